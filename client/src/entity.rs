@@ -1,0 +1,160 @@
+//! What a client knows of the world.
+
+use std::time::Duration;
+
+use glam::Vec2;
+use worldmesh_shared::aoi::Departure;
+use worldmesh_shared::geometry::{Point, Rect, units};
+use worldmesh_shared::id::{EntityId, KindId};
+use worldmesh_shared::input::InputLog;
+use worldmesh_shared::movement::Pose;
+use worldmesh_shared::protocol::{Placement, Quantum, Welcome};
+
+/// The measures of the world that a client has entered. Lengths are in units.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct WorldInfo {
+    /// No body leaves these.
+    pub bounds: Rect,
+    /// The length of a tick. Send one step in each.
+    pub tick: Duration,
+    /// No body is faster, in units a second.
+    pub top_speed: f32,
+    /// A body enters the view within this distance.
+    pub view_radius: f32,
+    /// A body leaves the view beyond this distance.
+    pub leave_radius: f32,
+    /// Others' positions are rounded to this.
+    pub precision: f32,
+    /// The most that this client is sent, if there is a limit.
+    pub bytes_per_second: Option<u32>,
+    /// Each kind's name, by its number.
+    pub kinds: Vec<String>,
+}
+
+impl WorldInfo {
+    pub(crate) fn new(welcome: &Welcome) -> Self {
+        Self {
+            bounds: welcome.movement.bounds,
+            tick: welcome.movement.rate.period(),
+            top_speed: welcome.movement.top_speed,
+            view_radius: units(welcome.view_radius) as f32,
+            leave_radius: units(welcome.leave_radius) as f32,
+            precision: units(welcome.quantum.grains()) as f32,
+            bytes_per_second: Some(welcome.bytes_per_second).filter(|&bytes| bytes > 0),
+            kinds: welcome.kinds.clone(),
+        }
+    }
+}
+
+/// The player's own body, exactly as its node last had it.
+#[derive(Debug, Default, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct Me {
+    /// The player.
+    pub id: EntityId,
+    /// The tick that the node had just run.
+    pub tick: u64,
+    /// Where it stands.
+    pub position: Point,
+    /// Its height, in units.
+    pub z: f32,
+    /// In units a second.
+    pub velocity: Vec2,
+    /// In radians, from the x axis towards the y axis.
+    pub yaw: f32,
+    /// Changes with each teleport.
+    pub teleports: u8,
+    #[doc(hidden)]
+    pub inputs: InputLog,
+}
+
+impl Me {
+    /// The number of the last input that the body has applied.
+    pub fn last_input(&self) -> u32 {
+        self.inputs.last
+    }
+}
+
+/// Another body in view.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct Entity {
+    /// Who it is.
+    pub id: EntityId,
+    /// What it is.
+    pub kind: KindId,
+    /// Where it stood at `updated`.
+    pub position: Point,
+    /// Its height, in units.
+    pub z: f32,
+    /// In radians, from the x axis towards the y axis.
+    pub yaw: f32,
+    /// Whether it was on the move. One that is not will not be updated until it is.
+    pub is_moving: bool,
+    /// Whether its last update was a teleport, which should not be drawn as a walk.
+    pub has_teleported: bool,
+    /// The tick of its last update. In a crowd, distant bodies are updated less often.
+    pub updated: u64,
+    odd_teleports: bool,
+}
+
+impl Entity {
+    #[inline]
+    pub(crate) fn new(id: EntityId, kind: KindId, placement: Placement, frame: &Frame) -> Self {
+        Self {
+            id,
+            kind,
+            position: placement.point_near(frame.anchor, frame.quantum),
+            z: units(placement.z()) as f32,
+            yaw: Pose { yaw: placement.yaw(), ..Pose::default() }.yaw_radians(),
+            is_moving: placement.is_moving(),
+            has_teleported: false,
+            updated: frame.tick,
+            odd_teleports: placement.odd_teleports(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn update(&mut self, placement: Placement, frame: &Frame) {
+        let has_teleported = placement.odd_teleports() != self.odd_teleports;
+        *self = Self { has_teleported, ..Self::new(self.id, self.kind, placement, frame) };
+    }
+}
+
+/// What is needed to read the placements in one message.
+pub(crate) struct Frame {
+    pub tick: u64,
+    pub anchor: Point,
+    pub quantum: Quantum,
+}
+
+/// Something that has happened to the view.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub enum Event {
+    /// A body has come into view.
+    Entered(Entity),
+    /// A body is no longer in view.
+    #[non_exhaustive]
+    Left {
+        /// As it was last seen.
+        entity: Entity,
+        /// Why it has gone.
+        why: Departure,
+        /// How far that was from the player, in units.
+        distance: f32,
+    },
+    /// A message from the gateway has been applied.
+    #[non_exhaustive]
+    Received {
+        /// The gateway's tick when it was sent.
+        tick: u64,
+        /// Its size.
+        bytes: usize,
+        /// For a snapshot, how many other bodies it updated. A snapshot also updates [`Me`].
+        updates: Option<usize>,
+    },
+    /// Events were dropped, because 65,536 were waiting. The view itself is still right.
+    Overflowed,
+}

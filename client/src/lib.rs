@@ -1,0 +1,43 @@
+//! The Rust client for Worldmesh.
+//!
+//! Get an [`Invitation`] from your backend, connect, and then send one [`Step`] a tick while
+//! taking in what arrives:
+//!
+//! ```no_run
+//! use worldmesh_client::{Client, Error, Event, Invitation, Step, Vec2};
+//!
+//! async fn walk_east(invitation: &Invitation) -> Result<(), Error> {
+//!     let mut client = Client::connect(invitation).await?;
+//!     let mut ticks = tokio::time::interval(client.session().world().tick);
+//!     loop {
+//!         tokio::select! {
+//!             _ = ticks.tick() => _ = client.session_mut().step(Step::towards(Vec2::X).unwrap_or_default()),
+//!             outcome = client.exchange() => outcome?,
+//!         }
+//!         while let Some(event) = client.session_mut().poll_event() {
+//!             if let Event::Entered(entity) = event {
+//!                 println!("{} is at {:?}", entity.id, entity.position.to_units());
+//!             }
+//!         }
+//!     }
+//! }
+//! ```
+//!
+//! [`Session`] is the whole protocol without any I/O, and [`Client`] runs it over QUIC.
+
+#![warn(missing_docs)]
+
+mod entity;
+mod quic;
+mod session;
+
+pub use entity::{Entity, Event, Me, WorldInfo};
+pub use glam::Vec2;
+pub use quic::{Client, Connector, Error};
+pub use session::{Backlog, ProtocolError, Session};
+pub use worldmesh_shared::aoi::Departure;
+pub use worldmesh_shared::geometry::{Point, Rect};
+pub use worldmesh_shared::id::{EntityId, KindId};
+pub use worldmesh_shared::input::Step;
+pub use worldmesh_shared::protocol::CloseReason;
+pub use worldmesh_shared::ticket::Invitation;

@@ -1,0 +1,131 @@
+//! One connection: its greeting, and the limits on what it may send. A client that breaks them loses
+//! its own connection, and costs no one else anything.
+
+use std::time::Duration;
+
+use worldmesh_shared::protocol::{
+    CloseReason, Controls, Deframer, Hello, MAX_DATAGRAM_BYTES, MAX_REQUEST_BYTES, VERSION,
+    WireError,
+};
+use worldmesh_shared::ticket::TicketVerifier;
+use worldmesh_shared::time::{TickRate, Time};
+
+use crate::player::Player;
+
+const HELLO_TIMEOUT: Duration = Duration::from_secs(5);
+/// From a good ticket to the body's first tick.
+const LOGIN_TIMEOUT: Duration = Duration::from_secs(20);
+/// A client needs at most two: an input and a receipt.
+const MESSAGES_PER_TICK: f32 = 4.0;
+/// A client may save up this many messages, for a burst after a stall. Then it is throttled, and
+/// its datagrams are dropped.
+const BURST_MESSAGES: f32 = 256.0;
+/// A throttled client that runs up this many more is closed.
+const FLOOD_MESSAGES: f32 = 1024.0;
+
+/// Why a connection is to be closed.
+#[derive(Debug)]
+pub struct Refusal {
+    pub reason: CloseReason,
+    pub detail: String,
+}
+
+impl Refusal {
+    pub fn new(reason: CloseReason, detail: impl Into<String>) -> Self {
+        Self { reason, detail: detail.into() }
+    }
+}
+
+impl From<WireError> for Refusal {
+    fn from(error: WireError) -> Self {
+        match error {
+            WireError::Oversized { .. } => Self::new(CloseReason::Oversized, error.to_string()),
+            _ => Self::new(CloseReason::Malformed, error.to_string()),
+        }
+    }
+}
+
+pub struct Connection {
+    /// Present once a ticket has been accepted.
+    pub player: Option<Player>,
+    opened: Time,
+    stream: Deframer,
+    allowance: f32,
+    allowance_at: Time,
+}
+
+impl Connection {
+    pub fn new(now: Time) -> Self {
+        Self {
+            player: None,
+            opened: now,
+            stream: Deframer::default(),
+            allowance: BURST_MESSAGES,
+            allowance_at: now,
+        }
+    }
+
+    /// Returns whether these bytes completed a good greeting.
+    pub fn read_stream(
+        &mut self,
+        now: Time,
+        bytes: &[u8],
+        tickets: &TicketVerifier,
+    ) -> Result<bool, Refusal> {
+        self.stream.push(bytes);
+        let was_greeted = self.player.is_some();
+        let mut ticket = None;
+        while let Some(message) = self.stream.pop(MAX_REQUEST_BYTES)? {
+            let hello = Hello::decode(&message)?;
+            if was_greeted || ticket.is_some() {
+                return Err(Refusal::new(CloseReason::Malformed, "a second hello"));
+            }
+            if hello.version != VERSION {
+                let detail = format!("it speaks {}, and the gateway {VERSION}", hello.version);
+                return Err(Refusal::new(CloseReason::WrongVersion, detail));
+            }
+            let verified = tickets.verify(&hello.ticket, now);
+            ticket = Some(
+                verified
+                    .map_err(|error| Refusal::new(CloseReason::BadTicket, error.to_string()))?,
+            );
+        }
+        Ok(ticket.map(|ticket| self.player = Some(Player::new(ticket))).is_some())
+    }
+
+    pub fn read_datagram(
+        &mut self,
+        now: Time,
+        bytes: &[u8],
+        rate: TickRate,
+    ) -> Result<(), Refusal> {
+        let ticks =
+            (now - std::mem::replace(&mut self.allowance_at, now)).div_duration_f32(rate.period());
+        self.allowance = (self.allowance + ticks * MESSAGES_PER_TICK).min(BURST_MESSAGES) - 1.0;
+        if self.allowance < -FLOOD_MESSAGES {
+            let detail = format!("the limit is {MESSAGES_PER_TICK} a tick");
+            return Err(Refusal::new(CloseReason::TooFrequent, detail));
+        }
+        if bytes.len() > MAX_DATAGRAM_BYTES {
+            return Err(
+                WireError::Oversized { bytes: bytes.len(), limit: MAX_DATAGRAM_BYTES }.into()
+            );
+        }
+        match &mut self.player {
+            Some(player) if self.allowance >= 0.0 => player.note_controls(Controls::decode(bytes)?),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn check_deadline(&self, now: Time) -> Result<(), Refusal> {
+        match &self.player {
+            None if now - self.opened > HELLO_TIMEOUT => {
+                Err(Refusal::new(CloseReason::TooSlow, "no hello came"))
+            }
+            Some(Player { body: None, .. }) if now - self.opened > LOGIN_TIMEOUT => {
+                Err(Refusal::new(CloseReason::Unavailable, "no node took the body"))
+            }
+            _ => Ok(()),
+        }
+    }
+}

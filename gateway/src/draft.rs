@@ -1,0 +1,88 @@
+//! What one client is sent in one tick, gathered within its byte budget.
+
+use worldmesh_shared::aoi::Slot;
+use worldmesh_shared::protocol::{Change, Changes, MAX_DATAGRAM_BYTES, Snapshot, Update};
+
+/// Enough for a full view, and few enough that a client's receipts cover them all.
+const MAX_DATAGRAMS: usize = 48;
+
+#[derive(Default)]
+pub struct Datagram {
+    pub updates: Vec<Update>,
+    /// The bodies that must be sent again if it is lost.
+    pub slots: Vec<Slot>,
+}
+
+pub struct Draft {
+    pub changes: Vec<Change>,
+    /// Never empty: the client's own body is sent whatever the budget.
+    pub datagrams: Vec<Datagram>,
+    room_in_datagram: usize,
+    bytes_left: usize,
+    /// What the present phase must leave for those after it.
+    reserved: usize,
+    takes_changes: bool,
+}
+
+impl Draft {
+    pub fn new(budget: usize, takes_changes: bool) -> Self {
+        Self {
+            changes: Vec::new(),
+            datagrams: vec![Datagram::default()],
+            room_in_datagram: MAX_DATAGRAM_BYTES - Snapshot::HEADER_BYTES,
+            bytes_left: budget.saturating_sub(Snapshot::HEADER_BYTES),
+            reserved: 0,
+            takes_changes,
+        }
+    }
+
+    /// Holds back one in `parts` of what is left, until the next call.
+    pub fn reserve_one_in(&mut self, parts: usize) {
+        self.reserved = self.bytes_left / parts;
+    }
+
+    pub fn reserve_nothing(&mut self) {
+        self.reserved = 0;
+    }
+
+    pub fn takes_changes(&self) -> bool {
+        self.takes_changes && self.changes.len() < Changes::MAX_CHANGES
+    }
+
+    /// False if it does not fit.
+    pub fn add_change(&mut self, change: Change) -> bool {
+        let header = if self.changes.is_empty() { Changes::HEADER_BYTES } else { 0 };
+        let fits = self.takes_changes() && self.spend(header + change.size());
+        self.changes.extend(fits.then_some(change));
+        fits
+    }
+
+    /// False if it does not fit.
+    #[inline]
+    pub fn add_update(&mut self, slot: Slot, update: Update) -> bool {
+        let size = update.size();
+        if size > self.room_in_datagram {
+            if self.datagrams.len() == MAX_DATAGRAMS || !self.spend(Snapshot::HEADER_BYTES + size) {
+                return false;
+            }
+            self.datagrams.push(Datagram::default());
+            self.room_in_datagram = MAX_DATAGRAM_BYTES - Snapshot::HEADER_BYTES;
+        } else if !self.spend(size) {
+            return false;
+        }
+        self.room_in_datagram -= size;
+        let last = self.datagrams.len() - 1;
+        self.datagrams[last].updates.push(update);
+        self.datagrams[last].slots.push(slot);
+        true
+    }
+
+    #[inline]
+    fn spend(&mut self, bytes: usize) -> bool {
+        let fits = self.bytes_left >= self.reserved + bytes;
+        if fits {
+            self.bytes_left -= bytes;
+        }
+        fits
+    }
+}

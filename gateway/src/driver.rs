@@ -1,0 +1,129 @@
+//! Runs a gateway on real links, and takes clients over QUIC with a task for each.
+
+use std::time::Duration;
+
+use quinn::{Connection, Endpoint, Incoming};
+use tokio::sync::mpsc;
+use worldmesh_shared::id::ClientId;
+use worldmesh_shared::member::{Context, Member};
+use worldmesh_shared::net::{Caller, Driver};
+use worldmesh_shared::process::Ending;
+use worldmesh_shared::protocol::{CloseReason, MAX_REQUEST_BYTES};
+use worldmesh_shared::table::Table;
+
+use crate::{Effect, Gateway};
+
+/// Stream messages that wait for one client. A view stops well short of this for a client that is
+/// merely slow, so only one whose receipts lie gets here, and it is closed.
+const MAX_QUEUED_NOTICES: usize = 128;
+/// How long a stopping gateway waits for its clients to be told.
+const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
+
+struct Line {
+    connection: Connection,
+    notices: mpsc::Sender<Vec<u8>>,
+}
+
+/// Opens or ends a line. There are two at most for each connection, so they need no limit.
+type LineChange = (ClientId, Option<Line>);
+
+pub async fn serve(
+    driver: Driver<Member<Gateway>>,
+    core: Member<Gateway>,
+    endpoint: Endpoint,
+    stop: impl Future<Output = ()>,
+) -> Ending {
+    let (changes, mut changed) = mpsc::unbounded_channel::<LineChange>();
+    let (acceptor, caller) = (endpoint.clone(), driver.caller());
+    tokio::spawn(async move {
+        for client in (1..).map(ClientId) {
+            let Some(incoming) = acceptor.accept().await else { break };
+            tokio::spawn(attend(incoming, client, caller.clone(), changes.clone()));
+        }
+    });
+
+    let mut lines = Table::default();
+    let perform = |core: &mut Member<Gateway>| {
+        while let Ok(change) = changed.try_recv() {
+            match change {
+                (client, Some(line)) => lines.insert(client, line),
+                (client, None) => lines.swap_remove(&client),
+            };
+        }
+        for (client, effect) in core.duty().poll_effects() {
+            lines
+                .get(&client)
+                .into_iter()
+                .zip([effect])
+                .for_each(|(line, effect)| line.perform(effect));
+        }
+    };
+    let ending = driver.run(core, stop, perform).await;
+    endpoint.close(CloseReason::Stopping.code().into(), b"");
+    let _ = tokio::time::timeout(CLOSE_TIMEOUT, endpoint.wait_idle()).await;
+    ending
+}
+
+impl Line {
+    fn perform(&self, effect: Effect) {
+        let close = |reason: CloseReason, detail: &str| {
+            self.connection.close(reason.code().into(), detail.as_bytes())
+        };
+        match effect {
+            // One that cannot leave is as good as lost, and the view recovers from that.
+            Effect::Datagram(bytes) => _ = self.connection.send_datagram(bytes.into()),
+            Effect::Stream(bytes) => {
+                if self.notices.try_send(bytes).is_err() {
+                    close(CloseReason::TooSlow, "it does not read its stream");
+                }
+            }
+            Effect::Close(reason, detail) => close(reason, &detail),
+        }
+    }
+}
+
+async fn attend(
+    incoming: Incoming,
+    client: ClientId,
+    caller: Caller<Member<Gateway>>,
+    changes: mpsc::UnboundedSender<LineChange>,
+) {
+    let Ok(connection) = incoming.await else { return };
+    let (notices, mut to_write) = mpsc::channel(MAX_QUEUED_NOTICES);
+    let _ = changes.send((client, Some(Line { connection: connection.clone(), notices })));
+    tell(&caller, move |gateway, cx| gateway.handle_connect(cx, client)).await;
+
+    let datagrams = async {
+        while let Ok(bytes) = connection.read_datagram().await {
+            tell(&caller, move |gateway, cx| gateway.handle_datagram(cx, client, &bytes)).await;
+        }
+    };
+    let stream = async {
+        let Ok((mut writer, mut reader)) = connection.accept_bi().await else { return };
+        let read = async {
+            while let Ok(Some(chunk)) = reader.read_chunk(MAX_REQUEST_BYTES, true).await {
+                tell(&caller, move |gateway, cx| gateway.handle_stream(cx, client, &chunk.bytes))
+                    .await;
+            }
+            // A client that has nothing more to say may end its side, and still listen.
+            std::future::pending().await
+        };
+        let write = async {
+            while let Some(bytes) = to_write.recv().await
+                && writer.write_chunk(bytes.into()).await.is_ok()
+            {}
+        };
+        tokio::select! { () = read => {}, () = write => {} }
+    };
+    tokio::select! { () = datagrams => {}, () = stream => {} }
+
+    tell(&caller, move |gateway, cx| gateway.handle_disconnect(cx, client)).await;
+    let _ = changes.send((client, None));
+}
+
+async fn tell(
+    caller: &Caller<Member<Gateway>>,
+    call: impl FnOnce(&mut Gateway, &mut Context) + Send + 'static,
+) {
+    caller.tell(|core, now| core.with(now, call)).await;
+}

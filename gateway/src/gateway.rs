@@ -1,0 +1,262 @@
+//! A gateway's core. Twice a tick it acts: it sends views after the nodes have published, and
+//! forwards inputs just before they run again.
+
+use worldmesh_shared::aoi::{Feed, Mirror};
+use worldmesh_shared::config::GatewayConfig;
+use worldmesh_shared::directory::Directory;
+use worldmesh_shared::id::{ClientId, EntityId, ProcessId};
+use worldmesh_shared::member::{Context, Duty};
+use worldmesh_shared::message::{InputWindow, ToGateway, ToNode, ToObjectServer};
+use worldmesh_shared::protocol::{CloseReason, Welcome};
+use worldmesh_shared::report::{GatewayReport, Report};
+use worldmesh_shared::table::Table;
+use worldmesh_shared::ticket::TicketVerifier;
+use worldmesh_shared::time::{Tick, Time};
+use worldmesh_shared::world::World;
+
+use crate::connection::{Connection, Refusal};
+use crate::player::Player;
+use crate::subscriptions::Subscriptions;
+use crate::view::Optics;
+
+/// How far into a tick each of the two happens.
+const VIEW_PHASE: f32 = 0.4;
+const INPUT_PHASE: f32 = 0.85;
+
+/// What the driver must do to a client's connection, in order.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Effect {
+    Stream(Vec<u8>),
+    Datagram(Vec<u8>),
+    Close(CloseReason, String),
+}
+
+pub struct Gateway {
+    world: World,
+    config: GatewayConfig,
+    tickets: TicketVerifier,
+    optics: Optics,
+    mirror: Mirror,
+    subscriptions: Subscriptions,
+    connections: Table<ClientId, Connection>,
+    effects: Vec<(ClientId, Effect)>,
+    next_views: Tick,
+    next_inputs: Tick,
+    admitted: u64,
+    stopping: bool,
+}
+
+impl Gateway {
+    pub fn new(world: World, config: GatewayConfig, tickets: TicketVerifier) -> Self {
+        Self {
+            optics: Optics::new(&world, config.bytes_per_second),
+            mirror: Mirror::new(world.cell_size),
+            subscriptions: Subscriptions::default(),
+            connections: Table::default(),
+            effects: Vec::new(),
+            next_views: Tick(0),
+            next_inputs: Tick(0),
+            admitted: 0,
+            stopping: false,
+            world,
+            config,
+            tickets,
+        }
+    }
+
+    /// `client` is a number that this gateway has never used.
+    pub fn handle_connect(&mut self, cx: &mut Context, client: ClientId) {
+        self.connections.insert(client, Connection::new(cx.now));
+        if self.stopping {
+            self.close(cx, client, Refusal::new(CloseReason::Stopping, ""));
+        } else if self.connections.len() > self.config.max_clients as usize {
+            self.close(cx, client, Refusal::new(CloseReason::Full, ""));
+        }
+    }
+
+    pub fn handle_stream(&mut self, cx: &mut Context, client: ClientId, bytes: &[u8]) {
+        let Some(connection) = self.connections.get_mut(&client) else { return };
+        match (connection.read_stream(cx.now, bytes, &self.tickets), &connection.player) {
+            (Ok(true), &Some(Player { entity, .. })) => self.admit(cx, client, entity),
+            (Ok(_), _) => {}
+            (Err(refusal), _) => self.close(cx, client, refusal),
+        }
+    }
+
+    pub fn handle_datagram(&mut self, cx: &mut Context, client: ClientId, bytes: &[u8]) {
+        let Some(connection) = self.connections.get_mut(&client) else { return };
+        if let Err(refusal) = connection.read_datagram(cx.now, bytes, self.world.rate()) {
+            self.close(cx, client, refusal);
+        }
+    }
+
+    pub fn handle_disconnect(&mut self, cx: &mut Context, client: ClientId) {
+        let Some(player) = self.connections.swap_remove(&client).and_then(|c| c.player) else {
+            return;
+        };
+        cx.send_to_owner(player.entity, ToObjectServer::Logout { entity: player.entity, client });
+        self.subscriptions.shift(player.watched, None);
+        player.view.close(&mut self.mirror);
+    }
+
+    pub fn poll_effects(&mut self) -> Vec<(ClientId, Effect)> {
+        std::mem::take(&mut self.effects)
+    }
+
+    fn admit(&mut self, cx: &mut Context, client: ClientId, entity: EntityId) {
+        self.admitted += 1;
+        if !cx.send_to_owner(entity, ToObjectServer::Login { entity, client }) {
+            return self.close(
+                cx,
+                client,
+                Refusal::new(CloseReason::Unavailable, "no object server is up"),
+            );
+        }
+        let welcome = Welcome {
+            player: entity,
+            movement: self.world.movement,
+            view_radius: self.world.view_radius,
+            leave_radius: self.world.leave_radius,
+            quantum: self.optics.quantum,
+            bytes_per_second: self.config.bytes_per_second,
+            kinds: self.world.rules.kinds().iter().map(|kind| kind.name.into()).collect(),
+        };
+        self.effects.push((client, Effect::Stream(welcome.encode())));
+    }
+
+    fn close(&mut self, cx: &mut Context, client: ClientId, Refusal { reason, detail }: Refusal) {
+        if self.connections.contains_key(&client) {
+            tracing::info!(%client, %reason, detail, "closed a connection");
+            self.handle_disconnect(cx, client);
+            self.effects.push((client, Effect::Close(reason, detail)));
+        }
+    }
+
+    fn close_where(
+        &mut self,
+        cx: &mut Context,
+        check: impl Fn(&Context, &Connection) -> Result<(), Refusal>,
+    ) {
+        let refusals =
+            self.connections.iter().filter_map(|(&client, c)| Some((client, check(cx, c).err()?)));
+        for (client, refusal) in refusals.collect::<Vec<_>>() {
+            self.close(cx, client, refusal);
+        }
+    }
+
+    fn player(&mut self, client: ClientId) -> Option<&mut Player> {
+        self.connections.get_mut(&client)?.player.as_mut()
+    }
+
+    fn send_views(&mut self, cx: &mut Context, tick: Tick) {
+        self.close_where(cx, |cx, connection| connection.check_deadline(cx.now));
+        for (&client, connection) in &mut self.connections {
+            let Some(player) = &mut connection.player else { continue };
+            let Some(body) = &player.body else { continue };
+            let delivery =
+                player.view.fill(&self.optics, &mut self.mirror, player.entity, body, tick);
+            let (stream, datagrams) = (delivery.stream.into_iter(), delivery.datagrams.into_iter());
+            let effects = stream.map(Effect::Stream).chain(datagrams.map(Effect::Datagram));
+            self.effects.extend(effects.map(|effect| (client, effect)));
+
+            let cells = player.cells_to_watch(&self.world);
+            if cells != player.watched {
+                self.subscriptions.shift(std::mem::replace(&mut player.watched, cells), cells);
+            }
+        }
+        self.subscriptions.flush(cx);
+        self.mirror.settle(tick);
+    }
+
+    fn forward_inputs(&self, cx: &mut Context) {
+        let mut windows = Table::<ProcessId, Vec<InputWindow>>::default();
+        for (&client, connection) in &self.connections {
+            if let Some((node, window)) =
+                connection.player.as_ref().and_then(|p| p.input_window(client))
+            {
+                windows.entry(node).or_default().push(window);
+            }
+        }
+        windows.into_iter().for_each(|(node, windows)| cx.send(node, ToNode::Inputs(windows)));
+    }
+
+    fn time_of(&self, tick: Tick, phase: f32) -> Time {
+        self.world.rate().start_of(tick) + self.world.rate().period().mul_f32(phase)
+    }
+
+    /// The latest tick whose `phase` has come.
+    fn latest(&self, now: Time, phase: f32) -> Tick {
+        let tick = self.world.rate().tick_at(now);
+        Tick(tick.0.saturating_sub(u64::from(now < self.time_of(tick, phase))))
+    }
+}
+
+impl Duty for Gateway {
+    type Message = ToGateway;
+
+    fn handle_message(&mut self, cx: &mut Context, from: ProcessId, message: ToGateway) {
+        match message {
+            ToGateway::OwnBodies(bodies) => {
+                for body in bodies {
+                    self.player(body.client)
+                        .into_iter()
+                        .for_each(|player| player.note_body(from, body));
+                }
+            }
+            ToGateway::Route { client, epoch, node } => {
+                self.player(client).into_iter().for_each(|player| player.note_route(epoch, node));
+            }
+            ToGateway::Close { client, reason, detail } => {
+                self.close(cx, client, Refusal { reason, detail })
+            }
+        }
+    }
+
+    fn handle_feed(&mut self, _: &mut Context, from: ProcessId, feed: Feed) {
+        if let Err(error) = self.mirror.apply_feed(from, &feed) {
+            tracing::error!(source = %from, %error, "a feed is damaged");
+        }
+    }
+
+    fn handle_directory(&mut self, cx: &mut Context, before: &Directory) {
+        self.mirror.forget_sources(|source| cx.directory.is_dead(source));
+        self.subscriptions.follow(cx, &self.world);
+        self.close_where(cx, |cx, connection| match &connection.player {
+            Some(player) if cx.directory.shards.deposed(&before.shards, player.entity) => {
+                Err(Refusal::new(CloseReason::Unavailable, "its object server has gone"))
+            }
+            _ => Ok(()),
+        });
+    }
+
+    fn handle_timeout(&mut self, cx: &mut Context) {
+        if cx.now >= self.time_of(self.next_inputs, INPUT_PHASE) {
+            self.next_inputs = self.latest(cx.now, INPUT_PHASE) + 1;
+            self.forward_inputs(cx);
+        }
+        if cx.now >= self.time_of(self.next_views, VIEW_PHASE) {
+            let tick = self.latest(cx.now, VIEW_PHASE);
+            self.next_views = tick + 1;
+            self.send_views(cx, tick);
+        }
+    }
+
+    fn handle_stop(&mut self, cx: &mut Context) {
+        self.stopping = true;
+        self.close_where(cx, |_, _| Err(Refusal::new(CloseReason::Stopping, "")));
+    }
+
+    fn poll_timeout(&self) -> Time {
+        self.time_of(self.next_views, VIEW_PHASE).min(self.time_of(self.next_inputs, INPUT_PHASE))
+    }
+
+    fn poll_report(&mut self, _: &Context) -> Report {
+        let clients =
+            self.connections.values().filter(|connection| connection.player.is_some()).count();
+        Report::Gateway(GatewayReport { clients: clients as u32, admitted: self.admitted })
+    }
+
+    fn has_saved(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,15 @@
+//! The gateway: holds clients' connections, checks, limits and forwards what they send, and filters
+//! its mirror into each client's view.
+//!
+//! It knows no rule of any game, and holds no state that anything else depends on.
+
+mod connection;
+mod draft;
+mod driver;
+mod gateway;
+mod player;
+mod subscriptions;
+mod view;
+
+pub use driver::serve;
+pub use gateway::{Effect, Gateway};

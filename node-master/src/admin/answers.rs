@@ -1,0 +1,251 @@
+//! What the master answers, and does, for each admin route. This is still the core: no I/O.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use worldmesh_shared::directory::Role;
+use worldmesh_shared::geometry::units;
+use worldmesh_shared::id::{EntityId, ProcessId};
+use worldmesh_shared::message::{QueryId, ToObjectServer};
+use worldmesh_shared::report::{Inspection, Listing, NodeReport, Report};
+use worldmesh_shared::ticket::Ticket;
+use worldmesh_shared::time::Time;
+
+use super::api::{self, EventKind, State, TicketRequest};
+use crate::Master;
+use crate::balancer::Cause;
+use crate::members::Member;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Refused {
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    NotFound(String),
+    #[error("{0}")]
+    Conflict(String),
+    #[error("{0}")]
+    Unavailable(String),
+}
+
+/// A ticket to be signed, and the gateways to try it at, the least loaded first.
+#[derive(Debug)]
+pub struct Offer {
+    pub ticket: Ticket,
+    pub gateways: Vec<SocketAddr>,
+}
+
+impl Master {
+    pub fn cluster(&self, now: Time) -> api::Cluster {
+        let sum = |count: fn(&NodeReport) -> u32| {
+            self.members.node_reports().map(|(_, r)| u64::from(count(r))).sum()
+        };
+        // A drained node is not expected to carry any of the load.
+        let working =
+            self.nodes().into_iter().filter(|node| node.state == State::Up || node.bodies > 0);
+        let loads: Vec<f64> = working.map(|node| node.load.into()).collect();
+        let (peak, total) = (loads.iter().copied().fold(0.0, f64::max), loads.iter().sum::<f64>());
+        api::Cluster {
+            tick: self.world.rate().tick_at(self.cluster_time(now)),
+            layout_version: self.directory.layout.version,
+            players: sum(|report| report.players),
+            bodies: sum(|report| report.bodies),
+            handoffs: self.members.handoffs,
+            imbalance: if total > 0.0 { peak * loads.len() as f64 / total } else { 1.0 },
+            bounds: self.world.bounds().to_units(),
+            ready: self.readiness().is_ok(),
+        }
+    }
+
+    pub fn processes(&self) -> Vec<api::Process> {
+        let describe = |member: &Member| {
+            let records = if let Some(Report::ObjectServer(report)) = member.report {
+                Some(report.records)
+            } else {
+                None
+            };
+            let shards =
+                self.directory.shards.0.iter().filter(|tenure| tenure.owner == Some(member.id));
+            api::Process {
+                id: member.id,
+                role: member.role(),
+                pid: member.application.pid,
+                state: member.state,
+                cpu: member.report.as_ref().map(|_| member.cpu),
+                clients: member.clients(),
+                client_address: member.application.client_address,
+                records,
+                shards: (member.role() == Role::ObjectServer).then(|| shards.count()),
+            }
+        };
+        self.members.all().map(describe).collect()
+    }
+
+    pub fn nodes(&self) -> Vec<api::Node> {
+        let nothing_yet = NodeReport::default();
+        let describe = |member: &Member| {
+            let report = member.node_report().unwrap_or(&nothing_yet);
+            api::Node {
+                id: member.id,
+                pid: member.application.pid,
+                state: member.state,
+                load: report.load,
+                bodies: report.bodies,
+                players: report.players,
+                ghosts: report.ghosts,
+                tick_cpu_us: api::Percentiles {
+                    p50: report.tick_cpu_p50_us,
+                    p99: report.tick_cpu_p99_us,
+                },
+                late_feeds: report.late_feeds,
+                skipped_ticks: report.skipped_ticks,
+            }
+        };
+        self.members.all().filter(|member| member.role() == Role::Node).map(describe).collect()
+    }
+
+    pub fn regions(&self) -> Vec<api::Region> {
+        let regions = self.directory.layout.regions.iter().map(|region| {
+            let report = self.members.node_reports().find(|&(node, _)| node == region.claim.node);
+            let share = report.and_then(|(_, report)| {
+                report.regions.iter().find(|share| share.region == region.id)
+            });
+            api::Region {
+                id: region.id,
+                space: region.claim.space,
+                rect: region.claim.rect.to_units(),
+                node: region.claim.node,
+                bodies: share.map_or(0, |share| share.bodies),
+                load: share.map_or(0.0, |share| share.load),
+            }
+        });
+        regions.collect()
+    }
+
+    pub fn events(&self) -> Vec<api::Event> {
+        self.events.all()
+    }
+
+    /// Takes all ground from a node. Its bodies follow at the pace of any migration.
+    pub fn drain(&mut self, now: Time, id: ProcessId) -> Result<(), Refused> {
+        let is_last = self.members.ids(Role::Node, State::Up) == [id];
+        let Some(node) = self.members.living_mut(id).filter(|member| member.role() == Role::Node)
+        else {
+            return Err(Refused::NotFound(format!("there is no living node {id}")));
+        };
+        if is_last {
+            return Err(Refused::Conflict(format!(
+                "node {id} is the last one up, so its bodies have nowhere to go"
+            )));
+        }
+        if std::mem::replace(&mut node.state, State::Draining) != State::Draining {
+            let now = self.cluster_time(now);
+            self.record(now, EventKind::Drain, format!("an operator has asked to drain node {id}"));
+            self.reconsider(now, Cause::Leaving(format!("node {id} is being drained")));
+            self.publish(now);
+        }
+        Ok(())
+    }
+
+    pub fn offer(&mut self, now: Time, request: TicketRequest) -> Result<Offer, Refused> {
+        let TicketRequest { player, may_teleport } = request;
+        if !(EntityId(1)..=EntityId::MAX_PLAYER).contains(&player) {
+            return Err(Refused::Invalid(format!(
+                "`player` must be from 1 to {}",
+                EntityId::MAX_PLAYER
+            )));
+        }
+        self.readiness()?;
+        let now = self.cluster_time(now);
+        let mut gateways: Vec<_> = self.informed(Role::Gateway).collect();
+        gateways.sort_by_key(|gateway| gateway.expected_clients(now));
+        let (first, gateways) = (
+            gateways[0].id,
+            gateways.iter().filter_map(|g| g.application.client_address).collect(),
+        );
+        self.members.living_mut(first).into_iter().for_each(|gateway| gateway.note_offer(now));
+        self.is_untouched = false;
+        let expires = now + Duration::from_secs(self.config.gateway.ticket_seconds.into());
+        Ok(Offer { ticket: Ticket { player, expires, may_teleport }, gateways })
+    }
+
+    pub(crate) fn readiness(&self) -> Result<(), Refused> {
+        let is_informed =
+            |owner| self.informed(Role::ObjectServer).any(|server| Some(server.id) == owner);
+        let is_settled = !self.is_untouched
+            || self
+                .members
+                .living()
+                .all(|m| m.id == self.id || m.directory >= self.joins_since.max(1));
+        let missing = if self.directory.layout.regions.is_empty() {
+            "no node is up"
+        } else if !self.directory.shards.0.iter().all(|tenure| is_informed(tenure.owner)) {
+            "not every shard has an object server"
+        } else if self.informed(Role::Gateway).next().is_none() {
+            "no gateway is up"
+        } else if !is_settled {
+            "processes are still joining"
+        } else {
+            return Ok(());
+        };
+        Err(Refused::Unavailable(format!("the cluster takes no players yet: {missing}")))
+    }
+
+    /// Those of a role who have today's shard map.
+    fn informed(&self, role: Role) -> impl Iterator<Item = &Member> {
+        self.members
+            .with(role, State::Up)
+            .filter(|member| member.directory >= self.shards_since.max(1))
+    }
+
+    pub(crate) fn ask_about(&mut self, entity: EntityId) -> Result<Vec<QueryId>, Refused> {
+        let owner = self.directory.shards.owner_of(entity);
+        let owner = owner.ok_or_else(|| Refused::Unavailable("no object server is up".into()))?;
+        Ok(vec![self.ask(owner, |query| ToObjectServer::Inspect { query, entity })])
+    }
+
+    pub(crate) fn ask_for_entities(&mut self, limit: u32) -> Vec<QueryId> {
+        let servers = self.members.ids(Role::ObjectServer, State::Up).into_iter();
+        servers
+            .map(|server| self.ask(server, |query| ToObjectServer::List { query, limit }))
+            .collect()
+    }
+
+    fn ask(
+        &mut self,
+        server: ProcessId,
+        question: impl FnOnce(QueryId) -> ToObjectServer,
+    ) -> QueryId {
+        self.last_query.0 += 1;
+        self.outbox.push((server, question(self.last_query).into()));
+        self.last_query
+    }
+
+    pub(crate) fn summarize(
+        &self,
+        Listing { id, kind, object_server, node }: Listing,
+    ) -> api::EntitySummary {
+        let kind =
+            self.world.rules.get(kind).map_or_else(|| kind.to_string(), |kind| kind.name.into());
+        api::EntitySummary { id: id.to_string(), kind, object_server, node }
+    }
+
+    pub(crate) fn describe(
+        &self,
+        Inspection { entity, epoch, body, handoffs }: Inspection,
+    ) -> api::Entity {
+        let position = body.as_ref().map(|body| {
+            let pose = body.state.pose;
+            let [x, y] = pose.point.to_units();
+            api::Position { space: pose.space, x, y, z: units(pose.z) }
+        });
+        api::Entity {
+            summary: self.summarize(entity),
+            epoch: api::Epoch { term: epoch.term, counter: epoch.counter },
+            incarnation: body.as_ref().map(|body| body.state.incarnation),
+            position,
+            fields: body.and_then(|body| body.fields.decode().ok()),
+            handoffs,
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! The admin API's JSON. Operators' scripts rely on these names: add to them, and rename none.
+
+use std::fmt;
+use std::net::SocketAddr;
+
+use serde::{Deserialize, Serialize};
+use worldmesh_shared::directory::Role;
+use worldmesh_shared::id::{
+    EntityId, Incarnation, LayoutVersion, ProcessId, RegionId, SpaceId, Term,
+};
+use worldmesh_shared::report::PastHandoff;
+use worldmesh_shared::time::Tick;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Cluster {
+    pub tick: Tick,
+    pub layout_version: LayoutVersion,
+    pub players: u64,
+    pub bodies: u64,
+    pub handoffs: u64,
+    /// The busiest node's load over the mean, and 1 when there is none.
+    pub imbalance: f64,
+    pub bounds: [f64; 4],
+    /// Whether it takes players.
+    pub ready: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Up,
+    Draining,
+    Dead,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Process {
+    pub id: ProcessId,
+    pub role: Role,
+    pub pid: u32,
+    pub state: State,
+    /// The share of a core that it has used in the last second. The master does not report its own.
+    pub cpu: Option<f32>,
+    /// A gateway's.
+    pub clients: Option<u32>,
+    pub client_address: Option<SocketAddr>,
+    /// An object server's.
+    pub records: Option<u32>,
+    pub shards: Option<usize>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Node {
+    pub id: ProcessId,
+    pub pid: u32,
+    pub state: State,
+    pub load: f32,
+    pub bodies: u32,
+    pub players: u32,
+    pub ghosts: u32,
+    pub tick_cpu_us: Percentiles,
+    pub late_feeds: u64,
+    pub skipped_ticks: u64,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Percentiles {
+    pub p50: u32,
+    pub p99: u32,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Region {
+    pub id: RegionId,
+    pub space: SpaceId,
+    pub rect: [f64; 4],
+    pub node: ProcessId,
+    pub bodies: u32,
+    pub load: f32,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Event {
+    /// Rises by one with each event.
+    pub id: u64,
+    pub tick: Tick,
+    pub kind: EventKind,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum EventKind {
+    /// The starting layout was drawn.
+    Start,
+    Split,
+    Slide,
+    Move,
+    Merge,
+    Join,
+    Drain,
+    Stop,
+    Death,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct EntitySummary {
+    /// In decimal, since a JSON number cannot hold every id.
+    pub id: String,
+    pub kind: String,
+    pub object_server: ProcessId,
+    /// Absent for a player who is not in the world.
+    pub node: Option<ProcessId>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Entity {
+    #[serde(flatten)]
+    pub summary: EntitySummary,
+    pub epoch: Epoch,
+    /// These three are absent for a transient body that is between two nodes.
+    pub incarnation: Option<Incarnation>,
+    pub position: Option<Position>,
+    pub fields: Option<serde_json::Value>,
+    /// The latest few, the oldest first.
+    pub handoffs: Vec<PastHandoff>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Epoch {
+    pub term: Term,
+    pub counter: u64,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Position {
+    pub space: SpaceId,
+    pub x: f64,
+    pub y: f64,
+    pub z: f64,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TicketRequest {
+    pub player: EntityId,
+    #[serde(default)]
+    pub may_teleport: bool,
+}
+
+/// The body of every answer that is not a success.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Failure {
+    pub error: String,
+}
+
+macro_rules! displayed_as_in_json {
+    ($($name:ty),*) => {$(
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&format!("{self:?}").to_lowercase())
+            }
+        }
+    )*};
+}
+displayed_as_in_json!(State, EventKind);

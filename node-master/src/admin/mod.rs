@@ -1,0 +1,7 @@
+//! The admin API: its types, the master's answers, and the HTTP around them.
+
+mod answers;
+pub mod api;
+pub(crate) mod http;
+
+pub use answers::{Offer, Refused};

@@ -1,0 +1,152 @@
+//! Keeps the layout: asks the planner when there is cause, and remembers the ground that nodes have
+//! lost until they have drained it.
+
+use std::time::Duration;
+
+use worldmesh_shared::config::BalanceConfig;
+use worldmesh_shared::directory::Role;
+use worldmesh_shared::id::{LayoutVersion, ProcessId, SpaceId};
+use worldmesh_shared::layout::{Claim, Layout, Region, Remnant};
+use worldmesh_shared::time::Time;
+use worldmesh_shared::world::World;
+
+use crate::admin::api::{EventKind, State};
+use crate::events::Events;
+use crate::members::Members;
+use crate::planner::{LoadMap, Partition, Patch, Plan, Terms};
+
+/// A remnant outlives the handoffs that were on their way when the layout changed.
+const MIN_REMNANT_AGE: Duration = Duration::from_secs(1);
+/// With this many undrained, load changes the layout no further.
+const MAX_REMNANTS: usize = 4096;
+
+/// Why the layout may need to change.
+pub enum Cause {
+    Load,
+    /// A node has joined a world that no one has entered.
+    Start,
+    Joined(ProcessId),
+    /// A node has died or is being drained, for this reason.
+    Leaving(String),
+}
+
+pub struct Balancer {
+    world: World,
+    config: BalanceConfig,
+    /// Absent while there is no node.
+    partition: Option<Partition>,
+    layout: Layout,
+    remnants: Vec<(Remnant, Time)>,
+    changed_at: Time,
+}
+
+impl Balancer {
+    pub fn new(world: World, config: BalanceConfig) -> Self {
+        Self {
+            world,
+            config,
+            partition: None,
+            layout: Layout::default(),
+            remnants: Vec::new(),
+            changed_at: Time(0),
+        }
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    pub fn remnants(&self) -> Vec<Remnant> {
+        self.remnants.iter().map(|&(remnant, _)| remnant).collect()
+    }
+
+    pub fn reconsider(&mut self, now: Time, cause: Cause, members: &Members, events: &mut Events) {
+        let mut nodes = members.ids(Role::Node, State::Up);
+        if nodes.is_empty() {
+            // Ground on a node that was to be drained is better than ground on none.
+            nodes = members.ids(Role::Node, State::Draining);
+        }
+        let (margin, border_zone) = (self.world.margin, self.world.border_zone());
+        let terms = Terms { nodes: &nodes, min_load: self.config.min_load, margin, border_zone };
+        let (tick, load) = (self.world.rate().tick_at(now), self.load_map(members));
+
+        let plan = match (&self.partition, cause) {
+            (None, _) if nodes.is_empty() => return,
+            (Some(_), _) if nodes.is_empty() => return self.adopt(now, None, members),
+            (before @ None, _) | (before, Cause::Start) => {
+                let starting = Partition::starting(self.world.bounds(), &terms, before.as_ref());
+                events.record(
+                    tick,
+                    EventKind::Start,
+                    format!("equal areas for the {} up so far", count(nodes.len())),
+                );
+                return self.adopt(now, Some(starting), members);
+            }
+            (Some(partition), Cause::Leaving(reason)) => {
+                Some(partition.evacuated(&load, &terms, reason))
+            }
+            (Some(partition), _)
+                if partition.regions().any(|(_, _, node)| !nodes.contains(&node)) =>
+            {
+                Some(partition.evacuated(&load, &terms, "its node is being drained".into()))
+            }
+            _ if !self.config.enabled || self.remnants.len() >= MAX_REMNANTS => None,
+            (Some(partition), Cause::Joined(node)) => {
+                Some(partition.with_newcomer(node, &load, &terms))
+            }
+            (Some(partition), Cause::Load) => {
+                partition.rebalanced(&load, &terms, now - self.changed_at)
+            }
+        };
+        if let Some(Plan { partition, changes, reason }) =
+            plan.filter(|plan| !plan.changes.is_empty())
+        {
+            changes.iter().for_each(|change| events.record_change(tick, change, &reason));
+            self.adopt(now, Some(partition), members);
+        }
+    }
+
+    fn load_map(&self, members: &Members) -> LoadMap {
+        let buckets = members.node_reports().flat_map(|(_, report)| &report.histogram);
+        let usable = buckets.filter(|bucket| bucket.load > 0.0 && bucket.load.is_finite());
+        LoadMap(
+            usable.map(|bucket| Patch { rect: bucket.rect, load: bucket.load.into() }).collect(),
+        )
+        .within(self.world.bounds())
+    }
+
+    fn adopt(&mut self, now: Time, partition: Option<Partition>, members: &Members) {
+        let version = LayoutVersion(self.layout.version.0 + 1);
+        let region =
+            |(id, rect, node)| Region { id, claim: Claim { space: SpaceId(0), rect, node } };
+        let regions = partition.iter().flat_map(Partition::regions).map(region).collect();
+        let before = std::mem::replace(&mut self.layout, Layout { version, regions });
+        for &claim in before.claims() {
+            let is_lost_to =
+                |new: &Claim| new.node != claim.node && new.rect.overlap(claim.rect).is_some();
+            if self.layout.claims().any(is_lost_to) {
+                self.remnants.retain(|(remnant, _)| remnant.claim != claim);
+                self.remnants.push((Remnant { claim, since: version }, now));
+            }
+        }
+        (self.partition, self.changed_at) = (partition, now);
+        self.forget_drained(now, members);
+    }
+
+    /// Drops the remnants of dead nodes, and of those that report no body outside their regions.
+    pub fn forget_drained(&mut self, now: Time, members: &Members) {
+        self.remnants.retain(|(remnant, since)| {
+            let Some(holder) = members.living().find(|member| member.id == remnant.claim.node)
+            else {
+                return false;
+            };
+            let has_drained =
+                holder.node_report().is_some_and(|r| r.layout >= remnant.since && r.strays == 0);
+            !has_drained || now - *since < MIN_REMNANT_AGE
+        });
+    }
+}
+
+fn count(nodes: usize) -> String {
+    format!("{nodes} node{}", if nodes == 1 { "" } else { "s" })
+}

@@ -1,0 +1,16 @@
+//! The node-master: membership by heartbeat, the layout, the shard map, balancing, and the admin
+//! endpoint.
+//!
+//! It knows no rule of any game, and nothing of single bodies.
+
+pub mod admin;
+mod balancer;
+mod driver;
+mod events;
+mod master;
+mod members;
+mod planner;
+mod shards;
+
+pub use driver::{Sockets, serve};
+pub use master::Master;

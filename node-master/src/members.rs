@@ -1,0 +1,157 @@
+//! Who is in the cluster, and what each last said.
+
+use std::time::Duration;
+
+use worldmesh_shared::directory::{Peer, Role};
+use worldmesh_shared::id::ProcessId;
+use worldmesh_shared::net::Application;
+use worldmesh_shared::report::{NodeReport, Report};
+use worldmesh_shared::table::Table;
+use worldmesh_shared::time::Time;
+
+use crate::admin::api::State;
+
+/// A process that would be one more is refused.
+pub const MAX_MEMBERS: usize = 4096;
+/// The dead that the admin API still lists.
+const MAX_DEAD: usize = 64;
+/// A ticket counts towards its gateway's load for this long, unless it is used sooner.
+const OFFER_LIFETIME: Duration = Duration::from_secs(10);
+
+pub struct Member {
+    pub id: ProcessId,
+    pub application: Application,
+    pub state: State,
+    pub last_heard: Time,
+    /// The newest directory that it has.
+    pub directory: u64,
+    pub cpu: f32,
+    pub report: Option<Report>,
+    /// Tickets that named this gateway first and have not been used, and when the last was given.
+    offers: (u64, Time),
+}
+
+impl Member {
+    pub fn role(&self) -> Role {
+        self.application.role
+    }
+
+    pub fn node_report(&self) -> Option<&NodeReport> {
+        if let Some(Report::Node(report)) = &self.report { Some(report) } else { None }
+    }
+
+    pub fn clients(&self) -> Option<u32> {
+        if let Some(Report::Gateway(report)) = &self.report { Some(report.clients) } else { None }
+    }
+
+    /// A gateway's clients, with those who are on their way. Counting them spreads a rush of logins
+    /// that comes between two reports.
+    pub fn expected_clients(&self, now: Time) -> u64 {
+        u64::from(self.clients().unwrap_or(0)) + self.open_offers(now)
+    }
+
+    pub fn note_offer(&mut self, now: Time) {
+        self.offers = (self.open_offers(now) + 1, now);
+    }
+
+    fn open_offers(&self, now: Time) -> u64 {
+        if now - self.offers.1 < OFFER_LIFETIME { self.offers.0 } else { 0 }
+    }
+}
+
+#[derive(Default)]
+pub struct Members {
+    all: Table<ProcessId, Member>,
+    /// Counted by all object servers, the dead too.
+    pub handoffs: u64,
+}
+
+impl Members {
+    pub fn add(&mut self, id: ProcessId, application: Application, now: Time) {
+        let (state, offers) = (State::Up, (0, now));
+        self.all.insert(
+            id,
+            Member {
+                id,
+                application,
+                state,
+                last_heard: now,
+                directory: 0,
+                cpu: 0.0,
+                report: None,
+                offers,
+            },
+        );
+    }
+
+    pub fn bury(&mut self, id: ProcessId) {
+        if let Some(member) = self.living_mut(id) {
+            (member.state, member.report, member.cpu) = (State::Dead, None, 0.0);
+        }
+        let mut surplus =
+            self.all.values().filter(|m| m.state == State::Dead).count().saturating_sub(MAX_DEAD);
+        self.all.retain(|_, member| {
+            let goes = surplus > 0 && member.state == State::Dead;
+            surplus -= usize::from(goes);
+            !goes
+        });
+    }
+
+    pub fn note_report(&mut self, id: ProcessId, report: Report) {
+        let Some(member) = self.all.get_mut(&id) else { return };
+        match (&report, &member.report) {
+            (Report::Gateway(now), before) => {
+                let before =
+                    if let Some(Report::Gateway(before)) = before { before.admitted } else { 0 };
+                member.offers.0 =
+                    member.offers.0.saturating_sub(now.admitted.saturating_sub(before));
+            }
+            (Report::ObjectServer(now), before) => {
+                let before = if let Some(Report::ObjectServer(before)) = before {
+                    before.handoffs
+                } else {
+                    0
+                };
+                self.handoffs += now.handoffs.saturating_sub(before);
+            }
+            (Report::Node(_), _) => {}
+        }
+        member.report = Some(report);
+    }
+
+    /// The dead too, in order of id.
+    pub fn all(&self) -> impl Iterator<Item = &Member> {
+        self.all.values()
+    }
+
+    pub fn living(&self) -> impl Iterator<Item = &Member> {
+        self.all().filter(|member| member.state != State::Dead)
+    }
+
+    pub fn living_mut(&mut self, id: ProcessId) -> Option<&mut Member> {
+        self.all.get_mut(&id).filter(|member| member.state != State::Dead)
+    }
+
+    /// Gives everyone a full timeout from `now`.
+    pub fn pardon_all(&mut self, now: Time) {
+        self.all.values_mut().for_each(|member| member.last_heard = now);
+    }
+
+    pub fn with(&self, role: Role, state: State) -> impl Iterator<Item = &Member> {
+        self.all().filter(move |member| member.role() == role && member.state == state)
+    }
+
+    pub fn ids(&self, role: Role, state: State) -> Vec<ProcessId> {
+        self.with(role, state).map(|member| member.id).collect()
+    }
+
+    pub fn node_reports(&self) -> impl Iterator<Item = (ProcessId, &NodeReport)> {
+        self.all().filter_map(|member| Some((member.id, member.node_report()?)))
+    }
+
+    pub fn peers(&self) -> Vec<Peer> {
+        self.living()
+            .map(|m| Peer { id: m.id, role: m.role(), address: m.application.address })
+            .collect()
+    }
+}

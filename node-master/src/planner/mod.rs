@@ -1,0 +1,232 @@
+//! The planner: a pure function from a layout and its load to a better layout, or to none.
+//!
+//! It judges a layout by the load that lies in each region, and not by what nodes carry just now. So
+//! it can solve for the balance in one step, and is not misled while bodies still migrate. It drafts
+//! a few ways to get there, and takes the cheapest if that pays for itself.
+
+mod draft;
+mod load_map;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+use std::time::Duration;
+
+use worldmesh_shared::geometry::Rect;
+use worldmesh_shared::id::{ProcessId, RegionId};
+use worldmesh_shared::table::Table;
+
+use draft::{Draft, carve};
+pub use load_map::{LoadMap, Patch};
+use tree::{Leaf, Line, Tree};
+
+/// After resting this long, the planner acts on an imbalance above this. The milder one waits,
+/// since a crowd that mills about is never quite even.
+const TRIGGERS: [(Duration, f64); 2] =
+    [(Duration::from_secs(1), 1.2), (Duration::from_secs(11), 1.08)];
+/// Regions are merged for tidiness alone only after this much rest.
+const TIDY_REST: Duration = Duration::from_secs(11);
+/// The imbalance that a merge may leave, and the share of the load that it may move.
+const TIDY_IMBALANCE: f64 = 1.12;
+const TIDY_MOVED: f64 = 0.4;
+/// The sizes of region that drafts try merging, in fair shares.
+const MERGE_SIZES: [f64; 4] = [f64::MAX, 0.6, 0.25, 0.05];
+const MAX_REGIONS_PER_NODE: usize = 8;
+
+/// What things cost, in imbalance: moving all the load; every body being a ghost once; one more
+/// region for every node; one more kind of change.
+const MOVE_PRICE: f64 = 0.1;
+const GHOST_PRICE: f64 = 0.05;
+const REGION_PRICE: f64 = 0.08;
+const CHANGE_PRICE: f64 = 1e-5;
+/// The planner rests unless it gains this much, all prices paid.
+const MIN_GAIN: f64 = 0.04;
+
+/// One space, cut into regions.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Partition {
+    bounds: Rect,
+    tree: Tree,
+    last_region: RegionId,
+}
+
+/// What the planner must respect. Lengths are in grains.
+#[derive(Debug)]
+pub struct Terms<'a> {
+    /// The nodes that are to hold ground. There is at least one.
+    pub nodes: &'a [ProcessId],
+    pub min_load: f64,
+    pub margin: i32,
+    pub border_zone: i32,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Change {
+    Split { region: RegionId, nodes: Vec<ProcessId> },
+    Slide { lines: usize },
+    Move { region: RegionId, from: ProcessId, to: ProcessId },
+    Merge(Vec<RegionId>),
+}
+
+#[derive(Debug)]
+pub struct Plan {
+    pub partition: Partition,
+    pub changes: Vec<Change>,
+    pub reason: String,
+}
+
+impl Terms<'_> {
+    fn min_side(&self) -> i32 {
+        (2 * self.margin).max(256)
+    }
+
+    /// Bodies within the margin of a line do not change hands, so a line through the midst of a
+    /// tight knot of them would divide nothing.
+    fn would_divide(&self, load: &LoadMap, line: Line) -> bool {
+        load.along(line, self.margin.max(2)) <= load.total() * 0.6
+    }
+}
+
+impl Partition {
+    /// Equal areas, one for each node. Their ids go on from those of `before`.
+    pub fn starting(bounds: Rect, terms: &Terms<'_>, before: Option<&Self>) -> Self {
+        let mut last_region = before.map_or(RegionId(0), |before| before.last_region);
+        let shares: Vec<_> = terms.nodes.iter().map(|&node| (node, 1.0)).collect();
+        let tree = carve(bounds, &LoadMap::even(bounds), &shares, terms, &mut last_region);
+        Self { bounds, tree, last_region }
+    }
+
+    fn leaves(&self) -> Vec<(Leaf, Rect)> {
+        self.tree.leaves(self.bounds)
+    }
+
+    pub fn regions(&self) -> impl Iterator<Item = (RegionId, Rect, ProcessId)> {
+        self.leaves().into_iter().map(|(leaf, rect)| (leaf.id, rect, leaf.node))
+    }
+
+    pub fn holds_ground(&self, node: ProcessId) -> bool {
+        self.regions().any(|(_, _, holder)| holder == node)
+    }
+
+    /// Splits, slides, moves or merges, if the load calls for it after `rested` without a change.
+    pub fn rebalanced(&self, load: &LoadMap, terms: &Terms<'_>, rested: Duration) -> Option<Plan> {
+        let (start, now) = (Draft::new(self, load, terms), Score::of(self, self, load, terms));
+        let is_uneven =
+            TRIGGERS.iter().any(|&(rest, limit)| rested >= rest && now.imbalance > limit);
+        let is_due = is_uneven && now.peak >= terms.min_load;
+        let may_tidy = rested >= TIDY_REST && now.regions > terms.nodes.len();
+        if !is_due && !may_tidy {
+            return None;
+        }
+        let score = |draft: Draft<'_>| {
+            let mut score = Score::of(&draft.partition, self, load, terms);
+            score.cost += CHANGE_PRICE * draft.changes.len() as f64;
+            (score, draft.partition, draft.changes)
+        };
+        let mut merges: Vec<_> =
+            MERGE_SIZES.iter().map(|&size| start.clone().merge(size)).collect();
+        merges.dedup_by(|a, b| a.changes == b.changes);
+        merges.retain(|draft| !draft.changes.is_empty());
+
+        if is_due {
+            let slid: Vec<_> = merges.iter().chain([&start]).cloned().map(Draft::slide).collect();
+            let shed = slid.iter().chain(&merges).chain([&start]).cloned().map(Draft::shed);
+            let drafts = shed.chain(slid.iter().cloned()).map(score);
+            let allowed = drafts
+                .filter(|(score, ..)| score.regions <= MAX_REGIONS_PER_NODE * terms.nodes.len());
+            let best = allowed.min_by(|a, b| a.0.cost.total_cmp(&b.0.cost));
+            if let Some((then, partition, changes)) =
+                best.filter(|(then, ..)| then.cost + MIN_GAIN < now.cost)
+            {
+                let reason = format!(
+                    "node {} has {:.2} times the mean load, and the busiest will have {:.2}",
+                    now.busiest, now.imbalance, then.imbalance
+                );
+                return Some(Plan { partition, changes, reason });
+            }
+        }
+
+        let is_quiet = |score: &Score| score.peak < terms.min_load * 0.8 || score.peak == 0.0;
+        let drafts = merges
+            .into_iter()
+            .filter(|_| may_tidy)
+            .flat_map(|draft| [draft.clone(), draft.slide()]);
+        let (then, partition, changes) = drafts.map(score).find(|(then, ..)| {
+            is_quiet(then) || (then.imbalance <= TIDY_IMBALANCE && then.moved <= TIDY_MOVED)
+        })?;
+        let reason = match is_quiet(&then) {
+            true => "the world is quiet".into(),
+            false => format!(
+                "the load has spread, and the busiest node will have {:.2} times the mean",
+                then.imbalance
+            ),
+        };
+        Some(Plan { partition, changes, reason })
+    }
+
+    /// Takes all ground from the nodes that are not in `terms`.
+    pub fn evacuated(&self, load: &LoadMap, terms: &Terms<'_>, reason: String) -> Plan {
+        let load = self.measurable(load, terms);
+        let Draft { partition, changes, .. } = Draft::new(self, &load, terms).evacuate();
+        Plan { partition, changes, reason }
+    }
+
+    /// Gives a node that has just joined its share.
+    pub fn with_newcomer(&self, node: ProcessId, load: &LoadMap, terms: &Terms<'_>) -> Plan {
+        let load = self.measurable(load, terms);
+        let start = Draft::new(self, &load, terms);
+        let cost = |draft: &Draft<'_>| Score::of(&draft.partition, self, &load, terms).cost;
+        let (seated, shed) = (start.clone().seat(node), start.shed());
+        let is_shed_better = shed.partition.holds_ground(node) && cost(&shed) < cost(&seated);
+        let Draft { partition, changes, .. } = if is_shed_better { shed } else { seated };
+        Plan { partition, changes, reason: format!("node {node} has joined") }
+    }
+
+    /// The load, or area in its place where the load is too slight to go by.
+    fn measurable(&self, load: &LoadMap, terms: &Terms<'_>) -> LoadMap {
+        let peak = Score::of(self, self, load, terms).peak;
+        if peak > 0.0 && peak >= terms.min_load { load.clone() } else { LoadMap::even(self.bounds) }
+    }
+}
+
+#[derive(Debug)]
+struct Score {
+    busiest: ProcessId,
+    peak: f64,
+    imbalance: f64,
+    /// The share of the load that changes nodes.
+    moved: f64,
+    regions: usize,
+    cost: f64,
+}
+
+impl Score {
+    fn of(partition: &Partition, before: &Partition, load: &LoadMap, terms: &Terms<'_>) -> Self {
+        let (mut loads, mut moved, mut ghosts) = (Table::<ProcessId, f64>::default(), 0.0, 0.0);
+        let mut watching = Vec::new();
+        for patch in &load.0 {
+            partition.tree.visit(patch.rect, &mut |leaf, part| {
+                *loads.entry(leaf.node).or_default() += patch.load_in(part);
+                before.tree.visit(part, &mut |was, part| {
+                    moved += if was.node == leaf.node { 0.0 } else { patch.load_in(part) };
+                });
+            });
+            watching.clear();
+            let zone = Rect::of(patch.rect.centre()).grown(terms.border_zone);
+            partition.tree.visit(zone, &mut |leaf, _| {
+                watching.extend((!watching.contains(&leaf.node)).then_some(leaf.node))
+            });
+            ghosts += patch.load * (watching.len() - 1) as f64;
+        }
+        let (busiest, peak) =
+            loads.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
+        let (total, nodes) = (load.total().max(f64::MIN_POSITIVE), terms.nodes.len() as f64);
+        let (imbalance, moved, regions) =
+            (peak / total * nodes, moved / total, partition.leaves().len());
+        let cost = imbalance
+            + MOVE_PRICE * moved
+            + GHOST_PRICE * ghosts / total
+            + REGION_PRICE * regions as f64 / nodes;
+        Self { busiest, peak, imbalance, moved, regions, cost }
+    }
+}

@@ -1,0 +1,215 @@
+//! A node's state, and where each message goes. The tick is in `tick.rs`, and the coming and going
+//! of bodies in `handoff.rs`.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use worldmesh_shared::aoi::{Departure, Feed, Mirror};
+use worldmesh_shared::body::BodyState;
+use worldmesh_shared::directory::Directory;
+use worldmesh_shared::game::{Game, Setup};
+use worldmesh_shared::id::{EntityId, ProcessId, Session};
+use worldmesh_shared::member::{Context, Duty};
+use worldmesh_shared::message::{Destination, InputWindow, Lease, QueryId, ToMaster, ToNode};
+use worldmesh_shared::report::{Inspection, NodeReport, Report};
+use worldmesh_shared::table::Table;
+use worldmesh_shared::time::{Tick, Time};
+
+use crate::borders::Borders;
+use crate::handoff::Frozen;
+use crate::held::Held;
+use crate::load::{Meter, Weight, Work, shares};
+use crate::publisher::Publisher;
+use crate::sight::Look;
+use crate::subscribers::Subscribers;
+
+/// Feeds that wait for their tick. Beyond it they are applied early.
+const MAX_WAITING_FEEDS: usize = 4096;
+
+pub struct Node<G: Game> {
+    pub(crate) setup: Arc<Setup<G>>,
+    /// The last tick run.
+    pub(crate) tick: Tick,
+    pub(crate) bodies: Table<EntityId, Held<G::Fields>>,
+    pub(crate) frozen: Table<EntityId, Frozen>,
+    /// Bodies granted since the last tick, with the nodes that wait to hear of it.
+    pub(crate) taken: Vec<(ProcessId, Lease)>,
+    /// The world as of the last tick: this node's own bodies and its ghosts alike.
+    pub(crate) mirror: Mirror,
+    pub(crate) waiting_feeds: Vec<(ProcessId, Feed)>,
+    pub(crate) publisher: Publisher,
+    pub(crate) subscribers: Subscribers,
+    pub(crate) borders: Borders,
+    pub(crate) look: Look,
+    pub(crate) migration_credit: f32,
+    pub(crate) work: Work,
+    pub(crate) late_feeds: u64,
+    pub(crate) skipped_ticks: u64,
+    pub(crate) stopping: bool,
+    meter: Meter,
+}
+
+impl<G: Game> Node<G> {
+    pub fn new(setup: Arc<Setup<G>>, now: Time) -> Self {
+        let world = &setup.world;
+        Self {
+            tick: world.rate().tick_at(now),
+            bodies: Table::default(),
+            frozen: Table::default(),
+            taken: Vec::new(),
+            mirror: Mirror::new(world.cell_size),
+            waiting_feeds: Vec::new(),
+            publisher: Publisher::new(world.cell_size),
+            subscribers: Subscribers::default(),
+            borders: Borders::default(),
+            look: Look::default(),
+            migration_credit: 0.0,
+            work: Work::default(),
+            late_feeds: 0,
+            skipped_ticks: 0,
+            stopping: false,
+            meter: Meter::new(world.rate()),
+            setup,
+        }
+    }
+
+    /// The bodies being simulated here, for checkers.
+    pub fn bodies(&self) -> impl Iterator<Item = (&BodyState, &G::Fields)> {
+        self.bodies.values().map(|held| (&held.state, &held.fields))
+    }
+
+    /// The bodies that wait for a handoff to end, for checkers.
+    pub fn frozen(&self) -> impl Iterator<Item = EntityId> {
+        self.frozen.keys().copied()
+    }
+
+    /// The work counted in the last tick. The virtual clock charges it as CPU time.
+    pub fn counted_work(&self) -> Duration {
+        Duration::from_nanos(self.work.total())
+    }
+
+    pub(crate) fn held_under(&mut self, lease: Lease) -> Option<&mut Held<G::Fields>> {
+        self.bodies.get_mut(&lease.entity).filter(|held| held.epoch == lease.epoch)
+    }
+
+    fn receive_inputs(&mut self, gateway: ProcessId, window: InputWindow) {
+        let session = Session { gateway, client: window.client };
+        let held = self.bodies.get_mut(&window.entity);
+        if let Some(held) =
+            held.filter(|held| held.state.steering.is_some_and(|s| s.session == session))
+        {
+            held.offer(window);
+        }
+    }
+
+    fn inspect(&mut self, cx: &mut Context, query: QueryId, mut inspection: Inspection) {
+        let held = self.bodies.get(&inspection.entity.id);
+        inspection.body = held.and_then(|held| held.checkpoint().ok()).or(inspection.body);
+        cx.send(cx.master, ToMaster::Inspected { query, found: Ok(Some(inspection)) });
+    }
+}
+
+impl<G: Game> Duty for Node<G> {
+    type Message = ToNode;
+
+    fn handle_message(&mut self, cx: &mut Context, from: ProcessId, message: ToNode) {
+        match message {
+            ToNode::Subscribe(subscription) => {
+                let snapshot =
+                    self.subscribers.subscribe(from, subscription, &self.publisher, self.tick);
+                cx.send(from, snapshot);
+            }
+            ToNode::Warm(version) => self.borders.note_warm(from, version),
+            ToNode::Inputs(windows) => {
+                windows.into_iter().for_each(|w| self.receive_inputs(from, w))
+            }
+            ToNode::Grant { epoch, body, from } => self.take(cx, epoch, body, from),
+            ToNode::Taken(lease) => self.let_go(lease, Departure::OutOfRange),
+            ToNode::Retired(lease) => self.let_go(lease, Departure::Despawned),
+            ToNode::Recall(lease) => {
+                if self.held_under(lease).is_some() {
+                    self.release(cx, lease.entity, Destination::Record);
+                }
+            }
+            ToNode::Resteer { lease, session } => {
+                if let Some(held) = self.held_under(lease) {
+                    held.state.steer_by(session);
+                    held.forget_inputs();
+                }
+            }
+            ToNode::Inspect { query, inspection } => self.inspect(cx, query, inspection),
+        }
+    }
+
+    fn handle_feed(&mut self, cx: &mut Context, from: ProcessId, feed: Feed) {
+        match feed.answers {
+            Some(serial) => self.borders.note_snapshot(cx, from, serial),
+            None => self.late_feeds += u64::from(feed.tick < self.tick),
+        }
+        self.waiting_feeds.push((from, feed));
+        if self.waiting_feeds.len() > MAX_WAITING_FEEDS {
+            self.apply_feeds_before(Tick(u64::MAX));
+        }
+    }
+
+    fn handle_directory(&mut self, cx: &mut Context, before: &Directory) {
+        let directory = &cx.directory;
+        if before.peers.iter().any(|peer| directory.is_dead(peer.id)) {
+            self.waiting_feeds.retain(|(source, _)| !directory.is_dead(*source));
+            self.mirror.forget_sources(|source| directory.is_dead(source));
+            self.subscribers.retain(|subscriber| !directory.is_dead(subscriber));
+            self.drop_lapsed(directory, before);
+        }
+        self.borders.follow(cx, &self.setup.world);
+    }
+
+    fn handle_timeout(&mut self, cx: &mut Context) {
+        self.run_tick(cx);
+    }
+
+    fn handle_cpu(&mut self, spent: Duration) {
+        self.meter.record(self.work, spent);
+    }
+
+    fn handle_stop(&mut self, cx: &mut Context) {
+        self.stopping = true;
+        for id in self.bodies.keys().copied().collect::<Vec<_>>() {
+            self.release(cx, id, Destination::AnyOtherNode);
+        }
+    }
+
+    fn poll_timeout(&self) -> Time {
+        self.setup.world.rate().start_of(self.tick + 1)
+    }
+
+    fn poll_report(&mut self, cx: &Context) -> Report {
+        let weights = self.bodies.values().map(|held| Weight {
+            space: held.state.pose.space,
+            point: held.state.pose.point,
+            work: held.work,
+        });
+        let weights: Vec<_> = weights.collect();
+        let poses = self.bodies.values().map(|held| &held.state.pose);
+        let poses = poses.chain(self.frozen.values().map(|frozen| &frozen.pose));
+        let [tick_cpu_p50_us, tick_cpu_p99_us] = self.meter.tick_cpu_us();
+        Report::Node(NodeReport {
+            layout: cx.directory.layout.version,
+            load: self.meter.load(),
+            regions: shares(&weights, cx, self.meter.load()),
+            histogram: self.meter.histogram(weights),
+            bodies: self.bodies.len() as u32,
+            players: self.bodies().filter(|(state, _)| state.steering.is_some()).count() as u32,
+            ghosts: self.mirror.shown().filter(|&(source, _)| source != cx.id).count() as u32,
+            strays: poses.filter(|pose| self.borders.is_stray(pose, &self.setup.world)).count()
+                as u32,
+            tick_cpu_p50_us,
+            tick_cpu_p99_us,
+            late_feeds: self.late_feeds,
+            skipped_ticks: self.skipped_ticks,
+        })
+    }
+
+    fn has_saved(&self) -> bool {
+        self.frozen.is_empty()
+    }
+}

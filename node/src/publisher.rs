@@ -1,0 +1,139 @@
+//! Turns what happens to a node's bodies into one net diff for each touched cell.
+//!
+//! A change only marks its body. So whatever is undone within a tick is never published, and N
+//! bodies in one cell cost O(N) however many subscribe to it.
+
+use worldmesh_shared::aoi::{Cell, CellDiff, CellSize, Departure, Move, Removal, Sighting};
+use worldmesh_shared::id::EntityId;
+use worldmesh_shared::table::{Set, Table};
+
+pub type Diffs = Table<Cell, CellDiff>;
+
+struct Entry {
+    /// What subscribers have been told, by this node or by the one before it.
+    told: Option<Sighting>,
+    now: Sighting,
+    /// Whether this node has added it under its present epoch.
+    added: bool,
+    removal: Option<Departure>,
+    handed_off: bool,
+    marked: bool,
+}
+
+pub struct Publisher {
+    size: CellSize,
+    entries: Table<EntityId, Entry>,
+    marked: Vec<EntityId>,
+    /// The bodies published in each cell that has any.
+    cells: Table<Cell, Set<EntityId>>,
+    diffs: Diffs,
+    /// Emptied diffs, kept for their buffers.
+    spare: Vec<CellDiff>,
+}
+
+impl Publisher {
+    pub fn new(size: CellSize) -> Self {
+        Self {
+            size,
+            entries: Table::default(),
+            marked: Vec::new(),
+            cells: Table::default(),
+            diffs: Diffs::default(),
+            spare: Vec::new(),
+        }
+    }
+
+    /// Takes over a body where its last node showed it, so that it is removed from there even if it
+    /// moves on or despawns in its first tick.
+    pub fn adopt(&mut self, sighting: Sighting) {
+        self.place(sighting, false);
+        let entry = &mut self.entries[&sighting.id];
+        entry.told.get_or_insert(sighting);
+        entry.added = false;
+    }
+
+    /// `handed_off` says that the body may now stand where no one subscribes at this node.
+    pub fn place(&mut self, now: Sighting, handed_off: bool) {
+        let entry = self.entries.entry(now.id).or_insert_with(|| Entry {
+            told: None,
+            now,
+            added: false,
+            removal: None,
+            handed_off,
+            marked: false,
+        });
+        (entry.now, entry.removal, entry.handed_off) = (now, None, handed_off);
+        if !std::mem::replace(&mut entry.marked, true) {
+            self.marked.push(now.id);
+        }
+    }
+
+    pub fn remove(&mut self, id: EntityId, why: Departure, handed_off: bool) {
+        let Some(entry) = self.entries.get_mut(&id) else { return };
+        (entry.removal, entry.handed_off) = (Some(why), handed_off);
+        if !std::mem::replace(&mut entry.marked, true) {
+            self.marked.push(id);
+        }
+    }
+
+    /// The net diffs since the last flush.
+    pub fn flush(&mut self) -> &Diffs {
+        for (_, mut diff) in self.diffs.drain(..) {
+            diff.added.clear();
+            diff.moved.clear();
+            diff.removed.clear();
+            self.spare.push(diff);
+        }
+        let mut marked = std::mem::take(&mut self.marked);
+        marked.drain(..).for_each(|id| self.settle(id));
+        self.marked = marked;
+        &self.diffs
+    }
+
+    fn settle(&mut self, id: EntityId) {
+        let entry = &mut self.entries[&id];
+        let Entry { told, now, added, removal, handed_off, .. } = *entry;
+        (entry.told, entry.added, entry.marked) = (Some(now), true, false);
+        if removal.is_some() {
+            self.entries.swap_remove(&id);
+        }
+        let from = told.map(|told| self.size.cell_of(&told.pose));
+        let to = removal.is_none().then(|| self.size.cell_of(&now.pose));
+        if let Some(cell) = from.filter(|_| from != to) {
+            let has_teleported = told.is_some_and(|told| told.pose.teleports != now.pose.teleports);
+            let moved_on =
+                if has_teleported { Departure::Teleported } else { Departure::OutOfRange };
+            let why = removal.unwrap_or(moved_on);
+            self.diff(cell).removed.push(Removal { id, epoch: now.epoch, why, handed_off });
+            if self.cells.get_mut(&cell).is_some_and(|ids| ids.swap_remove(&id) && ids.is_empty()) {
+                self.cells.swap_remove(&cell);
+            }
+        }
+        match to {
+            Some(cell) if from != to || !added => {
+                self.diff(cell).added.push(now);
+                self.cells.entry(cell).or_default().insert(id);
+            }
+            Some(cell) if told != Some(now) => {
+                self.diff(cell).moved.push(Move { id, pose: now.pose })
+            }
+            _ => {}
+        }
+    }
+
+    fn diff(&mut self, cell: Cell) -> &mut CellDiff {
+        self.diffs.entry(cell).or_insert_with(|| match self.spare.pop() {
+            Some(spare) => CellDiff { cell, ..spare },
+            None => CellDiff::new(cell),
+        })
+    }
+
+    pub fn occupied_cells(&self) -> impl Iterator<Item = Cell> {
+        self.cells.keys().copied()
+    }
+
+    /// The bodies in `cell` as of the last flush.
+    pub fn published_in(&self, cell: Cell) -> impl Iterator<Item = Sighting> {
+        self.cells.get(&cell).into_iter().flatten().filter_map(|id| self.entries[id].told)
+    }
+}

@@ -1,0 +1,65 @@
+//! What one watcher sees: who enters its radius, and who leaves the wider one.
+
+use worldmesh_shared::aoi::{Mirror, Sighting};
+use worldmesh_shared::body::BodyState;
+use worldmesh_shared::game::Watch;
+use worldmesh_shared::geometry::{grains, squared};
+use worldmesh_shared::id::EntityId;
+
+/// What weighing one marker of a watched kind costs, in about nanoseconds.
+const CANDIDATE_WORK: u32 = 25;
+
+/// The outcome of one look, in order of id. One of these serves all watchers in turn.
+#[derive(Default)]
+pub struct Look {
+    pub entered: Vec<Sighting>,
+    pub left: Vec<EntityId>,
+    still_seen: Vec<bool>,
+}
+
+impl Look {
+    /// Brings the watcher's sight up to date with the mirror, and returns the work done. A watcher
+    /// that has not moved since its last look need only look if a cell around it was touched.
+    pub fn take(
+        &mut self,
+        watcher: &mut BodyState,
+        has_moved: bool,
+        watch: &Watch,
+        mirror: &Mirror,
+    ) -> u32 {
+        self.entered.clear();
+        self.left.clear();
+        let (space, centre) = (watcher.pose.space, watcher.pose.point);
+        let (enter_limit, leave_radius) =
+            (squared(grains(watch.radius.into())), grains(watch.leave_radius.into()));
+        if !has_moved && !mirror.grid().touched_around(space, centre, leave_radius) {
+            return 0;
+        }
+
+        self.still_seen.clear();
+        self.still_seen.resize(watcher.sight.len(), false);
+        let mut candidates = 0;
+        let work = mirror.grid().scan(space, centre, leave_radius, |marker, distance| {
+            if watch.kinds.contains(&marker.kind) {
+                candidates += 1;
+                let other = &mirror.at(marker.slot).sighting;
+                match watcher.sight.binary_search(&other.id) {
+                    Ok(index) => self.still_seen[index] = true,
+                    Err(_) if distance <= enter_limit && other.id != watcher.id => {
+                        self.entered.push(*other)
+                    }
+                    Err(_) => {}
+                }
+            }
+        });
+
+        let mut still_seen = self.still_seen.iter();
+        self.left.extend(watcher.sight.extract_if(.., |_| still_seen.next() == Some(&false)));
+        if !self.entered.is_empty() {
+            self.entered.sort_unstable_by_key(|other| other.id);
+            watcher.sight.extend(self.entered.iter().map(|other| other.id));
+            watcher.sight.sort_unstable();
+        }
+        work + CANDIDATE_WORK * candidates
+    }
+}

@@ -1,0 +1,23 @@
+//! Runs an object server on real links, with the store on a thread of its own.
+
+use worldmesh_shared::game::Game;
+use worldmesh_shared::member::Member;
+use worldmesh_shared::net::Driver;
+use worldmesh_shared::process::Ending;
+use worldmesh_store::{Store, Worker};
+
+use crate::ObjectServer;
+
+pub async fn serve<G: Game>(
+    driver: Driver<Member<ObjectServer<G>>>,
+    core: Member<ObjectServer<G>>,
+    store: impl Store + Send + 'static,
+    stop: impl Future<Output = ()>,
+) -> Ending {
+    let caller = driver.caller();
+    let worker = Worker::spawn(store, move |reply| {
+        caller
+            .tell_blocking(|core, now| core.with(now, |server, cx| server.handle_store(cx, reply)));
+    });
+    driver.run(core, stop, |core| worker.submit(core.duty().poll_store())).await
+}

@@ -1,0 +1,12 @@
+//! Area of interest: cells, the feeds that nodes publish for them, and the mirror in which a
+//! subscriber merges those feeds.
+
+mod cell;
+mod feed;
+mod grid;
+mod mirror;
+
+pub use cell::{Cell, CellRange, CellSize};
+pub use feed::{CellDiff, Departure, Feed, Move, Removal, Sighting, Subscription};
+pub use grid::{Grid, Marker, Slot};
+pub use mirror::{Mirror, Reflection};

@@ -1,0 +1,176 @@
+//! The configuration: its keys, their defaults and their ranges.
+
+mod sources;
+mod template;
+
+use std::fmt::Display;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::ops::RangeInclusive;
+
+use serde::{Deserialize, Serialize};
+
+pub use sources::{ConfigError, ConfigFile, Sources};
+pub use template::template;
+
+use crate::game::Game;
+use crate::geometry::MAX_COORDINATE;
+use crate::protocol::{Changes, Snapshot};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Config {
+    pub world: WorldConfig,
+    /// The game's own keys.
+    pub game: serde_json::Value,
+    pub balance: BalanceConfig,
+    pub gateway: GatewayConfig,
+    pub store: StoreConfig,
+    /// The only section that is each process's own. The rest comes from the master.
+    pub network: NetworkConfig,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct WorldConfig {
+    pub bounds: [f64; 4],
+    pub tick_hz: u16,
+    pub view_radius: f64,
+    pub handoff_margin: f64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct BalanceConfig {
+    pub enabled: bool,
+    pub min_load: f64,
+    pub migrations_per_second: u32,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct GatewayConfig {
+    pub bytes_per_second: u32,
+    pub max_clients: u32,
+    pub ticket_seconds: u32,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct StoreConfig {
+    pub url: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct NetworkConfig {
+    pub bind: IpAddr,
+    pub master_port: u16,
+    pub gateway_port: u16,
+    pub admin_bind: IpAddr,
+    pub admin_port: u16,
+    pub master: Option<SocketAddr>,
+    pub death_timeout_ms: u32,
+}
+
+/// A value that cannot be used.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("`{key}` {problem}")]
+pub struct SettingError {
+    key: String,
+    problem: String,
+}
+
+impl SettingError {
+    /// `key` in full, such as `game.max_speed`, and a `problem` that reads on from it.
+    pub fn new(key: impl Into<String>, problem: impl Into<String>) -> Self {
+        Self { key: key.into(), problem: problem.into() }
+    }
+
+    /// Fails unless `value` lies in `range`.
+    pub fn check_range<T: PartialOrd + Display>(
+        key: &str,
+        value: T,
+        range: RangeInclusive<T>,
+    ) -> Result<(), Self> {
+        let (low, high) = (range.start(), range.end());
+        match range.contains(&value) {
+            true => Ok(()),
+            false => Err(Self::new(key, format!("must be from {low} to {high}, not {value}"))),
+        }
+    }
+}
+
+impl Config {
+    pub fn defaults<G: Game>() -> Self {
+        let loopback = IpAddr::from(Ipv4Addr::LOCALHOST);
+        Self {
+            world: WorldConfig {
+                bounds: [0.0, 0.0, 2000.0, 2000.0],
+                tick_hz: 20,
+                view_radius: 75.0,
+                handoff_margin: 2.0,
+            },
+            // By way of text, which keeps an `f32` of 0.1 from turning into 0.10000000149.
+            game: serde_json::to_string(&G::Config::default())
+                .and_then(|text| serde_json::from_str(&text))
+                .unwrap_or_default(),
+            balance: BalanceConfig { enabled: true, min_load: 0.005, migrations_per_second: 2000 },
+            gateway: GatewayConfig {
+                bytes_per_second: 22_000,
+                max_clients: 10_000,
+                ticket_seconds: 60,
+            },
+            store: StoreConfig { url: String::new() },
+            network: NetworkConfig {
+                bind: loopback,
+                master_port: 0,
+                gateway_port: 0,
+                admin_bind: loopback,
+                admin_port: 0,
+                master: None,
+                death_timeout_ms: 3000,
+            },
+        }
+    }
+
+    pub(crate) fn check(&self) -> Result<(), SettingError> {
+        let Self { world, balance, gateway, store, network, .. } = self;
+        for corner in world.bounds {
+            SettingError::check_range("world.bounds", corner, -MAX_COORDINATE..=MAX_COORDINATE)?;
+        }
+        let [min_x, min_y, max_x, max_y] = world.bounds;
+        if max_x - min_x < 16.0 || max_y - min_y < 16.0 {
+            let problem = "must be [min x, min y, max x, max y], at least 16 units each way";
+            return Err(SettingError::new("world.bounds", problem));
+        }
+        SettingError::check_range("world.tick_hz", world.tick_hz, 5..=128)?;
+        SettingError::check_range("world.view_radius", world.view_radius, 1.0..=100_000.0)?;
+        SettingError::check_range("world.handoff_margin", world.handoff_margin, 0.0..=1000.0)?;
+        SettingError::check_range("balance.min_load", balance.min_load, 0.0..=1.0)?;
+        let migrations = balance.migrations_per_second;
+        SettingError::check_range("balance.migrations_per_second", migrations, 1..=1_000_000)?;
+        SettingError::check_range("gateway.max_clients", gateway.max_clients, 1..=1_000_000)?;
+        SettingError::check_range("gateway.ticket_seconds", gateway.ticket_seconds, 1..=86_400)?;
+        let timeout = network.death_timeout_ms;
+        SettingError::check_range("network.death_timeout_ms", timeout, 750..=600_000)?;
+
+        let least =
+            2 * (Snapshot::HEADER_BYTES + Changes::HEADER_BYTES) as u32 * u32::from(world.tick_hz);
+        if (1..least).contains(&gateway.bytes_per_second) {
+            let problem = format!("must be at least {least} at this tick rate, or 0 for no budget");
+            return Err(SettingError::new("gateway.bytes_per_second", problem));
+        }
+        if !store.url.is_empty() && store.sqlite_path().is_none() {
+            let problem = "must be empty or `sqlite:PATH`: SQLite is the only store so far";
+            return Err(SettingError::new("store.url", problem));
+        }
+        if network.bind.is_unspecified() {
+            let problem =
+                "must be one of this machine's addresses, since peers are told to dial it";
+            return Err(SettingError::new("network.bind", problem));
+        }
+        Ok(())
+    }
+}
+
+impl StoreConfig {
+    /// The file that the URL names, if it names one.
+    pub fn sqlite_path(&self) -> Option<&str> {
+        let path = self.url.strip_prefix("sqlite:")?;
+        Some(path.strip_prefix("//").unwrap_or(path)).filter(|path| !path.is_empty())
+    }
+}

@@ -1,0 +1,52 @@
+//! Which node holds which part of the world. The regions of a space tile it exactly.
+
+use rkyv::{Archive, Deserialize, Serialize};
+
+use crate::geometry::{Point, Rect};
+use crate::id::{LayoutVersion, ProcessId, RegionId, SpaceId};
+
+/// A rectangle of a space, and a node that may hold bodies in it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Claim {
+    pub space: SpaceId,
+    pub rect: Rect,
+    pub node: ProcessId,
+}
+
+impl Claim {
+    /// Whether the place lies in the rectangle, or at most `slack` grains outside it.
+    #[inline]
+    pub fn covers(&self, space: SpaceId, point: Point, slack: i32) -> bool {
+        self.space == space && self.rect.grown(slack).contains(point)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Region {
+    pub id: RegionId,
+    pub claim: Claim,
+}
+
+#[derive(Debug, Default, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Layout {
+    pub version: LayoutVersion,
+    pub regions: Vec<Region>,
+}
+
+impl Layout {
+    pub fn claims(&self) -> impl Iterator<Item = &Claim> {
+        self.regions.iter().map(|region| &region.claim)
+    }
+
+    pub fn node_at(&self, space: SpaceId, point: Point) -> Option<ProcessId> {
+        self.claims().find(|claim| claim.covers(space, point, 0)).map(|claim| claim.node)
+    }
+}
+
+/// Ground that a node has lost, where it may still hold bodies. Subscribers go on listening to it
+/// there until it has drained.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Remnant {
+    pub claim: Claim,
+    pub since: LayoutVersion,
+}

@@ -1,0 +1,26 @@
+//! What the roles of a Worldmesh cluster must agree on, one module a subject.
+//!
+//! This crate is internal. A game depends on `worldmesh`, which exports what is meant to last.
+
+pub mod aoi;
+pub mod body;
+pub mod config;
+pub mod directory;
+pub mod game;
+pub mod geometry;
+pub mod id;
+pub mod input;
+pub mod layout;
+pub mod member;
+pub mod message;
+pub mod movement;
+pub mod net;
+pub mod process;
+pub mod protocol;
+pub mod report;
+pub mod shard;
+pub mod table;
+pub mod text;
+pub mod ticket;
+pub mod time;
+pub mod world;

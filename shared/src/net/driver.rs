@@ -1,0 +1,169 @@
+//! The loop that runs a core on real links and a real clock, on one thread.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustix::time::{ClockId, clock_gettime};
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::Instant;
+
+use super::Keys;
+use super::links::{Applicant, Arrival, Links, Listener};
+use crate::id::ProcessId;
+use crate::process::{Core, CpuUse, Ending};
+use crate::time::Time;
+
+/// Messages, or calls, that wait for the core. When they are full, their senders wait.
+const MAX_WAITING: usize = 4096;
+
+/// A process's own monotonic clock.
+#[derive(Debug, Clone, Copy)]
+pub struct Clock(Instant);
+
+impl Clock {
+    pub fn start() -> Self {
+        Self(Instant::now())
+    }
+
+    pub fn now(self) -> Time {
+        Time(0) + self.0.elapsed()
+    }
+
+    pub fn instant_of(self, time: Time) -> Instant {
+        self.0 + Duration::from_micros(time.0)
+    }
+}
+
+type Call<C> = Box<dyn FnOnce(&mut C, Time) + Send>;
+
+/// Lets other tasks and threads call into a running core. Calls after its end are dropped.
+pub struct Caller<C>(mpsc::Sender<Call<C>>);
+
+impl<C> Clone for Caller<C> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<C> Caller<C> {
+    pub async fn tell(&self, call: impl FnOnce(&mut C, Time) + Send + 'static) {
+        let _ = self.0.send(Box::new(call)).await;
+    }
+
+    /// For a thread outside the runtime.
+    pub fn tell_blocking(&self, call: impl FnOnce(&mut C, Time) + Send + 'static) {
+        let _ = self.0.blocking_send(Box::new(call));
+    }
+
+    /// `None` if the core has ended.
+    pub async fn ask<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(&mut C, Time) -> T + Send + 'static,
+    ) -> Option<T> {
+        let (answer, answered) = oneshot::channel();
+        self.tell(|core, now| drop(answer.send(call(core, now)))).await;
+        answered.await.ok()
+    }
+}
+
+type Admit<C> = Box<dyn FnMut(&mut C, Time, Applicant)>;
+
+pub struct Driver<C> {
+    clock: Clock,
+    links: Links,
+    inbox: mpsc::Receiver<Arrival>,
+    caller: Caller<C>,
+    calls: mpsc::Receiver<Call<C>>,
+    admit: Admit<C>,
+}
+
+impl<C: Core + 'static> Driver<C> {
+    pub fn new(
+        own: ProcessId,
+        master: (ProcessId, SocketAddr),
+        keys: Keys,
+        listener: Listener,
+        clock: Clock,
+    ) -> Self {
+        let keys = Arc::new(keys);
+        let ((arrivals, inbox), (caller, calls)) =
+            (mpsc::channel(MAX_WAITING), mpsc::channel(MAX_WAITING));
+        tokio::spawn(listener.serve(keys.clone(), own, arrivals));
+        let (links, admit) = (Links::new(own, keys, master), Box::new(|_: &mut C, _, _| {}));
+        Self { clock, links, inbox, caller: Caller(caller), calls, admit }
+    }
+
+    pub fn caller(&self) -> Caller<C> {
+        self.caller.clone()
+    }
+
+    /// Without this, whoever applies is told that this is not a master.
+    pub fn on_applicant(&mut self, admit: impl FnMut(&mut C, Time, Applicant) + 'static) {
+        self.admit = Box::new(admit);
+    }
+
+    /// Runs `core` until it ends. `perform` carries out the effects that are the role's own.
+    pub async fn run(
+        mut self,
+        mut core: C,
+        stop: impl Future<Output = ()>,
+        mut perform: impl FnMut(&mut C),
+    ) -> Ending {
+        let (mut stop, mut stopping) = (std::pin::pin!(stop), false);
+        let mut timer = std::pin::pin!(tokio::time::sleep(Duration::ZERO));
+        loop {
+            perform(&mut core);
+            self.links.send(core.poll_messages(), core.directory());
+            if let Some(ending) = core.poll_ending() {
+                self.links.close().await;
+                return ending;
+            }
+            let deadline = self.clock.instant_of(core.poll_timeout());
+            if timer.deadline() != deadline {
+                timer.as_mut().reset(deadline);
+            }
+            tokio::select! {
+                Some(arrival) = self.inbox.recv() => self.deliver(&mut core, arrival),
+                Some(call) = self.calls.recv() => call(&mut core, self.clock.now()),
+                () = &mut stop, if !stopping => {
+                    stopping = true;
+                    core.handle_stop(self.clock.now());
+                }
+                // A core that is behind has a timer that is always ready. Links must run even so.
+                () = &mut timer => tokio::task::yield_now().await,
+            }
+            self.catch_up(&mut core);
+        }
+    }
+
+    /// Hands over all that is waiting, so that a tick sees it, and then the timeout if it is due.
+    fn catch_up(&mut self, core: &mut C) {
+        for _ in 0..self.inbox.len() {
+            let Ok(arrival) = self.inbox.try_recv() else { break };
+            self.deliver(core, arrival);
+        }
+        for _ in 0..self.calls.len() {
+            let Ok(call) = self.calls.try_recv() else { break };
+            call(core, self.clock.now());
+        }
+        let now = self.clock.now();
+        if now >= core.poll_timeout() {
+            let before = thread_cpu_time();
+            core.handle_timeout(now);
+            let total = thread_cpu_time();
+            core.handle_cpu(CpuUse { timeout: total.saturating_sub(before), total });
+        }
+    }
+
+    fn deliver(&mut self, core: &mut C, arrival: Arrival) {
+        match arrival {
+            Arrival::Message(from, message) => core.handle_message(self.clock.now(), from, message),
+            Arrival::Applicant(applicant) => (self.admit)(core, self.clock.now(), applicant),
+        }
+    }
+}
+
+fn thread_cpu_time() -> Duration {
+    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
+}

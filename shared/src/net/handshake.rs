@@ -1,0 +1,125 @@
+//! How a connection between processes begins: mutual TLS, each side's range of protocol versions,
+//! and then what the dialler wants: to join the cluster, or to send as a member.
+
+use std::io;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use rkyv::{Archive, Deserialize, Serialize};
+use rustls::pki_types::ServerName;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio_rustls::{TlsAcceptor, TlsConnector, TlsStream};
+
+use super::frame::{append_frame, decode_frame, read_frame};
+use super::{Clock, Keys, NetError, SERVER_NAME};
+use crate::directory::Role;
+use crate::id::ProcessId;
+use crate::member::Admission;
+use crate::ticket::TicketVerifier;
+use crate::time::Time;
+
+/// The oldest and newest versions of the cluster's messages that this build speaks. They go first
+/// as plain bytes, since rkyv cannot read another version's layout.
+const VERSIONS: [u8; 2] = [1, 1];
+const TIMEOUT: Duration = Duration::from_secs(10);
+
+pub(super) type Stream = TlsStream<TcpStream>;
+
+#[derive(Archive, Serialize, Deserialize)]
+pub(super) enum Purpose {
+    Join(Application),
+    Send { from: ProcessId, to: ProcessId },
+}
+
+/// A process that asks to join.
+#[derive(Debug, Clone, Copy, Archive, Serialize, Deserialize)]
+pub struct Application {
+    pub role: Role,
+    pub pid: u32,
+    pub address: SocketAddr,
+    /// Where a gateway takes clients.
+    pub client_address: Option<SocketAddr>,
+}
+
+#[derive(Debug, Archive, Serialize, Deserialize)]
+pub struct Welcome {
+    pub admission: Admission,
+    /// The master's configuration as JSON, so that all processes run the same world.
+    pub config: String,
+    pub tickets: TicketVerifier,
+}
+
+pub struct Joined {
+    pub welcome: Welcome,
+    /// When the welcome came, on the process's own clock.
+    pub at: Time,
+}
+
+pub async fn join(
+    keys: &Keys,
+    clock: Clock,
+    master: SocketAddr,
+    application: Application,
+) -> Result<Joined, NetError> {
+    let exchange = async {
+        let (mut stream, mut frame) =
+            (dial(keys, master, Purpose::Join(application)).await?, Vec::new());
+        if !read_frame(&mut stream, &mut frame).await? {
+            return Err(io::Error::other("it hung up without an answer"));
+        }
+        decode_frame::<Result<Welcome, String>>(&frame)?.map_err(io::Error::other)
+    };
+    match in_time(exchange).await {
+        Ok(welcome) => Ok(Joined { welcome, at: clock.now() }),
+        Err(error) => Err(NetError::Join { address: master, error }),
+    }
+}
+
+pub(super) async fn dial(keys: &Keys, address: SocketAddr, purpose: Purpose) -> io::Result<Stream> {
+    in_time(async {
+        let socket = TcpStream::connect(address).await?;
+        socket.set_nodelay(true)?;
+        let name = ServerName::try_from(SERVER_NAME).map_err(io::Error::other)?;
+        let mut stream =
+            TlsConnector::from(keys.dialling.clone()).connect(name, socket).await?.into();
+        agree_on_version(&mut stream).await?;
+        let mut frame = Vec::new();
+        append_frame(&purpose, &mut frame);
+        send(&mut stream, &frame).await.map(|()| stream)
+    })
+    .await
+}
+
+pub(super) async fn accept(keys: &Keys, socket: TcpStream) -> io::Result<(Stream, Purpose)> {
+    in_time(async {
+        socket.set_nodelay(true)?;
+        let mut stream = TlsAcceptor::from(keys.accepting.clone()).accept(socket).await?.into();
+        agree_on_version(&mut stream).await?;
+        let mut frame = Vec::new();
+        read_frame(&mut stream, &mut frame).await?;
+        Ok((stream, decode_frame(&frame)?))
+    })
+    .await
+}
+
+pub(super) async fn send(stream: &mut Stream, bytes: &[u8]) -> io::Result<()> {
+    stream.write_all(bytes).await?;
+    stream.flush().await
+}
+
+async fn agree_on_version(stream: &mut Stream) -> io::Result<()> {
+    send(stream, &VERSIONS).await?;
+    let ([oldest, newest], mut theirs) = (VERSIONS, [0; 2]);
+    stream.read_exact(&mut theirs).await?;
+    match theirs {
+        [low, high] if low <= newest && oldest <= high => Ok(()),
+        [low, high] => Err(io::Error::other(format!(
+            "the peer speaks protocol versions {low} to {high}, and this build {oldest} to {newest}"
+        ))),
+    }
+}
+
+async fn in_time<T>(work: impl Future<Output = io::Result<T>>) -> io::Result<T> {
+    tokio::time::timeout(TIMEOUT, work).await?
+}

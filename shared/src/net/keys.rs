@@ -1,0 +1,166 @@
+//! A cluster's keys, made once in its directory and readable by their owner alone.
+//!
+//! | file | who needs it |
+//! |---|---|
+//! | `ca.pem` | every process, and clients to check a gateway |
+//! | `member.pem`, `member.key` | every process |
+//! | `ca.key`, `ticket.key`, `admin.token` | the master |
+
+use std::fs::{self, DirBuilder, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rustls::client::WantsClientCert;
+use rustls::crypto::CryptoProvider;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::server::WebPkiClientVerifier;
+use rustls::version::TLS13;
+use rustls::{ConfigBuilder, RootCertStore, WantsVerifier};
+
+use super::SERVER_NAME;
+use crate::ticket::TicketSigner;
+
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot use the cluster's keys in {path}: {cause}")]
+pub struct KeysError {
+    path: PathBuf,
+    cause: Cause,
+}
+
+fn at<T>(path: &Path, attempt: impl FnOnce(&Path) -> Result<T, Cause>) -> Result<T, KeysError> {
+    attempt(path).map_err(|cause| KeysError { path: path.into(), cause })
+}
+
+/// What every process holds: TLS in which each side proves that the cluster's CA signed it.
+#[derive(Clone)]
+pub struct Keys {
+    pub authority_pem: String,
+    pub(super) accepting: Arc<rustls::ServerConfig>,
+    pub(super) dialling: Arc<rustls::ClientConfig>,
+    /// Asks for no certificate, since clients show tickets.
+    pub(super) for_clients: rustls::ServerConfig,
+}
+
+impl Keys {
+    /// Makes the keys, unless `dir` has them.
+    pub fn create(dir: &Path) -> Result<(), KeysError> {
+        if dir.exists() {
+            return Ok(());
+        }
+        at(dir, |dir| {
+            let mut authority = CertificateParams::default();
+            authority.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
+            authority.distinguished_name.push(DnType::CommonName, "Worldmesh cluster CA");
+            let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
+            let key = KeyPair::generate()?;
+            let member =
+                CertificateParams::new([SERVER_NAME.into()])?.signed_by(&key, &authority)?;
+
+            // Made aside and renamed, so that no one finds half of them.
+            let draft = dir.with_extension("new");
+            DirBuilder::new().recursive(true).mode(0o700).create(&draft)?;
+            for (name, text) in [
+                ("ca.pem", authority.pem()),
+                ("ca.key", authority.key().serialize_pem()),
+                ("member.pem", member.pem()),
+                ("member.key", key.serialize_pem()),
+                ("ticket.key", URL_SAFE_NO_PAD.encode(random_bytes::<32>())),
+                ("admin.token", random_bytes::<24>().map(|byte| format!("{byte:02x}")).concat()),
+            ] {
+                write_private(&draft.join(name), &text)?;
+            }
+            Ok(fs::rename(draft, dir)?)
+        })
+    }
+
+    pub fn load(dir: &Path) -> Result<Self, KeysError> {
+        let authority_pem = at(&dir.join("ca.pem"), |path| Ok(fs::read_to_string(path)?))?;
+        let chain =
+            vec![at(&dir.join("member.pem"), |path| Ok(CertificateDer::from_pem_file(path)?))?];
+        let key = at(&dir.join("member.key"), |path| Ok(PrivateKeyDer::from_pem_file(path)?))?;
+        at(dir, |_| {
+            let roots = trust(&authority_pem)?;
+            let members_only =
+                WebPkiClientVerifier::builder_with_provider(roots.clone(), provider()).build()?;
+            let mut accepting = server_tls()?
+                .with_client_cert_verifier(members_only)
+                .with_single_cert(chain.clone(), key.clone_key())?;
+            // A dialler never reads its link, and closing a socket with unread data resets it.
+            accepting.send_tls13_tickets = 0;
+            let dialling =
+                client_tls(roots)?.with_client_auth_cert(chain.clone(), key.clone_key())?;
+            let for_clients = server_tls()?.with_no_client_auth().with_single_cert(chain, key)?;
+            Ok(Self {
+                authority_pem,
+                accepting: accepting.into(),
+                dialling: dialling.into(),
+                for_clients,
+            })
+        })
+    }
+}
+
+/// Named outright, so that a game which also links another provider does not make rustls panic.
+fn provider() -> Arc<CryptoProvider> {
+    rustls::crypto::aws_lc_rs::default_provider().into()
+}
+
+fn server_tls() -> Result<ConfigBuilder<rustls::ServerConfig, WantsVerifier>, rustls::Error> {
+    rustls::ServerConfig::builder_with_provider(provider()).with_protocol_versions(&[&TLS13])
+}
+
+pub(super) fn client_tls(
+    roots: Arc<RootCertStore>,
+) -> Result<ConfigBuilder<rustls::ClientConfig, WantsClientCert>, rustls::Error> {
+    let builder = rustls::ClientConfig::builder_with_provider(provider());
+    Ok(builder.with_protocol_versions(&[&TLS13])?.with_root_certificates(roots))
+}
+
+pub(super) fn trust(authority_pem: &str) -> Result<Arc<RootCertStore>, Cause> {
+    let mut roots = RootCertStore::empty();
+    roots.add(CertificateDer::from_pem_slice(authority_pem.as_bytes())?)?;
+    Ok(roots.into())
+}
+
+/// What only the master holds.
+pub struct Secrets {
+    pub tickets: TicketSigner,
+    pub admin_token: String,
+}
+
+impl Secrets {
+    pub fn load(dir: &Path) -> Result<Self, KeysError> {
+        let read = |path: &Path| match fs::read_to_string(path)?.trim() {
+            "" => Err(Cause::from("the file is empty")),
+            text => Ok(text.to_owned()),
+        };
+        let tickets = at(&dir.join("ticket.key"), |path| {
+            Ok(TicketSigner::from_seed(URL_SAFE_NO_PAD.decode(read(path)?)?.as_slice().try_into()?))
+        })?;
+        Ok(Self { tickets, admin_token: at(&dir.join("admin.token"), read)? })
+    }
+}
+
+pub fn random_bytes<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    aws_lc_rs::rand::fill(&mut bytes).expect("the system has a source of randomness");
+    bytes
+}
+
+/// Replaces a file in one step with one that only its owner can read.
+pub fn write_private(path: &Path, text: &str) -> io::Result<()> {
+    let draft = path.with_added_extension("new");
+    let mut file =
+        OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
+    file.write_all(text.as_bytes())?;
+    file.sync_all()?;
+    fs::rename(draft, path)
+}

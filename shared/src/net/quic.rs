@@ -1,0 +1,72 @@
+//! QUIC as both a gateway and a client set it up.
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use quinn::crypto::rustls::{QuicClientConfig, QuicServerConfig};
+use quinn::{AckFrequencyConfig, Endpoint, EndpointConfig, TokioRuntime, TransportConfig, VarInt};
+use socket2::{Domain, Socket, Type};
+
+use super::Keys;
+use crate::protocol::ALPN;
+
+/// The name in every certificate that a cluster's CA signs.
+pub const SERVER_NAME: &str = "worldmesh";
+
+/// The kernel's default loses inputs at a thousand clients. It caps this at `net.core.rmem_max`.
+const SOCKET_BUFFER_BYTES: usize = 4 << 20;
+/// One tick of the largest view. A full buffer drops its oldest, so a slow client gets fresh
+/// positions and no backlog.
+const DATAGRAM_BUFFER_BYTES: usize = 64 << 10;
+const IDLE_TIMEOUT_MS: u32 = 10_000;
+const MAX_PENDING_HANDSHAKES: usize = 4096;
+
+pub fn quic_endpoint(address: SocketAddr) -> io::Result<Endpoint> {
+    let socket = Socket::new(Domain::for_address(address), Type::DGRAM, None)?;
+    // Some systems refuse a size over their cap. The default still works there.
+    let _ = socket.set_recv_buffer_size(SOCKET_BUFFER_BYTES);
+    let _ = socket.set_send_buffer_size(SOCKET_BUFFER_BYTES);
+    socket.bind(&address.into())?;
+    Endpoint::new(EndpointConfig::default(), None, socket.into(), Arc::new(TokioRuntime))
+}
+
+fn transport(streams: u8, receive_window: u32) -> TransportConfig {
+    // Both sides send every tick, so acknowledgements can ride along instead of costing packets.
+    let mut acks = AckFrequencyConfig::default();
+    acks.ack_eliciting_threshold(8u8.into()).max_ack_delay(Some(Duration::from_millis(100)));
+    let mut transport = TransportConfig::default();
+    transport
+        .max_concurrent_bidi_streams(streams.into())
+        .max_concurrent_uni_streams(0u8.into())
+        .receive_window(receive_window.into())
+        .stream_receive_window(receive_window.into())
+        .datagram_receive_buffer_size(Some(DATAGRAM_BUFFER_BYTES))
+        .datagram_send_buffer_size(DATAGRAM_BUFFER_BYTES)
+        .max_idle_timeout(Some(VarInt::from(IDLE_TIMEOUT_MS).into()))
+        .keep_alive_interval(Some(Duration::from_secs(3)))
+        .mtu_discovery_config(None)
+        .ack_frequency_config(Some(acks));
+    transport
+}
+
+pub fn server_config(keys: &Keys) -> io::Result<quinn::ServerConfig> {
+    let mut tls = keys.for_clients.clone();
+    tls.alpn_protocols = vec![ALPN.into()];
+    let tls = QuicServerConfig::try_from(tls).map_err(io::Error::other)?;
+    let mut config = quinn::ServerConfig::with_crypto(Arc::new(tls));
+    config.transport_config(transport(1, 8 << 10).into()).max_incoming(MAX_PENDING_HANDSHAKES);
+    Ok(config)
+}
+
+/// Trusts the gateways whose certificates lead to `authority_pem`, and no others.
+pub fn client_config(authority_pem: &str) -> io::Result<quinn::ClientConfig> {
+    let roots = super::keys::trust(authority_pem).map_err(io::Error::other)?;
+    let mut tls = super::keys::client_tls(roots).map_err(io::Error::other)?.with_no_client_auth();
+    tls.alpn_protocols = vec![ALPN.into()];
+    let tls = QuicClientConfig::try_from(tls).map_err(io::Error::other)?;
+    let mut config = quinn::ClientConfig::new(Arc::new(tls));
+    config.transport_config(transport(0, 1 << 20).into());
+    Ok(config)
+}

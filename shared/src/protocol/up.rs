@@ -1,0 +1,123 @@
+//! What a client sends.
+
+use bytes::{Buf, BufMut};
+
+use super::{
+    WireError, expect_end, expect_tag, framed, get_point, get_text, get_tick, put_point, put_text,
+    put_tick,
+};
+use crate::input::{Input, MAX_PENDING_INPUTS, Step};
+use crate::time::Tick;
+
+const HELLO: u8 = 1;
+const CONTROLS: u8 = 1;
+const STEP: u8 = 0;
+const TELEPORT: u8 = 1;
+
+/// The first message on the stream.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Hello {
+    pub version: u16,
+    pub ticket: String,
+}
+
+impl Hello {
+    pub fn encode(&self) -> Vec<u8> {
+        framed(HELLO, |out| {
+            out.put_u16_le(self.version);
+            put_text(out, &self.ticket);
+        })
+    }
+
+    pub fn decode(mut bytes: &[u8]) -> Result<Self, WireError> {
+        expect_tag(&mut bytes, HELLO)?;
+        let hello = Self { version: bytes.try_get_u16_le()?, ticket: get_text(&mut bytes)? };
+        expect_end(bytes, hello)
+    }
+}
+
+/// What a client has applied.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+pub struct Receipts {
+    /// The number of the newest snapshot. The first is 1.
+    pub newest: u32,
+    /// Bit n stands for snapshot `newest - n`.
+    pub recent: u64,
+    /// The tick of the newest [`super::Changes`].
+    pub changes: Tick,
+}
+
+impl Receipts {
+    /// Notes a snapshot. False if it is no newer than the newest, and so must be dropped.
+    pub fn accept(&mut self, number: u32) -> bool {
+        let is_newer = number > self.newest;
+        if is_newer {
+            self.recent = self.recent.unbounded_shl(number - self.newest) | 1;
+            self.newest = number;
+        }
+        is_newer
+    }
+
+    /// Whether that snapshot was applied, or `None` if it may still be on its way.
+    pub fn fate_of(&self, number: u32) -> Option<bool> {
+        self.newest.checked_sub(number).map(|age| self.recent.unbounded_shr(age) & 1 == 1)
+    }
+}
+
+/// The one datagram that a client sends: its receipts, and every input not yet seen applied.
+#[derive(Debug, Default, Clone, PartialEq, Eq)]
+pub struct Controls {
+    pub receipts: Receipts,
+    /// The number of the first of `inputs`.
+    pub first: u32,
+    pub inputs: Vec<Input>,
+}
+
+impl Controls {
+    pub fn encode(&self) -> Vec<u8> {
+        let mut out = Vec::with_capacity(64);
+        out.put_u8(CONTROLS);
+        out.put_u32_le(self.receipts.newest);
+        out.put_u64_le(self.receipts.recent);
+        put_tick(&mut out, self.receipts.changes);
+        out.put_u32_le(self.first);
+        for input in &self.inputs {
+            match *input {
+                Input::Step(Step { stick: [x, y], buttons }) => {
+                    out.put_slice(&[STEP, x as u8, y as u8]);
+                    out.put_u16_le(buttons);
+                }
+                Input::Teleport(to) => {
+                    out.put_u8(TELEPORT);
+                    put_point(&mut out, to);
+                }
+            }
+        }
+        out
+    }
+
+    pub fn decode(mut bytes: &[u8]) -> Result<Self, WireError> {
+        let bytes = &mut bytes;
+        expect_tag(bytes, CONTROLS)?;
+        let receipts = Receipts {
+            newest: bytes.try_get_u32_le()?,
+            recent: bytes.try_get_u64_le()?,
+            changes: get_tick(bytes)?,
+        };
+        let (first, mut inputs) = (bytes.try_get_u32_le()?, Vec::new());
+        while let Ok(tag) = bytes.try_get_u8() {
+            inputs.push(match tag {
+                _ if inputs.len() == MAX_PENDING_INPUTS => {
+                    Err(WireError::Invalid("number of inputs"))?
+                }
+                STEP => Input::Step(Step {
+                    stick: [bytes.try_get_i8()?, bytes.try_get_i8()?],
+                    buttons: bytes.try_get_u16_le()?,
+                }),
+                TELEPORT => Input::Teleport(get_point(bytes)?),
+                _ => Err(WireError::Invalid("input"))?,
+            });
+        }
+        Ok(Self { receipts, first, inputs })
+    }
+}

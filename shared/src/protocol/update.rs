@@ -1,0 +1,139 @@
+//! One body's position in six bytes, or ten if it is off the ground.
+//!
+//! | bits | what |
+//! |---|---|
+//! | 13 | the alias |
+//! | 3 | flags: moving, an odd number of teleports, a height follows |
+//! | 12 + 12 | the low bits of x and y, in quanta |
+//! | 8 | the yaw |
+//!
+//! The reader takes the point with those low bits that is nearest to its own body. So the bytes
+//! after the alias are the same for every client, and do not change when the viewer moves.
+
+use bytes::{Buf, BufMut};
+
+use super::WireError;
+use crate::aoi::CellSize;
+use crate::geometry::Point;
+use crate::movement::Pose;
+
+const COORDINATE_BITS: u32 = 12;
+const COORDINATE_MASK: u32 = (1 << COORDINATE_BITS) - 1;
+const MOVING: u16 = 1 << 13;
+const ODD_TELEPORTS: u16 = 1 << 14;
+const HAS_Z: u16 = 1 << 15;
+
+/// A body's short name within one view.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Alias(pub u16);
+
+impl Alias {
+    /// The most bodies in one view.
+    pub const COUNT: usize = 1 << 13;
+}
+
+/// The precision of positions, as a power of two in grains.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Quantum {
+    pub shift: u8,
+}
+
+impl Quantum {
+    /// A 256th of a cell. Twelve bits then span eight cells each way, and a view at most seven.
+    pub fn for_cells(size: CellSize) -> Self {
+        Self { shift: size.shift.saturating_sub(8) }
+    }
+
+    pub fn grains(self) -> i32 {
+        1 << self.shift
+    }
+
+    #[inline]
+    fn nearest(self, low_bits: u32, anchor: i32) -> i32 {
+        let anchor = anchor >> self.shift;
+        let unused = 32 - COORDINATE_BITS;
+        let offset = ((low_bits as i32).wrapping_sub(anchor) << unused) >> unused;
+        (anchor.wrapping_add(offset) << self.shift) + self.grains() / 2
+    }
+}
+
+/// A pose, quantized.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Placement {
+    flags: u16,
+    packed: u32,
+    z: i32,
+}
+
+impl Placement {
+    #[inline]
+    pub fn new(pose: &Pose, quantum: Quantum) -> Self {
+        let low_bits = |coordinate: i32| (coordinate >> quantum.shift) as u32 & COORDINATE_MASK;
+        let flag = |bit, set| if set { bit } else { 0 };
+        Self {
+            flags: flag(MOVING, pose.is_moving())
+                | flag(ODD_TELEPORTS, pose.teleports % 2 == 1)
+                | flag(HAS_Z, pose.z != 0),
+            packed: low_bits(pose.point.x)
+                | low_bits(pose.point.y) << COORDINATE_BITS
+                | u32::from(pose.yaw >> 8) << 24,
+            z: pose.z,
+        }
+    }
+
+    #[inline]
+    pub fn point_near(&self, anchor: Point, quantum: Quantum) -> Point {
+        Point {
+            x: quantum.nearest(self.packed & COORDINATE_MASK, anchor.x),
+            y: quantum.nearest(self.packed >> COORDINATE_BITS & COORDINATE_MASK, anchor.y),
+        }
+    }
+
+    pub fn z(&self) -> i32 {
+        self.z
+    }
+
+    pub fn yaw(&self) -> u16 {
+        ((self.packed >> 24) as u16) << 8
+    }
+
+    pub fn is_moving(&self) -> bool {
+        self.flags & MOVING != 0
+    }
+
+    pub fn odd_teleports(&self) -> bool {
+        self.flags & ODD_TELEPORTS != 0
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Update {
+    pub alias: Alias,
+    pub placement: Placement,
+}
+
+impl Update {
+    #[inline]
+    pub fn size(&self) -> usize {
+        if self.placement.flags & HAS_Z == 0 { 6 } else { 10 }
+    }
+
+    #[inline]
+    pub(super) fn put(&self, out: &mut Vec<u8>) {
+        let Placement { flags, packed, z } = self.placement;
+        out.extend_from_slice(
+            &(u64::from(self.alias.0 | flags) | u64::from(packed) << 16).to_le_bytes()[..6],
+        );
+        if flags & HAS_Z != 0 {
+            out.put_i32_le(z);
+        }
+    }
+
+    #[inline]
+    pub(super) fn get(bytes: &mut &[u8]) -> Result<Self, WireError> {
+        let (head, packed) = (bytes.try_get_u16_le()?, bytes.try_get_u32_le()?);
+        let z = if head & HAS_Z == 0 { 0 } else { bytes.try_get_i32_le()? };
+        let alias = head % Alias::COUNT as u16;
+        Ok(Self { alias: Alias(alias), placement: Placement { flags: head - alias, packed, z } })
+    }
+}

@@ -1,0 +1,106 @@
+//! What each role tells the master about itself.
+
+use std::time::Duration;
+
+use rkyv::{Archive, Deserialize, Serialize};
+
+use crate::body::Checkpoint;
+use crate::geometry::Rect;
+use crate::id::{EntityId, Epoch, KindId, LayoutVersion, ProcessId, RegionId, SpaceId};
+use crate::time::Tick;
+
+pub const REPORT_INTERVAL: Duration = Duration::from_millis(500);
+
+#[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub enum Report {
+    Node(NodeReport),
+    ObjectServer(ObjectServerReport),
+    Gateway(GatewayReport),
+}
+
+#[derive(Debug, Default, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub struct NodeReport {
+    pub layout: LayoutVersion,
+    /// The share of a tick that the node's bodies cost, over the last 2 s.
+    pub load: f32,
+    /// Where that cost lies now.
+    pub histogram: Vec<Bucket>,
+    pub regions: Vec<RegionShare>,
+    pub bodies: u32,
+    pub players: u32,
+    pub ghosts: u32,
+    /// Bodies that stand beyond the reach of the node's regions in `layout`.
+    pub strays: u32,
+    pub tick_cpu_p50_us: u32,
+    pub tick_cpu_p99_us: u32,
+    /// Feeds that came after the tick which should have read them, in all.
+    pub late_feeds: u64,
+    /// Ticks of single bodies that were too far behind to be run, in all.
+    pub skipped_ticks: u64,
+}
+
+/// The part of a node's bodies and load that falls to one of its regions.
+#[derive(Debug, Clone, Copy, PartialEq, Archive, Serialize, Deserialize)]
+pub struct RegionShare {
+    pub region: RegionId,
+    pub bodies: u32,
+    pub load: f32,
+}
+
+/// The tight box around some bodies, and what they cost.
+#[derive(Debug, Clone, Copy, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Bucket {
+    pub space: SpaceId,
+    pub rect: Rect,
+    pub load: f32,
+    pub bodies: u32,
+}
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct ObjectServerReport {
+    pub records: u32,
+    /// Since the process started.
+    pub handoffs: u64,
+}
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct GatewayReport {
+    pub clients: u32,
+    /// Tickets accepted since the process started.
+    pub admitted: u64,
+}
+
+/// One entity, as the admin API shows it.
+#[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Inspection {
+    pub entity: Listing,
+    pub epoch: Epoch,
+    pub body: Option<Checkpoint>,
+    pub handoffs: Vec<PastHandoff>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Listing {
+    pub id: EntityId,
+    pub kind: KindId,
+    pub object_server: ProcessId,
+    pub node: Option<ProcessId>,
+}
+
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Archive,
+    Serialize,
+    Deserialize,
+    serde::Serialize,
+    serde::Deserialize,
+)]
+pub struct PastHandoff {
+    pub tick: Tick,
+    pub from: ProcessId,
+    pub to: ProcessId,
+}

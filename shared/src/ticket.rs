@@ -1,0 +1,123 @@
+//! A client's signed permission to enter. A gateway checks it with the public key alone.
+
+use std::net::SocketAddr;
+
+use aws_lc_rs::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use bytes::{Buf, BufMut};
+
+use crate::id::EntityId;
+use crate::time::Time;
+
+const FORMAT: u8 = 1;
+/// The format, the player, the expiry and the rights. An Ed25519 signature follows.
+const CLAIM_BYTES: usize = 1 + 8 + 8 + 1;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Ticket {
+    pub player: EntityId,
+    /// On the cluster's clock, since machines' wall clocks need not agree.
+    pub expires: Time,
+    pub may_teleport: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum TicketError {
+    #[error("the ticket is not one that this cluster signed")]
+    Forged,
+    #[error("the ticket has expired")]
+    Expired,
+}
+
+pub struct TicketSigner(Ed25519KeyPair);
+
+impl TicketSigner {
+    pub fn from_seed(seed: &[u8; 32]) -> Self {
+        Self(Ed25519KeyPair::from_seed_unchecked(seed).expect("any 32 bytes are an Ed25519 seed"))
+    }
+
+    pub fn verifier(&self) -> TicketVerifier {
+        TicketVerifier(self.0.public_key().as_ref().to_vec())
+    }
+
+    pub fn sign(&self, ticket: Ticket) -> String {
+        let mut bytes = vec![FORMAT];
+        bytes.put_u64_le(ticket.player.0);
+        bytes.put_u64_le(ticket.expires.0);
+        bytes.put_u8(ticket.may_teleport.into());
+        let signature = self.0.sign(&bytes);
+        bytes.put_slice(signature.as_ref());
+        URL_SAFE_NO_PAD.encode(bytes)
+    }
+}
+
+#[derive(Debug, Clone, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub struct TicketVerifier(Vec<u8>);
+
+impl TicketVerifier {
+    pub fn verify(&self, signed: &str, now: Time) -> Result<Ticket, TicketError> {
+        let bytes = URL_SAFE_NO_PAD.decode(signed).map_err(|_| TicketError::Forged)?;
+        let (mut claim, signature) =
+            bytes.split_at_checked(CLAIM_BYTES).ok_or(TicketError::Forged)?;
+        let key = UnparsedPublicKey::new(&ED25519, &self.0);
+        if key.verify(claim, signature).is_err() || claim.get_u8() != FORMAT {
+            return Err(TicketError::Forged);
+        }
+        let ticket = Ticket {
+            player: EntityId(claim.get_u64_le()),
+            expires: Time(claim.get_u64_le()),
+            may_teleport: claim.get_u8() == 1,
+        };
+        if now < ticket.expires { Ok(ticket) } else { Err(TicketError::Expired) }
+    }
+}
+
+/// All that a client needs to enter: the answer to `POST /api/v1/tickets`.
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
+pub struct Invitation {
+    /// The signed ticket. Treat it as a password until it expires.
+    pub ticket: String,
+    /// Where to connect, with the least loaded gateway first.
+    pub gateways: Vec<SocketAddr>,
+    /// The certificate authority that the gateways' certificates lead to, as PEM.
+    pub authority: String,
+}
+
+impl Invitation {
+    /// An invitation from its parts.
+    pub fn new(ticket: String, gateways: Vec<SocketAddr>, authority: String) -> Self {
+        Self { ticket, gateways, authority }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TICKET: Ticket = Ticket { player: EntityId(7), expires: Time(100), may_teleport: false };
+
+    #[test]
+    fn a_ticket_holds_until_it_expires() {
+        let signer = TicketSigner::from_seed(&[1; 32]);
+        let signed = signer.sign(TICKET);
+        assert_eq!(signer.verifier().verify(&signed, Time(99)), Ok(TICKET));
+        assert_eq!(signer.verifier().verify(&signed, Time(100)), Err(TicketError::Expired));
+    }
+
+    #[test]
+    fn a_changed_cut_or_foreign_ticket_is_forged() {
+        let signer = TicketSigner::from_seed(&[1; 32]);
+        let genuine = URL_SAFE_NO_PAD.decode(signer.sign(TICKET)).unwrap();
+        let mut forgeries = vec![TicketSigner::from_seed(&[2; 32]).sign(TICKET), "?".into()];
+        for index in 0..genuine.len() {
+            let mut changed = genuine.clone();
+            changed[index] ^= 1;
+            forgeries.extend([&changed[..], &genuine[..index]].map(|b| URL_SAFE_NO_PAD.encode(b)));
+        }
+        for forgery in forgeries {
+            assert_eq!(signer.verifier().verify(&forgery, Time(0)), Err(TicketError::Forged));
+        }
+    }
+}

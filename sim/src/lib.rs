@@ -1,0 +1,1 @@
+//! Bots, checkers and the virtual clock for Worldmesh
