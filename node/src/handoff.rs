@@ -20,6 +20,7 @@ use crate::node::Node;
 pub struct Frozen {
     pub epoch: Epoch,
     pub pose: Pose,
+    pub is_player: bool,
     to: Destination,
 }
 
@@ -55,7 +56,8 @@ impl<G: Game> Node<G> {
         }
         match held.checkpoint() {
             Ok(body) => {
-                self.frozen.insert(id, Frozen { epoch: held.epoch, pose: held.state.pose, to });
+                self.frozen
+                    .insert(id, Frozen { epoch: held.epoch, pose: held.state.pose, is_player, to });
                 cx.send_to_owner(id, ToObjectServer::Release { epoch: held.epoch, body, to });
             }
             Err(error) => {

@@ -210,6 +210,6 @@ impl<G: Game> Duty for Node<G> {
     }
 
     fn has_saved(&self) -> bool {
-        self.frozen.is_empty()
+        self.taken.is_empty() && self.frozen.values().all(|frozen| !frozen.is_player)
     }
 }

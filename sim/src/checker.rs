@@ -1,0 +1,177 @@
+//! Checks the promises for one bot, from what it sent and what it received.
+
+use std::collections::VecDeque;
+
+use worldmesh_client::{Departure, EntityId, Event, Me, Point, Session};
+use worldmesh_shared::input::{Input, InputLog};
+use worldmesh_shared::table::{Set, Table};
+use worldmesh_shared::time::Time;
+
+use crate::report::Tally;
+
+/// A body that walks out of view within this share of the radius has flickered.
+const FLICKER_SHARE: f32 = 0.8;
+const NEAREST: usize = 32;
+/// The whole view is surveyed once in this many ticks. It is prime, to beat against no cycle.
+const SURVEY_TICKS: u64 = 19;
+/// Seconds whose bytes are still being added up, since the stream can trail the datagrams.
+const OPEN_SECONDS: usize = 16;
+
+/// Where each bot has come to rest, or `None` for one that has left.
+pub type Roster = Table<EntityId, Option<Point>>;
+
+#[derive(Default)]
+pub struct Checker {
+    /// What the body's log should be after the last input sent.
+    log: InputLog,
+    /// The same for each input not yet seen applied, with when it was sent.
+    unapplied: VecDeque<(InputLog, Time)>,
+    /// By how many inputs the body's count was last seen to be ahead of their numbers.
+    surplus: i64,
+    has_diverged: bool,
+    in_view: Set<EntityId>,
+    last: Option<(Me, Time)>,
+    snapshot_tick: u64,
+    bytes_by_second: Table<u64, u64>,
+    clocked: Option<Time>,
+}
+
+impl Checker {
+    pub fn note_sent(&mut self, now: Time, number: u32, input: Input) {
+        self.log.record(number, input);
+        self.unapplied.push_back((self.log, now));
+    }
+
+    /// Called each tick, so that a stall counts even if nothing ever comes again.
+    pub fn note_time(&mut self, now: Time, tally: &mut Tally, is_measuring: bool) {
+        let since = std::mem::replace(&mut self.clocked, is_measuring.then_some(now));
+        if let (Some(since), Some((_, advanced))) = (since, self.last) {
+            tally.bot_time += now - since;
+            tally.longest_gap = tally.longest_gap.max(now - advanced);
+        }
+    }
+
+    pub fn note_event(&mut self, now: Time, event: Event, session: &Session, tally: &mut Tally) {
+        match event {
+            Event::Entered(entity) => {
+                tally.report.flickers += u64::from(!self.in_view.insert(entity.id))
+            }
+            Event::Left { entity, why, distance, .. } => {
+                self.in_view.swap_remove(&entity.id);
+                let is_near = distance < session.world().view_radius * FLICKER_SHARE;
+                tally.report.flickers += u64::from(is_near && why == Departure::OutOfRange);
+            }
+            Event::Received { tick, bytes, updates, .. } => {
+                self.check_budget(tick, bytes as u64, session, tally);
+                if let Some(updates) = updates {
+                    tally.report.updates_received += updates as u64;
+                    self.check_own_body(now, session, tally);
+                    self.count_tick(tick, session, tally);
+                }
+            }
+            _ => self.in_view = session.entities().map(|entity| entity.id).collect(),
+        }
+    }
+
+    /// Bytes count for the tick that they are stamped with, so delays on the way change nothing.
+    fn check_budget(&mut self, tick: u64, bytes: u64, session: &Session, tally: &mut Tally) {
+        let second = tick / session.world().tick.as_secs_f64().recip().round() as u64;
+        let total = self.bytes_by_second.entry(second).or_default();
+        let budget = session.world().bytes_per_second.map_or(u64::MAX, u64::from);
+        tally.seconds_over_budget += u64::from(*total <= budget && *total + bytes > budget);
+        *total += bytes;
+        tally.report.bytes_per_client_second_max =
+            tally.report.bytes_per_client_second_max.max(*total);
+        tally.bytes += if self.clocked.is_some() { bytes } else { 0 };
+        if self.bytes_by_second.len() > OPEN_SECONDS {
+            self.bytes_by_second.shift_remove_index(0);
+        }
+    }
+
+    fn check_own_body(&mut self, now: Time, session: &Session, tally: &mut Tally) {
+        let (me, world) = (*session.me(), session.world());
+        let (before, advanced) = self.last.unwrap_or((me, now));
+        self.last = Some((me, if me.tick > before.tick { now } else { advanced }));
+        if self.clocked.is_some() {
+            tally.longest_gap = tally.longest_gap.max(now - advanced);
+        }
+
+        let steps = me.inputs.last.saturating_sub(before.inputs.last) as f32;
+        let furthest = steps * world.top_speed * world.tick.as_secs_f32() * 1.001;
+        let has_leapt = me.teleports == before.teleports
+            && before.position.offset_to(me.position).length() > furthest;
+        tally.report.jumps += u64::from(has_leapt || me.tick < before.tick);
+
+        let surplus = i64::from(me.inputs.count) - i64::from(me.inputs.last);
+        let change = surplus - std::mem::replace(&mut self.surplus, surplus);
+        tally.report.inputs_repeated += change.max(0).unsigned_abs();
+        tally.report.inputs_lost += change.min(0).unsigned_abs();
+        self.has_diverged |= change != 0;
+        while let Some((expected, sent)) =
+            self.unapplied.pop_front_if(|(log, _)| log.last <= me.inputs.last)
+        {
+            if self.clocked.is_some() {
+                tally.latency_us.saturating_record((now - sent).as_micros() as u64);
+            }
+            // A rolling hash stays wrong once it is wrong, so it is counted once.
+            if expected.last == me.inputs.last
+                && expected.hash != me.inputs.hash
+                && !self.has_diverged
+            {
+                self.has_diverged = true;
+                tally.report.inputs_lost += 1;
+            }
+        }
+    }
+
+    fn count_tick(&mut self, tick: u64, session: &Session, tally: &mut Tally) {
+        let previous = std::mem::replace(&mut self.snapshot_tick, tick);
+        if previous == tick || self.clocked.is_none() {
+            return;
+        }
+        tally.ticks += 1;
+        if (tick + session.me().id.0).is_multiple_of(SURVEY_TICKS) {
+            survey(tick, session, tally);
+        }
+    }
+
+    /// Inputs that were never applied are lost.
+    pub fn note_end(&self, tally: &mut Tally) {
+        tally.report.inputs_lost += self.unapplied.len() as u64;
+    }
+}
+
+fn survey(tick: u64, session: &Session, tally: &mut Tally) {
+    let (here, moving) =
+        (session.me().position, session.entities().filter(|entity| entity.is_moving));
+    let mut moving: Vec<_> =
+        moving.map(|entity| (entity.position.distance_squared(here), entity.updated)).collect();
+    let oldest = moving.iter().map(|&(_, updated)| tick.saturating_sub(updated)).max().unwrap_or(0);
+    tally.oldest_update = tally.oldest_update.max(session.world().tick * oldest as u32);
+    if moving.len() > NEAREST {
+        moving.select_nth_unstable(NEAREST);
+        moving.truncate(NEAREST);
+    }
+    tally
+        .near_updated
+        .add(moving.iter().filter(|&&(_, updated)| updated >= tick).count(), moving.len());
+    tally.visible.add(session.entities().count(), 1);
+}
+
+/// Compares a view with brute force over the positions that the bots know to be their own.
+pub fn view_errors(session: &Session, roster: &Roster) -> u64 {
+    let (me, world) = (session.me(), session.world());
+    let is_wrong =
+        |&(&id, &stands): &(&EntityId, &Option<Point>)| match (stands, session.entity(id)) {
+            _ if id == me.id => false,
+            (None, seen) => seen.is_some(),
+            (Some(stands), None) => {
+                me.position.offset_to(stands).length() <= world.view_radius - world.precision
+            }
+            (Some(stands), Some(seen)) => {
+                me.position.offset_to(stands).length() > world.leave_radius + world.precision
+                    || seen.position.offset_to(stands).abs().max_element() > world.precision / 2.0
+            }
+        };
+    roster.iter().filter(is_wrong).count() as u64
+}

@@ -1,0 +1,234 @@
+//! Leads a run through its phases, on real sockets and on the virtual clock alike.
+
+use std::time::Duration;
+
+use worldmesh_client::{EntityId, Point};
+use worldmesh_node_master::admin::api::{Cluster, Region};
+use worldmesh_shared::time::Time;
+
+use crate::bot::Bot;
+use crate::checker::Roster;
+use crate::report::{Report, Tally};
+use crate::scenario::Part;
+
+/// How long the cluster is given to let a bot start, to apply the last inputs, and to bring views
+/// to rest. What is still wrong after it counts.
+const PATIENCE: Duration = Duration::from_secs(15);
+/// The imbalance is sampled only after this.
+const WARM_UP: Duration = Duration::from_secs(10);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    /// The bots that are there from the start are logging in.
+    Joining,
+    /// The scenario's clock runs, and rates are measured.
+    Running,
+    /// The bots have stopped, and wait for their last inputs to apply.
+    Resting,
+    /// Each bot compares its view with where the others stand.
+    Comparing,
+    Over,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    Connecting,
+    Connected,
+    Started,
+    Resting,
+    Compared,
+    /// Its time has not come, or it has gone.
+    Absent,
+}
+
+struct Actor {
+    status: Status,
+    player: Option<EntityId>,
+    position: Point,
+}
+
+pub struct Director {
+    pub tally: Tally,
+    phase: Phase,
+    /// When the phase began, or last saw a bot get in.
+    phase_since: Time,
+    started: Option<Time>,
+    duration: Duration,
+    actors: Vec<Actor>,
+    /// The bots whose time to join has not come, the latest first.
+    waiting: Vec<(Duration, Bot)>,
+    roster: Roster,
+    regions: Vec<Region>,
+    first_sample: Option<Cluster>,
+}
+
+impl Director {
+    pub fn new(duration: Duration) -> Self {
+        Self {
+            tally: Tally::new(),
+            phase: Phase::Joining,
+            phase_since: Time(0),
+            started: None,
+            duration,
+            actors: Vec::new(),
+            waiting: Vec::new(),
+            roster: Roster::default(),
+            regions: Vec::new(),
+            first_sample: None,
+        }
+    }
+
+    /// Adds bots, and returns their indices.
+    pub fn cast(&mut self, parts: Vec<Part>) -> std::ops::Range<usize> {
+        let first = self.actors.len();
+        for part in parts {
+            self.actors.push(Actor { status: Status::Absent, player: None, position: part.start });
+            self.waiting.push((part.joins, Bot::new(self.actors.len() - 1, part)));
+        }
+        self.waiting.sort_by_key(|(joins, bot)| std::cmp::Reverse((*joins, bot.index)));
+        first..self.actors.len()
+    }
+
+    pub fn phase(&self) -> Phase {
+        self.phase
+    }
+
+    /// The scenario's clock. It stands at zero until all who join at once are in.
+    pub fn elapsed(&self, now: Time) -> Duration {
+        self.started.map_or(Duration::ZERO, |started| now - started)
+    }
+
+    pub fn regions(&self) -> &[Region] {
+        &self.regions
+    }
+
+    pub fn roster(&self) -> &Roster {
+        &self.roster
+    }
+
+    /// Where the bots that are in the world stand.
+    pub fn positions(&self) -> Vec<Point> {
+        let present = self
+            .actors
+            .iter()
+            .filter(|actor| actor.player.is_some() && actor.status != Status::Absent);
+        present.map(|actor| actor.position).collect()
+    }
+
+    pub fn is_out_of_patience(&self, now: Time) -> bool {
+        now - self.phase_since > PATIENCE
+    }
+
+    /// Ends the scenario at the next [`Self::advance`].
+    pub fn cut(&mut self) {
+        self.duration = Duration::ZERO;
+    }
+
+    /// Moves on if the phase is done, and returns the bots whose time to join has come.
+    pub fn advance(&mut self, now: Time) -> Vec<Bot> {
+        let (elapsed, mut due) = (self.elapsed(now), Vec::new());
+        while matches!(self.phase, Phase::Joining | Phase::Running)
+            && let Some((_, bot)) = self.waiting.pop_if(|(joins, _)| *joins <= elapsed)
+        {
+            self.actors[bot.index].status = Status::Connecting;
+            self.tally.report.bots += 1;
+            due.push(bot);
+        }
+
+        let least = self.actors.iter().map(|actor| actor.status).min().unwrap_or(Status::Absent);
+        let all_are = |status| {
+            least >= status || (least > Status::Connecting && self.is_out_of_patience(now))
+        };
+        let next = match self.phase {
+            Phase::Joining if all_are(Status::Started) => Phase::Running,
+            Phase::Running if elapsed >= self.duration => Phase::Resting,
+            Phase::Running
+                if least == Status::Absent
+                    && self.waiting.is_empty()
+                    && !self.actors.is_empty()
+                    && self.duration != Duration::MAX =>
+            {
+                Phase::Resting
+            }
+            Phase::Resting if all_are(Status::Resting) => Phase::Comparing,
+            Phase::Comparing if least >= Status::Compared => Phase::Over,
+            _ => return due,
+        };
+        (self.phase, self.phase_since) = (next, now);
+        self.started.get_or_insert(now);
+        if next == Phase::Comparing {
+            // A player who left and came back is listed twice, and the later stay counts.
+            let stand = |actor: &Actor| {
+                Some((actor.player?, (actor.status != Status::Absent).then_some(actor.position)))
+            };
+            self.roster = self.actors.iter().filter_map(stand).collect();
+        }
+        due
+    }
+
+    pub fn note_connected(&mut self, now: Time, index: usize, player: EntityId) {
+        (self.actors[index].status, self.actors[index].player) = (Status::Connected, Some(player));
+        self.tally.report.connected += 1;
+        self.phase_since = now;
+    }
+
+    pub fn note_position(
+        &mut self,
+        index: usize,
+        position: Point,
+        has_started: bool,
+        is_idle: bool,
+    ) {
+        let actor = &mut self.actors[index];
+        actor.position = position;
+        actor.status = actor.status.max(match self.phase {
+            Phase::Resting if is_idle => Status::Resting,
+            _ if has_started => Status::Started,
+            _ => Status::Connected,
+        });
+    }
+
+    pub fn note_compared(&mut self, index: usize, view_errors: u64) {
+        self.actors[index].status = Status::Compared;
+        self.tally.report.view_errors += view_errors;
+    }
+
+    /// The bot is out. `unasked` is the reason, if it did not leave by itself.
+    pub fn note_gone(&mut self, index: usize, unasked: Option<String>) {
+        let was = std::mem::replace(&mut self.actors[index].status, Status::Absent);
+        self.actors[index]
+            .player
+            .into_iter()
+            .for_each(|player| _ = self.roster.swap_remove(&player));
+        match (unasked, was) {
+            (None, _) => {}
+            (Some(why), Status::Connecting) => {
+                self.tally.refusals += 1;
+                self.tally.first_refusal.get_or_insert(why);
+            }
+            (Some(why), _) => {
+                self.tally.report.disconnects += 1;
+                self.tally.first_disconnect.get_or_insert(why);
+            }
+        }
+    }
+
+    /// Takes what the admin API says, once a second.
+    pub fn note_sample(&mut self, now: Time, cluster: &Cluster, regions: Vec<Region>) {
+        self.regions = regions;
+        if self.phase == Phase::Joining || self.first_sample.is_none() {
+            self.first_sample = Some(cluster.clone());
+        }
+        let first = self.first_sample.as_ref().unwrap_or(cluster);
+        self.tally.report.handoffs = cluster.handoffs.saturating_sub(first.handoffs);
+        self.tally.report.layout_changes =
+            cluster.layout_version.0.saturating_sub(first.layout_version.0);
+        if self.phase == Phase::Running && self.elapsed(now) >= WARM_UP {
+            self.tally.imbalances.push(cluster.imbalance);
+        }
+    }
+
+    pub fn report(&self) -> Report {
+        self.tally.report()
+    }
+}

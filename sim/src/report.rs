@@ -1,0 +1,168 @@
+//! What a run has measured. Scripts rely on these names: add to them, and rename none.
+
+use std::time::Duration;
+
+use hdrhistogram::Histogram;
+use serde::{Deserialize, Serialize};
+
+/// The bots measure every figure from what arrived on their sockets, except `handoffs`,
+/// `layout_changes` and `imbalance_median`, which come from the admin API.
+#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// Bots asked for.
+    pub bots: u64,
+    /// Bots that got in.
+    pub connected: u64,
+    /// Bots that were dropped without asking.
+    pub disconnects: u64,
+    /// Bodies that changed node during the run.
+    pub handoffs: u64,
+    /// How often the layout changed during the run.
+    pub layout_changes: u64,
+    /// Times that a body entered a view twice, or walked out of one within 80% of its radius.
+    pub flickers: u64,
+    /// Times that a bot's own body went back in time, or further than its inputs could take it.
+    pub jumps: u64,
+    /// After all bots stop: bots that are missing, extra or misplaced in each other's views.
+    pub view_errors: u64,
+    /// Inputs that a body did not apply, or applied changed or out of order.
+    pub inputs_lost: u64,
+    /// Inputs that a body applied more than once.
+    pub inputs_repeated: u64,
+    /// From sending an input to seeing it applied.
+    pub input_latency_ms: Latency,
+    /// The longest time for which the tick on a bot's own body did not advance.
+    pub longest_gap_ms: f64,
+    /// The admin API's imbalance, sampled each second after the first 10.
+    pub imbalance_median: Option<f64>,
+    /// Ticks received a second.
+    pub snapshot_hz: f64,
+    /// Updates a second for the 32 nearest moving bodies.
+    pub near_hz: f64,
+    /// The age of the stalest moving body in any view.
+    pub oldest_update_ms: f64,
+    /// Bodies in view.
+    pub visible_mean: f64,
+    /// Updates of other bodies, in all.
+    pub updates_received: u64,
+    /// Payload downstream.
+    pub bytes_per_client_second: f64,
+    /// The most that any bot was sent for one second's ticks.
+    pub bytes_per_client_second_max: u64,
+    /// The promises that were broken. Empty on success.
+    pub violations: Vec<String>,
+}
+
+/// Percentiles of a delay, in milliseconds.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Latency {
+    /// The median.
+    pub p50: f64,
+    /// The 99th percentile.
+    pub p99: f64,
+    /// The longest.
+    pub max: f64,
+}
+
+/// A sum and the number of its terms.
+#[derive(Debug, Default)]
+pub struct Mean(f64, f64);
+
+impl Mean {
+    pub fn add(&mut self, sum: usize, terms: usize) {
+        self.0 += sum as f64;
+        self.1 += terms as f64;
+    }
+
+    fn value(&self) -> f64 {
+        self.0 / self.1.max(1.0)
+    }
+}
+
+/// What all the bots add to as they go.
+pub struct Tally {
+    /// Holds the plain counts.
+    pub report: Report,
+    pub latency_us: Histogram<u64>,
+    pub longest_gap: Duration,
+    pub oldest_update: Duration,
+    /// Time in the world while measuring, summed over bots, and what came in that time.
+    pub bot_time: Duration,
+    pub ticks: u64,
+    pub bytes: u64,
+    pub visible: Mean,
+    pub near_updated: Mean,
+    pub imbalances: Vec<f64>,
+    pub seconds_over_budget: u64,
+    pub first_refusal: Option<String>,
+    pub refusals: u64,
+    pub first_disconnect: Option<String>,
+}
+
+impl Tally {
+    pub fn new() -> Self {
+        Self {
+            report: Report::default(),
+            latency_us: Histogram::new_with_max(3_600_000_000, 3).expect("these bounds are valid"),
+            longest_gap: Duration::ZERO,
+            oldest_update: Duration::ZERO,
+            bot_time: Duration::ZERO,
+            ticks: 0,
+            bytes: 0,
+            visible: Mean::default(),
+            near_updated: Mean::default(),
+            imbalances: Vec::new(),
+            seconds_over_budget: 0,
+            first_refusal: None,
+            refusals: 0,
+            first_disconnect: None,
+        }
+    }
+
+    pub fn report(&self) -> Report {
+        let rounded = |value: f64| (value * 100.0).round() / 100.0;
+        let millis = |span: Duration| rounded(span.as_secs_f64() * 1000.0);
+        let per_second = |count: u64| count as f64 / self.bot_time.as_secs_f64().max(1e-9);
+        let latency =
+            |quantile| millis(Duration::from_micros(self.latency_us.value_at_quantile(quantile)));
+        let mut imbalances = self.imbalances.clone();
+        imbalances.sort_by(f64::total_cmp);
+        let middle = |index: usize| imbalances.get(index / 2).copied();
+        let median = middle(imbalances.len()).zip(middle(imbalances.len().saturating_sub(1)));
+        Report {
+            input_latency_ms: Latency { p50: latency(0.5), p99: latency(0.99), max: latency(1.0) },
+            longest_gap_ms: millis(self.longest_gap),
+            imbalance_median: median.map(|(high, low)| high.midpoint(low)),
+            snapshot_hz: rounded(per_second(self.ticks)),
+            near_hz: rounded(per_second(self.ticks) * self.near_updated.value()),
+            oldest_update_ms: millis(self.oldest_update),
+            visible_mean: rounded(self.visible.value()),
+            bytes_per_client_second: rounded(per_second(self.bytes)),
+            violations: self.violations(),
+            ..self.report.clone()
+        }
+    }
+
+    fn violations(&self) -> Vec<String> {
+        let report = &self.report;
+        let counts = [
+            ("bots that could not get in", self.refusals, &self.first_refusal),
+            ("disconnects", report.disconnects, &self.first_disconnect),
+            ("flickers", report.flickers, &None),
+            ("jumps", report.jumps, &None),
+            ("view errors", report.view_errors, &None),
+            ("inputs lost", report.inputs_lost, &None),
+            ("inputs repeated", report.inputs_repeated, &None),
+            ("seconds over a client's budget", self.seconds_over_budget, &None),
+        ];
+        let broken = counts.into_iter().filter(|&(_, count, _)| count > 0);
+        broken
+            .map(|(what, count, first)| match first {
+                Some(first) => format!("{what}: {count} (the first: {first})"),
+                None => format!("{what}: {count}"),
+            })
+            .collect()
+    }
+}

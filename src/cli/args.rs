@@ -1,0 +1,234 @@
+//! The commands and their flags. Scripts rely on these names: add to them, and rename none.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, value_parser};
+use worldmesh_shared::config::{ConfigFile, Sources};
+use worldmesh_shared::game::{Game, Setup};
+use worldmesh_shared::geometry::Point;
+use worldmesh_shared::id::EntityId;
+
+const DEFAULT_CONFIG: &str = "worldmesh.toml";
+pub const MAX_BOTS: u32 = 100_000;
+
+/// One continuous game world on many processes
+#[derive(Parser)]
+#[command(version)]
+pub struct Arguments {
+    /// The cluster's directory: its keys, store, logs and cluster.json
+    #[arg(long, global = true, default_value = ".worldmesh", display_order = 100)]
+    pub dir: PathBuf,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Start a cluster, crowd bots into one area, and watch the world re-partition
+    Demo(Demo),
+    /// Write a commented configuration file
+    Init {
+        /// Where to write it
+        #[arg(default_value = DEFAULT_CONFIG)]
+        file: PathBuf,
+    },
+    /// Run a whole cluster on this machine, with each role as its own process
+    Up(Up),
+    /// Show the cluster at a glance
+    Status {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Drive a running cluster with bots, and check its promises
+    Sim {
+        #[command(flatten)]
+        options: SimOptions,
+        #[command(subcommand)]
+        scenario: Scenario,
+    },
+    /// Run the master: membership, the layout, the shard map and the admin endpoint
+    NodeMaster(RoleOptions),
+    /// Run a node, which simulates the bodies in its regions
+    Node(RoleOptions),
+    /// Run an object server, which owns and stores entities' records
+    ObjectServer(RoleOptions),
+    /// Run a gateway, which holds clients' connections
+    Gateway(RoleOptions),
+}
+
+#[derive(Args, Clone)]
+pub struct Configuration {
+    /// The configuration file [default: worldmesh.toml, if there is one]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Override one key, as in --set world.tick_hz=30
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+}
+
+impl Configuration {
+    pub fn load<G: Game>(&self, game: G) -> anyhow::Result<Setup<G>> {
+        let path = self
+            .config
+            .clone()
+            .or_else(|| Some(PathBuf::from(DEFAULT_CONFIG)).filter(|path| path.exists()));
+        let as_text = |(name, value): (OsString, OsString)| {
+            name.into_string().ok().zip(value.into_string().ok())
+        };
+        let sources = Sources {
+            file: path.as_deref().map(ConfigFile::read).transpose()?,
+            environment: std::env::vars_os().filter_map(as_text).collect(),
+            overrides: self.set.clone(),
+        };
+        Ok(sources.load(game)?)
+    }
+
+    /// The flags that give another process the same configuration.
+    pub fn to_flags(&self) -> Vec<OsString> {
+        let file = self.config.iter().flat_map(|path| ["--config".into(), path.into()]);
+        file.chain(self.set.iter().flat_map(|pair| ["--set".into(), pair.into()])).collect()
+    }
+}
+
+#[derive(Args)]
+pub struct RoleOptions {
+    #[command(flatten)]
+    pub configuration: Configuration,
+    /// Stop when standard input ends, as it does when `up` dies
+    #[arg(long, hide = true)]
+    pub supervised: bool,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Counts {
+    /// How many nodes
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = value_parser!(u16).range(1..=256))]
+    pub nodes: u16,
+    /// How many gateways
+    #[arg(long, value_name = "N", default_value_t = 2, value_parser = value_parser!(u16).range(1..=64))]
+    pub gateways: u16,
+    /// How many object servers
+    #[arg(long, value_name = "N", default_value_t = 2, value_parser = value_parser!(u16).range(1..=64))]
+    pub object_servers: u16,
+}
+
+#[derive(Args)]
+pub struct Up {
+    #[command(flatten)]
+    pub counts: Counts,
+    /// How many masters. There are no standbys yet, so only 1
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub masters: u16,
+    #[command(flatten)]
+    pub configuration: Configuration,
+    /// Leave a process that dies dead
+    #[arg(long)]
+    pub no_restart: bool,
+}
+
+#[derive(Args)]
+pub struct Demo {
+    /// How many bots
+    #[arg(long, value_name = "N", default_value_t = 300, value_parser = bots())]
+    pub bots: u32,
+    /// Seconds to run, once all bots are in
+    #[arg(long, value_name = "S", default_value = "40", value_parser = seconds)]
+    pub duration: Duration,
+    #[command(flatten)]
+    pub counts: Counts,
+    #[command(flatten)]
+    pub configuration: Configuration,
+}
+
+#[derive(Args)]
+pub struct SimOptions {
+    /// How many bots [default: 100, or all of a trace]
+    #[arg(long, global = true, value_name = "N", value_parser = bots())]
+    pub bots: Option<u32>,
+    /// Seconds to run, once all bots are in [default: 30, or all of a trace]
+    #[arg(long, global = true, value_name = "S", value_parser = seconds)]
+    pub duration: Option<Duration>,
+    /// Decides where the bots go
+    #[arg(long, global = true, value_name = "K", default_value_t = 1)]
+    pub seed: u64,
+    /// Write the report to this file, as JSON
+    #[arg(long, global = true, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+    /// The admin endpoint of a cluster other than the one in --dir
+    #[arg(long, global = true, value_name = "URL", requires = "token")]
+    pub admin: Option<String>,
+    /// That cluster's admin token
+    #[arg(long, global = true, value_name = "T", requires = "admin")]
+    pub token: Option<String>,
+    /// The first bot's player id [default: random, so that two runs do not log each other out]
+    #[arg(long, global = true, value_name = "ID")]
+    #[arg(value_parser = value_parser!(u64).range(1..=EntityId::MAX_PLAYER.0 - u64::from(MAX_BOTS)))]
+    pub first_player: Option<u64>,
+}
+
+#[derive(Subcommand)]
+pub enum Scenario {
+    /// Bots spread evenly, and keep moving
+    Wander,
+    /// Bots start spread, gather within 5 s, and mill about
+    Crowd {
+        /// Where they gather [default: the middle of the largest region]
+        #[arg(long, value_name = "X,Y", value_parser = point, allow_hyphen_values = true)]
+        at: Option<Point>,
+        /// The crowd's radius [default: 60]
+        #[arg(long, value_name = "R", value_parser = amount)]
+        radius: Option<f64>,
+        /// Send them home after this many seconds
+        #[arg(long, value_name = "S", value_parser = seconds)]
+        disperse_after: Option<Duration>,
+    },
+    /// Bots cross borders, pace on them and circle their corners
+    Border,
+    /// Bots follow a CSV file with the columns id, t (in seconds), x and y
+    Replay {
+        /// The trace
+        file: PathBuf,
+        /// Play it this many times as fast
+        #[arg(long, value_name = "F", default_value_t = 1.0, value_parser = factor)]
+        speed: f64,
+        /// Scale it to fill the world
+        #[arg(long)]
+        fit: bool,
+        /// Only read the file, and say what is in it
+        #[arg(long)]
+        check: bool,
+    },
+}
+
+fn bots() -> clap::builder::RangedI64ValueParser<u32> {
+    value_parser!(u32).range(1..=MAX_BOTS.into())
+}
+
+fn amount(text: &str) -> Result<f64, &'static str> {
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|number| (0.0..=1e7).contains(number))
+        .ok_or("expected a number from 0 to 10000000")
+}
+
+fn factor(text: &str) -> Result<f64, &'static str> {
+    amount(text)
+        .ok()
+        .filter(|number| (0.001..=1000.0).contains(number))
+        .ok_or("expected a number from 0.001 to 1000")
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    amount(text).map(Duration::from_secs_f64)
+}
+
+fn point(text: &str) -> Result<Point, &'static str> {
+    let parsed = text
+        .split_once(',')
+        .and_then(|(x, y)| Point::from_units(x.trim().parse().ok()?, y.trim().parse().ok()?));
+    parsed.ok_or("expected two finite numbers, as in 500,500")
+}

@@ -1,0 +1,68 @@
+//! `worldmesh demo`: a cluster, a crowd, and what the master does about it.
+
+mod screen;
+mod story;
+
+use anyhow::{Context, bail};
+use worldmesh_node_master::admin::api::{Cluster, Event, Region};
+use worldmesh_shared::geometry::Rect;
+use worldmesh_sim::scenario::{Crowd, crowd};
+use worldmesh_sim::{Admin, Report, Swarm};
+
+use super::args::Demo;
+use super::cluster_dir::ClusterDir;
+use super::signals::Signals;
+use super::supervisor::Supervisor;
+use super::{say, sim, up};
+use crate::Game;
+use screen::Screen;
+use story::Story;
+
+/// The share of the run after which the crowd goes home.
+const CROWD_SHARE: f32 = 0.55;
+
+pub async fn run<G: Game>(game: G, dir: &ClusterDir, demo: Demo) -> anyhow::Result<()> {
+    let (config, mut signals) = (demo.configuration.load(game)?.config, Signals::listen()?);
+    let mut supervisor = Supervisor::new(dir, demo.counts, &demo.configuration, &config)?;
+    say(format!("Starting {}, each as its own process.", up::describe(demo.counts)));
+    let show = async {
+        let admin = supervisor.start().await?;
+        tokio::select! {
+            outcome = play(admin, &demo) => outcome,
+            death = supervisor.next_death() => bail!(death.description),
+        }
+    };
+    let outcome = tokio::select! {
+        outcome = show => outcome,
+        () = signals.next() => Err(anyhow::anyhow!("the demo was interrupted")),
+    };
+    let stopped = supervisor.stop().await;
+    let (story, report) = outcome?;
+    story.print_figures(&report);
+    stopped.and(sim::verdict(&report))
+}
+
+async fn play(admin: Admin, demo: &Demo) -> anyhow::Result<(Story, Report)> {
+    let (cluster, regions): (Cluster, Vec<Region>) = (admin.get("cluster")?, admin.get("regions")?);
+    let (bounds, disperse_after) =
+        (Rect::from_units(cluster.bounds), demo.duration.mul_f32(CROWD_SHARE));
+    let at = Crowd::default_place(&regions).context("the cluster has no node")?;
+    let gathering =
+        Crowd { at, radius: Crowd::DEFAULT_RADIUS, disperse_after: Some(disperse_after) };
+    let parts = crowd(bounds, demo.bots as usize, 1, gathering);
+
+    let (mut story, mut screen) = (Story::new(demo.duration, disperse_after), Screen::new());
+    let swarm = Swarm {
+        admin: admin.clone(),
+        parts,
+        duration: demo.duration,
+        first_player: sim::unused_players(),
+    };
+    let report = swarm.run(async |progress| {
+        let events: Vec<Event> = admin.call(|admin| admin.get("events")).await.unwrap_or_default();
+        story.note(&progress, events);
+        screen.show(&progress, &story);
+    });
+    let report = report.await?;
+    Ok((story, report))
+}

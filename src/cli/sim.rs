@@ -1,0 +1,176 @@
+//! `worldmesh sim`.
+
+use std::fs::File;
+use std::io::Write;
+use std::time::Duration;
+
+use anyhow::{Context, bail, ensure};
+use indicatif::{ProgressBar, ProgressStyle};
+use worldmesh_node_master::admin::api::{Cluster, Region};
+use worldmesh_shared::geometry::Rect;
+use worldmesh_shared::id::EntityId;
+use worldmesh_shared::net::random_bytes;
+use worldmesh_sim::scenario::{self, Crowd, Part};
+use worldmesh_sim::{Admin, Latency, Phase, Progress, Report, Swarm, Trace};
+
+use super::args::{MAX_BOTS, Scenario, SimOptions};
+use super::cluster_dir::ClusterDir;
+use super::say;
+
+const DEFAULT_BOTS: u32 = 100;
+const DEFAULT_DURATION: Duration = Duration::from_secs(30);
+
+pub async fn run(dir: &ClusterDir, options: SimOptions, scenario: Scenario) -> anyhow::Result<()> {
+    let trace = match &scenario {
+        Scenario::Replay { file, check: true, .. } => return Ok(say(Trace::read(file)?)),
+        Scenario::Replay { file, .. } => Some(Trace::read(file)?),
+        _ => None,
+    };
+    let admin = match options.admin.as_ref().zip(options.token.as_ref()) {
+        Some((url, token)) => Admin::new(url, token),
+        None => dir.admin()?,
+    };
+    let (parts, natural_duration) = cast(&admin, &options, scenario, trace)?;
+    // Made first, so that a path that cannot be written does not cost a whole run.
+    let create = |path: &std::path::Path| {
+        File::create(path).with_context(|| format!("cannot write {}", path.display()))
+    };
+    let report_file = options.report.as_deref().map(create).transpose()?;
+
+    let (bots, duration) = (parts.len(), options.duration.unwrap_or(natural_duration));
+    let bar = ProgressBar::new(duration.as_secs())
+        .with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} s  {msg}")?);
+    let first_player = options.first_player.map_or_else(unused_players, EntityId);
+    let swarm = Swarm { admin, parts, duration, first_player };
+    let report = swarm.run(async |progress| show(&bar, &progress, bots)).await?;
+    bar.finish_and_clear();
+
+    if let Some(mut file) = report_file {
+        writeln!(file, "{}", serde_json::to_string_pretty(&report)?)
+            .context("cannot write the report")?;
+    }
+    print(&report);
+    verdict(&report)
+}
+
+/// The bots' parts, and how long they play unless told otherwise.
+fn cast(
+    admin: &Admin,
+    options: &SimOptions,
+    scenario: Scenario,
+    trace: Option<Trace>,
+) -> anyhow::Result<(Vec<Part>, Duration)> {
+    let (cluster, regions): (Cluster, Vec<Region>) = (admin.get("cluster")?, admin.get("regions")?);
+    let (bounds, bots, seed) = (
+        Rect::from_units(cluster.bounds),
+        options.bots.unwrap_or(DEFAULT_BOTS) as usize,
+        options.seed,
+    );
+    let parts = match scenario {
+        Scenario::Wander => scenario::wander(bounds, bots, seed),
+        Scenario::Crowd { at, radius, disperse_after } => {
+            let at = at.or(Crowd::default_place(&regions)).context("the cluster has no node")?;
+            ensure!(
+                bounds.grown(1).contains(at),
+                "--at lies outside the world, whose bounds are {:?}",
+                cluster.bounds
+            );
+            let radius = radius.map_or(Crowd::DEFAULT_RADIUS, |radius| radius as f32);
+            scenario::crowd(bounds, bots, seed, Crowd { at, radius, disperse_after })
+        }
+        Scenario::Border => {
+            ensure!(
+                regions.iter().any(|region| region.node != regions[0].node),
+                "there is no border: it takes two nodes"
+            );
+            scenario::border(bounds, bots, seed)
+        }
+        Scenario::Replay { speed, fit, .. } => {
+            let mut trace = trace.context("a replay has a trace")?;
+            trace.truncate(options.bots.map_or(usize::MAX, |bots| bots as usize));
+            ensure!(
+                trace.ids() <= MAX_BOTS as usize,
+                "the trace has over {MAX_BOTS} ids: take fewer with --bots"
+            );
+            let extent = Rect::from_units(trace.extent());
+            if fit {
+                trace.fit(bounds);
+            } else if bounds.union(extent) != bounds {
+                eprintln!(
+                    "warning: the trace leaves the world, and bots will stop at its edge; --fit would scale it"
+                );
+            }
+            let duration = Duration::from_secs_f64((trace.seconds() / speed).min(1e9));
+            return Ok((scenario::replay(trace, bounds, speed), duration));
+        }
+    };
+    Ok((parts, DEFAULT_DURATION))
+}
+
+/// The first of a block of ids that no one is likely to use.
+pub fn unused_players() -> EntityId {
+    EntityId((u64::from(u32::from_le_bytes(random_bytes())) + 1) * 1_000_000)
+}
+
+fn show(bar: &ProgressBar, progress: &Progress, bots: usize) {
+    let (Cluster { handoffs, imbalance, .. }, present) = (&progress.cluster, progress.bots.len());
+    bar.set_position(progress.elapsed.as_secs().min(bar.length().unwrap_or(0)));
+    bar.set_message(match progress.phase {
+        Phase::Joining => format!("{present} of {bots} bots are in"),
+        Phase::Running => format!("{present} bots, {handoffs} handoffs, imbalance {imbalance:.2}"),
+        _ => "comparing views".into(),
+    });
+}
+
+fn print(report: &Report) {
+    let Report {
+        bots,
+        connected,
+        disconnects,
+        handoffs,
+        layout_changes,
+        flickers,
+        jumps,
+        view_errors,
+        ..
+    } = report;
+    let Report {
+        inputs_lost,
+        inputs_repeated,
+        longest_gap_ms,
+        snapshot_hz,
+        near_hz,
+        oldest_update_ms,
+        ..
+    } = report;
+    let Latency { p50, p99, max, .. } = report.input_latency_ms;
+    let imbalance = report
+        .imbalance_median
+        .map_or("not sampled under 10 s".into(), |median| format!("{median:.2} (median)"));
+    say(format!("Bots     {connected} of {bots} got in, {disconnects} dropped"));
+    say(format!(
+        "Cluster  handoffs {handoffs}, layout changes {layout_changes}, imbalance {imbalance}"
+    ));
+    say(format!(
+        "Seams    flickers {flickers}, jumps {jumps}, view errors {view_errors}, longest gap {longest_gap_ms:.0} ms"
+    ));
+    say(format!(
+        "Inputs   lost {inputs_lost}, repeated {inputs_repeated}, latency {p50:.0} ms (p99 {p99:.0}, max {max:.0})"
+    ));
+    say(format!(
+        "Views    {:.0} bodies at {snapshot_hz:.1} Hz, the nearest at {near_hz:.1} Hz, the stalest {oldest_update_ms:.0} ms old",
+        report.visible_mean
+    ));
+    say(format!(
+        "Traffic  {:.0} bytes a second for each client, {} at most",
+        report.bytes_per_client_second, report.bytes_per_client_second_max
+    ));
+}
+
+pub fn verdict(report: &Report) -> anyhow::Result<()> {
+    if !report.violations.is_empty() {
+        bail!("promises were broken: {}", report.violations.join("; "));
+    }
+    say("Every promise held.");
+    Ok(())
+}

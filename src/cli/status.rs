@@ -1,0 +1,91 @@
+//! `worldmesh status`.
+
+use serde::Serialize;
+use worldmesh_node_master::admin::api::{Cluster, Event, Node, Process, Region};
+use worldmesh_shared::directory::Role;
+
+use super::cluster_dir::ClusterDir;
+use super::{counted, say};
+
+const RECENT_EVENTS: usize = 5;
+
+#[derive(Serialize)]
+struct Status {
+    #[serde(flatten)]
+    cluster: Cluster,
+    admin: String,
+    processes: Vec<Process>,
+    nodes: Vec<Node>,
+    regions: Vec<Region>,
+}
+
+pub fn run(dir: &ClusterDir, json: bool) -> anyhow::Result<()> {
+    let admin = dir.admin()?;
+    let status = Status {
+        cluster: admin.get("cluster")?,
+        admin: admin.url().into(),
+        processes: admin.get("processes")?,
+        nodes: admin.get("nodes")?,
+        regions: admin.get("regions")?,
+    };
+    if json {
+        say(serde_json::to_string_pretty(&status)?);
+        return Ok(());
+    }
+
+    let Cluster { tick, layout_version, players, bodies, handoffs, imbalance, ready, .. } =
+        status.cluster;
+    say(format!(
+        "{} at {}, tick {tick}",
+        if ready { "Taking players" } else { "Not taking players" },
+        status.admin
+    ));
+    say(format!(
+        "Players {players}, bodies {bodies}, handoffs {handoffs}, imbalance {imbalance:.2}, layout {layout_version}\n"
+    ));
+    say(format!("{:>4}  {:<13}  {:>7}  {:<8}  {:>4}  HOLDS", "ID", "ROLE", "PID", "STATE", "CPU"));
+    let mut processes: Vec<_> = status.processes.iter().collect();
+    processes.sort_by_key(|process| process.role);
+    for process in processes {
+        let Process { id, role, pid, state, cpu, .. } = process;
+        let cpu = cpu.map_or("-".into(), |cpu| format!("{:.0}%", cpu * 100.0));
+        let holds = status.holdings(process).unwrap_or_default();
+        say(format!("{id:>4}  {role:<13}  {pid:>7}  {state:<8}  {cpu:>4}  {holds}").trim_end());
+    }
+
+    let events: Vec<Event> = admin.get("events")?;
+    say("\nLatest events");
+    for Event { tick, kind, reason, .. } in &events[events.len().saturating_sub(RECENT_EVENTS)..] {
+        say(format!("  tick {tick}  {kind:<5}  {reason}"));
+    }
+    Ok(())
+}
+
+impl Status {
+    fn holdings(&self, process: &Process) -> Option<String> {
+        process.cpu?;
+        Some(match process.role {
+            Role::Node => {
+                let Node { id, load, bodies, players, ghosts, .. } =
+                    self.nodes.iter().find(|node| node.id == process.id)?;
+                let regions = counted(
+                    self.regions.iter().filter(|region| region.node == *id).count(),
+                    "region",
+                );
+                format!(
+                    "{regions}; bodies {bodies} (players {players}), ghosts {ghosts}, load {:.1}%",
+                    load * 100.0
+                )
+            }
+            Role::Gateway => {
+                format!("{} at {}", counted(process.clients?, "client"), process.client_address?)
+            }
+            Role::ObjectServer => format!(
+                "{} in {}",
+                counted(process.records?, "record"),
+                counted(process.shards?, "shard")
+            ),
+            Role::NodeMaster => return None,
+        })
+    }
+}
