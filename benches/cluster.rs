@@ -38,7 +38,8 @@ fn main() {
     }
     for trace in chosen.iter().filter_map(|word| word.strip_prefix("replay=")) {
         println!("replay of {trace}, 8 nodes");
-        let cluster = Cluster::up("--nodes 8 --set world.bounds=[0,0,1500,1500] --set balance.min_load=0");
+        let cluster =
+            Cluster::up("--nodes 8 --set world.bounds=[0,0,1500,1500] --set balance.min_load=0");
         std::fs::copy(trace, cluster.home.path().join("trace.csv")).expect("the trace can be read");
         print_report(&cluster.sim("replay trace.csv --speed 2 --duration 40").1);
     }
@@ -48,26 +49,51 @@ fn crowd() {
     println!("crowd, 600 bots, 4 nodes, balanced");
     let balanced = sample_crowd("", &format!("--disperse-after {DISPERSED} --duration {END}"), END);
     println!("crowd, 600 bots, 4 nodes, balance.enabled=false");
-    let fixed = sample_crowd("--set balance.enabled=false", &format!("--duration {}", DISPERSED + 1), DISPERSED);
+    let fixed = sample_crowd(
+        "--set balance.enabled=false",
+        &format!("--duration {}", DISPERSED + 1),
+        DISPERSED,
+    );
 
     let milling = &balanced[SETTLED as usize..=DISPERSED as usize];
     let mut imbalances: Vec<f64> = milling.iter().map(|sample| sample.imbalance).collect();
     imbalances.sort_by(f64::total_cmp);
-    let even_at = (GATHERED as usize..balanced.len()).find(|&second| balanced[second].imbalance <= 1.25);
-    let changes: Vec<_> = (1..balanced.len()).filter(|&s| balanced[s].layout != balanced[s - 1].layout).collect();
+    let even_at =
+        (GATHERED as usize..balanced.len()).find(|&second| balanced[second].imbalance <= 1.25);
+    let changes: Vec<_> =
+        (1..balanced.len()).filter(|&s| balanced[s].layout != balanced[s - 1].layout).collect();
     println!("the crowd from {SETTLED} s to {DISPERSED} s, with {} bodies", milling[0].bodies);
-    println!("  imbalance first at most 1.25 at second {even_at:?}; at {SETTLED} s {:.2}", milling[0].imbalance);
-    println!("  imbalance: median {:.2}, worst {:.2}", imbalances[imbalances.len() / 2], imbalances[imbalances.len() - 1]);
+    println!(
+        "  imbalance first at most 1.25 at second {even_at:?}; at {SETTLED} s {:.2}",
+        milling[0].imbalance
+    );
+    println!(
+        "  imbalance: median {:.2}, worst {:.2}",
+        imbalances[imbalances.len() / 2],
+        imbalances[imbalances.len() - 1]
+    );
     println!("  the layout changed at seconds {changes:?}");
-    println!("  regions: {} with the crowd, {} at the end", milling[0].regions, balanced[END as usize].regions);
+    println!(
+        "  regions: {} with the crowd, {} at the end",
+        milling[0].regions, balanced[END as usize].regions
+    );
 
     let [(busiest, total), (fixed_busiest, fixed_total)] = [&balanced, &fixed].map(|samples| {
-        let spent = samples[DISPERSED as usize].node_cpu.iter().zip(&samples[SETTLED as usize].node_cpu);
-        let cores: Vec<f64> = spent.map(|(end, start)| (*end - *start).as_secs_f64() / (DISPERSED - SETTLED) as f64).collect();
+        let spent =
+            samples[DISPERSED as usize].node_cpu.iter().zip(&samples[SETTLED as usize].node_cpu);
+        let cores: Vec<f64> = spent
+            .map(|(end, start)| (*end - *start).as_secs_f64() / (DISPERSED - SETTLED) as f64)
+            .collect();
         (cores.iter().copied().fold(0.0, f64::max), cores.iter().sum::<f64>())
     });
-    println!("  busiest node: {busiest:.3} of a core, against {fixed_busiest:.3} unbalanced ({:.2})", busiest / fixed_busiest);
-    println!("  all nodes: {total:.3} of a core, against {fixed_total:.3} unbalanced ({:.2})", total / fixed_total);
+    println!(
+        "  busiest node: {busiest:.3} of a core, against {fixed_busiest:.3} unbalanced ({:.2})",
+        busiest / fixed_busiest
+    );
+    println!(
+        "  all nodes: {total:.3} of a core, against {fixed_total:.3} unbalanced ({:.2})",
+        total / fixed_total
+    );
 }
 
 /// One sample for each second, from when all bots are in.
@@ -100,8 +126,10 @@ fn sample(cluster: &Cluster) -> Sample {
 
 /// User and system time of all the process's threads.
 fn process_cpu(pid: &Value) -> Duration {
-    let threads = std::fs::read_dir(format!("/proc/{pid}/task")).expect("this is Linux, and the process lives");
-    let stats = threads.filter_map(|thread| std::fs::read_to_string(thread.ok()?.path().join("schedstat")).ok());
+    let threads = std::fs::read_dir(format!("/proc/{pid}/task"))
+        .expect("this is Linux, and the process lives");
+    let stats = threads
+        .filter_map(|thread| std::fs::read_to_string(thread.ok()?.path().join("schedstat")).ok());
     stats.filter_map(|stat| stat.split(' ').next()?.parse().ok()).map(Duration::from_nanos).sum()
 }
 

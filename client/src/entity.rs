@@ -20,7 +20,7 @@ pub struct WorldInfo {
     pub tick: Duration,
     /// No body is faster, in units a second.
     pub top_speed: f32,
-    /// A body enters the view within this distance.
+    /// A body enters the view within this distance. The game may narrow it at any time.
     pub view_radius: f32,
     /// A body leaves the view beyond this distance.
     pub leave_radius: f32,
@@ -38,8 +38,8 @@ impl WorldInfo {
             bounds: welcome.movement.bounds,
             tick: welcome.movement.rate.period(),
             top_speed: welcome.movement.top_speed,
-            view_radius: units(welcome.view_radius) as f32,
-            leave_radius: units(welcome.leave_radius) as f32,
+            view_radius: units(welcome.view.enter) as f32,
+            leave_radius: units(welcome.view.leave) as f32,
             precision: units(welcome.quantum.grains()) as f32,
             bytes_per_second: Some(welcome.bytes_per_second).filter(|&bytes| bytes > 0),
             kinds: welcome.kinds.clone(),

@@ -3,6 +3,7 @@
 
 use std::collections::VecDeque;
 
+use worldmesh_shared::aoi::Range;
 use worldmesh_shared::geometry::{Point, units};
 use worldmesh_shared::id::EntityId;
 use worldmesh_shared::input::{Input, MAX_PENDING_INPUTS, Step};
@@ -34,6 +35,7 @@ pub struct Session {
     world: WorldInfo,
     movement: Movement,
     quantum: Quantum,
+    widest_view: Range,
     me: Me,
     /// By alias.
     entities: Vec<Option<Entity>>,
@@ -66,6 +68,7 @@ impl Session {
             world: WorldInfo::new(welcome),
             movement: welcome.movement,
             quantum: welcome.quantum,
+            widest_view: welcome.view,
             me: Me { id: welcome.player, ..Me::default() },
             entities: Vec::new(),
             aliases: Table::default(),
@@ -179,7 +182,10 @@ impl Session {
         Ok(())
     }
 
-    fn apply_changes(&mut self, Changes { tick, anchor, changes }: Changes) {
+    fn apply_changes(&mut self, Changes { tick, anchor, radius, changes }: Changes) {
+        let Range { enter, leave } = self.widest_view.narrowed_to(radius);
+        (self.world.view_radius, self.world.leave_radius) =
+            (units(enter) as f32, units(leave) as f32);
         self.receipts.changes = tick;
         let frame = Frame { tick: tick.0, anchor, quantum: self.quantum };
         for change in changes {

@@ -14,7 +14,8 @@ pub struct Datagram {
 }
 
 pub struct Draft {
-    pub changes: Vec<Change>,
+    /// Present if the stream gets a message in this tick.
+    pub changes: Option<Vec<Change>>,
     /// Never empty: the client's own body is sent whatever the budget.
     pub datagrams: Vec<Datagram>,
     room_in_datagram: usize,
@@ -27,7 +28,7 @@ pub struct Draft {
 impl Draft {
     pub fn new(budget: usize, takes_changes: bool) -> Self {
         Self {
-            changes: Vec::new(),
+            changes: None,
             datagrams: vec![Datagram::default()],
             room_in_datagram: MAX_DATAGRAM_BYTES - Snapshot::HEADER_BYTES,
             bytes_left: budget.saturating_sub(Snapshot::HEADER_BYTES),
@@ -46,14 +47,26 @@ impl Draft {
     }
 
     pub fn takes_changes(&self) -> bool {
-        self.takes_changes && self.changes.len() < Changes::MAX_CHANGES
+        self.takes_changes && self.changes.as_ref().map_or(0, Vec::len) < Changes::MAX_CHANGES
+    }
+
+    /// Has a stream message sent even if no one enters or leaves. False if it does not fit.
+    pub fn open_changes(&mut self) -> bool {
+        self.put_changes(None)
     }
 
     /// False if it does not fit.
     pub fn add_change(&mut self, change: Change) -> bool {
-        let header = if self.changes.is_empty() { Changes::HEADER_BYTES } else { 0 };
-        let fits = self.takes_changes() && self.spend(header + change.size());
-        self.changes.extend(fits.then_some(change));
+        self.put_changes(Some(change))
+    }
+
+    fn put_changes(&mut self, change: Option<Change>) -> bool {
+        let header = if self.changes.is_none() { Changes::HEADER_BYTES } else { 0 };
+        let fits =
+            self.takes_changes() && self.spend(header + change.map_or(0, |change| change.size()));
+        if fits {
+            self.changes.get_or_insert_default().extend(change);
+        }
         fits
     }
 

@@ -115,8 +115,7 @@ impl Gateway {
         let welcome = Welcome {
             player: entity,
             movement: self.world.movement,
-            view_radius: self.world.view_radius,
-            leave_radius: self.world.leave_radius,
+            view: self.world.view,
             quantum: self.optics.quantum,
             bytes_per_second: self.config.bytes_per_second,
             kinds: self.world.rules.kinds().iter().map(|kind| kind.name.into()).collect(),

@@ -91,10 +91,8 @@ impl Player {
     pub fn cells_to_watch(&self, world: &World) -> Option<CellRange> {
         let pose = self.body?.pose;
         let around = |radius| world.cell_size.cells_around(pose.space, pose.point, radius);
-        let needed = around(world.leave_radius);
+        let needed = around(world.view.leave);
         let still_enough = self.watched.filter(|watched| watched.overlap(&needed) == Some(needed));
-        Some(
-            still_enough.unwrap_or_else(|| around(world.leave_radius + world.cell_size.side() / 4)),
-        )
+        Some(still_enough.unwrap_or_else(|| around(world.view.leave + world.cell_size.side() / 4)))
     }
 }

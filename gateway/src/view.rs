@@ -8,7 +8,7 @@
 
 use std::collections::VecDeque;
 
-use worldmesh_shared::aoi::{Cell, Departure, Mirror, Slot};
+use worldmesh_shared::aoi::{Cell, Departure, Mirror, Range, Slot};
 use worldmesh_shared::geometry::{Point, squared};
 use worldmesh_shared::id::EntityId;
 use worldmesh_shared::message::OwnBody;
@@ -43,11 +43,11 @@ pub struct Optics {
 
 impl Optics {
     pub fn new(world: &World, bytes_per_second: u32) -> Self {
-        let span = world.view_radius / world.cell_size.side() + 1;
+        let span = world.view.enter / world.cell_size.side() + 1;
         let mut spiral: Vec<_> =
             (-span..=span).flat_map(|y| (-span..=span).map(move |x| [x, y])).collect();
         let gap = |cells: i32| squared((cells.abs() - 1).max(0) * world.cell_size.side());
-        spiral.retain(|&[x, y]| gap(x) + gap(y) <= squared(world.view_radius));
+        spiral.retain(|&[x, y]| gap(x) + gap(y) <= squared(world.view.enter));
         spiral.sort_by_key(|[x, y]| x * x + y * y);
         // A hundredth is left unused, so that jitter in delivery does not take a second over budget.
         let bytes_per_tick = match bytes_per_second as usize {
@@ -90,6 +90,8 @@ pub struct View {
     search_cursor: (usize, usize),
     lap_cursor: usize,
     own_teleports: u8,
+    /// The radius that the client was last told of.
+    radius: Option<i32>,
     datagrams_sent: u32,
     in_flight: VecDeque<InFlight>,
     unconfirmed_changes: VecDeque<Tick>,
@@ -107,6 +109,7 @@ struct Pass<'a> {
     mirror: &'a mut Mirror,
     player: EntityId,
     own: Pose,
+    range: Range,
     tick: Tick,
     draft: Draft,
 }
@@ -159,11 +162,15 @@ impl View {
         if std::mem::replace(&mut self.own_teleports, own.pose.teleports) != own.pose.teleports {
             self.search_cursor = (0, 0);
         }
-        let draft = Draft::new(
+        let mut draft = Draft::new(
             optics.bytes_per_tick,
             self.unconfirmed_changes.len() < MAX_UNCONFIRMED_CHANGES,
         );
-        let mut pass = Pass { optics, mirror, player, own: own.pose, tick, draft };
+        if self.radius != own.view_radius && draft.open_changes() {
+            self.radius = own.view_radius;
+        }
+        let range = optics.world.view.narrowed_to(self.radius);
+        let mut pass = Pass { optics, mirror, player, own: own.pose, range, tick, draft };
 
         pass.draft.reserve_one_in(3);
         let has_seen_all = self.send_nearest(&mut pass);
@@ -201,8 +208,8 @@ impl View {
 
     /// Starts from the radius that held enough bodies last tick, so that it scans few in a crowd.
     fn find_nearest(&mut self, pass: &Pass<'_>, near: &mut Vec<(i64, Slot)>) -> bool {
-        let (widest, grid) = (pass.optics.world.view_radius, pass.mirror.grid());
-        let mut radius = self.near_radius.clamp(1 + widest / 64, widest);
+        let (widest, grid) = (pass.range.enter, pass.mirror.grid());
+        let mut radius = self.near_radius.max(1 + widest / 64).min(widest);
         loop {
             near.clear();
             grid.scan(pass.own.space, pass.own.point, radius, |marker, distance| {
@@ -226,8 +233,7 @@ impl View {
 
     fn search(&mut self, pass: &mut Pass<'_>) -> Outcome {
         let (optics, mut steps) = (pass.optics, 0);
-        let (home, limit) =
-            (optics.world.cell_size.cell_of(&pass.own), squared(optics.world.view_radius));
+        let (home, limit) = (optics.world.cell_size.cell_of(&pass.own), squared(pass.range.enter));
         while let Some(&[x, y]) = optics.spiral.get(self.search_cursor.0) {
             let cell = Cell { x: home.x + x, y: home.y + y, ..home };
             let unsearched = pass.mirror.grid().markers_in(cell).iter().skip(self.search_cursor.1);
@@ -333,9 +339,9 @@ impl View {
 
     fn seal(&mut self, draft: Draft, own: &OwnBody, tick: Tick) -> Delivery {
         let OwnBody { tick: own_tick, pose: own_pose, inputs, .. } = *own;
-        let stream = (!draft.changes.is_empty()).then(|| {
+        let stream = draft.changes.map(|changes| {
             self.unconfirmed_changes.push_back(tick);
-            Changes { tick, anchor: own_pose.point, changes: draft.changes }.encode()
+            Changes { tick, anchor: own_pose.point, radius: self.radius, changes }.encode()
         });
         let datagrams = draft.datagrams.into_iter().map(|datagram| {
             self.datagrams_sent += 1;
@@ -354,8 +360,7 @@ impl Pass<'_> {
     fn departure_of(&self, slot: Slot) -> Option<Departure> {
         let body = self.mirror.at(slot);
         let Pose { space, point, .. } = body.sighting.pose;
-        let is_beyond = Point::distance_squared(point, self.own.point)
-            > squared(self.optics.world.leave_radius);
+        let is_beyond = Point::distance_squared(point, self.own.point) > squared(self.range.leave);
         body.departure().or((is_beyond || space != self.own.space).then_some(Departure::OutOfRange))
     }
 }

@@ -22,7 +22,7 @@ pub struct Held<F> {
     pub work: u32,
     /// The inputs that follow the last one applied.
     inputs: VecDeque<Input>,
-    moved_since_look: bool,
+    changed_since_look: bool,
 }
 
 /// What all bodies share during a tick.
@@ -35,7 +35,7 @@ pub struct Stage<'a, G: Game> {
 
 impl<F: serde::Serialize> Held<F> {
     pub fn new(state: BodyState, fields: F, epoch: Epoch) -> Self {
-        Self { state, fields, epoch, work: 0, inputs: VecDeque::new(), moved_since_look: true }
+        Self { state, fields, epoch, work: 0, inputs: VecDeque::new(), changed_since_look: true }
     }
 
     pub fn lease(&self) -> Lease {
@@ -57,7 +57,11 @@ impl<F: serde::Serialize> Held<F> {
 
     /// Queues the inputs that come next. The gateway repeats each until it sees it applied.
     pub fn offer(&mut self, window: InputWindow) {
-        let Some(steering) = &self.state.steering else { return };
+        let Some(steering) = &mut self.state.steering else { return };
+        // A restored body has lost what it applied after its checkpoint, and goes on from here.
+        if self.inputs.is_empty() {
+            steering.inputs.last = steering.inputs.last.max(window.first.saturating_sub(1));
+        }
         let next = steering.inputs.last.wrapping_add(self.inputs.len() as u32 + 1);
         if let Some(known) = next.checked_sub(window.first) {
             let room = MAX_PENDING_INPUTS - self.inputs.len();
@@ -72,7 +76,7 @@ impl<F: serde::Serialize> Held<F> {
     /// Simulates the tick after its last. It stops short if a hook despawns the body.
     pub fn simulate<G: Game<Fields = F>>(&mut self, stage: &mut Stage<'_, G>) {
         self.state.tick = self.state.tick + 1;
-        let before = self.state.pose.point;
+        let before = (self.state.pose.point, self.state.radii);
         self.look(stage);
         self.run_timers(stage);
         self.apply_inputs(stage);
@@ -80,7 +84,7 @@ impl<F: serde::Serialize> Held<F> {
         if self.state.steering.is_none() {
             stage.setup.world.movement.advance(&mut self.state.pose);
         }
-        self.moved_since_look = self.state.pose.point != before;
+        self.changed_since_look = (self.state.pose.point, self.state.radii) != before;
     }
 
     fn call<G: Game<Fields = F>, T>(
@@ -97,7 +101,7 @@ impl<F: serde::Serialize> Held<F> {
     fn look<G: Game<Fields = F>>(&mut self, stage: &mut Stage<'_, G>) {
         let kind = stage.setup.world.rules.get(self.state.kind);
         let Some(watch) = kind.and_then(|kind| kind.watch.as_ref()) else { return };
-        let work = stage.look.take(&mut self.state, self.moved_since_look, watch, stage.mirror);
+        let work = stage.look.take(&mut self.state, self.changed_since_look, watch, stage.mirror);
         stage.effects.work = stage.effects.work.saturating_add(work);
         for index in 0..stage.look.left.len() {
             let other = stage.look.left[index];

@@ -3,7 +3,7 @@
 use worldmesh_shared::aoi::{Mirror, Sighting};
 use worldmesh_shared::body::BodyState;
 use worldmesh_shared::game::Watch;
-use worldmesh_shared::geometry::{grains, squared};
+use worldmesh_shared::geometry::squared;
 use worldmesh_shared::id::EntityId;
 
 /// What weighing one marker of a watched kind costs, in about nanoseconds.
@@ -19,20 +19,20 @@ pub struct Look {
 
 impl Look {
     /// Brings the watcher's sight up to date with the mirror, and returns the work done. A watcher
-    /// that has not moved since its last look need only look if a cell around it was touched.
+    /// whose place and radius are as at its last look need only look if a cell around it was touched.
     pub fn take(
         &mut self,
         watcher: &mut BodyState,
-        has_moved: bool,
+        has_changed: bool,
         watch: &Watch,
         mirror: &Mirror,
     ) -> u32 {
         self.entered.clear();
         self.left.clear();
         let (space, centre) = (watcher.pose.space, watcher.pose.point);
-        let (enter_limit, leave_radius) =
-            (squared(grains(watch.radius.into())), grains(watch.leave_radius.into()));
-        if !has_moved && !mirror.grid().touched_around(space, centre, leave_radius) {
+        let range = watch.range.narrowed_to(watcher.radii.watch);
+        let (enter_limit, leave_radius) = (squared(range.enter), range.leave);
+        if !has_changed && !mirror.grid().touched_around(space, centre, leave_radius) {
             return 0;
         }
 

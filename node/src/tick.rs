@@ -105,7 +105,7 @@ impl<G: Game> Node<G> {
                 continue;
             }
 
-            let BodyState { tick, pose, kind, steering, .. } = held.state;
+            let BodyState { tick, pose, kind, steering, radii, .. } = held.state;
             let standing = self.borders.standing(&pose, world);
             if standing != Standing::Home {
                 after.away.push((id, standing));
@@ -117,7 +117,14 @@ impl<G: Game> Node<G> {
                 let (client, epoch, inputs) =
                     (steering.session.client, held.epoch, steering.inputs);
                 let own_bodies = after.own_bodies.entry(steering.session.gateway).or_default();
-                own_bodies.push(OwnBody { client, epoch, tick, pose, inputs });
+                own_bodies.push(OwnBody {
+                    client,
+                    epoch,
+                    tick,
+                    pose,
+                    inputs,
+                    view_radius: radii.view,
+                });
                 // Each player has a phase of its own, so that checkpoints do not come in waves.
                 let round = |tick: Tick| (tick.0 + scramble(id.0) % interval) / interval;
                 if round(previous) != round(self.tick) {

@@ -79,6 +79,7 @@ impl Record {
             pose: state.pose,
             random: state.random.clone(),
             timers: state.timers.clone(),
+            radii: state.radii,
             fields: fields.clone(),
         })
     }
@@ -86,12 +87,17 @@ impl Record {
 
 /// The body that a save describes. One that lies outside today's bounds is moved in.
 pub fn checkpoint_from(saved: SavedRecord, world: &World) -> Result<Checkpoint, String> {
-    let SavedRecord { id, kind, incarnation, mut pose, random, timers, fields, .. } = saved;
+    let SavedRecord { id, kind, incarnation, mut pose, random, timers, radii, fields, .. } = saved;
     let Some(known) = world.rules.kinds().iter().find(|known| known.name == kind) else {
         return Err(format!("the save is of kind `{kind}`, which this game does not declare"));
     };
     pose.point = world.bounds().clamp(pose.point);
-    let state =
-        BodyState { incarnation, random, timers, ..BodyState::new(id, known.id, pose, Tick(0)) };
+    let state = BodyState {
+        incarnation,
+        random,
+        timers,
+        radii,
+        ..BodyState::new(id, known.id, pose, Tick(0))
+    };
     Ok(Checkpoint { state, fields })
 }

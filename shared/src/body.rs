@@ -22,6 +22,7 @@ pub struct BodyState {
     pub pose: Pose,
     pub random: Random,
     pub timers: Vec<Timer>,
+    pub radii: Radii,
     /// The markers that this watcher has been told of, in order of id.
     pub sight: Vec<EntityId>,
     /// Present for a player.
@@ -38,6 +39,7 @@ impl BodyState {
             pose,
             random: Random::seeded(id.0),
             timers: Vec::new(),
+            radii: Radii::default(),
             sight: Vec::new(),
             steering: None,
         }
@@ -67,6 +69,14 @@ pub struct Timer {
     pub tag: u32,
     /// Counted down by simulated ticks, so a timer waits while its player is away.
     pub ticks_left: u32,
+}
+
+/// Radii in grains that the game has set for this body. Each holds only where it is narrower than
+/// its kind's or the world's.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Radii {
+    pub watch: Option<i32>,
+    pub view: Option<i32>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]

@@ -182,6 +182,7 @@ pub struct OwnBody {
     pub tick: Tick,
     pub pose: Pose,
     pub inputs: InputLog,
+    pub view_radius: Option<i32>,
 }
 
 macro_rules! addressed {

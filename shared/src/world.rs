@@ -1,6 +1,6 @@
 //! The measures of one world, derived once from the configuration and the game's rules.
 
-use crate::aoi::CellSize;
+use crate::aoi::{CellSize, Range};
 use crate::config::{Config, SettingError};
 use crate::game::Rules;
 use crate::geometry::{Rect, grains, units};
@@ -20,9 +20,8 @@ pub struct World {
     pub movement: Movement,
     pub rules: Rules,
     pub cell_size: CellSize,
-    pub view_radius: i32,
-    /// A body leaves a view only beyond this.
-    pub leave_radius: i32,
+    /// The widest that a client sees.
+    pub view: Range,
     /// A body changes hands once it is this far past a border.
     pub margin: i32,
     /// How far outside its claims a node may hold a body, and subscribers look for it.
@@ -52,11 +51,10 @@ impl World {
         let world = Self {
             movement,
             cell_size: CellSize::for_view_radius(view_radius),
-            view_radius,
-            leave_radius: view_radius + view_radius / 10,
+            view: Range { enter: view_radius, leave: view_radius + view_radius / 10 },
             margin,
             reach: margin + stride * MAX_INPUTS_PER_TICK as i32 * HANDOFF_TICKS,
-            game_radius: grains(rules.widest_radius().into()),
+            game_radius: rules.widest_radius(),
             rules,
         };
         if world.border_zone() / world.cell_size.side() > MAX_ZONE_CELLS {
@@ -73,7 +71,7 @@ impl World {
 
     /// How far around its claims a node must know every body.
     pub fn border_zone(&self) -> i32 {
-        self.reach + self.game_radius
+        self.reach.saturating_add(self.game_radius)
     }
 
     /// Whether others see bodies of this kind.

@@ -8,7 +8,7 @@ mod sqlite;
 mod worker;
 
 use serde::{Deserialize, Serialize};
-use worldmesh_shared::body::{Fields, Timer};
+use worldmesh_shared::body::{Fields, Radii, Timer};
 use worldmesh_shared::game::Random;
 use worldmesh_shared::id::{EntityId, Epoch, Incarnation, ProcessId, Term};
 use worldmesh_shared::movement::Pose;
@@ -65,6 +65,7 @@ pub struct SavedRecord {
     pub pose: Pose,
     pub random: Random,
     pub timers: Vec<Timer>,
+    pub radii: Radii,
     pub fields: Fields,
 }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior, params};
-use worldmesh_shared::body::Fields;
+use worldmesh_shared::body::{Fields, Radii};
 use worldmesh_shared::game::Random;
 use worldmesh_shared::geometry::Point;
 use worldmesh_shared::id::{EntityId, Epoch, Incarnation, SpaceId, Term};
@@ -29,12 +29,14 @@ const MIGRATIONS: &[&str] = &["
         epoch_counter INTEGER NOT NULL,
         incarnation INTEGER NOT NULL,
         space INTEGER NOT NULL,
-        x INTEGER NOT NULL, -- x, y and z are in 256ths of a unit
+        x INTEGER NOT NULL, -- x, y, z and the radii are in 256ths of a unit
         y INTEGER NOT NULL,
         z INTEGER NOT NULL,
         yaw INTEGER NOT NULL, -- 65536 to a turn
         random INTEGER NOT NULL,
         timers TEXT NOT NULL, -- JSON
+        watch_radius INTEGER,
+        view_radius INTEGER,
         fields BLOB NOT NULL -- MessagePack, by field name
     ) STRICT;
 "];
@@ -105,6 +107,7 @@ fn record_from(row: &Row<'_>) -> Result<SavedRecord, StoreError> {
         },
         random: Random(unsigned("random")?),
         timers: serde_json::from_str(&row.get::<_, String>("timers")?)?,
+        radii: Radii { watch: row.get("watch_radius")?, view: row.get("view_radius")? },
         fields: Fields(row.get("fields")?),
     })
 }
@@ -147,9 +150,10 @@ impl Store for SqliteStore {
                 fenced.push(record.id);
                 continue;
             }
-            let SavedRecord { id, kind, epoch, incarnation, pose, random, timers, fields } = record;
+            let SavedRecord { id, kind, epoch, incarnation, pose, random, timers, radii, fields } =
+                record;
             let mut replace = transaction.prepare_cached(
-                "REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             )?;
             replace.execute(params![
                 id.0.cast_signed(),
@@ -164,6 +168,8 @@ impl Store for SqliteStore {
                 pose.yaw,
                 random.0.cast_signed(),
                 serde_json::to_string(timers)?,
+                radii.watch,
+                radii.view,
                 fields.0,
             ])?;
         }

@@ -67,7 +67,10 @@ impl Cluster {
         let mut up = Running::start(&mut worldmesh(home.path(), &format!("up {arguments}")));
         let file: Value = wait_for("cluster.json", || {
             assert!(up.0.try_wait().is_ok_and(|status| status.is_none()), "`up` has ended");
-            serde_json::from_slice(&std::fs::read(home.path().join(".worldmesh/cluster.json")).ok()?).ok()
+            serde_json::from_slice(
+                &std::fs::read(home.path().join(".worldmesh/cluster.json")).ok()?,
+            )
+            .ok()
         });
         let text = |key: &str| file[key].as_str().expect("cluster.json has its keys").to_owned();
         Self { admin: text("admin"), token: text("admin_token"), up, home }
@@ -79,21 +82,31 @@ impl Cluster {
 
     /// Runs a scenario, and returns how it ended with its report.
     pub fn sim(&self, arguments: &str) -> (Output, Value) {
-        let output = self.command(&format!("sim {arguments} --report report.json")).output().expect("the command starts");
-        let report = std::fs::read(self.home.path().join("report.json")).ok().and_then(|r| serde_json::from_slice(&r).ok());
-        let report = report.unwrap_or_else(|| panic!("no report: {}", String::from_utf8_lossy(&output.stderr)));
+        let output = self
+            .command(&format!("sim {arguments} --report report.json"))
+            .output()
+            .expect("the command starts");
+        let report = std::fs::read(self.home.path().join("report.json"))
+            .ok()
+            .and_then(|r| serde_json::from_slice(&r).ok());
+        let report = report
+            .unwrap_or_else(|| panic!("no report: {}", String::from_utf8_lossy(&output.stderr)));
         (output, report)
     }
 
     /// A GET, or with a body a POST. Returns the status and the JSON.
     pub fn request(&self, route: &str, token: Option<&str>, body: Option<&str>) -> (u16, Value) {
-        let agent: ureq::Agent = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().into();
-        let mut request = ureq::http::Request::builder().method(if body.is_some() { "POST" } else { "GET" });
+        let agent: ureq::Agent =
+            ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().into();
+        let mut request =
+            ureq::http::Request::builder().method(if body.is_some() { "POST" } else { "GET" });
         if let Some(token) = token {
             request = request.header("Authorization", format!("Bearer {token}"));
         }
-        let request = request.uri(format!("{}/api/v1/{route}", self.admin)).body(body.unwrap_or_default());
-        let mut response = agent.run(request.expect("the request is well formed")).expect("the master answers");
+        let request =
+            request.uri(format!("{}/api/v1/{route}", self.admin)).body(body.unwrap_or_default());
+        let mut response =
+            agent.run(request.expect("the request is well formed")).expect("the master answers");
         (response.status().as_u16(), response.body_mut().read_json().expect("every answer is JSON"))
     }
 

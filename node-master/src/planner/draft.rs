@@ -16,7 +16,7 @@ const CRUMB: f64 = 0.02;
 const SHED_ABOVE: f64 = 1.06;
 /// A slide corrects drift, so a line crosses at most this share of the side that shrinks. Reaching
 /// for a distant crowd would hand over all the ground between, where a split hands over none.
-const MAX_SLIDE: f64 = 0.3;
+const MAX_SLIDE: f64 = 0.2;
 
 /// A node, and the load that it is to get.
 type Share = (ProcessId, f64);

@@ -108,6 +108,12 @@ impl Partition {
         self.regions().any(|(_, _, holder)| holder == node)
     }
 
+    /// The busiest node's load under this layout, and that over the mean.
+    pub fn strain(&self, load: &LoadMap, terms: &Terms<'_>) -> (f64, f64) {
+        let Score { peak, imbalance, .. } = Score::of(self, self, load, terms);
+        (peak, imbalance)
+    }
+
     /// Splits, slides, moves or merges, if the load calls for it after `rested` without a change.
     pub fn rebalanced(&self, load: &LoadMap, terms: &Terms<'_>, rested: Duration) -> Option<Plan> {
         let (start, now) = (Draft::new(self, load, terms), Score::of(self, self, load, terms));
@@ -184,7 +190,7 @@ impl Partition {
 
     /// The load, or area in its place where the load is too slight to go by.
     fn measurable(&self, load: &LoadMap, terms: &Terms<'_>) -> LoadMap {
-        let peak = Score::of(self, self, load, terms).peak;
+        let (peak, _) = self.strain(load, terms);
         if peak > 0.0 && peak >= terms.min_load { load.clone() } else { LoadMap::even(self.bounds) }
     }
 }

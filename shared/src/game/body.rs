@@ -147,6 +147,18 @@ impl<'a, G: Game> Body<'a, G> {
         self.0.setup.world.movement.teleport(&mut self.0.state.pose, to);
     }
 
+    /// Narrows what this watcher notices, or widens it again up to its kind's radius. The leave
+    /// radius changes in proportion. NaN is ignored.
+    pub fn set_watch_radius(&mut self, radius: f32) {
+        narrow(&mut self.0.state.radii.watch, radius);
+    }
+
+    /// Narrows what this player's client sees, or widens it again up to `world.view_radius`. NaN is
+    /// ignored.
+    pub fn set_view_radius(&mut self, radius: f32) {
+        narrow(&mut self.0.state.radii.view, radius);
+    }
+
     /// Calls [`Game::timer`] with `tag` after `delay`, and no sooner than the next tick. It replaces
     /// a running timer with the same tag.
     pub fn set_timer(&mut self, tag: u32, delay: Duration) -> Result<(), Refused> {
@@ -220,5 +232,11 @@ impl<'a, G: Game> Body<'a, G> {
         let radius = grains(radius.into()).clamp(0, setup.world.game_radius);
         let work = mirror.grid().scan(state.pose.space, state.pose.point, radius, |m, _| visit(m));
         effects.work = effects.work.saturating_add(work);
+    }
+}
+
+fn narrow(own: &mut Option<i32>, radius: f32) {
+    if !radius.is_nan() {
+        *own = Some(grains(radius.into()).max(0));
     }
 }

@@ -1,5 +1,7 @@
 //! What a game declares up front. The width of the border zone follows from it.
 
+use crate::aoi::Range;
+use crate::geometry::grains;
 use crate::id::KindId;
 
 /// Clients are sent every kind's name when they enter.
@@ -43,9 +45,11 @@ impl Rules {
         self.kinds.get(usize::from(kind.0))
     }
 
-    pub(crate) fn widest_radius(&self) -> f32 {
+    pub(crate) fn widest_radius(&self) -> i32 {
         let watches = self.kinds.iter().filter_map(|kind| kind.watch.as_ref());
-        watches.map(|watch| watch.leave_radius).fold(self.query_radius, f32::max)
+        watches
+            .map(|watch| watch.range.leave)
+            .fold(grains(self.query_radius.into()).max(0), i32::max)
     }
 
     pub(crate) fn check(&self) -> Result<(), String> {
@@ -62,7 +66,8 @@ impl Rules {
                 format!("with a name that is not 1 to {MAX_NAME_BYTES} bytes long")
             } else if self.kinds[..index].iter().any(|earlier| earlier.name == *name) {
                 "twice".into()
-            } else if watch.as_ref().is_some_and(|w| !(0.0..=w.leave_radius).contains(&w.radius)) {
+            } else if watch.as_ref().is_some_and(|w| !(0..=w.range.leave).contains(&w.range.enter))
+            {
                 "with a radius that is not between 0 and its leave radius".into()
             } else {
                 continue;
@@ -89,8 +94,7 @@ pub struct Kind {
 
 #[derive(Debug, Clone)]
 pub struct Watch {
-    pub radius: f32,
-    pub leave_radius: f32,
+    pub range: Range,
     pub kinds: Vec<KindId>,
 }
 
@@ -102,7 +106,8 @@ impl Kind {
 
     /// Makes it a watcher: markers of `kinds` enter within `radius`, and leave beyond `leave_radius`.
     pub fn watches(self, kinds: &[KindId], radius: f32, leave_radius: f32) -> Self {
-        Self { watch: Some(Watch { radius, leave_radius, kinds: kinds.to_vec() }), ..self }
+        let range = Range { enter: grains(radius.into()), leave: grains(leave_radius.into()) };
+        Self { watch: Some(Watch { range, kinds: kinds.to_vec() }), ..self }
     }
 
     /// Makes it no marker: no watcher, query or client sees it. For triggers and spawners.

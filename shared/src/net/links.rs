@@ -204,12 +204,17 @@ async fn write(
     address: SocketAddr,
     mut queue: mpsc::UnboundedReceiver<Batch>,
 ) {
+    let mut breakage = None;
     loop {
         match handshake::dial(&keys, address, Purpose::Send { from, to }).await {
-            Ok(stream) => match pour(stream, &mut queue).await {
-                Ok(()) => return,
-                Err(error) => tracing::warn!(peer = %to, %error, "a link broke"),
-            },
+            Ok(stream) => {
+                // A link also breaks when its peer exits, which is the master's to report.
+                if let Some(error) = breakage {
+                    tracing::error!(peer = %to, %error, "a link broke and is back; messages may be lost");
+                }
+                let Err(error) = pour(stream, &mut queue).await else { return };
+                breakage = Some(error);
+            }
             Err(error) => tracing::debug!(peer = %to, %error, "cannot dial"),
         }
         if queue.is_closed() {

@@ -6,7 +6,7 @@ use super::{
     Alias, MAX_DATAGRAM_BYTES, Quantum, Update, WireError, expect_end, expect_tag, framed,
     get_point, get_text, get_tick, put_point, put_text, put_tick,
 };
-use crate::aoi::Departure;
+use crate::aoi::{Departure, Range};
 use crate::geometry::{Point, Rect};
 use crate::id::{EntityId, KindId, SpaceId};
 use crate::input::InputLog;
@@ -39,13 +39,12 @@ impl Notice {
     }
 }
 
-/// The answer to a good ticket. Radii are in grains.
+/// The answer to a good ticket.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Welcome {
     pub player: EntityId,
     pub movement: Movement,
-    pub view_radius: i32,
-    pub leave_radius: i32,
+    pub view: Range,
     pub quantum: Quantum,
     /// Zero for no budget.
     pub bytes_per_second: u32,
@@ -61,8 +60,8 @@ impl Welcome {
             put_point(out, self.movement.bounds.max);
             out.put_u16_le(self.movement.rate.hz);
             out.put_f32_le(self.movement.top_speed);
-            out.put_i32_le(self.view_radius);
-            out.put_i32_le(self.leave_radius);
+            out.put_i32_le(self.view.enter);
+            out.put_i32_le(self.view.leave);
             out.put_u8(self.quantum.shift);
             out.put_u32_le(self.bytes_per_second);
             out.put_u16_le(self.kinds.len() as u16);
@@ -78,8 +77,7 @@ impl Welcome {
                 rate: TickRate { hz: bytes.try_get_u16_le()? },
                 top_speed: bytes.try_get_f32_le()?,
             },
-            view_radius: bytes.try_get_i32_le()?,
-            leave_radius: bytes.try_get_i32_le()?,
+            view: Range { enter: bytes.try_get_i32_le()?, leave: bytes.try_get_i32_le()? },
             quantum: Quantum { shift: bytes.try_get_u8()? },
             bytes_per_second: bytes.try_get_u32_le()?,
             kinds: (0..bytes.try_get_u16_le()?)
@@ -98,6 +96,8 @@ pub struct Changes {
     pub tick: Tick,
     /// Where the client's own body stood.
     pub anchor: Point,
+    /// The radius that the game has narrowed this view to, in grains.
+    pub radius: Option<i32>,
     pub changes: Vec<Change>,
 }
 
@@ -118,7 +118,7 @@ impl Change {
 
 impl Changes {
     /// With the length in front.
-    pub const HEADER_BYTES: usize = 16;
+    pub const HEADER_BYTES: usize = 20;
     /// So many fit one stream message, whatever they are.
     pub const MAX_CHANGES: usize = 3000;
 
@@ -126,6 +126,7 @@ impl Changes {
         framed(CHANGES, |out| {
             put_tick(out, self.tick);
             put_point(out, self.anchor);
+            out.put_i32_le(self.radius.unwrap_or(-1));
             for change in &self.changes {
                 match *change {
                     Change::Enter { id, kind, update } => {
@@ -149,6 +150,7 @@ impl Changes {
 
     fn get(bytes: &mut &[u8]) -> Result<Self, WireError> {
         let (tick, anchor, mut changes) = (get_tick(bytes)?, get_point(bytes)?, Vec::new());
+        let radius = Some(bytes.try_get_i32_le()?).filter(|&radius| radius >= 0);
         while let Ok(tag) = bytes.try_get_u8() {
             let why = match tag {
                 ENTER => {
@@ -164,7 +166,7 @@ impl Changes {
             };
             changes.push(Change::Leave { alias: Alias(bytes.try_get_u16_le()?), why });
         }
-        Ok(Self { tick, anchor, changes })
+        Ok(Self { tick, anchor, radius, changes })
     }
 }
 
