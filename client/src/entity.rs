@@ -138,7 +138,7 @@ pub enum Event {
     /// A body is no longer in view.
     #[non_exhaustive]
     Left {
-        /// As it was last seen.
+        /// As it was last seen: for one that is out of range, on the edge of the view.
         entity: Entity,
         /// Why it has gone.
         why: Departure,

@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 
-use worldmesh_shared::aoi::Range;
+use worldmesh_shared::aoi::{Departure, Range};
 use worldmesh_shared::geometry::{Point, units};
 use worldmesh_shared::id::EntityId;
 use worldmesh_shared::input::{Input, MAX_PENDING_INPUTS, Step};
@@ -202,20 +202,31 @@ impl Session {
                     self.aliases.insert(id, update.alias);
                     self.emit(Event::Entered(entity));
                 }
-                Change::Leave { alias, why } => {
-                    let Some(entity) =
-                        self.entities.get_mut(usize::from(alias.0)).and_then(Option::take)
-                    else {
-                        continue;
-                    };
-                    self.aliases.swap_remove(&entity.id);
-                    self.emit(Event::Left {
-                        entity,
-                        why,
-                        distance: anchor.offset_to(entity.position).length(),
-                    });
+                Change::WalkOut(update) => {
+                    self.at_alias(update.alias)
+                        .into_iter()
+                        .for_each(|entity| entity.update(update.placement, &frame));
+                    self.remove(update.alias, Departure::OutOfRange, anchor);
                 }
+                Change::TeleportOut(alias) => self.remove(alias, Departure::Teleported, anchor),
+                Change::Despawn(alias) => self.remove(alias, Departure::Despawned, anchor),
             }
+        }
+    }
+
+    #[inline]
+    fn at_alias(&mut self, alias: Alias) -> Option<&mut Entity> {
+        self.entities.get_mut(usize::from(alias.0))?.as_mut()
+    }
+
+    fn remove(&mut self, alias: Alias, why: Departure, anchor: Point) {
+        if let Some(entity) = self.entities.get_mut(usize::from(alias.0)).and_then(Option::take) {
+            self.aliases.swap_remove(&entity.id);
+            self.emit(Event::Left {
+                entity,
+                why,
+                distance: anchor.offset_to(entity.position).length(),
+            });
         }
     }
 
@@ -242,8 +253,7 @@ impl Session {
 
         let frame = Frame { tick: tick.0, anchor: own_pose.point, quantum: self.quantum };
         for update in &updates {
-            let entity =
-                self.entities.get_mut(usize::from(update.alias.0)).and_then(Option::as_mut);
+            let entity = self.at_alias(update.alias);
             // An update that is older than its alias's enter was meant for the body before.
             if let Some(entity) = entity.filter(|entity| entity.updated < tick.0) {
                 entity.update(update.placement, &frame);

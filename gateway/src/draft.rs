@@ -1,23 +1,15 @@
 //! What one client is sent in one tick, gathered within its byte budget.
 
-use worldmesh_shared::aoi::Slot;
 use worldmesh_shared::protocol::{Change, Changes, MAX_DATAGRAM_BYTES, Snapshot, Update};
 
 /// Enough for a full view, and few enough that a client's receipts cover them all.
 const MAX_DATAGRAMS: usize = 48;
 
-#[derive(Default)]
-pub struct Datagram {
-    pub updates: Vec<Update>,
-    /// The bodies that must be sent again if it is lost.
-    pub slots: Vec<Slot>,
-}
-
 pub struct Draft {
     /// Present if the stream gets a message in this tick.
     pub changes: Option<Vec<Change>>,
     /// Never empty: the client's own body is sent whatever the budget.
-    pub datagrams: Vec<Datagram>,
+    pub datagrams: Vec<Vec<Update>>,
     room_in_datagram: usize,
     bytes_left: usize,
     /// What the present phase must leave for those after it.
@@ -29,7 +21,7 @@ impl Draft {
     pub fn new(budget: usize, takes_changes: bool) -> Self {
         Self {
             changes: None,
-            datagrams: vec![Datagram::default()],
+            datagrams: vec![Vec::with_capacity(MAX_DATAGRAM_BYTES / Update::USUAL_BYTES)],
             room_in_datagram: MAX_DATAGRAM_BYTES - Snapshot::HEADER_BYTES,
             bytes_left: budget.saturating_sub(Snapshot::HEADER_BYTES),
             reserved: 0,
@@ -37,13 +29,13 @@ impl Draft {
         }
     }
 
-    /// Holds back one in `parts` of what is left, until the next call.
-    pub fn reserve_one_in(&mut self, parts: usize) {
-        self.reserved = self.bytes_left / parts;
+    pub fn bytes_left(&self) -> usize {
+        self.bytes_left
     }
 
-    pub fn reserve_nothing(&mut self) {
-        self.reserved = 0;
+    /// Holds `bytes` back, until the next call.
+    pub fn reserve(&mut self, bytes: usize) {
+        self.reserved = bytes;
     }
 
     pub fn takes_changes(&self) -> bool {
@@ -72,21 +64,20 @@ impl Draft {
 
     /// False if it does not fit.
     #[inline]
-    pub fn add_update(&mut self, slot: Slot, update: Update) -> bool {
+    pub fn add_update(&mut self, update: Update) -> bool {
         let size = update.size();
         if size > self.room_in_datagram {
             if self.datagrams.len() == MAX_DATAGRAMS || !self.spend(Snapshot::HEADER_BYTES + size) {
                 return false;
             }
-            self.datagrams.push(Datagram::default());
+            self.datagrams.push(Vec::with_capacity(MAX_DATAGRAM_BYTES / Update::USUAL_BYTES));
             self.room_in_datagram = MAX_DATAGRAM_BYTES - Snapshot::HEADER_BYTES;
         } else if !self.spend(size) {
             return false;
         }
         self.room_in_datagram -= size;
         let last = self.datagrams.len() - 1;
-        self.datagrams[last].updates.push(update);
-        self.datagrams[last].slots.push(slot);
+        self.datagrams[last].push(update);
         true
     }
 

@@ -17,7 +17,7 @@ use worldmesh_shared::world::World;
 use crate::connection::{Connection, Refusal};
 use crate::player::Player;
 use crate::subscriptions::Subscriptions;
-use crate::view::Optics;
+use crate::view::{Optics, Scene};
 
 /// How far into a tick each of the two happens.
 const VIEW_PHASE: f32 = 0.4;
@@ -149,12 +149,13 @@ impl Gateway {
 
     fn send_views(&mut self, cx: &mut Context, tick: Tick) {
         self.close_where(cx, |cx, connection| connection.check_deadline(cx.now));
+        let mut scene =
+            Scene { optics: &self.optics, mirror: &mut self.mirror, tick, found: Vec::new() };
         for (&client, connection) in &mut self.connections {
             let Some(player) = &mut connection.player else { continue };
             let Some(body) = &player.body else { continue };
-            let delivery =
-                player.view.fill(&self.optics, &mut self.mirror, player.entity, body, tick);
-            let (stream, datagrams) = (delivery.stream.into_iter(), delivery.datagrams.into_iter());
+            let parcel = player.view.fill(&mut scene, player.entity, body);
+            let (stream, datagrams) = (parcel.stream.into_iter(), parcel.datagrams.into_iter());
             let effects = stream.map(Effect::Stream).chain(datagrams.map(Effect::Datagram));
             self.effects.extend(effects.map(|effect| (client, effect)));
 

@@ -7,6 +7,8 @@ mod connection;
 mod draft;
 mod driver;
 mod gateway;
+mod known;
+mod ledger;
 mod player;
 mod subscriptions;
 mod view;

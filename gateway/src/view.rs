@@ -6,31 +6,28 @@
 //!
 //! An update counts as received until the client's receipts, or their absence, say otherwise.
 
-use std::collections::VecDeque;
-
 use worldmesh_shared::aoi::{Cell, Departure, Mirror, Range, Slot};
-use worldmesh_shared::geometry::{Point, squared};
+use worldmesh_shared::geometry::{squared, units};
 use worldmesh_shared::id::EntityId;
 use worldmesh_shared::message::OwnBody;
 use worldmesh_shared::movement::Pose;
 use worldmesh_shared::protocol::{
     Alias, Change, Changes, Placement, Quantum, Receipts, Snapshot, Update,
 };
-use worldmesh_shared::table::Table;
 use worldmesh_shared::time::Tick;
 use worldmesh_shared::world::World;
 
 use crate::draft::Draft;
+use crate::known::{Delivery, Known, KnownBodies};
+use crate::ledger::Ledger;
 
 /// The bodies that are sent at every tick, budget allowing.
 const NEAR_BODIES: usize = 48;
 /// How many bodies each cursor may pass over in a tick without finding anything to send.
-const SEARCH_STEPS: usize = 192;
+const SEARCH_STEPS: usize = 256;
 const LAP_STEPS: usize = 512;
-/// A datagram with no receipt after this many ticks is taken for lost.
-const RECEIPT_TICKS: u64 = 40;
-/// A client that has not confirmed this many ticks' changes gets no more until it does.
-const MAX_UNCONFIRMED_CHANGES: usize = 40;
+/// Bodies that enter leave enough of the budget for a lap to take about this long.
+const LAP_TICKS: usize = 30;
 
 /// What all of a gateway's views share.
 pub struct Optics {
@@ -51,7 +48,7 @@ impl Optics {
         spiral.sort_by_key(|[x, y]| x * x + y * y);
         // A hundredth is left unused, so that jitter in delivery does not take a second over budget.
         let bytes_per_tick = match bytes_per_second as usize {
-            0 => usize::MAX / 2,
+            0 => u32::MAX as usize,
             bytes => bytes * 99 / 100 / usize::from(world.rate().hz),
         };
         Self {
@@ -63,28 +60,13 @@ impl Optics {
     }
 }
 
-/// A body in view.
-struct Known {
-    alias: Alias,
-    /// The revision last sent, unless that was lost.
-    sent: Option<u32>,
-    teleports: u8,
-    entered: Tick,
-}
-
-struct InFlight {
-    number: u32,
-    tick: Tick,
-    slots: Vec<Slot>,
-}
-
 #[derive(Default)]
 pub struct View {
     /// Each slot here is pinned in the mirror.
-    known: Table<Slot, Known>,
-    free_aliases: Vec<Alias>,
-    /// Last tick's nearest, with their squared distances.
-    near: Vec<(i64, Slot)>,
+    known: KnownBodies,
+    ledger: Ledger,
+    /// Last tick's nearest.
+    near: Vec<Alias>,
     near_radius: i32,
     /// A place in the spiral, and in that cell's markers.
     search_cursor: (usize, usize),
@@ -92,15 +74,21 @@ pub struct View {
     own_teleports: u8,
     /// The radius that the client was last told of.
     radius: Option<i32>,
-    datagrams_sent: u32,
-    in_flight: VecDeque<InFlight>,
-    unconfirmed_changes: VecDeque<Tick>,
 }
 
 /// One tick's bytes for one client.
-pub struct Delivery {
+pub struct Parcel {
     pub stream: Option<Vec<u8>>,
     pub datagrams: Vec<Vec<u8>>,
+}
+
+/// What the views of one tick are filled from, one after another.
+pub struct Scene<'a> {
+    pub optics: &'a Optics,
+    pub mirror: &'a mut Mirror,
+    pub tick: Tick,
+    /// Room for a scan's results.
+    pub found: Vec<(i64, Slot)>,
 }
 
 /// One view being filled in one tick.
@@ -110,7 +98,6 @@ struct Pass<'a> {
     player: EntityId,
     own: Pose,
     range: Range,
-    tick: Tick,
     draft: Draft,
 }
 
@@ -119,114 +106,88 @@ struct Pass<'a> {
 enum Outcome {
     Idle,
     Sent,
-    Left,
     NoRoom,
 }
 
 impl View {
     pub fn note_receipts(&mut self, receipts: &Receipts) {
-        while let Some(applied) =
-            self.in_flight.front().and_then(|sent| receipts.fate_of(sent.number))
-        {
-            self.land_oldest(applied);
-        }
-        self.unconfirmed_changes.retain(|&tick| tick > receipts.changes);
-    }
-
-    fn land_oldest(&mut self, applied: bool) {
-        let Some(InFlight { slots, .. }) = self.in_flight.pop_front().filter(|_| !applied) else {
-            return;
-        };
-        for slot in slots {
-            if let Some(known) = self.known.get_mut(&slot) {
-                known.sent = None;
-            }
-        }
+        self.ledger.note_receipts(receipts, &mut self.known);
     }
 
     pub fn close(self, mirror: &mut Mirror) {
-        self.known.into_keys().for_each(|slot| mirror.unpin(slot));
+        self.known.slots().for_each(|slot| mirror.unpin(slot));
     }
 
-    pub fn fill(
-        &mut self,
-        optics: &Optics,
-        mirror: &mut Mirror,
-        player: EntityId,
-        own: &OwnBody,
-        tick: Tick,
-    ) -> Delivery {
-        while self.in_flight.front().is_some_and(|sent| tick - sent.tick > RECEIPT_TICKS) {
-            self.land_oldest(false);
-        }
+    pub fn fill(&mut self, scene: &mut Scene<'_>, player: EntityId, own: &OwnBody) -> Parcel {
+        let Scene { optics, mirror, tick, found } = scene;
+        self.ledger.write_off_overdue(*tick, &mut self.known);
         if std::mem::replace(&mut self.own_teleports, own.pose.teleports) != own.pose.teleports {
             self.search_cursor = (0, 0);
         }
-        let mut draft = Draft::new(
-            optics.bytes_per_tick,
-            self.unconfirmed_changes.len() < MAX_UNCONFIRMED_CHANGES,
-        );
+        let mut draft = Draft::new(optics.bytes_per_tick, self.ledger.takes_changes());
         if self.radius != own.view_radius && draft.open_changes() {
             self.radius = own.view_radius;
         }
         let range = optics.world.view.narrowed_to(self.radius);
-        let mut pass = Pass { optics, mirror, player, own: own.pose, range, tick, draft };
+        let mut pass = Pass { optics, mirror, player, own: own.pose, range, draft };
 
-        pass.draft.reserve_one_in(3);
-        let has_seen_all = self.send_nearest(&mut pass);
-        pass.draft.reserve_one_in(2);
+        let for_a_lap = self.known.count() * Update::USUAL_BYTES / LAP_TICKS;
+        pass.draft.reserve(pass.draft.bytes_left() / 3);
+        let has_seen_all = self.send_nearest(&mut pass, found);
+        pass.draft.reserve(for_a_lap.min(pass.draft.bytes_left() * 3 / 4));
         let has_more_to_enter = !has_seen_all && self.search(&mut pass) == Outcome::NoRoom;
-        pass.draft.reserve_nothing();
+        pass.draft.reserve(0);
         self.lap(&mut pass);
         if has_more_to_enter {
             self.search(&mut pass);
         }
-        self.seal(pass.draft, own, tick)
+        self.seal(pass.draft, own, *tick)
     }
 
     /// Returns whether that covered every body within the view radius.
-    fn send_nearest(&mut self, pass: &mut Pass<'_>) -> bool {
-        let mut near = std::mem::take(&mut self.near);
+    fn send_nearest(&mut self, pass: &mut Pass<'_>, found: &mut Vec<(i64, Slot)>) -> bool {
         // Those who were nearest are the ones whose going would be noticed at once.
-        for &(_, slot) in &near {
-            let has_gone = pass.departure_of(slot).is_some();
-            if let Some(index) = has_gone.then(|| self.known.get_index_of(&slot)).flatten() {
-                self.refresh(pass, index);
+        while let Some(alias) = self.near.pop() {
+            if self
+                .known
+                .get_mut(alias)
+                .is_some_and(|known| pass.departure_of(known.slot).is_some())
+            {
+                self.refresh(pass, alias);
             }
         }
-        let is_everyone = self.find_nearest(pass, &mut near);
-        let all_fit = near.iter().all(|&(_, slot)| {
-            let outcome = match self.known.get_index_of(&slot) {
-                Some(index) => self.refresh(pass, index),
+        let is_everyone = self.find_nearest(pass, found);
+        let all_fit = found.iter().all(|&(_, slot)| {
+            let alias = self.known.alias_of(slot);
+            self.near.extend(alias);
+            let outcome = match alias {
+                Some(alias) => self.refresh(pass, alias),
                 None => self.enter(pass, slot),
             };
             outcome != Outcome::NoRoom
         });
-        self.near = near;
         is_everyone && all_fit
     }
 
     /// Starts from the radius that held enough bodies last tick, so that it scans few in a crowd.
-    fn find_nearest(&mut self, pass: &Pass<'_>, near: &mut Vec<(i64, Slot)>) -> bool {
-        let (widest, grid) = (pass.range.enter, pass.mirror.grid());
+    fn find_nearest(&mut self, pass: &Pass<'_>, found: &mut Vec<(i64, Slot)>) -> bool {
+        let widest = pass.range.enter;
         let mut radius = self.near_radius.max(1 + widest / 64).min(widest);
         loop {
-            near.clear();
-            grid.scan(pass.own.space, pass.own.point, radius, |marker, distance| {
-                near.push((distance, marker.slot))
-            });
-            if near.len() > NEAR_BODIES || radius == widest {
+            pass.mirror.grid().scan((pass.own.space, pass.own.point, radius), |_| true, found);
+            if found.len() > NEAR_BODIES || radius == widest {
                 break;
             }
-            radius = (radius * 2).min(widest);
+            radius = (radius + radius / 2 + 1).min(widest);
         }
-        let is_everyone = near.len() <= NEAR_BODIES;
+        let is_everyone = found.len() <= NEAR_BODIES;
         if !is_everyone {
-            let (_, &mut (beyond, _), _) = near.select_nth_unstable(NEAR_BODIES);
+            let (_, &mut (beyond, _), _) =
+                found.select_nth_unstable_by_key(NEAR_BODIES, |&(distance, _)| distance);
             radius = (beyond.isqrt() * 9 / 8) as i32;
-            near.truncate(NEAR_BODIES);
+            found.truncate(NEAR_BODIES);
         }
-        near.sort_unstable();
+        found.sort_unstable_by_key(|&(distance, _)| distance);
         self.near_radius = radius;
         is_everyone
     }
@@ -236,20 +197,18 @@ impl View {
         let (home, limit) = (optics.world.cell_size.cell_of(&pass.own), squared(pass.range.enter));
         while let Some(&[x, y]) = optics.spiral.get(self.search_cursor.0) {
             let cell = Cell { x: home.x + x, y: home.y + y, ..home };
-            let unsearched = pass.mirror.grid().markers_in(cell).iter().skip(self.search_cursor.1);
             let mut stranger = None;
-            for marker in unsearched {
+            for marker in pass.mirror.grid().markers_in(cell).skip(self.search_cursor.1) {
                 if steps == SEARCH_STEPS {
                     return Outcome::Idle;
                 }
-                if marker.point.distance_squared(pass.own.point) <= limit {
-                    if !self.known.contains_key(&marker.slot) {
-                        stranger = Some(marker.slot);
-                        break;
-                    }
-                    steps += 1;
+                if self.known.alias_of(marker.slot).is_none()
+                    && marker.point.distance_squared(pass.own.point) <= limit
+                {
+                    stranger = Some(marker.slot);
+                    break;
                 }
-                self.search_cursor.1 += 1;
+                (steps, self.search_cursor.1) = (steps + 1, self.search_cursor.1 + 1);
             }
             match stranger.map(|slot| self.enter(pass, slot)) {
                 Some(Outcome::NoRoom) => return Outcome::NoRoom,
@@ -262,35 +221,32 @@ impl View {
     }
 
     fn lap(&mut self, pass: &mut Pass<'_>) {
-        let mut idle_steps = 0;
-        for _ in 0..self.known.len() {
-            if self.lap_cursor >= self.known.len() {
+        let (bound, mut idle_steps) = (self.known.alias_bound(), 0);
+        for _ in 0..bound {
+            if self.lap_cursor >= bound {
                 self.lap_cursor = 0;
             }
-            match self.refresh(pass, self.lap_cursor) {
-                Outcome::NoRoom => return,
-                Outcome::Idle if idle_steps == LAP_STEPS => return,
-                Outcome::Idle => {
-                    (idle_steps, self.lap_cursor) = (idle_steps + 1, self.lap_cursor + 1)
+            let alias = Alias(self.lap_cursor as u16);
+            if self.known.get_mut(alias).is_some() {
+                match self.refresh(pass, alias) {
+                    Outcome::NoRoom => return,
+                    Outcome::Idle if idle_steps == LAP_STEPS => return,
+                    Outcome::Idle => idle_steps += 1,
+                    Outcome::Sent => {}
                 }
-                Outcome::Sent => self.lap_cursor += 1,
-                // Another body has taken its place.
-                Outcome::Left => {}
             }
+            self.lap_cursor += 1;
         }
     }
 
     fn enter(&mut self, pass: &mut Pass<'_>, slot: Slot) -> Outcome {
         let body = pass.mirror.at(slot);
-        if body.sighting.id == pass.player
-            || self.known.len() == Alias::COUNT
-            || !pass.draft.takes_changes()
-        {
+        let may_enter = body.sighting.id != pass.player && pass.draft.takes_changes();
+        let Some(alias) = self.known.next_alias().filter(|_| may_enter) else {
             return Outcome::Idle;
-        }
-        let alias = self.free_aliases.last().copied().unwrap_or(Alias(self.known.len() as u16));
-        let (pose, sent) = (&body.sighting.pose, Some(body.revision));
-        let update = Update { alias, placement: Placement::new(pose, pass.optics.quantum) };
+        };
+        let update =
+            Update { alias, placement: Placement::new(&body.sighting.pose, pass.optics.quantum) };
         if !pass.draft.add_change(Change::Enter {
             id: body.sighting.id,
             kind: body.sighting.kind,
@@ -298,59 +254,86 @@ impl View {
         }) {
             return Outcome::NoRoom;
         }
-        self.free_aliases.pop();
-        self.known
-            .insert(slot, Known { alias, sent, teleports: pose.teleports, entered: pass.tick });
+        let (revision, teleports) = (body.revision, body.sighting.pose.teleports);
+        self.known.insert(Known { slot, revision, teleports, delivery: Delivery::Entering });
         pass.mirror.pin(slot);
         Outcome::Sent
     }
 
     #[inline]
-    fn refresh(&mut self, pass: &mut Pass<'_>, index: usize) -> Outcome {
-        let Some((&slot, known)) = self.known.get_index_mut(index) else { return Outcome::Idle };
-        let (body, alias) = (pass.mirror.at(slot), known.alias);
-        let pose = &body.sighting.pose;
-        if let Some(why) = pass.departure_of(slot) {
-            let has_teleported = why == Departure::OutOfRange && pose.teleports != known.teleports;
-            let why = if has_teleported { Departure::Teleported } else { why };
-            if !pass.draft.add_change(Change::Leave { alias, why }) {
-                return if pass.draft.takes_changes() { Outcome::NoRoom } else { Outcome::Idle };
-            }
-            self.known.swap_remove_index(index);
-            self.free_aliases.push(alias);
-            pass.mirror.unpin(slot);
-            return Outcome::Left;
+    fn refresh(&mut self, pass: &mut Pass<'_>, alias: Alias) -> Outcome {
+        let Some(known) = self.known.get_mut(alias) else { return Outcome::Idle };
+        if let Some(why) = pass.departure_of(known.slot) {
+            let known = *known;
+            return self.leave(pass, alias, known, why);
         }
-        // A datagram can overtake the stream, so an alias is used only once the client has it.
-        let is_unconfirmed =
-            self.unconfirmed_changes.front().is_some_and(|&oldest| oldest <= known.entered);
-        if known.sent == Some(body.revision) || is_unconfirmed {
+        let body = pass.mirror.at(known.slot);
+        let is_due = match known.delivery {
+            Delivery::Entering => false,
+            Delivery::Sent => known.revision != body.revision,
+            Delivery::Lost => true,
+        };
+        if !is_due {
             return Outcome::Idle;
         }
-        if !pass.draft.add_update(
-            slot,
-            Update { alias, placement: Placement::new(pose, pass.optics.quantum) },
-        ) {
+        if !pass.draft.add_update(Update {
+            alias,
+            placement: Placement::new(&body.sighting.pose, pass.optics.quantum),
+        }) {
             return Outcome::NoRoom;
         }
-        (known.sent, known.teleports) = (Some(body.revision), pose.teleports);
+        (known.revision, known.teleports, known.delivery) =
+            (body.revision, body.sighting.pose.teleports, Delivery::Sent);
         Outcome::Sent
     }
 
-    fn seal(&mut self, draft: Draft, own: &OwnBody, tick: Tick) -> Delivery {
+    fn leave(
+        &mut self,
+        pass: &mut Pass<'_>,
+        alias: Alias,
+        known: Known,
+        why: Departure,
+    ) -> Outcome {
+        let pose = pass.mirror.at(known.slot).sighting.pose;
+        let change = match why {
+            Departure::OutOfRange if pose.teleports == known.teleports => {
+                // No further than the edge of the view: the client is not to know what lies beyond.
+                let way = pass
+                    .own
+                    .point
+                    .offset_to(pose.point)
+                    .clamp_length_max(units(pass.range.leave) as f32);
+                let pose = Pose { point: pass.own.point.shifted(way), ..pose };
+                Change::WalkOut(Update {
+                    alias,
+                    placement: Placement::new(&pose, pass.optics.quantum),
+                })
+            }
+            Departure::Despawned => Change::Despawn(alias),
+            _ => Change::TeleportOut(alias),
+        };
+        if !pass.draft.add_change(change) {
+            return if pass.draft.takes_changes() { Outcome::NoRoom } else { Outcome::Idle };
+        }
+        if known.delivery == Delivery::Entering {
+            self.ledger.forget_enter(alias);
+        }
+        self.known.remove(alias);
+        pass.mirror.unpin(known.slot);
+        Outcome::Sent
+    }
+
+    fn seal(&mut self, draft: Draft, own: &OwnBody, tick: Tick) -> Parcel {
         let OwnBody { tick: own_tick, pose: own_pose, inputs, .. } = *own;
         let stream = draft.changes.map(|changes| {
-            self.unconfirmed_changes.push_back(tick);
+            self.ledger.note_changes(tick, changes.iter().filter_map(Change::entering).collect());
             Changes { tick, anchor: own_pose.point, radius: self.radius, changes }.encode()
         });
-        let datagrams = draft.datagrams.into_iter().map(|datagram| {
-            self.datagrams_sent += 1;
-            let number = self.datagrams_sent;
-            self.in_flight.push_back(InFlight { number, tick, slots: datagram.slots });
-            Snapshot { number, tick, own_tick, own_pose, inputs, updates: datagram.updates }
-                .encode()
+        let datagrams = draft.datagrams.into_iter().map(|updates| {
+            let number = self.ledger.note_datagram(tick, &updates);
+            Snapshot { number, tick, own_tick, own_pose, inputs, updates }.encode()
         });
-        Delivery { stream, datagrams: datagrams.collect() }
+        Parcel { stream, datagrams: datagrams.collect() }
     }
 }
 
@@ -360,7 +343,7 @@ impl Pass<'_> {
     fn departure_of(&self, slot: Slot) -> Option<Departure> {
         let body = self.mirror.at(slot);
         let Pose { space, point, .. } = body.sighting.pose;
-        let is_beyond = Point::distance_squared(point, self.own.point) > squared(self.range.leave);
+        let is_beyond = point.distance_squared(self.own.point) > squared(self.range.leave);
         body.departure().or((is_beyond || space != self.own.space).then_some(Departure::OutOfRange))
     }
 }

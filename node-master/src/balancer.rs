@@ -13,37 +13,13 @@ use worldmesh_shared::world::World;
 use crate::admin::api::{EventKind, State};
 use crate::events::Events;
 use crate::members::Members;
+use crate::pacing::Pacing;
 use crate::planner::{LoadMap, Partition, Patch, Plan, Terms};
 
 /// A remnant outlives the handoffs that were on their way when the layout changed.
 const MIN_REMNANT_AGE: Duration = Duration::from_secs(1);
 /// With this many undrained, load changes the layout no further.
 const MAX_REMNANTS: usize = 4096;
-
-/// While the imbalance grows by this factor from one look to the next, a crowd is still gathering,
-/// and any layout drawn for it would be wrong a second later.
-const SURGE_GROWTH: f64 = 1.08;
-/// A surge is waited out for no longer than this, and not at all once a node has this load.
-const MAX_SURGE_WAIT: Duration = Duration::from_secs(4);
-const URGENT_LOAD: f64 = 0.5;
-
-/// Tells a load that is still piling up from one that has arrived.
-#[derive(Default)]
-struct Surge {
-    imbalance: Option<f64>,
-    since: Option<Time>,
-}
-
-impl Surge {
-    fn is_worth_waiting_out(&mut self, now: Time, (peak, imbalance): (f64, f64)) -> bool {
-        let is_growing = self
-            .imbalance
-            .replace(imbalance)
-            .is_some_and(|before| imbalance > before * SURGE_GROWTH);
-        self.since = is_growing.then(|| self.since.unwrap_or(now));
-        peak < URGENT_LOAD && self.since.is_some_and(|since| now - since < MAX_SURGE_WAIT)
-    }
-}
 
 /// Why the layout may need to change.
 pub enum Cause {
@@ -62,8 +38,7 @@ pub struct Balancer {
     partition: Option<Partition>,
     layout: Layout,
     remnants: Vec<(Remnant, Time)>,
-    changed_at: Time,
-    surge: Surge,
+    pacing: Pacing,
 }
 
 impl Balancer {
@@ -74,8 +49,7 @@ impl Balancer {
             partition: None,
             layout: Layout::default(),
             remnants: Vec::new(),
-            changed_at: Time(0),
-            surge: Surge::default(),
+            pacing: Pacing::default(),
         }
     }
 
@@ -121,14 +95,7 @@ impl Balancer {
             (Some(partition), Cause::Joined(node)) => {
                 Some(partition.with_newcomer(node, &load, &terms))
             }
-            (Some(partition), Cause::Load)
-                if self.surge.is_worth_waiting_out(now, partition.strain(&load, &terms)) =>
-            {
-                None
-            }
-            (Some(partition), Cause::Load) => {
-                partition.rebalanced(&load, &terms, now - self.changed_at)
-            }
+            (Some(partition), Cause::Load) => self.pacing.consider(now, partition, load, &terms),
         };
         if let Some(Plan { partition, changes, reason }) =
             plan.filter(|plan| !plan.changes.is_empty())
@@ -161,7 +128,7 @@ impl Balancer {
                 self.remnants.push((Remnant { claim, since: version }, now));
             }
         }
-        (self.partition, self.changed_at) = (partition, now);
+        self.pacing.note_change(now, std::mem::replace(&mut self.partition, partition));
         self.forget_drained(now, members);
     }
 

@@ -9,6 +9,7 @@ mod driver;
 mod events;
 mod master;
 mod members;
+mod pacing;
 mod planner;
 mod shards;
 

@@ -3,6 +3,8 @@
 //! It knows nothing of clients' connections or of the store. It has no effects but messages, so the
 //! shared driver runs it as it is.
 
+#[cfg(test)]
+mod aoi_tests;
 mod borders;
 mod handoff;
 mod held;

@@ -1,19 +1,20 @@
 //! What one watcher sees: who enters its radius, and who leaves the wider one.
 
-use worldmesh_shared::aoi::{Mirror, Sighting};
+use worldmesh_shared::aoi::{Mirror, Sighting, Slot};
 use worldmesh_shared::body::BodyState;
 use worldmesh_shared::game::Watch;
 use worldmesh_shared::geometry::squared;
 use worldmesh_shared::id::EntityId;
 
 /// What weighing one marker of a watched kind costs, in about nanoseconds.
-const CANDIDATE_WORK: u32 = 25;
+const CANDIDATE_WORK: u32 = 10;
 
 /// The outcome of one look, in order of id. One of these serves all watchers in turn.
 #[derive(Default)]
 pub struct Look {
     pub entered: Vec<Sighting>,
     pub left: Vec<EntityId>,
+    found: Vec<(i64, Slot)>,
     still_seen: Vec<bool>,
 }
 
@@ -38,20 +39,21 @@ impl Look {
 
         self.still_seen.clear();
         self.still_seen.resize(watcher.sight.len(), false);
-        let mut candidates = 0;
-        let work = mirror.grid().scan(space, centre, leave_radius, |marker, distance| {
-            if watch.kinds.contains(&marker.kind) {
-                candidates += 1;
-                let other = &mirror.at(marker.slot).sighting;
-                match watcher.sight.binary_search(&other.id) {
-                    Ok(index) => self.still_seen[index] = true,
-                    Err(_) if distance <= enter_limit && other.id != watcher.id => {
-                        self.entered.push(*other)
-                    }
-                    Err(_) => {}
+        let work = mirror.grid().scan(
+            (space, centre, leave_radius),
+            |kind| watch.kinds.contains(&kind),
+            &mut self.found,
+        );
+        for &(distance, slot) in &self.found {
+            let other = &mirror.at(slot).sighting;
+            match watcher.sight.binary_search(&other.id) {
+                Ok(index) => self.still_seen[index] = true,
+                Err(_) if distance <= enter_limit && other.id != watcher.id => {
+                    self.entered.push(*other)
                 }
+                Err(_) => {}
             }
-        });
+        }
 
         let mut still_seen = self.still_seen.iter();
         self.left.extend(watcher.sight.extract_if(.., |_| still_seen.next() == Some(&false)));
@@ -60,6 +62,6 @@ impl Look {
             watcher.sight.extend(self.entered.iter().map(|other| other.id));
             watcher.sight.sort_unstable();
         }
-        work + CANDIDATE_WORK * candidates
+        work + CANDIDATE_WORK * self.found.len() as u32
     }
 }

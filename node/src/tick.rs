@@ -75,7 +75,8 @@ impl<G: Game> Node<G> {
     fn simulate(&mut self, previous: Tick) -> Aftermath<G::Fields> {
         let (setup, world) = (&*self.setup, &self.setup.world);
         let room = MAX_BODIES.saturating_sub(self.bodies.len());
-        let effects = Effects { spawns: Vec::new(), despawn: false, work: 0, room };
+        let effects =
+            Effects { spawns: Vec::new(), despawn: false, work: 0, room, found: Vec::new() };
         let mut stage = Stage { setup, mirror: &self.mirror, look: &mut self.look, effects };
         let mut after = Aftermath {
             spawns: Vec::new(),

@@ -8,7 +8,7 @@ use worldmesh_shared::table::{Set, Table};
 
 use super::load_map::LoadMap;
 use super::tree::{Axis, Leaf, Line, Tree};
-use super::{Change, Partition, Terms};
+use super::{Change, Partition, Plan, Terms};
 
 /// Amounts below this share of a node's fair load are not worth a border or a slide.
 const CRUMB: f64 = 0.02;
@@ -38,6 +38,10 @@ struct Weighed {
 impl<'a> Draft<'a> {
     pub fn new(partition: &Partition, load: &'a LoadMap, terms: &'a Terms<'a>) -> Self {
         Self { partition: partition.clone(), changes: Vec::new(), load, terms }
+    }
+
+    pub fn into_plan(self, reason: String) -> Plan {
+        Plan { partition: self.partition, changes: self.changes, reason }
     }
 
     fn fair_share(&self) -> f64 {

@@ -1,5 +1,7 @@
 //! Where the load lies, whichever nodes carry it. Within a patch it is taken to be even.
 
+use std::collections::VecDeque;
+
 use worldmesh_shared::geometry::Rect;
 
 use super::tree::{Axis, Line};
@@ -24,6 +26,11 @@ impl LoadMap {
     /// Load in proportion to area, for a world too quiet to measure.
     pub fn even(rect: Rect) -> Self {
         Self(vec![Patch { rect, load: 1.0 }])
+    }
+
+    pub fn mean(maps: &VecDeque<Self>) -> Self {
+        let share = |patch: &Patch| Patch { load: patch.load / maps.len() as f64, ..*patch };
+        Self(maps.iter().flat_map(|map| &map.0).map(share).collect())
     }
 
     pub fn total(&self) -> f64 {

@@ -10,8 +10,6 @@ mod load_map;
 mod tests;
 mod tree;
 
-use std::time::Duration;
-
 use worldmesh_shared::geometry::Rect;
 use worldmesh_shared::id::{ProcessId, RegionId};
 use worldmesh_shared::table::Table;
@@ -20,15 +18,11 @@ use draft::{Draft, carve};
 pub use load_map::{LoadMap, Patch};
 use tree::{Leaf, Line, Tree};
 
-/// After resting this long, the planner acts on an imbalance above this. The milder one waits,
-/// since a crowd that mills about is never quite even.
-const TRIGGERS: [(Duration, f64); 2] =
-    [(Duration::from_secs(1), 1.2), (Duration::from_secs(11), 1.08)];
-/// Regions are merged for tidiness alone only after this much rest.
-const TIDY_REST: Duration = Duration::from_secs(11);
 /// The imbalance that a merge may leave, and the share of the load that it may move.
 const TIDY_IMBALANCE: f64 = 1.12;
 const TIDY_MOVED: f64 = 0.4;
+/// A merge may leave any imbalance if the busiest node stays under this share of `min_load`.
+const TIDY_QUIET: f64 = 0.8;
 /// The sizes of region that drafts try merging, in fair shares.
 const MERGE_SIZES: [f64; 4] = [f64::MAX, 0.6, 0.25, 0.05];
 const MAX_REGIONS_PER_NODE: usize = 8;
@@ -114,67 +108,43 @@ impl Partition {
         (peak, imbalance)
     }
 
-    /// Splits, slides, moves or merges, if the load calls for it after `rested` without a change.
-    pub fn rebalanced(&self, load: &LoadMap, terms: &Terms<'_>, rested: Duration) -> Option<Plan> {
-        let (start, now) = (Draft::new(self, load, terms), Score::of(self, self, load, terms));
-        let is_uneven =
-            TRIGGERS.iter().any(|&(rest, limit)| rested >= rest && now.imbalance > limit);
-        let is_due = is_uneven && now.peak >= terms.min_load;
-        let may_tidy = rested >= TIDY_REST && now.regions > terms.nodes.len();
-        if !is_due && !may_tidy {
+    /// Splits, slides, moves or merges, if the imbalance is above `tolerated` and that pays.
+    pub fn rebalanced(&self, load: &LoadMap, terms: &Terms<'_>, tolerated: f64) -> Option<Plan> {
+        let now = Score::of(self, self, load, terms);
+        if now.imbalance <= tolerated || now.peak < terms.min_load {
             return None;
         }
-        let score = |draft: Draft<'_>| {
-            let mut score = Score::of(&draft.partition, self, load, terms);
-            score.cost += CHANGE_PRICE * draft.changes.len() as f64;
-            (score, draft.partition, draft.changes)
-        };
-        let mut merges: Vec<_> =
-            MERGE_SIZES.iter().map(|&size| start.clone().merge(size)).collect();
-        merges.dedup_by(|a, b| a.changes == b.changes);
-        merges.retain(|draft| !draft.changes.is_empty());
+        let start = Draft::new(self, load, terms);
+        let bases: Vec<_> = merges(&start).into_iter().chain([start]).collect();
+        let slid: Vec<_> = bases.iter().cloned().map(Draft::slide).collect();
+        let drafts = bases.into_iter().chain(slid.clone()).map(Draft::shed).chain(slid);
+        let scored = drafts.map(|draft| (Score::of_draft(&draft, self, load, terms), draft));
+        let allowed =
+            scored.filter(|(then, _)| then.regions <= MAX_REGIONS_PER_NODE * terms.nodes.len());
+        let (then, best) = allowed.min_by(|a, b| a.0.cost.total_cmp(&b.0.cost))?;
+        let Score { busiest, imbalance, .. } = now;
+        let reason = format!("node {busiest} carries {imbalance:.2} times the mean load");
+        (then.cost + MIN_GAIN < now.cost).then(|| best.into_plan(reason))
+    }
 
-        if is_due {
-            let slid: Vec<_> = merges.iter().chain([&start]).cloned().map(Draft::slide).collect();
-            let shed = slid.iter().chain(&merges).chain([&start]).cloned().map(Draft::shed);
-            let drafts = shed.chain(slid.iter().cloned()).map(score);
-            let allowed = drafts
-                .filter(|(score, ..)| score.regions <= MAX_REGIONS_PER_NODE * terms.nodes.len());
-            let best = allowed.min_by(|a, b| a.0.cost.total_cmp(&b.0.cost));
-            if let Some((then, partition, changes)) =
-                best.filter(|(then, ..)| then.cost + MIN_GAIN < now.cost)
-            {
-                let reason = format!(
-                    "node {} has {:.2} times the mean load, and the busiest will have {:.2}",
-                    now.busiest, now.imbalance, then.imbalance
-                );
-                return Some(Plan { partition, changes, reason });
+    /// Merges as many regions as the balance can do without.
+    pub fn tidied(&self, load: &LoadMap, terms: &Terms<'_>) -> Option<Plan> {
+        let drafts = merges(&Draft::new(self, load, terms)).into_iter();
+        drafts.flat_map(|draft| [draft.clone(), draft.slide()]).find_map(|draft| {
+            let Score { peak, imbalance, moved, .. } =
+                Score::of(&draft.partition, self, load, terms);
+            if peak <= terms.min_load * TIDY_QUIET {
+                return Some(draft.into_plan("the world is quiet".into()));
             }
-        }
-
-        let is_quiet = |score: &Score| score.peak < terms.min_load * 0.8 || score.peak == 0.0;
-        let drafts = merges
-            .into_iter()
-            .filter(|_| may_tidy)
-            .flat_map(|draft| [draft.clone(), draft.slide()]);
-        let (then, partition, changes) = drafts.map(score).find(|(then, ..)| {
-            is_quiet(then) || (then.imbalance <= TIDY_IMBALANCE && then.moved <= TIDY_MOVED)
-        })?;
-        let reason = match is_quiet(&then) {
-            true => "the world is quiet".into(),
-            false => format!(
-                "the load has spread, and the busiest node will have {:.2} times the mean",
-                then.imbalance
-            ),
-        };
-        Some(Plan { partition, changes, reason })
+            (imbalance <= TIDY_IMBALANCE && moved <= TIDY_MOVED)
+                .then(|| draft.into_plan("fewer regions carry the load as evenly".into()))
+        })
     }
 
     /// Takes all ground from the nodes that are not in `terms`.
     pub fn evacuated(&self, load: &LoadMap, terms: &Terms<'_>, reason: String) -> Plan {
         let load = self.measurable(load, terms);
-        let Draft { partition, changes, .. } = Draft::new(self, &load, terms).evacuate();
-        Plan { partition, changes, reason }
+        Draft::new(self, &load, terms).evacuate().into_plan(reason)
     }
 
     /// Gives a node that has just joined its share.
@@ -184,8 +154,8 @@ impl Partition {
         let cost = |draft: &Draft<'_>| Score::of(&draft.partition, self, &load, terms).cost;
         let (seated, shed) = (start.clone().seat(node), start.shed());
         let is_shed_better = shed.partition.holds_ground(node) && cost(&shed) < cost(&seated);
-        let Draft { partition, changes, .. } = if is_shed_better { shed } else { seated };
-        Plan { partition, changes, reason: format!("node {node} has joined") }
+        let best = if is_shed_better { shed } else { seated };
+        best.into_plan(format!("node {node} has joined"))
     }
 
     /// The load, or area in its place where the load is too slight to go by.
@@ -193,6 +163,14 @@ impl Partition {
         let (peak, _) = self.strain(load, terms);
         if peak > 0.0 && peak >= terms.min_load { load.clone() } else { LoadMap::even(self.bounds) }
     }
+}
+
+/// Each different way to merge, the boldest first.
+fn merges<'a>(start: &Draft<'a>) -> Vec<Draft<'a>> {
+    let mut drafts: Vec<_> = MERGE_SIZES.iter().map(|&size| start.clone().merge(size)).collect();
+    drafts.dedup_by(|a, b| a.changes == b.changes);
+    drafts.retain(|draft| !draft.changes.is_empty());
+    drafts
 }
 
 #[derive(Debug)]
@@ -207,6 +185,11 @@ struct Score {
 }
 
 impl Score {
+    fn of_draft(draft: &Draft<'_>, before: &Partition, load: &LoadMap, terms: &Terms<'_>) -> Self {
+        let score = Self::of(&draft.partition, before, load, terms);
+        Self { cost: score.cost + CHANGE_PRICE * draft.changes.len() as f64, ..score }
+    }
+
     fn of(partition: &Partition, before: &Partition, load: &LoadMap, terms: &Terms<'_>) -> Self {
         let (mut loads, mut moved, mut ghosts) = (Table::<ProcessId, f64>::default(), 0.0, 0.0);
         let mut watching = Vec::new();

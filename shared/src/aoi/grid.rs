@@ -1,4 +1,6 @@
 //! A sparse grid of markers. Its memory follows the bodies in it, not the area that they span.
+//!
+//! Each cell keeps its kinds apart, so that looking for players costs nothing for the NPCs among them.
 
 use super::{Cell, CellSize};
 use crate::geometry::{Point, squared};
@@ -6,13 +8,17 @@ use crate::id::{KindId, SpaceId};
 use crate::movement::Pose;
 use crate::table::Table;
 
+/// What a scan costs for each cell and each marker, in about nanoseconds.
+const CELL_WORK: usize = 15;
+const MARKER_WORK: usize = 1;
+
 /// A small, reusable number for a body in one mirror.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Slot(pub(super) u32);
 
 impl Slot {
     #[inline]
-    pub(super) fn index(self) -> usize {
+    pub fn index(self) -> usize {
         self.0 as usize
     }
 }
@@ -21,19 +27,19 @@ impl Slot {
 pub struct Marker {
     pub point: Point,
     pub slot: Slot,
-    pub kind: KindId,
 }
 
 #[derive(Debug, Default)]
 struct Square {
-    markers: Vec<Marker>,
+    kinds: Vec<(KindId, Vec<Marker>)>,
     touched: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
 struct Place {
     cell: Cell,
-    index: usize,
+    kind: KindId,
+    index: u32,
 }
 
 #[derive(Debug)]
@@ -50,37 +56,44 @@ impl Grid {
     }
 
     pub(super) fn place(&mut self, slot: Slot, kind: KindId, pose: &Pose) {
-        let (cell, marker) = (self.size.cell_of(pose), Marker { point: pose.point, slot, kind });
+        let (cell, marker) = (self.size.cell_of(pose), Marker { point: pose.point, slot });
         if self.places.len() <= slot.index() {
             self.places.resize(slot.index() + 1, None);
         }
         match self.places[slot.index()] {
-            Some(place) if place.cell == cell => self.touch(cell)[place.index] = marker,
+            Some(place) if (place.cell, place.kind) == (cell, kind) => {
+                self.touch(cell, kind)[place.index as usize] = marker
+            }
             _ => {
                 self.remove(slot);
-                let markers = self.touch(cell);
-                let index = markers.len();
+                let markers = self.touch(cell, kind);
+                let index = markers.len() as u32;
                 markers.push(marker);
-                self.places[slot.index()] = Some(Place { cell, index });
+                self.places[slot.index()] = Some(Place { cell, kind, index });
             }
         }
     }
 
     pub(super) fn remove(&mut self, slot: Slot) {
         let Some(place) = self.places.get_mut(slot.index()).and_then(Option::take) else { return };
-        let markers = self.touch(place.cell);
-        markers.swap_remove(place.index);
-        if let Some(&Marker { slot: swapped, .. }) = markers.get(place.index) {
+        let markers = self.touch(place.cell, place.kind);
+        markers.swap_remove(place.index as usize);
+        if let Some(&Marker { slot: swapped, .. }) = markers.get(place.index as usize) {
             self.places[swapped.index()] = Some(place);
         }
     }
 
-    fn touch(&mut self, cell: Cell) -> &mut Vec<Marker> {
+    fn touch(&mut self, cell: Cell, kind: KindId) -> &mut Vec<Marker> {
         let square = self.squares.entry(cell).or_default();
         if !std::mem::replace(&mut square.touched, true) {
             self.touched.push(cell);
         }
-        &mut square.markers
+        let index =
+            square.kinds.iter().position(|&(known, _)| known == kind).unwrap_or_else(|| {
+                square.kinds.push((kind, Vec::new()));
+                square.kinds.len() - 1
+            });
+        &mut square.kinds[index].1
     }
 
     /// Forgets which cells were touched, and frees those that are empty.
@@ -88,7 +101,8 @@ impl Grid {
         for cell in self.touched.drain(..) {
             let square = &mut self.squares[&cell];
             square.touched = false;
-            if square.markers.is_empty() {
+            square.kinds.retain(|(_, markers)| !markers.is_empty());
+            if square.kinds.is_empty() {
                 self.squares.swap_remove(&cell);
             }
         }
@@ -101,34 +115,48 @@ impl Grid {
     }
 
     #[inline]
-    pub fn markers_in(&self, cell: Cell) -> &[Marker] {
-        self.squares.get(&cell).map_or(&[], |square| &square.markers)
+    pub fn markers_in(&self, cell: Cell) -> impl Iterator<Item = &Marker> {
+        self.kinds_in(cell).iter().flat_map(|(_, markers)| markers)
     }
 
-    /// Visits each marker within `radius`, with its squared distance, in no stated order. Returns
-    /// the work done, in about nanoseconds.
+    #[inline]
+    fn kinds_in(&self, cell: Cell) -> &[(KindId, Vec<Marker>)] {
+        self.squares.get(&cell).map_or(&[], |square| &square.kinds)
+    }
+
+    /// Replaces `found` with the markers of the wanted kinds within `radius`, each behind its squared
+    /// distance, in no stated order. Returns the work done, in about nanoseconds.
     #[inline]
     pub fn scan(
         &self,
-        space: SpaceId,
-        centre: Point,
-        radius: i32,
-        mut visit: impl FnMut(&Marker, i64),
+        (space, centre, radius): (SpaceId, Point, i32),
+        is_wanted: impl Fn(KindId) -> bool,
+        found: &mut Vec<(i64, Slot)>,
     ) -> u32 {
-        const CELL_WORK: usize = 10;
-        const MARKER_WORK: usize = 2;
-        let (limit, mut work) = (squared(radius), 0);
-        self.size.cells_around(space, centre, radius).cells().for_each(|cell| {
-            let markers = self.markers_in(cell);
-            work += CELL_WORK + MARKER_WORK * markers.len();
-            for marker in markers {
-                let distance = squared(marker.point.x.wrapping_sub(centre.x))
-                    + squared(marker.point.y.wrapping_sub(centre.y));
-                if distance <= limit {
-                    visit(marker, distance);
+        let (limit, cells) = (squared(radius), self.size.cells_around(space, centre, radius));
+        let (mut count, mut work) = (0, 0);
+        for y in cells.min[1]..cells.max[1] + 1 {
+            for x in cells.min[0]..cells.max[0] + 1 {
+                work += CELL_WORK;
+                for (_, markers) in
+                    self.kinds_in(Cell { space, x, y }).iter().filter(|(kind, _)| is_wanted(*kind))
+                {
+                    work += MARKER_WORK * markers.len();
+                    if found.len() < count + markers.len() {
+                        found.resize(count + markers.len(), (0, Slot(0)));
+                    }
+                    // Every marker is written and only a near one is kept. In a crowd, a branch here
+                    // would be guessed wrong about every other time.
+                    for Marker { point, slot } in markers {
+                        let distance = squared(point.x.wrapping_sub(centre.x))
+                            + squared(point.y.wrapping_sub(centre.y));
+                        found[count] = (distance, *slot);
+                        count += usize::from(distance <= limit);
+                    }
                 }
             }
-        });
+        }
+        found.truncate(count);
         work as u32
     }
 }

@@ -235,3 +235,80 @@ impl Mirror {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::geometry::Point;
+    use crate::id::{Epoch, KindId, Term};
+    use crate::movement::Pose;
+
+    const SIZE: CellSize = CellSize { shift: 8 };
+    const BODY: EntityId = EntityId(7);
+    const OLD: ProcessId = ProcessId(1);
+    const NEW: ProcessId = ProcessId(2);
+
+    fn pose(x: i32) -> Pose {
+        Pose::at(Point { x, y: 0 })
+    }
+
+    /// Each node holds the body under an epoch of its own number.
+    fn epoch(node: ProcessId) -> Epoch {
+        Epoch { term: Term(1), counter: node.0.into() }
+    }
+
+    fn added(node: ProcessId, x: i32) -> (ProcessId, CellDiff) {
+        let added = vec![Sighting { id: BODY, kind: KindId(0), epoch: epoch(node), pose: pose(x) }];
+        (node, CellDiff { added, ..CellDiff::new(SIZE.cell_of(&pose(x))) })
+    }
+
+    fn removed(node: ProcessId, x: i32, why: Departure, handed_off: bool) -> (ProcessId, CellDiff) {
+        let removed = vec![Removal { id: BODY, epoch: epoch(node), why, handed_off }];
+        (node, CellDiff { removed, ..CellDiff::new(SIZE.cell_of(&pose(x))) })
+    }
+
+    /// Where the body is shown after each diff, with a tick between them.
+    fn shown_after(
+        mirror: &mut Mirror,
+        diffs: impl IntoIterator<Item = (ProcessId, CellDiff)>,
+    ) -> Vec<Option<i32>> {
+        let apply = |(node, diff)| {
+            mirror.apply_diff(node, &diff);
+            mirror.settle(mirror.tick + 1);
+            mirror.find(BODY).map(|body| body.pose.point.x)
+        };
+        diffs.into_iter().map(apply).collect()
+    }
+
+    #[test]
+    fn a_handoff_shows_no_gap_and_no_step_back_whichever_feed_comes_first() {
+        let let_go = || removed(OLD, 10, Departure::OutOfRange, true);
+        let old_first = [added(OLD, 10), let_go(), added(NEW, 300)];
+        assert_eq!(shown_after(&mut Mirror::new(SIZE), old_first), [10, 10, 300].map(Some));
+        let new_first = [added(NEW, 300), added(OLD, 10), let_go()];
+        assert_eq!(shown_after(&mut Mirror::new(SIZE), new_first), [300; 3].map(Some));
+    }
+
+    #[test]
+    fn an_old_node_cannot_bring_back_a_body_that_has_despawned() {
+        let diffs = [added(OLD, 10), removed(NEW, 10, Departure::Despawned, false), added(OLD, 11)];
+        assert_eq!(shown_after(&mut Mirror::new(SIZE), diffs), [Some(10), None, None]);
+    }
+
+    #[test]
+    fn a_body_that_no_node_takes_up_is_forgotten_in_time() {
+        for has_died in [false, true] {
+            let mut mirror = Mirror::new(SIZE);
+            shown_after(&mut mirror, [added(OLD, 10)]);
+            match has_died {
+                true => mirror.forget_sources(|node| node == OLD),
+                false => {
+                    _ = shown_after(&mut mirror, [removed(OLD, 10, Departure::OutOfRange, true)])
+                }
+            }
+            assert!(mirror.find(BODY).is_some());
+            (2..=2 + LINGER_TICKS + TOMBSTONE_TICKS).for_each(|tick| mirror.settle(Tick(tick)));
+            assert!(mirror.slots.is_empty() && mirror.expiring.is_empty());
+        }
+    }
+}

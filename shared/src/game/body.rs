@@ -5,7 +5,7 @@ use std::time::Duration;
 use glam::Vec2;
 
 use super::{Game, Random, Setup, Spawn};
-use crate::aoi::{Marker, Mirror, Sighting};
+use crate::aoi::{Mirror, Sighting, Slot};
 use crate::body::{BodyState, MAX_TIMERS, Timer};
 use crate::geometry::{Point, grains, squared, units};
 use crate::id::{EntityId, KindId, scramble};
@@ -32,6 +32,8 @@ pub struct Effects<F> {
     pub work: u32,
     /// How many more bodies the node can hold.
     pub room: usize,
+    /// Room for a scan's results.
+    pub found: Vec<(i64, Slot)>,
 }
 
 /// Another body, as it was a tick ago.
@@ -200,9 +202,7 @@ impl<'a, G: Game> Body<'a, G> {
 
     /// The other markers within `radius`, in order of id.
     pub fn nearby(&mut self, radius: f32) -> Vec<Neighbour> {
-        let (mirror, mut found) = (self.0.mirror, Vec::new());
-        self.scan(radius, |marker| found.push(Neighbour::from(&mirror.at(marker.slot).sighting)));
-        found.retain(|other| other.id != self.id());
+        let mut found: Vec<_> = self.scan(radius, |_| true).map(Neighbour::from).collect();
         found.sort_unstable_by_key(|other| other.id);
         self.0.effects.work =
             self.0.effects.work.saturating_add(NEIGHBOUR_WORK * found.len() as u32);
@@ -211,11 +211,7 @@ impl<'a, G: Game> Body<'a, G> {
 
     /// The number of other markers of `kind` within `radius`.
     pub fn count_nearby(&mut self, kind: KindId, radius: f32) -> usize {
-        let (mirror, id, mut count) = (self.0.mirror, self.id(), 0);
-        self.scan(radius, |marker| {
-            count += usize::from(marker.kind == kind && mirror.at(marker.slot).sighting.id != id);
-        });
-        count
+        self.scan(radius, |other| other == kind).count()
     }
 
     /// That marker, if it is within the widest radius that the rules declare.
@@ -227,11 +223,24 @@ impl<'a, G: Game> Body<'a, G> {
         is_near.then(|| other.into())
     }
 
-    fn scan(&mut self, radius: f32, mut visit: impl FnMut(&Marker)) {
+    fn scan(
+        &mut self,
+        radius: f32,
+        is_wanted: impl Fn(KindId) -> bool,
+    ) -> impl Iterator<Item = &Sighting> {
         let Turn { setup, mirror, state, effects, .. } = &mut self.0;
-        let radius = grains(radius.into()).clamp(0, setup.world.game_radius);
-        let work = mirror.grid().scan(state.pose.space, state.pose.point, radius, |m, _| visit(m));
+        let (id, radius) = (state.id, grains(radius.into()).clamp(0, setup.world.game_radius));
+        let work = mirror.grid().scan(
+            (state.pose.space, state.pose.point, radius),
+            is_wanted,
+            &mut effects.found,
+        );
         effects.work = effects.work.saturating_add(work);
+        effects
+            .found
+            .iter()
+            .map(|&(_, slot)| &mirror.at(slot).sighting)
+            .filter(move |other| other.id != id)
     }
 }
 

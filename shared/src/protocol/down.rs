@@ -6,7 +6,7 @@ use super::{
     Alias, MAX_DATAGRAM_BYTES, Quantum, Update, WireError, expect_end, expect_tag, framed,
     get_point, get_text, get_tick, put_point, put_text, put_tick,
 };
-use crate::aoi::{Departure, Range};
+use crate::aoi::Range;
 use crate::geometry::{Point, Rect};
 use crate::id::{EntityId, KindId, SpaceId};
 use crate::input::InputLog;
@@ -17,9 +17,9 @@ const WELCOME: u8 = 1;
 const CHANGES: u8 = 2;
 const SNAPSHOT: u8 = 1;
 const ENTER: u8 = 0;
-const OUT_OF_RANGE: u8 = 1;
-const TELEPORTED: u8 = 2;
-const DESPAWNED: u8 = 3;
+const WALK_OUT: u8 = 1;
+const TELEPORT_OUT: u8 = 2;
+const DESPAWN: u8 = 3;
 
 /// A message on the stream.
 #[derive(Debug, Clone, PartialEq)]
@@ -103,16 +103,29 @@ pub struct Changes {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Change {
-    Enter { id: EntityId, kind: KindId, update: Update },
-    Leave { alias: Alias, why: Departure },
+    Enter {
+        id: EntityId,
+        kind: KindId,
+        update: Update,
+    },
+    /// It is out of range, and this is where it crossed the edge of the view.
+    WalkOut(Update),
+    TeleportOut(Alias),
+    Despawn(Alias),
 }
 
 impl Change {
     pub fn size(&self) -> usize {
         match self {
             Self::Enter { update, .. } => 11 + update.size(),
-            Self::Leave { .. } => 3,
+            Self::WalkOut(update) => 1 + update.size(),
+            Self::TeleportOut(_) | Self::Despawn(_) => 3,
         }
+    }
+
+    /// The alias that this gives out, if it is an enter.
+    pub fn entering(&self) -> Option<Alias> {
+        if let Self::Enter { update, .. } = self { Some(update.alias) } else { None }
     }
 }
 
@@ -135,11 +148,15 @@ impl Changes {
                         out.put_u16_le(kind.0);
                         update.put(out);
                     }
-                    Change::Leave { alias, why } => {
-                        out.put_u8(match why {
-                            Departure::OutOfRange => OUT_OF_RANGE,
-                            Departure::Teleported => TELEPORTED,
-                            Departure::Despawned => DESPAWNED,
+                    Change::WalkOut(update) => {
+                        out.put_u8(WALK_OUT);
+                        update.put(out);
+                    }
+                    Change::TeleportOut(alias) | Change::Despawn(alias) => {
+                        out.put_u8(if *change == Change::Despawn(alias) {
+                            DESPAWN
+                        } else {
+                            TELEPORT_OUT
                         });
                         out.put_u16_le(alias.0);
                     }
@@ -152,19 +169,17 @@ impl Changes {
         let (tick, anchor, mut changes) = (get_tick(bytes)?, get_point(bytes)?, Vec::new());
         let radius = Some(bytes.try_get_i32_le()?).filter(|&radius| radius >= 0);
         while let Ok(tag) = bytes.try_get_u8() {
-            let why = match tag {
-                ENTER => {
-                    let (id, kind) = (bytes.try_get_u64_le()?, bytes.try_get_u16_le()?);
-                    let update = Update::get(bytes)?;
-                    changes.push(Change::Enter { id: EntityId(id), kind: KindId(kind), update });
-                    continue;
-                }
-                OUT_OF_RANGE => Departure::OutOfRange,
-                TELEPORTED => Departure::Teleported,
-                DESPAWNED => Departure::Despawned,
+            changes.push(match tag {
+                ENTER => Change::Enter {
+                    id: EntityId(bytes.try_get_u64_le()?),
+                    kind: KindId(bytes.try_get_u16_le()?),
+                    update: Update::get(bytes)?,
+                },
+                WALK_OUT => Change::WalkOut(Update::get(bytes)?),
+                TELEPORT_OUT => Change::TeleportOut(Alias(bytes.try_get_u16_le()?)),
+                DESPAWN => Change::Despawn(Alias(bytes.try_get_u16_le()?)),
                 _ => return Err(WireError::Invalid("change")),
-            };
-            changes.push(Change::Leave { alias: Alias(bytes.try_get_u16_le()?), why });
+            });
         }
         Ok(Self { tick, anchor, radius, changes })
     }
@@ -226,7 +241,7 @@ impl Snapshot {
                 count: bytes.try_get_u32_le()?,
                 hash: bytes.try_get_u32_le()?,
             },
-            updates: Vec::with_capacity(bytes.len() / 6),
+            updates: Vec::with_capacity(bytes.len() / Update::USUAL_BYTES),
         };
         while !bytes.is_empty() {
             snapshot.updates.push(Update::get(bytes)?);

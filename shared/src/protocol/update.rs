@@ -113,9 +113,12 @@ pub struct Update {
 }
 
 impl Update {
+    /// For a body on the ground.
+    pub const USUAL_BYTES: usize = 6;
+
     #[inline]
     pub fn size(&self) -> usize {
-        if self.placement.flags & HAS_Z == 0 { 6 } else { 10 }
+        Self::USUAL_BYTES + if self.placement.flags & HAS_Z == 0 { 0 } else { 4 }
     }
 
     #[inline]

@@ -116,7 +116,11 @@ fn a_split_survives_its_target_draining_and_further_splits_while_it_migrates() {
     for seed in 0..4 {
         let mut cluster = start(Shape {
             seed,
-            ..shape(&["game.flock_radius=60", "balance.migrations_per_second=40"])
+            ..shape(&[
+                "game.flock_radius=60",
+                "balance.migrations_per_second=40",
+                "balance.min_load=0",
+            ])
         });
         let shepherd = flock(&mut cluster, at(500.0, 500.0), 10, Vec2::new(0.2, 0.1));
         let source = cluster.body(shepherd.id).0;

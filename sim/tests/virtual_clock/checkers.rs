@@ -3,9 +3,8 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use worldmesh_client::{CloseReason, Departure, Point, Rect, Step};
+use worldmesh_client::{CloseReason, Point, Rect, Step};
 use worldmesh_gateway::Effect;
-use worldmesh_shared::aoi::Feed;
 use worldmesh_shared::body::Checkpoint;
 use worldmesh_shared::input::Input;
 use worldmesh_shared::message::{Message, ToGateway, ToNode};
@@ -79,12 +78,14 @@ fn with_no_fault_nothing_is_caught() {
 }
 
 #[test]
-fn a_body_that_is_dropped_before_its_next_node_shows_it_is_a_flicker() {
-    // The next node's feeds come so late that the old copy has stopped lingering.
+fn a_handoff_that_mirrors_do_not_follow_is_a_flicker() {
     let report = run_with(|cluster| {
-        cluster.tamper(
-            |_, message| !matches!(message, Message::Feed(Feed { tick, .. }) if tick.0 % 80 < 30),
-        );
+        cluster.tamper(|_, message| {
+            if let Message::Node(ToNode::Grant { epoch, .. }) = message {
+                epoch.counter = 0;
+            }
+            true
+        });
     });
     assert_caught(&report, report.flickers, "flickers");
 }
@@ -97,8 +98,7 @@ fn entering_twice_is_a_flicker() {
 
 #[test]
 fn a_missing_an_extra_and_a_misplaced_bot_are_each_view_errors() {
-    let is_leave =
-        |change: &Change| matches!(change, Change::Leave { why: Departure::OutOfRange, .. });
+    let is_leave = |change: &Change| matches!(change, Change::WalkOut(_));
     let missing = run_with(in_changes(move |changes| changes.changes.retain(is_leave)));
     assert_caught(&missing, missing.view_errors, "view errors");
     let extra =

@@ -138,7 +138,7 @@ fn logging_in_beside_2000_bodies_brings_the_nearest_first_and_then_all() {
     let means: Vec<f32> =
         distances.chunks(400).map(|chunk| chunk.iter().sum::<f32>() / 400.0).collect();
     assert!(means.is_sorted(), "{means:?}");
-    cluster.finish_clean();
+    assert_eq!(cluster.finish().violations, [""; 0]);
 }
 
 #[test]

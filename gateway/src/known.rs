@@ -1,0 +1,95 @@
+//! The bodies that one client has in view, by alias and by mirror slot.
+//!
+//! A crowd's views do not fit any cache, so these are kept small and flat.
+
+use worldmesh_shared::aoi::Slot;
+use worldmesh_shared::protocol::Alias;
+use worldmesh_shared::table::Table;
+
+/// Slots are looked up a page at a time, so memory follows the view and not the mirror.
+const PAGE_SLOTS: usize = 64;
+const NO_ALIAS: u16 = u16::MAX;
+
+#[derive(Clone, Copy)]
+pub struct Known {
+    pub slot: Slot,
+    /// The mirror's revision that was last sent.
+    pub revision: u32,
+    pub teleports: u8,
+    pub delivery: Delivery,
+}
+
+/// What has become of the last thing sent about a body.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Delivery {
+    /// Its enter is on the stream. A datagram could overtake that, so none is sent yet.
+    Entering,
+    /// It is taken to have arrived, unless a receipt says otherwise.
+    Sent,
+    Lost,
+}
+
+#[derive(Default)]
+pub struct KnownBodies {
+    by_alias: Vec<Option<Known>>,
+    free: Vec<Alias>,
+    pages: Table<usize, [u16; PAGE_SLOTS]>,
+}
+
+impl KnownBodies {
+    pub fn count(&self) -> usize {
+        self.by_alias.len() - self.free.len()
+    }
+
+    /// One more than the highest alias that may be in use.
+    pub fn alias_bound(&self) -> usize {
+        self.by_alias.len()
+    }
+
+    /// The alias that the next body to enter will get, unless the view is full.
+    pub fn next_alias(&self) -> Option<Alias> {
+        self.free
+            .last()
+            .copied()
+            .or((self.by_alias.len() < Alias::COUNT).then_some(Alias(self.by_alias.len() as u16)))
+    }
+
+    pub fn insert(&mut self, known: Known) {
+        let alias = self.free.pop().unwrap_or_else(|| {
+            self.by_alias.push(None);
+            Alias(self.by_alias.len() as u16 - 1)
+        });
+        self.by_alias[usize::from(alias.0)] = Some(known);
+        let page =
+            self.pages.entry(known.slot.index() / PAGE_SLOTS).or_insert([NO_ALIAS; PAGE_SLOTS]);
+        page[known.slot.index() % PAGE_SLOTS] = alias.0;
+    }
+
+    pub fn remove(&mut self, alias: Alias) {
+        let Some(Known { slot, .. }) = self.by_alias[usize::from(alias.0)].take() else { return };
+        let number = slot.index() / PAGE_SLOTS;
+        self.pages[&number][slot.index() % PAGE_SLOTS] = NO_ALIAS;
+        if self.pages[&number] == [NO_ALIAS; PAGE_SLOTS] {
+            self.pages.swap_remove(&number);
+        }
+        self.free.push(alias);
+        if self.count() == 0 {
+            *self = Self::default();
+        }
+    }
+
+    #[inline]
+    pub fn alias_of(&self, slot: Slot) -> Option<Alias> {
+        let alias = self.pages.get(&(slot.index() / PAGE_SLOTS))?[slot.index() % PAGE_SLOTS];
+        (alias != NO_ALIAS).then_some(Alias(alias))
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self, alias: Alias) -> Option<&mut Known> {
+        self.by_alias.get_mut(usize::from(alias.0))?.as_mut()
+    }
+
+    pub fn slots(&self) -> impl Iterator<Item = Slot> {
+        self.by_alias.iter().flatten().map(|known| known.slot)
+    }
+}

@@ -1,0 +1,94 @@
+//! When the layout should change. A crowd that gathers is waited for, one that moves is tracked each
+//! second, and one that only mills about is left alone.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use worldmesh_shared::time::Time;
+
+use crate::planner::{LoadMap, Partition, Plan, Terms};
+
+/// While the imbalance grows by this factor from one look to the next, a crowd is still gathering,
+/// and any layout drawn for it would be wrong a second later.
+const SURGE_GROWTH: f64 = 1.1;
+/// A surge is waited out for no longer than this, and not at all once a node has this load.
+const MAX_SURGE_WAIT: Duration = Duration::from_secs(4);
+const URGENT_LOAD: f64 = 0.5;
+
+/// The load has moved, and not merely wobbled, if the layout of this long ago would now be this
+/// uneven. Chasing a wobble gains nothing, since it is gone by the time the bodies have migrated.
+const DRIFT_WINDOW: Duration = Duration::from_secs(5);
+const DRIFT_IMBALANCE: f64 = 1.35;
+/// A load that moves is followed this often, whenever the imbalance is above this.
+const TRACK_REST: Duration = Duration::from_secs(1);
+const TRACK_IMBALANCE: f64 = 1.1;
+
+/// Any other change waits for this much rest, and goes by the mean of this many looks at the load.
+const SETTLE_REST: Duration = Duration::from_secs(11);
+const SETTLE_IMBALANCE: f64 = 1.08;
+const SETTLE_LOOKS: usize = 10;
+
+#[derive(Default)]
+pub struct Pacing {
+    changed_at: Time,
+    /// The layouts that were replaced within the drift window, each with when.
+    replaced: VecDeque<(Time, Partition)>,
+    looks: VecDeque<LoadMap>,
+    last_imbalance: Option<f64>,
+    surging_since: Option<Time>,
+}
+
+impl Pacing {
+    pub fn note_change(&mut self, now: Time, replaced: Option<Partition>) {
+        (self.changed_at, self.last_imbalance) = (now, None);
+        self.forget_old_layouts(now);
+        self.replaced.extend(replaced.map(|partition| (now, partition)));
+    }
+
+    fn forget_old_layouts(&mut self, now: Time) {
+        self.replaced.retain(|&(until, _)| now - until < DRIFT_WINDOW);
+    }
+
+    /// Takes one more look at the load, and asks the planner if it is time to.
+    pub fn consider(
+        &mut self,
+        now: Time,
+        partition: &Partition,
+        load: LoadMap,
+        terms: &Terms<'_>,
+    ) -> Option<Plan> {
+        self.forget_old_layouts(now);
+        let ((peak, imbalance), rested) = (partition.strain(&load, terms), now - self.changed_at);
+        let earlier_imbalance =
+            self.replaced.front().map_or(imbalance, |(_, earlier)| earlier.strain(&load, terms).1);
+        let is_surging = self.is_surging(now, imbalance) && peak < URGENT_LOAD;
+        if self.looks.len() == SETTLE_LOOKS {
+            self.looks.pop_front();
+        }
+        self.looks.push_back(load);
+
+        if is_surging || rested < TRACK_REST {
+            return None;
+        }
+        let has_drifted = imbalance.max(earlier_imbalance) > DRIFT_IMBALANCE;
+        let tracked = has_drifted
+            .then(|| partition.rebalanced(self.looks.back()?, terms, TRACK_IMBALANCE))
+            .flatten();
+        if tracked.is_some() || rested < SETTLE_REST {
+            return tracked;
+        }
+        let load = LoadMap::mean(&self.looks);
+        partition
+            .tidied(&load, terms)
+            .or_else(|| partition.rebalanced(&load, terms, SETTLE_IMBALANCE))
+    }
+
+    fn is_surging(&mut self, now: Time, imbalance: f64) -> bool {
+        let is_growing = self
+            .last_imbalance
+            .replace(imbalance)
+            .is_some_and(|before| imbalance > before * SURGE_GROWTH);
+        self.surging_since = is_growing.then(|| self.surging_since.unwrap_or(now));
+        self.surging_since.is_some_and(|since| now - since < MAX_SURGE_WAIT)
+    }
+}

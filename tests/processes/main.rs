@@ -1,0 +1,7 @@
+//! The command as its users run it: real processes, real sockets and a real store.
+
+mod admin;
+mod clients;
+mod commands;
+mod harness;
+mod lifecycle;
