@@ -8,10 +8,14 @@
 //!
 //! async fn walk_east(invitation: &Invitation) -> Result<(), Error> {
 //!     let mut client = Client::connect(invitation).await?;
+//!     let east = Step::towards(Vec2::X).unwrap_or_default();
 //!     let mut ticks = tokio::time::interval(client.session().world().tick);
 //!     loop {
 //!         tokio::select! {
-//!             _ = ticks.tick() => _ = client.session_mut().step(Step::towards(Vec2::X).unwrap_or_default()),
+//!             _ = ticks.tick() => {
+//!                 // A body that is far behind its inputs takes no more, and can skip a step.
+//!                 client.session_mut().step(east).ok();
+//!             }
 //!             outcome = client.exchange() => outcome?,
 //!         }
 //!         while let Some(event) = client.session_mut().poll_event() {

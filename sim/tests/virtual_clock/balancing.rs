@@ -165,7 +165,7 @@ fn everyone_on_one_point_causes_no_splitting() {
 fn sixty_four_nodes_settle_under_three_moving_crowds() {
     let mut cluster = start(Shape {
         nodes: 64,
-        ..shape(&["world.bounds=[0,0,4000,4000]", "game.flock_radius=200"])
+        ..shape(&["world.bounds=[0,0,4000,4000]", "game.flock_radius=200", "balance.min_load=0"])
     });
     let crowds = [
         (at(750.0, 750.0), 100, Vec2::X),
