@@ -100,11 +100,9 @@ impl Publisher {
         let from = told.map(|told| self.size.cell_of(&told.pose));
         let to = removal.is_none().then(|| self.size.cell_of(&now.pose));
         if let Some(cell) = from.filter(|_| from != to) {
-            let has_teleported = told.is_some_and(|told| told.pose.teleports != now.pose.teleports);
-            let moved_on =
-                if has_teleported { Departure::Teleported } else { Departure::OutOfRange };
-            let why = removal.unwrap_or(moved_on);
-            self.diff(cell).removed.push(Removal { id, epoch: now.epoch, why, handed_off });
+            let (epoch, teleports, despawned) =
+                (now.epoch, now.pose.teleports, removal == Some(Departure::Despawned));
+            self.diff(cell).removed.push(Removal { id, epoch, teleports, despawned, handed_off });
             if self.cells.get_mut(&cell).is_some_and(|ids| ids.swap_remove(&id) && ids.is_empty()) {
                 self.cells.swap_remove(&cell);
             }

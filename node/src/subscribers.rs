@@ -2,9 +2,7 @@
 
 use std::ops::Range;
 
-use worldmesh_shared::aoi::{
-    Cell, CellDiff, CellRange, Departure, Feed, Removal, Sighting, Subscription,
-};
+use worldmesh_shared::aoi::{Cell, CellDiff, CellRange, Feed, Removal, Sighting, Subscription};
 use worldmesh_shared::id::ProcessId;
 use worldmesh_shared::table::{Set, Table};
 use worldmesh_shared::time::Tick;
@@ -57,10 +55,11 @@ impl Subscribers {
             match (took, interest.takes(cell)) {
                 (false, true) => diff.added.extend(bodies),
                 (true, false) => {
-                    diff.removed.extend(bodies.map(|Sighting { id, epoch, .. }| Removal {
+                    diff.removed.extend(bodies.map(|Sighting { id, epoch, pose, .. }| Removal {
                         id,
                         epoch,
-                        why: Departure::OutOfRange,
+                        teleports: pose.teleports,
+                        despawned: false,
                         handed_off: false,
                     }))
                 }

@@ -29,7 +29,10 @@ pub struct Move {
 pub struct Removal {
     pub id: EntityId,
     pub epoch: Epoch,
-    pub why: Departure,
+    /// The body's count of teleports. Only a subscriber can tell whether it has teleported since
+    /// that subscriber last saw it.
+    pub teleports: u8,
+    pub despawned: bool,
     /// Another node is about to publish the body, and its feed may come later than this one.
     pub handed_off: bool,
 }

@@ -201,7 +201,7 @@ impl Mirror {
     }
 
     fn remove(&mut self, source: ProcessId, cell: Cell, removal: Removal) {
-        let Removal { id, epoch, why, handed_off } = removal;
+        let Removal { id, epoch, teleports, despawned, handed_off } = removal;
         let Some(&slot) = self.slots.get(&id) else { return };
         let body = &mut self.reflections[slot.index()];
         // Within one epoch, a removal from another cell trails the add that superseded it.
@@ -212,6 +212,11 @@ impl Mirror {
             return;
         }
         (body.sighting.epoch, body.source) = (epoch, source);
+        let why = match despawned {
+            true => Departure::Despawned,
+            false if teleports != body.sighting.pose.teleports => Departure::Teleported,
+            false => Departure::OutOfRange,
+        };
         let presence = match why {
             _ if !handed_off || body.departure().is_some() => {
                 Presence::Departed { why, until: self.tick + TOMBSTONE_TICKS }
@@ -263,7 +268,10 @@ mod tests {
     }
 
     fn removed(node: ProcessId, x: i32, why: Departure, handed_off: bool) -> (ProcessId, CellDiff) {
-        let removed = vec![Removal { id: BODY, epoch: epoch(node), why, handed_off }];
+        let (teleports, despawned) =
+            ((why == Departure::Teleported).into(), why == Departure::Despawned);
+        let removed =
+            vec![Removal { id: BODY, epoch: epoch(node), teleports, despawned, handed_off }];
         (node, CellDiff { removed, ..CellDiff::new(SIZE.cell_of(&pose(x))) })
     }
 
@@ -293,6 +301,18 @@ mod tests {
     fn an_old_node_cannot_bring_back_a_body_that_has_despawned() {
         let diffs = [added(OLD, 10), removed(NEW, 10, Departure::Despawned, false), added(OLD, 11)];
         assert_eq!(shown_after(&mut Mirror::new(SIZE), diffs), [Some(10), None, None]);
+    }
+
+    #[test]
+    fn a_body_that_teleports_and_then_walks_out_of_a_distant_cell_has_teleported() {
+        let mut mirror = Mirror::new(SIZE);
+        let diffs = [
+            added(OLD, 10),
+            removed(OLD, 10, Departure::Teleported, true),
+            removed(NEW, 9000, Departure::Teleported, false),
+        ];
+        shown_after(&mut mirror, diffs);
+        assert_eq!(mirror.at(Slot(0)).departure(), Some(Departure::Teleported));
     }
 
     #[test]

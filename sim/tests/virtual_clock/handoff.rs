@@ -1,6 +1,7 @@
 //! Bodies changing nodes.
 
-use worldmesh_client::{Rect, Vec2};
+use worldmesh_client::{Rect, Step, Vec2};
+use worldmesh_shared::game::Random;
 use worldmesh_shared::message::{Message, ToNode};
 use worldmesh_sim::Shape;
 use worldmesh_sim::scenario::{self, Action, Part};
@@ -128,6 +129,38 @@ fn bots_on_the_borders_see_no_seam_for_any_seed() {
         cluster.run_for(seconds(15.0));
         let report = cluster.finish_clean();
         assert!(report.handoffs > 100 && report.longest_gap_ms <= 200.0, "seed {seed}: {report:?}");
+    }
+}
+
+#[test]
+fn bots_that_teleport_about_while_the_layout_changes_see_no_seam() {
+    let seeds = std::env::var("SEEDS").map_or(8, |seeds| seeds.parse().unwrap());
+    for seed in 0..seeds {
+        let settings = shape(&["world.bounds=[0,0,600,600]", "balance.min_load=0"]);
+        let mut cluster = start(Shape { seed, nodes: 2 + seed as usize % 7, ..settings });
+        let restless = |bot| {
+            let (mut random, mut way) = (Random::seeded(seed * 100 + bot), Vec2::X);
+            Part::new(at(300.0, 300.0), move |moment| {
+                let meeting = Random::seeded(seed + moment.elapsed.as_secs() / 4).in_disc() * 250.0;
+                match random.bits() % 60 {
+                    0 => {
+                        return Action::Teleport(
+                            at(300.0, 300.0).shifted(meeting + random.in_disc() * 30.0),
+                        );
+                    }
+                    1 => {
+                        return Action::Teleport(moment.position.shifted(random.in_disc() * 120.0));
+                    }
+                    2..6 => way = random.direction(),
+                    _ => {}
+                }
+                Action::Step(Step::towards(way).unwrap())
+            })
+        };
+        cluster.cast((0..40).map(restless).collect());
+        cluster.run_for(seconds(16.0));
+        println!("seed {seed}");
+        assert!(cluster.finish_clean().layout_changes > 0);
     }
 }
 
