@@ -9,6 +9,7 @@ mod harness;
 use std::time::{Duration, Instant};
 
 use harness::{Cluster, wait_for};
+use rustix::process::Signal;
 use serde_json::Value;
 
 /// The crowd has gathered by 5 s. It is measured while it mills about, from 10 s after that.
@@ -72,6 +73,10 @@ fn crowd() {
         imbalances[imbalances.len() / 2],
         imbalances[imbalances.len() - 1]
     );
+    println!(
+        "  imbalance, each second: {:.2?}",
+        Vec::from_iter(balanced.iter().map(|sample| sample.imbalance))
+    );
     println!("  the layout changed at seconds {changes:?}");
     println!(
         "  regions: {} with the crowd, {} at the end",
@@ -98,8 +103,8 @@ fn crowd() {
 
 /// One sample for each second, from when all bots are in.
 fn sample_crowd(up: &str, sim: &str, seconds: u64) -> Vec<Sample> {
-    let cluster = Cluster::up(up);
-    std::thread::scope(|scope| {
+    let mut cluster = Cluster::up(up);
+    let samples = std::thread::scope(|scope| {
         let run = scope.spawn(|| cluster.sim(&format!("crowd --bots 600 {sim}")).1);
         wait_for("the bots", || (cluster.get("cluster")["players"] == 600).then_some(()));
         let start = Instant::now();
@@ -110,7 +115,9 @@ fn sample_crowd(up: &str, sim: &str, seconds: u64) -> Vec<Sample> {
         let samples = samples.collect();
         print_report(&run.join().expect("the bots finish"));
         samples
-    })
+    });
+    assert!(cluster.up.end_with(Signal::INT).success(), "the cluster saves and stops");
+    samples
 }
 
 fn sample(cluster: &Cluster) -> Sample {

@@ -155,6 +155,9 @@ pub enum Event {
         /// For a snapshot, how many other bodies it updated. A snapshot also updates [`Me`].
         updates: Option<usize>,
     },
+    /// A body that was in view has entered again, which a gateway must never let happen.
+    #[doc(hidden)]
+    EnteredTwice,
     /// Events were dropped, because 65,536 were waiting. The view itself is still right.
     Overflowed,
 }

@@ -3,6 +3,7 @@
 
 use std::collections::VecDeque;
 
+use rustc_hash::FxHashMap;
 use worldmesh_shared::aoi::{Departure, Range};
 use worldmesh_shared::geometry::{Point, units};
 use worldmesh_shared::id::EntityId;
@@ -12,7 +13,6 @@ use worldmesh_shared::protocol::{
     Alias, Change, Changes, Controls, Deframer, Notice, Quantum, Receipts, Snapshot, Welcome,
     WireError,
 };
-use worldmesh_shared::table::Table;
 use worldmesh_shared::time::Tick;
 
 use crate::entity::{Entity, Event, Frame, Me, WorldInfo};
@@ -39,7 +39,8 @@ pub struct Session {
     me: Me,
     /// By alias.
     entities: Vec<Option<Entity>>,
-    aliases: Table<EntityId, Alias>,
+    /// Never walked, so its order cannot matter.
+    aliases: FxHashMap<EntityId, Alias>,
     events: VecDeque<Event>,
     stream: Deframer,
     receipts: Receipts,
@@ -71,7 +72,7 @@ impl Session {
             widest_view: welcome.view,
             me: Me { id: welcome.player, ..Me::default() },
             entities: Vec::new(),
-            aliases: Table::default(),
+            aliases: FxHashMap::default(),
             events: VecDeque::new(),
             stream,
             receipts: Receipts::default(),
@@ -199,8 +200,12 @@ impl Session {
                         self.entities.resize(index + 1, None);
                     }
                     self.entities[index] = Some(entity);
-                    self.aliases.insert(id, update.alias);
-                    self.emit(Event::Entered(entity));
+                    let was_in_view = self.aliases.insert(id, update.alias).is_some();
+                    self.emit(if was_in_view {
+                        Event::EnteredTwice
+                    } else {
+                        Event::Entered(entity)
+                    });
                 }
                 Change::WalkOut(update) => {
                     self.at_alias(update.alias)
@@ -221,7 +226,7 @@ impl Session {
 
     fn remove(&mut self, alias: Alias, why: Departure, anchor: Point) {
         if let Some(entity) = self.entities.get_mut(usize::from(alias.0)).and_then(Option::take) {
-            self.aliases.swap_remove(&entity.id);
+            self.aliases.remove(&entity.id);
             self.emit(Event::Left {
                 entity,
                 why,

@@ -1,9 +1,10 @@
 //! Runs a gateway on real links, and takes clients over QUIC with a task for each.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use quinn::{Connection, Endpoint, Incoming};
-use tokio::sync::mpsc;
+use quinn::{Connection, Endpoint};
+use tokio::sync::{Semaphore, mpsc};
 use worldmesh_shared::id::ClientId;
 use worldmesh_shared::member::{Context, Member};
 use worldmesh_shared::net::{Caller, Driver};
@@ -16,6 +17,9 @@ use crate::{Effect, Gateway};
 /// Stream messages that wait for one client. A view stops well short of this for a client that is
 /// merely slow, so only one whose receipts lie gets here, and it is closed.
 const MAX_QUEUED_NOTICES: usize = 128;
+/// TLS handshakes under way. Further clients wait in the endpoint's own bounded queue.
+const MAX_HANDSHAKES: usize = 512;
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long a stopping gateway waits for its clients to be told.
 const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
 
@@ -36,13 +40,22 @@ pub async fn serve(
     let (changes, mut changed) = mpsc::unbounded_channel::<LineChange>();
     let (acceptor, caller) = (endpoint.clone(), driver.caller());
     tokio::spawn(async move {
+        let handshakes = Arc::new(Semaphore::new(MAX_HANDSHAKES));
         for client in (1..).map(ClientId) {
+            let Ok(permit) = handshakes.clone().acquire_owned().await else { break };
             let Some(incoming) = acceptor.accept().await else { break };
-            tokio::spawn(attend(incoming, client, caller.clone(), changes.clone()));
+            let (caller, changes) = (caller.clone(), changes.clone());
+            tokio::spawn(async move {
+                if let Ok(Ok(connection)) = tokio::time::timeout(HANDSHAKE_TIMEOUT, incoming).await
+                {
+                    drop(permit);
+                    attend(connection, client, caller, changes).await;
+                }
+            });
         }
     });
 
-    let mut lines = Table::default();
+    let mut lines = Table::<ClientId, Line>::default();
     let perform = |core: &mut Member<Gateway>| {
         while let Ok(change) = changed.try_recv() {
             match change {
@@ -51,11 +64,9 @@ pub async fn serve(
             };
         }
         for (client, effect) in core.duty().poll_effects() {
-            lines
-                .get(&client)
-                .into_iter()
-                .zip([effect])
-                .for_each(|(line, effect)| line.perform(effect));
+            if let Some(line) = lines.get(&client) {
+                line.perform(effect);
+            }
         }
     };
     let ending = driver.run(core, stop, perform).await;
@@ -83,12 +94,11 @@ impl Line {
 }
 
 async fn attend(
-    incoming: Incoming,
+    connection: Connection,
     client: ClientId,
     caller: Caller<Member<Gateway>>,
     changes: mpsc::UnboundedSender<LineChange>,
 ) {
-    let Ok(connection) = incoming.await else { return };
     let (notices, mut to_write) = mpsc::channel(MAX_QUEUED_NOTICES);
     let _ = changes.send((client, Some(Line { connection: connection.clone(), notices })));
     tell(&caller, move |gateway, cx| gateway.handle_connect(cx, client)).await;

@@ -23,6 +23,10 @@ use crate::view::{Optics, Scene};
 const VIEW_PHASE: f32 = 0.4;
 const INPUT_PHASE: f32 = 0.85;
 
+/// Connections that have yet to show a ticket. They are counted apart, so that they cannot take the
+/// places of players.
+const MAX_UNGREETED: usize = 4096;
+
 /// What the driver must do to a client's connection, in order.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Effect {
@@ -42,6 +46,8 @@ pub struct Gateway {
     effects: Vec<(ClientId, Effect)>,
     next_views: Tick,
     next_inputs: Tick,
+    /// The connections that have a player.
+    players: usize,
     admitted: u64,
     stopping: bool,
 }
@@ -56,6 +62,7 @@ impl Gateway {
             effects: Vec::new(),
             next_views: Tick(0),
             next_inputs: Tick(0),
+            players: 0,
             admitted: 0,
             stopping: false,
             world,
@@ -69,7 +76,7 @@ impl Gateway {
         self.connections.insert(client, Connection::new(cx.now));
         if self.stopping {
             self.close(cx, client, Refusal::new(CloseReason::Stopping, ""));
-        } else if self.connections.len() > self.config.max_clients as usize {
+        } else if self.connections.len() - self.players > MAX_UNGREETED {
             self.close(cx, client, Refusal::new(CloseReason::Full, ""));
         }
     }
@@ -95,6 +102,7 @@ impl Gateway {
             return;
         };
         cx.send_to_owner(player.entity, ToObjectServer::Logout { entity: player.entity, client });
+        self.players -= 1;
         self.subscriptions.shift(player.watched, None);
         player.view.close(&mut self.mirror);
     }
@@ -105,6 +113,10 @@ impl Gateway {
 
     fn admit(&mut self, cx: &mut Context, client: ClientId, entity: EntityId) {
         self.admitted += 1;
+        self.players += 1;
+        if self.players > self.config.max_clients as usize {
+            return self.close(cx, client, Refusal::new(CloseReason::Full, ""));
+        }
         if !cx.send_to_owner(entity, ToObjectServer::Login { entity, client }) {
             return self.close(
                 cx,
@@ -251,9 +263,7 @@ impl Duty for Gateway {
     }
 
     fn poll_report(&mut self, _: &Context) -> Report {
-        let clients =
-            self.connections.values().filter(|connection| connection.player.is_some()).count();
-        Report::Gateway(GatewayReport { clients: clients as u32, admitted: self.admitted })
+        Report::Gateway(GatewayReport { clients: self.players as u32, admitted: self.admitted })
     }
 
     fn has_saved(&self) -> bool {

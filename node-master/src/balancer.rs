@@ -81,7 +81,10 @@ impl Balancer {
                     EventKind::Start,
                     format!("equal areas for the {} up so far", count(nodes.len())),
                 );
-                return self.adopt(now, Some(starting), members);
+                self.adopt(now, Some(starting), members);
+                // No load has been followed yet, so there is nothing to rest from.
+                self.pacing = Pacing::default();
+                return;
             }
             (Some(partition), Cause::Leaving(reason)) => {
                 Some(partition.evacuated(&load, &terms, reason))

@@ -31,7 +31,7 @@ const CLOCK_SAVE_LEAD: Duration = Duration::from_secs(15);
 /// What an object server or a node has said to an admin query.
 #[derive(Debug)]
 pub enum Answer {
-    Inspected(Result<Option<Inspection>, String>),
+    Inspected(Result<Option<Box<Inspection>>, String>),
     Listed(Vec<Listing>),
 }
 
@@ -192,8 +192,14 @@ impl Master {
         {
             return self.announce(next);
         }
+        // The clock stands still while the cluster is down, and no ticket may outlast that.
+        let ticket_life = Duration::from_secs(self.config.gateway.ticket_seconds.into());
         let terms = next.shards.0.iter().map(|tenure| tenure.term).collect();
-        let saved = SavedCluster { time: now + CLOCK_SAVE_LEAD, last_id: next.last_id, terms };
+        let saved = SavedCluster {
+            time: now + CLOCK_SAVE_LEAD + ticket_life,
+            last_id: next.last_id,
+            terms,
+        };
         self.requests.push(Request::SaveCluster(saved));
         (self.saving, self.next_save) = (Some(next), now + CLOCK_SAVE_INTERVAL);
     }
@@ -274,9 +280,9 @@ impl Core for Master {
                 self.bury(now, from, EventKind::Stop, "has stopped");
                 self.publish(now);
             }
-            ToMaster::Inspected { query, found } => {
-                self.answers.push((query, Answer::Inspected(found)))
-            }
+            ToMaster::Inspected { query, found } => self
+                .answers
+                .push((query, Answer::Inspected(found.map(|found| found.map(Box::new))))),
             ToMaster::Listed { query, entities } => {
                 self.answers.push((query, Answer::Listed(entities)))
             }

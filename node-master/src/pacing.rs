@@ -8,9 +8,10 @@ use worldmesh_shared::time::Time;
 
 use crate::planner::{LoadMap, Partition, Plan, Terms};
 
-/// While the imbalance grows by this factor from one look to the next, a crowd is still gathering,
+/// While the imbalance has grown by this factor over this many looks, a crowd is still gathering,
 /// and any layout drawn for it would be wrong a second later.
 const SURGE_GROWTH: f64 = 1.1;
+const SURGE_LOOKS: usize = 2;
 /// A surge is waited out for no longer than this, and not at all once a node has this load.
 const MAX_SURGE_WAIT: Duration = Duration::from_secs(4);
 const URGENT_LOAD: f64 = 0.5;
@@ -22,6 +23,9 @@ const DRIFT_IMBALANCE: f64 = 1.35;
 /// A load that moves is followed this often, whenever the imbalance is above this.
 const TRACK_REST: Duration = Duration::from_secs(1);
 const TRACK_IMBALANCE: f64 = 1.1;
+/// Just after a surge, every earlier layout is uneven. That does not show that the crowd moves, so
+/// only this much imbalance is corrected then.
+const AFTER_SURGE_IMBALANCE: f64 = 1.22;
 
 /// Any other change waits for this much rest, and goes by the mean of this many looks at the load.
 const SETTLE_REST: Duration = Duration::from_secs(11);
@@ -34,13 +38,13 @@ pub struct Pacing {
     /// The layouts that were replaced within the drift window, each with when.
     replaced: VecDeque<(Time, Partition)>,
     looks: VecDeque<LoadMap>,
-    last_imbalance: Option<f64>,
-    surging_since: Option<Time>,
+    /// When the latest surge was first and last seen.
+    surge: Option<(Time, Time)>,
 }
 
 impl Pacing {
     pub fn note_change(&mut self, now: Time, replaced: Option<Partition>) {
-        (self.changed_at, self.last_imbalance) = (now, None);
+        self.changed_at = now;
         self.forget_old_layouts(now);
         self.replaced.extend(replaced.map(|partition| (now, partition)));
     }
@@ -61,7 +65,7 @@ impl Pacing {
         let ((peak, imbalance), rested) = (partition.strain(&load, terms), now - self.changed_at);
         let earlier_imbalance =
             self.replaced.front().map_or(imbalance, |(_, earlier)| earlier.strain(&load, terms).1);
-        let is_surging = self.is_surging(now, imbalance) && peak < URGENT_LOAD;
+        let is_surging = self.is_surging(now, partition, imbalance, terms) && peak < URGENT_LOAD;
         if self.looks.len() == SETTLE_LOOKS {
             self.looks.pop_front();
         }
@@ -71,8 +75,11 @@ impl Pacing {
             return None;
         }
         let has_drifted = imbalance.max(earlier_imbalance) > DRIFT_IMBALANCE;
+        let is_after_surge =
+            self.surge.is_some_and(|(_, last)| now - last < DRIFT_WINDOW + TRACK_REST);
+        let tolerated = if is_after_surge { AFTER_SURGE_IMBALANCE } else { TRACK_IMBALANCE };
         let tracked = has_drifted
-            .then(|| partition.rebalanced(self.looks.back()?, terms, TRACK_IMBALANCE))
+            .then(|| partition.rebalanced(self.looks.back()?, terms, tolerated))
             .flatten();
         if tracked.is_some() || rested < SETTLE_REST {
             return tracked;
@@ -83,12 +90,22 @@ impl Pacing {
             .or_else(|| partition.rebalanced(&load, terms, SETTLE_IMBALANCE))
     }
 
-    fn is_surging(&mut self, now: Time, imbalance: f64) -> bool {
-        let is_growing = self
-            .last_imbalance
-            .replace(imbalance)
-            .is_some_and(|before| imbalance > before * SURGE_GROWTH);
-        self.surging_since = is_growing.then(|| self.surging_since.unwrap_or(now));
-        self.surging_since.is_some_and(|since| now - since < MAX_SURGE_WAIT)
+    /// A crowd that is already being followed is never waited for, however fast it moves.
+    fn is_surging(
+        &mut self,
+        now: Time,
+        partition: &Partition,
+        imbalance: f64,
+        terms: &Terms<'_>,
+    ) -> bool {
+        let before =
+            self.looks.iter().nth_back(SURGE_LOOKS - 1).filter(|_| self.replaced.is_empty());
+        if before.is_none_or(|before| imbalance <= partition.strain(before, terms).1 * SURGE_GROWTH)
+        {
+            return false;
+        }
+        let ongoing = self.surge.filter(|&(_, last)| now - last <= TRACK_REST);
+        let (first, _) = *self.surge.insert((ongoing.map_or(now, |(first, _)| first), now));
+        now - first < MAX_SURGE_WAIT
     }
 }

@@ -96,6 +96,11 @@ impl Borders {
         }
     }
 
+    /// Whether this node has ghosts for all its border zones in that layout.
+    pub fn has_warmed_to(&self, version: LayoutVersion) -> bool {
+        self.announced >= version
+    }
+
     pub fn note_warm(&mut self, node: ProcessId, version: LayoutVersion) {
         self.warm.insert(node, version);
     }

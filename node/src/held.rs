@@ -20,6 +20,8 @@ pub struct Held<F> {
     pub epoch: Epoch,
     /// What its last tick cost, in about nanoseconds.
     pub work: u32,
+    /// It has yet to run on this node.
+    pub is_newcomer: bool,
     /// The inputs that follow the last one applied.
     inputs: VecDeque<Input>,
     changed_since_look: bool,
@@ -35,7 +37,15 @@ pub struct Stage<'a, G: Game> {
 
 impl<F: serde::Serialize> Held<F> {
     pub fn new(state: BodyState, fields: F, epoch: Epoch) -> Self {
-        Self { state, fields, epoch, work: 0, inputs: VecDeque::new(), changed_since_look: true }
+        Self {
+            state,
+            fields,
+            epoch,
+            work: 0,
+            is_newcomer: true,
+            inputs: VecDeque::new(),
+            changed_since_look: true,
+        }
     }
 
     pub fn lease(&self) -> Lease {
@@ -84,6 +94,9 @@ impl<F: serde::Serialize> Held<F> {
         if self.state.steering.is_none() {
             stage.setup.world.movement.advance(&mut self.state.pose);
         }
+        if let Some(to) = stage.effects.teleport.take() {
+            stage.setup.world.movement.teleport(&mut self.state.pose, to);
+        }
         self.changed_since_look = (self.state.pose.point, self.state.radii) != before;
     }
 
@@ -128,11 +141,13 @@ impl<F: serde::Serialize> Held<F> {
         steering.credit = (steering.credit + 1).min(MAX_INPUT_CREDIT);
         self.state.pose.velocity = [0, 0];
         for _ in 0..steering.credit.min(MAX_INPUTS_PER_TICK) {
-            let Some(input) = self.inputs.pop_front() else { break };
+            let Some(input) = self.inputs.pop_front_if(|_| stage.effects.teleport.is_none()) else {
+                break;
+            };
             steering.credit -= 1;
             steering.inputs.record(steering.inputs.last.wrapping_add(1), input);
             match input {
-                Input::Teleport(to) => movement.teleport(&mut self.state.pose, to),
+                Input::Teleport(to) => stage.effects.teleport = Some(to),
                 Input::Step(step) => {
                     let velocity = self.call(stage, |game, body| game.step(body, step));
                     movement.steer(&mut self.state.pose, velocity.unwrap_or_default());

@@ -23,6 +23,9 @@ use crate::node::Node;
 /// A body that is behind, after a handoff or a stall, runs at most this many ticks at once. The
 /// rest are skipped and counted, so that an overloaded node does not fall ever further behind.
 const MAX_CATCH_UP_TICKS: u64 = 10;
+/// A login or a teleport can land just after the layout has changed. The body waits this long for
+/// the node's ghosts, and then catches up.
+const MAX_COLD_TICKS: u64 = 2;
 /// Beyond it, spawns are refused. Bodies that are handed over are always taken.
 const MAX_BODIES: usize = 500_000;
 /// Keeps what a node's crash loses under a second.
@@ -42,8 +45,9 @@ impl<G: Game> Node<G> {
         let previous = std::mem::replace(&mut self.tick, self.setup.world.rate().tick_at(cx.now));
         self.work = Work { bodies: 0, overhead: TICK_WORK };
         self.apply_feeds_before(self.tick);
+        let is_warm = self.borders.has_warmed_to(cx.directory.layout.version);
         let Aftermath { spawns, despawns, mut away, own_bodies, checkpoints } =
-            self.simulate(previous);
+            self.simulate(previous, is_warm);
 
         for (id, spawn, parent) in spawns {
             away.extend(self.spawn(cx, id, spawn, parent).map(|standing| (id, standing)));
@@ -72,11 +76,17 @@ impl<G: Game> Node<G> {
         }
     }
 
-    fn simulate(&mut self, previous: Tick) -> Aftermath<G::Fields> {
+    fn simulate(&mut self, previous: Tick, is_warm: bool) -> Aftermath<G::Fields> {
         let (setup, world) = (&*self.setup, &self.setup.world);
         let room = MAX_BODIES.saturating_sub(self.bodies.len());
-        let effects =
-            Effects { spawns: Vec::new(), despawn: false, work: 0, room, found: Vec::new() };
+        let effects = Effects {
+            spawns: Vec::new(),
+            despawn: false,
+            teleport: None,
+            work: 0,
+            room,
+            found: Vec::new(),
+        };
         let mut stage = Stage { setup, mirror: &self.mirror, look: &mut self.look, effects };
         let mut after = Aftermath {
             spawns: Vec::new(),
@@ -88,11 +98,19 @@ impl<G: Game> Node<G> {
         let interval = world.rate().ticks_in(CHECKPOINT_INTERVAL);
 
         for (&id, held) in &mut self.bodies {
+            held.is_newcomer &= !is_warm && self.tick - held.state.tick <= MAX_COLD_TICKS;
+            if held.is_newcomer {
+                continue;
+            }
             let skipped = (self.tick - held.state.tick).saturating_sub(MAX_CATCH_UP_TICKS);
             self.skipped_ticks += skipped;
             held.state.tick = held.state.tick + skipped;
             let before = held.state.pose;
-            while held.state.tick < self.tick && !stage.effects.despawn {
+            // Ticks that remain after a teleport are for the node that can see where it went.
+            while held.state.tick < self.tick
+                && !stage.effects.despawn
+                && held.state.pose.teleports == before.teleports
+            {
                 stage.effects.work = BODY_WORK;
                 held.simulate(&mut stage);
                 held.work = stage.effects.work;

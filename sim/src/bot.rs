@@ -25,7 +25,11 @@ impl Bot {
     }
 
     pub fn observe(&mut self, now: Time, event: Event, session: &Session, director: &mut Director) {
-        self.checker.note_event(now, event, session, &mut director.tally);
+        self.checker.note_event(now, event, session, &director.alibis, &mut director.tally);
+    }
+
+    pub fn excuse_absence(&mut self) {
+        self.checker.excuse_absence();
     }
 
     /// Acts once a tick. False when the bot is to log out.
@@ -57,6 +61,10 @@ impl Bot {
                         regions: director.regions(),
                     }),
                 };
+                if let Action::Teleport(_) = action {
+                    director.alibis.entry(session.me().id).or_default().teleported =
+                        Some(session.me().tick);
+                }
                 self.perform(now, action, session);
             }
             Phase::Comparing if !self.has_compared => {

@@ -2,15 +2,17 @@
 
 use std::collections::VecDeque;
 
-use worldmesh_client::{Departure, EntityId, Event, Me, Point, Session};
+use worldmesh_client::{Departure, Entity, EntityId, Event, Me, Point, Session};
 use worldmesh_shared::input::{Input, InputLog};
-use worldmesh_shared::table::{Set, Table};
+use worldmesh_shared::table::Table;
 use worldmesh_shared::time::Time;
 
 use crate::report::Tally;
 
 /// A body that walks out of view within this share of the radius has flickered.
 const FLICKER_SHARE: f32 = 0.8;
+/// A teleport takes effect within this many ticks of being asked for.
+const TELEPORT_TICKS: u64 = 60;
 const NEAREST: usize = 32;
 /// The whole view is surveyed once in this many ticks. It is prime, to beat against no cycle.
 const SURVEY_TICKS: u64 = 19;
@@ -19,6 +21,16 @@ const OPEN_SECONDS: usize = 16;
 
 /// Where each bot has come to rest, or `None` for one that has left.
 pub type Roster = Table<EntityId, Option<Point>>;
+
+/// What each bot has itself done to vanish from others' views.
+pub type Alibis = Table<EntityId, Alibi>;
+
+#[derive(Default)]
+pub struct Alibi {
+    pub has_left: bool,
+    /// Its body's tick when it last asked for one.
+    pub teleported: Option<u64>,
+}
 
 #[derive(Default)]
 pub struct Checker {
@@ -29,7 +41,6 @@ pub struct Checker {
     /// By how many inputs the body's count was last seen to be ahead of their numbers.
     surplus: i64,
     has_diverged: bool,
-    in_view: Set<EntityId>,
     last: Option<(Me, Time)>,
     snapshot_tick: u64,
     bytes_by_second: Table<u64, u64>,
@@ -51,15 +62,20 @@ impl Checker {
         }
     }
 
-    pub fn note_event(&mut self, now: Time, event: Event, session: &Session, tally: &mut Tally) {
+    pub fn note_event(
+        &mut self,
+        now: Time,
+        event: Event,
+        session: &Session,
+        alibis: &Alibis,
+        tally: &mut Tally,
+    ) {
         match event {
-            Event::Entered(entity) => {
-                tally.report.flickers += u64::from(!self.in_view.insert(entity.id))
-            }
-            Event::Left { entity, why, distance, .. } => {
-                self.in_view.swap_remove(&entity.id);
-                let is_near = distance < session.world().view_radius * FLICKER_SHARE;
-                tally.report.flickers += u64::from(is_near && why == Departure::OutOfRange);
+            Event::EnteredTwice => tally.report.flickers += 1,
+            Event::Left { entity, why, distance, .. }
+                if distance < session.world().view_radius * FLICKER_SHARE =>
+            {
+                tally.report.flickers += u64::from(!is_excused(&entity, why, alibis));
             }
             Event::Received { tick, bytes, updates, .. } => {
                 self.check_budget(tick, bytes as u64, session, tally);
@@ -69,7 +85,7 @@ impl Checker {
                     self.count_tick(tick, session, tally);
                 }
             }
-            _ => self.in_view = session.entities().map(|entity| entity.id).collect(),
+            _ => {}
         }
     }
 
@@ -135,9 +151,26 @@ impl Checker {
         }
     }
 
+    /// The bot itself was not listening, so the time until now is no gap of the cluster's.
+    pub fn excuse_absence(&mut self) {
+        (self.last, self.clocked) = (None, None);
+    }
+
     /// Inputs that were never applied are lost.
     pub fn note_end(&self, tally: &mut Tally) {
         tally.report.inputs_lost += self.unapplied.len() as u64;
+    }
+}
+
+/// The gateway's word is taken only for bodies that the game runs. A bot must bear it out.
+fn is_excused(entity: &Entity, why: Departure, alibis: &Alibis) -> bool {
+    match (why, alibis.get(&entity.id)) {
+        (Departure::Despawned, Some(alibi)) => alibi.has_left,
+        (Departure::Teleported, Some(alibi)) => {
+            alibi.teleported.is_some_and(|asked| entity.updated <= asked + TELEPORT_TICKS)
+        }
+        (Departure::Despawned | Departure::Teleported, None) => true,
+        _ => false,
     }
 }
 

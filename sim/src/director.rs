@@ -7,7 +7,7 @@ use worldmesh_node_master::admin::api::{Cluster, Region};
 use worldmesh_shared::time::Time;
 
 use crate::bot::Bot;
-use crate::checker::Roster;
+use crate::checker::{Alibis, Roster};
 use crate::report::{Report, Tally};
 use crate::scenario::Part;
 
@@ -49,11 +49,13 @@ struct Actor {
 
 pub struct Director {
     pub tally: Tally,
+    pub alibis: Alibis,
     phase: Phase,
     /// When the phase began, or last saw a bot get in.
     phase_since: Time,
     started: Option<Time>,
-    duration: Duration,
+    /// Without one, the scenario runs until it is cut.
+    duration: Option<Duration>,
     actors: Vec<Actor>,
     /// The bots whose time to join has not come, the latest first.
     waiting: Vec<(Duration, Bot)>,
@@ -63,9 +65,10 @@ pub struct Director {
 }
 
 impl Director {
-    pub fn new(duration: Duration) -> Self {
+    pub fn new(duration: Option<Duration>, max_gap: Duration) -> Self {
         Self {
-            tally: Tally::new(),
+            tally: Tally::new(max_gap),
+            alibis: Alibis::default(),
             phase: Phase::Joining,
             phase_since: Time(0),
             started: None,
@@ -121,7 +124,7 @@ impl Director {
 
     /// Ends the scenario at the next [`Self::advance`].
     pub fn cut(&mut self) {
-        self.duration = Duration::ZERO;
+        self.duration = Some(Duration::ZERO);
     }
 
     /// Moves on if the phase is done, and returns the bots whose time to join has come.
@@ -139,14 +142,11 @@ impl Director {
         let all_are = |status| {
             least >= status || (least > Status::Connecting && self.is_out_of_patience(now))
         };
+        let have_all_left = least == Status::Absent && self.waiting.is_empty();
         let next = match self.phase {
             Phase::Joining if all_are(Status::Started) => Phase::Running,
-            Phase::Running if elapsed >= self.duration => Phase::Resting,
             Phase::Running
-                if least == Status::Absent
-                    && self.waiting.is_empty()
-                    && !self.actors.is_empty()
-                    && self.duration != Duration::MAX =>
+                if self.duration.is_some_and(|duration| elapsed >= duration || have_all_left) =>
             {
                 Phase::Resting
             }
@@ -168,6 +168,7 @@ impl Director {
 
     pub fn note_connected(&mut self, now: Time, index: usize, player: EntityId) {
         (self.actors[index].status, self.actors[index].player) = (Status::Connected, Some(player));
+        self.alibis.entry(player).or_default();
         self.tally.report.connected += 1;
         self.phase_since = now;
     }
@@ -196,10 +197,10 @@ impl Director {
     /// The bot is out. `unasked` is the reason, if it did not leave by itself.
     pub fn note_gone(&mut self, index: usize, unasked: Option<String>) {
         let was = std::mem::replace(&mut self.actors[index].status, Status::Absent);
-        self.actors[index]
-            .player
-            .into_iter()
-            .for_each(|player| _ = self.roster.swap_remove(&player));
+        if let Some(player) = self.actors[index].player {
+            self.roster.swap_remove(&player);
+            self.alibis.entry(player).or_default().has_left = true;
+        }
         match (unasked, was) {
             (None, _) => {}
             (Some(why), Status::Connecting) => {

@@ -87,6 +87,8 @@ pub struct Tally {
     pub report: Report,
     pub latency_us: Histogram<u64>,
     pub longest_gap: Duration,
+    /// A longer gap is a violation.
+    pub max_gap: Duration,
     pub oldest_update: Duration,
     /// Time in the world while measuring, summed over bots, and what came in that time.
     pub bot_time: Duration,
@@ -102,11 +104,12 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn new() -> Self {
+    pub fn new(max_gap: Duration) -> Self {
         Self {
             report: Report::default(),
             latency_us: Histogram::new_with_max(3_600_000_000, 3).expect("these bounds are valid"),
             longest_gap: Duration::ZERO,
+            max_gap,
             oldest_update: Duration::ZERO,
             bot_time: Duration::ZERO,
             ticks: 0,
@@ -158,11 +161,14 @@ impl Tally {
             ("seconds over a client's budget", self.seconds_over_budget, &None),
         ];
         let broken = counts.into_iter().filter(|&(_, count, _)| count > 0);
+        let stall = (self.longest_gap > self.max_gap)
+            .then(|| format!("a body stalled for {} ms", self.longest_gap.as_millis()));
         broken
             .map(|(what, count, first)| match first {
                 Some(first) => format!("{what}: {count} (the first: {first})"),
                 None => format!("{what}: {count}"),
             })
+            .chain(stall)
             .collect()
     }
 }

@@ -9,8 +9,8 @@ use tokio::task::{JoinSet, LocalSet};
 use tokio::time::{Instant, MissedTickBehavior, interval, interval_at};
 use worldmesh_client::{Client, Connector, EntityId, Point};
 use worldmesh_node_master::admin::api::{Cluster, Node, Region, TicketRequest};
-use worldmesh_shared::id::scramble;
 use worldmesh_shared::net::Clock;
+use worldmesh_shared::time::Time;
 
 use crate::admin::{Admin, AdminError};
 use crate::bot::Bot;
@@ -21,6 +21,9 @@ use crate::scenario::Part;
 const MAX_LOGINS_AT_ONCE: usize = 24;
 /// Bots share sockets, which spares system calls. Each still has its own connection.
 const BOTS_PER_SOCKET: usize = 64;
+/// Bots tick at this many phases, spread over the tick as real clients are. A phase for each bot
+/// would cost both sides a wake-up for every packet.
+const PHASES: u32 = 7;
 const ADVANCE_INTERVAL: Duration = Duration::from_millis(50);
 const SAMPLE_INTERVAL: Duration = Duration::from_secs(1);
 /// Time for the last goodbyes to leave, and for the master to hear of the last handoffs.
@@ -30,6 +33,8 @@ pub struct Swarm {
     pub admin: Admin,
     pub parts: Vec<Part>,
     pub duration: Duration,
+    /// A body that stalls for longer is a violation.
+    pub max_gap: Duration,
     /// The bots are this player and those after it.
     pub first_player: EntityId,
 }
@@ -60,9 +65,9 @@ impl Swarm {
         self,
         mut on_progress: impl AsyncFnMut(Progress),
     ) -> Result<Report, AdminError> {
-        let Self { admin, parts, duration, first_player } = self;
+        let Self { admin, parts, duration, max_gap, first_player } = self;
         let sockets = RefCell::new(vec![None; parts.len().div_ceil(BOTS_PER_SOCKET)]);
-        let mut director = Director::new(duration);
+        let mut director = Director::new(Some(duration), max_gap);
         director.cast(parts);
         let (clock, logins) = (Clock::start(), Semaphore::new(MAX_LOGINS_AT_ONCE));
         let troupe = Rc::new(Troupe {
@@ -148,12 +153,9 @@ impl Troupe {
             bot.index,
             client.session().me().id,
         );
-        // Each bot ticks at a phase of its own, as real clients do.
         let period = client.session().world().tick;
-        let mut ticks = interval_at(
-            Instant::now() + period * (scramble(bot.index as u64) % 64) as u32 / 64,
-            period,
-        );
+        let phase = period * (bot.index as u32 % PHASES) / PHASES;
+        let mut ticks = interval_at(self.clock.instant_of(Time(0) + phase), period);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
         loop {
             let is_tick = tokio::select! {

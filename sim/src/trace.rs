@@ -57,12 +57,13 @@ impl Trace {
     fn parse(name: &str, text: &str) -> Result<Self, TraceError> {
         let in_file = |problem: &str| TraceError { place: name.into(), problem: problem.into() };
         let at_line = |line, problem| TraceError { place: format!("{name}, line {line}"), problem };
-        let Header { lines, delimiter, places } = Header::find(text)
+        let Header { lines, delimiter, places, width } = Header::find(text)
             .ok_or_else(|| in_file("found no header with the columns id, t, x and y"))?;
         let body = text.splitn(lines + 1, '\n').nth(lines).unwrap_or_default();
 
         let (mut tracks, mut notation) =
             (Table::<String, Vec<[f64; 3]>>::default(), Notation::default());
+        let has_lone_quote = body.matches('"').count() % 2 == 1;
         for record in reader(body, delimiter).into_records() {
             let record = record.map_err(|error| in_file(&error.to_string()))?;
             // The reader's own position lies before any blank lines that it has skipped.
@@ -78,6 +79,15 @@ impl Trace {
                 || (record.len() == 1 && record[0].starts_with('#'));
             if is_filler || Header::places(&record) == Some(places) {
                 continue;
+            }
+            if record.iter().skip(width).any(|cell| !cell.is_empty()) {
+                return Err(at_line(
+                    line(),
+                    format!("the row has {} cells, and the header only {width}", record.len()),
+                ));
+            }
+            if has_lone_quote && record.iter().any(|cell| cell.contains('\n')) {
+                return Err(at_line(line(), "a quote is never closed".into()));
             }
             let cells = places.map(|place| record.get(place).unwrap_or_default());
             if let Some(empty) = cells.iter().position(|cell| cell.is_empty()) {
@@ -193,14 +203,15 @@ struct Header {
     delimiter: u8,
     /// Where each of [`COLUMNS`] stands.
     places: [usize; 4],
+    width: usize,
 }
 
 impl Header {
     fn find(text: &str) -> Option<Self> {
         text.lines().take(MAX_PREAMBLE_LINES).zip(1..).find_map(|(line, lines)| {
             DELIMITERS.into_iter().find_map(|delimiter| {
-                let places = Self::places(&reader(line, delimiter).into_records().next()?.ok()?)?;
-                Some(Self { lines, delimiter, places })
+                let record = reader(line, delimiter).into_records().next()?.ok()?;
+                Some(Self { lines, delimiter, places: Self::places(&record)?, width: record.len() })
             })
         })
     }
@@ -294,6 +305,8 @@ mod tests {
     fn a_bad_row_is_named_by_line_column_and_value() {
         for (rows, error) in [
             ("1,0,1,1\n\n\n1,1,abc,1", "FILE, line 5: `x` is \"abc\", which is not a plain number"),
+            ("1,0,1,500.5,20", "FILE, line 2: the row has 5 cells, and the header only 4"),
+            ("1,0,1,\"1\n1,1,2,2\n1,2,3,3", "FILE, line 2: a quote is never closed"),
             ("1,0,1", "FILE, line 2: `y` is missing"),
             ("1,NaN,1,1", "FILE, line 2: `t` is \"NaN\", which is not a finite number"),
             ("1,0,1,1e30", "FILE, line 2: `y` is \"1e30\", which lies outside any world"),

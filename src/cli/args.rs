@@ -137,6 +137,9 @@ pub struct Demo {
     /// Seconds to run, once all bots are in
     #[arg(long, value_name = "S", default_value = "40", value_parser = seconds)]
     pub duration: Duration,
+    /// Count it as a violation if a bot's body stalls for more than this many seconds
+    #[arg(long, value_name = "S", default_value = "1", value_parser = seconds)]
+    pub max_gap: Duration,
     #[command(flatten)]
     pub counts: Counts,
     #[command(flatten)]
@@ -154,6 +157,9 @@ pub struct SimOptions {
     /// Decides where the bots go
     #[arg(long, global = true, value_name = "K", default_value_t = 1)]
     pub seed: u64,
+    /// Count it as a violation if a bot's body stalls for more than this many seconds
+    #[arg(long, global = true, value_name = "S", default_value = "1", value_parser = seconds)]
+    pub max_gap: Duration,
     /// Write the report to this file, as JSON
     #[arg(long, global = true, value_name = "FILE")]
     pub report: Option<PathBuf>,

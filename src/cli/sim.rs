@@ -22,7 +22,10 @@ const DEFAULT_DURATION: Duration = Duration::from_secs(30);
 
 pub async fn run(dir: &ClusterDir, options: SimOptions, scenario: Scenario) -> anyhow::Result<()> {
     let trace = match &scenario {
-        Scenario::Replay { file, check: true, .. } => return Ok(say(Trace::read(file)?)),
+        Scenario::Replay { file, check: true, .. } => {
+            say(Trace::read(file)?);
+            return Ok(());
+        }
         Scenario::Replay { file, .. } => Some(Trace::read(file)?),
         _ => None,
     };
@@ -41,7 +44,7 @@ pub async fn run(dir: &ClusterDir, options: SimOptions, scenario: Scenario) -> a
     let bar = ProgressBar::new(duration.as_secs())
         .with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} s  {msg}")?);
     let first_player = options.first_player.map_or_else(unused_players, EntityId);
-    let swarm = Swarm { admin, parts, duration, first_player };
+    let swarm = Swarm { admin, parts, duration, max_gap: options.max_gap, first_player };
     let report = swarm.run(async |progress| show(&bar, &progress, bots)).await?;
     bar.finish_and_clear();
 

@@ -3,7 +3,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
@@ -180,9 +180,7 @@ impl Supervisor {
             let all_have_exited = async || {
                 for post in &mut posts {
                     failures.extend(
-                        post.poll_exit()
-                            .filter(|status| status.code().is_some_and(|code| code != 0))
-                            .map(|status| post.describe(status)),
+                        post.poll_exit().filter(has_failed).map(|status| post.describe(status)),
                     );
                 }
                 posts.iter().all(|post| post.child.is_none()).then_some(())
@@ -222,6 +220,11 @@ impl Post {
             None => format!("{} has ended ({status}); see {}", self.name, self.log.display()),
         }
     }
+}
+
+/// One that SIGTERM ended outright was still starting, and held nothing.
+fn has_failed(status: &ExitStatus) -> bool {
+    !status.success() && status.signal() != Some(Signal::TERM.as_raw())
 }
 
 /// a to z, then aa and so on.

@@ -79,7 +79,8 @@ fn init_writes_a_file_that_up_reads_and_never_overwrites_it() {
 #[test]
 fn the_demo_prints_plain_lines_and_a_verdict() {
     let home = tempfile::tempdir().unwrap();
-    let output = worldmesh(home.path(), "demo --bots 20 --duration 3").output().unwrap();
+    let output =
+        worldmesh(home.path(), "demo --bots 20 --duration 3 --max-gap 60").output().unwrap();
     let text = String::from_utf8_lossy(&output.stdout);
     assert!(output.status.success() && !text.contains('\x1b'), "{output:?}");
     assert!(

@@ -80,10 +80,10 @@ impl Cluster {
         worldmesh(self.home.path(), arguments)
     }
 
-    /// Runs a scenario, and returns how it ended with its report.
+    /// Runs a scenario, and returns how it ended with its report. A slow machine is no violation here.
     pub fn sim(&self, arguments: &str) -> (Output, Value) {
         let output = self
-            .command(&format!("sim {arguments} --report report.json"))
+            .command(&format!("sim {arguments} --report report.json --max-gap 60"))
             .output()
             .expect("the command starts");
         let report = std::fs::read(self.home.path().join("report.json"))

@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use serde_json::Value;
-use worldmesh::client::CloseReason;
+use worldmesh::client::{Client, CloseReason};
 use worldmesh::{Step, Vec2};
 
 use crate::clients::{closing, enter, invitation, until};
@@ -24,7 +24,8 @@ fn is_running(pid: Pid) -> bool {
 #[tokio::test]
 async fn a_player_who_returns_after_a_restart_stands_where_they_left() {
     let mut cluster = Cluster::up("--nodes 2");
-    let mut client = enter(&invitation(&cluster, 7, false)).await;
+    let mut old_invitation = invitation(&cluster, 7, false);
+    let mut client = enter(&old_invitation).await;
     let (start, step) =
         (client.session().me().position, Step::towards(Vec2::new(1.0, -1.0)).unwrap());
     let last = (0..10).map(|_| client.session_mut().step(step).unwrap()).last().unwrap();
@@ -41,6 +42,8 @@ async fn a_player_who_returns_after_a_restart_stands_where_they_left() {
     let returned = *enter(&invitation(&cluster, 7, false)).await.session().me();
     assert_eq!((returned.position, returned.yaw), (left.position, left.yaw));
     assert!(returned.tick > left.tick);
+    old_invitation.gateways = invitation(&cluster, 8, false).gateways;
+    assert!(Client::connect(&old_invitation).await.unwrap_err().to_string().contains("expired"));
 }
 
 #[test]
@@ -92,7 +95,7 @@ fn roles_started_by_hand_make_a_cluster() {
     });
     assert_eq!(status["regions"][1]["rect"], serde_json::json!([50.0, 0.0, 100.0, 100.0]));
     assert!(
-        worldmesh(home.path(), "sim wander --bots 5 --duration 1")
+        worldmesh(home.path(), "sim wander --bots 5 --duration 1 --max-gap 60")
             .output()
             .unwrap()
             .status

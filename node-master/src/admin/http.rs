@@ -203,7 +203,7 @@ async fn entity(admin: Shared, id: Result<Path<EntityId>, PathRejection>) -> Ans
     let Path(id) = id.map_err(|_| Refused::Invalid("an entity's id is a whole number".into()))?;
     match admin.query(move |master| master.ask_about(id)).await?.pop() {
         Some(Answer::Inspected(Ok(Some(found)))) => {
-            admin.read(|master, _| master.describe(found)).await
+            admin.read(|master, _| master.describe(*found)).await
         }
         Some(Answer::Inspected(Err(problem))) => Err(Refused::Unavailable(problem)),
         _ => Err(Refused::NotFound(format!("there is no entity {id}"))),

@@ -28,6 +28,7 @@ pub struct Turn<'a, G: Game> {
 pub struct Effects<F> {
     pub spawns: Vec<(EntityId, Spawn<F>)>,
     pub despawn: bool,
+    pub teleport: Option<Point>,
     /// Counted work, in about nanoseconds.
     pub work: u32,
     /// How many more bodies the node can hold.
@@ -144,9 +145,9 @@ impl<'a, G: Game> Body<'a, G> {
         }
     }
 
-    /// Moves it at once to anywhere in the world.
+    /// Moves it to anywhere in the world when this tick ends. Until then, hooks see it where it is.
     pub fn teleport(&mut self, to: Point) {
-        self.0.setup.world.movement.teleport(&mut self.0.state.pose, to);
+        self.0.effects.teleport = Some(to);
     }
 
     /// Narrows what this watcher notices, or widens it again up to its kind's radius. The leave

@@ -12,6 +12,9 @@ use super::{Action, Part, Walker, random_for, spread};
 /// Bots set out at random within this time, teleport to nearby, and walk for about a second.
 const SETTING_OUT_SECONDS: f32 = 3.0;
 
+/// Each bot mills about its own place, within this share of the crowd's radius.
+const MILLING_SHARE: f32 = 0.25;
+
 #[derive(Debug, Clone, Copy)]
 pub struct Crowd {
     pub at: Point,
@@ -28,11 +31,11 @@ impl Crowd {
         rects.max_by(|a, b| a.area().round().total_cmp(&b.area().round())).map(Rect::centre)
     }
 
-    /// Short walks keep the crowd even. Long ones would all pass through its middle.
-    fn next_spot(&self, from: Point, random: &mut Random) -> Point {
-        let wanted = self.at.offset_to(from) + random.in_disc() * self.radius / 3.0;
+    /// Somewhere in the crowd, near a bot's own `place` in it.
+    fn spot_near(&self, place: Point, random: &mut Random) -> Point {
+        let wanted = self.at.offset_to(place) + random.in_disc() * self.radius * MILLING_SHARE;
         let beyond = (wanted.length() - self.radius).max(0.0);
-        self.at.shifted(wanted.clamp_length_max((self.radius - beyond).max(0.0)))
+        self.at.shifted(wanted.clamp_length_max(self.radius - beyond))
     }
 }
 
@@ -48,14 +51,13 @@ pub fn crowd(bounds: Rect, bots: usize, seed: u64, crowd: Crowd) -> Vec<Part> {
         let (home, mut random, mut walker) =
             (spread(bounds, seed, bot), random_for(seed, bot), Walker::default());
         let delay = Duration::from_secs_f32(random.between(0.0, SETTING_OUT_SECONDS));
-        let mut whereabouts = Whereabouts::Home;
+        let (place, mut whereabouts) =
+            (crowd.at.shifted(random.in_disc() * crowd.radius), Whereabouts::Home);
         Part::new(home, move |moment| match whereabouts {
             Whereabouts::Home if moment.elapsed > delay => {
                 whereabouts = Whereabouts::Gathered;
-                let spot = crowd.at.shifted(random.in_disc() * crowd.radius);
                 walker.forget_goal();
-                walker.walk(moment, || spot);
-                Action::Teleport(spot.shifted(random.direction() * moment.world.top_speed))
+                Action::Teleport(place.shifted(random.direction() * moment.world.top_speed))
             }
             Whereabouts::Gathered
                 if crowd.disperse_after.is_some_and(|after| moment.elapsed > after + delay) =>
@@ -64,9 +66,7 @@ pub fn crowd(bounds: Rect, bots: usize, seed: u64, crowd: Crowd) -> Vec<Part> {
                 walker.forget_goal();
                 Action::Teleport(home)
             }
-            Whereabouts::Gathered => {
-                walker.walk(moment, || crowd.next_spot(moment.position, &mut random))
-            }
+            Whereabouts::Gathered => walker.walk(moment, || crowd.spot_near(place, &mut random)),
             _ => walker.walk(moment, || goal_around(home, &mut random)),
         })
     };

@@ -15,7 +15,7 @@ use super::{BotId, VirtualCluster};
 use crate::bot::Bot;
 
 pub struct VirtualClient {
-    bot: Bot,
+    pub bot: Bot,
     gateway: ProcessId,
     greeting: Deframer,
     pub session: Option<Session>,

@@ -32,6 +32,8 @@ use crate::director::{Director, Phase};
 use crate::report::Report;
 use crate::scenario::Part;
 
+/// A body that stalls for longer is a violation.
+const MAX_GAP: Duration = Duration::from_secs(1);
 const DIRECT_INTERVAL: Duration = Duration::from_millis(50);
 /// `run_until` looks at its condition this often.
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
@@ -106,7 +108,7 @@ impl<G: Game> VirtualCluster<G> {
             gateways: Vec::new(),
             clients: Table::default(),
             players: Table::default(),
-            director: Director::new(Duration::MAX),
+            director: Director::new(None, MAX_GAP),
             next_sample: Time(0),
             tamper: None,
             tamper_downstream: None,
@@ -293,6 +295,7 @@ impl<G: Game> VirtualCluster<G> {
 
     pub fn resume(&mut self, bot: BotId) {
         let waiting = self.clients[&bot].paused.take().unwrap_or_default();
+        self.clients[&bot].bot.excuse_absence();
         self.reach_bot(bot, Effect::Stream(waiting));
     }
 

@@ -8,7 +8,7 @@ use worldmesh_gateway::Effect;
 use worldmesh_shared::body::Checkpoint;
 use worldmesh_shared::input::Input;
 use worldmesh_shared::message::{Message, ToGateway, ToNode};
-use worldmesh_shared::protocol::{Change, Changes, Notice, Snapshot};
+use worldmesh_shared::protocol::{Alias, Change, Changes, Notice, Snapshot};
 use worldmesh_sim::Report;
 use worldmesh_sim::scenario;
 
@@ -91,6 +91,19 @@ fn a_handoff_that_mirrors_do_not_follow_is_a_flicker() {
 }
 
 #[test]
+fn a_bot_that_is_said_to_have_despawned_or_teleported_but_has_not_is_a_flicker() {
+    for excuse in [Change::Despawn, Change::TeleportOut] {
+        let report = run_with(|cluster| {
+            cluster.run_for(seconds(8.0));
+            in_changes(move |changes| {
+                changes.changes.extend((0..20).map(|alias| excuse(Alias(alias))))
+            })(cluster);
+        });
+        assert_caught(&report, report.flickers, "flickers");
+    }
+}
+
+#[test]
 fn entering_twice_is_a_flicker() {
     let report = run_with(in_changes(|changes| changes.changes.extend_from_within(..)));
     assert_caught(&report, report.flickers, "flickers");
@@ -157,13 +170,14 @@ fn a_node_that_falls_silent_is_a_gap_and_a_delay() {
         cluster.tamper(move |_, message| {
             !(flag.get() && matches!(message, Message::Gateway(ToGateway::OwnBodies(_))))
         });
-        cluster.run_for(seconds(1.0));
+        cluster.run_for(seconds(1.5));
         is_silent.set(false);
     });
     assert!(
-        (950.0..1200.0).contains(&report.longest_gap_ms) && report.input_latency_ms.max > 950.0,
+        (1450.0..1700.0).contains(&report.longest_gap_ms) && report.input_latency_ms.max > 1450.0,
         "{report:?}"
     );
+    assert_caught(&report, 1, "a body stalled");
 }
 
 #[test]

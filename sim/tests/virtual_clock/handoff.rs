@@ -89,6 +89,45 @@ fn fields_timers_and_sight_survive_handoffs_and_far_teleports() {
 }
 
 #[test]
+fn a_body_that_crosses_a_border_is_never_seen_to_step_back_or_wait() {
+    // Lateness is promised for links of up to a quarter of a tick, and order for any.
+    for (seed, delay) in (0..60).zip([0.0125, 0.08].into_iter().cycle()) {
+        let mut cluster = fixed_layout(seed);
+        let links = cluster.links();
+        (links.cluster_delay, links.client_delay, links.datagram_loss) =
+            (seconds(0.0)..=seconds(delay), seconds(0.01)..=seconds(0.01), 0.0);
+        let (walker, viewer) =
+            (cluster.puppet(at(985.0, 500.0)), cluster.puppet(at(1000.0, 530.0)));
+        walker.order([WalkTo(at(1100.0, 500.0))]);
+        cluster.run_for(seconds(0.5));
+        let track: Vec<i32> = (0..70)
+            .map(|_| {
+                cluster.run_for(seconds(0.05));
+                cluster.session(viewer.bot).entity(walker.id).unwrap().position.x
+            })
+            .collect();
+        assert!(track.is_sorted() && track[69] > at(1005.0, 0.0).x, "seed {seed}: {track:?}");
+        assert!(
+            delay > 0.0125 || track.windows(5).all(|ticks| ticks[0] < ticks[4]),
+            "seed {seed}: over 3 ticks late in {track:?}"
+        );
+    }
+}
+
+#[test]
+fn after_a_teleport_no_hook_runs_on_a_node_that_cannot_see_the_place() {
+    for destination in [at(700.0, 700.0), at(1700.0, 1700.0)] {
+        let mut cluster = fixed_layout(0);
+        let (traveller, _host) = (cluster.puppet(at(100.0, 100.0)), cluster.puppet(destination));
+        cluster.perform(
+            &traveller,
+            [teleport(destination), press(1, Vec2::ZERO), press(2, Vec2::ZERO)],
+        );
+        assert_eq!(cluster.body(traveller.id).2.alone_at, Some(at(100.0, 100.0).to_units()));
+    }
+}
+
+#[test]
 fn a_short_teleport_over_a_border_stays_in_view() {
     for seed in 0..5 {
         let mut cluster = fixed_layout(seed);

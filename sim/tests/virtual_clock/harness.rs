@@ -49,6 +49,8 @@ pub struct Fields {
     pub buttons: Vec<u16>,
     /// True for an enter, and false for a leave.
     pub sightings: Vec<(bool, EntityId)>,
+    /// Where a player last found no one near.
+    pub alone_at: Option<[f64; 2]>,
     drift: [f32; 2],
     ballast: String,
 }
@@ -122,7 +124,12 @@ impl Game for Probe {
             let drift = body.fields().drift.into();
             body.set_velocity(drift);
             body.count_nearby(DRIFTER, 1.0);
-        } else if !body.has_timer(1) {
+            return;
+        }
+        if body.count_nearby(PLAYER, 1.0) == 0 {
+            body.fields().alone_at = Some(body.position().to_units());
+        }
+        if !body.has_timer(1) {
             body.set_timer(1, Duration::from_millis(50 * TIMER_TICKS))
                 .expect("it is the only timer");
         }

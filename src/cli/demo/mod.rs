@@ -56,6 +56,7 @@ async fn play(admin: Admin, demo: &Demo) -> anyhow::Result<(Story, Report)> {
         admin: admin.clone(),
         parts,
         duration: demo.duration,
+        max_gap: demo.max_gap,
         first_player: sim::unused_players(),
     };
     let report = swarm.run(async |progress| {
