@@ -81,13 +81,16 @@ impl Pacing {
         let tracked = has_drifted
             .then(|| partition.rebalanced(self.looks.back()?, terms, tolerated))
             .flatten();
-        if tracked.is_some() || rested < SETTLE_REST {
+        if tracked.is_some() || rested < DRIFT_WINDOW {
             return tracked;
         }
         let load = LoadMap::mean(&self.looks);
-        partition
-            .tidied(&load, terms)
-            .or_else(|| partition.rebalanced(&load, terms, SETTLE_IMBALANCE))
+        let tidied = partition.tidied(&load, terms);
+        if rested < SETTLE_REST {
+            // One region for each node will do only once the crowd has gone, which is no wobble.
+            return tidied.filter(|plan| plan.partition.regions().count() <= terms.nodes.len());
+        }
+        tidied.or_else(|| partition.rebalanced(&load, terms, SETTLE_IMBALANCE))
     }
 
     /// A crowd that is already being followed is never waited for, however fast it moves.

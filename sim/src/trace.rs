@@ -10,6 +10,7 @@ use worldmesh_shared::table::Table;
 
 const COLUMNS: [&str; 4] = ["id", "t", "x", "y"];
 const DELIMITERS: [u8; 4] = *b",;\t|";
+const TOTALS: [&str; 4] = ["total", "totals", "grand total", "sum"];
 const MAX_FILE_BYTES: u64 = 512 << 20;
 /// Titles and notes may stand above the header, up to this many lines.
 const MAX_PREAMBLE_LINES: usize = 50;
@@ -93,6 +94,15 @@ impl Trace {
             if let Some(empty) = cells.iter().position(|cell| cell.is_empty()) {
                 return Err(at_line(line(), format!("`{}` is missing", COLUMNS[empty])));
             }
+            if TOTALS.iter().any(|word| cells[0].eq_ignore_ascii_case(word)) {
+                return Err(at_line(
+                    line(),
+                    format!(
+                        "\"{}\" looks like a row of totals, and no player: delete it",
+                        cells[0]
+                    ),
+                ));
+            }
             let mut row = [0.0; 3];
             for column in 1..4 {
                 let wrong = |why| {
@@ -101,7 +111,7 @@ impl Trace {
                         format!(
                             "`{}` is \"{}\", which {why}",
                             COLUMNS[column],
-                            cells[column].escape_debug()
+                            cells[column].replace('\n', " ")
                         ),
                     )
                 };
@@ -307,6 +317,10 @@ mod tests {
             ("1,0,1,1\n\n\n1,1,abc,1", "FILE, line 5: `x` is \"abc\", which is not a plain number"),
             ("1,0,1,500.5,20", "FILE, line 2: the row has 5 cells, and the header only 4"),
             ("1,0,1,\"1\n1,1,2,2\n1,2,3,3", "FILE, line 2: a quote is never closed"),
+            (
+                "1,0,1,1\nTotal,0,1,1",
+                "FILE, line 3: \"Total\" looks like a row of totals, and no player: delete it",
+            ),
             ("1,0,1", "FILE, line 2: `y` is missing"),
             ("1,NaN,1,1", "FILE, line 2: `t` is \"NaN\", which is not a finite number"),
             ("1,0,1,1e30", "FILE, line 2: `y` is \"1e30\", which lies outside any world"),

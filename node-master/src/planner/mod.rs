@@ -123,7 +123,7 @@ impl Partition {
             scored.filter(|(then, _)| then.regions <= MAX_REGIONS_PER_NODE * terms.nodes.len());
         let (then, best) = allowed.min_by(|a, b| a.0.cost.total_cmp(&b.0.cost))?;
         let Score { busiest, imbalance, .. } = now;
-        let reason = format!("node {busiest} carries {imbalance:.2} times the mean load");
+        let reason = format!("node {busiest} has {imbalance:.2}× the mean load");
         (then.cost + MIN_GAIN < now.cost).then(|| best.into_plan(reason))
     }
 

@@ -19,12 +19,12 @@ use screen::Screen;
 use story::Story;
 
 /// The share of the run after which the crowd goes home.
-const CROWD_SHARE: f32 = 0.55;
+const CROWD_SHARE: f32 = 0.5;
 
 pub async fn run<G: Game>(game: G, dir: &ClusterDir, demo: Demo) -> anyhow::Result<()> {
     let (config, mut signals) = (demo.configuration.load(game)?.config, Signals::listen()?);
     let mut supervisor = Supervisor::new(dir, demo.counts, &demo.configuration, &config)?;
-    say(format!("Starting {}, each as its own process.", up::describe(demo.counts)));
+    say(format!("Starting {}.", up::describe(demo.counts)));
     let show = async {
         let admin = supervisor.start().await?;
         tokio::select! {

@@ -26,7 +26,7 @@ pub struct Story {
     disperse_after: Duration,
     /// The layout's changes, each with when it was seen.
     pub changes: Vec<(Duration, Event)>,
-    /// The worst moment of the gathering, the last moment of the crowd, and the latest.
+    /// The worst moment under the starting layout, the last moment of the crowd, and the latest.
     figures: [Option<Figures>; 3],
 }
 
@@ -56,7 +56,9 @@ impl Story {
         };
         let [before, after, latest] = &mut self.figures;
         if progress.elapsed <= self.disperse_after {
-            *before = Some(before.filter(|worst| worst.imbalance >= now.imbalance).unwrap_or(now));
+            let stands =
+                |worst: &Figures| !self.changes.is_empty() || worst.imbalance >= now.imbalance;
+            *before = Some(before.filter(stands).unwrap_or(now));
             *after = Some(now);
         }
         *latest = Some(now);
@@ -79,9 +81,9 @@ impl Story {
         let row = |name: &str, cell: fn(Figures) -> String| {
             let [before, after, latest] =
                 self.figures.map(|figures| figures.map_or("-".into(), cell));
-            say(format!("{name:<32}{before:>12}{after:>12}{latest:>12}"));
+            say(format!("{name:<35}{before:>12}{after:>12}{latest:>12}"));
         };
-        say(format!("\n{:<32}{:>12}{:>12}{:>12}", "", "before", "after", "crowd gone"));
+        say(format!("\n{:<35}{:>12}{:>12}{:>12}", "", "before", "after", "crowd gone"));
         row("At", |figures| format!("{} s", figures.at.as_secs()));
         row("Busiest node's load over the mean", |figures| format!("{:.2}", figures.imbalance));
         row("Its share of all load", |figures| format!("{:.0}%", figures.busiest_share * 100.0));
