@@ -4,46 +4,47 @@
 //! A game implements [`Game`] and hands it to [`run`], which gives the whole command line:
 //!
 //! ```no_run
-//! use serde::{Deserialize, Serialize};
-//! use worldmesh::{Game, Kind, KindId, Random, Rect, Rules, SettingError, Spawn};
-//!
-//! const PLAYER: KindId = KindId(0);
-//!
-//! struct Meadow;
-//!
-//! #[derive(Default, Serialize, Deserialize)]
-//! struct Nothing {}
-//!
-//! impl Game for Meadow {
-//!     type Config = Nothing;
-//!     type Fields = Nothing;
-//!
-//!     fn rules(&self, _: &Nothing) -> Result<Rules, SettingError> {
-//!         Ok(Rules::new(5.0).kind(Kind::new(PLAYER, "player")))
-//!     }
-//!
-//!     fn new_player(&self, bounds: Rect, _: &mut Random) -> Spawn<Nothing> {
-//!         Spawn::new(PLAYER, bounds.centre(), Nothing {})
-//!     }
-//! }
-//!
-//! fn main() {
-//!     worldmesh::run(Meadow)
-//! }
+#![doc = include_str!("../examples/minimal.rs")]
 //! ```
+//!
+//! | to | see |
+//! |---|---|
+//! | declare kinds, their fields, and who sees them | [`Fields`], [`Kind`], [`Rules`] |
+//! | make bodies act | [`BodyHooks`], [`Body`] |
+//! | keep gold and items safe | [`RecordHooks`], [`Transaction`] |
+//! | add dungeons, zones and spawners | [`Space`], [`Journey`], [`Population`] |
+//! | change what is saved | [`Game::migrate`], [`Save`] |
+//! | write a client | [`client`] |
+//! | test the game, and put it under load | [`testing`], [`run_with`] |
 
 #![warn(missing_docs)]
 
 mod cli;
 
-pub use cli::run;
+pub use cli::{run, run_with};
 pub use worldmesh_client as client;
-pub use worldmesh_client::{EntityId, KindId, Point, Rect, Step, Vec2};
+pub use worldmesh_client::{Channel, EntityId, Point, Rect, Step, Vec2};
+pub use worldmesh_macros::Fields;
 pub use worldmesh_shared::config::SettingError;
-pub use worldmesh_shared::game::{Body, Game, Kind, Neighbour, Random, Refused, Rules, Spawn};
+pub use worldmesh_shared::fields::{Fields, Save};
+pub use worldmesh_shared::game::{
+    Abort, Any, Body, BodyHooks, Game, Journey, JourneyError, Kind, Neighbour, NewPlayer, Outcome,
+    Population, Random, RecordHooks, Refused, Rules, Select, Spawn, Spawner, Transaction,
+};
+pub use worldmesh_shared::space::Space;
 
-/// Runs a game on a whole cluster in one process, on a virtual clock.
+/// Runs a game on a whole cluster in one process, on a virtual clock, and gives it bots and
+/// scenarios of its own.
 pub mod testing {
-    pub use worldmesh_sim::scenario::{Action, Moment, Part};
-    pub use worldmesh_sim::{BotId, Latency, Links, Report, Shape, VirtualCluster};
+    pub use worldmesh_sim::scenario::{Action, Bot, Moment, Part, Scenario, Stage};
+    pub use worldmesh_sim::{
+        Audit, Books, BooksError, BotId, Latency, Links, LogEntry, LogParty, Report, Seen, Shape,
+        Values, VirtualCluster,
+    };
+}
+
+/// What `#[derive(Fields)]` refers to.
+#[doc(hidden)]
+pub mod derived {
+    pub use worldmesh_shared::fields::{Audience, Field, Value, copy_change};
 }

@@ -3,18 +3,17 @@
 use std::time::Duration;
 
 use glam::Vec2;
-use worldmesh_shared::aoi::Departure;
 use worldmesh_shared::geometry::{Point, Rect, units};
-use worldmesh_shared::id::{EntityId, KindId};
+use worldmesh_shared::id::{EntityId, KindId, SpaceId};
 use worldmesh_shared::input::InputLog;
 use worldmesh_shared::movement::Pose;
-use worldmesh_shared::protocol::{Placement, Quantum, Welcome};
+use worldmesh_shared::protocol::{FieldInfo, KindInfo, Placement, Quantum, SpaceInfo, Welcome};
 
 /// The measures of the world that a client has entered. Lengths are in units.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct WorldInfo {
-    /// No body leaves these.
+    /// The open world's.
     pub bounds: Rect,
     /// The length of a tick. Send one step in each.
     pub tick: Duration,
@@ -28,21 +27,37 @@ pub struct WorldInfo {
     pub precision: f32,
     /// The most that this client is sent, if there is a limit.
     pub bytes_per_second: Option<u32>,
-    /// Each kind's name, by its number.
-    pub kinds: Vec<String>,
+    /// The game's kinds, by their numbers.
+    pub kinds: Vec<KindInfo>,
+    /// What a player sees of their record.
+    pub record: Vec<FieldInfo>,
+    /// The open world, and then the game's zones and templates.
+    pub spaces: Vec<SpaceInfo>,
 }
 
 impl WorldInfo {
+    /// That kind. It panics for a number that no body in this world has.
+    pub fn kind(&self, kind: KindId) -> &KindInfo {
+        &self.kinds[usize::from(kind.0)]
+    }
+
+    /// What that space is a copy or an instance of. It panics for an id from another world.
+    pub fn space(&self, space: SpaceId) -> &SpaceInfo {
+        &self.spaces[usize::from(space.template())]
+    }
+
     pub(crate) fn new(welcome: &Welcome) -> Self {
         Self {
-            bounds: welcome.movement.bounds,
-            tick: welcome.movement.rate.period(),
-            top_speed: welcome.movement.top_speed,
+            bounds: welcome.spaces[0].bounds,
+            tick: welcome.rate.period(),
+            top_speed: welcome.top_speed,
             view_radius: units(welcome.view.enter) as f32,
             leave_radius: units(welcome.view.leave) as f32,
             precision: units(welcome.quantum.grains()) as f32,
             bytes_per_second: Some(welcome.bytes_per_second).filter(|&bytes| bytes > 0),
             kinds: welcome.kinds.clone(),
+            record: welcome.record.clone(),
+            spaces: welcome.spaces.clone(),
         }
     }
 }
@@ -53,6 +68,10 @@ impl WorldInfo {
 pub struct Me {
     /// The player.
     pub id: EntityId,
+    /// Its kind.
+    pub kind: KindId,
+    /// Its space. Two instances of one template have different ids.
+    pub space: SpaceId,
     /// The tick that the node had just run.
     pub tick: u64,
     /// Where it stands.
@@ -63,6 +82,12 @@ pub struct Me {
     pub velocity: Vec2,
     /// In radians, from the x axis towards the y axis.
     pub yaw: f32,
+    /// How fast a full step takes it, in units a second.
+    pub speed: f32,
+    /// Whether it is attached to another body, so that its steps move nothing.
+    pub is_carried: bool,
+    /// Whether the game's masks hide it from anyone.
+    pub is_concealed: bool,
     /// Changes with each teleport.
     pub teleports: u8,
     #[doc(hidden)]
@@ -127,37 +152,4 @@ pub(crate) struct Frame {
     pub tick: u64,
     pub anchor: Point,
     pub quantum: Quantum,
-}
-
-/// Something that has happened to the view.
-#[derive(Debug, Clone, Copy, PartialEq)]
-#[non_exhaustive]
-pub enum Event {
-    /// A body has come into view.
-    Entered(Entity),
-    /// A body is no longer in view.
-    #[non_exhaustive]
-    Left {
-        /// As it was last seen: for one that is out of range, on the edge of the view.
-        entity: Entity,
-        /// Why it has gone.
-        why: Departure,
-        /// How far that was from the player, in units.
-        distance: f32,
-    },
-    /// A message from the gateway has been applied.
-    #[non_exhaustive]
-    Received {
-        /// The gateway's tick when it was sent.
-        tick: u64,
-        /// Its size.
-        bytes: usize,
-        /// For a snapshot, how many other bodies it updated. A snapshot also updates [`Me`].
-        updates: Option<usize>,
-    },
-    /// A body that was in view has entered again, which a gateway must never let happen.
-    #[doc(hidden)]
-    EnteredTwice,
-    /// Events were dropped, because 65,536 were waiting. The view itself is still right.
-    Overflowed,
 }

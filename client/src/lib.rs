@@ -32,16 +32,22 @@
 #![warn(missing_docs)]
 
 mod entity;
+mod event;
 mod quic;
 mod session;
 
-pub use entity::{Entity, Event, Me, WorldInfo};
+pub use entity::{Entity, Me, WorldInfo};
+pub use event::Event;
 pub use glam::Vec2;
 pub use quic::{Client, Connector, Error};
-pub use session::{Backlog, ProtocolError, Session};
+pub use session::{ProtocolError, SendError, Session};
 pub use worldmesh_shared::aoi::Departure;
+pub use worldmesh_shared::chat::{Channel, Line};
+pub use worldmesh_shared::fields::{DecodeError, Payload};
 pub use worldmesh_shared::geometry::{Point, Rect};
-pub use worldmesh_shared::id::{EntityId, KindId};
+pub use worldmesh_shared::id::{EntityId, KindId, RequestId, SpaceId};
 pub use worldmesh_shared::input::Step;
-pub use worldmesh_shared::protocol::CloseReason;
+pub use worldmesh_shared::protocol::{
+    CloseReason, FieldInfo, KindInfo, RequestError, SpaceInfo, Subject,
+};
 pub use worldmesh_shared::ticket::Invitation;

@@ -107,8 +107,7 @@ impl Connector {
                 break session;
             }
         };
-        let mut client =
-            Client { endpoint: self.0.clone(), connection, _writer: writer, reader, session };
+        let mut client = Client { endpoint: self.0.clone(), connection, writer, reader, session };
         while !client.session.is_in_world() {
             client.exchange().await?;
         }
@@ -126,7 +125,7 @@ async fn read(connection: &Connection, reader: &mut RecvStream) -> Result<quinn:
 pub struct Client {
     endpoint: Endpoint,
     connection: Connection,
-    _writer: SendStream,
+    writer: SendStream,
     reader: RecvStream,
     session: Session,
 }
@@ -147,7 +146,7 @@ impl Client {
         &mut self.session
     }
 
-    /// Sends what is due, then waits for the next message and applies it. Call it in a loop. It is
+    /// Sends what is due, or waits for the next message and applies it. Call it in a loop. It is
     /// safe to cancel, as in `select!`.
     pub async fn exchange(&mut self) -> Result<(), Error> {
         if let Some(datagram) = self.session.poll_datagram() {
@@ -155,7 +154,11 @@ impl Client {
                 .send_datagram(datagram.into())
                 .map_err(|e| explain(&self.connection, e))?;
         }
+        let unwritten = self.session.unwritten();
         tokio::select! {
+            written = self.writer.write(unwritten), if !unwritten.is_empty() => {
+                unwritten.drain(..written.map_err(|e| explain(&self.connection, e))?);
+            }
             chunk = read(&self.connection, &mut self.reader) => self.session.handle_stream(&chunk?.bytes)?,
             datagram = self.connection.read_datagram() => {
                 self.session.handle_datagram(&datagram.map_err(|e| explain(&self.connection, e))?)?;

@@ -4,10 +4,9 @@
 use std::time::Duration;
 
 use worldmesh_shared::protocol::{
-    CloseReason, Controls, Deframer, Hello, MAX_DATAGRAM_BYTES, MAX_REQUEST_BYTES, VERSION,
-    WireError,
+    Ask, CloseReason, Controls, Deframer, Hello, MAX_DATAGRAM_BYTES, MAX_REQUEST_BYTES, WireError,
 };
-use worldmesh_shared::ticket::TicketVerifier;
+use worldmesh_shared::ticket::{Ticket, TicketVerifier};
 use worldmesh_shared::time::{TickRate, Time};
 
 use crate::player::Player;
@@ -15,8 +14,8 @@ use crate::player::Player;
 const HELLO_TIMEOUT: Duration = Duration::from_secs(5);
 /// From a good ticket to the body's first tick.
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(20);
-/// A client needs at most two: an input and a receipt.
-const MESSAGES_PER_TICK: f32 = 4.0;
+/// Datagrams and stream messages together.
+const MESSAGES_PER_TICK: f32 = 8.0;
 /// A client may save up this many messages, for a burst after a stall. Then it is throttled, and
 /// its datagrams are dropped.
 const BURST_MESSAGES: f32 = 256.0;
@@ -40,9 +39,16 @@ impl From<WireError> for Refusal {
     fn from(error: WireError) -> Self {
         match error {
             WireError::Oversized { .. } => Self::new(CloseReason::Oversized, error.to_string()),
+            WireError::Version(_) => Self::new(CloseReason::WrongVersion, error.to_string()),
             _ => Self::new(CloseReason::Malformed, error.to_string()),
         }
     }
+}
+
+/// A message on the stream.
+pub enum Heard {
+    Ticket(Ticket),
+    Ask(Ask),
 }
 
 pub struct Connection {
@@ -65,32 +71,40 @@ impl Connection {
         }
     }
 
-    /// Returns whether these bytes completed a good greeting.
+    pub fn push_stream(&mut self, bytes: &[u8]) {
+        self.stream.push(bytes);
+    }
+
+    /// The next whole message. A ticket must be given a player before the one after it is read.
     pub fn read_stream(
         &mut self,
         now: Time,
-        bytes: &[u8],
         tickets: &TicketVerifier,
-    ) -> Result<bool, Refusal> {
-        self.stream.push(bytes);
-        let was_greeted = self.player.is_some();
-        let mut ticket = None;
-        while let Some(message) = self.stream.pop(MAX_REQUEST_BYTES)? {
-            let hello = Hello::decode(&message)?;
-            if was_greeted || ticket.is_some() {
-                return Err(Refusal::new(CloseReason::Malformed, "a second hello"));
-            }
-            if hello.version != VERSION {
-                let detail = format!("it speaks {}, and the gateway {VERSION}", hello.version);
-                return Err(Refusal::new(CloseReason::WrongVersion, detail));
-            }
-            let verified = tickets.verify(&hello.ticket, now);
-            ticket = Some(
-                verified
-                    .map_err(|error| Refusal::new(CloseReason::BadTicket, error.to_string()))?,
-            );
+        rate: TickRate,
+    ) -> Result<Option<Heard>, Refusal> {
+        let Some(message) = self.stream.pop(MAX_REQUEST_BYTES)? else { return Ok(None) };
+        self.charge(now, rate)?;
+        if self.player.is_some() {
+            return Ok(Some(Heard::Ask(Ask::decode(&message)?)));
         }
-        Ok(ticket.map(|ticket| self.player = Some(Player::new(ticket))).is_some())
+        let hello = Hello::decode(&message)?;
+        match tickets.verify(&hello.ticket, now) {
+            Ok(ticket) => Ok(Some(Heard::Ticket(ticket))),
+            Err(error) => Err(Refusal::new(CloseReason::BadTicket, error.to_string())),
+        }
+    }
+
+    fn charge(&mut self, now: Time, rate: TickRate) -> Result<(), Refusal> {
+        let ticks =
+            (now - std::mem::replace(&mut self.allowance_at, now)).div_duration_f32(rate.period());
+        self.allowance = (self.allowance + ticks * MESSAGES_PER_TICK).min(BURST_MESSAGES) - 1.0;
+        match self.allowance < -FLOOD_MESSAGES {
+            true => Err(Refusal::new(
+                CloseReason::TooFrequent,
+                format!("the limit is {MESSAGES_PER_TICK} a tick"),
+            )),
+            false => Ok(()),
+        }
     }
 
     pub fn read_datagram(
@@ -99,13 +113,7 @@ impl Connection {
         bytes: &[u8],
         rate: TickRate,
     ) -> Result<(), Refusal> {
-        let ticks =
-            (now - std::mem::replace(&mut self.allowance_at, now)).div_duration_f32(rate.period());
-        self.allowance = (self.allowance + ticks * MESSAGES_PER_TICK).min(BURST_MESSAGES) - 1.0;
-        if self.allowance < -FLOOD_MESSAGES {
-            let detail = format!("the limit is {MESSAGES_PER_TICK} a tick");
-            return Err(Refusal::new(CloseReason::TooFrequent, detail));
-        }
+        self.charge(now, rate)?;
         if bytes.len() > MAX_DATAGRAM_BYTES {
             return Err(
                 WireError::Oversized { bytes: bytes.len(), limit: MAX_DATAGRAM_BYTES }.into()

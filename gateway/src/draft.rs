@@ -15,6 +15,12 @@ pub struct Draft {
     /// What the present phase must leave for those after it.
     reserved: usize,
     takes_changes: bool,
+    /// What the changes have been given of the budget, with their header.
+    pub changes_bytes: usize,
+    /// A change that is larger than this might never fit. It is taken anyway, as the last.
+    bulk: usize,
+    /// The changes are more than they have been given, and must go in fragments.
+    pub overflows: bool,
 }
 
 impl Draft {
@@ -26,6 +32,9 @@ impl Draft {
             bytes_left: budget.saturating_sub(Snapshot::HEADER_BYTES),
             reserved: 0,
             takes_changes,
+            changes_bytes: 0,
+            bulk: budget.min(Changes::MAX_BYTES) / 8,
+            overflows: false,
         }
     }
 
@@ -39,27 +48,35 @@ impl Draft {
     }
 
     pub fn takes_changes(&self) -> bool {
-        self.takes_changes && self.changes.as_ref().map_or(0, Vec::len) < Changes::MAX_CHANGES
+        self.takes_changes
     }
 
     /// Has a stream message sent even if no one enters or leaves. False if it does not fit.
     pub fn open_changes(&mut self) -> bool {
-        self.put_changes(None)
-    }
-
-    /// False if it does not fit.
-    pub fn add_change(&mut self, change: Change) -> bool {
-        self.put_changes(Some(change))
-    }
-
-    fn put_changes(&mut self, change: Option<Change>) -> bool {
-        let header = if self.changes.is_none() { Changes::HEADER_BYTES } else { 0 };
-        let fits =
-            self.takes_changes() && self.spend(header + change.map_or(0, |change| change.size()));
-        if fits {
-            self.changes.get_or_insert_default().extend(change);
+        if self.changes.is_none() && self.takes_changes && self.spend(Changes::HEADER_BYTES) {
+            (self.changes, self.changes_bytes) = (Some(Vec::new()), Changes::HEADER_BYTES);
         }
-        fits
+        self.changes.is_some() && self.takes_changes
+    }
+
+    /// Gives it back if it does not fit.
+    pub fn add_change(&mut self, change: Change) -> Result<(), Change> {
+        let size = change.size();
+        let header = if self.changes.is_none() { Changes::HEADER_BYTES } else { 0 };
+        let fits = self.bytes_left >= self.reserved + header + size
+            && self.changes_bytes + header + size <= Changes::MAX_BYTES;
+        if !((fits || size > self.bulk) && self.open_changes()) {
+            return Err(change);
+        }
+        match fits {
+            true => {
+                (self.bytes_left, self.changes_bytes) =
+                    (self.bytes_left - size, self.changes_bytes + size)
+            }
+            false => (self.overflows, self.takes_changes) = (true, false),
+        }
+        self.changes.get_or_insert_default().push(change);
+        Ok(())
     }
 
     /// False if it does not fit.

@@ -1,23 +1,25 @@
 //! A gateway's core. Twice a tick it acts: it sends views after the nodes have published, and
 //! forwards inputs just before they run again.
 
-use worldmesh_shared::aoi::{Feed, Mirror};
+use worldmesh_shared::aoi::{Feed, Happening, Mirror};
 use worldmesh_shared::config::GatewayConfig;
 use worldmesh_shared::directory::Directory;
-use worldmesh_shared::id::{ClientId, EntityId, ProcessId};
+use worldmesh_shared::id::{ClientId, ProcessId, Session};
 use worldmesh_shared::member::{Context, Duty};
 use worldmesh_shared::message::{InputWindow, ToGateway, ToNode, ToObjectServer};
 use worldmesh_shared::protocol::{CloseReason, Welcome};
 use worldmesh_shared::report::{GatewayReport, Report};
 use worldmesh_shared::table::Table;
-use worldmesh_shared::ticket::TicketVerifier;
+use worldmesh_shared::ticket::{Ticket, TicketVerifier};
 use worldmesh_shared::time::{Tick, Time};
 use worldmesh_shared::world::World;
 
-use crate::connection::{Connection, Refusal};
+use crate::connection::{Connection, Heard, Refusal};
+use crate::lens::Optics;
 use crate::player::Player;
+use crate::sounds::{MAX_HAPPENINGS, Sounds};
 use crate::subscriptions::Subscriptions;
-use crate::view::{Optics, Scene};
+use crate::view::Scene;
 
 /// How far into a tick each of the two happens.
 const VIEW_PHASE: f32 = 0.4;
@@ -40,7 +42,10 @@ pub struct Gateway {
     config: GatewayConfig,
     tickets: TicketVerifier,
     optics: Optics,
+    welcome: Welcome,
     mirror: Mirror,
+    /// Since the last views were sent.
+    happenings: Vec<Happening>,
     subscriptions: Subscriptions,
     connections: Table<ClientId, Connection>,
     effects: Vec<(ClientId, Effect)>,
@@ -56,7 +61,9 @@ impl Gateway {
     pub fn new(world: World, config: GatewayConfig, tickets: TicketVerifier) -> Self {
         Self {
             optics: Optics::new(&world, config.bytes_per_second),
-            mirror: Mirror::new(world.cell_size),
+            welcome: Welcome::new(&world, config.bytes_per_second),
+            mirror: Mirror::for_views(world.cell_size),
+            happenings: Vec::new(),
             subscriptions: Subscriptions::default(),
             connections: Table::default(),
             effects: Vec::new(),
@@ -83,11 +90,25 @@ impl Gateway {
 
     pub fn handle_stream(&mut self, cx: &mut Context, client: ClientId, bytes: &[u8]) {
         let Some(connection) = self.connections.get_mut(&client) else { return };
-        match (connection.read_stream(cx.now, bytes, &self.tickets), &connection.player) {
-            (Ok(true), &Some(Player { entity, .. })) => self.admit(cx, client, entity),
-            (Ok(_), _) => {}
-            (Err(refusal), _) => self.close(cx, client, refusal),
+        connection.push_stream(bytes);
+        if let Err(refusal) = self.read_stream(cx, client) {
+            self.close(cx, client, refusal);
         }
+    }
+
+    fn read_stream(&mut self, cx: &mut Context, client: ClientId) -> Result<(), Refusal> {
+        while let Some(heard) =
+            self.connections[&client].read_stream(cx.now, &self.tickets, self.world.rate())?
+        {
+            match (heard, &mut self.connections[&client].player) {
+                (Heard::Ticket(ticket), _) => self.admit(cx, client, ticket)?,
+                (Heard::Ask(ask), Some(player)) => {
+                    player.note_ask(cx, client, ask, &self.config)?
+                }
+                (Heard::Ask(_), None) => unreachable!("a connection's first message is its ticket"),
+            }
+        }
+        Ok(())
     }
 
     pub fn handle_datagram(&mut self, cx: &mut Context, client: ClientId, bytes: &[u8]) {
@@ -103,7 +124,7 @@ impl Gateway {
         };
         cx.send_to_owner(player.entity, ToObjectServer::Logout { entity: player.entity, client });
         self.players -= 1;
-        self.subscriptions.shift(player.watched, None);
+        player.stop_watching(&mut self.subscriptions);
         player.view.close(&mut self.mirror);
     }
 
@@ -111,28 +132,21 @@ impl Gateway {
         std::mem::take(&mut self.effects)
     }
 
-    fn admit(&mut self, cx: &mut Context, client: ClientId, entity: EntityId) {
+    fn admit(&mut self, cx: &mut Context, client: ClientId, ticket: Ticket) -> Result<(), Refusal> {
         self.admitted += 1;
+        if self.players >= self.config.max_clients as usize {
+            return Err(Refusal::new(CloseReason::Full, ""));
+        }
+        if !cx.send_to_owner(ticket.player, ToObjectServer::Login { entity: ticket.player, client })
+        {
+            return Err(Refusal::new(CloseReason::Unavailable, "no object server is up"));
+        }
         self.players += 1;
-        if self.players > self.config.max_clients as usize {
-            return self.close(cx, client, Refusal::new(CloseReason::Full, ""));
-        }
-        if !cx.send_to_owner(entity, ToObjectServer::Login { entity, client }) {
-            return self.close(
-                cx,
-                client,
-                Refusal::new(CloseReason::Unavailable, "no object server is up"),
-            );
-        }
-        let welcome = Welcome {
-            player: entity,
-            movement: self.world.movement,
-            view: self.world.view,
-            quantum: self.optics.quantum,
-            bytes_per_second: self.config.bytes_per_second,
-            kinds: self.world.rules.kinds().iter().map(|kind| kind.name.into()).collect(),
-        };
-        self.effects.push((client, Effect::Stream(welcome.encode())));
+        self.connections[&client].player = Some(Player::new(ticket));
+        self.welcome.player = ticket.player;
+        self.welcome.first_request = Session { gateway: cx.id, client }.first_request();
+        self.effects.push((client, Effect::Stream(self.welcome.encode())));
+        Ok(())
     }
 
     fn close(&mut self, cx: &mut Context, client: ClientId, Refusal { reason, detail }: Refusal) {
@@ -155,39 +169,42 @@ impl Gateway {
         }
     }
 
-    fn player(&mut self, client: ClientId) -> Option<&mut Player> {
-        self.connections.get_mut(&client)?.player.as_mut()
+    fn with_player(&mut self, client: ClientId, call: impl FnOnce(&mut Player)) {
+        if let Some(Connection { player: Some(player), .. }) = self.connections.get_mut(&client) {
+            call(player);
+        }
     }
 
     fn send_views(&mut self, cx: &mut Context, tick: Tick) {
         self.close_where(cx, |cx, connection| connection.check_deadline(cx.now));
-        let mut scene =
-            Scene { optics: &self.optics, mirror: &mut self.mirror, tick, found: Vec::new() };
-        for (&client, connection) in &mut self.connections {
-            let Some(player) = &mut connection.player else { continue };
-            let Some(body) = &player.body else { continue };
-            let parcel = player.view.fill(&mut scene, player.entity, body);
+        players(&mut self.connections)
+            .for_each(|(_, player)| player.watch(tick, &mut self.subscriptions, &self.world));
+        self.subscriptions.flush(cx);
+
+        let sounds = Sounds::new(self.happenings.drain(..), self.world.cell_size);
+        let mut scene = Scene {
+            optics: &self.optics,
+            mirror: &mut self.mirror,
+            sounds,
+            tick,
+            found: Vec::new(),
+        };
+        for (client, player) in players(&mut self.connections) {
+            let is_cold = player.is_cold(&self.subscriptions);
+            let Some(parcel) = scene.fill(player, is_cold) else { continue };
             let (stream, datagrams) = (parcel.stream.into_iter(), parcel.datagrams.into_iter());
             let effects = stream.map(Effect::Stream).chain(datagrams.map(Effect::Datagram));
             self.effects.extend(effects.map(|effect| (client, effect)));
-
-            let cells = player.cells_to_watch(&self.world);
-            if cells != player.watched {
-                self.subscriptions.shift(std::mem::replace(&mut player.watched, cells), cells);
-            }
         }
-        self.subscriptions.flush(cx);
         self.mirror.settle(tick);
     }
 
-    fn forward_inputs(&self, cx: &mut Context) {
+    fn forward_inputs(&mut self, cx: &mut Context) {
         let mut windows = Table::<ProcessId, Vec<InputWindow>>::default();
-        for (&client, connection) in &self.connections {
-            if let Some((node, window)) =
-                connection.player.as_ref().and_then(|p| p.input_window(client))
-            {
-                windows.entry(node).or_default().push(window);
-            }
+        for (node, window) in players(&mut self.connections)
+            .filter_map(|(client, player)| player.input_window(client))
+        {
+            windows.entry(node).or_default().push(window);
         }
         windows.into_iter().for_each(|(node, windows)| cx.send(node, ToNode::Inputs(windows)));
     }
@@ -203,20 +220,34 @@ impl Gateway {
     }
 }
 
+fn players(
+    connections: &mut Table<ClientId, Connection>,
+) -> impl Iterator<Item = (ClientId, &mut Player)> {
+    connections
+        .iter_mut()
+        .filter_map(|(&client, connection)| Some((client, connection.player.as_mut()?)))
+}
+
 impl Duty for Gateway {
     type Message = ToGateway;
 
     fn handle_message(&mut self, cx: &mut Context, from: ProcessId, message: ToGateway) {
         match message {
-            ToGateway::OwnBodies(bodies) => {
-                for body in bodies {
-                    self.player(body.client)
-                        .into_iter()
-                        .for_each(|player| player.note_body(from, body));
-                }
+            ToGateway::OwnBodies(bodies) => bodies.into_iter().for_each(|body| {
+                self.with_player(body.client, |player| player.note_body(from, body))
+            }),
+            ToGateway::OwnFields(all) => all.into_iter().for_each(|own| {
+                self.with_player(own.client, |player| player.news.note_own_fields(own))
+            }),
+            ToGateway::RecordFields { client, packed } => {
+                self.with_player(client, |player| player.news.note_record_fields(&packed))
             }
-            ToGateway::Route { client, epoch, node } => {
-                self.player(client).into_iter().for_each(|player| player.note_route(epoch, node));
+            ToGateway::Note(client, note) => self.with_player(client, |player| player.tell(note)),
+            ToGateway::Broadcast(line) => {
+                players(&mut self.connections).for_each(|(_, player)| player.hear_broadcast(&line))
+            }
+            ToGateway::Route { client, epoch, incarnation, node } => {
+                self.with_player(client, |player| player.note_route(epoch, incarnation, node))
             }
             ToGateway::Close { client, reason, detail } => {
                 self.close(cx, client, Refusal { reason, detail })
@@ -225,7 +256,10 @@ impl Duty for Gateway {
     }
 
     fn handle_feed(&mut self, _: &mut Context, from: ProcessId, feed: Feed) {
-        if let Err(error) = self.mirror.apply_feed(from, &feed) {
+        feed.answers.into_iter().for_each(|serial| self.subscriptions.note_answer(from, serial));
+        let happenings =
+            Some(&mut self.happenings).filter(|happenings| happenings.len() < MAX_HAPPENINGS);
+        if let Err(error) = self.mirror.apply_feed(from, &feed, happenings) {
             tracing::error!(source = %from, %error, "a feed is damaged");
         }
     }

@@ -6,6 +6,8 @@ use worldmesh_shared::aoi::Slot;
 use worldmesh_shared::protocol::Alias;
 use worldmesh_shared::table::Table;
 
+use crate::lens::Framing;
+
 /// Slots are looked up a page at a time, so memory follows the view and not the mirror.
 const PAGE_SLOTS: usize = 64;
 const NO_ALIAS: u16 = u16::MAX;
@@ -13,8 +15,10 @@ const NO_ALIAS: u16 = u16::MAX;
 #[derive(Clone, Copy)]
 pub struct Known {
     pub slot: Slot,
-    /// The mirror's revision that was last sent.
+    /// The mirror's revisions that were last sent.
     pub revision: u32,
+    pub fields_revision: u32,
+    pub framing: Framing,
     pub teleports: u8,
     pub delivery: Delivery,
 }

@@ -7,9 +7,14 @@ mod connection;
 mod draft;
 mod driver;
 mod gateway;
+mod inputs;
 mod known;
 mod ledger;
+mod lens;
+mod news;
 mod player;
+mod rectangles;
+mod sounds;
 mod subscriptions;
 mod view;
 

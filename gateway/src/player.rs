@@ -1,31 +1,42 @@
-//! A client that has been let in: the route to its body, its inputs on their way there, and its view.
-
-use std::collections::VecDeque;
+//! A client that has been let in: the route to its body, what it asks for, and what it watches.
 
 use worldmesh_shared::aoi::CellRange;
-use worldmesh_shared::id::{ClientId, EntityId, Epoch, ProcessId};
-use worldmesh_shared::input::{Input, MAX_PENDING_INPUTS};
-use worldmesh_shared::message::{InputWindow, OwnBody};
-use worldmesh_shared::protocol::{CloseReason, Controls};
+use worldmesh_shared::chat::{Channel, ChatAsk, Line};
+use worldmesh_shared::config::GatewayConfig;
+use worldmesh_shared::id::{ClientId, EntityId, Epoch, Incarnation, ProcessId};
+use worldmesh_shared::input::Input;
+use worldmesh_shared::member::Context;
+use worldmesh_shared::message::{InputWindow, OwnBody, ToObjectServer};
+use worldmesh_shared::protocol::{Ask, CloseReason, Controls, Note, RequestError, Subject};
 use worldmesh_shared::ticket::Ticket;
+use worldmesh_shared::time::{Tick, Time};
 use worldmesh_shared::world::World;
 
 use crate::connection::Refusal;
+use crate::inputs::Inputs;
+use crate::news::News;
+use crate::rectangles::Rectangles;
+use crate::subscriptions::Subscriptions;
 use crate::view::View;
 
-/// The inputs sent to the node in one tick. It is well above what a body applies in one.
-const WINDOW_INPUTS: usize = 16;
+/// The lines that a player may save up.
+const CHAT_BURST_LINES: f32 = 10.0;
 
 pub struct Player {
     pub entity: EntityId,
     pub view: View,
+    pub news: News,
     pub body: Option<OwnBody>,
-    pub watched: Option<CellRange>,
+    pub rectangles: Rectangles,
+    /// The cells around the body, and the body's count of teleports when they were chosen.
+    around: Option<(CellRange, u8)>,
+    /// The subscription that must be answered before the mirror can be trusted where it now looks.
+    awaited: Option<u64>,
     may_teleport: bool,
-    route: Option<(Epoch, ProcessId)>,
-    /// The inputs after `applied`, without gaps.
-    inputs: VecDeque<Input>,
-    applied: u32,
+    route: Option<(Epoch, Incarnation, ProcessId)>,
+    inputs: Inputs,
+    channels: Vec<String>,
+    chat_credit: (f32, Time),
 }
 
 impl Player {
@@ -33,12 +44,16 @@ impl Player {
         Self {
             entity: ticket.player,
             view: View::default(),
+            news: News::default(),
             body: None,
-            watched: None,
+            rectangles: Rectangles::default(),
+            around: None,
+            awaited: None,
             may_teleport: ticket.may_teleport,
             route: None,
-            inputs: VecDeque::new(),
-            applied: 0,
+            inputs: Inputs::default(),
+            channels: Vec::new(),
+            chat_credit: (CHAT_BURST_LINES, Time(0)),
         }
     }
 
@@ -48,51 +63,125 @@ impl Player {
         {
             return Err(Refusal::new(CloseReason::Forbidden, "a teleport"));
         }
-        let next = self.applied.saturating_add(self.inputs.len() as u32 + 1);
-        let Some(known) = next.checked_sub(controls.first) else {
-            return Err(Refusal::new(CloseReason::Malformed, format!("input {next} was skipped")));
-        };
-        let room = MAX_PENDING_INPUTS - self.inputs.len();
-        self.inputs.extend(controls.inputs.into_iter().skip(known as usize).take(room));
         self.view.note_receipts(&controls.receipts);
+        self.inputs.extend(controls.first, controls.inputs)
+    }
+
+    pub fn note_ask(
+        &mut self,
+        cx: &mut Context,
+        client: ClientId,
+        ask: Ask,
+        config: &GatewayConfig,
+    ) -> Result<(), Refusal> {
+        let entity = self.entity;
+        match ask {
+            Ask::Command(command) => self.inputs.add_command(command)?,
+            Ask::Watch(number, rect) => self.rectangles.ask(number, rect)?,
+            Ask::Request { request, is_repeat, command } => {
+                self.news.expect_answer()?;
+                if !cx.send_to_owner(
+                    entity,
+                    ToObjectServer::Request { entity, client, request, is_repeat, command },
+                ) {
+                    self.news.add(Note::Answer(
+                        request,
+                        Err(RequestError::Unavailable("no object server is up".into())),
+                    ));
+                }
+            }
+            Ask::Chat(ask) => match ask.check().and_then(|()| self.pay_for(&ask, cx.now, config)) {
+                Ok(()) => {
+                    _ = cx.send_to_owner(entity, ToObjectServer::Chat { entity, client, ask })
+                }
+                Err(why) => self.news.add(Note::Refused(Subject::Chat, why)),
+            },
+        }
         Ok(())
     }
 
-    pub fn note_route(&mut self, epoch: Epoch, node: ProcessId) {
-        self.route = self.route.max(Some((epoch, node)));
+    fn pay_for(&mut self, ask: &ChatAsk, now: Time, config: &GatewayConfig) -> Result<(), String> {
+        let lines = match ask {
+            ChatAsk::Say(Channel::World, _) => 5.0,
+            ChatAsk::Say(..) => 1.0,
+            ChatAsk::Join(_) | ChatAsk::Leave(_) => 0.25,
+        };
+        let ((credit, since), per_minute) = (self.chat_credit, config.chat_lines_per_minute);
+        let credit =
+            (credit + (now - since).as_secs_f32() * per_minute as f32 / 60.0).min(CHAT_BURST_LINES);
+        if credit < lines {
+            return Err(format!("slow down: the limit is {per_minute} lines a minute"));
+        }
+        self.chat_credit = (credit - lines, now);
+        Ok(())
+    }
+
+    pub fn tell(&mut self, note: Note) {
+        if let Note::Membership { channel, is_member } = &note {
+            self.channels.retain(|joined| joined != channel);
+            self.channels.extend(is_member.then(|| channel.clone()));
+        }
+        self.news.add(note);
+    }
+
+    pub fn hear_broadcast(&mut self, line: &Line) {
+        if !matches!(&line.channel, Channel::Named(name) if !self.channels.contains(name)) {
+            self.news.add(Note::Line(line.clone()));
+        }
+    }
+
+    pub fn note_route(&mut self, epoch: Epoch, incarnation: Incarnation, node: ProcessId) {
+        if self.route.is_some_and(|(_, known, _)| known < incarnation) {
+            for number in self.inputs.withdraw_commands() {
+                let why = "its node has failed, and it may or may not have been applied";
+                self.news.add(Note::Refused(Subject::Command(number), why.into()));
+            }
+        }
+        self.route = self.route.max(Some((epoch, incarnation, node)));
     }
 
     pub fn note_body(&mut self, node: ProcessId, mut body: OwnBody) {
-        self.note_route(body.epoch, node);
-        if self.body.is_some_and(|known| known.epoch > body.epoch) {
-            return;
+        self.note_route(body.epoch, body.incarnation, node);
+        if self.body.is_none_or(|known| known.epoch <= body.epoch) {
+            body.inputs.last = self.inputs.note_applied(body.inputs.last);
+            self.body = Some(body);
         }
-        match body.inputs.last.checked_sub(self.applied) {
-            Some(newly_applied) => {
-                self.inputs.drain(..self.inputs.len().min(newly_applied as usize));
-                self.applied = body.inputs.last;
-            }
-            // A restored body is behind what the client was told. Those inputs are not repeated.
-            None => body.inputs.last = self.applied,
-        }
-        self.body = Some(body);
     }
 
-    /// Every input that the body has not been seen to apply goes again each tick, by whatever route
-    /// is newest. So a handoff needs no care here, and the body drops what it has had.
-    pub fn input_window(&self, client: ClientId) -> Option<(ProcessId, InputWindow)> {
-        let (_, node) = self.route.filter(|_| !self.inputs.is_empty())?;
-        let inputs = self.inputs.iter().copied().take(WINDOW_INPUTS).collect();
-        Some((node, InputWindow { entity: self.entity, client, first: self.applied + 1, inputs }))
+    pub fn input_window(&mut self, client: ClientId) -> Option<(ProcessId, InputWindow)> {
+        let ((_, incarnation, node), (first, inputs)) = (self.route?, self.inputs.window()?);
+        Some((node, InputWindow { entity: self.entity, client, incarnation, first, inputs }))
     }
 
-    /// The cells to watch now. They change only when the view would outgrow them, so pacing over
-    /// the edge of a cell subscribes to nothing.
-    pub fn cells_to_watch(&self, world: &World) -> Option<CellRange> {
-        let pose = self.body?.pose;
-        let around = |radius| world.cell_size.cells_around(pose.space, pose.point, radius);
-        let needed = around(world.view.leave);
-        let still_enough = self.watched.filter(|watched| watched.overlap(&needed) == Some(needed));
-        Some(still_enough.unwrap_or_else(|| around(world.view.leave + world.cell_size.side() / 4)))
+    /// Brings its subscriptions up to date. The cells around it change only when the view would
+    /// outgrow them, so pacing over the edge of a cell subscribes to nothing.
+    pub fn watch(&mut self, tick: Tick, subscriptions: &mut Subscriptions, world: &World) {
+        let Some(body) = &self.body else { return };
+        let around =
+            |radius| world.cell_size.cells_around(body.pose.space, body.pose.point, radius);
+        let (needed, before) = (around(world.view.leave), self.around.map(|(cells, _)| cells));
+        let still_enough = before.filter(|watched| watched.overlap(&needed) == Some(needed));
+        let cells =
+            still_enough.unwrap_or_else(|| around(world.view.leave + world.cell_size.side() / 4));
+        if before != Some(cells) {
+            subscriptions.shift(before, Some(cells));
+        }
+        let before = self.around.replace((cells, body.pose.teleports));
+        let has_leapt = before.is_none_or(|(_, teleports)| teleports != body.pose.teleports);
+        if self.rectangles.follow(tick, body, subscriptions, &mut self.news, world) || has_leapt {
+            self.awaited = Some(subscriptions.next_serial());
+        }
+    }
+
+    /// Whether the mirror may still be behind where this client has begun to look.
+    pub fn is_cold(&mut self, subscriptions: &Subscriptions) -> bool {
+        let cells = self.around.iter().map(|&(cells, _)| cells).chain(self.rectangles.cells());
+        self.awaited.take_if(|serial| subscriptions.has_answered(*serial, cells));
+        self.awaited.is_some()
+    }
+
+    pub fn stop_watching(&self, subscriptions: &mut Subscriptions) {
+        let cells = self.around.iter().map(|&(cells, _)| cells).chain(self.rectangles.cells());
+        cells.for_each(|cells| subscriptions.shift(Some(cells), None));
     }
 }

@@ -1,7 +1,9 @@
 //! Subscribes to the cells that clients can see, at every node that may hold bodies in them.
 
+use std::collections::VecDeque;
+
 use worldmesh_shared::aoi::{Cell, CellRange, Subscription};
-use worldmesh_shared::id::ProcessId;
+use worldmesh_shared::id::{ProcessId, SpaceId};
 use worldmesh_shared::member::Context;
 use worldmesh_shared::message::ToNode;
 use worldmesh_shared::table::{Set, Table};
@@ -10,8 +12,16 @@ use worldmesh_shared::world::World;
 #[derive(Default)]
 struct Source {
     /// Where the node may hold bodies.
-    ranges: Vec<CellRange>,
+    ranges: Table<SpaceId, Vec<CellRange>>,
     taken: Set<Cell>,
+    /// The serials of the changes that it has yet to answer.
+    unanswered: VecDeque<u64>,
+}
+
+impl Source {
+    fn ranges_in(&self, space: SpaceId) -> &[CellRange] {
+        self.ranges.get(&space).map_or(&[], Vec::as_slice)
+    }
 }
 
 #[derive(Default)]
@@ -21,6 +31,7 @@ pub struct Subscriptions {
     sources: Table<ProcessId, Source>,
     /// The cells whose watchers or sources have changed since the last flush.
     unsettled: Set<Cell>,
+    serial: u64,
 }
 
 impl Subscriptions {
@@ -50,28 +61,63 @@ impl Subscriptions {
         self.sources.values_mut().for_each(|source| source.ranges.clear());
         for claim in cx.directory.claims() {
             let range = world.cell_size.cells_in(claim.space, claim.rect.grown(world.reach));
-            self.sources.entry(claim.node).or_default().ranges.push(range);
+            self.sources
+                .entry(claim.node)
+                .or_default()
+                .ranges
+                .entry(claim.space)
+                .or_default()
+                .push(range);
         }
         self.unsettled.extend(self.watchers.keys());
         self.flush(cx);
     }
 
+    /// The serial of the next flush.
+    pub fn next_serial(&self) -> u64 {
+        self.serial + 1
+    }
+
     pub fn flush(&mut self, cx: &mut Context) {
-        for (&node, Source { ranges, taken }) in &mut self.sources {
-            let mut change = Subscription::default();
+        self.serial += 1;
+        for (&node, source) in &mut self.sources {
+            let mut change = Subscription { serial: self.serial, ..Subscription::default() };
             for &cell in &self.unsettled {
-                if ranges.iter().any(|range| range.contains(cell))
+                if source.ranges_in(cell.space).iter().any(|range| range.contains(cell))
                     && self.watchers.contains_key(&cell)
                 {
-                    change.add.extend(taken.insert(cell).then_some(cell));
+                    change.add.extend(source.taken.insert(cell).then_some(cell));
                 } else {
-                    change.remove.extend(taken.swap_take(&cell));
+                    change.remove.extend(source.taken.swap_take(&cell));
                 }
             }
             if !change.add.is_empty() || !change.remove.is_empty() {
+                source.unanswered.push_back(self.serial);
                 cx.send(node, ToNode::Subscribe(change));
             }
         }
         self.unsettled.clear();
+    }
+
+    pub fn note_answer(&mut self, node: ProcessId, serial: u64) {
+        if let Some(source) = self.sources.get_mut(&node) {
+            source.unanswered.retain(|&unanswered| unanswered > serial);
+        }
+    }
+
+    /// Whether every node that may hold bodies in `cells` has answered up to that serial.
+    pub fn has_answered(
+        &self,
+        serial: u64,
+        cells: impl Iterator<Item = CellRange> + Clone,
+    ) -> bool {
+        let mut behind = self
+            .sources
+            .values()
+            .filter(|source| source.unanswered.front().is_some_and(|&oldest| oldest <= serial));
+        let touches = |source: &Source, cells: CellRange| {
+            source.ranges_in(cells.space).iter().any(|range| range.overlap(&cells).is_some())
+        };
+        !behind.any(|source| cells.clone().any(|cells| touches(source, cells)))
     }
 }

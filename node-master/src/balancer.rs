@@ -6,7 +6,9 @@ use std::time::Duration;
 use worldmesh_shared::config::BalanceConfig;
 use worldmesh_shared::directory::Role;
 use worldmesh_shared::id::{LayoutVersion, ProcessId, SpaceId};
-use worldmesh_shared::layout::{Claim, Layout, Region, Remnant};
+use worldmesh_shared::layout::{Claim, Layout, Remnant};
+use worldmesh_shared::report::Bucket;
+use worldmesh_shared::table::Table;
 use worldmesh_shared::time::Time;
 use worldmesh_shared::world::World;
 
@@ -20,6 +22,9 @@ use crate::planner::{LoadMap, Partition, Patch, Plan, Terms};
 const MIN_REMNANT_AGE: Duration = Duration::from_secs(1);
 /// With this many undrained, load changes the layout no further.
 const MAX_REMNANTS: usize = 4096;
+
+/// What a space is taken to cost when it is placed, before it has any load to go by.
+const NEW_SPACE_LOAD: f32 = 0.001;
 
 /// Why the layout may need to change.
 pub enum Cause {
@@ -36,6 +41,8 @@ pub struct Balancer {
     config: BalanceConfig,
     /// Absent while there is no node.
     partition: Option<Partition>,
+    /// The open ones, in order of id.
+    spaces: Vec<SpaceId>,
     layout: Layout,
     remnants: Vec<(Remnant, Time)>,
     pacing: Pacing,
@@ -47,6 +54,7 @@ impl Balancer {
             world,
             config,
             partition: None,
+            spaces: Vec::new(),
             layout: Layout::default(),
             remnants: Vec::new(),
             pacing: Pacing::default(),
@@ -62,11 +70,7 @@ impl Balancer {
     }
 
     pub fn reconsider(&mut self, now: Time, cause: Cause, members: &Members, events: &mut Events) {
-        let mut nodes = members.ids(Role::Node, State::Up);
-        if nodes.is_empty() {
-            // Ground on a node that was to be drained is better than ground on none.
-            nodes = members.ids(Role::Node, State::Draining);
-        }
+        let nodes = working_nodes(members);
         let (margin, border_zone) = (self.world.margin, self.world.border_zone());
         let terms = Terms { nodes: &nodes, min_load: self.config.min_load, margin, border_zone };
         let (tick, load) = (self.world.rate().tick_at(now), self.load_map(members));
@@ -90,7 +94,7 @@ impl Balancer {
                 Some(partition.evacuated(&load, &terms, reason))
             }
             (Some(partition), _)
-                if partition.regions().any(|(_, _, node)| !nodes.contains(&node)) =>
+                if partition.regions().any(|region| !nodes.contains(&region.claim.node)) =>
             {
                 Some(partition.evacuated(&load, &terms, "its node is being drained".into()))
             }
@@ -111,28 +115,70 @@ impl Balancer {
     fn load_map(&self, members: &Members) -> LoadMap {
         let buckets = members.node_reports().flat_map(|(_, report)| &report.histogram);
         let usable = buckets.filter(|bucket| bucket.load > 0.0 && bucket.load.is_finite());
-        LoadMap(
-            usable.map(|bucket| Patch { rect: bucket.rect, load: bucket.load.into() }).collect(),
-        )
-        .within(self.world.bounds())
+        let patch = |bucket: &Bucket| {
+            let rect = bucket.rect.overlap(self.world.space(bucket.space).bounds)?;
+            self.spaces.binary_search(&bucket.space).ok().map(|_| Patch {
+                space: bucket.space,
+                rect,
+                load: bucket.load.into(),
+            })
+        };
+        LoadMap(usable.filter_map(patch).collect())
+    }
+
+    /// Spaces come and go at any pace, and that is no cause for the planner to rest.
+    pub fn set_spaces(&mut self, now: Time, spaces: Vec<SpaceId>, members: &Members) {
+        if std::mem::replace(&mut self.spaces, spaces) != self.spaces && self.partition.is_some() {
+            self.lay_out(now, members);
+        }
     }
 
     fn adopt(&mut self, now: Time, partition: Option<Partition>, members: &Members) {
+        self.pacing.note_change(now, std::mem::replace(&mut self.partition, partition));
+        self.lay_out(now, members);
+    }
+
+    fn lay_out(&mut self, now: Time, members: &Members) {
+        self.place_spaces(members);
         let version = LayoutVersion(self.layout.version.0 + 1);
-        let region =
-            |(id, rect, node)| Region { id, claim: Claim { space: SpaceId(0), rect, node } };
-        let regions = partition.iter().flat_map(Partition::regions).map(region).collect();
+        let regions = self.partition.iter().flat_map(Partition::regions).collect();
         let before = std::mem::replace(&mut self.layout, Layout { version, regions });
         for &claim in before.claims() {
             let is_lost_to =
                 |new: &Claim| new.node != claim.node && new.rect.overlap(claim.rect).is_some();
-            if self.layout.claims().any(is_lost_to) {
+            if self.layout.claims_in(claim.space).any(is_lost_to) {
                 self.remnants.retain(|(remnant, _)| remnant.claim != claim);
                 self.remnants.push((Remnant { claim, since: version }, now));
             }
         }
-        self.pacing.note_change(now, std::mem::replace(&mut self.partition, partition));
+        self.remnants
+            .retain(|(remnant, _)| self.spaces.binary_search(&remnant.claim.space).is_ok());
         self.forget_drained(now, members);
+    }
+
+    /// Gives each space that has no regions to the node with the least to do.
+    fn place_spaces(&mut self, members: &Members) {
+        let Some(partition) = &mut self.partition else { return };
+        partition.retain_spaces(|space| self.spaces.binary_search(&space).is_ok());
+        let load = |node| {
+            members
+                .node_reports()
+                .find(|&(id, _)| id == node)
+                .map_or(0.0, |(_, report)| report.load)
+        };
+        let mut loads: Table<_, _> =
+            working_nodes(members).into_iter().map(|node| (node, load(node))).collect();
+        for region in partition.regions() {
+            loads.entry(region.claim.node).and_modify(|load| *load += NEW_SPACE_LOAD);
+        }
+        for &space in &self.spaces {
+            if !partition.has_space(space)
+                && let Some((&node, load)) = loads.iter_mut().min_by(|a, b| a.1.total_cmp(b.1))
+            {
+                *load += NEW_SPACE_LOAD;
+                partition.add_space(space, self.world.space(space).bounds, node);
+            }
+        }
     }
 
     /// Drops the remnants of dead nodes, and of those that report no body outside their regions.
@@ -147,6 +193,12 @@ impl Balancer {
             !has_drained || now - *since < MIN_REMNANT_AGE
         });
     }
+}
+
+/// Ground on a node that was to be drained is better than ground on none.
+fn working_nodes(members: &Members) -> Vec<ProcessId> {
+    let up = members.ids(Role::Node, State::Up);
+    if up.is_empty() { members.ids(Role::Node, State::Draining) } else { up }
 }
 
 fn count(nodes: usize) -> String {

@@ -14,12 +14,13 @@ pub struct Sockets {
     pub admin: Listener,
 }
 
+/// The second connection to the store is for the admin endpoint.
 pub async fn serve(
     master: Master,
     clock: Clock,
     sockets: Sockets,
     (keys, secrets): (Keys, Secrets),
-    store: impl Store + Send + 'static,
+    [store, reader]: [impl Store + Send + 'static; 2],
     stop: impl Future<Output = ()>,
 ) -> Ending {
     let (itself, authority) = ((master.id, sockets.cluster.address), keys.authority_pem.clone());
@@ -39,7 +40,7 @@ pub async fn serve(
     });
 
     let admin = Arc::new(Admin::new(driver.caller(), secrets, authority, sockets.admin.address));
-    tokio::spawn(admin.clone().serve(sockets.admin.into_socket()));
+    tokio::spawn(admin.clone().serve(sockets.admin.into_socket(), Box::new(reader)));
 
     let perform = |master: &mut Master| {
         worker.submit(master.poll_store());

@@ -12,6 +12,7 @@ mod members;
 mod pacing;
 mod planner;
 mod shards;
+mod spaces;
 
 pub use driver::{Sockets, serve};
 pub use master::Master;

@@ -9,11 +9,12 @@ use worldmesh_shared::config::Config;
 use worldmesh_shared::directory::{Directory, Role};
 use worldmesh_shared::id::ProcessId;
 use worldmesh_shared::member::{Admission, HEARTBEAT_INTERVAL};
-use worldmesh_shared::message::{Message, QueryId, ToMaster, ToMember};
+use worldmesh_shared::message::{Message, Party, QueryId, ToMaster, ToMember, ToObjectServer};
 use worldmesh_shared::net::Application;
 use worldmesh_shared::process::{Core, CpuUse, Ending, Outbox};
 use worldmesh_shared::report::{Inspection, Listing, REPORT_INTERVAL, Report};
 use worldmesh_shared::shard::ShardMap;
+use worldmesh_shared::space::Wish;
 use worldmesh_shared::time::Time;
 use worldmesh_shared::world::World;
 use worldmesh_store::{Reply, Request, SavedCluster};
@@ -23,10 +24,14 @@ use crate::balancer::{Balancer, Cause};
 use crate::events::Events;
 use crate::members::{MAX_MEMBERS, Members};
 use crate::shards;
+use crate::spaces::Spaces;
 
 /// The clock is stored this often, and this far ahead, so that no tick number is used twice.
 const CLOCK_SAVE_INTERVAL: Duration = Duration::from_secs(5);
 const CLOCK_SAVE_LEAD: Duration = Duration::from_secs(15);
+
+/// The world opens with the first ticket, or when no process has joined for this long.
+const OPENING_DELAY: Duration = Duration::from_secs(5);
 
 /// What an object server or a node has said to an admin query.
 #[derive(Debug)]
@@ -41,6 +46,7 @@ pub struct Master {
     pub(crate) config: Config,
     pub(crate) members: Members,
     pub(crate) balancer: Balancer,
+    pub(crate) spaces: Spaces,
     pub(crate) events: Events,
     /// What the cluster has been told.
     pub(crate) directory: Directory,
@@ -48,8 +54,9 @@ pub struct Master {
     pub(crate) shards_since: u64,
     /// The directory in which a process last joined.
     pub(crate) joins_since: u64,
-    /// Until a player may have entered, shards and regions are dealt afresh at every join.
-    pub(crate) is_untouched: bool,
+    /// Until then, shards and regions are dealt afresh at every join.
+    pub(crate) is_open: bool,
+    last_join: Time,
     pub(crate) outbox: Outbox,
     pub(crate) last_query: QueryId,
     shards: ShardMap,
@@ -79,9 +86,13 @@ impl Master {
             (ProcessId(saved.last_id.0 + 1), ShardMap::default(), Members::default());
         shards.0.iter_mut().zip(saved.terms).for_each(|(tenure, term)| tenure.term = term);
         members.add(id, application, saved.time);
+        let (spaces, mut balancer) =
+            (Spaces::new(&world), Balancer::new(world.clone(), config.balance.clone()));
+        balancer.set_spaces(saved.time, spaces.ids(), &members);
         Self {
             id,
-            balancer: Balancer::new(world.clone(), config.balance.clone()),
+            balancer,
+            spaces,
             world,
             config,
             members,
@@ -89,7 +100,8 @@ impl Master {
             directory: Directory::default(),
             shards_since: 0,
             joins_since: 0,
-            is_untouched: true,
+            is_open: false,
+            last_join: saved.time,
             outbox: Outbox::new(),
             last_query: QueryId(0),
             shards,
@@ -109,7 +121,7 @@ impl Master {
         self.id
     }
 
-    pub(crate) fn cluster_time(&self, now: Time) -> Time {
+    pub fn cluster_time(&self, now: Time) -> Time {
         Time(self.clock_start.0 + now.0)
     }
 
@@ -122,7 +134,7 @@ impl Master {
             return Err(format!("a cluster has one master and at most {MAX_MEMBERS} processes"));
         }
         let (now, id) = (self.cluster_time(now), ProcessId(self.last_id.0 + 1));
-        self.last_id = id;
+        (self.last_id, self.last_join) = (id, now);
         self.members.add(id, application, now);
         self.record(
             now,
@@ -130,11 +142,11 @@ impl Master {
             format!("{} {id} has joined, with pid {}", application.role, application.pid),
         );
         let servers = self.members.ids(Role::ObjectServer, State::Up);
-        match (application.role, self.is_untouched) {
-            (Role::Node, true) => self.reconsider(now, Cause::Start),
-            (Role::Node, false) => self.reconsider(now, Cause::Joined(id)),
-            (Role::ObjectServer, true) => shards::deal_afresh(&mut self.shards, &servers),
-            (Role::ObjectServer, false) => shards::rehome_orphans(&mut self.shards, &servers),
+        match (application.role, self.is_open) {
+            (Role::Node, false) => self.reconsider(now, Cause::Start),
+            (Role::Node, true) => self.reconsider(now, Cause::Joined(id)),
+            (Role::ObjectServer, false) => shards::deal_afresh(&mut self.shards, &servers),
+            (Role::ObjectServer, true) => shards::rehome_orphans(&mut self.shards, &servers),
             (Role::Gateway | Role::NodeMaster, _) => {}
         }
         self.publish(now);
@@ -185,6 +197,9 @@ impl Master {
             layout: self.balancer.layout().clone(),
             remnants: self.balancer.remnants(),
             shards: self.shards.clone(),
+            is_open: self.is_open,
+            spaces: self.spaces.ids(),
+            last_space: self.spaces.last,
         };
         if next.last_id == self.directory.last_id
             && next.shards == self.directory.shards
@@ -222,6 +237,36 @@ impl Master {
         {
             self.outbox.push((peer.id, ToMember::Directory(self.directory.clone()).into()));
         }
+    }
+
+    fn seat(&mut self, now: Time, server: ProcessId, party: Party, wish: Wish, players: u32) {
+        let seated = self.spaces.seat(now, wish, players, &self.world);
+        if let Some((space, true)) = seated {
+            let template = self.world.space(space);
+            let why =
+                if template.is_instanced { "a party is on its way" } else { "the others are full" };
+            self.record(
+                now,
+                EventKind::Open,
+                format!("space {space} of `{}`: {why}", template.name),
+            );
+            self.balancer.set_spaces(now, self.spaces.ids(), &self.members);
+            self.publish(now);
+        }
+        let space = seated.map(|(space, _)| space);
+        self.outbox.push((server, ToObjectServer::Seated { party, space }.into()));
+    }
+
+    fn close_empty_spaces(&mut self, now: Time) {
+        for space in self.spaces.close_empty(now, &self.world) {
+            let name = self.world.space(space).name;
+            self.record(
+                now,
+                EventKind::Close,
+                format!("space {space} of `{name}`: no player is left"),
+            );
+        }
+        self.balancer.set_spaces(now, self.spaces.ids(), &self.members);
     }
 
     fn bury(&mut self, now: Time, id: ProcessId, kind: EventKind, what_happened: &str) {
@@ -272,10 +317,18 @@ impl Core for Master {
                 self.outbox.push((from, ToMember::Clock { sent, cluster: now }.into()));
             }
             ToMaster::Report(report) => {
-                self.is_untouched &=
-                    !matches!(report, Report::Gateway(gateway) if gateway.admitted > 0);
+                self.is_open |= matches!(report, Report::Gateway(gateway) if gateway.admitted > 0);
+                let attendance = if let Report::ObjectServer(report) = &report {
+                    Some(report.spaces.clone())
+                } else {
+                    None
+                };
                 self.members.note_report(from, report);
+                attendance
+                    .into_iter()
+                    .for_each(|newest| self.spaces.count(&newest, self.members.attendance()));
             }
+            ToMaster::Seat { party, wish, players } => self.seat(now, from, party, wish, players),
             ToMaster::Goodbye => {
                 self.bury(now, from, EventKind::Stop, "has stopped");
                 self.publish(now);
@@ -298,6 +351,8 @@ impl Core for Master {
             self.members.pardon_all(now);
         }
         self.bury_the_silent(now);
+        self.close_empty_spaces(now);
+        self.is_open |= now - self.last_join >= OPENING_DELAY && self.readiness().is_ok();
         self.balancer.forget_drained(now, &self.members);
         if now >= self.next_plan {
             self.next_plan = now + REPORT_INTERVAL;

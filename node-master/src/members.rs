@@ -5,7 +5,7 @@ use std::time::Duration;
 use worldmesh_shared::directory::{Peer, Role};
 use worldmesh_shared::id::ProcessId;
 use worldmesh_shared::net::Application;
-use worldmesh_shared::report::{NodeReport, Report};
+use worldmesh_shared::report::{Attendance, NodeReport, Report};
 use worldmesh_shared::table::Table;
 use worldmesh_shared::time::Time;
 
@@ -62,8 +62,10 @@ impl Member {
 #[derive(Default)]
 pub struct Members {
     all: Table<ProcessId, Member>,
-    /// Counted by all object servers, the dead too.
+    /// Counted by all processes, the dead too.
     pub handoffs: u64,
+    pub transactions: u64,
+    pub hook_failures: u64,
 }
 
 impl Members {
@@ -99,23 +101,14 @@ impl Members {
 
     pub fn note_report(&mut self, id: ProcessId, report: Report) {
         let Some(member) = self.all.get_mut(&id) else { return };
-        match (&report, &member.report) {
-            (Report::Gateway(now), before) => {
-                let before =
-                    if let Some(Report::Gateway(before)) = before { before.admitted } else { 0 };
-                member.offers.0 =
-                    member.offers.0.saturating_sub(now.admitted.saturating_sub(before));
-            }
-            (Report::ObjectServer(now), before) => {
-                let before = if let Some(Report::ObjectServer(before)) = before {
-                    before.handoffs
-                } else {
-                    0
-                };
-                self.handoffs += now.handoffs.saturating_sub(before);
-            }
-            (Report::Node(_), _) => {}
-        }
+        let (now, before) =
+            (counts(&report), member.report.as_ref().map(counts).unwrap_or_default());
+        let [admitted, handoffs, transactions, failures] =
+            std::array::from_fn(|index| now[index].saturating_sub(before[index]));
+        member.offers.0 = member.offers.0.saturating_sub(admitted);
+        self.handoffs += handoffs;
+        self.transactions += transactions;
+        self.hook_failures += failures;
         member.report = Some(report);
     }
 
@@ -149,9 +142,28 @@ impl Members {
         self.all().filter_map(|member| Some((member.id, member.node_report()?)))
     }
 
+    /// As each object server last reported it.
+    pub fn attendance(&self) -> impl Iterator<Item = &Attendance> {
+        self.all().flat_map(|member| match &member.report {
+            Some(Report::ObjectServer(report)) => report.spaces.as_slice(),
+            _ => &[],
+        })
+    }
+
     pub fn peers(&self) -> Vec<Peer> {
         self.living()
             .map(|m| Peer { id: m.id, role: m.role(), address: m.application.address })
             .collect()
+    }
+}
+
+/// The tickets admitted, handoffs, transactions and hook failures since the process started.
+fn counts(report: &Report) -> [u64; 4] {
+    match report {
+        Report::Gateway(report) => [report.admitted, 0, 0, 0],
+        Report::ObjectServer(report) => {
+            [0, report.handoffs, report.transactions, report.hook_failures]
+        }
+        Report::Node(report) => [0, 0, 0, report.hook_failures],
     }
 }

@@ -88,7 +88,7 @@ impl Pacing {
         let tidied = partition.tidied(&load, terms);
         if rested < SETTLE_REST {
             // One region for each node will do only once the crowd has gone, which is no wobble.
-            return tidied.filter(|plan| plan.partition.regions().count() <= terms.nodes.len());
+            return tidied.filter(|plan| plan.partition.chosen_regions() <= terms.nodes.len());
         }
         tidied.or_else(|| partition.rebalanced(&load, terms, SETTLE_IMBALANCE))
     }

@@ -29,6 +29,7 @@ fn sighting(id: u64, point: Point) -> Sighting {
         kind: KindId((id % 3) as u16),
         epoch: Epoch::default(),
         pose: Pose::at(point),
+        masks: Default::default(),
     }
 }
 
@@ -78,7 +79,7 @@ impl Bench {
             truth: Table::default(),
             publisher: Publisher::new(SIZE),
             subscribers: Subscribers::default(),
-            mirrors: [ALL, SOME].into_iter().map(|id| (id, Mirror::new(SIZE))).collect(),
+            mirrors: [ALL, SOME].into_iter().map(|id| (id, Mirror::for_hooks(SIZE, 0))).collect(),
             taken: Subscription::default(),
             cells: Set::default(),
             tick: Tick(0),
@@ -93,9 +94,13 @@ impl Bench {
     }
 
     fn subscribe(&mut self, subscriber: ProcessId, subscription: Subscription) {
-        let snapshot =
-            self.subscribers.subscribe(subscriber, subscription, &self.publisher, self.tick);
-        self.mirrors[&subscriber].apply_feed(NODE, &snapshot).unwrap();
+        let snapshot = self.subscribers.subscribe(
+            subscriber,
+            subscription,
+            (&self.publisher, &self.mirrors[&ALL]),
+            self.tick,
+        );
+        self.mirrors[&subscriber].apply_feed(NODE, &snapshot, None).unwrap();
     }
 
     fn place(&mut self, id: u64, point: Point) {
@@ -121,7 +126,7 @@ impl Bench {
             }
             Act::Narrow(id, radius) => {
                 if let Some((state, has_changed)) = self.truth.get_mut(&id) {
-                    (state.radii.watch, *has_changed) = (Some(radius), true);
+                    (state.stance.radii.watch, *has_changed) = (Some(radius), true);
                 }
             }
             Act::TakeRange(centre, radius) => {
@@ -145,7 +150,7 @@ impl Bench {
         self.mirrors.values_mut().for_each(|mirror| mirror.settle(self.tick));
         let diffs = self.publisher.flush();
         self.subscribers.publish(diffs, self.tick, |to, feed| {
-            _ = self.mirrors[&to].apply_feed(NODE, &feed).unwrap()
+            _ = self.mirrors[&to].apply_feed(NODE, &feed, None).unwrap()
         });
     }
 
@@ -174,8 +179,8 @@ impl Bench {
         for (&id, (watcher, has_changed)) in &mut self.truth {
             let widest = Range { enter: 10 + 5 * id as i32, leave: 12 + 7 * id as i32 };
             let (watch, range) = (
-                Watch { range: widest, kinds: vec![KindId(0), KindId(2)] },
-                widest.narrowed_to(watcher.radii.watch),
+                Watch { range: widest, includes: |_| true, is_watched: vec![true, false, true] },
+                widest.narrowed_to(watcher.stance.radii.watch),
             );
             let before = watcher.sight.clone();
             let is_seen = |marker: &&Sighting| {

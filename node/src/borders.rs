@@ -3,7 +3,7 @@
 
 use worldmesh_shared::aoi::{CellRange, Subscription};
 use worldmesh_shared::id::{LayoutVersion, ProcessId};
-use worldmesh_shared::layout::Claim;
+use worldmesh_shared::layout::{Claim, in_space};
 use worldmesh_shared::member::Context;
 use worldmesh_shared::message::ToNode;
 use worldmesh_shared::movement::Pose;
@@ -32,12 +32,15 @@ struct Neighbour {
 
 #[derive(Default)]
 pub struct Borders {
+    /// Both in order of space.
     regions: Vec<Claim>,
     remnants: Vec<Claim>,
     neighbours: Table<ProcessId, Neighbour>,
     serial: u64,
     /// The last layout for which the neighbours were told that this node is warm.
     announced: LayoutVersion,
+    /// The regions and remnants that this node had then.
+    warm_ground: [Vec<Claim>; 2],
     warm: Table<ProcessId, LayoutVersion>,
 }
 
@@ -49,6 +52,7 @@ impl Borders {
         self.regions = directory.layout.claims().filter(is_own).copied().collect();
         self.remnants =
             directory.remnants.iter().map(|r| &r.claim).filter(is_own).copied().collect();
+        self.remnants.sort_by_key(|claim| claim.space);
         self.neighbours.retain(|&node, _| !directory.is_dead(node));
         self.warm.retain(|&node, _| !directory.is_dead(node));
 
@@ -58,7 +62,7 @@ impl Borders {
             self.neighbours.keys().map(|&node| (node, Vec::new())).collect();
         for own in self.regions.iter().chain(&self.remnants) {
             let zone = cells(own, world.border_zone());
-            for other in directory.claims().filter(|claim| claim.node != cx.id) {
+            for other in directory.claims_in(own.space).filter(|claim| claim.node != cx.id) {
                 if zone.overlap(&cells(other, world.reach)).is_some() {
                     let ranges = wanted.entry(other.node).or_default();
                     if ranges.last() != Some(&zone) {
@@ -90,15 +94,16 @@ impl Borders {
     fn announce_if_warm(&mut self, cx: &mut Context) {
         let version = cx.directory.layout.version;
         if self.announced < version && self.neighbours.values().all(|n| n.awaited.is_none()) {
-            self.announced = version;
+            (self.announced, self.warm_ground) =
+                (version, [self.regions.clone(), self.remnants.clone()]);
             self.neighbours.retain(|_, neighbour| !neighbour.ranges.is_empty());
             self.neighbours.keys().for_each(|&node| cx.send(node, ToNode::Warm(version)));
         }
     }
 
-    /// Whether this node has ghosts for all its border zones in that layout.
-    pub fn has_warmed_to(&self, version: LayoutVersion) -> bool {
-        self.announced >= version
+    /// Whether this node has the ghosts that a body there would see.
+    pub fn is_warm_at(&self, pose: &Pose, world: &World) -> bool {
+        self.warm_ground.iter().any(|claims| covers(claims, pose, world.reach))
     }
 
     pub fn note_warm(&mut self, node: ProcessId, version: LayoutVersion) {
@@ -110,14 +115,12 @@ impl Borders {
     }
 
     pub fn standing(&self, pose: &Pose, world: &World) -> Standing {
-        let within = |claims: &[Claim], slack| {
-            claims.iter().any(|c| c.covers(pose.space, pose.point, slack))
-        };
+        let within = |claims, slack| covers(claims, pose, slack);
         if within(&self.regions, world.margin) {
             Standing::Home
         } else if within(&self.remnants, world.margin) {
             Standing::Migrating
-        } else if within(&self.regions, world.reach) || within(&self.remnants, world.reach) {
+        } else if within(&self.regions, world.leash) || within(&self.remnants, world.leash) {
             Standing::Crossed
         } else {
             Standing::OutOfReach
@@ -126,6 +129,12 @@ impl Borders {
 
     /// Whether subscribers would miss the body if this node's remnants were dropped.
     pub fn is_stray(&self, pose: &Pose, world: &World) -> bool {
-        !self.regions.iter().any(|claim| claim.covers(pose.space, pose.point, world.reach))
+        !covers(&self.regions, pose, world.reach)
     }
+}
+
+#[inline]
+fn covers(claims: &[Claim], pose: &Pose, slack: i32) -> bool {
+    let claims = in_space(claims, pose.space, |claim| claim.space);
+    claims.iter().any(|claim| claim.covers(pose.space, pose.point, slack))
 }

@@ -5,34 +5,54 @@
 //! no subscriber is ever without it. A frozen copy never thaws: a body resumes only by a new grant.
 
 use worldmesh_shared::aoi::Departure;
-use worldmesh_shared::body::{Checkpoint, FieldsError};
+use worldmesh_shared::body::Checkpoint;
 use worldmesh_shared::directory::Directory;
+use worldmesh_shared::fields::FieldsError;
 use worldmesh_shared::game::Game;
 use worldmesh_shared::id::{EntityId, Epoch, ProcessId};
 use worldmesh_shared::member::Context;
-use worldmesh_shared::message::{Destination, Lease, ToNode, ToObjectServer};
+use worldmesh_shared::message::{Destination, Lease, Loss, ToNode, ToObjectServer};
 use worldmesh_shared::movement::Pose;
 
 use crate::borders::Standing;
 use crate::held::Held;
+use crate::letters::return_letters;
 use crate::node::Node;
+use crate::tick::Convoys;
 
 pub struct Frozen {
     pub epoch: Epoch,
     pub pose: Pose,
-    pub is_player: bool,
+    pub is_durable: bool,
     to: Destination,
 }
 
+impl Frozen {
+    pub fn next_node(&self) -> Option<ProcessId> {
+        if let Destination::Node(node) = self.to { Some(node) } else { None }
+    }
+}
+
 impl<G: Game> Node<G> {
-    /// Starts a handoff for each body that is away from home and may go.
-    pub(crate) fn hand_over(&mut self, cx: &mut Context, away: Vec<(EntityId, Standing)>) {
+    /// Starts a handoff for each body that is away from home and may go, and for its passengers.
+    pub(crate) fn hand_over(
+        &mut self,
+        cx: &mut Context,
+        away: &[(EntityId, Standing)],
+        convoys: &Convoys,
+    ) {
         let per_second = self.setup.config.balance.migrations_per_second as f32;
         let per_tick = per_second / f32::from(self.setup.world.rate().hz);
         self.migration_credit = self.migration_credit.fract() + per_tick;
-        for (id, standing) in away {
-            let (pose, layout) = (self.bodies[&id].state.pose, &cx.directory.layout);
-            let Some(target) = layout.node_at(pose.space, pose.point) else { continue };
+        for &(id, standing) in away {
+            let Some(pose) = self.bodies.get(&id).map(|held| held.state.pose) else { continue };
+            let layout = &cx.directory.layout;
+            let Some(target) = layout.node_at(pose.space, pose.point) else {
+                if cx.directory.is_closed(pose.space) {
+                    self.evict(cx, id);
+                }
+                continue;
+            };
             let is_warm = self.borders.is_warm(target, layout.version);
             match standing {
                 Standing::OutOfReach => {}
@@ -42,29 +62,67 @@ impl<G: Game> Node<G> {
                 }
                 _ => continue,
             }
-            self.release(cx, id, Destination::Node(target));
+            let passengers = convoys.get(&id).map_or(&[][..], Vec::as_slice);
+            for &member in passengers.iter().chain([&id]) {
+                if let Some(held) = self.bodies.get_mut(&member) {
+                    held.state.convoy = if member == id { passengers.into() } else { vec![id] };
+                }
+                self.release(cx, member, Destination::Node(target));
+            }
         }
+    }
+
+    /// The body's space has closed. A player is there only if it was on its way in at the time.
+    fn evict(&mut self, cx: &mut Context, id: EntityId) {
+        let state = &mut self.bodies[&id].state;
+        if state.steering.is_none() {
+            return self.release(cx, id, Destination::Nowhere);
+        }
+        let (space, point) = state.lasting_place();
+        self.setup.world.relocate(state, space, point);
+        let node = cx.directory.layout.node_at(space, state.pose.point).unwrap_or(cx.id);
+        self.release(cx, id, Destination::Node(node));
     }
 
     /// Stops simulating the body, and gives it to its object server.
     pub(crate) fn release(&mut self, cx: &mut Context, id: EntityId, to: Destination) {
-        let Some(held) = self.bodies.swap_remove(&id) else { return };
-        let (lease, is_player) = (held.lease(), held.state.steering.is_some());
-        if !is_player && !matches!(to, Destination::Node(_)) {
-            cx.send_to_owner(id, ToObjectServer::Dropped { lease, fault: None });
-            return self.publisher.remove(id, Departure::Despawned, false);
+        let Some(held) = self.bodies.get_mut(&id) else { return };
+        let (lease, is_durable) = (held.lease(), held.is_durable(&self.setup.world));
+        let lives_on = is_durable || matches!(to, Destination::Node(_));
+        if !lives_on || matches!(to, Destination::Record | Destination::Nowhere) {
+            return_letters(cx, lease, held.state.mailbox.take_all());
         }
-        match held.checkpoint() {
-            Ok(body) => {
-                self.frozen
-                    .insert(id, Frozen { epoch: held.epoch, pose: held.state.pose, is_player, to });
-                cx.send_to_owner(id, ToObjectServer::Release { epoch: held.epoch, body, to });
+        let body = (lives_on || held.state.mailbox.needs_checkpoint()).then(|| held.checkpoint());
+        let (epoch, pose, tick) = (held.epoch, held.state.pose, held.state.tick);
+        match body {
+            Some(Err(error)) => return self.give_up(cx, id, &error),
+            Some(Ok(body)) if lives_on => {
+                self.frozen.insert(id, Frozen { epoch, pose, is_durable, to });
+                cx.send_to_owner(id, ToObjectServer::Release { epoch, body, to });
             }
-            Err(error) => {
-                report_fault(cx, lease, &error);
-                self.publisher.remove(id, Departure::Despawned, false);
+            last_words => {
+                if let Some(Ok(body)) = last_words {
+                    cx.send_to_owner(id, ToObjectServer::Checkpoint { epoch, body });
+                }
+                let why =
+                    if to == Destination::Nowhere { Loss::Despawned } else { Loss::Abandoned };
+                cx.send_to_owner(id, ToObjectServer::Dropped { lease, tick, why });
             }
         }
+        self.bodies.swap_remove(&id);
+        if !lives_on || to == Destination::Nowhere {
+            self.publisher.remove(id, Departure::Despawned, false);
+        }
+    }
+
+    /// Drops a body whose fields cannot travel. Its record keeps the last good checkpoint.
+    pub(crate) fn give_up(&mut self, cx: &mut Context, id: EntityId, error: &FieldsError) {
+        let Some(mut held) = self.bodies.swap_remove(&id) else { return };
+        tracing::error!(entity = %id, %error, "dropped a body");
+        let (lease, tick, why) = (held.lease(), held.state.tick, Loss::Fault(error.to_string()));
+        return_letters(cx, lease, held.state.mailbox.take_all());
+        cx.send_to_owner(id, ToObjectServer::Dropped { lease, tick, why });
+        self.publisher.remove(id, Departure::Despawned, false);
     }
 
     /// Ends a handoff: forgets the frozen copy, unless the body has come back since.
@@ -82,23 +140,25 @@ impl<G: Game> Node<G> {
         body: Checkpoint,
         from: Option<(ProcessId, Epoch)>,
     ) {
-        let entity = body.state.id;
-        let fields = match body.fields.decode() {
-            _ if epoch.term < cx.directory.shards.tenure_of(entity).term => return,
-            Ok(fields) => fields,
-            Err(error) => {
-                if let Some((node, epoch)) = from {
-                    cx.send(node, ToNode::Retired(Lease { entity, epoch }));
-                }
-                return report_fault(cx, Lease { entity, epoch }, &error);
-            }
-        };
-        let held = Held::new(body.state, fields, epoch);
-        if self.setup.world.is_marker(held.state.kind) {
-            self.publisher.adopt(held.sighting());
+        let (entity, world) = (body.state.id, &self.setup.world);
+        if epoch.term < cx.directory.shards.tenure_of(entity).term {
+            return;
         }
+        let behaviour = self.setup.make(body.state.kind);
+        let mut held = Held::new(body.state, behaviour, epoch);
+        let mut outcome = held.behaviour.load(&body.fields);
+        if outcome.is_ok() && held.is_shown(world) {
+            self.publisher.adopt(held.sighting());
+            outcome = held.publish_fields(&mut self.publisher, world);
+        }
+        self.in_convoy.extend((!held.state.convoy.is_empty()).then_some(entity));
         self.frozen.swap_remove(&entity);
         self.bodies.insert(entity, held);
+        if let Err(error) = outcome {
+            from.into_iter()
+                .for_each(|(node, epoch)| cx.send(node, ToNode::Retired(Lease { entity, epoch })));
+            return self.give_up(cx, entity, &error);
+        }
         let waiting = from.filter(|&(node, _)| node != cx.id);
         self.taken.extend(waiting.map(|(node, epoch)| (node, Lease { entity, epoch })));
         if self.stopping {
@@ -109,24 +169,20 @@ impl<G: Game> Node<G> {
     /// Drops the bodies whose object server has died, since their leases died with it, and the
     /// frozen copies that a dead node will never take.
     pub(crate) fn drop_lapsed(&mut self, directory: &Directory, before: &Directory) {
-        let has_lapsed = |id| directory.shards.deposed(&before.shards, id);
-        for (id, _) in self.bodies.extract_if(.., |&id, _| has_lapsed(id)) {
+        let has_lapsed = |id, epoch: Epoch| {
+            directory.shards.deposed(&before.shards, id)
+                && epoch.term < directory.shards.tenure_of(id).term
+        };
+        for (id, _) in self.bodies.extract_if(.., |&id, held| has_lapsed(id, held.epoch)) {
             self.publisher.remove(id, Departure::Despawned, false);
         }
-        let is_stranded = |to| matches!(to, Destination::Node(node) if directory.is_dead(node));
-        for (id, _) in
-            self.frozen.extract_if(.., |&id, frozen| has_lapsed(id) || is_stranded(frozen.to))
+        let is_stranded =
+            |frozen: &Frozen| frozen.next_node().is_some_and(|node| directory.is_dead(node));
+        for (id, _) in self
+            .frozen
+            .extract_if(.., |&id, frozen| has_lapsed(id, frozen.epoch) || is_stranded(frozen))
         {
             self.publisher.remove(id, Departure::Despawned, true);
         }
     }
-}
-
-/// Gives up a body whose fields cannot travel. Its record keeps the last good checkpoint.
-pub fn report_fault(cx: &mut Context, lease: Lease, error: &FieldsError) {
-    tracing::error!(entity = %lease.entity, %error, "dropped a body");
-    cx.send_to_owner(
-        lease.entity,
-        ToObjectServer::Dropped { lease, fault: Some(error.to_string()) },
-    );
 }

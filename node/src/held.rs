@@ -1,50 +1,53 @@
-//! One body on its node, and one tick of its life.
+//! One body on its node.
 
 use std::collections::VecDeque;
 
-use worldmesh_shared::aoi::{Mirror, Sighting};
-use worldmesh_shared::body::{BodyState, Checkpoint, Fields, FieldsError};
-use worldmesh_shared::game::{Body, Effects, Game, Setup, Turn};
+use worldmesh_shared::aoi::Sighting;
+use worldmesh_shared::body::{BodyState, Checkpoint, Life};
+use worldmesh_shared::fields::{FieldMap, FieldsError, pack};
+use worldmesh_shared::game::{Behaviour, Game};
 use worldmesh_shared::id::Epoch;
-use worldmesh_shared::input::{Input, MAX_INPUTS_PER_TICK, MAX_PENDING_INPUTS};
+use worldmesh_shared::input::{Input, MAX_PENDING_INPUTS};
 use worldmesh_shared::message::{InputWindow, Lease};
+use worldmesh_shared::world::World;
 
-use crate::sight::Look;
+use crate::publisher::Publisher;
 
-/// A player whose inputs were held up may make good this many. No client gets further ahead of time.
-const MAX_INPUT_CREDIT: u32 = 10;
-
-pub struct Held<F> {
+pub struct Held<G: Game> {
     pub state: BodyState,
-    pub fields: F,
+    pub behaviour: Box<dyn Behaviour<G>>,
     pub epoch: Epoch,
     /// What its last tick cost, in about nanoseconds.
     pub work: u32,
     /// It has yet to run on this node.
     pub is_newcomer: bool,
+    /// It leaves the world at the end of its next tick.
+    pub is_recalled: bool,
+    /// It has teleported in the node's last tick.
+    pub has_teleported: bool,
+    pub changed_since_look: bool,
+    /// A bit for each field whose change subscribers have yet to be told, and the same for its
+    /// own client.
+    pub unpublished: u64,
+    pub untold: u64,
     /// The inputs that follow the last one applied.
-    inputs: VecDeque<Input>,
-    changed_since_look: bool,
+    pub inputs: VecDeque<Input>,
 }
 
-/// What all bodies share during a tick.
-pub struct Stage<'a, G: Game> {
-    pub setup: &'a Setup<G>,
-    pub mirror: &'a Mirror,
-    pub look: &'a mut Look,
-    pub effects: Effects<G::Fields>,
-}
-
-impl<F: serde::Serialize> Held<F> {
-    pub fn new(state: BodyState, fields: F, epoch: Epoch) -> Self {
+impl<G: Game> Held<G> {
+    pub fn new(state: BodyState, behaviour: Box<dyn Behaviour<G>>, epoch: Epoch) -> Self {
         Self {
             state,
-            fields,
+            behaviour,
             epoch,
             work: 0,
             is_newcomer: true,
-            inputs: VecDeque::new(),
+            is_recalled: false,
+            has_teleported: false,
             changed_since_look: true,
+            unpublished: u64::MAX,
+            untold: u64::MAX,
+            inputs: VecDeque::new(),
         }
     }
 
@@ -52,22 +55,57 @@ impl<F: serde::Serialize> Held<F> {
         Lease { entity: self.state.id, epoch: self.epoch }
     }
 
+    #[inline]
     pub fn sighting(&self) -> Sighting {
-        Sighting {
-            id: self.state.id,
-            kind: self.state.kind,
-            epoch: self.epoch,
-            pose: self.state.pose,
-        }
+        self.state.sighting(self.epoch)
     }
 
-    pub fn checkpoint(&self) -> Result<Checkpoint, FieldsError> {
-        Ok(Checkpoint { state: self.state.clone(), fields: Fields::encode(&self.fields)? })
+    /// Whether others can know of it.
+    #[inline]
+    pub fn is_shown(&self, world: &World) -> bool {
+        self.state.life == Life::Alive && world.kind(self.state.kind).is_marker
+    }
+
+    /// Whether the store keeps it.
+    #[inline]
+    pub fn is_durable(&self, world: &World) -> bool {
+        self.state.steering.is_some() || world.kind(self.state.kind).is_durable
+    }
+
+    pub fn peek(&self) -> Result<Checkpoint, FieldsError> {
+        Ok(Checkpoint {
+            state: self.state.clone(),
+            fields: FieldMap::encode(self.behaviour.fields())?,
+        })
+    }
+
+    /// A checkpoint for its object server, which takes the outbox with it.
+    pub fn checkpoint(&mut self) -> Result<Checkpoint, FieldsError> {
+        let checkpoint = self.peek()?;
+        self.state.mailbox.outbox.clear();
+        self.state.mailbox.read.clear();
+        Ok(checkpoint)
+    }
+
+    /// Gives the public fields that have changed to a publisher in which it has just been placed.
+    #[inline]
+    pub fn publish_fields(
+        &mut self,
+        publisher: &mut Publisher,
+        world: &World,
+    ) -> Result<(), FieldsError> {
+        let changed =
+            std::mem::take(&mut self.unpublished) & world.kind(self.state.kind).public_fields;
+        if changed != 0 {
+            publisher.show_fields(self.state.id, &pack(self.behaviour.fields(), changed)?);
+        }
+        Ok(())
     }
 
     /// Queues the inputs that come next. The gateway repeats each until it sees it applied.
     pub fn offer(&mut self, window: InputWindow) {
-        let Some(steering) = &mut self.state.steering else { return };
+        let is_current = window.incarnation >= self.state.incarnation;
+        let Some(steering) = self.state.steering.as_mut().filter(|_| is_current) else { return };
         // A restored body has lost what it applied after its checkpoint, and goes on from here.
         if self.inputs.is_empty() {
             steering.inputs.last = steering.inputs.last.max(window.first.saturating_sub(1));
@@ -77,84 +115,5 @@ impl<F: serde::Serialize> Held<F> {
             let room = MAX_PENDING_INPUTS - self.inputs.len();
             self.inputs.extend(window.inputs.into_iter().skip(known as usize).take(room));
         }
-    }
-
-    pub fn forget_inputs(&mut self) {
-        self.inputs.clear();
-    }
-
-    /// Simulates the tick after its last. It stops short if a hook despawns the body.
-    pub fn simulate<G: Game<Fields = F>>(&mut self, stage: &mut Stage<'_, G>) {
-        self.state.tick = self.state.tick + 1;
-        let before = (self.state.pose.point, self.state.radii);
-        self.look(stage);
-        self.run_timers(stage);
-        self.apply_inputs(stage);
-        self.call(stage, G::tick);
-        if self.state.steering.is_none() {
-            stage.setup.world.movement.advance(&mut self.state.pose);
-        }
-        if let Some(to) = stage.effects.teleport.take() {
-            stage.setup.world.movement.teleport(&mut self.state.pose, to);
-        }
-        self.changed_since_look = (self.state.pose.point, self.state.radii) != before;
-    }
-
-    fn call<G: Game<Fields = F>, T>(
-        &mut self,
-        stage: &mut Stage<'_, G>,
-        hook: impl FnOnce(&G, &mut Body<'_, G>) -> T,
-    ) -> Option<T> {
-        let Stage { setup, mirror, effects, .. } = stage;
-        let turn =
-            Turn { setup, mirror, state: &mut self.state, fields: &mut self.fields, effects };
-        (!turn.effects.despawn).then(|| hook(&setup.game, &mut turn.into()))
-    }
-
-    fn look<G: Game<Fields = F>>(&mut self, stage: &mut Stage<'_, G>) {
-        let kind = stage.setup.world.rules.get(self.state.kind);
-        let Some(watch) = kind.and_then(|kind| kind.watch.as_ref()) else { return };
-        let work = stage.look.take(&mut self.state, self.changed_since_look, watch, stage.mirror);
-        stage.effects.work = stage.effects.work.saturating_add(work);
-        for index in 0..stage.look.left.len() {
-            let other = stage.look.left[index];
-            self.call(stage, |game, body| game.leave(body, other));
-        }
-        for index in 0..stage.look.entered.len() {
-            let other = (&stage.look.entered[index]).into();
-            self.call(stage, |game, body| game.enter(body, other));
-        }
-    }
-
-    fn run_timers<G: Game<Fields = F>>(&mut self, stage: &mut Stage<'_, G>) {
-        let timers = &mut self.state.timers;
-        timers.iter_mut().for_each(|timer| timer.ticks_left = timer.ticks_left.saturating_sub(1));
-        while let Some(due) = self.state.timers.iter().position(|timer| timer.ticks_left == 0) {
-            let tag = self.state.timers.remove(due).tag;
-            self.call(stage, |game, body| game.timer(body, tag));
-        }
-    }
-
-    fn apply_inputs<G: Game<Fields = F>>(&mut self, stage: &mut Stage<'_, G>) {
-        let Some(mut steering) = self.state.steering else { return };
-        let movement = &stage.setup.world.movement;
-        steering.credit = (steering.credit + 1).min(MAX_INPUT_CREDIT);
-        self.state.pose.velocity = [0, 0];
-        for _ in 0..steering.credit.min(MAX_INPUTS_PER_TICK) {
-            let Some(input) = self.inputs.pop_front_if(|_| stage.effects.teleport.is_none()) else {
-                break;
-            };
-            steering.credit -= 1;
-            steering.inputs.record(steering.inputs.last.wrapping_add(1), input);
-            match input {
-                Input::Teleport(to) => stage.effects.teleport = Some(to),
-                Input::Step(step) => {
-                    let velocity = self.call(stage, |game, body| game.step(body, step));
-                    movement.steer(&mut self.state.pose, velocity.unwrap_or_default());
-                    movement.advance(&mut self.state.pose);
-                }
-            }
-        }
-        self.state.steering = Some(steering);
     }
 }

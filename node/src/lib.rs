@@ -3,16 +3,20 @@
 //! It knows nothing of clients' connections or of the store. It has no effects but messages, so the
 //! shared driver runs it as it is.
 
+mod aftermath;
 #[cfg(test)]
 mod aoi_tests;
 mod borders;
+mod carrying;
 mod handoff;
 mod held;
+mod letters;
 mod load;
 mod node;
 mod publisher;
 mod sight;
 mod subscribers;
 mod tick;
+mod turn;
 
 pub use node::Node;

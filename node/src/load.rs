@@ -117,7 +117,8 @@ pub fn shares(weights: &[Weight], cx: &Context, load: f32) -> Vec<RegionShare> {
         regions.map(|r| (r.claim, RegionShare { region: r.id, bodies: 0, load: 0.0 })).collect();
     let price = load / work_of(weights).max(1) as f32;
     for &Weight { space, point, work } in weights {
-        let in_space = shares.iter_mut().filter(|(claim, _)| claim.space == space);
+        let first = shares.partition_point(|(claim, _)| claim.space < space);
+        let in_space = shares[first..].iter_mut().take_while(|(claim, _)| claim.space == space);
         if let Some((_, share)) =
             in_space.min_by_key(|(claim, _)| claim.rect.clamp(point).distance_squared(point))
         {

@@ -7,7 +7,8 @@ use std::time::Duration;
 use worldmesh_shared::aoi::{Departure, Feed, Mirror};
 use worldmesh_shared::body::BodyState;
 use worldmesh_shared::directory::Directory;
-use worldmesh_shared::game::{Game, Setup};
+use worldmesh_shared::fields::AnyFields;
+use worldmesh_shared::game::{Game, Guard, Setup};
 use worldmesh_shared::id::{EntityId, ProcessId, Session};
 use worldmesh_shared::member::{Context, Duty};
 use worldmesh_shared::message::{Destination, InputWindow, Lease, QueryId, ToMaster, ToNode};
@@ -30,10 +31,15 @@ pub struct Node<G: Game> {
     pub(crate) setup: Arc<Setup<G>>,
     /// The last tick run.
     pub(crate) tick: Tick,
-    pub(crate) bodies: Table<EntityId, Held<G::Fields>>,
+    pub(crate) bodies: Table<EntityId, Held<G>>,
     pub(crate) frozen: Table<EntityId, Frozen>,
     /// Bodies granted since the last tick, with the nodes that wait to hear of it.
     pub(crate) taken: Vec<(ProcessId, Lease)>,
+    /// Bodies that wait for others that were handed over with them.
+    pub(crate) in_convoy: Vec<EntityId>,
+    /// The object servers that take no mail for now.
+    pub(crate) congested: Vec<ProcessId>,
+    pub(crate) guard: Guard,
     /// The world as of the last tick: this node's own bodies and its ghosts alike.
     pub(crate) mirror: Mirror,
     pub(crate) waiting_feeds: Vec<(ProcessId, Feed)>,
@@ -57,7 +63,10 @@ impl<G: Game> Node<G> {
             bodies: Table::default(),
             frozen: Table::default(),
             taken: Vec::new(),
-            mirror: Mirror::new(world.cell_size),
+            in_convoy: Vec::new(),
+            congested: Vec::new(),
+            guard: Guard::default(),
+            mirror: Mirror::for_hooks(world.cell_size, world.rewind_ticks as usize),
             waiting_feeds: Vec::new(),
             publisher: Publisher::new(world.cell_size),
             subscribers: Subscribers::default(),
@@ -74,8 +83,12 @@ impl<G: Game> Node<G> {
     }
 
     /// The bodies being simulated here, for checkers.
-    pub fn bodies(&self) -> impl Iterator<Item = (&BodyState, &G::Fields)> {
-        self.bodies.values().map(|held| (&held.state, &held.fields))
+    pub fn bodies(&self) -> impl Iterator<Item = (&BodyState, &dyn AnyFields)> {
+        self.bodies.values().map(|held| (&held.state, held.behaviour.fields()))
+    }
+
+    pub fn guard(&self) -> &Guard {
+        &self.guard
     }
 
     /// The bodies that wait for a handoff to end, for checkers.
@@ -88,7 +101,7 @@ impl<G: Game> Node<G> {
         Duration::from_nanos(self.work.total())
     }
 
-    pub(crate) fn held_under(&mut self, lease: Lease) -> Option<&mut Held<G::Fields>> {
+    pub(crate) fn held_under(&mut self, lease: Lease) -> Option<&mut Held<G>> {
         self.bodies.get_mut(&lease.entity).filter(|held| held.epoch == lease.epoch)
     }
 
@@ -104,7 +117,7 @@ impl<G: Game> Node<G> {
 
     fn inspect(&mut self, cx: &mut Context, query: QueryId, mut inspection: Inspection) {
         let held = self.bodies.get(&inspection.entity.id);
-        inspection.body = held.and_then(|held| held.checkpoint().ok()).or(inspection.body);
+        inspection.body = held.and_then(|held| held.peek().ok()).or(inspection.body);
         cx.send(cx.master, ToMaster::Inspected { query, found: Ok(Some(inspection)) });
     }
 }
@@ -115,8 +128,12 @@ impl<G: Game> Duty for Node<G> {
     fn handle_message(&mut self, cx: &mut Context, from: ProcessId, message: ToNode) {
         match message {
             ToNode::Subscribe(subscription) => {
-                let snapshot =
-                    self.subscribers.subscribe(from, subscription, &self.publisher, self.tick);
+                let snapshot = self.subscribers.subscribe(
+                    from,
+                    subscription,
+                    (&self.publisher, &self.mirror),
+                    self.tick,
+                );
                 cx.send(from, snapshot);
             }
             ToNode::Warm(version) => self.borders.note_warm(from, version),
@@ -127,14 +144,18 @@ impl<G: Game> Duty for Node<G> {
             ToNode::Taken(lease) => self.let_go(lease, Departure::OutOfRange),
             ToNode::Retired(lease) => self.let_go(lease, Departure::Despawned),
             ToNode::Recall(lease) => {
-                if self.held_under(lease).is_some() {
-                    self.release(cx, lease.entity, Destination::Record);
-                }
+                self.held_under(lease).into_iter().for_each(|held| held.is_recalled = true)
+            }
+            ToNode::Deliver(deliveries) => self.deliver(cx, from, deliveries),
+            ToNode::Congested(is_congested) => {
+                self.congested.retain(|&server| server != from && !cx.directory.is_dead(server));
+                self.congested.extend(is_congested.then_some(from));
             }
             ToNode::Resteer { lease, session } => {
                 if let Some(held) = self.held_under(lease) {
                     held.state.steer_by(session);
-                    held.forget_inputs();
+                    held.inputs.clear();
+                    held.untold = u64::MAX;
                 }
             }
             ToNode::Inspect { query, inspection } => self.inspect(cx, query, inspection),
@@ -206,10 +227,11 @@ impl<G: Game> Duty for Node<G> {
             tick_cpu_p99_us,
             late_feeds: self.late_feeds,
             skipped_ticks: self.skipped_ticks,
+            hook_failures: self.guard.poll_failures(),
         })
     }
 
     fn has_saved(&self) -> bool {
-        self.taken.is_empty() && self.frozen.values().all(|frozen| !frozen.is_player)
+        self.taken.is_empty() && self.frozen.values().all(|frozen| !frozen.is_durable)
     }
 }

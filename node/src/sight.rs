@@ -20,7 +20,7 @@ pub struct Look {
 
 impl Look {
     /// Brings the watcher's sight up to date with the mirror, and returns the work done. A watcher
-    /// whose place and radius are as at its last look need only look if a cell around it was touched.
+    /// whose place, radius and masks are as at its last look need only look if a cell around it was touched.
     pub fn take(
         &mut self,
         watcher: &mut BodyState,
@@ -31,7 +31,7 @@ impl Look {
         self.entered.clear();
         self.left.clear();
         let (space, centre) = (watcher.pose.space, watcher.pose.point);
-        let range = watch.range.narrowed_to(watcher.radii.watch);
+        let range = watch.range.narrowed_to(watcher.stance.radii.watch);
         let (enter_limit, leave_radius) = (squared(range.enter), range.leave);
         if !has_changed && !mirror.grid().touched_around(space, centre, leave_radius) {
             return 0;
@@ -41,12 +41,13 @@ impl Look {
         self.still_seen.resize(watcher.sight.len(), false);
         let work = mirror.grid().scan(
             (space, centre, leave_radius),
-            |kind| watch.kinds.contains(&kind),
+            |kind| watch.is_watched[usize::from(kind.0)],
             &mut self.found,
         );
         for &(distance, slot) in &self.found {
             let other = &mirror.at(slot).sighting;
             match watcher.sight.binary_search(&other.id) {
+                _ if !watcher.stance.masks.sees(&other.masks) => {}
                 Ok(index) => self.still_seen[index] = true,
                 Err(_) if distance <= enter_limit && other.id != watcher.id => {
                     self.entered.push(*other)

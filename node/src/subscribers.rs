@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use worldmesh_shared::aoi::{Cell, CellDiff, CellRange, Feed, Removal, Sighting, Subscription};
+use worldmesh_shared::aoi::{
+    Cell, CellDiff, CellRange, Feed, Mirror, Removal, Sighting, Subscription,
+};
 use worldmesh_shared::id::ProcessId;
 use worldmesh_shared::table::{Set, Table};
 use worldmesh_shared::time::Tick;
@@ -35,7 +37,7 @@ impl Subscribers {
         &mut self,
         subscriber: ProcessId,
         subscription: Subscription,
-        publisher: &Publisher,
+        (publisher, mirror): (&Publisher, &Mirror),
         tick: Tick,
     ) -> Feed {
         let Subscription { serial, ranges, add, remove } = subscription;
@@ -49,7 +51,7 @@ impl Subscribers {
         interest.cells.extend(add);
         remove.iter().for_each(|cell| _ = interest.cells.swap_remove(cell));
 
-        let mut feed = Feed { tick, answers: Some(serial), diffs: Vec::new() };
+        let mut feed = Feed { tick, answers: Some(serial), ..Feed::default() };
         for (cell, took) in affected.into_iter().zip(before) {
             let (bodies, mut diff) = (publisher.published_in(cell), CellDiff::new(cell));
             match (took, interest.takes(cell)) {
@@ -64,6 +66,12 @@ impl Subscribers {
                     }))
                 }
                 _ => {}
+            }
+            diff.fields.extend(diff.added.iter().filter_map(|body| publisher.fields_of(body.id)));
+            if !interest.ranges.is_empty() {
+                feed.trails.extend(
+                    diff.added.iter().map(|body| (body.id, mirror.trail_of(body.id).into())),
+                );
             }
             if !diff.added.is_empty() || !diff.removed.is_empty() {
                 diff.encode_to(&mut feed.diffs);
@@ -82,7 +90,7 @@ impl Subscribers {
         self.spans.clear();
         self.spans.resize(diffs.len(), None);
         for (&subscriber, interest) in &self.interests {
-            let mut feed = Feed { tick, answers: None, diffs: Vec::new() };
+            let mut feed = Feed { tick, ..Feed::default() };
             let copy = |index: usize| {
                 let span = self.spans[index].get_or_insert_with(|| {
                     let start = self.encoded.len();

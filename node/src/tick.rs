@@ -3,191 +3,212 @@
 //! The mirror changes only before and after the bodies run. So every hook reads the world as of the
 //! tick before, whichever node holds what it reads, and in whatever order bodies run.
 
-use std::time::Duration;
-
-use worldmesh_shared::aoi::Departure;
-use worldmesh_shared::body::BodyState;
-use worldmesh_shared::game::{Effects, Game, Spawn};
-use worldmesh_shared::id::{EntityId, Epoch, ProcessId, scramble};
+use worldmesh_shared::game::{Effects, Game};
+use worldmesh_shared::id::{EntityId, Epoch};
 use worldmesh_shared::member::Context;
-use worldmesh_shared::message::{Destination, OwnBody, ToGateway, ToNode, ToObjectServer};
-use worldmesh_shared::movement::Pose;
+use worldmesh_shared::message::{Destination, ToGateway, ToNode, ToObjectServer};
 use worldmesh_shared::table::Table;
 use worldmesh_shared::time::Tick;
 
+use crate::aftermath::Aftermath;
 use crate::borders::Standing;
-use crate::held::{Held, Stage};
+use crate::carrying::Ride;
+use crate::held::Held;
 use crate::load::{BODY_WORK, GHOST_WORK, TICK_WORK, Work};
 use crate::node::Node;
+use crate::turn::Stage;
 
 /// A body that is behind, after a handoff or a stall, runs at most this many ticks at once. The
 /// rest are skipped and counted, so that an overloaded node does not fall ever further behind.
 const MAX_CATCH_UP_TICKS: u64 = 10;
 /// A login or a teleport can land just after the layout has changed. The body waits this long for
-/// the node's ghosts, and then catches up.
-const MAX_COLD_TICKS: u64 = 2;
+/// the node's ghosts, or for the rest of its convoy, and then catches up.
+const MAX_WAIT_TICKS: u64 = 2;
 /// Beyond it, spawns are refused. Bodies that are handed over are always taken.
 const MAX_BODIES: usize = 500_000;
-/// Keeps what a node's crash loses under a second.
-const CHECKPOINT_INTERVAL: Duration = Duration::from_millis(800);
-
-/// What the bodies' ticks have left for the node to do.
-struct Aftermath<F> {
-    spawns: Vec<(EntityId, Spawn<F>, Pose)>,
-    despawns: Vec<EntityId>,
-    away: Vec<(EntityId, Standing)>,
-    own_bodies: Table<ProcessId, Vec<OwnBody>>,
-    checkpoints: Vec<EntityId>,
-}
 
 impl<G: Game> Node<G> {
     pub(crate) fn run_tick(&mut self, cx: &mut Context) {
         let previous = std::mem::replace(&mut self.tick, self.setup.world.rate().tick_at(cx.now));
         self.work = Work { bodies: 0, overhead: TICK_WORK };
         self.apply_feeds_before(self.tick);
-        let is_warm = self.borders.has_warmed_to(cx.directory.layout.version);
-        let Aftermath { spawns, despawns, mut away, own_bodies, checkpoints } =
-            self.simulate(previous, is_warm);
+        self.muster_convoys();
 
-        for (id, spawn, parent) in spawns {
-            away.extend(self.spawn(cx, id, spawn, parent).map(|standing| (id, standing)));
-        }
-        despawns.into_iter().for_each(|id| self.release(cx, id, Destination::Nowhere));
-        self.hand_over(cx, away);
-        checkpoints.into_iter().for_each(|id| self.checkpoint(cx, id));
+        let mut after = Aftermath::new([previous, self.tick], &self.setup.world);
+        self.simulate(cx, &mut after);
+        let (convoys, chasing) = self.carry_passengers(cx, &mut after);
+        self.give_birth(cx, &mut after);
+
+        after.send_errands(cx);
+        after.faults.drain(..).for_each(|(id, error)| self.give_up(cx, id, &error));
+        after.leaving.drain(..).chain(chasing).for_each(|(id, to)| self.release(cx, id, to));
+        self.hand_over(cx, &after.away, &convoys);
+        after.checkpoints.drain(..).for_each(|id| self.checkpoint(cx, id));
 
         self.mirror.settle(self.tick);
         let diffs = self.publisher.flush();
-        diffs.values().for_each(|diff| self.mirror.apply_diff(cx.id, diff));
+        diffs.values().for_each(|diff| self.mirror.apply_diff(cx.id, self.tick, diff));
         self.subscribers.publish(diffs, self.tick, |to, feed| cx.send(to, feed));
-        own_bodies
-            .into_iter()
-            .for_each(|(gateway, bodies)| cx.send(gateway, ToGateway::OwnBodies(bodies)));
+        for (sighting, handed_off, was_shown) in after.leaps.drain(..) {
+            if self.bodies.contains_key(&sighting.id)
+                || was_shown
+                    && self
+                        .frozen
+                        .get(&sighting.id)
+                        .is_some_and(|frozen| frozen.next_node().is_some())
+            {
+                self.publisher.place(sighting, handed_off);
+            }
+        }
+        after.send_own_bodies(cx);
         self.taken.drain(..).for_each(|(node, lease)| cx.send(node, ToNode::Taken(lease)));
     }
 
     /// A neighbour may run a tick before this node does. Its feed then waits for the next.
     pub(crate) fn apply_feeds_before(&mut self, tick: Tick) {
         for (source, feed) in self.waiting_feeds.extract_if(.., |(_, feed)| feed.tick < tick) {
-            match self.mirror.apply_feed(source, &feed) {
+            match self.mirror.apply_feed(source, &feed, None) {
                 Ok(changes) => self.work.overhead += GHOST_WORK * changes as u64,
                 Err(error) => tracing::error!(%source, %error, "a feed is damaged"),
             }
         }
     }
 
-    fn simulate(&mut self, previous: Tick, is_warm: bool) -> Aftermath<G::Fields> {
-        let (setup, world) = (&*self.setup, &self.setup.world);
-        let room = MAX_BODIES.saturating_sub(self.bodies.len());
-        let effects = Effects {
-            spawns: Vec::new(),
-            despawn: false,
-            teleport: None,
-            work: 0,
-            room,
-            found: Vec::new(),
-        };
-        let mut stage = Stage { setup, mirror: &self.mirror, look: &mut self.look, effects };
-        let mut after = Aftermath {
-            spawns: Vec::new(),
-            despawns: Vec::new(),
-            away: Vec::new(),
-            own_bodies: Table::default(),
-            checkpoints: Vec::new(),
-        };
-        let interval = world.rate().ticks_in(CHECKPOINT_INTERVAL);
+    /// Lets the bodies run whose whole convoy has come.
+    fn muster_convoys(&mut self) {
+        self.in_convoy.retain(|id| {
+            let Some(convoy) = self.bodies.get(id).map(|held| &held.state.convoy) else {
+                return false;
+            };
+            let is_whole = convoy.iter().all(|other| self.bodies.contains_key(other));
+            if is_whole {
+                self.bodies[id].state.convoy.clear();
+            }
+            !is_whole
+        });
+    }
 
+    fn simulate(&mut self, cx: &mut Context, after: &mut Aftermath<G>) {
+        let (setup, world, publisher) = (&*self.setup, &self.setup.world, &mut self.publisher);
+        let mut stage = Stage {
+            setup,
+            mirror: &self.mirror,
+            look: &mut self.look,
+            guard: &mut self.guard,
+            effects: Effects::new(MAX_BODIES.saturating_sub(self.bodies.len())),
+            notes: Vec::new(),
+        };
         for (&id, held) in &mut self.bodies {
-            held.is_newcomer &= !is_warm && self.tick - held.state.tick <= MAX_COLD_TICKS;
             if held.is_newcomer {
-                continue;
+                let is_ready = self.borders.is_warm_at(&held.state.pose, world)
+                    && held.state.convoy.is_empty();
+                if !is_ready && self.tick - held.state.tick <= MAX_WAIT_TICKS {
+                    continue;
+                }
+                (held.is_newcomer, held.state.convoy) = (false, Vec::new());
             }
             let skipped = (self.tick - held.state.tick).saturating_sub(MAX_CATCH_UP_TICKS);
             self.skipped_ticks += skipped;
-            held.state.tick = held.state.tick + skipped;
-            let before = held.state.pose;
+            (held.state.tick, held.has_teleported) = (held.state.tick + skipped, false);
+            stage.effects.is_congested = !self.congested.is_empty()
+                && cx
+                    .directory
+                    .shards
+                    .owner_of(id)
+                    .is_some_and(|owner| self.congested.contains(&owner));
+
+            let (before, pose) = (held.is_shown(world).then(|| held.sighting()), held.state.pose);
             // Ticks that remain after a teleport are for the node that can see where it went.
-            while held.state.tick < self.tick
-                && !stage.effects.despawn
-                && held.state.pose.teleports == before.teleports
-            {
+            while held.state.tick < self.tick && !stage.effects.despawn && !held.has_teleported {
                 stage.effects.work = BODY_WORK;
                 held.simulate(&mut stage);
                 held.work = stage.effects.work;
                 self.work.bodies += u64::from(held.work);
-                stage.effects.room -= stage.effects.spawns.len();
-                let spawns = stage.effects.spawns.drain(..);
-                after.spawns.extend(spawns.map(|(id, spawn)| (id, spawn, held.state.pose)));
-            }
-            if std::mem::take(&mut stage.effects.despawn) {
-                after.despawns.push(id);
-                continue;
-            }
-
-            let BodyState { tick, pose, kind, steering, radii, .. } = held.state;
-            let standing = self.borders.standing(&pose, world);
-            if standing != Standing::Home {
-                after.away.push((id, standing));
-            }
-            if pose != before && world.is_marker(kind) {
-                self.publisher.place(held.sighting(), standing == Standing::OutOfReach);
-            }
-            if let Some(steering) = steering {
-                let (client, epoch, inputs) =
-                    (steering.session.client, held.epoch, steering.inputs);
-                let own_bodies = after.own_bodies.entry(steering.session.gateway).or_default();
-                own_bodies.push(OwnBody {
-                    client,
-                    epoch,
-                    tick,
-                    pose,
-                    inputs,
-                    view_radius: radii.view,
-                });
-                // Each player has a phase of its own, so that checkpoints do not come in waves.
-                let round = |tick: Tick| (tick.0 + scramble(id.0) % interval) / interval;
-                if round(previous) != round(self.tick) {
-                    after.checkpoints.push(id);
+                // Spawns are numbered within their tick, of which the despawn hook is a part.
+                let is_last = held.state.tick == self.tick || held.has_teleported;
+                if !(stage.effects.despawn || held.is_recalled && is_last) {
+                    after.collect(held, pose, &mut stage.effects, publisher, world);
                 }
             }
+
+            if stage.effects.despawn || held.is_recalled {
+                let to =
+                    if stage.effects.despawn { Destination::Nowhere } else { Destination::Record };
+                // A durable body that is recalled is only being put away.
+                if to == Destination::Nowhere || held.state.steering.is_some() {
+                    held.depart(&mut stage);
+                }
+                after.collect(held, pose, &mut stage.effects, publisher, world);
+                after.leaving.insert(id, to);
+            } else if held.state.stance.attachment.is_some() {
+                after.passengers.insert(id, before);
+            } else {
+                let standing = self.borders.standing(&held.state.pose, world);
+                after.away.extend((standing != Standing::Home).then_some((id, standing)));
+                after.report(held, before, standing, publisher, world);
+            }
         }
-        after
+        for (session, note) in stage.notes {
+            cx.send(session.gateway, ToGateway::Note(session.client, note));
+        }
     }
 
-    /// Makes a body, and returns its standing unless it is at home.
-    fn spawn(
+    /// Returns each carrier's passengers, and those that must go after theirs.
+    fn carry_passengers(
         &mut self,
-        cx: &mut Context,
-        id: EntityId,
-        spawn: Spawn<G::Fields>,
-        parent: Pose,
-    ) -> Option<Standing> {
-        let (world, Spawn { kind, position, fields, .. }) = (&self.setup.world, spawn);
-        if !cx.send_to_owner(id, ToObjectServer::Spawned { entity: id, kind }) {
-            tracing::warn!(entity = %id, "dropped a spawn, since no object server owns its shard");
-            return None;
+        cx: &Context,
+        after: &mut Aftermath<G>,
+    ) -> (Convoys, Vec<(EntityId, Destination)>) {
+        let (mut convoys, mut chasing) = (Convoys::default(), Vec::new());
+        let passengers = std::mem::take(&mut after.passengers);
+        for (&id, &before) in &passengers {
+            let cannot_carry =
+                |carrier| after.leaving.contains_key(&carrier) || passengers.contains_key(&carrier);
+            let ride = self.carry(cx, id, cannot_carry);
+            let leader = if let Ride::With(carrier) = ride { carrier } else { id };
+            let standing =
+                self.borders.standing(&self.bodies[&leader].state.pose, &self.setup.world);
+            match ride {
+                Ride::With(carrier) => convoys.entry(carrier).or_default().push(id),
+                Ride::Chase(node) => chasing.push((id, Destination::Node(node))),
+                Ride::Loose if standing != Standing::Home => after.away.push((id, standing)),
+                Ride::Loose | Ride::Lost => {}
+            }
+            after.report(
+                &mut self.bodies[&id],
+                before,
+                standing,
+                &mut self.publisher,
+                &self.setup.world,
+            );
         }
-        let pose = Pose { space: parent.space, ..Pose::at(world.bounds().clamp(position)) };
-        let held = Held::new(BodyState::new(id, kind, pose, self.tick), fields, Epoch::default());
-        if world.is_marker(kind) {
-            self.publisher.place(held.sighting(), false);
+        (convoys, chasing)
+    }
+
+    fn give_birth(&mut self, cx: &mut Context, after: &mut Aftermath<G>) {
+        for (state, behaviour) in after.spawns.drain(..) {
+            let (entity, kind) = (state.id, state.kind);
+            if !cx.send_to_owner(entity, ToObjectServer::Spawned { entity, kind }) {
+                tracing::warn!(%entity, "dropped a spawn, since no object server owns its shard");
+                continue;
+            }
+            let standing = self.borders.standing(&state.pose, &self.setup.world);
+            after.away.extend((standing != Standing::Home).then_some((entity, standing)));
+            after.checkpoints.extend(self.setup.world.kind(kind).is_durable.then_some(entity));
+            self.bodies.insert(entity, Held::new(state, behaviour, Epoch::default()));
         }
-        self.bodies.insert(id, held);
-        Some(self.borders.standing(&pose, world)).filter(|&standing| standing != Standing::Home)
     }
 
     fn checkpoint(&mut self, cx: &mut Context, id: EntityId) {
-        let Some(held) = self.bodies.get(&id) else { return };
+        let Some(held) = self.bodies.get_mut(&id) else { return };
         match held.checkpoint() {
             Ok(body) => {
                 _ = cx.send_to_owner(id, ToObjectServer::Checkpoint { epoch: held.epoch, body })
             }
-            Err(error) => {
-                let lease = held.lease();
-                self.bodies.swap_remove(&id);
-                self.publisher.remove(id, Departure::Despawned, false);
-                crate::handoff::report_fault(cx, lease, &error);
-            }
+            Err(error) => self.give_up(cx, id, &error),
         }
     }
 }
+
+/// By carrier.
+pub type Convoys = Table<EntityId, Vec<EntityId>>;

@@ -5,9 +5,9 @@ use worldmesh_shared::id::EntityId;
 use worldmesh_shared::member::Context;
 use worldmesh_shared::message::{QueryId, ToMaster, ToNode};
 use worldmesh_shared::report::{Inspection, Listing};
-use worldmesh_store::{SavedRecord, StoreError};
+use worldmesh_store::{SavedBody, StoreError};
 
-use crate::record::{Custody, Record, checkpoint_from};
+use crate::record::{Custody, Nature, Record};
 use crate::server::ObjectServer;
 
 impl<G: Game> ObjectServer<G> {
@@ -21,12 +21,7 @@ impl<G: Game> ObjectServer<G> {
                 false => answer(cx, query, Err("the store is behind".into())),
             };
         };
-        let inspection = Inspection {
-            entity: listing(cx, record),
-            epoch: record.epoch,
-            body: record.checkpoint.clone(),
-            handoffs: record.handoffs.iter().copied().collect(),
-        };
+        let inspection = inspection(cx, record);
         match record.custody.lessee() {
             Some(node) => cx.send(node, ToNode::Inspect { query, inspection }),
             None => answer(cx, query, Ok(Some(inspection))),
@@ -34,17 +29,12 @@ impl<G: Game> ObjectServer<G> {
     }
 
     pub(crate) fn inspect_saved(
-        &self,
+        &mut self,
         cx: &mut Context,
         query: QueryId,
-        loaded: Result<Option<SavedRecord>, StoreError>,
+        loaded: Result<Option<SavedBody>, StoreError>,
     ) {
-        let inspect = |saved: SavedRecord| {
-            let (id, epoch) = (saved.id, saved.epoch);
-            let body = checkpoint_from(saved, &self.setup.world)?;
-            let entity = Listing { id, kind: body.state.kind, object_server: cx.id, node: None };
-            Ok(Inspection { entity, epoch, body: Some(body), handoffs: Vec::new() })
-        };
+        let inspect = |saved| Ok(inspection(cx, &self.record_from(saved, Nature::Durable)?));
         let found = loaded
             .map_err(|error| error.to_string())
             .and_then(|saved| saved.map(inspect).transpose());
@@ -58,6 +48,15 @@ impl<G: Game> ObjectServer<G> {
         entities.sort_unstable_by_key(|entity| entity.id);
         entities.truncate(limit as usize);
         cx.send(cx.master, ToMaster::Listed { query, entities });
+    }
+}
+
+fn inspection(cx: &Context, record: &Record) -> Inspection {
+    Inspection {
+        entity: listing(cx, record),
+        epoch: record.epoch,
+        body: record.checkpoint.as_deref().cloned(),
+        handoffs: record.handoffs.iter().copied().collect(),
     }
 }
 

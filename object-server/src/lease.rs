@@ -5,35 +5,72 @@
 
 use worldmesh_shared::body::Checkpoint;
 use worldmesh_shared::game::Game;
-use worldmesh_shared::id::{EntityId, Epoch, Incarnation, ProcessId};
+use worldmesh_shared::id::{EntityId, Epoch, Incarnation, KindId, ProcessId};
 use worldmesh_shared::member::Context;
-use worldmesh_shared::message::{Destination, Lease, ToGateway, ToNode};
+use worldmesh_shared::message::{Destination, Lease, Loss, ToGateway, ToNode};
 use worldmesh_shared::protocol::CloseReason;
 use worldmesh_shared::report::PastHandoff;
+use worldmesh_shared::time::Tick;
 
-use crate::record::{Custody, Record};
+use crate::letters::Round;
+use crate::record::{Custody, Nature, Presence, Record};
 use crate::server::ObjectServer;
 
 impl<G: Game> ObjectServer<G> {
     /// The record, if `node` holds it under exactly this lease.
-    fn leased(&mut self, node: ProcessId, lease: Lease) -> Option<&mut Record> {
+    pub(crate) fn leased(&mut self, node: ProcessId, lease: Lease) -> Option<&mut Record> {
         let record = self.records.get_mut(&lease.entity)?;
         (record.epoch == lease.epoch && record.custody.lessee() == Some(node)).then_some(record)
     }
 
+    /// Whether the body belongs in the world.
+    pub(crate) fn is_wanted(&self, record: &Record) -> bool {
+        match record.nature {
+            Nature::Player(presence) => presence != Presence::Away,
+            Nature::Durable => !self.stopping,
+            Nature::Gone { .. } => false,
+            Nature::Transient => true,
+        }
+    }
+
+    pub(crate) fn nature_of(&self, kind: KindId) -> Nature {
+        if self.setup.world.kind(kind).is_durable { Nature::Durable } else { Nature::Transient }
+    }
+
+    pub(crate) fn note_spawned(
+        &mut self,
+        cx: &mut Context,
+        node: ProcessId,
+        id: EntityId,
+        kind: KindId,
+    ) {
+        let record = Record {
+            round: Round::begun(),
+            ..Record::new(id, kind, self.nature_of(kind), Custody::Leased(node))
+        };
+        self.records.entry(id).or_insert(record);
+        self.unpark(cx, id);
+    }
+
+    /// Takes the durable effects out of `body`, to be stored with it. False if the lease has lapsed.
     pub(crate) fn note_checkpoint(
         &mut self,
         cx: &Context,
         from: ProcessId,
         epoch: Epoch,
-        body: Checkpoint,
-    ) {
+        body: &mut Checkpoint,
+    ) -> bool {
         let entity = body.state.id;
-        let record = self.leased(from, Lease { entity, epoch });
-        if let Some(checkpoint) = record.and_then(|record| record.checkpoint.as_mut()) {
-            *checkpoint = body;
+        let Some(record) = self.leased(from, Lease { entity, epoch }) else { return false };
+        let mailbox = &mut body.state.mailbox;
+        let (sent, read) = (std::mem::take(&mut mailbox.outbox), std::mem::take(&mut mailbox.read));
+        record.round.note_read(&read);
+        if record.nature != Nature::Transient {
+            record.checkpoint = Some(body.clone().into());
             self.write_behind.mark(entity, cx.now);
         }
+        self.write_behind.add_effects(entity, sent, read, cx.now);
+        true
     }
 
     /// Takes back a frozen body, and decides where it goes.
@@ -42,59 +79,69 @@ impl<G: Game> ObjectServer<G> {
         cx: &mut Context,
         from: ProcessId,
         epoch: Epoch,
-        body: Checkpoint,
+        mut body: Checkpoint,
         to: Destination,
     ) {
         let (id, lease) = (body.state.id, Lease { entity: body.state.id, epoch });
-        let Some(record) = self.leased(from, lease) else {
+        if !self.note_checkpoint(cx, from, epoch, &mut body) {
             return cx.send(from, ToNode::Retired(lease));
-        };
-        let is_player = record.checkpoint.is_some();
-        if is_player {
-            record.checkpoint = Some(body.clone());
+        }
+        let (is_wanted, record) = (self.is_wanted(&self.records[&id]), &mut self.records[&id]);
+        if matches!(to, Destination::Record | Destination::Nowhere) {
+            record.round.end();
         }
         let next = match to {
-            _ if is_player && record.session.is_none() => None,
-            Destination::Node(node) if !cx.directory.is_dead(node) => Some(node),
-            // A dead node's ground has a new holder, and a recalled player has logged in again. The
-            // sender takes the body back, and hands it on if it must.
-            Destination::Node(_) | Destination::Record => Some(from),
-            Destination::Nowhere => None,
-            Destination::AnyOtherNode => {
+            // A dead node's ground has a new holder. The sender takes the body back, and hands it on.
+            Destination::Node(node) if cx.directory.is_dead(node) => from,
+            Destination::Node(node) => node,
+            // The player has logged in again.
+            Destination::Record if record.player().is_some() => from,
+            Destination::AnyOtherNode if is_wanted => {
                 record.custody = Custody::Unplaced { not: Some(from) };
-                self.write_behind.mark(id, cx.now);
                 cx.send(from, ToNode::Taken(lease));
                 return self.place(cx, id);
             }
-        };
-        let Some(next) = next else {
-            record.custody = Custody::Retiring(from);
-            self.end_session(cx, id, Some((CloseReason::Despawned, "")));
-            return self.write_behind.mark_urgent(id, cx.now);
+            Destination::Record | Destination::AnyOtherNode | Destination::Nowhere => {
+                record.custody = Custody::Retiring(from);
+                if to == Destination::Nowhere {
+                    self.note_despawned(cx, id, body.state.tick);
+                }
+                return self.write_behind.mark_urgent(id, cx.now);
+            }
         };
         if next != from {
             record.note_handoff(PastHandoff { tick: body.state.tick, from, to: next });
             self.handoffs += 1;
         }
         self.grant(cx, next, body, Some((from, epoch)));
+        if !is_wanted {
+            // The recall has crossed with the handoff, and the body has yet to run its despawn hook.
+            self.recall(cx, id);
+        }
     }
 
-    /// Puts an unplaced player on the node that holds its ground, if there is one.
+    /// Puts an unplaced body on the node that holds its ground, if there is one.
     pub(crate) fn place(&mut self, cx: &mut Context, id: EntityId) {
-        let Record {
-            custody: Custody::Unplaced { not },
-            session: Some(_),
-            checkpoint: Some(body),
-            ..
-        } = &self.records[&id]
-        else {
+        let Some(record) = self.records.get(&id) else { return };
+        let (Custody::Unplaced { not }, Some(body)) = (record.custody, &record.checkpoint) else {
             return;
         };
+        if !self.is_wanted(record) || record.session() != record.player() {
+            return;
+        }
+        let (mut body, world) = (Checkpoint::clone(body), &self.setup.world);
+        if cx.directory.is_closed(body.state.pose.space) {
+            if !id.is_player() {
+                return self.note_despawned(cx, id, body.state.tick);
+            }
+            let (space, point) = body.state.lasting_place();
+            world.relocate(&mut body.state, space, point);
+        }
         let node = cx.directory.layout.node_at(body.state.pose.space, body.state.pose.point);
-        let Some(node) = node.filter(|&node| Some(node) != *not) else { return };
-        let mut body = body.clone();
-        body.state.tick = self.setup.world.rate().tick_at(cx.now);
-        self.grant(cx, node, body, None);
+        if let Some(node) = node.filter(|&node| Some(node) != not) {
+            body.state.tick = body.state.tick.max(world.rate().tick_at(cx.now));
+            self.grant(cx, node, body, None);
+        }
     }
 
     fn grant(
@@ -104,15 +151,50 @@ impl<G: Game> ObjectServer<G> {
         mut body: Checkpoint,
         from: Option<(ProcessId, Epoch)>,
     ) {
-        let record = &mut self.records[&body.state.id];
-        let epoch = record.epoch.next(cx.directory.shards.tenure_of(record.id).term);
+        let (id, record) = (body.state.id, &mut self.records[&body.state.id]);
+        let epoch = record.epoch.next(cx.directory.shards.tenure_of(id).term);
         (record.epoch, record.custody) = (epoch, Custody::Leased(node));
-        if let Some(session) = record.session {
+        record.round.resume(epoch, &mut body.state.mailbox);
+        if let Some(session) = record.player() {
             body.state.steer_by(session);
-            cx.send(session.gateway, ToGateway::Route { client: session.client, epoch, node });
-            self.write_behind.mark(record.id, cx.now);
+            let (client, incarnation) = (session.client, body.state.incarnation);
+            cx.send(session.gateway, ToGateway::Route { client, epoch, incarnation, node });
+        }
+        match record.nature {
+            Nature::Transient => record.checkpoint = None,
+            _ => self.write_behind.mark(id, cx.now),
         }
         cx.send(node, ToNode::Grant { epoch, body, from });
+        self.unpark(cx, id);
+        self.fetch_body_mail(id);
+    }
+
+    /// Takes a body that is no longer wanted out of the world.
+    pub(crate) fn recall(&mut self, cx: &mut Context, id: EntityId) {
+        let record = &mut self.records[&id];
+        match record.custody {
+            Custody::Leased(node) => {
+                record.custody = Custody::Recalled(node);
+                cx.send(node, ToNode::Recall(record.lease()));
+            }
+            Custody::Unplaced { .. } if self.write_behind.holds(id) => {
+                self.write_behind.mark_urgent(id, cx.now)
+            }
+            Custody::Unplaced { .. } => _ = self.records.swap_remove(&id),
+            Custody::Loading | Custody::Recalled(_) | Custody::Retiring(_) => {}
+        }
+    }
+
+    fn note_despawned(&mut self, cx: &mut Context, id: EntityId, tick: Tick) {
+        let spends_post = self.records[&id].post.is_some_and(|post| self.vacate(post, tick));
+        match &mut self.records[&id].nature {
+            Nature::Player(_) => self.end_session(cx, id, Some((CloseReason::Despawned, ""))),
+            Nature::Transient => _ = self.records.swap_remove(&id),
+            nature => {
+                *nature = Nature::Gone { spends_post };
+                self.write_behind.mark_urgent(id, cx.now);
+            }
+        }
     }
 
     pub(crate) fn note_dropped(
@@ -120,30 +202,35 @@ impl<G: Game> ObjectServer<G> {
         cx: &mut Context,
         from: ProcessId,
         lease: Lease,
-        fault: Option<String>,
+        tick: Tick,
+        why: Loss,
     ) {
         let Some(record) = self.leased(from, lease) else { return };
-        if record.checkpoint.is_none() {
-            self.records.swap_remove(&lease.entity);
-        } else {
-            record.custody = Custody::Unplaced { not: None };
-            self.end_session(
-                cx,
-                lease.entity,
-                Some((CloseReason::Unavailable, &fault.unwrap_or_default())),
-            );
+        record.custody = Custody::Unplaced { not: None };
+        record.round.end();
+        match (why, record.nature) {
+            (Loss::Abandoned, _) => self.restore(cx, lease.entity),
+            (Loss::Fault(fault), Nature::Player(_)) => {
+                self.end_session(cx, lease.entity, Some((CloseReason::Unavailable, &fault)))
+            }
+            // It goes on from its last good checkpoint.
+            (Loss::Fault(_), Nature::Durable) if record.checkpoint.is_some() => {
+                self.restore(cx, lease.entity)
+            }
+            _ => self.note_despawned(cx, lease.entity, tick),
         }
     }
 
-    /// The lessee has died. A player goes on from its last checkpoint, and a transient body is gone.
-    pub(crate) fn restore(&mut self, cx: &Context, id: EntityId) {
-        let record = &mut self.records[&id];
-        let Some(Checkpoint { state, .. }) = &mut record.checkpoint else {
-            self.records.swap_remove(&id);
-            return;
+    /// The lessee is gone. The body goes on from its last checkpoint, if it has one.
+    pub(crate) fn restore(&mut self, cx: &mut Context, id: EntityId) {
+        let (now, record) = (self.tick_at(cx), &mut self.records[&id]);
+        let Some(body) = &mut record.checkpoint else {
+            let post = self.records.swap_remove(&id).and_then(|record| record.post);
+            return post.into_iter().for_each(|post| self.spawners.refill(post, now));
         };
-        state.incarnation = Incarnation(state.incarnation.0 + 1);
+        body.state.incarnation = Incarnation(body.state.incarnation.0 + 1);
         record.custody = Custody::Unplaced { not: None };
+        record.round.end();
         self.write_behind.mark_urgent(id, cx.now);
     }
 }

@@ -1,19 +1,22 @@
 //! Players coming and going. A player has at most one session, and the newer login wins.
 
-use worldmesh_shared::body::{BodyState, Checkpoint, Fields};
-use worldmesh_shared::game::{Game, Random};
-use worldmesh_shared::id::{EntityId, Epoch, KindId, Session};
+use worldmesh_shared::body::{BodyState, Checkpoint, Life};
+use worldmesh_shared::fields::FieldMap;
+use worldmesh_shared::game::{Abort, Game, Hook, NewPlayer, Random, Refused, Spawn};
+use worldmesh_shared::id::{EntityId, KindId, Session, SpaceId};
 use worldmesh_shared::member::Context;
-use worldmesh_shared::message::{ToGateway, ToNode};
+use worldmesh_shared::message::{Party, ToGateway, ToMaster, ToNode};
 use worldmesh_shared::movement::Pose;
 use worldmesh_shared::protocol::CloseReason;
+use worldmesh_shared::space::Wish;
 use worldmesh_shared::time::Tick;
-use worldmesh_store::{Request, SavedRecord, StoreError};
+use worldmesh_store::{Request, SavedBody, StoreError};
 
-use crate::record::{Custody, Record, checkpoint_from};
+use crate::record::{Custody, Nature, Presence, Record};
 use crate::server::ObjectServer;
+use crate::transact::Job;
 
-/// Records that the store is being asked for. Logins and inspections beyond it are refused.
+/// Bodies that the store is being asked for. Logins and inspections beyond it are refused.
 const MAX_LOADING: usize = 10_000;
 
 impl<G: Game> ObjectServer<G> {
@@ -24,87 +27,161 @@ impl<G: Game> ObjectServer<G> {
         if cx.directory.shards.owner_of(id) != Some(cx.id) {
             return close(cx, session, CloseReason::Unavailable, "its shard is moving");
         }
-        if !self.records.contains_key(&id) {
-            if !self.load(id) {
-                return close(cx, session, CloseReason::Unavailable, "the store is behind");
-            }
-            self.records.insert(id, Record::new(id, KindId::default(), Custody::Loading));
+        if !self.transactions.has_room(id) || !self.records.contains_key(&id) && !self.load(id) {
+            return close(cx, session, CloseReason::Unavailable, "the store is behind");
         }
-        let record = &mut self.records[&id];
-        if let Some(older) = record.session.replace(session) {
+        let away =
+            || Record::new(id, KindId::default(), Nature::Player(Presence::Away), Custody::Loading);
+        let record = self.records.entry(id).or_insert_with(away);
+        let (older, is_loaded) = (record.session(), record.custody != Custody::Loading);
+        record.nature = Nature::Player(Presence::Knocking(session));
+        if let Some(older) = older {
             close(cx, older, CloseReason::Replaced, "");
+            self.submit(cx, id, Job::Logout(older));
         }
+        if is_loaded {
+            self.submit(cx, id, Job::Login(session));
+        }
+    }
+
+    /// Asks the store for a body. False if too many are being asked for.
+    pub(crate) fn load(&mut self, id: EntityId) -> bool {
+        if self.loading.len() < MAX_LOADING && !self.loading.contains_key(&id) {
+            self.loading.insert(id, Vec::new());
+            self.requests.push(Request::LoadBody(id));
+        }
+        self.loading.contains_key(&id)
+    }
+
+    pub(crate) fn note_loaded(
+        &mut self,
+        cx: &mut Context,
+        id: EntityId,
+        loaded: Result<Option<SavedBody>, StoreError>,
+    ) {
+        if self.records.get(&id).is_none_or(|record| record.custody != Custody::Loading) {
+            return;
+        }
+        let Some(session) = self.records.swap_remove(&id).and_then(|record| record.session())
+        else {
+            return;
+        };
+        let nature = Nature::Player(Presence::Knocking(session));
+        let record = match loaded {
+            Ok(Some(saved)) => {
+                self.record_from(saved, nature).map_err(|why| (CloseReason::Incompatible, why))
+            }
+            Ok(None) => self.new_player(id, nature).map_err(|why| (CloseReason::Unavailable, why)),
+            Err(error) => Err((CloseReason::Unavailable, format!("the store failed: {error}"))),
+        };
+        match record {
+            Ok(record) => {
+                self.records.insert(id, record);
+                self.submit(cx, id, Job::Login(session));
+            }
+            Err((reason, problem)) => {
+                tracing::error!(entity = %id, problem, "refused a login");
+                close(cx, session, reason, &problem);
+            }
+        }
+    }
+
+    fn new_player(&mut self, id: EntityId, nature: Nature) -> Result<Record, String> {
+        let (setup, world, mut random) = (&self.setup, &self.setup.world, Random::seeded(id.0));
+        let make = || {
+            let mut player = NewPlayer::new(id, &setup.game_config, world.bounds(), &mut random);
+            let Spawn { fields, position, space } = setup.game.new_player(&mut player);
+            let kind =
+                world.rules.kind_named(fields.name()).ok_or(Refused::UnknownKind(fields.name()))?;
+            let zone = world.template_named(space).map(|template| SpaceId(template.into()));
+            let zone = zone.filter(|&zone| !world.space(zone).is_instanced);
+            let space = zone.ok_or_else(|| format!("`{space}` is no zone in the game's rules"))?;
+            let pose = Pose { space, ..Pose::at(world.space(space).bounds.clamp(position)) };
+            let fields = FieldMap::encode(fields.fields())
+                .map_err(|error| Abort::from(error.to_string()))?;
+            Ok(Checkpoint {
+                state: BodyState { random, ..BodyState::new(id, kind, pose, Tick(0)) },
+                fields,
+            })
+        };
+        let body = self
+            .guard
+            .run(&setup.pulse, (id, Hook::NewPlayer), make)
+            .map_err(|failure| failure.to_string())?;
+        let record = Record::new(id, body.state.kind, nature, Custody::Unplaced { not: None });
+        Ok(Record { checkpoint: Some(body.into()), ..record })
+    }
+
+    /// The login hook has had its say.
+    pub(crate) fn answer_knock(
+        &mut self,
+        cx: &mut Context,
+        id: EntityId,
+        session: Session,
+        answer: Result<(), (CloseReason, String)>,
+    ) {
+        let knocking = Nature::Player(Presence::Knocking(session));
+        let Some(record) = self.records.get_mut(&id).filter(|record| record.nature == knocking)
+        else {
+            return;
+        };
+        if let Err((reason, why)) = answer {
+            return self.end_session(cx, id, Some((reason, &why)));
+        }
+        let new_in = record
+            .checkpoint
+            .as_ref()
+            .filter(|body| body.state.life == Life::Unborn && record.custody.lessee().is_none());
+        match new_in
+            .map(|body| body.state.pose.space)
+            .filter(|&zone| self.setup.world.space(zone).capacity.is_some())
+        {
+            Some(zone) => {
+                record.nature = Nature::Player(Presence::Seating(session));
+                let wish = Wish::Template { template: zone.template(), key: None };
+                cx.send(
+                    cx.master,
+                    ToMaster::Seat { party: Party::NewPlayer(id), wish, players: 1 },
+                );
+            }
+            None => self.admit(cx, id, session),
+        }
+    }
+
+    /// With no room in any copy, a new player starts in the main one.
+    pub(crate) fn seat_new_player(
+        &mut self,
+        cx: &mut Context,
+        id: EntityId,
+        space: Option<SpaceId>,
+    ) {
+        space.into_iter().for_each(|space| self.seats.take(id, space, cx.now));
+        if let Some(Record {
+            nature: Nature::Player(Presence::Seating(session)),
+            checkpoint: Some(body),
+            ..
+        }) = self.records.get_mut(&id)
+        {
+            let session = *session;
+            body.state.pose.space = space.unwrap_or(body.state.pose.space);
+            self.admit(cx, id, session);
+        }
+    }
+
+    fn admit(&mut self, cx: &mut Context, id: EntityId, session: Session) {
+        let record = &mut self.records[&id];
+        record.nature = Nature::Player(Presence::Playing(session));
         match record.custody {
             Custody::Leased(node) => {
                 cx.send(node, ToNode::Resteer { lease: record.lease(), session });
-                let (client, epoch) = (session.client, record.epoch);
-                cx.send(session.gateway, ToGateway::Route { client, epoch, node });
+                let (client, epoch, incarnation) =
+                    (session.client, record.epoch, record.incarnation());
+                cx.send(session.gateway, ToGateway::Route { client, epoch, incarnation, node });
             }
             Custody::Unplaced { .. } => self.place(cx, id),
             // The body is on its way here, and is granted again when it comes.
             Custody::Loading | Custody::Recalled(_) | Custody::Retiring(_) => {}
         }
-    }
-
-    /// Asks the store for a record. False if too many are being asked for.
-    pub(crate) fn load(&mut self, id: EntityId) -> bool {
-        if self.loading.len() < MAX_LOADING && !self.loading.contains_key(&id) {
-            self.loading.insert(id, Vec::new());
-            self.requests.push(Request::LoadRecord(id));
-        }
-        self.loading.contains_key(&id)
-    }
-
-    pub(crate) fn finish_login(
-        &mut self,
-        cx: &mut Context,
-        id: EntityId,
-        loaded: Result<Option<SavedRecord>, StoreError>,
-    ) {
-        let record = self.records.get(&id).filter(|record| record.custody == Custody::Loading);
-        let Some(&Record { session, .. }) = record else { return };
-        let body = match loaded {
-            Ok(Some(saved)) => self.returning_player(saved),
-            Ok(None) => self.new_player(id).map(|body| (Epoch::default(), body)),
-            Err(error) => Err(format!("the store failed: {error}")),
-        };
-        match (body, session) {
-            (Ok((epoch, body)), Some(_)) => {
-                let record = &mut self.records[&id];
-                (record.epoch, record.kind) = (epoch, body.state.kind);
-                (record.checkpoint, record.custody) = (Some(body), Custody::Unplaced { not: None });
-                return self.place(cx, id);
-            }
-            (Err(problem), Some(session)) => {
-                tracing::error!(entity = %id, problem, "refused a login");
-                close(cx, session, CloseReason::Unavailable, &problem);
-            }
-            (_, None) => {}
-        }
-        self.records.swap_remove(&id);
-    }
-
-    /// A save that does not fit the game is refused here, before anything could overwrite it.
-    fn returning_player(&self, saved: SavedRecord) -> Result<(Epoch, Checkpoint), String> {
-        saved.fields.decode::<G::Fields>().map_err(|error| error.to_string())?;
-        Ok((saved.epoch, checkpoint_from(saved, &self.setup.world)?))
-    }
-
-    fn new_player(&self, id: EntityId) -> Result<Checkpoint, String> {
-        let (world, mut random) = (&self.setup.world, Random::seeded(id.0));
-        let spawn = self.setup.game.new_player(world.bounds(), &mut random);
-        if world.rules.get(spawn.kind).is_none() {
-            return Err(format!(
-                "new players are of kind {}, which the game does not declare",
-                spawn.kind
-            ));
-        }
-        let pose = Pose::at(world.bounds().clamp(spawn.position));
-        let state = BodyState { random, ..BodyState::new(id, spawn.kind, pose, Tick(0)) };
-        Ok(Checkpoint {
-            state,
-            fields: Fields::encode(&spawn.fields).map_err(|error| error.to_string())?,
-        })
     }
 
     /// Takes the player out of the world. `notice` is for a client that has not left by itself.
@@ -115,16 +192,12 @@ impl<G: Game> ObjectServer<G> {
         notice: Option<(CloseReason, &str)>,
     ) {
         let record = &mut self.records[&id];
-        if let (Some(session), Some((reason, detail))) = (record.session.take(), notice) {
-            close(cx, session, reason, detail);
-        }
-        match record.custody {
-            Custody::Leased(node) => {
-                record.custody = Custody::Recalled(node);
-                cx.send(node, ToNode::Recall(record.lease()));
-            }
-            Custody::Unplaced { .. } => self.write_behind.mark_urgent(id, cx.now),
-            Custody::Loading | Custody::Recalled(_) | Custody::Retiring(_) => {}
+        let session = record.session();
+        record.nature = Nature::Player(Presence::Away);
+        self.recall(cx, id);
+        if let Some(session) = session {
+            notice.into_iter().for_each(|(reason, detail)| close(cx, session, reason, detail));
+            self.submit(cx, id, Job::Logout(session));
         }
     }
 }

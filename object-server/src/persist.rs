@@ -1,35 +1,48 @@
-//! Writes records behind, in batches, with one batch at the store at a time.
+//! Writes bodies behind, in batches, with one batch at the store at a time.
 //!
 //! A record stays in memory until the store has its newest checkpoint. So what waits to be written
-//! is at most one entry for each record, however slow the store is.
+//! is at most one entry for each record, however slow the store is, and the mail that bodies have
+//! sent, which they are told to stop when there is too much.
 
 use std::time::Duration;
 
+use worldmesh_shared::directory::Role;
 use worldmesh_shared::game::Game;
-use worldmesh_shared::id::EntityId;
+use worldmesh_shared::id::{EntityId, RequestId};
+use worldmesh_shared::letter::Mail;
 use worldmesh_shared::member::Context;
 use worldmesh_shared::message::ToNode;
 use worldmesh_shared::protocol::CloseReason;
-use worldmesh_shared::table::Set;
+use worldmesh_shared::table::{Set, Table};
 use worldmesh_shared::time::Time;
-use worldmesh_store::{Request, StoreError};
+use worldmesh_store::{BodyChange, BodyWrite, Request, StoreError};
 
 use crate::record::Custody;
 use crate::server::ObjectServer;
 
 /// A checkpoint waits this long for others to share its transaction.
 const WRITE_DELAY: Duration = Duration::from_secs(1);
-const RETRY_DELAY: Duration = Duration::from_millis(500);
+pub const RETRY_DELAY: Duration = Duration::from_millis(500);
 /// Keeps one transaction from holding the store's write lock for long.
 const MAX_BATCH: usize = 4096;
+/// With this many bytes of mail unstored, bodies may send no more until half of it is.
+const MAX_UNSTORED_MAIL_BYTES: usize = 16 << 20;
 
 #[derive(Default)]
 pub struct WriteBehind {
     /// The oldest first.
     dirty: Set<EntityId>,
-    writing: Option<Vec<EntityId>>,
+    /// The mail that each has sent and read since its last write.
+    effects: Table<EntityId, (Vec<Mail>, Vec<RequestId>)>,
+    mail_bytes: usize,
+    is_congested: bool,
+    writing: Set<EntityId>,
     wanted_at: Option<Time>,
     not_before: Time,
+}
+
+fn bytes_of(mail: &[Mail]) -> usize {
+    mail.iter().map(|mail| size_of::<Mail>() + mail.message.0.len()).sum()
 }
 
 impl WriteBehind {
@@ -44,9 +57,27 @@ impl WriteBehind {
         self.wanted_at = Some(now);
     }
 
+    pub fn add_effects(&mut self, id: EntityId, sent: Vec<Mail>, read: Vec<RequestId>, now: Time) {
+        if !sent.is_empty() || !read.is_empty() {
+            self.mail_bytes += bytes_of(&sent);
+            let effects = self.effects.entry(id).or_default();
+            effects.0.extend(sent);
+            effects.1.extend(read);
+            self.mark_urgent(id, now);
+        }
+    }
+
+    pub fn holds(&self, id: EntityId) -> bool {
+        self.dirty.contains(&id) || self.writing.contains(&id)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.dirty.is_empty() && self.writing.is_empty()
+    }
+
     pub fn due(&self) -> Time {
         self.wanted_at
-            .filter(|_| self.writing.is_none())
+            .filter(|_| self.writing.is_empty())
             .map_or(Time::NEVER, |at| at.max(self.not_before))
     }
 }
@@ -54,52 +85,79 @@ impl WriteBehind {
 impl<G: Game> ObjectServer<G> {
     pub(crate) fn start_batch(&mut self, cx: &Context) {
         let queue = &mut self.write_behind;
-        let ids: Vec<EntityId> = queue.dirty.drain(..queue.dirty.len().min(MAX_BATCH)).collect();
+        queue.writing = queue.dirty.drain(..queue.dirty.len().min(MAX_BATCH)).collect();
         queue.wanted_at.take_if(|_| queue.dirty.is_empty());
-        let saves =
-            ids.iter().filter_map(|id| self.records.get(id)?.to_saved(&self.setup.world.rules));
-        let term_of = |id| cx.directory.shards.tenure_of(id).term;
-        self.requests
-            .push(Request::SaveRecords(saves.map(|save| (term_of(save.id), save)).collect()));
-        queue.writing = Some(ids);
+        let ids = queue.writing.clone();
+        let write = |id| {
+            let (sent, read) = self.write_behind.effects.swap_remove(&id).unwrap_or_default();
+            let change =
+                self.records.get(&id).map_or(BodyChange::None, |record| self.change_for(record));
+            BodyWrite { id, term: cx.directory.shards.tenure_of(id).term, change, sent, read }
+        };
+        let writes = ids.into_iter().map(write).collect();
+        self.requests.push(Request::WriteBodies(writes));
     }
 
     pub(crate) fn finish_batch(
         &mut self,
         cx: &mut Context,
+        writes: Vec<BodyWrite>,
         outcome: Result<Vec<EntityId>, StoreError>,
     ) {
-        let ids = self.write_behind.writing.take().unwrap_or_default();
+        let queue = &mut self.write_behind;
+        queue.writing.clear();
         let fenced = match outcome {
             Ok(fenced) => fenced,
             Err(error) => {
-                tracing::error!(%error, records = ids.len(), "cannot write to the store; will retry");
-                ids.into_iter().for_each(|id| self.write_behind.mark_urgent(id, cx.now));
-                self.write_behind.not_before = cx.now + RETRY_DELAY;
+                tracing::error!(%error, records = writes.len(), "cannot write to the store; will retry");
+                for BodyWrite { id, sent, read, .. } in writes {
+                    let newer = queue.effects.entry(id).or_default();
+                    newer.0.splice(..0, sent);
+                    newer.1.extend(read);
+                    queue.mark_urgent(id, cx.now);
+                }
+                queue.not_before = cx.now + RETRY_DELAY;
                 return;
             }
         };
         for id in fenced {
-            tracing::warn!(entity = %id, "the store refused a record, since its shard has a newer owner");
-            self.end_session(cx, id, Some((CloseReason::Unavailable, "its shard has moved")));
+            tracing::warn!(entity = %id, "the store refused a body, since its shard has a newer owner");
+            if self.records.get(&id).is_some_and(|record| record.session().is_some()) {
+                self.end_session(cx, id, Some((CloseReason::Unavailable, "its shard has moved")));
+            }
         }
-        for id in ids {
+        self.announce_mail(cx, writes.iter().flat_map(|write| &write.sent));
+        for BodyWrite { id, sent, read, .. } in writes {
+            self.write_behind.mail_bytes -= bytes_of(&sent);
+            self.note_mail_removed(id, &read);
             if !self.write_behind.dirty.contains(&id) {
                 self.note_stored(cx, id);
             }
         }
     }
 
-    /// The store has the record's newest checkpoint, so a player who has left can be forgotten.
+    /// The store has the record's newest checkpoint, so a body that has left can be forgotten.
     fn note_stored(&mut self, cx: &mut Context, id: EntityId) {
         let Some(record) = self.records.get_mut(&id) else { return };
         if let Custody::Retiring(node) = record.custody {
             cx.send(node, ToNode::Retired(record.lease()));
             record.custody = Custody::Unplaced { not: None };
         }
-        match (record.custody, record.session) {
-            (Custody::Unplaced { .. }, None) => _ = self.records.swap_remove(&id),
-            _ => self.place(cx, id),
+        match self.is_wanted(&self.records[&id]) {
+            true => self.place(cx, id),
+            false => self.recall(cx, id),
+        }
+    }
+
+    /// Tells the nodes whether their bodies may send mail, if that is news to any of them.
+    pub(crate) fn signal_congestion(&mut self, cx: &mut Context, has_new_nodes: bool) {
+        let queue = &mut self.write_behind;
+        let is_congested =
+            queue.mail_bytes > MAX_UNSTORED_MAIL_BYTES >> u8::from(queue.is_congested);
+        if std::mem::replace(&mut queue.is_congested, is_congested) != is_congested
+            || is_congested && has_new_nodes
+        {
+            cx.send_to_all(Role::Node, ToNode::Congested(is_congested));
         }
     }
 }

@@ -1,15 +1,15 @@
-//! One entity on its object server.
+//! One entity on its object server: who holds its body, and what was last heard of it. The fields
+//! that transactions write are in `transact`.
 
 use std::collections::VecDeque;
 
-use worldmesh_shared::body::{BodyState, Checkpoint};
-use worldmesh_shared::game::Rules;
-use worldmesh_shared::id::{EntityId, Epoch, KindId, ProcessId, Session};
+use worldmesh_shared::body::Checkpoint;
+use worldmesh_shared::fields::FieldMap;
+use worldmesh_shared::id::{EntityId, Epoch, Incarnation, KindId, ProcessId, Session};
 use worldmesh_shared::message::Lease;
 use worldmesh_shared::report::PastHandoff;
-use worldmesh_shared::time::Tick;
-use worldmesh_shared::world::World;
-use worldmesh_store::SavedRecord;
+
+use crate::letters::Round;
 
 /// The admin API shows this many of an entity's handoffs.
 const RECENT_HANDOFFS: usize = 8;
@@ -19,8 +19,8 @@ const RECENT_HANDOFFS: usize = 8;
 pub enum Custody {
     /// In the store, which has been asked for it.
     Loading,
-    /// In the record. It goes to a node as soon as it has a session and a node other than `not`
-    /// holds its ground.
+    /// In the record. It goes to a node as soon as it is wanted in the world and a node other than
+    /// `not` holds its ground.
     Unplaced { not: Option<ProcessId> },
     /// Leased to a node, which simulates it.
     Leased(ProcessId),
@@ -40,26 +40,77 @@ impl Custody {
     }
 }
 
+/// What keeps a body in the world.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Nature {
+    Player(Presence),
+    Durable,
+    /// A durable body that has despawned, until the store knows.
+    Gone {
+        spends_post: bool,
+    },
+    Transient,
+}
+
+/// A login goes through these in order, from `Away`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Presence {
+    Away,
+    /// The game's login hook has yet to agree.
+    Knocking(Session),
+    /// The master has been asked which copy of its zone has room.
+    Seating(Session),
+    Playing(Session),
+}
+
 #[derive(Debug)]
 pub struct Record {
     pub id: EntityId,
     pub kind: KindId,
+    pub nature: Nature,
     pub epoch: Epoch,
     pub custody: Custody,
-    pub session: Option<Session>,
-    /// A player's newest checkpoint. A transient body has none.
-    pub checkpoint: Option<Checkpoint>,
+    /// The newest. A transient body has one only until it is first placed.
+    pub checkpoint: Option<Box<Checkpoint>>,
+    /// What its save had that the game no longer declares.
+    pub leftovers: Option<FieldMap>,
+    pub post: Option<EntityId>,
+    pub round: Round,
     pub handoffs: VecDeque<PastHandoff>,
 }
 
 impl Record {
-    pub fn new(id: EntityId, kind: KindId, custody: Custody) -> Self {
-        let (epoch, handoffs) = (Epoch::default(), VecDeque::new());
-        Self { id, kind, epoch, custody, session: None, checkpoint: None, handoffs }
+    pub fn new(id: EntityId, kind: KindId, nature: Nature, custody: Custody) -> Self {
+        let (epoch, checkpoint, leftovers, post, round, handoffs) = Default::default();
+        Self { id, kind, nature, epoch, custody, checkpoint, leftovers, post, round, handoffs }
     }
 
     pub fn lease(&self) -> Lease {
         Lease { entity: self.id, epoch: self.epoch }
+    }
+
+    pub fn incarnation(&self) -> Incarnation {
+        self.checkpoint.as_ref().map(|body| body.state.incarnation).unwrap_or_default()
+    }
+
+    /// The newest login, however far it has come.
+    pub fn session(&self) -> Option<Session> {
+        use Presence::*;
+        match self.nature {
+            Nature::Player(Knocking(session) | Seating(session) | Playing(session)) => {
+                Some(session)
+            }
+            _ => None,
+        }
+    }
+
+    /// The session that steers the body.
+    pub fn player(&self) -> Option<Session> {
+        if let Nature::Player(Presence::Playing(session)) = self.nature {
+            Some(session)
+        } else {
+            None
+        }
     }
 
     pub fn note_handoff(&mut self, handoff: PastHandoff) {
@@ -68,36 +119,4 @@ impl Record {
         }
         self.handoffs.push_back(handoff);
     }
-
-    pub fn to_saved(&self, rules: &Rules) -> Option<SavedRecord> {
-        let Checkpoint { state, fields } = self.checkpoint.as_ref()?;
-        Some(SavedRecord {
-            id: self.id,
-            kind: rules.get(self.kind)?.name.into(),
-            epoch: self.epoch,
-            incarnation: state.incarnation,
-            pose: state.pose,
-            random: state.random.clone(),
-            timers: state.timers.clone(),
-            radii: state.radii,
-            fields: fields.clone(),
-        })
-    }
-}
-
-/// The body that a save describes. One that lies outside today's bounds is moved in.
-pub fn checkpoint_from(saved: SavedRecord, world: &World) -> Result<Checkpoint, String> {
-    let SavedRecord { id, kind, incarnation, mut pose, random, timers, radii, fields, .. } = saved;
-    let Some(known) = world.rules.kinds().iter().find(|known| known.name == kind) else {
-        return Err(format!("the save is of kind `{kind}`, which this game does not declare"));
-    };
-    pose.point = world.bounds().clamp(pose.point);
-    let state = BodyState {
-        incarnation,
-        random,
-        timers,
-        radii,
-        ..BodyState::new(id, known.id, pose, Tick(0))
-    };
-    Ok(Checkpoint { state, fields })
 }

@@ -1,43 +1,69 @@
 //! An object server's state, and where each message goes.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use worldmesh_shared::directory::Directory;
-use worldmesh_shared::game::{Game, Setup};
+use worldmesh_shared::game::{Game, Guard, Setup};
 use worldmesh_shared::id::{EntityId, ProcessId, Session};
+use worldmesh_shared::letter::Reader;
 use worldmesh_shared::member::{Context, Duty};
-use worldmesh_shared::message::{QueryId, ToObjectServer};
+use worldmesh_shared::message::{Party, QueryId, ToObjectServer};
 use worldmesh_shared::protocol::CloseReason;
 use worldmesh_shared::report::{ObjectServerReport, Report};
 use worldmesh_shared::table::Table;
-use worldmesh_shared::time::Time;
+use worldmesh_shared::time::{Tick, Time};
 use worldmesh_store::{Reply, Request};
 
+use crate::journeys::Journeys;
+use crate::letters::PostOffice;
 use crate::persist::WriteBehind;
-use crate::record::{Custody, Record};
+use crate::record::{Custody, Nature, Record};
+use crate::seats::Seats;
+use crate::spawners::Spawners;
+use crate::transact::{Job, Transactions};
 
 pub struct ObjectServer<G: Game> {
     pub(crate) setup: Arc<Setup<G>>,
+    pub(crate) guard: Guard,
     /// The entities that are in the world, or on their way in or out.
     pub(crate) records: Table<EntityId, Record>,
     pub(crate) write_behind: WriteBehind,
+    pub(crate) transactions: Transactions,
+    pub(crate) post: PostOffice,
+    pub(crate) spawners: Spawners,
+    pub(crate) journeys: Journeys,
+    pub(crate) seats: Seats,
     pub(crate) requests: Vec<Request>,
-    /// What the store is loading, each with the admin queries that wait for it.
+    /// The bodies that the store is loading, each with the admin queries that wait for it.
     pub(crate) loading: Table<EntityId, Vec<QueryId>>,
+    pub(crate) mail_retries: VecDeque<(Time, EntityId, Reader)>,
     pub(crate) handoffs: u64,
     pub(crate) stopping: bool,
+    /// What this server has sent to itself. It is emptied before each call returns.
+    to_self: VecDeque<ToObjectServer>,
+    last_tick: Tick,
 }
 
 impl<G: Game> ObjectServer<G> {
     pub fn new(setup: Arc<Setup<G>>) -> Self {
         Self {
             setup,
+            guard: Guard::default(),
             records: Table::default(),
             write_behind: WriteBehind::default(),
+            transactions: Transactions::default(),
+            post: PostOffice::default(),
+            spawners: Spawners::default(),
+            journeys: Journeys::default(),
+            seats: Seats::default(),
             requests: Vec::new(),
             loading: Table::default(),
+            mail_retries: VecDeque::new(),
             handoffs: 0,
             stopping: false,
+            to_self: VecDeque::new(),
+            last_tick: Tick(0),
         }
     }
 
@@ -47,24 +73,110 @@ impl<G: Game> ObjectServer<G> {
 
     pub fn handle_store(&mut self, cx: &mut Context, reply: Reply) {
         match reply {
-            Reply::LoadedRecord(id, loaded) => {
+            Reply::TookOver(shards, holdings) => self.note_holdings(cx, shards, holdings),
+            Reply::LoadedBody(id, loaded) => {
                 for query in self.loading.swap_remove(&id).unwrap_or_default() {
                     self.inspect_saved(cx, query, loaded.clone());
                 }
-                self.finish_login(cx, id, loaded);
+                self.note_loaded(cx, id, loaded);
             }
-            Reply::SavedRecords(outcome) => self.finish_batch(cx, outcome),
+            Reply::WroteBodies(writes, outcome) => self.finish_batch(cx, writes, outcome),
+            Reply::LoadedRecord(id, loaded) => self.note_record_loaded(cx, id, loaded),
+            Reply::Committed(commits, verdicts) => self.finish_group(cx, commits, verdicts),
+            Reply::HasCommitted(cause, outcome) => self.note_has_committed(cx, cause, outcome),
+            Reply::LoadedMail(id, Reader::Record, loaded) => self.queue_record_mail(cx, id, loaded),
+            Reply::LoadedMail(id, Reader::Body, loaded) => self.post_body_mail(cx, id, loaded),
+            // If it has failed, the message comes again with the record's next mail.
+            Reply::SetAside(_) => {}
             Reply::SavedCluster(_) => unreachable!("only the master saves the cluster"),
         }
+        self.settle(cx);
     }
 
-    /// The entities that have a record in memory, for checkers.
+    /// The entities of which anything is in memory, for checkers.
     pub fn entities(&self) -> impl Iterator<Item = EntityId> {
-        self.records.keys().copied()
+        self.records.keys().copied().chain(self.transactions.entities())
+    }
+
+    pub fn guard(&self) -> &Guard {
+        &self.guard
+    }
+
+    pub(crate) fn tick_at(&self, cx: &Context) -> Tick {
+        self.setup.world.rate().tick_at(cx.now)
+    }
+
+    pub(crate) fn send_to_server(
+        &mut self,
+        cx: &mut Context,
+        server: ProcessId,
+        message: ToObjectServer,
+    ) {
+        if server == cx.id { self.to_self.push_back(message) } else { cx.send(server, message) }
     }
 
     fn ids_where(&self, test: impl Fn(&Record) -> bool) -> Vec<EntityId> {
         self.records.values().filter(|record| test(record)).map(|record| record.id).collect()
+    }
+
+    /// Does all that follows from a call, and sends what has gathered.
+    fn settle(&mut self, cx: &mut Context) {
+        loop {
+            match self.to_self.pop_front() {
+                Some(message) => self.dispatch(cx, cx.id, message),
+                None if self.tend_desk(cx) => {}
+                None => break,
+            }
+        }
+        self.start_group();
+        self.flush_letters(cx);
+        self.signal_congestion(cx, false);
+    }
+
+    fn dispatch(&mut self, cx: &mut Context, from: ProcessId, message: ToObjectServer) {
+        use ToObjectServer::*;
+        let session = |client| Session { gateway: from, client };
+        match message {
+            Login { entity, client } => self.login(cx, entity, session(client)),
+            Logout { entity, client } => {
+                if self.records.get(&entity).is_some_and(|r| r.session() == Some(session(client))) {
+                    self.end_session(cx, entity, None);
+                }
+            }
+            Request { entity, client, request, is_repeat, command } => self.submit(
+                cx,
+                entity,
+                Job::Request { session: session(client), request, is_repeat, command },
+            ),
+            Chat { entity, client, ask } => {
+                self.submit(cx, entity, Job::Chat(session(client), ask))
+            }
+
+            Spawned { entity, kind } => self.note_spawned(cx, from, entity, kind),
+            Dropped { lease, tick, why } => self.note_dropped(cx, from, lease, tick, why),
+            Checkpoint { epoch, mut body } => _ = self.note_checkpoint(cx, from, epoch, &mut body),
+            Release { epoch, body, to } => self.take_back(cx, from, epoch, body, to),
+            Errands(errands) => {
+                for (lease, errand) in errands {
+                    if self.leased(from, lease).is_some() {
+                        self.run_errand(cx, lease.entity, errand);
+                    }
+                }
+            }
+            Return(strays) => strays.into_iter().for_each(|stray| self.take_back_letter(cx, stray)),
+
+            Forward(letters) => {
+                letters.into_iter().for_each(|letter| self.receive_letter(cx, letter))
+            }
+            MailFor(news) => news.into_iter().for_each(|(id, reader)| self.note_mail(id, reader)),
+            Locking(message) => self.handle_locking(cx, from, message),
+            Travel(message) => self.handle_travel(cx, from, message),
+
+            Seated { party: Party::NewPlayer(id), space } => self.seat_new_player(cx, id, space),
+            Seated { party: Party::Journey(journey), space } => self.set_out(cx, journey, space),
+            Inspect { query, entity } => self.inspect(cx, query, entity),
+            List { query, limit } => self.list(cx, query, limit),
+        }
     }
 }
 
@@ -72,66 +184,77 @@ impl<G: Game> Duty for ObjectServer<G> {
     type Message = ToObjectServer;
 
     fn handle_message(&mut self, cx: &mut Context, from: ProcessId, message: ToObjectServer) {
-        let session = |client| Session { gateway: from, client };
-        match message {
-            ToObjectServer::Login { entity, client } => self.login(cx, entity, session(client)),
-            ToObjectServer::Logout { entity, client } => {
-                if self.records.get(&entity).is_some_and(|r| r.session == Some(session(client))) {
-                    self.end_session(cx, entity, None);
-                }
-            }
-            ToObjectServer::Spawned { entity, kind } => {
-                let record = || Record::new(entity, kind, Custody::Leased(from));
-                self.records.entry(entity).or_insert_with(record);
-            }
-            ToObjectServer::Dropped { lease, fault } => self.note_dropped(cx, from, lease, fault),
-            ToObjectServer::Checkpoint { epoch, body } => {
-                self.note_checkpoint(cx, from, epoch, body)
-            }
-            ToObjectServer::Release { epoch, body, to } => {
-                self.take_back(cx, from, epoch, body, to)
-            }
-            ToObjectServer::Inspect { query, entity } => self.inspect(cx, query, entity),
-            ToObjectServer::List { query, limit } => self.list(cx, query, limit),
-        }
+        self.dispatch(cx, from, message);
+        self.settle(cx);
     }
 
     fn handle_directory(&mut self, cx: &mut Context, before: &Directory) {
-        let directory = &cx.directory;
-        let (mut orphans, mut stranded) = (Vec::new(), Vec::new());
-        if before.peers.iter().any(|peer| directory.is_dead(peer.id)) {
-            orphans = self.ids_where(|r| r.session.is_some_and(|s| directory.is_dead(s.gateway)));
-            stranded =
-                self.ids_where(|r| r.custody.lessee().is_some_and(|node| directory.is_dead(node)));
+        if before.peers.iter().any(|peer| cx.directory.is_dead(peer.id)) {
+            for id in
+                self.ids_where(|r| r.session().is_some_and(|s| cx.directory.is_dead(s.gateway)))
+            {
+                self.end_session(cx, id, None);
+            }
+            for id in self
+                .ids_where(|r| r.custody.lessee().is_some_and(|node| cx.directory.is_dead(node)))
+            {
+                self.restore(cx, id);
+            }
+            self.break_dead_locks(cx);
         }
-        orphans.into_iter().for_each(|id| self.end_session(cx, id, None));
-        stranded.into_iter().for_each(|id| self.restore(cx, id));
+        self.follow_spaces(cx, before);
+        self.take_over_shards(cx);
         for id in self.ids_where(|record| matches!(record.custody, Custody::Unplaced { .. })) {
             self.place(cx, id);
         }
+        self.signal_congestion(cx, true);
+        self.settle(cx);
     }
 
     fn handle_timeout(&mut self, cx: &mut Context) {
-        self.start_batch(cx);
+        if self.last_tick < self.tick_at(cx) {
+            self.last_tick = self.tick_at(cx);
+            self.take_over_shards(cx);
+            self.fill_vacancies(cx);
+            self.unpark_all(cx);
+            self.expire_journeys(cx);
+            self.expire_attempts(cx);
+            self.retry_mail(cx);
+        }
+        if cx.now >= self.write_behind.due() {
+            self.start_batch(cx);
+        }
+        self.settle(cx);
     }
 
     fn handle_stop(&mut self, cx: &mut Context) {
         self.stopping = true;
-        for id in self.ids_where(|record| record.session.is_some()) {
+        for id in self.ids_where(|record| record.session().is_some()) {
             self.end_session(cx, id, Some((CloseReason::Stopping, "")));
         }
+        self.ids_where(|record| record.nature == Nature::Durable)
+            .into_iter()
+            .for_each(|id| self.recall(cx, id));
+        self.settle(cx);
     }
 
     fn poll_timeout(&self) -> Time {
-        self.write_behind.due()
+        self.write_behind.due().min(self.setup.world.rate().start_of(self.last_tick + 1))
     }
 
-    fn poll_report(&mut self, _: &Context) -> Report {
-        let records = self.records.len() as u32;
-        Report::ObjectServer(ObjectServerReport { records, handoffs: self.handoffs })
+    fn poll_report(&mut self, cx: &Context) -> Report {
+        Report::ObjectServer(ObjectServerReport {
+            records: self.records.len() as u32,
+            handoffs: self.handoffs,
+            transactions: self.transactions.committed,
+            hook_failures: self.guard.poll_failures(),
+            spaces: self.seats.poll_attendance(&self.records, cx.now),
+        })
     }
 
     fn has_saved(&self) -> bool {
-        self.records.values().all(|record| record.checkpoint.is_none())
+        self.write_behind.is_empty()
+            && self.transactions.is_idle()
+            && self.records.values().all(|record| record.nature == Nature::Transient)
     }
 }

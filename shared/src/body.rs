@@ -2,9 +2,13 @@
 
 use rkyv::{Archive, Deserialize, Serialize};
 
+use crate::aoi::{Masks, Sighting};
+use crate::fields::FieldMap;
 use crate::game::Random;
-use crate::id::{EntityId, Incarnation, KindId, Session};
+use crate::geometry::Point;
+use crate::id::{EntityId, Epoch, Incarnation, KindId, Session, SpaceId};
 use crate::input::InputLog;
+use crate::letter::Mailbox;
 use crate::movement::Pose;
 use crate::time::Tick;
 
@@ -17,16 +21,31 @@ pub struct BodyState {
     pub id: EntityId,
     pub kind: KindId,
     pub incarnation: Incarnation,
+    pub life: Life,
     /// The last tick simulated. Whoever holds the body next goes on from the one after.
     pub tick: Tick,
     pub pose: Pose,
     pub random: Random,
     pub timers: Vec<Timer>,
-    pub radii: Radii,
+    pub stance: Stance,
     /// The markers that this watcher has been told of, in order of id.
     pub sight: Vec<EntityId>,
     /// Present for a player.
     pub steering: Option<Steering>,
+    pub mailbox: Mailbox,
+    /// While it is in an instance: where it came from.
+    pub exit: Option<(SpaceId, Point)>,
+    /// The bodies that were handed over with it, and that it waits for.
+    pub convoy: Vec<EntityId>,
+}
+
+/// No one sees a body until its spawn hook has run, since that hook may hide it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub enum Life {
+    Unborn,
+    /// It has been in the world before.
+    Returning,
+    Alive,
 }
 
 impl BodyState {
@@ -35,14 +54,39 @@ impl BodyState {
             id,
             kind,
             incarnation: Incarnation::default(),
+            life: Life::Unborn,
             tick,
             pose,
             random: Random::seeded(id.0),
             timers: Vec::new(),
-            radii: Radii::default(),
+            stance: Stance::default(),
             sight: Vec::new(),
             steering: None,
+            mailbox: Mailbox::default(),
+            exit: None,
+            convoy: Vec::new(),
         }
+    }
+
+    #[inline]
+    pub fn sighting(&self, epoch: Epoch) -> Sighting {
+        Sighting { id: self.id, kind: self.kind, epoch, pose: self.pose, masks: self.stance.masks }
+    }
+
+    /// Tells this tick of this body from every other.
+    pub fn origin(&self) -> [u64; 3] {
+        [self.id.0, self.tick.0, self.incarnation.0.into()]
+    }
+
+    /// Whether it moves as one with a carrier just now.
+    #[inline]
+    pub fn is_carried(&self) -> bool {
+        self.stance.attachment.is_some_and(|attachment| attachment.from <= self.tick)
+    }
+
+    /// Where it would stand if it left the world now and came back.
+    pub fn lasting_place(&self) -> (SpaceId, Point) {
+        self.exit.unwrap_or((self.pose.space.main(), self.pose.point))
     }
 
     /// Gives the body to `session`. A new session numbers its inputs from the start.
@@ -56,7 +100,6 @@ impl BodyState {
 #[derive(
     Debug,
     Clone,
-    Copy,
     PartialEq,
     Eq,
     Archive,
@@ -66,9 +109,40 @@ impl BodyState {
     serde::Deserialize,
 )]
 pub struct Timer {
-    pub tag: u32,
+    pub name: String,
     /// Counted down by simulated ticks, so a timer waits while its player is away.
     pub ticks_left: u32,
+}
+
+/// What hooks have told the engine about this body. Only the radii are saved: the spawn hook sets
+/// the rest each time that the body enters the world.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Stance {
+    pub radii: Radii,
+    pub masks: Masks,
+    /// In units a second, if it is not its kind's.
+    pub speed: Option<f32>,
+    pub rectangles: RectangleLimit,
+    pub attachment: Option<Attachment>,
+}
+
+/// What a player's client may watch beyond its view.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct RectangleLimit {
+    pub count: u8,
+    /// In grains.
+    pub side: i32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Attachment {
+    pub carrier: EntityId,
+    /// From the carrier, in grains.
+    pub offset: [i32; 2],
+    /// The first tick in which the two move as one. The ticks before bring them to one node.
+    pub from: Tick,
+    /// The ticks for which the carrier has been nowhere to be found.
+    pub lost_ticks: u8,
 }
 
 /// Radii in grains that the game has set for this body. Each holds only where it is narrower than
@@ -90,34 +164,5 @@ pub struct Steering {
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
 pub struct Checkpoint {
     pub state: BodyState,
-    pub fields: Fields,
-}
-
-/// A game's fields as MessagePack, by name, so that a save outlives the layout of a struct.
-#[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
-pub struct Fields(pub Vec<u8>);
-
-#[derive(Debug, thiserror::Error)]
-pub enum FieldsError {
-    #[error("the fields cannot be encoded: {0}")]
-    Encode(#[from] rmp_serde::encode::Error),
-    #[error("the fields take {0} bytes, over the limit of {max}", max = Fields::MAX_BYTES)]
-    TooLarge(usize),
-    #[error("the saved fields do not fit this game: {0}")]
-    Decode(#[from] rmp_serde::decode::Error),
-}
-
-impl Fields {
-    pub const MAX_BYTES: usize = 256 * 1024;
-
-    pub fn encode(fields: &impl serde::Serialize) -> Result<Self, FieldsError> {
-        match rmp_serde::to_vec_named(fields)? {
-            bytes if bytes.len() > Self::MAX_BYTES => Err(FieldsError::TooLarge(bytes.len())),
-            bytes => Ok(Self(bytes)),
-        }
-    }
-
-    pub fn decode<T: serde::de::DeserializeOwned>(&self) -> Result<T, FieldsError> {
-        Ok(rmp_serde::from_slice(&self.0)?)
-    }
+    pub fields: FieldMap,
 }

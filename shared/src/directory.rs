@@ -5,9 +5,10 @@ use std::net::SocketAddr;
 
 use rkyv::{Archive, Deserialize, Serialize};
 
-use crate::id::ProcessId;
+use crate::id::{ProcessId, SpaceId};
 use crate::layout::{Claim, Layout, Remnant};
 use crate::shard::ShardMap;
+use crate::space::Serial;
 
 #[derive(
     Debug,
@@ -60,11 +61,30 @@ pub struct Directory {
     pub layout: Layout,
     pub remnants: Vec<Remnant>,
     pub shards: ShardMap,
+    /// Until the world opens, it has no bodies, and the master deals shards and regions afresh at
+    /// every join.
+    pub is_open: bool,
+    /// The open ones, in order of id.
+    pub spaces: Vec<SpaceId>,
+    /// The latest instance or copy to have opened.
+    pub last_space: Serial,
 }
 
 impl Directory {
     pub fn is_dead(&self, id: ProcessId) -> bool {
         id <= self.last_id && self.peers.iter().all(|peer| peer.id != id)
+    }
+
+    /// A space that this directory has yet to hear of is not closed.
+    pub fn is_closed(&self, space: SpaceId) -> bool {
+        !space.is_lasting()
+            && self.last_space.has_passed(space.serial())
+            && self.spaces.binary_search(&space).is_err()
+    }
+
+    pub fn claims_in(&self, space: SpaceId) -> impl Iterator<Item = &Claim> {
+        let remnants = self.remnants.iter().map(|remnant| &remnant.claim);
+        self.layout.claims_in(space).chain(remnants.filter(move |claim| claim.space == space))
     }
 
     /// Every place where a node holds, or may still hold, bodies.

@@ -33,9 +33,14 @@ pub struct Point {
 }
 
 impl Point {
+    /// The point nearest to `(x, y)` in units. NaN counts as 0.
+    pub fn at(x: f64, y: f64) -> Self {
+        Self { x: grains(x), y: grains(y) }
+    }
+
     /// The point nearest to `(x, y)` in units, or `None` if either is NaN or infinite.
     pub fn from_units(x: f64, y: f64) -> Option<Self> {
-        (x.is_finite() && y.is_finite()).then(|| Self { x: grains(x), y: grains(y) })
+        (x.is_finite() && y.is_finite()).then(|| Self::at(x, y))
     }
 
     /// `[x, y]` in units.
@@ -49,6 +54,11 @@ impl Point {
         Vec2::new((to_x - x) as f32, (to_y - y) as f32)
     }
 
+    /// How far `other` is, in units.
+    pub fn distance_to(self, other: Self) -> f32 {
+        self.offset_to(other).length()
+    }
+
     /// The point `offset` units away. An offset that is not finite moves nothing.
     pub fn shifted(self, offset: Vec2) -> Self {
         let [x, y] = self.to_units();
@@ -60,6 +70,20 @@ impl Point {
     pub fn distance_squared(self, other: Self) -> i64 {
         squared(self.x.saturating_sub(other.x))
             .saturating_add(squared(self.y.saturating_sub(other.y)))
+    }
+}
+
+/// As `[x, y]` in units.
+impl serde::Serialize for Point {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.to_units().serialize(serializer)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Point {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let [x, y] = serde::Deserialize::deserialize(deserializer)?;
+        Self::from_units(x, y).ok_or_else(|| serde::de::Error::custom("a point must be finite"))
     }
 }
 

@@ -32,7 +32,8 @@ number! {
     ProcessId(u32)
 }
 number! {
-    /// One continuous map. The open world is space 0.
+    /// One continuous map: its template in the low 8 bits, and above them which copy it is. The open
+    /// world is space 0.
     SpaceId(u32)
 }
 number! {
@@ -56,9 +57,46 @@ number! {
     ClientId(u64)
 }
 
+number! {
+    /// Names one request to a record, so that it commits at most once however often it is sent.
+    RequestId(u128)
+}
+
 impl EntityId {
     /// Players' ids run from 1 to this, which every JSON reader holds exactly.
     pub const MAX_PLAYER: Self = Self((1 << 53) - 1);
+
+    /// A record that belongs to no player, such as a guild's bank. It has no body, and starts with
+    /// its default fields when it is first used.
+    pub fn named(name: &str) -> Self {
+        Self(digest(name.as_bytes()) >> 2 | 1 << 62)
+    }
+
+    /// Whether this is a player's id.
+    pub fn is_player(self) -> bool {
+        (1..=Self::MAX_PLAYER.0).contains(&self.0)
+    }
+
+    /// Whether the game's record hooks run for it: it is a player, or a named record.
+    #[doc(hidden)]
+    pub fn has_record_hooks(self) -> bool {
+        self.is_player() || self.0 >> 62 == 1
+    }
+
+    /// The id of a body that the game makes. The top bit keeps it apart from all others.
+    #[doc(hidden)]
+    pub fn derived(history: impl IntoIterator<Item = u64>) -> Self {
+        Self(mix(history) | 1 << 63)
+    }
+}
+
+impl RequestId {
+    /// The `index`th of those that stem from `origin`.
+    #[doc(hidden)]
+    pub fn derived(origin: &[u64], index: usize) -> Self {
+        let half = |salt| mix([salt, index as u64].into_iter().chain(origin.iter().copied()));
+        Self(u128::from(half(1)) << 64 | u128::from(half(2)))
+    }
 }
 
 /// The number of a lease. The term comes first, so that a grant which was never stored cannot be
@@ -98,6 +136,22 @@ impl fmt::Display for Epoch {
 pub struct Session {
     pub gateway: ProcessId,
     pub client: ClientId,
+}
+
+impl Session {
+    /// The first of 2³² request ids that no other session has.
+    pub fn first_request(self) -> RequestId {
+        RequestId(u128::from(self.gateway.0) << 96 | u128::from(self.client.0) << 32)
+    }
+}
+
+/// A hash of `parts`. Stored ids depend on it, so it can never change.
+pub fn mix(parts: impl IntoIterator<Item = u64>) -> u64 {
+    parts.into_iter().fold(0, |hash, part| scramble(hash ^ part).wrapping_add(1))
+}
+
+pub fn digest(bytes: &[u8]) -> u64 {
+    mix(bytes.iter().map(|&byte| byte.into()))
 }
 
 /// Spreads the bits of `x` (the SplitMix64 finalizer). Shards and input hashes depend on it, so it

@@ -2,20 +2,27 @@
 
 use glam::Vec2;
 
+use crate::fields::Payload;
 use crate::geometry::Point;
-use crate::id::scramble;
+use crate::id::{digest, scramble};
 
 /// A body that has fallen behind its inputs catches up this many in one tick.
 pub const MAX_INPUTS_PER_TICK: u32 = 2;
+/// Commands take no step's place, up to this many in a tick. More wait.
+pub const MAX_COMMANDS_PER_TICK: u32 = 4;
 /// A client may be this many inputs ahead of its body. Beyond it, the client library refuses more
 /// and the gateway ignores them until they are sent again.
 pub const MAX_PENDING_INPUTS: usize = 64;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub enum Input {
     Step(Step),
-    /// Only for clients whose ticket allows it.
+    /// To a point in the open world. Only for clients whose ticket allows it.
     Teleport(Point),
+    /// A datagram only marks its place among the steps, and leaves it empty. The stream brings it.
+    Command(Payload),
+    /// Takes the place of a command that must not be sent again.
+    Withdrawn,
 }
 
 /// One tick's worth of a player's intention.
@@ -64,8 +71,10 @@ pub struct InputLog {
 }
 
 impl InputLog {
-    pub fn record(&mut self, number: u32, input: Input) {
-        let content = match input {
+    pub fn record(&mut self, number: u32, input: &Input) {
+        let content = match *input {
+            Input::Command(ref command) => digest(&command.0),
+            Input::Withdrawn => 0,
             Input::Step(Step { stick: [x, y], buttons }) => {
                 u64::from(x as u8) | u64::from(y as u8) << 8 | u64::from(buttons) << 16
             }

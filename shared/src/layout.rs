@@ -30,6 +30,7 @@ pub struct Region {
 #[derive(Debug, Default, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct Layout {
     pub version: LayoutVersion,
+    /// In order of space.
     pub regions: Vec<Region>,
 }
 
@@ -38,8 +39,14 @@ impl Layout {
         self.regions.iter().map(|region| &region.claim)
     }
 
+    pub fn claims_in(&self, space: SpaceId) -> impl Iterator<Item = &Claim> {
+        in_space(&self.regions, space, |region| region.claim.space)
+            .iter()
+            .map(|region| &region.claim)
+    }
+
     pub fn node_at(&self, space: SpaceId, point: Point) -> Option<ProcessId> {
-        self.claims().find(|claim| claim.covers(space, point, 0)).map(|claim| claim.node)
+        self.claims_in(space).find(|claim| claim.covers(space, point, 0)).map(|claim| claim.node)
     }
 }
 
@@ -49,4 +56,11 @@ impl Layout {
 pub struct Remnant {
     pub claim: Claim,
     pub since: LayoutVersion,
+}
+
+/// Those of `items`, which are in order of space, that lie in `space`.
+#[inline]
+pub fn in_space<T>(items: &[T], space: SpaceId, space_of: impl Fn(&T) -> SpaceId) -> &[T] {
+    let items = &items[items.partition_point(|item| space_of(item) < space)..];
+    &items[..items.partition_point(|item| space_of(item) == space)]
 }

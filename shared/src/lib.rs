@@ -4,13 +4,16 @@
 
 pub mod aoi;
 pub mod body;
+pub mod chat;
 pub mod config;
 pub mod directory;
+pub mod fields;
 pub mod game;
 pub mod geometry;
 pub mod id;
 pub mod input;
 pub mod layout;
+pub mod letter;
 pub mod member;
 pub mod message;
 pub mod movement;
@@ -19,6 +22,7 @@ pub mod process;
 pub mod protocol;
 pub mod report;
 pub mod shard;
+pub mod space;
 pub mod table;
 pub mod text;
 pub mod ticket;

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use crate::aoi::Feed;
-use crate::directory::Directory;
+use crate::directory::{Directory, Role};
 use crate::id::{EntityId, ProcessId};
 use crate::message::{Message, ToMaster, ToMember, ToObjectServer};
 use crate::process::{Core, CpuUse, Ending, Outbox};
@@ -51,6 +51,12 @@ pub struct Context {
 impl Context {
     pub fn send(&mut self, to: ProcessId, message: impl Into<Message>) {
         self.outbox.push((to, message.into()));
+    }
+
+    pub fn send_to_all(&mut self, role: Role, message: impl Into<Message>) {
+        let (message, peers) =
+            (message.into(), self.directory.peers.iter().filter(|peer| peer.role == role));
+        self.outbox.extend(peers.map(|peer| (peer.id, message.clone())));
     }
 
     /// Sends to the object server that owns `entity`. False if none does.

@@ -4,19 +4,33 @@
 
 use rkyv::{Archive, Deserialize, Serialize};
 
-use crate::aoi::{Feed, Subscription};
-use crate::body::Checkpoint;
+use crate::aoi::{Feed, Masks, Subscription};
+use crate::body::{Checkpoint, RectangleLimit};
+use crate::chat::{ChatAsk, Line};
 use crate::directory::Directory;
-use crate::id::{ClientId, EntityId, Epoch, KindId, LayoutVersion, ProcessId, Session, number};
+use crate::fields::{Fitted, Payload};
+use crate::game::JourneyError;
+use crate::geometry::Point;
+use crate::id::{
+    ClientId, EntityId, Epoch, Incarnation, KindId, LayoutVersion, ProcessId, RequestId, Session,
+    SpaceId, Term, number,
+};
 use crate::input::{Input, InputLog};
+use crate::letter::{Delivery, Errand, JourneyId, Letter, Reader};
 use crate::movement::Pose;
-use crate::protocol::CloseReason;
+use crate::protocol::{CloseReason, Gait, Note};
 use crate::report::{Inspection, Listing, Report};
+use crate::space::Wish;
 use crate::time::{Tick, Time};
 
 number! {
     /// Pairs an answer with the master's question.
     QueryId(u64)
+}
+
+number! {
+    /// One attempt at one transaction, among those that one object server leads.
+    AttemptId(u64)
 }
 
 /// One grant of one body.
@@ -67,6 +81,19 @@ pub enum ToMaster {
         query: QueryId,
         entities: Vec<Listing>,
     },
+    /// Asks for a space with room for so many players.
+    Seat {
+        party: Party,
+        wish: Wish,
+        players: u32,
+    },
+}
+
+/// Whom a seat is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub enum Party {
+    NewPlayer(EntityId),
+    Journey(JourneyId),
 }
 
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
@@ -93,6 +120,9 @@ pub enum ToNode {
         lease: Lease,
         session: Session,
     },
+    Deliver(Vec<Delivery>),
+    /// Whether the sender has too much waiting for the store to take more mail from its bodies.
+    Congested(bool),
     /// Add the live body, and pass it on to the master.
     Inspect {
         query: QueryId,
@@ -104,6 +134,8 @@ pub enum ToNode {
 pub struct InputWindow {
     pub entity: EntityId,
     pub client: ClientId,
+    /// No later one may apply these, since it cannot know whether an earlier one has.
+    pub incarnation: Incarnation,
     pub first: u32,
     pub inputs: Vec<Input>,
 }
@@ -118,7 +150,19 @@ pub enum ToObjectServer {
         entity: EntityId,
         client: ClientId,
     },
-    /// The sender holds a new transient body, under the default epoch.
+    Request {
+        entity: EntityId,
+        client: ClientId,
+        request: RequestId,
+        is_repeat: bool,
+        command: Payload,
+    },
+    Chat {
+        entity: EntityId,
+        client: ClientId,
+        ask: ChatAsk,
+    },
+    /// The sender holds a new body, under the default epoch.
     Spawned {
         entity: EntityId,
         kind: KindId,
@@ -126,7 +170,23 @@ pub enum ToObjectServer {
     /// The sender has dropped a body that it need not, or cannot, hand back.
     Dropped {
         lease: Lease,
-        fault: Option<String>,
+        tick: Tick,
+        why: Loss,
+    },
+    /// What the sender's bodies have asked for in one tick.
+    Errands(Vec<(Lease, Errand)>),
+    /// The sender no longer holds the addressees.
+    Return(Vec<Delivery>),
+    /// From the senders' object server to the addressees'.
+    Forward(Vec<Letter>),
+    /// The store has new mail for these.
+    MailFor(Vec<(EntityId, Reader)>),
+    Locking(Locking),
+    Travel(Travel),
+    /// The master's answer, which is `None` if there is no room.
+    Seated {
+        party: Party,
+        space: Option<SpaceId>,
     },
     Checkpoint {
         epoch: Epoch,
@@ -148,12 +208,78 @@ pub enum ToObjectServer {
     },
 }
 
+#[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub enum Loss {
+    /// The game has despawned it, or its space has closed.
+    Despawned,
+    /// Its node is stopping.
+    Abandoned,
+    /// Its fields cannot travel.
+    Fault(String),
+}
+
+/// Between the object server that leads a transaction and the owner of one of its records.
+#[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub enum Locking {
+    Lock {
+        attempt: AttemptId,
+        entity: EntityId,
+    },
+    Locked {
+        attempt: AttemptId,
+        entity: EntityId,
+        sheet: Result<(Term, Sheet), Hitch>,
+    },
+    /// Also takes back a `Lock` that has not been answered.
+    Unlock {
+        attempt: AttemptId,
+        entity: EntityId,
+        after: Aftermath,
+    },
+}
+
+/// Why a transaction cannot run.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error, Archive, Serialize, Deserialize)]
+pub enum Hitch {
+    /// A save does not fit the game, so trying again will not help.
+    #[error("{0}")]
+    Incompatible(String),
+    #[error("{0}")]
+    Unavailable(String),
+}
+
+/// A record's fields.
+#[derive(Debug, Default, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Sheet {
+    /// Rises with each commit that writes the record. It is 0 until the first.
+    pub revision: u64,
+    pub content: Fitted,
+}
+
+/// What a transaction has left of a record.
+#[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub enum Aftermath {
+    Unchanged,
+    Changed(Sheet),
+    /// Only the store can tell.
+    Unknown,
+}
+
+/// Between the object server that leads a journey and the owner of one of the party.
+#[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub enum Travel {
+    Reserve { journey: JourneyId, member: EntityId },
+    Reserved { journey: JourneyId, outcome: Result<(), JourneyError> },
+    Go { journey: JourneyId, member: EntityId, due: Tick, to: (SpaceId, Point) },
+    Stay { journey: JourneyId, member: EntityId },
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub enum Destination {
     Node(ProcessId),
     /// The answer to a recall.
     Record,
-    /// The game has despawned a player.
+    /// The game has despawned it.
     Nowhere,
     /// The sender is stopping.
     AnyOtherNode,
@@ -163,9 +289,20 @@ pub enum Destination {
 pub enum ToGateway {
     /// The bodies that this gateway's clients steer, after a tick.
     OwnBodies(Vec<OwnBody>),
+    /// What a client may see of its own body: all of it under a new epoch, and then the changes.
+    OwnFields(Vec<OwnFields>),
+    /// All that a client may see of its record.
+    RecordFields {
+        client: ClientId,
+        packed: Vec<u8>,
+    },
+    Note(ClientId, Note),
+    /// For a named channel, or the whole world.
+    Broadcast(Line),
     Route {
         client: ClientId,
         epoch: Epoch,
+        incarnation: Incarnation,
         node: ProcessId,
     },
     Close {
@@ -175,14 +312,26 @@ pub enum ToGateway {
     },
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct OwnFields {
+    pub client: ClientId,
+    pub epoch: Epoch,
+    pub kind: KindId,
+    pub packed: Vec<u8>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Archive, Serialize, Deserialize)]
 pub struct OwnBody {
     pub client: ClientId,
     pub epoch: Epoch,
+    pub incarnation: Incarnation,
     pub tick: Tick,
     pub pose: Pose,
+    pub gait: Gait,
     pub inputs: InputLog,
     pub view_radius: Option<i32>,
+    pub masks: Masks,
+    pub rectangles: RectangleLimit,
 }
 
 macro_rules! addressed {

@@ -33,12 +33,16 @@ impl Pose {
         self.velocity != [0, 0]
     }
 
+    pub fn face(&mut self, direction: Vec2) {
+        self.yaw = (direction.to_angle() / TAU * 65536.0) as i32 as u16;
+    }
+
     pub fn yaw_radians(&self) -> f32 {
         f32::from(self.yaw) / 65536.0 * TAU
     }
 }
 
-/// The laws of movement in one world.
+/// The laws of movement in one space.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Movement {
     pub bounds: Rect,
@@ -51,6 +55,12 @@ impl Movement {
     /// The longest step, in grains.
     pub fn top_stride(&self) -> i32 {
         (self.top_speed * self.grains_per_speed()).ceil() as i32
+    }
+
+    /// The same laws for a body that is no faster than `speed`.
+    #[inline]
+    pub fn at_speed(self, speed: f32) -> Self {
+        Self { top_speed: speed.min(self.top_speed), ..self }
     }
 
     /// Sets the velocity from units a second, and turns to face that way. It is cut to the top
@@ -66,7 +76,7 @@ impl Movement {
         let stride = velocity.clamp_length_max(self.top_speed) * self.grains_per_speed();
         pose.velocity = [stride.x as i16, stride.y as i16];
         if pose.is_moving() {
-            pose.yaw = (stride.to_angle() / TAU * 65536.0) as i32 as u16;
+            pose.face(stride);
         }
     }
 

@@ -37,6 +37,8 @@ pub struct NodeReport {
     pub late_feeds: u64,
     /// Ticks of single bodies that were too far behind to be run, in all.
     pub skipped_ticks: u64,
+    /// Calls of hooks that panicked, hung or gave up, in all.
+    pub hook_failures: u64,
 }
 
 /// The part of a node's bodies and load that falls to one of its regions.
@@ -56,11 +58,24 @@ pub struct Bucket {
     pub bodies: u32,
 }
 
-#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+#[derive(Debug, Default, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct ObjectServerReport {
     pub records: u32,
-    /// Since the process started.
+    /// These three count from the start of the process.
     pub handoffs: u64,
+    pub transactions: u64,
+    pub hook_failures: u64,
+    pub spaces: Vec<Attendance>,
+}
+
+/// One object server's players in one space.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Attendance {
+    pub space: SpaceId,
+    /// With those who are on their way in.
+    pub players: u32,
+    /// How many of the seats that the master gave out have been taken since the last report.
+    pub seated: u32,
 }
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]

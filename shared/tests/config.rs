@@ -2,9 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use worldmesh_shared::config::{Config, ConfigFile, SettingError, Sources, template};
-use worldmesh_shared::game::{Game, Kind, Random, Rules, Spawn};
-use worldmesh_shared::geometry::Rect;
-use worldmesh_shared::id::KindId;
+use worldmesh_shared::game::{BodyHooks, Game, Kind, NewPlayer, Rules, Spawn};
 
 struct Tiny;
 
@@ -22,21 +20,24 @@ impl Default for TinyConfig {
 
 impl Game for Tiny {
     type Config = TinyConfig;
-    type Fields = ();
+    type Command = ();
+    type Message = ();
+    type Event = ();
+    type Record = ();
     const CONFIG_HELP: &'static [(&'static str, &'static str)] =
         &[("speed", "Fast."), ("radius", "Far.")];
 
-    fn rules(&self, config: &TinyConfig) -> Result<Rules, SettingError> {
+    fn rules(&self, config: &TinyConfig) -> Result<Rules<Self>, SettingError> {
         SettingError::check_range("game.speed", config.speed, 0.1..=9.0)?;
-        Ok(Rules::new(config.speed)
-            .query_radius(config.radius)
-            .kind(Kind::new(KindId(0), "player")))
+        Ok(Rules::new(config.speed).query_radius(config.radius).kind(Kind::of::<()>()))
     }
 
-    fn new_player(&self, bounds: Rect, _: &mut Random) -> Spawn<()> {
-        Spawn::new(KindId(0), bounds.centre(), ())
+    fn new_player(&self, player: &mut NewPlayer<'_, Self>) -> Spawn<Self> {
+        Spawn::new((), player.bounds().centre())
     }
 }
+
+impl BodyHooks<Tiny> for () {}
 
 fn load(text: &str, environment: &[(&str, &str)], overrides: &[&str]) -> Result<Config, String> {
     let sources = Sources {

@@ -15,7 +15,7 @@ pub enum AdminError {
     #[error("no cluster answers at {url}: {cause}")]
     Unreachable { url: String, cause: ureq::Error },
     #[error("the cluster at {url} refused: {why}")]
-    Refused { url: String, why: String },
+    Refused { url: String, status: u16, why: String },
 }
 
 #[derive(Clone)]
@@ -75,6 +75,6 @@ impl Admin {
         }
         let why =
             response.body_mut().read_json().map_or(status.to_string(), |Failure { error }| error);
-        Err(AdminError::Refused { url: self.url.clone(), why })
+        Err(AdminError::Refused { url: self.url.clone(), status: status.as_u16(), why })
     }
 }

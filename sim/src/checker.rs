@@ -2,17 +2,16 @@
 
 use std::collections::VecDeque;
 
-use worldmesh_client::{Departure, Entity, EntityId, Event, Me, Point, Session};
+use worldmesh_client::{EntityId, Event, KindId, Me, Session};
 use worldmesh_shared::input::{Input, InputLog};
 use worldmesh_shared::table::Table;
 use worldmesh_shared::time::Time;
 
+use crate::alibis::{Alibis, Deed};
 use crate::report::Tally;
 
 /// A body that walks out of view within this share of the radius has flickered.
 const FLICKER_SHARE: f32 = 0.8;
-/// A teleport takes effect within this many ticks of being asked for.
-const TELEPORT_TICKS: u64 = 60;
 const NEAREST: usize = 32;
 /// The whole view is surveyed once in this many ticks. It is prime, to beat against no cycle.
 const SURVEY_TICKS: u64 = 19;
@@ -20,17 +19,7 @@ const SURVEY_TICKS: u64 = 19;
 const OPEN_SECONDS: usize = 16;
 
 /// Where each bot has come to rest, or `None` for one that has left.
-pub type Roster = Table<EntityId, Option<Point>>;
-
-/// What each bot has itself done to vanish from others' views.
-pub type Alibis = Table<EntityId, Alibi>;
-
-#[derive(Default)]
-pub struct Alibi {
-    pub has_left: bool,
-    /// Its body's tick when it last asked for one.
-    pub teleported: Option<u64>,
-}
+pub type Roster = Table<EntityId, Option<Me>>;
 
 #[derive(Default)]
 pub struct Checker {
@@ -48,9 +37,16 @@ pub struct Checker {
 }
 
 impl Checker {
-    pub fn note_sent(&mut self, now: Time, number: u32, input: Input) {
-        self.log.record(number, input);
-        self.unapplied.push_back((self.log, now));
+    pub fn note_inputs(&mut self, now: Time, session: &Session, alibis: &mut Alibis) {
+        for (number, input) in session.unapplied() {
+            if number > self.log.last {
+                self.log.record(number, input);
+                self.unapplied.push_back((self.log, now));
+                if let Input::Teleport(_) = input {
+                    alibis.note_deed(session.me(), Deed::Teleported);
+                }
+            }
+        }
     }
 
     /// Called each tick, so that a stall counts even if nothing ever comes again.
@@ -65,22 +61,24 @@ impl Checker {
     pub fn note_event(
         &mut self,
         now: Time,
-        event: Event,
+        event: &Event,
         session: &Session,
-        alibis: &Alibis,
+        alibis: &mut Alibis,
         tally: &mut Tally,
     ) {
-        match event {
+        match *event {
             Event::EnteredTwice => tally.report.flickers += 1,
             Event::Left { entity, why, distance, .. }
-                if distance < session.world().view_radius * FLICKER_SHARE =>
+                if distance < radii(session, entity.kind)[0] * FLICKER_SHARE =>
             {
-                tally.report.flickers += u64::from(!is_excused(&entity, why, alibis));
+                tally.report.flickers += u64::from(!alibis.question(session.me(), &entity, why));
             }
+            Event::Missed(count) => tally.report.events_missed += u64::from(count),
             Event::Received { tick, bytes, updates, .. } => {
                 self.check_budget(tick, bytes as u64, session, tally);
                 if let Some(updates) = updates {
                     tally.report.updates_received += updates as u64;
+                    self.note_deeds(session.me(), alibis);
                     self.check_own_body(now, session, tally);
                     self.count_tick(tick, session, tally);
                 }
@@ -104,6 +102,19 @@ impl Checker {
         }
     }
 
+    fn note_deeds(&self, me: &Me, alibis: &mut Alibis) {
+        let before = self.last.as_ref().map_or(me, |(before, _)| before);
+        for (is_done, deed) in [
+            (me.teleports != before.teleports, Deed::Teleported),
+            (me.space != before.space, Deed::ChangedSpace),
+            (me.is_concealed, Deed::Hid),
+        ] {
+            if is_done {
+                alibis.note_deed(me, deed);
+            }
+        }
+    }
+
     fn check_own_body(&mut self, now: Time, session: &Session, tally: &mut Tally) {
         let (me, world) = (*session.me(), session.world());
         let (before, advanced) = self.last.unwrap_or((me, now));
@@ -115,6 +126,8 @@ impl Checker {
         let steps = me.inputs.last.saturating_sub(before.inputs.last) as f32;
         let furthest = steps * world.top_speed * world.tick.as_secs_f32() * 1.001;
         let has_leapt = me.teleports == before.teleports
+            && !me.is_carried
+            && !before.is_carried
             && before.position.offset_to(me.position).length() > furthest;
         tally.report.jumps += u64::from(has_leapt || me.tick < before.tick);
 
@@ -162,16 +175,12 @@ impl Checker {
     }
 }
 
-/// The gateway's word is taken only for bodies that the game runs. A bot must bear it out.
-fn is_excused(entity: &Entity, why: Departure, alibis: &Alibis) -> bool {
-    match (why, alibis.get(&entity.id)) {
-        (Departure::Despawned, Some(alibi)) => alibi.has_left,
-        (Departure::Teleported, Some(alibi)) => {
-            alibi.teleported.is_some_and(|asked| entity.updated <= asked + TELEPORT_TICKS)
-        }
-        (Departure::Despawned | Departure::Teleported, None) => true,
-        _ => false,
-    }
+/// Within what distance a body of that kind enters the view, and beyond what it leaves.
+fn radii(session: &Session, kind: KindId) -> [f32; 2] {
+    let world = session.world();
+    let share =
+        world.kind(kind).seen_within.map_or(1.0, |radius| (radius / world.view_radius).min(1.0));
+    [world.view_radius, world.leave_radius].map(|radius| radius * share)
 }
 
 fn survey(tick: u64, session: &Session, tally: &mut Tally) {
@@ -193,18 +202,22 @@ fn survey(tick: u64, session: &Session, tally: &mut Tally) {
 
 /// Compares a view with brute force over the positions that the bots know to be their own.
 pub fn view_errors(session: &Session, roster: &Roster) -> u64 {
-    let (me, world) = (session.me(), session.world());
-    let is_wrong =
-        |&(&id, &stands): &(&EntityId, &Option<Point>)| match (stands, session.entity(id)) {
-            _ if id == me.id => false,
-            (None, seen) => seen.is_some(),
-            (Some(stands), None) => {
-                me.position.offset_to(stands).length() <= world.view_radius - world.precision
-            }
-            (Some(stands), Some(seen)) => {
-                me.position.offset_to(stands).length() > world.leave_radius + world.precision
-                    || seen.position.offset_to(stands).abs().max_element() > world.precision / 2.0
-            }
+    let (me, precision) = (session.me(), session.world().precision);
+    let is_wrong = |&(&id, other): &(&EntityId, &Option<Me>)| {
+        let Some(other) = other.filter(|other| other.space == me.space) else {
+            return session.entity(id).is_some();
         };
+        let (distance, [enter, leave]) =
+            (me.position.distance_to(other.position), radii(session, other.kind));
+        match session.entity(id) {
+            // A carrier does not stop when the bots do.
+            _ if id == me.id || other.is_carried || me.is_carried => false,
+            None => distance <= enter - precision && !other.is_concealed,
+            Some(seen) => {
+                distance > leave + precision && !session.watches_rectangles()
+                    || seen.position.offset_to(other.position).abs().max_element() > precision / 2.0
+            }
+        }
+    };
     roster.iter().filter(is_wrong).count() as u64
 }

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use worldmesh_client::{EntityId, Point};
+use worldmesh_client::{EntityId, Me, Point, SpaceId};
 use worldmesh_node_master::admin::api::{Cluster, Region};
 use worldmesh_shared::time::Time;
 
-use crate::bot::Bot;
-use crate::checker::{Alibis, Roster};
+use crate::alibis::Alibis;
+use crate::checker::Roster;
 use crate::report::{Report, Tally};
+use crate::runner::Runner;
 use crate::scenario::Part;
 
 /// How long the cluster is given to let a bot start, to apply the last inputs, and to bring views
@@ -44,7 +45,7 @@ enum Status {
 struct Actor {
     status: Status,
     player: Option<EntityId>,
-    position: Point,
+    body: Me,
 }
 
 pub struct Director {
@@ -58,7 +59,7 @@ pub struct Director {
     duration: Option<Duration>,
     actors: Vec<Actor>,
     /// The bots whose time to join has not come, the latest first.
-    waiting: Vec<(Duration, Bot)>,
+    waiting: Vec<(Duration, Runner)>,
     roster: Roster,
     regions: Vec<Region>,
     first_sample: Option<Cluster>,
@@ -85,8 +86,8 @@ impl Director {
     pub fn cast(&mut self, parts: Vec<Part>) -> std::ops::Range<usize> {
         let first = self.actors.len();
         for part in parts {
-            self.actors.push(Actor { status: Status::Absent, player: None, position: part.start });
-            self.waiting.push((part.joins, Bot::new(self.actors.len() - 1, part)));
+            self.actors.push(Actor { status: Status::Absent, player: None, body: Me::default() });
+            self.waiting.push((part.joins, Runner::new(self.actors.len() - 1, part)));
         }
         self.waiting.sort_by_key(|(joins, bot)| std::cmp::Reverse((*joins, bot.index)));
         first..self.actors.len()
@@ -114,8 +115,8 @@ impl Director {
         let present = self
             .actors
             .iter()
-            .filter(|actor| actor.player.is_some() && actor.status != Status::Absent);
-        present.map(|actor| actor.position).collect()
+            .filter(|actor| actor.status > Status::Connected && actor.status != Status::Absent);
+        present.map(|actor| actor.body.position).collect()
     }
 
     pub fn is_out_of_patience(&self, now: Time) -> bool {
@@ -128,7 +129,7 @@ impl Director {
     }
 
     /// Moves on if the phase is done, and returns the bots whose time to join has come.
-    pub fn advance(&mut self, now: Time) -> Vec<Bot> {
+    pub fn advance(&mut self, now: Time) -> Vec<Runner> {
         let (elapsed, mut due) = (self.elapsed(now), Vec::new());
         while matches!(self.phase, Phase::Joining | Phase::Running)
             && let Some((_, bot)) = self.waiting.pop_if(|(joins, _)| *joins <= elapsed)
@@ -159,7 +160,7 @@ impl Director {
         if next == Phase::Comparing {
             // A player who left and came back is listed twice, and the later stay counts.
             let stand = |actor: &Actor| {
-                Some((actor.player?, (actor.status != Status::Absent).then_some(actor.position)))
+                Some((actor.player?, (actor.status != Status::Absent).then_some(actor.body)))
             };
             self.roster = self.actors.iter().filter_map(stand).collect();
         }
@@ -168,20 +169,14 @@ impl Director {
 
     pub fn note_connected(&mut self, now: Time, index: usize, player: EntityId) {
         (self.actors[index].status, self.actors[index].player) = (Status::Connected, Some(player));
-        self.alibis.entry(player).or_default();
+        self.alibis.enrol(player);
         self.tally.report.connected += 1;
         self.phase_since = now;
     }
 
-    pub fn note_position(
-        &mut self,
-        index: usize,
-        position: Point,
-        has_started: bool,
-        is_idle: bool,
-    ) {
+    pub fn note_body(&mut self, index: usize, body: &Me, has_started: bool, is_idle: bool) {
         let actor = &mut self.actors[index];
-        actor.position = position;
+        actor.body = *body;
         actor.status = actor.status.max(match self.phase {
             Phase::Resting if is_idle => Status::Resting,
             _ if has_started => Status::Started,
@@ -199,7 +194,7 @@ impl Director {
         let was = std::mem::replace(&mut self.actors[index].status, Status::Absent);
         if let Some(player) = self.actors[index].player {
             self.roster.swap_remove(&player);
-            self.alibis.entry(player).or_default().has_left = true;
+            self.alibis.note_left(player);
         }
         match (unasked, was) {
             (None, _) => {}
@@ -217,11 +212,13 @@ impl Director {
     /// Takes what the admin API says, once a second.
     pub fn note_sample(&mut self, now: Time, cluster: &Cluster, regions: Vec<Region>) {
         self.regions = regions;
+        self.regions.retain(|region| region.space == SpaceId::WORLD);
         if self.phase == Phase::Joining || self.first_sample.is_none() {
             self.first_sample = Some(cluster.clone());
         }
         let first = self.first_sample.as_ref().unwrap_or(cluster);
         self.tally.report.handoffs = cluster.handoffs.saturating_sub(first.handoffs);
+        self.tally.report.hook_failures = cluster.hook_failures.saturating_sub(first.hook_failures);
         self.tally.report.layout_changes =
             cluster.layout_version.0.saturating_sub(first.layout_version.0);
         if self.phase == Phase::Running && self.elapsed(now) >= WARM_UP {
@@ -230,6 +227,6 @@ impl Director {
     }
 
     pub fn report(&self) -> Report {
-        self.tally.report()
+        self.tally.report(self.alibis.unexplained())
     }
 }

@@ -4,18 +4,21 @@
 //! It knows no game. Checkers judge the cluster only by what arrives at a client.
 
 mod admin;
-mod bot;
+mod alibis;
+mod books;
 mod checker;
 mod director;
 mod report;
+mod runner;
 pub mod scenario;
 mod swarm;
 mod trace;
 mod virtual_cluster;
 
 pub use admin::{Admin, AdminError};
+pub use books::{Audit, Books, BooksError, LogEntry, LogParty, Values, audited};
 pub use director::Phase;
 pub use report::{Latency, Report};
 pub use swarm::{Progress, Swarm};
 pub use trace::{Trace, TraceError};
-pub use virtual_cluster::{BotId, Links, Shape, VirtualCluster};
+pub use virtual_cluster::{BotId, Links, Seen, Shape, VirtualCluster};

@@ -1,12 +1,13 @@
 //! What a run has measured. Scripts rely on these names: add to them, and rename none.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use hdrhistogram::Histogram;
 use serde::{Deserialize, Serialize};
 
 /// The bots measure every figure from what arrived on their sockets, except `handoffs`,
-/// `layout_changes` and `imbalance_median`, which come from the admin API.
+/// `layout_changes`, `imbalance_median`, `hook_failures` and the audit, which come from the admin API.
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Report {
@@ -50,6 +51,16 @@ pub struct Report {
     pub bytes_per_client_second: f64,
     /// The most that any bot was sent for one second's ticks.
     pub bytes_per_client_second_max: u64,
+    /// Events, lines of chat and refusals that did not fit a bot's budget.
+    pub events_missed: u64,
+    /// Calls of the game's hooks that panicked, hung or gave up during the run.
+    pub hook_failures: u64,
+    /// The committed transactions that the scenario's audit has counted in the store.
+    pub transactions: u64,
+    /// What that audit has found wrong.
+    pub audit_errors: u64,
+    /// What else it has counted, by name.
+    pub counts: BTreeMap<String, u64>,
     /// The promises that were broken. Empty on success.
     pub violations: Vec<String>,
 }
@@ -101,6 +112,7 @@ pub struct Tally {
     pub first_refusal: Option<String>,
     pub refusals: u64,
     pub first_disconnect: Option<String>,
+    pub first_hook_failure: Option<String>,
 }
 
 impl Tally {
@@ -121,10 +133,13 @@ impl Tally {
             first_refusal: None,
             refusals: 0,
             first_disconnect: None,
+            first_hook_failure: None,
         }
     }
 
-    pub fn report(&self) -> Report {
+    /// `unexplained` are flickers too.
+    pub fn report(&self, unexplained: u64) -> Report {
+        let flickers = self.report.flickers + unexplained;
         let rounded = |value: f64| (value * 100.0).round() / 100.0;
         let millis = |span: Duration| rounded(span.as_secs_f64() * 1000.0);
         let per_second = |count: u64| count as f64 / self.bot_time.as_secs_f64().max(1e-9);
@@ -143,22 +158,24 @@ impl Tally {
             oldest_update_ms: millis(self.oldest_update),
             visible_mean: rounded(self.visible.value()),
             bytes_per_client_second: rounded(per_second(self.bytes)),
-            violations: self.violations(),
+            flickers,
+            violations: self.violations(flickers),
             ..self.report.clone()
         }
     }
 
-    fn violations(&self) -> Vec<String> {
+    fn violations(&self, flickers: u64) -> Vec<String> {
         let report = &self.report;
         let counts = [
             ("bots that could not get in", self.refusals, &self.first_refusal),
             ("disconnects", report.disconnects, &self.first_disconnect),
-            ("flickers", report.flickers, &None),
+            ("flickers", flickers, &None),
             ("jumps", report.jumps, &None),
             ("view errors", report.view_errors, &None),
             ("inputs lost", report.inputs_lost, &None),
             ("inputs repeated", report.inputs_repeated, &None),
             ("seconds over a client's budget", self.seconds_over_budget, &None),
+            ("failed hooks", report.hook_failures, &self.first_hook_failure),
         ];
         let broken = counts.into_iter().filter(|&(_, count, _)| count > 0);
         let stall = (self.longest_gap > self.max_gap)

@@ -7,15 +7,15 @@ use std::time::Duration;
 use tokio::sync::Semaphore;
 use tokio::task::{JoinSet, LocalSet};
 use tokio::time::{Instant, MissedTickBehavior, interval, interval_at};
-use worldmesh_client::{Client, Connector, EntityId, Point};
+use worldmesh_client::{Client, Connector, EntityId, Point, SpaceId};
 use worldmesh_node_master::admin::api::{Cluster, Node, Region, TicketRequest};
 use worldmesh_shared::net::Clock;
 use worldmesh_shared::time::Time;
 
 use crate::admin::{Admin, AdminError};
-use crate::bot::Bot;
 use crate::director::{Director, Phase};
 use crate::report::Report;
+use crate::runner::Runner;
 use crate::scenario::Part;
 
 const MAX_LOGINS_AT_ONCE: usize = 24;
@@ -47,6 +47,7 @@ pub struct Progress {
     pub bots: Vec<Point>,
     pub cluster: Cluster,
     pub nodes: Vec<Node>,
+    /// Those of the open world.
     pub regions: Vec<Region>,
 }
 
@@ -105,7 +106,8 @@ impl Troupe {
     async fn sample(&self) -> Result<Progress, AdminError> {
         let read =
             |admin: &Admin| Ok((admin.get("cluster")?, admin.get("nodes")?, admin.get("regions")?));
-        let (cluster, nodes, regions): (_, _, Vec<Region>) = self.admin.call(read).await?;
+        let (cluster, nodes, mut regions): (_, _, Vec<Region>) = self.admin.call(read).await?;
+        regions.retain(|region| region.space == SpaceId::WORLD);
         let (mut director, now) = (self.director.borrow_mut(), self.clock.now());
         director.note_sample(now, &cluster, regions.clone());
         let (phase, elapsed, bots) =
@@ -125,7 +127,7 @@ impl Troupe {
         tokio::time::sleep(WIND_DOWN).await;
     }
 
-    async fn live(self: Rc<Self>, mut bot: Bot) {
+    async fn live(self: Rc<Self>, mut bot: Runner) {
         let outcome = match self.log_in(bot.index).await {
             Ok(client) => self.play(&mut bot, client).await.map_err(|error| error.to_string()),
             Err(why) => Err(why.to_string()),
@@ -147,7 +149,11 @@ impl Troupe {
         Ok(socket.connect(&invitation).await?)
     }
 
-    async fn play(&self, bot: &mut Bot, mut client: Client) -> Result<(), worldmesh_client::Error> {
+    async fn play(
+        &self,
+        bot: &mut Runner,
+        mut client: Client,
+    ) -> Result<(), worldmesh_client::Error> {
         self.director.borrow_mut().note_connected(
             self.clock.now(),
             bot.index,
@@ -166,7 +172,7 @@ impl Troupe {
             let (session, director, now) =
                 (client.session_mut(), &mut self.director.borrow_mut(), self.clock.now());
             while let Some(event) = session.poll_event() {
-                bot.observe(now, event, session, director);
+                bot.observe(now, &event, session, director);
             }
             if is_tick && !bot.tick(now, session, director) {
                 return Ok(());

@@ -4,11 +4,14 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand, value_parser};
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, value_parser};
 use worldmesh_shared::config::{ConfigFile, Sources};
 use worldmesh_shared::game::{Game, Setup};
 use worldmesh_shared::geometry::Point;
 use worldmesh_shared::id::EntityId;
+
+use crate::testing;
 
 const DEFAULT_CONFIG: &str = "worldmesh.toml";
 pub const MAX_BOTS: u32 = 100_000;
@@ -22,6 +25,35 @@ pub struct Arguments {
     pub dir: PathBuf,
     #[command(subcommand)]
     pub command: Command,
+}
+
+impl Arguments {
+    /// Also returns the game's own scenario, if one is named. It exits if the arguments are wrong.
+    pub fn read(
+        mut scenarios: Vec<Box<dyn testing::Scenario>>,
+    ) -> (Self, Option<Box<dyn testing::Scenario>>) {
+        let mut command = Self::command();
+        for (index, scenario) in scenarios.iter().enumerate() {
+            let name = scenario.name();
+            if Scenario::has_subcommand(name)
+                || scenarios[..index].iter().any(|other| other.name() == name)
+            {
+                command
+                    .error(ErrorKind::ArgumentConflict, format!("two scenarios are named `{name}`"))
+                    .exit();
+            }
+        }
+        let own = scenarios
+            .iter()
+            .map(|scenario| clap::Command::new(scenario.name()).about(scenario.about()));
+        let command = command.mut_subcommand("sim", |sim| {
+            sim.subcommands(own).subcommand_required(true).arg_required_else_help(true)
+        });
+        let matches = command.get_matches();
+        let named = matches.subcommand_matches("sim").and_then(|sim| sim.subcommand_name());
+        scenarios.retain(|scenario| Some(scenario.name()) == named);
+        (Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()), scenarios.pop())
+    }
 }
 
 #[derive(Subcommand)]
@@ -47,7 +79,7 @@ pub enum Command {
         #[command(flatten)]
         options: SimOptions,
         #[command(subcommand)]
-        scenario: Scenario,
+        scenario: Option<Scenario>,
     },
     /// Run the master: membership, the layout, the shard map and the admin endpoint
     NodeMaster(RoleOptions),

@@ -16,6 +16,8 @@ use worldmesh_shared::config::StoreConfig;
 use worldmesh_shared::net::write_private;
 use worldmesh_sim::Admin;
 
+use super::program;
+
 const CLUSTER_FILE: &str = "cluster.json";
 const MASTER_FILE: &str = "master.json";
 const MASTER_LOCK: &str = "master.lock";
@@ -133,10 +135,11 @@ impl ClusterDir {
             Some(master) if is_locked => Ok(master),
             _ if self.0.join(CLUSTER_FILE).exists() => {
                 bail!(
-                    "no cluster is running in {self}: its {CLUSTER_FILE} is stale. Start one with `worldmesh up`"
+                    "no cluster is running in {self}: its {CLUSTER_FILE} is stale. Start one with `{} up`",
+                    program()
                 )
             }
-            _ => bail!("no cluster is running in {self}. Start one with `worldmesh up`"),
+            _ => bail!("no cluster is running in {self}. Start one with `{} up`", program()),
         }
     }
 

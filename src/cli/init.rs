@@ -18,6 +18,6 @@ pub fn run<G: Game>(path: &Path) -> anyhow::Result<()> {
         }
         outcome => outcome.with_context(|| format!("cannot write {name}"))?,
     }
-    say(format!("Wrote {name}. Edit it, then run `worldmesh up --config {name}`."));
+    say(format!("Wrote {name}. Edit it, then run `{} up --config {name}`.", super::program()));
     Ok(())
 }

@@ -10,24 +10,30 @@ mod sim;
 mod status;
 mod supervisor;
 mod up;
+mod watchdog;
 
 use std::fmt::Display;
 use std::io::Write;
 
-use clap::Parser;
 use worldmesh_shared::directory::Role;
 
 use crate::Game;
+use crate::testing::Scenario;
 use args::{Arguments, Command};
 use cluster_dir::ClusterDir;
 
 /// Runs the command that the program's arguments name, with `game` as the game, and exits.
 pub fn run<G: Game>(game: G) -> ! {
-    let arguments = Arguments::parse();
+    run_with(game, Vec::new())
+}
+
+/// The same, with the game's own scenarios added to `sim`.
+pub fn run_with<G: Game>(game: G, scenarios: Vec<Box<dyn Scenario>>) -> ! {
+    let (arguments, scenario) = Arguments::read(scenarios);
     // One thread for each process: a role scales by running more of it.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let outcome = match &runtime {
-        Ok(runtime) => runtime.block_on(perform(game, arguments)),
+        Ok(runtime) => runtime.block_on(perform(game, arguments, scenario)),
         Err(error) => Err(anyhow::anyhow!("cannot start: {error}")),
     };
     if let Err(error) = &outcome {
@@ -36,14 +42,18 @@ pub fn run<G: Game>(game: G) -> ! {
     std::process::exit(outcome.is_err().into())
 }
 
-async fn perform<G: Game>(game: G, Arguments { dir, command }: Arguments) -> anyhow::Result<()> {
+async fn perform<G: Game>(
+    game: G,
+    Arguments { dir, command }: Arguments,
+    own_scenario: Option<Box<dyn Scenario>>,
+) -> anyhow::Result<()> {
     let dir = ClusterDir::new(dir);
     match command {
         Command::Demo(demo) => demo::run(game, &dir, demo).await,
         Command::Init { file } => init::run::<G>(&file),
         Command::Up(up) => up::run(game, &dir, up).await,
         Command::Status { json } => status::run(&dir, json),
-        Command::Sim { options, scenario } => sim::run(&dir, options, scenario).await,
+        Command::Sim { options, scenario } => sim::run(&dir, options, scenario, own_scenario).await,
         Command::NodeMaster(options) => roles::run(game, &dir, Role::NodeMaster, options).await,
         Command::Node(options) => roles::run(game, &dir, Role::Node, options).await,
         Command::ObjectServer(options) => roles::run(game, &dir, Role::ObjectServer, options).await,
@@ -54,6 +64,12 @@ async fn perform<G: Game>(game: G, Arguments { dir, command }: Arguments) -> any
 /// Prints a line. Unlike `println!`, it does not panic when the reader has gone.
 fn say(line: impl Display) {
     let _ = writeln!(std::io::stdout(), "{line}");
+}
+
+/// What this program is called, which is the game's name and not the engine's.
+fn program() -> String {
+    let path = std::path::PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    path.file_name().map_or("worldmesh".into(), |name| name.to_string_lossy().into())
 }
 
 /// "1 node", "2 nodes".

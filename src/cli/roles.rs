@@ -23,6 +23,7 @@ use worldmesh_store::{SqliteStore, Store};
 use super::args::RoleOptions;
 use super::cluster_dir::{ClusterDir, ClusterFile, MasterFile, eventually};
 use super::signals::{Signals, orphaned};
+use super::watchdog;
 
 /// A script may start the master and the other roles in one breath.
 const MASTER_PATIENCE: Duration = Duration::from_secs(2);
@@ -76,6 +77,7 @@ async fn master<G: Game>(
     Keys::create(&dir.keys())?;
     let (keys, secrets) = (Keys::load(&dir.keys())?, Secrets::load(&dir.keys())?);
     let mut store = open_store(dir, &config)?;
+    let reader = open_store(dir, &config)?;
     let saved = store.load_cluster().context("cannot read the store")?;
 
     let (address, pid, admin) =
@@ -89,7 +91,8 @@ async fn master<G: Game>(
     );
     let master = Master::new(clock.now(), world, config, saved, application);
     tracing::info!(id = %master.id(), %address, %admin, "the master is up");
-    Ok(worldmesh_node_master::serve(master, clock, sockets, (keys, secrets), store, stop).await)
+    Ok(worldmesh_node_master::serve(master, clock, sockets, (keys, secrets), [store, reader], stop)
+        .await)
 }
 
 async fn node<G: Game>(
@@ -98,6 +101,7 @@ async fn node<G: Game>(
     stop: impl Future<Output = ()>,
 ) -> anyhow::Result<Ending> {
     let (setup, seat) = Seat::take(setup, dir, Role::Node, None).await?;
+    watchdog::start(setup.clone());
     let node = Node::new(setup, seat.joined.welcome.admission.cluster_time);
     let (driver, core) = seat.fill(node);
     Ok(driver.run(core, stop, |_| {}).await)
@@ -117,6 +121,7 @@ async fn object_server<G: Game>(
         );
     }
     let store = open_store(dir, &setup.config)?;
+    watchdog::start(setup.clone());
     let (driver, core) = seat.fill(ObjectServer::new(setup));
     Ok(worldmesh_object_server::serve(driver, core, store, stop).await)
 }

@@ -10,8 +10,8 @@ use worldmesh_node_master::admin::api::{Cluster, Region};
 use worldmesh_shared::geometry::Rect;
 use worldmesh_shared::id::EntityId;
 use worldmesh_shared::net::random_bytes;
-use worldmesh_sim::scenario::{self, Crowd, Part};
-use worldmesh_sim::{Admin, Latency, Phase, Progress, Report, Swarm, Trace};
+use worldmesh_sim::scenario::{self, Crowd, Part, Stage};
+use worldmesh_sim::{Admin, Books, Latency, Phase, Progress, Report, Swarm, Trace, audited};
 
 use super::args::{MAX_BOTS, Scenario, SimOptions};
 use super::cluster_dir::ClusterDir;
@@ -20,20 +20,33 @@ use super::say;
 const DEFAULT_BOTS: u32 = 100;
 const DEFAULT_DURATION: Duration = Duration::from_secs(30);
 
-pub async fn run(dir: &ClusterDir, options: SimOptions, scenario: Scenario) -> anyhow::Result<()> {
+pub async fn run(
+    dir: &ClusterDir,
+    options: SimOptions,
+    scenario: Option<Scenario>,
+    mut own: Option<Box<dyn scenario::Scenario>>,
+) -> anyhow::Result<()> {
     let trace = match &scenario {
-        Scenario::Replay { file, check: true, .. } => {
+        Some(Scenario::Replay { file, check: true, .. }) => {
             say(Trace::read(file)?);
             return Ok(());
         }
-        Scenario::Replay { file, .. } => Some(Trace::read(file)?),
+        Some(Scenario::Replay { file, .. }) => Some(Trace::read(file)?),
         _ => None,
     };
     let admin = match options.admin.as_ref().zip(options.token.as_ref()) {
         Some((url, token)) => Admin::new(url, token),
         None => dir.admin()?,
     };
-    let (parts, natural_duration) = cast(&admin, &options, scenario, trace)?;
+    let first_player = options.first_player.map_or_else(unused_players, EntityId);
+    let (cluster, regions): (Cluster, Vec<Region>) = (admin.get("cluster")?, admin.get("regions")?);
+    let bots = options.bots.unwrap_or(DEFAULT_BOTS) as usize;
+    let stage =
+        Stage::new(first_player, bots, options.seed, Rect::from_units(cluster.bounds), &regions);
+    let (parts, natural_duration) = match (scenario, &mut own) {
+        (Some(scenario), _) => cast(&stage, &regions, &options, scenario, trace)?,
+        (None, own) => (own.as_mut().context("name a scenario")?.cast(&stage), DEFAULT_DURATION),
+    };
     // Made first, so that a path that cannot be written does not cost a whole run.
     let create = |path: &std::path::Path| {
         File::create(path).with_context(|| format!("cannot write {}", path.display()))
@@ -43,9 +56,16 @@ pub async fn run(dir: &ClusterDir, options: SimOptions, scenario: Scenario) -> a
     let (bots, duration) = (parts.len(), options.duration.unwrap_or(natural_duration));
     let bar = ProgressBar::new(duration.as_secs())
         .with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} s  {msg}")?);
-    let first_player = options.first_player.map_or_else(unused_players, EntityId);
-    let swarm = Swarm { admin, parts, duration, max_gap: options.max_gap, first_player };
-    let report = swarm.run(async |progress| show(&bar, &progress, bots)).await?;
+    let swarm =
+        Swarm { admin: admin.clone(), parts, duration, max_gap: options.max_gap, first_player };
+    let mut report = swarm.run(async |progress| show(&bar, &progress, bots)).await?;
+    if let Some(own) = &mut own {
+        bar.set_message("auditing the store");
+        report = audited(report, &mut **own, |scenario, waits| {
+            std::thread::sleep(Duration::from_secs(waits.into()));
+            scenario.audit(&mut Books::of_cluster(&admin))
+        })?;
+    }
     bar.finish_and_clear();
 
     if let Some(mut file) = report_file {
@@ -58,34 +78,27 @@ pub async fn run(dir: &ClusterDir, options: SimOptions, scenario: Scenario) -> a
 
 /// The bots' parts, and how long they play unless told otherwise.
 fn cast(
-    admin: &Admin,
+    stage: &Stage,
+    regions: &[Region],
     options: &SimOptions,
     scenario: Scenario,
     trace: Option<Trace>,
 ) -> anyhow::Result<(Vec<Part>, Duration)> {
-    let (cluster, regions): (Cluster, Vec<Region>) = (admin.get("cluster")?, admin.get("regions")?);
-    let (bounds, bots, seed) = (
-        Rect::from_units(cluster.bounds),
-        options.bots.unwrap_or(DEFAULT_BOTS) as usize,
-        options.seed,
-    );
+    let (bounds, bots, seed) = (stage.bounds, stage.players.len(), stage.seed);
     let parts = match scenario {
         Scenario::Wander => scenario::wander(bounds, bots, seed),
         Scenario::Crowd { at, radius, disperse_after } => {
-            let at = at.or(Crowd::default_place(&regions)).context("the cluster has no node")?;
+            let at = at.or(Crowd::default_place(regions)).context("the cluster has no node")?;
             ensure!(
                 bounds.grown(1).contains(at),
                 "--at lies outside the world, whose bounds are {:?}",
-                cluster.bounds
+                bounds.to_units()
             );
             let radius = radius.map_or(Crowd::DEFAULT_RADIUS, |radius| radius as f32);
             scenario::crowd(bounds, bots, seed, Crowd { at, radius, disperse_after })
         }
         Scenario::Border => {
-            ensure!(
-                regions.iter().any(|region| region.node != regions[0].node),
-                "there is no border: it takes two nodes"
-            );
+            ensure!(stage.regions.len() > 1, "there is no border: it takes two nodes");
             scenario::border(bounds, bots, seed)
         }
         Scenario::Replay { speed, fit, .. } => {
@@ -168,6 +181,15 @@ fn print(report: &Report) {
         "Traffic  {:.0} bytes a second for each client, {} at most",
         report.bytes_per_client_second, report.bytes_per_client_second_max
     ));
+    if report.transactions + report.audit_errors > 0 {
+        let counts =
+            report.counts.iter().map(|(name, count)| format!("{} {count}", name.replace('_', " ")));
+        say(format!(
+            "Audit    transactions {}, errors {}",
+            report.transactions, report.audit_errors
+        ));
+        say(format!("         {}", Vec::from_iter(counts).join(", ")));
+    }
 }
 
 pub fn verdict(report: &Report) -> anyhow::Result<()> {

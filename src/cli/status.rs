@@ -1,7 +1,7 @@
 //! `worldmesh status`.
 
 use serde::Serialize;
-use worldmesh_node_master::admin::api::{Cluster, Event, Node, Process, Region};
+use worldmesh_node_master::admin::api::{Cluster, Event, Node, Process, Region, Space};
 use worldmesh_shared::directory::Role;
 
 use super::cluster_dir::ClusterDir;
@@ -17,6 +17,7 @@ struct Status {
     processes: Vec<Process>,
     nodes: Vec<Node>,
     regions: Vec<Region>,
+    spaces: Vec<Space>,
 }
 
 pub fn run(dir: &ClusterDir, json: bool) -> anyhow::Result<()> {
@@ -27,6 +28,7 @@ pub fn run(dir: &ClusterDir, json: bool) -> anyhow::Result<()> {
         processes: admin.get("processes")?,
         nodes: admin.get("nodes")?,
         regions: admin.get("regions")?,
+        spaces: admin.get("spaces")?,
     };
     if json {
         say(serde_json::to_string_pretty(&status)?);
@@ -41,7 +43,12 @@ pub fn run(dir: &ClusterDir, json: bool) -> anyhow::Result<()> {
         status.admin
     ));
     say(format!(
-        "Players {players}, bodies {bodies}, handoffs {handoffs}, imbalance {imbalance:.2}, layout {layout_version}\n"
+        "Players {players}, bodies {bodies}, handoffs {handoffs}, imbalance {imbalance:.2}, layout {layout_version}"
+    ));
+    let Cluster { transactions, hook_failures, .. } = status.cluster;
+    say(format!(
+        "Spaces {}, transactions {transactions}, failed hooks {hook_failures}\n",
+        status.spaces.len()
     ));
     say(format!("{:>4}  {:<13}  {:>7}  {:<8}  {:>4}  HOLDS", "ID", "ROLE", "PID", "STATE", "CPU"));
     let mut processes: Vec<_> = status.processes.iter().collect();

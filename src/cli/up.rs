@@ -9,7 +9,7 @@ use super::args::{Counts, Up};
 use super::cluster_dir::ClusterDir;
 use super::signals::Signals;
 use super::supervisor::Supervisor;
-use super::{counted, say};
+use super::{counted, program, say};
 use crate::Game;
 
 /// Keeps a process that cannot start from being restarted in a tight loop.
@@ -38,9 +38,10 @@ async fn supervise(supervisor: &mut Supervisor, dir: &ClusterDir, up: &Up) -> an
     say(format!("Worldmesh is up, with {}.", describe(up.counts)));
     say(format!("  Admin API  {}/api/v1/cluster", admin.url()));
     say(format!("  Logs       {}", dir.logs().display()));
-    say(
-        "Try `worldmesh status` or `worldmesh sim crowd` in another terminal. Ctrl-C stops the cluster.",
-    );
+    let program = program();
+    say(format!(
+        "Try `{program} status` or `{program} sim crowd` in another terminal. Ctrl-C stops the cluster."
+    ));
 
     while supervisor.is_any_running() {
         let death = supervisor.next_death().await;

@@ -3,18 +3,20 @@
 //! A core never waits for the store. It emits a [`Request`], its driver has a [`Worker`] carry that
 //! out against a [`Store`], and the [`Reply`] comes back as one more input.
 
-mod memory;
+mod request;
+mod saved;
 mod sqlite;
 mod worker;
 
-use serde::{Deserialize, Serialize};
-use worldmesh_shared::body::{Fields, Radii, Timer};
-use worldmesh_shared::game::Random;
-use worldmesh_shared::id::{EntityId, Epoch, Incarnation, ProcessId, Term};
-use worldmesh_shared::movement::Pose;
-use worldmesh_shared::time::Time;
+use worldmesh_shared::id::{EntityId, RequestId};
+use worldmesh_shared::letter::{Mail, Reader};
+use worldmesh_shared::shard::Shard;
 
-pub use memory::MemoryStore;
+pub use request::{Reply, Request};
+pub use saved::{
+    BodyChange, BodyWrite, Cause, Commit, Entry, EntryParty, Holdings, Party, SavedBody,
+    SavedCluster, SavedRecord, Verdict,
+};
 pub use sqlite::SqliteStore;
 pub use worker::Worker;
 
@@ -23,12 +25,29 @@ pub trait Store {
     fn load_cluster(&mut self) -> Result<SavedCluster, StoreError>;
     /// A shard's stored term only ever rises.
     fn save_cluster(&mut self, cluster: &SavedCluster) -> Result<(), StoreError>;
+    /// What the new owner of these shards must take up. Mail that was set aside is tried again.
+    fn take_over(&mut self, shards: &[Shard]) -> Result<Holdings, StoreError>;
+
+    fn load_body(&mut self, id: EntityId) -> Result<Option<SavedBody>, StoreError>;
+    /// Does each write whose term is still its shard's, and returns the ids of the others.
+    fn write_bodies(&mut self, writes: &[BodyWrite]) -> Result<Vec<EntityId>, StoreError>;
+
     fn load_record(&mut self, id: EntityId) -> Result<Option<SavedRecord>, StoreError>;
-    /// Writes each record whose term is still its shard's, and returns the ids of the others.
-    fn save_records(
+    /// Each stands or falls by itself, and all share one sync.
+    fn commit(&mut self, commits: &[Commit]) -> Result<Vec<Verdict>, StoreError>;
+    fn has_committed(&mut self, cause: &Cause) -> Result<bool, StoreError>;
+    /// The audit log's entries that touch `id` and come after that sequence number, the oldest first.
+    fn entries(&mut self, id: EntityId, after: u64, limit: u32) -> Result<Vec<Entry>, StoreError>;
+
+    /// The oldest first.
+    fn load_mail(
         &mut self,
-        records: &[(Term, SavedRecord)],
-    ) -> Result<Vec<EntityId>, StoreError>;
+        to: EntityId,
+        reader: Reader,
+        limit: u32,
+    ) -> Result<Vec<Mail>, StoreError>;
+    /// Keeps it, and leaves it out of what is loaded.
+    fn set_aside(&mut self, key: RequestId) -> Result<(), StoreError>;
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -41,55 +60,4 @@ pub enum StoreError {
     Foreign,
     #[error("{0}")]
     Failed(String),
-}
-
-/// What one master must know of those before it.
-#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct SavedCluster {
-    /// The next master starts its clock from here.
-    pub time: Time,
-    pub last_id: ProcessId,
-    /// By shard. Empty in a new store.
-    #[serde(skip)]
-    pub terms: Vec<Term>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct SavedRecord {
-    pub id: EntityId,
-    /// By name, since a game may renumber its kinds.
-    pub kind: String,
-    pub epoch: Epoch,
-    pub incarnation: Incarnation,
-    /// Its velocity and its count of teleports are not kept.
-    pub pose: Pose,
-    pub random: Random,
-    pub timers: Vec<Timer>,
-    pub radii: Radii,
-    pub fields: Fields,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Request {
-    SaveCluster(SavedCluster),
-    LoadRecord(EntityId),
-    SaveRecords(Vec<(Term, SavedRecord)>),
-}
-
-/// Replies come in the order of their requests.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Reply {
-    SavedCluster(Result<(), StoreError>),
-    LoadedRecord(EntityId, Result<Option<SavedRecord>, StoreError>),
-    SavedRecords(Result<Vec<EntityId>, StoreError>),
-}
-
-impl Request {
-    pub fn perform(self, store: &mut impl Store) -> Reply {
-        match self {
-            Self::SaveCluster(cluster) => Reply::SavedCluster(store.save_cluster(&cluster)),
-            Self::LoadRecord(id) => Reply::LoadedRecord(id, store.load_record(id)),
-            Self::SaveRecords(records) => Reply::SavedRecords(store.save_records(&records)),
-        }
-    }
 }

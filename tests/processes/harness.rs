@@ -24,7 +24,11 @@ pub fn wait_for<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
 
 /// The command, run in `home` with the default `--dir`.
 pub fn worldmesh(home: &Path, arguments: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_worldmesh"));
+    game(Path::new(env!("CARGO_BIN_EXE_worldmesh")), home, arguments)
+}
+
+pub fn game(program: &Path, home: &Path, arguments: &str) -> Command {
+    let mut command = Command::new(program);
     command.current_dir(home).args(arguments.split_whitespace()).stdin(Stdio::null());
     command
 }
@@ -64,7 +68,11 @@ impl Cluster {
     }
 
     pub fn up_in(home: TempDir, arguments: &str) -> Self {
-        let mut up = Running::start(&mut worldmesh(home.path(), &format!("up {arguments}")));
+        Self::run(worldmesh(home.path(), &format!("up {arguments}")), home)
+    }
+
+    pub fn run(mut up: Command, home: TempDir) -> Self {
+        let mut up = Running::start(&mut up);
         let file: Value = wait_for("cluster.json", || {
             assert!(up.0.try_wait().is_ok_and(|status| status.is_none()), "`up` has ended");
             serde_json::from_slice(

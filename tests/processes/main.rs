@@ -3,5 +3,6 @@
 mod admin;
 mod clients;
 mod commands;
+mod games;
 mod harness;
 mod lifecycle;

@@ -51,6 +51,8 @@ impl Master {
             players: sum(|report| report.players),
             bodies: sum(|report| report.bodies),
             handoffs: self.members.handoffs,
+            transactions: self.members.transactions,
+            hook_failures: self.members.hook_failures,
             imbalance: if total > 0.0 { peak * loads.len() as f64 / total } else { 1.0 },
             bounds: self.world.bounds().to_units(),
             ready: self.readiness().is_ok(),
@@ -59,7 +61,7 @@ impl Master {
 
     pub fn processes(&self) -> Vec<api::Process> {
         let describe = |member: &Member| {
-            let records = if let Some(Report::ObjectServer(report)) = member.report {
+            let records = if let Some(Report::ObjectServer(report)) = &member.report {
                 Some(report.records)
             } else {
                 None
@@ -122,6 +124,20 @@ impl Master {
         regions.collect()
     }
 
+    pub fn spaces(&self) -> Vec<api::Space> {
+        let describe = |(id, players)| {
+            let template = self.world.space(id);
+            api::Space {
+                id,
+                name: template.name.into(),
+                bounds: template.bounds.to_units(),
+                players,
+                lasting: id.is_lasting(),
+            }
+        };
+        self.spaces.players().map(describe).collect()
+    }
+
     pub fn events(&self) -> Vec<api::Event> {
         self.events.all()
     }
@@ -164,7 +180,9 @@ impl Master {
             gateways.iter().filter_map(|g| g.application.client_address).collect(),
         );
         self.members.living_mut(first).into_iter().for_each(|gateway| gateway.note_offer(now));
-        self.is_untouched = false;
+        if !std::mem::replace(&mut self.is_open, true) {
+            self.publish(now);
+        }
         let expires = now + Duration::from_secs(self.config.gateway.ticket_seconds.into());
         Ok(Offer { ticket: Ticket { player, expires, may_teleport }, gateways })
     }
@@ -172,7 +190,7 @@ impl Master {
     pub(crate) fn readiness(&self) -> Result<(), Refused> {
         let is_informed =
             |owner| self.informed(Role::ObjectServer).any(|server| Some(server.id) == owner);
-        let is_settled = !self.is_untouched
+        let is_settled = self.is_open
             || self
                 .members
                 .living()
@@ -225,8 +243,7 @@ impl Master {
         &self,
         Listing { id, kind, object_server, node }: Listing,
     ) -> api::EntitySummary {
-        let kind =
-            self.world.rules.get(kind).map_or_else(|| kind.to_string(), |kind| kind.name.into());
+        let kind = self.world.kind(kind).name.into();
         api::EntitySummary { id: id.to_string(), kind, object_server, node }
     }
 
@@ -244,7 +261,7 @@ impl Master {
             epoch: api::Epoch { term: epoch.term, counter: epoch.counter },
             incarnation: body.as_ref().map(|body| body.state.incarnation),
             position,
-            fields: body.and_then(|body| body.fields.decode().ok()),
+            fields: body.map(|body| body.fields.to_json()),
             handoffs,
         }
     }

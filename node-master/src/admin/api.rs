@@ -10,6 +10,7 @@ use worldmesh_shared::id::{
 };
 use worldmesh_shared::report::PastHandoff;
 use worldmesh_shared::time::Tick;
+use worldmesh_store::{Entry, EntryParty, SavedRecord};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Cluster {
@@ -17,7 +18,10 @@ pub struct Cluster {
     pub layout_version: LayoutVersion,
     pub players: u64,
     pub bodies: u64,
+    /// These three count from the start of this master.
     pub handoffs: u64,
+    pub transactions: u64,
+    pub hook_failures: u64,
     /// The busiest node's load over the mean, and 1 when there is none.
     pub imbalance: f64,
     pub bounds: [f64; 4],
@@ -80,6 +84,17 @@ pub struct Region {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Space {
+    pub id: SpaceId,
+    /// That of its zone or template.
+    pub name: String,
+    pub bounds: [f64; 4],
+    pub players: u32,
+    /// False for an instance or a copy, which closes when it is empty.
+    pub lasting: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Event {
     /// Rises by one with each event.
     pub id: u64,
@@ -101,6 +116,9 @@ pub enum EventKind {
     Drain,
     Stop,
     Death,
+    /// An instance or a copy of a zone.
+    Open,
+    Close,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -138,6 +156,67 @@ pub struct Position {
     pub x: f64,
     pub y: f64,
     pub z: f64,
+}
+
+/// A record's durable fields, as the store has them.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Record {
+    /// Rises with each transaction that changes it.
+    pub revision: u64,
+    /// The game's `SAVE_VERSION` at the last of those.
+    pub save_version: u32,
+    pub fields: serde_json::Value,
+}
+
+impl From<SavedRecord> for Record {
+    fn from(SavedRecord { revision, version, fields }: SavedRecord) -> Self {
+        Self { revision, save_version: version, fields: fields.to_json() }
+    }
+}
+
+/// One entry of the audit log. Entities' ids are in decimal, and the request's in hexadecimal.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Transaction {
+    pub sequence: u64,
+    pub tick: Tick,
+    /// The record whose hook ran, and the hook.
+    pub entity: String,
+    pub hook: String,
+    pub request: String,
+    /// The command or the message, and a message's sender.
+    pub input: Option<serde_json::Value>,
+    pub sender: Option<String>,
+    pub parties: Vec<Party>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Party {
+    pub id: String,
+    pub object_server: ProcessId,
+    /// The durable fields that changed.
+    pub before: serde_json::Value,
+    pub after: serde_json::Value,
+}
+
+impl From<Entry> for Transaction {
+    fn from(Entry { sequence, cause, tick, input, sender, parties }: Entry) -> Self {
+        let party = |EntryParty { id, object_server, before, after }| Party {
+            id: id.to_string(),
+            object_server,
+            before: before.to_json(),
+            after: after.to_json(),
+        };
+        Self {
+            sequence,
+            tick,
+            entity: cause.entity.to_string(),
+            hook: cause.hook,
+            request: format!("{:032x}", cause.request.0),
+            input: input.map(|input| input.to_json()),
+            sender: sender.map(|sender| sender.to_string()),
+            parties: parties.into_iter().map(party).collect(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]

@@ -22,9 +22,10 @@ use worldmesh_shared::net::{Caller, Secrets};
 use worldmesh_shared::table::Table;
 use worldmesh_shared::ticket::Invitation;
 use worldmesh_shared::time::Time;
+use worldmesh_store::Store;
 
 use super::api::{self, Failure};
-use super::{Offer, Refused};
+use super::{Offer, Refused, books};
 use crate::master::{Answer, Master};
 
 const MAX_BODY_BYTES: usize = 16 << 10;
@@ -60,7 +61,7 @@ impl Admin {
         }
     }
 
-    pub async fn serve(self: Arc<Self>, socket: TcpListener) {
+    pub async fn serve(self: Arc<Self>, socket: TcpListener, store: Box<dyn Store + Send>) {
         let router = Router::new()
             .route("/api/v1/cluster", get(async |admin: Shared| admin.read(Master::cluster).await))
             .route(
@@ -73,10 +74,12 @@ impl Admin {
                 get(async |admin: Shared| admin.read(|m, _| m.regions()).await),
             )
             .route("/api/v1/events", get(async |admin: Shared| admin.read(|m, _| m.events()).await))
+            .route("/api/v1/spaces", get(async |admin: Shared| admin.read(|m, _| m.spaces()).await))
             .route("/api/v1/entities", get(entities))
             .route("/api/v1/entities/{id}", get(entity))
             .route("/api/v1/nodes/{id}/drain", post(drain))
             .route("/api/v1/tickets", post(ticket))
+            .merge(books::routes(store))
             .method_not_allowed_fallback(async |method: Method| {
                 failure(
                     StatusCode::METHOD_NOT_ALLOWED,

@@ -2,6 +2,7 @@
 
 mod answers;
 pub mod api;
+mod books;
 pub(crate) mod http;
 
 pub use answers::{Offer, Refused};

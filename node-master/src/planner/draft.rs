@@ -2,13 +2,14 @@
 
 use std::collections::VecDeque;
 
-use worldmesh_shared::geometry::Rect;
-use worldmesh_shared::id::{ProcessId, RegionId};
+use worldmesh_shared::id::{ProcessId, RegionId, SpaceId};
+use worldmesh_shared::layout::Region;
 use worldmesh_shared::table::{Set, Table};
 
+use super::lines::{Share, Slide, carve};
 use super::load_map::LoadMap;
-use super::tree::{Axis, Leaf, Line, Tree};
-use super::{Change, Partition, Plan, Terms};
+use super::tree::{Leaf, Tree};
+use super::{Change, Land, Partition, Plan, Terms};
 
 /// Amounts below this share of a node's fair load are not worth a border or a slide.
 const CRUMB: f64 = 0.02;
@@ -17,9 +18,6 @@ const SHED_ABOVE: f64 = 1.06;
 /// A slide corrects drift, so a line crosses at most this share of the side that shrinks. Reaching
 /// for a distant crowd would hand over all the ground between, where a split hands over none.
 const MAX_SLIDE: f64 = 0.2;
-
-/// A node, and the load that it is to get.
-type Share = (ProcessId, f64);
 
 #[derive(Clone)]
 pub struct Draft<'a> {
@@ -30,9 +28,18 @@ pub struct Draft<'a> {
 }
 
 struct Weighed {
-    leaf: Leaf,
-    rect: Rect,
+    region: Region,
     load: f64,
+}
+
+impl Weighed {
+    fn id(&self) -> RegionId {
+        self.region.id
+    }
+
+    fn node(&self) -> ProcessId {
+        self.region.claim.node
+    }
 }
 
 impl<'a> Draft<'a> {
@@ -54,14 +61,13 @@ impl<'a> Draft<'a> {
         for patch in &self.load.0 {
             let mut add =
                 |leaf: Leaf, part| *loads.entry(leaf.id).or_default() += patch.load_in(part);
-            self.partition.tree.visit(patch.rect, &mut add);
+            self.partition.visit(patch.space, patch.rect, &mut add);
         }
-        let weigh = |(leaf, rect): (Leaf, Rect)| Weighed {
-            leaf,
-            rect,
-            load: loads.get(&leaf.id).map_or(0.0, |&l| l),
+        let weigh = |region: Region| Weighed {
+            region,
+            load: loads.get(&region.id).map_or(0.0, |&load| load),
         };
-        let mut regions: Vec<_> = self.partition.leaves().into_iter().map(weigh).collect();
+        let mut regions: Vec<_> = self.partition.regions().map(weigh).collect();
         regions.sort_by(|a, b| b.load.total_cmp(&a.load));
         regions
     }
@@ -69,35 +75,41 @@ impl<'a> Draft<'a> {
     /// Every node that is to hold ground, and any other that still does.
     fn node_loads(&self, regions: &[Weighed]) -> Table<ProcessId, f64> {
         let mut loads: Table<_, _> = self.terms.nodes.iter().map(|&node| (node, 0.0)).collect();
-        regions
-            .iter()
-            .for_each(|region| *loads.entry(region.leaf.node).or_default() += region.load);
+        regions.iter().for_each(|region| *loads.entry(region.node()).or_default() += region.load);
         loads
     }
 
-    /// Each node's largest region. It is never merged away, so a node has ground to go back to
-    /// when the crowd that it helped with has gone.
+    /// Each node's largest region of the open world. It is never merged away, so a node has ground to
+    /// go back to when the crowd that it helped with has gone.
     fn homes(regions: &[Weighed]) -> Set<RegionId> {
-        let mut largest = Table::<ProcessId, &Weighed>::default();
-        for region in regions {
-            let home = largest.entry(region.leaf.node).or_insert(region);
-            if region.rect.area() > home.rect.area() {
-                *home = region;
+        let mut largest = Table::<ProcessId, Region>::default();
+        for Weighed { region, .. } in
+            regions.iter().filter(|weighed| weighed.region.claim.space == SpaceId::WORLD)
+        {
+            let home = largest.entry(region.claim.node).or_insert(*region);
+            if region.claim.rect.area() > home.claim.rect.area() {
+                *home = *region;
             }
         }
-        largest.values().map(|region| region.leaf.id).collect()
+        largest.values().map(|region| region.id).collect()
     }
 
-    /// Merges into its neighbours each region, homes aside, that has at most `shares` fair shares.
+    /// Merges into its neighbours each region that has at most `shares` fair shares, aside from homes
+    /// and the heaviest of each further space.
     pub fn merge(mut self, shares: f64) -> Self {
         let (regions, limit) = (self.weighed(), shares * self.fair_share());
-        let homes = Self::homes(&regions);
-        let cold = regions
-            .iter()
-            .filter(|region| region.load <= limit && !homes.contains(&region.leaf.id));
-        let cold: Set<_> = cold.map(|region| region.leaf.id).collect();
-        let tree = self.partition.tree.retained(&mut |leaf| !cold.contains(&leaf.id));
-        self.partition.tree = tree.unwrap_or(self.partition.tree);
+        let (homes, mut spaces) = (Self::homes(&regions), Set::from_iter([SpaceId::WORLD]));
+        let cold = regions.iter().filter(|weighed| {
+            !spaces.insert(weighed.region.claim.space)
+                && weighed.load <= limit
+                && !homes.contains(&weighed.id())
+        });
+        let cold: Set<_> = cold.map(Weighed::id).collect();
+        for Land { tree, .. } in &mut self.partition.lands {
+            tree.retained(&mut |leaf| !cold.contains(&leaf.id))
+                .into_iter()
+                .for_each(|merged| *tree = merged);
+        }
         self.changes.extend((!cold.is_empty()).then(|| Change::Merge(cold.into_iter().collect())));
         self
     }
@@ -110,15 +122,19 @@ impl<'a> Draft<'a> {
     fn slide_up_to(mut self, reach: f64) -> Self {
         let (regions, fair) = (self.weighed(), self.fair_share());
         let (loads, homes) = (self.node_loads(&regions), Self::homes(&regions));
-        let target = |region: &Weighed| match loads[&region.leaf.node] {
+        let target = |region: &Weighed| match loads[&region.node()] {
             load if load > 0.0 => fair * region.load / load,
-            _ if homes.contains(&region.leaf.id) => fair,
+            _ if homes.contains(&region.id()) => fair,
             _ => 0.0,
         };
-        let targets = regions.iter().map(|region| (region.leaf.id, target(region))).collect();
+        let targets = regions.iter().map(|region| (region.id(), target(region))).collect();
         let mut slide =
             Slide { targets, reach, tolerance: fair * CRUMB, terms: self.terms, moved: 0 };
-        slide.apply(&mut self.partition.tree, self.partition.bounds, self.load);
+        for Land { space, bounds, tree } in
+            self.partition.lands.iter_mut().filter(|land| matches!(land.tree, Tree::Cut(..)))
+        {
+            slide.apply(tree, *bounds, &self.load.in_space(*space));
+        }
         self.changes.extend((slide.moved > 0).then_some(Change::Slide { lines: slide.moved }));
         self
     }
@@ -127,7 +143,7 @@ impl<'a> Draft<'a> {
     /// otherwise parts of its hottest.
     pub fn shed(self) -> Self {
         let fair = self.fair_share();
-        self.give_away(|_, load| (load > fair * SHED_ABOVE).then_some(load - fair))
+        self.deal_spaces().give_away(|_, load| (load > fair * SHED_ABOVE).then_some(load - fair))
     }
 
     /// Gives away all the ground of the nodes that are not to hold any.
@@ -136,23 +152,52 @@ impl<'a> Draft<'a> {
         let mut draft = self.give_away(|node, load| (!nodes.contains(&node)).then_some(load));
         let regions = draft.weighed();
         let mut loads = draft.node_loads(&regions);
-        for Weighed { leaf, load, .. } in
-            regions.iter().filter(|region| !nodes.contains(&region.leaf.node))
-        {
+        for weighed in regions.iter().filter(|region| !nodes.contains(&region.node())) {
             let Some(&to) = nodes.iter().min_by(|a, b| loads[*a].total_cmp(&loads[*b])) else {
                 break;
             };
-            loads[&to] += load;
-            draft.partition.tree.replace(leaf.id, &Tree::Leaf(Leaf { node: to, ..*leaf }));
-            draft.changes.push(Change::Move { region: leaf.id, from: leaf.node, to });
+            // Even an idle region counts for something, or all of them would go to one node.
+            loads[&to] += weighed.load.max(draft.fair_share() * 1e-3);
+            draft.hand(weighed, to);
         }
         draft
+    }
+
+    fn hand(&mut self, weighed: &Weighed, to: ProcessId) {
+        self.partition.replace(&weighed.region, &Tree::Leaf(Leaf { id: weighed.id(), node: to }));
+        self.changes.push(Change::Move { region: weighed.id(), from: weighed.node(), to });
+    }
+
+    /// Moves whole instances and zones from the busiest nodes to the emptiest, while that overloads
+    /// none. That draws no border, and it evens out a load that comes in many crumbs.
+    fn deal_spaces(mut self) -> Self {
+        let (regions, fair) = (self.weighed(), self.fair_share());
+        let mut loads = self.node_loads(&regions);
+        let is_whole = |weighed: &&Weighed| {
+            let land =
+                self.partition.index_of(weighed.region.claim.space).filter(|&index| index > 0);
+            weighed.load > 0.0
+                && land
+                    .is_some_and(|index| matches!(self.partition.lands[index].tree, Tree::Leaf(_)))
+        };
+        for weighed in Vec::from_iter(regions.iter().filter(is_whole)) {
+            let Some(&to) = self.terms.nodes.iter().min_by(|a, b| loads[*a].total_cmp(&loads[*b]))
+            else {
+                break;
+            };
+            let (left, taken) = (loads[&weighed.node()] - weighed.load, loads[&to] + weighed.load);
+            if left > fair / SHED_ABOVE && taken < fair * SHED_ABOVE {
+                (loads[&weighed.node()], loads[&to]) = (left, taken);
+                self.hand(weighed, to);
+            }
+        }
+        self
     }
 
     /// Gives a node that holds nothing half of the heaviest region, and then evens all out.
     pub fn seat(mut self, node: ProcessId) -> Self {
         let heaviest = self.weighed().swap_remove(0);
-        self.divide(&heaviest, &[(heaviest.leaf.node, 1.0), (node, 1.0)]);
+        self.divide(&heaviest, &[(heaviest.node(), 1.0), (node, 1.0)]);
         self.slide_up_to(1.0)
     }
 
@@ -166,7 +211,7 @@ impl<'a> Draft<'a> {
         for (donor, mut owed) in
             loads.iter().filter_map(|(&node, &load)| Some((node, excess(node, load)?)))
         {
-            for region in regions.iter().filter(|region| region.leaf.node == donor) {
+            for region in regions.iter().filter(|region| region.node() == donor) {
                 let (mut left, mut shares) = (region.load, Vec::new());
                 while let Some((taker, want)) = wants.front().copied()
                     && want.min(owed).min(left) > crumb
@@ -187,125 +232,17 @@ impl<'a> Draft<'a> {
         self
     }
 
-    fn divide(&mut self, region: &Weighed, shares: &[Share]) {
-        let Leaf { id, node: from } = region.leaf;
-        let load = self.load.within(region.rect);
-        let tree =
-            match carve(region.rect, &load, shares, self.terms, &mut self.partition.last_region) {
-                Tree::Leaf(Leaf { node, .. }) if node == from => return,
-                Tree::Leaf(Leaf { node, .. }) => {
-                    self.changes.push(Change::Move { region: id, from, to: node });
-                    Tree::Leaf(Leaf { id, node })
-                }
-                tree => {
-                    let nodes =
-                        tree.leaves(region.rect).iter().map(|(leaf, _)| leaf.node).collect();
-                    self.changes.push(Change::Split { region: id, nodes });
-                    tree
-                }
-            };
-        self.partition.tree.replace(id, &tree);
-    }
-}
-
-/// Cuts `rect` so that each node gets its share of the load, with as little load as can be along
-/// the cuts. Ground that cannot be cut goes whole to the first node.
-pub fn carve(
-    rect: Rect,
-    load: &LoadMap,
-    shares: &[Share],
-    terms: &Terms<'_>,
-    last: &mut RegionId,
-) -> Tree {
-    let (low, high) = shares.split_at(shares.len() / 2);
-    let sum = |shares: &[Share]| shares.iter().map(|(_, share)| share).sum::<f64>();
-    let target = load.total() * sum(low) / sum(shares);
-    let cut = |axis: Axis| {
-        let (min, max) = axis.span(rect);
-        let room = (min + terms.min_side(), max - terms.min_side());
-        let (first, last) =
-            (!low.is_empty() && room.0 <= room.1).then(|| load.lines_for(axis, room, target))?;
-        Some(Line { axis, at: first.midpoint(last) }).filter(|&line| terms.would_divide(load, line))
-    };
-    // The hair's breadth settles a tie the same way everywhere.
-    let border = |line: &Line| {
-        load.along(*line, terms.border_zone) * (1.0 + f64::from(line.axis as u8) * 1e-6)
-    };
-    match [Axis::X, Axis::Y]
-        .into_iter()
-        .filter_map(cut)
-        .min_by(|a, b| border(a).total_cmp(&border(b)))
-    {
-        Some(line) => {
-            let [below, above] = line.divide(rect);
-            let sides = [(below, low), (above, high)];
-            Tree::Cut(
-                line,
-                Box::new(
-                    sides
-                        .map(|(rect, shares)| carve(rect, &load.within(rect), shares, terms, last)),
-                ),
-            )
-        }
-        None => {
-            last.0 += 1;
-            Tree::Leaf(Leaf { id: *last, node: shares[0].0 })
-        }
-    }
-}
-
-struct Slide<'a> {
-    targets: Table<RegionId, f64>,
-    reach: f64,
-    tolerance: f64,
-    terms: &'a Terms<'a>,
-    moved: usize,
-}
-
-impl Slide<'_> {
-    fn apply(&mut self, tree: &mut Tree, rect: Rect, load: &LoadMap) {
-        let Tree::Cut(line, sides) = tree else { return };
-        let (axis, (min, max)) = (line.axis, line.axis.span(rect));
-        let [low_room, high_room] =
-            [0, 1].map(|side| sides[side].breadth(axis) * self.terms.min_side());
-        // Every region keeps some ground, even where a line above has just squeezed this one.
-        let room = match (min + low_room, max - high_room) {
-            (lowest, highest) if lowest <= highest => (lowest, highest),
-            _ => {
-                let at = min
-                    + (i64::from(max - min) * i64::from(low_room) / i64::from(low_room + high_room))
-                        as i32;
-                (at, at)
+    fn divide(&mut self, weighed: &Weighed, shares: &[Share]) {
+        let Region { id, claim } = weighed.region;
+        let load = self.load.in_space(claim.space).within(claim.rect);
+        match carve(claim.rect, &load, shares, self.terms, &mut self.partition.last_region) {
+            Tree::Leaf(Leaf { node, .. }) if node == claim.node => {}
+            Tree::Leaf(Leaf { node, .. }) => self.hand(weighed, node),
+            tree => {
+                let nodes = tree.leaves(claim.rect).iter().map(|(leaf, _)| leaf.node).collect();
+                self.changes.push(Change::Split { region: id, nodes });
+                self.partition.replace(&weighed.region, &tree);
             }
-        };
-        let from = Line { axis, at: line.at.clamp(room.0, room.1) };
-        let [low, high] = [0, 1].map(|side| sides[side].sum(&|leaf| self.targets[&leaf.id]));
-        let wanted = (low + high > 0.0).then(|| load.total() * low / (low + high));
-        let to =
-            wanted.and_then(|wanted| self.better(from, rect, room, load, wanted)).unwrap_or(from);
-        self.moved += usize::from(std::mem::replace(line, to) != to);
-        for (side, rect) in sides.iter_mut().zip(to.divide(rect)) {
-            self.apply(side, rect, &load.within(rect));
         }
-    }
-
-    fn better(
-        &self,
-        from: Line,
-        rect: Rect,
-        room: (i32, i32),
-        load: &LoadMap,
-        wanted: f64,
-    ) -> Option<Line> {
-        let error = |line| (load.below(line) - wanted).abs();
-        let (min, max) = from.axis.span(rect);
-        let step = |side: i32| (f64::from(side) * self.reach) as i32;
-        let room =
-            (room.0.max(from.at - step(from.at - min)), room.1.min(from.at + step(max - from.at)));
-        let (first, last) =
-            (error(from) > self.tolerance).then(|| load.lines_for(from.axis, room, wanted))?;
-        let to = Line { at: from.at.clamp(first, last), ..from };
-        (error(to) + self.tolerance / 2.0 < error(from) && self.terms.would_divide(load, to))
-            .then_some(to)
     }
 }

@@ -3,11 +3,13 @@
 use std::collections::VecDeque;
 
 use worldmesh_shared::geometry::Rect;
+use worldmesh_shared::id::SpaceId;
 
 use super::tree::{Axis, Line};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Patch {
+    pub space: SpaceId,
     pub rect: Rect,
     pub load: f64,
 }
@@ -23,9 +25,9 @@ impl Patch {
 pub struct LoadMap(pub Vec<Patch>);
 
 impl LoadMap {
-    /// Load in proportion to area, for a world too quiet to measure.
+    /// Load in proportion to area, for an open world too quiet to measure.
     pub fn even(rect: Rect) -> Self {
-        Self(vec![Patch { rect, load: 1.0 }])
+        Self(vec![Patch { space: SpaceId::WORLD, rect, load: 1.0 }])
     }
 
     pub fn mean(maps: &VecDeque<Self>) -> Self {
@@ -37,9 +39,14 @@ impl LoadMap {
         self.0.iter().map(|patch| patch.load).sum()
     }
 
+    /// Lines and rectangles mean something only within one space.
+    pub fn in_space(&self, space: SpaceId) -> Self {
+        Self(self.0.iter().filter(|patch| patch.space == space).copied().collect())
+    }
+
     pub fn within(&self, rect: Rect) -> Self {
         let clip = |patch: &Patch| {
-            patch.rect.overlap(rect).map(|rect| Patch { rect, load: patch.load_in(rect) })
+            patch.rect.overlap(rect).map(|rect| Patch { rect, load: patch.load_in(rect), ..*patch })
         };
         Self(self.0.iter().filter_map(clip).collect())
     }

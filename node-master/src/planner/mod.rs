@@ -5,16 +5,19 @@
 //! a few ways to get there, and takes the cheapest if that pays for itself.
 
 mod draft;
+mod lines;
 mod load_map;
 #[cfg(test)]
 mod tests;
 mod tree;
 
 use worldmesh_shared::geometry::Rect;
-use worldmesh_shared::id::{ProcessId, RegionId};
+use worldmesh_shared::id::{ProcessId, RegionId, SpaceId};
+use worldmesh_shared::layout::{Claim, Region};
 use worldmesh_shared::table::Table;
 
-use draft::{Draft, carve};
+use draft::Draft;
+use lines::carve;
 pub use load_map::{LoadMap, Patch};
 use tree::{Leaf, Line, Tree};
 
@@ -36,12 +39,19 @@ const CHANGE_PRICE: f64 = 1e-5;
 /// The planner rests unless it gains this much, all prices paid.
 const MIN_GAIN: f64 = 0.04;
 
-/// One space, cut into regions.
+/// Every open space, cut into regions.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Partition {
+    /// In order of space, so the open world is first.
+    lands: Vec<Land>,
+    last_region: RegionId,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+struct Land {
+    space: SpaceId,
     bounds: Rect,
     tree: Tree,
-    last_region: RegionId,
 }
 
 /// What the planner must respect. Lengths are in grains.
@@ -82,24 +92,62 @@ impl Terms<'_> {
 }
 
 impl Partition {
-    /// Equal areas, one for each node. Their ids go on from those of `before`.
+    /// The open world in equal areas, one for each node. Their ids go on from those of `before`.
     pub fn starting(bounds: Rect, terms: &Terms<'_>, before: Option<&Self>) -> Self {
         let mut last_region = before.map_or(RegionId(0), |before| before.last_region);
         let shares: Vec<_> = terms.nodes.iter().map(|&node| (node, 1.0)).collect();
         let tree = carve(bounds, &LoadMap::even(bounds), &shares, terms, &mut last_region);
-        Self { bounds, tree, last_region }
+        Self { lands: vec![Land { space: SpaceId::WORLD, bounds, tree }], last_region }
     }
 
-    fn leaves(&self) -> Vec<(Leaf, Rect)> {
-        self.tree.leaves(self.bounds)
+    /// Gives a space that has opened to one node, whole.
+    pub fn add_space(&mut self, space: SpaceId, bounds: Rect, node: ProcessId) {
+        self.last_region.0 += 1;
+        let land = Land { space, bounds, tree: Tree::Leaf(Leaf { id: self.last_region, node }) };
+        self.lands.insert(self.lands.partition_point(|land| land.space < space), land);
     }
 
-    pub fn regions(&self) -> impl Iterator<Item = (RegionId, Rect, ProcessId)> {
-        self.leaves().into_iter().map(|(leaf, rect)| (leaf.id, rect, leaf.node))
+    pub fn retain_spaces(&mut self, is_open: impl Fn(SpaceId) -> bool) {
+        self.lands.retain(|land| land.space == SpaceId::WORLD || is_open(land.space));
+    }
+
+    pub fn has_space(&self, space: SpaceId) -> bool {
+        self.index_of(space).is_some()
+    }
+
+    fn index_of(&self, space: SpaceId) -> Option<usize> {
+        self.lands.binary_search_by_key(&space, |land| land.space).ok()
+    }
+
+    /// Visits each leaf that `area` of that space touches, with the part of `area` that lies in it.
+    fn visit(&self, space: SpaceId, area: Rect, visit: &mut impl FnMut(Leaf, Rect)) {
+        self.index_of(space)
+            .into_iter()
+            .for_each(|index| self.lands[index].tree.visit(area, visit));
+    }
+
+    fn replace(&mut self, region: &Region, with: &Tree) {
+        self.index_of(region.claim.space)
+            .into_iter()
+            .for_each(|index| self.lands[index].tree.replace(region.id, with));
+    }
+
+    /// In order of space.
+    pub fn regions(&self) -> impl Iterator<Item = Region> {
+        self.lands.iter().flat_map(|&Land { space, bounds, ref tree }| {
+            let region =
+                move |(Leaf { id, node }, rect)| Region { id, claim: Claim { space, rect, node } };
+            tree.leaves(bounds).into_iter().map(region)
+        })
+    }
+
+    /// The regions, but for the one that each further space needs anyway.
+    pub fn chosen_regions(&self) -> usize {
+        self.regions().count() + 1 - self.lands.len()
     }
 
     pub fn holds_ground(&self, node: ProcessId) -> bool {
-        self.regions().any(|(_, _, holder)| holder == node)
+        self.regions().any(|region| region.claim.node == node)
     }
 
     /// The busiest node's load under this layout, and that over the mean.
@@ -161,7 +209,11 @@ impl Partition {
     /// The load, or area in its place where the load is too slight to go by.
     fn measurable(&self, load: &LoadMap, terms: &Terms<'_>) -> LoadMap {
         let (peak, _) = self.strain(load, terms);
-        if peak > 0.0 && peak >= terms.min_load { load.clone() } else { LoadMap::even(self.bounds) }
+        if peak > 0.0 && peak >= terms.min_load {
+            load.clone()
+        } else {
+            LoadMap::even(self.lands[0].bounds)
+        }
     }
 }
 
@@ -194,24 +246,24 @@ impl Score {
         let (mut loads, mut moved, mut ghosts) = (Table::<ProcessId, f64>::default(), 0.0, 0.0);
         let mut watching = Vec::new();
         for patch in &load.0 {
-            partition.tree.visit(patch.rect, &mut |leaf, part| {
+            partition.visit(patch.space, patch.rect, &mut |leaf, part| {
                 *loads.entry(leaf.node).or_default() += patch.load_in(part);
-                before.tree.visit(part, &mut |was, part| {
+                before.visit(patch.space, part, &mut |was, part| {
                     moved += if was.node == leaf.node { 0.0 } else { patch.load_in(part) };
                 });
             });
             watching.clear();
             let zone = Rect::of(patch.rect.centre()).grown(terms.border_zone);
-            partition.tree.visit(zone, &mut |leaf, _| {
+            partition.visit(patch.space, zone, &mut |leaf, _| {
                 watching.extend((!watching.contains(&leaf.node)).then_some(leaf.node))
             });
-            ghosts += patch.load * (watching.len() - 1) as f64;
+            ghosts += patch.load * watching.len().saturating_sub(1) as f64;
         }
         let (busiest, peak) =
             loads.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
         let (total, nodes) = (load.total().max(f64::MIN_POSITIVE), terms.nodes.len() as f64);
         let (imbalance, moved, regions) =
-            (peak / total * nodes, moved / total, partition.leaves().len());
+            (peak / total * nodes, moved / total, partition.chosen_regions());
         let cost = imbalance
             + MOVE_PRICE * moved
             + GHOST_PRICE * ghosts / total

@@ -25,6 +25,7 @@ fn crowds(crowds: &[(f64, f64, f64, f64)]) -> LoadMap {
                 y + half * f64::from(index / 8 - 4) / 4.0,
             );
             Patch {
+                space: SpaceId::WORLD,
                 rect: Rect::from_units([left, bottom, left + half / 4.0, bottom + half / 4.0]),
                 load: load / 64.0,
             }
@@ -33,10 +34,18 @@ fn crowds(crowds: &[(f64, f64, f64, f64)]) -> LoadMap {
     LoadMap(patches.collect()).within(bounds())
 }
 
+fn ground(partition: &Partition) -> impl Iterator<Item = (RegionId, Rect, ProcessId)> {
+    partition.regions().map(|Region { id, claim }| (id, claim.rect, claim.node))
+}
+
 #[track_caller]
 fn assert_tiles(partition: &Partition, nodes: &[ProcessId]) {
-    let regions: Vec<_> = partition.regions().collect();
-    assert_eq!(regions.len() as f64, partition.tree.sum(&|_| 1.0), "a region has no ground");
+    let regions: Vec<_> = ground(partition).collect();
+    assert_eq!(
+        regions.len() as f64,
+        partition.lands[0].tree.sum(&|_| 1.0),
+        "a region has no ground"
+    );
     assert!(
         (regions.iter().map(|(_, rect, _)| rect.area()).sum::<f64>() - bounds().area()).abs()
             < 1e-3
@@ -56,9 +65,9 @@ fn the_starting_layout_gives_each_node_one_equal_area() {
     for nodes in [1, 2, 3, 4, 7, 64].map(nodes) {
         let partition = Partition::starting(bounds(), &terms(&nodes), None);
         assert_tiles(&partition, &nodes);
-        assert_eq!(Vec::from_iter(partition.regions().map(|(_, _, node)| node)), nodes);
+        assert_eq!(Vec::from_iter(ground(&partition).map(|(_, _, node)| node)), nodes);
         assert!(
-            partition.regions().all(|(_, rect, _)| (rect.area() * nodes.len() as f64
+            ground(&partition).all(|(_, rect, _)| (rect.area() * nodes.len() as f64
                 / bounds().area()
                 - 1.0)
                 .abs()
@@ -86,7 +95,7 @@ fn a_crowd_is_split_in_one_step_then_followed_by_slides_then_merged() {
 
     let merged = slid.partition.tidied(&LoadMap::default(), &terms).unwrap();
     let ground = |partition: &Partition| {
-        Vec::from_iter(partition.regions().map(|(_, rect, node)| (rect, node)))
+        Vec::from_iter(ground(&partition).map(|(_, rect, node)| (rect, node)))
     };
     assert_eq!(ground(&merged.partition), ground(&start));
 }
@@ -98,7 +107,7 @@ fn a_border_goes_between_two_crowds_and_not_through_them() {
         (terms(&nodes), crowds(&[(-500.0, 300.0, 50.0, 0.1), (-500.0, 900.0, 50.0, 0.1)]));
     let plan = Partition::starting(bounds(), &terms, None).rebalanced(&load, &terms, 1.1).unwrap();
     assert!(
-        plan.partition.regions().any(|(_, rect, _)| (rect.to_units()[3] - 600.0).abs() < 1.0),
+        ground(&plan.partition).any(|(_, rect, _)| (rect.to_units()[3] - 600.0).abs() < 1.0),
         "{plan:?}"
     );
 }
@@ -113,6 +122,24 @@ fn a_whole_region_moves_when_its_node_leaves() {
         matches!(plan.changes[..], [Change::Move { from: ProcessId(3), to: ProcessId(2), .. }]),
         "{plan:?}"
     );
+}
+
+#[test]
+fn many_small_instances_are_dealt_out_whole_and_a_hot_one_is_split() {
+    let (nodes, room) = (nodes(4), Rect::from_units([0.0, 0.0, 100.0, 100.0]));
+    let with_instances = |loads: &[f64]| {
+        let (mut partition, mut load) =
+            (Partition::starting(bounds(), &terms(&nodes), None), LoadMap::default());
+        for (serial, &share) in (1..).zip(loads) {
+            partition.add_space(SpaceId(serial << 8 | 1), room, nodes[0]);
+            load.0.push(Patch { space: SpaceId(serial << 8 | 1), rect: room, load: share });
+        }
+        let plan = partition.rebalanced(&load, &terms(&nodes), 1.1).unwrap();
+        assert!(plan.partition.strain(&load, &terms(&nodes)).1 < 1.1);
+        plan.partition.regions().filter(|region| region.claim.space != SpaceId::WORLD).count()
+    };
+    assert_eq!(with_instances(&[0.001; 400]), 400);
+    assert_eq!(with_instances(&[0.4]), 4);
 }
 
 proptest! {

@@ -5,18 +5,40 @@
 use rkyv::rancor::{self, Source};
 use rkyv::{Archive, Deserialize, Serialize};
 
-use super::{Cell, CellRange};
+use super::{Cell, CellRange, Footprint, Masks};
+use crate::fields::Payload;
 use crate::id::{EntityId, Epoch, KindId};
 use crate::movement::Pose;
 use crate::time::Tick;
 
-/// All that others may know of a body.
+/// All that others may know of a body, besides its fields.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct Sighting {
     pub id: EntityId,
     pub kind: KindId,
     pub epoch: Epoch,
     pub pose: Pose,
+    pub masks: Masks,
+}
+
+/// Fields that everyone may see, packed: all of them beside an add, and otherwise those that changed.
+#[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct FieldChange {
+    pub id: EntityId,
+    pub packed: Vec<u8>,
+}
+
+/// Something for the clients who could see its source.
+#[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Happening {
+    pub source: Sighting,
+    pub sound: Sound,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub enum Sound {
+    Event(Payload),
+    Speech(String),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
@@ -43,24 +65,38 @@ pub struct Removal {
 pub enum Departure {
     /// It is too far away.
     OutOfRange,
-    /// It has teleported away.
+    /// It has teleported away, or the viewer has gone to another space.
     Teleported,
     /// It has left the world.
     Despawned,
+    /// The game's masks hide it.
+    Hidden,
 }
 
-/// The net change in one cell over one tick. A body appears in at most one of the lists.
+/// The net change in one cell over one tick. A body is at most one of added, moved and removed.
 #[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct CellDiff {
     pub cell: Cell,
     pub added: Vec<Sighting>,
     pub moved: Vec<Move>,
     pub removed: Vec<Removal>,
+    pub fields: Vec<FieldChange>,
+    pub happenings: Vec<Happening>,
 }
 
 impl CellDiff {
     pub fn new(cell: Cell) -> Self {
-        Self { cell, added: Vec::new(), moved: Vec::new(), removed: Vec::new() }
+        let (added, moved, removed, fields, happenings) = Default::default();
+        Self { cell, added, moved, removed, fields, happenings }
+    }
+
+    /// Empties it, and keeps its buffers.
+    pub fn clear(&mut self) {
+        self.added.clear();
+        self.moved.clear();
+        self.removed.clear();
+        self.fields.clear();
+        self.happenings.clear();
     }
 
     /// Appends the diff to the `diffs` of a [`Feed`].
@@ -78,6 +114,9 @@ pub struct Feed {
     pub answers: Option<u64>,
     /// Encoded [`CellDiff`]s, each behind its length.
     pub diffs: Vec<u8>,
+    /// In a snapshot for a node: the recent past of the bodies added, so that the node can rewind
+    /// them as if it had always watched.
+    pub trails: Vec<(EntityId, Vec<Footprint>)>,
 }
 
 impl Feed {

@@ -4,11 +4,17 @@
 mod cell;
 mod feed;
 mod grid;
+mod masks;
 mod mirror;
 mod range;
+mod trails;
 
 pub use cell::{Cell, CellRange, CellSize};
-pub use feed::{CellDiff, Departure, Feed, Move, Removal, Sighting, Subscription};
+pub use feed::{
+    CellDiff, Departure, Feed, FieldChange, Happening, Move, Removal, Sighting, Sound, Subscription,
+};
 pub use grid::{Grid, Marker, Slot};
+pub use masks::Masks;
 pub use mirror::{Mirror, Reflection};
 pub use range::Range;
+pub use trails::Footprint;

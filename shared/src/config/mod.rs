@@ -48,6 +48,7 @@ pub struct GatewayConfig {
     pub bytes_per_second: u32,
     pub max_clients: u32,
     pub ticket_seconds: u32,
+    pub chat_lines_per_minute: u32,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -113,6 +114,7 @@ impl Config {
                 bytes_per_second: 22_000,
                 max_clients: 10_000,
                 ticket_seconds: 60,
+                chat_lines_per_minute: 60,
             },
             store: StoreConfig { url: String::new() },
             network: NetworkConfig {
@@ -145,6 +147,8 @@ impl Config {
         SettingError::check_range("balance.migrations_per_second", migrations, 1..=1_000_000)?;
         SettingError::check_range("gateway.max_clients", gateway.max_clients, 1..=1_000_000)?;
         SettingError::check_range("gateway.ticket_seconds", gateway.ticket_seconds, 1..=86_400)?;
+        let lines = gateway.chat_lines_per_minute;
+        SettingError::check_range("gateway.chat_lines_per_minute", lines, 1..=1200)?;
         let timeout = network.death_timeout_ms;
         SettingError::check_range("network.death_timeout_ms", timeout, 750..=600_000)?;
 

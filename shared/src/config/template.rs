@@ -30,6 +30,10 @@ const HELP: &[(&str, &str)] = &[
     ("gateway.bytes_per_second", "The budget for each client's view; 0 for none."),
     ("gateway.max_clients", "Connections on one gateway. More are refused."),
     ("gateway.ticket_seconds", "How long a ticket is good for."),
+    (
+        "gateway.chat_lines_per_minute",
+        "How much one player may say. A line to the whole world counts five times.",
+    ),
     ("store.url", "Empty for SQLite in the cluster's directory, or \"sqlite:PATH\"."),
     ("network.bind", "The address that this machine's processes listen on, for peers and clients."),
     ("network.master_port", "The master's TCP port for other processes; 0 for a free one."),

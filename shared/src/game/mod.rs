@@ -1,78 +1,77 @@
-//! The one trait behind which a game lives. The engine holds no rule of any game.
+//! The traits behind which a game lives. The engine holds no rule of any game.
 
+mod behaviour;
 mod body;
+mod guard;
+mod hooks;
+mod journey;
+mod kind;
+mod outcome;
+mod population;
 mod random;
 mod rules;
+mod select;
+mod transaction;
 
-use glam::Vec2;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use body::{Body, Effects, Neighbour, Refused, Turn};
+pub use behaviour::{Behaviour, Call};
+pub use body::{Body, Effects, Neighbour, Turn};
+pub use guard::{Failure, Guard, Hook, Pulse, quieten_hook_panics};
+pub use hooks::{BodyHooks, RecordCommand, RecordHooks, RecordMessage};
+pub use journey::{Journey, JourneyError};
+pub use kind::{Kind, KindRules, Watch};
+pub use outcome::{Abort, Outcome, Refused};
+pub use population::{NewPlayer, Population, Spawn, Spawner};
 pub use random::Random;
-pub use rules::{Kind, Rules, Watch};
+pub use rules::{Laws, Rules};
+pub use select::{Any, Select};
+pub use transaction::{Dealings, Transaction};
 
 use crate::config::{Config, SettingError};
-use crate::geometry::{Point, Rect};
-use crate::id::{EntityId, KindId};
-use crate::input::Step;
+use crate::fields::Save;
+use crate::id::KindId;
 use crate::world::World;
 
-/// A game's rules and hooks.
+/// A game: its types, its rules, and what its world starts with. Give `()` for any type that it has
+/// no use for.
 ///
-/// A hook writes only its own body, and reads others as they were a tick ago, whichever node holds
-/// them. In each tick a body gets, in this order: `leave` and `enter`, its due timers, its steps,
-/// and `tick`.
+/// What bodies do is in each kind's [`BodyHooks`], and what happens to valuables in the record's
+/// [`RecordHooks`].
 pub trait Game: Send + Sync + Sized + 'static {
     /// The keys under `[game]` in the configuration, with their defaults.
     type Config: Serialize + DeserializeOwned + Default + Send + Sync;
-    /// What the game keeps in each body. It crosses borders whole, and a player's is saved.
-    type Fields: Serialize + DeserializeOwned + Send;
+    /// What a client can ask of its body.
+    type Command: Serialize + DeserializeOwned;
+    /// What a body can be sent.
+    type Message: Serialize + DeserializeOwned;
+    /// What clients can be told.
+    type Event: Serialize + DeserializeOwned;
+    /// What each player's record holds: whatever must never be lost or duplicated.
+    type Record: RecordHooks<Self>;
 
     /// A line of help for each key of [`Self::Config`], for the file that `init` writes.
     const CONFIG_HELP: &'static [(&'static str, &'static str)] = &[];
+    /// Raise it when older saves need [`Self::migrate`]. Saves from a higher version are refused.
+    const SAVE_VERSION: u32 = 0;
 
-    /// Checks the configuration, and declares kinds and limits. Runs in every process at start-up.
-    fn rules(&self, config: &Self::Config) -> Result<Rules, SettingError>;
+    /// Checks the configuration, and declares kinds, spaces and limits. Runs in every process at
+    /// start-up.
+    fn rules(&self, config: &Self::Config) -> Result<Rules<Self>, SettingError>;
 
-    /// Makes a player who logs in for the first time.
-    fn new_player(&self, bounds: Rect, random: &mut Random) -> Spawn<Self::Fields>;
+    /// Makes the body of a player who logs in for the first time.
+    fn new_player(&self, player: &mut NewPlayer<'_, Self>) -> Spawn<Self>;
 
-    /// Turns one input into a velocity in units a second, which the engine cuts to the top speed.
-    /// A player moves by steps alone.
-    fn step(&self, body: &mut Body<'_, Self>, step: Step) -> Vec2 {
-        step.direction() * body.top_speed()
-    }
+    /// Declares a space's spawners. It runs at start-up for the open world and for each zone and
+    /// template, and must give the same answer in every process.
+    fn populate(&self, _space: &mut Population<'_, Self>) {}
 
-    /// Runs once a tick for every body. Afterwards a body that is no player moves by its velocity.
-    fn tick(&self, _body: &mut Body<'_, Self>) {}
-
-    /// A timer that was set with [`Body::set_timer`] is due.
-    fn timer(&self, _body: &mut Body<'_, Self>, _tag: u32) {}
-
-    /// A marker has come within this watcher's radius.
-    fn enter(&self, _body: &mut Body<'_, Self>, _other: Neighbour) {}
-
-    /// A marker that had entered is beyond the leave radius, or has left the world.
-    fn leave(&self, _body: &mut Body<'_, Self>, _other: EntityId) {}
-}
-
-/// A body to be made.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Spawn<F> {
-    /// One of the kinds in the game's [`Rules`].
-    pub kind: KindId,
-    /// Moved to the nearest point within the world's bounds.
-    pub position: Point,
-    /// Its fields at birth.
-    pub fields: F,
-}
-
-impl<F> Spawn<F> {
-    /// A body of `kind` at `position`.
-    pub fn new(kind: KindId, position: Point, fields: F) -> Self {
-        Self { kind, position, fields }
+    /// Brings a save from a lower [`Self::SAVE_VERSION`] up to this one. Adding or removing a field
+    /// needs no migration; a new name or type does. On an error the save is refused, and left as
+    /// it is.
+    fn migrate(&self, _save: &mut Save) -> Outcome {
+        Ok(())
     }
 }
 
@@ -82,6 +81,11 @@ pub struct Setup<G: Game> {
     pub game_config: G::Config,
     pub config: Config,
     pub world: World,
+    pub pulse: Pulse,
+    /// By template.
+    pub spawners: Vec<Vec<Spawner<G>>>,
+    /// By kind.
+    makers: Vec<kind::Maker<G>>,
 }
 
 impl<G: Game> Setup<G> {
@@ -89,7 +93,20 @@ impl<G: Game> Setup<G> {
         config.check()?;
         let game_config = serde_json::from_value(config.game.clone())
             .map_err(|error| SettingError::new("game", error.to_string()))?;
-        let world = World::new(&config, game.rules(&game_config)?)?;
-        Ok(Self { game, game_config, config, world })
+        let (laws, makers) = game.rules(&game_config)?.finish();
+        let world = World::new(&config, laws)?;
+        let spawners = world
+            .spaces
+            .iter()
+            .map(|space| Population::of(space, &game, &game_config, &world.rules));
+        let spawners = spawners
+            .collect::<Result<_, _>>()
+            .map_err(|problem| SettingError::new("game", problem))?;
+        Ok(Self { game, game_config, config, world, pulse: Pulse::default(), spawners, makers })
+    }
+
+    /// A body of that kind with its default fields.
+    pub fn make(&self, kind: KindId) -> Box<dyn Behaviour<G>> {
+        self.makers[usize::from(kind.0)]()
     }
 }

@@ -2,6 +2,7 @@
 
 use glam::Vec2;
 
+use crate::geometry::{Point, Rect};
 use crate::id::scramble;
 
 /// A small generator (SplitMix64). It is not fit for secrets.
@@ -23,6 +24,16 @@ impl Random {
     /// A number from `low` up to `high`.
     pub fn between(&mut self, low: f32, high: f32) -> f32 {
         low + (high - low) * ((self.bits() >> 40) as f32 / (1 << 24) as f32)
+    }
+
+    /// True with that probability.
+    pub fn chance(&mut self, probability: f32) -> bool {
+        self.between(0.0, 1.0) < probability
+    }
+
+    /// A point in `area`, with every part equally likely.
+    pub fn point_in(&mut self, area: Rect) -> Point {
+        area.point_at(self.between(0.0, 1.0).into(), self.between(0.0, 1.0).into())
     }
 
     /// A vector shorter than 1, with every part of the disc equally likely.

@@ -1,55 +1,98 @@
 //! What a game declares up front. The width of the border zone follows from it.
 
-use crate::aoi::Range;
+use std::time::Duration;
+
+use super::kind::Maker;
+use super::{Game, Kind, KindRules};
+use crate::fields::{Audience, Field, Fields, Save};
 use crate::geometry::grains;
 use crate::id::KindId;
+use crate::space::{MAX_TEMPLATES, Space};
 
-/// Clients are sent every kind's name when they enter.
 const MAX_KINDS: usize = 1024;
 const MAX_NAME_BYTES: usize = 48;
+const MAX_REWIND: Duration = Duration::from_secs(1);
 
-/// A game's kinds and limits.
-#[derive(Debug, Clone)]
-pub struct Rules {
-    pub(crate) top_speed: f32,
-    query_radius: f32,
-    kinds: Vec<Kind>,
+/// A game's kinds, spaces and limits.
+pub struct Rules<G: Game> {
+    laws: Laws,
+    makers: Vec<Maker<G>>,
 }
 
-impl Rules {
+/// The part of the rules that is data, which is all that a gateway or the master knows of a game.
+/// Lengths are in grains.
+#[derive(Debug, Clone)]
+pub struct Laws {
+    pub top_speed: f32,
+    pub query_radius: i32,
+    pub carry_radius: i32,
+    pub rewind: Duration,
+    pub kinds: Vec<KindRules>,
+    pub record: &'static [Field],
+    pub spaces: Vec<Space>,
+}
+
+impl<G: Game> Rules<G> {
     /// Rules under which no body moves faster than `top_speed` units a second.
     pub fn new(top_speed: f32) -> Self {
-        Self { top_speed, query_radius: 0.0, kinds: Vec::new() }
+        let (query_radius, carry_radius, rewind, kinds, spaces) = Default::default();
+        let record = G::Record::FIELDS;
+        let laws = Laws { top_speed, query_radius, carry_radius, rewind, kinds, record, spaces };
+        Self { laws, makers: Vec::new() }
+    }
+
+    /// Adds a kind.
+    pub fn kind(mut self, kind: Kind<G>) -> Self {
+        self.laws.kinds.push(kind.rules);
+        self.makers.push(kind.maker);
+        self
+    }
+
+    /// Adds a zone, or a template for instances.
+    pub fn space(mut self, space: Space) -> Self {
+        self.laws.spaces.push(space);
+        self
     }
 
     /// The widest radius that hooks query. A wider query is cut to the widest radius declared, on
     /// one node as on many.
-    pub fn query_radius(self, query_radius: f32) -> Self {
-        Self { query_radius, ..self }
-    }
-
-    /// Adds a kind. Kinds are numbered from 0, in the order in which they are added.
-    pub fn kind(mut self, kind: Kind) -> Self {
-        self.kinds.push(kind);
+    pub fn query_radius(mut self, radius: f32) -> Self {
+        self.laws.query_radius = grains(radius.into()).max(0);
         self
     }
 
-    #[doc(hidden)]
-    pub fn kinds(&self) -> &[Kind] {
-        &self.kinds
+    /// How far from its carrier a body may attach, and stay. It is 0 unless this is given.
+    pub fn carry_radius(mut self, radius: f32) -> Self {
+        self.laws.carry_radius = grains(radius.into()).max(0);
+        self
     }
 
-    #[doc(hidden)]
-    #[inline]
-    pub fn get(&self, kind: KindId) -> Option<&Kind> {
-        self.kinds.get(usize::from(kind.0))
+    /// How far back hooks may look for lag compensation, up to 1 s. It is 0 unless this is given.
+    pub fn rewind(mut self, span: Duration) -> Self {
+        self.laws.rewind = span;
+        self
+    }
+
+    pub(super) fn finish(self) -> (Laws, Vec<Maker<G>>) {
+        let Self { mut laws, makers } = self;
+        let names: Vec<_> = laws.kinds.iter().map(|kind| kind.name).collect();
+        for watch in laws.kinds.iter_mut().filter_map(|kind| kind.watch.as_mut()) {
+            watch.is_watched = names.iter().map(|name| (watch.includes)(name)).collect();
+        }
+        (laws, makers)
+    }
+}
+
+impl Laws {
+    pub fn kind_named(&self, name: &str) -> Option<KindId> {
+        self.kinds.iter().position(|kind| kind.name == name).map(|index| KindId(index as u16))
     }
 
     pub(crate) fn widest_radius(&self) -> i32 {
         let watches = self.kinds.iter().filter_map(|kind| kind.watch.as_ref());
         watches
             .map(|watch| watch.range.leave)
-            .fold(grains(self.query_radius.into()).max(0), i32::max)
+            .fold(self.query_radius.max(self.carry_radius), i32::max)
     }
 
     pub(crate) fn check(&self) -> Result<(), String> {
@@ -59,59 +102,68 @@ impl Rules {
         if !(1..=MAX_KINDS).contains(&self.kinds.len()) {
             return Err(format!("must declare from 1 to {MAX_KINDS} kinds"));
         }
-        for (index, Kind { id, name, watch, .. }) in self.kinds.iter().enumerate() {
-            let problem = if usize::from(id.0) != index {
-                format!("as number {id}, but adds it in place {index}")
-            } else if !(1..=MAX_NAME_BYTES).contains(&name.len()) {
-                format!("with a name that is not 1 to {MAX_NAME_BYTES} bytes long")
-            } else if self.kinds[..index].iter().any(|earlier| earlier.name == *name) {
-                "twice".into()
-            } else if watch.as_ref().is_some_and(|w| !(0..=w.range.leave).contains(&w.range.enter))
-            {
-                "with a radius that is not between 0 and its leave radius".into()
-            } else {
-                continue;
-            };
-            return Err(format!("declares the kind `{name}` {problem}"));
+        if self.spaces.len() >= MAX_TEMPLATES {
+            return Err(format!("must declare fewer than {MAX_TEMPLATES} spaces"));
         }
-        Ok(())
+        if self.rewind > MAX_REWIND {
+            return Err(format!("may rewind by at most {MAX_REWIND:?}"));
+        }
+        if let Some(field) = self.record.iter().find(|field| field.audience == Audience::Everyone) {
+            return Err(format!(
+                "shows the record's field `{}` to everyone, but only its owner can see a record",
+                field.name
+            ));
+        }
+        check_names("kind", self.kinds.iter().map(|kind| kind.name), Save::RECORD)?;
+        check_names("space", self.spaces.iter().map(|space| space.name), Space::WORLD)?;
+        self.kinds.iter().try_for_each(check_watch)?;
+        self.spaces.iter().try_for_each(check_space)
     }
 }
 
-/// A kind of entity. Its bodies are markers, which others see, and may also be watchers.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Kind {
-    #[doc(hidden)]
-    pub id: KindId,
-    #[doc(hidden)]
-    pub name: &'static str,
-    #[doc(hidden)]
-    pub is_marker: bool,
-    #[doc(hidden)]
-    pub watch: Option<Watch>,
+fn check_names<'a>(
+    what: &str,
+    names: impl Iterator<Item = &'a str>,
+    reserved: &str,
+) -> Result<(), String> {
+    let mut earlier = Vec::new();
+    for name in names {
+        let problem = if !(1..=MAX_NAME_BYTES).contains(&name.len()) {
+            format!("with a name that is not 1 to {MAX_NAME_BYTES} bytes long")
+        } else if name == reserved {
+            "by a name that the engine keeps for itself".into()
+        } else if earlier.contains(&name) {
+            "twice".into()
+        } else {
+            earlier.push(name);
+            continue;
+        };
+        return Err(format!("declares the {what} `{name}` {problem}"));
+    }
+    Ok(())
 }
 
-#[derive(Debug, Clone)]
-pub struct Watch {
-    pub range: Range,
-    pub kinds: Vec<KindId>,
+fn check_watch(kind: &KindRules) -> Result<(), String> {
+    let problem = match &kind.watch {
+        Some(watch) if !(0..=watch.range.leave).contains(&watch.range.enter) => {
+            "with a radius that is not between 0 and its leave radius"
+        }
+        Some(watch) if !watch.is_watched.contains(&true) => {
+            "to watch only kinds that it does not declare"
+        }
+        _ => return Ok(()),
+    };
+    Err(format!("declares the kind `{}` {problem}", kind.name))
 }
 
-impl Kind {
-    /// A marker. Saves name their kind, so the number may change between releases and the name not.
-    pub fn new(id: KindId, name: &'static str) -> Self {
-        Self { id, name, is_marker: true, watch: None }
-    }
-
-    /// Makes it a watcher: markers of `kinds` enter within `radius`, and leave beyond `leave_radius`.
-    pub fn watches(self, kinds: &[KindId], radius: f32, leave_radius: f32) -> Self {
-        let range = Range { enter: grains(radius.into()), leave: grains(leave_radius.into()) };
-        Self { watch: Some(Watch { range, kinds: kinds.to_vec() }), ..self }
-    }
-
-    /// Makes it no marker: no watcher, query or client sees it. For triggers and spawners.
-    pub fn unseen(self) -> Self {
-        Self { is_marker: false, ..self }
-    }
+fn check_space(space: &Space) -> Result<(), String> {
+    let [min_x, min_y, max_x, max_y] = space.bounds.to_units();
+    let problem = if max_x - min_x < 16.0 || max_y - min_y < 16.0 {
+        "with bounds that are not at least 16 units each way"
+    } else if space.capacity == Some(0) {
+        "with room for no one"
+    } else {
+        return Ok(());
+    };
+    Err(format!("declares the space `{}` {problem}", space.name))
 }

@@ -42,4 +42,6 @@ close_reasons! {
     10 Stopping "the server is stopping",
     11 Unavailable "the server cannot hold the player now",
     12 Despawned "the game has removed the player",
+    13 Denied "the game has refused the login",
+    14 Incompatible "the player's save does not fit this version of the game",
 }

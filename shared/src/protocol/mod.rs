@@ -1,22 +1,33 @@
 //! The bytes between a client and its gateway. Integers are little-endian.
 //!
-//! The client opens one stream and sends a [`Hello`]. The gateway answers on it with a [`Welcome`],
-//! then with [`Changes`]: who entered and left the view. Movement travels in datagrams: a
-//! [`Snapshot`] down, and [`Controls`] up. A stream message stands behind its length as a `u16`.
+//! The client opens one stream and sends a [`Hello`], then any [`Ask`]. The gateway answers on it with
+//! a [`Welcome`], then with [`Changes`]: who entered and left the view, fields, events and answers.
+//! Movement travels in datagrams: a [`Snapshot`] down, and [`Controls`] up. A stream message stands
+//! behind its length as a `u16`. Text and a game's values stand behind theirs as a varint.
 
+mod ask;
+mod changes;
 mod close;
-mod down;
+mod note;
+mod snapshot;
 mod up;
 mod update;
+mod welcome;
 
 use bytes::{Buf, BufMut};
 
+pub use ask::{Ask, MAX_COMMAND_BYTES, MAX_OPEN_REQUESTS, MAX_RECTANGLES};
+pub use changes::{Change, Changes, Fragment, Notice};
 pub use close::CloseReason;
-pub use down::{Change, Changes, Notice, Snapshot, Welcome};
+pub use note::{Note, RequestError, Subject};
+pub use snapshot::{Gait, Snapshot};
 pub use up::{Controls, Hello, Receipts};
 pub use update::{Alias, Placement, Quantum, Update};
+pub use welcome::{FieldInfo, KindInfo, SpaceInfo, Welcome};
 
-use crate::geometry::Point;
+use crate::chat::Channel;
+use crate::geometry::{Point, Rect};
+use crate::id::EntityId;
 use crate::time::Tick;
 
 pub const VERSION: u16 = 1;
@@ -37,6 +48,9 @@ pub enum WireError {
     Oversized { bytes: usize, limit: usize },
     #[error("a message has an invalid {0}")]
     Invalid(&'static str),
+    /// What follows the version in a hello may differ between versions, and is not read.
+    #[error("it speaks {0}, and the gateway {VERSION}")]
+    Version(u16),
 }
 
 impl From<bytes::TryGetError> for WireError {
@@ -94,16 +108,78 @@ fn get_point(bytes: &mut &[u8]) -> Result<Point, WireError> {
     Ok(Point { x: bytes.try_get_i32_le()?, y: bytes.try_get_i32_le()? })
 }
 
+fn put_rect(out: &mut Vec<u8>, rect: Rect) {
+    put_point(out, rect.min);
+    put_point(out, rect.max);
+}
+
+fn get_rect(bytes: &mut &[u8]) -> Result<Rect, WireError> {
+    Ok(Rect { min: get_point(bytes)?, max: get_point(bytes)? })
+}
+
+fn get_id(bytes: &mut &[u8]) -> Result<EntityId, WireError> {
+    Ok(EntityId(bytes.try_get_u64_le()?))
+}
+
+/// The length goes first: seven bits a byte, the lowest first, with the top bit set if more follow.
+pub(crate) fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
+    let mut length = bytes.len();
+    while length >= 0x80 {
+        out.put_u8(length as u8 | 0x80);
+        length >>= 7;
+    }
+    out.put_u8(length as u8);
+    out.put_slice(bytes);
+}
+
+/// What [`put_bytes`] writes for so many.
+fn bytes_size(length: usize) -> usize {
+    length + 1 + length.max(1).ilog2() as usize / 7
+}
+
+pub(crate) fn get_bytes<'a>(bytes: &mut &'a [u8]) -> Result<&'a [u8], WireError> {
+    let mut length = 0;
+    for shift in [0, 7, 14, 21] {
+        let byte = bytes.try_get_u8()?;
+        length |= usize::from(byte & 0x7f) << shift;
+        if byte < 0x80 {
+            return bytes.split_off(..length).ok_or(WireError::Truncated);
+        }
+    }
+    Err(WireError::Invalid("length"))
+}
+
 fn put_text(out: &mut Vec<u8>, text: &str) {
-    let text = &text[..text.floor_char_boundary(MAX_REQUEST_BYTES)];
-    out.put_u16_le(text.len() as u16);
-    out.put_slice(text.as_bytes());
+    put_bytes(out, &text.as_bytes()[..text.floor_char_boundary(MAX_REQUEST_BYTES)]);
 }
 
 fn get_text(bytes: &mut &[u8]) -> Result<String, WireError> {
-    let length = usize::from(bytes.try_get_u16_le()?);
-    let text = bytes.split_off(..length).ok_or(WireError::Truncated)?;
-    Ok(str::from_utf8(text).map_err(|_| WireError::Invalid("text"))?.to_owned())
+    Ok(str::from_utf8(get_bytes(bytes)?).map_err(|_| WireError::Invalid("text"))?.to_owned())
+}
+
+fn put_channel(out: &mut Vec<u8>, channel: &Channel) {
+    match channel {
+        Channel::Nearby => out.put_u8(0),
+        Channel::Whisper(player) => {
+            out.put_u8(1);
+            out.put_u64_le(player.0);
+        }
+        Channel::Named(name) => {
+            out.put_u8(2);
+            put_text(out, name);
+        }
+        Channel::World => out.put_u8(3),
+    }
+}
+
+fn get_channel(bytes: &mut &[u8]) -> Result<Channel, WireError> {
+    Ok(match bytes.try_get_u8()? {
+        0 => Channel::Nearby,
+        1 => Channel::Whisper(get_id(bytes)?),
+        2 => Channel::Named(get_text(bytes)?),
+        3 => Channel::World,
+        _ => return Err(WireError::Invalid("channel")),
+    })
 }
 
 fn expect_tag(bytes: &mut &[u8], tag: u8) -> Result<(), WireError> {

@@ -1,11 +1,12 @@
-//! What a client sends.
+//! A client's greeting, and its datagram.
 
 use bytes::{Buf, BufMut};
 
 use super::{
-    WireError, expect_end, expect_tag, framed, get_point, get_text, get_tick, put_point, put_text,
-    put_tick,
+    VERSION, WireError, expect_end, expect_tag, framed, get_point, get_text, get_tick, put_point,
+    put_text, put_tick,
 };
+use crate::fields::Payload;
 use crate::input::{Input, MAX_PENDING_INPUTS, Step};
 use crate::time::Tick;
 
@@ -13,6 +14,7 @@ const HELLO: u8 = 1;
 const CONTROLS: u8 = 1;
 const STEP: u8 = 0;
 const TELEPORT: u8 = 1;
+const COMMAND: u8 = 2;
 
 /// The first message on the stream.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -31,7 +33,11 @@ impl Hello {
 
     pub fn decode(mut bytes: &[u8]) -> Result<Self, WireError> {
         expect_tag(&mut bytes, HELLO)?;
-        let hello = Self { version: bytes.try_get_u16_le()?, ticket: get_text(&mut bytes)? };
+        let version = bytes.try_get_u16_le()?;
+        if version != VERSION {
+            return Err(WireError::Version(version));
+        }
+        let hello = Self { version, ticket: get_text(&mut bytes)? };
         expect_end(bytes, hello)
     }
 }
@@ -91,6 +97,7 @@ impl Controls {
                     out.put_u8(TELEPORT);
                     put_point(&mut out, to);
                 }
+                Input::Command(_) | Input::Withdrawn => out.put_u8(COMMAND),
             }
         }
         out
@@ -115,6 +122,7 @@ impl Controls {
                     buttons: bytes.try_get_u16_le()?,
                 }),
                 TELEPORT => Input::Teleport(get_point(bytes)?),
+                COMMAND => Input::Command(Payload::default()),
                 _ => Err(WireError::Invalid("input"))?,
             });
         }

@@ -1,18 +1,21 @@
-//! One body's position in six bytes, or ten if it is off the ground.
+//! One body's position in six bytes, and more if it is off the ground or far away.
 //!
 //! | bits | what |
 //! |---|---|
 //! | 13 | the alias |
-//! | 3 | flags: moving, an odd number of teleports, a height follows |
+//! | 3 | flags: moving, an odd number of teleports, extras follow |
 //! | 12 + 12 | the low bits of x and y, in quanta |
 //! | 8 | the yaw |
 //!
 //! The reader takes the point with those low bits that is nearest to its own body. So the bytes
 //! after the alias are the same for every client, and do not change when the viewer moves.
+//!
+//! The extras are a byte of flags, then a height as an `i32` if there is one, and then the whole point
+//! if the body is too far away for the low bits to tell.
 
 use bytes::{Buf, BufMut};
 
-use super::WireError;
+use super::{WireError, get_point, put_point};
 use crate::aoi::CellSize;
 use crate::geometry::Point;
 use crate::movement::Pose;
@@ -21,7 +24,9 @@ const COORDINATE_BITS: u32 = 12;
 const COORDINATE_MASK: u32 = (1 << COORDINATE_BITS) - 1;
 const MOVING: u16 = 1 << 13;
 const ODD_TELEPORTS: u16 = 1 << 14;
-const HAS_Z: u16 = 1 << 15;
+const HAS_EXTRAS: u16 = 1 << 15;
+const HAS_Z: u8 = 1;
+const IS_FAR: u8 = 2;
 
 /// A body's short name within one view.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -61,8 +66,11 @@ impl Quantum {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Placement {
     flags: u16,
+    extras: u8,
     packed: u32,
     z: i32,
+    /// Zero unless it is far.
+    far: Point,
 }
 
 impl Placement {
@@ -73,16 +81,32 @@ impl Placement {
         Self {
             flags: flag(MOVING, pose.is_moving())
                 | flag(ODD_TELEPORTS, pose.teleports % 2 == 1)
-                | flag(HAS_Z, pose.z != 0),
+                | flag(HAS_EXTRAS, pose.z != 0),
+            extras: if pose.z == 0 { 0 } else { HAS_Z },
             packed: low_bits(pose.point.x)
                 | low_bits(pose.point.y) << COORDINATE_BITS
                 | u32::from(pose.yaw >> 8) << 24,
             z: pose.z,
+            far: Point::default(),
+        }
+    }
+
+    /// For a body that may be beyond the viewer's radius.
+    pub fn far(pose: &Pose, quantum: Quantum) -> Self {
+        let near = Self::new(pose, quantum);
+        Self {
+            flags: near.flags | HAS_EXTRAS,
+            extras: near.extras | IS_FAR,
+            far: pose.point,
+            ..near
         }
     }
 
     #[inline]
     pub fn point_near(&self, anchor: Point, quantum: Quantum) -> Point {
+        if self.extras & IS_FAR != 0 {
+            return self.far;
+        }
         Point {
             x: quantum.nearest(self.packed & COORDINATE_MASK, anchor.x),
             y: quantum.nearest(self.packed >> COORDINATE_BITS & COORDINATE_MASK, anchor.y),
@@ -118,25 +142,49 @@ impl Update {
 
     #[inline]
     pub fn size(&self) -> usize {
-        Self::USUAL_BYTES + if self.placement.flags & HAS_Z == 0 { 0 } else { 4 }
+        match self.placement.extras {
+            0 => Self::USUAL_BYTES,
+            HAS_Z => Self::USUAL_BYTES + 5,
+            IS_FAR => Self::USUAL_BYTES + 9,
+            _ => Self::USUAL_BYTES + 13,
+        }
     }
 
     #[inline]
     pub(super) fn put(&self, out: &mut Vec<u8>) {
-        let Placement { flags, packed, z } = self.placement;
+        let Placement { flags, extras, packed, z, far } = self.placement;
         out.extend_from_slice(
             &(u64::from(self.alias.0 | flags) | u64::from(packed) << 16).to_le_bytes()[..6],
         );
-        if flags & HAS_Z != 0 {
-            out.put_i32_le(z);
+        if extras != 0 {
+            out.put_u8(extras);
+            if extras & HAS_Z != 0 {
+                out.put_i32_le(z);
+            }
+            if extras & IS_FAR != 0 {
+                put_point(out, far);
+            }
         }
     }
 
     #[inline]
     pub(super) fn get(bytes: &mut &[u8]) -> Result<Self, WireError> {
         let (head, packed) = (bytes.try_get_u16_le()?, bytes.try_get_u32_le()?);
-        let z = if head & HAS_Z == 0 { 0 } else { bytes.try_get_i32_le()? };
         let alias = head % Alias::COUNT as u16;
-        Ok(Self { alias: Alias(alias), placement: Placement { flags: head - alias, packed, z } })
+        let mut placement =
+            Placement { flags: head - alias, extras: 0, packed, z: 0, far: Point::default() };
+        if head & HAS_EXTRAS != 0 {
+            placement.extras = bytes.try_get_u8()?;
+            if !(1..=HAS_Z | IS_FAR).contains(&placement.extras) {
+                return Err(WireError::Invalid("update"));
+            }
+            if placement.extras & HAS_Z != 0 {
+                placement.z = bytes.try_get_i32_le()?;
+            }
+            if placement.extras & IS_FAR != 0 {
+                placement.far = get_point(bytes)?;
+            }
+        }
+        Ok(Self { alias: Alias(alias), placement })
     }
 }

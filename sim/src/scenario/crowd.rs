@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use worldmesh_client::{Point, Rect};
+use worldmesh_client::{Point, Rect, SpaceId};
 use worldmesh_node_master::admin::api::Region;
 use worldmesh_shared::game::Random;
 
@@ -27,7 +27,11 @@ impl Crowd {
 
     /// The middle of the largest region, where one node has the whole crowd to itself.
     pub fn default_place(regions: &[Region]) -> Option<Point> {
-        let rects = regions.iter().rev().map(|region| Rect::from_units(region.rect));
+        let rects = regions
+            .iter()
+            .rev()
+            .filter(|region| region.space == SpaceId::WORLD)
+            .map(|region| Rect::from_units(region.rect));
         rects.max_by(|a, b| a.area().round().total_cmp(&b.area().round())).map(Rect::centre)
     }
 
@@ -57,7 +61,7 @@ pub fn crowd(bounds: Rect, bots: usize, seed: u64, crowd: Crowd) -> Vec<Part> {
             Whereabouts::Home if moment.elapsed > delay => {
                 whereabouts = Whereabouts::Gathered;
                 walker.forget_goal();
-                Action::Teleport(place.shifted(random.direction() * moment.world.top_speed))
+                Action::Teleport(place.shifted(random.direction() * moment.speed()))
             }
             Whereabouts::Gathered
                 if crowd.disperse_after.is_some_and(|after| moment.elapsed > after + delay) =>

@@ -7,7 +7,7 @@ mod wander;
 
 use std::time::Duration;
 
-use worldmesh_client::{Point, Rect, Step, Vec2, WorldInfo};
+use worldmesh_client::{EntityId, Event, Point, Rect, Session, SpaceId, Step, Vec2, WorldInfo};
 use worldmesh_node_master::admin::api::Region;
 use worldmesh_shared::game::Random;
 use worldmesh_shared::id::scramble;
@@ -17,43 +17,142 @@ pub use crowd::{Crowd, crowd};
 pub use replay::replay;
 pub use wander::wander;
 
+use crate::books::{Audit, Books, BooksError};
+
+/// A game's own scenario for `sim`, and for [`crate::VirtualCluster::play`].
+pub trait Scenario {
+    /// The word after `sim`.
+    fn name(&self) -> &'static str;
+    /// A line of help.
+    fn about(&self) -> &'static str;
+    /// One part for each of the stage's bots.
+    fn cast(&mut self, stage: &Stage) -> Vec<Part>;
+
+    /// Checks the store once the bots have left. It may be called again if it finds errors.
+    fn audit(&mut self, _books: &mut Books<'_>) -> Result<Audit, BooksError> {
+        Ok(Audit::default())
+    }
+}
+
+/// What a scenario is cast for.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Stage {
+    /// The player of each bot.
+    pub players: Vec<EntityId>,
+    /// Decides where they go.
+    pub seed: u64,
+    /// The open world's.
+    pub bounds: Rect,
+    /// The open world's regions at the start.
+    pub regions: Vec<Rect>,
+}
+
+impl Stage {
+    #[doc(hidden)]
+    pub fn new(first: EntityId, bots: usize, seed: u64, bounds: Rect, regions: &[Region]) -> Self {
+        let regions = regions.iter().filter(|region| region.space == SpaceId::WORLD);
+        let players = (first.0..).map(EntityId).take(bots).collect();
+        Self {
+            players,
+            seed,
+            bounds,
+            regions: regions.map(|region| Rect::from_units(region.rect)).collect(),
+        }
+    }
+
+    /// A point on a border between regions, or anywhere if there is none.
+    pub fn point_on_border(&self, random: &mut Random) -> Point {
+        let lower_edges = self.regions.iter().flat_map(|&Rect { min, max }| {
+            let left = (min.x > self.bounds.min.x)
+                .then_some(Rect { min, max: Point { x: min.x + 1, ..max } });
+            let bottom = (min.y > self.bounds.min.y)
+                .then_some(Rect { min, max: Point { y: min.y + 1, ..max } });
+            left.into_iter().chain(bottom)
+        });
+        let edges: Vec<_> = lower_edges.collect();
+        let edge = (random.bits() as usize)
+            .checked_rem(edges.len())
+            .map_or(self.bounds, |index| edges[index]);
+        random.point_in(edge)
+    }
+}
+
+/// A bot that also listens. For one that only acts, a closure will do: see [`Part::new`].
+pub trait Bot {
+    /// Called once a tick, unless the bot's body is far behind its inputs.
+    fn act(&mut self, moment: &mut Moment<'_>) -> Action;
+    /// Called for each event, also after the scenario's time is up.
+    fn observe(&mut self, _event: &Event, _session: &Session) {}
+}
+
+struct Scripted<F>(F);
+
+impl<F: FnMut(&mut Moment<'_>) -> Action> Bot for Scripted<F> {
+    fn act(&mut self, moment: &mut Moment<'_>) -> Action {
+        self.0(moment)
+    }
+}
+
 /// What one bot does, and when.
 pub struct Part {
-    pub(crate) start: Point,
+    /// Without one, it starts where the game puts it.
+    pub(crate) start: Option<Point>,
     pub(crate) joins: Duration,
     pub(crate) leaves: Option<Duration>,
-    pub(crate) script: Box<dyn FnMut(&Moment<'_>) -> Action>,
+    pub(crate) bot: Box<dyn Bot>,
 }
 
 impl Part {
     /// A bot that teleports to `start`, and then asks `script` what to do in each tick.
-    pub fn new(start: Point, script: impl FnMut(&Moment<'_>) -> Action + 'static) -> Self {
-        Self { start, joins: Duration::ZERO, leaves: None, script: Box::new(script) }
+    pub fn new(start: Point, script: impl FnMut(&mut Moment<'_>) -> Action + 'static) -> Self {
+        Self::of(Scripted(script)).starting_at(start)
+    }
+
+    /// A bot that starts where the game puts it.
+    pub fn of(bot: impl Bot + 'static) -> Self {
+        Self { start: None, joins: Duration::ZERO, leaves: None, bot: Box::new(bot) }
+    }
+
+    /// It first teleports to that point in the open world.
+    pub fn starting_at(self, start: Point) -> Self {
+        Self { start: Some(start), ..self }
     }
 }
 
-/// What a script knows.
+/// What a bot knows in one tick.
 #[non_exhaustive]
 pub struct Moment<'a> {
     /// The time since all bots were in.
     pub elapsed: Duration,
     /// Where the bot will stand once its inputs so far have applied.
     pub position: Point,
-    /// The world's measures.
-    pub world: &'a WorldInfo,
+    /// Its client, for looking around and for sending commands.
+    pub session: &'a mut Session,
     pub(crate) regions: &'a [Region],
 }
 
 impl Moment<'_> {
     /// A step towards `goal`, shortened so as to end on it. `None` once the bot is there.
     pub fn walk_to(&self, goal: Point) -> Option<Action> {
-        let strides =
-            self.position.offset_to(goal) / (self.world.top_speed * self.world.tick.as_secs_f32());
+        let strides = self.position.offset_to(goal) / self.stride();
         Step::towards(strides).filter(|_| strides.length() > 0.1).map(Action::Step)
     }
 
+    fn world(&self) -> &WorldInfo {
+        self.session.world()
+    }
+
+    fn speed(&self) -> f32 {
+        self.session.me().speed
+    }
+
+    fn stride(&self) -> f32 {
+        self.speed() * self.world().tick.as_secs_f32()
+    }
+
     fn distance_to(&self, goal: Point) -> f32 {
-        self.position.offset_to(goal).length()
+        self.position.distance_to(goal)
     }
 }
 
@@ -78,12 +177,12 @@ struct Walker {
 
 impl Walker {
     fn walk(&mut self, moment: &Moment<'_>, next_goal: impl FnOnce() -> Point) -> Action {
-        let stride = moment.world.top_speed * moment.world.tick.as_secs_f32();
+        let stride = moment.stride();
         self.ticks_left = self.ticks_left.saturating_sub(1);
         let goal =
             self.goal.filter(|&goal| self.ticks_left > 0 && moment.distance_to(goal) > stride);
         let goal = goal.unwrap_or_else(|| {
-            let goal = moment.world.bounds.clamp(next_goal());
+            let goal = moment.world().bounds.clamp(next_goal());
             self.ticks_left = 10 + (2.0 * moment.distance_to(goal) / stride) as u32;
             goal
         });

@@ -12,22 +12,24 @@ use worldmesh_shared::protocol::{Deframer, Hello, VERSION};
 use super::network::{Happening, Upstream};
 use super::processes::AnyCore;
 use super::{BotId, VirtualCluster};
-use crate::bot::Bot;
+use crate::runner::Runner;
 
 pub struct VirtualClient {
-    pub bot: Bot,
+    pub bot: Runner,
     gateway: ProcessId,
     greeting: Deframer,
     pub session: Option<Session>,
     pub is_connected: bool,
     /// While it is paused: the stream's bytes, which wait for it.
     pub paused: Option<Vec<u8>>,
-    /// Who entered and left, if a test has asked.
+    /// Its events, if a test has asked.
     pub history: Option<Vec<Event>>,
+    /// Why it was dropped, if it was.
+    pub farewell: Option<String>,
 }
 
 impl<G: Game> VirtualCluster<G> {
-    pub(super) fn log_in(&mut self, bot: Bot) {
+    pub(super) fn log_in(&mut self, bot: Runner) {
         let id = BotId(bot.index);
         let request = TicketRequest { player: self.player(id), may_teleport: true };
         let offer = match self.with_master(|master, now| master.offer(now, request)) {
@@ -43,7 +45,8 @@ impl<G: Game> VirtualCluster<G> {
             session: None,
             is_connected: true,
             paused: None,
-            history: None,
+            history: self.goals.contains_key(&id).then(Vec::new),
+            farewell: None,
         };
         self.clients.insert(id, client);
         let hello = Hello { version: VERSION, ticket: self.tickets.sign(offer.ticket) };
@@ -98,9 +101,9 @@ impl<G: Game> VirtualCluster<G> {
             self.network.schedule(now + phase, Happening::BotTick(id));
         }
         while let Some(event) = session.poll_event() {
-            client.bot.observe(now, event, session, &mut self.director);
-            if let (Some(history), Event::Entered(_) | Event::Left { .. }) =
-                (&mut client.history, event)
+            client.bot.observe(now, &event, session, &mut self.director);
+            if let Some(history) =
+                client.history.as_mut().filter(|_| !matches!(event, Event::Received { .. }))
             {
                 history.push(event);
             }
@@ -118,10 +121,21 @@ impl<G: Game> VirtualCluster<G> {
         }
     }
 
-    fn flush(&mut self, id: BotId) {
-        let client = &mut self.clients[&id];
-        let session = client.session.as_mut().filter(|_| client.paused.is_none());
-        if let Some(datagram) = session.and_then(Session::poll_datagram) {
+    pub(super) fn flush(&mut self, id: BotId) {
+        let Some(client) = self.clients.get_mut(&id) else { return };
+        let Some(session) =
+            client.session.as_mut().filter(|_| client.paused.is_none() && client.is_connected)
+        else {
+            return;
+        };
+        client.bot.note_inputs(self.network.now, session, &mut self.director);
+        if !session.unwritten().is_empty() {
+            self.network.send(Happening::ToGateway(
+                id,
+                Upstream::Stream(std::mem::take(session.unwritten())),
+            ));
+        }
+        if let Some(datagram) = session.poll_datagram() {
             self.network.send(Happening::ToGateway(id, Upstream::Datagram(datagram)));
         }
     }
@@ -129,6 +143,7 @@ impl<G: Game> VirtualCluster<G> {
     pub(super) fn hang_up(&mut self, id: BotId, unasked: Option<String>) {
         if std::mem::take(&mut self.clients[&id].is_connected) {
             self.network.send(Happening::ToGateway(id, Upstream::Disconnect));
+            self.clients[&id].farewell.clone_from(&unasked);
             self.director.note_gone(id.0, unasked);
         }
     }

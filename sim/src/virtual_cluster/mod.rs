@@ -4,33 +4,41 @@
 mod clients;
 mod network;
 mod processes;
+mod puppets;
+mod reading;
+mod shape;
+mod tampering;
 
+use std::cell::Cell;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use worldmesh_client::{EntityId, Event, Session};
+use worldmesh_client::{EntityId, Point};
 use worldmesh_gateway::Effect;
-use worldmesh_node_master::Master;
-use worldmesh_shared::body::BodyState;
 use worldmesh_shared::config::{ConfigError, Sources};
 use worldmesh_shared::directory::Role;
 use worldmesh_shared::game::{Game, Setup};
 use worldmesh_shared::id::ProcessId;
+use worldmesh_shared::member::STOP_TIMEOUT;
 use worldmesh_shared::message::Message;
 use worldmesh_shared::net::decode_frame;
 use worldmesh_shared::table::Table;
 use worldmesh_shared::ticket::TicketSigner;
-use worldmesh_shared::time::Time;
-use worldmesh_store::MemoryStore;
+use worldmesh_shared::time::{Tick, Time};
+use worldmesh_store::{Reply, Request, SqliteStore};
 
 use clients::VirtualClient;
 pub use network::Links;
-use network::{Happening, Network, Upstream};
+use network::{Happening, Network};
 use processes::{AnyCore, Process};
+pub use reading::Seen;
+pub use shape::Shape;
 
+use crate::books::{Books, audited};
 use crate::director::{Director, Phase};
 use crate::report::Report;
-use crate::scenario::Part;
+use crate::scenario::{Part, Scenario, Stage};
 
 /// A body that stalls for longer is a violation.
 const MAX_GAP: Duration = Duration::from_secs(1);
@@ -38,48 +46,20 @@ const DIRECT_INTERVAL: Duration = Duration::from_millis(50);
 /// `run_until` looks at its condition this often.
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
-/// What a virtual cluster is made of.
-#[derive(Debug, Clone)]
-pub struct Shape {
-    /// How many nodes it starts with.
-    pub nodes: usize,
-    /// How many gateways.
-    pub gateways: usize,
-    /// How many object servers.
-    pub object_servers: usize,
-    /// Decides every delay and loss.
-    pub seed: u64,
-    /// How its network behaves.
-    pub links: Links,
-    /// Each `KEY=VALUE`, as for `--set`.
-    pub settings: Vec<String>,
-}
-
-impl Default for Shape {
-    fn default() -> Self {
-        Self {
-            nodes: 4,
-            gateways: 2,
-            object_servers: 2,
-            seed: 0,
-            links: Links::default(),
-            settings: Vec::new(),
-        }
-    }
-}
-
 /// One bot in a virtual cluster.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct BotId(usize);
 
 type Tamper = Box<dyn FnMut(ProcessId, &mut Message) -> bool>;
 type TamperDownstream = Box<dyn FnMut(BotId, &mut Vec<Effect>)>;
+type TamperStore = Box<dyn FnMut(Request, &mut SqliteStore) -> Reply>;
 
 /// A cluster that runs only when it is told to, and as fast as it can be computed.
 pub struct VirtualCluster<G: Game> {
     setup: Arc<Setup<G>>,
     network: Network,
-    store: MemoryStore,
+    shape: Shape,
+    store: SqliteStore,
     tickets: TicketSigner,
     master: ProcessId,
     processes: Table<ProcessId, Process<G>>,
@@ -88,30 +68,56 @@ pub struct VirtualCluster<G: Game> {
     clients: Table<BotId, VirtualClient>,
     /// The bots that play another player than their own.
     players: Table<BotId, EntityId>,
+    /// Where each bot that a test steers is walking to.
+    goals: Table<BotId, Rc<Cell<Option<Point>>>>,
     director: Director,
     next_sample: Time,
     tamper: Option<Tamper>,
     tamper_downstream: Option<TamperDownstream>,
+    tamper_store: Option<TamperStore>,
 }
 
 impl<G: Game> VirtualCluster<G> {
     /// Starts a cluster, and runs it until it takes players.
     pub fn new(game: G, shape: Shape) -> Result<Self, ConfigError> {
-        let setup = Sources { overrides: shape.settings, ..Sources::default() }.load(game)?;
+        Self::on_store(game, shape, SqliteStore::in_memory().expect("there is memory for a store"))
+    }
+
+    /// Stops the cluster cleanly, and starts it again on the same store, with this version of the game
+    /// or another. Bots join as the same players as before, in the same order.
+    pub fn restart<H: Game>(mut self, game: H) -> Result<VirtualCluster<H>, ConfigError> {
+        for role in [Role::Gateway, Role::ObjectServer, Role::Node] {
+            let peers = self.with_master(|master, _| master.processes());
+            let ids: Vec<_> =
+                peers.iter().filter(|peer| peer.role == role).map(|peer| peer.id).collect();
+            ids.iter().for_each(|&id| self.stop(id));
+            self.run_until(STOP_TIMEOUT, |cluster| {
+                ids.iter().all(|id| !cluster.processes.contains_key(id))
+            });
+        }
+        VirtualCluster::on_store(game, self.shape, self.store)
+    }
+
+    fn on_store(game: G, shape: Shape, store: SqliteStore) -> Result<Self, ConfigError> {
+        let setup =
+            Sources { overrides: shape.settings.clone(), ..Sources::default() }.load(game)?;
         let mut cluster = Self {
             setup: setup.into(),
-            network: Network::new(shape.links, shape.seed),
-            store: MemoryStore::default(),
+            network: Network::new(shape.links.clone(), shape.seed),
+            shape: shape.clone(),
+            store,
             tickets: TicketSigner::from_seed(&[0; 32]),
             master: ProcessId::default(),
             processes: Table::default(),
             gateways: Vec::new(),
             clients: Table::default(),
             players: Table::default(),
+            goals: Table::default(),
             director: Director::new(None, MAX_GAP),
             next_sample: Time(0),
             tamper: None,
             tamper_downstream: None,
+            tamper_store: None,
         };
         cluster.start_master();
         for (role, count) in [
@@ -130,7 +136,16 @@ impl<G: Game> VirtualCluster<G> {
 
     /// Adds bots, and runs until the scenario's clock has started and they stand at their starts.
     pub fn cast(&mut self, parts: Vec<Part>) -> Vec<BotId> {
-        let bots = self.cast_without_waiting(parts);
+        let bots: Vec<_> = self.director.cast(parts).map(BotId).collect();
+        self.let_in(&bots);
+        bots
+    }
+
+    fn let_in(&mut self, bots: &[BotId]) {
+        if bots.first() == Some(&BotId(0)) {
+            self.network.schedule(self.network.now + DIRECT_INTERVAL, Happening::Direct);
+        }
+        self.direct();
         let has_started = |client: &VirtualClient| {
             client.session.as_ref().is_some_and(|s| s.me().last_input() > 0)
         };
@@ -139,24 +154,44 @@ impl<G: Game> VirtualCluster<G> {
             cluster.director.phase() != Phase::Joining
                 && clients.all(|client| !client.is_connected || has_started(client))
         });
-        bots
     }
 
-    fn cast_without_waiting(&mut self, parts: Vec<Part>) -> Vec<BotId> {
-        let bots: Vec<_> = self.director.cast(parts).map(BotId).collect();
-        if bots.first() == Some(&BotId(0)) {
-            self.network.schedule(self.network.now + DIRECT_INTERVAL, Happening::Direct);
-        }
-        self.direct();
-        bots
+    /// Plays a scenario with so many bots for `duration`, and reports with its audit.
+    pub fn play(&mut self, scenario: &mut dyn Scenario, bots: usize, duration: Duration) -> Report {
+        let (next, regions) = (
+            BotId(self.director.cast(Vec::new()).start),
+            self.with_master(|master, _| master.regions()),
+        );
+        let first = self.player(next);
+        self.cast(scenario.cast(&Stage::new(
+            first,
+            bots,
+            self.shape.seed,
+            self.setup.world.bounds(),
+            &regions,
+        )));
+        self.run_for(duration);
+        let report = audited(self.finish(), scenario, |scenario, waits| {
+            self.run_for(Duration::from_secs(waits.into()));
+            scenario.audit(&mut Books::of_store(&mut self.store))
+        });
+        report.expect("a store in memory can be read")
     }
 
     /// Runs for `span` of virtual time.
     pub fn run_for(&mut self, span: Duration) {
+        Vec::from_iter(self.goals.keys().copied()).into_iter().for_each(|bot| self.flush(bot));
         let limit = self.network.now + span;
         while let Some(happening) = self.network.next_by(limit) {
             self.dispatch(happening);
         }
+    }
+
+    /// Runs until the middle of that tick, by when the nodes have run it.
+    pub fn run_to_tick(&mut self, tick: u64) {
+        let rate = self.setup.world.rate();
+        let now = self.with_master(|master, now| master.cluster_time(now));
+        self.run_for(rate.start_of(Tick(tick)) + rate.period() / 2 - now);
     }
 
     /// Runs until `condition` holds. False if it still does not after `patience`.
@@ -175,7 +210,8 @@ impl<G: Game> VirtualCluster<G> {
         true
     }
 
-    /// Stops the bots, has them compare their views, logs them out, and reports.
+    /// Stops the bots, has them compare their views, logs them out, and reports. A hook that has failed
+    /// is among the violations.
     pub fn finish(&mut self) -> Report {
         self.director.cut();
         self.network.schedule(self.network.now, Happening::Direct);
@@ -183,27 +219,9 @@ impl<G: Game> VirtualCluster<G> {
             self.run_for(DIRECT_INTERVAL);
         }
         self.run_for(Duration::from_secs(1));
+        (self.director.tally.report.hook_failures, self.director.tally.first_hook_failure) =
+            self.hook_failures();
         self.director.report()
-    }
-
-    /// What the bot's client knows. It panics for a bot that never got in.
-    pub fn session(&self, bot: BotId) -> &Session {
-        self.clients[&bot].session.as_ref().expect("the bot has been welcomed")
-    }
-
-    /// Logs a bot out.
-    pub fn disconnect(&mut self, bot: BotId) {
-        self.hang_up(bot, None);
-    }
-
-    /// Every body that a node is simulating, with that node and the game's fields.
-    pub fn bodies(&mut self) -> impl Iterator<Item = (ProcessId, &BodyState, &G::Fields)> {
-        let nodes =
-            self.processes.iter_mut().filter_map(|(&id, process)| match &mut process.core {
-                AnyCore::Node(node) => Some((id, &*node.duty())),
-                _ => None,
-            });
-        nodes.flat_map(|(id, node)| node.bodies().map(move |(state, fields)| (id, state, fields)))
     }
 
     fn dispatch(&mut self, happening: Happening) {
@@ -222,7 +240,10 @@ impl<G: Game> VirtualCluster<G> {
                 self.with_process(to, |core, now| core.core().handle_message(now, from, message));
             }
             Happening::Store(id, request) => {
-                let reply = request.perform(&mut self.store);
+                let reply = match &mut self.tamper_store {
+                    Some(serve) => serve(request, &mut self.store),
+                    None => request.perform(&mut self.store),
+                };
                 self.with_process(id, |core, now| core.handle_store(now, reply));
             }
             Happening::ToGateway(bot, upstream) => self.reach_gateway(bot, upstream),
@@ -244,94 +265,5 @@ impl<G: Game> VirtualCluster<G> {
             self.director.note_sample(now, &cluster, regions);
         }
         self.director.advance(now).into_iter().for_each(|bot| self.log_in(bot));
-    }
-}
-
-/// For testing the engine itself.
-#[doc(hidden)]
-impl<G: Game> VirtualCluster<G> {
-    pub fn with_master<T>(&mut self, call: impl FnOnce(&mut Master, Time) -> T) -> T {
-        let call = |core: &mut AnyCore<G>, now| match core {
-            AnyCore::Master(master) => call(master, now),
-            _ => unreachable!("the master's id is the master's"),
-        };
-        self.with_process(self.master, call).expect("the master runs")
-    }
-
-    pub fn status(&mut self) -> worldmesh_node_master::admin::api::Cluster {
-        self.with_master(|master, now| master.cluster(now))
-    }
-
-    pub fn links(&mut self) -> &mut Links {
-        &mut self.network.links
-    }
-
-    /// Asks a process to stop, as SIGTERM does.
-    pub fn stop(&mut self, id: ProcessId) {
-        self.with_process(id, |core, now| core.core().handle_stop(now));
-    }
-
-    /// Ends a process at once, as SIGKILL does.
-    pub fn kill(&mut self, id: ProcessId) {
-        self.processes.shift_remove(&id);
-    }
-
-    /// Adds a bot that logs in as the same player as `earlier`.
-    pub fn cast_again(&mut self, earlier: BotId, part: Part) -> BotId {
-        let bot = BotId(self.director.cast(vec![part]).start);
-        self.players.insert(bot, self.player(earlier));
-        self.direct();
-        bot
-    }
-
-    pub fn is_connected(&self, bot: BotId) -> bool {
-        self.clients[&bot].is_connected
-    }
-
-    /// The bot reads and sends nothing. Its datagrams are lost, and its stream waits.
-    pub fn pause(&mut self, bot: BotId) {
-        self.clients[&bot].paused.get_or_insert_default();
-    }
-
-    pub fn resume(&mut self, bot: BotId) {
-        let waiting = self.clients[&bot].paused.take().unwrap_or_default();
-        self.clients[&bot].bot.excuse_absence();
-        self.reach_bot(bot, Effect::Stream(waiting));
-    }
-
-    /// Who has entered and left the bot's view since the last call. The first call starts the record.
-    pub fn take_history(&mut self, bot: BotId) -> Vec<Event> {
-        self.clients[&bot].history.replace(Vec::new()).unwrap_or_default()
-    }
-
-    /// Sends bytes as the bot, past its client library.
-    pub fn send_raw(&mut self, bot: BotId, bytes: Vec<u8>, as_datagram: bool) {
-        self.reach_gateway(
-            bot,
-            if as_datagram { Upstream::Datagram(bytes) } else { Upstream::Stream(bytes) },
-        );
-    }
-
-    /// Shows each message between processes to `tamper`, with its addressee. False drops it.
-    pub fn tamper(&mut self, tamper: impl FnMut(ProcessId, &mut Message) -> bool + 'static) {
-        self.tamper = Some(Box::new(tamper));
-    }
-
-    /// Lets `tamper` replace each thing that a gateway sends to a bot with any number of others.
-    pub fn tamper_downstream(&mut self, tamper: impl FnMut(BotId, &mut Vec<Effect>) + 'static) {
-        self.tamper_downstream = Some(Box::new(tamper));
-    }
-
-    /// Every trace of an entity in any process: a body, a frozen copy or a record.
-    pub fn traces(&mut self) -> Vec<EntityId> {
-        let mut traces: Vec<_> = self.bodies().map(|(_, state, _)| state.id).collect();
-        for process in self.processes.values_mut() {
-            match &mut process.core {
-                AnyCore::Node(node) => traces.extend(node.duty().frozen()),
-                AnyCore::ObjectServer(server) => traces.extend(server.duty().entities()),
-                AnyCore::Master(_) | AnyCore::Gateway(_) => {}
-            }
-        }
-        traces
     }
 }

@@ -92,7 +92,7 @@ fn application(role: Role, port: u16) -> Application {
 
 impl<G: Game> VirtualCluster<G> {
     pub(super) fn start_master(&mut self) {
-        let saved = self.store.load_cluster().expect("the memory store does not fail");
+        let saved = self.store.load_cluster().expect("a store in memory can be read");
         let (world, config) = (self.setup.world.clone(), self.setup.config.clone());
         let master = Master::new(Time(0), world, config, saved, application(Role::NodeMaster, 0));
         self.master = master.id();

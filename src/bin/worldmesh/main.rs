@@ -1,12 +1,19 @@
-//! The `worldmesh` command: the example game, handed to [`worldmesh::run`]. It uses nothing that
-//! another game could not.
+//! The `worldmesh` command: the example game, handed to the engine. It uses nothing that another game
+//! could not.
 
 mod game;
-mod npc;
+mod horse;
+mod loot;
+mod missile;
+mod monster;
 mod player;
+mod purse;
+mod steering;
+mod talk;
 #[cfg(test)]
 mod tests;
+mod trade;
 
 fn main() {
-    worldmesh::run(game::Example)
+    worldmesh::run_with(game::Example, vec![Box::new(trade::Trade::default())])
 }

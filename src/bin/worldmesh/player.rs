@@ -1,35 +1,218 @@
-//! A player: walks where its client says, around whoever is in the way, and draws NPCs to it.
+//! A player: walks where its client says, fights, rides and travels, and draws monsters to it.
 
-use worldmesh::{Body, Spawn, Step, Vec2};
+use std::time::Duration;
 
-use crate::game::{Example, Fields, NEAR, NPC, PLAYER, avoidance, keep_timer};
+use worldmesh::Point;
+use worldmesh::{
+    Body, BodyHooks, EntityId, Fields, Journey, JourneyError, Outcome, Space, Step, Vec2,
+};
 
-const CALL_SECONDS: f32 = 0.5;
+use crate::game::{CRYPT, DOOR, Example, HARBOUR, NEAR};
+use crate::horse::{self, Horse};
+use crate::loot;
+use crate::missile::Missile;
+use crate::monster::Monster;
+use crate::steering::{avoidance, set_uneven_timer};
+use crate::talk::{Command, Event, Message};
 
-pub fn step(body: &mut Body<'_, Example>, step: Step) -> Vec2 {
-    body.fields().steps += 1;
-    (step.direction() + avoidance(body)) * body.top_speed()
+pub const HEALTH: u32 = 100;
+pub const MELEE_REACH: f32 = 4.0;
+pub const NOVA_RADIUS: f32 = 6.0;
+pub const NOVA_MANA: u32 = 30;
+const MANA: u32 = 100;
+const STEALTH: u32 = 1;
+
+/// Timers. The first two call no code: while they run, they forbid.
+const COOLDOWN: &str = "cooldown";
+const FALLEN: &str = "fallen";
+const BREATH: &str = "breath";
+const BREATH_TIME: Duration = Duration::from_millis(500);
+
+#[derive(Debug, Fields)]
+pub struct Player {
+    #[field(everyone, durable)]
+    pub health: u32,
+    #[field(everyone)]
+    pub party: u8,
+    #[field(owner, durable)]
+    pub mana: u32,
+    #[field(owner, durable)]
+    pub kills: u32,
+    #[field(server, durable)]
+    pub steps: u64,
+    pub horse: Option<EntityId>,
 }
 
-pub fn tick(body: &mut Body<'_, Example>) {
-    if body.config().npcs_per_player > 0 {
-        keep_timer(body, CALL_SECONDS);
+impl Default for Player {
+    fn default() -> Self {
+        Self { health: HEALTH, party: 0, mana: MANA, kills: 0, steps: 0, horse: None }
     }
 }
 
-/// Spawns some of the NPCs that the players around here are short of.
-pub fn call_npcs(body: &mut Body<'_, Example>) {
+impl BodyHooks<Example> for Player {
+    fn spawn(&mut self, body: &mut Body<'_, Example>) -> Outcome {
+        body.allow_rectangles(1, 400.0);
+        set_uneven_timer(body, BREATH, BREATH_TIME)
+    }
+
+    fn step(&mut self, body: &mut Body<'_, Example>, step: Step) -> Vec2 {
+        self.steps += 1;
+        (step.direction() + avoidance(body)) * body.speed()
+    }
+
+    fn command(&mut self, body: &mut Body<'_, Example>, command: Command) -> Outcome {
+        match command {
+            Command::Strike { target, seen } => {
+                self.exert(body)?;
+                let stood = body.position_at(seen, target).filter(|_| !target.is_player());
+                stood
+                    .filter(|&stood| body.position().distance_to(stood) <= MELEE_REACH)
+                    .ok_or("no monster is in reach")?;
+                body.send(target, Message::Hit { by: body.id(), damage: 15 })?;
+            }
+            Command::Nova => {
+                self.exert(body)?;
+                self.mana = self.mana.checked_sub(NOVA_MANA).ok_or("not enough mana")?;
+                for monster in body.nearby::<Monster>(NOVA_RADIUS) {
+                    body.send(monster.id, Message::Hit { by: body.id(), damage: 20 })?;
+                }
+                body.emit(Event::Nova)?;
+            }
+            Command::Shoot { direction } => {
+                self.exert(body)?;
+                let direction = direction.try_normalize().ok_or("that is no direction")?;
+                body.spawn(Missile { shooter: body.id(), direction }, body.position())?;
+            }
+            Command::Grab(id) => {
+                body.find(id)
+                    .filter(|it| body.position().distance_to(it.position) <= loot::REACH)
+                    .ok_or("it is out of reach")?;
+                body.send(id, Message::Grab)?;
+            }
+            Command::Mount => self.mount(body)?,
+            Command::Dismount => self.dismount(body)?,
+            Command::Sneak(sneaks) => {
+                self.dismount(body)?;
+                body.set_stealth(if sneaks { STEALTH } else { 0 });
+            }
+            Command::JoinParty(party) => {
+                body.set_teams(match party {
+                    0 => 0,
+                    1..=32 => 1 << (party - 1),
+                    _ => return Err("parties are numbered from 1 to 32".into()),
+                });
+                self.party = party;
+            }
+            Command::EnterCrypt => self.lead_into_crypt(body)?,
+            Command::Leave if body.space() == HARBOUR => {
+                body.travel(Journey::to(Space::WORLD, Point::at(DOOR[0], DOOR[1])))?
+            }
+            Command::Leave => body.leave_instance(),
+            Command::Visit(friend) => body.travel(Journey::to_entity(friend))?,
+        }
+        Ok(())
+    }
+
+    fn message(
+        &mut self,
+        body: &mut Body<'_, Example>,
+        from: EntityId,
+        message: Message,
+    ) -> Outcome {
+        match message {
+            Message::Hit { by, damage } if self.health > 0 => {
+                self.health = self.health.saturating_sub(damage);
+                body.emit(Event::Hit { by, damage })?;
+                if self.health == 0 {
+                    self.dismount(body)?;
+                    body.set_timer(FALLEN, Duration::from_secs(3))?;
+                    body.emit(Event::Fell)?;
+                }
+            }
+            Message::Heal(amount) => self.health = HEALTH.min(self.health + amount),
+            Message::Dismiss if self.horse == Some(from) => self.dismount(body)?,
+            Message::Slain => self.kills += 1,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn timer(&mut self, body: &mut Body<'_, Example>, name: &str) -> Outcome {
+        match name {
+            FALLEN => self.health = HEALTH,
+            BREATH => {
+                self.mana = MANA.min(self.mana + 5);
+                call_monsters(body);
+                set_uneven_timer(body, BREATH, BREATH_TIME)?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn journey_failed(&mut self, body: &mut Body<'_, Example>, why: JourneyError) -> Outcome {
+        Ok(body.tell(body.id(), Event::Stranded(why.to_string()))?)
+    }
+}
+
+impl Player {
+    /// Every attack shares one cooldown, and ends a sneak. If the attack is refused, this is undone.
+    fn exert(&self, body: &mut Body<'_, Example>) -> Outcome {
+        if body.has_timer(COOLDOWN) || body.has_timer(FALLEN) {
+            return Err("not ready".into());
+        }
+        body.set_stealth(0);
+        Ok(body.set_timer(COOLDOWN, Duration::from_millis(400))?)
+    }
+
+    fn mount(&mut self, body: &mut Body<'_, Example>) -> Outcome {
+        if self.horse.is_some() || body.has_timer(FALLEN) {
+            return Err("not now".into());
+        }
+        self.horse = Some(body.spawn(Horse { rider: body.id() }, body.position())?);
+        body.set_stealth(0);
+        body.set_speed(body.config().max_speed * horse::PACE);
+        Ok(())
+    }
+
+    fn dismount(&mut self, body: &mut Body<'_, Example>) -> Outcome {
+        if let Some(horse) = self.horse.take() {
+            body.send(horse, Message::Dismiss)?;
+            body.set_speed(body.config().max_speed);
+        }
+        Ok(())
+    }
+
+    /// Takes along those of its party who are near.
+    fn lead_into_crypt(&self, body: &mut Body<'_, Example>) -> Outcome {
+        if body.space() != Space::WORLD {
+            return Err("the crypt's door is in the open world".into());
+        }
+        let others = body.nearby::<Player>(NEAR).into_iter().map(|other| other.id);
+        let is_mate = |&id: &EntityId| {
+            self.party != 0
+                && body.fields_of::<Player>(id).is_some_and(|other| other.party == self.party)
+        };
+        let party: Vec<_> = others.filter(is_mate).chain([body.id()]).collect();
+        Ok(body.travel(Journey::to(CRYPT, Point::at(DOOR[0], DOOR[1])).party(party))?)
+    }
+}
+
+/// Spawns some of the monsters that the players around here are short of, in the open world.
+fn call_monsters(body: &mut Body<'_, Example>) {
     let each = f32::from(body.config().npcs_per_player);
-    let players = 1.0 + body.count_nearby(PLAYER, NEAR) as f32;
+    if each == 0.0 || body.space() != Space::WORLD {
+        return;
+    }
+    let players = 1.0 + body.count_nearby::<Player>(NEAR) as f32;
     // Chance leaves some part of any crowd short. Filling every such gap would make it grow for ever.
     let wanted = each * (players - 1.5 * (players.sqrt() - 1.0));
-    let missing = wanted - body.count_nearby(NPC, NEAR) as f32;
+    let missing = wanted - body.count_nearby::<Monster>(NEAR) as f32;
     // The others nearby are filling the same gap.
-    let own_share = missing / players;
-    let count = own_share + body.random().between(0.0, 1.0);
+    let count = missing / players + body.random().between(0.0, 1.0);
     for _ in 0..count as usize {
         let position = body.position().shifted(body.random().in_disc() * NEAR / 2.0);
-        if body.spawn(Spawn::new(NPC, position, Fields::default())).is_err() {
+        if body.spawn(Monster::stray(), position).is_err() {
             break;
         }
     }

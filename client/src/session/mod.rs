@@ -1,0 +1,197 @@
+//! The client's side of the protocol, without I/O: bytes go in through `handle_*`, and come out
+//! through `poll_*`. This file has what a session knows.
+
+mod receiving;
+mod sending;
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+use serde::de::DeserializeOwned;
+use worldmesh_shared::aoi::Range;
+use worldmesh_shared::fields::{FieldSet, Fields, Payload};
+use worldmesh_shared::geometry::Point;
+use worldmesh_shared::id::{EntityId, KindId, RequestId};
+use worldmesh_shared::input::Input;
+use worldmesh_shared::movement::{Movement, Pose};
+use worldmesh_shared::protocol::{Alias, Deframer, FieldInfo, Quantum, Receipts, Welcome};
+use worldmesh_shared::time::Tick;
+
+pub use receiving::ProtocolError;
+pub use sending::SendError;
+
+use crate::{Entity, Event, Me, WorldInfo};
+
+/// One player's time in the world.
+#[derive(Debug)]
+pub struct Session {
+    world: WorldInfo,
+    /// In the open world, at the top speed.
+    movement: Movement,
+    quantum: Quantum,
+    widest_view: Range,
+    me: Me,
+    /// Absent until the gateway has told the player's kind.
+    own_fields: Option<FieldSet>,
+    record: FieldSet,
+    /// Both by alias.
+    entities: Vec<Option<Entity>>,
+    fields: Vec<FieldSet>,
+    /// Never walked, so its order cannot matter.
+    aliases: FxHashMap<EntityId, Alias>,
+    events: VecDeque<Event>,
+
+    stream: Deframer,
+    fragments: Vec<u8>,
+    receipts: Receipts,
+    snapshot_tick: Tick,
+
+    /// The inputs after the last one applied.
+    pending: VecDeque<Input>,
+    has_new_input: bool,
+    /// The ticks for which a snapshot has come since anything was last sent.
+    silent_ticks: u32,
+    unwritten: Vec<u8>,
+    next_request: RequestId,
+    open_requests: usize,
+    /// A bit for each rectangle that has been asked for.
+    rectangles: u8,
+}
+
+impl Session {
+    fn new(welcome: &Welcome, stream: Deframer) -> Self {
+        let world = WorldInfo::new(welcome);
+        Self {
+            movement: Movement {
+                bounds: world.bounds,
+                rate: welcome.rate,
+                top_speed: welcome.top_speed,
+            },
+            world,
+            quantum: welcome.quantum,
+            widest_view: welcome.view,
+            me: Me { id: welcome.player, ..Me::default() },
+            own_fields: None,
+            record: FieldSet::default(),
+            entities: Vec::new(),
+            fields: Vec::new(),
+            aliases: FxHashMap::default(),
+            events: VecDeque::new(),
+            stream,
+            fragments: Vec::new(),
+            receipts: Receipts::default(),
+            snapshot_tick: Tick(0),
+            pending: VecDeque::new(),
+            has_new_input: false,
+            silent_ticks: 0,
+            unwritten: Vec::new(),
+            next_request: welcome.first_request,
+            open_requests: 0,
+            rectangles: 0,
+        }
+    }
+
+    /// The world's measures, and the game's schema.
+    pub fn world(&self) -> &WorldInfo {
+        &self.world
+    }
+
+    /// The player's own body.
+    pub fn me(&self) -> &Me {
+        &self.me
+    }
+
+    /// Every other body in view.
+    pub fn entities(&self) -> impl Iterator<Item = &Entity> {
+        self.entities.iter().flatten()
+    }
+
+    /// Those of kind `K`.
+    pub fn entities_of<K: Fields>(&self) -> impl Iterator<Item = &Entity> {
+        let kind = self.world.kinds.iter().position(|kind| kind.name == K::NAME);
+        self.entities().filter(move |entity| Some(usize::from(entity.kind.0)) == kind)
+    }
+
+    /// That body, if it is in view.
+    pub fn entity(&self, id: EntityId) -> Option<&Entity> {
+        self.entities[usize::from(self.aliases.get(&id)?.0)].as_ref()
+    }
+
+    /// The fields of a body in view, or of the player's own, if it is of kind `K`. Those that this
+    /// client may not see have their defaults.
+    pub fn fields<K: Fields>(&self, id: EntityId) -> Option<K> {
+        let (kind, set) =
+            self.field_set(id).filter(|&(kind, _)| self.world.kind(kind).name == K::NAME)?;
+        typed(set, &self.world.kind(kind).fields)
+    }
+
+    /// One of its fields by name, for a client that does not share the game's types.
+    pub fn field<T: DeserializeOwned>(&self, id: EntityId, name: &str) -> Option<T> {
+        let (kind, set) = self.field_set(id)?;
+        named(set, &self.world.kind(kind).fields, name)
+    }
+
+    /// The player's record, if it is an `R`. Fields that the client may not see have their defaults.
+    pub fn record<R: Fields>(&self) -> Option<R> {
+        typed(&self.record, &self.world.record)
+    }
+
+    /// One of the record's fields by name.
+    pub fn record_field<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        named(&self.record, &self.world.record, name)
+    }
+
+    fn field_set(&self, id: EntityId) -> Option<(KindId, &FieldSet)> {
+        match id == self.me.id {
+            true => Some((self.me.kind, self.own_fields.as_ref()?)),
+            false => Some((self.entity(id)?.kind, &self.fields[usize::from(self.aliases[&id].0)])),
+        }
+    }
+
+    /// Where the body will stand after the pending inputs, if each step is taken at its speed.
+    pub fn predicted_position(&self) -> Point {
+        let speed = if self.me.is_carried { 0.0 } else { self.me.speed };
+        let mut movement =
+            Movement { bounds: self.world.space(self.me.space).bounds, ..self.movement }
+                .at_speed(speed);
+        let mut pose = Pose::at(self.me.position);
+        for input in &self.pending {
+            match *input {
+                Input::Teleport(to) => {
+                    movement.bounds = self.world.bounds;
+                    movement.teleport(&mut pose, to);
+                }
+                Input::Step(step) => {
+                    movement.steer(&mut pose, step.direction() * speed);
+                    movement.advance(&mut pose);
+                }
+                Input::Command(_) | Input::Withdrawn => {}
+            }
+        }
+        pose.point
+    }
+
+    /// The oldest event not yet taken.
+    pub fn poll_event(&mut self) -> Option<Event> {
+        self.events.pop_front()
+    }
+
+    /// Whether the first snapshot and the player's fields have come. Until then [`Self::me`] holds
+    /// only the id.
+    #[doc(hidden)]
+    pub fn is_in_world(&self) -> bool {
+        self.receipts.newest > 0 && self.own_fields.is_some()
+    }
+}
+
+fn typed<F: Fields>(set: &FieldSet, schema: &[FieldInfo]) -> Option<F> {
+    let name_of =
+        |index| schema.iter().find(|field| field.index == index).map(|field| field.name.as_str());
+    let mut fields = F::default();
+    set.decode_into(&mut fields, name_of).ok().map(|()| fields)
+}
+
+fn named<T: DeserializeOwned>(set: &FieldSet, schema: &[FieldInfo], name: &str) -> Option<T> {
+    let field = schema.iter().find(|field| field.name == name)?;
+    Payload(set.get(field.index)?.into()).decode().ok()
+}

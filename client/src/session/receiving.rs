@@ -1,0 +1,218 @@
+//! Applies what a gateway sends.
+
+use worldmesh_shared::aoi::{Departure, Range};
+use worldmesh_shared::fields::FieldSet;
+use worldmesh_shared::geometry::{Point, units};
+use worldmesh_shared::id::KindId;
+use worldmesh_shared::protocol::{
+    Alias, Change, Changes, Deframer, FieldInfo, Fragment, Note, Notice, Snapshot, WireError,
+};
+
+use super::Session;
+use crate::entity::Frame;
+use crate::{Entity, Event, Me};
+
+const MAX_EVENTS: usize = 1 << 16;
+
+/// The gateway sent something that this client cannot read.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("cannot read the gateway: {0}")]
+pub struct ProtocolError(#[from] WireError);
+
+impl Session {
+    /// Starts once `stream`, the bytes read so far, holds the gateway's welcome.
+    #[doc(hidden)]
+    pub fn start(stream: &mut Deframer) -> Result<Option<Self>, ProtocolError> {
+        let Some(message) = stream.pop(usize::MAX)? else { return Ok(None) };
+        let Notice::Welcome(welcome) = Notice::decode(&message)? else {
+            return Err(WireError::Invalid("first message").into());
+        };
+        let mut session = Self::new(&welcome, std::mem::take(stream));
+        session.handle_stream(&[]).map(|()| Some(session))
+    }
+
+    #[doc(hidden)]
+    pub fn handle_stream(&mut self, bytes: &[u8]) -> Result<(), ProtocolError> {
+        self.stream.push(bytes);
+        while let Some(message) = self.stream.pop(usize::MAX)? {
+            let tick = match Notice::decode(&message)? {
+                Notice::Welcome(_) => return Err(WireError::Invalid("second welcome").into()),
+                Notice::Changes(changes @ Changes { tick, .. }) => {
+                    self.apply_changes(changes).map(|()| tick)?
+                }
+                Notice::Fragment(fragment @ Fragment { tick, .. }) => {
+                    self.gather(fragment).map(|()| tick)?
+                }
+            };
+            self.emit(Event::Received { tick: tick.0, bytes: 2 + message.len(), updates: None });
+        }
+        Ok(())
+    }
+
+    fn gather(&mut self, fragment: Fragment) -> Result<(), WireError> {
+        self.fragments.extend(fragment.bytes);
+        match self.fragments.len() {
+            bytes if bytes > Fragment::MAX_WHOLE_BYTES => {
+                Err(WireError::Oversized { bytes, limit: Fragment::MAX_WHOLE_BYTES })
+            }
+            _ if fragment.is_last => {
+                let whole = std::mem::take(&mut self.fragments);
+                self.apply_changes(Changes::get(&mut whole.as_slice())?)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn apply_changes(
+        &mut self,
+        Changes { tick, anchor, radius, changes }: Changes,
+    ) -> Result<(), WireError> {
+        let Range { enter, leave } = self.widest_view.narrowed_to(radius);
+        (self.world.view_radius, self.world.leave_radius) =
+            (units(enter) as f32, units(leave) as f32);
+        self.receipts.changes = tick;
+        let frame = Frame { tick: tick.0, anchor, quantum: self.quantum };
+        for change in changes {
+            match change {
+                Change::Enter { id, kind, update, fields } => {
+                    let entity = Entity::new(id, self.known(kind)?, update.placement, &frame);
+                    self.enter(update.alias, entity, FieldSet::new(fields));
+                }
+                Change::Fields(alias, packed) => {
+                    let &mut Entity { id, kind, .. } =
+                        self.at_alias(alias).ok_or(WireError::Invalid("alias"))?;
+                    let changed = self.fields[usize::from(alias.0)].merge(&packed);
+                    self.emit(Event::Changed {
+                        id,
+                        fields: names(&self.world.kind(kind).fields, changed),
+                    });
+                }
+                Change::WalkOut(update) => {
+                    self.at_alias(update.alias)
+                        .into_iter()
+                        .for_each(|entity| entity.update(update.placement, &frame));
+                    self.remove(update.alias, Departure::OutOfRange, anchor);
+                }
+                Change::Leave(alias, why) => self.remove(alias, why, anchor),
+                Change::Note(note) => {
+                    let event = self.apply_note(note)?;
+                    self.emit(event);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn apply_note(&mut self, note: Note) -> Result<Event, WireError> {
+        Ok(match note {
+            Note::OwnFields(kind, packed) => {
+                self.me.kind = self.known(kind)?;
+                let changed = self.own_fields.get_or_insert_default().merge(&packed);
+                Event::Changed {
+                    id: self.me.id,
+                    fields: names(&self.world.kind(kind).fields, changed),
+                }
+            }
+            Note::RecordFields(packed) => Event::RecordChanged {
+                fields: names(&self.world.record, self.record.merge(&packed)),
+            },
+            Note::Answer(request, outcome) => {
+                self.open_requests = self.open_requests.saturating_sub(1);
+                Event::Answered { request, outcome }
+            }
+            Note::Event { source, position, event } => Event::Game { source, position, event },
+            Note::Line(line) => Event::Chat(line),
+            Note::Membership { channel, is_member } => Event::Membership { channel, is_member },
+            Note::Refused(subject, why) => Event::Refused { subject, why },
+            Note::Missed(count) => Event::Missed(count),
+        })
+    }
+
+    fn known(&self, kind: KindId) -> Result<KindId, WireError> {
+        Some(kind)
+            .filter(|kind| usize::from(kind.0) < self.world.kinds.len())
+            .ok_or(WireError::Invalid("kind"))
+    }
+
+    #[inline]
+    fn at_alias(&mut self, alias: Alias) -> Option<&mut Entity> {
+        self.entities.get_mut(usize::from(alias.0))?.as_mut()
+    }
+
+    fn enter(&mut self, alias: Alias, entity: Entity, fields: FieldSet) {
+        let index = usize::from(alias.0);
+        if self.entities.len() <= index {
+            self.entities.resize(index + 1, None);
+            self.fields.resize(index + 1, FieldSet::default());
+        }
+        (self.entities[index], self.fields[index]) = (Some(entity), fields);
+        let was_in_view = self.aliases.insert(entity.id, alias).is_some();
+        self.emit(if was_in_view { Event::EnteredTwice } else { Event::Entered(entity) });
+    }
+
+    fn remove(&mut self, alias: Alias, why: Departure, anchor: Point) {
+        if let Some(entity) = self.entities.get_mut(usize::from(alias.0)).and_then(Option::take) {
+            self.aliases.remove(&entity.id);
+            self.emit(Event::Left { entity, why, distance: anchor.distance_to(entity.position) });
+        }
+    }
+
+    #[doc(hidden)]
+    pub fn handle_datagram(&mut self, bytes: &[u8]) -> Result<(), ProtocolError> {
+        let Snapshot { number, tick, own_tick, own_pose, gait, inputs, updates } =
+            Snapshot::decode(bytes)?;
+        if usize::from(own_pose.space.template()) >= self.world.spaces.len() {
+            return Err(WireError::Invalid("space").into());
+        }
+        if !self.receipts.accept(number) {
+            return Ok(());
+        }
+        self.silent_ticks += u32::from(std::mem::replace(&mut self.snapshot_tick, tick) != tick);
+        let newly_applied = inputs.last.saturating_sub(self.me.inputs.last) as usize;
+        self.pending.drain(..newly_applied.min(self.pending.len()));
+        self.me = Me {
+            space: own_pose.space,
+            tick: own_tick.0,
+            position: own_pose.point,
+            z: units(own_pose.z) as f32,
+            velocity: self.movement.velocity_of(&own_pose),
+            yaw: own_pose.yaw_radians(),
+            speed: gait.speed,
+            is_carried: gait.is_carried,
+            is_concealed: gait.is_concealed,
+            teleports: own_pose.teleports,
+            inputs,
+            ..self.me
+        };
+
+        let frame = Frame { tick: tick.0, anchor: own_pose.point, quantum: self.quantum };
+        for update in &updates {
+            // An update that is older than its alias's enter was meant for the body before.
+            if let Some(entity) =
+                self.at_alias(update.alias).filter(|entity| entity.updated < tick.0)
+            {
+                entity.update(update.placement, &frame);
+            }
+        }
+        self.emit(Event::Received {
+            tick: tick.0,
+            bytes: bytes.len(),
+            updates: Some(updates.len()),
+        });
+        Ok(())
+    }
+
+    fn emit(&mut self, event: Event) {
+        if self.events.len() == MAX_EVENTS {
+            self.events.clear();
+            self.events.push_back(Event::Overflowed);
+        }
+        self.events.push_back(event);
+    }
+}
+
+/// The names of the fields whose bits are set in `changed`.
+fn names(schema: &[FieldInfo], changed: u64) -> Vec<String> {
+    let changed = schema.iter().filter(|field| changed.unbounded_shr(field.index.into()) & 1 == 1);
+    changed.map(|field| field.name.clone()).collect()
+}

@@ -1,0 +1,71 @@
+//! One tick's events and nearby chat, and who hears which.
+
+use worldmesh_shared::aoi::{Cell, CellSize, Happening, Sound};
+use worldmesh_shared::chat::{Channel, Line};
+use worldmesh_shared::protocol::Note;
+use worldmesh_shared::table::Table;
+
+use crate::lens::Lens;
+use crate::news::News;
+
+/// In one tick. More are dropped.
+pub const MAX_HAPPENINGS: usize = 65_536;
+
+pub struct Sounds {
+    /// Blocks of 8 by 8 cells, so that a view touches few.
+    size: CellSize,
+    blocks: Table<Cell, Vec<Happening>>,
+}
+
+impl Sounds {
+    pub fn new(happenings: impl Iterator<Item = Happening>, cells: CellSize) -> Self {
+        let mut sounds =
+            Self { size: CellSize { shift: (cells.shift + 3).min(30) }, blocks: Table::default() };
+        for happening in happenings {
+            sounds
+                .blocks
+                .entry(sounds.size.cell_of(&happening.source.pose))
+                .or_default()
+                .push(happening);
+        }
+        sounds
+    }
+
+    /// If there is no room for every event, the nearest are kept.
+    pub fn play_to(&self, lens: &Lens<'_>, news: &mut News) {
+        if self.blocks.is_empty() {
+            return;
+        }
+        let blocks: Vec<_> = match lens.rectangles.is_empty() {
+            true => {
+                let around =
+                    self.size.cells_around(lens.own.space, lens.own.point, lens.range.leave);
+                around.cells().filter_map(|block| self.blocks.get(&block)).collect()
+            }
+            false => self.blocks.values().collect(),
+        };
+        let mut events = Vec::new();
+        for Happening { source, sound } in blocks.into_iter().flatten() {
+            match sound {
+                _ if source.id != lens.player && lens.frame(source).is_err() => {}
+                Sound::Speech(text) => {
+                    news.add(Note::Line(Line::new(source.id, Channel::Nearby, text)))
+                }
+                Sound::Event(event) => events.push((source, event)),
+            }
+        }
+        let room = news.room_for_events();
+        if events.len() > room {
+            news.miss(events.len() - room);
+            events.sort_by_key(|(source, _)| source.pose.point.distance_squared(lens.own.point));
+            events.truncate(room);
+        }
+        for (source, event) in events {
+            news.add(Note::Event {
+                source: source.id,
+                position: Some(source.pose.point),
+                event: event.clone(),
+            });
+        }
+    }
+}

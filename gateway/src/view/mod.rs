@@ -1,0 +1,193 @@
+//! What one client is known to have received, and the choice of what to send it next.
+//!
+//! Each tick its own news and the nearest bodies go first. Cursors then go on from where they stopped:
+//! some walk through the cells to find bodies that should enter, and one laps the bodies already in
+//! view. So a tick costs about what its budget holds however large the crowd, and no body starves.
+//!
+//! An update counts as received until the client's receipts, or their absence, say otherwise.
+
+mod bodies;
+mod search;
+
+use std::collections::VecDeque;
+
+use worldmesh_shared::aoi::{Mirror, Slot};
+use worldmesh_shared::message::OwnBody;
+use worldmesh_shared::protocol::{Alias, Change, Changes, Fragment, Receipts, Snapshot, Update};
+use worldmesh_shared::time::Tick;
+
+use crate::draft::Draft;
+use crate::known::KnownBodies;
+use crate::ledger::Ledger;
+use crate::lens::{Lens, Optics};
+use crate::player::Player;
+use crate::sounds::Sounds;
+use search::Cursor;
+
+/// How many bodies the lap may pass over in a tick without finding anything to send.
+const LAP_STEPS: usize = 512;
+/// Bodies that enter leave enough of the budget for a lap to take about this long.
+const LAP_TICKS: usize = 30;
+
+#[derive(Default)]
+pub struct View {
+    /// Each slot here is pinned in the mirror.
+    known: KnownBodies,
+    ledger: Ledger,
+    /// Last tick's nearest.
+    near: Vec<Alias>,
+    near_radius: i32,
+    spiral_cursor: Cursor,
+    rectangle_cursor: Cursor,
+    lap_cursor: usize,
+    own_teleports: u8,
+    /// The radius that the client was last told of.
+    radius: Option<i32>,
+    /// What is left of changes that were too large for one tick.
+    unsent: VecDeque<u8>,
+}
+
+/// One tick's bytes for one client.
+pub struct Parcel {
+    pub stream: Option<Vec<u8>>,
+    pub datagrams: Vec<Vec<u8>>,
+}
+
+/// What the views of one tick are filled from, one after another.
+pub struct Scene<'a> {
+    pub optics: &'a Optics,
+    pub mirror: &'a mut Mirror,
+    pub sounds: Sounds,
+    pub tick: Tick,
+    /// Room for a scan's results.
+    pub found: Vec<(i64, Slot)>,
+}
+
+/// One view being filled in one tick.
+struct Pass<'a> {
+    lens: Lens<'a>,
+    mirror: &'a mut Mirror,
+    /// The mirror may hold what a subscription that was given up has yet to remove, and lack what a
+    /// new one has yet to add. So no body enters, and none leaves for merely being absent.
+    is_cold: bool,
+    draft: Draft,
+}
+
+/// What came of considering one body.
+#[derive(PartialEq, Eq)]
+enum Outcome {
+    Idle,
+    Sent,
+    NoRoom,
+}
+
+impl Scene<'_> {
+    /// `None` until the player has a body.
+    pub fn fill(&mut self, player: &mut Player, is_cold: bool) -> Option<Parcel> {
+        let Self { optics, mirror, sounds, tick, found } = self;
+        let (own, view, news) = (player.body.as_ref()?, &mut player.view, &mut player.news);
+        view.ledger.write_off_overdue(*tick, &mut view.known);
+        if std::mem::replace(&mut view.own_teleports, own.pose.teleports) != own.pose.teleports {
+            view.spiral_cursor = Cursor::default();
+        }
+        let fragment = view
+            .next_fragment(*tick, optics.bytes_per_tick.saturating_sub(Snapshot::HEADER_BYTES) / 2);
+        let budget = optics.bytes_per_tick - fragment.as_ref().map_or(0, Vec::len);
+        let mut draft = Draft::new(budget, view.ledger.takes_changes() && fragment.is_none());
+        if view.radius != own.view_radius && draft.open_changes() {
+            view.radius = own.view_radius;
+        }
+        let lens = Lens {
+            optics,
+            player: player.entity,
+            own: own.pose,
+            masks: own.masks,
+            range: optics.world.view.narrowed_to(view.radius),
+            rectangles: &player.rectangles.granted,
+        };
+        sounds.play_to(&lens, news);
+        let mut pass = Pass { lens, mirror, is_cold, draft };
+
+        pass.draft.reserve(pass.draft.bytes_left() / 2);
+        news.send_personal(&mut pass.draft);
+        pass.draft.reserve(pass.draft.bytes_left() / 3);
+        let has_seen_all = view.send_nearest(&mut pass, found);
+        pass.draft.reserve(pass.draft.bytes_left() * 2 / 3);
+        news.send_lines(&mut pass.draft);
+        pass.draft.reserve(pass.draft.bytes_left() * 2 / 3);
+        news.send_nearby_events(&mut pass.draft);
+
+        let for_a_lap = view.known.count() * Update::USUAL_BYTES / LAP_TICKS;
+        pass.draft.reserve(for_a_lap.min(pass.draft.bytes_left() * 3 / 4));
+        let has_more_to_enter = view.search(&mut pass, has_seen_all) == Outcome::NoRoom;
+        pass.draft.reserve(0);
+        view.lap(&mut pass);
+        news.send_lines(&mut pass.draft);
+        news.send_nearby_events(&mut pass.draft);
+        if has_more_to_enter {
+            view.search(&mut pass, has_seen_all);
+        }
+        let parcel = view.seal(pass.draft, own, *tick);
+        Some(Parcel { stream: fragment.or(parcel.stream), ..parcel })
+    }
+}
+
+impl View {
+    pub fn note_receipts(&mut self, receipts: &Receipts) {
+        self.ledger.note_receipts(receipts, &mut self.known);
+    }
+
+    pub fn close(self, mirror: &mut Mirror) {
+        self.known.slots().for_each(|slot| mirror.unpin(slot));
+    }
+
+    fn lap(&mut self, pass: &mut Pass<'_>) {
+        let (bound, mut idle_steps) = (self.known.alias_bound(), 0);
+        for _ in 0..bound {
+            if self.lap_cursor >= bound {
+                self.lap_cursor = 0;
+            }
+            let alias = Alias(self.lap_cursor as u16);
+            if self.known.get_mut(alias).is_some() {
+                match self.refresh(pass, alias) {
+                    Outcome::NoRoom => return,
+                    Outcome::Idle if idle_steps == LAP_STEPS => return,
+                    Outcome::Idle => idle_steps += 1,
+                    Outcome::Sent => {}
+                }
+            }
+            self.lap_cursor += 1;
+        }
+    }
+
+    fn next_fragment(&mut self, tick: Tick, bytes: usize) -> Option<Vec<u8>> {
+        let length = self
+            .unsent
+            .len()
+            .min(bytes.min(Changes::MAX_BYTES).saturating_sub(Fragment::HEADER_BYTES));
+        let bytes =
+            Some(Vec::from_iter(self.unsent.drain(..length))).filter(|bytes| !bytes.is_empty())?;
+        self.unsent.shrink_to(2 * self.unsent.len());
+        Some(Fragment { tick, is_last: self.unsent.is_empty(), bytes }.encode())
+    }
+
+    fn seal(&mut self, draft: Draft, own: &OwnBody, tick: Tick) -> Parcel {
+        let OwnBody { tick: own_tick, pose: own_pose, gait, inputs, .. } = *own;
+        let stream = draft.changes.and_then(|changes| {
+            self.ledger.note_changes(tick, changes.iter().filter_map(Change::entering).collect());
+            let changes = Changes { tick, anchor: own_pose.point, radius: self.radius, changes };
+            if !draft.overflows {
+                return Some(changes.encode());
+            }
+            let mut bytes = Vec::new();
+            changes.put(&mut bytes);
+            self.unsent = bytes.into();
+            self.next_fragment(tick, draft.changes_bytes)
+        });
+        let datagrams = draft.datagrams.into_iter().map(|updates| {
+            let number = self.ledger.note_datagram(tick, &updates);
+            Snapshot { number, tick, own_tick, own_pose, gait, inputs, updates }.encode()
+        });
+        Parcel { stream, datagrams: datagrams.collect() }
+    }
+}

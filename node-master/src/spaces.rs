@@ -1,0 +1,129 @@
+//! Which spaces are open: seats players in them, opens instances and copies, and closes the empty.
+//!
+//! A seat counts from when it is given until an object server reports it taken, and from then on the
+//! object server counts the player. So a rush between two reports overfills nothing, and no space
+//! closes under a party that is on its way in.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::time::Duration;
+
+use worldmesh_shared::id::SpaceId;
+use worldmesh_shared::report::Attendance;
+use worldmesh_shared::space::{MAX_OPEN_SPACES, Serial, Wish};
+use worldmesh_shared::time::Time;
+use worldmesh_shared::world::World;
+
+/// Seats that have not been taken by then are free again.
+const SEAT_LIFETIME: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+struct Open {
+    key: Option<u64>,
+    players: u32,
+    seats: u32,
+    seats_until: Time,
+    empty_since: Option<Time>,
+}
+
+pub struct Spaces {
+    open: BTreeMap<SpaceId, Open>,
+    pub last: Serial,
+}
+
+impl Spaces {
+    pub fn new(world: &World) -> Self {
+        let lasting = (0..).zip(&world.spaces).filter(|(_, space)| !space.is_instanced);
+        Self {
+            open: lasting.map(|(template, _)| (SpaceId(template), Open::default())).collect(),
+            last: Serial::default(),
+        }
+    }
+
+    /// In order of id.
+    pub fn ids(&self) -> Vec<SpaceId> {
+        self.open.keys().copied().collect()
+    }
+
+    pub fn players(&self) -> impl Iterator<Item = (SpaceId, u32)> {
+        self.open.iter().map(|(&id, open)| (id, open.players))
+    }
+
+    /// Returns the space, and whether it has just opened.
+    pub fn seat(
+        &mut self,
+        now: Time,
+        wish: Wish,
+        players: u32,
+        world: &World,
+    ) -> Option<(SpaceId, bool)> {
+        let has_room = |id, open: &Open| {
+            world.space(id).capacity.is_none_or(|room| open.players + open.seats + players <= room)
+        };
+        let (id, is_new) = match wish {
+            Wish::Exactly(id) => {
+                // A zone's capacity only spreads newcomers. It does not part friends.
+                let may_enter = has_room(id, self.open.get(&id)?) || !world.space(id).is_instanced;
+                (may_enter.then_some(id)?, false)
+            }
+            Wish::Template { template, key } => {
+                let main = SpaceId(template.into());
+                let is_wanted = |id, open: &Open| match world.space(main).is_instanced {
+                    true => key.is_some() && open.key == key,
+                    false => has_room(id, open),
+                };
+                match self.open.iter().find(|&(&id, open)| id.main() == main && is_wanted(id, open))
+                {
+                    Some((&id, open)) => (has_room(id, open).then_some(id)?, false),
+                    None if has_room(main, &Open::default()) => {
+                        (self.open_one(template, key)?, true)
+                    }
+                    None => return None,
+                }
+            }
+        };
+        let open = self.open.get_mut(&id)?;
+        (open.seats, open.seats_until, open.empty_since) =
+            (open.seats + players, now + SEAT_LIFETIME, None);
+        Some((id, is_new))
+    }
+
+    fn open_one(&mut self, template: u8, key: Option<u64>) -> Option<SpaceId> {
+        if self.open.keys().filter(|id| !id.is_lasting()).count() >= MAX_OPEN_SPACES {
+            return None;
+        }
+        loop {
+            self.last = self.last.next();
+            let id = SpaceId::new(template, self.last);
+            if let Entry::Vacant(vacant) = self.open.entry(id) {
+                vacant.insert(Open { key, ..Open::default() });
+                return Some(id);
+            }
+        }
+    }
+
+    /// `newest` has just come, and is among `all`: the last report of every object server.
+    pub fn count<'a>(&mut self, newest: &[Attendance], all: impl Iterator<Item = &'a Attendance>) {
+        self.open.values_mut().for_each(|open| open.players = 0);
+        for attendance in all {
+            self.open.entry(attendance.space).and_modify(|open| open.players += attendance.players);
+        }
+        for attendance in newest {
+            self.open
+                .entry(attendance.space)
+                .and_modify(|open| open.seats = open.seats.saturating_sub(attendance.seated));
+        }
+    }
+
+    /// Returns those that it has closed.
+    pub fn close_empty(&mut self, now: Time, world: &World) -> Vec<SpaceId> {
+        let is_due = |&id: &SpaceId, open: &mut Open| {
+            open.seats = if now < open.seats_until { open.seats } else { 0 };
+            open.empty_since =
+                (open.players + open.seats == 0).then(|| open.empty_since.unwrap_or(now));
+            !id.is_lasting()
+                && open.empty_since.is_some_and(|since| now - since >= world.space(id).closes_after)
+        };
+        self.open.extract_if(.., is_due).map(|(id, _)| id).collect()
+    }
+}

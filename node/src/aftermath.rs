@@ -1,0 +1,188 @@
+//! What the bodies' ticks leave for their node to do.
+
+use std::time::Duration;
+
+use worldmesh_shared::aoi::Sighting;
+use worldmesh_shared::body::BodyState;
+use worldmesh_shared::fields::{FieldsError, pack};
+use worldmesh_shared::game::{Behaviour, Effects, Game};
+use worldmesh_shared::id::{EntityId, ProcessId, scramble};
+use worldmesh_shared::letter::Errand;
+use worldmesh_shared::member::Context;
+use worldmesh_shared::message::{
+    Destination, Lease, OwnBody, OwnFields, ToGateway, ToObjectServer,
+};
+use worldmesh_shared::movement::Pose;
+use worldmesh_shared::protocol::Gait;
+use worldmesh_shared::table::Table;
+use worldmesh_shared::time::Tick;
+use worldmesh_shared::world::World;
+
+use crate::borders::Standing;
+use crate::held::Held;
+use crate::publisher::Publisher;
+
+/// Keeps what a node's crash loses under a second.
+const CHECKPOINT_INTERVAL: Duration = Duration::from_millis(800);
+
+pub struct Aftermath<G: Game> {
+    /// The node's tick before this one, and this one.
+    ticks: [Tick; 2],
+    checkpoint_ticks: u64,
+    pub spawns: Vec<(BodyState, Box<dyn Behaviour<G>>)>,
+    pub leaving: Table<EntityId, Destination>,
+    /// Each with how it was shown before the tick.
+    pub passengers: Table<EntityId, Option<Sighting>>,
+    pub away: Vec<(EntityId, Standing)>,
+    /// Teleports, each with whether the body is handed off and whether it was shown before. They are
+    /// published with the next tick, since that is the soonest that a distant node could.
+    pub leaps: Vec<(Sighting, bool, bool)>,
+    pub checkpoints: Vec<EntityId>,
+    pub faults: Vec<(EntityId, FieldsError)>,
+    errands: Vec<(Lease, Errand)>,
+    own_bodies: Table<ProcessId, (Vec<OwnFields>, Vec<OwnBody>)>,
+}
+
+impl<G: Game> Aftermath<G> {
+    pub fn new(ticks: [Tick; 2], world: &World) -> Self {
+        let (spawns, leaving, passengers, away, leaps, checkpoints, faults, errands, own_bodies) =
+            Default::default();
+        let checkpoint_ticks = world.rate().ticks_in(CHECKPOINT_INTERVAL);
+        Self {
+            ticks,
+            checkpoint_ticks,
+            spawns,
+            leaving,
+            passengers,
+            away,
+            leaps,
+            checkpoints,
+            faults,
+            errands,
+            own_bodies,
+        }
+    }
+
+    /// Takes what the hooks of a body that stood at `pose` have asked for.
+    #[inline]
+    pub fn collect(
+        &mut self,
+        held: &Held<G>,
+        pose: Pose,
+        effects: &mut Effects<G>,
+        publisher: &mut Publisher,
+        world: &World,
+    ) {
+        if effects.spawns.is_empty() && effects.errands.is_empty() && effects.happenings.is_empty()
+        {
+            return;
+        }
+        effects.room -= effects.spawns.len();
+        for (id, kind, behaviour, point) in effects.spawns.drain(..) {
+            let pose =
+                Pose { space: pose.space, ..Pose::at(world.space(pose.space).bounds.clamp(point)) };
+            self.spawns.push((BodyState::new(id, kind, pose, held.state.tick), behaviour));
+        }
+        self.errands.extend(effects.errands.drain(..).map(|errand| (held.lease(), errand)));
+        publisher.announce(effects.happenings.drain(..));
+    }
+
+    /// Tells subscribers and its own client what has become of a body that was shown as `before`.
+    #[inline]
+    pub fn report(
+        &mut self,
+        held: &mut Held<G>,
+        before: Option<Sighting>,
+        standing: Standing,
+        publisher: &mut Publisher,
+        world: &World,
+    ) {
+        let (id, public_fields) = (held.state.id, world.kind(held.state.kind).public_fields);
+        let mut outcome = Ok(());
+        if held.is_shown(world) {
+            let (now, handed_off) = (held.sighting(), standing == Standing::OutOfReach);
+            self.leaps.extend(held.has_teleported.then_some((now, handed_off, before.is_some())));
+            let shown = if held.has_teleported {
+                before.map(|before| Sighting { pose: before.pose, ..now })
+            } else {
+                Some(now)
+            };
+            if let Some(shown) = shown
+                .filter(|&shown| before != Some(shown) || held.unpublished & public_fields != 0)
+            {
+                publisher.place(shown, handed_off && !held.has_teleported);
+                outcome = held.publish_fields(publisher, world);
+            }
+        }
+        if let Err(error) = outcome.and_then(|()| self.tell_client(held, world)) {
+            return self.faults.push((id, error));
+        }
+        // Each body has a phase of its own, so that checkpoints do not come in waves.
+        let round =
+            |tick: Tick| (tick.0 + scramble(id.0) % self.checkpoint_ticks) / self.checkpoint_ticks;
+        let is_due = held.is_durable(world) && round(self.ticks[0]) != round(self.ticks[1]);
+        if is_due || held.state.mailbox.needs_checkpoint() {
+            self.checkpoints.push(id);
+        }
+    }
+
+    #[inline]
+    fn tell_client(&mut self, held: &mut Held<G>, world: &World) -> Result<(), FieldsError> {
+        let BodyState { steering: Some(steering), kind, incarnation, tick, pose, stance, .. } =
+            held.state
+        else {
+            return Ok(());
+        };
+        let (client, epoch, untold) =
+            (steering.session.client, held.epoch, std::mem::take(&mut held.untold));
+        let (fields, bodies) = self.own_bodies.entry(steering.session.gateway).or_default();
+        let changed = untold & world.kind(kind).own_fields;
+        if changed != 0 || untold == u64::MAX {
+            fields.push(OwnFields {
+                client,
+                epoch,
+                kind,
+                packed: pack(held.behaviour.fields(), changed)?,
+            });
+        }
+        bodies.push(OwnBody {
+            client,
+            epoch,
+            incarnation,
+            tick,
+            pose,
+            gait: Gait {
+                speed: world.movement_of(&held.state).top_speed,
+                is_carried: held.state.is_carried(),
+                is_concealed: stance.masks.is_concealed(),
+            },
+            inputs: steering.inputs,
+            view_radius: stance.radii.view,
+            masks: stance.masks,
+            rectangles: stance.rectangles,
+        });
+        Ok(())
+    }
+
+    /// Before any release, while the leases that they were asked under still hold.
+    pub fn send_errands(&mut self, cx: &mut Context) {
+        let mut by_owner = Table::<ProcessId, Vec<_>>::default();
+        for (lease, errand) in self.errands.drain(..) {
+            if let Some(owner) = cx.directory.shards.owner_of(lease.entity) {
+                by_owner.entry(owner).or_default().push((lease, errand));
+            }
+        }
+        by_owner
+            .into_iter()
+            .for_each(|(owner, errands)| cx.send(owner, ToObjectServer::Errands(errands)));
+    }
+
+    pub fn send_own_bodies(&mut self, cx: &mut Context) {
+        for (gateway, (fields, bodies)) in self.own_bodies.drain(..) {
+            if !fields.is_empty() {
+                cx.send(gateway, ToGateway::OwnFields(fields));
+            }
+            cx.send(gateway, ToGateway::OwnBodies(bodies));
+        }
+    }
+}

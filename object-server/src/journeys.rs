@@ -1,0 +1,213 @@
+//! Moves a party together, or not at all.
+//!
+//! The object server of the body that asks leads. It reserves every member, finds the place, gets
+//! seats from the master, and only then tells all to go, in one tick. Until then a failure has moved
+//! no one.
+
+use std::time::Duration;
+
+use worldmesh_shared::game::{Game, JourneyError};
+use worldmesh_shared::geometry::Point;
+use worldmesh_shared::id::{EntityId, ProcessId, SpaceId};
+use worldmesh_shared::letter::{Content, DELIVERY_TICKS, Goal, JourneyId, Letter};
+use worldmesh_shared::member::Context;
+use worldmesh_shared::message::{Party, ToMaster, ToObjectServer, Travel};
+use worldmesh_shared::space::Wish;
+use worldmesh_shared::table::Table;
+use worldmesh_shared::time::{Tick, Time};
+
+use crate::server::ObjectServer;
+
+/// From asking to the outcome. It is fixed, and long enough for every step, so that the outcome does
+/// not depend on where the members are.
+const JOURNEY_TICKS: u64 = 8;
+const TIMEOUT: Duration = Duration::from_secs(3);
+/// A member is free again after this long, even if its leader has died.
+const RESERVATION: Duration = Duration::from_secs(6);
+/// Journeys that one object server leads at once. Further ones fail.
+const MAX_JOURNEYS: usize = 10_000;
+
+struct Plan {
+    asker: EntityId,
+    asked: Tick,
+    party: Vec<EntityId>,
+    goal: Goal,
+    unreserved: usize,
+    deadline: Time,
+}
+
+#[derive(Default)]
+pub struct Journeys {
+    last: JourneyId,
+    led: Table<JourneyId, Plan>,
+    reservations: Table<EntityId, ((ProcessId, JourneyId), Time)>,
+}
+
+impl<G: Game> ObjectServer<G> {
+    pub(crate) fn start_journey(
+        &mut self,
+        cx: &mut Context,
+        asker: EntityId,
+        asked: Tick,
+        party: Vec<EntityId>,
+        goal: Goal,
+    ) {
+        self.journeys.last.0 += 1;
+        let (journey, deadline) = (self.journeys.last, cx.now + TIMEOUT);
+        let plan =
+            Plan { asker, asked, party: party.clone(), goal, unreserved: party.len(), deadline };
+        self.journeys.led.insert(journey, plan);
+        if self.journeys.led.len() > MAX_JOURNEYS {
+            return self.fail_journey(cx, journey, JourneyError::NoRoom);
+        }
+        party
+            .into_iter()
+            .for_each(|member| self.tell_member(cx, member, Travel::Reserve { journey, member }));
+    }
+
+    pub(crate) fn handle_travel(&mut self, cx: &mut Context, from: ProcessId, message: Travel) {
+        match message {
+            Travel::Reserve { journey, member } => {
+                let outcome = self.reserve(cx, member, (from, journey));
+                self.send_to_server(
+                    cx,
+                    from,
+                    ToObjectServer::Travel(Travel::Reserved { journey, outcome }),
+                );
+            }
+            Travel::Reserved { journey, outcome: Err(why) } => self.fail_journey(cx, journey, why),
+            Travel::Reserved { journey, outcome: Ok(()) } => {
+                let Some(plan) = self.journeys.led.get_mut(&journey) else { return };
+                plan.unreserved -= 1;
+                if plan.unreserved == 0 {
+                    self.find_the_way(cx, journey);
+                }
+            }
+            Travel::Go { journey, member, due, to: (space, point) } => {
+                self.release_member(member, (from, journey));
+                if member.is_player() {
+                    self.seats.take(member, space, cx.now);
+                }
+                self.receive_letter(
+                    cx,
+                    Letter {
+                        from: member,
+                        to: member,
+                        due,
+                        content: Content::Relocate(space, point),
+                    },
+                );
+            }
+            Travel::Stay { journey, member } => self.release_member(member, (from, journey)),
+        }
+    }
+
+    fn reserve(
+        &mut self,
+        cx: &Context,
+        member: EntityId,
+        journey: (ProcessId, JourneyId),
+    ) -> Result<(), JourneyError> {
+        let record = self.records.get(&member).filter(|record| record.custody.lessee().is_some());
+        if !record.is_some_and(|record| self.is_wanted(record)) {
+            return Err(JourneyError::Absent(member));
+        }
+        match self.journeys.reservations.entry(member).or_insert((journey, cx.now + RESERVATION)) {
+            (holder, _) if *holder == journey => Ok(()),
+            _ => Err(JourneyError::Busy(member)),
+        }
+    }
+
+    fn release_member(&mut self, member: EntityId, journey: (ProcessId, JourneyId)) {
+        if self.journeys.reservations.get(&member).is_some_and(|&(holder, _)| holder == journey) {
+            self.journeys.reservations.swap_remove(&member);
+        }
+    }
+
+    fn find_the_way(&mut self, cx: &mut Context, journey: JourneyId) {
+        let plan = &self.journeys.led[&journey];
+        let wish = match plan.goal {
+            Goal::Entity(to) => {
+                let (from, due) = (plan.asker, plan.asked + DELIVERY_TICKS);
+                return self
+                    .send_letter(cx, Letter { from, to, due, content: Content::Locate(journey) });
+            }
+            Goal::Place(wish, _) => wish,
+        };
+        let main = match wish {
+            Wish::Template { template, .. } => SpaceId(template.into()),
+            Wish::Exactly(space) => space.main(),
+        };
+        let template = self.setup.world.space(main);
+        if !template.is_instanced && template.capacity.is_none() {
+            return self.set_out(cx, journey, Some(main));
+        }
+        let players = plan.party.iter().filter(|member| member.is_player()).count() as u32;
+        cx.send(cx.master, ToMaster::Seat { party: Party::Journey(journey), wish, players });
+    }
+
+    pub(crate) fn note_located(
+        &mut self,
+        cx: &mut Context,
+        journey: JourneyId,
+        target: EntityId,
+        place: Option<(SpaceId, Point)>,
+    ) {
+        match (self.journeys.led.get_mut(&journey), place) {
+            (Some(plan), Some((space, point))) => {
+                plan.goal = Goal::Place(Wish::Exactly(space), point);
+                self.find_the_way(cx, journey);
+            }
+            _ => self.fail_journey(cx, journey, JourneyError::Absent(target)),
+        }
+    }
+
+    pub(crate) fn set_out(&mut self, cx: &mut Context, journey: JourneyId, space: Option<SpaceId>) {
+        let Some(space) = space else {
+            return self.fail_journey(cx, journey, JourneyError::NoRoom);
+        };
+        if let Some(Plan { asked, party, goal: Goal::Place(_, point), .. }) =
+            self.journeys.led.swap_remove(&journey)
+        {
+            let due = self.outcome_tick(cx, asked);
+            for member in party {
+                self.tell_member(
+                    cx,
+                    member,
+                    Travel::Go { journey, member, due, to: (space, point) },
+                );
+            }
+        }
+    }
+
+    fn fail_journey(&mut self, cx: &mut Context, journey: JourneyId, why: JourneyError) {
+        let Some(Plan { asker, asked, party, .. }) = self.journeys.led.swap_remove(&journey) else {
+            return;
+        };
+        party
+            .into_iter()
+            .for_each(|member| self.tell_member(cx, member, Travel::Stay { journey, member }));
+        let due = self.outcome_tick(cx, asked);
+        self.receive_letter(
+            cx,
+            Letter { from: asker, to: asker, due, content: Content::JourneyFailed(why) },
+        );
+    }
+
+    fn outcome_tick(&self, cx: &Context, asked: Tick) -> Tick {
+        (asked + JOURNEY_TICKS).max(self.tick_at(cx) + DELIVERY_TICKS)
+    }
+
+    fn tell_member(&mut self, cx: &mut Context, member: EntityId, message: Travel) {
+        let owner = cx.directory.shards.owner_of(member).unwrap_or(cx.id);
+        self.send_to_server(cx, owner, ToObjectServer::Travel(message));
+    }
+
+    pub(crate) fn expire_journeys(&mut self, cx: &mut Context) {
+        self.journeys.reservations.retain(|_, &mut (_, until)| cx.now < until);
+        let overdue = self.journeys.led.iter().filter(|(_, plan)| cx.now >= plan.deadline);
+        for journey in Vec::from_iter(overdue.map(|(&journey, _)| journey)) {
+            self.fail_journey(cx, journey, JourneyError::TimedOut);
+        }
+    }
+}

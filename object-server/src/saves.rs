@@ -1,0 +1,135 @@
+//! Between what the store holds and what this version of the game declares.
+//!
+//! A save that does not fit is refused here, before anything could overwrite it.
+
+use worldmesh_shared::body::{BodyState, Checkpoint, Life, Stance};
+use worldmesh_shared::fields::{FieldMap, Fitted, Save};
+use worldmesh_shared::game::{Game, Hook};
+use worldmesh_shared::id::{EntityId, SpaceId};
+use worldmesh_shared::message::Sheet;
+use worldmesh_shared::movement::Pose;
+use worldmesh_shared::time::Tick;
+use worldmesh_store::{BodyChange, SavedBody, SavedRecord};
+
+use crate::record::{Custody, Nature, Record};
+use crate::server::ObjectServer;
+
+impl<G: Game> ObjectServer<G> {
+    fn migrated(
+        &mut self,
+        id: EntityId,
+        kind: &str,
+        version: u32,
+        fields: &FieldMap,
+    ) -> Result<Save, String> {
+        let mut save = Save::open(kind, version, fields).map_err(|error| error.to_string())?;
+        if version > G::SAVE_VERSION {
+            return Err(format!(
+                "it is of version {version}, and this game reads up to {}",
+                G::SAVE_VERSION
+            ));
+        }
+        if version < G::SAVE_VERSION {
+            let migrate = || self.setup.game.migrate(&mut save);
+            let outcome = self.guard.run(&self.setup.pulse, (id, Hook::Migrate), migrate);
+            outcome.map_err(|failure| format!("its migration has failed: {failure}"))?;
+        }
+        Ok(save)
+    }
+
+    /// The record that a saved body makes. A body outside today's bounds is moved in, and a player
+    /// whose zone the game no longer has is moved to the open world.
+    pub(crate) fn record_from(
+        &mut self,
+        saved: SavedBody,
+        nature: Nature,
+    ) -> Result<Record, String> {
+        let SavedBody { id, epoch, incarnation, post, z, yaw, random, timers, radii, .. } = saved;
+        let refuse = |why| format!("the saved body of {id} is refused, and left as it is: {why}");
+        let save = self.migrated(id, &saved.kind, saved.version, &saved.fields).map_err(refuse)?;
+        let world = &self.setup.world;
+        let kind = world.rules.kind_named(save.kind());
+        let kind = kind.ok_or_else(|| refuse(format!("the game has no kind `{}`", save.kind())))?;
+        let Fitted { fields, leftovers } =
+            save.fit(self.setup.make(kind).blank()).map_err(|error| refuse(error.to_string()))?;
+
+        let space = world.template_named(&saved.space).map(|template| SpaceId(template.into()));
+        let space = space
+            .filter(|&space| !world.space(space).is_instanced)
+            .or(id.is_player().then_some(SpaceId::WORLD));
+        let space =
+            space.ok_or_else(|| refuse(format!("the game has no zone `{}`", saved.space)))?;
+        let pose = Pose { space, z, yaw, ..Pose::at(world.space(space).bounds.clamp(saved.point)) };
+        let state = BodyState {
+            incarnation,
+            life: if saved.is_born { Life::Returning } else { Life::Unborn },
+            random,
+            timers,
+            stance: Stance { radii, ..Stance::default() },
+            ..BodyState::new(id, kind, pose, Tick(0))
+        };
+        Ok(Record {
+            epoch,
+            checkpoint: Some(Checkpoint { state, fields }.into()),
+            leftovers: Some(leftovers),
+            post,
+            ..Record::new(id, kind, nature, Custody::Unplaced { not: None })
+        })
+    }
+
+    /// What the store must do to match the record.
+    pub(crate) fn change_for(&self, record: &Record) -> BodyChange {
+        let Checkpoint { state, fields } = match (record.nature, record.checkpoint.as_deref()) {
+            (Nature::Gone { spends_post }, _) => {
+                return BodyChange::Remove(record.post.filter(|_| spends_post));
+            }
+            (Nature::Transient, _) | (_, None) => return BodyChange::None,
+            // It ends with its instance or copy.
+            (Nature::Durable, Some(body)) if !body.state.pose.space.is_lasting() => {
+                return BodyChange::Remove(None);
+            }
+            (_, Some(body)) => body,
+        };
+        let (world, (space, point)) = (&self.setup.world, state.lasting_place());
+        let kind = world.kind(record.kind);
+        let fields = fields.to_save(kind.fields, &record.leftovers.clone().unwrap_or_default());
+        let Ok(fields) = fields.inspect_err(
+            |error| tracing::error!(entity = %record.id, %error, "cannot save a body"),
+        ) else {
+            return BodyChange::None;
+        };
+        BodyChange::Put(Box::new(SavedBody {
+            id: record.id,
+            kind: kind.name.into(),
+            space: world.space(space).name.into(),
+            epoch: record.epoch,
+            incarnation: state.incarnation,
+            is_born: state.life != Life::Unborn,
+            post: record.post,
+            point,
+            z: state.pose.z,
+            yaw: state.pose.yaw,
+            random: state.random.clone(),
+            timers: state.timers.clone(),
+            radii: state.stance.radii,
+            version: G::SAVE_VERSION,
+            fields,
+        }))
+    }
+
+    /// A record that was never stored has its default fields.
+    pub(crate) fn sheet_from(
+        &mut self,
+        id: EntityId,
+        saved: Option<SavedRecord>,
+    ) -> Result<Sheet, String> {
+        let blank =
+            || SavedRecord { revision: 0, version: G::SAVE_VERSION, fields: FieldMap::default() };
+        let SavedRecord { revision, version, fields } = saved.unwrap_or_else(blank);
+        let refuse = |why| format!("the saved record of {id} is refused, and left as it is: {why}");
+        let save = self.migrated(id, Save::RECORD, version, &fields).map_err(refuse)?;
+        let content =
+            save.fit(&mut G::Record::default()).map_err(|error| refuse(error.to_string()))?;
+        Ok(Sheet { revision, content })
+    }
+}

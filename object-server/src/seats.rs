@@ -1,0 +1,53 @@
+//! Counts the players in each space, by which the master fills copies and closes what is empty.
+
+use std::time::Duration;
+
+use worldmesh_shared::id::{EntityId, SpaceId};
+use worldmesh_shared::report::Attendance;
+use worldmesh_shared::table::Table;
+use worldmesh_shared::time::Time;
+
+use crate::record::Record;
+
+/// A player who has not arrived by then no longer holds the space open.
+const ARRIVAL_TIMEOUT: Duration = Duration::from_secs(5);
+
+#[derive(Default)]
+pub struct Seats {
+    /// The players who are on their way to a space.
+    bound_for: Table<EntityId, (SpaceId, Time)>,
+    taken: Table<SpaceId, u32>,
+}
+
+impl Seats {
+    pub fn take(&mut self, player: EntityId, space: SpaceId, now: Time) {
+        self.bound_for.insert(player, (space, now + ARRIVAL_TIMEOUT));
+        *self.taken.entry(space).or_default() += 1;
+    }
+
+    pub fn poll_attendance(
+        &mut self,
+        records: &Table<EntityId, Record>,
+        now: Time,
+    ) -> Vec<Attendance> {
+        let space_of = |record: &Record| {
+            let is_there = record.player().is_some() || record.custody.lessee().is_some();
+            Some(record.checkpoint.as_ref().filter(|_| is_there)?.state.pose.space)
+        };
+        self.bound_for.retain(|player, &mut (space, until)| {
+            now < until && records.get(player).is_some_and(|record| space_of(record) != Some(space))
+        });
+        let players = records
+            .iter()
+            .filter(|(id, _)| id.is_player())
+            .filter_map(|(_, record)| space_of(record));
+        let mut attendance = Table::<SpaceId, Attendance>::default();
+        for space in players.chain(self.bound_for.values().map(|&(space, _)| space)) {
+            attendance.entry(space).or_default().players += 1;
+        }
+        self.taken
+            .drain(..)
+            .for_each(|(space, seated)| attendance.entry(space).or_default().seated = seated);
+        attendance.into_iter().map(|(space, counts)| Attendance { space, ..counts }).collect()
+    }
+}

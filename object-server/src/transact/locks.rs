@@ -1,0 +1,181 @@
+//! The owner's side of a transaction: loads a record's fields, and lends them to one attempt at a time.
+
+use std::collections::VecDeque;
+
+use worldmesh_shared::fields::{Audience, Fields, pack};
+use worldmesh_shared::game::Game;
+use worldmesh_shared::id::{EntityId, ProcessId};
+use worldmesh_shared::member::Context;
+use worldmesh_shared::message::{
+    Aftermath, AttemptId, Hitch, Locking, Sheet, ToGateway, ToObjectServer,
+};
+use worldmesh_store::{Request, SavedRecord, StoreError};
+
+use crate::server::ObjectServer;
+
+/// Attempts that wait for one record. Further ones fail.
+const MAX_WAITING: usize = 4096;
+
+/// An attempt, and the object server that leads it.
+type Claim = (ProcessId, AttemptId);
+
+#[derive(Default)]
+pub struct Lock {
+    sheet: Option<Sheet>,
+    is_loading: bool,
+    holder: Option<Claim>,
+    waiting: VecDeque<Claim>,
+}
+
+impl Lock {
+    pub fn is_free(&self) -> bool {
+        self.holder.is_none() && self.waiting.is_empty() && !self.is_loading
+    }
+}
+
+impl<G: Game> ObjectServer<G> {
+    pub(crate) fn handle_locking(&mut self, cx: &mut Context, from: ProcessId, message: Locking) {
+        match message {
+            Locking::Lock { attempt, entity } => self.lock(cx, entity, (from, attempt)),
+            Locking::Locked { attempt, entity, sheet } => {
+                self.note_locked(cx, attempt, (from, entity), sheet)
+            }
+            Locking::Unlock { attempt, entity, after } => {
+                self.unlock(cx, entity, (from, attempt), after)
+            }
+        }
+    }
+
+    fn lock(&mut self, cx: &mut Context, id: EntityId, claim: Claim) {
+        let is_owner = cx.directory.shards.owner_of(id) == Some(cx.id);
+        let lock = &mut self.transactions.stir(id).lock;
+        if !is_owner || lock.waiting.len() == MAX_WAITING {
+            let why =
+                format!("the record of {id} is {}", if is_owner { "too busy" } else { "moving" });
+            return self.refuse_lock(cx, id, claim, Hitch::Unavailable(why));
+        }
+        lock.waiting.push_back(claim);
+        self.pass_lock_on(cx, id);
+    }
+
+    pub(super) fn unlock(
+        &mut self,
+        cx: &mut Context,
+        id: EntityId,
+        claim: Claim,
+        after: Aftermath,
+    ) {
+        let lock = &mut self.transactions.stir(id).lock;
+        lock.waiting.retain(|&waiting| waiting != claim);
+        if lock.holder.take_if(|holder| *holder == claim).is_some() {
+            match after {
+                Aftermath::Unchanged => {}
+                Aftermath::Unknown => lock.sheet = None,
+                Aftermath::Changed(sheet) => {
+                    lock.sheet = Some(sheet);
+                    self.show_record(cx, id);
+                }
+            }
+            self.pass_lock_on(cx, id);
+        }
+    }
+
+    fn pass_lock_on(&mut self, cx: &mut Context, id: EntityId) {
+        let desk = &mut self.transactions.desks[&id];
+        let lock = &mut desk.lock;
+        match &lock.sheet {
+            _ if lock.holder.is_some() || lock.is_loading => {}
+            Some(sheet) => {
+                lock.holder = lock.waiting.pop_front();
+                if let Some((leader, attempt)) = lock.holder {
+                    let sheet = Ok((cx.directory.shards.tenure_of(id).term, sheet.clone()));
+                    self.send_to_server(
+                        cx,
+                        leader,
+                        ToObjectServer::Locking(Locking::Locked { attempt, entity: id, sheet }),
+                    );
+                }
+            }
+            None if lock.waiting.is_empty() && desk.session.is_none() => {}
+            None => {
+                lock.is_loading = true;
+                self.requests.push(Request::LoadRecord(id));
+            }
+        }
+    }
+
+    pub(crate) fn note_record_loaded(
+        &mut self,
+        cx: &mut Context,
+        id: EntityId,
+        loaded: Result<Option<SavedRecord>, StoreError>,
+    ) {
+        let sheet = match loaded {
+            Ok(saved) => self.sheet_from(id, saved).map_err(Hitch::Incompatible),
+            Err(error) => Err(Hitch::Unavailable(format!("the store failed: {error}"))),
+        };
+        let lock = &mut self.transactions.stir(id).lock;
+        lock.is_loading = false;
+        match sheet {
+            Ok(sheet) => {
+                lock.sheet = Some(sheet);
+                self.show_record(cx, id);
+                self.pass_lock_on(cx, id);
+            }
+            Err(hitch) => {
+                tracing::error!(entity = %id, "{hitch}");
+                std::mem::take(&mut lock.waiting)
+                    .into_iter()
+                    .for_each(|claim| self.refuse_lock(cx, id, claim, hitch.clone()));
+            }
+        }
+    }
+
+    fn refuse_lock(
+        &mut self,
+        cx: &mut Context,
+        entity: EntityId,
+        (leader, attempt): Claim,
+        hitch: Hitch,
+    ) {
+        self.send_to_server(
+            cx,
+            leader,
+            ToObjectServer::Locking(Locking::Locked { attempt, entity, sheet: Err(hitch) }),
+        );
+    }
+
+    /// A dead leader may or may not have committed.
+    pub(crate) fn break_dead_locks(&mut self, cx: &mut Context) {
+        let mut broken = Vec::new();
+        for (&id, desk) in &self.transactions.desks {
+            let claims = desk.lock.waiting.iter().chain(&desk.lock.holder);
+            broken.extend(
+                claims
+                    .filter(|(leader, _)| cx.directory.is_dead(*leader))
+                    .map(|&claim| (id, claim)),
+            );
+        }
+        broken.into_iter().for_each(|(id, claim)| self.unlock(cx, id, claim, Aftermath::Unknown));
+    }
+
+    /// Sends a player's client the fields that it may see. The gateway passes on those that changed.
+    pub(super) fn show_record(&self, cx: &mut Context, id: EntityId) {
+        let (desk, visible) =
+            (&self.transactions.desks[&id], Audience::Owner.sees(G::Record::FIELDS));
+        if let (Some(session), Some(sheet), 1..) = (desk.session, &desk.lock.sheet, visible) {
+            match sheet
+                .content
+                .fields
+                .decode::<G::Record>()
+                .and_then(|record| pack(&record, visible))
+            {
+                Ok(packed) => cx.send(
+                    session.gateway,
+                    ToGateway::RecordFields { client: session.client, packed },
+                ),
+                Err(error) => tracing::error!(entity = %id, %error, "cannot show a record"),
+            }
+        }
+    }
+}

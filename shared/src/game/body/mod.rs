@@ -1,0 +1,233 @@
+//! What a hook can see and do. Nothing here tells it which node it runs on.
+//!
+//! This file has the body itself, `motion.rs` how it moves, `senses.rs` what it knows of others, and
+//! `sending.rs` how it affects them.
+
+mod motion;
+mod sending;
+mod senses;
+
+use std::time::Duration;
+
+pub use senses::Neighbour;
+
+use super::{Behaviour, Game, Random, Refused, Setup};
+use crate::aoi::{Happening, Mirror, Slot};
+use crate::body::{BodyState, Life, MAX_TIMERS, RectangleLimit, Timer};
+use crate::geometry::{Point, Rect, grains};
+use crate::id::{EntityId, Epoch, KindId, SpaceId};
+use crate::letter::Errand;
+use crate::protocol::MAX_RECTANGLES;
+
+/// All that a node lends to a hook. Games see it only as a [`Body`].
+pub struct Turn<'a, G: Game> {
+    pub setup: &'a Setup<G>,
+    pub mirror: &'a Mirror,
+    pub state: &'a mut BodyState,
+    pub epoch: Epoch,
+    pub effects: &'a mut Effects<G>,
+}
+
+/// What one body's hooks have asked for in one tick.
+pub struct Effects<G: Game> {
+    pub spawns: Vec<(EntityId, KindId, Box<dyn Behaviour<G>>, Point)>,
+    pub errands: Vec<Errand>,
+    pub happenings: Vec<Happening>,
+    pub despawn: bool,
+    pub teleport: Option<(SpaceId, Point)>,
+    /// The timers as they were before the running call, if it has touched them.
+    pub timers_before: Option<Vec<Timer>>,
+    /// Counted work, in about nanoseconds.
+    pub work: u32,
+    /// How many more bodies the node can hold.
+    pub room: usize,
+    /// The body's object server takes no mail for now.
+    pub is_congested: bool,
+    /// Room for a scan's results.
+    pub found: Vec<(i64, Slot)>,
+}
+
+impl<G: Game> Effects<G> {
+    pub fn new(room: usize) -> Self {
+        let (
+            spawns,
+            errands,
+            happenings,
+            despawn,
+            teleport,
+            timers_before,
+            work,
+            is_congested,
+            found,
+        ) = Default::default();
+        Self {
+            spawns,
+            errands,
+            happenings,
+            despawn,
+            teleport,
+            timers_before,
+            work,
+            room,
+            is_congested,
+            found,
+        }
+    }
+}
+
+/// The body that a hook runs for.
+pub struct Body<'a, G: Game>(Turn<'a, G>);
+
+#[doc(hidden)]
+impl<'a, G: Game> From<Turn<'a, G>> for Body<'a, G> {
+    fn from(turn: Turn<'a, G>) -> Self {
+        Self(turn)
+    }
+}
+
+/// What it is.
+impl<'a, G: Game> Body<'a, G> {
+    /// Every method comes by way of these two, so the watchdog can stop a hook that loops on any.
+    #[inline]
+    fn turn(&self) -> &Turn<'a, G> {
+        self.0.setup.pulse.check();
+        &self.0
+    }
+
+    #[inline]
+    fn turn_mut(&mut self) -> &mut Turn<'a, G> {
+        self.0.setup.pulse.check();
+        &mut self.0
+    }
+
+    /// This entity.
+    pub fn id(&self) -> EntityId {
+        self.turn().state.id
+    }
+
+    /// During the spawn hook: whether this is the first time that the body enters the world.
+    pub fn is_new(&self) -> bool {
+        self.turn().state.life == Life::Unborn
+    }
+
+    /// The tick being simulated.
+    pub fn tick(&self) -> u64 {
+        self.turn().state.tick.0
+    }
+
+    /// How long a tick is.
+    pub fn tick_length(&self) -> Duration {
+        self.turn().setup.world.rate().period()
+    }
+
+    /// The game.
+    pub fn game(&self) -> &'a G {
+        &self.turn().setup.game
+    }
+
+    /// The game's configuration.
+    pub fn config(&self) -> &'a G::Config {
+        &self.turn().setup.game_config
+    }
+
+    /// This entity's random numbers.
+    pub fn random(&mut self) -> &mut Random {
+        &mut self.turn_mut().state.random
+    }
+
+    /// The name of the zone or template that it stands in, or `"world"`.
+    pub fn space(&self) -> &'static str {
+        self.turn().setup.world.space(self.0.state.pose.space).name
+    }
+
+    /// The bounds of that space.
+    pub fn bounds(&self) -> Rect {
+        self.turn().setup.world.space(self.0.state.pose.space).bounds
+    }
+
+    /// Takes the body out of the world. It gets no further hook but `despawn`. A player is saved and
+    /// disconnected.
+    pub fn despawn(&mut self) {
+        self.turn_mut().effects.despawn = true;
+    }
+}
+
+/// Its timers. They cross borders with it, and a durable body's are saved.
+impl<G: Game> Body<'_, G> {
+    /// Calls the `timer` hook with `name` after `delay`, and no sooner than the next tick. It replaces
+    /// a running timer of that name.
+    pub fn set_timer(&mut self, name: &str, delay: Duration) -> Result<(), Refused> {
+        let ticks = self.0.setup.world.rate().ticks_in(delay.min(Duration::from_secs(1 << 32)));
+        self.cancel_timer(name);
+        let timers = &mut self.0.state.timers;
+        if timers.len() == MAX_TIMERS {
+            return Err(Refused::TooManyTimers);
+        }
+        timers.push(Timer {
+            name: name.into(),
+            ticks_left: u32::try_from(ticks).unwrap_or(u32::MAX),
+        });
+        Ok(())
+    }
+
+    /// Stops the timer of that name, if it is running.
+    pub fn cancel_timer(&mut self, name: &str) {
+        let Turn { state, effects, .. } = self.turn_mut();
+        effects.timers_before.get_or_insert_with(|| state.timers.clone());
+        state.timers.retain(|timer| timer.name != name);
+    }
+
+    /// Whether a timer of that name is running. That makes any timer a cooldown.
+    pub fn has_timer(&self, name: &str) -> bool {
+        self.turn().state.timers.iter().any(|timer| timer.name == name)
+    }
+}
+
+/// Who sees it, and what it sees. Masks are sets of bits, to which the game gives their meaning.
+/// They hold for clients and watchers alike, and are not saved: set them in the spawn hook.
+impl<G: Game> Body<'_, G> {
+    /// The teams that it belongs to. Teammates see through each other's stealth.
+    pub fn set_teams(&mut self, teams: u32) {
+        self.turn_mut().state.stance.masks.teams = teams;
+    }
+
+    /// Shows it only to members of these teams. With 0, it is shown to everyone again.
+    pub fn show_only_to(&mut self, teams: u32) {
+        self.turn_mut().state.stance.masks.only_for = teams;
+    }
+
+    /// Hides it from all but teammates and those who detect every one of these bits.
+    pub fn set_stealth(&mut self, stealth: u32) {
+        self.turn_mut().state.stance.masks.stealth = stealth;
+    }
+
+    /// The bits of stealth that it sees through.
+    pub fn set_detection(&mut self, detection: u32) {
+        self.turn_mut().state.stance.masks.detection = detection;
+    }
+
+    /// Narrows what this watcher notices, or widens it again up to its kind's radius. The leave
+    /// radius changes in proportion. NaN is ignored.
+    pub fn set_watch_radius(&mut self, radius: f32) {
+        narrow(&mut self.turn_mut().state.stance.radii.watch, radius);
+    }
+
+    /// Narrows what this player's client sees, or widens it again up to `world.view_radius`. NaN is
+    /// ignored.
+    pub fn set_view_radius(&mut self, radius: f32) {
+        narrow(&mut self.turn_mut().state.stance.radii.view, radius);
+    }
+
+    /// Lets this player's client also watch up to `count` rectangles of its space, at most 8, with
+    /// sides of up to `side` units. Within them, distance hides nothing and masks still hold.
+    pub fn allow_rectangles(&mut self, count: u8, side: f32) {
+        let limit = RectangleLimit { count: count.min(MAX_RECTANGLES), side: grains(side.into()) };
+        self.turn_mut().state.stance.rectangles = limit;
+    }
+}
+
+fn narrow(own: &mut Option<i32>, radius: f32) {
+    if !radius.is_nan() {
+        *own = Some(grains(radius.into()).max(0));
+    }
+}

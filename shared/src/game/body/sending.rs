@@ -1,0 +1,104 @@
+//! How a body affects others: by spawning them, and by what it sends.
+
+use super::{Body, Turn};
+use crate::aoi::{Happening, Sound};
+use crate::chat::{Channel, Line};
+use crate::game::behaviour::boxed;
+use crate::game::outcome::{MAX_SENDS, MAX_SPAWNS_PER_TICK, encode};
+use crate::game::{BodyHooks, Game, RecordMessage, Refused};
+use crate::geometry::Point;
+use crate::id::{EntityId, RequestId};
+use crate::letter::{Content, DELIVERY_TICKS, Errand, Letter, Mail, Reader};
+
+/// What sending one thing costs, in about nanoseconds.
+const SEND_WORK: u32 = 200;
+
+/// How it affects others.
+impl<G: Game> Body<'_, G> {
+    /// Makes a body in this space, whose first tick is the next. It can be sent messages at once.
+    pub fn spawn<K: BodyHooks<G>>(
+        &mut self,
+        fields: K,
+        position: Point,
+    ) -> Result<EntityId, Refused> {
+        let Turn { setup, state, effects, .. } = self.turn_mut();
+        let kind = setup.world.rules.kind_named(K::NAME).ok_or(Refused::UnknownKind(K::NAME))?;
+        if effects.spawns.len() >= effects.room.min(MAX_SPAWNS_PER_TICK) {
+            return Err(Refused::TooManySpawns);
+        }
+        // Made from the parent's own history, so that it is the same on any node.
+        let id = EntityId::derived(state.origin().into_iter().chain([effects.spawns.len() as u64]));
+        effects.spawns.push((id, kind, boxed(fields), position));
+        Ok(id)
+    }
+
+    /// Sends a message to any body anywhere, this one too. It arrives in two ticks, once and in order,
+    /// or else comes back to the `undelivered` hook.
+    pub fn send(&mut self, to: EntityId, message: G::Message) -> Result<(), Refused> {
+        self.write(to, Content::Message(encode(&message)?))
+    }
+
+    /// Sends a message to a player's record or a named one. It is stored together with this body's
+    /// state, so no crash can keep the one and undo the other, and it arrives exactly once.
+    pub fn send_to_record(
+        &mut self,
+        to: EntityId,
+        message: RecordMessage<G>,
+    ) -> Result<(), Refused> {
+        let message = encode(&message)?;
+        self.make_room()?;
+        let Turn { state, effects, .. } = &mut self.0;
+        if !to.has_record_hooks() {
+            return Err(Refused::NoRecord(to));
+        }
+        if effects.is_congested {
+            return Err(Refused::OutboxFull);
+        }
+        let key = RequestId::derived(&state.origin(), state.mailbox.outbox.len());
+        state.mailbox.outbox.push(Mail {
+            key,
+            from: state.id,
+            to,
+            reader: Reader::Record,
+            message,
+        });
+        Ok(())
+    }
+
+    /// Sends an event to every client that is near enough to see this body, and may.
+    pub fn emit(&mut self, event: G::Event) -> Result<(), Refused> {
+        let sound = Sound::Event(encode(&event)?);
+        self.make_room()?;
+        self.0
+            .effects
+            .happenings
+            .push(Happening { source: self.0.state.sighting(self.0.epoch), sound });
+        Ok(())
+    }
+
+    /// Sends an event to one player's client, if it is connected.
+    pub fn tell(&mut self, player: EntityId, event: G::Event) -> Result<(), Refused> {
+        self.write(player, Content::Event(encode(&event)?))
+    }
+
+    /// Says a line of chat as this entity, past the rate limit and the `chat` hook.
+    pub fn say(&mut self, channel: Channel, text: &str) -> Result<(), Refused> {
+        self.run_errand(Errand::Say(Line::new(self.id(), channel, text)))
+    }
+
+    pub(super) fn run_errand(&mut self, errand: Errand) -> Result<(), Refused> {
+        self.make_room().map(|()| self.0.effects.errands.push(errand))
+    }
+
+    fn write(&mut self, to: EntityId, content: Content) -> Result<(), Refused> {
+        let (from, due) = (self.0.state.id, self.0.state.tick + DELIVERY_TICKS);
+        self.run_errand(Errand::Send(Letter { from, to, due, content }))
+    }
+
+    fn make_room(&mut self) -> Result<(), Refused> {
+        let Turn { state, effects, .. } = self.turn_mut();
+        effects.work = effects.work.saturating_add(SEND_WORK);
+        let sent = effects.errands.len() + effects.happenings.len() + state.mailbox.outbox.len();
+        if sent < MAX_SENDS { Ok(()) } else { Err(Refused::OutboxFull) }
+    }
+}

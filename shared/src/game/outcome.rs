@@ -1,0 +1,94 @@
+//! How a hook ends. A call takes effect whole, or not at all.
+
+use crate::body::MAX_TIMERS;
+use crate::fields::Payload;
+use crate::id::EntityId;
+
+/// One body may spawn this many others in one tick.
+pub const MAX_SPAWNS_PER_TICK: usize = 256;
+/// Messages, events, lines and journeys, from one body in one tick or from one transaction.
+pub const MAX_SENDS: usize = 1024;
+pub const MAX_MESSAGE_BYTES: usize = 16 * 1024;
+/// The records in one transaction.
+pub const MAX_PARTIES: usize = 16;
+/// The bodies on one journey.
+pub const MAX_TRAVELLERS: usize = 256;
+
+/// What a hook returns. On an error, all that the call has changed or sent is undone.
+pub type Outcome = Result<(), Abort>;
+
+/// Why a hook gave up. If the hook ran for a client's command, the client is told.
+///
+/// Any text turns into one, as in `gold.checked_sub(price).ok_or("not enough gold")?`.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Abort(String);
+
+impl From<&str> for Abort {
+    fn from(why: &str) -> Self {
+        Self(why.into())
+    }
+}
+
+impl From<String> for Abort {
+    fn from(why: String) -> Self {
+        Self(why)
+    }
+}
+
+impl From<Refused> for Abort {
+    fn from(refused: Refused) -> Self {
+        Self(refused.to_string())
+    }
+}
+
+/// Why the engine would not do what a hook asked. `?` passes it on as an [`Abort`].
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refused {
+    /// The game's rules have no kind of that name.
+    #[error("the kind `{0}` is not in the game's rules")]
+    UnknownKind(&'static str),
+    /// The game's rules have no space of that name.
+    #[error("the space `{0}` is not in the game's rules")]
+    UnknownSpace(String),
+    /// The body has spawned 256 others in this tick, or its node is full.
+    #[error("the body has spawned {MAX_SPAWNS_PER_TICK} others in this tick, or its node is full")]
+    TooManySpawns,
+    /// The body has 64 timers running.
+    #[error("the body has {MAX_TIMERS} timers running")]
+    TooManyTimers,
+    /// 1,024 things have been sent in this tick or transaction, or the store is far behind.
+    #[error("the outbox is full")]
+    OutboxFull,
+    /// The value takes over 16 KiB, or serde refused it.
+    #[error("the value cannot be sent: {0}")]
+    Unsendable(String),
+    /// The entity is not a player who has logged in, nor a named record.
+    #[error("entity {0} has no record")]
+    NoRecord(EntityId),
+    /// Only a player can be sent that.
+    #[error("entity {0} is not a player")]
+    NotAPlayer(EntityId),
+    /// A transaction has at most 16 records, and a journey from 1 to 256 bodies.
+    #[error(
+        "a transaction has at most {MAX_PARTIES} records, and a journey 1 to {MAX_TRAVELLERS} bodies"
+    )]
+    PartySize,
+    /// A hook has its own record as `self`, and cannot open it again.
+    #[error("a record cannot open itself")]
+    OwnRecord,
+    /// The record has yet to be locked. The engine locks it, and calls the hook again.
+    #[error("the record of {0} is not locked yet")]
+    NotLocked(EntityId),
+    /// The carrier is not another marker within the rules' `carry_radius`.
+    #[error("entity {0} is not within the carry radius")]
+    OutOfReach(EntityId),
+}
+
+pub(super) fn encode(value: &impl serde::Serialize) -> Result<Payload, Refused> {
+    match Payload::encode(value).map_err(Refused::Unsendable)? {
+        payload if payload.0.len() <= MAX_MESSAGE_BYTES => Ok(payload),
+        _ => Err(Refused::Unsendable(format!("it takes over {MAX_MESSAGE_BYTES} bytes"))),
+    }
+}

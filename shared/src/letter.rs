@@ -1,0 +1,159 @@
+//! What one entity sends to another.
+//!
+//! A letter goes from its sender's node to the sender's object server, on to the addressee's, and
+//! from there to the addressee's node. It takes that way even between two bodies on one node. The
+//! first leg shares a link with the sender's handoffs, which keeps the sender's order. The last leg is
+//! numbered, so a letter that has to chase a body is still read in its turn.
+
+use rkyv::{Archive, Deserialize, Serialize};
+
+use crate::chat::Line;
+use crate::fields::Payload;
+use crate::game::JourneyError;
+use crate::geometry::Point;
+use crate::id::{EntityId, Epoch, RequestId, SpaceId};
+use crate::space::Wish;
+use crate::time::Tick;
+
+/// What is sent in tick T is read in tick T + 2.
+pub const DELIVERY_TICKS: u64 = 2;
+/// A letter that finds no one is back this long after it was due.
+const RETURN_TICKS: u64 = 4;
+
+#[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Letter {
+    pub from: EntityId,
+    pub to: EntityId,
+    pub due: Tick,
+    pub content: Content,
+}
+
+#[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub enum Content {
+    Message(Payload),
+    /// From a record. The store keeps it until a checkpoint shows that it was read.
+    Stored(RequestId, Payload),
+    /// The addressee's own message, which found no one.
+    Returned(Payload),
+    /// The body is to say this to those nearby.
+    Speak(String),
+    /// The sender's journey ends wherever the addressee stands.
+    Locate(JourneyId),
+    Relocate(SpaceId, Point),
+    JourneyFailed(JourneyError),
+
+    /// These stop at the addressee's object server, which passes them to its client.
+    Event(Payload),
+    Whisper(Line),
+    WhisperReturned,
+    RemoveFromChannel(String),
+    /// And this is for the object server itself.
+    Located(JourneyId, Option<(SpaceId, Point)>),
+}
+
+impl Letter {
+    /// What its sender is to get if the addressee is not in the world.
+    pub fn returned(self) -> Option<Self> {
+        let content = match self.content {
+            Content::Message(message) => Content::Returned(message),
+            Content::Locate(journey) => Content::Located(journey, None),
+            Content::Whisper(_) => Content::WhisperReturned,
+            _ => return None,
+        };
+        Some(Self { from: self.to, to: self.from, due: self.due + RETURN_TICKS, content })
+    }
+}
+
+/// A letter on its last leg.
+#[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Delivery {
+    /// The lease that it was sent to.
+    pub epoch: Epoch,
+    pub number: u64,
+    pub letter: Letter,
+}
+
+/// What a hook leaves for its entity's object server to do.
+#[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub enum Errand {
+    Send(Letter),
+    Say(Line),
+    Travel(Tick, Vec<EntityId>, Goal),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub enum Goal {
+    Place(Wish, Point),
+    Entity(EntityId),
+}
+
+crate::id::number! {
+    /// One journey, among those that one object server leads.
+    JourneyId(u64)
+}
+
+/// A message that waits in the store until it has been read.
+#[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Mail {
+    pub key: RequestId,
+    pub from: EntityId,
+    pub to: EntityId,
+    pub reader: Reader,
+    pub message: Payload,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub enum Reader {
+    Record,
+    Body,
+}
+
+/// A body's letters. They travel with it.
+#[derive(Debug, Default, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Mailbox {
+    /// The number of the delivery that comes next.
+    pub next: u64,
+    /// Deliveries that have overtaken an earlier one.
+    pub early: Vec<Delivery>,
+    pub inbox: Vec<Letter>,
+    /// These two leave inside the next checkpoint, and are committed with it.
+    pub outbox: Vec<Mail>,
+    pub read: Vec<RequestId>,
+}
+
+impl Mailbox {
+    /// Letters that wait for their tick. Further messages are returned to their senders.
+    const MAX_INBOX: usize = 16_384;
+
+    /// Returns the letters for which there is no room.
+    pub fn accept(&mut self, delivery: Delivery) -> Vec<Letter> {
+        let mut refused = Vec::new();
+        self.early.extend((delivery.number >= self.next).then_some(delivery));
+        while let Some(index) = self.early.iter().position(|early| early.number == self.next) {
+            let letter = self.early.swap_remove(index).letter;
+            self.next += 1;
+            match letter.content {
+                Content::Message(_) if self.inbox.len() >= Self::MAX_INBOX => refused.push(letter),
+                _ => self.inbox.push(letter),
+            }
+        }
+        refused
+    }
+
+    /// By due tick, then by sender, and then in the order sent.
+    pub fn take_due(&mut self, tick: Tick) -> Vec<Letter> {
+        let mut due: Vec<_> = self.inbox.extract_if(.., |letter| letter.due <= tick).collect();
+        due.sort_by_key(|letter| (letter.due, letter.from));
+        due
+    }
+
+    /// Every letter that has yet to be read.
+    pub fn take_all(&mut self) -> Vec<Letter> {
+        self.early.sort_by_key(|early| early.number);
+        self.inbox.drain(..).chain(self.early.drain(..).map(|early| early.letter)).collect()
+    }
+
+    pub fn needs_checkpoint(&self) -> bool {
+        !self.outbox.is_empty() || !self.read.is_empty()
+    }
+}

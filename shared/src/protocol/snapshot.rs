@@ -1,0 +1,109 @@
+//! The datagram that a gateway sends.
+
+use bytes::{Buf, BufMut};
+
+use super::{
+    MAX_DATAGRAM_BYTES, Update, WireError, expect_tag, get_point, get_tick, put_point, put_tick,
+};
+use crate::id::SpaceId;
+use crate::input::InputLog;
+use crate::movement::Pose;
+use crate::time::Tick;
+
+const SNAPSHOT: u8 = 1;
+const CARRIED: u8 = 1;
+const CONCEALED: u8 = 2;
+
+/// What a client needs besides its pose to tell what its steps will do.
+#[derive(
+    Debug, Default, Clone, Copy, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
+)]
+pub struct Gait {
+    /// In units a second.
+    pub speed: f32,
+    pub is_carried: bool,
+    /// Whether its masks hide it from anyone.
+    pub is_concealed: bool,
+}
+
+/// A datagram: the client's own body in full, then updates for bodies in view.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Snapshot {
+    /// Counts this connection's datagrams, from 1.
+    pub number: u32,
+    /// The gateway's tick.
+    pub tick: Tick,
+    /// The tick that a node stamped on the client's own body.
+    pub own_tick: Tick,
+    pub own_pose: Pose,
+    pub gait: Gait,
+    pub inputs: InputLog,
+    pub updates: Vec<Update>,
+}
+
+impl Snapshot {
+    pub const HEADER_BYTES: usize = 55;
+
+    pub fn encode(&self) -> Vec<u8> {
+        let Pose { space, point, z, velocity, yaw, teleports } = self.own_pose;
+        let mut out = Vec::with_capacity(MAX_DATAGRAM_BYTES);
+        out.put_u8(SNAPSHOT);
+        out.put_u32_le(self.number);
+        put_tick(&mut out, self.tick);
+        put_tick(&mut out, self.own_tick);
+        out.put_u32_le(space.0);
+        put_point(&mut out, point);
+        out.put_i32_le(z);
+        velocity.into_iter().for_each(|part| out.put_i16_le(part));
+        out.put_u16_le(yaw);
+        out.put_u8(teleports);
+        let Gait { speed, is_carried, is_concealed } = self.gait;
+        out.put_f32_le(speed);
+        out.put_u8((u8::from(is_carried) * CARRIED) | (u8::from(is_concealed) * CONCEALED));
+        let InputLog { last, count, hash } = self.inputs;
+        [last, count, hash].into_iter().for_each(|part| out.put_u32_le(part));
+        self.updates.iter().for_each(|update| update.put(&mut out));
+        out
+    }
+
+    pub fn decode(mut bytes: &[u8]) -> Result<Self, WireError> {
+        let bytes = &mut bytes;
+        expect_tag(bytes, SNAPSHOT)?;
+        let mut snapshot = Self {
+            number: bytes.try_get_u32_le()?,
+            tick: get_tick(bytes)?,
+            own_tick: get_tick(bytes)?,
+            own_pose: Pose {
+                space: SpaceId(bytes.try_get_u32_le()?),
+                point: get_point(bytes)?,
+                z: bytes.try_get_i32_le()?,
+                velocity: [bytes.try_get_i16_le()?, bytes.try_get_i16_le()?],
+                yaw: bytes.try_get_u16_le()?,
+                teleports: bytes.try_get_u8()?,
+            },
+            gait: {
+                let (speed, flags) = (bytes.try_get_f32_le()?, bytes.try_get_u8()?);
+                let speed =
+                    Some(speed).filter(|&speed| speed >= 0.0).ok_or(WireError::Invalid("speed"))?;
+                if flags > CARRIED | CONCEALED {
+                    return Err(WireError::Invalid("gait"));
+                }
+                Gait {
+                    speed,
+                    is_carried: flags & CARRIED != 0,
+                    is_concealed: flags & CONCEALED != 0,
+                }
+            },
+            inputs: InputLog {
+                last: bytes.try_get_u32_le()?,
+                count: bytes.try_get_u32_le()?,
+                hash: bytes.try_get_u32_le()?,
+            },
+            updates: Vec::with_capacity(bytes.len() / Update::USUAL_BYTES),
+        };
+        while !bytes.is_empty() {
+            snapshot.updates.push(Update::get(bytes)?);
+        }
+        Ok(snapshot)
+    }
+}

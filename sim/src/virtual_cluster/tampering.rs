@@ -1,0 +1,118 @@
+//! What the engine's own tests do to a cluster. None of it is for games.
+
+use worldmesh_client::EntityId;
+use worldmesh_gateway::Effect;
+use worldmesh_node_master::Master;
+use worldmesh_shared::body::BodyState;
+use worldmesh_shared::fields::AnyFields;
+use worldmesh_shared::game::Game;
+use worldmesh_shared::id::ProcessId;
+use worldmesh_shared::message::Message;
+use worldmesh_shared::time::Time;
+use worldmesh_store::{Reply, Request, SqliteStore};
+
+use super::network::Upstream;
+use super::processes::AnyCore;
+use super::{BotId, Links, VirtualCluster};
+use crate::scenario::Part;
+
+#[doc(hidden)]
+impl<G: Game> VirtualCluster<G> {
+    pub fn with_master<T>(&mut self, call: impl FnOnce(&mut Master, Time) -> T) -> T {
+        let call = |core: &mut AnyCore<G>, now| match core {
+            AnyCore::Master(master) => call(master, now),
+            _ => unreachable!("the master's id is the master's"),
+        };
+        self.with_process(self.master, call).expect("the master runs")
+    }
+
+    pub fn status(&mut self) -> worldmesh_node_master::admin::api::Cluster {
+        self.with_master(|master, now| master.cluster(now))
+    }
+
+    pub fn links(&mut self) -> &mut Links {
+        &mut self.network.links
+    }
+
+    /// Asks a process to stop, as SIGTERM does.
+    pub fn stop(&mut self, id: ProcessId) {
+        self.with_process(id, |core, now| core.core().handle_stop(now));
+    }
+
+    /// Ends a process at once, as SIGKILL does.
+    pub fn kill(&mut self, id: ProcessId) {
+        self.processes.shift_remove(&id);
+    }
+
+    /// Adds a bot that logs in as the same player as `earlier`.
+    pub fn cast_again(&mut self, earlier: BotId, part: Part) -> BotId {
+        let bot = BotId(self.director.cast(vec![part]).start);
+        self.players.insert(bot, self.player(earlier));
+        self.direct();
+        bot
+    }
+
+    /// The bot reads and sends nothing. Its datagrams are lost, and its stream waits.
+    pub fn pause(&mut self, bot: BotId) {
+        self.clients[&bot].paused.get_or_insert_default();
+    }
+
+    pub fn resume(&mut self, bot: BotId) {
+        let waiting = self.clients[&bot].paused.take().unwrap_or_default();
+        self.clients[&bot].bot.excuse_absence();
+        self.reach_bot(bot, Effect::Stream(waiting));
+    }
+
+    /// Has `serve` answer each request to the store, which it may do wrongly.
+    pub fn tamper_store(
+        &mut self,
+        serve: impl FnMut(Request, &mut SqliteStore) -> Reply + 'static,
+    ) {
+        self.tamper_store = Some(Box::new(serve));
+    }
+
+    pub fn store(&mut self) -> &mut SqliteStore {
+        &mut self.store
+    }
+
+    /// Every body that a node is simulating, with that node and the game's fields.
+    pub fn states(&mut self) -> impl Iterator<Item = (ProcessId, &BodyState, &dyn AnyFields)> {
+        let nodes =
+            self.processes.iter_mut().filter_map(|(&id, process)| match &mut process.core {
+                AnyCore::Node(node) => Some((id, &*node.duty())),
+                _ => None,
+            });
+        nodes.flat_map(|(id, node)| node.bodies().map(move |(state, fields)| (id, state, fields)))
+    }
+
+    /// Sends bytes as the bot, past its client library.
+    pub fn send_raw(&mut self, bot: BotId, bytes: Vec<u8>, as_datagram: bool) {
+        self.reach_gateway(
+            bot,
+            if as_datagram { Upstream::Datagram(bytes) } else { Upstream::Stream(bytes) },
+        );
+    }
+
+    /// Shows each message between processes to `tamper`, with its addressee. False drops it.
+    pub fn tamper(&mut self, tamper: impl FnMut(ProcessId, &mut Message) -> bool + 'static) {
+        self.tamper = Some(Box::new(tamper));
+    }
+
+    /// Lets `tamper` replace each thing that a gateway sends to a bot with any number of others.
+    pub fn tamper_downstream(&mut self, tamper: impl FnMut(BotId, &mut Vec<Effect>) + 'static) {
+        self.tamper_downstream = Some(Box::new(tamper));
+    }
+
+    /// Every trace of an entity in any process: a body, a frozen copy or a record.
+    pub fn traces(&mut self) -> Vec<EntityId> {
+        let mut traces: Vec<_> = self.states().map(|(_, state, _)| state.id).collect();
+        for process in self.processes.values_mut() {
+            match &mut process.core {
+                AnyCore::Node(node) => traces.extend(node.duty().frozen()),
+                AnyCore::ObjectServer(server) => traces.extend(server.duty().entities()),
+                AnyCore::Master(_) | AnyCore::Gateway(_) => {}
+            }
+        }
+        traces
+    }
+}

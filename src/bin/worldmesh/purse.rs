@@ -1,0 +1,132 @@
+//! A player's record: gold and items, which must never be lost or doubled.
+
+use serde::{Deserialize, Serialize};
+use worldmesh::{EntityId, Fields, Outcome, RecordHooks, Transaction};
+
+use crate::game::Example;
+use crate::talk::{Event, Message};
+
+/// No trade may leave a bag with more.
+const BAG_SIZE: usize = 200;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Ware {
+    Pelt,
+    Potion,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Item {
+    pub serial: u64,
+    pub ware: Ware,
+}
+
+#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Goods {
+    pub gold: u64,
+    pub items: Vec<Item>,
+}
+
+/// A trade, as the one who offers it sees it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Terms {
+    pub give: Goods,
+    pub want: Goods,
+}
+
+/// From a client to its record.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Deal {
+    /// Replaces the player's last offer.
+    Offer {
+        to: EntityId,
+        terms: Terms,
+    },
+    /// It names the terms again, so that they cannot be switched under it.
+    Accept {
+        from: EntityId,
+        terms: Terms,
+    },
+    Drink(u64),
+}
+
+#[derive(Debug, Fields)]
+pub struct Purse {
+    #[field(owner, durable)]
+    pub gold: u64,
+    #[field(owner, durable)]
+    pub items: Vec<Item>,
+    /// Not durable, so making an offer costs no write.
+    offer: Option<(EntityId, Terms)>,
+}
+
+impl Default for Purse {
+    fn default() -> Self {
+        Self { gold: 100, items: Vec::new(), offer: None }
+    }
+}
+
+impl Purse {
+    fn add(&mut self, goods: &Goods) {
+        self.gold += goods.gold;
+        self.items.extend(&goods.items);
+    }
+
+    fn swap(&mut self, give: &Goods, take: &Goods) -> Outcome {
+        self.gold = self.gold.checked_sub(give.gold).ok_or("not enough gold")?;
+        for item in &give.items {
+            let place = self.items.iter().position(|own| own == item).ok_or("an item is gone")?;
+            self.items.remove(place);
+        }
+        self.gold.checked_add(take.gold).ok_or("that is too much gold")?;
+        self.add(take);
+        if take.items.is_empty() || self.items.len() <= BAG_SIZE {
+            Ok(())
+        } else {
+            Err("a bag is full".into())
+        }
+    }
+}
+
+impl RecordHooks<Example> for Purse {
+    type Command = Deal;
+    /// Loot that has been picked up.
+    type Message = Goods;
+
+    fn logout(&mut self, _: &mut Transaction<'_, Example>) -> Outcome {
+        self.offer = None;
+        Ok(())
+    }
+
+    fn command(&mut self, transaction: &mut Transaction<'_, Example>, deal: Deal) -> Outcome {
+        let me = transaction.id();
+        match deal {
+            Deal::Offer { to, terms } => {
+                transaction.tell(to, Event::Offered(terms.clone()))?;
+                self.offer = Some((to, terms));
+            }
+            // An error at any point undoes it all, in both purses.
+            Deal::Accept { from, terms } => {
+                let other = transaction.open(from)?;
+                other
+                    .offer
+                    .take_if(|offer| *offer == (me, terms.clone()))
+                    .ok_or("there is no such offer")?;
+                other.swap(&terms.give, &terms.want)?;
+                self.swap(&terms.want, &terms.give)?;
+                transaction.tell(from, Event::Traded)?;
+            }
+            Deal::Drink(serial) => {
+                let potion = Goods { gold: 0, items: vec![Item { serial, ware: Ware::Potion }] };
+                self.swap(&potion, &Goods::default())?;
+                transaction.send_to_body(me, Message::Heal(50))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn message(&mut self, _: &mut Transaction<'_, Example>, _: EntityId, loot: Goods) -> Outcome {
+        self.add(&loot);
+        Ok(())
+    }
+}

@@ -1,0 +1,62 @@
+//! What clients, bodies and records say to each other. A record's own commands are in `purse.rs`.
+
+use serde::{Deserialize, Serialize};
+use worldmesh::{EntityId, Vec2};
+
+use crate::purse::{Goods, Terms};
+
+/// From a client to its body.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Command {
+    /// `seen` is the tick of the client's last news of the target, so that lag spoils no blow.
+    Strike {
+        target: EntityId,
+        seen: u64,
+    },
+    /// Burns every monster around.
+    Nova,
+    Shoot {
+        direction: Vec2,
+    },
+    Grab(EntityId),
+    Mount,
+    Dismount,
+    Sneak(bool),
+    /// From 1 to 32, or 0 for none. A party sees its own sneaks, and enters the crypt together.
+    JoinParty(u8),
+    EnterCrypt,
+    /// Out of the crypt, or out of the harbour.
+    Leave,
+    Visit(EntityId),
+}
+
+/// To a body.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Message {
+    Hit {
+        by: EntityId,
+        damage: u32,
+    },
+    /// From a monster, to whoever struck the last blow.
+    Slain,
+    Grab,
+    /// Between a rider and a horse, either way.
+    Dismiss,
+    Heal(u32),
+}
+
+/// To clients.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Event {
+    Hit {
+        by: EntityId,
+        damage: u32,
+    },
+    Fell,
+    Nova,
+    /// The rest are for one player alone.
+    Looted(Goods),
+    Offered(Terms),
+    Traded,
+    Stranded(String),
+}

@@ -1,0 +1,150 @@
+//! What the store holds, and the writes that change it.
+//!
+//! A body and a record's fields are apart, so that no checkpoint can overwrite a transaction.
+
+use serde::{Deserialize, Serialize};
+use worldmesh_shared::body::{Radii, Timer};
+use worldmesh_shared::fields::{FieldMap, Payload};
+use worldmesh_shared::game::Random;
+use worldmesh_shared::geometry::Point;
+use worldmesh_shared::id::{EntityId, Epoch, Incarnation, ProcessId, RequestId, Term};
+use worldmesh_shared::letter::Mail;
+use worldmesh_shared::time::{Tick, Time};
+
+/// What one master must know of those before it.
+#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SavedCluster {
+    /// The next master starts its clock from here.
+    pub time: Time,
+    pub last_id: ProcessId,
+    /// By shard. Empty in a new store.
+    #[serde(skip)]
+    pub terms: Vec<Term>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SavedBody {
+    pub id: EntityId,
+    /// These two go by name, since a game may reorder its kinds and spaces.
+    pub kind: String,
+    pub space: String,
+    pub epoch: Epoch,
+    pub incarnation: Incarnation,
+    /// Whether its spawn hook has ever run.
+    pub is_born: bool,
+    /// The spawner's place that it fills.
+    pub post: Option<EntityId>,
+    pub point: Point,
+    pub z: i32,
+    pub yaw: u16,
+    pub random: Random,
+    pub timers: Vec<Timer>,
+    pub radii: Radii,
+    /// The game's `SAVE_VERSION`.
+    pub version: u32,
+    pub fields: FieldMap,
+}
+
+/// A checkpoint, with the durable effects that left inside it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct BodyWrite {
+    pub id: EntityId,
+    pub term: Term,
+    pub change: BodyChange,
+    pub sent: Vec<Mail>,
+    pub read: Vec<RequestId>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum BodyChange {
+    None,
+    Put(Box<SavedBody>),
+    /// With the post that is never to be filled again, if there is one.
+    Remove(Option<EntityId>),
+}
+
+/// What some shards have in the store that does not wait for a login.
+#[derive(Debug, Default, Clone, PartialEq, Eq)]
+pub struct Holdings {
+    /// The durable bodies that are no players.
+    pub bodies: Vec<SavedBody>,
+    pub spent_posts: Vec<EntityId>,
+    /// The records that have mail.
+    pub addressees: Vec<EntityId>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SavedRecord {
+    pub revision: u64,
+    /// The game's `SAVE_VERSION`.
+    pub version: u32,
+    pub fields: FieldMap,
+}
+
+/// What a transaction was run for. Each commits at most once.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Cause {
+    pub entity: EntityId,
+    pub hook: String,
+    pub request: RequestId,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Commit {
+    pub cause: Cause,
+    pub tick: Tick,
+    /// The command or the message, and who sent that.
+    pub input: Option<Payload>,
+    pub sender: Option<EntityId>,
+    /// Whether the cause is mail, which this uses up.
+    pub consumes_mail: bool,
+    /// Every record that the hook read.
+    pub parties: Vec<Party>,
+    pub sent: Vec<Mail>,
+}
+
+impl Commit {
+    /// One that only uses up its mail leaves no entry in the audit log.
+    pub fn has_effects(&self) -> bool {
+        !self.sent.is_empty() || self.parties.iter().any(|party| party.write.is_some())
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Party {
+    pub term: Term,
+    /// The revision that the hook read, which is 0 for a record that is not stored yet.
+    pub revision: u64,
+    pub write: Option<SavedRecord>,
+    pub logged: EntryParty,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    Committed,
+    /// Its cause has committed before. Nothing was written.
+    Duplicate,
+    /// A record has changed since it was read, or its shard has a newer owner. Nothing was written.
+    Conflict,
+}
+
+/// One committed transaction in the audit log.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Entry {
+    pub sequence: u64,
+    pub cause: Cause,
+    pub tick: Tick,
+    pub input: Option<Payload>,
+    pub sender: Option<EntityId>,
+    /// In order of id.
+    pub parties: Vec<EntryParty>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct EntryParty {
+    pub id: EntityId,
+    pub object_server: ProcessId,
+    /// The durable fields that changed. A record's first entry has all of them after, and none before.
+    pub before: FieldMap,
+    pub after: FieldMap,
+}

@@ -1,0 +1,68 @@
+-- Ids are unsigned, and stored as the signed number with the same bits. Request ids and keys are 16
+-- bytes, big-endian. Fields and messages are MessagePack, by name. Lengths are in 256ths of a unit.
+
+CREATE TABLE cluster (id INTEGER PRIMARY KEY CHECK (id = 0), state TEXT NOT NULL) STRICT;
+CREATE TABLE shards (shard INTEGER PRIMARY KEY, term INTEGER NOT NULL) STRICT;
+
+CREATE TABLE bodies (
+    id INTEGER PRIMARY KEY,
+    standing_in INTEGER, -- its shard, unless it is a player
+    kind TEXT NOT NULL,
+    space TEXT NOT NULL,
+    epoch_term INTEGER NOT NULL,
+    epoch_counter INTEGER NOT NULL,
+    incarnation INTEGER NOT NULL,
+    is_born INTEGER NOT NULL,
+    post INTEGER,
+    x INTEGER NOT NULL,
+    y INTEGER NOT NULL,
+    z INTEGER NOT NULL,
+    yaw INTEGER NOT NULL, -- 65536 to a turn
+    random INTEGER NOT NULL,
+    timers TEXT NOT NULL, -- JSON
+    watch_radius INTEGER,
+    view_radius INTEGER,
+    version INTEGER NOT NULL,
+    fields BLOB NOT NULL
+) STRICT;
+CREATE INDEX standing_bodies ON bodies (standing_in) WHERE standing_in IS NOT NULL;
+CREATE TABLE spent_posts (shard INTEGER, post INTEGER, PRIMARY KEY (shard, post)) STRICT;
+
+CREATE TABLE records (
+    id INTEGER PRIMARY KEY,
+    revision INTEGER NOT NULL,
+    version INTEGER NOT NULL,
+    fields BLOB NOT NULL
+) STRICT;
+
+CREATE TABLE mail (
+    sequence INTEGER PRIMARY KEY,
+    key BLOB NOT NULL UNIQUE,
+    sender INTEGER NOT NULL,
+    addressee INTEGER NOT NULL,
+    shard INTEGER NOT NULL, -- the addressee's
+    is_for_body INTEGER NOT NULL,
+    is_set_aside INTEGER NOT NULL DEFAULT 0,
+    message BLOB NOT NULL
+) STRICT;
+CREATE INDEX mail_by_addressee ON mail (addressee, is_for_body, sequence);
+
+CREATE TABLE transactions (
+    sequence INTEGER PRIMARY KEY AUTOINCREMENT,
+    entity INTEGER NOT NULL,
+    hook TEXT NOT NULL,
+    request BLOB NOT NULL,
+    tick INTEGER NOT NULL,
+    input BLOB,
+    sender INTEGER,
+    UNIQUE (entity, hook, request)
+) STRICT;
+CREATE TABLE parties (
+    sequence INTEGER NOT NULL,
+    entity INTEGER NOT NULL,
+    object_server INTEGER NOT NULL,
+    before BLOB NOT NULL,
+    after BLOB NOT NULL,
+    PRIMARY KEY (sequence, entity)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX parties_by_entity ON parties (entity, sequence);

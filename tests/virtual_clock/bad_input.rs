@@ -1,0 +1,114 @@
+//! Clients that send what they should not. Each pays for it alone.
+
+use worldmesh_client::{Payload, Point, RequestId, Step, Vec2};
+use worldmesh_shared::input::Input;
+use worldmesh_shared::protocol::{Ask, Controls, Hello, VERSION};
+use worldmesh_sim::scenario::{Action, Part};
+
+use crate::harness::Order::WalkTo;
+use crate::harness::*;
+
+fn controls(first: u32, inputs: Vec<Input>) -> Vec<u8> {
+    Controls { first, inputs, ..Controls::default() }.encode()
+}
+
+#[test]
+fn a_bad_message_closes_that_connection_alone_and_says_why() {
+    let hello = Hello { version: VERSION, ticket: String::new() }.encode();
+    let request =
+        Ask::Request { request: RequestId(1), is_repeat: false, command: Payload(vec![0]) };
+    for (bytes, as_datagram, copies, reason) in [
+        (vec![9, 9, 9], true, 1, "malformed message: a message has an invalid tag"),
+        (controls(2, vec![])[..10].to_vec(), true, 1, "malformed message: a message is cut short"),
+        (controls(50, vec![]), true, 1, "malformed message: input 2 was skipped"),
+        (
+            vec![1; 1101],
+            true,
+            1,
+            "oversized message: a message of 1101 bytes is over the limit of 1100",
+        ),
+        (
+            vec![255, 255],
+            false,
+            1,
+            "oversized message: a message of 65535 bytes is over the limit of 1024",
+        ),
+        (hello, false, 1, "malformed message: a message has an invalid tag"),
+        (controls(2, vec![]), true, 2000, "too many messages"),
+        (Ask::Command(Payload(vec![])).encode(), false, 1, "invalid empty command"),
+        (Ask::Command(Payload(vec![0])).encode(), false, 65, "over 64 commands are waiting"),
+        (request.encode(), false, 65, "over 64 requests are open"),
+        (Ask::Watch(8, None).encode(), false, 1, "rectangles are numbered below 8"),
+        (Ask::Watch(7, None).encode(), false, 2000, "too many messages"),
+    ] {
+        let mut cluster = fixed_layout(0);
+        let [offender, first, second] = [500.0, 505.0, 510.0].map(|x| cluster.puppet(at(x, 500.0)));
+        [first, second].iter().for_each(|bystander| bystander.order([WalkTo(at(520.0, 520.0))]));
+        (0..copies).for_each(|_| cluster.send_raw(offender.bot, bytes.clone(), as_datagram));
+        cluster.run_for(seconds(2.0));
+        let violations = cluster.finish().violations;
+        assert!(
+            matches!(&violations[..], [only] if only.starts_with("disconnects: 1 ") && only.contains(reason)),
+            "{violations:?}"
+        );
+    }
+}
+
+#[test]
+fn a_burst_is_throttled_and_forgiven() {
+    let mut cluster = fixed_layout(0);
+    let player = cluster.puppet(at(500.0, 500.0));
+    (0..500).for_each(|_| cluster.send_raw(player.bot, controls(2, vec![]), true));
+    cluster.send_raw(player.bot, controls(2, vec![Input::Teleport(at(1.0, 1.0))]), true);
+    cluster.run_for(seconds(5.0));
+    assert_eq!(
+        cluster.player_body(player.id).1.pose.point,
+        at(500.0, 500.0),
+        "what came while it was throttled was dropped"
+    );
+    cluster.perform(&player, [WalkTo(at(510.0, 500.0))]);
+    cluster.finish_clean();
+}
+
+#[test]
+fn inputs_sent_faster_than_time_passes_move_a_body_no_faster() {
+    let mut cluster = fixed_layout(0);
+    let cheat = cluster.puppet(at(500.0, 500.0));
+    cluster.pause(cheat.bot);
+    for _ in 0..200 {
+        let applied = cluster.player_body(cheat.id).1.steering.unwrap().inputs.last;
+        let steps = vec![Input::Step(Step::towards(Vec2::X * 1e30).unwrap()); 60];
+        cluster.send_raw(cheat.bot, controls(applied.saturating_sub(4).max(2), steps), true);
+        cluster.run_for(seconds(0.05));
+    }
+    let distance = at(500.0, 500.0).offset_to(cluster.player_body(cheat.id).1.pose.point).length();
+    // Ten seconds, and the half second that a player may make good after a stall.
+    assert!(distance > 9.5 * TOP_SPEED && distance <= 10.5 * TOP_SPEED, "{distance}");
+}
+
+#[test]
+fn nan_infinity_and_huge_coordinates_are_never_stored() {
+    let mut cluster = fixed_layout(0);
+    let player = cluster.puppet(at(500.0, 500.0));
+    cluster.perform(&player, [press(button::NONSENSE, Vec2::X)]);
+    let (_, state, _) = cluster.player_body(player.id);
+    assert_eq!(
+        (state.pose.point, state.pose.z, state.stance.radii.view),
+        (at(500.0, 500.0), 0, None)
+    );
+
+    cluster.perform(&player, [teleport(Point { x: i32::MAX, y: i32::MIN })]);
+    cluster.disconnect(player.bot);
+    assert!(cluster.run_until(seconds(2.0), |cluster| cluster.traces().is_empty()));
+    cluster.cast_again(player.bot, Part::new(at(0.0, 0.0), |_| Action::Rest));
+    assert_eq!(cluster.player_body(player.id).1.pose.point, Point { x: 2000 * 256 - 1, y: 0 });
+}
+
+#[test]
+fn a_full_gateway_refuses_with_a_reason() {
+    let mut cluster = start(shape(&["gateway.max_clients=2"]));
+    cluster.cast((0..5).map(|_| Part::new(at(0.0, 0.0), |_| Action::Rest)).collect());
+    let report = cluster.finish();
+    assert_eq!((report.connected, report.violations.len()), (4, 1));
+    assert!(report.violations[0].contains("the gateway is full"));
+}

@@ -1,0 +1,216 @@
+//! Each checker catches a planted fault. A checker that cannot fail proves nothing.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use worldmesh_client::{CloseReason, Departure, Point, Rect, Step};
+use worldmesh_gateway::Effect;
+use worldmesh_shared::body::Checkpoint;
+use worldmesh_shared::input::Input;
+use worldmesh_shared::message::{Message, ToGateway, ToNode};
+use worldmesh_shared::protocol::{Alias, Change, Changes, Notice, Snapshot};
+use worldmesh_sim::Report;
+use worldmesh_sim::scenario;
+
+use crate::harness::*;
+
+/// Twenty bots on the borders of a small world, with `plant` called once they are all in.
+fn run_with(plant: impl FnOnce(&mut Cluster)) -> Report {
+    let mut cluster = start(shape(&["world.bounds=[0,0,200,200]", "balance.enabled=false"]));
+    cluster.links().datagram_loss = 0.0;
+    cluster.cast(scenario::border(Rect::from_units([0.0, 0.0, 200.0, 200.0]), 20, 1));
+    plant(&mut cluster);
+    cluster.run_for(seconds(6.0));
+    cluster.finish()
+}
+
+/// Changes every body that one node hands to another.
+fn in_handoffs(change: impl Fn(&mut Checkpoint) + 'static) -> impl FnOnce(&mut Cluster) {
+    |cluster| {
+        cluster.tamper(move |_, message| {
+            if let Message::Node(ToNode::Grant { body, .. }) = message {
+                change(body);
+            }
+            true
+        });
+    }
+}
+
+fn in_changes(change: impl Fn(&mut Changes) + 'static) -> impl FnOnce(&mut Cluster) {
+    |cluster| {
+        cluster.tamper_downstream(move |_, effects| {
+            if let [Effect::Stream(bytes)] = &mut effects[..]
+                && let Ok(Notice::Changes(mut changes)) = Notice::decode(&bytes[2..])
+            {
+                change(&mut changes);
+                *bytes = changes.encode();
+            }
+        });
+    }
+}
+
+fn in_snapshots(change: impl Fn(&mut Snapshot) + 'static) -> impl FnOnce(&mut Cluster) {
+    |cluster| {
+        cluster.tamper_downstream(move |_, effects| {
+            if let [Effect::Datagram(bytes)] = &mut effects[..] {
+                let mut snapshot = Snapshot::decode(bytes).expect("the gateway's own bytes decode");
+                change(&mut snapshot);
+                *bytes = snapshot.encode();
+            }
+        });
+    }
+}
+
+#[track_caller]
+fn assert_caught(report: &Report, count: u64, name: &str) {
+    assert!(
+        count > 0 && report.violations.iter().any(|violation| violation.starts_with(name)),
+        "{report:?}"
+    );
+}
+
+#[test]
+fn with_no_fault_nothing_is_caught() {
+    let report = run_with(|_| {});
+    assert!(report.violations.is_empty() && report.handoffs > 30, "{report:?}");
+    assert!(report.longest_gap_ms < 200.0 && report.input_latency_ms.max < 300.0, "{report:?}");
+    assert!(report.near_hz > 18.0 && report.oldest_update_ms <= 300.0, "{report:?}");
+}
+
+#[test]
+fn a_handoff_that_mirrors_do_not_follow_is_a_flicker() {
+    let report = run_with(|cluster| {
+        cluster.tamper(|_, message| {
+            if let Message::Node(ToNode::Grant { epoch, .. }) = message {
+                epoch.counter = 0;
+            }
+            true
+        });
+    });
+    assert_caught(&report, report.flickers, "flickers");
+}
+
+#[test]
+fn a_bot_that_is_said_to_have_despawned_teleported_or_hidden_but_has_not_is_a_flicker() {
+    for excuse in [Departure::Despawned, Departure::Teleported, Departure::Hidden] {
+        let report = run_with(|cluster| {
+            cluster.run_for(seconds(8.0));
+            in_changes(move |changes| {
+                changes.changes.extend((0..20).map(|alias| Change::Leave(Alias(alias), excuse)))
+            })(cluster);
+        });
+        assert_caught(&report, report.flickers, "flickers");
+    }
+}
+
+#[test]
+fn entering_twice_is_a_flicker() {
+    let report = run_with(in_changes(|changes| changes.changes.extend_from_within(..)));
+    assert_caught(&report, report.flickers, "flickers");
+}
+
+#[test]
+fn a_missing_an_extra_and_a_misplaced_bot_are_each_view_errors() {
+    let is_leave = |change: &Change| matches!(change, Change::WalkOut(_));
+    let missing = run_with(in_changes(move |changes| {
+        changes.changes.retain(|change| change.entering().is_none())
+    }));
+    assert_caught(&missing, missing.view_errors, "view errors");
+    let extra =
+        run_with(in_changes(move |changes| changes.changes.retain(|change| !is_leave(change))));
+    assert_caught(&extra, extra.view_errors, "view errors");
+    let misplaced = run_with(in_snapshots(|snapshot| {
+        snapshot.updates.retain(|update| update.placement.is_moving() && snapshot.tick.0 < 100)
+    }));
+    assert_caught(&misplaced, misplaced.view_errors, "view errors");
+}
+
+#[test]
+fn an_input_that_a_handoff_skips_is_lost() {
+    let report = run_with(in_handoffs(|body| {
+        body.state.steering.iter_mut().for_each(|steering| steering.inputs.last += 1)
+    }));
+    assert_caught(&report, report.inputs_lost, "inputs lost");
+}
+
+#[test]
+fn an_input_that_applies_twice_is_repeated() {
+    let report = run_with(in_handoffs(|body| {
+        let log = &mut body.state.steering.as_mut().expect("all bodies are players").inputs;
+        log.record(log.last, &Input::Step(Step::default()));
+    }));
+    assert_caught(&report, report.inputs_repeated, "inputs repeated");
+}
+
+#[test]
+fn inputs_that_are_swapped_or_never_applied_are_lost() {
+    for never in [false, true] {
+        let report = run_with(|cluster| {
+            cluster.tamper(move |_, message| {
+                let Message::Node(ToNode::Inputs(windows)) = message else { return true };
+                windows.iter_mut().for_each(|window| window.inputs.reverse());
+                !never
+            });
+        });
+        assert_caught(&report, report.inputs_lost, "inputs lost");
+    }
+}
+
+#[test]
+fn a_body_that_a_handoff_sets_back_is_a_jump() {
+    let report = run_with(in_handoffs(|body| {
+        body.state.pose.point = Point { y: body.state.pose.point.y - 512, ..body.state.pose.point }
+    }));
+    assert_caught(&report, report.jumps, "jumps");
+}
+
+#[test]
+fn a_node_that_falls_silent_is_a_gap_and_a_delay() {
+    let is_silent = Rc::new(Cell::new(true));
+    let report = run_with(|cluster| {
+        let flag = is_silent.clone();
+        cluster.tamper(move |_, message| {
+            !(flag.get() && matches!(message, Message::Gateway(ToGateway::OwnBodies(_))))
+        });
+        cluster.run_for(seconds(1.5));
+        is_silent.set(false);
+    });
+    assert!(
+        (1450.0..1700.0).contains(&report.longest_gap_ms) && report.input_latency_ms.max > 1450.0,
+        "{report:?}"
+    );
+    assert_caught(&report, 1, "a body stalled");
+}
+
+#[test]
+fn updates_that_are_held_back_show_in_the_rates() {
+    let report = run_with(in_snapshots(|snapshot| {
+        snapshot.updates.retain(|_| snapshot.tick.0.is_multiple_of(10))
+    }));
+    assert!(
+        report.snapshot_hz > 18.0 && report.near_hz < 4.0 && report.oldest_update_ms >= 450.0,
+        "{report:?}"
+    );
+}
+
+#[test]
+fn sending_over_the_budget_is_caught() {
+    let report = run_with(in_snapshots(|snapshot| {
+        snapshot.updates = snapshot.updates.iter().copied().cycle().take(176).collect()
+    }));
+    assert_caught(
+        &report,
+        report.bytes_per_client_second_max.saturating_sub(22_000),
+        "seconds over a client's budget",
+    );
+}
+
+#[test]
+fn a_dropped_connection_is_a_disconnect() {
+    let report = run_with(|cluster| {
+        cluster.tamper_downstream(|_, effects| {
+            *effects = vec![Effect::Close(CloseReason::TooSlow, String::new())]
+        })
+    });
+    assert_caught(&report, report.disconnects, "disconnects: 20");
+}

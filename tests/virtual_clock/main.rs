@@ -1,0 +1,23 @@
+//! The real cores on the virtual clock, one module for each behaviour.
+
+mod bad_input;
+mod balancing;
+mod carrying;
+mod chat;
+mod checkers;
+mod declarations;
+mod fields;
+mod guide;
+mod handoff;
+mod harness;
+mod hooks;
+mod lab;
+mod letters;
+mod lifecycle;
+mod probe;
+mod rectangles;
+mod saves;
+mod spaces;
+mod spawners;
+mod transactions;
+mod views;

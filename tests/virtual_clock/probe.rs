@@ -1,0 +1,160 @@
+//! A game that records what the engine does to it.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use worldmesh::{Body, BodyHooks, EntityId, Fields, Game, Kind, Neighbour, NewPlayer, Outcome};
+use worldmesh::{Rules, SettingError, Spawn, Step, Vec2};
+
+pub const TOP_SPEED: f32 = 8.0;
+pub const WATCH_RADIUS: f32 = 10.0;
+pub const TIMER_TICKS: u64 = 7;
+
+/// What a step's buttons ask of the probe. Lower numbers are only recorded.
+pub mod button {
+    pub const SHRINK_RADII: u16 = 60_000;
+    pub const FLOCK: u16 = 60_001;
+    pub const PILE: u16 = 60_002;
+    pub const THERE_AND_BACK: u16 = 60_003;
+    pub const NONSENSE: u16 = 60_004;
+    pub const DESPAWN: u16 = 60_005;
+    pub const BLOAT: u16 = 60_006;
+}
+
+pub struct Probe;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Config {
+    flock_radius: f32,
+}
+
+/// Every body keeps one.
+#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Beat {
+    pub ticks: u64,
+    pub last_tick: Option<u64>,
+    /// Ticks that did not follow the one before.
+    pub breaks: u64,
+}
+
+impl Beat {
+    fn note(&mut self, tick: u64) {
+        self.ticks += 1;
+        self.breaks += u64::from(self.last_tick.replace(tick).is_some_and(|last| last + 1 != tick));
+    }
+}
+
+#[derive(Debug, Default, Clone, Fields)]
+pub struct Player {
+    #[field(durable)]
+    pub beat: Beat,
+    #[field(durable)]
+    pub timers_fired: u64,
+    #[field(durable)]
+    pub buttons: Vec<u16>,
+    /// True for an enter, and false for a leave.
+    pub sightings: Vec<(bool, EntityId)>,
+    /// Where it last found no one near.
+    pub alone_at: Option<[f64; 2]>,
+    ballast: String,
+}
+
+/// Keeps the velocity that it was born with, and looks around each tick, as game logic would.
+#[derive(Default, Fields)]
+pub struct Drifter {
+    pub beat: Beat,
+    drift: Vec2,
+}
+
+impl Game for Probe {
+    type Config = Config;
+    type Command = ();
+    type Message = ();
+    type Event = ();
+    type Record = ();
+
+    fn rules(&self, _: &Config) -> Result<Rules<Self>, SettingError> {
+        let player = Kind::of::<Player>().watches::<Player>(WATCH_RADIUS, 12.0);
+        Ok(Rules::new(TOP_SPEED).kind(player).kind(Kind::of::<Drifter>()))
+    }
+
+    fn new_player(&self, player: &mut NewPlayer<'_, Self>) -> Spawn<Self> {
+        let [across, up] = [0.0, 0.9].map(|low| player.random().between(low, low + 0.1).into());
+        Spawn::new(Player::default(), player.bounds().point_at(across, up))
+    }
+}
+
+impl BodyHooks<Probe> for Drifter {
+    fn tick(&mut self, body: &mut Body<'_, Probe>) -> Outcome {
+        self.beat.note(body.tick());
+        body.set_velocity(self.drift);
+        body.count_nearby::<Drifter>(1.0);
+        Ok(())
+    }
+}
+
+impl BodyHooks<Probe> for Player {
+    fn step(&mut self, body: &mut Body<'_, Probe>, step: Step) -> Vec2 {
+        let here = body.position();
+        match step.buttons() {
+            0 => {}
+            button::SHRINK_RADII => {
+                body.set_watch_radius(WATCH_RADIUS / 2.0);
+                body.set_view_radius(30.0);
+            }
+            // A hundred drifters, which go the way of the step. The player stays.
+            button::FLOCK | button::PILE => {
+                let radius =
+                    if step.buttons() == button::FLOCK { body.config().flock_radius } else { 0.0 };
+                for _ in 0..100 {
+                    let (at, drift) = (
+                        here.shifted(body.random().in_disc() * radius),
+                        step.direction() * TOP_SPEED,
+                    );
+                    body.spawn(Drifter { drift, ..Drifter::default() }, at).expect("there is room");
+                }
+                return Vec2::ZERO;
+            }
+            button::THERE_AND_BACK => [here.shifted(Vec2::splat(500.0)), here]
+                .into_iter()
+                .for_each(|to| body.teleport(to)),
+            button::NONSENSE => {
+                body.set_z(f32::NAN);
+                body.set_view_radius(f32::NAN);
+                body.teleport(here.shifted(Vec2::INFINITY));
+                return Vec2::NAN;
+            }
+            button::DESPAWN => body.despawn(),
+            button::BLOAT => self.ballast = "x".repeat(1 << 20),
+            number => self.buttons.push(number),
+        }
+        // Faster than the rules allow, which the engine must not let through.
+        step.direction() * TOP_SPEED * if step.direction().length() > 0.99 { 100.0 } else { 1.0 }
+    }
+
+    fn tick(&mut self, body: &mut Body<'_, Probe>) -> Outcome {
+        self.beat.note(body.tick());
+        if body.count_nearby::<Player>(1.0) == 0 {
+            self.alone_at = Some(body.position().to_units());
+        }
+        if !body.has_timer("beat") {
+            body.set_timer("beat", Duration::from_millis(50 * TIMER_TICKS))?;
+        }
+        Ok(())
+    }
+
+    fn timer(&mut self, _: &mut Body<'_, Probe>, _: &str) -> Outcome {
+        self.timers_fired += 1;
+        Ok(())
+    }
+
+    fn enter(&mut self, _: &mut Body<'_, Probe>, other: Neighbour) -> Outcome {
+        self.sightings.push((true, other.id));
+        Ok(())
+    }
+
+    fn leave(&mut self, _: &mut Body<'_, Probe>, other: EntityId) -> Outcome {
+        self.sightings.push((false, other));
+        Ok(())
+    }
+}

@@ -1,0 +1,181 @@
+//! What clients and watchers see.
+
+use worldmesh_client::{Event, Rect, Vec2};
+use worldmesh_gateway::Effect;
+use worldmesh_sim::scenario::{self, Crowd};
+
+use crate::harness::Order::WalkTo;
+use crate::harness::*;
+
+#[test]
+fn walking_out_of_view_in_each_of_eight_directions_gives_exactly_one_leave() {
+    let (mut cluster, centre) = (fixed_layout(0), at(990.0, 1005.0));
+    let (viewer, walker) = (cluster.puppet(centre), cluster.puppet(centre));
+    assert_eq!(cluster.comings_and_goings(&viewer, &walker), [true]);
+    for eighth in 0..8 {
+        let direction = Vec2::from_angle(eighth as f32 * std::f32::consts::FRAC_PI_4);
+        cluster.perform(&walker, [WalkTo(centre.shifted(direction * 120.0))]);
+        assert_eq!(cluster.comings_and_goings(&viewer, &walker), [false], "towards {direction}");
+        cluster.perform(&walker, [WalkTo(centre)]);
+        assert_eq!(cluster.comings_and_goings(&viewer, &walker), [true], "from {direction}");
+    }
+    let expected: Vec<_> = (0..17).map(|event| (event % 2 == 0, walker.id)).collect();
+    assert_eq!(cluster.player_body(viewer.id).2.sightings, expected);
+    cluster.finish_clean();
+}
+
+#[test]
+fn views_equal_brute_force_at_the_edges_of_an_odd_world() {
+    let corners = [-333.3, -90.0, 101.7, 47.0];
+    let mut cluster = start(shape(&[&format!("world.bounds={corners:?}")]).nodes(3));
+    let bounds = Rect::from_units(corners);
+    for (x, y) in [(-333.3, -90.0), (-333.3, 47.0), (101.7, -90.0), (101.7, 47.0)] {
+        let (first, second) = (cluster.puppet(at(x, y)), cluster.puppet(at(x * 2.0, y * 2.0)));
+        cluster.run_for(seconds(0.5));
+        assert_eq!(cluster.session(first.bot).me().position, bounds.clamp(at(x, y)));
+        assert!(cluster.session(first.bot).entity(second.id).is_some(), "at {x}, {y}");
+    }
+    cluster.cast(scenario::wander(bounds, 40, 1));
+    cluster.run_for(seconds(10.0));
+    assert!(cluster.finish_clean().visible_mean > 5.0);
+}
+
+#[test]
+fn a_shrunk_radius_and_a_teleport_take_effect_without_another_move() {
+    let mut cluster = fixed_layout(0);
+    let [near, middle, far] = [3.0, 8.0, 50.0].map(|x| cluster.puppet(at(998.0 + x, 500.0)));
+    let elsewhere = cluster.puppet(at(1500.0, 1504.0));
+    let viewer = cluster.puppet(at(998.0, 500.0));
+    let seen = |cluster: &mut Cluster| {
+        let mut in_view: Vec<_> =
+            cluster.session(viewer.bot).entities().map(|entity| entity.id).collect();
+        in_view.sort();
+        (in_view, cluster.player_body(viewer.id).1.sight)
+    };
+    assert_eq!(seen(&mut cluster), (vec![near.id, middle.id, far.id], vec![near.id, middle.id]));
+
+    cluster.perform(&viewer, [press(button::SHRINK_RADII, Vec2::ZERO)]);
+    assert_eq!(seen(&mut cluster), (vec![near.id, middle.id], vec![near.id]));
+    assert_eq!(cluster.session(viewer.bot).world().view_radius, 30.0);
+
+    cluster.perform(&viewer, [teleport(at(1500.0, 1500.0))]);
+    assert_eq!(seen(&mut cluster), (vec![elsewhere.id], vec![elsewhere.id]));
+    cluster.finish_clean();
+}
+
+#[test]
+fn a_neighbour_that_leaves_and_returns_while_the_client_is_paused_ends_up_visible() {
+    let mut cluster = fixed_layout(0);
+    let (viewer, neighbour) = (cluster.puppet(at(960.0, 500.0)), cluster.puppet(at(980.0, 500.0)));
+    cluster.pause(viewer.bot);
+    cluster.perform(&neighbour, [WalkTo(at(1100.0, 500.0)), WalkTo(at(990.0, 510.0))]);
+    cluster.resume(viewer.bot);
+    cluster.run_for(seconds(1.0));
+    let seen =
+        cluster.session(viewer.bot).entity(neighbour.id).expect("it is back in view").position;
+    assert!(seen.offset_to(cluster.session(neighbour.bot).me().position).length() < 0.1);
+    cluster.finish_clean();
+}
+
+#[test]
+fn going_away_and_coming_back_within_a_tick_is_no_event() {
+    let mut cluster = fixed_layout(0);
+    let (other, viewer) = (cluster.puppet(at(800.0, 800.0)), cluster.puppet(at(805.0, 800.0)));
+    let handoffs = cluster.status().handoffs;
+    cluster.perform(&other, [press(button::THERE_AND_BACK, Vec2::ZERO)]);
+    assert_eq!(cluster.comings_and_goings(&viewer, &other), [false; 0]);
+    assert_eq!(cluster.player_body(viewer.id).2.sightings, [(true, other.id)]);
+    assert_eq!(cluster.status().handoffs, handoffs);
+}
+
+#[test]
+fn a_body_that_stops_as_its_last_update_is_lost_is_still_seen_where_it_rests() {
+    let mut cluster = fixed_layout(0);
+    let (walker, viewer) = (cluster.puppet(at(500.0, 500.0)), cluster.puppet(at(510.0, 500.0)));
+    let deaf = viewer.bot;
+    cluster.tamper_downstream(move |bot, effects| {
+        effects.retain(|effect| bot != deaf || !matches!(effect, Effect::Datagram(_)))
+    });
+    cluster.perform(&walker, [WalkTo(at(500.0, 504.0))]);
+    let error = |cluster: &Cluster| {
+        let seen = cluster.session(viewer.bot).entity(walker.id).expect("it is in view").position;
+        seen.offset_to(cluster.session(walker.bot).me().position).length()
+    };
+    assert!(error(&cluster) > 3.0);
+
+    cluster.tamper_downstream(|_, _| {});
+    cluster.run_for(seconds(0.5));
+    assert!(error(&cluster) < 0.05);
+}
+
+#[test]
+fn logging_in_beside_2000_bodies_brings_the_nearest_first_and_then_all() {
+    let (mut cluster, centre) = (fixed_layout(0), at(980.0, 990.0));
+    let shepherd = cluster.puppet(centre);
+    cluster.perform(&shepherd, [press(button::FLOCK, Vec2::ZERO); 20]);
+    cluster.disconnect(shepherd.bot);
+    cluster.run_for(seconds(2.0));
+
+    let newcomer =
+        cluster.cast_again(shepherd.bot, scenario::Part::new(centre, |_| scenario::Action::Rest));
+    cluster.take_events(newcomer);
+    cluster.run_for(seconds(4.0));
+    let distance = |event| match event {
+        Event::Entered(entity) => Some(centre.distance_to(entity.position)),
+        Event::Changed { .. } => None,
+        _ => Some(f32::NAN),
+    };
+    let distances: Vec<f32> =
+        cluster.take_events(newcomer).into_iter().filter_map(distance).collect();
+    assert_eq!((distances.len(), cluster.session(newcomer).entities().count()), (2000, 2000));
+    assert!(
+        distances[..30].is_sorted_by(|a, b| *a <= b + 0.1) && distances[29] < 12.0,
+        "{:?}",
+        &distances[..30]
+    );
+    let means: Vec<f32> =
+        distances.chunks(400).map(|chunk| chunk.iter().sum::<f32>() / 400.0).collect();
+    assert!(means.is_sorted(), "{means:?}");
+    assert_eq!(cluster.finish().violations, [""; 0]);
+}
+
+#[test]
+fn a_crowd_over_the_budget_keeps_the_nearest_fresh_and_starves_no_one() {
+    let mut cluster = start(shape(&["gateway.bytes_per_second=10000"]));
+    cluster.links().datagram_loss = 0.0;
+    cluster.links().client_delay = seconds(0.02)..=seconds(0.02);
+    let crowd = Crowd { at: at(500.0, 500.0), radius: 30.0, disperse_after: None };
+    cluster.cast(scenario::crowd(Rect::from_units([490.0, 490.0, 510.0, 510.0]), 200, 1, crowd));
+    cluster.run_for(seconds(12.0));
+    let report = cluster.finish_clean();
+    assert!(
+        report.bytes_per_client_second > 9000.0 && report.bytes_per_client_second_max <= 10_000,
+        "{report:?}"
+    );
+    assert!(report.near_hz > 17.0 && report.oldest_update_ms <= 1500.0, "{report:?}");
+}
+
+#[test]
+fn without_a_budget_every_moving_body_is_sent_at_every_tick() {
+    let mut cluster = start(shape(&[
+        "gateway.bytes_per_second=0",
+        "game.flock_radius=40",
+        "balance.enabled=false",
+    ]));
+    cluster.links().datagram_loss = 0.0;
+    cluster.links().client_delay = seconds(0.01)..=seconds(0.01);
+    let shepherd = cluster.puppet(at(500.0, 500.0));
+    cluster.perform(&shepherd, [press(button::FLOCK, Vec2::X / 4.0); 10]);
+    let ticks: Vec<u64> =
+        cluster.session(shepherd.bot).entities().map(|entity| entity.updated).collect();
+    assert_eq!(ticks, [cluster.session(shepherd.bot).me().tick; 1000]);
+}
+
+#[test]
+fn views_converge_when_a_third_of_all_datagrams_are_lost() {
+    let mut cluster = start(shape(&["world.bounds=[0,0,300,300]"]));
+    cluster.links().datagram_loss = 0.33;
+    cluster.cast(scenario::wander(Rect::from_units([0.0, 0.0, 300.0, 300.0]), 50, 1));
+    cluster.run_for(seconds(15.0));
+    assert!(cluster.finish_clean().handoffs > 20);
+}
