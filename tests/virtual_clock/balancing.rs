@@ -29,7 +29,7 @@ fn flock(cluster: &mut Cluster, centre: Point, hundreds: usize, drift: Vec2) -> 
 
 #[test]
 fn a_crowd_is_split_left_alone_and_merged_when_it_has_gone() {
-    let mut cluster = start(shape(&["balance.min_load=0.001"]));
+    let mut cluster = start(shape(&["balance.min_load=0.0005"]));
     let crowd = Crowd { at: at(500.0, 500.0), radius: 40.0, disperse_after: Some(seconds(26.0)) };
     cluster.cast(scenario::crowd(Rect::from_units([0.0, 0.0, 2000.0, 2000.0]), 200, 1, crowd));
     cluster.run_for(seconds(15.0));

@@ -241,7 +241,9 @@ impl Mirror {
         let slot = slot.unwrap_or_else(|| self.allocate(source, sighting));
         let body = &mut self.reflections[slot.index()];
         if sighting.epoch >= body.sighting.epoch {
-            let (before, was_gone) = (body.sighting.pose, body.departure().is_some());
+            // One that changes cells may be removed from the old just before it is added to the new.
+            let was_gone = matches!(body.presence, Presence::Departed { until, .. } if until < self.tick + TOMBSTONE_TICKS);
+            let before = body.sighting.pose;
             body.revision = body.revision.wrapping_add(u32::from(before != sighting.pose));
             (body.sighting, body.source, body.presence) = (sighting, source, Presence::Published);
             self.grid.place(slot, sighting.kind, &sighting.pose);
