@@ -21,6 +21,11 @@
 
 mod cli;
 
+/// A crowd's views fit no cache, and this allocator's huge pages make each miss cheaper.
+#[cfg(feature = "mimalloc")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 pub use cli::{run, run_with};
 pub use worldmesh_client as client;
 pub use worldmesh_client::{Channel, EntityId, Point, Rect, Step, Vec2};

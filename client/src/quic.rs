@@ -156,13 +156,15 @@ impl Client {
         }
         let unwritten = self.session.unwritten();
         tokio::select! {
+            // Asking the stream costs the most, and it seldom has anything.
+            biased;
             written = self.writer.write(unwritten), if !unwritten.is_empty() => {
                 unwritten.drain(..written.map_err(|e| explain(&self.connection, e))?);
             }
-            chunk = read(&self.connection, &mut self.reader) => self.session.handle_stream(&chunk?.bytes)?,
             datagram = self.connection.read_datagram() => {
                 self.session.handle_datagram(&datagram.map_err(|e| explain(&self.connection, e))?)?;
             }
+            chunk = read(&self.connection, &mut self.reader) => self.session.handle_stream(&chunk?.bytes)?,
         }
         Ok(())
     }

@@ -1,24 +1,40 @@
 //! What one client is sent in one tick, gathered within its byte budget.
 
-use worldmesh_shared::protocol::{Change, Changes, MAX_DATAGRAM_BYTES, Snapshot, Update};
+use worldmesh_shared::protocol::{Alias, Change, Changes, MAX_DATAGRAM_BYTES, Snapshot, Update};
 
 /// Enough for a full view, and few enough that a client's receipts cover them all.
 const MAX_DATAGRAMS: usize = 48;
 
+/// Its bytes start with room for the header, which is known last.
+pub struct Datagram {
+    pub bytes: Vec<u8>,
+    pub aliases: Vec<Alias>,
+}
+
+impl Datagram {
+    fn new() -> Self {
+        let mut bytes = Vec::with_capacity(MAX_DATAGRAM_BYTES);
+        bytes.resize(Snapshot::HEADER_BYTES, 0);
+        Self { bytes, aliases: Vec::with_capacity(MAX_DATAGRAM_BYTES / Update::USUAL_BYTES) }
+    }
+}
+
 pub struct Draft {
     /// Present if the stream gets a message in this tick.
     pub changes: Option<Vec<Change>>,
-    /// Never empty: the client's own body is sent whatever the budget.
-    pub datagrams: Vec<Vec<Update>>,
-    room_in_datagram: usize,
+    pub full_datagrams: Vec<Datagram>,
+    /// There is always one: the client's own body is sent whatever the budget.
+    pub datagram: Datagram,
     bytes_left: usize,
     /// What the present phase must leave for those after it.
     reserved: usize,
     takes_changes: bool,
     /// What the changes have been given of the budget, with their header.
     pub changes_bytes: usize,
-    /// A change that is larger than this might never fit. It is taken anyway, as the last.
+    /// A change that is larger than this might never fit. If it `may_overflow`, it is taken anyway,
+    /// as the last.
     bulk: usize,
+    pub may_overflow: bool,
     /// The changes are more than they have been given, and must go in fragments.
     pub overflows: bool,
 }
@@ -27,13 +43,14 @@ impl Draft {
     pub fn new(budget: usize, takes_changes: bool) -> Self {
         Self {
             changes: None,
-            datagrams: vec![Vec::with_capacity(MAX_DATAGRAM_BYTES / Update::USUAL_BYTES)],
-            room_in_datagram: MAX_DATAGRAM_BYTES - Snapshot::HEADER_BYTES,
+            full_datagrams: Vec::new(),
+            datagram: Datagram::new(),
             bytes_left: budget.saturating_sub(Snapshot::HEADER_BYTES),
             reserved: 0,
             takes_changes,
             changes_bytes: 0,
             bulk: budget.min(Changes::MAX_BYTES) / 8,
+            may_overflow: true,
             overflows: false,
         }
     }
@@ -65,7 +82,7 @@ impl Draft {
         let header = if self.changes.is_none() { Changes::HEADER_BYTES } else { 0 };
         let fits = self.bytes_left >= self.reserved + header + size
             && self.changes_bytes + header + size <= Changes::MAX_BYTES;
-        if !((fits || size > self.bulk) && self.open_changes()) {
+        if !((fits || self.may_overflow && size > self.bulk) && self.open_changes()) {
             return Err(change);
         }
         match fits {
@@ -83,18 +100,18 @@ impl Draft {
     #[inline]
     pub fn add_update(&mut self, update: Update) -> bool {
         let size = update.size();
-        if size > self.room_in_datagram {
-            if self.datagrams.len() == MAX_DATAGRAMS || !self.spend(Snapshot::HEADER_BYTES + size) {
+        if self.datagram.bytes.len() + size > MAX_DATAGRAM_BYTES {
+            if self.full_datagrams.len() + 1 == MAX_DATAGRAMS
+                || !self.spend(Snapshot::HEADER_BYTES + size)
+            {
                 return false;
             }
-            self.datagrams.push(Vec::with_capacity(MAX_DATAGRAM_BYTES / Update::USUAL_BYTES));
-            self.room_in_datagram = MAX_DATAGRAM_BYTES - Snapshot::HEADER_BYTES;
+            self.full_datagrams.push(std::mem::replace(&mut self.datagram, Datagram::new()));
         } else if !self.spend(size) {
             return false;
         }
-        self.room_in_datagram -= size;
-        let last = self.datagrams.len() - 1;
-        self.datagrams[last].push(update);
+        update.put(&mut self.datagram.bytes);
+        self.datagram.aliases.push(update.alias);
         true
     }
 

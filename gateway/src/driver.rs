@@ -103,11 +103,15 @@ async fn attend(
     let _ = changes.send((client, Some(Line { connection: connection.clone(), notices })));
     tell(&caller, move |gateway, cx| gateway.handle_connect(cx, client)).await;
 
-    let datagrams = async {
-        while let Ok(bytes) = connection.read_datagram().await {
-            tell(&caller, move |gateway, cx| gateway.handle_datagram(cx, client, &bytes)).await;
+    // A task of its own, so that the stream is not asked for news at every datagram.
+    let mut datagrams = tokio::spawn({
+        let (connection, caller) = (connection.clone(), caller.clone());
+        async move {
+            while let Ok(bytes) = connection.read_datagram().await {
+                tell(&caller, move |gateway, cx| gateway.handle_datagram(cx, client, &bytes)).await;
+            }
         }
-    };
+    });
     let stream = async {
         let Ok((mut writer, mut reader)) = connection.accept_bi().await else { return };
         let read = async {
@@ -125,7 +129,8 @@ async fn attend(
         };
         tokio::select! { () = read => {}, () = write => {} }
     };
-    tokio::select! { () = datagrams => {}, () = stream => {} }
+    tokio::select! { _ = &mut datagrams => {}, () = stream => {} }
+    datagrams.abort();
 
     tell(&caller, move |gateway, cx| gateway.handle_disconnect(cx, client)).await;
     let _ = changes.send((client, None));

@@ -2,15 +2,14 @@
 //!
 //! A crowd's views do not fit any cache, so these are kept small and flat.
 
-use worldmesh_shared::aoi::Slot;
+use worldmesh_shared::aoi::{Mirror, Slot};
 use worldmesh_shared::protocol::Alias;
-use worldmesh_shared::table::Table;
 
 use crate::lens::Framing;
 
-/// Slots are looked up a page at a time, so memory follows the view and not the mirror.
+/// Slots are looked up a page at a time, so memory follows the view and hardly the mirror.
 const PAGE_SLOTS: usize = 64;
-const NO_ALIAS: u16 = u16::MAX;
+const NONE: u16 = u16::MAX;
 
 #[derive(Clone, Copy)]
 pub struct Known {
@@ -37,7 +36,10 @@ pub enum Delivery {
 pub struct KnownBodies {
     by_alias: Vec<Option<Known>>,
     free: Vec<Alias>,
-    pages: Table<usize, [u16; PAGE_SLOTS]>,
+    /// For each run of slots, the page that has their aliases.
+    page_numbers: Vec<u16>,
+    pages: Vec<[u16; PAGE_SLOTS]>,
+    free_pages: Vec<u16>,
 }
 
 impl KnownBodies {
@@ -64,17 +66,24 @@ impl KnownBodies {
             Alias(self.by_alias.len() as u16 - 1)
         });
         self.by_alias[usize::from(alias.0)] = Some(known);
-        let page =
-            self.pages.entry(known.slot.index() / PAGE_SLOTS).or_insert([NO_ALIAS; PAGE_SLOTS]);
-        page[known.slot.index() % PAGE_SLOTS] = alias.0;
+        let run = known.slot.index() / PAGE_SLOTS;
+        self.page_numbers.resize(self.page_numbers.len().max(run + 1), NONE);
+        if self.page_numbers[run] == NONE {
+            self.page_numbers[run] = self.free_pages.pop().unwrap_or_else(|| {
+                self.pages.push([NONE; PAGE_SLOTS]);
+                self.pages.len() as u16 - 1
+            });
+        }
+        self.pages[usize::from(self.page_numbers[run])][known.slot.index() % PAGE_SLOTS] = alias.0;
     }
 
     pub fn remove(&mut self, alias: Alias) {
         let Some(Known { slot, .. }) = self.by_alias[usize::from(alias.0)].take() else { return };
-        let number = slot.index() / PAGE_SLOTS;
-        self.pages[&number][slot.index() % PAGE_SLOTS] = NO_ALIAS;
-        if self.pages[&number] == [NO_ALIAS; PAGE_SLOTS] {
-            self.pages.swap_remove(&number);
+        let number = &mut self.page_numbers[slot.index() / PAGE_SLOTS];
+        let page = &mut self.pages[usize::from(*number)];
+        page[slot.index() % PAGE_SLOTS] = NONE;
+        if *page == [NONE; PAGE_SLOTS] {
+            self.free_pages.push(std::mem::replace(number, NONE));
         }
         self.free.push(alias);
         if self.count() == 0 {
@@ -84,8 +93,17 @@ impl KnownBodies {
 
     #[inline]
     pub fn alias_of(&self, slot: Slot) -> Option<Alias> {
-        let alias = self.pages.get(&(slot.index() / PAGE_SLOTS))?[slot.index() % PAGE_SLOTS];
-        (alias != NO_ALIAS).then_some(Alias(alias))
+        let page =
+            self.pages.get(usize::from(*self.page_numbers.get(slot.index() / PAGE_SLOTS)?))?;
+        Some(Alias(page[slot.index() % PAGE_SLOTS])).filter(|alias| alias.0 != NONE)
+    }
+
+    /// Brings these bodies' entries and reflections into the cache. Reads that depend on nothing wait
+    /// for memory side by side, where a view's own would wait one after another.
+    #[inline]
+    pub fn preload(&self, aliases: impl Iterator<Item = usize>, mirror: &Mirror) {
+        let known = aliases.filter_map(|alias| self.by_alias.get(alias)?.as_ref());
+        std::hint::black_box(known.fold(0, |sum, known| sum ^ mirror.at(known.slot).revision));
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use worldmesh_shared::protocol::{Alias, Receipts, Update};
+use worldmesh_shared::protocol::{Alias, Receipts};
 use worldmesh_shared::time::Tick;
 
 use crate::known::{Delivery, KnownBodies};
@@ -43,9 +43,8 @@ impl Ledger {
     }
 
     /// Returns the datagram's number.
-    pub fn note_datagram(&mut self, tick: Tick, updates: &[Update]) -> u32 {
+    pub fn note_datagram(&mut self, tick: Tick, aliases: Vec<Alias>) -> u32 {
         self.datagrams_sent = self.datagrams_sent.saturating_add(1);
-        let aliases = updates.iter().map(|update| update.alias).collect();
         self.in_flight.push_back(InFlight { number: self.datagrams_sent, tick, aliases });
         self.datagrams_sent
     }

@@ -61,7 +61,7 @@ pub enum Framing {
 
 impl Lens<'_> {
     /// For a body that is in view: whether it stays.
-    #[inline]
+    #[inline(always)]
     pub fn frame(&self, body: &Sighting) -> Result<Framing, Departure> {
         let margin = self.optics.world.view.leave - self.optics.world.view.enter;
         self.judge(body, self.leave_radius(body), margin)
@@ -79,7 +79,7 @@ impl Lens<'_> {
         self.optics.ranges[usize::from(body.kind.0)].leave.min(self.range.leave)
     }
 
-    #[inline]
+    #[inline(always)]
     fn judge(&self, body: &Sighting, radius: i32, margin: i32) -> Result<Framing, Departure> {
         if !self.masks.sees(&body.masks) {
             Err(Departure::Hidden)

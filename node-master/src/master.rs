@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use worldmesh_shared::config::Config;
 use worldmesh_shared::directory::{Directory, Role};
-use worldmesh_shared::id::ProcessId;
+use worldmesh_shared::id::{ProcessId, SpaceId};
 use worldmesh_shared::member::{Admission, HEARTBEAT_INTERVAL};
 use worldmesh_shared::message::{Message, Party, QueryId, ToMaster, ToMember, ToObjectServer};
 use worldmesh_shared::net::Application;
@@ -239,8 +239,15 @@ impl Master {
         }
     }
 
-    fn seat(&mut self, now: Time, server: ProcessId, party: Party, wish: Wish, players: u32) {
-        let seated = self.spaces.seat(now, wish, players, &self.world);
+    fn seat(
+        &mut self,
+        now: Time,
+        server: ProcessId,
+        party: Party,
+        wish: Wish,
+        players_in: &[SpaceId],
+    ) {
+        let seated = self.spaces.seat(now, wish, players_in, &self.world);
         if let Some((space, true)) = seated {
             let template = self.world.space(space);
             let why =
@@ -328,7 +335,9 @@ impl Core for Master {
                     .into_iter()
                     .for_each(|newest| self.spaces.count(&newest, self.members.attendance()));
             }
-            ToMaster::Seat { party, wish, players } => self.seat(now, from, party, wish, players),
+            ToMaster::Seat { party, wish, players_in } => {
+                self.seat(now, from, party, wish, &players_in)
+            }
             ToMaster::Goodbye => {
                 self.bury(now, from, EventKind::Stop, "has stopped");
                 self.publish(now);

@@ -23,6 +23,8 @@ struct Open {
     players: u32,
     seats: u32,
     seats_until: Time,
+    /// A party without a player may carry some, who take no seats.
+    unseated_until: Time,
     empty_since: Option<Time>,
 }
 
@@ -54,11 +56,15 @@ impl Spaces {
         &mut self,
         now: Time,
         wish: Wish,
-        players: u32,
+        players_in: &[SpaceId],
         world: &World,
     ) -> Option<(SpaceId, bool)> {
         let has_room = |id, open: &Open| {
-            world.space(id).capacity.is_none_or(|room| open.players + open.seats + players <= room)
+            let newcomers = players_in.iter().filter(|&&space| space != id).count() as u32;
+            world
+                .space(id)
+                .capacity
+                .is_none_or(|room| open.players + open.seats + newcomers <= room)
         };
         let (id, is_new) = match wish {
             Wish::Exactly(id) => {
@@ -75,7 +81,11 @@ impl Spaces {
                 match self.open.iter().find(|&(&id, open)| id.main() == main && is_wanted(id, open))
                 {
                     Some((&id, open)) => (has_room(id, open).then_some(id)?, false),
-                    None if has_room(main, &Open::default()) => {
+                    None if world
+                        .space(main)
+                        .capacity
+                        .is_none_or(|room| players_in.len() as u32 <= room) =>
+                    {
                         (self.open_one(template, key)?, true)
                     }
                     None => return None,
@@ -84,7 +94,9 @@ impl Spaces {
         };
         let open = self.open.get_mut(&id)?;
         (open.seats, open.seats_until, open.empty_since) =
-            (open.seats + players, now + SEAT_LIFETIME, None);
+            (open.seats + players_in.len() as u32, now + SEAT_LIFETIME, None);
+        open.unseated_until =
+            if players_in.is_empty() { now + SEAT_LIFETIME } else { open.unseated_until };
         Some((id, is_new))
     }
 
@@ -119,8 +131,8 @@ impl Spaces {
     pub fn close_empty(&mut self, now: Time, world: &World) -> Vec<SpaceId> {
         let is_due = |&id: &SpaceId, open: &mut Open| {
             open.seats = if now < open.seats_until { open.seats } else { 0 };
-            open.empty_since =
-                (open.players + open.seats == 0).then(|| open.empty_since.unwrap_or(now));
+            open.empty_since = (open.players + open.seats == 0 && now >= open.unseated_until)
+                .then(|| open.empty_since.unwrap_or(now));
             !id.is_lasting()
                 && open.empty_since.is_some_and(|since| now - since >= world.space(id).closes_after)
         };

@@ -103,7 +103,14 @@ impl<G: Game> Aftermath<G> {
             let (now, handed_off) = (held.sighting(), standing == Standing::OutOfReach);
             self.leaps.extend(held.has_teleported.then_some((now, handed_off, before.is_some())));
             let shown = if held.has_teleported {
-                before.map(|before| Sighting { pose: before.pose, ..now })
+                // What was hidden there stays so.
+                before.map(|before| {
+                    if before.masks.is_concealed() {
+                        before
+                    } else {
+                        Sighting { pose: before.pose, ..now }
+                    }
+                })
             } else {
                 Some(now)
             };

@@ -33,8 +33,12 @@ impl<G: Game> Node<G> {
         let Some(mut attachment) = self.bodies[&id].state.stance.attachment else {
             return Ride::Loose;
         };
+        let is_due = self.bodies[&id].state.tick + 1 >= attachment.from;
         let ride = match self.bodies.get(&attachment.carrier) {
+            // Until then the two may be on different nodes, where this would not be known yet.
+            Some(_) if cannot_carry(attachment.carrier) && !is_due => Ride::Lost,
             Some(_) if cannot_carry(attachment.carrier) => Ride::Loose,
+            None if is_due && self.mirror.has_despawned(attachment.carrier) => Ride::Loose,
             Some(carrier) => {
                 if carrier.has_teleported || self.bodies[&id].state.is_carried() {
                     self.follow(id, attachment, carrier.state.pose, carrier.has_teleported);

@@ -96,9 +96,14 @@ impl<G: Game> Node<G> {
             look: &mut self.look,
             guard: &mut self.guard,
             effects: Effects::new(MAX_BODIES.saturating_sub(self.bodies.len())),
+            relocation: None,
             notes: Vec::new(),
         };
         for (&id, held) in &mut self.bodies {
+            // It has had this tick elsewhere, and what it sends or spawns must not be numbered in it again.
+            if held.state.tick >= self.tick && held.is_recalled {
+                continue;
+            }
             if held.is_newcomer {
                 let is_ready = self.borders.is_warm_at(&held.state.pose, world)
                     && held.state.convoy.is_empty();

@@ -4,6 +4,7 @@ use glam::Vec2;
 use worldmesh_shared::aoi::{Happening, Mirror, Sound};
 use worldmesh_shared::body::Life;
 use worldmesh_shared::game::{Call, Effects, Failure, Game, Guard, Neighbour, Setup, Turn};
+use worldmesh_shared::geometry::Point;
 use worldmesh_shared::id::{Session, SpaceId};
 use worldmesh_shared::input::{Input, MAX_COMMANDS_PER_TICK, MAX_INPUTS_PER_TICK};
 use worldmesh_shared::letter::{Content, Errand, Letter};
@@ -24,6 +25,8 @@ pub struct Stage<'a, G: Game> {
     pub look: &'a mut Look,
     pub guard: &'a mut Guard,
     pub effects: Effects<G>,
+    /// Where a journey takes the running body. It outranks the body's own teleport.
+    pub relocation: Option<(SpaceId, Point)>,
     pub notes: Vec<(Session, Note)>,
 }
 
@@ -51,7 +54,7 @@ impl<G: Game> Held<G> {
         if state.steering.is_none() && !state.is_carried() {
             world.movement_in(state.pose.space).advance(&mut state.pose);
         }
-        if let Some((space, to)) = stage.effects.teleport.take() {
+        if let Some((space, to)) = stage.relocation.take().or(stage.effects.teleport.take()) {
             world.relocate(state, space, to);
             (state.stance.attachment, self.has_teleported) = (None, true);
         }
@@ -121,12 +124,17 @@ impl<G: Game> Held<G> {
         match content {
             Content::Message(message) => self.offer_call(stage, Call::Message(from, &message)),
             Content::Stored(key, message) => {
-                self.offer_call(stage, Call::Message(from, &message));
-                self.state.mailbox.read.push(key);
+                // After a fault it stays in the store, and comes again at the next login.
+                let is_readable = message.decode::<G::Message>().is_ok();
+                if self.call(stage, Call::Message(from, &message)) != Err(Failure::Panicked)
+                    && is_readable
+                {
+                    self.state.mailbox.read.push(key);
+                }
             }
             Content::Returned(message) => self.offer_call(stage, Call::Undelivered(from, &message)),
             Content::JourneyFailed(why) => self.offer_call(stage, Call::JourneyFailed(why)),
-            Content::Relocate(space, point) => stage.effects.teleport = Some((space, point)),
+            Content::Relocate(space, point) => stage.relocation = Some((space, point)),
             Content::Speak(text) => stage
                 .effects
                 .happenings
@@ -174,7 +182,7 @@ impl<G: Game> Held<G> {
         self.state.pose.velocity = [0, 0];
         let (mut steps, mut commands) =
             (steering.credit.min(MAX_INPUTS_PER_TICK), MAX_COMMANDS_PER_TICK);
-        while stage.effects.teleport.is_none() && !stage.effects.despawn {
+        while stage.effects.teleport.or(stage.relocation).is_none() && !stage.effects.despawn {
             let is_move = |input: &Input| matches!(input, Input::Step(_) | Input::Teleport(_));
             let has_turn =
                 |input: &mut Input| if is_move(input) { steps > 0 } else { commands > 0 };

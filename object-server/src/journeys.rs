@@ -33,6 +33,8 @@ struct Plan {
     party: Vec<EntityId>,
     goal: Goal,
     unreserved: usize,
+    /// The space of each player among those who are reserved.
+    players_in: Vec<SpaceId>,
     deadline: Time,
 }
 
@@ -54,8 +56,15 @@ impl<G: Game> ObjectServer<G> {
     ) {
         self.journeys.last.0 += 1;
         let (journey, deadline) = (self.journeys.last, cx.now + TIMEOUT);
-        let plan =
-            Plan { asker, asked, party: party.clone(), goal, unreserved: party.len(), deadline };
+        let plan = Plan {
+            asker,
+            asked,
+            party: party.clone(),
+            goal,
+            unreserved: party.len(),
+            players_in: Vec::new(),
+            deadline,
+        };
         self.journeys.led.insert(journey, plan);
         if self.journeys.led.len() > MAX_JOURNEYS {
             return self.fail_journey(cx, journey, JourneyError::NoRoom);
@@ -76,17 +85,19 @@ impl<G: Game> ObjectServer<G> {
                 );
             }
             Travel::Reserved { journey, outcome: Err(why) } => self.fail_journey(cx, journey, why),
-            Travel::Reserved { journey, outcome: Ok(()) } => {
+            Travel::Reserved { journey, outcome: Ok(player_in) } => {
                 let Some(plan) = self.journeys.led.get_mut(&journey) else { return };
+                plan.players_in.extend(player_in);
                 plan.unreserved -= 1;
                 if plan.unreserved == 0 {
                     self.find_the_way(cx, journey);
                 }
             }
             Travel::Go { journey, member, due, to: (space, point) } => {
-                self.release_member(member, (from, journey));
+                let moves = self.setup.world.rate().start_of(due);
+                self.journeys.reservations.insert(member, ((from, journey), moves));
                 if member.is_player() {
-                    self.seats.take(member, space, cx.now);
+                    self.seats.take(member, (space, due), cx.now);
                 }
                 self.receive_letter(
                     cx,
@@ -107,13 +118,17 @@ impl<G: Game> ObjectServer<G> {
         cx: &Context,
         member: EntityId,
         journey: (ProcessId, JourneyId),
-    ) -> Result<(), JourneyError> {
+    ) -> Result<Option<SpaceId>, JourneyError> {
         let record = self.records.get(&member).filter(|record| record.custody.lessee().is_some());
-        if !record.is_some_and(|record| self.is_wanted(record)) {
-            return Err(JourneyError::Absent(member));
-        }
+        let record =
+            record.filter(|record| self.is_wanted(record)).ok_or(JourneyError::Absent(member))?;
+        let player_in = record
+            .checkpoint
+            .as_ref()
+            .filter(|_| member.is_player())
+            .map(|body| body.state.pose.space);
         match self.journeys.reservations.entry(member).or_insert((journey, cx.now + RESERVATION)) {
-            (holder, _) if *holder == journey => Ok(()),
+            (holder, _) if *holder == journey => Ok(player_in),
             _ => Err(JourneyError::Busy(member)),
         }
     }
@@ -142,8 +157,8 @@ impl<G: Game> ObjectServer<G> {
         if !template.is_instanced && template.capacity.is_none() {
             return self.set_out(cx, journey, Some(main));
         }
-        let players = plan.party.iter().filter(|member| member.is_player()).count() as u32;
-        cx.send(cx.master, ToMaster::Seat { party: Party::Journey(journey), wish, players });
+        let (party, players_in) = (Party::Journey(journey), plan.players_in.clone());
+        cx.send(cx.master, ToMaster::Seat { party, wish, players_in });
     }
 
     pub(crate) fn note_located(

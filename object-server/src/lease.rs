@@ -6,6 +6,7 @@
 use worldmesh_shared::body::Checkpoint;
 use worldmesh_shared::game::Game;
 use worldmesh_shared::id::{EntityId, Epoch, Incarnation, KindId, ProcessId};
+use worldmesh_shared::letter::Letter;
 use worldmesh_shared::member::Context;
 use worldmesh_shared::message::{Destination, Lease, Loss, ToGateway, ToNode};
 use worldmesh_shared::protocol::CloseReason;
@@ -103,6 +104,7 @@ impl<G: Game> ObjectServer<G> {
             }
             Destination::Record | Destination::AnyOtherNode | Destination::Nowhere => {
                 record.custody = Custody::Retiring(from);
+                self.return_unread(cx, id);
                 if to == Destination::Nowhere {
                     self.note_despawned(cx, id, body.state.tick);
                 }
@@ -171,6 +173,9 @@ impl<G: Game> ObjectServer<G> {
 
     /// Takes a body that is no longer wanted out of the world.
     pub(crate) fn recall(&mut self, cx: &mut Context, id: EntityId) {
+        if let Custody::Unplaced { .. } = self.records[&id].custody {
+            self.return_unread(cx, id);
+        }
         let record = &mut self.records[&id];
         match record.custody {
             Custody::Leased(node) => {
@@ -183,6 +188,18 @@ impl<G: Game> ObjectServer<G> {
             Custody::Unplaced { .. } => _ = self.records.swap_remove(&id),
             Custody::Loading | Custody::Recalled(_) | Custody::Retiring(_) => {}
         }
+    }
+
+    /// Ends the stay of a body that a stopping node has handed back with its mailbox.
+    fn return_unread(&mut self, cx: &mut Context, id: EntityId) {
+        let record = &mut self.records[&id];
+        let body = record.checkpoint.as_mut().filter(|_| record.round.is_under_way());
+        let unread = body.map(|body| body.state.mailbox.take_all()).unwrap_or_default();
+        record.round.end();
+        unread
+            .into_iter()
+            .filter_map(Letter::returned)
+            .for_each(|letter| self.send_letter(cx, letter));
     }
 
     fn note_despawned(&mut self, cx: &mut Context, id: EntityId, tick: Tick) {

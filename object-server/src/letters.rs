@@ -46,6 +46,10 @@ impl Round {
         (self.since, self.posted) = (None, self.read.clone());
     }
 
+    pub fn is_under_way(&self) -> bool {
+        self.since.is_some()
+    }
+
     pub fn resume(&mut self, epoch: Epoch, mailbox: &mut Mailbox) {
         if self.since.is_none() {
             (self.since, self.has_mail) = (Some(epoch), true);

@@ -141,7 +141,11 @@ impl<G: Game> ObjectServer<G> {
                 let wish = Wish::Template { template: zone.template(), key: None };
                 cx.send(
                     cx.master,
-                    ToMaster::Seat { party: Party::NewPlayer(id), wish, players: 1 },
+                    ToMaster::Seat {
+                        party: Party::NewPlayer(id),
+                        wish,
+                        players_in: vec![SpaceId::WORLD],
+                    },
                 );
             }
             None => self.admit(cx, id, session),
@@ -155,7 +159,7 @@ impl<G: Game> ObjectServer<G> {
         id: EntityId,
         space: Option<SpaceId>,
     ) {
-        space.into_iter().for_each(|space| self.seats.take(id, space, cx.now));
+        space.into_iter().for_each(|space| self.seats.take(id, (space, Tick(0)), cx.now));
         if let Some(Record {
             nature: Nature::Player(Presence::Seating(session)),
             checkpoint: Some(body),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use worldmesh_shared::id::{EntityId, SpaceId};
 use worldmesh_shared::report::Attendance;
 use worldmesh_shared::table::Table;
-use worldmesh_shared::time::Time;
+use worldmesh_shared::time::{Tick, Time};
 
 use crate::record::Record;
 
@@ -14,14 +14,14 @@ const ARRIVAL_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct Seats {
-    /// The players who are on their way to a space.
-    bound_for: Table<EntityId, (SpaceId, Time)>,
+    /// The players who are on their way to a space, each with the tick in which it moves.
+    bound_for: Table<EntityId, (SpaceId, Tick, Time)>,
     taken: Table<SpaceId, u32>,
 }
 
 impl Seats {
-    pub fn take(&mut self, player: EntityId, space: SpaceId, now: Time) {
-        self.bound_for.insert(player, (space, now + ARRIVAL_TIMEOUT));
+    pub fn take(&mut self, player: EntityId, (space, due): (SpaceId, Tick), now: Time) {
+        self.bound_for.insert(player, (space, due, now + ARRIVAL_TIMEOUT));
         *self.taken.entry(space).or_default() += 1;
     }
 
@@ -34,15 +34,22 @@ impl Seats {
             let is_there = record.player().is_some() || record.custody.lessee().is_some();
             Some(record.checkpoint.as_ref().filter(|_| is_there)?.state.pose.space)
         };
-        self.bound_for.retain(|player, &mut (space, until)| {
-            now < until && records.get(player).is_some_and(|record| space_of(record) != Some(space))
+        self.bound_for.retain(|player, &mut (_, due, until)| {
+            let has_moved = |record: &Record| {
+                space_of(record).is_some()
+                    && record.checkpoint.as_ref().is_some_and(|body| body.state.tick >= due)
+            };
+            now < until && records.get(player).is_some_and(|record| !has_moved(record))
         });
+        let is_new_there = |player, space| records.get(player).and_then(space_of) != Some(space);
+        let arriving =
+            self.bound_for.iter().filter(|&(player, &(space, ..))| is_new_there(player, space));
         let players = records
             .iter()
             .filter(|(id, _)| id.is_player())
             .filter_map(|(_, record)| space_of(record));
         let mut attendance = Table::<SpaceId, Attendance>::default();
-        for space in players.chain(self.bound_for.values().map(|&(space, _)| space)) {
+        for space in players.chain(arriving.map(|(_, &(space, ..))| space)) {
             attendance.entry(space).or_default().players += 1;
         }
         self.taken

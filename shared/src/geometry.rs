@@ -17,6 +17,7 @@ pub fn units(grains: i32) -> f64 {
     f64::from(grains) / GRAINS_PER_UNIT
 }
 
+#[inline]
 pub fn squared(length: i32) -> i64 {
     i64::from(length) * i64::from(length)
 }

@@ -81,11 +81,11 @@ pub enum ToMaster {
         query: QueryId,
         entities: Vec<Listing>,
     },
-    /// Asks for a space with room for so many players.
+    /// Asks for a space with room for some players, who are in those spaces now.
     Seat {
         party: Party,
         wish: Wish,
-        players: u32,
+        players_in: Vec<SpaceId>,
     },
 }
 
@@ -268,10 +268,25 @@ pub enum Aftermath {
 /// Between the object server that leads a journey and the owner of one of the party.
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
 pub enum Travel {
-    Reserve { journey: JourneyId, member: EntityId },
-    Reserved { journey: JourneyId, outcome: Result<(), JourneyError> },
-    Go { journey: JourneyId, member: EntityId, due: Tick, to: (SpaceId, Point) },
-    Stay { journey: JourneyId, member: EntityId },
+    Reserve {
+        journey: JourneyId,
+        member: EntityId,
+    },
+    /// With the space that the member is in, if it is a player.
+    Reserved {
+        journey: JourneyId,
+        outcome: Result<Option<SpaceId>, JourneyError>,
+    },
+    Go {
+        journey: JourneyId,
+        member: EntityId,
+        due: Tick,
+        to: (SpaceId, Point),
+    },
+    Stay {
+        journey: JourneyId,
+        member: EntityId,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]

@@ -45,7 +45,7 @@ impl Space {
 
     /// How many players it takes. A zone that is full opens a parallel copy for new players and
     /// for journeys, while returning players always go to the main one. A journey to an instance
-    /// that is full fails.
+    /// that is full fails. Players who are only carried in are not asked for room.
     pub fn capacity(self, players: u32) -> Self {
         Self { capacity: Some(players), ..self }
     }

@@ -127,7 +127,8 @@ impl World {
 
     /// Teleports a body to any space, and keeps the way out of an instance.
     pub fn relocate(&self, body: &mut BodyState, space: SpaceId, to: Point) {
-        body.exit = self.space(space).is_instanced.then(|| body.lasting_place());
+        let came_from = (!self.space(body.pose.space).is_instanced).then(|| body.lasting_place());
+        body.exit = came_from.or(body.exit).filter(|_| self.space(space).is_instanced);
         body.pose.space = space;
         self.movement_in(space).teleport(&mut body.pose, to);
     }

@@ -27,7 +27,6 @@ fn snapshot() -> Snapshot {
         own_pose,
         gait: Gait { speed: 2.5, is_carried: true, is_concealed: false },
         inputs,
-        updates: vec![update(0), update(-1)],
     }
 }
 
@@ -82,8 +81,11 @@ fn controls(inputs: usize) -> Controls {
 
 #[test]
 fn messages_survive_the_wire_at_the_sizes_that_the_budget_counts() {
-    assert_eq!(Snapshot::decode(&snapshot().encode()), Ok(snapshot()));
-    assert_eq!(snapshot().encode().len(), Snapshot::HEADER_BYTES + 6 + 11);
+    assert_eq!(Snapshot::get(&mut &*snapshot().encode()), Ok(snapshot()));
+    assert_eq!(
+        (snapshot().encode().len(), update(0).size(), update(-1).size()),
+        (Snapshot::HEADER_BYTES, 6, 11)
+    );
     assert_eq!(Notice::decode(&changes().encode()[2..]), Ok(Notice::Changes(changes())));
     assert_eq!(
         changes().encode().len(),
@@ -159,7 +161,7 @@ proptest! {
         let bytes = damage(controls(4).encode());
         prop_assert!(Controls::decode(&bytes).ok().is_none_or(|read| read.encode() == bytes));
         let bytes = damage(snapshot().encode());
-        prop_assert!(Snapshot::decode(&bytes).ok().is_none_or(|read| read.encode() == bytes));
+        prop_assert!(Snapshot::get(&mut &*bytes).ok().is_none_or(|read| read.encode() == bytes));
         let bytes = damage(Hello { version: VERSION, ticket: "tícket".into() }.encode().split_off(2));
         prop_assert!(Hello::decode(&bytes).ok().is_none_or(|read| read.encode()[2..] == bytes));
     }

@@ -1,6 +1,6 @@
 //! Checks the promises for one bot, from what it sent and what it received.
 
-use std::collections::VecDeque;
+use std::collections::{BinaryHeap, VecDeque};
 
 use worldmesh_client::{EntityId, Event, KindId, Me, Session};
 use worldmesh_shared::input::{Input, InputLog};
@@ -184,20 +184,24 @@ fn radii(session: &Session, kind: KindId) -> [f32; 2] {
 }
 
 fn survey(tick: u64, session: &Session, tally: &mut Tally) {
-    let (here, moving) =
-        (session.me().position, session.entities().filter(|entity| entity.is_moving));
-    let mut moving: Vec<_> =
-        moving.map(|entity| (entity.position.distance_squared(here), entity.updated)).collect();
-    let oldest = moving.iter().map(|&(_, updated)| tick.saturating_sub(updated)).max().unwrap_or(0);
-    tally.oldest_update = tally.oldest_update.max(session.world().tick * oldest as u32);
-    if moving.len() > NEAREST {
-        moving.select_nth_unstable(NEAREST);
-        moving.truncate(NEAREST);
+    let (here, mut oldest, mut visible) = (session.me().position, tick, 0);
+    let mut moving = BinaryHeap::with_capacity(NEAREST);
+    for entity in session.entities().inspect(|_| visible += 1).filter(|entity| entity.is_moving) {
+        oldest = oldest.min(entity.updated);
+        let candidate = (entity.position.distance_squared(here), entity.updated);
+        if moving.len() < NEAREST {
+            moving.push(candidate);
+        } else if let Some(mut furthest) =
+            moving.peek_mut().filter(|furthest| candidate < **furthest)
+        {
+            *furthest = candidate;
+        }
     }
+    tally.oldest_update = tally.oldest_update.max(session.world().tick * (tick - oldest) as u32);
     tally
         .near_updated
         .add(moving.iter().filter(|&&(_, updated)| updated >= tick).count(), moving.len());
-    tally.visible.add(session.entities().count(), 1);
+    tally.visible.add(visible, 1);
 }
 
 /// Compares a view with brute force over the positions that the bots know to be their own.

@@ -8,7 +8,7 @@ use worldmesh_gateway::Effect;
 use worldmesh_shared::body::Checkpoint;
 use worldmesh_shared::input::Input;
 use worldmesh_shared::message::{Message, ToGateway, ToNode};
-use worldmesh_shared::protocol::{Alias, Change, Changes, Notice, Snapshot};
+use worldmesh_shared::protocol::{Alias, Change, Changes, Notice, Snapshot, Update};
 use worldmesh_sim::Report;
 use worldmesh_sim::scenario;
 
@@ -49,13 +49,18 @@ fn in_changes(change: impl Fn(&mut Changes) + 'static) -> impl FnOnce(&mut Clust
     }
 }
 
-fn in_snapshots(change: impl Fn(&mut Snapshot) + 'static) -> impl FnOnce(&mut Cluster) {
+/// `change` is given the datagram's tick and its updates.
+fn in_snapshots(change: impl Fn(u64, &mut Vec<Update>) + 'static) -> impl FnOnce(&mut Cluster) {
     |cluster| {
         cluster.tamper_downstream(move |_, effects| {
             if let [Effect::Datagram(bytes)] = &mut effects[..] {
-                let mut snapshot = Snapshot::decode(bytes).expect("the gateway's own bytes decode");
-                change(&mut snapshot);
+                let mut rest = bytes.as_slice();
+                let snapshot = Snapshot::get(&mut rest).expect("the gateway's own bytes decode");
+                let mut updates =
+                    Vec::from_iter(std::iter::from_fn(|| Update::get(&mut rest).ok()));
+                change(snapshot.tick.0, &mut updates);
                 *bytes = snapshot.encode();
+                updates.iter().for_each(|update| update.put(bytes));
             }
         });
     }
@@ -119,8 +124,8 @@ fn a_missing_an_extra_and_a_misplaced_bot_are_each_view_errors() {
     let extra =
         run_with(in_changes(move |changes| changes.changes.retain(|change| !is_leave(change))));
     assert_caught(&extra, extra.view_errors, "view errors");
-    let misplaced = run_with(in_snapshots(|snapshot| {
-        snapshot.updates.retain(|update| update.placement.is_moving() && snapshot.tick.0 < 100)
+    let misplaced = run_with(in_snapshots(|tick, updates| {
+        updates.retain(|update| update.placement.is_moving() && tick < 100)
     }));
     assert_caught(&misplaced, misplaced.view_errors, "view errors");
 }
@@ -184,9 +189,8 @@ fn a_node_that_falls_silent_is_a_gap_and_a_delay() {
 
 #[test]
 fn updates_that_are_held_back_show_in_the_rates() {
-    let report = run_with(in_snapshots(|snapshot| {
-        snapshot.updates.retain(|_| snapshot.tick.0.is_multiple_of(10))
-    }));
+    let report =
+        run_with(in_snapshots(|tick, updates| updates.retain(|_| tick.is_multiple_of(10))));
     assert!(
         report.snapshot_hz > 18.0 && report.near_hz < 4.0 && report.oldest_update_ms >= 450.0,
         "{report:?}"
@@ -195,8 +199,8 @@ fn updates_that_are_held_back_show_in_the_rates() {
 
 #[test]
 fn sending_over_the_budget_is_caught() {
-    let report = run_with(in_snapshots(|snapshot| {
-        snapshot.updates = snapshot.updates.iter().copied().cycle().take(176).collect()
+    let report = run_with(in_snapshots(|_, updates| {
+        *updates = updates.iter().copied().cycle().take(176).collect()
     }));
     assert_caught(
         &report,

@@ -7,6 +7,7 @@ use worldmesh::client::{Departure, Event};
 use worldmesh::testing::BotId;
 use worldmesh::{EntityId, Outcome, Rect};
 use worldmesh_gateway::Effect;
+use worldmesh_shared::protocol::Snapshot;
 
 use crate::lab::*;
 
@@ -250,4 +251,85 @@ fn more_events_than_the_budget_holds_are_counted_and_the_nearest_are_kept() {
     assert!(heard.iter().all(|distance| distance.parse::<u32>().unwrap() <= 7), "{heard:?}");
     let report = cluster.finish();
     assert_eq!((heard.len() as u64 + report.events_missed, report.violations.len()), (500, 0));
+}
+
+#[test]
+fn a_body_that_leaves_stealth_as_it_teleports_does_not_give_its_hiding_place_away() {
+    let mut cluster = start(fixed());
+    let [sneak, guard] = [500.0, 505.0].map(|x| cluster.join_at(at(x, 500.0)));
+    for (stealth, to) in [(1, at(500.0, 500.0)), (0, at(700.0, 700.0))] {
+        cluster.take_events(guard);
+        cluster.make(sneak, move |_, body| {
+            body.set_stealth(stealth);
+            body.teleport(to);
+            Ok(())
+        });
+    }
+    assert_eq!(cluster.take_events(guard), []);
+}
+
+#[test]
+fn endless_long_lines_and_large_fields_keep_no_body_from_entering_or_leaving() {
+    let mut cluster = start(fixed());
+    let ann = cluster.join_at(at(500.0, 500.0));
+    cluster.make(ann, |hero, _| {
+        hero.mind.on_tick = Some(deed(|body| {
+            (0..3).try_for_each(|_| Ok(body.say(worldmesh::Channel::World, &"x".repeat(500))?))
+        }));
+        Ok(())
+    });
+    let vanishes = Some(deed(|body| {
+        if body.tick() % 200 == 0 {
+            body.despawn();
+        }
+        Ok(())
+    }));
+    cluster.make(ann, move |_, body| {
+        (0..150).try_for_each(|_| {
+            let place = body.position().shifted(body.random().in_disc() * 70.0);
+            Ok(body.spawn(imp(Mind { on_tick: vanishes, ..Mind::default() }), place).map(drop)?)
+        })
+    });
+    for (until, expected) in [(195, 150), (300, 0)] {
+        while cluster.tick() < until {
+            cluster.bid(ann, |hero, body| {
+                hero.diary = body.tick().to_string().repeat(400);
+                Ok(())
+            });
+            cluster.run_for(seconds(0.05));
+        }
+        assert_eq!(cluster.session(ann).entities().count(), expected);
+    }
+    assert!(
+        cluster.take_events(ann).iter().filter(|event| matches!(event, Event::Chat(_))).count()
+            > 30
+    );
+    cluster.assert_clean();
+}
+
+#[test]
+fn a_client_that_confirms_nothing_still_sees_no_further_than_its_narrowed_radius() {
+    let mut cluster = start(fixed());
+    let [cheat, ann] = [500.0, 560.0].map(|x| cluster.join_at(at(x, 500.0)));
+    let blinded = cluster.player(cheat);
+    cluster.pause(cheat);
+    for level in 0..50 {
+        cluster.bid(ann, move |hero, _| {
+            hero.level = level;
+            Ok(())
+        });
+        cluster.run_for(seconds(0.1));
+    }
+    let blinds = Message::Do(deed(|body| {
+        body.set_view_radius(10.0);
+        Ok(())
+    }));
+    cluster.make(ann, move |_, body| Ok(body.send(blinded, blinds)?));
+    let tape = wiretap(&mut cluster, move |bot| bot == cheat);
+    cluster.walk_to(ann, at(550.0, 500.0));
+    assert!(
+        tape.borrow()
+            .chunks(Snapshot::HEADER_BYTES)
+            .all(|mut bytes| Snapshot::get(&mut bytes).is_ok())
+    );
 }

@@ -115,8 +115,8 @@ fn a_journey_that_cannot_take_everyone_takes_no_one_and_says_why() {
 #[test]
 fn two_journeys_that_share_a_member_never_tear_a_party_apart() {
     for seed in 0..6 {
-        let mut cluster = start(fixed().seed(seed));
-        let bots = [(); 3].map(|()| cluster.join());
+        let mut cluster = start(fixed().seed(seed).object_servers(1 + seed as usize % 2));
+        let bots = [500.0, 600.0, 1500.0].map(|x| cluster.join_at(at(x, 500.0)));
         let ids = bots.map(|bot| cluster.player(bot));
         cluster.make(bots[1], move |_, body| {
             [ids[0], ids[2]].into_iter().try_for_each(|leader| {
@@ -209,4 +209,62 @@ fn an_instance_moves_off_a_node_that_is_drained_and_is_split_when_it_is_hot() {
     cluster.assert_clean();
     cluster.run_for(seconds(2.0));
     assert_eq!(cluster.traces(), [EntityId(0); 0]);
+}
+
+#[test]
+fn a_members_own_teleport_does_not_leave_it_behind_and_a_full_instance_has_room_for_those_in_it() {
+    let mut cluster = start(fixed());
+    let bots = [(); 4].map(|()| cluster.join());
+    cluster.make(bots[1], |hero, _| {
+        hero.mind.on_tick = Some(deed(|body| {
+            if body.space() != DUNGEON {
+                body.teleport(at(100.0, 100.0));
+            }
+            Ok(())
+        }));
+        Ok(())
+    });
+    lead(&mut cluster, bots[0], &bots, dungeon());
+    assert_eq!(open_spaces(&mut cluster, DUNGEON), [4]);
+
+    let friend = cluster.player(bots[0]);
+    cluster.walk_to(bots[0], at(60.0, 50.0));
+    lead(&mut cluster, bots[2], &[bots[2]], Journey::to_entity(friend));
+    assert_eq!(cluster.hero(bots[2]).position, cluster.hero(bots[0]).position);
+}
+
+#[test]
+fn a_body_that_was_born_in_an_instance_has_no_way_out_and_ends_with_it() {
+    let mut cluster = start(fixed());
+    let ann = cluster.join();
+    lead(&mut cluster, ann, &[ann], dungeon());
+    let on_tick = Some(deed(|body| {
+        if body.tick() % 2 == 0 {
+            body.teleport(at(9.0, 9.0))
+        } else {
+            body.leave_instance()
+        }
+        Ok(())
+    }));
+    let native =
+        cluster.conjure(ann, move || imp(Mind { on_tick, ..Mind::default() }), at(5.0, 5.0));
+    assert_eq!(cluster.body::<Imp>(native).unwrap().space, cluster.hero(ann).space);
+    cluster.log_out(ann);
+    assert!(cluster.run_until(seconds(3.0), |cluster| cluster.traces().is_empty()));
+}
+
+#[test]
+fn an_instance_stays_open_for_a_player_who_is_only_carried_in() {
+    let mut cluster = start(fixed());
+    let ann = cluster.join();
+    let ship = cluster.conjure(ann, Imp::default, at(101.0, 100.0));
+    cluster.make(ann, move |_, body| {
+        body.attach(ship, worldmesh::Vec2::ZERO)?;
+        Ok(body.send(ship, Message::Do(deed(|body| Ok(body.travel(dungeon())?))))?)
+    });
+    cluster.run_for(seconds(12.0));
+    assert_eq!(
+        (open_spaces(&mut cluster, DUNGEON), cluster.hero(ann).position),
+        (vec![1], at(50.0, 50.0))
+    );
 }

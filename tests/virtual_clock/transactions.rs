@@ -320,3 +320,41 @@ fn a_lock_that_a_dead_object_server_held_is_freed() {
     assert_eq!(cluster.ask(bots[index], mint(1)), Ok(()));
     assert_eq!(coins(&mut cluster, bots[index]), 2);
 }
+
+#[test]
+fn mail_whose_reading_panics_a_body_comes_again_at_the_next_login() {
+    let mut cluster = start(fixed());
+    let (ann, [reads, counted]) = (cluster.join(), notebook());
+    let fails_once = Message::Do(deed(move |_| {
+        reads.borrow_mut().push(());
+        assert!(reads.borrow().len() > 1);
+        Ok(())
+    }));
+    cluster
+        .ask(
+            ann,
+            deal(move |_, transaction| Ok(transaction.send_to_body(transaction.id(), fails_once)?)),
+        )
+        .unwrap();
+    let mut bot = ann;
+    for expected in [1, 2, 2] {
+        cluster.run_for(seconds(1.0));
+        assert_eq!(counted.borrow().len(), expected);
+        cluster.log_out(bot);
+        bot = cluster.rejoin(ann);
+    }
+}
+
+#[test]
+fn a_record_without_a_player_keeps_no_transient_field_however_busy_it_is() {
+    let mut cluster = start(fixed());
+    let bots = [(); 3].map(|()| cluster.join());
+    let visit = deal(|_, transaction| {
+        let bank = transaction.open(EntityId::named("bank"))?;
+        bank.notes.push(std::mem::replace(&mut bank.mood, "visited".into()));
+        Ok(())
+    });
+    bots.into_iter().for_each(|bot| _ = cluster.session_mut(bot).request(&visit).unwrap());
+    cluster.run_for(seconds(2.0));
+    assert_eq!(cluster.stored::<Vec<String>>(EntityId::named("bank"), "notes").unwrap(), [""; 3]);
+}

@@ -5,7 +5,8 @@ use worldmesh_shared::fields::FieldSet;
 use worldmesh_shared::geometry::{Point, units};
 use worldmesh_shared::id::KindId;
 use worldmesh_shared::protocol::{
-    Alias, Change, Changes, Deframer, FieldInfo, Fragment, Note, Notice, Snapshot, WireError,
+    Alias, Change, Changes, Deframer, FieldInfo, Fragment, Note, Notice, Snapshot, Update,
+    WireError,
 };
 
 use super::Session;
@@ -159,8 +160,8 @@ impl Session {
 
     #[doc(hidden)]
     pub fn handle_datagram(&mut self, bytes: &[u8]) -> Result<(), ProtocolError> {
-        let Snapshot { number, tick, own_tick, own_pose, gait, inputs, updates } =
-            Snapshot::decode(bytes)?;
+        let mut rest = bytes;
+        let Snapshot { number, tick, own_tick, own_pose, gait, inputs } = Snapshot::get(&mut rest)?;
         if usize::from(own_pose.space.template()) >= self.world.spaces.len() {
             return Err(WireError::Invalid("space").into());
         }
@@ -186,7 +187,10 @@ impl Session {
         };
 
         let frame = Frame { tick: tick.0, anchor: own_pose.point, quantum: self.quantum };
-        for update in &updates {
+        let mut updates = 0;
+        while !rest.is_empty() {
+            let update = Update::get(&mut rest)?;
+            updates += 1;
             // An update that is older than its alias's enter was meant for the body before.
             if let Some(entity) =
                 self.at_alias(update.alias).filter(|entity| entity.updated < tick.0)
@@ -194,11 +198,7 @@ impl Session {
                 entity.update(update.placement, &frame);
             }
         }
-        self.emit(Event::Received {
-            tick: tick.0,
-            bytes: bytes.len(),
-            updates: Some(updates.len()),
-        });
+        self.emit(Event::Received { tick: tick.0, bytes: bytes.len(), updates: Some(updates) });
         Ok(())
     }
 

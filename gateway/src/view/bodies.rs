@@ -44,18 +44,27 @@ impl View {
         let Some(known) = self.known.get_mut(alias) else { return Outcome::Idle };
         let framing = match pass.frame(known.slot) {
             Ok(framing) => framing,
+            Err(_) if pass.is_gathering => {
+                self.gathered.push(alias);
+                return Outcome::Idle;
+            }
             Err(why) => {
                 let known = *known;
                 return self.leave(pass, alias, known, why);
             }
         };
         let body = pass.mirror.at(known.slot);
-        if known.fields_revision != body.fields_revision && pass.draft.takes_changes() {
+        let has_new_fields = known.fields_revision != body.fields_revision;
+        if has_new_fields && pass.is_gathering {
+            self.gathered.push(alias);
+        } else if has_new_fields && pass.draft.takes_changes() {
             let packed = pass.mirror.fields(known.slot).since(known.fields_revision);
-            if pass.draft.add_change(Change::Fields(alias, packed)).is_err() {
-                return Outcome::NoRoom;
+            match pass.draft.add_change(Change::Fields(alias, packed)) {
+                Ok(()) => known.fields_revision = body.fields_revision,
+                // Large fields wait for their phase's turn, and hold up no movement meanwhile.
+                Err(_) if !pass.draft.may_overflow => {}
+                Err(_) => return Outcome::NoRoom,
             }
-            known.fields_revision = body.fields_revision;
         }
         let is_due = match known.delivery {
             Delivery::Entering => false,
@@ -119,7 +128,7 @@ impl View {
 
 impl Pass<'_> {
     /// Whether a body that is in view stays. One that is hidden gives away nothing of why it left.
-    #[inline]
+    #[inline(always)]
     pub(super) fn frame(&self, slot: Slot) -> Result<Framing, Departure> {
         let body = self.mirror.at(slot);
         match (self.lens.frame(&body.sighting), body.departure()) {

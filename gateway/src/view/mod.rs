@@ -16,7 +16,7 @@ use worldmesh_shared::message::OwnBody;
 use worldmesh_shared::protocol::{Alias, Change, Changes, Fragment, Receipts, Snapshot, Update};
 use worldmesh_shared::time::Tick;
 
-use crate::draft::Draft;
+use crate::draft::{Datagram, Draft};
 use crate::known::KnownBodies;
 use crate::ledger::Ledger;
 use crate::lens::{Lens, Optics};
@@ -29,14 +29,21 @@ const LAP_STEPS: usize = 512;
 /// Bodies that enter leave enough of the budget for a lap to take about this long.
 const LAP_TICKS: usize = 30;
 
+/// A stream message costs a packet of its own. A view that is too full to update at every tick gathers
+/// the comings and goings of its distant bodies for this many.
+const GATHER_TICKS: u64 = 4;
+
 #[derive(Default)]
 pub struct View {
     /// Each slot here is pinned in the mirror.
     known: KnownBodies,
     ledger: Ledger,
     /// Last tick's nearest.
-    near: Vec<Alias>,
+    near: Vec<Slot>,
     near_radius: i32,
+    /// Those whose leave or whose fields wait for the next stream message.
+    gathered: Vec<Alias>,
+    has_more_to_enter: bool,
     spiral_cursor: Cursor,
     rectangle_cursor: Cursor,
     lap_cursor: usize,
@@ -45,6 +52,8 @@ pub struct View {
     radius: Option<i32>,
     /// What is left of changes that were too large for one tick.
     unsent: VecDeque<u8>,
+    /// How many stream messages have overflowed in a row.
+    overflows: u8,
 }
 
 /// One tick's bytes for one client.
@@ -70,6 +79,7 @@ struct Pass<'a> {
     /// The mirror may hold what a subscription that was given up has yet to remove, and lack what a
     /// new one has yet to add. So no body enters, and none leaves for merely being absent.
     is_cold: bool,
+    is_gathering: bool,
     draft: Draft,
 }
 
@@ -102,29 +112,45 @@ impl Scene<'_> {
             player: player.entity,
             own: own.pose,
             masks: own.masks,
-            range: optics.world.view.narrowed_to(view.radius),
+            // A client that cannot be told of a narrower view yet sees no further all the same.
+            range: optics
+                .world
+                .view
+                .narrowed_to(view.radius.into_iter().chain(own.view_radius).min()),
             rectangles: &player.rectangles.granted,
         };
         sounds.play_to(&lens, news);
-        let mut pass = Pass { lens, mirror, is_cold, draft };
+        let mut pass = Pass { lens, mirror, is_cold, is_gathering: false, draft };
 
+        // An overflow ends a tick's changes. While they keep coming, the phases take turns at it.
+        let turn = view.overflows % 4;
+        pass.draft.may_overflow = turn == 0;
         pass.draft.reserve(pass.draft.bytes_left() / 2);
         news.send_personal(&mut pass.draft);
+        pass.draft.may_overflow = turn <= 1;
         pass.draft.reserve(pass.draft.bytes_left() / 3);
         let has_seen_all = view.send_nearest(&mut pass, found);
+        pass.draft.may_overflow = false;
         pass.draft.reserve(pass.draft.bytes_left() * 2 / 3);
         news.send_lines(&mut pass.draft);
         pass.draft.reserve(pass.draft.bytes_left() * 2 / 3);
         news.send_nearby_events(&mut pass.draft);
 
-        let for_a_lap = view.known.count() * Update::USUAL_BYTES / LAP_TICKS;
-        pass.draft.reserve(for_a_lap.min(pass.draft.bytes_left() * 3 / 4));
-        let has_more_to_enter = view.search(&mut pass, has_seen_all) == Outcome::NoRoom;
+        pass.draft.may_overflow = turn <= 2;
+        let bytes_for_all = view.known.count() * Update::USUAL_BYTES;
+        let is_crowded = bytes_for_all > 2 * optics.bytes_per_tick && !view.has_more_to_enter;
+        pass.is_gathering = is_crowded && !(tick.0 + player.entity.0).is_multiple_of(GATHER_TICKS);
+        pass.draft.reserve((bytes_for_all / LAP_TICKS).min(pass.draft.bytes_left() * 3 / 4));
+        if !pass.is_gathering {
+            view.has_more_to_enter = view.send_gathered(&mut pass) == Outcome::NoRoom
+                || view.search(&mut pass, has_seen_all) == Outcome::NoRoom;
+        }
         pass.draft.reserve(0);
         view.lap(&mut pass);
+        pass.draft.may_overflow = true;
         news.send_lines(&mut pass.draft);
         news.send_nearby_events(&mut pass.draft);
-        if has_more_to_enter {
+        if view.has_more_to_enter {
             view.search(&mut pass, has_seen_all);
         }
         let parcel = view.seal(pass.draft, own, *tick);
@@ -141,8 +167,20 @@ impl View {
         self.known.slots().for_each(|slot| mirror.unpin(slot));
     }
 
+    fn send_gathered(&mut self, pass: &mut Pass<'_>) -> Outcome {
+        while let Some(alias) = self.gathered.pop() {
+            if self.refresh(pass, alias) == Outcome::NoRoom {
+                self.gathered.push(alias);
+                return Outcome::NoRoom;
+            }
+        }
+        Outcome::Idle
+    }
+
     fn lap(&mut self, pass: &mut Pass<'_>) {
         let (bound, mut idle_steps) = (self.known.alias_bound(), 0);
+        let expected = (pass.draft.bytes_left() / Update::USUAL_BYTES).min(LAP_STEPS);
+        self.known.preload(self.lap_cursor..bound.min(self.lap_cursor + expected), pass.mirror);
         for _ in 0..bound {
             if self.lap_cursor >= bound {
                 self.lap_cursor = 0;
@@ -173,6 +211,9 @@ impl View {
 
     fn seal(&mut self, draft: Draft, own: &OwnBody, tick: Tick) -> Parcel {
         let OwnBody { tick: own_tick, pose: own_pose, gait, inputs, .. } = *own;
+        if draft.changes.is_some() {
+            self.overflows = if draft.overflows { self.overflows.wrapping_add(1) } else { 0 };
+        }
         let stream = draft.changes.and_then(|changes| {
             self.ledger.note_changes(tick, changes.iter().filter_map(Change::entering).collect());
             let changes = Changes { tick, anchor: own_pose.point, radius: self.radius, changes };
@@ -184,10 +225,14 @@ impl View {
             self.unsent = bytes.into();
             self.next_fragment(tick, draft.changes_bytes)
         });
-        let datagrams = draft.datagrams.into_iter().map(|updates| {
-            let number = self.ledger.note_datagram(tick, &updates);
-            Snapshot { number, tick, own_tick, own_pose, gait, inputs, updates }.encode()
-        });
+        let datagrams = draft.full_datagrams.into_iter().chain([draft.datagram]).map(
+            |Datagram { mut bytes, aliases }| {
+                let number = self.ledger.note_datagram(tick, aliases);
+                let header = Snapshot { number, tick, own_tick, own_pose, gait, inputs }.encode();
+                bytes[..Snapshot::HEADER_BYTES].copy_from_slice(&header);
+                bytes
+            },
+        );
         Parcel { stream, datagrams: datagrams.collect() }
     }
 }

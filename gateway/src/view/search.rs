@@ -8,7 +8,7 @@ use super::{Outcome, Pass, View};
 /// The bodies that are sent at every tick, budget allowing.
 const NEAR_BODIES: usize = 48;
 /// How many bodies a cursor may pass over in a tick, and how many cells.
-const SEARCH_STEPS: usize = 256;
+const SEARCH_STEPS: usize = 512;
 const SEARCH_CELLS: usize = 1024;
 
 /// A place in some sequence of cells, and in that cell's markers.
@@ -26,15 +26,20 @@ impl View {
         found: &mut Vec<(i64, Slot)>,
     ) -> bool {
         // Those who were nearest are the ones whose going would be noticed at once.
-        while let Some(alias) = self.near.pop() {
-            if self.known.get_mut(alias).is_some_and(|known| pass.frame(known.slot).is_err()) {
+        while let Some(slot) = self.near.pop() {
+            if let Some(alias) = pass.frame(slot).err().and_then(|_| self.known.alias_of(slot)) {
                 self.refresh(pass, alias);
             }
         }
         let is_everyone = self.find_nearest(pass, found);
-        let all_fit = found.iter().all(|&(_, slot)| {
-            let alias = self.known.alias_of(slot);
-            self.near.extend(alias);
+        self.near.extend(found.iter().map(|&(_, slot)| slot));
+        let mut aliases = [None; NEAR_BODIES];
+        aliases
+            .iter_mut()
+            .zip(&self.near)
+            .for_each(|(alias, &slot)| *alias = self.known.alias_of(slot));
+        self.known.preload(aliases.iter().flatten().map(|alias| alias.0.into()), pass.mirror);
+        let all_fit = found.iter().zip(aliases).all(|(&(_, slot), alias)| {
             let outcome = match alias {
                 Some(alias) => self.refresh(pass, alias),
                 None => self.enter(pass, slot),

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use worldmesh_shared::fields::{Audience, Fields, pack};
+use worldmesh_shared::fields::{Audience, FieldMap, Fields, pack};
 use worldmesh_shared::game::Game;
 use worldmesh_shared::id::{EntityId, ProcessId};
 use worldmesh_shared::member::Context;
@@ -76,7 +76,23 @@ impl<G: Game> ObjectServer<G> {
                     self.show_record(cx, id);
                 }
             }
+            self.forget_transient_fields(id);
             self.pass_lock_on(cx, id);
+        }
+    }
+
+    /// Without a session a record is soon forgotten, and how soon must make no difference.
+    fn forget_transient_fields(&mut self, id: EntityId) {
+        let desk = &mut self.transactions.desks[&id];
+        let has_any = G::Record::FIELDS.iter().any(|field| !field.is_durable);
+        let is_logging_in = self.records.get(&id).is_some_and(|record| record.session().is_some());
+        if let Some(sheet) =
+            desk.lock.sheet.as_mut().filter(|_| has_any && desk.session.is_none() && !is_logging_in)
+        {
+            let durable = sheet.content.fields.to_save(G::Record::FIELDS, &FieldMap::default());
+            let fields =
+                durable.and_then(|durable| FieldMap::encode(&durable.decode::<G::Record>()?));
+            fields.into_iter().for_each(|fields| sheet.content.fields = fields);
         }
     }
 

@@ -13,12 +13,13 @@ use crate::time::Tick;
 
 /// All that others may know of a body, besides its fields.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+#[repr(C)]
 pub struct Sighting {
+    pub pose: Pose,
     pub id: EntityId,
     pub kind: KindId,
-    pub epoch: Epoch,
-    pub pose: Pose,
     pub masks: Masks,
+    pub epoch: Epoch,
 }
 
 /// Fields that everyone may see, packed: all of them beside an add, and otherwise those that changed.

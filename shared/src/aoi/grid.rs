@@ -40,6 +40,8 @@ struct Place {
     cell: Cell,
     kind: KindId,
     index: u32,
+    /// Where the cell last was among the squares. It seldom moves, and this spares looking it up.
+    square: u32,
 }
 
 #[derive(Debug)]
@@ -62,29 +64,37 @@ impl Grid {
         }
         match self.places[slot.index()] {
             Some(place) if (place.cell, place.kind) == (cell, kind) => {
-                self.touch(cell, kind)[place.index as usize] = marker
+                let (square, markers) = self.touch(cell, kind, place.square);
+                markers[place.index as usize] = marker;
+                self.places[slot.index()] = Some(Place { square, ..place });
             }
             _ => {
                 self.remove(slot);
-                let markers = self.touch(cell, kind);
+                let (square, markers) = self.touch(cell, kind, 0);
                 let index = markers.len() as u32;
                 markers.push(marker);
-                self.places[slot.index()] = Some(Place { cell, kind, index });
+                self.places[slot.index()] = Some(Place { cell, kind, index, square });
             }
         }
     }
 
     pub(super) fn remove(&mut self, slot: Slot) {
         let Some(place) = self.places.get_mut(slot.index()).and_then(Option::take) else { return };
-        let markers = self.touch(place.cell, place.kind);
+        let (_, markers) = self.touch(place.cell, place.kind, place.square);
         markers.swap_remove(place.index as usize);
         if let Some(&Marker { slot: swapped, .. }) = markers.get(place.index as usize) {
             self.places[swapped.index()] = Some(place);
         }
     }
 
-    fn touch(&mut self, cell: Cell, kind: KindId) -> &mut Vec<Marker> {
-        let square = self.squares.entry(cell).or_default();
+    #[inline]
+    fn touch(&mut self, cell: Cell, kind: KindId, mut place: u32) -> (u32, &mut Vec<Marker>) {
+        if self.squares.get_index(place as usize).is_none_or(|(&known, _)| known != cell) {
+            let entry = self.squares.entry(cell);
+            place = entry.index() as u32;
+            entry.or_default();
+        }
+        let square = &mut self.squares[place as usize];
         if !std::mem::replace(&mut square.touched, true) {
             self.touched.push(cell);
         }
@@ -93,7 +103,7 @@ impl Grid {
                 square.kinds.push((kind, Vec::new()));
                 square.kinds.len() - 1
             });
-        &mut square.kinds[index].1
+        (place, &mut square.kinds[index].1)
     }
 
     /// Forgets which cells were touched, and frees those that are empty.

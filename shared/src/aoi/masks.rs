@@ -4,12 +4,13 @@
 #[derive(
     Debug, Default, Clone, Copy, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
 )]
+#[repr(C)]
 pub struct Masks {
-    pub teams: u32,
     /// Unless this is empty, only members of these teams see the body.
     pub only_for: u32,
     /// A viewer must detect all of these, or share a team with the body.
     pub stealth: u32,
+    pub teams: u32,
     pub detection: u32,
 }
 

@@ -86,7 +86,8 @@ pub trait BodyHooks<G: Game>: Fields {
 ///
 /// Each call that takes a [`Transaction`] is one: all that it changes, in every record that it opens,
 /// is committed together before anyone hears of it. A hook may be called more than once on the way,
-/// so it must touch nothing but its arguments.
+/// so it must touch nothing but its arguments. Fields that are not durable last only while the record's
+/// player is logged in.
 #[allow(unused_variables)]
 pub trait RecordHooks<G: Game>: Fields {
     /// What a client can ask of its record.

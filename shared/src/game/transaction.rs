@@ -93,7 +93,7 @@ impl<'a, G: Game> Transaction<'a, G> {
     }
 
     /// Sends a message to a player's body. It is committed with this transaction, and waits for a
-    /// player who is away.
+    /// player who is away. If the body's hook panics, it comes again at the next login.
     pub fn send_to_body(&mut self, player: EntityId, message: G::Message) -> Result<(), Refused> {
         match player.is_player() {
             true => self.post(player, Reader::Body, encode(&message)?),

@@ -2,9 +2,7 @@
 
 use bytes::{Buf, BufMut};
 
-use super::{
-    MAX_DATAGRAM_BYTES, Update, WireError, expect_tag, get_point, get_tick, put_point, put_tick,
-};
+use super::{WireError, expect_tag, get_point, get_tick, put_point, put_tick};
 use crate::id::SpaceId;
 use crate::input::InputLog;
 use crate::movement::Pose;
@@ -26,8 +24,8 @@ pub struct Gait {
     pub is_concealed: bool,
 }
 
-/// A datagram: the client's own body in full, then updates for bodies in view.
-#[derive(Debug, Clone, PartialEq)]
+/// How a datagram begins: the client's own body in full. Updates for bodies in view fill the rest.
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Snapshot {
     /// Counts this connection's datagrams, from 1.
     pub number: u32,
@@ -38,7 +36,6 @@ pub struct Snapshot {
     pub own_pose: Pose,
     pub gait: Gait,
     pub inputs: InputLog,
-    pub updates: Vec<Update>,
 }
 
 impl Snapshot {
@@ -46,7 +43,7 @@ impl Snapshot {
 
     pub fn encode(&self) -> Vec<u8> {
         let Pose { space, point, z, velocity, yaw, teleports } = self.own_pose;
-        let mut out = Vec::with_capacity(MAX_DATAGRAM_BYTES);
+        let mut out = Vec::with_capacity(Self::HEADER_BYTES);
         out.put_u8(SNAPSHOT);
         out.put_u32_le(self.number);
         put_tick(&mut out, self.tick);
@@ -62,14 +59,13 @@ impl Snapshot {
         out.put_u8((u8::from(is_carried) * CARRIED) | (u8::from(is_concealed) * CONCEALED));
         let InputLog { last, count, hash } = self.inputs;
         [last, count, hash].into_iter().for_each(|part| out.put_u32_le(part));
-        self.updates.iter().for_each(|update| update.put(&mut out));
         out
     }
 
-    pub fn decode(mut bytes: &[u8]) -> Result<Self, WireError> {
-        let bytes = &mut bytes;
+    /// Leaves `bytes` at the first update.
+    pub fn get(bytes: &mut &[u8]) -> Result<Self, WireError> {
         expect_tag(bytes, SNAPSHOT)?;
-        let mut snapshot = Self {
+        Ok(Self {
             number: bytes.try_get_u32_le()?,
             tick: get_tick(bytes)?,
             own_tick: get_tick(bytes)?,
@@ -99,11 +95,6 @@ impl Snapshot {
                 count: bytes.try_get_u32_le()?,
                 hash: bytes.try_get_u32_le()?,
             },
-            updates: Vec::with_capacity(bytes.len() / Update::USUAL_BYTES),
-        };
-        while !bytes.is_empty() {
-            snapshot.updates.push(Update::get(bytes)?);
-        }
-        Ok(snapshot)
+        })
     }
 }

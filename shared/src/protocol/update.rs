@@ -113,18 +113,22 @@ impl Placement {
         }
     }
 
+    #[inline]
     pub fn z(&self) -> i32 {
         self.z
     }
 
+    #[inline]
     pub fn yaw(&self) -> u16 {
         ((self.packed >> 24) as u16) << 8
     }
 
+    #[inline]
     pub fn is_moving(&self) -> bool {
         self.flags & MOVING != 0
     }
 
+    #[inline]
     pub fn odd_teleports(&self) -> bool {
         self.flags & ODD_TELEPORTS != 0
     }
@@ -151,7 +155,7 @@ impl Update {
     }
 
     #[inline]
-    pub(super) fn put(&self, out: &mut Vec<u8>) {
+    pub fn put(&self, out: &mut Vec<u8>) {
         let Placement { flags, extras, packed, z, far } = self.placement;
         out.extend_from_slice(
             &(u64::from(self.alias.0 | flags) | u64::from(packed) << 16).to_le_bytes()[..6],
@@ -167,8 +171,8 @@ impl Update {
         }
     }
 
-    #[inline]
-    pub(super) fn get(bytes: &mut &[u8]) -> Result<Self, WireError> {
+    #[inline(always)]
+    pub fn get(bytes: &mut &[u8]) -> Result<Self, WireError> {
         let (head, packed) = (bytes.try_get_u16_le()?, bytes.try_get_u32_le()?);
         let alias = head % Alias::COUNT as u16;
         let mut placement =

@@ -28,20 +28,24 @@ const TOMBSTONE_TICKS: u64 = 20;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Presence {
     Published,
-    Lingering { why: Departure, until: Tick },
-    Departed { why: Departure, until: Tick },
+    Lingering(Departure),
+    Departed(Departure),
 }
 
-/// One body in a mirror.
+/// One body in a mirror. What views and watchers read of every body comes first, here and in the
+/// sighting and its masks, and fits one cache line.
 #[derive(Debug)]
+#[repr(C, align(64))]
 pub struct Reflection {
-    pub sighting: Sighting,
     /// Changes whenever the pose does.
     pub revision: u32,
     /// That of its fields.
     pub fields_revision: u32,
     source: ProcessId,
     presence: Presence,
+    pub sighting: Sighting,
+    /// When it stops lingering, or is forgotten.
+    until: Tick,
     pins: u32,
     expiring: bool,
 }
@@ -51,7 +55,7 @@ impl Reflection {
     #[inline]
     pub fn departure(&self) -> Option<Departure> {
         match self.presence {
-            Presence::Departed { why, .. } => Some(why),
+            Presence::Departed(why) => Some(why),
             _ => None,
         }
     }
@@ -120,6 +124,12 @@ impl Mirror {
     /// The body, if it is shown.
     pub fn find(&self, id: EntityId) -> Option<&Sighting> {
         Some(&self.at(self.slot_of(id)?).sighting)
+    }
+
+    pub fn has_despawned(&self, id: EntityId) -> bool {
+        self.slots
+            .get(&id)
+            .is_some_and(|&slot| self.at(slot).departure() == Some(Departure::Despawned))
     }
 
     /// The node that publishes the body, or last did.
@@ -202,10 +212,9 @@ impl Mirror {
 
     /// Lets the bodies of dead nodes linger, in case they are restored in sight.
     pub fn forget_sources(&mut self, is_dead: impl Fn(ProcessId) -> bool) {
-        let until = self.tick + LINGER_TICKS;
         for slot in (0..self.reflections.len() as u32).map(Slot) {
             if self.at(slot).presence == Presence::Published && is_dead(self.at(slot).source) {
-                self.withdraw(slot, Presence::Lingering { why: Departure::Despawned, until });
+                self.withdraw(slot, Presence::Lingering(Departure::Despawned), LINGER_TICKS);
             }
         }
     }
@@ -220,11 +229,11 @@ impl Mirror {
             let body = &mut self.reflections[slot.index()];
             match body.presence {
                 Presence::Published => body.expiring = false,
-                Presence::Lingering { why, until } if tick >= until => {
-                    body.presence = Presence::Departed { why, until: tick + TOMBSTONE_TICKS };
+                Presence::Lingering(why) if tick >= body.until => {
+                    (body.presence, body.until) = (Presence::Departed(why), tick + TOMBSTONE_TICKS);
                     self.grid.remove(slot);
                 }
-                Presence::Departed { until, .. } if tick >= until && body.pins == 0 => {
+                Presence::Departed(_) if tick >= body.until && body.pins == 0 => {
                     body.expiring = false;
                     self.slots.swap_remove(&body.sighting.id);
                     self.free.push(slot);
@@ -242,7 +251,7 @@ impl Mirror {
         let body = &mut self.reflections[slot.index()];
         if sighting.epoch >= body.sighting.epoch {
             // One that changes cells may be removed from the old just before it is added to the new.
-            let was_gone = matches!(body.presence, Presence::Departed { until, .. } if until < self.tick + TOMBSTONE_TICKS);
+            let was_gone = body.departure().is_some() && body.until < self.tick + TOMBSTONE_TICKS;
             let before = body.sighting.pose;
             body.revision = body.revision.wrapping_add(u32::from(before != sighting.pose));
             (body.sighting, body.source, body.presence) = (sighting, source, Presence::Published);
@@ -256,9 +265,17 @@ impl Mirror {
 
     fn allocate(&mut self, source: ProcessId, sighting: Sighting) -> Slot {
         let presence = Presence::Published;
-        let (revision, fields_revision, pins, expiring) = Default::default();
-        let body =
-            Reflection { sighting, revision, fields_revision, source, presence, pins, expiring };
+        let (revision, fields_revision, until, pins, expiring) = Default::default();
+        let body = Reflection {
+            sighting,
+            revision,
+            fields_revision,
+            source,
+            presence,
+            until,
+            pins,
+            expiring,
+        };
         let slot = self.free.pop().unwrap_or(Slot(self.reflections.len() as u32));
         match self.reflections.get_mut(slot.index()) {
             Some(vacant) => (*vacant, self.fields[slot.index()]) = (body, FieldSet::default()),
@@ -322,21 +339,20 @@ impl Mirror {
             false => Departure::OutOfRange,
         };
         let may_linger = handed_off && (why != Departure::Teleported || self.waits_for_teleports);
-        let presence = match why {
+        match why {
             _ if !may_linger || body.departure().is_some() => {
-                Presence::Departed { why, until: self.tick + TOMBSTONE_TICKS }
+                self.withdraw(slot, Presence::Departed(why), TOMBSTONE_TICKS)
             }
             Departure::Teleported => {
-                Presence::Lingering { why, until: self.tick + TELEPORT_LINGER_TICKS }
+                self.withdraw(slot, Presence::Lingering(why), TELEPORT_LINGER_TICKS)
             }
-            _ => Presence::Lingering { why, until: self.tick + LINGER_TICKS },
-        };
-        self.withdraw(slot, presence);
+            _ => self.withdraw(slot, Presence::Lingering(why), LINGER_TICKS),
+        }
     }
 
-    fn withdraw(&mut self, slot: Slot, presence: Presence) {
+    fn withdraw(&mut self, slot: Slot, presence: Presence, ticks: u64) {
         let body = &mut self.reflections[slot.index()];
-        body.presence = presence;
+        (body.presence, body.until) = (presence, self.tick + ticks);
         if body.departure().is_some() {
             self.grid.remove(slot);
         }

@@ -69,7 +69,7 @@ impl<G: Game> Body<'_, G> {
         effects.teleport = Some((state.pose.space, to));
     }
 
-    /// If it is in an instance, teleports it to where it entered from.
+    /// If it has come into an instance from outside, teleports it to where it entered from.
     pub fn leave_instance(&mut self) {
         let Turn { state, effects, .. } = self.turn_mut();
         effects.teleport = state.exit.or(effects.teleport);
