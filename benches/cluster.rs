@@ -1,7 +1,7 @@
 //! Measures whole clusters of real processes: the figures in docs/performance.md.
 //!
-//! `cargo bench --bench cluster -- [crowd] [border] [replay=TRACE]`. It reads CPU time from /proc,
-//! so it needs Linux.
+//! `cargo bench --bench cluster -- [crowd] [border] [trade] [replay=TRACE]`. It reads CPU time from
+//! /proc, so it needs Linux.
 
 #[path = "../tests/processes/harness.rs"]
 mod harness;
@@ -36,6 +36,10 @@ fn main() {
     if is_chosen("border") {
         println!("border, 300 bots, 4 nodes");
         print_report(&Cluster::up("").sim("border --bots 300 --duration 30").1);
+    }
+    if is_chosen("trade") {
+        println!("trade, 200 bots, 4 nodes, 2 object servers");
+        print_report(&Cluster::up("").sim("trade --bots 200 --duration 30").1);
     }
     for trace in chosen.iter().filter_map(|word| word.strip_prefix("replay=")) {
         println!("replay of {trace}, 8 nodes");

@@ -6,8 +6,7 @@ use glam::Vec2;
 use worldmesh_shared::geometry::{Point, Rect, units};
 use worldmesh_shared::id::{EntityId, KindId, SpaceId};
 use worldmesh_shared::input::InputLog;
-use worldmesh_shared::movement::Pose;
-use worldmesh_shared::protocol::{FieldInfo, KindInfo, Placement, Quantum, SpaceInfo, Welcome};
+use worldmesh_shared::protocol::{FieldInfo, KindInfo, SpaceInfo, Welcome};
 
 /// The measures of the world that a client has entered. Lengths are in units.
 #[derive(Debug, Clone, PartialEq)]
@@ -121,35 +120,4 @@ pub struct Entity {
     pub has_teleported: bool,
     /// The tick of its last update. In a crowd, distant bodies are updated less often.
     pub updated: u64,
-    odd_teleports: bool,
-}
-
-impl Entity {
-    #[inline]
-    pub(crate) fn new(id: EntityId, kind: KindId, placement: Placement, frame: &Frame) -> Self {
-        Self {
-            id,
-            kind,
-            position: placement.point_near(frame.anchor, frame.quantum),
-            z: units(placement.z()) as f32,
-            yaw: Pose { yaw: placement.yaw(), ..Pose::default() }.yaw_radians(),
-            is_moving: placement.is_moving(),
-            has_teleported: false,
-            updated: frame.tick,
-            odd_teleports: placement.odd_teleports(),
-        }
-    }
-
-    #[inline]
-    pub(crate) fn update(&mut self, placement: Placement, frame: &Frame) {
-        let has_teleported = placement.odd_teleports() != self.odd_teleports;
-        *self = Self { has_teleported, ..Self::new(self.id, self.kind, placement, frame) };
-    }
-}
-
-/// What is needed to read the placements in one message.
-pub(crate) struct Frame {
-    pub tick: u64,
-    pub anchor: Point,
-    pub quantum: Quantum,
 }

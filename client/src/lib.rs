@@ -31,6 +31,7 @@
 
 #![warn(missing_docs)]
 
+mod bodies;
 mod entity;
 mod event;
 mod quic;

@@ -145,7 +145,7 @@ impl<G: Game> Node<G> {
             return;
         }
         let behaviour = self.setup.make(body.state.kind);
-        let mut held = Held::new(body.state, behaviour, epoch);
+        let mut held = Held::new(*body.state, behaviour, epoch);
         let mut outcome = held.behaviour.load(&body.fields);
         if outcome.is_ok() && held.is_shown(world) {
             self.publisher.adopt(held.sighting());

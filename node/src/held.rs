@@ -74,7 +74,7 @@ impl<G: Game> Held<G> {
 
     pub fn peek(&self) -> Result<Checkpoint, FieldsError> {
         Ok(Checkpoint {
-            state: self.state.clone(),
+            state: self.state.clone().into(),
             fields: FieldMap::encode(self.behaviour.fields())?,
         })
     }

@@ -55,7 +55,7 @@ fn inspection(cx: &Context, record: &Record) -> Inspection {
     Inspection {
         entity: listing(cx, record),
         epoch: record.epoch,
-        body: record.checkpoint.as_deref().cloned(),
+        body: record.checkpoint.clone(),
         handoffs: record.handoffs.iter().copied().collect(),
     }
 }

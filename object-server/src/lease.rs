@@ -67,7 +67,7 @@ impl<G: Game> ObjectServer<G> {
         let (sent, read) = (std::mem::take(&mut mailbox.outbox), std::mem::take(&mut mailbox.read));
         record.round.note_read(&read);
         if record.nature != Nature::Transient {
-            record.checkpoint = Some(body.clone().into());
+            record.checkpoint = Some(body.clone());
             self.write_behind.mark(entity, cx.now);
         }
         self.write_behind.add_effects(entity, sent, read, cx.now);
@@ -131,7 +131,7 @@ impl<G: Game> ObjectServer<G> {
         if !self.is_wanted(record) || record.session() != record.player() {
             return;
         }
-        let (mut body, world) = (Checkpoint::clone(body), &self.setup.world);
+        let (mut body, world) = (body.clone(), &self.setup.world);
         if cx.directory.is_closed(body.state.pose.space) {
             if !id.is_player() {
                 return self.note_despawned(cx, id, body.state.tick);

@@ -100,7 +100,7 @@ impl<G: Game> ObjectServer<G> {
             let fields = FieldMap::encode(fields.fields())
                 .map_err(|error| Abort::from(error.to_string()))?;
             Ok(Checkpoint {
-                state: BodyState { random, ..BodyState::new(id, kind, pose, Tick(0)) },
+                state: BodyState { random, ..BodyState::new(id, kind, pose, Tick(0)) }.into(),
                 fields,
             })
         };
@@ -109,7 +109,7 @@ impl<G: Game> ObjectServer<G> {
             .run(&setup.pulse, (id, Hook::NewPlayer), make)
             .map_err(|failure| failure.to_string())?;
         let record = Record::new(id, body.state.kind, nature, Custody::Unplaced { not: None });
-        Ok(Record { checkpoint: Some(body.into()), ..record })
+        Ok(Record { checkpoint: Some(body), ..record })
     }
 
     /// The login hook has had its say.

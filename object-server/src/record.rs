@@ -71,7 +71,7 @@ pub struct Record {
     pub epoch: Epoch,
     pub custody: Custody,
     /// The newest. A transient body has one only until it is first placed.
-    pub checkpoint: Option<Box<Checkpoint>>,
+    pub checkpoint: Option<Checkpoint>,
     /// What its save had that the game no longer declares.
     pub leftovers: Option<FieldMap>,
     pub post: Option<EntityId>,

@@ -70,7 +70,7 @@ impl<G: Game> ObjectServer<G> {
         };
         Ok(Record {
             epoch,
-            checkpoint: Some(Checkpoint { state, fields }.into()),
+            checkpoint: Some(Checkpoint { state: state.into(), fields }),
             leftovers: Some(leftovers),
             post,
             ..Record::new(id, kind, nature, Custody::Unplaced { not: None })
@@ -79,7 +79,7 @@ impl<G: Game> ObjectServer<G> {
 
     /// What the store must do to match the record.
     pub(crate) fn change_for(&self, record: &Record) -> BodyChange {
-        let Checkpoint { state, fields } = match (record.nature, record.checkpoint.as_deref()) {
+        let Checkpoint { state, fields } = match (record.nature, &record.checkpoint) {
             (Nature::Gone { spends_post }, _) => {
                 return BodyChange::Remove(record.post.filter(|_| spends_post));
             }

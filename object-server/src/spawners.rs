@@ -176,7 +176,7 @@ impl<G: Game> ObjectServer<G> {
             .ok()?;
         let record = Record::new(id, kind, self.nature_of(kind), Custody::Unplaced { not: None });
         Some(Record {
-            checkpoint: Some(Checkpoint { state, fields }.into()),
+            checkpoint: Some(Checkpoint { state: state.into(), fields }),
             post: Some(post_id),
             ..record
         })

@@ -163,6 +163,6 @@ pub struct Steering {
 
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
 pub struct Checkpoint {
-    pub state: BodyState,
+    pub state: Box<BodyState>,
     pub fields: FieldMap,
 }

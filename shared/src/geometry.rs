@@ -13,6 +13,7 @@ pub fn grains(units: f64) -> i32 {
     (units.clamp(-MAX_COORDINATE, MAX_COORDINATE) * GRAINS_PER_UNIT).round() as i32
 }
 
+#[inline]
 pub fn units(grains: i32) -> f64 {
     f64::from(grains) / GRAINS_PER_UNIT
 }

@@ -37,6 +37,7 @@ impl Pose {
         self.yaw = (direction.to_angle() / TAU * 65536.0) as i32 as u16;
     }
 
+    #[inline]
     pub fn yaw_radians(&self) -> f32 {
         f32::from(self.yaw) / 65536.0 * TAU
     }

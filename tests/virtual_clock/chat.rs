@@ -27,7 +27,7 @@ fn lines(events: Vec<Event>) -> Vec<String> {
 
 /// Who hears the first player say this, exactly once.
 fn hearers(cluster: &mut Cluster, bots: [BotId; 4], channel: Channel) -> [bool; 4] {
-    cluster.session_mut(bots[0]).say(channel, "<b>darn</b> 日本語").unwrap();
+    cluster.session_mut(bots[0]).say(channel, "<b>darn</b> 日本語").expect("the line is short");
     cluster.run_for(seconds(1.0));
     bots.map(|bot| {
         let heard = lines(cluster.take_events(bot));

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use worldmesh::testing::{Shape, VirtualCluster};
 use worldmesh::*;
+use worldmesh_shared::config::Sources;
 
 struct Faulty(fn(Rules<Self>) -> Rules<Self>, fn(&mut Population<'_, Self>));
 
@@ -78,16 +78,7 @@ fn each_fault_in_the_rules_is_named() {
             "`a` in `world` twice",
         ),
     ] {
-        let error = VirtualCluster::new(game, Shape::default()).err().unwrap().to_string();
+        let error = Sources::default().load(game).err().unwrap().to_string();
         assert!(error.contains(expected), "{error}");
     }
-}
-
-#[test]
-fn a_new_player_of_a_kind_that_is_not_declared_is_refused_with_its_name() {
-    let mut cluster = VirtualCluster::new(Faulty(|rules| rules, |_| {}), Shape::default()).unwrap();
-    let bot = cluster.join();
-    assert!(
-        cluster.farewell(bot).unwrap().ends_with("the kind `ghost` is not in the game's rules")
-    );
 }

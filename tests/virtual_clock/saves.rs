@@ -210,3 +210,10 @@ fn a_save_that_does_not_fit_is_refused_by_the_fields_name_and_left_untouched() {
     );
     assert_refused(new::<First>(|_| panic!("oops")), "its migration has failed");
 }
+
+#[test]
+fn a_new_player_of_a_kind_that_is_not_declared_is_refused_with_its_name() {
+    let mut cluster = VirtualCluster::new(old::<Knight>(), Shape::default()).unwrap();
+    let bot = cluster.join();
+    assert!(cluster.farewell(bot).unwrap().ends_with("the kind `hero` is not in the game's rules"));
+}

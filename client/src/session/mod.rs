@@ -6,7 +6,6 @@ mod sending;
 
 use std::collections::VecDeque;
 
-use rustc_hash::FxHashMap;
 use serde::de::DeserializeOwned;
 use worldmesh_shared::aoi::Range;
 use worldmesh_shared::fields::{FieldSet, Fields, Payload};
@@ -14,12 +13,13 @@ use worldmesh_shared::geometry::Point;
 use worldmesh_shared::id::{EntityId, KindId, RequestId};
 use worldmesh_shared::input::Input;
 use worldmesh_shared::movement::{Movement, Pose};
-use worldmesh_shared::protocol::{Alias, Deframer, FieldInfo, Quantum, Receipts, Welcome};
+use worldmesh_shared::protocol::{Deframer, FieldInfo, Quantum, Receipts, Welcome};
 use worldmesh_shared::time::Tick;
 
 pub use receiving::ProtocolError;
 pub use sending::SendError;
 
+use crate::bodies::Bodies;
 use crate::{Entity, Event, Me, WorldInfo};
 
 /// One player's time in the world.
@@ -34,11 +34,7 @@ pub struct Session {
     /// Absent until the gateway has told the player's kind.
     own_fields: Option<FieldSet>,
     record: FieldSet,
-    /// Both by alias.
-    entities: Vec<Option<Entity>>,
-    fields: Vec<FieldSet>,
-    /// Never walked, so its order cannot matter.
-    aliases: FxHashMap<EntityId, Alias>,
+    bodies: Bodies,
     events: VecDeque<Event>,
 
     stream: Deframer,
@@ -73,9 +69,7 @@ impl Session {
             me: Me { id: welcome.player, ..Me::default() },
             own_fields: None,
             record: FieldSet::default(),
-            entities: Vec::new(),
-            fields: Vec::new(),
-            aliases: FxHashMap::default(),
+            bodies: Bodies::default(),
             events: VecDeque::new(),
             stream,
             fragments: Vec::new(),
@@ -102,19 +96,20 @@ impl Session {
     }
 
     /// Every other body in view.
-    pub fn entities(&self) -> impl Iterator<Item = &Entity> {
-        self.entities.iter().flatten()
+    #[inline]
+    pub fn entities(&self) -> impl Iterator<Item = Entity> {
+        self.bodies.all()
     }
 
     /// Those of kind `K`.
-    pub fn entities_of<K: Fields>(&self) -> impl Iterator<Item = &Entity> {
+    pub fn entities_of<K: Fields>(&self) -> impl Iterator<Item = Entity> {
         let kind = self.world.kinds.iter().position(|kind| kind.name == K::NAME);
         self.entities().filter(move |entity| Some(usize::from(entity.kind.0)) == kind)
     }
 
     /// That body, if it is in view.
-    pub fn entity(&self, id: EntityId) -> Option<&Entity> {
-        self.entities[usize::from(self.aliases.get(&id)?.0)].as_ref()
+    pub fn entity(&self, id: EntityId) -> Option<Entity> {
+        self.bodies.at(self.bodies.alias_of(id)?)
     }
 
     /// The fields of a body in view, or of the player's own, if it is of kind `K`. Those that this
@@ -144,7 +139,7 @@ impl Session {
     fn field_set(&self, id: EntityId) -> Option<(KindId, &FieldSet)> {
         match id == self.me.id {
             true => Some((self.me.kind, self.own_fields.as_ref()?)),
-            false => Some((self.entity(id)?.kind, &self.fields[usize::from(self.aliases[&id].0)])),
+            false => Some((self.entity(id)?.kind, self.bodies.fields(self.bodies.alias_of(id)?))),
         }
     }
 

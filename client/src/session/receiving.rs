@@ -2,15 +2,15 @@
 
 use worldmesh_shared::aoi::{Departure, Range};
 use worldmesh_shared::fields::FieldSet;
-use worldmesh_shared::geometry::{Point, units};
+use worldmesh_shared::geometry::units;
 use worldmesh_shared::id::KindId;
 use worldmesh_shared::protocol::{
-    Alias, Change, Changes, Deframer, FieldInfo, Fragment, Note, Notice, Snapshot, Update,
-    WireError,
+    Alias, Change, Changes, Deframer, FieldInfo, Fragment, Note, Notice, Placement, Snapshot,
+    Update, WireError,
 };
 
 use super::Session;
-use crate::entity::Frame;
+use crate::bodies::Frame;
 use crate::{Entity, Event, Me};
 
 const MAX_EVENTS: usize = 1 << 16;
@@ -76,25 +76,28 @@ impl Session {
         for change in changes {
             match change {
                 Change::Enter { id, kind, update, fields } => {
-                    let entity = Entity::new(id, self.known(kind)?, update.placement, &frame);
-                    self.enter(update.alias, entity, FieldSet::new(fields));
+                    let was_in_view = self.bodies.enter(
+                        (id, self.known(kind)?),
+                        update,
+                        FieldSet::new(fields),
+                        &frame,
+                    );
+                    let entity = self.bodies.at(update.alias).filter(|_| !was_in_view);
+                    self.emit(entity.map_or(Event::EnteredTwice, Event::Entered));
                 }
                 Change::Fields(alias, packed) => {
-                    let &mut Entity { id, kind, .. } =
-                        self.at_alias(alias).ok_or(WireError::Invalid("alias"))?;
-                    let changed = self.fields[usize::from(alias.0)].merge(&packed);
+                    let Entity { id, kind, .. } =
+                        self.bodies.at(alias).ok_or(WireError::Invalid("alias"))?;
+                    let changed = self.bodies.fields_mut(alias).merge(&packed);
                     self.emit(Event::Changed {
                         id,
                         fields: names(&self.world.kind(kind).fields, changed),
                     });
                 }
-                Change::WalkOut(update) => {
-                    self.at_alias(update.alias)
-                        .into_iter()
-                        .for_each(|entity| entity.update(update.placement, &frame));
-                    self.remove(update.alias, Departure::OutOfRange, anchor);
+                Change::WalkOut(Update { alias, placement }) => {
+                    self.remove(alias, Some(placement), Departure::OutOfRange, &frame)
                 }
-                Change::Leave(alias, why) => self.remove(alias, why, anchor),
+                Change::Leave(alias, why) => self.remove(alias, None, why, &frame),
                 Change::Note(note) => {
                     let event = self.apply_note(note)?;
                     self.emit(event);
@@ -135,26 +138,13 @@ impl Session {
             .ok_or(WireError::Invalid("kind"))
     }
 
-    #[inline]
-    fn at_alias(&mut self, alias: Alias) -> Option<&mut Entity> {
-        self.entities.get_mut(usize::from(alias.0))?.as_mut()
-    }
-
-    fn enter(&mut self, alias: Alias, entity: Entity, fields: FieldSet) {
-        let index = usize::from(alias.0);
-        if self.entities.len() <= index {
-            self.entities.resize(index + 1, None);
-            self.fields.resize(index + 1, FieldSet::default());
-        }
-        (self.entities[index], self.fields[index]) = (Some(entity), fields);
-        let was_in_view = self.aliases.insert(entity.id, alias).is_some();
-        self.emit(if was_in_view { Event::EnteredTwice } else { Event::Entered(entity) });
-    }
-
-    fn remove(&mut self, alias: Alias, why: Departure, anchor: Point) {
-        if let Some(entity) = self.entities.get_mut(usize::from(alias.0)).and_then(Option::take) {
-            self.aliases.remove(&entity.id);
-            self.emit(Event::Left { entity, why, distance: anchor.distance_to(entity.position) });
+    fn remove(&mut self, alias: Alias, last: Option<Placement>, why: Departure, frame: &Frame) {
+        if let Some(entity) = self.bodies.remove(alias, last, frame) {
+            self.emit(Event::Left {
+                entity,
+                why,
+                distance: frame.anchor.distance_to(entity.position),
+            });
         }
     }
 
@@ -189,14 +179,8 @@ impl Session {
         let frame = Frame { tick: tick.0, anchor: own_pose.point, quantum: self.quantum };
         let mut updates = 0;
         while !rest.is_empty() {
-            let update = Update::get(&mut rest)?;
+            self.bodies.update(Update::get(&mut rest)?, &frame);
             updates += 1;
-            // An update that is older than its alias's enter was meant for the body before.
-            if let Some(entity) =
-                self.at_alias(update.alias).filter(|entity| entity.updated < tick.0)
-            {
-                entity.update(update.placement, &frame);
-            }
         }
         self.emit(Event::Received { tick: tick.0, bytes: bytes.len(), updates: Some(updates) });
         Ok(())

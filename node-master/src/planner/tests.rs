@@ -95,7 +95,7 @@ fn a_crowd_is_split_in_one_step_then_followed_by_slides_then_merged() {
 
     let merged = slid.partition.tidied(&LoadMap::default(), &terms).unwrap();
     let ground = |partition: &Partition| {
-        Vec::from_iter(ground(&partition).map(|(_, rect, node)| (rect, node)))
+        Vec::from_iter(ground(partition).map(|(_, rect, node)| (rect, node)))
     };
     assert_eq!(ground(&merged.partition), ground(&start));
 }

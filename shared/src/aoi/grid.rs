@@ -78,6 +78,11 @@ impl Grid {
         }
     }
 
+    #[inline]
+    pub(super) fn is_placed(&self, slot: Slot) -> bool {
+        self.places.get(slot.index()).is_some_and(Option::is_some)
+    }
+
     pub(super) fn remove(&mut self, slot: Slot) {
         let Some(place) = self.places.get_mut(slot.index()).and_then(Option::take) else { return };
         let (_, markers) = self.touch(place.cell, place.kind, place.square);

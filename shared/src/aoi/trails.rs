@@ -25,6 +25,7 @@ impl Trails {
         Self { depth, footprints: Vec::new() }
     }
 
+    #[inline]
     pub fn of(&self, slot: Slot) -> &[Footprint] {
         &self.footprints[slot.index() * self.depth..][..self.depth]
     }

@@ -1,5 +1,7 @@
 use super::*;
+use crate::aoi::{CellDiff, Removal};
 use crate::id::{Epoch, KindId, Term};
+use crate::movement::Pose;
 
 const SIZE: CellSize = CellSize { shift: 8 };
 const BODY: EntityId = EntityId(7);

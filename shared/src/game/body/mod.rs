@@ -28,9 +28,12 @@ pub struct Turn<'a, G: Game> {
     pub effects: &'a mut Effects<G>,
 }
 
+/// A body to be made, and where.
+type Birth<G> = (EntityId, KindId, Box<dyn Behaviour<G>>, Point);
+
 /// What one body's hooks have asked for in one tick.
 pub struct Effects<G: Game> {
-    pub spawns: Vec<(EntityId, KindId, Box<dyn Behaviour<G>>, Point)>,
+    pub spawns: Vec<Birth<G>>,
     pub errands: Vec<Errand>,
     pub happenings: Vec<Happening>,
     pub despawn: bool,

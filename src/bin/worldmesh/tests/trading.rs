@@ -55,7 +55,8 @@ fn traders_on_the_borders_add_up_and_the_audit_holds_the_store_to_what_they_saw(
         .map(|name| report.counts.get(name).copied().unwrap_or(0));
     assert!(counts[0] > 100 && counts[1] > 50 && report.handoffs > 200, "{report:?}");
 
-    let lies: [(fn(&mut Testimony), &str); 4] = [
+    type Lie = fn(&mut Testimony);
+    let lies: [(Lie, &str); 4] = [
         (|seen| _ = seen.acknowledged.insert(RequestId(1)), "is not in the log"),
         (|seen| seen.looted.push(Item { serial: 1, ware: Ware::Pelt }), "reached no purse"),
         (

@@ -64,7 +64,7 @@ impl Trader {
         let in_range =
             session.entities_of::<K>().filter(|it| self.spot.distance_to(it.position) < RANGE);
         in_range
-            .map(|it| (*it, session.me().position.distance_to(it.position)))
+            .map(|it| (it, session.me().position.distance_to(it.position)))
             .min_by(|a, b| a.1.total_cmp(&b.1))
     }
 
