@@ -18,6 +18,7 @@ use crate::connection::{Connection, Heard, Refusal};
 use crate::lens::Optics;
 use crate::player::Player;
 use crate::sounds::{MAX_HAPPENINGS, Sounds};
+use crate::strain::Strain;
 use crate::subscriptions::Subscriptions;
 use crate::view::Scene;
 
@@ -50,6 +51,7 @@ pub struct Gateway {
     connections: Table<ClientId, Connection>,
     effects: Vec<(ClientId, Effect)>,
     next_views: Tick,
+    strain: Strain,
     next_inputs: Tick,
     /// The connections that have a player.
     players: usize,
@@ -68,6 +70,7 @@ impl Gateway {
             connections: Table::default(),
             effects: Vec::new(),
             next_views: Tick(0),
+            strain: Strain::default(),
             next_inputs: Tick(0),
             players: 0,
             admitted: 0,
@@ -186,6 +189,7 @@ impl Gateway {
             optics: &self.optics,
             mirror: &mut self.mirror,
             sounds,
+            strain: self.strain,
             tick,
             found: Vec::new(),
         };
@@ -282,6 +286,10 @@ impl Duty for Gateway {
         }
         if cx.now >= self.time_of(self.next_views, VIEW_PHASE) {
             let tick = self.latest(cx.now, VIEW_PHASE);
+            if self.players > 0 {
+                let late_by = cx.now - self.time_of(self.next_views, VIEW_PHASE);
+                self.strain.note_start(late_by, self.world.rate().period());
+            }
             self.next_views = tick + 1;
             self.send_views(cx, tick);
         }

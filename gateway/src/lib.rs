@@ -15,6 +15,7 @@ mod news;
 mod player;
 mod rectangles;
 mod sounds;
+mod strain;
 mod subscriptions;
 mod view;
 

@@ -131,6 +131,7 @@ impl Director {
     /// Moves on if the phase is done, and returns the bots whose time to join has come.
     pub fn advance(&mut self, now: Time) -> Vec<Runner> {
         let (elapsed, mut due) = (self.elapsed(now), Vec::new());
+        self.tally.date_longest_gap(elapsed);
         while matches!(self.phase, Phase::Joining | Phase::Running)
             && let Some((_, bot)) = self.waiting.pop_if(|(joins, _)| *joins <= elapsed)
         {

@@ -35,6 +35,8 @@ pub struct Report {
     pub input_latency_ms: Latency,
     /// The longest time for which the tick on a bot's own body did not advance.
     pub longest_gap_ms: f64,
+    /// The second of the scenario at which that gap ended.
+    pub longest_gap_at_s: f64,
     /// The admin API's imbalance, sampled each second after the first 10.
     pub imbalance_median: Option<f64>,
     /// Ticks received a second.
@@ -134,6 +136,14 @@ impl Tally {
             refusals: 0,
             first_disconnect: None,
             first_hook_failure: None,
+        }
+    }
+
+    /// If the longest gap has grown since the last call, notes that it did so by `elapsed`.
+    pub fn date_longest_gap(&mut self, elapsed: Duration) {
+        let gap_ms = self.longest_gap.as_secs_f64() * 1000.0;
+        if gap_ms > std::mem::replace(&mut self.report.longest_gap_ms, gap_ms) {
+            self.report.longest_gap_at_s = (elapsed.as_secs_f64() * 10.0).round() / 10.0;
         }
     }
 

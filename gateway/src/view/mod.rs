@@ -20,8 +20,10 @@ use crate::draft::{Datagram, Draft};
 use crate::known::KnownBodies;
 use crate::ledger::Ledger;
 use crate::lens::{Lens, Optics};
+use crate::news::News;
 use crate::player::Player;
 use crate::sounds::Sounds;
+use crate::strain::Strain;
 use search::Cursor;
 
 /// How many bodies the lap may pass over in a tick without finding anything to send.
@@ -43,6 +45,7 @@ pub struct View {
     near_radius: i32,
     /// Those whose leave or whose fields wait for the next stream message.
     gathered: Vec<Alias>,
+    gathers_until: u64,
     has_more_to_enter: bool,
     spiral_cursor: Cursor,
     rectangle_cursor: Cursor,
@@ -67,6 +70,7 @@ pub struct Scene<'a> {
     pub optics: &'a Optics,
     pub mirror: &'a mut Mirror,
     pub sounds: Sounds,
+    pub strain: Strain,
     pub tick: Tick,
     /// Room for a scan's results.
     pub found: Vec<(i64, Slot)>,
@@ -94,7 +98,7 @@ enum Outcome {
 impl Scene<'_> {
     /// `None` until the player has a body.
     pub fn fill(&mut self, player: &mut Player, is_cold: bool) -> Option<Parcel> {
-        let Self { optics, mirror, sounds, tick, found } = self;
+        let Self { optics, mirror, sounds, strain, tick, found } = self;
         let (own, view, news) = (player.body.as_ref()?, &mut player.view, &mut player.news);
         view.ledger.write_off_overdue(*tick, &mut view.known);
         if std::mem::replace(&mut view.own_teleports, own.pose.teleports) != own.pose.teleports {
@@ -136,22 +140,11 @@ impl Scene<'_> {
         pass.draft.reserve(pass.draft.bytes_left() * 2 / 3);
         news.send_nearby_events(&mut pass.draft);
 
-        pass.draft.may_overflow = turn <= 2;
-        let bytes_for_all = view.known.count() * Update::USUAL_BYTES;
-        let is_crowded = bytes_for_all > 2 * optics.bytes_per_tick && !view.has_more_to_enter;
-        pass.is_gathering = is_crowded && !(tick.0 + player.entity.0).is_multiple_of(GATHER_TICKS);
-        pass.draft.reserve((bytes_for_all / LAP_TICKS).min(pass.draft.bytes_left() * 3 / 4));
-        if !pass.is_gathering {
-            view.has_more_to_enter = view.send_gathered(&mut pass) == Outcome::NoRoom
-                || view.search(&mut pass, has_seen_all) == Outcome::NoRoom;
-        }
-        pass.draft.reserve(0);
-        view.lap(&mut pass);
-        pass.draft.may_overflow = true;
-        news.send_lines(&mut pass.draft);
-        news.send_nearby_events(&mut pass.draft);
-        if view.has_more_to_enter {
-            view.search(&mut pass, has_seen_all);
+        if has_seen_all && view.known.count() <= 2 * search::NEAR_BODIES
+            || !strain.thins(*tick, player.entity)
+        {
+            pass.draft.may_overflow = turn <= 2;
+            view.send_distant(&mut pass, news, has_seen_all, tick.0 + player.entity.0);
         }
         let parcel = view.seal(pass.draft, own, *tick);
         Some(Parcel { stream: fragment.or(parcel.stream), ..parcel })
@@ -165,6 +158,34 @@ impl View {
 
     pub fn close(self, mirror: &mut Mirror) {
         self.known.slots().for_each(|slot| mirror.unpin(slot));
+    }
+
+    /// `beat` rises by one each tick, and differs between clients.
+    fn send_distant(
+        &mut self,
+        pass: &mut Pass<'_>,
+        news: &mut News,
+        has_seen_all: bool,
+        beat: u64,
+    ) {
+        let bytes_for_all = self.known.count() * Update::USUAL_BYTES;
+        let is_crowded =
+            bytes_for_all > 2 * pass.lens.optics.bytes_per_tick && !self.has_more_to_enter;
+        pass.is_gathering = is_crowded && beat < self.gathers_until;
+        pass.draft.reserve((bytes_for_all / LAP_TICKS).min(pass.draft.bytes_left() * 3 / 4));
+        if !pass.is_gathering {
+            self.gathers_until = (beat + 1).next_multiple_of(GATHER_TICKS);
+            self.has_more_to_enter = self.send_gathered(pass) == Outcome::NoRoom
+                || self.search(pass, has_seen_all) == Outcome::NoRoom;
+        }
+        pass.draft.reserve(0);
+        self.lap(pass);
+        pass.draft.may_overflow = true;
+        news.send_lines(&mut pass.draft);
+        news.send_nearby_events(&mut pass.draft);
+        if self.has_more_to_enter {
+            self.search(pass, has_seen_all);
+        }
     }
 
     fn send_gathered(&mut self, pass: &mut Pass<'_>) -> Outcome {

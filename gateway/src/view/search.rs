@@ -6,7 +6,7 @@ use worldmesh_shared::geometry::squared;
 use super::{Outcome, Pass, View};
 
 /// The bodies that are sent at every tick, budget allowing.
-const NEAR_BODIES: usize = 48;
+pub const NEAR_BODIES: usize = 48;
 /// How many bodies a cursor may pass over in a tick, and how many cells.
 const SEARCH_STEPS: usize = 512;
 const SEARCH_CELLS: usize = 1024;

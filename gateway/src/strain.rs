@@ -1,0 +1,52 @@
+//! How far the gateway is behind its ticks, and so how much it thins distant updates.
+
+use std::time::Duration;
+
+use worldmesh_shared::id::EntityId;
+use worldmesh_shared::time::Tick;
+
+/// Even at its worst, each view gets its distant bodies at one tick in this many.
+const MAX_STRIDE: u64 = 4;
+/// The stride shortens by one after this many ticks that began on time.
+const RECOVERY_TICKS: u64 = 10;
+
+#[derive(Debug, Default, Clone, Copy)]
+pub struct Strain {
+    /// Ticks that it takes to recover, if none is late from now on.
+    debt_ticks: u64,
+}
+
+impl Strain {
+    pub fn note_start(&mut self, late_by: Duration, period: Duration) {
+        self.debt_ticks = match late_by > period / 4 {
+            true => (self.debt_ticks + RECOVERY_TICKS).min((MAX_STRIDE - 1) * RECOVERY_TICKS),
+            false => self.debt_ticks.saturating_sub(1),
+        };
+    }
+
+    /// Whether that player's view gets only its own news and its nearest bodies at this tick.
+    pub fn thins(self, tick: Tick, player: EntityId) -> bool {
+        !(tick.0 + player.0).is_multiple_of(1 + self.debt_ticks / RECOVERY_TICKS)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PERIOD: Duration = Duration::from_millis(50);
+
+    fn full_views(strain: Strain) -> usize {
+        (0..12).filter(|&tick| !strain.thins(Tick(tick), EntityId(7))).count()
+    }
+
+    #[test]
+    fn a_late_gateway_thins_views_without_starving_them_and_then_recovers() {
+        let mut strain = Strain::default();
+        assert_eq!(full_views(strain), 12);
+        (0..100).for_each(|_| strain.note_start(PERIOD, PERIOD));
+        assert_eq!(full_views(strain), 3);
+        (0..21).for_each(|_| strain.note_start(Duration::ZERO, PERIOD));
+        assert_eq!(full_views(strain), 12);
+    }
+}
