@@ -77,6 +77,11 @@ pub enum Event {
     },
     /// So many events, lines and refusals did not fit this client's budget.
     Missed(u32),
+    /// The connection is lost, and the client is trying other gateways. Each command and request that was
+    /// under way is then reported as of unknown outcome.
+    Interrupted,
+    /// The player is back in the same body. Every other body has left the view, and enters it anew.
+    Resumed,
     /// A message from the gateway has been applied.
     #[non_exhaustive]
     Received {

@@ -41,7 +41,7 @@ pub use entity::{Entity, Me, WorldInfo};
 pub use event::Event;
 pub use glam::Vec2;
 pub use quic::{Client, Connector, Error};
-pub use session::{ProtocolError, SendError, Session};
+pub use session::{ProtocolError, Resumption, SendError, Session};
 pub use worldmesh_shared::aoi::Departure;
 pub use worldmesh_shared::chat::{Channel, Line};
 pub use worldmesh_shared::fields::{DecodeError, Payload};

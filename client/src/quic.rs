@@ -1,18 +1,22 @@
 //! A [`Session`] over QUIC.
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::pin::Pin;
 use std::time::Duration;
 
-use quinn::{Connection, ConnectionError, Endpoint, RecvStream, SendStream};
+use quinn::{ClientConfig, Connection, ConnectionError, Endpoint, RecvStream, SendStream};
+use tokio::time::{Instant, Sleep, sleep, timeout};
 use worldmesh_shared::net::{SERVER_NAME, client_config, quic_endpoint};
-use worldmesh_shared::protocol::{CloseReason, Deframer, Hello, VERSION};
+use worldmesh_shared::protocol::{CloseReason, Deframer, Hello, LOGOUT_CODE};
 use worldmesh_shared::ticket::Invitation;
 
-use crate::session::{ProtocolError, Session};
+use crate::session::{ProtocolError, Resumption, Session};
 
 /// How long one gateway is given to answer before the next is tried.
 const DIAL_TIMEOUT: Duration = Duration::from_secs(5);
 const CLOSE_TIMEOUT: Duration = Duration::from_millis(50);
+/// Closes a connection without logging out.
+const MOVING_CODE: u32 = LOGOUT_CODE + 1;
 
 /// Why a client is not, or no longer, in the world.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -90,28 +94,105 @@ impl Connector {
 
     async fn enter(&self, gateway: SocketAddr, invitation: &Invitation) -> Result<Client, Error> {
         let config = client_config(&invitation.authority).map_err(network)?;
-        let dialling = self.0.connect_with(config, gateway, SERVER_NAME).map_err(network)?;
-        let connection = tokio::time::timeout(DIAL_TIMEOUT, dialling)
-            .await
-            .map_err(|_| network(format!("{gateway} did not answer")))?
-            .map_err(network)?;
+        let dialler = Dialler { endpoint: self.0.clone(), config };
+        let connection = dialler.dial(gateway, DIAL_TIMEOUT).await?;
+        let (line, session) =
+            Line::open(connection, Hello::with_ticket(invitation.ticket.clone())).await?;
+        Ok(Client { dialler, line, session, silence: Silence::new(), resuming: None })
+    }
+}
 
+#[derive(Debug, Clone)]
+struct Dialler {
+    endpoint: Endpoint,
+    config: ClientConfig,
+}
+
+impl Dialler {
+    async fn dial(&self, gateway: SocketAddr, patience: Duration) -> Result<Connection, Error> {
+        let dialling = self.endpoint.connect_with(self.config.clone(), gateway, SERVER_NAME);
+        let answer = timeout(patience, dialling.map_err(network)?).await;
+        answer.map_err(|_| network(format!("{gateway} did not answer")))?.map_err(network)
+    }
+
+    /// `last` is the error that is reported if no gateway can be tried.
+    async fn resume(self, mut resumption: Resumption, mut last: Error) -> Result<Resumed, Error> {
+        let deadline = Instant::now() + Resumption::PATIENCE;
+        while let Some((gateway, hello)) =
+            resumption.next_try().filter(|_| Instant::now() < deadline)
+        {
+            let attempt = async {
+                let connection = self.dial(gateway, Resumption::DIAL_TIMEOUT).await?;
+                let opened =
+                    timeout(Resumption::TRY_TIMEOUT, Line::open(connection.clone(), hello)).await;
+                let opened =
+                    opened.unwrap_or_else(|_| Err(network(format!("{gateway} showed no body"))));
+                opened.inspect_err(|_| connection.close(MOVING_CODE.into(), b""))
+            };
+            last = match attempt.await {
+                Ok((line, session)) => return Ok((line, session, resumption)),
+                Err(error @ Error::Network(_)) => error,
+                Err(error @ Error::Closed { reason, .. })
+                    if Resumption::is_worth_retrying(reason) =>
+                {
+                    error
+                }
+                Err(error) => return Err(error),
+            };
+            sleep(Resumption::PAUSE).await;
+        }
+        Err(last)
+    }
+}
+
+/// One connection to one gateway.
+#[derive(Debug)]
+struct Line {
+    connection: Connection,
+    writer: SendStream,
+    reader: RecvStream,
+}
+
+impl Line {
+    /// Returns once the body stands in the world.
+    async fn open(connection: Connection, hello: Hello) -> Result<(Self, Session), Error> {
         let (mut writer, mut reader) =
             connection.open_bi().await.map_err(|e| explain(&connection, e))?;
-        let hello = Hello { version: VERSION, ticket: invitation.ticket.clone() };
         writer.write_all(&hello.encode()).await.map_err(|e| explain(&connection, e))?;
         let mut stream = Deframer::default();
-        let session = loop {
+        let mut session = loop {
             stream.push(&read(&connection, &mut reader).await?.bytes);
             if let Some(session) = Session::start(&mut stream)? {
                 break session;
             }
         };
-        let mut client = Client { endpoint: self.0.clone(), connection, writer, reader, session };
-        while !client.session.is_in_world() {
-            client.exchange().await?;
+        let mut line = Self { connection, writer, reader };
+        while !session.is_in_world() {
+            line.exchange(&mut session).await?;
         }
-        Ok(client)
+        Ok((line, session))
+    }
+
+    /// Returns whether anything was received.
+    async fn exchange(&mut self, session: &mut Session) -> Result<bool, Error> {
+        let Self { connection, writer, reader } = self;
+        if let Some(datagram) = session.poll_datagram() {
+            connection.send_datagram(datagram.into()).map_err(|e| explain(connection, e))?;
+        }
+        let unwritten = session.unwritten();
+        tokio::select! {
+            // Asking the stream costs the most, and it seldom has anything.
+            biased;
+            written = writer.write(unwritten), if !unwritten.is_empty() => {
+                unwritten.drain(..written.map_err(|e| explain(connection, e))?);
+                return Ok(false);
+            }
+            datagram = connection.read_datagram() => {
+                session.handle_datagram(&datagram.map_err(|e| explain(connection, e))?)?;
+            }
+            chunk = read(connection, reader) => session.handle_stream(&chunk?.bytes)?,
+        }
+        Ok(true)
     }
 }
 
@@ -120,14 +201,45 @@ async fn read(connection: &Connection, reader: &mut RecvStream) -> Result<quinn:
     chunk.ok_or_else(|| explain(connection, "the gateway ended the stream"))
 }
 
+/// Silence is counted in looks, so that a program which was paused does not blame its gateway.
+struct Silence {
+    next_look: Pin<Box<Sleep>>,
+    looks: u32,
+}
+
+impl Silence {
+    const LOOKS: u32 = 8;
+
+    fn new() -> Self {
+        Self { next_look: Box::pin(sleep(Duration::ZERO)), looks: 0 }
+    }
+
+    /// Safe to cancel.
+    async fn has_lasted(&mut self) {
+        while self.looks <= Self::LOOKS {
+            self.next_look.as_mut().await;
+            self.next_look.as_mut().reset(Instant::now() + Resumption::SILENCE / Self::LOOKS);
+            self.looks += 1;
+        }
+    }
+}
+
+type Resumed = (Line, Session, Resumption);
+type Resuming = Pin<Box<dyn Future<Output = Result<Resumed, Error>> + Send + Sync>>;
+
 /// A player in the world. Dropping it logs the player out.
-#[derive(Debug)]
 pub struct Client {
-    endpoint: Endpoint,
-    connection: Connection,
-    writer: SendStream,
-    reader: RecvStream,
+    dialler: Dialler,
+    line: Line,
     session: Session,
+    silence: Silence,
+    resuming: Option<Resuming>,
+}
+
+impl std::fmt::Debug for Client {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Client").field("session", &self.session).finish_non_exhaustive()
+    }
 }
 
 impl Client {
@@ -148,30 +260,42 @@ impl Client {
 
     /// Sends what is due, or waits for the next message and applies it. Call it in a loop. It is
     /// safe to cancel, as in `select!`.
+    ///
+    /// If the gateway is lost, it resumes at another: see [`crate::Event::Interrupted`]. An error means
+    /// that the login is over.
     pub async fn exchange(&mut self) -> Result<(), Error> {
-        if let Some(datagram) = self.session.poll_datagram() {
-            self.connection
-                .send_datagram(datagram.into())
-                .map_err(|e| explain(&self.connection, e))?;
+        if let Some(resuming) = &mut self.resuming {
+            let outcome = resuming.await;
+            let error = outcome.as_ref().err().cloned();
+            self.resuming = error.map(|error| Box::pin(std::future::ready(Err(error))) as Resuming);
+            let (line, fresh, resumption) = outcome?;
+            (self.line, self.silence) = (line, Silence::new());
+            self.session.resume(&resumption, fresh);
+            return Ok(());
         }
-        let unwritten = self.session.unwritten();
-        tokio::select! {
-            // Asking the stream costs the most, and it seldom has anything.
+        let outcome = tokio::select! {
             biased;
-            written = self.writer.write(unwritten), if !unwritten.is_empty() => {
-                unwritten.drain(..written.map_err(|e| explain(&self.connection, e))?);
+            outcome = self.line.exchange(&mut self.session) => outcome,
+            () = self.silence.has_lasted() => Err(network("it has fallen silent")),
+        };
+        match outcome {
+            Ok(true) => self.silence.looks = 0,
+            Ok(false) => {}
+            Err(
+                error @ (Error::Network(_) | Error::Closed { reason: CloseReason::Failed, .. }),
+            ) => {
+                self.line.connection.close(MOVING_CODE.into(), b"");
+                let resuming = self.dialler.clone().resume(self.session.interrupt(), error);
+                self.resuming = Some(Box::pin(resuming));
             }
-            datagram = self.connection.read_datagram() => {
-                self.session.handle_datagram(&datagram.map_err(|e| explain(&self.connection, e))?)?;
-            }
-            chunk = read(&self.connection, &mut self.reader) => self.session.handle_stream(&chunk?.bytes)?,
+            Err(error) => return Err(error),
         }
         Ok(())
     }
 
     /// Logs out, and gives the news a moment to leave, for a program that is about to exit.
     pub async fn close(self) {
-        self.connection.close(0u8.into(), b"");
-        let _ = tokio::time::timeout(CLOSE_TIMEOUT, self.endpoint.wait_idle()).await;
+        self.line.connection.close(LOGOUT_CODE.into(), b"");
+        let _ = timeout(CLOSE_TIMEOUT, self.dialler.endpoint.wait_idle()).await;
     }
 }

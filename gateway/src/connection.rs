@@ -3,10 +3,12 @@
 
 use std::time::Duration;
 
+use worldmesh_shared::pass::{Pass, PassKey};
 use worldmesh_shared::protocol::{
-    Ask, CloseReason, Controls, Deframer, Hello, MAX_DATAGRAM_BYTES, MAX_REQUEST_BYTES, WireError,
+    Ask, CloseReason, Controls, Credential, Deframer, Hello, MAX_DATAGRAM_BYTES, MAX_REQUEST_BYTES,
+    WireError,
 };
-use worldmesh_shared::ticket::{Ticket, TicketVerifier};
+use worldmesh_shared::ticket::{Ticket, TicketError, TicketVerifier};
 use worldmesh_shared::time::{TickRate, Time};
 
 use crate::player::Player;
@@ -21,6 +23,9 @@ const MESSAGES_PER_TICK: f32 = 8.0;
 const BURST_MESSAGES: f32 = 256.0;
 /// A throttled client that runs up this many more is closed.
 const FLOOD_MESSAGES: f32 = 1024.0;
+
+/// Inputs are numbered from below this, which leaves years before their numbers run out.
+const MAX_FIRST_INPUT: u32 = 1 << 31;
 
 /// Why a connection is to be closed.
 #[derive(Debug)]
@@ -48,6 +53,7 @@ impl From<WireError> for Refusal {
 /// A message on the stream.
 pub enum Heard {
     Ticket(Ticket),
+    Pass { pass: Pass, resumes: u32, last_input: u32 },
     Ask(Ask),
 }
 
@@ -79,7 +85,7 @@ impl Connection {
     pub fn read_stream(
         &mut self,
         now: Time,
-        tickets: &TicketVerifier,
+        (tickets, passes): (&TicketVerifier, &PassKey),
         rate: TickRate,
     ) -> Result<Option<Heard>, Refusal> {
         let Some(message) = self.stream.pop(MAX_REQUEST_BYTES)? else { return Ok(None) };
@@ -87,11 +93,17 @@ impl Connection {
         if self.player.is_some() {
             return Ok(Some(Heard::Ask(Ask::decode(&message)?)));
         }
-        let hello = Hello::decode(&message)?;
-        match tickets.verify(&hello.ticket, now) {
-            Ok(ticket) => Ok(Some(Heard::Ticket(ticket))),
-            Err(error) => Err(Refusal::new(CloseReason::BadTicket, error.to_string())),
-        }
+        let heard = match Hello::decode(&message)?.credential {
+            Credential::Ticket(ticket) => tickets.verify(&ticket, now).map(Heard::Ticket),
+            Credential::Pass { last_input: MAX_FIRST_INPUT.., .. } => {
+                return Err(WireError::Invalid("number of the last input").into());
+            }
+            Credential::Pass { pass, resumes, last_input } => {
+                let pass = passes.verify(&pass).ok_or(TicketError::Forged);
+                pass.map(|pass| Heard::Pass { pass, resumes, last_input })
+            }
+        };
+        heard.map(Some).map_err(|error| Refusal::new(CloseReason::BadTicket, error.to_string()))
     }
 
     fn charge(&mut self, now: Time, rate: TickRate) -> Result<(), Refusal> {

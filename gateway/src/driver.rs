@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use quinn::{Connection, Endpoint};
+use quinn::{Connection, ConnectionError, Endpoint};
 use tokio::sync::{Semaphore, mpsc};
 use worldmesh_shared::id::ClientId;
 use worldmesh_shared::member::{Context, Member};
 use worldmesh_shared::net::{Caller, Driver};
 use worldmesh_shared::process::Ending;
-use worldmesh_shared::protocol::{CloseReason, MAX_REQUEST_BYTES};
+use worldmesh_shared::protocol::{CloseReason, LOGOUT_CODE, MAX_REQUEST_BYTES};
 use worldmesh_shared::table::Table;
 
 use crate::{Effect, Gateway};
@@ -70,7 +70,9 @@ pub async fn serve(
         }
     };
     let ending = driver.run(core, stop, perform).await;
-    endpoint.close(CloseReason::Stopping.code().into(), b"");
+    let reason =
+        if ending == Ending::Stopped { CloseReason::Stopping } else { CloseReason::Failed };
+    endpoint.close(reason.code().into(), b"");
     let _ = tokio::time::timeout(CLOSE_TIMEOUT, endpoint.wait_idle()).await;
     ending
 }
@@ -132,7 +134,11 @@ async fn attend(
     tokio::select! { _ = &mut datagrams => {}, () = stream => {} }
     datagrams.abort();
 
-    tell(&caller, move |gateway, cx| gateway.handle_disconnect(cx, client)).await;
+    let may_resume = !matches!(
+        connection.close_reason(),
+        Some(ConnectionError::ApplicationClosed(close)) if close.error_code == LOGOUT_CODE.into()
+    );
+    tell(&caller, move |gateway, cx| gateway.handle_disconnect(cx, client, may_resume)).await;
     let _ = changes.send((client, None));
 }
 

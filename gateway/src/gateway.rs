@@ -1,15 +1,18 @@
 //! A gateway's core. Twice a tick it acts: it sends views after the nodes have published, and
 //! forwards inputs just before they run again.
 
+use std::net::SocketAddr;
+
 use worldmesh_shared::aoi::{Feed, Happening, Mirror};
 use worldmesh_shared::config::GatewayConfig;
 use worldmesh_shared::directory::Directory;
-use worldmesh_shared::id::{ClientId, ProcessId, Session};
+use worldmesh_shared::id::{ClientId, Login, ProcessId, Session, mix};
 use worldmesh_shared::member::{Context, Duty};
 use worldmesh_shared::message::{InputWindow, ToGateway, ToNode, ToObjectServer};
-use worldmesh_shared::protocol::{CloseReason, Welcome};
+use worldmesh_shared::pass::{Pass, PassKey};
+use worldmesh_shared::protocol::{CloseReason, Note, Welcome};
 use worldmesh_shared::report::{GatewayReport, Report};
-use worldmesh_shared::table::Table;
+use worldmesh_shared::table::{Set, Table};
 use worldmesh_shared::ticket::{Ticket, TicketVerifier};
 use worldmesh_shared::time::{Tick, Time};
 use worldmesh_shared::world::World;
@@ -30,6 +33,8 @@ const INPUT_PHASE: f32 = 0.85;
 /// places of players.
 const MAX_UNGREETED: usize = 4096;
 
+const MAX_REFUGES: usize = 8;
+
 /// What the driver must do to a client's connection, in order.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Effect {
@@ -42,6 +47,7 @@ pub struct Gateway {
     world: World,
     config: GatewayConfig,
     tickets: TicketVerifier,
+    passes: PassKey,
     optics: Optics,
     welcome: Welcome,
     mirror: Mirror,
@@ -60,7 +66,12 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    pub fn new(world: World, config: GatewayConfig, tickets: TicketVerifier) -> Self {
+    pub fn new(
+        world: World,
+        config: GatewayConfig,
+        tickets: TicketVerifier,
+        passes: PassKey,
+    ) -> Self {
         Self {
             optics: Optics::new(&world, config.bytes_per_second),
             welcome: Welcome::new(&world, config.bytes_per_second),
@@ -78,6 +89,7 @@ impl Gateway {
             world,
             config,
             tickets,
+            passes,
         }
     }
 
@@ -100,11 +112,20 @@ impl Gateway {
     }
 
     fn read_stream(&mut self, cx: &mut Context, client: ClientId) -> Result<(), Refusal> {
-        while let Some(heard) =
-            self.connections[&client].read_stream(cx.now, &self.tickets, self.world.rate())?
-        {
+        while let Some(heard) = self.connections[&client].read_stream(
+            cx.now,
+            (&self.tickets, &self.passes),
+            self.world.rate(),
+        )? {
             match (heard, &mut self.connections[&client].player) {
-                (Heard::Ticket(ticket), _) => self.admit(cx, client, ticket)?,
+                (Heard::Ticket(Ticket { player, may_teleport, .. }), _) => {
+                    self.admitted += 1;
+                    let first = Session { gateway: cx.id, client };
+                    self.admit(cx, client, Pass { player, first, may_teleport }, 0, 0)?
+                }
+                (Heard::Pass { pass, resumes, last_input }, _) => {
+                    self.admit(cx, client, pass, resumes, last_input)?
+                }
                 (Heard::Ask(ask), Some(player)) => {
                     player.note_ask(cx, client, ask, &self.config)?
                 }
@@ -121,11 +142,15 @@ impl Gateway {
         }
     }
 
-    pub fn handle_disconnect(&mut self, cx: &mut Context, client: ClientId) {
+    /// The client `may_resume` unless it has said that it logs out.
+    pub fn handle_disconnect(&mut self, cx: &mut Context, client: ClientId, may_resume: bool) {
         let Some(player) = self.connections.swap_remove(&client).and_then(|c| c.player) else {
             return;
         };
-        cx.send_to_owner(player.entity, ToObjectServer::Logout { entity: player.entity, client });
+        cx.send_to_owner(
+            player.entity,
+            ToObjectServer::Logout { entity: player.entity, client, may_resume },
+        );
         self.players -= 1;
         player.stop_watching(&mut self.subscriptions);
         player.view.close(&mut self.mirror);
@@ -135,18 +160,23 @@ impl Gateway {
         std::mem::take(&mut self.effects)
     }
 
-    fn admit(&mut self, cx: &mut Context, client: ClientId, ticket: Ticket) -> Result<(), Refusal> {
-        self.admitted += 1;
+    fn admit(
+        &mut self,
+        cx: &mut Context,
+        client: ClientId,
+        pass: Pass,
+        resumes: u32,
+        last_input: u32,
+    ) -> Result<(), Refusal> {
         if self.players >= self.config.max_clients as usize {
             return Err(Refusal::new(CloseReason::Full, ""));
         }
-        if !cx.send_to_owner(ticket.player, ToObjectServer::Login { entity: ticket.player, client })
-        {
-            return Err(Refusal::new(CloseReason::Unavailable, "no object server is up"));
-        }
+        let (entity, login) = (pass.player, Login { first: pass.first, resumes });
+        cx.send_to_owner(entity, ToObjectServer::Login { entity, client, login });
         self.players += 1;
-        self.connections[&client].player = Some(Player::new(ticket));
-        self.welcome.player = ticket.player;
+        self.connections[&client].player = Some(Player::new(pass, resumes, last_input));
+        (self.welcome.player, self.welcome.pass) = (entity, self.passes.sign(pass));
+        self.welcome.gateways = refuges(&cx.directory, cx.id, client);
         self.welcome.first_request = Session { gateway: cx.id, client }.first_request();
         self.effects.push((client, Effect::Stream(self.welcome.encode())));
         Ok(())
@@ -155,7 +185,7 @@ impl Gateway {
     fn close(&mut self, cx: &mut Context, client: ClientId, Refusal { reason, detail }: Refusal) {
         if self.connections.contains_key(&client) {
             tracing::info!(%client, %reason, detail, "closed a connection");
-            self.handle_disconnect(cx, client);
+            self.handle_disconnect(cx, client, reason == CloseReason::Unavailable);
             self.effects.push((client, Effect::Close(reason, detail)));
         }
     }
@@ -180,8 +210,10 @@ impl Gateway {
 
     fn send_views(&mut self, cx: &mut Context, tick: Tick) {
         self.close_where(cx, |cx, connection| connection.check_deadline(cx.now));
-        players(&mut self.connections)
-            .for_each(|(_, player)| player.watch(tick, &mut self.subscriptions, &self.world));
+        for (_, player) in players(&mut self.connections) {
+            player.expire_requests(cx.now);
+            player.watch(tick, &mut self.subscriptions, &self.world);
+        }
         self.subscriptions.flush(cx);
 
         let sounds = Sounds::new(self.happenings.drain(..), self.world.cell_size);
@@ -213,6 +245,24 @@ impl Gateway {
         windows.into_iter().for_each(|(node, windows)| cx.send(node, ToNode::Inputs(windows)));
     }
 
+    fn testify(&mut self, cx: &mut Context, before: &Directory) {
+        if cx.directory.shards.term == before.shards.term {
+            return;
+        }
+        let unsent = cx.held().filter_map(|message| match *message {
+            ToObjectServer::Request { client, request, .. } => Some((client, request)),
+            _ => None,
+        });
+        let unsent = Set::from_iter(unsent);
+        let moved = players(&mut self.connections)
+            .filter(|(_, player)| cx.directory.shards.has_moved(&before.shards, player.entity));
+        let testify = |(client, player): (_, &mut Player)| {
+            player.testify(client, |request| unsent.contains(&(client, request)))
+        };
+        let statements = Vec::from_iter(moved.map(testify));
+        cx.testify(&before.shards, statements);
+    }
+
     fn time_of(&self, tick: Tick, phase: f32) -> Time {
         self.world.rate().start_of(tick) + self.world.rate().period().mul_f32(phase)
     }
@@ -222,6 +272,18 @@ impl Gateway {
         let tick = self.world.rate().tick_at(now);
         Tick(tick.0.saturating_sub(u64::from(now < self.time_of(tick, phase))))
     }
+}
+
+fn gateways(directory: &Directory) -> impl Iterator<Item = (ProcessId, SocketAddr)> {
+    directory.peers.iter().filter_map(|peer| Some((peer.id, peer.client_address?)))
+}
+
+/// Where a client is to try if it loses this gateway: the others, in an order that spreads the clients
+/// over them, and then this one's own address.
+fn refuges(directory: &Directory, own: ProcessId, client: ClientId) -> Vec<SocketAddr> {
+    let mut all = Vec::from_iter(gateways(directory));
+    all.sort_by_key(|&(id, _)| (id == own, mix([client.0, id.0.into()])));
+    all.into_iter().map(|(_, address)| address).take(MAX_REFUGES).collect()
 }
 
 fn players(
@@ -238,7 +300,7 @@ impl Duty for Gateway {
     fn handle_message(&mut self, cx: &mut Context, from: ProcessId, message: ToGateway) {
         match message {
             ToGateway::OwnBodies(bodies) => bodies.into_iter().for_each(|body| {
-                self.with_player(body.client, |player| player.note_body(from, body))
+                self.with_player(body.client, |player| player.note_body(cx, from, body))
             }),
             ToGateway::OwnFields(all) => all.into_iter().for_each(|own| {
                 self.with_player(own.client, |player| player.news.note_own_fields(own))
@@ -251,7 +313,11 @@ impl Duty for Gateway {
                 players(&mut self.connections).for_each(|(_, player)| player.hear_broadcast(&line))
             }
             ToGateway::Route { client, epoch, incarnation, node } => {
-                self.with_player(client, |player| player.note_route(epoch, incarnation, node))
+                self.with_player(client, |player| {
+                    if cx.is_owner(from, player.entity) {
+                        player.note_route(epoch, incarnation, node);
+                    }
+                })
             }
             ToGateway::Close { client, reason, detail } => {
                 self.close(cx, client, Refusal { reason, detail })
@@ -271,12 +337,12 @@ impl Duty for Gateway {
     fn handle_directory(&mut self, cx: &mut Context, before: &Directory) {
         self.mirror.forget_sources(|source| cx.directory.is_dead(source));
         self.subscriptions.follow(cx, &self.world);
-        self.close_where(cx, |cx, connection| match &connection.player {
-            Some(player) if cx.directory.shards.deposed(&before.shards, player.entity) => {
-                Err(Refusal::new(CloseReason::Unavailable, "its object server has gone"))
+        self.testify(cx, before);
+        if gateways(&cx.directory).ne(gateways(before)) {
+            for (client, player) in players(&mut self.connections) {
+                player.tell(Note::Gateways(refuges(&cx.directory, cx.id, client)));
             }
-            _ => Ok(()),
-        });
+        }
     }
 
     fn handle_timeout(&mut self, cx: &mut Context) {

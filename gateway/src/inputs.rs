@@ -30,6 +30,10 @@ fn is_blank(input: &Input) -> bool {
 }
 
 impl Inputs {
+    pub fn after(applied: u32) -> Self {
+        Self { applied, ..Self::default() }
+    }
+
     /// Takes those that are new, of the inputs from number `first` on.
     pub fn extend(&mut self, first: u32, inputs: Vec<Input>) -> Result<(), Refusal> {
         let next = self.applied.saturating_add(self.pending.len() as u32 + 1);

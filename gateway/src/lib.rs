@@ -14,6 +14,7 @@ mod lens;
 mod news;
 mod player;
 mod rectangles;
+mod requests;
 mod sounds;
 mod strain;
 mod subscriptions;

@@ -60,6 +60,10 @@ impl News {
     }
 
     pub fn add(&mut self, note: Note) {
+        if let Note::Gateways(_) = note {
+            self.personal.retain(|older| !matches!(older, Note::Gateways(_)));
+            return self.personal.push_back(note);
+        }
         let (queue, limit) = match note {
             Note::Answer(..) => (&mut self.answers, MAX_OPEN_REQUESTS),
             Note::Line(_) => (&mut self.lines, MAX_LINES),

@@ -3,12 +3,13 @@
 use worldmesh_shared::aoi::CellRange;
 use worldmesh_shared::chat::{Channel, ChatAsk, Line};
 use worldmesh_shared::config::GatewayConfig;
-use worldmesh_shared::id::{ClientId, EntityId, Epoch, Incarnation, ProcessId};
+use worldmesh_shared::id::{ClientId, EntityId, Epoch, Incarnation, Login, ProcessId, RequestId};
 use worldmesh_shared::input::Input;
 use worldmesh_shared::member::Context;
 use worldmesh_shared::message::{InputWindow, OwnBody, ToObjectServer};
+use worldmesh_shared::pass::Pass;
 use worldmesh_shared::protocol::{Ask, CloseReason, Controls, Note, RequestError, Subject};
-use worldmesh_shared::ticket::Ticket;
+use worldmesh_shared::testimony::{Driver, Statement};
 use worldmesh_shared::time::{Tick, Time};
 use worldmesh_shared::world::World;
 
@@ -16,6 +17,7 @@ use crate::connection::Refusal;
 use crate::inputs::Inputs;
 use crate::news::News;
 use crate::rectangles::Rectangles;
+use crate::requests::Requests;
 use crate::subscriptions::Subscriptions;
 use crate::view::View;
 
@@ -33,6 +35,8 @@ pub struct Player {
     /// The subscription that must be answered before the mirror can be trusted where it now looks.
     awaited: Option<u64>,
     may_teleport: bool,
+    login: Login,
+    requests: Requests,
     route: Option<(Epoch, Incarnation, ProcessId)>,
     inputs: Inputs,
     channels: Vec<String>,
@@ -40,18 +44,20 @@ pub struct Player {
 }
 
 impl Player {
-    pub fn new(ticket: Ticket) -> Self {
+    pub fn new(pass: Pass, resumes: u32, last_input: u32) -> Self {
         Self {
-            entity: ticket.player,
+            entity: pass.player,
+            login: Login { first: pass.first, resumes },
+            requests: Requests::default(),
             view: View::default(),
             news: News::default(),
             body: None,
             rectangles: Rectangles::default(),
             around: None,
             awaited: None,
-            may_teleport: ticket.may_teleport,
+            may_teleport: pass.may_teleport,
             route: None,
-            inputs: Inputs::default(),
+            inputs: Inputs::after(last_input),
             channels: Vec::new(),
             chat_credit: (CHAT_BURST_LINES, Time(0)),
         }
@@ -80,20 +86,17 @@ impl Player {
             Ask::Watch(number, rect) => self.rectangles.ask(number, rect)?,
             Ask::Request { request, is_repeat, command } => {
                 self.news.expect_answer()?;
-                if !cx.send_to_owner(
-                    entity,
-                    ToObjectServer::Request { entity, client, request, is_repeat, command },
-                ) {
-                    self.news.add(Note::Answer(
-                        request,
-                        Err(RequestError::Unavailable("no object server is up".into())),
-                    ));
+                if self.requests.open(request, cx.now) {
+                    let request =
+                        ToObjectServer::Request { entity, client, request, is_repeat, command };
+                    cx.send_to_owner(entity, request);
+                } else {
+                    let why = RequestError::Unavailable("its object server is behind".into());
+                    self.news.add(Note::Answer(request, Err(why)));
                 }
             }
             Ask::Chat(ask) => match ask.check().and_then(|()| self.pay_for(&ask, cx.now, config)) {
-                Ok(()) => {
-                    _ = cx.send_to_owner(entity, ToObjectServer::Chat { entity, client, ask })
-                }
+                Ok(()) => cx.send_to_owner(entity, ToObjectServer::Chat { entity, client, ask }),
                 Err(why) => self.news.add(Note::Refused(Subject::Chat, why)),
             },
         }
@@ -116,7 +119,34 @@ impl Player {
         Ok(())
     }
 
+    pub fn expire_requests(&mut self, now: Time) {
+        let overdue = self.requests.take_overdue(now);
+        self.leave_in_doubt(overdue);
+    }
+
+    /// Its record has a new owner. `is_unsent` tells the requests that are still held for it.
+    pub fn testify(
+        &mut self,
+        client: ClientId,
+        is_unsent: impl Fn(RequestId) -> bool,
+    ) -> Statement {
+        let lost = self.requests.take_lost(is_unsent);
+        self.leave_in_doubt(lost);
+        let route = self.route.map(|(epoch, incarnation, _)| (epoch, incarnation));
+        let (entity, login, channels) = (self.entity, self.login, self.channels.clone());
+        Statement::Steers(Driver { entity, client, login, route, channels })
+    }
+
+    fn leave_in_doubt(&mut self, requests: Vec<RequestId>) {
+        for request in requests {
+            self.news.add(Note::Answer(request, Err(RequestError::Unknown)));
+        }
+    }
+
     pub fn tell(&mut self, note: Note) {
+        if matches!(note, Note::Answer(request, _) if !self.requests.close(request)) {
+            return;
+        }
         if let Note::Membership { channel, is_member } = &note {
             self.channels.retain(|joined| joined != channel);
             self.channels.extend(is_member.then(|| channel.clone()));
@@ -140,7 +170,13 @@ impl Player {
         self.route = self.route.max(Some((epoch, incarnation, node)));
     }
 
-    pub fn note_body(&mut self, node: ProcessId, mut body: OwnBody) {
+    pub fn note_body(&mut self, cx: &Context, node: ProcessId, mut body: OwnBody) {
+        // The record's new owner numbers a restore by the incarnation that this gateway has testified to.
+        // So one that an earlier owner made is used only once the new one has named it.
+        let is_news = self.route.is_none_or(|(_, known, _)| known < body.incarnation);
+        if is_news && body.epoch.term < cx.directory.shards.tenure_of(self.entity).term {
+            return;
+        }
         self.note_route(body.epoch, body.incarnation, node);
         if self.body.is_none_or(|known| known.epoch <= body.epoch) {
             body.inputs.last = self.inputs.note_applied(body.inputs.last);

@@ -18,9 +18,10 @@ pub struct Strain {
 
 impl Strain {
     pub fn note_start(&mut self, late_by: Duration, period: Duration) {
-        self.debt_ticks = match late_by > period / 4 {
-            true => (self.debt_ticks + RECOVERY_TICKS).min((MAX_STRIDE - 1) * RECOVERY_TICKS),
-            false => self.debt_ticks.saturating_sub(1),
+        self.debt_ticks = match (4.0 * late_by.div_duration_f32(period)) as u64 {
+            0 => self.debt_ticks.saturating_sub(1),
+            quarters => (self.debt_ticks + quarters.min(MAX_STRIDE) * RECOVERY_TICKS)
+                .min(MAX_STRIDE * RECOVERY_TICKS - 1),
         };
     }
 
@@ -46,7 +47,7 @@ mod tests {
         assert_eq!(full_views(strain), 12);
         (0..100).for_each(|_| strain.note_start(PERIOD, PERIOD));
         assert_eq!(full_views(strain), 3);
-        (0..21).for_each(|_| strain.note_start(Duration::ZERO, PERIOD));
+        (0..30).for_each(|_| strain.note_start(Duration::ZERO, PERIOD));
         assert_eq!(full_views(strain), 12);
     }
 }

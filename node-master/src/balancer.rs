@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use worldmesh_shared::config::BalanceConfig;
-use worldmesh_shared::directory::Role;
+use worldmesh_shared::directory::{Directory, Role};
 use worldmesh_shared::id::{LayoutVersion, ProcessId, SpaceId};
 use worldmesh_shared::layout::{Claim, Layout, Remnant};
 use worldmesh_shared::report::Bucket;
@@ -12,7 +12,7 @@ use worldmesh_shared::table::Table;
 use worldmesh_shared::time::Time;
 use worldmesh_shared::world::World;
 
-use crate::admin::api::{EventKind, State};
+use crate::admin::api::EventKind;
 use crate::events::Events;
 use crate::members::Members;
 use crate::pacing::Pacing;
@@ -65,12 +65,24 @@ impl Balancer {
         &self.layout
     }
 
+    pub fn partition(&self) -> Option<&Partition> {
+        self.partition.as_ref()
+    }
+
+    /// Goes on from another master's layout.
+    pub fn inherit(&mut self, now: Time, directory: &Directory, partition: Option<Partition>) {
+        (self.partition, self.layout) = (partition, directory.layout.clone());
+        self.spaces.clone_from(&directory.spaces);
+        self.remnants = directory.remnants.iter().map(|&remnant| (remnant, now)).collect();
+        self.pacing.note_change(now, None);
+    }
+
     pub fn remnants(&self) -> Vec<Remnant> {
         self.remnants.iter().map(|&(remnant, _)| remnant).collect()
     }
 
     pub fn reconsider(&mut self, now: Time, cause: Cause, members: &Members, events: &mut Events) {
-        let nodes = working_nodes(members);
+        let nodes = members.working(Role::Node);
         let (margin, border_zone) = (self.world.margin, self.world.border_zone());
         let terms = Terms { nodes: &nodes, min_load: self.config.min_load, margin, border_zone };
         let (tick, load) = (self.world.rate().tick_at(now), self.load_map(members));
@@ -167,7 +179,7 @@ impl Balancer {
                 .map_or(0.0, |(_, report)| report.load)
         };
         let mut loads: Table<_, _> =
-            working_nodes(members).into_iter().map(|node| (node, load(node))).collect();
+            members.working(Role::Node).into_iter().map(|node| (node, load(node))).collect();
         for region in partition.regions() {
             loads.entry(region.claim.node).and_modify(|load| *load += NEW_SPACE_LOAD);
         }
@@ -193,12 +205,6 @@ impl Balancer {
             !has_drained || now - *since < MIN_REMNANT_AGE
         });
     }
-}
-
-/// Ground on a node that was to be drained is better than ground on none.
-fn working_nodes(members: &Members) -> Vec<ProcessId> {
-    let up = members.ids(Role::Node, State::Up);
-    if up.is_empty() { members.ids(Role::Node, State::Draining) } else { up }
 }
 
 fn count(nodes: usize) -> String {

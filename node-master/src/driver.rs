@@ -1,10 +1,14 @@
 //! Runs a master on real links, with the store on a thread of its own and the admin endpoint beside it.
 
+use std::cell::RefCell;
+use std::rc::Rc;
 use std::sync::Arc;
 
+use worldmesh_shared::directory::Role;
 use worldmesh_shared::net::{Applicant, Clock, Driver, Keys, Listener, Secrets, Welcome};
 use worldmesh_shared::process::Ending;
-use worldmesh_store::{Store, Worker};
+use worldmesh_shared::table::Table;
+use worldmesh_store::{Database, Worker};
 
 use crate::Master;
 use crate::admin::http::Admin;
@@ -20,19 +24,23 @@ pub async fn serve(
     clock: Clock,
     sockets: Sockets,
     (keys, secrets): (Keys, Secrets),
-    [store, reader]: [impl Store + Send + 'static; 2],
+    [store, reader]: [Box<dyn Database + Send>; 2],
     stop: impl Future<Output = ()>,
 ) -> Ending {
     let (itself, authority) = ((master.id, sockets.cluster.address), keys.authority_pem.clone());
     let mut driver = Driver::new(master.id, itself, keys, sockets.cluster, clock);
 
-    let config = serde_json::to_string(&master.config).expect("a configuration is plain data");
-    let tickets = secrets.tickets.verifier();
-    driver.on_applicant(move |master: &mut Master, now, Applicant { application, answer }| {
-        let welcome =
-            |admission| Welcome { admission, config: config.clone(), tickets: tickets.clone() };
-        let _ = answer.send(master.handle_join(now, application).map(welcome));
+    let waiting = Rc::new(RefCell::new(Table::default()));
+    driver.on_applicant({
+        let waiting = waiting.clone();
+        move |master: &mut Master, now, Applicant { application, answer }| match master
+            .handle_join(now, application)
+        {
+            Ok(id) => _ = waiting.borrow_mut().insert(id, (application.role, answer)),
+            Err(why) => _ = answer.send(Err(why)),
+        }
     });
+    let (tickets, passes) = (secrets.tickets.verifier(), secrets.tickets.pass_key());
 
     let caller = driver.caller();
     let worker = Worker::spawn(store, move |reply| {
@@ -40,10 +48,27 @@ pub async fn serve(
     });
 
     let admin = Arc::new(Admin::new(driver.caller(), secrets, authority, sockets.admin.address));
-    tokio::spawn(admin.clone().serve(sockets.admin.into_socket(), Box::new(reader)));
+    tokio::spawn(admin.clone().serve(sockets.admin.into_socket(), reader));
 
     let perform = |master: &mut Master| {
         worker.submit(master.poll_store());
+        for admission in master.poll_admitted() {
+            let Some((role, answer)) = waiting.borrow_mut().swap_remove(&admission.id) else {
+                continue;
+            };
+            let mut config = master.config().clone();
+            // It may hold a password.
+            if role != Role::ObjectServer {
+                config.store.url.clear();
+            }
+            let config = serde_json::to_string(&config).expect("it is plain data");
+            let _ = answer.send(Ok(Welcome {
+                admission,
+                config,
+                tickets: tickets.clone(),
+                passes: passes.clone(),
+            }));
+        }
         master.poll_answers().into_iter().for_each(|(query, answer)| admin.deliver(query, answer));
     };
     driver.run(master, stop, perform).await

@@ -7,12 +7,17 @@ pub mod admin;
 mod balancer;
 mod driver;
 mod events;
+mod liveness;
 mod master;
 mod members;
 mod pacing;
 mod planner;
 mod shards;
 mod spaces;
+mod standby;
+mod succession;
 
 pub use driver::{Sockets, serve};
 pub use master::Master;
+pub use standby::stand_by;
+pub use succession::{LEASE_INTERVAL, inherited_config, lease_time};

@@ -1,13 +1,11 @@
-//! The master's core.
-//!
-//! Everything that the cluster needs from it is in the directory. A new process id or a new term is
-//! stored before the directory that holds it is sent, so no later master can issue it again.
+//! The master's core. Everything that the cluster needs from it is in the directory, which reaches it
+//! by way of the store: see `succession.rs`.
 
 use std::time::Duration;
 
 use worldmesh_shared::config::Config;
 use worldmesh_shared::directory::{Directory, Role};
-use worldmesh_shared::id::{ProcessId, SpaceId};
+use worldmesh_shared::id::{ProcessId, SpaceId, Term};
 use worldmesh_shared::member::{Admission, HEARTBEAT_INTERVAL};
 use worldmesh_shared::message::{Message, Party, QueryId, ToMaster, ToMember, ToObjectServer};
 use worldmesh_shared::net::Application;
@@ -17,7 +15,7 @@ use worldmesh_shared::shard::ShardMap;
 use worldmesh_shared::space::Wish;
 use worldmesh_shared::time::Time;
 use worldmesh_shared::world::World;
-use worldmesh_store::{Reply, Request, SavedCluster};
+use worldmesh_store::{Accession, Request};
 
 use crate::admin::api::{EventKind, State};
 use crate::balancer::{Balancer, Cause};
@@ -25,10 +23,12 @@ use crate::events::Events;
 use crate::members::{MAX_MEMBERS, Members};
 use crate::shards;
 use crate::spaces::Spaces;
+use crate::succession::Lease;
 
-/// The clock is stored this often, and this far ahead, so that no tick number is used twice.
-const CLOCK_SAVE_INTERVAL: Duration = Duration::from_secs(5);
-const CLOCK_SAVE_LEAD: Duration = Duration::from_secs(15);
+/// A master that cannot give up its lease in this time leaves it to run out.
+const ABDICATION_TIMEOUT: Duration = Duration::from_secs(2);
+/// Answers that wait for their space to be stored. Further parties find no room.
+const MAX_SEATED: usize = 10_000;
 
 /// The world opens with the first ticket, or when no process has joined for this long.
 const OPENING_DELAY: Duration = Duration::from_secs(5);
@@ -42,131 +42,130 @@ pub enum Answer {
 
 pub struct Master {
     pub(crate) id: ProcessId,
+    pub(crate) application: Application,
     pub(crate) world: World,
     pub(crate) config: Config,
     pub(crate) members: Members,
     pub(crate) balancer: Balancer,
     pub(crate) spaces: Spaces,
+    pub(crate) shards: ShardMap,
     pub(crate) events: Events,
-    /// What the cluster has been told.
-    pub(crate) directory: Directory,
-    /// The directory in which the shard map last changed.
-    pub(crate) shards_since: u64,
-    /// The directory in which a process last joined.
-    pub(crate) joins_since: u64,
+    pub(crate) lease: Lease,
+    pub(crate) last_id: ProcessId,
     /// Until then, shards and regions are dealt afresh at every join.
     pub(crate) is_open: bool,
-    last_join: Time,
-    pub(crate) outbox: Outbox,
-    pub(crate) last_query: QueryId,
-    shards: ShardMap,
-    last_id: ProcessId,
+    pub(crate) founding: Option<Term>,
+    /// What the cluster has been told, and the version in which its peers or its shard map last changed.
+    pub(crate) directory: Directory,
+    pub(crate) roll_since: u64,
     /// The cluster's clock when this process's own read zero.
-    clock_start: Time,
-    /// The directory that goes out once the store has answered.
-    saving: Option<Directory>,
-    next_save: Time,
-    next_round: Time,
-    next_plan: Time,
-    requests: Vec<Request>,
+    pub(crate) clock_start: Time,
+    pub(crate) seated: Vec<(ProcessId, Party, Option<SpaceId>)>,
+    pub(crate) last_query: QueryId,
+
+    pub(crate) outbox: Outbox,
+    pub(crate) requests: Vec<Request>,
+    pub(crate) admitted: Vec<Admission>,
+    pub(crate) ending: Option<Ending>,
     answers: Vec<(QueryId, Answer)>,
-    ending: Option<Ending>,
+    last_join: Time,
+    next_plan: Time,
+    /// These two are on the process's own clock.
+    next_round: Time,
+    stop_deadline: Time,
 }
 
 impl Master {
-    /// `application` describes this process itself.
+    /// The process's own clock must read zero as it wins the lease. `application` describes it.
     pub fn new(
-        now: Time,
-        world: World,
-        config: Config,
-        saved: SavedCluster,
+        (world, config): (World, Config),
+        inherited: Option<(World, Config)>,
+        accession: Accession,
         application: Application,
     ) -> Self {
-        let (id, mut shards, mut members) =
-            (ProcessId(saved.last_id.0 + 1), ShardMap::default(), Members::default());
-        shards.0.iter_mut().zip(saved.terms).for_each(|(tenure, term)| tenure.term = term);
-        members.add(id, application, saved.time);
-        let (spaces, mut balancer) =
-            (Spaces::new(&world), Balancer::new(world.clone(), config.balance.clone()));
-        balancer.set_spaces(saved.time, spaces.ids(), &members);
-        Self {
+        let id = ProcessId(accession.saved.last_id.0 + 1);
+        let mut master = Self {
             id,
-            balancer,
-            spaces,
+            application,
+            members: Members::default(),
+            balancer: Balancer::new(world.clone(), config.balance.clone()),
+            spaces: Spaces::new(&world, accession.saved.last_space),
             world,
             config,
-            members,
+            shards: ShardMap::default(),
             events: Events::default(),
-            directory: Directory::default(),
-            shards_since: 0,
-            joins_since: 0,
-            is_open: false,
-            last_join: saved.time,
-            outbox: Outbox::new(),
-            last_query: QueryId(0),
-            shards,
+            lease: Lease::default(),
             last_id: id,
-            clock_start: saved.time,
-            saving: None,
-            next_save: Time(0),
-            next_round: now,
-            next_plan: Time(0),
+            is_open: false,
+            founding: accession.saved.founding,
+            directory: Directory::default(),
+            roll_since: 0,
+            clock_start: accession.time + accession.elapsed,
+            seated: Vec::new(),
+            last_query: QueryId(u64::from(id.0) << 32),
+            outbox: Outbox::new(),
             requests: Vec::new(),
-            answers: Vec::new(),
+            admitted: Vec::new(),
             ending: None,
-        }
+            answers: Vec::new(),
+            last_join: Time(0),
+            next_plan: Time(0),
+            next_round: Time(0),
+            stop_deadline: Time::NEVER,
+        };
+        master.succeed(accession, inherited);
+        master
     }
 
     pub fn id(&self) -> ProcessId {
         self.id
     }
 
+    /// What every process is to run with.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
     pub fn cluster_time(&self, now: Time) -> Time {
         Time(self.clock_start.0 + now.0)
     }
 
+    pub(crate) fn local_time(&self, now: Time) -> Time {
+        Time(0) + (now - self.clock_start)
+    }
+
+    /// The admission comes from [`Self::poll_admitted`], once the store has the id.
     pub fn handle_join(
         &mut self,
         now: Time,
         application: Application,
-    ) -> Result<Admission, String> {
+    ) -> Result<ProcessId, String> {
         if application.role == Role::NodeMaster || self.members.living().count() >= MAX_MEMBERS {
-            return Err(format!("a cluster has one master and at most {MAX_MEMBERS} processes"));
+            return Err(format!("a cluster has one leader and at most {MAX_MEMBERS} processes"));
         }
-        let (now, id) = (self.cluster_time(now), ProcessId(self.last_id.0 + 1));
-        (self.last_id, self.last_join) = (id, now);
-        self.members.add(id, application, now);
-        self.record(
-            now,
-            EventKind::Join,
-            format!("{} {id} has joined, with pid {}", application.role, application.pid),
-        );
-        let servers = self.members.ids(Role::ObjectServer, State::Up);
-        match (application.role, self.is_open) {
-            (Role::Node, false) => self.reconsider(now, Cause::Start),
-            (Role::Node, true) => self.reconsider(now, Cause::Joined(id)),
-            (Role::ObjectServer, false) => shards::deal_afresh(&mut self.shards, &servers),
-            (Role::ObjectServer, true) => shards::rehome_orphans(&mut self.shards, &servers),
-            (Role::Gateway | Role::NodeMaster, _) => {}
+        if self.lease.fallback.is_some() || self.lease.is_abdicating {
+            return Err("the lease is changing hands".into());
+        }
+        let now = self.cluster_time(now);
+        let id = self.enrol(now, application, State::Up);
+        self.last_join = now;
+        if application.role == Role::Node {
+            self.reconsider(now, if self.is_open { Cause::Joined(id) } else { Cause::Start });
         }
         self.publish(now);
-        Ok(Admission { id, master: self.id, cluster_time: now })
+        Ok(id)
     }
 
-    pub fn handle_store(&mut self, now: Time, reply: Reply) {
-        let (Reply::SavedCluster(outcome), Some(directory)) = (reply, self.saving.take()) else {
-            unreachable!("the master only saves the cluster, once at a time")
-        };
-        match outcome {
-            Ok(()) => {
-                self.announce(directory);
-                self.publish(self.cluster_time(now));
-            }
-            Err(error) => {
-                tracing::error!(%error, "cannot write to the store; will retry");
-                self.next_save = Time(0);
-            }
-        }
+    pub(crate) fn enrol(&mut self, now: Time, application: Application, state: State) -> ProcessId {
+        self.last_id.0 += 1;
+        let (id, Application { role, pid, .. }) = (self.last_id, application);
+        self.members.add(id, application, state, now);
+        self.record(now, EventKind::Join, format!("{role} {id} has joined, with pid {pid}"));
+        id
+    }
+
+    pub fn poll_admitted(&mut self) -> Vec<Admission> {
+        std::mem::take(&mut self.admitted)
     }
 
     pub fn poll_store(&mut self) -> Vec<Request> {
@@ -185,57 +184,13 @@ impl Master {
         self.balancer.reconsider(now, cause, &self.members, &mut self.events);
     }
 
-    /// Tells the cluster what has changed, by way of the store if that must know first.
-    pub(crate) fn publish(&mut self, now: Time) {
-        if self.saving.is_some() {
-            return;
+    pub(crate) fn deal_shards(&mut self, now: Time) {
+        for (server, count) in shards::deal(&mut self.shards, &self.members, self.is_open) {
+            let reason = format!("object-server {server} has {count} shards beyond its share");
+            self.record(now, EventKind::Cede, reason);
         }
-        let next = Directory {
-            version: self.directory.version,
-            peers: self.members.peers(),
-            last_id: self.last_id,
-            layout: self.balancer.layout().clone(),
-            remnants: self.balancer.remnants(),
-            shards: self.shards.clone(),
-            is_open: self.is_open,
-            spaces: self.spaces.ids(),
-            last_space: self.spaces.last,
-        };
-        if next.last_id == self.directory.last_id
-            && next.shards == self.directory.shards
-            && now < self.next_save
-        {
-            return self.announce(next);
-        }
-        // The clock stands still while the cluster is down, and no ticket may outlast that.
-        let ticket_life = Duration::from_secs(self.config.gateway.ticket_seconds.into());
-        let terms = next.shards.0.iter().map(|tenure| tenure.term).collect();
-        let saved = SavedCluster {
-            time: now + CLOCK_SAVE_LEAD + ticket_life,
-            last_id: next.last_id,
-            terms,
-        };
-        self.requests.push(Request::SaveCluster(saved));
-        (self.saving, self.next_save) = (Some(next), now + CLOCK_SAVE_INTERVAL);
-    }
-
-    fn announce(&mut self, next: Directory) {
-        if next == self.directory {
-            return;
-        }
-        let version = next.version + 1;
-        let before = std::mem::replace(&mut self.directory, Directory { version, ..next });
-        if before.shards != self.directory.shards {
-            self.shards_since = version;
-        }
-        if before.last_id != self.directory.last_id {
-            self.joins_since = version;
-        }
-        // Those who have just been declared dead are told too, in case they only hung.
-        let newly_dead = before.peers.iter().filter(|peer| self.directory.is_dead(peer.id));
-        for peer in self.directory.peers.iter().chain(newly_dead).filter(|peer| peer.id != self.id)
-        {
-            self.outbox.push((peer.id, ToMember::Directory(self.directory.clone()).into()));
+        if self.is_open {
+            self.founding.get_or_insert(self.shards.term);
         }
     }
 
@@ -247,7 +202,9 @@ impl Master {
         wish: Wish,
         players_in: &[SpaceId],
     ) {
-        let seated = self.spaces.seat(now, wish, players_in, &self.world);
+        let has_room = self.seated.len() < MAX_SEATED;
+        let seated =
+            has_room.then(|| self.spaces.seat(now, wish, players_in, &self.world)).flatten();
         if let Some((space, true)) = seated {
             let template = self.world.space(space);
             let why =
@@ -260,8 +217,25 @@ impl Master {
             self.balancer.set_spaces(now, self.spaces.ids(), &self.members);
             self.publish(now);
         }
-        let space = seated.map(|(space, _)| space);
-        self.outbox.push((server, ToObjectServer::Seated { party, space }.into()));
+        match seated.map(|(space, _)| space) {
+            Some(space) if !self.directory.spaces.contains(&space) => {
+                self.seated.push((server, party, Some(space)))
+            }
+            space => self.outbox.push((server, ToObjectServer::Seated { party, space }.into())),
+        }
+    }
+
+    fn tend_layout(&mut self, now: Time) {
+        // No one counts the players of a shard that is between owners.
+        if self.members.serve_all(&self.shards) {
+            self.close_empty_spaces(now);
+        }
+        self.is_open |= now - self.last_join >= OPENING_DELAY && self.readiness().is_ok();
+        self.balancer.forget_drained(now, &self.members);
+        if now >= self.next_plan {
+            self.next_plan = now + REPORT_INTERVAL;
+            self.reconsider(now, Cause::Load);
+        }
     }
 
     fn close_empty_spaces(&mut self, now: Time) {
@@ -275,52 +249,27 @@ impl Master {
         }
         self.balancer.set_spaces(now, self.spaces.ids(), &self.members);
     }
-
-    fn bury(&mut self, now: Time, id: ProcessId, kind: EventKind, what_happened: &str) {
-        let Some(role) = self.members.living_mut(id).map(|member| member.role()) else { return };
-        let reason = format!("{role} {id} {what_happened}");
-        self.members.bury(id);
-        self.record(now, kind, reason.clone());
-        match role {
-            Role::Node => self.reconsider(now, Cause::Leaving(reason)),
-            Role::ObjectServer => shards::rehome_orphans(
-                &mut self.shards,
-                &self.members.ids(Role::ObjectServer, State::Up),
-            ),
-            Role::Gateway | Role::NodeMaster => {}
-        }
-        self.balancer.forget_drained(now, &self.members);
-    }
-
-    fn bury_the_silent(&mut self, now: Time) {
-        let timeout = Duration::from_millis(self.config.network.death_timeout_ms.into());
-        let silent = self
-            .members
-            .living()
-            .filter(|member| member.id != self.id && now - member.last_heard > timeout);
-        for id in silent.map(|member| member.id).collect::<Vec<_>>() {
-            self.bury(
-                now,
-                id,
-                EventKind::Death,
-                &format!("has sent no heartbeat for {} ms", timeout.as_millis()),
-            );
-        }
-    }
 }
 
 impl Core for Master {
-    fn handle_message(&mut self, now: Time, from: ProcessId, message: Message) {
-        let now = self.cluster_time(now);
+    fn handle_message(&mut self, local: Time, from: ProcessId, message: Message) {
+        if message == ToMember::Dismissal.into() {
+            self.ending.get_or_insert(Ending::Fenced);
+        }
+        let now = self.cluster_time(local);
         let (Some(member), Ok(message)) =
             (self.members.living_mut(from), ToMaster::try_from(message))
         else {
             return;
         };
-        member.last_heard = now;
         match message {
-            ToMaster::Heartbeat { sent, directory, cpu } => {
-                (member.directory, member.cpu) = (directory, cpu);
+            ToMaster::Heartbeat { sent, cluster, answered, directory, cpu } => {
+                member.cpu = cpu;
+                if std::mem::replace(&mut member.directory, directory) == 0 && from < self.id {
+                    self.note_survivor(now, cluster);
+                }
+                let now = self.cluster_time(local);
+                self.note_heartbeat(now, from, answered);
                 self.outbox.push((from, ToMember::Clock { sent, cluster: now }.into()));
             }
             ToMaster::Report(report) => {
@@ -331,9 +280,10 @@ impl Core for Master {
                     None
                 };
                 self.members.note_report(from, report);
-                attendance
-                    .into_iter()
-                    .for_each(|newest| self.spaces.count(&newest, self.members.attendance()));
+                if let Some(newest) = attendance {
+                    self.spaces.count(&newest, self.members.attendance());
+                    self.publish(now);
+                }
             }
             ToMaster::Seat { party, wish, players_in } => {
                 self.seat(now, from, party, wish, &players_in)
@@ -351,29 +301,29 @@ impl Core for Master {
         }
     }
 
-    fn handle_timeout(&mut self, now: Time) {
-        let has_overslept = now - std::mem::replace(&mut self.next_round, now + HEARTBEAT_INTERVAL)
-            > HEARTBEAT_INTERVAL;
-        let now = self.cluster_time(now);
-        if has_overslept {
-            // The silence was this process's own.
-            self.members.pardon_all(now);
+    fn handle_timeout(&mut self, local: Time) {
+        if local >= self.stop_deadline {
+            self.ending = Some(Ending::Stopped);
         }
-        self.bury_the_silent(now);
-        self.close_empty_spaces(now);
-        self.is_open |= now - self.last_join >= OPENING_DELAY && self.readiness().is_ok();
-        self.balancer.forget_drained(now, &self.members);
-        if now >= self.next_plan {
-            self.next_plan = now + REPORT_INTERVAL;
-            self.reconsider(now, Cause::Load);
+        if local - self.next_round > HEARTBEAT_INTERVAL {
+            // The silence was this process's own.
+            self.members.pardon_all(self.cluster_time(local));
+        }
+        self.bury_the_silent(self.cluster_time(local));
+        let now = self.cluster_time(local);
+        if self.lease.fallback.is_none() && !self.is_store_behind(now) {
+            self.tend_layout(now);
         }
         self.publish(now);
+        let first_deadline = self.deadlines(now).map(|(_, deadline)| deadline - now).min();
+        self.next_round = local + first_deadline.unwrap_or(Duration::MAX).min(HEARTBEAT_INTERVAL);
     }
 
     fn handle_cpu(&mut self, _: CpuUse) {}
 
-    fn handle_stop(&mut self, _: Time) {
-        self.ending = Some(Ending::Stopped);
+    fn handle_stop(&mut self, local: Time) {
+        (self.lease.is_abdicating, self.stop_deadline) = (true, local + ABDICATION_TIMEOUT);
+        self.publish(self.cluster_time(local));
     }
 
     fn poll_timeout(&self) -> Time {

@@ -5,7 +5,8 @@ use std::time::Duration;
 use worldmesh_shared::directory::{Peer, Role};
 use worldmesh_shared::id::ProcessId;
 use worldmesh_shared::net::Application;
-use worldmesh_shared::report::{Attendance, NodeReport, Report};
+use worldmesh_shared::report::{Attendance, NodeReport, ObjectServerReport, Report};
+use worldmesh_shared::shard::ShardMap;
 use worldmesh_shared::table::Table;
 use worldmesh_shared::time::Time;
 
@@ -40,6 +41,10 @@ impl Member {
         if let Some(Report::Node(report)) = &self.report { Some(report) } else { None }
     }
 
+    pub fn server_report(&self) -> Option<&ObjectServerReport> {
+        if let Some(Report::ObjectServer(report)) = &self.report { Some(report) } else { None }
+    }
+
     pub fn clients(&self) -> Option<u32> {
         if let Some(Report::Gateway(report)) = &self.report { Some(report.clients) } else { None }
     }
@@ -69,8 +74,8 @@ pub struct Members {
 }
 
 impl Members {
-    pub fn add(&mut self, id: ProcessId, application: Application, now: Time) {
-        let (state, offers) = (State::Up, (0, now));
+    pub fn add(&mut self, id: ProcessId, application: Application, state: State, now: Time) {
+        let offers = (0, now);
         self.all.insert(
             id,
             Member {
@@ -121,6 +126,11 @@ impl Members {
         self.all().filter(|member| member.state != State::Dead)
     }
 
+    /// Those who send heartbeats.
+    pub fn followers(&self) -> impl Iterator<Item = &Member> {
+        self.living().filter(|member| member.role() != Role::NodeMaster)
+    }
+
     pub fn living_mut(&mut self, id: ProcessId) -> Option<&mut Member> {
         self.all.get_mut(&id).filter(|member| member.state != State::Dead)
     }
@@ -138,6 +148,20 @@ impl Members {
         self.with(role, state).map(|member| member.id).collect()
     }
 
+    /// Those that are up. Work on a process that was to be drained is better than work on none.
+    pub fn working(&self, role: Role) -> Vec<ProcessId> {
+        let up = self.ids(role, State::Up);
+        if up.is_empty() { self.ids(role, State::Draining) } else { up }
+    }
+
+    /// Whether every shard has an owner that has taken it over.
+    pub fn serve_all(&self, shards: &ShardMap) -> bool {
+        shards.tenures.iter().all(|tenure| {
+            let report = tenure.owner.and_then(|owner| self.all.get(&owner)?.server_report());
+            report.is_some_and(|report| report.serving == Some(shards.term))
+        })
+    }
+
     pub fn node_reports(&self) -> impl Iterator<Item = (ProcessId, &NodeReport)> {
         self.all().filter_map(|member| Some((member.id, member.node_report()?)))
     }
@@ -151,9 +175,11 @@ impl Members {
     }
 
     pub fn peers(&self) -> Vec<Peer> {
-        self.living()
-            .map(|m| Peer { id: m.id, role: m.role(), address: m.application.address })
-            .collect()
+        let peer = |member: &Member| {
+            let Application { role, address, client_address, .. } = member.application;
+            Peer { id: member.id, role, address, client_address }
+        };
+        self.living().filter(|member| member.state != State::Standby).map(peer).collect()
     }
 }
 

@@ -1,39 +1,81 @@
-//! Deals shards to object servers. A shard's term rises whenever its owner changes.
+//! Deals shards to object servers.
+//!
+//! A dead owner's shards move at once. A living owner is first asked to cede them, and they move when it
+//! reports that it has finished all their work. Each change to the map has a term of its own.
 
+use worldmesh_shared::directory::Role;
 use worldmesh_shared::id::{ProcessId, Term};
-use worldmesh_shared::shard::{ShardMap, Tenure};
+use worldmesh_shared::shard::{SHARD_COUNT, ShardMap, Tenure};
 use worldmesh_shared::table::Table;
 
-/// Deals all shards out evenly. Only for a world that no one has entered, since leases do not move
-/// with their shard.
-pub fn deal_afresh(shards: &mut ShardMap, servers: &[ProcessId]) {
-    for (tenure, &server) in shards.0.iter_mut().zip(servers.iter().cycle()) {
-        hand_to(tenure, Some(server));
+use crate::admin::api::State;
+use crate::members::Members;
+
+/// Returns how many shards each owner has been asked to cede. In a world that no one has entered there
+/// is nothing to finish, so none is asked.
+pub fn deal(shards: &mut ShardMap, members: &Members, is_open: bool) -> Table<ProcessId, usize> {
+    let (term, before) = (Term(shards.term.0 + 1), shards.clone());
+    let mut asked = Table::default();
+    let is_at_rest = members.serve_all(shards) && shards.tenures.iter().all(|t| t.ceding.is_none());
+    if is_at_rest || !is_open {
+        asked = surplus(shards, &members.ids(Role::ObjectServer, State::Up));
+        let mut left = asked.clone();
+        for tenure in &mut shards.tenures {
+            if let Some(left @ 1..) = tenure.owner.and_then(|owner| left.get_mut(&owner)) {
+                (*left, tenure.ceding) = (*left - 1, Some(term));
+            }
+        }
     }
+
+    let is_free = |tenure: &Tenure| {
+        let owner = members.living().find(|member| Some(member.id) == tenure.owner);
+        let has_ceded = |since| {
+            !is_open || owner.and_then(|o| o.server_report()).is_some_and(|r| r.ceded >= since)
+        };
+        owner.is_none() || tenure.ceding.is_some_and(has_ceded)
+    };
+    let mut counts = counts(shards, &members.working(Role::ObjectServer));
+    for tenure in shards.tenures.iter_mut().filter(|tenure| is_free(tenure)) {
+        let heir = counts.iter_mut().min_by_key(|(_, count)| **count).map(|(&heir, count)| {
+            *count += 1;
+            heir
+        });
+        if heir.or(tenure.owner).is_some() {
+            *tenure = Tenure { owner: heir, term, ceding: None };
+        }
+    }
+    if *shards != before {
+        shards.term = term;
+    }
+    asked.retain(|_, count| is_open && *count > 0);
+    asked
 }
 
-/// Gives each shard without a living owner to the server that has the fewest.
-pub fn rehome_orphans(shards: &mut ShardMap, servers: &[ProcessId]) {
-    let count = |server| shards.0.iter().filter(|tenure| tenure.owner == Some(server)).count();
-    let mut counts: Table<_, _> = servers.iter().map(|&server| (server, count(server))).collect();
-    for tenure in shards
-        .0
-        .iter_mut()
-        .filter(|tenure| tenure.owner.is_none_or(|owner| !servers.contains(&owner)))
-    {
-        let emptiest = counts.iter_mut().min_by_key(|(_, count)| **count);
-        hand_to(
-            tenure,
-            emptiest.map(|(&server, count)| {
-                *count += 1;
-                server
-            }),
-        );
-    }
+/// Takes every shard from whoever may think that it still has one.
+pub fn vacate(terms: &[Term]) -> ShardMap {
+    let term = Term(terms.iter().max().map_or(0, |term| term.0) + 1);
+    ShardMap { term, tenures: vec![Tenure { owner: None, term, ceding: None }; SHARD_COUNT] }
 }
 
-fn hand_to(tenure: &mut Tenure, owner: Option<ProcessId>) {
-    if tenure.owner != owner {
-        *tenure = Tenure { owner, term: Term(tenure.term.0 + 1) };
+/// The shards that each of `servers` is to keep.
+fn counts(shards: &ShardMap, servers: &[ProcessId]) -> Table<ProcessId, usize> {
+    let count = |server| shards.tenures.iter().filter(|t| t.server() == Some(server)).count();
+    servers.iter().map(|&server| (server, count(server))).collect()
+}
+
+/// What each owner has beyond its share, which is none for one that is not among `servers`.
+fn surplus(shards: &ShardMap, servers: &[ProcessId]) -> Table<ProcessId, usize> {
+    if servers.is_empty() {
+        return Table::default();
     }
+    let mut counts: Table<_, usize> = servers.iter().map(|&server| (server, 0)).collect();
+    for owner in shards.tenures.iter().filter_map(|tenure| tenure.server()) {
+        *counts.entry(owner).or_default() += 1;
+    }
+    counts.sort_by(|a, x, b, y| (servers.contains(b), y).cmp(&(servers.contains(a), x)));
+    for (place, count) in counts.values_mut().take(servers.len()).enumerate() {
+        let share = SHARD_COUNT / servers.len() + usize::from(place < SHARD_COUNT % servers.len());
+        *count = count.saturating_sub(share);
+    }
+    counts
 }

@@ -34,12 +34,23 @@ pub struct Spaces {
 }
 
 impl Spaces {
-    pub fn new(world: &World) -> Self {
+    pub fn new(world: &World, last: Serial) -> Self {
         let lasting = (0..).zip(&world.spaces).filter(|(_, space)| !space.is_instanced);
         Self {
             open: lasting.map(|(template, _)| (SpaceId(template), Open::default())).collect(),
-            last: Serial::default(),
+            last,
         }
+    }
+
+    /// Each open one, with its key.
+    pub fn keys(&self) -> Vec<(SpaceId, Option<u64>)> {
+        self.open.iter().map(|(&id, open)| (id, open.key)).collect()
+    }
+
+    /// Takes up another master's. It may have given out seats, so none closes before those have run out.
+    pub fn inherit(&mut self, now: Time, keys: Vec<(SpaceId, Option<u64>)>) {
+        let open = |key| Open { key, unseated_until: now + SEAT_LIFETIME, ..Open::default() };
+        self.open = keys.into_iter().map(|(id, key)| (id, open(key))).collect();
     }
 
     /// In order of id.

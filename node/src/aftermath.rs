@@ -9,9 +9,7 @@ use worldmesh_shared::game::{Behaviour, Effects, Game};
 use worldmesh_shared::id::{EntityId, ProcessId, scramble};
 use worldmesh_shared::letter::Errand;
 use worldmesh_shared::member::Context;
-use worldmesh_shared::message::{
-    Destination, Lease, OwnBody, OwnFields, ToGateway, ToObjectServer,
-};
+use worldmesh_shared::message::{Destination, OwnBody, OwnFields, ToGateway, ToObjectServer};
 use worldmesh_shared::movement::Pose;
 use worldmesh_shared::protocol::Gait;
 use worldmesh_shared::table::Table;
@@ -39,7 +37,7 @@ pub struct Aftermath<G: Game> {
     pub leaps: Vec<(Sighting, bool, bool)>,
     pub checkpoints: Vec<EntityId>,
     pub faults: Vec<(EntityId, FieldsError)>,
-    errands: Vec<(Lease, Errand)>,
+    errands: Vec<(EntityId, Errand)>,
     own_bodies: Table<ProcessId, (Vec<OwnFields>, Vec<OwnBody>)>,
 }
 
@@ -83,7 +81,7 @@ impl<G: Game> Aftermath<G> {
                 Pose { space: pose.space, ..Pose::at(world.space(pose.space).bounds.clamp(point)) };
             self.spawns.push((BodyState::new(id, kind, pose, held.state.tick), behaviour));
         }
-        self.errands.extend(effects.errands.drain(..).map(|errand| (held.lease(), errand)));
+        self.errands.extend(effects.errands.drain(..).map(|errand| (held.state.id, errand)));
         publisher.announce(effects.happenings.drain(..));
     }
 
@@ -171,12 +169,13 @@ impl<G: Game> Aftermath<G> {
         Ok(())
     }
 
-    /// Before any release, while the leases that they were asked under still hold.
+    /// Before any release, so that they come before what the body asks for on its next node.
     pub fn send_errands(&mut self, cx: &mut Context) {
         let mut by_owner = Table::<ProcessId, Vec<_>>::default();
-        for (lease, errand) in self.errands.drain(..) {
-            if let Some(owner) = cx.directory.shards.owner_of(lease.entity) {
-                by_owner.entry(owner).or_default().push((lease, errand));
+        for (id, errand) in self.errands.drain(..) {
+            match cx.directory.shards.tenure_of(id).server() {
+                Some(owner) => by_owner.entry(owner).or_default().push((id, errand)),
+                None => cx.send_to_owner(id, ToObjectServer::Errands(vec![(id, errand)])),
             }
         }
         by_owner

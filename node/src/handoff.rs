@@ -11,8 +11,9 @@ use worldmesh_shared::fields::FieldsError;
 use worldmesh_shared::game::Game;
 use worldmesh_shared::id::{EntityId, Epoch, ProcessId};
 use worldmesh_shared::member::Context;
-use worldmesh_shared::message::{Destination, Lease, Loss, ToNode, ToObjectServer};
-use worldmesh_shared::movement::Pose;
+use worldmesh_shared::message::{Destination, Lease, Loss, ToObjectServer};
+use worldmesh_shared::table::Set;
+use worldmesh_shared::time::Tick;
 
 use crate::borders::Standing;
 use crate::held::Held;
@@ -20,11 +21,16 @@ use crate::letters::return_letters;
 use crate::node::Node;
 use crate::tick::Convoys;
 
+/// A handoff that has taken this long shows that its object server or its target cannot be reached.
+const STALL_TICKS: u64 = 8;
+
 pub struct Frozen {
     pub epoch: Epoch,
-    pub pose: Pose,
-    pub is_durable: bool,
-    to: Destination,
+    pub body: Checkpoint,
+    pub to: Destination,
+    /// Whether the body, or mail of its, must reach the store.
+    pub is_for_the_store: bool,
+    since: Tick,
 }
 
 impl Frozen {
@@ -44,6 +50,10 @@ impl<G: Game> Node<G> {
         let per_second = self.setup.config.balance.migrations_per_second as f32;
         let per_tick = per_second / f32::from(self.setup.world.rate().hz);
         self.migration_credit = self.migration_credit.fract() + per_tick;
+        let stalled =
+            self.frozen.iter().filter(|(_, frozen)| self.tick - frozen.since > STALL_TICKS);
+        let stalled: Set<_> =
+            stalled.map(|(&id, frozen)| (cx.directory.shards.owner_of(id), frozen.to)).collect();
         for &(id, standing) in away {
             let Some(pose) = self.bodies.get(&id).map(|held| held.state.pose) else { continue };
             let layout = &cx.directory.layout;
@@ -53,11 +63,14 @@ impl<G: Game> Node<G> {
                 }
                 continue;
             };
-            let is_warm = self.borders.is_warm(target, layout.version);
+            let is_ready = self.borders.is_warm(target, layout.version)
+                && self.is_served(cx, id)
+                && !stalled
+                    .contains(&(cx.directory.shards.owner_of(id), Destination::Node(target)));
             match standing {
                 Standing::OutOfReach => {}
-                Standing::Crossed if is_warm => {}
-                Standing::Migrating if is_warm && self.migration_credit >= 1.0 => {
+                Standing::Crossed if is_ready => {}
+                Standing::Migrating if is_ready && self.migration_credit >= 1.0 => {
                     self.migration_credit -= 1.0;
                 }
                 _ => continue,
@@ -90,23 +103,22 @@ impl<G: Game> Node<G> {
         let (lease, is_durable) = (held.lease(), held.is_durable(&self.setup.world));
         let lives_on = is_durable || matches!(to, Destination::Node(_));
         if !lives_on || matches!(to, Destination::Record | Destination::Nowhere) {
-            return_letters(cx, lease, held.state.mailbox.take_all());
+            return_letters(cx, id, held.state.mailbox.take_all());
         }
-        let body = (lives_on || held.state.mailbox.needs_checkpoint()).then(|| held.checkpoint());
-        let (epoch, pose, tick) = (held.epoch, held.state.pose, held.state.tick);
-        match body {
+        let is_for_the_store = is_durable || held.state.mailbox.has_unstored();
+        match (lives_on || is_for_the_store).then(|| held.checkpoint()) {
             Some(Err(error)) => return self.give_up(cx, id, &error),
-            Some(Ok(body)) if lives_on => {
-                self.frozen.insert(id, Frozen { epoch, pose, is_durable, to });
+            Some(Ok(body)) => {
+                let (epoch, to) = (lease.epoch, if lives_on { to } else { Destination::Nowhere });
+                let frozen =
+                    Frozen { epoch, body: body.clone(), to, is_for_the_store, since: self.tick };
+                self.frozen.insert(id, frozen);
                 cx.send_to_owner(id, ToObjectServer::Release { epoch, body, to });
             }
-            last_words => {
-                if let Some(Ok(body)) = last_words {
-                    cx.send_to_owner(id, ToObjectServer::Checkpoint { epoch, body });
-                }
+            None => {
                 let why =
                     if to == Destination::Nowhere { Loss::Despawned } else { Loss::Abandoned };
-                cx.send_to_owner(id, ToObjectServer::Dropped { lease, tick, why });
+                cx.send_to_owner(id, ToObjectServer::Dropped { lease, tick: held.state.tick, why });
             }
         }
         self.bodies.swap_remove(&id);
@@ -120,7 +132,7 @@ impl<G: Game> Node<G> {
         let Some(mut held) = self.bodies.swap_remove(&id) else { return };
         tracing::error!(entity = %id, %error, "dropped a body");
         let (lease, tick, why) = (held.lease(), held.state.tick, Loss::Fault(error.to_string()));
-        return_letters(cx, lease, held.state.mailbox.take_all());
+        return_letters(cx, id, held.state.mailbox.take_all());
         cx.send_to_owner(id, ToObjectServer::Dropped { lease, tick, why });
         self.publisher.remove(id, Departure::Despawned, false);
     }
@@ -141,9 +153,6 @@ impl<G: Game> Node<G> {
         from: Option<(ProcessId, Epoch)>,
     ) {
         let (entity, world) = (body.state.id, &self.setup.world);
-        if epoch.term < cx.directory.shards.tenure_of(entity).term {
-            return;
-        }
         let behaviour = self.setup.make(body.state.kind);
         let mut held = Held::new(*body.state, behaviour, epoch);
         let mut outcome = held.behaviour.load(&body.fields);
@@ -154,35 +163,29 @@ impl<G: Game> Node<G> {
         self.in_convoy.extend((!held.state.convoy.is_empty()).then_some(entity));
         self.frozen.swap_remove(&entity);
         self.bodies.insert(entity, held);
+        if let Some((node, epoch)) = from.filter(|&(node, _)| node != cx.id) {
+            self.receipts.note_taken(node, Lease { entity, epoch });
+        }
         if let Err(error) = outcome {
-            from.into_iter()
-                .for_each(|(node, epoch)| cx.send(node, ToNode::Retired(Lease { entity, epoch })));
             return self.give_up(cx, entity, &error);
         }
-        let waiting = from.filter(|&(node, _)| node != cx.id);
-        self.taken.extend(waiting.map(|(node, epoch)| (node, Lease { entity, epoch })));
         if self.stopping {
             self.release(cx, entity, Destination::AnyOtherNode);
         }
     }
 
-    /// Drops the bodies whose object server has died, since their leases died with it, and the
-    /// frozen copies that a dead node will never take.
-    pub(crate) fn drop_lapsed(&mut self, directory: &Directory, before: &Directory) {
-        let has_lapsed = |id, epoch: Epoch| {
-            directory.shards.deposed(&before.shards, id)
-                && epoch.term < directory.shards.tenure_of(id).term
-        };
-        for (id, _) in self.bodies.extract_if(.., |&id, held| has_lapsed(id, held.epoch)) {
-            self.publisher.remove(id, Departure::Despawned, false);
-        }
-        let is_stranded =
-            |frozen: &Frozen| frozen.next_node().is_some_and(|node| directory.is_dead(node));
-        for (id, _) in self
-            .frozen
-            .extract_if(.., |&id, frozen| has_lapsed(id, frozen.epoch) || is_stranded(frozen))
-        {
-            self.publisher.remove(id, Departure::Despawned, true);
+    /// A node that has died will never say that it has taken a body, so its object server is asked again.
+    pub(crate) fn release_stranded(&mut self, cx: &mut Context, before: &Directory) {
+        for (&id, frozen @ Frozen { epoch, body, to, .. }) in &self.frozen {
+            if frozen
+                .next_node()
+                .is_some_and(|node| cx.directory.is_dead(node) && !before.is_dead(node))
+            {
+                cx.send_to_owner(
+                    id,
+                    ToObjectServer::Release { epoch: *epoch, body: body.clone(), to: *to },
+                );
+            }
         }
     }
 }

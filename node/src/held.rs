@@ -82,8 +82,8 @@ impl<G: Game> Held<G> {
     /// A checkpoint for its object server, which takes the outbox with it.
     pub fn checkpoint(&mut self) -> Result<Checkpoint, FieldsError> {
         let checkpoint = self.peek()?;
-        self.state.mailbox.outbox.clear();
-        self.state.mailbox.read.clear();
+        let postings = self.state.mailbox.take_postings();
+        self.state.mailbox.unstored.append(postings);
         Ok(checkpoint)
     }
 

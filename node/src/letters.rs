@@ -1,7 +1,7 @@
 //! The last leg of a letter's way: into a body's mailbox, or back to its object server.
 
 use worldmesh_shared::game::Game;
-use worldmesh_shared::id::ProcessId;
+use worldmesh_shared::id::{EntityId, ProcessId};
 use worldmesh_shared::letter::{Delivery, Errand, Letter};
 use worldmesh_shared::member::Context;
 use worldmesh_shared::message::{Lease, ToObjectServer};
@@ -14,8 +14,12 @@ impl<G: Game> Node<G> {
     pub(crate) fn deliver(&mut self, cx: &mut Context, from: ProcessId, deliveries: Vec<Delivery>) {
         let mut strays = Vec::new();
         for delivery in deliveries {
-            match self.held_under(Lease { entity: delivery.letter.to, epoch: delivery.epoch }) {
-                Some(held) => return_letters(cx, held.lease(), held.state.mailbox.accept(delivery)),
+            let to = delivery.letter.to;
+            if !cx.is_owner(from, to) {
+                continue;
+            }
+            match self.held_under(Lease { entity: to, epoch: delivery.epoch }) {
+                Some(held) => return_letters(cx, to, held.state.mailbox.accept(delivery)),
                 None => strays.push(delivery),
             }
         }
@@ -25,11 +29,11 @@ impl<G: Game> Node<G> {
     }
 }
 
-/// Sends back what the body under `lease` will not read.
-pub fn return_letters(cx: &mut Context, lease: Lease, letters: Vec<Letter>) {
+/// Sends back what that body will not read.
+pub fn return_letters(cx: &mut Context, id: EntityId, letters: Vec<Letter>) {
     let returned = letters.into_iter().filter_map(Letter::returned);
-    let errands: Vec<_> = returned.map(|letter| (lease, Errand::Send(letter))).collect();
+    let errands: Vec<_> = returned.map(|letter| (id, Errand::Send(letter))).collect();
     if !errands.is_empty() {
-        cx.send_to_owner(lease.entity, ToObjectServer::Errands(errands));
+        cx.send_to_owner(id, ToObjectServer::Errands(errands));
     }
 }

@@ -14,8 +14,10 @@ mod letters;
 mod load;
 mod node;
 mod publisher;
+mod receipts;
 mod sight;
 mod subscribers;
+mod testimony;
 mod tick;
 mod turn;
 

@@ -9,7 +9,7 @@ use worldmesh_shared::body::BodyState;
 use worldmesh_shared::directory::Directory;
 use worldmesh_shared::fields::AnyFields;
 use worldmesh_shared::game::{Game, Guard, Setup};
-use worldmesh_shared::id::{EntityId, ProcessId, Session};
+use worldmesh_shared::id::{EntityId, ProcessId, Session, Term};
 use worldmesh_shared::member::{Context, Duty};
 use worldmesh_shared::message::{Destination, InputWindow, Lease, QueryId, ToMaster, ToNode};
 use worldmesh_shared::report::{Inspection, NodeReport, Report};
@@ -21,6 +21,7 @@ use crate::handoff::Frozen;
 use crate::held::Held;
 use crate::load::{Meter, Weight, Work, shares};
 use crate::publisher::Publisher;
+use crate::receipts::Receipts;
 use crate::sight::Look;
 use crate::subscribers::Subscribers;
 
@@ -33,8 +34,9 @@ pub struct Node<G: Game> {
     pub(crate) tick: Tick,
     pub(crate) bodies: Table<EntityId, Held<G>>,
     pub(crate) frozen: Table<EntityId, Frozen>,
-    /// Bodies granted since the last tick, with the nodes that wait to hear of it.
-    pub(crate) taken: Vec<(ProcessId, Lease)>,
+    pub(crate) receipts: Receipts,
+    /// The terms whose owners have had this node's testimony, and are still taking over.
+    pub(crate) awaited: Vec<Term>,
     /// Bodies that wait for others that were handed over with them.
     pub(crate) in_convoy: Vec<EntityId>,
     /// The object servers that take no mail for now.
@@ -62,7 +64,8 @@ impl<G: Game> Node<G> {
             tick: world.rate().tick_at(now),
             bodies: Table::default(),
             frozen: Table::default(),
-            taken: Vec::new(),
+            receipts: Receipts::default(),
+            awaited: Vec::new(),
             in_convoy: Vec::new(),
             congested: Vec::new(),
             guard: Guard::default(),
@@ -89,6 +92,11 @@ impl<G: Game> Node<G> {
 
     pub fn guard(&self) -> &Guard {
         &self.guard
+    }
+
+    /// The same, by their leases.
+    pub fn leases(&self) -> impl Iterator<Item = Lease> {
+        self.bodies.values().map(Held::lease)
     }
 
     /// The bodies that wait for a handoff to end, for checkers.
@@ -122,11 +130,26 @@ impl<G: Game> Node<G> {
     }
 }
 
+/// The body that a message from its object server is about.
+fn about(message: &ToNode) -> Option<EntityId> {
+    match message {
+        ToNode::Grant { body, .. } => Some(body.state.id),
+        ToNode::Superseded(lease)
+        | ToNode::Retired(lease)
+        | ToNode::Recall(lease)
+        | ToNode::Stored(lease, _)
+        | ToNode::Resteer { lease, .. } => Some(lease.entity),
+        _ => None,
+    }
+}
+
 impl<G: Game> Duty for Node<G> {
     type Message = ToNode;
 
     fn handle_message(&mut self, cx: &mut Context, from: ProcessId, message: ToNode) {
         match message {
+            // This node has told the shard's next owner what it holds, and that must stay true.
+            _ if about(&message).is_some_and(|entity| !cx.is_owner(from, entity)) => {}
             ToNode::Subscribe(subscription) => {
                 let snapshot = self.subscribers.subscribe(
                     from,
@@ -141,7 +164,18 @@ impl<G: Game> Duty for Node<G> {
                 windows.into_iter().for_each(|w| self.receive_inputs(from, w))
             }
             ToNode::Grant { epoch, body, from } => self.take(cx, epoch, body, from),
-            ToNode::Taken(lease) => self.let_go(lease, Departure::OutOfRange),
+            ToNode::Taken(lease) => {
+                self.let_go(lease, Departure::OutOfRange);
+                self.receipts.note_let_go(from, lease);
+            }
+            ToNode::LetGo(leases) => self.receipts.forget(from, leases),
+            ToNode::Superseded(lease) => self.let_go(lease, Departure::OutOfRange),
+            ToNode::Stored(lease, keys) => {
+                if let Some(held) = self.held_under(lease) {
+                    held.state.mailbox.unstored.forget(&keys);
+                }
+            }
+            ToNode::Serving(term) => self.awaited.retain(|&awaited| awaited != term),
             ToNode::Retired(lease) => self.let_go(lease, Departure::Despawned),
             ToNode::Recall(lease) => {
                 self.held_under(lease).into_iter().for_each(|held| held.is_recalled = true)
@@ -151,9 +185,9 @@ impl<G: Game> Duty for Node<G> {
                 self.congested.retain(|&server| server != from && !cx.directory.is_dead(server));
                 self.congested.extend(is_congested.then_some(from));
             }
-            ToNode::Resteer { lease, session } => {
+            ToNode::Resteer { lease, session, login } => {
                 if let Some(held) = self.held_under(lease) {
-                    held.state.steer_by(session);
+                    held.state.steer_by(session, login);
                     held.inputs.clear();
                     held.untold = u64::MAX;
                 }
@@ -179,8 +213,10 @@ impl<G: Game> Duty for Node<G> {
             self.waiting_feeds.retain(|(source, _)| !directory.is_dead(*source));
             self.mirror.forget_sources(|source| directory.is_dead(source));
             self.subscribers.retain(|subscriber| !directory.is_dead(subscriber));
-            self.drop_lapsed(directory, before);
+            self.receipts.forget_the_dead(directory);
         }
+        self.testify(cx, before);
+        self.release_stranded(cx, before);
         self.borders.follow(cx, &self.setup.world);
     }
 
@@ -211,7 +247,7 @@ impl<G: Game> Duty for Node<G> {
         });
         let weights: Vec<_> = weights.collect();
         let poses = self.bodies.values().map(|held| &held.state.pose);
-        let poses = poses.chain(self.frozen.values().map(|frozen| &frozen.pose));
+        let poses = poses.chain(self.frozen.values().map(|frozen| &frozen.body.state.pose));
         let [tick_cpu_p50_us, tick_cpu_p99_us] = self.meter.tick_cpu_us();
         Report::Node(NodeReport {
             layout: cx.directory.layout.version,
@@ -232,6 +268,6 @@ impl<G: Game> Duty for Node<G> {
     }
 
     fn has_saved(&self) -> bool {
-        self.taken.is_empty() && self.frozen.values().all(|frozen| !frozen.is_durable)
+        self.receipts.are_sent() && self.frozen.values().all(|frozen| !frozen.is_for_the_store)
     }
 }

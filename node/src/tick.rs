@@ -6,7 +6,7 @@
 use worldmesh_shared::game::{Effects, Game};
 use worldmesh_shared::id::{EntityId, Epoch};
 use worldmesh_shared::member::Context;
-use worldmesh_shared::message::{Destination, ToGateway, ToNode, ToObjectServer};
+use worldmesh_shared::message::{Destination, ToGateway, ToObjectServer};
 use worldmesh_shared::table::Table;
 use worldmesh_shared::time::Tick;
 
@@ -26,6 +26,8 @@ const MAX_CATCH_UP_TICKS: u64 = 10;
 const MAX_WAIT_TICKS: u64 = 2;
 /// Beyond it, spawns are refused. Bodies that are handed over are always taken.
 const MAX_BODIES: usize = 500_000;
+/// A body with this much mail on its way to the store may send no more.
+const MAX_UNSTORED_MAIL: usize = 4096;
 
 impl<G: Game> Node<G> {
     pub(crate) fn run_tick(&mut self, cx: &mut Context) {
@@ -61,7 +63,7 @@ impl<G: Game> Node<G> {
             }
         }
         after.send_own_bodies(cx);
-        self.taken.drain(..).for_each(|(node, lease)| cx.send(node, ToNode::Taken(lease)));
+        self.receipts.send(cx);
     }
 
     /// A neighbour may run a tick before this node does. Its feed then waits for the next.
@@ -95,7 +97,7 @@ impl<G: Game> Node<G> {
             mirror: &self.mirror,
             look: &mut self.look,
             guard: &mut self.guard,
-            effects: Effects::new(MAX_BODIES.saturating_sub(self.bodies.len())),
+            effects: Effects::new(MAX_BODIES.saturating_sub(self.bodies.len() + self.frozen.len())),
             relocation: None,
             notes: Vec::new(),
         };
@@ -115,12 +117,14 @@ impl<G: Game> Node<G> {
             let skipped = (self.tick - held.state.tick).saturating_sub(MAX_CATCH_UP_TICKS);
             self.skipped_ticks += skipped;
             (held.state.tick, held.has_teleported) = (held.state.tick + skipped, false);
-            stage.effects.is_congested = !self.congested.is_empty()
-                && cx
-                    .directory
-                    .shards
-                    .owner_of(id)
-                    .is_some_and(|owner| self.congested.contains(&owner));
+            stage.effects.is_congested = held.state.mailbox.unstored.sent.len()
+                >= MAX_UNSTORED_MAIL
+                || !self.congested.is_empty()
+                    && cx
+                        .directory
+                        .shards
+                        .owner_of(id)
+                        .is_some_and(|owner| self.congested.contains(&owner));
 
             let (before, pose) = (held.is_shown(world).then(|| held.sighting()), held.state.pose);
             // Ticks that remain after a teleport are for the node that can see where it went.
@@ -193,10 +197,7 @@ impl<G: Game> Node<G> {
     fn give_birth(&mut self, cx: &mut Context, after: &mut Aftermath<G>) {
         for (state, behaviour) in after.spawns.drain(..) {
             let (entity, kind) = (state.id, state.kind);
-            if !cx.send_to_owner(entity, ToObjectServer::Spawned { entity, kind }) {
-                tracing::warn!(%entity, "dropped a spawn, since no object server owns its shard");
-                continue;
-            }
+            cx.send_to_owner(entity, ToObjectServer::Spawned { entity, kind });
             let standing = self.borders.standing(&state.pose, &self.setup.world);
             after.away.extend((standing != Standing::Home).then_some((entity, standing)));
             after.checkpoints.extend(self.setup.world.kind(kind).is_durable.then_some(entity));
@@ -208,7 +209,7 @@ impl<G: Game> Node<G> {
         let Some(held) = self.bodies.get_mut(&id) else { return };
         match held.checkpoint() {
             Ok(body) => {
-                _ = cx.send_to_owner(id, ToObjectServer::Checkpoint { epoch: held.epoch, body })
+                cx.send_to_owner(id, ToObjectServer::Checkpoint { epoch: held.epoch, body })
             }
             Err(error) => self.give_up(cx, id, &error),
         }

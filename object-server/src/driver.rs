@@ -4,14 +4,14 @@ use worldmesh_shared::game::Game;
 use worldmesh_shared::member::Member;
 use worldmesh_shared::net::Driver;
 use worldmesh_shared::process::Ending;
-use worldmesh_store::{Store, Worker};
+use worldmesh_store::{Database, Worker};
 
 use crate::ObjectServer;
 
 pub async fn serve<G: Game>(
     driver: Driver<Member<ObjectServer<G>>>,
     core: Member<ObjectServer<G>>,
-    store: impl Store + Send + 'static,
+    store: Box<dyn Database + Send>,
     stop: impl Future<Output = ()>,
 ) -> Ending {
     let caller = driver.caller();

@@ -54,7 +54,8 @@ impl<G: Game> ObjectServer<G> {
         party: Vec<EntityId>,
         goal: Goal,
     ) {
-        self.journeys.last.0 += 1;
+        // Unlike any other server's, since an answer goes to whoever owns the asker by then.
+        self.journeys.last.0 = self.journeys.last.0.max(u64::from(cx.id.0) << 32) + 1;
         let (journey, deadline) = (self.journeys.last, cx.now + TIMEOUT);
         let plan = Plan {
             asker,
@@ -203,7 +204,7 @@ impl<G: Game> ObjectServer<G> {
             .into_iter()
             .for_each(|member| self.tell_member(cx, member, Travel::Stay { journey, member }));
         let due = self.outcome_tick(cx, asked);
-        self.receive_letter(
+        self.send_letter(
             cx,
             Letter { from: asker, to: asker, due, content: Content::JourneyFailed(why) },
         );
@@ -214,8 +215,22 @@ impl<G: Game> ObjectServer<G> {
     }
 
     fn tell_member(&mut self, cx: &mut Context, member: EntityId, message: Travel) {
-        let owner = cx.directory.shards.owner_of(member).unwrap_or(cx.id);
-        self.send_to_server(cx, owner, ToObjectServer::Travel(message));
+        match cx.directory.shards.tenure_of(member).server() {
+            Some(owner) => self.send_to_server(cx, owner, ToObjectServer::Travel(message)),
+            None => cx.send_to_owner(member, ToObjectServer::Travel(message)),
+        }
+    }
+
+    /// Fails those whose askers are to get another owner.
+    pub(crate) fn abandon_journeys(
+        &mut self,
+        cx: &mut Context,
+        is_leaving: impl Fn(EntityId) -> bool,
+    ) {
+        let doomed = self.journeys.led.iter().filter(|(_, plan)| is_leaving(plan.asker));
+        for journey in Vec::from_iter(doomed.map(|(&journey, _)| journey)) {
+            self.fail_journey(cx, journey, JourneyError::TimedOut);
+        }
     }
 
     pub(crate) fn expire_journeys(&mut self, cx: &mut Context) {

@@ -6,7 +6,7 @@
 use worldmesh_shared::body::Checkpoint;
 use worldmesh_shared::game::Game;
 use worldmesh_shared::id::{EntityId, Epoch, Incarnation, KindId, ProcessId};
-use worldmesh_shared::letter::Letter;
+use worldmesh_shared::letter::{Letter, Postings};
 use worldmesh_shared::member::Context;
 use worldmesh_shared::message::{Destination, Lease, Loss, ToGateway, ToNode};
 use worldmesh_shared::protocol::CloseReason;
@@ -63,14 +63,14 @@ impl<G: Game> ObjectServer<G> {
     ) -> bool {
         let entity = body.state.id;
         let Some(record) = self.leased(from, Lease { entity, epoch }) else { return false };
-        let mailbox = &mut body.state.mailbox;
-        let (sent, read) = (std::mem::take(&mut mailbox.outbox), std::mem::take(&mut mailbox.read));
-        record.round.note_read(&read);
+        let postings = body.state.mailbox.take_postings();
+        body.state.mailbox.unstored = Postings::default();
+        record.round.note_read(&postings.read);
         if record.nature != Nature::Transient {
             record.checkpoint = Some(body.clone());
             self.write_behind.mark(entity, cx.now);
         }
-        self.write_behind.add_effects(entity, sent, read, cx.now);
+        self.write_behind.add_postings(entity, postings, cx.now);
         true
     }
 
@@ -85,7 +85,7 @@ impl<G: Game> ObjectServer<G> {
     ) {
         let (id, lease) = (body.state.id, Lease { entity: body.state.id, epoch });
         if !self.note_checkpoint(cx, from, epoch, &mut body) {
-            return cx.send(from, ToNode::Retired(lease));
+            return cx.send(from, ToNode::Superseded(lease));
         }
         let (is_wanted, record) = (self.is_wanted(&self.records[&id]), &mut self.records[&id]);
         if matches!(to, Destination::Record | Destination::Nowhere) {
@@ -99,7 +99,7 @@ impl<G: Game> ObjectServer<G> {
             Destination::Record if record.player().is_some() => from,
             Destination::AnyOtherNode if is_wanted => {
                 record.custody = Custody::Unplaced { not: Some(from) };
-                cx.send(from, ToNode::Taken(lease));
+                cx.send(from, ToNode::Superseded(lease));
                 return self.place(cx, id);
             }
             Destination::Record | Destination::AnyOtherNode | Destination::Nowhere => {
@@ -157,8 +157,9 @@ impl<G: Game> ObjectServer<G> {
         let epoch = record.epoch.next(cx.directory.shards.tenure_of(id).term);
         (record.epoch, record.custody) = (epoch, Custody::Leased(node));
         record.round.resume(epoch, &mut body.state.mailbox);
-        if let Some(session) = record.player() {
-            body.state.steer_by(session);
+        body.state.mailbox.unstored = self.write_behind.unstored(id);
+        if let Some((session, login)) = record.player().zip(record.login) {
+            body.state.steer_by(session, login);
             let (client, incarnation) = (session.client, body.state.incarnation);
             cx.send(session.gateway, ToGateway::Route { client, epoch, incarnation, node });
         }
@@ -168,7 +169,7 @@ impl<G: Game> ObjectServer<G> {
         }
         cx.send(node, ToNode::Grant { epoch, body, from });
         self.unpark(cx, id);
-        self.fetch_body_mail(id);
+        self.fetch_body_mail(cx, id);
     }
 
     /// Takes a body that is no longer wanted out of the world.
@@ -203,12 +204,18 @@ impl<G: Game> ObjectServer<G> {
     }
 
     fn note_despawned(&mut self, cx: &mut Context, id: EntityId, tick: Tick) {
-        let spends_post = self.records[&id].post.is_some_and(|post| self.vacate(post, tick));
+        let spends_post = self.records[&id].post.is_some_and(|post| self.vacate(post, id, tick));
         match &mut self.records[&id].nature {
             Nature::Player(_) => self.end_session(cx, id, Some((CloseReason::Despawned, ""))),
-            Nature::Transient => _ = self.records.swap_remove(&id),
+            Nature::Transient if !self.write_behind.holds(id) => {
+                if let Some(record @ Record { custody: Custody::Retiring(node), .. }) =
+                    &self.records.swap_remove(&id)
+                {
+                    cx.send(*node, ToNode::Retired(record.lease()));
+                }
+            }
             nature => {
-                *nature = Nature::Gone { spends_post };
+                *nature = Nature::Gone { spends_post: spends_post && *nature == Nature::Durable };
                 self.write_behind.mark_urgent(id, cx.now);
             }
         }
@@ -243,7 +250,7 @@ impl<G: Game> ObjectServer<G> {
         let (now, record) = (self.tick_at(cx), &mut self.records[&id]);
         let Some(body) = &mut record.checkpoint else {
             let post = self.records.swap_remove(&id).and_then(|record| record.post);
-            return post.into_iter().for_each(|post| self.spawners.refill(post, now));
+            return post.into_iter().for_each(|post| self.spawners.refill(post, id, Some(now)));
         };
         body.state.incarnation = Incarnation(body.state.incarnation.0 + 1);
         record.custody = Custody::Unplaced { not: None };

@@ -10,6 +10,7 @@ use worldmesh_shared::letter::{
 use worldmesh_shared::member::Context;
 use worldmesh_shared::message::{ToNode, ToObjectServer};
 use worldmesh_shared::table::Table;
+use worldmesh_shared::testimony::Holding;
 use worldmesh_shared::time::Tick;
 use worldmesh_store::{Request, StoreError};
 
@@ -39,6 +40,13 @@ impl Round {
     /// For a body that a node has spawned.
     pub fn begun() -> Self {
         Self { since: Some(Epoch::default()), ..Self::default() }
+    }
+
+    /// For a body that a takeover has found.
+    pub fn adopted(holding: &Holding) -> Self {
+        let read = holding.body.as_ref().map(|body| body.state.mailbox.read.clone());
+        let (since, posted) = (Some(holding.lease.epoch), read.unwrap_or_default());
+        Self { since, next: holding.next_delivery, posted, ..Self::default() }
     }
 
     /// What was on its way to the body will not reach it, and stored mail is to be sent again.
@@ -79,6 +87,17 @@ pub struct PostOffice {
     for_nodes: Table<ProcessId, Vec<Delivery>>,
 }
 
+impl PostOffice {
+    /// Stored mail is left out, since the next owner posts it again.
+    pub fn give_up(&mut self, has_gone: impl Fn(EntityId) -> bool) -> impl Iterator<Item = Letter> {
+        let gone =
+            self.parked.extract_if(.., |&id, _| has_gone(id)).flat_map(|(_, parcels)| parcels);
+        let letters = Vec::from_iter(gone.map(|parcel| parcel.letter));
+        self.parked_count -= letters.len();
+        letters.into_iter().filter(|letter| !matches!(letter.content, Content::Stored(..)))
+    }
+}
+
 impl<G: Game> ObjectServer<G> {
     pub(crate) fn run_errand(&mut self, cx: &mut Context, sender: EntityId, errand: Errand) {
         match errand {
@@ -101,15 +120,20 @@ impl<G: Game> ObjectServer<G> {
     }
 
     pub(crate) fn send_letter(&mut self, cx: &mut Context, letter: Letter) {
-        match cx.directory.shards.owner_of(letter.to) {
-            Some(owner) if owner != cx.id => {
-                self.post.for_servers.entry(owner).or_default().push(letter)
-            }
-            _ => self.receive_letter(cx, letter),
+        match cx.directory.shards.tenure_of(letter.to).server() {
+            Some(owner) if owner == cx.id => self.receive_letter(cx, letter),
+            Some(owner) => self.post.for_servers.entry(owner).or_default().push(letter),
+            None => cx.send_to_owner(letter.to, ToObjectServer::Forward(vec![letter])),
         }
     }
 
     pub(crate) fn receive_letter(&mut self, cx: &mut Context, letter: Letter) {
+        if let Some(takeover) = self.takeover_of(cx, letter.to) {
+            return takeover.keep_letter(cx, letter);
+        }
+        if !self.serves(cx, letter.to) {
+            return self.send_letter(cx, letter);
+        }
         match letter.content {
             Content::Located(journey, place) => self.note_located(cx, journey, letter.from, place),
             Content::Event(_)
@@ -129,12 +153,16 @@ impl<G: Game> ObjectServer<G> {
         cx: &mut Context,
         Delivery { epoch, number, letter }: Delivery,
     ) {
-        self.route(cx, Parcel { letter, sent: Some((epoch, number)), patient_until: Tick(0) });
+        if self.serves(cx, letter.to) {
+            self.route(cx, Parcel { letter, sent: Some((epoch, number)), patient_until: Tick(0) });
+        }
     }
 
     fn route(&mut self, cx: &mut Context, parcel: Parcel) {
         let (to, now) = (parcel.letter.to, self.tick_at(cx));
         let may_wait = match self.records.get(&to) {
+            // Nodes keep their news of spawns and handoffs for the shard's next owner.
+            _ if cx.directory.shards.tenure_of(to).ceding.is_some() => true,
             None => !to.has_record_hooks() && now <= parcel.patient_until,
             Some(record) => {
                 let is_stale = parcel.sent.is_some_and(|(sent, _)| {
@@ -208,24 +236,26 @@ impl<G: Game> ObjectServer<G> {
         mail: impl Iterator<Item = &'a Mail>,
     ) {
         let mut by_owner = Table::<ProcessId, Vec<_>>::default();
+        // A shard's next owner looks for itself, after this server has testified.
         for Mail { to, reader, .. } in mail {
-            cx.directory
-                .shards
-                .owner_of(*to)
-                .into_iter()
-                .for_each(|owner| by_owner.entry(owner).or_default().push((*to, *reader)));
+            if let Some(owner) = cx.directory.shards.tenure_of(*to).server() {
+                by_owner.entry(owner).or_default().push((*to, *reader));
+            }
         }
         by_owner.into_iter().for_each(|(owner, news)| {
             self.send_to_server(cx, owner, ToObjectServer::MailFor(news))
         });
     }
 
-    pub(crate) fn note_body_mail(&mut self, id: EntityId) {
+    pub(crate) fn note_body_mail(&mut self, cx: &Context, id: EntityId) {
         self.records.get_mut(&id).into_iter().for_each(|record| record.round.has_mail = true);
-        self.fetch_body_mail(id);
+        self.fetch_body_mail(cx, id);
     }
 
-    pub(crate) fn fetch_body_mail(&mut self, id: EntityId) {
+    pub(crate) fn fetch_body_mail(&mut self, cx: &Context, id: EntityId) {
+        if !self.takes_work(cx, id) {
+            return;
+        }
         let record = self
             .records
             .get_mut(&id)
@@ -243,7 +273,8 @@ impl<G: Game> ObjectServer<G> {
         id: EntityId,
         loaded: Result<Vec<Mail>, StoreError>,
     ) {
-        let Some(record) = self.records.get_mut(&id) else { return };
+        let takes_work = self.takes_work(cx, id);
+        let Some(record) = self.records.get_mut(&id).filter(|_| takes_work) else { return };
         let round = &mut record.round;
         round.is_fetching = false;
         let mut mail = match loaded {
@@ -257,14 +288,14 @@ impl<G: Game> ObjectServer<G> {
         for Mail { key, from, message, .. } in mail {
             self.write_letter(cx, from, id, Content::Stored(key, message));
         }
-        self.fetch_body_mail(id);
+        self.fetch_body_mail(cx, id);
     }
 
-    pub(crate) fn note_mail_removed(&mut self, id: EntityId, keys: &[RequestId]) {
+    pub(crate) fn note_mail_removed(&mut self, cx: &Context, id: EntityId, keys: &[RequestId]) {
         if let Some(record) = self.records.get_mut(&id).filter(|_| !keys.is_empty()) {
             record.round.posted.retain(|key| !keys.contains(key));
             record.round.read.retain(|key| !keys.contains(key));
-            self.fetch_body_mail(id);
+            self.fetch_body_mail(cx, id);
         }
     }
 }

@@ -3,6 +3,7 @@
 //!
 //! It knows nothing of per-tick movement or of clients' connections.
 
+mod ceding;
 mod chat;
 mod driver;
 mod inspect;
@@ -12,10 +13,12 @@ mod letters;
 mod login;
 mod persist;
 mod record;
+mod resume;
 mod saves;
 mod seats;
 mod server;
 mod spawners;
+mod takeover;
 mod transact;
 
 pub use driver::serve;

@@ -3,7 +3,7 @@
 use worldmesh_shared::body::{BodyState, Checkpoint, Life};
 use worldmesh_shared::fields::FieldMap;
 use worldmesh_shared::game::{Abort, Game, Hook, NewPlayer, Random, Refused, Spawn};
-use worldmesh_shared::id::{EntityId, KindId, Session, SpaceId};
+use worldmesh_shared::id::{EntityId, KindId, Login, Session, SpaceId};
 use worldmesh_shared::member::Context;
 use worldmesh_shared::message::{Party, ToGateway, ToMaster, ToNode};
 use worldmesh_shared::movement::Pose;
@@ -20,12 +20,12 @@ use crate::transact::Job;
 const MAX_LOADING: usize = 10_000;
 
 impl<G: Game> ObjectServer<G> {
-    pub(crate) fn login(&mut self, cx: &mut Context, id: EntityId, session: Session) {
+    pub(crate) fn login(&mut self, cx: &mut Context, id: EntityId, session: Session, login: Login) {
         if self.stopping {
             return close(cx, session, CloseReason::Stopping, "");
         }
-        if cx.directory.shards.owner_of(id) != Some(cx.id) {
-            return close(cx, session, CloseReason::Unavailable, "its shard is moving");
+        if login.first != session {
+            return self.resume(cx, id, session, login);
         }
         if !self.transactions.has_room(id) || !self.records.contains_key(&id) && !self.load(id) {
             return close(cx, session, CloseReason::Unavailable, "the store is behind");
@@ -34,7 +34,8 @@ impl<G: Game> ObjectServer<G> {
             || Record::new(id, KindId::default(), Nature::Player(Presence::Away), Custody::Loading);
         let record = self.records.entry(id).or_insert_with(away);
         let (older, is_loaded) = (record.session(), record.custody != Custody::Loading);
-        record.nature = Nature::Player(Presence::Knocking(session));
+        (record.nature, record.login) = (Nature::Player(Presence::Knocking(session)), Some(login));
+        self.lingering.swap_remove(&id);
         if let Some(older) = older {
             close(cx, older, CloseReason::Replaced, "");
             self.submit(cx, id, Job::Logout(older));
@@ -76,7 +77,8 @@ impl<G: Game> ObjectServer<G> {
         };
         match record {
             Ok(record) => {
-                self.records.insert(id, record);
+                let login = Some(Login { first: session, resumes: 0 });
+                self.records.insert(id, Record { login, ..record });
                 self.submit(cx, id, Job::Login(session));
             }
             Err((reason, problem)) => {
@@ -86,7 +88,7 @@ impl<G: Game> ObjectServer<G> {
         }
     }
 
-    fn new_player(&mut self, id: EntityId, nature: Nature) -> Result<Record, String> {
+    pub(crate) fn new_player(&mut self, id: EntityId, nature: Nature) -> Result<Record, String> {
         let (setup, world, mut random) = (&self.setup, &self.setup.world, Random::seeded(id.0));
         let make = || {
             let mut player = NewPlayer::new(id, &setup.game_config, world.bounds(), &mut random);
@@ -172,16 +174,26 @@ impl<G: Game> ObjectServer<G> {
         }
     }
 
-    fn admit(&mut self, cx: &mut Context, id: EntityId, session: Session) {
+    /// Tells the player's gateway where its leased body is, and the node who steers it, if that is news.
+    pub(crate) fn show_the_way(&mut self, cx: &mut Context, id: EntityId, is_new_session: bool) {
+        let record = &self.records[&id];
+        let (Some(node), Some(session), Some(login)) =
+            (record.custody.lessee(), record.player(), record.login)
+        else {
+            return;
+        };
+        if is_new_session {
+            cx.send(node, ToNode::Resteer { lease: record.lease(), session, login });
+        }
+        let (client, epoch, incarnation) = (session.client, record.epoch, record.incarnation());
+        cx.send(session.gateway, ToGateway::Route { client, epoch, incarnation, node });
+    }
+
+    pub(crate) fn admit(&mut self, cx: &mut Context, id: EntityId, session: Session) {
         let record = &mut self.records[&id];
         record.nature = Nature::Player(Presence::Playing(session));
         match record.custody {
-            Custody::Leased(node) => {
-                cx.send(node, ToNode::Resteer { lease: record.lease(), session });
-                let (client, epoch, incarnation) =
-                    (session.client, record.epoch, record.incarnation());
-                cx.send(session.gateway, ToGateway::Route { client, epoch, incarnation, node });
-            }
+            Custody::Leased(_) => self.show_the_way(cx, id, true),
             Custody::Unplaced { .. } => self.place(cx, id),
             // The body is on its way here, and is granted again when it comes.
             Custody::Loading | Custody::Recalled(_) | Custody::Retiring(_) => {}
@@ -197,7 +209,8 @@ impl<G: Game> ObjectServer<G> {
     ) {
         let record = &mut self.records[&id];
         let session = record.session();
-        record.nature = Nature::Player(Presence::Away);
+        (record.nature, record.login) = (Nature::Player(Presence::Away), None);
+        self.lingering.swap_remove(&id);
         self.recall(cx, id);
         if let Some(session) = session {
             notice.into_iter().for_each(|(reason, detail)| close(cx, session, reason, detail));
@@ -206,7 +219,7 @@ impl<G: Game> ObjectServer<G> {
     }
 }
 
-fn close(cx: &mut Context, session: Session, reason: CloseReason, detail: &str) {
+pub fn close(cx: &mut Context, session: Session, reason: CloseReason, detail: &str) {
     cx.send(
         session.gateway,
         ToGateway::Close { client: session.client, reason, detail: detail.into() },

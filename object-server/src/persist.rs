@@ -9,10 +9,9 @@ use std::time::Duration;
 use worldmesh_shared::directory::Role;
 use worldmesh_shared::game::Game;
 use worldmesh_shared::id::{EntityId, RequestId};
-use worldmesh_shared::letter::Mail;
+use worldmesh_shared::letter::{Mail, Postings};
 use worldmesh_shared::member::Context;
 use worldmesh_shared::message::ToNode;
-use worldmesh_shared::protocol::CloseReason;
 use worldmesh_shared::table::{Set, Table};
 use worldmesh_shared::time::Time;
 use worldmesh_store::{BodyChange, BodyWrite, Request, StoreError};
@@ -32,8 +31,8 @@ const MAX_UNSTORED_MAIL_BYTES: usize = 16 << 20;
 pub struct WriteBehind {
     /// The oldest first.
     dirty: Set<EntityId>,
-    /// The mail that each has sent and read since its last write.
-    effects: Table<EntityId, (Vec<Mail>, Vec<RequestId>)>,
+    /// The mail that each has sent and read, until the store has it.
+    postings: Table<EntityId, Postings>,
     mail_bytes: usize,
     is_congested: bool,
     writing: Set<EntityId>,
@@ -57,14 +56,36 @@ impl WriteBehind {
         self.wanted_at = Some(now);
     }
 
-    pub fn add_effects(&mut self, id: EntityId, sent: Vec<Mail>, read: Vec<RequestId>, now: Time) {
-        if !sent.is_empty() || !read.is_empty() {
-            self.mail_bytes += bytes_of(&sent);
-            let effects = self.effects.entry(id).or_default();
-            effects.0.extend(sent);
-            effects.1.extend(read);
+    pub fn add_postings(&mut self, id: EntityId, postings: Postings, now: Time) {
+        if !postings.is_empty() {
+            self.mail_bytes += bytes_of(&postings.sent);
+            self.postings.entry(id).or_default().append(postings);
             self.mark_urgent(id, now);
         }
+    }
+
+    pub fn unstored(&self, id: EntityId) -> Postings {
+        self.postings.get(&id).cloned().unwrap_or_default()
+    }
+
+    fn forget_postings(&mut self, id: EntityId, keys: &[RequestId]) {
+        let Some(postings) = self.postings.get_mut(&id) else { return };
+        self.mail_bytes -= bytes_of(&postings.sent);
+        postings.forget(keys);
+        self.mail_bytes += bytes_of(&postings.sent);
+        if postings.is_empty() {
+            self.postings.swap_remove(&id);
+        }
+    }
+
+    pub fn give_up(&mut self, has_gone: impl Fn(EntityId) -> bool) {
+        self.dirty.retain(|&id| !has_gone(id));
+        self.postings.retain(|&id, _| !has_gone(id));
+        self.mail_bytes = self.postings.values().map(|postings| bytes_of(&postings.sent)).sum();
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = EntityId> {
+        self.dirty.iter().chain(&self.writing).copied()
     }
 
     pub fn holds(&self, id: EntityId) -> bool {
@@ -88,8 +109,11 @@ impl<G: Game> ObjectServer<G> {
         queue.writing = queue.dirty.drain(..queue.dirty.len().min(MAX_BATCH)).collect();
         queue.wanted_at.take_if(|_| queue.dirty.is_empty());
         let ids = queue.writing.clone();
+        if ids.is_empty() {
+            return;
+        }
         let write = |id| {
-            let (sent, read) = self.write_behind.effects.swap_remove(&id).unwrap_or_default();
+            let Postings { sent, read } = self.write_behind.unstored(id);
             let change =
                 self.records.get(&id).map_or(BodyChange::None, |record| self.change_for(record));
             BodyWrite { id, term: cx.directory.shards.tenure_of(id).term, change, sent, read }
@@ -104,36 +128,46 @@ impl<G: Game> ObjectServer<G> {
         writes: Vec<BodyWrite>,
         outcome: Result<Vec<EntityId>, StoreError>,
     ) {
-        let queue = &mut self.write_behind;
-        queue.writing.clear();
-        let fenced = match outcome {
-            Ok(fenced) => fenced,
+        self.write_behind.writing.clear();
+        let refused: Set<_> = match outcome {
+            // The directory that takes these away is on its way.
+            Ok(fenced) => fenced.into_iter().collect(),
             Err(error) => {
                 tracing::error!(%error, records = writes.len(), "cannot write to the store; will retry");
-                for BodyWrite { id, sent, read, .. } in writes {
-                    let newer = queue.effects.entry(id).or_default();
-                    newer.0.splice(..0, sent);
-                    newer.1.extend(read);
-                    queue.mark_urgent(id, cx.now);
-                }
-                queue.not_before = cx.now + RETRY_DELAY;
-                return;
+                writes.iter().map(|write| write.id).collect()
             }
         };
-        for id in fenced {
-            tracing::warn!(entity = %id, "the store refused a body, since its shard has a newer owner");
-            if self.records.get(&id).is_some_and(|record| record.session().is_some()) {
-                self.end_session(cx, id, Some((CloseReason::Unavailable, "its shard has moved")));
+        if !refused.is_empty() {
+            self.write_behind.not_before = cx.now + RETRY_DELAY;
+        }
+        let stored = writes.iter().filter(|write| !refused.contains(&write.id));
+        self.announce_mail(cx, stored.flat_map(|write| &write.sent));
+        for BodyWrite { id, term, sent, read, .. } in writes {
+            match refused.contains(&id) {
+                _ if term != cx.directory.shards.tenure_of(id).term => {}
+                true => self.write_behind.mark_urgent(id, cx.now),
+                false => {
+                    self.note_postings_stored(cx, id, Postings { sent, read });
+                    if !self.write_behind.dirty.contains(&id) {
+                        self.note_stored(cx, id);
+                    }
+                }
             }
         }
-        self.announce_mail(cx, writes.iter().flat_map(|write| &write.sent));
-        for BodyWrite { id, sent, read, .. } in writes {
-            self.write_behind.mail_bytes -= bytes_of(&sent);
-            self.note_mail_removed(id, &read);
-            if !self.write_behind.dirty.contains(&id) {
-                self.note_stored(cx, id);
-            }
+    }
+
+    fn note_postings_stored(&mut self, cx: &mut Context, id: EntityId, postings: Postings) {
+        if postings.is_empty() {
+            return;
         }
+        let keys = postings.keys();
+        self.write_behind.forget_postings(id, &keys);
+        if let Some(record) = self.records.get(&id)
+            && let Some(node) = record.custody.lessee()
+        {
+            cx.send(node, ToNode::Stored(record.lease(), keys));
+        }
+        self.note_mail_removed(cx, id, &postings.read);
     }
 
     /// The store has the record's newest checkpoint, so a body that has left can be forgotten.

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use worldmesh_shared::body::Checkpoint;
 use worldmesh_shared::fields::FieldMap;
-use worldmesh_shared::id::{EntityId, Epoch, Incarnation, KindId, ProcessId, Session};
+use worldmesh_shared::id::{EntityId, Epoch, Incarnation, KindId, Login, ProcessId, Session};
 use worldmesh_shared::message::Lease;
 use worldmesh_shared::report::PastHandoff;
 
@@ -45,7 +45,7 @@ impl Custody {
 pub enum Nature {
     Player(Presence),
     Durable,
-    /// A durable body that has despawned, until the store knows.
+    /// A body that has despawned, until the store knows that, and has its mail.
     Gone {
         spends_post: bool,
     },
@@ -75,14 +75,28 @@ pub struct Record {
     /// What its save had that the game no longer declares.
     pub leftovers: Option<FieldMap>,
     pub post: Option<EntityId>,
+    /// That of its session, while it has one.
+    pub login: Option<Login>,
     pub round: Round,
     pub handoffs: VecDeque<PastHandoff>,
 }
 
 impl Record {
     pub fn new(id: EntityId, kind: KindId, nature: Nature, custody: Custody) -> Self {
-        let (epoch, checkpoint, leftovers, post, round, handoffs) = Default::default();
-        Self { id, kind, nature, epoch, custody, checkpoint, leftovers, post, round, handoffs }
+        let (epoch, checkpoint, leftovers, post, login, round, handoffs) = Default::default();
+        Self {
+            id,
+            kind,
+            nature,
+            epoch,
+            custody,
+            checkpoint,
+            leftovers,
+            post,
+            login,
+            round,
+            handoffs,
+        }
     }
 
     pub fn lease(&self) -> Lease {

@@ -65,6 +65,7 @@ impl<G: Game> ObjectServer<G> {
             life: if saved.is_born { Life::Returning } else { Life::Unborn },
             random,
             timers,
+            post,
             stance: Stance { radii, ..Stance::default() },
             ..BodyState::new(id, kind, pose, Tick(0))
         };

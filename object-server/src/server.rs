@@ -3,24 +3,26 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use worldmesh_shared::directory::Directory;
+use worldmesh_shared::directory::{Directory, Role};
 use worldmesh_shared::game::{Game, Guard, Setup};
-use worldmesh_shared::id::{EntityId, ProcessId, Session};
+use worldmesh_shared::id::{EntityId, ProcessId, Session, Term};
 use worldmesh_shared::letter::Reader;
 use worldmesh_shared::member::{Context, Duty};
-use worldmesh_shared::message::{Party, QueryId, ToObjectServer};
+use worldmesh_shared::message::{Party, QueryId, ToMaster, ToObjectServer};
 use worldmesh_shared::protocol::CloseReason;
 use worldmesh_shared::report::{ObjectServerReport, Report};
 use worldmesh_shared::table::Table;
 use worldmesh_shared::time::{Tick, Time};
 use worldmesh_store::{Reply, Request};
 
+use crate::ceding::Ceding;
 use crate::journeys::Journeys;
 use crate::letters::PostOffice;
-use crate::persist::WriteBehind;
-use crate::record::{Custody, Nature, Record};
+use crate::persist::{RETRY_DELAY, WriteBehind};
+use crate::record::{Custody, Nature, Presence, Record};
 use crate::seats::Seats;
 use crate::spawners::Spawners;
+use crate::takeover::Takeover;
 use crate::transact::{Job, Transactions};
 
 pub struct ObjectServer<G: Game> {
@@ -34,6 +36,11 @@ pub struct ObjectServer<G: Game> {
     pub(crate) spawners: Spawners,
     pub(crate) journeys: Journeys,
     pub(crate) seats: Seats,
+    pub(crate) takeovers: Table<Term, Takeover>,
+    pub(crate) ceding: Ceding,
+    /// The players who have no connection, and until when they may resume.
+    pub(crate) lingering: Table<EntityId, Time>,
+    pub(crate) next_mail_search: Time,
     pub(crate) requests: Vec<Request>,
     /// The bodies that the store is loading, each with the admin queries that wait for it.
     pub(crate) loading: Table<EntityId, Vec<QueryId>>,
@@ -57,6 +64,10 @@ impl<G: Game> ObjectServer<G> {
             spawners: Spawners::default(),
             journeys: Journeys::default(),
             seats: Seats::default(),
+            takeovers: Table::default(),
+            ceding: Ceding::default(),
+            lingering: Table::default(),
+            next_mail_search: Time(0),
             requests: Vec::new(),
             loading: Table::default(),
             mail_retries: VecDeque::new(),
@@ -73,7 +84,8 @@ impl<G: Game> ObjectServer<G> {
 
     pub fn handle_store(&mut self, cx: &mut Context, reply: Reply) {
         match reply {
-            Reply::TookOver(shards, holdings) => self.note_holdings(cx, shards, holdings),
+            Reply::TookOver(term, holdings) => self.finish_takeover(cx, term, holdings),
+            Reply::FoundMail(found) => self.finish_mail_search(cx, found),
             Reply::LoadedBody(id, loaded) => {
                 for query in self.loading.swap_remove(&id).unwrap_or_default() {
                     self.inspect_saved(cx, query, loaded.clone());
@@ -88,7 +100,7 @@ impl<G: Game> ObjectServer<G> {
             Reply::LoadedMail(id, Reader::Body, loaded) => self.post_body_mail(cx, id, loaded),
             // If it has failed, the message comes again with the record's next mail.
             Reply::SetAside(_) => {}
-            Reply::SavedCluster(_) => unreachable!("only the master saves the cluster"),
+            Reply::Renewed(_) => unreachable!("only the master has a lease"),
         }
         self.settle(cx);
     }
@@ -123,7 +135,7 @@ impl<G: Game> ObjectServer<G> {
     fn settle(&mut self, cx: &mut Context) {
         loop {
             match self.to_self.pop_front() {
-                Some(message) => self.dispatch(cx, cx.id, message),
+                Some(message) => self.receive(cx, cx.id, message),
                 None if self.tend_desk(cx) => {}
                 None => break,
             }
@@ -133,14 +145,59 @@ impl<G: Game> ObjectServer<G> {
         self.signal_congestion(cx, false);
     }
 
+    /// For news that the master waits for.
+    pub(crate) fn report_now(&mut self, cx: &mut Context) {
+        let report = self.poll_report(cx);
+        cx.send(cx.master, ToMaster::Report(report));
+    }
+
+    /// Takes out of the world all that the store is to keep.
+    pub(crate) fn put_all_away(&mut self, cx: &mut Context) {
+        for id in self.ids_where(|record| record.session().is_some()) {
+            self.end_session(cx, id, Some((CloseReason::Stopping, "")));
+        }
+        for id in self.ids_where(|record| record.nature == Nature::Durable) {
+            self.recall(cx, id);
+        }
+    }
+
+    /// Deals with what the dead have left.
+    pub(crate) fn mourn(&mut self, cx: &mut Context) {
+        for id in self.ids_where(|r| r.session().is_some_and(|s| cx.directory.is_dead(s.gateway))) {
+            self.linger(cx, id, None);
+        }
+        let is_orphan =
+            |r: &Record| r.custody.lessee().is_some_and(|node| cx.directory.is_dead(node));
+        for id in self.ids_where(is_orphan) {
+            self.restore(cx, id);
+            self.place(cx, id);
+        }
+        self.break_dead_locks(cx);
+    }
+
+    pub(crate) fn receive(&mut self, cx: &mut Context, from: ProcessId, message: ToObjectServer) {
+        let Some(entity) = message.subject() else { return self.dispatch(cx, from, message) };
+        // Its sender will testify, and that is the later word.
+        if message.is_about_custody() && !cx.knows_owner(from, entity) {
+            return;
+        }
+        if let Some(takeover) = self.takeover_of(cx, entity) {
+            takeover.keep_message(cx, from, message);
+        } else if self.serves(cx, entity) {
+            self.dispatch(cx, from, message);
+        }
+    }
+
     fn dispatch(&mut self, cx: &mut Context, from: ProcessId, message: ToObjectServer) {
         use ToObjectServer::*;
         let session = |client| Session { gateway: from, client };
         match message {
-            Login { entity, client } => self.login(cx, entity, session(client)),
-            Logout { entity, client } => {
-                if self.records.get(&entity).is_some_and(|r| r.session() == Some(session(client))) {
-                    self.end_session(cx, entity, None);
+            Login { entity, client, login } => self.login(cx, entity, session(client), login),
+            Logout { entity, client, may_resume } => {
+                match self.records.get(&entity).and_then(Record::session) == Some(session(client)) {
+                    true if may_resume => self.linger(cx, entity, None),
+                    true => self.end_session(cx, entity, None),
+                    false => {}
                 }
             }
             Request { entity, client, request, is_repeat, command } => self.submit(
@@ -157,20 +214,18 @@ impl<G: Game> ObjectServer<G> {
             Checkpoint { epoch, mut body } => _ = self.note_checkpoint(cx, from, epoch, &mut body),
             Release { epoch, body, to } => self.take_back(cx, from, epoch, body, to),
             Errands(errands) => {
-                for (lease, errand) in errands {
-                    if self.leased(from, lease).is_some() {
-                        self.run_errand(cx, lease.entity, errand);
-                    }
-                }
+                errands.into_iter().for_each(|(sender, errand)| self.run_errand(cx, sender, errand))
             }
             Return(strays) => strays.into_iter().for_each(|stray| self.take_back_letter(cx, stray)),
 
             Forward(letters) => {
                 letters.into_iter().for_each(|letter| self.receive_letter(cx, letter))
             }
-            MailFor(news) => news.into_iter().for_each(|(id, reader)| self.note_mail(id, reader)),
+            MailFor(news) => self.note_mail_found(cx, news),
             Locking(message) => self.handle_locking(cx, from, message),
             Travel(message) => self.handle_travel(cx, from, message),
+            Testimony(term, testimony) => self.hear_testimony(cx, from, term, testimony),
+            Probed(probe) => self.note_probed(cx, from, probe),
 
             Seated { party: Party::NewPlayer(id), space } => self.seat_new_player(cx, id, space),
             Seated { party: Party::Journey(journey), space } => self.set_out(cx, journey, space),
@@ -184,26 +239,29 @@ impl<G: Game> Duty for ObjectServer<G> {
     type Message = ToObjectServer;
 
     fn handle_message(&mut self, cx: &mut Context, from: ProcessId, message: ToObjectServer) {
-        self.dispatch(cx, from, message);
+        self.receive(cx, from, message);
         self.settle(cx);
     }
 
     fn handle_directory(&mut self, cx: &mut Context, before: &Directory) {
-        if before.peers.iter().any(|peer| cx.directory.is_dead(peer.id)) {
-            for id in
-                self.ids_where(|r| r.session().is_some_and(|s| cx.directory.is_dead(s.gateway)))
-            {
-                self.end_session(cx, id, None);
+        self.begin_takeovers(cx, before);
+        self.testify(cx, before);
+        let dead = before.peers.iter().filter(|peer| cx.directory.is_dead(peer.id));
+        let dead = Vec::from_iter(dead.map(|peer| peer.role));
+        if !dead.is_empty() {
+            self.mourn(cx);
+        }
+        if dead.contains(&Role::ObjectServer) {
+            self.next_mail_search = cx.now;
+        }
+        if dead.contains(&Role::NodeMaster) {
+            for id in self.ids_where(|r| matches!(r.nature, Nature::Player(Presence::Seating(_)))) {
+                self.seat_new_player(cx, id, None);
             }
-            for id in self
-                .ids_where(|r| r.custody.lessee().is_some_and(|node| cx.directory.is_dead(node)))
-            {
-                self.restore(cx, id);
-            }
-            self.break_dead_locks(cx);
         }
         self.follow_spaces(cx, before);
-        self.take_over_shards(cx);
+        self.advance_takeovers(cx);
+        self.advance_ceding(cx);
         for id in self.ids_where(|record| matches!(record.custody, Custody::Unplaced { .. })) {
             self.place(cx, id);
         }
@@ -214,11 +272,16 @@ impl<G: Game> Duty for ObjectServer<G> {
     fn handle_timeout(&mut self, cx: &mut Context) {
         if self.last_tick < self.tick_at(cx) {
             self.last_tick = self.tick_at(cx);
-            self.take_over_shards(cx);
+            self.advance_takeovers(cx);
+            self.advance_ceding(cx);
+            self.expire_lingering(cx);
             self.fill_vacancies(cx);
             self.unpark_all(cx);
             self.expire_journeys(cx);
-            self.expire_attempts(cx);
+            self.tend_attempts(cx);
+            if self.last_tick.0.is_multiple_of(self.setup.world.rate().ticks_in(RETRY_DELAY)) {
+                self.reload_records(cx);
+            }
             self.retry_mail(cx);
         }
         if cx.now >= self.write_behind.due() {
@@ -229,12 +292,7 @@ impl<G: Game> Duty for ObjectServer<G> {
 
     fn handle_stop(&mut self, cx: &mut Context) {
         self.stopping = true;
-        for id in self.ids_where(|record| record.session().is_some()) {
-            self.end_session(cx, id, Some((CloseReason::Stopping, "")));
-        }
-        self.ids_where(|record| record.nature == Nature::Durable)
-            .into_iter()
-            .for_each(|id| self.recall(cx, id));
+        self.put_all_away(cx);
         self.settle(cx);
     }
 
@@ -249,12 +307,14 @@ impl<G: Game> Duty for ObjectServer<G> {
             transactions: self.transactions.committed,
             hook_failures: self.guard.poll_failures(),
             spaces: self.seats.poll_attendance(&self.records, cx.now),
+            serving: self.takeovers.is_empty().then_some(cx.directory.shards.term),
+            ceded: self.ceding.done,
         })
     }
 
     fn has_saved(&self) -> bool {
         self.write_behind.is_empty()
-            && self.transactions.is_idle()
+            && self.transactions.is_idle(|_| true)
             && self.records.values().all(|record| record.nature == Nature::Transient)
     }
 }

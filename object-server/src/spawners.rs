@@ -1,4 +1,4 @@
-//! Puts into the world what no node spawns: the durable bodies in the store, and spawners' bodies.
+//! Keeps spawners' bodies in the world.
 //!
 //! A spawner of N bodies is N posts. A post has an id, and so one object server, which keeps one body
 //! in it. No node and no region has any part in that, so no change of layout can double a spawner.
@@ -14,11 +14,10 @@ use worldmesh_shared::member::Context;
 use worldmesh_shared::movement::Pose;
 use worldmesh_shared::shard::Shard;
 use worldmesh_shared::table::{Set, Table};
-use worldmesh_shared::time::{Tick, Time};
-use worldmesh_store::{Holdings, Request, StoreError};
+use worldmesh_shared::testimony::Statement;
+use worldmesh_shared::time::Tick;
 
-use crate::persist::RETRY_DELAY;
-use crate::record::{Custody, Nature, Record};
+use crate::record::{Custody, Record};
 use crate::server::ObjectServer;
 
 struct Post {
@@ -26,69 +25,68 @@ struct Post {
     /// Among those of the space's template.
     spawner: usize,
     has_had_body: bool,
+    filling: Filling,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Filling {
+    Body(EntityId),
+    /// With the tick before its next body's first, if it is to have one.
+    Vacant(Option<Tick>),
 }
 
 #[derive(Default)]
 pub struct Spawners {
-    /// The shards that the store has been asked about, and those for which it has answered.
-    asked: Set<Shard>,
-    taken_over: Set<Shard>,
-    not_before: Time,
     posts: Table<EntityId, Post>,
-    /// The vacant posts, each behind the tick before its next body's first.
+    /// When posts were due, the earliest first. An entry counts only while its post says the same.
     vacancies: BTreeSet<(Tick, EntityId)>,
 }
 
 impl Spawners {
-    pub fn refill(&mut self, post: EntityId, at: Tick) {
-        self.vacancies.insert((at, post));
+    fn set_due(&mut self, id: EntityId, due: Option<Tick>) {
+        if let Some(post) = self.posts.get_mut(&id) {
+            post.filling = Filling::Vacant(due);
+            self.vacancies.extend(due.map(|due| (due, id)));
+        }
+    }
+
+    /// `body` has left the post, if it was the one to fill it.
+    pub fn refill(&mut self, post: EntityId, body: EntityId, due: Option<Tick>) {
+        if self.posts.get(&post).is_some_and(|post| post.filling == Filling::Body(body)) {
+            self.set_due(post, due);
+        }
+    }
+
+    /// A takeover has found a body of that post. One that `is_leaving` may have a successor already.
+    pub fn occupy(&mut self, post: Option<EntityId>, body: EntityId, is_leaving: bool) {
+        let is_unclaimed = |post: &Post| post.filling == Filling::Vacant(Some(Tick(0)));
+        let post = post.and_then(|post| self.posts.get_mut(&post));
+        if let Some(post) = post.filter(|post| !is_leaving || is_unclaimed(post)) {
+            (post.filling, post.has_had_body) = (Filling::Body(body), true);
+        }
+    }
+
+    pub fn give_up(&mut self, has_gone: impl Fn(EntityId) -> bool) -> Vec<Statement> {
+        let vacancy = |(id, post): (_, Post)| match post.filling {
+            Filling::Vacant(due) => Some(Statement::Vacancy(id, due)),
+            Filling::Body(_) => None,
+        };
+        self.posts.extract_if(.., |&id, _| has_gone(id)).filter_map(vacancy).collect()
     }
 }
 
 impl<G: Game> ObjectServer<G> {
-    pub(crate) fn take_over_shards(&mut self, cx: &Context) {
-        if !cx.directory.is_open || self.stopping || cx.now < self.spawners.not_before {
-            return;
-        }
-        let own = (0..=u8::MAX)
-            .zip(cx.directory.shards.0.iter())
-            .filter(|(_, tenure)| tenure.owner == Some(cx.id));
-        let new: Vec<_> = own
-            .map(|(shard, _)| Shard(shard))
-            .filter(|&shard| self.spawners.asked.insert(shard))
-            .collect();
-        self.requests.extend((!new.is_empty()).then_some(Request::TakeOver(new)));
-    }
-
-    pub(crate) fn note_holdings(
+    /// Each post in `shards` is due at once, unless `known` says otherwise or a body turns up for it.
+    pub(crate) fn take_up_posts(
         &mut self,
-        cx: &mut Context,
+        cx: &Context,
         shards: Vec<Shard>,
-        holdings: Result<Holdings, StoreError>,
+        is_untouched: bool,
+        known: impl Iterator<Item = (EntityId, Option<Tick>)>,
     ) {
-        let Holdings { bodies, spent_posts, addressees } = match holdings {
-            Ok(_) if self.stopping => return,
-            Ok(holdings) => holdings,
-            Err(error) => {
-                tracing::error!(%error, "cannot read the store; will retry");
-                self.spawners.asked.retain(|shard| !shards.contains(shard));
-                self.spawners.not_before = cx.now + RETRY_DELAY;
-                return;
-            }
-        };
-        let taken: Set<_> = bodies.iter().filter_map(|body| body.post).chain(spent_posts).collect();
-        for saved in bodies {
-            let id = saved.id;
-            match self.record_from(saved, Nature::Durable) {
-                Ok(record) => _ = self.records.entry(id).or_insert(record),
-                Err(problem) => tracing::error!(entity = %id, "{problem}"),
-            }
-            self.place(cx, id);
-        }
         let shards = Set::from_iter(shards);
-        cx.directory.spaces.iter().for_each(|&space| self.stock(space, &shards, &taken));
-        self.spawners.taken_over.extend(shards);
-        addressees.into_iter().for_each(|id| self.note_record_mail(id));
+        cx.directory.spaces.iter().for_each(|&space| self.stock(space, &shards, !is_untouched));
+        known.for_each(|(post, due)| self.spawners.set_due(post, due));
     }
 
     pub(crate) fn follow_spaces(&mut self, cx: &Context, before: &Directory) {
@@ -99,13 +97,12 @@ impl<G: Game> ObjectServer<G> {
                 .spaces
                 .iter()
                 .filter(|space| before.spaces.binary_search(space).is_err());
-            let shards = self.spawners.taken_over.clone();
-            opened.for_each(|&space| self.stock(space, &shards, &Set::default()));
+            let shards = Set::from_iter(self.served_shards(cx));
+            opened.for_each(|&space| self.stock(space, &shards, false));
         }
     }
 
-    /// Takes up the space's posts in `shards`, and has those filled that are not `taken`.
-    fn stock(&mut self, space: SpaceId, shards: &Set<Shard>, taken: &Set<EntityId>) {
+    fn stock(&mut self, space: SpaceId, shards: &Set<Shard>, has_had_body: bool) {
         let place =
             [digest(self.setup.world.space(space).name.as_bytes()), u64::from(space.0 >> 8)];
         for (index, spawner) in
@@ -115,32 +112,42 @@ impl<G: Game> ObjectServer<G> {
             let ids = (0..spawner.count)
                 .map(|nth| EntityId::derived(place.into_iter().chain([name, nth.into()])));
             for id in ids.filter(|&id| shards.contains(&Shard::of(id))) {
-                let has_had_body = taken.contains(&id);
-                self.spawners.posts.insert(id, Post { space, spawner: index, has_had_body });
-                self.spawners.vacancies.extend((!has_had_body).then_some((Tick(0), id)));
+                let filling = Filling::Vacant(None);
+                self.spawners
+                    .posts
+                    .insert(id, Post { space, spawner: index, has_had_body, filling });
+                self.spawners.set_due(id, Some(Tick(0)));
             }
         }
     }
 
     /// The post's body has despawned in `tick`. Returns whether the post is now spent for good.
-    pub(crate) fn vacate(&mut self, id: EntityId, tick: Tick) -> bool {
+    pub(crate) fn vacate(&mut self, id: EntityId, body: EntityId, tick: Tick) -> bool {
         let Some(post) = self.spawners.posts.get(&id) else { return false };
         let spawner = &self.setup.spawners[usize::from(post.space.template())][post.spawner];
         let is_spent = spawner.respawn.is_none() && post.space.is_lasting();
-        if let Some(delay) = spawner.respawn {
-            self.spawners.refill(id, tick + (self.setup.world.rate().ticks_in(delay).max(2) - 1));
-        }
+        let due = spawner
+            .respawn
+            .map(|delay| tick + (self.setup.world.rate().ticks_in(delay).max(2) - 1));
+        self.spawners.refill(id, body, due);
         is_spent
     }
 
     pub(crate) fn fill_vacancies(&mut self, cx: &mut Context) {
         let now = self.tick_at(cx);
-        while let Some(&(_, post)) =
+        while let Some(&(due, post)) =
             self.spawners.vacancies.first().filter(|&&(at, _)| at <= now && !self.stopping)
         {
             self.spawners.vacancies.pop_first();
-            if let Some(record) = self.body_for(post, now) {
+            if self
+                .spawners
+                .posts
+                .get(&post)
+                .is_some_and(|post| post.filling == Filling::Vacant(Some(due)))
+                && let Some(record) = self.body_for(post, now)
+            {
                 let id = record.id;
+                self.spawners.posts[&post].filling = Filling::Body(id);
                 self.records.entry(id).or_insert(record);
                 self.place(cx, id);
             }
@@ -168,6 +175,7 @@ impl<G: Game> ObjectServer<G> {
             .clamp(spawner.position.shifted(random.in_disc() * spawner.radius));
         let state = BodyState {
             random,
+            post: Some(post_id),
             ..BodyState::new(id, kind, Pose { space: post.space, ..Pose::at(point) }, now)
         };
         let fields = FieldMap::encode(spawner.fields.fields());

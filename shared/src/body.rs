@@ -6,7 +6,7 @@ use crate::aoi::{Masks, Sighting};
 use crate::fields::FieldMap;
 use crate::game::Random;
 use crate::geometry::Point;
-use crate::id::{EntityId, Epoch, Incarnation, KindId, Session, SpaceId};
+use crate::id::{EntityId, Epoch, Incarnation, KindId, Login, Session, SpaceId};
 use crate::input::InputLog;
 use crate::letter::Mailbox;
 use crate::movement::Pose;
@@ -37,6 +37,8 @@ pub struct BodyState {
     pub exit: Option<(SpaceId, Point)>,
     /// The bodies that were handed over with it, and that it waits for.
     pub convoy: Vec<EntityId>,
+    /// The spawner's place that it fills.
+    pub post: Option<EntityId>,
 }
 
 /// No one sees a body until its spawn hook has run, since that hook may hide it.
@@ -65,6 +67,7 @@ impl BodyState {
             mailbox: Mailbox::default(),
             exit: None,
             convoy: Vec::new(),
+            post: None,
         }
     }
 
@@ -89,10 +92,11 @@ impl BodyState {
         self.exit.unwrap_or((self.pose.space.main(), self.pose.point))
     }
 
-    /// Gives the body to `session`. A new session numbers its inputs from the start.
-    pub fn steer_by(&mut self, session: Session) {
+    /// Gives the body to `session`. A new session starts a new log of inputs.
+    pub fn steer_by(&mut self, session: Session, login: Login) {
         if self.steering.is_none_or(|steering| steering.session != session) {
-            self.steering = Some(Steering { session, inputs: InputLog::default(), credit: 0 });
+            self.steering =
+                Some(Steering { session, login, inputs: InputLog::default(), credit: 0 });
         }
     }
 }
@@ -156,6 +160,7 @@ pub struct Radii {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct Steering {
     pub session: Session,
+    pub login: Login,
     pub inputs: InputLog,
     /// Each tick earns one input, which holds a client to the pace of time.
     pub credit: u32,

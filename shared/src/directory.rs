@@ -1,11 +1,13 @@
 //! All that the master tells the cluster: who is in it, the layout and the shard map.
+//!
+//! A directory is stored before it is sent. So whoever shows one, it is true, and the higher version wins.
 
 use std::fmt;
 use std::net::SocketAddr;
 
 use rkyv::{Archive, Deserialize, Serialize};
 
-use crate::id::{ProcessId, SpaceId};
+use crate::id::{ProcessId, SpaceId, Term};
 use crate::layout::{Claim, Layout, Remnant};
 use crate::shard::ShardMap;
 use crate::space::Serial;
@@ -44,15 +46,40 @@ impl fmt::Display for Role {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Archive,
+    Serialize,
+    Deserialize,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 pub struct Peer {
     pub id: ProcessId,
     pub role: Role,
     pub address: SocketAddr,
+    /// Where a gateway takes clients.
+    pub client_address: Option<SocketAddr>,
 }
 
-#[derive(Debug, Default, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+#[derive(
+    Debug,
+    Default,
+    Clone,
+    PartialEq,
+    Eq,
+    Archive,
+    Serialize,
+    Deserialize,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 pub struct Directory {
+    /// The master's reign in the high half, so it rises from one master to the next.
     pub version: u64,
     /// The living.
     pub peers: Vec<Peer>,
@@ -64,6 +91,8 @@ pub struct Directory {
     /// Until the world opens, it has no bodies, and the master deals shards and regions afresh at
     /// every join.
     pub is_open: bool,
+    /// The shard map's term when this world first opened. Shards of a later term may have had bodies.
+    pub founding: Option<Term>,
     /// The open ones, in order of id.
     pub spaces: Vec<SpaceId>,
     /// The latest instance or copy to have opened.
@@ -73,6 +102,10 @@ pub struct Directory {
 impl Directory {
     pub fn is_dead(&self, id: ProcessId) -> bool {
         id <= self.last_id && self.peers.iter().all(|peer| peer.id != id)
+    }
+
+    pub fn master(&self) -> Option<ProcessId> {
+        self.peers.iter().find(|peer| peer.role == Role::NodeMaster).map(|peer| peer.id)
     }
 
     /// A space that this directory has yet to hear of is not closed.

@@ -90,7 +90,18 @@ impl<'de> serde::Deserialize<'de> for Point {
 }
 
 /// A rectangle that includes its minimum and excludes its maximum.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    rkyv::Archive,
+    rkyv::Serialize,
+    rkyv::Deserialize,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 pub struct Rect {
     /// The lowest corner.
     pub min: Point,

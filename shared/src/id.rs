@@ -45,8 +45,12 @@ number! {
     LayoutVersion(u64)
 }
 number! {
-    /// Rises whenever a shard gets a new owner.
+    /// Rises with each change to the shard map. A shard's term is that in which its owner got it.
     Term(u32)
+}
+number! {
+    /// Rises whenever a master takes the lease.
+    Reign(u32)
 }
 number! {
     /// Rises when a body is restored after a crash, and not on a handoff.
@@ -110,6 +114,7 @@ impl RequestId {
     Eq,
     PartialOrd,
     Ord,
+    Hash,
     rkyv::Archive,
     rkyv::Serialize,
     rkyv::Deserialize,
@@ -143,6 +148,15 @@ impl Session {
     pub fn first_request(self) -> RequestId {
         RequestId(u128::from(self.gateway.0) << 96 | u128::from(self.client.0) << 32)
     }
+}
+
+/// One login of a player, which outlasts its connections.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub struct Login {
+    /// The connection that showed the ticket.
+    pub first: Session,
+    /// The client counts its tries to resume, so that a late one cannot displace a newer.
+    pub resumes: u32,
 }
 
 /// A hash of `parts`. Stored ids depend on it, so it can never change.

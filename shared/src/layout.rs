@@ -6,7 +6,18 @@ use crate::geometry::{Point, Rect};
 use crate::id::{LayoutVersion, ProcessId, RegionId, SpaceId};
 
 /// A rectangle of a space, and a node that may hold bodies in it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Archive,
+    Serialize,
+    Deserialize,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 pub struct Claim {
     pub space: SpaceId,
     pub rect: Rect,
@@ -21,13 +32,35 @@ impl Claim {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Archive,
+    Serialize,
+    Deserialize,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 pub struct Region {
     pub id: RegionId,
     pub claim: Claim,
 }
 
-#[derive(Debug, Default, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+#[derive(
+    Debug,
+    Default,
+    Clone,
+    PartialEq,
+    Eq,
+    Archive,
+    Serialize,
+    Deserialize,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 pub struct Layout {
     pub version: LayoutVersion,
     /// In order of space.
@@ -52,7 +85,18 @@ impl Layout {
 
 /// Ground that a node has lost, where it may still hold bodies. Subscribers go on listening to it
 /// there until it has drained.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Archive,
+    Serialize,
+    Deserialize,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 pub struct Remnant {
     pub claim: Claim,
     pub since: LayoutVersion,

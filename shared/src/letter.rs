@@ -13,6 +13,7 @@ use crate::game::JourneyError;
 use crate::geometry::Point;
 use crate::id::{EntityId, Epoch, RequestId, SpaceId};
 use crate::space::Wish;
+use crate::table::Set;
 use crate::time::Tick;
 
 /// What is sent in tick T is read in tick T + 2.
@@ -119,6 +120,37 @@ pub struct Mailbox {
     /// These two leave inside the next checkpoint, and are committed with it.
     pub outbox: Vec<Mail>,
     pub read: Vec<RequestId>,
+    /// What has left in a checkpoint, until the store is known to have it. If its object server dies,
+    /// the next one gets it again.
+    pub unstored: Postings,
+}
+
+/// The durable effects of a body: the mail that it has sent, and the mail that it has read.
+#[derive(Debug, Default, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Postings {
+    pub sent: Vec<Mail>,
+    pub read: Vec<RequestId>,
+}
+
+impl Postings {
+    pub fn is_empty(&self) -> bool {
+        self.sent.is_empty() && self.read.is_empty()
+    }
+
+    pub fn append(&mut self, Self { sent, read }: Self) {
+        self.sent.extend(sent);
+        self.read.extend(read);
+    }
+
+    pub fn keys(&self) -> Vec<RequestId> {
+        self.sent.iter().map(|mail| mail.key).chain(self.read.iter().copied()).collect()
+    }
+
+    pub fn forget(&mut self, keys: &[RequestId]) {
+        let keys = Set::from_iter(keys);
+        self.sent.retain(|mail| !keys.contains(&mail.key));
+        self.read.retain(|key| !keys.contains(key));
+    }
 }
 
 impl Mailbox {
@@ -155,5 +187,25 @@ impl Mailbox {
 
     pub fn needs_checkpoint(&self) -> bool {
         !self.outbox.is_empty() || !self.read.is_empty()
+    }
+
+    /// Whether it has sent or read mail that the store may not know of.
+    pub fn has_unstored(&self) -> bool {
+        self.needs_checkpoint() || !self.unstored.is_empty()
+    }
+
+    /// What it has sent and read since its last checkpoint.
+    pub fn take_postings(&mut self) -> Postings {
+        Postings { sent: std::mem::take(&mut self.outbox), read: std::mem::take(&mut self.read) }
+    }
+
+    /// For a new object server, which knows nothing of it. That numbers its deliveries on from `next`,
+    /// posts the stored mail again, and must store all that the last one may not have.
+    pub fn start_over(&mut self) {
+        self.inbox = self.take_all();
+        self.inbox.retain(|letter| !matches!(letter.content, Content::Stored(..)));
+        let Postings { sent, read } = std::mem::take(&mut self.unstored);
+        self.outbox.splice(..0, sent);
+        self.read.splice(..0, read);
     }
 }

@@ -12,8 +12,8 @@ use crate::fields::{Fitted, Payload};
 use crate::game::JourneyError;
 use crate::geometry::Point;
 use crate::id::{
-    ClientId, EntityId, Epoch, Incarnation, KindId, LayoutVersion, ProcessId, RequestId, Session,
-    SpaceId, Term, number,
+    ClientId, EntityId, Epoch, Incarnation, KindId, LayoutVersion, Login, ProcessId, RequestId,
+    Session, SpaceId, Term, number,
 };
 use crate::input::{Input, InputLog};
 use crate::letter::{Delivery, Errand, JourneyId, Letter, Reader};
@@ -21,6 +21,7 @@ use crate::movement::Pose;
 use crate::protocol::{CloseReason, Gait, Note};
 use crate::report::{Inspection, Listing, Report};
 use crate::space::Wish;
+use crate::testimony::Testimony;
 use crate::time::{Tick, Time};
 
 number! {
@@ -34,7 +35,7 @@ number! {
 }
 
 /// One grant of one body.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
 pub struct Lease {
     pub entity: EntityId,
     pub epoch: Epoch,
@@ -51,7 +52,7 @@ pub enum Message {
     Feed(Feed),
 }
 
-/// From the master to any role.
+/// To any role, mostly from the master.
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
 pub enum ToMember {
     Directory(Directory),
@@ -60,6 +61,10 @@ pub enum ToMember {
         sent: Time,
         cluster: Time,
     },
+    /// From any process: its directory says that the addressee is dead.
+    Dismissal,
+    /// From an object server that is ceding shards. The answer follows all that was sent to it before.
+    Probe(u64),
 }
 
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
@@ -67,6 +72,9 @@ pub enum ToMaster {
     /// `cpu` is the share of a core that the process has used lately.
     Heartbeat {
         sent: Time,
+        /// The cluster's clock as the sender has it, and as it was in the master's last answer.
+        cluster: Time,
+        answered: Time,
         directory: u64,
         cpu: f32,
     },
@@ -109,8 +117,12 @@ pub enum ToNode {
         body: Checkpoint,
         from: Option<(ProcessId, Epoch)>,
     },
-    /// The body that was frozen under this lease lives on elsewhere.
+    /// From a node: it runs the body that was frozen under this lease.
     Taken(Lease),
+    /// Answers `Taken`: the sender has no frozen copy under these leases.
+    LetGo(Vec<Lease>),
+    /// The body that was frozen under this lease goes on from another copy.
+    Superseded(Lease),
     /// The body that was frozen under this lease has left the world.
     Retired(Lease),
     /// Hand the body back.
@@ -119,7 +131,12 @@ pub enum ToNode {
     Resteer {
         lease: Lease,
         session: Session,
+        login: Login,
     },
+    /// The store has the body's mail with these keys.
+    Stored(Lease, Vec<RequestId>),
+    /// The sender has taken over the shards that it got in this term.
+    Serving(Term),
     Deliver(Vec<Delivery>),
     /// Whether the sender has too much waiting for the store to take more mail from its bodies.
     Congested(bool),
@@ -142,13 +159,17 @@ pub struct InputWindow {
 
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
 pub enum ToObjectServer {
+    /// It resumes an earlier one, unless this connection is the login's first.
     Login {
         entity: EntityId,
         client: ClientId,
+        login: Login,
     },
     Logout {
         entity: EntityId,
         client: ClientId,
+        /// The connection was lost, or the client has left it for another.
+        may_resume: bool,
     },
     Request {
         entity: EntityId,
@@ -174,7 +195,7 @@ pub enum ToObjectServer {
         why: Loss,
     },
     /// What the sender's bodies have asked for in one tick.
-    Errands(Vec<(Lease, Errand)>),
+    Errands(Vec<(EntityId, Errand)>),
     /// The sender no longer holds the addressees.
     Return(Vec<Delivery>),
     /// From the senders' object server to the addressees'.
@@ -183,6 +204,9 @@ pub enum ToObjectServer {
     MailFor(Vec<(EntityId, Reader)>),
     Locking(Locking),
     Travel(Travel),
+    /// What the sender knows of the shards that the addressee has got in this term.
+    Testimony(Term, Testimony),
+    Probed(u64),
     /// The master's answer, which is `None` if there is no room.
     Seated {
         party: Party,
@@ -192,7 +216,7 @@ pub enum ToObjectServer {
         epoch: Epoch,
         body: Checkpoint,
     },
-    /// The sender has frozen the body, and keeps it until `Taken`, `Retired` or a new grant.
+    /// The sender has frozen the body, and keeps it until it is told what has become of it.
     Release {
         epoch: Epoch,
         body: Checkpoint,
@@ -218,12 +242,49 @@ pub enum Loss {
     Fault(String),
 }
 
+impl ToObjectServer {
+    /// The entity whose owner it is for, unless it is for one process or for many entities.
+    pub fn subject(&self) -> Option<EntityId> {
+        match self {
+            Self::Login { entity, .. }
+            | Self::Logout { entity, .. }
+            | Self::Request { entity, .. }
+            | Self::Chat { entity, .. }
+            | Self::Spawned { entity, .. }
+            | Self::Inspect { entity, .. }
+            | Self::Dropped { lease: Lease { entity, .. }, .. }
+            | Self::Seated { party: Party::NewPlayer(entity), .. }
+            | Self::Travel(
+                Travel::Reserve { member: entity, .. }
+                | Travel::Go { member: entity, .. }
+                | Travel::Stay { member: entity, .. },
+            ) => Some(*entity),
+            Self::Checkpoint { body, .. } | Self::Release { body, .. } => Some(body.state.id),
+            _ => None,
+        }
+    }
+
+    /// Whether it tells who holds or steers a body, which a shard's next owner learns from testimony.
+    pub fn is_about_custody(&self) -> bool {
+        matches!(
+            self,
+            Self::Login { .. }
+                | Self::Spawned { .. }
+                | Self::Dropped { .. }
+                | Self::Checkpoint { .. }
+                | Self::Release { .. }
+        )
+    }
+}
+
 /// Between the object server that leads a transaction and the owner of one of its records.
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
 pub enum Locking {
     Lock {
         attempt: AttemptId,
         entity: EntityId,
+        /// It is the last work of a shard that is being ceded, which no other such shard keeps waiting.
+        is_last_work: bool,
     },
     Locked {
         attempt: AttemptId,
@@ -246,6 +307,9 @@ pub enum Hitch {
     Incompatible(String),
     #[error("{0}")]
     Unavailable(String),
+    /// It is tried again in a moment.
+    #[error("a record is moving to another object server")]
+    Moving,
 }
 
 /// A record's fields.
@@ -289,7 +353,7 @@ pub enum Travel {
     },
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
 pub enum Destination {
     Node(ProcessId),
     /// The answer to a recall.

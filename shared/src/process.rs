@@ -46,4 +46,7 @@ pub enum Ending {
     Unsaved,
     /// The master has declared this process dead, and given its work away.
     Fenced,
+    /// More was waiting for some peer than its limit allows. It ends as in a crash, which loses less
+    /// than going on without those messages would.
+    Swamped,
 }

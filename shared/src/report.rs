@@ -6,7 +6,7 @@ use rkyv::{Archive, Deserialize, Serialize};
 
 use crate::body::Checkpoint;
 use crate::geometry::Rect;
-use crate::id::{EntityId, Epoch, KindId, LayoutVersion, ProcessId, RegionId, SpaceId};
+use crate::id::{EntityId, Epoch, KindId, LayoutVersion, ProcessId, RegionId, SpaceId, Term};
 use crate::time::Tick;
 
 pub const REPORT_INTERVAL: Duration = Duration::from_millis(500);
@@ -66,6 +66,10 @@ pub struct ObjectServerReport {
     pub transactions: u64,
     pub hook_failures: u64,
     pub spaces: Vec<Attendance>,
+    /// The term of its shard map, once it has taken over all that the map gives it.
+    pub serving: Option<Term>,
+    /// It has nothing left to do for the shards that it was asked to cede up to this term.
+    pub ceded: Term,
 }
 
 /// One object server's players in one space.

@@ -57,7 +57,19 @@ impl Space {
 }
 
 /// Numbers the instances and copies in the order of their opening. It wraps, and skips 0.
-#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+#[derive(
+    Debug,
+    Default,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Archive,
+    Serialize,
+    Deserialize,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 pub struct Serial(u32);
 
 impl Serial {

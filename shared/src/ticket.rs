@@ -8,6 +8,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use bytes::{Buf, BufMut};
 
 use crate::id::EntityId;
+use crate::pass::PassKey;
 use crate::time::Time;
 
 const FORMAT: u8 = 1;
@@ -30,15 +31,21 @@ pub enum TicketError {
     Expired,
 }
 
-pub struct TicketSigner(Ed25519KeyPair);
+/// The second key is for passes, which gateways both give out and check.
+pub struct TicketSigner(Ed25519KeyPair, PassKey);
 
 impl TicketSigner {
     pub fn from_seed(seed: &[u8; 32]) -> Self {
-        Self(Ed25519KeyPair::from_seed_unchecked(seed).expect("any 32 bytes are an Ed25519 seed"))
+        let pair = Ed25519KeyPair::from_seed_unchecked(seed);
+        Self(pair.expect("any 32 bytes are an Ed25519 seed"), PassKey::derived(seed))
     }
 
     pub fn verifier(&self) -> TicketVerifier {
         TicketVerifier(self.0.public_key().as_ref().to_vec())
+    }
+
+    pub fn pass_key(&self) -> PassKey {
+        self.1.clone()
     }
 
     pub fn sign(&self, ticket: Ticket) -> String {

@@ -162,7 +162,7 @@ proptest! {
         prop_assert!(Controls::decode(&bytes).ok().is_none_or(|read| read.encode() == bytes));
         let bytes = damage(snapshot().encode());
         prop_assert!(Snapshot::get(&mut &*bytes).ok().is_none_or(|read| read.encode() == bytes));
-        let bytes = damage(Hello { version: VERSION, ticket: "tícket".into() }.encode().split_off(2));
+        let bytes = damage(Hello::with_ticket("tícket".into()).encode().split_off(2));
         prop_assert!(Hello::decode(&bytes).ok().is_none_or(|read| read.encode()[2..] == bytes));
     }
 }

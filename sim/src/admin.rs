@@ -1,5 +1,6 @@
-//! A blocking client for the master's admin API.
+//! A blocking client for the master's admin API. It follows the lease from one master to the next.
 
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
@@ -18,9 +19,13 @@ pub enum AdminError {
     Refused { url: String, status: u16, why: String },
 }
 
+/// Tells where the leader is now, if it can.
+type Finder = Arc<dyn Fn() -> Option<String> + Send + Sync>;
+
 #[derive(Clone)]
 pub struct Admin {
-    url: String,
+    url: Arc<Mutex<String>>,
+    finder: Finder,
     authorization: String,
     agent: ureq::Agent,
 }
@@ -29,27 +34,57 @@ impl Admin {
     pub fn new(url: &str, token: &str) -> Self {
         let config =
             ureq::Agent::config_builder().timeout_global(Some(TIMEOUT)).http_status_as_error(false);
-        let agent = config.proxy(None).build().into();
         Self {
-            url: url.trim_end_matches('/').into(),
+            url: Arc::new(Mutex::new(url.trim_end_matches('/').into())),
+            finder: Arc::new(|| None),
             authorization: format!("Bearer {token}"),
-            agent,
+            agent: config.proxy(None).max_redirects(0).build().into(),
         }
     }
 
-    pub fn url(&self) -> &str {
-        &self.url
+    /// `finder` is asked before each request.
+    pub fn following(self, finder: impl Fn() -> Option<String> + Send + Sync + 'static) -> Self {
+        Self { finder: Arc::new(finder), ..self }
+    }
+
+    pub fn url(&self) -> String {
+        self.move_to((self.finder)())
+    }
+
+    fn move_to(&self, leader: Option<String>) -> String {
+        let mut url = self.url.lock().unwrap_or_else(PoisonError::into_inner);
+        leader.into_iter().for_each(|leader| *url = leader);
+        url.clone()
     }
 
     /// `route` is what follows `/api/v1/`.
     pub fn get<T: DeserializeOwned>(&self, route: &str) -> Result<T, AdminError> {
-        let request = self.agent.get(format!("{}/api/v1/{route}", self.url));
-        self.read(request.header("Authorization", &self.authorization).call())
+        self.ask(route, |url| {
+            self.agent.get(url).header("Authorization", &self.authorization).call()
+        })
     }
 
     pub fn invite(&self, ticket: TicketRequest) -> Result<Invitation, AdminError> {
-        let request = self.agent.post(format!("{}/api/v1/tickets", self.url));
-        self.read(request.header("Authorization", &self.authorization).send_json(ticket))
+        self.ask("tickets", |url| {
+            self.agent.post(url).header("Authorization", &self.authorization).send_json(ticket)
+        })
+    }
+
+    /// The library would follow a standby's redirect without the token.
+    fn ask<T: DeserializeOwned>(
+        &self,
+        route: &str,
+        send: impl Fn(String) -> Result<Response<Body>, ureq::Error>,
+    ) -> Result<T, AdminError> {
+        let (path, mut url) = (format!("/api/v1/{route}"), self.url());
+        let mut response = send(format!("{url}{path}"));
+        let location =
+            response.as_ref().ok().and_then(|it| it.headers().get("location")?.to_str().ok());
+        if let Some(leader) = location.and_then(|location| location.strip_suffix(&path)) {
+            url = self.move_to(Some(leader.into()));
+            response = send(format!("{url}{path}"));
+        }
+        read(url, response)
     }
 
     /// Makes a call from async code, on a thread that may block.
@@ -62,19 +97,18 @@ impl Admin {
             .await
             .expect("an admin call does not panic")
     }
+}
 
-    fn read<T: DeserializeOwned>(
-        &self,
-        response: Result<Response<Body>, ureq::Error>,
-    ) -> Result<T, AdminError> {
-        let unreachable = |cause| AdminError::Unreachable { url: self.url.clone(), cause };
-        let mut response = response.map_err(unreachable)?;
-        let status = response.status();
-        if status.is_success() {
-            return response.body_mut().read_json().map_err(unreachable);
-        }
-        let why =
-            response.body_mut().read_json().map_or(status.to_string(), |Failure { error }| error);
-        Err(AdminError::Refused { url: self.url.clone(), status: status.as_u16(), why })
+fn read<T: DeserializeOwned>(
+    url: String,
+    response: Result<Response<Body>, ureq::Error>,
+) -> Result<T, AdminError> {
+    let unreachable = |cause| AdminError::Unreachable { url: url.clone(), cause };
+    let mut response = response.map_err(unreachable)?;
+    let status = response.status();
+    if status.is_success() {
+        return response.body_mut().read_json().map_err(unreachable);
     }
+    let why = response.body_mut().read_json().map_or(status.to_string(), |Failure { error }| error);
+    Err(AdminError::Refused { url, status: status.as_u16(), why })
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BinaryHeap, VecDeque};
 
-use worldmesh_client::{EntityId, Event, KindId, Me, Session};
+use worldmesh_client::{Departure, EntityId, Event, KindId, Me, Session};
 use worldmesh_shared::input::{Input, InputLog};
 use worldmesh_shared::table::Table;
 use worldmesh_shared::time::Time;
@@ -68,6 +68,15 @@ impl Checker {
     ) {
         match *event {
             Event::EnteredTwice => tally.report.flickers += 1,
+            Event::Interrupted => self.unapplied.clear(),
+            Event::Left { why: Departure::Resumed, .. } => {}
+            // The body starts a new log for the new connection, and the gateway a new budget.
+            Event::Resumed => {
+                self.log = InputLog { last: self.log.last, ..InputLog::default() };
+                (self.surplus, self.has_diverged) = (-i64::from(self.log.last), false);
+                self.bytes_by_second.clear();
+                tally.report.resumes += 1;
+            }
             Event::Left { entity, why, distance, .. }
                 if distance < radii(session, entity.kind)[0] * FLICKER_SHARE =>
             {

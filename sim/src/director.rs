@@ -62,7 +62,7 @@ pub struct Director {
     waiting: Vec<(Duration, Runner)>,
     roster: Roster,
     regions: Vec<Region>,
-    first_sample: Option<Cluster>,
+    last_sample: Option<Cluster>,
 }
 
 impl Director {
@@ -78,7 +78,7 @@ impl Director {
             waiting: Vec::new(),
             roster: Roster::default(),
             regions: Vec::new(),
-            first_sample: None,
+            last_sample: None,
         }
     }
 
@@ -214,14 +214,14 @@ impl Director {
     pub fn note_sample(&mut self, now: Time, cluster: &Cluster, regions: Vec<Region>) {
         self.regions = regions;
         self.regions.retain(|region| region.space == SpaceId::WORLD);
-        if self.phase == Phase::Joining || self.first_sample.is_none() {
-            self.first_sample = Some(cluster.clone());
+        let last = self.last_sample.replace(cluster.clone());
+        if let Some(last) = last.filter(|_| self.phase != Phase::Joining) {
+            // A new master counts only what the processes that are still running have done.
+            let report = &mut self.tally.report;
+            report.handoffs += cluster.handoffs.saturating_sub(last.handoffs);
+            report.hook_failures += cluster.hook_failures.saturating_sub(last.hook_failures);
+            report.layout_changes += cluster.layout_version.0.saturating_sub(last.layout_version.0);
         }
-        let first = self.first_sample.as_ref().unwrap_or(cluster);
-        self.tally.report.handoffs = cluster.handoffs.saturating_sub(first.handoffs);
-        self.tally.report.hook_failures = cluster.hook_failures.saturating_sub(first.hook_failures);
-        self.tally.report.layout_changes =
-            cluster.layout_version.0.saturating_sub(first.layout_version.0);
         if self.phase == Phase::Running && self.elapsed(now) >= WARM_UP {
             self.tally.imbalances.push(cluster.imbalance);
         }

@@ -1,7 +1,8 @@
 //! Bots, the checkers that they carry, and two ways to run them: as real QUIC clients against a
 //! running cluster, or with the whole cluster in one process on a virtual clock.
 //!
-//! It knows no game. Checkers judge the cluster only by what arrives at a client.
+//! It knows no game. A bot's checker judges the cluster only by what arrives at its client. On the
+//! virtual clock a referee can also watch what passes between the processes.
 
 mod admin;
 mod alibis;
@@ -21,4 +22,6 @@ pub use director::Phase;
 pub use report::{Latency, Report};
 pub use swarm::{Progress, Swarm};
 pub use trace::{Trace, TraceError};
-pub use virtual_cluster::{BotId, Links, Seen, Shape, VirtualCluster};
+pub use virtual_cluster::{
+    BotId, Chaos, Exercise, Links, Place, Seen, Shape, Trial, VirtualCluster,
+};

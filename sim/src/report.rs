@@ -17,6 +17,8 @@ pub struct Report {
     pub connected: u64,
     /// Bots that were dropped without asking.
     pub disconnects: u64,
+    /// Times that a bot lost its gateway, and went on at another.
+    pub resumes: u64,
     /// Bodies that changed node during the run.
     pub handoffs: u64,
     /// How often the layout changed during the run.
@@ -102,6 +104,8 @@ pub struct Tally {
     pub longest_gap: Duration,
     /// A longer gap is a violation.
     pub max_gap: Duration,
+    /// What the promises allow across a crash is then no violation.
+    pub expects_faults: bool,
     pub oldest_update: Duration,
     /// Time in the world while measuring, summed over bots, and what came in that time.
     pub bot_time: Duration,
@@ -114,6 +118,7 @@ pub struct Tally {
     pub first_refusal: Option<String>,
     pub refusals: u64,
     pub first_disconnect: Option<String>,
+    excused_disconnects: u64,
     pub first_hook_failure: Option<String>,
 }
 
@@ -124,6 +129,8 @@ impl Tally {
             latency_us: Histogram::new_with_max(3_600_000_000, 3).expect("these bounds are valid"),
             longest_gap: Duration::ZERO,
             max_gap,
+            expects_faults: false,
+            excused_disconnects: 0,
             oldest_update: Duration::ZERO,
             bot_time: Duration::ZERO,
             ticks: 0,
@@ -137,6 +144,12 @@ impl Tally {
             first_disconnect: None,
             first_hook_failure: None,
         }
+    }
+
+    /// Faults may refuse a login, and `may_lapse` if they can also have ended one.
+    pub fn excuse_logins(&mut self, may_lapse: bool) {
+        self.refusals = 0;
+        self.excused_disconnects = if may_lapse { self.report.disconnects } else { 0 };
     }
 
     /// If the longest gap has grown since the last call, notes that it did so by `elapsed`.
@@ -176,19 +189,21 @@ impl Tally {
 
     fn violations(&self, flickers: u64) -> Vec<String> {
         let report = &self.report;
+        let unless_expected = |count| if self.expects_faults { 0 } else { count };
         let counts = [
             ("bots that could not get in", self.refusals, &self.first_refusal),
-            ("disconnects", report.disconnects, &self.first_disconnect),
-            ("flickers", flickers, &None),
-            ("jumps", report.jumps, &None),
+            ("disconnects", report.disconnects - self.excused_disconnects, &self.first_disconnect),
+            ("resumes", unless_expected(report.resumes), &None),
+            ("flickers", unless_expected(flickers), &None),
+            ("jumps", unless_expected(report.jumps), &None),
             ("view errors", report.view_errors, &None),
-            ("inputs lost", report.inputs_lost, &None),
+            ("inputs lost", unless_expected(report.inputs_lost), &None),
             ("inputs repeated", report.inputs_repeated, &None),
             ("seconds over a client's budget", self.seconds_over_budget, &None),
             ("failed hooks", report.hook_failures, &self.first_hook_failure),
         ];
         let broken = counts.into_iter().filter(|&(_, count, _)| count > 0);
-        let stall = (self.longest_gap > self.max_gap)
+        let stall = (self.longest_gap > self.max_gap && !self.expects_faults)
             .then(|| format!("a body stalled for {} ms", self.longest_gap.as_millis()));
         broken
             .map(|(what, count, first)| match first {

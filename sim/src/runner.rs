@@ -45,8 +45,9 @@ impl Runner {
 
     /// Acts once a tick. False when the bot is to log out.
     pub fn tick(&mut self, now: Time, session: &mut Session, director: &mut Director) -> bool {
-        let (elapsed, is_idle) =
-            (director.elapsed(now), session.pending_inputs() + session.pending_requests() == 0);
+        let elapsed = director.elapsed(now);
+        let is_idle =
+            session.pending_inputs() + session.pending_requests() == 0 && !session.is_resuming();
         let is_running = director.phase() == Phase::Running;
         self.checker.note_time(now, &mut director.tally, is_running);
         director.note_body(
@@ -62,7 +63,9 @@ impl Runner {
             {
                 return !is_idle;
             }
-            Phase::Joining | Phase::Running if session.pending_inputs() < MAX_AHEAD => {
+            Phase::Joining | Phase::Running
+                if session.pending_inputs() < MAX_AHEAD && !session.is_resuming() =>
+            {
                 let (position, regions) = (session.predicted_position(), director.regions());
                 let action = match std::mem::replace(&mut self.has_started, true) {
                     false => {

@@ -35,6 +35,7 @@ pub struct Swarm {
     pub duration: Duration,
     /// A body that stalls for longer is a violation.
     pub max_gap: Duration,
+    pub expects_faults: bool,
     /// The bots are this player and those after it.
     pub first_player: EntityId,
 }
@@ -66,9 +67,10 @@ impl Swarm {
         self,
         mut on_progress: impl AsyncFnMut(Progress),
     ) -> Result<Report, AdminError> {
-        let Self { admin, parts, duration, max_gap, first_player } = self;
+        let Self { admin, parts, duration, max_gap, expects_faults, first_player } = self;
         let sockets = RefCell::new(vec![None; parts.len().div_ceil(BOTS_PER_SOCKET)]);
         let mut director = Director::new(Some(duration), max_gap);
+        director.tally.expects_faults = expects_faults;
         director.cast(parts);
         let (clock, logins) = (Clock::start(), Semaphore::new(MAX_LOGINS_AT_ONCE));
         let troupe = Rc::new(Troupe {

@@ -1,6 +1,7 @@
 //! The commands and their flags. Scripts rely on these names: add to them, and rename none.
 
 use std::ffi::OsString;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -28,10 +29,10 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    /// Also returns the game's own scenario, if one is named. It exits if the arguments are wrong.
+    /// Also returns the game's own scenarios that are to be played. It exits if the arguments are wrong.
     pub fn read(
         mut scenarios: Vec<Box<dyn testing::Scenario>>,
-    ) -> (Self, Option<Box<dyn testing::Scenario>>) {
+    ) -> (Self, Vec<Box<dyn testing::Scenario>>) {
         let mut command = Self::command();
         for (index, scenario) in scenarios.iter().enumerate() {
             let name = scenario.name();
@@ -51,8 +52,8 @@ impl Arguments {
         });
         let matches = command.get_matches();
         let named = matches.subcommand_matches("sim").and_then(|sim| sim.subcommand_name());
-        scenarios.retain(|scenario| Some(scenario.name()) == named);
-        (Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()), scenarios.pop())
+        scenarios.retain(|scenario| [Some(scenario.name()), Some("chaos")].contains(&named));
+        (Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()), scenarios)
     }
 }
 
@@ -81,6 +82,10 @@ pub enum Command {
         #[command(subcommand)]
         scenario: Option<Scenario>,
     },
+    /// Copy the store to a file, also while the cluster runs
+    Backup(BackupOptions),
+    /// Fill an empty store from a backup, of either kind of store
+    Restore(BackupOptions),
     /// Run the master: membership, the layout, the shard map and the admin endpoint
     NodeMaster(RoleOptions),
     /// Run a node, which simulates the bodies in its regions
@@ -118,6 +123,12 @@ impl Configuration {
         Ok(sources.load(game)?)
     }
 
+    /// With one more `KEY=VALUE`, which only `--set` overrides.
+    pub fn with_default(mut self, setting: &str) -> Self {
+        self.set.insert(0, setting.into());
+        self
+    }
+
     /// The flags that give another process the same configuration.
     pub fn to_flags(&self) -> Vec<OsString> {
         let file = self.config.iter().flat_map(|path| ["--config".into(), path.into()]);
@@ -126,10 +137,18 @@ impl Configuration {
 }
 
 #[derive(Args)]
+pub struct BackupOptions {
+    /// The backup
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub configuration: Configuration,
+}
+
+#[derive(Args)]
 pub struct RoleOptions {
     #[command(flatten)]
     pub configuration: Configuration,
-    /// Stop when standard input ends, as it does when `up` dies
+    /// Answer `up` on standard input, and stop when that ends
     #[arg(long, hide = true)]
     pub supervised: bool,
 }
@@ -145,15 +164,15 @@ pub struct Counts {
     /// How many object servers
     #[arg(long, value_name = "N", default_value_t = 2, value_parser = value_parser!(u16).range(1..=64))]
     pub object_servers: u16,
+    /// How many masters: one leads, and the others stand by
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=8))]
+    pub masters: u16,
 }
 
 #[derive(Args)]
 pub struct Up {
     #[command(flatten)]
     pub counts: Counts,
-    /// How many masters. There are no standbys yet, so only 1
-    #[arg(long, value_name = "N", default_value_t = 1)]
-    pub masters: u16,
     #[command(flatten)]
     pub configuration: Configuration,
     /// Leave a process that dies dead
@@ -192,6 +211,9 @@ pub struct SimOptions {
     /// Count it as a violation if a bot's body stalls for more than this many seconds
     #[arg(long, global = true, value_name = "S", default_value = "1", value_parser = seconds)]
     pub max_gap: Duration,
+    /// Report what the promises allow across a crash, without counting it as a violation
+    #[arg(long, global = true)]
+    pub expect_faults: bool,
     /// Write the report to this file, as JSON
     #[arg(long, global = true, value_name = "FILE")]
     pub report: Option<PathBuf>,
@@ -239,10 +261,25 @@ pub enum Scenario {
         #[arg(long)]
         check: bool,
     },
+    /// Run whole clusters on a virtual clock, under random faults. It needs no running cluster
+    Chaos {
+        /// From A up to but not including B. A single seed also prints its faults
+        #[arg(long, value_name = "A..B", value_parser = seeds)]
+        seeds: Range<u64>,
+        #[command(flatten)]
+        configuration: Configuration,
+    },
 }
 
 fn bots() -> clap::builder::RangedI64ValueParser<u32> {
     value_parser!(u32).range(1..=MAX_BOTS.into())
+}
+
+fn seeds(text: &str) -> Result<Range<u64>, &'static str> {
+    let ends = text
+        .split_once("..")
+        .and_then(|(a, b)| Some(a.trim().parse().ok()?..b.trim().parse().ok()?));
+    ends.filter(|seeds| !seeds.is_empty()).ok_or("expected A..B with A below B, as in 0..100")
 }
 
 fn amount(text: &str) -> Result<f64, &'static str> {

@@ -4,15 +4,14 @@
 //! however its holder dies. So an address that a crash has left behind is known to be stale.
 
 use std::fmt;
-use std::fs::{DirBuilder, File, TryLockError};
+use std::fs::{self, DirBuilder, File, TryLockError};
 use std::net::SocketAddr;
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
 use serde::{Deserialize, Serialize};
-use worldmesh_shared::config::StoreConfig;
 use worldmesh_shared::net::write_private;
 use worldmesh_sim::Admin;
 
@@ -20,32 +19,34 @@ use super::program;
 
 const CLUSTER_FILE: &str = "cluster.json";
 const MASTER_FILE: &str = "master.json";
-const MASTER_LOCK: &str = "master.lock";
-/// Long enough for a command that is only checking the lock, and for a master that is exiting.
-const MASTER_LOCK_PATIENCE: Duration = Duration::from_secs(2);
 
 /// `cluster.json`, which `up` writes once the cluster takes players.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct ClusterFile {
     pub admin: String,
     pub admin_token: String,
 }
 
-/// `master.json`, which the master writes once it listens.
+/// `master.json`, which a master writes when it wins the lease.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct MasterFile {
     pub address: SocketAddr,
     pub pid: u32,
+    /// Its `store.url`.
+    pub store: String,
     #[serde(flatten)]
     pub cluster: ClusterFile,
 }
 
-/// A file that is removed when this is dropped.
-pub struct Posted(PathBuf);
+/// A file that is locked while this lasts, and then removed, unless another has taken its place.
+pub struct Posted(PathBuf, File);
 
 impl Drop for Posted {
     fn drop(&mut self) {
-        let _ = std::fs::remove_file(&self.0);
+        let inode = |file: fs::Metadata| file.ino();
+        if fs::metadata(&self.0).map(inode).ok() == self.1.metadata().map(inode).ok() {
+            let _ = fs::remove_file(&self.0);
+        }
     }
 }
 
@@ -71,43 +72,24 @@ impl ClusterDir {
         self.0.join("logs")
     }
 
-    pub fn store(&self, config: &StoreConfig) -> PathBuf {
-        config.sqlite_path().map_or_else(|| self.0.join("store.sqlite"), PathBuf::from)
+    pub fn make(&self) -> anyhow::Result<()> {
+        let made = DirBuilder::new().recursive(true).mode(0o700).create(&self.0);
+        made.with_context(|| format!("cannot use the directory {self}"))
     }
 
     /// Claims the directory for one `up`, until the file is dropped.
     pub fn lock_for_up(&self) -> anyhow::Result<File> {
-        let lock = self.try_lock("up.lock")?;
-        let lock = lock.with_context(|| {
-            format!("a cluster is already running in {self}: stop it, or choose another --dir")
-        })?;
-        drop(Posted(self.0.join(CLUSTER_FILE)));
-        Ok(lock)
-    }
-
-    /// Claims the directory for one master, until the file is dropped.
-    pub async fn lock_for_master(&self) -> anyhow::Result<File> {
-        let lock =
-            eventually(MASTER_LOCK_PATIENCE, async || self.try_lock(MASTER_LOCK).transpose())
-                .await
-                .transpose()?;
-        let lock = lock.with_context(|| format!("a master is already running in {self}"))?;
-        drop(Posted(self.0.join(MASTER_FILE)));
-        Ok(lock)
-    }
-
-    fn try_lock(&self, name: &str) -> anyhow::Result<Option<File>> {
-        let made = DirBuilder::new().recursive(true).mode(0o700).create(&self.0);
-        let file = made
-            .and_then(|()| File::create(self.0.join(name)))
+        self.make()?;
+        let lock = File::create(self.0.join("up.lock"))
             .with_context(|| format!("cannot use the directory {self}"))?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(file)),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => {
-                Err(error).with_context(|| format!("cannot lock {self}"))
+        match lock.try_lock() {
+            Ok(()) => _ = fs::remove_file(self.0.join(CLUSTER_FILE)),
+            Err(TryLockError::WouldBlock) => {
+                bail!("a cluster is already running in {self}: stop it, or choose another --dir")
             }
+            Err(TryLockError::Error(error)) => bail!("cannot lock {self}: {error}"),
         }
+        Ok(lock)
     }
 
     pub fn post_cluster(&self, cluster: &ClusterFile) -> anyhow::Result<Posted> {
@@ -120,37 +102,38 @@ impl ClusterDir {
 
     fn post(&self, name: &str, content: &impl Serialize) -> anyhow::Result<Posted> {
         let (path, text) = (self.0.join(name), serde_json::to_string_pretty(content)? + "\n");
-        write_private(&path, &text).with_context(|| format!("cannot write {}", path.display()))?;
-        Ok(Posted(path))
+        let file = write_private(&path, &text).and_then(|()| File::open(&path));
+        let file = file.and_then(|file| file.lock().map(|()| file));
+        Ok(Posted(path.clone(), file.with_context(|| format!("cannot write {}", path.display()))?))
     }
 
-    /// The master that runs here now.
+    /// The file, if whoever posted it still runs.
+    fn open_posted(&self, name: &str) -> Option<File> {
+        File::open(self.0.join(name)).ok().filter(|file| file.try_lock_shared().is_err())
+    }
+
+    /// The master that leads here now.
     pub fn master(&self) -> anyhow::Result<MasterFile> {
-        let is_locked =
-            File::open(self.0.join(MASTER_LOCK)).is_ok_and(|lock| lock.try_lock_shared().is_err());
-        let posted = std::fs::read(self.0.join(MASTER_FILE))
-            .ok()
-            .and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        match posted {
-            Some(master) if is_locked => Ok(master),
-            _ if self.0.join(CLUSTER_FILE).exists() => {
+        match self.open_posted(MASTER_FILE).and_then(|file| serde_json::from_reader(file).ok()) {
+            Some(master) => Ok(master),
+            None if self.open_posted(CLUSTER_FILE).is_some() => {
+                bail!("the cluster in {self} has no master just now")
+            }
+            None if self.0.join(CLUSTER_FILE).exists() => {
                 bail!(
                     "no cluster is running in {self}: its {CLUSTER_FILE} is stale. Start one with `{} up`",
                     program()
                 )
             }
-            _ => bail!("no cluster is running in {self}. Start one with `{} up`", program()),
+            None => bail!("no cluster is running in {self}. Start one with `{} up`", program()),
         }
     }
 
+    /// A client of whichever master leads here.
     pub fn admin(&self) -> anyhow::Result<Admin> {
-        Ok(self.master()?.cluster.client())
-    }
-}
-
-impl ClusterFile {
-    pub fn client(&self) -> Admin {
-        Admin::new(&self.admin, &self.admin_token)
+        let (ClusterFile { admin, admin_token }, dir) = (self.master()?.cluster, self.clone());
+        Ok(Admin::new(&admin, &admin_token)
+            .following(move || Some(dir.master().ok()?.cluster.admin)))
     }
 }
 

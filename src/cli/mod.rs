@@ -1,14 +1,18 @@
 //! The command line. Every failure ends as one line on standard error and a non-zero exit.
 
 mod args;
+mod chaos;
 mod cluster_dir;
 mod demo;
 mod init;
+mod post;
 mod roles;
 mod signals;
 mod sim;
 mod status;
+mod stores;
 mod supervisor;
+mod tether;
 mod up;
 mod watchdog;
 
@@ -19,7 +23,7 @@ use worldmesh_shared::directory::Role;
 
 use crate::Game;
 use crate::testing::Scenario;
-use args::{Arguments, Command};
+use args::{Arguments, BackupOptions, Command};
 use cluster_dir::ClusterDir;
 
 /// Runs the command that the program's arguments name, with `game` as the game, and exits.
@@ -29,11 +33,11 @@ pub fn run<G: Game>(game: G) -> ! {
 
 /// The same, with the game's own scenarios added to `sim`.
 pub fn run_with<G: Game>(game: G, scenarios: Vec<Box<dyn Scenario>>) -> ! {
-    let (arguments, scenario) = Arguments::read(scenarios);
+    let (arguments, scenarios) = Arguments::read(scenarios);
     // One thread for each process: a role scales by running more of it.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let outcome = match &runtime {
-        Ok(runtime) => runtime.block_on(perform(game, arguments, scenario)),
+        Ok(runtime) => runtime.block_on(perform(game, arguments, scenarios)),
         Err(error) => Err(anyhow::anyhow!("cannot start: {error}")),
     };
     if let Err(error) = &outcome {
@@ -45,7 +49,7 @@ pub fn run_with<G: Game>(game: G, scenarios: Vec<Box<dyn Scenario>>) -> ! {
 async fn perform<G: Game>(
     game: G,
     Arguments { dir, command }: Arguments,
-    own_scenario: Option<Box<dyn Scenario>>,
+    mut own_scenarios: Vec<Box<dyn Scenario>>,
 ) -> anyhow::Result<()> {
     let dir = ClusterDir::new(dir);
     match command {
@@ -53,7 +57,19 @@ async fn perform<G: Game>(
         Command::Init { file } => init::run::<G>(&file),
         Command::Up(up) => up::run(game, &dir, up).await,
         Command::Status { json } => status::run(&dir, json),
-        Command::Sim { options, scenario } => sim::run(&dir, options, scenario, own_scenario).await,
+        Command::Sim {
+            options,
+            scenario: Some(args::Scenario::Chaos { seeds, configuration }),
+        } => chaos::run(game, own_scenarios, seeds, configuration, options.report),
+        Command::Sim { options, scenario } => {
+            sim::run(&dir, options, scenario, own_scenarios.pop()).await
+        }
+        Command::Backup(BackupOptions { file, configuration }) => {
+            stores::backup(&dir, configuration.load(game)?.config.store, file).await
+        }
+        Command::Restore(BackupOptions { file, configuration }) => {
+            stores::restore(&dir, configuration.load(game)?.config.store, file).await
+        }
         Command::NodeMaster(options) => roles::run(game, &dir, Role::NodeMaster, options).await,
         Command::Node(options) => roles::run(game, &dir, Role::Node, options).await,
         Command::ObjectServer(options) => roles::run(game, &dir, Role::ObjectServer, options).await,

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 use worldmesh_gateway::Gateway;
 use worldmesh_node::Node;
-use worldmesh_node_master::{Master, Sockets};
+use worldmesh_node_master::{Master, Sockets, inherited_config, lease_time, stand_by};
 use worldmesh_object_server::ObjectServer;
 use worldmesh_shared::config::{Config, NetworkConfig};
 use worldmesh_shared::directory::Role;
@@ -18,15 +18,20 @@ use worldmesh_shared::net::{
 };
 use worldmesh_shared::process::Ending;
 use worldmesh_shared::time::Time;
-use worldmesh_store::{SqliteStore, Store};
+use worldmesh_store::Candidate;
 
 use super::args::RoleOptions;
 use super::cluster_dir::{ClusterDir, ClusterFile, MasterFile, eventually};
-use super::signals::{Signals, orphaned};
+use super::signals::Signals;
+use super::stores::Location;
+use super::tether;
 use super::watchdog;
 
 /// A script may start the master and the other roles in one breath.
 const MASTER_PATIENCE: Duration = Duration::from_secs(2);
+/// Long enough for the lease to change hands.
+const JOIN_PATIENCE: Duration = Duration::from_secs(10);
+const JOIN_INTERVAL: Duration = Duration::from_millis(200);
 
 pub async fn run<G: Game>(
     game: G,
@@ -36,7 +41,8 @@ pub async fn run<G: Game>(
 ) -> anyhow::Result<()> {
     let setup = options.configuration.load(game)?;
     tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).init();
-    let (mut signals, orphaned) = (Signals::listen()?, options.supervised.then(orphaned));
+    let (mut signals, orphaned) =
+        (Signals::listen()?, options.supervised.then(tether::hold).transpose()?);
     let stop = async move {
         match orphaned {
             Some(orphaned) => tokio::select! { () = signals.next() => {}, () = orphaned => {} },
@@ -54,7 +60,9 @@ pub async fn run<G: Game>(
         Ending::Unsaved => {
             bail!("gave up after {} s, with players still unsaved", STOP_TIMEOUT.as_secs())
         }
+        Ending::Fenced if role == Role::NodeMaster => bail!("another master has taken the lease"),
         Ending::Fenced => bail!("the master has declared this process dead"),
+        Ending::Swamped => bail!("more was waiting for other processes than the limit allows"),
     }
 }
 
@@ -63,9 +71,8 @@ async fn master<G: Game>(
     dir: &ClusterDir,
     stop: impl Future<Output = ()>,
 ) -> anyhow::Result<Ending> {
-    let Setup { config, world, .. } = setup;
-    let _lock = dir.lock_for_master().await?;
-    let network = &config.network;
+    let (network, mut stop) = (&setup.config.network, std::pin::pin!(stop));
+    dir.make()?;
     let sockets = Sockets {
         cluster: Listener::bind((network.bind, network.master_port).into())
             .await
@@ -76,21 +83,28 @@ async fn master<G: Game>(
     };
     Keys::create(&dir.keys())?;
     let (keys, secrets) = (Keys::load(&dir.keys())?, Secrets::load(&dir.keys())?);
-    let mut store = open_store(dir, &config)?;
-    let reader = open_store(dir, &config)?;
-    let saved = store.load_cluster().context("cannot read the store")?;
+    let location = Location::new(dir, &setup.config.store);
+    let (store, reader) = (location.connect().await?, location.connect().await?);
 
-    let (address, pid, admin) =
-        (sockets.cluster.address, std::process::id(), reachable(sockets.admin.address));
+    let (address, pid) = (sockets.cluster.address, std::process::id());
+    let candidacy =
+        (Candidate { pid, address, admin: sockets.admin.address }, lease_time(&setup.config));
+    let (store, accession) = tokio::select! {
+        won = stand_by(store, candidacy, &sockets.cluster, sockets.admin.duplicate()?) => won,
+        () = &mut stop => return Ok(Ending::Stopped),
+    };
+    let clock = Clock::start();
+    let inherited = inherited_config(&accession, &setup.config)
+        .and_then(|config| Some((setup.world_for(&config)?, config)));
+    let application = Application { role: Role::NodeMaster, pid, address, client_address: None };
+    let master = Master::new((setup.world, setup.config), inherited, accession, application);
+
+    let admin = reachable(sockets.admin.address);
     let cluster =
         ClusterFile { admin: format!("http://{admin}"), admin_token: secrets.admin_token.clone() };
-    let _posted = dir.post_master(&MasterFile { address, pid, cluster })?;
-    let (clock, application) = (
-        Clock::start(),
-        Application { role: Role::NodeMaster, pid, address, client_address: None },
-    );
-    let master = Master::new(clock.now(), world, config, saved, application);
-    tracing::info!(id = %master.id(), %address, %admin, "the master is up");
+    let _posted =
+        dir.post_master(&MasterFile { address, pid, store: location.to_url(), cluster })?;
+    tracing::info!(id = %master.id(), %address, %admin, "the master leads");
     Ok(worldmesh_node_master::serve(master, clock, sockets, (keys, secrets), [store, reader], stop)
         .await)
 }
@@ -113,14 +127,13 @@ async fn object_server<G: Game>(
     stop: impl Future<Output = ()>,
 ) -> anyhow::Result<Ending> {
     let (setup, seat) = Seat::take(setup, dir, Role::ObjectServer, None).await?;
-    let path = dir.store(&setup.config.store);
-    if !path.exists() {
+    let location = Location::new(dir, &setup.config.store);
+    if location.is_missing() {
         bail!(
-            "the master's store is not at {}: with SQLite, object servers run on the master's machine",
-            path.display()
+            "the master's store is not at {location}: with SQLite, object servers run on the master's machine"
         );
     }
-    let store = open_store(dir, &setup.config)?;
+    let store = location.connect().await?;
     watchdog::start(setup.clone());
     let (driver, core) = seat.fill(ObjectServer::new(setup));
     Ok(worldmesh_object_server::serve(driver, core, store, stop).await)
@@ -141,6 +154,7 @@ async fn gateway<G: Game>(
         setup.world.clone(),
         setup.config.gateway.clone(),
         seat.joined.welcome.tickets.clone(),
+        seat.joined.welcome.passes.clone(),
     );
     let (driver, core) = seat.fill(gateway);
     Ok(worldmesh_gateway::serve(driver, core, endpoint, stop).await)
@@ -164,7 +178,10 @@ impl Seat {
         client_address: Option<SocketAddr>,
     ) -> anyhow::Result<(Arc<Setup<G>>, Self)> {
         let Setup { game, config: Config { network, .. }, .. } = local;
-        let master = find_master(dir, &network).await?;
+        if network.masters()?.is_empty() {
+            eventually(MASTER_PATIENCE, async || dir.master().ok()).await;
+            dir.master()?;
+        }
         let (keys, clock) = (Keys::load(&dir.keys())?, Clock::start());
         let listener = Listener::bind((network.bind, 0).into()).await.context("`network.bind`")?;
         let application = Application {
@@ -173,7 +190,7 @@ impl Seat {
             address: listener.address,
             client_address,
         };
-        let joined = net::join(&keys, clock, master, application).await?;
+        let (master, joined) = join(dir, &network, (&keys, clock), application).await?;
         let config = serde_json::from_str(&joined.welcome.config)
             .context("cannot read the master's configuration")?;
         let setup = Setup::new(game, Config { network, ..config })
@@ -195,17 +212,25 @@ impl Seat {
     }
 }
 
-async fn find_master(dir: &ClusterDir, network: &NetworkConfig) -> anyhow::Result<SocketAddr> {
-    if let Some(address) = network.master {
-        return Ok(address);
+/// Tries each master in turn until one leads, and returns its address too.
+async fn join(
+    dir: &ClusterDir,
+    network: &NetworkConfig,
+    (keys, clock): (&Keys, Clock),
+    application: Application,
+) -> anyhow::Result<(SocketAddr, Joined)> {
+    let (named, deadline) = (network.masters()?, clock.now() + JOIN_PATIENCE);
+    let mut turns = named.iter().copied().cycle();
+    loop {
+        let attempt = async {
+            let master = turns.next().map_or_else(|| dir.master().map(|it| it.address), Ok)?;
+            Ok((master, net::join(keys, clock, master, application).await?))
+        };
+        match attempt.await {
+            Err(_) if clock.now() < deadline => tokio::time::sleep(JOIN_INTERVAL).await,
+            outcome => return outcome,
+        }
     }
-    eventually(MASTER_PATIENCE, async || dir.master().ok()).await;
-    Ok(dir.master()?.address)
-}
-
-fn open_store(dir: &ClusterDir, config: &Config) -> anyhow::Result<SqliteStore> {
-    let path = dir.store(&config.store);
-    SqliteStore::open(&path).with_context(|| format!("cannot open the store {}", path.display()))
 }
 
 /// How this machine reaches what listens on `bound`.

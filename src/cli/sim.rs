@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::Write;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
@@ -19,6 +20,26 @@ use super::say;
 
 const DEFAULT_BOTS: u32 = 100;
 const DEFAULT_DURATION: Duration = Duration::from_secs(30);
+
+/// Made before a run, so that a path that cannot be written does not cost all of it.
+pub struct ReportFile(Option<File>);
+
+impl ReportFile {
+    pub fn create(path: Option<&Path>) -> anyhow::Result<Self> {
+        let create = |path: &Path| {
+            File::create(path).with_context(|| format!("cannot write {}", path.display()))
+        };
+        path.map(create).transpose().map(Self)
+    }
+
+    pub fn write(self, report: &impl serde::Serialize) -> anyhow::Result<()> {
+        let text = serde_json::to_string_pretty(report)?;
+        self.0
+            .into_iter()
+            .try_for_each(|mut file| writeln!(file, "{text}"))
+            .context("cannot write the report")
+    }
+}
 
 pub async fn run(
     dir: &ClusterDir,
@@ -47,17 +68,19 @@ pub async fn run(
         (Some(scenario), _) => cast(&stage, &regions, &options, scenario, trace)?,
         (None, own) => (own.as_mut().context("name a scenario")?.cast(&stage), DEFAULT_DURATION),
     };
-    // Made first, so that a path that cannot be written does not cost a whole run.
-    let create = |path: &std::path::Path| {
-        File::create(path).with_context(|| format!("cannot write {}", path.display()))
-    };
-    let report_file = options.report.as_deref().map(create).transpose()?;
+    let report_file = ReportFile::create(options.report.as_deref())?;
 
     let (bots, duration) = (parts.len(), options.duration.unwrap_or(natural_duration));
     let bar = ProgressBar::new(duration.as_secs())
         .with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} s  {msg}")?);
-    let swarm =
-        Swarm { admin: admin.clone(), parts, duration, max_gap: options.max_gap, first_player };
+    let swarm = Swarm {
+        admin: admin.clone(),
+        parts,
+        duration,
+        max_gap: options.max_gap,
+        expects_faults: options.expect_faults,
+        first_player,
+    };
     let mut report = swarm.run(async |progress| show(&bar, &progress, bots)).await?;
     if let Some(own) = &mut own {
         bar.set_message("auditing the store");
@@ -68,10 +91,7 @@ pub async fn run(
     }
     bar.finish_and_clear();
 
-    if let Some(mut file) = report_file {
-        writeln!(file, "{}", serde_json::to_string_pretty(&report)?)
-            .context("cannot write the report")?;
-    }
+    report_file.write(&report)?;
     print(&report);
     verdict(&report)
 }
@@ -119,6 +139,7 @@ fn cast(
             let duration = Duration::from_secs_f64((trace.seconds() / speed).min(1e9));
             return Ok((scenario::replay(trace, bounds, speed), duration));
         }
+        Scenario::Chaos { .. } => unreachable!("it runs on the virtual clock"),
     };
     Ok((parts, DEFAULT_DURATION))
 }
@@ -163,7 +184,10 @@ fn print(report: &Report) {
     let imbalance = report
         .imbalance_median
         .map_or("not sampled under 10 s".into(), |median| format!("{median:.2} (median)"));
-    say(format!("Bots     {connected} of {bots} got in, {disconnects} dropped"));
+    say(format!(
+        "Bots     {connected} of {bots} got in, {disconnects} dropped, {} resumed",
+        report.resumes
+    ));
     say(format!(
         "Cluster  handoffs {handoffs}, layout changes {layout_changes}, imbalance {imbalance}"
     ));

@@ -24,7 +24,7 @@ pub fn run(dir: &ClusterDir, json: bool) -> anyhow::Result<()> {
     let admin = dir.admin()?;
     let status = Status {
         cluster: admin.get("cluster")?,
-        admin: admin.url().into(),
+        admin: admin.url(),
         processes: admin.get("processes")?,
         nodes: admin.get("nodes")?,
         regions: admin.get("regions")?,

@@ -1,15 +1,14 @@
-//! Runs each role as a child process, notices when one dies, and stops them in an order that saves
-//! every player.
+//! Runs each role as a child process, notices when one dies or hangs, and stops them in an order that
+//! saves every player.
 
-use std::ffi::OsString;
 use std::fs::{self, File};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::ExitStatus;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 use worldmesh_node_master::admin::api::{Cluster, Process, State};
 use worldmesh_shared::config::Config;
 use worldmesh_shared::directory::Role;
@@ -17,36 +16,34 @@ use worldmesh_shared::member::STOP_TIMEOUT;
 use worldmesh_sim::Admin;
 
 use super::args::{Configuration, Counts};
-use super::cluster_dir::{ClusterDir, Posted, eventually};
+use super::cluster_dir::{ClusterDir, ClusterFile, Posted, eventually};
+use super::post::Post;
 
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
-/// A log that has outgrown this is set aside when its process starts.
-const MAX_LOG_BYTES: u64 = 16 << 20;
+/// How long beyond the death timeout a child may hang. One that holds SQLite's write lock keeps the master
+/// from storing its death, so it must be killed soon. PostgreSQL takes its locks away by itself.
+const SQLITE_GRACE: Duration = Duration::from_millis(2500);
+const POSTGRES_GRACE: Duration = Duration::from_secs(30);
 /// Clients log out first, then bodies go to their records, and then records go to the store.
 const STOP_ORDER: [Role; 4] = [Role::Gateway, Role::Node, Role::ObjectServer, Role::NodeMaster];
 
-/// One process that should be running.
-struct Post {
-    role: Role,
-    name: String,
-    flags: Vec<OsString>,
-    log: PathBuf,
-    child: Option<Child>,
-}
-
-pub struct Death {
-    pub post: usize,
-    pub role: Role,
-    pub description: String,
+pub enum News {
+    Death {
+        post: usize,
+        description: String,
+    },
+    /// Another master leads, and has its admin endpoint here.
+    Leader(String),
 }
 
 pub struct Supervisor {
     dir: ClusterDir,
     program: PathBuf,
-    /// The master first.
+    /// The masters first.
     posts: Vec<Post>,
-    cluster_file: Option<Posted>,
+    hang_timeout: Duration,
+    cluster_file: Option<(ClusterFile, Posted)>,
     _lock: File,
 }
 
@@ -60,54 +57,45 @@ impl Supervisor {
         let _lock = dir.lock_for_up()?;
         fs::create_dir_all(dir.logs())
             .with_context(|| format!("cannot make {}", dir.logs().display()))?;
-        let Counts { nodes, gateways, object_servers } = counts;
+        let Counts { nodes, gateways, object_servers, masters } = counts;
         let roles = [
-            (Role::NodeMaster, 1),
+            (Role::NodeMaster, masters),
             (Role::Node, nodes),
             (Role::ObjectServer, object_servers),
             (Role::Gateway, gateways),
         ];
-        let mut posts = Vec::new();
-        for (role, index) in
-            roles.into_iter().flat_map(|(role, count)| (0..count).map(move |index| (role, index)))
-        {
-            let mut flags = configuration.to_flags();
-            if role == Role::Gateway && config.network.gateway_port != 0 {
-                let port = u32::from(config.network.gateway_port) + u32::from(index);
-                flags.extend(["--set".into(), format!("network.gateway_port={port}").into()]);
-            }
-            // Lettered, so that no one takes a name for the number by which the master knows it.
-            let name = format!("{role}-{}", letters(index));
-            posts.push(Post {
-                role,
-                log: dir.logs().join(format!("{name}.log")),
-                name,
-                flags,
-                child: None,
-            });
-        }
+        let places =
+            roles.into_iter().flat_map(|(role, count)| (0..count).map(move |index| (role, index)));
+        let posts =
+            places.map(|place| Post::new(dir, place, configuration, &config.network)).collect();
         let program = std::env::current_exe().context("cannot find this program's own file")?;
-        Ok(Self { dir: dir.clone(), program, posts, cluster_file: None, _lock })
+        let grace = if config.store.is_postgres() { POSTGRES_GRACE } else { SQLITE_GRACE };
+        let hang_timeout = config.network.death_timeout() + grace;
+        Ok(Self { dir: dir.clone(), program, posts, hang_timeout, cluster_file: None, _lock })
     }
 
     /// Starts every process, and returns once the cluster takes players.
     pub async fn start(&mut self) -> anyhow::Result<Admin> {
         self.spawn(0)?;
-        let (dir, pid) = (self.dir.clone(), self.posts[0].child.as_ref().map(Child::id));
+        let (dir, pid) = (self.dir.clone(), self.posts[0].pid());
         let master = self
             .wait_for(async || dir.master().ok().filter(|master| Some(master.pid) == pid))
             .await?;
         (1..self.posts.len()).try_for_each(|post| self.spawn(post))?;
 
-        let (admin, expected) = (master.cluster.client(), self.posts.len());
+        let (admin, pids) = (dir.admin()?, Vec::from_iter(self.posts.iter().filter_map(Post::pid)));
         let is_ready = move |admin: &Admin| {
-            let processes: Vec<Process> = admin.get("processes").ok()?;
-            let are_all_in =
-                processes.iter().filter(|process| process.state == State::Up).count() >= expected;
-            (are_all_in && admin.get::<Cluster>("cluster").ok()?.ready).then_some(())
+            let mut processes: Vec<Process> = admin.get("processes").ok()?;
+            processes.retain(|process| process.state != State::Dead && pids.contains(&process.pid));
+            (processes.len() >= pids.len() && admin.get::<Cluster>("cluster").ok()?.ready)
+                .then_some(processes)
         };
-        self.wait_for(async || admin.call(is_ready).await).await?;
-        self.cluster_file = Some(self.dir.post_cluster(&master.cluster)?);
+        for process in self.wait_for(async || admin.call(is_ready.clone()).await).await? {
+            let post = self.posts.iter_mut().find(|post| post.pid() == Some(process.pid));
+            post.into_iter()
+                .for_each(|post| post.last_port = process.client_address.map(|it| it.port()));
+        }
+        self.cluster_file = Some((master.cluster.clone(), dir.post_cluster(&master.cluster)?));
         Ok(admin)
     }
 
@@ -116,8 +104,8 @@ impl Supervisor {
         &mut self,
         mut attempt: impl AsyncFnMut() -> Option<T>,
     ) -> anyhow::Result<T> {
-        let attempt = async || match self.poll_death() {
-            Some(death) => Some(Err(anyhow!(death.description))),
+        let attempt = async || match self.posts.iter_mut().find_map(Post::poll_exit) {
+            Some((_, description)) => Some(Err(anyhow!(description))),
             None => attempt().await.map(Ok),
         };
         let outcome = eventually(START_TIMEOUT, attempt).await;
@@ -127,70 +115,57 @@ impl Supervisor {
     }
 
     pub fn spawn(&mut self, post: usize) -> anyhow::Result<()> {
-        let Post { role, name, flags, log, child } = &mut self.posts[post];
-        if fs::metadata(&*log).is_ok_and(|file| file.len() > MAX_LOG_BYTES) {
-            fs::rename(&*log, log.with_added_extension("old"))?;
-        }
-        let log = File::options()
-            .create(true)
-            .append(true)
-            .open(&*log)
-            .with_context(|| format!("cannot open {}", log.display()))?;
-        let mut command = Command::new(&self.program);
-        command.arg(role.to_string()).arg("--dir").arg(&self.dir.0).args(flags).arg("--supervised");
-        // In a group of its own, so that Ctrl-C reaches only this process, which keeps the order.
-        command.process_group(0).stdin(Stdio::piped()).stdout(log.try_clone()?).stderr(log);
-        *child = Some(command.spawn().with_context(|| format!("cannot start {name}"))?);
-        Ok(())
+        self.posts[post].spawn(&self.program)
     }
 
-    fn poll_death(&mut self) -> Option<Death> {
-        self.posts.iter_mut().enumerate().find_map(|(index, post)| {
-            let status = post.poll_exit()?;
-            Some(Death { post: index, role: post.role, description: post.describe(status) })
-        })
+    pub fn name(&self, post: usize) -> &str {
+        &self.posts[post].name
     }
 
-    pub async fn next_death(&mut self) -> Death {
+    /// Watches the children until there is something to tell. It is safe to cancel.
+    pub async fn next_news(&mut self) -> anyhow::Result<News> {
         loop {
-            match self.poll_death() {
-                Some(death) => return death,
-                None => tokio::time::sleep(WATCH_INTERVAL).await,
+            for (post, process) in self.posts.iter_mut().enumerate() {
+                if let Some((_, description)) = process.poll_exit() {
+                    return Ok(News::Death { post, description });
+                }
             }
+            let is_new = |leader: &ClusterFile| {
+                self.cluster_file.as_ref().is_some_and(|(known, _)| known != leader)
+            };
+            if let Some(leader) = self.dir.master().ok().map(|master| master.cluster).filter(is_new)
+            {
+                self.cluster_file = Some((leader.clone(), self.dir.post_cluster(&leader)?));
+                return Ok(News::Leader(leader.admin));
+            }
+            tokio::time::sleep(WATCH_INTERVAL).await;
+            self.posts.iter_mut().for_each(|post| post.look(WATCH_INTERVAL, self.hang_timeout));
         }
     }
 
     pub fn is_any_running(&self) -> bool {
-        self.posts.iter().any(|post| post.child.is_some())
+        self.posts.iter().any(|post| post.pid().is_some())
     }
 
     /// Fails if any process could not save what it held.
     pub async fn stop(&mut self) -> anyhow::Result<()> {
         self.cluster_file = None;
+        // One that was paused must wake, or the others would wait for it.
+        self.posts.iter().for_each(|post| post.signal(Signal::CONT));
         let mut failures = Vec::new();
         for role in STOP_ORDER {
-            let mut posts: Vec<_> =
-                self.posts.iter_mut().filter(|post| post.role == role).collect();
-            for child in posts.iter().filter_map(|post| post.child.as_ref()) {
-                // One that was paused must wake to read the request.
-                [Signal::TERM, Signal::CONT]
-                    .into_iter()
-                    .for_each(|signal| _ = kill_process(Pid::from_child(child), signal));
-            }
+            let mut posts = Vec::from_iter(self.posts.iter_mut().filter(|post| post.role == role));
+            posts.iter().for_each(|post| post.signal(Signal::TERM));
             let all_have_exited = async || {
-                for post in &mut posts {
-                    failures.extend(
-                        post.poll_exit().filter(has_failed).map(|status| post.describe(status)),
-                    );
-                }
-                posts.iter().all(|post| post.child.is_none()).then_some(())
+                let exits = posts.iter_mut().filter_map(|post| post.poll_exit());
+                failures.extend(exits.filter(|(status, _)| has_failed(status)).map(|(_, how)| how));
+                posts.iter().all(|post| post.pid().is_none()).then_some(())
             };
             eventually(STOP_TIMEOUT + Duration::from_secs(5), all_have_exited).await;
             for post in posts {
-                if let Some(mut child) = post.child.take() {
-                    let _ = child.kill().and_then(|()| child.wait());
-                    failures.push(format!("{} did not stop, and was killed", post.name));
-                }
+                failures.extend(
+                    post.kill().then(|| format!("{} did not stop, and was killed", post.name)),
+                );
             }
         }
         if !failures.is_empty() {
@@ -200,35 +175,7 @@ impl Supervisor {
     }
 }
 
-impl Post {
-    fn poll_exit(&mut self) -> Option<ExitStatus> {
-        let status = self.child.as_mut()?.try_wait().ok()??;
-        self.child = None;
-        Some(status)
-    }
-
-    /// A role that fails says why in the last line of its log.
-    fn describe(&self, status: ExitStatus) -> String {
-        let log = fs::read_to_string(&self.log).unwrap_or_default();
-        match log
-            .lines()
-            .last()
-            .and_then(|line| line.strip_prefix("error: "))
-            .filter(|_| status.code() == Some(1))
-        {
-            Some(why) => format!("{}: {why}", self.name),
-            None => format!("{} has ended ({status}); see {}", self.name, self.log.display()),
-        }
-    }
-}
-
 /// One that SIGTERM ended outright was still starting, and held nothing.
 fn has_failed(status: &ExitStatus) -> bool {
     !status.success() && status.signal() != Some(Signal::TERM.as_raw())
-}
-
-/// a to z, then aa and so on.
-fn letters(index: u16) -> String {
-    let head = (index / 26).checked_sub(1).map(letters).unwrap_or_default();
-    format!("{head}{}", char::from(b'a' + (index % 26) as u8))
 }

@@ -1,14 +1,15 @@
 //! `worldmesh up`.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use anyhow::bail;
-use worldmesh_shared::directory::Role;
+use tokio::time::{Instant, timeout_at};
 
 use super::args::{Counts, Up};
 use super::cluster_dir::ClusterDir;
 use super::signals::Signals;
-use super::supervisor::Supervisor;
+use super::supervisor::{News, Supervisor};
 use super::{counted, program, say};
 use crate::Game;
 
@@ -16,9 +17,6 @@ use crate::Game;
 const RESTART_DELAY: Duration = Duration::from_millis(500);
 
 pub async fn run<G: Game>(game: G, dir: &ClusterDir, up: Up) -> anyhow::Result<()> {
-    if up.masters != 1 {
-        bail!("--masters must be 1: there are no standby masters yet");
-    }
     let (config, mut signals) = (up.configuration.load(game)?.config, Signals::listen()?);
     let mut supervisor = Supervisor::new(dir, up.counts, &up.configuration, &config)?;
     let outcome = tokio::select! {
@@ -43,26 +41,35 @@ async fn supervise(supervisor: &mut Supervisor, dir: &ClusterDir, up: &Up) -> an
         "Try `{program} status` or `{program} sim crowd` in another terminal. Ctrl-C stops the cluster."
     ));
 
-    while supervisor.is_any_running() {
-        let death = supervisor.next_death().await;
-        say(&death.description);
-        if up.no_restart {
-            continue;
+    let mut restarts = VecDeque::new();
+    while supervisor.is_any_running() || !restarts.is_empty() {
+        let news = match restarts.front() {
+            Some(&(due, _)) => timeout_at(due, supervisor.next_news()).await.ok(),
+            None => Some(supervisor.next_news().await),
+        };
+        match news.transpose()? {
+            Some(News::Leader(admin)) => {
+                say(format!("Another master leads, with the admin API at {admin}."))
+            }
+            Some(News::Death { post, description }) => {
+                say(description);
+                restarts.extend((!up.no_restart).then(|| (Instant::now() + RESTART_DELAY, post)));
+            }
+            None => {}
         }
-        tokio::time::sleep(RESTART_DELAY).await;
-        if death.role == Role::NodeMaster {
-            say("A new master cannot take over running processes, so all are saved and restarted.");
-            supervisor.stop().await.err().into_iter().for_each(say);
-            say(format!("Up again, with the admin API at {}.", supervisor.start().await?.url()));
-        } else {
-            supervisor.spawn(death.post)?;
-            say(format!("Started another {}.", death.role));
+        while let Some((_, post)) = restarts.pop_front_if(|(due, _)| *due <= Instant::now()) {
+            supervisor.spawn(post)?;
+            say(format!("Started {} again.", supervisor.name(post)));
         }
     }
     bail!("every process has ended")
 }
 
-pub fn describe(Counts { nodes, gateways, object_servers }: Counts) -> String {
+pub fn describe(Counts { nodes, gateways, object_servers, masters }: Counts) -> String {
     let (nodes, gateways) = (counted(nodes, "node"), counted(gateways, "gateway"));
-    format!("{nodes}, {gateways}, {} and a master", counted(object_servers, "object server"))
+    format!(
+        "{nodes}, {gateways}, {} and {}",
+        counted(object_servers, "object server"),
+        counted(masters, "master")
+    )
 }

@@ -2,31 +2,53 @@
 //!
 //! A core never waits for the store. It emits a [`Request`], its driver has a [`Worker`] carry that
 //! out against a [`Store`], and the [`Reply`] comes back as one more input.
+//!
+//! The queries are written once, in `tables`. SQLite and PostgreSQL each only run them.
 
+mod backup;
+mod lease;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod request;
 mod saved;
+mod sql;
 mod sqlite;
+mod tables;
 mod worker;
 
-use worldmesh_shared::id::{EntityId, RequestId};
+use std::time::Duration;
+
+use worldmesh_shared::id::{EntityId, Reign, RequestId};
 use worldmesh_shared::letter::{Mail, Reader};
 use worldmesh_shared::shard::Shard;
 
+pub use backup::{Copied, copy};
+pub use lease::{Accession, Candidate, Claim, Renewal, SavedCluster};
+#[cfg(feature = "postgres")]
+pub use postgres::PostgresStore;
 pub use request::{Reply, Request};
 pub use saved::{
     BodyChange, BodyWrite, Cause, Commit, Entry, EntryParty, Holdings, Party, SavedBody,
-    SavedCluster, SavedRecord, Verdict,
+    SavedRecord, Verdict,
 };
+pub use sql::{Access, Database};
 pub use sqlite::SqliteStore;
 pub use worker::Worker;
 
-/// Each write is one transaction, and is durable when it returns.
+/// Each write is one transaction, and is durable when it returns. One that fails may have committed.
 pub trait Store {
-    fn load_cluster(&mut self) -> Result<SavedCluster, StoreError>;
-    /// A shard's stored term only ever rises.
-    fn save_cluster(&mut self, cluster: &SavedCluster) -> Result<(), StoreError>;
-    /// What the new owner of these shards must take up. Mail that was set aside is tried again.
-    fn take_over(&mut self, shards: &[Shard]) -> Result<Holdings, StoreError>;
+    /// Takes the master's lease, unless it was renewed within `patience` by the store's own clock.
+    fn claim(&mut self, candidate: &Candidate, patience: Duration) -> Result<Claim, StoreError>;
+    /// Returns the standbys, or `None`, having written nothing, if a later reign has begun.
+    fn renew(
+        &mut self,
+        reign: Reign,
+        renewal: &Renewal,
+    ) -> Result<Option<Vec<Candidate>>, StoreError>;
+    /// What the new owner of these shards must take up, with the bodies of those `players`. Mail that
+    /// was set aside is tried again.
+    fn take_over(&mut self, shards: &[Shard], players: &[EntityId])
+    -> Result<Holdings, StoreError>;
 
     fn load_body(&mut self, id: EntityId) -> Result<Option<SavedBody>, StoreError>;
     /// Does each write whose term is still its shard's, and returns the ids of the others.
@@ -46,6 +68,8 @@ pub trait Store {
         reader: Reader,
         limit: u32,
     ) -> Result<Vec<Mail>, StoreError>;
+    /// Who in these shards has mail.
+    fn find_mail(&mut self, shards: &[Shard]) -> Result<Vec<(EntityId, Reader)>, StoreError>;
     /// Keeps it, and leaves it out of what is loaded.
     fn set_aside(&mut self, key: RequestId) -> Result<(), StoreError>;
 }
@@ -56,8 +80,16 @@ pub enum StoreError {
         "the store has format {found}, and this release reads up to {known}: upgrade Worldmesh"
     )]
     Newer { found: u32, known: u32 },
-    #[error("the file is a database, but not a Worldmesh store")]
+    #[error("it is a database, but not a Worldmesh store")]
     Foreign,
+    #[error("a cluster has already run on it, and only an empty store can be filled")]
+    NotEmpty,
     #[error("{0}")]
     Failed(String),
+}
+
+impl From<serde_json::Error> for StoreError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Failed(format!("a stored value is damaged: {error}"))
+    }
 }

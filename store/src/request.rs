@@ -1,46 +1,51 @@
 //! The store's methods as data, for cores.
 
-use worldmesh_shared::id::{EntityId, RequestId};
+use worldmesh_shared::id::{EntityId, Reign, RequestId, Term};
 use worldmesh_shared::letter::{Mail, Reader};
 use worldmesh_shared::shard::Shard;
 
 use crate::{
-    BodyWrite, Cause, Commit, Holdings, SavedBody, SavedCluster, SavedRecord, Store, StoreError,
-    Verdict,
+    BodyWrite, Candidate, Cause, Commit, Holdings, Renewal, SavedBody, SavedRecord, Store,
+    StoreError, Verdict,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Request {
-    SaveCluster(SavedCluster),
-    TakeOver(Vec<Shard>),
+    Renew(Reign, Renewal),
+    /// The term only pairs it with its reply.
+    TakeOver(Term, Vec<Shard>, Vec<EntityId>),
     LoadBody(EntityId),
     WriteBodies(Vec<BodyWrite>),
     LoadRecord(EntityId),
     Commit(Vec<Commit>),
     HasCommitted(Cause),
     LoadMail(EntityId, Reader, u32),
+    FindMail(Vec<Shard>),
     SetAside(RequestId),
 }
 
 /// Replies come in the order of their requests.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Reply {
-    SavedCluster(Result<(), StoreError>),
-    TookOver(Vec<Shard>, Result<Holdings, StoreError>),
+    Renewed(Result<Option<Vec<Candidate>>, StoreError>),
+    TookOver(Term, Result<Holdings, StoreError>),
     LoadedBody(EntityId, Result<Option<SavedBody>, StoreError>),
     WroteBodies(Vec<BodyWrite>, Result<Vec<EntityId>, StoreError>),
     LoadedRecord(EntityId, Result<Option<SavedRecord>, StoreError>),
     Committed(Vec<Commit>, Result<Vec<Verdict>, StoreError>),
     HasCommitted(Cause, Result<bool, StoreError>),
     LoadedMail(EntityId, Reader, Result<Vec<Mail>, StoreError>),
+    FoundMail(Result<Vec<(EntityId, Reader)>, StoreError>),
     SetAside(Result<(), StoreError>),
 }
 
 impl Request {
-    pub fn perform(self, store: &mut impl Store) -> Reply {
+    pub fn perform(self, store: &mut (impl Store + ?Sized)) -> Reply {
         match self {
-            Self::SaveCluster(cluster) => Reply::SavedCluster(store.save_cluster(&cluster)),
-            Self::TakeOver(shards) => Reply::TookOver(shards.clone(), store.take_over(&shards)),
+            Self::Renew(reign, renewal) => Reply::Renewed(store.renew(reign, &renewal)),
+            Self::TakeOver(term, shards, players) => {
+                Reply::TookOver(term, store.take_over(&shards, &players))
+            }
             Self::LoadBody(id) => Reply::LoadedBody(id, store.load_body(id)),
             Self::WriteBodies(writes) => {
                 let outcome = store.write_bodies(&writes);
@@ -57,7 +62,24 @@ impl Request {
             Self::LoadMail(to, reader, limit) => {
                 Reply::LoadedMail(to, reader, store.load_mail(to, reader, limit))
             }
+            Self::FindMail(shards) => Reply::FoundMail(store.find_mail(&shards)),
             Self::SetAside(key) => Reply::SetAside(store.set_aside(key)),
+        }
+    }
+
+    /// The reply of a store that has failed at this.
+    pub fn fail(self, error: StoreError) -> Reply {
+        match self {
+            Self::Renew(..) => Reply::Renewed(Err(error)),
+            Self::TakeOver(term, ..) => Reply::TookOver(term, Err(error)),
+            Self::LoadBody(id) => Reply::LoadedBody(id, Err(error)),
+            Self::WriteBodies(writes) => Reply::WroteBodies(writes, Err(error)),
+            Self::LoadRecord(id) => Reply::LoadedRecord(id, Err(error)),
+            Self::Commit(commits) => Reply::Committed(commits, Err(error)),
+            Self::HasCommitted(cause) => Reply::HasCommitted(cause, Err(error)),
+            Self::LoadMail(to, reader, _) => Reply::LoadedMail(to, reader, Err(error)),
+            Self::FindMail(_) => Reply::FoundMail(Err(error)),
+            Self::SetAside(_) => Reply::SetAside(Err(error)),
         }
     }
 }

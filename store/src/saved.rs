@@ -2,25 +2,13 @@
 //!
 //! A body and a record's fields are apart, so that no checkpoint can overwrite a transaction.
 
-use serde::{Deserialize, Serialize};
 use worldmesh_shared::body::{Radii, Timer};
 use worldmesh_shared::fields::{FieldMap, Payload};
 use worldmesh_shared::game::Random;
 use worldmesh_shared::geometry::Point;
 use worldmesh_shared::id::{EntityId, Epoch, Incarnation, ProcessId, RequestId, Term};
-use worldmesh_shared::letter::Mail;
-use worldmesh_shared::time::{Tick, Time};
-
-/// What one master must know of those before it.
-#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct SavedCluster {
-    /// The next master starts its clock from here.
-    pub time: Time,
-    pub last_id: ProcessId,
-    /// By shard. Empty in a new store.
-    #[serde(skip)]
-    pub terms: Vec<Term>,
-}
+use worldmesh_shared::letter::{Mail, Reader};
+use worldmesh_shared::time::Tick;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SavedBody {
@@ -66,11 +54,10 @@ pub enum BodyChange {
 /// What some shards have in the store that does not wait for a login.
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
 pub struct Holdings {
-    /// The durable bodies that are no players.
+    /// The durable bodies that are no players, and then the players that were asked for.
     pub bodies: Vec<SavedBody>,
     pub spent_posts: Vec<EntityId>,
-    /// The records that have mail.
-    pub addressees: Vec<EntityId>,
+    pub addressees: Vec<(EntityId, Reader)>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use std::sync::mpsc;
 
-use crate::{Reply, Request, Store};
+use crate::{Database, Reply, Request};
 
 /// The queue needs no limit of its own: each core limits the requests that it has open.
 pub struct Worker(mpsc::Sender<Request>);
@@ -10,12 +10,12 @@ pub struct Worker(mpsc::Sender<Request>);
 impl Worker {
     /// The thread ends when the worker is dropped.
     pub fn spawn(
-        mut store: impl Store + Send + 'static,
+        mut store: Box<dyn Database + Send>,
         reply: impl Fn(Reply) + Send + 'static,
     ) -> Self {
         let (sender, requests) = mpsc::channel::<Request>();
         std::thread::spawn(move || {
-            requests.iter().for_each(|request| reply(request.perform(&mut store)))
+            requests.iter().for_each(|request| reply(request.perform(&mut *store)))
         });
         Self(sender)
     }

@@ -2,6 +2,7 @@
 //! through `poll_*`. This file has what a session knows.
 
 mod receiving;
+mod resuming;
 mod sending;
 
 use std::collections::VecDeque;
@@ -9,14 +10,15 @@ use std::collections::VecDeque;
 use serde::de::DeserializeOwned;
 use worldmesh_shared::aoi::Range;
 use worldmesh_shared::fields::{FieldSet, Fields, Payload};
-use worldmesh_shared::geometry::Point;
+use worldmesh_shared::geometry::{Point, Rect};
 use worldmesh_shared::id::{EntityId, KindId, RequestId};
 use worldmesh_shared::input::Input;
 use worldmesh_shared::movement::{Movement, Pose};
-use worldmesh_shared::protocol::{Deframer, FieldInfo, Quantum, Receipts, Welcome};
+use worldmesh_shared::protocol::{Deframer, FieldInfo, MAX_RECTANGLES, Quantum, Receipts, Welcome};
 use worldmesh_shared::time::Tick;
 
 pub use receiving::ProtocolError;
+pub use resuming::Resumption;
 pub use sending::SendError;
 
 use crate::bodies::Bodies;
@@ -49,9 +51,12 @@ pub struct Session {
     silent_ticks: u32,
     unwritten: Vec<u8>,
     next_request: RequestId,
-    open_requests: usize,
-    /// A bit for each rectangle that has been asked for.
-    rectangles: u8,
+    open_requests: Vec<RequestId>,
+    /// Those that have been asked for, by number.
+    rectangles: [Option<Rect>; MAX_RECTANGLES as usize],
+
+    resumption: Resumption,
+    is_resuming: bool,
 }
 
 impl Session {
@@ -80,8 +85,10 @@ impl Session {
             silent_ticks: 0,
             unwritten: Vec::new(),
             next_request: welcome.first_request,
-            open_requests: 0,
-            rectangles: 0,
+            open_requests: Vec::new(),
+            rectangles: Default::default(),
+            resumption: Resumption::new(welcome),
+            is_resuming: false,
         }
     }
 

@@ -98,6 +98,7 @@ impl Session {
                     self.remove(alias, Some(placement), Departure::OutOfRange, &frame)
                 }
                 Change::Leave(alias, why) => self.remove(alias, None, why, &frame),
+                Change::Note(Note::Gateways(gateways)) => self.resumption.gateways = gateways,
                 Change::Note(note) => {
                     let event = self.apply_note(note)?;
                     self.emit(event);
@@ -121,7 +122,8 @@ impl Session {
                 fields: names(&self.world.record, self.record.merge(&packed)),
             },
             Note::Answer(request, outcome) => {
-                self.open_requests = self.open_requests.saturating_sub(1);
+                let place = self.open_requests.iter().position(|&open| open == request);
+                place.into_iter().for_each(|place| _ = self.open_requests.remove(place));
                 Event::Answered { request, outcome }
             }
             Note::Event { source, position, event } => Event::Game { source, position, event },
@@ -129,6 +131,7 @@ impl Session {
             Note::Membership { channel, is_member } => Event::Membership { channel, is_member },
             Note::Refused(subject, why) => Event::Refused { subject, why },
             Note::Missed(count) => Event::Missed(count),
+            Note::Gateways(_) => unreachable!("it is no event"),
         })
     }
 
@@ -186,7 +189,7 @@ impl Session {
         Ok(())
     }
 
-    fn emit(&mut self, event: Event) {
+    pub(super) fn emit(&mut self, event: Event) {
         if self.events.len() == MAX_EVENTS {
             self.events.clear();
             self.events.push_back(Event::Overflowed);

@@ -19,7 +19,7 @@ const MAX_UNWRITTEN_BYTES: usize = 256 << 10;
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum SendError {
-    /// 64 inputs or 64 requests are waiting, or the connection is stalled. Try again later.
+    /// 64 inputs or 64 requests are waiting, or the connection is stalled or being resumed. Try again later.
     #[error("too much is waiting for the server")]
     Backlog,
     /// It is outside the protocol's limits, for this reason.
@@ -92,13 +92,14 @@ impl Session {
                 "rectangles are numbered below {MAX_RECTANGLES}"
             )));
         }
-        self.rectangles = self.rectangles & !(1 << number) | u8::from(rect.is_some()) << number;
-        self.write(Ask::Watch(number, rect))
+        self.write(Ask::Watch(number, rect))?;
+        self.rectangles[usize::from(number)] = rect;
+        Ok(())
     }
 
     #[doc(hidden)]
     pub fn watches_rectangles(&self) -> bool {
-        self.rectangles != 0
+        self.rectangles.iter().any(Option::is_some)
     }
 
     /// How many inputs the body has yet to apply.
@@ -108,7 +109,7 @@ impl Session {
 
     /// How many requests have yet to be answered.
     pub fn pending_requests(&self) -> usize {
-        self.open_requests
+        self.open_requests.len()
     }
 
     /// The pending inputs, each with its number.
@@ -137,7 +138,7 @@ impl Session {
     }
 
     fn push(&mut self, input: Input) -> Result<u32, SendError> {
-        if self.pending.len() == MAX_PENDING_INPUTS {
+        if self.is_resuming || self.pending.len() == MAX_PENDING_INPUTS {
             return Err(SendError::Backlog);
         }
         self.pending.push_back(input);
@@ -151,11 +152,11 @@ impl Session {
         is_repeat: bool,
         command: &impl Serialize,
     ) -> Result<(), SendError> {
-        if self.open_requests == MAX_OPEN_REQUESTS {
+        if self.open_requests.len() == MAX_OPEN_REQUESTS {
             return Err(SendError::Backlog);
         }
         self.write(Ask::Request { request, is_repeat, command: encode(command)? })?;
-        self.open_requests += 1;
+        self.open_requests.push(request);
         Ok(())
     }
 
@@ -165,7 +166,7 @@ impl Session {
     }
 
     fn write(&mut self, ask: Ask) -> Result<(), SendError> {
-        if self.unwritten.len() > MAX_UNWRITTEN_BYTES {
+        if self.is_resuming || self.unwritten.len() > MAX_UNWRITTEN_BYTES {
             return Err(SendError::Backlog);
         }
         self.unwritten.extend(ask.encode());

@@ -6,8 +6,9 @@ use std::time::Duration;
 use worldmesh_shared::directory::Role;
 use worldmesh_shared::geometry::units;
 use worldmesh_shared::id::{EntityId, ProcessId};
+use worldmesh_shared::member::HEARTBEAT_INTERVAL;
 use worldmesh_shared::message::{QueryId, ToObjectServer};
-use worldmesh_shared::report::{Inspection, Listing, NodeReport, Report};
+use worldmesh_shared::report::{Inspection, Listing, NodeReport};
 use worldmesh_shared::ticket::Ticket;
 use worldmesh_shared::time::Time;
 
@@ -61,13 +62,8 @@ impl Master {
 
     pub fn processes(&self) -> Vec<api::Process> {
         let describe = |member: &Member| {
-            let records = if let Some(Report::ObjectServer(report)) = &member.report {
-                Some(report.records)
-            } else {
-                None
-            };
-            let shards =
-                self.directory.shards.0.iter().filter(|tenure| tenure.owner == Some(member.id));
+            let records = member.server_report().map(|report| report.records);
+            let shards = self.directory.shards.shards_where(|t| t.owner == Some(member.id));
             api::Process {
                 id: member.id,
                 role: member.role(),
@@ -77,7 +73,7 @@ impl Master {
                 clients: member.clients(),
                 client_address: member.application.client_address,
                 records,
-                shards: (member.role() == Role::ObjectServer).then(|| shards.count()),
+                shards: (member.role() == Role::ObjectServer).then_some(shards.len()),
             }
         };
         self.members.all().map(describe).collect()
@@ -142,22 +138,30 @@ impl Master {
         self.events.all()
     }
 
-    /// Takes all ground from a node. Its bodies follow at the pace of any migration.
-    pub fn drain(&mut self, now: Time, id: ProcessId) -> Result<(), Refused> {
-        let is_last = self.members.ids(Role::Node, State::Up) == [id];
-        let Some(node) = self.members.living_mut(id).filter(|member| member.role() == Role::Node)
+    /// Takes all ground from a node, or all shards from an object server. A node's bodies follow at the
+    /// pace of any migration.
+    pub fn drain(&mut self, now: Time, role: Role, id: ProcessId) -> Result<(), Refused> {
+        let is_last = self.members.ids(role, State::Up) == [id];
+        let Some(member) = self.members.living_mut(id).filter(|member| member.role() == role)
         else {
-            return Err(Refused::NotFound(format!("there is no living node {id}")));
+            return Err(Refused::NotFound(format!("there is no living {role} {id}")));
         };
         if is_last {
             return Err(Refused::Conflict(format!(
-                "node {id} is the last one up, so its bodies have nowhere to go"
+                "{role} {id} is the last one up, so what it holds has nowhere to go"
             )));
         }
-        if std::mem::replace(&mut node.state, State::Draining) != State::Draining {
+        if std::mem::replace(&mut member.state, State::Draining) != State::Draining {
             let now = self.cluster_time(now);
-            self.record(now, EventKind::Drain, format!("an operator has asked to drain node {id}"));
-            self.reconsider(now, Cause::Leaving(format!("node {id} is being drained")));
+            self.record(
+                now,
+                EventKind::Drain,
+                format!("an operator has asked to drain {role} {id}"),
+            );
+            if role == Role::Node {
+                self.reconsider(now, Cause::Leaving(format!("node {id} is being drained")));
+            }
+            self.lease.is_dirty = true;
             self.publish(now);
         }
         Ok(())
@@ -173,8 +177,9 @@ impl Master {
         }
         self.readiness()?;
         let now = self.cluster_time(now);
-        let mut gateways: Vec<_> = self.informed(Role::Gateway).collect();
-        gateways.sort_by_key(|gateway| gateway.expected_clients(now));
+        let mut gateways: Vec<_> = self.gateways().collect();
+        let is_silent = |gateway: &Member| now - gateway.last_heard > 2 * HEARTBEAT_INTERVAL;
+        gateways.sort_by_key(|gateway| (is_silent(gateway), gateway.expected_clients(now)));
         let (first, gateways) = (
             gateways[0].id,
             gateways.iter().filter_map(|g| g.application.client_address).collect(),
@@ -188,18 +193,16 @@ impl Master {
     }
 
     pub(crate) fn readiness(&self) -> Result<(), Refused> {
-        let is_informed =
-            |owner| self.informed(Role::ObjectServer).any(|server| Some(server.id) == owner);
         let is_settled = self.is_open
-            || self
-                .members
-                .living()
-                .all(|m| m.id == self.id || m.directory >= self.joins_since.max(1));
-        let missing = if self.directory.layout.regions.is_empty() {
+            || self.members.followers().all(|member| member.directory >= self.roll_since)
+                && self.directory.last_id == self.last_id;
+        let missing = if self.lease.fallback.is_some() {
+            "the master is looking for the processes of the one before it"
+        } else if self.directory.layout.regions.is_empty() {
             "no node is up"
-        } else if !self.directory.shards.0.iter().all(|tenure| is_informed(tenure.owner)) {
+        } else if self.directory.shards.tenures.iter().any(|tenure| tenure.owner.is_none()) {
             "not every shard has an object server"
-        } else if self.informed(Role::Gateway).next().is_none() {
+        } else if self.gateways().next().is_none() {
             "no gateway is up"
         } else if !is_settled {
             "processes are still joining"
@@ -209,11 +212,9 @@ impl Master {
         Err(Refused::Unavailable(format!("the cluster takes no players yet: {missing}")))
     }
 
-    /// Those of a role who have today's shard map.
-    fn informed(&self, role: Role) -> impl Iterator<Item = &Member> {
-        self.members
-            .with(role, State::Up)
-            .filter(|member| member.directory >= self.shards_since.max(1))
+    /// Those that have a directory.
+    fn gateways(&self) -> impl Iterator<Item = &Member> {
+        self.members.with(Role::Gateway, State::Up).filter(|member| member.directory > 0)
     }
 
     pub(crate) fn ask_about(&mut self, entity: EntityId) -> Result<Vec<QueryId>, Refused> {
@@ -223,8 +224,9 @@ impl Master {
     }
 
     pub(crate) fn ask_for_entities(&mut self, limit: u32) -> Vec<QueryId> {
-        let servers = self.members.ids(Role::ObjectServer, State::Up).into_iter();
-        servers
+        let servers = self.members.living().filter(|member| member.role() == Role::ObjectServer);
+        Vec::from_iter(servers.map(|server| server.id))
+            .into_iter()
             .map(|server| self.ask(server, |query| ToObjectServer::List { query, limit }))
             .collect()
     }

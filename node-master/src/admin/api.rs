@@ -33,6 +33,8 @@ pub struct Cluster {
 #[serde(rename_all = "lowercase")]
 pub enum State {
     Up,
+    /// A master that waits for the lease.
+    Standby,
     Draining,
     Dead,
 }
@@ -116,6 +118,10 @@ pub enum EventKind {
     Drain,
     Stop,
     Death,
+    /// A master has taken over a running cluster.
+    Lead,
+    /// An object server has been asked to give up shards.
+    Cede,
     /// An instance or a copy of a zone.
     Open,
     Close,

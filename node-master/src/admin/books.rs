@@ -9,7 +9,7 @@ use axum::routing::get;
 use axum::{Json, Router};
 use tokio::sync::Semaphore;
 use worldmesh_shared::id::EntityId;
-use worldmesh_store::{Store, StoreError};
+use worldmesh_store::{Database, Store, StoreError};
 
 use super::{Refused, api};
 
@@ -18,13 +18,13 @@ const MAX_ENTRIES: u32 = 1000;
 const MAX_READS: usize = 64;
 
 struct Books {
-    store: Mutex<Box<dyn Store + Send>>,
+    store: Mutex<Box<dyn Database + Send>>,
     reads: Arc<Semaphore>,
 }
 
 type Id = Result<Path<String>, PathRejection>;
 
-pub fn routes<S>(store: Box<dyn Store + Send>) -> Router<S> {
+pub fn routes<S>(store: Box<dyn Database + Send>) -> Router<S> {
     Router::new()
         .route("/api/v1/records/{id}", get(record))
         .route("/api/v1/entities/{id}/transactions", get(transactions))
@@ -37,7 +37,7 @@ pub fn routes<S>(store: Box<dyn Store + Send>) -> Router<S> {
 impl Books {
     async fn read<T: Send + 'static>(
         self: Arc<Self>,
-        read: impl FnOnce(&mut dyn Store) -> Result<T, StoreError> + Send + 'static,
+        read: impl FnOnce(&mut dyn Database) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, Refused> {
         let turn = self
             .reads

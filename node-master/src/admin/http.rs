@@ -16,13 +16,14 @@ use axum::{Json, Router};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
+use worldmesh_shared::directory::Role;
 use worldmesh_shared::id::{EntityId, ProcessId};
 use worldmesh_shared::message::QueryId;
 use worldmesh_shared::net::{Caller, Secrets};
 use worldmesh_shared::table::Table;
 use worldmesh_shared::ticket::Invitation;
 use worldmesh_shared::time::Time;
-use worldmesh_store::Store;
+use worldmesh_store::Database;
 
 use super::api::{self, Failure};
 use super::{Offer, Refused, books};
@@ -61,7 +62,7 @@ impl Admin {
         }
     }
 
-    pub async fn serve(self: Arc<Self>, socket: TcpListener, store: Box<dyn Store + Send>) {
+    pub async fn serve(self: Arc<Self>, socket: TcpListener, store: Box<dyn Database + Send>) {
         let router = Router::new()
             .route("/api/v1/cluster", get(async |admin: Shared| admin.read(Master::cluster).await))
             .route(
@@ -77,7 +78,11 @@ impl Admin {
             .route("/api/v1/spaces", get(async |admin: Shared| admin.read(|m, _| m.spaces()).await))
             .route("/api/v1/entities", get(entities))
             .route("/api/v1/entities/{id}", get(entity))
-            .route("/api/v1/nodes/{id}/drain", post(drain))
+            .route("/api/v1/nodes/{id}/drain", post(|admin, id| drain(admin, Role::Node, id)))
+            .route(
+                "/api/v1/object-servers/{id}/drain",
+                post(|admin, id| drain(admin, Role::ObjectServer, id)),
+            )
             .route("/api/v1/tickets", post(ticket))
             .merge(books::routes(store))
             .method_not_allowed_fallback(async |method: Method| {
@@ -213,9 +218,13 @@ async fn entity(admin: Shared, id: Result<Path<EntityId>, PathRejection>) -> Ans
     }
 }
 
-async fn drain(admin: Shared, id: Result<Path<ProcessId>, PathRejection>) -> Answered<Value> {
-    let Path(id) = id.map_err(|_| Refused::Invalid("a node's id is a whole number".into()))?;
-    admin.call(move |master, now| master.drain(now, id)).await?;
+async fn drain(
+    admin: Shared,
+    role: Role,
+    id: Result<Path<ProcessId>, PathRejection>,
+) -> Answered<Value> {
+    let Path(id) = id.map_err(|_| Refused::Invalid("a process's id is a whole number".into()))?;
+    admin.call(move |master, now| master.drain(now, role, id)).await?;
     Ok(Json(json!({ "id": id, "state": api::State::Draining })))
 }
 
@@ -231,7 +240,7 @@ async fn ticket(admin: Shared, body: Result<Bytes, BytesRejection>) -> Answered<
     Ok(Json(Invitation::new(admin.secrets.tickets.sign(ticket), gateways, admin.authority.clone())))
 }
 
-fn failure(status: StatusCode, error: String) -> Response {
+pub(crate) fn failure(status: StatusCode, error: String) -> Response {
     (status, Json(Failure { error })).into_response()
 }
 

@@ -40,14 +40,14 @@ const CHANGE_PRICE: f64 = 1e-5;
 const MIN_GAIN: f64 = 0.04;
 
 /// Every open space, cut into regions.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Partition {
     /// In order of space, so the open world is first.
     lands: Vec<Land>,
     last_region: RegionId,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 struct Land {
     space: SpaceId,
     bounds: Rect,

@@ -3,7 +3,7 @@
 use worldmesh_shared::geometry::{Point, Rect};
 use worldmesh_shared::id::{ProcessId, RegionId};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Axis {
     X,
     Y,
@@ -24,7 +24,7 @@ impl Axis {
 }
 
 /// The line on which the `axis` coordinate is `at`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Line {
     pub axis: Axis,
     pub at: i32,
@@ -41,13 +41,13 @@ impl Line {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Leaf {
     pub id: RegionId,
     pub node: ProcessId,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Tree {
     Leaf(Leaf),
     Cut(Line, Box<[Tree; 2]>),

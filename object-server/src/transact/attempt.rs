@@ -13,9 +13,10 @@ use worldmesh_store::{Cause, Request, StoreError};
 use super::Job;
 use super::hook::Draft;
 use crate::chat::note;
+use crate::persist::RETRY_DELAY;
 use crate::server::ObjectServer;
 
-/// A job that does not have its locks by then fails, with nothing changed.
+/// A job that has not been given to the store by then fails, with nothing changed.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Attempt {
@@ -27,6 +28,8 @@ pub struct Attempt {
     /// The owner that has been asked for the next.
     asked: Option<ProcessId>,
     deadline: Time,
+    /// It holds no lock, and starts again then.
+    deferred_until: Option<Time>,
     /// Present once it is on its way to the store.
     pub draft: Option<Draft>,
 }
@@ -60,6 +63,7 @@ impl<G: Game> ObjectServer<G> {
             locked: Vec::new(),
             asked: None,
             deadline,
+            deferred_until: None,
             draft: None,
         });
         match cause {
@@ -83,6 +87,7 @@ impl<G: Game> ObjectServer<G> {
     ) {
         let is_waiting = |attempt: &Attempt| {
             attempt.asked.is_none()
+                && attempt.deferred_until.is_none()
                 && attempt.locked.is_empty()
                 && attempt.entity == cause.entity
                 && attempt.job.cause(cause.entity) == cause
@@ -104,12 +109,20 @@ impl<G: Game> ObjectServer<G> {
         let Some(&entity) = attempt.parties.get(attempt.locked.len()) else {
             return self.run_hook(cx, id);
         };
-        let owner = *attempt.asked.insert(cx.directory.shards.owner_of(entity).unwrap_or(cx.id));
-        self.send_to_server(
-            cx,
-            owner,
-            ToObjectServer::Locking(Locking::Lock { attempt: id, entity }),
-        );
+        let Some(owner) = cx.directory.shards.owner_of(entity) else {
+            return self.defer(cx, id);
+        };
+        attempt.asked = Some(owner);
+        let is_last_work = cx.directory.shards.tenure_of(attempt.entity).ceding.is_some();
+        let lock = Locking::Lock { attempt: id, entity, is_last_work };
+        self.send_to_server(cx, owner, ToObjectServer::Locking(lock));
+    }
+
+    /// Lets go of every lock, so that no shard's move waits for an attempt that waits for it.
+    fn defer(&mut self, cx: &mut Context, id: AttemptId) {
+        let (attempt, deferred_until) =
+            (self.unlock_all(cx, id, |_| Aftermath::Unchanged), Some(cx.now));
+        self.enrol(Attempt { locked: Vec::new(), asked: None, deferred_until, ..attempt });
     }
 
     /// An attempt that has ended since it asked has already sent the unlock.
@@ -127,6 +140,7 @@ impl<G: Game> ObjectServer<G> {
                 attempt.locked.push(Loan { id: entity, owner, term, sheet });
                 self.lock_next(cx, id);
             }
+            Err(Hitch::Moving) => self.defer(cx, id),
             Err(hitch) => self.end(cx, id, Ending::Hitch(hitch)),
         }
     }
@@ -181,25 +195,57 @@ impl<G: Game> ObjectServer<G> {
         self.finish(cx, entity, job, ending);
     }
 
-    pub(crate) fn expire_attempts(&mut self, cx: &mut Context) {
-        let is_stuck = |attempt: &Attempt| {
-            attempt.draft.is_none()
-                && (cx.now >= attempt.deadline
-                    || attempt.asked.is_some_and(|owner| cx.directory.is_dead(owner)))
-        };
-        let stuck = self.transactions.attempts.iter().filter(|(_, attempt)| is_stuck(attempt));
-        for id in Vec::from_iter(stuck.map(|(&id, _)| id)) {
-            let ending = match self.transactions.attempts[&id].job {
-                Job::Request { is_repeat: true, .. } => Ending::Unknown,
-                _ => {
-                    Ending::Hitch(Hitch::Unavailable("a record could not be locked in time".into()))
-                }
-            };
-            self.end(cx, id, ending);
+    /// Once a tick: starts again what was deferred or has lost a lender, and ends what is overdue.
+    pub(crate) fn tend_attempts(&mut self, cx: &mut Context) {
+        for id in Vec::from_iter(self.transactions.attempts.keys().copied()) {
+            let Some(attempt) = self.transactions.attempts.get_mut(&id) else { continue };
+            if cx.now >= attempt.deadline {
+                self.expire(cx, id);
+            } else if attempt.deferred_until.take_if(|until| cx.now >= *until).is_some() {
+                self.lock_next(cx, id);
+            } else if attempt.asked.is_some_and(|owner| cx.directory.is_dead(owner)) {
+                self.defer(cx, id);
+            }
         }
     }
 
+    /// One that the store has been given can only be waited for.
+    fn expire(&mut self, cx: &mut Context, id: AttemptId) {
+        if self.transactions.committing.contains(&id) {
+            return;
+        }
+        self.transactions.queued.retain(|&(queued, _)| queued != id);
+        let ending = match &self.transactions.attempts[&id] {
+            Attempt { job: Job::Request { is_repeat: true, .. }, .. } => Ending::Unknown,
+            Attempt { draft: Some(_), .. } => {
+                Ending::Hitch(Hitch::Unavailable("the store is behind".into()))
+            }
+            _ => Ending::Hitch(Hitch::Unavailable("a record could not be locked in time".into())),
+        };
+        self.end(cx, id, ending);
+    }
+
     pub(super) fn finish(&mut self, cx: &mut Context, id: EntityId, job: Job, ending: Ending) {
+        // No one else would ever ask for a logout again.
+        let has_failed = matches!(ending, Ending::Unknown | Ending::Hitch(Hitch::Unavailable(_)));
+        if has_failed
+            && matches!(job, Job::Logout(session) if self.transactions.session(id) == Some(session))
+        {
+            let (parties, locked, deadline) =
+                (vec![id], Vec::new(), cx.now + RETRY_DELAY + LOCK_TIMEOUT);
+            let deferred_until = Some(cx.now + RETRY_DELAY);
+            self.enrol(Attempt {
+                entity: id,
+                job,
+                parties,
+                locked,
+                asked: None,
+                deadline,
+                deferred_until,
+                draft: None,
+            });
+            return;
+        }
         self.transactions.stir(id).is_busy = false;
         self.report(cx, id, job, ending);
     }
@@ -209,11 +255,13 @@ impl<G: Game> ObjectServer<G> {
             Ending::Done => Ok(()),
             Ending::Failed(failure) => Err(RequestError::Refused(failure.to_string())),
             Ending::Hitch(Hitch::Incompatible(why)) => Err(RequestError::Refused(why.clone())),
-            Ending::Hitch(Hitch::Unavailable(why)) => Err(RequestError::Unavailable(why.clone())),
+            Ending::Hitch(hitch) => Err(RequestError::Unavailable(hitch.to_string())),
             Ending::Unknown => Err(RequestError::Unknown),
         };
+        let is_served = self.serves(cx, id);
         let desk = self.transactions.stir(id);
         match (job, outcome) {
+            (Job::Mail(_) | Job::Login(_), _) if !is_served => {}
             (Job::Request { session, request, .. }, outcome) => {
                 note(cx, session, Note::Answer(request, outcome))
             }

@@ -31,12 +31,21 @@ impl Lock {
     pub fn is_free(&self) -> bool {
         self.holder.is_none() && self.waiting.is_empty() && !self.is_loading
     }
+
+    /// Takes the last owner's copy, with the fields that are not stored.
+    pub fn inherit(&mut self, sheet: Option<Sheet>) {
+        if self.is_free() && self.sheet.is_none() {
+            self.sheet = sheet;
+        }
+    }
 }
 
 impl<G: Game> ObjectServer<G> {
     pub(crate) fn handle_locking(&mut self, cx: &mut Context, from: ProcessId, message: Locking) {
         match message {
-            Locking::Lock { attempt, entity } => self.lock(cx, entity, (from, attempt)),
+            Locking::Lock { attempt, entity, is_last_work } => {
+                self.lock(cx, entity, (from, attempt), is_last_work)
+            }
             Locking::Locked { attempt, entity, sheet } => {
                 self.note_locked(cx, attempt, (from, entity), sheet)
             }
@@ -46,12 +55,22 @@ impl<G: Game> ObjectServer<G> {
         }
     }
 
-    fn lock(&mut self, cx: &mut Context, id: EntityId, claim: Claim) {
-        let is_owner = cx.directory.shards.owner_of(id) == Some(cx.id);
+    pub(super) fn give_up_lock(&mut self, cx: &mut Context, id: EntityId) -> Option<Sheet> {
         let lock = &mut self.transactions.stir(id).lock;
-        if !is_owner || lock.waiting.len() == MAX_WAITING {
-            let why =
-                format!("the record of {id} is {}", if is_owner { "too busy" } else { "moving" });
+        let (waiting, sheet) = (std::mem::take(&mut lock.waiting), lock.sheet.take());
+        // What its holder makes of it is for the next owner to read from the store.
+        let is_current = lock.holder.take().is_none();
+        waiting.into_iter().for_each(|claim| self.refuse_lock(cx, id, claim, Hitch::Moving));
+        sheet.filter(|_| is_current)
+    }
+
+    fn lock(&mut self, cx: &mut Context, id: EntityId, claim: Claim, is_last_work: bool) {
+        if !(self.takes_work(cx, id) || is_last_work && self.serves(cx, id)) {
+            return self.refuse_lock(cx, id, claim, Hitch::Moving);
+        }
+        let lock = &mut self.transactions.stir(id).lock;
+        if lock.waiting.len() == MAX_WAITING {
+            let why = format!("the record of {id} is too busy");
             return self.refuse_lock(cx, id, claim, Hitch::Unavailable(why));
         }
         lock.waiting.push_back(claim);
@@ -96,7 +115,7 @@ impl<G: Game> ObjectServer<G> {
         }
     }
 
-    fn pass_lock_on(&mut self, cx: &mut Context, id: EntityId) {
+    pub(super) fn pass_lock_on(&mut self, cx: &mut Context, id: EntityId) {
         let desk = &mut self.transactions.desks[&id];
         let lock = &mut desk.lock;
         match &lock.sheet {
@@ -126,6 +145,10 @@ impl<G: Game> ObjectServer<G> {
         id: EntityId,
         loaded: Result<Option<SavedRecord>, StoreError>,
     ) {
+        if !self.serves(cx, id) {
+            self.transactions.stir(id).lock.is_loading = false;
+            return;
+        }
         let sheet = match loaded {
             Ok(saved) => self.sheet_from(id, saved).map_err(Hitch::Incompatible),
             Err(error) => Err(Hitch::Unavailable(format!("the store failed: {error}"))),
@@ -140,7 +163,11 @@ impl<G: Game> ObjectServer<G> {
             }
             Err(hitch) => {
                 tracing::error!(entity = %id, "{hitch}");
-                std::mem::take(&mut lock.waiting)
+                let waiting = std::mem::take(&mut lock.waiting);
+                if matches!(hitch, Hitch::Unavailable(_)) {
+                    self.transactions.unloaded.insert(id);
+                }
+                waiting
                     .into_iter()
                     .for_each(|claim| self.refuse_lock(cx, id, claim, hitch.clone()));
             }
@@ -159,6 +186,15 @@ impl<G: Game> ObjectServer<G> {
             leader,
             ToObjectServer::Locking(Locking::Locked { attempt, entity, sheet: Err(hitch) }),
         );
+    }
+
+    /// Tries again for the records that their players could not be shown.
+    pub(crate) fn reload_records(&mut self, cx: &mut Context) {
+        for id in std::mem::take(&mut self.transactions.unloaded) {
+            if self.transactions.desks.contains_key(&id) {
+                self.pass_lock_on(cx, id);
+            }
+        }
     }
 
     /// A dead leader may or may not have committed.

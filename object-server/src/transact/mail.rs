@@ -1,11 +1,14 @@
 //! Mail for records. The store is its queue: a message is read from there, and removed by the
 //! transaction that it causes. So it is read in order and takes effect once, whatever dies.
 
+use std::time::Duration;
+
 use worldmesh_shared::game::Game;
 use worldmesh_shared::id::EntityId;
 use worldmesh_shared::letter::{Mail, Reader};
 use worldmesh_shared::member::Context;
 use worldmesh_shared::message::Hitch;
+use worldmesh_shared::time::Time;
 use worldmesh_store::{Request, StoreError};
 
 use super::Job;
@@ -13,6 +16,9 @@ use super::attempt::Ending;
 use crate::letters::MAIL_WINDOW;
 use crate::persist::RETRY_DELAY;
 use crate::server::ObjectServer;
+
+/// Finds the mail of a commit that took effect only after its writer had given up on it.
+const SEARCH_INTERVAL: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub struct Tray {
@@ -30,10 +36,14 @@ impl Tray {
 }
 
 impl<G: Game> ObjectServer<G> {
-    pub(crate) fn note_mail(&mut self, id: EntityId, reader: Reader) {
-        match reader {
-            Reader::Record => self.note_record_mail(id),
-            Reader::Body => self.note_body_mail(id),
+    pub(crate) fn note_mail_found(&mut self, cx: &Context, addressees: Vec<(EntityId, Reader)>) {
+        for (id, reader) in addressees {
+            match reader {
+                // Its takeover may have read the store before this was there.
+                _ if !self.serves(cx, id) => self.next_mail_search = cx.now + RETRY_DELAY,
+                Reader::Record => self.note_record_mail(id),
+                Reader::Body => self.note_body_mail(cx, id),
+            }
         }
     }
 
@@ -41,7 +51,10 @@ impl<G: Game> ObjectServer<G> {
         self.transactions.stir(id).tray.has_mail = true;
     }
 
-    pub(super) fn fetch_record_mail(&mut self, id: EntityId) {
+    pub(super) fn fetch_record_mail(&mut self, cx: &Context, id: EntityId) {
+        if !self.takes_work(cx, id) {
+            return;
+        }
         let Some(tray) = self.transactions.desks.get_mut(&id).map(|desk| &mut desk.tray) else {
             return;
         };
@@ -58,7 +71,9 @@ impl<G: Game> ObjectServer<G> {
         loaded: Result<Vec<Mail>, StoreError>,
     ) {
         let desk = self.transactions.stir(id);
-        desk.tray.is_fetching = false;
+        if !std::mem::take(&mut desk.tray.is_fetching) {
+            return;
+        }
         let Ok(mail) = loaded else { return self.retry_mail_later(cx, id, Reader::Record) };
         desk.tray.has_mail |= mail.len() == MAIL_WINDOW as usize;
         desk.tray.unread = mail.len();
@@ -67,7 +82,7 @@ impl<G: Game> ObjectServer<G> {
 
     pub(super) fn finish_mail(&mut self, cx: &Context, mail: Mail, ending: Ending) {
         let desk = self.transactions.stir(mail.to);
-        desk.tray.unread -= 1;
+        desk.tray.unread = desk.tray.unread.saturating_sub(1);
         match ending {
             Ending::Done => {}
             Ending::Failed(_) | Ending::Hitch(Hitch::Incompatible(_)) => {
@@ -75,7 +90,7 @@ impl<G: Game> ObjectServer<G> {
                 self.requests.push(Request::SetAside(mail.key));
             }
             // The rest must not overtake it.
-            Ending::Hitch(Hitch::Unavailable(_)) | Ending::Unknown => {
+            Ending::Hitch(_) | Ending::Unknown => {
                 desk.jobs.retain(|job| !matches!(job, Job::Mail(_)));
                 desk.tray = Tray::default();
                 self.retry_mail_later(cx, mail.to, Reader::Record);
@@ -91,7 +106,22 @@ impl<G: Game> ObjectServer<G> {
         while let Some((_, id, reader)) =
             self.mail_retries.pop_front_if(|&mut (at, ..)| cx.now >= at)
         {
-            self.note_mail(id, reader);
+            self.note_mail_found(cx, vec![(id, reader)]);
         }
+        // Whoever stores mail says so, unless it dies first.
+        if cx.now >= self.next_mail_search && self.takeovers.is_empty() {
+            self.next_mail_search = Time::NEVER;
+            self.requests.push(Request::FindMail(self.served_shards(cx)));
+        }
+    }
+
+    pub(crate) fn finish_mail_search(
+        &mut self,
+        cx: &Context,
+        found: Result<Vec<(EntityId, Reader)>, StoreError>,
+    ) {
+        let pause = if found.is_ok() { SEARCH_INTERVAL } else { RETRY_DELAY };
+        self.next_mail_search = self.next_mail_search.min(cx.now + pause);
+        self.note_mail_found(cx, found.unwrap_or_default());
     }
 }

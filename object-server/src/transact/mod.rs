@@ -19,8 +19,9 @@ use worldmesh_shared::game::{Game, Hook};
 use worldmesh_shared::id::{EntityId, RequestId, Session};
 use worldmesh_shared::letter::Mail;
 use worldmesh_shared::member::Context;
-use worldmesh_shared::message::{AttemptId, Hitch};
-use worldmesh_shared::table::Table;
+use worldmesh_shared::message::{AttemptId, Hitch, Sheet};
+use worldmesh_shared::table::{Set, Table};
+use worldmesh_shared::testimony::Statement;
 use worldmesh_store::{Cause, Commit};
 
 use crate::server::ObjectServer;
@@ -96,6 +97,7 @@ pub struct Transactions {
     committing: Vec<AttemptId>,
     /// The desks that may have something to do, or nothing left.
     stirred: VecDeque<EntityId>,
+    unloaded: Set<EntityId>,
     pub committed: u64,
 }
 
@@ -110,15 +112,16 @@ impl Transactions {
 
     /// Of a record that has a session.
     pub fn channels(&mut self, id: EntityId) -> &mut Vec<String> {
-        &mut self.desks[&id].channels
+        &mut self.stir(id).channels
     }
 
     pub fn entities(&self) -> impl Iterator<Item = EntityId> {
         self.desks.keys().copied()
     }
 
-    pub fn is_idle(&self) -> bool {
-        self.desks.values().all(|desk| !desk.is_busy && desk.jobs.is_empty() && desk.lock.is_free())
+    pub fn is_idle(&self, among: impl Fn(EntityId) -> bool) -> bool {
+        let mut desks = self.desks.iter().filter(|&(&id, _)| among(id)).map(|(_, desk)| desk);
+        desks.all(|desk| !desk.is_busy && desk.jobs.is_empty() && desk.lock.is_free())
     }
 
     fn stir(&mut self, id: EntityId) -> &mut Desk {
@@ -141,6 +144,39 @@ impl<G: Game> ObjectServer<G> {
         self.transactions.stir(id).jobs.push_back(job);
     }
 
+    /// Gives a record's desk to a session whose login hook has run elsewhere, or for an earlier connection.
+    pub(crate) fn seat_at_desk(
+        &mut self,
+        cx: &mut Context,
+        id: EntityId,
+        session: Session,
+        channels: Vec<String>,
+        sheet: Option<Sheet>,
+    ) {
+        let desk = self.transactions.stir(id);
+        (desk.session, desk.channels) = (Some(session), channels);
+        desk.lock.inherit(sheet);
+        self.show_record(cx, id);
+        self.pass_lock_on(cx, id);
+    }
+
+    /// An attempt that is under way runs to its end, and the store refuses it if its terms are old.
+    pub(crate) fn give_up_desks(
+        &mut self,
+        cx: &mut Context,
+        has_gone: impl Fn(EntityId) -> bool,
+    ) -> Vec<Statement> {
+        let mut statements = Vec::new();
+        for id in Vec::from_iter(self.transactions.entities().filter(|&id| has_gone(id))) {
+            let desk = self.transactions.stir(id);
+            let had_session = desk.session.take().is_some();
+            (desk.tray, desk.jobs) = Default::default();
+            let sheet = self.give_up_lock(cx, id).filter(|_| had_session);
+            statements.extend(sheet.map(|sheet| Statement::Sheet(id, sheet)));
+        }
+        statements
+    }
+
     /// Moves one stirred desk on. False if there is none.
     pub(crate) fn tend_desk(&mut self, cx: &mut Context) -> bool {
         let Some(id) = self.transactions.stirred.pop_front() else { return false };
@@ -161,7 +197,7 @@ impl<G: Game> ObjectServer<G> {
         } else if desk.session.is_none() && desk.lock.is_free() && desk.tray.is_empty() {
             self.transactions.desks.swap_remove(&id);
         }
-        self.fetch_record_mail(id);
+        self.fetch_record_mail(cx, id);
         true
     }
 }

@@ -72,6 +72,8 @@ pub enum Departure {
     Despawned,
     /// The game's masks hide it.
     Hidden,
+    /// The client has resumed on another connection, and its view starts afresh.
+    Resumed,
 }
 
 /// The net change in one cell over one tick. A body is at most one of added, moved and removed.

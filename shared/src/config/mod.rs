@@ -6,6 +6,7 @@ mod template;
 use std::fmt::Display;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -48,6 +49,7 @@ pub struct GatewayConfig {
     pub bytes_per_second: u32,
     pub max_clients: u32,
     pub ticket_seconds: u32,
+    pub linger_seconds: u32,
     pub chat_lines_per_minute: u32,
 }
 
@@ -63,7 +65,7 @@ pub struct NetworkConfig {
     pub gateway_port: u16,
     pub admin_bind: IpAddr,
     pub admin_port: u16,
-    pub master: Option<SocketAddr>,
+    pub master: String,
     pub death_timeout_ms: u32,
 }
 
@@ -114,6 +116,7 @@ impl Config {
                 bytes_per_second: 22_000,
                 max_clients: 10_000,
                 ticket_seconds: 60,
+                linger_seconds: 15,
                 chat_lines_per_minute: 60,
             },
             store: StoreConfig { url: String::new() },
@@ -123,8 +126,8 @@ impl Config {
                 gateway_port: 0,
                 admin_bind: loopback,
                 admin_port: 0,
-                master: None,
-                death_timeout_ms: 3000,
+                master: String::new(),
+                death_timeout_ms: 1500,
             },
         }
     }
@@ -147,6 +150,7 @@ impl Config {
         SettingError::check_range("balance.migrations_per_second", migrations, 1..=1_000_000)?;
         SettingError::check_range("gateway.max_clients", gateway.max_clients, 1..=1_000_000)?;
         SettingError::check_range("gateway.ticket_seconds", gateway.ticket_seconds, 1..=86_400)?;
+        SettingError::check_range("gateway.linger_seconds", gateway.linger_seconds, 0..=3600)?;
         let lines = gateway.chat_lines_per_minute;
         SettingError::check_range("gateway.chat_lines_per_minute", lines, 1..=1200)?;
         let timeout = network.death_timeout_ms;
@@ -158,10 +162,12 @@ impl Config {
             let problem = format!("must be at least {least} at this tick rate, or 0 for no budget");
             return Err(SettingError::new("gateway.bytes_per_second", problem));
         }
-        if !store.url.is_empty() && store.sqlite_path().is_none() {
-            let problem = "must be empty or `sqlite:PATH`: SQLite is the only store so far";
+        if !store.url.is_empty() && store.sqlite_path().is_none() && !store.is_postgres() {
+            let problem =
+                "must be empty, `sqlite:PATH` or `postgres://USER:PASSWORD@HOST/DATABASE`";
             return Err(SettingError::new("store.url", problem));
         }
+        network.masters()?;
         if network.bind.is_unspecified() {
             let problem =
                 "must be one of this machine's addresses, since peers are told to dial it";
@@ -171,7 +177,29 @@ impl Config {
     }
 }
 
+impl NetworkConfig {
+    /// Empty unless some are named.
+    pub fn masters(&self) -> Result<Vec<SocketAddr>, SettingError> {
+        let names = self.master.split(',').map(str::trim).filter(|name| !name.is_empty());
+        let problem =
+            |name| format!("must be IP:PORT, or several with commas between, not `{name}`");
+        names
+            .map(|name| {
+                name.parse().map_err(|_| SettingError::new("network.master", problem(name)))
+            })
+            .collect()
+    }
+
+    pub fn death_timeout(&self) -> Duration {
+        Duration::from_millis(self.death_timeout_ms.into())
+    }
+}
+
 impl StoreConfig {
+    pub fn is_postgres(&self) -> bool {
+        ["postgres://", "postgresql://"].iter().any(|scheme| self.url.starts_with(scheme))
+    }
+
     /// The file that the URL names, if it names one.
     pub fn sqlite_path(&self) -> Option<&str> {
         let path = self.url.strip_prefix("sqlite:")?;

@@ -31,21 +31,34 @@ const HELP: &[(&str, &str)] = &[
     ("gateway.max_clients", "Connections on one gateway. More are refused."),
     ("gateway.ticket_seconds", "How long a ticket is good for."),
     (
+        "gateway.linger_seconds",
+        "How long a player's body waits for its client after its connection is lost.",
+    ),
+    (
         "gateway.chat_lines_per_minute",
         "How much one player may say. A line to the whole world counts five times.",
     ),
-    ("store.url", "Empty for SQLite in the cluster's directory, or \"sqlite:PATH\"."),
+    (
+        "store.url",
+        "Empty for SQLite in the cluster's directory, \"sqlite:PATH\", or \"postgres://USER:PASSWORD@HOST/DATABASE\".",
+    ),
     ("network.bind", "The address that this machine's processes listen on, for peers and clients."),
-    ("network.master_port", "The master's TCP port for other processes; 0 for a free one."),
+    (
+        "network.master_port",
+        "The master's TCP port for other processes; 0 for a free one. `up` counts on from it.",
+    ),
     (
         "network.gateway_port",
         "A gateway's UDP port for clients; 0 for a free one. `up` counts on from it.",
     ),
     ("network.admin_bind", "The admin endpoint's address. Off loopback, reads need the token too."),
-    ("network.admin_port", "The admin endpoint's TCP port; 0 for a free one."),
+    (
+        "network.admin_port",
+        "The admin endpoint's TCP port; 0 for a free one. `up` counts on from it.",
+    ),
     (
         "network.master",
-        "The master to join, as \"IP:PORT\". Unset: the one in the cluster's directory.",
+        "The masters to try, as \"IP:PORT,IP:PORT\". Empty: the one in the cluster's directory.",
     ),
     (
         "network.death_timeout_ms",

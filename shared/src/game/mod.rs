@@ -105,6 +105,12 @@ impl<G: Game> Setup<G> {
         Ok(Self { game, game_config, config, world, pulse: Pulse::default(), spawners, makers })
     }
 
+    /// The world that the same game makes of another configuration.
+    pub fn world_for(&self, config: &Config) -> Option<World> {
+        let game_config = serde_json::from_value(config.game.clone()).ok()?;
+        World::new(config, self.game.rules(&game_config).ok()?.finish().0).ok()
+    }
+
     /// A body of that kind with its default fields.
     pub fn make(&self, kind: KindId) -> Box<dyn Behaviour<G>> {
         self.makers[usize::from(kind.0)]()

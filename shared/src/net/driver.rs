@@ -1,7 +1,6 @@
 //! The loop that runs a core on real links and a real clock, on one thread.
 
 use std::net::SocketAddr;
-use std::sync::Arc;
 use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
@@ -9,7 +8,8 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
 use super::Keys;
-use super::links::{Applicant, Arrival, Links, Listener};
+use super::links::{Links, Overflow};
+use super::listener::{Applicant, Arrival, Listener, Reception};
 use crate::id::ProcessId;
 use crate::process::{Core, CpuUse, Ending};
 use crate::time::Time;
@@ -86,11 +86,12 @@ impl<C: Core + 'static> Driver<C> {
         listener: Listener,
         clock: Clock,
     ) -> Self {
-        let keys = Arc::new(keys);
         let ((arrivals, inbox), (caller, calls)) =
             (mpsc::channel(MAX_WAITING), mpsc::channel(MAX_WAITING));
-        tokio::spawn(listener.serve(keys.clone(), own, arrivals));
-        let (links, admit) = (Links::new(own, keys, master), Box::new(|_: &mut C, _, _| {}));
+        let reception =
+            Reception { own, keys: keys.into(), register: <_>::default(), inbox: arrivals };
+        tokio::spawn(listener.serve(reception.clone()));
+        let (links, admit) = (Links::new(reception, master), Box::new(|_: &mut C, _, _| {}));
         Self { clock, links, inbox, caller: Caller(caller), calls, admit }
     }
 
@@ -114,7 +115,10 @@ impl<C: Core + 'static> Driver<C> {
         let mut timer = std::pin::pin!(tokio::time::sleep(Duration::ZERO));
         loop {
             perform(&mut core);
-            self.links.send(core.poll_messages(), core.directory());
+            if let Err(Overflow(peer)) = self.links.send(core.poll_messages(), core.directory()) {
+                tracing::error!(%peer, "too much is waiting for a peer that cannot be reached");
+                return Ending::Swamped;
+            }
             if let Some(ending) = core.poll_ending() {
                 self.links.close().await;
                 return ending;

@@ -10,7 +10,9 @@ use rkyv::ser::writer::IoWriter;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 /// A longer frame ends the link. The snapshot of a full node is the longest.
-const MAX_FRAME_BYTES: usize = 64 << 20;
+pub(super) const MAX_FRAME_BYTES: usize = 64 << 20;
+/// What a reader's buffer keeps of a longer frame's room.
+const KEPT_BYTES: usize = 1 << 20;
 
 pub fn append_frame<T>(message: &T, out: &mut Vec<u8>)
 where
@@ -47,6 +49,11 @@ pub(super) async fn read_frame(
     if length > MAX_FRAME_BYTES {
         return Err(io::Error::other(format!("a frame of {length} bytes is over the limit")));
     }
-    buffer.resize(length, 0);
-    stream.read_exact(buffer).await.map(|_| true)
+    // Grown as the bytes come, so that a length alone allocates nothing.
+    buffer.clear();
+    buffer.shrink_to(length.max(KEPT_BYTES));
+    match stream.take(length as u64).read_to_end(buffer).await? == length {
+        true => Ok(true),
+        false => Err(io::ErrorKind::UnexpectedEof.into()),
+    }
 }

@@ -16,6 +16,7 @@ use super::{Clock, Keys, NetError, SERVER_NAME};
 use crate::directory::Role;
 use crate::id::ProcessId;
 use crate::member::Admission;
+use crate::pass::PassKey;
 use crate::ticket::TicketVerifier;
 use crate::time::Time;
 
@@ -33,7 +34,9 @@ pub(super) enum Purpose {
 }
 
 /// A process that asks to join.
-#[derive(Debug, Clone, Copy, Archive, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, Archive, Serialize, Deserialize, serde::Serialize, serde::Deserialize,
+)]
 pub struct Application {
     pub role: Role,
     pub pid: u32,
@@ -42,12 +45,13 @@ pub struct Application {
     pub client_address: Option<SocketAddr>,
 }
 
-#[derive(Debug, Archive, Serialize, Deserialize)]
+#[derive(Archive, Serialize, Deserialize)]
 pub struct Welcome {
     pub admission: Admission,
     /// The master's configuration as JSON, so that all processes run the same world.
     pub config: String,
     pub tickets: TicketVerifier,
+    pub passes: PassKey,
 }
 
 pub struct Joined {

@@ -65,7 +65,7 @@ impl Keys {
                 CertificateParams::new([SERVER_NAME.into()])?.signed_by(&key, &authority)?;
 
             // Made aside and renamed, so that no one finds half of them.
-            let draft = dir.with_extension("new");
+            let draft = dir.with_extension(std::process::id().to_string());
             DirBuilder::new().recursive(true).mode(0o700).create(&draft)?;
             for (name, text) in [
                 ("ca.pem", authority.pem()),
@@ -77,7 +77,11 @@ impl Keys {
             ] {
                 write_private(&draft.join(name), &text)?;
             }
-            Ok(fs::rename(draft, dir)?)
+            match fs::rename(&draft, dir) {
+                // Another master has made them meanwhile.
+                Err(_) if dir.exists() => Ok(fs::remove_dir_all(draft)?),
+                outcome => Ok(outcome?),
+            }
         })
     }
 
@@ -93,7 +97,7 @@ impl Keys {
             let mut accepting = server_tls()?
                 .with_client_cert_verifier(members_only)
                 .with_single_cert(chain.clone(), key.clone_key())?;
-            // A dialler never reads its link, and closing a socket with unread data resets it.
+            // Closing a socket with unread data resets it, and no link resumes a TLS session.
             accepting.send_tls13_tickets = 0;
             let dialling =
                 client_tls(roots)?.with_client_auth_cert(chain.clone(), key.clone_key())?;

@@ -6,6 +6,7 @@ mod frame;
 mod handshake;
 mod keys;
 mod links;
+mod listener;
 mod quic;
 
 use std::io;
@@ -15,7 +16,7 @@ pub use driver::{Caller, Clock, Driver};
 pub use frame::{append_frame, decode_frame};
 pub use handshake::{Application, Joined, Welcome, join};
 pub use keys::{Keys, KeysError, Secrets, random_bytes, write_private};
-pub use links::{Applicant, Listener};
+pub use listener::{Applicant, Listener};
 pub use quic::{SERVER_NAME, client_config, quic_endpoint, server_config};
 
 #[derive(Debug, thiserror::Error)]

@@ -44,4 +44,9 @@ close_reasons! {
     12 Despawned "the game has removed the player",
     13 Denied "the game has refused the login",
     14 Incompatible "the player's save does not fit this version of the game",
+    15 Lapsed "the login has ended, and cannot be resumed",
+    16 Failed "the gateway has failed, and the login can be resumed at another",
 }
+
+/// A client closes with this to log out. After any other end, its body waits for it to resume.
+pub const LOGOUT_CODE: u32 = 0;

@@ -14,14 +14,16 @@ mod up;
 mod update;
 mod welcome;
 
+use std::net::SocketAddr;
+
 use bytes::{Buf, BufMut};
 
 pub use ask::{Ask, MAX_COMMAND_BYTES, MAX_OPEN_REQUESTS, MAX_RECTANGLES};
 pub use changes::{Change, Changes, Fragment, Notice};
-pub use close::CloseReason;
+pub use close::{CloseReason, LOGOUT_CODE};
 pub use note::{Note, RequestError, Subject};
 pub use snapshot::{Gait, Snapshot};
-pub use up::{Controls, Hello, Receipts};
+pub use up::{Controls, Credential, Hello, Receipts};
 pub use update::{Alias, Placement, Quantum, Update};
 pub use welcome::{FieldInfo, KindInfo, SpaceInfo, Welcome};
 
@@ -155,6 +157,17 @@ fn put_text(out: &mut Vec<u8>, text: &str) {
 
 fn get_text(bytes: &mut &[u8]) -> Result<String, WireError> {
     Ok(str::from_utf8(get_bytes(bytes)?).map_err(|_| WireError::Invalid("text"))?.to_owned())
+}
+
+fn put_addresses(out: &mut Vec<u8>, addresses: &[SocketAddr]) {
+    out.put_u8(addresses.len() as u8);
+    addresses.iter().for_each(|address| put_text(out, &address.to_string()));
+}
+
+fn get_addresses(bytes: &mut &[u8]) -> Result<Vec<SocketAddr>, WireError> {
+    let get =
+        |bytes: &mut &[u8]| get_text(bytes)?.parse().map_err(|_| WireError::Invalid("address"));
+    (0..bytes.try_get_u8()?).map(|_| get(bytes)).collect()
 }
 
 fn put_channel(out: &mut Vec<u8>, channel: &Channel) {

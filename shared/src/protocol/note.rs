@@ -1,11 +1,13 @@
 //! What a client is told besides its view.
 
+use std::net::SocketAddr;
+
 use bytes::{Buf, BufMut};
 use rkyv::{Archive, Deserialize, Serialize};
 
 use super::{
-    WireError, get_bytes, get_channel, get_id, get_point, get_text, put_bytes, put_channel,
-    put_point, put_text,
+    WireError, get_addresses, get_bytes, get_channel, get_id, get_point, get_text, put_addresses,
+    put_bytes, put_channel, put_point, put_text,
 };
 use crate::chat::Line;
 use crate::fields::Payload;
@@ -22,6 +24,7 @@ const LINE: u8 = 21;
 const MEMBERSHIP: u8 = 22;
 const REFUSED: u8 = 23;
 const MISSED: u8 = 24;
+const GATEWAYS: u8 = 25;
 
 #[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub enum Note {
@@ -42,6 +45,8 @@ pub enum Note {
     Refused(Subject, String),
     /// So many events, lines and refusals did not fit the client's budget.
     Missed(u32),
+    /// Where to resume, in place of those in the welcome.
+    Gateways(Vec<SocketAddr>),
 }
 
 /// Why a request to a record was not carried out.
@@ -54,8 +59,8 @@ pub enum RequestError {
     /// The cluster could not run it just now. Nothing has changed, and it may be sent again.
     #[error("{0}")]
     Unavailable(String),
-    /// The store failed while it was being committed. Repeat it under the same id to find out.
-    #[error("the store has failed, and the request may or may not have committed")]
+    /// A process or the store failed while it was under way. Repeat it under the same id to find out.
+    #[error("the server has failed, and the request may or may not have committed")]
     Unknown,
 }
 
@@ -121,6 +126,10 @@ impl Note {
                 out.put_u32_le(number);
                 put_text(out, why);
             }
+            Self::Gateways(addresses) => {
+                out.put_u8(GATEWAYS);
+                put_addresses(out, addresses);
+            }
             Self::Missed(count) => {
                 out.put_u8(MISSED);
                 out.put_u32_le(*count);
@@ -166,6 +175,7 @@ impl Note {
                 },
                 get_text(bytes)?,
             ),
+            GATEWAYS => Self::Gateways(get_addresses(bytes)?),
             MISSED => Self::Missed(bytes.try_get_u32_le()?),
             _ => return Err(WireError::Invalid("change")),
         })

@@ -3,14 +3,16 @@
 use bytes::{Buf, BufMut};
 
 use super::{
-    VERSION, WireError, expect_end, expect_tag, framed, get_point, get_text, get_tick, put_point,
-    put_text, put_tick,
+    VERSION, WireError, expect_end, expect_tag, framed, get_bytes, get_point, get_text, get_tick,
+    put_bytes, put_point, put_text, put_tick,
 };
 use crate::fields::Payload;
 use crate::input::{Input, MAX_PENDING_INPUTS, Step};
 use crate::time::Tick;
 
 const HELLO: u8 = 1;
+/// The tags between are those of what a client asks.
+const RESUME: u8 = 16;
 const CONTROLS: u8 = 1;
 const STEP: u8 = 0;
 const TELEPORT: u8 = 1;
@@ -20,25 +22,59 @@ const COMMAND: u8 = 2;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Hello {
     pub version: u16,
-    pub ticket: String,
+    pub credential: Credential,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Credential {
+    Ticket(String),
+    /// Resumes the login whose welcome held `pass`.
+    Pass {
+        pass: Vec<u8>,
+        /// Higher than in any earlier try.
+        resumes: u32,
+        /// The client numbers its inputs on from this one, and has given up all before.
+        last_input: u32,
+    },
 }
 
 impl Hello {
+    pub fn with_ticket(ticket: String) -> Self {
+        Self { version: VERSION, credential: Credential::Ticket(ticket) }
+    }
+
     pub fn encode(&self) -> Vec<u8> {
-        framed(HELLO, |out| {
+        let tag = if let Credential::Ticket(_) = self.credential { HELLO } else { RESUME };
+        framed(tag, |out| {
             out.put_u16_le(self.version);
-            put_text(out, &self.ticket);
+            match &self.credential {
+                Credential::Ticket(ticket) => put_text(out, ticket),
+                Credential::Pass { pass, resumes, last_input } => {
+                    put_bytes(out, pass);
+                    out.put_u32_le(*resumes);
+                    out.put_u32_le(*last_input);
+                }
+            }
         })
     }
 
     pub fn decode(mut bytes: &[u8]) -> Result<Self, WireError> {
-        expect_tag(&mut bytes, HELLO)?;
+        let bytes = &mut bytes;
+        let tag = if bytes.first() == Some(&RESUME) { RESUME } else { HELLO };
+        expect_tag(bytes, tag)?;
         let version = bytes.try_get_u16_le()?;
         if version != VERSION {
             return Err(WireError::Version(version));
         }
-        let hello = Self { version, ticket: get_text(&mut bytes)? };
-        expect_end(bytes, hello)
+        let credential = match tag {
+            HELLO => Credential::Ticket(get_text(bytes)?),
+            _ => Credential::Pass {
+                pass: get_bytes(bytes)?.into(),
+                resumes: bytes.try_get_u32_le()?,
+                last_input: bytes.try_get_u32_le()?,
+            },
+        };
+        expect_end(bytes, Self { version, credential })
     }
 }
 

@@ -1,9 +1,14 @@
 //! The answer to a good ticket: the world's measures, and the game's schema as data.
 
+use std::net::SocketAddr;
+
 use bytes::{Buf, BufMut};
 
 use super::changes::WELCOME;
-use super::{Quantum, WireError, framed, get_id, get_rect, get_text, put_rect, put_text};
+use super::{
+    Quantum, WireError, framed, get_addresses, get_bytes, get_id, get_rect, get_text,
+    put_addresses, put_bytes, put_rect, put_text,
+};
 use crate::aoi::Range;
 use crate::fields::{Audience, Field};
 use crate::geometry::{Rect, grains, units};
@@ -11,11 +16,17 @@ use crate::id::{EntityId, RequestId};
 use crate::time::TickRate;
 use crate::world::World;
 
+/// Room for the pass and the gateways.
+const PERSONAL_BYTES: usize = 1024;
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Welcome {
     pub player: EntityId,
     /// The client counts its requests on from this.
     pub first_request: RequestId,
+    /// For resuming at another gateway.
+    pub pass: Vec<u8>,
+    pub gateways: Vec<SocketAddr>,
     pub rate: TickRate,
     pub top_speed: f32,
     pub view: Range,
@@ -90,6 +101,8 @@ impl Welcome {
         Self {
             player: EntityId::default(),
             first_request: RequestId::default(),
+            pass: Vec::new(),
+            gateways: Vec::new(),
             rate: world.rate(),
             top_speed: world.movement.top_speed,
             view: world.view,
@@ -105,7 +118,7 @@ impl Welcome {
     pub fn fits(world: &World) -> bool {
         let mut bytes = Vec::new();
         Self::new(world, 0).put(&mut bytes);
-        bytes.len() < usize::from(u16::MAX)
+        bytes.len() + PERSONAL_BYTES < usize::from(u16::MAX)
     }
 
     pub fn encode(&self) -> Vec<u8> {
@@ -115,6 +128,8 @@ impl Welcome {
     fn put(&self, out: &mut Vec<u8>) {
         out.put_u64_le(self.player.0);
         out.put_u128_le(self.first_request.0);
+        put_bytes(out, &self.pass);
+        put_addresses(out, &self.gateways);
         out.put_u16_le(self.rate.hz);
         out.put_f32_le(self.top_speed);
         out.put_i32_le(self.view.enter);
@@ -137,6 +152,8 @@ impl Welcome {
         let welcome = Self {
             player: get_id(bytes)?,
             first_request: RequestId(bytes.try_get_u128_le()?),
+            pass: get_bytes(bytes)?.into(),
+            gateways: get_addresses(bytes)?,
             rate: TickRate { hz: bytes.try_get_u16_le()? },
             top_speed: bytes.try_get_f32_le()?,
             view: Range { enter: bytes.try_get_i32_le()?, leave: bytes.try_get_i32_le()? },

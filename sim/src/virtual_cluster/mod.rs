@@ -1,11 +1,15 @@
 //! A whole cluster and its bots in one process, on a virtual clock. These are the cores that run in
 //! production, and a seed replays exactly.
 
+mod chaos;
 mod clients;
+mod faults;
+mod joining;
 mod network;
 mod processes;
 mod puppets;
 mod reading;
+mod referee;
 mod shape;
 mod tampering;
 
@@ -16,23 +20,26 @@ use std::time::Duration;
 
 use worldmesh_client::{EntityId, Point};
 use worldmesh_gateway::Effect;
-use worldmesh_shared::config::{ConfigError, Sources};
+use worldmesh_shared::config::ConfigError;
 use worldmesh_shared::directory::Role;
 use worldmesh_shared::game::{Game, Setup};
-use worldmesh_shared::id::ProcessId;
+use worldmesh_shared::id::{ClientId, ProcessId};
 use worldmesh_shared::member::STOP_TIMEOUT;
 use worldmesh_shared::message::Message;
-use worldmesh_shared::net::decode_frame;
+use worldmesh_shared::process::Ending;
 use worldmesh_shared::table::Table;
 use worldmesh_shared::ticket::TicketSigner;
 use worldmesh_shared::time::{Tick, Time};
 use worldmesh_store::{Reply, Request, SqliteStore};
 
-use clients::VirtualClient;
-pub use network::Links;
-use network::{Happening, Network};
-use processes::{AnyCore, Process};
+pub use chaos::{Chaos, Exercise, Trial};
+use clients::{Line, VirtualClient};
+use joining::Applicant;
+use network::{Cargo, Happening, Lane, Network};
+pub use network::{Links, Place};
+use processes::{Process, StoreTrouble};
 pub use reading::Seen;
+use referee::Referee;
 pub use shape::Shape;
 
 use crate::books::{Books, audited};
@@ -60,11 +67,19 @@ pub struct VirtualCluster<G: Game> {
     network: Network,
     shape: Shape,
     store: SqliteStore,
+    store_trouble: StoreTrouble,
+    store_clock_lead: Duration,
     tickets: TicketSigner,
+    /// The last to have won the lease.
     master: ProcessId,
     processes: Table<ProcessId, Process<G>>,
-    /// In the order of starting.
-    gateways: Vec<ProcessId>,
+    /// By pid.
+    applicants: Table<u32, Applicant>,
+    last_pid: u32,
+    endings: Vec<(ProcessId, Ending)>,
+    /// The hook failures of processes that run no more.
+    past_failures: (u64, Option<String>),
+    lines: Table<ClientId, Line>,
     clients: Table<BotId, VirtualClient>,
     /// The bots that play another player than their own.
     players: Table<BotId, EntityId>,
@@ -72,6 +87,7 @@ pub struct VirtualCluster<G: Game> {
     goals: Table<BotId, Rc<Cell<Option<Point>>>>,
     director: Director,
     next_sample: Time,
+    referee: Option<Referee>,
     tamper: Option<Tamper>,
     tamper_downstream: Option<TamperDownstream>,
     tamper_store: Option<TamperStore>,
@@ -80,58 +96,63 @@ pub struct VirtualCluster<G: Game> {
 impl<G: Game> VirtualCluster<G> {
     /// Starts a cluster, and runs it until it takes players.
     pub fn new(game: G, shape: Shape) -> Result<Self, ConfigError> {
-        Self::on_store(game, shape, SqliteStore::in_memory().expect("there is memory for a store"))
+        Ok(Self::of(shape.load(game)?, shape))
+    }
+
+    fn of(setup: Arc<Setup<G>>, shape: Shape) -> Self {
+        Self::on_store(setup, shape, SqliteStore::in_memory().expect("there is memory for a store"))
     }
 
     /// Stops the cluster cleanly, and starts it again on the same store, with this version of the game
     /// or another. Bots join as the same players as before, in the same order.
     pub fn restart<H: Game>(mut self, game: H) -> Result<VirtualCluster<H>, ConfigError> {
-        for role in [Role::Gateway, Role::ObjectServer, Role::Node] {
-            let peers = self.with_master(|master, _| master.processes());
-            let ids: Vec<_> =
-                peers.iter().filter(|peer| peer.role == role).map(|peer| peer.id).collect();
-            ids.iter().for_each(|&id| self.stop(id));
-            self.run_until(STOP_TIMEOUT, |cluster| {
-                ids.iter().all(|id| !cluster.processes.contains_key(id))
-            });
+        for role in [Role::Gateway, Role::ObjectServer, Role::Node, Role::NodeMaster] {
+            self.running(role).into_iter().for_each(|id| self.stop(id));
+            self.run_until(STOP_TIMEOUT, |cluster| cluster.running(role).is_empty());
         }
-        VirtualCluster::on_store(game, self.shape, self.store)
+        Ok(VirtualCluster::on_store(self.shape.load(game)?, self.shape, self.store))
     }
 
-    fn on_store(game: G, shape: Shape, store: SqliteStore) -> Result<Self, ConfigError> {
-        let setup =
-            Sources { overrides: shape.settings.clone(), ..Sources::default() }.load(game)?;
+    fn on_store(setup: Arc<Setup<G>>, shape: Shape, store: SqliteStore) -> Self {
         let mut cluster = Self {
-            setup: setup.into(),
+            setup,
             network: Network::new(shape.links.clone(), shape.seed),
             shape: shape.clone(),
             store,
+            store_trouble: StoreTrouble::default(),
+            store_clock_lead: Duration::ZERO,
             tickets: TicketSigner::from_seed(&[0; 32]),
             master: ProcessId::default(),
             processes: Table::default(),
-            gateways: Vec::new(),
+            applicants: Table::default(),
+            last_pid: 0,
+            endings: Vec::new(),
+            past_failures: (0, None),
+            lines: Table::default(),
             clients: Table::default(),
             players: Table::default(),
             goals: Table::default(),
             director: Director::new(None, MAX_GAP),
             next_sample: Time(0),
+            referee: None,
             tamper: None,
             tamper_downstream: None,
             tamper_store: None,
         };
-        cluster.start_master();
         for (role, count) in [
+            (Role::NodeMaster, 1),
             (Role::Node, shape.nodes),
             (Role::ObjectServer, shape.object_servers),
             (Role::Gateway, shape.gateways),
         ] {
             for _ in 0..count {
+                cluster.launch(role);
                 cluster.run_for(Duration::from_micros(1300));
-                cluster.start(role);
             }
         }
-        cluster.run_until(Duration::from_secs(10), |cluster| cluster.status().ready);
-        Ok(cluster)
+        let is_ready = |cluster: &mut Self| cluster.applicants.is_empty() && cluster.status().ready;
+        cluster.run_until(Duration::from_secs(20), is_ready);
+        cluster
     }
 
     /// Adds bots, and runs until the scenario's clock has started and they stand at their starts.
@@ -158,19 +179,23 @@ impl<G: Game> VirtualCluster<G> {
 
     /// Plays a scenario with so many bots for `duration`, and reports with its audit.
     pub fn play(&mut self, scenario: &mut dyn Scenario, bots: usize, duration: Duration) -> Report {
-        let (next, regions) = (
-            BotId(self.director.cast(Vec::new()).start),
-            self.with_master(|master, _| master.regions()),
-        );
-        let first = self.player(next);
-        self.cast(scenario.cast(&Stage::new(
-            first,
-            bots,
-            self.shape.seed,
-            self.setup.world.bounds(),
-            &regions,
-        )));
+        let stage = self.stage(bots);
+        self.cast(scenario.cast(&stage));
         self.run_for(duration);
+        self.finish_with(scenario)
+    }
+
+    /// For the next so many bots.
+    #[doc(hidden)]
+    pub fn stage(&mut self, bots: usize) -> Stage {
+        let next = BotId(self.director.cast(Vec::new()).start);
+        let regions = self.with_master(|master, _| master.regions());
+        Stage::new(self.player(next), bots, self.shape.seed, self.setup.world.bounds(), &regions)
+    }
+
+    /// As [`Self::finish`], with the scenario's audit.
+    #[doc(hidden)]
+    pub fn finish_with(&mut self, scenario: &mut dyn Scenario) -> Report {
         let report = audited(self.finish(), scenario, |scenario, waits| {
             self.run_for(Duration::from_secs(waits.into()));
             scenario.audit(&mut Books::of_store(&mut self.store))
@@ -221,34 +246,22 @@ impl<G: Game> VirtualCluster<G> {
         self.run_for(Duration::from_secs(1));
         (self.director.tally.report.hook_failures, self.director.tally.first_hook_failure) =
             self.hook_failures();
-        self.director.report()
+        let mut report = self.director.report();
+        report.violations.extend(self.referee.iter().flat_map(Referee::violations));
+        report
     }
 
     fn dispatch(&mut self, happening: Happening) {
         match happening {
-            Happening::Timeout(id) => {
-                if self
-                    .processes
-                    .get_mut(&id)
-                    .is_some_and(|process| process.silence_alarm(self.network.now))
-                {
-                    self.with_process(id, AnyCore::handle_timeout);
-                }
+            Happening::Timeout(id) => self.wake_at_alarm(id),
+            Happening::Arrival(lane) => {
+                self.network.receive(lane).into_iter().for_each(|cargo| self.deliver(lane, cargo))
             }
-            Happening::Message { from, to, frame } => {
-                let message = decode_frame(&frame[4..]).expect("what was encoded decodes");
-                self.with_process(to, |core, now| core.core().handle_message(now, from, message));
-            }
-            Happening::Store(id, request) => {
-                let reply = match &mut self.tamper_store {
-                    Some(serve) => serve(request, &mut self.store),
-                    None => request.perform(&mut self.store),
-                };
-                self.with_process(id, |core, now| core.handle_store(now, reply));
-            }
-            Happening::ToGateway(bot, upstream) => self.reach_gateway(bot, upstream),
-            Happening::ToBot(bot, effect) => self.reach_bot(bot, effect),
+            Happening::Datagram(lane, _) if self.network.is_blocked(lane) => {}
+            Happening::Datagram(lane, cargo) => self.deliver(lane, cargo),
+            Happening::Application(pid) => self.apply(pid),
             Happening::BotTick(bot) => self.tick_bot(bot),
+            Happening::BotLook(bot) => self.look_for_silence(bot),
             Happening::Direct => {
                 self.direct();
                 self.network.schedule(self.network.now + DIRECT_INTERVAL, Happening::Direct);
@@ -256,12 +269,29 @@ impl<G: Game> VirtualCluster<G> {
         }
     }
 
+    fn deliver(&mut self, lane: Lane, cargo: Cargo) {
+        use Place::{Client, Process};
+        match (lane, cargo) {
+            ((Process(from), Process(to)), Cargo::Frame(frame)) => {
+                self.reach_process(from, to, &frame)
+            }
+            ((Process(from), _), Cargo::Request(request)) => self.reach_store(from, request),
+            ((_, Process(to)), Cargo::Reply(reply)) => {
+                self.with_process(to, |core, now| core.handle_store(now, reply));
+            }
+            ((Client(line), _), Cargo::Up(upstream)) => self.reach_gateway(line, upstream),
+            ((_, Client(line)), Cargo::Down(effect)) => self.reach_bot(line, effect),
+            _ => unreachable!("each cargo has its kind of lane"),
+        }
+    }
+
     fn direct(&mut self) {
         let now = self.network.now;
-        if now >= self.next_sample {
+        if now >= self.next_sample
+            && let Some((cluster, regions)) =
+                self.ask_master(|master, now| (master.cluster(now), master.regions()))
+        {
             self.next_sample = now + Duration::from_secs(1);
-            let (cluster, regions) =
-                self.with_master(|master, now| (master.cluster(now), master.regions()));
             self.director.note_sample(now, &cluster, regions);
         }
         self.director.advance(now).into_iter().for_each(|bot| self.log_in(bot));

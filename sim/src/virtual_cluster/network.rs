@@ -1,17 +1,18 @@
 //! The virtual clock, and a seeded network on it. Links keep their order and lose nothing, but two
-//! links race. Datagrams overtake each other, and some are lost.
+//! links race, and one that is cut holds what is sent on it. Datagrams overtake each other, and some
+//! are lost.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use worldmesh_gateway::Effect;
-use worldmesh_shared::id::ProcessId;
-use worldmesh_shared::table::Table;
+use worldmesh_shared::id::{ClientId, ProcessId};
+use worldmesh_shared::table::{Set, Table};
 use worldmesh_shared::time::Time;
-use worldmesh_store::Request;
+use worldmesh_store::{Reply, Request};
 
 use super::BotId;
 
@@ -41,58 +42,75 @@ impl Default for Links {
     }
 }
 
+/// How long after the end of a cut or a freeze a link may take to flow again.
+const RECOVERY: Duration = Duration::from_millis(100);
+
 pub enum Happening {
     Timeout(ProcessId),
-    /// Encoded, as on a real link.
-    Message {
-        from: ProcessId,
-        to: ProcessId,
-        frame: Vec<u8>,
-    },
-    Store(ProcessId, Request),
-    ToGateway(BotId, Upstream),
-    ToBot(BotId, Effect),
+    /// The oldest thing on that lane is due.
+    Arrival(Lane),
+    Datagram(Lane, Cargo),
+    /// The process with that pid, which has no id yet, tries for the lease or asks to join.
+    Application(u32),
     BotTick(BotId),
+    /// A bot looks whether its gateway has fallen silent.
+    BotLook(BotId),
     Direct,
+}
+
+pub enum Cargo {
+    /// A message between processes, encoded as on a real link.
+    Frame(Vec<u8>),
+    Request(Request),
+    Reply(Reply),
+    Up(Upstream),
+    Down(Effect),
 }
 
 pub enum Upstream {
     Connect,
     Stream(Vec<u8>),
     Datagram(Vec<u8>),
-    Disconnect,
+    Disconnect { may_resume: bool },
 }
 
-/// A path on which order is kept.
-#[derive(PartialEq, Eq, Hash)]
-enum Lane {
-    Link(ProcessId, ProcessId),
-    Store(ProcessId),
-    Up(BotId),
-    Down(BotId),
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Place {
+    Process(ProcessId),
+    Store,
+    /// The client's end of one connection.
+    Client(ClientId),
+}
+
+/// A path on which order is kept: from the one to the other.
+pub type Lane = (Place, Place);
+
+#[derive(Default)]
+struct Traffic {
+    cargo: VecDeque<Cargo>,
+    /// How much of it came due while the lane was blocked.
+    overdue: usize,
+    last_arrival: Time,
 }
 
 pub struct Network {
     pub now: Time,
     pub links: Links,
-    random: ChaCha8Rng,
+    pub random: ChaCha8Rng,
+    /// Nothing passes on these lanes, nor to or from these places.
+    pub cuts: Set<Lane>,
+    pub frozen: Set<Place>,
     /// By time, and then in the order scheduled.
     agenda: BTreeMap<(Time, u64), Happening>,
     scheduled: u64,
-    last_arrivals: Table<Lane, Time>,
+    lanes: Table<Lane, Traffic>,
 }
 
 impl Network {
     pub fn new(links: Links, seed: u64) -> Self {
+        let (now, cuts, frozen, agenda, scheduled, lanes) = Default::default();
         let random = ChaCha8Rng::seed_from_u64(seed);
-        Self {
-            now: Time(0),
-            links,
-            random,
-            agenda: BTreeMap::new(),
-            scheduled: 0,
-            last_arrivals: Table::default(),
-        }
+        Self { now, links, random, cuts, frozen, agenda, scheduled, lanes }
     }
 
     pub fn schedule(&mut self, at: Time, happening: Happening) {
@@ -100,31 +118,62 @@ impl Network {
         self.agenda.insert((at.max(self.now), self.scheduled), happening);
     }
 
-    /// Schedules something that travels, after its delay. A datagram may be lost instead.
-    pub fn send(&mut self, happening: Happening) {
+    /// It arrives after its delay. A datagram may be lost instead.
+    pub fn send(&mut self, lane: Lane, cargo: Cargo) {
         let Links { cluster_delay, client_delay, store_delay, datagram_loss } = self.links.clone();
-        let (delay, lane) = match &happening {
-            Happening::Message { from, to, .. } => (cluster_delay, Some(Lane::Link(*from, *to))),
-            Happening::Store(process, _) => (store_delay, Some(Lane::Store(*process))),
-            Happening::ToGateway(_, Upstream::Datagram(_))
-            | Happening::ToBot(_, Effect::Datagram(_)) => (client_delay, None),
-            Happening::ToGateway(bot, _) => (client_delay, Some(Lane::Up(*bot))),
-            Happening::ToBot(bot, _) => (client_delay, Some(Lane::Down(*bot))),
-            Happening::Timeout(_) | Happening::BotTick(_) | Happening::Direct => {
-                unreachable!("timers do not travel")
+        let at = self.now
+            + match cargo {
+                Cargo::Frame(_) => self.draw(cluster_delay),
+                Cargo::Request(_) | Cargo::Reply(_) => self.draw(store_delay) / 2,
+                Cargo::Up(_) | Cargo::Down(_) => self.draw(client_delay),
+            };
+        if let Cargo::Up(Upstream::Datagram(_)) | Cargo::Down(Effect::Datagram(_)) = cargo {
+            if !self.random.random_bool(datagram_loss) && !self.is_blocked(lane) {
+                self.schedule(at, Happening::Datagram(lane, cargo));
             }
-        };
-        let mut at = self.now + self.draw(delay);
-        match lane {
-            Some(lane) => {
-                let last = self.last_arrivals.entry(lane).or_default();
-                at = at.max(*last);
-                *last = at;
-            }
-            None if self.random.random_bool(datagram_loss) => return,
-            None => {}
+            return;
         }
-        self.schedule(at, happening);
+        let traffic = self.lanes.entry(lane).or_default();
+        traffic.cargo.push_back(cargo);
+        traffic.last_arrival = traffic.last_arrival.max(at);
+        let at = traffic.last_arrival;
+        self.schedule(at, Happening::Arrival(lane));
+    }
+
+    pub fn is_blocked(&self, (from, to): Lane) -> bool {
+        self.frozen.contains(&from) || self.frozen.contains(&to) || self.cuts.contains(&(from, to))
+    }
+
+    /// What has arrived, unless the lane is blocked.
+    pub fn receive(&mut self, lane: Lane) -> Option<Cargo> {
+        let is_blocked = self.is_blocked(lane);
+        let traffic = self.lanes.get_mut(&lane)?;
+        traffic.overdue += usize::from(is_blocked);
+        traffic.cargo.pop_front_if(|_| !is_blocked)
+    }
+
+    /// Call it when a cut or a freeze has ended.
+    pub fn release(&mut self) {
+        for index in 0..self.lanes.len() {
+            let lane = *self.lanes.get_index(index).expect("it is in range").0;
+            if self.lanes[index].overdue > 0 && !self.is_blocked(lane) {
+                let at = self.now + self.draw(Duration::ZERO..=RECOVERY);
+                for _ in 0..std::mem::take(&mut self.lanes[index].overdue) {
+                    self.schedule(at, Happening::Arrival(lane));
+                }
+            }
+        }
+    }
+
+    /// The process has crashed. On each of its lanes, the last of what it sent may never have left.
+    pub fn lose_unsent(&mut self, place: Place) {
+        for (_, traffic) in self.lanes.iter_mut().filter(|(lane, _)| lane.0 == place) {
+            traffic.cargo.truncate(self.random.random_range(0..=traffic.cargo.len()));
+        }
+    }
+
+    pub fn forget(&mut self, place: Place) {
+        self.lanes.retain(|&(from, to), _| from != place && to != place);
     }
 
     pub fn draw(&mut self, range: RangeInclusive<Duration>) -> Duration {

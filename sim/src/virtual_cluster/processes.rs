@@ -1,23 +1,25 @@
 //! The driver of every core on the virtual clock.
 
-use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
-use worldmesh_gateway::Gateway;
+use rand::RngExt;
+use worldmesh_gateway::{Effect, Gateway};
 use worldmesh_node::Node;
 use worldmesh_node_master::Master;
 use worldmesh_object_server::ObjectServer;
 use worldmesh_shared::directory::Role;
-use worldmesh_shared::game::Game;
+use worldmesh_shared::game::{Game, Guard};
 use worldmesh_shared::id::ProcessId;
 use worldmesh_shared::member::Member;
-use worldmesh_shared::net::{Application, append_frame};
-use worldmesh_shared::process::{Core, CpuUse};
+use worldmesh_shared::message::{Message, ToMember};
+use worldmesh_shared::net::{Application, append_frame, decode_frame};
+use worldmesh_shared::process::{Core, CpuUse, Ending};
+use worldmesh_shared::protocol::CloseReason;
 use worldmesh_shared::time::Time;
-use worldmesh_store::{Reply, Store};
+use worldmesh_store::{Reply, Request, StoreError};
 
-use super::network::Happening;
-use super::{BotId, VirtualCluster};
+use super::VirtualCluster;
+use super::network::{Cargo, Happening, Network, Place};
 
 pub enum AnyCore<G: Game> {
     Master(Box<Master>),
@@ -33,6 +35,14 @@ impl<G: Game> AnyCore<G> {
             Self::Node(core) => &mut **core,
             Self::ObjectServer(core) => &mut **core,
             Self::Gateway(core) => &mut **core,
+        }
+    }
+
+    pub fn guard(&mut self) -> Option<&Guard> {
+        match self {
+            Self::Node(node) => Some(node.duty().guard()),
+            Self::ObjectServer(server) => Some(server.duty().guard()),
+            Self::Master(_) | Self::Gateway(_) => None,
         }
     }
 
@@ -60,75 +70,111 @@ impl<G: Game> AnyCore<G> {
     }
 }
 
+/// A process's own clock. Each starts when its process does, so no two agree.
+#[derive(Clone, Copy)]
+pub struct Clock {
+    /// The true time at which it was last set, and what it read then.
+    pub set: (Time, Time),
+    /// Its seconds to a true one.
+    pub rate: f64,
+}
+
+impl Clock {
+    pub fn read(self, now: Time) -> Time {
+        self.set.1 + (now - self.set.0).mul_f64(self.rate)
+    }
+
+    /// The first true time at which it reads that much.
+    fn time_of(self, reading: Time) -> Time {
+        let time = self.set.0 + (reading - self.set.1).div_f64(self.rate);
+        Time(time.0 + u64::from(self.read(time) < reading))
+    }
+}
+
 pub struct Process<G: Game> {
     pub core: AnyCore<G>,
-    /// Each process's own clock starts when it does, so no two agree.
-    born: Time,
+    pub application: Application,
+    pub clock: Clock,
     alarm: Time,
 }
 
-impl<G: Game> Process<G> {
-    pub fn local(&self, now: Time) -> Time {
-        Time(now.0 - self.born.0)
-    }
-
-    pub fn silence_alarm(&mut self, now: Time) -> bool {
-        let is_due = self.alarm == now;
-        self.alarm = if is_due { Time::NEVER } else { self.alarm };
-        is_due
-    }
+/// The shares of requests that fail before the store has done them, and after.
+#[derive(Debug, Default, Clone, Copy, PartialEq)]
+pub struct StoreTrouble {
+    pub refuses: f64,
+    pub leaves_in_doubt: f64,
 }
 
-/// Nothing dials these addresses. A gateway's port is its place in the order of starting.
-fn application(role: Role, port: u16) -> Application {
-    let address = SocketAddr::from((Ipv4Addr::LOCALHOST, port));
-    Application {
-        role,
-        pid: 0,
-        address,
-        client_address: (role == Role::Gateway).then_some(address),
-    }
+fn send(network: &mut Network, from: ProcessId, to: ProcessId, message: &Message) {
+    let mut frame = Vec::new();
+    append_frame(message, &mut frame);
+    network.send((Place::Process(from), Place::Process(to)), Cargo::Frame(frame));
 }
 
 impl<G: Game> VirtualCluster<G> {
-    pub(super) fn start_master(&mut self) {
-        let saved = self.store.load_cluster().expect("a store in memory can be read");
-        let (world, config) = (self.setup.world.clone(), self.setup.config.clone());
-        let master = Master::new(Time(0), world, config, saved, application(Role::NodeMaster, 0));
-        self.master = master.id();
-        self.install(self.master, AnyCore::Master(master.into()));
-    }
-
-    /// Starts one more node, object server or gateway.
-    pub fn start(&mut self, role: Role) -> ProcessId {
-        let application = application(role, self.gateways.len() as u16);
-        let admission = self.with_master(|master, now| master.handle_join(now, application));
-        let (admission, setup) =
-            (admission.expect("the master admits every role but its own"), self.setup.clone());
-        let core = match role {
-            Role::Node => AnyCore::Node(
-                Member::new(Time(0), admission, Node::new(setup, admission.cluster_time)).into(),
-            ),
-            Role::ObjectServer => AnyCore::ObjectServer(
-                Member::new(Time(0), admission, ObjectServer::new(setup)).into(),
-            ),
-            Role::Gateway | Role::NodeMaster => {
-                self.gateways.push(admission.id);
-                let gateway = Gateway::new(
-                    setup.world.clone(),
-                    setup.config.gateway.clone(),
-                    self.tickets.verifier(),
-                );
-                AnyCore::Gateway(Member::new(Time(0), admission, gateway).into())
-            }
-        };
-        self.install(admission.id, core);
-        admission.id
-    }
-
-    fn install(&mut self, id: ProcessId, core: AnyCore<G>) {
-        self.processes.insert(id, Process { core, born: self.network.now, alarm: Time::NEVER });
+    pub(super) fn install(&mut self, id: ProcessId, application: Application, core: AnyCore<G>) {
+        let clock = Clock { set: (self.network.now, Time(0)), rate: 1.0 };
+        self.processes.insert(id, Process { core, application, clock, alarm: Time::NEVER });
         self.with_process(id, |_, _| {});
+    }
+
+    pub(super) fn remove(&mut self, id: ProcessId) {
+        let Some(mut process) = self.processes.shift_remove(&id) else { return };
+        if let Some(guard) = process.core.guard() {
+            self.past_failures.0 += guard.failures();
+            self.past_failures.1 =
+                self.past_failures.1.take().or(guard.first_failure().map(Into::into));
+        }
+        if process.application.role == Role::NodeMaster {
+            self.forget_applications_to(id);
+        }
+    }
+
+    pub(super) fn wake_at_alarm(&mut self, id: ProcessId) {
+        let process =
+            self.processes.get_mut(&id).filter(|process| process.alarm == self.network.now);
+        let Some(process) = process else { return };
+        process.alarm = Time::NEVER;
+        if !self.network.frozen.contains(&Place::Process(id)) {
+            self.with_process(id, AnyCore::handle_timeout);
+            self.show_bodies_to_referee(id);
+        }
+    }
+
+    /// As on a real link, a sender that is known to be dead is told so, and is not heard.
+    pub(super) fn reach_process(&mut self, from: ProcessId, to: ProcessId, frame: &[u8]) {
+        let message = decode_frame(&frame[4..]).expect("what was encoded decodes");
+        let (dismissal, Some(process)) = (ToMember::Dismissal.into(), self.processes.get_mut(&to))
+        else {
+            return;
+        };
+        if process.core.core().directory().is_dead(from) && message != dismissal {
+            return send(&mut self.network, to, from, &dismissal);
+        }
+        self.with_process(to, |core, now| core.core().handle_message(now, from, message));
+    }
+
+    /// Whether the store fails at its next request, and if so whether it has done it all the same.
+    pub(super) fn draw_store_failure(&mut self) -> Option<bool> {
+        self.store.set_virtual_time(self.network.now - Time(0) + self.store_clock_lead);
+        let StoreTrouble { refuses, leaves_in_doubt } = self.store_trouble;
+        let draw = self.network.random.random::<f64>();
+        (draw < refuses + leaves_in_doubt).then_some(draw >= refuses)
+    }
+
+    pub(super) fn reach_store(&mut self, from: ProcessId, request: Request) {
+        let failure = self.draw_store_failure();
+        let error =
+            failure.map(|_| request.clone().fail(StoreError::Failed("a planted fault".into())));
+        let reply = (failure != Some(false)).then(|| match &mut self.tamper_store {
+            Some(serve) => serve(request, &mut self.store),
+            None => request.perform(&mut self.store),
+        });
+        if let (Some(referee), Some(reply)) = (&mut self.referee, &reply) {
+            referee.note_reply(from, reply, failure.is_some());
+        }
+        let reply = error.or(reply).expect("it has failed, or been done");
+        self.network.send((Place::Store, Place::Process(from)), Cargo::Reply(reply));
     }
 
     /// Calls into a process, if it still runs, and carries out what comes of that.
@@ -138,38 +184,57 @@ impl<G: Game> VirtualCluster<G> {
         call: impl FnOnce(&mut AnyCore<G>, Time) -> T,
     ) -> Option<T> {
         let (process, network) = (self.processes.get_mut(&id)?, &mut self.network);
-        let now = process.local(network.now);
-        let result = call(&mut process.core, now);
+        let (here, result) =
+            (Place::Process(id), call(&mut process.core, process.clock.read(network.now)));
 
         for (to, mut message) in process.core.core().poll_messages() {
             if self.tamper.as_mut().is_none_or(|tamper| tamper(to, &mut message)) {
-                let mut frame = Vec::new();
-                append_frame(&message, &mut frame);
-                network.send(Happening::Message { from: id, to, frame });
+                self.referee.iter_mut().for_each(|referee| referee.note_message(id, to, &message));
+                send(network, id, to, &message);
             }
         }
-        let requests = match &mut process.core {
-            AnyCore::Master(master) => master.poll_store(),
-            AnyCore::ObjectServer(server) => server.duty().poll_store(),
-            AnyCore::Node(_) | AnyCore::Gateway(_) => Vec::new(),
-        };
-        requests.into_iter().for_each(|request| network.send(Happening::Store(id, request)));
-        if let AnyCore::Gateway(gateway) = &mut process.core {
-            for (client, effect) in gateway.duty().poll_effects() {
-                let (bot, mut effects) = (BotId(client.0 as usize), vec![effect]);
-                self.tamper_downstream.iter_mut().for_each(|tamper| tamper(bot, &mut effects));
-                effects.into_iter().for_each(|effect| network.send(Happening::ToBot(bot, effect)));
+        let (mut requests, mut admitted, mut effects) = Default::default();
+        match &mut process.core {
+            AnyCore::Master(master) => {
+                (requests, admitted) = (master.poll_store(), master.poll_admitted())
             }
+            AnyCore::ObjectServer(server) => requests = server.duty().poll_store(),
+            AnyCore::Gateway(gateway) => effects = gateway.duty().poll_effects(),
+            AnyCore::Node(_) => {}
         }
+        requests
+            .into_iter()
+            .for_each(|request| network.send((here, Place::Store), Cargo::Request(request)));
 
-        let due = Time(process.core.core().poll_timeout().0.saturating_add(process.born.0))
-            .max(network.now);
-        if process.core.core().poll_ending().is_some() {
-            self.processes.shift_remove(&id);
-        } else if due < process.alarm {
+        let due = process.clock.time_of(process.core.core().poll_timeout()).max(network.now);
+        let ending = process.core.core().poll_ending();
+        if ending.is_none() && due < process.alarm {
             process.alarm = due;
             network.schedule(due, Happening::Timeout(id));
         }
+        if let Some(ending) = ending {
+            let clients = self
+                .lines
+                .iter()
+                .filter(|(_, line)| line.gateway == id && ending != Ending::Stopped);
+            effects.extend(
+                clients.map(|(&client, _)| {
+                    (client, Effect::Close(CloseReason::Failed, String::new()))
+                }),
+            );
+            self.endings.push((id, ending));
+            self.remove(id);
+        }
+        for (client, effect) in effects {
+            let mut effects = vec![effect];
+            self.tamper_downstream
+                .iter_mut()
+                .for_each(|tamper| tamper(self.lines[&client].bot, &mut effects));
+            effects.into_iter().for_each(|effect| {
+                self.network.send((here, Place::Client(client)), Cargo::Down(effect))
+            });
+        }
+        admitted.into_iter().for_each(|admission| self.admit(id, admission));
         Some(result)
     }
 }

@@ -68,15 +68,10 @@ impl<G: Game> VirtualCluster<G> {
         Books::of_store(&mut self.store)
     }
 
-    /// How many calls of the game's hooks have panicked or given up in the processes that are running,
-    /// and what happened in one of them.
+    /// How many calls of the game's hooks have panicked or given up, and what happened in one of them.
     pub fn hook_failures(&mut self) -> (u64, Option<String>) {
-        let guards = self.processes.values_mut().filter_map(|process| match &mut process.core {
-            AnyCore::Node(node) => Some(node.duty().guard()),
-            AnyCore::ObjectServer(server) => Some(server.duty().guard()),
-            AnyCore::Master(_) | AnyCore::Gateway(_) => None,
-        });
-        guards.fold((0, None), |(count, first), guard| {
+        let guards = self.processes.values_mut().filter_map(|process| process.core.guard());
+        guards.fold(self.past_failures.clone(), |(count, first), guard| {
             (count + guard.failures(), first.or(guard.first_failure().map(Into::into)))
         })
     }

@@ -1,6 +1,10 @@
 //! What a virtual cluster is made of.
 
+use std::sync::Arc;
 use std::time::Duration;
+
+use worldmesh_shared::config::{ConfigError, Sources};
+use worldmesh_shared::game::{Game, Setup};
 
 use super::Links;
 
@@ -36,6 +40,10 @@ impl Default for Shape {
 }
 
 impl Shape {
+    pub(super) fn load<G: Game>(&self, game: G) -> Result<Arc<Setup<G>>, ConfigError> {
+        Sources { overrides: self.settings.clone(), ..Sources::default() }.load(game).map(Arc::new)
+    }
+
     /// With so many nodes.
     pub fn nodes(self, nodes: usize) -> Self {
         Self { nodes, ..self }

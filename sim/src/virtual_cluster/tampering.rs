@@ -11,7 +11,7 @@ use worldmesh_shared::message::Message;
 use worldmesh_shared::time::Time;
 use worldmesh_store::{Reply, Request, SqliteStore};
 
-use super::network::Upstream;
+use super::network::{Place, Upstream};
 use super::processes::AnyCore;
 use super::{BotId, Links, VirtualCluster};
 use crate::scenario::Part;
@@ -19,11 +19,17 @@ use crate::scenario::Part;
 #[doc(hidden)]
 impl<G: Game> VirtualCluster<G> {
     pub fn with_master<T>(&mut self, call: impl FnOnce(&mut Master, Time) -> T) -> T {
+        self.ask_master(call).expect("a master leads")
+    }
+
+    /// `None` if the last master to have won the lease has ended, or is frozen.
+    pub fn ask_master<T>(&mut self, call: impl FnOnce(&mut Master, Time) -> T) -> Option<T> {
         let call = |core: &mut AnyCore<G>, now| match core {
             AnyCore::Master(master) => call(master, now),
             _ => unreachable!("the master's id is the master's"),
         };
-        self.with_process(self.master, call).expect("the master runs")
+        let is_frozen = self.network.frozen.contains(&Place::Process(self.master));
+        (!is_frozen).then(|| self.with_process(self.master, call))?
     }
 
     pub fn status(&mut self) -> worldmesh_node_master::admin::api::Cluster {
@@ -32,16 +38,6 @@ impl<G: Game> VirtualCluster<G> {
 
     pub fn links(&mut self) -> &mut Links {
         &mut self.network.links
-    }
-
-    /// Asks a process to stop, as SIGTERM does.
-    pub fn stop(&mut self, id: ProcessId) {
-        self.with_process(id, |core, now| core.core().handle_stop(now));
-    }
-
-    /// Ends a process at once, as SIGKILL does.
-    pub fn kill(&mut self, id: ProcessId) {
-        self.processes.shift_remove(&id);
     }
 
     /// Adds a bot that logs in as the same player as `earlier`.
@@ -60,7 +56,9 @@ impl<G: Game> VirtualCluster<G> {
     pub fn resume(&mut self, bot: BotId) {
         let waiting = self.clients[&bot].paused.take().unwrap_or_default();
         self.clients[&bot].bot.excuse_absence();
-        self.reach_bot(bot, Effect::Stream(waiting));
+        if let Some(line) = self.clients[&bot].line {
+            self.reach_bot(line, Effect::Stream(waiting));
+        }
     }
 
     /// Has `serve` answer each request to the store, which it may do wrongly.
@@ -69,6 +67,12 @@ impl<G: Game> VirtualCluster<G> {
         serve: impl FnMut(Request, &mut SqliteStore) -> Reply + 'static,
     ) {
         self.tamper_store = Some(Box::new(serve));
+    }
+
+    /// From now on the bots allow what the promises do across a crash, and a referee watches every step.
+    pub fn expect_faults(&mut self) {
+        self.director.tally.expects_faults = true;
+        self.referee.get_or_insert_default();
     }
 
     pub fn store(&mut self) -> &mut SqliteStore {
@@ -87,10 +91,13 @@ impl<G: Game> VirtualCluster<G> {
 
     /// Sends bytes as the bot, past its client library.
     pub fn send_raw(&mut self, bot: BotId, bytes: Vec<u8>, as_datagram: bool) {
-        self.reach_gateway(
-            bot,
-            if as_datagram { Upstream::Datagram(bytes) } else { Upstream::Stream(bytes) },
-        );
+        let upstream =
+            if as_datagram { Upstream::Datagram(bytes) } else { Upstream::Stream(bytes) };
+        self.clients[&bot]
+            .line
+            .into_iter()
+            .zip([upstream])
+            .for_each(|(line, it)| self.reach_gateway(line, it));
     }
 
     /// Shows each message between processes to `tamper`, with its addressee. False drops it.

@@ -6,7 +6,7 @@ use worldmesh::{Body, BodyHooks, EntityId, Fields, Outcome, Random};
 
 use crate::game::Example;
 use crate::purse::{Goods, Item, Ware};
-use crate::talk::{Event, Message};
+use crate::talk::Message;
 
 pub const REACH: f32 = 5.0;
 const LIFETIME: Duration = Duration::from_secs(30);
@@ -40,7 +40,6 @@ impl BodyHooks<Example> for Loot {
     ) -> Outcome {
         if let Message::Grab = message {
             body.send_to_record(from, self.goods.clone())?;
-            body.tell(from, Event::Looted(self.goods.clone()))?;
             body.despawn();
         }
         Ok(())

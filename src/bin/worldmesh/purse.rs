@@ -125,8 +125,14 @@ impl RecordHooks<Example> for Purse {
         Ok(())
     }
 
-    fn message(&mut self, _: &mut Transaction<'_, Example>, _: EntityId, loot: Goods) -> Outcome {
+    /// The player is told from here, so only of what has been committed.
+    fn message(
+        &mut self,
+        transaction: &mut Transaction<'_, Example>,
+        _: EntityId,
+        loot: Goods,
+    ) -> Outcome {
         self.add(&loot);
-        Ok(())
+        Ok(transaction.tell(transaction.id(), Event::Looted(loot))?)
     }
 }

@@ -12,7 +12,7 @@ use worldmesh_sim::{Admin, Report, Swarm};
 use super::args::Demo;
 use super::cluster_dir::ClusterDir;
 use super::signals::Signals;
-use super::supervisor::Supervisor;
+use super::supervisor::{News, Supervisor};
 use super::{say, sim, up};
 use crate::Game;
 use screen::Screen;
@@ -29,7 +29,10 @@ pub async fn run<G: Game>(game: G, dir: &ClusterDir, demo: Demo) -> anyhow::Resu
         let admin = supervisor.start().await?;
         tokio::select! {
             outcome = play(admin, &demo) => outcome,
-            death = supervisor.next_death() => bail!(death.description),
+            news = supervisor.next_news() => match news? {
+                News::Death { description, .. } => bail!(description),
+                News::Leader(_) => bail!("the master has lost its lease"),
+            },
         }
     };
     let outcome = tokio::select! {
@@ -57,6 +60,7 @@ async fn play(admin: Admin, demo: &Demo) -> anyhow::Result<(Story, Report)> {
         parts,
         duration: demo.duration,
         max_gap: demo.max_gap,
+        expects_faults: false,
         first_player: sim::unused_players(),
     };
     let report = swarm.run(async |progress| {

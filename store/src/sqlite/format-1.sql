@@ -1,7 +1,17 @@
 -- Ids are unsigned, and stored as the signed number with the same bits. Request ids and keys are 16
 -- bytes, big-endian. Fields and messages are MessagePack, by name. Lengths are in 256ths of a unit.
 
-CREATE TABLE cluster (id INTEGER PRIMARY KEY CHECK (id = 0), state TEXT NOT NULL) STRICT;
+CREATE TABLE cluster (
+    id INTEGER PRIMARY KEY CHECK (id = 0),
+    reign INTEGER NOT NULL,
+    leader TEXT, -- JSON, while a master holds the lease
+    renewed_at INTEGER NOT NULL, -- milliseconds, by the database's clock
+    time INTEGER NOT NULL, -- microseconds, by the cluster's clock then
+    state TEXT NOT NULL, -- JSON
+    running TEXT -- JSON
+) STRICT;
+INSERT INTO cluster VALUES (0, 0, NULL, 0, 0, '{}', NULL);
+CREATE TABLE standbys (candidate TEXT PRIMARY KEY, seen_at INTEGER NOT NULL) STRICT;
 CREATE TABLE shards (shard INTEGER PRIMARY KEY, term INTEGER NOT NULL) STRICT;
 
 CREATE TABLE bodies (

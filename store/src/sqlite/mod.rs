@@ -1,30 +1,22 @@
 //! The embedded store: one SQLite file in WAL mode, shared by the processes of one machine.
 
-mod bodies;
-mod mail;
-mod transactions;
-
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
-use rusqlite::{Connection, OptionalExtension, Row, Transaction, TransactionBehavior};
-use worldmesh_shared::id::{EntityId, RequestId, Term};
-use worldmesh_shared::letter::{Mail, Reader};
-use worldmesh_shared::shard::Shard;
+use rusqlite::types::{Assign, ToSql, ValueRef};
+use rusqlite::{Connection, OpenFlags, params_from_iter};
 
-use crate::{
-    BodyWrite, Cause, Commit, Entry, Holdings, SavedBody, SavedCluster, SavedRecord, Store,
-    StoreError, Verdict,
-};
+use crate::StoreError;
+use crate::sql::{Access, Database, Queries, Result, Row, Value, steps_from};
 
 /// "WMSH", in the file's header.
 const APPLICATION_ID: u32 = 0x574d_5348;
 /// How long a write waits for another process's.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Step n brings a store from format n to n + 1. A released step never changes.
+/// A released step never changes.
 const MIGRATIONS: &[&str] = &[include_str!("format-1.sql")];
-const CACHED_STATEMENTS: usize = 32;
+const CACHED_STATEMENTS: usize = 48;
 
 impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
@@ -32,172 +24,147 @@ impl From<rusqlite::Error> for StoreError {
     }
 }
 
-impl From<serde_json::Error> for StoreError {
-    fn from(error: serde_json::Error) -> Self {
-        Self::Failed(format!("a stored value is damaged: {error}"))
-    }
+pub struct SqliteStore {
+    connection: Connection,
+    /// On the virtual clock: the time that stands in for the system's.
+    virtual_time: Option<Duration>,
 }
-
-pub struct SqliteStore(Connection);
 
 impl SqliteStore {
     /// Opens the store, making or migrating it if need be. One that it refuses is left untouched.
-    pub fn open(path: &Path) -> Result<Self, StoreError> {
+    pub fn open(path: &Path) -> Result<Self> {
+        let store = Self::prepare(Connection::open(path)?)?;
+        store.connection.pragma_update(None, "journal_mode", "WAL")?;
+        store.connection.pragma_update(None, "synchronous", "FULL")?;
+        Ok(store)
+    }
+
+    /// Makes a store that is whole in its one file, for a backup.
+    pub fn create_portable(path: &Path) -> Result<Self> {
         Self::prepare(Connection::open(path)?)
     }
 
+    /// Opens a backup without writing to it. One of an older format is migrated in a private copy.
+    pub fn open_backup(path: &Path) -> Result<Self> {
+        let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+        let backup = Self { connection, virtual_time: None };
+        match backup.missing_steps()?.len() {
+            0 => Ok(backup),
+            steps if steps == MIGRATIONS.len() => Err(StoreError::Foreign),
+            _ => {
+                let mut copy = Connection::open("")?;
+                rusqlite::backup::Backup::new(&backup.connection, &mut copy)?.step(-1)?;
+                Self::prepare(copy)
+            }
+        }
+    }
+
     /// A new store that is lost when it is dropped: that of a cluster on the virtual clock.
-    pub fn in_memory() -> Result<Self, StoreError> {
+    pub fn in_memory() -> Result<Self> {
         Self::prepare(Connection::open_in_memory()?)
     }
 
-    fn prepare(mut connection: Connection) -> Result<Self, StoreError> {
+    pub fn set_virtual_time(&mut self, time: Duration) {
+        self.virtual_time = Some(time);
+    }
+
+    fn prepare(connection: Connection) -> Result<Self> {
         connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
         connection.busy_timeout(BUSY_TIMEOUT)?;
-        migrate(&mut connection)?;
-        connection.pragma_update(None, "journal_mode", "WAL")?;
-        connection.pragma_update(None, "synchronous", "FULL")?;
-        Ok(Self(connection))
-    }
-
-    fn write<T>(
-        &mut self,
-        write: impl FnOnce(&Transaction<'_>) -> Result<T, StoreError>,
-    ) -> Result<T, StoreError> {
-        let transaction = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let outcome = write(&transaction)?;
-        transaction.commit()?;
-        Ok(outcome)
-    }
-}
-
-fn migrate(connection: &mut Connection) -> Result<(), StoreError> {
-    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let number = |query| transaction.query_row(query, [], |row| row.get::<_, u32>(0));
-    let (found, known) = (number("PRAGMA user_version")?, MIGRATIONS.len() as u32);
-    let is_blank = found == 0 && number("SELECT count(*) FROM sqlite_schema")? == 0;
-    if !is_blank && number("PRAGMA application_id")? != APPLICATION_ID {
-        return Err(StoreError::Foreign);
-    }
-    if found > known {
-        return Err(StoreError::Newer { found, known });
-    }
-    if found < known {
-        MIGRATIONS[found as usize..].iter().try_for_each(|step| transaction.execute_batch(step))?;
-        transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-        transaction.pragma_update(None, "user_version", known)?;
-    }
-    Ok(transaction.commit()?)
-}
-
-fn terms(connection: &Connection) -> rusqlite::Result<Vec<Term>> {
-    let mut query = connection.prepare_cached("SELECT term FROM shards ORDER BY shard")?;
-    query.query_map([], |row| row.get(0).map(Term))?.collect()
-}
-
-/// Whether `term` is that of the entity's shard.
-fn is_current(terms: &[Term], id: EntityId, term: Term) -> bool {
-    terms.get(usize::from(Shard::of(id).0)) == Some(&term)
-}
-
-fn signed(id: EntityId) -> i64 {
-    id.0.cast_signed()
-}
-
-fn unsigned(row: &Row<'_>, column: &str) -> rusqlite::Result<u64> {
-    row.get(column).map(i64::cast_unsigned)
-}
-
-fn optional_id(row: &Row<'_>, column: &str) -> rusqlite::Result<Option<EntityId>> {
-    Ok(row.get::<_, Option<i64>>(column)?.map(|id| EntityId(id.cast_unsigned())))
-}
-
-fn request_id(row: &Row<'_>, column: &str) -> rusqlite::Result<RequestId> {
-    row.get(column).map(u128::from_be_bytes).map(RequestId)
-}
-
-impl Store for SqliteStore {
-    fn load_cluster(&mut self) -> Result<SavedCluster, StoreError> {
-        let transaction = self.0.transaction()?;
-        let state = transaction.query_row("SELECT state FROM cluster", [], |row| row.get(0));
-        let state: Option<String> = state.optional()?;
-        let cluster = state.map(|state| serde_json::from_str(&state)).transpose()?;
-        Ok(SavedCluster { terms: terms(&transaction)?, ..cluster.unwrap_or_default() })
-    }
-
-    fn save_cluster(&mut self, cluster: &SavedCluster) -> Result<(), StoreError> {
-        let transaction = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        transaction
-            .execute("REPLACE INTO cluster VALUES (0, ?)", [serde_json::to_string(cluster)?])?;
-        for (shard, term) in (0u32..).zip(&cluster.terms) {
-            let mut raise = transaction.prepare_cached(
-                "INSERT INTO shards VALUES (?1, ?2) ON CONFLICT DO UPDATE SET term = ?2 WHERE term < ?2",
-            )?;
-            raise.execute([shard, term.0])?;
+        let mut store = Self { connection, virtual_time: None };
+        // Asked twice, so that a store which is up to date opens while another process writes.
+        if !store.within(Access::Snapshot, |store| store.missing_steps())?.is_empty() {
+            store.within(Access::Raise, |store| {
+                let connection = &store.connection;
+                store
+                    .missing_steps()?
+                    .iter()
+                    .try_for_each(|step| connection.execute_batch(step))?;
+                connection.pragma_update(None, "application_id", APPLICATION_ID)?;
+                Ok(connection.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?)
+            })?;
         }
-        Ok(transaction.commit()?)
+        Ok(store)
     }
 
-    fn take_over(&mut self, shards: &[Shard]) -> Result<Holdings, StoreError> {
-        self.write(|transaction| {
-            let mut holdings =
-                Holdings { addressees: mail::revive(transaction, shards)?, ..Holdings::default() };
-            shards
-                .iter()
-                .try_for_each(|&shard| bodies::gather(transaction, shard, &mut holdings))?;
-            Ok(holdings)
-        })
+    fn missing_steps(&self) -> Result<&'static [&'static str]> {
+        let number = |query| self.connection.query_row(query, [], |row| row.get::<_, u32>(0));
+        let found = number("PRAGMA user_version")?;
+        let is_blank = found == 0 && number("SELECT count(*) FROM sqlite_schema")? == 0;
+        if !is_blank && number("PRAGMA application_id")? != APPLICATION_ID {
+            return Err(StoreError::Foreign);
+        }
+        steps_from(found, MIGRATIONS)
+    }
+}
+
+impl ToSql for Value {
+    fn to_sql(&self, place: Assign) -> rusqlite::Result<()> {
+        let value = match self {
+            Self::Null => ValueRef::Null,
+            Self::Integer(number) => ValueRef::Integer(*number),
+            Self::Text(text) => ValueRef::Text(text.as_bytes()),
+            Self::Bytes(bytes) => ValueRef::Blob(bytes),
+        };
+        value.to_sql(place)
+    }
+}
+
+fn value_from(stored: ValueRef<'_>) -> Value {
+    match stored {
+        ValueRef::Integer(number) => Value::Integer(number),
+        ValueRef::Text(text) => Value::Text(String::from_utf8_lossy(text).into()),
+        ValueRef::Blob(bytes) => Value::Bytes(bytes.into()),
+        ValueRef::Null | ValueRef::Real(_) => Value::Null,
+    }
+}
+
+impl Database for SqliteStore {
+    /// There is one writer at a time, which keeps every kind of access apart.
+    fn begin(&mut self, access: Access) -> Result<()> {
+        self.run(if access == Access::Snapshot { "BEGIN" } else { "BEGIN IMMEDIATE" }, Vec::new())
     }
 
-    fn load_body(&mut self, id: EntityId) -> Result<Option<SavedBody>, StoreError> {
-        bodies::load(&self.0, id)
+    fn finish(&mut self) -> Result<()> {
+        self.run("COMMIT", Vec::new())
     }
 
-    fn write_bodies(&mut self, writes: &[BodyWrite]) -> Result<Vec<EntityId>, StoreError> {
-        self.write(|transaction| {
-            let (terms, mut fenced) = (terms(transaction)?, Vec::new());
-            for write in writes {
-                match is_current(&terms, write.id, write.term) {
-                    true => bodies::write(transaction, write)?,
-                    false => fenced.push(write.id),
-                }
-            }
-            Ok(fenced)
-        })
+    fn abandon(&mut self) {
+        // Some failures have rolled back already.
+        let _ = self.run("ROLLBACK", Vec::new());
     }
 
-    fn load_record(&mut self, id: EntityId) -> Result<Option<SavedRecord>, StoreError> {
-        Ok(transactions::load_record(&self.0, id)?)
+    fn run(&mut self, statement: &str, values: Vec<Value>) -> Result<()> {
+        self.connection.prepare_cached(statement)?.execute(params_from_iter(values))?;
+        Ok(())
     }
 
-    fn commit(&mut self, commits: &[Commit]) -> Result<Vec<Verdict>, StoreError> {
-        self.write(|transaction| {
-            let terms = terms(transaction)?;
-            commits
-                .iter()
-                .map(|commit| Ok(transactions::commit(transaction, &terms, commit)?))
-                .collect()
-        })
-    }
-
-    fn has_committed(&mut self, cause: &Cause) -> Result<bool, StoreError> {
-        Ok(transactions::has_committed(&self.0, cause)?)
-    }
-
-    fn entries(&mut self, id: EntityId, after: u64, limit: u32) -> Result<Vec<Entry>, StoreError> {
-        Ok(transactions::entries(&self.0, id, after, limit)?)
-    }
-
-    fn load_mail(
+    fn each(
         &mut self,
-        to: EntityId,
-        reader: Reader,
-        limit: u32,
-    ) -> Result<Vec<Mail>, StoreError> {
-        Ok(mail::load(&self.0, to, reader, limit)?)
+        query: &str,
+        values: Vec<Value>,
+        visit: &mut dyn FnMut(Row) -> Result<()>,
+    ) -> Result<()> {
+        let mut query = self.connection.prepare_cached(query)?;
+        let columns = query.column_count();
+        let mut rows = query.query(params_from_iter(values))?;
+        while let Some(row) = rows.next()? {
+            let values = (0..columns).map(|column| row.get_ref(column).map(value_from));
+            visit(Row(values.collect::<rusqlite::Result<Vec<_>>>()?.into_iter()))?;
+        }
+        Ok(())
     }
 
-    fn set_aside(&mut self, key: RequestId) -> Result<(), StoreError> {
-        Ok(mail::set_aside(&self.0, key)?)
+    fn for_update(&self) -> &'static str {
+        ""
+    }
+
+    fn now(&mut self) -> Result<u64> {
+        let system_time = || SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        Ok(self.virtual_time.unwrap_or_else(system_time).as_millis() as u64)
+    }
+
+    fn resume_sequence(&mut self, _: &str) -> Result<()> {
+        Ok(())
     }
 }

@@ -43,6 +43,7 @@ impl Scenario for Trade {
     }
 
     fn cast(&mut self, stage: &Stage) -> Vec<Part> {
+        self.0.take();
         let (players, mut random) =
             (Rc::<[_]>::from(stage.players.as_slice()), Random::seeded(stage.seed));
         let mut parts = Vec::new();

@@ -1,22 +1,27 @@
 //! What every role but the master does alike: send heartbeats, track the cluster's clock, keep the
 //! directory, ignore the dead, and say goodbye.
 
+mod context;
+
 use std::collections::VecDeque;
 use std::time::Duration;
 
 use crate::aoi::Feed;
-use crate::directory::{Directory, Role};
-use crate::id::{EntityId, ProcessId};
+use crate::directory::Directory;
+use crate::id::ProcessId;
 use crate::message::{Message, ToMaster, ToMember, ToObjectServer};
 use crate::process::{Core, CpuUse, Ending, Outbox};
 use crate::report::{REPORT_INTERVAL, Report};
 use crate::time::Time;
+pub use context::Context;
 
 pub const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(250);
 /// A role that has not saved everything after this long ends as [`Ending::Unsaved`].
 pub const STOP_TIMEOUT: Duration = Duration::from_secs(20);
 /// The clock follows the quickest of this many round trips, whose two legs differ least.
 const CLOCK_SAMPLES: usize = 16;
+/// A master that has not answered for this long is sent no reports, which would only pile up.
+const MASTER_SILENCE: Duration = Duration::from_secs(5);
 
 /// A role's own logic. All times are on the cluster's clock.
 pub trait Duty {
@@ -25,7 +30,7 @@ pub trait Duty {
     fn handle_message(&mut self, cx: &mut Context, from: ProcessId, message: Self::Message);
     /// For the roles that subscribe.
     fn handle_feed(&mut self, _cx: &mut Context, _from: ProcessId, _feed: Feed) {}
-    /// `cx.directory` has just replaced `before`.
+    /// `cx.directory` has just replaced `before`. If the shard map has changed, it must testify.
     fn handle_directory(&mut self, cx: &mut Context, before: &Directory);
     fn handle_timeout(&mut self, cx: &mut Context);
     /// What the last `handle_timeout` took.
@@ -36,34 +41,6 @@ pub trait Duty {
     fn poll_report(&mut self, cx: &Context) -> Report;
     /// Asked only after `handle_stop`.
     fn has_saved(&self) -> bool;
-}
-
-/// What a duty knows of the cluster, and its way to speak to it.
-#[derive(Debug, Default)]
-pub struct Context {
-    pub id: ProcessId,
-    pub master: ProcessId,
-    pub now: Time,
-    pub directory: Directory,
-    pub outbox: Outbox,
-}
-
-impl Context {
-    pub fn send(&mut self, to: ProcessId, message: impl Into<Message>) {
-        self.outbox.push((to, message.into()));
-    }
-
-    pub fn send_to_all(&mut self, role: Role, message: impl Into<Message>) {
-        let (message, peers) =
-            (message.into(), self.directory.peers.iter().filter(|peer| peer.role == role));
-        self.outbox.extend(peers.map(|peer| (peer.id, message.clone())));
-    }
-
-    /// Sends to the object server that owns `entity`. False if none does.
-    pub fn send_to_owner(&mut self, entity: EntityId, message: ToObjectServer) -> bool {
-        let owner = self.directory.shards.owner_of(entity);
-        owner.map(|owner| self.send(owner, message)).is_some()
-    }
 }
 
 /// The master's answer to a process that joins.
@@ -80,6 +57,8 @@ pub struct Member<D> {
     /// Round trips, each with how far it put the cluster's clock ahead of ours, in microseconds.
     clock_samples: VecDeque<(Duration, i64)>,
     clock_offset: i64,
+    /// The cluster's time in the master's last answer.
+    answered: Time,
     next_heartbeat: Time,
     next_report: Time,
     cpu_total: Duration,
@@ -93,9 +72,12 @@ pub struct Member<D> {
 impl<D: Duty> Member<D> {
     pub fn new(now: Time, admission: Admission, duty: D) -> Self {
         let Admission { id, master, cluster_time } = admission;
+        let mut cx = Context::default();
+        (cx.id, cx.master, cx.now) = (id, master, cluster_time);
         Self {
             duty,
-            cx: Context { id, master, now: cluster_time, ..Context::default() },
+            cx,
+            answered: cluster_time,
             clock_samples: VecDeque::new(),
             clock_offset: cluster_time.0 as i64 - now.0 as i64,
             next_heartbeat: now,
@@ -117,6 +99,9 @@ impl<D: Duty> Member<D> {
     pub fn with<T>(&mut self, now: Time, call: impl FnOnce(&mut D, &mut Context) -> T) -> T {
         self.cx.now = self.cx.now.max(Time(now.0.saturating_add_signed(self.clock_offset)));
         let result = call(&mut self.duty, &mut self.cx);
+        if self.cx.is_swamped {
+            self.ending.get_or_insert(Ending::Swamped);
+        }
         if let (Some(deadline), None) = (self.stop_deadline, self.ending) {
             let saved = self.duty.has_saved();
             if saved || now >= deadline {
@@ -128,6 +113,7 @@ impl<D: Duty> Member<D> {
     }
 
     fn adjust_clock(&mut self, now: Time, sent: Time, cluster: Time) {
+        self.answered = cluster;
         if self.clock_samples.len() == CLOCK_SAMPLES {
             self.clock_samples.pop_front();
         }
@@ -136,11 +122,15 @@ impl<D: Duty> Member<D> {
         self.clock_offset = self.clock_samples.iter().min().map_or(0, |&(_, offset)| offset);
     }
 
-    fn adopt(&mut self, now: Time, directory: Directory) {
+    fn adopt(&mut self, now: Time, from: ProcessId, directory: Directory) {
+        self.cx.note_map(from, directory.shards.term);
         if directory.is_dead(self.cx.id) {
             self.ending.get_or_insert(Ending::Fenced);
         } else if directory.version > self.cx.directory.version {
-            let before = std::mem::replace(&mut self.cx.directory, directory);
+            let (master, before) = (self.cx.master, self.cx.adopt(directory));
+            if self.cx.master != master {
+                (self.next_heartbeat, self.next_report) = (now, now);
+            }
             self.with(now, |duty, cx| duty.handle_directory(cx, &before));
         }
     }
@@ -152,7 +142,10 @@ impl<D: Duty> Member<D> {
             self.cpu_mark = (now, self.cpu_total);
         }
         let (directory, cpu) = (self.cx.directory.version, self.cpu_share);
-        self.cx.send(self.cx.master, ToMaster::Heartbeat { sent: now, directory, cpu });
+        let (cluster, answered) =
+            (Time(now.0.saturating_add_signed(self.clock_offset)), self.answered);
+        let heartbeat = ToMaster::Heartbeat { sent: now, cluster, answered, directory, cpu };
+        self.cx.send(self.cx.master, heartbeat);
         self.next_heartbeat = now + HEARTBEAT_INTERVAL;
     }
 
@@ -164,8 +157,12 @@ impl<D: Duty> Member<D> {
 impl<D: Duty> Core for Member<D> {
     fn handle_message(&mut self, now: Time, from: ProcessId, message: Message) {
         match message {
-            _ if self.cx.directory.is_dead(from) => {}
-            Message::Member(ToMember::Directory(directory)) => self.adopt(now, directory),
+            Message::Member(ToMember::Dismissal) => _ = self.ending.get_or_insert(Ending::Fenced),
+            _ if self.cx.directory.is_dead(from) || self.ending.is_some() => {}
+            Message::Member(ToMember::Directory(directory)) => self.adopt(now, from, directory),
+            Message::Member(ToMember::Probe(round)) => {
+                self.cx.send(from, ToObjectServer::Probed(round))
+            }
             Message::Member(ToMember::Clock { sent, cluster }) => {
                 self.adjust_clock(now, sent, cluster);
             }
@@ -188,7 +185,7 @@ impl<D: Duty> Core for Member<D> {
         }
         self.duty_just_ran = false;
         self.send_heartbeat(now);
-        if now >= self.next_report {
+        if now >= self.next_report && self.cx.now - self.answered < MASTER_SILENCE {
             self.next_report = now + REPORT_INTERVAL;
             self.with(now, |duty, cx| {
                 let report = duty.poll_report(cx);
@@ -216,7 +213,9 @@ impl<D: Duty> Core for Member<D> {
     }
 
     fn poll_messages(&mut self) -> Outbox {
-        std::mem::take(&mut self.cx.outbox)
+        let mut outbox = std::mem::take(&mut self.cx.outbox);
+        outbox.retain(|&(to, _)| !self.cx.directory.is_dead(to));
+        outbox
     }
 
     fn poll_ending(&self) -> Option<Ending> {

@@ -1,0 +1,258 @@
+//! How one master follows another, and how each keeps the store ahead of what it announces.
+//!
+//! A directory is stored, under the master's reign, before it is sent. So a master that has been deposed
+//! can announce nothing, and the next one knows all that the cluster has been told.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use worldmesh_shared::config::Config;
+use worldmesh_shared::directory::{Directory, Role};
+use worldmesh_shared::id::{ProcessId, Reign, SpaceId};
+use worldmesh_shared::member::Admission;
+use worldmesh_shared::message::{ToMember, ToObjectServer};
+use worldmesh_shared::net::Application;
+use worldmesh_shared::process::Ending;
+use worldmesh_shared::time::Time;
+use worldmesh_shared::world::World;
+use worldmesh_store::{Accession, Candidate, Renewal, Reply, Request, SavedCluster};
+
+use crate::Master;
+use crate::admin::api::{EventKind, State};
+use crate::balancer::Balancer;
+use crate::members::Members;
+use crate::planner::Partition;
+use crate::shards;
+use crate::spaces::Spaces;
+
+/// How often the leader renews the lease, and a standby tries for it.
+pub const LEASE_INTERVAL: Duration = Duration::from_millis(500);
+const RETRY_DELAY: Duration = Duration::from_millis(250);
+/// A cluster that starts afresh sets its clock this far on, so that no tick number is used twice.
+const CLOCK_LEAD: Duration = Duration::from_secs(15);
+
+/// How long after its last renewal the lease can be taken.
+pub fn lease_time(config: &Config) -> Duration {
+    2 * config.network.death_timeout()
+}
+
+/// A cluster that runs, as the store has it.
+#[derive(Serialize, Deserialize)]
+struct Running {
+    directory: Directory,
+    members: Vec<(ProcessId, Application, State)>,
+    partition: Option<Partition>,
+    spaces: Vec<(SpaceId, Option<u64>)>,
+    /// Without the store's URL, which may hold a password.
+    config: Config,
+}
+
+impl Running {
+    fn of(accession: &Accession) -> Option<Self> {
+        let running = serde_json::from_str::<Self>(accession.saved.running.as_ref()?).ok();
+        running.filter(|running| running.members.iter().any(|(_, a, _)| a.role != Role::NodeMaster))
+    }
+}
+
+/// What the cluster may still be running with, if that is not `own`.
+pub fn inherited_config(accession: &Accession, own: &Config) -> Option<Config> {
+    let (store, network) = (own.store.clone(), own.network.clone());
+    Some(Config { store, network, ..Running::of(accession)?.config }).filter(|config| config != own)
+}
+
+#[derive(Default)]
+pub struct Lease {
+    reign: Reign,
+    /// The write under way: the directory that goes out once it is stored, and whether it abdicates.
+    writing: Option<(Option<Directory>, bool)>,
+    /// These two are on the process's own clock.
+    next_renewal: Time,
+    not_before: Time,
+    /// Whether the store lacks something that the directory does not show.
+    pub is_dirty: bool,
+    pub is_abdicating: bool,
+    /// Until a process of the last reign is heard from: the world to start if none is.
+    pub fallback: Option<Box<(World, Config)>>,
+}
+
+impl Master {
+    /// Takes up what the last reign has left. `inherited` is the world for [`inherited_config`].
+    pub(crate) fn succeed(&mut self, accession: Accession, inherited: Option<(World, Config)>) {
+        let (own, now) = ((self.world.clone(), self.config.clone()), self.clock_start);
+        (self.lease.reign, self.lease.is_dirty) = (accession.reign, true);
+        self.directory.version = u64::from(accession.reign.0) << 32;
+        let (world, config) = inherited.unwrap_or_else(|| own.clone());
+        let is_known = |space: &SpaceId| usize::from(space.template()) < world.spaces.len();
+        let running = Running::of(&accession).filter(|r| r.directory.spaces.iter().all(is_known));
+        let Some(Running { directory, members, partition, spaces, .. }) = running else {
+            self.shards = shards::vacate(&accession.saved.terms);
+            return self.start_afresh(own);
+        };
+
+        self.balancer = Balancer::new(world.clone(), config.balance.clone());
+        self.balancer.inherit(now, &directory, partition);
+        self.spaces.inherit(now, spaces);
+        (self.world, self.config, self.lease.fallback) = (world, config, Some(own.into()));
+        (self.shards, self.is_open) = (directory.shards, directory.is_open);
+        self.members = Members::default();
+        for (id, application, state) in members {
+            let state = if application.role == Role::NodeMaster { State::Dead } else { state };
+            self.members.add(id, application, state, now);
+        }
+        self.members.add(self.id, self.application, State::Up, now);
+    }
+
+    /// No process of an earlier reign lives.
+    pub(crate) fn start_afresh(&mut self, (world, config): (World, Config)) {
+        if self.lease.reign > Reign(1) {
+            // No ticket may outlast the cluster that gave it out.
+            let ticket_life = Duration::from_secs(config.gateway.ticket_seconds.into());
+            self.clock_start = self.clock_start + CLOCK_LEAD + ticket_life;
+        }
+        (self.members, self.is_open) = (Members::default(), false);
+        self.members.add(self.id, self.application, State::Up, self.clock_start);
+        self.spaces = Spaces::new(&world, self.spaces.last);
+        self.balancer = Balancer::new(world.clone(), config.balance.clone());
+        self.balancer.set_spaces(self.clock_start, self.spaces.ids(), &self.members);
+        (self.world, self.config, self.lease.is_dirty) = (world, config, true);
+    }
+
+    /// A process of the last reign has kept the cluster's clock, and says that it is now `cluster`. That
+    /// can only be stale, so the clock is never set back.
+    pub(crate) fn note_survivor(&mut self, now: Time, cluster: Time) {
+        self.clock_start = self.clock_start + (cluster - now);
+        let now = now.max(cluster);
+        if self.lease.fallback.take().is_some() {
+            self.members.pardon_all(now);
+            self.record(now, EventKind::Lead, format!("master {} has taken over", self.id));
+        }
+    }
+
+    /// Whether a write has taken so long that the layout had better wait for it.
+    pub(crate) fn is_store_behind(&self, now: Time) -> bool {
+        self.directory.layout.version != self.balancer.layout().version
+            || self.local_time(now) < self.lease.not_before
+    }
+
+    /// Stores what has changed, to be announced then. Otherwise renews the lease, if that is due.
+    pub(crate) fn publish(&mut self, now: Time) {
+        let local = self.local_time(now);
+        if self.lease.writing.is_some() || local < self.lease.not_before {
+            return;
+        }
+        self.deal_shards(now);
+        let next = Directory {
+            version: self.directory.version,
+            peers: self.members.peers(),
+            last_id: self.last_id,
+            layout: self.balancer.layout().clone(),
+            remnants: self.balancer.remnants(),
+            shards: self.shards.clone(),
+            is_open: self.is_open,
+            founding: self.founding,
+            spaces: self.spaces.ids(),
+            last_space: self.spaces.last,
+        };
+        let is_changed = std::mem::take(&mut self.lease.is_dirty) || next != self.directory;
+        let (next, abdicates) = (
+            is_changed.then(|| Directory { version: next.version + 1, ..next }),
+            self.lease.is_abdicating,
+        );
+        if is_changed || abdicates || local >= self.lease.next_renewal {
+            let change = next.as_ref().map(|next| self.to_save(next));
+            let renewal = Renewal { time: now, change, abdicates };
+            self.requests.push(Request::Renew(self.lease.reign, renewal));
+            self.lease.writing = Some((next, abdicates));
+            self.lease.next_renewal = local + LEASE_INTERVAL;
+        }
+    }
+
+    fn to_save(&self, directory: &Directory) -> SavedCluster {
+        let members = self.members.living().filter(|member| member.state != State::Standby);
+        let mut running = Running {
+            directory: directory.clone(),
+            members: members.map(|member| (member.id, member.application, member.state)).collect(),
+            partition: self.balancer.partition().cloned(),
+            spaces: self.spaces.keys(),
+            config: self.config.clone(),
+        };
+        running.config.store.url.clear();
+        SavedCluster {
+            last_id: directory.last_id,
+            last_space: directory.last_space,
+            founding: directory.founding,
+            terms: directory.shards.tenures.iter().map(|tenure| tenure.term).collect(),
+            running: Some(serde_json::to_string(&running).expect("it is plain data")),
+        }
+    }
+
+    pub fn handle_store(&mut self, local: Time, reply: Reply) {
+        let (Reply::Renewed(outcome), Some((next, abdicates))) = (reply, self.lease.writing.take())
+        else {
+            unreachable!("the master only renews its lease, once at a time")
+        };
+        let now = self.cluster_time(local);
+        match outcome {
+            Ok(None) => self.ending = Some(Ending::Fenced),
+            Ok(Some(standbys)) => {
+                next.into_iter().for_each(|next| self.announce(now, next));
+                if abdicates {
+                    self.ending = Some(Ending::Stopped);
+                    return;
+                }
+                self.note_standbys(now, &standbys);
+                self.publish(now);
+            }
+            Err(error) => {
+                tracing::error!(%error, "cannot write to the store; will retry");
+                // It may have committed, and must not stay ahead of what is announced.
+                self.lease.is_dirty |= next.is_some();
+                (self.lease.next_renewal, self.lease.not_before) = (local, local + RETRY_DELAY);
+            }
+        }
+    }
+
+    fn announce(&mut self, now: Time, next: Directory) {
+        let before = std::mem::replace(&mut self.directory, next);
+        let directory = &self.directory;
+        if before.shards != directory.shards || before.peers != directory.peers {
+            self.roll_since = directory.version;
+        }
+        // Those who have just been declared dead are told too, in case they only hung.
+        let newly_dead = before.peers.iter().filter(|peer| directory.is_dead(peer.id));
+        for peer in directory.peers.iter().chain(newly_dead).filter(|peer| peer.id != self.id) {
+            self.outbox.push((peer.id, ToMember::Directory(directory.clone()).into()));
+        }
+        // No one could send a heartbeat before hearing of this master, or of their own id.
+        for peer in directory.peers.iter().filter(|peer| peer.id > before.last_id) {
+            self.members.living_mut(peer.id).into_iter().for_each(|member| member.last_heard = now);
+            let admission = Admission { id: peer.id, master: self.id, cluster_time: now };
+            self.admitted.extend((peer.id > self.id).then_some(admission));
+        }
+        let is_known = |space: Option<SpaceId>| {
+            space
+                .is_none_or(|space| directory.spaces.contains(&space) || directory.is_closed(space))
+        };
+        for (server, party, space) in self.seated.extract_if(.., |(_, _, space)| is_known(*space)) {
+            self.outbox.push((server, ToObjectServer::Seated { party, space }.into()));
+        }
+    }
+
+    fn note_standbys(&mut self, now: Time, standbys: &[Candidate]) {
+        let is_same = |a: &Application, b: &Candidate| (a.pid, a.address) == (b.pid, b.address);
+        let known = self.members.with(Role::NodeMaster, State::Standby);
+        let known = Vec::from_iter(known.map(|member| (member.id, member.application)));
+        for (id, application) in &known {
+            if !standbys.iter().any(|standby| is_same(application, standby)) {
+                self.bury(now, *id, EventKind::Death, "no longer stands by");
+            }
+        }
+        for standby in standbys.iter().filter(|new| !known.iter().any(|(_, old)| is_same(old, new)))
+        {
+            let Candidate { pid, address, .. } = *standby;
+            let application =
+                Application { role: Role::NodeMaster, pid, address, client_address: None };
+            self.enrol(now, application, State::Standby);
+        }
+    }
+}

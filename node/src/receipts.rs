@@ -1,0 +1,51 @@
+//! The last two steps of a handoff: the new node says that it has the body, and the old one that it has
+//! let go of its frozen copy. Until then the new node can testify that the copy is stale.
+
+use worldmesh_shared::directory::Directory;
+use worldmesh_shared::id::ProcessId;
+use worldmesh_shared::member::Context;
+use worldmesh_shared::message::{Lease, ToNode};
+use worldmesh_shared::table::{Set, Table};
+
+#[derive(Default)]
+pub struct Receipts {
+    /// Each by the node that released it, and its lease there.
+    taken: Set<(ProcessId, Lease)>,
+    unsent: Vec<(ProcessId, Lease)>,
+    let_go: Table<ProcessId, Vec<Lease>>,
+}
+
+impl Receipts {
+    pub fn note_taken(&mut self, from: ProcessId, lease: Lease) {
+        self.taken.insert((from, lease));
+        self.unsent.push((from, lease));
+    }
+
+    pub fn note_let_go(&mut self, taker: ProcessId, lease: Lease) {
+        self.let_go.entry(taker).or_default().push(lease);
+    }
+
+    pub fn forget(&mut self, from: ProcessId, leases: Vec<Lease>) {
+        leases.into_iter().for_each(|lease| _ = self.taken.swap_remove(&(from, lease)));
+    }
+
+    /// A takeover heeds no frozen copy of a node that is dead by its end.
+    pub fn forget_the_dead(&mut self, directory: &Directory) {
+        self.taken.retain(|&(node, _)| !directory.is_dead(node));
+    }
+
+    /// The leases under which another node may still keep a body that has run here.
+    pub fn outstanding(&self) -> impl Iterator<Item = Lease> {
+        self.taken.iter().map(|&(_, lease)| lease)
+    }
+
+    /// Call it when the bodies taken have been published.
+    pub fn send(&mut self, cx: &mut Context) {
+        self.unsent.drain(..).for_each(|(node, lease)| cx.send(node, ToNode::Taken(lease)));
+        self.let_go.drain(..).for_each(|(node, leases)| cx.send(node, ToNode::LetGo(leases)));
+    }
+
+    pub fn are_sent(&self) -> bool {
+        self.unsent.is_empty()
+    }
+}

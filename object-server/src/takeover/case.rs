@@ -1,0 +1,243 @@
+//! What a takeover makes of all that it has heard about one entity.
+//!
+//! The highest epoch among nodes and store wins, and a node wins a tie. A frozen copy goes on as if
+//! nothing had happened only if it is certain that the body has not run since. Otherwise a durable body
+//! is restored as a new incarnation, and a transient one is gone, since it may have been killed and
+//! looted meanwhile.
+
+use worldmesh_shared::game::Game;
+use worldmesh_shared::id::{EntityId, Epoch, Incarnation, Login, ProcessId, Session};
+use worldmesh_shared::member::Context;
+use worldmesh_shared::message::{Destination, Sheet, ToNode, ToObjectServer};
+use worldmesh_shared::protocol::CloseReason;
+use worldmesh_shared::table::Set;
+use worldmesh_shared::testimony::{Absence, Driver, Holding, Statement};
+use worldmesh_store::SavedBody;
+
+use crate::letters::Round;
+use crate::login::close;
+use crate::record::{Custody, Nature, Presence, Record};
+use crate::server::ObjectServer;
+
+#[derive(Default)]
+pub struct Case {
+    pub saved: Option<SavedBody>,
+    holdings: Vec<(ProcessId, Holding)>,
+    /// The epochs whose frozen copies another node has run.
+    taken: Vec<Epoch>,
+    drivers: Vec<(Session, Driver)>,
+    absence: Option<Absence>,
+    sheet: Option<Sheet>,
+    has_left: bool,
+}
+
+impl Case {
+    pub fn add(&mut self, from: ProcessId, statement: Statement) {
+        match statement {
+            Statement::Holds(holding) => self.holdings.push((from, holding)),
+            Statement::Took(lease) => self.taken.push(lease.epoch),
+            Statement::Steers(driver) => {
+                self.drivers.push((Session { gateway: from, client: driver.client }, driver))
+            }
+            Statement::Lingers(_, absence) => self.absence = Some(absence),
+            Statement::Sheet(_, sheet) => self.sheet = Some(sheet),
+            Statement::Left(_) => self.has_left = true,
+            Statement::Letter(_) | Statement::Vacancy(..) => {}
+        }
+    }
+
+    /// Has every other node let go of what it holds.
+    fn take_winner(&mut self, cx: &mut Context) -> Option<(ProcessId, Holding)> {
+        self.holdings.sort_by_key(|(_, holding)| holding.lease.epoch);
+        let stored = self.saved.as_ref().map(|saved| saved.epoch);
+        let winner = self.holdings.pop_if(|(_, holding)| Some(holding.lease.epoch) >= stored);
+        for (node, Holding { lease, released_to, .. }) in self.holdings.drain(..) {
+            match released_to {
+                Some(_) => cx.send(node, ToNode::Superseded(lease)),
+                None => cx.send(node, ToNode::Recall(lease)),
+            }
+        }
+        winner
+    }
+
+    /// The newest that any gateway has sent inputs to.
+    fn route(&self) -> Option<(Epoch, Incarnation)> {
+        self.drivers.iter().filter_map(|(_, driver)| driver.route).max()
+    }
+
+    /// Whether the copy that `node` froze under `epoch` is certain to be the body's last state.
+    fn is_last_word(
+        &self,
+        node: ProcessId,
+        epoch: Epoch,
+        to: Destination,
+        living: &Set<ProcessId>,
+    ) -> bool {
+        match to {
+            Destination::Nowhere => true,
+            Destination::Node(next) => {
+                living.contains(&node) && living.contains(&next) && !self.taken.contains(&epoch)
+            }
+            Destination::Record | Destination::AnyOtherNode => {
+                self.saved.is_some() && self.route().is_none_or(|(newest, _)| newest <= epoch)
+            }
+        }
+    }
+}
+
+/// Who plays an entity.
+struct Player {
+    session: Session,
+    login: Login,
+    channels: Vec<String>,
+    is_connected: bool,
+}
+
+impl<G: Game> ObjectServer<G> {
+    /// Returns the logins that were under way, to be made again.
+    pub(super) fn judge(
+        &mut self,
+        cx: &mut Context,
+        id: EntityId,
+        mut case: Case,
+        living: &Set<ProcessId>,
+    ) -> Vec<(ProcessId, ToObjectServer)> {
+        let winner = case.take_winner(cx);
+        let is_certain = winner.as_ref().is_some_and(|(node, holding)| {
+            holding
+                .released_to
+                .is_none_or(|to| case.is_last_word(*node, holding.lease.epoch, to, living))
+        });
+        let known = case.route().map(|(_, incarnation)| incarnation);
+        let player = find_player(cx, &mut case, winner.as_ref().map(|(_, holding)| holding));
+        let nature = match (&player, &winner) {
+            (Some(player), _) => Nature::Player(Presence::Playing(player.session)),
+            _ if id.is_player() => Nature::Player(Presence::Away),
+            (_, Some((_, holding))) => self.nature_of(holding.kind),
+            _ => Nature::Durable,
+        };
+        let stored = case.saved.take().and_then(|saved| {
+            self.record_from(saved, nature)
+                .inspect_err(|why| tracing::error!(entity = %id, "{why}"))
+                .ok()
+        });
+        let is_stored = stored.is_some();
+        let record = match &winner {
+            Some((node, holding)) => Some(Record {
+                epoch: holding.lease.epoch,
+                post: holding.post,
+                round: Round::adopted(holding),
+                ..stored.map_or_else(
+                    || Record::new(id, holding.kind, nature, Custody::Leased(*node)),
+                    |stored| Record { custody: Custody::Leased(*node), ..stored },
+                )
+            }),
+            None if id.is_player() && player.is_none() => None,
+            None => stored.or_else(|| id.is_player().then(|| self.new_player(id, nature).ok())?),
+        };
+
+        if let Some(mut record) = record {
+            record.login = player.as_ref().map(|player| player.login);
+            let is_leaving = !is_certain && nature == Nature::Transient
+                || winner
+                    .as_ref()
+                    .is_some_and(|(_, h)| h.released_to == Some(Destination::Nowhere));
+            self.spawners.occupy(record.post, id, is_leaving);
+            self.records.insert(id, record);
+            if let Some(player) = &player {
+                self.seat_at_desk(cx, id, player.session, player.channels.clone(), case.sheet);
+            }
+            match winner {
+                Some((node, holding)) if is_certain => self.adopt(cx, node, holding),
+                doubted => self.revive(cx, id, doubted, is_stored, known),
+            }
+            match player {
+                Some(Player { is_connected: false, .. }) => {
+                    self.linger(cx, id, case.absence.map(|absence| absence.until))
+                }
+                None if id.is_player() && self.records.contains_key(&id) => self.recall(cx, id),
+                _ => {}
+            }
+        } else if let Some(Player { session, .. }) = player {
+            close(cx, session, CloseReason::Unavailable, "its body cannot be restored");
+        }
+
+        let login = |(session, Driver { entity, client, login, .. }): (Session, Driver)| {
+            (session.gateway, ToObjectServer::Login { entity, client, login })
+        };
+        case.drivers.into_iter().map(login).collect()
+    }
+
+    /// The body goes on under its lease, or its handoff does.
+    fn adopt(&mut self, cx: &mut Context, node: ProcessId, holding: Holding) {
+        let Holding { lease, body, released_to, .. } = holding;
+        match (body, released_to) {
+            (Some(body), Some(to)) => self.take_back(cx, node, lease.epoch, body, to),
+            (body, _) => {
+                let steered_by =
+                    body.as_ref().and_then(|body| body.state.steering).map(|s| s.session);
+                body.into_iter().for_each(|mut body| {
+                    _ = self.note_checkpoint(cx, node, lease.epoch, &mut body)
+                });
+                let player = self.records[&lease.entity].player();
+                self.show_the_way(cx, lease.entity, player != steered_by);
+            }
+        }
+    }
+
+    /// The body goes on from a frozen copy or from the store, though it may have run since.
+    fn revive(
+        &mut self,
+        cx: &mut Context,
+        id: EntityId,
+        frozen: Option<(ProcessId, Holding)>,
+        is_stored: bool,
+        known: Option<Incarnation>,
+    ) {
+        if let Some((node, Holding { lease, body: Some(mut body), .. })) = frozen {
+            self.note_checkpoint(cx, node, lease.epoch, &mut body);
+            cx.send(node, ToNode::Superseded(lease));
+            // The store has no row for a body that has despawned.
+            if !is_stored && !id.is_player() {
+                self.records[&id].checkpoint = None;
+            }
+        } else if !id.is_player() {
+            return self.place(cx, id);
+        }
+        if let Some(body) = &mut self.records[&id].checkpoint {
+            body.state.incarnation = body.state.incarnation.max(known.unwrap_or_default());
+        }
+        self.restore(cx, id);
+        self.place(cx, id);
+    }
+}
+
+/// Leaves in the case only the drivers whose logins have yet to be admitted.
+fn find_player(cx: &mut Context, case: &mut Case, holding: Option<&Holding>) -> Option<Player> {
+    let steering = holding.and_then(|holding| holding.body.as_ref()?.state.steering);
+    let is_steering =
+        |session: Session| steering.is_some_and(|steering| steering.session == session);
+    let is_in =
+        |(session, driver): &mut (Session, Driver)| driver.route.is_some() || is_steering(*session);
+    let mut admitted = Vec::from_iter(case.drivers.extract_if(.., is_in));
+    admitted.sort_by_key(|(session, driver)| (is_steering(*session), driver.route));
+    let newest = admitted.pop();
+    admitted.into_iter().for_each(|(session, _)| close(cx, session, CloseReason::Replaced, ""));
+
+    if let Some((session, Driver { login, channels, .. })) = newest {
+        return Some(Player { session, login, channels, is_connected: true });
+    }
+    if let Some(Absence { session, login, channels, .. }) = case.absence.clone() {
+        return Some(Player { session, login, channels, is_connected: false });
+    }
+    // No one knows whether it has logged out or lost its connection, so it is given time to resume.
+    let is_leaving = holding
+        .is_some_and(|h| matches!(h.released_to, Some(Destination::Record | Destination::Nowhere)));
+    let steering = steering.filter(|_| !case.has_left && !is_leaving)?;
+    Some(Player {
+        session: steering.session,
+        login: steering.login,
+        channels: Vec::new(),
+        is_connected: false,
+    })
+}

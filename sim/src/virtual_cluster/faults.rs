@@ -1,0 +1,89 @@
+//! What can befall a virtual cluster. The engine's own tests and `sim chaos` use it.
+
+use std::time::Duration;
+
+use worldmesh_shared::directory::Role;
+use worldmesh_shared::game::Game;
+use worldmesh_shared::id::ProcessId;
+use worldmesh_shared::process::Ending;
+
+use super::network::Place;
+use super::processes::{Clock, StoreTrouble};
+use super::{BotId, VirtualCluster};
+
+#[doc(hidden)]
+impl<G: Game> VirtualCluster<G> {
+    /// Those that run, whether or not the master thinks so.
+    pub fn running(&self, role: Role) -> Vec<ProcessId> {
+        let all = self.processes.iter().filter(|(_, process)| process.application.role == role);
+        all.map(|(&id, _)| id).collect()
+    }
+
+    /// How the process has ended by itself, if it has.
+    pub fn ending(&self, id: ProcessId) -> Option<Ending> {
+        self.endings.iter().find(|&&(ended, _)| ended == id).map(|&(_, ending)| ending)
+    }
+
+    /// Asks a process to stop, as SIGTERM does.
+    pub fn stop(&mut self, id: ProcessId) {
+        self.with_process(id, |core, now| core.core().handle_stop(now));
+    }
+
+    /// Ends a process at once, as SIGKILL does.
+    pub fn kill(&mut self, id: ProcessId) {
+        self.remove(id);
+        self.network.lose_unsent(Place::Process(id));
+        self.thaw(id);
+    }
+
+    /// As SIGSTOP does. What it has sent, and what has yet to arrive, waits with it.
+    pub fn freeze(&mut self, id: ProcessId) {
+        self.network.frozen.insert(Place::Process(id));
+    }
+
+    pub fn thaw(&mut self, id: ProcessId) {
+        self.network.frozen.swap_remove(&Place::Process(id));
+        self.network.release();
+        self.with_process(id, |_, _| {});
+    }
+
+    /// Holds up all that the one sends to the other.
+    pub fn cut(&mut self, from: Place, to: Place) {
+        self.network.cuts.insert((from, to));
+    }
+
+    pub fn mend(&mut self, from: Place, to: Place) {
+        self.network.cuts.swap_remove(&(from, to));
+        self.network.release();
+    }
+
+    /// The bot loses its connection without logging out, and resumes.
+    pub fn interrupt(&mut self, bot: BotId) {
+        self.try_to_resume(bot);
+    }
+
+    /// The gateway that the bot is connected to, or is trying.
+    pub fn gateway_of(&self, bot: BotId) -> Option<ProcessId> {
+        Some(self.lines[&self.clients[&bot].line?].gateway)
+    }
+
+    /// The process's clock leaps ahead, and then runs at that rate.
+    pub fn skew(&mut self, id: ProcessId, leap: Duration, rate: f64) {
+        if let Some(Clock { set, rate: old_rate }) =
+            self.processes.get_mut(&id).map(|it| &mut it.clock)
+        {
+            let reading = Clock { set: *set, rate: *old_rate }.read(self.network.now);
+            (*set, *old_rate) = ((self.network.now, reading + leap), rate);
+        }
+    }
+
+    /// Sets the store's clock that far ahead of the true time.
+    pub fn skew_store(&mut self, lead: Duration) {
+        self.store_clock_lead = lead;
+    }
+
+    /// From now on those shares of requests fail: before the store has done them, and after.
+    pub fn trouble_store(&mut self, refuses: f64, leaves_in_doubt: f64) {
+        self.store_trouble = StoreTrouble { refuses, leaves_in_doubt };
+    }
+}

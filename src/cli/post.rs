@@ -1,0 +1,132 @@
+//! One process that `up` keeps running.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus};
+use std::time::Duration;
+
+use anyhow::Context;
+use rustix::process::{Pid, Signal, kill_process};
+use worldmesh_shared::config::NetworkConfig;
+use worldmesh_shared::directory::Role;
+
+use super::args::Configuration;
+use super::cluster_dir::ClusterDir;
+use super::tether::Tether;
+
+/// A log that has outgrown this is set aside when its process starts.
+const MAX_LOG_BYTES: u64 = 16 << 20;
+const GATEWAY_PORT: &str = "network.gateway_port";
+
+pub struct Post {
+    pub role: Role,
+    pub name: String,
+    /// Where this gateway took clients. They will try there again, so its successor listens there too.
+    pub last_port: Option<u16>,
+    flags: Vec<OsString>,
+    log: PathBuf,
+    child: Option<(Child, Tether)>,
+    /// Counted in looks, so that an `up` which was paused blames no child.
+    silence: Duration,
+    has_hung: bool,
+}
+
+fn setting(key: &str, port: u32) -> [OsString; 2] {
+    ["--set".into(), format!("{key}={port}").into()]
+}
+
+impl Post {
+    /// `index` counts those of its role, whose fixed ports follow each other.
+    pub fn new(
+        dir: &ClusterDir,
+        (role, index): (Role, u16),
+        configuration: &Configuration,
+        network: &NetworkConfig,
+    ) -> Self {
+        let ports = [
+            (Role::Gateway, GATEWAY_PORT, network.gateway_port),
+            (Role::NodeMaster, "network.master_port", network.master_port),
+            (Role::NodeMaster, "network.admin_port", network.admin_port),
+        ];
+        let ports = ports.into_iter().filter(|&(of, _, first)| of == role && first != 0);
+        let mut flags = vec![
+            role.to_string().into(),
+            "--supervised".into(),
+            "--dir".into(),
+            dir.0.clone().into(),
+        ];
+        flags.extend(configuration.to_flags());
+        flags.extend(
+            ports.flat_map(|(_, key, first)| setting(key, u32::from(first) + u32::from(index))),
+        );
+        // Lettered, so that no one takes a name for the number by which the master knows it.
+        let name = format!("{role}-{}", letters(index));
+        let (log, (last_port, child, silence, has_hung)) =
+            (dir.logs().join(format!("{name}.log")), Default::default());
+        Self { role, name, last_port, flags, log, child, silence, has_hung }
+    }
+
+    pub fn pid(&self) -> Option<u32> {
+        self.child.as_ref().map(|(child, _)| child.id())
+    }
+
+    pub fn spawn(&mut self, program: &Path) -> anyhow::Result<()> {
+        if fs::metadata(&self.log).is_ok_and(|file| file.len() > MAX_LOG_BYTES) {
+            fs::rename(&self.log, self.log.with_added_extension("old"))?;
+        }
+        let log = File::options().create(true).append(true).open(&self.log);
+        let log = log.with_context(|| format!("cannot open {}", self.log.display()))?;
+        let ((tether, its_end), mut command) = (Tether::new()?, Command::new(program));
+        command
+            .args(&self.flags)
+            .args(self.last_port.iter().flat_map(|&port| setting(GATEWAY_PORT, port.into())));
+        // In a group of its own, so that Ctrl-C reaches only this process, which keeps the order.
+        command.process_group(0).stdin(its_end).stdout(log.try_clone()?).stderr(log);
+        let child = command.spawn().with_context(|| format!("cannot start {}", self.name))?;
+        (self.child, self.silence, self.has_hung) = (Some((child, tether)), Duration::ZERO, false);
+        Ok(())
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        self.child.iter().for_each(|(child, _)| _ = kill_process(Pid::from_child(child), signal));
+    }
+
+    /// Call it once in each `interval`. It kills a child that has not answered for `patience`.
+    pub fn look(&mut self, interval: Duration, patience: Duration) {
+        let Some((_, tether)) = &mut self.child else { return };
+        self.silence = if tether.tug() { Duration::ZERO } else { self.silence + interval };
+        if self.silence >= patience {
+            self.has_hung = true;
+            self.signal(Signal::KILL);
+        }
+    }
+
+    /// How it has ended, if it just has.
+    pub fn poll_exit(&mut self) -> Option<(ExitStatus, String)> {
+        let status = self.child.as_mut()?.0.try_wait().ok()??;
+        let (log, name) = (fs::read_to_string(&self.log).unwrap_or_default(), &self.name);
+        // A role that fails says why in the last line of its log.
+        let why = log.lines().last().and_then(|line| line.strip_prefix("error: "));
+        let description = match why.filter(|_| status.code() == Some(1)) {
+            Some(why) => format!("{name}: {why}"),
+            None if self.has_hung => format!("{name} hung, and was killed"),
+            None => format!("{name} has ended ({status}); see {}", self.log.display()),
+        };
+        self.child = None;
+        self.last_port.take_if(|_| description.contains(GATEWAY_PORT));
+        Some((status, description))
+    }
+
+    /// False if it had ended already.
+    pub fn kill(&mut self) -> bool {
+        self.child.take().map(|(mut child, _)| child.kill().and_then(|()| child.wait())).is_some()
+    }
+}
+
+/// a to z, then aa and so on.
+fn letters(index: u16) -> String {
+    let head = (index / 26).checked_sub(1).map(letters).unwrap_or_default();
+    format!("{head}{}", char::from(b'a' + (index % 26) as u8))
+}

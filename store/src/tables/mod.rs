@@ -1,0 +1,105 @@
+//! The store's queries, in the SQL that both databases speak.
+
+mod bodies;
+mod cluster;
+mod mail;
+mod transactions;
+
+use std::time::Duration;
+
+use worldmesh_shared::id::{EntityId, Reign, RequestId};
+use worldmesh_shared::letter::{Mail, Reader};
+use worldmesh_shared::shard::Shard;
+
+use crate::sql::{Access, Database, Queries, Result};
+use crate::{
+    BodyWrite, Candidate, Cause, Claim, Commit, Entry, Holdings, Renewal, SavedBody, SavedRecord,
+    Store, Verdict,
+};
+pub use bodies::COLUMNS as BODY_COLUMNS;
+use cluster::Terms;
+
+impl<D: Database + ?Sized> Store for D {
+    fn claim(&mut self, candidate: &Candidate, patience: Duration) -> Result<Claim> {
+        self.within(Access::Lease, |db| cluster::claim(db, candidate, patience))
+    }
+
+    fn renew(&mut self, reign: Reign, renewal: &Renewal) -> Result<Option<Vec<Candidate>>> {
+        let raises = match &renewal.change {
+            Some(change) => Terms::read(self)?.0 != change.terms,
+            None => false,
+        };
+        let access = if raises { Access::Raise } else { Access::Lease };
+        self.within(access, |db| cluster::renew(db, reign, renewal))
+    }
+
+    fn take_over(&mut self, shards: &[Shard], players: &[EntityId]) -> Result<Holdings> {
+        self.within(Access::Write, |db| {
+            mail::revive(db, shards)?;
+            let mut bodies = bodies::standing(db, shards)?;
+            for &player in players {
+                bodies.extend(bodies::load(db, player)?);
+            }
+            let spent_posts = bodies::spent_posts(db, shards)?;
+            Ok(Holdings { bodies, spent_posts, addressees: mail::find(db, shards)? })
+        })
+    }
+
+    fn load_body(&mut self, id: EntityId) -> Result<Option<SavedBody>> {
+        bodies::load(self, id)
+    }
+
+    fn write_bodies(&mut self, writes: &[BodyWrite]) -> Result<Vec<EntityId>> {
+        self.within(Access::Write, |db| {
+            let (terms, mut fenced) = (Terms::read(db)?, Vec::new());
+            for write in writes {
+                match terms.is_current(write.id, write.term) {
+                    true => bodies::write(db, write)?,
+                    false => fenced.push(write.id),
+                }
+            }
+            Ok(fenced)
+        })
+    }
+
+    fn load_record(&mut self, id: EntityId) -> Result<Option<SavedRecord>> {
+        transactions::load_record(self, id)
+    }
+
+    fn commit(&mut self, commits: &[Commit]) -> Result<Vec<Verdict>> {
+        self.within(Access::Write, |db| {
+            let terms = Terms::read(db)?;
+            commits.iter().map(|commit| transactions::commit(db, &terms, commit)).collect()
+        })
+    }
+
+    fn has_committed(&mut self, cause: &Cause) -> Result<bool> {
+        transactions::has_committed(self, cause)
+    }
+
+    fn entries(&mut self, id: EntityId, after: u64, limit: u32) -> Result<Vec<Entry>> {
+        transactions::entries(self, id, after, limit)
+    }
+
+    fn load_mail(&mut self, to: EntityId, reader: Reader, limit: u32) -> Result<Vec<Mail>> {
+        mail::load(self, to, reader, limit)
+    }
+
+    fn find_mail(&mut self, shards: &[Shard]) -> Result<Vec<(EntityId, Reader)>> {
+        mail::find(self, shards)
+    }
+
+    fn set_aside(&mut self, key: RequestId) -> Result<()> {
+        self.within(Access::Write, |db| mail::set_aside(db, key))
+    }
+}
+
+/// A test that `column` is one of some shards, which are given as parameter 1 by [`shard_marks`].
+fn is_among_shards(column: &str) -> String {
+    format!("substr(?1, CAST({column} AS INTEGER) + 1, 1) = 'x'")
+}
+
+/// A character for each shard. The two databases share no way to pass a list.
+fn shard_marks(shards: &[Shard]) -> String {
+    (0..=u8::MAX).map(|shard| if shards.contains(&Shard(shard)) { 'x' } else { '-' }).collect()
+}

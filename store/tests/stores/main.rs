@@ -1,0 +1,10 @@
+//! One suite for both stores. `scripts/with-postgres cargo test --workspace --tests -- --ignored` runs
+//! the half that needs a PostgreSQL server.
+
+#[cfg(feature = "postgres")]
+mod postgres;
+mod samples;
+#[cfg(feature = "postgres")]
+mod scratch;
+mod sqlite;
+mod suite;

@@ -1,0 +1,165 @@
+//! Things to store, and one filling that has some of everything.
+
+use std::time::Duration;
+
+use worldmesh_shared::body::{Radii, Timer};
+use worldmesh_shared::fields::{FieldMap, Payload};
+use worldmesh_shared::game::Random;
+use worldmesh_shared::geometry::Point;
+use worldmesh_shared::id::{EntityId, Epoch, Incarnation, ProcessId, Reign, RequestId, Term};
+use worldmesh_shared::letter::{Mail, Reader};
+use worldmesh_shared::shard::{SHARD_COUNT, Shard};
+use worldmesh_shared::space::Serial;
+use worldmesh_shared::time::{Tick, Time};
+use worldmesh_store::*;
+
+pub type Checked = Result<(), StoreError>;
+
+pub const ANN: EntityId = EntityId(1);
+pub const BOB: EntityId = EntityId(2);
+pub const CHEST: EntityId = EntityId(u64::MAX);
+pub const POST: EntityId = EntityId(u64::MAX - 1);
+
+/// No test outlasts it.
+pub const LONG: Duration = Duration::from_secs(3600);
+
+pub fn cluster(term: u32) -> SavedCluster {
+    SavedCluster {
+        last_id: ProcessId(9),
+        last_space: Serial(5),
+        founding: Some(Term(1)),
+        terms: vec![Term(term); SHARD_COUNT],
+        running: None,
+    }
+}
+
+pub fn candidate(pid: u32) -> Candidate {
+    let address = |port| ([127, 0, 0, 1], port).into();
+    Candidate { pid, address: address(1), admin: address(2) }
+}
+
+pub fn win(store: &mut dyn Database, pid: u32) -> Result<Accession, StoreError> {
+    match store.claim(&candidate(pid), LONG)? {
+        Claim::Won(accession) => Ok(accession),
+        held => panic!("{held:?}"),
+    }
+}
+
+pub fn renewal(change: SavedCluster) -> Renewal {
+    Renewal { time: Time(123_456), change: Some(change), abdicates: true }
+}
+
+/// A master raises every term to 2, and gives up its lease.
+pub fn found(store: &mut dyn Database) -> Checked {
+    let Accession { reign, saved, .. } = win(store, 1)?;
+    assert_eq!((reign, saved), (Reign(1), SavedCluster::default()));
+    store.renew(reign, &renewal(cluster(2))).map(drop)
+}
+
+pub fn gold(amount: u8) -> FieldMap {
+    FieldMap::from_iter([("gold", [amount].as_slice())])
+}
+
+pub fn body(id: EntityId) -> SavedBody {
+    SavedBody {
+        id,
+        kind: "player".into(),
+        space: "harbour".into(),
+        epoch: Epoch { term: Term(2), counter: 40 },
+        incarnation: Incarnation(3),
+        is_born: true,
+        post: (id == CHEST).then_some(POST),
+        point: Point { x: -5, y: i32::MAX },
+        z: 77,
+        yaw: 65_535,
+        random: Random(u64::MAX - 1),
+        timers: vec![Timer { name: "rot".into(), ticks_left: 19 }],
+        radii: Radii { watch: None, view: Some(512) },
+        version: 4,
+        fields: gold(7),
+    }
+}
+
+pub fn mail(key: u128, reader: Reader) -> Mail {
+    Mail { key: RequestId(key), from: CHEST, to: ANN, reader, message: Payload(vec![key as u8]) }
+}
+
+pub fn write(id: EntityId, sent: Vec<Mail>) -> BodyWrite {
+    BodyWrite {
+        id,
+        term: Term(2),
+        change: BodyChange::Put(body(id).into()),
+        sent,
+        read: Vec::new(),
+    }
+}
+
+/// Gives each party `amount`, having read it at that revision.
+pub fn commit(request: u128, parties: &[(EntityId, u64)], amount: u8) -> Commit {
+    let party = |&(id, revision): &(EntityId, u64)| Party {
+        term: Term(2),
+        revision,
+        write: Some(SavedRecord { revision: revision + 1, version: 4, fields: gold(amount) }),
+        logged: EntryParty {
+            id,
+            object_server: ProcessId(3),
+            before: FieldMap::default(),
+            after: gold(amount),
+        },
+    };
+    Commit {
+        cause: Cause { entity: ANN, hook: "command".into(), request: RequestId(request) },
+        tick: Tick(5),
+        input: Some(Payload(vec![1])),
+        sender: Some(CHEST),
+        consumes_mail: false,
+        parties: parties.iter().map(party).collect(),
+        sent: Vec::new(),
+    }
+}
+
+pub fn amounts(store: &mut dyn Database) -> Result<Vec<Option<FieldMap>>, StoreError> {
+    [ANN, BOB]
+        .into_iter()
+        .map(|id| Ok(store.load_record(id)?.map(|record| record.fields)))
+        .collect()
+}
+
+/// One of everything. The saved store of each format holds this.
+pub fn fill(store: &mut dyn Database) -> Checked {
+    let spend = BodyWrite { change: BodyChange::Remove(Some(POST)), ..write(POST, Vec::new()) };
+    store.write_bodies(&[
+        write(ANN, Vec::new()),
+        write(CHEST, vec![mail(1, Reader::Record)]),
+        spend,
+    ])?;
+    let trade =
+        Commit { sent: vec![mail(2, Reader::Body)], ..commit(u128::MAX, &[(ANN, 0), (BOB, 0)], 9) };
+    store.commit(&[trade]).map(drop)
+}
+
+pub fn assert_filled(store: &mut dyn Database) -> Checked {
+    let Accession { reign, time, saved, .. } = win(store, 2)?;
+assert_eq!((reign, time, saved), (Reign(2), Time(123_456), cluster(2)));
+    let mut holdings = store.take_over(&Vec::from_iter((0..=255).map(Shard)), &[ANN, BOB])?;
+holdings.addressees.sort_by_key(|&(_, reader)| reader == Reader::Body);
+let (bodies, spent_posts) = (vec![body(CHEST), body(ANN)], vec![POST]);
+let addressees = vec![(ANN, Reader::Record), (ANN, Reader::Body)];
+assert_eq!(holdings, Holdings { bodies, spent_posts, addressees });
+assert_eq!(
+        store.load_record(BOB)?,
+        Some(SavedRecord { revision: 1, version: 4, fields: gold(9) })
+    );
+    for (key, reader) in [(1, Reader::Record), (2, Reader::Body)] {
+        assert_eq!(store.load_mail(ANN, reader, 9)?, [mail(key, reader)]);
+    }
+    let Commit { cause, tick, input, sender, parties, .. } =
+        commit(u128::MAX, &[(ANN, 0), (BOB, 0)], 9);
+    let parties = parties.into_iter().map(|party| party.logged).collect();
+    assert_eq!(
+        store.entries(BOB, 0, 9)?,
+        [Entry { sequence: 1, cause, tick, input, sender, parties }]
+    );
+    Ok(())
+}
+

@@ -1,0 +1,79 @@
+//! The suite on a SQLite file, and what is special to one.
+
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+use worldmesh_shared::id::EntityId;
+use worldmesh_shared::shard::Shard;
+use worldmesh_store::*;
+
+use crate::samples::*;
+use crate::suite::suite;
+
+fn open() -> (TempDir, SqliteStore) {
+    let dir = tempfile::tempdir().expect("there is room for a directory");
+    let store = SqliteStore::open(&dir.path().join("store.sqlite")).expect("a store can be made");
+    (dir, store)
+}
+
+suite!(open());
+
+pub fn format_1() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stores/format-1.sqlite")
+}
+
+#[test]
+fn zz_regen() { if std::env::var("REGEN").is_ok() { let _ = std::fs::remove_file(format_1()); let mut s = SqliteStore::create_portable(&format_1()).unwrap(); found(&mut s).unwrap(); fill(&mut s).unwrap(); } }
+
+#[test]
+fn a_full_store_refuses_a_whole_commit_and_takes_it_when_there_is_room() -> Checked {
+    let (_home, mut store) = open();
+    found(&mut store)?;
+    let mut large = commit(1, &[(ANN, 0), (BOB, 0)], 1);
+    large.input.iter_mut().for_each(|input| input.0.resize(1 << 20, 0));
+    store.each("PRAGMA max_page_count = 1", Vec::new(), &mut |_| Ok(()))?;
+    assert!(store.commit(&[large.clone()]).unwrap_err().to_string().contains("full"));
+    assert_eq!(amounts(&mut store)?, [None, None]);
+    store.each("PRAGMA max_page_count = 100000", Vec::new(), &mut |_| Ok(()))?;
+    assert_eq!(store.commit(&[large])?, [Verdict::Committed]);
+    Ok(())
+}
+
+#[test]
+fn a_store_of_format_1_opens_whole() {
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("store.sqlite");
+    std::fs::copy(format_1(), &path)
+        .unwrap();
+    assert_filled(&mut SqliteStore::open(&path).unwrap()).unwrap();
+}
+
+#[test]
+fn the_hashes_that_stored_ids_come_from_never_change() {
+    assert_eq!(Shard::of(ANN), Shard(229));
+    assert_eq!(EntityId::named("bank"), EntityId(5_038_493_130_073_350_087));
+    assert_eq!(EntityId::derived([1, 2, 3]), EntityId(13_184_518_089_951_682_873));
+}
+
+#[test]
+fn a_newer_a_foreign_and_a_damaged_file_are_refused_untouched() {
+    let dir = tempfile::tempdir().unwrap();
+    let [newer, foreign, damaged] =
+        ["newer", "foreign", "damaged"].map(|name| dir.path().join(name));
+    drop(SqliteStore::open(&newer).unwrap());
+    rusqlite::Connection::open(&newer).unwrap().pragma_update(None, "user_version", 99).unwrap();
+    rusqlite::Connection::open(&foreign)
+        .unwrap()
+        .execute_batch("CREATE TABLE orders (id)")
+        .unwrap();
+    std::fs::write(&damaged, "not a database, though long enough to be taken for one").unwrap();
+
+    for (path, expected) in
+        [(newer, "has format 99"), (foreign, "not a Worldmesh store"), (damaged, "not a database")]
+    {
+        let before = std::fs::read(&path).unwrap();
+        let error = SqliteStore::open(&path).err().unwrap().to_string();
+        assert!(error.contains(expected), "{error}");
+        assert_eq!(std::fs::read(&path).unwrap(), before);
+    }
+}
