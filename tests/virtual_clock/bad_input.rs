@@ -2,7 +2,7 @@
 
 use worldmesh_client::{Payload, Point, RequestId, Step, Vec2};
 use worldmesh_shared::input::Input;
-use worldmesh_shared::protocol::{Ask, Controls, Hello, VERSION};
+use worldmesh_shared::protocol::{Ask, Controls, Hello};
 use worldmesh_sim::scenario::{Action, Part};
 
 use crate::harness::Order::WalkTo;
@@ -14,7 +14,7 @@ fn controls(first: u32, inputs: Vec<Input>) -> Vec<u8> {
 
 #[test]
 fn a_bad_message_closes_that_connection_alone_and_says_why() {
-    let hello = Hello { version: VERSION, ticket: String::new() }.encode();
+    let hello = Hello::with_ticket(String::new()).encode();
     let request =
         Ask::Request { request: RequestId(1), is_repeat: false, command: Payload(vec![0]) };
     for (bytes, as_datagram, copies, reason) in [

@@ -98,13 +98,13 @@ fn a_drained_node_empties_and_the_last_one_cannot_be_drained() {
         panic!()
     };
     for node in [first, second] {
-        cluster.with_master(|master, now| master.drain(now, node)).unwrap();
+        cluster.with_master(|master, now| master.drain(now, Role::Node, node)).unwrap();
         cluster.run_for(seconds(3.0));
         assert!(cluster.states().all(|(holder, ..)| holder != node));
     }
     assert_eq!(cluster.states().count(), 1001);
     assert!(matches!(
-        cluster.with_master(|master, now| master.drain(now, last)),
+        cluster.with_master(|master, now| master.drain(now, Role::Node, last)),
         Err(Refused::Conflict(_))
     ));
     cluster.finish_clean();
@@ -131,7 +131,7 @@ fn a_split_survives_its_target_draining_and_further_splits_while_it_migrates() {
         cluster.run_for(seconds(0.02 + 0.4 * seed as f64));
         let target =
             nodes(&mut cluster).iter().map(|node| node.id).find(|&node| node != source).unwrap();
-        cluster.with_master(|master, now| master.drain(now, target)).unwrap();
+        cluster.with_master(|master, now| master.drain(now, Role::Node, target)).unwrap();
         cluster.run_for(seconds(1.0));
         cluster.start(Role::Node);
         assert!(

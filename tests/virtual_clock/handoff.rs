@@ -5,6 +5,7 @@ use worldmesh_shared::game::Random;
 use worldmesh_shared::message::{Message, ToNode};
 use worldmesh_sim::scenario::{self, Action, Part};
 
+use worldmesh_shared::directory::Role;
 use crate::harness::Order::WalkTo;
 use crate::harness::*;
 
@@ -149,7 +150,7 @@ fn a_migration_waits_until_the_next_node_has_its_ghosts() {
     let stayer = cluster.puppet(at(100.0, 100.0));
     let first_node = cluster.player_body(stayer.id).0;
     cluster.tamper(|_, message| !matches!(message, Message::Node(ToNode::Warm(_))));
-    cluster.with_master(|master, now| master.drain(now, first_node)).unwrap();
+    cluster.with_master(|master, now| master.drain(now, Role::Node, first_node)).unwrap();
     cluster.run_for(seconds(5.0));
     assert_eq!(cluster.player_body(stayer.id).0, first_node);
     // Meanwhile the node is still heard where it no longer holds ground.

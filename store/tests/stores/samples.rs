@@ -26,7 +26,7 @@ pub const LONG: Duration = Duration::from_secs(3600);
 pub fn cluster(term: u32) -> SavedCluster {
     SavedCluster {
         last_id: ProcessId(9),
-        last_space: Serial(5),
+        last_space: Serial::default().next(),
         founding: Some(Term(1)),
         terms: vec![Term(term); SHARD_COUNT],
         running: None,
