@@ -29,9 +29,6 @@ pub fn run<G: Game>(
     let (mut chaos, report) =
         (Chaos::new(setup, scenarios), ReportFile::create(report.as_deref())?);
     quieten_hook_panics();
-    if std::env::var_os("DBG").is_some() {
-        tracing_subscriber::fmt().without_time().init();
-    }
     let (count, style) = (seeds.end - seeds.start, "{bar:30} {pos}/{len} seeds, {eta} left");
     let bar = ProgressBar::new(count).with_style(ProgressStyle::with_template(style)?);
     let (mut exercise, mut simulated, mut failures) =

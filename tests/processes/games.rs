@@ -19,12 +19,6 @@ fn example(name: &str, arguments: &str) -> Cluster {
     )
 }
 
-fn logs(cluster: &Cluster) -> String {
-    let files =
-        std::fs::read_dir(cluster.home.path().join(".worldmesh/logs")).expect("`up` keeps logs");
-    files.filter_map(|file| std::fs::read_to_string(file.ok()?.path()).ok()).collect()
-}
-
 /// Sends a command, and returns why it was refused.
 async fn refusal(client: &mut Client, command: &str) -> String {
     client.session_mut().command(&command).expect("there is room for a command");
@@ -66,7 +60,7 @@ async fn a_hook_that_panics_or_hangs_is_named_in_the_log_and_costs_only_its_call
     wait_for("the count", || (cluster.get("cluster")["hook_failures"] == 2).then_some(()));
     assert_eq!(Vec::from_iter(cluster.list("nodes").iter().map(|node| &node["pid"])), [&node]);
 
-    let logs = logs(&cluster);
+    let logs = cluster.logs();
     for expected in [
         "panicked at tests/processes/unruly.rs",
         "has been running for 1s",
@@ -86,7 +80,7 @@ async fn a_hook_that_cannot_be_stopped_costs_its_node_and_is_not_run_again_on_th
     client.session_mut().command(&"behave").unwrap();
     until(&mut client, |session| session.field(session.me().id, "obeyed") == Some(1)).await;
     wait_for("the node to give up", || {
-        logs(&cluster).contains("the `command` hook of entity 7 is stuck").then_some(())
+        cluster.logs().contains("the `command` hook of entity 7 is stuck").then_some(())
     });
     wait_for("its replacement", || {
         (cluster.list("nodes").iter().filter(|node| node["state"] == "up").count() == 2)

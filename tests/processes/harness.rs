@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -33,6 +33,20 @@ pub fn game(program: &Path, home: &Path, arguments: &str) -> Command {
     command
 }
 
+pub fn pid(process: &Value) -> Pid {
+    process["pid"].as_i64().and_then(|pid| Pid::from_raw(pid as i32)).expect("a process has a pid")
+}
+
+/// One that has exited, but that nothing has reaped, runs no more.
+pub fn is_running(pid: Pid) -> bool {
+    let stat = std::fs::read_to_string(format!("/proc/{}/stat", pid.as_raw_nonzero()));
+    test_kill_process(pid).is_ok() && !stat.is_ok_and(|stat| stat.contains(") Z "))
+}
+
+fn cluster_file(home: &Path) -> Option<Value> {
+    serde_json::from_slice(&std::fs::read(home.join(".worldmesh/cluster.json")).ok()?).ok()
+}
+
 /// A child that is stopped when it is dropped.
 pub struct Running(pub Child);
 
@@ -57,7 +71,6 @@ impl Drop for Running {
 
 pub struct Cluster {
     pub up: Running,
-    pub admin: String,
     pub token: String,
     pub home: TempDir,
 }
@@ -75,13 +88,34 @@ impl Cluster {
         let mut up = Running::start(&mut up);
         let file: Value = wait_for("cluster.json", || {
             assert!(up.0.try_wait().is_ok_and(|status| status.is_none()), "`up` has ended");
-            serde_json::from_slice(
-                &std::fs::read(home.path().join(".worldmesh/cluster.json")).ok()?,
-            )
-            .ok()
+            cluster_file(home.path())
         });
-        let text = |key: &str| file[key].as_str().expect("cluster.json has its keys").to_owned();
-        Self { admin: text("admin"), token: text("admin_token"), up, home }
+        Self { token: file["admin_token"].as_str().expect("it has a token").into(), up, home }
+    }
+
+    /// The leading master's URL.
+    pub fn admin(&self) -> String {
+        let file = cluster_file(self.home.path()).expect("the cluster is up");
+        file["admin"].as_str().expect("it has a URL").into()
+    }
+
+    pub fn processes(&self, role: &str, state: &str) -> Vec<Value> {
+        let all = self.list("processes").into_iter();
+        all.filter(|process| process["role"] == role && process["state"] == state).collect()
+    }
+
+    /// Ends `up` and every process in one moment, as a power cut would, and starts them again.
+    pub fn crash_and_restart(&mut self, arguments: &str) {
+        let living = self.list("processes").into_iter().filter(|it| it["state"] != "dead");
+        let mut pids = Vec::from_iter(living.map(|process| pid(&process)));
+        pids.push(Pid::from_child(&self.up.0));
+        for signal in [Signal::STOP, Signal::KILL] {
+            pids.iter().for_each(|&pid| kill_process(pid, signal).expect("it runs"));
+        }
+        wait_for("their ends", || (!pids.iter().copied().any(is_running)).then_some(()));
+        std::fs::remove_file(self.home.path().join(".worldmesh/cluster.json")).expect("it is left");
+        self.up = Running::start(&mut self.command(&format!("up {arguments}")));
+        wait_for("cluster.json", || cluster_file(self.home.path()));
     }
 
     pub fn command(&self, arguments: &str) -> Command {
@@ -90,10 +124,16 @@ impl Cluster {
 
     /// Runs a scenario, and returns how it ended with its report. A slow machine is no violation here.
     pub fn sim(&self, arguments: &str) -> (Output, Value) {
-        let output = self
-            .command(&format!("sim {arguments} --report report.json --max-gap 60"))
-            .output()
-            .expect("the command starts");
+        self.report_of(self.start_sim(arguments))
+    }
+
+    pub fn start_sim(&self, arguments: &str) -> Child {
+        let mut sim = self.command(&format!("sim {arguments} --report report.json --max-gap 60"));
+        sim.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().expect("the command starts")
+    }
+
+    pub fn report_of(&self, sim: Child) -> (Output, Value) {
+        let output = sim.wait_with_output().expect("it is our child");
         let report = std::fs::read(self.home.path().join("report.json"))
             .ok()
             .and_then(|r| serde_json::from_slice(&r).ok());
@@ -112,7 +152,7 @@ impl Cluster {
             request = request.header("Authorization", format!("Bearer {token}"));
         }
         let request =
-            request.uri(format!("{}/api/v1/{route}", self.admin)).body(body.unwrap_or_default());
+            request.uri(format!("{}/api/v1/{route}", self.admin())).body(body.unwrap_or_default());
         let mut response =
             agent.run(request.expect("the request is well formed")).expect("the master answers");
         (response.status().as_u16(), response.body_mut().read_json().expect("every answer is JSON"))
@@ -122,6 +162,13 @@ impl Cluster {
         let (status, answer) = self.request(route, Some(&self.token), None);
         assert_eq!(status, 200, "{route}: {answer}");
         answer
+    }
+
+    /// All that its processes have logged.
+    pub fn logs(&self) -> String {
+        let files =
+            std::fs::read_dir(self.home.path().join(".worldmesh/logs")).expect("it has logs");
+        files.filter_map(|file| std::fs::read_to_string(file.ok()?.path()).ok()).collect()
     }
 
     pub fn list(&self, route: &str) -> Vec<Value> {

@@ -2,24 +2,14 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use rustix::process::{Pid, Signal, kill_process, test_kill_process};
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use worldmesh::client::{Client, CloseReason};
 use worldmesh::{Step, Vec2};
 
 use crate::clients::{closing, enter, invitation, until};
 use crate::commands::failure;
-use crate::harness::{Cluster, Running, wait_for, worldmesh};
-
-fn pid(process: &Value) -> Pid {
-    process["pid"].as_i64().and_then(|pid| Pid::from_raw(pid as i32)).expect("a process has a pid")
-}
-
-/// One that has exited, but that nothing has reaped, runs no more.
-fn is_running(pid: Pid) -> bool {
-    let stat = std::fs::read_to_string(format!("/proc/{}/stat", pid.as_raw_nonzero()));
-    test_kill_process(pid).is_ok() && !stat.is_ok_and(|stat| stat.contains(") Z "))
-}
+use crate::harness::{Cluster, Running, is_running, pid, wait_for, worldmesh};
 
 #[tokio::test]
 async fn a_player_who_returns_after_a_restart_stands_where_they_left() {

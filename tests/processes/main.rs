@@ -3,6 +3,11 @@
 mod admin;
 mod clients;
 mod commands;
+mod faults;
 mod games;
 mod harness;
 mod lifecycle;
+#[cfg(feature = "postgres")]
+#[path = "../../store/tests/stores/scratch.rs"]
+mod scratch;
+mod stores;

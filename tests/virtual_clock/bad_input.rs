@@ -1,8 +1,10 @@
 //! Clients that send what they should not. Each pays for it alone.
 
-use worldmesh_client::{Payload, Point, RequestId, Step, Vec2};
+use worldmesh::Random;
+use worldmesh_client::{Payload, Point, RequestId, Session, Step, Vec2};
+use worldmesh_gateway::Effect;
 use worldmesh_shared::input::Input;
-use worldmesh_shared::protocol::{Ask, Controls, Hello};
+use worldmesh_shared::protocol::{Ask, Controls, Deframer, Hello};
 use worldmesh_sim::scenario::{Action, Part};
 
 use crate::harness::Order::WalkTo;
@@ -111,4 +113,52 @@ fn a_full_gateway_refuses_with_a_reason() {
     let report = cluster.finish();
     assert_eq!((report.connected, report.violations.len()), (4, 1));
     assert!(report.violations[0].contains("the gateway is full"));
+}
+
+#[test]
+fn a_client_never_panics_at_damage_to_what_a_gateway_has_sent() {
+    let (mut cluster, [effects, recorded]) = (fixed_layout(0), crate::lab::notebook());
+    let walker = cluster.puppet(at(500.0, 500.0));
+    cluster.tamper_downstream(move |bot, sent| {
+        effects.borrow_mut().extend(sent.iter().filter(|_| bot != walker.bot).cloned())
+    });
+    cluster.puppet(at(570.0, 500.0));
+    cluster.perform(&walker, [WalkTo(at(485.0, 500.0))]);
+    let (recorded, mut random) = (recorded.take(), Random::seeded(1));
+
+    let play = |effects: Vec<Effect>| {
+        let (mut greeting, mut session) = (Deframer::default(), None::<Session>);
+        for effect in effects {
+            match (effect, &mut session) {
+                (Effect::Stream(bytes), None) => {
+                    greeting.push(&bytes);
+                    session = Session::start(&mut greeting).ok()?;
+                }
+                (Effect::Stream(bytes), Some(session)) => session.handle_stream(&bytes).ok()?,
+                (Effect::Datagram(bytes), Some(session)) => session.handle_datagram(&bytes).ok()?,
+                _ => {}
+            }
+            if let Some(session) = &mut session {
+                let _ = session.step(Step::towards(Vec2::X)?);
+                let _ = (session.predicted_position(), session.entities().count());
+            }
+        }
+        session
+    };
+    assert!(play(recorded.clone()).is_some_and(|session| session.is_in_world()));
+    let survivors = (0..20_000).filter_map(|_| {
+        let mut effects = recorded.clone();
+        let index = (random.bits() % effects.len() as u64) >> (random.bits() % 6);
+        if let Effect::Stream(bytes) | Effect::Datagram(bytes) = &mut effects[index as usize] {
+            let at = (random.bits() % bytes.len() as u64) as usize;
+            let byte = [0, 0x7f, 0x80, 0xff, random.bits() as u8][random.bits() as usize % 5];
+            bytes
+                .iter_mut()
+                .skip(at)
+                .take(1 + random.bits() as usize % 4)
+                .for_each(|it| *it = byte);
+        }
+        play(effects)
+    });
+    assert!((2000..18_000).contains(&survivors.count()));
 }

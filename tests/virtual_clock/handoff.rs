@@ -5,9 +5,9 @@ use worldmesh_shared::game::Random;
 use worldmesh_shared::message::{Message, ToNode};
 use worldmesh_sim::scenario::{self, Action, Part};
 
-use worldmesh_shared::directory::Role;
 use crate::harness::Order::WalkTo;
 use crate::harness::*;
+use worldmesh_shared::directory::Role;
 
 #[test]
 fn numbered_commands_sent_while_crossing_apply_once_and_in_order() {

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use worldmesh::client::{Event, RequestError};
 use worldmesh::testing::{BotId, Shape, VirtualCluster};
 use worldmesh::*;
+use worldmesh_shared::id::ProcessId;
+use worldmesh_shared::process::Core;
 
 pub use crate::harness::{at, seconds};
 
@@ -48,6 +50,25 @@ pub fn deal(deal: impl Fn(&mut Vault, &mut Transaction<'_, Lab>) -> Outcome + 's
     RECORD_DEEDS.with_borrow_mut(|deeds| {
         deeds.push(Rc::new(deal));
         Deal(deeds.len() - 1)
+    })
+}
+
+pub fn mint(coins: u32) -> Deal {
+    deal(move |vault, _| {
+        vault.coins += coins;
+        Ok(())
+    })
+}
+
+/// Pays each of `to` a coin. The payer is debited last, so a refusal has something to undo.
+pub fn pay(to: Vec<EntityId>) -> Deal {
+    deal(move |vault, transaction| {
+        for &payee in &to {
+            transaction.open(payee)?.coins += 1;
+            transaction.tell(payee, "paid".into())?;
+        }
+        vault.coins = vault.coins.checked_sub(to.len() as u32).ok_or("too poor")?;
+        Ok(())
     })
 }
 
@@ -316,6 +337,11 @@ pub trait Bid {
     fn ask(&mut self, bot: BotId, deal: Deal) -> Result<(), RequestError>;
     fn hero(&mut self, bot: BotId) -> testing::Seen<Hero>;
     fn stored<T: serde::de::DeserializeOwned>(&mut self, id: EntityId, field: &str) -> Option<T>;
+    fn coins(&mut self, bot: BotId) -> u32;
+    fn node_of(&mut self, bot: BotId) -> ProcessId;
+    fn owner_of(&mut self, id: EntityId) -> ProcessId;
+    /// Two players on two nodes, whose records are on two object servers.
+    fn strangers(&mut self) -> [BotId; 2];
     fn log_out(&mut self, bot: BotId);
     fn assert_clean(&mut self);
 }
@@ -369,6 +395,29 @@ impl Bid for Cluster {
 
     fn stored<T: serde::de::DeserializeOwned>(&mut self, id: EntityId, field: &str) -> Option<T> {
         self.books().record(id).expect("the store can be read")?.get(field)
+    }
+
+    fn coins(&mut self, bot: BotId) -> u32 {
+        self.stored(self.player(bot), "coins").unwrap_or(0)
+    }
+
+    fn node_of(&mut self, bot: BotId) -> ProcessId {
+        ProcessId(self.hero(bot).node)
+    }
+
+    fn owner_of(&mut self, id: EntityId) -> ProcessId {
+        self.with_master(|master, _| master.directory().shards.owner_of(id)).expect("it has one")
+    }
+
+    fn strangers(&mut self) -> [BotId; 2] {
+        let first = self.join_at(at(990.0, 500.0));
+        loop {
+            let other = self.join_at(at(1010.0, 500.0));
+            if self.owner_of(self.player(other)) != self.owner_of(self.player(first)) {
+                return [first, other];
+            }
+            self.log_out(other);
+        }
     }
 
     fn log_out(&mut self, bot: BotId) {

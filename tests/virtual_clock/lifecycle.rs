@@ -134,22 +134,6 @@ fn a_player_plays_on_after_a_restore_that_lost_inputs() {
 }
 
 #[test]
-fn a_killed_gateway_or_object_server_leaves_no_orphan_and_its_players_can_return() {
-    for role in [Role::Gateway, Role::ObjectServer] {
-        let mut cluster = start(shape(&[]).gateways(1).object_servers(1));
-        let player = cluster.puppet(at(500.0, 500.0));
-        cluster.run_for(seconds(2.0));
-        let victim = processes(&mut cluster, role)[0].id;
-        cluster.kill(victim);
-        cluster.start(role);
-        assert!(cluster.run_until(seconds(6.0), |cluster| cluster.traces().is_empty()), "{role}");
-        cluster.run_for(seconds(1.0));
-        cluster.cast_again(player.bot, idle());
-        assert_eq!(cluster.player_body(player.id).1.pose.point, at(500.0, 500.0), "{role}");
-    }
-}
-
-#[test]
 fn a_player_that_the_game_despawns_or_bloats_is_closed_with_a_reason_and_keeps_its_save() {
     for (button, reason) in
         [(button::DESPAWN, "the game has removed the player"), (button::BLOAT, "over the limit")]

@@ -6,8 +6,8 @@ use worldmesh::client::SpaceId;
 use worldmesh::testing::{Action, Bot, BotId, Moment, Part, VirtualCluster};
 use worldmesh::{EntityId, Journey};
 
-use worldmesh_shared::directory::Role;
 use crate::lab::*;
+use worldmesh_shared::directory::Role;
 
 fn open_spaces(cluster: &mut Cluster, name: &str) -> Vec<u32> {
     let spaces = cluster.with_master(|master, _| master.spaces());
@@ -191,7 +191,9 @@ fn an_instance_moves_off_a_node_that_is_drained_and_is_split_when_it_is_hot() {
     lead(&mut cluster, ann, &[ann], dungeon());
     let first = cluster.hero(ann).node;
     cluster
-        .with_master(|master, now| master.drain(now, Role::Node, worldmesh_shared::id::ProcessId(first)))
+        .with_master(|master, now| {
+            master.drain(now, Role::Node, worldmesh_shared::id::ProcessId(first))
+        })
         .unwrap();
     for _ in 0..5 {
         cluster.make(ann, |_, body| {

@@ -4,7 +4,6 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use worldmesh::client::{RequestError, RequestId};
-use worldmesh::testing::BotId;
 use worldmesh::{EntityId, Random};
 use worldmesh_shared::directory::Role;
 use worldmesh_shared::id::ProcessId;
@@ -12,34 +11,11 @@ use worldmesh_store::{Reply, Request, StoreError};
 
 use crate::lab::*;
 
-fn mint(coins: u32) -> Deal {
-    deal(move |vault, _| {
-        vault.coins += coins;
-        Ok(())
-    })
-}
-
 fn note(text: String) -> Deal {
     deal(move |vault, _| {
         vault.notes.push(text.clone());
         Ok(())
     })
-}
-
-/// Pays each of `to` a coin. The payer is debited last, so a refusal has something to undo.
-fn pay(to: Vec<EntityId>) -> Deal {
-    deal(move |vault, transaction| {
-        for &payee in &to {
-            transaction.open(payee)?.coins += 1;
-            transaction.tell(payee, "paid".into())?;
-        }
-        vault.coins = vault.coins.checked_sub(to.len() as u32).ok_or("too poor")?;
-        Ok(())
-    })
-}
-
-fn coins(cluster: &mut Cluster, bot: BotId) -> u32 {
-    cluster.stored(cluster.player(bot), "coins").unwrap_or(0)
 }
 
 fn refused(why: &str) -> Result<(), RequestError> {
@@ -56,7 +32,7 @@ fn a_transaction_over_several_object_servers_is_whole_or_nothing_and_is_logged()
     cluster.ask(payer, mint(6)).unwrap();
     assert_eq!(cluster.ask(payer, pay(payees.clone())), Ok(()));
     assert_eq!(
-        bots.map(|bot| coins(&mut cluster, bot)),
+        bots.map(|bot| cluster.coins(bot)),
         [1, 1, 1, 1, 2],
         "it is stored before it is answered"
     );
@@ -64,7 +40,7 @@ fn a_transaction_over_several_object_servers_is_whole_or_nothing_and_is_logged()
     assert_eq!(cluster.ask(payer, pay(payees.clone())), refused("too poor"));
     assert_eq!(cluster.ask(payer, pay(vec![EntityId(99)])), refused("entity 99 has no record"));
     cluster.run_for(seconds(1.0));
-    assert_eq!(bots.map(|bot| coins(&mut cluster, bot)), [1, 1, 1, 1, 2]);
+    assert_eq!(bots.map(|bot| cluster.coins(bot)), [1, 1, 1, 1, 2]);
     assert_eq!(
         (heard(cluster.take_events(bots[1])), cluster.session(bots[1]).record_field("coins")),
         (vec!["paid".into()], Some(1))
@@ -109,8 +85,7 @@ fn transactions_that_all_want_the_same_records_neither_deadlock_nor_lose_a_coin(
         assert!(bots.iter().all(|&bot| answers(cluster.take_events(bot)) == vec![Ok(()); 15]));
         let banked: u32 = cluster.stored(bank, "coins").unwrap();
         assert!(
-            banked > 20
-                && banked + bots.map(|bot| coins(&mut cluster, bot)).iter().sum::<u32>() == 600
+            banked > 20 && banked + bots.map(|bot| cluster.coins(bot)).iter().sum::<u32>() == 600
         );
     }
 }
@@ -128,7 +103,7 @@ fn a_request_commits_once_however_often_and_in_whichever_session_it_is_repeated(
     cluster.session_mut(again).repeat_request(RequestId(5), &payment).unwrap();
     cluster.run_for(seconds(1.0));
     assert_eq!(answers(cluster.take_events(again)), [Ok(()), refused("too poor")]);
-    assert_eq!([ann, bob].map(|bot| coins(&mut cluster, bot)), [0, 1]);
+    assert_eq!([ann, bob].map(|bot| cluster.coins(bot)), [0, 1]);
 }
 
 #[test]
@@ -153,7 +128,7 @@ fn after_a_commit_of_unknown_outcome_no_cache_is_trusted_and_a_repeat_settles_it
         cluster.session_mut(ann).repeat_request(request, &payment).unwrap();
         cluster.run_for(seconds(1.0));
         assert_eq!(
-            (answers(cluster.take_events(ann)), [ann, bob].map(|bot| coins(&mut cluster, bot))),
+            (answers(cluster.take_events(ann)), [ann, bob].map(|bot| cluster.coins(bot))),
             (vec![Ok(())], [4, 11])
         );
     }
@@ -170,7 +145,7 @@ fn a_record_hook_that_panics_costs_that_call_and_frees_its_locks() {
     });
     assert_eq!(cluster.ask(ann, fault), refused("the game has failed; the server's log says how"));
     cluster.ask(bob, mint(1)).unwrap();
-    assert_eq!((coins(&mut cluster, bob), cluster.hook_failures().0), (1, 1));
+    assert_eq!((cluster.coins(bob), cluster.hook_failures().0), (1, 1));
 }
 
 #[test]
@@ -244,7 +219,7 @@ fn a_bodys_durable_effect_and_its_state_survive_a_crash_together_or_not_at_all()
         cluster.run_for(seconds(0.1 + f64::from(millis) / 1000.0));
         cluster.kill(ProcessId(node));
         cluster.run_for(seconds(2.5));
-        outcomes.push((cluster.bodies::<Chest>().len(), coins(&mut cluster, ann)));
+        outcomes.push((cluster.bodies::<Chest>().len(), cluster.coins(ann)));
     }
     outcomes.dedup();
     assert_eq!(outcomes, [(1, 0), (0, 1)]);
@@ -296,11 +271,11 @@ fn mail_whose_hook_panics_is_kept_for_the_next_start_and_holds_up_no_other() {
             .into_iter()
             .try_for_each(|deal| Ok(body.send_to_record(body.id(), deal)?))
     });
-    assert_eq!((coins(&mut cluster, ann), cluster.hook_failures().0), (1, 2));
+    assert_eq!((cluster.coins(ann), cluster.hook_failures().0), (1, 2));
     is_mended.set(true);
     let mut cluster = cluster.restart(BARE).unwrap();
     cluster.run_for(seconds(7.0));
-    assert_eq!((coins(&mut cluster, ann), cluster.hook_failures().0), (11, 0));
+    assert_eq!((cluster.coins(ann), cluster.hook_failures().0), (11, 0));
 }
 
 #[test]
@@ -318,7 +293,7 @@ fn a_lock_that_a_dead_object_server_held_is_freed() {
     cluster.kill(ProcessId(last));
     cluster.start(Role::ObjectServer);
     assert_eq!(cluster.ask(bots[index], mint(1)), Ok(()));
-    assert_eq!(coins(&mut cluster, bots[index]), 2);
+    assert_eq!(cluster.coins(bots[index]), 2);
 }
 
 #[test]

@@ -28,3 +28,6 @@ pub enum NetError {
     #[error(transparent)]
     Keys(#[from] KeysError),
 }
+
+#[cfg(test)]
+mod tests;

@@ -18,7 +18,13 @@ suite!(open(), #[ignore = "needs PostgreSQL"]);
 
 #[test]
 #[ignore = "x"]
-fn zz_regen() { if let Ok(url) = std::env::var("REGEN") { let mut s = PostgresStore::open(&url).unwrap(); found(&mut s).unwrap(); fill(&mut s).unwrap(); } }
+fn zz_regen() {
+    if let Ok(url) = std::env::var("REGEN") {
+        let mut s = PostgresStore::open(&url).unwrap();
+        found(&mut s).unwrap();
+        fill(&mut s).unwrap();
+    }
+}
 
 #[test]
 #[ignore = "needs PostgreSQL"]

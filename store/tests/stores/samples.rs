@@ -140,13 +140,13 @@ pub fn fill(store: &mut dyn Database) -> Checked {
 
 pub fn assert_filled(store: &mut dyn Database) -> Checked {
     let Accession { reign, time, saved, .. } = win(store, 2)?;
-assert_eq!((reign, time, saved), (Reign(2), Time(123_456), cluster(2)));
+    assert_eq!((reign, time, saved), (Reign(2), Time(123_456), cluster(2)));
     let mut holdings = store.take_over(&Vec::from_iter((0..=255).map(Shard)), &[ANN, BOB])?;
-holdings.addressees.sort_by_key(|&(_, reader)| reader == Reader::Body);
-let (bodies, spent_posts) = (vec![body(CHEST), body(ANN)], vec![POST]);
-let addressees = vec![(ANN, Reader::Record), (ANN, Reader::Body)];
-assert_eq!(holdings, Holdings { bodies, spent_posts, addressees });
-assert_eq!(
+    holdings.addressees.sort_by_key(|&(_, reader)| reader == Reader::Body);
+    let (bodies, spent_posts) = (vec![body(CHEST), body(ANN)], vec![POST]);
+    let addressees = vec![(ANN, Reader::Record), (ANN, Reader::Body)];
+    assert_eq!(holdings, Holdings { bodies, spent_posts, addressees });
+    assert_eq!(
         store.load_record(BOB)?,
         Some(SavedRecord { revision: 1, version: 4, fields: gold(9) })
     );
@@ -162,4 +162,3 @@ assert_eq!(
     );
     Ok(())
 }
-

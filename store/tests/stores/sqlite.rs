@@ -23,7 +23,14 @@ pub fn format_1() -> PathBuf {
 }
 
 #[test]
-fn zz_regen() { if std::env::var("REGEN").is_ok() { let _ = std::fs::remove_file(format_1()); let mut s = SqliteStore::create_portable(&format_1()).unwrap(); found(&mut s).unwrap(); fill(&mut s).unwrap(); } }
+fn zz_regen() {
+    if std::env::var("REGEN").is_ok() {
+        let _ = std::fs::remove_file(format_1());
+        let mut s = SqliteStore::create_portable(&format_1()).unwrap();
+        found(&mut s).unwrap();
+        fill(&mut s).unwrap();
+    }
+}
 
 #[test]
 fn a_full_store_refuses_a_whole_commit_and_takes_it_when_there_is_room() -> Checked {
@@ -43,8 +50,7 @@ fn a_full_store_refuses_a_whole_commit_and_takes_it_when_there_is_room() -> Chec
 fn a_store_of_format_1_opens_whole() {
     let dir = tempfile::tempdir().unwrap();
     let path = dir.path().join("store.sqlite");
-    std::fs::copy(format_1(), &path)
-        .unwrap();
+    std::fs::copy(format_1(), &path).unwrap();
     assert_filled(&mut SqliteStore::open(&path).unwrap()).unwrap();
 }
 

@@ -44,82 +44,78 @@ pub fn what_is_saved_loads_whole(store: &mut dyn Database) -> Checked {
     assert_filled(store)
 }
 
-pub fn a_write_under_an_older_term_is_refused_with_its_mail_and_a_term_never_falls(store: &mut dyn Database) -> Checked {
-        let mut raised = cluster(2);
-        raised.terms[usize::from(Shard::of(ANN).0)] = Term(3);
-        let reign = win(store, 2)?.reign;
-store.renew(reign, &renewal(raised))?;
-store.renew(reign, &renewal(cluster(2)))?;
-        assert_eq!(
-            store.write_bodies(&[
-                write(ANN, vec![mail(1, Reader::Record)]),
-                write(BOB, Vec::new())
-            ])?,
-            [ANN]
-        );
-        assert_eq!((store.load_body(ANN)?, store.load_body(BOB)?), (None, Some(body(BOB))));
-        assert_eq!(store.load_mail(ANN, Reader::Record, 9)?, []);
-        assert_eq!(store.commit(&[commit(1, &[(BOB, 0), (ANN, 0)], 1)])?, [Verdict::Conflict]);
-        assert_eq!(amounts(store)?, [None, None]);
-        Ok(())
+pub fn a_write_under_an_older_term_is_refused_with_its_mail_and_a_term_never_falls(
+    store: &mut dyn Database,
+) -> Checked {
+    let mut raised = cluster(2);
+    raised.terms[usize::from(Shard::of(ANN).0)] = Term(3);
+    let reign = win(store, 2)?.reign;
+    store.renew(reign, &renewal(raised))?;
+    store.renew(reign, &renewal(cluster(2)))?;
+    assert_eq!(
+        store.write_bodies(&[write(ANN, vec![mail(1, Reader::Record)]), write(BOB, Vec::new())])?,
+        [ANN]
+    );
+    assert_eq!((store.load_body(ANN)?, store.load_body(BOB)?), (None, Some(body(BOB))));
+    assert_eq!(store.load_mail(ANN, Reader::Record, 9)?, []);
+    assert_eq!(store.commit(&[commit(1, &[(BOB, 0), (ANN, 0)], 1)])?, [Verdict::Conflict]);
+    assert_eq!(amounts(store)?, [None, None]);
+    Ok(())
 }
 
-pub fn a_commit_from_a_stale_read_or_for_a_request_that_has_committed_writes_nothing(store: &mut dyn Database) -> Checked {
-        let group = [
-            commit(1, &[(BOB, 0)], 1),
-            commit(2, &[(ANN, 0), (BOB, 0)], 2),
-            commit(1, &[(BOB, 1)], 3),
-        ];
-        assert_eq!(
-            store.commit(&group)?,
-            [Verdict::Committed, Verdict::Conflict, Verdict::Duplicate]
-        );
-        assert_eq!(amounts(store)?, [None, Some(gold(1))]);
-        assert_eq!(
-            (store.has_committed(&group[0].cause)?, store.has_committed(&group[1].cause)?),
-            (true, false)
-        );
-        Ok(())
+pub fn a_commit_from_a_stale_read_or_for_a_request_that_has_committed_writes_nothing(
+    store: &mut dyn Database,
+) -> Checked {
+    let group =
+        [commit(1, &[(BOB, 0)], 1), commit(2, &[(ANN, 0), (BOB, 0)], 2), commit(1, &[(BOB, 1)], 3)];
+    assert_eq!(store.commit(&group)?, [Verdict::Committed, Verdict::Conflict, Verdict::Duplicate]);
+    assert_eq!(amounts(store)?, [None, Some(gold(1))]);
+    assert_eq!(
+        (store.has_committed(&group[0].cause)?, store.has_committed(&group[1].cause)?),
+        (true, false)
+    );
+    Ok(())
 }
 
 pub fn mail_takes_effect_once_even_if_it_is_stored_twice(store: &mut dyn Database) -> Checked {
-        let read = |revision| Commit { consumes_mail: true, ..commit(1, &[(ANN, revision)], 1) };
-        for (revision, verdict) in [(0, Verdict::Committed), (1, Verdict::Duplicate)] {
-            store.write_bodies(&[write(CHEST, vec![mail(1, Reader::Record); 2])])?;
-            assert_eq!(store.commit(&[read(revision)])?, [verdict]);
-            assert_eq!(store.load_mail(ANN, Reader::Record, 9)?, []);
-        }
-        Ok(())
+    let read = |revision| Commit { consumes_mail: true, ..commit(1, &[(ANN, revision)], 1) };
+    for (revision, verdict) in [(0, Verdict::Committed), (1, Verdict::Duplicate)] {
+        store.write_bodies(&[write(CHEST, vec![mail(1, Reader::Record); 2])])?;
+        assert_eq!(store.commit(&[read(revision)])?, [verdict]);
+        assert_eq!(store.load_mail(ANN, Reader::Record, 9)?, []);
+    }
+    Ok(())
 }
 
-pub fn mail_comes_in_order_and_what_was_set_aside_returns_with_a_new_owner(store: &mut dyn Database) -> Checked {
-        let [first, second, third] = [9, 3, 5].map(|key| mail(key, Reader::Record));
-        store.write_bodies(&[write(CHEST, vec![first.clone(), second.clone(), third.clone()])])?;
-        store.set_aside(first.key)?;
-        assert_eq!(store.load_mail(ANN, Reader::Record, 9)?, [second.clone(), third]);
-        store.take_over(&[Shard::of(ANN)], &[])?;
-        assert_eq!(store.load_mail(ANN, Reader::Record, 2)?, [first, second]);
-        Ok(())
+pub fn mail_comes_in_order_and_what_was_set_aside_returns_with_a_new_owner(
+    store: &mut dyn Database,
+) -> Checked {
+    let [first, second, third] = [9, 3, 5].map(|key| mail(key, Reader::Record));
+    store.write_bodies(&[write(CHEST, vec![first.clone(), second.clone(), third.clone()])])?;
+    store.set_aside(first.key)?;
+    assert_eq!(store.load_mail(ANN, Reader::Record, 9)?, [second.clone(), third]);
+    store.take_over(&[Shard::of(ANN)], &[])?;
+    assert_eq!(store.load_mail(ANN, Reader::Record, 2)?, [first, second]);
+    Ok(())
 }
 
 pub fn the_audit_log_is_read_by_entity_a_page_at_a_time(store: &mut dyn Database) -> Checked {
-        store.commit(&[
-            commit(1, &[(ANN, 0)], 1),
-            commit(2, &[(BOB, 0)], 1),
-            commit(3, &[(ANN, 1), (BOB, 1)], 2),
-        ])?;
-        let mut page = |after, limit| {
-            Ok::<_, StoreError>(Vec::from_iter(
-                store.entries(ANN, after, limit)?.iter().map(|entry| entry.sequence),
-            ))
-        };
-        assert_eq!(
-            [page(0, 9)?, page(0, 1)?, page(1, 9)?, page(u64::MAX, 9)?],
-            [vec![1, 3], vec![1], vec![3], vec![]]
-        );
-        Ok(())
+    store.commit(&[
+        commit(1, &[(ANN, 0)], 1),
+        commit(2, &[(BOB, 0)], 1),
+        commit(3, &[(ANN, 1), (BOB, 1)], 2),
+    ])?;
+    let mut page = |after, limit| {
+        Ok::<_, StoreError>(Vec::from_iter(
+            store.entries(ANN, after, limit)?.iter().map(|entry| entry.sequence),
+        ))
+    };
+    assert_eq!(
+        [page(0, 9)?, page(0, 1)?, page(1, 9)?, page(u64::MAX, 9)?],
+        [vec![1, 3], vec![1], vec![3], vec![]]
+    );
+    Ok(())
 }
-
 
 pub fn a_lease_has_one_holder_who_is_told_of_the_standbys(store: &mut dyn Database) -> Checked {
     let reign = win(store, 2)?.reign;
@@ -144,9 +140,7 @@ pub fn a_master_whose_lease_has_run_out_and_been_taken_can_write_nothing(
     Ok(())
 }
 
-pub fn a_copy_is_whole_and_goes_only_into_an_empty_store(
-    store: &mut dyn Database,
-) -> Checked {
+pub fn a_copy_is_whole_and_goes_only_into_an_empty_store(store: &mut dyn Database) -> Checked {
     fill(store)?;
     let mut backup = SqliteStore::in_memory()?;
     assert_eq!(copy(store, &mut backup)?, Copied { records: 2, bodies: 2, transactions: 1 });

@@ -137,7 +137,7 @@ impl<'a> Nemesis<'a> {
         let victim = self.choose_victim(cluster)?;
         let (role, random) = (cluster.processes.get(&victim)?.application.role, &mut self.random);
         let (span, who) = (random.random_range(STEP..MAX_FAULT), format!("{role} {victim}"));
-        
+
         let (what, cure) = match fault {
             Fault::Crash => {
                 cluster.kill(victim);

@@ -1,5 +1,6 @@
 //! The example game, on a virtual cluster.
 
+mod chaos;
 mod company;
 mod fight;
 mod trading;

@@ -2,82 +2,13 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use worldmesh_shared::aoi::{CellSize, Departure};
-use worldmesh_shared::chat::{Channel, ChatAsk, Line};
-use worldmesh_shared::fields::Payload;
-use worldmesh_shared::geometry::{Point, Rect, grains};
-use worldmesh_shared::id::{EntityId, KindId, RequestId};
-use worldmesh_shared::input::{Input, InputLog, MAX_PENDING_INPUTS, Step};
+use worldmesh_shared::aoi::CellSize;
+use worldmesh_shared::geometry::{Point, grains};
+use worldmesh_shared::input::MAX_PENDING_INPUTS;
 use worldmesh_shared::movement::Pose;
 use worldmesh_shared::protocol::*;
-use worldmesh_shared::time::Tick;
 
-fn update(z: i32) -> Update {
-    let pose = Pose { z, velocity: [1, 0], teleports: 1, ..Pose::at(Point { x: -3, y: 9000 }) };
-    Update { alias: Alias(8191), placement: Placement::new(&pose, Quantum { shift: 4 }) }
-}
-
-fn snapshot() -> Snapshot {
-    let (own_pose, inputs) =
-        (Pose::at(Point { x: 1, y: -2 }), InputLog { last: 3, count: 4, hash: 5 });
-    Snapshot {
-        number: 6,
-        tick: Tick(1 << 39),
-        own_tick: Tick(8),
-        own_pose,
-        gait: Gait { speed: 2.5, is_carried: true, is_concealed: false },
-        inputs,
-    }
-}
-
-fn changes() -> Changes {
-    let enter = Change::Enter {
-        id: EntityId(u64::MAX),
-        kind: KindId(2),
-        update: update(5),
-        fields: vec![7; 200],
-    };
-    let far = Update {
-        alias: Alias(3),
-        placement: Placement::far(&Pose::at(Point { x: i32::MIN, y: 5 }), Quantum { shift: 4 }),
-    };
-    let (source, event) = (EntityId(4), Payload(vec![1, 2]));
-    let changes = vec![
-        enter,
-        Change::WalkOut(update(0)),
-        Change::WalkOut(far),
-        Change::Fields(Alias(4), vec![0; 20_000]),
-        Change::Leave(Alias(1), Departure::OutOfRange),
-        Change::Leave(Alias(2), Departure::Hidden),
-        Change::Note(Note::OwnFields(KindId(1), vec![])),
-        Change::Note(Note::RecordFields(vec![1])),
-        Change::Note(Note::Answer(RequestId(u128::MAX), Err(RequestError::Refused("no".into())))),
-        Change::Note(Note::Event {
-            source,
-            position: Some(Point::default()),
-            event: event.clone(),
-        }),
-        Change::Note(Note::Event { source, position: None, event }),
-        Change::Note(Note::Line(Line::new(source, Channel::Named("é".into()), "hi"))),
-        Change::Note(Note::Membership { channel: "a".into(), is_member: true }),
-        Change::Note(Note::Refused(Subject::Command(9), "why".into())),
-        Change::Note(Note::Missed(3)),
-    ];
-    Changes { tick: Tick(9), anchor: Point { x: 1, y: 2 }, radius: Some(3), changes }
-}
-
-fn controls(inputs: usize) -> Controls {
-    let each = [
-        Input::Teleport(Point { x: -1, y: 1 }),
-        Input::Step(Step::default().with_buttons(7)),
-        Input::Command(Payload::default()),
-    ];
-    Controls {
-        receipts: Receipts { newest: 1, recent: 2, changes: Tick(3) },
-        first: 4,
-        inputs: each.into_iter().cycle().take(inputs).collect(),
-    }
-}
+use crate::samples::*;
 
 #[test]
 fn messages_survive_the_wire_at_the_sizes_that_the_budget_counts() {
@@ -103,19 +34,7 @@ fn messages_survive_the_wire_at_the_sizes_that_the_budget_counts() {
 
 #[test]
 fn whatever_a_client_asks_survives_the_wire() {
-    for ask in [
-        Ask::Command(Payload(vec![1; MAX_COMMAND_BYTES])),
-        Ask::Request {
-            request: RequestId(5),
-            is_repeat: true,
-            command: Payload(vec![2; MAX_COMMAND_BYTES]),
-        },
-        Ask::Chat(ChatAsk::Say(Channel::Whisper(EntityId(3)), "ü".repeat(256))),
-        Ask::Chat(ChatAsk::Join("guild".into())),
-        Ask::Chat(ChatAsk::Leave("guild".into())),
-        Ask::Watch(7, Some(Rect::from_units([-1.0, 0.0, 1.0, 2.0]))),
-        Ask::Watch(0, None),
-    ] {
+    for ask in asks() {
         let bytes = ask.encode().split_off(2);
         assert!(bytes.len() <= MAX_REQUEST_BYTES);
         assert!((0..bytes.len()).all(|cut| Ask::decode(&bytes[..cut]).is_err()));

@@ -1,16 +1,12 @@
-//! Measures whole clusters of real processes: the figures in docs/performance.md.
-//!
-//! `cargo bench --bench cluster -- [crowd] [border] [trade] [replay=TRACE]`. It reads CPU time from
-//! /proc, so it needs Linux.
-
-#[path = "../tests/processes/harness.rs"]
-mod harness;
+//! How well a crowd is spread over the nodes, against the same crowd on a fixed layout.
 
 use std::time::{Duration, Instant};
 
-use harness::{Cluster, wait_for};
 use rustix::process::Signal;
 use serde_json::Value;
+
+use crate::harness::{Cluster, wait_for};
+use crate::print_report;
 
 /// The crowd has gathered by 5 s. It is measured while it mills about, from 10 s after that.
 const GATHERED: u64 = 5;
@@ -27,30 +23,7 @@ struct Sample {
     node_cpu: Vec<Duration>,
 }
 
-fn main() {
-    let chosen: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
-    let is_chosen = |name: &str| chosen.is_empty() || chosen.iter().any(|word| word == name);
-    if is_chosen("crowd") {
-        crowd();
-    }
-    if is_chosen("border") {
-        println!("border, 300 bots, 4 nodes");
-        print_report(&Cluster::up("").sim("border --bots 300 --duration 30").1);
-    }
-    if is_chosen("trade") {
-        println!("trade, 200 bots, 4 nodes, 2 object servers");
-        print_report(&Cluster::up("").sim("trade --bots 200 --duration 30").1);
-    }
-    for trace in chosen.iter().filter_map(|word| word.strip_prefix("replay=")) {
-        println!("replay of {trace}, 8 nodes");
-        let cluster =
-            Cluster::up("--nodes 8 --set world.bounds=[0,0,1500,1500] --set balance.min_load=0");
-        std::fs::copy(trace, cluster.home.path().join("trace.csv")).expect("the trace can be read");
-        print_report(&cluster.sim("replay trace.csv --speed 2 --duration 40").1);
-    }
-}
-
-fn crowd() {
+pub fn run() {
     println!("crowd, 600 bots, 4 nodes, balanced");
     let balanced = sample_crowd("", &format!("--disperse-after {DISPERSED} --duration {END}"), END);
     println!("crowd, 600 bots, 4 nodes, balance.enabled=false");
@@ -142,10 +115,4 @@ fn process_cpu(pid: &Value) -> Duration {
     let stats = threads
         .filter_map(|thread| std::fs::read_to_string(thread.ok()?.path().join("schedstat")).ok());
     stats.filter_map(|stat| stat.split(' ').next()?.parse().ok()).map(Duration::from_nanos).sum()
-}
-
-fn print_report(report: &Value) {
-    for (key, value) in report.as_object().into_iter().flatten() {
-        println!("  {key}: {value}");
-    }
 }

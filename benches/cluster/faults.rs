@@ -1,0 +1,88 @@
+//! What the death of each role costs 200 bots that trade. Under `scripts/with-postgres` it runs on that.
+
+use std::process::Child;
+use std::thread::sleep;
+use std::time::Duration;
+
+use rustix::process::{Signal, kill_process};
+use serde_json::Value;
+
+use crate::harness::{Cluster, is_running, pid, wait_for};
+
+const BOTS: u64 = 200;
+const CALM: Duration = Duration::from_secs(4);
+const FREEZE: Duration = Duration::from_secs(10);
+
+/// `only` names a role or `all`, which is all at once. If it is empty, each is tried in turn.
+pub fn run(only: &str) {
+    println!("fault                  gap ms  dropped  resumed  transactions  audit errors");
+    let is_chosen = |role: &str| only.is_empty() || only == role;
+    for role in
+        ["node", "object-server", "gateway", "node-master"].into_iter().filter(|it| is_chosen(it))
+    {
+        on_a_new_store(|flags| kill(role, flags));
+        on_a_new_store(|flags| freeze(role, flags));
+    }
+    if is_chosen("all") {
+        on_a_new_store(kill_all);
+    }
+}
+
+fn on_a_new_store(trial: impl FnOnce(&str)) {
+    #[cfg(feature = "postgres")]
+    if std::env::var_os("WORLDMESH_TEST_POSTGRES").is_some() {
+        let database = crate::scratch::Scratch::create();
+        return trial(&format!("--masters 2 --set store.url={}", database.url));
+    }
+    trial("--masters 2")
+}
+
+fn start_trading(flags: &str, span: Duration) -> (Cluster, Child) {
+    let (cluster, seconds) = (Cluster::up(flags), (CALM + span).as_secs());
+    let sim =
+        cluster.start_sim(&format!("trade --bots {BOTS} --duration {seconds} --expect-faults"));
+    wait_for("the bots", || (cluster.get("cluster")["players"] == BOTS).then_some(()));
+    sleep(CALM);
+    (cluster, sim)
+}
+
+fn kill(role: &str, flags: &str) {
+    let (cluster, sim) = start_trading(flags, 2 * CALM);
+    kill_process(pid(&cluster.processes(role, "up")[0]), Signal::KILL).expect("it runs");
+    print(&format!("SIGKILL {role}"), &cluster.report_of(sim).1, "");
+}
+
+fn freeze(role: &str, flags: &str) {
+    let (cluster, sim) = start_trading(flags, FREEZE + CALM);
+    let victim = pid(&cluster.processes(role, "up")[0]);
+    kill_process(victim, Signal::STOP).expect("it runs");
+    sleep(FREEZE);
+    let has_woken = is_running(victim) && kill_process(victim, Signal::CONT).is_ok();
+    let (report, logs) = (cluster.report_of(sim).1, cluster.logs());
+    let is_fenced =
+        ["declared this process dead", "has taken the lease"].iter().any(|it| logs.contains(it));
+    let fate = match has_woken {
+        true if is_fenced && !is_running(victim) => "woke, and was fenced",
+        true => "woke, and was NOT fenced",
+        false => "killed by `up`",
+    };
+    print(&format!("SIGSTOP {role}"), &report, fate);
+}
+
+/// Every bot is dropped. The audit then looks for each trade that one of them saw acknowledged.
+fn kill_all(flags: &str) {
+    let (mut cluster, sim) = start_trading(flags, 2 * CALM);
+    sleep(CALM);
+    cluster.crash_and_restart(flags);
+    print("SIGKILL of all", &cluster.report_of(sim).1, "");
+}
+
+fn print(fault: &str, report: &Value, remark: &str) {
+    let [gap, dropped, resumed, transactions, errors] =
+        ["longest_gap_ms", "disconnects", "resumes", "transactions", "audit_errors"]
+            .map(|key| report[key].as_f64().unwrap_or(f64::NAN));
+    println!("{fault:22}{gap:7.0}{dropped:9}{resumed:9}{transactions:14}{errors:14}  {remark}");
+    for violation in report["violations"].as_array().into_iter().flatten() {
+        println!("  violation: {violation}");
+    }
+}

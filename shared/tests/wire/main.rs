@@ -1,0 +1,5 @@
+//! All that is encoded and decoded.
+
+mod damage;
+mod protocol;
+mod samples;

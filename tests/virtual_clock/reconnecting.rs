@@ -1,0 +1,130 @@
+//! Clients that lose their gateway, or stop listening to it.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use worldmesh::client::{Channel, Event};
+use worldmesh::testing::{Action, Part};
+use worldmesh_gateway::Effect;
+use worldmesh_shared::directory::Role;
+use worldmesh_shared::id::ClientId;
+use worldmesh_sim::Place::{Client, Process};
+use worldmesh_sim::scenario::{self, Crowd};
+
+use crate::lab::*;
+
+#[test]
+fn a_dead_gateways_player_resumes_at_another_in_the_same_body_and_channels() {
+    let mut cluster = start(fixed());
+    cluster.expect_faults();
+    let [ann, bob] = cluster.strangers();
+    let (id, gateway) = (cluster.player(ann), cluster.gateway_of(ann).unwrap());
+    [ann, bob].into_iter().for_each(|bot| cluster.session_mut(bot).join_channel("guild").unwrap());
+    cluster.make(ann, |hero, _| {
+        hero.diary = "not durable".into();
+        Ok(())
+    });
+    cluster.kill(gateway);
+    assert!(cluster.run_until(seconds(3.0), |it| it.take_events(ann).contains(&Event::Resumed)));
+    cluster.run_for(seconds(20.0));
+
+    assert_eq!(cluster.session(ann).field(id, "diary"), Some("not durable".to_owned()));
+    assert_eq!(cluster.stored::<Vec<String>>(id, "notes").unwrap(), ["login"]);
+    cluster.session_mut(bob).say(Channel::Named("guild".into()), "hello").unwrap();
+    assert!(cluster.walk_to(ann, at(1005.0, 500.0)));
+    assert!(cluster.take_events(ann).iter().any(|event| matches!(event, Event::Chat(_))));
+    cluster.assert_clean();
+}
+
+#[test]
+fn a_body_lingers_for_the_set_time_and_then_its_login_has_lapsed() {
+    let mut cluster = start(fixed().gateways(1).set("gateway.linger_seconds=5"));
+    let ann = cluster.join();
+    let (id, gateway) = (cluster.player(ann), cluster.running(Role::Gateway)[0]);
+    cluster.kill(gateway);
+    cluster.run_for(seconds(6.0));
+    assert!(cluster.body::<Hero>(id).is_some());
+    cluster.run_for(seconds(1.5));
+    assert!(cluster.traces().is_empty());
+    assert_eq!(cluster.stored::<Vec<String>>(id, "notes").unwrap(), ["login", "logout"]);
+}
+
+#[test]
+fn the_timeout_of_an_old_connection_does_not_end_the_new_one() {
+    for resumes in [true, false] {
+        let mut cluster = start(fixed());
+        let first = cluster.join();
+        let (id, gateway) = (cluster.player(first), cluster.gateway_of(first).unwrap());
+        // The old gateway hears neither that the connection has ended, nor that it is replaced.
+        let lanes = [Client(ClientId(0)), Process(cluster.owner_of(id))];
+        lanes.into_iter().for_each(|from| cluster.cut(from, Process(gateway)));
+        if resumes {
+            cluster.interrupt(first)
+        } else {
+            cluster.disconnect(first)
+        }
+        let second = if resumes { first } else { cluster.rejoin(first) };
+        for from in lanes {
+            cluster.run_for(seconds(10.0));
+            cluster.mend(from, Process(gateway));
+        }
+        cluster.run_for(seconds(20.0));
+        assert!(cluster.is_connected(second) && cluster.walk_to(second, at(110.0, 100.0)));
+        assert_eq!(cluster.bodies::<Hero>().len(), 1);
+    }
+}
+
+#[test]
+fn a_client_that_stops_reading_costs_a_bounded_amount_and_then_gets_the_present() {
+    let run = |is_deaf: bool| {
+        let mut cluster = start(fixed().gateways(1).steady(seconds(0.005)));
+        let (bounds, place) = (cluster.stage(0).bounds, at(500.0, 500.0));
+        let crowd = Crowd { at: place, radius: 100.0, disperse_after: None };
+        let bots = cluster.cast(scenario::crowd(bounds, 30, 1, crowd));
+        let ann = cluster.join_at(place);
+        cluster.run_for(seconds(5.0));
+        let queued = Rc::new(Cell::new(0));
+        let count = queued.clone();
+        cluster.tamper_downstream(move |bot, effects| {
+            let is_queued = bot == ann && matches!(effects[..], [Effect::Stream(_)]);
+            count.update(|count| count + usize::from(is_queued));
+        });
+        is_deaf.then(|| cluster.pause(ann));
+        cluster.run_for(seconds(40.0));
+        assert_eq!(queued.get() <= 40, is_deaf, "{queued:?}");
+
+        is_deaf.then(|| cluster.resume(ann));
+        cluster.run_for(seconds(0.5));
+        let heroes = bots.into_iter().map(|bot| (cluster.hero(bot), cluster.player(bot)));
+        for (hero, id) in Vec::from_iter(heroes) {
+            let seen =
+                cluster.session(ann).entity(id).map(|it| it.position.distance_to(hero.position));
+            assert!(seen.map_or(hero.position.distance_to(place) > 70.0, |error| error < 2.0));
+        }
+        cluster.finish().input_latency_ms.p99
+    };
+    assert!(run(true) <= run(false) + 1.0);
+}
+
+#[test]
+fn a_thousand_clients_resume_at_once() {
+    let mut cluster = start(fixed().gateways(1));
+    cluster.expect_faults();
+    let idle = |index| {
+        let place = at(f64::from(index % 32) * 62.0, f64::from(index / 32) * 62.0);
+        Part::new(place, |_| Action::Rest)
+    };
+    let (bots, gateway) =
+        (cluster.cast((0..1000).map(idle).collect()), cluster.running(Role::Gateway)[0]);
+    let others = [(); 2].map(|()| cluster.start(Role::Gateway));
+    cluster.run_for(seconds(0.5));
+    cluster.kill(gateway);
+    let is_back = |cluster: &Cluster, bot| {
+        cluster.gateway_of(bot) != Some(gateway) && !cluster.session(bot).is_resuming()
+    };
+    assert!(cluster.run_until(seconds(5.0), |it| bots.iter().all(|&bot| is_back(it, bot))));
+    let at_one = bots.iter().filter(|&&bot| cluster.gateway_of(bot) == Some(others[0])).count();
+    assert!((400..600).contains(&at_one), "{at_one}");
+    let report = cluster.finish();
+    assert_eq!((report.resumes, report.violations), (1000, Vec::new()));
+}
