@@ -181,7 +181,10 @@ impl<G: Game> ObjectServer<G> {
         if message.is_about_custody() && !cx.knows_owner(from, entity) {
             return;
         }
-        if let Some(takeover) = self.takeover_of(cx, entity) {
+        // No takeover ends before the world opens, and until then the store has the whole answer.
+        if !cx.directory.is_open && matches!(message, ToObjectServer::Inspect { .. }) {
+            self.dispatch(cx, from, message);
+        } else if let Some(takeover) = self.takeover_of(cx, entity) {
             takeover.keep_message(cx, from, message);
         } else if self.serves(cx, entity) {
             self.dispatch(cx, from, message);

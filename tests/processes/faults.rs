@@ -75,6 +75,7 @@ async fn a_standby_takes_over_with_the_same_layout_when_the_leader_dies() {
 
     wait_for("a new leader", || (cluster.admin() != admin).then_some(()));
     wait_for("a new standby", || cluster.processes("node-master", "standby").pop());
+    wait_for("it to be ready", || (cluster.get("cluster")["ready"] == true).then_some(()));
     let shape = |region: &serde_json::Value| (region["rect"].clone(), region["node"].clone());
     assert!(cluster.list("regions").iter().map(shape).eq(regions.iter().map(shape)));
     assert!(is_running(standby) && cluster.list("events").iter().any(|it| it["kind"] == "lead"));

@@ -100,7 +100,7 @@ fn an_old_owners_grant_that_comes_after_the_takeover_is_refused() {
     let (mut cluster, ann) = with_ann(steady());
     let (id, east) = (cluster.player(ann), node_at(&mut cluster, 1500.0, 500.0));
     let old_owner = cluster.owner_of(id);
-    cluster.cut(Process(old_owner), Process(east));
+    [Process(east), Store].into_iter().for_each(|to| cluster.cut(Process(old_owner), to));
     teleport(&mut cluster, ann, 1500.0, 500.0);
     cluster.freeze(old_owner);
     cluster.run_for(RECOVERY);

@@ -47,10 +47,11 @@ fn an_epoch_that_is_granted_twice_is_caught() {
 }
 
 #[test]
-fn a_tick_that_is_run_again_is_caught() {
-    let plant = in_messages(|message| {
+fn a_body_that_goes_back_in_time_is_caught() {
+    let mut leaps = [200, -200].into_iter();
+    let plant = in_messages(move |message| {
         if let Message::Node(ToNode::Grant { body, .. }) = message {
-            body.state.tick.0 += 20;
+            body.state.tick.0 = body.state.tick.0.saturating_add_signed(leaps.next().unwrap_or(0));
         }
     });
     assert_caught("went back from tick", plant);

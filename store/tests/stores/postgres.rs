@@ -17,16 +17,6 @@ fn open() -> (Scratch, PostgresStore) {
 suite!(open(), #[ignore = "needs PostgreSQL"]);
 
 #[test]
-#[ignore = "x"]
-fn zz_regen() {
-    if let Ok(url) = std::env::var("REGEN") {
-        let mut s = PostgresStore::open(&url).unwrap();
-        found(&mut s).unwrap();
-        fill(&mut s).unwrap();
-    }
-}
-
-#[test]
 #[ignore = "needs PostgreSQL"]
 fn a_store_of_format_1_opens_whole() -> Checked {
     let (scratch, mut loader) = open();

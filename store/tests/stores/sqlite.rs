@@ -23,16 +23,6 @@ pub fn format_1() -> PathBuf {
 }
 
 #[test]
-fn zz_regen() {
-    if std::env::var("REGEN").is_ok() {
-        let _ = std::fs::remove_file(format_1());
-        let mut s = SqliteStore::create_portable(&format_1()).unwrap();
-        found(&mut s).unwrap();
-        fill(&mut s).unwrap();
-    }
-}
-
-#[test]
 fn a_full_store_refuses_a_whole_commit_and_takes_it_when_there_is_room() -> Checked {
     let (_home, mut store) = open();
     found(&mut store)?;
