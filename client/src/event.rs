@@ -7,7 +7,7 @@ use worldmesh_shared::geometry::Point;
 use worldmesh_shared::id::{EntityId, RequestId};
 use worldmesh_shared::protocol::{RequestError, Subject};
 
-use crate::Entity;
+use crate::{Entity, Vec2};
 
 /// Something that has happened. The session already shows its effect.
 #[derive(Debug, Clone, PartialEq)]
@@ -24,6 +24,15 @@ pub enum Event {
         why: Departure,
         /// How far that was from the player, in units.
         distance: f32,
+    },
+    /// The server has put the player somewhere other than predicted. Ease what is drawn towards the new
+    /// prediction, unless it is a teleport.
+    #[non_exhaustive]
+    Corrected {
+        /// How far the prediction has moved, in units.
+        by: Vec2,
+        /// Whether the game has teleported the body.
+        is_teleport: bool,
     },
     /// Fields of a body in view, or of the player's own, have changed.
     #[non_exhaustive]

@@ -1,13 +1,16 @@
 //! The Rust client for Worldmesh.
 //!
-//! Get an [`Invitation`] from your backend, connect, and then send one [`Step`] a tick while
-//! taking in what arrives:
+//! Get an [`Invitation`] from a [`Login`] server or from your own backend, connect, and then send one
+//! [`Step`] a tick while taking in what arrives:
 //!
 //! ```no_run
-//! use worldmesh_client::{Client, Error, Event, Invitation, Step, Vec2};
+//! use worldmesh_client::{Client, Event, Login, Step, Vec2};
 //!
-//! async fn walk_east(invitation: &Invitation) -> Result<(), Error> {
-//!     let mut client = Client::connect(invitation).await?;
+//! async fn walk_east(url: &str) -> Result<(), Box<dyn std::error::Error>> {
+//!     let account = Login::new(url).guest("Ann", "").await?;
+//!     let ann = account.characters().await?[0].id;
+//!     let invitation = account.enter(ann, |place| println!("{} in line", place.position)).await?;
+//!     let mut client = Client::connect(&invitation).await?;
 //!     let east = Step::towards(Vec2::X).unwrap_or_default();
 //!     let mut ticks = tokio::time::interval(client.session().world().tick);
 //!     loop {
@@ -27,19 +30,25 @@
 //! }
 //! ```
 //!
-//! [`Session`] is the whole protocol without any I/O, and [`Client`] runs it over QUIC.
+//! [`Session`] is the whole protocol without any I/O, and [`Client`] runs it over QUIC. Draw the player at
+//! [`Session::predicted_position`], and others where an [`Interpolator`] puts them.
 
 #![warn(missing_docs)]
 
 mod bodies;
+mod clock;
 mod entity;
 mod event;
+mod interpolation;
+mod login;
 mod quic;
 mod session;
 
 pub use entity::{Entity, Me, WorldInfo};
 pub use event::Event;
 pub use glam::Vec2;
+pub use interpolation::Interpolator;
+pub use login::{Account, Character, Login, LoginError, QueuePlace};
 pub use quic::{Client, Connector, Error};
 pub use session::{ProtocolError, Resumption, SendError, Session};
 pub use worldmesh_shared::aoi::Departure;
@@ -49,6 +58,6 @@ pub use worldmesh_shared::geometry::{Point, Rect};
 pub use worldmesh_shared::id::{EntityId, KindId, RequestId, SpaceId};
 pub use worldmesh_shared::input::Step;
 pub use worldmesh_shared::protocol::{
-    CloseReason, FieldInfo, KindInfo, RequestError, SpaceInfo, Subject,
+    Borders, CloseReason, FieldInfo, KindInfo, RequestError, SpaceInfo, Subject,
 };
 pub use worldmesh_shared::ticket::Invitation;

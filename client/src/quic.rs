@@ -1,15 +1,16 @@
 //! A [`Session`] over QUIC.
 
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::pin::Pin;
 use std::time::Duration;
 
 use quinn::{ClientConfig, Connection, ConnectionError, Endpoint, RecvStream, SendStream};
 use tokio::time::{Instant, Sleep, sleep, timeout};
-use worldmesh_shared::net::{SERVER_NAME, client_config, quic_endpoint};
-use worldmesh_shared::protocol::{CloseReason, Deframer, Hello, LOGOUT_CODE};
+use worldmesh_shared::net::{self, SERVER_NAME, client_config, quic_endpoint};
+use worldmesh_shared::protocol::{CloseReason, Deframer, Hello, LOGOUT_CODE, Ping, Pong};
 use worldmesh_shared::ticket::Invitation;
 
+use crate::clock::Clock;
 use crate::session::{ProtocolError, Resumption, Session};
 
 /// How long one gateway is given to answer before the next is tried.
@@ -66,20 +67,22 @@ pub struct Connector(Endpoint);
 impl Connector {
     /// Opens a socket that can reach the invitation's gateways. It needs a tokio runtime.
     pub fn new(invitation: &Invitation) -> Result<Self, Error> {
-        let gateways = &invitation.gateways;
-        let ip = match gateways.first() {
-            Some(first) if gateways.iter().all(|gateway| gateway.ip().is_loopback()) => first.ip(),
-            _ if gateways.iter().any(SocketAddr::is_ipv6) => Ipv6Addr::UNSPECIFIED.into(),
-            _ => Ipv4Addr::UNSPECIFIED.into(),
-        };
-        quic_endpoint(SocketAddr::new(ip, 0)).map(Self).map_err(network)
+        let bind = |ip: IpAddr| quic_endpoint(SocketAddr::new(ip, 0)).map(Self).map_err(network);
+        let addresses = invitation.gateways.iter().map(|gateway| gateway.parse().ok());
+        match addresses.collect::<Option<Vec<SocketAddr>>>().as_deref() {
+            Some(all @ [first, ..]) if all.iter().all(|it| it.ip().is_loopback()) => {
+                bind(first.ip())
+            }
+            Some(all) if all.iter().all(SocketAddr::is_ipv4) => bind(Ipv4Addr::UNSPECIFIED.into()),
+            _ => bind(Ipv6Addr::UNSPECIFIED.into()).or_else(|_| bind(Ipv4Addr::UNSPECIFIED.into())),
+        }
     }
 
     /// Enters by the first gateway that answers and has room, and returns once the body stands in
     /// the world.
     pub async fn connect(&self, invitation: &Invitation) -> Result<Client, Error> {
         let mut outcome = Err(network("the invitation names no gateway"));
-        for &gateway in &invitation.gateways {
+        for gateway in &invitation.gateways {
             outcome = self.enter(gateway, invitation).await;
             match &outcome {
                 Err(
@@ -92,7 +95,7 @@ impl Connector {
         outcome
     }
 
-    async fn enter(&self, gateway: SocketAddr, invitation: &Invitation) -> Result<Client, Error> {
+    async fn enter(&self, gateway: &str, invitation: &Invitation) -> Result<Client, Error> {
         let config = client_config(&invitation.authority).map_err(network)?;
         let dialler = Dialler { endpoint: self.0.clone(), config };
         let connection = dialler.dial(gateway, DIAL_TIMEOUT).await?;
@@ -109,10 +112,18 @@ struct Dialler {
 }
 
 impl Dialler {
-    async fn dial(&self, gateway: SocketAddr, patience: Duration) -> Result<Connection, Error> {
-        let dialling = self.endpoint.connect_with(self.config.clone(), gateway, SERVER_NAME);
-        let answer = timeout(patience, dialling.map_err(network)?).await;
-        answer.map_err(|_| network(format!("{gateway} did not answer")))?.map_err(network)
+    async fn dial(&self, gateway: &str, patience: Duration) -> Result<Connection, Error> {
+        let dial = async {
+            let found = tokio::net::lookup_host(gateway)
+                .await
+                .map_err(|it| network(format!("{gateway}: {it}")))?;
+            let address = found
+                .min_by_key(SocketAddr::is_ipv6)
+                .ok_or_else(|| network("it has no address"))?;
+            let dialling = self.endpoint.connect_with(self.config.clone(), address, SERVER_NAME);
+            dialling.map_err(network)?.await.map_err(network)
+        };
+        timeout(patience, dial).await.map_err(|_| network(format!("{gateway} did not answer")))?
     }
 
     /// `last` is the error that is reported if no gateway can be tried.
@@ -122,7 +133,7 @@ impl Dialler {
             resumption.next_try().filter(|_| Instant::now() < deadline)
         {
             let attempt = async {
-                let connection = self.dial(gateway, Resumption::DIAL_TIMEOUT).await?;
+                let connection = self.dial(&gateway, Resumption::DIAL_TIMEOUT).await?;
                 let opened =
                     timeout(Resumption::TRY_TIMEOUT, Line::open(connection.clone(), hello)).await;
                 let opened =
@@ -151,6 +162,8 @@ struct Line {
     connection: Connection,
     writer: SendStream,
     reader: RecvStream,
+    clock: Clock,
+    opened: net::Clock,
 }
 
 impl Line {
@@ -166,7 +179,13 @@ impl Line {
                 break session;
             }
         };
-        let mut line = Self { connection, writer, reader };
+        let mut line = Self {
+            connection,
+            writer,
+            reader,
+            clock: Clock::default(),
+            opened: net::Clock::start(),
+        };
         while !session.is_in_world() {
             line.exchange(&mut session).await?;
         }
@@ -175,9 +194,13 @@ impl Line {
 
     /// Returns whether anything was received.
     async fn exchange(&mut self, session: &mut Session) -> Result<bool, Error> {
-        let Self { connection, writer, reader } = self;
+        let Self { connection, writer, reader, clock, opened } = self;
         if let Some(datagram) = session.poll_datagram() {
-            connection.send_datagram(datagram.into()).map_err(|e| explain(connection, e))?;
+            for datagram in
+                [datagram].into_iter().chain(clock.poll_ping(opened.now()).map(Ping::encode))
+            {
+                connection.send_datagram(datagram.into()).map_err(|e| explain(connection, e))?;
+            }
         }
         let unwritten = session.unwritten();
         tokio::select! {
@@ -188,7 +211,12 @@ impl Line {
                 return Ok(false);
             }
             datagram = connection.read_datagram() => {
-                session.handle_datagram(&datagram.map_err(|e| explain(connection, e))?)?;
+                match datagram.map_err(|e| explain(connection, e))? {
+                    pong if Ping::leads(&pong) => {
+                        clock.handle_pong(opened.now(), Pong::decode(&pong).map_err(ProtocolError::from)?)
+                    }
+                    snapshot => session.handle_datagram(&snapshot)?,
+                }
             }
             chunk = read(connection, reader) => session.handle_stream(&chunk?.bytes)?,
         }
@@ -256,6 +284,17 @@ impl Client {
     /// For giving inputs and taking events.
     pub fn session_mut(&mut self) -> &mut Session {
         &mut self.session
+    }
+
+    /// The tick that the cluster is at just now, with its fraction. It is known one round trip after entering.
+    pub fn cluster_tick(&self) -> Option<f64> {
+        let time = self.line.clock.cluster_time(self.line.opened.now())?;
+        Some(time.as_secs_f64() * self.session.world().tick.as_secs_f64().recip().round())
+    }
+
+    /// The quickest of the last few round trips to the gateway.
+    pub fn round_trip(&self) -> Option<Duration> {
+        self.line.clock.round_trip()
     }
 
     /// Sends what is due, or waits for the next message and applies it. Call it in a loop. It is

@@ -6,7 +6,7 @@ use std::time::Duration;
 use worldmesh_shared::pass::{Pass, PassKey};
 use worldmesh_shared::protocol::{
     Ask, CloseReason, Controls, Credential, Deframer, Hello, MAX_DATAGRAM_BYTES, MAX_REQUEST_BYTES,
-    WireError,
+    Ping, WireError,
 };
 use worldmesh_shared::ticket::{Ticket, TicketError, TicketVerifier};
 use worldmesh_shared::time::{TickRate, Time};
@@ -60,6 +60,7 @@ pub enum Heard {
 pub struct Connection {
     /// Present once a ticket has been accepted.
     pub player: Option<Player>,
+    may_see_borders: bool,
     opened: Time,
     stream: Deframer,
     allowance: f32,
@@ -67,9 +68,10 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub fn new(now: Time) -> Self {
+    pub fn new(now: Time, may_see_borders: bool) -> Self {
         Self {
             player: None,
+            may_see_borders,
             opened: now,
             stream: Deframer::default(),
             allowance: BURST_MESSAGES,
@@ -91,7 +93,10 @@ impl Connection {
         let Some(message) = self.stream.pop(MAX_REQUEST_BYTES)? else { return Ok(None) };
         self.charge(now, rate)?;
         if self.player.is_some() {
-            return Ok(Some(Heard::Ask(Ask::decode(&message)?)));
+            return Ok(Some(Heard::Ask(match Ask::decode(&message)? {
+                Ask::ShowBorders(shows) => Ask::ShowBorders(shows && self.may_see_borders),
+                ask => ask,
+            })));
         }
         let heard = match Hello::decode(&message)?.credential {
             Credential::Ticket(ticket) => tickets.verify(&ticket, now).map(Heard::Ticket),
@@ -119,12 +124,13 @@ impl Connection {
         }
     }
 
+    /// Returns a ping that is to be answered.
     pub fn read_datagram(
         &mut self,
         now: Time,
         bytes: &[u8],
         rate: TickRate,
-    ) -> Result<(), Refusal> {
+    ) -> Result<Option<Ping>, Refusal> {
         self.charge(now, rate)?;
         if bytes.len() > MAX_DATAGRAM_BYTES {
             return Err(
@@ -132,8 +138,10 @@ impl Connection {
             );
         }
         match &mut self.player {
-            Some(player) if self.allowance >= 0.0 => player.note_controls(Controls::decode(bytes)?),
-            _ => Ok(()),
+            _ if self.allowance < 0.0 => Ok(None),
+            Some(_) if Ping::leads(bytes) => Ok(Some(Ping::decode(bytes)?)),
+            Some(player) => player.note_controls(Controls::decode(bytes)?).map(|()| None),
+            None => Ok(None),
         }
     }
 

@@ -1,19 +1,18 @@
 //! A gateway's core. Twice a tick it acts: it sends views after the nodes have published, and
 //! forwards inputs just before they run again.
 
-use std::net::SocketAddr;
-
 use worldmesh_shared::aoi::{Feed, Happening, Mirror};
 use worldmesh_shared::config::GatewayConfig;
-use worldmesh_shared::directory::Directory;
-use worldmesh_shared::id::{ClientId, Login, ProcessId, Session, mix};
+use worldmesh_shared::directory::{Directory, Role};
+use worldmesh_shared::id::{ClientId, EntityId, ProcessId, Session, mix};
 use worldmesh_shared::member::{Context, Duty};
 use worldmesh_shared::message::{InputWindow, ToGateway, ToNode, ToObjectServer};
-use worldmesh_shared::pass::{Pass, PassKey};
-use worldmesh_shared::protocol::{CloseReason, Note, Welcome};
+use worldmesh_shared::pass::PassKey;
+use worldmesh_shared::protocol::{CloseReason, Note, Pong, Welcome};
 use worldmesh_shared::report::{GatewayReport, Report};
 use worldmesh_shared::table::{Set, Table};
-use worldmesh_shared::ticket::{Ticket, TicketVerifier};
+use worldmesh_shared::testimony::Statement;
+use worldmesh_shared::ticket::{Ticket, TicketError, TicketVerifier};
 use worldmesh_shared::time::{Tick, Time};
 use worldmesh_shared::world::World;
 
@@ -61,7 +60,9 @@ pub struct Gateway {
     next_inputs: Tick,
     /// The connections that have a player.
     players: usize,
-    admitted: u64,
+    /// The tickets that it has accepted, until they expire, and those that the master has yet to hear of.
+    spent: Table<(EntityId, Time), ClientId>,
+    admitted: Vec<Time>,
     stopping: bool,
 }
 
@@ -84,7 +85,8 @@ impl Gateway {
             strain: Strain::default(),
             next_inputs: Tick(0),
             players: 0,
-            admitted: 0,
+            spent: Table::default(),
+            admitted: Vec::new(),
             stopping: false,
             world,
             config,
@@ -94,8 +96,9 @@ impl Gateway {
     }
 
     /// `client` is a number that this gateway has never used.
-    pub fn handle_connect(&mut self, cx: &mut Context, client: ClientId) {
-        self.connections.insert(client, Connection::new(cx.now));
+    pub fn handle_connect(&mut self, cx: &mut Context, client: ClientId, is_on_loopback: bool) {
+        let may_see_borders = self.config.show_layout.holds(is_on_loopback);
+        self.connections.insert(client, Connection::new(cx.now, may_see_borders));
         if self.stopping {
             self.close(cx, client, Refusal::new(CloseReason::Stopping, ""));
         } else if self.connections.len() - self.players > MAX_UNGREETED {
@@ -118,13 +121,9 @@ impl Gateway {
             self.world.rate(),
         )? {
             match (heard, &mut self.connections[&client].player) {
-                (Heard::Ticket(Ticket { player, may_teleport, .. }), _) => {
-                    self.admitted += 1;
-                    let first = Session { gateway: cx.id, client };
-                    self.admit(cx, client, Pass { player, first, may_teleport }, 0, 0)?
-                }
+                (Heard::Ticket(ticket), _) => self.admit_holder(cx, client, ticket)?,
                 (Heard::Pass { pass, resumes, last_input }, _) => {
-                    self.admit(cx, client, pass, resumes, last_input)?
+                    self.admit(cx, client, Player::resuming(pass, resumes, last_input))?
                 }
                 (Heard::Ask(ask), Some(player)) => {
                     player.note_ask(cx, client, ask, &self.config)?
@@ -137,8 +136,12 @@ impl Gateway {
 
     pub fn handle_datagram(&mut self, cx: &mut Context, client: ClientId, bytes: &[u8]) {
         let Some(connection) = self.connections.get_mut(&client) else { return };
-        if let Err(refusal) = connection.read_datagram(cx.now, bytes, self.world.rate()) {
-            self.close(cx, client, refusal);
+        match connection.read_datagram(cx.now, bytes, self.world.rate()) {
+            Ok(None) => {}
+            Ok(Some(ping)) => {
+                self.effects.push((client, Effect::Datagram(Pong(ping, cx.now).encode())))
+            }
+            Err(refusal) => self.close(cx, client, refusal),
         }
     }
 
@@ -160,22 +163,31 @@ impl Gateway {
         std::mem::take(&mut self.effects)
     }
 
-    fn admit(
+    /// The object server refuses a ticket that another gateway has accepted.
+    fn admit_holder(
         &mut self,
         cx: &mut Context,
         client: ClientId,
-        pass: Pass,
-        resumes: u32,
-        last_input: u32,
+        ticket: Ticket,
     ) -> Result<(), Refusal> {
+        let stub = (ticket.player, ticket.expires);
+        if self.spent.contains_key(&stub) {
+            return Err(Refusal::new(CloseReason::BadTicket, TicketError::Spent.to_string()));
+        }
+        self.admit(cx, client, Player::arriving(ticket, Session { gateway: cx.id, client }))?;
+        self.spent.insert(stub, client);
+        self.admitted.push(stub.1);
+        Ok(())
+    }
+
+    fn admit(&mut self, cx: &mut Context, client: ClientId, player: Player) -> Result<(), Refusal> {
         if self.players >= self.config.max_clients as usize {
             return Err(Refusal::new(CloseReason::Full, ""));
         }
-        let (entity, login) = (pass.player, Login { first: pass.first, resumes });
-        cx.send_to_owner(entity, ToObjectServer::Login { entity, client, login });
+        cx.send_to_owner(player.entity, player.login_message(client));
         self.players += 1;
-        self.connections[&client].player = Some(Player::new(pass, resumes, last_input));
-        (self.welcome.player, self.welcome.pass) = (entity, self.passes.sign(pass));
+        (self.welcome.player, self.welcome.pass) = (player.entity, self.passes.sign(player.pass()));
+        self.connections[&client].player = Some(player);
         self.welcome.gateways = refuges(&cx.directory, cx.id, client);
         self.welcome.first_request = Session { gateway: cx.id, client }.first_request();
         self.effects.push((client, Effect::Stream(self.welcome.encode())));
@@ -212,6 +224,7 @@ impl Gateway {
         self.close_where(cx, |cx, connection| connection.check_deadline(cx.now));
         for (_, player) in players(&mut self.connections) {
             player.expire_requests(cx.now);
+            player.show_borders(&cx.directory.layout);
             player.watch(tick, &mut self.subscriptions, &self.world);
         }
         self.subscriptions.flush(cx);
@@ -259,7 +272,11 @@ impl Gateway {
         let testify = |(client, player): (_, &mut Player)| {
             player.testify(client, |request| unsent.contains(&(client, request)))
         };
-        let statements = Vec::from_iter(moved.map(testify));
+        let spent = self
+            .spent
+            .iter()
+            .map(|(&(player, expires), &client)| Statement::Spent(player, expires, client));
+        let statements = Vec::from_iter(spent.chain(moved.map(testify)));
         cx.testify(&before.shards, statements);
     }
 
@@ -274,16 +291,12 @@ impl Gateway {
     }
 }
 
-fn gateways(directory: &Directory) -> impl Iterator<Item = (ProcessId, SocketAddr)> {
-    directory.peers.iter().filter_map(|peer| Some((peer.id, peer.client_address?)))
-}
-
 /// Where a client is to try if it loses this gateway: the others, in an order that spreads the clients
 /// over them, and then this one's own address.
-fn refuges(directory: &Directory, own: ProcessId, client: ClientId) -> Vec<SocketAddr> {
-    let mut all = Vec::from_iter(gateways(directory));
+fn refuges(directory: &Directory, own: ProcessId, client: ClientId) -> Vec<String> {
+    let mut all = Vec::from_iter(directory.doors(Role::Gateway));
     all.sort_by_key(|&(id, _)| (id == own, mix([client.0, id.0.into()])));
-    all.into_iter().map(|(_, address)| address).take(MAX_REFUGES).collect()
+    all.into_iter().map(|(_, address)| address.into()).take(MAX_REFUGES).collect()
 }
 
 fn players(
@@ -338,7 +351,7 @@ impl Duty for Gateway {
         self.mirror.forget_sources(|source| cx.directory.is_dead(source));
         self.subscriptions.follow(cx, &self.world);
         self.testify(cx, before);
-        if gateways(&cx.directory).ne(gateways(before)) {
+        if cx.directory.doors(Role::Gateway).ne(before.doors(Role::Gateway)) {
             for (client, player) in players(&mut self.connections) {
                 player.tell(Note::Gateways(refuges(&cx.directory, cx.id, client)));
             }
@@ -370,8 +383,10 @@ impl Duty for Gateway {
         self.time_of(self.next_views, VIEW_PHASE).min(self.time_of(self.next_inputs, INPUT_PHASE))
     }
 
-    fn poll_report(&mut self, _: &Context) -> Report {
-        Report::Gateway(GatewayReport { clients: self.players as u32, admitted: self.admitted })
+    fn poll_report(&mut self, cx: &Context) -> Report {
+        self.spent.retain(|&(_, expires), _| cx.now < expires);
+        let admitted = std::mem::take(&mut self.admitted);
+        Report::Gateway(GatewayReport { clients: self.players as u32, admitted })
     }
 
     fn has_saved(&self) -> bool {

@@ -20,5 +20,5 @@ mod strain;
 mod subscriptions;
 mod view;
 
-pub use driver::serve;
+pub use driver::{Doors, Sockets, serve};
 pub use gateway::{Effect, Gateway};

@@ -5,6 +5,7 @@
 //! much it has missed.
 
 use std::collections::VecDeque;
+use std::mem::discriminant;
 
 use worldmesh_shared::fields::FieldSet;
 use worldmesh_shared::id::{Epoch, KindId};
@@ -60,8 +61,8 @@ impl News {
     }
 
     pub fn add(&mut self, note: Note) {
-        if let Note::Gateways(_) = note {
-            self.personal.retain(|older| !matches!(older, Note::Gateways(_)));
+        if let Note::Gateways(_) | Note::Borders(_) = note {
+            self.personal.retain(|older| discriminant(older) != discriminant(&note));
             return self.personal.push_back(note);
         }
         let (queue, limit) = match note {

@@ -3,13 +3,20 @@
 use worldmesh_shared::aoi::CellRange;
 use worldmesh_shared::chat::{Channel, ChatAsk, Line};
 use worldmesh_shared::config::GatewayConfig;
-use worldmesh_shared::id::{ClientId, EntityId, Epoch, Incarnation, Login, ProcessId, RequestId};
-use worldmesh_shared::input::Input;
+use worldmesh_shared::id::{
+    ClientId, EntityId, Epoch, Incarnation, LayoutVersion, Login, ProcessId, RequestId, Session,
+    SpaceId,
+};
+use worldmesh_shared::input::{Input, InputLog};
+use worldmesh_shared::layout::Layout;
 use worldmesh_shared::member::Context;
 use worldmesh_shared::message::{InputWindow, OwnBody, ToObjectServer};
 use worldmesh_shared::pass::Pass;
-use worldmesh_shared::protocol::{Ask, CloseReason, Controls, Note, RequestError, Subject};
+use worldmesh_shared::protocol::{
+    Ask, Borders, CloseReason, Controls, Note, RequestError, Subject,
+};
 use worldmesh_shared::testimony::{Driver, Statement};
+use worldmesh_shared::ticket::Ticket;
 use worldmesh_shared::time::{Tick, Time};
 use worldmesh_shared::world::World;
 
@@ -36,6 +43,10 @@ pub struct Player {
     awaited: Option<u64>,
     may_teleport: bool,
     login: Login,
+    /// Absent if it has resumed.
+    ticket: Option<Ticket>,
+    /// While it wants the borders: for which layout, node and space it has been sent them.
+    borders: Option<(LayoutVersion, ProcessId, SpaceId)>,
     requests: Requests,
     route: Option<(Epoch, Incarnation, ProcessId)>,
     inputs: Inputs,
@@ -44,8 +55,15 @@ pub struct Player {
 }
 
 impl Player {
-    pub fn new(pass: Pass, resumes: u32, last_input: u32) -> Self {
+    pub fn arriving(ticket: Ticket, first: Session) -> Self {
+        let pass = Pass { player: ticket.player, first, may_teleport: ticket.may_teleport };
+        Self { ticket: Some(ticket), ..Self::resuming(pass, 0, 0) }
+    }
+
+    pub fn resuming(pass: Pass, resumes: u32, last_input: u32) -> Self {
         Self {
+            ticket: None,
+            borders: None,
             entity: pass.player,
             login: Login { first: pass.first, resumes },
             requests: Requests::default(),
@@ -61,6 +79,15 @@ impl Player {
             channels: Vec::new(),
             chat_credit: (CHAT_BURST_LINES, Time(0)),
         }
+    }
+
+    pub fn pass(&self) -> Pass {
+        Pass { player: self.entity, first: self.login.first, may_teleport: self.may_teleport }
+    }
+
+    pub fn login_message(&self, client: ClientId) -> ToObjectServer {
+        let (entity, login, ticket) = (self.entity, self.login, self.ticket.clone());
+        ToObjectServer::Login { entity, client, login, ticket }
     }
 
     pub fn note_controls(&mut self, controls: Controls) -> Result<(), Refusal> {
@@ -84,6 +111,9 @@ impl Player {
         match ask {
             Ask::Command(command) => self.inputs.add_command(command)?,
             Ask::Watch(number, rect) => self.rectangles.ask(number, rect)?,
+            Ask::ShowBorders(shows) => {
+                self.borders = shows.then(|| self.borders.unwrap_or_default())
+            }
             Ask::Request { request, is_repeat, command } => {
                 self.news.expect_answer()?;
                 if self.requests.open(request, cx.now) {
@@ -134,7 +164,8 @@ impl Player {
         self.leave_in_doubt(lost);
         let route = self.route.map(|(epoch, incarnation, _)| (epoch, incarnation));
         let (entity, login, channels) = (self.entity, self.login, self.channels.clone());
-        Statement::Steers(Driver { entity, client, login, route, channels })
+        let ticket = self.ticket.clone();
+        Statement::Steers(Driver { entity, client, login, ticket, route, channels })
     }
 
     fn leave_in_doubt(&mut self, requests: Vec<RequestId>) {
@@ -152,6 +183,22 @@ impl Player {
             self.channels.extend(is_member.then(|| channel.clone()));
         }
         self.news.add(note);
+    }
+
+    pub fn show_borders(&mut self, layout: &Layout) {
+        let (Some(shown), Some((.., node)), Some(OwnBody { pose, .. })) =
+            (&mut self.borders, self.route, &self.body)
+        else {
+            return;
+        };
+        let now = (layout.version, node, pose.space);
+        if std::mem::replace(shown, now) != now {
+            let mut regions =
+                Vec::from_iter(layout.claims_in(pose.space).map(|it| (it.rect, it.node.0)));
+            regions.sort_by_key(|(rect, _)| rect.clamp(pose.point).distance_squared(pose.point));
+            regions.truncate(Borders::MAX_REGIONS);
+            self.news.add(Note::Borders(Borders::new(node.0, regions)));
+        }
     }
 
     pub fn hear_broadcast(&mut self, line: &Line) {
@@ -179,7 +226,12 @@ impl Player {
         }
         self.note_route(body.epoch, body.incarnation, node);
         if self.body.is_none_or(|known| known.epoch <= body.epoch) {
-            body.inputs.last = self.inputs.note_applied(body.inputs.last);
+            let last = self.inputs.note_applied(body.inputs.last);
+            // A restored body is behind what its client has been told, which stands until it has caught up.
+            if body.inputs.last < last {
+                body.inputs =
+                    self.body.map_or(InputLog { last, ..body.inputs }, |known| known.inputs);
+            }
             self.body = Some(body);
         }
     }

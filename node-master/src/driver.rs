@@ -11,7 +11,7 @@ use worldmesh_shared::table::Table;
 use worldmesh_store::{Database, Worker};
 
 use crate::Master;
-use crate::admin::http::Admin;
+use crate::admin::http::{Admin, MessageReader};
 
 pub struct Sockets {
     pub cluster: Listener,
@@ -25,6 +25,7 @@ pub async fn serve(
     sockets: Sockets,
     (keys, secrets): (Keys, Secrets),
     [store, reader]: [Box<dyn Database + Send>; 2],
+    read_message: MessageReader,
     stop: impl Future<Output = ()>,
 ) -> Ending {
     let (itself, authority) = ((master.id, sockets.cluster.address), keys.authority_pem.clone());
@@ -34,7 +35,7 @@ pub async fn serve(
     driver.on_applicant({
         let waiting = waiting.clone();
         move |master: &mut Master, now, Applicant { application, answer }| match master
-            .handle_join(now, application)
+            .handle_join(now, application.clone())
         {
             Ok(id) => _ = waiting.borrow_mut().insert(id, (application.role, answer)),
             Err(why) => _ = answer.send(Err(why)),
@@ -42,13 +43,19 @@ pub async fn serve(
     });
     let (tickets, passes) = (secrets.tickets.verifier(), secrets.tickets.pass_key());
 
-    let caller = driver.caller();
+    let (ticket_seed, caller) = (secrets.ticket_seed, driver.caller());
     let worker = Worker::spawn(store, move |reply| {
         caller.tell_blocking(|master, now| master.handle_store(now, reply))
     });
 
-    let admin = Arc::new(Admin::new(driver.caller(), secrets, authority, sockets.admin.address));
-    tokio::spawn(admin.clone().serve(sockets.admin.into_socket(), reader));
+    let admin = Arc::new(Admin::new(
+        driver.caller(),
+        secrets,
+        authority,
+        sockets.admin.address,
+        (reader, read_message),
+    ));
+    tokio::spawn(admin.clone().serve(sockets.admin.into_socket()));
 
     let perform = |master: &mut Master| {
         worker.submit(master.poll_store());
@@ -58,7 +65,7 @@ pub async fn serve(
             };
             let mut config = master.config().clone();
             // It may hold a password.
-            if role != Role::ObjectServer {
+            if !matches!(role, Role::ObjectServer | Role::Login) {
                 config.store.url.clear();
             }
             let config = serde_json::to_string(&config).expect("it is plain data");
@@ -67,6 +74,7 @@ pub async fn serve(
                 config,
                 tickets: tickets.clone(),
                 passes: passes.clone(),
+                ticket_seed: (role == Role::Login).then_some(ticket_seed),
             }));
         }
         master.poll_answers().into_iter().for_each(|(query, answer)| admin.deliver(query, answer));

@@ -4,6 +4,7 @@
 //! It knows no rule of any game, and nothing of single bodies.
 
 pub mod admin;
+mod admission;
 mod balancer;
 mod driver;
 mod events;
@@ -12,6 +13,7 @@ mod master;
 mod members;
 mod pacing;
 mod planner;
+mod queue;
 mod shards;
 mod spaces;
 mod standby;

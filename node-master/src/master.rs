@@ -7,9 +7,12 @@ use worldmesh_shared::config::Config;
 use worldmesh_shared::directory::{Directory, Role};
 use worldmesh_shared::id::{ProcessId, SpaceId, Term};
 use worldmesh_shared::member::{Admission, HEARTBEAT_INTERVAL};
-use worldmesh_shared::message::{Message, Party, QueryId, ToMaster, ToMember, ToObjectServer};
+use worldmesh_shared::message::{
+    Message, Party, QueryId, ToLogin, ToMaster, ToMember, ToObjectServer,
+};
 use worldmesh_shared::net::Application;
 use worldmesh_shared::process::{Core, CpuUse, Ending, Outbox};
+use worldmesh_shared::protocol::CloseReason;
 use worldmesh_shared::report::{Inspection, Listing, REPORT_INTERVAL, Report};
 use worldmesh_shared::shard::ShardMap;
 use worldmesh_shared::space::Wish;
@@ -18,6 +21,7 @@ use worldmesh_shared::world::World;
 use worldmesh_store::{Accession, Request};
 
 use crate::admin::api::{EventKind, State};
+use crate::admission::Admissions;
 use crate::balancer::{Balancer, Cause};
 use crate::events::Events;
 use crate::members::{MAX_MEMBERS, Members};
@@ -46,6 +50,7 @@ pub struct Master {
     pub(crate) world: World,
     pub(crate) config: Config,
     pub(crate) members: Members,
+    pub(crate) admissions: Admissions,
     pub(crate) balancer: Balancer,
     pub(crate) spaces: Spaces,
     pub(crate) shards: ShardMap,
@@ -88,6 +93,7 @@ impl Master {
             id,
             application,
             members: Members::default(),
+            admissions: Admissions::default(),
             balancer: Balancer::new(world.clone(), config.balance.clone()),
             spaces: Spaces::new(&world, accession.saved.last_space),
             world,
@@ -147,9 +153,9 @@ impl Master {
             return Err("the lease is changing hands".into());
         }
         let now = self.cluster_time(now);
-        let id = self.enrol(now, application, State::Up);
+        let (role, id) = (application.role, self.enrol(now, application, State::Up));
         self.last_join = now;
-        if application.role == Role::Node {
+        if role == Role::Node {
             self.reconsider(now, if self.is_open { Cause::Joined(id) } else { Cause::Start });
         }
         self.publish(now);
@@ -158,9 +164,10 @@ impl Master {
 
     pub(crate) fn enrol(&mut self, now: Time, application: Application, state: State) -> ProcessId {
         self.last_id.0 += 1;
-        let (id, Application { role, pid, .. }) = (self.last_id, application);
+        let (id, Application { role, pid, .. }) = (self.last_id, &application);
+        let reason = format!("{role} {id} has joined, with pid {pid}");
         self.members.add(id, application, state, now);
-        self.record(now, EventKind::Join, format!("{role} {id} has joined, with pid {pid}"));
+        self.record(now, EventKind::Join, reason);
         id
     }
 
@@ -273,7 +280,10 @@ impl Core for Master {
                 self.outbox.push((from, ToMember::Clock { sent, cluster: now }.into()));
             }
             ToMaster::Report(report) => {
-                self.is_open |= matches!(report, Report::Gateway(gateway) if gateway.admitted > 0);
+                if let Report::Gateway(gateway) = &report {
+                    self.is_open |= !gateway.admitted.is_empty();
+                    self.admissions.note_used(&gateway.admitted);
+                }
                 let attendance = if let Report::ObjectServer(report) = &report {
                     Some(report.spaces.clone())
                 } else {
@@ -287,6 +297,18 @@ impl Core for Master {
             }
             ToMaster::Seat { party, wish, players_in } => {
                 self.seat(now, from, party, wish, &players_in)
+            }
+            ToMaster::Knock(query, knock) => {
+                let verdict = self.answer_knock(now, knock);
+                self.outbox.push((from, ToLogin::Verdict(query, verdict).into()));
+            }
+            ToMaster::Deleted(player) => {
+                let _ = self.expel(
+                    now,
+                    player,
+                    CloseReason::Despawned,
+                    "the character has been deleted",
+                );
             }
             ToMaster::Goodbye => {
                 self.bury(now, from, EventKind::Stop, "has stopped");
@@ -311,6 +333,7 @@ impl Core for Master {
         }
         self.bury_the_silent(self.cluster_time(local));
         let now = self.cluster_time(local);
+        self.admissions.tend(now);
         if self.lease.fallback.is_none() && !self.is_store_behind(now) {
             self.tend_layout(now);
         }

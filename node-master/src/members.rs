@@ -1,7 +1,5 @@
 //! Who is in the cluster, and what each last said.
 
-use std::time::Duration;
-
 use worldmesh_shared::directory::{Peer, Role};
 use worldmesh_shared::id::ProcessId;
 use worldmesh_shared::net::Application;
@@ -16,8 +14,6 @@ use crate::admin::api::State;
 pub const MAX_MEMBERS: usize = 4096;
 /// The dead that the admin API still lists.
 const MAX_DEAD: usize = 64;
-/// A ticket counts towards its gateway's load for this long, unless it is used sooner.
-const OFFER_LIFETIME: Duration = Duration::from_secs(10);
 
 pub struct Member {
     pub id: ProcessId,
@@ -28,8 +24,6 @@ pub struct Member {
     pub directory: u64,
     pub cpu: f32,
     pub report: Option<Report>,
-    /// Tickets that named this gateway first and have not been used, and when the last was given.
-    offers: (u64, Time),
 }
 
 impl Member {
@@ -48,20 +42,6 @@ impl Member {
     pub fn clients(&self) -> Option<u32> {
         if let Some(Report::Gateway(report)) = &self.report { Some(report.clients) } else { None }
     }
-
-    /// A gateway's clients, with those who are on their way. Counting them spreads a rush of logins
-    /// that comes between two reports.
-    pub fn expected_clients(&self, now: Time) -> u64 {
-        u64::from(self.clients().unwrap_or(0)) + self.open_offers(now)
-    }
-
-    pub fn note_offer(&mut self, now: Time) {
-        self.offers = (self.open_offers(now) + 1, now);
-    }
-
-    fn open_offers(&self, now: Time) -> u64 {
-        if now - self.offers.1 < OFFER_LIFETIME { self.offers.0 } else { 0 }
-    }
 }
 
 #[derive(Default)]
@@ -75,7 +55,6 @@ pub struct Members {
 
 impl Members {
     pub fn add(&mut self, id: ProcessId, application: Application, state: State, now: Time) {
-        let offers = (0, now);
         self.all.insert(
             id,
             Member {
@@ -86,7 +65,6 @@ impl Members {
                 directory: 0,
                 cpu: 0.0,
                 report: None,
-                offers,
             },
         );
     }
@@ -108,9 +86,8 @@ impl Members {
         let Some(member) = self.all.get_mut(&id) else { return };
         let (now, before) =
             (counts(&report), member.report.as_ref().map(counts).unwrap_or_default());
-        let [admitted, handoffs, transactions, failures] =
+        let [handoffs, transactions, failures] =
             std::array::from_fn(|index| now[index].saturating_sub(before[index]));
-        member.offers.0 = member.offers.0.saturating_sub(admitted);
         self.handoffs += handoffs;
         self.transactions += transactions;
         self.hook_failures += failures;
@@ -176,20 +153,20 @@ impl Members {
 
     pub fn peers(&self) -> Vec<Peer> {
         let peer = |member: &Member| {
-            let Application { role, address, client_address, .. } = member.application;
+            let Application { role, address, client_address, .. } = member.application.clone();
             Peer { id: member.id, role, address, client_address }
         };
         self.living().filter(|member| member.state != State::Standby).map(peer).collect()
     }
 }
 
-/// The tickets admitted, handoffs, transactions and hook failures since the process started.
-fn counts(report: &Report) -> [u64; 4] {
+/// The handoffs, transactions and hook failures since the process started.
+fn counts(report: &Report) -> [u64; 3] {
     match report {
-        Report::Gateway(report) => [report.admitted, 0, 0, 0],
         Report::ObjectServer(report) => {
-            [0, report.handoffs, report.transactions, report.hook_failures]
+            [report.handoffs, report.transactions, report.hook_failures]
         }
-        Report::Node(report) => [0, 0, 0, report.hook_failures],
+        Report::Node(report) => [0, 0, report.hook_failures],
+        Report::Gateway(_) | Report::Login => [0; 3],
     }
 }

@@ -99,7 +99,7 @@ impl Master {
             let state = if application.role == Role::NodeMaster { State::Dead } else { state };
             self.members.add(id, application, state, now);
         }
-        self.members.add(self.id, self.application, State::Up, now);
+        self.members.add(self.id, self.application.clone(), State::Up, now);
     }
 
     /// No process of an earlier reign lives.
@@ -110,7 +110,7 @@ impl Master {
             self.clock_start = self.clock_start + CLOCK_LEAD + ticket_life;
         }
         (self.members, self.is_open) = (Members::default(), false);
-        self.members.add(self.id, self.application, State::Up, self.clock_start);
+        self.members.add(self.id, self.application.clone(), State::Up, self.clock_start);
         self.spaces = Spaces::new(&world, self.spaces.last);
         self.balancer = Balancer::new(world.clone(), config.balance.clone());
         self.balancer.set_spaces(self.clock_start, self.spaces.ids(), &self.members);
@@ -171,7 +171,9 @@ impl Master {
         let members = self.members.living().filter(|member| member.state != State::Standby);
         let mut running = Running {
             directory: directory.clone(),
-            members: members.map(|member| (member.id, member.application, member.state)).collect(),
+            members: members
+                .map(|member| (member.id, member.application.clone(), member.state))
+                .collect(),
             partition: self.balancer.partition().cloned(),
             spaces: self.spaces.keys(),
             config: self.config.clone(),
@@ -241,7 +243,7 @@ impl Master {
     fn note_standbys(&mut self, now: Time, standbys: &[Candidate]) {
         let is_same = |a: &Application, b: &Candidate| (a.pid, a.address) == (b.pid, b.address);
         let known = self.members.with(Role::NodeMaster, State::Standby);
-        let known = Vec::from_iter(known.map(|member| (member.id, member.application)));
+        let known = Vec::from_iter(known.map(|member| (member.id, member.application.clone())));
         for (id, application) in &known {
             if !standbys.iter().any(|standby| is_same(application, standby)) {
                 self.bury(now, *id, EventKind::Death, "no longer stands by");

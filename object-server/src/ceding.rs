@@ -4,7 +4,7 @@
 //! as to have what they sent before, and finishes that. A second probe brings back what its finishing
 //! has stirred up. Then it tells the master, and testifies to the heir like anyone else.
 
-use worldmesh_shared::directory::{Directory, Role};
+use worldmesh_shared::directory::Directory;
 use worldmesh_shared::game::Game;
 use worldmesh_shared::id::{EntityId, ProcessId, Term};
 use worldmesh_shared::member::Context;
@@ -51,8 +51,7 @@ impl<G: Game> ObjectServer<G> {
             self.ceding.done = asked;
             return self.report_now(cx);
         };
-        let peers =
-            cx.directory.peers.iter().filter(|p| p.role != Role::NodeMaster && p.id != cx.id);
+        let peers = cx.directory.peers.iter().filter(|p| p.role.testifies() && p.id != cx.id);
         let ceding = &mut self.ceding;
         (ceding.probes_left, ceding.probe) = (probes_left, ceding.probe + 1);
         ceding.awaited = peers.map(|peer| peer.id).collect();

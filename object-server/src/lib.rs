@@ -19,6 +19,7 @@ mod seats;
 mod server;
 mod spawners;
 mod takeover;
+mod tickets;
 mod transact;
 
 pub use driver::serve;

@@ -9,6 +9,7 @@ use worldmesh_shared::message::{Party, ToGateway, ToMaster, ToNode};
 use worldmesh_shared::movement::Pose;
 use worldmesh_shared::protocol::CloseReason;
 use worldmesh_shared::space::Wish;
+use worldmesh_shared::ticket::Ticket;
 use worldmesh_shared::time::Tick;
 use worldmesh_store::{Request, SavedBody, StoreError};
 
@@ -20,12 +21,20 @@ use crate::transact::Job;
 const MAX_LOADING: usize = 10_000;
 
 impl<G: Game> ObjectServer<G> {
-    pub(crate) fn login(&mut self, cx: &mut Context, id: EntityId, session: Session, login: Login) {
+    pub(crate) fn login(
+        &mut self,
+        cx: &mut Context,
+        id: EntityId,
+        session: Session,
+        login: Login,
+        ticket: Option<Ticket>,
+    ) {
         if self.stopping {
             return close(cx, session, CloseReason::Stopping, "");
         }
-        if login.first != session {
-            return self.resume(cx, id, session, login);
+        let Some(ticket) = ticket else { return self.resume(cx, id, session, login) };
+        if let Err(error) = self.tickets.spend(&ticket, session) {
+            return close(cx, session, CloseReason::BadTicket, &error.to_string());
         }
         if !self.transactions.has_room(id) || !self.records.contains_key(&id) && !self.load(id) {
             return close(cx, session, CloseReason::Unavailable, "the store is behind");
@@ -35,6 +44,9 @@ impl<G: Game> ObjectServer<G> {
         let record = self.records.entry(id).or_insert_with(away);
         let (older, is_loaded) = (record.session(), record.custody != Custody::Loading);
         (record.nature, record.login) = (Nature::Player(Presence::Knocking(session)), Some(login));
+        if !is_loaded {
+            self.names.insert(id, ticket.name);
+        }
         self.lingering.swap_remove(&id);
         if let Some(older) = older {
             close(cx, older, CloseReason::Replaced, "");
@@ -60,6 +72,7 @@ impl<G: Game> ObjectServer<G> {
         id: EntityId,
         loaded: Result<Option<SavedBody>, StoreError>,
     ) {
+        let name = self.names.swap_remove(&id).unwrap_or_default();
         if self.records.get(&id).is_none_or(|record| record.custody != Custody::Loading) {
             return;
         }
@@ -72,7 +85,9 @@ impl<G: Game> ObjectServer<G> {
             Ok(Some(saved)) => {
                 self.record_from(saved, nature).map_err(|why| (CloseReason::Incompatible, why))
             }
-            Ok(None) => self.new_player(id, nature).map_err(|why| (CloseReason::Unavailable, why)),
+            Ok(None) => {
+                self.new_player(id, &name, nature).map_err(|why| (CloseReason::Unavailable, why))
+            }
             Err(error) => Err((CloseReason::Unavailable, format!("the store failed: {error}"))),
         };
         match record {
@@ -88,10 +103,16 @@ impl<G: Game> ObjectServer<G> {
         }
     }
 
-    pub(crate) fn new_player(&mut self, id: EntityId, nature: Nature) -> Result<Record, String> {
+    pub(crate) fn new_player(
+        &mut self,
+        id: EntityId,
+        name: &str,
+        nature: Nature,
+    ) -> Result<Record, String> {
         let (setup, world, mut random) = (&self.setup, &self.setup.world, Random::seeded(id.0));
         let make = || {
-            let mut player = NewPlayer::new(id, &setup.game_config, world.bounds(), &mut random);
+            let mut player =
+                NewPlayer::new((id, name), &setup.game_config, world.bounds(), &mut random);
             let Spawn { fields, position, space } = setup.game.new_player(&mut player);
             let kind =
                 world.rules.kind_named(fields.name()).ok_or(Refused::UnknownKind(fields.name()))?;

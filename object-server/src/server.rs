@@ -23,6 +23,7 @@ use crate::record::{Custody, Nature, Presence, Record};
 use crate::seats::Seats;
 use crate::spawners::Spawners;
 use crate::takeover::Takeover;
+use crate::tickets::Tickets;
 use crate::transact::{Job, Transactions};
 
 pub struct ObjectServer<G: Game> {
@@ -36,6 +37,7 @@ pub struct ObjectServer<G: Game> {
     pub(crate) spawners: Spawners,
     pub(crate) journeys: Journeys,
     pub(crate) seats: Seats,
+    pub(crate) tickets: Tickets,
     pub(crate) takeovers: Table<Term, Takeover>,
     pub(crate) ceding: Ceding,
     /// The players who have no connection, and until when they may resume.
@@ -44,6 +46,8 @@ pub struct ObjectServer<G: Game> {
     pub(crate) requests: Vec<Request>,
     /// The bodies that the store is loading, each with the admin queries that wait for it.
     pub(crate) loading: Table<EntityId, Vec<QueryId>>,
+    /// The names of those among them who are logging in, in case they are new.
+    pub(crate) names: Table<EntityId, String>,
     pub(crate) mail_retries: VecDeque<(Time, EntityId, Reader)>,
     pub(crate) handoffs: u64,
     pub(crate) stopping: bool,
@@ -64,12 +68,14 @@ impl<G: Game> ObjectServer<G> {
             spawners: Spawners::default(),
             journeys: Journeys::default(),
             seats: Seats::default(),
+            tickets: Tickets::default(),
             takeovers: Table::default(),
             ceding: Ceding::default(),
             lingering: Table::default(),
             next_mail_search: Time(0),
             requests: Vec::new(),
             loading: Table::default(),
+            names: Table::default(),
             mail_retries: VecDeque::new(),
             handoffs: 0,
             stopping: false,
@@ -195,7 +201,12 @@ impl<G: Game> ObjectServer<G> {
         use ToObjectServer::*;
         let session = |client| Session { gateway: from, client };
         match message {
-            Login { entity, client, login } => self.login(cx, entity, session(client), login),
+            Login { entity, client, login, ticket } => {
+                self.login(cx, entity, session(client), login, ticket)
+            }
+            Kick { entity, before, reason, detail } => {
+                self.kick(cx, entity, before, (reason, &detail))
+            }
             Logout { entity, client, may_resume } => {
                 match self.records.get(&entity).and_then(Record::session) == Some(session(client)) {
                     true if may_resume => self.linger(cx, entity, None),
@@ -284,6 +295,7 @@ impl<G: Game> Duty for ObjectServer<G> {
             self.tend_attempts(cx);
             if self.last_tick.0.is_multiple_of(self.setup.world.rate().ticks_in(RETRY_DELAY)) {
                 self.reload_records(cx);
+                self.tickets.forget_expired(cx.now);
             }
             self.retry_mail(cx);
         }

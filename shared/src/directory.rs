@@ -32,6 +32,14 @@ pub enum Role {
     Node,
     ObjectServer,
     Gateway,
+    Login,
+}
+
+impl Role {
+    /// Whether it knows things of entities that a shard's new owner must be told.
+    pub fn testifies(self) -> bool {
+        matches!(self, Self::Node | Self::ObjectServer | Self::Gateway)
+    }
 }
 
 impl fmt::Display for Role {
@@ -42,6 +50,7 @@ impl fmt::Display for Role {
             Self::Node => "node",
             Self::ObjectServer => "object-server",
             Self::Gateway => "gateway",
+            Self::Login => "login",
         })
     }
 }
@@ -49,7 +58,6 @@ impl fmt::Display for Role {
 #[derive(
     Debug,
     Clone,
-    Copy,
     PartialEq,
     Eq,
     Archive,
@@ -62,8 +70,8 @@ pub struct Peer {
     pub id: ProcessId,
     pub role: Role,
     pub address: SocketAddr,
-    /// Where a gateway takes clients.
-    pub client_address: Option<SocketAddr>,
+    /// Where clients reach a gateway or a login server, as `HOST:PORT`.
+    pub client_address: Option<String>,
 }
 
 #[derive(
@@ -106,6 +114,12 @@ impl Directory {
 
     pub fn master(&self) -> Option<ProcessId> {
         self.peers.iter().find(|peer| peer.role == Role::NodeMaster).map(|peer| peer.id)
+    }
+
+    /// Where clients reach each process of that role.
+    pub fn doors(&self, role: Role) -> impl Iterator<Item = (ProcessId, &str)> {
+        let peers = self.peers.iter().filter(move |peer| peer.role == role);
+        peers.filter_map(|peer| Some((peer.id, peer.client_address.as_deref()?)))
     }
 
     /// A space that this directory has yet to hear of is not closed.

@@ -70,6 +70,9 @@ impl EntityId {
     /// Players' ids run from 1 to this, which every JSON reader holds exactly.
     pub const MAX_PLAYER: Self = Self((1 << 53) - 1);
 
+    /// The sender of what an operator sends through the admin API.
+    pub const OPERATOR: Self = Self(0);
+
     /// A record that belongs to no player, such as a guild's bank. It has no body, and starts with
     /// its default fields when it is first used.
     pub fn named(name: &str) -> Self {

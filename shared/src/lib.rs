@@ -2,6 +2,8 @@
 //!
 //! This crate is internal. A game depends on `worldmesh`, which exports what is meant to last.
 
+pub mod account;
+pub mod admission;
 pub mod aoi;
 pub mod body;
 pub mod chat;

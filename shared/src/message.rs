@@ -4,6 +4,7 @@
 
 use rkyv::{Archive, Deserialize, Serialize};
 
+use crate::admission::{Knock, Verdict};
 use crate::aoi::{Feed, Masks, Subscription};
 use crate::body::{Checkpoint, RectangleLimit};
 use crate::chat::{ChatAsk, Line};
@@ -22,6 +23,7 @@ use crate::protocol::{CloseReason, Gait, Note};
 use crate::report::{Inspection, Listing, Report};
 use crate::space::Wish;
 use crate::testimony::Testimony;
+use crate::ticket::Ticket;
 use crate::time::{Tick, Time};
 
 number! {
@@ -48,6 +50,7 @@ pub enum Message {
     Node(ToNode),
     ObjectServer(ToObjectServer),
     Gateway(ToGateway),
+    Login(ToLogin),
     /// From a node to a subscriber, which is a node or a gateway.
     Feed(Feed),
 }
@@ -95,6 +98,14 @@ pub enum ToMaster {
         wish: Wish,
         players_in: Vec<SpaceId>,
     },
+    /// These two are from a login server.
+    Knock(QueryId, Knock),
+    Deleted(EntityId),
+}
+
+#[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub enum ToLogin {
+    Verdict(QueryId, Verdict),
 }
 
 /// Whom a seat is for.
@@ -159,11 +170,19 @@ pub struct InputWindow {
 
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
 pub enum ToObjectServer {
-    /// It resumes an earlier one, unless this connection is the login's first.
+    /// Without a ticket, it resumes an earlier one.
     Login {
         entity: EntityId,
         client: ClientId,
         login: Login,
+        ticket: Option<Ticket>,
+    },
+    /// Ends the login of any ticket that expires before `before`, and voids those that are unused.
+    Kick {
+        entity: EntityId,
+        before: Time,
+        reason: CloseReason,
+        detail: String,
     },
     Logout {
         entity: EntityId,
@@ -247,6 +266,7 @@ impl ToObjectServer {
     pub fn subject(&self) -> Option<EntityId> {
         match self {
             Self::Login { entity, .. }
+            | Self::Kick { entity, .. }
             | Self::Logout { entity, .. }
             | Self::Request { entity, .. }
             | Self::Chat { entity, .. }
@@ -439,6 +459,7 @@ addressed!(
     Node(ToNode),
     ObjectServer(ToObjectServer),
     Gateway(ToGateway),
+    Login(ToLogin),
     Feed(Feed)
 );
 

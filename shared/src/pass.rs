@@ -24,6 +24,14 @@ impl PassKey {
         Self(hmac::sign(&Key::new(HMAC_SHA256, seed), b"worldmesh passes").as_ref().into())
     }
 
+    /// A secret for another purpose, which every holder of this key can work out.
+    pub fn secret_for(&self, purpose: &str) -> [u8; 32] {
+        // Longer than a claim, so that no pass gives it away.
+        let message = format!("the secret for {purpose:<CLAIM_BYTES$}");
+        let tag = hmac::sign(&Key::new(HMAC_SHA256, &self.0), message.as_bytes());
+        tag.as_ref().try_into().expect("SHA-256 has 32 bytes")
+    }
+
     pub fn sign(&self, Pass { player, first, may_teleport }: Pass) -> Vec<u8> {
         let mut bytes = Vec::new();
         bytes.put_u64_le(player.0);

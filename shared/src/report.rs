@@ -7,7 +7,7 @@ use rkyv::{Archive, Deserialize, Serialize};
 use crate::body::Checkpoint;
 use crate::geometry::Rect;
 use crate::id::{EntityId, Epoch, KindId, LayoutVersion, ProcessId, RegionId, SpaceId, Term};
-use crate::time::Tick;
+use crate::time::{Tick, Time};
 
 pub const REPORT_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -16,6 +16,7 @@ pub enum Report {
     Node(NodeReport),
     ObjectServer(ObjectServerReport),
     Gateway(GatewayReport),
+    Login,
 }
 
 #[derive(Debug, Default, Clone, PartialEq, Archive, Serialize, Deserialize)]
@@ -82,11 +83,11 @@ pub struct Attendance {
     pub seated: u32,
 }
 
-#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+#[derive(Debug, Default, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct GatewayReport {
     pub clients: u32,
-    /// Tickets accepted since the process started.
-    pub admitted: u64,
+    /// The tickets accepted since the last report, by when they expire.
+    pub admitted: Vec<Time>,
 }
 
 /// One entity, as the admin API shows it.

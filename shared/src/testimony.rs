@@ -9,6 +9,7 @@ use crate::body::Checkpoint;
 use crate::id::{ClientId, EntityId, Epoch, Incarnation, KindId, Login, Session};
 use crate::letter::Letter;
 use crate::message::{Destination, Lease, Sheet};
+use crate::ticket::Ticket;
 use crate::time::{Tick, Time};
 
 /// Keeps one message well under the limit, however large the bodies.
@@ -28,6 +29,8 @@ pub enum Statement {
     Took(Lease),
     /// From a gateway.
     Steers(Driver),
+    /// From a gateway: that client has shown the ticket that expires then.
+    Spent(EntityId, Time, ClientId),
     /// The rest come from the last owner, if it lives: what only its memory had.
     Letter(Letter),
     Sheet(EntityId, Sheet),
@@ -56,6 +59,7 @@ pub struct Driver {
     pub entity: EntityId,
     pub client: ClientId,
     pub login: Login,
+    pub ticket: Option<Ticket>,
     /// The newest that the gateway has been told. Absent until the login has been admitted.
     pub route: Option<(Epoch, Incarnation)>,
     pub channels: Vec<String>,
@@ -77,6 +81,7 @@ impl Statement {
             Self::Steers(driver) => driver.entity,
             Self::Letter(letter) => letter.to,
             Self::Left(entity)
+            | Self::Spent(entity, ..)
             | Self::Sheet(entity, _)
             | Self::Lingers(entity, _)
             | Self::Vacancy(entity, _) => *entity,

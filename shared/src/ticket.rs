@@ -1,7 +1,5 @@
 //! A client's signed permission to enter. A gateway checks it with the public key alone.
 
-use std::net::SocketAddr;
-
 use aws_lc_rs::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -12,15 +10,19 @@ use crate::pass::PassKey;
 use crate::time::Time;
 
 const FORMAT: u8 = 1;
-/// The format, the player, the expiry and the rights. An Ed25519 signature follows.
+/// The format, the player, the expiry and the rights. The name follows, and then the signature.
 const CLAIM_BYTES: usize = 1 + 8 + 8 + 1;
+const SIGNATURE_BYTES: usize = 64;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct Ticket {
     pub player: EntityId,
-    /// On the cluster's clock, since machines' wall clocks need not agree.
+    /// On the cluster's clock, since machines' wall clocks need not agree. A later ticket expires later,
+    /// so this also tells one from another.
     pub expires: Time,
     pub may_teleport: bool,
+    /// The character's. It may be empty.
+    pub name: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -29,6 +31,10 @@ pub enum TicketError {
     Forged,
     #[error("the ticket has expired")]
     Expired,
+    #[error("the ticket has been used")]
+    Spent,
+    #[error("the ticket has been withdrawn")]
+    Void,
 }
 
 /// The second key is for passes, which gateways both give out and check.
@@ -53,6 +59,7 @@ impl TicketSigner {
         bytes.put_u64_le(ticket.player.0);
         bytes.put_u64_le(ticket.expires.0);
         bytes.put_u8(ticket.may_teleport.into());
+        bytes.put_slice(ticket.name.as_bytes());
         let signature = self.0.sign(&bytes);
         bytes.put_slice(signature.as_ref());
         URL_SAFE_NO_PAD.encode(bytes)
@@ -65,8 +72,10 @@ pub struct TicketVerifier(Vec<u8>);
 impl TicketVerifier {
     pub fn verify(&self, signed: &str, now: Time) -> Result<Ticket, TicketError> {
         let bytes = URL_SAFE_NO_PAD.decode(signed).map_err(|_| TicketError::Forged)?;
-        let (mut claim, signature) =
-            bytes.split_at_checked(CLAIM_BYTES).ok_or(TicketError::Forged)?;
+        let (mut claim, signature) = bytes
+            .split_last_chunk::<SIGNATURE_BYTES>()
+            .filter(|(claim, _)| claim.len() >= CLAIM_BYTES)
+            .ok_or(TicketError::Forged)?;
         let key = UnparsedPublicKey::new(&ED25519, &self.0);
         if key.verify(claim, signature).is_err() || claim.get_u8() != FORMAT {
             return Err(TicketError::Forged);
@@ -75,27 +84,39 @@ impl TicketVerifier {
             player: EntityId(claim.get_u64_le()),
             expires: Time(claim.get_u64_le()),
             may_teleport: claim.get_u8() == 1,
+            name: String::from_utf8_lossy(claim).into(),
         };
         if now < ticket.expires { Ok(ticket) } else { Err(TicketError::Expired) }
     }
 }
 
-/// All that a client needs to enter: the answer to `POST /api/v1/tickets`.
-#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+/// All that a client needs to enter: the answer of a login server, or to `POST /api/v1/tickets`.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Invitation {
-    /// The signed ticket. Treat it as a password until it expires.
+    /// The signed ticket. It lets one connection in. Treat it as a password until then.
     pub ticket: String,
-    /// Where to connect, with the least loaded gateway first.
-    pub gateways: Vec<SocketAddr>,
-    /// The certificate authority that the gateways' certificates lead to, as PEM.
+    /// Where to connect, each as `HOST:PORT`, with the least loaded gateway first.
+    pub gateways: Vec<String>,
+    /// The certificate authority that the gateways' QUIC certificates lead to, as PEM.
     pub authority: String,
+    /// For a browser: the SHA-256 hashes of the certificates to trust, in hexadecimal. It is empty if the
+    /// gateways have a real certificate.
+    #[serde(default)]
+    pub pins: Vec<String>,
 }
 
 impl Invitation {
     /// An invitation from its parts.
-    pub fn new(ticket: String, gateways: Vec<SocketAddr>, authority: String) -> Self {
-        Self { ticket, gateways, authority }
+    pub fn new(ticket: String, gateways: Vec<String>, authority: String) -> Self {
+        Self { ticket, gateways, authority, pins: Vec::new() }
+    }
+}
+
+/// It leaves out the ticket.
+impl std::fmt::Debug for Invitation {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Invitation").field("gateways", &self.gateways).finish_non_exhaustive()
     }
 }
 
@@ -103,21 +124,23 @@ impl Invitation {
 mod tests {
     use super::*;
 
-    const TICKET: Ticket = Ticket { player: EntityId(7), expires: Time(100), may_teleport: false };
+    fn ticket() -> Ticket {
+        Ticket { player: EntityId(7), expires: Time(100), may_teleport: false, name: "Zoë".into() }
+    }
 
     #[test]
     fn a_ticket_holds_until_it_expires() {
         let signer = TicketSigner::from_seed(&[1; 32]);
-        let signed = signer.sign(TICKET);
-        assert_eq!(signer.verifier().verify(&signed, Time(99)), Ok(TICKET));
+        let signed = signer.sign(ticket());
+        assert_eq!(signer.verifier().verify(&signed, Time(99)), Ok(ticket()));
         assert_eq!(signer.verifier().verify(&signed, Time(100)), Err(TicketError::Expired));
     }
 
     #[test]
     fn a_changed_cut_or_foreign_ticket_is_forged() {
         let signer = TicketSigner::from_seed(&[1; 32]);
-        let genuine = URL_SAFE_NO_PAD.decode(signer.sign(TICKET)).unwrap();
-        let mut forgeries = vec![TicketSigner::from_seed(&[2; 32]).sign(TICKET), "?".into()];
+        let genuine = URL_SAFE_NO_PAD.decode(signer.sign(ticket())).unwrap();
+        let mut forgeries = vec![TicketSigner::from_seed(&[2; 32]).sign(ticket()), "?".into()];
         for index in 0..genuine.len() {
             let mut changed = genuine.clone();
             changed[index] ^= 1;

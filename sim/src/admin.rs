@@ -66,7 +66,7 @@ impl Admin {
 
     pub fn invite(&self, ticket: TicketRequest) -> Result<Invitation, AdminError> {
         self.ask("tickets", |url| {
-            self.agent.post(url).header("Authorization", &self.authorization).send_json(ticket)
+            self.agent.post(url).header("Authorization", &self.authorization).send_json(&ticket)
         })
     }
 

@@ -146,10 +146,9 @@ impl Tally {
         }
     }
 
-    /// Faults may refuse a login, and `may_lapse` if they can also have ended one.
-    pub fn excuse_logins(&mut self, may_lapse: bool) {
-        self.refusals = 0;
-        self.excused_disconnects = if may_lapse { self.report.disconnects } else { 0 };
+    /// Faults may refuse a login, and have ended so many in a way that is allowed.
+    pub fn excuse_logins(&mut self, lapsed: usize) {
+        (self.refusals, self.excused_disconnects) = (0, lapsed as u64);
     }
 
     /// If the longest gap has grown since the last call, notes that it did so by `elapsed`.

@@ -139,10 +139,7 @@ impl Troupe {
 
     async fn log_in(&self, index: usize) -> Result<Client, Box<dyn std::error::Error>> {
         let _turn = self.logins.acquire().await?;
-        let ticket = TicketRequest {
-            player: EntityId(self.first_player.0 + index as u64),
-            may_teleport: true,
-        };
+        let ticket = TicketRequest::for_bot(EntityId(self.first_player.0 + index as u64));
         let invitation = self.admin.call(move |admin| admin.invite(ticket)).await?;
         let socket = match &mut self.sockets.borrow_mut()[index / BOTS_PER_SOCKET] {
             Some(socket) => socket.clone(),

@@ -94,6 +94,8 @@ pub enum Command {
     ObjectServer(RoleOptions),
     /// Run a gateway, which holds clients' connections
     Gateway(RoleOptions),
+    /// Run a login server, which signs players in, hands out tickets and serves the playable page
+    Login(RoleOptions),
 }
 
 #[derive(Args, Clone)]
@@ -164,6 +166,9 @@ pub struct Counts {
     /// How many object servers
     #[arg(long, value_name = "N", default_value_t = 2, value_parser = value_parser!(u16).range(1..=64))]
     pub object_servers: u16,
+    /// How many login servers
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(0..=64))]
+    pub logins: u16,
     /// How many masters: one leads, and the others stand by
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=8))]
     pub masters: u16,

@@ -25,6 +25,11 @@ const MASTER_FILE: &str = "master.json";
 pub struct ClusterFile {
     pub admin: String,
     pub admin_token: String,
+    /// The first login server, and its page.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub login: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub play: Option<String>,
 }
 
 /// `master.json`, which a master writes when it wins the lease.
@@ -131,7 +136,7 @@ impl ClusterDir {
 
     /// A client of whichever master leads here.
     pub fn admin(&self) -> anyhow::Result<Admin> {
-        let (ClusterFile { admin, admin_token }, dir) = (self.master()?.cluster, self.clone());
+        let (ClusterFile { admin, admin_token, .. }, dir) = (self.master()?.cluster, self.clone());
         Ok(Admin::new(&admin, &admin_token)
             .following(move || Some(dir.master().ok()?.cluster.admin)))
     }

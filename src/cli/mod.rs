@@ -7,6 +7,7 @@ mod demo;
 mod init;
 mod post;
 mod roles;
+mod seat;
 mod signals;
 mod sim;
 mod status;
@@ -74,6 +75,7 @@ async fn perform<G: Game>(
         Command::Node(options) => roles::run(game, &dir, Role::Node, options).await,
         Command::ObjectServer(options) => roles::run(game, &dir, Role::ObjectServer, options).await,
         Command::Gateway(options) => roles::run(game, &dir, Role::Gateway, options).await,
+        Command::Login(options) => roles::run(game, &dir, Role::Login, options).await,
     }
 }
 

@@ -18,12 +18,16 @@ use super::tether::Tether;
 
 /// A log that has outgrown this is set aside when its process starts.
 const MAX_LOG_BYTES: u64 = 16 << 20;
-const GATEWAY_PORT: &str = "network.gateway_port";
+
+/// The key for the port at which that role takes clients.
+fn port_key(role: Role) -> &'static str {
+    if role == Role::Login { "network.login_port" } else { "network.gateway_port" }
+}
 
 pub struct Post {
     pub role: Role,
     pub name: String,
-    /// Where this gateway took clients. They will try there again, so its successor listens there too.
+    /// Where it took clients. They will try there again, so its successor listens there too.
     pub last_port: Option<u16>,
     flags: Vec<OsString>,
     log: PathBuf,
@@ -46,7 +50,8 @@ impl Post {
         network: &NetworkConfig,
     ) -> Self {
         let ports = [
-            (Role::Gateway, GATEWAY_PORT, network.gateway_port),
+            (Role::Gateway, port_key(role), network.gateway_port),
+            (Role::Login, port_key(role), network.login_port),
             (Role::NodeMaster, "network.master_port", network.master_port),
             (Role::NodeMaster, "network.admin_port", network.admin_port),
         ];
@@ -79,9 +84,9 @@ impl Post {
         let log = File::options().create(true).append(true).open(&self.log);
         let log = log.with_context(|| format!("cannot open {}", self.log.display()))?;
         let ((tether, its_end), mut command) = (Tether::new()?, Command::new(program));
-        command
-            .args(&self.flags)
-            .args(self.last_port.iter().flat_map(|&port| setting(GATEWAY_PORT, port.into())));
+        command.args(&self.flags).args(
+            self.last_port.iter().flat_map(|&port| setting(port_key(self.role), port.into())),
+        );
         // In a group of its own, so that Ctrl-C reaches only this process, which keeps the order.
         command.process_group(0).stdin(its_end).stdout(log.try_clone()?).stderr(log);
         let child = command.spawn().with_context(|| format!("cannot start {}", self.name))?;
@@ -115,7 +120,7 @@ impl Post {
             None => format!("{name} has ended ({status}); see {}", self.log.display()),
         };
         self.child = None;
-        self.last_port.take_if(|_| description.contains(GATEWAY_PORT));
+        self.last_port.take_if(|_| description.contains(port_key(self.role)));
         Some((status, description))
     }
 

@@ -1,37 +1,30 @@
 //! The role commands: each binds its sockets, joins the cluster, and hands its core to a driver.
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::{Context, bail};
-use worldmesh_gateway::Gateway;
+use anyhow::{Context, anyhow, bail};
+use worldmesh_gateway::{Doors, Gateway};
+use worldmesh_login::{Door, Issuer, Premises};
 use worldmesh_node::Node;
 use worldmesh_node_master::{Master, Sockets, inherited_config, lease_time, stand_by};
 use worldmesh_object_server::ObjectServer;
-use worldmesh_shared::config::{Config, NetworkConfig};
+use worldmesh_shared::config::Config;
 use worldmesh_shared::directory::Role;
-use worldmesh_shared::game::{Game, Setup};
-use worldmesh_shared::member::{Admission, Duty, Member, STOP_TIMEOUT};
-use worldmesh_shared::net::{
-    self, Application, Clock, Driver, Joined, Keys, Listener, NetError, Secrets,
-};
+use worldmesh_shared::fields::Payload;
+use worldmesh_shared::game::{Game, RecordMessage, Setup};
+use worldmesh_shared::member::STOP_TIMEOUT;
+use worldmesh_shared::net::{Application, Certificates, Clock, Keys, Listener, Secrets};
 use worldmesh_shared::process::Ending;
-use worldmesh_shared::time::Time;
+use worldmesh_shared::ticket::TicketSigner;
 use worldmesh_store::Candidate;
 
 use super::args::RoleOptions;
-use super::cluster_dir::{ClusterDir, ClusterFile, MasterFile, eventually};
+use super::cluster_dir::{ClusterDir, ClusterFile, MasterFile};
+use super::seat::Seat;
 use super::signals::Signals;
-use super::stores::Location;
+use super::stores::{Connection, Location};
 use super::tether;
 use super::watchdog;
-
-/// A script may start the master and the other roles in one breath.
-const MASTER_PATIENCE: Duration = Duration::from_secs(2);
-/// Long enough for the lease to change hands.
-const JOIN_PATIENCE: Duration = Duration::from_secs(10);
-const JOIN_INTERVAL: Duration = Duration::from_millis(200);
 
 pub async fn run<G: Game>(
     game: G,
@@ -54,6 +47,7 @@ pub async fn run<G: Game>(
         Role::Node => node(setup, dir, stop).await?,
         Role::ObjectServer => object_server(setup, dir, stop).await?,
         Role::Gateway => gateway(setup, dir, stop).await?,
+        Role::Login => login(setup, dir, stop).await?,
     };
     match ending {
         Ending::Stopped => Ok(()),
@@ -100,13 +94,30 @@ async fn master<G: Game>(
     let master = Master::new((setup.world, setup.config), inherited, accession, application);
 
     let admin = reachable(sockets.admin.address);
-    let cluster =
-        ClusterFile { admin: format!("http://{admin}"), admin_token: secrets.admin_token.clone() };
+    let cluster = ClusterFile {
+        admin: format!("http://{admin}"),
+        admin_token: secrets.admin_token.clone(),
+        login: None,
+        play: None,
+    };
     let _posted =
         dir.post_master(&MasterFile { address, pid, store: location.to_url(), cluster })?;
     tracing::info!(id = %master.id(), %address, %admin, "the master leads");
-    Ok(worldmesh_node_master::serve(master, clock, sockets, (keys, secrets), [store, reader], stop)
-        .await)
+    let read_message = |json| {
+        Payload::encode(
+            &serde_json::from_value::<RecordMessage<G>>(json).map_err(|it| it.to_string())?,
+        )
+    };
+    Ok(worldmesh_node_master::serve(
+        master,
+        clock,
+        sockets,
+        (keys, secrets),
+        [store, reader],
+        read_message,
+        stop,
+    )
+    .await)
 }
 
 async fn node<G: Game>(
@@ -127,16 +138,20 @@ async fn object_server<G: Game>(
     stop: impl Future<Output = ()>,
 ) -> anyhow::Result<Ending> {
     let (setup, seat) = Seat::take(setup, dir, Role::ObjectServer, None).await?;
-    let location = Location::new(dir, &setup.config.store);
-    if location.is_missing() {
-        bail!(
-            "the master's store is not at {location}: with SQLite, object servers run on the master's machine"
-        );
-    }
-    let store = location.connect().await?;
+    let store = masters_store(dir, &setup.config).await?;
     watchdog::start(setup.clone());
     let (driver, core) = seat.fill(ObjectServer::new(setup));
     Ok(worldmesh_object_server::serve(driver, core, store, stop).await)
+}
+
+async fn masters_store(dir: &ClusterDir, config: &Config) -> anyhow::Result<Connection> {
+    let location = Location::new(dir, &config.store);
+    if location.is_missing() {
+        bail!(
+            "the master's store is not at {location}: with SQLite, this role runs on the master's machine"
+        );
+    }
+    location.connect().await
 }
 
 async fn gateway<G: Game>(
@@ -145,92 +160,42 @@ async fn gateway<G: Game>(
     stop: impl Future<Output = ()>,
 ) -> anyhow::Result<Ending> {
     let address = SocketAddr::new(setup.config.network.bind, setup.config.network.gateway_port);
-    let endpoint = net::quic_endpoint(address)
-        .map_err(|error| NetError::Bind { address, error })
-        .context("`network.gateway_port`")?;
-    let (setup, seat) = Seat::take(setup, dir, Role::Gateway, Some(endpoint.local_addr()?)).await?;
-    endpoint.set_server_config(Some(net::server_config(&seat.keys)?));
-    let gateway = Gateway::new(
-        setup.world.clone(),
-        setup.config.gateway.clone(),
-        seat.joined.welcome.tickets.clone(),
-        seat.joined.welcome.passes.clone(),
-    );
-    let (driver, core) = seat.fill(gateway);
-    Ok(worldmesh_gateway::serve(driver, core, endpoint, stop).await)
+    let sockets =
+        worldmesh_gateway::Sockets::bind(address).await.context("`network.gateway_port`")?;
+    let (setup, seat) = Seat::take(setup, dir, Role::Gateway, Some(sockets.port)).await?;
+    let (config, welcome) = (&setup.config, &seat.joined.welcome);
+    let certificates = Certificates::watch(&config.tls, &welcome.passes)?;
+    let doors = Doors::new(sockets, config, &seat.keys, certificates)?;
+    let (tickets, passes) = (welcome.tickets.clone(), welcome.passes.clone());
+    let (driver, core) =
+        seat.fill(Gateway::new(setup.world.clone(), config.gateway.clone(), tickets, passes));
+    Ok(worldmesh_gateway::serve(driver, core, doors, stop).await)
 }
 
-/// A place in the cluster, granted by the master and waiting for its role.
-struct Seat {
-    joined: Joined,
-    master: SocketAddr,
-    keys: Keys,
-    listener: Listener,
-    clock: Clock,
-}
-
-impl Seat {
-    /// Joins, and returns the game as the master has it configured.
-    async fn take<G: Game>(
-        local: Setup<G>,
-        dir: &ClusterDir,
-        role: Role,
-        client_address: Option<SocketAddr>,
-    ) -> anyhow::Result<(Arc<Setup<G>>, Self)> {
-        let Setup { game, config: Config { network, .. }, .. } = local;
-        if network.masters()?.is_empty() {
-            eventually(MASTER_PATIENCE, async || dir.master().ok()).await;
-            dir.master()?;
-        }
-        let (keys, clock) = (Keys::load(&dir.keys())?, Clock::start());
-        let listener = Listener::bind((network.bind, 0).into()).await.context("`network.bind`")?;
-        let application = Application {
-            role,
-            pid: std::process::id(),
-            address: listener.address,
-            client_address,
-        };
-        let (master, joined) = join(dir, &network, (&keys, clock), application).await?;
-        let config = serde_json::from_str(&joined.welcome.config)
-            .context("cannot read the master's configuration")?;
-        let setup = Setup::new(game, Config { network, ..config })
-            .context("the master's configuration does not fit this game")?;
-        tracing::info!(id = %joined.welcome.admission.id, address = %listener.address, "the {role} has joined");
-        Ok((setup.into(), Self { joined, master, keys, listener, clock }))
-    }
-
-    fn fill<D: Duty + 'static>(self, duty: D) -> (Driver<Member<D>>, Member<D>) {
-        let (admission, at): (Admission, Time) = (self.joined.welcome.admission, self.joined.at);
-        let driver = Driver::new(
-            admission.id,
-            (admission.master, self.master),
-            self.keys,
-            self.listener,
-            self.clock,
-        );
-        (driver, Member::new(at, admission, duty))
-    }
-}
-
-/// Tries each master in turn until one leads, and returns its address too.
-async fn join(
+async fn login<G: Game>(
+    setup: Setup<G>,
     dir: &ClusterDir,
-    network: &NetworkConfig,
-    (keys, clock): (&Keys, Clock),
-    application: Application,
-) -> anyhow::Result<(SocketAddr, Joined)> {
-    let (named, deadline) = (network.masters()?, clock.now() + JOIN_PATIENCE);
-    let mut turns = named.iter().copied().cycle();
-    loop {
-        let attempt = async {
-            let master = turns.next().map_or_else(|| dir.master().map(|it| it.address), Ok)?;
-            Ok((master, net::join(keys, clock, master, application).await?))
-        };
-        match attempt.await {
-            Err(_) if clock.now() < deadline => tokio::time::sleep(JOIN_INTERVAL).await,
-            outcome => return outcome,
-        }
-    }
+    stop: impl Future<Output = ()>,
+) -> anyhow::Result<Ending> {
+    let address = SocketAddr::new(setup.config.network.bind, setup.config.network.login_port);
+    let socket = Listener::bind(address).await.context("`network.login_port`")?;
+    let (setup, seat) = Seat::take(setup, dir, Role::Login, Some(socket.address.port())).await?;
+    let (config, welcome) = (setup.config.clone(), &seat.joined.welcome);
+    let certificates =
+        config.has_login_tls().then(|| Certificates::watch(&config.tls, &welcome.passes));
+    let premises = Premises {
+        store: masters_store(dir, &config).await?,
+        tickets: TicketSigner::from_seed(
+            &welcome.ticket_seed.context("the master gave no ticket key")?,
+        ),
+        authority: seat.keys.authority_pem.clone(),
+        issuer: Issuer::new(&config.login).map_err(|why| anyhow!(why))?,
+        page: G::PAGE,
+        config,
+    };
+    let (door, (driver, core)) =
+        ((socket.into_socket(), certificates.transpose()?), seat.fill(Door::default()));
+    Ok(worldmesh_login::serve(driver, core, door, premises, stop).await)
 }
 
 /// How this machine reaches what listens on `bound`.

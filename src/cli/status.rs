@@ -85,13 +85,24 @@ impl Status {
                 )
             }
             Role::Gateway => {
-                format!("{} at {}", counted(process.clients?, "client"), process.client_address?)
+                format!(
+                    "{} at {}",
+                    counted(process.clients?, "client"),
+                    process.client_address.as_ref()?
+                )
             }
             Role::ObjectServer => format!(
                 "{} in {}",
                 counted(process.records?, "record"),
                 counted(process.shards?, "shard")
             ),
+            Role::Login => {
+                format!(
+                    "{} in the queue; at {}",
+                    self.cluster.queued,
+                    process.client_address.as_ref()?
+                )
+            }
             Role::NodeMaster => return None,
         })
     }

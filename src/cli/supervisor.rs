@@ -26,7 +26,8 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 const SQLITE_GRACE: Duration = Duration::from_millis(2500);
 const POSTGRES_GRACE: Duration = Duration::from_secs(30);
 /// Clients log out first, then bodies go to their records, and then records go to the store.
-const STOP_ORDER: [Role; 4] = [Role::Gateway, Role::Node, Role::ObjectServer, Role::NodeMaster];
+const STOP_ORDER: [Role; 5] =
+    [Role::Login, Role::Gateway, Role::Node, Role::ObjectServer, Role::NodeMaster];
 
 pub enum News {
     Death {
@@ -43,6 +44,7 @@ pub struct Supervisor {
     /// The masters first.
     posts: Vec<Post>,
     hang_timeout: Duration,
+    config: Config,
     cluster_file: Option<(ClusterFile, Posted)>,
     _lock: File,
 }
@@ -57,12 +59,13 @@ impl Supervisor {
         let _lock = dir.lock_for_up()?;
         fs::create_dir_all(dir.logs())
             .with_context(|| format!("cannot make {}", dir.logs().display()))?;
-        let Counts { nodes, gateways, object_servers, masters } = counts;
+        let Counts { nodes, gateways, object_servers, logins, masters } = counts;
         let roles = [
             (Role::NodeMaster, masters),
             (Role::Node, nodes),
             (Role::ObjectServer, object_servers),
             (Role::Gateway, gateways),
+            (Role::Login, logins),
         ];
         let places =
             roles.into_iter().flat_map(|(role, count)| (0..count).map(move |index| (role, index)));
@@ -71,7 +74,15 @@ impl Supervisor {
         let program = std::env::current_exe().context("cannot find this program's own file")?;
         let grace = if config.store.is_postgres() { POSTGRES_GRACE } else { SQLITE_GRACE };
         let hang_timeout = config.network.death_timeout() + grace;
-        Ok(Self { dir: dir.clone(), program, posts, hang_timeout, cluster_file: None, _lock })
+        Ok(Self {
+            dir: dir.clone(),
+            program,
+            posts,
+            hang_timeout,
+            config: config.clone(),
+            cluster_file: None,
+            _lock,
+        })
     }
 
     /// Starts every process, and returns once the cluster takes players.
@@ -86,16 +97,26 @@ impl Supervisor {
         let (admin, pids) = (dir.admin()?, Vec::from_iter(self.posts.iter().filter_map(Post::pid)));
         let is_ready = move |admin: &Admin| {
             let mut processes: Vec<Process> = admin.get("processes").ok()?;
-            processes.retain(|process| process.state != State::Dead && pids.contains(&process.pid));
+            // One that has yet to report may still fail to start.
+            let has_started = |it: &Process| it.cpu.is_some() || it.role == Role::NodeMaster;
+            processes
+                .retain(|it| it.state != State::Dead && has_started(it) && pids.contains(&it.pid));
             (processes.len() >= pids.len() && admin.get::<Cluster>("cluster").ok()?.ready)
                 .then_some(processes)
         };
+        let mut cluster = master.cluster;
         for process in self.wait_for(async || admin.call(is_ready.clone()).await).await? {
             let post = self.posts.iter_mut().find(|post| post.pid() == Some(process.pid));
-            post.into_iter()
-                .for_each(|post| post.last_port = process.client_address.map(|it| it.port()));
+            let Some((post, address)) = post.zip(process.client_address) else { continue };
+            post.last_port = address.rsplit(':').next().and_then(|port| port.parse().ok());
+            if post.role == Role::Login {
+                let scheme = if self.config.has_login_tls() { "https" } else { "http" };
+                cluster.login.get_or_insert(format!("{scheme}://{address}"));
+            }
         }
-        self.cluster_file = Some((master.cluster.clone(), dir.post_cluster(&master.cluster)?));
+        cluster.play =
+            cluster.login.as_ref().filter(|_| self.config.login.page).map(|url| format!("{url}/"));
+        self.cluster_file = Some((cluster.clone(), dir.post_cluster(&cluster)?));
         Ok(admin)
     }
 
@@ -118,6 +139,11 @@ impl Supervisor {
         self.posts[post].spawn(&self.program)
     }
 
+    /// Present once it has started.
+    pub fn cluster_file(&self) -> Option<&ClusterFile> {
+        self.cluster_file.as_ref().map(|(file, _)| file)
+    }
+
     pub fn name(&self, post: usize) -> &str {
         &self.posts[post].name
     }
@@ -130,13 +156,12 @@ impl Supervisor {
                     return Ok(News::Death { post, description });
                 }
             }
-            let is_new = |leader: &ClusterFile| {
-                self.cluster_file.as_ref().is_some_and(|(known, _)| known != leader)
-            };
-            if let Some(leader) = self.dir.master().ok().map(|master| master.cluster).filter(is_new)
+            if let (Some((known, _)), Ok(master)) = (&self.cluster_file, self.dir.master())
+                && known.admin != master.cluster.admin
             {
-                self.cluster_file = Some((leader.clone(), self.dir.post_cluster(&leader)?));
-                return Ok(News::Leader(leader.admin));
+                let cluster = ClusterFile { admin: master.cluster.admin, ..known.clone() };
+                self.cluster_file = Some((cluster.clone(), self.dir.post_cluster(&cluster)?));
+                return Ok(News::Leader(cluster.admin));
             }
             tokio::time::sleep(WATCH_INTERVAL).await;
             self.posts.iter_mut().for_each(|post| post.look(WATCH_INTERVAL, self.hang_timeout));

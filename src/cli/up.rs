@@ -7,7 +7,7 @@ use anyhow::bail;
 use tokio::time::{Instant, timeout_at};
 
 use super::args::{Counts, Up};
-use super::cluster_dir::ClusterDir;
+use super::cluster_dir::{ClusterDir, ClusterFile};
 use super::signals::Signals;
 use super::supervisor::{News, Supervisor};
 use super::{counted, program, say};
@@ -34,6 +34,10 @@ pub async fn run<G: Game>(game: G, dir: &ClusterDir, up: Up) -> anyhow::Result<(
 async fn supervise(supervisor: &mut Supervisor, dir: &ClusterDir, up: &Up) -> anyhow::Result<()> {
     let admin = supervisor.start().await?;
     say(format!("Worldmesh is up, with {}.", describe(up.counts)));
+    if let Some(ClusterFile { login: Some(login), play, .. }) = supervisor.cluster_file() {
+        play.iter().for_each(|play| say(format!("  Play       {play}")));
+        say(format!("  Login API  {login}/api/v1/options"));
+    }
     say(format!("  Admin API  {}/api/v1/cluster", admin.url()));
     say(format!("  Logs       {}", dir.logs().display()));
     let program = program();
@@ -65,11 +69,12 @@ async fn supervise(supervisor: &mut Supervisor, dir: &ClusterDir, up: &Up) -> an
     bail!("every process has ended")
 }
 
-pub fn describe(Counts { nodes, gateways, object_servers, masters }: Counts) -> String {
+pub fn describe(Counts { nodes, gateways, object_servers, logins, masters }: Counts) -> String {
     let (nodes, gateways) = (counted(nodes, "node"), counted(gateways, "gateway"));
     format!(
-        "{nodes}, {gateways}, {} and {}",
+        "{nodes}, {gateways}, {}, {} and {}",
         counted(object_servers, "object server"),
+        counted(logins, "login server"),
         counted(masters, "master")
     )
 }

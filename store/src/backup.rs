@@ -4,11 +4,14 @@
 use worldmesh_shared::id::Reign;
 
 use crate::StoreError;
+use crate::accounts::COLUMNS as ACCOUNT_COLUMNS;
 use crate::sql::{Access, Database, Queries, Result, Row, values};
 use crate::tables::BODY_COLUMNS;
 
 /// The lease, the standbys and the running processes are left out: a copy has none.
-const TABLES: [(&str, &str); 8] = [
+const TABLES: [(&str, &str); 10] = [
+    ("accounts", ACCOUNT_COLUMNS),
+    ("characters", "id, account, place, name, key"),
     ("cluster", "id, reign, renewed_at, time, state"),
     ("shards", "shard, term"),
     ("bodies", BODY_COLUMNS),

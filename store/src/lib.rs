@@ -5,12 +5,14 @@
 //!
 //! The queries are written once, in `tables`. SQLite and PostgreSQL each only run them.
 
+mod accounts;
 mod backup;
 mod lease;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod request;
 mod saved;
+mod sharing;
 mod sql;
 mod sqlite;
 mod tables;
@@ -22,6 +24,7 @@ use worldmesh_shared::id::{EntityId, Reign, RequestId};
 use worldmesh_shared::letter::{Mail, Reader};
 use worldmesh_shared::shard::Shard;
 
+pub use accounts::{Account, Accounts, Character, Creation, Origin};
 pub use backup::{Copied, copy};
 pub use lease::{Accession, Candidate, Claim, Renewal, SavedCluster};
 #[cfg(feature = "postgres")]
@@ -31,6 +34,7 @@ pub use saved::{
     BodyChange, BodyWrite, Cause, Commit, Entry, EntryParty, Holdings, Party, SavedBody,
     SavedRecord, Verdict,
 };
+pub use sharing::SharedStore;
 pub use sql::{Access, Database};
 pub use sqlite::SqliteStore;
 pub use worker::Worker;
@@ -68,6 +72,8 @@ pub trait Store {
         reader: Reader,
         limit: u32,
     ) -> Result<Vec<Mail>, StoreError>;
+    /// Adds mail for a record from outside the game. False if it has been read already.
+    fn post(&mut self, mail: &Mail) -> Result<bool, StoreError>;
     /// Who in these shards has mail.
     fn find_mail(&mut self, shards: &[Shard]) -> Result<Vec<(EntityId, Reader)>, StoreError>;
     /// Keeps it, and leaves it out of what is loaded.

@@ -2,6 +2,7 @@
 //!
 //! Parameters are written `?1`, `?2` and so on. Every number is a signed 64-bit integer.
 
+use worldmesh_shared::account::AccountId;
 use worldmesh_shared::fields::{FieldMap, Payload};
 use worldmesh_shared::id::{EntityId, Incarnation, ProcessId, Reign, RequestId, Term};
 use worldmesh_shared::time::{Tick, Time};
@@ -23,8 +24,8 @@ pub enum Value {
 pub enum Access {
     /// Reads one moment of every table.
     Snapshot,
-    /// Writes the master's own rows.
-    Lease,
+    /// Writes rows that no term guards: the master's own, and accounts.
+    Plain,
     /// Writes under terms, none of which may rise before it ends.
     Write,
     /// Raises terms, once every `Write` under way has ended.
@@ -146,7 +147,19 @@ macro_rules! newtypes {
         }
     )*};
 }
-newtypes!(EntityId, FieldMap, Incarnation, Payload, ProcessId, Reign, RequestId, Term, Tick, Time);
+newtypes!(
+    AccountId,
+    EntityId,
+    FieldMap,
+    Incarnation,
+    Payload,
+    ProcessId,
+    Reign,
+    RequestId,
+    Term,
+    Tick,
+    Time
+);
 
 impl<T: Column> Column for Option<T> {
     fn value(&self) -> Value {

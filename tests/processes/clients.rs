@@ -80,7 +80,7 @@ async fn rubbish_closes_its_own_connection_with_a_code_and_others_play_on() {
     ] {
         let config = client_config(&invitation.authority).unwrap();
         let connection = endpoint
-            .connect_with(config, invitation.gateways[0], SERVER_NAME)
+            .connect_with(config, invitation.gateways[0].parse().unwrap(), SERVER_NAME)
             .unwrap()
             .await
             .unwrap();

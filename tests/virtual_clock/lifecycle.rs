@@ -62,11 +62,11 @@ fn the_least_loaded_gateway_is_offered_first_even_in_a_rush() {
 
     cluster.start(Role::Gateway);
     cluster.run_for(seconds(1.0));
-    let request = TicketRequest { player: EntityId(99), may_teleport: false };
+    let request = TicketRequest::for_bot(EntityId(99));
     let offer = cluster.with_master(|master, now| master.offer(now, request)).unwrap();
     assert_eq!(
-        (offer.gateways.len(), Some(offer.gateways[0])),
-        (4, processes(&mut cluster, Role::Gateway)[3].client_address)
+        (offer.gateways.len(), Some(offer.gateways[0].clone())),
+        (4, processes(&mut cluster, Role::Gateway)[3].client_address.clone())
     );
 }
 

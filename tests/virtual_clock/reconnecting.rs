@@ -128,3 +128,17 @@ fn a_thousand_clients_resume_at_once() {
     let report = cluster.finish();
     assert_eq!((report.resumes, report.violations), (1000, Vec::new()));
 }
+
+#[test]
+fn a_login_outlasts_its_connection_and_its_object_server_in_the_middle_of_a_handoff() {
+    let mut cluster = start(fixed());
+    let [ann, bob] = cluster.strangers();
+    let (owner, east) = (cluster.owner_of(cluster.player(ann)), cluster.node_of(bob));
+    cluster.cut(Process(owner), Process(east));
+    cluster.head_for(ann, at(1010.0, 500.0));
+    cluster.run_for(seconds(3.5));
+    cluster.kill(owner);
+    cluster.interrupt(ann);
+    cluster.run_for(seconds(5.0));
+    assert!(cluster.is_connected(ann) && cluster.walk_to(ann, at(1010.0, 500.0)));
+}

@@ -54,7 +54,14 @@ fn a_body_that_goes_back_in_time_is_caught() {
             body.state.tick.0 = body.state.tick.0.saturating_add_signed(leaps.next().unwrap_or(0));
         }
     });
-    assert_caught("went back from tick", plant);
+    assert_caught("went back from tick", |cluster, ann| {
+        plant(cluster, ann);
+        for _ in 0..2 {
+            let node = cluster.node_of(ann);
+            cluster.with_master(|master, now| master.drain(now, Role::Node, node)).unwrap();
+            cluster.run_for(seconds(1.0));
+        }
+    });
 }
 
 #[test]

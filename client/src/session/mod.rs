@@ -1,6 +1,7 @@
 //! The client's side of the protocol, without I/O: bytes go in through `handle_*`, and come out
 //! through `poll_*`. This file has what a session knows.
 
+mod prediction;
 mod receiving;
 mod resuming;
 mod sending;
@@ -10,13 +11,16 @@ use std::collections::VecDeque;
 use serde::de::DeserializeOwned;
 use worldmesh_shared::aoi::Range;
 use worldmesh_shared::fields::{FieldSet, Fields, Payload};
-use worldmesh_shared::geometry::{Point, Rect};
+use worldmesh_shared::geometry::Rect;
 use worldmesh_shared::id::{EntityId, KindId, RequestId};
 use worldmesh_shared::input::Input;
-use worldmesh_shared::movement::{Movement, Pose};
-use worldmesh_shared::protocol::{Deframer, FieldInfo, MAX_RECTANGLES, Quantum, Receipts, Welcome};
+use worldmesh_shared::movement::Movement;
+use worldmesh_shared::protocol::{
+    Borders, Deframer, FieldInfo, MAX_RECTANGLES, Quantum, Receipts, Welcome,
+};
 use worldmesh_shared::time::Tick;
 
+use prediction::Prediction;
 pub use receiving::ProtocolError;
 pub use resuming::Resumption;
 pub use sending::SendError;
@@ -46,6 +50,7 @@ pub struct Session {
 
     /// The inputs after the last one applied.
     pending: VecDeque<Input>,
+    predicted: Prediction,
     has_new_input: bool,
     /// The ticks for which a snapshot has come since anything was last sent.
     silent_ticks: u32,
@@ -54,6 +59,8 @@ pub struct Session {
     open_requests: Vec<RequestId>,
     /// Those that have been asked for, by number.
     rectangles: [Option<Rect>; MAX_RECTANGLES as usize],
+    shows_borders: bool,
+    borders: Option<Borders>,
 
     resumption: Resumption,
     is_resuming: bool,
@@ -81,12 +88,15 @@ impl Session {
             receipts: Receipts::default(),
             snapshot_tick: Tick(0),
             pending: VecDeque::new(),
+            predicted: Prediction::default(),
             has_new_input: false,
             silent_ticks: 0,
             unwritten: Vec::new(),
             next_request: welcome.first_request,
             open_requests: Vec::new(),
             rectangles: Default::default(),
+            shows_borders: false,
+            borders: None,
             resumption: Resumption::new(welcome),
             is_resuming: false,
         }
@@ -150,27 +160,14 @@ impl Session {
         }
     }
 
-    /// Where the body will stand after the pending inputs, if each step is taken at its speed.
-    pub fn predicted_position(&self) -> Point {
-        let speed = if self.me.is_carried { 0.0 } else { self.me.speed };
-        let mut movement =
-            Movement { bounds: self.world.space(self.me.space).bounds, ..self.movement }
-                .at_speed(speed);
-        let mut pose = Pose::at(self.me.position);
-        for input in &self.pending {
-            match *input {
-                Input::Teleport(to) => {
-                    movement.bounds = self.world.bounds;
-                    movement.teleport(&mut pose, to);
-                }
-                Input::Step(step) => {
-                    movement.steer(&mut pose, step.direction() * speed);
-                    movement.advance(&mut pose);
-                }
-                Input::Command(_) | Input::Withdrawn => {}
-            }
-        }
-        pose.point
+    /// The borders around the player, once they have been [asked for](Self::show_borders).
+    pub fn borders(&self) -> Option<&Borders> {
+        self.borders.as_ref().filter(|_| self.shows_borders)
+    }
+
+    /// The tick of the newest snapshot.
+    pub fn tick(&self) -> u64 {
+        self.snapshot_tick.0
     }
 
     /// The oldest event not yet taken.

@@ -99,6 +99,7 @@ impl Session {
                 }
                 Change::Leave(alias, why) => self.remove(alias, None, why, &frame),
                 Change::Note(Note::Gateways(gateways)) => self.resumption.gateways = gateways,
+                Change::Note(Note::Borders(borders)) => self.borders = Some(borders),
                 Change::Note(note) => {
                     let event = self.apply_note(note)?;
                     self.emit(event);
@@ -131,7 +132,7 @@ impl Session {
             Note::Membership { channel, is_member } => Event::Membership { channel, is_member },
             Note::Refused(subject, why) => Event::Refused { subject, why },
             Note::Missed(count) => Event::Missed(count),
-            Note::Gateways(_) => unreachable!("it is no event"),
+            Note::Gateways(_) | Note::Borders(_) => unreachable!("it is no event"),
         })
     }
 
@@ -158,6 +159,7 @@ impl Session {
         if usize::from(own_pose.space.template()) >= self.world.spaces.len() {
             return Err(WireError::Invalid("space").into());
         }
+        let before = (self.receipts.newest > 0).then_some(self.me);
         if !self.receipts.accept(number) {
             return Ok(());
         }
@@ -178,6 +180,7 @@ impl Session {
             inputs,
             ..self.me
         };
+        self.reconcile(before);
 
         let frame = Frame { tick: tick.0, anchor: own_pose.point, quantum: self.quantum };
         let mut updates = 0;

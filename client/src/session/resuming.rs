@@ -1,6 +1,5 @@
 //! Takes a session over to a new connection. The player keeps their body, and their view starts afresh.
 
-use std::net::SocketAddr;
 use std::time::Duration;
 
 use worldmesh_shared::aoi::Departure;
@@ -10,6 +9,7 @@ use worldmesh_shared::protocol::{
 };
 
 use super::Session;
+use super::prediction::Prediction;
 use crate::Event;
 
 /// The tries to resume one login.
@@ -17,7 +17,7 @@ use crate::Event;
 #[derive(Clone)]
 pub struct Resumption {
     pass: Vec<u8>,
-    pub(super) gateways: Vec<SocketAddr>,
+    pub(super) gateways: Vec<String>,
     resumes: u32,
     last_input: u32,
     /// Since the connection was lost.
@@ -52,8 +52,8 @@ impl Resumption {
         matches!(reason, Full | Stopping | Unavailable | Failed | TooSlow)
     }
 
-    pub fn next_try(&mut self) -> Option<(SocketAddr, Hello)> {
-        let gateway = self.gateways[self.tries.checked_rem(self.gateways.len())?];
+    pub fn next_try(&mut self) -> Option<(String, Hello)> {
+        let gateway = self.gateways[self.tries.checked_rem(self.gateways.len())?].clone();
         (self.tries, self.resumes) = (self.tries + 1, self.resumes + 1);
         let Self { ref pass, resumes, last_input, .. } = *self;
         let credential = Credential::Pass { pass: pass.clone(), resumes, last_input };
@@ -83,6 +83,7 @@ impl Session {
             self.emit(Event::Answered { request, outcome: Err(RequestError::Unknown) });
         }
         self.unwritten.clear();
+        self.predicted = Prediction::at(&self.me);
         Resumption { last_input: self.me.inputs.last, tries: 0, ..self.resumption.clone() }
     }
 
@@ -100,6 +101,9 @@ impl Session {
         let old = std::mem::replace(self, fresh);
         for (number, rect) in (0..).zip(old.rectangles).filter(|(_, rect)| rect.is_some()) {
             let _ = self.watch(number, rect);
+        }
+        if old.shows_borders {
+            let _ = self.show_borders(true);
         }
     }
 }

@@ -97,6 +97,12 @@ impl Session {
         Ok(())
     }
 
+    /// Asks to be told the [borders](Self::borders) and the player's node. By default a gateway tells only
+    /// clients on its own machine.
+    pub fn show_borders(&mut self, shows: bool) -> Result<(), SendError> {
+        self.write(Ask::ShowBorders(shows)).map(|()| self.shows_borders = shows)
+    }
+
     #[doc(hidden)]
     pub fn watches_rectangles(&self) -> bool {
         self.rectangles.iter().any(Option::is_some)
@@ -141,6 +147,7 @@ impl Session {
         if self.is_resuming || self.pending.len() == MAX_PENDING_INPUTS {
             return Err(SendError::Backlog);
         }
+        self.predicted = self.predict(self.predicted, &input);
         self.pending.push_back(input);
         self.has_new_input = true;
         Ok(self.me.inputs.last.wrapping_add(self.pending.len() as u32))

@@ -1,12 +1,9 @@
 //! What the master answers, and does, for each admin route. This is still the core: no I/O.
 
-use std::net::SocketAddr;
-use std::time::Duration;
-
+use worldmesh_shared::account::{MAX_NAME_CHARS, check_name};
 use worldmesh_shared::directory::Role;
 use worldmesh_shared::geometry::units;
 use worldmesh_shared::id::{EntityId, ProcessId};
-use worldmesh_shared::member::HEARTBEAT_INTERVAL;
 use worldmesh_shared::message::{QueryId, ToObjectServer};
 use worldmesh_shared::report::{Inspection, Listing, NodeReport};
 use worldmesh_shared::ticket::Ticket;
@@ -33,7 +30,7 @@ pub enum Refused {
 #[derive(Debug)]
 pub struct Offer {
     pub ticket: Ticket,
-    pub gateways: Vec<SocketAddr>,
+    pub gateways: Vec<String>,
 }
 
 impl Master {
@@ -50,6 +47,7 @@ impl Master {
             tick: self.world.rate().tick_at(self.cluster_time(now)),
             layout_version: self.directory.layout.version,
             players: sum(|report| report.players),
+            queued: self.admissions.queue.len() as u64,
             bodies: sum(|report| report.bodies),
             handoffs: self.members.handoffs,
             transactions: self.members.transactions,
@@ -71,7 +69,7 @@ impl Master {
                 state: member.state,
                 cpu: member.report.as_ref().map(|_| member.cpu),
                 clients: member.clients(),
-                client_address: member.application.client_address,
+                client_address: member.application.client_address.clone(),
                 records,
                 shards: (member.role() == Role::ObjectServer).then_some(shards.len()),
             }
@@ -168,28 +166,18 @@ impl Master {
     }
 
     pub fn offer(&mut self, now: Time, request: TicketRequest) -> Result<Offer, Refused> {
-        let TicketRequest { player, may_teleport } = request;
+        let TicketRequest { player, may_teleport, name } = request;
         if !(EntityId(1)..=EntityId::MAX_PLAYER).contains(&player) {
             return Err(Refused::Invalid(format!(
                 "`player` must be from 1 to {}",
                 EntityId::MAX_PLAYER
             )));
         }
-        self.readiness()?;
-        let now = self.cluster_time(now);
-        let mut gateways: Vec<_> = self.gateways().collect();
-        let is_silent = |gateway: &Member| now - gateway.last_heard > 2 * HEARTBEAT_INTERVAL;
-        gateways.sort_by_key(|gateway| (is_silent(gateway), gateway.expected_clients(now)));
-        let (first, gateways) = (
-            gateways[0].id,
-            gateways.iter().filter_map(|g| g.application.client_address).collect(),
-        );
-        self.members.living_mut(first).into_iter().for_each(|gateway| gateway.note_offer(now));
-        if !std::mem::replace(&mut self.is_open, true) {
-            self.publish(now);
-        }
-        let expires = now + Duration::from_secs(self.config.gateway.ticket_seconds.into());
-        Ok(Offer { ticket: Ticket { player, expires, may_teleport }, gateways })
+        let name = name.map(|name| check_name(&name, MAX_NAME_CHARS)).transpose();
+        let name =
+            name.map_err(|why| Refused::Invalid(format!("`name` {why}")))?.unwrap_or_default();
+        let (expires, gateways) = self.seat_player(self.cluster_time(now), player)?;
+        Ok(Offer { ticket: Ticket { player, expires, may_teleport, name }, gateways })
     }
 
     pub(crate) fn readiness(&self) -> Result<(), Refused> {
@@ -210,11 +198,6 @@ impl Master {
             return Ok(());
         };
         Err(Refused::Unavailable(format!("the cluster takes no players yet: {missing}")))
-    }
-
-    /// Those that have a directory.
-    fn gateways(&self) -> impl Iterator<Item = &Member> {
-        self.members.with(Role::Gateway, State::Up).filter(|member| member.directory > 0)
     }
 
     pub(crate) fn ask_about(&mut self, entity: EntityId) -> Result<Vec<QueryId>, Refused> {

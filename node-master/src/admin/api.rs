@@ -1,7 +1,6 @@
 //! The admin API's JSON. Operators' scripts rely on these names: add to them, and rename none.
 
 use std::fmt;
-use std::net::SocketAddr;
 
 use serde::{Deserialize, Serialize};
 use worldmesh_shared::directory::Role;
@@ -17,6 +16,8 @@ pub struct Cluster {
     pub tick: Tick,
     pub layout_version: LayoutVersion,
     pub players: u64,
+    /// Accounts that wait for room.
+    pub queued: u64,
     pub bodies: u64,
     /// These three count from the start of this master.
     pub handoffs: u64,
@@ -49,7 +50,8 @@ pub struct Process {
     pub cpu: Option<f32>,
     /// A gateway's.
     pub clients: Option<u32>,
-    pub client_address: Option<SocketAddr>,
+    /// A gateway's or a login server's.
+    pub client_address: Option<String>,
     /// An object server's.
     pub records: Option<u32>,
     pub shards: Option<usize>,
@@ -225,12 +227,21 @@ impl From<Entry> for Transaction {
     }
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TicketRequest {
     pub player: EntityId,
     #[serde(default)]
     pub may_teleport: bool,
+    /// For the game, if the player is new.
+    pub name: Option<String>,
+}
+
+impl TicketRequest {
+    /// A bot may teleport.
+    pub fn for_bot(player: EntityId) -> Self {
+        Self { player, may_teleport: true, name: None }
+    }
 }
 
 /// The body of every answer that is not a success.

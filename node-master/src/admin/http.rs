@@ -13,20 +13,22 @@ use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 use worldmesh_shared::directory::Role;
+use worldmesh_shared::fields::Payload;
 use worldmesh_shared::id::{EntityId, ProcessId};
 use worldmesh_shared::message::QueryId;
-use worldmesh_shared::net::{Caller, Secrets};
+use worldmesh_shared::net::{Caller, Secrets, pins};
 use worldmesh_shared::table::Table;
 use worldmesh_shared::ticket::Invitation;
 use worldmesh_shared::time::Time;
-use worldmesh_store::Database;
+use worldmesh_store::{Database, SharedStore, StoreError};
 
 use super::api::{self, Failure};
-use super::{Offer, Refused, books};
+use super::{Offer, Refused, accounts, books, players};
 use crate::master::{Answer, Master};
 
 const MAX_BODY_BYTES: usize = 16 << 10;
@@ -35,7 +37,12 @@ const MAX_QUERIES: usize = 256;
 const QUERY_TIMEOUT: Duration = Duration::from_secs(3);
 const MAX_LISTED: u32 = 10_000;
 
+/// Turns JSON into a message for the game's records.
+pub type MessageReader = fn(Value) -> Result<Payload, String>;
+
 pub struct Admin {
+    pub(super) store: SharedStore,
+    pub(super) read_message: MessageReader,
     caller: Caller<Master>,
     secrets: Secrets,
     authority: String,
@@ -43,8 +50,24 @@ pub struct Admin {
     queries: Mutex<Table<QueryId, oneshot::Sender<Answer>>>,
 }
 
-type Shared = State<Arc<Admin>>;
-type Answered<T> = Result<Json<T>, Refused>;
+pub(super) type Shared = State<Arc<Admin>>;
+pub(super) type Answered<T> = Result<Json<T>, Refused>;
+pub(super) type Body = Result<Bytes, BytesRejection>;
+
+/// An empty body counts as `{}`. `example` is for the error.
+pub(super) fn parse<T: DeserializeOwned>(body: Body, example: &str) -> Result<T, Refused> {
+    let body = body.map_err(|_| {
+        Refused::Invalid(format!("the body must be at most {MAX_BODY_BYTES} bytes"))
+    })?;
+    serde_json::from_slice(if body.is_empty() { b"{}" } else { &body })
+        .map_err(|error| Refused::Invalid(format!("expected a body such as {example}: {error}")))
+}
+
+impl From<StoreError> for Refused {
+    fn from(error: StoreError) -> Self {
+        Self::Unavailable(format!("the store failed: {error}"))
+    }
+}
 
 impl Admin {
     pub fn new(
@@ -52,8 +75,11 @@ impl Admin {
         secrets: Secrets,
         authority: String,
         address: SocketAddr,
+        (store, read_message): (Box<dyn Database + Send>, MessageReader),
     ) -> Self {
         Self {
+            store: SharedStore::new(store),
+            read_message,
             caller,
             secrets,
             authority,
@@ -62,7 +88,7 @@ impl Admin {
         }
     }
 
-    pub async fn serve(self: Arc<Self>, socket: TcpListener, store: Box<dyn Database + Send>) {
+    pub async fn serve(self: Arc<Self>, socket: TcpListener) {
         let router = Router::new()
             .route("/api/v1/cluster", get(async |admin: Shared| admin.read(Master::cluster).await))
             .route(
@@ -84,7 +110,9 @@ impl Admin {
                 post(|admin, id| drain(admin, Role::ObjectServer, id)),
             )
             .route("/api/v1/tickets", post(ticket))
-            .merge(books::routes(store))
+            .merge(books::routes())
+            .merge(accounts::routes())
+            .merge(players::routes())
             .method_not_allowed_fallback(async |method: Method| {
                 failure(
                     StatusCode::METHOD_NOT_ALLOWED,
@@ -117,7 +145,7 @@ impl Admin {
         self.queries.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    async fn call<T: Send + 'static>(
+    pub(super) async fn call<T: Send + 'static>(
         &self,
         call: impl FnOnce(&mut Master, Time) -> Result<T, Refused> + Send + 'static,
     ) -> Result<T, Refused> {
@@ -228,16 +256,16 @@ async fn drain(
     Ok(Json(json!({ "id": id, "state": api::State::Draining })))
 }
 
-async fn ticket(admin: Shared, body: Result<Bytes, BytesRejection>) -> Answered<Invitation> {
-    let body = body.map_err(|_| {
-        Refused::Invalid(format!("the body must be at most {MAX_BODY_BYTES} bytes"))
-    })?;
-    let request = serde_json::from_slice(&body).map_err(|error| {
-        Refused::Invalid(format!("expected a body such as {{\"player\": 1}}: {error}"))
-    })?;
-    let Offer { ticket, gateways } =
-        admin.call(move |master, now| master.offer(now, request)).await?;
-    Ok(Json(Invitation::new(admin.secrets.tickets.sign(ticket), gateways, admin.authority.clone())))
+async fn ticket(admin: Shared, body: Body) -> Answered<Invitation> {
+    let request = parse(body, r#"{"player": 1}"#)?;
+    let offer = move |master: &mut Master, now| {
+        Ok((master.offer(now, request)?, master.config().tls.clone()))
+    };
+    let ((Offer { ticket, gateways }, tls), signer) =
+        (admin.call(offer).await?, &admin.secrets.tickets);
+    let mut invitation = Invitation::new(signer.sign(ticket), gateways, admin.authority.clone());
+    invitation.pins = pins(&tls, &signer.pass_key());
+    Ok(Json(invitation))
 }
 
 pub(crate) fn failure(status: StatusCode, error: String) -> Response {

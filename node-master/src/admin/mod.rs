@@ -1,8 +1,11 @@
 //! The admin API: its types, the master's answers, and the HTTP around them.
 
+mod accounts;
 mod answers;
 pub mod api;
 mod books;
 pub(crate) mod http;
+mod players;
 
 pub use answers::{Offer, Refused};
+pub use http::MessageReader;

@@ -5,6 +5,7 @@
 //! is restored as a new incarnation, and a transient one is gone, since it may have been killed and
 //! looted meanwhile.
 
+use worldmesh_shared::body::Steering;
 use worldmesh_shared::game::Game;
 use worldmesh_shared::id::{EntityId, Epoch, Incarnation, Login, ProcessId, Session};
 use worldmesh_shared::member::Context;
@@ -42,7 +43,7 @@ impl Case {
             Statement::Lingers(_, absence) => self.absence = Some(absence),
             Statement::Sheet(_, sheet) => self.sheet = Some(sheet),
             Statement::Left(_) => self.has_left = true,
-            Statement::Letter(_) | Statement::Vacancy(..) => {}
+            Statement::Letter(_) | Statement::Vacancy(..) | Statement::Spent(..) => {}
         }
     }
 
@@ -58,6 +59,14 @@ impl Case {
             }
         }
         winner
+    }
+
+    /// Who steered the newest copy on any node, even if the store has a newer, and whether it was leaving.
+    fn steering(&self) -> Option<(Steering, bool)> {
+        let (_, newest) = self.holdings.iter().max_by_key(|(_, holding)| holding.lease.epoch)?;
+        let is_leaving =
+            matches!(newest.released_to, Some(Destination::Record | Destination::Nowhere));
+        Some((newest.body.as_ref()?.state.steering?, is_leaving))
     }
 
     /// The newest that any gateway has sent inputs to.
@@ -102,6 +111,7 @@ impl<G: Game> ObjectServer<G> {
         mut case: Case,
         living: &Set<ProcessId>,
     ) -> Vec<(ProcessId, ToObjectServer)> {
+        let steering = case.steering();
         let winner = case.take_winner(cx);
         let is_certain = winner.as_ref().is_some_and(|(node, holding)| {
             holding
@@ -109,7 +119,9 @@ impl<G: Game> ObjectServer<G> {
                 .is_none_or(|to| case.is_last_word(*node, holding.lease.epoch, to, living))
         });
         let known = case.route().map(|(_, incarnation)| incarnation);
-        let player = find_player(cx, &mut case, winner.as_ref().map(|(_, holding)| holding));
+        let ticket = case.drivers.iter().find_map(|(_, driver)| driver.ticket.as_ref());
+        let name = ticket.map(|ticket| ticket.name.clone()).unwrap_or_default();
+        let player = find_player(cx, &mut case, steering);
         let nature = match (&player, &winner) {
             (Some(player), _) => Nature::Player(Presence::Playing(player.session)),
             _ if id.is_player() => Nature::Player(Presence::Away),
@@ -133,7 +145,8 @@ impl<G: Game> ObjectServer<G> {
                 )
             }),
             None if id.is_player() && player.is_none() => None,
-            None => stored.or_else(|| id.is_player().then(|| self.new_player(id, nature).ok())?),
+            None => stored
+                .or_else(|| id.is_player().then(|| self.new_player(id, &name, nature).ok())?),
         };
 
         if let Some(mut record) = record {
@@ -162,8 +175,8 @@ impl<G: Game> ObjectServer<G> {
             close(cx, session, CloseReason::Unavailable, "its body cannot be restored");
         }
 
-        let login = |(session, Driver { entity, client, login, .. }): (Session, Driver)| {
-            (session.gateway, ToObjectServer::Login { entity, client, login })
+        let login = |(session, Driver { entity, client, login, ticket, .. }): (Session, Driver)| {
+            (session.gateway, ToObjectServer::Login { entity, client, login, ticket })
         };
         case.drivers.into_iter().map(login).collect()
     }
@@ -213,10 +226,12 @@ impl<G: Game> ObjectServer<G> {
 }
 
 /// Leaves in the case only the drivers whose logins have yet to be admitted.
-fn find_player(cx: &mut Context, case: &mut Case, holding: Option<&Holding>) -> Option<Player> {
-    let steering = holding.and_then(|holding| holding.body.as_ref()?.state.steering);
-    let is_steering =
-        |session: Session| steering.is_some_and(|steering| steering.session == session);
+fn find_player(
+    cx: &mut Context,
+    case: &mut Case,
+    steering: Option<(Steering, bool)>,
+) -> Option<Player> {
+    let is_steering = |session| steering.is_some_and(|(steering, _)| steering.session == session);
     let is_in =
         |(session, driver): &mut (Session, Driver)| driver.route.is_some() || is_steering(*session);
     let mut admitted = Vec::from_iter(case.drivers.extract_if(.., is_in));
@@ -231,9 +246,7 @@ fn find_player(cx: &mut Context, case: &mut Case, holding: Option<&Holding>) -> 
         return Some(Player { session, login, channels, is_connected: false });
     }
     // No one knows whether it has logged out or lost its connection, so it is given time to resume.
-    let is_leaving = holding
-        .is_some_and(|h| matches!(h.released_to, Some(Destination::Record | Destination::Nowhere)));
-    let steering = steering.filter(|_| !case.has_left && !is_leaving)?;
+    let (steering, _) = steering.filter(|&(_, is_leaving)| !case.has_left && !is_leaving)?;
     Some(Player {
         session: steering.session,
         login: steering.login,

@@ -8,7 +8,7 @@ mod case;
 
 use worldmesh_shared::directory::{Directory, Role};
 use worldmesh_shared::game::Game;
-use worldmesh_shared::id::{EntityId, ProcessId, Term};
+use worldmesh_shared::id::{EntityId, ProcessId, Session, Term};
 use worldmesh_shared::letter::Letter;
 use worldmesh_shared::member::Context;
 use worldmesh_shared::message::{ToNode, ToObjectServer};
@@ -81,7 +81,7 @@ impl<G: Game> ObjectServer<G> {
         self.takeovers.retain(|&term, _| !shards_of(cx, term).is_empty());
         let successions = cx.directory.shards.successions::<()>(&before.shards);
         for &(_, term) in successions.keys().filter(|&&(owner, _)| owner == cx.id) {
-            let peers = cx.directory.peers.iter().filter(|peer| peer.role != Role::NodeMaster);
+            let peers = cx.directory.peers.iter().filter(|peer| peer.role.testifies());
             let awaited = peers.map(|peer| peer.id).collect();
             self.takeovers
                 .insert(term, Takeover { awaited, read_at: Some(cx.now), ..<_>::default() });
@@ -105,6 +105,9 @@ impl<G: Game> ObjectServer<G> {
         for statement in statements {
             match statement {
                 Statement::Letter(letter) => takeover.letters.push(letter),
+                Statement::Spent(player, expires, client) => {
+                    self.tickets.note_spent(player, expires, Session { gateway: from, client })
+                }
                 Statement::Vacancy(post, due) => takeover.vacancies.push((post, due)),
                 _ => takeover.cases.entry(statement.entity()).or_default().add(from, statement),
             }

@@ -1,5 +1,6 @@
 //! The configuration: its keys, their defaults and their ranges.
 
+mod login;
 mod sources;
 mod template;
 
@@ -10,6 +11,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub use login::{Allowed, LoginConfig, TlsConfig, Version};
 pub use sources::{ConfigError, ConfigFile, Sources};
 pub use template::template;
 
@@ -24,6 +26,8 @@ pub struct Config {
     pub game: serde_json::Value,
     pub balance: BalanceConfig,
     pub gateway: GatewayConfig,
+    pub login: LoginConfig,
+    pub tls: TlsConfig,
     pub store: StoreConfig,
     /// The only section that is each process's own. The rest comes from the master.
     pub network: NetworkConfig,
@@ -51,6 +55,7 @@ pub struct GatewayConfig {
     pub ticket_seconds: u32,
     pub linger_seconds: u32,
     pub chat_lines_per_minute: u32,
+    pub show_layout: Allowed,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -63,6 +68,8 @@ pub struct NetworkConfig {
     pub bind: IpAddr,
     pub master_port: u16,
     pub gateway_port: u16,
+    pub login_port: u16,
+    pub public_host: String,
     pub admin_bind: IpAddr,
     pub admin_port: u16,
     pub master: String,
@@ -115,21 +122,31 @@ impl Config {
             gateway: GatewayConfig {
                 bytes_per_second: 22_000,
                 max_clients: 10_000,
-                ticket_seconds: 60,
+                ticket_seconds: 30,
                 linger_seconds: 15,
                 chat_lines_per_minute: 60,
+                show_layout: Allowed::Loopback,
             },
+            login: LoginConfig::default(),
+            tls: TlsConfig::default(),
             store: StoreConfig { url: String::new() },
             network: NetworkConfig {
                 bind: loopback,
                 master_port: 0,
                 gateway_port: 0,
+                login_port: 0,
+                public_host: String::new(),
                 admin_bind: loopback,
                 admin_port: 0,
                 master: String::new(),
                 death_timeout_ms: 1500,
             },
         }
+    }
+
+    /// Behind a proxy, TLS is the proxy's job.
+    pub fn has_login_tls(&self) -> bool {
+        self.tls.is_set() && self.login.proxies == 0
     }
 
     pub(crate) fn check(&self) -> Result<(), SettingError> {
@@ -167,7 +184,15 @@ impl Config {
                 "must be empty, `sqlite:PATH` or `postgres://USER:PASSWORD@HOST/DATABASE`";
             return Err(SettingError::new("store.url", problem));
         }
+        self.login.check()?;
+        self.tls.check()?;
         network.masters()?;
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || ".-_".contains(c);
+        let host = &network.public_host;
+        if host.parse::<IpAddr>().is_err() && (host.len() > 253 || !host.chars().all(is_plain)) {
+            let problem = "must be a DNS name or an IP address, without a port";
+            return Err(SettingError::new("network.public_host", problem));
+        }
         if network.bind.is_unspecified() {
             let problem =
                 "must be one of this machine's addresses, since peers are told to dial it";
@@ -188,6 +213,15 @@ impl NetworkConfig {
                 name.parse().map_err(|_| SettingError::new("network.master", problem(name)))
             })
             .collect()
+    }
+
+    /// How clients reach what listens on that port.
+    pub fn public_address(&self, port: u16) -> String {
+        match self.public_host.parse() {
+            Ok(ip) => SocketAddr::new(ip, port).to_string(),
+            Err(_) if self.public_host.is_empty() => SocketAddr::new(self.bind, port).to_string(),
+            Err(_) => format!("{}:{port}", self.public_host),
+        }
     }
 
     pub fn death_timeout(&self) -> Duration {

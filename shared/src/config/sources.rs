@@ -56,7 +56,7 @@ impl ConfigFile {
                 }
                 (_, value) => {
                     let origin = self.line_at(name.span().start);
-                    out.push(Setting { key, value: value.clone(), origin });
+                    out.push(Setting { key, value: value.clone(), text: None, origin });
                 }
             }
         }
@@ -81,6 +81,8 @@ pub struct Sources {
 struct Setting {
     key: String,
     value: toml::Value,
+    /// As it was written, unless that was in a file.
+    text: Option<String>,
     origin: String,
 }
 
@@ -88,7 +90,7 @@ impl Setting {
     /// Outside a file, text needs no quotes.
     fn from_text(key: &str, text: &str, origin: String) -> Self {
         let value = text.trim().parse().unwrap_or_else(|_| toml::Value::String(text.into()));
-        Self { key: key.trim().into(), value, origin }
+        Self { key: key.trim().into(), value, text: Some(text.into()), origin }
     }
 
     fn error(&self, problem: String) -> ConfigError {
@@ -153,7 +155,15 @@ fn assign<G: Game>(tree: &mut Value, setting: &Setting) -> Result<Config, String
         }
         place = &mut place[name];
     }
-    *place = serde_json::to_value(&setting.value).map_err(|error| error.to_string())?;
+    *place = match (&*place, &setting.value) {
+        // Such as a version, or an audience that is all digits.
+        (Value::String(_), toml::Value::Integer(_) | toml::Value::Float(_))
+            if let Some(text) = &setting.text =>
+        {
+            text.trim().into()
+        }
+        (_, value) => serde_json::to_value(value).map_err(|error| error.to_string())?,
+    };
     serde_json::from_value::<G::Config>(tree["game"].clone())
         .and_then(|_| serde_json::from_value(tree.clone()))
         .map_err(|error| in_plain_words(&error.to_string()))

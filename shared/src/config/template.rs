@@ -39,6 +39,46 @@ const HELP: &[(&str, &str)] = &[
         "How much one player may say. A line to the whole world counts five times.",
     ),
     (
+        "gateway.show_layout",
+        "Where clients may ask for the borders and their node: \"nowhere\", \"loopback\" or \"anywhere\".",
+    ),
+    (
+        "login.max_players",
+        "With so many in the world, others queue; 0 for all that the gateways take.",
+    ),
+    ("login.max_load", "While the busiest node's load is above this, arrivals queue."),
+    (
+        "login.guests",
+        "Where one may play without a password: \"nowhere\", \"loopback\" or \"anywhere\".",
+    ),
+    ("login.registration", "Whether anyone may make an account with a password."),
+    (
+        "login.allow_list_only",
+        "When true, only game masters and accounts marked `allowed` may enter.",
+    ),
+    ("login.min_client_version", "Older clients are told to update, as in \"1.4.0\". Empty: any."),
+    ("login.max_characters", "For each account."),
+    ("login.session_hours", "How long a player stays signed in."),
+    ("login.attempts_per_address", "Sign-ins and registrations a minute, on each login server."),
+    ("login.attempts_per_account", "Passwords that may be tried on one account in a minute."),
+    (
+        "login.origins",
+        "Pages that may connect besides those on a login server's host, as in [\"https://example.com\"].",
+    ),
+    (
+        "login.proxies",
+        "How many proxies of yours stand before a login server. They bring TLS and X-Forwarded-For.",
+    ),
+    ("login.page", "Whether login servers serve the playable page."),
+    ("login.jwt_issuer", "The `iss` of your own accounts' tokens."),
+    ("login.jwt_audience", "Their `aud`."),
+    ("login.jwt_keys", "The JWK set that signs them: a file, or an https:// URL."),
+    (
+        "tls.certificate",
+        "The PEM chain for browsers and logins, reloaded when it changes. Empty: development mode.",
+    ),
+    ("tls.key", "Its private key, as PEM."),
+    (
         "store.url",
         "Empty for SQLite in the cluster's directory, \"sqlite:PATH\", or \"postgres://USER:PASSWORD@HOST/DATABASE\".",
     ),
@@ -49,7 +89,12 @@ const HELP: &[(&str, &str)] = &[
     ),
     (
         "network.gateway_port",
-        "A gateway's UDP port for clients; 0 for a free one. `up` counts on from it.",
+        "A gateway's UDP and TCP port for clients; 0 for a free one. `up` counts on from it.",
+    ),
+    ("network.login_port", "A login server's TCP port; 0 for a free one. `up` counts on from it."),
+    (
+        "network.public_host",
+        "The name by which clients reach this machine's gateways and login servers. Empty: `bind`.",
     ),
     ("network.admin_bind", "The admin endpoint's address. Off loopback, reads need the token too."),
     (

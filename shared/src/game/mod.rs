@@ -55,6 +55,9 @@ pub trait Game: Send + Sync + Sized + 'static {
     const CONFIG_HELP: &'static [(&'static str, &'static str)] = &[];
     /// Raise it when older saves need [`Self::migrate`]. Saves from a higher version are refused.
     const SAVE_VERSION: u32 = 0;
+    /// Files for login servers to serve, each with its path, such as `index.html`. They are added to those
+    /// of the playable page, and replace any of the same name.
+    const PAGE: &'static [(&'static str, &'static [u8])] = &[];
 
     /// Checks the configuration, and declares kinds, spaces and limits. Runs in every process at
     /// start-up.

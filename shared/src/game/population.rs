@@ -12,6 +12,7 @@ use crate::table::Set;
 /// A player who logs in for the first time.
 pub struct NewPlayer<'a, G: Game> {
     id: EntityId,
+    name: &'a str,
     config: &'a G::Config,
     bounds: Rect,
     random: &'a mut Random,
@@ -19,13 +20,23 @@ pub struct NewPlayer<'a, G: Game> {
 
 impl<'a, G: Game> NewPlayer<'a, G> {
     #[doc(hidden)]
-    pub fn new(id: EntityId, config: &'a G::Config, bounds: Rect, random: &'a mut Random) -> Self {
-        Self { id, config, bounds, random }
+    pub fn new(
+        (id, name): (EntityId, &'a str),
+        config: &'a G::Config,
+        bounds: Rect,
+        random: &'a mut Random,
+    ) -> Self {
+        Self { id, name, config, bounds, random }
     }
 
     /// The player.
     pub fn id(&self) -> EntityId {
         self.id
+    }
+
+    /// The character's name: any Unicode, up to 32 characters. It is empty if their ticket had none.
+    pub fn name(&self) -> &'a str {
+        self.name
     }
 
     /// The game's configuration.

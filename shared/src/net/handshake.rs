@@ -34,15 +34,13 @@ pub(super) enum Purpose {
 }
 
 /// A process that asks to join.
-#[derive(
-    Debug, Clone, Copy, Archive, Serialize, Deserialize, serde::Serialize, serde::Deserialize,
-)]
+#[derive(Debug, Clone, Archive, Serialize, Deserialize, serde::Serialize, serde::Deserialize)]
 pub struct Application {
     pub role: Role,
     pub pid: u32,
     pub address: SocketAddr,
-    /// Where a gateway takes clients.
-    pub client_address: Option<SocketAddr>,
+    /// Where clients reach a gateway or a login server, as `HOST:PORT`.
+    pub client_address: Option<String>,
 }
 
 #[derive(Archive, Serialize, Deserialize)]
@@ -52,6 +50,8 @@ pub struct Welcome {
     pub config: String,
     pub tickets: TicketVerifier,
     pub passes: PassKey,
+    /// Only for a login server, which signs tickets.
+    pub ticket_seed: Option<[u8; 32]>,
 }
 
 pub struct Joined {

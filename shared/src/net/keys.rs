@@ -20,13 +20,14 @@ use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
+use rustls::sign::CertifiedKey;
 use rustls::version::TLS13;
 use rustls::{ConfigBuilder, RootCertStore, WantsVerifier};
 
 use super::SERVER_NAME;
 use crate::ticket::TicketSigner;
 
-type Cause = Box<dyn std::error::Error + Send + Sync>;
+pub(super) type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot use the cluster's keys in {path}: {cause}")]
@@ -45,8 +46,8 @@ pub struct Keys {
     pub authority_pem: String,
     pub(super) accepting: Arc<rustls::ServerConfig>,
     pub(super) dialling: Arc<rustls::ClientConfig>,
-    /// Asks for no certificate, since clients show tickets.
-    pub(super) for_clients: rustls::ServerConfig,
+    /// What a gateway shows to a QUIC client.
+    pub(super) identity: Arc<CertifiedKey>,
 }
 
 impl Keys {
@@ -101,23 +102,24 @@ impl Keys {
             accepting.send_tls13_tickets = 0;
             let dialling =
                 client_tls(roots)?.with_client_auth_cert(chain.clone(), key.clone_key())?;
-            let for_clients = server_tls()?.with_no_client_auth().with_single_cert(chain, key)?;
+            let identity = CertifiedKey::from_der(chain, key, &provider())?.into();
             Ok(Self {
                 authority_pem,
                 accepting: accepting.into(),
                 dialling: dialling.into(),
-                for_clients,
+                identity,
             })
         })
     }
 }
 
 /// Named outright, so that a game which also links another provider does not make rustls panic.
-fn provider() -> Arc<CryptoProvider> {
+pub(super) fn provider() -> Arc<CryptoProvider> {
     rustls::crypto::aws_lc_rs::default_provider().into()
 }
 
-fn server_tls() -> Result<ConfigBuilder<rustls::ServerConfig, WantsVerifier>, rustls::Error> {
+pub(super) fn server_tls()
+-> Result<ConfigBuilder<rustls::ServerConfig, WantsVerifier>, rustls::Error> {
     rustls::ServerConfig::builder_with_provider(provider()).with_protocol_versions(&[&TLS13])
 }
 
@@ -136,6 +138,7 @@ pub(super) fn trust(authority_pem: &str) -> Result<Arc<RootCertStore>, Cause> {
 
 /// What only the master holds.
 pub struct Secrets {
+    pub ticket_seed: [u8; 32],
     pub tickets: TicketSigner,
     pub admin_token: String,
 }
@@ -146,10 +149,11 @@ impl Secrets {
             "" => Err(Cause::from("the file is empty")),
             text => Ok(text.to_owned()),
         };
-        let tickets = at(&dir.join("ticket.key"), |path| {
-            Ok(TicketSigner::from_seed(URL_SAFE_NO_PAD.decode(read(path)?)?.as_slice().try_into()?))
+        let ticket_seed: [u8; 32] = at(&dir.join("ticket.key"), |path| {
+            Ok(URL_SAFE_NO_PAD.decode(read(path)?)?.as_slice().try_into()?)
         })?;
-        Ok(Self { tickets, admin_token: at(&dir.join("admin.token"), read)? })
+        let admin_token = at(&dir.join("admin.token"), read)?;
+        Ok(Self { ticket_seed, tickets: TicketSigner::from_seed(&ticket_seed), admin_token })
     }
 }
 

@@ -1,23 +1,31 @@
 //! The part of a driver that every role shares: keys, links between processes, and the loop that
 //! feeds a core. Nothing outside this module and the drivers touches a socket or a clock.
 
+mod certificates;
 mod driver;
 mod frame;
 mod handshake;
 mod keys;
 mod links;
 mod listener;
+mod lobby;
+mod origins;
 mod quic;
+mod web;
 
 use std::io;
 use std::net::SocketAddr;
 
+pub use certificates::{Certificates, pins};
 pub use driver::{Caller, Clock, Driver};
 pub use frame::{append_frame, decode_frame};
 pub use handshake::{Application, Joined, Welcome, join};
 pub use keys::{Keys, KeysError, Secrets, random_bytes, write_private};
 pub use listener::{Applicant, Listener};
+pub use lobby::{Lobby, Place, network_of};
+pub use origins::{Origins, is_loopback_host};
 pub use quic::{SERVER_NAME, client_config, quic_endpoint, server_config};
+pub use web::web_agent;
 
 #[derive(Debug, thiserror::Error)]
 pub enum NetError {
@@ -25,6 +33,8 @@ pub enum NetError {
     Bind { address: SocketAddr, error: io::Error },
     #[error("cannot join the master at {address}: {error}")]
     Join { address: SocketAddr, error: io::Error },
+    #[error("cannot use `tls.certificate` and `tls.key`: {0}")]
+    Certificate(String),
     #[error(transparent)]
     Keys(#[from] KeysError),
 }

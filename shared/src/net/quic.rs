@@ -7,9 +7,11 @@ use std::time::Duration;
 
 use quinn::crypto::rustls::{QuicClientConfig, QuicServerConfig};
 use quinn::{AckFrequencyConfig, Endpoint, EndpointConfig, TokioRuntime, TransportConfig, VarInt};
+use rustls::server::{ClientHello, ResolvesServerCert};
+use rustls::sign::CertifiedKey;
 use socket2::{Domain, Socket, Type};
 
-use super::Keys;
+use super::{Certificates, Keys};
 use crate::protocol::ALPN;
 
 /// The name in every certificate that a cluster's CA signs.
@@ -28,6 +30,9 @@ pub fn quic_endpoint(address: SocketAddr) -> io::Result<Endpoint> {
     // Some systems refuse a size over their cap. The default still works there.
     let _ = socket.set_recv_buffer_size(SOCKET_BUFFER_BYTES);
     let _ = socket.set_send_buffer_size(SOCKET_BUFFER_BYTES);
+    if address.is_ipv6() {
+        let _ = socket.set_only_v6(false);
+    }
     socket.bind(&address.into())?;
     Endpoint::new(EndpointConfig::default(), None, socket.into(), Arc::new(TokioRuntime))
 }
@@ -51,13 +56,40 @@ fn transport(streams: u8, receive_window: u32) -> TransportConfig {
     transport
 }
 
-pub fn server_config(keys: &Keys) -> io::Result<quinn::ServerConfig> {
-    let mut tls = keys.for_clients.clone();
+/// Takes QUIC clients, and WebTransport too if `takes_browsers`.
+pub fn server_config(
+    keys: &Keys,
+    public: Arc<Certificates>,
+    takes_browsers: bool,
+) -> io::Result<quinn::ServerConfig> {
+    let faces = Faces { own: keys.identity.clone(), public };
+    let tls = super::keys::server_tls().map_err(io::Error::other)?;
+    let mut tls = tls.with_no_client_auth().with_cert_resolver(Arc::new(faces));
     tls.alpn_protocols = vec![ALPN.into()];
+    tls.alpn_protocols.extend(takes_browsers.then(|| b"h3".into()));
     let tls = QuicServerConfig::try_from(tls).map_err(io::Error::other)?;
     let mut config = quinn::ServerConfig::with_crypto(Arc::new(tls));
-    config.transport_config(transport(1, 8 << 10).into()).max_incoming(MAX_PENDING_HANDSHAKES);
+    config
+        .transport_config(transport(1, 8 << 10).into())
+        .max_incoming(MAX_PENDING_HANDSHAKES)
+        .incoming_buffer_size(16 << 10);
     Ok(config)
+}
+
+/// The cluster's own certificate for its own protocol, and the public one for a browser.
+#[derive(Debug)]
+struct Faces {
+    own: Arc<CertifiedKey>,
+    public: Arc<Certificates>,
+}
+
+impl ResolvesServerCert for Faces {
+    fn resolve(&self, hello: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
+        match hello.alpn().is_some_and(|mut offered| offered.any(|name| name == ALPN)) {
+            true => Some(self.own.clone()),
+            false => self.public.resolve(hello),
+        }
+    }
 }
 
 /// Trusts the gateways whose certificates lead to `authority_pem`, and no others.

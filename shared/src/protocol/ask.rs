@@ -25,6 +25,7 @@ const JOIN: u8 = 6;
 const LEAVE: u8 = 7;
 const WATCH: u8 = 8;
 const UNWATCH: u8 = 9;
+const SHOW_BORDERS: u8 = 10;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Ask {
@@ -39,6 +40,7 @@ pub enum Ask {
     Chat(ChatAsk),
     /// Sets or clears one of the client's rectangles, by its number.
     Watch(u8, Option<Rect>),
+    ShowBorders(bool),
 }
 
 impl Ask {
@@ -62,6 +64,7 @@ impl Ask {
                 put_rect(out, *rect);
             }),
             Self::Watch(number, None) => framed(UNWATCH, |out| out.put_u8(*number)),
+            Self::ShowBorders(shows) => framed(SHOW_BORDERS, |out| out.put_u8((*shows).into())),
         }
     }
 
@@ -79,6 +82,7 @@ impl Ask {
             LEAVE => Self::Chat(ChatAsk::Leave(get_text(rest)?)),
             WATCH => Self::Watch(rest.try_get_u8()?, Some(get_rect(rest)?)),
             UNWATCH => Self::Watch(rest.try_get_u8()?, None),
+            SHOW_BORDERS => Self::ShowBorders(rest.try_get_u8()? != 0),
             _ => return Err(WireError::Invalid("tag")),
         };
         expect_end(bytes, ask)

@@ -46,6 +46,8 @@ close_reasons! {
     14 Incompatible "the player's save does not fit this version of the game",
     15 Lapsed "the login has ended, and cannot be resumed",
     16 Failed "the gateway has failed, and the login can be resumed at another",
+    17 Kicked "an operator has removed the player",
+    18 Banned "the account is banned",
 }
 
 /// A client closes with this to log out. After any other end, its body waits for it to resume.

@@ -1,4 +1,4 @@
-//! The bytes between a client and its gateway. Integers are little-endian.
+//! The bytes between a client and its gateway. docs/protocol.md specifies them.
 //!
 //! The client opens one stream and sends a [`Hello`], then any [`Ask`]. The gateway answers on it with
 //! a [`Welcome`], then with [`Changes`]: who entered and left the view, fields, events and answers.
@@ -9,19 +9,19 @@ mod ask;
 mod changes;
 mod close;
 mod note;
+mod ping;
 mod snapshot;
 mod up;
 mod update;
 mod welcome;
-
-use std::net::SocketAddr;
 
 use bytes::{Buf, BufMut};
 
 pub use ask::{Ask, MAX_COMMAND_BYTES, MAX_OPEN_REQUESTS, MAX_RECTANGLES};
 pub use changes::{Change, Changes, Fragment, Notice};
 pub use close::{CloseReason, LOGOUT_CODE};
-pub use note::{Note, RequestError, Subject};
+pub use note::{Borders, Note, RequestError, Subject};
+pub use ping::{Ping, Pong};
 pub use snapshot::{Gait, Snapshot};
 pub use up::{Controls, Credential, Hello, Receipts};
 pub use update::{Alias, Placement, Quantum, Update};
@@ -159,15 +159,13 @@ fn get_text(bytes: &mut &[u8]) -> Result<String, WireError> {
     Ok(str::from_utf8(get_bytes(bytes)?).map_err(|_| WireError::Invalid("text"))?.to_owned())
 }
 
-fn put_addresses(out: &mut Vec<u8>, addresses: &[SocketAddr]) {
+fn put_addresses(out: &mut Vec<u8>, addresses: &[String]) {
     out.put_u8(addresses.len() as u8);
-    addresses.iter().for_each(|address| put_text(out, &address.to_string()));
+    addresses.iter().for_each(|address| put_text(out, address));
 }
 
-fn get_addresses(bytes: &mut &[u8]) -> Result<Vec<SocketAddr>, WireError> {
-    let get =
-        |bytes: &mut &[u8]| get_text(bytes)?.parse().map_err(|_| WireError::Invalid("address"));
-    (0..bytes.try_get_u8()?).map(|_| get(bytes)).collect()
+fn get_addresses(bytes: &mut &[u8]) -> Result<Vec<String>, WireError> {
+    (0..bytes.try_get_u8()?).map(|_| get_text(bytes)).collect()
 }
 
 fn put_channel(out: &mut Vec<u8>, channel: &Channel) {

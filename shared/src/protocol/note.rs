@@ -1,17 +1,15 @@
 //! What a client is told besides its view.
 
-use std::net::SocketAddr;
-
 use bytes::{Buf, BufMut};
 use rkyv::{Archive, Deserialize, Serialize};
 
 use super::{
-    WireError, get_addresses, get_bytes, get_channel, get_id, get_point, get_text, put_addresses,
-    put_bytes, put_channel, put_point, put_text,
+    WireError, get_addresses, get_bytes, get_channel, get_id, get_point, get_rect, get_text,
+    put_addresses, put_bytes, put_channel, put_point, put_rect, put_text,
 };
 use crate::chat::Line;
 use crate::fields::Payload;
-use crate::geometry::Point;
+use crate::geometry::{Point, Rect};
 use crate::id::{EntityId, KindId, RequestId};
 
 /// These go on from the tags of a change.
@@ -25,6 +23,7 @@ const MEMBERSHIP: u8 = 22;
 const REFUSED: u8 = 23;
 const MISSED: u8 = 24;
 const GATEWAYS: u8 = 25;
+const BORDERS: u8 = 26;
 
 #[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub enum Note {
@@ -46,7 +45,28 @@ pub enum Note {
     /// So many events, lines and refusals did not fit the client's budget.
     Missed(u32),
     /// Where to resume, in place of those in the welcome.
-    Gateways(Vec<SocketAddr>),
+    Gateways(Vec<String>),
+    Borders(Borders),
+}
+
+/// How the ground around a player is shared among nodes. It is for showing, and no game needs it.
+#[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Borders {
+    /// The node that holds the player's body.
+    pub node: u32,
+    /// The nearest 256 regions of its space, each with its node.
+    pub regions: Vec<(Rect, u32)>,
+}
+
+impl Borders {
+    #[doc(hidden)]
+    pub const MAX_REGIONS: usize = 256;
+
+    #[doc(hidden)]
+    pub fn new(node: u32, regions: Vec<(Rect, u32)>) -> Self {
+        Self { node, regions }
+    }
 }
 
 /// Why a request to a record was not carried out.
@@ -130,6 +150,15 @@ impl Note {
                 out.put_u8(GATEWAYS);
                 put_addresses(out, addresses);
             }
+            Self::Borders(Borders { node, regions }) => {
+                out.put_u8(BORDERS);
+                out.put_u32_le(*node);
+                out.put_u16_le(regions.len() as u16);
+                for &(rect, node) in regions {
+                    put_rect(out, rect);
+                    out.put_u32_le(node);
+                }
+            }
             Self::Missed(count) => {
                 out.put_u8(MISSED);
                 out.put_u32_le(*count);
@@ -176,6 +205,12 @@ impl Note {
                 get_text(bytes)?,
             ),
             GATEWAYS => Self::Gateways(get_addresses(bytes)?),
+            BORDERS => Self::Borders(Borders {
+                node: bytes.try_get_u32_le()?,
+                regions: (0..bytes.try_get_u16_le()?)
+                    .map(|_| Ok((get_rect(bytes)?, bytes.try_get_u32_le()?)))
+                    .collect::<Result<_, WireError>>()?,
+            }),
             MISSED => Self::Missed(bytes.try_get_u32_le()?),
             _ => return Err(WireError::Invalid("change")),
         })

@@ -1,7 +1,5 @@
 //! The answer to a good ticket: the world's measures, and the game's schema as data.
 
-use std::net::SocketAddr;
-
 use bytes::{Buf, BufMut};
 
 use super::changes::WELCOME;
@@ -17,7 +15,7 @@ use crate::time::TickRate;
 use crate::world::World;
 
 /// Room for the pass and the gateways.
-const PERSONAL_BYTES: usize = 1024;
+const PERSONAL_BYTES: usize = 4096;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Welcome {
@@ -26,7 +24,7 @@ pub struct Welcome {
     pub first_request: RequestId,
     /// For resuming at another gateway.
     pub pass: Vec<u8>,
-    pub gateways: Vec<SocketAddr>,
+    pub gateways: Vec<String>,
     pub rate: TickRate,
     pub top_speed: f32,
     pub view: Range,

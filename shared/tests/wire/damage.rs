@@ -39,8 +39,12 @@ fn welcome() -> Welcome {
 
 fn frames() -> [Vec<u8>; 3] {
     let address = "[::1]:9".parse().expect("it is an address");
-    let peer =
-        Peer { id: ProcessId(1), role: Role::Gateway, address, client_address: Some(address) };
+    let peer = Peer {
+        id: ProcessId(1),
+        role: Role::Gateway,
+        address,
+        client_address: Some("gateway.example:9".into()),
+    };
     let window = InputWindow {
         entity: EntityId(1),
         client: ClientId(2),

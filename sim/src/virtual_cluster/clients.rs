@@ -1,6 +1,5 @@
 //! Bots on the virtual network. They speak the same bytes as they do over QUIC, and resume as there.
 
-use std::net::SocketAddr;
 use std::time::Duration;
 
 use worldmesh_client::{CloseReason, EntityId, Event, Resumption, Session};
@@ -50,8 +49,11 @@ pub struct VirtualClient {
 impl<G: Game> VirtualCluster<G> {
     pub(super) fn log_in(&mut self, bot: Runner) {
         let id = BotId(bot.index);
-        let request = TicketRequest { player: self.player(id), may_teleport: true };
-        let offer = match self.ask_master(|master, now| master.offer(now, request)) {
+        let request = TicketRequest::for_bot(self.player(id));
+        let given = self.offers.swap_remove(&id).map(Ok);
+        let offer = match given
+            .or_else(|| self.ask_master(|master, now| master.offer(now, request)))
+        {
             Some(Ok(offer)) => offer,
             Some(Err(refused)) => return self.director.note_gone(id.0, Some(refused.to_string())),
             None => return self.director.note_gone(id.0, Some("no master answers".into())),
@@ -73,7 +75,7 @@ impl<G: Game> VirtualCluster<G> {
             farewell,
         };
         self.clients.insert(id, client);
-        self.dial(id, offer.gateways[0], Hello::with_ticket(self.tickets.sign(offer.ticket)));
+        self.dial(id, &offer.gateways[0], Hello::with_ticket(self.tickets.sign(offer.ticket)));
         self.network.schedule(self.network.now + LOOK_INTERVAL, Happening::BotLook(id));
     }
 
@@ -82,8 +84,9 @@ impl<G: Game> VirtualCluster<G> {
         self.players.get(&bot).copied().unwrap_or(EntityId(bot.0 as u64 + 1))
     }
 
-    fn dial(&mut self, bot: BotId, address: SocketAddr, hello: Hello) {
-        let gateway = self.find(|application| application.client_address == Some(address));
+    fn dial(&mut self, bot: BotId, address: &str, hello: Hello) {
+        let gateway =
+            self.find(|application| application.client_address.as_deref() == Some(address));
         let (line, client) = (ClientId(self.lines.len() as u64), &mut self.clients[&bot]);
         self.lines.insert(line, Line { bot, gateway: gateway.unwrap_or_default() });
         (client.line, client.heard) = (Some(line), self.network.now);
@@ -108,7 +111,7 @@ impl<G: Game> VirtualCluster<G> {
         self.with_process(self.lines[&client].gateway, |core, now| {
             let AnyCore::Gateway(member) = core else { unreachable!("clients talk to gateways") };
             member.with(now, |gateway, cx| match upstream {
-                Upstream::Connect => gateway.handle_connect(cx, client),
+                Upstream::Connect => gateway.handle_connect(cx, client, true),
                 Upstream::Stream(bytes) => gateway.handle_stream(cx, client, &bytes),
                 Upstream::Datagram(bytes) => gateway.handle_datagram(cx, client, &bytes),
                 Upstream::Disconnect { may_resume } => {
@@ -211,7 +214,7 @@ impl<G: Game> VirtualCluster<G> {
         self.show_events(id);
         self.close_line(id, true);
         match next {
-            Some((gateway, hello)) => self.dial(id, gateway, hello),
+            Some((gateway, hello)) => self.dial(id, &gateway, hello),
             None => self.hang_up(id, Some("no gateway answers".into())),
         }
     }

@@ -4,6 +4,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
 use worldmesh_gateway::Gateway;
+use worldmesh_login::Door;
 use worldmesh_node::Node;
 use worldmesh_node_master::{LEASE_INTERVAL, Master, lease_time};
 use worldmesh_object_server::ObjectServer;
@@ -19,6 +20,7 @@ use super::VirtualCluster;
 use super::network::{Happening, Place};
 use super::processes::AnyCore;
 
+#[derive(Clone)]
 pub struct Applicant {
     pub application: Application,
     /// The master that has taken its application, and the id that it will get.
@@ -33,11 +35,20 @@ impl<G: Game> VirtualCluster<G> {
         // Nothing dials this address. Its port only tells the process from others.
         let (pid, address) =
             (self.last_pid, SocketAddr::from((Ipv4Addr::LOCALHOST, self.last_pid as u16)));
-        let client_address = (role == Role::Gateway).then_some(address);
+        let client_address = (role == Role::Gateway).then(|| self.vacant_address()).flatten();
         let application = Application { role, pid, address, client_address };
         self.applicants.insert(pid, Applicant { application, promised: None });
         self.apply(pid);
         pid
+    }
+
+    /// As under `up`, a gateway takes the address of one that has ended, where its clients will look.
+    fn vacant_address(&self) -> Option<String> {
+        let running = self.processes.values().map(|process| &process.application);
+        let all = running.chain(self.applicants.values().map(|applicant| &applicant.application));
+        let taken =
+            Vec::from_iter(all.filter_map(|application| application.client_address.as_ref()));
+        (1..).map(|port| format!("gateway:{port}")).find(|address| !taken.contains(&address))
     }
 
     /// The same, and runs until it has an id.
@@ -53,7 +64,9 @@ impl<G: Game> VirtualCluster<G> {
     }
 
     pub(super) fn apply(&mut self, pid: u32) {
-        let Some(&Applicant { application, promised }) = self.applicants.get(&pid) else { return };
+        let Some(Applicant { application, promised }) = self.applicants.get(&pid).cloned() else {
+            return;
+        };
         self.network.schedule(self.network.now + LEASE_INTERVAL / 2, Happening::Application(pid));
         if application.role == Role::NodeMaster {
             self.claim(application);
@@ -70,14 +83,15 @@ impl<G: Game> VirtualCluster<G> {
     }
 
     fn claim(&mut self, application: Application) {
-        let (Application { pid, address, .. }, failure) = (application, self.draw_store_failure());
+        let (Application { pid, address, .. }, failure) =
+            (application.clone(), self.draw_store_failure());
         let (candidate, patience) =
             (Candidate { pid, address, admin: address }, lease_time(&self.setup.config));
         let claim = (failure != Some(false)).then(|| self.store.claim(&candidate, patience));
         let (Some(Ok(Claim::Won(accession))), None) = (claim, failure) else { return };
 
         let own = (self.setup.world.clone(), self.setup.config.clone());
-        let master = Master::new(own, None, accession, application);
+        let master = Master::new(own, None, accession, application.clone());
         self.applicants.shift_remove(&pid);
         // One that never stored its id has told no one of it, and its successor may have the same.
         self.master = master.id();
@@ -109,6 +123,7 @@ impl<G: Game> VirtualCluster<G> {
                     Gateway::new(world, config, self.tickets.verifier(), self.tickets.pass_key());
                 AnyCore::Gateway(Member::new(Time(0), admission, gateway).into())
             }
+            Role::Login => AnyCore::Login(Member::new(Time(0), admission, Door::default()).into()),
             Role::NodeMaster => unreachable!("a master does not join"),
         };
         self.install(admission.id, application, core);

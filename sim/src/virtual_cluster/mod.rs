@@ -20,6 +20,7 @@ use std::time::Duration;
 
 use worldmesh_client::{EntityId, Point};
 use worldmesh_gateway::Effect;
+use worldmesh_node_master::admin::Offer;
 use worldmesh_shared::config::ConfigError;
 use worldmesh_shared::directory::Role;
 use worldmesh_shared::game::{Game, Setup};
@@ -83,6 +84,8 @@ pub struct VirtualCluster<G: Game> {
     clients: Table<BotId, VirtualClient>,
     /// The bots that play another player than their own.
     players: Table<BotId, EntityId>,
+    /// For the bots that are not to ask the master.
+    offers: Table<BotId, Offer>,
     /// Where each bot that a test steers is walking to.
     goals: Table<BotId, Rc<Cell<Option<Point>>>>,
     director: Director,
@@ -131,6 +134,7 @@ impl<G: Game> VirtualCluster<G> {
             lines: Table::default(),
             clients: Table::default(),
             players: Table::default(),
+            offers: Table::default(),
             goals: Table::default(),
             director: Director::new(None, MAX_GAP),
             next_sample: Time(0),

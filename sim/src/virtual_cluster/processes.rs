@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use rand::RngExt;
 use worldmesh_gateway::{Effect, Gateway};
+use worldmesh_login::Door;
 use worldmesh_node::Node;
 use worldmesh_node_master::Master;
 use worldmesh_object_server::ObjectServer;
@@ -26,6 +27,7 @@ pub enum AnyCore<G: Game> {
     Node(Box<Member<Node<G>>>),
     ObjectServer(Box<Member<ObjectServer<G>>>),
     Gateway(Box<Member<Gateway>>),
+    Login(Box<Member<Door>>),
 }
 
 impl<G: Game> AnyCore<G> {
@@ -35,6 +37,7 @@ impl<G: Game> AnyCore<G> {
             Self::Node(core) => &mut **core,
             Self::ObjectServer(core) => &mut **core,
             Self::Gateway(core) => &mut **core,
+            Self::Login(core) => &mut **core,
         }
     }
 
@@ -42,7 +45,7 @@ impl<G: Game> AnyCore<G> {
         match self {
             Self::Node(node) => Some(node.duty().guard()),
             Self::ObjectServer(server) => Some(server.duty().guard()),
-            Self::Master(_) | Self::Gateway(_) => None,
+            _ => None,
         }
     }
 
@@ -52,7 +55,7 @@ impl<G: Game> AnyCore<G> {
             Self::ObjectServer(member) => {
                 member.with(now, |server, cx| server.handle_store(cx, reply))
             }
-            Self::Node(_) | Self::Gateway(_) => unreachable!("only those two use the store"),
+            _ => unreachable!("only those two use the store"),
         }
     }
 
@@ -200,7 +203,7 @@ impl<G: Game> VirtualCluster<G> {
             }
             AnyCore::ObjectServer(server) => requests = server.duty().poll_store(),
             AnyCore::Gateway(gateway) => effects = gateway.duty().poll_effects(),
-            AnyCore::Node(_) => {}
+            AnyCore::Node(_) | AnyCore::Login(_) => {}
         }
         requests
             .into_iter()

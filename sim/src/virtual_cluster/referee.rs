@@ -62,7 +62,7 @@ impl Referee {
         match message {
             Message::Member(ToMember::Directory(directory)) => self.note_directory(directory),
             Message::Node(ToNode::Grant { epoch, body, from: giver }) => {
-                self.note_grant(Lease { entity: body.state.id, epoch: *epoch });
+                self.note_grant(from, Lease { entity: body.state.id, epoch: *epoch });
                 self.seen.handoffs += u64::from(giver.is_some_and(|(giver, _)| giver != to));
                 self.delicate = Some([from, to]);
             }
@@ -94,11 +94,12 @@ impl Referee {
         }
     }
 
-    fn note_grant(&mut self, lease: Lease) {
+    fn note_grant(&mut self, from: ProcessId, lease: Lease) {
         let Lease { entity, epoch } = lease;
         let is_new = self.grants.insert(lease);
         self.require(is_new, || format!("{entity} was granted twice under {epoch:?}"));
-        let is_removed = self.removed.contains(&entity);
+        // One that wakes from the dead may still try. `note_body` sees to it that no node obeys.
+        let is_removed = self.removed.contains(&entity) && !self.directory.is_dead(from);
         self.require(!is_removed, || {
             format!("{entity} was granted after the store had it despawned")
         });
@@ -176,6 +177,8 @@ impl Referee {
     /// Returns the living node that was last seen to run the body, if that is another.
     fn note_body(&mut self, node: ProcessId, body: &BodyState) -> Option<ProcessId> {
         let BodyState { id, incarnation, tick, .. } = *body;
+        let is_removed = self.removed.contains(&id);
+        self.require(!is_removed, || format!("{id} runs after the store had it despawned"));
         let (holder, known, known_tick) = self.lives.insert(id, (node, incarnation, tick))?;
         self.seen.restores += u64::from(incarnation > known);
         let has_gone_on = incarnation != known || tick >= known_tick;

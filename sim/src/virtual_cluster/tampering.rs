@@ -1,20 +1,25 @@
 //! What the engine's own tests do to a cluster. None of it is for games.
 
-use worldmesh_client::EntityId;
+use std::time::Duration;
+
+use worldmesh_client::{EntityId, Point};
 use worldmesh_gateway::Effect;
 use worldmesh_node_master::Master;
+use worldmesh_node_master::admin::Offer;
+use worldmesh_shared::admission::{Knock, Verdict};
 use worldmesh_shared::body::BodyState;
 use worldmesh_shared::fields::AnyFields;
 use worldmesh_shared::game::Game;
 use worldmesh_shared::id::ProcessId;
 use worldmesh_shared::message::Message;
+use worldmesh_shared::ticket::Ticket;
 use worldmesh_shared::time::Time;
 use worldmesh_store::{Reply, Request, SqliteStore};
 
 use super::network::{Place, Upstream};
 use super::processes::AnyCore;
 use super::{BotId, Links, VirtualCluster};
-use crate::scenario::Part;
+use crate::scenario::{Action, Part};
 
 #[doc(hidden)]
 impl<G: Game> VirtualCluster<G> {
@@ -44,6 +49,38 @@ impl<G: Game> VirtualCluster<G> {
     pub fn cast_again(&mut self, earlier: BotId, part: Part) -> BotId {
         let bot = BotId(self.director.cast(vec![part]).start);
         self.players.insert(bot, self.player(earlier));
+        self.direct();
+        bot
+    }
+
+    /// Asks to enter at that login server, and runs until the master has answered or a second has passed.
+    pub fn knock(&mut self, login: ProcessId, knock: Knock) -> Option<Verdict> {
+        let with_door = |cluster: &mut Self, knock: Option<Knock>| {
+            cluster.with_process(login, |core, now| {
+                let AnyCore::Login(member) = core else { panic!("{login} is no login server") };
+                knock
+                    .into_iter()
+                    .for_each(|knock| _ = member.with(now, |door, cx| door.knock(cx, knock)));
+                member.duty().poll_verdicts().pop()
+            })?
+        };
+        let mut verdict = with_door(self, Some(knock));
+        self.run_until(Duration::from_secs(1), |cluster| {
+            verdict = verdict.take().or_else(|| with_door(cluster, None));
+            verdict.is_some()
+        });
+        verdict.map(|(_, verdict)| verdict)
+    }
+
+    /// Adds a bot that shows this ticket at that gateway, and returns at once.
+    pub fn present(&mut self, ticket: Ticket, gateway: &str) -> BotId {
+        let bot = BotId(
+            self.director
+                .cast(vec![Part { start: None, ..Part::new(Point::default(), |_| Action::Rest) }])
+                .start,
+        );
+        self.players.insert(bot, ticket.player);
+        self.offers.insert(bot, Offer { ticket, gateways: vec![gateway.into()] });
         self.direct();
         bot
     }
@@ -117,7 +154,7 @@ impl<G: Game> VirtualCluster<G> {
             match &mut process.core {
                 AnyCore::Node(node) => traces.extend(node.duty().frozen()),
                 AnyCore::ObjectServer(server) => traces.extend(server.duty().entities()),
-                AnyCore::Master(_) | AnyCore::Gateway(_) => {}
+                _ => {}
             }
         }
         traces

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use worldmesh::{
-    Game, Kind, NewPlayer, Point, Population, Rect, Rules, SettingError, Space, Spawn,
+    Game, Kind, NewPlayer, Point, Population, Rect, Rules, SettingError, Space, Spawn, Vec2,
 };
 
 use crate::horse::{self, Horse};
@@ -23,6 +23,9 @@ pub const CRYPT: &str = "crypt";
 pub const HARBOUR: &str = "harbour";
 /// Where one comes in, in both.
 pub const DOOR: [f64; 2] = [10.0, 50.0];
+
+/// Where people start, from the middle of the world.
+const SQUARE: Vec2 = Vec2::new(-16.0, -24.0);
 
 pub struct Example;
 
@@ -57,6 +60,9 @@ impl Game for Example {
         ),
     ];
 
+    const PAGE: &'static [(&'static str, &'static [u8])] =
+        &[("game.js", include_bytes!("game.js"))];
+
     fn rules(&self, config: &Config) -> Result<Rules<Self>, SettingError> {
         SettingError::check_range("game.npcs_per_player", config.npcs_per_player, 0..=200)?;
         SettingError::check_range("game.max_speed", config.max_speed, 1.0..=200.0)?;
@@ -83,10 +89,16 @@ impl Game for Example {
     }
 
     fn new_player(&self, player: &mut NewPlayer<'_, Self>) -> Spawn<Self> {
-        let bounds = player.bounds();
+        let (bounds, body) =
+            (player.bounds(), Player { name: player.name().into(), ..Player::default() });
         match player.config().harbour_capacity {
-            0 => Spawn::new(Player::default(), player.random().point_in(bounds)),
-            _ => Spawn::new(Player::default(), Point::at(DOOR[0], DOOR[1])).in_zone(HARBOUR),
+            // People, who have names, start together and in sight of a border. Bots start anywhere.
+            0 if !body.name.is_empty() => {
+                let square = bounds.centre().shifted(SQUARE);
+                Spawn::new(body, square.shifted(player.random().in_disc() * 6.0))
+            }
+            0 => Spawn::new(body, player.random().point_in(bounds)),
+            _ => Spawn::new(body, Point::at(DOOR[0], DOOR[1])).in_zone(HARBOUR),
         }
     }
 

@@ -31,6 +31,8 @@ const BREATH_TIME: Duration = Duration::from_millis(500);
 #[derive(Debug, Fields)]
 pub struct Player {
     #[field(everyone, durable)]
+    pub name: String,
+    #[field(everyone, durable)]
     pub health: u32,
     #[field(everyone)]
     pub party: u8,
@@ -45,7 +47,15 @@ pub struct Player {
 
 impl Default for Player {
     fn default() -> Self {
-        Self { health: HEALTH, party: 0, mana: MANA, kills: 0, steps: 0, horse: None }
+        Self {
+            name: String::new(),
+            health: HEALTH,
+            party: 0,
+            mana: MANA,
+            kills: 0,
+            steps: 0,
+            horse: None,
+        }
     }
 }
 

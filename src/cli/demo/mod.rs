@@ -27,6 +27,9 @@ pub async fn run<G: Game>(game: G, dir: &ClusterDir, demo: Demo) -> anyhow::Resu
     say(format!("Starting {}.", up::describe(demo.counts)));
     let show = async {
         let admin = supervisor.start().await?;
+        if let Some(page) = supervisor.cluster_file().and_then(|file| file.play.as_ref()) {
+            say(format!("Walk among the bots at {page}?guest=You"));
+        }
         tokio::select! {
             outcome = play(admin, &demo) => outcome,
             news = supervisor.next_news() => match news? {

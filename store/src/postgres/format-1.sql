@@ -78,3 +78,25 @@ CREATE TABLE parties (
     PRIMARY KEY (sequence, entity)
 );
 CREATE INDEX parties_by_entity ON parties (entity, sequence);
+
+CREATE TABLE accounts (
+    id BIGINT PRIMARY KEY,
+    origin TEXT NOT NULL, -- password, guest or jwt
+    key TEXT NOT NULL, -- the folded name, or the token's subject
+    name TEXT NOT NULL,
+    password TEXT, -- a PHC string
+    is_game_master BIGINT NOT NULL,
+    is_allowed BIGINT NOT NULL,
+    banned_until BIGINT, -- seconds since 1970
+    ban_reason TEXT NOT NULL,
+    generation BIGINT NOT NULL, -- sessions of an earlier one have ended
+    UNIQUE (origin, key)
+);
+CREATE TABLE characters (
+    id BIGINT PRIMARY KEY, -- the player's
+    account BIGINT NOT NULL,
+    place BIGINT NOT NULL, -- rises within an account
+    name TEXT NOT NULL,
+    key TEXT UNIQUE -- the folded name, which a guest does not reserve
+);
+CREATE INDEX characters_by_account ON characters (account);

@@ -218,7 +218,7 @@ impl Database for PostgresStore {
         let patient = "SET LOCAL idle_in_transaction_session_timeout = '60s'";
         self.batch(&match access {
             Access::Snapshot => format!("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {patient}"),
-            Access::Lease => format!("BEGIN ISOLATION LEVEL READ COMMITTED; {own}"),
+            Access::Plain => format!("BEGIN ISOLATION LEVEL READ COMMITTED; {own}"),
             Access::Write => format!(
                 "BEGIN ISOLATION LEVEL READ COMMITTED; {own}, pg_advisory_xact_lock_shared({TERMS_LOCK}, 0)"
             ),

@@ -76,3 +76,25 @@ CREATE TABLE parties (
     PRIMARY KEY (sequence, entity)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX parties_by_entity ON parties (entity, sequence);
+
+CREATE TABLE accounts (
+    id INTEGER PRIMARY KEY,
+    origin TEXT NOT NULL, -- password, guest or jwt
+    key TEXT NOT NULL, -- the folded name, or the token's subject
+    name TEXT NOT NULL,
+    password TEXT, -- a PHC string
+    is_game_master INTEGER NOT NULL,
+    is_allowed INTEGER NOT NULL,
+    banned_until INTEGER, -- seconds since 1970
+    ban_reason TEXT NOT NULL,
+    generation INTEGER NOT NULL, -- sessions of an earlier one have ended
+    UNIQUE (origin, key)
+) STRICT;
+CREATE TABLE characters (
+    id INTEGER PRIMARY KEY, -- the player's
+    account INTEGER NOT NULL,
+    place INTEGER NOT NULL, -- rises within an account
+    name TEXT NOT NULL,
+    key TEXT UNIQUE -- the folded name, which a guest does not reserve
+) STRICT;
+CREATE INDEX characters_by_account ON characters (account);

@@ -7,6 +7,7 @@ mod transactions;
 
 use std::time::Duration;
 
+use worldmesh_shared::game::Hook;
 use worldmesh_shared::id::{EntityId, Reign, RequestId};
 use worldmesh_shared::letter::{Mail, Reader};
 use worldmesh_shared::shard::Shard;
@@ -21,7 +22,7 @@ use cluster::Terms;
 
 impl<D: Database + ?Sized> Store for D {
     fn claim(&mut self, candidate: &Candidate, patience: Duration) -> Result<Claim> {
-        self.within(Access::Lease, |db| cluster::claim(db, candidate, patience))
+        self.within(Access::Plain, |db| cluster::claim(db, candidate, patience))
     }
 
     fn renew(&mut self, reign: Reign, renewal: &Renewal) -> Result<Option<Vec<Candidate>>> {
@@ -29,7 +30,7 @@ impl<D: Database + ?Sized> Store for D {
             Some(change) => Terms::read(self)?.0 != change.terms,
             None => false,
         };
-        let access = if raises { Access::Raise } else { Access::Lease };
+        let access = if raises { Access::Raise } else { Access::Plain };
         self.within(access, |db| cluster::renew(db, reign, renewal))
     }
 
@@ -83,6 +84,14 @@ impl<D: Database + ?Sized> Store for D {
 
     fn load_mail(&mut self, to: EntityId, reader: Reader, limit: u32) -> Result<Vec<Mail>> {
         mail::load(self, to, reader, limit)
+    }
+
+    fn post(&mut self, mail: &Mail) -> Result<bool> {
+        let cause = Cause { entity: mail.to, hook: Hook::Message.name().into(), request: mail.key };
+        self.within(Access::Write, |db| match transactions::has_committed(db, &cause)? {
+            true => Ok(false),
+            false => mail::add(db, mail).map(|()| true),
+        })
     }
 
     fn find_mail(&mut self, shards: &[Shard]) -> Result<Vec<(EntityId, Reader)>> {

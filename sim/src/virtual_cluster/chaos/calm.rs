@@ -99,7 +99,7 @@ impl<G: Game> VirtualCluster<G> {
                     strays.extend(node.duty().frozen().map(|id| (id, "stays frozen")));
                 }
                 AnyCore::ObjectServer(server) => records.extend(server.duty().entities()),
-                AnyCore::Master(_) | AnyCore::Gateway(_) => {}
+                _ => {}
             }
         }
         strays.extend(bodies.difference(&records).map(|&id| (id, "has a body and no record")));

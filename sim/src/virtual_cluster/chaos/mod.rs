@@ -14,6 +14,7 @@ use rand_chacha::ChaCha8Rng;
 use worldmesh_shared::directory::Role;
 use worldmesh_shared::game::{Game, Random, Setup};
 use worldmesh_shared::id::scramble;
+use worldmesh_shared::protocol::CloseReason;
 use worldmesh_shared::time::Time;
 
 use super::{Links, Shape, VirtualCluster};
@@ -133,7 +134,9 @@ fn play<G: Game>(setup: Arc<Setup<G>>, scenario: &mut dyn Scenario, seed: u64, t
     let mut nemesis = Nemesis::new(random, wanted, trial);
     nemesis.rage(&mut cluster, STORM);
     let mut violations = cluster.converge(|cluster| nemesis.restart_the_missing(cluster));
-    cluster.director.tally.excuse_logins(nemesis.may_have_lost_a_login());
+    let farewells = cluster.clients.values().filter_map(|client| client.farewell.as_ref());
+    let lapsed = farewells.filter(|why| why.starts_with(&CloseReason::Lapsed.to_string())).count();
+    cluster.director.tally.excuse_logins(if nemesis.may_have_lost_a_login() { lapsed } else { 0 });
     let mut report = cluster.finish_with(scenario);
     violations.extend(cluster.check_leftovers());
     report.violations.extend(violations);

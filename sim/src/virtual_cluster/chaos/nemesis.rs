@@ -66,7 +66,7 @@ pub struct Nemesis<'a> {
     random: ChaCha8Rng,
     wanted: [(Role, usize); 4],
     cures: Vec<(Time, Cure)>,
-    /// The role of each process that it has had to replace.
+    /// The role of each process that has ended.
     losses: Vec<Role>,
     trial: &'a mut Trial,
 }
@@ -219,7 +219,10 @@ impl<'a> Nemesis<'a> {
                 Cure::Links => cluster.network.links = cluster.shape.links.clone(),
                 Cure::Clock(id) => cluster.skew(id, Duration::ZERO, 1.0),
                 Cure::Store => cluster.trouble_store(0.0, 0.0),
-                Cure::Kill(id) => cluster.kill(id),
+                Cure::Kill(id) => {
+                    self.losses.extend(cluster.processes.get(&id).map(|it| it.application.role));
+                    cluster.kill(id)
+                }
             }
         }
     }

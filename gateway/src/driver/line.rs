@@ -1,0 +1,146 @@
+//! What joins one client's task to the core, whatever its transport.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use bytes::Bytes;
+use tokio::sync::mpsc;
+use worldmesh_shared::id::ClientId;
+use worldmesh_shared::member::{Context, Member};
+use worldmesh_shared::net::{Caller, Origins, Place};
+use worldmesh_shared::protocol::CloseReason;
+use worldmesh_shared::table::Table;
+
+use crate::{Effect, Gateway};
+
+/// Stream messages that wait for one client. A view stops well short of this for a client that is
+/// merely slow, so only one whose receipts lie gets here, and it is closed.
+const MAX_QUEUED_NOTICES: usize = 128;
+
+/// The part of a connection that never waits.
+pub trait Outlet: Send + 'static {
+    /// One that cannot leave is as good as lost, and the view recovers from that.
+    fn send_datagram(&self, bytes: Vec<u8>);
+    fn close(&self, reason: CloseReason, detail: &str);
+}
+
+struct Line {
+    outlet: Box<dyn Outlet>,
+    notices: mpsc::Sender<Vec<u8>>,
+    /// Given up with the welcome.
+    place: Option<Place>,
+}
+
+/// Opens or ends a line. There are two at most for each connection, so they need no limit.
+type Change = (ClientId, Option<Line>);
+
+/// The core's end of every line.
+pub struct Lines {
+    open: Table<ClientId, Line>,
+    changes: mpsc::UnboundedReceiver<Change>,
+}
+
+impl Lines {
+    pub fn perform(&mut self, effects: Vec<(ClientId, Effect)>) {
+        while let Ok(change) = self.changes.try_recv() {
+            self.note(change);
+        }
+        for (client, effect) in effects {
+            let Some(Line { outlet, notices, place }) = self.open.get_mut(&client) else {
+                continue;
+            };
+            match effect {
+                Effect::Datagram(bytes) => outlet.send_datagram(bytes),
+                Effect::Stream(bytes) => match notices.try_send(bytes) {
+                    Ok(()) => *place = None,
+                    Err(_) => outlet.close(CloseReason::TooSlow, "it does not read its stream"),
+                },
+                Effect::Close(reason, detail) => outlet.close(reason, &detail),
+            }
+        }
+    }
+
+    /// Returns once every client's task has ended.
+    pub async fn close_all(mut self, reason: CloseReason) {
+        self.open.values().for_each(|line| line.outlet.close(reason, ""));
+        while !self.open.is_empty()
+            && let Some(change) = self.changes.recv().await
+        {
+            self.note(change);
+        }
+    }
+
+    fn note(&mut self, change: Change) {
+        match change {
+            (client, Some(line)) => self.open.insert(client, line),
+            (client, None) => self.open.swap_remove(&client),
+        };
+    }
+}
+
+#[derive(Clone)]
+pub struct Switchboard {
+    pub origins: Origins,
+    caller: Caller<Member<Gateway>>,
+    changes: mpsc::UnboundedSender<Change>,
+    last_client: Arc<AtomicU64>,
+    is_behind_proxy: bool,
+}
+
+impl Switchboard {
+    pub fn new(
+        caller: Caller<Member<Gateway>>,
+        origins: Origins,
+        is_behind_proxy: bool,
+    ) -> (Self, Lines) {
+        let ((changes, changed), last_client) = (mpsc::unbounded_channel(), Arc::default());
+        let lines = Lines { open: Table::default(), changes: changed };
+        (Self { origins, caller, changes, last_client, is_behind_proxy }, lines)
+    }
+
+    /// Also returns what is to be written to the client's stream.
+    pub async fn connect(
+        self,
+        outlet: impl Outlet,
+        (peer, place): (SocketAddr, Place),
+    ) -> (Extension, mpsc::Receiver<Vec<u8>>) {
+        let client = ClientId(self.last_client.fetch_add(1, Ordering::Relaxed) + 1);
+        let (notices, to_write) = mpsc::channel(MAX_QUEUED_NOTICES);
+        let line = Line { outlet: Box::new(outlet), notices, place: Some(place) };
+        let _ = self.changes.send((client, Some(line)));
+        let is_on_loopback = peer.ip().to_canonical().is_loopback() && !self.is_behind_proxy;
+        let extension = Extension { client, switchboard: self };
+        extension.tell(move |gateway, cx| gateway.handle_connect(cx, client, is_on_loopback)).await;
+        (extension, to_write)
+    }
+}
+
+/// A client's end of its line.
+#[derive(Clone)]
+pub struct Extension {
+    client: ClientId,
+    switchboard: Switchboard,
+}
+
+impl Extension {
+    pub async fn pass_stream(&self, bytes: Bytes) {
+        let client = self.client;
+        self.tell(move |gateway, cx| gateway.handle_stream(cx, client, &bytes)).await;
+    }
+
+    pub async fn pass_datagram(&self, bytes: Bytes) {
+        let client = self.client;
+        self.tell(move |gateway, cx| gateway.handle_datagram(cx, client, &bytes)).await;
+    }
+
+    pub async fn hang_up(self, may_resume: bool) {
+        let client = self.client;
+        self.tell(move |gateway, cx| gateway.handle_disconnect(cx, client, may_resume)).await;
+        let _ = self.switchboard.changes.send((client, None));
+    }
+
+    async fn tell(&self, call: impl FnOnce(&mut Gateway, &mut Context) + Send + 'static) {
+        self.switchboard.caller.tell(|core, now| core.with(now, call)).await;
+    }
+}

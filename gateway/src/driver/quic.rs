@@ -1,0 +1,92 @@
+//! Clients over QUIC. A browser comes in by the same handshake, and is told apart by its ALPN.
+
+use quinn::{Connection, ConnectionError, Endpoint};
+use worldmesh_shared::net::Lobby;
+use worldmesh_shared::protocol::{CloseReason, LOGOUT_CODE, MAX_REQUEST_BYTES};
+
+use super::HANDSHAKE_TIMEOUT;
+use super::line::{Extension, Outlet, Switchboard};
+
+/// With this many strangers, a client must first prove its address, so that forged ones hold no place.
+const RETRY_ABOVE: usize = 32;
+
+pub async fn accept(endpoint: Endpoint, lobby: Lobby, switchboard: Switchboard) {
+    while let Some(incoming) = endpoint.accept().await {
+        if !incoming.remote_address_validated() && lobby.occupants() >= RETRY_ABOVE {
+            let _ = incoming.retry();
+            continue;
+        }
+        let (peer, switchboard) = (incoming.remote_address(), switchboard.clone());
+        let Some(place) = lobby.enter(peer.ip()) else {
+            incoming.refuse();
+            continue;
+        };
+        tokio::spawn(async move {
+            let Ok(Ok(connection)) = tokio::time::timeout(HANDSHAKE_TIMEOUT, incoming).await else {
+                return;
+            };
+            #[cfg(feature = "webtransport")]
+            if super::webtransport::is_spoken_by(&connection) {
+                return Box::pin(super::webtransport::attend(
+                    connection,
+                    (peer, place),
+                    switchboard,
+                ))
+                .await;
+            }
+            let (extension, to_write) =
+                switchboard.connect(connection.clone(), (peer, place)).await;
+            attend(connection, extension, to_write).await;
+        });
+    }
+}
+
+impl Outlet for Connection {
+    fn send_datagram(&self, bytes: Vec<u8>) {
+        let _ = Connection::send_datagram(self, bytes.into());
+    }
+
+    fn close(&self, reason: CloseReason, detail: &str) {
+        Connection::close(self, reason.code().into(), detail.as_bytes())
+    }
+}
+
+async fn attend(
+    connection: Connection,
+    extension: Extension,
+    mut to_write: tokio::sync::mpsc::Receiver<Vec<u8>>,
+) {
+    // A task of its own, so that the stream is not asked for news at every datagram.
+    let mut datagrams = tokio::spawn({
+        let (connection, extension) = (connection.clone(), extension.clone());
+        async move {
+            while let Ok(bytes) = connection.read_datagram().await {
+                extension.pass_datagram(bytes).await;
+            }
+        }
+    });
+    let stream = async {
+        let Ok((mut writer, mut reader)) = connection.accept_bi().await else { return };
+        let read = async {
+            while let Ok(Some(chunk)) = reader.read_chunk(MAX_REQUEST_BYTES, true).await {
+                extension.pass_stream(chunk.bytes).await;
+            }
+            // A client that has nothing more to say may end its side, and still listen.
+            std::future::pending().await
+        };
+        let write = async {
+            while let Some(bytes) = to_write.recv().await
+                && writer.write_chunk(bytes.into()).await.is_ok()
+            {}
+        };
+        tokio::select! { () = read => {}, () = write => {} }
+    };
+    tokio::select! { _ = &mut datagrams => {}, () = stream => {} }
+    datagrams.abort();
+
+    let has_logged_out = matches!(
+        connection.close_reason(),
+        Some(ConnectionError::ApplicationClosed(close)) if close.error_code == LOGOUT_CODE.into()
+    );
+    extension.hang_up(!has_logged_out).await;
+}

@@ -1,0 +1,83 @@
+//! Browsers over WebTransport, which carries one stream and datagrams just as QUIC does.
+
+use std::net::SocketAddr;
+
+use quinn::Connection;
+use quinn::crypto::rustls::HandshakeData;
+use web_transport_quinn::http::{StatusCode, header};
+use web_transport_quinn::{Request, Session, SessionError, WebTransportError};
+use worldmesh_shared::net::{Origins, Place};
+use worldmesh_shared::protocol::{CloseReason, LOGOUT_CODE, MAX_REQUEST_BYTES};
+
+use super::HANDSHAKE_TIMEOUT;
+use super::line::{Outlet, Switchboard};
+
+/// HTTP/3 opens a control stream, two for QPACK, and perhaps one that means nothing.
+const UNI_STREAMS: u8 = 8;
+/// The CONNECT request, and the protocol's own.
+const BIDI_STREAMS: u8 = 2;
+
+pub fn is_spoken_by(connection: &Connection) -> bool {
+    let data = connection.handshake_data().and_then(|data| data.downcast::<HandshakeData>().ok());
+    data.is_some_and(|data| data.protocol.as_deref() == Some(web_transport_quinn::ALPN.as_bytes()))
+}
+
+impl Outlet for Session {
+    fn send_datagram(&self, bytes: Vec<u8>) {
+        let _ = Session::send_datagram(self, bytes.into());
+    }
+
+    fn close(&self, reason: CloseReason, detail: &str) {
+        let detail = &detail[..detail.floor_char_boundary(MAX_REQUEST_BYTES)];
+        Session::close(self, reason.code(), detail.as_bytes())
+    }
+}
+
+async fn open(connection: Connection, origins: &Origins) -> Option<Session> {
+    connection.set_max_concurrent_uni_streams(UNI_STREAMS.into());
+    connection.set_max_concurrent_bi_streams(BIDI_STREAMS.into());
+    let request = Request::accept(connection.clone()).await.ok()?;
+    if origins.allow(request.headers.get(header::ORIGIN).map(|origin| origin.as_bytes())) {
+        return request.ok().await.ok();
+    }
+    request.reject(StatusCode::FORBIDDEN).await.ok()?;
+    connection.closed().await;
+    None
+}
+
+pub async fn attend(connection: Connection, caller: (SocketAddr, Place), switchboard: Switchboard) {
+    let opening =
+        tokio::time::timeout(HANDSHAKE_TIMEOUT, open(connection.clone(), &switchboard.origins));
+    let Ok(Some(session)) = opening.await else { return connection.close(0u8.into(), b"") };
+    let (extension, mut to_write) = switchboard.connect(session.clone(), caller).await;
+    let datagrams = async {
+        while let Ok(bytes) = session.read_datagram().await {
+            extension.pass_datagram(bytes).await;
+        }
+    };
+    let stream = async {
+        let Ok((mut writer, mut reader)) = session.accept_bi().await else { return };
+        let read = async {
+            while let Ok(Some(chunk)) = reader.read_chunk(MAX_REQUEST_BYTES, true).await {
+                extension.pass_stream(chunk.bytes).await;
+            }
+            std::future::pending().await
+        };
+        let write = async {
+            while let Some(bytes) = to_write.recv().await
+                && writer.write_chunk(bytes.into()).await.is_ok()
+            {}
+        };
+        tokio::select! { () = read => {}, () = write => {} }
+    };
+    tokio::select! { () = datagrams => {}, () = stream => {} }
+
+    // A browser that closes resets its streams a moment before it says why.
+    let ending = tokio::time::timeout(super::CLOSE_TIMEOUT, session.closed()).await;
+    connection.close(0u8.into(), b"");
+    let has_logged_out = matches!(
+        ending,
+        Ok(SessionError::WebTransportError(WebTransportError::Closed(LOGOUT_CODE, _)))
+    );
+    extension.hang_up(!has_logged_out).await;
+}

@@ -1,0 +1,124 @@
+//! An account's characters, and entering the world as one.
+
+use axum::Json;
+use axum::extract::Path;
+use axum::extract::rejection::PathRejection;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use serde::Deserialize;
+use serde_json::json;
+use worldmesh_shared::account::{MAX_NAME_CHARS, fresh_id};
+use worldmesh_shared::admission::{Knock, Verdict};
+use worldmesh_shared::config::Version;
+use worldmesh_shared::id::EntityId;
+use worldmesh_shared::net::pins;
+use worldmesh_shared::ticket::{Invitation, Ticket};
+use worldmesh_shared::time::Time;
+use worldmesh_store::{Account, Accounts, Character, Creation};
+
+use crate::guard::Body;
+use crate::refusal::Refusal;
+use crate::server::{Server, Shared};
+use crate::sign_in::{SignedIn, check_standing, name_in};
+
+type Id = Result<Path<EntityId>, PathRejection>;
+
+pub async fn list(
+    server: Shared,
+    SignedIn(account): SignedIn,
+) -> Result<Json<Vec<Character>>, Refusal> {
+    Ok(Json(server.store.call(move |store| store.characters(account.id)).await?))
+}
+
+#[derive(Deserialize)]
+pub struct New {
+    name: String,
+}
+
+pub async fn create(
+    server: Shared,
+    SignedIn(account): SignedIn,
+    Body(New { name }): Body<New>,
+) -> Result<(StatusCode, Json<Character>), Refusal> {
+    let character =
+        Character { id: EntityId(fresh_id()), name: name_in("name", &name, MAX_NAME_CHARS)? };
+    let (new, max) = (character.clone(), server.config.login.max_characters);
+    match server.store.call(move |store| store.add_character(&account, &new, max)).await? {
+        Creation::Made => Ok((StatusCode::CREATED, Json(character))),
+        Creation::NameTaken => Err(Refusal::NameTaken),
+        Creation::TooMany => Err(Refusal::TooManyCharacters(max)),
+    }
+}
+
+/// That character, and the ids of the account's others.
+async fn choose(
+    server: &Server,
+    account: &Account,
+    id: &Id,
+) -> Result<(Character, Vec<EntityId>), Refusal> {
+    let owner = account.id;
+    let mut all = server.store.call(move |store| store.characters(owner)).await?;
+    let place = all.iter().position(|character| id.as_ref().is_ok_and(|id| character.id == id.0));
+    let chosen = all.remove(place.ok_or_else(|| Refusal::NotFound("such character".into()))?);
+    Ok((chosen, all.into_iter().map(|other| other.id).collect()))
+}
+
+pub async fn delete(
+    server: Shared,
+    SignedIn(account): SignedIn,
+    id: Id,
+) -> Result<StatusCode, Refusal> {
+    let player = choose(&server, &account, &id).await?.0.id;
+    server.store.call(move |store| store.delete_character(account.id, player)).await?;
+    server.note_deleted(player).await;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+#[derive(Deserialize)]
+pub struct Entry {
+    #[serde(default)]
+    client_version: String,
+}
+
+pub async fn enter(
+    server: Shared,
+    SignedIn(account): SignedIn,
+    id: Id,
+    Body(Entry { client_version }): Body<Entry>,
+) -> Result<Response, Refusal> {
+    let login = &server.config.login;
+    if Version::parse(&client_version) < Version::parse(&login.min_client_version) {
+        return Err(Refusal::Outdated(login.min_client_version.clone()));
+    }
+    if login.allow_list_only && !account.is_allowed && !account.is_game_master {
+        return Err(Refusal::NotOnAllowList);
+    }
+    let (Character { id: player, name }, others) = choose(&server, &account, &id).await?;
+    let knock = Knock {
+        account: account.id,
+        player,
+        others,
+        skips_queue: account.is_game_master,
+        since: Time(0),
+    };
+    match server.knock(knock).await? {
+        Verdict::Refused(why) => Err(Refusal::Unavailable(why)),
+        Verdict::Queued { position, wait_seconds } => {
+            // Those at the front hold up all behind them, so they ask the most often.
+            let retry_ms = (500 + 5 * position).min(5000);
+            let place =
+                json!({ "position": position, "wait_seconds": wait_seconds, "retry_ms": retry_ms });
+            Ok((StatusCode::ACCEPTED, Json(place)).into_response())
+        }
+        Verdict::Seated { expires, gateways } => {
+            // A ban or a deletion voids only the tickets before it, and may have come while this one waited.
+            choose(&server, &account, &id).await?;
+            let account = server.store.call(move |store| store.account(account.id)).await?;
+            check_standing(&account.ok_or(Refusal::SignedOut)?)?;
+            let ticket = server.tickets.sign(Ticket { player, expires, may_teleport: false, name });
+            let mut invitation = Invitation::new(ticket, gateways, server.authority.clone());
+            invitation.pins = pins(&server.config.tls, &server.tickets.pass_key());
+            Ok(Json(invitation).into_response())
+        }
+    }
+}

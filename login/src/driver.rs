@@ -1,0 +1,50 @@
+//! Runs a login server on real links, with its HTTP server beside it.
+
+use std::sync::Arc;
+
+use tokio::net::TcpListener;
+use worldmesh_shared::config::Config;
+use worldmesh_shared::member::Member;
+use worldmesh_shared::net::{Certificates, Driver};
+use worldmesh_shared::process::{Core, Ending};
+use worldmesh_shared::ticket::TicketSigner;
+use worldmesh_store::Database;
+
+use crate::server::Server;
+use crate::{Door, Issuer, connections};
+
+/// All that the HTTP server needs.
+pub struct Premises {
+    pub config: Config,
+    pub store: Box<dyn Database + Send>,
+    pub tickets: TicketSigner,
+    /// The cluster's CA, as PEM.
+    pub authority: String,
+    pub issuer: Option<Issuer>,
+    /// The game's own files for the page.
+    pub page: &'static [(&'static str, &'static [u8])],
+}
+
+/// It speaks HTTPS if it is given `certificates`.
+pub async fn serve(
+    driver: Driver<Member<Door>>,
+    core: Member<Door>,
+    (socket, certificates): (TcpListener, Option<Arc<Certificates>>),
+    premises: Premises,
+    stop: impl Future<Output = ()>,
+) -> Ending {
+    let is_behind_proxy = premises.config.login.proxies > 0;
+    let (server, tls) = (
+        Arc::new(Server::new(premises, driver.caller())),
+        certificates.map(Certificates::acceptor),
+    );
+    tokio::spawn(connections::serve(socket, tls, is_behind_proxy, server.clone().router()));
+    let perform = |core: &mut Member<Door>| {
+        server.origins.follow(core.directory());
+        core.duty()
+            .poll_verdicts()
+            .into_iter()
+            .for_each(|(query, verdict)| server.deliver(query, verdict));
+    };
+    driver.run(core, stop, perform).await
+}

@@ -1,0 +1,22 @@
+//! The login server: signs accounts in over HTTP, keeps their characters, and hands out tickets as the
+//! master gives seats.
+//!
+//! It holds nothing that the store or the master does not, so any number may run. It knows no rule of any
+//! game.
+
+mod characters;
+mod connections;
+mod door;
+mod driver;
+mod guard;
+mod jwt;
+mod limits;
+mod page;
+mod refusal;
+mod server;
+mod sign_in;
+mod token;
+
+pub use door::Door;
+pub use driver::{Premises, serve};
+pub use jwt::Issuer;

@@ -1,0 +1,38 @@
+//! Rate limits, by address and by account.
+
+use std::hash::Hash;
+use std::num::NonZeroU32;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use governor::clock::Clock;
+use governor::{DefaultKeyedRateLimiter, Quota};
+
+use crate::refusal::Refusal;
+
+/// Keys that have not yet earned all their allowance back. With more, everyone is refused until some have.
+const MAX_KEYS: usize = 500_000;
+const CHECKS_PER_PRUNING: usize = 4096;
+
+pub struct Limit<K: Hash + Eq + Clone> {
+    limiter: DefaultKeyedRateLimiter<K>,
+    checks: AtomicUsize,
+}
+
+impl<K: Hash + Eq + Clone> Limit<K> {
+    /// A minute's worth may come at once.
+    pub fn per_minute(count: u32) -> Self {
+        let quota = Quota::per_minute(NonZeroU32::new(count).unwrap_or(NonZeroU32::MIN));
+        Self { limiter: DefaultKeyedRateLimiter::keyed(quota), checks: AtomicUsize::new(0) }
+    }
+
+    pub fn charge(&self, key: &K) -> Result<(), Refusal> {
+        if self.checks.fetch_add(1, Ordering::Relaxed).is_multiple_of(CHECKS_PER_PRUNING) {
+            self.limiter.retain_recent();
+        }
+        if self.limiter.len() > MAX_KEYS {
+            return Err(Refusal::Unavailable("too many are asking just now".into()));
+        }
+        let now = self.limiter.clock().now();
+        self.limiter.check_key(key).map_err(|until| Refusal::TooFrequent(until.wait_time_from(now)))
+    }
+}

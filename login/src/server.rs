@@ -1,0 +1,147 @@
+//! What the routes share, and which there are.
+
+use std::net::IpAddr;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use axum::extract::State;
+use axum::routing::{delete, get, post, put};
+use axum::{Router, middleware};
+use tokio::sync::{Semaphore, oneshot};
+use worldmesh_shared::account::AccountId;
+use worldmesh_shared::admission::{Knock, Verdict};
+use worldmesh_shared::config::Config;
+use worldmesh_shared::id::EntityId;
+use worldmesh_shared::member::Member;
+use worldmesh_shared::message::QueryId;
+use worldmesh_shared::net::{Caller, Origins};
+use worldmesh_shared::table::Table;
+use worldmesh_shared::ticket::TicketSigner;
+use worldmesh_store::SharedStore;
+
+use crate::limits::Limit;
+use crate::page::Page;
+use crate::refusal::Refusal;
+use crate::token::TokenKey;
+use crate::{Door, Issuer, Premises, characters, guard, page, sign_in};
+
+/// An address may make this many requests of any kind for each sign-in that it may try.
+const REQUESTS_PER_ATTEMPT: u32 = 50;
+/// Enough to ask for one's place in the queue twice a second.
+const REQUESTS_OF_AN_ACCOUNT: u32 = 240;
+/// Each hash takes 19 MiB, and a core while it lasts. Beyond those that wait, more are refused.
+const HASHES_AT_ONCE: usize = 2;
+const MAX_WAITING_HASHES: usize = 256;
+const MASTER_TIMEOUT: Duration = Duration::from_secs(2);
+
+pub type Shared = State<Arc<Server>>;
+
+pub struct Server {
+    pub config: Config,
+    pub store: SharedStore,
+    pub tickets: TicketSigner,
+    pub tokens: TokenKey,
+    pub authority: String,
+    pub issuer: Option<Issuer>,
+    pub page: Page,
+    pub origins: Origins,
+    pub requests_by_address: Limit<IpAddr>,
+    pub attempts_by_address: Limit<IpAddr>,
+    pub requests_by_account: Limit<AccountId>,
+    /// By folded name, so that it is the same for an account that does not exist.
+    pub attempts_by_account: Limit<String>,
+    hashing: Arc<Semaphore>,
+    waiting_hashes: Semaphore,
+    caller: Caller<Member<Door>>,
+    knocks: Mutex<Table<QueryId, oneshot::Sender<Verdict>>>,
+}
+
+pub fn unix_time() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
+}
+
+impl Server {
+    pub fn new(premises: Premises, caller: Caller<Member<Door>>) -> Self {
+        let Premises { config, store, tickets, authority, issuer, page } = premises;
+        let login = &config.login;
+        Self {
+            store: SharedStore::new(store),
+            tokens: TokenKey::new(&tickets.pass_key()),
+            page: Page::new(page, login.page),
+            origins: Origins::new(&login.origins),
+            requests_by_address: Limit::per_minute(
+                login.attempts_per_address * REQUESTS_PER_ATTEMPT,
+            ),
+            attempts_by_address: Limit::per_minute(login.attempts_per_address),
+            requests_by_account: Limit::per_minute(REQUESTS_OF_AN_ACCOUNT),
+            attempts_by_account: Limit::per_minute(login.attempts_per_account),
+            hashing: Semaphore::new(HASHES_AT_ONCE).into(),
+            waiting_hashes: Semaphore::new(MAX_WAITING_HASHES),
+            knocks: Mutex::default(),
+            config,
+            tickets,
+            authority,
+            issuer,
+            caller,
+        }
+    }
+
+    pub fn router(self: Arc<Self>) -> Router {
+        Router::new()
+            .route("/api/v1/options", get(sign_in::options))
+            .route("/api/v1/accounts", post(sign_in::register))
+            .route("/api/v1/sessions", post(sign_in::sign_in))
+            .route("/api/v1/password", put(sign_in::change_password))
+            .route("/api/v1/characters", get(characters::list).post(characters::create))
+            .route("/api/v1/characters/{id}", delete(characters::delete))
+            .route("/api/v1/characters/{id}/enter", post(characters::enter))
+            .method_not_allowed_fallback(async || {
+                Refusal::NotFound("such route for that method".into())
+            })
+            .fallback(page::serve)
+            .layer(middleware::from_fn_with_state(self.clone(), guard::guard))
+            .route("/healthz", get(async || "ok\n"))
+            .with_state(self)
+    }
+
+    /// Runs work that hashes a password.
+    pub async fn hash<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let busy = || Refusal::Unavailable("too many are signing in just now".into());
+        let _place = self.waiting_hashes.try_acquire().map_err(|_| busy())?;
+        // It goes with the work, which runs on even if its client hangs up.
+        let turn = self.hashing.clone().acquire_owned().await;
+        tokio::task::spawn_blocking(move || (work(), turn).0).await.map_err(|_| busy())
+    }
+
+    pub async fn knock(self: &Arc<Self>, knock: Knock) -> Result<Verdict, Refusal> {
+        let (server, (answer, verdict)) = (self.clone(), oneshot::channel());
+        let ask = move |core: &mut Member<Door>, now| {
+            let (query, mut knocks) =
+                (core.with(now, |door, cx| door.knock(cx, knock)), server.knocks());
+            knocks.retain(|_, waiting| !waiting.is_closed());
+            knocks.insert(query, answer);
+        };
+        self.caller.tell(ask).await;
+        let verdict = tokio::time::timeout(MASTER_TIMEOUT, verdict).await.ok().and_then(Result::ok);
+        verdict.ok_or_else(|| Refusal::Unavailable("the master does not answer".into()))
+    }
+
+    pub fn deliver(&self, query: QueryId, verdict: Verdict) {
+        if let Some(waiting) = self.knocks().swap_remove(&query) {
+            let _ = waiting.send(verdict);
+        }
+    }
+
+    pub async fn note_deleted(&self, player: EntityId) {
+        self.caller
+            .tell(move |core, now| core.with(now, |door, cx| door.note_deleted(cx, player)))
+            .await;
+    }
+
+    fn knocks(&self) -> MutexGuard<'_, Table<QueryId, oneshot::Sender<Verdict>>> {
+        self.knocks.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,204 @@
+//! The three ways to sign in, and the check of a session.
+
+use std::sync::Arc;
+
+use aws_lc_rs::digest::{SHA256, digest};
+use axum::Json;
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use axum::http::{StatusCode, header};
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use worldmesh_shared::account::{
+    AccountId, MAX_ACCOUNT_NAME_CHARS, MAX_NAME_CHARS, Password, check_name, fold, fresh_id,
+};
+use worldmesh_shared::id::EntityId;
+use worldmesh_store::{Account, Accounts, Character, Creation, Origin};
+
+use crate::guard::{Body, Source};
+use crate::refusal::Refusal;
+use crate::server::{Server, Shared, unix_time};
+use crate::token::Token;
+
+const NO_GUESTS: Refusal = Refusal::Forbidden("guests cannot play here");
+
+pub fn name_in(field: &str, name: &str, max_chars: usize) -> Result<String, Refusal> {
+    check_name(name, max_chars).map_err(|why| Refusal::Invalid(format!("`{field}` {why}")))
+}
+
+pub fn check_standing(account: &Account) -> Result<(), Refusal> {
+    let span = match account.banned_until.map_or(0, |until| until.saturating_sub(unix_time())) {
+        0 => return Ok(()),
+        _ if account.banned_until == Some(Account::FOR_GOOD) => String::new(),
+        seconds @ ..7200 => format!(" for {} more min", seconds.div_ceil(60)),
+        seconds => format!(" for {} more hours", seconds.div_ceil(3600)),
+    };
+    let colon = if account.ban_reason.is_empty() { "" } else { ": " };
+    Err(Refusal::Banned(format!("the account is banned{span}{colon}{}", account.ban_reason)))
+}
+
+/// The account whose token a request bears, as the store has it now.
+pub struct SignedIn(pub Account);
+
+impl FromRequestParts<Arc<Server>> for SignedIn {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Refusal> {
+        let header = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
+        let offered = header
+            .and_then(|it| it.split_once(' '))
+            .filter(|it| it.0.eq_ignore_ascii_case("bearer"));
+        let token = offered.and_then(|(_, token)| server.tokens.verify(token.trim(), unix_time()));
+        let Token { account, generation, .. } = token.ok_or(Refusal::SignedOut)?;
+        server.requests_by_account.charge(&account)?;
+        let account = server.store.call(move |store| store.account(account)).await?;
+        let account = account.filter(|it| it.generation == generation).ok_or(Refusal::SignedOut)?;
+        let source = Source::from_request_parts(parts, server).await?;
+        if account.origin == Origin::Guest
+            && !server.config.login.guests.holds(source.is_on_loopback)
+        {
+            return Err(NO_GUESTS);
+        }
+        check_standing(&account).map(|()| Self(account))
+    }
+}
+
+pub async fn options(server: Shared, source: Source) -> Json<Value> {
+    let login = &server.config.login;
+    let (guests, jwt) = (login.guests.holds(source.is_on_loopback), server.issuer.is_some());
+    Json(json!({ "guests": guests, "registration": login.registration, "jwt": jwt }))
+}
+
+#[derive(Deserialize)]
+pub struct Registration {
+    name: String,
+    password: Password,
+}
+
+/// It answers the same, in the same time, if the name is taken.
+pub async fn register(
+    server: Shared,
+    source: Source,
+    Body(Registration { name, password }): Body<Registration>,
+) -> Result<(StatusCode, Json<Value>), Refusal> {
+    if !server.config.login.registration {
+        return Err(Refusal::Forbidden("accounts cannot be made here"));
+    }
+    server.attempts_by_address.charge(&source.network)?;
+    let name = name_in("name", &name, MAX_ACCOUNT_NAME_CHARS)?;
+    password.check().map_err(|why| Refusal::Invalid(format!("`password` {why}")))?;
+    let password_hash = Some(server.hash(move || password.hash()).await?);
+    let account =
+        Account { password_hash, ..Account::new(AccountId(fresh_id()), Origin::Password, &name) };
+    server.store.call(move |store| store.enrol(&account)).await?;
+    Ok((StatusCode::ACCEPTED, Json(json!({}))))
+}
+
+#[derive(Deserialize)]
+pub struct Credentials {
+    name: Option<String>,
+    password: Option<Password>,
+    guest: Option<String>,
+    #[serde(default)]
+    secret: String,
+    jwt: Option<String>,
+}
+
+pub async fn sign_in(
+    server: Shared,
+    source: Source,
+    Body(given): Body<Credentials>,
+) -> Result<Json<Value>, Refusal> {
+    server.attempts_by_address.charge(&source.network)?;
+    let account = match (given.name.zip(given.password), given.guest, given.jwt) {
+        (Some((name, password)), None, None) => by_password(&server, &name, password).await?,
+        (None, Some(name), None) if server.config.login.guests.holds(source.is_on_loopback) => {
+            as_guest(&server, &name, &given.secret).await?
+        }
+        (None, Some(_), None) => return Err(NO_GUESTS),
+        (None, None, Some(token)) => by_jwt(&server, &token).await?,
+        _ => {
+            return Err(Refusal::Invalid("give `name` and `password`, or `guest`, or `jwt`".into()));
+        }
+    };
+    check_standing(&account)?;
+    open_session(&server, &account).await
+}
+
+async fn open_session(server: &Server, account: &Account) -> Result<Json<Value>, Refusal> {
+    let (id, life) = (account.id, u64::from(server.config.login.session_hours) * 3600);
+    let token = server.tokens.sign(Token {
+        account: id,
+        generation: account.generation,
+        expires: unix_time() + life,
+    });
+    let characters = server.store.call(move |store| store.characters(id)).await?;
+    Ok(Json(json!({ "token": token, "expires_in": life, "account": id, "characters": characters })))
+}
+
+async fn by_password(server: &Server, name: &str, password: Password) -> Result<Account, Refusal> {
+    let key =
+        fold(&check_name(name, MAX_ACCOUNT_NAME_CHARS).map_err(|_| Refusal::WrongCredentials)?);
+    server.attempts_by_account.charge(&key)?;
+    let account =
+        server.store.call(move |store| store.account_by_key(Origin::Password, &key)).await?;
+    let hash = account.as_ref().and_then(|account| account.password_hash.clone());
+    let is_right = server.hash(move || password.matches(hash.as_deref())).await?;
+    account.filter(|_| is_right).ok_or(Refusal::WrongCredentials)
+}
+
+/// Whoever gives the same name and secret is the same guest. A guest starts with a character of that name.
+async fn as_guest(server: &Server, name: &str, secret: &str) -> Result<Account, Refusal> {
+    let name = name_in("guest", name, MAX_NAME_CHARS)?;
+    let mut account = Account::new(AccountId(fresh_id()), Origin::Guest, &name);
+    account.key += &format!(" {}", URL_SAFE_NO_PAD.encode(digest(&SHA256, secret.as_bytes())));
+    let enrol = server.store.call(move |store| {
+        let account = store.enrol(&account)?;
+        Ok((
+            store.add_character(&account, &Character { id: EntityId(fresh_id()), name }, 1)?,
+            account,
+        ))
+    });
+    match enrol.await? {
+        (Creation::NameTaken, _) => Err(Refusal::NameTaken),
+        (_, account) => Ok(account),
+    }
+}
+
+async fn by_jwt(server: &Server, token: &str) -> Result<Account, Refusal> {
+    let issuer =
+        server.issuer.as_ref().ok_or(Refusal::Forbidden("no such tokens are taken here"))?;
+    let subject = issuer.verify(token).await?;
+    if check_name(&subject, MAX_ACCOUNT_NAME_CHARS).as_ref() != Ok(&subject) {
+        return Err(Refusal::BadJwt(format!(
+            "`sub` must be plain text of up to {MAX_ACCOUNT_NAME_CHARS} characters"
+        )));
+    }
+    let account = Account::new(AccountId(fresh_id()), Origin::Jwt, &subject);
+    Ok(server.store.call(move |store| store.enrol(&account)).await?)
+}
+
+#[derive(Deserialize)]
+pub struct PasswordChange {
+    password: Password,
+    new_password: Password,
+}
+
+/// It ends every session of the account, and opens a new one.
+pub async fn change_password(
+    server: Shared,
+    SignedIn(account): SignedIn,
+    Body(PasswordChange { password, new_password }): Body<PasswordChange>,
+) -> Result<Json<Value>, Refusal> {
+    if account.origin != Origin::Password {
+        return Err(Refusal::Forbidden("this account has no password"));
+    }
+    new_password.check().map_err(|why| Refusal::Invalid(format!("`new_password` {why}")))?;
+    by_password(&server, &account.name, password).await?;
+    let hash = Some(server.hash(move || new_password.hash()).await?);
+    let change = |it: &mut Account| (it.password_hash, it.generation) = (hash, it.generation + 1);
+    let account = server.store.call(move |store| store.amend(account.id, change)).await?;
+    open_session(&server, &account.ok_or(Refusal::SignedOut)?).await
+}

@@ -1,0 +1,229 @@
+//! The routes for accounts and bans.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use axum::extract::Query;
+use axum::extract::rejection::QueryRejection;
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use serde::{Deserialize, Serialize};
+use tokio::sync::Semaphore;
+use worldmesh_shared::account::{
+    AccountId, MAX_ACCOUNT_NAME_CHARS, Password, check_name, fresh_id,
+};
+use worldmesh_shared::protocol::CloseReason;
+use worldmesh_store::{Account, Accounts, Character, Database, Origin, StoreError};
+
+use super::Refused;
+use super::books::Id;
+use super::http::{Admin, Answered, Body, Shared, parse};
+use super::players::check_text;
+
+const MAX_LISTED: u32 = 1000;
+/// Each hash takes 19 MiB.
+static HASHING: Semaphore = Semaphore::const_new(1);
+
+pub fn routes() -> Router<Arc<Admin>> {
+    Router::new()
+        .route("/api/v1/accounts", get(list).post(create))
+        .route("/api/v1/accounts/{id}", get(show).patch(change))
+        .route("/api/v1/accounts/{id}/ban", post(ban).delete(pardon))
+}
+
+#[derive(Serialize)]
+struct Shown {
+    id: AccountId,
+    name: String,
+    origin: Origin,
+    game_master: bool,
+    allowed: bool,
+    ban: Option<ShownBan>,
+    characters: Vec<Character>,
+}
+
+#[derive(Serialize)]
+struct ShownBan {
+    reason: String,
+    /// In seconds since 1970, unless it is for good.
+    until: Option<u64>,
+}
+
+fn unix_time() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
+}
+
+fn describe(store: &mut dyn Database, account: Account) -> Result<Shown, StoreError> {
+    let Account { id, name, origin, is_game_master, is_allowed, banned_until, ban_reason, .. } =
+        account;
+    let ban = banned_until.filter(|&until| until > unix_time());
+    let ban = ban.map(|until| ShownBan {
+        reason: ban_reason,
+        until: (until != Account::FOR_GOOD).then_some(until),
+    });
+    let characters = store.characters(id)?;
+    Ok(Shown {
+        id,
+        name,
+        origin,
+        game_master: is_game_master,
+        allowed: is_allowed,
+        ban,
+        characters,
+    })
+}
+
+fn account_id(id: Id) -> Result<AccountId, Refused> {
+    let id = id.ok().and_then(|id| id.parse().ok().map(AccountId));
+    id.ok_or_else(|| Refused::Invalid("an account's id is a whole number".into()))
+}
+
+async fn hash(password: Option<Password>) -> Result<Option<String>, Refused> {
+    let Some(password) = password else { return Ok(None) };
+    password.check().map_err(|why| Refused::Invalid(format!("`password` {why}")))?;
+    let _turn = HASHING.acquire().await;
+    let hash = tokio::task::spawn_blocking(move || password.hash()).await;
+    hash.map(Some).map_err(|error| Refused::Unavailable(error.to_string()))
+}
+
+async fn with_account(
+    admin: &Shared,
+    id: AccountId,
+    find: impl FnOnce(&mut dyn Database, AccountId) -> Result<Option<Account>, StoreError>
+    + Send
+    + 'static,
+) -> Answered<Shown> {
+    let shown =
+        admin.store.call(move |store| find(store, id)?.map(|it| describe(store, it)).transpose());
+    shown.await?.map(Json).ok_or_else(|| Refused::NotFound(format!("there is no account {id}")))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Search {
+    name: Option<String>,
+    #[serde(default)]
+    after: AccountId,
+    limit: Option<u32>,
+}
+
+async fn list(
+    admin: Shared,
+    search: Result<Query<Search>, QueryRejection>,
+) -> Answered<Vec<Shown>> {
+    let Query(Search { name, after, limit }) =
+        search.map_err(|error| Refused::Invalid(error.body_text()))?;
+    let limit = Some(limit.unwrap_or(100)).filter(|&limit| limit <= MAX_LISTED);
+    let limit =
+        limit.ok_or_else(|| Refused::Invalid(format!("`limit` must be at most {MAX_LISTED}")))?;
+    let name = name.map(|name| check_name(&name, MAX_ACCOUNT_NAME_CHARS)).transpose();
+    let name = name.map_err(|why| Refused::Invalid(format!("`name` {why}")))?;
+    let found = admin.store.call(move |store| {
+        let accounts = store.accounts(name.as_deref(), after, limit)?;
+        accounts.into_iter().map(|account| describe(store, account)).collect()
+    });
+    Ok(Json(found.await?))
+}
+
+async fn show(admin: Shared, id: Id) -> Answered<Shown> {
+    with_account(&admin, account_id(id)?, |store, id| store.account(id)).await
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct New {
+    name: Option<String>,
+    password: Option<Password>,
+    /// For one of a studio's own accounts, before it has first signed in.
+    jwt_subject: Option<String>,
+    #[serde(default)]
+    game_master: bool,
+    #[serde(default)]
+    allowed: bool,
+}
+
+async fn create(admin: Shared, body: Body) -> Answered<Shown> {
+    let new: New = parse(body, r#"{"name": "ann", "password": "..."}"#)?;
+    let (origin, field, name) = match (new.name, &new.password, new.jwt_subject) {
+        (Some(name), Some(_), None) => (Origin::Password, "name", name),
+        (None, None, Some(subject)) => (Origin::Jwt, "jwt_subject", subject),
+        _ => {
+            return Err(Refused::Invalid(
+                "give `name` and `password`, or else `jwt_subject`".into(),
+            ));
+        }
+    };
+    let name = check_name(&name, MAX_ACCOUNT_NAME_CHARS)
+        .map_err(|why| Refused::Invalid(format!("`{field}` {why}")))?;
+    let account = Account {
+        password_hash: hash(new.password).await?,
+        is_game_master: new.game_master,
+        is_allowed: new.allowed,
+        ..Account::new(AccountId(fresh_id()), origin, &name)
+    };
+    let (id, stored) = (
+        account.id,
+        admin.store.call(move |store| store.enrol(&account).and_then(|it| describe(store, it))),
+    );
+    match stored.await? {
+        shown if shown.id == id => Ok(Json(shown)),
+        other => Err(Refused::Conflict(format!("account {} has that name", other.id))),
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Change {
+    password: Option<Password>,
+    game_master: Option<bool>,
+    allowed: Option<bool>,
+}
+
+async fn change(admin: Shared, id: Id, body: Body) -> Answered<Shown> {
+    let Change { password, game_master, allowed } = parse(body, r#"{"allowed": true}"#)?;
+    let found = with_account(&admin, account_id(id)?, |store, id| store.account(id)).await?;
+    if password.is_some() && found.origin != Origin::Password {
+        return Err(Refused::Conflict("that account does not sign in with a password".into()));
+    }
+    let hash = hash(password).await?;
+    let amend = move |account: &mut Account| {
+        account.is_game_master = game_master.unwrap_or(account.is_game_master);
+        account.is_allowed = allowed.unwrap_or(account.is_allowed);
+        account.generation += u32::from(hash.is_some());
+        account.password_hash = hash.or(account.password_hash.take());
+    };
+    with_account(&admin, found.id, |store, id| store.amend(id, amend)).await
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Ban {
+    #[serde(default)]
+    reason: String,
+    seconds: Option<u32>,
+}
+
+/// The ban is stored before the kicks, which void any ticket that was given without seeing it.
+async fn ban(admin: Shared, id: Id, body: Body) -> Answered<Shown> {
+    let Ban { reason, seconds } = parse(body, r#"{"reason": "...", "seconds": 3600}"#)?;
+    check_text("reason", &reason, 0)?;
+    let ban =
+        (Some(seconds.map_or(Account::FOR_GOOD, |it| unix_time() + u64::from(it))), reason.clone());
+    let amend = move |account: &mut Account| (account.banned_until, account.ban_reason) = ban;
+    let shown = with_account(&admin, account_id(id)?, |store, id| store.amend(id, amend)).await?;
+    let players = Vec::from_iter(shown.characters.iter().map(|character| character.id));
+    let expel = move |master: &mut crate::Master, now| {
+        let now = master.cluster_time(now);
+        players
+            .into_iter()
+            .try_for_each(|player| master.expel(now, player, CloseReason::Banned, &reason))
+    };
+    admin.call(expel).await.map(|()| shown)
+}
+
+async fn pardon(admin: Shared, id: Id) -> Answered<Shown> {
+    with_account(&admin, account_id(id)?, |store, id| {
+        store.amend(id, |account| account.banned_until = None)
+    })
+    .await
+}

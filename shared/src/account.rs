@@ -1,0 +1,109 @@
+//! Names and passwords, as the login server and the admin API both take them.
+
+use argon2::Argon2;
+use argon2::password_hash::phc::PasswordHash;
+use argon2::password_hash::{PasswordHasher, PasswordVerifier};
+use unicode_normalization::UnicodeNormalization;
+
+use crate::id::{EntityId, number};
+use crate::net::random_bytes;
+
+pub const MAX_NAME_CHARS: usize = 32;
+/// An account's name may be an email address.
+pub const MAX_ACCOUNT_NAME_CHARS: usize = 254;
+const PASSWORD_CHARS: std::ops::RangeInclusive<usize> = 8..=256;
+
+number! {
+    /// Whoever logs in, and owns characters. Each character is a player.
+    AccountId(u64)
+}
+
+/// An id from the upper half of the players' range, which leaves the lower half to a studio's own ids.
+pub fn fresh_id() -> u64 {
+    let lowest = EntityId::MAX_PLAYER.0 / 2 + 1;
+    lowest + u64::from_le_bytes(random_bytes()) % lowest
+}
+
+/// Any Unicode but control characters, without the space around it.
+pub fn check_name(name: &str, max_chars: usize) -> Result<String, String> {
+    let name = name.trim();
+    if !(1..=max_chars).contains(&name.chars().count()) {
+        return Err(format!("must have from 1 to {max_chars} characters"));
+    }
+    match name.contains(char::is_control) {
+        true => Err("must have no control characters".into()),
+        false => Ok(name.into()),
+    }
+}
+
+/// Two names that differ only in case, width or composition are the same name. Stored keys depend on it.
+pub fn fold(name: &str) -> String {
+    name.trim().nfkc().flat_map(char::to_lowercase).nfc().collect()
+}
+
+/// It cannot be printed, so it cannot reach a log.
+#[derive(Clone, serde::Deserialize)]
+#[serde(from = "serde_json::Value")]
+pub struct Password(String);
+
+/// Serde would quote a value of the wrong type in its error, so any other is taken as empty.
+impl From<serde_json::Value> for Password {
+    fn from(value: serde_json::Value) -> Self {
+        Self(value.as_str().unwrap_or_default().nfkc().collect())
+    }
+}
+
+impl Password {
+    pub fn check(&self) -> Result<(), String> {
+        let (least, most) = PASSWORD_CHARS.into_inner();
+        match PASSWORD_CHARS.contains(&self.0.chars().count()) {
+            true => Ok(()),
+            false => Err(format!("must be text of {least} to {most} characters")),
+        }
+    }
+
+    /// Argon2id, as a PHC string. It takes 19 MiB and tens of milliseconds.
+    pub fn hash(&self) -> String {
+        let hash = Argon2::default().hash_password(self.0.as_bytes());
+        hash.expect("the default parameters take any password").to_string()
+    }
+
+    /// It takes as long without a hash, so that its time tells nothing.
+    pub fn matches(&self, hash: Option<&str>) -> bool {
+        match hash.and_then(|hash| PasswordHash::new(hash).ok()) {
+            Some(hash) => Argon2::default().verify_password(self.0.as_bytes(), &hash).is_ok(),
+            None => std::hint::black_box(self.hash()).is_empty(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_the_same_whatever_their_case_width_or_composition() {
+        assert_eq!([" ZOË ", "zoe\u{308}", "Ｚｏë"].map(fold), ["zoë"; 3]);
+    }
+
+    #[test]
+    fn a_name_is_any_text_within_its_length() {
+        for name in ["<b>'; DROP--", "李", &"🐉".repeat(32)] {
+            assert_eq!(check_name(name, MAX_NAME_CHARS).as_deref(), Ok(name));
+        }
+        for name in [" ", "a\nb", "a\0", &"a".repeat(33)] {
+            assert!(check_name(name, MAX_NAME_CHARS).is_err(), "{name:?}");
+        }
+    }
+
+    #[test]
+    fn a_password_matches_only_its_own_hash_however_it_was_composed() {
+        let [typed, retyped, other] = ["passwörd", "passwo\u{308}rd", "password"]
+            .map(|text| Password::from(serde_json::json!(text)));
+        let hash = typed.hash();
+        assert!(hash.starts_with("$argon2id$v=19$m=19456,t=2,p=1$"));
+        assert!(
+            retyped.matches(Some(&hash)) && !other.matches(Some(&hash)) && !typed.matches(None)
+        );
+    }
+}

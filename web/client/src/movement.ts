@@ -1,0 +1,33 @@
+// One step, rounded at every operation as the server rounds it, so that a prediction is exact.
+
+import { GRAINS } from "./bytes.js";
+import type { Point, Rect } from "./model.js";
+
+export type Pair = readonly [number, number];
+
+const f32 = Math.fround;
+const times = ([x, y]: Pair, factor: number): Pair => [f32(x * factor), f32(y * factor)];
+const over = ([x, y]: Pair, divisor: number): Pair => [f32(x / divisor), f32(y / divisor)];
+
+function cut(vector: Pair, max: number): Pair {
+  const squared = f32(f32(vector[0] * vector[0]) + f32(vector[1] * vector[1]));
+  return squared > f32(max * max) ? times(over(vector, f32(Math.sqrt(squared))), max) : vector;
+}
+
+/** The direction's length is the share of full speed, and is cut to 1. */
+export function stickFor({ x, y }: Point): Pair {
+  const length = Math.max(1, Math.hypot(x, y));
+  const round = (part: number): number => Math.sign(part) * Math.round((Math.abs(part) / length) * 127) || 0;
+  return [round(x), round(y)];
+}
+
+/** In grains. */
+export function stride(stick: Pair, speed: number, tickHz: number): Pair {
+  const [x, y] = times(cut(times(cut(over(stick, 127), 1), speed), speed), f32(GRAINS / tickHz));
+  return [Math.trunc(x) || 0, Math.trunc(y) || 0];
+}
+
+export function advance(from: Point, [x, y]: Pair, { min, max }: Rect): Point {
+  const within = (part: number, low: number, high: number): number => Math.max(low, Math.min(part, high - 1 / GRAINS));
+  return { x: within(from.x + x / GRAINS, min.x, max.x), y: within(from.y + y / GRAINS, min.y, max.y) };
+}

@@ -1,0 +1,126 @@
+// The example game's `game.js`.
+
+import type { Entity, Point } from "worldmesh";
+
+import type { Look, Scene, Skin } from "./skin.js";
+
+interface Goods {
+  gold: number | bigint;
+  items: { serial: number | bigint; ware: "Pelt" | "Potion" }[];
+}
+
+interface Example {
+  kinds: {
+    Player: { name: string; health: number; mana?: number; kills?: number };
+    Monster: { health: number };
+    Loot: { goods: Goods };
+    Missile: object;
+    Horse: object;
+  };
+  record: Partial<Goods>;
+  command:
+    | "Nova" | "Mount" | "Dismount" | "EnterCrypt" | "Leave"
+    | { Strike: { target: bigint; seen: number } }
+    | { Shoot: { direction: [number, number] } }
+    | { Grab: bigint };
+  request: { Drink: number | bigint };
+  event: "Fell" | "Nova" | "Traded" | { Hit: { damage: number } } | { Looted: Goods } | { Stranded: string } | { Offered: object };
+}
+
+const [MELEE_REACH, LOOT_REACH, NOVA_RADIUS] = [4, 5, 6];
+const [HEALTH, MANA, STRAY_HEALTH] = [100, 100, 30];
+let isMounted = false;
+
+function nearest({ client }: Scene<Example>, kind: string, reach: number): Entity<Example> | undefined {
+  const distance = ({ x, y }: Point): number => Math.hypot(x - client.predicted.x, y - client.predicted.y);
+  const inReach = [...client.entities.values()].filter((body) => body.kind === kind && distance(body) <= reach);
+  return inReach.sort((a, b) => distance(a) - distance(b))[0];
+}
+
+export const skin: Skin<Example> = {
+  look(body): Look {
+    switch (body.kind) {
+      case "Player": {
+        const { name, health } = body.fields;
+        return { colour: name ? "#5eead4" : "#7c93b8", radius: name ? 0.9 : 0.7, label: name, health: health / HEALTH };
+      }
+      case "Monster": return { shape: "arrow", colour: "#f07178", radius: 0.75, health: body.fields.health / STRAY_HEALTH };
+      case "Loot": return { shape: "diamond", colour: "#ffd166", radius: 0.55 };
+      case "Missile": return { colour: "#e9d5ff", radius: 0.25 };
+      case "Horse": return { colour: "#a9805b", radius: 1.3 };
+    }
+  },
+
+  meters: ({ me, record }) => [
+    ...(me.kind === "Player"
+      ? [
+          { label: "Health", value: me.fields.health, max: HEALTH, colour: "#f07178" },
+          { label: "Mana", value: me.fields.mana ?? 0, max: MANA, colour: "#82aaff" },
+          { label: "Kills", value: me.fields.kills ?? 0 },
+        ]
+      : []),
+    { label: "Gold", value: Number(record.gold ?? 0) },
+    { label: "Potions", value: record.items?.filter((item) => item.ware === "Potion").length ?? 0 },
+  ],
+
+  actions: [
+    {
+      code: "Space",
+      label: "Strike",
+      run(scene) {
+        const monster = nearest(scene, "Monster", MELEE_REACH);
+        if (monster) scene.client.command({ Strike: { target: monster.id, seen: Math.round(scene.tick) } });
+        else scene.float(scene.client.predicted, "no monster is in reach", "#94a3b8");
+      },
+    },
+    {
+      code: "KeyF",
+      label: "Shoot",
+      run: ({ client, pointer }) =>
+        client.command({ Shoot: { direction: [pointer.x - client.predicted.x, pointer.y - client.predicted.y] } }),
+    },
+    { code: "KeyQ", label: "Nova", run: ({ client }) => client.command("Nova") },
+    {
+      code: "KeyE",
+      label: "Loot",
+      run(scene) {
+        const loot = nearest(scene, "Loot", LOOT_REACH);
+        if (loot) scene.client.command({ Grab: loot.id });
+        else scene.float(scene.client.predicted, "no loot is in reach", "#94a3b8");
+      },
+    },
+    {
+      code: "KeyR",
+      label: "Drink",
+      run({ client, log, float }) {
+        const potion = client.record.items?.find((item) => item.ware === "Potion");
+        if (potion) client.request({ Drink: potion.serial }).catch((error: Error) => log(error.message));
+        else float(client.predicted, "no potion", "#94a3b8");
+      },
+    },
+    {
+      code: "KeyM",
+      label: "Ride",
+      run({ client }) {
+        isMounted = !isMounted;
+        client.command(isMounted ? "Mount" : "Dismount");
+      },
+    },
+    { code: "KeyC", label: "Crypt", run: ({ client }) => client.command(client.me.space === 0 ? "EnterCrypt" : "Leave") },
+  ],
+
+  hear({ client, float, ring, log }, { source, position = client.predicted, event }) {
+    if (event === "Nova") ring(position, NOVA_RADIUS, "#82aaff");
+    if (event === "Fell" && source === client.me.id) {
+      isMounted = false;
+      log("You have fallen, and will be up in a moment.");
+    }
+    if (typeof event === "string") return;
+    if ("Hit" in event) float(position, `−${event.Hit.damage}`, source === client.me.id ? "#f07178" : "#ffffff");
+    if ("Stranded" in event) log(event.Stranded);
+    if ("Looted" in event) {
+      const { gold, items } = event.Looted;
+      log(`You pick up ${[`${gold} gold`, ...items.map((item) => `a ${item.ware.toLowerCase()}`)].join(" and ")}.`);
+    }
+  },
+};

@@ -1,0 +1,43 @@
+// The panels around the world.
+
+import type { Client } from "worldmesh";
+
+import { byId, make } from "./dom.js";
+import { nodeColour } from "./painter.js";
+import type { Skin } from "./skin.js";
+
+const TRANSPORTS = { webtransport: "WebTransport", websocket: "WebSocket" };
+
+export function showActions(actions: { code: string; label: string; run(): void }[]): void {
+  const buttons = actions.map(({ code, label, run }) => {
+    const button = make("button", "", make("kbd", "", code.replace(/^(Key|Digit)/, "")), label);
+    button.onclick = () => {
+      run();
+      button.blur();
+    };
+    return button;
+  });
+  byId("actions").replaceChildren(...buttons);
+}
+
+export function showMeters(meters: ReturnType<NonNullable<Skin["meters"]>>): void {
+  const rows = meters.map(({ label, value, max, colour = "" }) => {
+    const row = make("div", max ? "meter" : "count", make("span", "", label), make("b", "", String(value)));
+    if (max) row.style.setProperty("--fill", `linear-gradient(90deg, ${colour} ${(100 * value) / max}%, #ffffff14 0)`);
+    return row;
+  });
+  byId("meters").replaceChildren(...rows);
+  byId("meters").hidden = rows.length === 0;
+}
+
+export function showStatus(client: Client, wantsBorders: boolean): void {
+  const { predicted, roundTrip, borders } = client;
+  const link = `${TRANSPORTS[client.transport]}${roundTrip === undefined ? "" : `, ${Math.round(roundTrip)} ms`}`;
+  byId("link").textContent = client.isInWorld ? link : "Reconnecting…";
+  byId("position").textContent = `${predicted.x.toFixed(0)}, ${predicted.y.toFixed(0)} in the ${client.space.name}`;
+  byId("crowd").textContent = `${client.entities.size} in view`;
+  const holder = byId("holder");
+  holder.hidden = !wantsBorders;
+  holder.textContent = borders ? `Node ${borders.node} holds you` : "The server has not shown them";
+  holder.style.color = borders ? nodeColour(borders.node, 1) : "";
+}

@@ -1,0 +1,24 @@
+// The playable page: the gate, and then the world.
+
+import { Client, Login, type Transport } from "worldmesh";
+
+import { Gate } from "./gate.js";
+import { play } from "./play.js";
+
+const query = new URLSearchParams(location.search);
+const transport = query.get("transport");
+
+const gate = new Gate(new Login(new URL(".", location.href).href), async (invitation) => {
+  if (transport !== null && transport !== "webtransport" && transport !== "websocket") {
+    throw new Error("`transport` must be webtransport or websocket");
+  }
+  const client = await Client.connect(invitation, transport ? { transports: [transport as Transport] } : {});
+  // For trying the client library in the console.
+  Object.assign(window, { client });
+  client.on("closed", (error) => gate.open(error));
+  play(client);
+});
+
+const guest = query.get("guest");
+if (guest === null) gate.open();
+else gate.enterAsGuest(guest);

@@ -1,0 +1,163 @@
+// Draws the world from above, with north up.
+
+import type { Borders, Client, Interpolator, Point, Pose, Rect } from "worldmesh";
+
+import { byId } from "./dom.js";
+import { skin } from "./game.js";
+import type { Look } from "./skin.js";
+
+/** The share of the view's radius that the shorter side of the window shows. */
+const ZOOM = 0.8;
+const GRID_UNITS = 8;
+const [EFFECT_MS, MAX_EFFECTS] = [900, 200];
+const FONT = "system-ui, sans-serif";
+const MAP_PIXELS = 176;
+
+type Effect = { at: Point; colour: string } & ({ text: string } | { radius: number });
+
+/** Neighbouring numbers get distant hues. */
+const hue = (number: number): number => (number * 137.5 + 280) % 360;
+
+export const nodeColour = (node: number, alpha: number): string => `hsl(${hue(node)} 75% 66% / ${alpha})`;
+
+/** Sizes it to what is shown, and returns a context that draws in CSS pixels. */
+function prepare(canvas: HTMLCanvasElement, width: number, height: number): CanvasRenderingContext2D {
+  const size = { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) };
+  if (canvas.width !== size.width || canvas.height !== size.height) Object.assign(canvas, size);
+  const pen = canvas.getContext("2d") as CanvasRenderingContext2D;
+  pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+  pen.clearRect(0, 0, width, height);
+  return pen;
+}
+
+export class Painter {
+  readonly #client: Client;
+  #effects: (Effect & { since: number })[] = [];
+  #centre: Point = { x: 0, y: 0 };
+  /** Pixels to a unit. */
+  #scale = 1;
+
+  constructor(client: Client) {
+    this.#client = client;
+  }
+
+  toWorld({ x, y }: Point): Point {
+    return { x: this.#centre.x + (x - innerWidth / 2) / this.#scale, y: this.#centre.y - (y - innerHeight / 2) / this.#scale };
+  }
+
+  addEffect(effect: Effect): void {
+    this.#effects = [...this.#effects.slice(-MAX_EFFECTS), { ...effect, since: performance.now() }];
+  }
+
+  paint(centre: Point, interpolator: Interpolator, now: number): void {
+    const [client, pen] = [this.#client, prepare(byId("world"), innerWidth, innerHeight)];
+    [this.#centre, this.#scale] = [centre, Math.min(innerWidth, innerHeight) / (client.world.viewRadius * ZOOM)];
+    pen.textAlign = "center";
+    this.#ground(pen);
+    if (client.borders) this.#borders(pen, client.borders);
+
+    const kinds = client.world.kinds.map((kind) => kind.name);
+    const plain = (kind: string): Look => ({ colour: `hsl(${hue(kinds.indexOf(kind))} 60% 65%)`, label: kind });
+    const figures = [...client.entities.values()].map((body) => ({ pose: interpolator.pose(body), look: skin.look?.(body) ?? plain(body.kind) }));
+    figures.sort((a, b) => (b.look.radius ?? 1) - (a.look.radius ?? 1));
+    figures.push({ pose: { ...client.me, ...centre }, look: { label: "You", ...skin.look?.(client.me), colour: "#ffffff" } });
+    for (const { pose, look } of figures) this.#body(pen, pose, look);
+    for (const { pose, look } of figures) this.#caption(pen, pose, look);
+
+    this.#effects = this.#effects.filter(({ since }) => now - since < EFFECT_MS);
+    for (const effect of this.#effects) this.#effect(pen, effect, Math.max(0, now - effect.since) / EFFECT_MS);
+    this.#map();
+  }
+
+  #toScreen({ x, y }: Point): [number, number] {
+    return [innerWidth / 2 + (x - this.#centre.x) * this.#scale, innerHeight / 2 - (y - this.#centre.y) * this.#scale];
+  }
+
+  /** The part of it that is on the screen, or just beyond. */
+  #box({ min, max }: Rect): [number, number, number, number] {
+    const [[left, top], [right, bottom]] = [this.#toScreen({ x: min.x, y: max.y }), this.#toScreen({ x: max.x, y: min.y })];
+    const [x, y] = [Math.max(left, -8), Math.max(top, -8)];
+    return [x, y, Math.max(0, Math.min(right, innerWidth + 8) - x), Math.max(0, Math.min(bottom, innerHeight + 8) - y)];
+  }
+
+  #ground(pen: CanvasRenderingContext2D): void {
+    const [x, y, width, height] = this.#box(this.#client.space.bounds);
+    const [[originX, originY], gap] = [this.#toScreen({ x: 0, y: 0 }), Math.max(24, GRID_UNITS * this.#scale)];
+    pen.fillStyle = "#111a26";
+    pen.fillRect(x, y, width, height);
+    pen.fillStyle = "#ffffff0c";
+    for (let at = originX + Math.ceil((x - originX) / gap) * gap; at < x + width; at += gap) pen.fillRect(at, y, 1, height);
+    for (let at = originY + Math.ceil((y - originY) / gap) * gap; at < y + height; at += gap) pen.fillRect(x, at, width, 1);
+  }
+
+  #borders(pen: CanvasRenderingContext2D, borders: Borders): void {
+    [pen.lineWidth, pen.font] = [2, `600 15px ${FONT}`];
+    for (const { rect, node } of borders.regions) {
+      const [x, y, width, height] = this.#box(rect);
+      if (width < 4 || height < 4) continue;
+      [pen.fillStyle, pen.strokeStyle] = [nodeColour(node, node === borders.node ? 0.14 : 0.07), nodeColour(node, 0.7)];
+      pen.fillRect(x, y, width, height);
+      pen.strokeRect(x + 1, y + 1, width - 2, height - 2);
+      pen.fillStyle = nodeColour(node, 0.8);
+      if (width > 90 && height > 50) pen.fillText(`node ${node}`, x + width / 2, y + Math.min(height / 2, 40));
+    }
+  }
+
+  #body(pen: CanvasRenderingContext2D, pose: Pose, { shape = "circle", colour = "#94a3b8", radius = 0.8 }: Look): void {
+    const [[x, y], size] = [this.#toScreen(pose), radius * this.#scale];
+    const corners = { circle: [], diamond: [0, 0.5, 1, 1.5], arrow: [0, 0.78, 1.22] }[shape];
+    pen.beginPath();
+    if (shape === "circle") pen.arc(x, y, size, 0, 2 * Math.PI);
+    for (const corner of corners) {
+      const angle = corner * Math.PI - (shape === "arrow" ? pose.yaw : 0);
+      pen.lineTo(x + 1.2 * size * Math.cos(angle), y + 1.2 * size * Math.sin(angle));
+    }
+    pen.closePath();
+    [pen.fillStyle, pen.strokeStyle, pen.lineWidth] = [colour, "#0a0f17", 1.5];
+    pen.fill();
+    pen.stroke();
+  }
+
+  #caption(pen: CanvasRenderingContext2D, pose: Pose, { radius = 0.8, label, health = 1 }: Look): void {
+    const [x, y] = this.#toScreen({ x: pose.x, y: pose.y + radius });
+    if (health < 1) {
+      pen.fillStyle = "#000000aa";
+      pen.fillRect(x - 13, y - 8, 26, 4);
+      pen.fillStyle = "#86efac";
+      pen.fillRect(x - 13, y - 8, 26 * health, 4);
+    }
+    if (!label) return;
+    [pen.font, pen.fillStyle, pen.strokeStyle, pen.lineWidth] = [`600 13px ${FONT}`, "#f1f5f9", "#0a0f17", 3];
+    pen.strokeText(label, x, y - 13, 220);
+    pen.fillText(label, x, y - 13, 220);
+  }
+
+  #effect(pen: CanvasRenderingContext2D, effect: Effect, age: number): void {
+    const [x, y] = this.#toScreen(effect.at);
+    [pen.globalAlpha, pen.fillStyle, pen.strokeStyle] = [1 - age * age, effect.colour, effect.colour];
+    [pen.font, pen.lineWidth] = [`700 14px ${FONT}`, 3];
+    pen.beginPath();
+    if ("text" in effect) pen.fillText(effect.text, x, y - 36 - 24 * age);
+    else pen.arc(x, y, effect.radius * this.#scale * Math.min(1, 3 * age), 0, 2 * Math.PI);
+    pen.stroke();
+    pen.globalAlpha = 1;
+  }
+
+  /** The whole space, with its regions and the player. */
+  #map(): void {
+    const [{ borders, space }, canvas] = [this.#client, byId<HTMLCanvasElement>("map")];
+    canvas.hidden = !borders;
+    if (!borders) return;
+    const [{ min, max }, pen] = [space.bounds, prepare(canvas, MAP_PIXELS, MAP_PIXELS)];
+    const scale = MAP_PIXELS / Math.max(max.x - min.x, max.y - min.y);
+    for (const { rect, node } of borders.regions) {
+      pen.fillStyle = nodeColour(node, node === borders.node ? 0.6 : 0.3);
+      const [width, height] = [(rect.max.x - rect.min.x) * scale, (rect.max.y - rect.min.y) * scale];
+      pen.fillRect((rect.min.x - min.x) * scale, (max.y - rect.max.y) * scale, width - 1, height - 1);
+    }
+    pen.fillStyle = "#ffffff";
+    pen.beginPath();
+    pen.arc((this.#centre.x - min.x) * scale, (max.y - this.#centre.y) * scale, 3, 0, 2 * Math.PI);
+    pen.fill();
+  }
+}
