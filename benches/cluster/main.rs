@@ -5,6 +5,7 @@
 
 mod crowd;
 mod faults;
+#[expect(dead_code, reason = "the tests use more of it")]
 #[path = "../../tests/processes/harness.rs"]
 mod harness;
 mod memory;

@@ -120,7 +120,9 @@ pub async fn sign_in(
         (None, Some(_), None) => return Err(NO_GUESTS),
         (None, None, Some(token)) => by_jwt(&server, &token).await?,
         _ => {
-            return Err(Refusal::Invalid("give `name` and `password`, or `guest`, or `jwt`".into()));
+            return Err(Refusal::Invalid(
+                "give `name` and `password`, or `guest`, or `jwt`".into(),
+            ));
         }
     };
     check_standing(&account)?;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use worldmesh::Point;
-use worldmesh::client::{Client, CloseReason, Error, Invitation, Session};
+use worldmesh::client::{Client, CloseReason, Error, Event, Invitation, Session};
 use worldmesh_shared::net::{SERVER_NAME, client_config, quic_endpoint};
 
 use crate::harness::{Cluster, wait_for};
@@ -27,6 +27,21 @@ pub async fn until(client: &mut Client, condition: impl Fn(&Session) -> bool) {
         }
     };
     tokio::time::timeout(PATIENCE, exchange).await.expect("the condition comes true");
+}
+
+/// Exchanges until `pick` finds something in an event.
+pub async fn await_event<T>(client: &mut Client, pick: impl Fn(Event) -> Option<T>) -> T {
+    let exchange = async {
+        loop {
+            if let Some(found) =
+                std::iter::from_fn(|| client.session_mut().poll_event()).find_map(&pick)
+            {
+                return found;
+            }
+            client.exchange().await.expect("the connection holds");
+        }
+    };
+    tokio::time::timeout(PATIENCE, exchange).await.expect("the event comes")
 }
 
 pub async fn closing(client: &mut Client) -> CloseReason {
@@ -56,6 +71,9 @@ async fn only_a_genuine_ticket_in_its_time_gets_in_and_only_for_what_it_allows()
     forged.ticket.replace_range(2..3, if &genuine.ticket[2..3] == "A" { "B" } else { "A" });
     let refusal = Client::connect(&forged).await.unwrap_err().to_string();
     assert_eq!(refusal, "the ticket was refused: the ticket is not one that this cluster signed");
+
+    let refusal = Client::connect(&genuine).await.unwrap_err().to_string();
+    assert!(refusal.ends_with("has been used") || refusal.ends_with("has expired"), "{refusal}");
 
     wait_for("the ticket to expire", || {
         (cluster.get("cluster")["tick"].as_u64()? > issued + 70).then_some(())
@@ -93,6 +111,18 @@ async fn rubbish_closes_its_own_connection_with_a_code_and_others_play_on() {
     }
     let number = bystander.session_mut().step(worldmesh::Step::default()).unwrap();
     until(&mut bystander, |session| session.me().last_input() == number).await;
+}
+
+#[tokio::test]
+async fn a_client_learns_the_clusters_clock() {
+    let cluster = Cluster::up("--nodes 1 --gateways 1 --object-servers 1");
+    let mut client = enter(&invitation(&cluster, 1, false)).await;
+    let first = client.session().tick();
+    until(&mut client, |session| session.tick() > first + 20).await;
+    let tick = || cluster.get("cluster")["tick"].as_f64().unwrap();
+    let (before, estimate, after) = (tick(), client.cluster_tick().unwrap(), tick());
+    let slack = 2.0 + client.round_trip().unwrap().as_secs_f64() * 20.0;
+    assert!((before - slack..after + slack).contains(&estimate), "{before} {estimate} {after}");
 }
 
 #[test]

@@ -43,6 +43,17 @@ pub fn is_running(pid: Pid) -> bool {
     test_kill_process(pid).is_ok() && !stat.is_ok_and(|stat| stat.contains(") Z "))
 }
 
+/// Returns the status and the JSON.
+pub fn http(method: &str, url: &str, headers: &[(&str, &str)], body: &str) -> (u16, Value) {
+    let request = ureq::http::Request::builder().method(method).uri(url);
+    let request =
+        headers.iter().fold(request, |request, &(name, value)| request.header(name, value));
+    let request = request.body(body).expect("the request is well formed");
+    let mut response =
+        worldmesh_shared::net::web_agent(url, None).run(request).expect("it answers");
+    (response.status().as_u16(), response.body_mut().read_json().expect("every answer is JSON"))
+}
+
 fn cluster_file(home: &Path) -> Option<Value> {
     serde_json::from_slice(&std::fs::read(home.join(".worldmesh/cluster.json")).ok()?).ok()
 }
@@ -99,6 +110,12 @@ impl Cluster {
         file["admin"].as_str().expect("it has a URL").into()
     }
 
+    /// The first login server's URL.
+    pub fn login(&self) -> String {
+        let file = cluster_file(self.home.path()).expect("the cluster is up");
+        file["login"].as_str().expect("it has a login server").into()
+    }
+
     pub fn processes(&self, role: &str, state: &str) -> Vec<Value> {
         let all = self.list("processes").into_iter();
         all.filter(|process| process["role"] == role && process["state"] == state).collect()
@@ -144,18 +161,24 @@ impl Cluster {
 
     /// A GET, or with a body a POST. Returns the status and the JSON.
     pub fn request(&self, route: &str, token: Option<&str>, body: Option<&str>) -> (u16, Value) {
-        let agent: ureq::Agent =
-            ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().into();
-        let mut request =
-            ureq::http::Request::builder().method(if body.is_some() { "POST" } else { "GET" });
-        if let Some(token) = token {
-            request = request.header("Authorization", format!("Bearer {token}"));
-        }
-        let request =
-            request.uri(format!("{}/api/v1/{route}", self.admin())).body(body.unwrap_or_default());
-        let mut response =
-            agent.run(request.expect("the request is well formed")).expect("the master answers");
-        (response.status().as_u16(), response.body_mut().read_json().expect("every answer is JSON"))
+        let (method, bearer) =
+            (if body.is_some() { "POST" } else { "GET" }, token.map(|it| format!("Bearer {it}")));
+        let headers = Vec::from_iter(bearer.as_deref().map(|bearer| ("Authorization", bearer)));
+        http(
+            method,
+            &format!("{}/api/v1/{route}", self.admin()),
+            &headers,
+            body.unwrap_or_default(),
+        )
+    }
+
+    /// A change that must succeed.
+    pub fn change(&self, method: &str, route: &str, body: Value) -> Value {
+        let (url, bearer) =
+            (format!("{}/api/v1/{route}", self.admin()), format!("Bearer {}", self.token));
+        let (status, answer) = http(method, &url, &[("Authorization", &bearer)], &body.to_string());
+        assert_eq!(status, 200, "{route}: {answer}");
+        answer
     }
 
     pub fn get(&self, route: &str) -> Value {

@@ -1,13 +1,18 @@
 //! The command as its users run it: real processes, real sockets and a real store.
 
+mod accounts;
 mod admin;
+mod admission;
 mod clients;
 mod commands;
 mod faults;
 mod games;
 mod harness;
+mod jwt;
 mod lifecycle;
 #[cfg(feature = "postgres")]
 #[path = "../../store/tests/stores/scratch.rs"]
 mod scratch;
 mod stores;
+mod strangers;
+mod tls;

@@ -8,7 +8,7 @@ use worldmesh_node_master::admin::api::{Region, State};
 use worldmesh_shared::directory::Role;
 use worldmesh_shared::id::ProcessId;
 use worldmesh_shared::process::Ending;
-use worldmesh_sim::scenario;
+use worldmesh_sim::{Place, scenario};
 
 use crate::lab::*;
 
@@ -251,4 +251,17 @@ fn a_stop_while_the_store_is_slow_saves_everything_first() {
     cluster.run_for(seconds(2.0));
     assert_eq!((cluster.hero(ann).fields.level, cluster.bodies::<Chest>().len()), (7, 1));
     assert_eq!(cluster.stored(payee, "coins"), Some(1));
+}
+
+#[test]
+fn an_idle_process_learns_of_its_death_even_if_the_master_died_before_telling_it() {
+    let mut cluster = start(fixed());
+    let [master, gateway] = [Role::NodeMaster, Role::Gateway].map(|role| cluster.running(role)[0]);
+    cluster.cut(Place::Process(master), Place::Process(gateway));
+    cluster.run_for(seconds(3.0));
+    cluster.kill(master);
+    cluster.start(Role::NodeMaster);
+    assert!(
+        cluster.run_until(seconds(15.0), |cluster| cluster.ending(gateway) == Some(Ending::Fenced))
+    );
 }

@@ -1,5 +1,6 @@
 //! The real cores on the virtual clock, one module for each behaviour.
 
+mod admission;
 mod bad_input;
 mod balancing;
 mod carrying;

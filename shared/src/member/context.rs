@@ -110,6 +110,16 @@ impl Context {
         }
     }
 
+    /// A master may have died between storing this process's death and announcing it. Any peer will say so,
+    /// but only if it is spoken to. They take turns, a second each.
+    pub(super) fn greet_a_peer(&mut self) {
+        let (peers, second) = (&self.directory.peers, (self.now - Time(0)).as_secs() as usize);
+        let peer = second.checked_rem(peers.len()).map(|turn| peers[turn].id);
+        if let Some(peer) = peer.filter(|&peer| peer != self.id && peer != self.master) {
+            self.outbox.push((peer, ToMember::Directory(self.directory.clone()).into()));
+        }
+    }
+
     pub(super) fn note_map(&mut self, peer: ProcessId, term: Term) {
         self.heard.insert(peer, term);
     }

@@ -185,9 +185,13 @@ impl<D: Duty> Core for Member<D> {
         }
         self.duty_just_ran = false;
         self.send_heartbeat(now);
-        if now >= self.next_report && self.cx.now - self.answered < MASTER_SILENCE {
+        if now >= self.next_report {
             self.next_report = now + REPORT_INTERVAL;
+            let answered = self.answered;
             self.with(now, |duty, cx| {
+                if cx.now - answered >= MASTER_SILENCE {
+                    return cx.greet_a_peer();
+                }
                 let report = duty.poll_report(cx);
                 cx.send(cx.master, ToMaster::Report(report));
             });

@@ -90,6 +90,8 @@ fn cases() -> Vec<(Vec<u8>, Decoder)> {
 
     let mut cases: Vec<(_, Decoder)> = vec![
         (datagram, read_snapshot),
+        (Ping(1).encode(), |bytes| Ping::decode(bytes).is_ok()),
+        (Pong(Ping(1), Default::default()).encode(), |bytes| Pong::decode(bytes).is_ok()),
         (controls(6).encode(), |bytes| Controls::decode(bytes).is_ok()),
         (value.expect("it is plain data").0, read_value),
         (vec![0, 1, 7, 5, 2, 8, 9], |bytes| FieldSet::new(vec![5, 1, 1]).merge(bytes) != 0),

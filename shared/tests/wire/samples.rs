@@ -60,6 +60,8 @@ pub fn changes() -> Changes {
         Change::Note(Note::Membership { channel: "a".into(), is_member: true }),
         Change::Note(Note::Refused(Subject::Command(9), "why".into())),
         Change::Note(Note::Missed(3)),
+        Change::Note(Note::Gateways(vec!["a.example:1".into()])),
+        Change::Note(Note::Borders(Borders::new(3, vec![(Rect::of(Point::default()), 4)]))),
     ];
     Changes { tick: Tick(9), anchor: Point { x: 1, y: 2 }, radius: Some(3), changes }
 }
@@ -77,7 +79,7 @@ pub fn controls(inputs: usize) -> Controls {
     }
 }
 
-pub fn asks() -> [Ask; 7] {
+pub fn asks() -> [Ask; 8] {
     [
         Ask::Command(Payload(vec![1; MAX_COMMAND_BYTES])),
         Ask::Request {
@@ -90,5 +92,6 @@ pub fn asks() -> [Ask; 7] {
         Ask::Chat(ChatAsk::Leave("guild".into())),
         Ask::Watch(7, Some(Rect::from_units([-1.0, 0.0, 1.0, 2.0]))),
         Ask::Watch(0, None),
+        Ask::ShowBorders(true),
     ]
 }

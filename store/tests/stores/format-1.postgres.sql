@@ -1,4 +1,16 @@
 CREATE SCHEMA worldmesh;
+CREATE TABLE worldmesh.accounts (
+    id bigint NOT NULL,
+    origin text NOT NULL,
+    key text NOT NULL,
+    name text NOT NULL,
+    password text,
+    is_game_master bigint NOT NULL,
+    is_allowed bigint NOT NULL,
+    banned_until bigint,
+    ban_reason text NOT NULL,
+    generation bigint NOT NULL
+);
 CREATE TABLE worldmesh.bodies (
     id bigint NOT NULL,
     standing_in bigint,
@@ -19,6 +31,13 @@ CREATE TABLE worldmesh.bodies (
     view_radius bigint,
     version bigint NOT NULL,
     fields bytea NOT NULL
+);
+CREATE TABLE worldmesh.characters (
+    id bigint NOT NULL,
+    account bigint NOT NULL,
+    place bigint NOT NULL,
+    name text NOT NULL,
+    key text
 );
 CREATE TABLE worldmesh.cluster (
     id bigint NOT NULL,
@@ -93,9 +112,11 @@ CREATE SEQUENCE worldmesh.transactions_sequence_seq
 ALTER SEQUENCE worldmesh.transactions_sequence_seq OWNED BY worldmesh.transactions.sequence;
 ALTER TABLE ONLY worldmesh.mail ALTER COLUMN sequence SET DEFAULT nextval('worldmesh.mail_sequence_seq'::regclass);
 ALTER TABLE ONLY worldmesh.transactions ALTER COLUMN sequence SET DEFAULT nextval('worldmesh.transactions_sequence_seq'::regclass);
+INSERT INTO worldmesh.accounts VALUES (5, 'password', 'ann', 'Ann', '$argon2id$...', 1, 0, 9223372036854775807, '''; --', 3);
 INSERT INTO worldmesh.bodies VALUES (1, NULL, 'player', 'harbour', 2, 40, 3, 1, NULL, -5, 2147483647, 77, 65535, -2, '[{"name":"rot","ticks_left":19}]', NULL, 512, 4, '\x81a4676f6c6407');
 INSERT INTO worldmesh.bodies VALUES (-1, 123, 'player', 'harbour', 2, 40, 3, 1, -2, -5, 2147483647, 77, 65535, -2, '[{"name":"rot","ticks_left":19}]', NULL, 512, 4, '\x81a4676f6c6407');
-INSERT INTO worldmesh.cluster VALUES (0, 1, NULL, 1798209431346, 123456, '{"last_id":9,"last_space":1,"founding":1}', NULL);
+INSERT INTO worldmesh.characters VALUES (1, 5, 0, 'Zoë', 'zoë');
+INSERT INTO worldmesh.cluster VALUES (0, 1, NULL, 1798212712545, 123456, '{"last_id":9,"last_space":1,"founding":1}', NULL);
 INSERT INTO worldmesh.format VALUES (1);
 INSERT INTO worldmesh.mail VALUES (1, '\x00000000000000000000000000000001', -1, 1, 229, 0, 0, '\x01');
 INSERT INTO worldmesh.mail VALUES (2, '\x00000000000000000000000000000002', -1, 1, 229, 1, 0, '\x02');
@@ -363,8 +384,16 @@ INSERT INTO worldmesh.spent_posts VALUES (2, -2);
 INSERT INTO worldmesh.transactions VALUES (1, 1, 'command', '\xffffffffffffffffffffffffffffffff', 5, '\x01', -1);
 SELECT pg_catalog.setval('worldmesh.mail_sequence_seq', 2, true);
 SELECT pg_catalog.setval('worldmesh.transactions_sequence_seq', 1, true);
+ALTER TABLE ONLY worldmesh.accounts
+    ADD CONSTRAINT accounts_origin_key_key UNIQUE (origin, key);
+ALTER TABLE ONLY worldmesh.accounts
+    ADD CONSTRAINT accounts_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY worldmesh.bodies
     ADD CONSTRAINT bodies_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY worldmesh.characters
+    ADD CONSTRAINT characters_key_key UNIQUE (key);
+ALTER TABLE ONLY worldmesh.characters
+    ADD CONSTRAINT characters_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY worldmesh.cluster
     ADD CONSTRAINT cluster_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY worldmesh.mail
@@ -385,6 +414,7 @@ ALTER TABLE ONLY worldmesh.transactions
     ADD CONSTRAINT transactions_entity_hook_request_key UNIQUE (entity, hook, request);
 ALTER TABLE ONLY worldmesh.transactions
     ADD CONSTRAINT transactions_pkey PRIMARY KEY (sequence);
+CREATE INDEX characters_by_account ON worldmesh.characters USING btree (account);
 CREATE INDEX mail_by_addressee ON worldmesh.mail USING btree (addressee, is_for_body, sequence);
 CREATE INDEX parties_by_entity ON worldmesh.parties USING btree (entity, sequence);
 CREATE INDEX standing_bodies ON worldmesh.bodies USING btree (standing_in) WHERE (standing_in IS NOT NULL);

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use worldmesh_shared::account::AccountId;
 use worldmesh_shared::body::{Radii, Timer};
 use worldmesh_shared::fields::{FieldMap, Payload};
 use worldmesh_shared::game::Random;
@@ -135,12 +136,31 @@ pub fn fill(store: &mut dyn Database) -> Checked {
     ])?;
     let trade =
         Commit { sent: vec![mail(2, Reader::Body)], ..commit(u128::MAX, &[(ANN, 0), (BOB, 0)], 9) };
-    store.commit(&[trade]).map(drop)
+    store.commit(&[trade])?;
+    store.enrol(&account())?;
+    store.add_character(&account(), &character(ANN, "Zoë"), 1).map(drop)
+}
+
+pub fn account() -> Account {
+    Account {
+        password_hash: Some("$argon2id$...".into()),
+        is_game_master: true,
+        banned_until: Some(Account::FOR_GOOD),
+        ban_reason: "'; --".into(),
+        generation: 3,
+        ..Account::new(AccountId(5), Origin::Password, "Ann")
+    }
+}
+
+pub fn character(id: EntityId, name: &str) -> Character {
+    Character { id, name: name.into() }
 }
 
 pub fn assert_filled(store: &mut dyn Database) -> Checked {
     let Accession { reign, time, saved, .. } = win(store, 2)?;
     assert_eq!((reign, time, saved), (Reign(2), Time(123_456), cluster(2)));
+    assert_eq!(store.accounts(Some("ZOË"), AccountId(0), 9)?, [account()]);
+    assert_eq!(store.characters(account().id)?, [character(ANN, "Zoë")]);
     let mut holdings = store.take_over(&Vec::from_iter((0..=255).map(Shard)), &[ANN, BOB])?;
     holdings.addressees.sort_by_key(|&(_, reader)| reader == Reader::Body);
     let (bodies, spent_posts) = (vec![body(CHEST), body(ANN)], vec![POST]);

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use worldmesh_shared::id::{Reign, Term};
+use worldmesh_shared::account::AccountId;
+use worldmesh_shared::id::{EntityId, Reign, Term};
 use worldmesh_shared::letter::Reader;
 use worldmesh_shared::shard::Shard;
 use worldmesh_store::*;
@@ -22,6 +23,7 @@ macro_rules! suite {
             a_lease_has_one_holder_who_is_told_of_the_standbys
             a_master_whose_lease_has_run_out_and_been_taken_can_write_nothing
             a_copy_is_whole_and_goes_only_into_an_empty_store
+            names_are_unique_and_an_account_has_only_so_many_characters
         );
     };
     (@each $open:expr, $attributes:tt: $($check:ident)*) => {
@@ -147,4 +149,29 @@ pub fn a_copy_is_whole_and_goes_only_into_an_empty_store(store: &mut dyn Databas
     assert_eq!(copy(&mut backup, store), Err(StoreError::NotEmpty));
     assert_filled(&mut backup)?;
     assert_filled(store)
+}
+
+pub fn names_are_unique_and_an_account_has_only_so_many_characters(
+    store: &mut dyn Database,
+) -> Checked {
+    let ann = store.enrol(&account())?;
+    assert_eq!(store.enrol(&Account::new(AccountId(6), Origin::Password, "ANN"))?, ann);
+    let guest = store.enrol(&Account::new(AccountId(7), Origin::Guest, "Ann"))?;
+    let tries =
+        [(&guest, "Zoë"), (&ann, "zoë"), (&guest, "ZOË"), (&ann, "Zoë"), (&ann, "B"), (&ann, "C")];
+    let mut outcomes = Vec::new();
+    for (id, (owner, name)) in (1..).map(EntityId).zip(tries) {
+        outcomes.push(store.add_character(owner, &character(id, name), 2)?);
+    }
+    use Creation::*;
+    assert_eq!(outcomes, [Made, Made, NameTaken, NameTaken, Made, TooMany]);
+
+    [guest.id, ann.id]
+        .into_iter()
+        .try_for_each(|owner| store.delete_character(owner, EntityId(5)))?;
+    assert_eq!(store.characters(ann.id)?, [character(EntityId(2), "zoë")]);
+    let changed = store.amend(guest.id, |account| account.is_allowed = true)?;
+    assert_eq!(store.accounts(None, ann.id, 9)?, [Account { is_allowed: true, ..guest }]);
+    assert_eq!((store.account(AccountId(7))?, store.amend(AccountId(8), |_| {})?), (changed, None));
+    Ok(())
 }

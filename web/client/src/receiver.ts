@@ -35,9 +35,9 @@ export abstract class Receiver<G extends Game> {
   get me(): Me<G> { return this.own as unknown as Me<G>; }
   /** What the player's space is a copy or an instance of. */
   get space(): SpaceInfo { return this.world.spaces[this.own.space & 0xff] as SpaceInfo; }
-  get record(): Readonly<G["record"]> { return this.#record; }
+  get record(): Readonly<G["record"]> { return this.#record as G["record"]; }
   /** Every other body in view. */
-  get entities(): ReadonlyMap<EntityId, Entity<G>> { return this.#view.entities as ReadonlyMap<EntityId, never>; }
+  get entities(): ReadonlyMap<EntityId, Entity<G>> { return this.#view.entities as unknown as ReadonlyMap<EntityId, Entity<G>>; }
   /** The tick of the newest snapshot. */
   get tick(): number { return this.#tick; }
   /** Present once they have been asked for, where the gateway allows it. */

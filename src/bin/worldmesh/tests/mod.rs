@@ -3,6 +3,7 @@
 mod chaos;
 mod company;
 mod fight;
+mod prediction;
 mod trading;
 mod travel;
 

@@ -1,0 +1,134 @@
+//! Tickets, seats and the queue, also while processes die.
+
+use worldmesh::EntityId;
+use worldmesh::testing::BotId;
+use worldmesh_shared::account::AccountId;
+use worldmesh_shared::admission::{Knock, Verdict};
+use worldmesh_shared::directory::Role;
+use worldmesh_shared::id::ProcessId;
+use worldmesh_shared::ticket::Ticket;
+use worldmesh_shared::time::Time;
+
+use crate::lab::*;
+
+fn with_logins(shape: worldmesh::testing::Shape) -> (Cluster, [ProcessId; 2]) {
+    let mut cluster = start(shape);
+    let logins = [(); 2].map(|()| cluster.start(Role::Login));
+    cluster.run_for(seconds(1.0));
+    (cluster, logins)
+}
+
+/// Account n has the characters 10n and 10n + 1.
+fn knock(cluster: &mut Cluster, login: ProcessId, player: u64) -> Verdict {
+    let (account, others) = (AccountId(player / 10), vec![EntityId(player ^ 1)]);
+    let knock =
+        Knock { account, player: EntityId(player), others, skips_queue: false, since: Time(0) };
+    cluster.knock(login, knock).expect("the master answers")
+}
+
+fn position(cluster: &mut Cluster, login: ProcessId, player: u64) -> Option<u32> {
+    if let Verdict::Queued { position, .. } = knock(cluster, login, player) {
+        Some(position)
+    } else {
+        None
+    }
+}
+
+fn ticket(cluster: &mut Cluster, login: ProcessId, player: u64) -> (Ticket, Vec<String>) {
+    let Verdict::Seated { expires, mut gateways } = knock(cluster, login, player) else {
+        panic!("no seat")
+    };
+    gateways.sort();
+    (
+        Ticket { player: EntityId(player), expires, may_teleport: false, name: String::new() },
+        gateways,
+    )
+}
+
+fn connected<const N: usize>(cluster: &mut Cluster, bots: [BotId; N]) -> [bool; N] {
+    cluster.run_for(seconds(3.0));
+    bots.map(|bot| cluster.is_connected(bot))
+}
+
+#[test]
+fn one_account_at_two_gateways_at_once_has_one_body_and_the_newer_login_stays() {
+    for (seed, second) in (0..40).zip([10, 11].into_iter().cycle()) {
+        let (mut cluster, logins) = with_logins(fixed().seed(seed));
+        let ((older, gateways), (newer, _)) =
+            (ticket(&mut cluster, logins[0], 10), ticket(&mut cluster, logins[1], second));
+        let first = cluster.present(older, &gateways[0]);
+        // Nearer together than their links' delays, either of one character's logins may be the newer.
+        let is_close = seed % 4 < 2;
+        cluster.run_for(seconds(if is_close { 0.0 } else { 0.1 }));
+        let bots = [first, cluster.present(newer, &gateways[1])];
+        let stays = connected(&mut cluster, bots);
+        assert!(
+            stays == [false, true] || stays == [true, false] && is_close && second == 10,
+            "seed {seed}"
+        );
+        assert_eq!(cluster.bodies::<Hero>().len(), 1, "seed {seed}");
+    }
+}
+
+#[test]
+fn a_ticket_lets_one_connection_in_even_as_its_object_server_dies() {
+    for (seed, wait) in (0..24).zip([0.0, 0.5, 3.0].into_iter().cycle()) {
+        let (mut cluster, [login, _]) = with_logins(fixed().seed(seed));
+        let (ticket, gateways) = ticket(&mut cluster, login, 10);
+        let (owner, first) =
+            (cluster.owner_of(ticket.player), cluster.present(ticket.clone(), &gateways[0]));
+        cluster.run_for(seconds(if wait == 0.0 { 0.0 } else { 1.0 }));
+        if seed % 2 == 0 {
+            cluster.kill(owner);
+        }
+        cluster.run_for(seconds(wait));
+        let bots = [first, cluster.present(ticket, &gateways[1])];
+        let stays = connected(&mut cluster, bots);
+        assert!(
+            if wait == 0.0 { stays != [true; 2] } else { stays == [true, false] },
+            "seed {seed}: {stays:?}"
+        );
+    }
+}
+
+#[test]
+fn a_ticket_holds_its_seat_until_it_expires_and_the_silent_lose_their_place() {
+    let (mut cluster, [login, _]) =
+        with_logins(fixed().set("login.max_players=1").set("gateway.ticket_seconds=30"));
+    assert_eq!(
+        [10, 11, 20, 30].map(|it| position(&mut cluster, login, it)),
+        [None, None, Some(1), Some(2)]
+    );
+    for (wait, expected) in [(15.0, Some(2)), (10.0, Some(1)), (6.0, None)] {
+        cluster.run_for(seconds(wait));
+        assert_eq!(position(&mut cluster, login, 30), expected);
+    }
+}
+
+#[test]
+fn the_queue_keeps_its_order_when_the_master_or_a_login_server_dies() {
+    let (mut cluster, logins) = with_logins(fixed().set("login.max_players=1"));
+    cluster.join();
+    let ask = |cluster: &mut Cluster, login, order: [u64; 3]| {
+        order.map(|it| position(cluster, login, it))
+    };
+    assert_eq!(ask(&mut cluster, logins[0], [20, 30, 40]), [1, 2, 3].map(Some));
+    cluster.kill(cluster.running(Role::NodeMaster)[0]);
+    cluster.start(Role::NodeMaster);
+    cluster.run_for(seconds(1.0));
+    ask(&mut cluster, logins[0], [40, 30, 20]);
+    cluster.kill(logins[0]);
+    assert_eq!(ask(&mut cluster, logins[1], [40, 30, 20]), [3, 2, 1].map(Some));
+}
+
+#[test]
+fn arrivals_queue_while_a_node_is_overloaded() {
+    let (mut cluster, [login, _]) = with_logins(fixed().set("login.max_load=0.002"));
+    let ann = cluster.join();
+    assert_eq!(position(&mut cluster, login, 20), None);
+    cluster.make(ann, |_, body| {
+        (0..1000).try_for_each(|_| Ok(body.spawn(Imp::default(), body.position()).map(drop)?))
+    });
+    cluster.run_for(seconds(2.0));
+    assert_eq!(position(&mut cluster, login, 30), Some(1));
+}

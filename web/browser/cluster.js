@@ -1,0 +1,67 @@
+// A real cluster and a headless Chromium, for the tests of the page.
+
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+
+import { chromium } from "playwright-core";
+
+const PROGRAM = process.env.WORLDMESH ?? resolve(import.meta.dirname, "../../target/debug/worldmesh");
+/** Only a broken cluster makes anything wait this long. */
+const PATIENCE_MS = 60_000;
+
+export async function waitFor(what, attempt) {
+  for (const start = Date.now(); Date.now() - start < PATIENCE_MS; await sleep(50)) {
+    const outcome = await attempt();
+    if (outcome) return outcome;
+  }
+  throw new Error(`gave up waiting for ${what}`);
+}
+
+/** All that it starts is stopped after the test `t`. */
+export async function up(t, ...settings) {
+  const [dir, children] = [mkdtempSync(join(tmpdir(), "worldmesh-")), []];
+  const run = (...words) => {
+    const child = spawn(PROGRAM, [...words, "--dir", dir], { stdio: ["ignore", "ignore", "inherit"] });
+    children.unshift([child, once(child, "exit")]);
+  };
+  const executablePath = process.env.CHROMIUM ?? execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
+  const browser = await chromium.launch({ executablePath });
+  t.after(async () => {
+    await browser.close();
+    for (const [child, exit] of children) await (child.kill(), exit);
+    rmSync(dir, { recursive: true });
+  });
+  run("up", ...settings.flatMap((setting) => ["--set", setting]));
+  await waitFor("cluster.json", () => existsSync(join(dir, "cluster.json")));
+  const file = JSON.parse(readFileSync(join(dir, "cluster.json")));
+
+  const admin = async (route, body) => {
+    const post = body && { method: "POST", body: JSON.stringify(body), headers: { authorization: `Bearer ${file.admin_token}` } };
+    return (await fetch(`${file.admin}/api/v1/${route}`, post)).json();
+  };
+  const errors = [];
+  const open = async (query = {}, options = {}) => {
+    const page = await (await browser.newContext({ viewport: { width: 1200, height: 700 }, ...options })).newPage();
+    page.setDefaultTimeout(PATIENCE_MS);
+    page.on("pageerror", (error) => errors.push(error.stack));
+    await page.goto(`${file.play}?${new URLSearchParams(query)}`);
+    return page;
+  };
+  return { ...file, dir, run, admin, open, errors };
+}
+
+/** The page forbids `eval`, which Playwright's own waiting needs. */
+export const until = (page, condition, argument) => waitFor(String(condition), () => page.evaluate(condition, argument));
+
+export const inWorld = (page) => until(page, () => !document.getElementById("hud").hidden);
+
+/** Only with `SCREENSHOTS=DIR`. */
+export async function screenshot(page, name) {
+  if (!process.env.SCREENSHOTS) return;
+  mkdirSync(process.env.SCREENSHOTS, { recursive: true });
+  await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
+}
