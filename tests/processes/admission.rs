@@ -66,7 +66,7 @@ async fn until(what: &str, condition: impl Fn() -> bool) {
 
 #[tokio::test]
 async fn with_room_for_100_of_300_the_rest_enter_in_order_and_a_game_master_goes_straight_in() {
-    let settings = "--set login.attempts_per_address=1000 --set game.npcs_per_player=0 --set world.view_radius=2";
+    let settings = "--set login.attempts_per_address=1000 --set game.npcs_per_player=0 --set world.view_radius=10";
     let cluster =
         Cluster::up(&format!("--nodes 1 --logins 2 --set login.max_players={ROOM} {settings}"));
     let url =

@@ -123,7 +123,7 @@ fn the_queue_keeps_its_order_when_the_master_or_a_login_server_dies() {
 
 #[test]
 fn arrivals_queue_while_a_node_is_overloaded() {
-    let (mut cluster, [login, _]) = with_logins(fixed().set("login.max_load=0.002"));
+    let (mut cluster, [login, _]) = with_logins(fixed().set("login.max_load=0.0005"));
     let ann = cluster.join();
     assert_eq!(position(&mut cluster, login, 20), None);
     cluster.make(ann, |_, body| {

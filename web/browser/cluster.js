@@ -11,7 +11,7 @@ import { chromium } from "playwright-core";
 
 const PROGRAM = process.env.WORLDMESH ?? resolve(import.meta.dirname, "../../target/debug/worldmesh");
 /** Only a broken cluster makes anything wait this long. */
-const PATIENCE_MS = 60_000;
+const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 60_000);
 
 export async function waitFor(what, attempt) {
   for (const start = Date.now(); Date.now() - start < PATIENCE_MS; await sleep(50)) {

@@ -99,7 +99,7 @@ test("a player registers, queues, fights a monster and takes its loot", async (t
   await page.evaluate(() => {
     const nearest = (kind) => [...client.entities.values()].filter((it) => it.kind === kind).map((it) => ({ x: it.x - client.me.x, y: it.y - client.me.y })).sort((a, b) => Math.hypot(a.x, a.y) - Math.hypot(b.x, b.y))[0];
     setInterval(() => {
-      const way = nearest("Loot") ?? nearest("Monster");
+      const way = nearest("loot") ?? nearest("monster");
       if (way && Math.hypot(way.x, way.y) > 3) client.step(way);
     }, 60);
   });

@@ -11,11 +11,11 @@ interface Goods {
 
 interface Example {
   kinds: {
-    Player: { name: string; health: number; mana?: number; kills?: number };
-    Monster: { health: number };
-    Loot: { goods: Goods };
-    Missile: object;
-    Horse: object;
+    player: { name: string; health: number; mana?: number; kills?: number };
+    monster: { health: number };
+    loot: { goods: Goods };
+    missile: object;
+    horse: object;
   };
   record: Partial<Goods>;
   command:
@@ -40,19 +40,19 @@ function nearest({ client }: Scene<Example>, kind: string, reach: number): Entit
 export const skin: Skin<Example> = {
   look(body): Look {
     switch (body.kind) {
-      case "Player": {
+      case "player": {
         const { name, health } = body.fields;
         return { colour: name ? "#5eead4" : "#7c93b8", radius: name ? 0.9 : 0.7, label: name, health: health / HEALTH };
       }
-      case "Monster": return { shape: "arrow", colour: "#f07178", radius: 0.75, health: body.fields.health / STRAY_HEALTH };
-      case "Loot": return { shape: "diamond", colour: "#ffd166", radius: 0.55 };
-      case "Missile": return { colour: "#e9d5ff", radius: 0.25 };
-      case "Horse": return { colour: "#a9805b", radius: 1.3 };
+      case "monster": return { shape: "arrow", colour: "#f07178", radius: 0.75, health: body.fields.health / STRAY_HEALTH };
+      case "loot": return { shape: "diamond", colour: "#ffd166", radius: 0.55 };
+      case "missile": return { colour: "#e9d5ff", radius: 0.25 };
+      case "horse": return { colour: "#a9805b", radius: 1.3 };
     }
   },
 
   meters: ({ me, record }) => [
-    ...(me.kind === "Player"
+    ...(me.kind === "player"
       ? [
           { label: "Health", value: me.fields.health, max: HEALTH, colour: "#f07178" },
           { label: "Mana", value: me.fields.mana ?? 0, max: MANA, colour: "#82aaff" },
@@ -68,7 +68,7 @@ export const skin: Skin<Example> = {
       code: "Space",
       label: "Strike",
       run(scene) {
-        const monster = nearest(scene, "Monster", MELEE_REACH);
+        const monster = nearest(scene, "monster", MELEE_REACH);
         if (monster) scene.client.command({ Strike: { target: monster.id, seen: Math.round(scene.tick) } });
         else scene.float(scene.client.predicted, "no monster is in reach", "#94a3b8");
       },
@@ -84,7 +84,7 @@ export const skin: Skin<Example> = {
       code: "KeyE",
       label: "Loot",
       run(scene) {
-        const loot = nearest(scene, "Loot", LOOT_REACH);
+        const loot = nearest(scene, "loot", LOOT_REACH);
         if (loot) scene.client.command({ Grab: loot.id });
         else scene.float(scene.client.predicted, "no loot is in reach", "#94a3b8");
       },

@@ -39,5 +39,5 @@ export function showStatus(client: Client, wantsBorders: boolean): void {
   const holder = byId("holder");
   holder.hidden = !wantsBorders;
   holder.textContent = borders ? `Node ${borders.node} holds you` : "The server has not shown them";
-  holder.style.color = borders ? nodeColour(borders.node, 1) : "";
+  holder.style.color = borders ? nodeColour(borders, borders.node, 1) : "";
 }

@@ -15,10 +15,12 @@ const MAP_PIXELS = 176;
 
 type Effect = { at: Point; colour: string } & ({ text: string } | { radius: number });
 
-/** Neighbouring numbers get distant hues. */
-const hue = (number: number): number => (number * 137.5 + 280) % 360;
+const hue = (index: number, count: number): number => 200 + (360 * index) / count;
 
-export const nodeColour = (node: number, alpha: number): string => `hsl(${hue(node)} 75% 66% / ${alpha})`;
+export function nodeColour({ regions }: Borders, node: number, alpha: number): string {
+  const nodes = [...new Set(regions.map((region) => region.node))].sort((a, b) => a - b);
+  return `hsl(${hue(nodes.indexOf(node), nodes.length)} 75% 66% / ${alpha})`;
+}
 
 /** Sizes it to what is shown, and returns a context that draws in CSS pixels. */
 function prepare(canvas: HTMLCanvasElement, width: number, height: number): CanvasRenderingContext2D {
@@ -57,7 +59,7 @@ export class Painter {
     if (client.borders) this.#borders(pen, client.borders);
 
     const kinds = client.world.kinds.map((kind) => kind.name);
-    const plain = (kind: string): Look => ({ colour: `hsl(${hue(kinds.indexOf(kind))} 60% 65%)`, label: kind });
+    const plain = (kind: string): Look => ({ colour: `hsl(${hue(kinds.indexOf(kind), kinds.length)} 60% 65%)`, label: kind });
     const figures = [...client.entities.values()].map((body) => ({ pose: interpolator.pose(body), look: skin.look?.(body) ?? plain(body.kind) }));
     figures.sort((a, b) => (b.look.radius ?? 1) - (a.look.radius ?? 1));
     figures.push({ pose: { ...client.me, ...centre }, look: { label: "You", ...skin.look?.(client.me), colour: "#ffffff" } });
@@ -95,11 +97,11 @@ export class Painter {
     for (const { rect, node } of borders.regions) {
       const [x, y, width, height] = this.#box(rect);
       if (width < 4 || height < 4) continue;
-      [pen.fillStyle, pen.strokeStyle] = [nodeColour(node, node === borders.node ? 0.14 : 0.07), nodeColour(node, 0.7)];
+      [pen.fillStyle, pen.strokeStyle] = [nodeColour(borders, node, node === borders.node ? 0.14 : 0.07), nodeColour(borders, node, 0.7)];
       pen.fillRect(x, y, width, height);
       pen.strokeRect(x + 1, y + 1, width - 2, height - 2);
-      pen.fillStyle = nodeColour(node, 0.8);
-      if (width > 90 && height > 50) pen.fillText(`node ${node}`, x + width / 2, y + Math.min(height / 2, 40));
+      pen.fillStyle = nodeColour(borders, node, 0.8);
+      if (width > 90 && height > 50) pen.fillText(`node ${node}`, x + width / 2, y + (y < 0 && height < innerHeight / 2 ? height - 14 : Math.min(height / 2, 28)));
     }
   }
 
@@ -151,7 +153,7 @@ export class Painter {
     const [{ min, max }, pen] = [space.bounds, prepare(canvas, MAP_PIXELS, MAP_PIXELS)];
     const scale = MAP_PIXELS / Math.max(max.x - min.x, max.y - min.y);
     for (const { rect, node } of borders.regions) {
-      pen.fillStyle = nodeColour(node, node === borders.node ? 0.6 : 0.3);
+      pen.fillStyle = nodeColour(borders, node, node === borders.node ? 0.6 : 0.3);
       const [width, height] = [(rect.max.x - rect.min.x) * scale, (rect.max.y - rect.min.y) * scale];
       pen.fillRect((rect.min.x - min.x) * scale, (max.y - rect.max.y) * scale, width - 1, height - 1);
     }

@@ -12,11 +12,6 @@ use worldmesh_shared::protocol::{CloseReason, LOGOUT_CODE, MAX_REQUEST_BYTES};
 use super::HANDSHAKE_TIMEOUT;
 use super::line::{Outlet, Switchboard};
 
-/// HTTP/3 opens a control stream, two for QPACK, and perhaps one that means nothing.
-const UNI_STREAMS: u8 = 8;
-/// The CONNECT request, and the protocol's own.
-const BIDI_STREAMS: u8 = 2;
-
 pub fn is_spoken_by(connection: &Connection) -> bool {
     let data = connection.handshake_data().and_then(|data| data.downcast::<HandshakeData>().ok());
     data.is_some_and(|data| data.protocol.as_deref() == Some(web_transport_quinn::ALPN.as_bytes()))
@@ -34,8 +29,6 @@ impl Outlet for Session {
 }
 
 async fn open(connection: Connection, origins: &Origins) -> Option<Session> {
-    connection.set_max_concurrent_uni_streams(UNI_STREAMS.into());
-    connection.set_max_concurrent_bi_streams(BIDI_STREAMS.into());
     let request = Request::accept(connection.clone()).await.ok()?;
     if origins.allow(request.headers.get(header::ORIGIN).map(|origin| origin.as_bytes())) {
         return request.ok().await.ok();

@@ -22,6 +22,9 @@ const SOCKET_BUFFER_BYTES: usize = 4 << 20;
 /// One tick of the largest view. A full buffer drops its oldest, so a slow client gets fresh
 /// positions and no backlog.
 const DATAGRAM_BUFFER_BYTES: usize = 64 << 10;
+/// HTTP/3 needs one more than the protocol's own for its request, and some of its own. A browser wants to
+/// see them in the handshake.
+const SERVER_STREAMS: [u8; 2] = [2, 4];
 const IDLE_TIMEOUT_MS: u32 = 10_000;
 const MAX_PENDING_HANDSHAKES: usize = 4096;
 
@@ -37,14 +40,15 @@ pub fn quic_endpoint(address: SocketAddr) -> io::Result<Endpoint> {
     Endpoint::new(EndpointConfig::default(), None, socket.into(), Arc::new(TokioRuntime))
 }
 
-fn transport(streams: u8, receive_window: u32) -> TransportConfig {
+/// `streams` are how many the peer may open: both ways, and one way.
+fn transport(streams: [u8; 2], receive_window: u32) -> TransportConfig {
     // Both sides send every tick, so acknowledgements can ride along instead of costing packets.
     let mut acks = AckFrequencyConfig::default();
     acks.ack_eliciting_threshold(8u8.into()).max_ack_delay(Some(Duration::from_millis(100)));
     let mut transport = TransportConfig::default();
     transport
-        .max_concurrent_bidi_streams(streams.into())
-        .max_concurrent_uni_streams(0u8.into())
+        .max_concurrent_bidi_streams(streams[0].into())
+        .max_concurrent_uni_streams(streams[1].into())
         .receive_window(receive_window.into())
         .stream_receive_window(receive_window.into())
         .datagram_receive_buffer_size(Some(DATAGRAM_BUFFER_BYTES))
@@ -70,7 +74,7 @@ pub fn server_config(
     let tls = QuicServerConfig::try_from(tls).map_err(io::Error::other)?;
     let mut config = quinn::ServerConfig::with_crypto(Arc::new(tls));
     config
-        .transport_config(transport(1, 8 << 10).into())
+        .transport_config(transport(SERVER_STREAMS, 8 << 10).into())
         .max_incoming(MAX_PENDING_HANDSHAKES)
         .incoming_buffer_size(16 << 10);
     Ok(config)
@@ -99,6 +103,6 @@ pub fn client_config(authority_pem: &str) -> io::Result<quinn::ClientConfig> {
     tls.alpn_protocols = vec![ALPN.into()];
     let tls = QuicClientConfig::try_from(tls).map_err(io::Error::other)?;
     let mut config = quinn::ClientConfig::new(Arc::new(tls));
-    config.transport_config(transport(0, 1 << 20).into());
+    config.transport_config(transport([0, 0], 1 << 20).into());
     Ok(config)
 }
