@@ -1,0 +1,128 @@
+"""Walk a guest from one node to another, and look out for a bot.
+
+    pip install -r requirements.txt
+    python walk.py LOGIN_URL [--name NAME] [--timeout SECONDS]
+
+LOGIN_URL is the `login` key in the cluster's cluster.json. The cluster needs two nodes or more, and some
+bots, as from `sim wander`. The exit status is 0 once both have happened, and 1 on a failure or a timeout.
+"""
+
+import argparse
+import asyncio
+import math
+import sys
+import time
+
+import network
+import protocol
+from network import Connection, Failure, Invitation
+from protocol import GRAINS_PER_UNIT, Point, Step
+from session import Body, Borders
+
+
+def is_bot(body: Body) -> bool:
+    return body.kind.name == "player" and body.fields.get("name") == ""
+
+
+def across_the_border(here: Point, borders: Borders) -> Point | None:
+    """Where to head for, to reach the nearest region of another node."""
+    foreign = [rect for rect, node in borders.regions if node != borders.holder]
+    if not foreign:
+        return None
+    region = min(foreign, key=lambda rect: math.dist(here, rect.nearest_to(here)))
+    edge = region.nearest_to(here)
+    # A node hands a body over only some way past the border, so go on from there towards the middle.
+    return edge if math.dist(here, edge) > GRAINS_PER_UNIT else region.centre()
+
+
+def step_towards(here: Point, target: Point) -> Step:
+    angle = math.atan2(target.y - here.y, target.x - here.x)
+    return Step(round(127 * math.cos(angle)), round(127 * math.sin(angle)))
+
+
+class Walk:
+    def __init__(self) -> None:
+        self.first_node: int | None = None
+        self.entered = self.crossed = self.saw_bot = False
+
+    def missing(self) -> list[str]:
+        """What has yet to happen."""
+        if not self.entered:
+            return ["entering the world"]
+        goals = {
+            "being shown the borders": self.first_node is not None,
+            "changing nodes": self.crossed,
+            "seeing a bot": self.saw_bot,
+        }
+        return [goal for goal, reached in goals.items() if not reached]
+
+    def look_around(self, here: Point, bodies: list[Body], borders: Borders | None) -> None:
+        if borders and self.first_node is None:
+            self.first_node = borders.holder
+            print(f"Node {borders.holder} holds me at {here}")
+        if borders and not self.crossed and borders.holder != self.first_node:
+            self.crossed = True
+            print(f"Node {borders.holder} has taken me over from node {self.first_node} at {here}")
+        if not self.saw_bot and (bot := next(filter(is_bot, bodies), None)):
+            self.saw_bot = True
+            print(f"I see bot {bot.id} at {bot.position}")
+
+    async def run(self, connection: Connection, name: str) -> None:
+        session = connection.session
+        assert session.welcome
+        self.entered = True
+        print(f"I am {name}, player {session.welcome.player}")
+        connection.send_stream(protocol.show_borders())
+        next_tick = time.monotonic()
+        while True:
+            assert session.snapshot
+            here = session.snapshot.position
+            self.look_around(here, list(session.bodies.values()), session.borders)
+            if not self.missing():
+                return
+
+            if self.crossed:  # Only the bot is left to find, and the middle has the best view.
+                target: Point | None = session.welcome.spaces[session.snapshot.template].centre()
+            else:
+                target = across_the_border(here, session.borders) if session.borders else None
+            if target and math.dist(here, target) > GRAINS_PER_UNIT:
+                session.step(step_towards(here, target))
+            connection.send_datagram(session.controls())
+
+            # Keep to the tick rate, but do not make up for a stall with a burst.
+            next_tick = max(next_tick + 1 / session.welcome.tick_rate, time.monotonic())
+            await connection.sleep(next_tick - time.monotonic())
+
+
+async def play(invitation: Invitation, name: str, deadline: float) -> None:
+    walk = Walk()
+    try:
+        async with asyncio.timeout(deadline - time.monotonic()), network.enter(invitation) as connection:
+            await walk.run(connection, name)
+    except TimeoutError:
+        if missing := walk.missing():
+            raise Failure(f"timed out before {' and '.join(missing)}") from None
+    print("Logged out")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("login_url", metavar="LOGIN_URL")
+    parser.add_argument("--name", default="Walker", help="the guest's name (default: %(default)s)")
+    parser.add_argument("--timeout", type=float, default=60, metavar="SECONDS", help="(default: %(default)s)")
+    args = parser.parse_args()
+    if not 0 < args.timeout <= 86400:
+        parser.error("--timeout must be above 0, and at most a day")
+
+    deadline = time.monotonic() + args.timeout
+    try:
+        invitation = network.sign_in(args.login_url, args.name, deadline)
+        asyncio.run(play(invitation, args.name, deadline))
+    except Failure as failure:
+        sys.exit(f"error: {failure}")
+    except KeyboardInterrupt:
+        sys.exit("error: interrupted")
+
+
+if __name__ == "__main__":
+    main()
