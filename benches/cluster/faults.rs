@@ -69,7 +69,7 @@ fn freeze(role: &str, flags: &str) {
     print(&format!("SIGSTOP {role}"), &report, fate);
 }
 
-/// Every bot is dropped. The audit then looks for each trade that one of them saw acknowledged.
+/// Every login ends, so no bot plays on. The audit then looks for each trade that one of them saw acknowledged.
 fn kill_all(flags: &str) {
     let (mut cluster, sim) = start_trading(flags, 2 * CALM);
     sleep(CALM);

@@ -119,6 +119,8 @@ pub struct Tally {
     pub refusals: u64,
     pub first_disconnect: Option<String>,
     excused_disconnects: u64,
+    /// Bots that still waited for a gateway, or for their inputs to apply, when the run ended.
+    pub stranded: u64,
     pub first_hook_failure: Option<String>,
 }
 
@@ -131,6 +133,7 @@ impl Tally {
             max_gap,
             expects_faults: false,
             excused_disconnects: 0,
+            stranded: 0,
             oldest_update: Duration::ZERO,
             bot_time: Duration::ZERO,
             ticks: 0,
@@ -192,6 +195,7 @@ impl Tally {
         let counts = [
             ("bots that could not get in", self.refusals, &self.first_refusal),
             ("disconnects", report.disconnects - self.excused_disconnects, &self.first_disconnect),
+            ("bots that were not playing at the end", self.stranded, &None),
             ("resumes", unless_expected(report.resumes), &None),
             ("flickers", unless_expected(flickers), &None),
             ("jumps", unless_expected(report.jumps), &None),

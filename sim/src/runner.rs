@@ -86,6 +86,8 @@ impl Runner {
                 if errors == 0 || director.is_out_of_patience(now) {
                     self.has_compared = true;
                     self.checker.note_end(&mut director.tally);
+                    director.tally.stranded +=
+                        u64::from(session.is_resuming() || session.pending_inputs() > 0);
                     director.note_compared(self.index, errors);
                 }
             }

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use worldmesh_client::{CloseReason, Departure, Point, Rect, Step};
 use worldmesh_gateway::Effect;
 use worldmesh_shared::body::Checkpoint;
+use worldmesh_shared::directory::Role;
 use worldmesh_shared::input::Input;
 use worldmesh_shared::message::{Message, ToGateway, ToNode};
 use worldmesh_shared::protocol::{Alias, Change, Changes, Notice, Snapshot, Update};
@@ -217,4 +218,14 @@ fn a_dropped_connection_is_a_disconnect() {
         })
     });
     assert_caught(&report, report.disconnects, "disconnects: 20");
+}
+
+#[test]
+fn a_bot_that_never_gets_back_in_is_caught_even_when_faults_are_expected() {
+    let report = run_with(|cluster| {
+        cluster.expect_faults();
+        cluster.run_for(seconds(2.0));
+        cluster.running(Role::Gateway).into_iter().for_each(|gateway| cluster.freeze(gateway));
+    });
+    assert_eq!(report.violations, ["bots that were not playing at the end: 20"]);
 }

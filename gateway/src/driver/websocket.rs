@@ -13,7 +13,7 @@ use futures_util::{SinkExt, StreamExt};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Notify;
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, MissedTickBehavior, interval_at, timeout, timeout_at};
 use tokio_rustls::TlsAcceptor;
 use tokio_tungstenite::tungstenite::handshake::server::{
     Callback, ErrorResponse, Request, Response,
@@ -40,8 +40,9 @@ const MAX_WAITING_DATAGRAM_BYTES: usize = 64 << 10;
 /// What the kernel may hold that it has not sent.
 #[cfg(target_os = "linux")]
 const MAX_UNSENT_BYTES: u32 = 8 << 10;
-/// A client confirms snapshots several times a second.
+/// A client confirms snapshots several times a second. One that still waits to enter answers pings.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(10);
+const PING_INTERVAL: Duration = Duration::from_secs(3);
 
 pub async fn accept(
     socket: TcpListener,
@@ -153,11 +154,14 @@ async fn attend(
         }
     };
     let write = async {
+        let mut pings = interval_at(Instant::now() + PING_INTERVAL, PING_INTERVAL);
+        pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             tokio::select! {
                 biased;
                 Some(bytes) = to_write.recv() => writer.feed(tagged(STREAM, &bytes)).await?,
                 () = tray.has_datagrams.notified() => {}
+                _ = pings.tick() => writer.feed(Message::Ping(Default::default())).await?,
             }
             let datagrams = std::mem::take(&mut *tray.datagrams());
             for datagram in datagrams {

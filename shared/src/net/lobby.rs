@@ -1,6 +1,6 @@
 //! Counts the connections of strangers, in all and by address, so that no one address can take every place.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv6Addr};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -15,7 +15,7 @@ pub fn network_of(address: IpAddr) -> IpAddr {
 #[derive(Default)]
 struct Counts {
     all: usize,
-    by_network: HashMap<IpAddr, usize>,
+    by_network: BTreeMap<IpAddr, usize>,
 }
 
 #[derive(Clone)]

@@ -5,7 +5,7 @@
 
 mod url;
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::time::Duration;
 
@@ -49,7 +49,7 @@ pub struct PostgresStore {
 
 struct Session {
     client: Client,
-    statements: HashMap<String, Statement>,
+    statements: BTreeMap<String, Statement>,
     unsent: Vec<(Statement, Vec<Value>)>,
     runtime: Waiter,
 }
@@ -141,7 +141,7 @@ impl PostgresStore {
         let start =
             format!("{SESSION}; SELECT pg_advisory_xact_lock({WRITER_LOCK}, {})", self.writer);
         wait(&runtime, client.batch_execute(&start))?;
-        Ok(Session { client, statements: HashMap::new(), unsent: Vec::new(), runtime })
+        Ok(Session { client, statements: BTreeMap::new(), unsent: Vec::new(), runtime })
     }
 
     fn with_session<T>(&mut self, work: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
