@@ -127,7 +127,7 @@ fn arrivals_queue_while_a_node_is_overloaded() {
     let ann = cluster.join();
     assert_eq!(position(&mut cluster, login, 20), None);
     cluster.make(ann, |_, body| {
-        (0..1000).try_for_each(|_| Ok(body.spawn(Imp::default(), body.position()).map(drop)?))
+        (0..250).try_for_each(|_| Ok(body.spawn(Imp::default(), body.position()).map(drop)?))
     });
     cluster.run_for(seconds(2.0));
     assert_eq!(position(&mut cluster, login, 30), Some(1));

@@ -6,7 +6,6 @@ use std::rc::Rc;
 use worldmesh_client::{CloseReason, Departure, Point, Rect, Step};
 use worldmesh_gateway::Effect;
 use worldmesh_shared::body::Checkpoint;
-use worldmesh_shared::directory::Role;
 use worldmesh_shared::input::Input;
 use worldmesh_shared::message::{Message, ToGateway, ToNode};
 use worldmesh_shared::protocol::{Alias, Change, Changes, Notice, Snapshot, Update};
@@ -221,11 +220,11 @@ fn a_dropped_connection_is_a_disconnect() {
 }
 
 #[test]
-fn a_bot_that_never_gets_back_in_is_caught_even_when_faults_are_expected() {
+fn a_bot_that_is_stuck_to_the_end_is_caught_even_when_faults_are_expected() {
     let report = run_with(|cluster| {
         cluster.expect_faults();
         cluster.run_for(seconds(2.0));
-        cluster.running(Role::Gateway).into_iter().for_each(|gateway| cluster.freeze(gateway));
+        cluster.tamper(|_, message| !matches!(message, Message::Node(ToNode::Inputs(_))));
     });
     assert_eq!(report.violations, ["bots that were not playing at the end: 20"]);
 }

@@ -93,13 +93,18 @@ impl CellDiff {
         Self { cell, added, moved, removed, fields, happenings }
     }
 
-    /// Empties it, and keeps its buffers.
+    /// Empties it for reuse, and keeps buffers for an ordinary cell. If it kept all, every diff that is reused would
+    /// in time grow to the size of the fullest cell that there has ever been.
     pub fn clear(&mut self) {
-        self.added.clear();
-        self.moved.clear();
-        self.removed.clear();
-        self.fields.clear();
-        self.happenings.clear();
+        fn reset<T>(buffer: &mut Vec<T>, kept: usize) {
+            buffer.clear();
+            buffer.shrink_to(kept);
+        }
+        reset(&mut self.added, 4);
+        reset(&mut self.moved, 32);
+        reset(&mut self.removed, 4);
+        reset(&mut self.fields, 4);
+        reset(&mut self.happenings, 4);
     }
 
     /// Appends the diff to the `diffs` of a [`Feed`].
