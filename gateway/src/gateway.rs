@@ -16,6 +16,7 @@ use worldmesh_shared::ticket::{Ticket, TicketError, TicketVerifier};
 use worldmesh_shared::time::{Tick, Time};
 use worldmesh_shared::world::World;
 
+use crate::absences::{self, Absences};
 use crate::connection::{Connection, Heard, Refusal};
 use crate::lens::Optics;
 use crate::player::Player;
@@ -63,6 +64,7 @@ pub struct Gateway {
     /// The tickets that it has accepted, until they expire, and those that the master has yet to hear of.
     spent: Table<(EntityId, Time), ClientId>,
     admitted: Vec<Time>,
+    absences: Absences,
     stopping: bool,
 }
 
@@ -87,6 +89,7 @@ impl Gateway {
             players: 0,
             spent: Table::default(),
             admitted: Vec::new(),
+            absences: Absences::default(),
             stopping: false,
             world,
             config,
@@ -154,6 +157,10 @@ impl Gateway {
             player.entity,
             ToObjectServer::Logout { entity: player.entity, client, may_resume },
         );
+        let session = Session { gateway: cx.id, client };
+        if may_resume && let Some(absence) = player.absence(session, cx.now + absences::MEMORY) {
+            self.absences.note(player.entity, absence);
+        }
         self.players -= 1;
         player.stop_watching(&mut self.subscriptions);
         player.view.close(&mut self.mirror);
@@ -276,7 +283,8 @@ impl Gateway {
             .spent
             .iter()
             .map(|(&(player, expires), &client)| Statement::Spent(player, expires, client));
-        let statements = Vec::from_iter(spent.chain(moved.map(testify)));
+        let statements =
+            Vec::from_iter(spent.chain(self.absences.statements()).chain(moved.map(testify)));
         cx.testify(&before.shards, statements);
     }
 
@@ -333,7 +341,8 @@ impl Duty for Gateway {
                 })
             }
             ToGateway::Close { client, reason, detail } => {
-                self.close(cx, client, Refusal { reason, detail })
+                self.close(cx, client, Refusal { reason, detail });
+                self.absences.end(client);
             }
         }
     }
@@ -385,6 +394,7 @@ impl Duty for Gateway {
 
     fn poll_report(&mut self, cx: &Context) -> Report {
         self.spent.retain(|&(_, expires), _| cx.now < expires);
+        self.absences.expire(cx.now);
         let admitted = std::mem::take(&mut self.admitted);
         Report::Gateway(GatewayReport { clients: self.players as u32, admitted })
     }

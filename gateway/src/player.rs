@@ -15,7 +15,7 @@ use worldmesh_shared::pass::Pass;
 use worldmesh_shared::protocol::{
     Ask, Borders, CloseReason, Controls, Note, RequestError, Subject,
 };
-use worldmesh_shared::testimony::{Driver, Statement};
+use worldmesh_shared::testimony::{Absence, Driver, Statement};
 use worldmesh_shared::ticket::Ticket;
 use worldmesh_shared::time::{Tick, Time};
 use worldmesh_shared::world::World;
@@ -166,6 +166,12 @@ impl Player {
         let (entity, login, channels) = (self.entity, self.login, self.channels.clone());
         let ticket = self.ticket.clone();
         Statement::Steers(Driver { entity, client, login, ticket, route, channels })
+    }
+
+    /// What to remember of its login once its connection is lost, if that has been admitted.
+    pub fn absence(&self, session: Session, until: Time) -> Option<Absence> {
+        let (login, channels) = (self.login, self.channels.clone());
+        self.route.map(|_| Absence { session, login, until, channels })
     }
 
     fn leave_in_doubt(&mut self, requests: Vec<RequestId>) {

@@ -87,8 +87,14 @@ pub async fn enter(
     Body(Entry { client_version }): Body<Entry>,
 ) -> Result<Response, Refusal> {
     let login = &server.config.login;
-    if Version::parse(&client_version) < Version::parse(&login.min_client_version) {
-        return Err(Refusal::Outdated(login.min_client_version.clone()));
+    let version = Version::parse(&client_version);
+    if version < Version::parse(&login.min_client_version) {
+        return Err(match version {
+            None if !client_version.is_empty() => {
+                Refusal::Invalid("`client_version` must be numbers with dots, as in 1.4.0".into())
+            }
+            _ => Refusal::Outdated(login.min_client_version.clone()),
+        });
     }
     if login.allow_list_only && !account.is_allowed && !account.is_game_master {
         return Err(Refusal::NotOnAllowList);

@@ -6,6 +6,7 @@
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
+use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation};
 use serde::Deserialize;
@@ -60,10 +61,11 @@ impl Issuer {
         let mut outcome = Err(Refusal::BadJwt("its key is not in the set".into()));
         for age in [MAX_AGE, MIN_AGE] {
             let keys = self.keys_no_older_than(age).await?;
-            for (_, key) in keys.iter().filter(|(id, _)| header.kid.is_none() || *id == header.kid)
-            {
+            let named = keys.iter().filter(|(id, _)| header.kid.is_none() || *id == header.kid);
+            for (_, key) in named.filter(|(_, key)| key.family() == header.alg.family()) {
                 match jsonwebtoken::decode::<Claims>(token, key, &validation) {
                     Ok(data) => return Ok(data.claims.sub),
+                    Err(error) if is_about_claims(error.kind()) => return Err(refuse(error)),
                     Err(error) => outcome = Err(refuse(error)),
                 }
             }
@@ -96,6 +98,19 @@ impl Issuer {
         let unavailable = || Refusal::Unavailable("the keys for such tokens cannot be read".into());
         Some(known()).filter(|keys| !keys.is_empty()).ok_or_else(unavailable)
     }
+}
+
+/// These come only once the signature has been found good, so no other key would do better.
+fn is_about_claims(error: &ErrorKind) -> bool {
+    use ErrorKind::*;
+    matches!(
+        error,
+        ExpiredSignature
+            | ImmatureSignature
+            | InvalidIssuer
+            | InvalidAudience
+            | MissingRequiredClaim(_)
+    )
 }
 
 fn is_url(source: &str) -> bool {

@@ -68,7 +68,12 @@ impl FromRequestParts<Arc<Server>> for SignedIn {
 pub async fn options(server: Shared, source: Source) -> Json<Value> {
     let login = &server.config.login;
     let (guests, jwt) = (login.guests.holds(source.is_on_loopback), server.issuer.is_some());
-    Json(json!({ "guests": guests, "registration": login.registration, "jwt": jwt }))
+    Json(json!({
+        "guests": guests,
+        "registration": login.registration,
+        "jwt": jwt,
+        "min_client_version": login.min_client_version,
+    }))
 }
 
 #[derive(Deserialize)]

@@ -27,20 +27,36 @@ const MAX_OFFERED: usize = 8;
 #[derive(Default)]
 pub struct Admissions {
     pub queue: Queue,
-    /// Each player's newest unused ticket: when it expires, and the gateway that it names first.
-    seats: Table<EntityId, (Time, ProcessId)>,
+    seats: Table<EntityId, Seat>,
     last_expiry: Time,
+}
+
+/// Room that is kept for a player for as long as they have a ticket to use.
+struct Seat {
+    /// When each unused ticket expires.
+    tickets: Vec<Time>,
+    /// The one that the newest names first.
+    gateway: ProcessId,
+    /// Until then its holder may have another ticket without queueing. Asking again does not put it off.
+    renewable_until: Time,
 }
 
 impl Admissions {
     pub fn note_used(&mut self, tickets: &[Time]) {
         let used = Set::from_iter(tickets);
-        self.seats.retain(|_, (expires, _)| !used.contains(expires));
+        self.keep_tickets(|expires| !used.contains(expires));
     }
 
     pub fn tend(&mut self, now: Time) {
-        self.seats.retain(|_, (expires, _)| now < *expires);
+        self.keep_tickets(|&expires| now < expires);
         self.queue.drop_the_silent(now);
+    }
+
+    fn keep_tickets(&mut self, is_kept: impl Fn(&Time) -> bool) {
+        self.seats.retain(|_, seat| {
+            seat.tickets.retain(&is_kept);
+            !seat.tickets.is_empty()
+        });
     }
 }
 
@@ -55,7 +71,7 @@ impl Master {
         self.readiness()?;
         let mut gateways = Vec::from_iter(self.gateways());
         gateways.sort_by_cached_key(|gateway| {
-            let expected = self.admissions.seats.values().filter(|(_, first)| *first == gateway.id);
+            let expected = self.admissions.seats.values().filter(|seat| seat.gateway == gateway.id);
             let is_silent = now - gateway.last_heard > 2 * HEARTBEAT_INTERVAL;
             (is_silent, gateway.clients().unwrap_or(0) as usize + expected.count())
         });
@@ -63,7 +79,10 @@ impl Master {
             gateways.iter().filter_map(|gateway| gateway.application.client_address.clone());
         let (first, addresses) = (gateways[0].id, addresses.take(MAX_OFFERED).collect());
         let expires = self.next_expiry(now);
-        self.admissions.seats.insert(player, (expires, first));
+        let vacant = Seat { tickets: Vec::new(), gateway: first, renewable_until: expires };
+        let seat = self.admissions.seats.entry(player).or_insert(vacant);
+        seat.tickets.push(expires);
+        seat.gateway = first;
         if !std::mem::replace(&mut self.is_open, true) {
             self.publish(now);
         }
@@ -99,8 +118,9 @@ impl Master {
 
     pub(crate) fn answer_knock(&mut self, now: Time, knock: Knock) -> Verdict {
         let Knock { account, player, others, skips_queue, since } = knock;
-        let has_seat =
-            others.iter().chain([&player]).any(|it| self.admissions.seats.contains_key(it));
+        let held = others.iter().chain([&player]).filter_map(|it| self.admissions.seats.get(it));
+        let renewable_until = held.map(|seat| seat.renewable_until).min().filter(|&it| now < it);
+        let has_seat = renewable_until.is_some();
         let Some(ahead) =
             self.admissions.queue.join(account, since, now).or(skips_queue.then_some(0))
         else {
@@ -114,6 +134,8 @@ impl Master {
         match self.seat_player(now, player) {
             Ok((expires, gateways)) => {
                 self.admissions.queue.let_in(account, now);
+                // A seat keeps its age when it passes to another of the account's characters.
+                self.admissions.seats[&player].renewable_until = renewable_until.unwrap_or(expires);
                 others
                     .into_iter()
                     .for_each(|other| _ = self.expel(now, other, CloseReason::Replaced, ""));

@@ -30,7 +30,7 @@ impl<G: Game> ObjectServer<G> {
 
     pub(crate) fn expire_lingering(&mut self, cx: &mut Context) {
         for (id, _) in Vec::from_iter(self.lingering.extract_if(.., |_, until| cx.now >= *until)) {
-            self.end_session(cx, id, None);
+            self.end_session(cx, id, Some((CloseReason::Lapsed, "")));
         }
     }
 

@@ -30,15 +30,45 @@ pub fn check_name(name: &str, max_chars: usize) -> Result<String, String> {
     if !(1..=max_chars).contains(&name.chars().count()) {
         return Err(format!("must have from 1 to {max_chars} characters"));
     }
-    match name.contains(char::is_control) {
-        true => Err("must have no control characters".into()),
-        false => Ok(name.into()),
+    // These turn the text after the name round, in a chat line or a log.
+    let steers = |it| matches!(it, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if name.contains(char::is_control) || name.contains(steers) {
+        return Err("must have no control characters".into());
     }
+    if fold(name).is_empty() {
+        return Err("must have a character that shows".into());
+    }
+    Ok(name.into())
 }
 
-/// Two names that differ only in case, width or composition are the same name. Stored keys depend on it.
+/// Unicode's property `Default_Ignorable_Code_Point`.
+fn is_invisible(character: char) -> bool {
+    matches!(
+        u32::from(character),
+        0xad | 0x34f
+            | 0x61c
+            | 0x115f..=0x1160
+            | 0x17b4..=0x17b5
+            | 0x180b..=0x180f
+            | 0x200b..=0x200f
+            | 0x202a..=0x202e
+            | 0x2060..=0x206f
+            | 0x3164
+            | 0xfe00..=0xfe0f
+            | 0xfeff
+            | 0xffa0
+            | 0xfff0..=0xfff8
+            | 0x1bca0..=0x1bca3
+            | 0x1d173..=0x1d17a
+            | 0xe0000..=0xe0fff
+    )
+}
+
+/// Two names that differ only in case, width, composition or invisible characters are the same name. Stored
+/// keys depend on it.
 pub fn fold(name: &str) -> String {
-    name.trim().nfkc().flat_map(char::to_lowercase).nfc().collect()
+    let visible = String::from_iter(name.chars().filter(|&it| !is_invisible(it)));
+    visible.trim().nfkc().flat_map(char::to_lowercase).nfc().collect()
 }
 
 /// It cannot be printed, so it cannot reach a log.
@@ -83,15 +113,15 @@ mod tests {
 
     #[test]
     fn names_are_the_same_whatever_their_case_width_or_composition() {
-        assert_eq!([" ZOË ", "zoe\u{308}", "Ｚｏë"].map(fold), ["zoë"; 3]);
+        assert_eq!([" ZOË ", "zoe\u{308}", "Ｚｏë", "Zo\u{200b}ë \u{3164}"].map(fold), ["zoë"; 4]);
     }
 
     #[test]
     fn a_name_is_any_text_within_its_length() {
-        for name in ["<b>'; DROP--", "李", &"🐉".repeat(32)] {
+        for name in ["<b>'; DROP--", "李", "👩\u{200d}🚀", &"🐉".repeat(32)] {
             assert_eq!(check_name(name, MAX_NAME_CHARS).as_deref(), Ok(name));
         }
-        for name in [" ", "a\nb", "a\0", &"a".repeat(33)] {
+        for name in [" ", "a\nb", "a\0", "\u{200b} \u{3164}", "\u{202e}a", &"a".repeat(33)] {
             assert!(check_name(name, MAX_NAME_CHARS).is_err(), "{name:?}");
         }
     }

@@ -31,6 +31,8 @@ pub enum Statement {
     Steers(Driver),
     /// From a gateway: that client has shown the ticket that expires then.
     Spent(EntityId, Time, ClientId),
+    /// From a gateway: it has lost that connection, and has not heard that its login is over.
+    Lost(EntityId, Absence),
     /// The rest come from the last owner, if it lives: what only its memory had.
     Letter(Letter),
     Sheet(EntityId, Sheet),
@@ -83,6 +85,7 @@ impl Statement {
             Self::Left(entity)
             | Self::Spent(entity, ..)
             | Self::Sheet(entity, _)
+            | Self::Lost(entity, _)
             | Self::Lingers(entity, _)
             | Self::Vacancy(entity, _) => *entity,
         }

@@ -105,13 +105,14 @@ impl Supervisor {
                 .then_some(processes)
         };
         let mut cluster = master.cluster;
+        let first_login = self.posts.iter().find(|it| it.role == Role::Login).and_then(Post::pid);
         for process in self.wait_for(async || admin.call(is_ready.clone()).await).await? {
             let post = self.posts.iter_mut().find(|post| post.pid() == Some(process.pid));
             let Some((post, address)) = post.zip(process.client_address) else { continue };
             post.last_port = address.rsplit(':').next().and_then(|port| port.parse().ok());
-            if post.role == Role::Login {
+            if Some(process.pid) == first_login {
                 let scheme = if self.config.has_login_tls() { "https" } else { "http" };
-                cluster.login.get_or_insert(format!("{scheme}://{address}"));
+                cluster.login = Some(format!("{scheme}://{address}"));
             }
         }
         cluster.play =

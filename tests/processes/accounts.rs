@@ -137,6 +137,8 @@ async fn a_ban_removes_the_player_voids_their_ticket_and_says_why_until_it_is_li
     let mut client = play(&account, character).await;
     cluster.change("POST", &format!("players/{character}/kick"), json!({}));
     assert_eq!(closing(&mut client).await, CloseReason::Kicked);
+    let mistaken = format!("{}/kick", route.replace("accounts", "players"));
+    assert_eq!(cluster.request(&mistaken, Some(&cluster.token), Some("{}")).0, 404);
 
     let (mut client, spare) =
         (play(&account, character).await, account.enter(character, |_| {}).await.unwrap());
@@ -174,6 +176,7 @@ async fn a_closed_test_takes_only_listed_accounts_with_a_new_enough_client() {
     let character = new.create_character("Annika").await.unwrap().id;
     let refusal = old.enter(character, |_| {}).await.unwrap_err().to_string();
     assert_eq!(refusal, "this client is too old: update to version 1.10 or later");
+    assert_eq!(code(with("1.10b2").await.enter(character, |_| {}).await), "invalid");
     assert_eq!(code(new.enter(character, |_| {}).await), "not_allowed");
     cluster.change("PATCH", &format!("accounts/{id}"), json!({ "allowed": true }));
     play(&new, character).await;

@@ -132,3 +132,26 @@ fn arrivals_queue_while_a_node_is_overloaded() {
     cluster.run_for(seconds(2.0));
     assert_eq!(position(&mut cluster, login, 30), Some(1));
 }
+
+#[test]
+fn a_spare_ticket_keeps_its_seat_taken() {
+    let (mut cluster, [login, _]) = with_logins(fixed().set("login.max_players=2"));
+    let [_spare, (used, gateways)] = [10, 10].map(|it| ticket(&mut cluster, login, it));
+    let bot = cluster.present(used, &gateways[0]);
+    assert_eq!(connected(&mut cluster, [bot]), [true]);
+    assert_eq!(position(&mut cluster, login, 20), Some(1));
+}
+
+#[test]
+fn asking_again_and_again_does_not_hold_a_seat_for_good() {
+    for characters in [[10, 10], [10, 11]] {
+        let (mut cluster, [login, _]) =
+            with_logins(fixed().set("login.max_players=1").set("gateway.ticket_seconds=6"));
+        let mut turns = characters.into_iter().cycle().take(8);
+        assert!(turns.any(|hog| {
+            position(&mut cluster, login, hog);
+            cluster.run_for(seconds(2.0));
+            position(&mut cluster, login, 20).is_none()
+        }));
+    }
+}

@@ -142,3 +142,17 @@ fn a_login_outlasts_its_connection_and_its_object_server_in_the_middle_of_a_hand
     cluster.run_for(seconds(5.0));
     assert!(cluster.is_connected(ann) && cluster.walk_to(ann, at(1010.0, 500.0)));
 }
+
+#[test]
+fn a_login_outlasts_its_connection_its_object_server_and_its_node_at_once() {
+    let mut cluster = start(fixed());
+    let ann = cluster.join();
+    cluster.run_for(seconds(1.0));
+    for victim in [cluster.owner_of(cluster.player(ann)), cluster.node_of(ann)] {
+        cluster.kill(victim);
+    }
+    cluster.interrupt(ann);
+    cluster.run_for(seconds(8.0));
+    assert!(cluster.is_connected(ann) && cluster.walk_to(ann, at(110.0, 100.0)));
+    assert_eq!(cluster.bodies::<Hero>().len(), 1);
+}

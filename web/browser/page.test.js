@@ -78,7 +78,7 @@ for (const transport of ["webtransport", "websocket"]) {
 }
 
 test("a player registers, queues, fights a monster and takes its loot", async (t) => {
-  const cluster = await up(t, ...QUIET, "login.max_players=1");
+  const cluster = await up(t, ...QUIET, "login.max_players=1", "login.min_client_version=2.1");
   const [guest, page] = [await enter(cluster, { guest: "First" }), await cluster.open()];
   await page.getByLabel("Sign in to an account").fill("ann@example.com");
   await page.getByLabel("Password").fill("correct horse");

@@ -8,7 +8,11 @@ import { play } from "./play.js";
 const query = new URLSearchParams(location.search);
 const transport = query.get("transport");
 
-const gate = new Gate(new Login(new URL(".", location.href).href), async (invitation) => {
+// The page comes from the cluster, so it is never too old for it. If this fails, the gate says why.
+const url = new URL(".", location.href).href;
+const clientVersion = await new Login(url).ways().then((ways) => ways.minClientVersion, () => "");
+
+const gate = new Gate(new Login(url, { clientVersion }), async (invitation) => {
   if (transport !== null && transport !== "webtransport" && transport !== "websocket") {
     throw new Error("`transport` must be webtransport or websocket");
   }

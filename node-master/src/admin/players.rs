@@ -7,6 +7,7 @@ use axum::routing::post;
 use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use worldmesh_shared::account::AccountId;
 use worldmesh_shared::chat::MAX_TEXT_BYTES;
 use worldmesh_shared::id::{EntityId, RequestId};
 use worldmesh_shared::letter::{Mail, Reader};
@@ -53,7 +54,11 @@ async fn kick(admin: Shared, id: Id, body: Body) -> Answered<Value> {
             master.expel(master.cluster_time(now), player, CloseReason::Kicked, &reason)
         })
         .await?;
-    Ok(Json(json!({ "id": player })))
+    // Accounts' ids look like characters'. A kick must work without the store, so this comes after it.
+    match admin.store.call(move |store| store.account(AccountId(player.0))).await {
+        Ok(Some(_)) => Err(Refused::NotFound(format!("{player} is an account, and not a player"))),
+        _ => Ok(Json(json!({ "id": player }))),
+    }
 }
 
 #[derive(Deserialize)]

@@ -28,6 +28,8 @@ pub struct Case {
     taken: Vec<Epoch>,
     drivers: Vec<(Session, Driver)>,
     absence: Option<Absence>,
+    /// What gateways remember of connections that they have lost.
+    lost: Vec<Absence>,
     sheet: Option<Sheet>,
     has_left: bool,
 }
@@ -41,6 +43,7 @@ impl Case {
                 self.drivers.push((Session { gateway: from, client: driver.client }, driver))
             }
             Statement::Lingers(_, absence) => self.absence = Some(absence),
+            Statement::Lost(_, absence) => self.lost.push(absence),
             Statement::Sheet(_, sheet) => self.sheet = Some(sheet),
             Statement::Left(_) => self.has_left = true,
             Statement::Letter(_) | Statement::Vacancy(..) | Statement::Spent(..) => {}
@@ -122,6 +125,11 @@ impl<G: Game> ObjectServer<G> {
         let ticket = case.drivers.iter().find_map(|(_, driver)| driver.ticket.as_ref());
         let name = ticket.map(|ticket| ticket.name.clone()).unwrap_or_default();
         let player = find_player(cx, &mut case, steering);
+        for Absence { session, .. } in case.lost.drain(..) {
+            if player.as_ref().is_none_or(|player| player.session != session) {
+                close(cx, session, CloseReason::Lapsed, "");
+            }
+        }
         let nature = match (&player, &winner) {
             (Some(player), _) => Nature::Player(Presence::Playing(player.session)),
             _ if id.is_player() => Nature::Player(Presence::Away),
@@ -243,6 +251,11 @@ fn find_player(
         return Some(Player { session, login, channels, is_connected: true });
     }
     if let Some(Absence { session, login, channels, .. }) = case.absence.clone() {
+        return Some(Player { session, login, channels, is_connected: false });
+    }
+    if steering.is_none() && !case.has_left {
+        let Absence { session, login, channels, .. } =
+            case.lost.iter().max_by_key(|absence| absence.until)?.clone();
         return Some(Player { session, login, channels, is_connected: false });
     }
     // No one knows whether it has logged out or lost its connection, so it is given time to resume.

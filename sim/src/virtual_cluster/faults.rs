@@ -21,7 +21,7 @@ impl<G: Game> VirtualCluster<G> {
 
     /// How the process has ended by itself, if it has.
     pub fn ending(&self, id: ProcessId) -> Option<Ending> {
-        self.endings.iter().find(|&&(ended, _)| ended == id).map(|&(_, ending)| ending)
+        self.endings.iter().find(|&&(ended, ..)| ended == id).map(|&(.., ending)| ending)
     }
 
     /// Asks a process to stop, as SIGTERM does.

@@ -77,7 +77,7 @@ pub struct VirtualCluster<G: Game> {
     /// By pid.
     applicants: Table<u32, Applicant>,
     last_pid: u32,
-    endings: Vec<(ProcessId, Ending)>,
+    endings: Vec<(ProcessId, Role, Ending)>,
     /// The hook failures of processes that run no more.
     past_failures: (u64, Option<String>),
     lines: Table<ClientId, Line>,

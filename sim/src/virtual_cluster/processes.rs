@@ -225,7 +225,7 @@ impl<G: Game> VirtualCluster<G> {
                     (client, Effect::Close(CloseReason::Failed, String::new()))
                 }),
             );
-            self.endings.push((id, ending));
+            self.endings.push((id, self.processes[&id].application.role, ending));
             self.remove(id);
         }
         for (client, effect) in effects {

@@ -67,9 +67,10 @@ impl Default for Purse {
 }
 
 impl Purse {
-    fn add(&mut self, goods: &Goods) {
-        self.gold += goods.gold;
+    fn add(&mut self, goods: &Goods) -> Outcome {
+        self.gold = self.gold.checked_add(goods.gold).ok_or("that is too much gold")?;
         self.items.extend(&goods.items);
+        Ok(())
     }
 
     fn swap(&mut self, give: &Goods, take: &Goods) -> Outcome {
@@ -78,8 +79,7 @@ impl Purse {
             let place = self.items.iter().position(|own| own == item).ok_or("an item is gone")?;
             self.items.remove(place);
         }
-        self.gold.checked_add(take.gold).ok_or("that is too much gold")?;
-        self.add(take);
+        self.add(take)?;
         if take.items.is_empty() || self.items.len() <= BAG_SIZE {
             Ok(())
         } else {
@@ -132,7 +132,7 @@ impl RecordHooks<Example> for Purse {
         _: EntityId,
         loot: Goods,
     ) -> Outcome {
-        self.add(&loot);
+        self.add(&loot)?;
         Ok(transaction.tell(transaction.id(), Event::Looted(loot))?)
     }
 }

@@ -73,8 +73,10 @@ export class Login {
   constructor(readonly url: string, readonly options: LoginOptions = {}) {}
 
   /** Which ways in are open to this client. */
-  ways(): Promise<{ guests: boolean; registration: boolean; jwt: boolean }> {
-    return call(this.url, "GET", "options");
+  async ways(): Promise<{ guests: boolean; registration: boolean; jwt: boolean; minClientVersion: string }> {
+    type Options = { guests: boolean; registration: boolean; jwt: boolean; min_client_version: string };
+    const { guests, registration, jwt, min_client_version } = await call<Options>(this.url, "GET", "options");
+    return { guests, registration, jwt, minClientVersion: min_client_version };
   }
 
   /** Makes an account and signs in. A name that is taken fails as a wrong password does. */

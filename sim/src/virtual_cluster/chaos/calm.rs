@@ -120,9 +120,9 @@ impl<G: Game> VirtualCluster<G> {
         self.run_until(PATIENCE, |cluster| leftover(cluster).is_none());
         let player =
             leftover(self).map(|id| format!("player {id} has left, and is still in memory"));
-        let endings = self.endings.iter().filter(|&&(_, ending)| ending != Ending::Fenced);
+        let endings = self.endings.iter().filter(|&&(.., ending)| ending != Ending::Fenced);
         endings
-            .map(|(id, ending)| format!("process {id} ended as {ending:?}"))
+            .map(|(id, _, ending)| format!("process {id} ended as {ending:?}"))
             .chain(player)
             .collect()
     }

@@ -136,7 +136,8 @@ fn play<G: Game>(setup: Arc<Setup<G>>, scenario: &mut dyn Scenario, seed: u64, t
     let mut violations = cluster.converge(|cluster| nemesis.restart_the_missing(cluster));
     let farewells = cluster.clients.values().filter_map(|client| client.farewell.as_ref());
     let lapsed = farewells.filter(|why| why.starts_with(&CloseReason::Lapsed.to_string())).count();
-    cluster.director.tally.excuse_logins(if nemesis.may_have_lost_a_login() { lapsed } else { 0 });
+    let excused = if nemesis.may_have_lost_a_login(&cluster) { lapsed } else { 0 };
+    cluster.director.tally.excuse_logins(excused);
     let mut report = cluster.finish_with(scenario);
     violations.extend(cluster.check_leftovers());
     report.violations.extend(violations);

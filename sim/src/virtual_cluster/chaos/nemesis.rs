@@ -66,14 +66,14 @@ pub struct Nemesis<'a> {
     random: ChaCha8Rng,
     wanted: [(Role, usize); 4],
     cures: Vec<(Time, Cure)>,
-    /// The role of each process that has ended.
-    losses: Vec<Role>,
+    /// The role of each process that it has crashed.
+    crashes: Vec<Role>,
     trial: &'a mut Trial,
 }
 
 impl<'a> Nemesis<'a> {
     pub fn new(random: ChaCha8Rng, wanted: [(Role, usize); 4], trial: &'a mut Trial) -> Self {
-        Self { random, wanted, cures: Vec::new(), losses: Vec::new(), trial }
+        Self { random, wanted, cures: Vec::new(), crashes: Vec::new(), trial }
     }
 
     /// Every fault has been cured when it returns.
@@ -101,17 +101,17 @@ impl<'a> Nemesis<'a> {
         for (role, wanted) in self.wanted {
             let applicants = cluster.applicants.values().filter(|it| it.application.role == role);
             for _ in cluster.running(role).len() + applicants.count()..wanted {
-                self.losses.push(role);
                 cluster.launch(role);
             }
         }
     }
 
     /// A login is known to its gateway, its object server and its node. It lapses only with all three.
-    pub fn may_have_lost_a_login(&self) -> bool {
+    pub fn may_have_lost_a_login<G: Game>(&self, cluster: &VirtualCluster<G>) -> bool {
+        let is_fenced = |role| cluster.endings.iter().any(|&(_, its_role, _)| its_role == role);
         [Role::Gateway, Role::ObjectServer, Role::Node]
-            .iter()
-            .all(|role| self.losses.contains(role))
+            .into_iter()
+            .all(|role| self.crashes.contains(&role) || is_fenced(role))
     }
 
     fn choose_victim<G: Game>(&mut self, cluster: &mut VirtualCluster<G>) -> Option<ProcessId> {
@@ -141,6 +141,7 @@ impl<'a> Nemesis<'a> {
         let (what, cure) = match fault {
             Fault::Crash => {
                 cluster.kill(victim);
+                self.crashes.push(role);
                 (format!("{who} crashes"), None)
             }
             Fault::Freeze => {
@@ -220,7 +221,7 @@ impl<'a> Nemesis<'a> {
                 Cure::Clock(id) => cluster.skew(id, Duration::ZERO, 1.0),
                 Cure::Store => cluster.trouble_store(0.0, 0.0),
                 Cure::Kill(id) => {
-                    self.losses.extend(cluster.processes.get(&id).map(|it| it.application.role));
+                    self.crashes.extend(cluster.processes.get(&id).map(|it| it.application.role));
                     cluster.kill(id)
                 }
             }
