@@ -75,12 +75,10 @@ fn changes_need_the_token_and_wrong_requests_get_a_reason() {
         );
     }
     assert_eq!(cluster.get("nodes")[0]["state"], "draining");
-    assert!(
-        cluster
-            .list("regions")
-            .iter()
-            .all(|region| region["node"] == cluster.get("nodes")[1]["id"])
-    );
+    let other = cluster.get("nodes")[1]["id"].clone();
+    wait_for("the new layout to be stored", || {
+        cluster.list("regions").iter().all(|region| region["node"] == other).then_some(())
+    });
 }
 
 #[test]
