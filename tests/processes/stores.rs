@@ -57,13 +57,15 @@ mod postgres {
     use crate::harness::{is_running, pid, wait_for};
     use crate::scratch::Scratch;
 
-    #[tokio::test]
+    #[test]
     #[ignore = "needs PostgreSQL"]
-    async fn a_world_moves_from_sqlite_to_postgres_and_back() {
+    fn a_world_moves_from_sqlite_to_postgres_and_back() {
+        // Making and dropping the database blocks, which async code may not.
         let database = Scratch::create();
-        let moved =
-            move_house(&Cluster::up(SMALL), &format!("--set store.url={}", database.url)).await;
-        assert_eq!(gold(&move_house(&moved, "").await), [94, 106]);
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let flags = format!("--set store.url={}", database.url);
+        let moved = runtime.block_on(move_house(&Cluster::up(SMALL), &flags));
+        assert_eq!(gold(&runtime.block_on(move_house(&moved, ""))), [94, 106]);
     }
 
     #[test]
