@@ -13,6 +13,7 @@
 //! | make bodies act | [`BodyHooks`], [`Body`] |
 //! | keep gold and items safe | [`RecordHooks`], [`Transaction`] |
 //! | add dungeons, zones and spawners | [`Space`], [`Journey`], [`Population`] |
+//! | walk around walls, and use a map's objects | [`Map`], [`Body::walk_to`] |
 //! | change what is saved | [`Game::migrate`], [`Save`] |
 //! | write a client | [`client`] |
 //! | test the game, and put it under load | [`testing`], [`run_with`] |
@@ -36,6 +37,7 @@ pub use worldmesh_shared::game::{
     Abort, Any, Body, BodyHooks, Game, Journey, JourneyError, Kind, Neighbour, NewPlayer, Outcome,
     Population, Random, RecordHooks, Refused, Rules, Select, Spawn, Spawner, Transaction,
 };
+pub use worldmesh_shared::map::{Map, MapObject, Way};
 pub use worldmesh_shared::space::Space;
 
 /// Runs a game on a whole cluster in one process, on a virtual clock, and gives it bots and

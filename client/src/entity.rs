@@ -14,6 +14,8 @@ use worldmesh_shared::protocol::{FieldInfo, KindInfo, SpaceInfo, Welcome};
 pub struct WorldInfo {
     /// The open world's.
     pub bounds: Rect,
+    /// The side of a tile, if the open world has a map. Tiles lie on a grid from the origin.
+    pub tile_size: Option<f32>,
     /// The length of a tick. Send one step in each.
     pub tick: Duration,
     /// No body is faster, in units a second.
@@ -48,6 +50,7 @@ impl WorldInfo {
     pub(crate) fn new(welcome: &Welcome) -> Self {
         Self {
             bounds: welcome.spaces[0].bounds,
+            tile_size: welcome.tile_side.map(|side| units(side) as f32),
             tick: welcome.rate.period(),
             top_speed: welcome.top_speed,
             view_radius: units(welcome.view.enter) as f32,

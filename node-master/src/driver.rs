@@ -72,6 +72,7 @@ pub async fn serve(
             let _ = answer.send(Ok(Welcome {
                 admission,
                 config,
+                assets: serde_json::to_string(&master.assets()).expect("it is plain data"),
                 tickets: tickets.clone(),
                 passes: passes.clone(),
                 ticket_seed: (role == Role::Login).then_some(ticket_seed),

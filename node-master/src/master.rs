@@ -14,6 +14,7 @@ use worldmesh_shared::net::Application;
 use worldmesh_shared::process::{Core, CpuUse, Ending, Outbox};
 use worldmesh_shared::protocol::CloseReason;
 use worldmesh_shared::report::{Inspection, Listing, REPORT_INTERVAL, Report};
+use worldmesh_shared::script::Edition;
 use worldmesh_shared::shard::ShardMap;
 use worldmesh_shared::space::Wish;
 use worldmesh_shared::time::Time;
@@ -54,6 +55,8 @@ pub struct Master {
     pub(crate) balancer: Balancer,
     pub(crate) spaces: Spaces,
     pub(crate) shards: ShardMap,
+    /// The latest, after the one before it.
+    pub(crate) editions: Vec<Edition>,
     pub(crate) events: Events,
     pub(crate) lease: Lease,
     pub(crate) last_id: ProcessId,
@@ -96,6 +99,7 @@ impl Master {
             admissions: Admissions::default(),
             balancer: Balancer::new(world.clone(), config.balance.clone()),
             spaces: Spaces::new(&world, accession.saved.last_space),
+            editions: Vec::new(),
             world,
             config,
             shards: ShardMap::default(),

@@ -167,6 +167,6 @@ fn counts(report: &Report) -> [u64; 3] {
             [report.handoffs, report.transactions, report.hook_failures]
         }
         Report::Node(report) => [0, 0, report.hook_failures],
-        Report::Gateway(_) | Report::Login => [0; 3],
+        Report::Gateway(_) | Report::Login | Report::MapServer(_) => [0; 3],
     }
 }

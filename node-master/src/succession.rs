@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use worldmesh_shared::assets::Assets;
 use worldmesh_shared::config::Config;
 use worldmesh_shared::directory::{Directory, Role};
 use worldmesh_shared::id::{ProcessId, Reign, SpaceId};
@@ -13,6 +14,7 @@ use worldmesh_shared::member::Admission;
 use worldmesh_shared::message::{ToMember, ToObjectServer};
 use worldmesh_shared::net::Application;
 use worldmesh_shared::process::Ending;
+use worldmesh_shared::script::Edition;
 use worldmesh_shared::time::Time;
 use worldmesh_shared::world::World;
 use worldmesh_store::{Accession, Candidate, Renewal, Reply, Request, SavedCluster};
@@ -20,6 +22,7 @@ use worldmesh_store::{Accession, Candidate, Renewal, Reply, Request, SavedCluste
 use crate::Master;
 use crate::admin::api::{EventKind, State};
 use crate::balancer::Balancer;
+use crate::editions;
 use crate::members::Members;
 use crate::planner::Partition;
 use crate::shards;
@@ -30,6 +33,10 @@ pub const LEASE_INTERVAL: Duration = Duration::from_millis(500);
 const RETRY_DELAY: Duration = Duration::from_millis(250);
 /// A cluster that starts afresh sets its clock this far on, so that no tick number is used twice.
 const CLOCK_LEAD: Duration = Duration::from_secs(15);
+
+/// The assets' names in the store.
+const MAP: &str = "map";
+const SCRIPTS: &str = "scripts";
 
 /// How long after its last renewal the lease can be taken.
 pub fn lease_time(config: &Config) -> Duration {
@@ -54,10 +61,20 @@ impl Running {
     }
 }
 
-/// What the cluster may still be running with, if that is not `own`.
-pub fn inherited_config(accession: &Accession, own: &Config) -> Option<Config> {
+fn json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("it is plain data")
+}
+
+fn asset<T: serde::de::DeserializeOwned>(accession: &Accession, name: &str) -> Option<T> {
+    serde_json::from_str(accession.saved.assets.get(name)?).ok()
+}
+
+/// What the cluster may still be running with, whatever this master's own files say.
+pub fn inheritance(accession: &Accession, own: &Config) -> Option<(Config, Assets)> {
     let (store, network) = (own.store.clone(), own.network.clone());
-    Some(Config { store, network, ..Running::of(accession)?.config }).filter(|config| config != own)
+    let config = Config { store, network, ..Running::of(accession)?.config };
+    let scripts = asset::<Vec<Edition>>(accession, SCRIPTS)?.pop()?.scripts;
+    Some((config, Assets { map: asset(accession, MAP)?, scripts }))
 }
 
 #[derive(Default)]
@@ -70,13 +87,16 @@ pub struct Lease {
     not_before: Time,
     /// Whether the store lacks something that the directory does not show.
     pub is_dirty: bool,
+    /// The assets that the next write must bring.
+    has_new_map: bool,
+    pub has_new_scripts: bool,
     pub is_abdicating: bool,
     /// Until a process of the last reign is heard from: the world to start if none is.
     pub fallback: Option<Box<(World, Config)>>,
 }
 
 impl Master {
-    /// Takes up what the last reign has left. `inherited` is the world for [`inherited_config`].
+    /// Takes up what the last reign has left. `inherited` is the world for [`inheritance`].
     pub(crate) fn succeed(&mut self, accession: Accession, inherited: Option<(World, Config)>) {
         let (own, now) = ((self.world.clone(), self.config.clone()), self.clock_start);
         (self.lease.reign, self.lease.is_dirty) = (accession.reign, true);
@@ -89,6 +109,8 @@ impl Master {
             return self.start_afresh(own);
         };
 
+        let editions = asset::<Vec<_>>(&accession, SCRIPTS).filter(|all| !all.is_empty());
+        self.editions = editions.unwrap_or_else(|| editions::first_of(&world.assets));
         self.balancer = Balancer::new(world.clone(), config.balance.clone());
         self.balancer.inherit(now, &directory, partition);
         self.spaces.inherit(now, spaces);
@@ -111,6 +133,8 @@ impl Master {
         }
         (self.members, self.is_open) = (Members::default(), false);
         self.members.add(self.id, self.application.clone(), State::Up, self.clock_start);
+        self.editions = editions::first_of(&world.assets);
+        (self.lease.has_new_map, self.lease.has_new_scripts) = (true, true);
         self.spaces = Spaces::new(&world, self.spaces.last);
         self.balancer = Balancer::new(world.clone(), config.balance.clone());
         self.balancer.set_spaces(self.clock_start, self.spaces.ids(), &self.members);
@@ -152,6 +176,7 @@ impl Master {
             founding: self.founding,
             spaces: self.spaces.ids(),
             last_space: self.spaces.last,
+            edition: self.edition().number,
         };
         let is_changed = std::mem::take(&mut self.lease.is_dirty) || next != self.directory;
         let (next, abdicates) = (
@@ -159,7 +184,7 @@ impl Master {
             self.lease.is_abdicating,
         );
         if is_changed || abdicates || local >= self.lease.next_renewal {
-            let change = next.as_ref().map(|next| self.to_save(next));
+            let change = next.as_ref().map(|next| self.next_save(next));
             let renewal = Renewal { time: now, change, abdicates };
             self.requests.push(Request::Renew(self.lease.reign, renewal));
             self.lease.writing = Some((next, abdicates));
@@ -167,7 +192,11 @@ impl Master {
         }
     }
 
-    fn to_save(&self, directory: &Directory) -> SavedCluster {
+    fn next_save(&mut self, directory: &Directory) -> SavedCluster {
+        let map = std::mem::take(&mut self.lease.has_new_map)
+            .then(|| (MAP.into(), json(&self.world.assets.map)));
+        let scripts = std::mem::take(&mut self.lease.has_new_scripts)
+            .then(|| (SCRIPTS.into(), json(&self.editions)));
         let members = self.members.living().filter(|member| member.state != State::Standby);
         let mut running = Running {
             directory: directory.clone(),
@@ -184,7 +213,8 @@ impl Master {
             last_space: directory.last_space,
             founding: directory.founding,
             terms: directory.shards.tenures.iter().map(|tenure| tenure.term).collect(),
-            running: Some(serde_json::to_string(&running).expect("it is plain data")),
+            running: Some(json(&running)),
+            assets: map.into_iter().chain(scripts).collect(),
         }
     }
 
@@ -209,6 +239,8 @@ impl Master {
                 tracing::error!(%error, "cannot write to the store; will retry");
                 // It may have committed, and must not stay ahead of what is announced.
                 self.lease.is_dirty |= next.is_some();
+                self.lease.has_new_map |= next.is_some();
+                self.lease.has_new_scripts |= next.is_some();
                 (self.lease.next_renewal, self.lease.not_before) = (local, local + RETRY_DELAY);
             }
         }
@@ -216,6 +248,7 @@ impl Master {
 
     fn announce(&mut self, now: Time, next: Directory) {
         let before = std::mem::replace(&mut self.directory, next);
+        self.send_scripts(&before);
         let directory = &self.directory;
         if before.shards != directory.shards || before.peers != directory.peers {
             self.roll_since = directory.version;

@@ -8,6 +8,7 @@ use worldmesh_shared::fields::{FieldsError, pack};
 use worldmesh_shared::game::{Behaviour, Effects, Game};
 use worldmesh_shared::id::{EntityId, ProcessId, scramble};
 use worldmesh_shared::letter::Errand;
+use worldmesh_shared::map::Question;
 use worldmesh_shared::member::Context;
 use worldmesh_shared::message::{Destination, OwnBody, OwnFields, ToGateway, ToObjectServer};
 use worldmesh_shared::movement::Pose;
@@ -36,6 +37,8 @@ pub struct Aftermath<G: Game> {
     /// published with the next tick, since that is the soonest that a distant node could.
     pub leaps: Vec<(Sighting, bool, bool)>,
     pub checkpoints: Vec<EntityId>,
+    /// Those that wait for a path.
+    pub questions: Vec<(EntityId, Question)>,
     pub faults: Vec<(EntityId, FieldsError)>,
     errands: Vec<(EntityId, Errand)>,
     own_bodies: Table<ProcessId, (Vec<OwnFields>, Vec<OwnBody>)>,
@@ -55,6 +58,7 @@ impl<G: Game> Aftermath<G> {
             away,
             leaps,
             checkpoints,
+            questions: Vec::new(),
             faults,
             errands,
             own_bodies,
@@ -77,8 +81,7 @@ impl<G: Game> Aftermath<G> {
         }
         effects.room -= effects.spawns.len();
         for (id, kind, behaviour, point) in effects.spawns.drain(..) {
-            let pose =
-                Pose { space: pose.space, ..Pose::at(world.space(pose.space).bounds.clamp(point)) };
+            let pose = Pose { space: pose.space, ..Pose::at(world.footing(pose.space, point)) };
             self.spawns.push((BodyState::new(id, kind, pose, held.state.tick), behaviour));
         }
         self.errands.extend(effects.errands.drain(..).map(|errand| (held.state.id, errand)));
@@ -125,10 +128,13 @@ impl<G: Game> Aftermath<G> {
         // Each body has a phase of its own, so that checkpoints do not come in waves.
         let round =
             |tick: Tick| (tick.0 + scramble(id.0) % self.checkpoint_ticks) / self.checkpoint_ticks;
-        let is_due = held.is_durable(world) && round(self.ticks[0]) != round(self.ticks[1]);
-        if is_due || held.state.mailbox.needs_checkpoint() {
+        let is_due = std::mem::take(&mut held.has_lain_down)
+            || held.state.stance.sleep.is_none() && round(self.ticks[0]) != round(self.ticks[1]);
+        if is_due && held.is_durable(world) || held.state.mailbox.needs_checkpoint() {
             self.checkpoints.push(id);
         }
+        self.questions
+            .extend(held.state.route.as_ref().and_then(|route| Some((id, route.question()?))));
     }
 
     #[inline]

@@ -86,7 +86,11 @@ impl<G: Game> Node<G> {
             world.relocate(&mut held.state, carrier.space, seat);
             held.has_teleported = true;
         }
-        let point = world.space(carrier.space).bounds.clamp(seat);
+        // A wall between the two draws the passenger in.
+        let seat = world.space(carrier.space).bounds.clamp(seat);
+        let is_seated =
+            world.terrain(carrier.space).is_none_or(|it| it.is_clear(carrier.point, seat));
+        let point = if is_seated { seat } else { carrier.point };
         held.state.pose =
             Pose { point, velocity: carrier.velocity, yaw: carrier.yaw, ..held.state.pose };
         held.changed_since_look |= held.state.pose != pose;

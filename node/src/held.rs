@@ -11,6 +11,7 @@ use worldmesh_shared::input::{Input, MAX_PENDING_INPUTS};
 use worldmesh_shared::message::{InputWindow, Lease};
 use worldmesh_shared::world::World;
 
+use crate::paths::Enquiry;
 use crate::publisher::Publisher;
 
 pub struct Held<G: Game> {
@@ -26,6 +27,9 @@ pub struct Held<G: Game> {
     /// It has teleported in the node's last tick.
     pub has_teleported: bool,
     pub changed_since_look: bool,
+    /// It has just fallen asleep, and is not checkpointed again until it wakes.
+    pub has_lain_down: bool,
+    pub enquiry: Option<Box<Enquiry>>,
     /// A bit for each field whose change subscribers have yet to be told, and the same for its
     /// own client.
     pub unpublished: u64,
@@ -45,6 +49,8 @@ impl<G: Game> Held<G> {
             is_recalled: false,
             has_teleported: false,
             changed_since_look: true,
+            has_lain_down: false,
+            enquiry: None,
             unpublished: u64::MAX,
             untold: u64::MAX,
             inputs: VecDeque::new(),

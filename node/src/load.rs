@@ -12,6 +12,7 @@ use worldmesh_shared::time::TickRate;
 /// Counted work is in about nanoseconds. On the virtual clock it is taken for exactly that.
 pub const TICK_WORK: u64 = 10_000;
 pub const BODY_WORK: u32 = 250;
+pub const SLEEPER_WORK: u32 = 10;
 pub const GHOST_WORK: u64 = 50;
 
 const LOAD_WINDOW: Duration = Duration::from_secs(2);

@@ -13,6 +13,7 @@ use worldmesh_shared::id::{EntityId, ProcessId, Session, Term};
 use worldmesh_shared::member::{Context, Duty};
 use worldmesh_shared::message::{Destination, InputWindow, Lease, QueryId, ToMaster, ToNode};
 use worldmesh_shared::report::{Inspection, NodeReport, Report};
+use worldmesh_shared::script::{Edition, Runtime};
 use worldmesh_shared::table::Table;
 use worldmesh_shared::time::{Tick, Time};
 
@@ -42,6 +43,7 @@ pub struct Node<G: Game> {
     /// The object servers that take no mail for now.
     pub(crate) congested: Vec<ProcessId>,
     pub(crate) guard: Guard,
+    pub(crate) scripts: Runtime,
     /// The world as of the last tick: this node's own bodies and its ghosts alike.
     pub(crate) mirror: Mirror,
     pub(crate) waiting_feeds: Vec<(ProcessId, Feed)>,
@@ -69,6 +71,7 @@ impl<G: Game> Node<G> {
             in_convoy: Vec::new(),
             congested: Vec::new(),
             guard: Guard::default(),
+            scripts: Runtime::new(&setup),
             mirror: Mirror::for_hooks(world.cell_size, world.rewind_ticks as usize),
             waiting_feeds: Vec::new(),
             publisher: Publisher::new(world.cell_size),
@@ -181,6 +184,7 @@ impl<G: Game> Duty for Node<G> {
                 self.held_under(lease).into_iter().for_each(|held| held.is_recalled = true)
             }
             ToNode::Deliver(deliveries) => self.deliver(cx, from, deliveries),
+            ToNode::Paths(answers) => self.note_paths(answers),
             ToNode::Congested(is_congested) => {
                 self.congested.retain(|&server| server != from && !cx.directory.is_dead(server));
                 self.congested.extend(is_congested.then_some(from));
@@ -205,6 +209,10 @@ impl<G: Game> Duty for Node<G> {
         if self.waiting_feeds.len() > MAX_WAITING_FEEDS {
             self.apply_feeds_before(Tick(u64::MAX));
         }
+    }
+
+    fn handle_scripts(&mut self, editions: Vec<Edition>) {
+        self.scripts.adopt(editions);
     }
 
     fn handle_directory(&mut self, cx: &mut Context, before: &Directory) {
@@ -264,6 +272,9 @@ impl<G: Game> Duty for Node<G> {
             late_feeds: self.late_feeds,
             skipped_ticks: self.skipped_ticks,
             hook_failures: self.guard.poll_failures(),
+            edition: self.scripts.newest(),
+            sleepers: self.bodies().filter(|(state, _)| state.stance.sleep.is_some()).count()
+                as u32,
         })
     }
 

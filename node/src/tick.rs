@@ -14,7 +14,7 @@ use crate::aftermath::Aftermath;
 use crate::borders::Standing;
 use crate::carrying::Ride;
 use crate::held::Held;
-use crate::load::{BODY_WORK, GHOST_WORK, TICK_WORK, Work};
+use crate::load::{BODY_WORK, GHOST_WORK, SLEEPER_WORK, TICK_WORK, Work};
 use crate::node::Node;
 use crate::turn::Stage;
 
@@ -46,6 +46,7 @@ impl<G: Game> Node<G> {
         after.leaving.drain(..).chain(chasing).for_each(|(id, to)| self.release(cx, id, to));
         self.hand_over(cx, &after.away, &convoys);
         after.checkpoints.drain(..).for_each(|id| self.checkpoint(cx, id));
+        self.ask_for_paths(cx, &after.questions);
 
         self.mirror.settle(self.tick);
         let diffs = self.publisher.flush();
@@ -97,11 +98,17 @@ impl<G: Game> Node<G> {
             mirror: &self.mirror,
             look: &mut self.look,
             guard: &mut self.guard,
+            scripts: &mut self.scripts,
             effects: Effects::new(MAX_BODIES.saturating_sub(self.bodies.len() + self.frozen.len())),
             relocation: None,
             notes: Vec::new(),
         };
         for (&id, held) in &mut self.bodies {
+            if held.sleeps_through(self.tick) {
+                (held.state.tick, held.work) = (self.tick, SLEEPER_WORK);
+                self.work.bodies += u64::from(SLEEPER_WORK);
+                continue;
+            }
             // It has had this tick elsewhere, and what it sends or spawns must not be numbered in it again.
             if held.state.tick >= self.tick && held.is_recalled {
                 continue;

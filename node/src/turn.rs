@@ -9,6 +9,7 @@ use worldmesh_shared::id::{Session, SpaceId};
 use worldmesh_shared::input::{Input, MAX_COMMANDS_PER_TICK, MAX_INPUTS_PER_TICK};
 use worldmesh_shared::letter::{Content, Errand, Letter};
 use worldmesh_shared::protocol::{Note, Subject};
+use worldmesh_shared::script::Runtime;
 
 use crate::held::Held;
 use crate::sight::Look;
@@ -24,6 +25,7 @@ pub struct Stage<'a, G: Game> {
     pub mirror: &'a Mirror,
     pub look: &'a mut Look,
     pub guard: &'a mut Guard,
+    pub scripts: &'a mut Runtime,
     pub effects: Effects<G>,
     /// Where a journey takes the running body. It outranks the body's own teleport.
     pub relocation: Option<(SpaceId, Point)>,
@@ -34,6 +36,9 @@ impl<G: Game> Held<G> {
     /// Simulates the tick after its last. Once a hook has despawned the body, no other runs.
     pub fn simulate(&mut self, stage: &mut Stage<'_, G>) {
         self.state.tick = self.state.tick + 1;
+        if !self.rouse(stage) {
+            return;
+        }
         // Before any hook, so that a timer is as long whichever hook sets it.
         self.state
             .timers
@@ -51,8 +56,10 @@ impl<G: Game> Held<G> {
         self.offer_call(stage, Call::Tick);
 
         let (world, state) = (&stage.setup.world, &mut self.state);
-        if state.steering.is_none() && !state.is_carried() {
-            world.movement_in(state.pose.space).advance(&mut state.pose);
+        if state.stance.sleep.is_some() {
+            (state.pose.velocity, state.route, self.has_lain_down) = ([0, 0], None, true);
+        } else if state.steering.is_none() && !state.is_carried() {
+            world.advance(&mut state.pose);
         }
         if let Some((space, to)) = stage.relocation.take().or(stage.effects.teleport.take()) {
             world.relocate(state, space, to);
@@ -80,13 +87,15 @@ impl<G: Game> Held<G> {
     }
 
     fn call(&mut self, stage: &mut Stage<'_, G>, call: Call<'_>) -> Result<Vec2, Failure> {
-        let (Stage { setup, mirror, guard, effects, .. }, state) = (stage, &mut self.state);
+        let (Stage { setup, mirror, guard, scripts, effects, .. }, state) =
+            (stage, &mut self.state);
         let own = (state.pose, state.random.clone(), state.stance, state.mailbox.outbox.len());
         let asked = (effects.despawn, effects.teleport);
         let sent = [effects.spawns.len(), effects.errands.len(), effects.happenings.len()];
         let outcome = guard.run(&setup.pulse, (state.id, call.hook()), || {
+            let vm = scripts.at(state.tick);
             let turn = Turn { setup, mirror, state, epoch: self.epoch, effects };
-            self.behaviour.call(&mut turn.into(), call)
+            self.behaviour.call(&mut turn.into(), call, vm)
         });
         let timers = effects.timers_before.take();
         let Ok((changed, velocity)) = outcome else {
@@ -125,11 +134,10 @@ impl<G: Game> Held<G> {
             Content::Message(message) => self.offer_call(stage, Call::Message(from, &message)),
             Content::Stored(key, message) => {
                 // After a fault it stays in the store, and comes again at the next login.
-                let is_readable = message.decode::<G::Message>().is_ok();
-                if self.call(stage, Call::Message(from, &message)) != Err(Failure::Panicked)
-                    && is_readable
-                {
-                    self.state.mailbox.read.push(key);
+                match self.call(stage, Call::Message(from, &message)) {
+                    Err(Failure::Panicked) => {}
+                    Err(Failure::Aborted(why)) if why.is_unreadable() => {}
+                    _ => self.state.mailbox.read.push(key),
                 }
             }
             Content::Returned(message) => self.offer_call(stage, Call::Undelivered(from, &message)),
@@ -208,9 +216,9 @@ impl<G: Game> Held<G> {
             Input::Step(step) => {
                 let velocity = self.call(stage, Call::Step(step)).unwrap_or_default();
                 if !self.state.is_carried() {
-                    let movement = stage.setup.world.movement_of(&self.state);
-                    movement.steer(&mut self.state.pose, velocity);
-                    movement.advance(&mut self.state.pose);
+                    let world = &stage.setup.world;
+                    world.movement_of(&self.state).steer(&mut self.state.pose, velocity);
+                    world.advance(&mut self.state.pose);
                 }
             }
             Input::Command(command) => {

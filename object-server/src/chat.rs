@@ -8,6 +8,7 @@ use worldmesh_shared::letter::{Content, Letter};
 use worldmesh_shared::member::Context;
 use worldmesh_shared::message::ToGateway;
 use worldmesh_shared::protocol::{Note, Subject};
+use worldmesh_shared::script::RecordFields;
 
 use crate::server::ObjectServer;
 
@@ -22,17 +23,21 @@ impl<G: Game> ObjectServer<G> {
         cx: &mut Context,
         id: EntityId,
         session: Session,
-        record: &G::Record,
+        record: &mut RecordFields<G>,
         ask: ChatAsk,
     ) -> Result<(), String> {
+        let tick = self.tick_at(cx);
+        let vm = self.scripts.at(tick).map(|vm| (vm, tick));
         let (channels, pulse) = (self.transactions.channels(id), &self.setup.pulse);
         match ask {
             ChatAsk::Say(Channel::Named(name), _) if !channels.contains(&name) => {
                 return Err(format!("you are not in the channel `{name}`"));
             }
             ChatAsk::Say(channel, mut text) => {
-                let said =
-                    self.guard.run(pulse, (id, Hook::Chat), || record.chat(&channel, &mut text));
+                let said = self.guard.run(pulse, (id, Hook::Chat), || {
+                    vm.map_or(Ok(()), |vm| record.screen_chat(vm, &channel, &mut text))?;
+                    record.own.chat(&channel, &mut text)
+                });
                 said.map_err(|failure| failure.to_string())?;
                 self.say(cx, Line::new(id, channel, &text));
             }
@@ -44,7 +49,10 @@ impl<G: Game> ObjectServer<G> {
                     }
                     _ => self
                         .guard
-                        .run(pulse, (id, Hook::JoinChannel), || record.join_channel(&channel))
+                        .run(pulse, (id, Hook::JoinChannel), || {
+                            vm.map_or(Ok(()), |vm| record.screen_channel(vm, &channel))?;
+                            record.own.join_channel(&channel)
+                        })
                         .map_err(|failure| failure.to_string()),
                 };
                 channels.extend(joined.is_ok().then(|| channel.clone()));

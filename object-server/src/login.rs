@@ -111,15 +111,14 @@ impl<G: Game> ObjectServer<G> {
     ) -> Result<Record, String> {
         let (setup, world, mut random) = (&self.setup, &self.setup.world, Random::seeded(id.0));
         let make = || {
-            let mut player =
-                NewPlayer::new((id, name), &setup.game_config, world.bounds(), &mut random);
+            let mut player = NewPlayer::new((id, name), &setup.game_config, world, &mut random);
             let Spawn { fields, position, space } = setup.game.new_player(&mut player);
             let kind =
                 world.rules.kind_named(fields.name()).ok_or(Refused::UnknownKind(fields.name()))?;
             let zone = world.template_named(space).map(|template| SpaceId(template.into()));
             let zone = zone.filter(|&zone| !world.space(zone).is_instanced);
             let space = zone.ok_or_else(|| format!("`{space}` is no zone in the game's rules"))?;
-            let pose = Pose { space, ..Pose::at(world.space(space).bounds.clamp(position)) };
+            let pose = Pose { space, ..Pose::at(world.footing(space, position)) };
             let fields = FieldMap::encode(fields.fields())
                 .map_err(|error| Abort::from(error.to_string()))?;
             Ok(Checkpoint {

@@ -37,8 +37,8 @@ impl<G: Game> ObjectServer<G> {
         Ok(save)
     }
 
-    /// The record that a saved body makes. A body outside today's bounds is moved in, and a player
-    /// whose zone the game no longer has is moved to the open world.
+    /// The record that a saved body makes. A body outside today's bounds or in a wall is moved to the
+    /// nearest floor, and a player whose zone the game no longer has to the open world.
     pub(crate) fn record_from(
         &mut self,
         saved: SavedBody,
@@ -59,7 +59,7 @@ impl<G: Game> ObjectServer<G> {
             .or(id.is_player().then_some(SpaceId::WORLD));
         let space =
             space.ok_or_else(|| refuse(format!("the game has no zone `{}`", saved.space)))?;
-        let pose = Pose { space, z, yaw, ..Pose::at(world.space(space).bounds.clamp(saved.point)) };
+        let pose = Pose { space, z, yaw, ..Pose::at(world.footing(space, saved.point)) };
         let state = BodyState {
             incarnation,
             life: if saved.is_born { Life::Returning } else { Life::Unborn },
@@ -129,8 +129,11 @@ impl<G: Game> ObjectServer<G> {
         let SavedRecord { revision, version, fields } = saved.unwrap_or_else(blank);
         let refuse = |why| format!("the saved record of {id} is refused, and left as it is: {why}");
         let save = self.migrated(id, Save::RECORD, version, &fields).map_err(refuse)?;
-        let content =
-            save.fit(&mut G::Record::default()).map_err(|error| refuse(error.to_string()))?;
+        let content = self
+            .setup
+            .record(&FieldMap::default())
+            .and_then(|mut defaults| save.fit(&mut defaults))
+            .map_err(|error| refuse(error.to_string()))?;
         Ok(Sheet { revision, content })
     }
 }

@@ -11,6 +11,7 @@ use worldmesh_shared::member::{Context, Duty};
 use worldmesh_shared::message::{Party, QueryId, ToMaster, ToObjectServer};
 use worldmesh_shared::protocol::CloseReason;
 use worldmesh_shared::report::{ObjectServerReport, Report};
+use worldmesh_shared::script::{Edition, Runtime};
 use worldmesh_shared::table::Table;
 use worldmesh_shared::time::{Tick, Time};
 use worldmesh_store::{Reply, Request};
@@ -29,6 +30,7 @@ use crate::transact::{Job, Transactions};
 pub struct ObjectServer<G: Game> {
     pub(crate) setup: Arc<Setup<G>>,
     pub(crate) guard: Guard,
+    pub(crate) scripts: Runtime,
     /// The entities that are in the world, or on their way in or out.
     pub(crate) records: Table<EntityId, Record>,
     pub(crate) write_behind: WriteBehind,
@@ -59,6 +61,7 @@ pub struct ObjectServer<G: Game> {
 impl<G: Game> ObjectServer<G> {
     pub fn new(setup: Arc<Setup<G>>) -> Self {
         Self {
+            scripts: Runtime::new(&setup),
             setup,
             guard: Guard::default(),
             records: Table::default(),
@@ -257,6 +260,10 @@ impl<G: Game> Duty for ObjectServer<G> {
         self.settle(cx);
     }
 
+    fn handle_scripts(&mut self, editions: Vec<Edition>) {
+        self.scripts.adopt(editions);
+    }
+
     fn handle_directory(&mut self, cx: &mut Context, before: &Directory) {
         self.begin_takeovers(cx, before);
         self.testify(cx, before);
@@ -321,6 +328,7 @@ impl<G: Game> Duty for ObjectServer<G> {
             handoffs: self.handoffs,
             transactions: self.transactions.committed,
             hook_failures: self.guard.poll_failures(),
+            edition: self.scripts.newest(),
             spaces: self.seats.poll_attendance(&self.records, cx.now),
             serving: self.takeovers.is_empty().then_some(cx.directory.shards.term),
             ceded: self.ceding.done,

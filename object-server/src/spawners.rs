@@ -169,10 +169,7 @@ impl<G: Game> ObjectServer<G> {
         };
 
         let mut random = Random::seeded(id.0);
-        let point = world
-            .space(post.space)
-            .bounds
-            .clamp(spawner.position.shifted(random.in_disc() * spawner.radius));
+        let point = spawner.birthplace(world, post.space, &mut random);
         let state = BodyState {
             random,
             post: Some(post_id),

@@ -9,6 +9,7 @@ use crate::geometry::Point;
 use crate::id::{EntityId, Epoch, Incarnation, KindId, Login, Session, SpaceId};
 use crate::input::InputLog;
 use crate::letter::Mailbox;
+use crate::map::Route;
 use crate::movement::Pose;
 use crate::time::Tick;
 
@@ -33,6 +34,8 @@ pub struct BodyState {
     /// Present for a player.
     pub steering: Option<Steering>,
     pub mailbox: Mailbox,
+    /// Present while a wall stands between it and where it is walking to.
+    pub route: Option<Box<Route>>,
     /// While it is in an instance: where it came from.
     pub exit: Option<(SpaceId, Point)>,
     /// The bodies that were handed over with it, and that it waits for.
@@ -65,6 +68,7 @@ impl BodyState {
             sight: Vec::new(),
             steering: None,
             mailbox: Mailbox::default(),
+            route: None,
             exit: None,
             convoy: Vec::new(),
             post: None,
@@ -128,6 +132,8 @@ pub struct Stance {
     pub speed: Option<f32>,
     pub rectangles: RectangleLimit,
     pub attachment: Option<Attachment>,
+    /// While it sleeps: how near a player must come to wake it, in grains.
+    pub sleep: Option<i32>,
 }
 
 /// What a player's client may watch beyond its view.

@@ -33,6 +33,7 @@ pub enum Role {
     ObjectServer,
     Gateway,
     Login,
+    MapServer,
 }
 
 impl Role {
@@ -51,6 +52,7 @@ impl fmt::Display for Role {
             Self::ObjectServer => "object-server",
             Self::Gateway => "gateway",
             Self::Login => "login",
+            Self::MapServer => "map-server",
         })
     }
 }
@@ -105,6 +107,8 @@ pub struct Directory {
     pub spaces: Vec<SpaceId>,
     /// The latest instance or copy to have opened.
     pub last_space: Serial,
+    /// The latest edition of the scripts.
+    pub edition: u32,
 }
 
 impl Directory {

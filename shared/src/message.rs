@@ -18,9 +18,11 @@ use crate::id::{
 };
 use crate::input::{Input, InputLog};
 use crate::letter::{Delivery, Errand, JourneyId, Letter, Reader};
+use crate::map::{NoPath, Path, Question};
 use crate::movement::Pose;
 use crate::protocol::{CloseReason, Gait, Note};
 use crate::report::{Inspection, Listing, Report};
+use crate::script::Edition;
 use crate::space::Wish;
 use crate::testimony::Testimony;
 use crate::ticket::Ticket;
@@ -51,6 +53,7 @@ pub enum Message {
     ObjectServer(ToObjectServer),
     Gateway(ToGateway),
     Login(ToLogin),
+    MapServer(ToMapServer),
     /// From a node to a subscriber, which is a node or a gateway.
     Feed(Feed),
 }
@@ -68,6 +71,8 @@ pub enum ToMember {
     Dismissal,
     /// From an object server that is ceding shards. The answer follows all that was sent to it before.
     Probe(u64),
+    /// The latest edition, after the one before it.
+    Scripts(Vec<Edition>),
 }
 
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
@@ -106,6 +111,12 @@ pub enum ToMaster {
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
 pub enum ToLogin {
     Verdict(QueryId, Verdict),
+}
+
+#[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub enum ToMapServer {
+    /// Each with its walker.
+    Find(Vec<(EntityId, Question)>),
 }
 
 /// Whom a seat is for.
@@ -149,6 +160,7 @@ pub enum ToNode {
     /// The sender has taken over the shards that it got in this term.
     Serving(Term),
     Deliver(Vec<Delivery>),
+    Paths(Vec<(EntityId, Question, Result<Path, NoPath>)>),
     /// Whether the sender has too much waiting for the store to take more mail from its bodies.
     Congested(bool),
     /// Add the live body, and pass it on to the master.
@@ -460,6 +472,7 @@ addressed!(
     ObjectServer(ToObjectServer),
     Gateway(ToGateway),
     Login(ToLogin),
+    MapServer(ToMapServer),
     Feed(Feed)
 );
 

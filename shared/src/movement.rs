@@ -7,6 +7,7 @@ use glam::Vec2;
 
 use crate::geometry::{GRAINS_PER_UNIT, Point, Rect};
 use crate::id::SpaceId;
+use crate::map::Floor;
 use crate::time::TickRate;
 
 #[derive(
@@ -31,6 +32,10 @@ impl Pose {
 
     pub fn is_moving(&self) -> bool {
         self.velocity != [0, 0]
+    }
+
+    pub fn teleport(&mut self, to: Point) {
+        (self.point, self.velocity, self.teleports) = (to, [0, 0], self.teleports.wrapping_add(1));
     }
 
     pub fn face(&mut self, direction: Vec2) {
@@ -81,18 +86,13 @@ impl Movement {
         }
     }
 
-    /// Takes one step. The edge of the world stops whatever part of the velocity meets it.
-    pub fn advance(&self, pose: &mut Pose) {
+    /// Takes one step. A wall, or the edge of the world, stops whatever part of the velocity meets it.
+    pub fn advance(&self, pose: &mut Pose, floor: Option<&impl Floor>) {
         let (from, [dx, dy]) = (pose.point, pose.velocity.map(i32::from));
         let to = Point { x: from.x.saturating_add(dx), y: from.y.saturating_add(dy) };
-        pose.point = self.bounds.clamp(to);
+        let to = self.bounds.clamp(to);
+        pose.point = floor.filter(|_| to != from).map_or(to, |floor| floor.slide(from, to));
         pose.velocity = [(pose.point.x - from.x) as i16, (pose.point.y - from.y) as i16];
-    }
-
-    pub fn teleport(&self, pose: &mut Pose, to: Point) {
-        pose.point = self.bounds.clamp(to);
-        pose.velocity = [0, 0];
-        pose.teleports = pose.teleports.wrapping_add(1);
     }
 
     /// The velocity in units a second.
@@ -115,7 +115,7 @@ mod tests {
         let movement = Movement { bounds, rate: TickRate { hz: 20 }, top_speed: 8.0 };
         let mut pose = Pose::at(from);
         movement.steer(&mut pose, velocity);
-        movement.advance(&mut pose);
+        movement.advance(&mut pose, None::<&crate::map::Terrain>);
         (movement, pose)
     }
 

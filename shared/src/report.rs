@@ -17,6 +17,16 @@ pub enum Report {
     ObjectServer(ObjectServerReport),
     Gateway(GatewayReport),
     Login,
+    MapServer(MapServerReport),
+}
+
+/// All but `waiting` count from the start of the process.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct MapServerReport {
+    pub waiting: u32,
+    pub searches: u64,
+    pub over_budget: u64,
+    pub dropped: u64,
 }
 
 #[derive(Debug, Default, Clone, PartialEq, Archive, Serialize, Deserialize)]
@@ -30,6 +40,7 @@ pub struct NodeReport {
     pub bodies: u32,
     pub players: u32,
     pub ghosts: u32,
+    pub sleepers: u32,
     /// Bodies that stand beyond the reach of the node's regions in `layout`.
     pub strays: u32,
     pub tick_cpu_p50_us: u32,
@@ -40,6 +51,8 @@ pub struct NodeReport {
     pub skipped_ticks: u64,
     /// Calls of hooks that panicked, hung or gave up, in all.
     pub hook_failures: u64,
+    /// The newest scripts that it has.
+    pub edition: u32,
 }
 
 /// The part of a node's bodies and load that falls to one of its regions.
@@ -66,6 +79,8 @@ pub struct ObjectServerReport {
     pub handoffs: u64,
     pub transactions: u64,
     pub hook_failures: u64,
+    /// The newest scripts that it has.
+    pub edition: u32,
     pub spaces: Vec<Attendance>,
     /// The term of its shard map, once it has taken over all that the map gives it.
     pub serving: Option<Term>,

@@ -1,13 +1,15 @@
 //! The measures of one world, derived once from the configuration and the game's rules.
 
 use crate::aoi::{CellSize, Range};
+use crate::assets::Assets;
 use crate::body::BodyState;
 use crate::config::{Config, SettingError};
 use crate::game::{KindRules, Laws};
 use crate::geometry::{Point, Rect, grains, units};
 use crate::id::{KindId, SpaceId};
 use crate::input::MAX_INPUTS_PER_TICK;
-use crate::movement::Movement;
+use crate::map::{Map, Terrain};
+use crate::movement::{Movement, Pose};
 use crate::protocol::Welcome;
 use crate::space::Space;
 use crate::time::TickRate;
@@ -23,6 +25,7 @@ pub struct World {
     /// In the open world.
     pub movement: Movement,
     pub rules: Laws,
+    pub assets: Assets,
     /// By template, with the open world first.
     pub spaces: Vec<Space>,
     pub cell_size: CellSize,
@@ -41,11 +44,10 @@ pub struct World {
 }
 
 impl World {
-    pub fn new(config: &Config, rules: Laws) -> Result<Self, SettingError> {
-        rules.check().map_err(|problem| SettingError::new("game", problem))?;
+    pub fn new(config: &Config, rules: Laws, assets: Assets) -> Result<Self, SettingError> {
         let world = &config.world;
         let movement = Movement {
-            bounds: Rect::from_units(world.bounds),
+            bounds: Self::bounds_for(config, assets.map.as_deref()),
             rate: TickRate { hz: world.tick_hz },
             top_speed: rules.top_speed,
         };
@@ -71,6 +73,7 @@ impl World {
             rewind_ticks: rules.rewind.div_duration_f64(movement.rate.period()).ceil() as u64,
             game_radius: rules.widest_radius(),
             rules,
+            assets,
         };
         if world.border_zone() / world.cell_size.side() > MAX_ZONE_CELLS {
             let problem = format!(
@@ -86,6 +89,41 @@ impl World {
             return Err(SettingError::new("game", problem));
         }
         Ok(world)
+    }
+
+    /// The open world's. A small map is widened with wall, since regions have a least size.
+    pub fn bounds_for(config: &Config, map: Option<&Map>) -> Rect {
+        let widened =
+            |bounds: Rect| bounds.union(Rect::of(bounds.min.shifted(glam::Vec2::splat(16.0))));
+        let is_wide = |it: &Rect| (it.max.x - it.min.x).min(it.max.y - it.min.y) >= grains(16.0);
+        match map.map(|map| map.terrain.bounds()) {
+            Some(bounds) if is_wide(&bounds) => bounds,
+            Some(bounds) => widened(bounds),
+            None => Rect::from_units(config.world.bounds),
+        }
+    }
+
+    /// Only the open world has one.
+    #[inline]
+    pub fn map(&self, space: SpaceId) -> Option<&Map> {
+        self.assets.map.as_deref().filter(|_| space == SpaceId::WORLD)
+    }
+
+    #[inline]
+    pub fn terrain(&self, space: SpaceId) -> Option<&Terrain> {
+        self.map(space).map(|map| &map.terrain)
+    }
+
+    /// The nearest place where a body can stand. Whatever puts one down comes by way of this.
+    pub fn footing(&self, space: SpaceId, point: Point) -> Point {
+        let point = self.space(space).bounds.clamp(point);
+        self.terrain(space).map_or(point, |terrain| terrain.nearest_floor(point))
+    }
+
+    /// Takes one step, within the bounds and the walls.
+    #[inline]
+    pub fn advance(&self, pose: &mut Pose) {
+        self.movement_in(pose.space).advance(pose, self.terrain(pose.space));
     }
 
     /// How far around its claims a node must know every body.
@@ -129,8 +167,8 @@ impl World {
     pub fn relocate(&self, body: &mut BodyState, space: SpaceId, to: Point) {
         let came_from = (!self.space(body.pose.space).is_instanced).then(|| body.lasting_place());
         body.exit = came_from.or(body.exit).filter(|_| self.space(space).is_instanced);
-        body.pose.space = space;
-        self.movement_in(space).teleport(&mut body.pose, to);
+        (body.pose.space, body.route) = (space, None);
+        body.pose.teleport(self.footing(space, to));
     }
 
     pub fn rate(&self) -> TickRate {

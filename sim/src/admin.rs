@@ -65,8 +65,16 @@ impl Admin {
     }
 
     pub fn invite(&self, ticket: TicketRequest) -> Result<Invitation, AdminError> {
-        self.ask("tickets", |url| {
-            self.agent.post(url).header("Authorization", &self.authorization).send_json(&ticket)
+        self.post("tickets", &ticket)
+    }
+
+    pub fn post<T: DeserializeOwned>(
+        &self,
+        route: &str,
+        body: &impl serde::Serialize,
+    ) -> Result<T, AdminError> {
+        self.ask(route, |url| {
+            self.agent.post(url).header("Authorization", &self.authorization).send_json(body)
         })
     }
 

@@ -2,12 +2,13 @@
 
 use std::collections::{BinaryHeap, VecDeque};
 
-use worldmesh_client::{Departure, EntityId, Event, KindId, Me, Session};
+use worldmesh_client::{Departure, EntityId, Event, KindId, Me, Session, SpaceId};
 use worldmesh_shared::input::{Input, InputLog};
 use worldmesh_shared::table::Table;
 use worldmesh_shared::time::Time;
 
 use crate::alibis::{Alibis, Deed};
+use crate::ground::Ground;
 use crate::report::Tally;
 
 /// A body that walks out of view within this share of the radius has flickered.
@@ -211,6 +212,18 @@ fn survey(tick: u64, session: &Session, tally: &mut Tally) {
         .near_updated
         .add(moving.iter().filter(|&&(_, updated)| updated >= tick).count(), moving.len());
     tally.visible.add(visible, 1);
+}
+
+/// How many bodies that the bot knows of stand in a wall, with its own.
+pub fn in_walls(session: &Session, ground: &Ground) -> u64 {
+    if !ground.has_walls() || session.me().space != SpaceId::WORLD {
+        return 0;
+    }
+    let slack = session.world().precision / 2.0;
+    // Those that have not moved were looked at when they last did.
+    let others = session.entities().filter(|it| it.updated + 1 >= session.tick());
+    let others = others.filter(|other| ground.is_walled_in(other.position, slack));
+    others.count() as u64 + u64::from(ground.is_walled_in(session.me().position, 0.0))
 }
 
 /// Compares a view with brute force over the positions that the bots know to be their own.

@@ -8,6 +8,7 @@ use worldmesh_shared::time::Time;
 
 use crate::alibis::Alibis;
 use crate::checker::Roster;
+use crate::ground::Ground;
 use crate::report::{Report, Tally};
 use crate::runner::Runner;
 use crate::scenario::Part;
@@ -51,6 +52,7 @@ struct Actor {
 pub struct Director {
     pub tally: Tally,
     pub alibis: Alibis,
+    pub ground: Ground,
     phase: Phase,
     /// When the phase began, or last saw a bot get in.
     phase_since: Time,
@@ -66,10 +68,11 @@ pub struct Director {
 }
 
 impl Director {
-    pub fn new(duration: Option<Duration>, max_gap: Duration) -> Self {
+    pub fn new(ground: Ground, duration: Option<Duration>, max_gap: Duration) -> Self {
         Self {
             tally: Tally::new(max_gap),
             alibis: Alibis::default(),
+            ground,
             phase: Phase::Joining,
             phase_since: Time(0),
             started: None,

@@ -29,6 +29,8 @@ pub struct Report {
     pub jumps: u64,
     /// After all bots stop: bots that are missing, extra or misplaced in each other's views.
     pub view_errors: u64,
+    /// Times that a bot saw a body in a wall, its own or another.
+    pub in_walls: u64,
     /// Inputs that a body did not apply, or applied changed or out of order.
     pub inputs_lost: u64,
     /// Inputs that a body applied more than once.
@@ -200,6 +202,7 @@ impl Tally {
             ("flickers", unless_expected(flickers), &None),
             ("jumps", unless_expected(report.jumps), &None),
             ("view errors", report.view_errors, &None),
+            ("bodies seen in walls", report.in_walls, &None),
             ("inputs lost", unless_expected(report.inputs_lost), &None),
             ("inputs repeated", report.inputs_repeated, &None),
             ("seconds over a client's budget", self.seconds_over_budget, &None),

@@ -3,8 +3,9 @@
 use worldmesh_client::{Event, Session, Step};
 use worldmesh_shared::time::Time;
 
-use crate::checker::{Checker, view_errors};
+use crate::checker::{Checker, in_walls, view_errors};
 use crate::director::{Director, Phase};
+use crate::ground::Course;
 use crate::scenario::{Action, Moment, Part};
 
 /// A bot skips its turn while this many inputs are unapplied, so that a stall leaves no lasting delay.
@@ -14,13 +15,21 @@ pub struct Runner {
     pub index: usize,
     part: Part,
     checker: Checker,
+    course: std::cell::RefCell<Course>,
     has_started: bool,
     has_compared: bool,
 }
 
 impl Runner {
     pub fn new(index: usize, part: Part) -> Self {
-        Self { index, part, checker: Checker::default(), has_started: false, has_compared: false }
+        Self {
+            index,
+            part,
+            checker: Checker::default(),
+            course: <_>::default(),
+            has_started: false,
+            has_compared: false,
+        }
     }
 
     pub fn observe(
@@ -50,6 +59,7 @@ impl Runner {
             session.pending_inputs() + session.pending_requests() == 0 && !session.is_resuming();
         let is_running = director.phase() == Phase::Running;
         self.checker.note_time(now, &mut director.tally, is_running);
+        director.tally.report.in_walls += in_walls(session, &director.ground);
         director.note_body(
             self.index,
             session.me(),
@@ -71,7 +81,14 @@ impl Runner {
                     false => {
                         self.part.start.map_or(Action::Step(Step::default()), Action::Teleport)
                     }
-                    true => self.part.bot.act(&mut Moment { elapsed, position, session, regions }),
+                    true => self.part.bot.act(&mut Moment {
+                        elapsed,
+                        position,
+                        session,
+                        regions,
+                        ground: &director.ground,
+                        course: &self.course,
+                    }),
                 };
                 // A bot that has filled its backlog with commands loses a step, as a player would.
                 let _ = match action {

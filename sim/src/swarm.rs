@@ -14,6 +14,7 @@ use worldmesh_shared::time::Time;
 
 use crate::admin::{Admin, AdminError};
 use crate::director::{Director, Phase};
+use crate::ground::Ground;
 use crate::report::Report;
 use crate::runner::Runner;
 use crate::scenario::Part;
@@ -31,6 +32,7 @@ const WIND_DOWN: Duration = Duration::from_millis(200);
 
 pub struct Swarm {
     pub admin: Admin,
+    pub ground: Ground,
     pub parts: Vec<Part>,
     pub duration: Duration,
     /// A body that stalls for longer is a violation.
@@ -67,9 +69,9 @@ impl Swarm {
         self,
         mut on_progress: impl AsyncFnMut(Progress),
     ) -> Result<Report, AdminError> {
-        let Self { admin, parts, duration, max_gap, expects_faults, first_player } = self;
+        let Self { admin, ground, parts, duration, max_gap, expects_faults, first_player } = self;
         let sockets = RefCell::new(vec![None; parts.len().div_ceil(BOTS_PER_SOCKET)]);
-        let mut director = Director::new(Some(duration), max_gap);
+        let mut director = Director::new(ground, Some(duration), max_gap);
         director.tally.expects_faults = expects_faults;
         director.cast(parts);
         let (clock, logins) = (Clock::start(), Semaphore::new(MAX_LOGINS_AT_ONCE));

@@ -7,11 +7,14 @@ use std::time::Duration;
 
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, value_parser};
-use worldmesh_shared::config::{ConfigFile, Sources};
+use worldmesh_shared::config::{Config, ConfigFile, Sources};
+use worldmesh_shared::directory::Role;
 use worldmesh_shared::game::{Game, Setup};
 use worldmesh_shared::geometry::Point;
 use worldmesh_shared::id::EntityId;
+use worldmesh_sim::Admin;
 
+use super::cluster_dir::ClusterDir;
 use crate::testing;
 
 const DEFAULT_CONFIG: &str = "worldmesh.toml";
@@ -61,7 +64,7 @@ impl Arguments {
 pub enum Command {
     /// Start a cluster, crowd bots into one area, and watch the world re-partition
     Demo(Demo),
-    /// Write a commented configuration file
+    /// Write a commented configuration file, and starter scripts beside it
     Init {
         /// Where to write it
         #[arg(default_value = DEFAULT_CONFIG)]
@@ -82,6 +85,16 @@ pub enum Command {
         #[command(subcommand)]
         scenario: Option<Scenario>,
     },
+    /// Check the scripts, and switch the running cluster to them at one tick
+    Reload {
+        /// Send the scripts in this folder [default: the master reads game.scripts again]
+        scripts: Option<PathBuf>,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Look into a map. It needs no running cluster
+    #[command(subcommand)]
+    Map(MapCommand),
     /// Copy the store to a file, also while the cluster runs
     Backup(BackupOptions),
     /// Fill an empty store from a backup, of either kind of store
@@ -96,6 +109,49 @@ pub enum Command {
     Gateway(RoleOptions),
     /// Run a login server, which signs players in, hands out tickets and serves the playable page
     Login(RoleOptions),
+    /// Run a map server, which finds paths for the nodes
+    MapServer(RoleOptions),
+}
+
+#[derive(Subcommand)]
+pub enum MapCommand {
+    /// Read a map, and say what is in it
+    Check {
+        /// A Tiled .tmx or .world, or a Moving AI .map
+        map: PathBuf,
+        #[command(flatten)]
+        configuration: Configuration,
+    },
+    /// Print the length in tiles of the shortest path for each problem, one to a line
+    Path {
+        /// A Tiled .tmx or .world, or a Moving AI .map
+        map: PathBuf,
+        /// The problems, as a Moving AI scenario
+        #[arg(long, value_name = "FILE")]
+        scen: PathBuf,
+        #[command(flatten)]
+        configuration: Configuration,
+    },
+}
+
+/// The cluster that a command is for, if not the one in `--dir`.
+#[derive(Args)]
+pub struct Target {
+    /// The admin endpoint of a cluster other than the one in --dir
+    #[arg(long, global = true, value_name = "URL", requires = "token")]
+    admin: Option<String>,
+    /// That cluster's admin token
+    #[arg(long, global = true, value_name = "T", requires = "admin")]
+    token: Option<String>,
+}
+
+impl Target {
+    pub fn admin(&self, dir: &ClusterDir) -> anyhow::Result<Admin> {
+        match self.admin.as_ref().zip(self.token.as_ref()) {
+            Some((url, token)) => Ok(Admin::new(url, token)),
+            None => dir.admin(),
+        }
+    }
 }
 
 #[derive(Args, Clone)]
@@ -110,6 +166,15 @@ pub struct Configuration {
 
 impl Configuration {
     pub fn load<G: Game>(&self, game: G) -> anyhow::Result<Setup<G>> {
+        Ok(self.sources()?.load(game)?)
+    }
+
+    /// Without reading the map or the scripts.
+    pub fn keys<G: Game>(&self) -> anyhow::Result<Config> {
+        Ok(self.sources()?.config::<G>()?)
+    }
+
+    pub fn sources(&self) -> anyhow::Result<Sources> {
         let path = self
             .config
             .clone()
@@ -117,12 +182,11 @@ impl Configuration {
         let as_text = |(name, value): (OsString, OsString)| {
             name.into_string().ok().zip(value.into_string().ok())
         };
-        let sources = Sources {
+        Ok(Sources {
             file: path.as_deref().map(ConfigFile::read).transpose()?,
             environment: std::env::vars_os().filter_map(as_text).collect(),
             overrides: self.set.clone(),
-        };
-        Ok(sources.load(game)?)
+        })
     }
 
     /// With one more `KEY=VALUE`, which only `--set` overrides.
@@ -169,9 +233,26 @@ pub struct Counts {
     /// How many login servers
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(0..=64))]
     pub logins: u16,
+    /// How many map servers [default: 1 if there is a map]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(0..=64))]
+    pub map_servers: Option<u16>,
     /// How many masters: one leads, and the others stand by
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=8))]
     pub masters: u16,
+}
+
+impl Counts {
+    /// Each role with its number, the masters first.
+    pub fn by_role(self, config: &Config) -> [(Role, u16); 6] {
+        [
+            (Role::NodeMaster, self.masters),
+            (Role::Node, self.nodes),
+            (Role::ObjectServer, self.object_servers),
+            (Role::Gateway, self.gateways),
+            (Role::Login, self.logins),
+            (Role::MapServer, self.map_servers.unwrap_or((!config.world.map.is_empty()).into())),
+        ]
+    }
 }
 
 #[derive(Args)]
@@ -222,12 +303,8 @@ pub struct SimOptions {
     /// Write the report to this file, as JSON
     #[arg(long, global = true, value_name = "FILE")]
     pub report: Option<PathBuf>,
-    /// The admin endpoint of a cluster other than the one in --dir
-    #[arg(long, global = true, value_name = "URL", requires = "token")]
-    pub admin: Option<String>,
-    /// That cluster's admin token
-    #[arg(long, global = true, value_name = "T", requires = "admin")]
-    pub token: Option<String>,
+    #[command(flatten)]
+    pub target: Target,
     /// The first bot's player id [default: random, so that two runs do not log each other out]
     #[arg(long, global = true, value_name = "ID")]
     #[arg(value_parser = value_parser!(u64).range(1..=EntityId::MAX_PLAYER.0 - u64::from(MAX_BOTS)))]

@@ -10,6 +10,8 @@ use worldmesh_shared::config::template;
 use super::say;
 use crate::Game;
 
+const SCRIPTS: &str = "scripts";
+
 pub fn run<G: Game>(path: &Path) -> anyhow::Result<()> {
     let name = path.display();
     match File::create_new(path).and_then(|mut file| file.write_all(template::<G>().as_bytes())) {
@@ -18,6 +20,17 @@ pub fn run<G: Game>(path: &Path) -> anyhow::Result<()> {
         }
         outcome => outcome.with_context(|| format!("cannot write {name}"))?,
     }
-    say(format!("Wrote {name}. Edit it, then run `{} up --config {name}`.", super::program()));
+    let (program, folder) = (super::program(), path.with_file_name(SCRIPTS));
+    say(format!("Wrote {name}. Edit it, then run `{program} up --config {name}`."));
+    if cfg!(feature = "luau") && !G::STARTER_SCRIPTS.is_empty() && !folder.exists() {
+        let write = |(file, text): &(&str, &str)| std::fs::write(folder.join(file), text);
+        let written = std::fs::create_dir(&folder)
+            .and_then(|()| G::STARTER_SCRIPTS.iter().try_for_each(write));
+        written.with_context(|| format!("cannot write {}", folder.display()))?;
+        say(format!(
+            "Wrote starter scripts in {}. To run them, set scripts = \"{SCRIPTS}\" under [game].",
+            folder.display()
+        ));
+    }
     Ok(())
 }

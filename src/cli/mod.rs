@@ -5,7 +5,9 @@ mod chaos;
 mod cluster_dir;
 mod demo;
 mod init;
+mod map;
 mod post;
+mod reload;
 mod roles;
 mod seat;
 mod signals;
@@ -65,17 +67,20 @@ async fn perform<G: Game>(
         Command::Sim { options, scenario } => {
             sim::run(&dir, options, scenario, own_scenarios.pop()).await
         }
+        Command::Reload { scripts, target } => reload::run(&target.admin(&dir)?, scripts),
+        Command::Map(command) => map::run::<G>(command),
         Command::Backup(BackupOptions { file, configuration }) => {
-            stores::backup(&dir, configuration.load(game)?.config.store, file).await
+            stores::backup(&dir, configuration.keys::<G>()?.store, file).await
         }
         Command::Restore(BackupOptions { file, configuration }) => {
-            stores::restore(&dir, configuration.load(game)?.config.store, file).await
+            stores::restore(&dir, configuration.keys::<G>()?.store, file).await
         }
         Command::NodeMaster(options) => roles::run(game, &dir, Role::NodeMaster, options).await,
         Command::Node(options) => roles::run(game, &dir, Role::Node, options).await,
         Command::ObjectServer(options) => roles::run(game, &dir, Role::ObjectServer, options).await,
         Command::Gateway(options) => roles::run(game, &dir, Role::Gateway, options).await,
         Command::Login(options) => roles::run(game, &dir, Role::Login, options).await,
+        Command::MapServer(options) => roles::run(game, &dir, Role::MapServer, options).await,
     }
 }
 

@@ -1,14 +1,17 @@
 //! The role commands: each binds its sockets, joins the cluster, and hands its core to a driver.
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::Arc;
 
 use anyhow::{Context, anyhow, bail};
 use worldmesh_gateway::{Doors, Gateway};
 use worldmesh_login::{Door, Issuer, Premises};
+use worldmesh_map_server::MapServer;
 use worldmesh_node::Node;
-use worldmesh_node_master::{Master, Sockets, inherited_config, lease_time, stand_by};
+use worldmesh_node_master::admin::MessageReader;
+use worldmesh_node_master::{Master, Sockets, inheritance, lease_time, stand_by};
 use worldmesh_object_server::ObjectServer;
-use worldmesh_shared::config::Config;
+use worldmesh_shared::config::{Config, Sources};
 use worldmesh_shared::directory::Role;
 use worldmesh_shared::fields::Payload;
 use worldmesh_shared::game::{Game, RecordMessage, Setup};
@@ -26,13 +29,17 @@ use super::stores::{Connection, Location};
 use super::tether;
 use super::watchdog;
 
+/// The game, and this process's own configuration.
+type Local<G> = (Arc<G>, Config);
+
 pub async fn run<G: Game>(
     game: G,
     dir: &ClusterDir,
     role: Role,
     options: RoleOptions,
 ) -> anyhow::Result<()> {
-    let setup = options.configuration.load(game)?;
+    let sources = options.configuration.sources()?;
+    let local = (Arc::new(game), sources.config::<G>()?);
     tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).init();
     let (mut signals, orphaned) =
         (Signals::listen()?, options.supervised.then(tether::hold).transpose()?);
@@ -43,11 +50,12 @@ pub async fn run<G: Game>(
         }
     };
     let ending = match role {
-        Role::NodeMaster => master(setup, dir, stop).await?,
-        Role::Node => node(setup, dir, stop).await?,
-        Role::ObjectServer => object_server(setup, dir, stop).await?,
-        Role::Gateway => gateway(setup, dir, stop).await?,
-        Role::Login => login(setup, dir, stop).await?,
+        Role::NodeMaster => master(local, &sources, dir, stop).await?,
+        Role::Node => node(local, dir, stop).await?,
+        Role::ObjectServer => object_server(local, dir, stop).await?,
+        Role::Gateway => gateway(local, dir, stop).await?,
+        Role::Login => login(local, dir, stop).await?,
+        Role::MapServer => map_server(local, dir, stop).await?,
     };
     match ending {
         Ending::Stopped => Ok(()),
@@ -61,11 +69,18 @@ pub async fn run<G: Game>(
 }
 
 async fn master<G: Game>(
-    setup: Setup<G>,
+    (game, config): Local<G>,
+    sources: &Sources,
     dir: &ClusterDir,
     stop: impl Future<Output = ()>,
 ) -> anyhow::Result<Ending> {
-    let (network, mut stop) = (&setup.config.network, std::pin::pin!(stop));
+    let (network, mut stop) = (&config.network, std::pin::pin!(stop));
+    // A half-edited map or script must not keep a master from a cluster that is running.
+    let own = match sources.set_up(game.clone()) {
+        Err(error) if !dir.keys().exists() => return Err(error.into()),
+        own => own.map(|setup| (setup.world, setup.config)),
+    };
+    own.as_ref().err().into_iter().for_each(|error| tracing::error!("{error}"));
     dir.make()?;
     let sockets = Sockets {
         cluster: Listener::bind((network.bind, network.master_port).into())
@@ -77,21 +92,22 @@ async fn master<G: Game>(
     };
     Keys::create(&dir.keys())?;
     let (keys, secrets) = (Keys::load(&dir.keys())?, Secrets::load(&dir.keys())?);
-    let location = Location::new(dir, &setup.config.store);
+    let location = Location::new(dir, &config.store);
     let (store, reader) = (location.connect().await?, location.connect().await?);
 
     let (address, pid) = (sockets.cluster.address, std::process::id());
-    let candidacy =
-        (Candidate { pid, address, admin: sockets.admin.address }, lease_time(&setup.config));
+    let candidacy = (Candidate { pid, address, admin: sockets.admin.address }, lease_time(&config));
     let (store, accession) = tokio::select! {
         won = stand_by(store, candidacy, &sockets.cluster, sockets.admin.duplicate()?) => won,
         () = &mut stop => return Ok(Ending::Stopped),
     };
     let clock = Clock::start();
-    let inherited = inherited_config(&accession, &setup.config)
-        .and_then(|config| Some((setup.world_for(&config)?, config)));
+    let inherited = inheritance(&accession, &config)
+        .and_then(|(config, assets)| Setup::new(game, config, assets).ok());
+    let inherited = inherited.map(|setup| (setup.world, setup.config));
+    let own = own.or_else(|error| inherited.clone().ok_or(error))?;
     let application = Application { role: Role::NodeMaster, pid, address, client_address: None };
-    let master = Master::new((setup.world, setup.config), inherited, accession, application);
+    let master = Master::new(own, inherited, accession, application);
 
     let admin = reachable(sockets.admin.address);
     let cluster = ClusterFile {
@@ -103,10 +119,14 @@ async fn master<G: Game>(
     let _posted =
         dir.post_master(&MasterFile { address, pid, store: location.to_url(), cluster })?;
     tracing::info!(id = %master.id(), %address, %admin, "the master leads");
-    let read_message = |json| {
-        Payload::encode(
-            &serde_json::from_value::<RecordMessage<G>>(json).map_err(|it| it.to_string())?,
-        )
+    // Scripts may take any message.
+    let read_message: MessageReader = match master.config().scripts() {
+        Some(_) => |json| Payload::encode(&json),
+        None => |json| {
+            Payload::encode(
+                &serde_json::from_value::<RecordMessage<G>>(json).map_err(|it| it.to_string())?,
+            )
+        },
     };
     Ok(worldmesh_node_master::serve(
         master,
@@ -121,23 +141,33 @@ async fn master<G: Game>(
 }
 
 async fn node<G: Game>(
-    setup: Setup<G>,
+    local: Local<G>,
     dir: &ClusterDir,
     stop: impl Future<Output = ()>,
 ) -> anyhow::Result<Ending> {
-    let (setup, seat) = Seat::take(setup, dir, Role::Node, None).await?;
+    let (setup, seat) = Seat::take(local, dir, Role::Node, None).await?;
     watchdog::start(setup.clone());
     let node = Node::new(setup, seat.joined.welcome.admission.cluster_time);
     let (driver, core) = seat.fill(node);
     Ok(driver.run(core, stop, |_| {}).await)
 }
 
-async fn object_server<G: Game>(
-    setup: Setup<G>,
+async fn map_server<G: Game>(
+    local: Local<G>,
     dir: &ClusterDir,
     stop: impl Future<Output = ()>,
 ) -> anyhow::Result<Ending> {
-    let (setup, seat) = Seat::take(setup, dir, Role::ObjectServer, None).await?;
+    let (setup, seat) = Seat::take(local, dir, Role::MapServer, None).await?;
+    let (driver, core) = seat.fill(MapServer::new(&setup.world, setup.config.world.path_budget));
+    Ok(driver.run(core, stop, |_| {}).await)
+}
+
+async fn object_server<G: Game>(
+    local: Local<G>,
+    dir: &ClusterDir,
+    stop: impl Future<Output = ()>,
+) -> anyhow::Result<Ending> {
+    let (setup, seat) = Seat::take(local, dir, Role::ObjectServer, None).await?;
     let store = masters_store(dir, &setup.config).await?;
     watchdog::start(setup.clone());
     let (driver, core) = seat.fill(ObjectServer::new(setup));
@@ -155,14 +185,14 @@ async fn masters_store(dir: &ClusterDir, config: &Config) -> anyhow::Result<Conn
 }
 
 async fn gateway<G: Game>(
-    setup: Setup<G>,
+    local: Local<G>,
     dir: &ClusterDir,
     stop: impl Future<Output = ()>,
 ) -> anyhow::Result<Ending> {
-    let address = SocketAddr::new(setup.config.network.bind, setup.config.network.gateway_port);
+    let address = SocketAddr::new(local.1.network.bind, local.1.network.gateway_port);
     let sockets =
         worldmesh_gateway::Sockets::bind(address).await.context("`network.gateway_port`")?;
-    let (setup, seat) = Seat::take(setup, dir, Role::Gateway, Some(sockets.port)).await?;
+    let (setup, seat) = Seat::take(local, dir, Role::Gateway, Some(sockets.port)).await?;
     let (config, welcome) = (&setup.config, &seat.joined.welcome);
     let certificates = Certificates::watch(&config.tls, &welcome.passes)?;
     let doors = Doors::new(sockets, config, &seat.keys, certificates)?;
@@ -173,13 +203,13 @@ async fn gateway<G: Game>(
 }
 
 async fn login<G: Game>(
-    setup: Setup<G>,
+    local: Local<G>,
     dir: &ClusterDir,
     stop: impl Future<Output = ()>,
 ) -> anyhow::Result<Ending> {
-    let address = SocketAddr::new(setup.config.network.bind, setup.config.network.login_port);
+    let address = SocketAddr::new(local.1.network.bind, local.1.network.login_port);
     let socket = Listener::bind(address).await.context("`network.login_port`")?;
-    let (setup, seat) = Seat::take(setup, dir, Role::Login, Some(socket.address.port())).await?;
+    let (setup, seat) = Seat::take(local, dir, Role::Login, Some(socket.address.port())).await?;
     let (config, welcome) = (setup.config.clone(), &seat.joined.welcome);
     let certificates =
         config.has_login_tls().then(|| Certificates::watch(&config.tls, &welcome.passes));

@@ -32,12 +32,11 @@ pub struct Seat {
 impl Seat {
     /// Joins, and returns the game as the master has it configured.
     pub async fn take<G: Game>(
-        local: Setup<G>,
+        (game, Config { network, .. }): (Arc<G>, Config),
         dir: &ClusterDir,
         role: Role,
         client_port: Option<u16>,
     ) -> anyhow::Result<(Arc<Setup<G>>, Self)> {
-        let Setup { game, config: Config { network, .. }, .. } = local;
         if network.masters()?.is_empty() {
             eventually(MASTER_PATIENCE, async || dir.master().ok()).await;
             dir.master()?;
@@ -53,7 +52,9 @@ impl Seat {
         let (master, joined) = join(dir, &network, (&keys, clock), application).await?;
         let config = serde_json::from_str(&joined.welcome.config)
             .context("cannot read the master's configuration")?;
-        let setup = Setup::new(game, Config { network, ..config })
+        let assets = serde_json::from_str(&joined.welcome.assets)
+            .context("cannot read the master's map and scripts")?;
+        let setup = Setup::new(game, Config { network, ..config }, assets)
             .context("the master's configuration does not fit this game")?;
         tracing::info!(id = %joined.welcome.admission.id, address = %listener.address, "the {role} has joined");
         Ok((setup.into(), Self { joined, master, keys, listener, clock }))

@@ -12,7 +12,7 @@ use worldmesh_shared::geometry::Rect;
 use worldmesh_shared::id::EntityId;
 use worldmesh_shared::net::random_bytes;
 use worldmesh_sim::scenario::{self, Crowd, Part, Stage};
-use worldmesh_sim::{Admin, Books, Latency, Phase, Progress, Report, Swarm, Trace, audited};
+use worldmesh_sim::{Books, Ground, Latency, Phase, Progress, Report, Swarm, Trace, audited};
 
 use super::args::{MAX_BOTS, Scenario, SimOptions};
 use super::cluster_dir::ClusterDir;
@@ -55,15 +55,11 @@ pub async fn run(
         Some(Scenario::Replay { file, .. }) => Some(Trace::read(file)?),
         _ => None,
     };
-    let admin = match options.admin.as_ref().zip(options.token.as_ref()) {
-        Some((url, token)) => Admin::new(url, token),
-        None => dir.admin()?,
-    };
+    let admin = options.target.admin(dir)?;
     let first_player = options.first_player.map_or_else(unused_players, EntityId);
-    let (cluster, regions): (Cluster, Vec<Region>) = (admin.get("cluster")?, admin.get("regions")?);
+    let (ground, regions) = (Ground::of_cluster(&admin)?, admin.get::<Vec<Region>>("regions")?);
     let bots = options.bots.unwrap_or(DEFAULT_BOTS) as usize;
-    let stage =
-        Stage::new(first_player, bots, options.seed, Rect::from_units(cluster.bounds), &regions);
+    let stage = Stage::new(first_player, bots, options.seed, ground.clone(), &regions);
     let (parts, natural_duration) = match (scenario, &mut own) {
         (Some(scenario), _) => cast(&stage, &regions, &options, scenario, trace)?,
         (None, own) => (own.as_mut().context("name a scenario")?.cast(&stage), DEFAULT_DURATION),
@@ -75,6 +71,7 @@ pub async fn run(
         .with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} s  {msg}")?);
     let swarm = Swarm {
         admin: admin.clone(),
+        ground,
         parts,
         duration,
         max_gap: options.max_gap,
@@ -106,7 +103,7 @@ fn cast(
 ) -> anyhow::Result<(Vec<Part>, Duration)> {
     let (bounds, bots, seed) = (stage.bounds, stage.players.len(), stage.seed);
     let parts = match scenario {
-        Scenario::Wander => scenario::wander(bounds, bots, seed),
+        Scenario::Wander => scenario::wander(stage.ground.clone(), bots, seed),
         Scenario::Crowd { at, radius, disperse_after } => {
             let at = at.or(Crowd::default_place(regions)).context("the cluster has no node")?;
             ensure!(
@@ -115,11 +112,11 @@ fn cast(
                 bounds.to_units()
             );
             let radius = radius.map_or(Crowd::DEFAULT_RADIUS, |radius| radius as f32);
-            scenario::crowd(bounds, bots, seed, Crowd { at, radius, disperse_after })
+            scenario::crowd(stage.ground.clone(), bots, seed, Crowd { at, radius, disperse_after })
         }
         Scenario::Border => {
             ensure!(stage.regions.len() > 1, "there is no border: it takes two nodes");
-            scenario::border(bounds, bots, seed)
+            scenario::border(stage.ground.clone(), bots, seed)
         }
         Scenario::Replay { speed, fit, .. } => {
             let mut trace = trace.context("a replay has a trace")?;

@@ -103,7 +103,7 @@ impl Status {
                     process.client_address.as_ref()?
                 )
             }
-            Role::NodeMaster => return None,
+            Role::NodeMaster | Role::MapServer => return None,
         })
     }
 }

@@ -26,8 +26,8 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 const SQLITE_GRACE: Duration = Duration::from_millis(2500);
 const POSTGRES_GRACE: Duration = Duration::from_secs(30);
 /// Clients log out first, then bodies go to their records, and then records go to the store.
-const STOP_ORDER: [Role; 5] =
-    [Role::Login, Role::Gateway, Role::Node, Role::ObjectServer, Role::NodeMaster];
+const STOP_ORDER: [Role; 6] =
+    [Role::Login, Role::Gateway, Role::Node, Role::MapServer, Role::ObjectServer, Role::NodeMaster];
 
 pub enum News {
     Death {
@@ -44,7 +44,7 @@ pub struct Supervisor {
     /// The masters first.
     posts: Vec<Post>,
     hang_timeout: Duration,
-    config: Config,
+    pub config: Config,
     cluster_file: Option<(ClusterFile, Posted)>,
     _lock: File,
 }
@@ -59,14 +59,7 @@ impl Supervisor {
         let _lock = dir.lock_for_up()?;
         fs::create_dir_all(dir.logs())
             .with_context(|| format!("cannot make {}", dir.logs().display()))?;
-        let Counts { nodes, gateways, object_servers, logins, masters } = counts;
-        let roles = [
-            (Role::NodeMaster, masters),
-            (Role::Node, nodes),
-            (Role::ObjectServer, object_servers),
-            (Role::Gateway, gateways),
-            (Role::Login, logins),
-        ];
+        let roles = counts.by_role(config);
         let places =
             roles.into_iter().flat_map(|(role, count)| (0..count).map(move |index| (role, index)));
         let posts =

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use anyhow::bail;
 use tokio::time::{Instant, timeout_at};
+use worldmesh_shared::config::Config;
+use worldmesh_shared::directory::Role;
 
 use super::args::{Counts, Up};
 use super::cluster_dir::{ClusterDir, ClusterFile};
@@ -33,7 +35,7 @@ pub async fn run<G: Game>(game: G, dir: &ClusterDir, up: Up) -> anyhow::Result<(
 
 async fn supervise(supervisor: &mut Supervisor, dir: &ClusterDir, up: &Up) -> anyhow::Result<()> {
     let admin = supervisor.start().await?;
-    say(format!("Worldmesh is up, with {}.", describe(up.counts)));
+    say(format!("Worldmesh is up, with {}.", describe(up.counts, &supervisor.config)));
     if let Some(ClusterFile { login: Some(login), play, .. }) = supervisor.cluster_file() {
         play.iter().for_each(|play| say(format!("  Play       {play}")));
         say(format!("  Login API  {login}/api/v1/options"));
@@ -69,12 +71,14 @@ async fn supervise(supervisor: &mut Supervisor, dir: &ClusterDir, up: &Up) -> an
     bail!("every process has ended")
 }
 
-pub fn describe(Counts { nodes, gateways, object_servers, logins, masters }: Counts) -> String {
-    let (nodes, gateways) = (counted(nodes, "node"), counted(gateways, "gateway"));
-    format!(
-        "{nodes}, {gateways}, {}, {} and {}",
-        counted(object_servers, "object server"),
-        counted(logins, "login server"),
-        counted(masters, "master")
-    )
+pub fn describe(counts: Counts, config: &Config) -> String {
+    let noun = |role| match role {
+        Role::NodeMaster => "master".into(),
+        Role::Login => "login server".into(),
+        role => role.to_string().replace('-', " "),
+    };
+    let [masters, others @ ..] = counts.by_role(config);
+    let others = others.into_iter().filter(|&(_, count)| count > 0);
+    let others = Vec::from_iter(others.map(|(role, count)| counted(count, &noun(role))));
+    format!("{} and {}", others.join(", "), counted(masters.1, &noun(masters.0)))
 }

@@ -11,6 +11,8 @@ use worldmesh_shared::game::{Game, Setup, quieten_hook_panics};
 
 /// Time is counted in looks, so that a process which was paused finds nothing stuck when it wakes.
 const LOOK_INTERVAL: Duration = Duration::from_millis(100);
+/// A script is held to a number of steps. This stops one whose steps are each very slow.
+const SCRIPT_TIME: Duration = Duration::from_millis(300);
 const STUCK_AFTER: Duration = Duration::from_secs(1);
 
 pub fn start<G: Game>(setup: Arc<Setup<G>>) {
@@ -27,6 +29,9 @@ pub fn start<G: Game>(setup: Arc<Setup<G>>) {
             } else {
                 Duration::ZERO
             };
+            now.filter(|_| running_for >= SCRIPT_TIME)
+                .into_iter()
+                .for_each(|(call, ..)| setup.pulse.call_time(call));
             let Some((_, entity, hook)) = now.filter(|_| running_for >= STUCK_AFTER) else {
                 continue;
             };

@@ -8,7 +8,7 @@ use crate::accounts::COLUMNS as ACCOUNT_COLUMNS;
 use crate::sql::{Access, Database, Queries, Result, Row, values};
 use crate::tables::BODY_COLUMNS;
 
-/// The lease, the standbys and the running processes are left out: a copy has none.
+/// The lease, the standbys, and the running processes with their assets are left out: a copy has none.
 const TABLES: [(&str, &str); 10] = [
     ("accounts", ACCOUNT_COLUMNS),
     ("characters", "id, account, place, name, key"),

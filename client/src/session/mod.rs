@@ -11,9 +11,10 @@ use std::collections::VecDeque;
 use serde::de::DeserializeOwned;
 use worldmesh_shared::aoi::Range;
 use worldmesh_shared::fields::{FieldSet, Fields, Payload};
-use worldmesh_shared::geometry::Rect;
-use worldmesh_shared::id::{EntityId, KindId, RequestId};
+use worldmesh_shared::geometry::{Point, Rect};
+use worldmesh_shared::id::{EntityId, KindId, RequestId, SpaceId};
 use worldmesh_shared::input::Input;
+use worldmesh_shared::map::{Floor, KnownFloor};
 use worldmesh_shared::movement::Movement;
 use worldmesh_shared::protocol::{
     Borders, Deframer, FieldInfo, MAX_RECTANGLES, Quantum, Receipts, Welcome,
@@ -34,6 +35,8 @@ pub struct Session {
     world: WorldInfo,
     /// In the open world, at the top speed.
     movement: Movement,
+    /// Present if the open world has a map.
+    floor: Option<KnownFloor>,
     quantum: Quantum,
     widest_view: Range,
     me: Me,
@@ -76,6 +79,7 @@ impl Session {
                 top_speed: welcome.top_speed,
             },
             world,
+            floor: welcome.tile_side.map(KnownFloor::new),
             quantum: welcome.quantum,
             widest_view: welcome.view,
             me: Me { id: welcome.player, ..Me::default() },
@@ -165,6 +169,20 @@ impl Session {
         self.borders.as_ref().filter(|_| self.shows_borders)
     }
 
+    /// Whether a body can stand at that point of the player's space. `None` where the map has not come:
+    /// it is sent for as far as the player sees, the nearest first.
+    pub fn is_floor(&self, point: Point) -> Option<bool> {
+        match self.floor_of(self.me.space) {
+            _ if !self.world.space(self.me.space).bounds.contains(point) => Some(false),
+            Some(floor) => floor.get(floor.tile_at(point)),
+            None => Some(true),
+        }
+    }
+
+    fn floor_of(&self, space: SpaceId) -> Option<&KnownFloor> {
+        self.floor.as_ref().filter(|_| space == SpaceId::WORLD)
+    }
+
     /// The tick of the newest snapshot.
     pub fn tick(&self) -> u64 {
         self.snapshot_tick.0
@@ -186,8 +204,7 @@ impl Session {
 fn typed<F: Fields>(set: &FieldSet, schema: &[FieldInfo]) -> Option<F> {
     let name_of =
         |index| schema.iter().find(|field| field.index == index).map(|field| field.name.as_str());
-    let mut fields = F::default();
-    set.decode_into(&mut fields, name_of).ok().map(|()| fields)
+    set.named(name_of).decode().ok()
 }
 
 fn named<T: DeserializeOwned>(set: &FieldSet, schema: &[FieldInfo], name: &str) -> Option<T> {

@@ -38,7 +38,7 @@ impl Session {
             Input::Step(step) => {
                 let movement = Movement { bounds, ..self.movement }.at_speed(speed);
                 movement.steer(&mut pose, step.direction() * speed);
-                movement.advance(&mut pose);
+                movement.advance(&mut pose, self.floor_of(from.space));
                 Prediction { point: pose.point, ..from }
             }
             Input::Command(_) | Input::Withdrawn => from,

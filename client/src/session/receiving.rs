@@ -100,6 +100,9 @@ impl Session {
                 Change::Leave(alias, why) => self.remove(alias, None, why, &frame),
                 Change::Note(Note::Gateways(gateways)) => self.resumption.gateways = gateways,
                 Change::Note(Note::Borders(borders)) => self.borders = Some(borders),
+                Change::Note(Note::Terrain(chunk)) => {
+                    self.floor.as_mut().ok_or(WireError::Invalid("terrain"))?.add(chunk)
+                }
                 Change::Note(note) => {
                     let event = self.apply_note(note)?;
                     self.emit(event);
@@ -132,7 +135,9 @@ impl Session {
             Note::Membership { channel, is_member } => Event::Membership { channel, is_member },
             Note::Refused(subject, why) => Event::Refused { subject, why },
             Note::Missed(count) => Event::Missed(count),
-            Note::Gateways(_) | Note::Borders(_) => unreachable!("it is no event"),
+            Note::Gateways(_) | Note::Borders(_) | Note::Terrain(_) => {
+                unreachable!("it is no event")
+            }
         })
     }
 

@@ -16,6 +16,7 @@ use worldmesh_shared::message::OwnBody;
 use worldmesh_shared::protocol::{Alias, Change, Changes, Fragment, Receipts, Snapshot, Update};
 use worldmesh_shared::time::Tick;
 
+use crate::charts::Charts;
 use crate::draft::{Datagram, Draft};
 use crate::known::KnownBodies;
 use crate::ledger::Ledger;
@@ -40,6 +41,7 @@ pub struct View {
     /// Each slot here is pinned in the mirror.
     known: KnownBodies,
     ledger: Ledger,
+    charts: Charts,
     /// Last tick's nearest.
     near: Vec<Slot>,
     near_radius: i32,
@@ -131,6 +133,8 @@ impl Scene<'_> {
         pass.draft.may_overflow = turn == 0;
         pass.draft.reserve(pass.draft.bytes_left() / 2);
         news.send_personal(&mut pass.draft);
+        pass.draft.reserve(pass.draft.bytes_left() * 2 / 3);
+        view.charts.send(&own.pose, &optics.world, &mut pass.draft);
         pass.draft.may_overflow = turn <= 1;
         pass.draft.reserve(pass.draft.bytes_left() / 3);
         let has_seen_all = view.send_nearest(&mut pass, found);

@@ -89,6 +89,7 @@ impl Master {
                 bodies: report.bodies,
                 players: report.players,
                 ghosts: report.ghosts,
+                sleepers: report.sleepers,
                 tick_cpu_us: api::Percentiles {
                     p50: report.tick_cpu_p50_us,
                     p99: report.tick_cpu_p99_us,

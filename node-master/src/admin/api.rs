@@ -4,9 +4,11 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use worldmesh_shared::directory::Role;
+use worldmesh_shared::geometry::{grains, units};
 use worldmesh_shared::id::{
     EntityId, Incarnation, LayoutVersion, ProcessId, RegionId, SpaceId, Term,
 };
+use worldmesh_shared::map::{self, Floor};
 use worldmesh_shared::report::PastHandoff;
 use worldmesh_shared::time::Tick;
 use worldmesh_store::{Entry, EntryParty, SavedRecord};
@@ -66,6 +68,8 @@ pub struct Node {
     pub bodies: u32,
     pub players: u32,
     pub ghosts: u32,
+    /// Those of its bodies that are asleep.
+    pub sleepers: u32,
     pub tick_cpu_us: Percentiles,
     pub late_feeds: u64,
     pub skipped_ticks: u64,
@@ -127,6 +131,8 @@ pub enum EventKind {
     /// An instance or a copy of a zone.
     Open,
     Close,
+    /// The scripts have a new edition.
+    Reload,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -242,6 +248,52 @@ impl TicketRequest {
     pub fn for_bot(player: EntityId) -> Self {
         Self { player, may_teleport: true, name: None }
     }
+}
+
+/// Which of the open world's tiles are floor.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Terrain {
+    /// In units.
+    pub tile_size: f64,
+    /// The column and row of the first tile.
+    pub origin: [i32; 2],
+    pub floor: map::Bits,
+}
+
+impl From<&map::Terrain> for Terrain {
+    fn from(terrain: &map::Terrain) -> Self {
+        Self {
+            tile_size: units(terrain.side()),
+            origin: terrain.origin,
+            floor: terrain.floor.clone(),
+        }
+    }
+}
+
+impl From<Terrain> for map::Terrain {
+    fn from(Terrain { tile_size, origin, floor }: Terrain) -> Self {
+        Self::new(grains(tile_size).max(1), origin, floor)
+    }
+}
+
+/// The latest edition of the scripts.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Scripts {
+    /// Rises by one with each reload.
+    pub edition: u32,
+    pub from_tick: Tick,
+    pub files: Vec<String>,
+    /// Its tick has come, and no process is behind.
+    pub running: bool,
+    /// The processes that have yet to say that they have it.
+    pub behind: Vec<ProcessId>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Reload {
+    /// Each script's text by its path. Without them, the master reads `game.scripts` again.
+    pub files: Option<std::collections::BTreeMap<String, String>>,
 }
 
 /// The body of every answer that is not a success.

@@ -28,7 +28,7 @@ use worldmesh_shared::time::Time;
 use worldmesh_store::{Database, SharedStore, StoreError};
 
 use super::api::{self, Failure};
-use super::{Offer, Refused, accounts, books, players};
+use super::{Offer, Refused, accounts, books, content, players};
 use crate::master::{Answer, Master};
 
 const MAX_BODY_BYTES: usize = 16 << 10;
@@ -56,9 +56,8 @@ pub(super) type Body = Result<Bytes, BytesRejection>;
 
 /// An empty body counts as `{}`. `example` is for the error.
 pub(super) fn parse<T: DeserializeOwned>(body: Body, example: &str) -> Result<T, Refused> {
-    let body = body.map_err(|_| {
-        Refused::Invalid(format!("the body must be at most {MAX_BODY_BYTES} bytes"))
-    })?;
+    let body =
+        body.map_err(|_| Refused::Invalid("the body is too long, or was cut short".into()))?;
     serde_json::from_slice(if body.is_empty() { b"{}" } else { &body })
         .map_err(|error| Refused::Invalid(format!("expected a body such as {example}: {error}")))
 }
@@ -111,6 +110,7 @@ impl Admin {
             )
             .route("/api/v1/tickets", post(ticket))
             .merge(books::routes())
+            .merge(content::routes())
             .merge(accounts::routes())
             .merge(players::routes())
             .method_not_allowed_fallback(async |method: Method| {
@@ -155,7 +155,7 @@ impl Admin {
             .unwrap_or_else(|| Err(Refused::Unavailable("the master is stopping".into())))
     }
 
-    async fn read<T: Send + 'static>(
+    pub(super) async fn read<T: Send + 'static>(
         &self,
         read: impl FnOnce(&Master, Time) -> T + Send + 'static,
     ) -> Answered<T> {

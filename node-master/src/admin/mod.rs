@@ -4,6 +4,7 @@ mod accounts;
 mod answers;
 pub mod api;
 mod books;
+mod content;
 pub(crate) mod http;
 mod players;
 

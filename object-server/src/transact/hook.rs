@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use worldmesh_shared::fields::{FieldMap, Fields, FieldsError, Fitted, Payload};
+use worldmesh_shared::fields::{Field, FieldMap, FieldsError, Fitted, Payload};
 use worldmesh_shared::game::{
     Abort, Dealings, Failure, Game, Outcome, Random, RecordHooks, Setup, Transaction,
 };
@@ -10,6 +10,7 @@ use worldmesh_shared::id::mix;
 use worldmesh_shared::letter::Errand;
 use worldmesh_shared::member::Context;
 use worldmesh_shared::message::{Aftermath, AttemptId, Hitch, Sheet};
+use worldmesh_shared::script::{RecordCall, RecordFields, Vm};
 use worldmesh_store::{Commit, EntryParty, Party, SavedRecord};
 
 use super::Job;
@@ -40,9 +41,10 @@ impl<G: Game> ObjectServer<G> {
         let (tick, setup, attempt) =
             (self.tick_at(cx), &*self.setup, &self.transactions.attempts[&id]);
         let (entity, cause) = (attempt.entity, attempt.job.cause(attempt.entity));
-        let (mut own, mut revision, mut others) = (G::Record::default(), 0, Vec::new());
+        let (mut own, mut revision, mut others) =
+            (setup.record(&FieldMap::default())?, 0, Vec::new());
         for Loan { id, sheet, .. } in &attempt.locked {
-            let record = sheet.content.fields.decode::<G::Record>()?;
+            let record = setup.record(&sheet.content.fields)?;
             match *id == entity {
                 true => (own, revision) = (record, sheet.revision),
                 false => {
@@ -51,7 +53,7 @@ impl<G: Game> ObjectServer<G> {
             }
         }
         if let Job::Chat(session, ask) = attempt.job.clone() {
-            self.chat(cx, entity, session, &own, ask)
+            self.chat(cx, entity, session, &mut own, ask)
                 .map_err(|why| Snag::Failed(Failure::Aborted(why.into())))?;
             self.end(cx, id, Ending::Done);
             return Ok(());
@@ -75,7 +77,13 @@ impl<G: Game> ObjectServer<G> {
         };
         let mut input = None;
         let outcome = self.guard.run(&setup.pulse, (entity, attempt.job.hook()), || {
-            let outcome = call(setup, &attempt.job, &mut own, &mut dealings, &mut input);
+            let outcome = call(
+                (setup, self.scripts.at(tick)),
+                &attempt.job,
+                &mut own,
+                &mut dealings,
+                &mut input,
+            );
             if dealings.wanted.is_empty() { outcome } else { Ok(()) }
         });
         if !dealings.wanted.is_empty() {
@@ -98,7 +106,7 @@ impl<G: Game> ObjectServer<G> {
             let other = dealings.others.iter().find(|(id, _)| *id == loan.id);
             let record =
                 other.map_or(Some(&own), |(_, record)| record.as_ref()).filter(|_| outcome.is_ok());
-            let (party, aftermath) = compare::<G>(attempt, loan, record)?;
+            let (party, aftermath) = compare(attempt, loan, record, setup.world.rules.record)?;
             commit.parties.push(party);
             draft.aftermaths.push(aftermath);
         }
@@ -125,19 +133,31 @@ impl From<FieldsError> for Snag {
 }
 
 fn call<G: Game>(
-    setup: &Setup<G>,
+    (setup, vm): (&Setup<G>, Option<&mut Vm>),
     job: &Job,
-    own: &mut G::Record,
+    record: &mut RecordFields<G>,
     dealings: &mut Dealings<G>,
     input: &mut Option<Payload>,
 ) -> Outcome {
     let transaction = &mut Transaction::new(setup, dealings);
-    match job {
-        Job::Login(_) => own.login(transaction),
-        Job::Logout(_) => own.logout(transaction),
-        Job::Request { command, .. } => own.command(transaction, read(command, input)?),
-        Job::Mail(mail) => own.message(transaction, mail.from, read(&mail.message, input)?),
+    let (call, payload) = match job {
+        Job::Login(_) => (RecordCall::Login, None),
+        Job::Logout(_) => (RecordCall::Logout, None),
+        Job::Request { command, .. } => (RecordCall::Command(command), Some(command)),
+        Job::Mail(mail) => (RecordCall::Message(mail.from, &mail.message), Some(&mail.message)),
         Job::Chat(..) => unreachable!("chat is no transaction"),
+    };
+    let is_handled = vm.map_or(Ok(false), |vm| record.run_scripts(vm, transaction, call));
+    if is_handled != Ok(false) {
+        *input = payload.filter(|_| !is_handled.as_ref().is_err_and(Abort::is_unreadable)).cloned();
+        return is_handled.map(drop);
+    }
+    let own = &mut record.own;
+    match call {
+        RecordCall::Login => own.login(transaction),
+        RecordCall::Logout => own.logout(transaction),
+        RecordCall::Command(command) => own.command(transaction, read(command, input)?),
+        RecordCall::Message(from, message) => own.message(transaction, from, read(message, input)?),
     }
 }
 
@@ -146,7 +166,7 @@ fn read<T: Serialize + DeserializeOwned>(
     payload: &Payload,
     input: &mut Option<Payload>,
 ) -> Result<T, Abort> {
-    let value = payload.decode().map_err(|cause| format!("the game cannot read that: {cause}"))?;
+    let value = payload.decode().map_err(Abort::unreadable)?;
     *input = Some(Payload::encode(&value)?);
     Ok(value)
 }
@@ -155,12 +175,13 @@ fn read<T: Serialize + DeserializeOwned>(
 fn compare<G: Game>(
     attempt: &Attempt,
     loan: &Loan,
-    record: Option<&G::Record>,
+    record: Option<&RecordFields<G>>,
+    declared: &[Field],
 ) -> Result<(Party, Aftermath), FieldsError> {
     let Sheet { revision, content: Fitted { fields: old, leftovers } } = &loan.sheet;
     let new = record.map_or_else(|| Ok(old.clone()), |record| FieldMap::encode(record))?;
     let is_durable =
-        |name: &str| G::Record::FIELDS.iter().any(|field| field.is_durable && field.name == name);
+        |name: &str| declared.iter().any(|field| field.is_durable && field.name == name);
     let mut pairs: Vec<_> = old.entries()?.into_iter().zip(new.entries()?).collect();
     pairs.retain(|(old, _)| is_durable(old.0));
 
@@ -177,7 +198,7 @@ fn compare<G: Game>(
     };
 
     let next = revision + u64::from(is_written);
-    let write = is_written.then(|| new.to_save(G::Record::FIELDS, leftovers)).transpose()?;
+    let write = is_written.then(|| new.to_save(declared, leftovers)).transpose()?;
     let write =
         write.map(|fields| SavedRecord { revision: next, version: G::SAVE_VERSION, fields });
     let aftermath = match is_written || new != *old {

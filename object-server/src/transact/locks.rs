@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use worldmesh_shared::fields::{Audience, FieldMap, Fields, pack};
+use worldmesh_shared::fields::{Audience, FieldMap, pack};
 use worldmesh_shared::game::Game;
 use worldmesh_shared::id::{EntityId, ProcessId};
 use worldmesh_shared::member::Context;
@@ -103,14 +103,15 @@ impl<G: Game> ObjectServer<G> {
     /// Without a session a record is soon forgotten, and how soon must make no difference.
     fn forget_transient_fields(&mut self, id: EntityId) {
         let desk = &mut self.transactions.desks[&id];
-        let has_any = G::Record::FIELDS.iter().any(|field| !field.is_durable);
+        let declared = self.setup.world.rules.record;
+        let has_any = declared.iter().any(|field| !field.is_durable);
         let is_logging_in = self.records.get(&id).is_some_and(|record| record.session().is_some());
         if let Some(sheet) =
             desk.lock.sheet.as_mut().filter(|_| has_any && desk.session.is_none() && !is_logging_in)
         {
-            let durable = sheet.content.fields.to_save(G::Record::FIELDS, &FieldMap::default());
+            let durable = sheet.content.fields.to_save(declared, &FieldMap::default());
             let fields =
-                durable.and_then(|durable| FieldMap::encode(&durable.decode::<G::Record>()?));
+                durable.and_then(|durable| FieldMap::encode(&self.setup.record(&durable)?));
             fields.into_iter().for_each(|fields| sheet.content.fields = fields);
         }
     }
@@ -214,13 +215,9 @@ impl<G: Game> ObjectServer<G> {
     /// Sends a player's client the fields that it may see. The gateway passes on those that changed.
     pub(super) fn show_record(&self, cx: &mut Context, id: EntityId) {
         let (desk, visible) =
-            (&self.transactions.desks[&id], Audience::Owner.sees(G::Record::FIELDS));
+            (&self.transactions.desks[&id], Audience::Owner.sees(self.setup.world.rules.record));
         if let (Some(session), Some(sheet), 1..) = (desk.session, &desk.lock.sheet, visible) {
-            match sheet
-                .content
-                .fields
-                .decode::<G::Record>()
-                .and_then(|record| pack(&record, visible))
+            match self.setup.record(&sheet.content.fields).and_then(|record| pack(&record, visible))
             {
                 Ok(packed) => cx.send(
                     session.gateway,

@@ -16,8 +16,11 @@ pub use sources::{ConfigError, ConfigFile, Sources};
 pub use template::template;
 
 use crate::game::Game;
-use crate::geometry::MAX_COORDINATE;
+use crate::geometry::{GRAINS_PER_UNIT, MAX_COORDINATE};
 use crate::protocol::{Changes, Snapshot};
+
+/// The one key under `[game]` that is the engine's.
+const SCRIPTS: &str = "scripts";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Config {
@@ -36,6 +39,10 @@ pub struct Config {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct WorldConfig {
     pub bounds: [f64; 4],
+    pub map: String,
+    pub collision_layer: String,
+    pub tile_size: f64,
+    pub path_budget: u32,
     pub tick_hz: u16,
     pub view_radius: f64,
     pub handoff_margin: f64,
@@ -90,6 +97,10 @@ impl SettingError {
         Self { key: key.into(), problem: problem.into() }
     }
 
+    pub(crate) fn unusable(key: &str, cause: impl Display) -> Self {
+        Self::new(key, format!("cannot be used: {cause}"))
+    }
+
     /// Fails unless `value` lies in `range`.
     pub fn check_range<T: PartialOrd + Display>(
         key: &str,
@@ -107,17 +118,23 @@ impl SettingError {
 impl Config {
     pub fn defaults<G: Game>() -> Self {
         let loopback = IpAddr::from(Ipv4Addr::LOCALHOST);
+        // By way of text, which keeps an `f32` of 0.1 from turning into 0.10000000149.
+        let game = serde_json::to_string(&G::Config::default());
+        let mut game: serde_json::Map<_, _> =
+            game.and_then(|text| serde_json::from_str(&text)).unwrap_or_default();
+        game.insert(SCRIPTS.into(), "".into());
         Self {
             world: WorldConfig {
                 bounds: [0.0, 0.0, 2000.0, 2000.0],
+                map: String::new(),
+                collision_layer: "collision".into(),
+                tile_size: 1.0,
+                path_budget: 500_000,
                 tick_hz: 20,
                 view_radius: 75.0,
                 handoff_margin: 2.0,
             },
-            // By way of text, which keeps an `f32` of 0.1 from turning into 0.10000000149.
-            game: serde_json::to_string(&G::Config::default())
-                .and_then(|text| serde_json::from_str(&text))
-                .unwrap_or_default(),
+            game: game.into(),
             balance: BalanceConfig { enabled: true, min_load: 0.005, migrations_per_second: 2000 },
             gateway: GatewayConfig {
                 bytes_per_second: 22_000,
@@ -144,6 +161,19 @@ impl Config {
         }
     }
 
+    pub fn scripts(&self) -> Option<&std::path::Path> {
+        self.game[SCRIPTS].as_str().filter(|path| !path.is_empty()).map(AsRef::as_ref)
+    }
+
+    /// The game's own keys.
+    pub fn of_game<G: Game>(&self) -> serde_json::Result<G::Config> {
+        let mut keys = self.game.as_object().cloned().unwrap_or_default();
+        keys.shift_remove(SCRIPTS).map(serde_json::from_value::<String>).transpose()?;
+        // A game without keys may have `()` for them.
+        let nothing = keys.is_empty().then(|| serde_json::from_value(().into()).ok()).flatten();
+        nothing.map_or_else(|| serde_json::from_value(keys.into()), Ok)
+    }
+
     /// Behind a proxy, TLS is the proxy's job.
     pub fn has_login_tls(&self) -> bool {
         self.tls.is_set() && self.login.proxies == 0
@@ -159,6 +189,12 @@ impl Config {
             let problem = "must be [min x, min y, max x, max y], at least 16 units each way";
             return Err(SettingError::new("world.bounds", problem));
         }
+        SettingError::check_range("world.tile_size", world.tile_size, 0.0625..=1024.0)?;
+        if (world.tile_size * GRAINS_PER_UNIT).fract() != 0.0 {
+            let problem = "must be a whole number of 256ths of a unit, such as 0.5 or 0.75";
+            return Err(SettingError::new("world.tile_size", problem));
+        }
+        SettingError::check_range("world.path_budget", world.path_budget, 1..=10_000_000)?;
         SettingError::check_range("world.tick_hz", world.tick_hz, 5..=128)?;
         SettingError::check_range("world.view_radius", world.view_radius, 1.0..=100_000.0)?;
         SettingError::check_range("world.handoff_margin", world.handoff_margin, 0.0..=1000.0)?;
@@ -199,6 +235,12 @@ impl Config {
             return Err(SettingError::new("network.bind", problem));
         }
         Ok(())
+    }
+}
+
+impl WorldConfig {
+    pub fn map_options(&self) -> crate::map::MapOptions<'_> {
+        crate::map::MapOptions { collision_layer: &self.collision_layer, tile_size: self.tile_size }
     }
 }
 

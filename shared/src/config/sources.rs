@@ -2,15 +2,20 @@
 //! written, so that an error can name the line.
 
 use std::path::Path;
+use std::sync::Arc;
 
+use serde::Deserialize;
 use serde_json::Value;
 use toml::de::{DeTable, DeValue};
 
-use super::Config;
+use super::{Config, SettingError};
+use crate::assets::Assets;
 use crate::game::{Game, Setup};
 
 const ENVIRONMENT_PREFIX: &str = "WORLDMESH_";
 const MAX_FILE_BYTES: u64 = 1 << 20;
+/// In a file, these are paths from its own folder, so that a game's files can move together.
+const ASSET_KEYS: [&str; 2] = ["world.map", crate::script::Scripts::KEY];
 
 /// One line that says where the configuration is wrong, and how.
 #[derive(Debug, thiserror::Error)]
@@ -56,7 +61,15 @@ impl ConfigFile {
                 }
                 (_, value) => {
                     let origin = self.line_at(name.span().start);
-                    out.push(Setting { key, value: value.clone(), text: None, origin });
+                    let value = match value.as_str().filter(|path| !path.is_empty()) {
+                        Some(path) if ASSET_KEYS.contains(&&*key) => Path::new(&self.name)
+                            .with_file_name(path)
+                            .to_string_lossy()
+                            .as_ref()
+                            .into(),
+                        _ => value.clone(),
+                    };
+                    out.push(Setting { key, value, text: None, origin });
                 }
             }
         }
@@ -100,6 +113,18 @@ impl Setting {
 
 impl Sources {
     pub fn load<G: Game>(&self, game: G) -> Result<Setup<G>, ConfigError> {
+        self.set_up(game.into())
+    }
+
+    /// With the map and the scripts that the configuration names.
+    pub fn set_up<G: Game>(&self, game: Arc<G>) -> Result<Setup<G>, ConfigError> {
+        let config = self.config::<G>()?;
+        let setup = Assets::read(&config).and_then(|assets| Setup::new(game, config, assets));
+        setup.map_err(|error| self.blame(error))
+    }
+
+    /// The keys alone, for a process that gets its world from the master.
+    pub fn config<G: Game>(&self) -> Result<Config, ConfigError> {
         let settings = self.settings()?;
         let mut config = Config::defaults::<G>();
         let defaults = serde_json::to_value(&config).unwrap_or_default();
@@ -111,12 +136,14 @@ impl Sources {
                 setting.error(format!("`{}` cannot be {}: {why}", setting.key, setting.value))
             })?;
         }
-        Setup::new(game, config).map_err(|error| {
-            match settings.iter().rfind(|setting| setting.key == error.key) {
-                Some(setting) => setting.error(error.to_string()),
-                None => ConfigError { origin: "configuration".into(), problem: error.to_string() },
-            }
-        })
+        config.check().map(|()| config).map_err(|error| self.blame(error))
+    }
+
+    fn blame(&self, error: SettingError) -> ConfigError {
+        match self.settings().unwrap_or_default().iter().rfind(|setting| setting.key == error.key) {
+            Some(setting) => setting.error(error.to_string()),
+            None => ConfigError { origin: "configuration".into(), problem: error.to_string() },
+        }
     }
 
     fn settings(&self) -> Result<Vec<Setting>, ConfigError> {
@@ -164,8 +191,8 @@ fn assign<G: Game>(tree: &mut Value, setting: &Setting) -> Result<Config, String
         }
         (_, value) => serde_json::to_value(value).map_err(|error| error.to_string())?,
     };
-    serde_json::from_value::<G::Config>(tree["game"].clone())
-        .and_then(|_| serde_json::from_value(tree.clone()))
+    Config::deserialize(&*tree)
+        .and_then(|config| config.of_game::<G>().map(|_| config))
         .map_err(|error| in_plain_words(&error.to_string()))
 }
 

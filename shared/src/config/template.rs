@@ -14,10 +14,18 @@ const HEADER: &str = "\
 ";
 
 const HELP: &[(&str, &str)] = &[
-    ("world.bounds", "The world's min x, min y, max x and max y, in units."),
+    ("world.bounds", "The world's min x, min y, max x and max y, in units. A map brings its own."),
+    ("world.map", "A Tiled .tmx or .world, or a Moving AI .map. Empty: open ground."),
+    (
+        "world.collision_layer",
+        "The layer of a Tiled map whose tiles are walls, in any letter case.",
+    ),
+    ("world.tile_size", "The side of a map's tile, in units."),
+    ("world.path_budget", "What one search for a path may cost, in steps of about 10 ns."),
     ("world.tick_hz", "Ticks a second, from 5 to 128."),
     ("world.view_radius", "How far a player sees. A body leaves the view at a tenth more."),
     ("world.handoff_margin", "How far past a border a body goes before it changes nodes."),
+    ("game.scripts", "A folder of Luau scripts, or one script. Empty: none."),
     ("balance.enabled", "When false, the starting layout changes only for a death or a drain."),
     (
         "balance.min_load",
@@ -120,8 +128,8 @@ pub fn template<G: Game>() -> String {
             current_section = section.to_owned();
             let _ = writeln!(text, "\n[{section}]");
         }
-        let (helps, entry) = if section == "game" { (G::CONFIG_HELP, name) } else { (HELP, &*key) };
-        if let Some((_, help)) = helps.iter().find(|(known, _)| *known == entry) {
+        let own = G::CONFIG_HELP.iter().find(|(known, _)| section == "game" && *known == name);
+        if let Some((_, help)) = own.or(HELP.iter().find(|(known, _)| *known == key)) {
             let _ = writeln!(text, "## {help}");
         }
         let _ = match (default, toml::Value::try_from(default)) {

@@ -97,16 +97,12 @@ impl FieldSet {
         packed
     }
 
-    /// Sets each of `fields` that the set has, which `name_of` tells by its number.
-    pub fn decode_into<'a>(
-        &self,
-        fields: &mut dyn AnyFields,
-        name_of: impl Fn(u8) -> Option<&'a str>,
-    ) -> Result<(), FieldsError> {
+    /// By name, which `name_of` tells for each number.
+    pub fn named<'a>(&self, name_of: impl Fn(u8) -> Option<&'a str>) -> super::FieldMap {
         let named =
             unpack(&self.packed).filter_map(|(index, value)| Some((name_of(index)?, value)));
         let named: Vec<(&str, &[u8])> = named.collect();
-        super::FieldMap::from_iter(named).decode_into(fields)
+        named.into_iter().collect()
     }
 }
 

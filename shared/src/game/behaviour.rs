@@ -9,6 +9,7 @@ use super::{Abort, Body, BodyHooks, Game, Hook, JourneyError, Neighbour};
 use crate::fields::{AnyFields, FieldMap, FieldsError, Payload, duplicate};
 use crate::id::EntityId;
 use crate::input::Step;
+use crate::script::Vm;
 
 /// A hook with its arguments.
 #[derive(Debug, Clone, Copy)]
@@ -51,7 +52,15 @@ pub trait Behaviour<G: Game>: Send + Sync {
     fn load(&mut self, fields: &FieldMap) -> Result<(), FieldsError>;
 
     /// Returns a bit for each field that changed, and for a step its velocity.
-    fn call(&mut self, body: &mut Body<'_, G>, call: Call<'_>) -> Result<(u64, Vec2), Abort>;
+    fn call(
+        &mut self,
+        body: &mut Body<'_, G>,
+        call: Call<'_>,
+        vm: Option<&mut Vm>,
+    ) -> Result<(u64, Vec2), Abort>;
+
+    /// Takes the fields as they are for good, and returns a bit for each that has changed.
+    fn settle(&mut self) -> u64;
     /// Undoes what a failed call did to the fields.
     fn revert(&mut self);
     /// For filling in a body that has yet to run. [`Self::load`] is the way to change one that has.
@@ -68,7 +77,7 @@ pub(super) fn boxed<G: Game, K: BodyHooks<G>>(fields: K) -> Box<dyn Behaviour<G>
 }
 
 fn read<T: serde::de::DeserializeOwned>(payload: &Payload) -> Result<T, Abort> {
-    payload.decode().map_err(|cause| format!("the game cannot read that: {cause}").into())
+    payload.decode().map_err(Abort::unreadable)
 }
 
 impl<G: Game, K: BodyHooks<G>> Behaviour<G> for Typed<K> {
@@ -86,7 +95,12 @@ impl<G: Game, K: BodyHooks<G>> Behaviour<G> for Typed<K> {
         Ok(())
     }
 
-    fn call(&mut self, body: &mut Body<'_, G>, call: Call<'_>) -> Result<(u64, Vec2), Abort> {
+    fn call(
+        &mut self,
+        body: &mut Body<'_, G>,
+        call: Call<'_>,
+        _: Option<&mut Vm>,
+    ) -> Result<(u64, Vec2), Abort> {
         let (fields, mut velocity) = (&mut self.now, Vec2::ZERO);
         match call {
             Call::Spawn => fields.spawn(body)?,
@@ -101,7 +115,12 @@ impl<G: Game, K: BodyHooks<G>> Behaviour<G> for Typed<K> {
             Call::JourneyFailed(why) => fields.journey_failed(body, why)?,
             Call::Despawn => fields.despawn(body)?,
         }
-        Ok((fields.copy_changes(&mut self.settled), velocity))
+        Ok((self.settle(), velocity))
+    }
+
+    #[inline]
+    fn settle(&mut self) -> u64 {
+        self.now.copy_changes(&mut self.settled)
     }
 
     fn revert(&mut self) {

@@ -19,11 +19,11 @@ const LOGGED_PER_REPORT: u32 = 10;
 
 macro_rules! hooks {
     ($($name:ident $text:literal,)*) => {
-        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
         pub enum Hook { $($name,)* }
 
         impl Hook {
-            const ALL: &[Self] = &[$(Self::$name,)*];
+            pub const ALL: &[Self] = &[$(Self::$name,)*];
 
             pub fn name(self) -> &'static str {
                 match self { $(Self::$name => $text,)* }
@@ -75,6 +75,8 @@ pub struct Pulse {
     entity: AtomicU64,
     hook: AtomicU8,
     is_interrupted: AtomicBool,
+    /// The number of the last call to have outlasted the time that a script has.
+    overdue: AtomicU64,
 }
 
 impl Pulse {
@@ -88,6 +90,17 @@ impl Pulse {
     /// Has the running call unwound when it next calls the engine.
     pub fn interrupt(&self) {
         self.is_interrupted.store(true, Relaxed);
+    }
+
+    /// Stops that call, if it is in a script.
+    pub fn call_time(&self, call: u64) {
+        self.overdue.store(call, Relaxed);
+    }
+
+    #[inline]
+    pub fn is_overdue(&self) -> bool {
+        let beats = self.beats.load(Relaxed);
+        beats % 2 == 1 && self.overdue.load(Relaxed) == beats
     }
 
     #[inline]
@@ -145,6 +158,10 @@ impl Guard {
         pulse.beat(false);
         match outcome {
             Ok(Ok(value)) => Ok(value),
+            Ok(Err(why)) if why.is_fault() => {
+                self.note(entity, hook, format!("failed at {why}"));
+                Err(Failure::Panicked)
+            }
             Ok(Err(why)) => {
                 if !matches!(hook, Hook::Command | Hook::Login | Hook::Chat | Hook::JoinChannel) {
                     self.note(entity, hook, format!("gave up: {why}"));

@@ -37,20 +37,36 @@ pub struct Watch {
     pub is_watched: Vec<bool>,
 }
 
+impl KindRules {
+    pub(crate) fn new(name: &'static str, fields: &'static [Field]) -> Self {
+        let (public_fields, own_fields, is_durable, watch, view_radius, speed) = Default::default();
+        let mut rules = Self {
+            name,
+            fields,
+            public_fields,
+            own_fields,
+            is_marker: true,
+            is_durable,
+            watch,
+            view_radius,
+            speed,
+        };
+        rules.set_fields(fields);
+        rules
+    }
+
+    pub(crate) fn set_fields(&mut self, fields: &'static [Field]) {
+        self.fields = fields;
+        self.public_fields = Audience::Everyone.sees(fields);
+        self.own_fields = Audience::Owner.sees(fields);
+        self.is_durable |= fields.iter().any(|field| field.is_durable);
+    }
+}
+
 impl<G: Game> Kind<G> {
     /// The kind whose fields and hooks are those of `K`. If any field is durable, so is the kind.
     pub fn of<K: BodyHooks<G>>() -> Self {
-        let rules = KindRules {
-            name: K::NAME,
-            fields: K::FIELDS,
-            public_fields: Audience::Everyone.sees(K::FIELDS),
-            own_fields: Audience::Owner.sees(K::FIELDS),
-            is_marker: true,
-            is_durable: K::FIELDS.iter().any(|field| field.is_durable),
-            watch: None,
-            view_radius: None,
-            speed: None,
-        };
+        let rules = KindRules::new(K::NAME, K::FIELDS);
         Self { rules, maker: || boxed(K::default()) }
     }
 

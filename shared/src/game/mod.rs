@@ -11,6 +11,7 @@ mod population;
 mod random;
 mod rules;
 mod select;
+mod setup;
 mod transaction;
 
 use serde::Serialize;
@@ -22,17 +23,17 @@ pub use guard::{Failure, Guard, Hook, Pulse, quieten_hook_panics};
 pub use hooks::{BodyHooks, RecordCommand, RecordHooks, RecordMessage};
 pub use journey::{Journey, JourneyError};
 pub use kind::{Kind, KindRules, Watch};
+pub(crate) use outcome::sendable;
 pub use outcome::{Abort, Outcome, Refused};
 pub use population::{NewPlayer, Population, Spawn, Spawner};
 pub use random::Random;
 pub use rules::{Laws, Rules};
 pub use select::{Any, Select};
+pub use setup::Setup;
 pub use transaction::{Dealings, Transaction};
 
-use crate::config::{Config, SettingError};
+use crate::config::SettingError;
 use crate::fields::Save;
-use crate::id::KindId;
-use crate::world::World;
 
 /// A game: its types, its rules, and what its world starts with. Give `()` for any type that it has
 /// no use for.
@@ -59,6 +60,14 @@ pub trait Game: Send + Sync + Sized + 'static {
     /// of the playable page, and replace any of the same name.
     const PAGE: &'static [(&'static str, &'static [u8])] = &[];
 
+    /// Scripts for `init` to write, each with its file's name.
+    const STARTER_SCRIPTS: &'static [(&'static str, &'static str)] =
+        &[("starter.luau", include_str!("starter.luau"))];
+
+    /// A Tiled map that needs no other file, for `demo` to run on if the configuration leaves the
+    /// world as it is.
+    const DEMO_MAP: Option<&'static str> = None;
+
     /// Checks the configuration, and declares kinds, spaces and limits. Runs in every process at
     /// start-up.
     fn rules(&self, config: &Self::Config) -> Result<Rules<Self>, SettingError>;
@@ -75,47 +84,5 @@ pub trait Game: Send + Sync + Sized + 'static {
     /// it is.
     fn migrate(&self, _save: &mut Save) -> Outcome {
         Ok(())
-    }
-}
-
-/// A game with its configuration checked, and the world that follows from both.
-pub struct Setup<G: Game> {
-    pub game: G,
-    pub game_config: G::Config,
-    pub config: Config,
-    pub world: World,
-    pub pulse: Pulse,
-    /// By template.
-    pub spawners: Vec<Vec<Spawner<G>>>,
-    /// By kind.
-    makers: Vec<kind::Maker<G>>,
-}
-
-impl<G: Game> Setup<G> {
-    pub fn new(game: G, config: Config) -> Result<Self, SettingError> {
-        config.check()?;
-        let game_config = serde_json::from_value(config.game.clone())
-            .map_err(|error| SettingError::new("game", error.to_string()))?;
-        let (laws, makers) = game.rules(&game_config)?.finish();
-        let world = World::new(&config, laws)?;
-        let spawners = world
-            .spaces
-            .iter()
-            .map(|space| Population::of(space, &game, &game_config, &world.rules));
-        let spawners = spawners
-            .collect::<Result<_, _>>()
-            .map_err(|problem| SettingError::new("game", problem))?;
-        Ok(Self { game, game_config, config, world, pulse: Pulse::default(), spawners, makers })
-    }
-
-    /// The world that the same game makes of another configuration.
-    pub fn world_for(&self, config: &Config) -> Option<World> {
-        let game_config = serde_json::from_value(config.game.clone()).ok()?;
-        World::new(config, self.game.rules(&game_config).ok()?.finish().0).ok()
-    }
-
-    /// A body of that kind with its default fields.
-    pub fn make(&self, kind: KindId) -> Box<dyn Behaviour<G>> {
-        self.makers[usize::from(kind.0)]()
     }
 }

@@ -21,24 +21,55 @@ pub type Outcome = Result<(), Abort>;
 ///
 /// Any text turns into one, as in `gold.checked_sub(price).ok_or("not enough gold")?`.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Abort(String);
+#[error("{why}")]
+pub struct Abort {
+    why: String,
+    cause: Cause,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Cause {
+    Choice,
+    /// The hook was never run, since its command or message is not of the game's type.
+    Unreadable,
+    /// A script's mistake, which is to it what a panic is to Rust.
+    Fault,
+}
+
+#[doc(hidden)]
+impl Abort {
+    pub fn unreadable(cause: impl std::fmt::Display) -> Self {
+        Self { why: format!("the game cannot read that: {cause}"), cause: Cause::Unreadable }
+    }
+
+    pub fn fault(why: impl Into<String>) -> Self {
+        Self { why: why.into(), cause: Cause::Fault }
+    }
+
+    pub fn is_unreadable(&self) -> bool {
+        self.cause == Cause::Unreadable
+    }
+
+    pub fn is_fault(&self) -> bool {
+        self.cause == Cause::Fault
+    }
+}
 
 impl From<&str> for Abort {
     fn from(why: &str) -> Self {
-        Self(why.into())
+        why.to_owned().into()
     }
 }
 
 impl From<String> for Abort {
     fn from(why: String) -> Self {
-        Self(why)
+        Self { why, cause: Cause::Choice }
     }
 }
 
 impl From<Refused> for Abort {
     fn from(refused: Refused) -> Self {
-        Self(refused.to_string())
+        refused.to_string().into()
     }
 }
 
@@ -87,7 +118,11 @@ pub enum Refused {
 }
 
 pub(super) fn encode(value: &impl serde::Serialize) -> Result<Payload, Refused> {
-    match Payload::encode(value).map_err(Refused::Unsendable)? {
+    sendable(Payload::encode(value).map_err(Refused::Unsendable)?)
+}
+
+pub fn sendable(payload: Payload) -> Result<Payload, Refused> {
+    match payload {
         payload if payload.0.len() <= MAX_MESSAGE_BYTES => Ok(payload),
         _ => Err(Refused::Unsendable(format!("it takes over {MAX_MESSAGE_BYTES} bytes"))),
     }

@@ -3,18 +3,22 @@
 use std::time::Duration;
 
 use super::behaviour::boxed;
-use super::{Behaviour, BodyHooks, Game, Laws, Random};
+use super::{Behaviour, BodyHooks, Game, Random};
 use crate::geometry::{Point, Rect};
-use crate::id::EntityId;
+use crate::id::{EntityId, SpaceId};
+use crate::map::Map;
 use crate::space::Space;
 use crate::table::Set;
+use crate::world::World;
+
+const MAX_DRAWS: usize = 64;
 
 /// A player who logs in for the first time.
 pub struct NewPlayer<'a, G: Game> {
     id: EntityId,
     name: &'a str,
     config: &'a G::Config,
-    bounds: Rect,
+    world: &'a World,
     random: &'a mut Random,
 }
 
@@ -23,10 +27,10 @@ impl<'a, G: Game> NewPlayer<'a, G> {
     pub fn new(
         (id, name): (EntityId, &'a str),
         config: &'a G::Config,
-        bounds: Rect,
+        world: &'a World,
         random: &'a mut Random,
     ) -> Self {
-        Self { id, name, config, bounds, random }
+        Self { id, name, config, world, random }
     }
 
     /// The player.
@@ -46,7 +50,12 @@ impl<'a, G: Game> NewPlayer<'a, G> {
 
     /// The open world's bounds.
     pub fn bounds(&self) -> Rect {
-        self.bounds
+        self.world.bounds()
+    }
+
+    /// Its map, if it has one.
+    pub fn map(&self) -> Option<&'a Map> {
+        self.world.map(SpaceId::WORLD)
     }
 
     /// The player's own random numbers.
@@ -66,7 +75,7 @@ pub struct Spawn<G: Game> {
 }
 
 impl<G: Game> Spawn<G> {
-    /// A body with these fields, at the nearest point to `position` in the open world.
+    /// A body with these fields, at the nearest floor to `position` in the open world.
     pub fn new(fields: impl BodyHooks<G>, position: Point) -> Self {
         Self { fields: boxed(fields), position, space: Space::WORLD }
     }
@@ -80,18 +89,21 @@ impl<G: Game> Spawn<G> {
 /// A space, to be stocked each time that it opens.
 pub struct Population<'a, G: Game> {
     space: &'a Space,
+    map: Option<&'a Map>,
     config: &'a G::Config,
     spawners: Vec<Spawner<G>>,
 }
 
 impl<'a, G: Game> Population<'a, G> {
     pub(super) fn of(
-        space: &'a Space,
+        template: usize,
         game: &G,
         config: &'a G::Config,
-        laws: &Laws,
+        world: &'a World,
     ) -> Result<Vec<Spawner<G>>, String> {
-        let mut population = Self { space, config, spawners: Vec::new() };
+        let id = SpaceId(template as u32);
+        let (space, map, laws) = (world.space(id), world.map(id), &world.rules);
+        let mut population = Self { space, map, config, spawners: Vec::new() };
         game.populate(&mut population);
         let mut names = Set::default();
         for Spawner { name, fields, .. } in &population.spawners {
@@ -115,6 +127,11 @@ impl<'a, G: Game> Population<'a, G> {
         self.space.bounds
     }
 
+    /// Its map, if it has one.
+    pub fn map(&self) -> Option<&'a Map> {
+        self.map
+    }
+
     /// The game's configuration.
     pub fn config(&self) -> &'a G::Config {
         self.config
@@ -134,6 +151,7 @@ impl<'a, G: Game> Population<'a, G> {
             fields,
             position,
             radius: 0.0,
+            area: None,
             count: 1,
             respawn: None,
         })
@@ -151,6 +169,8 @@ pub struct Spawner<G: Game> {
     #[doc(hidden)]
     pub radius: f32,
     #[doc(hidden)]
+    pub area: Option<Rect>,
+    #[doc(hidden)]
     pub count: u16,
     #[doc(hidden)]
     pub respawn: Option<Duration>,
@@ -159,8 +179,26 @@ pub struct Spawner<G: Game> {
 impl<G: Game> Spawner<G> {
     /// Keeps this many bodies, each born somewhere within `radius` of the position.
     pub fn scatter(&mut self, count: u16, radius: f32) -> &mut Self {
-        (self.count, self.radius) = (count, radius);
+        (self.count, self.radius, self.area) = (count, radius, None);
         self
+    }
+
+    /// Keeps this many bodies, each born somewhere in `area`.
+    pub fn fill(&mut self, count: u16, area: Rect) -> &mut Self {
+        (self.count, self.area) = (count, Some(area));
+        self
+    }
+
+    /// Where a body is born. A place in a wall is drawn again, up to a point.
+    #[doc(hidden)]
+    pub fn birthplace(&self, world: &World, space: SpaceId, random: &mut Random) -> Point {
+        let mut draw = || match self.area {
+            Some(area) => random.point_in(area),
+            None => self.position.shifted(random.in_disc() * self.radius),
+        };
+        let is_floor = |&point: &Point| world.map(space).is_none_or(|map| map.is_floor(point));
+        let point = std::iter::repeat_with(&mut draw).take(MAX_DRAWS).find(is_floor);
+        world.footing(space, point.unwrap_or_else(draw))
     }
 
     /// Replaces each body this long after it despawns. Without this, one that despawns is gone: for

@@ -75,15 +75,20 @@ impl<G: Game> Rules<G> {
 
     pub(super) fn finish(self) -> (Laws, Vec<Maker<G>>) {
         let Self { mut laws, makers } = self;
-        let names: Vec<_> = laws.kinds.iter().map(|kind| kind.name).collect();
-        for watch in laws.kinds.iter_mut().filter_map(|kind| kind.watch.as_mut()) {
-            watch.is_watched = names.iter().map(|name| (watch.includes)(name)).collect();
-        }
+        laws.note_watched();
         (laws, makers)
     }
 }
 
 impl Laws {
+    /// Works out which kinds each watcher is after.
+    pub(crate) fn note_watched(&mut self) {
+        let names: Vec<_> = self.kinds.iter().map(|kind| kind.name).collect();
+        for watch in self.kinds.iter_mut().filter_map(|kind| kind.watch.as_mut()) {
+            watch.is_watched = names.iter().map(|name| (watch.includes)(name)).collect();
+        }
+    }
+
     pub fn kind_named(&self, name: &str) -> Option<KindId> {
         self.kinds.iter().position(|kind| kind.name == name).map(|index| KindId(index as u16))
     }

@@ -6,6 +6,7 @@ use crate::chat::{Channel, Line};
 use crate::fields::Payload;
 use crate::id::{EntityId, RequestId};
 use crate::letter::{Content, DELIVERY_TICKS, Errand, Letter, Mail, Reader};
+use crate::script::RecordFields;
 use crate::time::Tick;
 
 /// All that an object server lends to a hook, and what the hook leaves in it. Games see it only as a
@@ -17,7 +18,7 @@ pub struct Dealings<G: Game> {
     pub tick: Tick,
     pub random: Random,
     /// The other records that are locked, with `None` for one that does not exist.
-    pub others: Vec<(EntityId, Option<G::Record>)>,
+    pub others: Vec<(EntityId, Option<RecordFields<G>>)>,
     /// Those that the hook asked for and that are not.
     pub wanted: Vec<EntityId>,
     pub mail: Vec<Mail>,
@@ -68,6 +69,10 @@ impl<'a, G: Game> Transaction<'a, G> {
     /// Pass an error on with `?`: at first it only means that the engine must lock the record, and
     /// call the hook again.
     pub fn open(&mut self, other: EntityId) -> Result<&mut G::Record, Refused> {
+        self.open_all(other).map(|record| &mut record.own)
+    }
+
+    pub(crate) fn open_all(&mut self, other: EntityId) -> Result<&mut RecordFields<G>, Refused> {
         self.setup.pulse.check();
         let Dealings { entity, others, wanted, .. } = &mut *self.dealings;
         let parties = 1 + others.len() + wanted.len();
@@ -86,8 +91,12 @@ impl<'a, G: Game> Transaction<'a, G> {
 
     /// Sends a message to a record, without locking it. It is committed with this transaction.
     pub fn send(&mut self, to: EntityId, message: RecordMessage<G>) -> Result<(), Refused> {
+        self.post_to_record(to, encode(&message)?)
+    }
+
+    pub(crate) fn post_to_record(&mut self, to: EntityId, message: Payload) -> Result<(), Refused> {
         match to.has_record_hooks() {
-            true => self.post(to, Reader::Record, encode(&message)?),
+            true => self.post(to, Reader::Record, message),
             false => Err(Refused::NoRecord(to)),
         }
     }
@@ -95,8 +104,16 @@ impl<'a, G: Game> Transaction<'a, G> {
     /// Sends a message to a player's body. It is committed with this transaction, and waits for a
     /// player who is away. If the body's hook panics, it comes again at the next login.
     pub fn send_to_body(&mut self, player: EntityId, message: G::Message) -> Result<(), Refused> {
+        self.post_to_body(player, encode(&message)?)
+    }
+
+    pub(crate) fn post_to_body(
+        &mut self,
+        player: EntityId,
+        message: Payload,
+    ) -> Result<(), Refused> {
         match player.is_player() {
-            true => self.post(player, Reader::Body, encode(&message)?),
+            true => self.post(player, Reader::Body, message),
             false => Err(Refused::NotAPlayer(player)),
         }
     }
@@ -132,7 +149,7 @@ impl<'a, G: Game> Transaction<'a, G> {
         Ok(())
     }
 
-    fn write(&mut self, to: EntityId, content: Content) -> Result<(), Refused> {
+    pub(crate) fn write(&mut self, to: EntityId, content: Content) -> Result<(), Refused> {
         self.check_room()?;
         let Dealings { entity, tick, errands, .. } = &mut *self.dealings;
         errands.push(Errand::Send(Letter {

@@ -12,6 +12,7 @@ use crate::id::ProcessId;
 use crate::message::{Message, ToMaster, ToMember, ToObjectServer};
 use crate::process::{Core, CpuUse, Ending, Outbox};
 use crate::report::{REPORT_INTERVAL, Report};
+use crate::script::Edition;
 use crate::time::Time;
 pub use context::Context;
 
@@ -30,6 +31,9 @@ pub trait Duty {
     fn handle_message(&mut self, cx: &mut Context, from: ProcessId, message: Self::Message);
     /// For the roles that subscribe.
     fn handle_feed(&mut self, _cx: &mut Context, _from: ProcessId, _feed: Feed) {}
+    /// For the roles that run hooks.
+    fn handle_scripts(&mut self, _editions: Vec<Edition>) {}
+
     /// `cx.directory` has just replaced `before`. If the shard map has changed, it must testify.
     fn handle_directory(&mut self, cx: &mut Context, before: &Directory);
     fn handle_timeout(&mut self, cx: &mut Context);
@@ -160,6 +164,7 @@ impl<D: Duty> Core for Member<D> {
             Message::Member(ToMember::Dismissal) => _ = self.ending.get_or_insert(Ending::Fenced),
             _ if self.cx.directory.is_dead(from) || self.ending.is_some() => {}
             Message::Member(ToMember::Directory(directory)) => self.adopt(now, from, directory),
+            Message::Member(ToMember::Scripts(editions)) => self.duty.handle_scripts(editions),
             Message::Member(ToMember::Probe(round)) => {
                 self.cx.send(from, ToObjectServer::Probed(round))
             }

@@ -48,6 +48,8 @@ pub struct Welcome {
     pub admission: Admission,
     /// The master's configuration as JSON, so that all processes run the same world.
     pub config: String,
+    /// The same for its map, and for the latest scripts.
+    pub assets: String,
     pub tickets: TicketVerifier,
     pub passes: PassKey,
     /// Only for a login server, which signs tickets.

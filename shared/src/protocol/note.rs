@@ -11,6 +11,7 @@ use crate::chat::Line;
 use crate::fields::Payload;
 use crate::geometry::{Point, Rect};
 use crate::id::{EntityId, KindId, RequestId};
+use crate::map::Chunk;
 
 /// These go on from the tags of a change.
 const OWN_FIELDS: u8 = 16;
@@ -24,6 +25,7 @@ const REFUSED: u8 = 23;
 const MISSED: u8 = 24;
 const GATEWAYS: u8 = 25;
 const BORDERS: u8 = 26;
+const TERRAIN: u8 = 27;
 
 #[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub enum Note {
@@ -47,6 +49,8 @@ pub enum Note {
     /// Where to resume, in place of those in the welcome.
     Gateways(Vec<String>),
     Borders(Borders),
+    /// Of the open world.
+    Terrain(Box<Chunk>),
 }
 
 /// How the ground around a player is shared among nodes. It is for showing, and no game needs it.
@@ -159,6 +163,11 @@ impl Note {
                     out.put_u32_le(node);
                 }
             }
+            Self::Terrain(chunk) => {
+                out.put_u8(TERRAIN);
+                chunk.place.into_iter().for_each(|place| out.put_i32_le(place));
+                chunk.rows.into_iter().for_each(|row| out.put_u32_le(row));
+            }
             Self::Missed(count) => {
                 out.put_u8(MISSED);
                 out.put_u32_le(*count);
@@ -211,6 +220,14 @@ impl Note {
                     .map(|_| Ok((get_rect(bytes)?, bytes.try_get_u32_le()?)))
                     .collect::<Result<_, WireError>>()?,
             }),
+            TERRAIN => {
+                let place = [bytes.try_get_i32_le()?, bytes.try_get_i32_le()?];
+                let mut chunk = Box::new(Chunk { place, rows: <_>::default() });
+                for row in &mut chunk.rows {
+                    *row = bytes.try_get_u32_le()?;
+                }
+                Self::Terrain(chunk)
+            }
             MISSED => Self::Missed(bytes.try_get_u32_le()?),
             _ => return Err(WireError::Invalid("change")),
         })

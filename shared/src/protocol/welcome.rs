@@ -11,6 +11,7 @@ use crate::aoi::Range;
 use crate::fields::{Audience, Field};
 use crate::geometry::{Rect, grains, units};
 use crate::id::{EntityId, RequestId};
+use crate::map::Floor;
 use crate::time::TickRate;
 use crate::world::World;
 
@@ -35,6 +36,8 @@ pub struct Welcome {
     pub record: Vec<FieldInfo>,
     /// By template, with the open world first.
     pub spaces: Vec<SpaceInfo>,
+    /// In grains, if the open world has a map.
+    pub tile_side: Option<i32>,
 }
 
 /// A kind of body, as far as a client may know it.
@@ -109,6 +112,7 @@ impl Welcome {
             kinds: kinds.collect(),
             record: visible(world.rules.record),
             spaces: spaces.collect(),
+            tile_side: world.assets.map.as_ref().map(|map| map.terrain.side()),
         }
     }
 
@@ -144,6 +148,7 @@ impl Welcome {
             put_text(out, &space.name);
             put_rect(out, space.bounds);
         });
+        out.put_i32_le(self.tile_side.unwrap_or(0));
     }
 
     pub(super) fn get(bytes: &mut &[u8]) -> Result<Self, WireError> {
@@ -169,9 +174,14 @@ impl Welcome {
             spaces: get_list(bytes, |bytes| {
                 Ok(SpaceInfo { name: get_text(bytes)?, bounds: get_rect(bytes)? })
             })?,
+            tile_side: Some(bytes.try_get_i32_le()?).filter(|&side| side != 0),
         };
         let Self { rate, top_speed, quantum, ref spaces, .. } = welcome;
-        let is_sane = rate.hz > 0 && top_speed > 0.0 && quantum.shift < 20 && !spaces.is_empty();
+        let is_sane = rate.hz > 0
+            && top_speed > 0.0
+            && quantum.shift < 20
+            && !spaces.is_empty()
+            && welcome.tile_side.is_none_or(|side| (16..=1 << 18).contains(&side));
         if is_sane { Ok(welcome) } else { Err(WireError::Invalid("world")) }
     }
 }

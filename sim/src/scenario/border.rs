@@ -5,6 +5,7 @@ use worldmesh_node_master::admin::api::Region;
 use worldmesh_shared::game::Random;
 
 use super::{Action, Part, Walker, random_for, spread};
+use crate::Ground;
 
 /// A bot that is further than this from its next goal teleports there.
 const MAX_WALK: f32 = 60.0;
@@ -50,10 +51,12 @@ fn post(regions: &[Region], bounds: Rect, home: Point, wants_corner: bool) -> (P
     corners.min_by_key(distance).or_else(|| sides.min_by_key(distance)).unwrap_or((home, Vec2::X))
 }
 
-pub fn border(bounds: Rect, bots: usize, seed: u64) -> Vec<Part> {
+pub fn border(ground: impl Into<Ground>, bots: usize, seed: u64) -> Vec<Part> {
+    let ground = ground.into();
+    let bounds = ground.bounds;
     let part = |bot: usize| {
         let (home, mut random, mut walker) =
-            (spread(bounds, seed, bot), random_for(seed, bot), Walker::default());
+            (spread(&ground, seed, bot), random_for(seed, bot), Walker::default());
         let (radius, mut goals, mut place) = (random.between(5.0, 25.0), 0, (home, Vec2::X));
         let mut next_goal = move |regions: &[Region], random: &mut Random| {
             if goals % GOALS_PER_LOOK == 0 {

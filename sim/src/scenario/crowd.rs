@@ -8,6 +8,7 @@ use worldmesh_shared::game::Random;
 
 use super::wander::goal_around;
 use super::{Action, Part, Walker, random_for, spread};
+use crate::Ground;
 
 /// Bots set out at random within this time, teleport to nearby, and walk for about a second.
 const SETTING_OUT_SECONDS: f32 = 3.0;
@@ -50,18 +51,21 @@ enum Whereabouts {
     HomeAgain,
 }
 
-pub fn crowd(bounds: Rect, bots: usize, seed: u64, crowd: Crowd) -> Vec<Part> {
+pub fn crowd(ground: impl Into<Ground>, bots: usize, seed: u64, crowd: Crowd) -> Vec<Part> {
+    let ground = ground.into();
+    let crowd = Crowd { at: ground.room_near(crowd.at, &mut random_for(seed, bots)), ..crowd };
     let part = |bot| {
         let (home, mut random, mut walker) =
-            (spread(bounds, seed, bot), random_for(seed, bot), Walker::default());
+            (spread(&ground, seed, bot), random_for(seed, bot), Walker::default());
         let delay = Duration::from_secs_f32(random.between(0.0, SETTING_OUT_SECONDS));
-        let (place, mut whereabouts) =
-            (crowd.at.shifted(random.in_disc() * crowd.radius), Whereabouts::Home);
+        let mut anywhere = || crowd.at.shifted(random.in_disc() * crowd.radius);
+        let (place, mut whereabouts) = (ground.room(anywhere(), anywhere), Whereabouts::Home);
         Part::new(home, move |moment| match whereabouts {
             Whereabouts::Home if moment.elapsed > delay => {
                 whereabouts = Whereabouts::Gathered;
                 walker.forget_goal();
-                Action::Teleport(place.shifted(random.direction() * moment.speed()))
+                let nearby = place.shifted(random.direction() * moment.speed());
+                Action::Teleport(moment.ground.room(nearby, || place))
             }
             Whereabouts::Gathered
                 if crowd.disperse_after.is_some_and(|after| moment.elapsed > after + delay) =>

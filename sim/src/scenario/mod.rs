@@ -5,6 +5,7 @@ mod crowd;
 mod replay;
 mod wander;
 
+use std::cell::RefCell;
 use std::time::Duration;
 
 use worldmesh_client::{EntityId, Event, Point, Rect, Session, SpaceId, Step, Vec2, WorldInfo};
@@ -18,6 +19,7 @@ pub use replay::replay;
 pub use wander::wander;
 
 use crate::books::{Audit, Books, BooksError};
+use crate::ground::{Course, Ground};
 
 /// A game's own scenario for `sim`, and for [`crate::VirtualCluster::play`].
 pub trait Scenario {
@@ -46,22 +48,31 @@ pub struct Stage {
     pub bounds: Rect,
     /// The open world's regions at the start.
     pub regions: Vec<Rect>,
+    #[doc(hidden)]
+    pub ground: Ground,
 }
 
 impl Stage {
     #[doc(hidden)]
-    pub fn new(first: EntityId, bots: usize, seed: u64, bounds: Rect, regions: &[Region]) -> Self {
+    pub fn new(
+        first: EntityId,
+        bots: usize,
+        seed: u64,
+        ground: Ground,
+        regions: &[Region],
+    ) -> Self {
         let regions = regions.iter().filter(|region| region.space == SpaceId::WORLD);
         let players = (first.0..).map(EntityId).take(bots).collect();
         Self {
             players,
             seed,
-            bounds,
+            bounds: ground.bounds,
+            ground,
             regions: regions.map(|region| Rect::from_units(region.rect)).collect(),
         }
     }
 
-    /// A point on a border between regions, or anywhere if there is none.
+    /// A point on a border between regions, or anywhere if there is none. On a map, it is floor near one.
     pub fn point_on_border(&self, random: &mut Random) -> Point {
         let lower_edges = self.regions.iter().flat_map(|&Rect { min, max }| {
             let left = (min.x > self.bounds.min.x)
@@ -74,7 +85,7 @@ impl Stage {
         let edge = (random.bits() as usize)
             .checked_rem(edges.len())
             .map_or(self.bounds, |index| edges[index]);
-        random.point_in(edge)
+        self.ground.room_near(random.point_in(edge), random)
     }
 }
 
@@ -130,13 +141,22 @@ pub struct Moment<'a> {
     /// Its client, for looking around and for sending commands.
     pub session: &'a mut Session,
     pub(crate) regions: &'a [Region],
+    pub(crate) ground: &'a Ground,
+    pub(crate) course: &'a RefCell<Course>,
 }
 
 impl Moment<'_> {
-    /// A step towards `goal`, shortened so as to end on it. `None` once the bot is there.
+    /// A step towards `goal`, around any walls, and shortened so as to end on it. `None` once the bot
+    /// is there, or if no path leads there.
     pub fn walk_to(&self, goal: Point) -> Option<Action> {
-        let strides = self.position.offset_to(goal) / self.stride();
-        Step::towards(strides).filter(|_| strides.length() > 0.1).map(Action::Step)
+        let next = match self.session.me().space {
+            _ if self.distance_to(goal) <= 0.1 * self.stride() => return None,
+            SpaceId::WORLD => {
+                self.ground.lead(&mut self.course.borrow_mut(), self.position, goal)?
+            }
+            _ => goal,
+        };
+        Step::towards(self.position.offset_to(next) / self.stride()).map(Action::Step)
     }
 
     fn world(&self) -> &WorldInfo {
@@ -168,6 +188,9 @@ pub enum Action {
     Teleport(Point),
 }
 
+/// On a map, most goals may be out of reach.
+const MAX_GOALS_PER_TICK: usize = 16;
+
 /// Keeps a bot on its feet: from goal to goal, giving one up if others bar the way.
 #[derive(Default)]
 struct Walker {
@@ -176,18 +199,22 @@ struct Walker {
 }
 
 impl Walker {
-    fn walk(&mut self, moment: &Moment<'_>, next_goal: impl FnOnce() -> Point) -> Action {
+    fn walk(&mut self, moment: &Moment<'_>, mut next_goal: impl FnMut() -> Point) -> Action {
         let stride = moment.stride();
         self.ticks_left = self.ticks_left.saturating_sub(1);
-        let goal =
-            self.goal.filter(|&goal| self.ticks_left > 0 && moment.distance_to(goal) > stride);
-        let goal = goal.unwrap_or_else(|| {
-            let goal = moment.world().bounds.clamp(next_goal());
-            self.ticks_left = 10 + (2.0 * moment.distance_to(goal) / stride) as u32;
-            goal
-        });
-        self.goal = Some(goal);
-        moment.walk_to(goal).unwrap_or(Action::Rest)
+        self.goal.take_if(|&mut goal| self.ticks_left == 0 || moment.distance_to(goal) <= stride);
+        for _ in 0..MAX_GOALS_PER_TICK {
+            let goal = *self.goal.get_or_insert_with(|| {
+                let goal = moment.world().bounds.clamp(next_goal());
+                self.ticks_left = 10 + (2.0 * moment.distance_to(goal) / stride) as u32;
+                goal
+            });
+            match moment.walk_to(goal) {
+                None if moment.ground.has_walls() => self.goal = None,
+                step => return step.unwrap_or(Action::Rest),
+            }
+        }
+        Action::Rest
     }
 
     fn forget_goal(&mut self) {
@@ -199,13 +226,15 @@ fn random_for(seed: u64, bot: usize) -> Random {
     Random::seeded(scramble(seed) ^ bot as u64)
 }
 
-/// The place of one of many points that cover `bounds` evenly, however many are taken: the R2
-/// sequence, shifted by the seed.
-fn spread(bounds: Rect, seed: u64, bot: usize) -> Point {
+/// The place of one of many points that cover the ground evenly, however many are taken: the R2
+/// sequence, shifted by the seed. One in a wall is drawn again.
+fn spread(ground: &Ground, seed: u64, bot: usize) -> Point {
     const PLASTIC: f64 = 1.324_717_957_244_746;
     let (Vec2 { x, y }, n) = (Random::seeded(seed).in_disc().abs(), bot as f64);
-    bounds.point_at(
+    let mut random = random_for(!seed, bot);
+    let even = ground.bounds.point_at(
         (f64::from(x) + n / PLASTIC).fract(),
         (f64::from(y) + n / (PLASTIC * PLASTIC)).fract(),
-    )
+    );
+    ground.room(even, || random.point_in(ground.bounds))
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use worldmesh_gateway::Gateway;
 use worldmesh_login::Door;
+use worldmesh_map_server::MapServer;
 use worldmesh_node::Node;
 use worldmesh_node_master::{LEASE_INTERVAL, Master, lease_time};
 use worldmesh_object_server::ObjectServer;
@@ -124,6 +125,10 @@ impl<G: Game> VirtualCluster<G> {
                 AnyCore::Gateway(Member::new(Time(0), admission, gateway).into())
             }
             Role::Login => AnyCore::Login(Member::new(Time(0), admission, Door::default()).into()),
+            Role::MapServer => {
+                let server = MapServer::new(&setup.world, setup.config.world.path_budget);
+                AnyCore::MapServer(Member::new(Time(0), admission, server).into())
+            }
             Role::NodeMaster => unreachable!("a master does not join"),
         };
         self.install(admission.id, application, core);

@@ -18,7 +18,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use worldmesh_client::{EntityId, Point};
+use worldmesh_client::{EntityId, Point, SpaceId};
 use worldmesh_gateway::Effect;
 use worldmesh_node_master::admin::Offer;
 use worldmesh_shared::config::ConfigError;
@@ -28,6 +28,7 @@ use worldmesh_shared::id::{ClientId, ProcessId};
 use worldmesh_shared::member::STOP_TIMEOUT;
 use worldmesh_shared::message::Message;
 use worldmesh_shared::process::Ending;
+use worldmesh_shared::script::{Scripts, check_reload};
 use worldmesh_shared::table::Table;
 use worldmesh_shared::ticket::TicketSigner;
 use worldmesh_shared::time::{Tick, Time};
@@ -45,6 +46,7 @@ pub use shape::Shape;
 
 use crate::books::{Books, audited};
 use crate::director::{Director, Phase};
+use crate::ground::Ground;
 use crate::report::Report;
 use crate::scenario::{Part, Scenario, Stage};
 
@@ -117,6 +119,8 @@ impl<G: Game> VirtualCluster<G> {
     }
 
     fn on_store(setup: Arc<Setup<G>>, shape: Shape, store: SqliteStore) -> Self {
+        let terrain = setup.world.terrain(SpaceId::WORLD).cloned();
+        let (has_map, ground) = (terrain.is_some(), Ground::new(setup.world.bounds(), terrain));
         let mut cluster = Self {
             setup,
             network: Network::new(shape.links.clone(), shape.seed),
@@ -136,7 +140,7 @@ impl<G: Game> VirtualCluster<G> {
             players: Table::default(),
             offers: Table::default(),
             goals: Table::default(),
-            director: Director::new(None, MAX_GAP),
+            director: Director::new(ground, None, MAX_GAP),
             next_sample: Time(0),
             referee: None,
             tamper: None,
@@ -148,6 +152,7 @@ impl<G: Game> VirtualCluster<G> {
             (Role::Node, shape.nodes),
             (Role::ObjectServer, shape.object_servers),
             (Role::Gateway, shape.gateways),
+            (Role::MapServer, has_map.into()),
         ] {
             for _ in 0..count {
                 cluster.launch(role);
@@ -194,7 +199,7 @@ impl<G: Game> VirtualCluster<G> {
     pub fn stage(&mut self, bots: usize) -> Stage {
         let next = BotId(self.director.cast(Vec::new()).start);
         let regions = self.with_master(|master, _| master.regions());
-        Stage::new(self.player(next), bots, self.shape.seed, self.setup.world.bounds(), &regions)
+        Stage::new(self.player(next), bots, self.shape.seed, self.director.ground.clone(), &regions)
     }
 
     /// As [`Self::finish`], with the scenario's audit.
@@ -205,6 +210,20 @@ impl<G: Game> VirtualCluster<G> {
             scenario.audit(&mut Books::of_store(&mut self.store))
         });
         report.expect("a store in memory can be read")
+    }
+
+    /// Reads `game.scripts` again as `reload` does, and runs until every process has switched. Returns
+    /// the first tick of the new scripts, or why they are refused.
+    pub fn reload(&mut self) -> Result<u64, String> {
+        let Setup { world, config, .. } = &*self.setup;
+        let scripts =
+            Arc::new(Scripts::read(config.scripts().ok_or("`game.scripts` is not set")?)?);
+        check_reload(world, config, &scripts)?;
+        self.with_master(|master, now| master.reload(now, scripts))
+            .map_err(|why| why.to_string())?;
+        let look = |cluster: &mut Self| cluster.with_master(|master, now| master.scripts(now));
+        self.run_until(STOP_TIMEOUT, |cluster| look(cluster).running);
+        Ok(look(self).from_tick.0)
     }
 
     /// Runs for `span` of virtual time.

@@ -5,6 +5,7 @@ use std::time::Duration;
 use rand::RngExt;
 use worldmesh_gateway::{Effect, Gateway};
 use worldmesh_login::Door;
+use worldmesh_map_server::MapServer;
 use worldmesh_node::Node;
 use worldmesh_node_master::Master;
 use worldmesh_object_server::ObjectServer;
@@ -28,6 +29,7 @@ pub enum AnyCore<G: Game> {
     ObjectServer(Box<Member<ObjectServer<G>>>),
     Gateway(Box<Member<Gateway>>),
     Login(Box<Member<Door>>),
+    MapServer(Box<Member<MapServer>>),
 }
 
 impl<G: Game> AnyCore<G> {
@@ -38,6 +40,7 @@ impl<G: Game> AnyCore<G> {
             Self::ObjectServer(core) => &mut **core,
             Self::Gateway(core) => &mut **core,
             Self::Login(core) => &mut **core,
+            Self::MapServer(core) => &mut **core,
         }
     }
 
@@ -203,7 +206,7 @@ impl<G: Game> VirtualCluster<G> {
             }
             AnyCore::ObjectServer(server) => requests = server.duty().poll_store(),
             AnyCore::Gateway(gateway) => effects = gateway.duty().poll_effects(),
-            AnyCore::Node(_) | AnyCore::Login(_) => {}
+            AnyCore::Node(_) | AnyCore::Login(_) | AnyCore::MapServer(_) => {}
         }
         requests
             .into_iter()

@@ -63,7 +63,9 @@ impl<G: Game> VirtualCluster<G> {
         let is_there = |cluster: &mut Self| {
             cluster.goals[&bot].get().is_none() && cluster.session(bot).pending_inputs() == 0
         };
-        let has_arrived = self.run_until(MAX_WALK, is_there);
+        let has_arrived = self.run_until(MAX_WALK, is_there)
+            && (!self.director.ground.has_walls()
+                || self.session(bot).me().position.distance_to(goal) < 1.0);
         self.run_for(SETTLING);
         has_arrived
     }

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::time::Duration;
 
 use worldmesh_client::{EntityId, Point, SpaceId};
-use worldmesh_shared::fields::{Fields, duplicate};
+use worldmesh_shared::fields::{FieldMap, Fields, duplicate};
 use worldmesh_shared::game::Game;
 use worldmesh_shared::table::Set;
 
@@ -35,7 +35,8 @@ impl<G: Game> VirtualCluster<G> {
     }
 
     /// Every body of kind `K`, in order of id. If any is between two nodes, the cluster first runs for
-    /// the few milliseconds that it takes to arrive.
+    /// the few milliseconds that it takes to arrive. For a script's kind, `K` is any struct with its name
+    /// and some of its fields.
     pub fn bodies<K: Fields>(&mut self) -> Vec<Seen<K>> {
         for _ in 0..200 {
             if !self.is_handing_over() {
@@ -43,8 +44,11 @@ impl<G: Game> VirtualCluster<G> {
             }
             self.run_for(Duration::from_millis(1));
         }
-        let seen = self.states().filter_map(|(node, state, fields)| {
-            let fields = duplicate((fields as &dyn Any).downcast_ref::<K>()?);
+        let kind = self.setup.world.rules.kind_named(K::NAME);
+        let seen = self.states().filter(|(_, state, _)| Some(state.kind) == kind);
+        let seen = seen.filter_map(|(node, state, fields)| {
+            let typed = (fields as &dyn Any).downcast_ref::<K>().map(duplicate);
+            let fields = typed.or_else(|| FieldMap::encode(fields).ok()?.decode().ok())?;
             Some(Seen {
                 id: state.id,
                 node: node.0,

@@ -1,5 +1,6 @@
 //! The example game. Monsters gather around players and follow them, and fight back when struck.
-//! They drop loot, which players trade. A party can ride to the crypt, whose monsters strike first.
+//! They drop loot, which players trade. A party can ride to the crypt, whose monsters strike first,
+//! as do those of a map.
 
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use worldmesh::{
 };
 
 use crate::horse::{self, Horse};
+use crate::landmarks;
 use crate::loot::Loot;
 use crate::missile::Missile;
 use crate::monster::{self, Monster};
@@ -63,6 +65,13 @@ impl Game for Example {
     const PAGE: &'static [(&'static str, &'static [u8])] =
         &[("game.js", include_bytes!("game.js"))];
 
+    const STARTER_SCRIPTS: &'static [(&'static str, &'static str)] = &[
+        ("bounty.luau", include_str!("starter/bounty.luau")),
+        ("wolf.luau", include_str!("starter/wolf.luau")),
+    ];
+
+    const DEMO_MAP: Option<&'static str> = Some(include_str!("demo.tmx"));
+
     fn rules(&self, config: &Config) -> Result<Rules<Self>, SettingError> {
         SettingError::check_range("game.npcs_per_player", config.npcs_per_player, 0..=200)?;
         SettingError::check_range("game.max_speed", config.max_speed, 1.0..=200.0)?;
@@ -103,6 +112,7 @@ impl Game for Example {
     }
 
     fn populate(&self, space: &mut Population<'_, Self>) {
+        landmarks::stock(space);
         if space.name() == CRYPT {
             let (hall, tomb) = (Point::at(45.0, 50.0), Point::at(85.0, 50.0));
             space

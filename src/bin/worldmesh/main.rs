@@ -3,6 +3,7 @@
 
 mod game;
 mod horse;
+mod landmarks;
 mod loot;
 mod missile;
 mod monster;

@@ -1,11 +1,11 @@
-//! A bolt that flies straight until it strikes a monster, or falls.
+//! A bolt that flies straight until it strikes a foe or a wall, or falls.
 
 use std::time::Duration;
 
-use worldmesh::{Body, BodyHooks, EntityId, Fields, Outcome, Vec2};
+use worldmesh::{Any, Body, BodyHooks, EntityId, Fields, Outcome, Vec2};
 
 use crate::game::Example;
-use crate::monster::Monster;
+use crate::monster::is_foe;
 use crate::talk::Message;
 
 const FLIGHT: Duration = Duration::from_millis(1500);
@@ -24,8 +24,12 @@ impl BodyHooks<Example> for Missile {
     }
 
     fn tick(&mut self, body: &mut Body<'_, Example>) -> Outcome {
-        if let Some(monster) = body.nearest::<Monster>(RADIUS) {
-            body.send(monster.id, Message::Hit { by: self.shooter, damage: 12 })?;
+        let ahead = body.position().shifted(body.velocity() * body.tick_length().as_secs_f32());
+        let mut near = body.nearby::<Any>(RADIUS).into_iter();
+        if let Some(foe) = near.find(|other| is_foe(other) && body.can_see(other.position)) {
+            body.send(foe.id, Message::Hit { by: self.shooter, damage: 12 })?;
+            body.despawn();
+        } else if !body.can_see(ahead) {
             body.despawn();
         }
         Ok(())

@@ -1,13 +1,15 @@
-//! A monster: idles, chases whom it notices, attacks, and returns home. Nothing here knows of borders,
-//! and it crosses them all the same.
+//! A monster: idles or patrols, chases whom it notices, attacks, and returns home. Nothing here knows of
+//! borders or of paths, and it crosses the one and takes the other all the same.
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use worldmesh::{Body, BodyHooks, EntityId, Fields, Neighbour, Outcome, Point, Vec2};
+use worldmesh::{Body, BodyHooks, EntityId, Fields, Neighbour, Outcome, Point, Rect, Vec2, Way};
 
 use crate::game::{Example, NEAR};
+use crate::horse::Horse;
 use crate::loot::Loot;
+use crate::missile::Missile;
 use crate::player::Player;
 use crate::steering::{avoidance, set_uneven_timer};
 use crate::talk::{Event, Message};
@@ -19,6 +21,9 @@ const HEEL: f32 = 3.0;
 const REACH: f32 = 3.5;
 /// An angry monster gives up this far from where it was angered.
 const LEASH: f32 = 30.0;
+/// A patrol goes this far at a time, and sets out at this share of its thoughts.
+const BEAT: f32 = 10.0;
+const RESTLESSNESS: f32 = 0.4;
 /// Shares of its speed. A player can outrun it.
 const CHASE_PACE: f32 = 0.75;
 const IDLE_PACE: f32 = 0.3;
@@ -31,6 +36,7 @@ const SWING: &str = "swing";
 pub enum State {
     #[default]
     Idle,
+    Patrol(Point),
     Chase(EntityId),
     Attack(EntityId),
     Return,
@@ -38,6 +44,9 @@ pub enum State {
 
 #[derive(Debug, Default, Fields)]
 pub struct Monster {
+    /// Its species, if it is from the map.
+    #[field(everyone)]
+    pub name: String,
     #[field(everyone)]
     pub health: u32,
     pub state: State,
@@ -45,7 +54,9 @@ pub struct Monster {
     /// vanishes when no player is near.
     is_guard: bool,
     is_angry: bool,
-    home: Point,
+    pub home: Point,
+    /// Where a guard from the map patrols.
+    pub haunt: Option<Rect>,
     heading: Vec2,
 }
 
@@ -58,42 +69,69 @@ impl Monster {
         Self { health, is_guard: true, is_angry: true, ..Self::default() }
     }
 
-    /// The state that it should be in, and where it wants to go, as a share of its speed.
-    fn consider(&self, body: &Body<'_, Example>) -> (State, Vec2) {
-        let way_home = body.position().offset_to(self.home);
+    pub fn dweller(name: &str, haunt: Rect) -> Self {
+        Self { name: name.into(), haunt: Some(haunt), ..Self::guard(30) }
+    }
+
+    /// Sets it moving, and returns the state that it should be in.
+    fn act(&mut self, body: &mut Body<'_, Example>) -> State {
+        let speed = body.speed();
+        body.set_velocity(Vec2::ZERO);
         match self.state {
-            State::Idle => (State::Idle, self.heading * IDLE_PACE),
-            State::Return if way_home.length() < HEEL => (State::Idle, Vec2::ZERO),
-            State::Return => (State::Return, way_home.normalize() * CHASE_PACE),
-            State::Chase(prey) | State::Attack(prey) => {
-                let is_too_far = self.is_angry && way_home.length() > LEASH;
-                let Some(seen) = body.find(prey).filter(|seen| seen.is_visible && !is_too_far)
-                else {
-                    return (State::Return, Vec2::ZERO);
-                };
-                let way = body.position().offset_to(seen.position);
-                let state = if self.is_angry && way.length() <= REACH {
-                    State::Attack(prey)
-                } else {
-                    State::Chase(prey)
-                };
-                (
-                    state,
-                    way.normalize_or_zero() * CHASE_PACE * (way.length() - HEEL).clamp(0.0, 1.0),
-                )
+            State::Idle => {
+                body.set_velocity(self.heading * IDLE_PACE * speed);
+                State::Idle
             }
+            State::Patrol(spot) => match body.walk_to(spot, IDLE_PACE * speed) {
+                Way::Walking | Way::Waiting => self.state,
+                _ => State::Idle,
+            },
+            State::Return
+                if body.position().distance_to(self.home) < HEEL && body.can_see(self.home) =>
+            {
+                State::Idle
+            }
+            State::Return => match body.walk_to(self.home, CHASE_PACE * speed) {
+                Way::Walking | Way::Waiting => self.state,
+                _ => State::Idle,
+            },
+            State::Chase(prey) | State::Attack(prey) => {
+                self.hunt(body, prey).unwrap_or(State::Return)
+            }
+        }
+    }
+
+    /// `None` if it gives up.
+    fn hunt(&self, body: &mut Body<'_, Example>, prey: EntityId) -> Option<State> {
+        let is_too_far = self.is_angry && body.position().distance_to(self.home) > LEASH;
+        let seen = body.find(prey).filter(|seen| seen.is_visible && !is_too_far)?.position;
+        let distance = body.position().distance_to(seen);
+        let is_close = distance <= HEEL + 1.0 && body.can_see(seen);
+        let pace = CHASE_PACE * if is_close { (distance - HEEL).max(0.0) } else { 1.0 };
+        match body.walk_to(seen, pace * body.speed()) {
+            Way::Unreachable | Way::TooFar => None,
+            _ if self.is_angry && is_close && distance <= REACH => Some(State::Attack(prey)),
+            _ => Some(State::Chase(prey)),
+        }
+    }
+
+    fn notice(&mut self, body: &mut Body<'_, Example>, other: Neighbour) {
+        let is_free = match self.state {
+            State::Idle | State::Patrol(_) => true,
+            State::Return => !self.is_angry,
+            State::Chase(_) | State::Attack(_) => false,
+        };
+        if is_free && other.is_visible && body.can_see(other.position) {
+            // It goes back to where it has left its patrol.
+            self.home = self.haunt.map_or(self.home, |_| body.position());
+            self.state = State::Chase(other.id);
         }
     }
 
     fn think(&mut self, body: &mut Body<'_, Example>) -> Outcome {
         let is_busy = matches!(self.state, State::Chase(_) | State::Attack(_));
         if self.is_guard {
-            // Someone may have stayed in its sight while it was on its way home.
-            let prey =
-                (self.state == State::Idle).then(|| body.nearest::<Player>(ALERT_RADIUS)).flatten();
-            prey.filter(|prey| prey.is_visible)
-                .into_iter()
-                .for_each(|prey| self.state = State::Chase(prey.id));
+            self.keep_watch(body);
         } else if !is_busy && body.count_nearby::<Player>(NEAR) == 0 {
             body.despawn();
         } else {
@@ -101,6 +139,24 @@ impl Monster {
             self.is_angry &= is_busy;
         }
         set_uneven_timer(body, THINK, THINK_TIME)
+    }
+
+    fn keep_watch(&mut self, body: &mut Body<'_, Example>) {
+        let is_at_ease = matches!(self.state, State::Idle | State::Patrol(_));
+        match body.nearest::<Player>(NEAR) {
+            None if is_at_ease => return body.sleep(NEAR),
+            // Someone may have stayed in its sight while it was on its way home.
+            Some(other) if body.position().distance_to(other.position) <= ALERT_RADIUS => {
+                self.notice(body, other)
+            }
+            _ => {}
+        }
+        if let (State::Idle, Some(haunt)) = (self.state, self.haunt)
+            && body.random().chance(RESTLESSNESS)
+        {
+            self.state =
+                State::Patrol(haunt.clamp(body.position().shifted(body.random().in_disc() * BEAT)));
+        }
     }
 }
 
@@ -111,8 +167,7 @@ impl BodyHooks<Example> for Monster {
     }
 
     fn tick(&mut self, body: &mut Body<'_, Example>) -> Outcome {
-        let intent;
-        (self.state, intent) = self.consider(body);
+        self.state = self.act(body);
         if let State::Attack(prey) = self.state
             && !body.has_timer(SWING)
         {
@@ -120,8 +175,10 @@ impl BodyHooks<Example> for Monster {
             body.send(prey, Message::Hit { by: body.id(), damage })?;
             body.set_timer(SWING, Duration::from_secs(1))?;
         }
-        let velocity = (intent + avoidance(body)) * body.speed();
-        body.set_velocity(velocity);
+        let push = avoidance(body) * body.speed();
+        if push != Vec2::ZERO {
+            body.set_velocity(body.velocity() + push);
+        }
         Ok(())
     }
 
@@ -139,10 +196,8 @@ impl BodyHooks<Example> for Monster {
         Ok(())
     }
 
-    fn enter(&mut self, _: &mut Body<'_, Example>, other: Neighbour) -> Outcome {
-        if self.state == State::Idle || self.state == State::Return && !self.is_angry {
-            self.state = State::Chase(other.id);
-        }
+    fn enter(&mut self, body: &mut Body<'_, Example>, other: Neighbour) -> Outcome {
+        self.notice(body, other);
         Ok(())
     }
 
@@ -165,4 +220,9 @@ impl BodyHooks<Example> for Monster {
         }
         Ok(())
     }
+}
+
+/// Whatever can be fought: a monster, or any kind that a script has added.
+pub fn is_foe(other: &Neighbour) -> bool {
+    !other.is::<(Player, Loot, Missile, Horse)>()
 }

@@ -4,16 +4,16 @@ use std::time::Duration;
 
 use worldmesh::Point;
 use worldmesh::{
-    Body, BodyHooks, EntityId, Fields, Journey, JourneyError, Outcome, Space, Step, Vec2,
+    Any, Body, BodyHooks, EntityId, Fields, Journey, JourneyError, Outcome, Space, Step, Vec2,
 };
 
 use crate::game::{CRYPT, DOOR, Example, HARBOUR, NEAR};
 use crate::horse::{self, Horse};
-use crate::loot;
 use crate::missile::Missile;
-use crate::monster::Monster;
+use crate::monster::{Monster, is_foe};
 use crate::steering::{avoidance, set_uneven_timer};
 use crate::talk::{Command, Event, Message};
+use crate::{landmarks, loot};
 
 pub const HEALTH: u32 = 100;
 pub const MELEE_REACH: f32 = 4.0;
@@ -22,9 +22,10 @@ pub const NOVA_MANA: u32 = 30;
 const MANA: u32 = 100;
 const STEALTH: u32 = 1;
 
-/// Timers. The first two call no code: while they run, they forbid.
+/// Timers. The first three call no code: while they run, they forbid.
 const COOLDOWN: &str = "cooldown";
 const FALLEN: &str = "fallen";
+const WARPED: &str = "warped";
 const BREATH: &str = "breath";
 const BREATH_TIME: Duration = Duration::from_millis(500);
 
@@ -67,6 +68,14 @@ impl BodyHooks<Example> for Player {
 
     fn step(&mut self, body: &mut Body<'_, Example>, step: Step) -> Vec2 {
         self.steps += 1;
+        // Only one who walks is warped, and not straight back.
+        if let Some(end) = body.map().and_then(|map| landmarks::warp_at(map, body.position()))
+            && step.direction() != Vec2::ZERO
+            && !body.has_timer(WARPED)
+            && body.set_timer(WARPED, Duration::from_secs(2)).is_ok()
+        {
+            body.teleport(end);
+        }
         (step.direction() + avoidance(body)) * body.speed()
     }
 
@@ -76,15 +85,19 @@ impl BodyHooks<Example> for Player {
                 self.exert(body)?;
                 let stood = body.position_at(seen, target).filter(|_| !target.is_player());
                 stood
-                    .filter(|&stood| body.position().distance_to(stood) <= MELEE_REACH)
+                    .filter(|&stood| {
+                        body.position().distance_to(stood) <= MELEE_REACH && body.can_see(stood)
+                    })
                     .ok_or("no monster is in reach")?;
                 body.send(target, Message::Hit { by: body.id(), damage: 15 })?;
             }
             Command::Nova => {
                 self.exert(body)?;
                 self.mana = self.mana.checked_sub(NOVA_MANA).ok_or("not enough mana")?;
-                for monster in body.nearby::<Monster>(NOVA_RADIUS) {
-                    body.send(monster.id, Message::Hit { by: body.id(), damage: 20 })?;
+                for other in body.nearby::<Any>(NOVA_RADIUS) {
+                    if is_foe(&other) && body.can_see(other.position) {
+                        body.send(other.id, Message::Hit { by: body.id(), damage: 20 })?;
+                    }
                 }
                 body.emit(Event::Nova)?;
             }
@@ -95,7 +108,10 @@ impl BodyHooks<Example> for Player {
             }
             Command::Grab(id) => {
                 body.find(id)
-                    .filter(|it| body.position().distance_to(it.position) <= loot::REACH)
+                    .filter(|it| {
+                        body.position().distance_to(it.position) <= loot::REACH
+                            && body.can_see(it.position)
+                    })
                     .ok_or("it is out of reach")?;
                 body.send(id, Message::Grab)?;
             }

@@ -4,10 +4,10 @@ mod screen;
 mod story;
 
 use anyhow::{Context, bail};
-use worldmesh_node_master::admin::api::{Cluster, Event, Region};
-use worldmesh_shared::geometry::Rect;
+use worldmesh_node_master::admin::api::{Event, Region};
+use worldmesh_shared::config::Config;
 use worldmesh_sim::scenario::{Crowd, crowd};
-use worldmesh_sim::{Admin, Report, Swarm};
+use worldmesh_sim::{Admin, Ground, Report, Swarm};
 
 use super::args::Demo;
 use super::cluster_dir::ClusterDir;
@@ -21,10 +21,18 @@ use story::Story;
 /// The share of the run after which the crowd goes home.
 const CROWD_SHARE: f32 = 0.5;
 
-pub async fn run<G: Game>(game: G, dir: &ClusterDir, demo: Demo) -> anyhow::Result<()> {
+pub async fn run<G: Game>(game: G, dir: &ClusterDir, mut demo: Demo) -> anyhow::Result<()> {
+    let (world, usual) = (demo.configuration.keys::<G>()?.world, Config::defaults::<G>().world);
+    if let Some(map) = G::DEMO_MAP.filter(|_| world == usual) {
+        let file = dir.0.join("demo.tmx");
+        dir.make()?;
+        std::fs::write(&file, map).with_context(|| format!("cannot write {}", file.display()))?;
+        demo.configuration =
+            demo.configuration.with_default(&format!("world.map={}", file.display()));
+    }
     let (config, mut signals) = (demo.configuration.load(game)?.config, Signals::listen()?);
     let mut supervisor = Supervisor::new(dir, demo.counts, &demo.configuration, &config)?;
-    say(format!("Starting {}.", up::describe(demo.counts)));
+    say(format!("Starting {}.", up::describe(demo.counts, &config)));
     let show = async {
         let admin = supervisor.start().await?;
         if let Some(page) = supervisor.cluster_file().and_then(|file| file.play.as_ref()) {
@@ -49,17 +57,17 @@ pub async fn run<G: Game>(game: G, dir: &ClusterDir, demo: Demo) -> anyhow::Resu
 }
 
 async fn play(admin: Admin, demo: &Demo) -> anyhow::Result<(Story, Report)> {
-    let (cluster, regions): (Cluster, Vec<Region>) = (admin.get("cluster")?, admin.get("regions")?);
-    let (bounds, disperse_after) =
-        (Rect::from_units(cluster.bounds), demo.duration.mul_f32(CROWD_SHARE));
+    let (ground, regions) = (Ground::of_cluster(&admin)?, admin.get::<Vec<Region>>("regions")?);
+    let disperse_after = demo.duration.mul_f32(CROWD_SHARE);
     let at = Crowd::default_place(&regions).context("the cluster has no node")?;
     let gathering =
         Crowd { at, radius: Crowd::DEFAULT_RADIUS, disperse_after: Some(disperse_after) };
-    let parts = crowd(bounds, demo.bots as usize, 1, gathering);
+    let parts = crowd(ground.clone(), demo.bots as usize, 1, gathering);
 
     let (mut story, mut screen) = (Story::new(demo.duration, disperse_after), Screen::new());
     let swarm = Swarm {
         admin: admin.clone(),
+        ground,
         parts,
         duration: demo.duration,
         max_gap: demo.max_gap,

@@ -13,6 +13,7 @@ CREATE TABLE cluster (
     running TEXT -- JSON
 );
 INSERT INTO cluster VALUES (0, 0, NULL, 0, 0, '{}', NULL);
+CREATE TABLE assets (name TEXT PRIMARY KEY, content TEXT NOT NULL); -- JSON, of the running cluster
 CREATE TABLE standbys (candidate TEXT PRIMARY KEY, seen_at BIGINT NOT NULL);
 CREATE TABLE shards (shard BIGINT PRIMARY KEY, term BIGINT NOT NULL);
 

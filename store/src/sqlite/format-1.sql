@@ -11,6 +11,7 @@ CREATE TABLE cluster (
     running TEXT -- JSON
 ) STRICT;
 INSERT INTO cluster VALUES (0, 0, NULL, 0, 0, '{}', NULL);
+CREATE TABLE assets (name TEXT PRIMARY KEY, content TEXT NOT NULL) STRICT; -- JSON, of the running cluster
 CREATE TABLE standbys (candidate TEXT PRIMARY KEY, seen_at INTEGER NOT NULL) STRICT;
 CREATE TABLE shards (shard INTEGER PRIMARY KEY, term INTEGER NOT NULL) STRICT;
 

@@ -1,4 +1,4 @@
-//! The tables `cluster`, `standbys` and `shards`.
+//! The tables `cluster`, `assets`, `standbys` and `shards`.
 
 use std::time::Duration;
 
@@ -59,8 +59,15 @@ pub fn claim(
     let (time, state, running) = db
         .one("SELECT time, state, running FROM cluster", values![], read)?
         .ok_or(StoreError::Foreign)?;
-    let saved =
-        SavedCluster { terms: Terms::read(db)?.0, running, ..serde_json::from_str(&state)? };
+    let assets = db
+        .all("SELECT name, content FROM assets", values![], |row| Ok((row.take()?, row.take()?)))?;
+    let assets = assets.into_iter().collect();
+    let saved = SavedCluster {
+        terms: Terms::read(db)?.0,
+        running,
+        assets,
+        ..serde_json::from_str(&state)?
+    };
     let since = if lease.reign == Reign(0) { now } else { lease.renewed_at };
     let (reign, elapsed) =
         (Reign(lease.reign.0 + 1), Duration::from_millis(now.saturating_sub(since)));
@@ -90,6 +97,12 @@ pub fn renew(
             "UPDATE cluster SET state = ?1, running = ?2",
             values![serde_json::to_string(saved)?, saved.running],
         )?;
+        for (name, content) in &saved.assets {
+            db.run(
+                "INSERT INTO assets VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET content = ?2",
+                values![*name, *content],
+            )?;
+        }
         let stored = Terms::read(db)?.0;
         for (shard, term) in (0..=u8::MAX).zip(&saved.terms) {
             if stored.get(usize::from(shard)) < Some(term) {

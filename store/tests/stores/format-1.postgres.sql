@@ -11,6 +11,10 @@ CREATE TABLE worldmesh.accounts (
     ban_reason text NOT NULL,
     generation bigint NOT NULL
 );
+CREATE TABLE worldmesh.assets (
+    name text NOT NULL,
+    content text NOT NULL
+);
 CREATE TABLE worldmesh.bodies (
     id bigint NOT NULL,
     standing_in bigint,
@@ -388,6 +392,8 @@ ALTER TABLE ONLY worldmesh.accounts
     ADD CONSTRAINT accounts_origin_key_key UNIQUE (origin, key);
 ALTER TABLE ONLY worldmesh.accounts
     ADD CONSTRAINT accounts_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY worldmesh.assets
+    ADD CONSTRAINT assets_pkey PRIMARY KEY (name);
 ALTER TABLE ONLY worldmesh.bodies
     ADD CONSTRAINT bodies_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY worldmesh.characters

@@ -122,7 +122,11 @@ pub fn the_audit_log_is_read_by_entity_a_page_at_a_time(store: &mut dyn Database
 pub fn a_lease_has_one_holder_who_is_told_of_the_standbys(store: &mut dyn Database) -> Checked {
     let reign = win(store, 2)?.reign;
     assert_eq!(store.claim(&candidate(3), LONG)?, Claim::HeldBy(candidate(2)));
-    let running = SavedCluster { running: Some("{}".into()), ..cluster(2) };
+    let running = SavedCluster {
+        running: Some("{}".into()),
+        assets: [("map".into(), "null".into())].into(),
+        ..cluster(2)
+    };
     assert_eq!(store.renew(reign, &renewal(running.clone()))?, Some(vec![candidate(3)]));
 
     let heir = win(store, 3)?;

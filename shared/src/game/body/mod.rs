@@ -17,6 +17,7 @@ use crate::body::{BodyState, Life, MAX_TIMERS, RectangleLimit, Timer};
 use crate::geometry::{Point, Rect, grains};
 use crate::id::{EntityId, Epoch, KindId, SpaceId};
 use crate::letter::Errand;
+use crate::map::Map;
 use crate::protocol::MAX_RECTANGLES;
 
 /// All that a node lends to a hook. Games see it only as a [`Body`].
@@ -103,6 +104,16 @@ impl<'a, G: Game> Body<'a, G> {
         &mut self.0
     }
 
+    pub(crate) fn setup(&self) -> &'a Setup<G> {
+        self.turn().setup
+    }
+
+    /// Counts work, in about nanoseconds.
+    #[inline]
+    pub(crate) fn charge(&mut self, work: u32) {
+        self.0.effects.work = self.0.effects.work.saturating_add(work);
+    }
+
     /// This entity.
     pub fn id(&self) -> EntityId {
         self.turn().state.id
@@ -146,6 +157,20 @@ impl<'a, G: Game> Body<'a, G> {
     /// The bounds of that space.
     pub fn bounds(&self) -> Rect {
         self.turn().setup.world.space(self.0.state.pose.space).bounds
+    }
+
+    /// The map of that space, if it has one.
+    pub fn map(&self) -> Option<&'a Map> {
+        self.turn().setup.world.map(self.0.state.pose.space)
+    }
+
+    /// Stops the body when this tick ends. It then costs next to nothing, runs no hook, and its timers
+    /// wait, until a message comes or a player is within `radius`. It looks for one every 10 ticks.
+    /// A player never sleeps.
+    pub fn sleep(&mut self, radius: f32) {
+        let Turn { setup, state, .. } = self.turn_mut();
+        let radius = grains(radius.into()).clamp(0, setup.world.game_radius);
+        state.stance.sleep = state.steering.is_none().then_some(radius);
     }
 
     /// Takes the body out of the world. It gets no further hook but `despawn`. A player is saved and

@@ -8,6 +8,12 @@ use crate::game::{Game, Journey, Refused};
 use crate::geometry::{GRAINS_PER_UNIT, Point, grains, squared, units};
 use crate::id::EntityId;
 use crate::letter::{DELIVERY_TICKS, Errand};
+use crate::map::{Route, Way};
+
+/// A step is cut to whole grains, so it may end this far short.
+const ARRIVAL_GRAINS: i32 = 2;
+/// What following a line across the tiles costs, in about nanoseconds.
+const SIGHT_WORK: u32 = 100;
 
 /// How it moves.
 impl<G: Game> Body<'_, G> {
@@ -63,7 +69,40 @@ impl<G: Game> Body<'_, G> {
         }
     }
 
-    /// Moves it to anywhere in its space when this tick ends. Until then, hooks see it where it is.
+    /// Sets its velocity for this tick, along a shortest way around the walls and at up to `speed`.
+    /// Call it in every tick, with the same goal or one that moves: the path is kept meanwhile.
+    pub fn walk_to(&mut self, goal: Point, speed: f32) -> Way {
+        let Turn { setup, state, .. } = self.turn_mut();
+        let (world, from) = (&setup.world, state.pose.point);
+        let goal = world.space(state.pose.space).bounds.clamp(goal);
+        let next = match world.terrain(state.pose.space) {
+            _ if from.distance_squared(goal) <= squared(ARRIVAL_GRAINS) => Err(Way::Arrived),
+            Some(terrain) => {
+                let mut route = state.route.as_deref_mut().map(std::mem::take).unwrap_or_default();
+                let next = route.lead(terrain, state.tick, from, goal);
+                match route == Route::default() {
+                    true => state.route = None,
+                    false => **state.route.get_or_insert_default() = route,
+                }
+                self.charge(SIGHT_WORK);
+                next
+            }
+            None => Ok(goal),
+        };
+        let whole_way = from.offset_to(next.unwrap_or(from)) / self.tick_length().as_secs_f32();
+        self.set_velocity(whole_way.clamp_length_max(speed.max(0.0)));
+        next.err().unwrap_or(Way::Walking)
+    }
+
+    /// Whether no wall lies on the straight line to `point`.
+    pub fn can_see(&mut self, point: Point) -> bool {
+        let Some(map) = self.map() else { return true };
+        self.charge(SIGHT_WORK);
+        map.is_clear(self.position(), point)
+    }
+
+    /// Moves it to the nearest floor to anywhere in its space, when this tick ends. Until then, hooks
+    /// see it where it is.
     pub fn teleport(&mut self, to: Point) {
         let Turn { state, effects, .. } = self.turn_mut();
         effects.teleport = Some((state.pose.space, to));

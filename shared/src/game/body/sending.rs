@@ -3,11 +3,12 @@
 use super::{Body, Turn};
 use crate::aoi::{Happening, Sound};
 use crate::chat::{Channel, Line};
+use crate::fields::Payload;
 use crate::game::behaviour::boxed;
 use crate::game::outcome::{MAX_SENDS, MAX_SPAWNS_PER_TICK, encode};
-use crate::game::{BodyHooks, Game, RecordMessage, Refused};
+use crate::game::{Behaviour, BodyHooks, Game, RecordMessage, Refused};
 use crate::geometry::Point;
-use crate::id::{EntityId, RequestId};
+use crate::id::{EntityId, KindId, RequestId};
 use crate::letter::{Content, DELIVERY_TICKS, Errand, Letter, Mail, Reader};
 
 /// What sending one thing costs, in about nanoseconds.
@@ -21,14 +22,24 @@ impl<G: Game> Body<'_, G> {
         fields: K,
         position: Point,
     ) -> Result<EntityId, Refused> {
-        let Turn { setup, state, effects, .. } = self.turn_mut();
+        let setup = self.setup();
         let kind = setup.world.rules.kind_named(K::NAME).ok_or(Refused::UnknownKind(K::NAME))?;
+        self.bear(kind, setup.extend(kind, Some(boxed(fields))), position)
+    }
+
+    pub(crate) fn bear(
+        &mut self,
+        kind: KindId,
+        fields: Box<dyn Behaviour<G>>,
+        position: Point,
+    ) -> Result<EntityId, Refused> {
+        let Turn { state, effects, .. } = self.turn_mut();
         if effects.spawns.len() >= effects.room.min(MAX_SPAWNS_PER_TICK) {
             return Err(Refused::TooManySpawns);
         }
         // Made from the parent's own history, so that it is the same on any node.
         let id = EntityId::derived(state.origin().into_iter().chain([effects.spawns.len() as u64]));
-        effects.spawns.push((id, kind, boxed(fields), position));
+        effects.spawns.push((id, kind, fields, position));
         Ok(id)
     }
 
@@ -45,7 +56,10 @@ impl<G: Game> Body<'_, G> {
         to: EntityId,
         message: RecordMessage<G>,
     ) -> Result<(), Refused> {
-        let message = encode(&message)?;
+        self.post(to, encode(&message)?)
+    }
+
+    pub(crate) fn post(&mut self, to: EntityId, message: Payload) -> Result<(), Refused> {
         self.make_room()?;
         let Turn { state, effects, .. } = &mut self.0;
         if !to.has_record_hooks() {
@@ -67,7 +81,11 @@ impl<G: Game> Body<'_, G> {
 
     /// Sends an event to every client that is near enough to see this body, and may.
     pub fn emit(&mut self, event: G::Event) -> Result<(), Refused> {
-        let sound = Sound::Event(encode(&event)?);
+        self.sound(encode(&event)?)
+    }
+
+    pub(crate) fn sound(&mut self, event: Payload) -> Result<(), Refused> {
+        let sound = Sound::Event(event);
         self.make_room()?;
         self.0
             .effects
@@ -90,7 +108,7 @@ impl<G: Game> Body<'_, G> {
         self.make_room().map(|()| self.0.effects.errands.push(errand))
     }
 
-    fn write(&mut self, to: EntityId, content: Content) -> Result<(), Refused> {
+    pub(crate) fn write(&mut self, to: EntityId, content: Content) -> Result<(), Refused> {
         let (from, due) = (self.0.state.id, self.0.state.tick + DELIVERY_TICKS);
         self.run_errand(Errand::Send(Letter { from, to, due, content }))
     }

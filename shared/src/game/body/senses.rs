@@ -3,7 +3,7 @@
 use super::{Body, Turn};
 use crate::aoi::{Sighting, Slot};
 use crate::body::BodyState;
-use crate::fields::Fields;
+use crate::fields::{FieldMap, Fields};
 use crate::game::{Game, Select};
 use crate::geometry::{Point, grains, squared};
 use crate::id::EntityId;
@@ -53,14 +53,30 @@ impl Neighbour {
 impl<G: Game> Body<'_, G> {
     /// Those that `S` selects within `radius`, the nearest first, and in order of id at one distance.
     pub fn nearby<S: Select>(&mut self, radius: f32) -> Vec<Neighbour> {
-        self.scan::<S>(self.cut(radius));
+        self.nearby_of(S::includes, radius)
+    }
+
+    pub(crate) fn nearby_of(
+        &mut self,
+        kinds: impl Fn(&str) -> bool,
+        radius: f32,
+    ) -> Vec<Neighbour> {
+        self.scan(kinds, self.cut(radius));
         self.rank();
         self.list()
     }
 
     /// The first of those.
     pub fn nearest<S: Select>(&mut self, radius: f32) -> Option<Neighbour> {
-        self.scan::<S>(self.cut(radius));
+        self.nearest_of(S::includes, radius)
+    }
+
+    pub(crate) fn nearest_of(
+        &mut self,
+        kinds: impl Fn(&str) -> bool,
+        radius: f32,
+    ) -> Option<Neighbour> {
+        self.scan(kinds, self.cut(radius));
         let found =
             self.0.effects.found.iter().map(|&(distance, slot)| (distance, self.sighting(slot)));
         let others = found.filter(|(_, other)| other.id != self.0.state.id);
@@ -70,7 +86,11 @@ impl<G: Game> Body<'_, G> {
 
     /// Their number.
     pub fn count_nearby<S: Select>(&mut self, radius: f32) -> usize {
-        self.scan::<S>(self.cut(radius));
+        self.count_of(S::includes, radius)
+    }
+
+    pub(crate) fn count_of(&mut self, kinds: impl Fn(&str) -> bool, radius: f32) -> usize {
+        self.scan(kinds, self.cut(radius));
         let (found, own) = (&self.0.effects.found, self.0.mirror.slot_of(self.0.state.id));
         found.iter().filter(|&&(_, slot)| Some(slot) != own).count()
     }
@@ -83,20 +103,31 @@ impl<G: Game> Body<'_, G> {
     /// Its fields that everyone sees, if it is of kind `K` and near enough. The rest have their
     /// defaults.
     pub fn fields_of<K: Fields>(&self, id: EntityId) -> Option<K> {
+        self.find(id).filter(Neighbour::is::<K>)?;
+        self.public_fields(id)?.decode().ok()
+    }
+
+    pub(crate) fn public_fields(&self, id: EntityId) -> Option<FieldMap> {
         let slot = self.locate(id)?;
-        let kind = Some(self.0.setup.world.kind(self.sighting(slot).kind))
-            .filter(|kind| kind.name == K::NAME)?;
-        let (mut fields, name_of) =
-            (K::default(), |index| Some(kind.fields.get(usize::from(index))?.name));
-        self.0.mirror.fields(slot).decode_into(&mut fields, name_of).ok().map(|()| fields)
+        let declared = self.0.setup.world.kind(self.sighting(slot).kind).fields;
+        Some(self.0.mirror.fields(slot).named(|index| Some(declared.get(usize::from(index))?.name)))
     }
 
     /// As [`Self::nearby`], with the others where they stood at the end of an earlier tick: the one
     /// that a client was looking at, say. It goes back no further than the rules' `rewind`, and not
     /// across a teleport.
     pub fn nearby_at<S: Select>(&mut self, tick: u64, radius: f32) -> Vec<Neighbour> {
+        self.nearby_of_at(S::includes, tick, radius)
+    }
+
+    pub(crate) fn nearby_of_at(
+        &mut self,
+        kinds: impl Fn(&str) -> bool,
+        tick: u64,
+        radius: f32,
+    ) -> Vec<Neighbour> {
         let (tick, radius) = (self.rewound(tick), self.cut(radius));
-        self.scan::<S>(radius + self.0.setup.world.rewind_reach());
+        self.scan(kinds, radius + self.0.setup.world.rewind_reach());
         let Turn { mirror, state, effects, .. } = &mut self.0;
         effects.found.retain_mut(|(distance, slot)| {
             *distance = mirror.point_at(*slot, tick).distance_squared(state.pose.point);
@@ -145,11 +176,11 @@ impl<G: Game> Body<'_, G> {
 
     /// Leaves what it finds in the effects, with this body itself among them.
     #[inline]
-    fn scan<S: Select>(&mut self, radius: i32) {
+    fn scan(&mut self, kinds: impl Fn(&str) -> bool, radius: i32) {
         let Turn { setup, mirror, state, effects, .. } = self.turn_mut();
         let work = mirror.grid().scan(
             (state.pose.space, state.pose.point, radius),
-            |kind| S::includes(setup.world.kind(kind).name),
+            |kind| kinds(setup.world.kind(kind).name),
             &mut effects.found,
         );
         effects.work = effects.work.saturating_add(work);

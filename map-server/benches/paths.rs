@@ -1,0 +1,52 @@
+//! `cargo bench --bench paths -- MAP`: solves every problem of `MAP.scen` with the map server's search and
+//! with plain A*, in turns, and fails unless the search takes under a fifth of the CPU time.
+
+#[path = "../tests/paths/plain.rs"]
+mod plain;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use rustix::time::{ClockId, clock_gettime};
+use worldmesh_map_server::{GridPaths, Pathfinder, Problem, length_of};
+use worldmesh_shared::map::{Map, MapOptions};
+
+const LEAST_RATIO: f64 = 5.0;
+
+fn timed<T>(total: &mut Duration, work: impl FnOnce() -> T) -> T {
+    let now = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default();
+    let (before, outcome) = (now(), work());
+    *total += now() - before;
+    outcome
+}
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let Some(file) = std::env::args().skip(1).find(|it| it.ends_with(".map")).map(PathBuf::from)
+    else {
+        println!("paths: skipped, since no Moving AI .map file was named");
+        return Ok(());
+    };
+    let terrain = Map::read(&file, MapOptions { collision_layer: "", tile_size: 1.0 })?.terrain;
+    let problems = Problem::read_all(&file.with_added_extension("scen"), &terrain)?;
+
+    let (mut ours, mut theirs, mut most) = (Duration::ZERO, Duration::ZERO, 0);
+    let mut paths = timed(&mut ours, || GridPaths::new(terrain.clone()));
+    for &Problem { from, to, length } in &problems {
+        let mut budget = u32::MAX;
+        let path = timed(&mut ours, || paths.find(from, to, &mut budget))?;
+        let plain = timed(&mut theirs, || plain::shortest(&terrain, from, to)).ok_or("no path")?;
+        if [length_of(&terrain, from, &path), plain].iter().any(|it| (it - length).abs() > 0.01) {
+            return Err(format!("a path from {from:?} to {to:?} is not {length} long").into());
+        }
+        most = most.max(u32::MAX - budget);
+    }
+    let (count, ratio) = (problems.len() as u32, theirs.div_duration_f64(ours));
+    println!("{count} problems; the dearest took {most} steps of the budget");
+    println!("jump points {:.1?} each, with the set-up", ours / count);
+    println!("plain A*    {:.1?} each: {ratio:.1} times as long", theirs / count);
+    if ratio < LEAST_RATIO {
+        Err(format!("that is under {LEAST_RATIO} times").into())
+    } else {
+        Ok(())
+    }
+}

@@ -1,0 +1,88 @@
+//! A map server's core: a queue of questions, answered a slice at a time.
+
+use worldmesh_shared::directory::Directory;
+use worldmesh_shared::id::{EntityId, ProcessId};
+use worldmesh_shared::map::{MAX_WAYPOINTS, NoPath, Question};
+use worldmesh_shared::member::{Context, Duty};
+use worldmesh_shared::message::{ToMapServer, ToNode};
+use worldmesh_shared::report::{MapServerReport, Report};
+use worldmesh_shared::table::Table;
+use worldmesh_shared::time::Time;
+use worldmesh_shared::world::World;
+
+use crate::{GridPaths, Pathfinder};
+
+/// Further questions are dropped, and their nodes ask again.
+const MAX_WAITING: usize = 50_000;
+/// After this much work it sends what it has, and hears its peers.
+const SLICE_WORK: u32 = 200_000;
+/// What a question costs besides its search.
+const QUESTION_WORK: u32 = 50;
+
+pub struct MapServer {
+    /// Without a map, nothing is in the way.
+    pathfinder: Option<Box<dyn Pathfinder>>,
+    budget: u32,
+    /// In order of arrival. A walker's newer question takes the place of its older.
+    waiting: Table<EntityId, (ProcessId, Question)>,
+    report: MapServerReport,
+}
+
+impl MapServer {
+    pub fn new(world: &World, budget: u32) -> Self {
+        let grid = world.assets.map.as_ref().map(|map| GridPaths::new(map.terrain.clone()));
+        let pathfinder = grid.map(|grid| Box::new(grid) as _);
+        Self { pathfinder, budget, waiting: Table::default(), report: <_>::default() }
+    }
+}
+
+impl Duty for MapServer {
+    type Message = ToMapServer;
+
+    fn handle_message(&mut self, _: &mut Context, from: ProcessId, message: ToMapServer) {
+        let ToMapServer::Find(questions) = message;
+        for (walker, question) in questions {
+            if self.waiting.len() < MAX_WAITING {
+                self.waiting.insert(walker, (from, question));
+            } else {
+                self.report.dropped += 1;
+            }
+        }
+    }
+
+    fn handle_directory(&mut self, _: &mut Context, _: &Directory) {}
+
+    fn handle_timeout(&mut self, cx: &mut Context) {
+        let (mut answers, mut work, mut answered) = (Table::<_, Vec<_>>::default(), 0, 0);
+        for (&walker, &(node, question)) in &self.waiting {
+            let mut left = self.budget;
+            let mut found = self.pathfinder.as_mut().map_or(Ok(vec![question.to]), |pathfinder| {
+                pathfinder.find(question.from, question.to, &mut left)
+            });
+            found.iter_mut().for_each(|path| path.truncate(MAX_WAYPOINTS));
+            self.report.over_budget += u64::from(found == Err(NoPath::OverBudget));
+            answers.entry(node).or_default().push((walker, question, found));
+            (work, answered) = (work + QUESTION_WORK + self.budget - left, answered + 1);
+            if work >= SLICE_WORK {
+                break;
+            }
+        }
+        self.waiting.drain(..answered);
+        self.report.searches += answered as u64;
+        answers.into_iter().for_each(|(node, answers)| cx.send(node, ToNode::Paths(answers)));
+    }
+
+    fn handle_stop(&mut self, _: &mut Context) {}
+
+    fn poll_timeout(&self) -> Time {
+        if self.waiting.is_empty() { Time::NEVER } else { Time(0) }
+    }
+
+    fn poll_report(&mut self, _: &Context) -> Report {
+        Report::MapServer(MapServerReport { waiting: self.waiting.len() as u32, ..self.report })
+    }
+
+    fn has_saved(&self) -> bool {
+        true
+    }
+}

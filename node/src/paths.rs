@@ -1,0 +1,54 @@
+//! Puts bodies' questions to the map servers. No tick waits for an answer, and a question is put again
+//! until it has one: at once if its server has gone, and otherwise after a while.
+
+use std::time::Duration;
+
+use worldmesh_shared::directory::Role;
+use worldmesh_shared::game::Game;
+use worldmesh_shared::id::{EntityId, ProcessId, mix};
+use worldmesh_shared::map::{NoPath, Path, Question};
+use worldmesh_shared::member::Context;
+use worldmesh_shared::message::ToMapServer;
+use worldmesh_shared::table::Table;
+use worldmesh_shared::time::Tick;
+
+use crate::node::Node;
+
+/// A server whose queue is full drops a question without a word.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// A question that has been put.
+#[derive(Clone, Copy)]
+pub struct Enquiry {
+    question: Question,
+    server: ProcessId,
+    since: Tick,
+}
+
+impl<G: Game> Node<G> {
+    pub(crate) fn ask_for_paths(&mut self, cx: &mut Context, walkers: &[(EntityId, Question)]) {
+        let patience = self.setup.world.rate().ticks_in(PATIENCE);
+        let mut by_server = Table::<_, Vec<_>>::default();
+        for &(id, question) in walkers {
+            let servers = cx.directory.peers.iter().filter(|peer| peer.role == Role::MapServer);
+            let server = servers.map(|peer| peer.id).max_by_key(|it| mix([id.0, it.0.into()]));
+            let Some((held, server)) = self.bodies.get_mut(&id).zip(server) else { continue };
+            let is_under_way = held.enquiry.as_deref().is_some_and(|it| {
+                (it.question, it.server) == (question, server) && self.tick - it.since < patience
+            });
+            if !is_under_way {
+                held.enquiry = Some(Enquiry { question, server, since: self.tick }.into());
+                by_server.entry(server).or_default().push((id, question));
+            }
+        }
+        by_server.into_iter().for_each(|(server, all)| cx.send(server, ToMapServer::Find(all)));
+    }
+
+    pub(crate) fn note_paths(&mut self, answers: Vec<(EntityId, Question, Result<Path, NoPath>)>) {
+        for (id, question, answer) in answers {
+            if let Some(route) = self.bodies.get_mut(&id).and_then(|it| it.state.route.as_mut()) {
+                route.hear(question, answer);
+            }
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! What a world is made of besides its configuration. Only the master reads these files: it keeps
+//! them in the store while the cluster runs, and gives them to each process that joins.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::{Config, SettingError};
+use crate::map::Map;
+use crate::script::Scripts;
+
+#[derive(Debug, Default, Clone, Serialize, Deserialize)]
+pub struct Assets {
+    pub map: Option<Arc<Map>>,
+    pub scripts: Arc<Scripts>,
+}
+
+impl Assets {
+    pub fn read(config: &Config) -> Result<Self, SettingError> {
+        let world = &config.world;
+        let map =
+            (!world.map.is_empty()).then(|| Map::read(Path::new(&world.map), world.map_options()));
+        let map = map.transpose().map_err(|error| SettingError::unusable("world.map", error))?;
+        let scripts = config.scripts().map(Scripts::read).transpose();
+        let scripts = scripts.map_err(|error| SettingError::unusable(Scripts::KEY, error))?;
+        Ok(Self { map: map.map(Arc::new), scripts: scripts.unwrap_or_default().into() })
+    }
+}

@@ -1,0 +1,29 @@
+//! Stands in for the interpreter in a build without the `luau` feature.
+
+use std::sync::Arc;
+
+use super::Scripts;
+use super::atlas::Atlas;
+use super::declarations::Declaration;
+use super::host::{Data, Host, Summons};
+use crate::game::{Abort, Hook, Pulse};
+
+pub enum Vm {}
+
+impl Vm {
+    pub(super) fn load(
+        _: &Arc<Scripts>,
+        _: &Atlas,
+        _: &Arc<Pulse>,
+    ) -> Result<(Self, Vec<Declaration>), String> {
+        Err("this build has no `luau` feature".into())
+    }
+
+    pub(super) fn has_hook(&self, _: &str, _: Hook) -> bool {
+        match *self {}
+    }
+
+    pub(super) fn call(&mut self, _: Summons, _: &mut dyn Host) -> (Result<Data, Abort>, u32) {
+        match *self {}
+    }
+}

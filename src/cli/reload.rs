@@ -1,0 +1,35 @@
+//! `worldmesh reload`.
+
+use std::path::PathBuf;
+
+use anyhow::{anyhow, ensure};
+use worldmesh_node_master::admin::api;
+use worldmesh_shared::script::Scripts;
+use worldmesh_sim::{Admin, AdminError};
+
+use super::{counted, say};
+
+pub fn run(admin: &Admin, folder: Option<PathBuf>) -> anyhow::Result<()> {
+    let scripts =
+        folder.map(|folder| Scripts::read(&folder)).transpose().map_err(|why| anyhow!(why))?;
+    let before: api::Scripts = admin.get("scripts")?;
+    let api::Scripts { edition, from_tick, files, running, behind } =
+        match admin.post("reload", &api::Reload { files: scripts.map(|scripts| scripts.0) }) {
+            Err(AdminError::Refused { status: 400, why, .. }) => {
+                return Err(anyhow!("{why} (edition {} keeps running)", before.edition));
+            }
+            outcome => outcome?,
+        };
+    ensure!(
+        running,
+        "edition {edition} is accepted, but not yet confirmed by the processes {behind:?}"
+    );
+    say(match edition == before.edition {
+        true => format!("Nothing has changed: edition {edition} keeps running."),
+        false => format!(
+            "Edition {edition} ({}) runs everywhere since tick {from_tick}.",
+            counted(files.len(), "file")
+        ),
+    });
+    Ok(())
+}
