@@ -22,6 +22,7 @@ from session import Session
 
 STREAM = 0  # QUIC's id for the first bidirectional stream that a client opens
 SILENCE_SECONDS = 3
+LOGOUT, MOVING = 0, 1  # the client's close codes
 FULL, STOPPING = 9, 10
 CLOSE_CAUSES = {
     1: "a message was malformed",
@@ -145,39 +146,56 @@ def _failure_of(end: events.ConnectionTerminated) -> Failure:
     return Unavailable(cause) if end.error_code in (FULL, STOPPING) else Failure(cause)
 
 
-@asynccontextmanager
-async def enter(invitation: Invitation) -> AsyncIterator[Connection]:
-    """Enter the world at the first gateway that lets us. Leaving closes with code 0, which logs out."""
-    configuration = QuicConfiguration(
-        alpn_protocols=["worldmesh"],
-        server_name="worldmesh",
-        max_datagram_frame_size=65535,
-        idle_timeout=SILENCE_SECONDS,
-    )
-    configuration.load_verify_locations(cadata=invitation.authority.encode())
-    causes = []
-    for gateway in invitation.gateways:
-        host, _, port = gateway.rpartition(":")
-        entered = False
-        try:
-            async with connect(
-                host.strip("[]"),
-                int(port),
-                configuration=configuration,
-                create_protocol=Connection,
-                wait_connected=False,
-            ) as connection:
-                assert isinstance(connection, Connection)
-                connection.send_stream(protocol.hello(invitation.ticket))
-                while not connection.session.in_world():
-                    connection.quic.send_ping(0)  # Entering may take longer than the idle timeout.
-                    connection.transmit()
-                    await connection.sleep(0.1)
-                entered = True
-                yield connection
-                return
-        except (Unavailable, OSError) as error:
-            if entered:
-                raise
-            causes.append(f"{gateway}: {error}")
-    raise Failure(f"no gateway let us in ({'; '.join(causes)})")
+class Login:
+    """One stay in the world, which outlasts a gateway that drains."""
+
+    def __init__(self, invitation: Invitation) -> None:
+        self.invitation = invitation
+        self.last: Session | None = None
+        self.tries = 0
+
+    def greeting(self) -> bytes:
+        if self.last is None:
+            return protocol.hello(self.invitation.ticket)
+        assert self.last.welcome
+        self.tries += 1
+        return protocol.resume(self.last.welcome.resume_pass, self.tries, self.last.last_input)
+
+    @asynccontextmanager
+    async def enter(self) -> AsyncIterator[Connection]:
+        """Enter at the first gateway that lets us. Leaving logs out, unless the session is ready to move."""
+        configuration = QuicConfiguration(
+            alpn_protocols=["worldmesh"],
+            server_name="worldmesh",
+            max_datagram_frame_size=65535,
+            idle_timeout=SILENCE_SECONDS,
+        )
+        configuration.load_verify_locations(cadata=self.invitation.authority.encode())
+        welcome, causes = self.last.welcome if self.last else None, []
+        for gateway in (welcome or self.invitation).gateways:
+            host, _, port = gateway.rpartition(":")
+            entered = False
+            try:
+                async with connect(
+                    host.strip("[]"),
+                    int(port),
+                    configuration=configuration,
+                    create_protocol=Connection,
+                    wait_connected=False,
+                ) as connection:
+                    assert isinstance(connection, Connection)
+                    connection.session.last_input = self.last.last_input if self.last else 0
+                    connection.send_stream(self.greeting())
+                    while not connection.session.in_world():
+                        connection.quic.send_ping(0)  # Entering may take longer than the idle timeout.
+                        connection.transmit()
+                        await connection.sleep(0.1)
+                    entered, self.last = True, connection.session
+                    yield connection
+                    connection.close(MOVING if self.last.is_ready_to_move() else LOGOUT)
+                    return
+            except (Unavailable, OSError) as error:
+                if entered:
+                    raise
+                causes.append(f"{gateway}: {error}")
+        raise Failure(f"no gateway let us in ({'; '.join(causes)})")

@@ -9,6 +9,7 @@ import msgpack
 
 VERSION = 1
 GRAINS_PER_UNIT = 256
+CHUNK_TILES = 32
 
 T = TypeVar("T")
 
@@ -53,19 +54,27 @@ class Kind:
 @dataclass
 class Welcome:
     player: int
+    resume_pass: bytes
+    gateways: list[str]
     tick_rate: int
     shift: int
     kinds: list[Kind]
     spaces: list[Rect]
+    tile_side: int
+    """In grains, or 0 if the open world has no map."""
 
 
 @dataclass
 class Snapshot:
     number: int
     tick: int
-    template: int
+    space: int
     position: Point
     last_input: int
+
+    @property
+    def template(self) -> int:
+        return self.space & 0xFF
 
 
 class Reader:
@@ -163,7 +172,7 @@ class Reader:
         self.take(4 + 4 + 2 + 1 + 4 + 1)  # height, velocity, yaw, teleports, speed, flags
         last_input = self.uint(4)
         self.take(4 + 4)  # for the simulator
-        return Snapshot(number, tick, space & 0xFF, position, last_input)
+        return Snapshot(number, tick, space, position, last_input)
 
     def welcome(self) -> Welcome:
         def field() -> tuple[int, str]:
@@ -180,19 +189,30 @@ class Reader:
 
         player = self.uint(8)
         self.take(16)  # the first request's id
-        self.blob()  # the pass, for resuming
-        self.addresses()  # where to resume
+        resume_pass, gateways = self.blob(), self.addresses()
         tick_rate = self.uint(2)
         self.take(4 + 4 + 4)  # the top speed, and the view's two radii
         shift = self.uint(1)
         self.take(4)  # bytes a second
         kinds = self.list_of(kind)
         self.list_of(field)  # the record's
-        return Welcome(player, tick_rate, shift, kinds, self.list_of(space))
+        spaces, tile_side = self.list_of(space), self.uint(4)
+        return Welcome(player, resume_pass, gateways, tick_rate, shift, kinds, spaces, tile_side)
+
+    def chunk(self) -> tuple[tuple[int, int], list[int]]:
+        """Its column and row among the chunks, and a bit for each of its tiles that is floor."""
+        column, row, *rows = struct.unpack(f"<ii{CHUNK_TILES}I", self.take(8 + 4 * CHUNK_TILES))
+        return (column, row), rows
 
 
 def hello(ticket: str) -> bytes:
-    return _framed(struct.pack("<BH", 1, VERSION) + _text(ticket))
+    return _framed(struct.pack("<BH", 1, VERSION) + _blob(ticket.encode()))
+
+
+def resume(resume_pass: bytes, tries: int, last_input: int) -> bytes:
+    return _framed(
+        struct.pack("<BH", 16, VERSION) + _blob(resume_pass) + struct.pack("<II", tries, last_input)
+    )
 
 
 def show_borders() -> bytes:
@@ -209,8 +229,7 @@ def _framed(message: bytes) -> bytes:
     return struct.pack("<H", len(message)) + message
 
 
-def _text(text: str) -> bytes:
-    data = text.encode()
+def _blob(data: bytes) -> bytes:
     size, length = len(data), bytearray()
     while size >= 0x80:
         length.append(size & 0x7F | 0x80)

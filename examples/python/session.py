@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import protocol
-from protocol import Kind, Point, Reader, Rect, Snapshot, Step, Welcome
+from protocol import CHUNK_TILES, Kind, Point, Reader, Rect, Snapshot, Step, Welcome
 
 MAX_PENDING = 64
+OPEN_WORLD = 0
 
 
 @dataclass
@@ -35,23 +36,40 @@ class Session:
         self.own_fields: dict[str, Any] | None = None
         self.bodies: dict[int, Body] = {}  # by alias
         self.borders: Borders | None = None
+        self.is_draining = False  # The gateway has asked the client to move to another.
+        self.last_input = 0  # the number of the last that was applied
+        self._chunks: dict[tuple[int, int], list[int]] = {}
         self._stream = b""
         self._fragments = b""
         self._newest = self._recent = self._changes_tick = 0  # the receipts
-        self._last_input = 0
-        self._pending: list[Step] = []  # the inputs after `_last_input`
+        self._pending: list[Step] = []  # the inputs after `last_input`
 
     def in_world(self) -> bool:
         return self.snapshot is not None and self.own_fields is not None
 
+    def is_ready_to_move(self) -> bool:
+        """Whether the gateway is draining, and nothing would be lost by leaving it."""
+        return self.is_draining and not self._pending
+
+    def is_floor(self, point: Point) -> bool | None:
+        """Whether a body can stand there, in the player's space. None where the map has not come."""
+        assert self.welcome and self.snapshot
+        if self.welcome.spaces[self.snapshot.template].nearest_to(point) != point:
+            return False
+        if self.snapshot.space != OPEN_WORLD or not self.welcome.tile_side:
+            return True
+        (column, x), (row, y) = (divmod(part // self.welcome.tile_side, CHUNK_TILES) for part in point)
+        rows = self._chunks.get((column, row))
+        return None if rows is None else bool(rows[y] >> x & 1)
+
     def step(self, step: Step) -> None:
-        """Add a step to the inputs, unless the server is too far behind to take it."""
-        if len(self._pending) < MAX_PENDING:
+        """Add a step to the inputs, unless the server is too far behind or the gateway is draining."""
+        if len(self._pending) < MAX_PENDING and not self.is_draining:
             self._pending.append(step)
 
     def controls(self) -> bytes:
         """The datagram to send in each tick. It repeats every pending input, so it may be lost."""
-        first = self._last_input + 1
+        first = self.last_input + 1
         return protocol.controls(self._newest, self._recent, self._changes_tick, first, self._pending)
 
     def receive_datagram(self, data: bytes) -> None:
@@ -80,9 +98,9 @@ class Session:
             raise ValueError(f"unknown space template {snapshot.template}")
         self._recent = (self._recent << min(snapshot.number - self._newest, 64) | 1) % 2**64
         self._newest = snapshot.number
-        if snapshot.last_input > self._last_input:
-            del self._pending[: snapshot.last_input - self._last_input]
-            self._last_input = snapshot.last_input
+        if snapshot.last_input > self.last_input:
+            del self._pending[: snapshot.last_input - self.last_input]
+            self.last_input = snapshot.last_input
         self.snapshot = snapshot
         while reader.has_more():
             alias, position = reader.update(snapshot.position, welcome.shift)
@@ -124,9 +142,16 @@ class Session:
                 case 16:  # Own fields
                     kind = welcome.kinds[reader.uint(2)]
                     self.own_fields = (self.own_fields or {}) | reader.fields(kind)
+                case 25:  # Gateways
+                    welcome.gateways = reader.addresses()
                 case 26:  # Borders
                     holder = reader.uint(4)
                     self.borders = Borders(holder, reader.list_of(lambda: (reader.rect(), reader.uint(4))))
+                case 27 if welcome.tile_side:  # Terrain
+                    place, rows = reader.chunk()
+                    self._chunks[place] = rows
+                case 28:  # Move
+                    self.is_draining = True
                 case tag:
                     _skip_note(tag, reader)
         self._changes_tick = tick
@@ -158,7 +183,5 @@ def _skip_note(tag: int, reader: Reader) -> None:
             reader.text()
         case 24:  # Missed: how many
             reader.take(4)
-        case 25:  # Gateways
-            reader.addresses()
         case _:
             raise ValueError(f"unknown change {tag}")

@@ -15,9 +15,9 @@ import time
 
 import network
 import protocol
-from network import Connection, Failure, Invitation
+from network import Connection, Failure, Invitation, Login
 from protocol import GRAINS_PER_UNIT, Point, Step
-from session import Body, Borders
+from session import Body, Borders, Session
 
 
 def is_bot(body: Body) -> bool:
@@ -35,8 +35,15 @@ def across_the_border(here: Point, borders: Borders) -> Point | None:
     return edge if math.dist(here, edge) > GRAINS_PER_UNIT else region.centre()
 
 
-def step_towards(here: Point, target: Point) -> Step:
-    angle = math.atan2(target.y - here.y, target.x - here.x)
+def step_towards(session: Session, here: Point, target: Point) -> Step:
+    """Straight on, or turned aside until no wall is just ahead. That gets around a tree, and not a maze."""
+
+    def is_open(angle: float) -> bool:
+        x, y = (round(GRAINS_PER_UNIT * part) for part in (math.cos(angle), math.sin(angle)))
+        return session.is_floor(Point(here.x + x, here.y + y)) is not False
+
+    straight = math.atan2(target.y - here.y, target.x - here.x)
+    angle = next(filter(is_open, (straight + eighths * math.pi / 4 for eighths in range(8))), straight)
     return Step(round(127 * math.cos(angle)), round(127 * math.sin(angle)))
 
 
@@ -68,13 +75,17 @@ class Walk:
             print(f"I see bot {bot.id} at {bot.position}")
 
     async def run(self, connection: Connection, name: str) -> None:
+        """Until nothing is missing, or it is time to move to another gateway."""
         session = connection.session
         assert session.welcome
+        if self.entered:
+            print("I have moved to another gateway")
+        else:
+            print(f"I am {name}, player {session.welcome.player}")
         self.entered = True
-        print(f"I am {name}, player {session.welcome.player}")
         connection.send_stream(protocol.show_borders())
         next_tick = time.monotonic()
-        while True:
+        while not session.is_ready_to_move():
             assert session.snapshot
             here = session.snapshot.position
             self.look_around(here, list(session.bodies.values()), session.borders)
@@ -86,7 +97,7 @@ class Walk:
             else:
                 target = across_the_border(here, session.borders) if session.borders else None
             if target and math.dist(here, target) > GRAINS_PER_UNIT:
-                session.step(step_towards(here, target))
+                session.step(step_towards(session, here, target))
             connection.send_datagram(session.controls())
 
             # Keep to the tick rate, but do not make up for a stall with a burst.
@@ -95,10 +106,12 @@ class Walk:
 
 
 async def play(invitation: Invitation, name: str, deadline: float) -> None:
-    walk = Walk()
+    walk, login = Walk(), Login(invitation)
     try:
-        async with asyncio.timeout(deadline - time.monotonic()), network.enter(invitation) as connection:
-            await walk.run(connection, name)
+        async with asyncio.timeout(deadline - time.monotonic()):
+            while walk.missing():
+                async with login.enter() as connection:
+                    await walk.run(connection, name)
     except TimeoutError:
         if missing := walk.missing():
             raise Failure(f"timed out before {' and '.join(missing)}") from None

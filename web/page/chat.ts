@@ -18,8 +18,8 @@ export class Chat {
     const input = byId<HTMLInputElement>("say");
     byId("lines").replaceChildren();
     client.on("left", ({ entity }) => {
-      const name = skin.look?.(entity).label;
-      if (name) this.#names.set(entity.id, name);
+      const name = skin.look?.(entity)?.label;
+      if (name && entity.kind === client.me.kind) this.#names.set(entity.id, name);
       if (this.#names.size > MAX_NAMES) this.#names.delete(this.#names.keys().next().value ?? 0n);
     });
     client.on("chat", ({ from, channel, text }) => this.#show(channel, from === 0n ? "Server" : this.nameOf(from), text));
@@ -37,7 +37,7 @@ export class Chat {
 
   nameOf(id: EntityId): string {
     const body = id === this.#client.me.id ? this.#client.me : this.#client.entities.get(id);
-    return (body && skin.look?.(body).label) || this.#names.get(id) || `Player ${id % 10_000n}`;
+    return (body && skin.look?.(body)?.label) || this.#names.get(id) || `Player ${id % 10_000n}`;
   }
 
   note(text: string): void {

@@ -12,7 +12,7 @@ interface Goods {
 interface Example {
   kinds: {
     player: { name: string; health: number; mana?: number; kills?: number };
-    monster: { health: number };
+    monster: { name: string; health: number };
     loot: { goods: Goods };
     missile: object;
     horse: object;
@@ -31,23 +31,31 @@ const [MELEE_REACH, LOOT_REACH, NOVA_RADIUS] = [4, 5, 6];
 const [HEALTH, MANA, STRAY_HEALTH] = [100, 100, 30];
 let isMounted = false;
 
-function nearest({ client }: Scene<Example>, kind: string, reach: number): Entity<Example> | undefined {
+/** A monster, or any kind that a script has added. */
+const isFoe = (kind: string): boolean => !["player", "loot", "missile", "horse"].includes(kind);
+
+function nearest({ client }: Scene<Example>, isWanted: (kind: string) => boolean, reach: number): Entity<Example> | undefined {
   const distance = ({ x, y }: Point): number => Math.hypot(x - client.predicted.x, y - client.predicted.y);
-  const inReach = [...client.entities.values()].filter((body) => body.kind === kind && distance(body) <= reach);
+  const inReach = [...client.entities.values()].filter((body) => isWanted(body.kind) && distance(body) <= reach);
   return inReach.sort((a, b) => distance(a) - distance(b))[0];
 }
 
 export const skin: Skin<Example> = {
-  look(body): Look {
+  look(body): Look | undefined {
     switch (body.kind) {
       case "player": {
         const { name, health } = body.fields;
-        return { colour: name ? "#5eead4" : "#7c93b8", radius: name ? 0.9 : 0.7, label: name, health: health / HEALTH };
+        return { colour: name ? "#5eead4" : "#7c93b8", radius: name ? 0.7 : 0.55, label: name, health: health / HEALTH };
       }
-      case "monster": return { shape: "arrow", colour: "#f07178", radius: 0.75, health: body.fields.health / STRAY_HEALTH };
+      case "monster": {
+        const { name, health } = body.fields;
+        const colour = name ? "#fb923c" : "#f07178";
+        return { shape: "arrow", colour, radius: name ? 0.75 : 0.6, label: name, isLabelFaint: true, health: health / STRAY_HEALTH };
+      }
       case "loot": return { shape: "diamond", colour: "#ffd166", radius: 0.55 };
       case "missile": return { colour: "#e9d5ff", radius: 0.25 };
-      case "horse": return { colour: "#a9805b", radius: 1.3 };
+      case "horse": return { colour: "#a9805b", radius: 1.1 };
+      default: return undefined;
     }
   },
 
@@ -68,7 +76,7 @@ export const skin: Skin<Example> = {
       code: "Space",
       label: "Strike",
       run(scene) {
-        const monster = nearest(scene, "monster", MELEE_REACH);
+        const monster = nearest(scene, isFoe, MELEE_REACH);
         if (monster) scene.client.command({ Strike: { target: monster.id, seen: Math.round(scene.tick) } });
         else scene.float(scene.client.predicted, "no monster is in reach", "#94a3b8");
       },
@@ -84,7 +92,7 @@ export const skin: Skin<Example> = {
       code: "KeyE",
       label: "Loot",
       run(scene) {
-        const loot = nearest(scene, "loot", LOOT_REACH);
+        const loot = nearest(scene, (kind) => kind === "loot", LOOT_REACH);
         if (loot) scene.client.command({ Grab: loot.id });
         else scene.float(scene.client.predicted, "no loot is in reach", "#94a3b8");
       },

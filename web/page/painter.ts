@@ -1,17 +1,20 @@
-// Draws the world from above, with north up.
+// Draws the world from above, with y growing downwards as in a map.
 
-import type { Borders, Client, Interpolator, Point, Pose, Rect } from "worldmesh";
+import type { Borders, Client, Entity, Interpolator, Point, Pose, Rect } from "worldmesh";
 
 import { byId } from "./dom.js";
 import { skin } from "./game.js";
 import type { Look } from "./skin.js";
+import { Walls } from "./walls.js";
 
 /** The share of the view's radius that the shorter side of the window shows. */
 const ZOOM = 0.8;
 const GRID_UNITS = 8;
 const [EFFECT_MS, MAX_EFFECTS] = [900, 200];
 const FONT = "system-ui, sans-serif";
-const MAP_PIXELS = 176;
+const [MAP_PIXELS, MAX_LABEL_PIXELS] = [176, 220];
+/** In degrees. Hues that are so far apart never come close again. */
+const GOLDEN_ANGLE = 137.5;
 
 type Effect = { at: Point; colour: string } & ({ text: string } | { radius: number });
 
@@ -34,17 +37,20 @@ function prepare(canvas: HTMLCanvasElement, width: number, height: number): Canv
 
 export class Painter {
   readonly #client: Client;
+  readonly #walls: Walls;
+  /** The most that each body of an unknown kind has been seen with. */
+  readonly #fullHealth = new WeakMap<Entity, number>();
   #effects: (Effect & { since: number })[] = [];
   #centre: Point = { x: 0, y: 0 };
   /** Pixels to a unit. */
   #scale = 1;
 
   constructor(client: Client) {
-    this.#client = client;
+    [this.#client, this.#walls] = [client, new Walls(client)];
   }
 
   toWorld({ x, y }: Point): Point {
-    return { x: this.#centre.x + (x - innerWidth / 2) / this.#scale, y: this.#centre.y - (y - innerHeight / 2) / this.#scale };
+    return { x: this.#centre.x + (x - innerWidth / 2) / this.#scale, y: this.#centre.y + (y - innerHeight / 2) / this.#scale };
   }
 
   addEffect(effect: Effect): void {
@@ -56,28 +62,41 @@ export class Painter {
     [this.#centre, this.#scale] = [centre, Math.min(innerWidth, innerHeight) / (client.world.viewRadius * ZOOM)];
     pen.textAlign = "center";
     this.#ground(pen);
+    this.#walls.draw(pen, { min: this.toWorld({ x: 0, y: 0 }), max: this.toWorld({ x: innerWidth, y: innerHeight }) }, this.#scale);
     if (client.borders) this.#borders(pen, client.borders);
 
-    const kinds = client.world.kinds.map((kind) => kind.name);
-    const plain = (kind: string): Look => ({ colour: `hsl(${hue(kinds.indexOf(kind), kinds.length)} 60% 65%)`, label: kind });
-    const figures = [...client.entities.values()].map((body) => ({ pose: interpolator.pose(body), look: skin.look?.(body) ?? plain(body.kind) }));
+    const figures = [...client.entities.values()].map((body) => ({ pose: interpolator.pose(body), look: skin.look?.(body) ?? this.#plainLook(body) }));
     figures.sort((a, b) => (b.look.radius ?? 1) - (a.look.radius ?? 1));
     figures.push({ pose: { ...client.me, ...centre }, look: { label: "You", ...skin.look?.(client.me), colour: "#ffffff" } });
     for (const { pose, look } of figures) this.#body(pen, pose, look);
-    for (const { pose, look } of figures) this.#caption(pen, pose, look);
+    const labelled: Rect[] = [];
+    figures.sort((a, b) => Number(a.look.isLabelFaint ?? false) - Number(b.look.isLabelFaint ?? false));
+    for (const { pose, look } of figures) this.#caption(pen, pose, look, labelled);
 
     this.#effects = this.#effects.filter(({ since }) => now - since < EFFECT_MS);
     for (const effect of this.#effects) this.#effect(pen, effect, Math.max(0, now - effect.since) / EFFECT_MS);
     this.#map();
   }
 
+  /** For a kind that the game's skin does not know, such as one from a script. */
+  #plainLook(body: Entity): Look {
+    const { name, health } = body.fields;
+    const index = this.#client.world.kinds.findIndex((kind) => kind.name === body.kind);
+    const label = typeof name === "string" && name ? name : body.kind;
+    const look: Look = { shape: "drop", colour: `hsl(${index * GOLDEN_ANGLE} 80% 72%)`, radius: 0.65, label, isLabelFaint: true };
+    if (typeof health !== "number") return look;
+    const full = Math.max(health, this.#fullHealth.get(body) ?? Number.MIN_VALUE);
+    this.#fullHealth.set(body, full);
+    return { ...look, health: health / full };
+  }
+
   #toScreen({ x, y }: Point): [number, number] {
-    return [innerWidth / 2 + (x - this.#centre.x) * this.#scale, innerHeight / 2 - (y - this.#centre.y) * this.#scale];
+    return [innerWidth / 2 + (x - this.#centre.x) * this.#scale, innerHeight / 2 + (y - this.#centre.y) * this.#scale];
   }
 
   /** The part of it that is on the screen, or just beyond. */
   #box({ min, max }: Rect): [number, number, number, number] {
-    const [[left, top], [right, bottom]] = [this.#toScreen({ x: min.x, y: max.y }), this.#toScreen({ x: max.x, y: min.y })];
+    const [[left, top], [right, bottom]] = [this.#toScreen(min), this.#toScreen(max)];
     const [x, y] = [Math.max(left, -8), Math.max(top, -8)];
     return [x, y, Math.max(0, Math.min(right, innerWidth + 8) - x), Math.max(0, Math.min(bottom, innerHeight + 8) - y)];
   }
@@ -97,7 +116,7 @@ export class Painter {
     for (const { rect, node } of borders.regions) {
       const [x, y, width, height] = this.#box(rect);
       if (width < 4 || height < 4) continue;
-      [pen.fillStyle, pen.strokeStyle] = [nodeColour(borders, node, node === borders.node ? 0.14 : 0.07), nodeColour(borders, node, 0.7)];
+      [pen.fillStyle, pen.strokeStyle] = [nodeColour(borders, node, node === borders.node ? 0.1 : 0.05), nodeColour(borders, node, 0.7)];
       pen.fillRect(x, y, width, height);
       pen.strokeRect(x + 1, y + 1, width - 2, height - 2);
       pen.fillStyle = nodeColour(borders, node, 0.8);
@@ -107,12 +126,13 @@ export class Painter {
 
   #body(pen: CanvasRenderingContext2D, pose: Pose, { shape = "circle", colour = "#94a3b8", radius = 0.8 }: Look): void {
     const [[x, y], size] = [this.#toScreen(pose), radius * this.#scale];
-    const corners = { circle: [], diamond: [0, 0.5, 1, 1.5], arrow: [0, 0.78, 1.22] }[shape];
+    const corners = { circle: [], drop: [0], diamond: [0, 0.5, 1, 1.5], arrow: [0, 0.78, 1.22] }[shape];
     pen.beginPath();
     if (shape === "circle") pen.arc(x, y, size, 0, 2 * Math.PI);
+    if (shape === "drop") pen.arc(x, y, size, pose.yaw + 0.9, pose.yaw - 0.9);
     for (const corner of corners) {
-      const angle = corner * Math.PI - (shape === "arrow" ? pose.yaw : 0);
-      pen.lineTo(x + 1.2 * size * Math.cos(angle), y + 1.2 * size * Math.sin(angle));
+      const [angle, reach] = [corner * Math.PI + (shape === "diamond" ? 0 : pose.yaw), size * (shape === "drop" ? 1.6 : 1.2)];
+      pen.lineTo(x + reach * Math.cos(angle), y + reach * Math.sin(angle));
     }
     pen.closePath();
     [pen.fillStyle, pen.strokeStyle, pen.lineWidth] = [colour, "#0a0f17", 1.5];
@@ -120,18 +140,26 @@ export class Painter {
     pen.stroke();
   }
 
-  #caption(pen: CanvasRenderingContext2D, pose: Pose, { radius = 0.8, label, health = 1 }: Look): void {
-    const [x, y] = this.#toScreen({ x: pose.x, y: pose.y + radius });
+  /** `labelled` holds the parts of the screen that have a label so far. */
+  #caption(pen: CanvasRenderingContext2D, pose: Pose, look: Look, labelled: Rect[]): void {
+    const { radius = 0.8, colour = "#94a3b8", label, isLabelFaint, health = 1 } = look;
+    const [x, y] = this.#toScreen({ x: pose.x, y: pose.y - radius });
+    if (x < -MAX_LABEL_PIXELS || x > innerWidth + MAX_LABEL_PIXELS || y < 0 || y > innerHeight + 32) return;
     if (health < 1) {
       pen.fillStyle = "#000000aa";
       pen.fillRect(x - 13, y - 8, 26, 4);
       pen.fillStyle = "#86efac";
-      pen.fillRect(x - 13, y - 8, 26 * health, 4);
+      pen.fillRect(x - 13, y - 8, 26 * Math.max(0, health), 4);
     }
     if (!label) return;
-    [pen.font, pen.fillStyle, pen.strokeStyle, pen.lineWidth] = [`600 13px ${FONT}`, "#f1f5f9", "#0a0f17", 3];
-    pen.strokeText(label, x, y - 13, 220);
-    pen.fillText(label, x, y - 13, 220);
+    [pen.font, pen.fillStyle] = isLabelFaint ? [`11px ${FONT}`, colour] : [`600 13px ${FONT}`, "#f1f5f9"];
+    const [half, base] = [Math.min(pen.measureText(label).width, MAX_LABEL_PIXELS) / 2, y - (health < 1 ? 13 : 7)];
+    const [min, max] = [{ x: x - half, y: base - 11 }, { x: x + half, y: base + 2 }];
+    if (isLabelFaint && labelled.some((it) => it.min.x < max.x && min.x < it.max.x && it.min.y < max.y && min.y < it.max.y)) return;
+    labelled.push({ min, max });
+    [pen.strokeStyle, pen.lineWidth, pen.lineJoin] = ["#0a0f17", 3, "round"];
+    pen.strokeText(label, x, base, MAX_LABEL_PIXELS);
+    pen.fillText(label, x, base, MAX_LABEL_PIXELS);
   }
 
   #effect(pen: CanvasRenderingContext2D, effect: Effect, age: number): void {
@@ -145,7 +173,7 @@ export class Painter {
     pen.globalAlpha = 1;
   }
 
-  /** The whole space, with its regions and the player. */
+  /** The whole space, with its regions, the walls that are known, and the player. */
   #map(): void {
     const [{ borders, space }, canvas] = [this.#client, byId<HTMLCanvasElement>("map")];
     canvas.hidden = !borders;
@@ -155,11 +183,12 @@ export class Painter {
     for (const { rect, node } of borders.regions) {
       pen.fillStyle = nodeColour(borders, node, node === borders.node ? 0.6 : 0.3);
       const [width, height] = [(rect.max.x - rect.min.x) * scale, (rect.max.y - rect.min.y) * scale];
-      pen.fillRect((rect.min.x - min.x) * scale, (max.y - rect.max.y) * scale, width - 1, height - 1);
+      pen.fillRect((rect.min.x - min.x) * scale, (rect.min.y - min.y) * scale, width - 1, height - 1);
     }
+    this.#walls.drawOverview(pen, scale);
     pen.fillStyle = "#ffffff";
     pen.beginPath();
-    pen.arc((this.#centre.x - min.x) * scale, (max.y - this.#centre.y) * scale, 3, 0, 2 * Math.PI);
+    pen.arc((this.#centre.x - min.x) * scale, (this.#centre.y - min.y) * scale, 3, 0, 2 * Math.PI);
     pen.fill();
   }
 }

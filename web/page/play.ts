@@ -63,8 +63,9 @@ export function play(client: Client): void {
     last = now;
     for (owed = Math.min(owed + elapsed, MAX_STEPS_PER_FRAME * tickMs); owed >= tickMs; owed -= tickMs) {
       const [from, direction] = [client.predicted, controls.direction(client.predicted, client.me.speed / client.world.tickHz)];
-      if (direction) client.step(direction);
+      const isTaken = direction && client.step(direction);
       lastStep = { x: client.predicted.x - from.x, y: client.predicted.y - from.y };
+      if (isTaken && lastStep.x === 0 && lastStep.y === 0) controls.forgetGoal();
     }
     const [fade, unwalked] = [Math.exp(-elapsed / EASING_MS), 1 - owed / tickMs];
     error = { x: error.x * fade, y: error.y * fade };

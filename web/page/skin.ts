@@ -3,11 +3,14 @@
 import type { AnyGame, Client, Entity, EntityId, Events, Game, Me, Point } from "worldmesh";
 
 export interface Look {
-  shape?: "circle" | "diamond" | "arrow";
+  /** The last two point where the body faces. */
+  shape?: "circle" | "diamond" | "arrow" | "drop";
   colour?: string;
   /** In units. */
   radius?: number;
   label?: string;
+  /** A faint label is smaller, and gives way to any that it would overlap. */
+  isLabelFaint?: boolean;
   /** From 0 to 1, as a bar above it. */
   health?: number;
 }
@@ -33,7 +36,8 @@ export interface Action<G extends Game> {
 }
 
 export interface Skin<G extends Game = AnyGame> {
-  look?(body: Entity<G> | Me<G>): Look;
+  /** A body for which it gives nothing is drawn in its kind's colour, with its `name` or else its kind's. */
+  look?(body: Entity<G> | Me<G>): Look | undefined;
   actions?: Action<G>[];
   /** Each is a bar if it has a `max`. */
   meters?(client: Client<G>): { label: string; value: number; max?: number; colour?: string }[];

@@ -1,4 +1,4 @@
-// A session over a connection, which it replaces by itself when a gateway is lost.
+// A session over a connection, which it replaces by itself when a gateway is lost or drains.
 
 import { Clock, PING } from "./clock.js";
 import type { Invitation } from "./login.js";
@@ -36,6 +36,7 @@ export type CloseReason = keyof typeof REASONS;
 
 const LAST_CODE = 18;
 const [LOGOUT, MOVING] = [0, 1];
+const LOST: CloseReason[] = ["network", "failed"];
 const PASSING_AT_ENTRY: CloseReason[] = ["network", "full", "stopping"];
 const PASSING_AT_RESUME: CloseReason[] = [...PASSING_AT_ENTRY, "unavailable", "failed", "too_slow"];
 /** In milliseconds: for a connection to open, and for the body to be shown on it. */
@@ -79,6 +80,11 @@ export class Client<G extends Game = AnyGame> extends Session<G> {
     let failure: ConnectionError | undefined = new ConnectionError("network", "the invitation names none");
     for (const gateway of invitation.gateways) {
       failure = await client.#enter(gateway, () => hello(invitation.ticket), ENTRY_TIMEOUTS);
+      // The ticket is spent by then, and only the pass lets the player in.
+      if (failure && client.connection.isDraining) {
+        failure = await client.#rejoin(failure);
+        if (failure) break;
+      }
       if (!failure) return client;
       if (!PASSING_AT_ENTRY.includes(failure.reason)) break;
     }
@@ -147,7 +153,7 @@ export class Client<G extends Game = AnyGame> extends Session<G> {
       const [was, error] = [state, new ConnectionError(reason, detail)];
       if (was !== "over") hangUp(MOVING);
       if (was === "entering") settle(error);
-      else if (was === "in" && (reason === "network" || reason === "failed")) void this.#resume(error);
+      else if (was === "in" && (this.connection.isDraining ? PASSING_AT_RESUME : LOST).includes(reason)) void this.#resume(error);
       else if (was === "in") this.#end(error);
     };
     const watch = setInterval(() => looksLeft-- <= 0 && fail("network", `${gateway} is silent`), LOOK_MS);
@@ -164,6 +170,7 @@ export class Client<G extends Game = AnyGame> extends Session<G> {
       }
       if (state === "in") looksLeft = SILENT_LOOKS;
       this.dispatch();
+      if (this.isReadyToMove) fail("stopping", `${gateway} is draining`);
     };
 
     this.startAfresh();
@@ -191,23 +198,27 @@ export class Client<G extends Game = AnyGame> extends Session<G> {
 
   async #resume(cause: ConnectionError): Promise<void> {
     this.emit("interrupted", undefined);
+    const failure = await this.#rejoin(cause);
+    if (failure || this.#isClosed) return this.#end(failure);
+    this.#clock = new Clock();
+    this.askAgain();
+    this.emit("resumed", undefined);
+    this.dispatch();
+  }
+
+  /** Tries the gateways with the pass, and returns the last failure if none takes it. */
+  async #rejoin(cause: ConnectionError): Promise<ConnectionError | undefined> {
     const [lastInput, deadline] = [this.abandon(), performance.now() + RESUME_PATIENCE_MS];
     const greeting = (): Uint8Array => resume(this.welcome.pass, ++this.#resumes, lastInput);
     this.dispatch();
     for (let tries = 0; performance.now() < deadline && PASSING_AT_RESUME.includes(cause.reason); tries++) {
       const gateway = this.welcome.gateways[tries % this.welcome.gateways.length];
       const failure = gateway === undefined ? cause : await this.#enter(gateway, greeting, RESUME_TIMEOUTS);
-      if (this.#isClosed) return;
-      if (!failure) {
-        this.#clock = new Clock();
-        this.askAgain();
-        this.emit("resumed", undefined);
-        return this.dispatch();
-      }
+      if (!failure || this.#isClosed) return failure;
       cause = failure;
       await new Promise((wake) => setTimeout(wake, PAUSE_MS));
     }
-    this.#end(cause);
+    return cause;
   }
 
   #end(error: ConnectionError | undefined): void {

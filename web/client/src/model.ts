@@ -104,6 +104,8 @@ export interface World {
   readonly record: readonly FieldInfo[];
   /** The open world, and then the game's zones and templates. */
   readonly spaces: readonly SpaceInfo[];
+  /** The side of a tile, if the open world has a map. Tiles lie on a grid from the origin. */
+  readonly tileSize: number | undefined;
 }
 
 export interface Borders {
@@ -134,7 +136,9 @@ export interface Events<G extends Game = AnyGame> {
   missed: number;
   /** The server has moved the prediction by so much. Ease what is drawn towards it, unless it is a teleport. */
   corrected: { by: Point; isTeleport: boolean };
-  /** The connection is lost, and the client is trying other gateways. */
+  /** The map has come for this square of the open world, so `isFloor` knows it. */
+  terrain: Rect;
+  /** The connection is lost or its gateway is draining, and the client is on its way to another. */
   interrupted: undefined;
   /** The player is back in the same body. Every other body has left the view, and enters it anew. */
   resumed: undefined;

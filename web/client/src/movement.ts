@@ -2,6 +2,7 @@
 
 import { GRAINS } from "./bytes.js";
 import type { Point, Rect } from "./model.js";
+import type { Terrain } from "./terrain.js";
 
 export type Pair = readonly [number, number];
 
@@ -27,7 +28,11 @@ export function stride(stick: Pair, speed: number, tickHz: number): Pair {
   return [Math.trunc(x) || 0, Math.trunc(y) || 0];
 }
 
-export function advance(from: Point, [x, y]: Pair, { min, max }: Rect): Point {
-  const within = (part: number, low: number, high: number): number => Math.max(low, Math.min(part, high - 1 / GRAINS));
-  return { x: within(from.x + x / GRAINS, min.x, max.x), y: within(from.y + y / GRAINS, min.y, max.y) };
+/** A wall, or the edge of the space, stops whatever part of the stride meets it. */
+export function advance(from: Point, [x, y]: Pair, { min, max }: Rect, terrain: Terrain | undefined): Point {
+  const within = (part: number, low: number, high: number): number => Math.max(low * GRAINS, Math.min(part, high * GRAINS - 1));
+  const start: Pair = [from.x * GRAINS, from.y * GRAINS];
+  const to: Pair = [within(start[0] + x, min.x, max.x), within(start[1] + y, min.y, max.y)];
+  const end = terrain?.slide(start, to) ?? to;
+  return { x: end[0] / GRAINS, y: end[1] / GRAINS };
 }

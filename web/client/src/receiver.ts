@@ -1,12 +1,14 @@
 // Applies what a gateway sends, and so holds what the client knows. It does no I/O.
 
 import { GRAINS, joined, ProtocolError, Reader } from "./bytes.js";
-import type { Borders, Departure, Entity, EntityId, Events, Game, Me, OwnBody, SpaceInfo, World } from "./model.js";
+import type { Borders, Departure, Entity, EntityId, Events, Game, Me, OwnBody, Point, SpaceInfo, World } from "./model.js";
+import { Terrain } from "./terrain.js";
 import { type Fields, type Frame, readFields, readUpdate, type Seen, View } from "./view.js";
 import { readWelcome, type Welcome } from "./welcome.js";
 
 const DEPARTURES: Departure[] = ["out_of_range", "teleported", "despawned", "hidden"];
 const MAX_FRAGMENTED_BYTES = 1 << 20;
+const OPEN_WORLD = 0;
 
 /** What starts afresh with each connection. */
 class Connection {
@@ -14,6 +16,8 @@ class Connection {
   fragments: Uint8Array = new Uint8Array();
   isWelcome = false;
   hasOwnFields = false;
+  /** Whether the gateway has asked the client to move to another. */
+  isDraining = false;
   newest = 0;
   recent = 0n;
   changesTick = 0;
@@ -29,6 +33,8 @@ export abstract class Receiver<G extends Game> {
   readonly #listeners = new Map<keyof Events, Set<(event: never) => void>>();
   /** They wait until the whole message has been applied. */
   readonly #events: [keyof Events, unknown][] = [];
+  /** It outlasts a connection, so that no wall vanishes while the next gateway sends it again. */
+  #terrain: Terrain | undefined;
   #tick = 0;
 
   get world(): World { return this.welcome.world; }
@@ -42,8 +48,20 @@ export abstract class Receiver<G extends Game> {
   get tick(): number { return this.#tick; }
   /** Present once they have been asked for, where the gateway allows it. */
   get borders(): Borders | undefined { return this.knownBorders; }
-  /** False while the client is resuming, and once it is closed. Nothing can be sent then. */
-  get isInWorld(): boolean { return this.connection.newest > 0 && this.connection.hasOwnFields; }
+  /** False while the client is leaving a gateway or resuming, and once it is closed. Nothing can be sent then. */
+  get isInWorld(): boolean { return this.connection.newest > 0 && this.connection.hasOwnFields && !this.connection.isDraining; }
+  /** @internal That of the player's space. */
+  protected get terrain(): Terrain | undefined { return this.own.space === OPEN_WORLD ? this.#terrain : undefined; }
+
+  /**
+   * Whether a body can stand at that point of the player's space. It is undefined where the map has not come,
+   * which is sent for as far as the player sees.
+   */
+  isFloor({ x, y }: Point): boolean | undefined {
+    const [{ min, max }, terrain] = [this.space.bounds, this.terrain];
+    if (!(x >= min.x && x < max.x && y >= min.y && y < max.y)) return false;
+    return terrain ? terrain.isFloor([x * GRAINS, y * GRAINS]) : true;
+  }
 
   /** Returns a function that stops listening. What was in view from the start is in `entities`. */
   on<E extends keyof Events>(name: E, listener: (event: Events<G>[E]) => void): () => void {
@@ -96,6 +114,8 @@ export abstract class Receiver<G extends Game> {
     if ((tag === 1) === connection.isWelcome || tag < 1 || tag > 4) throw new ProtocolError(`tag ${tag} is out of place`);
     if (tag === 1) {
       [this.welcome, connection.isWelcome] = [readWelcome(from), true];
+      const side = (this.world.tileSize ?? 0) * GRAINS;
+      if (side !== this.#terrain?.side) this.#terrain = side ? new Terrain(side) : undefined;
       for (const entity of this.#view.clear()) this.emit("left", { entity, why: "resumed" });
     } else if (tag === 2) {
       this.#readChanges(from);
@@ -161,6 +181,12 @@ export abstract class Receiver<G extends Game> {
         return;
       case 26:
         this.knownBorders = { node: from.u32(), regions: from.list(() => ({ rect: from.rect(), node: from.u32() })) };
+        return;
+      case 27:
+        if (!this.#terrain) throw new ProtocolError("terrain has come for a world without a map");
+        return this.emit("terrain", this.#terrain.readChunk(from));
+      case 28:
+        this.connection.isDraining = true;
         return;
       default: throw new ProtocolError(`a message has an invalid change ${tag}`);
     }

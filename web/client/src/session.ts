@@ -64,6 +64,11 @@ export abstract class Session<G extends Game> extends Receiver<G> {
     return this.#pending.length;
   }
 
+  /** @internal Whether the gateway is draining, and nothing would be lost by leaving it. */
+  get isReadyToMove(): boolean {
+    return this.connection.isDraining && this.#pending.length === 0 && this.#requests.length === 0;
+  }
+
   /**
    * Asks for one step. Call it once a tick while the player moves. The direction's length is the share of full
    * speed. Returns false if the body is too far behind to take it, or the client is not in the world.
@@ -136,7 +141,7 @@ export abstract class Session<G extends Game> extends Receiver<G> {
 
   #predict(from: Point, input: Input): Point {
     if (input === "command" || this.own.isCarried) return from;
-    return advance(from, stride(input.stick, this.own.speed, this.world.tickHz), this.space.bounds);
+    return advance(from, stride(input.stick, this.own.speed, this.world.tickHz), this.space.bounds, this.terrain);
   }
 
   /** Sends the receipts, and every input that has not been seen applied. */
@@ -186,6 +191,7 @@ export abstract class Session<G extends Game> extends Receiver<G> {
 
   /** @internal */
   protected askAgain(): void {
+    if (!this.isInWorld) return;
     for (const [number, rect] of this.#rectangles) this.watch(number, rect);
     if (this.#showsBorders) this.showBorders(true);
   }

@@ -4,6 +4,8 @@ import { ProtocolError, type Reader, Writer } from "./bytes.js";
 import type { EntityId, FieldInfo, KindInfo, World } from "./model.js";
 
 const VERSION = 1;
+/** In units. */
+const [MIN_TILE_SIZE, MAX_TILE_SIZE] = [1 / 16, 1024];
 
 export interface Welcome {
   player: EntityId;
@@ -29,6 +31,8 @@ export function readWelcome(from: Reader): Welcome {
   const measures = { tickHz: from.u16(), topSpeed: from.f32(), viewRadius: from.length(), leaveRadius: from.length() };
   const [shift, bytesPerSecond, kinds, record] = [from.u8(), from.u32(), from.list(kind), from.list(field)];
   const spaces = from.list(() => ({ name: from.text(), bounds: from.rect() }));
-  if (!from.isAtEnd || measures.tickHz === 0 || spaces.length === 0) throw new ProtocolError("the welcome is invalid");
-  return { ...head, shift, world: { ...measures, bytesPerSecond, kinds, record, spaces } };
+  const tileSize = from.length() || undefined;
+  const areTilesSane = tileSize === undefined || (tileSize >= MIN_TILE_SIZE && tileSize <= MAX_TILE_SIZE);
+  if (!from.isAtEnd || measures.tickHz === 0 || spaces.length === 0 || !areTilesSane) throw new ProtocolError("the welcome is invalid");
+  return { ...head, shift, world: { ...measures, bytesPerSecond, kinds, record, spaces, tileSize } };
 }

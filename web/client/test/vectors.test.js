@@ -65,12 +65,13 @@ class Probe extends Session {
   }
 
   state() {
-    const { me, isInWorld, borders } = this;
+    const { me, borders } = this;
+    this.hasEntered ||= this.isInWorld;
     const body = (it) => ({ at: place(it), z: it.z * 256, yaw: turns(it.yaw), fields: it.fields });
     const entities = [...this.entities.values()].sort((a, b) => Number(a.id - b.id));
     return plain({
-      me: isInWorld && { ...body(me), tick: me.tick, space: me.space, carried: me.isCarried, concealed: me.isConcealed, last_input: me.lastInput },
-      predicted: isInWorld && place(this.predicted),
+      me: this.hasEntered && { ...body(me), tick: me.tick, space: me.space, carried: me.isCarried, concealed: me.isConcealed, last_input: me.lastInput },
+      predicted: this.hasEntered && place(this.predicted),
       gold: this.record.gold,
       entities: entities.map((it) => ({ ...body(it), id: it.id, kind: it.kind, moving: it.isMoving, teleported: it.hasTeleported, updated: it.updated })),
       borders: borders && { node: borders.node, regions: borders.regions.map(({ rect, node }) => [place(rect.min), place(rect.max), node]) },
@@ -111,5 +112,8 @@ test("the clock follows the quickest ping", () => {
 });
 
 test("each malformed message is refused", () => {
-  for (const step of vectors.malformed) assert.throws(() => new Probe().perform(step), step.about);
+  for (const step of vectors.malformed) {
+    const probe = new Probe();
+    assert.throws(() => probe.perform(step), step.about);
+  }
 });

@@ -1,0 +1,64 @@
+// The map as a client knows it, and how its walls stop the prediction.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { dial, enter, latest } from "./gateway.js";
+
+const grains = ({ x, y }) => [x * 256, y * 256];
+
+function walk(client, x, y, steps) {
+  for (; steps > 0; steps--) client.step({ x, y });
+  return grains(client.predicted);
+}
+
+test("floor is unknown until its chunk has come, and there is none outside the space", async (t) => {
+  const [[client, gateway], areas] = [await enter(t), []];
+  client.on("terrain", (area) => areas.push(area));
+  gateway.chunk(-1, -1, (x, y) => x === -1 && y === -32);
+  const points = [[-0.5, -31.5], [-1.5, -31.5], [-0.5, -0.5], [0, 0], [100, 0], [NaN, 0]];
+  assert.deepEqual(points.map(([x, y]) => client.isFloor({ x, y })), [false, true, true, undefined, false, false]);
+  assert.deepEqual(areas, [{ min: { x: -32, y: -32 }, max: { x: 0, y: 0 } }]);
+});
+
+test("a wall stops the part of a step that meets it, at the last grain before it", async (t) => {
+  const [client, gateway] = await enter(t, { at: [-128, -128] });
+  gateway.chunk(-1, -1, (x) => x === -2);
+  gateway.chunk(0, -1, (x) => x === 0);
+  assert.deepEqual(walk(client, -1, -1, 5), [-256, -128 - 5 * 72]);
+  assert.deepEqual(walk(client, 1, 0, 5), [-1, -128 - 5 * 72]);
+});
+
+test("a step that is longer than a tile leaps no wall", async (t) => {
+  const [client, gateway] = await enter(t, { at: [8, 8], speed: 200 }, 16);
+  gateway.chunk(0, 0, (x) => x === 9);
+  assert.deepEqual(walk(client, 1, 0, 1), [9 * 16 - 1, 8]);
+});
+
+test("no step slips between two walls that touch at a corner", async (t) => {
+  const [client, gateway] = await enter(t, { at: [250, 250] });
+  gateway.chunk(0, 0, (x, y) => x + y === 1);
+  assert.deepEqual(walk(client, 1, 1, 3), [255, 255]);
+});
+
+test("the open world's walls do not stand in another space", async (t) => {
+  const [client, gateway] = await enter(t, { at: [128, 128], space: 1 });
+  gateway.chunk(0, 0, (x) => x === 1);
+  assert.deepEqual([client.isFloor({ x: 1.5, y: 0.5 }), walk(client, 1, 0, 4)], [true, [128 + 4 * 102, 128]]);
+});
+
+test("a world without a map is all floor, and terrain for it is refused", async (t) => {
+  const [client, gateway] = await enter(t, {}, 0);
+  assert.deepEqual([client.world.tileSize, client.isFloor({ x: 1, y: 1 })], [undefined, true]);
+  const closed = new Promise((resolve) => client.on("closed", resolve));
+  gateway.chunk(0, 0, () => false);
+  assert.equal((await closed).reason, "protocol");
+});
+
+test("a welcome with tiles of an impossible size is refused", async (t) => {
+  for (const side of [-256, 15, 2 ** 18 + 1]) {
+    const connecting = dial(t);
+    (await latest()).welcome(side);
+    await assert.rejects(connecting, { reason: "protocol" });
+  }
+});
