@@ -1,0 +1,132 @@
+{{/* A role's pod. It takes a list of the root context, the role and its values. */}}
+{{- define "worldmesh.pod" -}}
+{{- $root := index . 0 }}{{ $role := index . 1 }}{{ $own := index . 2 }}{{ $values := $root.Values -}}
+{{- $isMaster := eq $role "node-master" }}
+{{- $usesStore := has $role (list "node-master" "object-server" "login") }}
+{{- $database := required "postgres.secret must name a secret with the database's URL" $values.postgres.secret }}
+{{- $keys := $values.keys.secretPrefix | default (print $root.Release.Name "-keys") }}
+
+{{- /* Each is mounted at /etc/worldmesh/NAME. Secrets are 0440, and belong to the fsGroup. */}}
+{{- $volumes := dict
+  "config" (dict "configMap" (dict "name" (print $root.Release.Name "-config")))
+  "keys" (dict "secret" (dict "secretName" (print $keys "-" $role) "defaultMode" 0440)) }}
+{{- if and $usesStore $values.postgres.caKey }}
+{{- $items := list (dict "key" $values.postgres.caKey "path" "ca.pem") }}
+{{- $_ := set $volumes "postgres" (dict "secret" (dict "secretName" $database "items" $items)) }}
+{{- end }}
+{{- if and $values.tls.secret (has $role (list "gateway" "login")) }}
+{{- $_ := set $volumes "tls" (dict "secret" (dict "secretName" $values.tls.secret "defaultMode" 0440)) }}
+{{- end }}
+{{- if and $isMaster $values.map.volume }}{{ $_ := set $volumes "map" $values.map.volume }}{{ end }}
+{{- if and $isMaster $values.scripts.volume }}{{ $_ := set $volumes "scripts" $values.scripts.volume }}{{ end -}}
+
+metadata:
+  labels: {{- include "worldmesh.labels" (list $root $role) | nindent 4 }}
+  annotations:
+    checksum/config: {{ include (print $root.Template.BasePath "/config.yaml") $root | sha256sum | quote }}
+    {{- with $own.podAnnotations }}{{ toYaml . | nindent 4 }}{{ end }}
+spec:
+  terminationGracePeriodSeconds: {{ $values.terminationGracePeriodSeconds }}
+  automountServiceAccountToken: false
+  enableServiceLinks: false
+  securityContext:
+    runAsNonRoot: true
+    runAsUser: 10001
+    runAsGroup: 10001
+    fsGroup: 10001
+    seccompProfile: {type: RuntimeDefault}
+  topologySpreadConstraints:
+    - topologyKey: kubernetes.io/hostname
+      maxSkew: 1
+      whenUnsatisfiable: ScheduleAnyway
+      labelSelector:
+        matchLabels: {{- include "worldmesh.selector" (list $root $role) | nindent 10 }}
+  {{- with pick $own "nodeSelector" "tolerations" "affinity" "priorityClassName" }}{{ toYaml . | nindent 2 }}{{ end }}
+  {{- with $values.image.pullSecrets }}
+  imagePullSecrets: {{ toJson . }}
+  {{- end }}
+  containers:
+    - name: {{ $role }}
+      {{- $repository := required "image.repository must name your image" $values.image.repository }}
+      image: {{ print $repository ":" ($values.image.tag | default $root.Chart.AppVersion) | quote }}
+      imagePullPolicy: {{ $values.image.pullPolicy }}
+      args: [{{ $role }}, --config, /etc/worldmesh/config/worldmesh.toml]
+      workingDir: /var/lib/worldmesh
+      env:
+        {{- range $name, $path := dict "POD_IP" "status.podIP" "HOST_IP" "status.hostIP" "POD_NAME" "metadata.name" "NODE_NAME" "spec.nodeName" }}
+        - name: {{ $name }}
+          valueFrom: {fieldRef: {fieldPath: {{ $path }}}}
+        {{- end }}
+        - name: WORLDMESH_NETWORK__BIND
+          value: $(POD_IP)
+        {{- if $isMaster }}
+        - name: WORLDMESH_NETWORK__ADMIN_BIND
+          value: {{ $values.admin.bind | quote }}
+        {{- else if eq $role "login" }}
+        - name: WORLDMESH_NETWORK__PUBLIC_HOST
+          value: {{ required "login.publicHost must be the name at which players sign in" $own.publicHost | quote }}
+        {{- else if eq $role "gateway" }}
+        {{- if and (eq $own.expose "LoadBalancer") (not (contains "$(POD_NAME)" $own.publicHost)) }}
+        {{- fail "each gateway has a load balancer of its own, so gateway.publicHost must contain $(POD_NAME)" }}
+        {{- end }}
+        - name: WORLDMESH_NETWORK__PUBLIC_HOST
+          value: {{ $own.publicHost | default "$(HOST_IP)" | quote }}
+        {{- end }}
+        {{- if $usesStore }}
+        - name: WORLDMESH_STORE__URL
+          valueFrom: {secretKeyRef: {name: {{ quote $database }}, key: {{ quote $values.postgres.key }}}}
+        {{- end }}
+      ports:
+        - {name: metrics, containerPort: {{ $values.ports.metrics }}}
+        {{- if $isMaster }}
+        - {name: master, containerPort: {{ $values.ports.master }}}
+        - {name: admin, containerPort: {{ $values.ports.admin }}}
+        {{- else }}
+        - {name: link, containerPort: {{ $values.ports.link }}}
+        {{- end }}
+        {{- if eq $role "login" }}
+        - {name: login, containerPort: {{ $values.ports.login }}}
+        {{- else if eq $role "gateway" }}
+        {{- range list "UDP" "TCP" }}
+        - name: clients-{{ lower . }}
+          protocol: {{ . }}
+          containerPort: {{ $values.ports.gateway }}
+          {{- if eq $own.expose "hostPort" }}
+          hostPort: {{ $values.ports.gateway }}
+          {{- end }}
+        {{- end }}
+        {{- end }}
+      startupProbe:
+        httpGet: {path: /healthz, port: metrics}
+        periodSeconds: 1
+        failureThreshold: 120
+      livenessProbe:
+        httpGet: {path: /healthz, port: metrics}
+        periodSeconds: 5
+        timeoutSeconds: 3
+      readinessProbe:
+        httpGet: {path: /readyz, port: metrics}
+        periodSeconds: 2
+        failureThreshold: 2
+      {{- if eq $role "login" }}
+      # The service goes on sending players here for a moment.
+      lifecycle:
+        preStop: {sleep: {seconds: 3}}
+      {{- end }}
+      resources: {{ toJson $own.resources }}
+      securityContext:
+        readOnlyRootFilesystem: true
+        allowPrivilegeEscalation: false
+        capabilities: {drop: [ALL]}
+      volumeMounts:
+        - {name: work, mountPath: /var/lib/worldmesh}
+        {{- range $name, $_ := $volumes }}
+        - {name: {{ $name }}, mountPath: /etc/worldmesh/{{ $name }}, readOnly: true}
+        {{- end }}
+  volumes:
+    - {name: work, emptyDir: {}}
+    {{- range $name, $source := $volumes }}
+    - name: {{ $name }}
+      {{- toYaml $source | nindent 6 }}
+    {{- end }}
+{{- end }}
