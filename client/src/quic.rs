@@ -312,8 +312,8 @@ impl Client {
             self.session.resume(&resumption, fresh);
             return Ok(());
         }
-        let outcome = tokio::select! {
-            biased;
+        let outcome = tokio::select! { biased;
+            () = std::future::ready(()), if self.session.is_ready_to_move() => Err(network("it is being drained")),
             outcome = self.line.exchange(&mut self.session) => outcome,
             () = self.silence.has_lasted() => Err(network("it has fallen silent")),
         };

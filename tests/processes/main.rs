@@ -13,6 +13,8 @@ mod lifecycle;
 #[cfg(feature = "postgres")]
 #[path = "../../store/tests/stores/scratch.rs"]
 mod scratch;
+#[cfg(feature = "luau")]
+mod scripts;
 mod stores;
 mod strangers;
 mod tls;

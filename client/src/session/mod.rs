@@ -24,6 +24,7 @@ use worldmesh_shared::time::Tick;
 use prediction::Prediction;
 pub use receiving::ProtocolError;
 pub use resuming::Resumption;
+use resuming::Standing;
 pub use sending::SendError;
 
 use crate::bodies::Bodies;
@@ -66,7 +67,7 @@ pub struct Session {
     borders: Option<Borders>,
 
     resumption: Resumption,
-    is_resuming: bool,
+    standing: Standing,
 }
 
 impl Session {
@@ -102,7 +103,7 @@ impl Session {
             shows_borders: false,
             borders: None,
             resumption: Resumption::new(welcome),
-            is_resuming: false,
+            standing: Standing::Connected,
         }
     }
 

@@ -9,7 +9,7 @@ use worldmesh_shared::protocol::{
     Update, WireError,
 };
 
-use super::Session;
+use super::{Session, Standing};
 use crate::bodies::Frame;
 use crate::{Entity, Event, Me};
 
@@ -99,6 +99,7 @@ impl Session {
                 }
                 Change::Leave(alias, why) => self.remove(alias, None, why, &frame),
                 Change::Note(Note::Gateways(gateways)) => self.resumption.gateways = gateways,
+                Change::Note(Note::Move) => self.standing = self.standing.max(Standing::Moving),
                 Change::Note(Note::Borders(borders)) => self.borders = Some(borders),
                 Change::Note(Note::Terrain(chunk)) => {
                     self.floor.as_mut().ok_or(WireError::Invalid("terrain"))?.add(chunk)
@@ -135,7 +136,7 @@ impl Session {
             Note::Membership { channel, is_member } => Event::Membership { channel, is_member },
             Note::Refused(subject, why) => Event::Refused { subject, why },
             Note::Missed(count) => Event::Missed(count),
-            Note::Gateways(_) | Note::Borders(_) | Note::Terrain(_) => {
+            Note::Gateways(_) | Note::Borders(_) | Note::Terrain(_) | Note::Move => {
                 unreachable!("it is no event")
             }
         })

@@ -12,6 +12,14 @@ use super::Session;
 use super::prediction::Prediction;
 use crate::Event;
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Standing {
+    Connected,
+    /// The gateway is being drained. Nothing new is sent, so that nothing is on its way at the change.
+    Moving,
+    Resuming,
+}
+
 /// The tries to resume one login.
 #[doc(hidden)]
 #[derive(Clone)]
@@ -64,13 +72,22 @@ impl Resumption {
 impl Session {
     /// Whether the connection is lost, and another is being tried. Nothing can be sent meanwhile.
     pub fn is_resuming(&self) -> bool {
-        self.is_resuming
+        self.standing == Standing::Resuming
+    }
+
+    /// Whether the gateway has asked it to go to another, and it can now do so without loss.
+    #[doc(hidden)]
+    pub fn is_ready_to_move(&self) -> bool {
+        self.standing == Standing::Moving
+            && self.pending.is_empty()
+            && self.open_requests.is_empty()
+            && self.unwritten.is_empty()
     }
 
     /// Gives up all that was on its way, since no one can tell how far it got.
     #[doc(hidden)]
     pub fn interrupt(&mut self) -> Resumption {
-        self.is_resuming = true;
+        self.standing = Standing::Resuming;
         self.emit(Event::Interrupted);
         for input in std::mem::take(&mut self.pending) {
             self.me.inputs.last += 1;

@@ -10,7 +10,7 @@ use worldmesh_shared::protocol::{
     Ask, Controls, MAX_COMMAND_BYTES, MAX_OPEN_REQUESTS, MAX_RECTANGLES,
 };
 
-use super::Session;
+use super::{Session, Standing};
 
 /// What waits for the stream.
 const MAX_UNWRITTEN_BYTES: usize = 256 << 10;
@@ -144,7 +144,7 @@ impl Session {
     }
 
     fn push(&mut self, input: Input) -> Result<u32, SendError> {
-        if self.is_resuming || self.pending.len() == MAX_PENDING_INPUTS {
+        if self.standing != Standing::Connected || self.pending.len() == MAX_PENDING_INPUTS {
             return Err(SendError::Backlog);
         }
         self.predicted = self.predict(self.predicted, &input);
@@ -173,7 +173,7 @@ impl Session {
     }
 
     fn write(&mut self, ask: Ask) -> Result<(), SendError> {
-        if self.is_resuming || self.unwritten.len() > MAX_UNWRITTEN_BYTES {
+        if self.standing != Standing::Connected || self.unwritten.len() > MAX_UNWRITTEN_BYTES {
             return Err(SendError::Backlog);
         }
         self.unwritten.extend(ask.encode());

@@ -26,6 +26,7 @@ const MISSED: u8 = 24;
 const GATEWAYS: u8 = 25;
 const BORDERS: u8 = 26;
 const TERRAIN: u8 = 27;
+const MOVE: u8 = 28;
 
 #[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub enum Note {
@@ -51,6 +52,8 @@ pub enum Note {
     Borders(Borders),
     /// Of the open world.
     Terrain(Box<Chunk>),
+    /// The gateway is being drained: finish what is under way, and resume at another.
+    Move,
 }
 
 /// How the ground around a player is shared among nodes. It is for showing, and no game needs it.
@@ -168,6 +171,7 @@ impl Note {
                 chunk.place.into_iter().for_each(|place| out.put_i32_le(place));
                 chunk.rows.into_iter().for_each(|row| out.put_u32_le(row));
             }
+            Self::Move => out.put_u8(MOVE),
             Self::Missed(count) => {
                 out.put_u8(MISSED);
                 out.put_u32_le(*count);
@@ -228,6 +232,7 @@ impl Note {
                 }
                 Self::Terrain(chunk)
             }
+            MOVE => Self::Move,
             MISSED => Self::Missed(bytes.try_get_u32_le()?),
             _ => return Err(WireError::Invalid("change")),
         })

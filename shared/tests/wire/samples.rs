@@ -6,6 +6,7 @@ use worldmesh_shared::fields::Payload;
 use worldmesh_shared::geometry::{Point, Rect};
 use worldmesh_shared::id::{EntityId, KindId, RequestId};
 use worldmesh_shared::input::{Input, InputLog, Step};
+use worldmesh_shared::map::Chunk;
 use worldmesh_shared::movement::Pose;
 use worldmesh_shared::protocol::*;
 use worldmesh_shared::time::Tick;
@@ -60,6 +61,8 @@ pub fn changes() -> Changes {
         Change::Note(Note::Membership { channel: "a".into(), is_member: true }),
         Change::Note(Note::Refused(Subject::Command(9), "why".into())),
         Change::Note(Note::Missed(3)),
+        Change::Note(Note::Terrain(Box::new(Chunk { place: [-1, 2], rows: [0x8000_0005; 32] }))),
+        Change::Note(Note::Move),
         Change::Note(Note::Gateways(vec!["a.example:1".into()])),
         Change::Note(Note::Borders(Borders::new(3, vec![(Rect::of(Point::default()), 4)]))),
     ];

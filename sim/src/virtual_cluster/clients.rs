@@ -158,6 +158,9 @@ impl<G: Game> VirtualCluster<G> {
         client.heard = now;
         self.show_events(id);
         self.flush(id);
+        if self.clients[&id].session.as_ref().is_some_and(Session::is_ready_to_move) {
+            self.try_to_resume(id);
+        }
     }
 
     fn show_events(&mut self, id: BotId) {

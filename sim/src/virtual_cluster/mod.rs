@@ -111,7 +111,9 @@ impl<G: Game> VirtualCluster<G> {
     /// Stops the cluster cleanly, and starts it again on the same store, with this version of the game
     /// or another. Bots join as the same players as before, in the same order.
     pub fn restart<H: Game>(mut self, game: H) -> Result<VirtualCluster<H>, ConfigError> {
-        for role in [Role::Gateway, Role::ObjectServer, Role::Node, Role::NodeMaster] {
+        for role in
+            [Role::Gateway, Role::ObjectServer, Role::Node, Role::MapServer, Role::NodeMaster]
+        {
             self.running(role).into_iter().for_each(|id| self.stop(id));
             self.run_until(STOP_TIMEOUT, |cluster| cluster.running(role).is_empty());
         }

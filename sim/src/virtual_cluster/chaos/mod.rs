@@ -74,7 +74,7 @@ impl Scenario for Wander {
     }
 
     fn cast(&mut self, stage: &Stage) -> Vec<Part> {
-        scenario::wander(stage.bounds, stage.players.len(), stage.seed)
+        scenario::wander(stage.ground.clone(), stage.players.len(), stage.seed)
     }
 }
 
@@ -125,12 +125,13 @@ fn play<G: Game>(setup: Arc<Setup<G>>, scenario: &mut dyn Scenario, seed: u64, t
     cluster.cast(parts);
     cluster.run_for(Duration::from_secs(1));
 
-    let wanted = [
+    let mut wanted = vec![
         (Role::NodeMaster, masters),
         (Role::Node, nodes),
         (Role::ObjectServer, object_servers),
         (Role::Gateway, gateways),
     ];
+    wanted.extend(stage.ground.has_walls().then_some((Role::MapServer, 1)));
     let mut nemesis = Nemesis::new(random, wanted, trial);
     nemesis.rage(&mut cluster, STORM);
     let mut violations = cluster.converge(|cluster| nemesis.restart_the_missing(cluster));
@@ -178,9 +179,9 @@ fn extras(stage: &Stage, random: &mut ChaCha8Rng) -> Vec<Part> {
     let (at, radius) =
         (Random::seeded(stage.seed).point_in(stage.bounds), random.random_range(10.0..40.0));
     let disperse_after = Some(random.random_range(STORM / 4..STORM));
-    let mut parts = scenario::border(stage.bounds, 6, stage.seed);
+    let mut parts = scenario::border(stage.ground.clone(), 6, stage.seed);
     parts.extend(scenario::crowd(
-        stage.bounds,
+        stage.ground.clone(),
         random.random_range(6..=12),
         stage.seed,
         Crowd { at, radius, disperse_after },

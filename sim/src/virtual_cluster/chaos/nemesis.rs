@@ -64,7 +64,7 @@ enum Cure {
 
 pub struct Nemesis<'a> {
     random: ChaCha8Rng,
-    wanted: [(Role, usize); 4],
+    wanted: Vec<(Role, usize)>,
     cures: Vec<(Time, Cure)>,
     /// The role of each process that it has crashed.
     crashes: Vec<Role>,
@@ -72,7 +72,7 @@ pub struct Nemesis<'a> {
 }
 
 impl<'a> Nemesis<'a> {
-    pub fn new(random: ChaCha8Rng, wanted: [(Role, usize); 4], trial: &'a mut Trial) -> Self {
+    pub fn new(random: ChaCha8Rng, wanted: Vec<(Role, usize)>, trial: &'a mut Trial) -> Self {
         Self { random, wanted, cures: Vec::new(), crashes: Vec::new(), trial }
     }
 
@@ -98,7 +98,7 @@ impl<'a> Nemesis<'a> {
     }
 
     pub fn restart_the_missing<G: Game>(&mut self, cluster: &mut VirtualCluster<G>) {
-        for (role, wanted) in self.wanted {
+        for &(role, wanted) in &self.wanted {
             let applicants = cluster.applicants.values().filter(|it| it.application.role == role);
             for _ in cluster.running(role).len() + applicants.count()..wanted {
                 cluster.launch(role);

@@ -4,8 +4,11 @@ mod chaos;
 mod company;
 mod fight;
 mod prediction;
+#[cfg(feature = "luau")]
+mod scripts;
 mod trading;
 mod travel;
+mod walls;
 
 use std::time::Duration;
 

@@ -1,0 +1,80 @@
+//! `reload`, while a crowd plays.
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::harness::{Cluster, wait_for};
+
+const SNAIL: &str = r#"
+local snail = kind("snail", { speed = 4, fields = { ticks = 0, mood = "" } })
+spawner("snail", { kind = "snail", position = vector.create(500, 500) })
+function snail:tick(body)
+    self.ticks += 1
+    BEHAVIOUR
+end
+"#;
+
+#[test]
+fn under_a_crowd_a_reload_changes_a_monster_and_a_runaway_script_stops_only_its_call() {
+    let home = TempDir::new().unwrap();
+    let file = home.path().join("scripts/snail.luau");
+    let write =
+        |behaviour: &str| std::fs::write(&file, SNAIL.replace("BEHAVIOUR", behaviour)).unwrap();
+    std::fs::create_dir(home.path().join("scripts")).unwrap();
+    write("self.mood = 'still'");
+    let cluster = Cluster::up_in(home, "--set game.scripts=scripts");
+    let reload = |behaviour: &str| {
+        write(behaviour);
+        cluster.command("reload").output().unwrap()
+    };
+    let sim = cluster.start_sim("crowd --bots 60 --at 500,500 --duration 14");
+    let id = wait_for("the snail", || {
+        let found =
+            cluster.list("entities?limit=10000").into_iter().find(|it| it["kind"] == "snail")?;
+        found["id"].as_str().map(String::from)
+    });
+    let snail_that_is = |mood: &str| -> Value {
+        wait_for(mood, || {
+            Some(cluster.get(&format!("entities/{id}"))).filter(|it| it["fields"]["mood"] == mood)
+        })
+    };
+    wait_for("the bots", || (cluster.get("cluster")["players"] == 60).then_some(()));
+    let still = snail_that_is("still");
+
+    let refusal = reload("self.mood = = 1");
+    assert!(
+        !refusal.status.success()
+            && String::from_utf8_lossy(&refusal.stderr).contains("snail.luau:6")
+    );
+
+    assert!(
+        reload("self.mood = 'roaming' body:set_velocity(vector.create(4, 0))").status.success()
+    );
+    let roaming = snail_that_is("roaming");
+    assert!(roaming["fields"]["ticks"].as_u64() > still["fields"]["ticks"].as_u64());
+    assert_eq!(roaming["incarnation"], still["incarnation"]);
+    wait_for("it to move", || {
+        (snail_that_is("roaming")["position"]["x"].as_f64() > Some(501.0)).then_some(())
+    });
+
+    for bomb in ["while true do end", "local text = 'x' while true do text ..= text end"] {
+        let failures = cluster.get("cluster")["hook_failures"].as_u64();
+        assert!(
+            reload(&format!(
+                "if body:tick() % 10 == 0 then while true do pcall(function() {bomb} end) end end"
+            ))
+            .status
+            .success()
+        );
+        wait_for("a failure", || {
+            (cluster.get("cluster")["hook_failures"].as_u64() > failures).then_some(())
+        });
+    }
+    assert!(reload("self.mood = 'calm'").status.success());
+    assert_eq!(snail_that_is("calm")["incarnation"], still["incarnation"]);
+
+    let (_, report) = cluster.report_of(sim);
+    let violations = report["violations"].as_array().unwrap();
+    assert!(violations.iter().all(|it| it.as_str().unwrap().contains("hook")), "{report}");
+    assert_eq!([&report["connected"], &report["disconnects"], &report["inputs_lost"]], [60, 0, 0]);
+}
