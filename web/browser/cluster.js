@@ -1,4 +1,4 @@
-// A real cluster and a headless Chromium, for the tests of the page.
+// A real cluster and a headless Chromium, for the tests of the pages.
 
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
@@ -24,9 +24,11 @@ export async function waitFor(what, attempt) {
 /** All that it starts is stopped after the test `t`. */
 export async function up(t, ...settings) {
   const [dir, children] = [mkdtempSync(join(tmpdir(), "worldmesh-")), []];
+  /** Gives the process, and the promise of its exit. */
   const run = (...words) => {
     const child = spawn(PROGRAM, [...words, "--dir", dir], { stdio: ["ignore", "ignore", "inherit"] });
     children.unshift([child, once(child, "exit")]);
+    return children[0];
   };
   const executablePath = process.env.CHROMIUM ?? execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
   const browser = await chromium.launch({ executablePath });
@@ -35,7 +37,7 @@ export async function up(t, ...settings) {
     for (const [child, exit] of children) await (child.kill(), exit);
     rmSync(dir, { recursive: true });
   });
-  run("up", ...settings.flatMap((setting) => ["--set", setting]));
+  const [supervisor] = run("up", ...settings.flatMap((setting) => ["--set", setting]));
   await waitFor("cluster.json", () => existsSync(join(dir, "cluster.json")));
   const file = JSON.parse(readFileSync(join(dir, "cluster.json")));
 
@@ -44,14 +46,15 @@ export async function up(t, ...settings) {
     return (await fetch(`${file.admin}/api/v1/${route}`, post)).json();
   };
   const errors = [];
-  const open = async (query = {}, options = {}) => {
+  const visit = async (address, options = {}) => {
     const page = await (await browser.newContext({ viewport: { width: 1200, height: 700 }, ...options })).newPage();
     page.setDefaultTimeout(PATIENCE_MS);
     page.on("pageerror", (error) => errors.push(error.stack));
-    await page.goto(`${file.play}?${new URLSearchParams(query)}`);
+    await page.goto(address);
     return page;
   };
-  return { ...file, dir, run, admin, open, errors };
+  const open = (query = {}, options = {}) => visit(`${file.play}?${new URLSearchParams(query)}`, options);
+  return { ...file, dashboard: `${file.admin}/`, dir, supervisor, run, admin, visit, open, errors };
 }
 
 /** The page forbids `eval`, which Playwright's own waiting needs. */

@@ -1,0 +1,167 @@
+// The dashboard and the simulator's page, in a real browser against real processes.
+
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { pathToFileURL } from "node:url";
+
+import { screenshot, until, up, waitFor } from "./cluster.js";
+
+const WINDOW = { viewport: { width: 1440, height: 860 }, reducedMotion: "reduce" };
+const BOTS = 40;
+
+const panel = (page, name) => page.getByRole("region", { name, exact: typeof name === "string" });
+const press = (within, name) => within.getByRole("button", { name, exact: true }).click();
+const fact = (within, name) => within.locator("dl > div").filter({ hasText: new RegExp(`^${name}`) }).locator("dd");
+const shows = (locator, text) => waitFor(`${locator} to show ${text}`, async () => (await locator.innerText()).trim() === String(text));
+
+/** The colours of the swatches within, as "r,g,b". */
+const swatches = (within) => within.locator(".swatch").evaluateAll((all) => all.map(({ style }) => style.backgroundColor.match(/\d+/g).join()));
+
+/** Those of the colours that a canvas has in a solid pixel. */
+function painted(canvas, colours) {
+  return canvas.evaluate((canvas, colours) => {
+    const pixels = new Set(new Uint32Array(canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.buffer));
+    return colours.filter((colour) => pixels.has(new Uint32Array(Uint8Array.of(...colour.split(","), 255).buffer)[0]));
+  }, colours);
+}
+
+/** Clicks a place in the world, while the map shows all of it. */
+async function clickAt(page, [x0, y0, x1, y1], x, y) {
+  const map = page.getByRole("application", { name: "Map" });
+  const { width, height } = await map.boundingBox();
+  const scale = (height - 28) / (y1 - y0);
+  await map.click({ position: { x: width / 2 + (x - (x0 + x1) / 2) * scale, y: height / 2 + (y - (y0 + y1) / 2) * scale } });
+}
+
+test("an operator watches a crowd split its region, inspects a player, drains a node, and is told when the master is gone", async (t) => {
+  const cluster = await up(t, "balance.min_load=0");
+  const page = await cluster.visit(`${cluster.dashboard}#token=${cluster.admin_token}`, WINDOW);
+  await page.getByText("Live", { exact: true }).waitFor();
+  assert.equal(page.url(), cluster.dashboard);
+  await shows(fact(page, "Regions"), 4);
+  await press(page, "Pause balancer");
+  await page.getByText("Balancer paused", { exact: true }).waitFor();
+
+  const [sim, simExit] = cluster.run("sim", "crowd", "--bots", BOTS, "--duration", 600, "--max-gap", 60);
+  await shows(fact(page, "Players"), BOTS);
+  await waitFor("the crowd", async () => (await cluster.admin("nodes")).some(({ players }) => players === BOTS));
+  await press(page, "Preview plan");
+  await panel(page, "The planner's next step").locator(".badge").first().waitFor();
+  const figures = page.locator(".surface canvas").last();
+  await waitFor("the plan on the map", async () => (await painted(figures, ["255,209,102"])).length === 1);
+  await screenshot(page, "dashboard-plan");
+  await press(page, "Preview plan");
+
+  await press(page, "Resume balancer");
+  await panel(page, "Changes").locator("li", { has: page.locator(".split") }).getByText(/load/).first().waitFor();
+  await waitFor("more regions", async () => Number(await fact(page, "Regions").innerText()) > 4);
+  await press(page, "Hot spot");
+  const colours = await swatches(page.getByRole("table", { name: "Nodes" }));
+  await waitFor("a line for each node", async () => (await painted(page.getByRole("img", { name: "Node load" }).locator("canvas"), colours)).length === 4);
+  await page.getByText(/^[1-9][\d,]+ bodies in view/).waitFor();
+  await screenshot(page, "dashboard-crowd");
+
+  await press(page, "Pause balancer");
+  const { id } = (await cluster.admin("entities")).find(({ kind }) => kind === "player");
+  await page.getByLabel("Find an entity").fill(id);
+  await page.keyboard.press("Enter");
+  const player = panel(page, /^Player/);
+  await shows(fact(player, "Id"), id);
+  await fact(player, "health").waitFor();
+  await screenshot(page, "dashboard-entity");
+
+  const holder = (await fact(player, "Held by").innerText()).trim();
+  await press(page, `Drain ${holder.toLowerCase()}`);
+  await press(page.getByRole("dialog"), "Drain");
+  const row = page.getByRole("row", { name: new RegExp(`^${holder} `) });
+  await row.getByText("draining").waitFor();
+  await shows(row.getByRole("cell").nth(1), 0);
+  await player.getByText(new RegExp(`${holder}\\s*→`)).first().waitFor();
+  await screenshot(page, "dashboard-drained");
+
+  await (sim.kill("SIGKILL"), simExit);
+  cluster.supervisor.kill();
+  await page.getByRole("alert").getByText("Lost the master").waitFor();
+  assert.ok(await page.getByRole("button", { name: "Resume balancer" }).isDisabled());
+  await screenshot(page, "dashboard-lost");
+  assert.deepEqual(cluster.errors, []);
+});
+
+test("an operator gives the token when asked, changes the layout by hand, and reads what the master refuses", async (t) => {
+  const cluster = await up(t, "balance.enabled=false");
+  const page = await cluster.visit(cluster.dashboard, WINDOW);
+  const { bounds } = await cluster.admin("cluster");
+  const regionAt = async (x, y) => (await cluster.admin("regions")).find(({ space, rect: [x0, y0, x1, y1] }) => space === 0 && x0 <= x && x < x1 && y0 <= y && y < y1);
+  const inspect = async (x, y) => {
+    const region = await regionAt(x, y);
+    await waitFor(`region ${region.id}`, () => clickAt(page, bounds, x, y).then(() => panel(page, `Region ${region.id}`).isVisible()));
+    return [region, panel(page, `Region ${region.id}`)];
+  };
+  await page.getByText("Live", { exact: true }).waitFor();
+  await press(page, "Bodies");
+
+  const [whole, sheet] = await inspect(100, 100);
+  await press(sheet, "Pin");
+  for (const token of ["wrong", cluster.admin_token]) {
+    await page.getByLabel("Token", { exact: true }).fill(token);
+    await press(page, "Continue");
+    if (token === "wrong") await page.getByText("The master has refused that token.").waitFor();
+  }
+  await shows(fact(sheet, "Pinned"), "yes");
+  await press(sheet, "Unpin");
+  await shows(fact(sheet, "Pinned"), "no");
+
+  await press(sheet, "Split");
+  await press(sheet, "Top | bottom");
+  await sheet.getByRole("slider").fill("0.25");
+  await screenshot(page, "dashboard-split");
+  await press(sheet, "Split region");
+  await page.getByText(`Split region ${whole.id}`).waitFor();
+  assert.deepEqual((await regionAt(100, 100)).rect, [0, 0, whole.rect[2], whole.rect[3] / 4]);
+
+  const [part, partSheet] = await inspect(100, 100);
+  const taker = (await cluster.admin("nodes")).findLast(({ id }) => id !== part.node).id;
+  await press(partSheet, "Move");
+  await partSheet.getByLabel("Move to").selectOption(String(taker));
+  await press(partSheet, "Move region");
+  await shows(fact(partSheet, "Held by"), `Node ${taker}`);
+  await press(partSheet, "Merge");
+  await press(partSheet, "Merge region");
+  await partSheet.getByText("It has been split or merged.").waitFor();
+
+  await page.getByLabel("Find an entity").fill("987654");
+  await page.keyboard.press("Enter");
+  await page.getByText("Could not inspect 987654: there is no entity 987654").waitFor();
+  const [first, last] = (await cluster.admin("processes")).filter(({ role }) => role === "object-server");
+  for (const { id } of [first, last]) {
+    await press(page, `Drain object server ${id}`);
+    await press(page.getByRole("dialog"), "Drain");
+    await page.getByText(id === first.id ? `Draining object server ${id}` : /Could not drain .* is the last one up/).waitFor();
+  }
+  assert.deepEqual(cluster.errors, []);
+});
+
+test("the simulator's page shows its run, and loads nothing else", async (t) => {
+  const cluster = await up(t, "balance.min_load=0");
+  const [html, json] = [join(cluster.dir, "run.html"), join(cluster.dir, "run.json")];
+  await cluster.run("sim", "crowd", "--bots", 20, "--duration", 6, "--max-gap", 60, "--html", html, "--report", json)[1];
+  const report = JSON.parse(readFileSync(json));
+  const page = await cluster.visit(pathToFileURL(html).href, { offline: true });
+  await page.getByRole("heading", { name: "Simulation: crowd" }).waitFor();
+  await page.getByText(report.violations.length === 0 ? "Passed." : "Failed").waitFor();
+  await shows(fact(page, "Bots that got in"), 20);
+  await shows(fact(page, "Handoffs"), report.handoffs.toLocaleString("en"));
+  await panel(page, "Input latency").getByText("p99", { exact: true }).waitFor();
+
+  const colours = await swatches(page.locator(".legend"));
+  assert.equal(new Set(colours).size, 4);
+  await waitFor("a node's line", async () => (await painted(page.getByRole("img", { name: "Load per node" }).locator("canvas"), colours)).length > 0);
+  await waitFor("the bots", async () => (await painted(page.getByRole("img", { name: "Close-up" }), ["230,236,245"])).length === 1);
+  await screenshot(page, "report");
+  await panel(page, "Layouts").getByRole("button").first().click();
+  await until(page, () => document.querySelector(".strip button").ariaPressed === "true");
+  assert.deepEqual(await page.evaluate(() => performance.getEntriesByType("resource")), []);
+  assert.deepEqual(cluster.errors, []);
+});

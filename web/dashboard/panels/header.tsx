@@ -1,0 +1,48 @@
+// The top bar: whether the page is live, the cluster's totals, the search and the balancer's controls.
+
+import { pauseBalancer } from "../controls.js";
+import { whole } from "../format.js";
+import * as state from "../state.js";
+import { Brand, Icon, Stat } from "../widgets.js";
+import { Search } from "./search.js";
+
+function Status() {
+  const [link, cluster] = [state.link.value.state, state.cluster.value];
+  if (link === "connecting") return <span class="status">Connecting</span>;
+  if (link !== "live") return <span class="status bad">Offline</span>;
+  if (!cluster?.ready) return <span class="status warn" title="The cluster takes no players yet">Not ready</span>;
+  return <span class="status good" title={`Tick ${whole(cluster.tick)}, at ${cluster.tick_hz} a second`}>Live</span>;
+}
+
+function Totals() {
+  const cluster = state.cluster.value;
+  if (!cluster) return <dl class="stats" />;
+  const up = state.nodes.value.filter((node) => node.state === "up").length;
+  return (
+    <dl class="stats">
+      <Stat name="Players" note={cluster.queued > 0 && `${whole(cluster.queued)} queued`}>{whole(cluster.players)}</Stat>
+      <Stat name="Bodies" hint="All that the nodes simulate, players included">{whole(cluster.bodies)}</Stat>
+      <Stat name="Nodes" hint={`The load calls for ${cluster.nodes_wanted}`} note={cluster.nodes_wanted > up && `${cluster.nodes_wanted} wanted`}>{up}</Stat>
+      <Stat name="Regions" hint={`Layout version ${cluster.layout_version}`}>{whole(state.regions.value.length)}</Stat>
+      <Stat name="Imbalance" hint="The busiest node's load over the mean. 1 is even">{cluster.imbalance.toFixed(2)}</Stat>
+    </dl>
+  );
+}
+
+export function Header() {
+  const [isPaused, isPreviewing] = [state.cluster.value?.balancer_paused ?? false, state.isPreviewing.value];
+  return (
+    <header class="top">
+      <h1><Brand /></h1>
+      <Status />
+      <Totals />
+      <Search />
+      <button aria-pressed={isPreviewing} title="What the planner would do now, and why" onClick={() => (state.isPreviewing.value = !isPreviewing)}>
+        Preview plan
+      </button>
+      <button class={isPaused ? "warn" : ""} disabled={!state.isLive.value} onClick={() => pauseBalancer(!isPaused)}>
+        <Icon name={isPaused ? "play" : "pause"} /> {isPaused ? "Resume balancer" : "Pause balancer"}
+      </button>
+    </header>
+  );
+}

@@ -1,0 +1,134 @@
+// Keeps the state in step with the master. What it asks for is bounded, however many bodies there are.
+
+import { batch, effect } from "@preact/signals";
+
+import { get, hasStatus, messageOf } from "./api.js";
+import { gatewayColours, nodeColours } from "./palette.js";
+import { Poller } from "./poller.js";
+import type { Bodies, Cluster, ClusterEvent, Entity, HeatBox, NodeReport, Plan, Process, Region, Sample, Space, Terrain } from "./schema.js";
+import * as state from "./state.js";
+import { tell } from "./toasts.js";
+import { askForToken } from "./token.js";
+
+export const INTERVAL_MS = 1000;
+const MAX_BODIES = 4000;
+const MAX_SAMPLES = 600;
+/** The list of events is long, so it is read only this often unless something has changed. */
+const EVENTS_INTERVAL_MS = 5000;
+
+let answeredAt = Date.now();
+let eventsRead = { at: 0, sign: "" };
+
+async function readCluster(): Promise<void> {
+  const cluster = await get<Cluster>("cluster");
+  // After a gap this may be another master, or another world.
+  const isAfresh = !state.isLive.value || cluster.tick < (state.cluster.value?.tick ?? 0);
+  const known = isAfresh ? [] : state.samples.value;
+  const [processes, nodes, regions, spaces, samples, terrain] = await Promise.all([
+    get<Process[]>("processes").then(living),
+    get<NodeReport[]>("nodes").then(living),
+    get<Region[]>("regions"),
+    get<Space[]>("spaces"),
+    get<Sample[]>(`history?after=${known.at(-1)?.tick ?? 0}`),
+    isAfresh ? get<Terrain>("terrain").catch(nullIfAbsent) : state.terrain.value,
+  ]);
+  const sign = JSON.stringify([cluster.layout_version, cluster.balancer_paused, processes.map(({ id, state }) => [id, state])]);
+  const isDue = isAfresh || sign !== eventsRead.sign || Date.now() - eventsRead.at > EVENTS_INTERVAL_MS;
+  const events = isDue ? await get<ClusterEvent[]>("events") : state.events.value;
+  if (isDue) eventsRead = { at: Date.now(), sign };
+
+  answeredAt = Date.now();
+  nodeColours.admit(nodes.map(({ id }) => id));
+  gatewayColours.admit(processes.filter(({ role }) => role === "gateway").map(({ id }) => id));
+  batch(() => {
+    state.link.value = { state: "live" };
+    state.cluster.value = cluster;
+    state.processes.value = processes;
+    state.nodes.value = nodes;
+    state.regions.value = regions;
+    state.spaces.value = spaces;
+    state.events.value = events;
+    state.samples.value = [...known, ...samples].slice(-MAX_SAMPLES);
+    state.terrain.value = terrain;
+  });
+}
+
+const living = <T extends { state: string }>(all: T[]): T[] => all.filter(({ state }) => state !== "dead");
+
+function nullIfAbsent(error: unknown): null {
+  if (hasStatus(error, 404)) return null;
+  throw error;
+}
+
+async function noteLoss(error: unknown): Promise<void> {
+  if (hasStatus(error, 401)) {
+    await askForToken(false);
+    return;
+  }
+  const seconds = (Date.now() - answeredAt) / 1000;
+  state.link.value = { state: hasStatus(error, "standby") ? "standby" : "lost", why: messageOf(error), seconds };
+}
+
+async function readBodies(): Promise<void> {
+  const [space, rect] = [state.spaceId.value, state.inView.value];
+  if (!rect || !state.layers.value.bodies) return;
+  const bodies = await get<Bodies>(`bodies?space=${space}&rect=${rect.join(",")}&limit=${MAX_BODIES}`);
+  if (space === state.spaceId.value) state.bodies.value = bodies;
+}
+
+async function readHeat(): Promise<void> {
+  const space = state.spaceId.value;
+  const heat = await get<HeatBox[]>(`heat?space=${space}`);
+  if (space === state.spaceId.value) state.heat.value = heat;
+}
+
+async function readPlan(): Promise<void> {
+  const plan = state.isPreviewing.value ? await get<Plan>("plan") : null;
+  state.plan.value = state.isPreviewing.value ? plan : null;
+}
+
+async function readEntity(): Promise<void> {
+  if (state.selection.value?.kind !== "entity") return;
+  const { id } = state.selection.value;
+  const before = state.inspected.value;
+  state.inspection.value = await get<Entity>(`entities/${encodeURIComponent(id)}`).then(
+    (entity) => ({ id, entity }),
+    (error: unknown) => ({ ...before, id, problem: messageOf(error) }),
+  );
+}
+
+/** A lost master, a missing token and a space that has just closed are each told in their own way. */
+function whileLive(what: string, read: () => Promise<void>): Poller {
+  return new Poller(INTERVAL_MS, async () => {
+    if (!state.isLive.value) return;
+    await read().catch((error: unknown) => {
+      const isToldElsewhere = (["unreachable", "standby", 401, 404] as const).some((status) => hasStatus(error, status));
+      if (!isToldElsewhere) tell("error", `Could not read ${what}: ${messageOf(error)}`);
+    });
+  });
+}
+
+const clusterPoller = new Poller(INTERVAL_MS, () => readCluster().catch(noteLoss));
+
+/** So that what a control has done shows at once. */
+export function refresh(): void {
+  eventsRead.at = 0;
+  clusterPoller.hurry();
+}
+
+export function startPolling(): void {
+  effect(() => {
+    void state.spaceId.value;
+    state.bodies.value = { total: 0, bodies: [] };
+    state.heat.value = [];
+  });
+  for (const [poller, causes] of [
+    [whileLive("the bodies", readBodies), [state.spaceId, state.inView, state.layers]],
+    [whileLive("the heat map", readHeat), [state.spaceId]],
+    [whileLive("the plan", readPlan), [state.isPreviewing]],
+    [whileLive("the entity", readEntity), [state.selection]],
+  ] as const) {
+    for (const cause of [state.isLive, ...causes]) cause.subscribe(() => poller.hurry());
+  }
+  refresh();
+}

@@ -1,0 +1,132 @@
+// The admin API's JSON, as far as the dashboard reads it. /openapi.json has the whole.
+
+/** Min x, min y, max x, max y, in units. */
+export type Rect = [number, number, number, number];
+
+export type Role = "node-master" | "node" | "object-server" | "gateway" | "login" | "map-server";
+export type State = "up" | "standby" | "draining" | "dead";
+
+export interface Cluster {
+  tick: number;
+  tick_hz: number;
+  layout_version: number;
+  players: number;
+  queued: number;
+  bodies: number;
+  imbalance: number;
+  border_zone: number;
+  balancer_paused: boolean;
+  nodes_wanted: number;
+  ready: boolean;
+}
+
+export interface Process {
+  id: number;
+  role: Role;
+  pid: number;
+  state: State;
+  version: string;
+  cpu: number | null;
+  clients: number | null;
+  client_address: string | null;
+  metrics_address: string | null;
+  records: number | null;
+  shards: number | null;
+}
+
+export interface NodeSample {
+  id: number;
+  load: number;
+  bodies: number;
+  tick_cpu_us: { p50: number; p99: number };
+}
+
+export interface NodeReport extends NodeSample {
+  state: State;
+  players: number;
+  ghosts: number;
+  sleepers: number;
+  late_feeds: number;
+  skipped_ticks: number;
+}
+
+export interface Claim {
+  rect: Rect;
+  node: number;
+}
+
+export interface Region extends Claim {
+  id: number;
+  space: number;
+  bodies: number;
+  load: number;
+  pinned: boolean;
+}
+
+export interface Space {
+  id: number;
+  name: string;
+  bounds: Rect;
+  players: number;
+}
+
+export interface ClusterEvent {
+  id: number;
+  tick: number;
+  kind: string;
+  reason: string;
+}
+
+export interface Sample {
+  tick: number;
+  handoffs: number;
+  nodes: NodeSample[];
+  gateways: { id: number; clients: number; cpu: number }[];
+}
+
+export interface HeatBox {
+  rect: Rect;
+  load: number;
+}
+
+export interface EntitySummary {
+  /** In decimal, since a number cannot hold every id. */
+  id: string;
+  kind: string;
+  node: number | null;
+}
+
+export interface Body extends EntitySummary {
+  node: number;
+  x: number;
+  y: number;
+}
+
+export interface Bodies {
+  total: number;
+  bodies: Body[];
+}
+
+export interface Entity extends EntitySummary {
+  object_server: number;
+  epoch: { term: number; counter: number };
+  incarnation: number | null;
+  position: { space: number; x: number; y: number; z: number } | null;
+  fields: Record<string, unknown> | null;
+  handoffs: { tick: number; from: number; to: number }[];
+}
+
+export interface Plan {
+  reason: string;
+  changes: { kind: string; what: string }[];
+  imbalance: number;
+  imbalance_after: number;
+  regions: (Claim & { space: number })[];
+}
+
+export interface Terrain {
+  tile_size: number;
+  origin: [number, number];
+  /** Rows of bits in base64, each filled up to a multiple of 8 bytes, and the lowest bit first. */
+  floor: { size: [number, number]; rows: string };
+}

@@ -1,0 +1,61 @@
+// All that the page knows, and what its user has chosen. `polling.ts` fills it, and the panels read it.
+
+import { computed, signal } from "@preact/signals";
+
+import type { Bodies, Cluster, ClusterEvent, Entity, HeatBox, NodeReport, Plan, Process, Rect, Region, Sample, Space, Terrain } from "./schema.js";
+
+export const OPEN_WORLD = 0;
+
+export type Link = { state: "connecting" | "live" } | { state: "lost" | "standby"; why: string; seconds: number };
+export type Selection = { kind: "region" | "process"; id: number } | { kind: "entity"; id: string };
+
+export interface Cut {
+  axis: "x" | "y";
+  at: number;
+}
+
+export const link = signal<Link>({ state: "connecting" });
+export const cluster = signal<Cluster | null>(null);
+/** These two leave out the dead. */
+export const processes = signal<Process[]>([]);
+export const nodes = signal<NodeReport[]>([]);
+export const regions = signal<Region[]>([]);
+export const spaces = signal<Space[]>([]);
+export const events = signal<ClusterEvent[]>([]);
+export const samples = signal<Sample[]>([]);
+export const terrain = signal<Terrain | null>(null);
+export const heat = signal<HeatBox[]>([]);
+export const bodies = signal<Bodies>({ total: 0, bodies: [] });
+export const plan = signal<Plan | null>(null);
+/** The latest answer about the selected entity. A problem leaves what was found before. */
+export const inspection = signal<{ id: string; entity?: Entity; problem?: string } | null>(null);
+
+export const chosenSpace = signal(OPEN_WORLD);
+export const selection = signal<Selection | null>(null);
+export const layers = signal({ bodies: true, heat: true, zones: true, terrain: true });
+export const isPreviewing = signal(false);
+/** Where the selected region would be split. */
+export const cut = signal<Cut | null>(null);
+/** The ground that the map shows, and where it has been asked to go. */
+export const inView = signal<Rect | null>(null);
+export const destination = signal<{ rect: Rect } | null>(null);
+
+/** The open world again, once the chosen space has closed. */
+export const space = computed(() => spaces.value.find(({ id }) => id === chosenSpace.value) ?? spaces.value[0]);
+export const spaceId = computed(() => space.value?.id);
+export const regionsHere = computed(() => regions.value.filter((region) => region.space === spaceId.value));
+export const isLive = computed(() => link.value.state === "live");
+
+export const selectedRegion = computed(() => {
+  const chosen = selection.value;
+  return chosen?.kind === "region" ? regions.value.find(({ id }) => id === chosen.id) : undefined;
+});
+
+export const inspected = computed(() => (selection.value?.kind === "entity" && inspection.value?.id === selection.value.id ? inspection.value : null));
+
+export const secondsSince = (tick: number): number => (cluster.value ? (cluster.value.tick - tick) / cluster.value.tick_hz : 0);
+
+export function goTo(space: number, rect: Rect): void {
+  chosenSpace.value = space;
+  destination.value = { rect };
+}
