@@ -30,7 +30,7 @@ fn welcome() -> Welcome {
     bytes.extend(b"\x02ab\x01\x0b127.0.0.1:9\x14\x00\x00\x00\x00\x41");
     bytes.extend([1; 13]);
     bytes.extend(b"\x01\x00\x01K\xff\xff\xff\xff\x01\x00\x00\x00\x01f\x02u8\x00\x00\x01\x00\x01w");
-    bytes.extend([0; 16]);
+    bytes.extend([0; 20]);
     match Notice::decode(&bytes) {
         Ok(Notice::Welcome(welcome)) if welcome.rate == TickRate { hz: 20 } => welcome,
         other => panic!("{other:?}"),

@@ -31,6 +31,7 @@ pub fn cluster(term: u32) -> SavedCluster {
         founding: Some(Term(1)),
         terms: vec![Term(term); SHARD_COUNT],
         running: None,
+        assets: <_>::default(),
     }
 }
 

@@ -45,6 +45,8 @@ impl Vm {
         let prelude = lua.load(include_str!("prelude.luau")).set_name("=prelude");
         let prelude: Table = prelude.call(natives)?;
         lua.sandbox(true)?;
+        // Otherwise Luau would look up a script's globals here as it loads, and not in the script's environment.
+        lua.globals().set_safeenv(false);
         lua.set_interrupt({
             let meter = meter.clone();
             move |lua| meter.charge(lua, 1).map(|()| VmState::Continue)

@@ -20,7 +20,10 @@ local function sealed(members, complaint)
 	local function refuse(_, name)
 		fail(complaint(tostring(name)))
 	end
-	return table.freeze(setmetatable(members, { __index = refuse, __metatable = false }))
+	local guard = { __index = refuse }
+	table.freeze(setmetatable(members, guard))
+	guard.__metatable = false
+	return members
 end
 
 -- The engine ---------------------------------------------------------------------------------------
@@ -143,7 +146,7 @@ local function require(path)
 		fail("require takes a path, and can be called only as the scripts load")
 	end
 	local parts = {}
-	for part in `{folder}/{path}`:gmatch("[^/]+") do
+	for part in string.gmatch(`{folder}/{path}`, "[^/]+") do
 		if part == ".." and #parts > 0 then
 			table.remove(parts)
 		elseif part ~= "." then

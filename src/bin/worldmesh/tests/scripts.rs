@@ -191,9 +191,17 @@ fn an_endless_loop_or_a_memory_bomb_stops_only_that_call() {
 #[test]
 fn a_script_reaches_no_file_clock_or_loader_and_keeps_no_global() {
     let mut world = Scripted::clocks();
-    for name in ["io", "os", "debug", "loadstring", "getfenv", "setfenv", "coroutine", "_G"] {
-        let why = world.reload(&format!("end do local _ = {name}.x")).unwrap_err();
+    for name in
+        ["io", "os", "debug", "loadstring", "getfenv", "setfenv", "coroutine", "_G", "gcinfo"]
+    {
+        let why = world.reload(&format!("end do print({name})")).unwrap_err();
         assert!(why.contains(&format!("\"{name}\" is not defined")), "{why}");
+    }
+    for call in ["os.time()", "debug.traceback()", "math.random()", "rawset(string, 'x', 1)"] {
+        assert!(
+            world.reload(&format!("end do print({call})")).unwrap_err().contains("clock.luau:8"),
+            "{call}"
+        );
     }
     assert!(world.reload("end do counter = 1").unwrap_err().contains("would be a global"));
 }
