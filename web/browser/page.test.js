@@ -3,7 +3,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -12,6 +12,12 @@ import { inWorld, screenshot, until, up, waitFor } from "./cluster.js";
 
 const MARKUP = "<img src=x onerror=alert(1)>";
 const QUIET = ["balance.enabled=false", "game.avoidance=false"];
+
+function scratch(t) {
+  const dir = mkdtempSync(join(tmpdir(), "worldmesh-"));
+  t.after(() => rmSync(dir, { recursive: true }));
+  return dir;
+}
 
 async function enter(cluster, query, options) {
   const page = await cluster.open(query, options);
@@ -75,7 +81,75 @@ for (const transport of ["webtransport", "websocket"]) {
     await ann.getByText("An operator has removed the player: <b>be nice</b>.").waitFor();
     assert.deepEqual(cluster.errors, []);
   });
+
+  test(`over ${transport}, a busy player whose gateway is drained loses no step, command or request`, async (t) => {
+    const cluster = await up(t, ...QUIET, "game.npcs_per_player=0");
+    const page = await enter(cluster, { guest: "Ann", transport });
+    await page.evaluate(() => {
+      Object.assign(seen, { steps: 0, refused: 0, outcomes: [] });
+      client.on("refused", () => seen.refused++);
+      seen.timer = setInterval(() => {
+        if (client.pendingInputs > 8 || !client.step({ x: 1, y: 0 })) return;
+        client.command({ JoinParty: ++seen.steps % 32 });
+        client.request({ Drink: 12_345 }).catch((error) => seen.outcomes.push(error.outcome));
+      }, 50);
+    });
+    const gateway = await waitFor("the player's gateway", async () => (await cluster.admin("processes")).find((it) => it.clients > 0));
+    await until(page, () => seen.steps > 10);
+    assert.equal((await cluster.admin(`processes/${gateway.id}/drain`, {})).error, undefined);
+    const stepsAtResume = await until(page, () => seen.resumed > 0 && seen.steps);
+    await until(page, (before) => seen.steps > before + 10, stepsAtResume);
+    await page.evaluate(() => clearInterval(seen.timer));
+    await until(page, () => client.pendingInputs === 0 && seen.outcomes.length === seen.steps);
+
+    const { steps, refused, outcomes, corrected, resumed } = await page.evaluate(() => seen);
+    // The game refuses a potion that the player does not have. A request that was lost would be `unknown`.
+    assert.deepEqual([refused, [...new Set(outcomes)], corrected, resumed], [0, ["refused"], 0, 1]);
+    const { fields } = await cluster.admin(`entities/${await page.evaluate(() => String(client.me.id))}`);
+    assert.deepEqual([fields.steps, fields.party], [steps, steps % 32]);
+    assert.deepEqual(cluster.errors, []);
+  });
 }
+
+test("walls are drawn, stop the player, and are predicted to the grain", async (t) => {
+  // In tiles of a quarter unit, which a step outruns. Players start within 6 units of (32, 24), above a wall at
+  // y = 32 and left of a field of pillars.
+  const isWall = (x, y) => (y >= 128 && y < 160) || (x >= 156 && (7 * x + 13 * y) % 23 === 0);
+  const rows = Array.from({ length: 384 }, (_, y) => Array.from({ length: 384 }, (_, x) => (isWall(x, y) ? "@" : ".")).join(""));
+  const map = join(scratch(t), "yard.map");
+  writeFileSync(map, `type octile\nheight 384\nwidth 384\nmap\n${rows.join("\n")}\n`);
+  const cluster = await up(t, ...QUIET, "game.npcs_per_player=0", `world.map=${map}`, "world.tile_size=0.25");
+  const page = await enter(cluster, { guest: "Ann" });
+  await until(page, () => [client.isFloor({ x: 32, y: 32 }), client.isFloor({ x: 60, y: 32 })].every((it) => it === false));
+
+  await page.keyboard.down("KeyS");
+  const blocked = await until(page, () => client.me.y > 31.99 && client.me.lastInput);
+  await until(page, (blocked) => client.me.lastInput > blocked + 10, blocked);
+  await page.keyboard.up("KeyS");
+  assert.deepEqual(await page.evaluate(() => [client.me.y, client.predicted.y]), [32 - 1 / 256, 32 - 1 / 256]);
+  const brightness = (down) =>
+    page.evaluate((down) => {
+      const [red, green, blue] = document.getElementById("world").getContext("2d").getImageData(innerWidth / 2 - 60, innerHeight / 2 + down, 1, 1).data;
+      return red + green + blue;
+    }, down);
+  assert.ok((await brightness(30)) > (await brightness(-30)) + 50, "the wall is drawn below the player");
+
+  await walkEastTo(page, 38.5);
+  await page.evaluate(() => {
+    Object.assign(seen, { steps: 0, deflected: 0 });
+    const timer = setInterval(() => {
+      const [from, angle] = [client.predicted, 1.6 * Math.sin(seen.steps / 3) - 0.5];
+      if (client.pendingInputs > 8 || !client.step({ x: Math.cos(angle), y: Math.sin(angle) })) return;
+      if (Math.hypot(client.predicted.x - from.x, client.predicted.y - from.y) < 0.38) seen.deflected++;
+      if (++seen.steps === 100) clearInterval(timer);
+    }, 50);
+  });
+  await until(page, () => seen.steps === 100 && client.pendingInputs === 0);
+  await screenshot(page, "walls");
+  const { deflected, corrected } = await page.evaluate(() => seen);
+  assert.ok(deflected >= 5, `only ${deflected} steps met a pillar`);
+  assert.deepEqual([corrected, cluster.errors], [0, []]);
+});
 
 test("a player registers, queues, fights a monster and takes its loot", async (t) => {
   const cluster = await up(t, ...QUIET, "login.max_players=1", "login.min_client_version=2.1");
@@ -112,8 +186,7 @@ test("a player registers, queues, fights a monster and takes its loot", async (t
 });
 
 test("where WebTransport fails, the page falls back to a WebSocket, with TLS from a certificate file", async (t) => {
-  const dir = mkdtempSync(join(tmpdir(), "worldmesh-"));
-  t.after(() => rmSync(dir, { recursive: true }));
+  const dir = scratch(t);
   const [key, certificate] = [join(dir, "key.pem"), join(dir, "certificate.pem")];
   const request = "req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=localhost -addext subjectAltName=DNS:localhost";
   execFileSync("openssl", [...request.split(" "), "-keyout", key, "-out", certificate], { stdio: "ignore" });

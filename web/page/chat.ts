@@ -1,9 +1,9 @@
 // The chat panel.
 
-import type { Channel, Client, EntityId } from "worldmesh";
+import type { Channel, Client, Entity, EntityId, Me } from "worldmesh";
 
 import { byId, make } from "./dom.js";
-import { skin } from "./game.js";
+import { lookOf } from "./looks.js";
 
 const [MAX_LINES, MAX_NAMES] = [100, 2000];
 const HELP = "Say something to those nearby, or use /all TEXT or /w NAME TEXT.";
@@ -18,7 +18,7 @@ export class Chat {
     const input = byId<HTMLInputElement>("say");
     byId("lines").replaceChildren();
     client.on("left", ({ entity }) => {
-      const name = skin.look?.(entity)?.label;
+      const name = this.#labelOf(entity);
       if (name && entity.kind === client.me.kind) this.#names.set(entity.id, name);
       if (this.#names.size > MAX_NAMES) this.#names.delete(this.#names.keys().next().value ?? 0n);
     });
@@ -37,11 +37,17 @@ export class Chat {
 
   nameOf(id: EntityId): string {
     const body = id === this.#client.me.id ? this.#client.me : this.#client.entities.get(id);
-    return (body && skin.look?.(body)?.label) || this.#names.get(id) || `Player ${id % 10_000n}`;
+    return (body && this.#labelOf(body)) || this.#names.get(id) || `Player ${id % 10_000n}`;
   }
 
   note(text: string): void {
     this.#add(make("li", "note", text));
+  }
+
+  /** Players who are labelled only with their kind could not be told apart. */
+  #labelOf(body: Entity | Me): string | undefined {
+    const { label } = lookOf(this.#client, body);
+    return body.kind === this.#client.me.kind ? (label === body.kind ? undefined : label) : label || body.kind;
   }
 
   #send(line: string): void {

@@ -1,9 +1,10 @@
 // Draws the world from above, with y growing downwards as in a map.
 
-import type { Borders, Client, Entity, Interpolator, Point, Pose, Rect } from "worldmesh";
+import type { Borders, Client, Interpolator, Point, Pose, Rect } from "worldmesh";
 
 import { byId } from "./dom.js";
 import { skin } from "./game.js";
+import { lookOf } from "./looks.js";
 import type { Look } from "./skin.js";
 import { Walls } from "./walls.js";
 
@@ -13,8 +14,6 @@ const GRID_UNITS = 8;
 const [EFFECT_MS, MAX_EFFECTS] = [900, 200];
 const FONT = "system-ui, sans-serif";
 const [MAP_PIXELS, MAX_LABEL_PIXELS] = [176, 220];
-/** In degrees. Hues that are so far apart never come close again. */
-const GOLDEN_ANGLE = 137.5;
 
 type Effect = { at: Point; colour: string } & ({ text: string } | { radius: number });
 
@@ -38,8 +37,6 @@ function prepare(canvas: HTMLCanvasElement, width: number, height: number): Canv
 export class Painter {
   readonly #client: Client;
   readonly #walls: Walls;
-  /** The most that each body of an unknown kind has been seen with. */
-  readonly #fullHealth = new WeakMap<Entity, number>();
   #effects: (Effect & { since: number })[] = [];
   #centre: Point = { x: 0, y: 0 };
   /** Pixels to a unit. */
@@ -65,7 +62,7 @@ export class Painter {
     this.#walls.draw(pen, { min: this.toWorld({ x: 0, y: 0 }), max: this.toWorld({ x: innerWidth, y: innerHeight }) }, this.#scale);
     if (client.borders) this.#borders(pen, client.borders);
 
-    const figures = [...client.entities.values()].map((body) => ({ pose: interpolator.pose(body), look: skin.look?.(body) ?? this.#plainLook(body) }));
+    const figures = [...client.entities.values()].map((body) => ({ pose: interpolator.pose(body), look: lookOf(client, body) }));
     figures.sort((a, b) => (b.look.radius ?? 1) - (a.look.radius ?? 1));
     figures.push({ pose: { ...client.me, ...centre }, look: { label: "You", ...skin.look?.(client.me), colour: "#ffffff" } });
     for (const { pose, look } of figures) this.#body(pen, pose, look);
@@ -76,18 +73,6 @@ export class Painter {
     this.#effects = this.#effects.filter(({ since }) => now - since < EFFECT_MS);
     for (const effect of this.#effects) this.#effect(pen, effect, Math.max(0, now - effect.since) / EFFECT_MS);
     this.#map();
-  }
-
-  /** For a kind that the game's skin does not know, such as one from a script. */
-  #plainLook(body: Entity): Look {
-    const { name, health } = body.fields;
-    const index = this.#client.world.kinds.findIndex((kind) => kind.name === body.kind);
-    const label = typeof name === "string" && name ? name : body.kind;
-    const look: Look = { shape: "drop", colour: `hsl(${index * GOLDEN_ANGLE} 80% 72%)`, radius: 0.65, label, isLabelFaint: true };
-    if (typeof health !== "number") return look;
-    const full = Math.max(health, this.#fullHealth.get(body) ?? Number.MIN_VALUE);
-    this.#fullHealth.set(body, full);
-    return { ...look, health: health / full };
   }
 
   #toScreen({ x, y }: Point): [number, number] {
@@ -178,8 +163,9 @@ export class Painter {
     const [{ borders, space }, canvas] = [this.#client, byId<HTMLCanvasElement>("map")];
     canvas.hidden = !borders;
     if (!borders) return;
-    const [{ min, max }, pen] = [space.bounds, prepare(canvas, MAP_PIXELS, MAP_PIXELS)];
+    const { min, max } = space.bounds;
     const scale = MAP_PIXELS / Math.max(max.x - min.x, max.y - min.y);
+    const pen = prepare(canvas, MAP_PIXELS, Math.ceil((max.y - min.y) * scale));
     for (const { rect, node } of borders.regions) {
       pen.fillStyle = nodeColour(borders, node, node === borders.node ? 0.6 : 0.3);
       const [width, height] = [(rect.max.x - rect.min.x) * scale, (rect.max.y - rect.min.y) * scale];
