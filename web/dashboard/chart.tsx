@@ -7,8 +7,7 @@ import { faded, FONT, INK } from "./palette.js";
 import { Swatch } from "./widgets.js";
 
 const MAX_LISTED = 8;
-/** More lines than this are not shaded, since the shades would add up. */
-const MAX_SHADED = 2;
+const Y_STEPS = [0.001, 0.01, 0.1, 1, 10, 100, 1000, 1e4, 1e5, 1e6].flatMap((power) => [power, 2 * power, 5 * power]);
 
 export interface Line {
   name: string;
@@ -56,12 +55,10 @@ function options(latest: () => ChartProps, point: (index: number | null) => void
       { ...axis, size: 20, space: 52, incrs: xSteps, grid: { show: false }, values: (_, xs) => xs.map((x) => latest().xText(x)) },
       { ...axis, size: 50, space: 24, incrs: Y_STEPS, grid: { stroke: INK.grid, width: 1 }, values: (_, ys) => ys.map((y) => latest().yText(y).replace(/\.0+\b/, "")) },
     ],
-    series: [{}, ...lines.map(({ colour }) => ({ stroke: colour, width: 1.5, points: { show: false }, fill: lines.length <= MAX_SHADED ? faded(colour, 0.1) : undefined }))],
+    series: [{}, ...lines.map(({ colour }) => ({ stroke: colour, width: 1.5, points: { show: false }, fill: lines.length === 1 ? faded(colour, 0.1) : undefined }))],
     hooks: { drawAxes: [(plot) => drawMarks(plot, latest().marks ?? [])], setCursor: [(plot) => point(plot.cursor.idx ?? null)] },
   };
 }
-
-const Y_STEPS = [0.001, 0.01, 0.1, 1, 10, 100, 1000, 1e4, 1e5, 1e6].flatMap((power) => [power, 2 * power, 5 * power]);
 
 export function Chart(props: ChartProps) {
   const [box, plot, latest] = [useRef<HTMLDivElement>(null), useRef<uPlot | null>(null), useRef(props)];

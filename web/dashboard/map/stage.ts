@@ -87,6 +87,7 @@ export class Stage {
   /** A map that showed its whole space goes on doing so. Any other keeps its middle and its scale. */
   #resize(): void {
     const [before, bounds] = [this.camera.value, state.space.value?.bounds];
+    if (Math.min(this.element.clientWidth, this.element.clientHeight) <= 2 * MARGIN_PIXELS) return;
     if (!bounds || String(overlap(before.view, bounds)) === String(bounds)) return this.#show(bounds, 0);
     this.panBy((before.width - this.element.clientWidth) / 2, (before.height - this.element.clientHeight) / 2);
   }

@@ -14,7 +14,11 @@ export function LinkNotice() {
     <div class="lost">
       <b role="alert">Lost the master.</b>
       {capitalized(now.why)}. {cluster.value && `What you see is ${span(now.seconds)} old. `}
-      {now.state === "standby" ? <button onClick={reloadWithToken}>Go to the leader</button> : "Trying again every second."}
+      {now.state === "standby" ? (
+        <button onClick={reloadWithToken}>Go to the leader</button>
+      ) : (
+        <span class="faint">Still trying. If another master has taken over, <code>worldmesh dashboard</code> prints its address.</span>
+      )}
     </div>
   );
 }

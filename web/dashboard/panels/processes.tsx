@@ -19,7 +19,7 @@ const DRAIN_EFFECTS: Record<Role, string> = {
   "object-server": "Its shards go to the other object servers.",
   "map-server": "Searches for paths go to the other map servers.",
   login: "It reports that it is not ready, so that new players go to the others.",
-  "node-master": "A standby master takes the lead.",
+  "node-master": "It ends, and a standby takes the lead at another address.",
 };
 const ROLES = Object.keys(DRAIN_EFFECTS);
 /** Bars fill at the first of these that holds the busiest node, so that light loads can be compared too. */
@@ -43,7 +43,7 @@ export function DrainDialog() {
   };
   return (
     <Dialog title={`Drain ${roleName(process.role)} ${process.id}?`} action="Drain" onSubmit={confirm} onCancel={close}>
-      <p>{DRAIN_EFFECTS[process.role]} It gets no more work until it is restarted.</p>
+      <p>{DRAIN_EFFECTS[process.role]} This cannot be undone.</p>
     </Dialog>
   );
 }

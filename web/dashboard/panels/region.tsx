@@ -106,6 +106,7 @@ export function RegionSheet({ id }: { id: number }) {
   const [x0, y0, x1, y1] = region.rect;
   return (
     <Sheet title={`Region ${id}`}>
+      <Controls region={region} />
       <Facts
         of={[
           ["Held by", <NodeLink id={region.node} />],
@@ -116,7 +117,6 @@ export function RegionSheet({ id }: { id: number }) {
           ["Pinned", region.pinned ? "yes" : "no"],
         ]}
       />
-      <Controls region={region} />
     </Sheet>
   );
 }
