@@ -11,6 +11,7 @@ use worldmesh_shared::protocol::{
 use worldmesh_shared::ticket::{Ticket, TicketError, TicketVerifier};
 use worldmesh_shared::time::{TickRate, Time};
 
+use crate::evacuation;
 use crate::player::Player;
 
 const HELLO_TIMEOUT: Duration = Duration::from_secs(5);
@@ -152,6 +153,11 @@ impl Connection {
             }
             Some(Player { body: None, .. }) if now - self.opened > LOGIN_TIMEOUT => {
                 Err(Refusal::new(CloseReason::Unavailable, "no node took the body"))
+            }
+            Some(Player { asked_to_move: Some(asked), .. })
+                if now - *asked > evacuation::PATIENCE =>
+            {
+                Err(Refusal::new(CloseReason::Failed, "it is being drained"))
             }
             _ => Ok(()),
         }

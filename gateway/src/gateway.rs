@@ -18,6 +18,7 @@ use worldmesh_shared::world::World;
 
 use crate::absences::{self, Absences};
 use crate::connection::{Connection, Heard, Refusal};
+use crate::evacuation;
 use crate::lens::Optics;
 use crate::player::Player;
 use crate::sounds::{MAX_HAPPENINGS, Sounds};
@@ -204,7 +205,11 @@ impl Gateway {
     fn close(&mut self, cx: &mut Context, client: ClientId, Refusal { reason, detail }: Refusal) {
         if self.connections.contains_key(&client) {
             tracing::info!(%client, %reason, detail, "closed a connection");
-            self.handle_disconnect(cx, client, reason == CloseReason::Unavailable);
+            self.handle_disconnect(
+                cx,
+                client,
+                matches!(reason, CloseReason::Unavailable | CloseReason::Failed),
+            );
             self.effects.push((client, Effect::Close(reason, detail)));
         }
     }
@@ -229,6 +234,11 @@ impl Gateway {
 
     fn send_views(&mut self, cx: &mut Context, tick: Tick) {
         self.close_where(cx, |cx, connection| connection.check_deadline(cx.now));
+        evacuation::ask_some_to_move(
+            cx,
+            self.players,
+            players(&mut self.connections).map(|(_, player)| player),
+        );
         for (_, player) in players(&mut self.connections) {
             player.expire_requests(cx.now);
             player.show_borders(&cx.directory.layout);
@@ -302,7 +312,10 @@ impl Gateway {
 /// Where a client is to try if it loses this gateway: the others, in an order that spreads the clients
 /// over them, and then this one's own address.
 fn refuges(directory: &Directory, own: ProcessId, client: ClientId) -> Vec<String> {
-    let mut all = Vec::from_iter(directory.doors(Role::Gateway));
+    let doors = directory
+        .working(Role::Gateway)
+        .filter_map(|peer| Some((peer.id, peer.client_address.as_deref()?)));
+    let mut all = Vec::from_iter(doors);
     all.sort_by_key(|&(id, _)| (id == own, mix([client.0, id.0.into()])));
     all.into_iter().map(|(_, address)| address.into()).take(MAX_REFUGES).collect()
 }
@@ -360,7 +373,7 @@ impl Duty for Gateway {
         self.mirror.forget_sources(|source| cx.directory.is_dead(source));
         self.subscriptions.follow(cx, &self.world);
         self.testify(cx, before);
-        if cx.directory.doors(Role::Gateway).ne(before.doors(Role::Gateway)) {
+        if cx.directory.working(Role::Gateway).ne(before.working(Role::Gateway)) {
             for (client, player) in players(&mut self.connections) {
                 player.tell(Note::Gateways(refuges(&cx.directory, cx.id, client)));
             }
@@ -385,7 +398,10 @@ impl Duty for Gateway {
 
     fn handle_stop(&mut self, cx: &mut Context) {
         self.stopping = true;
-        self.close_where(cx, |_, _| Err(Refusal::new(CloseReason::Stopping, "")));
+        let has_heir = cx.directory.working(Role::Gateway).all(|peer| peer.id != cx.id)
+            && cx.directory.version > 0;
+        let reason = if has_heir { CloseReason::Failed } else { CloseReason::Stopping };
+        self.close_where(cx, |_, _| Err(Refusal::new(reason, "")));
     }
 
     fn poll_timeout(&self) -> Time {

@@ -8,6 +8,7 @@ mod charts;
 mod connection;
 mod draft;
 mod driver;
+mod evacuation;
 mod gateway;
 mod inputs;
 mod known;

@@ -37,6 +37,7 @@ pub struct Player {
     pub news: News,
     pub body: Option<OwnBody>,
     pub rectangles: Rectangles,
+    pub asked_to_move: Option<Time>,
     /// The cells around the body, and the body's count of teleports when they were chosen.
     around: Option<(CellRange, u8)>,
     /// The subscription that must be answered before the mirror can be trusted where it now looks.
@@ -71,6 +72,7 @@ impl Player {
             news: News::default(),
             body: None,
             rectangles: Rectangles::default(),
+            asked_to_move: None,
             around: None,
             awaited: None,
             may_teleport: pass.may_teleport,

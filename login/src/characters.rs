@@ -5,8 +5,8 @@ use axum::extract::Path;
 use axum::extract::rejection::PathRejection;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 use worldmesh_shared::account::{MAX_NAME_CHARS, fresh_id};
 use worldmesh_shared::admission::{Knock, Verdict};
 use worldmesh_shared::config::Version;
@@ -23,6 +23,8 @@ use crate::sign_in::{SignedIn, check_standing, name_in};
 
 type Id = Result<Path<EntityId>, PathRejection>;
 
+/// The account's characters.
+#[utoipa::path(get, path = "/api/v1/characters", responses((status = OK, body = Vec<Character>)))]
 pub async fn list(
     server: Shared,
     SignedIn(account): SignedIn,
@@ -30,11 +32,17 @@ pub async fn list(
     Ok(Json(server.store.call(move |store| store.characters(account.id)).await?))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 pub struct New {
     name: String,
 }
 
+/// Makes a character.
+#[utoipa::path(
+    post, path = "/api/v1/characters",
+    request_body = New,
+    responses((status = CREATED, body = Character)),
+)]
 pub async fn create(
     server: Shared,
     SignedIn(account): SignedIn,
@@ -63,6 +71,12 @@ async fn choose(
     Ok((chosen, all.into_iter().map(|other| other.id).collect()))
 }
 
+/// Deletes a character.
+#[utoipa::path(
+    delete, path = "/api/v1/characters/{id}",
+    params(("id" = u64, Path)),
+    responses((status = NO_CONTENT)),
+)]
 pub async fn delete(
     server: Shared,
     SignedIn(account): SignedIn,
@@ -74,12 +88,27 @@ pub async fn delete(
     Ok(StatusCode::NO_CONTENT)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 pub struct Entry {
     #[serde(default)]
     client_version: String,
 }
 
+/// In the queue.
+#[derive(Serialize, ToSchema)]
+struct Place {
+    position: u32,
+    wait_seconds: Option<u32>,
+    retry_ms: u32,
+}
+
+/// Gives a ticket for a character, or its place in the queue.
+#[utoipa::path(
+    post, path = "/api/v1/characters/{id}/enter",
+    params(("id" = u64, Path)),
+    request_body = Entry,
+    responses((status = OK, body = Invitation), (status = ACCEPTED, body = Place)),
+)]
 pub async fn enter(
     server: Shared,
     SignedIn(account): SignedIn,
@@ -112,8 +141,7 @@ pub async fn enter(
         Verdict::Queued { position, wait_seconds } => {
             // Those at the front hold up all behind them, so they ask the most often.
             let retry_ms = (500 + 5 * position).min(5000);
-            let place =
-                json!({ "position": position, "wait_seconds": wait_seconds, "retry_ms": retry_ms });
+            let place = Place { position, wait_seconds, retry_ms };
             Ok((StatusCode::ACCEPTED, Json(place)).into_response())
         }
         Verdict::Seated { expires, gateways } => {

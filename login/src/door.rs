@@ -6,7 +6,7 @@ use worldmesh_shared::directory::Directory;
 use worldmesh_shared::id::{EntityId, ProcessId};
 use worldmesh_shared::member::{Context, Duty};
 use worldmesh_shared::message::{QueryId, ToLogin, ToMaster};
-use worldmesh_shared::report::Report;
+use worldmesh_shared::report::{LoginReport, Report};
 use worldmesh_shared::table::Table;
 use worldmesh_shared::time::Time;
 
@@ -18,6 +18,7 @@ pub struct Door {
     asked: Table<QueryId, (AccountId, Time)>,
     last_query: QueryId,
     verdicts: Vec<(QueryId, Verdict)>,
+    report: LoginReport,
 }
 
 impl Door {
@@ -55,6 +56,7 @@ impl Duty for Door {
             (self.asked.swap_remove(&query), &verdict)
         {
             self.waiting.swap_remove(&account);
+            self.report.tickets += 1;
         }
         self.verdicts.push((query, verdict));
     }
@@ -72,7 +74,7 @@ impl Duty for Door {
     fn poll_report(&mut self, cx: &Context) -> Report {
         self.waiting.retain(|_, (_, last)| cx.now - *last < QUEUE_PATIENCE);
         self.asked.retain(|_, (_, at)| cx.now - *at < QUEUE_PATIENCE);
-        Report::Login
+        Report::Login(self.report)
     }
 
     fn has_saved(&self) -> bool {

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use tokio::net::TcpListener;
 use worldmesh_shared::config::Config;
 use worldmesh_shared::member::Member;
-use worldmesh_shared::net::{Certificates, Driver};
+use worldmesh_shared::net::{Certificates, Driver, Exits};
 use worldmesh_shared::process::{Core, Ending};
 use worldmesh_shared::ticket::TicketSigner;
 use worldmesh_store::Database;
 
 use crate::server::Server;
-use crate::{Door, Issuer, connections};
+use crate::{Door, Issuer};
 
 /// All that the HTTP server needs.
 pub struct Premises {
@@ -31,14 +31,14 @@ pub async fn serve(
     core: Member<Door>,
     (socket, certificates): (TcpListener, Option<Arc<Certificates>>),
     premises: Premises,
-    stop: impl Future<Output = ()>,
+    exits: Exits,
 ) -> Ending {
     let is_behind_proxy = premises.config.login.proxies > 0;
     let (server, tls) = (
         Arc::new(Server::new(premises, driver.caller())),
         certificates.map(Certificates::acceptor),
     );
-    tokio::spawn(connections::serve(socket, tls, is_behind_proxy, server.clone().router()));
+    tokio::spawn(worldmesh_http::serve(socket, tls, is_behind_proxy, server.clone().router()));
     let perform = |core: &mut Member<Door>| {
         server.origins.follow(core.directory());
         core.duty()
@@ -46,5 +46,5 @@ pub async fn serve(
             .into_iter()
             .for_each(|(query, verdict)| server.deliver(query, verdict));
     };
-    driver.run(core, stop, perform).await
+    driver.run(core, exits, perform).await
 }

@@ -9,9 +9,9 @@ use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use serde::de::DeserializeOwned;
+use worldmesh_http::{BodyError, Peer, read_json};
 use worldmesh_shared::net::{is_loopback_host, network_of};
 
-use crate::connections::{Peer, READ_TIMEOUT};
 use crate::refusal::Refusal;
 use crate::server::{Server, Shared};
 
@@ -89,16 +89,11 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
     type Rejection = Refusal;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Refusal> {
-        let length = request.headers().get(header::CONTENT_LENGTH);
-        if length.and_then(|it| it.to_str().ok()?.parse().ok()) > Some(MAX_BODY_BYTES) {
-            return Err(Refusal::TooLarge(MAX_BODY_BYTES));
-        }
-        let bytes = axum::body::to_bytes(request.into_body(), MAX_BODY_BYTES);
-        let bytes =
-            tokio::time::timeout(READ_TIMEOUT, bytes).await.map_err(|_| Refusal::TooSlow)?;
-        let bytes = bytes.map_err(|_| Refusal::TooLarge(MAX_BODY_BYTES))?;
-        let body = serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes });
-        body.map(Self).map_err(|error| Refusal::Invalid(format!("cannot read the body: {error}")))
+        read_json(request, MAX_BODY_BYTES).await.map(Self).map_err(|error| match error {
+            BodyError::TooLarge(max) => Refusal::TooLarge(max),
+            BodyError::TooSlow => Refusal::TooSlow,
+            BodyError::Invalid(_) => Refusal::Invalid(error.to_string()),
+        })
     }
 }
 

@@ -5,7 +5,7 @@
 //! game.
 
 mod characters;
-mod connections;
+
 mod door;
 mod driver;
 mod guard;

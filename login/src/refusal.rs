@@ -27,6 +27,14 @@ pub enum Refusal {
     Unavailable(String),
 }
 
+#[derive(serde::Serialize, utoipa::ToSchema)]
+pub struct Failure {
+    /// For programs.
+    code: &'static str,
+    /// For people.
+    error: String,
+}
+
 impl From<StoreError> for Refusal {
     fn from(error: StoreError) -> Self {
         tracing::error!(%error, "the store has failed");
@@ -70,6 +78,6 @@ impl IntoResponse for Refusal {
         };
         let status = StatusCode::from_u16(status).unwrap_or_default();
         let retry = (wait > 0).then_some([(header::RETRY_AFTER, wait)]);
-        (status, retry, Json(serde_json::json!({ "code": code, "error": error }))).into_response()
+        (status, retry, Json(Failure { code, error })).into_response()
     }
 }

@@ -2,12 +2,13 @@
 
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use axum::extract::State;
-use axum::routing::{delete, get, post, put};
-use axum::{Router, middleware};
+use axum::routing::get;
+use axum::{Json, Router, middleware};
 use tokio::sync::{Semaphore, oneshot};
+use worldmesh_http::{describe, documented};
 use worldmesh_shared::account::AccountId;
 use worldmesh_shared::admission::{Knock, Verdict};
 use worldmesh_shared::config::Config;
@@ -21,7 +22,7 @@ use worldmesh_store::SharedStore;
 
 use crate::limits::Limit;
 use crate::page::Page;
-use crate::refusal::Refusal;
+use crate::refusal::{Failure, Refusal};
 use crate::token::TokenKey;
 use crate::{Door, Issuer, Premises, characters, guard, page, sign_in};
 
@@ -56,10 +57,6 @@ pub struct Server {
     knocks: Mutex<Table<QueryId, oneshot::Sender<Verdict>>>,
 }
 
-pub fn unix_time() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
-}
-
 impl Server {
     pub fn new(premises: Premises, caller: Caller<Member<Door>>) -> Self {
         let Premises { config, store, tickets, authority, issuer, page } = premises;
@@ -87,14 +84,21 @@ impl Server {
     }
 
     pub fn router(self: Arc<Self>) -> Router {
-        Router::new()
-            .route("/api/v1/options", get(sign_in::options))
-            .route("/api/v1/accounts", post(sign_in::register))
-            .route("/api/v1/sessions", post(sign_in::sign_in))
-            .route("/api/v1/password", put(sign_in::change_password))
-            .route("/api/v1/characters", get(characters::list).post(characters::create))
-            .route("/api/v1/characters/{id}", delete(characters::delete))
-            .route("/api/v1/characters/{id}/enter", post(characters::enter))
+        let routes = documented![
+            sign_in::options,
+            sign_in::register,
+            sign_in::sign_in,
+            sign_in::change_password,
+            characters::list,
+            characters::create,
+            characters::delete,
+            characters::enter,
+        ];
+        let (router, routes): (Router<Arc<Self>>, _) = routes.split_for_parts();
+        let document =
+            describe::<Failure>(&routes, "Worldmesh login API", "The token is that of a session.");
+        router
+            .route("/openapi.json", get(async || Json(document)))
             .method_not_allowed_fallback(async || {
                 Refusal::NotFound("such route for that method".into())
             })

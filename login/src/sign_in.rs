@@ -9,8 +9,10 @@ use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use utoipa::ToSchema;
+use worldmesh_http::unix_time;
 use worldmesh_shared::account::{
     AccountId, MAX_ACCOUNT_NAME_CHARS, MAX_NAME_CHARS, Password, check_name, fold, fresh_id,
 };
@@ -19,7 +21,7 @@ use worldmesh_store::{Account, Accounts, Character, Creation, Origin};
 
 use crate::guard::{Body, Source};
 use crate::refusal::Refusal;
-use crate::server::{Server, Shared, unix_time};
+use crate::server::{Server, Shared};
 use crate::token::Token;
 
 const NO_GUESTS: Refusal = Refusal::Forbidden("guests cannot play here");
@@ -65,24 +67,40 @@ impl FromRequestParts<Arc<Server>> for SignedIn {
     }
 }
 
-pub async fn options(server: Shared, source: Source) -> Json<Value> {
-    let login = &server.config.login;
-    let (guests, jwt) = (login.guests.holds(source.is_on_loopback), server.issuer.is_some());
-    Json(json!({
-        "guests": guests,
-        "registration": login.registration,
-        "jwt": jwt,
-        "min_client_version": login.min_client_version,
-    }))
+#[derive(Serialize, ToSchema)]
+pub struct Options {
+    guests: bool,
+    registration: bool,
+    jwt: bool,
+    min_client_version: String,
 }
 
-#[derive(Deserialize)]
+/// The ways to sign in.
+#[utoipa::path(get, path = "/api/v1/options", responses((status = OK, body = Options)))]
+pub async fn options(server: Shared, source: Source) -> Json<Options> {
+    let login = &server.config.login;
+    Json(Options {
+        guests: login.guests.holds(source.is_on_loopback),
+        registration: login.registration,
+        jwt: server.issuer.is_some(),
+        min_client_version: login.min_client_version.clone(),
+    })
+}
+
+#[derive(Deserialize, ToSchema)]
 pub struct Registration {
     name: String,
     password: Password,
 }
 
+/// Makes an account.
+///
 /// It answers the same, in the same time, if the name is taken.
+#[utoipa::path(
+    post, path = "/api/v1/accounts",
+    request_body = Registration,
+    responses((status = ACCEPTED, body = Object)),
+)]
 pub async fn register(
     server: Shared,
     source: Source,
@@ -101,7 +119,7 @@ pub async fn register(
     Ok((StatusCode::ACCEPTED, Json(json!({}))))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 pub struct Credentials {
     name: Option<String>,
     password: Option<Password>,
@@ -111,11 +129,17 @@ pub struct Credentials {
     jwt: Option<String>,
 }
 
+/// Signs in with `name` and `password`, as a `guest`, or with a `jwt`.
+#[utoipa::path(
+    post, path = "/api/v1/sessions",
+    request_body = Credentials,
+    responses((status = OK, body = Session)),
+)]
 pub async fn sign_in(
     server: Shared,
     source: Source,
     Body(given): Body<Credentials>,
-) -> Result<Json<Value>, Refusal> {
+) -> Result<Json<Session>, Refusal> {
     server.attempts_by_address.charge(&source.network)?;
     let account = match (given.name.zip(given.password), given.guest, given.jwt) {
         (Some((name, password)), None, None) => by_password(&server, &name, password).await?,
@@ -134,7 +158,16 @@ pub async fn sign_in(
     open_session(&server, &account).await
 }
 
-async fn open_session(server: &Server, account: &Account) -> Result<Json<Value>, Refusal> {
+#[derive(Serialize, ToSchema)]
+pub struct Session {
+    token: String,
+    /// In seconds.
+    expires_in: u64,
+    account: AccountId,
+    characters: Vec<Character>,
+}
+
+async fn open_session(server: &Server, account: &Account) -> Result<Json<Session>, Refusal> {
     let (id, life) = (account.id, u64::from(server.config.login.session_hours) * 3600);
     let token = server.tokens.sign(Token {
         account: id,
@@ -142,7 +175,7 @@ async fn open_session(server: &Server, account: &Account) -> Result<Json<Value>,
         expires: unix_time() + life,
     });
     let characters = server.store.call(move |store| store.characters(id)).await?;
-    Ok(Json(json!({ "token": token, "expires_in": life, "account": id, "characters": characters })))
+    Ok(Json(Session { token, expires_in: life, account: id, characters }))
 }
 
 async fn by_password(server: &Server, name: &str, password: Password) -> Result<Account, Refusal> {
@@ -187,18 +220,25 @@ async fn by_jwt(server: &Server, token: &str) -> Result<Account, Refusal> {
     Ok(server.store.call(move |store| store.enrol(&account)).await?)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 pub struct PasswordChange {
     password: Password,
     new_password: Password,
 }
 
+/// Changes the password.
+///
 /// It ends every session of the account, and opens a new one.
+#[utoipa::path(
+    put, path = "/api/v1/password",
+    request_body = PasswordChange,
+    responses((status = OK, body = Session)),
+)]
 pub async fn change_password(
     server: Shared,
     SignedIn(account): SignedIn,
     Body(PasswordChange { password, new_password }): Body<PasswordChange>,
-) -> Result<Json<Value>, Refusal> {
+) -> Result<Json<Session>, Refusal> {
     if account.origin != Origin::Password {
         return Err(Refusal::Forbidden("this account has no password"));
     }

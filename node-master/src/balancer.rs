@@ -15,7 +15,7 @@ use worldmesh_shared::world::World;
 use crate::admin::api::EventKind;
 use crate::events::Events;
 use crate::members::Members;
-use crate::pacing::Pacing;
+use crate::pacing::{Pacing, SETTLE_IMBALANCE};
 use crate::planner::{LoadMap, Partition, Patch, Plan, Terms};
 
 /// A remnant outlives the handoffs that were on their way when the layout changed.
@@ -39,6 +39,7 @@ pub enum Cause {
 pub struct Balancer {
     world: World,
     config: BalanceConfig,
+    pub is_paused: bool,
     /// Absent while there is no node.
     partition: Option<Partition>,
     /// The open ones, in order of id.
@@ -53,6 +54,7 @@ impl Balancer {
         Self {
             world,
             config,
+            is_paused: false,
             partition: None,
             spaces: Vec::new(),
             layout: Layout::default(),
@@ -81,10 +83,49 @@ impl Balancer {
         self.remnants.iter().map(|&(remnant, _)| remnant).collect()
     }
 
+    pub fn is_active(&self) -> bool {
+        self.config.enabled && !self.is_paused
+    }
+
+    pub fn terms<'a>(&self, nodes: &'a [ProcessId]) -> Terms<'a> {
+        Terms {
+            nodes,
+            min_load: self.config.min_load,
+            margin: self.world.margin,
+            border_zone: self.world.border_zone(),
+        }
+    }
+
+    /// What the planner would do with no need to wait, and the imbalance before and after.
+    pub fn preview(&self, members: &Members) -> Option<(Plan, [f64; 2])> {
+        let (nodes, load, partition) =
+            (members.working(Role::Node), self.load_map(members), self.partition.as_ref()?);
+        let terms = self.terms(&nodes);
+        let (peak, imbalance) = partition.strain(&load, &terms);
+        let rest = || {
+            let reason = if peak < terms.min_load || peak == 0.0 {
+                format!(
+                    "the busiest node's load of {peak:.4} is too slight to balance: `balance.min_load` is {}",
+                    terms.min_load
+                )
+            } else if imbalance <= SETTLE_IMBALANCE {
+                "the load is even".into()
+            } else {
+                "no change would gain more than it costs in migrations and ghosts".into()
+            };
+            Plan { partition: partition.clone(), changes: Vec::new(), reason }
+        };
+        let plan = partition
+            .tidied(&load, &terms)
+            .or_else(|| partition.rebalanced(&load, &terms, SETTLE_IMBALANCE))
+            .unwrap_or_else(rest);
+        let after = plan.partition.strain(&load, &terms).1;
+        Some((plan, [imbalance.max(1.0), after.max(1.0)]))
+    }
+
     pub fn reconsider(&mut self, now: Time, cause: Cause, members: &Members, events: &mut Events) {
         let nodes = members.working(Role::Node);
-        let (margin, border_zone) = (self.world.margin, self.world.border_zone());
-        let terms = Terms { nodes: &nodes, min_load: self.config.min_load, margin, border_zone };
+        let terms = self.terms(&nodes);
         let (tick, load) = (self.world.rate().tick_at(now), self.load_map(members));
 
         let plan = match (&self.partition, cause) {
@@ -110,7 +151,7 @@ impl Balancer {
             {
                 Some(partition.evacuated(&load, &terms, "its node is being drained".into()))
             }
-            _ if !self.config.enabled || self.remnants.len() >= MAX_REMNANTS => None,
+            _ if !self.is_active() || self.remnants.len() >= MAX_REMNANTS => None,
             (Some(partition), Cause::Joined(node)) => {
                 Some(partition.with_newcomer(node, &load, &terms))
             }
@@ -145,7 +186,7 @@ impl Balancer {
         }
     }
 
-    fn adopt(&mut self, now: Time, partition: Option<Partition>, members: &Members) {
+    pub fn adopt(&mut self, now: Time, partition: Option<Partition>, members: &Members) {
         self.pacing.note_change(now, std::mem::replace(&mut self.partition, partition));
         self.lay_out(now, members);
     }

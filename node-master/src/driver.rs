@@ -4,33 +4,56 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use worldmesh_http::Probes;
 use worldmesh_shared::directory::Role;
-use worldmesh_shared::net::{Applicant, Clock, Driver, Keys, Listener, Secrets, Welcome};
+use worldmesh_shared::game::Laws;
+use worldmesh_shared::net::{
+    Applicant, Caller, Clock, Driver, Exits, Keys, Listener, Secrets, Welcome,
+};
 use worldmesh_shared::process::Ending;
+use worldmesh_shared::schema::Schema;
 use worldmesh_shared::table::Table;
 use worldmesh_store::{Database, Worker};
 
 use crate::Master;
 use crate::admin::http::{Admin, MessageReader};
 
-pub struct Sockets {
+/// All that a master's process has made ready.
+pub struct Premises {
     pub cluster: Listener,
     pub admin: Listener,
+    pub keys: Keys,
+    pub secrets: Secrets,
+    /// The second connection is for the admin endpoint.
+    pub stores: [Box<dyn Database + Send>; 2],
+    pub read_message: MessageReader,
+    /// The game's, for a world.
+    pub schema: fn(&Laws) -> Schema,
+    pub probes: Probes,
 }
 
-/// The second connection to the store is for the admin endpoint.
+/// `on_start` is given a way to call the running master.
 pub async fn serve(
     master: Master,
     clock: Clock,
-    sockets: Sockets,
-    (keys, secrets): (Keys, Secrets),
-    [store, reader]: [Box<dyn Database + Send>; 2],
-    read_message: MessageReader,
-    stop: impl Future<Output = ()>,
+    premises: Premises,
+    on_start: impl FnOnce(Caller<Master>),
+    exits: Exits,
 ) -> Ending {
-    let (itself, authority) = ((master.id, sockets.cluster.address), keys.authority_pem.clone());
-    let mut driver = Driver::new(master.id, itself, keys, sockets.cluster, clock);
-
+    let Premises {
+        cluster,
+        admin: socket,
+        keys,
+        secrets,
+        stores: [store, reader],
+        read_message,
+        schema,
+        probes,
+    } = premises;
+    let (itself, authority) = ((master.id, cluster.address), keys.authority_pem.clone());
+    let mut driver = Driver::new(master.id, itself, keys, cluster, clock);
+    probes.watch(driver.caller(), Master::examine);
+    on_start(driver.caller());
     let waiting = Rc::new(RefCell::new(Table::default()));
     driver.on_applicant({
         let waiting = waiting.clone();
@@ -52,10 +75,10 @@ pub async fn serve(
         driver.caller(),
         secrets,
         authority,
-        sockets.admin.address,
+        &master.config.network,
         (reader, read_message),
     ));
-    tokio::spawn(admin.clone().serve(sockets.admin.into_socket()));
+    tokio::spawn(admin.clone().serve(socket.into_socket(), probes));
 
     let perform = |master: &mut Master| {
         worker.submit(master.poll_store());
@@ -73,6 +96,7 @@ pub async fn serve(
                 admission,
                 config,
                 assets: serde_json::to_string(&master.assets()).expect("it is plain data"),
+                schema: schema(&master.world.rules),
                 tickets: tickets.clone(),
                 passes: passes.clone(),
                 ticket_seed: (role == Role::Login).then_some(ticket_seed),
@@ -80,5 +104,5 @@ pub async fn serve(
         }
         master.poll_answers().into_iter().for_each(|(query, answer)| admin.deliver(query, answer));
     };
-    driver.run(master, stop, perform).await
+    driver.run(master, exits, perform).await
 }

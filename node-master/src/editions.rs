@@ -9,6 +9,7 @@ use std::time::Duration;
 use worldmesh_shared::assets::Assets;
 use worldmesh_shared::directory::{Directory, Role};
 use worldmesh_shared::message::ToMember;
+use worldmesh_shared::process::Core;
 use worldmesh_shared::script::{Edition, Scripts};
 use worldmesh_shared::time::Time;
 

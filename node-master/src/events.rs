@@ -5,44 +5,55 @@ use std::fmt::Display;
 
 use worldmesh_shared::time::Tick;
 
-use crate::admin::api::{Event, EventKind};
+use crate::admin::api::{self, Event, EventKind};
 use crate::planner::Change;
 
 /// Older events are dropped. The master's log has them all.
 const MAX_EVENTS: usize = 2000;
 
 #[derive(Default)]
-pub struct Events(VecDeque<Event>);
+pub struct Events {
+    latest: VecDeque<Event>,
+    pub deaths: u64,
+}
 
 impl Events {
     pub fn record(&mut self, tick: Tick, kind: EventKind, reason: String) {
-        tracing::info!(%tick, %kind, "{reason}");
-        let id = self.0.back().map_or(1, |last| last.id + 1);
-        if self.0.len() == MAX_EVENTS {
-            self.0.pop_front();
+        tracing::info!(%kind, "{reason}");
+        self.deaths += u64::from(kind == EventKind::Death);
+        let id = self.latest.back().map_or(1, |last| last.id + 1);
+        if self.latest.len() == MAX_EVENTS {
+            self.latest.pop_front();
         }
-        self.0.push_back(Event { id, tick, kind, reason });
+        self.latest.push_back(Event { id, tick, kind, reason });
     }
 
     pub fn record_change(&mut self, tick: Tick, change: &Change, reason: &str) {
-        let (kind, what) = match change {
-            Change::Split { region, nodes } => {
-                (EventKind::Split, format!("region {region} among {}", listed("node", nodes)))
-            }
-            Change::Slide { lines: 1 } => (EventKind::Slide, "1 border".into()),
-            Change::Slide { lines } => (EventKind::Slide, format!("{lines} borders")),
-            Change::Move { region, from, to } => {
-                (EventKind::Move, format!("region {region} from node {from} to node {to}"))
-            }
-            Change::Merge(regions) => (EventKind::Merge, listed("region", regions)),
-        };
+        let api::Change { kind, what } = describe(change);
         self.record(tick, kind, format!("{what}: {reason}"));
     }
 
     /// The oldest first.
     pub fn all(&self) -> Vec<Event> {
-        self.0.iter().cloned().collect()
+        self.latest.iter().cloned().collect()
     }
+}
+
+pub fn describe(change: &Change) -> api::Change {
+    let (kind, what) = match change {
+        Change::Split { region, nodes } => {
+            (EventKind::Split, format!("region {region} among {}", listed("node", nodes)))
+        }
+        Change::Slide { lines: 1 } => (EventKind::Slide, "1 border".into()),
+        Change::Slide { lines } => (EventKind::Slide, format!("{lines} borders")),
+        Change::Move { region, from, to } => {
+            (EventKind::Move, format!("region {region} from node {from} to node {to}"))
+        }
+        Change::Merge(regions) => (EventKind::Merge, listed("region", regions)),
+        Change::Pin(region, true) => (EventKind::Pin, format!("region {region}")),
+        Change::Pin(region, false) => (EventKind::Unpin, format!("region {region}")),
+    };
+    api::Change { kind, what }
 }
 
 fn listed(noun: &str, items: &[impl Display]) -> String {

@@ -6,21 +6,26 @@
 pub mod admin;
 mod admission;
 mod balancer;
+mod draining;
 mod driver;
 mod editions;
 mod events;
+mod history;
 mod liveness;
 mod master;
 mod members;
+mod metrics;
 mod pacing;
 mod planner;
 mod queue;
 mod shards;
 mod spaces;
 mod standby;
+mod steering;
 mod succession;
 
-pub use driver::{Sockets, serve};
+pub use driver::{Premises, serve};
 pub use master::Master;
 pub use standby::stand_by;
+pub use steering::Order;
 pub use succession::{LEASE_INTERVAL, inheritance, lease_time};

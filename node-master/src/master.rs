@@ -10,14 +10,14 @@ use worldmesh_shared::member::{Admission, HEARTBEAT_INTERVAL};
 use worldmesh_shared::message::{
     Message, Party, QueryId, ToLogin, ToMaster, ToMember, ToObjectServer,
 };
-use worldmesh_shared::net::Application;
+use worldmesh_shared::net::{Application, Rebuff};
 use worldmesh_shared::process::{Core, CpuUse, Ending, Outbox};
 use worldmesh_shared::protocol::CloseReason;
-use worldmesh_shared::report::{Inspection, Listing, REPORT_INTERVAL, Report};
+use worldmesh_shared::report::{Census, Inspection, Listing, REPORT_INTERVAL, Report};
 use worldmesh_shared::script::Edition;
 use worldmesh_shared::shard::ShardMap;
 use worldmesh_shared::space::Wish;
-use worldmesh_shared::time::Time;
+use worldmesh_shared::time::{TickRate, Time};
 use worldmesh_shared::world::World;
 use worldmesh_store::{Accession, Request};
 
@@ -25,6 +25,7 @@ use crate::admin::api::{EventKind, State};
 use crate::admission::Admissions;
 use crate::balancer::{Balancer, Cause};
 use crate::events::Events;
+use crate::history::History;
 use crate::members::{MAX_MEMBERS, Members};
 use crate::shards;
 use crate::spaces::Spaces;
@@ -43,6 +44,7 @@ const OPENING_DELAY: Duration = Duration::from_secs(5);
 pub enum Answer {
     Inspected(Result<Option<Box<Inspection>>, String>),
     Listed(Vec<Listing>),
+    Counted(Census),
 }
 
 pub struct Master {
@@ -58,6 +60,7 @@ pub struct Master {
     /// The latest, after the one before it.
     pub(crate) editions: Vec<Edition>,
     pub(crate) events: Events,
+    pub(crate) history: History,
     pub(crate) lease: Lease,
     pub(crate) last_id: ProcessId,
     /// Until then, shards and regions are dealt afresh at every join.
@@ -104,6 +107,7 @@ impl Master {
             config,
             shards: ShardMap::default(),
             events: Events::default(),
+            history: History::default(),
             lease: Lease::default(),
             last_id: id,
             is_open: false,
@@ -131,13 +135,13 @@ impl Master {
         self.id
     }
 
+    pub fn rate(&self) -> TickRate {
+        self.world.rate()
+    }
+
     /// What every process is to run with.
     pub fn config(&self) -> &Config {
         &self.config
-    }
-
-    pub fn cluster_time(&self, now: Time) -> Time {
-        Time(self.clock_start.0 + now.0)
     }
 
     pub(crate) fn local_time(&self, now: Time) -> Time {
@@ -148,14 +152,19 @@ impl Master {
     pub fn handle_join(
         &mut self,
         now: Time,
-        application: Application,
-    ) -> Result<ProcessId, String> {
+        mut application: Application,
+    ) -> Result<ProcessId, Rebuff> {
         if application.role == Role::NodeMaster || self.members.living().count() >= MAX_MEMBERS {
-            return Err(format!("a cluster has one leader and at most {MAX_MEMBERS} processes"));
+            return Err(Rebuff::NotNow(format!(
+                "a cluster has one leader and at most {MAX_MEMBERS} processes"
+            )));
         }
         if self.lease.fallback.is_some() || self.lease.is_abdicating {
-            return Err("the lease is changing hands".into());
+            return Err(Rebuff::NotNow("the lease is changing hands".into()));
         }
+        std::mem::take(&mut application.schema)
+            .check_against(&self.application.schema)
+            .map_err(Rebuff::Never)?;
         let now = self.cluster_time(now);
         let (role, id) = (application.role, self.enrol(now, application, State::Up));
         self.last_join = now;
@@ -274,7 +283,7 @@ impl Core for Master {
             return;
         };
         match message {
-            ToMaster::Heartbeat { sent, cluster, answered, directory, cpu } => {
+            ToMaster::Heartbeat { sent, cluster, answered, directory, cpu, is_leaving } => {
                 member.cpu = cpu;
                 if std::mem::replace(&mut member.directory, directory) == 0 && from < self.id {
                     self.note_survivor(now, cluster);
@@ -282,6 +291,9 @@ impl Core for Master {
                 let now = self.cluster_time(local);
                 self.note_heartbeat(now, from, answered);
                 self.outbox.push((from, ToMember::Clock { sent, cluster: now }.into()));
+                if is_leaving {
+                    self.see_off(now, from);
+                }
             }
             ToMaster::Report(report) => {
                 if let Report::Gateway(gateway) = &report {
@@ -321,6 +333,7 @@ impl Core for Master {
             ToMaster::Inspected { query, found } => self
                 .answers
                 .push((query, Answer::Inspected(found.map(|found| found.map(Box::new))))),
+            ToMaster::Counted(query, census) => self.answers.push((query, Answer::Counted(census))),
             ToMaster::Listed { query, entities } => {
                 self.answers.push((query, Answer::Listed(entities)))
             }
@@ -338,6 +351,7 @@ impl Core for Master {
         self.bury_the_silent(self.cluster_time(local));
         let now = self.cluster_time(local);
         self.admissions.tend(now);
+        self.take_sample(local);
         if self.lease.fallback.is_none() && !self.is_store_behind(now) {
             self.tend_layout(now);
         }
@@ -347,6 +361,10 @@ impl Core for Master {
     }
 
     fn handle_cpu(&mut self, _: CpuUse) {}
+
+    fn handle_drain(&mut self, local: Time) {
+        self.handle_stop(local);
+    }
 
     fn handle_stop(&mut self, local: Time) {
         (self.lease.is_abdicating, self.stop_deadline) = (true, local + ABDICATION_TIMEOUT);
@@ -362,7 +380,11 @@ impl Core for Master {
     }
 
     fn poll_ending(&self) -> Option<Ending> {
-        self.ending
+        self.ending.map(|ending| if self.is_incompatible() { Ending::Incompatible } else { ending })
+    }
+
+    fn cluster_time(&self, now: Time) -> Time {
+        Time(self.clock_start.0 + now.0)
     }
 
     fn directory(&self) -> &Directory {

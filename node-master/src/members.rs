@@ -19,6 +19,7 @@ pub struct Member {
     pub id: ProcessId,
     pub application: Application,
     pub state: State,
+    pub state_since: Time,
     pub last_heard: Time,
     /// The newest directory that it has.
     pub directory: u64,
@@ -61,6 +62,7 @@ impl Members {
                 id,
                 application,
                 state,
+                state_since: now,
                 last_heard: now,
                 directory: 0,
                 cpu: 0.0,
@@ -153,8 +155,15 @@ impl Members {
 
     pub fn peers(&self) -> Vec<Peer> {
         let peer = |member: &Member| {
-            let Application { role, address, client_address, .. } = member.application.clone();
-            Peer { id: member.id, role, address, client_address }
+            let Application { role, address, ref client_address, .. } = member.application;
+            let is_draining = member.state == State::Draining;
+            Peer {
+                id: member.id,
+                role,
+                address,
+                client_address: client_address.clone(),
+                is_draining,
+            }
         };
         self.living().filter(|member| member.state != State::Standby).map(peer).collect()
     }
@@ -167,6 +176,6 @@ fn counts(report: &Report) -> [u64; 3] {
             [report.handoffs, report.transactions, report.hook_failures]
         }
         Report::Node(report) => [0, 0, report.hook_failures],
-        Report::Gateway(_) | Report::Login | Report::MapServer(_) => [0; 3],
+        Report::Gateway(_) | Report::Login(_) | Report::MapServer(_) => [0; 3],
     }
 }

@@ -29,7 +29,7 @@ const AFTER_SURGE_IMBALANCE: f64 = 1.22;
 
 /// Any other change waits for this much rest, and goes by the mean of this many looks at the load.
 const SETTLE_REST: Duration = Duration::from_secs(11);
-const SETTLE_IMBALANCE: f64 = 1.08;
+pub const SETTLE_IMBALANCE: f64 = 1.08;
 const SETTLE_LOOKS: usize = 10;
 
 #[derive(Default)]

@@ -13,7 +13,8 @@ use worldmesh_shared::id::{ProcessId, Reign, SpaceId};
 use worldmesh_shared::member::Admission;
 use worldmesh_shared::message::{ToMember, ToObjectServer};
 use worldmesh_shared::net::Application;
-use worldmesh_shared::process::Ending;
+use worldmesh_shared::process::{Core, Ending};
+use worldmesh_shared::schema::Schema;
 use worldmesh_shared::script::Edition;
 use worldmesh_shared::time::Time;
 use worldmesh_shared::world::World;
@@ -52,6 +53,8 @@ struct Running {
     spaces: Vec<(SpaceId, Option<u64>)>,
     /// Without the store's URL, which may hold a password.
     config: Config,
+    schema: Schema,
+    is_paused: bool,
 }
 
 impl Running {
@@ -72,7 +75,7 @@ fn asset<T: serde::de::DeserializeOwned>(accession: &Accession, name: &str) -> O
 /// What the cluster may still be running with, whatever this master's own files say.
 pub fn inheritance(accession: &Accession, own: &Config) -> Option<(Config, Assets)> {
     let (store, network) = (own.store.clone(), own.network.clone());
-    let config = Config { store, network, ..Running::of(accession)?.config };
+    let config = Config { store, network, log: own.log, ..Running::of(accession)?.config };
     let scripts = asset::<Vec<Edition>>(accession, SCRIPTS)?.pop()?.scripts;
     Some((config, Assets { map: asset(accession, MAP)?, scripts }))
 }
@@ -91,6 +94,8 @@ pub struct Lease {
     has_new_map: bool,
     pub has_new_scripts: bool,
     pub is_abdicating: bool,
+    /// That of the last reign, if it is not this build's. Such a master leads only if none of that reign lives.
+    foreign_schema: Option<Schema>,
     /// Until a process of the last reign is heard from: the world to start if none is.
     pub fallback: Option<Box<(World, Config)>>,
 }
@@ -104,7 +109,9 @@ impl Master {
         let (world, config) = inherited.unwrap_or_else(|| own.clone());
         let is_known = |space: &SpaceId| usize::from(space.template()) < world.spaces.len();
         let running = Running::of(&accession).filter(|r| r.directory.spaces.iter().all(is_known));
-        let Some(Running { directory, members, partition, spaces, .. }) = running else {
+        let Some(Running { directory, members, partition, spaces, schema, is_paused, .. }) =
+            running
+        else {
             self.shards = shards::vacate(&accession.saved.terms);
             return self.start_afresh(own);
         };
@@ -113,6 +120,9 @@ impl Master {
         self.editions = editions.unwrap_or_else(|| editions::first_of(&world.assets));
         self.balancer = Balancer::new(world.clone(), config.balance.clone());
         self.balancer.inherit(now, &directory, partition);
+        self.balancer.is_paused = is_paused;
+        self.lease.foreign_schema =
+            Some(schema).filter(|schema| *schema != self.application.schema);
         self.spaces.inherit(now, spaces);
         (self.world, self.config, self.lease.fallback) = (world, config, Some(own.into()));
         (self.shards, self.is_open) = (directory.shards, directory.is_open);
@@ -131,7 +141,7 @@ impl Master {
             let ticket_life = Duration::from_secs(config.gateway.ticket_seconds.into());
             self.clock_start = self.clock_start + CLOCK_LEAD + ticket_life;
         }
-        (self.members, self.is_open) = (Members::default(), false);
+        (self.members, self.is_open, self.lease.foreign_schema) = (Members::default(), false, None);
         self.members.add(self.id, self.application.clone(), State::Up, self.clock_start);
         self.editions = editions::first_of(&world.assets);
         (self.lease.has_new_map, self.lease.has_new_scripts) = (true, true);
@@ -149,7 +159,20 @@ impl Master {
         if self.lease.fallback.take().is_some() {
             self.members.pardon_all(now);
             self.record(now, EventKind::Lead, format!("master {} has taken over", self.id));
+            if let Some(Err(why)) = self
+                .lease
+                .foreign_schema
+                .as_ref()
+                .map(|it| self.application.schema.check_against(it))
+            {
+                tracing::error!("{why}");
+                self.handle_stop(self.local_time(now));
+            }
         }
+    }
+
+    pub(crate) fn is_incompatible(&self) -> bool {
+        self.lease.foreign_schema.is_some() && self.lease.fallback.is_none()
     }
 
     /// Whether a write has taken so long that the layout had better wait for it.
@@ -206,6 +229,8 @@ impl Master {
             partition: self.balancer.partition().cloned(),
             spaces: self.spaces.keys(),
             config: self.config.clone(),
+            schema: self.lease.foreign_schema.as_ref().unwrap_or(&self.application.schema).clone(),
+            is_paused: self.balancer.is_paused,
         };
         running.config.store.url.clear();
         SavedCluster {
@@ -285,8 +310,10 @@ impl Master {
         for standby in standbys.iter().filter(|new| !known.iter().any(|(_, old)| is_same(old, new)))
         {
             let Candidate { pid, address, .. } = *standby;
-            let application =
-                Application { role: Role::NodeMaster, pid, address, client_address: None };
+            let application = Application {
+                version: String::new(),
+                ..Application::new(Role::NodeMaster, pid, address)
+            };
             self.enrol(now, application, State::Standby);
         }
     }

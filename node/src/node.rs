@@ -9,10 +9,11 @@ use worldmesh_shared::body::BodyState;
 use worldmesh_shared::directory::Directory;
 use worldmesh_shared::fields::AnyFields;
 use worldmesh_shared::game::{Game, Guard, Setup};
-use worldmesh_shared::id::{EntityId, ProcessId, Session, Term};
+use worldmesh_shared::geometry::Rect;
+use worldmesh_shared::id::{EntityId, ProcessId, Session, SpaceId, Term};
 use worldmesh_shared::member::{Context, Duty};
 use worldmesh_shared::message::{Destination, InputWindow, Lease, QueryId, ToMaster, ToNode};
-use worldmesh_shared::report::{Inspection, NodeReport, Report};
+use worldmesh_shared::report::{Census, Inspection, NodeReport, Report};
 use worldmesh_shared::script::{Edition, Runtime};
 use worldmesh_shared::table::Table;
 use worldmesh_shared::time::{Tick, Time};
@@ -126,6 +127,17 @@ impl<G: Game> Node<G> {
         }
     }
 
+    fn count(&self, own: ProcessId, (space, rect): (SpaceId, Rect), limit: u32) -> Census {
+        let states = self.bodies.values().map(|held| &held.state);
+        let inside =
+            states.filter(|state| state.pose.space == space && rect.contains(state.pose.point));
+        let sample =
+            Vec::from_iter(inside.map(|state| (state.id, state.kind, own, state.pose.point)));
+        let mut census = Census { total: sample.len() as u32, sample };
+        census.thin_to(limit as usize);
+        census
+    }
+
     fn inspect(&mut self, cx: &mut Context, query: QueryId, mut inspection: Inspection) {
         let held = self.bodies.get(&inspection.entity.id);
         inspection.body = held.and_then(|held| held.peek().ok()).or(inspection.body);
@@ -195,6 +207,10 @@ impl<G: Game> Duty for Node<G> {
                     held.inputs.clear();
                     held.untold = u64::MAX;
                 }
+            }
+            ToNode::Count { query, space, rect, limit } => {
+                let census = self.count(cx.id, (space, rect), limit);
+                cx.send(from, ToMaster::Counted(query, census));
             }
             ToNode::Inspect { query, inspection } => self.inspect(cx, query, inspection),
         }

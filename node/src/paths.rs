@@ -30,7 +30,7 @@ impl<G: Game> Node<G> {
         let patience = self.setup.world.rate().ticks_in(PATIENCE);
         let mut by_server = Table::<_, Vec<_>>::default();
         for &(id, question) in walkers {
-            let servers = cx.directory.peers.iter().filter(|peer| peer.role == Role::MapServer);
+            let servers = cx.directory.working(Role::MapServer);
             let server = servers.map(|peer| peer.id).max_by_key(|it| mix([id.0, it.0.into()]));
             let Some((held, server)) = self.bodies.get_mut(&id).zip(server) else { continue };
             let is_under_way = held.enquiry.as_deref().is_some_and(|it| {

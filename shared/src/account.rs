@@ -72,7 +72,7 @@ pub fn fold(name: &str) -> String {
 }
 
 /// It cannot be printed, so it cannot reach a log.
-#[derive(Clone, serde::Deserialize)]
+#[derive(Clone, serde::Deserialize, utoipa::ToSchema)]
 #[serde(from = "serde_json::Value")]
 pub struct Password(String);
 

@@ -25,6 +25,7 @@ use crate::space::Serial;
     Deserialize,
     serde::Serialize,
     serde::Deserialize,
+    utoipa::ToSchema,
 )]
 #[serde(rename_all = "kebab-case")]
 pub enum Role {
@@ -37,6 +38,15 @@ pub enum Role {
 }
 
 impl Role {
+    pub const ALL: [Self; 6] = [
+        Self::NodeMaster,
+        Self::Node,
+        Self::ObjectServer,
+        Self::Gateway,
+        Self::Login,
+        Self::MapServer,
+    ];
+
     /// Whether it knows things of entities that a shard's new owner must be told.
     pub fn testifies(self) -> bool {
         matches!(self, Self::Node | Self::ObjectServer | Self::Gateway)
@@ -74,6 +84,8 @@ pub struct Peer {
     pub address: SocketAddr,
     /// Where clients reach a gateway or a login server, as `HOST:PORT`.
     pub client_address: Option<String>,
+    /// It is giving up its work, and is to get no more.
+    pub is_draining: bool,
 }
 
 #[derive(
@@ -118,6 +130,13 @@ impl Directory {
 
     pub fn master(&self) -> Option<ProcessId> {
         self.peers.iter().find(|peer| peer.role == Role::NodeMaster).map(|peer| peer.id)
+    }
+
+    /// Those of that role that take work. Where all are draining, they all still do.
+    pub fn working(&self, role: Role) -> impl Iterator<Item = &Peer> {
+        let all = self.peers.iter().filter(move |peer| peer.role == role);
+        let is_any_up = all.clone().any(|peer| !peer.is_draining);
+        all.filter(move |peer| !(is_any_up && peer.is_draining))
     }
 
     /// Where clients reach each process of that role.

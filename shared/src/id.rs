@@ -7,7 +7,7 @@ macro_rules! number {
         $(#[$doc])*
         #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-        #[derive(serde::Serialize, serde::Deserialize)]
+        #[derive(serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
         pub struct $name(pub $inner);
 
         impl std::fmt::Display for $name {

@@ -26,6 +26,7 @@ pub mod pass;
 pub mod process;
 pub mod protocol;
 pub mod report;
+pub mod schema;
 pub mod script;
 pub mod shard;
 pub mod space;
@@ -35,3 +36,6 @@ pub mod text;
 pub mod ticket;
 pub mod time;
 pub mod world;
+
+/// Of this build of the engine.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -11,7 +11,7 @@ use crate::chat::{ChatAsk, Line};
 use crate::directory::Directory;
 use crate::fields::{Fitted, Payload};
 use crate::game::JourneyError;
-use crate::geometry::Point;
+use crate::geometry::{Point, Rect};
 use crate::id::{
     ClientId, EntityId, Epoch, Incarnation, KindId, LayoutVersion, Login, ProcessId, RequestId,
     Session, SpaceId, Term, number,
@@ -21,7 +21,7 @@ use crate::letter::{Delivery, Errand, JourneyId, Letter, Reader};
 use crate::map::{NoPath, Path, Question};
 use crate::movement::Pose;
 use crate::protocol::{CloseReason, Gait, Note};
-use crate::report::{Inspection, Listing, Report};
+use crate::report::{Census, Inspection, Listing, Report};
 use crate::script::Edition;
 use crate::space::Wish;
 use crate::testimony::Testimony;
@@ -71,6 +71,8 @@ pub enum ToMember {
     Dismissal,
     /// From an object server that is ceding shards. The answer follows all that was sent to it before.
     Probe(u64),
+    /// Answers one that is leaving: it holds nothing that another could take.
+    Drained,
     /// The latest edition, after the one before it.
     Scripts(Vec<Edition>),
 }
@@ -85,6 +87,8 @@ pub enum ToMaster {
         answered: Time,
         directory: u64,
         cpu: f32,
+        /// It has been asked to stop, and wants to be drained first.
+        is_leaving: bool,
     },
     Report(Report),
     /// The sender has saved what it held, and is about to exit.
@@ -97,6 +101,7 @@ pub enum ToMaster {
         query: QueryId,
         entities: Vec<Listing>,
     },
+    Counted(QueryId, Census),
     /// Asks for a space with room for some players, who are in those spaces now.
     Seat {
         party: Party,
@@ -163,6 +168,12 @@ pub enum ToNode {
     Paths(Vec<(EntityId, Question, Result<Path, NoPath>)>),
     /// Whether the sender has too much waiting for the store to take more mail from its bodies.
     Congested(bool),
+    Count {
+        query: QueryId,
+        space: SpaceId,
+        rect: Rect,
+        limit: u32,
+    },
     /// Add the live body, and pass it on to the master.
     Inspect {
         query: QueryId,

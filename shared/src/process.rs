@@ -19,12 +19,17 @@ pub trait Core {
     fn handle_timeout(&mut self, now: Time);
     /// Follows each `handle_timeout`.
     fn handle_cpu(&mut self, cpu: CpuUse);
+    /// Hand all work to other processes, then stop.
+    fn handle_drain(&mut self, now: Time);
+
     /// Save what needs saving, then end.
     fn handle_stop(&mut self, now: Time);
 
     fn poll_timeout(&self) -> Time;
     fn poll_messages(&mut self) -> Outbox;
     fn poll_ending(&self) -> Option<Ending>;
+    fn cluster_time(&self, now: Time) -> Time;
+
     /// Tells the driver where each peer listens.
     fn directory(&self) -> &Directory;
 }
@@ -46,7 +51,17 @@ pub enum Ending {
     Unsaved,
     /// The master has declared this process dead, and given its work away.
     Fenced,
+    /// A master has found processes running whose build does not fit its own.
+    Incompatible,
     /// More was waiting for some peer than its limit allows. It ends as in a crash, which loses less
     /// than going on without those messages would.
     Swamped,
+}
+
+/// How a process is asked to end.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    /// The rest of the cluster goes on.
+    Drain,
+    Stop,
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use rkyv::{Archive, Deserialize, Serialize};
 
 use crate::body::Checkpoint;
-use crate::geometry::Rect;
+use crate::geometry::{Point, Rect};
 use crate::id::{EntityId, Epoch, KindId, LayoutVersion, ProcessId, RegionId, SpaceId, Term};
 use crate::time::{Tick, Time};
 
@@ -16,8 +16,14 @@ pub enum Report {
     Node(NodeReport),
     ObjectServer(ObjectServerReport),
     Gateway(GatewayReport),
-    Login,
+    Login(LoginReport),
     MapServer(MapServerReport),
+}
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct LoginReport {
+    /// Since the start of the process.
+    pub tickets: u64,
 }
 
 /// All but `waiting` count from the start of the process.
@@ -105,6 +111,23 @@ pub struct GatewayReport {
     pub admitted: Vec<Time>,
 }
 
+/// Some of the bodies in a rectangle.
+#[derive(Debug, Default, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Census {
+    pub total: u32,
+    pub sample: Vec<(EntityId, KindId, ProcessId, Point)>,
+}
+
+impl Census {
+    /// Keeps those whose ids hash lowest, so that a sample is even, and much the same from one time to the next.
+    pub fn thin_to(&mut self, limit: usize) {
+        if self.sample.len() > limit {
+            self.sample.select_nth_unstable_by_key(limit, |(id, ..)| crate::id::scramble(id.0));
+            self.sample.truncate(limit);
+        }
+    }
+}
+
 /// One entity, as the admin API shows it.
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
 pub struct Inspection {
@@ -133,6 +156,7 @@ pub struct Listing {
     Deserialize,
     serde::Serialize,
     serde::Deserialize,
+    utoipa::ToSchema,
 )]
 pub struct PastHandoff {
     pub tick: Tick,

@@ -91,7 +91,7 @@ impl TicketVerifier {
 }
 
 /// All that a client needs to enter: the answer of a login server, or to `POST /api/v1/tickets`.
-#[derive(Clone, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
 #[non_exhaustive]
 pub struct Invitation {
     /// The signed ticket. It lets one connection in. Treat it as a password until then.

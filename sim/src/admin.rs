@@ -25,6 +25,8 @@ type Finder = Arc<dyn Fn() -> Option<String> + Send + Sync>;
 #[derive(Clone)]
 pub struct Admin {
     url: Arc<Mutex<String>>,
+    /// It is tried again when the leader that it led to is gone.
+    given_url: String,
     finder: Finder,
     authorization: String,
     agent: ureq::Agent,
@@ -36,6 +38,7 @@ impl Admin {
             ureq::Agent::config_builder().timeout_global(Some(TIMEOUT)).http_status_as_error(false);
         Self {
             url: Arc::new(Mutex::new(url.trim_end_matches('/').into())),
+            given_url: url.trim_end_matches('/').into(),
             finder: Arc::new(|| None),
             authorization: format!("Bearer {token}"),
             agent: config.proxy(None).max_redirects(0).build().into(),
@@ -49,6 +52,11 @@ impl Admin {
 
     pub fn url(&self) -> String {
         self.move_to((self.finder)())
+    }
+
+    /// With the token, in the part of an address that a browser sends to no one.
+    pub fn dashboard(&self) -> String {
+        format!("{}/#token={}", self.url(), self.authorization.trim_start_matches("Bearer "))
     }
 
     fn move_to(&self, leader: Option<String>) -> String {
@@ -86,6 +94,11 @@ impl Admin {
     ) -> Result<T, AdminError> {
         let (path, mut url) = (format!("/api/v1/{route}"), self.url());
         let mut response = send(format!("{url}{path}"));
+        if matches!(&response, Err(ureq::Error::Io(_) | ureq::Error::Timeout(_)))
+            && (self.finder)().is_none()
+        {
+            self.move_to(Some(self.given_url.clone()));
+        }
         let location =
             response.as_ref().ok().and_then(|it| it.headers().get("location")?.to_str().ok());
         if let Some(leader) = location.and_then(|location| location.strip_suffix(&path)) {

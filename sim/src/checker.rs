@@ -77,6 +77,7 @@ impl Checker {
                 (self.surplus, self.has_diverged) = (-i64::from(self.log.last), false);
                 self.bytes_by_second.clear();
                 tally.report.resumes += 1;
+                tally.report.moves += u64::from(session.has_moved());
             }
             Event::Left { entity, why, distance, .. }
                 if distance < radii(session, entity.kind)[0] * FLICKER_SHARE =>

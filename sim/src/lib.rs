@@ -27,3 +27,13 @@ pub use trace::{Trace, TraceError};
 pub use virtual_cluster::{
     BotId, Chaos, Exercise, Links, Place, Seen, Shape, Trial, VirtualCluster,
 };
+
+/// A page that needs no other file, and charts that run.
+pub fn report_page(run: &serde_json::Value) -> String {
+    // No text in it can then end the page's script.
+    include_str!("../report.html").replacen(
+        "\"__RUN__\"",
+        &run.to_string().replace('<', "\\u003c"),
+        1,
+    )
+}

@@ -6,6 +6,8 @@ use std::time::Duration;
 use hdrhistogram::Histogram;
 use serde::{Deserialize, Serialize};
 
+const PERCENTILES: [f64; 11] = [0.0, 10.0, 25.0, 50.0, 75.0, 90.0, 95.0, 99.0, 99.9, 99.99, 100.0];
+
 /// The bots measure every figure from what arrived on their sockets, except `handoffs`,
 /// `layout_changes`, `imbalance_median`, `hook_failures` and the audit, which come from the admin API.
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
@@ -19,6 +21,8 @@ pub struct Report {
     pub disconnects: u64,
     /// Times that a bot lost its gateway, and went on at another.
     pub resumes: u64,
+    /// Those of them in which a draining gateway had asked it to go, and nothing was on its way.
+    pub moves: u64,
     /// Bodies that changed node during the run.
     pub handoffs: u64,
     /// How often the layout changed during the run.
@@ -37,6 +41,9 @@ pub struct Report {
     pub inputs_repeated: u64,
     /// From sending an input to seeing it applied.
     pub input_latency_ms: Latency,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub input_latency_by_percentile: Vec<(f64, f64)>,
     /// The longest time for which the tick on a bot's own body did not advance.
     pub longest_gap_ms: f64,
     /// The second of the scenario at which that gap ended.
@@ -178,6 +185,7 @@ impl Tally {
         let median = middle(imbalances.len()).zip(middle(imbalances.len().saturating_sub(1)));
         Report {
             input_latency_ms: Latency { p50: latency(0.5), p99: latency(0.99), max: latency(1.0) },
+            input_latency_by_percentile: PERCENTILES.map(|it| (it, latency(it / 100.0))).into(),
             longest_gap_ms: millis(self.longest_gap),
             imbalance_median: median.map(|(high, low)| high.midpoint(low)),
             snapshot_hz: rounded(per_second(self.ticks)),
@@ -198,7 +206,7 @@ impl Tally {
             ("bots that could not get in", self.refusals, &self.first_refusal),
             ("disconnects", report.disconnects - self.excused_disconnects, &self.first_disconnect),
             ("bots that were not playing at the end", self.stranded, &None),
-            ("resumes", unless_expected(report.resumes), &None),
+            ("resumes", unless_expected(report.resumes - report.moves), &None),
             ("flickers", unless_expected(flickers), &None),
             ("jumps", unless_expected(report.jumps), &None),
             ("view errors", report.view_errors, &None),

@@ -74,7 +74,7 @@ impl Runner {
                 return !is_idle;
             }
             Phase::Joining | Phase::Running
-                if session.pending_inputs() < MAX_AHEAD && !session.is_resuming() =>
+                if session.pending_inputs() < MAX_AHEAD && session.takes_inputs() =>
             {
                 let (position, regions) = (session.predicted_position(), director.regions());
                 let action = match std::mem::replace(&mut self.has_started, true) {

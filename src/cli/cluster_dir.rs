@@ -5,12 +5,14 @@
 
 use std::fmt;
 use std::fs::{self, DirBuilder, File, TryLockError};
+use std::io::Write;
 use std::net::SocketAddr;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
+use rustix::process::Pid;
 use serde::{Deserialize, Serialize};
 use worldmesh_shared::net::write_private;
 use worldmesh_sim::Admin;
@@ -18,6 +20,7 @@ use worldmesh_sim::Admin;
 use super::program;
 
 const CLUSTER_FILE: &str = "cluster.json";
+const LOCK_FILE: &str = "up.lock";
 const MASTER_FILE: &str = "master.json";
 
 /// `cluster.json`, which `up` writes once the cluster takes players.
@@ -85,7 +88,10 @@ impl ClusterDir {
     /// Claims the directory for one `up`, until the file is dropped.
     pub fn lock_for_up(&self) -> anyhow::Result<File> {
         self.make()?;
-        let lock = File::create(self.0.join("up.lock"))
+        let mut lock = File::options()
+            .create(true)
+            .append(true)
+            .open(self.0.join(LOCK_FILE))
             .with_context(|| format!("cannot use the directory {self}"))?;
         match lock.try_lock() {
             Ok(()) => _ = fs::remove_file(self.0.join(CLUSTER_FILE)),
@@ -94,7 +100,17 @@ impl ClusterDir {
             }
             Err(TryLockError::Error(error)) => bail!("cannot lock {self}: {error}"),
         }
+        lock.set_len(0).and_then(|()| write!(lock, "{}", std::process::id()))?;
         Ok(lock)
+    }
+
+    /// The `up` that runs a cluster here.
+    pub fn up(&self) -> anyhow::Result<Pid> {
+        let text = self
+            .open_posted(CLUSTER_FILE)
+            .and_then(|_| fs::read_to_string(self.0.join(LOCK_FILE)).ok());
+        let pid = text.and_then(|text| Pid::from_raw(text.parse().ok()?));
+        pid.with_context(|| format!("no `{} up` runs a cluster in {self}", program()))
     }
 
     pub fn post_cluster(&self, cluster: &ClusterFile) -> anyhow::Result<Posted> {

@@ -1,4 +1,4 @@
-//! `worldmesh init`.
+//! `worldmesh init` and `worldmesh certs`.
 
 use std::fs::File;
 use std::io::{ErrorKind, Write};
@@ -32,5 +32,17 @@ pub fn run<G: Game>(path: &Path) -> anyhow::Result<()> {
             folder.display()
         ));
     }
+    Ok(())
+}
+
+pub fn certs(out: &Path) -> anyhow::Result<()> {
+    worldmesh_shared::net::issue_keys(out)?;
+    say(format!(
+        "{} has a folder for each role. Give each process its role's, as `network.keys`.",
+        out.display()
+    ));
+    say(
+        "Keep the folder `authority` to yourself: no process needs it. The admin token is in node-master/admin.token.",
+    );
     Ok(())
 }

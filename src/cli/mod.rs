@@ -3,12 +3,20 @@
 mod args;
 mod chaos;
 mod cluster_dir;
+mod controls;
 mod demo;
 mod init;
+mod journal;
+mod keeper;
+mod logs;
 mod map;
+mod master;
 mod post;
 mod reload;
+mod restart;
 mod roles;
+mod run_page;
+mod scaling;
 mod seat;
 mod signals;
 mod sim;
@@ -17,12 +25,14 @@ mod stores;
 mod supervisor;
 mod tether;
 mod up;
+mod vitals;
 mod watchdog;
 
 use std::fmt::Display;
 use std::io::Write;
 
 use worldmesh_shared::directory::Role;
+use worldmesh_shared::id::ProcessId;
 
 use crate::Game;
 use crate::testing::Scenario;
@@ -59,11 +69,25 @@ async fn perform<G: Game>(
         Command::Demo(demo) => demo::run(game, &dir, demo).await,
         Command::Init { file } => init::run::<G>(&file),
         Command::Up(up) => up::run(game, &dir, up).await,
-        Command::Status { json } => status::run(&dir, json),
+        Command::Status { json, target } => status::run(&target.admin(&dir)?, json),
+        Command::Dashboard(target) => target.admin(&dir).map(|admin| say(admin.dashboard())),
+        Command::Logs(options) => logs::run(&dir, options).await,
+        Command::Drain { id, target } => controls::drain(&target.admin(&dir)?, ProcessId(id)).await,
+        Command::Balancer { command, target } => controls::balancer(&target.admin(&dir)?, command),
+        Command::Region { command, target } => controls::region(&target.admin(&dir)?, command),
+        Command::Restart => restart::ask(&dir).await,
+        Command::Certs { out } => init::certs(&out),
+        Command::Completions { .. } => Ok(()),
         Command::Sim {
             options,
             scenario: Some(args::Scenario::Chaos { seeds, configuration }),
-        } => chaos::run(game, own_scenarios, seeds, configuration, options.report),
+        } => {
+            anyhow::ensure!(
+                options.html.is_none(),
+                "--html charts one run on a real cluster, which `chaos` is not"
+            );
+            chaos::run(game, own_scenarios, seeds, configuration, options.report)
+        }
         Command::Sim { options, scenario } => {
             sim::run(&dir, options, scenario, own_scenarios.pop()).await
         }

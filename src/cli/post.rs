@@ -21,12 +21,18 @@ const MAX_LOG_BYTES: u64 = 16 << 20;
 
 /// The key for the port at which that role takes clients.
 fn port_key(role: Role) -> &'static str {
-    if role == Role::Login { "network.login_port" } else { "network.gateway_port" }
+    match role {
+        Role::Login => "network.login_port",
+        Role::NodeMaster => "network.admin_port",
+        _ => "network.gateway_port",
+    }
 }
 
 pub struct Post {
     pub role: Role,
     pub name: String,
+    /// Whether it is to be filled again when its process ends.
+    pub is_wanted: bool,
     /// Where it took clients. They will try there again, so its successor listens there too.
     pub last_port: Option<u16>,
     flags: Vec<OsString>,
@@ -42,20 +48,22 @@ fn setting(key: &str, port: u32) -> [OsString; 2] {
 }
 
 impl Post {
-    /// `index` counts those of its role, whose fixed ports follow each other.
+    /// `index` counts those of its role, and `number` all posts. Fixed ports follow each other by them.
     pub fn new(
         dir: &ClusterDir,
-        (role, index): (Role, u16),
+        (role, index, number): (Role, u16, u16),
         configuration: &Configuration,
         network: &NetworkConfig,
     ) -> Self {
         let ports = [
-            (Role::Gateway, port_key(role), network.gateway_port),
-            (Role::Login, port_key(role), network.login_port),
-            (Role::NodeMaster, "network.master_port", network.master_port),
-            (Role::NodeMaster, "network.admin_port", network.admin_port),
+            (role == Role::Gateway, port_key(role), network.gateway_port, index),
+            (role == Role::Login, port_key(role), network.login_port, index),
+            (role == Role::NodeMaster, port_key(role), network.admin_port, index),
+            (role == Role::NodeMaster, "network.master_port", network.master_port, index),
+            (true, "network.link_port", network.link_port, number),
+            (true, "network.metrics_port", network.metrics_port, number),
         ];
-        let ports = ports.into_iter().filter(|&(of, _, first)| of == role && first != 0);
+        let ports = ports.into_iter().filter(|&(is_its_own, _, first, _)| is_its_own && first != 0);
         let mut flags = vec![
             role.to_string().into(),
             "--supervised".into(),
@@ -63,14 +71,19 @@ impl Post {
             dir.0.clone().into(),
         ];
         flags.extend(configuration.to_flags());
-        flags.extend(
-            ports.flat_map(|(_, key, first)| setting(key, u32::from(first) + u32::from(index))),
-        );
+        flags
+            .extend(ports.flat_map(|(_, key, first, step)| {
+                setting(key, u32::from(first) + u32::from(step))
+            }));
         // Lettered, so that no one takes a name for the number by which the master knows it.
         let name = format!("{role}-{}", letters(index));
         let (log, (last_port, child, silence, has_hung)) =
             (dir.logs().join(format!("{name}.log")), Default::default());
-        Self { role, name, last_port, flags, log, child, silence, has_hung }
+        Self { role, name, is_wanted: true, last_port, flags, log, child, silence, has_hung }
+    }
+
+    pub fn note_address(&mut self, address: &str) {
+        self.last_port = address.rsplit(':').next().and_then(|port| port.parse().ok());
     }
 
     pub fn pid(&self) -> Option<u32> {

@@ -1,67 +1,183 @@
-//! How a role joins the cluster.
+//! How a process takes its place: where it can be reached, and how a role joins the cluster.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
+use tokio::net::lookup_host;
+use worldmesh_http::Probes;
 use worldmesh_shared::config::{Config, NetworkConfig};
 use worldmesh_shared::directory::Role;
 use worldmesh_shared::game::{Game, Setup};
-use worldmesh_shared::member::{Admission, Duty, Member};
+use worldmesh_shared::member::{Duty, Member};
 use worldmesh_shared::net::{self, Application, Clock, Driver, Joined, Keys, Listener};
-use worldmesh_shared::time::Time;
+use worldmesh_shared::schema::Schema;
+use worldmesh_shared::time::TickRate;
 
 use super::cluster_dir::{ClusterDir, eventually};
+use super::{journal, vitals};
 
 /// A script may start the master and the other roles in one breath.
 const MASTER_PATIENCE: Duration = Duration::from_secs(2);
 /// Long enough for the lease to change hands.
 const JOIN_PATIENCE: Duration = Duration::from_secs(10);
 const JOIN_INTERVAL: Duration = Duration::from_millis(200);
+/// A machine that is gone may never refuse a connection.
+const TURN: Duration = Duration::from_secs(5);
+
+/// A process that has opened its ports, and has yet to join or to lead.
+pub struct Newcomer<G> {
+    pub game: Arc<G>,
+    /// Its own, of which only `network` and `log` count once it has joined.
+    pub config: Config,
+    pub dir: ClusterDir,
+    pub application: Application,
+    pub listener: Listener,
+    pub probes: Probes,
+}
 
 /// A place in the cluster, granted by the master and waiting for its role.
 pub struct Seat {
     pub joined: Joined,
-    master: SocketAddr,
     pub keys: Keys,
+    master: SocketAddr,
     listener: Listener,
     clock: Clock,
+    rate: TickRate,
+    probes: Probes,
+}
+
+async fn advertised(network: &NetworkConfig) -> anyhow::Result<IpAddr> {
+    let name = network.advertise.as_str();
+    if name.is_empty() {
+        return Ok(network.bind);
+    }
+    let found = lookup_host((name, 0))
+        .await
+        .with_context(|| format!("`network.advertise`: cannot look up {name}"))?;
+    let best = found
+        .map(|it| it.ip())
+        .min_by_key(|ip| (*ip != network.bind, ip.is_ipv4() != network.bind.is_ipv4()));
+    best.with_context(|| format!("`network.advertise`: {name} has no address"))
+}
+
+impl<G: Game> Newcomer<G> {
+    pub async fn arrive(
+        game: G,
+        config: Config,
+        dir: ClusterDir,
+        role: Role,
+    ) -> anyhow::Result<Self> {
+        let network = &config.network;
+        let (key, port) = match role {
+            Role::NodeMaster => ("master_port", network.master_port),
+            _ => ("link_port", network.link_port),
+        };
+        let blame = |key, port| format!("`network.{}`", if port == 0 { "bind" } else { key });
+        let listener =
+            Listener::bind((network.bind, port).into()).await.context(blame(key, port))?;
+        let metrics = Listener::bind((network.bind, network.metrics_port).into()).await;
+        let metrics = metrics.context(blame("metrics_port", network.metrics_port))?;
+        let (ip, probes) = (advertised(network).await?, Probes::new(role));
+        let application = Application {
+            metrics_address: Some((ip, metrics.address.port()).into()),
+            schema: Schema::by_default(&game),
+            ..Application::new(role, std::process::id(), (ip, listener.address.port()).into())
+        };
+        tokio::spawn(probes.clone().serve(metrics));
+        Ok(Self { game: game.into(), config, dir, application, listener, probes })
+    }
+
+    pub fn keys(&self) -> PathBuf {
+        Some(&self.config.network.keys)
+            .filter(|keys| !keys.is_empty())
+            .map_or_else(|| self.dir.keys(), PathBuf::from)
+    }
+
+    /// Returns the game as the master has it configured.
+    pub async fn join(mut self, client_port: Option<u16>) -> anyhow::Result<(Arc<Setup<G>>, Seat)> {
+        if self.config.network.masters().next().is_none() {
+            eventually(MASTER_PATIENCE, async || self.dir.master().ok()).await;
+            self.dir.master()?;
+        }
+        let (keys, clock) = (Keys::load(&self.keys())?, Clock::start());
+        self.application.client_address =
+            client_port.map(|port| self.config.network.public_address(port));
+        let (master, joined) = self.apply(&keys, clock).await?;
+        let Self {
+            game, config: Config { network, log, .. }, application, listener, probes, ..
+        } = self;
+        let welcome = &joined.welcome;
+        let config = serde_json::from_str(&welcome.config)
+            .context("cannot read the master's configuration")?;
+        let assets = serde_json::from_str(&welcome.assets)
+            .context("cannot read the master's map and scripts")?;
+        let setup = Setup::new(game, Config { network, log, ..config }, assets)
+            .context("the master's configuration does not fit this game")?;
+        Schema::new::<G>(&setup.world.rules)
+            .check_against(&welcome.schema)
+            .map_err(|why| anyhow!(why))?;
+        let rate = setup.world.rate();
+        journal::stamp(welcome.admission.id, rate, welcome.admission.cluster_time);
+        tracing::info!(address = %application.address, version = application.version, "has joined");
+        Ok((setup.into(), Seat { joined, keys, master, listener, clock, rate, probes }))
+    }
+
+    /// Every address of every name, looked up afresh.
+    async fn masters(&self) -> anyhow::Result<Vec<SocketAddr>> {
+        let (mut found, mut failure) = (Vec::new(), None);
+        for name in self.config.network.masters() {
+            match lookup_host(name).await {
+                Ok(addresses) => found.extend(addresses),
+                Err(error) => {
+                    failure = Some(anyhow!("`network.master`: cannot look up {name}: {error}"))
+                }
+            }
+        }
+        match failure {
+            _ if !found.is_empty() => Ok(found),
+            Some(failure) => Err(failure),
+            None => Ok(vec![self.dir.master()?.address]),
+        }
+    }
+
+    /// Tries each master in turn until one leads, and returns its address too.
+    async fn apply(&self, keys: &Keys, clock: Clock) -> anyhow::Result<(SocketAddr, Joined)> {
+        let deadline = clock.now() + JOIN_PATIENCE;
+        loop {
+            let (masters, mut failure) = match self.masters().await {
+                Ok(masters) => (masters, anyhow!("no master answers")),
+                Err(failure) => (Vec::new(), failure),
+            };
+            let patience = if masters.len() > 1 { TURN } else { JOIN_PATIENCE };
+            for master in masters {
+                match tokio::time::timeout(
+                    patience,
+                    net::join(keys, clock, master, self.application.clone()),
+                )
+                .await
+                {
+                    Ok(Ok(joined)) => return Ok((master, joined)),
+                    Ok(Err(error)) if error.is_final() => return Err(error.into()),
+                    Ok(Err(error)) => failure = error.into(),
+                    Err(_) => {
+                        failure = anyhow!("cannot join the master at {master}: it does not answer")
+                    }
+                }
+            }
+            if clock.now() >= deadline {
+                return Err(failure);
+            }
+            tokio::time::sleep(JOIN_INTERVAL).await;
+        }
+    }
 }
 
 impl Seat {
-    /// Joins, and returns the game as the master has it configured.
-    pub async fn take<G: Game>(
-        (game, Config { network, .. }): (Arc<G>, Config),
-        dir: &ClusterDir,
-        role: Role,
-        client_port: Option<u16>,
-    ) -> anyhow::Result<(Arc<Setup<G>>, Self)> {
-        if network.masters()?.is_empty() {
-            eventually(MASTER_PATIENCE, async || dir.master().ok()).await;
-            dir.master()?;
-        }
-        let (keys, clock) = (Keys::load(&dir.keys())?, Clock::start());
-        let listener = Listener::bind((network.bind, 0).into()).await.context("`network.bind`")?;
-        let application = Application {
-            role,
-            pid: std::process::id(),
-            address: listener.address,
-            client_address: client_port.map(|port| network.public_address(port)),
-        };
-        let (master, joined) = join(dir, &network, (&keys, clock), application).await?;
-        let config = serde_json::from_str(&joined.welcome.config)
-            .context("cannot read the master's configuration")?;
-        let assets = serde_json::from_str(&joined.welcome.assets)
-            .context("cannot read the master's map and scripts")?;
-        let setup = Setup::new(game, Config { network, ..config }, assets)
-            .context("the master's configuration does not fit this game")?;
-        tracing::info!(id = %joined.welcome.admission.id, address = %listener.address, "the {role} has joined");
-        Ok((setup.into(), Self { joined, master, keys, listener, clock }))
-    }
-
     pub fn fill<D: Duty + 'static>(self, duty: D) -> (Driver<Member<D>>, Member<D>) {
-        let (admission, at): (Admission, Time) = (self.joined.welcome.admission, self.joined.at);
+        let admission = self.joined.welcome.admission;
         let driver = Driver::new(
             admission.id,
             (admission.master, self.master),
@@ -69,27 +185,8 @@ impl Seat {
             self.listener,
             self.clock,
         );
-        (driver, Member::new(at, admission, duty))
-    }
-}
-
-/// Tries each master in turn until one leads, and returns its address too.
-async fn join(
-    dir: &ClusterDir,
-    network: &NetworkConfig,
-    (keys, clock): (&Keys, Clock),
-    application: Application,
-) -> anyhow::Result<(SocketAddr, Joined)> {
-    let (named, deadline) = (network.masters()?, clock.now() + JOIN_PATIENCE);
-    let mut turns = named.iter().copied().cycle();
-    loop {
-        let attempt = async {
-            let master = turns.next().map_or_else(|| dir.master().map(|it| it.address), Ok)?;
-            Ok((master, net::join(keys, clock, master, application.clone()).await?))
-        };
-        match attempt.await {
-            Err(_) if clock.now() < deadline => tokio::time::sleep(JOIN_INTERVAL).await,
-            outcome => return outcome,
-        }
+        self.probes.watch(driver.caller(), vitals::examine);
+        journal::follow(admission.id, self.rate, driver.caller());
+        (driver, Member::new(self.joined.at, admission, duty))
     }
 }

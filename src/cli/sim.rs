@@ -16,6 +16,7 @@ use worldmesh_sim::{Books, Ground, Latency, Phase, Progress, Report, Swarm, Trac
 
 use super::args::{MAX_BOTS, Scenario, SimOptions};
 use super::cluster_dir::ClusterDir;
+use super::run_page::RunPage;
 use super::say;
 
 const DEFAULT_BOTS: u32 = 100;
@@ -33,7 +34,10 @@ impl ReportFile {
     }
 
     pub fn write(self, report: &impl serde::Serialize) -> anyhow::Result<()> {
-        let text = serde_json::to_string_pretty(report)?;
+        self.write_text(&serde_json::to_string_pretty(report)?)
+    }
+
+    fn write_text(self, text: &str) -> anyhow::Result<()> {
         self.0
             .into_iter()
             .try_for_each(|mut file| writeln!(file, "{text}"))
@@ -60,11 +64,17 @@ pub async fn run(
     let (ground, regions) = (Ground::of_cluster(&admin)?, admin.get::<Vec<Region>>("regions")?);
     let bots = options.bots.unwrap_or(DEFAULT_BOTS) as usize;
     let stage = Stage::new(first_player, bots, options.seed, ground.clone(), &regions);
+    let name = scenario
+        .as_ref()
+        .map(Scenario::name)
+        .or(own.as_ref().map(|own| own.name()))
+        .unwrap_or_default();
     let (parts, natural_duration) = match (scenario, &mut own) {
         (Some(scenario), _) => cast(&stage, &regions, &options, scenario, trace)?,
         (None, own) => (own.as_mut().context("name a scenario")?.cast(&stage), DEFAULT_DURATION),
     };
     let report_file = ReportFile::create(options.report.as_deref())?;
+    let (page_file, mut page) = (ReportFile::create(options.html.as_deref())?, RunPage::default());
 
     let (bots, duration) = (parts.len(), options.duration.unwrap_or(natural_duration));
     let bar = ProgressBar::new(duration.as_secs())
@@ -78,7 +88,11 @@ pub async fn run(
         expects_faults: options.expect_faults,
         first_player,
     };
-    let mut report = swarm.run(async |progress| show(&bar, &progress, bots)).await?;
+    let watch = async |progress| {
+        page.note(&progress);
+        show(&bar, &progress, bots)
+    };
+    let mut report = swarm.run(watch).await?;
     if let Some(own) = &mut own {
         bar.set_message("auditing the store");
         report = audited(report, &mut **own, |scenario, waits| {
@@ -89,6 +103,7 @@ pub async fn run(
     bar.finish_and_clear();
 
     report_file.write(&report)?;
+    page_file.write_text(&page.render(name, &report))?;
     print(&report);
     verdict(&report)
 }
@@ -182,8 +197,8 @@ fn print(report: &Report) {
         .imbalance_median
         .map_or("not sampled under 10 s".into(), |median| format!("{median:.2} (median)"));
     say(format!(
-        "Bots     {connected} of {bots} got in, {disconnects} dropped, {} resumed",
-        report.resumes
+        "Bots     {connected} of {bots} got in, {disconnects} dropped, {} resumed ({} when asked to)",
+        report.resumes, report.moves
     ));
     say(format!(
         "Cluster  handoffs {handoffs}, layout changes {layout_changes}, imbalance {imbalance}"

@@ -3,8 +3,8 @@
 use serde::Serialize;
 use worldmesh_node_master::admin::api::{Cluster, Event, Node, Process, Region, Space};
 use worldmesh_shared::directory::Role;
+use worldmesh_sim::Admin;
 
-use super::cluster_dir::ClusterDir;
 use super::{counted, say};
 
 const RECENT_EVENTS: usize = 5;
@@ -20,8 +20,7 @@ struct Status {
     spaces: Vec<Space>,
 }
 
-pub fn run(dir: &ClusterDir, json: bool) -> anyhow::Result<()> {
-    let admin = dir.admin()?;
+pub fn run(admin: &Admin, json: bool) -> anyhow::Result<()> {
     let status = Status {
         cluster: admin.get("cluster")?,
         admin: admin.url(),
@@ -47,8 +46,9 @@ pub fn run(dir: &ClusterDir, json: bool) -> anyhow::Result<()> {
     ));
     let Cluster { transactions, hook_failures, .. } = status.cluster;
     say(format!(
-        "Spaces {}, transactions {transactions}, failed hooks {hook_failures}\n",
-        status.spaces.len()
+        "Spaces {}, transactions {transactions}, failed hooks {hook_failures}, balancer {}\n",
+        status.spaces.len(),
+        if status.cluster.balancer_paused { "paused" } else { "on" }
     ));
     say(format!("{:>4}  {:<13}  {:>7}  {:<8}  {:>4}  HOLDS", "ID", "ROLE", "PID", "STATE", "CPU"));
     let mut processes: Vec<_> = status.processes.iter().collect();
@@ -63,7 +63,7 @@ pub fn run(dir: &ClusterDir, json: bool) -> anyhow::Result<()> {
     let events: Vec<Event> = admin.get("events")?;
     say("\nLatest events");
     for Event { tick, kind, reason, .. } in &events[events.len().saturating_sub(RECENT_EVENTS)..] {
-        say(format!("  tick {tick}  {kind:<5}  {reason}"));
+        say(format!("  tick {tick}  {kind:<6}  {reason}"));
     }
     Ok(())
 }

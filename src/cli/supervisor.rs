@@ -33,6 +33,7 @@ pub enum News {
     Death {
         post: usize,
         description: String,
+        is_clean: bool,
     },
     /// Another master leads, and has its admin endpoint here.
     Leader(String),
@@ -42,7 +43,8 @@ pub struct Supervisor {
     dir: ClusterDir,
     program: PathBuf,
     /// The masters first.
-    posts: Vec<Post>,
+    pub posts: Vec<Post>,
+    configuration: Configuration,
     hang_timeout: Duration,
     pub config: Config,
     cluster_file: Option<(ClusterFile, Posted)>,
@@ -62,8 +64,12 @@ impl Supervisor {
         let roles = counts.by_role(config);
         let places =
             roles.into_iter().flat_map(|(role, count)| (0..count).map(move |index| (role, index)));
-        let posts =
-            places.map(|place| Post::new(dir, place, configuration, &config.network)).collect();
+        let posts = places
+            .zip(0..)
+            .map(|((role, index), number)| {
+                Post::new(dir, (role, index, number), configuration, &config.network)
+            })
+            .collect();
         let program = std::env::current_exe().context("cannot find this program's own file")?;
         let grace = if config.store.is_postgres() { POSTGRES_GRACE } else { SQLITE_GRACE };
         let hang_timeout = config.network.death_timeout() + grace;
@@ -71,6 +77,7 @@ impl Supervisor {
             dir: dir.clone(),
             program,
             posts,
+            configuration: configuration.clone(),
             hang_timeout,
             config: config.clone(),
             cluster_file: None,
@@ -98,11 +105,12 @@ impl Supervisor {
                 .then_some(processes)
         };
         let mut cluster = master.cluster;
+        self.posts[0].note_address(&cluster.admin);
         let first_login = self.posts.iter().find(|it| it.role == Role::Login).and_then(Post::pid);
         for process in self.wait_for(async || admin.call(is_ready.clone()).await).await? {
             let post = self.posts.iter_mut().find(|post| post.pid() == Some(process.pid));
             let Some((post, address)) = post.zip(process.client_address) else { continue };
-            post.last_port = address.rsplit(':').next().and_then(|port| port.parse().ok());
+            post.note_address(&address);
             if Some(process.pid) == first_login {
                 let scheme = if self.config.has_login_tls() { "https" } else { "http" };
                 cluster.login = Some(format!("{scheme}://{address}"));
@@ -138,28 +146,48 @@ impl Supervisor {
         self.cluster_file.as_ref().map(|(file, _)| file)
     }
 
-    pub fn name(&self, post: usize) -> &str {
-        &self.posts[post].name
+    /// One of that role that is not in use, or else a new one.
+    pub fn vacant_post(&mut self, role: Role) -> usize {
+        let is_vacant = |post: &Post| post.role == role && !post.is_wanted && post.pid().is_none();
+        self.posts.iter().position(is_vacant).unwrap_or_else(|| {
+            let (index, number) =
+                (self.posts.iter().filter(|post| post.role == role).count(), self.posts.len());
+            self.posts.push(Post::new(
+                &self.dir,
+                (role, index as u16, number as u16),
+                &self.configuration,
+                &self.config.network,
+            ));
+            number
+        })
     }
 
     /// Watches the children until there is something to tell. It is safe to cancel.
     pub async fn next_news(&mut self) -> anyhow::Result<News> {
         loop {
-            for (post, process) in self.posts.iter_mut().enumerate() {
-                if let Some((_, description)) = process.poll_exit() {
-                    return Ok(News::Death { post, description });
-                }
+            if let Some(news) = self.watch().await? {
+                return Ok(news);
             }
-            if let (Some((known, _)), Ok(master)) = (&self.cluster_file, self.dir.master())
-                && known.admin != master.cluster.admin
-            {
-                let cluster = ClusterFile { admin: master.cluster.admin, ..known.clone() };
-                self.cluster_file = Some((cluster.clone(), self.dir.post_cluster(&cluster)?));
-                return Ok(News::Leader(cluster.admin));
-            }
-            tokio::time::sleep(WATCH_INTERVAL).await;
-            self.posts.iter_mut().for_each(|post| post.look(WATCH_INTERVAL, self.hang_timeout));
         }
+    }
+
+    /// The same, for at most a moment.
+    pub async fn watch(&mut self) -> anyhow::Result<Option<News>> {
+        for (post, process) in self.posts.iter_mut().enumerate() {
+            if let Some((status, description)) = process.poll_exit() {
+                return Ok(Some(News::Death { post, description, is_clean: !has_failed(&status) }));
+            }
+        }
+        if let (Some((known, _)), Ok(master)) = (&self.cluster_file, self.dir.master())
+            && known.admin != master.cluster.admin
+        {
+            let cluster = ClusterFile { admin: master.cluster.admin, ..known.clone() };
+            self.cluster_file = Some((cluster.clone(), self.dir.post_cluster(&cluster)?));
+            return Ok(Some(News::Leader(cluster.admin)));
+        }
+        tokio::time::sleep(WATCH_INTERVAL).await;
+        self.posts.iter_mut().for_each(|post| post.look(WATCH_INTERVAL, self.hang_timeout));
+        Ok(None)
     }
 
     pub fn is_any_running(&self) -> bool {
@@ -174,7 +202,7 @@ impl Supervisor {
         let mut failures = Vec::new();
         for role in STOP_ORDER {
             let mut posts = Vec::from_iter(self.posts.iter_mut().filter(|post| post.role == role));
-            posts.iter().for_each(|post| post.signal(Signal::TERM));
+            posts.iter().for_each(|post| post.signal(Signal::INT));
             let all_have_exited = async || {
                 let exits = posts.iter_mut().filter_map(|post| post.poll_exit());
                 failures.extend(exits.filter(|(status, _)| has_failed(status)).map(|(_, how)| how));
@@ -194,7 +222,8 @@ impl Supervisor {
     }
 }
 
-/// One that SIGTERM ended outright was still starting, and held nothing.
+/// One that such a signal ended outright was still starting, and held nothing.
 fn has_failed(status: &ExitStatus) -> bool {
-    !status.success() && status.signal() != Some(Signal::TERM.as_raw())
+    !status.success()
+        && ![Signal::INT, Signal::TERM].iter().any(|it| status.signal() == Some(it.as_raw()))
 }

@@ -1,29 +1,27 @@
 //! `worldmesh up`.
 
-use std::collections::VecDeque;
-use std::time::Duration;
-
 use anyhow::bail;
-use tokio::time::{Instant, timeout_at};
+use futures_util::FutureExt;
+use tokio::signal::unix::{SignalKind, signal};
 use worldmesh_shared::config::Config;
 use worldmesh_shared::directory::Role;
 
 use super::args::{Counts, Up};
 use super::cluster_dir::{ClusterDir, ClusterFile};
+use super::keeper::Keeper;
+use super::scaling::Scaling;
 use super::signals::Signals;
-use super::supervisor::{News, Supervisor};
-use super::{counted, program, say};
+use super::supervisor::Supervisor;
+use super::{counted, program, restart, say};
 use crate::Game;
 
-/// Keeps a process that cannot start from being restarted in a tight loop.
-const RESTART_DELAY: Duration = Duration::from_millis(500);
-
-pub async fn run<G: Game>(game: G, dir: &ClusterDir, up: Up) -> anyhow::Result<()> {
+pub async fn run<G: Game>(game: G, dir: &ClusterDir, mut up: Up) -> anyhow::Result<()> {
+    let scaling = Scaling::new(&mut up)?;
     let (config, mut signals) = (up.configuration.load(game)?.config, Signals::listen()?);
     let mut supervisor = Supervisor::new(dir, up.counts, &up.configuration, &config)?;
     let outcome = tokio::select! {
-        outcome = supervise(&mut supervisor, dir, &up) => outcome,
-        () = signals.next() => {
+        outcome = supervise(&mut supervisor, dir, &up, scaling) => outcome,
+        _ = signals.next() => {
             say("Saving and stopping...");
             Ok(())
         }
@@ -33,13 +31,20 @@ pub async fn run<G: Game>(game: G, dir: &ClusterDir, up: Up) -> anyhow::Result<(
     Ok(())
 }
 
-async fn supervise(supervisor: &mut Supervisor, dir: &ClusterDir, up: &Up) -> anyhow::Result<()> {
+async fn supervise(
+    supervisor: &mut Supervisor,
+    dir: &ClusterDir,
+    up: &Up,
+    mut scaling: Scaling,
+) -> anyhow::Result<()> {
+    let mut restart_signal = signal(SignalKind::user_defined1())?;
     let admin = supervisor.start().await?;
     say(format!("Worldmesh is up, with {}.", describe(up.counts, &supervisor.config)));
     if let Some(ClusterFile { login: Some(login), play, .. }) = supervisor.cluster_file() {
         play.iter().for_each(|play| say(format!("  Play       {play}")));
         say(format!("  Login API  {login}/api/v1/options"));
     }
+    say(format!("  Dashboard  {}/", admin.url()));
     say(format!("  Admin API  {}/api/v1/cluster", admin.url()));
     say(format!("  Logs       {}", dir.logs().display()));
     let program = program();
@@ -47,25 +52,12 @@ async fn supervise(supervisor: &mut Supervisor, dir: &ClusterDir, up: &Up) -> an
         "Try `{program} status` or `{program} sim crowd` in another terminal. Ctrl-C stops the cluster."
     ));
 
-    let mut restarts = VecDeque::new();
-    while supervisor.is_any_running() || !restarts.is_empty() {
-        let news = match restarts.front() {
-            Some(&(due, _)) => timeout_at(due, supervisor.next_news()).await.ok(),
-            None => Some(supervisor.next_news().await),
-        };
-        match news.transpose()? {
-            Some(News::Leader(admin)) => {
-                say(format!("Another master leads, with the admin API at {admin}."))
-            }
-            Some(News::Death { post, description }) => {
-                say(description);
-                restarts.extend((!up.no_restart).then(|| (Instant::now() + RESTART_DELAY, post)));
-            }
-            None => {}
-        }
-        while let Some((_, post)) = restarts.pop_front_if(|(due, _)| *due <= Instant::now()) {
-            supervisor.spawn(post)?;
-            say(format!("Started {} again.", supervisor.name(post)));
+    let mut keeper = Keeper::new(supervisor, admin, !up.no_restart);
+    while keeper.is_anything_left() {
+        keeper.tend(None).await?;
+        scaling.consider(&mut keeper).await;
+        if restart_signal.recv().now_or_never().is_some() {
+            restart::roll(&mut keeper, dir).await;
         }
     }
     bail!("every process has ended")

@@ -10,7 +10,7 @@ pub const COLUMNS: &str = "id, origin, key, name, password, is_game_master, is_a
     banned_until, ban_reason, generation";
 
 /// How an account signs in.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Origin {
     Password,
@@ -89,7 +89,7 @@ impl Account {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, utoipa::ToSchema)]
 pub struct Character {
     pub id: EntityId,
     pub name: String,

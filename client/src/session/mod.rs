@@ -68,6 +68,8 @@ pub struct Session {
 
     resumption: Resumption,
     standing: Standing,
+    /// Whether it left its last gateway because it was asked to.
+    has_moved: bool,
 }
 
 impl Session {
@@ -104,6 +106,7 @@ impl Session {
             borders: None,
             resumption: Resumption::new(welcome),
             standing: Standing::Connected,
+            has_moved: false,
         }
     }
 

@@ -84,10 +84,20 @@ impl Session {
             && self.unwritten.is_empty()
     }
 
+    #[doc(hidden)]
+    pub fn has_moved(&self) -> bool {
+        self.has_moved
+    }
+
+    #[doc(hidden)]
+    pub fn takes_inputs(&self) -> bool {
+        self.standing == Standing::Connected
+    }
+
     /// Gives up all that was on its way, since no one can tell how far it got.
     #[doc(hidden)]
     pub fn interrupt(&mut self) -> Resumption {
-        self.standing = Standing::Resuming;
+        (self.has_moved, self.standing) = (self.is_ready_to_move(), Standing::Resuming);
         self.emit(Event::Interrupted);
         for input in std::mem::take(&mut self.pending) {
             self.me.inputs.last += 1;
@@ -116,6 +126,7 @@ impl Session {
         (fresh.events, fresh.resumption.resumes) =
             (std::mem::take(&mut self.events), resumption.resumes);
         let old = std::mem::replace(self, fresh);
+        self.has_moved = old.has_moved;
         for (number, rect) in (0..).zip(old.rectangles).filter(|(_, rect)| rect.is_some()) {
             let _ = self.watch(number, rect);
         }

@@ -18,7 +18,8 @@ use tokio_rustls::TlsAcceptor;
 use worldmesh_shared::config::Config;
 use worldmesh_shared::member::Member;
 use worldmesh_shared::net::{
-    Certificates, Driver, Keys, Listener, Lobby, NetError, Origins, quic_endpoint, server_config,
+    Certificates, Driver, Exits, Keys, Listener, Lobby, NetError, Origins, quic_endpoint,
+    server_config,
 };
 use worldmesh_shared::process::{Core, Ending};
 use worldmesh_shared::protocol::CloseReason;
@@ -89,7 +90,7 @@ pub async fn serve(
     driver: Driver<Member<Gateway>>,
     core: Member<Gateway>,
     Doors { sockets: Sockets { udp, tcp, .. }, tls, origins, is_behind_proxy }: Doors,
-    stop: impl Future<Output = ()>,
+    exits: Exits,
 ) -> Ending {
     let lobby = Lobby::new(MAX_STRANGERS, MAX_STRANGERS_OF_ONE_ADDRESS);
     let (switchboard, mut lines) =
@@ -102,7 +103,7 @@ pub async fn serve(
         origins.follow(core.directory());
         lines.perform(core.duty().poll_effects());
     };
-    let ending = driver.run(core, stop, perform).await;
+    let ending = driver.run(core, exits, perform).await;
 
     acceptors.iter().for_each(tokio::task::JoinHandle::abort);
     udp.set_server_config(None);

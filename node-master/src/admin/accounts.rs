@@ -1,37 +1,32 @@
 //! The routes for accounts and bans.
 
-use std::sync::Arc;
-use std::time::SystemTime;
-
-use axum::extract::Query;
-use axum::extract::rejection::QueryRejection;
-use axum::routing::{get, post};
-use axum::{Json, Router};
+use axum::Json;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
+use utoipa::{IntoParams, ToSchema};
+use worldmesh_http::{documented, unix_time};
 use worldmesh_shared::account::{
     AccountId, MAX_ACCOUNT_NAME_CHARS, Password, check_name, fresh_id,
 };
+use worldmesh_shared::process::Core;
 use worldmesh_shared::protocol::CloseReason;
 use worldmesh_store::{Account, Accounts, Character, Database, Origin, StoreError};
 
 use super::Refused;
-use super::books::Id;
-use super::http::{Admin, Answered, Body, Shared, parse};
+use super::extract::{Body, Id, Params, check_limit};
+use super::http::{Answered, Routes, Shared};
 use super::players::check_text;
 
 const MAX_LISTED: u32 = 1000;
 /// Each hash takes 19 MiB.
 static HASHING: Semaphore = Semaphore::const_new(1);
 
-pub fn routes() -> Router<Arc<Admin>> {
-    Router::new()
-        .route("/api/v1/accounts", get(list).post(create))
-        .route("/api/v1/accounts/{id}", get(show).patch(change))
-        .route("/api/v1/accounts/{id}/ban", post(ban).delete(pardon))
+pub fn routes() -> Routes {
+    documented![list, create, show, change, ban, pardon]
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
+#[schema(as = Account)]
 struct Shown {
     id: AccountId,
     name: String,
@@ -42,15 +37,11 @@ struct Shown {
     characters: Vec<Character>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 struct ShownBan {
     reason: String,
     /// In seconds since 1970, unless it is for good.
     until: Option<u64>,
-}
-
-fn unix_time() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
 }
 
 fn describe(store: &mut dyn Database, account: Account) -> Result<Shown, StoreError> {
@@ -73,11 +64,6 @@ fn describe(store: &mut dyn Database, account: Account) -> Result<Shown, StoreEr
     })
 }
 
-fn account_id(id: Id) -> Result<AccountId, Refused> {
-    let id = id.ok().and_then(|id| id.parse().ok().map(AccountId));
-    id.ok_or_else(|| Refused::Invalid("an account's id is a whole number".into()))
-}
-
 async fn hash(password: Option<Password>) -> Result<Option<String>, Refused> {
     let Some(password) = password else { return Ok(None) };
     password.check().map_err(|why| Refused::Invalid(format!("`password` {why}")))?;
@@ -98,7 +84,8 @@ async fn with_account(
     shown.await?.map(Json).ok_or_else(|| Refused::NotFound(format!("there is no account {id}")))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 struct Search {
     name: Option<String>,
@@ -107,15 +94,17 @@ struct Search {
     limit: Option<u32>,
 }
 
+/// Accounts, in order of id.
+#[utoipa::path(
+    get, path = "/api/v1/accounts",
+    params(Search),
+    responses((status = OK, body = Vec<Shown>)),
+)]
 async fn list(
     admin: Shared,
-    search: Result<Query<Search>, QueryRejection>,
+    Params(Search { name, after, limit }): Params<Search>,
 ) -> Answered<Vec<Shown>> {
-    let Query(Search { name, after, limit }) =
-        search.map_err(|error| Refused::Invalid(error.body_text()))?;
-    let limit = Some(limit.unwrap_or(100)).filter(|&limit| limit <= MAX_LISTED);
-    let limit =
-        limit.ok_or_else(|| Refused::Invalid(format!("`limit` must be at most {MAX_LISTED}")))?;
+    let limit = check_limit(limit.unwrap_or(100), MAX_LISTED)?;
     let name = name.map(|name| check_name(&name, MAX_ACCOUNT_NAME_CHARS)).transpose();
     let name = name.map_err(|why| Refused::Invalid(format!("`name` {why}")))?;
     let found = admin.store.call(move |store| {
@@ -125,13 +114,19 @@ async fn list(
     Ok(Json(found.await?))
 }
 
-async fn show(admin: Shared, id: Id) -> Answered<Shown> {
-    with_account(&admin, account_id(id)?, |store, id| store.account(id)).await
+/// One account.
+#[utoipa::path(
+    get, path = "/api/v1/accounts/{id}",
+    params(("id" = u64, Path)),
+    responses((status = OK, body = Shown)),
+)]
+async fn show(admin: Shared, Id(id): Id<AccountId>) -> Answered<Shown> {
+    with_account(&admin, id, |store, id| store.account(id)).await
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct New {
+struct NewAccount {
     name: Option<String>,
     password: Option<Password>,
     /// For one of a studio's own accounts, before it has first signed in.
@@ -142,8 +137,13 @@ struct New {
     allowed: bool,
 }
 
-async fn create(admin: Shared, body: Body) -> Answered<Shown> {
-    let new: New = parse(body, r#"{"name": "ann", "password": "..."}"#)?;
+/// Makes an account.
+#[utoipa::path(
+    post, path = "/api/v1/accounts",
+    request_body = NewAccount,
+    responses((status = OK, body = Shown)),
+)]
+async fn create(admin: Shared, Body(new): Body<NewAccount>) -> Answered<Shown> {
     let (origin, field, name) = match (new.name, &new.password, new.jwt_subject) {
         (Some(name), Some(_), None) => (Origin::Password, "name", name),
         (None, None, Some(subject)) => (Origin::Jwt, "jwt_subject", subject),
@@ -171,17 +171,27 @@ async fn create(admin: Shared, body: Body) -> Answered<Shown> {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Change {
+struct Amendment {
     password: Option<Password>,
     game_master: Option<bool>,
     allowed: Option<bool>,
 }
 
-async fn change(admin: Shared, id: Id, body: Body) -> Answered<Shown> {
-    let Change { password, game_master, allowed } = parse(body, r#"{"allowed": true}"#)?;
-    let found = with_account(&admin, account_id(id)?, |store, id| store.account(id)).await?;
+/// Changes an account.
+#[utoipa::path(
+    patch, path = "/api/v1/accounts/{id}",
+    params(("id" = u64, Path)),
+    request_body = Amendment,
+    responses((status = OK, body = Shown)),
+)]
+async fn change(
+    admin: Shared,
+    Id(id): Id<AccountId>,
+    Body(Amendment { password, game_master, allowed }): Body<Amendment>,
+) -> Answered<Shown> {
+    let found = with_account(&admin, id, |store, id| store.account(id)).await?;
     if password.is_some() && found.origin != Origin::Password {
         return Err(Refused::Conflict("that account does not sign in with a password".into()));
     }
@@ -195,7 +205,7 @@ async fn change(admin: Shared, id: Id, body: Body) -> Answered<Shown> {
     with_account(&admin, found.id, |store, id| store.amend(id, amend)).await
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Ban {
     #[serde(default)]
@@ -203,14 +213,25 @@ struct Ban {
     seconds: Option<u32>,
 }
 
+/// Bans an account, and removes its players.
+///
 /// The ban is stored before the kicks, which void any ticket that was given without seeing it.
-async fn ban(admin: Shared, id: Id, body: Body) -> Answered<Shown> {
-    let Ban { reason, seconds } = parse(body, r#"{"reason": "...", "seconds": 3600}"#)?;
+#[utoipa::path(
+    post, path = "/api/v1/accounts/{id}/ban",
+    params(("id" = u64, Path)),
+    request_body = Ban,
+    responses((status = OK, body = Shown)),
+)]
+async fn ban(
+    admin: Shared,
+    Id(id): Id<AccountId>,
+    Body(Ban { reason, seconds }): Body<Ban>,
+) -> Answered<Shown> {
     check_text("reason", &reason, 0)?;
     let ban =
         (Some(seconds.map_or(Account::FOR_GOOD, |it| unix_time() + u64::from(it))), reason.clone());
     let amend = move |account: &mut Account| (account.banned_until, account.ban_reason) = ban;
-    let shown = with_account(&admin, account_id(id)?, |store, id| store.amend(id, amend)).await?;
+    let shown = with_account(&admin, id, |store, id| store.amend(id, amend)).await?;
     let players = Vec::from_iter(shown.characters.iter().map(|character| character.id));
     let expel = move |master: &mut crate::Master, now| {
         let now = master.cluster_time(now);
@@ -221,9 +242,13 @@ async fn ban(admin: Shared, id: Id, body: Body) -> Answered<Shown> {
     admin.call(expel).await.map(|()| shown)
 }
 
-async fn pardon(admin: Shared, id: Id) -> Answered<Shown> {
-    with_account(&admin, account_id(id)?, |store, id| {
-        store.amend(id, |account| account.banned_until = None)
-    })
-    .await
+/// Lifts a ban.
+#[utoipa::path(
+    delete, path = "/api/v1/accounts/{id}/ban",
+    params(("id" = u64, Path)),
+    responses((status = OK, body = Shown)),
+)]
+async fn pardon(admin: Shared, Id(id): Id<AccountId>) -> Answered<Shown> {
+    with_account(&admin, id, |store, id| store.amend(id, |account| account.banned_until = None))
+        .await
 }

@@ -2,16 +2,18 @@
 
 use worldmesh_shared::account::{MAX_NAME_CHARS, check_name};
 use worldmesh_shared::directory::Role;
-use worldmesh_shared::geometry::units;
-use worldmesh_shared::id::{EntityId, ProcessId};
-use worldmesh_shared::message::{QueryId, ToObjectServer};
-use worldmesh_shared::report::{Inspection, Listing, NodeReport};
+use worldmesh_shared::geometry::{Rect, units};
+use worldmesh_shared::id::{EntityId, ProcessId, SpaceId};
+use worldmesh_shared::message::{Message, QueryId, ToNode, ToObjectServer};
+use worldmesh_shared::process::Core;
+use worldmesh_shared::report::{Census, Inspection, Listing, NodeReport};
+use worldmesh_shared::table::Set;
 use worldmesh_shared::ticket::Ticket;
 use worldmesh_shared::time::Time;
 
-use super::api::{self, EventKind, State, TicketRequest};
+use super::api::{self, State, TicketRequest};
 use crate::Master;
-use crate::balancer::Cause;
+
 use crate::members::Member;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -55,6 +57,10 @@ impl Master {
             imbalance: if total > 0.0 { peak * loads.len() as f64 / total } else { 1.0 },
             bounds: self.world.bounds().to_units(),
             ready: self.readiness().is_ok(),
+            tick_hz: self.world.rate().hz,
+            border_zone: units(self.world.border_zone()),
+            balancer_paused: !self.balancer.is_active(),
+            nodes_wanted: ((total / self.config.balance.target_load).ceil() as u32).max(1),
         }
     }
 
@@ -72,6 +78,11 @@ impl Master {
                 client_address: member.application.client_address.clone(),
                 records,
                 shards: (member.role() == Role::ObjectServer).then_some(shards.len()),
+                version: member.application.version.clone(),
+                metrics_address: member
+                    .application
+                    .metrics_address
+                    .map(|address| address.to_string()),
             }
         };
         self.members.all().map(describe).collect()
@@ -114,6 +125,10 @@ impl Master {
                 node: region.claim.node,
                 bodies: share.map_or(0, |share| share.bodies),
                 load: share.map_or(0.0, |share| share.load),
+                pinned: self
+                    .balancer
+                    .partition()
+                    .is_some_and(|partition| partition.is_pinned(region.id)),
             }
         });
         regions.collect()
@@ -135,35 +150,6 @@ impl Master {
 
     pub fn events(&self) -> Vec<api::Event> {
         self.events.all()
-    }
-
-    /// Takes all ground from a node, or all shards from an object server. A node's bodies follow at the
-    /// pace of any migration.
-    pub fn drain(&mut self, now: Time, role: Role, id: ProcessId) -> Result<(), Refused> {
-        let is_last = self.members.ids(role, State::Up) == [id];
-        let Some(member) = self.members.living_mut(id).filter(|member| member.role() == role)
-        else {
-            return Err(Refused::NotFound(format!("there is no living {role} {id}")));
-        };
-        if is_last {
-            return Err(Refused::Conflict(format!(
-                "{role} {id} is the last one up, so what it holds has nowhere to go"
-            )));
-        }
-        if std::mem::replace(&mut member.state, State::Draining) != State::Draining {
-            let now = self.cluster_time(now);
-            self.record(
-                now,
-                EventKind::Drain,
-                format!("an operator has asked to drain {role} {id}"),
-            );
-            if role == Role::Node {
-                self.reconsider(now, Cause::Leaving(format!("node {id} is being drained")));
-            }
-            self.lease.is_dirty = true;
-            self.publish(now);
-        }
-        Ok(())
     }
 
     pub fn offer(&mut self, now: Time, request: TicketRequest) -> Result<Offer, Refused> {
@@ -215,13 +201,56 @@ impl Master {
             .collect()
     }
 
-    fn ask(
+    fn check_open(&self, space: SpaceId) -> Result<(), Refused> {
+        let is_open = self.directory.spaces.contains(&space);
+        is_open
+            .then_some(())
+            .ok_or_else(|| Refused::NotFound(format!("there is no `space` {space}")))
+    }
+
+    pub(crate) fn heat(&self, space: SpaceId) -> Result<Vec<api::Heat>, Refused> {
+        self.check_open(space)?;
+        let buckets = self.members.node_reports().flat_map(|(_, report)| &report.histogram);
+        let inside = buckets.filter(|bucket| bucket.space == space);
+        Ok(inside
+            .map(|it| api::Heat { rect: it.rect.to_units(), load: it.load, bodies: it.bodies })
+            .collect())
+    }
+
+    pub(crate) fn ask_for_bodies(
         &mut self,
-        server: ProcessId,
-        question: impl FnOnce(QueryId) -> ToObjectServer,
+        space: SpaceId,
+        rect: Option<Rect>,
+        limit: u32,
+    ) -> Result<Vec<QueryId>, Refused> {
+        self.check_open(space)?;
+        let rect = rect.unwrap_or(self.world.space(space).bounds);
+        let near = self
+            .directory
+            .claims_in(space)
+            .filter(|claim| claim.rect.grown(self.world.reach).overlap(rect).is_some());
+        let nodes = Set::from_iter(near.map(|claim| claim.node));
+        Ok(nodes
+            .into_iter()
+            .map(|node| self.ask(node, |query| ToNode::Count { query, space, rect, limit }))
+            .collect())
+    }
+
+    pub(crate) fn name_kinds(&self, Census { total, sample }: Census) -> api::Bodies {
+        let bodies = sample.into_iter().map(|(id, kind, node, point)| {
+            let [x, y] = point.to_units();
+            api::Body { id: id.to_string(), kind: self.world.kind(kind).name.into(), node, x, y }
+        });
+        api::Bodies { total, bodies: bodies.collect() }
+    }
+
+    fn ask<M: Into<Message>>(
+        &mut self,
+        process: ProcessId,
+        question: impl FnOnce(QueryId) -> M,
     ) -> QueryId {
         self.last_query.0 += 1;
-        self.outbox.push((server, question(self.last_query).into()));
+        self.outbox.push((process, question(self.last_query).into()));
         self.last_query
     }
 

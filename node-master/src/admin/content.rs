@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::DefaultBodyLimit;
-use axum::routing::{get, post};
-use axum::{Json, Router};
+use axum::Json;
+use worldmesh_http::documented;
 use worldmesh_shared::script::{Scripts, check_reload};
 
-use super::http::{Admin, Answered, Body, Shared, parse};
+use super::extract::Body;
+use super::http::{Answered, Routes, Shared};
 use super::{Refused, api};
 
 /// JSON may take two bytes for one.
@@ -19,25 +19,34 @@ const LOOKS: usize = 50;
 /// Checking takes a thread, and up to 32 MB.
 static CHECKING: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(1);
 
-pub fn routes() -> Router<Arc<Admin>> {
-    Router::new()
-        .route("/api/v1/terrain", get(terrain))
-        .route("/api/v1/scripts", get(scripts))
-        .route("/api/v1/reload", post(reload).layer(DefaultBodyLimit::max(MAX_BODY_BYTES)))
+pub fn routes() -> Routes {
+    documented![terrain, scripts, reload]
 }
 
+/// The open world's walls.
+#[utoipa::path(get, path = "/api/v1/terrain", responses((status = OK, body = api::Terrain)))]
 async fn terrain(admin: Shared) -> Answered<api::Terrain> {
     let map = admin.call(|master, _| Ok(master.world.assets.map.clone())).await?;
     let map = map.ok_or_else(|| Refused::NotFound("the world has no map".into()))?;
     Ok(Json((&map.terrain).into()))
 }
 
+/// The latest edition of the scripts.
+#[utoipa::path(get, path = "/api/v1/scripts", responses((status = OK, body = api::Scripts)))]
 async fn scripts(admin: Shared) -> Answered<api::Scripts> {
     admin.read(|master, now| master.scripts(now)).await
 }
 
-async fn reload(admin: Shared, body: Body) -> Answered<api::Scripts> {
-    let api::Reload { files } = parse(body, r#"{"files": {"wolf.luau": "..."}}"#)?;
+/// Checks the scripts, and switches every process to them at one tick.
+#[utoipa::path(
+    post, path = "/api/v1/reload",
+    request_body = api::Reload,
+    responses((status = OK, body = api::Scripts)),
+)]
+async fn reload(
+    admin: Shared,
+    Body(api::Reload { files }): Body<api::Reload, MAX_BODY_BYTES>,
+) -> Answered<api::Scripts> {
     let _turn = CHECKING.acquire().await;
     let (world, config) =
         admin.call(|master, _| Ok((master.world.clone(), master.config.clone()))).await?;

@@ -5,8 +5,13 @@ mod answers;
 pub mod api;
 mod books;
 mod content;
+mod controls;
+mod dashboard;
+mod extract;
+mod guard;
 pub(crate) mod http;
 mod players;
+mod sights;
 
 pub use answers::{Offer, Refused};
 pub use http::MessageReader;

@@ -1,29 +1,45 @@
-//! The routes that reach players: kicks, broadcasts, and messages for records.
-
-use std::sync::Arc;
+//! The routes that reach players: tickets, kicks, broadcasts, and messages for records.
 
 use aws_lc_rs::digest::{SHA256, digest};
-use axum::routing::post;
-use axum::{Json, Router};
+use axum::Json;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use utoipa::ToSchema;
+use worldmesh_http::documented;
 use worldmesh_shared::account::AccountId;
 use worldmesh_shared::chat::MAX_TEXT_BYTES;
 use worldmesh_shared::id::{EntityId, RequestId};
 use worldmesh_shared::letter::{Mail, Reader};
 use worldmesh_shared::message::ToObjectServer;
+use worldmesh_shared::net::pins;
+use worldmesh_shared::process::Core;
 use worldmesh_shared::protocol::CloseReason;
+use worldmesh_shared::ticket::Invitation;
 use worldmesh_store::{Accounts, Store};
 
-use super::Refused;
-use super::books::{Id, entity_id};
-use super::http::{Admin, Answered, Body, Shared, parse};
+use super::extract::{Body, Entity};
+use super::http::{Answered, Routes, Shared};
+use super::{Offer, Refused, api};
 
-pub fn routes() -> Router<Arc<Admin>> {
-    Router::new()
-        .route("/api/v1/players/{id}/kick", post(kick))
-        .route("/api/v1/broadcasts", post(broadcast))
-        .route("/api/v1/records/{id}/messages", post(deliver))
+pub fn routes() -> Routes {
+    documented![ticket, kick, broadcast, deliver]
+}
+
+/// Gives a ticket for any player.
+#[utoipa::path(
+    post, path = "/api/v1/tickets",
+    request_body = api::TicketRequest,
+    responses((status = OK, body = Invitation)),
+)]
+async fn ticket(admin: Shared, Body(request): Body<api::TicketRequest>) -> Answered<Invitation> {
+    let offer = move |master: &mut crate::Master, now| {
+        Ok((master.offer(now, request)?, master.config().tls.clone()))
+    };
+    let ((Offer { ticket, gateways }, tls), signer) =
+        (admin.call(offer).await?, &admin.secrets.tickets);
+    let mut invitation = Invitation::new(signer.sign(ticket), gateways, admin.authority.clone());
+    invitation.pins = pins(&tls, &signer.pass_key());
+    Ok(Json(invitation))
 }
 
 /// For what players will read.
@@ -36,15 +52,25 @@ pub fn check_text(field: &str, text: &str, least: usize) -> Result<(), Refused> 
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Kick {
     #[serde(default)]
     reason: String,
 }
 
-async fn kick(admin: Shared, id: Id, body: Body) -> Answered<Value> {
-    let (player, Kick { reason }) = (entity_id(id)?, parse(body, r#"{"reason": "..."}"#)?);
+/// Ends the login of a player, if there is one.
+#[utoipa::path(
+    post, path = "/api/v1/players/{id}/kick",
+    params(("id" = u64, Path)),
+    request_body = Kick,
+    responses((status = OK, body = Object)),
+)]
+async fn kick(
+    admin: Shared,
+    Entity(player): Entity,
+    Body(Kick { reason }): Body<Kick>,
+) -> Answered<Value> {
     check_text("reason", &reason, 0)?;
     if !player.is_player() {
         return Err(Refused::NotFound(format!("there is no player {player}")));
@@ -61,14 +87,19 @@ async fn kick(admin: Shared, id: Id, body: Body) -> Answered<Value> {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Broadcast {
     text: String,
 }
 
-async fn broadcast(admin: Shared, body: Body) -> Answered<Value> {
-    let Broadcast { text } = parse(body, r#"{"text": "..."}"#)?;
+/// Says a line to every player.
+#[utoipa::path(
+    post, path = "/api/v1/broadcasts",
+    request_body = Broadcast,
+    responses((status = OK, body = Object)),
+)]
+async fn broadcast(admin: Shared, Body(Broadcast { text }): Body<Broadcast>) -> Answered<Value> {
     check_text("text", &text, 1)?;
     let announce = move |master: &mut crate::Master, now| {
         master.broadcast(&text);
@@ -77,17 +108,27 @@ async fn broadcast(admin: Shared, body: Body) -> Answered<Value> {
     admin.call(announce).await
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Delivery {
     key: String,
     message: Value,
 }
 
+/// Sends a message to a record, at most once for each key.
+///
 /// The store keeps the key of each message that a record has read, and reads no key twice.
-async fn deliver(admin: Shared, id: Id, body: Body) -> Answered<Value> {
-    let example = r#"{"key": "order-1", "message": ...}"#;
-    let (to, Delivery { key, message }) = (entity_id(id)?, parse(body, example)?);
+#[utoipa::path(
+    post, path = "/api/v1/records/{id}/messages",
+    params(("id" = String, Path)),
+    request_body = Delivery,
+    responses((status = OK, body = Object)),
+)]
+async fn deliver(
+    admin: Shared,
+    Entity(to): Entity,
+    Body(Delivery { key, message }): Body<Delivery>,
+) -> Answered<Value> {
     check_text("key", &key, 1)?;
     let unfit =
         |why| Refused::Invalid(format!("`message` is not one that the game's records take: {why}"));

@@ -104,13 +104,17 @@ impl<'a> Draft<'a> {
                 && weighed.load <= limit
                 && !homes.contains(&weighed.id())
         });
-        let cold: Set<_> = cold.map(Weighed::id).collect();
-        for Land { tree, .. } in &mut self.partition.lands {
-            tree.retained(&mut |leaf| !cold.contains(&leaf.id))
-                .into_iter()
-                .for_each(|merged| *tree = merged);
+        let mut cold: Table<_, _> = cold.map(|weighed| (weighed.id(), weighed.region)).collect();
+        if self.partition.pins.is_empty() {
+            for Land { tree, .. } in &mut self.partition.lands {
+                tree.retained(&mut |leaf| !cold.contains_key(&leaf.id))
+                    .into_iter()
+                    .for_each(|merged| *tree = merged);
+            }
+        } else {
+            cold.retain(|_, region| self.partition.merge(region).is_ok());
         }
-        self.changes.extend((!cold.is_empty()).then(|| Change::Merge(cold.into_iter().collect())));
+        self.changes.extend((!cold.is_empty()).then(|| Change::Merge(cold.into_keys().collect())));
         self
     }
 
@@ -128,8 +132,14 @@ impl<'a> Draft<'a> {
             _ => 0.0,
         };
         let targets = regions.iter().map(|region| (region.id(), target(region))).collect();
-        let mut slide =
-            Slide { targets, reach, tolerance: fair * CRUMB, terms: self.terms, moved: 0 };
+        let mut slide = Slide {
+            targets,
+            pins: self.partition.pins.clone(),
+            reach,
+            tolerance: fair * CRUMB,
+            terms: self.terms,
+            moved: 0,
+        };
         for Land { space, bounds, tree } in
             self.partition.lands.iter_mut().filter(|land| matches!(land.tree, Tree::Cut(..)))
         {
@@ -177,6 +187,7 @@ impl<'a> Draft<'a> {
             let land =
                 self.partition.index_of(weighed.region.claim.space).filter(|&index| index > 0);
             weighed.load > 0.0
+                && !self.partition.is_pinned(weighed.id())
                 && land
                     .is_some_and(|index| matches!(self.partition.lands[index].tree, Tree::Leaf(_)))
         };
@@ -196,7 +207,11 @@ impl<'a> Draft<'a> {
 
     /// Gives a node that holds nothing half of the heaviest region, and then evens all out.
     pub fn seat(mut self, node: ProcessId) -> Self {
-        let heaviest = self.weighed().swap_remove(0);
+        let Some(heaviest) =
+            self.weighed().into_iter().find(|it| !self.partition.is_pinned(it.id()))
+        else {
+            return self;
+        };
         self.divide(&heaviest, &[(heaviest.node(), 1.0), (node, 1.0)]);
         self.slide_up_to(1.0)
     }
@@ -208,10 +223,14 @@ impl<'a> Draft<'a> {
         let takers = loads.iter().rev().filter(|(node, _)| self.terms.nodes.contains(node));
         let mut wants: VecDeque<Share> = takers.map(|(&node, load)| (node, fair - load)).collect();
 
+        let pins = self.partition.pins.clone();
         for (donor, mut owed) in
             loads.iter().filter_map(|(&node, &load)| Some((node, excess(node, load)?)))
         {
-            for region in regions.iter().filter(|region| region.node() == donor) {
+            for region in regions
+                .iter()
+                .filter(|region| region.node() == donor && !pins.contains(&region.id()))
+            {
                 let (mut left, mut shares) = (region.load, Vec::new());
                 while let Some((taker, want)) = wants.front().copied()
                     && want.min(owed).min(left) > crumb

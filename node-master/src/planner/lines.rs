@@ -59,6 +59,7 @@ pub fn carve(
 
 pub struct Slide<'a> {
     pub targets: Table<RegionId, f64>,
+    pub pins: Vec<RegionId>,
     pub reach: f64,
     pub tolerance: f64,
     pub terms: &'a Terms<'a>,
@@ -84,8 +85,13 @@ impl Slide<'_> {
         let from = Line { axis, at: line.at.clamp(room.0, room.1) };
         let [low, high] = [0, 1].map(|side| sides[side].sum(&|leaf| self.targets[&leaf.id]));
         let wanted = (low + high > 0.0).then(|| load.total() * low / (low + high));
-        let to =
-            wanted.and_then(|wanted| self.better(from, rect, room, load, wanted)).unwrap_or(from);
+        // Moving a line may squeeze any region beneath it, so none moves above a pinned one.
+        let is_fixed =
+            sides.iter().any(|side| side.sum(&|leaf| self.pins.contains(&leaf.id).into()) > 0.0);
+        let better = || {
+            wanted.and_then(|wanted| self.better(from, rect, room, load, wanted)).unwrap_or(from)
+        };
+        let to = if is_fixed { *line } else { better() };
         self.moved += usize::from(std::mem::replace(line, to) != to);
         for (side, rect) in sides.iter_mut().zip(to.divide(rect)) {
             self.apply(side, rect, &load.within(rect));

@@ -4,6 +4,7 @@
 //! it can solve for the balance in one step, and is not misled while bodies still migrate. It drafts
 //! a few ways to get there, and takes the cheapest if that pays for itself.
 
+mod by_hand;
 mod draft;
 mod lines;
 mod load_map;
@@ -19,7 +20,8 @@ use worldmesh_shared::table::Table;
 use draft::Draft;
 use lines::carve;
 pub use load_map::{LoadMap, Patch};
-use tree::{Leaf, Line, Tree};
+pub use tree::{Axis, Line};
+use tree::{Leaf, Tree};
 
 /// The imbalance that a merge may leave, and the share of the load that it may move.
 const TIDY_IMBALANCE: f64 = 1.12;
@@ -45,6 +47,7 @@ pub struct Partition {
     /// In order of space, so the open world is first.
     lands: Vec<Land>,
     last_region: RegionId,
+    pins: Vec<RegionId>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -70,6 +73,7 @@ pub enum Change {
     Slide { lines: usize },
     Move { region: RegionId, from: ProcessId, to: ProcessId },
     Merge(Vec<RegionId>),
+    Pin(RegionId, bool),
 }
 
 #[derive(Debug)]
@@ -97,7 +101,11 @@ impl Partition {
         let mut last_region = before.map_or(RegionId(0), |before| before.last_region);
         let shares: Vec<_> = terms.nodes.iter().map(|&node| (node, 1.0)).collect();
         let tree = carve(bounds, &LoadMap::even(bounds), &shares, terms, &mut last_region);
-        Self { lands: vec![Land { space: SpaceId::WORLD, bounds, tree }], last_region }
+        Self {
+            lands: vec![Land { space: SpaceId::WORLD, bounds, tree }],
+            last_region,
+            pins: Vec::new(),
+        }
     }
 
     /// Gives a space that has opened to one node, whole.

@@ -3,7 +3,10 @@
 use worldmesh_shared::geometry::{Point, Rect};
 use worldmesh_shared::id::{ProcessId, RegionId};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize, utoipa::ToSchema,
+)]
+#[serde(rename_all = "lowercase")]
 pub enum Axis {
     X,
     Y,

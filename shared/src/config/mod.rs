@@ -1,19 +1,20 @@
 //! The configuration: its keys, their defaults and their ranges.
 
+mod local;
 mod login;
 mod sources;
 mod template;
 
 use std::fmt::Display;
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+
 use std::ops::RangeInclusive;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub use local::{LogConfig, LogFormat, LogLevel, NetworkConfig};
 pub use login::{Allowed, LoginConfig, TlsConfig, Version};
 pub use sources::{ConfigError, ConfigFile, Sources};
-pub use template::template;
+pub use template::{reference, template};
 
 use crate::game::Game;
 use crate::geometry::{GRAINS_PER_UNIT, MAX_COORDINATE};
@@ -32,8 +33,9 @@ pub struct Config {
     pub login: LoginConfig,
     pub tls: TlsConfig,
     pub store: StoreConfig,
-    /// The only section that is each process's own. The rest comes from the master.
+    /// These two are each process's own. The rest comes from the master.
     pub network: NetworkConfig,
+    pub log: LogConfig,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -52,6 +54,7 @@ pub struct WorldConfig {
 pub struct BalanceConfig {
     pub enabled: bool,
     pub min_load: f64,
+    pub target_load: f64,
     pub migrations_per_second: u32,
 }
 
@@ -68,19 +71,6 @@ pub struct GatewayConfig {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct StoreConfig {
     pub url: String,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct NetworkConfig {
-    pub bind: IpAddr,
-    pub master_port: u16,
-    pub gateway_port: u16,
-    pub login_port: u16,
-    pub public_host: String,
-    pub admin_bind: IpAddr,
-    pub admin_port: u16,
-    pub master: String,
-    pub death_timeout_ms: u32,
 }
 
 /// A value that cannot be used.
@@ -117,7 +107,6 @@ impl SettingError {
 
 impl Config {
     pub fn defaults<G: Game>() -> Self {
-        let loopback = IpAddr::from(Ipv4Addr::LOCALHOST);
         // By way of text, which keeps an `f32` of 0.1 from turning into 0.10000000149.
         let game = serde_json::to_string(&G::Config::default());
         let mut game: serde_json::Map<_, _> =
@@ -135,7 +124,12 @@ impl Config {
                 handoff_margin: 2.0,
             },
             game: game.into(),
-            balance: BalanceConfig { enabled: true, min_load: 0.005, migrations_per_second: 2000 },
+            balance: BalanceConfig {
+                enabled: true,
+                min_load: 0.005,
+                target_load: 0.5,
+                migrations_per_second: 2000,
+            },
             gateway: GatewayConfig {
                 bytes_per_second: 22_000,
                 max_clients: 10_000,
@@ -147,17 +141,8 @@ impl Config {
             login: LoginConfig::default(),
             tls: TlsConfig::default(),
             store: StoreConfig { url: String::new() },
-            network: NetworkConfig {
-                bind: loopback,
-                master_port: 0,
-                gateway_port: 0,
-                login_port: 0,
-                public_host: String::new(),
-                admin_bind: loopback,
-                admin_port: 0,
-                master: String::new(),
-                death_timeout_ms: 1500,
-            },
+            network: NetworkConfig::default(),
+            log: LogConfig::default(),
         }
     }
 
@@ -199,6 +184,7 @@ impl Config {
         SettingError::check_range("world.view_radius", world.view_radius, 1.0..=100_000.0)?;
         SettingError::check_range("world.handoff_margin", world.handoff_margin, 0.0..=1000.0)?;
         SettingError::check_range("balance.min_load", balance.min_load, 0.0..=1.0)?;
+        SettingError::check_range("balance.target_load", balance.target_load, 0.001..=1.0)?;
         let migrations = balance.migrations_per_second;
         SettingError::check_range("balance.migrations_per_second", migrations, 1..=1_000_000)?;
         SettingError::check_range("gateway.max_clients", gateway.max_clients, 1..=1_000_000)?;
@@ -206,8 +192,6 @@ impl Config {
         SettingError::check_range("gateway.linger_seconds", gateway.linger_seconds, 0..=3600)?;
         let lines = gateway.chat_lines_per_minute;
         SettingError::check_range("gateway.chat_lines_per_minute", lines, 1..=1200)?;
-        let timeout = network.death_timeout_ms;
-        SettingError::check_range("network.death_timeout_ms", timeout, 750..=600_000)?;
 
         let least =
             2 * (Snapshot::HEADER_BYTES + Changes::HEADER_BYTES) as u32 * u32::from(world.tick_hz);
@@ -222,18 +206,7 @@ impl Config {
         }
         self.login.check()?;
         self.tls.check()?;
-        network.masters()?;
-        let is_plain = |c: char| c.is_ascii_alphanumeric() || ".-_".contains(c);
-        let host = &network.public_host;
-        if host.parse::<IpAddr>().is_err() && (host.len() > 253 || !host.chars().all(is_plain)) {
-            let problem = "must be a DNS name or an IP address, without a port";
-            return Err(SettingError::new("network.public_host", problem));
-        }
-        if network.bind.is_unspecified() {
-            let problem =
-                "must be one of this machine's addresses, since peers are told to dial it";
-            return Err(SettingError::new("network.bind", problem));
-        }
+        network.check()?;
         Ok(())
     }
 }
@@ -241,33 +214,6 @@ impl Config {
 impl WorldConfig {
     pub fn map_options(&self) -> crate::map::MapOptions<'_> {
         crate::map::MapOptions { collision_layer: &self.collision_layer, tile_size: self.tile_size }
-    }
-}
-
-impl NetworkConfig {
-    /// Empty unless some are named.
-    pub fn masters(&self) -> Result<Vec<SocketAddr>, SettingError> {
-        let names = self.master.split(',').map(str::trim).filter(|name| !name.is_empty());
-        let problem =
-            |name| format!("must be IP:PORT, or several with commas between, not `{name}`");
-        names
-            .map(|name| {
-                name.parse().map_err(|_| SettingError::new("network.master", problem(name)))
-            })
-            .collect()
-    }
-
-    /// How clients reach what listens on that port.
-    pub fn public_address(&self, port: u16) -> String {
-        match self.public_host.parse() {
-            Ok(ip) => SocketAddr::new(ip, port).to_string(),
-            Err(_) if self.public_host.is_empty() => SocketAddr::new(self.bind, port).to_string(),
-            Err(_) => format!("{}:{port}", self.public_host),
-        }
-    }
-
-    pub fn death_timeout(&self) -> Duration {
-        Duration::from_millis(self.death_timeout_ms.into())
     }
 }
 

@@ -1,4 +1,4 @@
-//! The commented file that `init` writes. It is made from the defaults, so it cannot drift.
+//! The commented file that `init` writes, and the reference. Both are made from the defaults, so neither can drift.
 
 use std::fmt::Write;
 
@@ -30,6 +30,10 @@ const HELP: &[(&str, &str)] = &[
     (
         "balance.min_load",
         "While the busiest node's load (its share of a tick) is below this, load splits nothing.",
+    ),
+    (
+        "balance.target_load",
+        "The load for each node by which the master counts how many nodes it wants.",
     ),
     (
         "balance.migrations_per_second",
@@ -92,6 +96,28 @@ const HELP: &[(&str, &str)] = &[
     ),
     ("network.bind", "The address that this machine's processes listen on, for peers and clients."),
     (
+        "network.advertise",
+        "The DNS name or address at which other processes reach this one. Empty: `bind`.",
+    ),
+    (
+        "network.keys",
+        "This role's folder from `certs`. Empty: the keys in the cluster's directory.",
+    ),
+    (
+        "network.link_port",
+        "Any other role's TCP port for processes; 0 for a free one. `up` counts on from it.",
+    ),
+    (
+        "network.metrics_port",
+        "The TCP port for /metrics and the probes; 0 for a free one. `up` counts on from it.",
+    ),
+    (
+        "network.admin_hosts",
+        "Names by which the admin endpoint may be reached, besides localhost and `advertise`.",
+    ),
+    ("log.format", "\"text\", or \"json\" for one object a line."),
+    ("log.level", "The least that is logged: \"error\", \"warn\", \"info\" or \"debug\"."),
+    (
         "network.master_port",
         "The master's TCP port for other processes; 0 for a free one. `up` counts on from it.",
     ),
@@ -102,7 +128,7 @@ const HELP: &[(&str, &str)] = &[
     ("network.login_port", "A login server's TCP port; 0 for a free one. `up` counts on from it."),
     (
         "network.public_host",
-        "The name by which clients reach this machine's gateways and login servers. Empty: `bind`.",
+        "The name by which clients reach this machine's gateways and login servers. Empty: `advertise`.",
     ),
     ("network.admin_bind", "The admin endpoint's address. Off loopback, reads need the token too."),
     (
@@ -111,7 +137,7 @@ const HELP: &[(&str, &str)] = &[
     ),
     (
         "network.master",
-        "The masters to try, as \"IP:PORT,IP:PORT\". Empty: the one in the cluster's directory.",
+        "The masters to try, as \"HOST:PORT,HOST:PORT\". Empty: the one in the cluster's directory.",
     ),
     (
         "network.death_timeout_ms",
@@ -119,23 +145,48 @@ const HELP: &[(&str, &str)] = &[
     ),
 ];
 
-pub fn template<G: Game>() -> String {
+struct Key {
+    section: String,
+    name: String,
+    help: Option<&'static str>,
+    default: Option<toml::Value>,
+}
+
+fn keys<G: Game>() -> Vec<Key> {
     let defaults = serde_json::to_value(Config::defaults::<G>()).unwrap_or_default();
-    let (mut text, mut current_section) = (HEADER.to_owned(), String::new());
-    for (key, default) in leaves(&defaults) {
-        let Some((section, name)) = key.split_once('.') else { continue };
-        if section != current_section {
-            current_section = section.to_owned();
-            let _ = writeln!(text, "\n[{section}]");
-        }
+    let describe = |(key, default): (String, &Value)| {
+        let (section, name) = key.split_once('.')?;
         let own = G::CONFIG_HELP.iter().find(|(known, _)| section == "game" && *known == name);
-        if let Some((_, help)) = own.or(HELP.iter().find(|(known, _)| *known == key)) {
-            let _ = writeln!(text, "## {help}");
+        let help = own.or(HELP.iter().find(|(known, _)| *known == key)).map(|&(_, help)| help);
+        let default = toml::Value::try_from(default).ok().filter(|_| !default.is_null());
+        Some(Key { section: section.into(), name: name.into(), help, default })
+    };
+    leaves(&defaults).into_iter().filter_map(describe).collect()
+}
+
+pub fn template<G: Game>() -> String {
+    let mut text = HEADER.to_owned();
+    for keys in keys::<G>().chunk_by(|a, b| a.section == b.section) {
+        let _ = writeln!(text, "\n[{}]", keys[0].section);
+        for Key { name, help, default, .. } in keys {
+            help.iter().for_each(|help| _ = writeln!(text, "## {help}"));
+            let _ = match default {
+                Some(default) => writeln!(text, "# {name} = {default}"),
+                None => writeln!(text, "## {name} has no default."),
+            };
         }
-        let _ = match (default, toml::Value::try_from(default)) {
-            (Value::Null, _) | (_, Err(_)) => writeln!(text, "## {name} has no default."),
-            (_, Ok(default)) => writeln!(text, "# {name} = {default}"),
-        };
     }
     text
+}
+
+/// Every key, as a table in Markdown.
+pub fn reference<G: Game>() -> String {
+    let row = |Key { section, name, help, default }| {
+        let default = default.map_or("none".into(), |default| format!("`{default}`"));
+        format!("| `{section}.{name}` | {default} | {} |\n", help.unwrap_or_default())
+    };
+    format!(
+        "| key | default | meaning |\n|---|---|---|\n{}",
+        String::from_iter(keys::<G>().into_iter().map(row))
+    )
 }

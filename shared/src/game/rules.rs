@@ -73,7 +73,7 @@ impl<G: Game> Rules<G> {
         self
     }
 
-    pub(super) fn finish(self) -> (Laws, Vec<Maker<G>>) {
+    pub(crate) fn finish(self) -> (Laws, Vec<Maker<G>>) {
         let Self { mut laws, makers } = self;
         laws.note_watched();
         (laws, makers)

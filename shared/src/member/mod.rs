@@ -19,6 +19,8 @@ pub use context::Context;
 pub const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(250);
 /// A role that has not saved everything after this long ends as [`Ending::Unsaved`].
 pub const STOP_TIMEOUT: Duration = Duration::from_secs(20);
+/// One that has not been drained after this long stops all the same.
+pub const DRAIN_TIMEOUT: Duration = Duration::from_secs(20);
 /// The clock follows the quickest of this many round trips, whose two legs differ least.
 const CLOCK_SAMPLES: usize = 16;
 /// A master that has not answered for this long is sent no reports, which would only pile up.
@@ -69,6 +71,9 @@ pub struct Member<D> {
     cpu_mark: (Time, Duration),
     cpu_share: f32,
     duty_just_ran: bool,
+    /// The last that was sent.
+    report: Option<Report>,
+    drain_deadline: Option<Time>,
     stop_deadline: Option<Time>,
     ending: Option<Ending>,
 }
@@ -90,6 +95,8 @@ impl<D: Duty> Member<D> {
             cpu_mark: (now, Duration::ZERO),
             cpu_share: 0.0,
             duty_just_ran: false,
+            report: None,
+            drain_deadline: None,
             stop_deadline: None,
             ending: None,
         }
@@ -99,9 +106,30 @@ impl<D: Duty> Member<D> {
         &mut self.duty
     }
 
+    pub fn report(&self) -> Option<&Report> {
+        self.report.as_ref()
+    }
+
+    pub fn master_silence(&self, now: Time) -> Duration {
+        self.cluster_time(now) - self.answered
+    }
+
+    /// Fails with the reason why it is to get no new work.
+    pub fn readiness(&self) -> Result<(), &'static str> {
+        match self.cx.directory.peers.iter().find(|peer| peer.id == self.cx.id) {
+            None => Err("it has yet to hear from the master"),
+            Some(own)
+                if own.is_draining || self.drain_deadline.or(self.stop_deadline).is_some() =>
+            {
+                Err("it is draining")
+            }
+            Some(_) => Ok(()),
+        }
+    }
+
     /// Calls into the duty, with the cluster's clock brought up to `now`.
     pub fn with<T>(&mut self, now: Time, call: impl FnOnce(&mut D, &mut Context) -> T) -> T {
-        self.cx.now = self.cx.now.max(Time(now.0.saturating_add_signed(self.clock_offset)));
+        self.cx.now = self.cx.now.max(self.cluster_time(now));
         let result = call(&mut self.duty, &mut self.cx);
         if self.cx.is_swamped {
             self.ending.get_or_insert(Ending::Swamped);
@@ -146,9 +174,10 @@ impl<D: Duty> Member<D> {
             self.cpu_mark = (now, self.cpu_total);
         }
         let (directory, cpu) = (self.cx.directory.version, self.cpu_share);
-        let (cluster, answered) =
-            (Time(now.0.saturating_add_signed(self.clock_offset)), self.answered);
-        let heartbeat = ToMaster::Heartbeat { sent: now, cluster, answered, directory, cpu };
+        let (cluster, answered) = (self.cluster_time(now), self.answered);
+        let is_leaving = self.drain_deadline.is_some();
+        let heartbeat =
+            ToMaster::Heartbeat { sent: now, cluster, answered, directory, cpu, is_leaving };
         self.cx.send(self.cx.master, heartbeat);
         self.next_heartbeat = now + HEARTBEAT_INTERVAL;
     }
@@ -165,6 +194,7 @@ impl<D: Duty> Core for Member<D> {
             _ if self.cx.directory.is_dead(from) || self.ending.is_some() => {}
             Message::Member(ToMember::Directory(directory)) => self.adopt(now, from, directory),
             Message::Member(ToMember::Scripts(editions)) => self.duty.handle_scripts(editions),
+            Message::Member(ToMember::Drained) => self.handle_stop(now),
             Message::Member(ToMember::Probe(round)) => {
                 self.cx.send(from, ToObjectServer::Probed(round))
             }
@@ -190,16 +220,20 @@ impl<D: Duty> Core for Member<D> {
         }
         self.duty_just_ran = false;
         self.send_heartbeat(now);
+        if self
+            .drain_deadline
+            .is_some_and(|deadline| now >= deadline || self.master_silence(now) >= MASTER_SILENCE)
+        {
+            self.handle_stop(now);
+        }
         if now >= self.next_report {
             self.next_report = now + REPORT_INTERVAL;
-            let answered = self.answered;
-            self.with(now, |duty, cx| {
-                if cx.now - answered >= MASTER_SILENCE {
-                    return cx.greet_a_peer();
-                }
-                let report = duty.poll_report(cx);
-                cx.send(cx.master, ToMaster::Report(report));
-            });
+            if self.master_silence(now) >= MASTER_SILENCE {
+                return self.with(now, |_, cx| cx.greet_a_peer());
+            }
+            let report = self.with(now, |duty, cx| duty.poll_report(cx));
+            self.cx.send(self.cx.master, ToMaster::Report(report.clone()));
+            self.report = Some(report);
         }
     }
 
@@ -208,6 +242,11 @@ impl<D: Duty> Core for Member<D> {
         if self.duty_just_ran {
             self.duty.handle_cpu(cpu.timeout);
         }
+    }
+
+    fn handle_drain(&mut self, now: Time) {
+        self.drain_deadline.get_or_insert(now + DRAIN_TIMEOUT);
+        self.next_heartbeat = now;
     }
 
     fn handle_stop(&mut self, now: Time) {
@@ -229,6 +268,10 @@ impl<D: Duty> Core for Member<D> {
 
     fn poll_ending(&self) -> Option<Ending> {
         self.ending
+    }
+
+    fn cluster_time(&self, now: Time) -> Time {
+        Time(now.0.saturating_add_signed(self.clock_offset))
     }
 
     fn directory(&self) -> &Directory {

@@ -11,7 +11,7 @@ use super::Keys;
 use super::links::{Links, Overflow};
 use super::listener::{Applicant, Arrival, Listener, Reception};
 use crate::id::ProcessId;
-use crate::process::{Core, CpuUse, Ending};
+use crate::process::{Core, CpuUse, Ending, Exit};
 use crate::time::Time;
 
 /// Messages, or calls, that wait for the core. When they are full, their senders wait.
@@ -34,6 +34,9 @@ impl Clock {
         self.0 + Duration::from_micros(time.0)
     }
 }
+
+/// Each request to end, as it comes.
+pub type Exits = mpsc::Receiver<Exit>;
 
 type Call<C> = Box<dyn FnOnce(&mut C, Time) + Send>;
 
@@ -108,10 +111,9 @@ impl<C: Core + 'static> Driver<C> {
     pub async fn run(
         mut self,
         mut core: C,
-        stop: impl Future<Output = ()>,
+        mut exits: Exits,
         mut perform: impl FnMut(&mut C),
     ) -> Ending {
-        let (mut stop, mut stopping) = (std::pin::pin!(stop), false);
         let mut timer = std::pin::pin!(tokio::time::sleep(Duration::ZERO));
         loop {
             perform(&mut core);
@@ -130,10 +132,10 @@ impl<C: Core + 'static> Driver<C> {
             tokio::select! {
                 Some(arrival) = self.inbox.recv() => self.deliver(&mut core, arrival),
                 Some(call) = self.calls.recv() => call(&mut core, self.clock.now()),
-                () = &mut stop, if !stopping => {
-                    stopping = true;
-                    core.handle_stop(self.clock.now());
-                }
+                Some(exit) = exits.recv() => match exit {
+                    Exit::Drain => core.handle_drain(self.clock.now()),
+                    Exit::Stop => core.handle_stop(self.clock.now()),
+                },
                 // A core that is behind has a timer that is always ready. Links must run even so.
                 () = &mut timer => tokio::task::yield_now().await,
             }

@@ -6,17 +6,21 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use rkyv::{Archive, Deserialize, Serialize};
+use rustls::client::verify_server_name;
 use rustls::pki_types::ServerName;
+use rustls::server::ParsedCertificate;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio_rustls::{TlsAcceptor, TlsConnector, TlsStream};
 
+use super::authority::name_of;
 use super::frame::{append_frame, decode_frame, read_frame};
 use super::{Clock, Keys, NetError, SERVER_NAME};
 use crate::directory::Role;
 use crate::id::ProcessId;
 use crate::member::Admission;
 use crate::pass::PassKey;
+use crate::schema::Schema;
 use crate::ticket::TicketVerifier;
 use crate::time::Time;
 
@@ -41,6 +45,43 @@ pub struct Application {
     pub address: SocketAddr,
     /// Where clients reach a gateway or a login server, as `HOST:PORT`.
     pub client_address: Option<String>,
+    pub metrics_address: Option<SocketAddr>,
+    /// The engine's.
+    pub version: String,
+    /// The game's, under its default configuration.
+    #[serde(skip)]
+    pub schema: Schema,
+}
+
+impl Application {
+    pub fn new(role: Role, pid: u32, address: SocketAddr) -> Self {
+        let (client_address, metrics_address, schema) = Default::default();
+        Self {
+            role,
+            pid,
+            address,
+            client_address,
+            metrics_address,
+            version: crate::VERSION.into(),
+            schema,
+        }
+    }
+}
+
+/// Why a process is not let in.
+#[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub enum Rebuff {
+    NotNow(String),
+    Never(String),
+}
+
+impl From<Rebuff> for io::Error {
+    fn from(rebuff: Rebuff) -> Self {
+        match rebuff {
+            Rebuff::NotNow(why) => Self::other(why),
+            Rebuff::Never(why) => Self::new(io::ErrorKind::Unsupported, why),
+        }
+    }
 }
 
 #[derive(Archive, Serialize, Deserialize)]
@@ -50,6 +91,8 @@ pub struct Welcome {
     pub config: String,
     /// The same for its map, and for the latest scripts.
     pub assets: String,
+    /// The game's, under that configuration.
+    pub schema: Schema,
     pub tickets: TicketVerifier,
     pub passes: PassKey,
     /// Only for a login server, which signs tickets.
@@ -74,7 +117,7 @@ pub async fn join(
         if !read_frame(&mut stream, &mut frame).await? {
             return Err(io::Error::other("it hung up without an answer"));
         }
-        decode_frame::<Result<Welcome, String>>(&frame)?.map_err(io::Error::other)
+        Ok(decode_frame::<Result<Welcome, Rebuff>>(&frame)??)
     };
     match in_time(exchange).await {
         Ok(welcome) => Ok(Joined { welcome, at: clock.now() }),
@@ -86,7 +129,11 @@ pub(super) async fn dial(keys: &Keys, address: SocketAddr, purpose: Purpose) -> 
     in_time(async {
         let socket = TcpStream::connect(address).await?;
         socket.set_nodelay(true)?;
-        let name = ServerName::try_from(SERVER_NAME).map_err(io::Error::other)?;
+        let name = match purpose {
+            Purpose::Join(_) => name_of(Role::NodeMaster),
+            Purpose::Send { .. } => SERVER_NAME.into(),
+        };
+        let name = ServerName::try_from(name).map_err(io::Error::other)?;
         let mut stream =
             TlsConnector::from(keys.dialling.clone()).connect(name, socket).await?.into();
         agree_on_version(&mut stream).await?;
@@ -109,6 +156,16 @@ pub(super) async fn accept(keys: &Keys, socket: TcpStream) -> io::Result<(Stream
     .await
 }
 
+/// Whether the peer's certificate was issued for that role.
+pub(super) fn may_be(stream: &Stream, role: Role) -> bool {
+    let certificate = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
+    let certificate = certificate.and_then(|it| ParsedCertificate::try_from(it).ok());
+    let name = ServerName::try_from(name_of(role)).ok();
+    certificate
+        .zip(name)
+        .is_some_and(|(certificate, name)| verify_server_name(&certificate, &name).is_ok())
+}
+
 pub(super) async fn send(stream: &mut Stream, bytes: &[u8]) -> io::Result<()> {
     stream.write_all(bytes).await?;
     stream.flush().await
@@ -120,9 +177,10 @@ async fn agree_on_version(stream: &mut Stream) -> io::Result<()> {
     stream.read_exact(&mut theirs).await?;
     match theirs {
         [low, high] if low <= newest && oldest <= high => Ok(()),
-        [low, high] => Err(io::Error::other(format!(
+        [low, high] => Err(Rebuff::Never(format!(
             "the peer speaks protocol versions {low} to {high}, and this build {oldest} to {newest}"
-        ))),
+        ))
+        .into()),
     }
 }
 

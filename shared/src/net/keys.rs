@@ -1,20 +1,13 @@
-//! A cluster's keys, made once in its directory and readable by their owner alone.
-//!
-//! | file | who needs it |
-//! |---|---|
-//! | `ca.pem` | every process, and clients to check a gateway |
-//! | `member.pem`, `member.key` | every process |
-//! | `ca.key`, `ticket.key`, `admin.token` | the master |
+//! The keys that a process holds. `authority.rs` makes them.
 
-use std::fs::{self, DirBuilder, OpenOptions};
+use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::client::WantsClientCert;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
@@ -24,7 +17,6 @@ use rustls::sign::CertifiedKey;
 use rustls::version::TLS13;
 use rustls::{ConfigBuilder, RootCertStore, WantsVerifier};
 
-use super::SERVER_NAME;
 use crate::ticket::TicketSigner;
 
 pub(super) type Cause = Box<dyn std::error::Error + Send + Sync>;
@@ -36,7 +28,10 @@ pub struct KeysError {
     cause: Cause,
 }
 
-fn at<T>(path: &Path, attempt: impl FnOnce(&Path) -> Result<T, Cause>) -> Result<T, KeysError> {
+pub(super) fn at<T>(
+    path: &Path,
+    attempt: impl FnOnce(&Path) -> Result<T, Cause>,
+) -> Result<T, KeysError> {
     attempt(path).map_err(|cause| KeysError { path: path.into(), cause })
 }
 
@@ -51,41 +46,6 @@ pub struct Keys {
 }
 
 impl Keys {
-    /// Makes the keys, unless `dir` has them.
-    pub fn create(dir: &Path) -> Result<(), KeysError> {
-        if dir.exists() {
-            return Ok(());
-        }
-        at(dir, |dir| {
-            let mut authority = CertificateParams::default();
-            authority.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
-            authority.distinguished_name.push(DnType::CommonName, "Worldmesh cluster CA");
-            let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
-            let key = KeyPair::generate()?;
-            let member =
-                CertificateParams::new([SERVER_NAME.into()])?.signed_by(&key, &authority)?;
-
-            // Made aside and renamed, so that no one finds half of them.
-            let draft = dir.with_extension(std::process::id().to_string());
-            DirBuilder::new().recursive(true).mode(0o700).create(&draft)?;
-            for (name, text) in [
-                ("ca.pem", authority.pem()),
-                ("ca.key", authority.key().serialize_pem()),
-                ("member.pem", member.pem()),
-                ("member.key", key.serialize_pem()),
-                ("ticket.key", URL_SAFE_NO_PAD.encode(random_bytes::<32>())),
-                ("admin.token", random_bytes::<24>().map(|byte| format!("{byte:02x}")).concat()),
-            ] {
-                write_private(&draft.join(name), &text)?;
-            }
-            match fs::rename(&draft, dir) {
-                // Another master has made them meanwhile.
-                Err(_) if dir.exists() => Ok(fs::remove_dir_all(draft)?),
-                outcome => Ok(outcome?),
-            }
-        })
-    }
-
     pub fn load(dir: &Path) -> Result<Self, KeysError> {
         let authority_pem = at(&dir.join("ca.pem"), |path| Ok(fs::read_to_string(path)?))?;
         let chain =

@@ -11,7 +11,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 
 use super::frame::{append_frame, decode_frame, read_frame};
-use super::handshake::{self, Application, Purpose, Stream, Welcome};
+use super::handshake::{self, Application, Purpose, Rebuff, Stream, Welcome};
 use super::links::{DISMISSAL, REDIAL_DELAY};
 use super::{Keys, NetError};
 use crate::directory::Directory;
@@ -27,7 +27,7 @@ const ACKNOWLEDGE_BYTES: u64 = 32 << 10;
 /// A process that waits for the master's answer.
 pub struct Applicant {
     pub application: Application,
-    pub answer: oneshot::Sender<Result<Welcome, String>>,
+    pub answer: oneshot::Sender<Result<Welcome, Rebuff>>,
 }
 
 pub(super) enum Arrival {
@@ -148,10 +148,13 @@ impl Reception {
         drop(permit);
         match purpose {
             Purpose::Join(application) => {
-                let ((answer, answered), mut frame) = (oneshot::channel(), Vec::new());
-                let _ =
-                    self.inbox.send(Arrival::Applicant(Applicant { application, answer })).await;
-                let answer = answered.await.unwrap_or_else(|_| Err("it is not a master".into()));
+                let (role, mut frame) = (application.role, Vec::new());
+                let answer = match handshake::may_be(&stream, role) {
+                    true => self.apply(application).await,
+                    false => Err(Rebuff::Never(format!(
+                        "this process's keys were not issued for the role {role}"
+                    ))),
+                };
                 append_frame(&answer, &mut frame);
                 handshake::send(&mut stream, &frame).await?;
                 stream.shutdown().await
@@ -160,6 +163,12 @@ impl Reception {
             Purpose::Send { to, .. } if to != self.own => Ok(()),
             Purpose::Send { from, .. } => self.read_messages(from, stream).await,
         }
+    }
+
+    async fn apply(&self, application: Application) -> Result<Welcome, Rebuff> {
+        let (answer, answered) = oneshot::channel();
+        let _ = self.inbox.send(Arrival::Applicant(Applicant { application, answer })).await;
+        answered.await.unwrap_or_else(|_| Err(Rebuff::NotNow("it is not a master".into())))
     }
 
     async fn read_messages(&self, from: ProcessId, mut stream: Stream) -> io::Result<()> {

@@ -1,6 +1,7 @@
 //! The part of a driver that every role shares: keys, links between processes, and the loop that
 //! feeds a core. Nothing outside this module and the drivers touches a socket or a clock.
 
+mod authority;
 mod certificates;
 mod driver;
 mod frame;
@@ -16,14 +17,15 @@ mod web;
 use std::io;
 use std::net::SocketAddr;
 
+pub use authority::{create_keys, issue_keys};
 pub use certificates::{Certificates, pins};
-pub use driver::{Caller, Clock, Driver};
+pub use driver::{Caller, Clock, Driver, Exits};
 pub use frame::{append_frame, decode_frame};
-pub use handshake::{Application, Joined, Welcome, join};
+pub use handshake::{Application, Joined, Rebuff, Welcome, join};
 pub use keys::{Keys, KeysError, Secrets, random_bytes, write_private};
 pub use listener::{Applicant, Listener};
 pub use lobby::{Lobby, Place, network_of};
-pub use origins::{Origins, is_loopback_host};
+pub use origins::{Origins, host_of, is_loopback_host};
 pub use quic::{SERVER_NAME, client_config, quic_endpoint, server_config};
 pub use web::web_agent;
 
@@ -37,6 +39,13 @@ pub enum NetError {
     Certificate(String),
     #[error(transparent)]
     Keys(#[from] KeysError),
+}
+
+impl NetError {
+    /// Whether trying again cannot help.
+    pub fn is_final(&self) -> bool {
+        matches!(self, Self::Join { error, .. } if error.kind() == io::ErrorKind::Unsupported)
+    }
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 use crate::directory::{Directory, Role};
 
 /// The host of `HOST` or `HOST:PORT`.
-fn host_of(address: &str) -> &str {
+pub fn host_of(address: &str) -> &str {
     match address.rsplit_once(':') {
         Some((host, port)) if port.bytes().all(|byte| byte.is_ascii_digit()) => host,
         _ => address,

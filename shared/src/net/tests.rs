@@ -42,7 +42,7 @@ struct Pair {
 
 async fn pair(bytes_per_connection: u64) -> Result<Pair, Box<dyn std::error::Error>> {
     let home = tempfile::tempdir()?;
-    Keys::create(&home.path().join("keys"))?;
+    super::create_keys(&home.path().join("keys"))?;
     let keys = std::sync::Arc::new(Keys::load(&home.path().join("keys"))?);
     let [(sender, answers), (receiver, arrivals)] = [SENDER, RECEIVER].map(|own| {
         let (inbox, arrivals) = mpsc::channel(16);

@@ -44,6 +44,7 @@ fn frames() -> [Vec<u8>; 3] {
         role: Role::Gateway,
         address,
         client_address: Some("gateway.example:9".into()),
+        is_draining: false,
     };
     let window = InputWindow {
         entity: EntityId(1),

@@ -24,7 +24,12 @@ impl<G: Game> VirtualCluster<G> {
         self.endings.iter().find(|&&(ended, ..)| ended == id).map(|&(.., ending)| ending)
     }
 
-    /// Asks a process to stop, as SIGTERM does.
+    /// Asks a process to drain and then stop, as SIGTERM does.
+    pub fn retire(&mut self, id: ProcessId) {
+        self.with_process(id, |core, now| core.core().handle_drain(now));
+    }
+
+    /// Asks a process to stop, as SIGINT does.
     pub fn stop(&mut self, id: ProcessId) {
         self.with_process(id, |core, now| core.core().handle_stop(now));
     }

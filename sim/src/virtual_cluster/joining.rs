@@ -37,7 +37,7 @@ impl<G: Game> VirtualCluster<G> {
         let (pid, address) =
             (self.last_pid, SocketAddr::from((Ipv4Addr::LOCALHOST, self.last_pid as u16)));
         let client_address = (role == Role::Gateway).then(|| self.vacant_address()).flatten();
-        let application = Application { role, pid, address, client_address };
+        let application = Application { client_address, ..Application::new(role, pid, address) };
         self.applicants.insert(pid, Applicant { application, promised: None });
         self.apply(pid);
         pid

@@ -27,7 +27,8 @@ use worldmesh_shared::game::{Game, Setup};
 use worldmesh_shared::id::{ClientId, ProcessId};
 use worldmesh_shared::member::STOP_TIMEOUT;
 use worldmesh_shared::message::Message;
-use worldmesh_shared::process::Ending;
+
+use worldmesh_shared::process::{Core, Ending};
 use worldmesh_shared::script::{Scripts, check_reload};
 use worldmesh_shared::table::Table;
 use worldmesh_shared::ticket::TicketSigner;

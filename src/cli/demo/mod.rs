@@ -38,6 +38,7 @@ pub async fn run<G: Game>(game: G, dir: &ClusterDir, mut demo: Demo) -> anyhow::
         if let Some(page) = supervisor.cluster_file().and_then(|file| file.play.as_ref()) {
             say(format!("Walk among the bots at {page}?guest=You"));
         }
+        say(format!("Watch the regions at {}/", admin.url()));
         tokio::select! {
             outcome = play(admin, &demo) => outcome,
             news = supervisor.next_news() => match news? {
@@ -48,7 +49,7 @@ pub async fn run<G: Game>(game: G, dir: &ClusterDir, mut demo: Demo) -> anyhow::
     };
     let outcome = tokio::select! {
         outcome = show => outcome,
-        () = signals.next() => Err(anyhow::anyhow!("the demo was interrupted")),
+        _ = signals.next() => Err(anyhow::anyhow!("the demo was interrupted")),
     };
     let stopped = supervisor.stop().await;
     let (story, report) = outcome?;

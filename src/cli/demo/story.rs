@@ -26,7 +26,7 @@ pub struct Story {
     disperse_after: Duration,
     /// The layout's changes, each with when it was seen.
     pub changes: Vec<(Duration, Event)>,
-    /// The worst moment under the starting layout, the last moment of the crowd, and the latest.
+    /// The worst moment as the crowd gathers, the last moment of the crowd, and the latest.
     figures: [Option<Figures>; 3],
 }
 
@@ -56,8 +56,10 @@ impl Story {
         };
         let [before, after, latest] = &mut self.figures;
         if progress.elapsed <= self.disperse_after {
-            let stands =
-                |worst: &Figures| !self.changes.is_empty() || worst.imbalance >= now.imbalance;
+            let stands = |worst: &Figures| {
+                progress.elapsed > TRAVEL && !self.changes.is_empty()
+                    || worst.imbalance >= now.imbalance
+            };
             *before = Some(before.filter(stands).unwrap_or(now));
             *after = Some(now);
         }

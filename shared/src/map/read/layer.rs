@@ -80,18 +80,15 @@ impl Patch<'_> {
 }
 
 fn inflate(packed: &[u8], compression: Option<&str>, limit: u64) -> Result<Vec<u8>, String> {
-    let damaged =
-        |cause: &dyn std::fmt::Display| format!("the compressed data is damaged: {cause}");
+    let damaged = || "the compressed data is damaged or cut short".to_owned();
     let reader: Box<dyn Read> = match compression.unwrap_or_default() {
         "" => Box::new(packed),
         "zlib" => Box::new(flate2::read::ZlibDecoder::new(packed)),
         "gzip" => Box::new(flate2::read::GzDecoder::new(packed)),
-        "zstd" => {
-            Box::new(ruzstd::decoding::StreamingDecoder::new(packed).map_err(|it| damaged(&it))?)
-        }
+        "zstd" => Box::new(ruzstd::decoding::StreamingDecoder::new(packed).map_err(|_| damaged())?),
         other => return Err(format!("the compression `{other:.20}` is unknown")),
     };
     let mut bytes = Vec::new();
-    reader.take(limit).read_to_end(&mut bytes).map_err(|error| damaged(&error))?;
+    reader.take(limit).read_to_end(&mut bytes).map_err(|_| damaged())?;
     Ok(bytes)
 }

@@ -74,7 +74,11 @@ pub fn read(file: &Path, options: MapOptions<'_>) -> Result<Vec<Part>, MapError>
     let (mut parts, mut usual_pixels, mut whole) = (Vec::<Part>::new(), None, None::<Extent>);
     let (mut tiles, mut objects) = (0, 0);
     for Listed { file_name, x, y } in maps {
-        let (mut part, pixels @ [width, height]) = tmx::read(&beside(file, &file_name), options)?;
+        let (mut part, pixels @ [width, height]) = tmx::read(&beside(file, &file_name), options)
+            .map_err(|it| MapError {
+                problem: format!("{} (a map of {})", it.problem, file.display()),
+                ..it
+            })?;
         let offset = [x / f64::from(width), y / f64::from(height)];
         part.offset = offset.map(|tiles| tiles as i32);
         let extent = *whole.insert(whole.map_or(part.extent(), |it| it.union(part.extent())));

@@ -239,5 +239,12 @@ fn plain(error: &mlua::Error) -> String {
         mlua::Error::MemoryError(_) => format!("as the scripts loaded, {OUT_OF_MEMORY}"),
         error => error.to_string(),
     };
-    text.lines().next().unwrap_or_default().chars().take(500).collect()
+    let problem = String::from_iter(text.lines().next().unwrap_or_default().chars().take(500));
+    // One of Luau's own functions may name no place, which the traceback then has.
+    let place =
+        text.lines().find(|line| line.contains(".lua")).filter(|_| !problem.contains(".lua"));
+    match place.and_then(|line| line.trim().split(": ").next()) {
+        Some(place) => format!("{place}: {problem}"),
+        None => problem,
+    }
 }

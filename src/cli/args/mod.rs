@@ -1,7 +1,9 @@
 //! The commands and their flags. Scripts rely on these names: add to them, and rename none.
 
+mod operations;
+mod sim;
+
 use std::ffi::OsString;
-use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -10,12 +12,14 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, value_parse
 use worldmesh_shared::config::{Config, ConfigFile, Sources};
 use worldmesh_shared::directory::Role;
 use worldmesh_shared::game::{Game, Setup};
-use worldmesh_shared::geometry::Point;
-use worldmesh_shared::id::EntityId;
+
 use worldmesh_sim::Admin;
 
 use super::cluster_dir::ClusterDir;
 use crate::testing;
+pub use operations::{BalancerCommand, Logs, RegionCommand};
+pub use sim::{Scenario, SimOptions};
+use sim::{bots, seconds};
 
 const DEFAULT_CONFIG: &str = "worldmesh.toml";
 pub const MAX_BOTS: u32 = 100_000;
@@ -32,7 +36,8 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    /// Also returns the game's own scenarios that are to be played. It exits if the arguments are wrong.
+    /// Also returns the game's own scenarios that are to be played. It exits if the arguments are wrong,
+    /// and prints the completions if those are asked for, since only it knows every scenario.
     pub fn read(
         mut scenarios: Vec<Box<dyn testing::Scenario>>,
     ) -> (Self, Vec<Box<dyn testing::Scenario>>) {
@@ -53,7 +58,15 @@ impl Arguments {
         let command = command.mut_subcommand("sim", |sim| {
             sim.subcommands(own).subcommand_required(true).arg_required_else_help(true)
         });
-        let matches = command.get_matches();
+        let matches = command.clone().get_matches();
+        if let Some(&shell) = matches
+            .subcommand_matches("completions")
+            .and_then(|it| it.get_one::<clap_complete::Shell>("shell"))
+        {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut { command }, super::program(), &mut script);
+            super::say(String::from_utf8_lossy(&script).trim_end());
+        }
         let named = matches.subcommand_matches("sim").and_then(|sim| sim.subcommand_name());
         scenarios.retain(|scenario| [Some(scenario.name()), Some("chaos")].contains(&named));
         (Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()), scenarios)
@@ -77,7 +90,36 @@ pub enum Command {
         /// Print JSON
         #[arg(long)]
         json: bool,
+        #[command(flatten)]
+        target: Target,
     },
+    /// Print the dashboard's address, with the token that lets it make changes
+    Dashboard(Target),
+    /// Print the logs of the cluster in --dir, merged in order of time
+    Logs(Logs),
+    /// Take all work from a process, and wait until it is empty
+    Drain {
+        /// The process, as `status` shows it
+        id: u32,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Pause the balancer, or see what it would do
+    Balancer {
+        #[command(subcommand)]
+        command: BalancerCommand,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Split, merge, move or pin a region by hand
+    Region {
+        #[command(subcommand)]
+        command: RegionCommand,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Replace each process of the cluster that `up` runs, in turn, while play goes on
+    Restart,
     /// Drive a running cluster with bots, and check its promises
     Sim {
         #[command(flatten)]
@@ -99,6 +141,16 @@ pub enum Command {
     Backup(BackupOptions),
     /// Fill an empty store from a backup, of either kind of store
     Restore(BackupOptions),
+    /// Issue keys for a cluster on many machines: a folder for each role
+    Certs {
+        /// Where to put them. Folders that are there already are kept
+        out: PathBuf,
+    },
+    /// Print the script by which a shell completes these commands
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
     /// Run the master: membership, the layout, the shard map and the admin endpoint
     NodeMaster(RoleOptions),
     /// Run a node, which simulates the bodies in its regions
@@ -264,6 +316,12 @@ pub struct Up {
     /// Leave a process that dies dead
     #[arg(long)]
     pub no_restart: bool,
+    /// Remove nodes when the load is low, down to so many [default: --nodes]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=256))]
+    pub min_nodes: Option<u16>,
+    /// Add nodes when the load is high, up to so many [default: --nodes]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=256))]
+    pub max_nodes: Option<u16>,
 }
 
 #[derive(Args)]
@@ -281,111 +339,4 @@ pub struct Demo {
     pub counts: Counts,
     #[command(flatten)]
     pub configuration: Configuration,
-}
-
-#[derive(Args)]
-pub struct SimOptions {
-    /// How many bots [default: 100, or all of a trace]
-    #[arg(long, global = true, value_name = "N", value_parser = bots())]
-    pub bots: Option<u32>,
-    /// Seconds to run, once all bots are in [default: 30, or all of a trace]
-    #[arg(long, global = true, value_name = "S", value_parser = seconds)]
-    pub duration: Option<Duration>,
-    /// Decides where the bots go
-    #[arg(long, global = true, value_name = "K", default_value_t = 1)]
-    pub seed: u64,
-    /// Count it as a violation if a bot's body stalls for more than this many seconds
-    #[arg(long, global = true, value_name = "S", default_value = "1", value_parser = seconds)]
-    pub max_gap: Duration,
-    /// Report what the promises allow across a crash, without counting it as a violation
-    #[arg(long, global = true)]
-    pub expect_faults: bool,
-    /// Write the report to this file, as JSON
-    #[arg(long, global = true, value_name = "FILE")]
-    pub report: Option<PathBuf>,
-    #[command(flatten)]
-    pub target: Target,
-    /// The first bot's player id [default: random, so that two runs do not log each other out]
-    #[arg(long, global = true, value_name = "ID")]
-    #[arg(value_parser = value_parser!(u64).range(1..=EntityId::MAX_PLAYER.0 - u64::from(MAX_BOTS)))]
-    pub first_player: Option<u64>,
-}
-
-#[derive(Subcommand)]
-pub enum Scenario {
-    /// Bots spread evenly, and keep moving
-    Wander,
-    /// Bots start spread, gather within 5 s, and mill about
-    Crowd {
-        /// Where they gather [default: the middle of the largest region]
-        #[arg(long, value_name = "X,Y", value_parser = point, allow_hyphen_values = true)]
-        at: Option<Point>,
-        /// The crowd's radius [default: 60]
-        #[arg(long, value_name = "R", value_parser = amount)]
-        radius: Option<f64>,
-        /// Send them home after this many seconds
-        #[arg(long, value_name = "S", value_parser = seconds)]
-        disperse_after: Option<Duration>,
-    },
-    /// Bots cross borders, pace on them and circle their corners
-    Border,
-    /// Bots follow a CSV file with the columns id, t (in seconds), x and y
-    Replay {
-        /// The trace
-        file: PathBuf,
-        /// Play it this many times as fast
-        #[arg(long, value_name = "F", default_value_t = 1.0, value_parser = factor)]
-        speed: f64,
-        /// Scale it to fill the world
-        #[arg(long)]
-        fit: bool,
-        /// Only read the file, and say what is in it
-        #[arg(long)]
-        check: bool,
-    },
-    /// Run whole clusters on a virtual clock, under random faults. It needs no running cluster
-    Chaos {
-        /// From A up to but not including B. A single seed also prints its faults
-        #[arg(long, value_name = "A..B", value_parser = seeds)]
-        seeds: Range<u64>,
-        #[command(flatten)]
-        configuration: Configuration,
-    },
-}
-
-fn bots() -> clap::builder::RangedI64ValueParser<u32> {
-    value_parser!(u32).range(1..=MAX_BOTS.into())
-}
-
-fn seeds(text: &str) -> Result<Range<u64>, &'static str> {
-    let ends = text
-        .split_once("..")
-        .and_then(|(a, b)| Some(a.trim().parse().ok()?..b.trim().parse().ok()?));
-    ends.filter(|seeds| !seeds.is_empty()).ok_or("expected A..B with A below B, as in 0..100")
-}
-
-fn amount(text: &str) -> Result<f64, &'static str> {
-    text.trim()
-        .parse()
-        .ok()
-        .filter(|number| (0.0..=1e7).contains(number))
-        .ok_or("expected a number from 0 to 10000000")
-}
-
-fn factor(text: &str) -> Result<f64, &'static str> {
-    amount(text)
-        .ok()
-        .filter(|number| (0.001..=1000.0).contains(number))
-        .ok_or("expected a number from 0.001 to 1000")
-}
-
-fn seconds(text: &str) -> Result<Duration, &'static str> {
-    amount(text).map(Duration::from_secs_f64)
-}
-
-fn point(text: &str) -> Result<Point, &'static str> {
-    let parsed = text
-        .split_once(',')
-        .and_then(|(x, y)| Point::from_units(x.trim().parse().ok()?, y.trim().parse().ok()?));
-    parsed.ok_or("expected two finite numbers, as in 500,500")
 }

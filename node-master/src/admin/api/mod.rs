@@ -1,8 +1,11 @@
 //! The admin API's JSON. Operators' scripts rely on these names: add to them, and rename none.
 
+mod operations;
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 use worldmesh_shared::directory::Role;
 use worldmesh_shared::geometry::{grains, units};
 use worldmesh_shared::id::{
@@ -13,7 +16,9 @@ use worldmesh_shared::report::PastHandoff;
 use worldmesh_shared::time::Tick;
 use worldmesh_store::{Entry, EntryParty, SavedRecord};
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+pub use operations::*;
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Cluster {
     pub tick: Tick,
     pub layout_version: LayoutVersion,
@@ -30,9 +35,16 @@ pub struct Cluster {
     pub bounds: [f64; 4],
     /// Whether it takes players.
     pub ready: bool,
+    pub tick_hz: u16,
+    /// How far past its regions a node knows every body, in units.
+    pub border_zone: f64,
+    /// By an operator, or by `balance.enabled`.
+    pub balancer_paused: bool,
+    /// As many as would carry the load at `balance.target_load` each.
+    pub nodes_wanted: u32,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
     Up,
@@ -42,7 +54,7 @@ pub enum State {
     Dead,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Process {
     pub id: ProcessId,
     pub role: Role,
@@ -57,9 +69,12 @@ pub struct Process {
     /// An object server's.
     pub records: Option<u32>,
     pub shards: Option<usize>,
+    pub version: String,
+    /// Where it serves /metrics, /healthz and /readyz. That of a standby is not known.
+    pub metrics_address: Option<String>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Node {
     pub id: ProcessId,
     pub pid: u32,
@@ -75,13 +90,13 @@ pub struct Node {
     pub skipped_ticks: u64,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema)]
 pub struct Percentiles {
     pub p50: u32,
     pub p99: u32,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Region {
     pub id: RegionId,
     pub space: SpaceId,
@@ -89,9 +104,10 @@ pub struct Region {
     pub node: ProcessId,
     pub bodies: u32,
     pub load: f32,
+    pub pinned: bool,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Space {
     pub id: SpaceId,
     /// That of its zone or template.
@@ -102,7 +118,7 @@ pub struct Space {
     pub lasting: bool,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Event {
     /// Rises by one with each event.
     pub id: u64,
@@ -111,7 +127,7 @@ pub struct Event {
     pub reason: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum EventKind {
     /// The starting layout was drawn.
@@ -133,9 +149,14 @@ pub enum EventKind {
     Close,
     /// The scripts have a new edition.
     Reload,
+    /// These two are of the balancer.
+    Pause,
+    Resume,
+    Pin,
+    Unpin,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct EntitySummary {
     /// In decimal, since a JSON number cannot hold every id.
     pub id: String,
@@ -145,7 +166,7 @@ pub struct EntitySummary {
     pub node: Option<ProcessId>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Entity {
     #[serde(flatten)]
     pub summary: EntitySummary,
@@ -158,13 +179,13 @@ pub struct Entity {
     pub handoffs: Vec<PastHandoff>,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema)]
 pub struct Epoch {
     pub term: Term,
     pub counter: u64,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema)]
 pub struct Position {
     pub space: SpaceId,
     pub x: f64,
@@ -173,7 +194,7 @@ pub struct Position {
 }
 
 /// A record's durable fields, as the store has them.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Record {
     /// Rises with each transaction that changes it.
     pub revision: u64,
@@ -189,7 +210,7 @@ impl From<SavedRecord> for Record {
 }
 
 /// One entry of the audit log. Entities' ids are in decimal, and the request's in hexadecimal.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Transaction {
     pub sequence: u64,
     pub tick: Tick,
@@ -203,7 +224,7 @@ pub struct Transaction {
     pub parties: Vec<Party>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Party {
     pub id: String,
     pub object_server: ProcessId,
@@ -233,7 +254,7 @@ impl From<Entry> for Transaction {
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TicketRequest {
     pub player: EntityId,
@@ -251,12 +272,14 @@ impl TicketRequest {
 }
 
 /// Which of the open world's tiles are floor.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Terrain {
     /// In units.
     pub tile_size: f64,
     /// The column and row of the first tile.
     pub origin: [i32; 2],
+    /// Its `size` in tiles, and its `rows` in base64: each filled up to a multiple of 8 bytes, the lowest bit first.
+    #[schema(value_type = Object)]
     pub floor: map::Bits,
 }
 
@@ -277,7 +300,7 @@ impl From<Terrain> for map::Terrain {
 }
 
 /// The latest edition of the scripts.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Scripts {
     /// Rises by one with each reload.
     pub edition: u32,
@@ -289,7 +312,7 @@ pub struct Scripts {
     pub behind: Vec<ProcessId>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Reload {
     /// Each script's text by its path. Without them, the master reads `game.scripts` again.
@@ -297,7 +320,7 @@ pub struct Reload {
 }
 
 /// The body of every answer that is not a success.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Failure {
     pub error: String,
 }

@@ -1,0 +1,67 @@
+//! The parts of a request. Each is refused with an error that names what is wrong in it.
+
+use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
+use axum::http::request::Parts;
+use serde::de::DeserializeOwned;
+use worldmesh_shared::id::EntityId;
+
+use super::Refused;
+
+pub struct Body<T, const MAX_BYTES: usize = { 16 << 10 }>(pub T);
+pub struct Params<T>(pub T);
+/// A number in the path.
+pub struct Id<T>(pub T);
+/// In the path: a number, or `@` and the name of a named record.
+pub struct Entity(pub EntityId);
+
+impl<T: DeserializeOwned, S: Sync, const MAX_BYTES: usize> FromRequest<S> for Body<T, MAX_BYTES> {
+    type Rejection = Refused;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self, Refused> {
+        let body = worldmesh_http::read_json(request, MAX_BYTES).await;
+        body.map(Self).map_err(|error| Refused::Invalid(error.to_string()))
+    }
+}
+
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Params<T> {
+    type Rejection = Refused;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refused> {
+        let unfit = |why: String| {
+            why.replace("Failed to deserialize query string", "cannot read the query")
+        };
+        let params = Query::try_from_uri(&parts.uri)
+            .map_err(|error| Refused::Invalid(unfit(error.body_text())));
+        params.map(|Query(params)| Self(params))
+    }
+}
+
+impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Id<T> {
+    type Rejection = Refused;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Refused> {
+        let id = Path::from_request_parts(parts, state).await;
+        id.map(|Path(id)| Self(id))
+            .map_err(|_| Refused::Invalid("`id` must be a whole number".into()))
+    }
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for Entity {
+    type Rejection = Refused;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Refused> {
+        let parse = |Id(id): Id<String>| {
+            id.strip_prefix('@').map(EntityId::named).or(id.parse().ok().map(EntityId))
+        };
+        let id = Id::from_request_parts(parts, state).await.ok().and_then(parse);
+        id.map(Self).ok_or_else(|| {
+            Refused::Invalid("`id` must be a whole number, or @ and a record's name".into())
+        })
+    }
+}
+
+pub fn check_limit(limit: u32, max: u32) -> Result<u32, Refused> {
+    Some(limit)
+        .filter(|&limit| limit <= max)
+        .ok_or_else(|| Refused::Invalid(format!("`limit` must be at most {max}")))
+}

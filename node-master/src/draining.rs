@@ -1,0 +1,89 @@
+//! Takes all work from a process: for an operator, or for one that has been asked to stop.
+
+use std::time::Duration;
+
+use worldmesh_shared::directory::Role;
+use worldmesh_shared::id::ProcessId;
+use worldmesh_shared::message::ToMember;
+use worldmesh_shared::process::Core;
+use worldmesh_shared::time::Time;
+
+use crate::Master;
+use crate::admin::Refused;
+use crate::admin::api::{EventKind, State};
+use crate::balancer::Cause;
+
+/// Time for what was on its way to a process to arrive, and to show in its reports.
+const MIN_DRAIN: Duration = Duration::from_secs(1);
+
+impl Master {
+    /// With a role, the process must have it. A node's bodies follow its ground at the pace of any migration.
+    pub fn drain(
+        &mut self,
+        local: Time,
+        role: impl Into<Option<Role>>,
+        id: ProcessId,
+    ) -> Result<(), Refused> {
+        let (expected, now) = (role.into(), self.cluster_time(local));
+        let found = self.members.living_mut(id).map(|member| (member.role(), member.state));
+        let Some((role, state)) = found.filter(|&(role, _)| expected.is_none_or(|it| it == role))
+        else {
+            let noun = expected.map_or("process".into(), |role| role.to_string());
+            return Err(Refused::NotFound(format!("there is no living {noun} {id}")));
+        };
+        match state {
+            State::Draining => {}
+            State::Standby => {
+                return Err(Refused::Conflict(format!("{role} {id} stands by, and holds nothing")));
+            }
+            _ if !self.has_heir(role, id) => {
+                return Err(Refused::Conflict(format!(
+                    "{role} {id} is the last one up, so what it holds has nowhere to go"
+                )));
+            }
+            _ if role == Role::NodeMaster => self.handle_stop(local),
+            _ => self.begin_drain(now, id, format!("an operator has asked to drain {role} {id}")),
+        }
+        Ok(())
+    }
+
+    fn has_heir(&self, role: Role, id: ProcessId) -> bool {
+        let heirs = if role == Role::NodeMaster { State::Standby } else { State::Up };
+        self.members.with(role, heirs).any(|member| member.id != id)
+    }
+
+    fn begin_drain(&mut self, now: Time, id: ProcessId, reason: String) {
+        let Some(member) = self.members.living_mut(id) else { return };
+        (member.state, member.state_since) = (State::Draining, now);
+        let role = member.role();
+        self.record(now, EventKind::Drain, reason);
+        if role == Role::Node {
+            self.reconsider(now, Cause::Leaving(format!("node {id} is being drained")));
+        }
+        self.publish(now);
+    }
+
+    /// Called for each heartbeat of a process that waits to stop.
+    pub(crate) fn see_off(&mut self, now: Time, id: ProcessId) {
+        let Some(member) = self.members.living_mut(id) else { return };
+        let (role, state, since, clients) =
+            (member.role(), member.state, member.state_since, member.clients());
+        let Self { directory, members, .. } = &*self;
+        let is_empty = match role {
+            Role::Node => directory.claims().all(|claim| claim.node != id),
+            Role::ObjectServer => {
+                let shards = &directory.shards;
+                shards.tenures.iter().all(|tenure| tenure.owner != Some(id))
+                    && members.serve_all(shards)
+            }
+            Role::Gateway => clients == Some(0),
+            Role::NodeMaster | Role::Login | Role::MapServer => true,
+        };
+        let is_announced = directory.peers.iter().any(|peer| peer.id == id && peer.is_draining);
+        if !self.has_heir(role, id) || is_empty && is_announced && now - since >= MIN_DRAIN {
+            self.outbox.push((id, ToMember::Drained.into()));
+        } else if state == State::Up {
+            self.begin_drain(now, id, format!("{role} {id} has been asked to stop"));
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! `worldmesh node-master`: stands by until it wins the lease, and then leads.
+
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+
+use anyhow::Context;
+use worldmesh_node_master::admin::MessageReader;
+use worldmesh_node_master::{Master, Premises, inheritance, lease_time, stand_by};
+use worldmesh_shared::config::Sources;
+use worldmesh_shared::fields::Payload;
+use worldmesh_shared::game::{Game, RecordMessage, Setup};
+use worldmesh_shared::net::{Application, Clock, Exits, Keys, Listener, Secrets, create_keys};
+use worldmesh_shared::process::{Core, Ending};
+use worldmesh_shared::schema::Schema;
+use worldmesh_store::Candidate;
+
+use super::cluster_dir::{ClusterFile, MasterFile};
+use super::journal;
+use super::seat::Newcomer;
+use super::stores::Location;
+
+pub async fn run<G: Game>(
+    newcomer: Newcomer<G>,
+    sources: &Sources,
+    mut exits: Exits,
+) -> anyhow::Result<Ending> {
+    let keys = newcomer.keys();
+    let Newcomer { game, config, dir, application, listener: cluster, probes } = newcomer;
+    // A half-edited map or script must not keep a master from a cluster that is running.
+    let own = match sources.set_up(game.clone()) {
+        Err(error) if !keys.exists() => return Err(error.into()),
+        own => own.map(|setup| (setup.world, setup.config)),
+    };
+    own.as_ref().err().into_iter().for_each(|error| tracing::error!("{error}"));
+    dir.make()?;
+    let admin = Listener::bind((config.network.admin_bind, config.network.admin_port).into());
+    let admin = admin.await.context("`network.admin_port`")?;
+    if config.network.keys.is_empty() {
+        create_keys(&keys)?;
+    }
+    let (keys, secrets) = (Keys::load(&keys)?, Secrets::load(&keys)?);
+    let location = Location::new(&dir, &config.store);
+    let (store, reader) = (location.connect().await?, location.connect().await?);
+
+    let Application { address, pid, .. } = application;
+    let candidacy = (Candidate { pid, address, admin: admin.address }, lease_time(&config));
+    let (store, accession) = tokio::select! {
+        won = stand_by(store, candidacy, &cluster, admin.duplicate()?) => won,
+        _ = exits.recv() => return Ok(Ending::Stopped),
+    };
+    let clock = Clock::start();
+    let inherited = inheritance(&accession, &config)
+        .and_then(|(config, assets)| Setup::new(game, config, assets).ok());
+    let inherited = inherited.map(|setup| (setup.world, setup.config));
+    let own = own.or_else(|error| inherited.clone().ok_or(error))?;
+    let master = Master::new(own, inherited, accession, application);
+
+    let url = format!("http://{}", reachable(admin.address));
+    let file = ClusterFile {
+        admin: url.clone(),
+        admin_token: secrets.admin_token.clone(),
+        login: None,
+        play: None,
+    };
+    let _posted =
+        dir.post_master(&MasterFile { address, pid, store: location.to_url(), cluster: file })?;
+    let (id, rate) = (master.id(), master.rate());
+    journal::stamp(id, rate, master.cluster_time(clock.now()));
+    tracing::info!(%address, admin = url, "leads");
+    // Scripts may take any message.
+    let read_message: MessageReader = match master.config().scripts() {
+        Some(_) => |json| Payload::encode(&json),
+        None => |json| {
+            Payload::encode(
+                &serde_json::from_value::<RecordMessage<G>>(json).map_err(|it| it.to_string())?,
+            )
+        },
+    };
+    let (stores, schema) = ([store, reader], Schema::new::<G>);
+    let premises = Premises { cluster, admin, keys, secrets, stores, read_message, schema, probes };
+    Ok(worldmesh_node_master::serve(
+        master,
+        clock,
+        premises,
+        |core| journal::follow(id, rate, core),
+        exits,
+    )
+    .await)
+}
+
+/// How this machine reaches what listens on `bound`.
+fn reachable(bound: SocketAddr) -> SocketAddr {
+    match bound {
+        SocketAddr::V4(bound) if bound.ip().is_unspecified() => {
+            (Ipv4Addr::LOCALHOST, bound.port()).into()
+        }
+        SocketAddr::V6(bound) if bound.ip().is_unspecified() => {
+            (Ipv6Addr::LOCALHOST, bound.port()).into()
+        }
+        _ => bound,
+    }
+}
