@@ -25,6 +25,6 @@ export class Palette {
 }
 
 export const nodeColours = new Palette(COLOURS);
-export const gatewayColours = new Palette(COLOURS.toReversed().slice(1));
+export const gatewayColours = new Palette([...COLOURS.slice(4), ...COLOURS.slice(0, 4)]);
 
 export const faded = (colour: string, alpha: number): string => colour + Math.round(alpha * 255).toString(16).padStart(2, "0");

@@ -2,7 +2,7 @@
 
 import { render } from "preact";
 
-import { capitalized, counted, millis, span, whole } from "../dashboard/format.js";
+import { capitalized, counted, millis, whole } from "../dashboard/format.js";
 import { nodeColours } from "../dashboard/palette.js";
 import { Brand, Stat } from "../dashboard/widgets.js";
 import { Figures, Latency } from "./figures.js";
@@ -27,7 +27,7 @@ function Page({ run, nodes }: { run: Run; nodes: number[] }) {
       <header>
         <Brand />
         <h1>Simulation: {run.scenario}</h1>
-        <p class="faint">{counted(report.bots, "bot")} on {counted(nodes.length, "node")}, for {span(Math.round(run.seconds.at(-1)?.at ?? 0))}</p>
+        <p class="faint">{counted(report.bots, "bot")} on {counted(nodes.length, "node")}, for {whole(run.seconds.at(-1)?.at ?? 0)} s</p>
       </header>
       <Verdict violations={report.violations} />
       <dl class="card headline">

@@ -21,7 +21,7 @@ interface Dot {
   y: number;
 }
 
-const radiusAt = (camera: Camera): number => Math.min(5, Math.max(0.8, 0.62 * camera.scale));
+const radiusAt = (camera: Camera): number => Math.min(5, Math.max(0.8, 0.8 * camera.scale ** 0.6));
 
 export class Dots {
   #byId = new Map<string, Dot>();

@@ -6,7 +6,7 @@ import { area, around, type Camera, canvasOf, grown, overlap, type Pen, penOf, s
 
 const MIN_CELL_PIXELS = 4;
 /** Boxes say no more of where the load lies than this, however far the map is zoomed in. */
-const MIN_CELL_UNITS = 2;
+const MIN_CELL_UNITS = 2.5;
 const BLUR_CELLS = 2;
 /** Load that is spread evenly stays cool: the hottest colour takes at least this many times the mean. */
 const HOT_OVER_MEAN = 12;
@@ -61,23 +61,29 @@ export function drawHeat(pen: Pen, camera: Camera, boxes: HeatBox[], bounds: Rec
   const hottest = cells.reduce((most, load) => Math.max(most, load), (HOT_OVER_MEAN * total * side * side) / area(bounds));
   const image = new ImageData(columns, rows);
   const [pixels, colours] = [new Uint32Array(image.data.buffer), (ramp ??= makeRamp())];
-  cells.forEach((load, at) => (pixels[at] = colours[Math.round(255 * (Math.max(0, load) / hottest) ** 0.7)] ?? 0));
+  cells.forEach((load, at) => (pixels[at] = colours[Math.round(255 * (Math.max(0, load) / hottest) ** 0.6)] ?? 0));
   // Close up, the bodies tell more than the heat does.
-  pen.globalAlpha = Math.min(1, Math.max(0.3, 1.6 / camera.scale));
+  pen.globalAlpha = Math.min(1, Math.max(0.45, 2.5 / camera.scale));
   stretch(pen, camera, canvasOf(image), [left * side, top * side, (right + 1) * side, (bottom + 1) * side]);
   pen.globalAlpha = 1;
 }
 
-/** The ground around the densest load, or null if there is no load. */
+/** The ground around the densest load, from `radius` out to where it thins. Null if there is no load. */
 export function hotSpot(boxes: HeatBox[], radius: number): Rect | null {
-  const MAX_TRIED = 200;
+  const [MAX_TRIED, WIDENING, WORTH_WIDENING] = [200, 1.3, 1.1];
   const points = boxes.map(({ rect: [x0, y0, x1, y1], load }) => ({ x: (x0 + x1) / 2, y: (y0 + y1) / 2, load }));
-  const stride = Math.ceil(points.length / MAX_TRIED);
-  let best = { x: 0, y: 0, load: 0 };
-  for (const { x, y } of points.filter((_, index) => index % stride === 0)) {
-    const near = points.filter((point) => Math.hypot(point.x - x, point.y - y) <= radius);
-    const sum = near.reduce((sum, { x, y, load }) => ({ x: sum.x + x * load, y: sum.y + y * load, load: sum.load + load }), { x: 0, y: 0, load: 0 });
-    if (sum.load > best.load) best = sum;
+  const gather = (at: { x: number; y: number }, reach: number) => {
+    const near = points.filter(({ x, y }) => Math.hypot(x - at.x, y - at.y) <= reach);
+    const load = near.reduce((sum, { load }) => sum + load, 0);
+    const mean = (axis: "x" | "y") => near.reduce((sum, point) => sum + point[axis] * point.load, 0) / load;
+    return { x: mean("x"), y: mean("y"), load, reach };
+  };
+  const tried = points.filter((_, index) => index % Math.ceil(points.length / MAX_TRIED) === 0);
+  let best = tried.map((point) => gather(point, radius)).sort((a, b) => b.load - a.load)[0];
+  if (!best || best.load <= 0) return null;
+  for (;;) {
+    const wider = gather(best, best.reach * WIDENING);
+    if (!(wider.load > best.load * WORTH_WIDENING)) return around(wider.x, wider.y, best.reach * 1.1);
+    best = wider;
   }
-  return best.load > 0 ? around(best.x / best.load, best.y / best.load, radius * 1.25) : null;
 }

@@ -16,11 +16,25 @@ export function outlineRegions(pen: Pen, camera: Camera, claims: Claim[]): void 
 }
 
 /** Inside the rectangle, so that both sides of a border show. */
-export function outline(pen: Pen, camera: Camera, rect: Rect, colour: string, width: number, dash: number[] = []): void {
+export function outline(pen: Pen, camera: Camera, rect: Rect, colour: string, width: number): void {
   [pen.strokeStyle, pen.lineWidth] = [colour, width];
-  pen.setLineDash(dash);
   pen.strokeRect(...camera.box(rect, width / 2));
-  pen.setLineDash([]);
+}
+
+/** The dashes are fixed to the canvas, so that two on the same edge do not fill each other's gaps. */
+export function dashedOutline(pen: Pen, camera: Camera, rect: Rect, colour: string, width: number): void {
+  const [left, top, across, down] = camera.box(rect);
+  pen.save();
+  [pen.strokeStyle, pen.lineWidth] = [colour, width];
+  pen.setLineDash([4 * width, 3 * width]);
+  for (const [x, y, dx, dy] of [[left, top, across, 0], [left, top + down, across, 0], [left, top, 0, down], [left + across, top, 0, down]] as const) {
+    pen.lineDashOffset = dx > 0 ? x : y;
+    pen.beginPath();
+    pen.moveTo(x, y);
+    pen.lineTo(x + dx, y + dy);
+    pen.stroke();
+  }
+  pen.restore();
 }
 
 /** The ground within `width` of each border between two nodes. */
@@ -39,7 +53,7 @@ export function hatch(pen: Pen, camera: Camera, zones: Rect[]): void {
     pen.moveTo(x, camera.height);
     pen.lineTo(x + camera.height, 0);
   }
-  [pen.strokeStyle, pen.lineWidth] = ["#ffffff14", 1];
+  [pen.strokeStyle, pen.lineWidth] = ["#ffffff1c", 1];
   pen.stroke();
   pen.restore();
 }

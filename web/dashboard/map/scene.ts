@@ -3,13 +3,13 @@
 import { computed } from "@preact/signals";
 
 import { counted, percent } from "../format.js";
-import { faded, INK, nodeColours } from "../palette.js";
+import { INK, nodeColours } from "../palette.js";
 import type { Rect } from "../schema.js";
 import * as state from "../state.js";
 import type { Dots } from "./bodies.js";
 import { type Camera, grown, type Pen } from "./camera.js";
 import { drawHeat } from "./heat.js";
-import { borderZones, hatch, label, outline, outlineRegions, tintRegions } from "./regions.js";
+import { borderZones, dashedOutline, hatch, label, outline, outlineRegions, tintRegions } from "./regions.js";
 import { Walls } from "./terrain.js";
 
 const walls = computed(() => state.terrain.value && new Walls(state.terrain.value));
@@ -46,18 +46,18 @@ export function drawGround(pen: Pen, camera: Camera, bounds: Rect): void {
   outlineRegions(pen, camera, regions);
   for (const { rect, node } of highlighted.value) {
     outline(pen, camera, rect, nodeColours.of(node), 3);
-    if (layers.zones) outline(pen, camera, grown(rect, zoneWidth.value), faded(nodeColours.of(node), 0.7), 1, [3, 4]);
+    if (layers.zones) dashedOutline(pen, camera, grown(rect, zoneWidth.value), nodeColours.of(node), 1);
   }
 }
 
 /** Returns whether the next frame will differ. */
 export function drawFigures(pen: Pen, camera: Camera, dots: Dots): boolean {
   const isMoving = state.layers.value.bodies && dots.draw(pen, camera);
+  for (const { rect } of planned.value) dashedOutline(pen, camera, rect, INK.plan, 2);
   for (const { rect, node, bodies, load, pinned } of state.regionsHere.value) {
     const title = `Node ${node}${pinned ? " · pinned" : ""}`;
     label(pen, camera, rect, nodeColours.of(node), title, `${percent(load)} · ${counted(bodies, "body", "bodies")}`);
   }
-  for (const { rect } of planned.value) outline(pen, camera, grown(rect, 1 / camera.scale), INK.plan, 2, [7, 6]);
   for (const { rect, node } of planned.value) label(pen, camera, rect, INK.plan, `→ Node ${node}`, "", true);
   drawCut(pen, camera);
   drawSelectedEntity(pen, camera, dots);
@@ -68,14 +68,7 @@ function drawCut(pen: Pen, camera: Camera): void {
   const [cut, region] = [state.cut.value, state.selectedRegion.value];
   if (!cut || !region || region.space !== state.spaceId.value) return;
   const [x0, y0, x1, y1] = region.rect;
-  const [left, top, width, height] = camera.box(cut.axis === "x" ? [cut.at, y0, cut.at, y1] : [x0, cut.at, x1, cut.at]);
-  [pen.strokeStyle, pen.lineWidth] = [INK.text, 2];
-  pen.setLineDash([7, 6]);
-  pen.beginPath();
-  pen.moveTo(left, top);
-  pen.lineTo(left + width, top + height);
-  pen.stroke();
-  pen.setLineDash([]);
+  dashedOutline(pen, camera, cut.axis === "x" ? [cut.at, y0, cut.at, y1] : [x0, cut.at, x1, cut.at], INK.text, 2);
 }
 
 function drawSelectedEntity(pen: Pen, camera: Camera, dots: Dots): void {
