@@ -9,9 +9,14 @@ use crate::clients::{enter, invitation, until};
 use crate::harness::{Cluster, game, wait_for};
 
 /// `cargo test` builds the examples, unless it is told which tests to build.
-fn example(name: &str, arguments: &str) -> Cluster {
+pub fn program_of(name: &str) -> std::path::PathBuf {
     let program = Path::new(env!("CARGO_BIN_EXE_worldmesh")).with_file_name("examples").join(name);
     assert!(program.exists(), "run `cargo build --workspace --examples` first");
+    program
+}
+
+fn example(name: &str, arguments: &str) -> Cluster {
+    let program = program_of(name);
     let home = TempDir::new().expect("there is room for a directory");
     Cluster::run(
         game(&program, home.path(), &format!("up --gateways 1 --object-servers 1 {arguments}")),
@@ -68,7 +73,10 @@ async fn a_hook_that_panics_or_hangs_is_named_in_the_log_and_costs_only_its_call
     ] {
         let line =
             logs.lines().find(|line| line.contains(expected)).unwrap_or_else(|| panic!("{logs}"));
-        assert!(line.contains("entity=7") && line.contains("hook=\"command\""), "{line}");
+        assert!(
+            line.contains("entity=7") && line.contains("hook=command") && line.contains(" tick="),
+            "{line}"
+        );
     }
 }
 

@@ -10,6 +10,8 @@ mod games;
 mod harness;
 mod jwt;
 mod lifecycle;
+mod machines;
+mod operations;
 #[cfg(feature = "postgres")]
 #[path = "../../store/tests/stores/scratch.rs"]
 mod scratch;

@@ -24,5 +24,6 @@ mod referee;
 mod saves;
 mod spaces;
 mod spawners;
+mod steering;
 mod transactions;
 mod views;

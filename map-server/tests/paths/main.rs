@@ -136,3 +136,32 @@ fn a_search_stops_at_its_budget() {
     let mut half = (u32::MAX - plenty) / 2;
     assert_eq!((paths.find(from, to, &mut half), half), (Err(NoPath::OverBudget), 0));
 }
+
+#[test]
+fn a_walker_whose_strides_are_rounded_asks_for_its_path_only_once() {
+    use worldmesh_shared::geometry::Point;
+    use worldmesh_shared::map::{Bits, Floor, Route, Terrain};
+    use worldmesh_shared::time::Tick;
+
+    let mut floor = Bits::new([200, 200]);
+    let tiles = (0..200).flat_map(|y| (0..200).map(move |x| [x, y]));
+    tiles
+        .filter(|[x, y]| !(90..110).contains(x) || !(40..160).contains(y))
+        .for_each(|tile| floor.set(tile));
+    let terrain = Terrain::new(256, [0, 0], floor);
+    let mut paths = GridPaths::new(terrain.clone());
+    for row in (45..155).step_by(3) {
+        let (mut at, goal) = (Point::at(5.3, row.into()), Point::at(190.5, 100.5));
+        let (mut route, mut questions) = (Route::default(), 0);
+        for tick in 0..2000 {
+            if let Ok(next) = route.lead(&terrain, Tick(tick), at, goal) {
+                at = terrain.slide(at, at.shifted(at.offset_to(next).clamp_length_max(0.25)));
+            }
+            if let Some(question) = route.question() {
+                route.hear(question, paths.find(question.from, question.to, &mut { u32::MAX }));
+                questions += 1;
+            }
+        }
+        assert_eq!((at, questions), (goal, 1), "from row {row}");
+    }
+}

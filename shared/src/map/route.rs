@@ -111,12 +111,15 @@ impl Route {
 
 /// Drops the waypoints that are no longer needed. `None` at the end of the path, and for a walker that
 /// has been pushed off it.
+///
+/// A waypoint comes in sight along a line that grazes a corner, and rounding may hide it again. So the one
+/// before it is kept to fall back on.
 fn next_waypoint(path: &mut Path, terrain: &Terrain, from: Point) -> Option<Point> {
-    while let [.., after, _] = path[..]
-        && terrain.is_clear(from, after)
+    while let [.., later, _, _] = path[..]
+        && terrain.is_clear(from, later)
     {
         path.pop();
     }
-    let next = path.last().copied().filter(|&next| next != from)?;
-    terrain.is_clear(from, next).then_some(next)
+    let mut nearest = path[path.len().saturating_sub(2)..].iter().copied();
+    nearest.find(|&next| terrain.is_clear(from, next)).filter(|&next| next != from)
 }

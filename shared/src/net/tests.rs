@@ -83,3 +83,30 @@ async fn the_dead_are_not_heard_and_are_told_so() {
     assert_eq!(next(&mut answers).await, Some(ToMember::Dismissal.into()));
     assert!(arrivals.is_empty());
 }
+
+#[tokio::test]
+async fn a_peer_of_another_protocol_version_is_refused_for_good_with_both_ranges() {
+    use tokio::io::AsyncWriteExt;
+    let home = tempfile::tempdir().unwrap();
+    create_keys(&home.path().join("keys")).unwrap();
+    let (keys, socket) = (
+        Keys::load(&home.path().join("keys")).unwrap(),
+        TcpListener::bind(loopback()).await.unwrap(),
+    );
+    let application = Application::new(crate::directory::Role::Node, 1, loopback());
+    let newer_master = async {
+        let acceptor = tokio_rustls::TlsAcceptor::from(keys.accepting.clone());
+        let mut stream = acceptor.accept(socket.accept().await?.0).await?;
+        stream.write_all(&[200, 201]).await.and(stream.flush().await).map(|()| stream)
+    };
+    let (joined, _) = tokio::join!(
+        join(&keys, Clock::start(), socket.local_addr().unwrap(), application),
+        newer_master
+    );
+    let error = joined.err().unwrap();
+    assert!(
+        error.is_final()
+            && error.to_string().contains("versions 200 to 201, and this build 1 to 1"),
+        "{error}"
+    );
+}

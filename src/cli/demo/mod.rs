@@ -14,7 +14,7 @@ use super::cluster_dir::ClusterDir;
 use super::signals::Signals;
 use super::supervisor::{News, Supervisor};
 use super::{say, sim, up};
-use crate::Game;
+use crate::{Game, Vec2};
 use screen::Screen;
 use story::Story;
 
@@ -60,7 +60,11 @@ pub async fn run<G: Game>(game: G, dir: &ClusterDir, mut demo: Demo) -> anyhow::
 async fn play(admin: Admin, demo: &Demo) -> anyhow::Result<(Story, Report)> {
     let (ground, regions) = (Ground::of_cluster(&admin)?, admin.get::<Vec<Region>>("regions")?);
     let disperse_after = demo.duration.mul_f32(CROWD_SHARE);
-    let at = Crowd::default_place(&regions).context("the cluster has no node")?;
+    let middle = Crowd::default_place(&regions).context("the cluster has no node")?;
+    // Within that region, but towards the middle of the world, where a visitor is likeliest to start.
+    let inwards = middle.offset_to(ground.bounds.centre());
+    let at = middle
+        .shifted(inwards.signum() * (inwards.abs() - 1.25 * Crowd::DEFAULT_RADIUS).max(Vec2::ZERO));
     let gathering =
         Crowd { at, radius: Crowd::DEFAULT_RADIUS, disperse_after: Some(disperse_after) };
     let parts = crowd(ground.clone(), demo.bots as usize, 1, gathering);

@@ -55,6 +55,12 @@ impl Vm {
         let (environment, files) = (prelude.get::<Table>("environment")?, lua.create_table()?);
         environment.set_safeenv(true);
         for (name, text) in &scripts.0 {
+            if let Some(place) = text.lines().position(|line| line.contains('\0')) {
+                return Err(mlua::Error::runtime(format!(
+                    "{name}:{}: a NUL byte would end the script here",
+                    place + 1
+                )));
+            }
             // As text alone, since Luau trusts bytecode.
             let chunk = lua.load(text).set_name(format!("@{name}")).set_mode(ChunkMode::Text);
             files.set(&**name, chunk.set_environment(environment.clone()).into_function()?)?;

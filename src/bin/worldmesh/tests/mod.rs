@@ -2,8 +2,10 @@
 
 mod chaos;
 mod company;
+mod configuration;
 mod fight;
 mod prediction;
+mod restarting;
 #[cfg(feature = "luau")]
 mod scripts;
 mod trading;

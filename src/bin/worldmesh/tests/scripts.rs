@@ -111,6 +111,7 @@ fn a_script_with_an_error_is_refused_with_its_line_and_the_old_one_runs_on() {
     let mut world = Scripted::clocks();
     for (line, cause) in [
         ("local = 3", "clock.luau:8"),
+        ("\0", "clock.luau:8"),
         ("end os.exit() do", "clock.luau:8"),
         ("end while true do", "stopped"),
     ] {

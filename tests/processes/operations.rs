@@ -1,0 +1,193 @@
+//! What an operator does with a running cluster.
+
+use serde_json::Value;
+
+use crate::games::program_of;
+use crate::harness::{Cluster, game, http, wait_for};
+
+pub const SMALL: &str = "--nodes 2 --gateways 1 --object-servers 1";
+
+/// What a command that must succeed prints.
+pub fn printed(cluster: &Cluster, arguments: &str) -> String {
+    let output = cluster.command(arguments).output().expect("the command starts");
+    assert!(output.status.success(), "{arguments}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8_lossy(&output.stdout).into()
+}
+
+fn text_at(url: &str) -> (u16, String) {
+    let mut response =
+        worldmesh_shared::net::web_agent(url, None).get(url).call().expect("it answers");
+    (response.status().as_u16(), response.body_mut().read_to_string().expect("it is text"))
+}
+
+fn living(cluster: &Cluster) -> Vec<Value> {
+    cluster.list("processes").into_iter().filter(|it| it["state"] != "dead").collect()
+}
+
+#[test]
+fn a_rolling_restart_replaces_every_process_and_the_crowd_loses_nothing() {
+    let cluster = Cluster::up(&format!("{SMALL} --map-servers 1"));
+    let (before, admin, login) = (living(&cluster), cluster.admin(), cluster.login());
+    let mut sim = cluster.start_sim("trade --bots 20 --duration 25");
+    wait_for("the bots", || (cluster.get("cluster")["players"] == 20).then_some(()));
+    assert!(printed(&cluster, "restart").ends_with("Every process has been replaced.\n"));
+    assert!(sim.try_wait().unwrap().is_none(), "the bots played to the end of it");
+
+    let after = living(&cluster);
+    assert!(
+        after.len() == before.len()
+            && after.iter().all(|new| before.iter().all(|old| old["pid"] != new["pid"]))
+    );
+    assert_eq!((cluster.admin(), text_at(&format!("{login}/healthz")).0), (admin, 200));
+    let (output, report) = cluster.report_of(sim);
+    assert!(output.status.success() && report["moves"] == 40, "{report}");
+    assert!(!cluster.logs().contains("has not been heard"));
+}
+
+#[test]
+fn a_build_with_another_schema_is_refused_before_it_is_given_anything() {
+    let cluster = Cluster::up(SMALL);
+    let events = cluster.list("events").len();
+    let output = game(&program_of("minimal"), cluster.home.path(), "node").output().unwrap();
+    let error = String::from_utf8_lossy(&output.stderr);
+    assert!(
+        !output.status.success()
+            && error.contains("schema is incompatible")
+            && error.contains("`kind mage`"),
+        "{error}"
+    );
+    assert_eq!(cluster.list("events").len(), events);
+}
+
+#[test]
+fn every_role_answers_probes_and_a_drained_one_is_not_ready() {
+    let cluster = Cluster::up(&format!("{SMALL} --map-servers 1"));
+    let url = |process: &Value, route: &str| {
+        format!("http://{}/{route}", process["metrics_address"].as_str().unwrap())
+    };
+    for process in living(&cluster) {
+        let role = process["role"].as_str().unwrap();
+        let own =
+            format!("worldmesh_{}_", role.replace("node-master", "cluster").replace('-', "_"));
+        let metrics = text_at(&url(&process, "metrics")).1;
+        assert!(
+            metrics.contains(&own) && metrics.contains(&format!("role=\"{role}\"")),
+            "{metrics}"
+        );
+        assert_eq!(["healthz", "readyz"].map(|route| text_at(&url(&process, route)).0), [200; 2]);
+    }
+    assert!(
+        text_at(&format!("{}/metrics", cluster.admin()))
+            .1
+            .contains("worldmesh_cluster_nodes_wanted 1")
+    );
+    let node = &cluster.processes("node", "up")[0];
+    assert!(printed(&cluster, &format!("drain {}", node["id"])).contains("holds nothing"));
+    wait_for("it to know", || (text_at(&url(node, "readyz")).0 == 503).then_some(()));
+    assert_eq!(text_at(&url(node, "healthz")).0, 200);
+}
+
+#[test]
+fn a_page_of_another_origin_can_neither_read_nor_change_anything() {
+    let cluster = Cluster::up(&format!("{SMALL} --set network.admin_hosts=[\"ops.example\"]"));
+    let (admin, bearer) = (cluster.admin(), format!("Bearer {}", cluster.token));
+    for (header, status) in [
+        (("Host", "evil.example"), 403),
+        (("Host", "localhost.evil.example:80"), 403),
+        (("Origin", "http://evil.example"), 403),
+        (("Origin", "http://127.0.0.1:1"), 403),
+        (("Origin", "null"), 403),
+        (("Origin", &admin), 200),
+        (("Host", "ops.example:8080"), 200),
+    ] {
+        for (method, route, body) in
+            [("GET", "cluster", ""), ("POST", "balancer", r#"{"paused": false}"#)]
+        {
+            let (actual, answer) = http(
+                method,
+                &format!("{admin}/api/v1/{route}"),
+                &[header, ("Authorization", &bearer)],
+                body,
+            );
+            assert_eq!(actual, status, "{header:?}: {answer}");
+        }
+    }
+}
+
+#[test]
+fn every_change_in_the_document_needs_the_token_and_a_wrong_request_names_its_field() {
+    let cluster = Cluster::up(SMALL);
+    let document = http("GET", &format!("{}/openapi.json", cluster.admin()), &[], "").1;
+    let paths = document["paths"].as_object().unwrap();
+    assert!(
+        paths.len() > 30
+            && document["components"]["schemas"]["Cluster"]["properties"]["imbalance"].is_object()
+    );
+    for (path, operations) in paths {
+        for method in operations.as_object().unwrap().keys().filter(|method| *method != "get") {
+            let url = format!("{}{}", cluster.admin(), path.replace("{id}", "1"));
+            assert_eq!(http(&method.to_uppercase(), &url, &[], "{}").0, 401, "{path}");
+        }
+    }
+    for (route, body, field) in [
+        ("balancer", Some(r#"{"paused": "yes"}"#), "`paused`"),
+        ("balancer", Some("{}"), "`paused`"),
+        ("regions/1/split", Some(r#"{"axis": "z"}"#), "`axis`"),
+        ("regions/x/merge", Some(""), "`id`"),
+        ("bodies?rect=1,2,3", None, "`rect`"),
+        ("bodies?limit=-1", None, "limit"),
+    ] {
+        let (status, answer) = cluster.request(route, Some(&cluster.token), body);
+        assert!(
+            status == 400 && answer["error"].as_str().unwrap().contains(field),
+            "{route}: {answer}"
+        );
+    }
+}
+
+#[test]
+fn the_commands_steer_the_layout_and_the_merged_log_tells_of_it() {
+    let cluster = Cluster::up(&format!("{SMALL} --set log.format=json"));
+    let region = cluster.get("regions")[0]["id"].clone();
+    assert!(printed(&cluster, "balancer pause").contains("paused"));
+    assert!(printed(&cluster, "balancer plan").contains("too slight"));
+    assert!(
+        printed(&cluster, &format!("region split {region} --axis y --at 300")).contains("split")
+    );
+    wait_for("the layout", || printed(&cluster, "region list").contains("300.0").then_some(()));
+
+    let lines = Vec::from_iter(
+        printed(&cluster, "logs").lines().map(|line| serde_json::from_str::<Value>(line).unwrap()),
+    );
+    assert!(
+        lines.is_sorted_by_key(|line| line["time"].to_string())
+            && lines.iter().any(|line| line["role"] == "gateway")
+    );
+    let split = lines.iter().find(|line| line["kind"] == "split").unwrap();
+    assert!(split["process"] == 1 && split["tick"].as_u64() > Some(0), "{split}");
+    assert!(printed(&cluster, "logs --process 1").lines().all(|line| line.contains("node-master")));
+    assert_eq!(printed(&cluster, "logs --level error"), "");
+    assert!(printed(&cluster, "completions bash").contains("trade"));
+}
+
+#[test]
+fn up_adds_nodes_for_a_load_and_removes_them_after_it() {
+    let cluster = Cluster::up(
+        "--nodes 1 --max-nodes 2 --gateways 1 --object-servers 1 --set balance.target_load=0.001",
+    );
+    let sim = cluster.start_sim("crowd --bots 40 --duration 6 --html run.html");
+    wait_for("a second node", || (cluster.processes("node", "up").len() == 2).then_some(()));
+    let bodies = cluster.get("bodies?limit=10");
+    assert!(
+        bodies["total"].as_u64() >= Some(40) && bodies["bodies"].as_array().unwrap().len() == 10
+    );
+    let (output, report) = cluster.report_of(sim);
+    assert!(output.status.success(), "{report}");
+    assert!(
+        std::fs::read_to_string(cluster.home.path().join("run.html"))
+            .unwrap()
+            .contains(r#""scenario":"crowd""#)
+    );
+    wait_for("its end", || (cluster.processes("node", "dead").len() == 1).then_some(()));
+    assert!(cluster.list("history").iter().any(|second| second["players"] == 40));
+}
