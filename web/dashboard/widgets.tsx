@@ -45,6 +45,9 @@ export function Brand() {
 
 export const Swatch = ({ colour }: { colour: string }) => <i class="swatch" style={{ background: colour }} />;
 
+/** A message of the master's, which puts names between backticks. */
+export const Prose = ({ text }: { text: string }) => <span>{text.split("`").map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</span>;
+
 export function Stat({ name, hint, note, children }: { name: string; hint?: string; note?: string | false; children: ComponentChildren }) {
   return (
     <div class="stat" title={hint}>

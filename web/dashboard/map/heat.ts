@@ -8,7 +8,7 @@ const MIN_CELL_PIXELS = 4;
 /** Boxes say no more of where the load lies than this, however far the map is zoomed in. */
 const MIN_CELL_UNITS = 2.5;
 const BLUR_CELLS = 2;
-/** Load that is spread evenly stays cool: the hottest colour takes at least this many times the mean. */
+/** Load that is spread evenly stays cool: colour starts at the mean, and the hottest takes at least this many times that. */
 const HOT_OVER_MEAN = 12;
 export const HEAT_COLOURS = ["#b3204d00", "#c2304a50", "#ee5a2c88", "#ff9f3ab0"];
 
@@ -58,10 +58,11 @@ export function drawHeat(pen: Pen, camera: Camera, boxes: HeatBox[], bounds: Rec
   }
   for (let pass = 0; pass < 2; pass++) cells = blurRows(blurRows(cells, columns, rows), rows, columns);
 
-  const hottest = cells.reduce((most, load) => Math.max(most, load), (HOT_OVER_MEAN * total * side * side) / area(bounds));
+  const mean = (total * side * side) / area(bounds);
+  const hottest = cells.reduce((most, load) => Math.max(most, load), HOT_OVER_MEAN * mean);
   const image = new ImageData(columns, rows);
   const [pixels, colours] = [new Uint32Array(image.data.buffer), (ramp ??= makeRamp())];
-  cells.forEach((load, at) => (pixels[at] = colours[Math.round(255 * (Math.max(0, load) / hottest) ** 0.6)] ?? 0));
+  cells.forEach((load, at) => (pixels[at] = colours[Math.round(255 * (Math.max(0, load - mean) / (hottest - mean)) ** 0.6)] ?? 0));
   // Close up, the bodies tell more than the heat does.
   pen.globalAlpha = Math.min(1, Math.max(0.45, 2.5 / camera.scale));
   stretch(pen, camera, canvasOf(image), [left * side, top * side, (right + 1) * side, (bottom + 1) * side]);

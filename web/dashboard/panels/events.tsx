@@ -5,7 +5,7 @@ import { useState } from "preact/hooks";
 import { capitalized, span, whole } from "../format.js";
 import type { ClusterEvent } from "../schema.js";
 import { events, secondsSince } from "../state.js";
-import { Choice } from "../widgets.js";
+import { Choice, Prose } from "../widgets.js";
 
 const MAX_SHOWN = 100;
 const REDRAWINGS = ["split", "slide", "move", "merge"];
@@ -19,7 +19,7 @@ function Entry({ event }: { event: ClusterEvent }) {
   return (
     <li>
       <span class={`badge ${event.kind}`}>{event.kind}</span>
-      <span>{capitalized(what)}</span>
+      <Prose text={capitalized(what)} />
       <time class="faint" title={`Tick ${whole(event.tick)}`}>{span(secondsSince(event.tick))} ago</time>
       {why.length > 0 && <p class="faint">{capitalized(why.join(": "))}</p>}
     </li>

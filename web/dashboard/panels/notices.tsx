@@ -4,7 +4,7 @@ import { capitalized, span } from "../format.js";
 import { cluster, link } from "../state.js";
 import { dismiss, toasts } from "../toasts.js";
 import { keepToken, reloadWithToken, tokenRequest } from "../token.js";
-import { IconButton } from "../widgets.js";
+import { IconButton, Prose } from "../widgets.js";
 import { Dialog } from "./dialog.js";
 
 export function LinkNotice() {
@@ -13,7 +13,8 @@ export function LinkNotice() {
   return (
     <div class="lost">
       <b role="alert">Lost the master.</b>
-      {capitalized(now.why)}. {cluster.value && `What you see is ${span(now.seconds)} old. `}
+      <Prose text={`${capitalized(now.why)}.`} />
+      {cluster.value && `What you see is ${span(now.seconds)} old.`}
       {now.state === "standby" ? (
         <button onClick={reloadWithToken}>Go to the leader</button>
       ) : (
@@ -28,7 +29,7 @@ export function Toasts() {
     <div class="toasts" role="status">
       {toasts.value.map((toast) => (
         <p key={toast.text} class={`card ${toast.tone}`}>
-          {toast.text}
+          <Prose text={toast.text} />
           <IconButton icon="close" label="Dismiss" onClick={() => dismiss(toast)} />
         </p>
       ))}

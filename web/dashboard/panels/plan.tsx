@@ -2,7 +2,7 @@
 
 import { capitalized } from "../format.js";
 import { isPreviewing, plan } from "../state.js";
-import { Facts } from "../widgets.js";
+import { Facts, Prose } from "../widgets.js";
 import { Sheet } from "./sheet.js";
 
 function Changes() {
@@ -11,7 +11,7 @@ function Changes() {
   const hasChanges = changes.length > 0;
   return (
     <>
-      <p>{!hasChanges && <b>No change. </b>}{capitalized(reason)}.</p>
+      <p>{!hasChanges && <b>No change. </b>}<Prose text={`${capitalized(reason)}.`} /></p>
       {changes.map(({ kind, what }) => (
         <p key={kind + what}><span class={`badge ${kind}`}>{kind}</span> {what}</p>
       ))}

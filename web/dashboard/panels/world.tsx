@@ -58,7 +58,7 @@ function Key() {
       <span><i class="key-player" /> player</span>
       <span><i class="key-body" /> other body, in its node's colour</span>
       <span title="Where the nodes on both sides know every body"><i class="key-zone" /> border zone</span>
-      <span><i class="key-heat" style={{ background: `linear-gradient(90deg, ${HEAT_COLOURS.join()})` }} /> load</span>
+      <span><i class="key-heat" style={{ background: `linear-gradient(90deg, ${HEAT_COLOURS.join()})` }} /> load above the mean</span>
       {layers.bodies && (
         <span class="end">{bodies.length < total ? `Showing ${whole(bodies.length)} of ${whole(total)} bodies: zoom in for more` : `${counted(total, "body", "bodies")} in view`}</span>
       )}
