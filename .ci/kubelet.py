@@ -3,8 +3,8 @@
     kubelet.py API_URL NAMESPACE DIR PROGRAM        (DIR has the API's `token` and `api/apiserver.crt`)
 
 Each pod gets a loopback address of its own, and a bubblewrap sandbox in which PROGRAM is process 1 under a
-read-only root, with the pod's user, arguments, environment and volumes. A hosts file stands in for the DNS of headless
-services. Probes decide what is reported as ready, and a deletion is a SIGTERM with the pod's grace period.
+read-only root, with the pod's user, arguments, environment and volumes. A hosts file stands in for the DNS
+of headless services. Probes decide what is ready, and a deletion is a SIGTERM with the pod's grace period.
 Output goes to DIR/logs/POD, and each end of a process to DIR/exits.
 """
 

@@ -108,8 +108,10 @@ tests:
   - name: one stall is not steady skipping
     interval: 1m
     input_series:
-      - {series: 'worldmesh_node_skipped_ticks_total{job="sick", instance="a"}', values: 0+300x9}
-      - {series: 'worldmesh_node_skipped_ticks_total{job="well", instance="a"}', values: 0x4 300x4}
+      - {series: 'worldmesh_node_skipped_ticks_total{job="sick", instance="a"}', values: 0+30000x9}
+      - {series: 'worldmesh_node_bodies{job="sick", instance="a"}', values: 100x9}
+      - {series: 'worldmesh_node_skipped_ticks_total{job="well", instance="a"}', values: 0+300x4 30000+300x4}
+      - {series: 'worldmesh_node_bodies{job="well", instance="a"}', values: 100x9}
     alert_rule_test:
       - eval_time: 5m
         alertname: WorldmeshTicksSkipped

@@ -47,8 +47,9 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} needs {{ $value | humanizePercentage }} of each tick. See `worldmesh balancer plan`."
 
+      # The counter is of single bodies' ticks, so this is one a second for each body.
       - alert: WorldmeshTicksSkipped
-        expr: rate(worldmesh_node_skipped_ticks_total[1m]) > 1
+        expr: rate(worldmesh_node_skipped_ticks_total[1m]) > worldmesh_node_bodies
         for: 2m
         labels: {severity: critical}
         annotations:
