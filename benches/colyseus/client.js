@@ -40,12 +40,11 @@ export class Client {
     });
     await once(socket, "state");
     this.socket = socket;
-    this.steeredAt = performance.now();
   }
 
   /** Sends one input. The client reckons its own position, since it reads no state. */
   steer(now) {
-    const stride = (SPEED * (now - this.steeredAt)) / 1000;
+    const stride = (SPEED * (now - (this.steeredAt ?? now))) / 1000;
     this.steeredAt = now;
     this.position.x += Math.cos(this.heading) * stride;
     this.position.y += Math.sin(this.heading) * stride;

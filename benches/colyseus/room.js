@@ -13,9 +13,11 @@ Encoder.BUFFER_SIZE = 512 * 1024;
 
 const { viewRadius } = WORKLOADS[process.argv[2]];
 
-// Worldmesh quantizes too, so the room gets Colyseus's smallest fields of like precision.
-const coordinate = () => t.quantized({ min: 0, max: WORLD_SIDE, bits: 16 });
-const Player = schema({ x: coordinate(), y: coordinate(), facing: t.angle({ bits: 8 }) }, "Player");
+// Each workload gets the fields that suit it best. Quantized ones, about as precise as Worldmesh's, save a third
+// of the bytes. But they cost more to encode, which tells once each view is encoded by itself.
+const coordinate = () => (viewRadius ? t.float32() : t.quantized({ min: 0, max: WORLD_SIDE, bits: 16 }));
+const facing = viewRadius ? t.float32() : t.angle({ bits: 8 });
+const Player = schema({ x: coordinate(), y: coordinate(), facing }, "Player");
 const State = schema({ players: viewRadius ? t.map(Player).view() : t.map(Player) }, "State");
 
 /** The simulation reads these plain objects, which is cheaper than reading the schema's. */
