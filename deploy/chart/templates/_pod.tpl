@@ -62,6 +62,9 @@ spec:
         {{- if $isMaster }}
         - name: WORLDMESH_NETWORK__ADMIN_BIND
           value: {{ $values.admin.bind | quote }}
+        # The master tells it to the roles that use the store.
+        - name: WORLDMESH_STORE__URL
+          valueFrom: {secretKeyRef: {name: {{ quote $database }}, key: {{ quote $values.postgres.key }}}}
         {{- else if eq $role "login" }}
         - name: WORLDMESH_NETWORK__PUBLIC_HOST
           value: {{ required "login.publicHost must be the name at which players sign in" $own.publicHost | quote }}
@@ -71,10 +74,6 @@ spec:
         {{- end }}
         - name: WORLDMESH_NETWORK__PUBLIC_HOST
           value: {{ $own.publicHost | default "$(HOST_IP)" | quote }}
-        {{- end }}
-        {{- if $usesStore }}
-        - name: WORLDMESH_STORE__URL
-          valueFrom: {secretKeyRef: {name: {{ quote $database }}, key: {{ quote $values.postgres.key }}}}
         {{- end }}
       ports:
         - {name: metrics, containerPort: {{ $values.ports.metrics }}}
