@@ -109,7 +109,7 @@ fn sample(cluster: &Cluster) -> Sample {
 }
 
 /// User and system time of all the process's threads.
-fn process_cpu(pid: &Value) -> Duration {
+pub fn process_cpu(pid: &Value) -> Duration {
     let threads = std::fs::read_dir(format!("/proc/{pid}/task"))
         .expect("this is Linux, and the process lives");
     let stats = threads

@@ -1,22 +1,27 @@
 //! Measures whole clusters of real processes: the figures in docs/performance.md and docs/reliability.md.
 //!
-//! `cargo bench --workspace --bench cluster -- [crowd] [border] [trade] [replay=TRACE] [faults] [memory]`.
+//! `cargo bench --workspace --bench cluster -- [crowd] [border] [trade] [replay=TRACE] [faults] [memory]
+//! [peers] [transport] [commits]`.
 //! It reads /proc, so it needs Linux.
 
+mod commits;
 mod crowd;
 mod faults;
 #[expect(dead_code, reason = "the tests use more of it")]
 #[path = "../../tests/processes/harness.rs"]
 mod harness;
 mod memory;
+mod peers;
 #[cfg(feature = "postgres")]
 #[path = "../../store/tests/stores/scratch.rs"]
 mod scratch;
+mod transport;
 
 use harness::Cluster;
 use serde_json::Value;
 
 fn main() {
+    commits::serve_if_asked();
     let mut chosen: Vec<String> =
         std::env::args().skip(1).filter(|word| word != "--bench").collect();
     if chosen.is_empty() {
@@ -35,6 +40,9 @@ fn main() {
             }
             ("replay", trace) => replay(trace),
             ("faults", role) => faults::run(role),
+            ("peers", workload) => peers::run(workload),
+            ("transport", _) => transport::run(),
+            ("commits", _) => commits::run(),
             ("memory", _) => memory::run(),
             _ => panic!("there is no benchmark `{word}`"),
         }

@@ -38,7 +38,7 @@ fn row(cells: [impl std::fmt::Display; 4]) -> String {
 }
 
 /// In MiB.
-fn resident(process: &Value) -> f64 {
+pub fn resident(process: &Value) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{}/status", process["pid"]));
     let kib =
         |line: &str| line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse::<f64>().ok();

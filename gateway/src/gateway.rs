@@ -24,7 +24,7 @@ use crate::player::Player;
 use crate::sounds::{MAX_HAPPENINGS, Sounds};
 use crate::strain::Strain;
 use crate::subscriptions::Subscriptions;
-use crate::view::Scene;
+use crate::view::{Scene, Share};
 
 /// How far into a tick each of the two happens.
 const VIEW_PHASE: f32 = 0.4;
@@ -44,7 +44,12 @@ pub enum Effect {
     Close(CloseReason, String),
 }
 
+/// Runs some jobs to their ends, in any order and on any threads.
+pub type Crew = fn(&mut [Box<dyn FnMut() + Send + '_>]);
+
 pub struct Gateway {
+    /// Views share nothing that they change, so the outcome is the same with any crew.
+    pub crew: Crew,
     world: World,
     config: GatewayConfig,
     tickets: TicketVerifier,
@@ -77,6 +82,7 @@ impl Gateway {
         passes: PassKey,
     ) -> Self {
         Self {
+            crew: |jobs| jobs.iter_mut().for_each(|job| job()),
             optics: Optics::new(&world, config.bytes_per_second),
             welcome: Welcome::new(&world, config.bytes_per_second),
             mirror: Mirror::for_views(world.cell_size),
@@ -247,20 +253,15 @@ impl Gateway {
         self.subscriptions.flush(cx);
 
         let sounds = Sounds::new(self.happenings.drain(..), self.world.cell_size);
-        let mut scene = Scene {
-            optics: &self.optics,
-            mirror: &mut self.mirror,
-            sounds,
-            strain: self.strain,
-            tick,
-            found: Vec::new(),
-        };
-        for (client, player) in players(&mut self.connections) {
-            let is_cold = player.is_cold(&self.subscriptions);
-            let Some(parcel) = scene.fill(player, is_cold) else { continue };
-            let (stream, datagrams) = (parcel.stream.into_iter(), parcel.datagrams.into_iter());
-            let effects = stream.map(Effect::Stream).chain(datagrams.map(Effect::Datagram));
-            self.effects.extend(effects.map(|effect| (client, effect)));
+        let scene =
+            Scene { optics: &self.optics, mirror: &self.mirror, sounds, strain: self.strain, tick };
+        let viewers = Vec::from_iter(players(&mut self.connections));
+        for Share { effects, pinned, unpinned, .. } in
+            scene.fill_all(viewers, &self.subscriptions, self.crew)
+        {
+            self.effects.extend(effects);
+            pinned.into_iter().for_each(|slot| self.mirror.pin(slot));
+            unpinned.into_iter().for_each(|slot| self.mirror.unpin(slot));
         }
         self.mirror.settle(tick);
     }

@@ -16,7 +16,7 @@ mod master;
 mod members;
 mod metrics;
 mod pacing;
-mod planner;
+pub mod planner;
 mod queue;
 mod shards;
 mod spaces;

@@ -24,3 +24,5 @@ mod tick;
 mod turn;
 
 pub use node::Node;
+/// For benchmarks.
+pub use publisher::Publisher;

@@ -110,6 +110,11 @@ impl Publisher {
         &self.diffs
     }
 
+    /// Those of the last flush.
+    pub fn diffs(&self) -> &Diffs {
+        &self.diffs
+    }
+
     fn settle(&mut self, id: EntityId) {
         let entry = &mut self.entries[&id];
         let Entry { told, now, added, removal, handed_off, .. } = *entry;

@@ -34,12 +34,12 @@ pub trait Core {
     fn directory(&self) -> &Directory;
 }
 
-/// Thread CPU time, never wall time: a busy machine must not look like a busy world.
+/// CPU time, never wall time: a busy machine must not look like a busy world.
 #[derive(Debug, Clone, Copy)]
 pub struct CpuUse {
     /// What the timeout just handled took.
     pub timeout: Duration,
-    /// Since the process started.
+    /// Of all threads, since the process started.
     pub total: Duration,
 }
 

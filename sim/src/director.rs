@@ -53,6 +53,8 @@ pub struct Director {
     pub tally: Tally,
     pub alibis: Alibis,
     pub ground: Ground,
+    /// When to forget the rates so far.
+    pub warm_up: Option<Duration>,
     phase: Phase,
     /// When the phase began, or last saw a bot get in.
     phase_since: Time,
@@ -73,6 +75,7 @@ impl Director {
             tally: Tally::new(max_gap),
             alibis: Alibis::default(),
             ground,
+            warm_up: None,
             phase: Phase::Joining,
             phase_since: Time(0),
             started: None,
@@ -135,6 +138,9 @@ impl Director {
     pub fn advance(&mut self, now: Time) -> Vec<Runner> {
         let (elapsed, mut due) = (self.elapsed(now), Vec::new());
         self.tally.date_longest_gap(elapsed);
+        if self.warm_up.take_if(|span| elapsed >= *span).is_some() {
+            self.tally.forget_rates();
+        }
         while matches!(self.phase, Phase::Joining | Phase::Running)
             && let Some((_, bot)) = self.waiting.pop_if(|(joins, _)| *joins <= elapsed)
         {

@@ -10,6 +10,7 @@ mod books;
 mod checker;
 mod director;
 mod ground;
+mod presence;
 mod report;
 mod runner;
 pub mod scenario;
@@ -25,7 +26,7 @@ pub use report::{Latency, Report};
 pub use swarm::{Progress, Swarm};
 pub use trace::{Trace, TraceError};
 pub use virtual_cluster::{
-    BotId, Chaos, Exercise, Links, Place, Seen, Shape, Trial, VirtualCluster,
+    BotId, Chaos, Exercise, Links, Place, Seen, Shape, Trial, Usage, VirtualCluster,
 };
 
 /// A page that needs no other file, and charts that run.

@@ -158,6 +158,12 @@ impl Tally {
         }
     }
 
+    pub fn forget_rates(&mut self) {
+        (self.bot_time, self.ticks, self.bytes, self.oldest_update) = Default::default();
+        (self.visible, self.near_updated, self.report.updates_received) = Default::default();
+        self.latency_us.clear();
+    }
+
     /// Faults may refuse a login, and have ended so many in a way that is allowed.
     pub fn excuse_logins(&mut self, lapsed: usize) {
         (self.refusals, self.excused_disconnects) = (0, lapsed as u64);

@@ -85,6 +85,7 @@ pub async fn run(
         parts,
         duration,
         max_gap: options.max_gap,
+        warm_up: options.warm_up,
         expects_faults: options.expect_faults,
         first_player,
     };

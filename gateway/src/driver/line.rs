@@ -16,7 +16,7 @@ use crate::{Effect, Gateway};
 
 /// Stream messages that wait for one client. A view stops well short of this for a client that is
 /// merely slow, so only one whose receipts lie gets here, and it is closed.
-const MAX_QUEUED_NOTICES: usize = 128;
+pub const MAX_QUEUED_NOTICES: usize = 128;
 
 /// The part of a connection that never waits.
 pub trait Outlet: Send + 'static {
@@ -99,17 +99,23 @@ impl Switchboard {
         (Self { origins, caller, changes, last_client, is_behind_proxy }, lines)
     }
 
+    /// A number for a new client, and whether it is on loopback.
+    pub fn register(&self, peer: SocketAddr) -> (ClientId, bool) {
+        let client = ClientId(self.last_client.fetch_add(1, Ordering::Relaxed) + 1);
+        (client, peer.ip().to_canonical().is_loopback() && !self.is_behind_proxy)
+    }
+
     /// Also returns what is to be written to the client's stream.
     pub async fn connect(
         self,
         outlet: impl Outlet,
         (peer, place): (SocketAddr, Place),
     ) -> (Extension, mpsc::Receiver<Vec<u8>>) {
-        let client = ClientId(self.last_client.fetch_add(1, Ordering::Relaxed) + 1);
+        let (client, is_on_loopback) = self.register(peer);
         let (notices, to_write) = mpsc::channel(MAX_QUEUED_NOTICES);
         let line = Line { outlet: Box::new(outlet), notices, place: Some(place) };
         let _ = self.changes.send((client, Some(line)));
-        let is_on_loopback = peer.ip().to_canonical().is_loopback() && !self.is_behind_proxy;
+
         let extension = Extension { client, switchboard: self };
         extension.tell(move |gateway, cx| gateway.handle_connect(cx, client, is_on_loopback)).await;
         (extension, to_write)

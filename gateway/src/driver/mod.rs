@@ -1,35 +1,41 @@
-//! Runs a gateway on real links, and takes clients by three transports on one port number, with a task for
-//! each client. The core cannot tell them apart.
+//! Runs a gateway on real links, and takes clients by three transports on one port number. The core cannot
+//! tell them apart.
 
+mod direct;
 mod line;
 mod quic;
 mod websocket;
 #[cfg(feature = "webtransport")]
 mod webtransport;
 
+use std::cell::RefCell;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use quinn::Endpoint;
+use rayon::prelude::*;
 use tokio::net::TcpListener;
 use tokio_rustls::TlsAcceptor;
 use worldmesh_shared::config::Config;
 use worldmesh_shared::member::Member;
 use worldmesh_shared::net::{
-    Certificates, Driver, Exits, Keys, Listener, Lobby, NetError, Origins, quic_endpoint,
+    Certificates, Driver, Exits, Keys, Listener, Lobby, NetError, Origins, port::Port,
     server_config,
 };
 use worldmesh_shared::process::{Core, Ending};
 use worldmesh_shared::protocol::CloseReason;
 
 use crate::Gateway;
+use direct::Direct;
 use line::{Lines, Switchboard};
 
 /// Connections that have yet to be welcomed, in all and from one address. More are refused.
 const MAX_STRANGERS: usize = 4096;
 const MAX_STRANGERS_OF_ONE_ADDRESS: usize = 256;
+/// With this many strangers, a client must first prove its address, so that forged ones hold no place.
+const RETRY_ABOVE: usize = 32;
 /// For TLS and HTTP together.
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long a stopping gateway waits for its clients to be told.
@@ -38,7 +44,7 @@ const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
 const BIND_TRIES: usize = 32;
 
 pub struct Sockets {
-    udp: Endpoint,
+    udp: Port,
     tcp: TcpListener,
     pub port: u16,
 }
@@ -46,8 +52,8 @@ pub struct Sockets {
 impl Sockets {
     pub async fn bind(address: SocketAddr) -> Result<Self, NetError> {
         let bind = async || {
-            let udp = quic_endpoint(address).and_then(|udp| Ok((udp.local_addr()?, udp)));
-            let (bound, udp) = udp.map_err(|error| NetError::Bind { address, error })?;
+            let udp = Port::bind(address).map_err(|error| NetError::Bind { address, error })?;
+            let bound = udp.address();
             Ok(Self { udp, tcp: Listener::bind(bound).await?.into_socket(), port: bound.port() })
         };
         for _ in (1..BIND_TRIES).filter(|_| address.port() == 0) {
@@ -62,6 +68,8 @@ impl Sockets {
 /// Sockets that are ready for clients.
 pub struct Doors {
     sockets: Sockets,
+    /// For the QUIC clients that are not the port's own.
+    others: Endpoint,
     /// Absent in development, where a WebSocket has no TLS.
     tls: Option<TlsAcceptor>,
     origins: Origins,
@@ -70,14 +78,14 @@ pub struct Doors {
 
 impl Doors {
     pub fn new(
-        sockets: Sockets,
+        mut sockets: Sockets,
         config: &Config,
         keys: &Keys,
         certificates: Arc<Certificates>,
     ) -> io::Result<Self> {
         let quic = server_config(keys, certificates.clone(), cfg!(feature = "webtransport"))?;
-        sockets.udp.set_server_config(Some(quic));
         Ok(Self {
+            others: sockets.udp.listen(quic)?,
             sockets,
             tls: config.tls.is_set().then(|| certificates.acceptor()),
             origins: Origins::new(&config.login.origins),
@@ -88,31 +96,45 @@ impl Doors {
 
 pub async fn serve(
     driver: Driver<Member<Gateway>>,
-    core: Member<Gateway>,
-    Doors { sockets: Sockets { udp, tcp, .. }, tls, origins, is_behind_proxy }: Doors,
+    mut core: Member<Gateway>,
+    Doors { sockets: Sockets { udp, tcp, .. }, others, tls, origins, is_behind_proxy }: Doors,
     exits: Exits,
 ) -> Ending {
     let lobby = Lobby::new(MAX_STRANGERS, MAX_STRANGERS_OF_ONE_ADDRESS);
     let (switchboard, mut lines) =
         Switchboard::new(driver.caller(), origins.clone(), is_behind_proxy);
+    let (direct, caller) =
+        (RefCell::new(Direct::new(udp, lobby.clone(), switchboard.clone())), driver.caller());
     let acceptors = [
-        tokio::spawn(quic::accept(udp.clone(), lobby.clone(), switchboard.clone())),
+        tokio::spawn(quic::accept(others.clone(), lobby.clone(), switchboard.clone())),
         tokio::spawn(websocket::accept(tcp, tls, lobby, switchboard)),
     ];
+    core.duty().crew = |jobs| jobs.par_iter_mut().for_each(|job| job());
     let perform = |core: &mut Member<Gateway>| {
         origins.follow(core.directory());
-        lines.perform(core.duty().poll_effects());
+        lines.perform(direct.borrow_mut().perform(core.duty().poll_effects()));
     };
-    let ending = driver.run(core, exits, perform).await;
-
+    let mut pump = std::pin::pin!(async {
+        loop {
+            let wait = direct.borrow().port.wait();
+            wait.await;
+            let news = direct.borrow_mut().read();
+            if let Some(news) = news {
+                caller.tell(|core, now| core.with(now, |gateway, cx| news.tell(gateway, cx))).await;
+            }
+            // A socket that is always readable must not keep the core from its tick.
+            tokio::task::yield_now().await;
+        }
+    });
+    let ending = tokio::select! { ending = driver.run(core, exits, perform) => ending, ending = &mut pump => ending };
     acceptors.iter().for_each(tokio::task::JoinHandle::abort);
-    udp.set_server_config(None);
+    others.set_server_config(None);
     let reason =
         if ending == Ending::Stopped { CloseReason::Stopping } else { CloseReason::Failed };
+    direct.borrow_mut().close_all(reason);
     let farewell = async {
         Lines::close_all(lines, reason).await;
-        udp.wait_idle().await;
+        others.wait_idle().await;
     };
-    let _ = tokio::time::timeout(CLOSE_TIMEOUT, farewell).await;
-    ending
+    tokio::select! { _ = tokio::time::timeout(CLOSE_TIMEOUT, farewell) => ending, _ = pump => ending }
 }

@@ -1,14 +1,12 @@
-//! Clients over QUIC. A browser comes in by the same handshake, and is told apart by its ALPN.
+//! Clients over QUIC that have not asked for the port's way. A browser comes in by the same handshake, and is told apart by its ALPN.
 
-use quinn::{Connection, ConnectionError, Endpoint};
+use quinn::{Connection, Endpoint};
 use worldmesh_shared::net::Lobby;
-use worldmesh_shared::protocol::{CloseReason, LOGOUT_CODE, MAX_REQUEST_BYTES};
+use worldmesh_shared::protocol::{CloseReason, MAX_REQUEST_BYTES};
 
-use super::HANDSHAKE_TIMEOUT;
+use super::direct::is_logout;
 use super::line::{Extension, Outlet, Switchboard};
-
-/// With this many strangers, a client must first prove its address, so that forged ones hold no place.
-const RETRY_ABOVE: usize = 32;
+use super::{HANDSHAKE_TIMEOUT, RETRY_ABOVE};
 
 pub async fn accept(endpoint: Endpoint, lobby: Lobby, switchboard: Switchboard) {
     while let Some(incoming) = endpoint.accept().await {
@@ -84,9 +82,6 @@ async fn attend(
     tokio::select! { _ = &mut datagrams => {}, () = stream => {} }
     datagrams.abort();
 
-    let has_logged_out = matches!(
-        connection.close_reason(),
-        Some(ConnectionError::ApplicationClosed(close)) if close.error_code == LOGOUT_CODE.into()
-    );
+    let has_logged_out = connection.close_reason().as_ref().is_some_and(is_logout);
     extension.hang_up(!has_logged_out).await;
 }

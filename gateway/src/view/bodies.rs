@@ -35,7 +35,7 @@ impl View {
             teleports,
             delivery: Delivery::Entering,
         });
-        pass.mirror.pin(slot);
+        pass.pinned.push(slot);
         Outcome::Sent
     }
 
@@ -121,7 +121,7 @@ impl View {
             self.ledger.forget_enter(alias);
         }
         self.known.remove(alias);
-        pass.mirror.unpin(known.slot);
+        pass.unpinned.push(known.slot);
         Outcome::Sent
     }
 }

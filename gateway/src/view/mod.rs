@@ -12,12 +12,15 @@ mod search;
 use std::collections::VecDeque;
 
 use worldmesh_shared::aoi::{Mirror, Slot};
+use worldmesh_shared::id::ClientId;
 use worldmesh_shared::message::OwnBody;
+use worldmesh_shared::net::port::LINKS_FOR_A_THREAD;
 use worldmesh_shared::protocol::{Alias, Change, Changes, Fragment, Receipts, Snapshot, Update};
 use worldmesh_shared::time::Tick;
 
 use crate::charts::Charts;
 use crate::draft::{Datagram, Draft};
+use crate::gateway::{Crew, Effect};
 use crate::known::KnownBodies;
 use crate::ledger::Ledger;
 use crate::lens::{Lens, Optics};
@@ -25,8 +28,10 @@ use crate::news::News;
 use crate::player::Player;
 use crate::sounds::Sounds;
 use crate::strain::Strain;
+use crate::subscriptions::Subscriptions;
 use search::Cursor;
 
+const VIEWS_FOR_A_JOB: usize = 128;
 /// How many bodies the lap may pass over in a tick without finding anything to send.
 const LAP_STEPS: usize = 512;
 /// Bodies that enter leave enough of the budget for a lap to take about this long.
@@ -67,21 +72,31 @@ pub struct Parcel {
     pub datagrams: Vec<Vec<u8>>,
 }
 
-/// What the views of one tick are filled from, one after another.
+/// What the views of one tick are filled from.
 pub struct Scene<'a> {
     pub optics: &'a Optics,
-    pub mirror: &'a mut Mirror,
+    pub mirror: &'a Mirror,
     pub sounds: Sounds,
     pub strain: Strain,
     pub tick: Tick,
+}
+
+/// What comes of the views that one job fills.
+#[derive(Default)]
+pub struct Share {
+    pub effects: Vec<(ClientId, Effect)>,
+    pub pinned: Vec<Slot>,
+    pub unpinned: Vec<Slot>,
     /// Room for a scan's results.
-    pub found: Vec<(i64, Slot)>,
+    found: Vec<(i64, Slot)>,
 }
 
 /// One view being filled in one tick.
 struct Pass<'a> {
     lens: Lens<'a>,
-    mirror: &'a mut Mirror,
+    mirror: &'a Mirror,
+    pinned: &'a mut Vec<Slot>,
+    unpinned: &'a mut Vec<Slot>,
     /// The mirror may hold what a subscription that was given up has yet to remove, and lack what a
     /// new one has yet to add. So no body enters, and none leaves for merely being absent.
     is_cold: bool,
@@ -98,9 +113,44 @@ enum Outcome {
 }
 
 impl Scene<'_> {
+    pub fn fill_all(
+        &self,
+        mut viewers: Vec<(ClientId, &mut Player)>,
+        subscriptions: &Subscriptions,
+        crew: Crew,
+    ) -> Vec<Share> {
+        let fill = |viewers: &mut [(ClientId, &mut Player)], share: &mut Share| {
+            for (client, player) in viewers {
+                let is_cold = player.is_cold(subscriptions);
+                let Some(Parcel { stream, datagrams }) = self.fill(player, is_cold, share) else {
+                    continue;
+                };
+                let effects = stream
+                    .into_iter()
+                    .map(Effect::Stream)
+                    .chain(datagrams.into_iter().map(Effect::Datagram));
+                share.effects.extend(effects.map(|effect| (*client, effect)));
+            }
+        };
+        let mut shares = Vec::from_iter(viewers.chunks(VIEWS_FOR_A_JOB).map(|_| Share::default()));
+        if viewers.len() <= LINKS_FOR_A_THREAD {
+            viewers
+                .chunks_mut(VIEWS_FOR_A_JOB)
+                .zip(&mut shares)
+                .for_each(|(some, share)| fill(some, share));
+        } else {
+            let jobs = viewers.chunks_mut(VIEWS_FOR_A_JOB).zip(&mut shares);
+            crew(&mut Vec::from_iter(
+                jobs.map(|(some, share)| Box::new(|| fill(some, share)) as _),
+            ));
+        }
+        shares
+    }
+
     /// `None` until the player has a body.
-    pub fn fill(&mut self, player: &mut Player, is_cold: bool) -> Option<Parcel> {
-        let Self { optics, mirror, sounds, strain, tick, found } = self;
+    fn fill(&self, player: &mut Player, is_cold: bool, share: &mut Share) -> Option<Parcel> {
+        let (Self { optics, mirror, sounds, strain, tick }, Share { pinned, unpinned, found, .. }) =
+            (self, share);
         let (own, view, news) = (player.body.as_ref()?, &mut player.view, &mut player.news);
         view.ledger.write_off_overdue(*tick, &mut view.known);
         if std::mem::replace(&mut view.own_teleports, own.pose.teleports) != own.pose.teleports {
@@ -126,7 +176,7 @@ impl Scene<'_> {
             rectangles: &player.rectangles.granted,
         };
         sounds.play_to(&lens, news);
-        let mut pass = Pass { lens, mirror, is_cold, is_gathering: false, draft };
+        let mut pass = Pass { lens, mirror, pinned, unpinned, is_cold, is_gathering: false, draft };
 
         // An overflow ends a tick's changes. While they keep coming, the phases take turns at it.
         let turn = view.overflows % 4;

@@ -155,10 +155,10 @@ impl<C: Core + 'static> Driver<C> {
         }
         let now = self.clock.now();
         if now >= core.poll_timeout() {
-            let before = thread_cpu_time();
+            let before = cpu_time(ClockId::ThreadCPUTime);
             core.handle_timeout(now);
-            let total = thread_cpu_time();
-            core.handle_cpu(CpuUse { timeout: total.saturating_sub(before), total });
+            let timeout = cpu_time(ClockId::ThreadCPUTime).saturating_sub(before);
+            core.handle_cpu(CpuUse { timeout, total: cpu_time(ClockId::ProcessCPUTime) });
         }
     }
 
@@ -170,6 +170,6 @@ impl<C: Core + 'static> Driver<C> {
     }
 }
 
-fn thread_cpu_time() -> Duration {
-    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
+fn cpu_time(clock: ClockId) -> Duration {
+    clock_gettime(clock).try_into().unwrap_or_default()
 }

@@ -11,6 +11,7 @@ mod links;
 mod listener;
 mod lobby;
 mod origins;
+pub mod port;
 mod quic;
 mod web;
 
@@ -26,7 +27,7 @@ pub use keys::{Keys, KeysError, Secrets, random_bytes, write_private};
 pub use listener::{Applicant, Listener};
 pub use lobby::{Lobby, Place, network_of};
 pub use origins::{Origins, host_of, is_loopback_host};
-pub use quic::{SERVER_NAME, client_config, quic_endpoint, server_config};
+pub use quic::{SERVER_NAME, client_config, quic_endpoint, server_config, udp_socket};
 pub use web::web_agent;
 
 #[derive(Debug, thiserror::Error)]

@@ -25,10 +25,16 @@ const DATAGRAM_BUFFER_BYTES: usize = 64 << 10;
 /// HTTP/3 needs one more than the protocol's own for its request, and some of its own. A browser wants to
 /// see them in the handshake.
 const SERVER_STREAMS: [u8; 2] = [2, 4];
+/// What is kept of a stream until the peer acknowledges it.
+const SEND_WINDOW_BYTES: u64 = 256 << 10;
 const IDLE_TIMEOUT_MS: u32 = 10_000;
 const MAX_PENDING_HANDSHAKES: usize = 4096;
 
 pub fn quic_endpoint(address: SocketAddr) -> io::Result<Endpoint> {
+    Endpoint::new(EndpointConfig::default(), None, udp_socket(address)?, Arc::new(TokioRuntime))
+}
+
+pub fn udp_socket(address: SocketAddr) -> io::Result<std::net::UdpSocket> {
     let socket = Socket::new(Domain::for_address(address), Type::DGRAM, None)?;
     // Some systems refuse a size over their cap. The default still works there.
     let _ = socket.set_recv_buffer_size(SOCKET_BUFFER_BYTES);
@@ -37,7 +43,7 @@ pub fn quic_endpoint(address: SocketAddr) -> io::Result<Endpoint> {
         let _ = socket.set_only_v6(false);
     }
     socket.bind(&address.into())?;
-    Endpoint::new(EndpointConfig::default(), None, socket.into(), Arc::new(TokioRuntime))
+    Ok(socket.into())
 }
 
 /// `streams` are how many the peer may open: both ways, and one way.
@@ -51,6 +57,7 @@ fn transport(streams: [u8; 2], receive_window: u32) -> TransportConfig {
         .max_concurrent_uni_streams(streams[1].into())
         .receive_window(receive_window.into())
         .stream_receive_window(receive_window.into())
+        .send_window(SEND_WINDOW_BYTES)
         .datagram_receive_buffer_size(Some(DATAGRAM_BUFFER_BYTES))
         .datagram_send_buffer_size(DATAGRAM_BUFFER_BYTES)
         .max_idle_timeout(Some(VarInt::from(IDLE_TIMEOUT_MS).into()))
@@ -103,6 +110,8 @@ pub fn client_config(authority_pem: &str) -> io::Result<quinn::ClientConfig> {
     tls.alpn_protocols = vec![ALPN.into()];
     let tls = QuicClientConfig::try_from(tls).map_err(io::Error::other)?;
     let mut config = quinn::ClientConfig::new(Arc::new(tls));
-    config.transport_config(transport([0, 0], 1 << 20).into());
+    config
+        .transport_config(transport([0, 0], 1 << 20).into())
+        .initial_dst_cid_provider(Arc::new(super::port::marked_id));
     Ok(config)
 }

@@ -2,22 +2,18 @@
 
 use std::time::Duration;
 
-use worldmesh_client::{CloseReason, EntityId, Event, Resumption, Session};
+use worldmesh_client::{CloseReason, EntityId, Event, Session};
 use worldmesh_gateway::Effect;
 use worldmesh_node_master::admin::api::TicketRequest;
 use worldmesh_shared::game::Game;
 use worldmesh_shared::id::{ClientId, ProcessId};
-use worldmesh_shared::protocol::{Deframer, Hello};
-use worldmesh_shared::time::Time;
+use worldmesh_shared::protocol::Hello;
 
 use super::network::{Cargo, Happening, Place, Upstream};
 use super::processes::AnyCore;
 use super::{BotId, VirtualCluster};
+use crate::presence::{Delivery, LOOK_INTERVAL, Presence, Sequel, Stir};
 use crate::runner::Runner;
-
-const LOOK_INTERVAL: Duration = Duration::from_millis(200);
-/// Longer than a gateway lets a login take.
-const LOGIN_TIMEOUT: Duration = Duration::from_secs(25);
 
 /// One connection.
 #[derive(Clone, Copy)]
@@ -29,14 +25,7 @@ pub struct Line {
 pub struct VirtualClient {
     pub bot: Runner,
     pub line: Option<ClientId>,
-    greeting: Deframer,
-    /// That of a connection whose body has yet to be shown.
-    newcomer: Option<Session>,
-    pub session: Option<Session>,
-    /// With when it gives up.
-    resumption: Option<(Resumption, Time)>,
-    /// When the connection was made, or last brought something for the session.
-    heard: Time,
+    pub presence: Presence,
     pub is_connected: bool,
     /// While it is paused: the stream's bytes, which wait for it.
     pub paused: Option<Vec<u8>>,
@@ -58,22 +47,10 @@ impl<G: Game> VirtualCluster<G> {
             Some(Err(refused)) => return self.director.note_gone(id.0, Some(refused.to_string())),
             None => return self.director.note_gone(id.0, Some("no master answers".into())),
         };
-        let (line, greeting, newcomer, session, resumption, heard, paused, farewell) =
-            Default::default();
-        let (is_connected, history) = (true, self.goals.contains_key(&id).then(Vec::new));
-        let client = VirtualClient {
-            bot,
-            line,
-            greeting,
-            newcomer,
-            session,
-            resumption,
-            heard,
-            is_connected,
-            paused,
-            history,
-            farewell,
-        };
+        let ((line, presence, paused, farewell), history) =
+            (Default::default(), self.goals.contains_key(&id).then(Vec::new));
+        let client =
+            VirtualClient { bot, line, presence, is_connected: true, paused, history, farewell };
         self.clients.insert(id, client);
         self.dial(id, &offer.gateways[0], Hello::with_ticket(self.tickets.sign(offer.ticket)));
         self.network.schedule(self.network.now + LOOK_INTERVAL, Happening::BotLook(id));
@@ -89,8 +66,8 @@ impl<G: Game> VirtualCluster<G> {
             self.find(|application| application.client_address.as_deref() == Some(address));
         let (line, client) = (ClientId(self.lines.len() as u64), &mut self.clients[&bot]);
         self.lines.insert(line, Line { bot, gateway: gateway.unwrap_or_default() });
-        (client.line, client.heard) = (Some(line), self.network.now);
-        (client.greeting, client.newcomer) = Default::default();
+        client.line = Some(line);
+        client.presence.note_dialled(self.network.now);
         self.send_up(bot, Upstream::Connect);
         self.send_up(bot, Upstream::Stream(hello.encode()));
     }
@@ -124,48 +101,34 @@ impl<G: Game> VirtualCluster<G> {
     pub(super) fn reach_bot(&mut self, line: ClientId, effect: Effect) {
         let (id, now) = (self.lines[&line].bot, self.network.now);
         let client = &mut self.clients[&id];
-        let is_new = client.session.as_ref().is_none_or(Session::is_resuming);
-        let session = if is_new { &mut client.newcomer } else { &mut client.session };
-        let outcome = match (effect, &mut client.paused, session) {
+        let delivery = match (&effect, &mut client.paused) {
             _ if client.line != Some(line) => return,
-            (Effect::Close(reason, detail), ..) => return self.note_closed(id, reason, &detail),
-            (Effect::Stream(bytes), Some(waiting), _) => return waiting.extend(bytes),
-            (Effect::Datagram(_), Some(_), _) | (Effect::Datagram(_), _, None) => return,
-            (Effect::Stream(bytes), _, Some(session)) => session.handle_stream(&bytes),
-            (Effect::Datagram(bytes), _, Some(session)) => session.handle_datagram(&bytes),
-            (Effect::Stream(bytes), _, session) => {
-                client.greeting.push(&bytes);
-                Session::start(&mut client.greeting).map(|started| *session = started)
-            }
+            (Effect::Close(reason, detail), _) => return self.note_closed(id, *reason, detail),
+            (Effect::Stream(bytes), Some(waiting)) => return waiting.extend(bytes),
+            (Effect::Datagram(_), Some(_)) => return,
+            (Effect::Stream(bytes), None) => Delivery::Stream(bytes),
+            (Effect::Datagram(bytes), None) => Delivery::Datagram(bytes),
         };
-        if let Err(error) = outcome {
-            return self.hang_up(id, Some(error.to_string()));
-        }
-        let fresh = client.newcomer.take_if(|fresh| fresh.is_in_world());
-        match (fresh, &mut client.session) {
-            (None, _) if is_new => return,
-            (None, _) => {}
-            (Some(fresh), Some(session)) => {
-                session.resume(&client.resumption.take().expect("it was interrupted").0, fresh)
-            }
-            (Some(fresh), session) => {
-                self.director.note_connected(now, id.0, fresh.me().id);
-                let phase = self.network.draw(Duration::ZERO..=fresh.world().tick);
+        match (client.presence.take(now, delivery), &client.presence.session) {
+            (Err(error), _) => return self.hang_up(id, Some(error.to_string())),
+            (Ok(Stir::Nothing), _) => return,
+            (Ok(Stir::Entered), Some(session)) => {
+                self.director.note_connected(now, id.0, session.me().id);
+                let phase = self.network.draw(Duration::ZERO..=session.world().tick);
                 self.network.schedule(now + phase, Happening::BotTick(id));
-                *session = Some(fresh);
             }
+            (Ok(_), _) => {}
         }
-        client.heard = now;
         self.show_events(id);
         self.flush(id);
-        if self.clients[&id].session.as_ref().is_some_and(Session::is_ready_to_move) {
+        if self.clients[&id].presence.session.as_ref().is_some_and(Session::is_ready_to_move) {
             self.try_to_resume(id);
         }
     }
 
     fn show_events(&mut self, id: BotId) {
         let client = &mut self.clients[&id];
-        while let Some(session) = &mut client.session
+        while let Some(session) = &mut client.presence.session
             && let Some(event) = session.poll_event()
         {
             client.bot.observe(self.network.now, &event, session, &mut self.director);
@@ -178,13 +141,10 @@ impl<G: Game> VirtualCluster<G> {
     }
 
     fn note_closed(&mut self, id: BotId, reason: CloseReason, detail: &str) {
-        let client = &self.clients[&id];
-        match client.resumption {
-            Some(_) if Resumption::is_worth_retrying(reason) => self.close_line(id, true),
-            None if reason == CloseReason::Failed && client.session.is_some() => {
-                self.try_to_resume(id)
-            }
-            _ => self.hang_up(id, Some(format!("{reason}: {detail}"))),
+        match self.clients[&id].presence.sequel_of(reason) {
+            Sequel::Wait => self.close_line(id, true),
+            Sequel::Resume => self.try_to_resume(id),
+            Sequel::GiveUp => self.hang_up(id, Some(format!("{reason}: {detail}"))),
         }
     }
 
@@ -194,26 +154,16 @@ impl<G: Game> VirtualCluster<G> {
             return;
         }
         self.network.schedule(now + LOOK_INTERVAL, Happening::BotLook(id));
-        client.heard = if client.paused.is_some() { now } else { client.heard };
-        let patience = match (&client.session, &client.resumption) {
-            (None, _) => LOGIN_TIMEOUT,
-            (_, None) => Resumption::SILENCE,
-            _ if client.line.is_none() => Duration::ZERO,
-            _ if client.newcomer.is_none() => Resumption::DIAL_TIMEOUT,
-            _ => Resumption::TRY_TIMEOUT,
-        };
-        if now - client.heard >= patience {
+        if client.paused.is_some() {
+            client.presence.heard = now;
+        }
+        if client.presence.is_overdue(now, client.line.is_some()) {
             self.try_to_resume(id);
         }
     }
 
     pub(super) fn try_to_resume(&mut self, id: BotId) {
-        let (client, now) = (&mut self.clients[&id], self.network.now);
-        let next = client.session.as_mut().and_then(|session| {
-            let begin = || (session.interrupt(), now + Resumption::PATIENCE);
-            let (resumption, deadline) = client.resumption.get_or_insert_with(begin);
-            resumption.next_try().filter(|_| now < *deadline)
-        });
+        let next = self.clients[&id].presence.next_try(self.network.now);
         self.show_events(id);
         self.close_line(id, true);
         match next {
@@ -224,7 +174,9 @@ impl<G: Game> VirtualCluster<G> {
 
     pub(super) fn tick_bot(&mut self, id: BotId) {
         let (client, now) = (&mut self.clients[&id], self.network.now);
-        let Some(session) = client.session.as_mut().filter(|_| client.is_connected) else { return };
+        let Some(session) = client.presence.session.as_mut().filter(|_| client.is_connected) else {
+            return;
+        };
         self.network.schedule(now + session.world().tick, Happening::BotTick(id));
         match client.paused.is_some() || client.bot.tick(now, session, &mut self.director) {
             true => self.flush(id),
@@ -235,8 +187,8 @@ impl<G: Game> VirtualCluster<G> {
     pub(super) fn flush(&mut self, id: BotId) {
         let Some(client) = self.clients.get_mut(&id) else { return };
         let may_send =
-            client.paused.is_none() && client.is_connected && client.resumption.is_none();
-        let Some(session) = client.session.as_mut().filter(|_| may_send) else { return };
+            client.paused.is_none() && client.is_connected && !client.presence.is_resuming();
+        let Some(session) = client.presence.session.as_mut().filter(|_| may_send) else { return };
         client.bot.note_inputs(self.network.now, session, &mut self.director);
         let stream = Some(std::mem::take(session.unwritten())).filter(|bytes| !bytes.is_empty());
         let datagram = session.poll_datagram().map(Upstream::Datagram);

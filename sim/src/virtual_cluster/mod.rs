@@ -12,6 +12,7 @@ mod reading;
 mod referee;
 mod shape;
 mod tampering;
+mod usage;
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -44,6 +45,7 @@ use processes::{Process, StoreTrouble};
 pub use reading::Seen;
 use referee::Referee;
 pub use shape::Shape;
+pub use usage::Usage;
 
 use crate::books::{Books, audited};
 use crate::director::{Director, Phase};
@@ -97,6 +99,7 @@ pub struct VirtualCluster<G: Game> {
     tamper: Option<Tamper>,
     tamper_downstream: Option<TamperDownstream>,
     tamper_store: Option<TamperStore>,
+    usage: Option<Table<ProcessId, Usage>>,
 }
 
 impl<G: Game> VirtualCluster<G> {
@@ -149,6 +152,7 @@ impl<G: Game> VirtualCluster<G> {
             tamper: None,
             tamper_downstream: None,
             tamper_store: None,
+            usage: None,
         };
         for (role, count) in [
             (Role::NodeMaster, 1),
@@ -180,7 +184,7 @@ impl<G: Game> VirtualCluster<G> {
         }
         self.direct();
         let has_started = |client: &VirtualClient| {
-            client.session.as_ref().is_some_and(|s| s.me().last_input() > 0)
+            client.presence.session.as_ref().is_some_and(|s| s.me().last_input() > 0)
         };
         self.run_until(Duration::from_secs(30), |cluster| {
             let mut clients = bots.iter().filter_map(|bot| cluster.clients.get(bot));

@@ -111,10 +111,12 @@ pub struct StoreTrouble {
     pub leaves_in_doubt: f64,
 }
 
-fn send(network: &mut Network, from: ProcessId, to: ProcessId, message: &Message) {
+fn send(network: &mut Network, from: ProcessId, to: ProcessId, message: &Message) -> u64 {
     let mut frame = Vec::new();
     append_frame(message, &mut frame);
+    let bytes = frame.len() as u64;
     network.send((Place::Process(from), Place::Process(to)), Cargo::Frame(frame));
+    bytes
 }
 
 impl<G: Game> VirtualCluster<G> {
@@ -142,20 +144,32 @@ impl<G: Game> VirtualCluster<G> {
         let Some(process) = process else { return };
         process.alarm = Time::NEVER;
         if !self.network.frozen.contains(&Place::Process(id)) {
-            self.with_process(id, AnyCore::handle_timeout);
+            let meter = self.start_meter();
+            let spent = self.with_process(id, |core, now| {
+                core.handle_timeout(now);
+                meter.map(|it| it.elapsed())
+            });
+            self.charge(id, meter, |usage, _| {
+                usage.in_timeouts += spent.flatten().unwrap_or_default()
+            });
             self.show_bodies_to_referee(id);
         }
     }
 
     /// As on a real link, a sender that is known to be dead is told so, and is not heard.
     pub(super) fn reach_process(&mut self, from: ProcessId, to: ProcessId, frame: &[u8]) {
+        let meter = self.start_meter();
         let message = decode_frame(&frame[4..]).expect("what was encoded decodes");
+        self.charge(to, meter, |usage, spent| {
+            (usage.busy, usage.bytes) = (usage.busy + spent, usage.bytes + frame.len() as u64)
+        });
         let (dismissal, Some(process)) = (ToMember::Dismissal.into(), self.processes.get_mut(&to))
         else {
             return;
         };
         if process.core.core().directory().is_dead(from) && message != dismissal {
-            return send(&mut self.network, to, from, &dismissal);
+            send(&mut self.network, to, from, &dismissal);
+            return;
         }
         self.with_process(to, |core, now| core.core().handle_message(now, from, message));
     }
@@ -189,6 +203,7 @@ impl<G: Game> VirtualCluster<G> {
         id: ProcessId,
         call: impl FnOnce(&mut AnyCore<G>, Time) -> T,
     ) -> Option<T> {
+        let (meter, mut bytes) = (self.start_meter(), 0);
         let (process, network) = (self.processes.get_mut(&id)?, &mut self.network);
         let (here, result) =
             (Place::Process(id), call(&mut process.core, process.clock.read(network.now)));
@@ -196,7 +211,7 @@ impl<G: Game> VirtualCluster<G> {
         for (to, mut message) in process.core.core().poll_messages() {
             if self.tamper.as_mut().is_none_or(|tamper| tamper(to, &mut message)) {
                 self.referee.iter_mut().for_each(|referee| referee.note_message(id, to, &message));
-                send(network, id, to, &message);
+                bytes += send(network, id, to, &message);
             }
         }
         let (mut requests, mut admitted, mut effects) = Default::default();
@@ -218,6 +233,9 @@ impl<G: Game> VirtualCluster<G> {
             process.alarm = due;
             network.schedule(due, Happening::Timeout(id));
         }
+        self.charge(id, meter, |usage, spent| {
+            (usage.busy, usage.bytes) = (usage.busy + spent, usage.bytes + bytes)
+        });
         if let Some(ending) = ending {
             let clients = self
                 .lines

@@ -24,6 +24,9 @@ pub struct SimOptions {
     /// Count it as a violation if a bot's body stalls for more than this many seconds
     #[arg(long, global = true, value_name = "S", default_value = "1", value_parser = seconds)]
     pub max_gap: Duration,
+    /// Leave the first so many seconds out of the rates, latencies and ages. Violations count from the start
+    #[arg(long, global = true, value_name = "S", default_value = "0", value_parser = seconds)]
+    pub warm_up: Duration,
     /// Report what the promises allow across a crash, without counting it as a violation
     #[arg(long, global = true)]
     pub expect_faults: bool,

@@ -76,6 +76,7 @@ async fn play(admin: Admin, demo: &Demo) -> anyhow::Result<(Story, Report)> {
         parts,
         duration: demo.duration,
         max_gap: demo.max_gap,
+        warm_up: <_>::default(),
         expects_faults: false,
         first_player: sim::unused_players(),
     };

@@ -70,7 +70,7 @@ impl<G: Game> VirtualCluster<G> {
             .clients
             .values()
             .filter(|client| client.is_connected)
-            .map(|client| &client.session);
+            .map(|client| &client.presence.session);
         let ailments = [
             (!is_ready, "the cluster takes no players"),
             (
@@ -105,8 +105,11 @@ impl<G: Game> VirtualCluster<G> {
         strays.extend(bodies.difference(&records).map(|&id| (id, "has a body and no record")));
         let unplaced = records.difference(&bodies).filter(|id| !id.has_record_hooks());
         strays.extend(unplaced.map(|&id| (id, "has a record and no body")));
-        let sessions =
-            self.clients.values().filter(|it| it.is_connected).filter_map(|it| it.session.as_ref());
+        let sessions = self
+            .clients
+            .values()
+            .filter(|it| it.is_connected)
+            .filter_map(|it| it.presence.session.as_ref());
         let seen = sessions.flat_map(|session| session.entities()).map(|entity| entity.id);
         strays.extend(
             seen.filter(|id| !bodies.contains(id)).map(|id| (id, "is seen and has no body")),

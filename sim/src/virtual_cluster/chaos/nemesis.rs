@@ -196,7 +196,7 @@ impl<'a> Nemesis<'a> {
                 let bots = cluster
                     .clients
                     .iter()
-                    .filter(|(_, it)| it.is_connected && it.session.is_some());
+                    .filter(|(_, it)| it.is_connected && it.presence.session.is_some());
                 let bot = *Vec::from_iter(bots.map(|(&bot, _)| bot)).choose(random)?;
                 cluster.interrupt(bot);
                 (format!("player {} loses its connection", cluster.player(bot)), None)

@@ -1,0 +1,157 @@
+//! The gateway's transport alone: one datagram of 1,000 bytes to each client in each tick, and one input from it.
+
+use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use rustix::time::{ClockId, clock_gettime};
+use worldmesh_shared::config::TlsConfig;
+use worldmesh_shared::net::port::{Heard, LINKS_FOR_A_THREAD, LinkId, Port, READ_INTERVAL};
+use worldmesh_shared::net::{
+    Certificates, Keys, Secrets, client_config, create_keys, server_config, udp_socket,
+};
+
+use crate::harness::{Cluster, wait_for};
+use crate::memory::resident;
+
+/// As many as one thread takes.
+const CLIENTS: usize = LINKS_FOR_A_THREAD;
+const TICK: Duration = Duration::from_millis(50);
+const WARM_TICKS: u32 = 60;
+const TICKS: u32 = 80;
+const SNAPSHOT: [u8; 1000] = [7; 1000];
+const INPUT: [u8; 32] = [7; 32];
+/// The clients take turns, in so many groups.
+const PHASES: usize = 10;
+const LOOPBACK: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 0);
+
+type Checked<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+pub fn run() {
+    println!("transport, for each of {CLIENTS} clients and each tick");
+    for _ in 0..3 {
+        let (plain, quic) = (floor(), over_quic().expect("loopback works"));
+        println!(
+            "  plain UDP {:.1} µs, the gateway's QUIC {:.1} µs: {:.2} times",
+            plain * 1e6,
+            quic * 1e6,
+            quic / plain
+        );
+    }
+    let cluster = Cluster::up(
+        "--nodes 1 --gateways 1 --set game.npcs_per_player=0 --set world.view_radius=8",
+    );
+    let size_with = |players: u64| {
+        wait_for("the bots", || (cluster.get("cluster")["players"] == players).then_some(()));
+        std::thread::sleep(Duration::from_secs(4));
+        resident(&cluster.processes("gateway", "up")[0]) * 1024.0 * 1024.0
+    };
+    let [(few, first), (many, second)] = [(200, 200), (1000, 1200)].map(|(bots, all)| {
+        let sim = cluster.start_sim(&format!(
+            "wander --bots {bots} --duration {}",
+            if bots == all { 20 } else { 6 }
+        ));
+        (size_with(all), sim)
+    });
+    [first, second].into_iter().for_each(|sim| drop(sim.wait_with_output()));
+    println!("  a gateway's memory for each player who sees no one: {:.1} kB", (many - few) / 1e6);
+}
+
+/// Seconds of this thread's CPU for each client and tick. `turn` is told whether a tick is due, and returns the inputs read.
+fn serve(is_over: &AtomicBool, mut turn: impl FnMut(bool) -> usize) -> f64 {
+    let cpu = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default();
+    let (start, mut before, mut inputs) = (Instant::now(), cpu(), 0);
+    for tick in 0..WARM_TICKS + TICKS {
+        if tick == WARM_TICKS {
+            (before, inputs) = (cpu(), 0);
+        }
+        inputs += turn(true);
+        while start.elapsed() < TICK * (tick + 1) {
+            std::thread::sleep(READ_INTERVAL);
+            inputs += turn(false);
+        }
+    }
+    is_over.store(true, Ordering::Relaxed);
+    assert!(inputs * 10 > CLIENTS * TICKS as usize * 9, "only {inputs} inputs came");
+    (cpu() - before).as_secs_f64() / f64::from(TICKS) / CLIENTS as f64
+}
+
+/// `turn` is given the clients whose phase it is.
+fn play(is_over: &AtomicBool, mut turn: impl FnMut(std::iter::StepBy<std::ops::Range<usize>>)) {
+    let start = Instant::now();
+    for phase in (0..).take_while(|_| !is_over.load(Ordering::Relaxed)) {
+        std::thread::sleep((TICK / PHASES as u32 * phase).saturating_sub(start.elapsed()));
+        turn((phase as usize % PHASES..CLIENTS).step_by(PHASES));
+    }
+}
+
+/// With one `sendto` and one `recvfrom` each, and no encryption.
+pub fn floor() -> f64 {
+    let open = || {
+        udp_socket(LOOPBACK.into())
+            .and_then(|it| it.set_nonblocking(true).map(|()| it))
+            .expect("loopback works")
+    };
+    let drain =
+        |socket: &UdpSocket| std::iter::from_fn(|| socket.recv_from(&mut [0; 1500]).ok()).count();
+    let ([server, clients], is_over) = ([open(), open()], AtomicBool::new(false));
+    let [up, down]: [SocketAddr; 2] =
+        [&server, &clients].map(|socket| socket.local_addr().expect("it is bound"));
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            play(&is_over, |due| {
+                drain(&clients);
+                due.for_each(|_| _ = clients.send_to(&INPUT, up));
+            })
+        });
+        serve(&is_over, |is_tick| {
+            (0..CLIENTS * usize::from(is_tick)).for_each(|_| _ = server.send_to(&SNAPSHOT, down));
+            drain(&server)
+        })
+    })
+}
+
+fn over_quic() -> Checked<f64> {
+    let (home, runtime) =
+        (tempfile::tempdir()?, tokio::runtime::Builder::new_current_thread().enable_all().build()?);
+    let (dir, _within, is_over) =
+        (home.path().join("keys"), runtime.enter(), AtomicBool::new(false));
+    create_keys(&dir)?;
+    let (keys, passes) = (Keys::load(&dir)?, Secrets::load(&dir)?.tickets.pass_key());
+    let (mut server, mut clients) = (Port::bind(LOOPBACK.into())?, Port::bind(LOOPBACK.into())?);
+    let _others = server.listen(server_config(
+        &keys,
+        Certificates::watch(&TlsConfig::default(), &passes)?,
+        false,
+    )?)?;
+    let (config, address) = (client_config(&keys.authority_pem)?, server.address());
+    let dialled = (0..CLIENTS)
+        .map(|_| clients.dial(config.clone(), address, Instant::now()))
+        .collect::<Result<Vec<_>, _>>()?;
+    // A link is eager until its stream is open.
+    dialled.iter().for_each(|&link| _ = clients.write(link, Bytes::from_static(&INPUT)));
+    let mut accepted = Vec::<LinkId>::new();
+    Ok(std::thread::scope(|scope| {
+        scope.spawn(|| {
+            play(&is_over, |due| {
+                drop(clients.read(Instant::now()));
+                due.for_each(|client| {
+                    clients.send_datagram(dialled[client], Bytes::from_static(&INPUT))
+                });
+                clients.turn(Instant::now());
+            })
+        });
+        serve(&is_over, |is_tick| {
+            let now = Instant::now();
+            accepted.extend(
+                server.read(now).into_iter().filter_map(|incoming| server.accept(incoming, now)),
+            );
+            accepted
+                .iter()
+                .filter(|_| is_tick)
+                .for_each(|&link| server.send_datagram(link, SNAPSHOT.to_vec().into()));
+            server.turn(now).iter().filter(|(_, heard)| matches!(heard, Heard::Datagram(_))).count()
+        })
+    }))
+}

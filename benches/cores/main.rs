@@ -1,0 +1,43 @@
+//! Measures the real cores on one thread and without sockets: figures in docs/performance.md.
+//!
+//! `cargo bench --workspace --bench cores -- [aoi] [node] [planner] [views[=BOTS]] [scale]`.
+
+mod aoi;
+mod drift;
+mod node;
+mod planner;
+mod scale;
+mod views;
+
+use std::time::{Duration, Instant};
+
+fn main() {
+    let mut chosen: Vec<String> =
+        std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    if chosen.is_empty() {
+        chosen.extend(["aoi", "node", "planner", "views", "scale"].map(Into::into));
+    }
+    for word in chosen {
+        match word.split_once('=').unwrap_or((&word, "")) {
+            ("aoi", _) => aoi::run(),
+            ("node", _) => node::run(),
+            ("planner", _) => planner::run(),
+            ("views", bots) => views::run(bots.parse().unwrap_or(5000)),
+            ("scale", _) => scale::run(),
+            _ => panic!("there is no benchmark `{word}`"),
+        }
+    }
+}
+
+fn timed<T>(work: impl FnOnce() -> T) -> Duration {
+    let start = Instant::now();
+    std::hint::black_box(work());
+    start.elapsed()
+}
+
+/// A mean would count the moments in which the machine ran something else.
+fn median(samples: impl IntoIterator<Item = Duration>) -> Duration {
+    let mut samples = Vec::from_iter(samples);
+    samples.sort();
+    samples[samples.len() / 2]
+}

@@ -1,0 +1,44 @@
+//! Each role's cost as the world grows, while its own share stays the same.
+
+use std::time::Duration;
+
+use worldmesh::testing::{Shape, VirtualCluster};
+use worldmesh_shared::directory::Role;
+use worldmesh_sim::scenario::wander;
+
+use crate::drift::Drift;
+use crate::median;
+
+/// Each node has a square of this side with these in it, and there is a gateway and an object server for every two.
+const SIDE: usize = 700;
+const BOTS: usize = 100;
+const MOTES: usize = 1000;
+const ROLES: [Role; 4] = [Role::Node, Role::Gateway, Role::ObjectServer, Role::NodeMaster];
+
+pub fn run() {
+    println!("for each process and second: ms of CPU, and kB to and from other processes");
+    println!("  nodes{}", ROLES.map(|role| format!("{role:>20}")).concat());
+    for across in [2, 4, 8] {
+        let (nodes, side) = (across * across, across * SIDE);
+        let shape = Shape::default().nodes(nodes).gateways(nodes / 2).object_servers(nodes / 2);
+        let shape = shape
+            .set(&format!("world.bounds=[0,0,{side},{side}]"))
+            .set(&format!("game.motes={}", nodes * MOTES));
+        let mut cluster = VirtualCluster::new(Drift, shape).expect("the settings are valid");
+        let ground = cluster.stage(nodes * BOTS).bounds;
+        cluster.cast(wander(ground, nodes * BOTS, 1));
+        cluster.run_for(Duration::from_secs(4));
+        let seconds = Vec::from_iter((0..5).map(|_| cluster.measure(Duration::from_secs(1))));
+        let cell = |role| {
+            let all =
+                || seconds.iter().flatten().filter(|(own, _)| *own == role).map(|(_, usage)| usage);
+            let bytes = all().map(|usage| usage.bytes).sum::<u64>() as usize / all().count();
+            format!(
+                "{:>12.2} {:>7}",
+                median(all().map(|usage| usage.busy)).as_secs_f64() * 1e3,
+                bytes / 1000
+            )
+        };
+        println!("  {nodes:>5}{}", ROLES.map(cell).concat());
+    }
+}

@@ -1,0 +1,246 @@
+//! Many QUIC connections on one UDP socket, without a task for any of them.
+//!
+//! Most of what a connection costs under a general runtime is waking up: for each packet that comes, and to
+//! acknowledge it. A port that is busy reads its socket only every few milliseconds, and lets acknowledgements
+//! ride on what each side sends in its next tick.
+
+mod aside;
+mod link;
+mod marks;
+mod socket;
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use quinn_proto::{
+    ClientConfig, ConnectError, Connection, ConnectionEvent, ConnectionHandle, DatagramEvent,
+    Endpoint, EndpointEvent, Incoming, ServerConfig, Transmit,
+};
+use rayon::prelude::*;
+
+use super::SERVER_NAME;
+use aside::Aside;
+pub use link::Heard;
+use link::Link;
+pub(super) use marks::marked_id;
+use socket::{Batch, Inbox, Socket};
+
+/// How often a busy port reads its socket, and how many links make it busy.
+pub const READ_INTERVAL: Duration = Duration::from_millis(4);
+const BUSY_LINKS: usize = 32;
+/// A quiet port looks at its links' timers this often.
+const TIMER_INTERVAL: Duration = Duration::from_millis(10);
+/// So that a flood cannot keep the thread from its tick.
+const MAX_READS_AT_ONCE: usize = 1024;
+/// Less work than this would not pay for waking another thread.
+pub const LINKS_FOR_A_THREAD: usize = 750;
+
+/// Names a link until [`Heard::Closed`].
+pub type LinkId = usize;
+
+/// Small, since every turn looks at them all.
+#[derive(Default)]
+struct Berth {
+    /// When the link next has something to send, or a timer.
+    due: Option<Instant>,
+    arrived: Vec<ConnectionEvent>,
+    link: Option<Box<Link>>,
+}
+
+/// What came of some links' turns.
+#[derive(Default)]
+struct Outcome {
+    heard: Vec<(LinkId, Heard)>,
+    for_endpoint: Vec<(LinkId, EndpointEvent)>,
+}
+
+pub struct Port {
+    socket: Arc<Socket>,
+    endpoint: Endpoint,
+    berths: Vec<Berth>,
+    inbox: Inbox,
+    aside: Option<Aside>,
+}
+
+impl Port {
+    pub fn bind(address: SocketAddr) -> io::Result<Self> {
+        let endpoint = Endpoint::new(marks::endpoint_config(true).into(), None, false, None);
+        Ok(Self {
+            socket: Socket::bind(address)?.into(),
+            endpoint,
+            berths: Vec::new(),
+            inbox: Inbox::default(),
+            aside: None,
+        })
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.socket.address
+    }
+
+    /// Takes clients from now on. Those whose connection ids lack the mark, as a browser's do, go to the endpoint
+    /// that this returns.
+    pub fn listen(&mut self, config: ServerConfig) -> io::Result<quinn::Endpoint> {
+        self.endpoint.set_server_config(Some(config.clone().into()));
+        let (aside, endpoint) = Aside::new(self.socket.clone(), config)?;
+        self.aside = Some(aside);
+        Ok(endpoint)
+    }
+
+    /// Ends when it is time for [`Self::read`] and a turn.
+    pub fn wait(&self) -> impl Future<Output = ()> + use<> {
+        let (socket, links) = (self.socket.clone(), self.endpoint.open_connections());
+        async move {
+            match links {
+                0 => socket.readable().await,
+                1..BUSY_LINKS => _ = tokio::time::timeout(TIMER_INTERVAL, socket.readable()).await,
+                _ => tokio::time::sleep(READ_INTERVAL).await,
+            }
+        }
+    }
+
+    /// Sorts what has come among the links. Each newcomer must be given to `accept`, `retry` or `refuse`.
+    pub fn read(&mut self, now: Instant) -> Vec<Incoming> {
+        let Self { socket, endpoint, berths, inbox, aside } = self;
+        let (mut newcomers, mut answer) = (Vec::new(), Vec::new());
+        inbox.drain(socket, MAX_READS_AT_ONCE, |meta, packet| match aside {
+            Some(aside) if !marks::is_marked(packet) => aside.pass(meta, packet),
+            _ => {
+                match endpoint.handle(now, meta.addr, meta.dst_ip, None, packet.into(), &mut answer)
+                {
+                    Some(DatagramEvent::ConnectionEvent(ConnectionHandle(id), event)) => {
+                        berths[id].arrived.push(event)
+                    }
+                    Some(DatagramEvent::NewConnection(incoming)) => newcomers.push(incoming),
+                    Some(DatagramEvent::Response(transmit)) => {
+                        socket.send(&transmit, &std::mem::take(&mut answer))
+                    }
+                    None => {}
+                }
+            }
+        });
+        newcomers
+    }
+
+    pub fn accept(&mut self, incoming: Incoming, now: Instant) -> Option<LinkId> {
+        let mut answer = Vec::new();
+        let accepted = self.endpoint.accept(incoming, now, &mut answer, None);
+        accepted
+            .map(|accepted| self.moor(accepted, now))
+            .map_err(|error| self.answer(error.response, &answer))
+            .ok()
+    }
+
+    /// Has it prove its address first, which it must not have done yet.
+    pub fn retry(&mut self, incoming: Incoming) {
+        let mut answer = Vec::new();
+        match self.endpoint.retry(incoming, &mut answer) {
+            Ok(transmit) => self.answer(Some(transmit), &answer),
+            Err(error) => self.endpoint.ignore(error.into_incoming()),
+        }
+    }
+
+    pub fn refuse(&mut self, incoming: Incoming) {
+        let mut answer = Vec::new();
+        let transmit = self.endpoint.refuse(incoming, &mut answer);
+        self.answer(Some(transmit), &answer);
+    }
+
+    fn answer(&self, transmit: Option<Transmit>, bytes: &[u8]) {
+        transmit.iter().for_each(|transmit| self.socket.send(transmit, bytes));
+    }
+
+    pub fn dial(
+        &mut self,
+        config: ClientConfig,
+        to: SocketAddr,
+        now: Instant,
+    ) -> Result<LinkId, ConnectError> {
+        let dialled = self.endpoint.connect(now, config, to, SERVER_NAME)?;
+        Ok(self.moor(dialled, now))
+    }
+
+    fn moor(
+        &mut self,
+        (ConnectionHandle(id), connection): (ConnectionHandle, Connection),
+        now: Instant,
+    ) -> LinkId {
+        self.berths.resize_with(self.berths.len().max(id + 1), Berth::default);
+        self.berths[id] = Berth {
+            due: Some(now),
+            arrived: Vec::new(),
+            link: Some(Link::new(connection, now).into()),
+        };
+        id
+    }
+
+    /// What the link is given leaves in the next turn.
+    fn rouse(&mut self, id: LinkId) -> Option<&mut Link> {
+        let Berth { due, link, .. } = self.berths.get_mut(id)?;
+        let link = link.as_deref_mut()?;
+        *due = Some(link.opened);
+        Some(link)
+    }
+
+    /// One that cannot leave is as good as lost.
+    pub fn send_datagram(&mut self, id: LinkId, bytes: Bytes) {
+        self.rouse(id).into_iter().zip([bytes]).for_each(|(link, bytes)| link.send_datagram(bytes));
+    }
+
+    /// For the link's one stream. Returns how many writes now wait for the peer to read.
+    pub fn write(&mut self, id: LinkId, bytes: Bytes) -> usize {
+        self.rouse(id).map_or(0, |link| link.write(bytes))
+    }
+
+    pub fn close(&mut self, id: LinkId, code: u32, reason: &str) {
+        self.rouse(id).into_iter().for_each(|link| link.close(Instant::now(), code, reason));
+    }
+
+    /// Lets each link take in what has come, and send what it has.
+    pub fn turn(&mut self, now: Instant) -> Vec<(LinkId, Heard)> {
+        let is_awake =
+            |berth: &Berth| !berth.arrived.is_empty() || berth.due.is_some_and(|due| due <= now);
+        let mut awake =
+            Vec::from_iter(self.berths.iter_mut().enumerate().filter(|(_, berth)| is_awake(berth)));
+        let run = |berths: &mut [(LinkId, &mut Berth)]| {
+            let (mut outcome, mut batch) = (Outcome::default(), Batch::new(&self.socket));
+            berths
+                .iter_mut()
+                .for_each(|(id, berth)| berth.turn(*id, now, &mut batch, &mut outcome));
+            batch.send();
+            outcome
+        };
+        let outcomes = match awake.len() {
+            0 => Vec::new(),
+            ..=LINKS_FOR_A_THREAD => vec![run(&mut awake)],
+            _ => awake.par_chunks_mut(LINKS_FOR_A_THREAD / 4).map(run).collect(),
+        };
+        let mut all_heard = Vec::new();
+        for Outcome { mut heard, for_endpoint } in outcomes {
+            all_heard.append(&mut heard);
+            for (id, event) in for_endpoint {
+                if event.is_drained() {
+                    self.berths[id] = Berth::default();
+                }
+                self.berths[id]
+                    .arrived
+                    .extend(self.endpoint.handle_event(ConnectionHandle(id), event));
+            }
+        }
+        all_heard
+    }
+}
+
+impl Berth {
+    fn turn(&mut self, id: LinkId, now: Instant, batch: &mut Batch<'_>, outcome: &mut Outcome) {
+        let Some(link) = &mut self.link else { return self.arrived.clear() };
+        self.arrived.drain(..).for_each(|event| link.connection.handle_event(event));
+        self.due = link.turn(now, self.due, batch, |heard| outcome.heard.push((id, heard)));
+        while let Some(event) = link.connection.poll_endpoint_events() {
+            outcome.for_endpoint.push((id, event));
+        }
+    }
+}
