@@ -1,8 +1,8 @@
 //! What it costs to turn 10,000 bodies' moves into the diffs that their watchers' cells get, and to apply those.
 
 use worldmesh::{EntityId, Point, Random, Rect};
-use worldmesh_node::Publisher;
-use worldmesh_shared::aoi::{CellSize, Mirror, Sighting};
+use worldmesh_node::{Publisher, Seat};
+use worldmesh_shared::aoi::{CellSize, Diff, Mirror, Sighting};
 use worldmesh_shared::id::{KindId, ProcessId};
 use worldmesh_shared::movement::Pose;
 use worldmesh_shared::time::Tick;
@@ -30,13 +30,16 @@ fn sightings(area: Rect) -> Vec<Sighting> {
     (0..BODIES).map(sighting).collect()
 }
 
-fn publish(publisher: &mut Publisher, bodies: &[Sighting]) -> usize {
-    bodies.iter().for_each(|&body| publisher.place(body, false));
-    publisher.flush().len()
+/// As for a subscriber that takes every cell.
+fn publish(publisher: &mut Publisher, bodies: &[Sighting], seats: &mut [Seat]) -> Diff {
+    bodies.iter().zip(seats).for_each(|(&body, seat)| publisher.place(body, false, seat));
+    publisher.flush();
+    publisher.diff_where(|_| true)
 }
 
 pub fn run() {
     let size = CellSize::for_view_radius(75 * 256);
+    let (mut seats, mut diff) = (vec![Seat::default(); BODIES as usize], Diff::default());
     println!(
         "AOI, for {BODIES} moving bodies: making a tick's diffs, and applying them to a mirror"
     );
@@ -49,13 +52,10 @@ pub fn run() {
                 *point =
                     Point { x: point.x + way * i32::from(*x), y: point.y + way * i32::from(*y) };
             }
-            let making = timed(|| publish(&mut publisher, &bodies));
+            let making = timed(|| diff = publish(&mut publisher, &bodies, &mut seats));
             let applying = timed(|| {
                 mirror.settle(Tick(tick));
-                publisher
-                    .diffs()
-                    .values()
-                    .for_each(|diff| mirror.apply_diff(ProcessId(1), Tick(tick), diff));
+                mirror.apply_diff(ProcessId(1), Tick(tick), &diff);
             });
             [making, applying]
         }));
@@ -66,7 +66,9 @@ pub fn run() {
     let (bodies, mut publisher) =
         (sightings(Rect::from_units([0.0, 0.0, 10.0, 10.0])), Publisher::new(size));
     let add_all = |_| {
-        let time = timed(|| assert_eq!(publish(&mut publisher, &bodies), 1));
+        let time = timed(|| {
+            assert_eq!(publish(&mut publisher, &bodies, &mut seats).added.len(), bodies.len())
+        });
         bodies.iter().for_each(|body| {
             publisher.remove(body.id, worldmesh::client::Departure::Despawned, false)
         });

@@ -8,13 +8,13 @@ use crate::{median, timed};
 
 const NODES: u32 = 256;
 const BODIES: usize = 1_000_000;
-/// As a node reports them: about a hundred boxes of as many bodies each.
-const BODIES_OF_A_BOX: usize = BODIES / NODES as usize / 100;
+/// As the nodes of such a cluster report them: about 40 boxes each.
+const BOXES: usize = 40 * NODES as usize;
 
 fn add_boxes(points: &mut [Point], patches: &mut Vec<Patch>) {
     let rect =
         points.iter().map(|&point| Rect::of(point)).reduce(Rect::union).expect("there are points");
-    if points.len() <= BODIES_OF_A_BOX * 3 / 2 {
+    if points.len() <= BODIES / BOXES * 3 / 2 {
         return patches.push(Patch {
             space: SpaceId::WORLD,
             rect,

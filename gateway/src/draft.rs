@@ -97,22 +97,29 @@ impl Draft {
     }
 
     /// False if it does not fit.
-    #[inline]
+    #[inline(always)]
     pub fn add_update(&mut self, update: Update) -> bool {
         let size = update.size();
-        if self.datagram.bytes.len() + size > MAX_DATAGRAM_BYTES {
-            if self.full_datagrams.len() + 1 == MAX_DATAGRAMS
-                || !self.spend(Snapshot::HEADER_BYTES + size)
-            {
-                return false;
-            }
-            self.full_datagrams.push(std::mem::replace(&mut self.datagram, Datagram::new()));
-        } else if !self.spend(size) {
+        let has_room = if self.datagram.bytes.len() + size > MAX_DATAGRAM_BYTES {
+            self.start_datagram(size)
+        } else {
+            self.spend(size)
+        };
+        if !has_room {
             return false;
         }
         update.put(&mut self.datagram.bytes);
         self.datagram.aliases.push(update.alias);
         true
+    }
+
+    #[cold]
+    fn start_datagram(&mut self, first_bytes: usize) -> bool {
+        let fits = self.full_datagrams.len() + 1 < MAX_DATAGRAMS
+            && self.spend(Snapshot::HEADER_BYTES + first_bytes);
+        self.full_datagrams
+            .extend(fits.then(|| std::mem::replace(&mut self.datagram, Datagram::new())));
+        fits
     }
 
     #[inline]

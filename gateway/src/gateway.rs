@@ -363,10 +363,9 @@ impl Duty for Gateway {
 
     fn handle_feed(&mut self, _: &mut Context, from: ProcessId, feed: Feed) {
         feed.answers.into_iter().for_each(|serial| self.subscriptions.note_answer(from, serial));
-        let happenings =
-            Some(&mut self.happenings).filter(|happenings| happenings.len() < MAX_HAPPENINGS);
-        if let Err(error) = self.mirror.apply_feed(from, &feed, happenings) {
-            tracing::error!(source = %from, %error, "a feed is damaged");
+        self.mirror.apply_feed(from, &feed);
+        if self.happenings.len() < MAX_HAPPENINGS {
+            self.happenings.extend(feed.diff.happenings);
         }
     }
 

@@ -67,6 +67,16 @@ impl Lens<'_> {
         self.judge(body, self.leave_radius(body), margin)
     }
 
+    /// Whether a body that is in view stays for the simplest of reasons: it is near, on the ground, and hides from no one.
+    #[inline(always)]
+    pub fn sees_plainly(&self, body: &Sighting) -> bool {
+        let Pose { space, point, z, .. } = body.pose;
+        !body.masks.is_concealed()
+            & (space == self.own.space)
+            & (z == 0)
+            & (point.distance_squared(self.own.point) <= squared(self.leave_radius(body)))
+    }
+
     /// For one that is not: whether it enters.
     #[inline]
     pub fn admit(&self, body: &Sighting) -> Option<Framing> {

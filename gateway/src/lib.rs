@@ -4,6 +4,7 @@
 //! It knows no rule of any game, and holds no state that anything else depends on.
 
 mod absences;
+mod beliefs;
 mod charts;
 mod connection;
 mod draft;

@@ -2,6 +2,7 @@
 //! that runs, so a core that hangs fails them.
 
 use std::pin::Pin;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use axum::extract::Request;
@@ -24,6 +25,7 @@ type Examination = Pin<Box<dyn Future<Output = Option<(Readiness, Metrics)>> + S
 #[derive(Clone)]
 pub struct Probes {
     role: Role,
+    stands_by: Arc<AtomicBool>,
     core: Arc<OnceLock<Box<dyn Fn() -> Examination + Send + Sync>>>,
 }
 
@@ -33,7 +35,12 @@ fn refusal(status: StatusCode, error: &str) -> Response {
 
 impl Probes {
     pub fn new(role: Role) -> Self {
-        Self { role, core: Arc::default() }
+        Self { role, stands_by: Arc::default(), core: Arc::default() }
+    }
+
+    /// A master is ready once it could take the leader's place.
+    pub fn note_standing_by(&self) {
+        self.stands_by.store(true, Ordering::Relaxed);
     }
 
     /// From now on, `examine` gives the answers.
@@ -58,7 +65,7 @@ impl Probes {
             Some(examine) => {
                 return examine().await.unwrap_or((Err("it is stopping".into()), metrics));
             }
-            None if self.role == Role::NodeMaster => {
+            None if self.stands_by.load(Ordering::Relaxed) => {
                 metrics.leader(false);
                 Ok(())
             }

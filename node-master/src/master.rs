@@ -154,17 +154,17 @@ impl Master {
         now: Time,
         mut application: Application,
     ) -> Result<ProcessId, Rebuff> {
-        if application.role == Role::NodeMaster || self.members.living().count() >= MAX_MEMBERS {
-            return Err(Rebuff::NotNow(format!(
-                "a cluster has one leader and at most {MAX_MEMBERS} processes"
-            )));
-        }
         if self.lease.fallback.is_some() || self.lease.is_abdicating {
             return Err(Rebuff::NotNow("the lease is changing hands".into()));
         }
         std::mem::take(&mut application.schema)
             .check_against(&self.application.schema)
             .map_err(Rebuff::Never)?;
+        if application.role == Role::NodeMaster || self.members.living().count() >= MAX_MEMBERS {
+            return Err(Rebuff::NotNow(format!(
+                "a cluster has one leader and at most {MAX_MEMBERS} processes"
+            )));
+        }
         let now = self.cluster_time(now);
         let (role, id) = (application.role, self.enrol(now, application, State::Up));
         self.last_join = now;

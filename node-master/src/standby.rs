@@ -10,7 +10,7 @@ use axum::response::{IntoResponse, Redirect};
 use axum::routing::get;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
-use worldmesh_shared::net::Listener;
+use worldmesh_shared::net::{Listener, NetError};
 use worldmesh_store::{Accession, Candidate, Claim, Database, Store};
 
 use crate::admin::http::failure;
@@ -19,12 +19,14 @@ use crate::succession::LEASE_INTERVAL;
 type Connection = Box<dyn Database + Send>;
 
 /// Returns when the lease is won. `admin` is a second handle on the admin endpoint's socket.
+///
+/// `apply` shows this build to each leader. If one would never take it, it must not succeed that one either.
 pub async fn stand_by(
     mut store: Connection,
     (candidate, patience): (Candidate, Duration),
-    cluster: &Listener,
-    admin: TcpListener,
-) -> (Connection, Accession) {
+    (cluster, admin): (&Listener, TcpListener),
+    apply: impl AsyncFn(SocketAddr) -> Result<(), NetError>,
+) -> Result<(Connection, Accession), NetError> {
     let (leader, known_leader) = watch::channel(None);
     let contend = async {
         loop {
@@ -35,7 +37,7 @@ pub async fn stand_by(
             match outcome {
                 Ok(Claim::Won(accession)) => return (store, accession),
                 Ok(Claim::HeldBy(holder)) => {
-                    if leader.send_replace(Some(holder)) != Some(holder) {
+                    if leader.send_if_modified(|known| known.replace(holder) != Some(holder)) {
                         tracing::info!(leader = %holder.address, "standing by");
                     }
                 }
@@ -44,8 +46,19 @@ pub async fn stand_by(
             tokio::time::sleep(LEASE_INTERVAL / 2).await;
         }
     };
+    let mut news = known_leader.clone();
+    let vet = async {
+        loop {
+            news.changed().await.expect("the sender outlives this");
+            let Some(Candidate { address, .. }) = *news.borrow() else { continue };
+            if let Err(refusal) = apply(address).await {
+                return refusal;
+            }
+        }
+    };
     tokio::select! {
-        won = contend => won,
+        won = contend => Ok(won),
+        refusal = vet => Err(refusal),
         never = cluster.turn_away() => match never {},
         never = redirect(admin, known_leader) => match never {},
     }

@@ -118,7 +118,7 @@ impl<G: Game> Aftermath<G> {
             if let Some(shown) = shown
                 .filter(|&shown| before != Some(shown) || held.unpublished & public_fields != 0)
             {
-                publisher.place(shown, handed_off && !held.has_teleported);
+                publisher.place(shown, handed_off && !held.has_teleported, &mut held.seat);
                 outcome = held.publish_fields(publisher, world);
             }
         }
@@ -128,9 +128,12 @@ impl<G: Game> Aftermath<G> {
         // Each body has a phase of its own, so that checkpoints do not come in waves.
         let round =
             |tick: Tick| (tick.0 + scramble(id.0) % self.checkpoint_ticks) / self.checkpoint_ticks;
-        let is_due = std::mem::take(&mut held.has_lain_down)
-            || held.state.stance.sleep.is_none() && round(self.ticks[0]) != round(self.ticks[1]);
-        if is_due && held.is_durable(world) || held.state.mailbox.needs_checkpoint() {
+        let has_lain_down = std::mem::take(&mut held.has_lain_down);
+        let is_due = || {
+            has_lain_down
+                || held.state.stance.sleep.is_none() && round(self.ticks[0]) != round(self.ticks[1])
+        };
+        if held.is_durable(world) && is_due() || held.state.mailbox.needs_checkpoint() {
             self.checkpoints.push(id);
         }
         self.questions

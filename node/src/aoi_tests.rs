@@ -12,7 +12,7 @@ use worldmesh_shared::movement::Pose;
 use worldmesh_shared::table::{Set, Table};
 use worldmesh_shared::time::Tick;
 
-use crate::publisher::Publisher;
+use crate::publisher::{Publisher, Seat};
 use crate::sight::Look;
 use crate::subscribers::Subscribers;
 
@@ -100,7 +100,7 @@ impl Bench {
             (&self.publisher, &self.mirrors[&ALL]),
             self.tick,
         );
-        self.mirrors[&subscriber].apply_feed(NODE, &snapshot, None).unwrap();
+        self.mirrors[&subscriber].apply_feed(NODE, &snapshot);
     }
 
     fn place(&mut self, id: u64, point: Point) {
@@ -108,7 +108,7 @@ impl Bench {
         let (state, has_changed) =
             self.truth.entry(id).or_insert((BodyState::new(entity, kind, pose, Tick(0)), true));
         (state.pose, *has_changed) = (pose, true);
-        self.publisher.place(sighting(id, point), false);
+        self.publisher.place(sighting(id, point), false, &mut Seat::default());
     }
 
     fn perform(&mut self, act: Act) {
@@ -148,9 +148,9 @@ impl Bench {
     fn end_tick(&mut self) {
         self.tick = self.tick + 1;
         self.mirrors.values_mut().for_each(|mirror| mirror.settle(self.tick));
-        let diffs = self.publisher.flush();
-        self.subscribers.publish(diffs, self.tick, |to, feed| {
-            _ = self.mirrors[&to].apply_feed(NODE, &feed, None).unwrap()
+        self.publisher.flush();
+        self.subscribers.publish(&self.publisher, self.tick, |to, feed| {
+            self.mirrors[&to].apply_feed(NODE, &feed)
         });
     }
 
@@ -227,12 +227,12 @@ proptest! {
 fn what_is_undone_within_a_tick_is_never_published() {
     let (mut publisher, home, away) =
         (Publisher::new(SIZE), Point { x: 5, y: 5 }, Point { x: -900, y: 5 });
-    publisher.place(sighting(1, home), false);
+    publisher.place(sighting(1, home), false, &mut Seat::default());
     publisher.flush();
 
-    publisher.place(sighting(1, away), false);
-    publisher.place(sighting(1, home), false);
-    publisher.place(sighting(2, home), false);
+    publisher.place(sighting(1, away), false, &mut Seat::default());
+    publisher.place(sighting(1, home), false, &mut Seat::default());
+    publisher.place(sighting(2, home), false, &mut Seat::default());
     publisher.remove(EntityId(2), Departure::Despawned, false);
     assert!(publisher.flush().is_empty());
 }
@@ -240,7 +240,12 @@ fn what_is_undone_within_a_tick_is_never_published() {
 #[test]
 fn many_bodies_in_one_cell_make_one_diff() {
     let mut publisher = Publisher::new(SIZE);
-    (0..1000)
-        .for_each(|id| publisher.place(sighting(id, Point { x: id as i32 % 64, y: 0 }), false));
-    assert_eq!(Vec::from_iter(publisher.flush().values().map(|diff| diff.added.len())), [1000]);
+    (0..1000).for_each(|id| {
+        publisher.place(
+            sighting(id, Point { x: id as i32 % 64, y: 0 }),
+            false,
+            &mut Seat::default(),
+        )
+    });
+    assert_eq!((publisher.flush().added.len(), publisher.touched_cells()), (1000, 1));
 }

@@ -157,7 +157,7 @@ impl<G: Game> Node<G> {
         let mut held = Held::new(*body.state, behaviour, epoch);
         let mut outcome = held.behaviour.load(&body.fields);
         if outcome.is_ok() && held.is_shown(world) {
-            self.publisher.adopt(held.sighting());
+            held.seat = self.publisher.adopt(held.sighting());
             outcome = held.publish_fields(&mut self.publisher, world);
         }
         self.in_convoy.extend((!held.state.convoy.is_empty()).then_some(entity));

@@ -12,12 +12,13 @@ use worldmesh_shared::message::{InputWindow, Lease};
 use worldmesh_shared::world::World;
 
 use crate::paths::Enquiry;
-use crate::publisher::Publisher;
+use crate::publisher::{Publisher, Seat};
 
 pub struct Held<G: Game> {
     pub state: BodyState,
     pub behaviour: Box<dyn Behaviour<G>>,
     pub epoch: Epoch,
+    pub seat: Seat,
     /// What its last tick cost, in about nanoseconds.
     pub work: u32,
     /// It has yet to run on this node.
@@ -44,6 +45,7 @@ impl<G: Game> Held<G> {
             state,
             behaviour,
             epoch,
+            seat: Seat::default(),
             work: 0,
             is_newcomer: true,
             is_recalled: false,
@@ -103,7 +105,7 @@ impl<G: Game> Held<G> {
         let changed =
             std::mem::take(&mut self.unpublished) & world.kind(self.state.kind).public_fields;
         if changed != 0 {
-            publisher.show_fields(self.state.id, &pack(self.behaviour.fields(), changed)?);
+            publisher.show_fields(self.seat, &pack(self.behaviour.fields(), changed)?);
         }
         Ok(())
     }

@@ -18,6 +18,7 @@ mod publisher;
 mod receipts;
 mod sight;
 mod sleep;
+mod squares;
 mod subscribers;
 mod testimony;
 mod tick;
@@ -25,4 +26,4 @@ mod turn;
 
 pub use node::Node;
 /// For benchmarks.
-pub use publisher::Publisher;
+pub use publisher::{Publisher, Seat};

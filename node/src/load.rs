@@ -1,6 +1,7 @@
 //! A node's load: the CPU time of its ticks, spread over the work counted in them.
 
 use std::collections::VecDeque;
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use worldmesh_shared::geometry::{Point, Rect};
@@ -19,8 +20,10 @@ const LOAD_WINDOW: Duration = Duration::from_secs(2);
 /// The price of work is averaged for longer than the load. The planner should see a crowd move at
 /// once, and not see that a machine had a slow second.
 const PRICE_WINDOW: Duration = Duration::from_secs(10);
-/// A histogram is cut until no bucket holds more than this share of the load.
-const BUCKET_SHARE: f64 = 1.0 / 96.0;
+/// A histogram is cut until its load is in at least so many equal parts: fewer in a large cluster, so that the
+/// planner has about as many in all as for a smaller one.
+const PARTS: RangeInclusive<usize> = 24..=96;
+const PARTS_OF_A_CLUSTER: usize = 6144;
 
 #[derive(Debug, Default, Clone, Copy)]
 pub struct Work {
@@ -84,9 +87,10 @@ impl Meter {
     }
 
     /// Buckets of about equal load, so they are small where bodies are dense.
-    pub fn histogram(&self, mut weights: Vec<Weight>) -> Vec<Bucket> {
+    pub fn histogram(&self, mut weights: Vec<Weight>, nodes: usize) -> Vec<Bucket> {
         let (price, mut buckets) = (self.price(PRICE_WINDOW), Vec::new());
-        let limit = (work_of(&weights) as f64 * BUCKET_SHARE) as u64;
+        let limit = work_of(&weights)
+            / (PARTS_OF_A_CLUSTER / nodes.max(1)).clamp(*PARTS.start(), *PARTS.end()) as u64;
         weights.sort_by_key(|weight| weight.space);
         let mut parts: Vec<_> = weights.chunk_by_mut(|a, b| a.space == b.space).collect();
         while let Some(part) = parts.pop() {
@@ -138,10 +142,10 @@ fn work_of(weights: &[Weight]) -> u64 {
 fn partition(weights: &mut [Weight], passes: impl Fn(&Weight) -> bool) -> usize {
     let mut front = 0;
     for index in 0..weights.len() {
-        if passes(&weights[index]) {
-            weights.swap(front, index);
-            front += 1;
-        }
+        // Without a branch, which would be guessed wrong every other time.
+        let step = usize::from(passes(&weights[index]));
+        weights.swap(front, index);
+        front += step;
     }
     front
 }

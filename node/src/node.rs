@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use worldmesh_shared::aoi::{Departure, Feed, Mirror};
 use worldmesh_shared::body::BodyState;
-use worldmesh_shared::directory::Directory;
+use worldmesh_shared::directory::{Directory, Role};
 use worldmesh_shared::fields::AnyFields;
 use worldmesh_shared::game::{Game, Guard, Setup};
 use worldmesh_shared::geometry::Rect;
@@ -264,33 +264,34 @@ impl<G: Game> Duty for Node<G> {
     }
 
     fn poll_report(&mut self, cx: &Context) -> Report {
-        let weights = self.bodies.values().map(|held| Weight {
-            space: held.state.pose.space,
-            point: held.state.pose.point,
-            work: held.work,
-        });
-        let weights: Vec<_> = weights.collect();
-        let poses = self.bodies.values().map(|held| &held.state.pose);
-        let poses = poses.chain(self.frozen.values().map(|frozen| &frozen.body.state.pose));
+        // One pass, since many bodies fit no cache.
+        let (mut weights, [mut players, mut sleepers, mut strays]) =
+            (Vec::with_capacity(self.bodies.len()), [0; 3]);
+        let is_stray = |pose| u32::from(self.borders.is_stray(pose, &self.setup.world));
+        for Held { state, work, .. } in self.bodies.values() {
+            weights.push(Weight { space: state.pose.space, point: state.pose.point, work: *work });
+            players += u32::from(state.steering.is_some());
+            sleepers += u32::from(state.stance.sleep.is_some());
+            strays += is_stray(&state.pose);
+        }
+        strays += self.frozen.values().map(|frozen| is_stray(&frozen.body.state.pose)).sum::<u32>();
         let [tick_cpu_p50_us, tick_cpu_p99_us] = self.meter.tick_cpu_us();
         Report::Node(NodeReport {
             layout: cx.directory.layout.version,
             load: self.meter.load(),
             regions: shares(&weights, cx, self.meter.load()),
-            histogram: self.meter.histogram(weights),
+            histogram: self.meter.histogram(weights, cx.directory.working(Role::Node).count()),
             bodies: self.bodies.len() as u32,
-            players: self.bodies().filter(|(state, _)| state.steering.is_some()).count() as u32,
+            players,
             ghosts: self.mirror.shown().filter(|&(source, _)| source != cx.id).count() as u32,
-            strays: poses.filter(|pose| self.borders.is_stray(pose, &self.setup.world)).count()
-                as u32,
+            strays,
             tick_cpu_p50_us,
             tick_cpu_p99_us,
             late_feeds: self.late_feeds,
             skipped_ticks: self.skipped_ticks,
             hook_failures: self.guard.poll_failures(),
             edition: self.scripts.newest(),
-            sleepers: self.bodies().filter(|(state, _)| state.stance.sleep.is_some()).count()
-                as u32,
+            sleepers,
         })
     }
 

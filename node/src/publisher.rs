@@ -1,24 +1,30 @@
-//! Turns what happens to a node's bodies into one net diff for each touched cell.
+//! Turns what happens to a node's bodies into one net diff, which each subscriber is given its cells of.
 //!
 //! A change only marks its body. So whatever is undone within a tick is never published, and N
-//! bodies in one cell cost O(N) however many subscribe to it.
+//! bodies in one cell cost O(N) however many watch it.
 
 use worldmesh_shared::aoi::{
-    Cell, CellDiff, CellSize, Departure, FieldChange, Happening, Move, Removal, Sighting,
+    Cell, CellSize, Departure, Diff, FieldChange, Happening, Move, Removal, Sighting,
 };
 use worldmesh_shared::fields::FieldSet;
 use worldmesh_shared::id::EntityId;
-use worldmesh_shared::table::{Set, Table};
+use worldmesh_shared::table::Table;
 
-pub type Diffs = Table<Cell, CellDiff>;
+use crate::squares::{Item, Squares};
+
+/// Where a body's entry was last found, which spares looking it up. Any other is only slower.
+#[derive(Debug, Default, Clone, Copy)]
+pub struct Seat(u32);
 
 struct Entry {
     /// What subscribers have been told, by this node or by the one before it.
     told: Option<Sighting>,
     now: Sighting,
-    fields: FieldSet,
+    /// The one that lists it.
+    square: Option<u32>,
     /// The revision of the fields that subscribers have been told.
     fields_told: u32,
+    has_new_fields: bool,
     /// Whether this node has added it under its present epoch.
     added: bool,
     removal: Option<Departure>,
@@ -28,59 +34,87 @@ struct Entry {
 
 pub struct Publisher {
     size: CellSize,
-    entries: Table<EntityId, Entry>,
-    marked: Vec<EntityId>,
+    seats: Table<EntityId, u32>,
+    /// These two are by seat.
+    entries: Vec<Option<Entry>>,
+    fields: Vec<FieldSet>,
+    free: Vec<u32>,
+    marked: Vec<u32>,
     happenings: Vec<Happening>,
-    /// The bodies published in each cell that has any.
-    cells: Table<Cell, Set<EntityId>>,
-    diffs: Diffs,
-    /// Emptied diffs, kept for their buffers.
-    spare: Vec<CellDiff>,
+    squares: Squares,
+    diff: Diff,
+}
+
+/// Returns its place.
+#[inline]
+fn append<T>(list: &mut Vec<T>, item: T) -> u32 {
+    list.push(item);
+    list.len() as u32 - 1
 }
 
 impl Publisher {
     pub fn new(size: CellSize) -> Self {
-        Self {
-            size,
-            entries: Table::default(),
-            marked: Vec::new(),
-            happenings: Vec::new(),
-            cells: Table::default(),
-            diffs: Diffs::default(),
-            spare: Vec::new(),
-        }
+        let (seats, entries, fields, free, marked, happenings, squares, diff) = Default::default();
+        Self { size, seats, entries, fields, free, marked, happenings, squares, diff }
     }
 
     /// Takes over a body where its last node showed it, so that it is removed from there even if it
     /// moves on or despawns in its first tick.
-    pub fn adopt(&mut self, sighting: Sighting) {
-        self.place(sighting, false);
-        let entry = &mut self.entries[&sighting.id];
+    pub fn adopt(&mut self, sighting: Sighting) -> Seat {
+        let seat = self.seat(sighting);
+        let entry = self.mark(seat);
+        (entry.now, entry.removal, entry.handed_off, entry.added) = (sighting, None, false, false);
         entry.told.get_or_insert(sighting);
-        entry.added = false;
+        Seat(seat)
     }
 
     /// `handed_off` says that the body may now stand where no one subscribes at this node.
-    pub fn place(&mut self, now: Sighting, handed_off: bool) {
-        let entry = self.entries.entry(now.id).or_insert_with(|| Entry {
-            told: None,
-            now,
-            fields: FieldSet::default(),
-            fields_told: 0,
-            added: false,
-            removal: None,
-            handed_off,
-            marked: false,
-        });
-        (entry.now, entry.removal, entry.handed_off) = (now, None, handed_off);
-        if !std::mem::replace(&mut entry.marked, true) {
-            self.marked.push(now.id);
+    #[inline]
+    pub fn place(&mut self, now: Sighting, handed_off: bool, Seat(seat): &mut Seat) {
+        if !matches!(self.entries.get(*seat as usize), Some(Some(entry)) if entry.now.id == now.id)
+        {
+            *seat = self.seat(now);
         }
+        let entry = self.mark(*seat);
+        (entry.now, entry.removal, entry.handed_off) = (now, None, handed_off);
     }
 
-    /// For a body that has been placed since the last flush.
-    pub fn show_fields(&mut self, id: EntityId, packed: &[u8]) {
-        self.entries[&id].fields.merge(packed);
+    fn seat(&mut self, now: Sighting) -> u32 {
+        *self.seats.entry(now.id).or_insert_with(|| {
+            let seat = self.free.pop().unwrap_or_else(|| {
+                self.fields.push(FieldSet::default());
+                append(&mut self.entries, None)
+            });
+            let (told, square, fields_told, has_new_fields, added, removal, handed_off, marked) =
+                Default::default();
+            self.entries[seat as usize] = Some(Entry {
+                told,
+                now,
+                square,
+                fields_told,
+                has_new_fields,
+                added,
+                removal,
+                handed_off,
+                marked,
+            });
+            seat
+        })
+    }
+
+    #[inline]
+    fn mark(&mut self, seat: u32) -> &mut Entry {
+        let entry = self.entries[seat as usize].as_mut().expect("the seat is taken");
+        if !std::mem::replace(&mut entry.marked, true) {
+            self.marked.push(seat);
+        }
+        entry
+    }
+
+    /// For a body that has just been placed.
+    pub fn show_fields(&mut self, Seat(seat): Seat, packed: &[u8]) {
+        self.fields[seat as usize].merge(packed);
+        self.mark(seat).has_new_fields = true;
     }
 
     pub fn announce(&mut self, happenings: impl Iterator<Item = Happening>) {
@@ -88,88 +122,105 @@ impl Publisher {
     }
 
     pub fn remove(&mut self, id: EntityId, why: Departure, handed_off: bool) {
-        let Some(entry) = self.entries.get_mut(&id) else { return };
+        let Some(&seat) = self.seats.get(&id) else { return };
+        let entry = self.mark(seat);
         (entry.removal, entry.handed_off) = (Some(why), handed_off);
-        if !std::mem::replace(&mut entry.marked, true) {
-            self.marked.push(id);
-        }
     }
 
-    /// The net diffs since the last flush.
-    pub fn flush(&mut self) -> &Diffs {
-        for (_, mut diff) in self.diffs.drain(..) {
-            diff.clear();
-            self.spare.push(diff);
-        }
+    /// The net diff since the last flush.
+    pub fn flush(&mut self) -> &Diff {
+        self.diff.clear();
+        self.squares.begin_tick();
         let mut marked = std::mem::take(&mut self.marked);
-        marked.drain(..).for_each(|id| self.settle(id));
+        marked.drain(..).for_each(|seat| self.settle(seat));
         self.marked = marked;
-        for happening in std::mem::take(&mut self.happenings) {
-            self.diff(self.size.cell_of(&happening.source.pose)).happenings.push(happening);
+        for happening in self.happenings.drain(..) {
+            let square = self.squares.number_of(self.size.cell_of(&happening.source.pose));
+            self.squares
+                .note(square, Item::Happening(append(&mut self.diff.happenings, happening)));
         }
-        &self.diffs
+        &self.diff
     }
 
-    /// Those of the last flush.
-    pub fn diffs(&self) -> &Diffs {
-        &self.diffs
-    }
-
-    fn settle(&mut self, id: EntityId) {
-        let entry = &mut self.entries[&id];
-        let Entry { told, now, added, removal, handed_off, .. } = *entry;
-        (entry.told, entry.added, entry.marked) = (Some(now), true, false);
-        let from = told.map(|told| self.size.cell_of(&told.pose));
-        let to = removal.is_none().then(|| self.size.cell_of(&now.pose));
+    #[inline]
+    fn settle(&mut self, seat: u32) {
+        let Self { size, squares, diff, .. } = self;
+        let entry = self.entries[seat as usize].as_mut().expect("the seat is taken");
+        let Entry { told, now, removal, handed_off, .. } = *entry;
+        let (id, from) = (now.id, told.map(|told| size.cell_of(&told.pose)));
+        let to = removal.is_none().then(|| size.cell_of(&now.pose));
         let is_add = from != to
-            || !added
+            || !entry.added
             || told.is_some_and(|told| (told.epoch, told.masks) != (now.epoch, now.masks));
-        let packed = match std::mem::replace(&mut entry.fields_told, entry.fields.revision()) {
-            _ if is_add => entry.fields.packed().into(),
-            told if told < entry.fields_told => entry.fields.since(told),
-            _ => Vec::new(),
-        };
-        if removal.is_some() {
-            self.entries.swap_remove(&id);
-        }
+        (entry.told, entry.added, entry.marked) = (Some(now), true, false);
+
         if let Some(cell) = from.filter(|_| from != to) {
             let (epoch, teleports, despawned) =
                 (now.epoch, now.pose.teleports, removal == Some(Departure::Despawned));
-            self.diff(cell).removed.push(Removal { id, epoch, teleports, despawned, handed_off });
-            if self.cells.get_mut(&cell).is_some_and(|ids| ids.swap_remove(&id) && ids.is_empty()) {
-                self.cells.swap_remove(&cell);
-            }
+            let listed = entry.square.take().inspect(|&square| squares.leave(square, seat));
+            let square = listed.unwrap_or_else(|| squares.number_of(cell));
+            let removal = Removal { id, cell, epoch, teleports, despawned, handed_off };
+            squares.note(square, Item::Removed(append(&mut diff.removed, removal)));
         }
-        let Some(cell) = to else { return };
+        let Some(cell) = to else {
+            (self.entries[seat as usize], self.fields[seat as usize]) = Default::default();
+            self.seats.swap_remove(&id);
+            return self.free.push(seat);
+        };
+        let square = *entry.square.get_or_insert_with(|| {
+            let square = squares.number_of(cell);
+            squares.enter(square, seat);
+            square
+        });
         if is_add {
-            self.diff(cell).added.push(now);
-            self.cells.entry(cell).or_default().insert(id);
+            squares.note(square, Item::Added(append(&mut diff.added, now)));
         } else if told != Some(now) {
-            self.diff(cell).moved.push(Move { id, pose: now.pose });
+            squares.note(square, Item::Moved(append(&mut diff.moved, Move { id, pose: now.pose })));
         }
-        if !packed.is_empty() {
-            self.diff(cell).fields.push(FieldChange { id, packed });
+        if std::mem::take(&mut entry.has_new_fields) || is_add && entry.fields_told > 0 {
+            let fields = &self.fields[seat as usize];
+            let told = std::mem::replace(&mut entry.fields_told, fields.revision());
+            let packed = if is_add { fields.packed().into() } else { fields.since(told) };
+            if !packed.is_empty() {
+                squares.note(
+                    square,
+                    Item::Fields(append(&mut diff.fields, FieldChange { id, packed })),
+                );
+            }
         }
     }
 
-    fn diff(&mut self, cell: Cell) -> &mut CellDiff {
-        self.diffs.entry(cell).or_insert_with(|| match self.spare.pop() {
-            Some(spare) => CellDiff { cell, ..spare },
-            None => CellDiff::new(cell),
-        })
+    /// How many cells the last flush has touched.
+    pub fn touched_cells(&self) -> usize {
+        self.squares.touched().len()
+    }
+
+    /// The last flush's diff, for the cells that pass a test.
+    pub fn diff_where(&self, is_taken: impl Fn(Cell) -> bool) -> Diff {
+        self.gather(
+            self.squares.touched().filter(|&(cell, _)| is_taken(cell)).map(|(_, square)| square),
+        )
+    }
+
+    /// The same, for these cells.
+    pub fn diff_in(&self, cells: impl Iterator<Item = Cell>) -> Diff {
+        self.gather(cells.filter_map(|cell| self.squares.find(cell)))
+    }
+
+    fn gather(&self, squares: impl Iterator<Item = u32>) -> Diff {
+        let mut diff = Diff::default();
+        squares.for_each(|square| self.squares.copy(square, &self.diff, &mut diff));
+        diff
     }
 
     pub fn occupied_cells(&self) -> impl Iterator<Item = Cell> {
-        self.cells.keys().copied()
+        self.squares.occupied()
     }
 
-    pub fn fields_of(&self, id: EntityId) -> Option<FieldChange> {
-        let packed = self.entries[&id].fields.packed();
-        (!packed.is_empty()).then(|| FieldChange { id, packed: packed.into() })
-    }
-
-    /// The bodies in `cell` as of the last flush.
-    pub fn published_in(&self, cell: Cell) -> impl Iterator<Item = Sighting> {
-        self.cells.get(&cell).into_iter().flatten().filter_map(|id| self.entries[id].told)
+    /// The bodies in `cell` as of the last flush, each with its fields.
+    pub fn published_in(&self, cell: Cell) -> impl Iterator<Item = (Sighting, &[u8])> {
+        let body =
+            |seat: usize| Some((self.entries[seat].as_ref()?.told?, self.fields[seat].packed()));
+        self.squares.seats_in(cell).filter_map(body)
     }
 }

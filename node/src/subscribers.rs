@@ -1,15 +1,13 @@
 //! Who takes which of this node's cells, and the feeds that follow from that.
 
-use std::ops::Range;
-
 use worldmesh_shared::aoi::{
-    Cell, CellDiff, CellRange, Feed, Mirror, Removal, Sighting, Subscription,
+    Cell, CellRange, Feed, FieldChange, Mirror, Removal, Sighting, Subscription,
 };
 use worldmesh_shared::id::ProcessId;
 use worldmesh_shared::table::{Set, Table};
 use worldmesh_shared::time::Tick;
 
-use crate::publisher::{Diffs, Publisher};
+use crate::publisher::Publisher;
 
 #[derive(Default)]
 struct Interest {
@@ -26,9 +24,6 @@ impl Interest {
 #[derive(Default)]
 pub struct Subscribers {
     interests: Table<ProcessId, Interest>,
-    /// This tick's diffs, each encoded when the first subscriber wants it.
-    encoded: Vec<u8>,
-    spans: Vec<Option<Range<usize>>>,
 }
 
 impl Subscribers {
@@ -52,29 +47,29 @@ impl Subscribers {
         remove.iter().for_each(|cell| _ = interest.cells.swap_remove(cell));
 
         let mut feed = Feed { tick, answers: Some(serial), ..Feed::default() };
-        for (cell, took) in affected.into_iter().zip(before) {
-            let (bodies, mut diff) = (publisher.published_in(cell), CellDiff::new(cell));
-            match (took, interest.takes(cell)) {
-                (false, true) => diff.added.extend(bodies),
-                (true, false) => {
-                    diff.removed.extend(bodies.map(|Sighting { id, epoch, pose, .. }| Removal {
+        for (cell, took) in
+            affected.into_iter().zip(before).filter(|&(cell, took)| took != interest.takes(cell))
+        {
+            for (body @ Sighting { id, epoch, pose, .. }, fields) in publisher.published_in(cell) {
+                if took {
+                    let (teleports, despawned, handed_off) = (pose.teleports, false, false);
+                    feed.diff.removed.push(Removal {
                         id,
+                        cell,
                         epoch,
-                        teleports: pose.teleports,
-                        despawned: false,
-                        handed_off: false,
-                    }))
+                        teleports,
+                        despawned,
+                        handed_off,
+                    });
+                } else {
+                    feed.diff.added.push(body);
+                    feed.diff.fields.extend(
+                        (!fields.is_empty()).then(|| FieldChange { id, packed: fields.into() }),
+                    );
+                    feed.trails.extend(
+                        (!interest.ranges.is_empty()).then(|| (id, mirror.trail_of(id).into())),
+                    );
                 }
-                _ => {}
-            }
-            diff.fields.extend(diff.added.iter().filter_map(|body| publisher.fields_of(body.id)));
-            if !interest.ranges.is_empty() {
-                feed.trails.extend(
-                    diff.added.iter().map(|body| (body.id, mirror.trail_of(body.id).into())),
-                );
-            }
-            if !diff.added.is_empty() || !diff.removed.is_empty() {
-                diff.encode_to(&mut feed.diffs);
             }
         }
         feed
@@ -85,28 +80,22 @@ impl Subscribers {
     }
 
     /// Sends a feed to each subscriber that takes any of the touched cells.
-    pub fn publish(&mut self, diffs: &Diffs, tick: Tick, mut send: impl FnMut(ProcessId, Feed)) {
-        self.encoded.clear();
-        self.spans.clear();
-        self.spans.resize(diffs.len(), None);
+    pub fn publish(
+        &self,
+        publisher: &Publisher,
+        tick: Tick,
+        mut send: impl FnMut(ProcessId, Feed),
+    ) {
         for (&subscriber, interest) in &self.interests {
-            let mut feed = Feed { tick, ..Feed::default() };
-            let copy = |index: usize| {
-                let span = self.spans[index].get_or_insert_with(|| {
-                    let start = self.encoded.len();
-                    diffs[index].encode_to(&mut self.encoded);
-                    start..self.encoded.len()
-                });
-                feed.diffs.extend_from_slice(&self.encoded[span.clone()]);
-            };
             // Walks the watched cells or the touched ones, whichever are fewer.
-            if interest.ranges.is_empty() && interest.cells.len() < diffs.len() {
-                interest.cells.iter().filter_map(|cell| diffs.get_index_of(cell)).for_each(copy);
-            } else {
-                (0..diffs.len()).filter(|&index| interest.takes(diffs[index].cell)).for_each(copy);
-            }
-            if !feed.diffs.is_empty() {
-                send(subscriber, feed);
+            let diff = match interest.ranges.is_empty()
+                && interest.cells.len() < publisher.touched_cells()
+            {
+                true => publisher.diff_in(interest.cells.iter().copied()),
+                false => publisher.diff_where(|cell| interest.takes(cell)),
+            };
+            if !diff.is_empty() {
+                send(subscriber, Feed { tick, diff, ..Feed::default() });
             }
         }
     }

@@ -16,6 +16,7 @@ use crate::carrying::Ride;
 use crate::held::Held;
 use crate::load::{BODY_WORK, GHOST_WORK, SLEEPER_WORK, TICK_WORK, Work};
 use crate::node::Node;
+use crate::publisher::Seat;
 use crate::turn::Stage;
 
 /// A body that is behind, after a handoff or a stall, runs at most this many ticks at once. The
@@ -49,9 +50,8 @@ impl<G: Game> Node<G> {
         self.ask_for_paths(cx, &after.questions);
 
         self.mirror.settle(self.tick);
-        let diffs = self.publisher.flush();
-        diffs.values().for_each(|diff| self.mirror.apply_diff(cx.id, self.tick, diff));
-        self.subscribers.publish(diffs, self.tick, |to, feed| cx.send(to, feed));
+        self.mirror.apply_diff(cx.id, self.tick, self.publisher.flush());
+        self.subscribers.publish(&self.publisher, self.tick, |to, feed| cx.send(to, feed));
         for (sighting, handed_off, was_shown) in after.leaps.drain(..) {
             if self.bodies.contains_key(&sighting.id)
                 || was_shown
@@ -60,7 +60,7 @@ impl<G: Game> Node<G> {
                         .get(&sighting.id)
                         .is_some_and(|frozen| frozen.next_node().is_some())
             {
-                self.publisher.place(sighting, handed_off);
+                self.publisher.place(sighting, handed_off, &mut Seat::default());
             }
         }
         after.send_own_bodies(cx);
@@ -70,10 +70,8 @@ impl<G: Game> Node<G> {
     /// A neighbour may run a tick before this node does. Its feed then waits for the next.
     pub(crate) fn apply_feeds_before(&mut self, tick: Tick) {
         for (source, feed) in self.waiting_feeds.extract_if(.., |(_, feed)| feed.tick < tick) {
-            match self.mirror.apply_feed(source, &feed, None) {
-                Ok(changes) => self.work.overhead += GHOST_WORK * changes as u64,
-                Err(error) => tracing::error!(%source, %error, "a feed is damaged"),
-            }
+            self.mirror.apply_feed(source, &feed);
+            self.work.overhead += GHOST_WORK * feed.diff.changes() as u64;
         }
     }
 

@@ -8,7 +8,9 @@ use worldmesh_node_master::{Master, Premises, inheritance, lease_time, stand_by}
 use worldmesh_shared::config::Sources;
 use worldmesh_shared::fields::Payload;
 use worldmesh_shared::game::{Game, RecordMessage, Setup};
-use worldmesh_shared::net::{Application, Clock, Exits, Keys, Listener, Secrets, create_keys};
+use worldmesh_shared::net::{
+    Application, Clock, Exits, Keys, Listener, Secrets, create_keys, join,
+};
 use worldmesh_shared::process::{Core, Ending};
 use worldmesh_shared::schema::Schema;
 use worldmesh_store::Candidate;
@@ -43,8 +45,16 @@ pub async fn run<G: Game>(
 
     let Application { address, pid, .. } = application;
     let candidacy = (Candidate { pid, address, admin: admin.address }, lease_time(&config));
+    let apply = async |leader| match join(&keys, Clock::start(), leader, application.clone()).await
+    {
+        Err(refusal) if refusal.is_final() => Err(refusal),
+        _ => {
+            probes.note_standing_by();
+            Ok(())
+        }
+    };
     let (store, accession) = tokio::select! {
-        won = stand_by(store, candidacy, &cluster, admin.duplicate()?) => won,
+        won = stand_by(store, candidacy, (&cluster, admin.duplicate()?), apply) => won?,
         _ = exits.recv() => return Ok(Ending::Stopped),
     };
     let clock = Clock::start();

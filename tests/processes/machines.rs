@@ -40,6 +40,12 @@ fn a_process_joins_by_name_with_the_keys_of_its_role_and_with_no_others() {
         String::from_utf8_lossy(&refusal.stderr).contains("not issued for the role login"),
         "{refusal:?}"
     );
+    assert!(worldmesh(home.path(), "certs keys/other").output().unwrap().status.success());
+    let refusal = start("node", "other/node", "").output().unwrap();
+    assert!(
+        String::from_utf8_lossy(&refusal.stderr).contains("different authorities"),
+        "{refusal:?}"
+    );
 }
 
 #[test]

@@ -48,15 +48,19 @@ fn a_rolling_restart_replaces_every_process_and_the_crowd_loses_nothing() {
 fn a_build_with_another_schema_is_refused_before_it_is_given_anything() {
     let cluster = Cluster::up(SMALL);
     let events = cluster.list("events").len();
-    let output = game(&program_of("minimal"), cluster.home.path(), "node").output().unwrap();
-    let error = String::from_utf8_lossy(&output.stderr);
-    assert!(
-        !output.status.success()
-            && error.contains("schema is incompatible")
-            && error.contains("`kind mage`"),
-        "{error}"
-    );
+    let refuses = |role| {
+        let output = game(&program_of("minimal"), cluster.home.path(), role).output().unwrap();
+        let error = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            !output.status.success()
+                && error.contains("schema is incompatible")
+                && error.contains("`kind mage`"),
+            "{error}"
+        );
+    };
+    refuses("node");
     assert_eq!(cluster.list("events").len(), events);
+    refuses("node-master");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use worldmesh_shared::aoi::{Departure, Slot};
 use worldmesh_shared::geometry::units;
 use worldmesh_shared::movement::Pose;
-use worldmesh_shared::protocol::{Alias, Change, Update};
+use worldmesh_shared::protocol::{Alias, Change, Placement, Update};
 
 use super::{Outcome, Pass, View};
 use crate::known::{Delivery, Known};
@@ -36,11 +36,37 @@ impl View {
             delivery: Delivery::Entering,
         });
         pass.pinned.push(slot);
+        self.beliefs.make_room(alias);
+        self.beliefs.note(alias, pose.point, pass.lens.optics.quantum);
         Outcome::Sent
     }
 
-    #[inline]
+    /// Nearly every body is in plain sight and has at most moved, which is kept short.
+    #[inline(always)]
     pub(super) fn refresh(&mut self, pass: &mut Pass<'_>, alias: Alias) -> Outcome {
+        let Some(known) = self.known.get_mut(alias) else { return Outcome::Idle };
+        let (body, quantum) = (pass.mirror.at(known.slot), pass.lens.optics.quantum);
+        let is_usual = body.is_published()
+            & (known.delivery == Delivery::Sent)
+            & (known.fields_revision == body.fields_revision)
+            & pass.lens.sees_plainly(&body.sighting);
+        if !is_usual {
+            return self.reconsider(pass, alias);
+        } else if known.revision == body.revision {
+            return Outcome::Idle;
+        }
+        let pose = &body.sighting.pose;
+        if !pass.draft.add_update(Update { alias, placement: Placement::new(pose, quantum) }) {
+            return Outcome::NoRoom;
+        }
+        (known.revision, known.teleports, known.framing) =
+            (body.revision, pose.teleports, Framing::Near);
+        self.beliefs.note(alias, pose.point, quantum);
+        Outcome::Sent
+    }
+
+    #[inline(never)]
+    fn reconsider(&mut self, pass: &mut Pass<'_>, alias: Alias) -> Outcome {
         let Some(known) = self.known.get_mut(alias) else { return Outcome::Idle };
         let framing = match pass.frame(known.slot) {
             Ok(framing) => framing,
@@ -82,6 +108,7 @@ impl View {
         }
         let (revision, teleports) = (body.revision, body.sighting.pose.teleports);
         *known = Known { revision, teleports, framing, delivery: Delivery::Sent, ..*known };
+        self.beliefs.note(alias, body.sighting.pose.point, pass.lens.optics.quantum);
         Outcome::Sent
     }
 

@@ -18,6 +18,7 @@ use worldmesh_shared::net::port::LINKS_FOR_A_THREAD;
 use worldmesh_shared::protocol::{Alias, Change, Changes, Fragment, Receipts, Snapshot, Update};
 use worldmesh_shared::time::Tick;
 
+use crate::beliefs::Beliefs;
 use crate::charts::Charts;
 use crate::draft::{Datagram, Draft};
 use crate::gateway::{Crew, Effect};
@@ -45,6 +46,7 @@ const GATHER_TICKS: u64 = 4;
 pub struct View {
     /// Each slot here is pinned in the mirror.
     known: KnownBodies,
+    beliefs: Beliefs,
     ledger: Ledger,
     charts: Charts,
     /// Last tick's nearest.
@@ -187,14 +189,14 @@ impl Scene<'_> {
         view.charts.send(&own.pose, &optics.world, &mut pass.draft);
         pass.draft.may_overflow = turn <= 1;
         pass.draft.reserve(pass.draft.bytes_left() / 3);
-        let has_seen_all = view.send_nearest(&mut pass, found);
+        let has_seen_all = view.send_nearest(&mut pass, found, tick.0 + player.entity.0);
         pass.draft.may_overflow = false;
         pass.draft.reserve(pass.draft.bytes_left() * 2 / 3);
         news.send_lines(&mut pass.draft);
         pass.draft.reserve(pass.draft.bytes_left() * 2 / 3);
         news.send_nearby_events(&mut pass.draft);
 
-        if has_seen_all && view.known.count() <= 2 * search::NEAR_BODIES
+        if has_seen_all && view.known.count() <= search::FEW_BODIES
             || !strain.thins(*tick, player.entity)
         {
             pass.draft.may_overflow = turn <= 2;
@@ -303,8 +305,8 @@ impl View {
         let datagrams = draft.full_datagrams.into_iter().chain([draft.datagram]).map(
             |Datagram { mut bytes, aliases }| {
                 let number = self.ledger.note_datagram(tick, aliases);
-                let header = Snapshot { number, tick, own_tick, own_pose, gait, inputs }.encode();
-                bytes[..Snapshot::HEADER_BYTES].copy_from_slice(&header);
+                Snapshot { number, tick, own_tick, own_pose, gait, inputs }
+                    .put(&mut &mut bytes[..]);
                 bytes
             },
         );

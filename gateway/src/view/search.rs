@@ -3,10 +3,14 @@
 use worldmesh_shared::aoi::{Cell, Slot};
 use worldmesh_shared::geometry::squared;
 
-use super::{Outcome, Pass, View};
+use worldmesh_shared::protocol::{Alias, Update};
 
-/// The bodies that are sent at every tick, budget allowing.
-pub const NEAR_BODIES: usize = 48;
+use super::{Outcome, Pass, View};
+use crate::beliefs::SURVEY_TICKS;
+
+/// The bodies that are sent at every tick, budget allowing: the nearest of a crowd, or all of a few.
+const NEAR_BODIES: usize = 36;
+pub const FEW_BODIES: usize = 96;
 /// How many bodies a cursor may pass over in a tick, and how many cells.
 const SEARCH_STEPS: usize = 512;
 const SEARCH_CELLS: usize = 1024;
@@ -19,11 +23,12 @@ pub struct Cursor {
 }
 
 impl View {
-    /// Returns whether that covered every body within the view radius.
+    /// Returns whether that covered every body within the view radius. `beat` is as for the distant ones.
     pub(super) fn send_nearest(
         &mut self,
         pass: &mut Pass<'_>,
         found: &mut Vec<(i64, Slot)>,
+        beat: u64,
     ) -> bool {
         // Those who were nearest are the ones whose going would be noticed at once.
         while let Some(slot) = self.near.pop() {
@@ -31,14 +36,26 @@ impl View {
                 self.refresh(pass, alias);
             }
         }
-        let is_everyone = self.find_nearest(pass, found);
+        let crowd_radius = self.find_nearest(pass, found);
         self.near.extend(found.iter().map(|&(_, slot)| slot));
-        let mut aliases = [None; NEAR_BODIES];
-        aliases
-            .iter_mut()
-            .zip(&self.near)
-            .for_each(|(alias, &slot)| *alias = self.known.alias_of(slot));
-        self.known.preload(aliases.iter().flatten().map(|alias| alias.0.into()), pass.mirror);
+        let mut aliases = [None; FEW_BODIES];
+        let look_up = |aliases: &mut [Option<Alias>], found: &[(i64, Slot)]| {
+            aliases
+                .iter_mut()
+                .zip(found)
+                .for_each(|(alias, &(_, slot))| *alias = self.known.alias_of(slot))
+        };
+        look_up(&mut aliases, found);
+        // The order matters only if some might not fit. The player's own body is always a stranger.
+        let strangers = aliases[..found.len()].iter().filter(|alias| alias.is_none()).count();
+        if strangers > 1 || pass.draft.bytes_left() < 2 * found.len() * Update::USUAL_BYTES {
+            found.sort_unstable_by_key(|&(distance, _)| distance);
+            look_up(&mut aliases, found);
+        }
+        self.known.preload(
+            aliases[..found.len()].iter().flatten().map(|alias| alias.0.into()),
+            pass.mirror,
+        );
         let all_fit = found.iter().zip(aliases).all(|(&(_, slot), alias)| {
             let outcome = match alias {
                 Some(alias) => self.refresh(pass, alias),
@@ -46,11 +63,30 @@ impl View {
             };
             outcome != Outcome::NoRoom
         });
-        is_everyone && all_fit
+        let is_behind =
+            self.known.count() * Update::USUAL_BYTES > 2 * pass.lens.optics.bytes_per_tick;
+        crowd_radius
+            .filter(|_| is_behind)
+            .into_iter()
+            .for_each(|radius| self.correct_beliefs(pass, radius, beat));
+        crowd_radius.is_none() && all_fit
     }
 
-    /// Starts from the radius that held enough bodies last tick, so that it scans few in a crowd.
-    fn find_nearest(&mut self, pass: &Pass<'_>, found: &mut Vec<(i64, Slot)>) -> bool {
+    fn correct_beliefs(&mut self, pass: &mut Pass<'_>, radius: i32, beat: u64) {
+        let (optics, centre, mut place) = (pass.lens.optics, pass.lens.own.point, 0);
+        if beat.is_multiple_of(SURVEY_TICKS) {
+            let [x, y] = pass.lens.own.velocity.map(i64::from);
+            let reach = radius + (x * x + y * y).isqrt() as i32 * (SURVEY_TICKS as i32 - 1);
+            self.beliefs.survey(centre, reach, optics.quantum);
+        }
+        while let Some(alias) = self.beliefs.take_near(&mut place, (centre, radius), optics.quantum)
+            && self.refresh(pass, alias) != Outcome::NoRoom
+        {}
+    }
+
+    /// Returns the radius that holds them, unless they are all that there are. It starts from the radius that
+    /// held enough bodies last tick, so that it scans few in a crowd.
+    fn find_nearest(&mut self, pass: &Pass<'_>, found: &mut Vec<(i64, Slot)>) -> Option<i32> {
         let (own, widest) = (&pass.lens.own, pass.lens.range.enter);
         let mut radius = self.near_radius.max(1 + widest / 64).min(widest);
         loop {
@@ -60,16 +96,18 @@ impl View {
             }
             radius = (radius + radius / 2 + 1).min(widest);
         }
-        let is_everyone = found.len() <= NEAR_BODIES;
-        if !is_everyone {
-            let (_, &mut (beyond, _), _) =
-                found.select_nth_unstable_by_key(NEAR_BODIES, |&(distance, _)| distance);
-            radius = (beyond.isqrt() * 9 / 8) as i32;
-            found.truncate(NEAR_BODIES);
+        let few = (pass.lens.optics.bytes_per_tick / Update::USUAL_BYTES / 2)
+            .clamp(NEAR_BODIES, FEW_BODIES);
+        if radius == widest && found.len() <= few {
+            self.near_radius = widest;
+            return None;
         }
-        found.sort_unstable_by_key(|&(distance, _)| distance);
-        self.near_radius = radius;
-        is_everyone
+        let (_, &mut (beyond, _), _) =
+            found.select_nth_unstable_by_key(NEAR_BODIES, |&(distance, _)| distance);
+        found.truncate(NEAR_BODIES);
+        let radius = beyond.isqrt() as i32;
+        self.near_radius = if radius > widest / 4 * 3 { widest } else { radius + radius / 6 };
+        Some(radius)
     }
 
     /// Outwards from the client's own cell unless it `has_seen_all` there, and then its rectangles.

@@ -253,7 +253,7 @@ impl<'a> Draft<'a> {
 
     fn divide(&mut self, weighed: &Weighed, shares: &[Share]) {
         let Region { id, claim } = weighed.region;
-        let load = self.load.in_space(claim.space).within(claim.rect);
+        let load = self.load.within_claim(claim);
         match carve(claim.rect, &load, shares, self.terms, &mut self.partition.last_region) {
             Tree::Leaf(Leaf { node, .. }) if node == claim.node => {}
             Tree::Leaf(Leaf { node, .. }) => self.hand(weighed, node),

@@ -4,8 +4,11 @@ use std::collections::VecDeque;
 
 use worldmesh_shared::geometry::Rect;
 use worldmesh_shared::id::SpaceId;
+use worldmesh_shared::layout::Claim;
 
 use super::tree::{Axis, Line};
+
+const MEAN_PATCHES: usize = 8192;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Patch {
@@ -15,9 +18,14 @@ pub struct Patch {
 }
 
 impl Patch {
+    #[inline]
+    fn clipped(&self, rect: Rect) -> Option<Self> {
+        self.rect.overlap(rect).map(|rect| Self { rect, load: self.load_in(rect), ..*self })
+    }
+
     /// The load in `part`, which lies within the patch.
     pub fn load_in(&self, part: Rect) -> f64 {
-        self.load * part.area() / self.rect.area()
+        if part == self.rect { self.load } else { self.load * part.area() / self.rect.area() }
     }
 }
 
@@ -30,9 +38,17 @@ impl LoadMap {
         Self(vec![Patch { space: SpaceId::WORLD, rect, load: 1.0 }])
     }
 
+    /// In a large cluster, only of as many as make a map that is quick to plan by. The latest is among them.
     pub fn mean(maps: &VecDeque<Self>) -> Self {
-        let share = |patch: &Patch| Patch { load: patch.load / maps.len() as f64, ..*patch };
-        Self(maps.iter().flat_map(|map| &map.0).map(share).collect())
+        let patches: usize = maps.iter().map(|map| map.0.len()).sum();
+        let chosen = maps.iter().rev().step_by(patches.div_ceil(MEAN_PATCHES).max(1));
+        let count = chosen.len() as f64;
+        Self(
+            chosen
+                .flat_map(|map| &map.0)
+                .map(|patch| Patch { load: patch.load / count, ..*patch })
+                .collect(),
+        )
     }
 
     pub fn total(&self) -> f64 {
@@ -44,17 +60,23 @@ impl LoadMap {
         Self(self.0.iter().filter(|patch| patch.space == space).copied().collect())
     }
 
+    /// The same as [`Self::in_space`] and then [`Self::within`].
+    pub fn within_claim(&self, Claim { space, rect, .. }: Claim) -> Self {
+        Self(
+            self.0
+                .iter()
+                .filter(|patch| patch.space == space)
+                .filter_map(|patch| patch.clipped(rect))
+                .collect(),
+        )
+    }
+
     pub fn within(&self, rect: Rect) -> Self {
-        let clip = |patch: &Patch| {
-            patch.rect.overlap(rect).map(|rect| Patch { rect, load: patch.load_in(rect), ..*patch })
-        };
-        Self(self.0.iter().filter_map(clip).collect())
+        Self(self.0.iter().filter_map(|patch| patch.clipped(rect)).collect())
     }
 
     pub fn below(&self, Line { axis, at }: Line) -> f64 {
-        let share =
-            |(low, high): (i32, i32)| (f64::from(at) - f64::from(low)) / f64::from(high - low);
-        self.0.iter().map(|patch| patch.load * share(axis.span(patch.rect)).clamp(0.0, 1.0)).sum()
+        self.0.iter().map(|patch| patch.load * share_below(axis.span(patch.rect), at)).sum()
     }
 
     /// The load within `width` of the line, on either side.
@@ -66,15 +88,36 @@ impl LoadMap {
     /// The lowest and the highest line from `low` to `high` that have `target` below them, or come
     /// nearest to it. They differ where there is empty ground to choose from.
     pub fn lines_for(&self, axis: Axis, (low, high): (i32, i32), target: f64) -> (i32, i32) {
+        let ramp = |patch: &Patch| (axis.span(patch.rect), patch.load);
         let first_reaching = |load: f64| {
-            let (mut low, mut high) = (low, high);
+            // Each step leaves fewer patches in doubt, and only those are looked at again.
+            let ((mut low, mut high), mut passed, mut in_doubt) =
+                ((low, high), 0.0, Vec::from_iter(self.0.iter().map(ramp)));
             while low < high {
                 let at = low + (high - low) / 2;
-                if self.below(Line { axis, at }) >= load { high = at } else { low = at + 1 }
+                let below = passed
+                    + in_doubt
+                        .iter()
+                        .map(|&(span, load)| load * share_below(span, at))
+                        .sum::<f64>();
+                if below >= load {
+                    high = at
+                } else {
+                    low = at + 1
+                }
+                in_doubt.retain(|&((from, to), load)| {
+                    passed += if to <= low { load } else { 0.0 };
+                    low < to && from < high
+                });
             }
             low
         };
         let slack = self.total() * 1e-9;
         (first_reaching(target - slack), first_reaching(target + slack))
     }
+}
+
+#[inline]
+fn share_below((low, high): (i32, i32), at: i32) -> f64 {
+    ((f64::from(at) - f64::from(low)) / f64::from(high - low)).clamp(0.0, 1.0)
 }

@@ -173,7 +173,12 @@ impl Partition {
         let start = Draft::new(self, load, terms);
         let bases: Vec<_> = merges(&start).into_iter().chain([start]).collect();
         let slid: Vec<_> = bases.iter().cloned().map(Draft::slide).collect();
-        let drafts = bases.into_iter().chain(slid.clone()).map(Draft::shed).chain(slid);
+        // A slid draft that has nothing to shed would be scored twice.
+        let shed_more = slid.iter().filter_map(|draft| {
+            Some(draft.clone().shed()).filter(|shed| shed.changes != draft.changes)
+        });
+        let drafts =
+            bases.into_iter().map(Draft::shed).chain(Vec::from_iter(shed_more)).chain(slid);
         let scored = drafts.map(|draft| (Score::of_draft(&draft, self, load, terms), draft));
         let allowed =
             scored.filter(|(then, _)| then.regions <= MAX_REGIONS_PER_NODE * terms.nodes.len());

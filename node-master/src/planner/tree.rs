@@ -59,11 +59,19 @@ pub enum Tree {
 impl Tree {
     /// Visits each leaf that `area` touches, with the part of `area` that lies in it.
     pub fn visit(&self, area: Rect, visit: &mut impl FnMut(Leaf, Rect)) {
-        match self {
-            Self::Leaf(leaf) => visit(*leaf, area),
-            Self::Cut(line, sides) => {
-                for (side, half) in sides.iter().zip(line.divide(area)) {
-                    area.overlap(half).into_iter().for_each(|part| side.visit(part, visit));
+        let mut tree = self;
+        loop {
+            match tree {
+                Self::Leaf(leaf) => return visit(*leaf, area),
+                Self::Cut(line, sides) => {
+                    let (low, high) = line.axis.span(area);
+                    if low < line.at && line.at < high {
+                        return sides
+                            .iter()
+                            .zip(line.divide(area))
+                            .for_each(|(side, part)| side.visit(part, visit));
+                    }
+                    tree = &sides[usize::from(low >= line.at)];
                 }
             }
         }

@@ -1,8 +1,5 @@
 //! What a node publishes each tick, and how a subscriber asks for it.
-//!
-//! A cell's diff is encoded once, and its bytes are copied to everyone who subscribes to the cell.
 
-use rkyv::rancor::{self, Source};
 use rkyv::{Archive, Deserialize, Serialize};
 
 use super::{Cell, CellRange, Footprint, Masks};
@@ -51,6 +48,8 @@ pub struct Move {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct Removal {
     pub id: EntityId,
+    /// The one that it has left.
+    pub cell: Cell,
     pub epoch: Epoch,
     /// The body's count of teleports. Only a subscriber can tell whether it has teleported since
     /// that subscriber last saw it.
@@ -76,10 +75,10 @@ pub enum Departure {
     Resumed,
 }
 
-/// The net change in one cell over one tick. A body is at most one of added, moved and removed.
-#[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
-pub struct CellDiff {
-    pub cell: Cell,
+/// The net change in some cells over one tick. A body that changes cells is added to the one, and removed from
+/// the other.
+#[derive(Debug, Default, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Diff {
     pub added: Vec<Sighting>,
     pub moved: Vec<Move>,
     pub removed: Vec<Removal>,
@@ -87,63 +86,35 @@ pub struct CellDiff {
     pub happenings: Vec<Happening>,
 }
 
-impl CellDiff {
-    pub fn new(cell: Cell) -> Self {
-        let (added, moved, removed, fields, happenings) = Default::default();
-        Self { cell, added, moved, removed, fields, happenings }
+impl Diff {
+    pub fn changes(&self) -> usize {
+        self.added.len() + self.moved.len() + self.removed.len() + self.fields.len()
     }
 
-    /// Empties it for reuse, and keeps buffers for an ordinary cell. If it kept all, every diff that is reused would
-    /// in time grow to the size of the fullest cell that there has ever been.
+    pub fn is_empty(&self) -> bool {
+        self.changes() + self.happenings.len() == 0
+    }
+
     pub fn clear(&mut self) {
-        fn reset<T>(buffer: &mut Vec<T>, kept: usize) {
-            buffer.clear();
-            buffer.shrink_to(kept);
-        }
-        reset(&mut self.added, 4);
-        reset(&mut self.moved, 32);
-        reset(&mut self.removed, 4);
-        reset(&mut self.fields, 4);
-        reset(&mut self.happenings, 4);
-    }
-
-    /// Appends the diff to the `diffs` of a [`Feed`].
-    pub fn encode_to(&self, diffs: &mut Vec<u8>) {
-        crate::net::append_frame(self, diffs);
+        self.added.clear();
+        self.moved.clear();
+        self.removed.clear();
+        self.fields.clear();
+        self.happenings.clear();
     }
 }
 
-/// One tick's diffs for one subscriber. It is applied whole, so a body that changes cells is never
+/// One tick's diff for one subscriber. It is applied whole, so a body that changes cells is never
 /// seen in neither.
 #[derive(Debug, Default, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct Feed {
     pub tick: Tick,
     /// Set when this is the snapshot that answers the subscription with that serial.
     pub answers: Option<u64>,
-    /// Encoded [`CellDiff`]s, each behind its length.
-    pub diffs: Vec<u8>,
+    pub diff: Diff,
     /// In a snapshot for a node: the recent past of the bodies added, so that the node can rewind
     /// them as if it had always watched.
     pub trails: Vec<(EntityId, Vec<Footprint>)>,
-}
-
-impl Feed {
-    /// Validates each diff, and reads it in place.
-    pub(super) fn cell_diffs(
-        &self,
-    ) -> impl Iterator<Item = Result<&ArchivedCellDiff, rancor::Error>> {
-        let mut rest = self.diffs.as_slice();
-        std::iter::from_fn(move || {
-            let (length, tail) = std::mem::take(&mut rest).split_first_chunk()?;
-            let Some((diff, tail)) = tail.split_at_checked(u32::from_le_bytes(*length) as usize)
-            else {
-                let cut_short = std::io::Error::from(std::io::ErrorKind::UnexpectedEof);
-                return Some(Err(rancor::Error::new(cut_short)));
-            };
-            rest = tail;
-            Some(rkyv::access(diff))
-        })
-    }
 }
 
 /// A change to what the sender takes from one node. The answer adds every body in the cells that

@@ -11,6 +11,9 @@ use crate::table::Table;
 /// What a scan costs for each cell and each marker, in about nanoseconds.
 const CELL_WORK: usize = 15;
 const MARKER_WORK: usize = 1;
+/// A list that is free keeps room for so many.
+const SPARE_MARKERS: usize = 8;
+const END: u32 = u32::MAX;
 
 /// A small, reusable number for a body in one mirror.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -29,114 +32,136 @@ pub struct Marker {
     pub slot: Slot,
 }
 
-#[derive(Debug, Default)]
-struct Square {
-    kinds: Vec<(KindId, Vec<Marker>)>,
-    touched: bool,
+/// The markers of one kind in one cell.
+#[derive(Debug)]
+struct List {
+    markers: Vec<Marker>,
+    kind: KindId,
+    /// The last round in which it changed.
+    touched: u32,
+    /// Another kind's, in the same cell.
+    next: u32,
 }
 
 #[derive(Debug, Clone, Copy)]
 struct Place {
     cell: Cell,
-    kind: KindId,
+    list: u32,
     index: u32,
-    /// Where the cell last was among the squares. It seldom moves, and this spares looking it up.
-    square: u32,
 }
 
 #[derive(Debug)]
 pub struct Grid {
     size: CellSize,
-    squares: Table<Cell, Square>,
+    /// Each cell's first list.
+    cells: Table<Cell, u32>,
+    lists: Vec<List>,
+    free: Vec<u32>,
     places: Vec<Option<Place>>,
-    touched: Vec<Cell>,
+    /// The cells in which a list has lost its last marker in this round.
+    emptied: Vec<Cell>,
+    round: u32,
 }
 
 impl Grid {
     pub(super) fn new(size: CellSize) -> Self {
-        Self { size, squares: Table::default(), places: Vec::new(), touched: Vec::new() }
-    }
-
-    pub(super) fn place(&mut self, slot: Slot, kind: KindId, pose: &Pose) {
-        let (cell, marker) = (self.size.cell_of(pose), Marker { point: pose.point, slot });
-        if self.places.len() <= slot.index() {
-            self.places.resize(slot.index() + 1, None);
-        }
-        match self.places[slot.index()] {
-            Some(place) if (place.cell, place.kind) == (cell, kind) => {
-                let (square, markers) = self.touch(cell, kind, place.square);
-                markers[place.index as usize] = marker;
-                self.places[slot.index()] = Some(Place { square, ..place });
-            }
-            _ => {
-                self.remove(slot);
-                let (square, markers) = self.touch(cell, kind, 0);
-                let index = markers.len() as u32;
-                markers.push(marker);
-                self.places[slot.index()] = Some(Place { cell, kind, index, square });
-            }
-        }
+        let (cells, lists, free, places, emptied, round) = Default::default();
+        Self { size, cells, lists, free, places, emptied, round }
     }
 
     #[inline]
-    pub(super) fn is_placed(&self, slot: Slot) -> bool {
-        self.places.get(slot.index()).is_some_and(Option::is_some)
+    pub(super) fn place(&mut self, slot: Slot, kind: KindId, pose: &Pose) {
+        let (cell, marker) = (self.size.cell_of(pose), Marker { point: pose.point, slot });
+        if let Some(Some(place)) = self.places.get(slot.index())
+            && let list = &mut self.lists[place.list as usize]
+            && (place.cell, list.kind) == (cell, kind)
+        {
+            (list.markers[place.index as usize], list.touched) = (marker, self.round);
+        } else {
+            self.insert(cell, kind, marker);
+        }
+    }
+
+    fn insert(&mut self, cell: Cell, kind: KindId, marker: Marker) {
+        self.remove(marker.slot);
+        let known = self.numbers_in(cell).find(|&number| self.lists[number as usize].kind == kind);
+        let number = known.unwrap_or_else(|| self.add_list(cell, kind));
+        let list = &mut self.lists[number as usize];
+        self.places.resize(self.places.len().max(marker.slot.index() + 1), None);
+        self.places[marker.slot.index()] =
+            Some(Place { cell, list: number, index: list.markers.len() as u32 });
+        list.markers.push(marker);
+        list.touched = self.round;
+    }
+
+    fn add_list(&mut self, cell: Cell, kind: KindId) -> u32 {
+        let number = self.free.pop().unwrap_or_else(|| {
+            self.lists.push(List { markers: Vec::new(), kind, touched: 0, next: END });
+            self.lists.len() as u32 - 1
+        });
+        let list = &mut self.lists[number as usize];
+        (list.kind, list.next) = (kind, self.cells.insert(cell, number).unwrap_or(END));
+        number
+    }
+
+    /// Reads what moving that marker will write, to bring it into the cache.
+    #[inline]
+    pub(super) fn peek(&self, slot: Slot) -> Option<Marker> {
+        let place = self.places.get(slot.index())?.as_ref()?;
+        self.lists[place.list as usize].markers.get(place.index as usize).copied()
     }
 
     pub(super) fn remove(&mut self, slot: Slot) {
         let Some(place) = self.places.get_mut(slot.index()).and_then(Option::take) else { return };
-        let (_, markers) = self.touch(place.cell, place.kind, place.square);
-        markers.swap_remove(place.index as usize);
-        if let Some(&Marker { slot: swapped, .. }) = markers.get(place.index as usize) {
-            self.places[swapped.index()] = Some(place);
+        let list = &mut self.lists[place.list as usize];
+        list.markers.swap_remove(place.index as usize);
+        list.touched = self.round;
+        if let Some(swapped) = list.markers.get(place.index as usize) {
+            self.places[swapped.slot.index()] = Some(place);
         }
-    }
-
-    #[inline]
-    fn touch(&mut self, cell: Cell, kind: KindId, mut place: u32) -> (u32, &mut Vec<Marker>) {
-        if self.squares.get_index(place as usize).is_none_or(|(&known, _)| known != cell) {
-            let entry = self.squares.entry(cell);
-            place = entry.index() as u32;
-            entry.or_default();
-        }
-        let square = &mut self.squares[place as usize];
-        if !std::mem::replace(&mut square.touched, true) {
-            self.touched.push(cell);
-        }
-        let index =
-            square.kinds.iter().position(|&(known, _)| known == kind).unwrap_or_else(|| {
-                square.kinds.push((kind, Vec::new()));
-                square.kinds.len() - 1
-            });
-        (place, &mut square.kinds[index].1)
+        self.emptied.extend(list.markers.is_empty().then_some(place.cell));
     }
 
     /// Forgets which cells were touched, and frees those that are empty.
     pub(super) fn settle(&mut self) {
-        for cell in self.touched.drain(..) {
-            let square = &mut self.squares[&cell];
-            square.touched = false;
-            square.kinds.retain(|(_, markers)| !markers.is_empty());
-            if square.kinds.is_empty() {
-                self.squares.swap_remove(&cell);
+        self.round = self.round.wrapping_add(1);
+        for cell in self.emptied.drain(..) {
+            let (mut number, mut kept) = (self.cells.swap_remove(&cell).unwrap_or(END), END);
+            while let Some(list) = self.lists.get_mut(number as usize) {
+                let next = std::mem::replace(&mut list.next, kept);
+                if list.markers.is_empty() {
+                    list.markers.shrink_to(SPARE_MARKERS);
+                    self.free.push(number);
+                } else {
+                    kept = number;
+                }
+                number = next;
             }
+            self.cells.extend((kept != END).then_some((cell, kept)));
         }
     }
 
     /// Whether anything within `radius` may have changed since the mirror last settled.
     pub fn touched_around(&self, space: SpaceId, centre: Point, radius: i32) -> bool {
-        let mut cells = self.size.cells_around(space, centre, radius).cells();
-        cells.any(|cell| self.squares.get(&cell).is_some_and(|square| square.touched))
+        let cells = self.size.cells_around(space, centre, radius).cells();
+        cells.flat_map(|cell| self.lists_in(cell)).any(|list| list.touched == self.round)
     }
 
     #[inline]
     pub fn markers_in(&self, cell: Cell) -> impl Iterator<Item = &Marker> {
-        self.kinds_in(cell).iter().flat_map(|(_, markers)| markers)
+        self.lists_in(cell).flat_map(|list| &list.markers)
     }
 
     #[inline]
-    fn kinds_in(&self, cell: Cell) -> &[(KindId, Vec<Marker>)] {
-        self.squares.get(&cell).map_or(&[], |square| &square.kinds)
+    fn numbers_in(&self, cell: Cell) -> impl Iterator<Item = u32> {
+        let next =
+            |&number: &u32| Some(self.lists[number as usize].next).filter(|&next| next != END);
+        std::iter::successors(self.cells.get(&cell).copied(), next)
+    }
+
+    #[inline]
+    fn lists_in(&self, cell: Cell) -> impl Iterator<Item = &List> {
+        self.numbers_in(cell).map(|number| &self.lists[number as usize])
     }
 
     /// Replaces `found` with the markers of the wanted kinds within `radius`, each behind its squared
@@ -153,8 +178,8 @@ impl Grid {
         for y in cells.min[1]..cells.max[1] + 1 {
             for x in cells.min[0]..cells.max[0] + 1 {
                 work += CELL_WORK;
-                for (_, markers) in
-                    self.kinds_in(Cell { space, x, y }).iter().filter(|(kind, _)| is_wanted(*kind))
+                for List { markers, .. } in
+                    self.lists_in(Cell { space, x, y }).filter(|list| is_wanted(list.kind))
                 {
                     work += MARKER_WORK * markers.len();
                     if found.len() < count + markers.len() {

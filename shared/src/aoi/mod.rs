@@ -11,7 +11,7 @@ mod trails;
 
 pub use cell::{Cell, CellRange, CellSize};
 pub use feed::{
-    CellDiff, Departure, Feed, FieldChange, Happening, Move, Removal, Sighting, Sound, Subscription,
+    Departure, Diff, Feed, FieldChange, Happening, Move, Removal, Sighting, Sound, Subscription,
 };
 pub use grid::{Grid, Marker, Slot};
 pub use masks::Masks;

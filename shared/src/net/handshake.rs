@@ -6,6 +6,8 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use rkyv::{Archive, Deserialize, Serialize};
+use rustls::CertificateError::{BadSignature, UnknownIssuer};
+use rustls::Error::InvalidCertificate;
 use rustls::client::verify_server_name;
 use rustls::pki_types::ServerName;
 use rustls::server::ParsedCertificate;
@@ -134,14 +136,27 @@ pub(super) async fn dial(keys: &Keys, address: SocketAddr, purpose: Purpose) -> 
             Purpose::Send { .. } => SERVER_NAME.into(),
         };
         let name = ServerName::try_from(name).map_err(io::Error::other)?;
-        let mut stream =
-            TlsConnector::from(keys.dialling.clone()).connect(name, socket).await?.into();
+        let stream = TlsConnector::from(keys.dialling.clone()).connect(name, socket).await;
+        let mut stream = stream.map_err(explain)?.into();
         agree_on_version(&mut stream).await?;
         let mut frame = Vec::new();
         append_frame(&purpose, &mut frame);
         send(&mut stream, &frame).await.map(|()| stream)
     })
     .await
+}
+
+fn explain(error: io::Error) -> io::Error {
+    match error.get_ref().and_then(|cause| cause.downcast_ref()) {
+        Some(InvalidCertificate(UnknownIssuer | BadSignature)) => {
+            Rebuff::Never("its keys and this process's are from different authorities".into())
+                .into()
+        }
+        _ if error.kind() == io::ErrorKind::UnexpectedEof => {
+            io::Error::other("it hung up, as a master that stands by does")
+        }
+        _ => error,
+    }
 }
 
 pub(super) async fn accept(keys: &Keys, socket: TcpStream) -> io::Result<(Stream, Purpose)> {

@@ -93,7 +93,7 @@ fn framed(tag: u8, write: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
 /// Forty bits last for centuries.
 const TICK_BYTES: usize = 5;
 
-fn put_tick(out: &mut Vec<u8>, tick: Tick) {
+fn put_tick(out: &mut impl BufMut, tick: Tick) {
     out.put_uint_le(tick.0, TICK_BYTES);
 }
 
@@ -101,7 +101,7 @@ fn get_tick(bytes: &mut &[u8]) -> Result<Tick, WireError> {
     Ok(Tick(bytes.try_get_uint_le(TICK_BYTES)?))
 }
 
-fn put_point(out: &mut Vec<u8>, point: Point) {
+fn put_point(out: &mut impl BufMut, point: Point) {
     out.put_i32_le(point.x);
     out.put_i32_le(point.y);
 }

@@ -42,14 +42,20 @@ impl Snapshot {
     pub const HEADER_BYTES: usize = 55;
 
     pub fn encode(&self) -> Vec<u8> {
-        let Pose { space, point, z, velocity, yaw, teleports } = self.own_pose;
         let mut out = Vec::with_capacity(Self::HEADER_BYTES);
+        self.put(&mut out);
+        out
+    }
+
+    #[inline]
+    pub fn put(&self, out: &mut impl BufMut) {
+        let Pose { space, point, z, velocity, yaw, teleports } = self.own_pose;
         out.put_u8(SNAPSHOT);
         out.put_u32_le(self.number);
-        put_tick(&mut out, self.tick);
-        put_tick(&mut out, self.own_tick);
+        put_tick(out, self.tick);
+        put_tick(out, self.own_tick);
         out.put_u32_le(space.0);
-        put_point(&mut out, point);
+        put_point(out, point);
         out.put_i32_le(z);
         velocity.into_iter().for_each(|part| out.put_i16_le(part));
         out.put_u16_le(yaw);
@@ -59,7 +65,6 @@ impl Snapshot {
         out.put_u8((u8::from(is_carried) * CARRIED) | (u8::from(is_concealed) * CONCEALED));
         let InputLog { last, count, hash } = self.inputs;
         [last, count, hash].into_iter().for_each(|part| out.put_u32_le(part));
-        out
     }
 
     /// Leaves `bytes` at the first update.

@@ -154,7 +154,7 @@ impl Update {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn put(&self, out: &mut Vec<u8>) {
         let Placement { flags, extras, packed, z, far } = self.placement;
         out.extend_from_slice(

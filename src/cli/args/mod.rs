@@ -190,19 +190,20 @@ pub enum MapCommand {
 #[derive(Args)]
 pub struct Target {
     /// The admin endpoint of a cluster other than the one in --dir
-    #[arg(long, global = true, value_name = "URL", requires = "token")]
+    #[arg(long, global = true, value_name = "URL")]
     admin: Option<String>,
-    /// That cluster's admin token
+    /// That cluster's admin token [default: $WORLDMESH_TOKEN]
     #[arg(long, global = true, value_name = "T", requires = "admin")]
     token: Option<String>,
 }
 
 impl Target {
     pub fn admin(&self, dir: &ClusterDir) -> anyhow::Result<Admin> {
-        match self.admin.as_ref().zip(self.token.as_ref()) {
-            Some((url, token)) => Ok(Admin::new(url, token)),
-            None => dir.admin(),
-        }
+        let Some(url) = &self.admin else { return dir.admin() };
+        let token = self.token.clone().or_else(|| std::env::var("WORLDMESH_TOKEN").ok());
+        let token =
+            token.ok_or_else(|| anyhow::anyhow!("--admin needs --token, or WORLDMESH_TOKEN"))?;
+        Ok(Admin::new(url, token.trim()))
     }
 }
 

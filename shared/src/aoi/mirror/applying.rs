@@ -1,9 +1,7 @@
 //! How feeds change a mirror.
 
-use rkyv::rancor;
-
 use super::{LINGER_TICKS, Mirror, Presence, Reflection, TOMBSTONE_TICKS};
-use crate::aoi::{Cell, CellDiff, Departure, Feed, Happening, Removal, Sighting, Slot};
+use crate::aoi::{Departure, Diff, Feed, Removal, Sighting, Slot};
 use crate::fields::FieldSet;
 use crate::id::{EntityId, ProcessId};
 use crate::movement::Pose;
@@ -15,53 +13,16 @@ const TELEPORT_LINGER_TICKS: u64 = 3;
 const PRELOADED: usize = 16;
 
 impl Mirror {
-    /// Applies another process's feed, and returns the number of changes in it. Only a subscriber
-    /// that has a use for what happened need give `happenings`.
-    pub fn apply_feed(
-        &mut self,
-        source: ProcessId,
-        feed: &Feed,
-        mut happenings: Option<&mut Vec<Happening>>,
-    ) -> Result<usize, rancor::Error> {
-        let mut changes = 0;
-        for diff in feed.cell_diffs() {
-            let diff = diff?;
-            let cell = rkyv::deserialize::<_, rancor::Error>(&diff.cell)?;
-            for sighting in diff.added.iter() {
-                self.add(source, feed.tick, rkyv::deserialize::<_, rancor::Error>(sighting)?);
-            }
-            for moves in diff.moved.chunks(PRELOADED) {
-                let slots = self.preload(moves.iter().map(|moved| EntityId(moved.id.0.into())));
-                for (moved, slot) in moves.iter().zip(slots) {
-                    self.shift(
-                        source,
-                        feed.tick,
-                        slot,
-                        rkyv::deserialize::<_, rancor::Error>(&moved.pose)?,
-                    );
-                }
-            }
-            for removal in diff.removed.iter() {
-                self.remove(source, cell, rkyv::deserialize::<_, rancor::Error>(removal)?);
-            }
-            for change in diff.fields.iter() {
-                self.merge(source, EntityId(change.id.0.into()), &change.packed);
-            }
-            if let Some(happenings) = &mut happenings {
-                happenings.append(&mut rkyv::deserialize::<_, rancor::Error>(&diff.happenings)?);
-            }
-            changes += diff.added.len() + diff.moved.len() + diff.removed.len() + diff.fields.len();
-        }
+    pub fn apply_feed(&mut self, source: ProcessId, feed: &Feed) {
+        self.apply_diff(source, feed.tick, &feed.diff);
         for (id, trail) in &feed.trails {
             if let Some(slot) = self.published_by(source, *id) {
                 trail.iter().for_each(|&footprint| self.trails.note(slot, footprint));
             }
         }
-        Ok(changes)
     }
 
-    /// Applies a diff that never had to be encoded: a node's own.
-    pub fn apply_diff(&mut self, source: ProcessId, tick: Tick, diff: &CellDiff) {
+    pub fn apply_diff(&mut self, source: ProcessId, tick: Tick, diff: &Diff) {
         diff.added.iter().for_each(|&sighting| self.add(source, tick, sighting));
         for moves in diff.moved.chunks(PRELOADED) {
             let slots = self.preload(moves.iter().map(|moved| moved.id));
@@ -70,7 +31,7 @@ impl Mirror {
                 .zip(slots)
                 .for_each(|(moved, slot)| self.shift(source, tick, slot, moved.pose));
         }
-        diff.removed.iter().for_each(|&removal| self.remove(source, diff.cell, removal));
+        diff.removed.iter().for_each(|&removal| self.remove(source, removal));
         diff.fields.iter().for_each(|change| self.merge(source, change.id, &change.packed));
     }
 
@@ -137,7 +98,7 @@ impl Mirror {
         for &slot in slots.iter().flatten() {
             std::hint::black_box((
                 self.at(slot).revision,
-                self.grid.is_placed(slot),
+                self.grid.peek(slot),
                 self.trails.of(slot).first().copied(),
             ));
         }
@@ -171,8 +132,8 @@ impl Mirror {
         self.reflections[slot.index()].fields_revision = self.fields[slot.index()].revision();
     }
 
-    fn remove(&mut self, source: ProcessId, cell: Cell, removal: Removal) {
-        let Removal { id, epoch, teleports, despawned, handed_off } = removal;
+    fn remove(&mut self, source: ProcessId, removal: Removal) {
+        let Removal { id, cell, epoch, teleports, despawned, handed_off } = removal;
         let Some(&slot) = self.slots.get(&id) else { return };
         let body = &mut self.reflections[slot.index()];
         // Within one epoch, a removal from another cell trails the add that superseded it.

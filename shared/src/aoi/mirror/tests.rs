@@ -1,5 +1,5 @@
 use super::*;
-use crate::aoi::{CellDiff, Removal};
+use crate::aoi::{Diff, Removal};
 use crate::id::{Epoch, KindId, Term};
 use crate::movement::Pose;
 
@@ -17,7 +17,7 @@ fn epoch(node: ProcessId) -> Epoch {
     Epoch { term: Term(1), counter: node.0.into() }
 }
 
-fn added(node: ProcessId, x: i32) -> (ProcessId, CellDiff) {
+fn added(node: ProcessId, x: i32) -> (ProcessId, Diff) {
     let added = vec![Sighting {
         id: BODY,
         kind: KindId(0),
@@ -25,20 +25,27 @@ fn added(node: ProcessId, x: i32) -> (ProcessId, CellDiff) {
         pose: pose(x),
         masks: Default::default(),
     }];
-    (node, CellDiff { added, ..CellDiff::new(SIZE.cell_of(&pose(x))) })
+    (node, Diff { added, ..Diff::default() })
 }
 
-fn removed(node: ProcessId, x: i32, why: Departure, handed_off: bool) -> (ProcessId, CellDiff) {
+fn removed(node: ProcessId, x: i32, why: Departure, handed_off: bool) -> (ProcessId, Diff) {
     let (teleports, despawned) =
         ((why == Departure::Teleported).into(), why == Departure::Despawned);
-    let removed = vec![Removal { id: BODY, epoch: epoch(node), teleports, despawned, handed_off }];
-    (node, CellDiff { removed, ..CellDiff::new(SIZE.cell_of(&pose(x))) })
+    let removed = vec![Removal {
+        id: BODY,
+        cell: SIZE.cell_of(&pose(x)),
+        epoch: epoch(node),
+        teleports,
+        despawned,
+        handed_off,
+    }];
+    (node, Diff { removed, ..Diff::default() })
 }
 
 /// Where the body is shown after each diff, with a tick between them.
 fn shown_after(
     mirror: &mut Mirror,
-    diffs: impl IntoIterator<Item = (ProcessId, CellDiff)>,
+    diffs: impl IntoIterator<Item = (ProcessId, Diff)>,
 ) -> Vec<Option<i32>> {
     let apply = |(node, diff)| {
         mirror.apply_diff(node, mirror.tick, &diff);

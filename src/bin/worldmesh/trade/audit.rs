@@ -81,7 +81,7 @@ impl Auditor {
         }
     }
 
-    /// Only a pickup may add to the totals, and only a potion that is drunk may leave them.
+    /// Only a pickup or the starter scripts' bounty may add to the totals, and only a potion that is drunk may leave them.
     fn check_entry(&mut self, entry: &LogEntry, testimony: &Testimony, totals: &mut Goods) {
         let (gold, gained, lost) = net_change(entry);
         let (what, is_sound) = match (
@@ -106,7 +106,12 @@ impl Auditor {
                 );
                 ("trades", gold == 0)
             }
-            _ => ("unknown", false),
+            ("message", [hunter], [], []) if hunter.after.get::<f64>("wolves_slain").is_some() => {
+                totals.gold += u64::try_from(gold).unwrap_or(0);
+                ("wolves", gold >= 0)
+            }
+            (.., [], []) => ("others", gold == 0),
+            _ => ("others", false),
         };
         self.count(what, true);
         self.audit.transactions += u64::from(matches!(what, "pickups" | "trades"));

@@ -1,0 +1,137 @@
+//! The cells in which a node publishes: who stands in each, and what has changed there in this tick.
+//!
+//! Both are chains through flat lists, so a body that moves or changes cells allocates nothing.
+
+use worldmesh_shared::aoi::{Cell, Diff};
+use worldmesh_shared::table::Table;
+
+const END: u32 = u32::MAX;
+
+/// A place in one of the lists of a tick's [`Diff`].
+#[derive(Clone, Copy)]
+pub enum Item {
+    Added(u32),
+    Moved(u32),
+    Removed(u32),
+    Fields(u32),
+    Happening(u32),
+}
+
+struct Square {
+    cell: Cell,
+    first_body: u32,
+    /// The first and the last of its items.
+    items: [u32; 2],
+}
+
+/// A square keeps its number until a tick finds it empty.
+#[derive(Default)]
+pub struct Squares {
+    numbers: Table<Cell, u32>,
+    squares: Vec<Square>,
+    free: Vec<u32>,
+    /// By seat: the bodies before and after it in its square.
+    neighbours: Vec<[u32; 2]>,
+    /// Each with the next of its square.
+    items: Vec<(Item, u32)>,
+    touched: Vec<u32>,
+}
+
+impl Squares {
+    pub fn number_of(&mut self, cell: Cell) -> u32 {
+        *self.numbers.entry(cell).or_insert_with(|| {
+            let square = Square { cell, first_body: END, items: [END; 2] };
+            let Some(number) = self.free.pop() else {
+                self.squares.push(square);
+                return self.squares.len() as u32 - 1;
+            };
+            self.squares[number as usize] = square;
+            number
+        })
+    }
+
+    pub fn enter(&mut self, square: u32, seat: u32) {
+        self.neighbours.resize(self.neighbours.len().max(seat as usize + 1), [END; 2]);
+        let next = std::mem::replace(&mut self.squares[square as usize].first_body, seat);
+        self.neighbours[seat as usize] = [END, next];
+        self.neighbours.get_mut(next as usize).into_iter().for_each(|[before, _]| *before = seat);
+    }
+
+    pub fn leave(&mut self, square: u32, seat: u32) {
+        let [previous, next] = self.neighbours[seat as usize];
+        match self.neighbours.get_mut(previous as usize) {
+            Some([_, after]) => *after = next,
+            None => self.squares[square as usize].first_body = next,
+        }
+        self.neighbours
+            .get_mut(next as usize)
+            .into_iter()
+            .for_each(|[before, _]| *before = previous);
+    }
+
+    #[inline]
+    pub fn note(&mut self, square: u32, item: Item) {
+        let ([first, last], place) =
+            (&mut self.squares[square as usize].items, self.items.len() as u32);
+        match self.items.get_mut(std::mem::replace(last, place) as usize) {
+            Some((_, next)) => *next = place,
+            None => {
+                *first = place;
+                self.touched.push(square);
+            }
+        }
+        self.items.push((item, END));
+    }
+
+    /// Forgets the last tick's items.
+    pub fn begin_tick(&mut self) {
+        self.items.clear();
+        for number in self.touched.drain(..) {
+            let square = &mut self.squares[number as usize];
+            square.items = [END; 2];
+            if square.first_body == END {
+                self.numbers.swap_remove(&square.cell);
+                self.free.push(number);
+            }
+        }
+    }
+
+    pub fn occupied(&self) -> impl Iterator<Item = Cell> {
+        self.numbers.keys().copied()
+    }
+
+    pub fn seats_in(&self, cell: Cell) -> impl Iterator<Item = usize> {
+        let first = self.find(cell).map(|number| self.squares[number as usize].first_body);
+        let is_seat = |seat: &u32| *seat != END;
+        std::iter::successors(first.filter(is_seat), move |&seat| {
+            Some(self.neighbours[seat as usize][1]).filter(is_seat)
+        })
+        .map(|seat| seat as usize)
+    }
+
+    pub fn find(&self, cell: Cell) -> Option<u32> {
+        self.numbers.get(&cell).copied()
+    }
+
+    pub fn touched(&self) -> impl ExactSizeIterator<Item = (Cell, u32)> {
+        self.touched.iter().map(|&number| (self.squares[number as usize].cell, number))
+    }
+
+    /// Copies that square's part of `all` to `to`.
+    #[inline]
+    pub fn copy(&self, square: u32, all: &Diff, to: &mut Diff) {
+        let mut place = self.squares[square as usize].items[0];
+        while let Some(&(item, next)) = self.items.get(place as usize) {
+            match item {
+                Item::Added(index) => to.added.push(all.added[index as usize]),
+                Item::Moved(index) => to.moved.push(all.moved[index as usize]),
+                Item::Removed(index) => to.removed.push(all.removed[index as usize]),
+                Item::Fields(index) => to.fields.push(all.fields[index as usize].clone()),
+                Item::Happening(index) => {
+                    to.happenings.push(all.happenings[index as usize].clone())
+                }
+            }
+            place = next;
+        }
+    }
+}
