@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use rustix::time::{ClockId, clock_gettime};
 use worldmesh_shared::config::TlsConfig;
-use worldmesh_shared::net::port::{Heard, LINKS_FOR_A_THREAD, LinkId, Port, READ_INTERVAL};
+use worldmesh_shared::net::port::{Heard, LINKS_FOR_A_THREAD, LinkId, Port};
 use worldmesh_shared::net::{
     Certificates, Keys, Secrets, client_config, create_keys, server_config, udp_socket,
 };
@@ -61,6 +61,7 @@ pub fn run() {
 /// Seconds of this thread's CPU for each client and tick. `turn` is told whether a tick is due, and returns the inputs read.
 fn serve(is_over: &AtomicBool, mut turn: impl FnMut(bool) -> usize) -> f64 {
     let cpu = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default();
+    let interval = Port::bind(LOOPBACK.into()).expect("loopback works").read_interval(CLIENTS);
     let (start, mut before, mut inputs) = (Instant::now(), cpu(), 0);
     for tick in 0..WARM_TICKS + TICKS {
         if tick == WARM_TICKS {
@@ -68,7 +69,7 @@ fn serve(is_over: &AtomicBool, mut turn: impl FnMut(bool) -> usize) -> f64 {
         }
         inputs += turn(true);
         while start.elapsed() < TICK * (tick + 1) {
-            std::thread::sleep(READ_INTERVAL);
+            std::thread::sleep(interval.min((TICK * (tick + 1)).saturating_sub(start.elapsed())));
             inputs += turn(false);
         }
     }

@@ -3,6 +3,9 @@
 //! In a crowd, most bodies are told seldom. The player then walks up to where one stood a second ago, and would
 //! see it there at their elbow. So those are found, and told ahead of their turn.
 
+use std::ops::Range;
+
+use worldmesh_shared::cache::prefetch;
 use worldmesh_shared::geometry::Point;
 use worldmesh_shared::protocol::{Alias, Quantum};
 
@@ -45,6 +48,16 @@ impl Beliefs {
     #[inline]
     pub fn note(&mut self, alias: Alias, point: Point, quantum: Quantum) {
         self.runs.as_flattened_mut()[usize::from(alias.0)] = spot(point, quantum);
+    }
+
+    #[inline]
+    pub fn prefetch(&self, aliases: Range<usize>) {
+        let spots = self.runs.as_flattened();
+        prefetch(spots.get(aliases.start..aliases.end.min(spots.len())).unwrap_or_default());
+    }
+
+    pub fn prefetch_close(&self) {
+        prefetch(&self.close[..]);
     }
 
     pub fn survey(&mut self, centre: Point, radius: i32, quantum: Quantum) {

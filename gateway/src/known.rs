@@ -2,7 +2,10 @@
 //!
 //! A crowd's views do not fit any cache, so these are kept small and flat.
 
+use std::ops::Range;
+
 use worldmesh_shared::aoi::{Mirror, Slot};
+use worldmesh_shared::cache::prefetch;
 use worldmesh_shared::protocol::Alias;
 
 use crate::lens::Framing;
@@ -10,6 +13,7 @@ use crate::lens::Framing;
 /// Slots are looked up a page at a time, so memory follows the view and hardly the mirror.
 const PAGE_SLOTS: usize = 64;
 const NONE: u16 = u16::MAX;
+const PREFETCHED_RUNS: usize = 256;
 
 #[derive(Clone, Copy)]
 pub struct Known {
@@ -92,18 +96,41 @@ impl KnownBodies {
     }
 
     #[inline]
+    fn page_of(&self, slot: Slot) -> Option<&[u16; PAGE_SLOTS]> {
+        self.pages.get(usize::from(*self.page_numbers.get(slot.index() / PAGE_SLOTS)?))
+    }
+
+    #[inline]
     pub fn alias_of(&self, slot: Slot) -> Option<Alias> {
-        let page =
-            self.pages.get(usize::from(*self.page_numbers.get(slot.index() / PAGE_SLOTS)?))?;
+        let page = self.page_of(slot)?;
         Some(Alias(page[slot.index() % PAGE_SLOTS])).filter(|alias| alias.0 != NONE)
     }
 
-    /// Brings these bodies' entries and reflections into the cache. Reads that depend on nothing wait
-    /// for memory side by side, where a view's own would wait one after another.
+    /// What a lap over those aliases will read, and the first step of any look-up.
+    pub fn prefetch_run(&self, aliases: Range<usize>) {
+        prefetch(
+            self.by_alias
+                .get(aliases.start..aliases.end.min(self.by_alias.len()))
+                .unwrap_or_default(),
+        );
+        prefetch(&self.page_numbers[..self.page_numbers.len().min(PREFETCHED_RUNS)]);
+    }
+
     #[inline]
-    pub fn preload(&self, aliases: impl Iterator<Item = usize>, mirror: &Mirror) {
-        let known = aliases.filter_map(|alias| self.by_alias.get(alias)?.as_ref());
-        std::hint::black_box(known.fold(0, |sum, known| sum ^ mirror.at(known.slot).revision));
+    pub fn prefetch_body(&self, slot: Slot, alias: Alias) {
+        self.page_of(slot).into_iter().for_each(|page| prefetch(&page[slot.index() % PAGE_SLOTS]));
+        self.by_alias.get(usize::from(alias.0)).into_iter().for_each(prefetch);
+    }
+
+    pub fn prefetch_pages(&self) {
+        prefetch(&self.pages[..]);
+    }
+
+    #[inline]
+    pub fn prefetch_reflection(&self, alias: usize, mirror: &Mirror) {
+        if let Some(Some(known)) = self.by_alias.get(alias) {
+            prefetch(&mirror.at(known.slot).revision);
+        }
     }
 
     #[inline]

@@ -142,8 +142,9 @@ impl<G: Game> Aftermath<G> {
 
     #[inline]
     fn tell_client(&mut self, held: &mut Held<G>, world: &World) -> Result<(), FieldsError> {
-        let BodyState { steering: Some(steering), kind, incarnation, tick, pose, stance, .. } =
-            held.state
+        let BodyState {
+            steering: Some(ref steering), kind, incarnation, tick, pose, stance, ..
+        } = held.state
         else {
             return Ok(());
         };

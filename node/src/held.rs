@@ -90,8 +90,10 @@ impl<G: Game> Held<G> {
     /// A checkpoint for its object server, which takes the outbox with it.
     pub fn checkpoint(&mut self) -> Result<Checkpoint, FieldsError> {
         let checkpoint = self.peek()?;
-        let postings = self.state.mailbox.take_postings();
-        self.state.mailbox.unstored.append(postings);
+        if self.state.mailbox.needs_checkpoint() {
+            let postings = self.state.mailbox.take_postings();
+            self.state.mailbox.unstored.append(postings);
+        }
         Ok(checkpoint)
     }
 

@@ -121,7 +121,7 @@ impl<G: Game> Node<G> {
         let session = Session { gateway, client: window.client };
         let held = self.bodies.get_mut(&window.entity);
         if let Some(held) =
-            held.filter(|held| held.state.steering.is_some_and(|s| s.session == session))
+            held.filter(|held| held.state.steering.as_ref().is_some_and(|s| s.session == session))
         {
             held.offer(window);
         }

@@ -8,9 +8,12 @@ use worldmesh_shared::aoi::{
 };
 use worldmesh_shared::fields::FieldSet;
 use worldmesh_shared::id::EntityId;
+use worldmesh_shared::sparse::Sparse;
 use worldmesh_shared::table::Table;
 
 use crate::squares::{Item, Squares};
+
+const MIN_ROOM: usize = 64;
 
 /// Where a body's entry was last found, which spares looking it up. Any other is only slower.
 #[derive(Debug, Default, Clone, Copy)]
@@ -37,7 +40,7 @@ pub struct Publisher {
     seats: Table<EntityId, u32>,
     /// These two are by seat.
     entries: Vec<Option<Entry>>,
-    fields: Vec<FieldSet>,
+    fields: Vec<Sparse<FieldSet>>,
     free: Vec<u32>,
     marked: Vec<u32>,
     happenings: Vec<Happening>,
@@ -82,7 +85,7 @@ impl Publisher {
     fn seat(&mut self, now: Sighting) -> u32 {
         *self.seats.entry(now.id).or_insert_with(|| {
             let seat = self.free.pop().unwrap_or_else(|| {
-                self.fields.push(FieldSet::default());
+                self.fields.push(Sparse::default());
                 append(&mut self.entries, None)
             });
             let (told, square, fields_told, has_new_fields, added, removal, handed_off, marked) =
@@ -129,6 +132,8 @@ impl Publisher {
 
     /// The net diff since the last flush.
     pub fn flush(&mut self) -> &Diff {
+        // A rush of arrivals is not kept room for.
+        self.diff.added.shrink_to(4 * self.diff.added.len().max(MIN_ROOM));
         self.diff.clear();
         self.squares.begin_tick();
         let mut marked = std::mem::take(&mut self.marked);

@@ -185,7 +185,7 @@ impl<G: Game> Held<G> {
     }
 
     fn apply_inputs(&mut self, stage: &mut Stage<'_, G>) {
-        let Some(mut steering) = self.state.steering else { return };
+        let Some(&(mut steering)) = self.state.steering.as_deref() else { return };
         steering.credit = (steering.credit + 1).min(MAX_INPUT_CREDIT);
         self.state.pose.velocity = [0, 0];
         let (mut steps, mut commands) =
@@ -206,7 +206,7 @@ impl<G: Game> Held<G> {
                 stage.notes.push((steering.session, refusal));
             }
         }
-        self.state.steering = Some(steering);
+        self.state.steering.iter_mut().for_each(|kept| **kept = steering);
     }
 
     /// Only a command can fail.

@@ -63,8 +63,11 @@ impl<G: Game> ObjectServer<G> {
     ) -> bool {
         let entity = body.state.id;
         let Some(record) = self.leased(from, Lease { entity, epoch }) else { return false };
-        let postings = body.state.mailbox.take_postings();
-        body.state.mailbox.unstored = Postings::default();
+        let mut postings = Postings::default();
+        if body.state.mailbox.has_unstored() {
+            postings = body.state.mailbox.take_postings();
+            body.state.mailbox.unstored = Postings::default();
+        }
         record.round.note_read(&postings.read);
         if record.nature != Nature::Transient {
             record.checkpoint = Some(body.clone());
@@ -158,6 +161,7 @@ impl<G: Game> ObjectServer<G> {
         (record.epoch, record.custody) = (epoch, Custody::Leased(node));
         record.round.resume(epoch, &mut body.state.mailbox);
         body.state.mailbox.unstored = self.write_behind.unstored(id);
+        body.state.mailbox.shrink();
         if let Some((session, login)) = record.player().zip(record.login) {
             body.state.steer_by(session, login);
             let (client, incarnation) = (session.client, body.state.incarnation);

@@ -11,6 +11,7 @@ use crate::input::InputLog;
 use crate::letter::Mailbox;
 use crate::map::Route;
 use crate::movement::Pose;
+use crate::sparse::Sparse;
 use crate::time::Tick;
 
 /// A body may have this many timers running. Setting another fails.
@@ -32,8 +33,8 @@ pub struct BodyState {
     /// The markers that this watcher has been told of, in order of id.
     pub sight: Vec<EntityId>,
     /// Present for a player.
-    pub steering: Option<Steering>,
-    pub mailbox: Mailbox,
+    pub steering: Option<Box<Steering>>,
+    pub mailbox: Sparse<Mailbox>,
     /// Present while a wall stands between it and where it is walking to.
     pub route: Option<Box<Route>>,
     /// While it is in an instance: where it came from.
@@ -67,7 +68,7 @@ impl BodyState {
             stance: Stance::default(),
             sight: Vec::new(),
             steering: None,
-            mailbox: Mailbox::default(),
+            mailbox: Sparse::default(),
             route: None,
             exit: None,
             convoy: Vec::new(),
@@ -98,9 +99,9 @@ impl BodyState {
 
     /// Gives the body to `session`. A new session starts a new log of inputs.
     pub fn steer_by(&mut self, session: Session, login: Login) {
-        if self.steering.is_none_or(|steering| steering.session != session) {
+        if self.steering.as_ref().is_none_or(|steering| steering.session != session) {
             self.steering =
-                Some(Steering { session, login, inputs: InputLog::default(), credit: 0 });
+                Some(Steering { session, login, inputs: InputLog::default(), credit: 0 }.into());
         }
     }
 }

@@ -13,6 +13,7 @@ use crate::game::JourneyError;
 use crate::geometry::Point;
 use crate::id::{EntityId, Epoch, RequestId, SpaceId};
 use crate::space::Wish;
+use crate::sparse::Blank;
 use crate::table::Set;
 use crate::time::Tick;
 
@@ -151,6 +152,17 @@ impl Postings {
         self.sent.retain(|mail| !keys.contains(&mail.key));
         self.read.retain(|key| !keys.contains(key));
     }
+}
+
+impl Blank for Mailbox {
+    const BLANK: &'static Self = &Self {
+        next: 0,
+        early: Vec::new(),
+        inbox: Vec::new(),
+        outbox: Vec::new(),
+        read: Vec::new(),
+        unstored: Postings { sent: Vec::new(), read: Vec::new() },
+    };
 }
 
 impl Mailbox {

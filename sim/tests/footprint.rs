@@ -9,7 +9,8 @@ use worldmesh_shared::game::{
 };
 use worldmesh_sim::{Shape, VirtualCluster};
 
-const MOTES: u16 = 10_000;
+/// So many nearly fill the tables, whose spare room would otherwise count though it is never touched.
+const MOTES: u16 = 14_300;
 
 struct Drift;
 

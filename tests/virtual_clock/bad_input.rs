@@ -78,7 +78,7 @@ fn inputs_sent_faster_than_time_passes_move_a_body_no_faster() {
     let cheat = cluster.puppet(at(500.0, 500.0));
     cluster.pause(cheat.bot);
     for _ in 0..200 {
-        let applied = cluster.player_body(cheat.id).1.steering.unwrap().inputs.last;
+        let applied = cluster.player_body(cheat.id).1.steering.as_ref().unwrap().inputs.last;
         let steps = vec![Input::Step(Step::towards(Vec2::X * 1e30).unwrap()); 60];
         cluster.send_raw(cheat.bot, controls(applied.saturating_sub(4).max(2), steps), true);
         cluster.run_for(seconds(0.05));

@@ -27,24 +27,8 @@ pub struct Direct {
     switchboard: Switchboard,
     guests: Table<LinkId, Guest>,
     links: Table<ClientId, LinkId>,
-    news: News,
-}
-
-/// What the core has yet to be told, each with its client and whether that is on loopback.
-#[derive(Default)]
-pub struct News(Vec<(ClientId, bool, Heard)>);
-
-impl News {
-    pub fn tell(self, gateway: &mut Gateway, cx: &mut Context) {
-        for (client, is_on_loopback, heard) in self.0 {
-            match heard {
-                Heard::Opened => gateway.handle_connect(cx, client, is_on_loopback),
-                Heard::Stream(bytes) => gateway.handle_stream(cx, client, &bytes),
-                Heard::Datagram(bytes) => gateway.handle_datagram(cx, client, &bytes),
-                Heard::Closed(why) => gateway.handle_disconnect(cx, client, !is_logout(&why)),
-            }
-        }
-    }
+    /// What the core has yet to be told, each with its client and whether that is on loopback.
+    news: Vec<(ClientId, bool, Heard)>,
 }
 
 pub fn is_logout(why: &ConnectionError) -> bool {
@@ -59,11 +43,11 @@ impl Direct {
             switchboard,
             guests: Table::default(),
             links: Table::default(),
-            news: News::default(),
+            news: Vec::new(),
         }
     }
 
-    pub fn read(&mut self) -> Option<News> {
+    pub fn read(&mut self) {
         let now = Instant::now();
         for incoming in self.port.read(now) {
             let peer = incoming.remote_address();
@@ -79,7 +63,21 @@ impl Direct {
             }
         }
         self.turn();
-        Some(std::mem::take(&mut self.news)).filter(|news| !news.0.is_empty())
+    }
+
+    pub fn has_news(&self) -> bool {
+        !self.news.is_empty()
+    }
+
+    pub fn tell(&mut self, gateway: &mut Gateway, cx: &mut Context) {
+        for (client, is_on_loopback, heard) in self.news.drain(..) {
+            match heard {
+                Heard::Opened => gateway.handle_connect(cx, client, is_on_loopback),
+                Heard::Stream(bytes) => gateway.handle_stream(cx, client, &bytes),
+                Heard::Datagram(bytes) => gateway.handle_datagram(cx, client, &bytes),
+                Heard::Closed(why) => gateway.handle_disconnect(cx, client, !is_logout(&why)),
+            }
+        }
     }
 
     /// Carries out those effects that are for its clients, and returns the rest.
@@ -124,7 +122,7 @@ impl Direct {
                 self.guests.swap_remove(&link);
                 self.links.swap_remove(&client);
             }
-            self.news.0.push((client, is_on_loopback, heard));
+            self.news.push((client, is_on_loopback, heard));
         }
     }
 }

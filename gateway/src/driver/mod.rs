@@ -11,8 +11,9 @@ mod webtransport;
 use std::cell::RefCell;
 use std::io;
 use std::net::SocketAddr;
+use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use quinn::Endpoint;
 use rayon::prelude::*;
@@ -21,7 +22,7 @@ use tokio_rustls::TlsAcceptor;
 use worldmesh_shared::config::Config;
 use worldmesh_shared::member::Member;
 use worldmesh_shared::net::{
-    Certificates, Driver, Exits, Keys, Listener, Lobby, NetError, Origins, port::Port,
+    Certificates, Driver, Exits, Keys, Listener, Lobby, NetError, Origins, Wake, port::Port,
     server_config,
 };
 use worldmesh_shared::process::{Core, Ending};
@@ -95,7 +96,7 @@ impl Doors {
 }
 
 pub async fn serve(
-    driver: Driver<Member<Gateway>>,
+    mut driver: Driver<Member<Gateway>>,
     mut core: Member<Gateway>,
     Doors { sockets: Sockets { udp, tcp, .. }, others, tls, origins, is_behind_proxy }: Doors,
     exits: Exits,
@@ -103,13 +104,28 @@ pub async fn serve(
     let lobby = Lobby::new(MAX_STRANGERS, MAX_STRANGERS_OF_ONE_ADDRESS);
     let (switchboard, mut lines) =
         Switchboard::new(driver.caller(), origins.clone(), is_behind_proxy);
-    let (direct, caller) =
-        (RefCell::new(Direct::new(udp, lobby.clone(), switchboard.clone())), driver.caller());
+    let (direct, caller) = (
+        Rc::new(RefCell::new(Direct::new(udp, lobby.clone(), switchboard.clone()))),
+        driver.caller(),
+    );
     let acceptors = [
         tokio::spawn(quic::accept(others.clone(), lobby.clone(), switchboard.clone())),
         tokio::spawn(websocket::accept(tcp, tls, lobby, switchboard)),
     ];
     core.duty().crew = |jobs| jobs.par_iter_mut().for_each(|job| job());
+    driver.on_wake({
+        let direct = direct.clone();
+        move |core, now, wake| {
+            let direct = &mut direct.borrow_mut();
+            // Views then have the latest receipts, and nodes the latest inputs.
+            if wake == Wake::Timeout {
+                direct.read();
+            }
+            if direct.has_news() {
+                core.with(now, |gateway, cx| direct.tell(gateway, cx));
+            }
+        }
+    });
     let perform = |core: &mut Member<Gateway>| {
         origins.follow(core.directory());
         lines.perform(direct.borrow_mut().perform(core.duty().poll_effects()));
@@ -118,9 +134,11 @@ pub async fn serve(
         loop {
             let wait = direct.borrow().port.wait();
             wait.await;
-            let news = direct.borrow_mut().read();
-            if let Some(news) = news {
-                caller.tell(|core, now| core.with(now, |gateway, cx| news.tell(gateway, cx))).await;
+            if !direct.borrow().port.can_wait(Instant::now()) {
+                direct.borrow_mut().read();
+            }
+            if direct.borrow().has_news() {
+                caller.tell(|_, _| {}).await;
             }
             // A socket that is always readable must not keep the core from its tick.
             tokio::task::yield_now().await;

@@ -12,6 +12,7 @@ mod search;
 use std::collections::VecDeque;
 
 use worldmesh_shared::aoi::{Mirror, Slot};
+use worldmesh_shared::cache::prefetch;
 use worldmesh_shared::id::ClientId;
 use worldmesh_shared::message::OwnBody;
 use worldmesh_shared::net::port::LINKS_FOR_A_THREAD;
@@ -35,6 +36,8 @@ use search::Cursor;
 const VIEWS_FOR_A_JOB: usize = 128;
 /// How many bodies the lap may pass over in a tick without finding anything to send.
 const LAP_STEPS: usize = 512;
+/// How far ahead of itself it has reflections loaded.
+const LAP_LEAD: usize = 12;
 /// Bodies that enter leave enough of the budget for a lap to take about this long.
 const LAP_TICKS: usize = 30;
 
@@ -49,8 +52,8 @@ pub struct View {
     beliefs: Beliefs,
     ledger: Ledger,
     charts: Charts,
-    /// Last tick's nearest.
-    near: Vec<Slot>,
+    /// Last tick's nearest. The aliases only say what to prefetch.
+    near: Vec<(Slot, Alias)>,
     near_radius: i32,
     /// Those whose leave or whose fields wait for the next stream message.
     gathered: Vec<Alias>,
@@ -122,7 +125,13 @@ impl Scene<'_> {
         crew: Crew,
     ) -> Vec<Share> {
         let fill = |viewers: &mut [(ClientId, &mut Player)], share: &mut Share| {
-            for (client, player) in viewers {
+            for place in 0..viewers.len() {
+                viewers.get(place + 2).into_iter().for_each(|(_, later)| prefetch::<Player>(later));
+                viewers
+                    .get(place + 1)
+                    .into_iter()
+                    .for_each(|(_, next)| next.view.prefetch(self.optics));
+                let (client, player) = &mut viewers[place];
                 let is_cold = player.is_cold(subscriptions);
                 let Some(Parcel { stream, datagrams }) = self.fill(player, is_cold, share) else {
                     continue;
@@ -208,6 +217,15 @@ impl Scene<'_> {
 }
 
 impl View {
+    fn prefetch(&self, optics: &Optics) {
+        let lap = self.lap_cursor
+            ..self.lap_cursor + (optics.bytes_per_tick / Update::USUAL_BYTES).min(LAP_STEPS);
+        prefetch(&self.near[..]);
+        self.known.prefetch_run(lap.clone());
+        self.beliefs.prefetch(lap);
+        self.beliefs.prefetch_close();
+    }
+
     pub fn note_receipts(&mut self, receipts: &Receipts) {
         self.ledger.note_receipts(receipts, &mut self.known);
     }
@@ -256,13 +274,12 @@ impl View {
 
     fn lap(&mut self, pass: &mut Pass<'_>) {
         let (bound, mut idle_steps) = (self.known.alias_bound(), 0);
-        let expected = (pass.draft.bytes_left() / Update::USUAL_BYTES).min(LAP_STEPS);
-        self.known.preload(self.lap_cursor..bound.min(self.lap_cursor + expected), pass.mirror);
         for _ in 0..bound {
             if self.lap_cursor >= bound {
                 self.lap_cursor = 0;
             }
             let alias = Alias(self.lap_cursor as u16);
+            self.known.prefetch_reflection(self.lap_cursor + LAP_LEAD, pass.mirror);
             if self.known.get_mut(alias).is_some() {
                 match self.refresh(pass, alias) {
                     Outcome::NoRoom => return,

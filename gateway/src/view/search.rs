@@ -1,6 +1,7 @@
 //! Finds the bodies that should enter a view, and those that are nearest.
 
 use worldmesh_shared::aoi::{Cell, Slot};
+use worldmesh_shared::cache::prefetch;
 use worldmesh_shared::geometry::squared;
 
 use worldmesh_shared::protocol::{Alias, Update};
@@ -9,7 +10,7 @@ use super::{Outcome, Pass, View};
 use crate::beliefs::SURVEY_TICKS;
 
 /// The bodies that are sent at every tick, budget allowing: the nearest of a crowd, or all of a few.
-const NEAR_BODIES: usize = 36;
+const NEAR_BODIES: usize = 40;
 pub const FEW_BODIES: usize = 96;
 /// How many bodies a cursor may pass over in a tick, and how many cells.
 const SEARCH_STEPS: usize = 512;
@@ -30,14 +31,19 @@ impl View {
         found: &mut Vec<(i64, Slot)>,
         beat: u64,
     ) -> bool {
+        for &(slot, alias) in &self.near {
+            self.known.prefetch_body(slot, alias);
+            self.beliefs.prefetch(alias.0.into()..usize::from(alias.0) + 1);
+            prefetch(&pass.mirror.at(slot).revision);
+        }
+        let crowd_radius = self.find_nearest(pass, found);
         // Those who were nearest are the ones whose going would be noticed at once.
-        while let Some(slot) = self.near.pop() {
-            if let Some(alias) = pass.frame(slot).err().and_then(|_| self.known.alias_of(slot)) {
+        while let Some((slot, _)) = self.near.pop() {
+            let has_gone = pass.frame(slot).is_err();
+            if let Some(alias) = has_gone.then(|| self.known.alias_of(slot)).flatten() {
                 self.refresh(pass, alias);
             }
         }
-        let crowd_radius = self.find_nearest(pass, found);
-        self.near.extend(found.iter().map(|&(_, slot)| slot));
         let mut aliases = [None; FEW_BODIES];
         let look_up = |aliases: &mut [Option<Alias>], found: &[(i64, Slot)]| {
             aliases
@@ -52,9 +58,8 @@ impl View {
             found.sort_unstable_by_key(|&(distance, _)| distance);
             look_up(&mut aliases, found);
         }
-        self.known.preload(
-            aliases[..found.len()].iter().flatten().map(|alias| alias.0.into()),
-            pass.mirror,
+        self.near.extend(
+            found.iter().zip(aliases).map(|(&(_, slot), alias)| (slot, alias.unwrap_or(Alias(0)))),
         );
         let all_fit = found.iter().zip(aliases).all(|(&(_, slot), alias)| {
             let outcome = match alias {
@@ -63,8 +68,7 @@ impl View {
             };
             outcome != Outcome::NoRoom
         });
-        let is_behind =
-            self.known.count() * Update::USUAL_BYTES > 2 * pass.lens.optics.bytes_per_tick;
+        let is_behind = self.known.count() * Update::USUAL_BYTES > pass.lens.optics.bytes_per_tick;
         crowd_radius
             .filter(|_| is_behind)
             .into_iter()
@@ -117,6 +121,7 @@ impl View {
             return Outcome::Idle;
         }
         if !has_seen_all {
+            self.known.prefetch_pages();
             let (home, mut cursor) =
                 (optics.world.cell_size.cell_of(&pass.lens.own), self.spiral_cursor);
             let cells = optics.spiral.iter().skip(cursor.cell).map(|&[x, y]| Cell {

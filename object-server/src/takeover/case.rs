@@ -69,7 +69,7 @@ impl Case {
         let (_, newest) = self.holdings.iter().max_by_key(|(_, holding)| holding.lease.epoch)?;
         let is_leaving =
             matches!(newest.released_to, Some(Destination::Record | Destination::Nowhere));
-        Some((newest.body.as_ref()?.state.steering?, is_leaving))
+        Some((*newest.body.as_ref()?.state.steering.as_deref()?, is_leaving))
     }
 
     /// The newest that any gateway has sent inputs to.
@@ -196,7 +196,7 @@ impl<G: Game> ObjectServer<G> {
             (Some(body), Some(to)) => self.take_back(cx, node, lease.epoch, body, to),
             (body, _) => {
                 let steered_by =
-                    body.as_ref().and_then(|body| body.state.steering).map(|s| s.session);
+                    body.as_ref().and_then(|body| body.state.steering.as_ref()).map(|s| s.session);
                 body.into_iter().for_each(|mut body| {
                     _ = self.note_checkpoint(cx, node, lease.epoch, &mut body)
                 });

@@ -2,18 +2,18 @@
 //!
 //! Each cell keeps its kinds apart, so that looking for players costs nothing for the NPCs among them.
 
+use super::blocks::{Blocks, NONE};
 use super::{Cell, CellSize};
+use crate::cache::prefetch;
 use crate::geometry::{Point, squared};
 use crate::id::{KindId, SpaceId};
 use crate::movement::Pose;
-use crate::table::Table;
 
 /// What a scan costs for each cell and each marker, in about nanoseconds.
 const CELL_WORK: usize = 15;
 const MARKER_WORK: usize = 1;
 /// A list that is free keeps room for so many.
 const SPARE_MARKERS: usize = 8;
-const END: u32 = u32::MAX;
 
 /// A small, reusable number for a body in one mirror.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -54,7 +54,7 @@ struct Place {
 pub struct Grid {
     size: CellSize,
     /// Each cell's first list.
-    cells: Table<Cell, u32>,
+    cells: Blocks,
     lists: Vec<List>,
     free: Vec<u32>,
     places: Vec<Option<Place>>,
@@ -84,8 +84,8 @@ impl Grid {
 
     fn insert(&mut self, cell: Cell, kind: KindId, marker: Marker) {
         self.remove(marker.slot);
-        let known = self.numbers_in(cell).find(|&number| self.lists[number as usize].kind == kind);
-        let number = known.unwrap_or_else(|| self.add_list(cell, kind));
+        let known = self.lists_from(self.cells.get(cell)).find(|(_, list)| list.kind == kind);
+        let number = known.map(|(number, _)| number).unwrap_or_else(|| self.add_list(cell, kind));
         let list = &mut self.lists[number as usize];
         self.places.resize(self.places.len().max(marker.slot.index() + 1), None);
         self.places[marker.slot.index()] =
@@ -96,19 +96,20 @@ impl Grid {
 
     fn add_list(&mut self, cell: Cell, kind: KindId) -> u32 {
         let number = self.free.pop().unwrap_or_else(|| {
-            self.lists.push(List { markers: Vec::new(), kind, touched: 0, next: END });
+            self.lists.push(List { markers: Vec::with_capacity(2), kind, touched: 0, next: NONE });
             self.lists.len() as u32 - 1
         });
         let list = &mut self.lists[number as usize];
-        (list.kind, list.next) = (kind, self.cells.insert(cell, number).unwrap_or(END));
+        (list.kind, list.next) = (kind, self.cells.set(cell, number));
         number
     }
 
-    /// Reads what moving that marker will write, to bring it into the cache.
+    /// What moving that marker will write.
     #[inline]
-    pub(super) fn peek(&self, slot: Slot) -> Option<Marker> {
-        let place = self.places.get(slot.index())?.as_ref()?;
-        self.lists[place.list as usize].markers.get(place.index as usize).copied()
+    pub(super) fn prefetch(&self, slot: Slot) {
+        if let Some(Some(place)) = self.places.get(slot.index()) {
+            prefetch(&self.lists[place.list as usize].markers[place.index as usize]);
+        }
     }
 
     pub(super) fn remove(&mut self, slot: Slot) {
@@ -126,7 +127,7 @@ impl Grid {
     pub(super) fn settle(&mut self) {
         self.round = self.round.wrapping_add(1);
         for cell in self.emptied.drain(..) {
-            let (mut number, mut kept) = (self.cells.swap_remove(&cell).unwrap_or(END), END);
+            let (mut number, mut kept) = (self.cells.get(cell), NONE);
             while let Some(list) = self.lists.get_mut(number as usize) {
                 let next = std::mem::replace(&mut list.next, kept);
                 if list.markers.is_empty() {
@@ -137,31 +138,31 @@ impl Grid {
                 }
                 number = next;
             }
-            self.cells.extend((kept != END).then_some((cell, kept)));
+            self.cells.set(cell, kept);
         }
     }
 
     /// Whether anything within `radius` may have changed since the mirror last settled.
     pub fn touched_around(&self, space: SpaceId, centre: Point, radius: i32) -> bool {
-        let cells = self.size.cells_around(space, centre, radius).cells();
-        cells.flat_map(|cell| self.lists_in(cell)).any(|list| list.touched == self.round)
+        let mut is_touched = false;
+        self.cells.for_each_in(self.size.cells_around(space, centre, radius), |first| {
+            is_touched =
+                is_touched || self.lists_from(first).any(|(_, list)| list.touched == self.round);
+        });
+        is_touched
     }
 
     #[inline]
     pub fn markers_in(&self, cell: Cell) -> impl Iterator<Item = &Marker> {
-        self.lists_in(cell).flat_map(|list| &list.markers)
+        self.lists_from(self.cells.get(cell)).flat_map(|(_, list)| &list.markers)
     }
 
     #[inline]
-    fn numbers_in(&self, cell: Cell) -> impl Iterator<Item = u32> {
-        let next =
-            |&number: &u32| Some(self.lists[number as usize].next).filter(|&next| next != END);
-        std::iter::successors(self.cells.get(&cell).copied(), next)
-    }
-
-    #[inline]
-    fn lists_in(&self, cell: Cell) -> impl Iterator<Item = &List> {
-        self.numbers_in(cell).map(|number| &self.lists[number as usize])
+    fn lists_from(&self, mut next: u32) -> impl Iterator<Item = (u32, &List)> {
+        std::iter::from_fn(move || {
+            let list = self.lists.get(next as usize)?;
+            Some((std::mem::replace(&mut next, list.next), list))
+        })
     }
 
     /// Replaces `found` with the markers of the wanted kinds within `radius`, each behind its squared
@@ -174,28 +175,26 @@ impl Grid {
         found: &mut Vec<(i64, Slot)>,
     ) -> u32 {
         let (limit, cells) = (squared(radius), self.size.cells_around(space, centre, radius));
-        let (mut count, mut work) = (0, 0);
-        for y in cells.min[1]..cells.max[1] + 1 {
-            for x in cells.min[0]..cells.max[0] + 1 {
-                work += CELL_WORK;
-                for List { markers, .. } in
-                    self.lists_in(Cell { space, x, y }).filter(|list| is_wanted(list.kind))
-                {
-                    work += MARKER_WORK * markers.len();
-                    if found.len() < count + markers.len() {
-                        found.resize(count + markers.len(), (0, Slot(0)));
-                    }
-                    // Every marker is written and only a near one is kept. In a crowd, a branch here
-                    // would be guessed wrong about every other time.
-                    for Marker { point, slot } in markers {
-                        let distance = squared(point.x.wrapping_sub(centre.x))
-                            + squared(point.y.wrapping_sub(centre.y));
-                        found[count] = (distance, *slot);
-                        count += usize::from(distance <= limit);
-                    }
+        let [columns, rows] = [0, 1].map(|axis| (cells.max[axis] - cells.min[axis] + 1) as usize);
+        let (mut count, mut work) = (0, CELL_WORK * columns * rows);
+        self.cells.for_each_in(cells, |first| {
+            for (_, List { markers, .. }) in
+                self.lists_from(first).filter(|(_, list)| is_wanted(list.kind))
+            {
+                work += MARKER_WORK * markers.len();
+                if found.len() < count + markers.len() {
+                    found.resize(count + markers.len(), (0, Slot(0)));
+                }
+                // Every marker is written and only a near one is kept. In a crowd, a branch here
+                // would be guessed wrong about every other time.
+                for Marker { point, slot } in markers {
+                    let distance = squared(point.x.wrapping_sub(centre.x))
+                        + squared(point.y.wrapping_sub(centre.y));
+                    found[count] = (distance, *slot);
+                    count += usize::from(distance <= limit);
                 }
             }
-        }
+        });
         found.truncate(count);
         work as u32
     }

@@ -1,6 +1,7 @@
 //! Area of interest: cells, the feeds that nodes publish for them, and the mirror in which a
 //! subscriber merges those feeds.
 
+mod blocks;
 mod cell;
 mod feed;
 mod grid;

@@ -5,6 +5,7 @@
 
 use super::{AnyFields, FieldsError};
 use crate::protocol::{get_bytes, put_bytes};
+use crate::sparse::Blank;
 
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
 pub struct FieldSet {
@@ -13,6 +14,10 @@ pub struct FieldSet {
     revision: u32,
     /// By field, the revision that last changed it. One that is missing came with the first.
     changed_at: Vec<u32>,
+}
+
+impl Blank for FieldSet {
+    const BLANK: &'static Self = &Self { packed: Vec::new(), revision: 0, changed_at: Vec::new() };
 }
 
 /// Packs the fields whose bits are set in `mask`.

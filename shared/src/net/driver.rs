@@ -72,6 +72,15 @@ impl<C> Caller<C> {
 
 type Admit<C> = Box<dyn FnMut(&mut C, Time, Applicant)>;
 
+type Gather<C> = Box<dyn FnMut(&mut C, Time, Wake)>;
+
+/// Why the core is about to run.
+#[derive(PartialEq, Eq)]
+pub enum Wake {
+    Timeout,
+    Other,
+}
+
 pub struct Driver<C> {
     clock: Clock,
     links: Links,
@@ -79,6 +88,7 @@ pub struct Driver<C> {
     caller: Caller<C>,
     calls: mpsc::Receiver<Call<C>>,
     admit: Admit<C>,
+    gather: Gather<C>,
 }
 
 impl<C: Core + 'static> Driver<C> {
@@ -95,7 +105,15 @@ impl<C: Core + 'static> Driver<C> {
             Reception { own, keys: keys.into(), register: <_>::default(), inbox: arrivals };
         tokio::spawn(listener.serve(reception.clone()));
         let (links, admit) = (Links::new(reception, master), Box::new(|_: &mut C, _, _| {}));
-        Self { clock, links, inbox, caller: Caller(caller), calls, admit }
+        Self {
+            clock,
+            links,
+            inbox,
+            caller: Caller(caller),
+            calls,
+            admit,
+            gather: Box::new(|_, _, _| {}),
+        }
     }
 
     pub fn caller(&self) -> Caller<C> {
@@ -105,6 +123,11 @@ impl<C: Core + 'static> Driver<C> {
     /// Without this, whoever applies is told that this is not a master.
     pub fn on_applicant(&mut self, admit: impl FnMut(&mut C, Time, Applicant) + 'static) {
         self.admit = Box::new(admit);
+    }
+
+    /// `gather` hands the core what has come by the role's own sockets, each time that it wakes.
+    pub fn on_wake(&mut self, gather: impl FnMut(&mut C, Time, Wake) + 'static) {
+        self.gather = Box::new(gather);
     }
 
     /// Runs `core` until it ends. `perform` carries out the effects that are the role's own.
@@ -154,7 +177,9 @@ impl<C: Core + 'static> Driver<C> {
             call(core, self.clock.now());
         }
         let now = self.clock.now();
-        if now >= core.poll_timeout() {
+        let is_due = now >= core.poll_timeout();
+        (self.gather)(core, now, if is_due { Wake::Timeout } else { Wake::Other });
+        if is_due {
             let before = cpu_time(ClockId::ThreadCPUTime);
             core.handle_timeout(now);
             let timeout = cpu_time(ClockId::ThreadCPUTime).saturating_sub(before);

@@ -20,7 +20,7 @@ use std::net::SocketAddr;
 
 pub use authority::{create_keys, issue_keys};
 pub use certificates::{Certificates, pins};
-pub use driver::{Caller, Clock, Driver, Exits};
+pub use driver::{Caller, Clock, Driver, Exits, Wake};
 pub use frame::{append_frame, decode_frame};
 pub use handshake::{Application, Joined, Rebuff, Welcome, join};
 pub use keys::{Keys, KeysError, Secrets, random_bytes, write_private};

@@ -2,9 +2,10 @@
 
 use super::{LINGER_TICKS, Mirror, Presence, Reflection, TOMBSTONE_TICKS};
 use crate::aoi::{Departure, Diff, Feed, Removal, Sighting, Slot};
-use crate::fields::FieldSet;
+use crate::cache::prefetch;
 use crate::id::{EntityId, ProcessId};
 use crate::movement::Pose;
+use crate::sparse::Sparse;
 use crate::time::Tick;
 
 /// Most teleports end out of sight, and a body that has gone should not be seen for long.
@@ -68,10 +69,10 @@ impl Mirror {
         };
         let slot = self.free.pop().unwrap_or(Slot(self.reflections.len() as u32));
         match self.reflections.get_mut(slot.index()) {
-            Some(vacant) => (*vacant, self.fields[slot.index()]) = (body, FieldSet::default()),
+            Some(vacant) => (*vacant, self.fields[slot.index()]) = (body, Sparse::default()),
             None => {
                 self.reflections.push(body);
-                self.fields.push(FieldSet::default());
+                self.fields.push(Sparse::default());
             }
         }
         self.trails.clear(slot);
@@ -96,11 +97,9 @@ impl Mirror {
         let mut slots = [None; PRELOADED];
         slots.iter_mut().zip(ids).for_each(|(slot, id)| *slot = self.slots.get(&id).copied());
         for &slot in slots.iter().flatten() {
-            std::hint::black_box((
-                self.at(slot).revision,
-                self.grid.peek(slot),
-                self.trails.of(slot).first().copied(),
-            ));
+            prefetch(&self.at(slot).revision);
+            prefetch(self.trails.of(slot));
+            self.grid.prefetch(slot);
         }
         slots
     }

@@ -11,6 +11,7 @@ use super::{CellSize, Departure, Footprint, Grid, Sighting, Slot};
 use crate::fields::FieldSet;
 use crate::geometry::Point;
 use crate::id::{EntityId, ProcessId};
+use crate::sparse::Sparse;
 use crate::table::Table;
 use crate::time::Tick;
 
@@ -69,7 +70,7 @@ pub struct Mirror {
     grid: Grid,
     reflections: Vec<Reflection>,
     /// By slot, and apart from the reflections, which views walk at every tick.
-    fields: Vec<FieldSet>,
+    fields: Vec<Sparse<FieldSet>>,
     trails: Trails,
     slots: Table<EntityId, Slot>,
     free: Vec<Slot>,

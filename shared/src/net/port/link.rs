@@ -35,7 +35,7 @@ enum Stage {
 
 pub struct Link {
     pub connection: Connection,
-    pub opened: Instant,
+    opened: Instant,
     stream: Option<StreamId>,
     unwritten: VecDeque<Bytes>,
     stage: Stage,

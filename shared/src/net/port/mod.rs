@@ -1,7 +1,7 @@
 //! Many QUIC connections on one UDP socket, without a task for any of them.
 //!
 //! Most of what a connection costs under a general runtime is waking up: for each packet that comes, and to
-//! acknowledge it. A port that is busy reads its socket only every few milliseconds, and lets acknowledgements
+//! acknowledge it. A port that is busy reads its socket only a few times in a tick, and lets acknowledgements
 //! ride on what each side sends in its next tick.
 
 mod aside;
@@ -22,15 +22,22 @@ use quinn_proto::{
 use rayon::prelude::*;
 
 use super::SERVER_NAME;
+use crate::cache::prefetch;
 use aside::Aside;
 pub use link::Heard;
 use link::Link;
 pub(super) use marks::marked_id;
 use socket::{Batch, Inbox, Socket};
 
-/// How often a busy port reads its socket, and how many links make it busy.
+/// How often a busy port reads its socket, at the most and at the least, and how many links make it busy.
 pub const READ_INTERVAL: Duration = Duration::from_millis(4);
+const MAX_READ_INTERVAL: Duration = Duration::from_millis(30);
 const BUSY_LINKS: usize = 32;
+/// About how often a link's peer sends.
+const PACKET_INTERVAL: Duration = Duration::from_millis(50);
+/// What goes aside is handled only after the read, too late for a tick that follows it at once. So for this long,
+/// reads are frequent.
+const HURRY: Duration = Duration::from_secs(1);
 /// A quiet port looks at its links' timers this often.
 const TIMER_INTERVAL: Duration = Duration::from_millis(10);
 /// So that a flood cannot keep the thread from its tick.
@@ -47,6 +54,8 @@ struct Berth {
     /// When the link next has something to send, or a timer.
     due: Option<Instant>,
     arrived: Vec<ConnectionEvent>,
+    /// Datagrams wait here, so that the link is visited once.
+    leaving: Vec<Bytes>,
     link: Option<Box<Link>>,
 }
 
@@ -63,6 +72,8 @@ pub struct Port {
     berths: Vec<Berth>,
     inbox: Inbox,
     aside: Option<Aside>,
+    last_read: Instant,
+    hurries_until: Instant,
 }
 
 impl Port {
@@ -74,6 +85,8 @@ impl Port {
             berths: Vec::new(),
             inbox: Inbox::default(),
             aside: None,
+            last_read: Instant::now(),
+            hurries_until: Instant::now(),
         })
     }
 
@@ -90,24 +103,48 @@ impl Port {
         Ok(endpoint)
     }
 
-    /// Ends when it is time for [`Self::read`] and a turn.
+    /// How long the socket can be left alone, when that many links fill it.
+    pub fn read_interval(&self, links: usize) -> Duration {
+        (PACKET_INTERVAL * self.socket.room / links.max(1) as u32)
+            .clamp(READ_INTERVAL, MAX_READ_INTERVAL)
+    }
+
+    /// `None` unless it is busy.
+    fn next_read(&self) -> Option<Instant> {
+        let (links, is_hurried) =
+            (self.endpoint.open_connections(), self.last_read < self.hurries_until);
+        let interval = if is_hurried { READ_INTERVAL } else { self.read_interval(links) };
+        (links >= BUSY_LINKS).then(|| self.last_read + interval)
+    }
+
+    /// Ends when it may be time for [`Self::read`] and a turn.
     pub fn wait(&self) -> impl Future<Output = ()> + use<> {
-        let (socket, links) = (self.socket.clone(), self.endpoint.open_connections());
+        let (socket, links, next) =
+            (self.socket.clone(), self.endpoint.open_connections(), self.next_read());
         async move {
-            match links {
-                0 => socket.readable().await,
-                1..BUSY_LINKS => _ = tokio::time::timeout(TIMER_INTERVAL, socket.readable()).await,
-                _ => tokio::time::sleep(READ_INTERVAL).await,
+            match next {
+                Some(next) => tokio::time::sleep_until(next.into()).await,
+                None if links == 0 => socket.readable().await,
+                None => _ = tokio::time::timeout(TIMER_INTERVAL, socket.readable()).await,
             }
         }
     }
 
+    /// Whether another read has made that wait needless.
+    pub fn can_wait(&self, now: Instant) -> bool {
+        self.next_read().is_some_and(|next| now < next)
+    }
+
     /// Sorts what has come among the links. Each newcomer must be given to `accept`, `retry` or `refuse`.
     pub fn read(&mut self, now: Instant) -> Vec<Incoming> {
-        let Self { socket, endpoint, berths, inbox, aside } = self;
+        let Self { socket, endpoint, berths, inbox, aside, last_read, hurries_until } = self;
+        *last_read = now;
         let (mut newcomers, mut answer) = (Vec::new(), Vec::new());
         inbox.drain(socket, MAX_READS_AT_ONCE, |meta, packet| match aside {
-            Some(aside) if !marks::is_marked(packet) => aside.pass(meta, packet),
+            Some(aside) if !marks::is_marked(packet) => {
+                *hurries_until = now + HURRY;
+                aside.pass(meta, packet)
+            }
             _ => {
                 match endpoint.handle(now, meta.addr, meta.dst_ip, None, packet.into(), &mut answer)
                 {
@@ -171,32 +208,35 @@ impl Port {
         self.berths.resize_with(self.berths.len().max(id + 1), Berth::default);
         self.berths[id] = Berth {
             due: Some(now),
-            arrived: Vec::new(),
             link: Some(Link::new(connection, now).into()),
+            ..Berth::default()
         };
         id
     }
 
     /// What the link is given leaves in the next turn.
-    fn rouse(&mut self, id: LinkId) -> Option<&mut Link> {
-        let Berth { due, link, .. } = self.berths.get_mut(id)?;
-        let link = link.as_deref_mut()?;
-        *due = Some(link.opened);
-        Some(link)
+    fn rouse(&mut self, id: LinkId) -> Option<&mut Berth> {
+        let berth = self.berths.get_mut(id).filter(|berth| berth.link.is_some())?;
+        berth.due = Some(self.last_read);
+        Some(berth)
     }
 
     /// One that cannot leave is as good as lost.
     pub fn send_datagram(&mut self, id: LinkId, bytes: Bytes) {
-        self.rouse(id).into_iter().zip([bytes]).for_each(|(link, bytes)| link.send_datagram(bytes));
+        if let Some(berth) = self.rouse(id) {
+            berth.leaving.push(bytes);
+        }
     }
 
     /// For the link's one stream. Returns how many writes now wait for the peer to read.
     pub fn write(&mut self, id: LinkId, bytes: Bytes) -> usize {
-        self.rouse(id).map_or(0, |link| link.write(bytes))
+        self.rouse(id).and_then(|berth| berth.link.as_mut()).map_or(0, |link| link.write(bytes))
     }
 
     pub fn close(&mut self, id: LinkId, code: u32, reason: &str) {
-        self.rouse(id).into_iter().for_each(|link| link.close(Instant::now(), code, reason));
+        if let Some(Berth { link: Some(link), .. }) = self.rouse(id) {
+            link.close(Instant::now(), code, reason);
+        }
     }
 
     /// Lets each link take in what has come, and send what it has.
@@ -207,15 +247,17 @@ impl Port {
             Vec::from_iter(self.berths.iter_mut().enumerate().filter(|(_, berth)| is_awake(berth)));
         let run = |berths: &mut [(LinkId, &mut Berth)]| {
             let (mut outcome, mut batch) = (Outcome::default(), Batch::new(&self.socket));
-            berths
-                .iter_mut()
-                .for_each(|(id, berth)| berth.turn(*id, now, &mut batch, &mut outcome));
+            for place in 0..berths.len() {
+                berths.get(place + 1).into_iter().for_each(|(_, next)| next.prefetch());
+                let (id, berth) = &mut berths[place];
+                berth.turn(*id, now, &mut batch, &mut outcome);
+            }
             batch.send();
             outcome
         };
         let outcomes = match awake.len() {
             0 => Vec::new(),
-            ..=LINKS_FOR_A_THREAD => vec![run(&mut awake)],
+            1..=LINKS_FOR_A_THREAD => vec![run(&mut awake)],
             _ => awake.par_chunks_mut(LINKS_FOR_A_THREAD / 4).map(run).collect(),
         };
         let mut all_heard = Vec::new();
@@ -235,9 +277,15 @@ impl Port {
 }
 
 impl Berth {
+    fn prefetch(&self) {
+        self.link.as_deref().into_iter().for_each(prefetch);
+        self.leaving.iter().for_each(|bytes| prefetch(&bytes[..]));
+    }
+
     fn turn(&mut self, id: LinkId, now: Instant, batch: &mut Batch<'_>, outcome: &mut Outcome) {
         let Some(link) = &mut self.link else { return self.arrived.clear() };
         self.arrived.drain(..).for_each(|event| link.connection.handle_event(event));
+        self.leaving.drain(..).for_each(|bytes| link.send_datagram(bytes));
         self.due = link.turn(now, self.due, batch, |heard| outcome.heard.push((id, heard)));
         while let Some(event) = link.connection.poll_endpoint_events() {
             outcome.for_endpoint.push((id, event));

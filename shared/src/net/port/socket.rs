@@ -14,17 +14,23 @@ const PACKETS_AT_ONCE: usize = 32;
 /// The system may join packets from one sender up to this.
 const MAX_READ_BYTES: usize = 64 << 10;
 
+/// What the system charges a buffer for a small packet, with as much again to spare.
+const PACKET_CHARGE_BYTES: usize = 2048;
+
 #[derive(Debug)]
 pub struct Socket {
     io: UdpSocket,
     state: UdpSocketState,
     pub address: SocketAddr,
+    /// How many packets may wait in it.
+    pub room: u32,
 }
 
 impl Socket {
     pub fn bind(address: SocketAddr) -> io::Result<Self> {
         let io = udp_socket(address)?;
-        Ok(Self { state: UdpSocketState::new((&io).into())?, address: io.local_addr()?, io })
+        let room = (socket2::SockRef::from(&io).recv_buffer_size()? / PACKET_CHARGE_BYTES) as u32;
+        Ok(Self { state: UdpSocketState::new((&io).into())?, address: io.local_addr()?, room, io })
     }
 
     /// The runtime knows of the socket only meanwhile. Otherwise every packet would wake the thread.
