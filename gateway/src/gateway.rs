@@ -160,6 +160,7 @@ impl Gateway {
         let Some(player) = self.connections.swap_remove(&client).and_then(|c| c.player) else {
             return;
         };
+        tracing::info!(entity = %player.entity, %client, may_resume, "a player has disconnected");
         cx.send_to_owner(
             player.entity,
             ToObjectServer::Logout { entity: player.entity, client, may_resume },
@@ -198,6 +199,7 @@ impl Gateway {
         if self.players >= self.config.max_clients as usize {
             return Err(Refusal::new(CloseReason::Full, ""));
         }
+        tracing::info!(entity = %player.entity, %client, "a player has connected");
         cx.send_to_owner(player.entity, player.login_message(client));
         self.players += 1;
         (self.welcome.player, self.welcome.pass) = (player.entity, self.passes.sign(player.pass()));
@@ -209,8 +211,9 @@ impl Gateway {
     }
 
     fn close(&mut self, cx: &mut Context, client: ClientId, Refusal { reason, detail }: Refusal) {
-        if self.connections.contains_key(&client) {
-            tracing::info!(%client, %reason, detail, "closed a connection");
+        if let Some(connection) = self.connections.get(&client) {
+            let entity = connection.player.as_ref().map(|player| player.entity.0);
+            tracing::info!(entity, %client, %reason, detail, "closed a connection");
             self.handle_disconnect(
                 cx,
                 client,

@@ -76,11 +76,21 @@ impl World {
             assets,
         };
         if world.border_zone() / world.cell_size.side() > MAX_ZONE_CELLS {
+            let is_widest = |kind: &&KindRules| {
+                kind.watch.as_ref().is_some_and(|watch| watch.range.leave == world.game_radius)
+            };
+            let cause = world
+                .rules
+                .kinds
+                .iter()
+                .find(is_widest)
+                .map(|kind| format!(": the kind `{}` watches the furthest", kind.name));
             let problem = format!(
                 "is too small for the game's border zone of {:.0} units, which may span at most \
-                 {MAX_ZONE_CELLS} cells of {} units",
+                 {MAX_ZONE_CELLS} cells of {} units{}",
                 units(world.border_zone()),
                 units(world.cell_size.side()),
+                cause.unwrap_or_default(),
             );
             return Err(SettingError::new("world.view_radius", problem));
         }

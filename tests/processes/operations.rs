@@ -42,6 +42,11 @@ fn a_rolling_restart_replaces_every_process_and_the_crowd_loses_nothing() {
     let (output, report) = cluster.report_of(sim);
     assert!(output.status.success() && report["moves"] == 40, "{report}");
     assert!(!cluster.logs().contains("has not been heard"));
+
+    let log = printed(&cluster, "logs");
+    let player = log.split("has connected entity=").nth(1).unwrap().split(' ').next().unwrap();
+    let story = printed(&cluster, &format!("logs --entity {player}"));
+    assert_eq!(story.matches("has connected").count(), 3, "it has moved twice: {story}");
 }
 
 #[test]

@@ -9,7 +9,7 @@ use mlua::{Function, Lua, MultiValue, Table, Value, VmState};
 
 use super::meter::{Meter, OUT_OF_MEMORY, blame, origin};
 use super::values::Values;
-use super::{Hooks, Vm, invoke, plain};
+use super::{Hooks, Vm, invoke, is_out_of_memory, plain};
 use crate::game::{Abort, Hook, Pulse};
 use crate::script::atlas::{self, Atlas};
 use crate::script::declarations::{Declaration, Subject};
@@ -67,7 +67,14 @@ impl Vm {
         }
         let load: Function = prelude.get("load")?;
         let (loaded, _, overrun) = meter.measure(&lua, LOAD_STEPS, || load.call::<Table>(files));
-        let loaded = overrun.map_or(loaded, |overrun| Err(mlua::Error::runtime(overrun)))?;
+        let loaded = match (loaded, overrun) {
+            (_, Some(overrun)) => return Err(mlua::Error::runtime(overrun)),
+            (Err(error), _) if is_out_of_memory(&error) => {
+                let file: String = prelude.get::<Table>("loading")?.get("file")?;
+                return Err(mlua::Error::runtime(format!("{file}: {OUT_OF_MEMORY}")));
+            }
+            (loaded, _) => loaded?,
+        };
 
         let mut targets = crate::table::Table::default();
         for pair in loaded.pairs::<String, Table>() {

@@ -236,7 +236,7 @@ fn plain(error: &mlua::Error) -> String {
         mlua::Error::SyntaxError { message, .. } | mlua::Error::RuntimeError(message) => {
             message.clone()
         }
-        mlua::Error::MemoryError(_) => format!("as the scripts loaded, {OUT_OF_MEMORY}"),
+        mlua::Error::MemoryError(_) => OUT_OF_MEMORY.into(),
         error => error.to_string(),
     };
     let problem = String::from_iter(text.lines().next().unwrap_or_default().chars().take(500));

@@ -128,15 +128,17 @@ end
 -- Files --------------------------------------------------------------------------------------------
 
 local chunks, results = {}, {}
+-- A lack of memory leaves no traceback, so this says where it was.
+local loading = { file = "" }
 
 local function run_file(name: string)
 	if results[name] == false then
 		fail(`{name} requires itself, by way of others`)
 	elseif results[name] == nil then
-		local outer = folder
-		results[name], folder = false, name:match("^(.*)/") or "."
+		local outer_folder, outer_file = folder, loading.file
+		results[name], folder, loading.file = false, name:match("^(.*)/") or ".", name
 		results[name] = { chunks[name]() }
-		folder = outer
+		folder, loading.file = outer_folder, outer_file
 	end
 	return results[name][1]
 end
@@ -259,6 +261,7 @@ local environment = setmetatable({}, {
 return {
 	environment = environment,
 	load = load,
+	loading = loading,
 	run = run,
 	guard_for = guard_for,
 	body = methods("body", ask_engine),

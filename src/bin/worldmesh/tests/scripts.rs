@@ -114,6 +114,7 @@ fn a_script_with_an_error_is_refused_with_its_line_and_the_old_one_runs_on() {
         ("\0", "clock.luau:8"),
         ("end os.exit() do", "clock.luau:8"),
         ("end while true do", "stopped"),
+        ("end local _ = string.rep('x', 2^29) do", "clock.luau: it has taken too much memory"),
     ] {
         let why = world.reload(line).unwrap_err();
         assert!(why.contains(cause), "{why}");
@@ -205,4 +206,14 @@ fn a_script_reaches_no_file_clock_or_loader_and_keeps_no_global() {
         );
     }
     assert!(world.reload("end do counter = 1").unwrap_err().contains("would be a global"));
+}
+
+#[test]
+fn a_kind_that_watches_further_than_a_border_zone_can_reach_is_named() {
+    let folder = TempDir::new().unwrap();
+    let script = r#"kind("hawk", { fields = {}, watches = { radius = 9000 } })"#;
+    std::fs::write(folder.path().join("hawk.luau"), script).unwrap();
+    let shape = fixed(&format!("game.scripts={}", folder.path().display()));
+    let why = VirtualCluster::new(Example, shape).err().unwrap().to_string();
+    assert!(why.contains("the kind `hawk` watches the furthest"), "{why}");
 }
