@@ -111,6 +111,7 @@ impl Direct {
     }
 
     pub fn close_all(&mut self, reason: CloseReason) {
+        self.port.stop_listening();
         self.guests.keys().for_each(|&link| self.port.close(link, reason.code(), ""));
         self.turn();
     }

@@ -21,9 +21,9 @@ use tokio::net::TcpListener;
 use tokio_rustls::TlsAcceptor;
 use worldmesh_shared::config::Config;
 use worldmesh_shared::member::Member;
+use worldmesh_shared::net::port::{Port, READ_INTERVAL};
 use worldmesh_shared::net::{
-    Certificates, Driver, Exits, Keys, Listener, Lobby, NetError, Origins, Wake, port::Port,
-    server_config,
+    Certificates, Driver, Exits, Keys, Listener, Lobby, NetError, Origins, Wake, server_config,
 };
 use worldmesh_shared::process::{Core, Ending};
 use worldmesh_shared::protocol::CloseReason;
@@ -85,6 +85,7 @@ impl Doors {
         certificates: Arc<Certificates>,
     ) -> io::Result<Self> {
         let quic = server_config(keys, certificates.clone(), cfg!(feature = "webtransport"))?;
+        sockets.udp.packet_interval = Duration::from_secs(1) / u32::from(config.world.tick_hz);
         Ok(Self {
             others: sockets.udp.listen(quic)?,
             sockets,
@@ -153,6 +154,9 @@ pub async fn serve(
     let farewell = async {
         Lines::close_all(lines, reason).await;
         others.wait_idle().await;
+        while !direct.borrow().port.is_idle() {
+            tokio::time::sleep(READ_INTERVAL).await;
+        }
     };
     tokio::select! { _ = tokio::time::timeout(CLOSE_TIMEOUT, farewell) => ending, _ = pump => ending }
 }

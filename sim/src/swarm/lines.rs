@@ -59,6 +59,11 @@ impl Lines {
         Ok((number, link))
     }
 
+    /// A gateway may come back at another address.
+    pub fn forget_addresses(&mut self) {
+        self.gateways.clear();
+    }
+
     pub fn send(&mut self, (port, link): Line, stream: Vec<u8>, datagram: Option<Vec<u8>>) {
         if !stream.is_empty() {
             self.ports[port].write(link, stream.into());

@@ -88,6 +88,7 @@ impl Troupe {
         });
         if now >= self.next_look {
             self.next_look = now + LOOK_INTERVAL;
+            self.lines.forget_addresses();
             let overdue =
                 self.actors.iter().filter(|(_, it)| it.presence.is_overdue(now, it.line.is_some()));
             for index in Vec::from_iter(overdue.map(|(&index, _)| index)) {
@@ -206,12 +207,15 @@ impl Actor {
             None => self.presence.next_try(now),
         };
         let (gateway, hello) = next.ok_or(why)?;
-        self.line = Some(
-            lines
-                .dial(self.bot.index, &gateway, hello)
-                .map_err(|error| format!("{gateway}: {error}"))?,
-        );
         self.presence.note_dialled(now);
+        match lines.dial(self.bot.index, &gateway, hello) {
+            Ok(line) => self.line = Some(line),
+            Err(error) if self.invitation.is_some() => {
+                return self.try_next(now, lines, format!("{gateway}: {error}"));
+            }
+            // Without a line, it is overdue at the next look.
+            Err(_) => {}
+        }
         Ok(())
     }
 

@@ -38,12 +38,15 @@ pub struct Link {
     opened: Instant,
     stream: Option<StreamId>,
     unwritten: VecDeque<Bytes>,
+    /// When none waits.
+    room_for_datagrams: usize,
     stage: Stage,
 }
 
 impl Link {
-    pub fn new(connection: Connection, now: Instant) -> Self {
+    pub fn new(mut connection: Connection, now: Instant) -> Self {
         Self {
+            room_for_datagrams: connection.datagrams().send_buffer_space(),
             connection,
             opened: now,
             stream: None,
@@ -54,6 +57,10 @@ impl Link {
 
     pub fn send_datagram(&mut self, bytes: Bytes) {
         let _ = self.connection.datagrams().send(bytes, true);
+    }
+
+    pub fn has_unsent(&mut self) -> bool {
+        self.connection.datagrams().send_buffer_space() < self.room_for_datagrams
     }
 
     pub fn write(&mut self, bytes: Bytes) -> usize {
@@ -79,7 +86,8 @@ impl Link {
         if self.connection.poll_timeout().is_some_and(|timeout| timeout <= now) {
             self.connection.handle_timeout(now);
         }
-        if self.connection.is_handshaking() && now - self.opened > HANDSHAKE_TIMEOUT {
+        let deadline = self.connection.is_handshaking().then(|| self.opened + HANDSHAKE_TIMEOUT);
+        if deadline.is_some_and(|deadline| deadline <= now) {
             self.close(now, FAULT_CODE, "");
         }
         self.listen(&mut hear);
@@ -94,7 +102,12 @@ impl Link {
             self.stage != Stage::Open || self.stream.is_none() || now - self.opened < EAGER_TIME;
         if is_eager || due.is_some_and(|due| due <= now) {
             while batch.add(|bytes| self.connection.poll_transmit(now, 1, bytes)) {}
-            return self.connection.poll_timeout();
+            return self
+                .connection
+                .poll_timeout()
+                .into_iter()
+                .chain(deadline.filter(|&it| it > now))
+                .min();
         }
         [due, self.connection.poll_timeout(), Some(now + LINGER)].into_iter().flatten().min()
     }

@@ -8,6 +8,8 @@ mod aside;
 mod link;
 mod marks;
 mod socket;
+#[cfg(test)]
+mod tests;
 
 use std::io;
 use std::net::SocketAddr;
@@ -33,10 +35,8 @@ use socket::{Batch, Inbox, Socket};
 pub const READ_INTERVAL: Duration = Duration::from_millis(4);
 const MAX_READ_INTERVAL: Duration = Duration::from_millis(30);
 const BUSY_LINKS: usize = 32;
-/// About how often a link's peer sends.
-const PACKET_INTERVAL: Duration = Duration::from_millis(50);
-/// What goes aside is handled only after the read, too late for a tick that follows it at once. So for this long,
-/// reads are frequent.
+/// Reads are frequent for this long after a link has had to pace its datagrams, and after a packet has gone aside:
+/// that is handled only after the read, too late for a tick that follows it at once.
 const HURRY: Duration = Duration::from_secs(1);
 /// A quiet port looks at its links' timers this often.
 const TIMER_INTERVAL: Duration = Duration::from_millis(10);
@@ -45,7 +45,7 @@ const MAX_READS_AT_ONCE: usize = 1024;
 /// Less work than this would not pay for waking another thread.
 pub const LINKS_FOR_A_THREAD: usize = 750;
 
-/// Names a link until [`Heard::Closed`].
+/// Names a link until [`Heard::Closed`], and no other before the turn after that.
 pub type LinkId = usize;
 
 /// Small, since every turn looks at them all.
@@ -64,6 +64,7 @@ struct Berth {
 struct Outcome {
     heard: Vec<(LinkId, Heard)>,
     for_endpoint: Vec<(LinkId, EndpointEvent)>,
+    is_pacing: bool,
 }
 
 pub struct Port {
@@ -72,8 +73,12 @@ pub struct Port {
     berths: Vec<Berth>,
     inbox: Inbox,
     aside: Option<Aside>,
+    /// Links that have ended in the last turn, whose ids the endpoint has yet to get back.
+    drained: Vec<(LinkId, EndpointEvent)>,
     last_read: Instant,
     hurries_until: Instant,
+    /// About how often each link's peer sends.
+    pub packet_interval: Duration,
 }
 
 impl Port {
@@ -85,8 +90,10 @@ impl Port {
             berths: Vec::new(),
             inbox: Inbox::default(),
             aside: None,
+            drained: Vec::new(),
             last_read: Instant::now(),
             hurries_until: Instant::now(),
+            packet_interval: Duration::from_millis(50),
         })
     }
 
@@ -103,9 +110,19 @@ impl Port {
         Ok(endpoint)
     }
 
+    /// Takes no more clients of its own.
+    pub fn stop_listening(&mut self) {
+        self.endpoint.set_server_config(None);
+    }
+
+    /// Whether each link has ended, and its peer has had time to learn of it.
+    pub fn is_idle(&self) -> bool {
+        self.endpoint.open_connections() == 0
+    }
+
     /// How long the socket can be left alone, when that many links fill it.
     pub fn read_interval(&self, links: usize) -> Duration {
-        (PACKET_INTERVAL * self.socket.room / links.max(1) as u32)
+        (self.packet_interval * self.socket.room / links.max(1) as u32)
             .clamp(READ_INTERVAL, MAX_READ_INTERVAL)
     }
 
@@ -137,7 +154,7 @@ impl Port {
 
     /// Sorts what has come among the links. Each newcomer must be given to `accept`, `retry` or `refuse`.
     pub fn read(&mut self, now: Instant) -> Vec<Incoming> {
-        let Self { socket, endpoint, berths, inbox, aside, last_read, hurries_until } = self;
+        let Self { socket, endpoint, berths, inbox, aside, last_read, hurries_until, .. } = self;
         *last_read = now;
         let (mut newcomers, mut answer) = (Vec::new(), Vec::new());
         inbox.drain(socket, MAX_READS_AT_ONCE, |meta, packet| match aside {
@@ -241,6 +258,10 @@ impl Port {
 
     /// Lets each link take in what has come, and send what it has.
     pub fn turn(&mut self, now: Instant) -> Vec<(LinkId, Heard)> {
+        for (id, event) in self.drained.drain(..) {
+            self.berths[id] = Berth::default();
+            self.endpoint.handle_event(ConnectionHandle(id), event);
+        }
         let is_awake =
             |berth: &Berth| !berth.arrived.is_empty() || berth.due.is_some_and(|due| due <= now);
         let mut awake =
@@ -261,15 +282,18 @@ impl Port {
             _ => awake.par_chunks_mut(LINKS_FOR_A_THREAD / 4).map(run).collect(),
         };
         let mut all_heard = Vec::new();
-        for Outcome { mut heard, for_endpoint } in outcomes {
+        for Outcome { mut heard, for_endpoint, is_pacing } in outcomes {
             all_heard.append(&mut heard);
+            if is_pacing {
+                self.hurries_until = now + HURRY;
+            }
             for (id, event) in for_endpoint {
                 if event.is_drained() {
-                    self.berths[id] = Berth::default();
+                    self.drained.push((id, event));
+                } else {
+                    let answer = self.endpoint.handle_event(ConnectionHandle(id), event);
+                    self.berths[id].arrived.extend(answer);
                 }
-                self.berths[id]
-                    .arrived
-                    .extend(self.endpoint.handle_event(ConnectionHandle(id), event));
             }
         }
         all_heard
@@ -287,6 +311,8 @@ impl Berth {
         self.arrived.drain(..).for_each(|event| link.connection.handle_event(event));
         self.leaving.drain(..).for_each(|bytes| link.send_datagram(bytes));
         self.due = link.turn(now, self.due, batch, |heard| outcome.heard.push((id, heard)));
+        outcome.is_pacing |=
+            self.due.is_some_and(|due| due < now + 2 * READ_INTERVAL) && link.has_unsent();
         while let Some(event) = link.connection.poll_endpoint_events() {
             outcome.for_endpoint.push((id, event));
         }

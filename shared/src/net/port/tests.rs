@@ -1,0 +1,58 @@
+//! A port that dials a socket where no one answers. It is told the time, so nothing here waits.
+
+use std::net::{Ipv4Addr, UdpSocket};
+
+use super::*;
+use crate::net::{Keys, client_config, create_keys};
+
+struct Caller {
+    port: Port,
+    config: ClientConfig,
+    silence: UdpSocket,
+    start: Instant,
+}
+
+impl Caller {
+    fn new() -> io::Result<Self> {
+        let home = tempfile::tempdir()?;
+        let (dir, loopback) =
+            (home.path().join("keys"), SocketAddr::from((Ipv4Addr::LOCALHOST, 0)));
+        let keys = create_keys(&dir).and_then(|_| Keys::load(&dir)).map_err(io::Error::other)?;
+        let (port, silence) = (Port::bind(loopback)?, UdpSocket::bind(loopback)?);
+        Ok(Self {
+            port,
+            config: client_config(&keys.authority_pem)?,
+            silence,
+            start: Instant::now(),
+        })
+    }
+
+    fn dial(&mut self) -> LinkId {
+        let to = self.silence.local_addr().expect("it is bound");
+        self.port.dial(self.config.clone(), to, self.start).expect("the address is valid")
+    }
+
+    fn closed_at(&mut self, millis: u64) -> Vec<LinkId> {
+        let news = self.port.turn(self.start + Duration::from_millis(millis));
+        Vec::from_iter(news.iter().filter(|it| matches!(it.1, Heard::Closed(_))).map(|it| it.0))
+    }
+}
+
+#[test]
+fn a_handshake_is_given_up_after_five_seconds_and_the_port_is_then_idle() {
+    let mut caller = Caller::new().unwrap();
+    caller.dial();
+    let mut times = (0..60_000).step_by(100);
+    assert_eq!(times.find(|&millis| !caller.closed_at(millis).is_empty()), Some(5000));
+    assert!(!caller.port.is_idle());
+    assert!(times.all(|millis| caller.closed_at(millis).is_empty()) && caller.port.is_idle());
+}
+
+#[test]
+fn the_ids_in_a_turn_s_news_name_no_link_that_is_dialled_while_it_is_read() {
+    let mut caller = Caller::new().unwrap();
+    let links = [caller.dial(), caller.dial()];
+    caller.closed_at(0);
+    assert_eq!(caller.closed_at(60_000), links);
+    assert!(!links.contains(&caller.dial()));
+}
