@@ -14,6 +14,9 @@ const SETTINGS: &str = "--set game.npcs_per_player=0 --set game.avoidance=false"
 const WARM_UP: u64 = 8;
 const SPAN: u64 = 12;
 const ROUNDS: usize = 3;
+/// What `up` starts unless told otherwise, and the fewest processes that do a room's job.
+const SHAPES: [(&str, &str); 2] =
+    [("default", ""), ("smallest", "--nodes 1 --gateways 1 --object-servers 1")];
 /// Each with its players, and what `up` and `sim` are given.
 const WORKLOADS: [(&str, u64, &str, &str); 2] = [
     ("spread", 400, "--set world.bounds=[0,0,480,480]", "wander"),
@@ -30,15 +33,22 @@ pub fn run(only: &str) {
             "{name}, {players} players; plain UDP would take {:.3} of a core",
             transport::floor() * 20.0 * players as f64
         );
-        let mut ratios =
-            Vec::from_iter((0..ROUNDS).map(|_| worldmesh(players, up, sim) / colyseus(name)));
-        ratios.sort_by(f64::total_cmp);
-        println!("  Worldmesh's CPU over Colyseus's: {ratios:.2?}");
+        let rounds = [(); ROUNDS].map(|()| {
+            let own = SHAPES
+                .map(|(shape, flags)| worldmesh(shape, players, &format!("{flags} {up}"), sim));
+            let theirs = colyseus(name);
+            own.map(|cores| cores / theirs)
+        });
+        for (place, (shape, _)) in SHAPES.iter().enumerate() {
+            let mut ratios = rounds.map(|round| round[place]);
+            ratios.sort_by(f64::total_cmp);
+            println!("  the {shape} cluster's CPU over Colyseus's: {ratios:.2?}");
+        }
     }
 }
 
 /// These two return the cores used.
-fn worldmesh(players: u64, up: &str, sim: &str) -> f64 {
+fn worldmesh(shape: &str, players: u64, up: &str, sim: &str) -> f64 {
     let cluster = Cluster::up(&format!("{SETTINGS} {up}"));
     let sim = cluster.start_sim(&format!(
         "{sim} --bots {players} --warm-up {WARM_UP} --duration {}",
@@ -73,7 +83,7 @@ fn worldmesh(players: u64, up: &str, sim: &str) -> f64 {
         "violations",
     ];
     println!(
-        "  Worldmesh {:.3} of a core (gateways {:.3}, nodes {:.3}){}",
+        "  {shape:<9} {:.3} of a core (gateways {:.3}, nodes {:.3}){}",
         cores(""),
         cores("gateway"),
         cores("node"),

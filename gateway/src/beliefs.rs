@@ -78,6 +78,16 @@ impl Beliefs {
         }
     }
 
+    /// Those that were believed within `radius` when they were last looked at.
+    pub fn suspects(
+        &self,
+        (centre, radius): (Point, i32),
+        quantum: Quantum,
+    ) -> impl Iterator<Item = Alias> {
+        let (centre, radius) = (spot(centre, quantum), (radius >> quantum.shift) + 1);
+        self.close.iter().filter(move |(_, then)| is_within(centre, *then, radius)).map(|it| it.0)
+    }
+
     /// Takes the next of those that were believed within `radius` at the last survey, and still are.
     pub fn take_near(
         &mut self,

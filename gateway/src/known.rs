@@ -117,8 +117,12 @@ impl KnownBodies {
     }
 
     #[inline]
-    pub fn prefetch_body(&self, slot: Slot, alias: Alias) {
+    pub fn prefetch_slot(&self, slot: Slot) {
         self.page_of(slot).into_iter().for_each(|page| prefetch(&page[slot.index() % PAGE_SLOTS]));
+    }
+
+    #[inline]
+    pub fn prefetch_alias(&self, alias: Alias) {
         self.by_alias.get(usize::from(alias.0)).into_iter().for_each(prefetch);
     }
 

@@ -78,7 +78,7 @@ impl<G: Game> Node<G> {
             let passengers = convoys.get(&id).map_or(&[][..], Vec::as_slice);
             for &member in passengers.iter().chain([&id]) {
                 if let Some(held) = self.bodies.get_mut(&member) {
-                    held.state.convoy = if member == id { passengers.into() } else { vec![id] };
+                    held.state.convoy = if member == id { passengers.into() } else { [id].into() };
                 }
                 self.release(cx, member, Destination::Node(target));
             }

@@ -9,6 +9,7 @@ use worldmesh_shared::game::{Behaviour, Game};
 use worldmesh_shared::id::Epoch;
 use worldmesh_shared::input::{Input, MAX_PENDING_INPUTS};
 use worldmesh_shared::message::{InputWindow, Lease};
+use worldmesh_shared::sparse::Sparse;
 use worldmesh_shared::world::World;
 
 use crate::paths::Enquiry;
@@ -36,7 +37,7 @@ pub struct Held<G: Game> {
     pub unpublished: u64,
     pub untold: u64,
     /// The inputs that follow the last one applied.
-    pub inputs: VecDeque<Input>,
+    pub inputs: Sparse<VecDeque<Input>>,
 }
 
 impl<G: Game> Held<G> {
@@ -55,7 +56,7 @@ impl<G: Game> Held<G> {
             enquiry: None,
             unpublished: u64::MAX,
             untold: u64::MAX,
-            inputs: VecDeque::new(),
+            inputs: Sparse::default(),
         }
     }
 

@@ -4,10 +4,11 @@
 //! bodies in one cell cost O(N) however many watch it.
 
 use worldmesh_shared::aoi::{
-    Cell, CellSize, Departure, Diff, FieldChange, Happening, Move, Removal, Sighting,
+    Cell, CellSize, Departure, Diff, FieldChange, Happening, Masks, Move, Removal, Sighting,
 };
 use worldmesh_shared::fields::FieldSet;
-use worldmesh_shared::id::EntityId;
+use worldmesh_shared::id::{EntityId, Epoch};
+use worldmesh_shared::movement::Pose;
 use worldmesh_shared::sparse::Sparse;
 use worldmesh_shared::table::Table;
 
@@ -19,17 +20,32 @@ const MIN_ROOM: usize = 64;
 #[derive(Debug, Default, Clone, Copy)]
 pub struct Seat(u32);
 
+/// The part of a sighting that can change.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Told {
+    pose: Pose,
+    masks: Masks,
+    epoch: Epoch,
+    /// This node has added it, and not only the one before.
+    is_added: bool,
+}
+
+impl From<Sighting> for Told {
+    fn from(Sighting { pose, masks, epoch, .. }: Sighting) -> Self {
+        Self { pose, masks, epoch, is_added: true }
+    }
+}
+
 struct Entry {
     /// What subscribers have been told, by this node or by the one before it.
-    told: Option<Sighting>,
+    told: Option<Told>,
     now: Sighting,
     /// The one that lists it.
     square: Option<u32>,
     /// The revision of the fields that subscribers have been told.
     fields_told: u32,
     has_new_fields: bool,
-    /// Whether this node has added it under its present epoch.
-    added: bool,
+
     removal: Option<Departure>,
     handed_off: bool,
     marked: bool,
@@ -66,8 +82,8 @@ impl Publisher {
     pub fn adopt(&mut self, sighting: Sighting) -> Seat {
         let seat = self.seat(sighting);
         let entry = self.mark(seat);
-        (entry.now, entry.removal, entry.handed_off, entry.added) = (sighting, None, false, false);
-        entry.told.get_or_insert(sighting);
+        (entry.now, entry.removal, entry.handed_off) = (sighting, None, false);
+        entry.told.get_or_insert(sighting.into()).is_added = false;
         Seat(seat)
     }
 
@@ -88,7 +104,7 @@ impl Publisher {
                 self.fields.push(Sparse::default());
                 append(&mut self.entries, None)
             });
-            let (told, square, fields_told, has_new_fields, added, removal, handed_off, marked) =
+            let (told, square, fields_told, has_new_fields, removal, handed_off, marked) =
                 Default::default();
             self.entries[seat as usize] = Some(Entry {
                 told,
@@ -96,7 +112,6 @@ impl Publisher {
                 square,
                 fields_told,
                 has_new_fields,
-                added,
                 removal,
                 handed_off,
                 marked,
@@ -155,9 +170,10 @@ impl Publisher {
         let (id, from) = (now.id, told.map(|told| size.cell_of(&told.pose)));
         let to = removal.is_none().then(|| size.cell_of(&now.pose));
         let is_add = from != to
-            || !entry.added
-            || told.is_some_and(|told| (told.epoch, told.masks) != (now.epoch, now.masks));
-        (entry.told, entry.added, entry.marked) = (Some(now), true, false);
+            || told.is_none_or(|told| {
+                !told.is_added || (told.epoch, told.masks) != (now.epoch, now.masks)
+            });
+        (entry.told, entry.marked) = (Some(now.into()), false);
 
         if let Some(cell) = from.filter(|_| from != to) {
             let (epoch, teleports, despawned) =
@@ -179,7 +195,7 @@ impl Publisher {
         });
         if is_add {
             squares.note(square, Item::Added(append(&mut diff.added, now)));
-        } else if told != Some(now) {
+        } else if told != Some(now.into()) {
             squares.note(square, Item::Moved(append(&mut diff.moved, Move { id, pose: now.pose })));
         }
         if std::mem::take(&mut entry.has_new_fields) || is_add && entry.fields_told > 0 {
@@ -224,8 +240,11 @@ impl Publisher {
 
     /// The bodies in `cell` as of the last flush, each with its fields.
     pub fn published_in(&self, cell: Cell) -> impl Iterator<Item = (Sighting, &[u8])> {
-        let body =
-            |seat: usize| Some((self.entries[seat].as_ref()?.told?, self.fields[seat].packed()));
+        let body = |seat: usize| {
+            let Entry { told, now, .. } = self.entries[seat].as_ref()?;
+            let Told { pose, masks, epoch, .. } = (*told)?;
+            Some((Sighting { pose, masks, epoch, ..*now }, self.fields[seat].packed()))
+        };
         self.squares.seats_in(cell).filter_map(body)
     }
 }

@@ -117,7 +117,7 @@ impl<G: Game> Node<G> {
                 if !is_ready && self.tick - held.state.tick <= MAX_WAIT_TICKS {
                     continue;
                 }
-                (held.is_newcomer, held.state.convoy) = (false, Vec::new());
+                (held.is_newcomer, held.state.convoy) = (false, <_>::default());
             }
             let skipped = (self.tick - held.state.tick).saturating_sub(MAX_CATCH_UP_TICKS);
             self.skipped_ticks += skipped;

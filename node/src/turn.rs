@@ -102,7 +102,7 @@ impl<G: Game> Held<G> {
             self.behaviour.revert();
             state.mailbox.outbox.truncate(own.3);
             (state.pose, state.random, state.stance, _) = own;
-            timers.into_iter().for_each(|timers| state.timers = timers);
+            timers.into_iter().for_each(|timers| state.timers = timers.into());
             (effects.despawn, effects.teleport) = asked;
             effects.spawns.truncate(sent[0]);
             effects.errands.truncate(sent[1]);

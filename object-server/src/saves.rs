@@ -64,7 +64,7 @@ impl<G: Game> ObjectServer<G> {
             incarnation,
             life: if saved.is_born { Life::Returning } else { Life::Unborn },
             random,
-            timers,
+            timers: timers.into(),
             post,
             stance: Stance { radii, ..Stance::default() },
             ..BodyState::new(id, kind, pose, Tick(0))
@@ -111,7 +111,7 @@ impl<G: Game> ObjectServer<G> {
             z: state.pose.z,
             yaw: state.pose.yaw,
             random: state.random.clone(),
-            timers: state.timers.clone(),
+            timers: state.timers.to_vec(),
             radii: state.stance.radii,
             version: G::SAVE_VERSION,
             fields,

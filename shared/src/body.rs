@@ -1,6 +1,7 @@
 //! A body as it travels between a node and its object server: in a grant, a checkpoint or a handoff.
 
 use rkyv::{Archive, Deserialize, Serialize};
+use thin_vec::ThinVec;
 
 use crate::aoi::{Masks, Sighting};
 use crate::fields::FieldMap;
@@ -17,7 +18,7 @@ use crate::time::Tick;
 /// A body may have this many timers running. Setting another fails.
 pub const MAX_TIMERS: usize = 64;
 
-/// Everything in a body but the game's own fields.
+/// Everything in a body but the game's own fields. What most bodies lack takes one word.
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
 pub struct BodyState {
     pub id: EntityId,
@@ -28,10 +29,10 @@ pub struct BodyState {
     pub tick: Tick,
     pub pose: Pose,
     pub random: Random,
-    pub timers: Vec<Timer>,
+    pub timers: ThinVec<Timer>,
     pub stance: Stance,
     /// The markers that this watcher has been told of, in order of id.
-    pub sight: Vec<EntityId>,
+    pub sight: ThinVec<EntityId>,
     /// Present for a player.
     pub steering: Option<Box<Steering>>,
     pub mailbox: Sparse<Mailbox>,
@@ -40,7 +41,7 @@ pub struct BodyState {
     /// While it is in an instance: where it came from.
     pub exit: Option<(SpaceId, Point)>,
     /// The bodies that were handed over with it, and that it waits for.
-    pub convoy: Vec<EntityId>,
+    pub convoy: ThinVec<EntityId>,
     /// The spawner's place that it fills.
     pub post: Option<EntityId>,
 }
@@ -64,14 +65,14 @@ impl BodyState {
             tick,
             pose,
             random: Random::seeded(id.0),
-            timers: Vec::new(),
+            timers: ThinVec::new(),
             stance: Stance::default(),
-            sight: Vec::new(),
+            sight: ThinVec::new(),
             steering: None,
             mailbox: Sparse::default(),
             route: None,
             exit: None,
-            convoy: Vec::new(),
+            convoy: ThinVec::new(),
             post: None,
         }
     }

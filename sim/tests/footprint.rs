@@ -1,11 +1,16 @@
-//! What a node allocates for its bodies.
+//! What a node allocates for its bodies, and a gateway for its connections.
 
-use std::time::Duration;
+use std::net::Ipv4Addr;
+use std::time::{Duration, Instant};
 
 use worldmesh_shared::config::SettingError;
 use worldmesh_shared::directory::Role;
 use worldmesh_shared::game::{
     Body, BodyHooks, Game, Kind, NewPlayer, Outcome, Population, Rules, Spawn,
+};
+use worldmesh_shared::net::port::{Heard, Port};
+use worldmesh_shared::net::{
+    Certificates, Keys, Secrets, client_config, create_keys, server_config,
 };
 use worldmesh_sim::{Shape, VirtualCluster};
 
@@ -59,4 +64,51 @@ fn a_moving_body_takes_under_a_kilobyte_and_a_steady_tick_allocates_nothing_for_
         "{bytes} bytes for each body; {allocations} allocations in a tick of the whole cluster"
     );
     assert!((100..=1000).contains(&bytes) && allocations < u64::from(MOTES) / 100);
+}
+
+#[tokio::test]
+async fn an_idle_connection_takes_under_32_kilobytes_of_a_gateway_s_port() {
+    let home = tempfile::tempdir().unwrap();
+    let dir = home.path().join("keys");
+    create_keys(&dir).unwrap();
+    let (keys, secrets) = (Keys::load(&dir).unwrap(), Secrets::load(&dir).unwrap());
+    let certificates = Certificates::watch(&<_>::default(), &secrets.tickets.pass_key()).unwrap();
+    let config = server_config(&keys, certificates, false).unwrap();
+    let bytes_with = |links| {
+        let [mut server, mut clients] =
+            [(); 2].map(|()| Port::bind((Ipv4Addr::LOCALHOST, 0).into()).unwrap());
+        let _browsers = server.listen(config.clone()).unwrap();
+        let trust = client_config(&keys.authority_pem).unwrap();
+        for _ in 0..links {
+            let link = clients.dial(trust.clone(), server.address(), Instant::now()).unwrap();
+            clients.write(link, vec![7; 300].into());
+            greet(&mut server, &mut clients);
+        }
+        -allocation_counter::measure(|| drop(server)).bytes_current
+    };
+    let bytes = (bytes_with(120) - bytes_with(20)) / 100;
+    println!("{bytes} bytes for each connection");
+    assert!((2000..=32_000).contains(&bytes));
+}
+
+/// Runs until the server has answered a client's first message, on its stream and with a full datagram.
+fn greet(server: &mut Port, clients: &mut Port) {
+    loop {
+        let now = Instant::now();
+        server.read(now).into_iter().for_each(|incoming| _ = server.accept(incoming, now));
+        for (link, heard) in server.turn(now) {
+            if let Heard::Stream(_) = heard {
+                server.write(link, vec![7; 1000].into());
+                server.send_datagram(link, vec![7; 1000].into());
+            }
+        }
+        drop(clients.read(now));
+        for (_, heard) in clients.turn(now) {
+            match heard {
+                Heard::Datagram(_) => return,
+                Heard::Closed(why) => panic!("{why}"),
+                Heard::Opened | Heard::Stream(_) => {}
+            }
+        }
+    }
 }

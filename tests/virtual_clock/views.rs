@@ -50,7 +50,7 @@ fn a_shrunk_radius_and_a_teleport_take_effect_without_another_move() {
         let mut in_view: Vec<_> =
             cluster.session(viewer.bot).entities().map(|entity| entity.id).collect();
         in_view.sort();
-        (in_view, cluster.player_body(viewer.id).1.sight)
+        (in_view, cluster.player_body(viewer.id).1.sight.to_vec())
     };
     assert_eq!(seen(&mut cluster), (vec![near.id, middle.id, far.id], vec![near.id, middle.id]));
 

@@ -32,8 +32,8 @@ impl View {
         beat: u64,
     ) -> bool {
         for &(slot, alias) in &self.near {
-            self.known.prefetch_body(slot, alias);
-            self.beliefs.prefetch(alias.0.into()..usize::from(alias.0) + 1);
+            self.known.prefetch_slot(slot);
+            self.prefetch_alias(alias);
             prefetch(&pass.mirror.at(slot).revision);
         }
         let crowd_radius = self.find_nearest(pass, found);
@@ -76,12 +76,21 @@ impl View {
         crowd_radius.is_none() && all_fit
     }
 
+    #[inline]
+    fn prefetch_alias(&self, alias: Alias) {
+        self.known.prefetch_alias(alias);
+        self.beliefs.prefetch(alias.0.into()..usize::from(alias.0) + 1);
+    }
+
     fn correct_beliefs(&mut self, pass: &mut Pass<'_>, radius: i32, beat: u64) {
         let (optics, centre, mut place) = (pass.lens.optics, pass.lens.own.point, 0);
         if beat.is_multiple_of(SURVEY_TICKS) {
             let [x, y] = pass.lens.own.velocity.map(i64::from);
             let reach = radius + (x * x + y * y).isqrt() as i32 * (SURVEY_TICKS as i32 - 1);
             self.beliefs.survey(centre, reach, optics.quantum);
+        }
+        for alias in self.beliefs.suspects((centre, radius), optics.quantum) {
+            self.prefetch_alias(alias);
         }
         while let Some(alias) = self.beliefs.take_near(&mut place, (centre, radius), optics.quantum)
             && self.refresh(pass, alias) != Outcome::NoRoom

@@ -201,7 +201,7 @@ impl<G: Game> Body<'_, G> {
     /// Stops the timer of that name, if it is running.
     pub fn cancel_timer(&mut self, name: &str) {
         let Turn { state, effects, .. } = self.turn_mut();
-        effects.timers_before.get_or_insert_with(|| state.timers.clone());
+        effects.timers_before.get_or_insert_with(|| state.timers.to_vec());
         state.timers.retain(|timer| timer.name != name);
     }
 
