@@ -24,7 +24,7 @@ const WORKLOADS: [(&str, u64, &str, &str); 2] = [
 ];
 
 pub fn run(only: &str) {
-    let installed = Command::new("npm").args(["ci", "--silent"]).current_dir(ROOM).status();
+    let installed = Command::new("npm").args(["ci", "--loglevel=error"]).current_dir(ROOM).status();
     assert!(installed.is_ok_and(|status| status.success()), "this needs npm, and Node 22 or later");
     for (name, players, up, sim) in
         WORKLOADS.into_iter().filter(|it| only.is_empty() || it.0 == only)

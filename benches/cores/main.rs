@@ -1,6 +1,6 @@
 //! Measures the real cores on one thread and without sockets: figures in docs/performance.md.
 //!
-//! `cargo bench --workspace --bench cores -- [aoi] [node] [planner] [views[=BOTS]] [scale]`.
+//! `cargo bench --workspace --bench cores -- [aoi] [node] [planner] [views[=BOTS]] [scale[=BOTS]]`.
 
 mod aoi;
 mod drift;
@@ -23,7 +23,7 @@ fn main() {
             ("node", _) => node::run(),
             ("planner", _) => planner::run(),
             ("views", bots) => views::run(bots.parse().unwrap_or(5000)),
-            ("scale", _) => scale::run(),
+            ("scale", bots) => scale::run(bots.parse().unwrap_or(8)),
             _ => panic!("there is no benchmark `{word}`"),
         }
     }

@@ -9,14 +9,18 @@ use worldmesh_sim::scenario::wander;
 use crate::drift::Drift;
 use crate::median;
 
-/// Each node has a square of this side with these in it, and there is a gateway and an object server for every two.
+/// Each node has a square of this side with these motes and the bots in it, and there is a gateway and an object
+/// server for every two.
 const SIDE: usize = 700;
-const BOTS: usize = 100;
 const MOTES: usize = 1000;
 const ROLES: [Role; 4] = [Role::Node, Role::Gateway, Role::ObjectServer, Role::NodeMaster];
 
-pub fn run() {
-    println!("for each process and second: ms of CPU, and kB to and from other processes");
+/// A few `bots` have their views to themselves. With many, a small world's gateways share feeds between clients,
+/// which a large one's cannot.
+pub fn run(bots: usize) {
+    println!(
+        "with {bots} bots on a node, for each process and second: ms of CPU, and kB to and from other processes"
+    );
     println!("  nodes{}", ROLES.map(|role| format!("{role:>20}")).concat());
     for across in [2, 4, 8] {
         let (nodes, side) = (across * across, across * SIDE);
@@ -25,8 +29,8 @@ pub fn run() {
             .set(&format!("world.bounds=[0,0,{side},{side}]"))
             .set(&format!("game.motes={}", nodes * MOTES));
         let mut cluster = VirtualCluster::new(Drift, shape).expect("the settings are valid");
-        let ground = cluster.stage(nodes * BOTS).bounds;
-        cluster.cast(wander(ground, nodes * BOTS, 1));
+        let ground = cluster.stage(nodes * bots).bounds;
+        cluster.cast(wander(ground, nodes * bots, 1));
         cluster.run_for(Duration::from_secs(4));
         let seconds = Vec::from_iter((0..5).map(|_| cluster.measure(Duration::from_secs(1))));
         let cell = |role| {

@@ -6,12 +6,14 @@ use worldmesh_shared::geometry::squared;
 
 use worldmesh_shared::protocol::{Alias, Update};
 
-use super::{Outcome, Pass, View};
+use super::{LAP_TICKS, Outcome, Pass, View};
 use crate::beliefs::SURVEY_TICKS;
 
 /// The bodies that are sent at every tick, budget allowing: the nearest of a crowd, or all of a few.
 const NEAR_BODIES: usize = 40;
 pub const FEW_BODIES: usize = 96;
+/// In a crowd so large that a lap would be slow, it needs the room more. The nearest then change little in a tick.
+const NEAR_BODIES_OF_A_THRONG: usize = 33;
 /// How many bodies a cursor may pass over in a tick, and how many cells.
 const SEARCH_STEPS: usize = 512;
 const SEARCH_CELLS: usize = 1024;
@@ -101,23 +103,26 @@ impl View {
     /// held enough bodies last tick, so that it scans few in a crowd.
     fn find_nearest(&mut self, pass: &Pass<'_>, found: &mut Vec<(i64, Slot)>) -> Option<i32> {
         let (own, widest) = (&pass.lens.own, pass.lens.range.enter);
+        let updates = pass.lens.optics.bytes_per_tick / Update::USUAL_BYTES;
+        let is_throng =
+            self.known.count() > LAP_TICKS * updates.saturating_sub(NEAR_BODIES).max(NEAR_BODIES);
+        let count = if is_throng { NEAR_BODIES_OF_A_THRONG } else { NEAR_BODIES };
         let mut radius = self.near_radius.max(1 + widest / 64).min(widest);
         loop {
             pass.mirror.grid().scan((own.space, own.point, radius), |_| true, found);
-            if found.len() > NEAR_BODIES || radius == widest {
+            if found.len() > count || radius == widest {
                 break;
             }
             radius = (radius + radius / 2 + 1).min(widest);
         }
-        let few = (pass.lens.optics.bytes_per_tick / Update::USUAL_BYTES / 2)
-            .clamp(NEAR_BODIES, FEW_BODIES);
+        let few = (updates / 2).clamp(NEAR_BODIES, FEW_BODIES);
         if radius == widest && found.len() <= few {
             self.near_radius = widest;
             return None;
         }
         let (_, &mut (beyond, _), _) =
-            found.select_nth_unstable_by_key(NEAR_BODIES, |&(distance, _)| distance);
-        found.truncate(NEAR_BODIES);
+            found.select_nth_unstable_by_key(count, |&(distance, _)| distance);
+        found.truncate(count);
         let radius = beyond.isqrt() as i32;
         self.near_radius = if radius > widest / 4 * 3 { widest } else { radius + radius / 6 };
         Some(radius)
