@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::sync::mpsc;
 use worldmesh_shared::id::ClientId;
 use worldmesh_shared::member::{Context, Member};
 use worldmesh_shared::net::{Caller, Origins, Place};
-use worldmesh_shared::protocol::CloseReason;
+use worldmesh_shared::protocol::{CloseReason, MAX_REQUEST_BYTES};
 use worldmesh_shared::table::Table;
 
 use crate::{Effect, Gateway};
@@ -130,6 +131,28 @@ pub struct Extension {
 }
 
 impl Extension {
+    /// Ends when the stream can no longer be written.
+    pub async fn carry_stream(
+        &self,
+        (mut writer, mut reader): (impl AsyncWrite + Unpin, impl AsyncRead + Unpin),
+        mut to_write: mpsc::Receiver<Vec<u8>>,
+    ) {
+        let read = async {
+            let mut chunk = [0; MAX_REQUEST_BYTES];
+            while let Ok(length @ 1..) = reader.read(&mut chunk).await {
+                self.pass_stream(Bytes::copy_from_slice(&chunk[..length])).await;
+            }
+            // A client that has nothing more to say may end its side, and still listen.
+            std::future::pending().await
+        };
+        let write = async {
+            while let Some(bytes) = to_write.recv().await
+                && writer.write_all(&bytes).await.is_ok()
+            {}
+        };
+        tokio::select! { () = read => {}, () = write => {} }
+    }
+
     pub async fn pass_stream(&self, bytes: Bytes) {
         let client = self.client;
         self.tell(move |gateway, cx| gateway.handle_stream(cx, client, &bytes)).await;

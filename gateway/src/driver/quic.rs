@@ -2,7 +2,7 @@
 
 use quinn::{Connection, Endpoint};
 use worldmesh_shared::net::Lobby;
-use worldmesh_shared::protocol::{CloseReason, MAX_REQUEST_BYTES};
+use worldmesh_shared::protocol::CloseReason;
 
 use super::direct::is_logout;
 use super::line::{Extension, Outlet, Switchboard};
@@ -52,7 +52,7 @@ impl Outlet for Connection {
 async fn attend(
     connection: Connection,
     extension: Extension,
-    mut to_write: tokio::sync::mpsc::Receiver<Vec<u8>>,
+    to_write: tokio::sync::mpsc::Receiver<Vec<u8>>,
 ) {
     // A task of its own, so that the stream is not asked for news at every datagram.
     let mut datagrams = tokio::spawn({
@@ -64,20 +64,8 @@ async fn attend(
         }
     });
     let stream = async {
-        let Ok((mut writer, mut reader)) = connection.accept_bi().await else { return };
-        let read = async {
-            while let Ok(Some(chunk)) = reader.read_chunk(MAX_REQUEST_BYTES, true).await {
-                extension.pass_stream(chunk.bytes).await;
-            }
-            // A client that has nothing more to say may end its side, and still listen.
-            std::future::pending().await
-        };
-        let write = async {
-            while let Some(bytes) = to_write.recv().await
-                && writer.write_chunk(bytes.into()).await.is_ok()
-            {}
-        };
-        tokio::select! { () = read => {}, () = write => {} }
+        let Ok(stream) = connection.accept_bi().await else { return };
+        extension.carry_stream(stream, to_write).await;
     };
     tokio::select! { _ = &mut datagrams => {}, () = stream => {} }
     datagrams.abort();

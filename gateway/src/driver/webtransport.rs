@@ -42,26 +42,15 @@ pub async fn attend(connection: Connection, caller: (SocketAddr, Place), switchb
     let opening =
         tokio::time::timeout(HANDSHAKE_TIMEOUT, open(connection.clone(), &switchboard.origins));
     let Ok(Some(session)) = opening.await else { return connection.close(0u8.into(), b"") };
-    let (extension, mut to_write) = switchboard.connect(session.clone(), caller).await;
+    let (extension, to_write) = switchboard.connect(session.clone(), caller).await;
     let datagrams = async {
         while let Ok(bytes) = session.read_datagram().await {
             extension.pass_datagram(bytes).await;
         }
     };
     let stream = async {
-        let Ok((mut writer, mut reader)) = session.accept_bi().await else { return };
-        let read = async {
-            while let Ok(Some(chunk)) = reader.read_chunk(MAX_REQUEST_BYTES, true).await {
-                extension.pass_stream(chunk.bytes).await;
-            }
-            std::future::pending().await
-        };
-        let write = async {
-            while let Some(bytes) = to_write.recv().await
-                && writer.write_chunk(bytes.into()).await.is_ok()
-            {}
-        };
-        tokio::select! { () = read => {}, () = write => {} }
+        let Ok(stream) = session.accept_bi().await else { return };
+        extension.carry_stream(stream, to_write).await;
     };
     tokio::select! { () = datagrams => {}, () = stream => {} }
 
