@@ -69,11 +69,14 @@ impl Master {
         player: EntityId,
     ) -> Result<(Time, Vec<String>), Refused> {
         self.readiness()?;
+        let mut expected = Table::<ProcessId, u32>::default();
+        for seat in self.admissions.seats.values() {
+            *expected.entry(seat.gateway).or_default() += 1;
+        }
         let mut gateways = Vec::from_iter(self.gateways());
         gateways.sort_by_cached_key(|gateway| {
-            let expected = self.admissions.seats.values().filter(|seat| seat.gateway == gateway.id);
             let is_silent = now - gateway.last_heard > 2 * HEARTBEAT_INTERVAL;
-            (is_silent, gateway.clients().unwrap_or(0) as usize + expected.count())
+            (is_silent, gateway.clients().unwrap_or(0) + expected.get(&gateway.id).unwrap_or(&0))
         });
         let addresses =
             gateways.iter().filter_map(|gateway| gateway.application.client_address.clone());
