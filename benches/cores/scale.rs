@@ -7,12 +7,14 @@ use worldmesh_shared::directory::Role;
 use worldmesh_sim::scenario::wander;
 
 use crate::drift::Drift;
-use crate::median;
 
 /// Each node has a square of this side with these motes and the bots in it, and there is a gateway and an object
 /// server for every two.
 const SIDE: usize = 700;
 const MOTES: usize = 1000;
+const MOST_NODES: usize = 64;
+const SECONDS: u32 = 4;
+const TICK: Duration = Duration::from_millis(50);
 const ROLES: [Role; 4] = [Role::Node, Role::Gateway, Role::ObjectServer, Role::NodeMaster];
 
 /// A few `bots` have their views to themselves. With many, a small world's gateways share feeds between clients,
@@ -23,26 +25,37 @@ pub fn run(bots: usize) {
     );
     println!("  nodes{}", ROLES.map(|role| format!("{role:>20}")).concat());
     for across in [2, 4, 8] {
-        let (nodes, side) = (across * across, across * SIDE);
-        let shape = Shape::default().nodes(nodes).gateways(nodes / 2).object_servers(nodes / 2);
-        let shape = shape
-            .set(&format!("world.bounds=[0,0,{side},{side}]"))
-            .set(&format!("game.motes={}", nodes * MOTES));
-        let mut cluster = VirtualCluster::new(Drift, shape).expect("the settings are valid");
-        let ground = cluster.stage(nodes * bots).bounds;
-        cluster.cast(wander(ground, nodes * bots, 1));
-        cluster.run_for(Duration::from_secs(4));
-        let seconds = Vec::from_iter((0..5).map(|_| cluster.measure(Duration::from_secs(1))));
+        // Small clusters take turns with copies of themselves. Otherwise they alone would fit the cache.
+        let nodes = across * across;
+        let mut clusters = Vec::from_iter((0..MOST_NODES / nodes).map(|_| start(across, bots)));
+        let mut ticks = Vec::new();
+        for _ in 0..20 * SECONDS {
+            ticks.extend(clusters.iter_mut().flat_map(|cluster| cluster.measure(TICK)));
+        }
         let cell = |role| {
-            let all =
-                || seconds.iter().flatten().filter(|(own, _)| *own == role).map(|(_, usage)| usage);
-            let bytes = all().map(|usage| usage.bytes).sum::<u64>() as usize / all().count();
+            let all = || ticks.iter().filter(|(own, _)| *own == role).map(|(_, usage)| usage);
+            let seconds = all().count() as f64 * TICK.as_secs_f64();
+            let (busy, bytes) =
+                (all().map(|it| it.busy).sum::<Duration>(), all().map(|it| it.bytes).sum::<u64>());
             format!(
-                "{:>12.2} {:>7}",
-                median(all().map(|usage| usage.busy)).as_secs_f64() * 1e3,
-                bytes / 1000
+                "{:>12.2} {:>7.0}",
+                busy.as_secs_f64() * 1e3 / seconds,
+                bytes as f64 / 1e3 / seconds
             )
         };
         println!("  {nodes:>5}{}", ROLES.map(cell).concat());
     }
+}
+
+fn start(across: usize, bots: usize) -> VirtualCluster<Drift> {
+    let (nodes, side) = (across * across, across * SIDE);
+    let shape = Shape::default().nodes(nodes).gateways(nodes / 2).object_servers(nodes / 2);
+    let shape = shape
+        .set(&format!("world.bounds=[0,0,{side},{side}]"))
+        .set(&format!("game.motes={}", nodes * MOTES));
+    let mut cluster = VirtualCluster::new(Drift, shape).expect("the settings are valid");
+    let ground = cluster.stage(nodes * bots).bounds;
+    cluster.cast(wander(ground, nodes * bots, 1));
+    cluster.run_for(Duration::from_secs(4));
+    cluster
 }
