@@ -1,10 +1,13 @@
 //! Luau scripts: the starter's monster and quest, the sandbox, and reloading.
 
 use tempfile::TempDir;
+use worldmesh::testing::Scenario;
 use worldmesh::{Fields, Game};
 use worldmesh_shared::directory::Role;
 
 use super::*;
+use crate::purse::Goods;
+use crate::trade::Trade;
 
 #[derive(Debug, Default, Fields)]
 struct Wolf {
@@ -65,22 +68,20 @@ impl Scripted {
     }
 }
 
-#[test]
-fn the_starter_adds_wolves_that_bite_and_a_bounty_for_three_of_them() {
-    let Scripted { mut cluster, .. } = Scripted::start(Example::STARTER_SCRIPTS);
-    let ann = cluster.join_at(at(1024.0, 1000.0));
-    let health = player(&mut cluster, ann).fields.health;
-    assert!(cluster.run_until(seconds(5.0), |it| player(it, ann).fields.health < health));
+/// Returns what the audit makes of it.
+fn slay_three_wolves(cluster: &mut Cluster, ann: BotId) -> Vec<String> {
+    let (mut trade, start) = (Trade::default(), Goods { gold: 100, items: vec![] });
+    trade.0.borrow_mut().starts.insert(cluster.player(ann), (0, start));
     for _ in 0..30 {
-        let (here, wolves) = (player(&mut cluster, ann).position, cluster.bodies::<Wolf>());
+        let (here, wolves) = (player(cluster, ann).position, cluster.bodies::<Wolf>());
         let near = wolves.iter().filter(|wolf| wolf.position.distance_to(here) < 3.0);
         match (near.min_by_key(|wolf| wolf.fields.health), wolves.first()) {
             (Some(wolf), _) => {
                 let seen = cluster.session(ann).tick();
-                order(&mut cluster, ann, Command::Strike { target: wolf.id, seen });
+                order(cluster, ann, Command::Strike { target: wolf.id, seen });
             }
             (None, Some(wolf)) => {
-                cluster.session_mut(ann).teleport(wolf.position).unwrap();
+                cluster.session_mut(ann).teleport(wolf.position).expect("it may teleport");
                 cluster.run_for(seconds(0.5));
             }
             (None, None) => {}
@@ -89,8 +90,31 @@ fn the_starter_adds_wolves_that_bite_and_a_bounty_for_three_of_them() {
             break;
         }
     }
+    trade.audit(&mut cluster.books()).expect("the store answers").errors
+}
+
+#[test]
+fn the_starter_adds_wolves_that_bite_and_a_bounty_for_three_of_them() {
+    let Scripted { mut cluster, .. } = Scripted::start(Example::STARTER_SCRIPTS);
+    let ann = cluster.join_at(at(1024.0, 1000.0));
+    let health = player(&mut cluster, ann).fields.health;
+    assert!(cluster.run_until(seconds(5.0), |it| player(it, ann).fields.health < health));
+    assert_eq!(slay_three_wolves(&mut cluster, ann), [""; 0]);
     assert_eq!(cluster.session(ann).record_field("gold"), Some(150));
     assert_eq!(cluster.hook_failures(), (0, None));
+}
+
+#[test]
+fn the_audit_catches_a_bounty_that_is_too_large_or_too_soon_and_a_wolf_that_counts_twice() {
+    for (right, wrong) in [("3, 50", "3, 51"), ("3, 50", "2, 50"), ("+= 1", "+= 1.5")] {
+        let edit = |&(name, text): &(_, &str)| (name, text.replace(right, wrong));
+        let edited = Vec::from_iter(Example::STARTER_SCRIPTS.iter().map(edit));
+        let files = Vec::from_iter(edited.iter().map(|(name, text)| (*name, text.as_str())));
+        let Scripted { mut cluster, .. } = Scripted::start(&files);
+        let ann = cluster.join_at(at(1024.0, 1000.0));
+        let errors = slay_three_wolves(&mut cluster, ann);
+        assert!(errors.iter().any(|it| it.contains("(wolves) has made")), "{wrong}: {errors:?}");
+    }
 }
 
 #[test]

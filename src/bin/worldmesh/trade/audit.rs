@@ -8,6 +8,10 @@ use worldmesh::testing::{Audit, Books, BooksError, LogEntry, Values};
 use super::Testimony;
 use crate::purse::{Goods, Item, Ware};
 
+/// What `starter/bounty.luau` pays, and for how many wolves.
+const BOUNTY: u64 = 50;
+const WOLVES_FOR_A_BOUNTY: f64 = 3.0;
+
 pub fn audit(testimony: &Testimony, books: &mut Books<'_>) -> Result<Audit, BooksError> {
     let (mut auditor, mut entries) = (Auditor::default(), BTreeMap::new());
     let (mut expected, mut stored) = (Goods::default(), Goods::default());
@@ -106,9 +110,11 @@ impl Auditor {
                 );
                 ("trades", gold == 0)
             }
-            ("message", [hunter], [], []) if hunter.after.get::<f64>("wolves_slain").is_some() => {
-                totals.gold += u64::try_from(gold).unwrap_or(0);
-                ("wolves", gold >= 0)
+            ("message", [hunter], [], []) if wolves_slain(&hunter.after) > 0.0 => {
+                let slain = wolves_slain(&hunter.before) + 1.0;
+                let due = if slain % WOLVES_FOR_A_BOUNTY == 0.0 { BOUNTY } else { 0 };
+                totals.gold += due;
+                ("wolves", gold == i128::from(due) && wolves_slain(&hunter.after) == slain)
             }
             (.., [], []) => ("others", gold == 0),
             _ => ("others", false),
@@ -143,6 +149,10 @@ fn net_change(entry: &LogEntry) -> (i128, Vec<Item>, Vec<Item>) {
             .is_none()
     });
     (i128::from(after.gold) - i128::from(before.gold), after.items, before.items)
+}
+
+fn wolves_slain(values: &Values) -> f64 {
+    values.get("wolves_slain").unwrap_or(0.0)
 }
 
 fn goods(values: &Values) -> Goods {
