@@ -40,8 +40,10 @@ const BUSY_LINKS: usize = 32;
 const HURRY: Duration = Duration::from_secs(1);
 /// A quiet port looks at its links' timers this often.
 const TIMER_INTERVAL: Duration = Duration::from_millis(10);
-/// So that a flood cannot keep the thread from its tick.
-const MAX_READS_AT_ONCE: usize = 1024;
+/// So that a flood cannot keep the thread from its tick. The rest wait in the socket.
+const MAX_PACKETS_IN_A_READ: usize = 8192;
+/// Further packets for that link are dropped before they are decrypted.
+const MAX_PACKETS_IN_A_TURN: usize = 256;
 /// Less work than this would not pay for waking another thread.
 pub const LINKS_FOR_A_THREAD: usize = 750;
 
@@ -157,7 +159,7 @@ impl Port {
         let Self { socket, endpoint, berths, inbox, aside, last_read, hurries_until, .. } = self;
         *last_read = now;
         let (mut newcomers, mut answer) = (Vec::new(), Vec::new());
-        inbox.drain(socket, MAX_READS_AT_ONCE, |meta, packet| match aside {
+        inbox.drain(socket, MAX_PACKETS_IN_A_READ, |meta, packet| match aside {
             Some(aside) if !marks::is_marked(packet) => {
                 *hurries_until = now + HURRY;
                 aside.pass(meta, packet)
@@ -166,7 +168,8 @@ impl Port {
                 match endpoint.handle(now, meta.addr, meta.dst_ip, None, packet.into(), &mut answer)
                 {
                     Some(DatagramEvent::ConnectionEvent(ConnectionHandle(id), event)) => {
-                        berths[id].arrived.push(event)
+                        let arrived = &mut berths[id].arrived;
+                        arrived.extend((arrived.len() < MAX_PACKETS_IN_A_TURN).then_some(event))
                     }
                     Some(DatagramEvent::NewConnection(incoming)) => newcomers.push(incoming),
                     Some(DatagramEvent::Response(transmit)) => {

@@ -139,25 +139,32 @@ impl Default for Inbox {
 }
 
 impl Inbox {
+    /// Stops after the call that takes it to `max_packets`.
     pub fn drain(
         &mut self,
         socket: &Socket,
-        max_calls: usize,
+        max_packets: usize,
         mut take: impl FnMut(&RecvMeta, &[u8]),
     ) {
         let mut chunks = self.0.chunks_mut(MAX_READ_BYTES);
         let mut buffers: [_; udp::BATCH_SIZE] =
             std::array::from_fn(|_| IoSliceMut::new(chunks.next().unwrap_or_default()));
         let mut metas = [RecvMeta::default(); udp::BATCH_SIZE];
-        for _ in 0..max_calls {
+        let mut taken = 0;
+        while taken < max_packets {
             let count = match socket.state.recv((&socket.io).into(), &mut buffers, &mut metas) {
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => return,
                 // An error that an earlier packet has brought back says nothing of the next.
-                Err(_) => continue,
+                Err(_) => {
+                    taken += 1;
+                    continue;
+                }
                 Ok(count) => count,
             };
             for (meta, buffer) in metas.iter().zip(&buffers).take(count) {
-                buffer[..meta.len].chunks(meta.stride.max(1)).for_each(|packet| take(meta, packet));
+                let packets = buffer[..meta.len].chunks(meta.stride.max(1));
+                taken += packets.len().max(1);
+                packets.for_each(|packet| take(meta, packet));
             }
             if count < udp::BATCH_SIZE {
                 return;
