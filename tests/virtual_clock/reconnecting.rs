@@ -8,6 +8,7 @@ use worldmesh::testing::{Action, Part};
 use worldmesh_gateway::Effect;
 use worldmesh_shared::directory::Role;
 use worldmesh_shared::id::ClientId;
+use worldmesh_shared::protocol::{Change, CloseReason, Note, Notice};
 use worldmesh_sim::Place::{Client, Process};
 use worldmesh_sim::scenario::{self, Crowd};
 
@@ -34,6 +35,30 @@ fn a_dead_gateways_player_resumes_at_another_in_the_same_body_and_channels() {
     assert!(cluster.walk_to(ann, at(1005.0, 500.0)));
     assert!(cluster.take_events(ann).iter().any(|event| matches!(event, Event::Chat(_))));
     cluster.assert_clean();
+}
+
+#[test]
+fn a_client_that_does_not_move_when_asked_is_closed_after_five_seconds_and_resumes() {
+    let (mut cluster, [closes, seen]) = (start(fixed()), notebook());
+    cluster.expect_faults();
+    let ann = cluster.join();
+    cluster.tamper_downstream(move |_, effects| match &mut effects[..] {
+        [Effect::Close(reason, _)] => closes.borrow_mut().push(*reason),
+        [Effect::Stream(bytes)] => {
+            if let Ok(Notice::Changes(mut changes)) = Notice::decode(&bytes[2..]) {
+                changes.changes.retain(|change| *change != Change::Note(Note::Move));
+                *bytes = changes.encode();
+            }
+        }
+        _ => {}
+    });
+    let gateway = cluster.gateway_of(ann).unwrap();
+    cluster.with_master(|master, now| master.drain(now, Role::Gateway, gateway)).unwrap();
+    cluster.run_for(seconds(4.9));
+    assert_eq!(*seen.borrow(), []);
+    assert!(cluster.run_until(seconds(1.0), |it| it.take_events(ann).contains(&Event::Resumed)));
+    assert_eq!(*seen.borrow(), [CloseReason::Failed]);
+    assert_ne!(cluster.gateway_of(ann), Some(gateway));
 }
 
 #[test]

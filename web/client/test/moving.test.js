@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { SendError } from "../dist/index.js";
 import { dial, enter, FIRST_REQUEST, latest } from "./gateway.js";
 
-const [RESUME, UNAVAILABLE, KICKED] = [16, 11, 17];
+const [RESUME, FAILED, KICKED] = [16, 16, 17];
 
 function listen(client) {
   const heard = [];
@@ -52,7 +52,7 @@ test("when the gateway will wait no longer, the client resumes, and reports what
   client.command("Nova");
   gateway.drainTo("second:1");
   assert.equal(gateway.closedWith, undefined, "the command is still pending");
-  gateway.onclose({ code: 4000 + UNAVAILABLE, reason: "" });
+  gateway.onclose({ code: 4000 + FAILED, reason: "" });
   assert.deepEqual([await takeOver(), heard], [1, ["interrupted", "refused", "resumed"]]);
 });
 
