@@ -25,4 +25,4 @@ mod subscriptions;
 mod view;
 
 pub use driver::{Doors, Sockets, serve};
-pub use gateway::{Effect, Gateway};
+pub use gateway::{Crew, Effect, Gateway};

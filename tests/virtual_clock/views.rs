@@ -1,7 +1,10 @@
 //! What clients and watchers see.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use worldmesh_client::{Event, Rect, Vec2};
-use worldmesh_gateway::Effect;
+use worldmesh_gateway::{Crew, Effect};
+use worldmesh_shared::net::port::LINKS_FOR_A_THREAD;
 use worldmesh_sim::scenario::{self, Crowd};
 
 use crate::harness::Order::WalkTo;
@@ -153,6 +156,30 @@ fn a_crowd_over_the_budget_keeps_the_nearest_fresh_and_starves_no_one() {
         "{report:?}"
     );
     assert!(report.near_hz > 17.0 && report.oldest_update_ms <= 1500.0, "{report:?}");
+}
+
+#[test]
+fn a_gateway_sends_the_same_bytes_on_many_threads_as_on_one() {
+    static THREADS: AtomicUsize = AtomicUsize::new(0);
+    let crews: [Crew; 2] = [
+        |jobs| jobs.iter_mut().for_each(|job| job()),
+        |jobs| {
+            THREADS.fetch_max(jobs.len(), Ordering::Relaxed);
+            std::thread::scope(|scope| jobs.iter_mut().rev().for_each(|job| _ = scope.spawn(job)))
+        },
+    ];
+    let [one, many] = crews.map(|crew| {
+        let (mut cluster, [tap, tape]) = (start(shape(&[]).gateways(1)), crate::lab::notebook());
+        cluster.set_crew(crew);
+        cluster.tamper_downstream(move |bot, sent| tap.borrow_mut().push((bot, sent.clone())));
+        let ground = Rect::from_units([0.0, 0.0, 2000.0, 2000.0]);
+        cluster.cast(scenario::wander(ground, LINKS_FOR_A_THREAD + 50, 1));
+        cluster.run_for(seconds(2.0));
+        cluster.finish_clean();
+        tape.take()
+    });
+    assert!(THREADS.load(Ordering::Relaxed) > 1);
+    assert!(one == many);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use worldmesh_client::{EntityId, Point};
-use worldmesh_gateway::Effect;
+use worldmesh_gateway::{Crew, Effect};
 use worldmesh_node_master::Master;
 use worldmesh_node_master::admin::Offer;
 use worldmesh_shared::admission::{Knock, Verdict};
@@ -145,6 +145,15 @@ impl<G: Game> VirtualCluster<G> {
     /// Lets `tamper` replace each thing that a gateway sends to a bot with any number of others.
     pub fn tamper_downstream(&mut self, tamper: impl FnMut(BotId, &mut Vec<Effect>) + 'static) {
         self.tamper_downstream = Some(Box::new(tamper));
+    }
+
+    /// For the gateways that run now.
+    pub fn set_crew(&mut self, crew: Crew) {
+        for process in self.processes.values_mut() {
+            if let AnyCore::Gateway(gateway) = &mut process.core {
+                gateway.duty().crew = crew;
+            }
+        }
     }
 
     /// Every trace of an entity in any process: a body, a frozen copy or a record.
