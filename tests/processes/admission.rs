@@ -23,6 +23,8 @@ struct Hall {
     entered: RefCell<Vec<(usize, Rc<Notify>)>>,
     /// The position that each was first told.
     positions: RefCell<Vec<(usize, u32)>>,
+    /// Who was last told that they are next.
+    next: Cell<Option<usize>>,
     has_estimate: Cell<bool>,
 }
 
@@ -35,6 +37,7 @@ async fn arrive(
     let mut is_told = false;
     let on_queue = |place: worldmesh::client::QueuePlace| {
         hall.has_estimate.update(|has| has || place.wait_seconds.is_some());
+        hall.next.update(|next| if place.position == 1 { Some(number) } else { next });
         hall.positions
             .borrow_mut()
             .extend((!std::mem::replace(&mut is_told, true)).then_some((number, place.position)));
@@ -86,6 +89,8 @@ async fn with_room_for_100_of_300_the_rest_enter_in_order_and_a_game_master_goes
                 hall.positions.borrow_mut().retain(|(told, _)| {
                     hall.entered.borrow().iter().all(|(inside, _)| inside != told)
                 });
+                let first = hall.positions.borrow()[0].0;
+                until("the first to be told so", || hall.next.get() == Some(first)).await;
             }
             until("an answer", || number < ROOM || entered() + queued() > number).await;
         }
