@@ -163,3 +163,24 @@ pub struct PastHandoff {
     pub from: ProcessId,
     pub to: ProcessId,
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sample_of_100_000_bodies_is_even_and_the_same_however_nodes_share_them() {
+        let thinned = |sample| {
+            let mut census = Census { total: 0, sample };
+            census.thin_to(2000);
+            census.sample.sort_by_key(|(id, ..)| *id);
+            census.sample
+        };
+        let body = |id| (EntityId(id), KindId(0), ProcessId(0), Point::default());
+        let all = Vec::from_iter((0..100_000).map(body));
+        let sample = thinned(all.chunks(30_000).flat_map(|some| thinned(some.into())).collect());
+        let first_half = sample.iter().filter(|(id, ..)| id.0 < 50_000).count();
+        assert!(sample.len() == 2000 && first_half.abs_diff(1000) < 100, "{first_half}");
+        assert_eq!(sample, thinned(all));
+    }
+}

@@ -77,6 +77,18 @@ fn init_writes_a_file_that_up_reads_and_never_overwrites_it() {
 }
 
 #[test]
+fn map_check_says_what_is_in_a_map_or_what_is_wrong_with_it() {
+    let home = tempfile::tempdir().unwrap();
+    let yard = "type octile\nheight 2\nwidth 3\nmap\n..@\n.@.\n";
+    std::fs::write(home.path().join("yard.map"), yard).unwrap();
+    std::fs::write(home.path().join("cut.map"), &yard[..yard.len() - 4]).unwrap();
+    let output = worldmesh(home.path(), "map check yard.map").output().unwrap();
+    let text = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success() && text.contains("3 by 2, of which 4 are floor"), "{output:?}");
+    assert!(failure(worldmesh(home.path(), "map check cut.map")).contains("cut.map"));
+}
+
+#[test]
 fn the_demo_prints_plain_lines_and_a_verdict() {
     let home = tempfile::tempdir().unwrap();
     let output =
