@@ -3,7 +3,7 @@
 use std::fs::File;
 
 use rustix::process::{Flock, FlockOffsetType, FlockType, Pid, Signal, fcntl_getlk, kill_process};
-use serde_json::json;
+use serde_json::{Value, json};
 use worldmesh::Step;
 use worldmesh::client::{Client, Event};
 
@@ -19,7 +19,7 @@ async fn take_a_step(client: &mut Client) {
 }
 
 /// Sends a request, and returns once it is committed.
-async fn deal(client: &mut Client, deal: serde_json::Value) {
+async fn deal(client: &mut Client, deal: Value) {
     client.session_mut().request(&deal).expect("there is room for a request");
     until(client, |session| session.pending_requests() == 0).await;
     let mut events = std::iter::from_fn(|| client.session_mut().poll_event());
@@ -64,22 +64,47 @@ async fn a_client_resumes_by_itself_when_its_only_gateway_has_been_restarted() {
     assert_eq!(cluster.list("entities/7/transactions").len(), 1, "it has logged in only once");
 }
 
+/// Kills the leader under a player, and returns the master that leads next.
+async fn kill_the_leader(cluster: &Cluster) -> Pid {
+    let (mut client, victim) = (enter(&invitation(cluster, 7, false)).await, cluster.leader());
+    kill_process(victim, Signal::KILL).expect("it runs");
+    take_a_step(&mut client).await;
+    wait_for("a new leader", || Some(cluster.leader()).filter(|&leader| leader != victim))
+}
+
+fn layout(cluster: &Cluster) -> Vec<[Value; 2]> {
+    cluster.list("regions").iter().map(|it| [it["rect"].clone(), it["node"].clone()]).collect()
+}
+
+async fn assert_taken_over(cluster: &Cluster, layout_before: &[[Value; 2]]) {
+    wait_for("it to be ready", || (cluster.get("cluster")["ready"] == true).then_some(()));
+    assert_eq!(layout(cluster), layout_before);
+    assert!(cluster.list("events").iter().any(|it| it["kind"] == "lead"));
+    take_a_step(&mut enter(&invitation(cluster, 8, false)).await).await;
+}
+
 #[tokio::test]
 async fn a_standby_takes_over_with_the_same_layout_when_the_leader_dies() {
     let cluster = Cluster::up("--nodes 2 --gateways 1 --object-servers 1 --masters 2");
-    let mut client = enter(&invitation(&cluster, 7, false)).await;
-    let (admin, regions) = (cluster.admin(), cluster.list("regions"));
+    let (admin, before) = (cluster.admin(), layout(&cluster));
     let standby = pid(&cluster.processes("node-master", "standby")[0]);
-    kill_process(pid(&cluster.processes("node-master", "up")[0]), Signal::KILL).unwrap();
-    take_a_step(&mut client).await;
+    // Or `up` would start the dead master again, and either of the two could win the lease.
+    cluster.up.signal(Signal::STOP);
+    assert_eq!(kill_the_leader(&cluster).await, standby);
+    cluster.up.signal(Signal::CONT);
 
-    wait_for("a new leader", || (cluster.admin() != admin).then_some(()));
+    wait_for("the new admin address", || (cluster.admin() != admin).then_some(()));
     wait_for("a new standby", || cluster.processes("node-master", "standby").pop());
-    wait_for("it to be ready", || (cluster.get("cluster")["ready"] == true).then_some(()));
-    let shape = |region: &serde_json::Value| (region["rect"].clone(), region["node"].clone());
-    assert!(cluster.list("regions").iter().map(shape).eq(regions.iter().map(shape)));
-    assert!(is_running(standby) && cluster.list("events").iter().any(|it| it["kind"] == "lead"));
-    take_a_step(&mut enter(&invitation(&cluster, 8, false)).await).await;
+    assert_taken_over(&cluster, &before).await;
+    assert!(is_running(standby) && cluster.leader() == standby);
+}
+
+#[tokio::test]
+async fn a_master_without_a_standby_is_started_again_and_takes_over_with_the_same_layout() {
+    let cluster = Cluster::up("--nodes 2 --gateways 1 --object-servers 1");
+    let before = layout(&cluster);
+    kill_the_leader(&cluster).await;
+    assert_taken_over(&cluster, &before).await;
 }
 
 #[tokio::test]

@@ -54,8 +54,12 @@ pub fn http(method: &str, url: &str, headers: &[(&str, &str)], body: &str) -> (u
     (response.status().as_u16(), response.body_mut().read_json().expect("every answer is JSON"))
 }
 
+fn posted(home: &Path, name: &str) -> Option<Value> {
+    serde_json::from_slice(&std::fs::read(home.join(".worldmesh").join(name)).ok()?).ok()
+}
+
 fn cluster_file(home: &Path) -> Option<Value> {
-    serde_json::from_slice(&std::fs::read(home.join(".worldmesh/cluster.json")).ok()?).ok()
+    posted(home, "cluster.json")
 }
 
 /// A child that is stopped when it is dropped.
@@ -66,9 +70,15 @@ impl Running {
         Self(command.stdout(Stdio::null()).spawn().expect("the command starts"))
     }
 
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.0), signal).expect("it is our child");
+    }
+
     pub fn end_with(&mut self, signal: Signal) -> ExitStatus {
         if self.0.try_wait().is_ok_and(|status| status.is_none()) {
-            kill_process(Pid::from_child(&self.0), signal).expect("it is our child");
+            self.signal(signal);
+            // A test that fails may leave it paused.
+            self.signal(Signal::CONT);
         }
         self.0.wait().expect("it is our child")
     }
@@ -108,6 +118,11 @@ impl Cluster {
     pub fn admin(&self) -> String {
         let file = cluster_file(self.home.path()).expect("the cluster is up");
         file["admin"].as_str().expect("it has a URL").into()
+    }
+
+    /// The master that won the lease last, by its own word. It may have died since.
+    pub fn leader(&self) -> Pid {
+        pid(&posted(self.home.path(), "master.json").expect("a master has led"))
     }
 
     /// The first login server's URL.
