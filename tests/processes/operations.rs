@@ -185,11 +185,11 @@ fn up_adds_nodes_for_a_load_and_removes_them_after_it() {
         "--nodes 1 --max-nodes 2 --gateways 1 --object-servers 1 --set balance.target_load=0.001",
     );
     let sim = cluster.start_sim("crowd --bots 40 --duration 6 --html run.html");
+    let bodies = wait_for("the bots' bodies", || {
+        Some(cluster.get("bodies?limit=10")).filter(|it| it["total"].as_u64() >= Some(40))
+    });
+    assert_eq!(bodies["bodies"].as_array().unwrap().len(), 10);
     wait_for("a second node", || (cluster.processes("node", "up").len() == 2).then_some(()));
-    let bodies = cluster.get("bodies?limit=10");
-    assert!(
-        bodies["total"].as_u64() >= Some(40) && bodies["bodies"].as_array().unwrap().len() == 10
-    );
     let (output, report) = cluster.report_of(sim);
     assert!(output.status.success(), "{report}");
     assert!(
