@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::clients::{enter, invitation, until};
 use crate::harness::{Cluster, wait_for};
+use crate::operations::SMALL;
 
 #[track_caller]
 fn assert_keys(value: &Value, keys: &str) {
@@ -50,7 +51,7 @@ async fn every_route_has_the_keys_that_scripts_rely_on() {
 
 #[test]
 fn changes_need_the_token_and_wrong_requests_get_a_reason() {
-    let cluster = Cluster::up("--nodes 2 --gateways 1 --object-servers 1");
+    let cluster = Cluster::up(SMALL);
     let [first, second] =
         [0, 1].map(|index| format!("nodes/{}/drain", cluster.get("nodes")[index]["id"]));
     let token = Some(cluster.token.as_str());

@@ -9,6 +9,7 @@ use worldmesh::client::{Client, Event};
 
 use crate::clients::{enter, invitation, until};
 use crate::harness::{Cluster, is_running, pid, wait_for};
+use crate::operations::SMALL;
 
 /// The byte of a `-shm` file that SQLite locks while it writes.
 const WAL_WRITE_LOCK: u64 = 120;
@@ -85,7 +86,7 @@ async fn assert_taken_over(cluster: &Cluster, layout_before: &[[Value; 2]]) {
 
 #[tokio::test]
 async fn a_standby_takes_over_with_the_same_layout_when_the_leader_dies() {
-    let cluster = Cluster::up("--nodes 2 --gateways 1 --object-servers 1 --masters 2");
+    let cluster = Cluster::up(&format!("{SMALL} --masters 2"));
     let (admin, before) = (cluster.admin(), layout(&cluster));
     let standby = pid(&cluster.processes("node-master", "standby")[0]);
     // Or `up` would start the dead master again, and either of the two could win the lease.
@@ -101,7 +102,7 @@ async fn a_standby_takes_over_with_the_same_layout_when_the_leader_dies() {
 
 #[tokio::test]
 async fn a_master_without_a_standby_is_started_again_and_takes_over_with_the_same_layout() {
-    let cluster = Cluster::up("--nodes 2 --gateways 1 --object-servers 1");
+    let cluster = Cluster::up(SMALL);
     let before = layout(&cluster);
     kill_the_leader(&cluster).await;
     assert_taken_over(&cluster, &before).await;

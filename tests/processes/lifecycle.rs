@@ -10,6 +10,7 @@ use worldmesh::{Step, Vec2};
 use crate::clients::{closing, enter, invitation, until};
 use crate::commands::failure;
 use crate::harness::{Cluster, Running, is_running, pid, wait_for, worldmesh};
+use crate::operations::SMALL;
 
 #[tokio::test]
 async fn a_player_who_returns_after_a_restart_stands_where_they_left() {
@@ -38,7 +39,7 @@ async fn a_player_who_returns_after_a_restart_stands_where_they_left() {
 
 #[test]
 fn a_killed_up_leaves_no_orphan_and_a_file_that_is_known_to_be_stale() {
-    let mut cluster = Cluster::up("--nodes 2 --gateways 1 --object-servers 1");
+    let mut cluster = Cluster::up(SMALL);
     let file = cluster.home.path().join(".worldmesh/cluster.json");
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     assert!(failure(cluster.command("up")).contains("a cluster is already running in .worldmesh"));
@@ -53,7 +54,7 @@ fn a_killed_up_leaves_no_orphan_and_a_file_that_is_known_to_be_stale() {
 
 #[test]
 fn a_node_that_dies_is_declared_dead_and_replaced() {
-    let cluster = Cluster::up("--nodes 2 --gateways 1 --object-servers 1");
+    let cluster = Cluster::up(SMALL);
     let victim = cluster.get("nodes")[0].clone();
     kill_process(pid(&victim), Signal::KILL).unwrap();
     wait_for("the death and the replacement", || {
