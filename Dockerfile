@@ -10,7 +10,7 @@ RUN --mount=type=cache,target=/usr/local/cargo/registry \
     cargo build --release --locked --bin "$PROGRAM" && cp "target/release/$PROGRAM" /worldmesh
 
 FROM debian:bookworm-slim
-# The authorities that PostgreSQL's certificate is checked against.
+# The authorities that the certificates of PostgreSQL and of an https:// admin URL are checked against.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends ca-certificates \
     && rm -rf /var/lib/apt/lists/* \

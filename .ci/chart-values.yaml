@@ -1,12 +1,11 @@
 # What .ci/chart installs: the defaults, with a map and scripts.
 image: {repository: worldmesh}
 postgres: {secret: database, caKey: ca.pem}
+tls: {secret: public}
 map: {volume: {configMap: {name: map}}, file: demo.tmx}
 scripts: {volume: {configMap: {name: scripts}}}
 login: {publicHost: localhost}
 node: {replicas: 2}
-# The pods share one network, so two masters cannot both listen on every address.
-admin: {bind: $(POD_IP)}
 # Whole numbers, fractions and booleans must each keep their type. The timeout allows for a busy machine.
 config:
   gateway: {max_clients: 1000000}

@@ -1,11 +1,12 @@
 """Runs a Kubernetes namespace's pods as local processes, for .ci/chart. It needs no container engine.
 
-    kubelet.py API_URL NAMESPACE DIR PROGRAM        (DIR has the API's `token` and `api/apiserver.crt`)
+    kubelet.py API_URL NAMESPACE DIR PROGRAM NETWORK    (DIR has the API's `token` and `api/apiserver.crt`)
 
-Each pod gets a loopback address of its own, and a bubblewrap sandbox in which PROGRAM is process 1 under a
-read-only root, with the pod's user, arguments, environment and volumes. A hosts file stands in for the DNS
-of headless services. Probes decide what is ready, and a deletion is a SIGTERM with the pod's grace period.
-Output goes to DIR/logs/POD, and each end of a process to DIR/exits.
+NETWORK is the first three numbers of a /24 whose addresses are all this machine's. Each pod gets one of them,
+and a bubblewrap sandbox in which PROGRAM is process 1 under a read-only root, with the pod's user, arguments,
+environment and volumes. A hosts file stands in for the DNS of headless services. Probes decide what is ready,
+and a deletion is a SIGTERM with the pod's grace period. Output goes to DIR/logs/POD, and each end of a
+process to DIR/exits.
 """
 
 import base64
@@ -13,7 +14,6 @@ import contextlib
 import itertools
 import json
 import os
-import random
 import re
 import signal
 import ssl
@@ -66,6 +66,7 @@ class Pod:
     def environment(self) -> dict[str, str]:
         fields = {"metadata.name": self.name, "spec.nodeName": self.address}
         fields |= {"status.podIP": self.address, "status.hostIP": self.address}
+        fields |= {f"metadata.labels['{name}']": value for name, value in self.labels.items()}
         found = {"PATH": "/usr/local/bin"}
         for variable in self.container.get("env", []):
             match variable.get("valueFrom"):
@@ -176,7 +177,10 @@ def hosts(services: list[Json], pods: list[Pod]) -> str:
         spec, name, namespace = service["spec"], service["metadata"]["name"], service["metadata"]["namespace"]
         is_listed = pod.is_ready or spec.get("publishNotReadyAddresses")
         if spec["clusterIP"] == "None" and is_listed and spec["selector"].items() <= pod.labels.items():
-            lines.append(f"{pod.address} {name}.{namespace}.svc {name}.{namespace} {name}")
+            domain = f"{name}.{namespace}.svc.cluster.local"
+            lines.append(f"{pod.address} {domain} {name}.{namespace}.svc {name}.{namespace} {name}")
+            if pod.spec.get("subdomain") == name:
+                lines.append(f"{pod.address} {pod.spec['hostname']}.{domain}")
     return "\n".join(lines) + "\n"
 
 
@@ -185,7 +189,7 @@ def fail(failure: threading.ExceptHookArgs) -> None:
     os._exit(1)
 
 
-def main(url: str, namespace: str, directory: str, program: str) -> None:
+def main(url: str, namespace: str, directory: str, program: str, network: str) -> None:
     folder, threading.excepthook = Path(directory), fail
     api, etc = Api(url, namespace, folder), folder / "etc"
     (etc / "worldmesh").mkdir(parents=True)
@@ -193,8 +197,6 @@ def main(url: str, namespace: str, directory: str, program: str) -> None:
     (etc / "nsswitch.conf").write_text("hosts: files\n")
     (etc / "host.conf").write_text("multi on\n")
 
-    # The ports are fixed, so each run takes addresses of its own.
-    network = f"127.{random.randint(1, 254)}.{random.randint(0, 255)}"
     pods: dict[str, Pod] = {}
     while True:
         new = []

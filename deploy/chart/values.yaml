@@ -20,7 +20,8 @@ keys:
   secretPrefix: ""
 
 tls:
-  # A kubernetes.io/tls secret for the names of the login servers and the gateways. Empty: development mode.
+  # A kubernetes.io/tls secret for the names of the login servers and the gateways.
+  # Login servers need it, unless config.login.proxies or login.plainHttp is set.
   secret: ""
 
 # worldmesh.toml, as in {world: {tick_hz: 30}}. The chart sets addresses, ports, keys and the store by itself.
@@ -43,12 +44,22 @@ ports:
   link: 7402
   metrics: 7403
   login: 7404
-  # UDP and TCP. It is also the port that clients dial.
+  # UDP and TCP.
   gateway: 7000
 
+# The admin endpoint stays on each master's loopback, for `kubectl exec` and `kubectl port-forward`, unless tlsSecret or
+# plainHttp opens it to other pods.
 admin:
-  # "::" for pods with IPv6. `kubectl port-forward` needs one of the two.
+  # A kubernetes.io/tls secret for RELEASE-node-master.NAMESPACE.svc.cluster.local and for *. before that name.
+  # It needs tls.secret too, and makes the masters a StatefulSet.
+  tlsSecret: ""
+  # True states that the pod network protects the admin token, as a mesh with mutual TLS does.
+  plainHttp: false
+  # Where it listens once it is open: "::" for pods with IPv6.
   bind: 0.0.0.0
+
+# The kubelet's, for the masters' full names.
+clusterDomain: cluster.local
 
 # A role drains for up to 20 s, and then waits up to 20 s for the store.
 terminationGracePeriodSeconds: 60
@@ -81,10 +92,13 @@ gateway:
   replicas: 2
   resources:
     requests: {cpu: "1", memory: 256Mi}
-  # hostPort: at its machine's address, so one gateway to a machine. LoadBalancer: a service for each gateway.
+  # hostPort: at its machine's address, so one gateway to a machine.
+  # NodePort: at its machine's address, on a port of its own. LoadBalancer: a load balancer for each gateway.
   expose: hostPort
-  # What clients dial. It may use $(HOST_IP), $(NODE_NAME) and $(POD_NAME). Empty: $(HOST_IP), with hostPort.
+  # What clients dial. It may use $(HOST_IP), $(NODE_NAME) and $(POD_NAME). Empty: $(HOST_IP).
   publicHost: ""
+  # The port that clients dial. 0: ports.gateway. With NodePort it is the first gateway's, and 0 is 30700.
+  publicPort: 0
   serviceAnnotations: {}
 
 login:
@@ -93,10 +107,16 @@ login:
     requests: {cpu: 250m, memory: 128Mi}
   # The name at which players reach the service. Required, unless there are no replicas.
   publicHost: ""
+  # The port at which they reach it. 0: 443 behind proxies, or else the service's.
+  publicPort: 0
+  # True states that the network, or something before the service, protects passwords in plain HTTP.
+  plainHttp: false
   service:
     type: LoadBalancer
     # 0: 443 with tls.secret, or else 80.
     port: 0
+    # 0: Kubernetes picks one.
+    nodePort: 0
     annotations: {}
 
 # Only with a map.

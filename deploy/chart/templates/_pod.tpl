@@ -2,6 +2,8 @@
 {{- define "worldmesh.pod" -}}
 {{- $root := index . 0 }}{{ $role := index . 1 }}{{ $own := index . 2 }}{{ $values := $root.Values -}}
 {{- $isMaster := eq $role "node-master" }}
+{{- $isAdminExposed := include "worldmesh.isAdminExposed" $root }}
+{{- $gatewayPort := include "worldmesh.gatewayPort" $root | int }}
 {{- $usesStore := has $role (list "node-master" "object-server" "login") }}
 {{- $database := required "postgres.secret must name a secret with the database's URL" $values.postgres.secret }}
 {{- $keys := $values.keys.secretPrefix | default (print $root.Release.Name "-keys") }}
@@ -17,6 +19,10 @@
 {{- if and $values.tls.secret (has $role (list "gateway" "login")) }}
 {{- $_ := set $volumes "tls" (dict "secret" (dict "secretName" $values.tls.secret "defaultMode" 0440)) }}
 {{- end }}
+{{- /* The cluster has one [tls] section, so the masters' own certificate is at the same path as the public one. */}}
+{{- if and $isMaster $values.admin.tlsSecret }}
+{{- $_ := set $volumes "tls" (dict "secret" (dict "secretName" $values.admin.tlsSecret "defaultMode" 0440)) }}
+{{- end }}
 {{- if and $isMaster $values.map.volume }}{{ $_ := set $volumes "map" $values.map.volume }}{{ end }}
 {{- if and $isMaster $values.scripts.volume }}{{ $_ := set $volumes "scripts" $values.scripts.volume }}{{ end -}}
 
@@ -28,6 +34,7 @@ metadata:
 spec:
   terminationGracePeriodSeconds: {{ $values.terminationGracePeriodSeconds }}
   automountServiceAccountToken: false
+  # A service named worldmesh-login would set WORLDMESH_LOGIN_PORT and others, which a server may take for its keys.
   enableServiceLinks: false
   securityContext:
     runAsNonRoot: true
@@ -61,25 +68,52 @@ spec:
           value: $(POD_IP)
         {{- if $isMaster }}
         - name: WORLDMESH_NETWORK__ADMIN_BIND
-          value: {{ $values.admin.bind | quote }}
+          value: {{ empty $isAdminExposed | ternary "127.0.0.1" $values.admin.bind | quote }}
+        {{- if $values.admin.tlsSecret }}
+        # A standby redirects to this name. The kubelet puts it in the pod's /etc/hosts, so the master never finds
+        # its predecessor's address in a DNS cache.
+        - name: WORLDMESH_NETWORK__ADVERTISE
+          value: $(POD_NAME).{{ include "worldmesh.mastersDomain" $root }}
+        {{- else if $values.admin.plainHttp }}
+        - name: WORLDMESH_NETWORK__PLAIN_HTTP
+          value: "true"
+        {{- end }}
         # The master tells it to the roles that use the store.
         - name: WORLDMESH_STORE__URL
           valueFrom: {secretKeyRef: {name: {{ quote $database }}, key: {{ quote $values.postgres.key }}}}
         {{- else if eq $role "login" }}
-        - name: WORLDMESH_NETWORK__PUBLIC_HOST
-          value: {{ required "login.publicHost must be the name at which players sign in" $own.publicHost | quote }}
+        - name: WORLDMESH_NETWORK__LOGIN_ADDRESS
+          value: {{ include "worldmesh.loginAddress" $root | quote }}
+        {{- if $own.plainHttp }}
+        - name: WORLDMESH_NETWORK__PLAIN_HTTP
+          value: "true"
+        {{- end }}
         {{- else if eq $role "gateway" }}
         {{- if and (eq $own.expose "LoadBalancer") (not (contains "$(POD_NAME)" $own.publicHost)) }}
         {{- fail "each gateway has a load balancer of its own, so gateway.publicHost must contain $(POD_NAME)" }}
         {{- end }}
+        {{- $host := $own.publicHost | default "$(HOST_IP)" }}
+        {{- if eq $own.expose "NodePort" }}
+        # The StatefulSet numbers its pods from the first node port.
+        - name: NODE_PORT
+          valueFrom: {fieldRef: {fieldPath: "metadata.labels['apps.kubernetes.io/pod-index']"}}
+        - name: WORLDMESH_NETWORK__GATEWAY_ADDRESS
+          value: {{ print $host ":$(NODE_PORT)" | quote }}
+        {{- else if $own.publicPort }}
+        - name: WORLDMESH_NETWORK__GATEWAY_ADDRESS
+          value: {{ printf "%s:%d" $host $gatewayPort | quote }}
+        {{- else }}
         - name: WORLDMESH_NETWORK__PUBLIC_HOST
-          value: {{ $own.publicHost | default "$(HOST_IP)" | quote }}
+          value: {{ quote $host }}
+        {{- end }}
         {{- end }}
       ports:
         - {name: metrics, containerPort: {{ $values.ports.metrics }}}
         {{- if $isMaster }}
         - {name: master, containerPort: {{ $values.ports.master }}}
+        {{- if $isAdminExposed }}
         - {name: admin, containerPort: {{ $values.ports.admin }}}
+        {{- end }}
         {{- else }}
         - {name: link, containerPort: {{ $values.ports.link }}}
         {{- end }}
@@ -91,7 +125,7 @@ spec:
           protocol: {{ . }}
           containerPort: {{ $values.ports.gateway }}
           {{- if eq $own.expose "hostPort" }}
-          hostPort: {{ $values.ports.gateway }}
+          hostPort: {{ $gatewayPort }}
           {{- end }}
         {{- end }}
         {{- end }}

@@ -13,7 +13,8 @@
 {{- $ports := .Values.ports }}
 {{- $masters := print .Release.Name "-node-master" }}
 {{- $inNamespace := print $masters "." .Release.Namespace }}
-{{- $hosts := concat (list $masters $inNamespace (print $inNamespace ".svc")) (dig "network" "admin_hosts" list .Values.config) }}
+{{- $names := list $masters $inNamespace (print $inNamespace ".svc") (include "worldmesh.mastersDomain" .) }}
+{{- $hosts := concat $names (dig "network" "admin_hosts" list .Values.config) }}
 {{- $own := dict "network" (dict
   "keys" "/etc/worldmesh/keys" "master" (printf "%s.svc:%d" $inNamespace (int $ports.master)) "admin_hosts" $hosts
   "master_port" $ports.master "admin_port" $ports.admin "link_port" $ports.link "metrics_port" $ports.metrics

@@ -10,7 +10,9 @@ spec:
   selector: {{- include "worldmesh.selector" (list . "node-master") | nindent 4 }}
   ports:
     - {name: master, port: {{ .Values.ports.master }}}
+    {{- if include "worldmesh.isAdminExposed" . }}
     - {name: admin, port: {{ .Values.ports.admin }}}
+    {{- end }}
 ---
 apiVersion: v1
 kind: Service
@@ -21,9 +23,12 @@ spec:
   clusterIP: None
   selector: {{- include "worldmesh.selector" (list . "gateway") | nindent 4 }}
 
-{{- if eq .Values.gateway.expose "LoadBalancer" }}
+{{- if ne .Values.gateway.expose "hostPort" }}
+{{- $isNodePort := eq .Values.gateway.expose "NodePort" }}
+{{- $port := include "worldmesh.gatewayPort" . | int }}
 {{- range until (int .Values.gateway.replicas) }}
-{{- $pod := printf "%s-gateway-%d" $.Release.Name . }}
+{{- $ordinal := add . ($isNodePort | ternary $port 0) }}
+{{- $pod := printf "%s-gateway-%d" $.Release.Name $ordinal }}
 ---
 apiVersion: v1
 kind: Service
@@ -32,7 +37,7 @@ metadata:
   labels: {{- include "worldmesh.labels" (list $ "gateway") | nindent 4 }}
   annotations: {{ toJson $.Values.gateway.serviceAnnotations | replace "$(POD_NAME)" $pod }}
 spec:
-  type: LoadBalancer
+  type: {{ $.Values.gateway.expose }}
   # Limits count by the client's address, which this keeps.
   externalTrafficPolicy: Local
   # A draining gateway is not ready, and must still hear its clients.
@@ -40,8 +45,17 @@ spec:
   selector:
     statefulset.kubernetes.io/pod-name: {{ $pod }}
   ports:
-    - {name: clients-udp, protocol: UDP, port: {{ $.Values.ports.gateway }}}
-    - {name: clients-tcp, protocol: TCP, port: {{ $.Values.ports.gateway }}}
+    {{- range list "UDP" "TCP" }}
+    - name: clients-{{ lower . }}
+      protocol: {{ . }}
+      targetPort: {{ $.Values.ports.gateway }}
+      {{- if $isNodePort }}
+      port: {{ $.Values.ports.gateway }}
+      nodePort: {{ $ordinal }}
+      {{- else }}
+      port: {{ $port }}
+      {{- end }}
+    {{- end }}
 {{- end }}
 {{- end }}
 
@@ -61,5 +75,10 @@ spec:
   {{- end }}
   selector: {{- include "worldmesh.selector" (list . "login") | nindent 4 }}
   ports:
-    - {name: login, port: {{ $service.port | default (empty .Values.tls.secret | ternary 80 443) }}, targetPort: login}
+    - name: login
+      port: {{ include "worldmesh.loginServicePort" . }}
+      targetPort: login
+      {{- if and $service.nodePort (ne $service.type "ClusterIP") }}
+      nodePort: {{ $service.nodePort }}
+      {{- end }}
 {{- end }}
