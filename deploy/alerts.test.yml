@@ -174,3 +174,83 @@ tests:
           - exp_labels: {job: sick, severity: warning}
             exp_annotations:
               summary: The game's hooks keep failing in sick. The logs name the entity and the error.
+
+  - name: a moment's slowing is no cause
+    interval: 1m
+    input_series:
+      - {series: 'worldmesh_node_pace{job="sick", instance="a"}', values: 0.7x9}
+      - {series: 'worldmesh_node_pace{job="well", instance="a"}', values: 1x4 0.5 1x4}
+    alert_rule_test:
+      - eval_time: 7m
+        alertname: WorldmeshNodeSlowed
+        exp_alerts:
+          - exp_labels: {job: sick, instance: a, severity: critical}
+            exp_annotations:
+              summary: a has slowed its time to 70%. It has too much load or too little CPU.
+
+  - name: admission that opens now and then is no cause
+    interval: 1m
+    input_series:
+      - {series: 'worldmesh_cluster_admission_closed{job="sick"}', values: 1x15}
+      - {series: 'worldmesh_cluster_admission_closed{job="well"}', values: 1x5 0 1x9}
+    alert_rule_test:
+      - eval_time: 11m
+        alertname: WorldmeshAdmissionClosed
+        exp_alerts:
+          - exp_labels: {job: sick, severity: warning}
+            exp_annotations:
+              summary: sick has let no new player in for 10 minutes. See `worldmesh status`.
+
+  - name: a database's quick failover is no cause
+    interval: 1m
+    input_series:
+      - {series: 'worldmesh_cluster_store_available{job="sick"}', values: 1 0x8}
+      - {series: 'worldmesh_cluster_store_available{job="well"}', values: 1 1 0 1x6}
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: WorldmeshStoreUnavailable
+        exp_alerts:
+          - exp_labels: {job: sick, severity: critical}
+            exp_annotations:
+              summary: sick cannot use its store, so nothing is saved. Check the database and the network to it.
+
+  - name: growth counts across a change of leader, and not while the store is small
+    interval: 1m
+    input_series:
+      - {series: 'worldmesh_cluster_store_bytes{job="sick", instance="a"}', values: 1073741824x300 stale}
+      - {series: 'worldmesh_cluster_store_bytes{job="sick", instance="b"}', values: _x301 2147483648x1300}
+      - {series: 'worldmesh_cluster_store_bytes{job="well"}', values: 10737418240x300 15032385536x1300}
+      - {series: 'worldmesh_cluster_store_bytes{job="small"}', values: 1000000x300 900000000x1300}
+    alert_rule_test:
+      - eval_time: 25h
+        alertname: WorldmeshStoreGrowing
+        exp_alerts:
+          - exp_labels: {job: sick, severity: warning}
+            exp_annotations:
+              summary: The store of sick has grown by over half in a day, to 2GiB. Check its disk and `store.audit_days`.
+
+  - name: hooks that are soon taken up again are no cause
+    interval: 1m
+    input_series:
+      - {series: 'worldmesh_cluster_set_aside_hooks{job="sick"}', values: 1x9}
+      - {series: 'worldmesh_cluster_set_aside_hooks{job="well"}', values: 2x4 0x4}
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: WorldmeshHooksSetAside
+        exp_alerts:
+          - exp_labels: {job: sick, severity: warning}
+            exp_annotations:
+              summary: sick has set hooks aside. See `GET /api/v1/hooks`, fix them, and run `worldmesh reload`.
+
+  - name: mail that is soon taken up again is no cause
+    interval: 1m
+    input_series:
+      - {series: 'worldmesh_cluster_set_aside_mail{job="sick"}', values: 3x9}
+      - {series: 'worldmesh_cluster_set_aside_mail{job="well"}', values: 3x4 0x4}
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: WorldmeshMailSetAside
+        exp_alerts:
+          - exp_labels: {job: sick, severity: warning}
+            exp_annotations:
+              summary: sick has set mail aside. See `GET /api/v1/mail?state=set_aside`, fix its hook, and run `worldmesh reload`.

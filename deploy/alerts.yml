@@ -84,3 +84,49 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The game's hooks keep failing in {{ $labels.job }}. The logs name the entity and the error.
+
+      # A mean, since a node at its limit slows down and speeds up by turns.
+      - alert: WorldmeshNodeSlowed
+        expr: avg_over_time(worldmesh_node_pace[2m]) < 0.95
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has slowed its time to {{ $value | humanizePercentage }}. It has too much load or too little CPU."
+
+      - alert: WorldmeshAdmissionClosed
+        expr: max by (job) (worldmesh_cluster_admission_closed) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job }} has let no new player in for 10 minutes. See `worldmesh status`."
+
+      - alert: WorldmeshStoreUnavailable
+        expr: max by (job) (worldmesh_cluster_store_available) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.job }} cannot use its store, so nothing is saved. Check the database and the network to it."
+
+      # The disk's size is unknown here, so this watches growth, once the store is over 1 GiB.
+      - alert: WorldmeshStoreGrowing
+        expr: |
+          max by (job) (worldmesh_cluster_store_bytes) > 2 ^ 30
+            > 1.5 * max by (job) (max_over_time(worldmesh_cluster_store_bytes[1h] offset 1d))
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The store of {{ $labels.job }} has grown by over half in a day, to {{ $value | humanize1024 }}B. Check its disk and `store.audit_days`.
+
+      - alert: WorldmeshHooksSetAside
+        expr: max by (job) (worldmesh_cluster_set_aside_hooks) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job }} has set hooks aside. See `GET /api/v1/hooks`, fix them, and run `worldmesh reload`."
+
+      - alert: WorldmeshMailSetAside
+        expr: max by (job) (worldmesh_cluster_set_aside_mail) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job }} has set mail aside. See `GET /api/v1/mail?state=set_aside`, fix its hook, and run `worldmesh reload`."
