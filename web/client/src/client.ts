@@ -4,7 +4,7 @@ import { Clock, PING } from "./clock.js";
 import type { Invitation } from "./login.js";
 import type { AnyGame, Game } from "./model.js";
 import { Session } from "./session.js";
-import { DIALLERS, type Line, type Transport } from "./transport.js";
+import { DIALLERS, type Line, type Security, type Transport } from "./transport.js";
 import { hello, resume } from "./welcome.js";
 
 /** By their codes, from 1. */
@@ -62,21 +62,22 @@ export interface ConnectOptions {
 export class Client<G extends Game = AnyGame> extends Session<G> {
   /** The one that works is moved to the front. */
   #transports: Transport[];
-  readonly #pins: readonly string[];
+  readonly #security: Security;
   #line: Line | undefined;
   #hangUp: ((code: number) => void) | undefined;
   #clock = new Clock();
   #resumes = 0;
   #isClosed = false;
 
-  private constructor(pins: readonly string[], transports: readonly Transport[]) {
+  private constructor({ pins, websocket_scheme }: Security, transports: readonly Transport[]) {
     super();
-    [this.#pins, this.#transports] = [pins, [...transports]];
+    this.#security = { pins, websocket_scheme };
+    this.#transports = [...transports];
   }
 
   /** Enters by the first gateway that answers and has room, and resolves once the body stands in the world. */
   static async connect<G extends Game = AnyGame>(invitation: Invitation, options: ConnectOptions = {}): Promise<Client<G>> {
-    const client = new Client<G>(invitation.pins, options.transports ?? ["webtransport", "websocket"]);
+    const client = new Client<G>(invitation, options.transports ?? ["webtransport", "websocket"]);
     let failure: ConnectionError | undefined = new ConnectionError("network", "the invitation names none");
     for (const gateway of invitation.gateways) {
       failure = await client.#enter(gateway, () => hello(invitation.ticket), ENTRY_TIMEOUTS);
@@ -176,7 +177,7 @@ export class Client<G extends Game = AnyGame> extends Session<G> {
     this.startAfresh();
     this.#hangUp = hangUp;
     try {
-      close = DIALLERS[transport](gateway, this.#pins, {
+      close = DIALLERS[transport](gateway, this.#security, {
         open: (line) => {
           if (state === "over") return;
           [this.#line, looksLeft] = [line, showMs / LOOK_MS];

@@ -18,7 +18,10 @@ export interface Character {
 export interface Invitation {
   readonly ticket: string;
   readonly gateways: readonly string[];
+  /** Hashes of the certificates to trust for WebTransport. Empty if the gateways have a real certificate. */
   readonly pins: readonly string[];
+  /** What a WebSocket dials at the gateways. If it is absent, that is `wss` without pins and `ws` with them. */
+  readonly websocket_scheme?: "ws" | "wss";
 }
 
 export interface QueuePlace {
@@ -134,6 +137,13 @@ export class Account {
   /** It signs the account out everywhere else. */
   async changePassword(password: string, newPassword: string): Promise<void> {
     this.#token = (await this.#call<{ token: string }>("PUT", "password", { password, new_password: newPassword })).token;
+  }
+
+  /** Ends this session on the server, and no other of the account's. It also resolves if the session was over already. */
+  async signOut(): Promise<void> {
+    await this.#call("DELETE", "sessions").catch((error: LoginError) => {
+      if (error.code !== "signed_out") throw error;
+    });
   }
 
   /** Asks for a ticket for that character, and waits while the world is full. */

@@ -92,7 +92,7 @@ export interface SpaceInfo {
 }
 
 export interface World {
-  /** Send one step in each tick. */
+  /** Send one step in each tick, or fewer while the client's `pace` is under 1. */
   readonly tickHz: number;
   readonly topSpeed: number;
   /** The widest. The game may narrow it. */
@@ -138,6 +138,8 @@ export interface Events<G extends Game = AnyGame> {
   corrected: { by: Point; isTeleport: boolean };
   /** The map has come for this square of the open world, so `isFloor` knows it. */
   terrain: Rect;
+  /** The client's `pace` has changed to this: the player's node has slowed its time, or sped it up again. */
+  pace: number;
   /** The connection is lost or its gateway is draining, and the client is on its way to another. */
   interrupted: undefined;
   /** The player is back in the same body. Every other body has left the view, and enters it anew. */

@@ -36,6 +36,7 @@ export abstract class Receiver<G extends Game> {
   /** It outlasts a connection, so that no wall vanishes while the next gateway sends it again. */
   #terrain: Terrain | undefined;
   #tick = 0;
+  #pace = 1;
 
   get world(): World { return this.welcome.world; }
   get me(): Me<G> { return this.own as unknown as Me<G>; }
@@ -46,6 +47,8 @@ export abstract class Receiver<G extends Game> {
   get entities(): ReadonlyMap<EntityId, Entity<G>> { return this.#view.entities as unknown as ReadonlyMap<EntityId, Entity<G>>; }
   /** The tick of the newest snapshot. */
   get tick(): number { return this.#tick; }
+  /** The share of ticks that the player's node is running: 1, unless it is overloaded. Step that much less often. */
+  get pace(): number { return this.#pace; }
   /** Present once they have been asked for, where the gateway allows it. */
   get borders(): Borders | undefined { return this.knownBorders; }
   /** False while the client is leaving a gateway or resuming, and once it is closed. Nothing can be sent then. */
@@ -70,6 +73,7 @@ export abstract class Receiver<G extends Game> {
     return () => listeners.delete(listener);
   }
 
+  /** @internal */ protected abstract noteWelcome(): void;
   /** @internal */ protected abstract noteSnapshot(before: OwnBody | undefined, isNewTick: boolean): void;
   /** @internal */ protected abstract noteAnswer(request: bigint, outcome: number, why: string): void;
 
@@ -117,6 +121,8 @@ export abstract class Receiver<G extends Game> {
       const side = (this.world.tileSize ?? 0) * GRAINS;
       if (side !== this.#terrain?.side) this.#terrain = side ? new Terrain(side) : undefined;
       for (const entity of this.#view.clear()) this.emit("left", { entity, why: "resumed" });
+      this.#setPace(1);
+      this.noteWelcome();
     } else if (tag === 2) {
       this.#readChanges(from);
     } else {
@@ -188,8 +194,18 @@ export abstract class Receiver<G extends Game> {
       case 28:
         this.connection.isDraining = true;
         return;
+      case 29: {
+        const percent = from.u8();
+        if (percent < 1 || percent > 100) throw new ProtocolError(`a message has an invalid pace of ${percent}%`);
+        return this.#setPace(percent / 100);
+      }
       default: throw new ProtocolError(`a message has an invalid change ${tag}`);
     }
+  }
+
+  #setPace(pace: number): void {
+    if (pace !== this.#pace) this.emit("pace", pace);
+    this.#pace = pace;
   }
 
   /** @internal */

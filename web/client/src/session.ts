@@ -70,8 +70,8 @@ export abstract class Session<G extends Game> extends Receiver<G> {
   }
 
   /**
-   * Asks for one step. Call it once a tick while the player moves. The direction's length is the share of full
-   * speed. Returns false if the body is too far behind to take it, or the client is not in the world.
+   * Asks for one step. Call it `world.tickHz × pace` times a second while the player moves. The direction's length
+   * is the share of full speed. Returns false if the body is too far behind, or the client is not in the world.
    */
   step(direction: Point, buttons = 0): boolean {
     if (!Number.isFinite(direction.x + direction.y)) throw new SendError("a direction must be finite");
@@ -154,6 +154,11 @@ export abstract class Session<G extends Game> extends Receiver<G> {
     }
     this.#silentTicks = 0;
     this.sendControls(controls.datagram());
+  }
+
+  /** @internal A gateway tells the pace only on a connection that has asked for it. */
+  protected override noteWelcome(): void {
+    this.write(new Writer(11).framed());
   }
 
   /** @internal */

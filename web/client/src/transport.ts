@@ -1,6 +1,7 @@
 // A stream and datagrams, over WebTransport or a WebSocket.
 
 import { joined } from "./bytes.js";
+import type { Invitation } from "./login.js";
 
 export type Transport = "webtransport" | "websocket";
 
@@ -17,14 +18,26 @@ export interface Listener {
   closed(code: number | undefined, detail: string): void;
 }
 
+/** How the gateways of a cluster are secured. */
+export type Security = Pick<Invitation, "pins" | "websocket_scheme">;
+
+/** Browsers are moving from `writable` to `createWritable`, and from a high water mark to a count of datagrams. */
+interface Datagrams extends WebTransportDatagramDuplexStream {
+  createWritable?(): WritableStream;
+  incomingMaxBufferedDatagrams?: number;
+}
+
 /** Returns what closes the connection, also before it is open. */
-type Dial = (gateway: string, pins: readonly string[], listener: Listener) => (code: number) => void;
+type Dial = (gateway: string, security: Security, listener: Listener) => (code: number) => void;
 
 const [STREAM, DATAGRAM] = [0, 1];
 const CLOSE_BASE = 4000;
 /** With more waiting to leave, datagrams are dropped, as a congested network would. */
 const MAX_BUFFERED_BYTES = 8 << 10;
 const MAX_WAITING_DATAGRAMS = 64;
+const LOOPBACK = /^(localhost|.+\.localhost|127(\.\d+){3}|\[::1\])$/;
+const NEEDS_TLS =
+  "The server's operator must set `[tls]`, or put a TLS proxy before the gateway and set `gateway.behind_tls_proxy` and `network.gateway_address`";
 
 const ignore = (): void => undefined;
 
@@ -33,7 +46,7 @@ async function drain(readable: ReadableStream<Uint8Array>, take: (bytes: Uint8Ar
   for (let next = await reader.read(); !next.done; next = await reader.read()) take(next.value);
 }
 
-const dialWebTransport: Dial = (gateway, pins, listener) => {
+const dialWebTransport: Dial = (gateway, { pins }, listener) => {
   const hash = (pin: string): WebTransportHash => ({
     algorithm: "sha-256",
     value: Uint8Array.from(pin.match(/../g) ?? [], (byte) => parseInt(byte, 16)),
@@ -46,9 +59,9 @@ const dialWebTransport: Dial = (gateway, pins, listener) => {
   );
   const open = async (): Promise<void> => {
     await session.ready;
-    // Browsers are moving from `writable` to `createWritable`.
-    const datagrams: WebTransportDatagramDuplexStream & { createWritable?(): WritableStream } = session.datagrams;
-    datagrams.incomingHighWaterMark = MAX_WAITING_DATAGRAMS;
+    const datagrams: Datagrams = session.datagrams;
+    if (datagrams.incomingMaxBufferedDatagrams === undefined) datagrams.incomingHighWaterMark = MAX_WAITING_DATAGRAMS;
+    else datagrams.incomingMaxBufferedDatagrams = MAX_WAITING_DATAGRAMS;
     const stream = await session.createBidirectionalStream();
     const [writer, sender] = [stream.writable.getWriter(), (datagrams.createWritable?.() ?? datagrams.writable).getWriter()];
     listener.open({
@@ -62,22 +75,34 @@ const dialWebTransport: Dial = (gateway, pins, listener) => {
   return close;
 };
 
-const dialWebSocket: Dial = (gateway, pins, listener) => {
-  const isSecure = pins.length === 0 || globalThis.location?.protocol === "https:";
-  const socket = new WebSocket(`${isSecure ? "wss" : "ws"}://${gateway}/`);
+const dialWebSocket: Dial = (gateway, { pins, websocket_scheme }, listener) => {
+  const scheme = websocket_scheme ?? (pins.length === 0 ? "wss" : "ws");
+  const url = `${scheme}://${gateway}/`;
+  const isMixedContent = scheme === "ws" && globalThis.location?.protocol === "https:";
+  if (isMixedContent && !LOOPBACK.test(new URL(url).hostname)) throw new Error(`an HTTPS page may not dial ${url}. ${NEEDS_TLS}`);
+  // Browsers differ on mixed content at loopback, and one that blocks it need not say so.
+  let whyUnopened = isMixedContent ? `${url} is down, or this browser does not let an HTTPS page dial it. ${NEEDS_TLS}` : "";
+  let socket: WebSocket;
+  try {
+    socket = new WebSocket(url);
+  } catch (error) {
+    throw isMixedContent ? new Error(whyUnopened, { cause: error }) : error;
+  }
   const send = (tag: number, bytes: Uint8Array): void => socket.send(joined(Uint8Array.of(tag), bytes));
   const close = (code: number): void => socket.close(CLOSE_BASE + code);
   socket.binaryType = "arraybuffer";
-  socket.onopen = () =>
+  socket.onopen = () => {
+    whyUnopened = "";
     listener.open({
       write: (bytes) => send(STREAM, bytes),
       sendDatagram: (bytes) => void (socket.bufferedAmount < MAX_BUFFERED_BYTES && send(DATAGRAM, bytes)),
     });
+  };
   socket.onmessage = ({ data }: MessageEvent<ArrayBuffer>) => {
     const bytes = new Uint8Array(data);
     (bytes[0] === STREAM ? listener.stream : listener.datagram)(bytes.subarray(1));
   };
-  socket.onclose = ({ code, reason }) => listener.closed(code > CLOSE_BASE ? code - CLOSE_BASE : undefined, reason);
+  socket.onclose = ({ code, reason }) => listener.closed(code > CLOSE_BASE ? code - CLOSE_BASE : undefined, reason || whyUnopened);
   return close;
 };
 

@@ -17,6 +17,7 @@ export class Gateway {
   #snapshots = 0;
 
   constructor(url) {
+    this.url = url;
     this.host = new URL(url).host;
     Gateway.dialled.push(this);
     queueMicrotask(() => this.onopen());
@@ -58,6 +59,10 @@ export class Gateway {
     this.#deliver(DATAGRAM, place.int(11, 0).int(4, float(speed)).int(1, 0).int(4, lastInput).int(8, 0).datagram());
   }
 
+  pace(percent) {
+    this.change((notes) => notes.int(1, 29).int(1, percent));
+  }
+
   drainTo(host) {
     this.change((notes) => notes.int(1, 25).int(1, 1).text(host).int(1, 28));
   }
@@ -72,9 +77,9 @@ export async function latest() {
 }
 
 /** The client is closed after the test `t`. */
-export function dial(t) {
+export function dial(t, invitation = {}) {
   [globalThis.WebSocket, Gateway.dialled] = [Gateway, []];
-  const connecting = Client.connect({ ticket: "ticket", gateways: ["first:1"], pins: ["00"] }, { transports: ["websocket"] });
+  const connecting = Client.connect({ ticket: "ticket", gateways: ["first:1"], pins: ["00"], ...invitation }, { transports: ["websocket"] });
   t.after(async () => (await connecting.catch(() => undefined))?.close());
   return connecting;
 }

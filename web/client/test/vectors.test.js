@@ -29,6 +29,7 @@ const EVENTS = {
   membership: ({ channel, isMember }) => ["membership", channel, isMember],
   refused: ({ subject, number, why }) => ["refused", subject, number, why],
   missed: (count) => ["missed", count],
+  pace: (pace) => ["pace", Math.round(pace * 100)],
   corrected: ({ by, isTeleport }) => ["corrected", place(by), isTeleport],
 };
 
@@ -81,6 +82,7 @@ class Probe extends Session {
 
 test("a session goes as the vectors say", async () => {
   const probe = new Probe();
+  assert.deepEqual(probe.outcome, vectors.session[0].then ?? { send_stream: "01000b" }, "Show pace follows the Welcome");
   // An answer settles a promise, so it comes after the events of its message.
   const answersLast = (then) => then.events?.sort((a, b) => (a[0] === "answered") - (b[0] === "answered")) && then;
   for (const step of vectors.session.slice(1)) {
