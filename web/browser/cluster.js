@@ -41,9 +41,14 @@ export async function up(t, ...settings) {
   await waitFor("cluster.json", () => existsSync(join(dir, "cluster.json")));
   const file = JSON.parse(readFileSync(join(dir, "cluster.json")));
 
+  /** With a body it posts. It keeps its place in a queue, as `POST tickets` has while there is no room. */
   const admin = async (route, body) => {
-    const post = body && { method: "POST", body: JSON.stringify(body), headers: { authorization: `Bearer ${file.admin_token}` } };
-    return (await fetch(`${file.admin}/api/v1/${route}`, post)).json();
+    const request = { method: body ? "POST" : "GET", body: JSON.stringify(body), headers: { authorization: `Bearer ${file.admin_token}` } };
+    return waitFor(`room for ${route}`, async () => {
+      const response = await fetch(`${file.admin}/api/v1/${route}`, request);
+      const answer = await response.json();
+      return response.status === 503 && answer.retry_ms !== undefined ? sleep(answer.retry_ms) : answer;
+    });
   };
   const errors = [];
   const visit = async (address, options = {}) => {

@@ -196,3 +196,107 @@ test("where WebTransport fails, the page falls back to a WebSocket, with TLS fro
   const page = await enter(cluster, { guest: "Ann" }, { ignoreHTTPSErrors: true });
   assert.equal(await page.evaluate(() => client.transport), "websocket");
 });
+
+test("a whisper reaches only the player who was meant", async (t) => {
+  const cluster = await up(t, ...QUIET, "game.npcs_per_player=0");
+  const [ann, lee, bob] = [await enter(cluster, { guest: "Ann" }), await enter(cluster, { guest: "Ann Lee" }), await enter(cluster, { guest: "Bob" })];
+  await Promise.all([sees(bob, "Ann"), sees(bob, "Ann Lee"), sees(ann, "Bob"), sees(lee, "Bob")]);
+  const correct = async (text) => {
+    await bob.getByLabel("Chat").fill(text);
+    await bob.keyboard.press("Enter");
+  };
+  await say(bob, "/w Ann Lee secret");
+  await bob.getByText("Not sent: that fits 2 players").waitFor();
+  assert.equal(await bob.getByLabel("Chat").inputValue(), "/w Ann Lee secret");
+  await correct('/W "ann lee" for Lee');
+  await lee.getByText("Bob for Lee").waitFor();
+
+  // A guest with another secret is another player of the same name.
+  const twin = await cluster.open();
+  await twin.route("**/api/v1/sessions", (route) => route.continue({ postData: JSON.stringify({ guest: "Ann", secret: "another" }) }));
+  await twin.getByLabel("Play as a guest").fill("Ann");
+  await twin.getByRole("button", { name: "Play" }).click();
+  await inWorld(twin);
+  await until(bob, () => [...client.entities.values()].filter((it) => it.fields.name === "Ann").length === 2);
+  await say(ann, "/w Bob it is me");
+  const number = await bob.locator("#lines li", { hasText: "it is me" }).locator("small").innerText();
+  await say(bob, "/w Ann secret");
+  await bob.getByText(`/w "Ann"${number}`).waitFor();
+  await screenshot(bob, "whisper");
+  await correct(`/w "Ann"${number} for Ann`);
+  await ann.getByText("Bob for Ann").waitFor();
+
+  await say(bob, "/all that is all");
+  for (const [page, whispers] of [[ann, ["To Bob it is me", "Bob for Ann"]], [lee, ["Bob for Lee"]], [twin, []]]) {
+    await page.getByText("that is all").waitFor();
+    assert.deepEqual(await page.locator("#lines .whisper").allInnerTexts(), whispers);
+  }
+  assert.deepEqual(cluster.errors, []);
+});
+
+test("signing out ends the session, and leaves nothing of the account in the page", async (t) => {
+  const cluster = await up(t, ...QUIET, "game.npcs_per_player=0");
+  const page = await cluster.open();
+  const press = (name) => page.getByRole("button", { name, exact: true }).click();
+  const typed = () => page.locator("input:not([type=checkbox])").evaluateAll((all) => all.map(({ value }) => value).join(""));
+  const signIn = async (button) => {
+    await page.getByLabel("Sign in to an account").fill("ann@example.com");
+    await page.getByLabel("Password").fill("correct horse");
+    const [request] = await Promise.all([page.waitForRequest("**/api/v1/characters"), press(button)]);
+    await page.getByLabel("A new character").waitFor();
+    assert.equal(await typed(), "");
+    return request.headers().authorization;
+  };
+  const statusWith = async (authorization) => (await fetch(new URL("api/v1/characters", cluster.play), { headers: { authorization } })).status;
+
+  const first = await signIn("Create account");
+  await page.getByLabel("A new character").fill("Annika");
+  await press("Create");
+  await page.locator("#character-list").getByRole("button", { name: "Play" }).click();
+  await inWorld(page);
+  await say(page, "/w Annika's secret");
+  await page.getByLabel("Chat").blur();
+  await page.evaluate(() => client.close());
+  await page.getByLabel("A new character").fill("Unfinished");
+  assert.equal(await statusWith(first), 200);
+  await press("Sign out");
+  assert.deepEqual([await typed(), await page.evaluate(() => window.client)], ["", undefined]);
+  assert.doesNotMatch(await page.content(), /Annika|Not sent|Health/);
+  await waitFor("the session to end", async () => (await statusWith(first)) === 401);
+
+  await signIn("Sign in");
+  await page.route("**/api/v1/sessions", (route) => route.abort());
+  await press("Sign out");
+  await page.getByText("the session could not be ended").waitFor();
+  assert.ok(await page.getByLabel("Password").isVisible());
+  await screenshot(page, "signed-out");
+  assert.deepEqual(cluster.errors, []);
+});
+
+test("while its node is slowed, the page says so and steps that much less often", async (t) => {
+  const cluster = await up(t, ...QUIET, "game.npcs_per_player=0");
+  const page = await enter(cluster, { guest: "Ann" });
+  // The client is handed a Changes with only a Pace in it, since no load slows a node by a known amount.
+  const tellPace = (percent) =>
+    page.evaluate((percent) => {
+      const { changesTick } = client.connection;
+      const tick = [0, 1, 2, 3, 4].map((byte) => Math.floor(changesTick / 256 ** byte) % 256);
+      client.handleStream(Uint8Array.of(20, 0, 2, ...tick, ...new Array(12).fill(0), 29, percent));
+    }, percent);
+  await tellPace(40);
+  await page.getByText("The world is slowed to 40% here").waitFor();
+  await screenshot(page, "slowed");
+
+  const progress = () => page.evaluate(() => ({ steps: client.me.lastInput + client.pendingInputs, ticks: (performance.now() * client.world.tickHz) / 1000 }));
+  const before = await progress();
+  await page.keyboard.down("KeyS");
+  await until(page, (steps) => client.me.lastInput >= steps + 20, before.steps);
+  await page.keyboard.up("KeyS");
+  const after = await progress();
+  const [steps, ticks] = [after.steps - before.steps, after.ticks - before.ticks];
+  assert.ok(steps <= 0.4 * ticks + 2, `${steps} steps in ${ticks} ticks`);
+
+  await tellPace(100);
+  await page.getByText("The world is slowed").waitFor({ state: "hidden" });
+  assert.deepEqual([await page.evaluate(() => seen.corrected), cluster.errors], [0, []]);
+});

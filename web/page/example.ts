@@ -29,7 +29,8 @@ interface Example {
 
 const [MELEE_REACH, LOOT_REACH, NOVA_RADIUS] = [4, 5, 6];
 const [HEALTH, MANA, STRAY_HEALTH] = [100, 100, 30];
-let isMounted = false;
+/** By client, so that the next player on this page starts on foot. */
+const mounted = new WeakSet<object>();
 
 /** A monster, or any kind that a script has added. */
 const isFoe = (kind: string): boolean => !["player", "loot", "missile", "horse"].includes(kind);
@@ -110,8 +111,8 @@ export const skin: Skin<Example> = {
       code: "KeyM",
       label: "Ride",
       run({ client }) {
-        isMounted = !isMounted;
-        client.command(isMounted ? "Mount" : "Dismount");
+        client.command(mounted.has(client) ? "Dismount" : "Mount");
+        if (!mounted.delete(client)) mounted.add(client);
       },
     },
     { code: "KeyC", label: "Crypt", run: ({ client }) => client.command(client.me.space === 0 ? "EnterCrypt" : "Leave") },
@@ -120,7 +121,7 @@ export const skin: Skin<Example> = {
   hear({ client, float, ring, log }, { source, position = client.predicted, event }) {
     if (event === "Nova") ring(position, NOVA_RADIUS, "#82aaff");
     if (event === "Fell" && source === client.me.id) {
-      isMounted = false;
+      mounted.delete(client);
       log("You have fallen, and will be up in a moment.");
     }
     if (typeof event === "string") return;

@@ -1,6 +1,6 @@
 // Signing in, choosing a character, and the queue.
 
-import type { Account, Character, Invitation, Login } from "worldmesh";
+import { type Account, type Character, type Invitation, type Login, LoginError } from "worldmesh";
 
 import { byId, make } from "./dom.js";
 
@@ -15,6 +15,7 @@ function guestSecret(): string {
 }
 
 const valueOf = (id: string): string => byId<HTMLInputElement>(id).value;
+const resetForm = (id: string): void => byId<HTMLFormElement>(id).reset();
 
 export class Gate {
   readonly #login: Login;
@@ -26,17 +27,17 @@ export class Gate {
     this.#onSubmit("guest-form", () => this.#asGuest(valueOf("guest-name")));
     this.#onSubmit("account-form", async (button) => {
       const way = button?.id === "register" ? "register" : "password";
-      await this.#list(await login[way](valueOf("account-name"), valueOf("account-password")));
+      const account = await login[way](valueOf("account-name"), valueOf("account-password"));
+      this.#forgetAccount();
+      this.#account = account;
+      await this.#list(account);
     });
     this.#onSubmit("character-form", async () => {
       await this.#account?.createCharacter(valueOf("character-name"));
-      byId<HTMLFormElement>("character-form").reset();
+      resetForm("character-form");
       await this.#list(this.#account);
     });
-    byId("sign-out").onclick = () => {
-      this.#account = undefined;
-      this.open();
-    };
+    byId("sign-out").onclick = () => this.#signOut();
     login.ways().then(({ guests, registration }) => {
       [byId("guest-form").hidden, byId("register").hidden] = [!guests, !registration];
     }, (error: Error) => this.open(error));
@@ -52,13 +53,40 @@ export class Gate {
     this.#try(() => this.#asGuest(name));
   }
 
+  /** The page forgets the account at once, whatever the server answers. */
+  #signOut(): void {
+    const account = this.#account;
+    this.#forgetAccount();
+    this.open();
+    account?.signOut().catch((error: Error) => {
+      if (byId("sign-in").hidden) return;
+      this.open(new Error(`you are signed out of this page, but the session could not be ended on the server: ${error.message}`));
+    });
+  }
+
+  /** Leaves nothing for the next person at this browser. The list's buttons hold the account's token too. */
+  #forgetAccount(): void {
+    this.#account = undefined;
+    for (const id of ["character-list", "place"]) byId(id).replaceChildren();
+    for (const form of ["guest-form", "account-form", "character-form"]) resetForm(form);
+    byId("leave-queue").onclick = null;
+  }
+
   #show(panel: Panel | undefined): void {
+    // A password that was refused stays only for as long as it can be corrected.
+    if (panel !== "sign-in") resetForm("account-form");
     [byId("gate").hidden, byId("problem").textContent] = [!panel, ""];
     for (const id of ["sign-in", "characters", "waiting"]) byId(id).hidden = id !== panel;
   }
 
   #try(work: () => Promise<void>): void {
-    work().catch((error: Error) => this.open(error.name === "AbortError" ? undefined : error));
+    const account = this.#account;
+    work().catch((error: Error) => {
+      const hasSignedOutSince = account !== undefined && account !== this.#account;
+      if (hasSignedOutSince) return;
+      if (error instanceof LoginError && error.code === "signed_out") this.#forgetAccount();
+      this.open(error.name === "AbortError" ? undefined : error);
+    });
   }
 
   #onSubmit(form: string, work: (button: HTMLElement | null) => Promise<void>): void {
@@ -84,8 +112,9 @@ export class Gate {
       };
       return make("li", "", make("bdi", "", character.name), enter, remove);
     };
-    byId("character-list").replaceChildren(...(await account.characters()).map(row));
-    this.#account = account;
+    const characters = await account.characters();
+    if (account !== this.#account) return;
+    byId("character-list").replaceChildren(...characters.map(row));
     this.#show("characters");
   }
 

@@ -30,12 +30,27 @@ export function showMeters(meters: ReturnType<NonNullable<Skin["meters"]>>): voi
   byId("meters").hidden = rows.length === 0;
 }
 
+function showPace(pace: number): void {
+  const text = pace < 1 ? `The world is slowed to ${Math.round(pace * 100)}% here` : "";
+  // A screen reader announces each write.
+  if (byId("pace").textContent !== text) byId("pace").textContent = text;
+}
+
+/** Leaves nothing of a stay in the world for the next person at this browser. */
+export function clearHud(): void {
+  for (const id of ["meters", "actions", "holder", "position", "crowd", "link", "pace", "lines"]) byId(id).replaceChildren();
+  for (const id of ["world", "map"]) byId<HTMLCanvasElement>(id).width = 0;
+  byId<HTMLInputElement>("say").value = "";
+  byId("borders").onchange = null;
+}
+
 export function showStatus(client: Client, wantsBorders: boolean): void {
   const { predicted, roundTrip, borders } = client;
   const link = `${TRANSPORTS[client.transport]}${roundTrip === undefined ? "" : `, ${Math.round(roundTrip)} ms`}`;
   byId("link").textContent = client.isInWorld ? link : "Reconnecting…";
   byId("position").textContent = `${predicted.x.toFixed(0)}, ${predicted.y.toFixed(0)} in the ${client.space.name}`;
   byId("crowd").textContent = `${client.entities.size} in view`;
+  showPace(client.pace);
   const holder = byId("holder");
   holder.hidden = !wantsBorders;
   holder.textContent = borders ? `Node ${borders.node} holds you` : "The server has not shown them";

@@ -19,7 +19,10 @@ const gate = new Gate(new Login(url, { clientVersion }), async (invitation) => {
   const client = await Client.connect(invitation, transport ? { transports: [transport as Transport] } : {});
   // For trying the client library in the console.
   Object.assign(window, { client });
-  client.on("closed", (error) => gate.open(error));
+  client.on("closed", (error) => {
+    Object.assign(window, { client: undefined });
+    gate.open(error);
+  });
   play(client);
 });
 

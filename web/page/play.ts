@@ -6,14 +6,13 @@ import { Chat } from "./chat.js";
 import { Controls } from "./controls.js";
 import { byId } from "./dom.js";
 import { skin } from "./game.js";
-import { showActions, showMeters, showStatus } from "./hud.js";
+import { clearHud, showActions, showMeters, showStatus } from "./hud.js";
 import { Painter } from "./painter.js";
 import type { Scene } from "./skin.js";
+import { StepTimer } from "./steps.js";
 
 /** How long a correction takes to fade, and how often the panels are filled. */
 const [EASING_MS, HUD_MS] = [120, 200];
-/** After a long frame, no more steps than this are made good. */
-const MAX_STEPS_PER_FRAME = 5;
 
 export function play(client: Client): void {
   const over = new AbortController();
@@ -51,23 +50,26 @@ export function play(client: Client): void {
   });
   client.on("game", (news) => skin.hear?.(scene, news));
   client.on("refused", ({ subject, why }) => (subject === "command" ? scene.float(client.predicted, why, "#94a3b8") : chat.note(why)));
-  client.on("closed", () => over.abort());
+  client.on("closed", () => {
+    over.abort();
+    clearHud();
+  });
   addEventListener("pagehide", () => client.close(), { signal });
 
-  const tickMs = 1000 / client.world.tickHz;
-  let [last, owed, hudAt] = [performance.now(), 0, 0];
+  const steps = new StepTimer(client);
+  let [last, hudAt] = [performance.now(), 0];
   const frame = (now: number): void => {
     byId("hud").hidden = signal.aborted;
     if (signal.aborted) return;
     const elapsed = Math.max(0, now - last);
     last = now;
-    for (owed = Math.min(owed + elapsed, MAX_STEPS_PER_FRAME * tickMs); owed >= tickMs; owed -= tickMs) {
+    for (let due = steps.advance(elapsed); due > 0; due--) {
       const [from, direction] = [client.predicted, controls.direction(client.predicted, client.me.speed / client.world.tickHz)];
-      const isTaken = direction && client.step(direction);
+      const isTaken = direction && !steps.isBackedUp && client.step(direction);
       lastStep = { x: client.predicted.x - from.x, y: client.predicted.y - from.y };
       if (isTaken && lastStep.x === 0 && lastStep.y === 0) controls.forgetGoal();
     }
-    const [fade, unwalked] = [Math.exp(-elapsed / EASING_MS), 1 - owed / tickMs];
+    const [fade, unwalked] = [Math.exp(-elapsed / EASING_MS), 1 - steps.progress];
     error = { x: error.x * fade, y: error.y * fade };
     const drawn = (part: keyof Point): number => client.predicted[part] - lastStep[part] * unwalked - error[part];
     interpolator.advance(client, elapsed);
