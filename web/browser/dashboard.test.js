@@ -143,6 +143,52 @@ test("an operator gives the token when asked, changes the layout by hand, and re
   assert.deepEqual(cluster.errors, []);
 });
 
+test("without the token the dashboard works, and an entity's sheet offers to take it", async (t) => {
+  const cluster = await up(t, "balance.enabled=false");
+  cluster.run("sim", "wander", "--bots", 2, "--duration", 600, "--max-gap", 60);
+  const { id } = await waitFor("a player", async () => (await cluster.admin("entities")).find?.(({ kind }) => kind === "player"));
+  const page = await cluster.visit(cluster.dashboard, WINDOW);
+  await page.getByText("Live", { exact: true }).waitFor();
+  await page.getByLabel("Find an entity").fill(id);
+  await page.keyboard.press("Enter");
+  await page.getByText("Its fields and handoffs need the admin token.").waitFor();
+  assert.equal(await page.locator("dialog, .toasts p").count(), 0);
+  await screenshot(page, "dashboard-no-token");
+
+  for (const token of ["wrong", cluster.admin_token]) {
+    await press(page, "Give the token");
+    await page.getByLabel("Token", { exact: true }).fill(token);
+    await press(page, "Continue");
+    if (token === "wrong") await page.getByText("The token that was given is wrong.").waitFor();
+  }
+  await fact(panel(page, /^Player/), "health").waitFor();
+  assert.deepEqual(cluster.errors, []);
+});
+
+test("the dashboard tells of a lost store, closed admission, what is set aside, and slowed and late processes", async (t) => {
+  const cluster = await up(t, "balance.enabled=false");
+  const page = await cluster.visit(cluster.dashboard, WINDOW);
+  await page.getByText("Live", { exact: true }).waitFor();
+  await shows(panel(page, "Notices"), "");
+  assert.match(await fact(page, "Store").innerText(), /^[\d.]+ [kM]?B/);
+
+  const alter = (route, change) => page.route(`**/api/v1/${route}`, async (request) => request.fulfill({ json: change(await cluster.admin(route)) }));
+  const [slowed, late] = (await cluster.admin("nodes")).map(({ id }) => id);
+  const trouble = { closed: "the store is away", store_available: false, store_bytes: 12_300_000, set_aside_hooks: 1, set_aside_mail: 2, refused_mail: 3 };
+  await alter("cluster", (it) => ({ ...it, ...trouble }));
+  await alter("nodes", (all) => all.map((it) => (it.id === slowed ? { ...it, pace: 0.4, load: 2.5 } : it)));
+  await alter("processes", (all) => all.map((it) => ({ ...it, late: it.id === late })));
+  for (const text of ["Nothing can be saved", "New players must wait. The store is away.", "Set aside: 1 hook and 2 mail messages.", "Refused: 3 mail messages."]) {
+    await panel(page, "Notices").getByText(text).waitFor();
+  }
+  await shows(fact(page, "Store"), "12 MB away");
+  await page.getByRole("row", { name: new RegExp(`^Node ${slowed} `) }).getByText("slowed to 40%").waitFor();
+  await page.getByRole("row", { name: new RegExp(`^Node ${late} `) }).getByText("late").waitFor();
+  await screenshot(page, "dashboard-trouble");
+  await page.unrouteAll({ behavior: "ignoreErrors" });
+  assert.deepEqual(cluster.errors, []);
+});
+
 test("the simulator's page shows its run, and loads nothing else", async (t) => {
   const cluster = await up(t, "balance.min_load=0");
   const [html, json] = [join(cluster.dir, "run.html"), join(cluster.dir, "run.json")];
@@ -153,6 +199,9 @@ test("the simulator's page shows its run, and loads nothing else", async (t) => 
   await page.getByText(report.violations.length === 0 ? "Passed." : "Failed").waitFor();
   await shows(fact(page, "Bots that got in"), 20);
   await shows(fact(page, "Handoffs"), report.handoffs.toLocaleString("en"));
+  await shows(fact(page, "Bots still queued"), report.waiting);
+  await shows(fact(page, "Process deaths"), report.deaths);
+  assert.match(await fact(page, "Slowest pace").innerText(), /^[\d.]+%$/);
   await panel(page, "Input latency").getByText("p99", { exact: true }).waitFor();
 
   const colours = await swatches(page.locator(".legend"));

@@ -1,6 +1,6 @@
 // Requests to the admin API. Every failure is an `ApiError` whose message is fit to show.
 
-import { token } from "./token.js";
+import { dropRefusedToken, token } from "./token.js";
 
 const TIMEOUT_MS = 4000;
 
@@ -19,7 +19,8 @@ export const messageOf = (error: unknown): string => (error instanceof Error ? e
 
 async function request<T>(route: string, options: RequestInit): Promise<T> {
   const headers = new Headers(options.headers);
-  if (token.value) headers.set("authorization", `Bearer ${token.value}`);
+  const offered = token.value;
+  if (offered) headers.set("authorization", `Bearer ${offered}`);
   const unreachable = (): never => {
     throw new ApiError("unreachable", "the master does not answer");
   };
@@ -27,6 +28,11 @@ async function request<T>(route: string, options: RequestInit): Promise<T> {
   const response = await fetch(`api/v1/${route}`, { ...options, headers, signal, redirect: "manual", cache: "no-store" }).catch(unreachable);
   if (response.type === "opaqueredirect") throw new ApiError("standby", "this master is a standby, and another leads");
   if (response.ok) return response.json().catch(unreachable);
+  if (response.status === 401) {
+    if (offered !== null && offered === token.value) dropRefusedToken();
+    // Much can be read without a token, and another may have been given meanwhile.
+    if (offered !== token.value) return request(route, options);
+  }
   // A proxy's failure need not be JSON.
   const failure: { error?: string } | null = await response.json().catch(() => null);
   throw new ApiError(response.status, failure?.error ?? `the answer was HTTP ${response.status}`);

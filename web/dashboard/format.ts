@@ -11,6 +11,12 @@ export const percent = (share: number): string => `${figure(share * 100)}%`;
 
 export const millis = (ms: number): string => `${figure(ms)} ms`;
 
+export function bytes(count: number): string {
+  const units = ["B", "kB", "MB", "GB", "TB"];
+  const power = units.findLastIndex((_, power) => count >= 0.9995 * 1000 ** power);
+  return power > 0 ? `${figure(count / 1000 ** power)} ${units[power]}` : `${whole(count)} B`;
+}
+
 export const counted = (count: number, one: string, many = `${one}s`): string => `${whole(count)} ${count === 1 ? one : many}`;
 
 export const capitalized = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);

@@ -4,7 +4,7 @@ import { render } from "preact";
 
 import { Events } from "./panels/events.js";
 import { Header } from "./panels/header.js";
-import { LinkNotice, Toasts, TokenDialog } from "./panels/notices.js";
+import { ClusterNotices, LinkNotice, Toasts, TokenDialog } from "./panels/notices.js";
 import { DrainDialog, Processes } from "./panels/processes.js";
 import { Trends } from "./panels/trends.js";
 import { World } from "./panels/world.js";
@@ -17,6 +17,7 @@ function Dashboard() {
     <>
       <Header />
       <LinkNotice />
+      <ClusterNotices />
       <main class={isLive.value ? "" : "stale"}>
         <World />
         <Trends />

@@ -8,7 +8,7 @@ import { Poller } from "./poller.js";
 import type { Bodies, Cluster, ClusterEvent, Entity, HeatBox, NodeReport, Plan, Process, Region, Sample, Space, Terrain } from "./schema.js";
 import * as state from "./state.js";
 import { tell } from "./toasts.js";
-import { askForToken } from "./token.js";
+import { askForToken, token } from "./token.js";
 
 export const INTERVAL_MS = 1000;
 const MAX_BODIES = 4000;
@@ -91,9 +91,10 @@ async function readEntity(): Promise<void> {
   if (state.selection.value?.kind !== "entity") return;
   const { id } = state.selection.value;
   const before = state.inspected.value;
+  if (before?.needsToken && token.value === null) return;
   state.inspection.value = await get<Entity>(`entities/${encodeURIComponent(id)}`).then(
     (entity) => ({ id, entity }),
-    (error: unknown) => ({ ...before, id, problem: messageOf(error) }),
+    (error: unknown) => (hasStatus(error, 401) ? { id, needsToken: true } : { id, entity: before?.entity, problem: messageOf(error) }),
   );
 }
 
@@ -126,7 +127,7 @@ export function startPolling(): void {
     [whileLive("the bodies", readBodies), [state.spaceId, state.inView, state.layers]],
     [whileLive("the heat map", readHeat), [state.spaceId]],
     [whileLive("the plan", readPlan), [state.isPreviewing]],
-    [whileLive("the entity", readEntity), [state.selection]],
+    [whileLive("the entity", readEntity), [state.selection, token]],
   ] as const) {
     for (const cause of [state.isLive, ...causes]) cause.subscribe(() => poller.hurry());
   }

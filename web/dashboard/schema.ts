@@ -18,6 +18,13 @@ export interface Cluster {
   balancer_paused: boolean;
   nodes_wanted: number;
   ready: boolean;
+  /** Why arrivals must wait, if they must. */
+  closed: string | null;
+  store_available: boolean;
+  store_bytes: number;
+  set_aside_hooks: number;
+  set_aside_mail: number;
+  refused_mail: number;
 }
 
 export interface Process {
@@ -25,6 +32,7 @@ export interface Process {
   role: Role;
   pid: number;
   state: State;
+  late: boolean;
   version: string;
   cpu: number | null;
   clients: number | null;
@@ -43,6 +51,8 @@ export interface NodeSample {
 
 export interface NodeReport extends NodeSample {
   state: State;
+  /** The share of ticks that it runs. Under 1, it has slowed its time. */
+  pace: number;
   players: number;
   ghosts: number;
   sleepers: number;

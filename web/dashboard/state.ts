@@ -28,7 +28,7 @@ export const heat = signal<HeatBox[]>([]);
 export const bodies = signal<Bodies>({ total: 0, bodies: [] });
 export const plan = signal<Plan | null>(null);
 /** The latest answer about the selected entity. A problem leaves what was found before. */
-export const inspection = signal<{ id: string; entity?: Entity; problem?: string } | null>(null);
+export const inspection = signal<{ id: string; entity?: Entity; problem?: string; needsToken?: boolean } | null>(null);
 
 export const chosenSpace = signal(OPEN_WORLD);
 export const selection = signal<Selection | null>(null);

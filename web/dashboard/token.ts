@@ -6,27 +6,34 @@ const KEY = "worldmesh.token";
 
 export const token = signal(sessionStorage.getItem(KEY));
 
+/** Whether the page has no token because the master has refused the last that was given. */
+export const wasTokenRefused = signal(false);
+
 /** The open request for the token. `answer` takes whether one was given. */
-export const tokenRequest = signal<{ wasRefused: boolean; isOptional: boolean; answer(isGiven: boolean): void } | null>(null);
+export const tokenRequest = signal<{ isOptional: boolean; answer(isGiven: boolean): void } | null>(null);
 
 export function keepToken(value: string): void {
   sessionStorage.setItem(KEY, value);
   token.value = value;
+  wasTokenRefused.value = false;
   tokenRequest.value?.answer(true);
+}
+
+export function dropRefusedToken(): void {
+  sessionStorage.removeItem(KEY);
+  token.value = null;
+  wasTokenRefused.value = true;
 }
 
 /** After the master has answered 401. Resolves to whether there is a new token to try. */
 export function askForToken(isOptional: boolean): Promise<boolean> {
-  const wasRefused = token.value !== null;
   tokenRequest.value?.answer(false);
-  sessionStorage.removeItem(KEY);
-  token.value = null;
   return new Promise((resolve) => {
     const answer = (isGiven: boolean) => {
       tokenRequest.value = null;
       resolve(isGiven);
     };
-    tokenRequest.value = { wasRefused, isOptional, answer };
+    tokenRequest.value = { isOptional, answer };
   });
 }
 

@@ -1,6 +1,6 @@
 // The latency percentiles, and the rest of the report.
 
-import { capitalized, figure, millis, whole } from "../dashboard/format.js";
+import { capitalized, figure, millis, percent, whole } from "../dashboard/format.js";
 import { Facts } from "../dashboard/widgets.js";
 import type { Report, Run } from "./run.js";
 
@@ -36,6 +36,7 @@ export function Figures({ report }: { report: Report }) {
       ["Jumps", fault(report.jumps)],
       ["View errors", fault(report.view_errors)],
       ["Bodies seen in walls", fault(report.in_walls)],
+      ["Slowest pace", <span class={report.slowest_pace < 1 ? "warn" : ""}>{percent(report.slowest_pace)}</span>],
       ["Longest stall", `${millis(report.longest_gap_ms)}, at ${figure(report.longest_gap_at_s)} s`],
     ],
     "What a bot received": [
@@ -48,6 +49,8 @@ export function Figures({ report }: { report: Report }) {
       ["Updates, for all bots", whole(report.updates_received)],
     ],
     "Connections and the game": [
+      ["Bots still queued", fault(report.waiting)],
+      ["Process deaths", fault(report.deaths)],
       ["Disconnects", fault(report.disconnects)],
       ["Resumes", fault(report.resumes)],
       ["Events missed", fault(report.events_missed)],

@@ -12,6 +12,11 @@ export interface Layout {
 export interface Report {
   bots: number;
   connected: number;
+  /** Bots that were still queued at the end. */
+  waiting: number;
+  deaths: number;
+  /** The least share of ticks that any node ran. */
+  slowest_pace: number;
   disconnects: number;
   resumes: number;
   handoffs: number;

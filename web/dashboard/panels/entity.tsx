@@ -4,6 +4,7 @@ import { capitalized, span } from "../format.js";
 import { around } from "../map/camera.js";
 import type { Entity } from "../schema.js";
 import * as state from "../state.js";
+import { askForToken, wasTokenRefused } from "../token.js";
 import { Facts, Icon } from "../widgets.js";
 import { LinkTo, NodeLink, Sheet } from "./sheet.js";
 
@@ -47,8 +48,22 @@ function Details({ entity }: { entity: Entity }) {
   );
 }
 
+/** Without the token, only what the map shows of an entity is known. */
+function SheetWithoutToken({ id }: { id: string }) {
+  const body = state.bodies.value.bodies.find((body) => body.id === id);
+  return (
+    <Sheet title={capitalized(body?.kind ?? "entity")}>
+      <Facts of={[["Id", id], ["Held by", body && <NodeLink id={body.node} />]]} />
+      <p class="faint">Its fields and handoffs need the admin token.</p>
+      {wasTokenRefused.value && <p class="note">The token that was given is wrong.</p>}
+      <p class="actions"><button onClick={() => askForToken(true)}>Give the token</button></p>
+    </Sheet>
+  );
+}
+
 export function EntitySheet({ id }: { id: string }) {
-  const { entity, problem } = state.inspected.value ?? {};
+  const { entity, problem, needsToken } = state.inspected.value ?? {};
+  if (needsToken) return <SheetWithoutToken id={id} />;
   const name = entity?.fields?.name;
   return (
     <Sheet title={`${capitalized(entity?.kind ?? "entity")}${typeof name === "string" && name ? ` ${name}` : ""}`}>

@@ -1,7 +1,7 @@
 // The top bar: whether the page is live, the cluster's totals, the search and the balancer's controls.
 
 import { pauseBalancer } from "../controls.js";
-import { whole } from "../format.js";
+import { bytes, whole } from "../format.js";
 import * as state from "../state.js";
 import { Brand, Icon, Stat } from "../widgets.js";
 import { Search } from "./search.js";
@@ -25,6 +25,7 @@ function Totals() {
       <Stat name="Nodes" hint={`The load calls for ${cluster.nodes_wanted}`} note={cluster.nodes_wanted > up && `${cluster.nodes_wanted} wanted`}>{up}</Stat>
       <Stat name="Regions" hint={`Layout version ${cluster.layout_version}`}>{whole(state.regions.value.length)}</Stat>
       <Stat name="Imbalance" hint="The busiest node's load over the mean. 1 is even">{cluster.imbalance.toFixed(2)}</Stat>
+      <Stat name="Store" hint="The size of all that is saved" note={!cluster.store_available && "away"}>{bytes(cluster.store_bytes)}</Stat>
     </dl>
   );
 }

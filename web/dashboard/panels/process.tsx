@@ -20,6 +20,7 @@ function Work({ node }: { node: NodeReport }) {
       <Facts
         of={[
           ["Load", `${percent(node.load)} of a tick`],
+          ["Pace", node.pace < 1 ? <span class="warn">slowed to {percent(node.pace)}</span> : "full speed"],
           ["Tick, median", millis(node.tick_cpu_us.p50 / 1000)],
           ["Tick, p99", millis(node.tick_cpu_us.p99 / 1000)],
           ["Bodies", `${whole(node.bodies)} (${whole(node.sleepers)} asleep)`],
@@ -49,7 +50,7 @@ export function ProcessSheet({ id }: { id: number }) {
     <Sheet title={`${capitalized(roleName(process.role))} ${id}`}>
       <Facts
         of={[
-          ["State", process.state],
+          ["State", process.late ? <span class="bad">{process.state}, but late</span> : process.state],
           ["Version", process.version],
           ["Pid", process.pid],
           ["CPU", process.cpu === null ? null : `${percent(process.cpu)} of a core`],

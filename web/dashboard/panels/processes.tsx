@@ -51,12 +51,19 @@ export function DrainDialog() {
 function Row({ process, colour, children }: { process: Process; colour: string; children: ComponentChildren }) {
   const { id, role } = process;
   const isSelected = state.selection.value?.kind === "process" && state.selection.value.id === id;
+  const pace = state.nodes.value.find((node) => node.id === id)?.pace ?? 1;
   return (
     <tr class={isSelected ? "selected" : ""}>
       <th scope="row">
         <LinkTo target={{ kind: "process", id }}>
           <Swatch colour={colour} /> {capitalized(roleName(role))} {id}
         </LinkTo>
+        {(pace < 1 || process.late) && (
+          <p class="marks">
+            {pace < 1 && <span class="badge slow" title="It is overloaded, and runs only this share of ticks">slowed to {percent(pace)}</span>}
+            {process.late && <span class="badge late" title="The master has not heard from it on time">late</span>}
+          </p>
+        )}
       </th>
       {children}
       <td>{process.state === "up" ? <DrainButton process={process} /> : <span class={`badge ${process.state === "draining" ? "warn" : ""}`}>{process.state}</span>}</td>

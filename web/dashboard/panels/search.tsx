@@ -2,7 +2,7 @@
 
 import { useState } from "preact/hooks";
 
-import { get, messageOf } from "../api.js";
+import { get, hasStatus, messageOf } from "../api.js";
 import type { Entity, EntitySummary } from "../schema.js";
 import * as state from "../state.js";
 import { tell } from "../toasts.js";
@@ -32,7 +32,9 @@ async function inspect(id: string): Promise<void> {
     state.selection.value = { kind: "entity", id };
     showOnMap(entity);
   } catch (error) {
-    tell("error", `Could not inspect ${id}: ${messageOf(error)}`);
+    if (!hasStatus(error, 401)) return tell("error", `Could not inspect ${id}: ${messageOf(error)}`);
+    state.inspection.value = { id, needsToken: true };
+    state.selection.value = { kind: "entity", id };
   }
 }
 
