@@ -32,7 +32,7 @@ pub use worldmesh_client as client;
 pub use worldmesh_client::{Channel, EntityId, Point, Rect, Step, Vec2};
 pub use worldmesh_macros::Fields;
 pub use worldmesh_shared::config::SettingError;
-pub use worldmesh_shared::fields::{Fields, Save};
+pub use worldmesh_shared::fields::{Fields, Payload, Save};
 pub use worldmesh_shared::game::{
     Abort, Any, Body, BodyHooks, Game, Journey, JourneyError, Kind, Neighbour, NewPlayer, Outcome,
     Population, Random, RecordHooks, Refused, Rules, Select, Spawn, Spawner, Transaction,
@@ -53,5 +53,5 @@ pub mod testing {
 /// What `#[derive(Fields)]` refers to.
 #[doc(hidden)]
 pub mod derived {
-    pub use worldmesh_shared::fields::{Audience, Field, Value, copy_change};
+    pub use worldmesh_shared::fields::{Audience, Field, Value, copy_change, structure_of};
 }

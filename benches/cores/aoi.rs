@@ -54,7 +54,7 @@ pub fn run() {
             }
             let making = timed(|| diff = publish(&mut publisher, &bodies, &mut seats));
             let applying = timed(|| {
-                mirror.settle(Tick(tick));
+                mirror.settle(false);
                 mirror.apply_diff(ProcessId(1), Tick(tick), &diff);
             });
             [making, applying]

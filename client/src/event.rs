@@ -86,6 +86,8 @@ pub enum Event {
     },
     /// So many events, lines and refusals did not fit this client's budget.
     Missed(u32),
+    /// [`crate::Session::pace`] has changed to this.
+    Pace(f32),
     /// The connection is lost, and the client is trying other gateways. Each command and request that was
     /// under way is then reported as of unknown outcome.
     Interrupted,

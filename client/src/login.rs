@@ -181,6 +181,14 @@ impl Account {
         self.call(Method::DELETE, &format!("characters/{id}"), Value::Null).await.map(drop)
     }
 
+    /// Ends this session, unless it has ended already. A player who is in the world stays there.
+    pub async fn sign_out(self) -> Result<(), LoginError> {
+        match self.call(Method::DELETE, "sessions", Value::Null).await {
+            Err(LoginError::Refused { code, .. }) if code == "signed_out" => Ok(()),
+            outcome => outcome.map(drop),
+        }
+    }
+
     /// It signs the account out everywhere else.
     pub async fn change_password(&mut self, old: &str, new: &str) -> Result<(), LoginError> {
         let mut answer = self

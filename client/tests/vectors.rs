@@ -38,7 +38,12 @@ fn read<T: serde::de::DeserializeOwned>(value: &Value) -> Checked<T> {
 fn welcomed(vectors: &Value) -> Checked<Session> {
     let mut stream = Deframer::default();
     stream.push(&bytes(&vectors["session"][0]["stream"]));
-    Ok(Session::start(&mut stream)?.ok_or("the first step is the welcome")?)
+    let mut session = Session::start(&mut stream)?.ok_or("the first step is the welcome")?;
+    assert_eq!(
+        std::mem::take(session.unwritten()),
+        bytes(&vectors["session"][0]["then"]["send_stream"])
+    );
+    Ok(session)
 }
 
 fn perform(session: &mut Session, step: &Value) -> Checked {
@@ -115,6 +120,7 @@ fn describe(event: Event) -> Option<Value> {
         Event::Corrected { by, is_teleport, .. } => {
             json!(["corrected", place(Point::default().shifted(by)), is_teleport])
         }
+        Event::Pace(share) => json!(["pace", (share * 100.0).round() as u8]),
         Event::Received { .. } => return None,
         other => format!("{other:?}").into(),
     })

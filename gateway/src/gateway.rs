@@ -1,7 +1,7 @@
 //! A gateway's core. Twice a tick it acts: it sends views after the nodes have published, and
 //! forwards inputs just before they run again.
 
-use worldmesh_shared::aoi::{Feed, Happening, Mirror};
+use worldmesh_shared::aoi::{Feed, Happening, Mirror, Sighting};
 use worldmesh_shared::config::GatewayConfig;
 use worldmesh_shared::directory::{Directory, Role};
 use worldmesh_shared::id::{ClientId, EntityId, ProcessId, Session, mix};
@@ -20,6 +20,7 @@ use crate::absences::{self, Absences};
 use crate::connection::{Connection, Heard, Refusal};
 use crate::evacuation;
 use crate::lens::Optics;
+use crate::missing::Missing;
 use crate::player::Player;
 use crate::sounds::{MAX_HAPPENINGS, Sounds};
 use crate::strain::Strain;
@@ -57,6 +58,7 @@ pub struct Gateway {
     optics: Optics,
     welcome: Welcome,
     mirror: Mirror,
+    missing: Missing,
     /// Since the last views were sent.
     happenings: Vec<Happening>,
     subscriptions: Subscriptions,
@@ -86,6 +88,7 @@ impl Gateway {
             optics: Optics::new(&world, config.bytes_per_second),
             welcome: Welcome::new(&world, config.bytes_per_second),
             mirror: Mirror::for_views(world.cell_size),
+            missing: Missing::default(),
             happenings: Vec::new(),
             subscriptions: Subscriptions::default(),
             connections: Table::default(),
@@ -251,9 +254,14 @@ impl Gateway {
         for (_, player) in players(&mut self.connections) {
             player.expire_requests(cx.now);
             player.show_borders(&cx.directory.layout);
+            player.show_pace();
             player.watch(tick, &mut self.subscriptions, &self.world);
         }
         self.subscriptions.flush(cx);
+        let is_watched = |body: &Sighting| {
+            self.subscriptions.is_watched(self.world.cell_size.cell_of(&body.pose))
+        };
+        self.missing.advance(cx, tick, &mut self.mirror, is_watched);
 
         let sounds = Sounds::new(self.happenings.drain(..), self.world.cell_size);
         let scene =
@@ -266,7 +274,7 @@ impl Gateway {
             pinned.into_iter().for_each(|slot| self.mirror.pin(slot));
             unpinned.into_iter().for_each(|slot| self.mirror.unpin(slot));
         }
-        self.mirror.settle(tick);
+        self.mirror.settle(false);
     }
 
     fn forward_inputs(&mut self, cx: &mut Context) {
@@ -347,6 +355,7 @@ impl Duty for Gateway {
                 self.with_player(client, |player| player.news.note_record_fields(&packed))
             }
             ToGateway::Note(client, note) => self.with_player(client, |player| player.tell(note)),
+            ToGateway::Found(search, found) => self.missing.note_found(from, search, found),
             ToGateway::Broadcast(line) => {
                 players(&mut self.connections).for_each(|(_, player)| player.hear_broadcast(&line))
             }
@@ -364,8 +373,14 @@ impl Duty for Gateway {
         }
     }
 
-    fn handle_feed(&mut self, _: &mut Context, from: ProcessId, feed: Feed) {
-        feed.answers.into_iter().for_each(|serial| self.subscriptions.note_answer(from, serial));
+    fn handle_feed(&mut self, _: &mut Context, from: ProcessId, mut feed: Feed) {
+        if let Some(serial) = feed.answers {
+            self.subscriptions.note_answer(from, serial);
+            // Such a cell is now taken from another node, whose answer may come later.
+            for removal in &mut feed.diff.removed {
+                removal.handed_off |= self.subscriptions.is_watched(removal.cell);
+            }
+        }
         self.mirror.apply_feed(from, &feed);
         if self.happenings.len() < MAX_HAPPENINGS {
             self.happenings.extend(feed.diff.happenings);

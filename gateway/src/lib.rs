@@ -15,6 +15,7 @@ mod inputs;
 mod known;
 mod ledger;
 mod lens;
+mod missing;
 mod news;
 mod player;
 mod rectangles;

@@ -61,7 +61,7 @@ impl News {
     }
 
     pub fn add(&mut self, note: Note) {
-        if let Note::Gateways(_) | Note::Borders(_) = note {
+        if let Note::Gateways(_) | Note::Borders(_) | Note::Pace(_) = note {
             self.personal.retain(|older| discriminant(older) != discriminant(&note));
             return self.personal.push_back(note);
         }

@@ -48,6 +48,8 @@ pub struct Player {
     ticket: Option<Ticket>,
     /// While it wants the borders: for which layout, node and space it has been sent them.
     borders: Option<(LayoutVersion, ProcessId, SpaceId)>,
+    /// If it has asked for the pace: the last that it was told.
+    pace: Option<u8>,
     requests: Requests,
     route: Option<(Epoch, Incarnation, ProcessId)>,
     inputs: Inputs,
@@ -65,6 +67,7 @@ impl Player {
         Self {
             ticket: None,
             borders: None,
+            pace: None,
             entity: pass.player,
             login: Login { first: pass.first, resumes },
             requests: Requests::default(),
@@ -116,6 +119,7 @@ impl Player {
             Ask::ShowBorders(shows) => {
                 self.borders = shows.then(|| self.borders.unwrap_or_default())
             }
+            Ask::ShowPace => _ = self.pace.get_or_insert(100),
             Ask::Request { request, is_repeat, command } => {
                 self.news.expect_answer()?;
                 if self.requests.open(request, cx.now) {
@@ -206,6 +210,14 @@ impl Player {
             regions.sort_by_key(|(rect, _)| rect.clamp(pose.point).distance_squared(pose.point));
             regions.truncate(Borders::MAX_REGIONS);
             self.news.add(Note::Borders(Borders::new(node.0, regions)));
+        }
+    }
+
+    pub fn show_pace(&mut self) {
+        if let (Some(told), Some(body)) = (&mut self.pace, &self.body)
+            && std::mem::replace(told, body.pace) != body.pace
+        {
+            self.news.add(Note::Pace(body.pace));
         }
     }
 

@@ -55,6 +55,10 @@ impl Subscriptions {
         }
     }
 
+    pub fn is_watched(&self, cell: Cell) -> bool {
+        self.watchers.contains_key(&cell)
+    }
+
     /// Takes in a new layout, or new remnants.
     pub fn follow(&mut self, cx: &mut Context, world: &World) {
         self.sources.retain(|&node, _| !cx.directory.is_dead(node));

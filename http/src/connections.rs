@@ -1,5 +1,6 @@
 //! HTTP connections. None may be slow or large, and no one address may hold them all.
 
+use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::time::Duration;
 
@@ -8,22 +9,21 @@ use hyper::Request;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
-use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
-use worldmesh_shared::net::Lobby;
+use worldmesh_shared::net::{Lobby, Place};
+
+use crate::activity::{Activity, Phase, Watched};
 
 const MAX_CONNECTIONS: usize = 8192;
 /// It does not hold behind a proxy, whose address is everyone's.
 const MAX_CONNECTIONS_OF_ONE_ADDRESS: usize = 512;
-/// For a handshake, for a request's headers, and for its body. It also ends a connection that is idle.
+/// For a handshake, for a request's headers, and for its body.
 pub const READ_TIMEOUT: Duration = Duration::from_secs(5);
-/// It ends a connection whose client does not read.
-const MAX_CONNECTION_AGE: Duration = Duration::from_secs(120);
-const GRACE: Duration = Duration::from_secs(20);
 const MAX_HEADER_BYTES: usize = 16 << 10;
 
 #[derive(Clone, Copy)]
@@ -34,7 +34,7 @@ pub async fn serve(
     tls: Option<TlsAcceptor>,
     is_behind_proxy: bool,
     router: Router,
-) {
+) -> Infallible {
     let each = if is_behind_proxy { MAX_CONNECTIONS } else { MAX_CONNECTIONS_OF_ONE_ADDRESS };
     let lobby = Lobby::new(MAX_CONNECTIONS, each);
     loop {
@@ -45,12 +45,13 @@ pub async fn serve(
         let Some(place) = lobby.enter(peer.ip()) else { continue };
         let (tls, router, _) = (tls.clone(), router.clone(), socket.set_nodelay(true));
         tokio::spawn(async move {
-            let _place = place;
+            // A balancer may connect ahead of its first request.
+            let first = if is_behind_proxy { Phase::Idle } else { Phase::Receiving };
             match tls {
-                None => converse(socket, peer, router).await,
+                None => converse(socket, (peer, place), first, router).await,
                 Some(tls) => {
                     if let Ok(Ok(socket)) = timeout(READ_TIMEOUT, tls.accept(socket)).await {
-                        converse(socket, peer, router).await
+                        converse(socket, (peer, place), first, router).await
                     }
                 }
             }
@@ -58,20 +59,23 @@ pub async fn serve(
     }
 }
 
-async fn converse(socket: impl AsyncRead + AsyncWrite + Unpin, peer: SocketAddr, router: Router) {
-    let router = TowerToHyperService::new(router);
+async fn converse(
+    socket: impl AsyncRead + AsyncWrite + Unpin,
+    (peer, place): (SocketAddr, Place),
+    first: Phase,
+    router: Router,
+) {
+    let (router, activity) = (TowerToHyperService::new(router), &Activity::new(first));
     let service = service_fn(|mut request: Request<Incoming>| {
         request.extensions_mut().insert(Peer(peer));
-        router.call(request)
+        activity.enter(Phase::Answering);
+        let answer = router.call(request);
+        async move { (answer.await, activity.enter(Phase::Idle)).0 }
     });
     let mut builder = http1::Builder::new();
-    builder
-        .timer(TokioTimer::new())
-        .header_read_timeout(READ_TIMEOUT)
-        .max_buf_size(MAX_HEADER_BYTES);
-    let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(socket), service));
-    if timeout(MAX_CONNECTION_AGE, &mut connection).await.is_err() {
-        connection.as_mut().graceful_shutdown();
-        let _ = timeout(GRACE, connection).await;
+    builder.header_read_timeout(None).max_buf_size(MAX_HEADER_BYTES);
+    tokio::select! {
+        _ = builder.serve_connection(TokioIo::new(Watched { socket, activity }), service) => {}
+        () = activity.run_out(&place) => {}
     }
 }

@@ -3,6 +3,7 @@
 //!
 //! It knows no role's routes.
 
+mod activity;
 mod body;
 mod connections;
 mod metrics;

@@ -118,6 +118,6 @@ impl Probes {
                 refusal(StatusCode::NOT_FOUND, "the routes here are /metrics, /healthz and /readyz")
             })
             .layer(middleware::from_fn(check_host));
-        crate::serve(socket.into_socket(), None, false, router).await
+        crate::serve(socket.into_socket(), None, false, router).await;
     }
 }

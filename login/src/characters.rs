@@ -8,10 +8,9 @@ use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use worldmesh_shared::account::{MAX_NAME_CHARS, fresh_id};
-use worldmesh_shared::admission::{Knock, Verdict};
+use worldmesh_shared::admission::{Knock, Verdict, retry_ms};
 use worldmesh_shared::config::Version;
 use worldmesh_shared::id::EntityId;
-use worldmesh_shared::net::pins;
 use worldmesh_shared::ticket::{Invitation, Ticket};
 use worldmesh_shared::time::Time;
 use worldmesh_store::{Account, Accounts, Character, Creation};
@@ -139,9 +138,7 @@ pub async fn enter(
     match server.knock(knock).await? {
         Verdict::Refused(why) => Err(Refusal::Unavailable(why)),
         Verdict::Queued { position, wait_seconds } => {
-            // Those at the front hold up all behind them, so they ask the most often.
-            let retry_ms = (500 + 5 * position).min(5000);
-            let place = Place { position, wait_seconds, retry_ms };
+            let place = Place { position, wait_seconds, retry_ms: retry_ms(position) };
             Ok((StatusCode::ACCEPTED, Json(place)).into_response())
         }
         Verdict::Seated { expires, gateways } => {
@@ -150,8 +147,8 @@ pub async fn enter(
             let account = server.store.call(move |store| store.account(account.id)).await?;
             check_standing(&account.ok_or(Refusal::SignedOut)?)?;
             let ticket = server.tickets.sign(Ticket { player, expires, may_teleport: false, name });
-            let mut invitation = Invitation::new(ticket, gateways, server.authority.clone());
-            invitation.pins = pins(&server.config.tls, &server.tickets.pass_key());
+            let invitation = Invitation::new(ticket, gateways, server.authority.clone())
+                .for_browsers(&server.config, &server.tickets.pass_key());
             Ok(Json(invitation).into_response())
         }
     }

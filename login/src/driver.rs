@@ -39,6 +39,12 @@ pub async fn serve(
         certificates.map(Certificates::acceptor),
     );
     tokio::spawn(worldmesh_http::serve(socket, tls, is_behind_proxy, server.clone().router()));
+    let preparing = server.clone();
+    tokio::spawn(async move {
+        if let Some(issuer) = &preparing.issuer {
+            issuer.prepare().await;
+        }
+    });
     let perform = |core: &mut Member<Door>| {
         server.origins.follow(core.directory());
         core.duty()

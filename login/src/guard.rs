@@ -25,10 +25,27 @@ pub struct Source {
     pub is_on_loopback: bool,
 }
 
+fn hops_in(headers: &HeaderMap) -> Vec<&str> {
+    let lines = headers.get_all(FORWARDED_FOR).iter().filter_map(|line| line.to_str().ok());
+    lines.flat_map(|line| line.split(',')).map(str::trim).collect()
+}
+
+/// If `login.proxies` is wrong, all players may share the limits of one proxy's address.
+fn check_proxies(server: &Server, source: Source, headers: &HeaderMap) {
+    let (entries, proxies) = (hops_in(headers).len(), server.config.login.proxies);
+    if entries > 0 && entries != usize::from(proxies) && server.proxy_warnings.charge(&()).is_ok() {
+        tracing::warn!(
+            "a request has {entries} entries in X-Forwarded-For and `login.proxies` is {proxies}, so it is limited as {}. \
+             If that is a proxy's address, all players share one limit: set `login.proxies` to the number of entries \
+             that your proxies add. Google's load balancer adds two",
+            source.network
+        );
+    }
+}
+
 impl Source {
     fn of(peer: SocketAddr, headers: &HeaderMap, proxies: u8) -> Self {
-        let lines = headers.get_all(FORWARDED_FOR).iter().filter_map(|line| line.to_str().ok());
-        let hops = Vec::from_iter(lines.flat_map(|line| line.split(',')).map(str::trim));
+        let hops = hops_in(headers);
         // Each proxy adds whom it heard from. What stands before those, the client wrote itself.
         let vouched =
             usize::from(proxies).checked_sub(1).and_then(|skip| hops.iter().rev().nth(skip));
@@ -56,6 +73,7 @@ impl FromRequestParts<Arc<Server>> for Source {
 }
 
 pub async fn guard(server: Shared, source: Source, request: Request, next: Next) -> Response {
+    check_proxies(&server, source, request.headers());
     let origin = request.headers().get(header::ORIGIN).cloned();
     let is_allowed = server.origins.allow(origin.as_ref().map(HeaderValue::as_bytes));
     let mut response = match server.requests_by_address.charge(&source.network) {

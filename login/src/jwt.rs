@@ -10,6 +10,7 @@ use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation};
 use serde::Deserialize;
+use serde_json::Value;
 use tokio::sync::Mutex;
 use worldmesh_shared::config::LoginConfig;
 use worldmesh_shared::net::web_agent;
@@ -38,7 +39,7 @@ struct Claims {
 }
 
 impl Issuer {
-    /// A file that cannot be used is an error now. A URL may merely be away, and is tried when it is needed.
+    /// A file that cannot be used is an error now. A URL may merely be away, which must keep out no one else.
     pub fn new(config: &LoginConfig) -> Result<Option<Self>, String> {
         let keys = match config.jwt_keys.as_str() {
             "" => return Ok(None),
@@ -46,6 +47,13 @@ impl Issuer {
             path => read(path).map_err(|why| format!("cannot use `login.jwt_keys`: {why}"))?,
         };
         Ok(Some(Self { config: config.clone(), keys: Arc::new(keys).into(), read_at: None.into() }))
+    }
+
+    /// Reads the set, so that the log says at the start what is wrong with it, and not at the first sign-in.
+    pub(crate) async fn prepare(&self) {
+        if let Ok(keys) = self.keys_no_older_than(MAX_AGE).await {
+            tracing::info!(keys = keys.len(), "has read `login.jwt_keys`");
+        }
     }
 
     /// Returns the token's subject.
@@ -56,7 +64,7 @@ impl Issuer {
         (validation.leeway, validation.validate_nbf) = (LEEWAY_SECONDS, true);
         validation.set_required_spec_claims(&["exp", "iss", "aud", "sub"]);
         validation.set_issuer(&[&self.config.jwt_issuer]);
-        validation.set_audience(&[&self.config.jwt_audience]);
+        validation.set_audience(self.config.jwt_audience.all());
 
         let mut outcome = Err(Refusal::BadJwt("its key is not in the set".into()));
         for age in [MAX_AGE, MIN_AGE] {
@@ -117,36 +125,54 @@ fn is_url(source: &str) -> bool {
     source.starts_with("https://") || source.starts_with("http://")
 }
 
-/// It blocks. Keys of kinds that it does not know are passed over, and so are shared secrets, since a set is
-/// often public.
-fn read(source: &str) -> Result<KeySet, String> {
-    #[derive(Deserialize)]
-    struct Set {
-        keys: Vec<serde_json::Value>,
+/// It blocks.
+fn fetch(url: &str) -> Result<String, String> {
+    let mut answer = web_agent(url, None).get(url).call().map_err(|error| error.to_string())?;
+    let location = answer.headers().get("location").and_then(|it| it.to_str().ok());
+    match (answer.status(), location) {
+        (status, _) if status.is_success() => {}
+        (status, Some(location)) => {
+            return Err(format!("it answers {status}, and points to {location:.200}"));
+        }
+        (status, None) => return Err(format!("it answers {status}")),
     }
-    let text = match is_url(source) {
-        true => web_agent(source, None)
-            .get(source)
-            .call()
-            .and_then(|mut answer| {
-                answer.body_mut().with_config().limit(MAX_SET_BYTES).read_to_string()
-            })
-            .map_err(|error| error.to_string()),
-        false => worldmesh_shared::text::read(source.as_ref(), MAX_SET_BYTES)
-            .map_err(|it| it.to_string()),
+    answer
+        .body_mut()
+        .with_config()
+        .limit(MAX_SET_BYTES)
+        .read_to_string()
+        .map_err(|error| error.to_string())
+}
+
+fn usable(key: &Value) -> Result<(Option<String>, DecodingKey), String> {
+    let jwk = Jwk::deserialize(key).map_err(|error| error.to_string())?;
+    let key = DecodingKey::from_jwk(&jwk).map_err(|error| error.to_string())?;
+    if key.family() == AlgorithmFamily::Hmac {
+        return Err("it is a shared secret, and a set is often public".into());
+    }
+    Ok((jwk.common.key_id, key))
+}
+
+/// It blocks. Keys that it cannot use are passed over.
+fn read(source: &str) -> Result<KeySet, String> {
+    let text = if is_url(source) {
+        fetch(source)
+    } else {
+        worldmesh_shared::text::read(source.as_ref(), MAX_SET_BYTES).map_err(|it| it.to_string())
     };
     let text = text.map_err(|why| format!("{source}: {why}"))?;
-    let set: Set = serde_json::from_str(&text).map_err(|_| format!("{source} is not a JWK set"))?;
-    let usable = |key: serde_json::Value| {
-        let jwk: Jwk = serde_json::from_value(key).ok()?;
-        let key =
-            DecodingKey::from_jwk(&jwk).ok().filter(|key| key.family() != AlgorithmFamily::Hmac)?;
-        Some((jwk.common.key_id, key))
-    };
-    let keys = KeySet::from_iter(set.keys.into_iter().filter_map(usable));
+    let not_a_set = |why: String| format!("{source} is not a JWK set: {why}");
+    let set: Value = serde_json::from_str(&text)
+        .map_err(|error| not_a_set(format!("it is not JSON ({error})")))?;
+    let all = set["keys"].as_array().ok_or_else(|| match set["jwks_uri"].as_str() {
+        Some(url) => not_a_set(format!("it is a discovery document, whose set is at {url:.200}")),
+        None => not_a_set("it has no list named `keys`".into()),
+    })?;
+    let keys = KeySet::from_iter(all.iter().filter_map(|key| usable(key).ok()));
     if keys.is_empty() {
-        Err(format!("{source} holds no RSA, EC or Ed25519 key"))
-    } else {
-        Ok(keys)
+        let why =
+            all.first().and_then(|key| usable(key).err()).map(|why| format!(" (the first: {why})"));
+        return Err(format!("{source} holds no RSA, EC or Ed25519 key{}", why.unwrap_or_default()));
     }
+    Ok(keys)
 }

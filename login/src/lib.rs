@@ -9,6 +9,7 @@ mod characters;
 mod door;
 mod driver;
 mod guard;
+mod guesses;
 mod jwt;
 mod limits;
 mod page;

@@ -20,6 +20,7 @@ use worldmesh_shared::table::Table;
 use worldmesh_shared::ticket::TicketSigner;
 use worldmesh_store::SharedStore;
 
+use crate::guesses::Guesses;
 use crate::limits::Limit;
 use crate::page::Page;
 use crate::refusal::{Failure, Refusal};
@@ -49,8 +50,9 @@ pub struct Server {
     pub requests_by_address: Limit<IpAddr>,
     pub attempts_by_address: Limit<IpAddr>,
     pub requests_by_account: Limit<AccountId>,
-    /// By folded name, so that it is the same for an account that does not exist.
-    pub attempts_by_account: Limit<String>,
+    pub guesses: Guesses,
+    /// How often the log may say that `login.proxies` does not fit.
+    pub proxy_warnings: Limit<()>,
     hashing: Arc<Semaphore>,
     waiting_hashes: Semaphore,
     caller: Caller<Member<Door>>,
@@ -63,7 +65,7 @@ impl Server {
         let login = &config.login;
         Self {
             store: SharedStore::new(store),
-            tokens: TokenKey::new(&tickets.pass_key()),
+            tokens: TokenKey(tickets.session_key()),
             page: Page::new(page, login.page),
             origins: Origins::new(&login.origins),
             requests_by_address: Limit::per_minute(
@@ -71,7 +73,8 @@ impl Server {
             ),
             attempts_by_address: Limit::per_minute(login.attempts_per_address),
             requests_by_account: Limit::per_minute(REQUESTS_OF_AN_ACCOUNT),
-            attempts_by_account: Limit::per_minute(login.attempts_per_account),
+            guesses: Guesses::per_minute(login.attempts_per_account),
+            proxy_warnings: Limit::per_minute(1),
             hashing: Semaphore::new(HASHES_AT_ONCE).into(),
             waiting_hashes: Semaphore::new(MAX_WAITING_HASHES),
             knocks: Mutex::default(),
@@ -88,6 +91,7 @@ impl Server {
             sign_in::options,
             sign_in::register,
             sign_in::sign_in,
+            sign_in::sign_out,
             sign_in::change_password,
             characters::list,
             characters::create,

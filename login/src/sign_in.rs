@@ -6,7 +6,7 @@ use aws_lc_rs::digest::{SHA256, digest};
 use axum::Json;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::{Deserialize, Serialize};
@@ -17,6 +17,7 @@ use worldmesh_shared::account::{
     AccountId, MAX_ACCOUNT_NAME_CHARS, MAX_NAME_CHARS, Password, check_name, fold, fresh_id,
 };
 use worldmesh_shared::id::EntityId;
+use worldmesh_shared::net::random_bytes;
 use worldmesh_store::{Account, Accounts, Character, Creation, Origin};
 
 use crate::guard::{Body, Source};
@@ -24,6 +25,8 @@ use crate::refusal::Refusal;
 use crate::server::{Server, Shared};
 use crate::token::Token;
 
+/// Of the accounts that share a key, those whose names are most like the one given have their passwords tried.
+const MAX_NAMESAKES: usize = 3;
 const NO_GUESTS: Refusal = Refusal::Forbidden("guests cannot play here");
 
 pub fn name_in(field: &str, name: &str, max_chars: usize) -> Result<String, Refusal> {
@@ -41,6 +44,14 @@ pub fn check_standing(account: &Account) -> Result<(), Refusal> {
     Err(Refusal::Banned(format!("the account is banned{span}{colon}{}", account.ban_reason)))
 }
 
+fn token_in(headers: &HeaderMap, server: &Server) -> Result<Token, Refusal> {
+    let header = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
+    let offered =
+        header.and_then(|it| it.split_once(' ')).filter(|it| it.0.eq_ignore_ascii_case("bearer"));
+    let token = offered.and_then(|(_, token)| server.tokens.verify(token.trim(), unix_time()));
+    token.ok_or(Refusal::SignedOut)
+}
+
 /// The account whose token a request bears, as the store has it now.
 pub struct SignedIn(pub Account);
 
@@ -48,14 +59,10 @@ impl FromRequestParts<Arc<Server>> for SignedIn {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Refusal> {
-        let header = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
-        let offered = header
-            .and_then(|it| it.split_once(' '))
-            .filter(|it| it.0.eq_ignore_ascii_case("bearer"));
-        let token = offered.and_then(|(_, token)| server.tokens.verify(token.trim(), unix_time()));
-        let Token { account, generation, .. } = token.ok_or(Refusal::SignedOut)?;
+        let Token { account, generation, session, .. } = token_in(&parts.headers, server)?;
         server.requests_by_account.charge(&account)?;
-        let account = server.store.call(move |store| store.account(account)).await?;
+        let account =
+            server.store.call(move |store| store.account_in_session(account, session)).await?;
         let account = account.filter(|it| it.generation == generation).ok_or(Refusal::SignedOut)?;
         let source = Source::from_request_parts(parts, server).await?;
         if account.origin == Origin::Guest
@@ -142,7 +149,9 @@ pub async fn sign_in(
 ) -> Result<Json<Session>, Refusal> {
     server.attempts_by_address.charge(&source.network)?;
     let account = match (given.name.zip(given.password), given.guest, given.jwt) {
-        (Some((name, password)), None, None) => by_password(&server, &name, password).await?,
+        (Some((name, password)), None, None) => {
+            by_password(&server, source, &name, password).await?
+        }
         (None, Some(name), None) if server.config.login.guests.holds(source.is_on_loopback) => {
             as_guest(&server, &name, &given.secret).await?
         }
@@ -173,20 +182,54 @@ async fn open_session(server: &Server, account: &Account) -> Result<Json<Session
         account: id,
         generation: account.generation,
         expires: unix_time() + life,
+        session: u64::from_le_bytes(random_bytes()),
     });
     let characters = server.store.call(move |store| store.characters(id)).await?;
     Ok(Json(Session { token, expires_in: life, account: id, characters }))
 }
 
-async fn by_password(server: &Server, name: &str, password: Password) -> Result<Account, Refusal> {
-    let key =
-        fold(&check_name(name, MAX_ACCOUNT_NAME_CHARS).map_err(|_| Refusal::WrongCredentials)?);
-    server.attempts_by_account.charge(&key)?;
-    let account =
-        server.store.call(move |store| store.account_by_key(Origin::Password, &key)).await?;
-    let hash = account.as_ref().and_then(|account| account.password_hash.clone());
-    let is_right = server.hash(move || password.matches(hash.as_deref())).await?;
-    account.filter(|_| is_right).ok_or(Refusal::WrongCredentials)
+/// Ends this session. The account's others go on.
+#[utoipa::path(delete, path = "/api/v1/sessions", responses((status = NO_CONTENT)))]
+pub async fn sign_out(server: Shared, headers: HeaderMap) -> Result<StatusCode, Refusal> {
+    let Token { account, generation, expires, session } = token_in(&headers, &server)?;
+    server.requests_by_account.charge(&account)?;
+    let end = server.store.call(move |store| {
+        let open =
+            store.account_in_session(account, session)?.filter(|it| it.generation == generation);
+        open.map(|_| store.end_session(session, expires)).transpose()
+    });
+    end.await?.map(|()| StatusCode::NO_CONTENT).ok_or(Refusal::SignedOut)
+}
+
+async fn by_password(
+    server: &Server,
+    source: Source,
+    name: &str,
+    password: Password,
+) -> Result<Account, Refusal> {
+    // Not by `check_name`, which may refuse what an earlier release took.
+    if name.chars().count() > 2 * MAX_ACCOUNT_NAME_CHARS || name.trim().contains(char::is_control) {
+        return Err(Refusal::WrongCredentials);
+    }
+    let key = fold(name);
+    server.guesses.charge(&key, source.network)?;
+    let (sought, name) = (key.clone(), name.trim().to_owned());
+    let namesakes = server
+        .store
+        .call(move |store| store.accounts_by_key(Origin::Password, &sought, &name))
+        .await?;
+    let check = move || {
+        if namesakes.is_empty() {
+            password.matches(None);
+        }
+        namesakes
+            .into_iter()
+            .take(MAX_NAMESAKES)
+            .find(|it| password.matches(it.password_hash.as_deref()))
+    };
+    let account = server.hash(check).await?.ok_or(Refusal::WrongCredentials)?;
+    server.guesses.note_right(key, source.network);
+    Ok(account)
 }
 
 /// Whoever gives the same name and secret is the same guest. A guest starts with a character of that name.
@@ -236,6 +279,7 @@ pub struct PasswordChange {
 )]
 pub async fn change_password(
     server: Shared,
+    source: Source,
     SignedIn(account): SignedIn,
     Body(PasswordChange { password, new_password }): Body<PasswordChange>,
 ) -> Result<Json<Session>, Refusal> {
@@ -243,7 +287,9 @@ pub async fn change_password(
         return Err(Refusal::Forbidden("this account has no password"));
     }
     new_password.check().map_err(|why| Refusal::Invalid(format!("`new_password` {why}")))?;
-    by_password(&server, &account.name, password).await?;
+    if by_password(&server, source, &account.name, password).await?.id != account.id {
+        return Err(Refusal::WrongCredentials);
+    }
     let hash = Some(server.hash(move || new_password.hash()).await?);
     let change = |it: &mut Account| (it.password_hash, it.generation) = (hash, it.generation + 1);
     let account = server.store.call(move |store| store.amend(account.id, change)).await?;

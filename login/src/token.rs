@@ -1,13 +1,12 @@
 //! A session's token. Any login server can check it, and none keeps it.
 
-use aws_lc_rs::hmac::{self, HMAC_SHA256, Key};
+use aws_lc_rs::hmac::{self, Key};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use bytes::{Buf, BufMut};
 use worldmesh_shared::account::AccountId;
-use worldmesh_shared::pass::PassKey;
 
-const CLAIM_BYTES: usize = 8 + 4 + 8;
+const CLAIM_BYTES: usize = 8 + 4 + 8 + 8;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Token {
@@ -16,20 +15,19 @@ pub struct Token {
     pub generation: u32,
     /// In seconds since 1970.
     pub expires: u64,
+    /// A random number, by which the store knows a session that has been ended.
+    pub session: u64,
 }
 
-pub struct TokenKey(Key);
+pub struct TokenKey(pub Key);
 
 impl TokenKey {
-    pub fn new(secret: &PassKey) -> Self {
-        Self(Key::new(HMAC_SHA256, &secret.secret_for("the tokens of sessions")))
-    }
-
     pub fn sign(&self, token: Token) -> String {
         let mut bytes = Vec::new();
         bytes.put_u64_le(token.account.0);
         bytes.put_u32_le(token.generation);
         bytes.put_u64_le(token.expires);
+        bytes.put_u64_le(token.session);
         let tag = hmac::sign(&self.0, &bytes);
         bytes.put_slice(tag.as_ref());
         URL_SAFE_NO_PAD.encode(bytes)
@@ -40,8 +38,13 @@ impl TokenKey {
         let (mut claim, tag) = bytes.split_at_checked(CLAIM_BYTES)?;
         hmac::verify(&self.0, claim, tag).ok()?;
         let (account, generation) = (AccountId(claim.get_u64_le()), claim.get_u32_le());
-        Some(Token { account, generation, expires: claim.get_u64_le() })
-            .filter(|it| now < it.expires)
+        Some(Token {
+            account,
+            generation,
+            expires: claim.get_u64_le(),
+            session: claim.get_u64_le(),
+        })
+        .filter(|it| now < it.expires)
     }
 }
 
@@ -51,8 +54,8 @@ mod tests {
 
     #[test]
     fn a_token_holds_until_it_expires_and_only_as_it_was_signed() {
-        let [key, foreign] = [1, 2].map(|seed| TokenKey::new(&PassKey::derived(&[seed])));
-        let token = Token { account: AccountId(7), generation: 1, expires: 100 };
+        let [key, foreign] = [1, 2].map(|seed| TokenKey(Key::new(hmac::HMAC_SHA256, &[seed])));
+        let token = Token { account: AccountId(7), generation: 1, expires: 100, session: 5 };
         let signed = key.sign(token);
         assert_eq!([99, 100].map(|now| key.verify(&signed, now)), [Some(token), None]);
         assert_eq!(foreign.verify(&signed, 0), None);

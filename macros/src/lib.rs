@@ -111,11 +111,13 @@ fn declare(field: &Field) -> syn::Result<TokenStream> {
     }
     let audience = audience.unwrap_or_else(|| quote!(Server));
     let name = field.ident.as_ref().map(|ident| ident.unraw().to_string());
-    let type_name = field.ty.to_token_stream().to_string().replace(' ', "");
+    let ty = &field.ty;
+    let type_name = ty.to_token_stream().to_string().replace(' ', "");
     Ok(quote! {
         ::worldmesh::derived::Field {
             name: #name,
             type_name: #type_name,
+            structure: ::worldmesh::derived::structure_of::<#ty>,
             audience: ::worldmesh::derived::Audience::#audience,
             is_durable: #is_durable,
         }

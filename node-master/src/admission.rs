@@ -19,6 +19,7 @@ use crate::Master;
 use crate::admin::Refused;
 use crate::admin::api::State;
 use crate::members::Member;
+use crate::overload::Throttle;
 use crate::queue::Queue;
 
 /// Enough for a client to fall back on.
@@ -27,6 +28,7 @@ const MAX_OFFERED: usize = 8;
 #[derive(Default)]
 pub struct Admissions {
     pub queue: Queue,
+    pub throttle: Throttle,
     seats: Table<EntityId, Seat>,
     last_expiry: Time,
 }
@@ -63,11 +65,7 @@ impl Admissions {
 /// All times here are the cluster's.
 impl Master {
     /// Returns when the ticket expires, and the gateways to try, the least loaded first.
-    pub(crate) fn seat_player(
-        &mut self,
-        now: Time,
-        player: EntityId,
-    ) -> Result<(Time, Vec<String>), Refused> {
+    fn seat_player(&mut self, now: Time, player: EntityId) -> Result<(Time, Vec<String>), Refused> {
         self.readiness()?;
         let mut expected = Table::<ProcessId, u32>::default();
         for seat in self.admissions.seats.values() {
@@ -106,9 +104,6 @@ impl Master {
     fn free_seats(&self) -> usize {
         let (login, nodes) =
             (&self.config.login, || self.members.node_reports().map(|(_, report)| report));
-        if nodes().any(|node| f64::from(node.load) > login.max_load) {
-            return 0;
-        }
         let room = self.gateways().count() * self.config.gateway.max_clients as usize;
         let room = if login.max_players == 0 { room } else { room.min(login.max_players as usize) };
         // Gateways miss the players who are about to resume, and nodes those who are still logging in.
@@ -116,7 +111,8 @@ impl Master {
         let players = clients.max(nodes().map(|node| node.players).sum());
         // A new master knows neither until all have reported.
         let is_known = self.members.with(Role::Gateway, State::Up).all(|it| it.report.is_some());
-        room.saturating_sub(players as usize + self.admissions.seats.len()) * usize::from(is_known)
+        let free = room.saturating_sub(players as usize + self.admissions.seats.len());
+        free.min(self.admissions.throttle.seats()) * usize::from(is_known)
     }
 
     pub(crate) fn answer_knock(&mut self, now: Time, knock: Knock) -> Verdict {
@@ -137,6 +133,7 @@ impl Master {
         match self.seat_player(now, player) {
             Ok((expires, gateways)) => {
                 self.admissions.queue.let_in(account, now);
+                self.admissions.throttle.note_admitted();
                 // A seat keeps its age when it passes to another of the account's characters.
                 self.admissions.seats[&player].renewable_until = renewable_until.unwrap_or(expires);
                 others
@@ -146,6 +143,10 @@ impl Master {
             }
             Err(refused) => Verdict::Refused(refused.to_string()),
         }
+    }
+
+    pub(crate) fn has_ticket(&self, player: EntityId) -> bool {
+        self.admissions.seats.contains_key(&player)
     }
 
     /// Ends the player's login if there is one, and voids the tickets given so far.
@@ -161,11 +162,7 @@ impl Master {
         self.tell_owner(entity, ToObjectServer::Kick { entity, before, reason, detail })
     }
 
-    pub(crate) fn tell_owner(
-        &mut self,
-        entity: EntityId,
-        message: ToObjectServer,
-    ) -> Result<(), Refused> {
+    pub fn tell_owner(&mut self, entity: EntityId, message: ToObjectServer) -> Result<(), Refused> {
         let owner = self.directory.shards.owner_of(entity);
         let owner = owner.ok_or_else(|| Refused::Unavailable("no object server is up".into()))?;
         self.outbox.push((owner, message.into()));

@@ -79,6 +79,11 @@ impl Balancer {
         self.pacing.note_change(now, None);
     }
 
+    /// As after a change, the load is looked at for a while before it changes the layout.
+    pub fn rest(&mut self, now: Time) {
+        self.pacing.note_change(now, None);
+    }
+
     pub fn remnants(&self) -> Vec<Remnant> {
         self.remnants.iter().map(|&(remnant, _)| remnant).collect()
     }
@@ -127,6 +132,10 @@ impl Balancer {
         let nodes = members.working(Role::Node);
         let terms = self.terms(&nodes);
         let (tick, load) = (self.world.rate().tick_at(now), self.load_map(members));
+
+        let reports = || members.node_reports().map(|(_, report)| report);
+        let busiest = reports().map(|report| report.load).fold(0.0, f32::max);
+        self.pacing.relief.look(now, busiest, reports().any(|report| report.slowdown > 0));
 
         let plan = match (&self.partition, cause) {
             (None, _) if nodes.is_empty() => return,

@@ -8,20 +8,22 @@ use worldmesh_http::Probes;
 use worldmesh_shared::directory::Role;
 use worldmesh_shared::game::Laws;
 use worldmesh_shared::net::{
-    Applicant, Caller, Clock, Driver, Exits, Keys, Listener, Secrets, Welcome,
+    Applicant, Caller, Certificates, Clock, Driver, Exits, Keys, Listener, Secrets, Welcome,
 };
 use worldmesh_shared::process::Ending;
 use worldmesh_shared::schema::Schema;
 use worldmesh_shared::table::Table;
 use worldmesh_store::{Database, Worker};
 
-use crate::Master;
 use crate::admin::http::{Admin, MessageReader};
+use crate::{Master, housekeeping};
 
 /// All that a master's process has made ready.
 pub struct Premises {
     pub cluster: Listener,
     pub admin: Listener,
+    /// If that speaks HTTPS: its certificate, and a plain socket on loopback for commands on this machine.
+    pub admin_tls: Option<(Arc<Certificates>, Listener)>,
     pub keys: Keys,
     pub secrets: Secrets,
     /// The second connection is for the admin endpoint.
@@ -43,6 +45,7 @@ pub async fn serve(
     let Premises {
         cluster,
         admin: socket,
+        admin_tls,
         keys,
         secrets,
         stores: [store, reader],
@@ -78,7 +81,17 @@ pub async fn serve(
         &master.config.network,
         (reader, read_message),
     ));
-    tokio::spawn(admin.clone().serve(socket.into_socket(), probes));
+    let (router, (certificates, local)) = (admin.clone().router(probes), admin_tls.unzip());
+    let tls = certificates.map(Certificates::acceptor);
+    tokio::spawn(worldmesh_http::serve(socket.into_socket(), tls, false, router.clone()));
+    if let Some(local) = local {
+        tokio::spawn(worldmesh_http::serve(local.into_socket(), None, false, router));
+    }
+    tokio::spawn(housekeeping::run(
+        admin.store.clone(),
+        driver.caller(),
+        master.config.store.audit_days,
+    ));
 
     let perform = |master: &mut Master| {
         worker.submit(master.poll_store());
@@ -98,7 +111,7 @@ pub async fn serve(
                 assets: serde_json::to_string(&master.assets()).expect("it is plain data"),
                 schema: schema(&master.world.rules),
                 tickets: tickets.clone(),
-                passes: passes.clone(),
+                passes: (role == Role::Gateway).then(|| passes.clone()),
                 ticket_seed: (role == Role::Login).then_some(ticket_seed),
             }));
         }

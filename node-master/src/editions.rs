@@ -35,11 +35,13 @@ impl Master {
         Assets { scripts: self.edition().scripts.clone(), ..self.world.assets.clone() }
     }
 
-    /// The caller has checked them. Scripts that run already make no new edition.
+    /// The caller has checked them. Scripts that run already make no new edition. Either way, what is set
+    /// aside is taken up again.
     pub fn reload(&mut self, local: Time, scripts: Arc<Scripts>) -> Result<u32, Refused> {
         let (now, latest, rate) =
             (self.cluster_time(local), self.edition().clone(), self.world.rate());
         if scripts == latest.scripts {
+            self.retries_after_reload = true;
             return Ok(latest.number);
         } else if rate.tick_at(now) < latest.from || self.directory.edition < latest.number {
             return Err(Refused::Conflict("another reload is under way".into()));
@@ -47,6 +49,7 @@ impl Master {
         let (number, from) = (latest.number + 1, rate.tick_at(now + LEAD));
         self.editions = vec![latest, Edition { number, from, scripts }];
         self.lease.has_new_scripts = true;
+        self.retries_after_reload = true;
         self.record(
             now,
             EventKind::Reload,

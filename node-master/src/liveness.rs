@@ -1,7 +1,8 @@
 //! Decides who is dead.
 //!
 //! A heartbeat counts only if its sender has lately had an answer, so a process that can speak but not
-//! hear is found too. The master doubts itself first: when it has overslept, and when it hears no one.
+//! hear is found too. A process whose core is too busy for heartbeats is vouched for by its lifeline.
+//! The master doubts itself first: when it has overslept, and when it hears no one.
 
 use std::time::Duration;
 
@@ -21,7 +22,10 @@ const ISOLATION_TIMEOUTS: u32 = 10;
 
 impl Master {
     pub(crate) fn note_heartbeat(&mut self, now: Time, from: ProcessId, answered: Time) {
-        let heard = now.min(answered + 2 * HEARTBEAT_INTERVAL);
+        self.note_heard(now, from, now.min(answered + 2 * HEARTBEAT_INTERVAL));
+    }
+
+    pub(crate) fn note_heard(&mut self, now: Time, from: ProcessId, heard: Time) {
         if self.is_isolated(now) && !self.is_isolated_since(heard, now) {
             self.members.pardon_all(now);
         }
@@ -45,7 +49,14 @@ impl Master {
         let patience: Duration =
             self.config.network.death_timeout() * if is_in_doubt { ISOLATION_TIMEOUTS } else { 1 };
         let told = self.members.followers().filter(|member| member.id <= self.directory.last_id);
-        told.map(move |member| (member.id, member.last_heard + patience))
+        told.map(move |member| {
+            // A lifeline learns of a new master from its core, which may be in the middle of a long tick.
+            let is_inherited =
+                member.id < self.id && member.directory == 0 && self.lease.fallback.is_none();
+            let grace =
+                if is_inherited { self.config.network.death_timeout() } else { Duration::ZERO };
+            (member.id, member.last_heard + patience + grace)
+        })
     }
 
     pub(crate) fn bury_the_silent(&mut self, now: Time) {

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use worldmesh_shared::config::Config;
 use worldmesh_shared::directory::{Directory, Role};
+use worldmesh_shared::game::SetAsideHooks;
 use worldmesh_shared::id::{ProcessId, SpaceId, Term};
-use worldmesh_shared::member::{Admission, HEARTBEAT_INTERVAL};
+use worldmesh_shared::member::{Admission, HEARTBEAT_INTERVAL, Lateness};
 use worldmesh_shared::message::{
     Message, Party, QueryId, ToLogin, ToMaster, ToMember, ToObjectServer,
 };
@@ -19,7 +20,7 @@ use worldmesh_shared::shard::ShardMap;
 use worldmesh_shared::space::Wish;
 use worldmesh_shared::time::{TickRate, Time};
 use worldmesh_shared::world::World;
-use worldmesh_store::{Accession, Request};
+use worldmesh_store::{Accession, Request, Survey};
 
 use crate::admin::api::{EventKind, State};
 use crate::admission::Admissions;
@@ -59,6 +60,10 @@ pub struct Master {
     pub(crate) shards: ShardMap,
     /// The latest, after the one before it.
     pub(crate) editions: Vec<Edition>,
+    pub(crate) set_aside: SetAsideHooks,
+    pub(crate) retries_after_reload: bool,
+    /// The latest.
+    pub(crate) survey: Survey,
     pub(crate) events: Events,
     pub(crate) history: History,
     pub(crate) lease: Lease,
@@ -79,6 +84,7 @@ pub struct Master {
     pub(crate) admitted: Vec<Admission>,
     pub(crate) ending: Option<Ending>,
     answers: Vec<(QueryId, Answer)>,
+    lateness: Lateness,
     last_join: Time,
     next_plan: Time,
     /// These two are on the process's own clock.
@@ -107,6 +113,10 @@ impl Master {
             config,
             shards: ShardMap::default(),
             events: Events::default(),
+            set_aside: SetAsideHooks::default(),
+            retries_after_reload: false,
+            survey: Survey::default(),
+            lateness: Lateness::default(),
             history: History::default(),
             lease: Lease::default(),
             last_id: id,
@@ -114,7 +124,7 @@ impl Master {
             founding: accession.saved.founding,
             directory: Directory::default(),
             roll_since: 0,
-            clock_start: accession.time + accession.elapsed,
+            clock_start: accession.time,
             seated: Vec::new(),
             last_query: QueryId(u64::from(id.0) << 32),
             outbox: Outbox::new(),
@@ -277,13 +287,24 @@ impl Core for Master {
             self.ending.get_or_insert(Ending::Fenced);
         }
         let now = self.cluster_time(local);
-        let (Some(member), Ok(message)) =
-            (self.members.living_mut(from), ToMaster::try_from(message))
-        else {
-            return;
-        };
+        let Ok(message) = ToMaster::try_from(message) else { return };
+        // Its sender may have been declared dead already, and the hook is no less to blame.
+        if let ToMaster::Dying(cause) = message {
+            return self.note_dying(now, from, cause);
+        }
+        let Some(member) = self.members.living_mut(from) else { return };
         match message {
-            ToMaster::Heartbeat { sent, cluster, answered, directory, cpu, is_leaving } => {
+            ToMaster::Heartbeat {
+                sent,
+                cluster,
+                answered,
+                directory,
+                cpu,
+                is_leaving,
+                lateness_us,
+            } => {
+                member.lateness = Lateness(Duration::from_micros(lateness_us.into()));
+                member.last_heartbeat = now;
                 member.cpu = cpu;
                 if std::mem::replace(&mut member.directory, directory) == 0 && from < self.id {
                     self.note_survivor(now, cluster);
@@ -295,10 +316,17 @@ impl Core for Master {
                     self.see_off(now, from);
                 }
             }
+            ToMaster::Alive => self.note_heard(now, from, now),
+            ToMaster::Dying(_) => unreachable!("it is handled above"),
             ToMaster::Report(report) => {
                 if let Report::Gateway(gateway) = &report {
                     self.is_open |= !gateway.admitted.is_empty();
                     self.admissions.note_used(&gateway.admitted);
+                }
+                match &report {
+                    Report::Node(node) => self.note_set_aside(now, &node.set_aside),
+                    Report::ObjectServer(server) => self.note_set_aside(now, &server.set_aside),
+                    _ => {}
                 }
                 let attendance = if let Report::ObjectServer(report) = &report {
                     Some(report.spaces.clone())
@@ -351,6 +379,9 @@ impl Core for Master {
         self.bury_the_silent(self.cluster_time(local));
         let now = self.cluster_time(local);
         self.admissions.tend(now);
+        self.lateness.note(local - self.next_round);
+        self.watch_for_overload(now, self.lateness);
+        self.retry_after_reload(local);
         self.take_sample(local);
         if self.lease.fallback.is_none() && !self.is_store_behind(now) {
             self.tend_layout(now);

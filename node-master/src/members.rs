@@ -1,26 +1,36 @@
 //! Who is in the cluster, and what each last said.
 
+use std::time::Duration;
+
 use worldmesh_shared::directory::{Peer, Role};
 use worldmesh_shared::id::ProcessId;
+use worldmesh_shared::member::Lateness;
 use worldmesh_shared::net::Application;
 use worldmesh_shared::report::{Attendance, NodeReport, ObjectServerReport, Report};
 use worldmesh_shared::shard::ShardMap;
 use worldmesh_shared::table::Table;
 use worldmesh_shared::time::Time;
 
-use crate::admin::api::State;
+use crate::admin::api::{EventKind, State};
 
 /// A process that would be one more is refused.
 pub const MAX_MEMBERS: usize = 4096;
 /// The dead that the admin API still lists.
 const MAX_DEAD: usize = 64;
+/// A slowed node has recovered once it has kept pace for this long.
+const RECOVERY: Duration = Duration::from_secs(3);
 
 pub struct Member {
     pub id: ProcessId,
     pub application: Application,
     pub state: State,
     pub state_since: Time,
+    /// By a heartbeat or by its lifeline, and by a heartbeat alone.
     pub last_heard: Time,
+    pub last_heartbeat: Time,
+    pub lateness: Lateness,
+    /// For a node that has slowed its time: when that was last seen.
+    slowed_at: Option<Time>,
     /// The newest directory that it has.
     pub directory: u64,
     pub cpu: f32,
@@ -64,6 +74,9 @@ impl Members {
                 state,
                 state_since: now,
                 last_heard: now,
+                last_heartbeat: now,
+                lateness: Lateness::default(),
+                slowed_at: None,
                 directory: 0,
                 cpu: 0.0,
                 report: None,
@@ -94,6 +107,26 @@ impl Members {
         self.transactions += transactions;
         self.hook_failures += failures;
         member.report = Some(report);
+    }
+
+    /// An event for each node that has slowed its time, or has recovered.
+    pub fn poll_pace_changes(&mut self, now: Time) -> Vec<(EventKind, String)> {
+        let mut changes = Vec::new();
+        for member in self.all.values_mut() {
+            let (id, Some(slowdown)) = (member.id, member.node_report().map(|it| it.slowdown))
+            else {
+                continue;
+            };
+            if slowdown > 0 && member.slowed_at.replace(now).is_none() {
+                changes.push((
+                    EventKind::Slow,
+                    format!("node {id} runs {}% of its ticks", 100 - slowdown),
+                ));
+            } else if member.slowed_at.take_if(|at| now - *at >= RECOVERY).is_some() {
+                changes.push((EventKind::Recover, format!("node {id} runs every tick again")));
+            }
+        }
+        changes
     }
 
     /// The dead too, in order of id.

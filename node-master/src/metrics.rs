@@ -27,6 +27,25 @@ impl Master {
                 "Whether load leaves the layout as it is.",
                 cluster.balancer_paused.into(),
             ),
+            (
+                "admission_closed",
+                "Whether arrivals wait because something is behind.",
+                cluster.closed.is_some().into(),
+            ),
+            (
+                "slowest_pace",
+                "The least share of its ticks that any node runs.",
+                self.nodes().iter().map(|node| node.pace).fold(1.0, f32::min).into(),
+            ),
+            ("store_available", "Whether the store answers.", cluster.store_available.into()),
+            ("store_bytes", "The size of the store.", cluster.store_bytes as f64),
+            ("set_aside_hooks", "Hooks that are called no more.", cluster.set_aside_hooks as f64),
+            ("set_aside_mail", "Messages whose hooks have failed.", cluster.set_aside_mail as f64),
+            (
+                "refused_mail",
+                "Messages that their hooks have refused.",
+                cluster.refused_mail as f64,
+            ),
         ] {
             metrics.gauge(&format!("cluster_{name}"), help, value);
         }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use worldmesh_shared::time::Time;
 
 use crate::planner::{LoadMap, Partition, Plan, Terms};
+use crate::relief::Relief;
 
 /// While the imbalance has grown by this factor over this many looks, a crowd is still gathering,
 /// and any layout drawn for it would be wrong a second later.
@@ -32,8 +33,12 @@ const SETTLE_REST: Duration = Duration::from_secs(11);
 pub const SETTLE_IMBALANCE: f64 = 1.08;
 const SETTLE_LOOKS: usize = 10;
 
+/// Overloaded nodes that are this close to even gain less from a change than its migrations cost.
+const OVERLOAD_IMBALANCE: f64 = 1.2;
+
 #[derive(Default)]
 pub struct Pacing {
+    pub relief: Relief,
     changed_at: Time,
     /// The layouts that were replaced within the drift window, each with when.
     replaced: VecDeque<(Time, Partition)>,
@@ -45,6 +50,7 @@ pub struct Pacing {
 impl Pacing {
     pub fn note_change(&mut self, now: Time, replaced: Option<Partition>) {
         self.changed_at = now;
+        self.relief.note_change(now);
         self.forget_old_layouts(now);
         self.replaced.extend(replaced.map(|partition| (now, partition)));
     }
@@ -71,7 +77,7 @@ impl Pacing {
         }
         self.looks.push_back(load);
 
-        if is_surging || rested < TRACK_REST {
+        if is_surging || rested < TRACK_REST || self.relief.is_resting(now) {
             return None;
         }
         let has_drifted = imbalance.max(earlier_imbalance) > DRIFT_IMBALANCE;
@@ -85,6 +91,9 @@ impl Pacing {
             return tracked;
         }
         let load = LoadMap::mean(&self.looks);
+        if self.relief.is_overloaded() {
+            return partition.rebalanced(&load, terms, OVERLOAD_IMBALANCE);
+        }
         let tidied = partition.tidied(&load, terms);
         if rested < SETTLE_REST {
             // One region for each node will do only once the crowd has gone, which is no wobble.

@@ -1,7 +1,8 @@
 //! A master before it leads: it tries for the lease, and sends whoever asks it to the leader.
 
 use std::convert::Infallible;
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
@@ -10,8 +11,8 @@ use axum::response::{IntoResponse, Redirect};
 use axum::routing::get;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
-use worldmesh_shared::net::{Listener, NetError};
-use worldmesh_store::{Accession, Candidate, Claim, Database, Store};
+use worldmesh_shared::net::{Certificates, Clock, Listener, NetError, is_loopback_host};
+use worldmesh_store::{Accession, Candidate, Claim, Contender, Database};
 
 use crate::admin::http::failure;
 use crate::succession::LEASE_INTERVAL;
@@ -24,21 +25,24 @@ type Connection = Box<dyn Database + Send>;
 pub async fn stand_by(
     mut store: Connection,
     (candidate, patience): (Candidate, Duration),
-    (cluster, admin): (&Listener, TcpListener),
+    (cluster, admin, certificates): (&Listener, TcpListener, Option<Arc<Certificates>>),
     apply: impl AsyncFn(SocketAddr) -> Result<(), NetError>,
 ) -> Result<(Connection, Accession), NetError> {
     let (leader, known_leader) = watch::channel(None);
+    let (own_address, clock) = (candidate.address, Clock::start());
+    let mut contender = Contender::new(candidate, patience);
     let contend = async {
         loop {
-            let attempt = move || (store.claim(&candidate, patience), store);
+            let attempt = move || (contender.claim(&mut *store, || clock.now()), contender, store);
             let outcome;
-            (outcome, store) =
+            (outcome, contender, store) =
                 tokio::task::spawn_blocking(attempt).await.expect("it does not panic");
             match outcome {
                 Ok(Claim::Won(accession)) => return (store, accession),
-                Ok(Claim::HeldBy(holder)) => {
-                    if leader.send_if_modified(|known| known.replace(holder) != Some(holder)) {
-                        tracing::info!(leader = %holder.address, "standing by");
+                Ok(Claim::HeldBy(holder, _)) => {
+                    let address = holder.address;
+                    if leader.send_if_modified(|known| known.replace(holder) != *known) {
+                        tracing::info!(leader = %address, "standing by");
                     }
                 }
                 Err(error) => tracing::error!(%error, "cannot try for the lease; will retry"),
@@ -60,16 +64,32 @@ pub async fn stand_by(
         won = contend => Ok(won),
         refusal = vet => Err(refusal),
         never = cluster.turn_away() => match never {},
-        never = redirect(admin, known_leader) => match never {},
+        never = redirect((admin, certificates), own_address, known_leader) => match never {},
     }
 }
 
-async fn redirect(socket: TcpListener, leader: watch::Receiver<Option<Candidate>>) -> Infallible {
+async fn redirect(
+    (socket, certificates): (TcpListener, Option<Arc<Certificates>>),
+    own: SocketAddr,
+    leader: watch::Receiver<Option<Candidate>>,
+) -> Infallible {
     let answer = async move |uri: Uri| {
-        let response = match *leader.borrow() {
+        let is_out_of_reach = |leader: &Candidate| {
+            leader.address.ip() != own.ip()
+                && !leader.address.ip().is_loopback()
+                && leader.admin.split_once("://").is_some_and(|(_, it)| is_loopback_host(it))
+        };
+        let response = match &*leader.borrow() {
+            Some(leader) if is_out_of_reach(leader) => failure(
+                StatusCode::SERVICE_UNAVAILABLE,
+                format!(
+                    "this master stands by: ask the leader on its own machine, {}",
+                    leader.address.ip()
+                ),
+            ),
             Some(leader) => {
                 let path = uri.path_and_query().map_or("/", |path| path.as_str());
-                Redirect::temporary(&format!("http://{}{path}", admin_of(leader))).into_response()
+                Redirect::temporary(&format!("{}{path}", leader.admin)).into_response()
             }
             None => failure(StatusCode::SERVICE_UNAVAILABLE, "no master leads just now".into()),
         };
@@ -86,14 +106,5 @@ async fn redirect(socket: TcpListener, leader: watch::Receiver<Option<Candidate>
             }),
         )
         .fallback(answer);
-    if let Err(error) = axum::serve(socket, router).await {
-        tracing::error!(%error, "the admin endpoint has failed");
-    }
-    std::future::pending().await
-}
-
-/// An endpoint that listens on every address is reached at the one that its master's peers dial.
-fn admin_of(Candidate { address, admin, .. }: Candidate) -> SocketAddr {
-    let ip = Some(admin.ip()).filter(|ip: &IpAddr| !ip.is_unspecified());
-    SocketAddr::new(ip.unwrap_or(address.ip()), admin.port())
+    worldmesh_http::serve(socket, certificates.map(Certificates::acceptor), false, router).await
 }

@@ -94,6 +94,12 @@ pub struct Lease {
     has_new_map: bool,
     pub has_new_scripts: bool,
     pub is_abdicating: bool,
+    /// When the store last took a write, on the process's own clock, and how it has failed since.
+    pub renewed_at: Time,
+    pub error: Option<String>,
+    pub was_store_away: bool,
+    /// See [`Accession::unwatched`].
+    unwatched: Duration,
     /// That of the last reign, if it is not this build's. Such a master leads only if none of that reign lives.
     foreign_schema: Option<Schema>,
     /// Until a process of the last reign is heard from: the world to start if none is.
@@ -105,6 +111,7 @@ impl Master {
     pub(crate) fn succeed(&mut self, accession: Accession, inherited: Option<(World, Config)>) {
         let (own, now) = ((self.world.clone(), self.config.clone()), self.clock_start);
         (self.lease.reign, self.lease.is_dirty) = (accession.reign, true);
+        self.lease.unwatched = accession.unwatched;
         self.directory.version = u64::from(accession.reign.0) << 32;
         let (world, config) = inherited.unwrap_or_else(|| own.clone());
         let is_known = |space: &SpaceId| usize::from(space.template()) < world.spaces.len();
@@ -126,6 +133,8 @@ impl Master {
         self.spaces.inherit(now, spaces);
         (self.world, self.config, self.lease.fallback) = (world, config, Some(own.into()));
         (self.shards, self.is_open) = (directory.shards, directory.is_open);
+        self.directory.set_aside.retries = directory.set_aside.retries;
+        self.set_aside = directory.set_aside;
         self.members = Members::default();
         for (id, application, state) in members {
             let state = if application.role == Role::NodeMaster { State::Dead } else { state };
@@ -139,10 +148,11 @@ impl Master {
         if self.lease.reign > Reign(1) {
             // No ticket may outlast the cluster that gave it out.
             let ticket_life = Duration::from_secs(config.gateway.ticket_seconds.into());
-            self.clock_start = self.clock_start + CLOCK_LEAD + ticket_life;
+            self.clock_start = self.clock_start + self.lease.unwatched + CLOCK_LEAD + ticket_life;
         }
         (self.members, self.is_open, self.lease.foreign_schema) = (Members::default(), false, None);
         self.members.add(self.id, self.application.clone(), State::Up, self.clock_start);
+        self.set_aside.list.clear();
         self.editions = editions::first_of(&world.assets);
         (self.lease.has_new_map, self.lease.has_new_scripts) = (true, true);
         self.spaces = Spaces::new(&world, self.spaces.last);
@@ -158,6 +168,7 @@ impl Master {
         let now = now.max(cluster);
         if self.lease.fallback.take().is_some() {
             self.members.pardon_all(now);
+            self.balancer.rest(now);
             self.record(now, EventKind::Lead, format!("master {} has taken over", self.id));
             if let Some(Err(why)) = self
                 .lease
@@ -200,6 +211,7 @@ impl Master {
             spaces: self.spaces.ids(),
             last_space: self.spaces.last,
             edition: self.edition().number,
+            set_aside: self.set_aside.clone(),
         };
         let is_changed = std::mem::take(&mut self.lease.is_dirty) || next != self.directory;
         let (next, abdicates) = (
@@ -208,7 +220,8 @@ impl Master {
         );
         if is_changed || abdicates || local >= self.lease.next_renewal {
             let change = next.as_ref().map(|next| self.next_save(next));
-            let renewal = Renewal { time: now, change, abdicates };
+            let revives_mail = self.set_aside.retries != self.directory.set_aside.retries;
+            let renewal = Renewal { time: now, change, revives_mail, abdicates };
             self.requests.push(Request::Renew(self.lease.reign, renewal));
             self.lease.writing = Some((next, abdicates));
             self.lease.next_renewal = local + LEASE_INTERVAL;
@@ -252,6 +265,7 @@ impl Master {
         match outcome {
             Ok(None) => self.ending = Some(Ending::Fenced),
             Ok(Some(standbys)) => {
+                (self.lease.renewed_at, self.lease.error) = (local, None);
                 next.into_iter().for_each(|next| self.announce(now, next));
                 if abdicates {
                     self.ending = Some(Ending::Stopped);
@@ -262,6 +276,7 @@ impl Master {
             }
             Err(error) => {
                 tracing::error!(%error, "cannot write to the store; will retry");
+                self.lease.error = Some(error.to_string());
                 // It may have committed, and must not stay ahead of what is announced.
                 self.lease.is_dirty |= next.is_some();
                 self.lease.has_new_map |= next.is_some();
@@ -285,7 +300,9 @@ impl Master {
         }
         // No one could send a heartbeat before hearing of this master, or of their own id.
         for peer in directory.peers.iter().filter(|peer| peer.id > before.last_id) {
-            self.members.living_mut(peer.id).into_iter().for_each(|member| member.last_heard = now);
+            if let Some(member) = self.members.living_mut(peer.id) {
+                (member.last_heard, member.last_heartbeat) = (now, now);
+            }
             let admission = Admission { id: peer.id, master: self.id, cluster_time: now };
             self.admitted.extend((peer.id > self.id).then_some(admission));
         }
@@ -303,7 +320,11 @@ impl Master {
         let known = self.members.with(Role::NodeMaster, State::Standby);
         let known = Vec::from_iter(known.map(|member| (member.id, member.application.clone())));
         for (id, application) in &known {
-            if !standbys.iter().any(|standby| is_same(application, standby)) {
+            let Some(member) = self.members.living_mut(*id) else { continue };
+            // The store forgets a standby for a moment when its clock is set forward.
+            if standbys.iter().any(|standby| is_same(application, standby)) {
+                member.last_heard = now;
+            } else if now - member.last_heard > 3 * LEASE_INTERVAL {
                 self.bury(now, *id, EventKind::Death, "no longer stands by");
             }
         }

@@ -27,6 +27,7 @@ const CHECKPOINT_INTERVAL: Duration = Duration::from_millis(800);
 pub struct Aftermath<G: Game> {
     /// The node's tick before this one, and this one.
     ticks: [Tick; 2],
+    pace: u8,
     checkpoint_ticks: u64,
     pub spawns: Vec<(BodyState, Box<dyn Behaviour<G>>)>,
     pub leaving: Table<EntityId, Destination>,
@@ -45,12 +46,13 @@ pub struct Aftermath<G: Game> {
 }
 
 impl<G: Game> Aftermath<G> {
-    pub fn new(ticks: [Tick; 2], world: &World) -> Self {
+    pub fn new(ticks: [Tick; 2], pace: u8, world: &World) -> Self {
         let (spawns, leaving, passengers, away, leaps, checkpoints, faults, errands, own_bodies) =
             Default::default();
         let checkpoint_ticks = world.rate().ticks_in(CHECKPOINT_INTERVAL);
         Self {
             ticks,
+            pace,
             checkpoint_ticks,
             spawns,
             leaving,
@@ -175,6 +177,7 @@ impl<G: Game> Aftermath<G> {
             view_radius: stance.radii.view,
             masks: stance.masks,
             rectangles: stance.rectangles,
+            pace: self.pace,
         });
         Ok(())
     }

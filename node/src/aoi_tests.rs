@@ -147,7 +147,7 @@ impl Bench {
 
     fn end_tick(&mut self) {
         self.tick = self.tick + 1;
-        self.mirrors.values_mut().for_each(|mirror| mirror.settle(self.tick));
+        self.mirrors.values_mut().for_each(|mirror| mirror.settle(false));
         self.publisher.flush();
         self.subscribers.publish(&self.publisher, self.tick, |to, feed| {
             self.mirrors[&to].apply_feed(NODE, &feed)

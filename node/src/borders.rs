@@ -93,12 +93,16 @@ impl Borders {
 
     fn announce_if_warm(&mut self, cx: &mut Context) {
         let version = cx.directory.layout.version;
-        if self.announced < version && self.neighbours.values().all(|n| n.awaited.is_none()) {
+        if self.announced < version && !self.awaits_snapshot() {
             (self.announced, self.warm_ground) =
                 (version, [self.regions.clone(), self.remnants.clone()]);
             self.neighbours.retain(|_, neighbour| !neighbour.ranges.is_empty());
             self.neighbours.keys().for_each(|&node| cx.send(node, ToNode::Warm(version)));
         }
+    }
+
+    pub fn awaits_snapshot(&self) -> bool {
+        self.neighbours.values().any(|neighbour| neighbour.awaited.is_some())
     }
 
     /// Whether this node has the ghosts that a body there would see.

@@ -49,7 +49,7 @@ impl<G: Game> Node<G> {
     ) {
         let per_second = self.setup.config.balance.migrations_per_second as f32;
         let per_tick = per_second / f32::from(self.setup.world.rate().hz);
-        self.migration_credit = self.migration_credit.fract() + per_tick;
+        self.migration_credit = self.migration_credit.fract() + per_tick * self.round.due as f32;
         let stalled =
             self.frozen.iter().filter(|(_, frozen)| self.tick - frozen.since > STALL_TICKS);
         let stalled: Set<_> =
@@ -154,7 +154,7 @@ impl<G: Game> Node<G> {
     ) {
         let (entity, world) = (body.state.id, &self.setup.world);
         let behaviour = self.setup.make(body.state.kind);
-        let mut held = Held::new(*body.state, behaviour, epoch);
+        let mut held = Held::new(*body.state, behaviour, epoch, self.setup.random_key);
         let mut outcome = held.behaviour.load(&body.fields);
         if outcome.is_ok() && held.is_shown(world) {
             held.seat = self.publisher.adopt(held.sighting());

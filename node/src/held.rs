@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use worldmesh_shared::aoi::Sighting;
 use worldmesh_shared::body::{BodyState, Checkpoint, Life};
 use worldmesh_shared::fields::{FieldMap, FieldsError, pack};
-use worldmesh_shared::game::{Behaviour, Game};
+use worldmesh_shared::game::{Behaviour, Game, RandomKey};
 use worldmesh_shared::id::Epoch;
 use worldmesh_shared::input::{Input, MAX_PENDING_INPUTS};
 use worldmesh_shared::message::{InputWindow, Lease};
@@ -41,7 +41,13 @@ pub struct Held<G: Game> {
 }
 
 impl<G: Game> Held<G> {
-    pub fn new(state: BodyState, behaviour: Box<dyn Behaviour<G>>, epoch: Epoch) -> Self {
+    pub fn new(
+        mut state: BodyState,
+        behaviour: Box<dyn Behaviour<G>>,
+        epoch: Epoch,
+        key: RandomKey,
+    ) -> Self {
+        state.random = state.random.with_key(key);
         Self {
             state,
             behaviour,

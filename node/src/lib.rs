@@ -13,6 +13,7 @@ mod held;
 mod letters;
 mod load;
 mod node;
+mod pace;
 mod paths;
 mod publisher;
 mod receipts;

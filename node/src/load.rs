@@ -10,6 +10,8 @@ use worldmesh_shared::member::Context;
 use worldmesh_shared::report::{Bucket, RegionShare};
 use worldmesh_shared::time::TickRate;
 
+use crate::pace::Round;
+
 /// Counted work is in about nanoseconds. On the virtual clock it is taken for exactly that.
 pub const TICK_WORK: u64 = 10_000;
 pub const BODY_WORK: u32 = 250;
@@ -48,40 +50,53 @@ pub struct Weight {
 pub struct Meter {
     rate: TickRate,
     /// The newest first.
-    ticks: VecDeque<(Work, Duration)>,
+    rounds: VecDeque<Sample>,
+}
+
+struct Sample {
+    round: Round,
+    work: Work,
+    cpu: Duration,
 }
 
 impl Meter {
     pub fn new(rate: TickRate) -> Self {
-        Self { rate, ticks: VecDeque::new() }
+        Self { rate, rounds: VecDeque::new() }
     }
 
-    pub fn record(&mut self, work: Work, cpu: Duration) {
-        self.ticks.push_front((work, cpu));
-        self.ticks.truncate(self.rate.ticks_in(PRICE_WINDOW) as usize);
+    pub fn record(&mut self, round: Round, work: Work, cpu: Duration) {
+        self.rounds.push_front(Sample { round, work, cpu });
+        self.rounds.truncate(self.rate.ticks_in(PRICE_WINDOW) as usize);
     }
 
-    fn last(&self, window: Duration) -> impl Iterator<Item = &(Work, Duration)> {
-        self.ticks.iter().take(self.rate.ticks_in(window) as usize)
+    /// The rounds that ended within that much of the cluster's time, however few a slowed node has run.
+    fn last(&self, window: Duration) -> impl Iterator<Item = &Sample> {
+        let (window, mut age) = (self.rate.ticks_in(window), 0);
+        self.rounds.iter().take_while(move |sample| {
+            age += sample.round.due;
+            age - sample.round.due < window
+        })
     }
 
     /// The share of a tick that one unit of work has cost.
     fn price(&self, window: Duration) -> f64 {
-        let work: u64 = self.last(window).map(|(work, _)| work.total()).sum();
-        let cpu: Duration = self.last(window).map(|(_, cpu)| cpu).sum();
+        let work: u64 = self.last(window).map(|it| it.work.total()).sum();
+        let cpu: Duration = self.last(window).map(|it| it.cpu).sum();
         cpu.div_duration_f64(self.rate.period()) / work.max(1) as f64
     }
 
     pub fn load(&self) -> f32 {
-        let work: u64 = self.last(LOAD_WINDOW).map(|(work, _)| work.bodies).sum();
-        (self.price(LOAD_WINDOW) * work as f64 / self.last(LOAD_WINDOW).count().max(1) as f64)
-            as f32
+        let work: u64 = self.last(LOAD_WINDOW).map(|it| it.work.bodies).sum();
+        let ticks: u64 = self.last(LOAD_WINDOW).map(|it| it.round.run).sum();
+        (self.price(LOAD_WINDOW) * work as f64 / ticks.max(1) as f64) as f32
     }
 
     /// The median and the 99th percentile of a tick's CPU time, in microseconds.
     pub fn tick_cpu_us(&self) -> [u32; 2] {
-        let mut times: Vec<u32> =
-            self.ticks.iter().map(|(_, cpu)| cpu.as_micros() as u32).collect();
+        let mut times: Vec<u32> = self
+            .last(PRICE_WINDOW)
+            .map(|it| it.cpu.as_micros() as u32 / it.round.run.max(1) as u32)
+            .collect();
         times.sort_unstable();
         [50, 99].map(|percent| times.get(times.len() * percent / 100).copied().unwrap_or(0))
     }

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use worldmesh_shared::aoi::{Departure, Feed, Mirror};
+use worldmesh_shared::aoi::{Departure, Feed, Mirror, Sighting};
 use worldmesh_shared::body::BodyState;
 use worldmesh_shared::directory::{Directory, Role};
 use worldmesh_shared::fields::AnyFields;
@@ -12,7 +12,10 @@ use worldmesh_shared::game::{Game, Guard, Setup};
 use worldmesh_shared::geometry::Rect;
 use worldmesh_shared::id::{EntityId, ProcessId, Session, SpaceId, Term};
 use worldmesh_shared::member::{Context, Duty};
-use worldmesh_shared::message::{Destination, InputWindow, Lease, QueryId, ToMaster, ToNode};
+use worldmesh_shared::message::{
+    Destination, InputWindow, Lease, QueryId, ToGateway, ToMaster, ToNode,
+};
+use worldmesh_shared::process::CpuUse;
 use worldmesh_shared::report::{Census, Inspection, NodeReport, Report};
 use worldmesh_shared::script::{Edition, Runtime};
 use worldmesh_shared::table::Table;
@@ -22,6 +25,7 @@ use crate::borders::Borders;
 use crate::handoff::Frozen;
 use crate::held::Held;
 use crate::load::{Meter, Weight, Work, shares};
+use crate::pace::{Pace, Round};
 use crate::publisher::Publisher;
 use crate::receipts::Receipts;
 use crate::sight::Look;
@@ -53,6 +57,9 @@ pub struct Node<G: Game> {
     pub(crate) borders: Borders,
     pub(crate) look: Look,
     pub(crate) migration_credit: f32,
+    pub(crate) pace: Pace,
+    /// These two are of the last round.
+    pub(crate) round: Round,
     pub(crate) work: Work,
     pub(crate) late_feeds: u64,
     pub(crate) skipped_ticks: u64,
@@ -80,6 +87,8 @@ impl<G: Game> Node<G> {
             borders: Borders::default(),
             look: Look::default(),
             migration_credit: 0.0,
+            pace: Pace::new(world.rate()),
+            round: Round::default(),
             work: Work::default(),
             late_feeds: 0,
             skipped_ticks: 0,
@@ -94,8 +103,8 @@ impl<G: Game> Node<G> {
         self.bodies.values().map(|held| (&held.state, held.behaviour.fields()))
     }
 
-    pub fn guard(&self) -> &Guard {
-        &self.guard
+    pub fn guard(&mut self) -> &mut Guard {
+        &mut self.guard
     }
 
     /// The same, by their leases.
@@ -106,6 +115,11 @@ impl<G: Game> Node<G> {
     /// The bodies that wait for a handoff to end, for checkers.
     pub fn frozen(&self) -> impl Iterator<Item = EntityId> {
         self.frozen.keys().copied()
+    }
+
+    /// How many ticks its bodies ran in the last round.
+    pub fn ticks_run(&self) -> u64 {
+        self.round.run
     }
 
     /// The work counted in the last tick. The virtual clock charges it as CPU time.
@@ -125,6 +139,11 @@ impl<G: Game> Node<G> {
         {
             held.offer(window);
         }
+    }
+
+    fn sighting_of(&self, id: EntityId) -> Option<Sighting> {
+        let frozen = || self.frozen.get(&id).map(|it| it.body.state.sighting(it.epoch));
+        self.bodies.get(&id).map(Held::sighting).or_else(frozen)
     }
 
     fn count(&self, own: ProcessId, (space, rect): (SpaceId, Rect), limit: u32) -> Census {
@@ -173,6 +192,10 @@ impl<G: Game> Duty for Node<G> {
                     self.tick,
                 );
                 cx.send(from, snapshot);
+            }
+            ToNode::Seek(search, ids) => {
+                let found = ids.into_iter().filter_map(|id| self.sighting_of(id)).collect();
+                cx.send(from, ToGateway::Found(search, found));
             }
             ToNode::Warm(version) => self.borders.note_warm(from, version),
             ToNode::Inputs(windows) => {
@@ -239,6 +262,7 @@ impl<G: Game> Duty for Node<G> {
             self.subscribers.retain(|subscriber| !directory.is_dead(subscriber));
             self.receipts.forget_the_dead(directory);
         }
+        self.guard.follow(&directory.set_aside);
         self.testify(cx, before);
         self.release_stranded(cx, before);
         self.borders.follow(cx, &self.setup.world);
@@ -248,8 +272,9 @@ impl<G: Game> Duty for Node<G> {
         self.run_tick(cx);
     }
 
-    fn handle_cpu(&mut self, spent: Duration) {
-        self.meter.record(self.work, spent);
+    fn handle_cpu(&mut self, spent: CpuUse) {
+        self.meter.record(self.round, self.work, spent.timeout);
+        self.pace.note_cost(self.round, spent);
     }
 
     fn handle_stop(&mut self, cx: &mut Context) {
@@ -289,6 +314,8 @@ impl<G: Game> Duty for Node<G> {
             tick_cpu_p99_us,
             late_feeds: self.late_feeds,
             skipped_ticks: self.skipped_ticks,
+            slowdown: 100 - self.pace.percent(),
+            set_aside: self.guard.unlisted(&cx.directory.set_aside),
             hook_failures: self.guard.poll_failures(),
             edition: self.scripts.newest(),
             sleepers,

@@ -19,9 +19,6 @@ use crate::node::Node;
 use crate::publisher::Seat;
 use crate::turn::Stage;
 
-/// A body that is behind, after a handoff or a stall, runs at most this many ticks at once. The
-/// rest are skipped and counted, so that an overloaded node does not fall ever further behind.
-const MAX_CATCH_UP_TICKS: u64 = 10;
 /// A login or a teleport can land just after the layout has changed. The body waits this long for
 /// the node's ghosts, or for the rest of its convoy, and then catches up.
 const MAX_WAIT_TICKS: u64 = 2;
@@ -34,10 +31,12 @@ impl<G: Game> Node<G> {
     pub(crate) fn run_tick(&mut self, cx: &mut Context) {
         let previous = std::mem::replace(&mut self.tick, self.setup.world.rate().tick_at(cx.now));
         self.work = Work { bodies: 0, overhead: TICK_WORK };
+        self.round = self.pace.plan(self.tick - previous);
         self.apply_feeds_before(self.tick);
         self.muster_convoys();
 
-        let mut after = Aftermath::new([previous, self.tick], &self.setup.world);
+        let mut after =
+            Aftermath::new([previous, self.tick], self.pace.percent(), &self.setup.world);
         self.simulate(cx, &mut after);
         let (convoys, chasing) = self.carry_passengers(cx, &mut after);
         self.give_birth(cx, &mut after);
@@ -49,7 +48,7 @@ impl<G: Game> Node<G> {
         after.checkpoints.drain(..).for_each(|id| self.checkpoint(cx, id));
         self.ask_for_paths(cx, &after.questions);
 
-        self.mirror.settle(self.tick);
+        self.mirror.settle(self.borders.awaits_snapshot());
         self.mirror.apply_diff(cx.id, self.tick, self.publisher.flush());
         self.subscribers.publish(&self.publisher, self.tick, |to, feed| cx.send(to, feed));
         for (sighting, handed_off, was_shown) in after.leaps.drain(..) {
@@ -99,10 +98,11 @@ impl<G: Game> Node<G> {
             scripts: &mut self.scripts,
             effects: Effects::new(MAX_BODIES.saturating_sub(self.bodies.len() + self.frozen.len())),
             relocation: None,
+            skipped: 0,
             notes: Vec::new(),
         };
         for (&id, held) in &mut self.bodies {
-            if held.sleeps_through(self.tick) {
+            if held.sleeps_through(self.tick, self.round.due) {
                 (held.state.tick, held.work) = (self.tick, SLEEPER_WORK);
                 self.work.bodies += u64::from(SLEEPER_WORK);
                 continue;
@@ -119,7 +119,8 @@ impl<G: Game> Node<G> {
                 }
                 (held.is_newcomer, held.state.convoy) = (false, <_>::default());
             }
-            let skipped = (self.tick - held.state.tick).saturating_sub(MAX_CATCH_UP_TICKS);
+            let skipped = (self.tick - held.state.tick).saturating_sub(self.round.max_ticks());
+            stage.skipped = skipped;
             self.skipped_ticks += skipped;
             (held.state.tick, held.has_teleported) = (held.state.tick + skipped, false);
             stage.effects.is_congested = held.state.mailbox.unstored.sent.len()
@@ -136,6 +137,7 @@ impl<G: Game> Node<G> {
             while held.state.tick < self.tick && !stage.effects.despawn && !held.has_teleported {
                 stage.effects.work = BODY_WORK;
                 held.simulate(&mut stage);
+                stage.skipped = 0;
                 held.work = stage.effects.work;
                 self.work.bodies += u64::from(held.work);
                 // Spawns are numbered within their tick, of which the despawn hook is a part.
@@ -206,7 +208,10 @@ impl<G: Game> Node<G> {
             let standing = self.borders.standing(&state.pose, &self.setup.world);
             after.away.extend((standing != Standing::Home).then_some((entity, standing)));
             after.checkpoints.extend(self.setup.world.kind(kind).is_durable.then_some(entity));
-            self.bodies.insert(entity, Held::new(state, behaviour, Epoch::default()));
+            self.bodies.insert(
+                entity,
+                Held::new(state, behaviour, Epoch::default(), self.setup.random_key),
+            );
         }
     }
 

@@ -2,12 +2,17 @@
 
 use glam::Vec2;
 use worldmesh_shared::aoi::{Happening, Mirror, Sound};
-use worldmesh_shared::body::Life;
-use worldmesh_shared::game::{Call, Effects, Failure, Game, Guard, Neighbour, Setup, Turn};
+use worldmesh_shared::body::{Life, Timer};
+use worldmesh_shared::fields::Payload;
+use worldmesh_shared::game::{
+    Call, Effects, Failure, Game, Guard, HookCall, Neighbour, Setup, Turn,
+};
 use worldmesh_shared::geometry::Point;
-use worldmesh_shared::id::{Session, SpaceId};
+use worldmesh_shared::id::{EntityId, RequestId, Session, SpaceId};
 use worldmesh_shared::input::{Input, MAX_COMMANDS_PER_TICK, MAX_INPUTS_PER_TICK};
-use worldmesh_shared::letter::{Content, Errand, Letter};
+use worldmesh_shared::letter::{
+    Content, DELIVERY_TICKS, Errand, Letter, Mail, MailState, Reading, Rejection,
+};
 use worldmesh_shared::protocol::{Note, Subject};
 use worldmesh_shared::script::Runtime;
 
@@ -29,6 +34,8 @@ pub struct Stage<'a, G: Game> {
     pub effects: Effects<G>,
     /// Where a journey takes the running body. It outranks the body's own teleport.
     pub relocation: Option<(SpaceId, Point)>,
+    /// The ticks that the running body has skipped just before this one.
+    pub skipped: u64,
     pub notes: Vec<(Session, Note)>,
 }
 
@@ -86,13 +93,24 @@ impl<G: Game> Held<G> {
         }
     }
 
+    #[inline]
     fn call(&mut self, stage: &mut Stage<'_, G>, call: Call<'_>) -> Result<Vec2, Failure> {
+        self.call_with_mail(stage, call, None)
+    }
+
+    fn call_with_mail(
+        &mut self,
+        stage: &mut Stage<'_, G>,
+        call: Call<'_>,
+        mail: Option<RequestId>,
+    ) -> Result<Vec2, Failure> {
         let (Stage { setup, mirror, guard, scripts, effects, .. }, state) =
             (stage, &mut self.state);
         let own = (state.pose, state.random.clone(), state.stance, state.mailbox.outbox.len());
         let asked = (effects.despawn, effects.teleport);
         let sent = [effects.spawns.len(), effects.errands.len(), effects.happenings.len()];
-        let outcome = guard.run(&setup.pulse, (state.id, call.hook()), || {
+        let hook_call = HookCall { mail, ..HookCall::of_body(state, call.hook()) };
+        let outcome = guard.run(&setup.pulse, hook_call, || {
             let vm = scripts.at(state.tick);
             let turn = Turn { setup, mirror, state, epoch: self.epoch, effects };
             self.behaviour.call(&mut turn.into(), call, vm)
@@ -131,14 +149,21 @@ impl<G: Game> Held<G> {
 
     fn read(&mut self, stage: &mut Stage<'_, G>, Letter { from, to, due, content }: Letter) {
         match content {
-            Content::Message(message) => self.offer_call(stage, Call::Message(from, &message)),
-            Content::Stored(key, message) => {
-                // After a fault it stays in the store, and comes again at the next login.
-                match self.call(stage, Call::Message(from, &message)) {
-                    Err(Failure::Panicked) => {}
-                    Err(Failure::Aborted(why)) if why.is_unreadable() => {}
-                    _ => self.state.mailbox.read.push(key),
+            Content::Message(message) => {
+                if let Err(failure) = self.call(stage, Call::Message(from, &message)) {
+                    let content = Content::Refused(message, failure.to_string());
+                    let due = self.state.tick + DELIVERY_TICKS;
+                    stage.effects.errands.push(Errand::Send(Letter {
+                        from: to,
+                        to: from,
+                        due,
+                        content,
+                    }));
                 }
+            }
+            Content::Stored(key, message) => self.read_mail(stage, key, from, message),
+            Content::Refused(message, why) => {
+                self.offer_call(stage, Call::Refused(from, &message, &why))
             }
             Content::Returned(message) => self.offer_call(stage, Call::Undelivered(from, &message)),
             Content::JourneyFailed(why) => self.offer_call(stage, Call::JourneyFailed(why)),
@@ -161,6 +186,23 @@ impl<G: Game> Held<G> {
         }
     }
 
+    /// What its hook does not take stays in the store, with the reason.
+    fn read_mail(
+        &mut self,
+        stage: &mut Stage<'_, G>,
+        key: RequestId,
+        from: EntityId,
+        message: Payload,
+    ) {
+        let outcome = self.call_with_mail(stage, Call::Message(from, &message), Some(key));
+        let rejection = outcome.as_ref().err().map(Rejection::from);
+        let mailbox = &mut self.state.mailbox;
+        if let Some(Rejection { state: MailState::Refused, why }) = &rejection {
+            mailbox.outbox.push(Mail::refusal(key, [self.state.id, from], message, why.clone()));
+        }
+        mailbox.read.push(Reading { key, rejection });
+    }
+
     fn look(&mut self, stage: &mut Stage<'_, G>) {
         let world = &stage.setup.world;
         let Some(watch) = &world.kind(self.state.kind).watch else { return };
@@ -179,8 +221,15 @@ impl<G: Game> Held<G> {
         while !stage.effects.despawn
             && let Some(due) = self.state.timers.iter().position(|timer| timer.ticks_left == 0)
         {
-            let name = self.state.timers.remove(due).name;
-            self.offer_call(stage, Call::Timer(&name));
+            let timer = self.state.timers.remove(due);
+            // The call is undone, and with it the `set_timer` by which a timer repeats.
+            if self.call(stage, Call::Timer(&timer.name)).is_err() {
+                let ticks_left = match timer.delay_ticks {
+                    0 => stage.setup.world.rate().hz.into(),
+                    delay_ticks => delay_ticks,
+                };
+                self.state.timers.push(Timer { ticks_left, ..timer });
+            }
         }
     }
 

@@ -2,7 +2,7 @@
 
 use worldmesh_shared::chat::{Channel, ChatAsk, Line, MAX_CHANNELS};
 use worldmesh_shared::directory::Role;
-use worldmesh_shared::game::{Game, Hook, RecordHooks};
+use worldmesh_shared::game::{Game, Hook, HookCall, RecordHooks};
 use worldmesh_shared::id::{EntityId, Session};
 use worldmesh_shared::letter::{Content, Letter};
 use worldmesh_shared::member::Context;
@@ -34,7 +34,7 @@ impl<G: Game> ObjectServer<G> {
                 return Err(format!("you are not in the channel `{name}`"));
             }
             ChatAsk::Say(channel, mut text) => {
-                let said = self.guard.run(pulse, (id, Hook::Chat), || {
+                let said = self.guard.run(pulse, HookCall::of_record(id, Hook::Chat), || {
                     vm.map_or(Ok(()), |vm| record.screen_chat(vm, &channel, &mut text))?;
                     record.own.chat(&channel, &mut text)
                 });
@@ -49,7 +49,7 @@ impl<G: Game> ObjectServer<G> {
                     }
                     _ => self
                         .guard
-                        .run(pulse, (id, Hook::JoinChannel), || {
+                        .run(pulse, HookCall::of_record(id, Hook::JoinChannel), || {
                             vm.map_or(Ok(()), |vm| record.screen_channel(vm, &channel))?;
                             record.own.join_channel(&channel)
                         })

@@ -5,7 +5,7 @@ use worldmesh_shared::body::Life;
 use worldmesh_shared::game::Game;
 use worldmesh_shared::id::{EntityId, Epoch, ProcessId, RequestId};
 use worldmesh_shared::letter::{
-    Content, DELIVERY_TICKS, Delivery, Errand, Letter, Mail, Mailbox, Reader,
+    Content, DELIVERY_TICKS, Delivery, Errand, Letter, Mail, Mailbox, Reader, Reading,
 };
 use worldmesh_shared::member::Context;
 use worldmesh_shared::message::{ToNode, ToObjectServer};
@@ -44,8 +44,8 @@ impl Round {
 
     /// For a body that a takeover has found.
     pub fn adopted(holding: &Holding) -> Self {
-        let read = holding.body.as_ref().map(|body| body.state.mailbox.read.clone());
-        let (since, posted) = (Some(holding.lease.epoch), read.unwrap_or_default());
+        let read = holding.body.iter().flat_map(|body| &body.state.mailbox.read);
+        let (since, posted) = (Some(holding.lease.epoch), read.map(|it| it.key).collect());
         Self { since, next: holding.next_delivery, posted, ..Self::default() }
     }
 
@@ -65,8 +65,8 @@ impl Round {
         }
     }
 
-    pub fn note_read(&mut self, keys: &[RequestId]) {
-        self.read.extend(keys);
+    pub fn note_read(&mut self, readings: &[Reading]) {
+        self.read.extend(readings.iter().map(|it| it.key));
     }
 }
 
@@ -291,10 +291,12 @@ impl<G: Game> ObjectServer<G> {
         self.fetch_body_mail(cx, id);
     }
 
-    pub(crate) fn note_mail_removed(&mut self, cx: &Context, id: EntityId, keys: &[RequestId]) {
-        if let Some(record) = self.records.get_mut(&id).filter(|_| !keys.is_empty()) {
-            record.round.posted.retain(|key| !keys.contains(key));
-            record.round.read.retain(|key| !keys.contains(key));
+    /// The store now has these as read, or as rejected.
+    pub(crate) fn note_mail_settled(&mut self, cx: &Context, id: EntityId, readings: &[Reading]) {
+        if let Some(record) = self.records.get_mut(&id).filter(|_| !readings.is_empty()) {
+            let is_open = |key: &RequestId| readings.iter().all(|it| it.key != *key);
+            record.round.posted.retain(is_open);
+            record.round.read.retain(is_open);
             self.fetch_body_mail(cx, id);
         }
     }

@@ -18,6 +18,7 @@ mod saves;
 mod seats;
 mod server;
 mod spawners;
+mod store_health;
 mod takeover;
 mod tickets;
 mod transact;

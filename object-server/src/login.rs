@@ -2,7 +2,7 @@
 
 use worldmesh_shared::body::{BodyState, Checkpoint, Life};
 use worldmesh_shared::fields::FieldMap;
-use worldmesh_shared::game::{Abort, Game, Hook, NewPlayer, Random, Refused, Spawn};
+use worldmesh_shared::game::{Abort, Game, Hook, HookCall, NewPlayer, Random, Refused, Spawn};
 use worldmesh_shared::id::{EntityId, KindId, Login, Session, SpaceId};
 use worldmesh_shared::member::Context;
 use worldmesh_shared::message::{Party, ToGateway, ToMaster, ToNode};
@@ -14,6 +14,7 @@ use worldmesh_shared::time::Tick;
 use worldmesh_store::{Request, SavedBody, StoreError};
 
 use crate::record::{Custody, Nature, Presence, Record};
+use crate::saves::{STORE_FAILED, without_values};
 use crate::server::ObjectServer;
 use crate::transact::Job;
 
@@ -88,7 +89,10 @@ impl<G: Game> ObjectServer<G> {
             Ok(None) => {
                 self.new_player(id, &name, nature).map_err(|why| (CloseReason::Unavailable, why))
             }
-            Err(error) => Err((CloseReason::Unavailable, format!("the store failed: {error}"))),
+            Err(error) => {
+                tracing::error!(entity = %id, %error, "refused a login");
+                return close(cx, session, CloseReason::Unavailable, STORE_FAILED);
+            }
         };
         match record {
             Ok(record) => {
@@ -98,7 +102,7 @@ impl<G: Game> ObjectServer<G> {
             }
             Err((reason, problem)) => {
                 tracing::error!(entity = %id, problem, "refused a login");
-                close(cx, session, reason, &problem);
+                close(cx, session, reason, without_values(&problem));
             }
         }
     }
@@ -109,7 +113,8 @@ impl<G: Game> ObjectServer<G> {
         name: &str,
         nature: Nature,
     ) -> Result<Record, String> {
-        let (setup, world, mut random) = (&self.setup, &self.setup.world, Random::seeded(id.0));
+        let (setup, world, mut random) =
+            (&self.setup, &self.setup.world, Random::seeded(id.0).with_key(self.setup.random_key));
         let make = || {
             let mut player = NewPlayer::new((id, name), &setup.game_config, world, &mut random);
             let Spawn { fields, position, space } = setup.game.new_player(&mut player);
@@ -128,7 +133,7 @@ impl<G: Game> ObjectServer<G> {
         };
         let body = self
             .guard
-            .run(&setup.pulse, (id, Hook::NewPlayer), make)
+            .run(&setup.pulse, HookCall::of_record(id, Hook::NewPlayer), make)
             .map_err(|failure| failure.to_string())?;
         let record = Record::new(id, body.state.kind, nature, Custody::Unplaced { not: None });
         Ok(Record { checkpoint: Some(body), ..record })

@@ -167,7 +167,7 @@ impl<G: Game> ObjectServer<G> {
         {
             cx.send(node, ToNode::Stored(record.lease(), keys));
         }
-        self.note_mail_removed(cx, id, &postings.read);
+        self.note_mail_settled(cx, id, &postings.read);
     }
 
     /// The store has the record's newest checkpoint, so a body that has left can be forgotten.

@@ -4,7 +4,7 @@
 
 use worldmesh_shared::body::{BodyState, Checkpoint, Life, Stance};
 use worldmesh_shared::fields::{FieldMap, Fitted, Save};
-use worldmesh_shared::game::{Game, Hook};
+use worldmesh_shared::game::{Game, Hook, HookCall};
 use worldmesh_shared::id::{EntityId, SpaceId};
 use worldmesh_shared::message::Sheet;
 use worldmesh_shared::movement::Pose;
@@ -13,6 +13,16 @@ use worldmesh_store::{BodyChange, SavedBody, SavedRecord};
 
 use crate::record::{Custody, Nature, Record};
 use crate::server::ObjectServer;
+
+/// What a client is told. The causes, which name files and hold saved values, are for the log alone.
+pub const STORE_FAILED: &str = "the store has failed";
+pub const SAVE_UNFIT: &str =
+    "a save does not fit this version of the game; the server's log says how";
+
+/// What a player is told of their own save: as far as the field's name. What follows may quote its value.
+pub fn without_values(why: &str) -> &str {
+    why.find("`: ").map_or(why, |end| &why[..=end])
+}
 
 impl<G: Game> ObjectServer<G> {
     fn migrated(
@@ -31,7 +41,8 @@ impl<G: Game> ObjectServer<G> {
         }
         if version < G::SAVE_VERSION {
             let migrate = || self.setup.game.migrate(&mut save);
-            let outcome = self.guard.run(&self.setup.pulse, (id, Hook::Migrate), migrate);
+            let outcome =
+                self.guard.run(&self.setup.pulse, HookCall::of_record(id, Hook::Migrate), migrate);
             outcome.map_err(|failure| format!("its migration has failed: {failure}"))?;
         }
         Ok(save)
@@ -93,7 +104,10 @@ impl<G: Game> ObjectServer<G> {
         };
         let (world, (space, point)) = (&self.setup.world, state.lasting_place());
         let kind = world.kind(record.kind);
-        let fields = fields.to_save(kind.fields, &record.leftovers.clone().unwrap_or_default());
+        let leftovers = record.leftovers.clone().unwrap_or_default();
+        let mut content = [Fitted { fields: fields.clone(), leftovers }];
+        let fields = Fitted::follow_changes(&mut content, kind.fields)
+            .and_then(|()| content[0].to_save(kind.fields));
         let Ok(fields) = fields.inspect_err(
             |error| tracing::error!(entity = %record.id, %error, "cannot save a body"),
         ) else {

@@ -23,6 +23,7 @@ use crate::persist::{RETRY_DELAY, WriteBehind};
 use crate::record::{Custody, Nature, Presence, Record};
 use crate::seats::Seats;
 use crate::spawners::Spawners;
+use crate::store_health::StoreHealth;
 use crate::takeover::Takeover;
 use crate::tickets::Tickets;
 use crate::transact::{Job, Transactions};
@@ -56,6 +57,9 @@ pub struct ObjectServer<G: Game> {
     /// What this server has sent to itself. It is emptied before each call returns.
     to_self: VecDeque<ToObjectServer>,
     last_tick: Tick,
+    store_health: StoreHealth,
+    /// That of the last call.
+    now: Time,
 }
 
 impl<G: Game> ObjectServer<G> {
@@ -84,14 +88,18 @@ impl<G: Game> ObjectServer<G> {
             stopping: false,
             to_self: VecDeque::new(),
             last_tick: Tick(0),
+            store_health: StoreHealth::default(),
+            now: Time(0),
         }
     }
 
     pub fn poll_store(&mut self) -> Vec<Request> {
+        self.store_health.note_requests(self.now, self.requests.len());
         std::mem::take(&mut self.requests)
     }
 
     pub fn handle_store(&mut self, cx: &mut Context, reply: Reply) {
+        self.store_health.note_reply(cx.now, &reply);
         match reply {
             Reply::TookOver(term, holdings) => self.finish_takeover(cx, term, holdings),
             Reply::FoundMail(found) => self.finish_mail_search(cx, found),
@@ -119,8 +127,12 @@ impl<G: Game> ObjectServer<G> {
         self.records.keys().copied().chain(self.transactions.entities())
     }
 
-    pub fn guard(&self) -> &Guard {
-        &self.guard
+    pub fn is_taking_over(&self) -> bool {
+        !self.takeovers.is_empty()
+    }
+
+    pub fn guard(&mut self) -> &mut Guard {
+        &mut self.guard
     }
 
     pub(crate) fn tick_at(&self, cx: &Context) -> Tick {
@@ -142,6 +154,7 @@ impl<G: Game> ObjectServer<G> {
 
     /// Does all that follows from a call, and sends what has gathered.
     fn settle(&mut self, cx: &mut Context) {
+        self.now = cx.now;
         loop {
             match self.to_self.pop_front() {
                 Some(message) => self.receive(cx, cx.id, message),
@@ -265,6 +278,7 @@ impl<G: Game> Duty for ObjectServer<G> {
     }
 
     fn handle_directory(&mut self, cx: &mut Context, before: &Directory) {
+        self.guard.follow(&cx.directory.set_aside);
         self.begin_takeovers(cx, before);
         self.testify(cx, before);
         let dead = before.peers.iter().filter(|peer| cx.directory.is_dead(peer.id));
@@ -272,7 +286,9 @@ impl<G: Game> Duty for ObjectServer<G> {
         if !dead.is_empty() {
             self.mourn(cx);
         }
-        if dead.contains(&Role::ObjectServer) {
+        if dead.contains(&Role::ObjectServer)
+            || before.set_aside.retries != cx.directory.set_aside.retries
+        {
             self.next_mail_search = cx.now;
         }
         if dead.contains(&Role::NodeMaster) {
@@ -325,6 +341,11 @@ impl<G: Game> Duty for ObjectServer<G> {
     fn poll_report(&mut self, cx: &Context) -> Report {
         Report::ObjectServer(ObjectServerReport {
             records: self.records.len() as u32,
+            players: self.records.values().filter(|record| record.player().is_some()).count()
+                as u32,
+            store_wait_ms: self.store_health.wait(cx.now).as_millis() as u32,
+            store_error: self.store_health.error(cx.now),
+            set_aside: self.guard.unlisted(&cx.directory.set_aside),
             handoffs: self.handoffs,
             transactions: self.transactions.committed,
             hook_failures: self.guard.poll_failures(),

@@ -168,7 +168,7 @@ impl<G: Game> ObjectServer<G> {
             post_id
         };
 
-        let mut random = Random::seeded(id.0);
+        let mut random = Random::seeded(id.0).with_key(self.setup.random_key);
         let point = spawner.birthplace(world, post.space, &mut random);
         let state = BodyState {
             random,

@@ -3,7 +3,11 @@
 use argon2::Argon2;
 use argon2::password_hash::phc::PasswordHash;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier};
+use caseless::Caseless;
+use icu_properties::CodePointSetData;
+use icu_properties::props::DefaultIgnorableCodePoint;
 use unicode_normalization::UnicodeNormalization;
+use unicode_security::skeleton;
 
 use crate::id::{EntityId, number};
 use crate::net::random_bytes;
@@ -41,34 +45,27 @@ pub fn check_name(name: &str, max_chars: usize) -> Result<String, String> {
     Ok(name.into())
 }
 
-/// Unicode's property `Default_Ignorable_Code_Point`.
-fn is_invisible(character: char) -> bool {
-    matches!(
-        u32::from(character),
-        0xad | 0x34f
-            | 0x61c
-            | 0x115f..=0x1160
-            | 0x17b4..=0x17b5
-            | 0x180b..=0x180f
-            | 0x200b..=0x200f
-            | 0x202a..=0x202e
-            | 0x2060..=0x206f
-            | 0x3164
-            | 0xfe00..=0xfe0f
-            | 0xfeff
-            | 0xffa0
-            | 0xfff0..=0xfff8
-            | 0x1bca0..=0x1bca3
-            | 0x1d173..=0x1d17a
-            | 0xe0000..=0xe0fff
-    )
+/// Unicode counts these as symbols, and they show as a space: the empty Braille cell and the null notehead.
+const BLANKS: [char; 2] = ['\u{2800}', '\u{1d159}'];
+
+/// A name without what does not show: its invisible characters, and all but one space between words.
+fn as_shown(name: &str) -> String {
+    let invisible = CodePointSetData::new::<DefaultIgnorableCodePoint>();
+    let visible = String::from_iter(name.chars().filter(|&it| !invisible.contains(it)).nfkc());
+    Vec::from_iter(visible.replace(BLANKS, " ").split_whitespace()).join(" ")
 }
 
-/// Two names that differ only in case, width, composition or invisible characters are the same name. Stored
-/// keys depend on it.
+/// Two names that differ only in case, width, composition, spacing or invisible characters are the same
+/// name. Stored keys depend on it.
 pub fn fold(name: &str) -> String {
-    let visible = String::from_iter(name.chars().filter(|&it| !is_invisible(it)));
-    visible.trim().nfkc().flat_map(char::to_lowercase).nfc().collect()
+    as_shown(name).nfd().default_case_fold().nfkd().default_case_fold().nfkc().collect()
+}
+
+/// Names that share either of these could be taken for each other, by Unicode's list of confusable
+/// characters (UTS 39). The first ignores case. The second keeps it, since some letters look alike only as
+/// capitals. Stored keys depend on it.
+pub fn likenesses(name: &str) -> [String; 2] {
+    [fold(name), as_shown(name)].map(|name| skeleton(&name).collect())
 }
 
 /// It cannot be printed, so it cannot reach a log.
@@ -116,12 +113,64 @@ mod tests {
         assert_eq!([" ZOË ", "zoe\u{308}", "Ｚｏë", "Zo\u{200b}ë \u{3164}"].map(fold), ["zoë"; 4]);
     }
 
+    fn are_alike(one: &str, other: &str) -> bool {
+        likenesses(one).into_iter().zip(likenesses(other)).any(|(one, other)| one == other)
+    }
+
+    #[test]
+    fn names_that_only_a_machine_can_tell_apart_are_alike() {
+        for (one, other) in [
+            ("Νίκος", "ΝΊΚΟΣ"),
+            ("Straße", "STRASSE"),
+            ("Rook", "Rook\u{2800}"),
+            ("Old Tim", "Old \u{a0}Tim"),
+            ("Marta", "M\u{430}rt\u{430}"),
+            ("Tom", "\u{422}om"),
+            ("Paul", "PauI"),
+        ] {
+            assert!(are_alike(one, other), "{one} and {other}");
+        }
+    }
+
+    #[test]
+    fn honest_names_in_any_script_are_taken_and_kept_apart() {
+        let names = [
+            "José",
+            "Jose",
+            "Ian",
+            "Lan",
+            "Мария",
+            "Μαρία",
+            "Maria",
+            "たかしX",
+            "タカシ",
+            "李明",
+            "김민준",
+            "محمد",
+            "علی\u{200c}رضا",
+            "דוד",
+            "क्षमा",
+            "कमला",
+            "ไก่",
+            "ไก",
+            "Işık",
+            "Nguyễn",
+            "Nguyên",
+        ];
+        for (place, name) in names.into_iter().enumerate() {
+            assert_eq!(check_name(name, MAX_NAME_CHARS).as_deref(), Ok(name));
+            assert!(!names[..place].iter().any(|other| are_alike(name, other)), "{name}");
+        }
+    }
+
     #[test]
     fn a_name_is_any_text_within_its_length() {
         for name in ["<b>'; DROP--", "李", "👩\u{200d}🚀", &"🐉".repeat(32)] {
             assert_eq!(check_name(name, MAX_NAME_CHARS).as_deref(), Ok(name));
         }
-        for name in [" ", "a\nb", "a\0", "\u{200b} \u{3164}", "\u{202e}a", &"a".repeat(33)] {
+        for name in
+            [" ", "\u{2800}", "a\nb", "a\0", "\u{200b} \u{3164}", "\u{202e}a", &"a".repeat(33)]
+        {
             assert!(check_name(name, MAX_NAME_CHARS).is_err(), "{name:?}");
         }
     }

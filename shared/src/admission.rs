@@ -11,6 +11,12 @@ pub const QUEUE_PATIENCE: std::time::Duration = std::time::Duration::from_secs(2
 /// Further accounts are refused.
 pub const MAX_QUEUE: usize = 100_000;
 
+/// How long one at that position waits before asking again. Those at the front hold up all behind them, so
+/// they ask the most often.
+pub fn retry_ms(position: u32) -> u32 {
+    position.saturating_mul(5).saturating_add(500).min(5000)
+}
+
 /// It is sent again and again until it is answered with a seat.
 #[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct Knock {

@@ -39,7 +39,7 @@ pub struct BodyState {
     /// Present while a wall stands between it and where it is walking to.
     pub route: Option<Box<Route>>,
     /// While it is in an instance: where it came from.
-    pub exit: Option<(SpaceId, Point)>,
+    pub exit: Option<Box<(SpaceId, Point)>>,
     /// The bodies that were handed over with it, and that it waits for.
     pub convoy: ThinVec<EntityId>,
     /// The spawner's place that it fills.
@@ -95,7 +95,7 @@ impl BodyState {
 
     /// Where it would stand if it left the world now and came back.
     pub fn lasting_place(&self) -> (SpaceId, Point) {
-        self.exit.unwrap_or((self.pose.space.main(), self.pose.point))
+        self.exit.as_deref().copied().unwrap_or((self.pose.space.main(), self.pose.point))
     }
 
     /// Gives the body to `session`. A new session starts a new log of inputs.
@@ -122,6 +122,9 @@ pub struct Timer {
     pub name: String,
     /// Counted down by simulated ticks, so a timer waits while its player is away.
     pub ticks_left: u32,
+    /// How long it was set for. It is 0 in a save from before that was kept.
+    #[serde(default)]
+    pub delay_ticks: u32,
 }
 
 /// What hooks have told the engine about this body. Only the radii are saved: the spawn hook sets

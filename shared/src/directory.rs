@@ -7,6 +7,7 @@ use std::net::SocketAddr;
 
 use rkyv::{Archive, Deserialize, Serialize};
 
+use crate::game::SetAsideHooks;
 use crate::id::{ProcessId, SpaceId, Term};
 use crate::layout::{Claim, Layout, Remnant};
 use crate::shard::ShardMap;
@@ -121,6 +122,7 @@ pub struct Directory {
     pub last_space: Serial,
     /// The latest edition of the scripts.
     pub edition: u32,
+    pub set_aside: SetAsideHooks,
 }
 
 impl Directory {

@@ -9,7 +9,7 @@ use rkyv::{Archive, Deserialize, Serialize};
 
 use crate::chat::Line;
 use crate::fields::Payload;
-use crate::game::JourneyError;
+use crate::game::{Failure, JourneyError};
 use crate::geometry::Point;
 use crate::id::{EntityId, Epoch, RequestId, SpaceId};
 use crate::space::Wish;
@@ -37,6 +37,8 @@ pub enum Content {
     Stored(RequestId, Payload),
     /// The addressee's own message, which found no one.
     Returned(Payload),
+    /// The addressee's own message, which a hook has refused for this reason.
+    Refused(Payload, String),
     /// The body is to say this to those nearby.
     Speak(String),
     /// The sender's journey ends wherever the addressee stands.
@@ -101,7 +103,90 @@ pub struct Mail {
     pub from: EntityId,
     pub to: EntityId,
     pub reader: Reader,
+    pub sender: Sender,
     pub message: Payload,
+}
+
+/// What has written a piece of mail, and so who is told if it is refused.
+#[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub enum Sender {
+    /// A transaction, or an operator.
+    Record,
+    Body,
+    /// The engine, to tell a record that its own message was refused for this reason.
+    Refusal(String),
+}
+
+impl Mail {
+    /// Tells the record `sender` that `refuser` has refused its message with that key.
+    pub fn refusal(
+        key: RequestId,
+        [refuser, sender]: [EntityId; 2],
+        message: Payload,
+        why: String,
+    ) -> Self {
+        Self {
+            key: RequestId::derived(&[(key.0 >> 64) as u64, key.0 as u64], 0),
+            from: refuser,
+            to: sender,
+            reader: Reader::Record,
+            sender: Sender::Refusal(why),
+            message,
+        }
+    }
+}
+
+/// What has become of mail that is in the store. Mail that has been read is not there.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub enum MailState {
+    Waiting,
+    /// Its hook has failed. A reload or a restart takes it up again.
+    SetAside,
+    /// Its hook has returned an error. Only an operator takes it up again.
+    Refused,
+    /// Its hook has ended a process. A reload takes it up again, and a restart does not.
+    Fatal,
+    /// An operator has dropped it. It stays, so that its key cannot come again.
+    Dropped,
+}
+
+/// Why mail stays in the store, although its hook has been called.
+#[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Rejection {
+    pub state: MailState,
+    pub why: String,
+}
+
+impl Rejection {
+    const MAX_CHARS: usize = 1000;
+
+    pub fn new(state: MailState, why: &str) -> Self {
+        // PostgreSQL's text cannot hold a NUL.
+        Self { state, why: why.chars().filter(|&it| it != '\0').take(Self::MAX_CHARS).collect() }
+    }
+}
+
+impl From<&Failure> for Rejection {
+    fn from(failure: &Failure) -> Self {
+        match failure {
+            Failure::Aborted(why) if why.is_unreadable() => {
+                Self::new(MailState::SetAside, &why.to_string())
+            }
+            Failure::Aborted(why) => Self::new(MailState::Refused, &why.to_string()),
+            Failure::Panicked(why) => Self::new(MailState::SetAside, why),
+            Failure::SetAside(hook) if hook.is_fatal_mail() => {
+                Self::new(MailState::Fatal, &hook.why)
+            }
+            Failure::SetAside(hook) => Self::new(MailState::SetAside, &hook.why),
+        }
+    }
+}
+
+/// A piece of stored mail that a body has been given.
+#[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Reading {
+    pub key: RequestId,
+    pub rejection: Option<Rejection>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
@@ -120,7 +205,7 @@ pub struct Mailbox {
     pub inbox: Vec<Letter>,
     /// These two leave inside the next checkpoint, and are committed with it.
     pub outbox: Vec<Mail>,
-    pub read: Vec<RequestId>,
+    pub read: Vec<Reading>,
     /// What has left in a checkpoint, until the store is known to have it. If its object server dies,
     /// the next one gets it again.
     pub unstored: Postings,
@@ -130,7 +215,7 @@ pub struct Mailbox {
 #[derive(Debug, Default, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct Postings {
     pub sent: Vec<Mail>,
-    pub read: Vec<RequestId>,
+    pub read: Vec<Reading>,
 }
 
 impl Postings {
@@ -144,13 +229,13 @@ impl Postings {
     }
 
     pub fn keys(&self) -> Vec<RequestId> {
-        self.sent.iter().map(|mail| mail.key).chain(self.read.iter().copied()).collect()
+        self.sent.iter().map(|mail| mail.key).chain(self.read.iter().map(|it| it.key)).collect()
     }
 
     pub fn forget(&mut self, keys: &[RequestId]) {
         let keys = Set::from_iter(keys);
         self.sent.retain(|mail| !keys.contains(&mail.key));
-        self.read.retain(|key| !keys.contains(key));
+        self.read.retain(|reading| !keys.contains(&reading.key));
     }
 }
 

@@ -5,12 +5,12 @@
 use rkyv::{Archive, Deserialize, Serialize};
 
 use crate::admission::{Knock, Verdict};
-use crate::aoi::{Feed, Masks, Subscription};
+use crate::aoi::{Feed, Masks, Sighting, Subscription};
 use crate::body::{Checkpoint, RectangleLimit};
 use crate::chat::{ChatAsk, Line};
 use crate::directory::Directory;
 use crate::fields::{Fitted, Payload};
-use crate::game::JourneyError;
+use crate::game::{JourneyError, SetAsideHook};
 use crate::geometry::{Point, Rect};
 use crate::id::{
     ClientId, EntityId, Epoch, Incarnation, KindId, LayoutVersion, Login, ProcessId, RequestId,
@@ -89,7 +89,13 @@ pub enum ToMaster {
         cpu: f32,
         /// It has been asked to stop, and wants to be drained first.
         is_leaving: bool,
+        /// How late its timers have lately fired.
+        lateness_us: u32,
     },
+    /// These two come by the lifeline. The first says that the core is making progress.
+    Alive,
+    /// That hook is ending the sender.
+    Dying(SetAsideHook),
     Report(Report),
     /// The sender has saved what it held, and is about to exit.
     Goodbye,
@@ -134,6 +140,8 @@ pub enum Party {
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
 pub enum ToNode {
     Subscribe(Subscription),
+    /// From a gateway, for bodies that it has lost track of. The number pairs it with its answer.
+    Seek(u64, Vec<EntityId>),
     /// The sender has ghosts for all its border zones in this layout, and takes bodies.
     Warm(LayoutVersion),
     /// Each player's oldest inputs that its body has not yet been seen to apply.
@@ -419,6 +427,8 @@ pub enum ToGateway {
         packed: Vec<u8>,
     },
     Note(ClientId, Note),
+    /// Those of the bodies sought that the sender holds.
+    Found(u64, Vec<Sighting>),
     /// For a named channel, or the whole world.
     Broadcast(Line),
     Route {
@@ -454,6 +464,8 @@ pub struct OwnBody {
     pub view_radius: Option<i32>,
     pub masks: Masks,
     pub rectangles: RectangleLimit,
+    /// The percentage of ticks that its node is running.
+    pub pace: u8,
 }
 
 macro_rules! addressed {

@@ -24,7 +24,7 @@ impl PassKey {
         Self(hmac::sign(&Key::new(HMAC_SHA256, seed), b"worldmesh passes").as_ref().into())
     }
 
-    /// A secret for another purpose, which every holder of this key can work out.
+    /// A secret for another purpose, which every gateway can work out.
     pub fn secret_for(&self, purpose: &str) -> [u8; 32] {
         // Longer than a claim, so that no pass gives it away.
         let message = format!("the secret for {purpose:<CLAIM_BYTES$}");

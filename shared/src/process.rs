@@ -34,11 +34,13 @@ pub trait Core {
     fn directory(&self) -> &Directory;
 }
 
-/// CPU time, never wall time: a busy machine must not look like a busy world.
+/// Load goes by CPU time, since a busy machine must not look like a busy world.
 #[derive(Debug, Clone, Copy)]
 pub struct CpuUse {
     /// What the timeout just handled took.
     pub timeout: Duration,
+    /// The same by the clock, which is longer if the thread had to wait for a core.
+    pub elapsed: Duration,
     /// Of all threads, since the process started.
     pub total: Duration,
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use rkyv::{Archive, Deserialize, Serialize};
 
 use crate::body::Checkpoint;
+use crate::game::SetAsideHooks;
 use crate::geometry::{Point, Rect};
 use crate::id::{EntityId, Epoch, KindId, LayoutVersion, ProcessId, RegionId, SpaceId, Term};
 use crate::time::{Tick, Time};
@@ -55,6 +56,10 @@ pub struct NodeReport {
     pub late_feeds: u64,
     /// Ticks of single bodies that were too far behind to be run, in all.
     pub skipped_ticks: u64,
+    /// The percentage of ticks that it has not run in the last second, since it is overloaded.
+    pub slowdown: u8,
+    /// What it has set aside, and the directory lacks.
+    pub set_aside: SetAsideHooks,
     /// Calls of hooks that panicked, hung or gave up, in all.
     pub hook_failures: u64,
     /// The newest scripts that it has.
@@ -81,6 +86,14 @@ pub struct Bucket {
 #[derive(Debug, Default, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct ObjectServerReport {
     pub records: u32,
+    /// Those who are in the world, also between two nodes.
+    pub players: u32,
+    /// How long its oldest request to the store has waited.
+    pub store_wait_ms: u32,
+    /// How the store has just failed, if it has.
+    pub store_error: Option<String>,
+    /// What it has set aside, and the directory lacks.
+    pub set_aside: SetAsideHooks,
     /// These three count from the start of the process.
     pub handoffs: u64,
     pub transactions: u64,

@@ -1,8 +1,9 @@
 //! What two builds of a game must agree on to run in one cluster. Fields travel by their places, and kinds and
-//! spaces by theirs, so any difference would garble them.
+//! spaces by theirs, so any difference would garble them. A member that one build lacks, however deep in a
+//! field or a message, would be dropped on its way through that build.
 
-use crate::fields::{Audience, Field};
-use crate::game::{Game, Laws};
+use crate::fields::{Audience, Field, OPAQUE, Structure, structure_of};
+use crate::game::{Game, Laws, RecordMessage};
 
 /// One line for each thing that is declared.
 #[derive(
@@ -19,17 +20,30 @@ use crate::game::{Game, Laws};
 )]
 pub struct Schema(Vec<String>);
 
+/// A line for each part of a type. Where its structure is not known, its spelling has to do.
+fn parts(name: &str, structure: Structure, spelling: &str) -> Vec<String> {
+    if structure.is_empty() {
+        return vec![format!("{name}: {spelling}")];
+    }
+    let line = |(path, what): (String, String)| {
+        format!(
+            "{name}{path}: {}",
+            if path.is_empty() && what == OPAQUE { spelling } else { &what }
+        )
+    };
+    structure.into_iter().map(line).collect()
+}
+
 fn describe(owner: &str, fields: &[Field]) -> impl Iterator<Item = String> {
-    fields.iter().map(move |Field { name, type_name, audience, is_durable }| {
+    fields.iter().flat_map(move |Field { name, type_name, structure, audience, is_durable }| {
         let audience = match audience {
             Audience::Server => "server",
             Audience::Owner => "owner",
             Audience::Everyone => "everyone",
         };
-        format!(
-            "{owner}.{name}: {type_name} ({audience}{})",
-            if *is_durable { ", durable" } else { "" }
-        )
+        let mut lines = parts(&format!("{owner}.{name}"), structure(), type_name);
+        lines[0] += &format!(" ({audience}{})", if *is_durable { ", durable" } else { "" });
+        lines
     })
 }
 
@@ -42,6 +56,8 @@ impl Schema {
         }
         lines.extend(describe("record", laws.record));
         lines.extend(laws.spaces.iter().map(|space| format!("space {}", space.name)));
+        lines.extend(parts("Message", structure_of::<G::Message>(), OPAQUE));
+        lines.extend(parts("Record::Message", structure_of::<RecordMessage<G>>(), OPAQUE));
         Self(lines)
     }
 
@@ -53,10 +69,12 @@ impl Schema {
 
     /// Fails with the first way in which this build's differs from the cluster's.
     pub fn check_against(&self, cluster: &Self) -> Result<(), String> {
+        if self == cluster {
+            return Ok(());
+        }
         let only_in =
             |one: &Self, other: &Self| one.0.iter().find(|line| !other.0.contains(line)).cloned();
         let difference = match (only_in(self, cluster), only_in(cluster, self)) {
-            _ if self == cluster => return Ok(()),
             (Some(own), Some(theirs)) => format!("it has `{own}`, and the cluster `{theirs}`"),
             (Some(own), None) => format!("it has `{own}`, which the cluster lacks"),
             (None, Some(theirs)) => format!("it lacks `{theirs}`"),

@@ -1,11 +1,14 @@
 //! A client's signed permission to enter. A gateway checks it with the public key alone.
 
+use aws_lc_rs::hmac;
 use aws_lc_rs::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use bytes::{Buf, BufMut};
 
+use crate::config::Config;
 use crate::id::EntityId;
+use crate::net::pins;
 use crate::pass::PassKey;
 use crate::time::Time;
 
@@ -38,12 +41,12 @@ pub enum TicketError {
 }
 
 /// The second key is for passes, which gateways both give out and check.
-pub struct TicketSigner(Ed25519KeyPair, PassKey);
+pub struct TicketSigner(Ed25519KeyPair, PassKey, [u8; 32]);
 
 impl TicketSigner {
     pub fn from_seed(seed: &[u8; 32]) -> Self {
         let pair = Ed25519KeyPair::from_seed_unchecked(seed);
-        Self(pair.expect("any 32 bytes are an Ed25519 seed"), PassKey::derived(seed))
+        Self(pair.expect("any 32 bytes are an Ed25519 seed"), PassKey::derived(seed), *seed)
     }
 
     pub fn verifier(&self) -> TicketVerifier {
@@ -52,6 +55,12 @@ impl TicketSigner {
 
     pub fn pass_key(&self) -> PassKey {
         self.1.clone()
+    }
+
+    /// Unlike the pass key, it is given to no gateway.
+    pub fn session_key(&self) -> hmac::Key {
+        let secret = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &self.2), b"worldmesh sessions");
+        hmac::Key::new(hmac::HMAC_SHA256, secret.as_ref())
     }
 
     pub fn sign(&self, ticket: Ticket) -> String {
@@ -104,12 +113,23 @@ pub struct Invitation {
     /// gateways have a real certificate.
     #[serde(default)]
     pub pins: Vec<String>,
+    /// For a browser: `ws` or `wss`. Without it, a gateway that has a real certificate speaks `wss`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub websocket_scheme: Option<String>,
 }
 
 impl Invitation {
     /// An invitation from its parts.
     pub fn new(ticket: String, gateways: Vec<String>, authority: String) -> Self {
-        Self { ticket, gateways, authority, pins: Vec::new() }
+        Self { ticket, gateways, authority, pins: Vec::new(), websocket_scheme: None }
+    }
+
+    /// Adds what a browser needs to reach the gateways of a cluster with that configuration.
+    #[doc(hidden)]
+    pub fn for_browsers(self, config: &Config, secret: &PassKey) -> Self {
+        let is_secure = config.tls.is_set() || config.gateway.behind_tls_proxy;
+        let websocket_scheme = Some(if is_secure { "wss" } else { "ws" }.into());
+        Self { pins: pins(&config.tls, secret), websocket_scheme, ..self }
     }
 }
 

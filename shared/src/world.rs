@@ -176,7 +176,8 @@ impl World {
     /// Teleports a body to any space, and keeps the way out of an instance.
     pub fn relocate(&self, body: &mut BodyState, space: SpaceId, to: Point) {
         let came_from = (!self.space(body.pose.space).is_instanced).then(|| body.lasting_place());
-        body.exit = came_from.or(body.exit).filter(|_| self.space(space).is_instanced);
+        body.exit =
+            came_from.map(Box::new).or(body.exit.take()).filter(|_| self.space(space).is_instanced);
         (body.pose.space, body.route) = (space, None);
         body.pose.teleport(self.footing(space, to));
     }

@@ -6,10 +6,9 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use ureq::Body;
 use ureq::http::Response;
-use worldmesh_node_master::admin::api::{Failure, TicketRequest};
+use worldmesh_node_master::admin::api::{Failure, Queued, TicketRequest};
+use worldmesh_shared::net::web_agent;
 use worldmesh_shared::ticket::Invitation;
-
-const TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, thiserror::Error)]
 pub enum AdminError {
@@ -17,6 +16,8 @@ pub enum AdminError {
     Unreachable { url: String, cause: ureq::Error },
     #[error("the cluster at {url} refused: {why}")]
     Refused { url: String, status: u16, why: String },
+    #[error("the cluster at {url} has no room: {why}")]
+    Queued { url: String, why: String, retry_after: Duration },
 }
 
 /// Tells where the leader is now, if it can.
@@ -34,14 +35,12 @@ pub struct Admin {
 
 impl Admin {
     pub fn new(url: &str, token: &str) -> Self {
-        let config =
-            ureq::Agent::config_builder().timeout_global(Some(TIMEOUT)).http_status_as_error(false);
         Self {
             url: Arc::new(Mutex::new(url.trim_end_matches('/').into())),
             given_url: url.trim_end_matches('/').into(),
             finder: Arc::new(|| None),
             authorization: format!("Bearer {token}"),
-            agent: config.proxy(None).max_redirects(0).build().into(),
+            agent: web_agent(url, None),
         }
     }
 
@@ -130,6 +129,14 @@ fn read<T: DeserializeOwned>(
     if status.is_success() {
         return response.body_mut().read_json().map_err(unreachable);
     }
-    let why = response.body_mut().read_json().map_or(status.to_string(), |Failure { error }| error);
+    let body = response.body_mut().read_to_vec().unwrap_or_default();
+    if let Ok(Queued { error, retry_ms, .. }) = serde_json::from_slice(&body) {
+        return Err(AdminError::Queued {
+            url,
+            why: error,
+            retry_after: Duration::from_millis(retry_ms.into()),
+        });
+    }
+    let why = serde_json::from_slice(&body).map_or(status.to_string(), |Failure { error }| error);
     Err(AdminError::Refused { url, status: status.as_u16(), why })
 }

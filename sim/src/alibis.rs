@@ -6,6 +6,8 @@
 use worldmesh_client::{Departure, Entity, EntityId, Me};
 use worldmesh_shared::table::Table;
 
+use crate::excuses::Incident;
+
 /// A deed and its being seen are at most this many ticks apart.
 const SLACK_TICKS: u64 = 60;
 
@@ -23,11 +25,18 @@ struct Alibi {
     last: [Option<u64>; 3],
 }
 
+/// A departure that is unexplained so far.
+struct Suspicion {
+    tick: u64,
+    /// Any of these would explain it.
+    deeds: Vec<(EntityId, Deed)>,
+    flicker: Incident,
+}
+
 #[derive(Default)]
 pub struct Alibis {
     bots: Table<EntityId, Alibi>,
-    /// The tick of each departure that is unexplained so far, and the deeds that would explain it.
-    suspicions: Vec<(u64, Vec<(EntityId, Deed)>)>,
+    suspicions: Vec<Suspicion>,
 }
 
 impl Alibis {
@@ -41,13 +50,18 @@ impl Alibis {
 
     pub fn note_deed(&mut self, me: &Me, deed: Deed) {
         self.bots.entry(me.id).or_default().last[deed as usize] = Some(me.tick);
-        self.suspicions.retain(|(tick, deeds)| {
-            me.tick > tick + SLACK_TICKS || !deeds.contains(&(me.id, deed))
-        });
+        self.suspicions
+            .retain(|it| me.tick > it.tick + SLACK_TICKS || !it.deeds.contains(&(me.id, deed)));
     }
 
     /// False if nothing can explain it.
-    pub fn question(&mut self, viewer: &Me, entity: &Entity, why: Departure) -> bool {
+    pub fn question(
+        &mut self,
+        viewer: &Me,
+        entity: &Entity,
+        why: Departure,
+        flicker: Incident,
+    ) -> bool {
         let deeds = match (why, self.bots.get(&entity.id)) {
             (Departure::Despawned | Departure::Teleported | Departure::Hidden, None) => {
                 return true;
@@ -66,12 +80,12 @@ impl Alibis {
                 .is_some_and(|tick| entity.updated <= tick + SLACK_TICKS)
         };
         if !deeds.iter().any(is_recent) {
-            self.suspicions.push((viewer.tick, deeds));
+            self.suspicions.push(Suspicion { tick: viewer.tick, deeds, flicker });
         }
         true
     }
 
-    pub fn unexplained(&self) -> u64 {
-        self.suspicions.len() as u64
+    pub fn unexplained(&self) -> Vec<Incident> {
+        self.suspicions.iter().map(|it| it.flicker).collect()
     }
 }

@@ -8,8 +8,9 @@ use worldmesh_shared::table::Table;
 use worldmesh_shared::time::Time;
 
 use crate::alibis::{Alibis, Deed};
+use crate::excuses::{Incident, Mishap, Span};
 use crate::ground::Ground;
-use crate::report::Tally;
+use crate::tally::Tally;
 
 /// A body that walks out of view within this share of the radius has flickered.
 const FLICKER_SHARE: f32 = 0.8;
@@ -35,6 +36,7 @@ pub struct Checker {
     snapshot_tick: u64,
     bytes_by_second: Table<u64, u64>,
     clocked: Option<Time>,
+    interrupted: Time,
 }
 
 impl Checker {
@@ -53,9 +55,9 @@ impl Checker {
     /// Called each tick, so that a stall counts even if nothing ever comes again.
     pub fn note_time(&mut self, now: Time, tally: &mut Tally, is_measuring: bool) {
         let since = std::mem::replace(&mut self.clocked, is_measuring.then_some(now));
-        if let (Some(since), Some((_, advanced))) = (since, self.last) {
+        if let (Some(since), Some((me, advanced))) = (since, self.last) {
             tally.bot_time += now - since;
-            tally.longest_gap = tally.longest_gap.max(now - advanced);
+            note_gap(me.id, Span { from: advanced, until: now }, tally);
         }
     }
 
@@ -67,22 +69,38 @@ impl Checker {
         alibis: &mut Alibis,
         tally: &mut Tally,
     ) {
+        let player = session.me().id;
+        let flicker = Incident::new(Mishap::Flicker, player, Span::at(now));
         match *event {
-            Event::EnteredTwice => tally.report.flickers += 1,
-            Event::Interrupted => self.unapplied.clear(),
+            Event::EnteredTwice => tally.note(flicker),
+            Event::Interrupted => {
+                self.unapplied.clear();
+                self.interrupted = now;
+            }
             Event::Left { why: Departure::Resumed, .. } => {}
             // The body starts a new log for the new connection, and the gateway a new budget.
             Event::Resumed => {
                 self.log = InputLog { last: self.log.last, ..InputLog::default() };
                 (self.surplus, self.has_diverged) = (-i64::from(self.log.last), false);
                 self.bytes_by_second.clear();
-                tally.report.resumes += 1;
-                tally.report.moves += u64::from(session.has_moved());
+                if session.has_moved() {
+                    tally.report.resumes += 1;
+                    tally.report.moves += 1;
+                } else {
+                    tally.note(Incident::new(Mishap::Resume, player, Span::at(self.interrupted)));
+                }
             }
             Event::Left { entity, why, distance, .. }
                 if distance < radii(session, entity.kind)[0] * FLICKER_SHARE =>
             {
-                tally.report.flickers += u64::from(!alibis.question(session.me(), &entity, why));
+                let flicker = Incident { subject: entity.id, ..flicker };
+                if !alibis.question(session.me(), &entity, why, flicker) {
+                    tally.note(flicker);
+                }
+            }
+            Event::Pace(_) => {
+                let pace = (f64::from(session.pace()) * 100.0).round() / 100.0;
+                tally.report.slowest_pace = tally.report.slowest_pace.min(pace);
             }
             Event::Missed(count) => tally.report.events_missed += u64::from(count),
             Event::Received { tick, bytes, updates, .. } => {
@@ -130,9 +148,11 @@ impl Checker {
         let (me, world) = (*session.me(), session.world());
         let (before, advanced) = self.last.unwrap_or((me, now));
         self.last = Some((me, if me.tick > before.tick { now } else { advanced }));
+        let gap = Span { from: advanced, until: now };
         if self.clocked.is_some() {
-            tally.longest_gap = tally.longest_gap.max(now - advanced);
+            note_gap(me.id, gap, tally);
         }
+        let incident = |mishap, count| Incident { count, ..Incident::new(mishap, me.id, gap) };
 
         let steps = me.inputs.last.saturating_sub(before.inputs.last) as f32;
         let furthest = steps * world.top_speed * world.tick.as_secs_f32() * 1.001;
@@ -140,12 +160,12 @@ impl Checker {
             && !me.is_carried
             && !before.is_carried
             && before.position.offset_to(me.position).length() > furthest;
-        tally.report.jumps += u64::from(has_leapt || me.tick < before.tick);
+        tally.note(incident(Mishap::Jump, u64::from(has_leapt || me.tick < before.tick)));
 
         let surplus = i64::from(me.inputs.count) - i64::from(me.inputs.last);
         let change = surplus - std::mem::replace(&mut self.surplus, surplus);
         tally.report.inputs_repeated += change.max(0).unsigned_abs();
-        tally.report.inputs_lost += change.min(0).unsigned_abs();
+        tally.note(incident(Mishap::LostInput, change.min(0).unsigned_abs()));
         self.has_diverged |= change != 0;
         while let Some((expected, sent)) =
             self.unapplied.pop_front_if(|(log, _)| log.last <= me.inputs.last)
@@ -159,7 +179,7 @@ impl Checker {
                 && !self.has_diverged
             {
                 self.has_diverged = true;
-                tally.report.inputs_lost += 1;
+                tally.note(incident(Mishap::LostInput, 1));
             }
         }
     }
@@ -181,8 +201,16 @@ impl Checker {
     }
 
     /// Inputs that were never applied are lost.
-    pub fn note_end(&self, tally: &mut Tally) {
-        tally.report.inputs_lost += self.unapplied.len() as u64;
+    pub fn note_end(&self, now: Time, player: EntityId, tally: &mut Tally) {
+        let count = self.unapplied.len() as u64;
+        tally.note(Incident { count, ..Incident::new(Mishap::LostInput, player, Span::at(now)) });
+    }
+}
+
+fn note_gap(player: EntityId, gap: Span, tally: &mut Tally) {
+    tally.longest_gap = tally.longest_gap.max(gap.until - gap.from);
+    if gap.until - gap.from > tally.max_gap {
+        tally.note(Incident::new(Mishap::Stall, player, gap));
     }
 }
 

@@ -2,20 +2,25 @@
 
 use std::time::Duration;
 
-use worldmesh_client::{EntityId, Me, Point, SpaceId};
+use worldmesh_client::{CloseReason, EntityId, Me, Point, SpaceId};
 use worldmesh_node_master::admin::api::{Cluster, Region};
 use worldmesh_shared::time::Time;
 
 use crate::alibis::Alibis;
 use crate::checker::Roster;
+use crate::excuses::{Incident, Mishap, Span};
 use crate::ground::Ground;
-use crate::report::{Report, Tally};
+use crate::report::Report;
 use crate::runner::Runner;
 use crate::scenario::Part;
+use crate::staffing::Staffing;
+use crate::tally::Tally;
 
 /// How long the cluster is given to let a bot start, to apply the last inputs, and to bring views
 /// to rest. What is still wrong after it counts.
 const PATIENCE: Duration = Duration::from_secs(15);
+/// Once a bot has had to queue, the scenario starts after this long with those who are in.
+const QUEUE_PATIENCE: Duration = Duration::from_secs(10);
 /// The imbalance is sampled only after this.
 const WARM_UP: Duration = Duration::from_secs(10);
 
@@ -45,8 +50,19 @@ enum Status {
 
 struct Actor {
     status: Status,
+    /// Once it has got in.
     player: Option<EntityId>,
     body: Me,
+    has_queued: bool,
+    login: Option<Login>,
+}
+
+/// A bot's latest try at getting in.
+struct Login {
+    player: EntityId,
+    since: Time,
+    /// The address that it has dialled last.
+    gateway: String,
 }
 
 pub struct Director {
@@ -59,6 +75,7 @@ pub struct Director {
     /// When the phase began, or last saw a bot get in.
     phase_since: Time,
     started: Option<Time>,
+    first_queued: Option<Time>,
     /// Without one, the scenario runs until it is cut.
     duration: Option<Duration>,
     actors: Vec<Actor>,
@@ -67,6 +84,7 @@ pub struct Director {
     roster: Roster,
     regions: Vec<Region>,
     last_sample: Option<Cluster>,
+    pub staffing: Staffing,
 }
 
 impl Director {
@@ -79,12 +97,14 @@ impl Director {
             phase: Phase::Joining,
             phase_since: Time(0),
             started: None,
+            first_queued: None,
             duration,
             actors: Vec::new(),
             waiting: Vec::new(),
             roster: Roster::default(),
             regions: Vec::new(),
             last_sample: None,
+            staffing: Staffing::default(),
         }
     }
 
@@ -92,7 +112,13 @@ impl Director {
     pub fn cast(&mut self, parts: Vec<Part>) -> std::ops::Range<usize> {
         let first = self.actors.len();
         for part in parts {
-            self.actors.push(Actor { status: Status::Absent, player: None, body: Me::default() });
+            self.actors.push(Actor {
+                status: Status::Absent,
+                player: None,
+                body: Me::default(),
+                has_queued: false,
+                login: None,
+            });
             self.waiting.push((part.joins, Runner::new(self.actors.len() - 1, part)));
         }
         self.waiting.sort_by_key(|(joins, bot)| std::cmp::Reverse((*joins, bot.index)));
@@ -154,8 +180,10 @@ impl Director {
             least >= status || (least > Status::Connecting && self.is_out_of_patience(now))
         };
         let have_all_left = least == Status::Absent && self.waiting.is_empty();
+        let has_waited_for_queue =
+            self.first_queued.is_some_and(|since| now - since > QUEUE_PATIENCE);
         let next = match self.phase {
-            Phase::Joining if all_are(Status::Started) => Phase::Running,
+            Phase::Joining if all_are(Status::Started) || has_waited_for_queue => Phase::Running,
             Phase::Running
                 if self.duration.is_some_and(|duration| elapsed >= duration || have_all_left) =>
             {
@@ -177,10 +205,43 @@ impl Director {
         due
     }
 
+    /// Whether bots that are not in yet should go on trying.
+    pub fn takes_newcomers(&self) -> bool {
+        matches!(self.phase, Phase::Joining | Phase::Running)
+    }
+
+    /// The bot asks for a ticket.
+    pub fn note_asking(&mut self, now: Time, index: usize, player: EntityId) {
+        self.actors[index].status = Status::Connecting;
+        self.actors[index].login = Some(Login { player, since: now, gateway: String::new() });
+        self.note_ties(now, index);
+    }
+
+    pub fn note_queued(&mut self, now: Time, index: usize) {
+        self.first_queued.get_or_insert(now);
+        self.tally.report.queued +=
+            u64::from(!std::mem::replace(&mut self.actors[index].has_queued, true));
+    }
+
+    /// The run has ended before the bot's turn.
+    pub fn note_still_waiting(&mut self, now: Time, index: usize) {
+        self.note_queued(now, index);
+        self.tally.report.waiting += 1;
+        self.actors[index].status = Status::Absent;
+    }
+
+    pub fn note_dialled(&mut self, now: Time, index: usize, gateway: &str) {
+        if let Some(login) = &mut self.actors[index].login {
+            login.gateway = gateway.into();
+        }
+        self.note_ties(now, index);
+    }
+
     pub fn note_connected(&mut self, now: Time, index: usize, player: EntityId) {
-        (self.actors[index].status, self.actors[index].player) = (Status::Connected, Some(player));
+        self.actors[index].status = Status::Connected;
+        self.tally.report.connected +=
+            u64::from(self.actors[index].player.replace(player).is_none());
         self.alibis.enrol(player);
-        self.tally.report.connected += 1;
         self.phase_since = now;
     }
 
@@ -200,20 +261,30 @@ impl Director {
     }
 
     /// The bot is out. `unasked` is the reason, if it did not leave by itself.
-    pub fn note_gone(&mut self, index: usize, unasked: Option<String>) {
+    pub fn note_gone(&mut self, now: Time, index: usize, unasked: Option<String>) {
         let was = std::mem::replace(&mut self.actors[index].status, Status::Absent);
         if let Some(player) = self.actors[index].player {
             self.roster.swap_remove(&player);
             self.alibis.note_left(player);
         }
+        let Some(Login { player, since, .. }) = self.actors[index].login else { return };
         match (unasked, was) {
             (None, _) => {}
             (Some(why), Status::Connecting) => {
-                self.tally.refusals += 1;
+                self.tally.note(Incident::new(
+                    Mishap::Refusal,
+                    player,
+                    Span { from: since, until: now },
+                ));
                 self.tally.first_refusal.get_or_insert(why);
             }
             (Some(why), _) => {
                 self.tally.report.disconnects += 1;
+                if why.starts_with(&CloseReason::Lapsed.to_string()) {
+                    self.tally.note(Incident::new(Mishap::Lapse, player, Span::at(now)));
+                } else if why.starts_with(&CloseReason::Stopping.to_string()) {
+                    self.tally.note(Incident::new(Mishap::Logout, player, Span::at(now)));
+                }
                 self.tally.first_disconnect.get_or_insert(why);
             }
         }
@@ -236,7 +307,25 @@ impl Director {
         }
     }
 
+    pub fn note_staffing(&mut self, now: Time, staffing: Staffing) {
+        self.staffing = staffing;
+        for index in 0..self.actors.len() {
+            self.note_ties(now, index);
+        }
+    }
+
+    fn note_ties(&mut self, now: Time, index: usize) {
+        let Actor { status, body, login, .. } = &self.actors[index];
+        let (Some(excuses), Some(login)) = (&mut self.tally.excuses, login) else { return };
+        if *status != Status::Absent {
+            let body = (*status != Status::Connecting).then_some(body);
+            for (process, tie) in self.staffing.ties(login.player, &login.gateway, body) {
+                excuses.note_tie(now, login.player, process, tie);
+            }
+        }
+    }
+
     pub fn report(&self) -> Report {
-        self.tally.report(self.alibis.unexplained())
+        self.tally.report(&self.alibis.unexplained())
     }
 }

@@ -9,12 +9,15 @@ mod alibis;
 mod books;
 mod checker;
 mod director;
+mod excuses;
 mod ground;
 mod presence;
 mod report;
 mod runner;
 pub mod scenario;
+mod staffing;
 mod swarm;
+mod tally;
 mod trace;
 mod virtual_cluster;
 

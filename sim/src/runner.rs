@@ -18,6 +18,8 @@ pub struct Runner {
     course: std::cell::RefCell<Course>,
     has_started: bool,
     has_compared: bool,
+    /// It acts whenever this reaches 1, and so only as often as its node ticks.
+    turns: f32,
 }
 
 impl Runner {
@@ -29,6 +31,7 @@ impl Runner {
             course: <_>::default(),
             has_started: false,
             has_compared: false,
+            turns: 0.0,
         }
     }
 
@@ -41,6 +44,11 @@ impl Runner {
     ) {
         self.checker.note_event(now, event, session, &mut director.alibis, &mut director.tally);
         self.part.bot.observe(event, session);
+    }
+
+    /// For a new login.
+    pub fn start_over(&mut self) {
+        self.checker = Checker::default();
     }
 
     pub fn excuse_absence(&mut self) {
@@ -67,6 +75,7 @@ impl Runner {
             is_idle,
         );
 
+        self.turns = self.turns.fract() + session.pace();
         match director.phase() {
             Phase::Joining | Phase::Running
                 if self.part.leaves.is_some_and(|leaves| elapsed > leaves) =>
@@ -74,7 +83,9 @@ impl Runner {
                 return !is_idle;
             }
             Phase::Joining | Phase::Running
-                if session.pending_inputs() < MAX_AHEAD && session.takes_inputs() =>
+                if self.turns >= 1.0
+                    && session.pending_inputs() < MAX_AHEAD
+                    && session.takes_inputs() =>
             {
                 let (position, regions) = (session.predicted_position(), director.regions());
                 let action = match std::mem::replace(&mut self.has_started, true) {
@@ -102,7 +113,7 @@ impl Runner {
                 let errors = view_errors(session, director.roster());
                 if errors == 0 || director.is_out_of_patience(now) {
                     self.has_compared = true;
-                    self.checker.note_end(&mut director.tally);
+                    self.checker.note_end(now, session.me().id, &mut director.tally);
                     director.tally.stranded +=
                         u64::from(session.is_resuming() || session.pending_inputs() > 0);
                     director.note_compared(self.index, errors);

@@ -32,6 +32,8 @@ pub fn open(role: Role, LogConfig { format, level }: LogConfig) {
     };
     tracing_subscriber::fmt()
         .with_writer(std::io::stderr)
+        // Its own complaint of a full disk would go to the same disk, and panic.
+        .log_internal_errors(false)
         .with_max_level(level)
         .event_format(Lines { role, format })
         .init();

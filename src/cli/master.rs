@@ -1,15 +1,16 @@
 //! `worldmesh node-master`: stands by until it wins the lease, and then leads.
 
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use anyhow::Context;
 use worldmesh_node_master::admin::MessageReader;
 use worldmesh_node_master::{Master, Premises, inheritance, lease_time, stand_by};
-use worldmesh_shared::config::Sources;
+use worldmesh_shared::config::{Config, Sources};
+use worldmesh_shared::directory::Role;
 use worldmesh_shared::fields::Payload;
 use worldmesh_shared::game::{Game, RecordMessage, Setup};
 use worldmesh_shared::net::{
-    Application, Clock, Exits, Keys, Listener, Secrets, create_keys, join,
+    Application, Certificates, Clock, Exits, Keys, Listener, Secrets, create_keys, join,
 };
 use worldmesh_shared::process::{Core, Ending};
 use worldmesh_shared::schema::Schema;
@@ -26,7 +27,8 @@ pub async fn run<G: Game>(
     mut exits: Exits,
 ) -> anyhow::Result<Ending> {
     let keys = newcomer.keys();
-    let Newcomer { game, config, dir, application, listener: cluster, probes } = newcomer;
+    let Newcomer { game, config, dir, application, listener: cluster, probes, .. } = newcomer;
+    config.check_protection(Role::NodeMaster)?;
     // A half-edited map or script must not keep a master from a cluster that is running.
     let own = match sources.set_up(game.clone()) {
         Err(error) if !keys.exists() => return Err(error.into()),
@@ -40,11 +42,20 @@ pub async fn run<G: Game>(
         create_keys(&keys)?;
     }
     let (keys, secrets) = (Keys::load(&keys)?, Secrets::load(&keys)?);
+    let mut admin_tls = None;
+    if config.has_admin_tls() {
+        let local = Listener::bind((Ipv4Addr::LOCALHOST, 0).into()).await?;
+        admin_tls = Some((Certificates::watch(&config.tls, &secrets.tickets.pass_key())?, local));
+    }
+    let certificates = admin_tls.as_ref().map(|(certificates, _)| certificates.clone());
     let location = Location::new(&dir, &config.store);
     let (store, reader) = (location.connect().await?, location.connect().await?);
 
     let Application { address, pid, .. } = application;
-    let candidacy = (Candidate { pid, address, admin: admin.address }, lease_time(&config));
+    let candidacy = (
+        Candidate { pid, address, admin: public_url(&config, admin.address, address) },
+        lease_time(&config),
+    );
     let apply = async |leader| match join(&keys, Clock::start(), leader, application.clone()).await
     {
         Err(refusal) if refusal.is_final() => Err(refusal),
@@ -54,7 +65,7 @@ pub async fn run<G: Game>(
         }
     };
     let (store, accession) = tokio::select! {
-        won = stand_by(store, candidacy, (&cluster, admin.duplicate()?), apply) => won?,
+        won = stand_by(store, candidacy, (&cluster, admin.duplicate()?, certificates), apply) => won?,
         _ = exits.recv() => return Ok(Ending::Stopped),
     };
     let clock = Clock::start();
@@ -64,7 +75,10 @@ pub async fn run<G: Game>(
     let own = own.or_else(|error| inherited.clone().ok_or(error))?;
     let master = Master::new(own, inherited, accession, application);
 
-    let url = format!("http://{}", reachable(admin.address));
+    let url = format!(
+        "http://{}",
+        reachable(admin_tls.as_ref().map_or(&admin, |(_, local)| local).address)
+    );
     let file = ClusterFile {
         admin: url.clone(),
         admin_token: secrets.admin_token.clone(),
@@ -86,15 +100,23 @@ pub async fn run<G: Game>(
         },
     };
     let (stores, schema) = ([store, reader], Schema::new::<G>);
-    let premises = Premises { cluster, admin, keys, secrets, stores, read_message, schema, probes };
-    Ok(worldmesh_node_master::serve(
-        master,
-        clock,
-        premises,
-        |core| journal::follow(id, rate, core),
-        exits,
-    )
-    .await)
+    let premises =
+        Premises { cluster, admin, admin_tls, keys, secrets, stores, read_message, schema, probes };
+    let on_start = |core| journal::follow(id, rate, core);
+    let ending = worldmesh_node_master::serve(master, clock, premises, on_start, exits).await;
+    location.leave_whole(ending);
+    Ok(ending)
+}
+
+/// Where a standby sends those who ask it. A certificate is for a name, so a name in `advertise` stays one.
+fn public_url(config: &Config, bound: SocketAddr, advertised: SocketAddr) -> String {
+    let (scheme, name) =
+        (if config.has_admin_tls() { "https" } else { "http" }, &config.network.advertise);
+    if !bound.ip().is_loopback() && !name.is_empty() && name.parse::<IpAddr>().is_err() {
+        return format!("{scheme}://{name}:{}", bound.port());
+    }
+    let ip = if bound.ip().is_unspecified() { advertised.ip() } else { bound.ip() };
+    format!("{scheme}://{}", SocketAddr::new(ip, bound.port()))
 }
 
 /// How this machine reaches what listens on `bound`.

@@ -31,8 +31,11 @@ mod watchdog;
 use std::fmt::Display;
 use std::io::Write;
 
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use worldmesh_shared::directory::Role;
 use worldmesh_shared::id::ProcessId;
+use worldmesh_shared::net::SYSTEM_CLOCKS;
+use worldmesh_shared::script::limit_time;
 
 use crate::Game;
 use crate::testing::Scenario;
@@ -47,6 +50,11 @@ pub fn run<G: Game>(game: G) -> ! {
 /// The same, with the game's own scenarios added to `sim`.
 pub fn run_with<G: Game>(game: G, scenarios: Vec<Box<dyn Scenario>>) -> ! {
     let (arguments, scenarios) = Arguments::read(scenarios);
+    raise_file_limit();
+    // A seed must replay, whatever the machine.
+    if !matches!(arguments.command, Command::Sim { .. }) {
+        limit_time(SYSTEM_CLOCKS);
+    }
     // One thread for each process: a role scales by running more of it.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let outcome = match &runtime {
@@ -54,7 +62,7 @@ pub fn run_with<G: Game>(game: G, scenarios: Vec<Box<dyn Scenario>>) -> ! {
         Err(error) => Err(anyhow::anyhow!("cannot start: {error}")),
     };
     if let Err(error) = &outcome {
-        eprintln!("error: {error:#}");
+        complain(format!("error: {error:#}"));
     }
     std::process::exit(outcome.is_err().into())
 }
@@ -111,6 +119,17 @@ async fn perform<G: Game>(
 /// Prints a line. Unlike `println!`, it does not panic when the reader has gone.
 fn say(line: impl Display) {
     let _ = writeln!(std::io::stdout(), "{line}");
+}
+
+/// The same on standard error, which may be a log on a full disk.
+fn complain(line: impl Display) {
+    let _ = writeln!(std::io::stderr(), "{line}");
+}
+
+/// The usual soft limit of 1,024 open files is for old programs, and would be a limit on WebSockets.
+fn raise_file_limit() {
+    let limit = getrlimit(Resource::Nofile);
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
 }
 
 /// What this program is called, which is the game's name and not the engine's.

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
+use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
@@ -9,10 +10,9 @@ use std::time::Duration;
 
 use anyhow::Context;
 use rustix::process::{Pid, Signal, kill_process};
-use worldmesh_shared::config::NetworkConfig;
+use worldmesh_shared::config::{NetworkConfig, Sources};
 use worldmesh_shared::directory::Role;
 
-use super::args::Configuration;
 use super::cluster_dir::ClusterDir;
 use super::tether::Tether;
 
@@ -35,6 +35,9 @@ pub struct Post {
     pub is_wanted: bool,
     /// Where it took clients. They will try there again, so its successor listens there too.
     pub last_port: Option<u16>,
+    has_fixed_port: bool,
+    /// Each `KEY=VALUE` that is its own.
+    settings: Vec<String>,
     flags: Vec<OsString>,
     log: PathBuf,
     child: Option<(Child, Tether)>,
@@ -43,16 +46,11 @@ pub struct Post {
     has_hung: bool,
 }
 
-fn setting(key: &str, port: u32) -> [OsString; 2] {
-    ["--set".into(), format!("{key}={port}").into()]
-}
-
 impl Post {
     /// `index` counts those of its role, and `number` all posts. Fixed ports follow each other by them.
     pub fn new(
         dir: &ClusterDir,
         (role, index, number): (Role, u16, u16),
-        configuration: &Configuration,
         network: &NetworkConfig,
     ) -> Self {
         let ports = [
@@ -63,46 +61,69 @@ impl Post {
             (true, "network.link_port", network.link_port, number),
             (true, "network.metrics_port", network.metrics_port, number),
         ];
-        let ports = ports.into_iter().filter(|&(is_its_own, _, first, _)| is_its_own && first != 0);
-        let mut flags = vec![
+        let ports = Vec::from_iter(
+            ports.into_iter().filter(|&(is_its_own, _, first, _)| is_its_own && first != 0),
+        );
+        let has_fixed_port = ports.iter().any(|&(_, key, ..)| key == port_key(role));
+        let setting =
+            |(_, key, first, step)| format!("{key}={}", u32::from(first) + u32::from(step));
+        let mut settings = Vec::from_iter(ports.into_iter().map(setting));
+        let address = network.given_address(role, index.into());
+        settings.extend(address.map(|address| format!("network.{role}_address={address}")));
+        let flags = vec![
             role.to_string().into(),
             "--supervised".into(),
             "--dir".into(),
             dir.0.clone().into(),
         ];
-        flags.extend(configuration.to_flags());
-        flags
-            .extend(ports.flat_map(|(_, key, first, step)| {
-                setting(key, u32::from(first) + u32::from(step))
-            }));
         // Lettered, so that no one takes a name for the number by which the master knows it.
         let name = format!("{role}-{}", letters(index));
         let (log, (last_port, child, silence, has_hung)) =
             (dir.logs().join(format!("{name}.log")), Default::default());
-        Self { role, name, is_wanted: true, last_port, flags, log, child, silence, has_hung }
+        Self {
+            role,
+            name,
+            is_wanted: true,
+            last_port,
+            has_fixed_port,
+            settings,
+            flags,
+            log,
+            child,
+            silence,
+            has_hung,
+        }
     }
 
     pub fn note_address(&mut self, address: &str) {
-        self.last_port = address.rsplit(':').next().and_then(|port| port.parse().ok());
+        self.last_port = address
+            .rsplit(':')
+            .next()
+            .and_then(|port| port.parse().ok())
+            .filter(|_| !self.has_fixed_port);
     }
 
     pub fn pid(&self) -> Option<u32> {
         self.child.as_ref().map(|(child, _)| child.id())
     }
 
-    pub fn spawn(&mut self, program: &Path) -> anyhow::Result<()> {
+    pub fn spawn(&mut self, program: &Path, mut sources: Sources) -> anyhow::Result<()> {
         if fs::metadata(&self.log).is_ok_and(|file| file.len() > MAX_LOG_BYTES) {
             fs::rename(&self.log, self.log.with_added_extension("old"))?;
         }
-        let log = File::options().create(true).append(true).open(&self.log);
+        let log = File::options().create(true).append(true).mode(0o600).open(&self.log);
         let log = log.with_context(|| format!("cannot open {}", self.log.display()))?;
-        let ((tether, its_end), mut command) = (Tether::new()?, Command::new(program));
-        command.args(&self.flags).args(
-            self.last_port.iter().flat_map(|&port| setting(port_key(self.role), port.into())),
-        );
+        sources.overrides.extend(self.settings.iter().cloned());
+        sources
+            .overrides
+            .extend(self.last_port.map(|port| format!("{}={port}", port_key(self.role))));
+        let ((mut tether, its_end), mut command) = (Tether::new()?, Command::new(program));
+        command.args(&self.flags);
         // In a group of its own, so that Ctrl-C reaches only this process, which keeps the order.
         command.process_group(0).stdin(its_end).stdout(log.try_clone()?).stderr(log);
         let child = command.spawn().with_context(|| format!("cannot start {}", self.name))?;
+        // If this fails, the child has ended or hangs, which the next looks find.
+        let _ = tether.send_configuration(&sources);
         (self.child, self.silence, self.has_hung) = (Some((child, tether)), Duration::ZERO, false);
         Ok(())
     }

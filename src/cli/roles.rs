@@ -1,6 +1,7 @@
 //! The role commands: each binds its sockets, joins the cluster, and hands its core to a driver.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 
 use anyhow::{Context, anyhow, bail};
 use worldmesh_gateway::{Doors, Gateway};
@@ -12,7 +13,7 @@ use worldmesh_shared::config::Config;
 use worldmesh_shared::directory::Role;
 use worldmesh_shared::game::Game;
 use worldmesh_shared::member::STOP_TIMEOUT;
-use worldmesh_shared::net::{Certificates, Exits, Listener};
+use worldmesh_shared::net::{Certificates, Exits, Lifeline, Listener};
 use worldmesh_shared::process::Ending;
 use worldmesh_shared::ticket::TicketSigner;
 
@@ -29,11 +30,14 @@ pub async fn run<G: Game>(
     role: Role,
     options: RoleOptions,
 ) -> anyhow::Result<()> {
-    let sources = options.configuration.sources()?;
+    let lifeline = Arc::<Lifeline>::default();
+    let (given, orphaned) =
+        options.supervised.then(|| tether::hold(lifeline.clone())).transpose()?.unzip();
+    let sources = given.map_or_else(|| options.configuration.sources(), Ok)?;
     let config = sources.config::<G>()?;
     journal::open(role, config.log);
-    let exits = Signals::listen()?.into_exits(options.supervised.then(tether::hold).transpose()?);
-    let newcomer = Newcomer::arrive(game, config, dir.clone(), role).await?;
+    let exits = Signals::listen()?.into_exits(orphaned);
+    let newcomer = Newcomer::arrive(game, config, dir.clone(), role, lifeline).await?;
     let ending = match role {
         Role::NodeMaster => master::run(newcomer, &sources, exits).await?,
         Role::Node => node(newcomer, exits).await?,
@@ -58,7 +62,7 @@ pub async fn run<G: Game>(
 
 async fn node<G: Game>(newcomer: Newcomer<G>, exits: Exits) -> anyhow::Result<Ending> {
     let (setup, seat) = newcomer.join(None).await?;
-    watchdog::start(setup.clone());
+    watchdog::start(&setup, seat.lifeline.clone())?;
     let node = Node::new(setup, seat.joined.welcome.admission.cluster_time);
     let (driver, core) = seat.fill(node);
     Ok(driver.run(core, exits, |_| {}).await)
@@ -77,9 +81,12 @@ async fn object_server<G: Game>(
 ) -> anyhow::Result<Ending> {
     let (setup, seat) = newcomer.join(None).await?;
     let store = masters_store(dir, &setup.config).await?;
-    watchdog::start(setup.clone());
+    watchdog::start(&setup, seat.lifeline.clone())?;
+    let location = Location::new(dir, &setup.config.store);
     let (driver, core) = seat.fill(ObjectServer::new(setup));
-    Ok(worldmesh_object_server::serve(driver, core, store, exits).await)
+    let ending = worldmesh_object_server::serve(driver, core, store, exits).await;
+    location.leave_whole(ending);
+    Ok(ending)
 }
 
 async fn masters_store(dir: &ClusterDir, config: &Config) -> anyhow::Result<Connection> {
@@ -99,9 +106,10 @@ async fn gateway<G: Game>(newcomer: Newcomer<G>, exits: Exits) -> anyhow::Result
         worldmesh_gateway::Sockets::bind(address).await.context("`network.gateway_port`")?;
     let (setup, seat) = newcomer.join(Some(sockets.port)).await?;
     let (config, welcome) = (&setup.config, &seat.joined.welcome);
-    let certificates = Certificates::watch(&config.tls, &welcome.passes)?;
+    let passes = welcome.passes.clone().context("the master gave no key for passes")?;
+    let certificates = Certificates::watch(&config.tls, &passes)?;
     let doors = Doors::new(sockets, config, &seat.keys, certificates)?;
-    let (tickets, passes) = (welcome.tickets.clone(), welcome.passes.clone());
+    let tickets = welcome.tickets.clone();
     let (driver, core) =
         seat.fill(Gateway::new(setup.world.clone(), config.gateway.clone(), tickets, passes));
     Ok(worldmesh_gateway::serve(driver, core, doors, exits).await)
@@ -116,13 +124,14 @@ async fn login<G: Game>(
     let socket = Listener::bind(address).await.context("`network.login_port`")?;
     let (setup, seat) = newcomer.join(Some(socket.address.port())).await?;
     let (config, welcome) = (setup.config.clone(), &seat.joined.welcome);
+    let tickets =
+        TicketSigner::from_seed(&welcome.ticket_seed.context("the master gave no ticket key")?);
     let certificates =
-        config.has_login_tls().then(|| Certificates::watch(&config.tls, &welcome.passes));
+        config.has_login_tls().then(|| Certificates::watch(&config.tls, &tickets.pass_key()));
+    let location = Location::new(dir, &config.store);
     let premises = Premises {
         store: masters_store(dir, &config).await?,
-        tickets: TicketSigner::from_seed(
-            &welcome.ticket_seed.context("the master gave no ticket key")?,
-        ),
+        tickets,
         authority: seat.keys.authority_pem.clone(),
         issuer: Issuer::new(&config.login).map_err(|why| anyhow!(why))?,
         page: G::PAGE,
@@ -130,5 +139,7 @@ async fn login<G: Game>(
     };
     let (door, (driver, core)) =
         ((socket.into_socket(), certificates.transpose()?), seat.fill(Door::default()));
-    Ok(worldmesh_login::serve(driver, core, door, premises, exits).await)
+    let ending = worldmesh_login::serve(driver, core, door, premises, exits).await;
+    location.leave_whole(ending);
+    Ok(ending)
 }

@@ -10,9 +10,9 @@ use tokio::net::lookup_host;
 use worldmesh_http::Probes;
 use worldmesh_shared::config::{Config, NetworkConfig};
 use worldmesh_shared::directory::Role;
-use worldmesh_shared::game::{Game, Setup};
+use worldmesh_shared::game::{Game, RandomKey, Setup};
 use worldmesh_shared::member::{Duty, Member};
-use worldmesh_shared::net::{self, Application, Clock, Driver, Joined, Keys, Listener};
+use worldmesh_shared::net::{self, Application, Clock, Driver, Joined, Keys, Lifeline, Listener};
 use worldmesh_shared::schema::Schema;
 use worldmesh_shared::time::TickRate;
 
@@ -36,12 +36,14 @@ pub struct Newcomer<G> {
     pub application: Application,
     pub listener: Listener,
     pub probes: Probes,
+    lifeline: Arc<Lifeline>,
 }
 
 /// A place in the cluster, granted by the master and waiting for its role.
 pub struct Seat {
     pub joined: Joined,
     pub keys: Keys,
+    pub lifeline: Arc<Lifeline>,
     master: SocketAddr,
     listener: Listener,
     clock: Clock,
@@ -69,6 +71,7 @@ impl<G: Game> Newcomer<G> {
         config: Config,
         dir: ClusterDir,
         role: Role,
+        lifeline: Arc<Lifeline>,
     ) -> anyhow::Result<Self> {
         let network = &config.network;
         let (key, port) = match role {
@@ -87,7 +90,7 @@ impl<G: Game> Newcomer<G> {
             ..Application::new(role, std::process::id(), (ip, listener.address.port()).into())
         };
         tokio::spawn(probes.clone().serve(metrics));
-        Ok(Self { game: game.into(), config, dir, application, listener, probes })
+        Ok(Self { game: game.into(), config, dir, application, listener, probes, lifeline })
     }
 
     pub fn keys(&self) -> PathBuf {
@@ -104,25 +107,37 @@ impl<G: Game> Newcomer<G> {
         }
         let (keys, clock) = (Keys::load(&self.keys())?, Clock::start());
         self.application.client_address =
-            client_port.map(|port| self.config.network.public_address(port));
+            client_port.map(|port| self.config.network.public_address(self.application.role, port));
         let (master, joined) = self.apply(&keys, clock).await?;
         let Self {
-            game, config: Config { network, log, .. }, application, listener, probes, ..
+            game,
+            config: Config { network, log, .. },
+            application,
+            listener,
+            probes,
+            lifeline,
+            ..
         } = self;
         let welcome = &joined.welcome;
         let config = serde_json::from_str(&welcome.config)
             .context("cannot read the master's configuration")?;
         let assets = serde_json::from_str(&welcome.assets)
             .context("cannot read the master's map and scripts")?;
-        let setup = Setup::new(game, Config { network, log, ..config }, assets)
+        let mut setup = Setup::new(game, Config { network, log, ..config }, assets)
             .context("the master's configuration does not fit this game")?;
         Schema::new::<G>(&setup.world.rules)
             .check_against(&welcome.schema)
             .map_err(|why| anyhow!(why))?;
+        setup.config.check_protection(application.role)?;
+        setup.random_key = RandomKey::fresh();
+        lifeline
+            .clone()
+            .start(welcome.admission.id, keys.clone())
+            .context("cannot start a thread")?;
         let rate = setup.world.rate();
         journal::stamp(welcome.admission.id, rate, welcome.admission.cluster_time);
         tracing::info!(address = %application.address, version = application.version, "has joined");
-        Ok((setup.into(), Seat { joined, keys, master, listener, clock, rate, probes }))
+        Ok((setup.into(), Seat { joined, keys, lifeline, master, listener, clock, rate, probes }))
     }
 
     /// Every address of every name, looked up afresh.
@@ -178,13 +193,14 @@ impl<G: Game> Newcomer<G> {
 impl Seat {
     pub fn fill<D: Duty + 'static>(self, duty: D) -> (Driver<Member<D>>, Member<D>) {
         let admission = self.joined.welcome.admission;
-        let driver = Driver::new(
+        let mut driver = Driver::new(
             admission.id,
             (admission.master, self.master),
             self.keys,
             self.listener,
             self.clock,
         );
+        driver.report_to(self.lifeline);
         self.probes.watch(driver.caller(), vitals::examine);
         journal::follow(admission.id, self.rate, driver.caller());
         (driver, Member::new(self.joined.at, admission, duty))

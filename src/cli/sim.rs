@@ -164,10 +164,16 @@ pub fn unused_players() -> EntityId {
 
 fn show(bar: &ProgressBar, progress: &Progress, bots: usize) {
     let (Cluster { handoffs, imbalance, .. }, present) = (&progress.cluster, progress.bots.len());
+    let queue = match progress.cluster.queued {
+        0 => String::new(),
+        count => format!(", {count} in the queue"),
+    };
     bar.set_position(progress.elapsed.as_secs().min(bar.length().unwrap_or(0)));
     bar.set_message(match progress.phase {
-        Phase::Joining => format!("{present} of {bots} bots are in"),
-        Phase::Running => format!("{present} bots, {handoffs} handoffs, imbalance {imbalance:.2}"),
+        Phase::Joining => format!("{present} of {bots} bots are in{queue}"),
+        Phase::Running => {
+            format!("{present} bots{queue}, {handoffs} handoffs, imbalance {imbalance:.2}")
+        }
         _ => "comparing views".into(),
     });
 }
@@ -201,6 +207,19 @@ fn print(report: &Report) {
         "Bots     {connected} of {bots} got in, {disconnects} dropped, {} resumed ({} when asked to)",
         report.resumes, report.moves
     ));
+    if report.queued > 0 {
+        say(format!(
+            "Queue    {} had to wait, and {} were still waiting at the end",
+            report.queued, report.waiting
+        ));
+    }
+    if report.deaths > 0 || report.slowest_pace < 1.0 {
+        say(format!(
+            "Strain   deaths {}, the slowest node ran {:.0}% of its ticks",
+            report.deaths,
+            report.slowest_pace * 100.0
+        ));
+    }
     say(format!(
         "Cluster  handoffs {handoffs}, layout changes {layout_changes}, imbalance {imbalance}"
     ));

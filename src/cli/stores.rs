@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use worldmesh_shared::config::StoreConfig;
+use worldmesh_shared::process::Ending;
 use worldmesh_store::{Copied, Database, SqliteStore, StoreError, copy};
 
 use super::cluster_dir::ClusterDir;
@@ -77,6 +78,15 @@ impl Location {
         store.with_context(|| format!("cannot open the store {self}"))
     }
 
+    /// After a clean stop, an operator may copy a SQLite store's one file, and leave its log behind.
+    pub fn leave_whole(&self, ending: Ending) {
+        if let (Self::Sqlite(path), Ending::Stopped, false) = (self, ending, self.is_missing())
+            && let Err(error) = SqliteStore::open(path).and_then(|mut store| store.checkpoint())
+        {
+            tracing::warn!(%error, "cannot move the store's log into its file");
+        }
+    }
+
     pub async fn connect(&self) -> anyhow::Result<Connection> {
         let location = self.clone();
         tokio::task::spawn_blocking(move || location.open()).await?
@@ -86,8 +96,10 @@ impl Location {
 /// Without a `store.url`, it takes the store of the cluster that runs in `dir`.
 pub async fn backup(dir: &ClusterDir, config: StoreConfig, file: PathBuf) -> anyhow::Result<()> {
     let running = dir.master().ok().filter(|_| config.url.is_empty());
-    let store =
-        Location::new(dir, &running.map_or(config, |master| StoreConfig { url: master.store }));
+    let store = Location::new(
+        dir,
+        &StoreConfig { url: running.map_or(config.url, |master| master.store), ..config },
+    );
     ensure!(!store.is_missing(), "there is no store at {store}");
     ensure!(!file.exists(), "{} exists already, and a backup overwrites nothing", file.display());
     let work = move || {

@@ -10,14 +10,16 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, bail};
 use rustix::process::Signal;
 use worldmesh_node_master::admin::api::{Cluster, Process, State};
-use worldmesh_shared::config::Config;
+use worldmesh_shared::config::{Config, ConfigError, Sources};
 use worldmesh_shared::directory::Role;
+use worldmesh_shared::game::Game;
 use worldmesh_shared::member::STOP_TIMEOUT;
 use worldmesh_sim::Admin;
 
 use super::args::{Configuration, Counts};
 use super::cluster_dir::{ClusterDir, ClusterFile, Posted, eventually};
 use super::post::Post;
+use super::say;
 
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
@@ -45,6 +47,9 @@ pub struct Supervisor {
     /// The masters first.
     pub posts: Vec<Post>,
     configuration: Configuration,
+    /// The last that could be used.
+    sources: Sources,
+    check: fn(&Sources) -> Result<Config, ConfigError>,
     hang_timeout: Duration,
     pub config: Config,
     cluster_file: Option<(ClusterFile, Posted)>,
@@ -52,12 +57,15 @@ pub struct Supervisor {
 }
 
 impl Supervisor {
-    pub fn new(
+    pub fn new<G: Game>(
         dir: &ClusterDir,
         counts: Counts,
         configuration: &Configuration,
         config: &Config,
     ) -> anyhow::Result<Self> {
+        for (role, _) in counts.by_role(config).into_iter().filter(|&(_, count)| count > 0) {
+            config.check_protection(role)?;
+        }
         let _lock = dir.lock_for_up()?;
         fs::create_dir_all(dir.logs())
             .with_context(|| format!("cannot make {}", dir.logs().display()))?;
@@ -66,9 +74,7 @@ impl Supervisor {
             roles.into_iter().flat_map(|(role, count)| (0..count).map(move |index| (role, index)));
         let posts = places
             .zip(0..)
-            .map(|((role, index), number)| {
-                Post::new(dir, (role, index, number), configuration, &config.network)
-            })
+            .map(|((role, index), number)| Post::new(dir, (role, index, number), &config.network))
             .collect();
         let program = std::env::current_exe().context("cannot find this program's own file")?;
         let grace = if config.store.is_postgres() { POSTGRES_GRACE } else { SQLITE_GRACE };
@@ -78,6 +84,8 @@ impl Supervisor {
             program,
             posts,
             configuration: configuration.clone(),
+            sources: configuration.sources()?,
+            check: Sources::config::<G>,
             hang_timeout,
             config: config.clone(),
             cluster_file: None,
@@ -105,14 +113,19 @@ impl Supervisor {
                 .then_some(processes)
         };
         let mut cluster = master.cluster;
-        self.posts[0].note_address(&cluster.admin);
+        if !self.config.has_admin_tls() {
+            self.posts[0].note_address(&cluster.admin);
+        }
         let first_login = self.posts.iter().find(|it| it.role == Role::Login).and_then(Post::pid);
         for process in self.wait_for(async || admin.call(is_ready.clone()).await).await? {
             let post = self.posts.iter_mut().find(|post| post.pid() == Some(process.pid));
             let Some((post, address)) = post.zip(process.client_address) else { continue };
             post.note_address(&address);
             if Some(process.pid) == first_login {
-                let scheme = if self.config.has_login_tls() { "https" } else { "http" };
+                let is_by_proxy =
+                    self.config.login.proxies > 0 && !self.config.network.login_address.is_empty();
+                let scheme =
+                    if self.config.has_login_tls() || is_by_proxy { "https" } else { "http" };
                 cluster.login = Some(format!("{scheme}://{address}"));
             }
         }
@@ -138,7 +151,19 @@ impl Supervisor {
     }
 
     pub fn spawn(&mut self, post: usize) -> anyhow::Result<()> {
-        self.posts[post].spawn(&self.program)
+        let fresh = self
+            .configuration
+            .sources()
+            .and_then(|sources| Ok(((self.check)(&sources)?, sources).1));
+        match fresh {
+            Ok(sources) => self.sources = sources,
+            // A file that is being edited must not keep a process from coming back.
+            Err(error) => say(format!(
+                "{} keeps the last good configuration: {error:#}",
+                self.posts[post].name
+            )),
+        }
+        self.posts[post].spawn(&self.program, self.sources.clone())
     }
 
     /// Present once it has started.
@@ -155,7 +180,6 @@ impl Supervisor {
             self.posts.push(Post::new(
                 &self.dir,
                 (role, index as u16, number as u16),
-                &self.configuration,
                 &self.config.network,
             ));
             number

@@ -1,5 +1,5 @@
 //! The socket between `up` and each of its children, which is the child's standard input. By it `up`
-//! finds a child that hangs, and a child finds that `up` has died: the system closes it even after a SIGKILL.
+//! gives a child its configuration, which no other user can then read, and finds a child that hangs, and a child finds that `up` has died: the system closes it even after a SIGKILL.
 
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
@@ -9,9 +9,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::oneshot;
+use worldmesh_shared::config::Sources;
+use worldmesh_shared::net::Lifeline;
 
 /// A process whose `up` has died gets this long to save, and then exits whatever it waits for.
 const ORPHAN_GRACE: Duration = Duration::from_secs(3);
+
+const SEND_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The end that `up` holds. One byte goes back and forth on it.
 pub struct Tether(UnixStream);
@@ -19,10 +23,16 @@ pub struct Tether(UnixStream);
 impl Tether {
     /// With the child's end.
     pub fn new() -> io::Result<(Self, Stdio)> {
-        let (mut own, child) = UnixStream::pair()?;
-        own.set_nonblocking(true)?;
-        own.write_all(&[0])?;
+        let (own, child) = UnixStream::pair()?;
         Ok((Self(own), OwnedFd::from(child).into()))
+    }
+
+    /// Once the child has been started.
+    pub fn send_configuration(&mut self, sources: &Sources) -> io::Result<()> {
+        let text = serde_json::to_vec(sources)?;
+        self.0.set_write_timeout(Some(SEND_TIMEOUT))?;
+        self.0.write_all(&[&text.len().to_le_bytes()[..], &text, &[0]].concat())?;
+        self.0.set_nonblocking(true)
     }
 
     /// Whether the child has answered since the last tug.
@@ -31,19 +41,29 @@ impl Tether {
     }
 }
 
-/// Answers each tug from the runtime's own thread, which is the one that must not hang. What it returns
-/// ends when `up` does.
-pub fn hold() -> io::Result<impl Future<Output = ()>> {
+/// Reads the configuration, and then answers each tug while the process makes progress. The future ends when
+/// `up` does.
+pub fn hold(lifeline: Arc<Lifeline>) -> io::Result<(Sources, impl Future<Output = ()>)> {
     let socket = Arc::new(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?));
+    let mut length = [0; size_of::<usize>()];
+    (&*socket).read_exact(&mut length)?;
+    let mut text = vec![0; usize::from_le_bytes(length)];
+    (&*socket).read_exact(&mut text)?;
+
     let ((notice, noticed), runtime) = (oneshot::channel(), tokio::runtime::Handle::current());
     std::thread::spawn(move || {
         while (&*socket).read_exact(&mut [0]).is_ok() {
-            let socket = socket.clone();
-            runtime.spawn(async move { (&*socket).write_all(&[0]) });
+            if lifeline.is_making_progress() {
+                let _ = (&*socket).write_all(&[0]);
+            } else {
+                // A master has no lifeline, nor has a process that has yet to join. Their runtime answers.
+                let socket = socket.clone();
+                runtime.spawn(async move { (&*socket).write_all(&[0]) });
+            }
         }
         let _ = notice.send(());
         std::thread::sleep(ORPHAN_GRACE);
         std::process::exit(1);
     });
-    Ok(async { _ = noticed.await })
+    Ok((serde_json::from_slice(&text)?, async { _ = noticed.await }))
 }

@@ -18,7 +18,7 @@ use crate::Game;
 pub async fn run<G: Game>(game: G, dir: &ClusterDir, mut up: Up) -> anyhow::Result<()> {
     let scaling = Scaling::new(&mut up)?;
     let (config, mut signals) = (up.configuration.load(game)?.config, Signals::listen()?);
-    let mut supervisor = Supervisor::new(dir, up.counts, &up.configuration, &config)?;
+    let mut supervisor = Supervisor::new::<G>(dir, up.counts, &up.configuration, &config)?;
     let outcome = tokio::select! {
         outcome = supervise(&mut supervisor, dir, &up, scaling) => outcome,
         _ = signals.next() => {

@@ -14,6 +14,11 @@ pub fn examine<D: Duty>(
 ) -> Result<(), String> {
     let silence = member.master_silence(now).as_secs_f64();
     metrics.gauge("master_silence_seconds", "Time since the master last answered.", silence);
+    metrics.gauge(
+        "lateness_seconds",
+        "How late its timers have lately fired.",
+        member.lateness().as_secs_f64(),
+    );
     match member.report() {
         Some(Report::Node(node)) => of_node(node, metrics),
         Some(Report::ObjectServer(server)) => {
@@ -58,6 +63,11 @@ pub fn examine<D: Duty>(
 fn of_node(node: &NodeReport, metrics: &mut Metrics) {
     let seconds = |micros| f64::from(micros) / 1e6;
     metrics.gauge("node_load", "The share of a tick that its bodies cost.", node.load);
+    metrics.gauge(
+        "node_pace",
+        "The share of ticks that it runs.",
+        f64::from(100 - node.slowdown) / 100.0,
+    );
     metrics.gauge("node_bodies", "Bodies that it simulates.", node.bodies);
     metrics.gauge("node_players", "Those of them that are players.", node.players);
     metrics.gauge("node_sleepers", "Those of them that are asleep.", node.sleepers);

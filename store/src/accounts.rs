@@ -1,7 +1,7 @@
-//! The tables `accounts` and `characters`.
+//! The tables `accounts`, `namesakes`, `ended_sessions` and `characters`.
 
 use serde::{Deserialize, Serialize};
-use worldmesh_shared::account::{AccountId, fold};
+use worldmesh_shared::account::{AccountId, fold, likenesses};
 use worldmesh_shared::id::EntityId;
 
 use crate::sql::{Access, Column, Database, Queries, Result, Row, Value, values};
@@ -111,7 +111,8 @@ pub trait Accounts: Database {
                 "INSERT INTO accounts ({COLUMNS}) VALUES ({places}) ON CONFLICT DO NOTHING"
             );
             db.run(&insert, account.row())?;
-            let found = db.account_by_key(account.origin, &account.key)?;
+            let found =
+                db.accounts_by_key(account.origin, &account.key, &account.name)?.into_iter().next();
             found.ok_or_else(|| crate::StoreError::Failed("its id is in use; try again".into()))
         })
     }
@@ -124,9 +125,40 @@ pub trait Accounts: Database {
         )
     }
 
-    fn account_by_key(&mut self, origin: Origin, key: &str) -> Result<Option<Account>> {
-        let query = format!("SELECT {COLUMNS} FROM accounts WHERE origin = ?1 AND key = ?2");
-        self.one(&query, values![origin, key.to_owned()], Account::read)
+    /// There are several only if format 1 kept their names apart. The one whose name is most like `name` is first.
+    fn accounts_by_key(&mut self, origin: Origin, key: &str, name: &str) -> Result<Vec<Account>> {
+        let query = format!(
+            "SELECT {COLUMNS} FROM accounts WHERE origin = ?1 AND key = ?2 UNION ALL
+             SELECT {COLUMNS} FROM accounts
+             WHERE id IN (SELECT account FROM namesakes WHERE key = ?2) AND origin = ?1"
+        );
+        let mut found = self.all(&query, values![origin, key.to_owned()], Account::read)?;
+        found.sort_by_cached_key(|it| {
+            (it.name != name, it.name.to_lowercase() != name.to_lowercase(), it.id)
+        });
+        Ok(found)
+    }
+
+    /// The account, unless that session of it has been ended.
+    fn account_in_session(&mut self, id: AccountId, session: u64) -> Result<Option<Account>> {
+        let query = format!(
+            "SELECT {COLUMNS} FROM accounts
+             WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM ended_sessions WHERE id = ?2)"
+        );
+        self.one(&query, values![id, session], Account::read)
+    }
+
+    /// It is remembered until it `expires`, in seconds since 1970.
+    fn end_session(&mut self, session: u64, expires: u64) -> Result<()> {
+        self.within(Access::Plain, |db| {
+            // A day later, in case a login server's clock is behind.
+            let over = (db.now()? / 1000).saturating_sub(24 * 3600);
+            db.run("DELETE FROM ended_sessions WHERE expires < ?1", values![over])?;
+            db.run(
+                "INSERT INTO ended_sessions VALUES (?1, ?2) ON CONFLICT DO NOTHING",
+                values![session, expires],
+            )
+        })
     }
 
     /// In order of id. With `name`: those of that name, or with a character of that name.
@@ -138,8 +170,11 @@ pub trait Accounts: Database {
     ) -> Result<Vec<Account>> {
         let (mut values, mut filter) = (values![after, limit], "");
         if let Some(name) = name {
-            values.extend(values![name.to_owned(), fold(name)]);
-            filter = "AND (name = ?3 OR key = ?4 OR id IN (SELECT account FROM characters WHERE key = ?4))";
+            let [likeness, _] = likenesses(name);
+            values.extend(values![name.to_owned(), fold(name), likeness]);
+            filter =
+                "AND (name = ?3 OR key = ?4 OR id IN (SELECT account FROM namesakes WHERE key = ?4)
+                OR id IN (SELECT account FROM characters WHERE key = ?5 OR name = ?3))";
         }
         let query =
             format!("SELECT {COLUMNS} FROM accounts WHERE id > ?1 {filter} ORDER BY id LIMIT ?2");
@@ -181,7 +216,7 @@ pub trait Accounts: Database {
         character: &Character,
         max: u32,
     ) -> Result<Creation> {
-        let key = fold(&character.name);
+        let [key, look] = likenesses(&character.name);
         self.within(Access::Plain, |db| {
             lock(db, owner.id)?;
             let places = "SELECT place FROM characters WHERE account = ?1 ORDER BY place";
@@ -189,13 +224,14 @@ pub trait Accounts: Database {
             if places.len() >= max as usize {
                 return Ok(Creation::TooMany);
             }
-            let holder = "SELECT id FROM characters WHERE key = ?1";
-            if db.one(holder, values![key], Row::take::<EntityId>)?.is_none() {
+            let holder = "SELECT id FROM characters WHERE key = ?1 OR look = ?2";
+            if db.one(holder, values![key, look], Row::take::<EntityId>)?.is_none() {
                 let place = places.last().map_or(0, |last| last + 1);
-                let key = Some(key).filter(|_| owner.origin != Origin::Guest);
+                let [key, look] =
+                    [key, look].map(|it| (owner.origin != Origin::Guest).then_some(it));
                 db.run(
-                    "INSERT INTO characters VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO NOTHING",
-                    values![character.id, owner.id, place, character.name, key],
+                    "INSERT INTO characters VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO NOTHING",
+                    values![character.id, owner.id, place, character.name, key, look],
                 )?;
             }
             let is_made = db.account_of(character.id)? == Some(owner.id);

@@ -9,17 +9,23 @@ use crate::sql::{Access, Database, Queries, Result, Row, values};
 use crate::tables::BODY_COLUMNS;
 
 /// The lease, the standbys, and the running processes with their assets are left out: a copy has none.
-const TABLES: [(&str, &str); 10] = [
+const TABLES: [(&str, &str); 13] = [
     ("accounts", ACCOUNT_COLUMNS),
-    ("characters", "id, account, place, name, key"),
+    ("characters", "id, account, place, name, key, look"),
+    ("namesakes", "key, account"),
+    ("ended_sessions", "id, expires"),
+    ("pruning", "id, sequence, undated_at"),
     ("cluster", "id, reign, renewed_at, time, state"),
     ("shards", "shard, term"),
     ("bodies", BODY_COLUMNS),
     ("spent_posts", "shard, post"),
     ("records", "id, revision, version, fields"),
-    ("mail", "sequence, key, sender, addressee, shard, is_for_body, is_set_aside, message"),
-    ("transactions", "sequence, entity, hook, request, tick, input, sender"),
-    ("parties", "sequence, entity, object_server, before, after"),
+    (
+        "mail",
+        "sequence, key, sender, addressee, shard, is_for_body, state, message, why, is_from_body, refusal",
+    ),
+    ("transactions", "sequence, entity, hook, request, tick, input, sender, committed_at"),
+    ("parties", "sequence, entity, object_server, before, after, is_delta, undo, snapshot"),
 ];
 
 /// How many rows were copied.
@@ -38,6 +44,7 @@ pub fn copy(from: &mut dyn Database, to: &mut dyn Database) -> Result<Copied> {
             return Err(StoreError::NotEmpty);
         }
         to.run("DELETE FROM cluster", values![])?;
+        to.run("DELETE FROM pruning", values![])?;
         let mut copied = Copied::default();
         from.within(Access::Snapshot, |from| {
             TABLES.into_iter().try_for_each(|(table, columns)| {

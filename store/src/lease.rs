@@ -1,7 +1,7 @@
 //! The master's lease, and what one master leaves for the next.
 //!
-//! The clock decides only when a standby may try. What keeps two masters apart is the reign, which
-//! every write of a master checks.
+//! A standby takes the lease once it has watched it go unrenewed for long enough, by a clock of its own that
+//! no one can set. What keeps two masters apart is the reign, which every write of a master checks.
 
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -11,26 +11,71 @@ use worldmesh_shared::id::{ProcessId, Reign, Term};
 use worldmesh_shared::space::Serial;
 use worldmesh_shared::time::Time;
 
+use crate::{Store, StoreError};
+
 /// A master, leading or standing by.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Candidate {
     pub pid: u32,
     pub address: SocketAddr,
-    pub admin: SocketAddr,
+    /// The URL by which others reach its admin endpoint.
+    pub admin: String,
 }
+
+/// It changes with each renewal.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct LeaseMark(pub(crate) Reign, pub(crate) Time);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Claim {
     Won(Accession),
-    HeldBy(Candidate),
+    HeldBy(Candidate, LeaseMark),
+}
+
+/// A candidate's tries for the lease.
+#[derive(Clone)]
+pub struct Contender {
+    candidate: Candidate,
+    patience: Duration,
+    /// The lease's mark, and when a try first found it so.
+    seen: Option<(LeaseMark, Time)>,
+}
+
+impl Contender {
+    pub fn new(candidate: Candidate, patience: Duration) -> Self {
+        Self { candidate, patience, seen: None }
+    }
+
+    /// A store that has failed may have failed the leader too, so the wait then starts again.
+    pub fn note_failure(&mut self) {
+        self.seen = None;
+    }
+
+    /// `now` reads a monotonic clock.
+    pub fn claim(
+        &mut self,
+        store: &mut (impl Store + ?Sized),
+        now: impl Fn() -> Time,
+    ) -> Result<Claim, StoreError> {
+        let watched = self.seen.map(|(mark, since)| (mark, now() - since));
+        let claim =
+            store.claim(&self.candidate, watched.filter(|&(_, span)| span >= self.patience));
+        match claim {
+            Ok(Claim::HeldBy(_, mark)) if self.seen.is_some_and(|(seen, _)| seen == mark) => {}
+            Ok(Claim::HeldBy(_, mark)) => self.seen = Some((mark, now())),
+            _ => self.note_failure(),
+        }
+        claim
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Accession {
     pub reign: Reign,
-    /// The cluster's clock at the last renewal, and how long ago that was.
+    /// The cluster's clock is at least this far.
     pub time: Time,
-    pub elapsed: Duration,
+    /// How much further it may be, by the wall clock. That can be set, so it must move no running world.
+    pub unwatched: Duration,
     pub saved: SavedCluster,
 }
 
@@ -38,6 +83,8 @@ pub struct Accession {
 pub struct Renewal {
     pub time: Time,
     pub change: Option<SavedCluster>,
+    /// Takes up all mail that is set aside.
+    pub revives_mail: bool,
     /// Lets the next master in at once.
     pub abdicates: bool,
 }

@@ -8,6 +8,7 @@
 mod accounts;
 mod backup;
 mod lease;
+mod migration;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod request;
@@ -21,18 +22,18 @@ mod worker;
 use std::time::Duration;
 
 use worldmesh_shared::id::{EntityId, Reign, RequestId};
-use worldmesh_shared::letter::{Mail, Reader};
+use worldmesh_shared::letter::{Mail, MailState, Reader, Rejection};
 use worldmesh_shared::shard::Shard;
 
 pub use accounts::{Account, Accounts, Character, Creation, Origin};
 pub use backup::{Copied, copy};
-pub use lease::{Accession, Candidate, Claim, Renewal, SavedCluster};
+pub use lease::{Accession, Candidate, Claim, Contender, LeaseMark, Renewal, SavedCluster};
 #[cfg(feature = "postgres")]
 pub use postgres::PostgresStore;
 pub use request::{Reply, Request};
 pub use saved::{
-    BodyChange, BodyWrite, Cause, Commit, Entry, EntryParty, Holdings, Party, SavedBody,
-    SavedRecord, Verdict,
+    BodyChange, BodyWrite, Cause, Commit, Entry, EntryParty, Holdings, KeptMail, Party, SavedBody,
+    SavedRecord, Survey, Verdict,
 };
 pub use sharing::SharedStore;
 pub use sql::{Access, Database};
@@ -41,8 +42,12 @@ pub use worker::Worker;
 
 /// Each write is one transaction, and is durable when it returns. One that fails may have committed.
 pub trait Store {
-    /// Takes the master's lease, unless it was renewed within `patience` by the store's own clock.
-    fn claim(&mut self, candidate: &Candidate, patience: Duration) -> Result<Claim, StoreError>;
+    /// Takes the master's lease if no one holds it, or if it still has the mark that has `lapsed` that long ago.
+    fn claim(
+        &mut self,
+        candidate: &Candidate,
+        lapsed: Option<(LeaseMark, Duration)>,
+    ) -> Result<Claim, StoreError>;
     /// Returns the standbys, or `None`, having written nothing, if a later reign has begun.
     fn renew(
         &mut self,
@@ -72,12 +77,27 @@ pub trait Store {
         reader: Reader,
         limit: u32,
     ) -> Result<Vec<Mail>, StoreError>;
-    /// Adds mail for a record from outside the game. False if it has been read already.
-    fn post(&mut self, mail: &Mail) -> Result<bool, StoreError>;
+    /// Adds mail for a record from outside the game. Gives what has become of it, unless it has been read.
+    fn post(&mut self, mail: &Mail) -> Result<Option<KeptMail>, StoreError>;
     /// Who in these shards has mail.
     fn find_mail(&mut self, shards: &[Shard]) -> Result<Vec<(EntityId, Reader)>, StoreError>;
     /// Keeps it, and leaves it out of what is loaded.
-    fn set_aside(&mut self, key: RequestId) -> Result<(), StoreError>;
+    fn set_aside(&mut self, key: RequestId, rejection: &Rejection) -> Result<(), StoreError>;
+    /// The mail in these states that comes after that sequence number, the oldest first.
+    fn list_mail(
+        &mut self,
+        states: &[MailState],
+        to: Option<EntityId>,
+        after: u64,
+        limit: u32,
+    ) -> Result<Vec<KeptMail>, StoreError>;
+    /// Has it read again, unless it was dropped. This and the next give it as it then is, if it is there.
+    fn retry_mail(&mut self, key: RequestId) -> Result<Option<KeptMail>, StoreError>;
+    fn drop_mail(&mut self, key: RequestId) -> Result<Option<KeptMail>, StoreError>;
+
+    fn survey(&mut self) -> Result<Survey, StoreError>;
+    /// Prunes some of the audit log's entries that are older than that, and returns how many.
+    fn prune(&mut self, age: Duration) -> Result<u32, StoreError>;
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

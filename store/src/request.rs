@@ -1,7 +1,7 @@
 //! The store's methods as data, for cores.
 
 use worldmesh_shared::id::{EntityId, Reign, RequestId, Term};
-use worldmesh_shared::letter::{Mail, Reader};
+use worldmesh_shared::letter::{Mail, Reader, Rejection};
 use worldmesh_shared::shard::Shard;
 
 use crate::{
@@ -21,7 +21,7 @@ pub enum Request {
     HasCommitted(Cause),
     LoadMail(EntityId, Reader, u32),
     FindMail(Vec<Shard>),
-    SetAside(RequestId),
+    SetAside(RequestId, Rejection),
 }
 
 /// Replies come in the order of their requests.
@@ -63,7 +63,7 @@ impl Request {
                 Reply::LoadedMail(to, reader, store.load_mail(to, reader, limit))
             }
             Self::FindMail(shards) => Reply::FoundMail(store.find_mail(&shards)),
-            Self::SetAside(key) => Reply::SetAside(store.set_aside(key)),
+            Self::SetAside(key, rejection) => Reply::SetAside(store.set_aside(key, &rejection)),
         }
     }
 
@@ -79,7 +79,25 @@ impl Request {
             Self::HasCommitted(cause) => Reply::HasCommitted(cause, Err(error)),
             Self::LoadMail(to, reader, _) => Reply::LoadedMail(to, reader, Err(error)),
             Self::FindMail(_) => Reply::FoundMail(Err(error)),
-            Self::SetAside(_) => Reply::SetAside(Err(error)),
+            Self::SetAside(..) => Reply::SetAside(Err(error)),
+        }
+    }
+}
+
+impl Reply {
+    pub fn error(&self) -> Option<&StoreError> {
+        match self {
+            Self::Renewed(Err(error))
+            | Self::TookOver(_, Err(error))
+            | Self::LoadedBody(_, Err(error))
+            | Self::WroteBodies(_, Err(error))
+            | Self::LoadedRecord(_, Err(error))
+            | Self::Committed(_, Err(error))
+            | Self::HasCommitted(_, Err(error))
+            | Self::LoadedMail(_, _, Err(error))
+            | Self::FoundMail(Err(error))
+            | Self::SetAside(Err(error)) => Some(error),
+            _ => None,
         }
     }
 }

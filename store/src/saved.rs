@@ -7,7 +7,7 @@ use worldmesh_shared::fields::{FieldMap, Payload};
 use worldmesh_shared::game::Random;
 use worldmesh_shared::geometry::Point;
 use worldmesh_shared::id::{EntityId, Epoch, Incarnation, ProcessId, RequestId, Term};
-use worldmesh_shared::letter::{Mail, Reader};
+use worldmesh_shared::letter::{Mail, MailState, Reader, Reading, Rejection};
 use worldmesh_shared::time::Tick;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -40,7 +40,7 @@ pub struct BodyWrite {
     pub term: Term,
     pub change: BodyChange,
     pub sent: Vec<Mail>,
-    pub read: Vec<RequestId>,
+    pub read: Vec<Reading>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -85,6 +85,8 @@ pub struct Commit {
     pub sender: Option<EntityId>,
     /// Whether the cause is mail, which this uses up.
     pub consumes_mail: bool,
+    /// If the hook has refused that mail. The mail then stays, and nothing is written but `sent`.
+    pub rejection: Option<Rejection>,
     /// Every record that the hook read.
     pub parties: Vec<Party>,
     pub sent: Vec<Mail>,
@@ -93,7 +95,8 @@ pub struct Commit {
 impl Commit {
     /// One that only uses up its mail leaves no entry in the audit log.
     pub fn has_effects(&self) -> bool {
-        !self.sent.is_empty() || self.parties.iter().any(|party| party.write.is_some())
+        self.rejection.is_none()
+            && (!self.sent.is_empty() || self.parties.iter().any(|party| party.write.is_some()))
     }
 }
 
@@ -109,7 +112,7 @@ pub struct Party {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Verdict {
     Committed,
-    /// Its cause has committed before. Nothing was written.
+    /// Its cause has committed before, or is mail that waits no more. Nothing was written.
     Duplicate,
     /// A record has changed since it was read, or its shard has a newer owner. Nothing was written.
     Conflict,
@@ -134,4 +137,21 @@ pub struct EntryParty {
     /// The durable fields that changed. A record's first entry has all of them after, and none before.
     pub before: FieldMap,
     pub after: FieldMap,
+}
+
+/// Mail that is in the store, with what has become of it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct KeptMail {
+    pub sequence: u64,
+    pub state: MailState,
+    pub why: String,
+    pub mail: Mail,
+}
+
+/// What an operator is shown of the store as a whole.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+pub struct Survey {
+    pub bytes: u64,
+    pub set_aside_mail: u64,
+    pub refused_mail: u64,
 }

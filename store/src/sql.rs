@@ -49,6 +49,8 @@ pub trait Database {
     fn for_update(&self) -> &'static str;
     /// Milliseconds, by the database's own clock.
     fn now(&mut self) -> Result<u64>;
+    /// What its tables take, in bytes.
+    fn size(&mut self) -> Result<u64>;
     /// Makes the next `sequence` in that table follow those that were copied in.
     fn resume_sequence(&mut self, table: &str) -> Result<()>;
 }

@@ -63,9 +63,9 @@ fn changes_need_the_token_and_wrong_requests_get_a_reason() {
         ("tickets", token, Some(r#"{"player": 0}"#), 400, "`player` must be from 1"),
         ("tickets", token, Some(r#"{"playr": 1}"#), 400, "unknown field `playr`"),
         ("nodes/999/drain", token, Some(""), 404, "no living node 999"),
-        ("entities/999", None, None, 404, "no entity 999"),
-        ("entities/abc", None, None, 400, "whole number"),
-        ("nothing", None, None, 404, "no route"),
+        ("entities/999", token, None, 404, "no entity 999"),
+        ("entities/abc", token, None, 400, "whole number"),
+        ("nothing", token, None, 404, "no route"),
         (&first, token, Some(""), 200, ""),
         (&second, token, Some(""), 409, "the last one up"),
     ] {
@@ -84,8 +84,9 @@ fn changes_need_the_token_and_wrong_requests_get_a_reason() {
 
 #[test]
 fn off_loopback_reads_need_the_token_too() {
-    let cluster =
-        Cluster::up("--nodes 1 --gateways 1 --object-servers 1 --set network.admin_bind=0.0.0.0");
+    let cluster = Cluster::up(
+        "--nodes 1 --gateways 1 --object-servers 1 --set network.admin_bind=0.0.0.0 --set network.plain_http=true",
+    );
     assert_eq!(cluster.request("cluster", None, None).0, 401);
     assert_eq!(cluster.request("cluster", Some(&cluster.token), None).0, 200);
 }

@@ -147,10 +147,17 @@ fn bots_cross_borders_and_replay_a_trace_without_a_violation() {
 }
 
 #[test]
-fn a_run_with_a_violation_exits_with_1() {
+fn bots_that_do_not_fit_wait_and_a_run_with_a_violation_exits_with_1() {
     let cluster =
         Cluster::up("--nodes 1 --gateways 1 --object-servers 1 --set gateway.max_clients=2");
     let (output, report) = cluster.sim("wander --bots 3 --duration 0.5");
-    assert_eq!((output.status.code(), &report["connected"]), (Some(1), &2.into()));
-    assert!(report["violations"][0].as_str().unwrap().contains("the gateway is full"));
+    assert!(
+        output.status.success() && report["connected"] == 2 && report["waiting"] == 1,
+        "{report}"
+    );
+
+    let strict =
+        cluster.command("sim wander --bots 1 --duration 1 --max-gap 0.001").output().unwrap();
+    assert_eq!(strict.status.code(), Some(1));
+    assert!(String::from_utf8_lossy(&strict.stderr).contains("a body stalled"));
 }

@@ -15,7 +15,8 @@ use crate::accounts::{SMALL, code, play};
 use crate::commands::failure;
 use crate::harness::{Cluster, worldmesh};
 
-const ISSUER: &str = "--set login.jwt_issuer=https://studio.example --set login.jwt_audience=1234";
+const ISSUER: &str =
+    "--set login.jwt_issuer=https://studio.example --set login.jwt_audience=['web','1234']";
 
 fn key(number: u8) -> Ed25519KeyPair {
     Ed25519KeyPair::from_seed_unchecked(&[number; 32]).expect("any 32 bytes are a seed")

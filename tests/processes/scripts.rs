@@ -78,3 +78,24 @@ fn under_a_crowd_a_reload_changes_a_monster_and_a_runaway_script_stops_only_its_
     assert!(violations.iter().all(|it| it.as_str().unwrap().contains("hook")), "{report}");
     assert_eq!([&report["connected"], &report["disconnects"], &report["inputs_lost"]], [60, 0, 0]);
 }
+
+#[test]
+fn a_loop_around_a_costly_builtin_is_set_aside_kills_nothing_and_returns_with_a_reload() {
+    let home = TempDir::new().unwrap();
+    let file = home.path().join("scripts/snail.luau");
+    let write =
+        |behaviour: &str| std::fs::write(&file, SNAIL.replace("BEHAVIOUR", behaviour)).unwrap();
+    std::fs::create_dir(home.path().join("scripts")).unwrap();
+    write("local all = table.create(50000, 1) while true do table.find(all, 2) end");
+    let cluster = Cluster::up_in(home, "--set game.scripts=scripts");
+    let hook = wait_for("the hook to be set aside", || cluster.list("hooks").pop());
+    assert_eq!([&hook["hook"], &hook["kind"]], ["tick", "snail"]);
+
+    write("self.mood = 'calm'");
+    assert!(cluster.command("reload").output().unwrap().status.success());
+    let snail = format!("entities/{}", hook["entity"].as_str().unwrap());
+    wait_for("it to tick again", || {
+        (cluster.get(&snail)["fields"]["mood"] == "calm").then_some(())
+    });
+    assert!(cluster.list("processes").iter().all(|process| process["state"] != "dead"));
+}

@@ -1,7 +1,8 @@
-//! A game whose hooks misbehave when a client says so. The tests in `games.rs` run it as processes.
+//! A game whose hooks misbehave when a client says so. The tests in `hooks.rs` run it as processes.
 
 use worldmesh::{
-    Body, BodyHooks, Fields, Game, Kind, NewPlayer, Outcome, Rules, SettingError, Spawn,
+    Body, BodyHooks, EntityId, Fields, Game, Kind, NewPlayer, Outcome, RecordHooks, Rules,
+    SettingError, Spawn, Transaction,
 };
 
 struct Unruly;
@@ -15,17 +16,37 @@ struct Player {
 impl BodyHooks<Unruly> for Player {
     fn command(&mut self, body: &mut Body<'_, Unruly>, command: String) -> Outcome {
         self.obeyed += 1;
-        match command.as_str() {
-            "panic" => panic!("as you wish"),
-            "wait" => {
-                let now = body.tick();
-                while body.tick() == now {}
-            }
-            "sleep" => std::thread::sleep(std::time::Duration::MAX),
-            _ => {}
-        }
-        Ok(())
+        let now = body.tick();
+        while command == "wait" && body.tick() == now {}
+        obey(&command)
     }
+}
+
+#[derive(Default, Fields)]
+struct Ledger {
+    #[field(durable)]
+    obeyed: u32,
+}
+
+impl RecordHooks<Unruly> for Ledger {
+    type Command = ();
+    type Message = String;
+
+    fn message(&mut self, _: &mut Transaction<'_, Unruly>, _: EntityId, order: String) -> Outcome {
+        self.obeyed += 1;
+        obey(&order)
+    }
+}
+
+fn obey(order: &str) -> Outcome {
+    match order {
+        "panic" => panic!("as you wish"),
+        "sleep" => std::thread::sleep(std::time::Duration::MAX),
+        "abort" => std::process::abort(),
+        "refuse" => return Err("not today".into()),
+        _ => {}
+    }
+    Ok(())
 }
 
 impl Game for Unruly {
@@ -33,7 +54,7 @@ impl Game for Unruly {
     type Command = String;
     type Message = ();
     type Event = ();
-    type Record = ();
+    type Record = Ledger;
 
     fn rules(&self, _: &()) -> Result<Rules<Self>, SettingError> {
         Ok(Rules::new(8.0).kind(Kind::of::<Player>()))

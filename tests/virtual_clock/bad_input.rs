@@ -107,12 +107,11 @@ fn nan_infinity_and_huge_coordinates_are_never_stored() {
 }
 
 #[test]
-fn a_full_gateway_refuses_with_a_reason() {
+fn those_for_whom_no_gateway_has_room_wait() {
     let mut cluster = start(shape(&["gateway.max_clients=2"]));
     cluster.cast((0..5).map(|_| Part::new(at(0.0, 0.0), |_| Action::Rest)).collect());
     let report = cluster.finish();
-    assert_eq!((report.connected, report.violations.len()), (4, 1));
-    assert!(report.violations[0].contains("the gateway is full"));
+    assert_eq!((report.connected, report.waiting, report.violations), (4, 1, vec![]));
 }
 
 #[test]

@@ -83,7 +83,7 @@ fn with_no_fault_nothing_is_caught() {
 }
 
 #[test]
-fn a_handoff_that_mirrors_do_not_follow_is_a_flicker() {
+fn a_handoff_that_mirrors_do_not_follow_is_caught() {
     let report = run_with(|cluster| {
         cluster.tamper(|_, message| {
             if let Message::Node(ToNode::Grant { epoch, .. }) = message {
@@ -92,7 +92,7 @@ fn a_handoff_that_mirrors_do_not_follow_is_a_flicker() {
             true
         });
     });
-    assert_caught(&report, report.flickers, "flickers");
+    assert_caught(&report, report.view_errors, "view errors");
 }
 
 #[test]
@@ -226,5 +226,40 @@ fn a_bot_that_is_stuck_to_the_end_is_caught_even_when_faults_are_expected() {
         cluster.run_for(seconds(2.0));
         cluster.tamper(|_, message| !matches!(message, Message::Node(ToNode::Inputs(_))));
     });
-    assert_eq!(report.violations, ["bots that were not playing at the end: 20"]);
+    assert_eq!(report.violations[0], "bots that were not playing at the end: 20");
+}
+
+/// Two crowds in opposite corners. The first one's node crashes, and `wait` later a body flickers in the view
+/// of one bot of the crowd that is given.
+fn flicker_after_a_crash(crowd: usize, wait: f64) -> Report {
+    let mut cluster = fixed_layout(1);
+    cluster.expect_faults();
+    let corners = [100.0, 1900.0];
+    let viewers = corners.map(|corner| cluster.puppet(at(corner, corner)));
+    let node = cluster.player_body(viewers[0].id).0;
+    cluster.kill(node);
+    cluster.run_for(seconds(wait));
+
+    let viewer = viewers[crowd].bot;
+    cluster.tamper_downstream(move |bot, effects| {
+        if let [Effect::Stream(bytes)] = &mut effects[..]
+            && bot == viewer
+            && let Ok(Notice::Changes(mut changes)) = Notice::decode(&bytes[2..])
+        {
+            let entries = changes.changes.iter().filter(|it| matches!(it, Change::Enter { .. }));
+            changes.changes.extend(Vec::from_iter(entries.cloned()));
+            *bytes = changes.encode();
+        }
+    });
+    cluster.puppet(at(corners[crowd] + 5.0, corners[crowd]));
+    cluster.finish()
+}
+
+#[test]
+fn a_crash_excuses_a_flicker_only_among_its_own_players_and_only_for_a_while() {
+    let excused = flicker_after_a_crash(0, 2.0);
+    assert!(excused.flickers > 0 && excused.violations.is_empty(), "{excused:?}");
+    for report in [flicker_after_a_crash(1, 2.0), flicker_after_a_crash(0, 8.0)] {
+        assert_caught(&report, report.flickers, "flickers");
+    }
 }

@@ -98,7 +98,7 @@ fn shards_move_without_loss_when_an_object_server_joins_or_is_drained() {
             cluster.run_for(seconds(0.15));
         }
         cluster.run_for(seconds(3.0));
-        let processes = cluster.with_master(|master, _| master.processes());
+        let processes = cluster.with_master(|master, now| master.processes(now));
         assert_eq!(Vec::from_iter(processes.iter().filter_map(|it| it.shards)), [0, 128, 128]);
         for bot in bots {
             assert_eq!(answers(cluster.take_events(bot)), vec![Ok(()); 60], "seed {seed}");
@@ -146,7 +146,7 @@ fn a_master_that_wakes_after_a_standby_has_taken_over_is_fenced() {
     cluster.thaw(first);
     cluster.run_for(seconds(2.0));
     assert_eq!(cluster.ending(first), Some(Ending::Fenced));
-    let processes = cluster.with_master(|master, _| master.processes());
+    let processes = cluster.with_master(|master, now| master.processes(now));
     assert!(processes.iter().all(|it| (it.state == State::Up) == (it.id != first)));
     cluster.assert_clean();
 }

@@ -88,6 +88,7 @@ pub enum Entry {
     Left(EntityId),
     Timer(String),
     Stranded(String),
+    Refused(EntityId, String),
 }
 
 /// What every kind here has: what it is to do in its hooks, and what has happened to it in which tick.
@@ -96,6 +97,7 @@ pub struct Mind {
     pub on_spawn: Option<Deed>,
     pub on_tick: Option<Deed>,
     pub on_enter: Option<Deed>,
+    pub on_timer: Option<Deed>,
     pub on_despawn: Option<Deed>,
     pub journal: Vec<(u64, Entry)>,
 }
@@ -176,7 +178,12 @@ macro_rules! minded {
             }
 
             fn timer(&mut self, body: &mut Body<'_, Lab>, name: &str) -> Outcome {
-                self.mind.note(body, Entry::Timer(name.into()))
+                self.mind.note(body, Entry::Timer(name.into()))?;
+                perform(self.mind.on_timer, body)
+            }
+
+            fn refused(&mut self, body: &mut Body<'_, Lab>, by: EntityId, _: &Payload, why: &str) -> Outcome {
+                self.mind.note(body, Entry::Refused(by, why.into()))
             }
 
             fn journey_failed(&mut self, body: &mut Body<'_, Lab>, why: JourneyError) -> Outcome {
@@ -237,6 +244,17 @@ impl RecordHooks<Lab> for Vault {
         deal: Deal,
     ) -> Outcome {
         self.command(transaction, deal)
+    }
+
+    fn refused(
+        &mut self,
+        _: &mut Transaction<'_, Lab>,
+        by: EntityId,
+        _: &Payload,
+        why: &str,
+    ) -> Outcome {
+        self.notes.push(format!("{by} refused: {why}"));
+        Ok(())
     }
 
     fn chat(&self, _: &Channel, text: &mut String) -> Outcome {

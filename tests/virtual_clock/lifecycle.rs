@@ -10,7 +10,7 @@ use crate::harness::Order::WalkTo;
 use crate::harness::*;
 
 fn processes(cluster: &mut Cluster, role: Role) -> Vec<Process> {
-    let all = cluster.with_master(|master, _| master.processes());
+    let all = cluster.with_master(|master, now| master.processes(now));
     all.into_iter().filter(|process| process.role == role && process.state == State::Up).collect()
 }
 

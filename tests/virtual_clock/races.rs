@@ -337,7 +337,7 @@ fn a_trade_that_reaches_the_store_late_cannot_overwrite_what_came_after() {
 }
 
 fn state_of(cluster: &mut Cluster, id: ProcessId) -> Option<State> {
-    let processes = cluster.with_master(|master, _| master.processes());
+    let processes = cluster.with_master(|master, now| master.processes(now));
     processes.iter().find(|process| process.id == id).map(|process| process.state)
 }
 
@@ -383,7 +383,7 @@ fn a_master_that_wakes_declares_no_one_dead_for_its_own_silence() {
         cluster.run_for(seconds(20.0));
         cluster.thaw(master);
         cluster.run_for(RECOVERY);
-        let processes = cluster.with_master(|master, _| master.processes());
+        let processes = cluster.with_master(|master, now| master.processes(now));
         assert!(processes.iter().all(|process| process.state == State::Up), "{processes:?}");
     }
 }

@@ -129,3 +129,29 @@ fn a_commit_from_a_stale_copy_is_caught() {
         })
     });
 }
+
+#[test]
+fn a_false_death_is_caught() {
+    assert_caught("a false death", |cluster, _| {
+        let pid = cluster.launch(Role::Node);
+        cluster.run_for(seconds(1.0));
+        let members = cluster.with_master(|master, now| master.processes(now));
+        let victim = members.iter().find(|member| member.pid == pid).unwrap().id;
+        cluster.tamper(move |to, message| {
+            to != victim || !matches!(message, Message::Member(ToMember::Clock { .. }))
+        });
+    });
+}
+
+#[test]
+fn a_process_that_is_fenced_for_no_reason_is_caught() {
+    assert_caught("no master had declared it dead", |cluster, _| {
+        let victim = cluster.running(Role::Gateway)[0];
+        cluster.tamper(move |to, message| {
+            if to == victim {
+                *message = ToMember::Dismissal.into();
+            }
+            true
+        });
+    });
+}

@@ -63,7 +63,7 @@ fn a_spawner_makes_good_what_a_dead_node_or_object_server_took_with_it() {
         let (chests, node) =
             (ids::<Chest>(&mut cluster), ProcessId(cluster.bodies::<Imp>()[0].node));
         let server = cluster
-            .with_master(|master, _| master.processes())
+            .with_master(|master, now| master.processes(now))
             .iter()
             .find(|process| process.role == Role::ObjectServer)
             .unwrap()

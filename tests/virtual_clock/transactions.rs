@@ -297,7 +297,7 @@ fn a_lock_that_a_dead_object_server_held_is_freed() {
 }
 
 #[test]
-fn mail_whose_reading_panics_a_body_comes_again_at_the_next_login() {
+fn mail_whose_reading_panics_a_body_comes_again_at_the_next_start() {
     let mut cluster = start(fixed());
     let (ann, [reads, counted]) = (cluster.join(), notebook());
     let fails_once = Message::Do(deed(move |_| {
@@ -311,12 +311,11 @@ fn mail_whose_reading_panics_a_body_comes_again_at_the_next_login() {
             deal(move |_, transaction| Ok(transaction.send_to_body(transaction.id(), fails_once)?)),
         )
         .unwrap();
-    let mut bot = ann;
     for expected in [1, 2, 2] {
-        cluster.run_for(seconds(1.0));
+        cluster.run_for(seconds(3.0));
         assert_eq!(counted.borrow().len(), expected);
-        cluster.log_out(bot);
-        bot = cluster.rejoin(ann);
+        cluster = cluster.restart(BARE).unwrap();
+        cluster.join();
     }
 }
 

@@ -143,6 +143,19 @@ fn logging_in_beside_2000_bodies_brings_the_nearest_first_and_then_all() {
 }
 
 #[test]
+fn among_more_bodies_than_a_view_holds_a_distant_player_is_seen_at_once() {
+    let (mut cluster, centre) = (fixed_layout(0), at(500.0, 500.0));
+    let shepherd = cluster.puppet(centre);
+    cluster.perform(&shepherd, [press(button::FLOCK, Vec2::ZERO); 90]);
+    for wait in [0.0, 20.0] {
+        cluster.run_for(seconds(wait));
+        let visitor = cluster.puppet(at(575.0, 500.0));
+        cluster.run_for(seconds(2.0));
+        assert!(cluster.session(shepherd.bot).entity(visitor.id).is_some());
+    }
+}
+
+#[test]
 fn a_crowd_over_the_budget_keeps_the_nearest_fresh_and_starves_no_one() {
     let mut cluster = start(shape(&["gateway.bytes_per_second=10000"]));
     cluster.links().datagram_loss = 0.0;

@@ -16,6 +16,7 @@ use worldmesh_shared::id::{EntityId, KindId, RequestId, SpaceId};
 use worldmesh_shared::input::Input;
 use worldmesh_shared::map::{Floor, KnownFloor};
 use worldmesh_shared::movement::Movement;
+use worldmesh_shared::protocol::Ask;
 use worldmesh_shared::protocol::{
     Borders, Deframer, FieldInfo, MAX_RECTANGLES, Quantum, Receipts, Welcome,
 };
@@ -65,6 +66,7 @@ pub struct Session {
     rectangles: [Option<Rect>; MAX_RECTANGLES as usize],
     shows_borders: bool,
     borders: Option<Borders>,
+    pace: f32,
 
     resumption: Resumption,
     standing: Standing,
@@ -98,12 +100,13 @@ impl Session {
             predicted: Prediction::default(),
             has_new_input: false,
             silent_ticks: 0,
-            unwritten: Vec::new(),
+            unwritten: Ask::ShowPace.encode(),
             next_request: welcome.first_request,
             open_requests: Vec::new(),
             rectangles: Default::default(),
             shows_borders: false,
             borders: None,
+            pace: 1.0,
             resumption: Resumption::new(welcome),
             standing: Standing::Connected,
             has_moved: false,
@@ -118,6 +121,12 @@ impl Session {
     /// The player's own body.
     pub fn me(&self) -> &Me {
         &self.me
+    }
+
+    /// The share of ticks that the player's node is running. It is under 1 while that node is overloaded. The
+    /// body then takes only that share of steps, so step that much less often.
+    pub fn pace(&self) -> f32 {
+        self.pace
     }
 
     /// Every other body in view.

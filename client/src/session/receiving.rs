@@ -135,6 +135,10 @@ impl Session {
             Note::Line(line) => Event::Chat(line),
             Note::Membership { channel, is_member } => Event::Membership { channel, is_member },
             Note::Refused(subject, why) => Event::Refused { subject, why },
+            Note::Pace(percent) => {
+                self.pace = f32::from(percent) / 100.0;
+                Event::Pace(self.pace)
+            }
             Note::Missed(count) => Event::Missed(count),
             Note::Gateways(_) | Note::Borders(_) | Note::Terrain(_) | Note::Move => {
                 unreachable!("it is no event")

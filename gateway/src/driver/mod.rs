@@ -71,7 +71,7 @@ pub struct Doors {
     sockets: Sockets,
     /// For the QUIC clients that are not the port's own.
     others: Endpoint,
-    /// Absent in development, where a WebSocket has no TLS.
+    /// Absent in development, and behind a proxy that ends TLS.
     tls: Option<TlsAcceptor>,
     origins: Origins,
     is_behind_proxy: bool,
@@ -89,9 +89,10 @@ impl Doors {
         Ok(Self {
             others: sockets.udp.listen(quic)?,
             sockets,
-            tls: config.tls.is_set().then(|| certificates.acceptor()),
+            tls: (config.tls.is_set() && !config.gateway.behind_tls_proxy)
+                .then(|| certificates.acceptor()),
             origins: Origins::new(&config.login.origins),
-            is_behind_proxy: config.login.proxies > 0,
+            is_behind_proxy: config.login.proxies > 0 || config.gateway.behind_tls_proxy,
         })
     }
 }
@@ -109,9 +110,12 @@ pub async fn serve(
         Rc::new(RefCell::new(Direct::new(udp, lobby.clone(), switchboard.clone()))),
         driver.caller(),
     );
+    // A proxy's address is everyone's.
+    let tcp_lobby =
+        if is_behind_proxy { Lobby::new(MAX_STRANGERS, MAX_STRANGERS) } else { lobby.clone() };
     let acceptors = [
         tokio::spawn(quic::accept(others.clone(), lobby.clone(), switchboard.clone())),
-        tokio::spawn(websocket::accept(tcp, tls, lobby, switchboard)),
+        tokio::spawn(websocket::accept(tcp, tls, tcp_lobby, switchboard)),
     ];
     core.duty().crew = |jobs| jobs.par_iter_mut().for_each(|job| job());
     driver.on_wake({

@@ -59,7 +59,8 @@ pub struct View {
     gathered: Vec<Alias>,
     gathers_until: u64,
     has_more_to_enter: bool,
-    spiral_cursor: Cursor,
+    /// For players alone, and for all.
+    spiral_cursors: [Cursor; 2],
     rectangle_cursor: Cursor,
     lap_cursor: usize,
     own_teleports: u8,
@@ -165,7 +166,7 @@ impl Scene<'_> {
         let (own, view, news) = (player.body.as_ref()?, &mut player.view, &mut player.news);
         view.ledger.write_off_overdue(*tick, &mut view.known);
         if std::mem::replace(&mut view.own_teleports, own.pose.teleports) != own.pose.teleports {
-            view.spiral_cursor = Cursor::default();
+            view.spiral_cursors = <_>::default();
         }
         let fragment = view
             .next_fragment(*tick, optics.bytes_per_tick.saturating_sub(Snapshot::HEADER_BYTES) / 2);

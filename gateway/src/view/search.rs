@@ -18,6 +18,16 @@ const NEAR_BODIES_OF_A_THRONG: usize = 33;
 const SEARCH_STEPS: usize = 512;
 const SEARCH_CELLS: usize = 1024;
 
+/// The last places in a view are kept for players and for the nearest bodies.
+const RESERVED_PLACES: usize = 1024;
+
+/// The bodies that a sweep lets in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Sought {
+    Players,
+    All,
+}
+
 /// A place in some sequence of cells, and in that cell's markers.
 #[derive(Default, Clone, Copy)]
 pub struct Cursor {
@@ -130,29 +140,37 @@ impl View {
 
     /// Outwards from the client's own cell unless it `has_seen_all` there, and then its rectangles.
     pub(super) fn search(&mut self, pass: &mut Pass<'_>, has_seen_all: bool) -> Outcome {
-        let (optics, rectangles) = (pass.lens.optics, pass.lens.rectangles);
+        let rectangles = pass.lens.rectangles;
         if pass.is_cold {
             return Outcome::Idle;
         }
         if !has_seen_all {
             self.known.prefetch_pages();
-            let (home, mut cursor) =
-                (optics.world.cell_size.cell_of(&pass.lens.own), self.spiral_cursor);
-            let cells = optics.spiral.iter().skip(cursor.cell).map(|&[x, y]| Cell {
-                x: home.x + x,
-                y: home.y + y,
-                ..home
-            });
-            let outcome = self.sweep(pass, cells, squared(pass.lens.range.enter), &mut cursor);
-            self.spiral_cursor = cursor;
-            if outcome == Outcome::NoRoom {
-                return outcome;
+            // Where more is in sight than a view can take in, other players go before the rest.
+            if self.has_more_to_enter && self.spiral(pass, Sought::Players) == Outcome::NoRoom
+                || self.spiral(pass, Sought::All) == Outcome::NoRoom
+            {
+                return Outcome::NoRoom;
             }
         }
         let mut cursor = self.rectangle_cursor;
         let cells = rectangles.iter().flat_map(|(_, cells)| cells.cells()).skip(cursor.cell);
-        let outcome = self.sweep(pass, cells, i64::MAX, &mut cursor);
+        let outcome = self.sweep(pass, cells, (i64::MAX, Sought::All), &mut cursor);
         self.rectangle_cursor = cursor;
+        outcome
+    }
+
+    fn spiral(&mut self, pass: &mut Pass<'_>, sought: Sought) -> Outcome {
+        let (optics, mut cursor) = (pass.lens.optics, self.spiral_cursors[sought as usize]);
+        let home = optics.world.cell_size.cell_of(&pass.lens.own);
+        let cells = optics.spiral.iter().skip(cursor.cell).map(|&[x, y]| Cell {
+            x: home.x + x,
+            y: home.y + y,
+            ..home
+        });
+        let outcome =
+            self.sweep(pass, cells, (squared(pass.lens.range.enter), sought), &mut cursor);
+        self.spiral_cursors[sought as usize] = cursor;
         outcome
     }
 
@@ -161,12 +179,14 @@ impl View {
         &mut self,
         pass: &mut Pass<'_>,
         cells: impl Iterator<Item = Cell>,
-        limit: i64,
+        (limit, sought): (i64, Sought),
         cursor: &mut Cursor,
     ) -> Outcome {
         let (centre, mut steps) = (pass.lens.own.point, 0);
         for (count, cell) in cells.enumerate() {
             loop {
+                let takes_all =
+                    sought == Sought::All && self.known.count() < Alias::COUNT - RESERVED_PLACES;
                 let mut markers = pass
                     .mirror
                     .grid()
@@ -177,6 +197,7 @@ impl View {
                     (steps, cursor.marker) = (steps + 1, cursor.marker + 1);
                     self.known.alias_of(marker.slot).is_none()
                         && marker.point.distance_squared(centre) <= limit
+                        && (takes_all || pass.mirror.at(marker.slot).sighting.id.is_player())
                 });
                 let Some(slot) = stranger.map(|marker| marker.slot) else { break };
                 drop(markers);

@@ -1,6 +1,7 @@
 //! What the master answers, and does, for each admin route. This is still the core: no I/O.
 
-use worldmesh_shared::account::{MAX_NAME_CHARS, check_name};
+use worldmesh_shared::account::{AccountId, MAX_NAME_CHARS, check_name};
+use worldmesh_shared::admission::{Knock, Verdict, retry_ms};
 use worldmesh_shared::directory::Role;
 use worldmesh_shared::geometry::{Rect, units};
 use worldmesh_shared::id::{EntityId, ProcessId, SpaceId};
@@ -26,6 +27,8 @@ pub enum Refused {
     Conflict(String),
     #[error("{0}")]
     Unavailable(String),
+    #[error("{}", .0.error)]
+    Queued(api::Queued),
 }
 
 /// A ticket to be signed, and the gateways to try it at, the least loaded first.
@@ -45,10 +48,15 @@ impl Master {
             self.nodes().into_iter().filter(|node| node.state == State::Up || node.bodies > 0);
         let loads: Vec<f64> = working.map(|node| node.load.into()).collect();
         let (peak, total) = (loads.iter().copied().fold(0.0, f64::max), loads.iter().sum::<f64>());
+        let store_available = self.store_trouble(self.cluster_time(now)).is_none();
         api::Cluster {
             tick: self.world.rate().tick_at(self.cluster_time(now)),
             layout_version: self.directory.layout.version,
-            players: sum(|report| report.players),
+            players: self
+                .members
+                .living()
+                .filter_map(|it| Some(u64::from(it.server_report()?.players)))
+                .sum(),
             queued: self.admissions.queue.len() as u64,
             bodies: sum(|report| report.bodies),
             handoffs: self.members.handoffs,
@@ -56,7 +64,13 @@ impl Master {
             hook_failures: self.members.hook_failures,
             imbalance: if total > 0.0 { peak * loads.len() as f64 / total } else { 1.0 },
             bounds: self.world.bounds().to_units(),
-            ready: self.readiness().is_ok(),
+            ready: self.readiness().is_ok() && store_available,
+            closed: self.admissions.throttle.closed().map(String::from),
+            store_available,
+            store_bytes: self.survey.bytes,
+            set_aside_hooks: self.set_aside.list.len() as u64,
+            set_aside_mail: self.survey.set_aside_mail,
+            refused_mail: self.survey.refused_mail,
             tick_hz: self.world.rate().hz,
             border_zone: units(self.world.border_zone()),
             balancer_paused: !self.balancer.is_active(),
@@ -64,7 +78,7 @@ impl Master {
         }
     }
 
-    pub fn processes(&self) -> Vec<api::Process> {
+    pub fn processes(&self, now: Time) -> Vec<api::Process> {
         let describe = |member: &Member| {
             let records = member.server_report().map(|report| report.records);
             let shards = self.directory.shards.shards_where(|t| t.owner == Some(member.id));
@@ -74,6 +88,7 @@ impl Master {
                 pid: member.application.pid,
                 state: member.state,
                 cpu: member.report.as_ref().map(|_| member.cpu),
+                late: member.is_late(self.cluster_time(now)),
                 clients: member.clients(),
                 client_address: member.application.client_address.clone(),
                 records,
@@ -107,6 +122,7 @@ impl Master {
                 },
                 late_feeds: report.late_feeds,
                 skipped_ticks: report.skipped_ticks,
+                pace: f32::from(100 - report.slowdown) / 100.0,
             }
         };
         self.members.all().filter(|member| member.role() == Role::Node).map(describe).collect()
@@ -153,7 +169,7 @@ impl Master {
     }
 
     pub fn offer(&mut self, now: Time, request: TicketRequest) -> Result<Offer, Refused> {
-        let TicketRequest { player, may_teleport, name } = request;
+        let TicketRequest { player, may_teleport, name, skips_queue } = request;
         if !(EntityId(1)..=EntityId::MAX_PLAYER).contains(&player) {
             return Err(Refused::Invalid(format!(
                 "`player` must be from 1 to {}",
@@ -163,8 +179,31 @@ impl Master {
         let name = name.map(|name| check_name(&name, MAX_NAME_CHARS)).transpose();
         let name =
             name.map_err(|why| Refused::Invalid(format!("`name` {why}")))?.unwrap_or_default();
-        let (expires, gateways) = self.seat_player(self.cluster_time(now), player)?;
-        Ok(Offer { ticket: Ticket { player, expires, may_teleport, name }, gateways })
+        let since = self.cluster_time(now);
+        // Without an account, the player's own id stands in the queue.
+        let knock =
+            Knock { account: AccountId(player.0), player, others: Vec::new(), skips_queue, since };
+        match self.answer_knock(since, knock) {
+            Verdict::Seated { expires, gateways } => {
+                Ok(Offer { ticket: Ticket { player, expires, may_teleport, name }, gateways })
+            }
+            Verdict::Queued { position, wait_seconds } => {
+                let why = self.admissions.throttle.closed().unwrap_or("there is no room just now");
+                let error = format!("the player is number {position} in the queue: {why}");
+                Err(Refused::Queued(api::Queued {
+                    error,
+                    position,
+                    wait_seconds,
+                    retry_ms: retry_ms(position),
+                }))
+            }
+            Verdict::Refused(why) => Err(Refused::Unavailable(why)),
+        }
+    }
+
+    /// Each shard's owner.
+    pub fn shard_owners(&self) -> Vec<Option<ProcessId>> {
+        self.directory.shards.tenures.iter().map(|tenure| tenure.owner).collect()
     }
 
     pub(crate) fn readiness(&self) -> Result<(), Refused> {

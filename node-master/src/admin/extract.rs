@@ -3,7 +3,7 @@
 use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
 use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
-use worldmesh_shared::id::EntityId;
+use worldmesh_shared::id::{EntityId, RequestId};
 
 use super::Refused;
 
@@ -13,6 +13,8 @@ pub struct Params<T>(pub T);
 pub struct Id<T>(pub T);
 /// In the path: a number, or `@` and the name of a named record.
 pub struct Entity(pub EntityId);
+/// In the path: a message's key, in hexadecimal.
+pub struct MailKey(pub RequestId);
 
 impl<T: DeserializeOwned, S: Sync, const MAX_BYTES: usize> FromRequest<S> for Body<T, MAX_BYTES> {
     type Rejection = Refused;
@@ -57,6 +59,17 @@ impl<S: Send + Sync> FromRequestParts<S> for Entity {
         id.map(Self).ok_or_else(|| {
             Refused::Invalid("`id` must be a whole number, or @ and a record's name".into())
         })
+    }
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for MailKey {
+    type Rejection = Refused;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Refused> {
+        let text = Id::<String>::from_request_parts(parts, state).await.ok();
+        let key = text.and_then(|Id(text)| u128::from_str_radix(&text, 16).ok());
+        key.map(|key| Self(RequestId(key)))
+            .ok_or_else(|| Refused::Invalid("`request` must be 32 hexadecimal digits".into()))
     }
 }
 

@@ -1,5 +1,5 @@
-//! Who may ask. Every change needs the token, and so does every read off loopback. A page of another origin gets
-//! nothing, even if it has pointed a name of its own at this endpoint.
+//! Who may ask. Without the token, one on this machine may see how the cluster is doing, and nothing that a
+//! player owns. A page of another origin gets nothing, even if it has pointed a name of its own at this endpoint.
 
 use std::net::IpAddr;
 
@@ -8,9 +8,41 @@ use axum::extract::Request;
 use axum::http::{HeaderName, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use worldmesh_shared::net::host_of;
+use worldmesh_shared::net::{host_of, is_loopback_host};
 
 use super::http::{Shared, failure};
+
+/// Under `/api/v1/`.
+const OPEN_ROUTES: &[&str] = &[
+    "bodies",
+    "cluster",
+    "entities",
+    "events",
+    "heat",
+    "history",
+    "hooks",
+    "nodes",
+    "plan",
+    "processes",
+    "regions",
+    "scripts",
+    "shards",
+    "spaces",
+    "terrain",
+];
+/// A proxy on this machine makes everyone seem local.
+const PROXY_HEADERS: [&str; 5] =
+    ["forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-real-ip"];
+
+fn is_open(request: &Request) -> bool {
+    let path = request.uri().path();
+    let is_listed = path == "/metrics"
+        || path.strip_prefix("/api/v1/").is_some_and(|it| OPEN_ROUTES.contains(&it));
+    is_listed
+        && request.method().is_safe()
+        && header_of(request, header::HOST).is_some_and(is_loopback_host)
+        && !PROXY_HEADERS.iter().any(|&name| request.headers().contains_key(name))
+}
 
 fn header_of(request: &Request, name: HeaderName) -> Option<&str> {
     request.headers().get(name).map(|value| value.to_str().unwrap_or_default())
@@ -44,7 +76,7 @@ pub async fn check_token(admin: Shared, request: Request, next: Next) -> Respons
     let has_token = offered.is_some_and(|(_, offered)| {
         verify_slices_are_equal(offered.trim().as_bytes(), token).is_ok()
     });
-    if has_token || (admin.is_on_loopback && request.method().is_safe()) {
+    if has_token || (admin.is_on_loopback && is_open(&request)) {
         return next.run(request).await;
     }
     let error = "this needs the admin token, as `Authorization: Bearer TOKEN`".into();

@@ -4,12 +4,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use axum::extract::State;
-use axum::http::{Method, StatusCode, Uri};
+use axum::http::{Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use axum::{Json, middleware};
+use axum::{Json, Router, middleware};
 use serde_json::Value;
-use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 use utoipa_axum::router::OpenApiRouter;
 use worldmesh_http::{Probes, describe};
@@ -17,12 +16,13 @@ use worldmesh_shared::config::NetworkConfig;
 use worldmesh_shared::fields::Payload;
 use worldmesh_shared::message::QueryId;
 use worldmesh_shared::net::{Caller, Secrets};
+use worldmesh_shared::process::Core;
 use worldmesh_shared::table::Table;
 use worldmesh_shared::time::Time;
 use worldmesh_store::{Database, SharedStore, StoreError};
 
 use super::api::Failure;
-use super::{Refused, accounts, books, content, controls, dashboard, guard, players, sights};
+use super::{Refused, accounts, books, content, controls, dashboard, guard, mail, players, sights};
 use crate::master::{Answer, Master};
 
 /// Questions that wait for other processes. More are refused.
@@ -33,7 +33,7 @@ const QUERY_TIMEOUT: Duration = Duration::from_secs(3);
 pub type MessageReader = fn(Value) -> Result<Payload, String>;
 
 pub struct Admin {
-    pub(super) store: SharedStore,
+    pub store: SharedStore,
     pub(super) read_message: MessageReader,
     caller: Caller<Master>,
     pub(super) secrets: Secrets,
@@ -79,19 +79,20 @@ impl Admin {
         }
     }
 
-    pub async fn serve(self: Arc<Self>, socket: TcpListener, probes: Probes) {
+    pub fn router(self: Arc<Self>, probes: Probes) -> Router {
         let all = [
             sights::routes(),
             controls::routes(),
             content::routes(),
             books::routes(),
             players::routes(),
+            mail::routes(),
             accounts::routes(),
         ];
         let (router, routes) = all.into_iter().fold(Routes::new(), Routes::merge).split_for_parts();
-        let about = "Every change needs the admin token, and so does every read off loopback.";
+        let about = "Every route needs the admin token, but for reads of the cluster's own state on loopback.";
         let document = describe::<Failure>(&routes, "Worldmesh admin API", about);
-        let router = router
+        router
             .route("/metrics", get(async || probes.metrics().await))
             .method_not_allowed_fallback(async |method: Method| {
                 failure(
@@ -107,12 +108,8 @@ impl Admin {
             .route("/openapi.json", get(async || Json(document)))
             .layer(middleware::from_fn_with_state(self.clone(), guard::check_origin))
             .route("/healthz", get(async |admin: Shared| admin.call(|_, _| Ok("ok\n")).await))
-            .route(
-                "/readyz",
-                get(async |admin: Shared| admin.call(|m, _| m.readiness().map(|()| "ok\n")).await),
-            )
-            .with_state(self);
-        worldmesh_http::serve(socket, None, false, router).await
+            .route("/readyz", get(async |admin: Shared| admin.call(readiness).await))
+            .with_state(self)
     }
 
     pub fn deliver(&self, query: QueryId, answer: Answer) {
@@ -174,6 +171,14 @@ impl Admin {
     }
 }
 
+fn readiness(master: &mut Master, now: Time) -> Result<&'static str, Refused> {
+    master.readiness()?;
+    match master.store_trouble(master.cluster_time(now)) {
+        Some(_) => Err(Refused::Unavailable("the store is away".into())),
+        None => Ok("ok\n"),
+    }
+}
+
 pub(crate) fn failure(status: StatusCode, error: String) -> Response {
     (status, Json(Failure { error })).into_response()
 }
@@ -185,6 +190,10 @@ impl IntoResponse for Refused {
             Self::NotFound(_) => StatusCode::NOT_FOUND,
             Self::Conflict(_) => StatusCode::CONFLICT,
             Self::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
+            Self::Queued(place) => {
+                let retry = [(header::RETRY_AFTER, place.retry_ms.div_ceil(1000))];
+                return (StatusCode::SERVICE_UNAVAILABLE, retry, Json(place)).into_response();
+            }
         };
         failure(status, self.to_string())
     }

@@ -10,6 +10,7 @@ mod dashboard;
 mod extract;
 mod guard;
 pub(crate) mod http;
+mod mail;
 mod players;
 mod sights;
 

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use worldmesh_http::documented;
 use worldmesh_shared::geometry::{Point, Rect};
-use worldmesh_shared::id::{EntityId, SpaceId};
+use worldmesh_shared::id::{EntityId, ProcessId, SpaceId};
 use worldmesh_shared::report::Census;
 use worldmesh_shared::time::Tick;
 
@@ -18,7 +18,8 @@ const MAX_LISTED: u32 = 10_000;
 
 pub fn routes() -> Routes {
     documented![
-        cluster, processes, nodes, regions, spaces, events, history, heat, bodies, entities, entity
+        cluster, processes, nodes, regions, shards, spaces, events, history, heat, bodies,
+        entities, entity
     ]
 }
 
@@ -31,7 +32,7 @@ async fn cluster(admin: Shared) -> Answered<api::Cluster> {
 /// Every process, and the latest to have died.
 #[utoipa::path(get, path = "/api/v1/processes", responses((status = OK, body = Vec<api::Process>)))]
 async fn processes(admin: Shared) -> Answered<Vec<api::Process>> {
-    admin.read(|master, _| master.processes()).await
+    admin.read(|master, now| master.processes(now)).await
 }
 
 /// What each node carries.
@@ -180,4 +181,10 @@ async fn entity(admin: Shared, Id(id): Id<EntityId>) -> Answered<api::Entity> {
         Some(Answer::Inspected(Err(problem))) => Err(Refused::Unavailable(problem)),
         _ => Err(Refused::NotFound(format!("there is no entity {id}"))),
     }
+}
+
+/// The object server that owns each of the 256 shards.
+#[utoipa::path(get, path = "/api/v1/shards", responses((status = OK, body = Vec<Option<u32>>)))]
+async fn shards(admin: Shared) -> Answered<Vec<Option<ProcessId>>> {
+    admin.read(|master, _| master.shard_owners()).await
 }

@@ -136,6 +136,8 @@ impl<G: Game> ObjectServer<G> {
             (_, Some((_, holding))) => self.nature_of(holding.kind),
             _ => Nature::Durable,
         };
+        // A player whose save does not fit must not start as a new one, which would overwrite it.
+        let is_new = case.saved.is_none();
         let stored = case.saved.take().and_then(|saved| {
             self.record_from(saved, nature)
                 .inspect_err(|why| tracing::error!(entity = %id, "{why}"))
@@ -153,8 +155,8 @@ impl<G: Game> ObjectServer<G> {
                 )
             }),
             None if id.is_player() && player.is_none() => None,
-            None => stored
-                .or_else(|| id.is_player().then(|| self.new_player(id, &name, nature).ok())?),
+            None if id.is_player() && is_new => self.new_player(id, &name, nature).ok(),
+            None => stored,
         };
 
         if let Some(mut record) = record {

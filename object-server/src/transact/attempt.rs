@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use worldmesh_shared::game::{Failure, Game};
-use worldmesh_shared::id::{EntityId, ProcessId, Term};
+use worldmesh_shared::id::{EntityId, ProcessId, Term, mix};
 use worldmesh_shared::member::Context;
 use worldmesh_shared::message::{Aftermath, AttemptId, Hitch, Locking, Sheet, ToObjectServer};
 use worldmesh_shared::protocol::{CloseReason, Note, RequestError, Subject};
@@ -14,6 +14,7 @@ use super::Job;
 use super::hook::Draft;
 use crate::chat::note;
 use crate::persist::RETRY_DELAY;
+use crate::saves::{SAVE_UNFIT, without_values};
 use crate::server::ObjectServer;
 
 /// A job that has not been given to the store by then fails, with nothing changed.
@@ -22,6 +23,8 @@ const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 pub struct Attempt {
     pub entity: EntityId,
     pub job: Job,
+    /// Of its hook's random numbers. A hook that is run again gets the same ones.
+    pub seed: u64,
     /// In order of id. The first of them are locked, as far as `locked` goes.
     pub parties: Vec<EntityId>,
     pub locked: Vec<Loan>,
@@ -56,9 +59,11 @@ impl<G: Game> ObjectServer<G> {
     pub(super) fn begin(&mut self, cx: &mut Context, entity: EntityId, job: Job) {
         let cause = matches!(job, Job::Request { is_repeat: true, .. }).then(|| job.cause(entity));
         let (parties, deadline) = (vec![entity], cx.now + LOCK_TIMEOUT);
+        let seed = self.next_seed(cx);
         let id = self.enrol(Attempt {
             entity,
             job,
+            seed,
             parties,
             locked: Vec::new(),
             asked: None,
@@ -71,6 +76,11 @@ impl<G: Game> ObjectServer<G> {
             Some(cause) => self.requests.push(Request::HasCommitted(cause)),
             None => self.lock_next(cx, id),
         }
+    }
+
+    /// No two jobs have the same. It is not from the request's id, which a client could choose for its luck.
+    fn next_seed(&self, cx: &Context) -> u64 {
+        mix([cx.id.0.into(), self.transactions.last_attempt.0])
     }
 
     fn enrol(&mut self, attempt: Attempt) -> AttemptId {
@@ -234,9 +244,11 @@ impl<G: Game> ObjectServer<G> {
             let (parties, locked, deadline) =
                 (vec![id], Vec::new(), cx.now + RETRY_DELAY + LOCK_TIMEOUT);
             let deferred_until = Some(cx.now + RETRY_DELAY);
+            let seed = self.next_seed(cx);
             self.enrol(Attempt {
                 entity: id,
                 job,
+                seed,
                 parties,
                 locked,
                 asked: None,
@@ -254,7 +266,10 @@ impl<G: Game> ObjectServer<G> {
         let outcome = match &ending {
             Ending::Done => Ok(()),
             Ending::Failed(failure) => Err(RequestError::Refused(failure.to_string())),
-            Ending::Hitch(Hitch::Incompatible(why)) => Err(RequestError::Refused(why.clone())),
+            Ending::Hitch(Hitch::Incompatible(why)) if matches!(job, Job::Login(_)) => {
+                Err(RequestError::Refused(without_values(why).into()))
+            }
+            Ending::Hitch(Hitch::Incompatible(_)) => Err(RequestError::Refused(SAVE_UNFIT.into())),
             Ending::Hitch(hitch) => Err(RequestError::Unavailable(hitch.to_string())),
             Ending::Unknown => Err(RequestError::Unknown),
         };

@@ -4,13 +4,16 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use worldmesh_shared::fields::{Field, FieldMap, FieldsError, Fitted, Payload};
 use worldmesh_shared::game::{
-    Abort, Dealings, Failure, Game, Outcome, Random, RecordHooks, Setup, Transaction,
+    Abort, Dealings, Failure, Game, HookCall, Outcome, Random, RecordHooks, Setup, Transaction,
 };
-use worldmesh_shared::id::mix;
-use worldmesh_shared::letter::Errand;
+use worldmesh_shared::id::EntityId;
+use worldmesh_shared::letter::{
+    Content, DELIVERY_TICKS, Errand, Letter, Mail, MailState, Rejection, Sender,
+};
 use worldmesh_shared::member::Context;
 use worldmesh_shared::message::{Aftermath, AttemptId, Hitch, Sheet};
 use worldmesh_shared::script::{RecordCall, RecordFields, Vm};
+use worldmesh_shared::time::Tick;
 use worldmesh_store::{Commit, EntryParty, Party, SavedRecord};
 
 use super::Job;
@@ -41,12 +44,11 @@ impl<G: Game> ObjectServer<G> {
         let (tick, setup, attempt) =
             (self.tick_at(cx), &*self.setup, &self.transactions.attempts[&id]);
         let (entity, cause) = (attempt.entity, attempt.job.cause(attempt.entity));
-        let (mut own, mut revision, mut others) =
-            (setup.record(&FieldMap::default())?, 0, Vec::new());
+        let (mut own, mut others) = (setup.record(&FieldMap::default())?, Vec::new());
         for Loan { id, sheet, .. } in &attempt.locked {
             let record = setup.record(&sheet.content.fields)?;
             match *id == entity {
-                true => (own, revision) = (record, sheet.revision),
+                true => own = record,
                 false => {
                     others.push((*id, (sheet.revision > 0 || !id.is_player()).then_some(record)))
                 }
@@ -68,15 +70,19 @@ impl<G: Game> ObjectServer<G> {
                 attempt.job.hook() as u64,
             ],
             tick,
-            // Not from the request's id, which a client could choose for its luck.
-            random: Random::seeded(mix([entity.0, revision, tick.0])),
+            random: Random::seeded(attempt.seed).with_key(setup.random_key),
             others,
             wanted: Vec::new(),
             mail: Vec::new(),
             errands: Vec::new(),
         };
         let mut input = None;
-        let outcome = self.guard.run(&setup.pulse, (entity, attempt.job.hook()), || {
+        let mail = if let Job::Mail(mail) = &attempt.job { Some(mail) } else { None };
+        let hook_call = HookCall {
+            mail: mail.map(|mail| mail.key),
+            ..HookCall::of_record(entity, attempt.job.hook())
+        };
+        let outcome = self.guard.run(&setup.pulse, hook_call, || {
             let outcome = call(
                 (setup, self.scripts.at(tick)),
                 &attempt.job,
@@ -91,34 +97,60 @@ impl<G: Game> ObjectServer<G> {
             return Ok(());
         }
 
-        let sender = if let Job::Mail(mail) = &attempt.job { Some(mail.from) } else { None };
         let mut commit = Commit {
             cause,
             tick,
             input,
-            sender,
-            consumes_mail: sender.is_some(),
+            sender: mail.map(|mail| mail.from),
+            consumes_mail: mail.is_some(),
+            rejection: None,
             parties: Vec::new(),
             sent: Vec::new(),
         };
         let mut draft = Draft { aftermaths: Vec::new(), errands: Vec::new() };
-        for loan in &attempt.locked {
-            let other = dealings.others.iter().find(|(id, _)| *id == loan.id);
-            let record =
-                other.map_or(Some(&own), |(_, record)| record.as_ref()).filter(|_| outcome.is_ok());
-            let (party, aftermath) = compare(attempt, loan, record, setup.world.rules.record)?;
+        match (&outcome, mail) {
+            (Ok(()), _) => (commit.sent, draft.errands) = (dealings.mail, dealings.errands),
+            (Err(failure), Some(mail)) if Rejection::from(failure).state == MailState::Refused => {
+                refuse(mail, Rejection::from(failure), tick, &mut commit, &mut draft);
+            }
+            (Err(failure), _) => return Err(Snag::Failed(failure.clone())),
+        }
+        let (declared, mut contents) = (setup.world.rules.record, Vec::new());
+        for Loan { id, sheet, .. } in &attempt.locked {
+            let other = dealings.others.iter().find(|(other, _)| other == id);
+            let mut content = sheet.content.clone();
+            if let Some(record) =
+                other.map_or(Some(&own), |(_, it)| it.as_ref()).filter(|_| outcome.is_ok())
+            {
+                content.fields = FieldMap::encode(record)?;
+            }
+            contents.push(content);
+        }
+        Fitted::follow_changes(&mut contents, declared)?;
+        for (loan, content) in attempt.locked.iter().zip(contents) {
+            let (party, aftermath) = compare::<G>(attempt, loan, content, declared)?;
             commit.parties.push(party);
             draft.aftermaths.push(aftermath);
-        }
-        match outcome {
-            Ok(()) => (commit.sent, draft.errands) = (dealings.mail, dealings.errands),
-            // The hook has read the mail, and does not want it.
-            Err(Failure::Aborted(_)) if commit.consumes_mail && commit.input.is_some() => {}
-            Err(failure) => return Err(Snag::Failed(failure)),
         }
         self.queue_commit(cx, id, commit, draft);
         Ok(())
     }
+}
+
+/// Keeps the mail with its reason, and tells its sender. An operator asks, and a refusal gets no answer.
+fn refuse(mail: &Mail, rejection: Rejection, tick: Tick, commit: &mut Commit, draft: &mut Draft) {
+    let (message, why) = (mail.message.clone(), rejection.why.clone());
+    match mail.sender {
+        Sender::Record if mail.from != EntityId::OPERATOR => {
+            commit.sent.push(Mail::refusal(mail.key, [mail.to, mail.from], message, why));
+        }
+        Sender::Body => {
+            let (due, content) = (tick + DELIVERY_TICKS, Content::Refused(message, why));
+            draft.errands.push(Errand::Send(Letter { from: mail.to, to: mail.from, due, content }));
+        }
+        Sender::Record | Sender::Refusal(_) => {}
+    }
+    commit.rejection = Some(rejection);
 }
 
 enum Snag {
@@ -144,6 +176,9 @@ fn call<G: Game>(
         Job::Login(_) => (RecordCall::Login, None),
         Job::Logout(_) => (RecordCall::Logout, None),
         Job::Request { command, .. } => (RecordCall::Command(command), Some(command)),
+        Job::Mail(Mail { from, sender: Sender::Refusal(why), message, .. }) => {
+            (RecordCall::Refused(*from, message, why), Some(message))
+        }
         Job::Mail(mail) => (RecordCall::Message(mail.from, &mail.message), Some(&mail.message)),
         Job::Chat(..) => unreachable!("chat is no transaction"),
     };
@@ -158,6 +193,10 @@ fn call<G: Game>(
         RecordCall::Logout => own.logout(transaction),
         RecordCall::Command(command) => own.command(transaction, read(command, input)?),
         RecordCall::Message(from, message) => own.message(transaction, from, read(message, input)?),
+        RecordCall::Refused(by, message, why) => {
+            *input = Some(message.clone());
+            own.refused(transaction, by, message, why)
+        }
     }
 }
 
@@ -171,15 +210,15 @@ fn read<T: Serialize + DeserializeOwned>(
     Ok(value)
 }
 
-/// What the store and the owner are to do with a loan that the hook has left as `record`.
+/// What the store and the owner are to do with a loan that the hook has left as `content`.
 fn compare<G: Game>(
     attempt: &Attempt,
     loan: &Loan,
-    record: Option<&RecordFields<G>>,
+    content: Fitted,
     declared: &[Field],
 ) -> Result<(Party, Aftermath), FieldsError> {
-    let Sheet { revision, content: Fitted { fields: old, leftovers } } = &loan.sheet;
-    let new = record.map_or_else(|| Ok(old.clone()), |record| FieldMap::encode(record))?;
+    let Sheet { revision, content: Fitted { fields: old, .. } } = &loan.sheet;
+    let new = &content.fields;
     let is_durable =
         |name: &str| declared.iter().any(|field| field.is_durable && field.name == name);
     let mut pairs: Vec<_> = old.entries()?.into_iter().zip(new.entries()?).collect();
@@ -198,14 +237,11 @@ fn compare<G: Game>(
     };
 
     let next = revision + u64::from(is_written);
-    let write = is_written.then(|| new.to_save(declared, leftovers)).transpose()?;
+    let write = is_written.then(|| content.to_save(declared)).transpose()?;
     let write =
         write.map(|fields| SavedRecord { revision: next, version: G::SAVE_VERSION, fields });
-    let aftermath = match is_written || new != *old {
-        true => Aftermath::Changed(Sheet {
-            revision: next,
-            content: Fitted { fields: new, leftovers: leftovers.clone() },
-        }),
+    let aftermath = match is_written || new != old {
+        true => Aftermath::Changed(Sheet { revision: next, content }),
         false => Aftermath::Unchanged,
     };
     Ok((Party { term: loan.term, revision: *revision, write, logged }, aftermath))

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use worldmesh_shared::fields::{Audience, FieldMap, pack};
+use worldmesh_shared::fields::{Audience, FieldMap, Fitted, pack};
 use worldmesh_shared::game::Game;
 use worldmesh_shared::id::{EntityId, ProcessId};
 use worldmesh_shared::member::Context;
@@ -11,6 +11,7 @@ use worldmesh_shared::message::{
 };
 use worldmesh_store::{Request, SavedRecord, StoreError};
 
+use crate::saves::STORE_FAILED;
 use crate::server::ObjectServer;
 
 /// Attempts that wait for one record. Further ones fail.
@@ -109,7 +110,8 @@ impl<G: Game> ObjectServer<G> {
         if let Some(sheet) =
             desk.lock.sheet.as_mut().filter(|_| has_any && desk.session.is_none() && !is_logging_in)
         {
-            let durable = sheet.content.fields.to_save(declared, &FieldMap::default());
+            let durable = Fitted { fields: sheet.content.fields.clone(), ..Fitted::default() }
+                .to_save(declared);
             let fields =
                 durable.and_then(|durable| FieldMap::encode(&self.setup.record(&durable)?));
             fields.into_iter().for_each(|fields| sheet.content.fields = fields);
@@ -152,7 +154,10 @@ impl<G: Game> ObjectServer<G> {
         }
         let sheet = match loaded {
             Ok(saved) => self.sheet_from(id, saved).map_err(Hitch::Incompatible),
-            Err(error) => Err(Hitch::Unavailable(format!("the store failed: {error}"))),
+            Err(error) => {
+                tracing::error!(entity = %id, %error, "cannot load a record");
+                Err(Hitch::Unavailable(STORE_FAILED.into()))
+            }
         };
         let lock = &mut self.transactions.stir(id).lock;
         lock.is_loading = false;
@@ -163,7 +168,9 @@ impl<G: Game> ObjectServer<G> {
                 self.pass_lock_on(cx, id);
             }
             Err(hitch) => {
-                tracing::error!(entity = %id, "{hitch}");
+                if let Hitch::Incompatible(why) = &hitch {
+                    tracing::error!(entity = %id, "{why}");
+                }
                 let waiting = std::mem::take(&mut lock.waiting);
                 if matches!(hitch, Hitch::Unavailable(_)) {
                     self.transactions.unloaded.insert(id);

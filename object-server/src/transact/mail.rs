@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use worldmesh_shared::game::Game;
 use worldmesh_shared::id::EntityId;
-use worldmesh_shared::letter::{Mail, Reader};
+use worldmesh_shared::letter::{Mail, MailState, Reader, Rejection};
 use worldmesh_shared::member::Context;
 use worldmesh_shared::message::Hitch;
 use worldmesh_shared::time::Time;
@@ -85,9 +85,9 @@ impl<G: Game> ObjectServer<G> {
         desk.tray.unread = desk.tray.unread.saturating_sub(1);
         match ending {
             Ending::Done => {}
-            Ending::Failed(_) | Ending::Hitch(Hitch::Incompatible(_)) => {
-                tracing::error!(entity = %mail.to, from = %mail.from, "set a message aside until the next start");
-                self.requests.push(Request::SetAside(mail.key));
+            Ending::Failed(failure) => self.set_aside(&mail, Rejection::from(&failure)),
+            Ending::Hitch(Hitch::Incompatible(why)) => {
+                self.set_aside(&mail, Rejection::new(MailState::SetAside, &why));
             }
             // The rest must not overtake it.
             Ending::Hitch(_) | Ending::Unknown => {
@@ -96,6 +96,12 @@ impl<G: Game> ObjectServer<G> {
                 self.retry_mail_later(cx, mail.to, Reader::Record);
             }
         }
+    }
+
+    fn set_aside(&mut self, mail: &Mail, rejection: Rejection) {
+        let key = format!("{:032x}", mail.key.0);
+        tracing::error!(entity = %mail.to, from = %mail.from, key, why = rejection.why, "set a message aside");
+        self.requests.push(Request::SetAside(mail.key, rejection));
     }
 
     pub(crate) fn retry_mail_later(&mut self, cx: &Context, id: EntityId, reader: Reader) {

@@ -17,7 +17,7 @@ use worldmesh_shared::chat::ChatAsk;
 use worldmesh_shared::fields::Payload;
 use worldmesh_shared::game::{Game, Hook};
 use worldmesh_shared::id::{EntityId, RequestId, Session};
-use worldmesh_shared::letter::Mail;
+use worldmesh_shared::letter::{Mail, Sender};
 use worldmesh_shared::member::Context;
 use worldmesh_shared::message::{AttemptId, Hitch, Sheet};
 use worldmesh_shared::table::{Set, Table};
@@ -48,6 +48,7 @@ impl Job {
             Self::Login(_) => Hook::Login,
             Self::Logout(_) => Hook::Logout,
             Self::Request { .. } => Hook::Command,
+            Self::Mail(Mail { sender: Sender::Refusal(_), .. }) => Hook::Refused,
             Self::Mail(_) => Hook::Message,
             Self::Chat(..) => Hook::Chat,
         }

@@ -6,12 +6,16 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::SettingError;
+use crate::directory::Role;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct NetworkConfig {
     pub bind: IpAddr,
     pub advertise: String,
     pub public_host: String,
+    pub gateway_address: String,
+    pub login_address: String,
+    pub plain_http: bool,
     pub master: String,
     pub keys: String,
     pub master_port: u16,
@@ -55,6 +59,9 @@ impl Default for NetworkConfig {
             bind: Ipv4Addr::LOCALHOST.into(),
             advertise: String::new(),
             public_host: String::new(),
+            gateway_address: String::new(),
+            login_address: String::new(),
+            plain_http: false,
             master: String::new(),
             keys: String::new(),
             master_port: 0,
@@ -75,6 +82,10 @@ fn is_host(host: &str) -> bool {
     host.parse::<IpAddr>().is_ok() || host.len() <= 253 && host.chars().all(is_plain)
 }
 
+fn listed(addresses: &str) -> impl Iterator<Item = &str> {
+    addresses.split(',').map(str::trim).filter(|address| !address.is_empty())
+}
+
 fn is_address(address: &str) -> bool {
     let is_named = |(host, port): (&str, &str)| {
         !host.is_empty() && !host.contains(':') && is_host(host) && port.parse::<u16>().is_ok()
@@ -93,6 +104,18 @@ impl NetworkConfig {
             let problem =
                 format!("must be HOST:PORT, or several with commas between, not `{name}`");
             return Err(SettingError::new("network.master", problem));
+        }
+        for (role, addresses, port) in [
+            ("gateway", &self.gateway_address, self.gateway_port),
+            ("login", &self.login_address, self.login_port),
+        ] {
+            let key = format!("network.{role}_address");
+            if let Some(wrong) = listed(addresses).find(|address| !is_address(address)) {
+                return Err(SettingError::new(key, format!("must be HOST:PORT, not `{wrong}`")));
+            } else if port == 0 && !addresses.is_empty() {
+                let problem = format!("needs `network.{role}_port` too, which is where it leads");
+                return Err(SettingError::new(key, problem));
+            }
         }
         let hosts =
             [("network.public_host", &self.public_host), ("network.advertise", &self.advertise)];
@@ -115,11 +138,27 @@ impl NetworkConfig {
 
     /// Each `HOST:PORT` that is named.
     pub fn masters(&self) -> impl Iterator<Item = &str> {
-        self.master.split(',').map(str::trim).filter(|name| !name.is_empty())
+        listed(&self.master)
     }
 
-    /// How clients reach what listens on that port.
-    pub fn public_address(&self, port: u16) -> String {
+    /// The public address that is set for the process of that role with that index. Beyond those that are
+    /// listed, the port counts on from the last.
+    pub fn given_address(&self, role: Role, index: usize) -> Option<String> {
+        let addresses = match role {
+            Role::Gateway => &self.gateway_address,
+            Role::Login => &self.login_address,
+            _ => return None,
+        };
+        let (place, address) = listed(addresses).take(index + 1).enumerate().last()?;
+        let (host, port) = address.rsplit_once(':')?;
+        Some(format!("{host}:{}", port.parse::<usize>().ok()? + index - place))
+    }
+
+    /// How clients reach a process of that role, which listens on that port.
+    pub fn public_address(&self, role: Role, port: u16) -> String {
+        if let Some(address) = self.given_address(role, 0) {
+            return address;
+        }
         match [&self.public_host, &self.advertise].into_iter().find(|host| !host.is_empty()) {
             None => SocketAddr::new(self.bind, port).to_string(),
             Some(host) if host.contains(':') => format!("[{host}]:{port}"),

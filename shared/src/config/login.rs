@@ -34,8 +34,24 @@ pub struct LoginConfig {
     pub proxies: u8,
     pub page: bool,
     pub jwt_issuer: String,
-    pub jwt_audience: String,
+    pub jwt_audience: Audiences,
     pub jwt_keys: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "expected text, or a list of texts")]
+pub enum Audiences {
+    One(String),
+    Many(Vec<String>),
+}
+
+impl Audiences {
+    pub fn all(&self) -> &[String] {
+        match self {
+            Self::One(audience) => std::slice::from_ref(audience),
+            Self::Many(audiences) => audiences,
+        }
+    }
 }
 
 impl Default for LoginConfig {
@@ -55,7 +71,7 @@ impl Default for LoginConfig {
             proxies: 0,
             page: true,
             jwt_issuer: String::new(),
-            jwt_audience: String::new(),
+            jwt_audience: Audiences::One(String::new()),
             jwt_keys: String::new(),
         }
     }
@@ -77,17 +93,17 @@ impl LoginConfig {
             let problem = "must be numbers with dots between, such as \"1.4.0\"";
             return Err(SettingError::new("login.min_client_version", problem));
         }
-        let is_origin =
-            |text: &str| text.split_once("://").is_some_and(|(_, rest)| !rest.contains('/'));
+        let is_origin = |text: &str| crate::net::normal_origin(text).is_some();
         if let Some(wrong) = self.origins.iter().find(|origin| *origin != "*" && !is_origin(origin))
         {
-            let problem =
-                format!("must each be like `https://example.com`, with no path, not `{wrong}`");
+            let problem = format!(
+                "must each be like `https://example.com`, with no path or wildcard, not `{wrong}`"
+            );
             return Err(SettingError::new("login.origins", problem));
         }
         together(&[
             ("login.jwt_issuer", &self.jwt_issuer),
-            ("login.jwt_audience", &self.jwt_audience),
+            ("login.jwt_audience", &self.jwt_audience.all().concat()),
             ("login.jwt_keys", &self.jwt_keys),
         ])?;
         let plain = self.jwt_keys.strip_prefix("http://").and_then(|rest| rest.split('/').next());

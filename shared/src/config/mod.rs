@@ -12,10 +12,11 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 
 pub use local::{LogConfig, LogFormat, LogLevel, NetworkConfig};
-pub use login::{Allowed, LoginConfig, TlsConfig, Version};
+pub use login::{Allowed, Audiences, LoginConfig, TlsConfig, Version};
 pub use sources::{ConfigError, ConfigFile, Sources};
 pub use template::{reference, template};
 
+use crate::directory::Role;
 use crate::game::Game;
 use crate::geometry::{GRAINS_PER_UNIT, MAX_COORDINATE};
 use crate::protocol::{Changes, Snapshot};
@@ -66,11 +67,13 @@ pub struct GatewayConfig {
     pub linger_seconds: u32,
     pub chat_lines_per_minute: u32,
     pub show_layout: Allowed,
+    pub behind_tls_proxy: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct StoreConfig {
     pub url: String,
+    pub audit_days: u32,
 }
 
 /// A value that cannot be used.
@@ -137,10 +140,11 @@ impl Config {
                 linger_seconds: 15,
                 chat_lines_per_minute: 60,
                 show_layout: Allowed::Loopback,
+                behind_tls_proxy: false,
             },
             login: LoginConfig::default(),
             tls: TlsConfig::default(),
-            store: StoreConfig { url: String::new() },
+            store: StoreConfig { url: String::new(), audit_days: 0 },
             network: NetworkConfig::default(),
             log: LogConfig::default(),
         }
@@ -162,6 +166,32 @@ impl Config {
     /// Behind a proxy, TLS is the proxy's job.
     pub fn has_login_tls(&self) -> bool {
         self.tls.is_set() && self.login.proxies == 0
+    }
+
+    pub fn has_admin_tls(&self) -> bool {
+        self.tls.is_set() && !self.network.admin_bind.is_loopback() && !self.network.plain_http
+    }
+
+    /// Fails if a process of that role would take passwords or the admin token over a network in plain HTTP.
+    pub fn check_protection(&self, role: Role) -> Result<(), SettingError> {
+        let Self { network, tls, login, .. } = self;
+        let (key, secret, proxy) = match role {
+            _ if network.plain_http || tls.is_set() => return Ok(()),
+            Role::NodeMaster if !network.admin_bind.is_loopback() => {
+                ("network.admin_bind", "the admin token", "")
+            }
+            Role::Login if !network.bind.is_loopback() && login.proxies == 0 => {
+                ("network.bind", "players' passwords", ", or `login.proxies` if a proxy brings TLS")
+            }
+            _ => return Ok(()),
+        };
+        Err(SettingError::new(
+            key,
+            format!(
+                "is not loopback, so {secret} would travel in plain HTTP. Set `tls.certificate` and `tls.key`{proxy}, \
+                 or `network.plain_http = true` if a proxy or the network protects it"
+            ),
+        ))
     }
 
     pub(crate) fn check(&self) -> Result<(), SettingError> {

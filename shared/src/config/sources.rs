@@ -4,7 +4,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toml::de::{DeTable, DeValue};
 
@@ -25,7 +25,7 @@ pub struct ConfigError {
     problem: String,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ConfigFile {
     pub name: String,
     pub text: String,
@@ -82,10 +82,10 @@ impl ConfigFile {
 }
 
 /// Later sources win.
-#[derive(Debug, Default, Clone)]
+#[derive(Debug, Default, Clone, Serialize, Deserialize)]
 pub struct Sources {
     pub file: Option<ConfigFile>,
-    /// `WORLDMESH_WORLD__TICK_HZ` sets `world.tick_hz`. Variables of any other shape are ignored.
+    /// `WORLDMESH_WORLD__TICK_HZ` sets `world.tick_hz`. So does the same with one underscore.
     pub environment: Vec<(String, String)>,
     /// Each `KEY=VALUE`.
     pub overrides: Vec<String>,
@@ -120,14 +120,14 @@ impl Sources {
     pub fn set_up<G: Game>(&self, game: Arc<G>) -> Result<Setup<G>, ConfigError> {
         let config = self.config::<G>()?;
         let setup = Assets::read(&config).and_then(|assets| Setup::new(game, config, assets));
-        setup.map_err(|error| self.blame(error))
+        setup.map_err(|error| self.blame::<G>(error))
     }
 
     /// The keys alone, for a process that gets its world from the master.
     pub fn config<G: Game>(&self) -> Result<Config, ConfigError> {
-        let settings = self.settings()?;
         let mut config = Config::defaults::<G>();
         let defaults = serde_json::to_value(&config).unwrap_or_default();
+        let settings = self.settings(&defaults)?;
         let mut tree = defaults.clone();
         for setting in &settings {
             check_known(&defaults, &setting.key).map_err(|problem| setting.error(problem))?;
@@ -136,23 +136,26 @@ impl Sources {
                 setting.error(format!("`{}` cannot be {}: {why}", setting.key, setting.value))
             })?;
         }
-        config.check().map(|()| config).map_err(|error| self.blame(error))
+        config.check().map(|()| config).map_err(|error| self.blame::<G>(error))
     }
 
-    fn blame(&self, error: SettingError) -> ConfigError {
-        match self.settings().unwrap_or_default().iter().rfind(|setting| setting.key == error.key) {
+    fn blame<G: Game>(&self, error: SettingError) -> ConfigError {
+        let defaults = serde_json::to_value(Config::defaults::<G>()).unwrap_or_default();
+        match self
+            .settings(&defaults)
+            .unwrap_or_default()
+            .iter()
+            .rfind(|setting| setting.key == error.key)
+        {
             Some(setting) => setting.error(error.to_string()),
             None => ConfigError { origin: "configuration".into(), problem: error.to_string() },
         }
     }
 
-    fn settings(&self) -> Result<Vec<Setting>, ConfigError> {
+    fn settings(&self, defaults: &Value) -> Result<Vec<Setting>, ConfigError> {
         let mut settings = self.file.as_ref().map_or(Ok(Vec::new()), ConfigFile::settings)?;
         for (name, text) in &self.environment {
-            if let Some(key) =
-                name.strip_prefix(ENVIRONMENT_PREFIX).filter(|key| key.contains("__"))
-            {
-                let key = key.to_lowercase().replace("__", ".");
+            if let Some(key) = key_of_variable(name, defaults) {
                 settings.push(Setting::from_text(
                     &key,
                     text,
@@ -161,13 +164,32 @@ impl Sources {
             }
         }
         for pair in &self.overrides {
-            let origin = format!("--set {pair}");
+            // A URL may hold a password, also under a misspelt key.
+            let shown =
+                pair.split_once("://").map_or(pair.clone(), |(start, _)| format!("{start}://..."));
+            let origin = format!("--set {shown}");
             let Some((key, text)) = pair.split_once('=') else {
                 return Err(ConfigError { origin, problem: "expected KEY=VALUE".into() });
             };
             settings.push(Setting::from_text(key, text, origin));
         }
         Ok(settings)
+    }
+}
+
+/// Other programs' variables may share the prefix, as Kubernetes' do. So one with single underscores counts
+/// only if it is a key, or is so near to one that it must be a slip.
+fn key_of_variable(name: &str, defaults: &Value) -> Option<String> {
+    let name = name.strip_prefix(ENVIRONMENT_PREFIX)?.to_lowercase();
+    if name.contains("__") {
+        return Some(name.replace("__", "."));
+    }
+    let distance = |key: &String| strsim::damerau_levenshtein(&key.replace('.', "_"), &name);
+    let nearest = leaves(defaults).into_iter().map(|(key, _)| key).min_by_key(distance)?;
+    match distance(&nearest) {
+        0 => Some(nearest),
+        1 | 2 => Some(name.replacen('_', ".", 1)),
+        _ => None,
     }
 }
 

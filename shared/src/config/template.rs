@@ -18,7 +18,7 @@ const HELP: &[(&str, &str)] = &[
     ("world.map", "A Tiled .tmx or .world, or a Moving AI .map. Empty: open ground."),
     (
         "world.collision_layer",
-        "The layer of a Tiled map whose tiles are walls, in any letter case.",
+        "The layer of a Tiled map whose tiles or shapes are walls, in any letter case.",
     ),
     ("world.tile_size", "The side of a map's tile, in units."),
     ("world.path_budget", "What one search for a path may cost, in steps of about 10 ns."),
@@ -79,11 +79,11 @@ const HELP: &[(&str, &str)] = &[
     ),
     (
         "login.proxies",
-        "How many proxies of yours stand before a login server. They bring TLS and X-Forwarded-For.",
+        "How many proxies of yours stand before a login server. They bring TLS, and each adds to X-Forwarded-For.",
     ),
     ("login.page", "Whether login servers serve the playable page."),
     ("login.jwt_issuer", "The `iss` of your own accounts' tokens."),
-    ("login.jwt_audience", "Their `aud`."),
+    ("login.jwt_audience", "Their `aud`, or a list of which any will do."),
     ("login.jwt_keys", "The JWK set that signs them: a file, or an https:// URL."),
     (
         "tls.certificate",
@@ -115,6 +115,20 @@ const HELP: &[(&str, &str)] = &[
         "network.admin_hosts",
         "Names by which the admin endpoint may be reached, besides localhost and `advertise`.",
     ),
+    (
+        "network.gateway_address",
+        "A gateway's public \"HOST:PORT\", behind a proxy or a port mapping. `up` takes several with commas between, or counts on.",
+    ),
+    ("network.login_address", "The same for a login server."),
+    (
+        "network.plain_http",
+        "True says that a proxy or the network protects passwords and the admin token, so no TLS is needed off loopback.",
+    ),
+    ("gateway.behind_tls_proxy", "True if a proxy ends TLS before the gateways' WebSockets."),
+    (
+        "store.audit_days",
+        "The audit log's entries are pruned after so many days; 0 keeps them all.",
+    ),
     ("log.format", "\"text\", or \"json\" for one object a line."),
     ("log.level", "The least that is logged: \"error\", \"warn\", \"info\" or \"debug\"."),
     (
@@ -130,7 +144,10 @@ const HELP: &[(&str, &str)] = &[
         "network.public_host",
         "The name by which clients reach this machine's gateways and login servers. Empty: `advertise`.",
     ),
-    ("network.admin_bind", "The admin endpoint's address. Off loopback, reads need the token too."),
+    (
+        "network.admin_bind",
+        "The admin endpoint's address. Off loopback it speaks HTTPS, and every read needs the token.",
+    ),
     (
         "network.admin_port",
         "The admin endpoint's TCP port; 0 for a free one. `up` counts on from it.",

@@ -7,6 +7,8 @@ mod map;
 mod payload;
 mod save;
 mod set;
+mod structure;
+mod unknown;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -15,6 +17,7 @@ pub use map::{FieldMap, FieldsError};
 pub use payload::{DecodeError, Payload};
 pub use save::{Fitted, Save};
 pub use set::{FieldSet, pack};
+pub use structure::{OPAQUE, Structure, structure_of};
 
 /// The state of a kind of body, or of a record. Derive it, and say for each field who sees it and
 /// whether it is saved:
@@ -61,11 +64,13 @@ impl Fields for () {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy)]
 pub struct Field {
     pub name: &'static str,
     /// As it is written in Rust.
     pub type_name: &'static str,
+    /// It is empty for a script's field, which holds any value.
+    pub structure: fn() -> Structure,
     pub audience: Audience,
     pub is_durable: bool,
 }

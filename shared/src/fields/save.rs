@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::unknown::{self, Remembered, Tracer};
 use super::{AnyFields, Field, FieldMap, FieldsError, Payload};
 use crate::game::{Abort, Outcome};
 use crate::table::Table;
@@ -23,7 +24,8 @@ pub struct Fitted {
     /// Every field that the game declares.
     pub fields: FieldMap,
     /// What the save had besides. It is saved again, so a field that a game drops by mistake is
-    /// still there when the game wants it back.
+    /// still there when the game wants it back. Under the name of a durable field, it has that field with
+    /// its unknown members.
     pub leftovers: FieldMap,
 }
 
@@ -97,7 +99,22 @@ impl Save {
             FieldMap::from_iter(values.filter(|(name, _)| is_durable(declared, name) == is_wanted))
         };
         part(true).decode_into(defaults)?;
-        Ok(Fitted { fields: FieldMap::encode(defaults)?, leftovers: part(false) })
+        let (fields, undeclared) = (FieldMap::encode(defaults)?, part(false));
+        let mut nested = Vec::new();
+        for (index, (name, known)) in fields.entries()?.into_iter().enumerate() {
+            let saved = self.values.get(name).filter(|_| declared[index].is_durable);
+            let Some(field) = saved.and_then(|saved| Remembered::of(known, saved.as_bytes()))
+            else {
+                continue;
+            };
+            // A member under a serde alias looks unknown, and cannot be saved beside its new name.
+            if defaults.get_mut(index).decode_from(&unknown::encode(&field.full)).is_ok() {
+                nested.push((name, field.to_bytes()));
+            }
+        }
+        let nested = nested.iter().map(|(name, bytes)| (*name, &bytes[..]));
+        let leftovers = undeclared.entries()?.into_iter().chain(nested).collect();
+        Ok(Fitted { fields, leftovers })
     }
 }
 
@@ -105,10 +122,60 @@ fn is_durable(declared: &[Field], name: &str) -> bool {
     declared.iter().any(|field| field.is_durable && field.name == name)
 }
 
-impl FieldMap {
-    /// What is to be saved of these fields, with what an earlier save left over.
-    pub fn to_save(&self, declared: &[Field], leftovers: &Self) -> Result<Self, FieldsError> {
-        let durable = self.entries()?.into_iter().filter(|(name, _)| is_durable(declared, name));
-        Ok(durable.chain(leftovers.entries()?).collect())
+impl Fitted {
+    /// Makes the leftovers fit the fields, after those have changed. `all` are saved together.
+    pub fn follow_changes(all: &mut [Self], declared: &[Field]) -> Result<(), FieldsError> {
+        let (mut tracer, mut remembered) = (Tracer::default(), Table::default());
+        for (index, Self { leftovers, .. }) in all.iter().enumerate() {
+            for (name, bytes) in leftovers.entries()? {
+                if let Some(field) =
+                    is_durable(declared, name).then(|| Remembered::from_bytes(bytes)).flatten()
+                {
+                    tracer.note_old(&field.known, &field.full);
+                    remembered.insert((index, name.to_owned()), field);
+                }
+            }
+        }
+        if remembered.is_empty() {
+            return Ok(());
+        }
+        let mut values = Vec::new();
+        for (index, Self { fields, .. }) in all.iter().enumerate() {
+            for (name, bytes) in
+                fields.entries()?.into_iter().filter(|it| is_durable(declared, it.0))
+            {
+                let value = unknown::decode(bytes);
+                tracer.note_new(&value);
+                values.push(((index, name.to_owned()), value));
+            }
+        }
+        let mut nested = vec![Vec::new(); all.len()];
+        for (key, known) in values {
+            let full = tracer.restore(&known, remembered.get(&key).map(|it| [&it.known, &it.full]));
+            if full != known {
+                nested[key.0].push((key.1, Remembered { known, full }.to_bytes()));
+            }
+        }
+        for (Self { leftovers, .. }, nested) in all.iter_mut().zip(nested) {
+            let undeclared =
+                leftovers.entries()?.into_iter().filter(|it| !is_durable(declared, it.0));
+            let nested = nested.iter().map(|(name, bytes)| (&name[..], &bytes[..]));
+            *leftovers = undeclared.chain(nested).collect();
+        }
+        Ok(())
+    }
+
+    /// What is to be saved. The leftovers must have followed any change to the fields.
+    pub fn to_save(&self, declared: &[Field]) -> Result<FieldMap, FieldsError> {
+        let (nested, undeclared): (Vec<_>, Vec<_>) =
+            self.leftovers.entries()?.into_iter().partition(|(name, _)| is_durable(declared, name));
+        let in_full =
+            |(name, bytes)| Some((name, unknown::encode(&Remembered::from_bytes(bytes)?.full)));
+        let nested = Table::from_iter(nested.into_iter().filter_map(in_full));
+        let durable =
+            self.fields.entries()?.into_iter().filter(|(name, _)| is_durable(declared, name));
+        let durable =
+            durable.map(|(name, known)| (name, nested.get(name).map_or(known, Vec::as_slice)));
+        Ok(durable.chain(undeclared).collect())
     }
 }

@@ -1,56 +1,21 @@
 //! Stands between the engine and a game's code, so that a fault in a hook costs one call.
 //!
-//! A panic is caught and logged. Each call also beats a [`Pulse`], by which a watchdog on another
-//! thread can tell which hook is stuck, and have it unwound when it next calls the engine.
+//! A panic is caught and logged. A hook that runs out of time twice for one entity is set aside.
 
 use std::any::Any;
 use std::cell::Cell;
 use std::fmt;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 
-use super::Abort;
+use super::{Abort, Hook, HookCall, Pulse, SetAsideHook, SetAsideHooks};
 use crate::id::EntityId;
+use crate::table::Set;
 
+/// Entities whose hooks have run out of time once. Beyond it, all are forgiven.
+const MAX_WARNED: usize = 10_000;
 /// A hook that fails for a thousand bodies in every tick must not drown the log. Failures beyond
 /// this many between two reports are only counted.
 const LOGGED_PER_REPORT: u32 = 10;
-
-macro_rules! hooks {
-    ($($name:ident $text:literal,)*) => {
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-        pub enum Hook { $($name,)* }
-
-        impl Hook {
-            pub const ALL: &[Self] = &[$(Self::$name,)*];
-
-            pub fn name(self) -> &'static str {
-                match self { $(Self::$name => $text,)* }
-            }
-        }
-    };
-}
-
-hooks! {
-    Spawn "spawn",
-    Tick "tick",
-    Step "step",
-    Command "command",
-    Message "message",
-    Undelivered "undelivered",
-    Enter "enter",
-    Leave "leave",
-    Timer "timer",
-    JourneyFailed "journey_failed",
-    Despawn "despawn",
-    Login "login",
-    Logout "logout",
-    Chat "chat",
-    JoinChannel "join_channel",
-    NewPlayer "new_player",
-    Migrate "migrate",
-}
 
 thread_local! {
     static IS_IN_HOOK: Cell<bool> = const { Cell::new(false) };
@@ -67,62 +32,14 @@ pub fn quieten_hook_panics() {
     }));
 }
 
-/// Which hook is running. One thread writes it, and any may read it.
-#[derive(Debug, Default)]
-pub struct Pulse {
-    /// Odd during a call.
-    beats: AtomicU64,
-    entity: AtomicU64,
-    hook: AtomicU8,
-    is_interrupted: AtomicBool,
-    /// The number of the last call to have outlasted the time that a script has.
-    overdue: AtomicU64,
-}
-
-impl Pulse {
-    /// The running call's number, entity and hook.
-    pub fn running(&self) -> Option<(u64, EntityId, Hook)> {
-        let (beats, hook) =
-            (self.beats.load(Relaxed), Hook::ALL[usize::from(self.hook.load(Relaxed))]);
-        (beats % 2 == 1).then(|| (beats, EntityId(self.entity.load(Relaxed)), hook))
-    }
-
-    /// Has the running call unwound when it next calls the engine.
-    pub fn interrupt(&self) {
-        self.is_interrupted.store(true, Relaxed);
-    }
-
-    /// Stops that call, if it is in a script.
-    pub fn call_time(&self, call: u64) {
-        self.overdue.store(call, Relaxed);
-    }
-
-    #[inline]
-    pub fn is_overdue(&self) -> bool {
-        let beats = self.beats.load(Relaxed);
-        beats % 2 == 1 && self.overdue.load(Relaxed) == beats
-    }
-
-    #[inline]
-    pub(super) fn check(&self) {
-        if self.is_interrupted.load(Relaxed) {
-            panic::resume_unwind(Box::new("it was stuck, and the watchdog has stopped it"));
-        }
-    }
-
-    #[inline]
-    fn beat(&self, is_in_hook: bool) {
-        self.beats.store(self.beats.load(Relaxed) + 1, Relaxed);
-        self.is_interrupted.store(false, Relaxed);
-        IS_IN_HOOK.set(is_in_hook);
-    }
-}
-
 /// Why a call was undone.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Failure {
     Aborted(Abort),
-    Panicked,
+    /// With how, for operators.
+    Panicked(String),
+    /// It was not called.
+    SetAside(Box<SetAsideHook>),
 }
 
 /// What a client may be told. A panic's text is for the log alone.
@@ -130,7 +47,9 @@ impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Aborted(why) => why.fmt(f),
-            Self::Panicked => f.write_str("the game has failed; the server's log says how"),
+            Self::Panicked(_) | Self::SetAside(_) => {
+                f.write_str("the game has failed; the server's log says how")
+            }
         }
     }
 }
@@ -140,6 +59,13 @@ pub struct Guard {
     failures: u64,
     logged: u32,
     first: Option<String>,
+    warned: Set<(EntityId, Hook)>,
+    /// Those of the cluster, and those that this process has added since.
+    set_aside: SetAsideHooks,
+    /// A bit for each hook that is among them.
+    set_aside_hooks: u32,
+    /// A fault that chaos can plant: stored mail is refused, as if by its hook.
+    pub refuses_mail: bool,
 }
 
 impl Guard {
@@ -148,31 +74,91 @@ impl Guard {
     pub fn run<T>(
         &mut self,
         pulse: &Pulse,
-        (entity, hook): (EntityId, Hook),
-        call: impl FnOnce() -> Result<T, Abort>,
+        call: HookCall,
+        hook: impl FnOnce() -> Result<T, Abort>,
     ) -> Result<T, Failure> {
-        pulse.entity.store(entity.0, Relaxed);
-        pulse.hook.store(hook as u8, Relaxed);
-        pulse.beat(true);
-        let outcome = panic::catch_unwind(AssertUnwindSafe(call));
-        pulse.beat(false);
+        if let Some(entry) = self.set_aside(&call) {
+            return Err(Failure::SetAside(Box::new(entry.clone())));
+        } else if call.mail.is_some() && self.refuses_mail {
+            return Err(Failure::Aborted("a planted refusal".into()));
+        }
+        pulse.begin(&call);
+        IS_IN_HOOK.set(true);
+        let outcome = panic::catch_unwind(AssertUnwindSafe(hook));
+        IS_IN_HOOK.set(false);
+        if pulse.end() {
+            self.note_overtime(call, "it has run for over a second".into());
+        }
         match outcome {
             Ok(Ok(value)) => Ok(value),
-            Ok(Err(why)) if why.is_fault() => {
-                self.note(entity, hook, format!("failed at {why}"));
-                Err(Failure::Panicked)
-            }
-            Ok(Err(why)) => {
-                if !matches!(hook, Hook::Command | Hook::Login | Hook::Chat | Hook::JoinChannel) {
-                    self.note(entity, hook, format!("gave up: {why}"));
-                }
-                Err(Failure::Aborted(why))
-            }
-            Err(panic) => {
-                self.note(entity, hook, describe(&*panic));
-                Err(Failure::Panicked)
-            }
+            Ok(Err(why)) => Err(self.note_error(call, why)),
+            Err(panic) => Err(self.note_fault(call, describe(&*panic))),
         }
+    }
+
+    #[inline]
+    pub fn set_aside(&self, call: &HookCall) -> Option<&SetAsideHook> {
+        if self.set_aside_hooks & 1 << call.hook as u32 == 0 {
+            return None;
+        }
+        self.set_aside.list.iter().find(|entry| entry.covers(call))
+    }
+
+    /// Takes in the list of a new directory.
+    pub fn follow(&mut self, cluster: &SetAsideHooks) {
+        let own = std::mem::replace(&mut self.set_aside, cluster.clone());
+        if own.retries == cluster.retries {
+            for entry in own.list.into_iter().filter(|entry| !entry.has_ended_a_process) {
+                self.set_aside.add(entry);
+            }
+        } else {
+            self.warned.clear();
+        }
+        self.index_set_aside();
+    }
+
+    /// What this process has set aside, and the cluster's list lacks.
+    pub fn unlisted(&self, cluster: &SetAsideHooks) -> SetAsideHooks {
+        let list = self.set_aside.list.iter().filter(|entry| !cluster.includes(entry));
+        SetAsideHooks { retries: self.set_aside.retries, list: list.cloned().collect() }
+    }
+
+    fn index_set_aside(&mut self) {
+        let hooks = self.set_aside.list.iter().map(|entry| 1 << entry.call.hook as u32);
+        self.set_aside_hooks = hooks.fold(0, |all, hook| all | hook);
+    }
+
+    /// Once may be the machine's doing. Mail is set aside in the store, and its reader is not to blame.
+    #[cold]
+    fn note_overtime(&mut self, call: HookCall, why: String) {
+        if self.warned.len() == MAX_WARNED {
+            self.warned.clear();
+        }
+        if call.mail.is_none() && !self.warned.insert((call.post, call.hook)) {
+            tracing::error!(entity = %call.entity, hook = call.hook.name(), why, "set a hook aside");
+            self.set_aside.add(SetAsideHook::slow(call, why));
+            self.index_set_aside();
+        }
+    }
+
+    #[cold]
+    fn note_error(&mut self, call: HookCall, why: Abort) -> Failure {
+        if why.is_overtime() {
+            self.note_overtime(call, why.to_string());
+        }
+        if why.is_fault() {
+            return self.note_fault(call, format!("failed at {why}"));
+        }
+        if !matches!(call.hook, Hook::Command | Hook::Login | Hook::Chat | Hook::JoinChannel) {
+            self.note(call, &format!("gave up: {why}"));
+        }
+        Failure::Aborted(why)
+    }
+
+    #[cold]
+    fn note_fault(&mut self, call: HookCall, what: String) -> Failure {
+        self.note(call, &what);
+        Failure::Panicked(format!("its hook {what}"))
     }
 
     /// The failures so far. Call it at each report.
@@ -190,7 +176,7 @@ impl Guard {
     }
 
     #[cold]
-    fn note(&mut self, entity: EntityId, hook: Hook, what: String) {
+    fn note(&mut self, HookCall { entity, hook, .. }: HookCall, what: &str) {
         let hook = hook.name();
         self.failures += 1;
         self.first.get_or_insert_with(|| format!("the `{hook}` hook of entity {entity} {what}"));

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Body, Game, JourneyError, Neighbour, Outcome, Transaction};
 use crate::chat::Channel;
-use crate::fields::Fields;
+use crate::fields::{Fields, Payload};
 use crate::id::EntityId;
 use crate::input::Step;
 
@@ -40,7 +40,8 @@ pub trait BodyHooks<G: Game>: Fields {
         Err("this body takes no commands".into())
     }
 
-    /// A body or a record has sent a message. Those of one tick come in order of sender.
+    /// A body or a record has sent a message. Those of one tick come in order of sender. An error
+    /// refuses it, and its sender is told why.
     fn message(&mut self, body: &mut Body<'_, G>, from: EntityId, message: G::Message) -> Outcome {
         Ok(())
     }
@@ -55,6 +56,18 @@ pub trait BodyHooks<G: Game>: Fields {
         Ok(())
     }
 
+    /// The `message` hook of `by` has refused this body's message. That is a `G::Message` if it was sent
+    /// to a body. If it was sent to a record, the store keeps it, and an operator may have it read again.
+    fn refused(
+        &mut self,
+        body: &mut Body<'_, G>,
+        by: EntityId,
+        message: &Payload,
+        why: &str,
+    ) -> Outcome {
+        Ok(())
+    }
+
     /// A marker that this watcher may see has come within its radius.
     fn enter(&mut self, body: &mut Body<'_, G>, other: Neighbour) -> Outcome {
         Ok(())
@@ -65,7 +78,7 @@ pub trait BodyHooks<G: Game>: Fields {
         Ok(())
     }
 
-    /// A timer that was set with [`Body::set_timer`] is due.
+    /// A timer that was set with [`Body::set_timer`] is due. If this fails, the timer starts again.
     fn timer(&mut self, body: &mut Body<'_, G>, name: &str) -> Outcome {
         Ok(())
     }
@@ -111,12 +124,25 @@ pub trait RecordHooks<G: Game>: Fields {
     }
 
     /// A body or a record has sent a message, which comes exactly once, also while the player is
-    /// away. An error discards it. After a panic it is kept, and comes again after a restart.
+    /// away. An error refuses it: the store keeps it with the reason, and its sender is told. After a
+    /// panic it is set aside, and comes again after a reload or a restart.
     fn message(
         &mut self,
         transaction: &mut Transaction<'_, G>,
         from: EntityId,
         message: Self::Message,
+    ) -> Outcome {
+        Ok(())
+    }
+
+    /// The `message` hook of `by` has refused a message that this record sent, to a record or to a body.
+    /// The store keeps it, and an operator may have it read again.
+    fn refused(
+        &mut self,
+        transaction: &mut Transaction<'_, G>,
+        by: EntityId,
+        message: &Payload,
+        why: &str,
     ) -> Outcome {
         Ok(())
     }

@@ -8,9 +8,11 @@ mod journey;
 mod kind;
 mod outcome;
 mod population;
+mod pulse;
 mod random;
 mod rules;
 mod select;
+mod set_aside;
 mod setup;
 mod transaction;
 
@@ -19,16 +21,18 @@ use serde::de::DeserializeOwned;
 
 pub use behaviour::{Behaviour, Call};
 pub use body::{Body, Effects, Neighbour, Turn};
-pub use guard::{Failure, Guard, Hook, Pulse, quieten_hook_panics};
+pub use guard::{Failure, Guard, quieten_hook_panics};
 pub use hooks::{BodyHooks, RecordCommand, RecordHooks, RecordMessage};
 pub use journey::{Journey, JourneyError};
 pub use kind::{Kind, KindRules, Watch};
 pub(crate) use outcome::sendable;
 pub use outcome::{Abort, Outcome, Refused};
 pub use population::{NewPlayer, Population, Spawn, Spawner};
-pub use random::Random;
+pub use pulse::{Hook, HookCall, Pulse};
+pub use random::{Random, RandomKey};
 pub use rules::{Laws, Rules};
 pub use select::{Any, Select};
+pub use set_aside::{SetAsideHook, SetAsideHooks};
 pub use setup::Setup;
 pub use transaction::{Dealings, Transaction};
 

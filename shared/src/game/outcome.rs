@@ -34,6 +34,8 @@ enum Cause {
     Unreadable,
     /// A script's mistake, which is to it what a panic is to Rust.
     Fault,
+    /// A script has run out of time, which is a fault too.
+    Overtime,
 }
 
 #[doc(hidden)]
@@ -50,8 +52,16 @@ impl Abort {
         self.cause == Cause::Unreadable
     }
 
+    pub fn overtime(why: String) -> Self {
+        Self { why, cause: Cause::Overtime }
+    }
+
     pub fn is_fault(&self) -> bool {
-        self.cause == Cause::Fault
+        matches!(self.cause, Cause::Fault | Cause::Overtime)
+    }
+
+    pub fn is_overtime(&self) -> bool {
+        self.cause == Cause::Overtime
     }
 }
 

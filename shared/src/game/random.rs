@@ -1,24 +1,68 @@
 //! Random numbers that belong to an entity and travel with it, so no outcome depends on the layout.
 
 use glam::Vec2;
+use siphasher::sip::SipHasher13;
 
 use crate::geometry::{Point, Rect};
 use crate::id::scramble;
 
-/// A small generator (SplitMix64). It is not fit for secrets.
+/// A secret that makes a generator's numbers unguessable. The default is none, so that tests replay.
+#[derive(Default, Clone, Copy, PartialEq, Eq)]
+pub struct RandomKey(Option<&'static [u64; 2]>);
+
+impl RandomKey {
+    /// It lasts as long as the process, so that each body holds only a pointer to it.
+    pub fn fresh() -> Self {
+        let halves = [(); 2].map(|()| u64::from_le_bytes(crate::net::random_bytes()));
+        Self(Some(Box::leak(halves.into())))
+    }
+}
+
+impl std::fmt::Debug for RandomKey {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("RandomKey")
+    }
+}
+
+/// A generator of random numbers. In a running cluster, no player can work out those that a hook gets:
+/// they are SipHash under a secret of the process. On the virtual clock they follow from the seed.
 #[derive(Debug, Clone, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub struct Random(#[doc(hidden)] pub u64);
+pub struct Random {
+    counter: u64,
+    #[rkyv(with = rkyv::with::Skip)]
+    key: RandomKey,
+}
+
+#[doc(hidden)]
+impl Random {
+    pub fn from_counter(counter: u64) -> Self {
+        Self { counter, key: RandomKey::default() }
+    }
+
+    pub fn counter(&self) -> u64 {
+        self.counter
+    }
+
+    pub fn with_key(self, key: RandomKey) -> Self {
+        Self { key, ..self }
+    }
+}
 
 impl Random {
-    /// A generator that gives the same numbers for the same seed.
+    /// A generator that gives the same numbers for the same seed (SplitMix64). Its numbers can be guessed.
     pub fn seeded(seed: u64) -> Self {
-        Self(scramble(seed))
+        Self::from_counter(scramble(seed))
     }
 
     /// 64 random bits.
     pub fn bits(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        scramble(self.0)
+        self.counter = self.counter.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        match self.key.0 {
+            None => scramble(self.counter),
+            Some(&[low, high]) => {
+                SipHasher13::new_with_keys(low, high).hash(&self.counter.to_le_bytes())
+            }
+        }
     }
 
     /// A number from `low` up to `high`.
@@ -49,5 +93,19 @@ impl Random {
     /// A vector of length 1.
     pub fn direction(&mut self) -> Vec2 {
         self.in_disc().normalize_or(Vec2::X)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_seed_gives_the_numbers_that_it_always_has_and_a_key_gives_others() {
+        // SplitMix64's published first number for the state 0.
+        assert_eq!(Random::from_counter(0).bits(), 0xe220_a839_7b1d_cdaf);
+        let roll = |key| Random::seeded(7).with_key(key).bits();
+        let rolls = [RandomKey::default(), RandomKey::fresh(), RandomKey::fresh()].map(roll);
+        assert!(rolls[0] != rolls[1] && rolls[1] != rolls[2]);
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::kind::Maker;
-use super::{Behaviour, Game, Population, Pulse, Spawner};
+use super::{Behaviour, Game, Population, Pulse, RandomKey, Spawner};
 use crate::assets::Assets;
 use crate::config::{Config, SettingError};
 use crate::fields::{FieldMap, FieldsError};
@@ -17,6 +17,8 @@ pub struct Setup<G: Game> {
     pub config: Config,
     pub world: World,
     pub pulse: Arc<Pulse>,
+    /// For every generator that this process gives to a hook.
+    pub random_key: RandomKey,
     /// By template.
     pub spawners: Vec<Vec<Spawner<G>>>,
     /// By kind, for those that are written in Rust.
@@ -39,9 +41,18 @@ impl<G: Game> Setup<G> {
         let spawners =
             templates.map(|template| Population::of(template, &*game, &game_config, &world));
         let spawners = spawners.collect::<Result<_, _>>().map_err(of_game)?;
-        let pulse = Arc::default();
-        let mut setup =
-            Self { game, game_config, config, world, pulse, spawners, makers, additions };
+        let (pulse, random_key) = Default::default();
+        let mut setup = Self {
+            game,
+            game_config,
+            config,
+            world,
+            pulse,
+            random_key,
+            spawners,
+            makers,
+            additions,
+        };
         for (template, spawner) in setup.additions.spawners(&setup).map_err(of_scripts)? {
             setup.spawners[template].push(spawner);
         }

@@ -5,7 +5,7 @@ use super::{Game, Random, RecordMessage, Refused, Setup};
 use crate::chat::{Channel, Line};
 use crate::fields::Payload;
 use crate::id::{EntityId, RequestId};
-use crate::letter::{Content, DELIVERY_TICKS, Errand, Letter, Mail, Reader};
+use crate::letter::{Content, DELIVERY_TICKS, Errand, Letter, Mail, Reader, Sender};
 use crate::script::RecordFields;
 use crate::time::Tick;
 
@@ -102,7 +102,7 @@ impl<'a, G: Game> Transaction<'a, G> {
     }
 
     /// Sends a message to a player's body. It is committed with this transaction, and waits for a
-    /// player who is away. If the body's hook panics, it comes again at the next login.
+    /// player who is away. If the body's hook fails, the store keeps it.
     pub fn send_to_body(&mut self, player: EntityId, message: G::Message) -> Result<(), Refused> {
         self.post_to_body(player, encode(&message)?)
     }
@@ -145,7 +145,7 @@ impl<'a, G: Game> Transaction<'a, G> {
         self.check_room()?;
         let Dealings { entity, origin, mail, .. } = &mut *self.dealings;
         let key = RequestId::derived(origin, mail.len());
-        mail.push(Mail { key, from: *entity, to, reader, message });
+        mail.push(Mail { key, from: *entity, to, reader, sender: Sender::Record, message });
         Ok(())
     }
 

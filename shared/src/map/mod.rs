@@ -29,17 +29,26 @@ const MAX_LISTED_CHUNKS: usize = 64;
 pub struct Map {
     #[doc(hidden)]
     pub terrain: Terrain,
-    parts: Vec<(String, Rect)>,
+    parts: Vec<PlacedPart>,
     objects: Vec<MapObject>,
     #[serde(skip)]
     index: OnceLock<Table<Option<Tile>, Vec<usize>>>,
+}
+
+/// One file of a world.
+#[derive(Debug, Serialize, Deserialize)]
+struct PlacedPart {
+    name: String,
+    area: Rect,
+    /// The corner of its own tile 0,0. An infinite map may reach left of that, or above.
+    tile_zero: Point,
 }
 
 /// Something that is drawn on an object layer, such as a spawn or a warp.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct MapObject {
-    /// The name of its map's file, without the extension.
+    /// The name of its map, as for [`Map::part`].
     pub part: String,
     /// No other object in that file has it.
     pub id: u32,
@@ -92,9 +101,17 @@ impl Map {
         crate::geometry::units(self.terrain.side()) as f32
     }
 
-    /// Where the map of that name lies in its world. The name is its file's, without the extension.
+    /// Where the map of that name lies in its world. The name is its file's, without the extension. If
+    /// two files share that, each is named by its path from the world's file, such as `coast/main`.
     pub fn part(&self, name: &str) -> Option<Rect> {
-        self.parts.iter().find(|(known, _)| known == name).map(|&(_, area)| area)
+        self.parts.iter().find(|part| part.name == name).map(|part| part.area)
+    }
+
+    /// The middle of the tile that Tiled calls `x`,`y` in the map of that name.
+    pub fn tile(&self, part: &str, x: f64, y: f64) -> Option<Point> {
+        let [left, top] = self.parts.iter().find(|it| it.name == part)?.tile_zero.to_units();
+        let side = f64::from(self.tile_size());
+        Some(Point::at(left + (x + 0.5) * side, top + (y + 0.5) * side))
     }
 
     /// The objects of every object layer, in the order of the files.

@@ -2,6 +2,7 @@
 //! directory, ignore the dead, and say goodbye.
 
 mod context;
+mod lateness;
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -15,6 +16,7 @@ use crate::report::{REPORT_INTERVAL, Report};
 use crate::script::Edition;
 use crate::time::Time;
 pub use context::Context;
+pub use lateness::Lateness;
 
 pub const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(250);
 /// A role that has not saved everything after this long ends as [`Ending::Unsaved`].
@@ -23,6 +25,7 @@ pub const STOP_TIMEOUT: Duration = Duration::from_secs(20);
 pub const DRAIN_TIMEOUT: Duration = Duration::from_secs(20);
 /// The clock follows the quickest of this many round trips, whose two legs differ least.
 const CLOCK_SAMPLES: usize = 16;
+const SLOW_ROUND_TRIP: Duration = Duration::from_millis(40);
 /// A master that has not answered for this long is sent no reports, which would only pile up.
 const MASTER_SILENCE: Duration = Duration::from_secs(5);
 
@@ -40,7 +43,7 @@ pub trait Duty {
     fn handle_directory(&mut self, cx: &mut Context, before: &Directory);
     fn handle_timeout(&mut self, cx: &mut Context);
     /// What the last `handle_timeout` took.
-    fn handle_cpu(&mut self, _spent: Duration) {}
+    fn handle_cpu(&mut self, _spent: CpuUse) {}
     fn handle_stop(&mut self, cx: &mut Context);
 
     fn poll_timeout(&self) -> Time;
@@ -71,6 +74,7 @@ pub struct Member<D> {
     cpu_mark: (Time, Duration),
     cpu_share: f32,
     duty_just_ran: bool,
+    lateness: Lateness,
     /// The last that was sent.
     report: Option<Report>,
     drain_deadline: Option<Time>,
@@ -95,6 +99,7 @@ impl<D: Duty> Member<D> {
             cpu_mark: (now, Duration::ZERO),
             cpu_share: 0.0,
             duty_just_ran: false,
+            lateness: Lateness::default(),
             report: None,
             drain_deadline: None,
             stop_deadline: None,
@@ -108,6 +113,10 @@ impl<D: Duty> Member<D> {
 
     pub fn report(&self) -> Option<&Report> {
         self.report.as_ref()
+    }
+
+    pub fn lateness(&self) -> Duration {
+        self.lateness.0
     }
 
     pub fn master_silence(&self, now: Time) -> Duration {
@@ -151,7 +160,11 @@ impl<D: Duty> Member<D> {
         }
         self.clock_samples
             .push_back((now - sent, cluster.0 as i64 - sent.0.midpoint(now.0) as i64));
-        self.clock_offset = self.clock_samples.iter().min().map_or(0, |&(_, offset)| offset);
+        let Some(&(round_trip, offset)) = self.clock_samples.iter().min() else { return };
+        // An overloaded process reads every answer late. It keeps the clock that it has, if that can be right.
+        let doubt =
+            if round_trip > SLOW_ROUND_TRIP { round_trip.as_micros() as i64 / 2 } else { 0 };
+        self.clock_offset = self.clock_offset.clamp(offset - doubt, offset + doubt);
     }
 
     fn adopt(&mut self, now: Time, from: ProcessId, directory: Directory) {
@@ -176,8 +189,16 @@ impl<D: Duty> Member<D> {
         let (directory, cpu) = (self.cx.directory.version, self.cpu_share);
         let (cluster, answered) = (self.cluster_time(now), self.answered);
         let is_leaving = self.drain_deadline.is_some();
-        let heartbeat =
-            ToMaster::Heartbeat { sent: now, cluster, answered, directory, cpu, is_leaving };
+        let lateness_us = self.lateness.0.as_micros() as u32;
+        let heartbeat = ToMaster::Heartbeat {
+            sent: now,
+            cluster,
+            answered,
+            directory,
+            cpu,
+            is_leaving,
+            lateness_us,
+        };
         self.cx.send(self.cx.master, heartbeat);
         self.next_heartbeat = now + HEARTBEAT_INTERVAL;
     }
@@ -213,6 +234,7 @@ impl<D: Duty> Core for Member<D> {
 
     /// Does one thing a call, so that the CPU time which follows is that of the duty alone.
     fn handle_timeout(&mut self, now: Time) {
+        self.lateness.note(now - self.poll_timeout());
         self.duty_just_ran = now >= self.duty_timeout();
         // A heartbeat that is long overdue goes first, or an overloaded duty would starve it.
         if self.duty_just_ran && now < self.next_heartbeat + HEARTBEAT_INTERVAL {
@@ -240,7 +262,7 @@ impl<D: Duty> Core for Member<D> {
     fn handle_cpu(&mut self, cpu: CpuUse) {
         self.cpu_total = cpu.total;
         if self.duty_just_ran {
-            self.duty.handle_cpu(cpu.timeout);
+            self.duty.handle_cpu(cpu);
         }
     }
 

@@ -1,17 +1,20 @@
 //! The loop that runs a core on real links and a real clock, on one thread.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
-use super::Keys;
 use super::links::{Links, Overflow};
 use super::listener::{Applicant, Arrival, Listener, Reception};
+use super::{Keys, Lifeline};
+use crate::directory::Role;
 use crate::id::ProcessId;
 use crate::process::{Core, CpuUse, Ending, Exit};
+use crate::script::Clocks;
 use crate::time::Time;
 
 /// Messages, or calls, that wait for the core. When they are full, their senders wait.
@@ -89,6 +92,9 @@ pub struct Driver<C> {
     calls: mpsc::Receiver<Call<C>>,
     admit: Admit<C>,
     gather: Gather<C>,
+    lifeline: Arc<Lifeline>,
+    /// How long the last timeout took.
+    last_timeout: Duration,
 }
 
 impl<C: Core + 'static> Driver<C> {
@@ -113,11 +119,18 @@ impl<C: Core + 'static> Driver<C> {
             calls,
             admit,
             gather: Box::new(|_, _, _| {}),
+            lifeline: Arc::default(),
+            last_timeout: Duration::ZERO,
         }
     }
 
     pub fn caller(&self) -> Caller<C> {
         self.caller.clone()
+    }
+
+    /// Keeps that lifeline told of the core's progress, and of who the master is.
+    pub fn report_to(&mut self, lifeline: Arc<Lifeline>) {
+        self.lifeline = lifeline;
     }
 
     /// Without this, whoever applies is told that this is not a master.
@@ -138,17 +151,39 @@ impl<C: Core + 'static> Driver<C> {
         mut perform: impl FnMut(&mut C),
     ) -> Ending {
         let mut timer = std::pin::pin!(tokio::time::sleep(Duration::ZERO));
+        let (mut directory_version, mut reading_until) = (0, None);
         loop {
+            self.lifeline.note_step();
             perform(&mut core);
-            if let Err(Overflow(peer)) = self.links.send(core.poll_messages(), core.directory()) {
+            let outbox = core.poll_messages();
+            let directory = core.directory();
+            if let Err(Overflow(peer)) = self.links.send(outbox, directory) {
                 tracing::error!(%peer, "too much is waiting for a peer that cannot be reached");
                 return Ending::Swamped;
+            }
+            if std::mem::replace(&mut directory_version, directory.version) != directory.version
+                && let Some(master) = directory.peers.iter().find(|it| it.role == Role::NodeMaster)
+            {
+                self.lifeline.note_master((master.id, master.address));
             }
             if let Some(ending) = core.poll_ending() {
                 self.links.close().await;
                 return ending;
             }
             let deadline = self.clock.instant_of(core.poll_timeout());
+            // A core that is behind always has a timeout due. Its links get up to as long as the last one
+            // took, or what they bring would pile up without end.
+            let now = Instant::now();
+            if deadline <= now && now < *reading_until.get_or_insert(now + self.last_timeout) {
+                // The first turn polls the sockets, and the second runs the tasks that read them.
+                tokio::task::yield_now().await;
+                tokio::task::yield_now().await;
+                if !self.inbox.is_empty() {
+                    self.deliver_waiting(&mut core);
+                    continue;
+                }
+            }
+            reading_until = None;
             if timer.deadline() != deadline {
                 timer.as_mut().reset(deadline);
             }
@@ -159,15 +194,13 @@ impl<C: Core + 'static> Driver<C> {
                     Exit::Drain => core.handle_drain(self.clock.now()),
                     Exit::Stop => core.handle_stop(self.clock.now()),
                 },
-                // A core that is behind has a timer that is always ready. Links must run even so.
                 () = &mut timer => tokio::task::yield_now().await,
             }
             self.catch_up(&mut core);
         }
     }
 
-    /// Hands over all that is waiting, so that a tick sees it, and then the timeout if it is due.
-    fn catch_up(&mut self, core: &mut C) {
+    fn deliver_waiting(&mut self, core: &mut C) {
         for _ in 0..self.inbox.len() {
             let Ok(arrival) = self.inbox.try_recv() else { break };
             self.deliver(core, arrival);
@@ -176,14 +209,21 @@ impl<C: Core + 'static> Driver<C> {
             let Ok(call) = self.calls.try_recv() else { break };
             call(core, self.clock.now());
         }
+    }
+
+    /// Hands over all that is waiting, so that a tick sees it, and then the timeout if it is due.
+    fn catch_up(&mut self, core: &mut C) {
+        self.deliver_waiting(core);
         let now = self.clock.now();
         let is_due = now >= core.poll_timeout();
         (self.gather)(core, now, if is_due { Wake::Timeout } else { Wake::Other });
         if is_due {
-            let before = cpu_time(ClockId::ThreadCPUTime);
+            let before = read_clock(ClockId::ThreadCPUTime);
             core.handle_timeout(now);
-            let timeout = cpu_time(ClockId::ThreadCPUTime).saturating_sub(before);
-            core.handle_cpu(CpuUse { timeout, total: cpu_time(ClockId::ProcessCPUTime) });
+            let timeout = read_clock(ClockId::ThreadCPUTime).saturating_sub(before);
+            self.last_timeout = self.clock.now() - now;
+            let total = read_clock(ClockId::ProcessCPUTime);
+            core.handle_cpu(CpuUse { timeout, elapsed: self.last_timeout, total });
         }
     }
 
@@ -195,6 +235,12 @@ impl<C: Core + 'static> Driver<C> {
     }
 }
 
-fn cpu_time(clock: ClockId) -> Duration {
+/// What a real process holds its scripts' time by.
+pub const SYSTEM_CLOCKS: Clocks = Clocks {
+    monotonic: || read_clock(ClockId::Monotonic),
+    thread_cpu: || read_clock(ClockId::ThreadCPUTime),
+};
+
+pub(super) fn read_clock(clock: ClockId) -> Duration {
     clock_gettime(clock).try_into().unwrap_or_default()
 }

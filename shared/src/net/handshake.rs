@@ -28,7 +28,7 @@ use crate::time::Time;
 
 /// The oldest and newest versions of the cluster's messages that this build speaks. They go first
 /// as plain bytes, since rkyv cannot read another version's layout.
-const VERSIONS: [u8; 2] = [1, 1];
+const VERSIONS: [u8; 2] = [2, 2];
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) type Stream = TlsStream<TcpStream>;
@@ -36,7 +36,15 @@ pub(super) type Stream = TlsStream<TcpStream>;
 #[derive(Archive, Serialize, Deserialize)]
 pub(super) enum Purpose {
     Join(Application),
-    Send { from: ProcessId, to: ProcessId },
+    Send {
+        from: ProcessId,
+        to: ProcessId,
+    },
+    /// Each message is answered with one byte.
+    Lifeline {
+        from: ProcessId,
+        to: ProcessId,
+    },
 }
 
 /// A process that asks to join.
@@ -96,8 +104,9 @@ pub struct Welcome {
     /// The game's, under that configuration.
     pub schema: Schema,
     pub tickets: TicketVerifier,
-    pub passes: PassKey,
-    /// Only for a login server, which signs tickets.
+    /// Only for a gateway.
+    pub passes: Option<PassKey>,
+    /// Only for a login server, which signs tickets and sessions.
     pub ticket_seed: Option<[u8; 32]>,
 }
 
@@ -133,7 +142,7 @@ pub(super) async fn dial(keys: &Keys, address: SocketAddr, purpose: Purpose) -> 
         socket.set_nodelay(true)?;
         let name = match purpose {
             Purpose::Join(_) => name_of(Role::NodeMaster),
-            Purpose::Send { .. } => SERVER_NAME.into(),
+            Purpose::Send { .. } | Purpose::Lifeline { .. } => SERVER_NAME.into(),
         };
         let name = ServerName::try_from(name).map_err(io::Error::other)?;
         let stream = TlsConnector::from(keys.dialling.clone()).connect(name, socket).await;

@@ -160,8 +160,13 @@ impl Reception {
                 stream.shutdown().await
             }
             // A port outlives its process, and mail for the last tenant is not ours.
-            Purpose::Send { to, .. } if to != self.own => Ok(()),
+            Purpose::Send { to, .. } | Purpose::Lifeline { to, .. } if to != self.own => Ok(()),
             Purpose::Send { from, .. } => self.read_messages(from, stream).await,
+            Purpose::Lifeline { from, .. } => {
+                // It ends abruptly whenever its process does.
+                let _ = self.read_lifeline(from, stream).await;
+                Ok(())
+            }
         }
     }
 
@@ -169,6 +174,15 @@ impl Reception {
         let (answer, answered) = oneshot::channel();
         let _ = self.inbox.send(Arrival::Applicant(Applicant { application, answer })).await;
         answered.await.unwrap_or_else(|_| Err(Rebuff::NotNow("it is not a master".into())))
+    }
+
+    async fn read_lifeline(&self, from: ProcessId, mut stream: Stream) -> io::Result<()> {
+        let mut frame = Vec::new();
+        while read_frame(&mut stream, &mut frame).await? {
+            let _ = self.inbox.send(Arrival::Message(from, decode_frame(&frame)?)).await;
+            handshake::send(&mut stream, &[0]).await?;
+        }
+        Ok(())
     }
 
     async fn read_messages(&self, from: ProcessId, mut stream: Stream) -> io::Result<()> {

@@ -52,6 +52,15 @@ impl Lobby {
     }
 }
 
+impl Place {
+    /// Whether half of all places are taken, or half of those for its address.
+    pub fn is_in_demand(&self) -> bool {
+        let Self(lobby, network) = self;
+        let counts = lobby.counts();
+        counts.all > lobby.max_all / 2 || counts.by_network[network] > lobby.max_each / 2
+    }
+}
+
 impl Drop for Place {
     fn drop(&mut self) {
         let mut counts = self.0.counts();

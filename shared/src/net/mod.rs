@@ -7,6 +7,7 @@ mod driver;
 mod frame;
 mod handshake;
 mod keys;
+mod lifeline;
 mod links;
 mod listener;
 mod lobby;
@@ -20,13 +21,14 @@ use std::net::SocketAddr;
 
 pub use authority::{create_keys, issue_keys};
 pub use certificates::{Certificates, pins};
-pub use driver::{Caller, Clock, Driver, Exits, Wake};
+pub use driver::{Caller, Clock, Driver, Exits, SYSTEM_CLOCKS, Wake};
 pub use frame::{append_frame, decode_frame};
 pub use handshake::{Application, Joined, Rebuff, Welcome, join};
 pub use keys::{Keys, KeysError, Secrets, random_bytes, write_private};
+pub use lifeline::{Fatality, Lifeline};
 pub use listener::{Applicant, Listener};
 pub use lobby::{Lobby, Place, network_of};
-pub use origins::{Origins, host_of, is_loopback_host};
+pub use origins::{Origins, host_of, is_loopback_host, normal_origin};
 pub use quic::{SERVER_NAME, client_config, quic_endpoint, server_config, udp_socket};
 pub use web::web_agent;
 

@@ -19,6 +19,17 @@ pub fn is_loopback_host(address: &str) -> bool {
     host.eq_ignore_ascii_case("localhost") || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }
 
+/// An origin as a browser sends it: in lower case and ASCII, without its scheme's own port or a last slash.
+pub fn normal_origin(text: &str) -> Option<String> {
+    let url = url::Url::parse(text).ok()?;
+    let host = url.host_str().filter(|host| !host.contains('*'))?;
+    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+    let is_bare = matches!(url.path(), "" | "/")
+        && url.query().or(url.fragment()).is_none()
+        && url.username().is_empty();
+    is_bare.then(|| format!("{}://{host}{port}", url.scheme()))
+}
+
 /// Those that are listed, and any page on the host of a login server.
 #[derive(Clone)]
 pub struct Origins {
@@ -29,7 +40,8 @@ pub struct Origins {
 
 impl Origins {
     pub fn new(listed: &[String]) -> Self {
-        Self { listed: listed.into(), logins: Arc::default() }
+        let listed = listed.iter().map(|it| normal_origin(it).unwrap_or(it.clone()));
+        Self { listed: listed.collect(), logins: Arc::default() }
     }
 
     pub fn follow(&self, directory: &Directory) {
@@ -61,11 +73,16 @@ mod tests {
 
     #[test]
     fn only_a_listed_page_or_one_beside_a_login_server_is_allowed() {
-        let origins = Origins::new(&["https://game.example".into()]);
+        let origins = Origins::new(
+            &["https://Game.example:443/", "http://bücher.example:81", "tauri://localhost2"]
+                .map(String::from),
+        );
         origins.logins.write().unwrap().1 = vec!["127.0.0.1:80".into(), "login.example:443".into()];
         let allow = |origin: &str| origins.allow(Some(origin.as_bytes()));
         let good = [
             "https://game.example",
+            "http://xn--bcher-kva.example:81",
+            "tauri://localhost2",
             "http://localhost:5173",
             "http://[::1]",
             "https://login.example",

@@ -106,7 +106,7 @@ async fn a_peer_of_another_protocol_version_is_refused_for_good_with_both_ranges
     let error = joined.err().unwrap();
     assert!(
         error.is_final()
-            && error.to_string().contains("versions 200 to 201, and this build 1 to 1"),
+            && error.to_string().contains("versions 200 to 201, and this build 2 to 2"),
         "{error}"
     );
 }

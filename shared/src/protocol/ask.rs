@@ -26,6 +26,7 @@ const LEAVE: u8 = 7;
 const WATCH: u8 = 8;
 const UNWATCH: u8 = 9;
 const SHOW_BORDERS: u8 = 10;
+const SHOW_PACE: u8 = 11;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Ask {
@@ -41,6 +42,8 @@ pub enum Ask {
     /// Sets or clears one of the client's rectangles, by its number.
     Watch(u8, Option<Rect>),
     ShowBorders(bool),
+    /// Only a client that has sent this is told the pace, which an older one could not read.
+    ShowPace,
 }
 
 impl Ask {
@@ -65,6 +68,7 @@ impl Ask {
             }),
             Self::Watch(number, None) => framed(UNWATCH, |out| out.put_u8(*number)),
             Self::ShowBorders(shows) => framed(SHOW_BORDERS, |out| out.put_u8((*shows).into())),
+            Self::ShowPace => framed(SHOW_PACE, |_| {}),
         }
     }
 
@@ -83,6 +87,7 @@ impl Ask {
             WATCH => Self::Watch(rest.try_get_u8()?, Some(get_rect(rest)?)),
             UNWATCH => Self::Watch(rest.try_get_u8()?, None),
             SHOW_BORDERS => Self::ShowBorders(rest.try_get_u8()? != 0),
+            SHOW_PACE => Self::ShowPace,
             _ => return Err(WireError::Invalid("tag")),
         };
         expect_end(bytes, ask)

@@ -27,6 +27,7 @@ const GATEWAYS: u8 = 25;
 const BORDERS: u8 = 26;
 const TERRAIN: u8 = 27;
 const MOVE: u8 = 28;
+const PACE: u8 = 29;
 
 #[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub enum Note {
@@ -54,6 +55,8 @@ pub enum Note {
     Terrain(Box<Chunk>),
     /// The gateway is being drained: finish what is under way, and resume at another.
     Move,
+    /// The percentage of ticks that the player's node is running, from 1 to 100.
+    Pace(u8),
 }
 
 /// How the ground around a player is shared among nodes. It is for showing, and no game needs it.
@@ -172,6 +175,7 @@ impl Note {
                 chunk.rows.into_iter().for_each(|row| out.put_u32_le(row));
             }
             Self::Move => out.put_u8(MOVE),
+            Self::Pace(percent) => out.put_slice(&[PACE, *percent]),
             Self::Missed(count) => {
                 out.put_u8(MISSED);
                 out.put_u32_le(*count);
@@ -233,6 +237,10 @@ impl Note {
                 Self::Terrain(chunk)
             }
             MOVE => Self::Move,
+            PACE => match bytes.try_get_u8()? {
+                percent @ 1..=100 => Self::Pace(percent),
+                _ => return Err(WireError::Invalid("pace")),
+            },
             MISSED => Self::Missed(bytes.try_get_u32_le()?),
             _ => return Err(WireError::Invalid("change")),
         })

@@ -14,6 +14,7 @@ pub const METHODS: &[&str] = &[
     "bounds",
     "tile_size",
     "part",
+    "tile",
     "objects",
     "objects_at",
     "is_floor",
@@ -57,6 +58,11 @@ impl Atlas {
             "part" => {
                 let name = arguments.text()?;
                 or_nil(map.and_then(|map| map.part(&name)).map(area))
+            }
+            "tile" => {
+                let part = arguments.text()?;
+                let (x, y) = (arguments.take("a number")?, arguments.take("a number")?);
+                or_nil(map.and_then(|map| map.tile(&part, x, y)).map(position))
             }
             "objects" => {
                 let class: Option<String> = arguments.take("a class or nil")?;

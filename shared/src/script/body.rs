@@ -59,6 +59,7 @@ fn arguments_of(call: Call<'_>) -> Result<Vec<Data>, Abort> {
         Call::Message(other, Payload(message)) | Call::Undelivered(other, Payload(message)) => {
             vec![other.0.into(), decode(message)?]
         }
+        Call::Refused(by, Payload(message), why) => vec![by.0.into(), decode(message)?, why.into()],
         Call::Enter(other) => vec![neighbour(other)],
         Call::Leave(other) => vec![other.0.into()],
         Call::Timer(name) => vec![name.into()],

@@ -146,6 +146,7 @@ pub fn no_such_kind(name: &str, laws: &Laws) -> String {
 impl FieldSpec {
     fn declare(&self) -> Result<Field, String> {
         let mut field = Field {
+            structure: Vec::new,
             name: lasting(&self.name),
             type_name: "any",
             audience: Audience::Server,
@@ -314,7 +315,10 @@ impl SpawnerSpec {
     }
 }
 
+/// The CPU time for the top levels of all files together.
+const LOAD_TIME: Duration = Duration::from_secs(2);
+
 pub fn declared_by(scripts: &Arc<Scripts>, atlas: &Atlas) -> Result<Vec<Declaration>, String> {
     scripts.check_size()?;
-    Ok(Vm::load(scripts, atlas, &Arc::default())?.1)
+    Ok(Vm::load(scripts, atlas, LOAD_TIME)?.1)
 }

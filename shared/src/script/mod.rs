@@ -13,6 +13,7 @@ mod host;
 mod luau;
 mod record;
 mod runtime;
+mod stopwatch;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -23,6 +24,7 @@ pub(crate) use extra::Extended;
 pub use luau::Vm;
 pub use record::{RecordCall, RecordFields};
 pub use runtime::{Runtime, check_reload};
+pub use stopwatch::{Clocks, limit_time};
 
 use crate::time::Tick;
 

@@ -1,12 +1,13 @@
 //! Stands in for the interpreter in a build without the `luau` feature.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::Scripts;
 use super::atlas::Atlas;
 use super::declarations::Declaration;
 use super::host::{Data, Host, Summons};
-use crate::game::{Abort, Hook, Pulse};
+use crate::game::{Abort, Hook};
 
 pub enum Vm {}
 
@@ -14,7 +15,7 @@ impl Vm {
     pub(super) fn load(
         _: &Arc<Scripts>,
         _: &Atlas,
-        _: &Arc<Pulse>,
+        _: Duration,
     ) -> Result<(Self, Vec<Declaration>), String> {
         Err("this build has no `luau` feature".into())
     }

@@ -47,6 +47,7 @@ pub enum RecordCall<'a> {
     Logout,
     Command(&'a Payload),
     Message(EntityId, &'a Payload),
+    Refused(EntityId, &'a Payload, &'a str),
 }
 
 impl<G: Game> RecordFields<G> {
@@ -57,19 +58,24 @@ impl<G: Game> RecordFields<G> {
         transaction: &mut Transaction<'_, G>,
         call: RecordCall<'_>,
     ) -> Result<bool, Abort> {
-        let (hook, sender, payload) = match call {
-            RecordCall::Login => (Hook::Login, None, None),
-            RecordCall::Logout => (Hook::Logout, None, None),
-            RecordCall::Command(command) => (Hook::Command, None, Some(command)),
-            RecordCall::Message(from, message) => {
-                (Hook::Message, Some(from.0.into()), Some(message))
-            }
+        let hook = match call {
+            RecordCall::Login => Hook::Login,
+            RecordCall::Logout => Hook::Logout,
+            RecordCall::Command(_) => Hook::Command,
+            RecordCall::Message(..) => Hook::Message,
+            RecordCall::Refused(..) => Hook::Refused,
         };
         if !vm.has_hook(Save::RECORD, hook) {
             return Ok(false);
         }
-        let arguments =
-            sender.into_iter().chain(payload.map(|it| decode(&it.0)).transpose()?).collect();
+        let arguments = match call {
+            RecordCall::Login | RecordCall::Logout => Vec::new(),
+            RecordCall::Command(command) => vec![decode(&command.0)?],
+            RecordCall::Message(from, message) => vec![from.0.into(), decode(&message.0)?],
+            RecordCall::Refused(by, message, why) => {
+                vec![by.0.into(), decode(&message.0)?, why.into()]
+            }
+        };
         let summons =
             Summons { target: Save::RECORD, hook, tick: Tick(transaction.tick()), arguments };
         Ok(!vm

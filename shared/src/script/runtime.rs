@@ -1,19 +1,19 @@
 //! The scripts of one process over time, and what a reload may change.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::atlas::Atlas;
 use super::declarations::{Declaration, Subject, declared_by, no_such_kind};
 use super::{Edition, Scripts, Vm};
 use crate::config::Config;
 use crate::fields::Save;
-use crate::game::{Game, Pulse, Setup};
+use crate::game::{Game, Setup};
 use crate::time::Tick;
 use crate::world::World;
 
 pub struct Runtime {
     atlas: Atlas,
-    pulse: Arc<Pulse>,
     /// The last two at most, since a body that is catching up may still be before the switch.
     editions: Vec<(Edition, Vm)>,
 }
@@ -22,7 +22,7 @@ impl Runtime {
     pub fn new<G: Game>(setup: &Setup<G>) -> Self {
         let assets = &setup.world.assets;
         let atlas = Atlas::new(&setup.config, assets.map.clone());
-        let mut runtime = Self { atlas, pulse: setup.pulse.clone(), editions: Vec::new() };
+        let mut runtime = Self { atlas, editions: Vec::new() };
         if !assets.scripts.is_empty() {
             runtime.adopt(vec![Edition { scripts: assets.scripts.clone(), ..Edition::default() }]);
         }
@@ -37,7 +37,7 @@ impl Runtime {
         let mut before = std::mem::take(&mut self.editions);
         for edition in editions {
             let known = before.iter().position(|(known, _)| known.scripts == edition.scripts);
-            let load = || Vm::load(&edition.scripts, &self.atlas, &self.pulse).map(|(vm, _)| vm);
+            let load = || Vm::load(&edition.scripts, &self.atlas, Duration::MAX).map(|(vm, _)| vm);
             match known.map_or_else(load, |place| Ok(before.remove(place).1)) {
                 Ok(vm) => self.editions.push((edition, vm)),
                 Err(problem) => {

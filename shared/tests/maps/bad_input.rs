@@ -8,7 +8,7 @@ fn each_fault_names_the_file_and_the_cause() {
     let huge = good.replace(r#"width="3" height="2""#, r#"width="90000" height="90000""#);
     let off_grid = r#"{"maps": [{"fileName": "good.tmx", "x": 5, "y": 0}]}"#;
     for (name, text, file, cause) in [
-        ("a.tmx", &*good.replace("Collision", "Walls"), "a.tmx", "no tile layer named `collision`"),
+        ("a.tmx", &*good.replace("Collision", "Walls"), "a.tmx", "no layer named `collision`"),
         (
             "a.tmx",
             &tmx(&format!(r#"<tileset firstgid="1" source="gone.tsx"/>{WALLS}"#)),
@@ -20,7 +20,7 @@ fn each_fault_names_the_file_and_the_cause() {
         ("a.tmx", &good.replace("csv", "base64"), "a.tmx", "not valid base64"),
         ("a.tmx", &huge, "a.tmx", "over the limit"),
         ("a.tmx", &good.replace("0,1,0,\n0,0", "1,1,1,1,1"), "a.tmx", "no floor"),
-        ("a.tmj", "{}", "a.tmj", "save the map as .tmx"),
+        ("a.tmj", "{\n\"layers\": [,]}", "a.tmj", "line 2"),
         (
             "a.map",
             "type octile\nheight 2\nwidth 2\nmap\n..\n",

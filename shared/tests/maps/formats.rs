@@ -6,7 +6,6 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use flate2::Compression;
 use flate2::write::{GzEncoder, ZlibEncoder};
-use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 
 use super::*;
 
@@ -23,7 +22,7 @@ fn every_layer_encoding_gives_the_same_walls() {
         ("", bytes.clone()),
         ("zlib", zlib.finish().unwrap()),
         ("gzip", gzip.finish().unwrap()),
-        ("zstd", compress_to_vec(&bytes[..], CompressionLevel::Fastest)),
+        ("zstd", zstd::encode_all(&bytes[..], 1).unwrap()),
     ];
     let mut data = Vec::from(packed.map(|(compression, bytes)| {
         format!(

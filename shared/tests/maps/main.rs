@@ -2,6 +2,8 @@
 
 mod bad_input;
 mod formats;
+mod json;
+mod object_walls;
 
 use std::path::Path;
 

@@ -1,28 +1,31 @@
 //! Runs bots as real QUIC clients against a running cluster, all on one thread.
 
 mod lines;
+mod lobby;
+mod sightings;
 mod troupe;
 
 use std::cell::RefCell;
-use std::collections::VecDeque;
 use std::time::Duration;
 
-use tokio::task::JoinSet;
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 use worldmesh_client::{EntityId, Point, SpaceId};
-use worldmesh_node_master::admin::api::{Cluster, Node, Region, TicketRequest};
+use worldmesh_node_master::admin::api::{Cluster, Node, Region};
 use worldmesh_shared::net::Clock;
 use worldmesh_shared::net::port::READ_INTERVAL;
 use worldmesh_shared::time::{TickRate, Time};
 
 use crate::admin::{Admin, AdminError};
 use crate::director::{Director, Phase};
+use crate::excuses::Excuses;
 use crate::ground::Ground;
 use crate::report::Report;
 use crate::scenario::Part;
+use crate::staffing::Staffing;
+use lobby::Lobby;
+use sightings::Sightings;
 use troupe::Troupe;
 
-const MAX_LOGINS_AT_ONCE: usize = 24;
 const ADVANCE_INTERVAL: Duration = Duration::from_millis(50);
 const SAMPLE_INTERVAL: Duration = Duration::from_secs(1);
 /// Time for the last goodbyes to leave, and for the master to hear of the last handoffs.
@@ -59,6 +62,7 @@ struct Run {
     first_player: EntityId,
     clock: Clock,
     director: RefCell<Director>,
+    sightings: RefCell<Sightings>,
 }
 
 impl Swarm {
@@ -69,10 +73,16 @@ impl Swarm {
         let Self { admin, ground, parts, duration, max_gap, warm_up, expects_faults, first_player } =
             self;
         let mut director = Director::new(ground, Some(duration), max_gap);
-        director.tally.expects_faults = expects_faults;
+        director.tally.excuses = expects_faults.then(Excuses::default);
         director.warm_up = Some(warm_up).filter(|span| !span.is_zero());
         director.cast(parts);
-        let run = Run { admin, first_player, clock: Clock::start(), director: director.into() };
+        let run = Run {
+            admin,
+            first_player,
+            clock: Clock::start(),
+            director: director.into(),
+            sightings: RefCell::default(),
+        };
         let first = run.sample().await?;
         let rate = TickRate { hz: first.cluster.tick_hz };
         on_progress(first).await;
@@ -95,11 +105,25 @@ impl Swarm {
 
 impl Run {
     async fn sample(&self) -> Result<Progress, AdminError> {
-        let read =
-            |admin: &Admin| Ok((admin.get("cluster")?, admin.get("nodes")?, admin.get("regions")?));
-        let (cluster, nodes, mut regions): (_, _, Vec<Region>) = self.admin.call(read).await?;
-        regions.retain(|region| region.space == SpaceId::WORLD);
+        let read = |admin: &Admin| {
+            let world = (admin.get("cluster")?, admin.get("nodes")?, admin.get("regions")?);
+            Ok((world, admin.get("processes")?, admin.get("shards")?, admin.get("events")?))
+        };
+        let (world, processes, owners, events): (_, Vec<_>, _, _) = self.admin.call(read).await?;
+        let (cluster, nodes, mut regions): (Cluster, _, Vec<Region>) = world;
         let (mut director, now) = (self.director.borrow_mut(), self.clock.now());
+        self.sightings.borrow_mut().count_deaths(events, &mut director);
+        self.sightings.borrow_mut().note_faults(now, &cluster, &processes, &mut director);
+        director.note_staffing(
+            now,
+            Staffing {
+                processes,
+                regions: regions.clone(),
+                owners,
+                border_zone: cluster.border_zone,
+            },
+        );
+        regions.retain(|region| region.space == SpaceId::WORLD);
         director.note_sample(now, &cluster, regions.clone());
         let (phase, elapsed, bots) =
             (director.phase(), director.elapsed(now), director.positions());
@@ -107,35 +131,18 @@ impl Run {
     }
 
     async fn lead(&self, mut troupe: Troupe) {
-        let (mut waiting, mut asking, mut invited) =
-            (VecDeque::new(), JoinSet::new(), std::collections::BTreeMap::new());
+        let mut lobby = Lobby::new(self.admin.clone(), self.first_player);
         let (mut next_advance, mut end) = (Time(0), Time::NEVER);
         while self.clock.now() < end {
             tokio::time::sleep(READ_INTERVAL).await;
             let (director, now) = (&mut *self.director.borrow_mut(), self.clock.now());
             if now >= next_advance {
                 next_advance = now + ADVANCE_INTERVAL;
-                waiting.extend(director.advance(now));
-            }
-            while asking.len() + troupe.entering() < MAX_LOGINS_AT_ONCE
-                && let Some(bot) = waiting.pop_front()
-            {
-                let (admin, index) = (self.admin.clone(), bot.index);
-                asking.spawn_blocking({
-                    let ticket =
-                        TicketRequest::for_bot(EntityId(self.first_player.0 + index as u64));
-                    move || (index, admin.invite(ticket))
-                });
-                invited.insert(index, bot);
-            }
-            while let Some(Ok((index, invitation))) = asking.try_join_next() {
-                match invitation.map(|invitation| (invited.remove(&index), invitation)) {
-                    Ok((bot, invitation)) => {
-                        troupe.enter(bot.expect("each is invited once"), invitation, now, director)
-                    }
-                    Err(error) => director.note_gone(index, Some(error.to_string())),
+                for bot in director.advance(now) {
+                    lobby.add(now, bot);
                 }
             }
+            lobby.turn(now, &mut troupe, director);
             troupe.turn(self.clock, director);
             if director.phase() == Phase::Over && troupe.is_empty() {
                 end = end.min(now + WIND_DOWN);

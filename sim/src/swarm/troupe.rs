@@ -24,6 +24,8 @@ struct Actor {
     line: Option<Line>,
     /// Until it is in: with the gateways that it has yet to try.
     invitation: Option<Invitation>,
+    /// A gateway that the director has yet to hear of.
+    dialled: Option<String>,
 }
 
 /// The bot is out, with the reason unless it has left by itself.
@@ -63,12 +65,18 @@ impl Troupe {
         let (index, trusted) = (bot.index, self.lines.trust(&invitation.authority));
         self.actors.insert(
             index,
-            Actor { bot, presence: Presence::default(), line: None, invitation: Some(invitation) }
-                .into(),
+            Actor {
+                bot,
+                presence: Presence::default(),
+                line: None,
+                invitation: Some(invitation),
+                dialled: None,
+            }
+            .into(),
         );
         self.next_ticks.push(Time::NEVER);
         self.entering += 1;
-        self.act(index, director, |actor, lines, _| {
+        self.act(now, index, director, |actor, lines, _| {
             trusted.map_err(|error| error.to_string())?;
             actor.try_next(now, lines, "the invitation names no gateway".into())
         });
@@ -84,7 +92,9 @@ impl Troupe {
             index
         }));
         due.into_iter().for_each(|index| {
-            self.act(index, director, |actor, lines, director| actor.tick(now, lines, director))
+            self.act(now, index, director, |actor, lines, director| {
+                actor.tick(now, lines, director)
+            })
         });
         if now >= self.next_look {
             self.next_look = now + LOOK_INTERVAL;
@@ -92,7 +102,7 @@ impl Troupe {
             let overdue =
                 self.actors.iter().filter(|(_, it)| it.presence.is_overdue(now, it.line.is_some()));
             for index in Vec::from_iter(overdue.map(|(&index, _)| index)) {
-                self.act(index, director, |actor, lines, _| {
+                self.act(now, index, director, |actor, lines, _| {
                     actor.try_next(now, lines, "no gateway answers".into())
                 });
             }
@@ -107,7 +117,7 @@ impl Troupe {
                 let Some(index) = self.lines.owner(line, matches!(heard, Heard::Closed(_))) else {
                     continue;
                 };
-                self.act(index, director, |actor, lines, director| {
+                self.act(now, index, director, |actor, lines, director| {
                     actor.hear(now, heard, lines, director)
                 });
             }
@@ -116,6 +126,7 @@ impl Troupe {
 
     fn act(
         &mut self,
+        now: Time,
         index: usize,
         director: &mut Director,
         act: impl FnOnce(&mut Actor, &mut Lines, &mut Director) -> Result<(), Exit>,
@@ -123,6 +134,9 @@ impl Troupe {
         let (place, _, actor) = self.actors.get_full_mut(&index).expect("it is on the stage");
         let was_entering = actor.invitation.is_some();
         let outcome = act(actor, &mut self.lines, director);
+        if let Some(gateway) = actor.dialled.take() {
+            director.note_dialled(now, index, &gateway);
+        }
         if was_entering && (actor.invitation.is_none() || outcome.is_err()) {
             let start = self.rate.start_of(self.rate.tick_at(actor.presence.heard) + 1);
             self.next_ticks[place] = start + self.rate.period() * (index as u32 % PHASES) / PHASES;
@@ -132,7 +146,7 @@ impl Troupe {
             actor.line.into_iter().for_each(|line| self.lines.close(line, LOGOUT_CODE));
             self.actors.swap_remove_index(place);
             self.next_ticks.swap_remove(place);
-            director.note_gone(index, unasked);
+            director.note_gone(now, index, unasked);
         }
     }
 }
@@ -208,6 +222,7 @@ impl Actor {
         };
         let (gateway, hello) = next.ok_or(why)?;
         self.presence.note_dialled(now);
+        self.dialled = Some(gateway.clone());
         match lines.dial(self.bot.index, &gateway, hello) {
             Ok(line) => self.line = Some(line),
             Err(error) if self.invitation.is_some() => {

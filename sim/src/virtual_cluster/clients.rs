@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use worldmesh_client::{CloseReason, EntityId, Event, Session};
 use worldmesh_gateway::Effect;
+use worldmesh_node_master::admin::Refused;
 use worldmesh_node_master::admin::api::TicketRequest;
 use worldmesh_shared::game::Game;
 use worldmesh_shared::id::{ClientId, ProcessId};
@@ -24,6 +25,8 @@ pub struct Line {
 
 pub struct VirtualClient {
     pub bot: Runner,
+    /// Its first line, which tells this login from the bot's earlier ones.
+    login: ClientId,
     pub line: Option<ClientId>,
     pub presence: Presence,
     pub is_connected: bool,
@@ -39,21 +42,64 @@ impl<G: Game> VirtualCluster<G> {
     pub(super) fn log_in(&mut self, bot: Runner) {
         let id = BotId(bot.index);
         let request = TicketRequest::for_bot(self.player(id));
+        let now = self.network.now;
+        self.director.note_asking(now, id.0, request.player);
         let given = self.offers.swap_remove(&id).map(Ok);
-        let offer = match given
-            .or_else(|| self.ask_master(|master, now| master.offer(now, request)))
-        {
-            Some(Ok(offer)) => offer,
-            Some(Err(refused)) => return self.director.note_gone(id.0, Some(refused.to_string())),
-            None => return self.director.note_gone(id.0, Some("no master answers".into())),
-        };
+        let offer =
+            match given.or_else(|| self.ask_master(|master, now| master.offer(now, request))) {
+                Some(Ok(offer)) => offer,
+                Some(Err(Refused::Queued(place))) => {
+                    self.director.note_queued(now, id.0);
+                    self.queued.insert(id, bot);
+                    return self.network.schedule(
+                        now + Duration::from_millis(place.retry_ms.into()),
+                        Happening::BotAsks(id),
+                    );
+                }
+                Some(Err(refused)) => return self.turn_away(bot, refused.to_string()),
+                None => return self.turn_away(bot, "no master answers".into()),
+            };
         let ((line, presence, paused, farewell), history) =
             (Default::default(), self.goals.contains_key(&id).then(Vec::new));
-        let client =
-            VirtualClient { bot, line, presence, is_connected: true, paused, history, farewell };
+        let login = ClientId(self.lines.len() as u64);
+        let client = VirtualClient {
+            bot,
+            login,
+            line,
+            presence,
+            is_connected: true,
+            paused,
+            history,
+            farewell,
+        };
         self.clients.insert(id, client);
         self.dial(id, &offer.gateways[0], Hello::with_ticket(self.tickets.sign(offer.ticket)));
-        self.network.schedule(self.network.now + LOOK_INTERVAL, Happening::BotLook(id));
+        self.network.schedule(self.network.now + LOOK_INTERVAL, Happening::BotLook(id, login));
+    }
+
+    fn turn_away(&mut self, bot: Runner, why: String) {
+        self.director.note_gone(self.network.now, bot.index, Some(why));
+        self.turned_away.push(bot);
+    }
+
+    pub(super) fn ask_again(&mut self, id: BotId) {
+        match self.queued.swap_remove(&id) {
+            Some(bot) if self.director.takes_newcomers() => self.log_in(bot),
+            Some(_) => self.director.note_still_waiting(self.network.now, id.0),
+            None => {}
+        }
+    }
+
+    /// As players would, the bots that were dropped or refused log in again.
+    pub(super) fn bring_back_the_dropped(&mut self) {
+        let dropped = self
+            .clients
+            .extract_if(.., |_, client| client.farewell.is_some())
+            .map(|(_, client)| client.bot);
+        for mut bot in Vec::from_iter(dropped.chain(self.turned_away.drain(..))) {
+            bot.start_over();
+            self.log_in(bot);
+        }
     }
 
     /// The entity that a bot plays.
@@ -68,6 +114,7 @@ impl<G: Game> VirtualCluster<G> {
         self.lines.insert(line, Line { bot, gateway: gateway.unwrap_or_default() });
         client.line = Some(line);
         client.presence.note_dialled(self.network.now);
+        self.director.note_dialled(self.network.now, bot.0, address);
         self.send_up(bot, Upstream::Connect);
         self.send_up(bot, Upstream::Stream(hello.encode()));
     }
@@ -100,7 +147,7 @@ impl<G: Game> VirtualCluster<G> {
 
     pub(super) fn reach_bot(&mut self, line: ClientId, effect: Effect) {
         let (id, now) = (self.lines[&line].bot, self.network.now);
-        let client = &mut self.clients[&id];
+        let Some(client) = self.clients.get_mut(&id) else { return };
         let delivery = match (&effect, &mut client.paused) {
             _ if client.line != Some(line) => return,
             (Effect::Close(reason, detail), _) => return self.note_closed(id, *reason, detail),
@@ -115,7 +162,7 @@ impl<G: Game> VirtualCluster<G> {
             (Ok(Stir::Entered), Some(session)) => {
                 self.director.note_connected(now, id.0, session.me().id);
                 let phase = self.network.draw(Duration::ZERO..=session.world().tick);
-                self.network.schedule(now + phase, Happening::BotTick(id));
+                self.network.schedule(now + phase, Happening::BotTick(id, client.login));
             }
             (Ok(_), _) => {}
         }
@@ -148,12 +195,14 @@ impl<G: Game> VirtualCluster<G> {
         }
     }
 
-    pub(super) fn look_for_silence(&mut self, id: BotId) {
-        let (client, now) = (&mut self.clients[&id], self.network.now);
-        if !client.is_connected {
+    pub(super) fn look_for_silence(&mut self, id: BotId, login: ClientId) {
+        let now = self.network.now;
+        let Some(client) =
+            self.clients.get_mut(&id).filter(|it| it.is_connected && it.login == login)
+        else {
             return;
-        }
-        self.network.schedule(now + LOOK_INTERVAL, Happening::BotLook(id));
+        };
+        self.network.schedule(now + LOOK_INTERVAL, Happening::BotLook(id, login));
         if client.paused.is_some() {
             client.presence.heard = now;
         }
@@ -172,12 +221,13 @@ impl<G: Game> VirtualCluster<G> {
         }
     }
 
-    pub(super) fn tick_bot(&mut self, id: BotId) {
-        let (client, now) = (&mut self.clients[&id], self.network.now);
+    pub(super) fn tick_bot(&mut self, id: BotId, login: ClientId) {
+        let now = self.network.now;
+        let Some(client) = self.clients.get_mut(&id).filter(|it| it.login == login) else { return };
         let Some(session) = client.presence.session.as_mut().filter(|_| client.is_connected) else {
             return;
         };
-        self.network.schedule(now + session.world().tick, Happening::BotTick(id));
+        self.network.schedule(now + session.world().tick, Happening::BotTick(id, login));
         match client.paused.is_some() || client.bot.tick(now, session, &mut self.director) {
             true => self.flush(id),
             false => self.hang_up(id, None),
@@ -203,7 +253,7 @@ impl<G: Game> VirtualCluster<G> {
         if std::mem::take(&mut self.clients[&id].is_connected) {
             self.close_line(id, false);
             self.clients[&id].farewell.clone_from(&unasked);
-            self.director.note_gone(id.0, unasked);
+            self.director.note_gone(self.network.now, id.0, unasked);
         }
     }
 }

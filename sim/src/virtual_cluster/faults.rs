@@ -10,6 +10,7 @@ use worldmesh_shared::process::Ending;
 use super::network::Place;
 use super::processes::{Clock, StoreTrouble};
 use super::{BotId, VirtualCluster};
+use crate::excuses::{Harm, Reach};
 
 #[doc(hidden)]
 impl<G: Game> VirtualCluster<G> {
@@ -26,16 +27,20 @@ impl<G: Game> VirtualCluster<G> {
 
     /// Asks a process to drain and then stop, as SIGTERM does.
     pub fn retire(&mut self, id: ProcessId) {
+        self.begin_fault(Reach::Process(id), Harm::Drain);
         self.with_process(id, |core, now| core.core().handle_drain(now));
     }
 
     /// Asks a process to stop, as SIGINT does.
     pub fn stop(&mut self, id: ProcessId) {
+        self.begin_fault(Reach::Process(id), Harm::Death);
         self.with_process(id, |core, now| core.core().handle_stop(now));
     }
 
     /// Ends a process at once, as SIGKILL does.
     pub fn kill(&mut self, id: ProcessId) {
+        self.begin_fault(Reach::Process(id), Harm::Death);
+        self.end_fault(Reach::Process(id), Harm::Drain);
         self.remove(id);
         self.network.lose_unsent(Place::Process(id));
         self.thaw(id);
@@ -43,10 +48,14 @@ impl<G: Game> VirtualCluster<G> {
 
     /// As SIGSTOP does. What it has sent, and what has yet to arrive, waits with it.
     pub fn freeze(&mut self, id: ProcessId) {
+        self.begin_fault(Reach::Process(id), Harm::Delay);
+        self.network.begin_silence([Place::Process(id); 2]);
         self.network.frozen.insert(Place::Process(id));
     }
 
     pub fn thaw(&mut self, id: ProcessId) {
+        self.end_fault(Reach::Process(id), Harm::Delay);
+        self.network.end_silence([Place::Process(id); 2]);
         self.network.frozen.swap_remove(&Place::Process(id));
         self.network.release();
         self.with_process(id, |_, _| {});
@@ -54,16 +63,34 @@ impl<G: Game> VirtualCluster<G> {
 
     /// Holds up all that the one sends to the other.
     pub fn cut(&mut self, from: Place, to: Place) {
+        self.begin_fault(self.reach_of(from, to), Harm::Delay);
+        self.network.begin_silence([from, to]);
         self.network.cuts.insert((from, to));
     }
 
     pub fn mend(&mut self, from: Place, to: Place) {
+        self.end_fault(self.reach_of(from, to), Harm::Delay);
+        self.network.end_silence([from, to]);
         self.network.cuts.swap_remove(&(from, to));
         self.network.release();
     }
 
+    fn reach_of(&self, from: Place, to: Place) -> Reach {
+        match (from, to) {
+            (Place::Process(from), Place::Process(to)) => Reach::Link(from, to),
+            (Place::Client(line), _) | (_, Place::Client(line)) => {
+                Reach::Player(self.player(self.lines[&line].bot))
+            }
+            (Place::Process(id), Place::Store) | (Place::Store, Place::Process(id)) => {
+                Reach::Link(id, id)
+            }
+            (Place::Store, Place::Store) => Reach::Store,
+        }
+    }
+
     /// The bot loses its connection without logging out, and resumes.
     pub fn interrupt(&mut self, bot: BotId) {
+        self.note_blow(Reach::Player(self.player(bot)), Harm::Delay);
         self.try_to_resume(bot);
     }
 
@@ -89,6 +116,28 @@ impl<G: Game> VirtualCluster<G> {
 
     /// From now on those shares of requests fail: before the store has done them, and after.
     pub fn trouble_store(&mut self, refuses: f64, leaves_in_doubt: f64) {
-        self.store_trouble = StoreTrouble { refuses, leaves_in_doubt };
+        self.set_store_trouble(StoreTrouble { refuses, leaves_in_doubt, is_full: false });
+    }
+
+    /// Every write fails, until the store's trouble is next set.
+    pub fn fill_disk(&mut self) {
+        self.set_store_trouble(StoreTrouble { is_full: true, ..StoreTrouble::default() });
+    }
+
+    fn set_store_trouble(&mut self, trouble: StoreTrouble) {
+        self.store_trouble = trouble;
+        self.note_store_health();
+    }
+
+    /// Call it when the store's trouble or its delay has changed.
+    pub(super) fn note_store_health(&mut self) {
+        self.end_fault(Reach::Store, Harm::Delay);
+        self.network.end_silence([Place::Store; 2]);
+        if self.store_trouble != StoreTrouble::default()
+            || self.network.links.store_delay != self.shape.links.store_delay
+        {
+            self.begin_fault(Reach::Store, Harm::Delay);
+            self.network.begin_silence([Place::Store; 2]);
+        }
     }
 }

@@ -15,7 +15,7 @@ use worldmesh_shared::id::ProcessId;
 use worldmesh_shared::member::{Admission, Member};
 use worldmesh_shared::net::Application;
 use worldmesh_shared::time::Time;
-use worldmesh_store::{Candidate, Claim, Store};
+use worldmesh_store::{Candidate, Claim, Contender};
 
 use super::VirtualCluster;
 use super::network::{Happening, Place};
@@ -26,6 +26,8 @@ pub struct Applicant {
     pub application: Application,
     /// The master that has taken its application, and the id that it will get.
     promised: Option<(ProcessId, ProcessId)>,
+    /// Used by a master alone.
+    contender: Contender,
 }
 
 impl<G: Game> VirtualCluster<G> {
@@ -38,7 +40,9 @@ impl<G: Game> VirtualCluster<G> {
             (self.last_pid, SocketAddr::from((Ipv4Addr::LOCALHOST, self.last_pid as u16)));
         let client_address = (role == Role::Gateway).then(|| self.vacant_address()).flatten();
         let application = Application { client_address, ..Application::new(role, pid, address) };
-        self.applicants.insert(pid, Applicant { application, promised: None });
+        let candidate = Candidate { pid, address, admin: address.to_string() };
+        let contender = Contender::new(candidate, lease_time(&self.setup.config));
+        self.applicants.insert(pid, Applicant { application, promised: None, contender });
         self.apply(pid);
         pid
     }
@@ -65,7 +69,8 @@ impl<G: Game> VirtualCluster<G> {
     }
 
     pub(super) fn apply(&mut self, pid: u32) {
-        let Some(Applicant { application, promised }) = self.applicants.get(&pid).cloned() else {
+        let Some(Applicant { application, promised, .. }) = self.applicants.get(&pid).cloned()
+        else {
             return;
         };
         self.network.schedule(self.network.now + LEASE_INTERVAL / 2, Happening::Application(pid));
@@ -84,12 +89,15 @@ impl<G: Game> VirtualCluster<G> {
     }
 
     fn claim(&mut self, application: Application) {
-        let (Application { pid, address, .. }, failure) =
-            (application.clone(), self.draw_store_failure());
-        let (candidate, patience) =
-            (Candidate { pid, address, admin: address }, lease_time(&self.setup.config));
-        let claim = (failure != Some(false)).then(|| self.store.claim(&candidate, patience));
+        let (pid, now, failure) =
+            (application.pid, self.network.now, self.draw_store_failure(true));
+        let contender = &mut self.applicants[&pid].contender;
+        let claim = (failure != Some(false)).then(|| contender.claim(&mut self.store, || now));
+        if failure.is_some() {
+            contender.note_failure();
+        }
         let (Some(Ok(Claim::Won(accession))), None) = (claim, failure) else { return };
+        self.hold_inquest_on_master();
 
         let own = (self.setup.world.clone(), self.setup.config.clone());
         let master = Master::new(own, None, accession, application.clone());
@@ -99,6 +107,9 @@ impl<G: Game> VirtualCluster<G> {
         self.remove(self.master);
         self.network.forget(Place::Process(self.master));
         self.network.frozen.swap_remove(&Place::Process(self.master));
+        if let Some(referee) = &mut self.referee {
+            referee.condemned.swap_remove(&self.master);
+        }
         self.install(self.master, application, AnyCore::Master(master.into()));
     }
 

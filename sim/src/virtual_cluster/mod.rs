@@ -4,6 +4,7 @@
 mod chaos;
 mod clients;
 mod faults;
+mod inquest;
 mod joining;
 mod network;
 mod processes;
@@ -11,6 +12,8 @@ mod puppets;
 mod reading;
 mod referee;
 mod shape;
+mod slowness;
+mod staff;
 mod tampering;
 mod usage;
 
@@ -45,12 +48,14 @@ use processes::{Process, StoreTrouble};
 pub use reading::Seen;
 use referee::Referee;
 pub use shape::Shape;
+use slowness::Curse;
 pub use usage::Usage;
 
 use crate::books::{Books, audited};
 use crate::director::{Director, Phase};
 use crate::ground::Ground;
 use crate::report::Report;
+use crate::runner::Runner;
 use crate::scenario::{Part, Scenario, Stage};
 
 /// A body that stalls for longer is a violation.
@@ -87,6 +92,9 @@ pub struct VirtualCluster<G: Game> {
     past_failures: (u64, Option<String>),
     lines: Table<ClientId, Line>,
     clients: Table<BotId, VirtualClient>,
+    /// The bots that stand in the queue.
+    queued: Table<BotId, Runner>,
+    turned_away: Vec<Runner>,
     /// The bots that play another player than their own.
     players: Table<BotId, EntityId>,
     /// For the bots that are not to ask the master.
@@ -95,7 +103,9 @@ pub struct VirtualCluster<G: Game> {
     goals: Table<BotId, Rc<Cell<Option<Point>>>>,
     director: Director,
     next_sample: Time,
+    next_staffing: Time,
     referee: Option<Referee>,
+    curse: Option<Curse>,
     tamper: Option<Tamper>,
     tamper_downstream: Option<TamperDownstream>,
     tamper_store: Option<TamperStore>,
@@ -143,12 +153,16 @@ impl<G: Game> VirtualCluster<G> {
             past_failures: (0, None),
             lines: Table::default(),
             clients: Table::default(),
+            queued: Table::default(),
+            turned_away: Vec::new(),
             players: Table::default(),
             offers: Table::default(),
             goals: Table::default(),
             director: Director::new(ground, None, MAX_GAP),
             next_sample: Time(0),
+            next_staffing: Time(0),
             referee: None,
+            curse: None,
             tamper: None,
             tamper_downstream: None,
             tamper_store: None,
@@ -189,6 +203,7 @@ impl<G: Game> VirtualCluster<G> {
         self.run_until(Duration::from_secs(30), |cluster| {
             let mut clients = bots.iter().filter_map(|bot| cluster.clients.get(bot));
             cluster.director.phase() != Phase::Joining
+                && bots.iter().all(|bot| !cluster.queued.contains_key(bot))
                 && clients.all(|client| !client.is_connected || has_started(client))
         });
     }
@@ -290,8 +305,11 @@ impl<G: Game> VirtualCluster<G> {
             Happening::Datagram(lane, _) if self.network.is_blocked(lane) => {}
             Happening::Datagram(lane, cargo) => self.deliver(lane, cargo),
             Happening::Application(pid) => self.apply(pid),
-            Happening::BotTick(bot) => self.tick_bot(bot),
-            Happening::BotLook(bot) => self.look_for_silence(bot),
+            Happening::Rested(id) => self.finish_slow_tick(id),
+            Happening::Lifeline(id) => self.vouch_for(id),
+            Happening::BotAsks(bot) => self.ask_again(bot),
+            Happening::BotTick(bot, login) => self.tick_bot(bot, login),
+            Happening::BotLook(bot, login) => self.look_for_silence(bot, login),
             Happening::Direct => {
                 self.direct();
                 self.network.schedule(self.network.now + DIRECT_INTERVAL, Happening::Direct);
@@ -324,6 +342,7 @@ impl<G: Game> VirtualCluster<G> {
             self.next_sample = now + Duration::from_secs(1);
             self.director.note_sample(now, &cluster, regions);
         }
+        self.note_staffing();
         self.director.advance(now).into_iter().for_each(|bot| self.log_in(bot));
     }
 }

@@ -15,6 +15,7 @@ use worldmesh_shared::time::Time;
 use worldmesh_store::{Reply, Request};
 
 use super::BotId;
+use crate::excuses::Span;
 
 /// How the virtual network behaves. Each message's delay is drawn from its range.
 #[derive(Debug, Clone)]
@@ -52,9 +53,14 @@ pub enum Happening {
     Datagram(Lane, Cargo),
     /// The process with that pid, which has no id yet, tries for the lease or asks to join.
     Application(u32),
-    BotTick(BotId),
+    /// A slow tick is over.
+    Rested(ProcessId),
+    Lifeline(ProcessId),
+    /// A bot in the queue asks for its ticket again.
+    BotAsks(BotId),
+    BotTick(BotId, ClientId),
     /// A bot looks whether its gateway has fallen silent.
-    BotLook(BotId),
+    BotLook(BotId, ClientId),
     Direct,
 }
 
@@ -100,6 +106,10 @@ pub struct Network {
     /// Nothing passes on these lanes, nor to or from these places.
     pub cuts: Set<Lane>,
     pub frozen: Set<Place>,
+    /// What is sent to these waits.
+    pub busy: Set<Place>,
+    /// Each cut so far by its ends, and each freeze or outage by its place twice.
+    pub silences: Vec<([Place; 2], Span)>,
     /// By time, and then in the order scheduled.
     agenda: BTreeMap<(Time, u64), Happening>,
     scheduled: u64,
@@ -108,9 +118,9 @@ pub struct Network {
 
 impl Network {
     pub fn new(links: Links, seed: u64) -> Self {
-        let (now, cuts, frozen, agenda, scheduled, lanes) = Default::default();
+        let (now, cuts, frozen, busy, silences, agenda, scheduled, lanes) = Default::default();
         let random = ChaCha8Rng::seed_from_u64(seed);
-        Self { now, links, random, cuts, frozen, agenda, scheduled, lanes }
+        Self { now, links, random, cuts, frozen, busy, silences, agenda, scheduled, lanes }
     }
 
     pub fn schedule(&mut self, at: Time, happening: Happening) {
@@ -140,7 +150,21 @@ impl Network {
         self.schedule(at, Happening::Arrival(lane));
     }
 
-    pub fn is_blocked(&self, (from, to): Lane) -> bool {
+    pub fn begin_silence(&mut self, places: [Place; 2]) {
+        self.silences.push((places, Span::since(self.now)));
+    }
+
+    pub fn end_silence(&mut self, places: [Place; 2]) {
+        for (_, span) in self.silences.iter_mut().filter(|it| it.0 == places) {
+            span.until = span.until.min(self.now);
+        }
+    }
+
+    pub fn is_blocked(&self, lane: Lane) -> bool {
+        self.is_cut(lane) || self.busy.contains(&lane.1)
+    }
+
+    pub fn is_cut(&self, (from, to): Lane) -> bool {
         self.frozen.contains(&from) || self.frozen.contains(&to) || self.cuts.contains(&(from, to))
     }
 
@@ -154,10 +178,14 @@ impl Network {
 
     /// Call it when a cut or a freeze has ended.
     pub fn release(&mut self) {
+        self.release_within(RECOVERY);
+    }
+
+    pub fn release_within(&mut self, span: Duration) {
         for index in 0..self.lanes.len() {
             let lane = *self.lanes.get_index(index).expect("it is in range").0;
             if self.lanes[index].overdue > 0 && !self.is_blocked(lane) {
-                let at = self.now + self.draw(Duration::ZERO..=RECOVERY);
+                let at = self.now + self.draw(Duration::ZERO..=span);
                 for _ in 0..std::mem::take(&mut self.lanes[index].overdue) {
                     self.schedule(at, Happening::Arrival(lane));
                 }

@@ -10,7 +10,7 @@ use worldmesh_node::Node;
 use worldmesh_node_master::Master;
 use worldmesh_object_server::ObjectServer;
 use worldmesh_shared::directory::Role;
-use worldmesh_shared::game::{Game, Guard};
+use worldmesh_shared::game::{Game, Guard, HookCall};
 use worldmesh_shared::id::ProcessId;
 use worldmesh_shared::member::Member;
 use worldmesh_shared::message::{Message, ToMember};
@@ -44,7 +44,7 @@ impl<G: Game> AnyCore<G> {
         }
     }
 
-    pub fn guard(&mut self) -> Option<&Guard> {
+    pub fn guard(&mut self) -> Option<&mut Guard> {
         match self {
             Self::Node(node) => Some(node.duty().guard()),
             Self::ObjectServer(server) => Some(server.duty().guard()),
@@ -63,7 +63,7 @@ impl<G: Game> AnyCore<G> {
     }
 
     /// On the virtual clock, a node's CPU time is its counted work and all else is free.
-    pub fn handle_timeout(&mut self, now: Time) {
+    pub fn handle_timeout(&mut self, now: Time, tick_time: Duration) {
         if now >= self.core().poll_timeout() {
             self.core().handle_timeout(now);
             let timeout = if let Self::Node(node) = self {
@@ -71,7 +71,11 @@ impl<G: Game> AnyCore<G> {
             } else {
                 Duration::ZERO
             };
-            self.core().handle_cpu(CpuUse { timeout, total: Duration::ZERO });
+            self.core().handle_cpu(CpuUse {
+                timeout: timeout + tick_time,
+                elapsed: timeout + tick_time,
+                total: Duration::ZERO,
+            });
         }
     }
 }
@@ -101,7 +105,10 @@ pub struct Process<G: Game> {
     pub core: AnyCore<G>,
     pub application: Application,
     pub clock: Clock,
-    alarm: Time,
+    pub alarm: Time,
+    /// How long each of its ticks takes, if it has been slowed.
+    pub tick_time: Duration,
+    pub hung_in: Option<HookCall>,
 }
 
 /// The shares of requests that fail before the store has done them, and after.
@@ -109,6 +116,8 @@ pub struct Process<G: Game> {
 pub struct StoreTrouble {
     pub refuses: f64,
     pub leaves_in_doubt: f64,
+    /// All writes fail.
+    pub is_full: bool,
 }
 
 fn send(network: &mut Network, from: ProcessId, to: ProcessId, message: &Message) -> u64 {
@@ -122,7 +131,17 @@ fn send(network: &mut Network, from: ProcessId, to: ProcessId, message: &Message
 impl<G: Game> VirtualCluster<G> {
     pub(super) fn install(&mut self, id: ProcessId, application: Application, core: AnyCore<G>) {
         let clock = Clock { set: (self.network.now, Time(0)), rate: 1.0 };
-        self.processes.insert(id, Process { core, application, clock, alarm: Time::NEVER });
+        self.processes.insert(
+            id,
+            Process {
+                core,
+                application,
+                clock,
+                alarm: Time::NEVER,
+                tick_time: Duration::ZERO,
+                hung_in: None,
+            },
+        );
         self.with_process(id, |_, _| {});
     }
 
@@ -143,16 +162,19 @@ impl<G: Game> VirtualCluster<G> {
             self.processes.get_mut(&id).filter(|process| process.alarm == self.network.now);
         let Some(process) = process else { return };
         process.alarm = Time::NEVER;
-        if !self.network.frozen.contains(&Place::Process(id)) {
+        let (tick_time, here) = (process.tick_time, Place::Process(id));
+        if !self.network.frozen.contains(&here) && !self.network.busy.contains(&here) {
             let meter = self.start_meter();
             let spent = self.with_process(id, |core, now| {
-                core.handle_timeout(now);
+                core.handle_timeout(now, tick_time);
                 meter.map(|it| it.elapsed())
             });
             self.charge(id, meter, |usage, _| {
                 usage.in_timeouts += spent.flatten().unwrap_or_default()
             });
             self.show_bodies_to_referee(id);
+            self.hold_inquests(id);
+            self.spend_tick(id);
         }
     }
 
@@ -175,15 +197,26 @@ impl<G: Game> VirtualCluster<G> {
     }
 
     /// Whether the store fails at its next request, and if so whether it has done it all the same.
-    pub(super) fn draw_store_failure(&mut self) -> Option<bool> {
+    pub(super) fn draw_store_failure(&mut self, writes: bool) -> Option<bool> {
         self.store.set_virtual_time(self.network.now - Time(0) + self.store_clock_lead);
-        let StoreTrouble { refuses, leaves_in_doubt } = self.store_trouble;
+        let StoreTrouble { refuses, leaves_in_doubt, is_full } = self.store_trouble;
+        if is_full && writes {
+            return Some(false);
+        }
         let draw = self.network.random.random::<f64>();
         (draw < refuses + leaves_in_doubt).then_some(draw >= refuses)
     }
 
     pub(super) fn reach_store(&mut self, from: ProcessId, request: Request) {
-        let failure = self.draw_store_failure();
+        let writes = matches!(
+            request,
+            Request::Renew(..)
+                | Request::TakeOver(..)
+                | Request::WriteBodies(_)
+                | Request::Commit(_)
+                | Request::SetAside(..)
+        );
+        let failure = self.draw_store_failure(writes);
         let error =
             failure.map(|_| request.clone().fail(StoreError::Failed("a planted fault".into())));
         let reply = (failure != Some(false)).then(|| match &mut self.tamper_store {
@@ -247,6 +280,7 @@ impl<G: Game> VirtualCluster<G> {
                 }),
             );
             self.endings.push((id, self.processes[&id].application.role, ending));
+            self.note_ending(id, ending);
             self.remove(id);
         }
         for (client, effect) in effects {

@@ -98,11 +98,11 @@ impl<G: Game> VirtualCluster<G> {
 
     /// Whether it is still in.
     pub fn is_connected(&self, bot: BotId) -> bool {
-        self.clients[&bot].is_connected
+        self.clients.get(&bot).is_some_and(|client| client.is_connected)
     }
 
     /// Why the cluster refused or dropped it, if it did.
     pub fn farewell(&self, bot: BotId) -> Option<&str> {
-        self.clients[&bot].farewell.as_deref()
+        self.clients.get(&bot)?.farewell.as_deref()
     }
 }

@@ -23,6 +23,8 @@ pub struct Referee {
     /// The newest that a master has announced.
     directory: Directory,
     grants: Set<Lease>,
+    /// The node to which each entity was last granted.
+    grantees: Table<EntityId, ProcessId>,
     /// The newest term under which each entity has been granted.
     granted: Table<EntityId, Term>,
     stored: Table<EntityId, Epoch>,
@@ -34,6 +36,8 @@ pub struct Referee {
     /// The processes between which a handoff, a commit or a takeover has just taken a step.
     pub delicate: Option<[ProcessId; 2]>,
     pub seen: Seen,
+    /// The processes that a master has declared dead, or has taken the lease from.
+    pub condemned: Set<ProcessId>,
 }
 
 /// What has really happened.
@@ -58,11 +62,21 @@ impl Referee {
         }
     }
 
+    /// The node that ran the body last, and the one that is to.
+    pub fn holders(&self, body: EntityId) -> impl Iterator<Item = ProcessId> {
+        self.lives
+            .get(&body)
+            .map(|&(node, ..)| node)
+            .into_iter()
+            .chain(self.grantees.get(&body).copied())
+    }
+
     pub fn note_message(&mut self, from: ProcessId, to: ProcessId, message: &Message) {
         match message {
             Message::Member(ToMember::Directory(directory)) => self.note_directory(directory),
             Message::Node(ToNode::Grant { epoch, body, from: giver }) => {
                 self.note_grant(from, Lease { entity: body.state.id, epoch: *epoch });
+                self.grantees.insert(body.state.id, to);
                 self.seen.handoffs += u64::from(giver.is_some_and(|(giver, _)| giver != to));
                 self.delicate = Some([from, to]);
             }

@@ -106,9 +106,9 @@ impl<G: Game> VirtualCluster<G> {
         self.tamper_store = Some(Box::new(serve));
     }
 
-    /// From now on the bots allow what the promises do across a crash, and a referee watches every step.
+    /// From now on each fault excuses the bots that it touches, and a referee watches every step.
     pub fn expect_faults(&mut self) {
-        self.director.tally.expects_faults = true;
+        self.director.tally.excuses.get_or_insert_default();
         self.referee.get_or_insert_default();
     }
 

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use worldmesh::{Map, MapObject, Point, Population, Vec2};
+use worldmesh::{Map, MapObject, Point, Population};
 
 use crate::game::Example;
 use crate::monster::Monster;
@@ -36,8 +36,7 @@ pub fn stock(space: &mut Population<'_, Example>) {
 /// Where a `warp` at that point leads: to a tile of its own map, or of the one that it names.
 pub fn warp_at(map: &Map, point: Point) -> Option<Point> {
     map.objects_at(point).filter(|object| is_a(object, "warp")).find_map(|warp| {
-        let part = map.part(warp.text("dest_map").unwrap_or(&warp.part))?;
-        let tile = Vec2::new(warp.number("dest_x")? as f32, warp.number("dest_y")? as f32);
-        Some(part.min.shifted((tile + 0.5) * map.tile_size()))
+        let part = warp.text("dest_map").unwrap_or(&warp.part);
+        map.tile(part, warp.number("dest_x")?, warp.number("dest_y")?)
     })
 }

@@ -247,12 +247,6 @@ impl Configuration {
         self.set.insert(0, setting.into());
         self
     }
-
-    /// The flags that give another process the same configuration.
-    pub fn to_flags(&self) -> Vec<OsString> {
-        let file = self.config.iter().flat_map(|path| ["--config".into(), path.into()]);
-        file.chain(self.set.iter().flat_map(|pair| ["--set".into(), pair.into()])).collect()
-    }
 }
 
 #[derive(Args)]

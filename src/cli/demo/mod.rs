@@ -31,7 +31,7 @@ pub async fn run<G: Game>(game: G, dir: &ClusterDir, mut demo: Demo) -> anyhow::
             demo.configuration.with_default(&format!("world.map={}", file.display()));
     }
     let (config, mut signals) = (demo.configuration.load(game)?.config, Signals::listen()?);
-    let mut supervisor = Supervisor::new(dir, demo.counts, &demo.configuration, &config)?;
+    let mut supervisor = Supervisor::new::<G>(dir, demo.counts, &demo.configuration, &config)?;
     say(format!("Starting {}.", up::describe(demo.counts, &config)));
     let show = async {
         let admin = supervisor.start().await?;

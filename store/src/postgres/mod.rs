@@ -18,10 +18,11 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use worldmesh_shared::net::random_bytes;
 
 use crate::StoreError;
+use crate::migration::finish_step;
 use crate::sql::{Access, Database, Queries, Result, Row, Value, steps_from, values};
 
 /// A released step never changes.
-const MIGRATIONS: &[&str] = &[include_str!("format-1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("format-1.sql"), include_str!("format-2.sql")];
 
 /// How long any one answer may take.
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -101,7 +102,12 @@ impl PostgresStore {
                 if store.count("pg_namespace WHERE nspname = 'worldmesh'")? == 0 {
                     store.batch("CREATE SCHEMA worldmesh")?;
                 }
-                steps.iter().try_for_each(|step| store.batch(step))?;
+                // Rekeying a large store thinks for a while between its statements.
+                store.batch("SET LOCAL idle_in_transaction_session_timeout = '10min'")?;
+                for (step, format) in steps.iter().zip(MIGRATIONS.len() - steps.len() + 1..) {
+                    store.batch(step)?;
+                    finish_step(store, format)?;
+                }
                 store.run("UPDATE format SET version = ?1", values![MIGRATIONS.len() as u32])
             })?;
         }
@@ -272,6 +278,13 @@ impl Database for PostgresStore {
 
     fn now(&mut self) -> Result<u64> {
         let query = "SELECT CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)";
+        Ok(self.one(query, values![], Row::take)?.unwrap_or(0))
+    }
+
+    fn size(&mut self) -> Result<u64> {
+        let query =
+            "SELECT CAST(coalesce(sum(pg_total_relation_size(oid)), 0) AS BIGINT) FROM pg_class
+            WHERE relkind = 'r' AND relnamespace = CAST('worldmesh' AS regnamespace)";
         Ok(self.one(query, values![], Row::take)?.unwrap_or(0))
     }
 

@@ -31,12 +31,21 @@ pub fn parse(url: &str) -> Result<(Config, MakeRustlsConnect)> {
     }
     let mut config: Config =
         format!("{base}?{}", others.join("&")).parse().map_err(|e| invalid(super::explain(&e)))?;
-    let is_local = config.get_hosts().iter().all(|host| match host {
+    let is_local_host = |host: &Host| match host {
         Host::Tcp(name) => {
             name == "localhost" || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
         }
         Host::Unix(_) => true,
-    });
+    };
+    // An address in `hostaddr` is dialled in place of the host, whatever that is.
+    let is_local = config.get_hosts().iter().all(is_local_host)
+        && config.get_hostaddrs().iter().all(IpAddr::is_loopback);
+    // Without a host, the certificate must be for the address.
+    if config.get_hosts().is_empty() {
+        for address in config.get_hostaddrs().to_vec() {
+            config.host(address.to_string());
+        }
+    }
     let mode = match mode {
         None if is_local && authority.is_none() => SslMode::Disable,
         Some("disable") => SslMode::Disable,
@@ -65,4 +74,26 @@ pub fn parse(url: &str) -> Result<(Config, MakeRustlsConnect)> {
     let tls = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
     let tls = tls.map_err(invalid)?.with_root_certificates(roots).with_no_client_auth();
     Ok((config, MakeRustlsConnect::new(tls)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tls_is_off_only_if_every_address_that_may_be_dialled_is_loopback() {
+        for (rest, mode) in [
+            ("localhost/world", SslMode::Disable),
+            ("/world?hostaddr=127.0.0.1", SslMode::Disable),
+            ("/world?hostaddr=192.0.2.1", SslMode::Require),
+            ("localhost/world?hostaddr=192.0.2.1", SslMode::Require),
+            ("localhost/world?host=db.example", SslMode::Require),
+        ] {
+            assert_eq!(
+                parse(&format!("postgres://game@{rest}")).unwrap().0.get_ssl_mode(),
+                mode,
+                "{rest}"
+            );
+        }
+    }
 }

@@ -1,5 +1,7 @@
 //! The embedded store: one SQLite file in WAL mode, shared by the processes of one machine.
 
+use std::fs::{File, Permissions};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
@@ -7,6 +9,7 @@ use rusqlite::types::{Assign, ToSql, ValueRef};
 use rusqlite::{Connection, OpenFlags, params_from_iter};
 
 use crate::StoreError;
+use crate::migration::finish_step;
 use crate::sql::{Access, Database, Queries, Result, Row, Value, steps_from};
 
 /// "WMSH", in the file's header.
@@ -15,8 +18,8 @@ const APPLICATION_ID: u32 = 0x574d_5348;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A released step never changes.
-const MIGRATIONS: &[&str] = &[include_str!("format-1.sql")];
-const CACHED_STATEMENTS: usize = 48;
+const MIGRATIONS: &[&str] = &[include_str!("format-1.sql"), include_str!("format-2.sql")];
+const CACHED_STATEMENTS: usize = 64;
 
 impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
@@ -33,6 +36,7 @@ pub struct SqliteStore {
 impl SqliteStore {
     /// Opens the store, making or migrating it if need be. One that it refuses is left untouched.
     pub fn open(path: &Path) -> Result<Self> {
+        keep_private(path).map_err(|error| StoreError::Failed(error.to_string()))?;
         let store = Self::prepare(Connection::open(path)?)?;
         store.connection.pragma_update(None, "journal_mode", "WAL")?;
         store.connection.pragma_update(None, "synchronous", "FULL")?;
@@ -64,6 +68,11 @@ impl SqliteStore {
         Self::prepare(Connection::open_in_memory()?)
     }
 
+    /// Moves all that is in the write-ahead log into the store's own file, so that a copy of that is whole.
+    pub fn checkpoint(&mut self) -> Result<()> {
+        self.each("PRAGMA wal_checkpoint(TRUNCATE)", Vec::new(), &mut |_| Ok(()))
+    }
+
     pub fn set_virtual_time(&mut self, time: Duration) {
         self.virtual_time = Some(time);
     }
@@ -75,11 +84,12 @@ impl SqliteStore {
         // Asked twice, so that a store which is up to date opens while another process writes.
         if !store.within(Access::Snapshot, |store| store.missing_steps())?.is_empty() {
             store.within(Access::Raise, |store| {
+                let steps = store.missing_steps()?;
+                for (step, format) in steps.iter().zip(MIGRATIONS.len() - steps.len() + 1..) {
+                    store.connection.execute_batch(step)?;
+                    finish_step(store, format)?;
+                }
                 let connection = &store.connection;
-                store
-                    .missing_steps()?
-                    .iter()
-                    .try_for_each(|step| connection.execute_batch(step))?;
                 connection.pragma_update(None, "application_id", APPLICATION_ID)?;
                 Ok(connection.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?)
             })?;
@@ -96,6 +106,23 @@ impl SqliteStore {
         }
         steps_from(found, MIGRATIONS)
     }
+}
+
+/// It holds password hashes. SQLite gives its other two files the mode of this one.
+fn keep_private(path: &Path) -> std::io::Result<()> {
+    // To close a file would drop the locks that this process's other connections have on it.
+    if !path.exists() {
+        File::options().append(true).create(true).mode(0o600).open(path)?;
+    }
+    for ending in ["", "-wal", "-shm"] {
+        let mut file = path.as_os_str().to_owned();
+        file.push(ending);
+        // Only its owner can change the mode, and another who may open it was meant to.
+        if std::fs::metadata(&file).is_ok_and(|it| it.permissions().mode() & 0o007 != 0) {
+            let _ = std::fs::set_permissions(file, Permissions::from_mode(0o600));
+        }
+    }
+    Ok(())
 }
 
 impl ToSql for Value {
@@ -162,6 +189,11 @@ impl Database for SqliteStore {
     fn now(&mut self) -> Result<u64> {
         let system_time = || SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         Ok(self.virtual_time.unwrap_or_else(system_time).as_millis() as u64)
+    }
+
+    fn size(&mut self) -> Result<u64> {
+        let query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
+        Ok(self.one(query, Vec::new(), Row::take)?.unwrap_or(0))
     }
 
     fn resume_sequence(&mut self, _: &str) -> Result<()> {

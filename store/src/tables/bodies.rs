@@ -38,7 +38,7 @@ fn body_from(row: &mut Row) -> Result<SavedBody> {
         point: Point { x: row.take()?, y: row.take()? },
         z: row.take()?,
         yaw: row.take()?,
-        random: Random(row.take()?),
+        random: Random::from_counter(row.take()?),
         timers: serde_json::from_str(&row.take::<String>()?)?,
         radii: Radii { watch: row.take()?, view: row.take()? },
         version: row.take()?,
@@ -78,7 +78,10 @@ pub fn write(db: &mut (impl Database + ?Sized), write: &BodyWrite) -> Result<()>
         }
     }
     write.sent.iter().try_for_each(|sent| mail::add(db, sent))?;
-    write.read.iter().try_for_each(|&key| mail::remove(db, key))
+    write.read.iter().try_for_each(|reading| match &reading.rejection {
+        Some(rejection) => mail::reject(db, reading.key, rejection),
+        None => mail::remove(db, reading.key),
+    })
 }
 
 fn put(db: &mut (impl Database + ?Sized), body: &SavedBody) -> Result<()> {
@@ -95,7 +98,7 @@ fn put(db: &mut (impl Database + ?Sized), body: &SavedBody) -> Result<()> {
         body.point.y,
         body.z,
         body.yaw,
-        body.random.0,
+        body.random.counter(),
         serde_json::to_string(&body.timers)?,
         body.radii.watch,
         body.radii.view,

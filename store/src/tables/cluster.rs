@@ -6,8 +6,9 @@ use worldmesh_shared::id::{EntityId, Reign, Term};
 use worldmesh_shared::shard::Shard;
 use worldmesh_shared::time::Time;
 
+use super::mail;
 use crate::sql::{Database, Queries, Result, Row, values};
-use crate::{Accession, Candidate, Claim, Renewal, SavedCluster, StoreError};
+use crate::{Accession, Candidate, Claim, LeaseMark, Renewal, SavedCluster, StoreError};
 
 /// A standby that has not tried for the lease in this long is no longer listed.
 const STANDBY_MS: u64 = 3000;
@@ -29,12 +30,18 @@ struct Lease {
     reign: Reign,
     leader: Option<String>,
     renewed_at: u64,
+    time: Time,
 }
 
 fn lock_lease(db: &mut (impl Database + ?Sized)) -> Result<Lease> {
-    let query = format!("SELECT reign, leader, renewed_at FROM cluster{}", db.for_update());
+    let query = format!("SELECT reign, leader, renewed_at, time FROM cluster{}", db.for_update());
     let read = |row: &mut Row| {
-        Ok(Lease { reign: row.take()?, leader: row.take()?, renewed_at: row.take()? })
+        Ok(Lease {
+            reign: row.take()?,
+            leader: row.take()?,
+            renewed_at: row.take()?,
+            time: row.take()?,
+        })
     };
     db.one(&query, values![], read)?.ok_or(StoreError::Foreign)
 }
@@ -42,22 +49,22 @@ fn lock_lease(db: &mut (impl Database + ?Sized)) -> Result<Lease> {
 pub fn claim(
     db: &mut (impl Database + ?Sized),
     candidate: &Candidate,
-    patience: Duration,
+    lapsed: Option<(LeaseMark, Duration)>,
 ) -> Result<Claim> {
     let (lease, now, name) = (lock_lease(db)?, db.now()?, serde_json::to_string(candidate)?);
-    // Either way, since a leader would soon have renewed by a clock that was set back.
-    let is_fresh = Duration::from_millis(now.abs_diff(lease.renewed_at)) <= patience;
-    if let Some(leader) = lease.leader.filter(|leader| is_fresh && *leader != name) {
+    let mark = LeaseMark(lease.reign, lease.time);
+    let watched = lapsed.filter(|&(lapsed, _)| lapsed == mark).map(|(_, span)| span);
+    if let Some(leader) = lease.leader.filter(|leader| watched.is_none() && *leader != name) {
         db.run(
             "INSERT INTO standbys VALUES (?1, ?2) ON CONFLICT (candidate) DO UPDATE SET seen_at = ?2",
             values![name, now],
         )?;
-        return Ok(Claim::HeldBy(serde_json::from_str(&leader)?));
+        return Ok(Claim::HeldBy(serde_json::from_str(&leader)?, mark));
     }
 
-    let read = |row: &mut Row| Ok((row.take::<Time>()?, row.take::<String>()?, row.take()?));
-    let (time, state, running) = db
-        .one("SELECT time, state, running FROM cluster", values![], read)?
+    let read = |row: &mut Row| Ok((row.take::<String>()?, row.take()?));
+    let (state, running) = db
+        .one("SELECT state, running FROM cluster", values![], read)?
         .ok_or(StoreError::Foreign)?;
     let assets = db
         .all("SELECT name, content FROM assets", values![], |row| Ok((row.take()?, row.take()?)))?;
@@ -69,20 +76,21 @@ pub fn claim(
         ..serde_json::from_str(&state)?
     };
     let since = if lease.reign == Reign(0) { now } else { lease.renewed_at };
-    let (reign, elapsed) =
-        (Reign(lease.reign.0 + 1), Duration::from_millis(now.saturating_sub(since)));
+    let (reign, watched) = (Reign(lease.reign.0 + 1), watched.unwrap_or_default());
+    let unwatched = Duration::from_millis(now.saturating_sub(since)).saturating_sub(watched);
+    let time = lease.time + watched;
     db.run(
         "UPDATE cluster SET reign = ?1, leader = ?2, renewed_at = ?3, time = ?4",
-        values![reign, name, now, time + elapsed],
+        values![reign, name, now, time],
     )?;
     db.run("DELETE FROM standbys WHERE candidate = ?1", values![name])?;
-    Ok(Claim::Won(Accession { reign, time, elapsed, saved }))
+    Ok(Claim::Won(Accession { reign, time, unwatched, saved }))
 }
 
 pub fn renew(
     db: &mut (impl Database + ?Sized),
     reign: Reign,
-    Renewal { time, change, abdicates }: &Renewal,
+    Renewal { time, change, revives_mail, abdicates }: &Renewal,
 ) -> Result<Option<Vec<Candidate>>> {
     let (lease, now) = (lock_lease(db)?, db.now()?);
     if lease.reign != reign {
@@ -92,6 +100,9 @@ pub fn renew(
         "UPDATE cluster SET leader = ?1, renewed_at = ?2, time = ?3",
         values![lease.leader.filter(|_| !abdicates), now, *time],
     )?;
+    if *revives_mail {
+        mail::revive_all(db)?;
+    }
     if let Some(saved) = change {
         db.run(
             "UPDATE cluster SET state = ?1, running = ?2",

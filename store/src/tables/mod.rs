@@ -1,5 +1,6 @@
 //! The store's queries, in the SQL that both databases speak.
 
+mod audit;
 mod bodies;
 mod cluster;
 mod mail;
@@ -9,20 +10,24 @@ use std::time::Duration;
 
 use worldmesh_shared::game::Hook;
 use worldmesh_shared::id::{EntityId, Reign, RequestId};
-use worldmesh_shared::letter::{Mail, Reader};
+use worldmesh_shared::letter::{Mail, MailState, Reader, Rejection};
 use worldmesh_shared::shard::Shard;
 
 use crate::sql::{Access, Database, Queries, Result};
 use crate::{
-    BodyWrite, Candidate, Cause, Claim, Commit, Entry, Holdings, Renewal, SavedBody, SavedRecord,
-    Store, Verdict,
+    BodyWrite, Candidate, Cause, Claim, Commit, Entry, Holdings, KeptMail, LeaseMark, Renewal,
+    SavedBody, SavedRecord, Store, Survey, Verdict,
 };
 pub use bodies::COLUMNS as BODY_COLUMNS;
 use cluster::Terms;
 
 impl<D: Database + ?Sized> Store for D {
-    fn claim(&mut self, candidate: &Candidate, patience: Duration) -> Result<Claim> {
-        self.within(Access::Plain, |db| cluster::claim(db, candidate, patience))
+    fn claim(
+        &mut self,
+        candidate: &Candidate,
+        lapsed: Option<(LeaseMark, Duration)>,
+    ) -> Result<Claim> {
+        self.within(Access::Plain, |db| cluster::claim(db, candidate, lapsed))
     }
 
     fn renew(&mut self, reign: Reign, renewal: &Renewal) -> Result<Option<Vec<Candidate>>> {
@@ -69,8 +74,8 @@ impl<D: Database + ?Sized> Store for D {
 
     fn commit(&mut self, commits: &[Commit]) -> Result<Vec<Verdict>> {
         self.within(Access::Write, |db| {
-            let terms = Terms::read(db)?;
-            commits.iter().map(|commit| transactions::commit(db, &terms, commit)).collect()
+            let (terms, now) = (Terms::read(db)?, db.now()?);
+            commits.iter().map(|commit| transactions::commit(db, &terms, now, commit)).collect()
         })
     }
 
@@ -79,18 +84,18 @@ impl<D: Database + ?Sized> Store for D {
     }
 
     fn entries(&mut self, id: EntityId, after: u64, limit: u32) -> Result<Vec<Entry>> {
-        transactions::entries(self, id, after, limit)
+        self.within(Access::Snapshot, |db| audit::entries(db, id, after, limit))
     }
 
     fn load_mail(&mut self, to: EntityId, reader: Reader, limit: u32) -> Result<Vec<Mail>> {
         mail::load(self, to, reader, limit)
     }
 
-    fn post(&mut self, mail: &Mail) -> Result<bool> {
+    fn post(&mut self, mail: &Mail) -> Result<Option<KeptMail>> {
         let cause = Cause { entity: mail.to, hook: Hook::Message.name().into(), request: mail.key };
         self.within(Access::Write, |db| match transactions::has_committed(db, &cause)? {
-            true => Ok(false),
-            false => mail::add(db, mail).map(|()| true),
+            true => Ok(None),
+            false => mail::add(db, mail).and_then(|()| mail::lock(db, mail.key)),
         })
     }
 
@@ -98,8 +103,39 @@ impl<D: Database + ?Sized> Store for D {
         mail::find(self, shards)
     }
 
-    fn set_aside(&mut self, key: RequestId) -> Result<()> {
-        self.within(Access::Write, |db| mail::set_aside(db, key))
+    fn set_aside(&mut self, key: RequestId, rejection: &Rejection) -> Result<()> {
+        self.within(Access::Write, |db| mail::reject(db, key, rejection))
+    }
+
+    fn list_mail(
+        &mut self,
+        states: &[MailState],
+        to: Option<EntityId>,
+        after: u64,
+        limit: u32,
+    ) -> Result<Vec<KeptMail>> {
+        mail::list(self, states, to, after, limit)
+    }
+
+    fn retry_mail(&mut self, key: RequestId) -> Result<Option<KeptMail>> {
+        self.within(Access::Plain, |db| mail::retry(db, key).and_then(|()| mail::lock(db, key)))
+    }
+
+    fn drop_mail(&mut self, key: RequestId) -> Result<Option<KeptMail>> {
+        self.within(Access::Plain, |db| mail::drop(db, key).and_then(|()| mail::lock(db, key)))
+    }
+
+    fn survey(&mut self) -> Result<Survey> {
+        Ok(Survey {
+            bytes: self.size()?,
+            set_aside_mail: mail::count(self, MailState::SetAside)?
+                + mail::count(self, MailState::Fatal)?,
+            refused_mail: mail::count(self, MailState::Refused)?,
+        })
+    }
+
+    fn prune(&mut self, age: Duration) -> Result<u32> {
+        self.within(Access::Plain, |db| audit::prune(db, age))
     }
 }
 

@@ -27,6 +27,32 @@ fn a_store_of_format_1_opens_whole() -> Checked {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
+fn a_store_of_format_2_opens_whole() -> Checked {
+    let (scratch, mut loader) = open();
+    loader.batch("DROP SCHEMA worldmesh CASCADE")?;
+    loader.batch(include_str!("format-2.postgres.sql"))?;
+    let mut store = PostgresStore::open(&scratch.url)?;
+    assert_filled(&mut store)?;
+    assert_filled_further(&mut store)
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn zz_make() -> Checked {
+    let (scratch, mut store) = open();
+    found(&mut store)?;
+    fill(&mut store)?;
+    fill_further(&mut store)?;
+    let out = std::process::Command::new("pg_dump")
+        .args(["--inserts", "--no-owner", "-n", "worldmesh", "-f", "/tmp/f2.sql", &scratch.url])
+        .status()
+        .unwrap();
+    assert!(out.success());
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
 fn a_sqlite_store_moves_in_whole_and_its_sequences_go_on() -> Checked {
     let (_scratch, mut store) = open();
     copy(&mut SqliteStore::open_backup(&format_1())?, &mut store)?;
@@ -44,7 +70,7 @@ fn a_newer_and_a_foreign_schema_are_refused_untouched() -> Checked {
     store.batch("UPDATE format SET version = 99")?;
     for _ in 0..2 {
         let refusal = PostgresStore::open(&scratch.url).err();
-        assert_eq!(refusal, Some(StoreError::Newer { found: 99, known: 1 }));
+        assert_eq!(refusal, Some(StoreError::Newer { found: 99, known: 2 }));
     }
     store.batch("DROP TABLE format")?;
     assert_eq!(PostgresStore::open(&scratch.url).err(), Some(StoreError::Foreign));
@@ -107,6 +133,10 @@ fn a_connection_that_the_server_has_ended_is_made_again() -> Checked {
 #[ignore = "needs PostgreSQL"]
 fn a_server_whose_certificate_is_not_trusted_is_refused() {
     let scratch = Scratch::create();
-    let error = PostgresStore::open(&format!("{}&sslrootcert=system", scratch.url)).err().unwrap();
-    assert!(error.to_string().contains("certificate"), "{error}");
+    for more in ["", "&hostaddr=127.0.0.1"] {
+        let error = PostgresStore::open(&format!("{}&sslrootcert=system{more}", scratch.url))
+            .err()
+            .unwrap();
+        assert!(error.to_string().contains("certificate"), "{error}");
+    }
 }

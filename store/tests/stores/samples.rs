@@ -8,7 +8,7 @@ use worldmesh_shared::fields::{FieldMap, Payload};
 use worldmesh_shared::game::Random;
 use worldmesh_shared::geometry::Point;
 use worldmesh_shared::id::{EntityId, Epoch, Incarnation, ProcessId, Reign, RequestId, Term};
-use worldmesh_shared::letter::{Mail, Reader};
+use worldmesh_shared::letter::{Mail, MailState, Reader, Rejection, Sender};
 use worldmesh_shared::shard::{SHARD_COUNT, Shard};
 use worldmesh_shared::space::Serial;
 use worldmesh_shared::time::{Tick, Time};
@@ -36,19 +36,18 @@ pub fn cluster(term: u32) -> SavedCluster {
 }
 
 pub fn candidate(pid: u32) -> Candidate {
-    let address = |port| ([127, 0, 0, 1], port).into();
-    Candidate { pid, address: address(1), admin: address(2) }
+    Candidate { pid, address: ([127, 0, 0, 1], 1).into(), admin: "http://127.0.0.1:2".into() }
 }
 
 pub fn win(store: &mut dyn Database, pid: u32) -> Result<Accession, StoreError> {
-    match store.claim(&candidate(pid), LONG)? {
+    match store.claim(&candidate(pid), None)? {
         Claim::Won(accession) => Ok(accession),
         held => panic!("{held:?}"),
     }
 }
 
 pub fn renewal(change: SavedCluster) -> Renewal {
-    Renewal { time: Time(123_456), change: Some(change), abdicates: true }
+    Renewal { time: Time(123_456), change: Some(change), revives_mail: false, abdicates: true }
 }
 
 /// A master raises every term to 2, and gives up its lease.
@@ -74,8 +73,8 @@ pub fn body(id: EntityId) -> SavedBody {
         point: Point { x: -5, y: i32::MAX },
         z: 77,
         yaw: 65_535,
-        random: Random(u64::MAX - 1),
-        timers: vec![Timer { name: "rot".into(), ticks_left: 19 }],
+        random: Random::from_counter(u64::MAX - 1),
+        timers: vec![Timer { name: "rot".into(), ticks_left: 19, delay_ticks: 0 }],
         radii: Radii { watch: None, view: Some(512) },
         version: 4,
         fields: gold(7),
@@ -83,7 +82,14 @@ pub fn body(id: EntityId) -> SavedBody {
 }
 
 pub fn mail(key: u128, reader: Reader) -> Mail {
-    Mail { key: RequestId(key), from: CHEST, to: ANN, reader, message: Payload(vec![key as u8]) }
+    Mail {
+        key: RequestId(key),
+        from: CHEST,
+        to: ANN,
+        reader,
+        sender: Sender::Body,
+        message: Payload(vec![key as u8]),
+    }
 }
 
 pub fn write(id: EntityId, sent: Vec<Mail>) -> BodyWrite {
@@ -115,6 +121,7 @@ pub fn commit(request: u128, parties: &[(EntityId, u64)], amount: u8) -> Commit 
         input: Some(Payload(vec![1])),
         sender: Some(CHEST),
         consumes_mail: false,
+        rejection: None,
         parties: parties.iter().map(party).collect(),
         sent: Vec::new(),
     }
@@ -127,7 +134,7 @@ pub fn amounts(store: &mut dyn Database) -> Result<Vec<Option<FieldMap>>, StoreE
         .collect()
 }
 
-/// One of everything. The saved store of each format holds this.
+/// One of everything. The saved store of each format holds this, and later ones hold more.
 pub fn fill(store: &mut dyn Database) -> Checked {
     let spend = BodyWrite { change: BodyChange::Remove(Some(POST)), ..write(POST, Vec::new()) };
     store.write_bodies(&[
@@ -181,5 +188,47 @@ pub fn assert_filled(store: &mut dyn Database) -> Checked {
         store.entries(BOB, 0, 9)?,
         [Entry { sequence: 1, cause, tick, input, sender, parties }]
     );
+    Ok(())
+}
+
+pub const BANK: EntityId = EntityId(3);
+
+/// Too large to be logged whole, and only the last byte differs between revisions.
+pub fn vault(revision: u64) -> FieldMap {
+    let mut random = Random::seeded(1);
+    let mut items = Vec::from_iter((0..4000).map(|_| random.bits() as u8));
+    items.push(revision as u8);
+    FieldMap::from_iter([("items", items.as_slice())])
+}
+
+/// Takes the bank from that revision to the next.
+pub fn deposit(revision: u64) -> Commit {
+    let mut commit = commit(1000 + u128::from(revision), &[(BANK, revision)], 0);
+    let party = &mut commit.parties[0];
+    party.write =
+        Some(SavedRecord { revision: revision + 1, version: 4, fields: vault(revision + 1) });
+    (party.logged.before, party.logged.after) = (vault(revision), vault(revision + 1));
+    commit
+}
+
+fn refusal() -> Mail {
+    Mail { to: BOB, sender: Sender::Refusal("too dear".into()), ..mail(3, Reader::Record) }
+}
+
+/// What format 2 has added.
+pub fn fill_further(store: &mut dyn Database) -> Checked {
+    store.commit(&[deposit(0), Commit { sent: vec![refusal()], ..deposit(1) }])?;
+    store.set_aside(refusal().key, &Rejection::new(MailState::Refused, "no room"))?;
+    store.end_session(77, u64::from(u32::MAX))
+}
+
+pub fn assert_filled_further(store: &mut dyn Database) -> Checked {
+    let logged =
+        Vec::from_iter(store.entries(BANK, 0, 9)?.into_iter().map(|mut it| it.parties.remove(0)));
+    assert_eq!(logged, [0, 1].map(|revision| deposit(revision).parties.remove(0).logged));
+    let kept = store.list_mail(&[MailState::Refused], None, 0, 9)?.remove(0);
+    assert_eq!((kept.mail, kept.why.as_str()), (refusal(), "no room"));
+    assert_eq!(store.account_in_session(account().id, 77)?, None);
+    assert_eq!(store.account_in_session(account().id, 78)?, Some(account()));
     Ok(())
 }

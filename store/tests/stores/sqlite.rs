@@ -1,8 +1,10 @@
 //! The suite on a SQLite file, and what is special to one.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
+use worldmesh_shared::account::fold;
 use worldmesh_shared::id::EntityId;
 use worldmesh_shared::shard::Shard;
 use worldmesh_store::*;
@@ -42,6 +44,44 @@ fn a_store_of_format_1_opens_whole() {
     let path = dir.path().join("store.sqlite");
     std::fs::copy(format_1(), &path).unwrap();
     assert_filled(&mut SqliteStore::open(&path).unwrap()).unwrap();
+}
+
+#[test]
+fn a_store_of_format_2_opens_whole() -> Checked {
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("store.sqlite");
+    std::fs::copy(format_1().with_file_name("format-2.sqlite"), &path).unwrap();
+    let mut store = SqliteStore::open(&path)?;
+    assert_filled(&mut store)?;
+    assert_filled_further(&mut store)
+}
+
+#[test]
+fn accounts_of_format_1_whose_names_are_now_one_are_both_found() -> Checked {
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("store.sqlite");
+    std::fs::copy(format_1(), &path).unwrap();
+    let old = rusqlite::Connection::open(&path).unwrap();
+    let copy = "INSERT INTO accounts SELECT ?1, origin, ?2, ?2, password, 0, 0, NULL, '', 0 FROM accounts WHERE id = 5";
+    for namesake in [(6, "straße"), (7, "strasse")] {
+        old.execute(copy, namesake).unwrap();
+    }
+    drop(old);
+
+    let mut store = SqliteStore::open(&path)?;
+    for (id, name) in [(6, "straße"), (7, "strasse")] {
+        let found = store.accounts_by_key(Origin::Password, &fold(name), name)?;
+        assert_eq!((found.len(), found[0].id.0), (2, id));
+    }
+    Ok(())
+}
+
+#[test]
+fn only_its_owner_can_read_a_new_store() {
+    let (home, _store) = open();
+    for file in std::fs::read_dir(home.path()).unwrap() {
+        assert_eq!(file.unwrap().metadata().unwrap().permissions().mode() & 0o077, 0);
+    }
 }
 
 #[test]

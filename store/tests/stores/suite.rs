@@ -1,11 +1,10 @@
 //! What every store must do. Each check is given a store that has just been founded.
 
-use std::time::Duration;
-
 use worldmesh_shared::account::AccountId;
 use worldmesh_shared::id::{EntityId, Reign, Term};
-use worldmesh_shared::letter::Reader;
+use worldmesh_shared::letter::{MailState, Reader, Rejection};
 use worldmesh_shared::shard::Shard;
+use worldmesh_shared::time::Time;
 use worldmesh_store::*;
 
 use crate::samples::*;
@@ -20,6 +19,9 @@ macro_rules! suite {
             mail_takes_effect_once_even_if_it_is_stored_twice
             mail_comes_in_order_and_what_was_set_aside_returns_with_a_new_owner
             the_audit_log_is_read_by_entity_a_page_at_a_time
+            refused_mail_waits_for_an_operator_and_holds_up_no_other
+            the_audit_log_grows_by_what_has_changed_and_reads_whole
+            what_has_been_pruned_cannot_apply_again
             a_lease_has_one_holder_who_is_told_of_the_standbys
             a_master_whose_lease_has_run_out_and_been_taken_can_write_nothing
             a_copy_is_whole_and_goes_only_into_an_empty_store
@@ -43,7 +45,9 @@ pub(crate) use suite;
 
 pub fn what_is_saved_loads_whole(store: &mut dyn Database) -> Checked {
     fill(store)?;
-    assert_filled(store)
+    assert_filled(store)?;
+    fill_further(store)?;
+    assert_filled_further(store)
 }
 
 pub fn a_write_under_an_older_term_is_refused_with_its_mail_and_a_term_never_falls(
@@ -94,7 +98,7 @@ pub fn mail_comes_in_order_and_what_was_set_aside_returns_with_a_new_owner(
 ) -> Checked {
     let [first, second, third] = [9, 3, 5].map(|key| mail(key, Reader::Record));
     store.write_bodies(&[write(CHEST, vec![first.clone(), second.clone(), third.clone()])])?;
-    store.set_aside(first.key)?;
+    store.set_aside(first.key, &Rejection::new(MailState::SetAside, "it panicked"))?;
     assert_eq!(store.load_mail(ANN, Reader::Record, 9)?, [second.clone(), third]);
     store.take_over(&[Shard::of(ANN)], &[])?;
     assert_eq!(store.load_mail(ANN, Reader::Record, 2)?, [first, second]);
@@ -119,9 +123,68 @@ pub fn the_audit_log_is_read_by_entity_a_page_at_a_time(store: &mut dyn Database
     Ok(())
 }
 
+pub fn refused_mail_waits_for_an_operator_and_holds_up_no_other(
+    store: &mut dyn Database,
+) -> Checked {
+    let [first, second] = [1, 2].map(|key| mail(key, Reader::Record));
+    store.write_bodies(&[write(CHEST, vec![first.clone(), second.clone()])])?;
+    store.set_aside(first.key, &Rejection::new(MailState::Refused, "no room"))?;
+    store.take_over(&[Shard::of(ANN)], &[])?;
+    assert_eq!(store.load_mail(ANN, Reader::Record, 1)?, std::slice::from_ref(&second));
+    assert_eq!(store.survey()?.refused_mail, 1);
+
+    store.retry_mail(first.key)?;
+    store.drop_mail(second.key)?;
+    assert_eq!(store.post(&second)?.map(|kept| kept.state), Some(MailState::Dropped));
+    assert_eq!(store.load_mail(ANN, Reader::Record, 9)?, [first]);
+    Ok(())
+}
+
+pub fn the_audit_log_grows_by_what_has_changed_and_reads_whole(
+    store: &mut dyn Database,
+) -> Checked {
+    store.commit(&Vec::from_iter((0..300).map(deposit)))?;
+    let mut bytes = 0;
+    let query = "SELECT length(before) + length(after) + length(undo) + coalesce(length(snapshot), 0) FROM parties";
+    store.each(query, Vec::new(), &mut |mut row| {
+        bytes += row.take::<u32>()?;
+        Ok(())
+    })?;
+    assert!(bytes < 300 * 200, "{bytes} bytes");
+
+    for after in [0, 120, 250] {
+        for (revision, entry) in (after..).zip(store.entries(BANK, after, 50)?) {
+            assert_eq!(entry.parties, [deposit(revision).parties.remove(0).logged]);
+        }
+    }
+    Ok(())
+}
+
+pub fn what_has_been_pruned_cannot_apply_again(store: &mut dyn Database) -> Checked {
+    let purchase = Commit { consumes_mail: true, ..commit(1, &[(ANN, 0)], 1) };
+    let purchase =
+        Commit { cause: Cause { hook: "message".into(), ..purchase.cause.clone() }, ..purchase };
+    store.commit(&[purchase, deposit(0), deposit(1)])?;
+    store.each(
+        "UPDATE transactions SET committed_at = 0 WHERE sequence < 3",
+        Vec::new(),
+        &mut |_| Ok(()),
+    )?;
+    assert_eq!(store.prune(LONG)?, 2);
+    assert_eq!(store.entries(ANN, 0, 9)?, []);
+    assert_eq!(store.entries(BANK, 0, 9)?[0].parties[0].before, vault(1));
+
+    let again = Commit { cause: deposit(0).cause, ..deposit(2) };
+    assert_eq!(store.commit(&[again])?, [Verdict::Duplicate]);
+    assert_eq!(store.post(&mail(1, Reader::Record))?, None);
+    Ok(())
+}
+
 pub fn a_lease_has_one_holder_who_is_told_of_the_standbys(store: &mut dyn Database) -> Checked {
     let reign = win(store, 2)?.reign;
-    assert_eq!(store.claim(&candidate(3), LONG)?, Claim::HeldBy(candidate(2)));
+    assert!(
+        matches!(store.claim(&candidate(3), None)?, Claim::HeldBy(holder, _) if holder == candidate(2))
+    );
     let running = SavedCluster {
         running: Some("{}".into()),
         assets: [("map".into(), "null".into())].into(),
@@ -139,9 +202,19 @@ pub fn a_master_whose_lease_has_run_out_and_been_taken_can_write_nothing(
     store: &mut dyn Database,
 ) -> Checked {
     let deposed = win(store, 2)?.reign;
-    while let Claim::HeldBy(_) = store.claim(&candidate(3), Duration::ZERO)? {}
+    let mut contender = Contender::new(candidate(3), LONG);
+    let mut wins_at = |store: &mut dyn Database, hours| {
+        contender
+            .claim(store, || Time(0) + LONG * hours)
+            .map(|claim| matches!(claim, Claim::Won(_)))
+    };
+    assert!(!wins_at(store, 0)?);
+    store.renew(deposed, &Renewal { time: Time(999_999), ..Renewal::default() })?;
+    assert_eq!([wins_at(store, 1)?, wins_at(store, 1)?, wins_at(store, 2)?], [false, false, true]);
     assert_eq!(store.renew(deposed, &renewal(cluster(7)))?, None);
-    assert_eq!(store.claim(&candidate(2), LONG)?, Claim::HeldBy(candidate(3)));
+    assert!(
+        matches!(store.claim(&candidate(2), None)?, Claim::HeldBy(holder, _) if holder == candidate(3))
+    );
     assert_eq!(store.write_bodies(&[write(ANN, Vec::new())])?, []);
     Ok(())
 }

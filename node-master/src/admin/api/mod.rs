@@ -1,5 +1,6 @@
 //! The admin API's JSON. Operators' scripts rely on these names: add to them, and rename none.
 
+mod mail;
 mod operations;
 
 use std::fmt;
@@ -16,6 +17,7 @@ use worldmesh_shared::report::PastHandoff;
 use worldmesh_shared::time::Tick;
 use worldmesh_store::{Entry, EntryParty, SavedRecord};
 
+pub use mail::*;
 pub use operations::*;
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -35,6 +37,14 @@ pub struct Cluster {
     pub bounds: [f64; 4],
     /// Whether it takes players.
     pub ready: bool,
+    /// Why arrivals must wait, while any part of the cluster is behind.
+    pub closed: Option<String>,
+    pub store_available: bool,
+    /// It and the counts of mail are up to 2 s old.
+    pub store_bytes: u64,
+    pub set_aside_hooks: u64,
+    pub set_aside_mail: u64,
+    pub refused_mail: u64,
     pub tick_hz: u16,
     /// How far past its regions a node knows every body, in units.
     pub border_zone: f64,
@@ -62,6 +72,8 @@ pub struct Process {
     pub state: State,
     /// The share of a core that it has used in the last second. The master does not report its own.
     pub cpu: Option<f32>,
+    /// It is behind with its work, which closes admission.
+    pub late: bool,
     /// A gateway's.
     pub clients: Option<u32>,
     /// A gateway's or a login server's.
@@ -88,6 +100,8 @@ pub struct Node {
     pub tick_cpu_us: Percentiles,
     pub late_feeds: u64,
     pub skipped_ticks: u64,
+    /// The share of ticks that it runs. It is under 1 while it is overloaded.
+    pub pace: f32,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema)]
@@ -154,6 +168,14 @@ pub enum EventKind {
     Resume,
     Pin,
     Unpin,
+    /// A node has slowed its time, or keeps pace again.
+    Slow,
+    Recover,
+    /// The store is away, or is back.
+    Store,
+    /// A hook is set aside, or all that were are taken up again.
+    Aside,
+    Retry,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -246,7 +268,7 @@ impl From<Entry> for Transaction {
             tick,
             entity: cause.entity.to_string(),
             hook: cause.hook,
-            request: format!("{:032x}", cause.request.0),
+            request: hexadecimal(cause.request),
             input: input.map(|input| input.to_json()),
             sender: sender.map(|sender| sender.to_string()),
             parties: parties.into_iter().map(party).collect(),
@@ -262,12 +284,24 @@ pub struct TicketRequest {
     pub may_teleport: bool,
     /// For the game, if the player is new.
     pub name: Option<String>,
+    /// As a game master does.
+    #[serde(default)]
+    pub skips_queue: bool,
+}
+
+/// The answer to a player who must wait. Asking again within 20 s keeps the place.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Queued {
+    pub error: String,
+    pub position: u32,
+    pub wait_seconds: Option<u32>,
+    pub retry_ms: u32,
 }
 
 impl TicketRequest {
     /// A bot may teleport.
     pub fn for_bot(player: EntityId) -> Self {
-        Self { player, may_teleport: true, name: None }
+        Self { player, may_teleport: true, name: None, skips_queue: false }
     }
 }
 

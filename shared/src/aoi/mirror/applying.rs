@@ -1,6 +1,6 @@
 //! How feeds change a mirror.
 
-use super::{LINGER_TICKS, Mirror, Presence, Reflection, TOMBSTONE_TICKS};
+use super::{LINGER_TICKS, Mirror, OVERDUE_TICKS, Presence, Reflection, TOMBSTONE_TICKS};
 use crate::aoi::{Departure, Diff, Feed, Removal, Sighting, Slot};
 use crate::cache::prefetch;
 use crate::id::{EntityId, ProcessId};
@@ -56,7 +56,7 @@ impl Mirror {
 
     fn allocate(&mut self, source: ProcessId, sighting: Sighting) -> Slot {
         let presence = Presence::Published;
-        let (revision, fields_revision, until, pins, expiring) = Default::default();
+        let (revision, fields_revision, until, pins, is_listed) = Default::default();
         let body = Reflection {
             sighting,
             revision,
@@ -65,7 +65,7 @@ impl Mirror {
             presence,
             until,
             pins,
-            expiring,
+            is_listed,
         };
         let slot = self.free.pop().unwrap_or(Slot(self.reflections.len() as u32));
         match self.reflections.get_mut(slot.index()) {
@@ -148,13 +148,16 @@ impl Mirror {
             false if teleports != body.sighting.pose.teleports => Departure::Teleported,
             false => Departure::OutOfRange,
         };
-        let may_linger = handed_off && (why != Departure::Teleported || self.waits_for_teleports);
+        let may_linger = handed_off && (why != Departure::Teleported || self.is_for_views);
         match why {
             _ if !may_linger || body.departure().is_some() => {
                 self.withdraw(slot, Presence::Departed(why), TOMBSTONE_TICKS)
             }
             Departure::Teleported => {
                 self.withdraw(slot, Presence::Lingering(why), TELEPORT_LINGER_TICKS)
+            }
+            _ if self.is_for_views && body.pins > 0 => {
+                self.withdraw(slot, Presence::Lingering(why), OVERDUE_TICKS)
             }
             _ => self.withdraw(slot, Presence::Lingering(why), LINGER_TICKS),
         }

@@ -3,8 +3,12 @@
 //! During a handoff two nodes publish one body, and their feeds come in any order. The mirror shows
 //! the highest epoch, lets a handed-off body linger until its new node speaks, and remembers a
 //! departed one for long enough to ignore its old node. So a handoff changes nothing that is seen.
+//!
+//! Its time is counted in its own rounds, so nothing runs out while its process stalls.
 
 mod applying;
+
+use std::collections::VecDeque;
 
 use super::trails::Trails;
 use super::{CellSize, Departure, Footprint, Grid, Sighting, Slot};
@@ -15,10 +19,13 @@ use crate::sparse::Sparse;
 use crate::table::Table;
 use crate::time::Tick;
 
-/// How long a handed-off body, or a dead node's, is shown while no node publishes it.
+/// How long a handed-off body, or a dead node's, is shown while no node publishes it. One that is in a
+/// client's view stays until the gateway has found out what has become of it.
 const LINGER_TICKS: u64 = 20;
+/// How long a gateway waits for a handed-off body before it asks.
+const OVERDUE_TICKS: u64 = 4;
 /// How long a departed body's epoch is remembered.
-const TOMBSTONE_TICKS: u64 = 20;
+const TOMBSTONE_TICKS: u64 = 200;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Presence {
@@ -42,7 +49,7 @@ pub struct Reflection {
     /// When it stops lingering, or is forgotten.
     until: Tick,
     pins: u32,
-    expiring: bool,
+    is_listed: bool,
 }
 
 impl Reflection {
@@ -65,7 +72,8 @@ impl Reflection {
 #[derive(Debug)]
 pub struct Mirror {
     size: CellSize,
-    waits_for_teleports: bool,
+    is_for_views: bool,
+    /// How often it has been settled.
     tick: Tick,
     grid: Grid,
     reflections: Vec<Reflection>,
@@ -74,15 +82,16 @@ pub struct Mirror {
     trails: Trails,
     slots: Table<EntityId, Slot>,
     free: Vec<Slot>,
-    /// The slots that linger or have departed.
-    expiring: Vec<Slot>,
+    lingering: Vec<Slot>,
+    /// The departed, each with when it may be forgotten, the earliest first.
+    tombstones: VecDeque<(Tick, Slot)>,
 }
 
 impl Mirror {
     /// A gateway's. It takes each cell only from the nodes that may hold bodies there, so it waits a
     /// moment for a body that has teleported to be published by its next node.
     pub fn for_views(size: CellSize) -> Self {
-        Self { waits_for_teleports: true, ..Self::for_hooks(size, 0) }
+        Self { is_for_views: true, ..Self::for_hooks(size, 0) }
     }
 
     /// A node's, in which a body must be gone in the same tick as on its own node. It remembers where
@@ -90,7 +99,7 @@ impl Mirror {
     pub fn for_hooks(size: CellSize, rewind_ticks: usize) -> Self {
         Self {
             size,
-            waits_for_teleports: false,
+            is_for_views: false,
             tick: Tick(0),
             grid: Grid::new(size),
             reflections: Vec::new(),
@@ -98,7 +107,8 @@ impl Mirror {
             trails: Trails::new(rewind_ticks),
             slots: Table::default(),
             free: Vec::new(),
-            expiring: Vec::new(),
+            lingering: Vec::new(),
+            tombstones: VecDeque::new(),
         }
     }
 
@@ -169,30 +179,71 @@ impl Mirror {
         }
     }
 
-    /// Call once a tick, when all readers are done: starts a new account of touched cells, and
-    /// ends what has lingered long enough.
-    pub fn settle(&mut self, tick: Tick) {
-        self.tick = tick;
-        self.grid.settle();
-        let mut expiring = std::mem::take(&mut self.expiring);
-        expiring.retain(|&slot| {
-            let body = &mut self.reflections[slot.index()];
-            match body.presence {
-                Presence::Published => body.expiring = false,
-                Presence::Lingering(why) if tick >= body.until => {
-                    (body.presence, body.until) = (Presence::Departed(why), tick + TOMBSTONE_TICKS);
-                    self.grid.remove(slot);
-                }
-                Presence::Departed(_) if tick >= body.until && body.pins == 0 => {
-                    body.expiring = false;
-                    self.slots.swap_remove(&body.sighting.id);
-                    self.free.push(slot);
-                }
-                _ => {}
+    /// The bodies that linger in some view, and that no node has published in good time.
+    pub fn overdue(&self) -> impl Iterator<Item = &Sighting> {
+        let lingering = self.lingering.iter().map(|&slot| self.at(slot));
+        let is_overdue = |body: &&Reflection| {
+            matches!(body.presence, Presence::Lingering(_))
+                && body.until <= self.tick
+                && body.pins > 0
+        };
+        lingering.filter(is_overdue).map(|body| &body.sighting)
+    }
+
+    /// Ends a body's lingering, unless it has been published since. `found` is where it is, if anywhere.
+    pub fn give_up(&mut self, id: EntityId, found: Option<Sighting>) {
+        let Some(slot) = self.slot_of(id).filter(|&slot| !self.at(slot).is_published()) else {
+            return;
+        };
+        let known = &mut self.reflections[slot.index()].sighting;
+        let why = match found {
+            None => Departure::Despawned,
+            Some(found) if found.pose.teleports != known.pose.teleports => Departure::Teleported,
+            Some(found) => {
+                known.pose = found.pose;
+                Departure::OutOfRange
             }
-            body.expiring
+        };
+        self.withdraw(slot, Presence::Departed(why), TOMBSTONE_TICKS);
+    }
+
+    /// Call once a tick, when all readers are done: starts a new account of touched cells, and ends
+    /// what has lingered long enough. No handed-off body is given up while a snapshot `is_awaited`.
+    pub fn settle(&mut self, is_awaited: bool) {
+        self.tick = self.tick + 1;
+        self.grid.settle();
+        let mut lingering = std::mem::take(&mut self.lingering);
+        lingering.retain(|&slot| {
+            let body = self.at(slot);
+            if let Presence::Lingering(why) = body.presence {
+                let is_missed = body.pins > 0 && why != Departure::Teleported
+                    || is_awaited && why == Departure::OutOfRange;
+                if self.tick < body.until || is_missed {
+                    return true;
+                }
+                self.withdraw(slot, Presence::Departed(why), TOMBSTONE_TICKS);
+            }
+            self.reflections[slot.index()].is_listed = false;
+            false
         });
-        self.expiring = expiring;
+        self.lingering = lingering;
+
+        while let Some((until, slot)) =
+            self.tombstones.pop_front_if(|(until, _)| *until <= self.tick)
+        {
+            let body = &self.reflections[slot.index()];
+            match body.presence {
+                Presence::Departed(_) if body.until != until => {}
+                Presence::Departed(_) if body.pins > 0 => {
+                    self.withdraw(slot, body.presence, TOMBSTONE_TICKS);
+                }
+                // One that departed twice in a tick is here twice.
+                Presence::Departed(_) => {
+                    self.free.extend(self.slots.swap_remove(&body.sighting.id))
+                }
+                Presence::Published | Presence::Lingering(_) => {}
+            }
+        }
     }
 
     fn withdraw(&mut self, slot: Slot, presence: Presence, ticks: u64) {
@@ -200,9 +251,9 @@ impl Mirror {
         (body.presence, body.until) = (presence, self.tick + ticks);
         if body.departure().is_some() {
             self.grid.remove(slot);
-        }
-        if !std::mem::replace(&mut body.expiring, true) {
-            self.expiring.push(slot);
+            self.tombstones.push_back((body.until, slot));
+        } else if !std::mem::replace(&mut body.is_listed, true) {
+            self.lingering.push(slot);
         }
     }
 }

@@ -49,7 +49,7 @@ fn shown_after(
 ) -> Vec<Option<i32>> {
     let apply = |(node, diff)| {
         mirror.apply_diff(node, mirror.tick, &diff);
-        mirror.settle(mirror.tick + 1);
+        mirror.settle(false);
         mirror.find(BODY).map(|body| body.pose.point.x)
     };
     diffs.into_iter().map(apply).collect()
@@ -92,7 +92,17 @@ fn a_body_that_no_node_takes_up_is_forgotten_in_time() {
             false => _ = shown_after(&mut mirror, [removed(OLD, 10, Departure::OutOfRange, true)]),
         }
         assert!(mirror.find(BODY).is_some());
-        (2..=2 + LINGER_TICKS + TOMBSTONE_TICKS).for_each(|tick| mirror.settle(Tick(tick)));
-        assert!(mirror.slots.is_empty() && mirror.expiring.is_empty());
+        (2..=2 + LINGER_TICKS + TOMBSTONE_TICKS).for_each(|_| mirror.settle(false));
+        assert!(
+            mirror.slots.is_empty() && mirror.lingering.is_empty() && mirror.tombstones.is_empty()
+        );
     }
+}
+
+#[test]
+fn a_handed_off_body_stays_for_as_long_as_a_feed_is_awaited() {
+    let mut mirror = Mirror::for_views(SIZE);
+    shown_after(&mut mirror, [added(OLD, 10), removed(OLD, 10, Departure::OutOfRange, true)]);
+    (0..10 * LINGER_TICKS).for_each(|_| mirror.settle(true));
+    assert!(mirror.find(BODY).is_some());
 }

@@ -124,7 +124,7 @@ impl<'a, G: Game> Body<'a, G> {
         self.turn().state.life == Life::Unborn
     }
 
-    /// The tick being simulated.
+    /// The tick being simulated. On a node that has slowed its time, it rises by more than one between calls.
     pub fn tick(&self) -> u64 {
         self.turn().state.tick.0
     }
@@ -191,10 +191,8 @@ impl<G: Game> Body<'_, G> {
         if timers.len() == MAX_TIMERS {
             return Err(Refused::TooManyTimers);
         }
-        timers.push(Timer {
-            name: name.into(),
-            ticks_left: u32::try_from(ticks).unwrap_or(u32::MAX),
-        });
+        let delay_ticks = u32::try_from(ticks).unwrap_or(u32::MAX);
+        timers.push(Timer { name: name.into(), ticks_left: delay_ticks, delay_ticks });
         Ok(())
     }
 

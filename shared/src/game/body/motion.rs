@@ -111,7 +111,7 @@ impl<G: Game> Body<'_, G> {
     /// If it has come into an instance from outside, teleports it to where it entered from.
     pub fn leave_instance(&mut self) {
         let Turn { state, effects, .. } = self.turn_mut();
-        effects.teleport = state.exit.or(effects.teleport);
+        effects.teleport = state.exit.as_deref().copied().or(effects.teleport);
     }
 
     /// Starts a journey, which takes about 8 ticks. If it fails, this body's `journey_failed` hook

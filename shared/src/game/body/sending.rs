@@ -9,7 +9,7 @@ use crate::game::outcome::{MAX_SENDS, MAX_SPAWNS_PER_TICK, encode};
 use crate::game::{Behaviour, BodyHooks, Game, RecordMessage, Refused};
 use crate::geometry::Point;
 use crate::id::{EntityId, KindId, RequestId};
-use crate::letter::{Content, DELIVERY_TICKS, Errand, Letter, Mail, Reader};
+use crate::letter::{Content, DELIVERY_TICKS, Errand, Letter, Mail, Reader, Sender};
 
 /// What sending one thing costs, in about nanoseconds.
 const SEND_WORK: u32 = 200;
@@ -74,6 +74,7 @@ impl<G: Game> Body<'_, G> {
             from: state.id,
             to,
             reader: Reader::Record,
+            sender: Sender::Body,
             message,
         });
         Ok(())

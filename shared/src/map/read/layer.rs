@@ -5,7 +5,7 @@ use std::io::Read;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::xml::Element;
+use super::element::Element;
 use super::{Extent, MapError};
 
 /// The bits above these say how a tile is flipped.
@@ -85,7 +85,7 @@ fn inflate(packed: &[u8], compression: Option<&str>, limit: u64) -> Result<Vec<u
         "" => Box::new(packed),
         "zlib" => Box::new(flate2::read::ZlibDecoder::new(packed)),
         "gzip" => Box::new(flate2::read::GzDecoder::new(packed)),
-        "zstd" => Box::new(ruzstd::decoding::StreamingDecoder::new(packed).map_err(|_| damaged())?),
+        "zstd" => Box::new(zstd::Decoder::new(packed).map_err(|_| damaged())?),
         other => return Err(format!("the compression `{other:.20}` is unknown")),
     };
     let mut bytes = Vec::new();

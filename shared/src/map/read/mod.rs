@@ -1,11 +1,16 @@
-//! Reads a map from its files: Tiled's `.tmx` and `.world`, or a Moving AI `.map`.
+//! Reads a map from its files: Tiled's maps and worlds, or a Moving AI `.map`.
 //!
 //! The `tiled` crate is not used. It cannot read the XML encoding, inflates a layer without limit, and
 //! panics on a layer that is cut short.
 
+mod element;
 mod grid;
+mod json;
 mod layer;
 mod objects;
+mod outline;
+mod project;
+mod projection;
 mod tmx;
 mod world;
 mod xml;
@@ -13,8 +18,9 @@ mod xml;
 use std::fmt::Display;
 use std::path::Path;
 
-use super::{Bits, Map, MapObject, Terrain, Tile};
-use crate::geometry::{MAX_COORDINATE, Rect, grains, units};
+use super::{Bits, Map, MapObject, PlacedPart, Terrain, Tile};
+use crate::geometry::{MAX_COORDINATE, Point, Rect, grains, units};
+use project::Classes;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 /// Of the rectangle around all of a world.
@@ -106,6 +112,10 @@ fn name_of(file: &Path) -> String {
     file.file_stem().unwrap_or_default().to_string_lossy().into()
 }
 
+fn extension_of(file: &Path) -> String {
+    file.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
 /// A file that another names. An editor on Windows may have written backslashes.
 fn beside(file: &Path, name: &str) -> std::path::PathBuf {
     file.parent().unwrap_or(file).join(name.replace('\\', "/"))
@@ -114,13 +124,14 @@ fn beside(file: &Path, name: &str) -> std::path::PathBuf {
 impl Map {
     #[doc(hidden)]
     pub fn read(file: &Path, options: MapOptions<'_>) -> Result<Self, MapError> {
-        let extension = file.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        let parts = match &*extension {
-            "tmx" => vec![tmx::read(file, options)?.0],
-            "world" => world::read(file, options)?,
+        let parts = match &*extension_of(file) {
+            "tmx" | "tmj" | "json" => vec![tmx::read(file, options, &Classes::around(file)?)?.part],
+            "world" => world::read(file, options, &Classes::around(file)?)?,
             "map" => vec![grid::read(file)?],
-            "tmj" | "json" => return Err(MapError::new(file, "save the map as .tmx, not as JSON")),
-            _ => return Err(MapError::new(file, "a map's name ends in .tmx, .world or .map")),
+            _ => {
+                let problem = "a map's name ends in .tmx, .tmj, .json, .world or .map";
+                return Err(MapError::new(file, problem));
+            }
         };
         join(parts, grains(options.tile_size)).map_err(|problem| MapError::new(file, problem))
     }
@@ -145,9 +156,15 @@ fn join(parts: Vec<Part>, side: i32) -> Result<Map, String> {
             area.union(Rect::of(area.min))
         };
         let ([x, y], [width, height]) = (part.origin, part.floor.size());
-        areas.push((part.name, in_world([x, y, x + width, y + height].map(f64::from))));
-        let placed = |(object, corners)| MapObject { area: in_world(corners), ..object };
+        let placed = |(object, corners)| MapObject {
+            part: part.name.clone(),
+            area: in_world(corners),
+            ..object
+        };
         objects.extend(part.objects.into_iter().map(placed));
+        let area = in_world([x, y, x + width, y + height].map(f64::from));
+        let [x, y] = part.offset.map(|tiles| f64::from(tiles) * units(side));
+        areas.push(PlacedPart { name: part.name, area, tile_zero: Point::at(x, y) });
     }
     if floor.ones().next().is_none() {
         return Err("it has no floor: every tile is a wall".into());

@@ -1,16 +1,36 @@
-//! One Tiled map. Any tile on its collision layer is a wall. Images are never opened.
+//! One Tiled map. Any tile or shape on its collision layers is a wall. Images are never opened.
 
 use std::path::Path;
 
+use glam::DVec2;
+
+use super::element::{self, Element};
 use super::layer::{Patch, patches};
-use super::objects::Stock;
-use super::xml::{self, Element};
+use super::objects::{Drawn, Stock};
+use super::outline::Outline;
+use super::project::Classes;
+use super::projection::Projection;
 use super::{Extent, MAX_OBJECTS, MAX_TILES, MapError, MapOptions, Part, name_of, read_text};
 use crate::map::Bits;
 
-/// Also gives the size of its tiles, in pixels.
-pub fn read(file: &Path, options: MapOptions<'_>) -> Result<(Part, [u32; 2]), MapError> {
-    xml::parse((file, &read_text(file)?), "map", |map| {
+pub struct TiledMap {
+    pub part: Part,
+    pub projection: Projection,
+    /// See [`Projection::indent`].
+    pub indent: f64,
+}
+
+#[derive(Clone, Copy)]
+struct Layer<'a> {
+    element: Element<'a>,
+    /// Its offset, in tiles.
+    shift: DVec2,
+    /// It has the collision layer's name, or is in a group that has.
+    is_collision: bool,
+}
+
+pub fn read(file: &Path, options: MapOptions<'_>, classes: &Classes) -> Result<TiledMap, MapError> {
+    element::parse((file, &read_text(file)?), "map", |map| {
         let pixels = [map.required::<u32>("tilewidth")?, map.required("tileheight")?];
         let is_isometric = match map.text("orientation").unwrap_or("orthogonal") {
             _ if pixels.contains(&0) => return Err(map.error("its tiles have no size")),
@@ -18,46 +38,69 @@ pub fn read(file: &Path, options: MapOptions<'_>) -> Result<(Part, [u32; 2]), Ma
             "isometric" => true,
             other => return Err(map.error(format!("a {other:.20} map is no grid of squares"))),
         };
-        // On an isometric map, both of an object's coordinates go by the tiles' height.
-        let scale = if is_isometric { [pixels[1]; 2] } else { pixels }.map(f64::from);
+        let projection = Projection { pixels, is_isometric };
         let mut layers = Vec::new();
-        gather_layers(map, [0.0; 2], scale, &mut layers)?;
+        let root = Layer { element: map, shift: DVec2::ZERO, is_collision: false };
+        gather_layers(root, projection, options.collision_layer, &mut layers)?;
+        let mut stock = Stock::of(map, projection, classes)?;
+        if !layers.iter().any(|layer| layer.is_collision) {
+            return Err(no_collision_layer(map, &layers, options.collision_layer));
+        }
 
-        let mut stock = Stock::of(map, is_isometric)?;
-        let (extent, floor) = read_floor(map, &layers, options.collision_layer)?;
-        let (name, mut objects) = (name_of(file), Vec::new());
-        for &(layer, shift) in layers.iter().filter(|(layer, _)| layer.name() == "objectgroup") {
-            for element in layer.all("object") {
+        let (mut objects, mut outlines) = (Vec::new(), Vec::new());
+        for layer in layers.iter().filter(|layer| layer.element.name() == "objectgroup") {
+            for element in layer.element.all("object") {
                 if objects.len() == MAX_OBJECTS {
                     return Err(element.error(format!("there are over {MAX_OBJECTS} objects")));
                 }
-                let (object, corners) = stock.read_object(element, &name, objects.len())?;
-                objects.push((
-                    object,
-                    std::array::from_fn(|i| corners[i] / scale[i % 2] + shift[i % 2]),
-                ));
+                let Drawn { object, bounds: [min, max], outline, shapeless } =
+                    stock.read_object(element, layer.shift, objects.len())?;
+                if let Some(what) = shapeless.filter(|_| layer.is_collision) {
+                    return Err(element.error(format!(
+                        "object {} on a collision layer is {what}, and so cannot be a wall: move it to another layer",
+                        object.id
+                    )));
+                }
+                objects.push((object, [min.x, min.y, max.x, max.y]));
+                outlines.extend(layer.is_collision.then_some(outline));
             }
         }
+        let (extent, floor) = read_floor(map, &layers, &outlines)?;
         let origin = extent.min.map(|corner| corner.clamp(-(1 << 30), 1 << 30) as i32);
-        Ok((Part { name, offset: [0, 0], origin, floor, objects }, pixels))
+        Ok(TiledMap {
+            part: Part { name: name_of(file), offset: [0, 0], origin, floor, objects },
+            projection,
+            indent: projection.indent(map.optional("height")?.unwrap_or(0)),
+        })
     })
 }
 
-/// With its offset, in tiles.
-type Layer<'a> = (Element<'a>, [f64; 2]);
-
 fn gather_layers<'a>(
-    group: Element<'a>,
-    shift: [f64; 2],
-    scale: [f64; 2],
+    group: Layer<'a>,
+    projection: Projection,
+    collision: &str,
     layers: &mut Vec<Layer<'a>>,
 ) -> Result<(), MapError> {
-    for child in group.children() {
-        let offset = [child.number("offsetx")?, child.number("offsety")?];
-        let shift = [0, 1].map(|axis| (shift[axis] + offset[axis] / scale[axis]).clamp(-1e9, 1e9));
-        match child.name() {
-            "group" => gather_layers(child, shift, scale, layers)?,
-            "layer" | "objectgroup" => layers.push((child, shift)),
+    for element in group.element.children() {
+        if matches!(element.name(), "properties" | "tileset" | "editorsettings") {
+            continue;
+        }
+        let offset = DVec2::new(element.number("offsetx")?, element.number("offsety")?);
+        let shift = group.shift + projection.screen_to_tiles(offset);
+        let layer = Layer {
+            element,
+            shift: shift.clamp(DVec2::splat(-1e9), DVec2::splat(1e9)),
+            is_collision: group.is_collision || is_named(element, collision),
+        };
+        match element.name() {
+            "group" => gather_layers(layer, projection, collision, layers)?,
+            "layer" | "objectgroup" => layers.push(layer),
+            other if layer.is_collision => {
+                return Err(element.error(format!(
+                    "walls cannot be read from the {other} `{:.40}`: draw them with tiles or objects",
+                    element.text("name").unwrap_or_default()
+                )));
+            }
             _ => {}
         }
     }
@@ -68,22 +111,22 @@ fn gather_layers<'a>(
 fn read_floor(
     map: Element<'_>,
     layers: &[Layer<'_>],
-    collision: &str,
+    outlines: &[Outline],
 ) -> Result<(Extent, Bits), MapError> {
     let is_infinite = map.text("infinite") == Some("1");
-    let (mut walls, mut drawn, mut has_collision) = (Vec::<Patch>::new(), Vec::new(), false);
-    for &(layer, shift) in layers.iter().filter(|(layer, _)| layer.name() == "layer") {
-        let is_collision = is_named(layer, collision);
-        if is_collision && shift.iter().any(|shift| shift.fract() != 0.0) {
-            return Err(layer.error("the collision layer's offset is not a whole number of tiles"));
+    let (mut walls, mut drawn) = (Vec::<Patch>::new(), Vec::new());
+    for &Layer { element, shift, is_collision } in layers {
+        if element.name() != "layer" {
+            continue;
         }
-        let patches = patches(layer, is_infinite, shift.map(|shift| shift as i64))?;
+        if is_collision && shift.fract() != DVec2::ZERO {
+            return Err(
+                element.error("the collision layer's offset is not a whole number of tiles")
+            );
+        }
+        let patches = patches(element, is_infinite, shift.to_array().map(|shift| shift as i64))?;
         drawn.extend(patches.iter().map(|patch| patch.extent));
         walls.extend(patches.into_iter().filter(|_| is_collision));
-        has_collision |= is_collision;
-    }
-    if !has_collision {
-        return Err(no_collision_layer(map, layers, collision));
     }
     if !is_infinite {
         let size = [map.required::<u32>("width")?, map.required("height")?];
@@ -93,9 +136,8 @@ fn read_floor(
     let extent = drawn.iter().copied().fold(first, Extent::union);
     let size = extent.size().map_err(|problem| map.error(problem))?;
     let area = |&Extent { min, max }: &Extent| (max[0] - min[0]) * (max[1] - min[1]);
-    if walls.iter().map(|patch| area(&patch.extent)).chain(drawn.iter().map(area)).sum::<i64>()
-        > 8 * MAX_TILES
-    {
+    let tiles: i64 = walls.iter().map(|patch| &patch.extent).chain(&drawn).map(area).sum();
+    if tiles + outlines.iter().map(|outline| outline.cost(extent)).sum::<i64>() > 8 * MAX_TILES {
         return Err(map.error(format!("its layers hold over {} tiles", 8 * MAX_TILES)));
     }
 
@@ -107,6 +149,13 @@ fn read_floor(
     let (mut is_wall, mut floor) = (Bits::new(size), Bits::new(size));
     for patch in &walls {
         patch.filled()?.filter_map(place).for_each(|place| is_wall.set(place));
+    }
+    for outline in outlines {
+        outline.draw(extent, |tile| {
+            if let Some(place) = place(tile) {
+                is_wall.set(place);
+            }
+        });
     }
     for Extent { min, max } in drawn {
         let tiles = (min[1]..max[1]).flat_map(|y| (min[0]..max[0]).map(move |x| [x, y]));
@@ -120,13 +169,10 @@ fn is_named(layer: Element<'_>, name: &str) -> bool {
 }
 
 fn no_collision_layer(map: Element<'_>, layers: &[Layer<'_>], collision: &str) -> MapError {
-    if let Some((layer, _)) = layers.iter().find(|(layer, _)| is_named(*layer, collision)) {
-        return layer.error(format!("`{collision}` is an object layer, and must be a tile layer"));
-    }
-    let tile_layers = layers.iter().filter(|(layer, _)| layer.name() == "layer").take(20);
-    let names = tile_layers.map(|(layer, _)| format!("`{:.40}`", layer.text("name").unwrap_or("")));
+    let name = |layer: &Layer<'_>| format!("`{:.40}`", layer.element.text("name").unwrap_or(""));
+    let names = layers.iter().take(20).map(name);
     let problem = format!(
-        "it has no tile layer named `{collision}`: add one, or set `world.collision_layer` to one of \
+        "it has no layer named `{collision}`: add one, or set `world.collision_layer` to one of \
          its own ({})",
         Vec::from_iter(names).join(", ")
     );

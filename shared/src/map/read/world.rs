@@ -1,11 +1,17 @@
 //! Tiled's `.world`: maps at offsets in pixels, listed one by one or found by a pattern.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
+use glam::DVec2;
 use regex_lite::Regex;
 use serde::Deserialize;
 
-use super::{Extent, MAX_OBJECTS, MAX_TILES, MapError, MapOptions, Part, beside, read_text, tmx};
+use super::project::Classes;
+use super::tmx::{self, TiledMap};
+use super::{
+    Extent, MAX_OBJECTS, MAX_TILES, MapError, MapOptions, Part, beside, name_of, read_text,
+};
 
 const MAX_MAPS: usize = 4096;
 
@@ -59,7 +65,11 @@ impl Pattern {
     }
 }
 
-pub fn read(file: &Path, options: MapOptions<'_>) -> Result<Vec<Part>, MapError> {
+pub fn read(
+    file: &Path,
+    options: MapOptions<'_>,
+    classes: &Classes,
+) -> Result<Vec<Part>, MapError> {
     let blame = |problem: String| MapError::new(file, problem);
     let World { mut maps, patterns } = serde_json::from_str(&read_text(file)?)
         .map_err(|error| blame(format!("not a valid Tiled world: {error}")))?;
@@ -71,21 +81,35 @@ pub fn read(file: &Path, options: MapOptions<'_>) -> Result<Vec<Part>, MapError>
         return Err(blame(format!("it has over {MAX_MAPS} maps")));
     }
 
-    let (mut parts, mut usual_pixels, mut whole) = (Vec::<Part>::new(), None, None::<Extent>);
+    let mut namesakes = BTreeMap::<String, usize>::new();
+    for listed in &maps {
+        *namesakes.entry(name_of(&beside(file, &listed.file_name))).or_default() += 1;
+    }
+
+    let (mut parts, mut first, mut whole) = (Vec::<Part>::new(), None, None::<Extent>);
     let (mut tiles, mut objects) = (0, 0);
     for Listed { file_name, x, y } in maps {
-        let (mut part, pixels @ [width, height]) = tmx::read(&beside(file, &file_name), options)
-            .map_err(|it| MapError {
+        let TiledMap { mut part, projection, indent } =
+            tmx::read(&beside(file, &file_name), options, classes).map_err(|it| MapError {
                 problem: format!("{} (a map of {})", it.problem, file.display()),
                 ..it
             })?;
-        let offset = [x / f64::from(width), y / f64::from(height)];
+        if namesakes[&part.name] > 1 {
+            let path = Path::new(&file_name.replace('\\', "/")).with_extension("");
+            part.name = path.to_string_lossy().trim_start_matches("./").into();
+        }
+        let (usual, first_indent) = *first.get_or_insert((projection, indent));
+        let [width, height] = projection.pixels;
+        let offset =
+            projection.screen_to_tiles(DVec2::new(x + indent - first_indent, y)).to_array();
         part.offset = offset.map(|tiles| tiles as i32);
         let extent = *whole.insert(whole.map_or(part.extent(), |it| it.union(part.extent())));
         tiles += part.floor.size().map(i64::from).iter().product::<i64>();
         objects += part.objects.len();
 
-        let problem = if *usual_pixels.get_or_insert(pixels) != pixels {
+        let problem = if projection.is_isometric != usual.is_isometric {
+            format!("{file_name} has another orientation than the maps before it")
+        } else if projection != usual {
             format!(
                 "{file_name} has tiles of {width} by {height} pixels, unlike the maps before it"
             )

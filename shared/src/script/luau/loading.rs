@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
 use mlua::chunk::ChunkMode;
 use mlua::{Function, Lua, MultiValue, Table, Value, VmState};
@@ -10,7 +11,7 @@ use mlua::{Function, Lua, MultiValue, Table, Value, VmState};
 use super::meter::{Meter, OUT_OF_MEMORY, blame, origin};
 use super::values::Values;
 use super::{Hooks, Vm, invoke, is_out_of_memory, plain};
-use crate::game::{Abort, Hook, Pulse};
+use crate::game::{Abort, Hook};
 use crate::script::atlas::{self, Atlas};
 use crate::script::declarations::{Declaration, Subject};
 use crate::script::{Scripts, body, record};
@@ -22,24 +23,24 @@ const MAX_PRINTED_CHARS: usize = 1000;
 const PRINT_STEPS: u32 = 500;
 
 impl Vm {
+    /// `time` is the CPU time that their top levels may take.
     pub(in crate::script) fn load(
         scripts: &Arc<Scripts>,
         atlas: &Atlas,
-        pulse: &Arc<Pulse>,
+        time: Duration,
     ) -> Result<(Self, Vec<Declaration>), String> {
         let declarations = Rc::default();
-        let vm =
-            Self::start(scripts, atlas, pulse, &declarations).map_err(|error| plain(&error))?;
+        let vm = Self::start(scripts, atlas, time, &declarations).map_err(|error| plain(&error))?;
         Ok((vm, declarations.take()))
     }
 
     fn start(
         scripts: &Arc<Scripts>,
         atlas: &Atlas,
-        pulse: &Arc<Pulse>,
+        time: Duration,
         declarations: &Rc<RefCell<Vec<Declaration>>>,
     ) -> mlua::Result<Self> {
-        let (lua, meter) = (Lua::new(), Rc::new(Meter::new(pulse.clone())));
+        let (lua, meter) = (Lua::new(), Rc::new(Meter::new()));
         let values = Values::new(&lua)?;
         let natives = natives(&lua, (&meter, &values), atlas, declarations)?;
         let prelude = lua.load(include_str!("prelude.luau")).set_name("=prelude");
@@ -66,7 +67,8 @@ impl Vm {
             files.set(&**name, chunk.set_environment(environment.clone()).into_function()?)?;
         }
         let load: Function = prelude.get("load")?;
-        let (loaded, _, overrun) = meter.measure(&lua, LOAD_STEPS, || load.call::<Table>(files));
+        let (loaded, _, overrun) =
+            meter.measure(&lua, (LOAD_STEPS, time), || load.call::<Table>(files));
         let loaded = match (loaded, overrun) {
             (_, Some(overrun)) => return Err(mlua::Error::runtime(overrun)),
             (Err(error), _) if is_out_of_memory(&error) => {
@@ -90,7 +92,7 @@ impl Vm {
             guard_for: prelude.get("guard_for")?,
             body: prelude.get("body")?,
             transaction: prelude.get("transaction")?,
-            source: (scripts.clone(), atlas.clone(), pulse.clone()),
+            source: (scripts.clone(), atlas.clone()),
             overruns: <_>::default(),
             lua,
             meter,

@@ -7,6 +7,7 @@ mod values;
 
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
 use mlua::{Function, Lua, LuaString, MultiValue, Table, Value};
 
@@ -14,7 +15,7 @@ use super::Scripts;
 use super::atlas::Atlas;
 use super::host::{Arguments, Data, Host, Summons};
 use crate::fields::{Field, Save};
-use crate::game::{Abort, Hook, Pulse};
+use crate::game::{Abort, Hook};
 use crate::id::EntityId;
 use crate::time::Tick;
 use meter::{Meter, OUT_OF_MEMORY, blame};
@@ -23,8 +24,10 @@ use values::Values;
 
 /// A few milliseconds, or 6 MB.
 const CALL_STEPS: u32 = 100_000;
+/// A call has this much CPU time for each step that it is allowed, which is some 25 times what one takes.
+const STEP_TIME: Duration = Duration::from_micros(1);
 /// Each overrun of a hook leaves its other calls in that tick a quarter of the steps, down to this.
-/// Otherwise a loop in the `tick` of a thousand bodies would stall their node until it was declared dead.
+/// Otherwise a loop in the `tick` of a thousand bodies would stall their node for seconds.
 const LEAST_STEPS: u32 = 2000;
 /// What a call into the engine costs, and how many bytes of its arguments make one step more.
 const ENGINE_STEPS: u32 = 15;
@@ -44,7 +47,7 @@ pub struct Vm {
     targets: crate::table::Table<String, Hooks>,
     /// Those of the latest tick.
     overruns: (Tick, crate::table::Table<(&'static str, Hook), u32>),
-    source: (Arc<Scripts>, Atlas, Arc<Pulse>),
+    source: (Arc<Scripts>, Atlas),
 }
 
 /// Those of one kind, or of the record.
@@ -75,13 +78,15 @@ impl Vm {
         let outcome = self.attempt(summons, host, &mut spent, &mut overrun);
 
         if outcome.as_ref().is_err_and(is_out_of_memory) {
-            overrun.get_or_insert_with(|| format!("{}: {OUT_OF_MEMORY}", self.definition(key)));
+            overrun.get_or_insert_with(|| {
+                Abort::fault(format!("{}: {OUT_OF_MEMORY}", self.definition(key)))
+            });
         }
         if overrun.is_some() {
             *self.overruns.1.entry(key).or_default() += 1;
         }
         let outcome = match (overrun, outcome) {
-            (Some(overrun), _) => Err(Abort::fault(overrun)),
+            (Some(overrun), _) => Err(overrun),
             (None, Ok(Ok(verdict))) => Ok(verdict),
             (None, Ok(Err(unfit))) => {
                 Err(Abort::fault(format!("{}: {unfit}", self.definition(key))))
@@ -101,7 +106,7 @@ impl Vm {
         Summons { target, hook, arguments, .. }: Summons,
         host: &mut dyn Host,
         steps: &mut u32,
-        overrun: &mut Option<String>,
+        overrun: &mut Option<Abort>,
     ) -> mlua::Result<Result<Data, String>> {
         let own = host.fields(None).map_err(mlua::Error::external)?;
         let guard = self.guard(target, own.declared())?;
@@ -131,7 +136,7 @@ impl Vm {
         let verdict = lua.scope(|scope| {
             let engine = scope.create_function_mut(engine)?;
             let verdict;
-            (verdict, *steps, *overrun) = meter.measure(lua, *steps, || {
+            (verdict, *steps, *overrun) = meter.measure(lua, (*steps, STEP_TIME * *steps), || {
                 self.run.call::<Value>((engine, functions.as_ref(), arguments))
             });
             verdict
@@ -185,7 +190,7 @@ impl Vm {
         if self.lua.used_memory() > MAX_HEAP_BYTES
             && self.lua.gc_collect().is_ok()
             && self.lua.used_memory() > MAX_HEAP_BYTES / 2
-            && let Ok((fresh, _)) = Self::load(&self.source.0, &self.source.1, &self.source.2)
+            && let Ok((fresh, _)) = Self::load(&self.source.0, &self.source.1, Duration::MAX)
         {
             tracing::warn!(
                 "the scripts kept too much in their own variables, and were loaded afresh"

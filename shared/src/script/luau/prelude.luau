@@ -12,8 +12,8 @@ local function set(names: string)
 	return members
 end
 
-local BODY_HOOKS = "spawn tick step command message undelivered enter leave timer journey_failed despawn"
-local RECORD_HOOKS = "login logout command message chat join_channel"
+local BODY_HOOKS = "spawn tick step command message undelivered refused enter leave timer journey_failed despawn"
+local RECORD_HOOKS = "login logout command message refused chat join_channel"
 
 -- A table that names what is missing from it, and cannot be changed.
 local function sealed(members, complaint)
@@ -143,25 +143,52 @@ local function run_file(name: string)
 	return results[name][1]
 end
 
-local function require(path)
-	if folder == nil or type(path) ~= "string" then
-		fail("require takes a path, and can be called only as the scripts load")
-	end
+local function find_script(path: string): string?
 	local parts = {}
-	for part in string.gmatch(`{folder}/{path}`, "[^/]+") do
+	for part in path:gmatch("[^/]+") do
 		if part == ".." and #parts > 0 then
 			table.remove(parts)
 		elseif part ~= "." then
 			table.insert(parts, part)
 		end
 	end
-	for _, extension in { ".luau", ".lua", "" } do
-		local name = table.concat(parts, "/") .. extension
+	for _, ending in { ".luau", ".lua", "", "/init.luau", "/init.lua" } do
+		local name = (table.concat(parts, "/") .. ending):gsub("^/", "")
 		if chunks[name] then
-			return run_file(name)
+			return name
 		end
 	end
-	return fail(`there is no script "{path}"`)
+	return nil
+end
+
+local function require(path)
+	if folder == nil or type(path) ~= "string" then
+		fail("require takes a path, and can be called only as the scripts load")
+	end
+	local starts = { folder }
+	local rest = path:match("^@self/(.*)") or if path == "@self" then "" else nil
+	local module = loading.file:gsub("%.luau?$", "")
+	local is_init = module == "init" or module:sub(-5) == "/init"
+	if rest then
+		starts = { if is_init then folder else module }
+	elseif path:sub(1, 1) == "@" then
+		fail(`"{path}" starts with an alias, and the only one is @self`)
+	elseif is_init then
+		-- Luau takes an init file for its folder, so that its ./ is the folder above.
+		starts = { `{folder}/..`, folder }
+	end
+	local found = nil
+	for _, start in starts do
+		local name = find_script(`{start}/{rest or path}`)
+		if name and found and name ~= found and name ~= loading.file then
+			fail(`"{path}" could be {found} or {name}: write @self/ for what is beside an init file`)
+		end
+		found = if found and found ~= loading.file then found else name or found
+	end
+	if found == nil then
+		fail(`there is no script "{path}"`)
+	end
+	return run_file(found)
 end
 
 local function load(files)

@@ -1,10 +1,11 @@
 //! Between Luau's values and MessagePack's.
 //!
 //! A whole number that a double cannot hold, such as most entities' ids, is a light userdata: it
-//! compares, prints and serves as a key, and takes no arithmetic. Light userdata 0 is `none`, which keeps
+//! compares, prints and serves as a key, and takes no arithmetic. A negative one is a userdata that
+//! does the same. Light userdata 0 is `none`, which keeps
 //! a nil's place in a list. A table that came as a map is marked, so that it goes back as one.
 
-use mlua::{LightUserData, Lua, Table, Value, Vector};
+use mlua::{LightUserData, Lua, MetaMethod, Table, UserData, UserDataMethods, Value, Vector};
 
 use crate::script::host::{Data, encode};
 
@@ -18,6 +19,16 @@ const VALUE_BYTES: usize = 9;
 #[derive(Clone)]
 pub struct Values {
     map_mark: Table,
+    /// Each that a script still holds, by its digits. Equal numbers must be one userdata to be one key.
+    negatives: Table,
+}
+
+struct WideNegative(i64);
+
+impl UserData for WideNegative {
+    fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
+        methods.add_meta_method(MetaMethod::ToString, |_, number, ()| Ok(number.0.to_string()));
+    }
 }
 
 impl Values {
@@ -29,7 +40,19 @@ impl Values {
             (lua.create_table_from([("__tostring", print)])?, lua.create_table()?);
         [&wide, &map_mark].into_iter().for_each(|table| table.set_readonly(true));
         lua.set_type_metatable::<LightUserData>(Some(wide));
-        Ok(Self { map_mark })
+        let negatives = lua.create_table()?;
+        negatives.set_metatable(Some(lua.create_table_from([("__mode", "v")])?))?;
+        Ok(Self { map_mark, negatives })
+    }
+
+    fn negative(&self, lua: &Lua, number: i64) -> mlua::Result<Value> {
+        let digits = number.to_string();
+        let mut known: Value = self.negatives.raw_get(&*digits)?;
+        if known.is_nil() {
+            known = Value::UserData(lua.create_userdata(WideNegative(number))?);
+            self.negatives.raw_set(digits, &known)?;
+        }
+        Ok(known)
     }
 
     pub fn import(&self, lua: &Lua, data: &Data) -> mlua::Result<Value> {
@@ -38,6 +61,11 @@ impl Values {
             Data::Boolean(truth) => Value::Boolean(*truth),
             Data::Integer(number) if let Some(wide @ MAX_EXACT..) = number.as_u64() => {
                 Value::LightUserData(LightUserData(std::ptr::without_provenance_mut(wide as usize)))
+            }
+            Data::Integer(number)
+                if let Some(wide) = number.as_i64().filter(|it| it.unsigned_abs() >= MAX_EXACT) =>
+            {
+                self.negative(lua, wide)?
             }
             Data::Integer(_) | Data::F32(_) | Data::F64(_) => {
                 Value::Number(data.as_f64().unwrap_or(0.0))
@@ -101,6 +129,9 @@ impl Exporter<'_> {
             Value::Boolean(truth) => truth.into(),
             Value::LightUserData(LightUserData(bits)) if bits.is_null() => Data::Nil,
             Value::LightUserData(LightUserData(bits)) => bits.addr().into(),
+            Value::UserData(data) if let Ok(number) = data.borrow::<WideNegative>() => {
+                number.0.into()
+            }
             Value::Integer(number) => number.into(),
             Value::Number(number) if number.fract() == 0.0 && number.abs() < MAX_EXACT as f64 => {
                 (number as i64).into()

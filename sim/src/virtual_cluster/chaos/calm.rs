@@ -61,10 +61,13 @@ impl<G: Game> VirtualCluster<G> {
 
     fn ailment(&mut self) -> Option<String> {
         let Some((is_ready, members)) =
-            self.ask_master(|master, now| (master.cluster(now).ready, master.processes()))
+            self.ask_master(|master, now| (master.cluster(now).ready, master.processes(now)))
         else {
             return Some("no master leads".into());
         };
+        let is_slowed = self.with_master(|master, _| {
+            master.nodes().iter().any(|node| node.state != State::Dead && node.pace < 1.0)
+        });
         let up = members.iter().filter(|member| member.state == State::Up).map(|member| member.id);
         let sessions = self
             .clients
@@ -73,6 +76,8 @@ impl<G: Game> VirtualCluster<G> {
             .map(|client| &client.presence.session);
         let ailments = [
             (!is_ready, "the cluster takes no players"),
+            (!self.queued.is_empty() || !self.turned_away.is_empty(), "a player cannot get in"),
+            (is_slowed, "a node is slowed"),
             (
                 Set::from_iter(up) != Set::from_iter(self.processes.keys().copied()),
                 "the master is wrong about who runs",
@@ -82,7 +87,8 @@ impl<G: Game> VirtualCluster<G> {
                 "a process cannot join",
             ),
             (
-                sessions.into_iter().any(|it| it.as_ref().is_none_or(|it| it.is_resuming())),
+                self.clients.values().any(|it| it.farewell.is_some())
+                    || sessions.into_iter().any(|it| it.as_ref().is_none_or(|it| it.is_resuming())),
                 "a client is not in",
             ),
         ];
@@ -123,7 +129,10 @@ impl<G: Game> VirtualCluster<G> {
         self.run_until(PATIENCE, |cluster| leftover(cluster).is_none());
         let player =
             leftover(self).map(|id| format!("player {id} has left, and is still in memory"));
-        let endings = self.endings.iter().filter(|&&(.., ending)| ending != Ending::Fenced);
+        let endings = self
+            .endings
+            .iter()
+            .filter(|&&(.., ending)| !matches!(ending, Ending::Fenced | Ending::Stopped));
         endings
             .map(|(id, _, ending)| format!("process {id} ended as {ending:?}"))
             .chain(player)

@@ -2,6 +2,7 @@
 //! all comes right again.
 
 mod calm;
+mod faults;
 mod nemesis;
 
 use std::collections::BTreeMap;
@@ -14,7 +15,7 @@ use rand_chacha::ChaCha8Rng;
 use worldmesh_shared::directory::Role;
 use worldmesh_shared::game::{Game, Random, Setup};
 use worldmesh_shared::id::scramble;
-use worldmesh_shared::protocol::CloseReason;
+use worldmesh_shared::process::Ending;
 use worldmesh_shared::time::Time;
 
 use super::{Links, Shape, VirtualCluster};
@@ -134,11 +135,11 @@ fn play<G: Game>(setup: Arc<Setup<G>>, scenario: &mut dyn Scenario, seed: u64, t
     wanted.extend(stage.ground.has_walls().then_some((Role::MapServer, 1)));
     let mut nemesis = Nemesis::new(random, wanted, trial);
     nemesis.rage(&mut cluster, STORM);
-    let mut violations = cluster.converge(|cluster| nemesis.restart_the_missing(cluster));
-    let farewells = cluster.clients.values().filter_map(|client| client.farewell.as_ref());
-    let lapsed = farewells.filter(|why| why.starts_with(&CloseReason::Lapsed.to_string())).count();
-    let excused = if nemesis.may_have_lost_a_login(&cluster) { lapsed } else { 0 };
-    cluster.director.tally.excuse_logins(excused);
+    let mut violations = cluster.converge(|cluster| {
+        nemesis.restart_the_missing(cluster);
+        nemesis.tidy_up(cluster);
+    });
+    violations.extend(nemesis.violations());
     let mut report = cluster.finish_with(scenario);
     violations.extend(cluster.check_leftovers());
     report.violations.extend(violations);
@@ -149,11 +150,15 @@ fn play<G: Game>(setup: Arc<Setup<G>>, scenario: &mut dyn Scenario, seed: u64, t
         ("bodies restored", seen.restores),
         ("shard takeovers", seen.takeovers),
         ("master successions", seen.successions),
-        ("processes fenced", cluster.endings.len() as u64),
+        (
+            "processes fenced",
+            cluster.endings.iter().filter(|it| it.2 == Ending::Fenced).count() as u64,
+        ),
         ("writes fenced", seen.fenced_writes),
         ("commits in doubt", seen.commits_in_doubt),
         ("clients resumed", report.resumes),
         ("logins lapsed", report.disconnects),
+        ("logins queued", report.queued),
     ]);
     (trial.exercise.game, trial.simulated) = (report.counts.clone(), cluster.network.now - Time(0));
     trial.report = report;

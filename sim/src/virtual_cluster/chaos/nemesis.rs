@@ -1,7 +1,6 @@
 //! Brings faults on a cluster, several at a time, and half of them just as a handoff, a commit or a
 //! takeover is under way. It restarts what has ended, as `up` does.
 
-use std::ops::{Range, RangeInclusive};
 use std::time::Duration;
 
 use rand::RngExt;
@@ -10,70 +9,32 @@ use rand_chacha::ChaCha8Rng;
 use worldmesh_shared::directory::Role;
 use worldmesh_shared::game::Game;
 use worldmesh_shared::id::ProcessId;
+use worldmesh_shared::letter::MailState;
+use worldmesh_shared::message::ToObjectServer;
 use worldmesh_shared::time::Time;
+use worldmesh_store::{KeptMail, Store};
 
-use super::super::network::Lane;
-use super::super::{Place, VirtualCluster};
+use super::super::VirtualCluster;
 use super::Trial;
+use super::faults::{Cure, FAULTS, MAX_FAULT, heal, inflict};
 
 const STEP: Duration = Duration::from_millis(100);
 /// How long it waits for a delicate moment.
 const AMBUSH: Duration = Duration::from_secs(1);
-const MAX_FAULT: Duration = Duration::from_secs(6);
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Fault {
-    Crash,
-    Freeze,
-    Partition,
-    Delay,
-    Loss,
-    Skew,
-    SlowStore,
-    StoreErrors,
-    UnknownCommits,
-    Drain,
-    Hangup,
-}
-
-/// Each with its name in the summary, and how often it is drawn.
-const FAULTS: [(Fault, &str, u32); 11] = [
-    (Fault::Crash, "crashes", 6),
-    (Fault::Freeze, "freezes", 4),
-    (Fault::Partition, "one-way partitions", 4),
-    (Fault::Delay, "delays", 1),
-    (Fault::Loss, "losses", 1),
-    (Fault::Skew, "clock skews", 2),
-    (Fault::SlowStore, "slow stores", 1),
-    (Fault::StoreErrors, "store errors", 1),
-    (Fault::UnknownCommits, "unknown commits", 2),
-    (Fault::Drain, "drains", 2),
-    (Fault::Hangup, "lost connections", 1),
-];
-
-/// What ends a fault.
-enum Cure {
-    Thaw(ProcessId),
-    Mend(Vec<Lane>),
-    Links,
-    Clock(ProcessId),
-    Store,
-    /// A drained process is taken away.
-    Kill(ProcessId),
-}
+/// A hook that hangs may end this many processes.
+const MAX_VICTIMS: usize = 2;
 
 pub struct Nemesis<'a> {
     random: ChaCha8Rng,
     wanted: Vec<(Role, usize)>,
     cures: Vec<(Time, Cure)>,
-    /// The role of each process that it has crashed.
-    crashes: Vec<Role>,
+    violations: Vec<String>,
     trial: &'a mut Trial,
 }
 
 impl<'a> Nemesis<'a> {
     pub fn new(random: ChaCha8Rng, wanted: Vec<(Role, usize)>, trial: &'a mut Trial) -> Self {
-        Self { random, wanted, cures: Vec::new(), crashes: Vec::new(), trial }
+        Self { random, wanted, cures: Vec::new(), violations: Vec::new(), trial }
     }
 
     /// Every fault has been cured when it returns.
@@ -95,6 +56,7 @@ impl<'a> Nemesis<'a> {
             }
         }
         self.cure(cluster, Time::NEVER);
+        self.lift_curse(cluster);
     }
 
     pub fn restart_the_missing<G: Game>(&mut self, cluster: &mut VirtualCluster<G>) {
@@ -104,14 +66,42 @@ impl<'a> Nemesis<'a> {
                 cluster.launch(role);
             }
         }
+        cluster.bring_back_the_dropped();
     }
 
-    /// A login is known to its gateway, its object server and its node. It lapses only with all three.
-    pub fn may_have_lost_a_login<G: Game>(&self, cluster: &VirtualCluster<G>) -> bool {
-        let is_fenced = |role| cluster.endings.iter().any(|&(_, its_role, _)| its_role == role);
-        [Role::Gateway, Role::ObjectServer, Role::Node]
-            .into_iter()
-            .all(|role| self.crashes.contains(&role) || is_fenced(role))
+    /// As an operator would, it has what was refused or set aside taken up again.
+    pub fn tidy_up<G: Game>(&mut self, cluster: &mut VirtualCluster<G>) {
+        cluster.ask_master(|master, now| {
+            if !master.set_aside_hooks().is_empty() {
+                master.retry_set_aside(now)
+            }
+        });
+        let refused = cluster
+            .store
+            .list_mail(&[MailState::Refused], None, 0, u32::MAX)
+            .expect("a store in memory can be read");
+        for KeptMail { mail, .. } in refused {
+            cluster.store.retry_mail(mail.key).expect("a store in memory can be written");
+            cluster.ask_master(|master, _| {
+                master.tell_owner(mail.to, ToObjectServer::MailFor(vec![(mail.to, mail.reader)]))
+            });
+            *self.trial.exercise.engine.entry("messages refused and retried").or_default() += 1;
+        }
+    }
+
+    pub fn violations(self) -> Vec<String> {
+        self.violations
+    }
+
+    /// A death counts if the master that was told of its cause has lived to store it.
+    fn lift_curse<G: Game>(&mut self, cluster: &mut VirtualCluster<G>) {
+        let Some(curse) = cluster.curse.take() else { return };
+        let known = curse.victims.iter().filter(|(_, master)| *master == Some(cluster.master));
+        if known.count() > MAX_VICTIMS {
+            self.violations.push(format!("one hook has ended {} processes", curse.victims.len()));
+        }
+        *self.trial.exercise.engine.entry("processes ended by a hook").or_default() +=
+            curse.victims.len() as u64;
     }
 
     fn choose_victim<G: Game>(&mut self, cluster: &mut VirtualCluster<G>) -> Option<ProcessId> {
@@ -135,73 +125,8 @@ impl<'a> Nemesis<'a> {
     fn strike<G: Game>(&mut self, cluster: &mut VirtualCluster<G>) -> Option<()> {
         let &(fault, name, _) = FAULTS.choose_weighted(&mut self.random, |it| it.2).ok()?;
         let victim = self.choose_victim(cluster)?;
-        let (role, random) = (cluster.processes.get(&victim)?.application.role, &mut self.random);
-        let (span, who) = (random.random_range(STEP..MAX_FAULT), format!("{role} {victim}"));
-
-        let (what, cure) = match fault {
-            Fault::Crash => {
-                cluster.kill(victim);
-                self.crashes.push(role);
-                (format!("{who} crashes"), None)
-            }
-            Fault::Freeze => {
-                cluster.freeze(victim);
-                (format!("{who} freezes"), Some(Cure::Thaw(victim)))
-            }
-            Fault::Partition => {
-                let lanes = draw_cuts(cluster, victim, random);
-                lanes.iter().for_each(|&(from, to)| cluster.cut(from, to));
-                (format!("{who} is cut off on {lanes:?}"), Some(Cure::Mend(lanes)))
-            }
-            Fault::Delay => {
-                cluster.links().cluster_delay = up_to(random, 50..400);
-                (format!("links take {:?}", cluster.links().cluster_delay), Some(Cure::Links))
-            }
-            Fault::SlowStore => {
-                cluster.links().store_delay = up_to(random, 200..3000);
-                (format!("the store takes {:?}", cluster.links().store_delay), Some(Cure::Links))
-            }
-            Fault::Loss => {
-                cluster.links().datagram_loss = random.random_range(0.2..0.8);
-                ("datagrams are lost".into(), Some(Cure::Links))
-            }
-            Fault::Skew if role == Role::NodeMaster && random.random_bool(0.5) => {
-                cluster.skew_store(random.random_range(Duration::ZERO..10 * MAX_FAULT));
-                ("the store's clock is set".into(), None)
-            }
-            Fault::Skew => {
-                let (leap, rate) = (*up_to(random, 0..400).end(), random.random_range(0.97..1.03));
-                cluster.skew(victim, leap, rate);
-                (
-                    format!("the clock of {who} leaps {leap:?}, and runs at {rate:.3}"),
-                    Some(Cure::Clock(victim)),
-                )
-            }
-            Fault::StoreErrors => {
-                cluster.trouble_store(random.random_range(0.2..1.5f64).min(1.0), 0.0);
-                ("the store refuses requests".into(), Some(Cure::Store))
-            }
-            Fault::UnknownCommits => {
-                cluster.trouble_store(0.1, random.random_range(0.1..0.7));
-                ("the store's answers are lost".into(), Some(Cure::Store))
-            }
-            Fault::Drain if matches!(role, Role::Node | Role::ObjectServer) => {
-                cluster.launch(role);
-                cluster.run_for(STEP);
-                cluster.ask_master(|master, now| master.drain(now, role, victim).ok())??;
-                (format!("another joins, and {who} is drained"), Some(Cure::Kill(victim)))
-            }
-            Fault::Drain => return None,
-            Fault::Hangup => {
-                let bots = cluster
-                    .clients
-                    .iter()
-                    .filter(|(_, it)| it.is_connected && it.presence.session.is_some());
-                let bot = *Vec::from_iter(bots.map(|(&bot, _)| bot)).choose(random)?;
-                cluster.interrupt(bot);
-                (format!("player {} loses its connection", cluster.player(bot)), None)
-            }
-        };
+        let span = self.random.random_range(STEP..MAX_FAULT);
+        let (what, cure) = inflict(fault, victim, cluster, &mut self.random)?;
         let at = (cluster.network.now - Time(0)).as_secs_f32();
         let lasting = cure.as_ref().map(|_| format!(", for {:.1} s", span.as_secs_f32()));
         self.trial.story.push(format!("{at:6.2} s  {what}{}", lasting.unwrap_or_default()));
@@ -212,38 +137,7 @@ impl<'a> Nemesis<'a> {
 
     fn cure<G: Game>(&mut self, cluster: &mut VirtualCluster<G>, due_by: Time) {
         for (_, cure) in self.cures.extract_if(.., |(due, _)| *due <= due_by) {
-            match cure {
-                Cure::Thaw(id) => cluster.thaw(id),
-                Cure::Mend(lanes) => {
-                    lanes.into_iter().for_each(|(from, to)| cluster.mend(from, to))
-                }
-                Cure::Links => cluster.network.links = cluster.shape.links.clone(),
-                Cure::Clock(id) => cluster.skew(id, Duration::ZERO, 1.0),
-                Cure::Store => cluster.trouble_store(0.0, 0.0),
-                Cure::Kill(id) => {
-                    self.crashes.extend(cluster.processes.get(&id).map(|it| it.application.role));
-                    cluster.kill(id)
-                }
-            }
+            heal(cure, cluster);
         }
     }
-}
-
-/// Delays up to a limit that is drawn from `millis`.
-fn up_to(random: &mut ChaCha8Rng, millis: Range<u64>) -> RangeInclusive<Duration> {
-    Duration::ZERO..=Duration::from_millis(random.random_range(millis))
-}
-
-/// One way, between the victim and all others or some of them.
-fn draw_cuts<G: Game>(
-    cluster: &VirtualCluster<G>,
-    victim: ProcessId,
-    random: &mut ChaCha8Rng,
-) -> Vec<Lane> {
-    let (share, is_outgoing) =
-        (if random.random_bool(0.4) { 1.0 } else { 0.3 }, random.random_bool(0.5));
-    let others = cluster.processes.keys().filter(|&&id| id != victim).map(|&id| Place::Process(id));
-    let others = others.chain([Place::Store]).filter(|_| random.random_bool(share));
-    let victim = Place::Process(victim);
-    others.map(|other| if is_outgoing { (victim, other) } else { (other, victim) }).collect()
 }

@@ -1,0 +1,125 @@
+//! Keeps arrivals waiting while any part of the cluster is behind, and lets them in slowly afterwards.
+
+use std::time::Duration;
+
+use worldmesh_shared::directory::Role;
+use worldmesh_shared::member::{HEARTBEAT_INTERVAL, Lateness};
+use worldmesh_shared::report::Report;
+use worldmesh_shared::time::Time;
+
+use crate::Master;
+use crate::admin::api::{EventKind, State};
+use crate::members::Member;
+
+/// Admission opens again once nothing has been behind for this long.
+const CALM: Duration = Duration::from_secs(1);
+/// It then takes so many in its first round, and a quarter more in each until there is no limit. Otherwise
+/// the whole queue would come at once, long before anyone could report what that costs.
+const FIRST_ALLOWANCE: usize = 8;
+const LAST_ALLOWANCE: usize = 2000;
+/// A process whose own heartbeat is older is late, whatever that said.
+const MAX_SILENCE: Duration = HEARTBEAT_INTERVAL.saturating_mul(4);
+const MAX_STORE_WAIT_MS: u32 = 1000;
+const MAX_WAITING_SEARCHES: u32 = 5000;
+/// A store that has not taken the master's renewal for this long is away.
+const STORE_SILENCE: Duration = Duration::from_secs(3);
+
+#[derive(Default)]
+pub struct Throttle {
+    /// Why admission is closed, and when that was last so.
+    closed: Option<(String, Time)>,
+    /// While it is opening: this round's allowance, and what is left of it.
+    allowance: Option<(usize, usize)>,
+}
+
+impl Throttle {
+    pub fn closed(&self) -> Option<&str> {
+        self.closed.as_ref().map(|(why, _)| why.as_str())
+    }
+
+    pub fn seats(&self) -> usize {
+        match self.allowance {
+            _ if self.closed.is_some() => 0,
+            Some((_, left)) => left,
+            None => usize::MAX,
+        }
+    }
+
+    pub fn note_admitted(&mut self) {
+        if let Some((_, left)) = &mut self.allowance {
+            *left = left.saturating_sub(1);
+        }
+    }
+
+    /// Once a round.
+    fn advance(&mut self, now: Time, overload: Option<String>) {
+        if let Some(why) = overload {
+            self.closed = Some((why, now));
+        } else if self.closed.take_if(|(_, last)| now - *last >= CALM).is_some() {
+            self.allowance = Some((FIRST_ALLOWANCE, FIRST_ALLOWANCE));
+        } else {
+            let next = self.allowance.map(|(round, _)| round + round / 4);
+            self.allowance = next.filter(|&next| next <= LAST_ALLOWANCE).map(|next| (next, next));
+        }
+    }
+}
+
+impl Member {
+    pub fn is_late(&self, now: Time) -> bool {
+        let is_behind = match &self.report {
+            Some(Report::Node(node)) => node.slowdown > 0,
+            Some(Report::MapServer(server)) => server.waiting > MAX_WAITING_SEARCHES,
+            _ => false,
+        };
+        self.state != State::Dead
+            && self.role() != Role::NodeMaster
+            && (is_behind || self.lateness.is_late() || now - self.last_heartbeat > MAX_SILENCE)
+    }
+}
+
+/// All times here are the cluster's.
+impl Master {
+    /// Why the store is of no use just now.
+    pub(crate) fn store_trouble(&self, now: Time) -> Option<String> {
+        let of_a_server =
+            self.members.living().find_map(|it| it.server_report()?.store_error.clone());
+        let is_silent = self.local_time(now) - self.lease.renewed_at > STORE_SILENCE;
+        let own =
+            is_silent.then(|| self.lease.error.as_deref().unwrap_or("it does not answer").into());
+        own.or(of_a_server)
+    }
+
+    fn overload(&self, now: Time, own: Lateness) -> Option<String> {
+        let max_load = self.config.login.max_load;
+        let waits_for_store =
+            |it: &Member| it.server_report().is_some_and(|it| it.store_wait_ms > MAX_STORE_WAIT_MS);
+        if self.store_trouble(now).is_some() {
+            Some("the store is away".into())
+        } else if self.members.living().any(waits_for_store) {
+            Some("the store is behind".into())
+        } else if let Some(late) = self.members.living().find(|member| member.is_late(now)) {
+            Some(format!("{} {} is behind", late.role(), late.id))
+        } else if own.is_late() {
+            Some("the master is behind".into())
+        } else {
+            let (id, _) =
+                self.members.node_reports().find(|(_, it)| f64::from(it.load) > max_load)?;
+            Some(format!("the load of node {id} is above `login.max_load`"))
+        }
+    }
+
+    /// Once a round. `own` is this master's lateness.
+    pub(crate) fn watch_for_overload(&mut self, now: Time, own: Lateness) {
+        let overload = self.overload(now, own);
+        self.admissions.throttle.advance(now, overload);
+        let trouble = self.store_trouble(now);
+        if std::mem::replace(&mut self.lease.was_store_away, trouble.is_some()) != trouble.is_some()
+        {
+            let what = trouble.map_or("is back".into(), |why| format!("is away: {why}"));
+            self.record(now, EventKind::Store, format!("the store {what}"));
+        }
+        for (kind, reason) in self.members.poll_pace_changes(now) {
+            self.record(now, kind, reason);
+        }
+    }
+}

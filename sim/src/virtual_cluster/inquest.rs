@@ -1,0 +1,82 @@
+//! Requires a cause for every death that a master declares, and for every lease that changes hands.
+
+use std::time::Duration;
+
+use worldmesh_node_master::admin::api::State;
+use worldmesh_node_master::lease_time;
+use worldmesh_shared::directory::Role;
+use worldmesh_shared::game::Game;
+use worldmesh_shared::id::ProcessId;
+use worldmesh_shared::process::Ending;
+
+use super::VirtualCluster;
+use super::network::Place;
+use super::processes::AnyCore;
+use crate::excuses::{Harm, Reach, Span};
+
+/// What a process that has been silenced sends next may take this long to be heard and answered.
+const RETURN: Duration = Duration::from_secs(1);
+
+impl<G: Game> VirtualCluster<G> {
+    /// Call it after each of a master's rounds.
+    pub(super) fn hold_inquests(&mut self, id: ProcessId) {
+        let (Some(referee), Some(process)) = (&self.referee, self.processes.get(&id)) else {
+            return;
+        };
+        let AnyCore::Master(master) = &process.core else { return };
+        let members = master.processes(process.clock.read(self.network.now));
+        let dead =
+            members.iter().filter(|it| it.state == State::Dead && it.role != Role::NodeMaster);
+        // What a master decides after it has lost the lease is never stored, and so never announced.
+        let fresh =
+            dead.map(|it| it.id).filter(|it| id == self.master && !referee.condemned.contains(it));
+        for member in Vec::from_iter(fresh) {
+            let has_cause = self.was_silenced(member, Place::Process(id), RETURN);
+            self.condemn(member, has_cause, "was declared dead");
+        }
+    }
+
+    /// Call it as another master wins the lease.
+    pub(super) fn hold_inquest_on_master(&mut self) {
+        let within = lease_time(&self.setup.config) + RETURN;
+        let has_cause = self.was_silenced(self.master, Place::Store, within);
+        self.condemn(self.master, has_cause, "lost the lease");
+    }
+
+    pub(super) fn note_ending(&mut self, id: ProcessId, ending: Ending) {
+        let Some(referee) = &mut self.referee else { return };
+        let is_due = ending != Ending::Fenced || referee.condemned.contains(&id);
+        referee.require(is_due, || {
+            format!("process {id} was fenced, and no master had declared it dead")
+        });
+        self.end_fault(Reach::Process(id), Harm::Drain);
+        if ending != Ending::Stopped {
+            self.begin_fault(Reach::Process(id), Harm::Death);
+        }
+    }
+
+    fn condemn(&mut self, id: ProcessId, has_cause: bool, verdict: &str) {
+        let (now, is_running) = (self.network.now, self.processes.contains_key(&id));
+        let Some(referee) = &mut self.referee else { return };
+        referee.condemned.insert(id);
+        referee.require(has_cause || !is_running, || {
+            format!(
+                "a false death: process {id} {verdict} at {:.2} s, with nothing wrong",
+                now.0 as f64 / 1e6
+            )
+        });
+        if is_running && has_cause {
+            self.begin_fault(Reach::Process(id), Harm::Death);
+        }
+    }
+
+    /// Whether anything has lately kept the two from hearing each other. Slow ticks do not.
+    fn was_silenced(&self, id: ProcessId, other: Place, within: Duration) -> bool {
+        let (own, lately) = (Place::Process(id), Span::at(self.network.now).earlier(within));
+        let mut silences = self.network.silences.iter().filter(|(_, span)| span.meets(lately));
+        silences.any(|(places, _)| {
+            places.iter().all(|place| [own, other].contains(place)) && places.contains(&own)
+                || other == Place::Store && *places == [Place::Store; 2]
+        })
+    }
+}

@@ -1,0 +1,84 @@
+//! Tells the director of each fault, and of which processes serve which bots. On the virtual clock both are known.
+
+use std::time::Duration;
+
+use worldmesh_node_master::admin::api::Process;
+use worldmesh_shared::directory::Role;
+use worldmesh_shared::game::Game;
+
+use super::VirtualCluster;
+use crate::excuses::{Harm, Reach, Span, Tie};
+use crate::staffing::Staffing;
+
+const INTERVAL: Duration = Duration::from_millis(200);
+
+impl<G: Game> VirtualCluster<G> {
+    pub(super) fn begin_fault(&mut self, reach: Reach, harm: Harm) {
+        if let Some(excuses) = &mut self.director.tally.excuses {
+            excuses.note_fault(reach, harm, Span::since(self.network.now));
+        }
+    }
+
+    pub(super) fn end_fault(&mut self, reach: Reach, harm: Harm) {
+        if let Some(excuses) = &mut self.director.tally.excuses {
+            excuses.end_fault(reach, harm, self.network.now);
+        }
+    }
+
+    /// One that is over at once.
+    pub(super) fn note_blow(&mut self, reach: Reach, harm: Harm) {
+        if let Some(excuses) = &mut self.director.tally.excuses {
+            excuses.note_fault(reach, harm, Span::at(self.network.now));
+        }
+    }
+
+    /// A master knows who has died, and has what it needs to take players.
+    fn has_recovered(&mut self, staffing: Option<&Staffing>) -> bool {
+        let is_known =
+            |it: &Process| it.role == Role::NodeMaster || self.processes.contains_key(&it.id);
+        staffing.is_some_and(|staffing| staffing.living().all(is_known)) && self.status().ready
+    }
+
+    pub(super) fn note_staffing(&mut self) {
+        let now = self.network.now;
+        if self.referee.is_none() || now < self.next_staffing {
+            return;
+        }
+        self.next_staffing = now + INTERVAL;
+        let asked = self.ask_master(|master, now| Staffing {
+            processes: master.processes(now),
+            regions: master.regions(),
+            owners: master.shard_owners(),
+            border_zone: master.cluster(now).border_zone,
+        });
+        if self.has_recovered(asked.as_ref())
+            && let Some(excuses) = &mut self.director.tally.excuses
+        {
+            excuses.end_deaths(now);
+        }
+        // A new master knows nothing until the store has answered.
+        let asked = asked.filter(|staffing| staffing.owners.iter().any(Option::is_some));
+        let staffing = asked.unwrap_or_else(|| std::mem::take(&mut self.director.staffing));
+        self.director.note_staffing(now, staffing);
+
+        // A body that cannot be handed on stays with its node, however far it walks.
+        let (Some(referee), Some(excuses)) = (&self.referee, &mut self.director.tally.excuses)
+        else {
+            return;
+        };
+        for session in self
+            .clients
+            .values()
+            .filter(|it| it.is_connected)
+            .filter_map(|it| it.presence.session.as_ref())
+        {
+            let player = session.me().id;
+            let others = session.entities().map(|entity| (entity.id, Tie::Neighbour));
+            for (body, tie) in others.chain([(player, Tie::Node)]) {
+                for node in referee.holders(body) {
+                    excuses.note_tie(now, player, node, tie);
+                }
+            }
+        }
+    }
+}
