@@ -376,10 +376,10 @@ impl Duty for Gateway {
     fn handle_feed(&mut self, _: &mut Context, from: ProcessId, mut feed: Feed) {
         if let Some(serial) = feed.answers {
             self.subscriptions.note_answer(from, serial);
-            // Such a cell is now taken from another node, whose answer may come later.
-            for removal in &mut feed.diff.removed {
-                removal.handed_off |= self.subscriptions.is_watched(removal.cell);
-            }
+        }
+        // A body that has gone to a watched cell is not gone: a subscription there has yet to be answered.
+        for removal in feed.diff.removed.iter_mut().filter(|removal| !removal.despawned) {
+            removal.handed_off |= self.subscriptions.is_watched(removal.cell);
         }
         self.mirror.apply_feed(from, &feed);
         if self.happenings.len() < MAX_HAPPENINGS {

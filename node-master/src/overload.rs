@@ -115,7 +115,11 @@ impl Master {
         let trouble = self.store_trouble(now);
         if std::mem::replace(&mut self.lease.was_store_away, trouble.is_some()) != trouble.is_some()
         {
-            let what = trouble.map_or("is back".into(), |why| format!("is away: {why}"));
+            // Events can be read without the token, and the cause may name a host or a file.
+            let what = if trouble.is_some() { "is away" } else { "is back" };
+            if let Some(why) = trouble {
+                tracing::error!(why, "the store has failed");
+            }
             self.record(now, EventKind::Store, format!("the store {what}"));
         }
         for (kind, reason) in self.members.poll_pace_changes(now) {

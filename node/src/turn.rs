@@ -106,7 +106,8 @@ impl<G: Game> Held<G> {
     ) -> Result<Vec2, Failure> {
         let (Stage { setup, mirror, guard, scripts, effects, .. }, state) =
             (stage, &mut self.state);
-        let own = (state.pose, state.random.clone(), state.stance, state.mailbox.outbox.len());
+        // Its rolls are not undone, or a hook that fails on one would roll the same for ever.
+        let own = (state.pose, state.stance, state.mailbox.outbox.len());
         let asked = (effects.despawn, effects.teleport);
         let sent = [effects.spawns.len(), effects.errands.len(), effects.happenings.len()];
         let hook_call = HookCall { mail, ..HookCall::of_body(state, call.hook()) };
@@ -118,8 +119,8 @@ impl<G: Game> Held<G> {
         let timers = effects.timers_before.take();
         let Ok((changed, velocity)) = outcome else {
             self.behaviour.revert();
-            state.mailbox.outbox.truncate(own.3);
-            (state.pose, state.random, state.stance, _) = own;
+            state.mailbox.outbox.truncate(own.2);
+            (state.pose, state.stance, _) = own;
             timers.into_iter().for_each(|timers| state.timers = timers.into());
             (effects.despawn, effects.teleport) = asked;
             effects.spawns.truncate(sent[0]);

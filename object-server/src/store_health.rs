@@ -23,7 +23,9 @@ impl StoreHealth {
 
     pub fn note_reply(&mut self, now: Time, reply: &Reply) {
         self.asked.pop_front();
-        if let Some(error) = reply.error() {
+        // A read may fail for one damaged row, which is no reason to keep everyone out.
+        let is_write = matches!(reply, Reply::WroteBodies(..) | Reply::Committed(..));
+        if let Some(error) = reply.error().filter(|_| is_write) {
             self.failure = Some((now, error.to_string()));
         }
     }

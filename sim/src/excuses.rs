@@ -59,6 +59,14 @@ pub enum Harm {
     Death,
     /// It costs nothing, unless another fault comes in its way.
     Drain,
+    /// Shards are on their way. That holds up no one, unless another fault holds it up.
+    Handover,
+}
+
+impl Harm {
+    fn is_planned(self) -> bool {
+        matches!(self, Self::Drain | Self::Handover)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -153,22 +161,26 @@ impl Excuses {
     }
 
     /// Each fault, for as long as it can be felt. A recovery or a drain waits for the master, the store and
-    /// the other processes, so it lasts through any fault that meets it.
+    /// the other processes, so it lasts through any fault of theirs that meets it.
     fn effects(&self) -> Vec<Fault> {
         let mut felt = self.faults.clone();
-        for fault in felt.iter_mut().filter(|it| it.harm != Harm::Drain) {
+        for fault in felt.iter_mut().filter(|it| !it.harm.is_planned()) {
             fault.span = fault.span.longer(AFTERMATH);
         }
         felt.sort_by_key(|fault| fault.span.from);
+        let is_obstacle = |it: &&Fault| {
+            !it.harm.is_planned() && !matches!(it.reach, Reach::Player(_) | Reach::Clients)
+        };
         let mut effects = Vec::new();
         for mut fault in felt.iter().copied() {
-            for other in felt.iter().filter(|it| it.harm != Harm::Drain) {
-                if fault.span.meets(other.span) && fault.harm != Harm::Delay {
-                    (fault.harm, fault.span.until) =
-                        (Harm::Death, fault.span.until.max(other.span.until));
+            let planned = fault.harm;
+            for obstacle in felt.iter().filter(is_obstacle) {
+                if planned != Harm::Delay && fault.span.meets(obstacle.span) {
+                    fault.harm = if planned == Harm::Handover { Harm::Delay } else { Harm::Death };
+                    fault.span.until = fault.span.until.max(obstacle.span.until);
                 }
             }
-            if fault.harm != Harm::Drain {
+            if !fault.harm.is_planned() {
                 effects.push(fault);
             }
         }
@@ -202,7 +214,7 @@ impl Excuses {
                 has_lost(player, &[Tie::Node, Tie::Neighbour])
                     || subject != player && has_lost(subject, &[Tie::Gateway])
             }
-            Mishap::Jump | Mishap::LostInput => has_lost(player, &[Tie::Node]),
+            Mishap::Jump | Mishap::LostInput => has_lost(player, &[Tie::Node, Tie::Owner]),
             Mishap::Stall => {
                 let causes = faults.clone().filter(|it| {
                     is_held_up(it, &[Tie::Gateway, Tie::Owner, Tie::Node, Tie::Neighbour])

@@ -39,8 +39,10 @@ impl Staffing {
         ties.extend(owner.map(|owner| (owner, Tie::Owner)));
 
         let Some(body) = body else {
-            let others =
-                self.living().filter(|it| matches!(it.role, Role::NodeMaster | Role::Node));
+            let others = self
+                .processes
+                .iter()
+                .filter(|it| matches!(it.role, Role::NodeMaster | Role::Node | Role::Gateway));
             ties.extend(others.map(|it| it.id).chain(owner).map(|id| (id, Tie::Entry)));
             return ties;
         };

@@ -201,6 +201,11 @@ impl Master {
         }
     }
 
+    pub fn is_moving_shards(&self) -> bool {
+        self.shards.tenures.iter().any(|tenure| tenure.ceding.is_some())
+            || !self.members.serve_all(&self.shards)
+    }
+
     /// Each shard's owner.
     pub fn shard_owners(&self) -> Vec<Option<ProcessId>> {
         self.directory.shards.tenures.iter().map(|tenure| tenure.owner).collect()

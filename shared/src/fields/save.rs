@@ -103,12 +103,10 @@ impl Save {
         let mut nested = Vec::new();
         for (index, (name, known)) in fields.entries()?.into_iter().enumerate() {
             let saved = self.values.get(name).filter(|_| declared[index].is_durable);
-            let Some(field) = saved.and_then(|saved| Remembered::of(known, saved.as_bytes()))
-            else {
-                continue;
-            };
-            // A member under a serde alias looks unknown, and cannot be saved beside its new name.
-            if defaults.get_mut(index).decode_from(&unknown::encode(&field.full)).is_ok() {
+            let reads = |bytes: &[u8]| defaults.get_mut(index).decode_from(bytes).is_ok();
+            if let Some(field) =
+                saved.and_then(|saved| Remembered::of(known, saved.as_bytes(), reads))
+            {
                 nested.push((name, field.to_bytes()));
             }
         }
@@ -131,7 +129,6 @@ impl Fitted {
                 if let Some(field) =
                     is_durable(declared, name).then(|| Remembered::from_bytes(bytes)).flatten()
                 {
-                    tracer.note_old(&field.known, &field.full);
                     remembered.insert((index, name.to_owned()), field);
                 }
             }
@@ -145,12 +142,18 @@ impl Fitted {
                 fields.entries()?.into_iter().filter(|it| is_durable(declared, it.0))
             {
                 let value = unknown::decode(bytes);
+                tracer.field = (index, name.to_owned());
                 tracer.note_new(&value);
                 values.push(((index, name.to_owned()), value));
             }
         }
+        for (key, old) in &remembered {
+            tracer.field.clone_from(key);
+            tracer.note_old(old);
+        }
         let mut nested = vec![Vec::new(); all.len()];
         for (key, known) in values {
+            tracer.field.clone_from(&key);
             let full = tracer.restore(&known, remembered.get(&key).map(|it| [&it.known, &it.full]));
             if full != known {
                 nested[key.0].push((key.1, Remembered { known, full }.to_bytes()));
@@ -177,5 +180,53 @@ impl Fitted {
         let durable =
             durable.map(|(name, known)| (name, nested.get(name).map_or(known, Vec::as_slice)));
         Ok(durable.chain(undeclared).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    /// What is saved of two fields whose build knows no `charm`, after they have changed.
+    fn saved(before: [Value; 2], after: [Value; 2]) -> [Value; 2] {
+        let mut tracer = Tracer::default();
+        let pack = |value: &Value| Payload::encode(value).unwrap().0;
+        let without_charms = |list: &Value| {
+            Value::from_iter(list.as_array().unwrap().iter().map(|item| json!({ "a": item["a"] })))
+        };
+        let old = before.map(|full| {
+            Remembered::of(&pack(&without_charms(&full)), &pack(&full), |_| true).unwrap()
+        });
+        let new = after.map(|value| unknown::decode(&pack(&value)));
+        for (field, new) in new.iter().enumerate() {
+            tracer.field.0 = field;
+            tracer.note_new(new);
+        }
+        for (field, old) in old.iter().enumerate() {
+            tracer.field.0 = field;
+            tracer.note_old(old);
+        }
+        [0, 1].map(|field| {
+            tracer.field.0 = field;
+            let full = tracer.restore(&new[field], Some([&old[field].known, &old[field].full]));
+            Payload(unknown::encode(&full)).to_json()
+        })
+    }
+
+    #[test]
+    fn items_that_differ_only_in_an_unknown_member_each_keep_their_own() {
+        let [plain, charmed] = [0, 5].map(|charm| json!({ "a": "sword", "charm": charm }));
+        let (sword, potion) = (json!({ "a": "sword" }), json!({ "a": "potion" }));
+        let before = || [json!([plain]), json!([charmed])];
+        assert_eq!(
+            saved(before(), [json!([sword]), json!([potion, sword])]),
+            [json!([plain]), json!([potion, charmed])]
+        );
+        assert_eq!(
+            saved(before(), [json!([sword, sword]), json!([])]),
+            [json!([plain, charmed]), json!([])]
+        );
     }
 }

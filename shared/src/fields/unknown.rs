@@ -10,6 +10,8 @@ use rmpv::Value;
 
 use crate::table::{Set, Table};
 
+/// A record among those that are saved together, and the name of one of its fields.
+type FieldKey = (usize, String);
 type Members = [(Value, Value)];
 
 /// One field that has unknown members.
@@ -34,9 +36,23 @@ fn by_key(members: &Members) -> Table<Vec<u8>, &Value> {
 
 impl Remembered {
     /// `known` is what the build has made of `saved`. `None` if it has lost nothing.
-    pub fn of(known: &[u8], saved: &[u8]) -> Option<Self> {
+    ///
+    /// A member under a serde alias looks unknown, and cannot be saved beside its new name. So only those are
+    /// kept with which the value still `reads`.
+    pub fn of(known: &[u8], saved: &[u8], mut reads: impl FnMut(&[u8]) -> bool) -> Option<Self> {
         let known = (known != saved).then(|| decode(known))?;
-        let full = widen(&known, &decode(saved));
+        let (saved, mut names) = (decode(saved), Set::default());
+        let mut full = widen(&known, &saved, &mut |name| {
+            names.insert(encode(name));
+            true
+        });
+        if full != known && !reads(&encode(&full)) {
+            let with = |names: &Set<Vec<u8>>| {
+                widen(&known, &saved, &mut |name| names.contains(&encode(name)))
+            };
+            names.retain(|name| reads(&encode(&with(&Set::from_iter([name.clone()])))));
+            full = with(&names);
+        }
         (full != known).then_some(Self { known, full })
     }
 
@@ -50,23 +66,29 @@ impl Remembered {
     }
 }
 
-/// `known`, in its own order, with the members that only `saved` has.
-fn widen(known: &Value, saved: &Value) -> Value {
+/// `known`, in its own order, with those members that only `saved` has and whose names it `keeps`.
+fn widen(known: &Value, saved: &Value, keeps: &mut dyn FnMut(&Value) -> bool) -> Value {
     match (known, saved) {
         (Value::Map(known), Value::Map(saved)) => {
             let (own, theirs) = (by_key(known), by_key(saved));
             let member = |(key, value): &(Value, Value)| {
-                (key.clone(), widen(value, theirs.get(&encode(key)).unwrap_or(&value)))
+                (key.clone(), widen(value, theirs.get(&encode(key)).unwrap_or(&value), keeps))
             };
-            let unknown = saved.iter().filter(|(key, _)| !own.contains_key(&encode(key)));
-            Value::Map(known.iter().map(member).chain(unknown.cloned()).collect())
+            let mut members = Vec::from_iter(known.iter().map(member));
+            members.extend(
+                saved
+                    .iter()
+                    .filter(|(key, _)| !own.contains_key(&encode(key)) && keeps(key))
+                    .cloned(),
+            );
+            Value::Map(members)
         }
         (Value::Array(known), Value::Array(saved)) => {
             // A set may have been read into another order.
             let mut saved = VecDeque::from_iter(saved);
             let item = |known| {
                 let place = saved.iter().position(|saved| agrees(known, saved)).unwrap_or(0);
-                widen(known, saved.remove(place).unwrap_or(known))
+                widen(known, saved.remove(place).unwrap_or(known), keeps)
             };
             Value::Array(known.iter().map(item).collect())
         }
@@ -87,40 +109,67 @@ fn agrees(known: &Value, saved: &Value) -> bool {
 /// Traces structs across all the fields that are saved together, since an item may move between them.
 #[derive(Default)]
 pub struct Tracer {
-    /// Each struct that had unknown members, by the bytes of what was known of it.
-    full: Table<Vec<u8>, VecDeque<Value>>,
-    /// How often each struct is in the new values, by its bytes.
+    /// The one that each call is about.
+    pub field: FieldKey,
+    /// Each struct that had unknown members and is still in its field, by the bytes of what was known of it.
+    staying: Table<(FieldKey, Vec<u8>), VecDeque<Value>>,
+    /// Those that have left their field.
+    moved: Table<Vec<u8>, VecDeque<Value>>,
+    /// How often each struct is in the new values: in all, and in each field.
     present: Table<Vec<u8>, usize>,
+    present_in: Table<(FieldKey, Vec<u8>), usize>,
+}
+
+/// Visits each struct that has unknown members.
+fn visit_widened(known: &Value, full: &Value, visit: &mut impl FnMut(&Value, &Value)) {
+    match (known, full) {
+        _ if known == full => {}
+        (Value::Map(members), Value::Map(all)) => {
+            visit(known, full);
+            for ((_, known), (_, full)) in members.iter().zip(all) {
+                visit_widened(known, full, visit);
+            }
+        }
+        (Value::Array(items), Value::Array(all)) => {
+            for (known, full) in items.iter().zip(all) {
+                visit_widened(known, full, visit);
+            }
+        }
+        _ => {}
+    }
 }
 
 impl Tracer {
-    pub fn note_old(&mut self, known: &Value, full: &Value) {
-        match (known, full) {
-            _ if known == full => {}
-            (Value::Map(members), Value::Map(all)) => {
-                self.full.entry(encode(known)).or_default().push_back(full.clone());
-                for ((_, known), (_, full)) in members.iter().zip(all) {
-                    self.note_old(known, full);
-                }
-            }
-            (Value::Array(items), Value::Array(all)) => {
-                for (known, full) in items.iter().zip(all) {
-                    self.note_old(known, full);
-                }
-            }
-            _ => {}
-        }
-    }
-
     pub fn note_new(&mut self, value: &Value) {
         match value {
             Value::Map(members) => {
                 *self.present.entry(encode(value)).or_default() += 1;
+                *self.present_in.entry((self.field.clone(), encode(value))).or_default() += 1;
                 members.iter().for_each(|(_, member)| self.note_new(member));
             }
             Value::Array(items) => items.iter().for_each(|item| self.note_new(item)),
             _ => {}
         }
+    }
+
+    /// Call it once every new value has been noted.
+    pub fn note_old(&mut self, old: &Remembered) {
+        visit_widened(&old.known, &old.full, &mut |known, full| {
+            let key = (self.field.clone(), encode(known));
+            let staying = self.staying.entry(key.clone()).or_default();
+            if staying.len() < self.present_in.get(&key).copied().unwrap_or(0) {
+                staying.push_back(full.clone());
+            } else {
+                self.moved.entry(key.1).or_default().push_back(full.clone());
+            }
+        });
+    }
+
+    /// An old struct that is just like this one, from the same field if there is one.
+    fn take_equal(&mut self, new: &Value) -> Option<Value> {
+        let key = (self.field.clone(), encode(new));
+        let own = self.staying.get_mut(&key).and_then(VecDeque::pop_front);
+        own.or_else(|| self.moved.get_mut(&key.1)?.pop_front())
     }
 
     /// `new` with its unknown members. `old` is what stood in its place: as it was known, and in full.
@@ -131,8 +180,8 @@ impl Tracer {
                 full.clone()
             }
             (Value::Map(members), _) => {
-                if let Some(moved) = self.full.get_mut(&encode(new)).and_then(VecDeque::pop_front) {
-                    return moved;
+                if let Some(equal) = self.take_equal(new) {
+                    return equal;
                 }
                 let changed = old.filter(|[known, _]| !self.present.contains_key(&encode(known)));
                 let old =
@@ -150,11 +199,13 @@ impl Tracer {
 
     /// It has stayed in its place, so no struct like it elsewhere can have come from it.
     fn forget(&mut self, known: &Value, full: &Value) {
-        if let Some(alike) = self.full.get_mut(&encode(known))
-            && let Some(place) = alike.iter().position(|it| it == full)
-        {
-            alike.remove(place);
-        }
+        visit_widened(known, full, &mut |known, full| {
+            if let Some(alike) = self.staying.get_mut(&(self.field.clone(), encode(known)))
+                && let Some(place) = alike.iter().position(|it| it == full)
+            {
+                alike.remove(place);
+            }
+        });
     }
 
     fn restore_members(&mut self, new: &Members, [known, full]: [&Members; 2]) -> Value {
@@ -209,7 +260,7 @@ impl Tracer {
 
         let is_changed = |item: &Value| {
             let bytes = encode(item);
-            item.is_map() && !seen.contains_key(&bytes) && !self.full.contains_key(&bytes)
+            item.is_map() && !seen.contains_key(&bytes) && !self.moved.contains_key(&bytes)
         };
         let changed = Vec::from_iter((0..new.len()).filter(|&index| is_changed(&new[index])));
         let mut shared = Table::<(usize, usize), usize>::default();

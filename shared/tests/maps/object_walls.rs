@@ -40,6 +40,11 @@ fn what_cannot_be_a_wall_is_named() {
             walls(&format!(r#"<object id="17" x="5" y="5">{content}</object>"#)).unwrap_err();
         assert!(error.contains("a.tmx") && error.contains("17"), "{error}");
     }
+    for unknown in
+        ["<star/>", r#"<object id="1" x="0" y="0" width="9" height="9"><star/></object>"#]
+    {
+        assert!(walls(unknown).unwrap_err().contains("`star`"));
+    }
     let error = read(&[("a.tmx", &tmx(r#"<imagelayer name="collision"/>"#))]).err().unwrap();
     assert!(error.contains("the imagelayer `collision`"), "{error}");
 }

@@ -52,6 +52,12 @@ impl Sightings {
                     Some(_) => continue,
                 };
             excuses.note_fault(Reach::Process(before.id), harm, span);
+            // Its replacement takes shards from the others, and that waits for every process.
+            if before.role == Role::ObjectServer {
+                for other in processes.iter().filter(|it| it.role == Role::ObjectServer) {
+                    excuses.note_fault(Reach::Process(other.id), Harm::Handover, span);
+                }
+            }
             // A frozen process may hold the lock on the store's file.
             if matches!(before.role, Role::NodeMaster | Role::ObjectServer) {
                 excuses.note_fault(Reach::Store, Harm::Delay, span);

@@ -28,6 +28,10 @@ impl<G: Game> VirtualCluster<G> {
     /// Asks a process to drain and then stop, as SIGTERM does.
     pub fn retire(&mut self, id: ProcessId) {
         self.begin_fault(Reach::Process(id), Harm::Drain);
+        if id == self.master {
+            // No ticket is given until the next has taken the lease.
+            self.note_blow(Reach::Process(id), Harm::Delay);
+        }
         self.with_process(id, |core, now| core.core().handle_drain(now));
     }
 

@@ -14,7 +14,7 @@ use super::network::Place;
 use super::processes::AnyCore;
 use crate::excuses::{Harm, Reach, Span};
 
-/// What a process that has been silenced sends next may take this long to be heard and answered.
+/// What a master sends to the store after a fault may take this long to be answered.
 const RETURN: Duration = Duration::from_secs(1);
 
 impl<G: Game> VirtualCluster<G> {
@@ -31,7 +31,11 @@ impl<G: Game> VirtualCluster<G> {
         let fresh =
             dead.map(|it| it.id).filter(|it| id == self.master && !referee.condemned.contains(it));
         for member in Vec::from_iter(fresh) {
-            let has_cause = self.was_silenced(member, Place::Process(id), RETURN);
+            let timeout = self.setup.config.network.death_timeout();
+            let silence = self.silence(member, Place::Process(id), 2 * timeout);
+            // Heartbeats and their answers are on their way for some of the timeout, and on slow links for most of it.
+            let has_cause =
+                silence >= timeout / 3 || !silence.is_zero() && self.had_slow_links(2 * timeout);
             self.condemn(member, has_cause, "was declared dead");
         }
     }
@@ -39,7 +43,7 @@ impl<G: Game> VirtualCluster<G> {
     /// Call it as another master wins the lease.
     pub(super) fn hold_inquest_on_master(&mut self) {
         let within = lease_time(&self.setup.config) + RETURN;
-        let has_cause = self.was_silenced(self.master, Place::Store, within);
+        let has_cause = !self.silence(self.master, Place::Store, within).is_zero();
         self.condemn(self.master, has_cause, "lost the lease");
     }
 
@@ -70,13 +74,20 @@ impl<G: Game> VirtualCluster<G> {
         }
     }
 
-    /// Whether anything has lately kept the two from hearing each other. Slow ticks do not.
-    fn was_silenced(&self, id: ProcessId, other: Place, within: Duration) -> bool {
-        let (own, lately) = (Place::Process(id), Span::at(self.network.now).earlier(within));
-        let mut silences = self.network.silences.iter().filter(|(_, span)| span.meets(lately));
-        silences.any(|(places, _)| {
-            places.iter().all(|place| [own, other].contains(place)) && places.contains(&own)
-                || other == Place::Store && *places == [Place::Store; 2]
-        })
+    /// For how much of the time just past the two were kept from hearing each other. Slow ticks do not count.
+    fn silence(&self, id: ProcessId, other: Place, past: Duration) -> Duration {
+        let (own, lately) = (Place::Process(id), Span::at(self.network.now).earlier(past));
+        let is_between = |places: &[Place; 2]| {
+            [[own, own], [own, other], [other, own]].contains(places)
+                || other == Place::Store && *places == [other; 2]
+        };
+        let spans = self.network.silences.iter().filter(|(places, _)| is_between(places));
+        spans.map(|(_, span)| span.until.min(lately.until) - span.from.max(lately.from)).sum()
+    }
+
+    fn had_slow_links(&self, past: Duration) -> bool {
+        let lately = Span::at(self.network.now).earlier(past);
+        let mut faults = self.director.tally.excuses.iter().flat_map(|excuses| &excuses.faults);
+        faults.any(|fault| fault.reach == Reach::Links && fault.span.meets(lately))
     }
 }

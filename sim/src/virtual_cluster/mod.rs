@@ -303,7 +303,7 @@ impl<G: Game> VirtualCluster<G> {
                 self.network.receive(lane).into_iter().for_each(|cargo| self.deliver(lane, cargo))
             }
             Happening::Datagram(lane, _) if self.network.is_blocked(lane) => {}
-            Happening::Datagram(lane, cargo) => self.deliver(lane, cargo),
+            Happening::Datagram(lane, cargo) => self.deliver(lane, *cargo),
             Happening::Application(pid) => self.apply(pid),
             Happening::Rested(id) => self.finish_slow_tick(id),
             Happening::Lifeline(id) => self.vouch_for(id),

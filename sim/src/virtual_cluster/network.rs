@@ -50,7 +50,7 @@ pub enum Happening {
     Timeout(ProcessId),
     /// The oldest thing on that lane is due.
     Arrival(Lane),
-    Datagram(Lane, Cargo),
+    Datagram(Lane, Box<Cargo>),
     /// The process with that pid, which has no id yet, tries for the lease or asks to join.
     Application(u32),
     /// A slow tick is over.
@@ -139,7 +139,7 @@ impl Network {
             };
         if let Cargo::Up(Upstream::Datagram(_)) | Cargo::Down(Effect::Datagram(_)) = cargo {
             if !self.random.random_bool(datagram_loss) && !self.is_blocked(lane) {
-                self.schedule(at, Happening::Datagram(lane, cargo));
+                self.schedule(at, Happening::Datagram(lane, cargo.into()));
             }
             return;
         }

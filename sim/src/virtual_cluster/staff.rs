@@ -5,6 +5,7 @@ use std::time::Duration;
 use worldmesh_node_master::admin::api::Process;
 use worldmesh_shared::directory::Role;
 use worldmesh_shared::game::Game;
+use worldmesh_shared::process::Core;
 
 use super::VirtualCluster;
 use crate::excuses::{Harm, Reach, Span, Tie};
@@ -32,11 +33,26 @@ impl<G: Game> VirtualCluster<G> {
         }
     }
 
+    /// Both the owner that gives up a shard and the one that takes it wait for every other process.
+    fn note_handovers(&mut self) {
+        let Some(is_moving) = self.ask_master(|master, _| master.is_moving_shards()) else {
+            return;
+        };
+        for id in self.running(Role::ObjectServer) {
+            self.end_fault(Reach::Process(id), Harm::Handover);
+            if is_moving {
+                self.begin_fault(Reach::Process(id), Harm::Handover);
+            }
+        }
+    }
+
     /// A master knows who has died, and has what it needs to take players.
     fn has_recovered(&mut self, staffing: Option<&Staffing>) -> bool {
         let is_known =
             |it: &Process| it.role == Role::NodeMaster || self.processes.contains_key(&it.id);
-        staffing.is_some_and(|staffing| staffing.living().all(is_known)) && self.status().ready
+        staffing.is_some_and(|staffing| staffing.living().all(is_known))
+            && self
+                .with_master(|master, now| master.cluster(now).ready && master.directory().is_open)
     }
 
     pub(super) fn note_staffing(&mut self) {
@@ -56,6 +72,7 @@ impl<G: Game> VirtualCluster<G> {
         {
             excuses.end_deaths(now);
         }
+        self.note_handovers();
         // A new master knows nothing until the store has answered.
         let asked = asked.filter(|staffing| staffing.owners.iter().any(Option::is_some));
         let staffing = asked.unwrap_or_else(|| std::mem::take(&mut self.director.staffing));

@@ -66,6 +66,7 @@ impl Tag {
                     self.children.push(Self::of(name, format!("{path}[{index}]"), members));
                 }
             }
+            ("objects", Value::Object(_)) => self.children.push(Self::new("objects", path)),
             ("object", Value::Object(members)) => {
                 self.children.push(Self::of("object", path.into(), members));
             }

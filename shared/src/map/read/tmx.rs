@@ -49,6 +49,9 @@ pub fn read(file: &Path, options: MapOptions<'_>, classes: &Classes) -> Result<T
 
         let (mut objects, mut outlines) = (Vec::new(), Vec::new());
         for layer in layers.iter().filter(|layer| layer.element.name() == "objectgroup") {
+            if layer.is_collision {
+                check_contents(layer.element)?;
+            }
             for element in layer.element.all("object") {
                 if objects.len() == MAX_OBJECTS {
                     return Err(element.error(format!("there are over {MAX_OBJECTS} objects")));
@@ -166,6 +169,20 @@ fn read_floor(
 
 fn is_named(layer: Element<'_>, name: &str) -> bool {
     layer.text("name").unwrap_or_default().trim().to_lowercase() == name.trim().to_lowercase()
+}
+
+/// Nothing on a layer of walls may go unread.
+fn check_contents(layer: Element<'_>) -> Result<(), MapError> {
+    const KNOWN: [&str; 8] =
+        ["object", "properties", "ellipse", "capsule", "polygon", "polyline", "point", "text"];
+    let mut all = layer.children().chain(layer.all("object").flat_map(|object| object.children()));
+    match all.find(|element| !KNOWN.contains(&element.name())) {
+        Some(other) => Err(other.error(format!(
+            "`{:.40}` on a collision layer is no wall that can be read",
+            other.name()
+        ))),
+        None => Ok(()),
+    }
 }
 
 fn no_collision_layer(map: Element<'_>, layers: &[Layer<'_>], collision: &str) -> MapError {

@@ -82,7 +82,8 @@ impl Vm {
                 Abort::fault(format!("{}: {OUT_OF_MEMORY}", self.definition(key)))
             });
         }
-        if overrun.is_some() {
+        // Mail that overruns is set aside, and must not take the next message with it.
+        if overrun.is_some() && key != (Save::RECORD, Hook::Message) {
             *self.overruns.1.entry(key).or_default() += 1;
         }
         let outcome = match (overrun, outcome) {

@@ -48,6 +48,7 @@ impl<'a> Nemesis<'a> {
             follow_up *= 0.9;
             if self.random.random_bool(faults_per_step + follow_up) {
                 self.strike(cluster);
+                self.keep_gateways(cluster);
                 follow_up = 0.04;
             }
             self.cure(cluster, cluster.network.now);
@@ -61,12 +62,18 @@ impl<'a> Nemesis<'a> {
 
     pub fn restart_the_missing<G: Game>(&mut self, cluster: &mut VirtualCluster<G>) {
         for &(role, wanted) in &self.wanted {
-            let applicants = cluster.applicants.values().filter(|it| it.application.role == role);
-            for _ in cluster.running(role).len() + applicants.count()..wanted {
+            for _ in present(cluster, role)..wanted {
                 cluster.launch(role);
             }
         }
         cluster.bring_back_the_dropped();
+    }
+
+    /// A client knows only the gateways of its welcome, so each address that a drain has added is kept up.
+    fn keep_gateways<G: Game>(&mut self, cluster: &VirtualCluster<G>) {
+        for (role, wanted) in self.wanted.iter_mut().filter(|it| it.0 == Role::Gateway) {
+            *wanted = present(cluster, *role).max(*wanted);
+        }
     }
 
     /// As an operator would, it has what was refused or set aside taken up again.
@@ -140,4 +147,9 @@ impl<'a> Nemesis<'a> {
             heal(cure, cluster);
         }
     }
+}
+
+fn present<G: Game>(cluster: &VirtualCluster<G>, role: Role) -> usize {
+    let applicants = cluster.applicants.values().filter(|it| it.application.role == role);
+    cluster.running(role).len() + applicants.count()
 }
