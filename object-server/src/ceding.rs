@@ -10,7 +10,8 @@ use worldmesh_shared::id::{EntityId, ProcessId, Term};
 use worldmesh_shared::member::Context;
 use worldmesh_shared::message::ToMember;
 use worldmesh_shared::table::Set;
-use worldmesh_shared::testimony::Statement;
+use worldmesh_shared::testimony::{Absence, Statement};
+use worldmesh_shared::time::Time;
 
 use crate::record::{Nature, Presence};
 use crate::server::ObjectServer;
@@ -80,8 +81,18 @@ impl<G: Game> ObjectServer<G> {
         for (id, record) in Vec::from_iter(self.records.extract_if(.., |&id, _| has_gone(id))) {
             let has_left = record.nature == Nature::Player(Presence::Away);
             statements.extend(has_left.then_some(Statement::Left(id)));
-            statements
-                .extend(self.end_absence(&record).map(|absence| Statement::Lingers(id, absence)));
+            if let Some(absence) = self.end_absence(&record) {
+                statements.push(Statement::Lingers(id, absence));
+            } else if let (Nature::Player(Presence::Playing(session)), Some(login)) =
+                (record.nature, record.login)
+            {
+                // Its gateway and its node may both have died, and not yet be known to have.
+                let channels = self.transactions.channels(id).clone();
+                statements.push(Statement::Lost(
+                    id,
+                    Absence { session, login, until: Time::NEVER, channels },
+                ));
+            }
         }
         statements.extend(self.give_up_desks(cx, has_gone));
         self.write_behind.give_up(has_gone);

@@ -28,21 +28,41 @@ impl<G: Game> VirtualCluster<G> {
         let dead =
             members.iter().filter(|it| it.state == State::Dead && it.role != Role::NodeMaster);
         // What a master decides after it has lost the lease is never stored, and so never announced.
-        let fresh =
-            dead.map(|it| it.id).filter(|it| id == self.master && !referee.condemned.contains(it));
+        let fresh = dead
+            .map(|it| it.id)
+            .filter(|&it| id == self.master && !referee.verdicts.contains(&(id, it)));
         for member in Vec::from_iter(fresh) {
+            self.referee.iter_mut().for_each(|referee| _ = referee.verdicts.insert((id, member)));
             let timeout = self.setup.config.network.death_timeout();
             let silence = self.silence(member, Place::Process(id), 2 * timeout);
             // Heartbeats and their answers are on their way for some of the timeout, and on slow links for most of it.
-            let has_cause =
-                silence >= timeout / 3 || !silence.is_zero() && self.had_slow_links(2 * timeout);
+            let has_cause = silence >= timeout / 3
+                || !silence.is_zero() && self.has_had(Reach::Links, Harm::Delay, 2 * timeout);
             self.condemn(member, has_cause, "was declared dead");
         }
     }
 
-    /// Call it as another master wins the lease.
+    /// A new master inherits the deaths that its forerunners have stored.
+    pub(super) fn note_inherited_deaths(&mut self) {
+        let members = self.ask_master(|master, now| master.processes(now)).unwrap_or_default();
+        if let Some(referee) = &mut self.referee {
+            referee.verdicts.retain(|&(master, _)| master != self.master);
+            referee.verdicts.extend(
+                members.iter().filter(|it| it.state == State::Dead).map(|it| (self.master, it.id)),
+            );
+        }
+    }
+
+    /// Call it as the store gives the lease to another master. One that drains has given it up.
     pub(super) fn hold_inquest_on_master(&mut self) {
+        if self.referee.as_ref().is_none_or(|referee| referee.condemned.contains(&self.master)) {
+            return;
+        }
         let within = lease_time(&self.setup.config) + RETURN;
+        if self.has_had(Reach::Process(self.master), Harm::Drain, Duration::ZERO) {
+            self.referee.iter_mut().for_each(|referee| _ = referee.condemned.insert(self.master));
+            return;
+        }
         let has_cause = !self.silence(self.master, Place::Store, within).is_zero();
         self.condemn(self.master, has_cause, "lost the lease");
     }
@@ -85,9 +105,9 @@ impl<G: Game> VirtualCluster<G> {
         spans.map(|(_, span)| span.until.min(lately.until) - span.from.max(lately.from)).sum()
     }
 
-    fn had_slow_links(&self, past: Duration) -> bool {
+    fn has_had(&self, reach: Reach, harm: Harm, past: Duration) -> bool {
         let lately = Span::at(self.network.now).earlier(past);
         let mut faults = self.director.tally.excuses.iter().flat_map(|excuses| &excuses.faults);
-        faults.any(|fault| fault.reach == Reach::Links && fault.span.meets(lately))
+        faults.any(|fault| (fault.reach, fault.harm) == (reach, harm) && fault.span.meets(lately))
     }
 }

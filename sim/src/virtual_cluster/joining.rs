@@ -96,8 +96,11 @@ impl<G: Game> VirtualCluster<G> {
         if failure.is_some() {
             contender.note_failure();
         }
-        let (Some(Ok(Claim::Won(accession))), None) = (claim, failure) else { return };
+        let Some(Ok(Claim::Won(accession))) = claim else { return };
         self.hold_inquest_on_master();
+        if failure.is_some() {
+            return;
+        }
 
         let own = (self.setup.world.clone(), self.setup.config.clone());
         let master = Master::new(own, None, accession, application.clone());
@@ -111,6 +114,7 @@ impl<G: Game> VirtualCluster<G> {
             referee.condemned.swap_remove(&self.master);
         }
         self.install(self.master, application, AnyCore::Master(master.into()));
+        self.note_inherited_deaths();
     }
 
     pub(super) fn admit(&mut self, master: ProcessId, admission: Admission) {

@@ -38,6 +38,8 @@ pub struct Referee {
     pub seen: Seen,
     /// The processes that a master has declared dead, or has taken the lease from.
     pub condemned: Set<ProcessId>,
+    /// Each master with those that it has declared dead. What it could not store, the next does not know.
+    pub verdicts: Set<(ProcessId, ProcessId)>,
 }
 
 /// What has really happened.
