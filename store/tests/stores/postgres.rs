@@ -38,21 +38,6 @@ fn a_store_of_format_2_opens_whole() -> Checked {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn zz_make() -> Checked {
-    let (scratch, mut store) = open();
-    found(&mut store)?;
-    fill(&mut store)?;
-    fill_further(&mut store)?;
-    let out = std::process::Command::new("pg_dump")
-        .args(["--inserts", "--no-owner", "-n", "worldmesh", "-f", "/tmp/f2.sql", &scratch.url])
-        .status()
-        .unwrap();
-    assert!(out.success());
-    Ok(())
-}
-
-#[test]
-#[ignore = "needs PostgreSQL"]
 fn a_sqlite_store_moves_in_whole_and_its_sequences_go_on() -> Checked {
     let (_scratch, mut store) = open();
     copy(&mut SqliteStore::open_backup(&format_1())?, &mut store)?;
