@@ -145,7 +145,7 @@ pub fn the_audit_log_grows_by_what_has_changed_and_reads_whole(
 ) -> Checked {
     store.commit(&Vec::from_iter((0..300).map(deposit)))?;
     let mut bytes = 0;
-    let query = "SELECT length(before) + length(after) + length(undo) + coalesce(length(snapshot), 0) FROM parties";
+    let query = "SELECT CAST(length(before) + length(after) + length(undo) + coalesce(length(snapshot), 0) AS BIGINT) FROM parties";
     store.each(query, Vec::new(), &mut |mut row| {
         bytes += row.take::<u32>()?;
         Ok(())
