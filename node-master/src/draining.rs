@@ -68,6 +68,8 @@ impl Master {
         let Some(member) = self.members.living_mut(id) else { return };
         let (role, state, since, clients) =
             (member.role(), member.state, member.state_since, member.clients());
+        // A dead heir is likely to be started again, so the work is kept until the drain's own time is up.
+        let may_stop_without_heir = !member.has_lost_an_heir;
         let Self { directory, members, .. } = &*self;
         let is_empty = match role {
             Role::Node => directory.claims().all(|claim| claim.node != id),
@@ -80,7 +82,8 @@ impl Master {
             Role::NodeMaster | Role::Login | Role::MapServer => true,
         };
         let is_announced = directory.peers.iter().any(|peer| peer.id == id && peer.is_draining);
-        if !self.has_heir(role, id) || is_empty && is_announced && now - since >= MIN_DRAIN {
+        let is_drained = is_empty && is_announced && now - since >= MIN_DRAIN;
+        if is_drained || may_stop_without_heir && !self.has_heir(role, id) {
             self.outbox.push((id, ToMember::Drained.into()));
         } else if state == State::Up {
             self.begin_drain(now, id, format!("{role} {id} has been asked to stop"));

@@ -76,6 +76,9 @@ impl Master {
         let Some(role) = self.members.living_mut(id).map(|member| member.role()) else { return };
         let reason = format!("{role} {id} {what_happened}");
         self.members.bury(id);
+        if kind == EventKind::Death {
+            self.members.note_death_among(role);
+        }
         self.record(now, kind, reason.clone());
         if role == Role::Node {
             self.reconsider(now, Cause::Leaving(reason));

@@ -25,6 +25,8 @@ pub struct Member {
     pub application: Application,
     pub state: State,
     pub state_since: Time,
+    /// It is draining, and another of its role has died since that began.
+    pub has_lost_an_heir: bool,
     /// By a heartbeat or by its lifeline, and by a heartbeat alone.
     pub last_heard: Time,
     pub last_heartbeat: Time,
@@ -73,6 +75,7 @@ impl Members {
                 application,
                 state,
                 state_since: now,
+                has_lost_an_heir: false,
                 last_heard: now,
                 last_heartbeat: now,
                 lateness: Lateness::default(),
@@ -95,6 +98,12 @@ impl Members {
             surplus -= usize::from(goes);
             !goes
         });
+    }
+
+    pub fn note_death_among(&mut self, role: Role) {
+        for member in self.all.values_mut() {
+            member.has_lost_an_heir |= member.role() == role && member.state == State::Draining;
+        }
     }
 
     pub fn note_report(&mut self, id: ProcessId, report: Report) {

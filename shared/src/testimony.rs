@@ -32,7 +32,7 @@ pub enum Statement {
     /// From a gateway: that client has shown the ticket that expires then.
     Spent(EntityId, Time, ClientId),
     /// From a gateway: it has lost that connection, and has not heard that its login is over.
-    /// From the last owner: that login was going on. Any other word of it counts for more.
+    /// From the last owner: that login was going on. It never expires, so it outranks what a gateway remembers.
     Lost(EntityId, Absence),
     /// The rest come from the last owner, if it lives: what only its memory had.
     Letter(Letter),

@@ -181,3 +181,39 @@ fn a_login_outlasts_its_connection_its_object_server_and_its_node_at_once() {
     assert!(cluster.is_connected(ann) && cluster.walk_to(ann, at(110.0, 100.0)));
     assert_eq!(cluster.bodies::<Hero>().len(), 1);
 }
+
+#[test]
+fn a_draining_object_server_whose_heir_dies_keeps_its_players_for_the_next() {
+    let mut cluster = start(fixed());
+    cluster.expect_faults();
+    let players = cluster.strangers();
+    let [leaving, heir] = players.map(|bot| cluster.owner_of(cluster.player(bot)));
+    cluster.freeze(heir);
+    cluster.retire(leaving);
+    cluster.run_for(seconds(0.6));
+    cluster.kill(heir);
+    cluster.run_for(seconds(5.0));
+    assert_eq!(cluster.running(Role::ObjectServer), [leaving]);
+
+    let next = cluster.start(Role::ObjectServer);
+    assert!(cluster.run_until(seconds(10.0), |it| it.running(Role::ObjectServer) == [next]));
+    assert_eq!(players.map(|bot| cluster.is_connected(bot)), [true; 2]);
+}
+
+#[test]
+fn a_login_outlasts_its_gateway_and_its_node_dying_as_its_shard_is_ceded() {
+    for wait in [0.0, 0.3, 0.6, 0.9] {
+        let mut cluster = start(fixed().gateways(1));
+        cluster.expect_faults();
+        let ann = cluster.join();
+        let (gateway, node) = (cluster.gateway_of(ann).unwrap(), cluster.node_of(ann));
+        let owner = cluster.owner_of(cluster.player(ann));
+        cluster.retire(owner);
+        cluster.run_for(seconds(wait / 2.0));
+        cluster.kill(gateway);
+        cluster.kill(node);
+        cluster.start(Role::Gateway);
+        let has_resumed = |it: &mut Cluster| it.take_events(ann).contains(&Event::Resumed);
+        assert!(cluster.run_until(seconds(10.0), has_resumed), "{:?}", cluster.farewell(ann));
+    }
+}
