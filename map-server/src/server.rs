@@ -25,6 +25,8 @@ pub struct MapServer {
     budget: u32,
     /// In order of arrival. A walker's newer question takes the place of its older.
     waiting: Table<EntityId, (ProcessId, Question)>,
+    /// When the first of them came, or the last slice began.
+    next_slice: Time,
     report: MapServerReport,
 }
 
@@ -32,15 +34,22 @@ impl MapServer {
     pub fn new(world: &World, budget: u32) -> Self {
         let grid = world.assets.map.as_ref().map(|map| GridPaths::new(map.terrain.clone()));
         let pathfinder = grid.map(|grid| Box::new(grid) as _);
-        Self { pathfinder, budget, waiting: Table::default(), report: <_>::default() }
+        Self {
+            pathfinder,
+            budget,
+            waiting: Table::default(),
+            next_slice: Time::NEVER,
+            report: <_>::default(),
+        }
     }
 }
 
 impl Duty for MapServer {
     type Message = ToMapServer;
 
-    fn handle_message(&mut self, _: &mut Context, from: ProcessId, message: ToMapServer) {
+    fn handle_message(&mut self, cx: &mut Context, from: ProcessId, message: ToMapServer) {
         let ToMapServer::Find(questions) = message;
+        self.next_slice = self.next_slice.min(cx.now);
         for (walker, question) in questions {
             if self.waiting.len() < MAX_WAITING {
                 self.waiting.insert(walker, (from, question));
@@ -68,6 +77,7 @@ impl Duty for MapServer {
             }
         }
         self.waiting.drain(..answered);
+        self.next_slice = if self.waiting.is_empty() { Time::NEVER } else { cx.now };
         self.report.searches += answered as u64;
         answers.into_iter().for_each(|(node, answers)| cx.send(node, ToNode::Paths(answers)));
     }
@@ -75,7 +85,7 @@ impl Duty for MapServer {
     fn handle_stop(&mut self, _: &mut Context) {}
 
     fn poll_timeout(&self) -> Time {
-        if self.waiting.is_empty() { Time::NEVER } else { Time(0) }
+        self.next_slice
     }
 
     fn poll_report(&mut self, _: &Context) -> Report {
@@ -84,5 +94,48 @@ impl Duty for MapServer {
 
     fn has_saved(&self) -> bool {
         true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use worldmesh_shared::geometry::Point;
+    use worldmesh_shared::member::{Admission, Lateness, Member};
+    use worldmesh_shared::process::Core;
+    use worldmesh_shared::time::Tick;
+
+    use super::*;
+
+    /// How late a server counts as, that is asked for paths again and again, and runs `delay` after each time.
+    fn lateness_with(delay: Duration) -> Duration {
+        let server = MapServer {
+            pathfinder: None,
+            budget: 100,
+            waiting: Table::default(),
+            next_slice: Time::NEVER,
+            report: MapServerReport::default(),
+        };
+        let mut now = Time(0) + Duration::from_secs(60);
+        let admission = Admission { id: ProcessId(2), master: ProcessId(1), cluster_time: now };
+        let mut member = Member::new(now, admission, server);
+        for _ in 0..50 {
+            let question =
+                Question { asked: Tick(0), from: Point::default(), to: Point::default() };
+            let find = ToMapServer::Find(vec![(EntityId(1), question)]);
+            member.handle_message(now, ProcessId(3), find.into());
+            now = now + delay;
+            while member.poll_timeout() <= now {
+                member.handle_timeout(now);
+            }
+        }
+        member.lateness()
+    }
+
+    #[test]
+    fn it_is_late_only_if_its_questions_wait() {
+        assert!(lateness_with(Duration::from_millis(1)) < Duration::from_millis(2));
+        assert!(lateness_with(Duration::from_millis(80)) > Lateness::LIMIT);
     }
 }

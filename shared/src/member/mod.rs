@@ -46,6 +46,7 @@ pub trait Duty {
     fn handle_cpu(&mut self, _spent: CpuUse) {}
     fn handle_stop(&mut self, cx: &mut Context);
 
+    /// When it is next due. A process counts as late by how long after this it is called.
     fn poll_timeout(&self) -> Time;
     fn poll_report(&mut self, cx: &Context) -> Report;
     /// Asked only after `handle_stop`.
@@ -234,10 +235,7 @@ impl<D: Duty> Core for Member<D> {
 
     /// Does one thing a call, so that the CPU time which follows is that of the duty alone.
     fn handle_timeout(&mut self, now: Time) {
-        // A duty that asks to run at once has no time at which it was due.
-        let is_at_once = self.duty.poll_timeout() == Time(0);
-        let due = if is_at_once { self.next_heartbeat } else { self.poll_timeout() };
-        self.lateness.note(now - due);
+        self.lateness.note(now - self.poll_timeout());
         self.duty_just_ran = now >= self.duty_timeout();
         // A heartbeat that is long overdue goes first, or an overloaded duty would starve it.
         if self.duty_just_ran && now < self.next_heartbeat + HEARTBEAT_INTERVAL {
