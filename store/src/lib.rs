@@ -92,7 +92,12 @@ pub trait Store {
         limit: u32,
     ) -> Result<Vec<KeptMail>, StoreError>;
     /// Has it read again, unless it was dropped. This and the next give it as it then is, if it is there.
-    fn retry_mail(&mut self, key: RequestId) -> Result<Option<KeptMail>, StoreError>;
+    /// A refusal of which the sender was told stands, unless the retry is forced.
+    fn retry_mail(
+        &mut self,
+        key: RequestId,
+        is_forced: bool,
+    ) -> Result<Option<KeptMail>, StoreError>;
     fn drop_mail(&mut self, key: RequestId) -> Result<Option<KeptMail>, StoreError>;
 
     fn survey(&mut self) -> Result<Survey, StoreError>;

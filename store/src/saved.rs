@@ -7,6 +7,7 @@ use worldmesh_shared::fields::{FieldMap, Payload};
 use worldmesh_shared::game::Random;
 use worldmesh_shared::geometry::Point;
 use worldmesh_shared::id::{EntityId, Epoch, Incarnation, ProcessId, RequestId, Term};
+use worldmesh_shared::letter::Sender;
 use worldmesh_shared::letter::{Mail, MailState, Reader, Reading, Rejection};
 use worldmesh_shared::time::Tick;
 
@@ -146,6 +147,15 @@ pub struct KeptMail {
     pub state: MailState,
     pub why: String,
     pub mail: Mail,
+}
+
+impl KeptMail {
+    /// Whether a `refused` hook has been called for it, or will be.
+    pub fn has_told_its_sender(&self) -> bool {
+        self.state == MailState::Refused
+            && self.mail.from != EntityId::OPERATOR
+            && !matches!(self.mail.sender, Sender::Refusal(_))
+    }
 }
 
 /// What an operator is shown of the store as a whole.

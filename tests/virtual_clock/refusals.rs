@@ -32,7 +32,13 @@ fn refused_mail_is_kept_with_its_reason_its_sender_is_told_and_a_retry_applies_i
     assert_eq!(notes, ["login".into(), format!("{to} refused: no room")]);
 
     has_room.set(true);
-    cluster.store().retry_mail(kept.mail.key).unwrap();
+    let unforced = cluster.store().retry_mail(kept.mail.key, false).unwrap();
+    assert_eq!(
+        unforced.unwrap().state,
+        MailState::Refused,
+        "its sender may have taken the coins back"
+    );
+    cluster.store().retry_mail(kept.mail.key, true).unwrap();
     let mut cluster = cluster.restart(BARE).unwrap();
     cluster.run_for(seconds(7.0));
     assert_eq!((cluster.stored(to, "coins"), refused_mail(&mut cluster)), (Some(11), vec![]));

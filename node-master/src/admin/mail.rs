@@ -75,7 +75,7 @@ async fn deliver(
         posted.await?.ok_or_else(|| Refused::NotFound(format!("the store has no record {to}")))?;
     let Some(kept) = kept else {
         return Ok(Json(api::Receipt {
-            request: api::hexadecimal(key),
+            request: key.to_hex(),
             state: api::MailState::Read,
             why: None,
         }));
@@ -112,23 +112,39 @@ async fn list(
 }
 
 fn found(key: RequestId, kept: Option<KeptMail>) -> Result<KeptMail, Refused> {
-    let key = api::hexadecimal(key);
+    let key = key.to_hex();
     kept.ok_or_else(|| Refused::NotFound(format!("the store has no unread message {key}")))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Insistence {
+    /// Also if the game's `refused` hook has been told, and may have given back what the message carried.
+    #[serde(default)]
+    force: bool,
 }
 
 /// Has a message that was refused or set aside read again.
 #[utoipa::path(
     post, path = "/api/v1/mail/{request}/retry",
-    params(("request" = String, Path)),
+    params(("request" = String, Path), Insistence),
     responses((status = OK, body = api::Mail)),
 )]
-async fn retry(admin: Shared, MailKey(key): MailKey) -> Answered<api::Mail> {
-    let is_barred = move |it: &api::SetAsideHook| it.mail == Some(api::hexadecimal(key));
+async fn retry(
+    admin: Shared,
+    MailKey(key): MailKey,
+    Params(Insistence { force }): Params<Insistence>,
+) -> Answered<api::Mail> {
+    let is_barred = move |it: &api::SetAsideHook| it.mail == Some(key.to_hex());
     if admin.call(|master, _| Ok(master.set_aside_hooks())).await?.iter().any(is_barred) {
         let why = "its hook has ended a process: mend that, and then POST /api/v1/hooks/retry";
         return Err(Refused::Conflict(why.into()));
     }
-    let kept = found(key, admin.store.call(move |store| store.retry_mail(key)).await?)?;
+    let kept = found(key, admin.store.call(move |store| store.retry_mail(key, force)).await?)?;
+    if kept.state == MailState::Refused {
+        let why = "its sender was told of the refusal, and may have taken back what it carries: if not, add ?force=true";
+        return Err(Refused::Conflict(why.into()));
+    }
     if kept.state == MailState::Dropped {
         return Err(Refused::Conflict("the message has been dropped".into()));
     }

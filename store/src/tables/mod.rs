@@ -117,8 +117,14 @@ impl<D: Database + ?Sized> Store for D {
         mail::list(self, states, to, after, limit)
     }
 
-    fn retry_mail(&mut self, key: RequestId) -> Result<Option<KeptMail>> {
-        self.within(Access::Plain, |db| mail::retry(db, key).and_then(|()| mail::lock(db, key)))
+    fn retry_mail(&mut self, key: RequestId, is_forced: bool) -> Result<Option<KeptMail>> {
+        self.within(Access::Plain, |db| {
+            let kept = mail::lock(db, key)?;
+            if is_forced || !kept.is_some_and(|kept| kept.has_told_its_sender()) {
+                mail::retry(db, key)?;
+            }
+            mail::lock(db, key)
+        })
     }
 
     fn drop_mail(&mut self, key: RequestId) -> Result<Option<KeptMail>> {

@@ -133,7 +133,7 @@ pub fn refused_mail_waits_for_an_operator_and_holds_up_no_other(
     assert_eq!(store.load_mail(ANN, Reader::Record, 1)?, std::slice::from_ref(&second));
     assert_eq!(store.survey()?.refused_mail, 1);
 
-    store.retry_mail(first.key)?;
+    store.retry_mail(first.key, true)?;
     store.drop_mail(second.key)?;
     assert_eq!(store.post(&second)?.map(|kept| kept.state), Some(MailState::Dropped));
     assert_eq!(store.load_mail(ANN, Reader::Record, 9)?, [first]);

@@ -88,7 +88,7 @@ impl<'a> Nemesis<'a> {
             .list_mail(&[MailState::Refused], None, 0, u32::MAX)
             .expect("a store in memory can be read");
         for KeptMail { mail, .. } in refused {
-            cluster.store.retry_mail(mail.key).expect("a store in memory can be written");
+            cluster.store.retry_mail(mail.key, true).expect("a store in memory can be written");
             cluster.ask_master(|master, _| {
                 master.tell_owner(mail.to, ToObjectServer::MailFor(vec![(mail.to, mail.reader)]))
             });
