@@ -76,7 +76,7 @@ impl Balancer {
         (self.partition, self.layout) = (partition, directory.layout.clone());
         self.spaces.clone_from(&directory.spaces);
         self.remnants = directory.remnants.iter().map(|&remnant| (remnant, now)).collect();
-        self.pacing.note_change(now, None);
+        self.rest(now);
     }
 
     /// As after a change, the load is looked at for a while before it changes the layout.

@@ -52,7 +52,7 @@ impl Master {
             hook: hook.name().into(),
             kind: kind.into(),
             entity: entity.to_string(),
-            mail: mail.map(api::hexadecimal),
+            mail: mail.map(|key| key.to_hex()),
             whole_kind: entry.is_for_whole_kind,
             why: entry.why.clone(),
         }

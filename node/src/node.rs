@@ -117,11 +117,6 @@ impl<G: Game> Node<G> {
         self.frozen.keys().copied()
     }
 
-    /// How many ticks its bodies ran in the last round.
-    pub fn ticks_run(&self) -> u64 {
-        self.round.run
-    }
-
     /// The work counted in the last tick. The virtual clock charges it as CPU time.
     pub fn counted_work(&self) -> Duration {
         Duration::from_nanos(self.work.total())

@@ -127,10 +127,6 @@ impl<G: Game> ObjectServer<G> {
         self.records.keys().copied().chain(self.transactions.entities())
     }
 
-    pub fn is_taking_over(&self) -> bool {
-        !self.takeovers.is_empty()
-    }
-
     pub fn guard(&mut self) -> &mut Guard {
         &mut self.guard
     }

@@ -98,6 +98,11 @@ impl EntityId {
 }
 
 impl RequestId {
+    /// As the admin API and the logs show it.
+    pub fn to_hex(self) -> String {
+        format!("{:032x}", self.0)
+    }
+
     /// The `index`th of those that stem from `origin`.
     #[doc(hidden)]
     pub fn derived(origin: &[u64], index: usize) -> Self {

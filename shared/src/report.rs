@@ -66,6 +66,13 @@ pub struct NodeReport {
     pub edition: u32,
 }
 
+impl NodeReport {
+    /// The share of its ticks that it runs.
+    pub fn pace(&self) -> f64 {
+        f64::from(100 - self.slowdown) / 100.0
+    }
+}
+
 /// The part of a node's bodies and load that falls to one of its regions.
 #[derive(Debug, Clone, Copy, PartialEq, Archive, Serialize, Deserialize)]
 pub struct RegionShare {

@@ -10,6 +10,7 @@ use crate::alibis::Alibis;
 use crate::checker::Roster;
 use crate::excuses::{Incident, Mishap, Span};
 use crate::ground::Ground;
+use crate::presence::Farewell;
 use crate::report::Report;
 use crate::runner::Runner;
 use crate::scenario::Part;
@@ -261,7 +262,7 @@ impl Director {
     }
 
     /// The bot is out. `unasked` is the reason, if it did not leave by itself.
-    pub fn note_gone(&mut self, now: Time, index: usize, unasked: Option<String>) {
+    pub fn note_gone(&mut self, now: Time, index: usize, unasked: Option<Farewell>) {
         let was = std::mem::replace(&mut self.actors[index].status, Status::Absent);
         if let Some(player) = self.actors[index].player {
             self.roster.swap_remove(&player);
@@ -276,16 +277,16 @@ impl Director {
                     player,
                     Span { from: since, until: now },
                 ));
-                self.tally.first_refusal.get_or_insert(why);
+                self.tally.first_refusal.get_or_insert(why.text);
             }
             (Some(why), _) => {
                 self.tally.report.disconnects += 1;
-                if why.starts_with(&CloseReason::Lapsed.to_string()) {
+                if why.reason == Some(CloseReason::Lapsed) {
                     self.tally.note(Incident::new(Mishap::Lapse, player, Span::at(now)));
-                } else if why.starts_with(&CloseReason::Stopping.to_string()) {
+                } else if why.reason == Some(CloseReason::Stopping) {
                     self.tally.note(Incident::new(Mishap::Logout, player, Span::at(now)));
                 }
-                self.tally.first_disconnect.get_or_insert(why);
+                self.tally.first_disconnect.get_or_insert(why.text);
             }
         }
     }

@@ -48,6 +48,23 @@ pub enum Sequel {
     GiveUp,
 }
 
+/// Why a bot is out, though it has not left by itself.
+pub struct Farewell {
+    /// Absent unless a gateway has closed the connection.
+    pub reason: Option<CloseReason>,
+    pub text: String,
+}
+
+impl Farewell {
+    pub fn closed(reason: CloseReason, detail: &str) -> Self {
+        Self { reason: Some(reason), text: format!("{reason}: {detail}") }
+    }
+
+    pub fn failed(cause: impl ToString) -> Self {
+        Self { reason: None, text: cause.to_string() }
+    }
+}
+
 impl Presence {
     pub fn note_dialled(&mut self, now: Time) {
         (self.greeting, self.newcomer, self.heard) = (Deframer::default(), None, now);

@@ -63,11 +63,7 @@ pub fn examine<D: Duty>(
 fn of_node(node: &NodeReport, metrics: &mut Metrics) {
     let seconds = |micros| f64::from(micros) / 1e6;
     metrics.gauge("node_load", "The share of a tick that its bodies cost.", node.load);
-    metrics.gauge(
-        "node_pace",
-        "The share of ticks that it runs.",
-        f64::from(100 - node.slowdown) / 100.0,
-    );
+    metrics.gauge("node_pace", "The share of ticks that it runs.", node.pace());
     metrics.gauge("node_bodies", "Bodies that it simulates.", node.bodies);
     metrics.gauge("node_players", "Those of them that are players.", node.players);
     metrics.gauge("node_sleepers", "Those of them that are asleep.", node.sleepers);

@@ -10,9 +10,14 @@ use crate::harness::{Cluster, wait_for};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
+/// It waits its turn, as any caller must.
 pub fn invitation(cluster: &Cluster, player: u64, may_teleport: bool) -> Invitation {
     let request = format!(r#"{{"player": {player}, "may_teleport": {may_teleport}}}"#);
-    let (_, answer) = cluster.request("tickets", Some(&cluster.token), Some(&request));
+    let (status, answer) = wait_for("a ticket", || {
+        Some(cluster.request("tickets", Some(&cluster.token), Some(&request)))
+            .filter(|(status, _)| *status != 503)
+    });
+    assert_eq!(status, 200, "{answer}");
     serde_json::from_value(answer).expect("the answer is an invitation")
 }
 

@@ -122,7 +122,7 @@ impl Master {
                 },
                 late_feeds: report.late_feeds,
                 skipped_ticks: report.skipped_ticks,
-                pace: f32::from(100 - report.slowdown) / 100.0,
+                pace: report.pace() as f32,
             }
         };
         self.members.all().filter(|member| member.role() == Role::Node).map(describe).collect()

@@ -99,7 +99,7 @@ impl<G: Game> ObjectServer<G> {
     }
 
     fn set_aside(&mut self, mail: &Mail, rejection: Rejection) {
-        let key = format!("{:032x}", mail.key.0);
+        let key = mail.key.to_hex();
         tracing::error!(entity = %mail.to, from = %mail.from, key, why = rejection.why, "set a message aside");
         self.requests.push(Request::SetAside(mail.key, rejection));
     }

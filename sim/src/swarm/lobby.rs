@@ -12,6 +12,7 @@ use worldmesh_shared::time::Time;
 use super::troupe::Troupe;
 use crate::admin::{Admin, AdminError};
 use crate::director::Director;
+use crate::presence::Farewell;
 use crate::runner::Runner;
 
 const MAX_LOGINS_AT_ONCE: usize = 24;
@@ -45,7 +46,7 @@ impl Lobby {
                     director.note_queued(now, index);
                     self.add(now + retry_after, bot);
                 }
-                Err(error) => director.note_gone(now, index, Some(error.to_string())),
+                Err(error) => director.note_gone(now, index, Some(Farewell::failed(error))),
             }
         }
         if !director.takes_newcomers() {

@@ -11,6 +11,7 @@ use worldmesh_shared::time::{TickRate, Time};
 
 use super::lines::{Line, Lines};
 use crate::director::Director;
+use crate::presence::Farewell;
 use crate::presence::{Delivery, LOOK_INTERVAL, Presence, Sequel, Stir};
 use crate::runner::Runner;
 
@@ -29,7 +30,7 @@ struct Actor {
 }
 
 /// The bot is out, with the reason unless it has left by itself.
-type Exit = Option<String>;
+type Exit = Option<Farewell>;
 
 pub struct Troupe {
     rate: TickRate,
@@ -77,8 +78,8 @@ impl Troupe {
         self.next_ticks.push(Time::NEVER);
         self.entering += 1;
         self.act(now, index, director, |actor, lines, _| {
-            trusted.map_err(|error| error.to_string())?;
-            actor.try_next(now, lines, "the invitation names no gateway".into())
+            trusted.map_err(Farewell::failed)?;
+            actor.try_next(now, lines, Farewell::failed("the invitation names no gateway"))
         });
     }
 
@@ -103,7 +104,7 @@ impl Troupe {
                 self.actors.iter().filter(|(_, it)| it.presence.is_overdue(now, it.line.is_some()));
             for index in Vec::from_iter(overdue.map(|(&index, _)| index)) {
                 self.act(now, index, director, |actor, lines, _| {
-                    actor.try_next(now, lines, "no gateway answers".into())
+                    actor.try_next(now, lines, Farewell::failed("no gateway answers"))
                 });
             }
         }
@@ -165,14 +166,14 @@ impl Actor {
             Heard::Stream(bytes) => Delivery::Stream(bytes),
             Heard::Datagram(bytes) => Delivery::Datagram(bytes),
         };
-        let stir = self.presence.take(now, delivery).map_err(|error| error.to_string())?;
+        let stir = self.presence.take(now, delivery).map_err(Farewell::failed)?;
         if let (Stir::Entered, Some(session)) = (stir, &self.presence.session) {
             director.note_connected(now, self.bot.index, session.me().id);
             self.invitation = None;
         }
         self.show_events(now, director);
         match self.presence.session.as_ref().is_some_and(Session::is_ready_to_move) {
-            true => self.try_next(now, lines, "there is no other gateway".into()),
+            true => self.try_next(now, lines, Farewell::failed("there is no other gateway")),
             false => Ok(()),
         }
     }
@@ -199,8 +200,8 @@ impl Actor {
             _ => (None, "".into()),
         };
         let why = reason.map_or_else(
-            || format!("no connection to the gateway: {error}"),
-            |reason| format!("{reason}: {detail}"),
+            || Farewell::failed(format!("no connection to the gateway: {error}")),
+            |reason| Farewell::closed(reason, &detail),
         );
         let may_enter_elsewhere =
             matches!(reason, None | Some(CloseReason::Full | CloseReason::Stopping));
@@ -213,7 +214,7 @@ impl Actor {
     }
 
     /// Fails with `why` if there is no gateway left to try.
-    fn try_next(&mut self, now: Time, lines: &mut Lines, why: String) -> Result<(), Exit> {
+    fn try_next(&mut self, now: Time, lines: &mut Lines, why: Farewell) -> Result<(), Exit> {
         self.line.take().into_iter().for_each(|line| lines.close(line, MOVING_CODE));
         let next = match &mut self.invitation {
             Some(it) => (!it.gateways.is_empty())
@@ -226,7 +227,7 @@ impl Actor {
         match lines.dial(self.bot.index, &gateway, hello) {
             Ok(line) => self.line = Some(line),
             Err(error) if self.invitation.is_some() => {
-                return self.try_next(now, lines, format!("{gateway}: {error}"));
+                return self.try_next(now, lines, Farewell::failed(format!("{gateway}: {error}")));
             }
             // Without a line, it is overdue at the next look.
             Err(_) => {}

@@ -13,7 +13,7 @@ use worldmesh_shared::protocol::Hello;
 use super::network::{Cargo, Happening, Place, Upstream};
 use super::processes::AnyCore;
 use super::{BotId, VirtualCluster};
-use crate::presence::{Delivery, LOOK_INTERVAL, Presence, Sequel, Stir};
+use crate::presence::{Delivery, Farewell, LOOK_INTERVAL, Presence, Sequel, Stir};
 use crate::runner::Runner;
 
 /// One connection.
@@ -78,7 +78,7 @@ impl<G: Game> VirtualCluster<G> {
     }
 
     fn turn_away(&mut self, bot: Runner, why: String) {
-        self.director.note_gone(self.network.now, bot.index, Some(why));
+        self.director.note_gone(self.network.now, bot.index, Some(Farewell::failed(why)));
         self.turned_away.push(bot);
     }
 
@@ -157,7 +157,7 @@ impl<G: Game> VirtualCluster<G> {
             (Effect::Datagram(bytes), None) => Delivery::Datagram(bytes),
         };
         match (client.presence.take(now, delivery), &client.presence.session) {
-            (Err(error), _) => return self.hang_up(id, Some(error.to_string())),
+            (Err(error), _) => return self.hang_up(id, Some(Farewell::failed(error))),
             (Ok(Stir::Nothing), _) => return,
             (Ok(Stir::Entered), Some(session)) => {
                 self.director.note_connected(now, id.0, session.me().id);
@@ -191,7 +191,7 @@ impl<G: Game> VirtualCluster<G> {
         match self.clients[&id].presence.sequel_of(reason) {
             Sequel::Wait => self.close_line(id, true),
             Sequel::Resume => self.try_to_resume(id),
-            Sequel::GiveUp => self.hang_up(id, Some(format!("{reason}: {detail}"))),
+            Sequel::GiveUp => self.hang_up(id, Some(Farewell::closed(reason, detail))),
         }
     }
 
@@ -217,7 +217,7 @@ impl<G: Game> VirtualCluster<G> {
         self.close_line(id, true);
         match next {
             Some((gateway, hello)) => self.dial(id, &gateway, hello),
-            None => self.hang_up(id, Some("no gateway answers".into())),
+            None => self.hang_up(id, Some(Farewell::failed("no gateway answers"))),
         }
     }
 
@@ -249,10 +249,10 @@ impl<G: Game> VirtualCluster<G> {
             .for_each(|it| self.send_up(id, it));
     }
 
-    pub(super) fn hang_up(&mut self, id: BotId, unasked: Option<String>) {
+    pub(super) fn hang_up(&mut self, id: BotId, unasked: Option<Farewell>) {
         if std::mem::take(&mut self.clients[&id].is_connected) {
             self.close_line(id, false);
-            self.clients[&id].farewell.clone_from(&unasked);
+            self.clients[&id].farewell = unasked.as_ref().map(|why| why.text.clone());
             self.director.note_gone(self.network.now, id.0, unasked);
         }
     }

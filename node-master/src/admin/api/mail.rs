@@ -2,13 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use worldmesh_shared::id::RequestId;
 use worldmesh_shared::letter::{self, Reader};
 use worldmesh_store::KeptMail;
-
-pub fn hexadecimal(key: RequestId) -> String {
-    format!("{:032x}", key.0)
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -66,7 +61,7 @@ impl From<KeptMail> for Mail {
     fn from(KeptMail { sequence, state, why, mail }: KeptMail) -> Self {
         Self {
             sequence,
-            request: hexadecimal(mail.key),
+            request: mail.key.to_hex(),
             state: state.into(),
             why: Some(why).filter(|_| state != letter::MailState::Waiting),
             from: mail.from.to_string(),

@@ -268,7 +268,7 @@ impl From<Entry> for Transaction {
             tick,
             entity: cause.entity.to_string(),
             hook: cause.hook,
-            request: hexadecimal(cause.request),
+            request: cause.request.to_hex(),
             input: input.map(|input| input.to_json()),
             sender: sender.map(|sender| sender.to_string()),
             parties: parties.into_iter().map(party).collect(),
