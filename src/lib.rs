@@ -30,28 +30,29 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 pub use cli::{run, run_with};
 pub use worldmesh_client as client;
 pub use worldmesh_client::{Channel, EntityId, Point, Rect, Step, Vec2};
-pub use worldmesh_macros::Fields;
-pub use worldmesh_shared::config::SettingError;
-pub use worldmesh_shared::fields::{Fields, Payload, Save};
-pub use worldmesh_shared::game::{
+pub use worldmesh_config::SettingError;
+pub use worldmesh_game::Save;
+pub use worldmesh_game::space::Space;
+pub use worldmesh_game::{
     Abort, Any, Body, BodyHooks, Game, Journey, JourneyError, Kind, Neighbour, NewPlayer, Outcome,
     Population, Random, RecordHooks, Refused, Rules, Select, Spawn, Spawner, Transaction,
 };
-pub use worldmesh_shared::map::{Map, MapObject, Way};
-pub use worldmesh_shared::space::Space;
+pub use worldmesh_macros::Fields;
+pub use worldmesh_map::{Map, MapObject, Way};
+pub use worldmesh_protocol::fields::{Fields, Payload};
 
 /// Runs a game on a whole cluster in one process, on a virtual clock, and gives it bots and
 /// scenarios of its own.
 pub mod testing {
-    pub use worldmesh_sim::scenario::{Action, Bot, Moment, Part, Scenario, Stage};
-    pub use worldmesh_sim::{
-        Audit, Books, BooksError, BotId, Latency, Links, LogEntry, LogParty, Report, Seen, Shape,
-        Values, VirtualCluster,
+    pub use worldmesh_bots::scenario::{Action, Bot, Moment, Part, Scenario, Stage};
+    pub use worldmesh_bots::{
+        Audit, Books, BooksError, Latency, LogEntry, LogParty, Report, Values,
     };
+    pub use worldmesh_testkit::{BotId, Fault, Links, MessageState, Seen, Shape, VirtualCluster};
 }
 
 /// What `#[derive(Fields)]` refers to.
 #[doc(hidden)]
 pub mod derived {
-    pub use worldmesh_shared::fields::{Audience, Field, Value, copy_change, structure_of};
+    pub use worldmesh_protocol::fields::{Audience, Field, Value, copy_change, structure_of};
 }

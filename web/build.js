@@ -30,7 +30,7 @@ for (const [source, target, notice] of [
   ["client/src/index.ts", "../login/page/worldmesh.js", MSGPACK],
   ["page/main.ts", "../login/page/play.js"],
   ["page/game.ts", "../login/page/game.js"],
-  ["page/example.ts", "../src/bin/worldmesh/game.js"],
+  ["page/example.ts", "../example-game/game.js"],
   ["dashboard/main.tsx", "../node-master/dashboard/app.js", PREACT + SIGNALS + UPLOT + D3],
   ["dashboard/style/dashboard.css", "../node-master/dashboard/style.css", UPLOT],
 ]) {
@@ -39,4 +39,4 @@ for (const [source, target, notice] of [
 
 // The simulator's page is one file, so that it can be sent to someone.
 const parts = { STYLE: await bundle("report/report.css", UPLOT), SCRIPT: await bundle("report/main.tsx", PREACT + UPLOT) };
-writeFileSync("../sim/report.html", readFileSync("report/page.html", "utf8").replace(/\/\* (STYLE|SCRIPT) \*\//g, (_, part) => parts[part]));
+writeFileSync("../sim/bots/report.html", readFileSync("report/page.html", "utf8").replace(/\/\* (STYLE|SCRIPT) \*\//g, (_, part) => parts[part]));

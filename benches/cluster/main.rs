@@ -13,7 +13,7 @@ mod harness;
 mod memory;
 mod peers;
 #[cfg(feature = "postgres")]
-#[path = "../../store/tests/stores/scratch.rs"]
+#[path = "../../shared/store/tests/stores/scratch.rs"]
 mod scratch;
 mod transport;
 

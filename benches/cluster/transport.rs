@@ -6,11 +6,10 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use rustix::time::{ClockId, clock_gettime};
-use worldmesh_shared::config::TlsConfig;
-use worldmesh_shared::net::port::{Heard, LINKS_FOR_A_THREAD, LinkId, Port};
-use worldmesh_shared::net::{
-    Certificates, Keys, Secrets, client_config, create_keys, server_config, udp_socket,
-};
+use worldmesh_config::TlsConfig;
+use worldmesh_net::port::{Heard, LINKS_FOR_A_THREAD, LinkId, Port};
+use worldmesh_net::{Certificates, Keys, Secrets, create_keys, server_config};
+use worldmesh_transport::{client_config, udp_socket};
 
 use crate::harness::{Cluster, wait_for};
 use crate::memory::resident;

@@ -1,11 +1,11 @@
 //! What it costs to turn 10,000 bodies' moves into the diffs that their watchers' cells get, and to apply those.
 
 use worldmesh::{EntityId, Point, Random, Rect};
+use worldmesh_aoi::{CellSize, Diff, Mirror, Sighting};
+use worldmesh_base::id::{EntityIdInternals, KindId, ProcessId};
+use worldmesh_base::time::Tick;
+use worldmesh_map::movement::Pose;
 use worldmesh_node::{Publisher, Seat};
-use worldmesh_shared::aoi::{CellSize, Diff, Mirror, Sighting};
-use worldmesh_shared::id::{KindId, ProcessId};
-use worldmesh_shared::movement::Pose;
-use worldmesh_shared::time::Tick;
 
 use crate::{median, timed};
 

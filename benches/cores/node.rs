@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use worldmesh::testing::{Shape, VirtualCluster};
-use worldmesh_shared::directory::Role;
+use worldmesh::testing::Shape;
+use worldmesh_base::role::Role;
+use worldmesh_testkit::Simulation;
 
 use crate::drift::Drift;
 use crate::median;
@@ -19,7 +20,7 @@ pub fn run() {
             .nodes(1)
             .set(&format!("game.motes={motes}"))
             .set(&format!("world.bounds=[0,0,{side},{side}]"));
-        let mut cluster = VirtualCluster::new(Drift, shape).expect("the settings are valid");
+        let mut cluster = Simulation::new(Drift, shape).expect("the settings are valid");
         cluster.join();
         assert!(cluster.run_until(Duration::from_secs(15), |it| it.status().bodies > motes.into()));
         cluster.run_for(Duration::from_secs(2));

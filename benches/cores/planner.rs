@@ -1,8 +1,8 @@
 //! The planner's time for 256 nodes, whose million bodies lie unevenly.
 
 use worldmesh::{Point, Random, Rect};
+use worldmesh_base::id::{ProcessId, SpaceId};
 use worldmesh_node_master::planner::{LoadMap, Partition, Patch, Terms};
-use worldmesh_shared::id::{ProcessId, SpaceId};
 
 use crate::{median, timed};
 

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use worldmesh::testing::{Shape, VirtualCluster};
-use worldmesh_shared::directory::Role;
-use worldmesh_sim::scenario::wander;
+use worldmesh::testing::Shape;
+use worldmesh_base::role::Role;
+use worldmesh_bots::scenario::wander;
+use worldmesh_testkit::Simulation;
 
 use crate::drift::Drift;
 
@@ -47,13 +48,13 @@ pub fn run(bots: usize) {
     }
 }
 
-fn start(across: usize, bots: usize) -> VirtualCluster<Drift> {
+fn start(across: usize, bots: usize) -> Simulation {
     let (nodes, side) = (across * across, across * SIDE);
     let shape = Shape::default().nodes(nodes).gateways(nodes / 2).object_servers(nodes / 2);
     let shape = shape
         .set(&format!("world.bounds=[0,0,{side},{side}]"))
         .set(&format!("game.motes={}", nodes * MOTES));
-    let mut cluster = VirtualCluster::new(Drift, shape).expect("the settings are valid");
+    let mut cluster = Simulation::new(Drift, shape).expect("the settings are valid");
     let ground = cluster.stage(nodes * bots).bounds;
     cluster.cast(wander(ground, nodes * bots, 1));
     cluster.run_for(Duration::from_secs(4));

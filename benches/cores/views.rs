@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use worldmesh::Point;
-use worldmesh::testing::{Shape, VirtualCluster};
-use worldmesh_shared::directory::Role;
-use worldmesh_sim::scenario::{Crowd, crowd};
+use worldmesh::testing::Shape;
+use worldmesh_base::role::Role;
+use worldmesh_bots::scenario::{Crowd, crowd};
+use worldmesh_testkit::Simulation;
 
 use crate::drift::Drift;
 use crate::median;
@@ -25,7 +26,7 @@ fn measure(bots: usize) -> f64 {
         .gateways(1)
         .set("world.bounds=[0,0,8000,8000]")
         .steady(Duration::from_millis(1));
-    let mut cluster = VirtualCluster::new(Drift, shape).expect("the settings are valid");
+    let mut cluster = Simulation::new(Drift, shape).expect("the settings are valid");
     let gathering = Crowd { at: Point::at(500.0, 500.0), radius: 35.0, disperse_after: None };
     let ground = cluster.stage(bots).bounds;
     let first = cluster.cast(crowd(ground, bots, 1, gathering))[0];

@@ -4,10 +4,10 @@
 
 use std::time::Duration;
 
-use worldmesh_shared::id::{ClientId, EntityId};
-use worldmesh_shared::table::Table;
-use worldmesh_shared::testimony::{Absence, Statement};
-use worldmesh_shared::time::Time;
+use worldmesh_base::id::{ClientId, EntityId};
+use worldmesh_base::table::Table;
+use worldmesh_base::time::Time;
+use worldmesh_cluster::testimony::{Absence, Statement};
 
 /// No client tries to resume for longer, counted from when it or its gateway notices the loss.
 pub const MEMORY: Duration = Duration::from_secs(30);

@@ -5,9 +5,9 @@
 
 use std::ops::Range;
 
-use worldmesh_shared::cache::prefetch;
-use worldmesh_shared::geometry::Point;
-use worldmesh_shared::protocol::{Alias, Quantum};
+use worldmesh_base::cache::prefetch;
+use worldmesh_base::geometry::Point;
+use worldmesh_protocol::{Alias, Quantum};
 
 /// All beliefs are gone through once in so many ticks. Between, only those that could have come near.
 pub const SURVEY_TICKS: u64 = 6;

@@ -1,12 +1,12 @@
 //! The map's chunks that one client has been sent. It gets those around its body, the nearest first, and
 //! each once.
 
-use worldmesh_shared::geometry::Rect;
-use worldmesh_shared::map::{Chunk, Floor, Tile};
-use worldmesh_shared::movement::Pose;
-use worldmesh_shared::protocol::{Change, Note};
-use worldmesh_shared::table::Set;
-use worldmesh_shared::world::World;
+use worldmesh_base::geometry::Rect;
+use worldmesh_base::table::Set;
+use worldmesh_game::world::World;
+use worldmesh_map::movement::Pose;
+use worldmesh_map::{Chunk, Floor, Tile};
+use worldmesh_protocol::{Change, Note};
 
 use crate::draft::Draft;
 

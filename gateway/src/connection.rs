@@ -3,13 +3,13 @@
 
 use std::time::Duration;
 
-use worldmesh_shared::pass::{Pass, PassKey};
-use worldmesh_shared::protocol::{
+use worldmesh_base::time::{TickRate, Time};
+use worldmesh_cluster::pass::{Pass, PassKey};
+use worldmesh_cluster::ticket::{Ticket, TicketError, TicketVerifier};
+use worldmesh_protocol::{
     Ask, CloseReason, Controls, Credential, Deframer, Hello, MAX_DATAGRAM_BYTES, MAX_REQUEST_BYTES,
     Ping, WireError,
 };
-use worldmesh_shared::ticket::{Ticket, TicketError, TicketVerifier};
-use worldmesh_shared::time::{TickRate, Time};
 
 use crate::evacuation;
 use crate::player::Player;

@@ -1,6 +1,6 @@
 //! What one client is sent in one tick, gathered within its byte budget.
 
-use worldmesh_shared::protocol::{Alias, Change, Changes, MAX_DATAGRAM_BYTES, Snapshot, Update};
+use worldmesh_protocol::{Alias, Change, Changes, MAX_DATAGRAM_BYTES, Snapshot, Update};
 
 /// Enough for a full view, and few enough that a client's receipts cover them all.
 const MAX_DATAGRAMS: usize = 48;

@@ -3,9 +3,9 @@
 
 use std::time::Duration;
 
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::member::Context;
-use worldmesh_shared::protocol::Note;
+use worldmesh_base::role::Role;
+use worldmesh_cluster::member::Context;
+use worldmesh_protocol::Note;
 
 use crate::player::Player;
 

@@ -1,24 +1,24 @@
 //! A gateway's core. Twice a tick it acts: it sends views after the nodes have published, and
 //! forwards inputs just before they run again.
 
-use worldmesh_shared::aoi::{Feed, Happening, Mirror, Sighting};
-use worldmesh_shared::config::GatewayConfig;
-use worldmesh_shared::directory::{Directory, Role};
-use worldmesh_shared::id::{ClientId, EntityId, ProcessId, Session, mix};
-use worldmesh_shared::member::{Context, Duty};
-use worldmesh_shared::message::{InputWindow, ToGateway, ToNode, ToObjectServer};
-use worldmesh_shared::pass::PassKey;
-use worldmesh_shared::protocol::{CloseReason, Note, Pong, Welcome};
-use worldmesh_shared::report::{GatewayReport, Report};
-use worldmesh_shared::table::{Set, Table};
-use worldmesh_shared::testimony::Statement;
-use worldmesh_shared::ticket::{Ticket, TicketError, TicketVerifier};
-use worldmesh_shared::time::{Tick, Time};
-use worldmesh_shared::world::World;
+use worldmesh_aoi::{Feed, Happening, Mirror, Sighting};
+use worldmesh_base::id::{ClientId, EntityId, ProcessId, Session, mix};
+use worldmesh_base::role::Role;
+use worldmesh_base::table::{Set, Table};
+use worldmesh_base::time::{Tick, Time};
+use worldmesh_cluster::directory::Directory;
+use worldmesh_cluster::member::{Context, Duty};
+use worldmesh_cluster::message::{InputWindow, ToGateway, ToNode, ToObjectServer};
+use worldmesh_cluster::pass::PassKey;
+use worldmesh_cluster::report::{GatewayReport, Report};
+use worldmesh_cluster::testimony::Statement;
+use worldmesh_cluster::ticket::{Ticket, TicketError, TicketVerifier};
+use worldmesh_config::GatewayConfig;
+use worldmesh_game::world::World;
+use worldmesh_protocol::{CloseReason, Note, Pong, Welcome};
 
-use crate::absences::{self, Absences};
+use crate::absences::Absences;
 use crate::connection::{Connection, Heard, Refusal};
-use crate::evacuation;
 use crate::lens::Optics;
 use crate::missing::Missing;
 use crate::player::Player;
@@ -26,6 +26,7 @@ use crate::sounds::{MAX_HAPPENINGS, Sounds};
 use crate::strain::Strain;
 use crate::subscriptions::Subscriptions;
 use crate::view::{Scene, Share};
+use crate::{absences, evacuation};
 
 /// How far into a tick each of the two happens.
 const VIEW_PHASE: f32 = 0.4;
@@ -86,7 +87,7 @@ impl Gateway {
         Self {
             crew: |jobs| jobs.iter_mut().for_each(|job| job()),
             optics: Optics::new(&world, config.bytes_per_second),
-            welcome: Welcome::new(&world, config.bytes_per_second),
+            welcome: world.welcome(config.bytes_per_second),
             mirror: Mirror::for_views(world.cell_size),
             missing: Missing::default(),
             happenings: Vec::new(),

@@ -5,9 +5,9 @@
 
 use std::collections::VecDeque;
 
-use worldmesh_shared::fields::Payload;
-use worldmesh_shared::input::{Input, MAX_PENDING_INPUTS};
-use worldmesh_shared::protocol::CloseReason;
+use worldmesh_protocol::CloseReason;
+use worldmesh_protocol::fields::Payload;
+use worldmesh_protocol::input::{Input, MAX_PENDING_INPUTS};
 
 use crate::connection::Refusal;
 
@@ -26,7 +26,7 @@ pub struct Inputs {
 }
 
 fn is_blank(input: &Input) -> bool {
-    matches!(input, Input::Command(command) if command.0.is_empty())
+    matches!(input, Input::Command(command) if command.as_bytes().is_empty())
 }
 
 impl Inputs {

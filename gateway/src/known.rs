@@ -4,9 +4,9 @@
 
 use std::ops::Range;
 
-use worldmesh_shared::aoi::{Mirror, Slot};
-use worldmesh_shared::cache::prefetch;
-use worldmesh_shared::protocol::Alias;
+use worldmesh_aoi::{Mirror, Slot};
+use worldmesh_base::cache::prefetch;
+use worldmesh_protocol::Alias;
 
 use crate::lens::Framing;
 

@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use worldmesh_shared::protocol::{Alias, Receipts};
-use worldmesh_shared::time::Tick;
+use worldmesh_base::time::Tick;
+use worldmesh_protocol::{Alias, Receipts};
 
 use crate::known::{Delivery, KnownBodies};
 

@@ -1,11 +1,11 @@
 //! What one client may see in one tick. Nothing reaches a client that has not passed through here.
 
-use worldmesh_shared::aoi::{CellRange, Departure, Masks, Range, Sighting};
-use worldmesh_shared::geometry::{Rect, squared};
-use worldmesh_shared::id::EntityId;
-use worldmesh_shared::movement::Pose;
-use worldmesh_shared::protocol::{Placement, Quantum};
-use worldmesh_shared::world::World;
+use worldmesh_aoi::{CellRange, Masks, Sighting};
+use worldmesh_base::geometry::{Rect, squared};
+use worldmesh_base::id::EntityId;
+use worldmesh_game::world::World;
+use worldmesh_map::movement::Pose;
+use worldmesh_protocol::{Departure, Placement, Quantum, Range};
 
 /// What all of a gateway's views share.
 pub struct Optics {
@@ -34,7 +34,7 @@ impl Optics {
         let ranges =
             world.rules.kinds.iter().map(|kind| world.view.narrowed_to(kind.view_radius)).collect();
         Self {
-            quantum: Quantum::for_cells(world.cell_size),
+            quantum: world.cell_size.quantum(),
             world: world.clone(),
             bytes_per_tick,
             spiral,

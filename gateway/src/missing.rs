@@ -4,13 +4,13 @@
 //! subscribed there. No length of silence tells which, so the gateway asks the nodes. Until they have
 //! answered, the body stays in its views where it last stood.
 
-use worldmesh_shared::aoi::{Mirror, Sighting};
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::id::{EntityId, ProcessId};
-use worldmesh_shared::member::Context;
-use worldmesh_shared::message::ToNode;
-use worldmesh_shared::table::{Set, Table};
-use worldmesh_shared::time::Tick;
+use worldmesh_aoi::{Mirror, Sighting};
+use worldmesh_base::id::{EntityId, ProcessId};
+use worldmesh_base::role::Role;
+use worldmesh_base::table::{Set, Table};
+use worldmesh_base::time::Tick;
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::ToNode;
 
 /// From the start of one search to that of the next, at least.
 const SEARCH_TICKS: u64 = 3;

@@ -7,10 +7,10 @@
 use std::collections::VecDeque;
 use std::mem::discriminant;
 
-use worldmesh_shared::fields::FieldSet;
-use worldmesh_shared::id::{Epoch, KindId};
-use worldmesh_shared::message::OwnFields;
-use worldmesh_shared::protocol::{Change, CloseReason, MAX_OPEN_REQUESTS, Note};
+use worldmesh_base::id::{Epoch, KindId};
+use worldmesh_cluster::message::OwnFields;
+use worldmesh_protocol::fields::FieldSet;
+use worldmesh_protocol::{Change, CloseReason, MAX_OPEN_REQUESTS, Note};
 
 use crate::connection::Refusal;
 use crate::draft::Draft;

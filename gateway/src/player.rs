@@ -1,24 +1,24 @@
 //! A client that has been let in: the route to its body, what it asks for, and what it watches.
 
-use worldmesh_shared::aoi::CellRange;
-use worldmesh_shared::chat::{Channel, ChatAsk, Line};
-use worldmesh_shared::config::GatewayConfig;
-use worldmesh_shared::id::{
+use worldmesh_aoi::CellRange;
+use worldmesh_base::id::{
     ClientId, EntityId, Epoch, Incarnation, LayoutVersion, Login, ProcessId, RequestId, Session,
     SpaceId,
 };
-use worldmesh_shared::input::{Input, InputLog};
-use worldmesh_shared::layout::Layout;
-use worldmesh_shared::member::Context;
-use worldmesh_shared::message::{InputWindow, OwnBody, ToObjectServer};
-use worldmesh_shared::pass::Pass;
-use worldmesh_shared::protocol::{
-    Ask, Borders, CloseReason, Controls, Note, RequestError, Subject,
+use worldmesh_base::time::{Tick, Time};
+use worldmesh_cluster::layout::Layout;
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::{InputWindow, OwnBody, ToObjectServer};
+use worldmesh_cluster::pass::Pass;
+use worldmesh_cluster::testimony::{Absence, Driver, Statement};
+use worldmesh_cluster::ticket::Ticket;
+use worldmesh_config::GatewayConfig;
+use worldmesh_game::world::World;
+use worldmesh_protocol::chat::{Channel, ChatAsk, Line};
+use worldmesh_protocol::input::{Input, InputLog};
+use worldmesh_protocol::{
+    Ask, Borders, BordersInternals, CloseReason, Controls, Note, RequestError, Subject,
 };
-use worldmesh_shared::testimony::{Absence, Driver, Statement};
-use worldmesh_shared::ticket::Ticket;
-use worldmesh_shared::time::{Tick, Time};
-use worldmesh_shared::world::World;
 
 use crate::connection::Refusal;
 use crate::inputs::Inputs;

@@ -1,14 +1,14 @@
 //! The rectangles that a client watches besides its surroundings, within the limit that the game has set.
 
-use worldmesh_shared::aoi::CellRange;
-use worldmesh_shared::body::RectangleLimit;
-use worldmesh_shared::geometry::{Rect, units};
-use worldmesh_shared::id::SpaceId;
-use worldmesh_shared::message::OwnBody;
-use worldmesh_shared::protocol::{CloseReason, MAX_RECTANGLES, Note, Subject};
-use worldmesh_shared::table::Table;
-use worldmesh_shared::time::Tick;
-use worldmesh_shared::world::World;
+use worldmesh_aoi::CellRange;
+use worldmesh_base::geometry::{Rect, units};
+use worldmesh_base::id::SpaceId;
+use worldmesh_base::table::Table;
+use worldmesh_base::time::Tick;
+use worldmesh_cluster::message::OwnBody;
+use worldmesh_game::body_state::RectangleLimit;
+use worldmesh_game::world::World;
+use worldmesh_protocol::{CloseReason, MAX_RECTANGLES, Note, Subject};
 
 use crate::connection::Refusal;
 use crate::news::News;

@@ -3,8 +3,8 @@
 
 use std::time::Duration;
 
-use worldmesh_shared::id::RequestId;
-use worldmesh_shared::time::Time;
+use worldmesh_base::id::RequestId;
+use worldmesh_base::time::Time;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// Requests that have timed out, and that the object server may still be working on. With this many,

@@ -1,9 +1,9 @@
 //! One tick's events and nearby chat, and who hears which.
 
-use worldmesh_shared::aoi::{Cell, CellSize, Happening, Sound};
-use worldmesh_shared::chat::{Channel, Line};
-use worldmesh_shared::protocol::Note;
-use worldmesh_shared::table::Table;
+use worldmesh_aoi::{Cell, CellSize, Happening, Sound};
+use worldmesh_base::table::Table;
+use worldmesh_protocol::Note;
+use worldmesh_protocol::chat::{Channel, Line, LineInternals};
 
 use crate::lens::Lens;
 use crate::news::News;

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use worldmesh_shared::id::EntityId;
-use worldmesh_shared::time::Tick;
+use worldmesh_base::id::EntityId;
+use worldmesh_base::time::Tick;
 
 /// Even at its worst, each view gets its distant bodies at one tick in this many.
 const MAX_STRIDE: u64 = 4;

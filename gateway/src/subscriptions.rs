@@ -2,12 +2,12 @@
 
 use std::collections::VecDeque;
 
-use worldmesh_shared::aoi::{Cell, CellRange, Subscription};
-use worldmesh_shared::id::{ProcessId, SpaceId};
-use worldmesh_shared::member::Context;
-use worldmesh_shared::message::ToNode;
-use worldmesh_shared::table::{Set, Table};
-use worldmesh_shared::world::World;
+use worldmesh_aoi::{Cell, CellRange, Subscription};
+use worldmesh_base::id::{ProcessId, SpaceId};
+use worldmesh_base::table::{Set, Table};
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::ToNode;
+use worldmesh_game::world::World;
 
 #[derive(Default)]
 struct Source {

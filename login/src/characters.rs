@@ -7,12 +7,14 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use worldmesh_shared::account::{MAX_NAME_CHARS, fresh_id};
-use worldmesh_shared::admission::{Knock, Verdict, retry_ms};
-use worldmesh_shared::config::Version;
-use worldmesh_shared::id::EntityId;
-use worldmesh_shared::ticket::{Invitation, Ticket};
-use worldmesh_shared::time::Time;
+use worldmesh_accounts::{MAX_NAME_CHARS, fresh_id};
+use worldmesh_base::id::EntityId;
+use worldmesh_base::time::Time;
+use worldmesh_cluster::admission::{Knock, Verdict, retry_ms};
+use worldmesh_cluster::ticket::Ticket;
+use worldmesh_config::Version;
+use worldmesh_net::for_browsers;
+use worldmesh_protocol::Invitation;
 use worldmesh_store::{Account, Accounts, Character, Creation};
 
 use crate::guard::Body;
@@ -147,8 +149,8 @@ pub async fn enter(
             let account = server.store.call(move |store| store.account(account.id)).await?;
             check_standing(&account.ok_or(Refusal::SignedOut)?)?;
             let ticket = server.tickets.sign(Ticket { player, expires, may_teleport: false, name });
-            let invitation = Invitation::new(ticket, gateways, server.authority.clone())
-                .for_browsers(&server.config, &server.tickets.pass_key());
+            let invitation = Invitation::new(ticket, gateways, server.authority.clone());
+            let invitation = for_browsers(invitation, &server.config, &server.tickets.pass_key());
             Ok(Json(invitation).into_response())
         }
     }

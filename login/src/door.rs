@@ -1,14 +1,13 @@
 //! A login server's core: it takes requests to enter to the master, and brings back the verdicts.
 
-use worldmesh_shared::account::AccountId;
-use worldmesh_shared::admission::{Knock, MAX_QUEUE, QUEUE_PATIENCE, Verdict};
-use worldmesh_shared::directory::Directory;
-use worldmesh_shared::id::{EntityId, ProcessId};
-use worldmesh_shared::member::{Context, Duty};
-use worldmesh_shared::message::{QueryId, ToLogin, ToMaster};
-use worldmesh_shared::report::{LoginReport, Report};
-use worldmesh_shared::table::Table;
-use worldmesh_shared::time::Time;
+use worldmesh_base::id::{AccountId, EntityId, ProcessId, QueryId};
+use worldmesh_base::table::Table;
+use worldmesh_base::time::Time;
+use worldmesh_cluster::admission::{Knock, MAX_QUEUE, QUEUE_PATIENCE, Verdict};
+use worldmesh_cluster::directory::Directory;
+use worldmesh_cluster::member::{Context, Duty};
+use worldmesh_cluster::message::{ToLogin, ToMaster};
+use worldmesh_cluster::report::{LoginReport, Report};
 
 #[derive(Default)]
 pub struct Door {

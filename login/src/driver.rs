@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use tokio::net::TcpListener;
-use worldmesh_shared::config::Config;
-use worldmesh_shared::member::Member;
-use worldmesh_shared::net::{Certificates, Driver, Exits};
-use worldmesh_shared::process::{Core, Ending};
-use worldmesh_shared::ticket::TicketSigner;
+use worldmesh_cluster::member::Member;
+use worldmesh_cluster::process::{Core, Ending};
+use worldmesh_cluster::ticket::TicketSigner;
+use worldmesh_config::Config;
+use worldmesh_net::{Certificates, Driver, Exits};
 use worldmesh_store::Database;
 
 use crate::server::Server;

@@ -9,8 +9,9 @@ use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use serde::de::DeserializeOwned;
+use worldmesh_config::is_loopback_host;
 use worldmesh_http::{BodyError, Peer, read_json};
-use worldmesh_shared::net::{is_loopback_host, network_of};
+use worldmesh_net::network_of;
 
 use crate::refusal::Refusal;
 use crate::server::{Server, Shared};

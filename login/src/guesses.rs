@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use worldmesh_shared::table::Set;
+use worldmesh_base::table::Set;
 
 use crate::limits::Limit;
 use crate::refusal::Refusal;

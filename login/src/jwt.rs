@@ -12,8 +12,8 @@ use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation};
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::Mutex;
-use worldmesh_shared::config::LoginConfig;
-use worldmesh_shared::net::web_agent;
+use worldmesh_config::LoginConfig;
+use worldmesh_transport::web_agent;
 
 use crate::refusal::Refusal;
 
@@ -158,7 +158,7 @@ fn read(source: &str) -> Result<KeySet, String> {
     let text = if is_url(source) {
         fetch(source)
     } else {
-        worldmesh_shared::text::read(source.as_ref(), MAX_SET_BYTES).map_err(|it| it.to_string())
+        worldmesh_base::text::read(source.as_ref(), MAX_SET_BYTES).map_err(|it| it.to_string())
     };
     let text = text.map_err(|why| format!("{source}: {why}"))?;
     let not_a_set = |why: String| format!("{source} is not a JWK set: {why}");

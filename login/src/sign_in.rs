@@ -12,13 +12,13 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
-use worldmesh_http::unix_time;
-use worldmesh_shared::account::{
-    AccountId, MAX_ACCOUNT_NAME_CHARS, MAX_NAME_CHARS, Password, check_name, fold, fresh_id,
+use worldmesh_accounts::{
+    MAX_ACCOUNT_NAME_CHARS, MAX_NAME_CHARS, Password, check_name, fold, fresh_id,
 };
-use worldmesh_shared::id::EntityId;
-use worldmesh_shared::net::random_bytes;
+use worldmesh_base::id::{AccountId, EntityId};
+use worldmesh_http::unix_time;
 use worldmesh_store::{Account, Accounts, Character, Creation, Origin};
+use worldmesh_transport::random_bytes;
 
 use crate::guard::{Body, Source};
 use crate::refusal::Refusal;

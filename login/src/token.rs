@@ -1,10 +1,11 @@
 //! A session's token. Any login server can check it, and none keeps it.
 
-use aws_lc_rs::hmac::{self, Key};
+use aws_lc_rs::hmac;
+use aws_lc_rs::hmac::Key;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use bytes::{Buf, BufMut};
-use worldmesh_shared::account::AccountId;
+use worldmesh_base::id::AccountId;
 
 const CLAIM_BYTES: usize = 8 + 4 + 8 + 8;
 

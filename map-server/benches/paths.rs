@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
+use worldmesh_map::{MapInternals, MapOptions, read_map};
 use worldmesh_map_server::{GridPaths, Pathfinder, Problem, length_of};
-use worldmesh_shared::map::{Map, MapOptions};
 
 const LEAST_RATIO: f64 = 5.0;
 
@@ -26,7 +26,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         println!("paths: skipped, since no Moving AI .map file was named");
         return Ok(());
     };
-    let terrain = Map::read(&file, MapOptions { collision_layer: "", tile_size: 1.0 })?.terrain;
+    let terrain =
+        read_map(&file, MapOptions { collision_layer: "", tile_size: 1.0 })?.terrain().clone();
     let problems = Problem::read_all(&file.with_added_extension("scen"), &terrain)?;
 
     let (mut ours, mut theirs, mut most) = (Duration::ZERO, Duration::ZERO, 0);

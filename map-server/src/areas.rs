@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use worldmesh_shared::map::Bits;
+use worldmesh_map::Bits;
 
 pub struct Areas {
     /// Every stretch of floor, row after row, and where each row's begin.

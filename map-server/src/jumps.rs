@@ -3,7 +3,7 @@
 //! Of all equally short paths it follows only the one that goes diagonally first. That path turns only
 //! where a wall beside it ends, so a straight stretch is crossed in one jump, 64 tiles at a time.
 
-use worldmesh_shared::map::Bits;
+use worldmesh_map::Bits;
 
 pub type Place = [i32; 2];
 /// Each part is -1, 0 or 1.

@@ -8,8 +8,8 @@ mod problems;
 mod search;
 mod server;
 
-use worldmesh_shared::geometry::Point;
-use worldmesh_shared::map::{NoPath, Path};
+use worldmesh_base::geometry::Point;
+use worldmesh_map::{NoPath, Path};
 
 pub use problems::{Problem, length_of};
 pub use search::GridPaths;

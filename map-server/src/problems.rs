@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use worldmesh_shared::geometry::Point;
-use worldmesh_shared::map::{Floor, Terrain};
+use worldmesh_base::geometry::Point;
+use worldmesh_map::{Floor, Terrain};
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 const COLUMNS: &str = "bucket, map, width, height, start x, start y, goal x, goal y and length";
@@ -20,7 +20,7 @@ pub struct Problem {
 impl Problem {
     pub fn read_all(file: &Path, terrain: &Terrain) -> Result<Vec<Self>, String> {
         let name = file.display();
-        let text = worldmesh_shared::text::read(file, MAX_FILE_BYTES);
+        let text = worldmesh_base::text::read(file, MAX_FILE_BYTES);
         let text = text.map_err(|error| format!("{name}: {error}"))?;
         let lines = (1..).zip(text.lines().map(str::trim));
         let lines = lines

@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use worldmesh_shared::geometry::Point;
-use worldmesh_shared::map::{Floor, NoPath, Path, Terrain};
-use worldmesh_shared::table::Table;
+use worldmesh_base::geometry::Point;
+use worldmesh_base::table::Table;
+use worldmesh_map::{Floor, NoPath, Path, Terrain};
 
 use crate::Pathfinder;
 use crate::areas::Areas;

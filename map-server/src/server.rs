@@ -1,14 +1,14 @@
 //! A map server's core: a queue of questions, answered a slice at a time.
 
-use worldmesh_shared::directory::Directory;
-use worldmesh_shared::id::{EntityId, ProcessId};
-use worldmesh_shared::map::{MAX_WAYPOINTS, NoPath, Question};
-use worldmesh_shared::member::{Context, Duty};
-use worldmesh_shared::message::{ToMapServer, ToNode};
-use worldmesh_shared::report::{MapServerReport, Report};
-use worldmesh_shared::table::Table;
-use worldmesh_shared::time::Time;
-use worldmesh_shared::world::World;
+use worldmesh_base::id::{EntityId, ProcessId};
+use worldmesh_base::table::Table;
+use worldmesh_base::time::Time;
+use worldmesh_cluster::directory::Directory;
+use worldmesh_cluster::member::{Context, Duty};
+use worldmesh_cluster::message::{ToMapServer, ToNode};
+use worldmesh_cluster::report::{MapServerReport, Report};
+use worldmesh_game::world::World;
+use worldmesh_map::{MAX_WAYPOINTS, MapInternals, NoPath, Question};
 
 use crate::{GridPaths, Pathfinder};
 
@@ -32,7 +32,7 @@ pub struct MapServer {
 
 impl MapServer {
     pub fn new(world: &World, budget: u32) -> Self {
-        let grid = world.assets.map.as_ref().map(|map| GridPaths::new(map.terrain.clone()));
+        let grid = world.assets.map.as_ref().map(|map| GridPaths::new(map.terrain().clone()));
         let pathfinder = grid.map(|grid| Box::new(grid) as _);
         Self {
             pathfinder,
@@ -101,10 +101,10 @@ impl Duty for MapServer {
 mod tests {
     use std::time::Duration;
 
-    use worldmesh_shared::geometry::Point;
-    use worldmesh_shared::member::{Admission, Lateness, Member};
-    use worldmesh_shared::process::Core;
-    use worldmesh_shared::time::Tick;
+    use worldmesh_base::geometry::Point;
+    use worldmesh_base::time::Tick;
+    use worldmesh_cluster::member::{Admission, Lateness, Member};
+    use worldmesh_cluster::process::Core;
 
     use super::*;
 

@@ -5,15 +5,15 @@
 
 use std::time::Duration;
 
-use worldmesh_shared::admission::{Knock, Verdict};
-use worldmesh_shared::chat::{Channel, Line};
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::id::{EntityId, ProcessId};
-use worldmesh_shared::member::HEARTBEAT_INTERVAL;
-use worldmesh_shared::message::{ToGateway, ToObjectServer};
-use worldmesh_shared::protocol::CloseReason;
-use worldmesh_shared::table::{Set, Table};
-use worldmesh_shared::time::Time;
+use worldmesh_base::id::{EntityId, ProcessId};
+use worldmesh_base::role::Role;
+use worldmesh_base::table::{Set, Table};
+use worldmesh_base::time::Time;
+use worldmesh_cluster::admission::{Knock, Verdict};
+use worldmesh_cluster::member::HEARTBEAT_INTERVAL;
+use worldmesh_cluster::message::{ToGateway, ToObjectServer};
+use worldmesh_protocol::CloseReason;
+use worldmesh_protocol::chat::{Channel, Line, LineInternals};
 
 use crate::Master;
 use crate::admin::Refused;

@@ -3,14 +3,15 @@
 
 use std::time::Duration;
 
-use worldmesh_shared::config::BalanceConfig;
-use worldmesh_shared::directory::{Directory, Role};
-use worldmesh_shared::id::{LayoutVersion, ProcessId, SpaceId};
-use worldmesh_shared::layout::{Claim, Layout, Remnant};
-use worldmesh_shared::report::Bucket;
-use worldmesh_shared::table::Table;
-use worldmesh_shared::time::Time;
-use worldmesh_shared::world::World;
+use worldmesh_base::id::{LayoutVersion, ProcessId, SpaceId};
+use worldmesh_base::role::Role;
+use worldmesh_base::table::Table;
+use worldmesh_base::time::Time;
+use worldmesh_cluster::directory::Directory;
+use worldmesh_cluster::layout::{Claim, Layout, Remnant};
+use worldmesh_cluster::report::Bucket;
+use worldmesh_config::BalanceConfig;
+use worldmesh_game::world::World;
 
 use crate::admin::api::EventKind;
 use crate::events::Events;

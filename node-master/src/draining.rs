@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::id::ProcessId;
-use worldmesh_shared::message::ToMember;
-use worldmesh_shared::process::Core;
-use worldmesh_shared::time::Time;
+use worldmesh_base::id::ProcessId;
+use worldmesh_base::role::Role;
+use worldmesh_base::time::Time;
+use worldmesh_cluster::message::ToMember;
+use worldmesh_cluster::process::Core;
 
 use crate::Master;
 use crate::admin::Refused;

@@ -4,15 +4,15 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use worldmesh_base::role::Role;
+use worldmesh_base::table::Table;
+use worldmesh_cluster::process::Ending;
+use worldmesh_game::AnyGame;
+use worldmesh_game::schema::Schema;
 use worldmesh_http::Probes;
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::game::Laws;
-use worldmesh_shared::net::{
+use worldmesh_net::{
     Applicant, Caller, Certificates, Clock, Driver, Exits, Keys, Listener, Secrets, Welcome,
 };
-use worldmesh_shared::process::Ending;
-use worldmesh_shared::schema::Schema;
-use worldmesh_shared::table::Table;
 use worldmesh_store::{Database, Worker};
 
 use crate::admin::http::{Admin, MessageReader};
@@ -29,8 +29,7 @@ pub struct Premises {
     /// The second connection is for the admin endpoint.
     pub stores: [Box<dyn Database + Send>; 2],
     pub read_message: MessageReader,
-    /// The game's, for a world.
-    pub schema: fn(&Laws) -> Schema,
+    pub game: AnyGame,
     pub probes: Probes,
 }
 
@@ -50,7 +49,7 @@ pub async fn serve(
         secrets,
         stores: [store, reader],
         read_message,
-        schema,
+        game,
         probes,
     } = premises;
     let (itself, authority) = ((master.id, cluster.address), keys.authority_pem.clone());
@@ -109,7 +108,7 @@ pub async fn serve(
                 admission,
                 config,
                 assets: serde_json::to_string(&master.assets()).expect("it is plain data"),
-                schema: schema(&master.world.rules),
+                schema: Schema::new(&game, &master.world.rules),
                 tickets: tickets.clone(),
                 passes: (role == Role::Gateway).then(|| passes.clone()),
                 ticket_seed: (role == Role::Login).then_some(ticket_seed),

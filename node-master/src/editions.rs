@@ -6,16 +6,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use worldmesh_shared::assets::Assets;
-use worldmesh_shared::directory::{Directory, Role};
-use worldmesh_shared::message::ToMember;
-use worldmesh_shared::process::Core;
-use worldmesh_shared::script::{Edition, Scripts};
-use worldmesh_shared::time::Time;
+use worldmesh_base::role::Role;
+use worldmesh_base::time::Time;
+use worldmesh_cluster::directory::Directory;
+use worldmesh_cluster::message::ToMember;
+use worldmesh_cluster::process::Core;
+use worldmesh_game::assets::Assets;
+use worldmesh_game::{Edition, Scripts};
 
 use crate::Master;
-use crate::admin::Refused;
-use crate::admin::api::{self, EventKind};
+use crate::admin::api::EventKind;
+use crate::admin::{Refused, api};
 use crate::members::Member;
 
 /// Time to store an edition, send it, and compile it.

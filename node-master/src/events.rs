@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 use std::fmt::Display;
 
-use worldmesh_shared::time::Tick;
+use worldmesh_base::time::Tick;
 
-use crate::admin::api::{self, Event, EventKind};
+use crate::admin::api;
+use crate::admin::api::{Event, EventKind};
 use crate::planner::Change;
 
 /// Older events are dropped. The master's log has them all.

@@ -3,10 +3,11 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use worldmesh_shared::time::{Tick, Time};
+use worldmesh_base::time::{Tick, Time};
 
 use crate::Master;
-use crate::admin::api::{self, GatewaySample, NodeSample, Sample, State};
+use crate::admin::api;
+use crate::admin::api::{GatewaySample, NodeSample, Sample, State};
 
 const INTERVAL: Duration = Duration::from_secs(1);
 const MAX_SAMPLES: usize = 600;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use worldmesh_shared::net::Caller;
+use worldmesh_net::Caller;
 use worldmesh_store::{SharedStore, Store};
 
 use crate::Master;

@@ -6,15 +6,14 @@
 
 use std::time::Duration;
 
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::id::ProcessId;
-use worldmesh_shared::member::HEARTBEAT_INTERVAL;
-use worldmesh_shared::time::Time;
+use worldmesh_base::id::ProcessId;
+use worldmesh_base::role::Role;
+use worldmesh_base::time::Time;
+use worldmesh_cluster::member::HEARTBEAT_INTERVAL;
 
-use crate::Master;
 use crate::admin::api::EventKind;
 use crate::balancer::Cause;
-use crate::shards;
+use crate::{Master, shards};
 
 /// A master that hears no one waits for this many timeouts, since it is likelier that it is cut off
 /// than that all have died.

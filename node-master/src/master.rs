@@ -3,23 +3,21 @@
 
 use std::time::Duration;
 
-use worldmesh_shared::config::Config;
-use worldmesh_shared::directory::{Directory, Role};
-use worldmesh_shared::game::SetAsideHooks;
-use worldmesh_shared::id::{ProcessId, SpaceId, Term};
-use worldmesh_shared::member::{Admission, HEARTBEAT_INTERVAL, Lateness};
-use worldmesh_shared::message::{
-    Message, Party, QueryId, ToLogin, ToMaster, ToMember, ToObjectServer,
-};
-use worldmesh_shared::net::{Application, Rebuff};
-use worldmesh_shared::process::{Core, CpuUse, Ending, Outbox};
-use worldmesh_shared::protocol::CloseReason;
-use worldmesh_shared::report::{Census, Inspection, Listing, REPORT_INTERVAL, Report};
-use worldmesh_shared::script::Edition;
-use worldmesh_shared::shard::ShardMap;
-use worldmesh_shared::space::Wish;
-use worldmesh_shared::time::{TickRate, Time};
-use worldmesh_shared::world::World;
+use worldmesh_base::id::{ProcessId, QueryId, SpaceId, Term};
+use worldmesh_base::role::Role;
+use worldmesh_base::time::{TickRate, Time};
+use worldmesh_cluster::directory::Directory;
+use worldmesh_cluster::member::{Admission, HEARTBEAT_INTERVAL, Lateness};
+use worldmesh_cluster::message::{Message, Party, ToLogin, ToMaster, ToMember, ToObjectServer};
+use worldmesh_cluster::process::{Core, CpuUse, Ending, Outbox};
+use worldmesh_cluster::report::{Census, Inspection, Listing, REPORT_INTERVAL, Report};
+use worldmesh_cluster::shard::ShardMap;
+use worldmesh_config::Config;
+use worldmesh_game::space::Wish;
+use worldmesh_game::world::World;
+use worldmesh_game::{Edition, SetAsideHooks};
+use worldmesh_net::{Application, Rebuff};
+use worldmesh_protocol::CloseReason;
 use worldmesh_store::{Accession, Request, Survey};
 
 use crate::admin::api::{EventKind, State};

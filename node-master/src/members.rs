@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
-use worldmesh_shared::directory::{Peer, Role};
-use worldmesh_shared::id::ProcessId;
-use worldmesh_shared::member::Lateness;
-use worldmesh_shared::net::Application;
-use worldmesh_shared::report::{Attendance, NodeReport, ObjectServerReport, Report};
-use worldmesh_shared::shard::ShardMap;
-use worldmesh_shared::table::Table;
-use worldmesh_shared::time::Time;
+use worldmesh_base::id::ProcessId;
+use worldmesh_base::role::Role;
+use worldmesh_base::table::Table;
+use worldmesh_base::time::Time;
+use worldmesh_cluster::directory::Peer;
+use worldmesh_cluster::member::Lateness;
+use worldmesh_cluster::report::{Attendance, NodeReport, ObjectServerReport, Report};
+use worldmesh_cluster::shard::ShardMap;
+use worldmesh_net::Application;
 
 use crate::admin::api::{EventKind, State};
 

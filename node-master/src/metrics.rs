@@ -1,8 +1,8 @@
 //! What the leader tells Prometheus of the whole cluster.
 
+use worldmesh_base::role::Role;
+use worldmesh_base::time::Time;
 use worldmesh_http::Metrics;
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::time::Time;
 
 use crate::Master;
 use crate::admin::api::State;

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::member::{HEARTBEAT_INTERVAL, Lateness};
-use worldmesh_shared::report::Report;
-use worldmesh_shared::time::Time;
+use worldmesh_base::role::Role;
+use worldmesh_base::time::Time;
+use worldmesh_cluster::member::{HEARTBEAT_INTERVAL, Lateness};
+use worldmesh_cluster::report::Report;
 
 use crate::Master;
 use crate::admin::api::{EventKind, State};

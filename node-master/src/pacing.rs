@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use worldmesh_shared::time::Time;
+use worldmesh_base::time::Time;
 
 use crate::planner::{LoadMap, Partition, Plan, Terms};
 use crate::relief::Relief;

@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use worldmesh_shared::account::AccountId;
-use worldmesh_shared::admission::{MAX_QUEUE, QUEUE_PATIENCE};
-use worldmesh_shared::table::Table;
-use worldmesh_shared::time::Time;
+use worldmesh_base::id::AccountId;
+use worldmesh_base::table::Table;
+use worldmesh_base::time::Time;
+use worldmesh_cluster::admission::{MAX_QUEUE, QUEUE_PATIENCE};
 
 /// The wait is estimated from so many of the last who were let in.
 const PACE_SAMPLES: usize = 32;

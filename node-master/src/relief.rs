@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use worldmesh_shared::time::Time;
+use worldmesh_base::time::Time;
 
 /// A change has helped if the busiest node's load then fell to this share of what it was.
 const HELPED: f32 = 0.85;

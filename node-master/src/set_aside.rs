@@ -1,13 +1,13 @@
 //! The hooks that are set aside, and how they are taken up again.
 
-use worldmesh_shared::fields::Save;
-use worldmesh_shared::game::{HookCall, SetAsideHook, SetAsideHooks};
-use worldmesh_shared::id::ProcessId;
-use worldmesh_shared::process::Core;
-use worldmesh_shared::time::Time;
+use worldmesh_base::id::{ProcessId, RequestIdInternals};
+use worldmesh_base::time::Time;
+use worldmesh_cluster::process::Core;
+use worldmesh_game::{HookCall, Save, SetAsideHook, SetAsideHooks};
 
 use crate::Master;
-use crate::admin::api::{self, EventKind};
+use crate::admin::api;
+use crate::admin::api::EventKind;
 
 impl Master {
     /// What a process reports from before the last retry is no news.

@@ -3,10 +3,10 @@
 //! A dead owner's shards move at once. A living owner is first asked to cede them, and they move when it
 //! reports that it has finished all their work. Each change to the map has a term of its own.
 
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::id::{ProcessId, Term};
-use worldmesh_shared::shard::{SHARD_COUNT, ShardMap, Tenure};
-use worldmesh_shared::table::Table;
+use worldmesh_base::id::{ProcessId, Term};
+use worldmesh_base::role::Role;
+use worldmesh_base::table::Table;
+use worldmesh_cluster::shard::{SHARD_COUNT, ShardMap, Tenure};
 
 use crate::admin::api::State;
 use crate::members::Members;

@@ -8,11 +8,12 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::time::Duration;
 
-use worldmesh_shared::id::SpaceId;
-use worldmesh_shared::report::Attendance;
-use worldmesh_shared::space::{MAX_OPEN_SPACES, Serial, Wish};
-use worldmesh_shared::time::Time;
-use worldmesh_shared::world::World;
+use worldmesh_base::id::SpaceId;
+use worldmesh_base::serial::{Serial, SpaceIdInternals};
+use worldmesh_base::time::Time;
+use worldmesh_cluster::report::Attendance;
+use worldmesh_game::space::{MAX_OPEN_SPACES, Wish};
+use worldmesh_game::world::World;
 
 /// Seats that have not been taken by then are free again.
 const SEAT_LIFETIME: Duration = Duration::from_secs(10);

@@ -11,7 +11,8 @@ use axum::response::{IntoResponse, Redirect};
 use axum::routing::get;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
-use worldmesh_shared::net::{Certificates, Clock, Listener, NetError, is_loopback_host};
+use worldmesh_config::is_loopback_host;
+use worldmesh_net::{Certificates, Clock, Listener, NetError};
 use worldmesh_store::{Accession, Candidate, Claim, Contender, Database};
 
 use crate::admin::http::failure;

@@ -1,15 +1,15 @@
 //! What an operator may do to the layout.
 
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::geometry::{MAX_COORDINATE, grains};
-use worldmesh_shared::id::{ProcessId, RegionId};
-use worldmesh_shared::layout::{Claim, Region};
-use worldmesh_shared::process::Core;
-use worldmesh_shared::time::Time;
+use worldmesh_base::geometry::{MAX_COORDINATE, grains};
+use worldmesh_base::id::{ProcessId, RegionId};
+use worldmesh_base::role::Role;
+use worldmesh_base::time::Time;
+use worldmesh_cluster::layout::{Claim, Region};
+use worldmesh_cluster::process::Core;
 
 use crate::Master;
-use crate::admin::Refused;
-use crate::admin::api::{self, EventKind, State};
+use crate::admin::api::{EventKind, State};
+use crate::admin::{Refused, api};
 use crate::events::describe;
 use crate::planner::{Axis, Change, Line, Partition, Plan};
 

@@ -6,28 +6,28 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use worldmesh_shared::assets::Assets;
-use worldmesh_shared::config::Config;
-use worldmesh_shared::directory::{Directory, Role};
-use worldmesh_shared::id::{ProcessId, Reign, SpaceId};
-use worldmesh_shared::member::Admission;
-use worldmesh_shared::message::{ToMember, ToObjectServer};
-use worldmesh_shared::net::Application;
-use worldmesh_shared::process::{Core, Ending};
-use worldmesh_shared::schema::Schema;
-use worldmesh_shared::script::Edition;
-use worldmesh_shared::time::Time;
-use worldmesh_shared::world::World;
+use worldmesh_base::id::{ProcessId, Reign, SpaceId};
+use worldmesh_base::role::Role;
+use worldmesh_base::serial::SpaceIdInternals;
+use worldmesh_base::time::Time;
+use worldmesh_cluster::directory::Directory;
+use worldmesh_cluster::member::Admission;
+use worldmesh_cluster::message::{ToMember, ToObjectServer};
+use worldmesh_cluster::process::{Core, Ending};
+use worldmesh_config::Config;
+use worldmesh_game::Edition;
+use worldmesh_game::assets::Assets;
+use worldmesh_game::schema::Schema;
+use worldmesh_game::world::World;
+use worldmesh_net::Application;
 use worldmesh_store::{Accession, Candidate, Renewal, Reply, Request, SavedCluster};
 
-use crate::Master;
 use crate::admin::api::{EventKind, State};
 use crate::balancer::Balancer;
-use crate::editions;
 use crate::members::Members;
 use crate::planner::Partition;
-use crate::shards;
 use crate::spaces::Spaces;
+use crate::{Master, editions, shards};
 
 /// How often the leader renews the lease, and a standby tries for it.
 pub const LEASE_INTERVAL: Duration = Duration::from_millis(500);

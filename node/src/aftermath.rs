@@ -2,20 +2,20 @@
 
 use std::time::Duration;
 
-use worldmesh_shared::aoi::Sighting;
-use worldmesh_shared::body::BodyState;
-use worldmesh_shared::fields::{FieldsError, pack};
-use worldmesh_shared::game::{Behaviour, Effects, Game};
-use worldmesh_shared::id::{EntityId, ProcessId, scramble};
-use worldmesh_shared::letter::Errand;
-use worldmesh_shared::map::Question;
-use worldmesh_shared::member::Context;
-use worldmesh_shared::message::{Destination, OwnBody, OwnFields, ToGateway, ToObjectServer};
-use worldmesh_shared::movement::Pose;
-use worldmesh_shared::protocol::Gait;
-use worldmesh_shared::table::Table;
-use worldmesh_shared::time::Tick;
-use worldmesh_shared::world::World;
+use worldmesh_aoi::Sighting;
+use worldmesh_base::id::{EntityId, ProcessId, scramble};
+use worldmesh_base::table::Table;
+use worldmesh_base::time::Tick;
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::{Destination, OwnBody, OwnFields, ToGateway, ToObjectServer};
+use worldmesh_game::body_state::BodyState;
+use worldmesh_game::letter::Errand;
+use worldmesh_game::world::World;
+use worldmesh_game::{Behaviour, Effects};
+use worldmesh_map::Question;
+use worldmesh_map::movement::Pose;
+use worldmesh_protocol::Gait;
+use worldmesh_protocol::fields::{FieldsError, pack};
 
 use crate::borders::Standing;
 use crate::held::Held;
@@ -24,12 +24,12 @@ use crate::publisher::Publisher;
 /// Keeps what a node's crash loses under a second.
 const CHECKPOINT_INTERVAL: Duration = Duration::from_millis(800);
 
-pub struct Aftermath<G: Game> {
+pub struct Aftermath {
     /// The node's tick before this one, and this one.
     ticks: [Tick; 2],
     pace: u8,
     checkpoint_ticks: u64,
-    pub spawns: Vec<(BodyState, Box<dyn Behaviour<G>>)>,
+    pub spawns: Vec<(BodyState, Box<dyn Behaviour>)>,
     pub leaving: Table<EntityId, Destination>,
     /// Each with how it was shown before the tick.
     pub passengers: Table<EntityId, Option<Sighting>>,
@@ -45,7 +45,7 @@ pub struct Aftermath<G: Game> {
     own_bodies: Table<ProcessId, (Vec<OwnFields>, Vec<OwnBody>)>,
 }
 
-impl<G: Game> Aftermath<G> {
+impl Aftermath {
     pub fn new(ticks: [Tick; 2], pace: u8, world: &World) -> Self {
         let (spawns, leaving, passengers, away, leaps, checkpoints, faults, errands, own_bodies) =
             Default::default();
@@ -71,9 +71,9 @@ impl<G: Game> Aftermath<G> {
     #[inline]
     pub fn collect(
         &mut self,
-        held: &Held<G>,
+        held: &Held,
         pose: Pose,
-        effects: &mut Effects<G>,
+        effects: &mut Effects,
         publisher: &mut Publisher,
         world: &World,
     ) {
@@ -94,7 +94,7 @@ impl<G: Game> Aftermath<G> {
     #[inline]
     pub fn report(
         &mut self,
-        held: &mut Held<G>,
+        held: &mut Held,
         before: Option<Sighting>,
         standing: Standing,
         publisher: &mut Publisher,
@@ -143,7 +143,7 @@ impl<G: Game> Aftermath<G> {
     }
 
     #[inline]
-    fn tell_client(&mut self, held: &mut Held<G>, world: &World) -> Result<(), FieldsError> {
+    fn tell_client(&mut self, held: &mut Held, world: &World) -> Result<(), FieldsError> {
         let BodyState {
             steering: Some(ref steering), kind, incarnation, tick, pose, stance, ..
         } = held.state

@@ -3,14 +3,15 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use worldmesh_shared::aoi::{Cell, CellSize, Departure, Mirror, Range, Sighting, Subscription};
-use worldmesh_shared::body::BodyState;
-use worldmesh_shared::game::Watch;
-use worldmesh_shared::geometry::{Point, Rect, grains, squared};
-use worldmesh_shared::id::{EntityId, Epoch, KindId, ProcessId, SpaceId};
-use worldmesh_shared::movement::Pose;
-use worldmesh_shared::table::{Set, Table};
-use worldmesh_shared::time::Tick;
+use worldmesh_aoi::{Cell, CellSize, Mirror, Sighting, Subscription};
+use worldmesh_base::geometry::{Point, Rect, grains, squared};
+use worldmesh_base::id::{EntityId, Epoch, KindId, ProcessId, SpaceId};
+use worldmesh_base::table::{Set, Table};
+use worldmesh_base::time::Tick;
+use worldmesh_game::Watch;
+use worldmesh_game::body_state::BodyState;
+use worldmesh_map::movement::Pose;
+use worldmesh_protocol::{Departure, Range};
 
 use crate::publisher::{Publisher, Seat};
 use crate::sight::Look;

@@ -1,14 +1,14 @@
 //! A node's place in the layout: the ground that is its own, the neighbours whose bodies it mirrors,
 //! and which of them are ready to take a body.
 
-use worldmesh_shared::aoi::{CellRange, Subscription};
-use worldmesh_shared::id::{LayoutVersion, ProcessId};
-use worldmesh_shared::layout::{Claim, in_space};
-use worldmesh_shared::member::Context;
-use worldmesh_shared::message::ToNode;
-use worldmesh_shared::movement::Pose;
-use worldmesh_shared::table::Table;
-use worldmesh_shared::world::World;
+use worldmesh_aoi::{CellRange, Subscription};
+use worldmesh_base::id::{LayoutVersion, ProcessId};
+use worldmesh_base::table::Table;
+use worldmesh_cluster::layout::{Claim, in_space};
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::ToNode;
+use worldmesh_game::world::World;
+use worldmesh_map::movement::Pose;
 
 /// Where a body stands, seen from the node that holds it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -3,12 +3,11 @@
 //! A passenger is held by whichever node holds its carrier, and takes its pose from the carrier once
 //! every body has run. The two are handed over in the same tick, and wait for each other on arrival.
 
-use worldmesh_shared::body::Attachment;
-use worldmesh_shared::game::Game;
-use worldmesh_shared::geometry::{Point, squared};
-use worldmesh_shared::id::{EntityId, ProcessId};
-use worldmesh_shared::member::Context;
-use worldmesh_shared::movement::Pose;
+use worldmesh_base::geometry::{Point, squared};
+use worldmesh_base::id::{EntityId, ProcessId};
+use worldmesh_cluster::member::Context;
+use worldmesh_game::body_state::Attachment;
+use worldmesh_map::movement::Pose;
 
 use crate::node::Node;
 
@@ -23,7 +22,7 @@ pub enum Ride {
     Loose,
 }
 
-impl<G: Game> Node<G> {
+impl Node {
     pub(crate) fn carry(
         &mut self,
         cx: &Context,

@@ -4,16 +4,15 @@
 //! epoch. The frozen copy stays in this node's feed until the next node has published the body, so
 //! no subscriber is ever without it. A frozen copy never thaws: a body resumes only by a new grant.
 
-use worldmesh_shared::aoi::Departure;
-use worldmesh_shared::body::Checkpoint;
-use worldmesh_shared::directory::Directory;
-use worldmesh_shared::fields::FieldsError;
-use worldmesh_shared::game::Game;
-use worldmesh_shared::id::{EntityId, Epoch, ProcessId};
-use worldmesh_shared::member::Context;
-use worldmesh_shared::message::{Destination, Lease, Loss, ToObjectServer};
-use worldmesh_shared::table::Set;
-use worldmesh_shared::time::Tick;
+use worldmesh_base::id::{EntityId, Epoch, ProcessId};
+use worldmesh_base::table::Set;
+use worldmesh_base::time::Tick;
+use worldmesh_cluster::directory::Directory;
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::{Destination, Lease, Loss, ToObjectServer};
+use worldmesh_game::body_state::Checkpoint;
+use worldmesh_protocol::Departure;
+use worldmesh_protocol::fields::FieldsError;
 
 use crate::borders::Standing;
 use crate::held::Held;
@@ -39,7 +38,7 @@ impl Frozen {
     }
 }
 
-impl<G: Game> Node<G> {
+impl Node {
     /// Starts a handoff for each body that is away from home and may go, and for its passengers.
     pub(crate) fn hand_over(
         &mut self,

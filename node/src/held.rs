@@ -2,22 +2,22 @@
 
 use std::collections::VecDeque;
 
-use worldmesh_shared::aoi::Sighting;
-use worldmesh_shared::body::{BodyState, Checkpoint, Life};
-use worldmesh_shared::fields::{FieldMap, FieldsError, pack};
-use worldmesh_shared::game::{Behaviour, Game, RandomKey};
-use worldmesh_shared::id::Epoch;
-use worldmesh_shared::input::{Input, MAX_PENDING_INPUTS};
-use worldmesh_shared::message::{InputWindow, Lease};
-use worldmesh_shared::sparse::Sparse;
-use worldmesh_shared::world::World;
+use worldmesh_aoi::Sighting;
+use worldmesh_base::id::Epoch;
+use worldmesh_base::sparse::Sparse;
+use worldmesh_cluster::message::{InputWindow, Lease};
+use worldmesh_game::body_state::{BodyState, Checkpoint, Life};
+use worldmesh_game::world::World;
+use worldmesh_game::{Behaviour, RandomInternals, RandomKey};
+use worldmesh_protocol::fields::{FieldMap, FieldsError, pack};
+use worldmesh_protocol::input::{Input, MAX_PENDING_INPUTS};
 
 use crate::paths::Enquiry;
 use crate::publisher::{Publisher, Seat};
 
-pub struct Held<G: Game> {
+pub struct Held {
     pub state: BodyState,
-    pub behaviour: Box<dyn Behaviour<G>>,
+    pub behaviour: Box<dyn Behaviour>,
     pub epoch: Epoch,
     pub seat: Seat,
     /// What its last tick cost, in about nanoseconds.
@@ -40,10 +40,10 @@ pub struct Held<G: Game> {
     pub inputs: Sparse<VecDeque<Input>>,
 }
 
-impl<G: Game> Held<G> {
+impl Held {
     pub fn new(
         mut state: BodyState,
-        behaviour: Box<dyn Behaviour<G>>,
+        behaviour: Box<dyn Behaviour>,
         epoch: Epoch,
         key: RandomKey,
     ) -> Self {

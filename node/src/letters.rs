@@ -1,14 +1,13 @@
 //! The last leg of a letter's way: into a body's mailbox, or back to its object server.
 
-use worldmesh_shared::game::Game;
-use worldmesh_shared::id::{EntityId, ProcessId};
-use worldmesh_shared::letter::{Delivery, Errand, Letter};
-use worldmesh_shared::member::Context;
-use worldmesh_shared::message::{Lease, ToObjectServer};
+use worldmesh_base::id::{EntityId, ProcessId};
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::{Lease, ToObjectServer};
+use worldmesh_game::letter::{Delivery, Errand, Letter};
 
 use crate::node::Node;
 
-impl<G: Game> Node<G> {
+impl Node {
     /// What comes back to the object server follows the body's release on the same link. So by then
     /// the object server knows where the body has gone.
     pub(crate) fn deliver(&mut self, cx: &mut Context, from: ProcessId, deliveries: Vec<Delivery>) {

@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use worldmesh_shared::geometry::{Point, Rect};
-use worldmesh_shared::id::SpaceId;
-use worldmesh_shared::member::Context;
-use worldmesh_shared::report::{Bucket, RegionShare};
-use worldmesh_shared::time::TickRate;
+use worldmesh_base::geometry::{Point, Rect};
+use worldmesh_base::id::SpaceId;
+use worldmesh_base::time::TickRate;
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::report::{Bucket, RegionShare};
 
 use crate::pace::Round;
 

@@ -4,22 +4,22 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use worldmesh_shared::aoi::{Departure, Feed, Mirror, Sighting};
-use worldmesh_shared::body::BodyState;
-use worldmesh_shared::directory::{Directory, Role};
-use worldmesh_shared::fields::AnyFields;
-use worldmesh_shared::game::{Game, Guard, Setup};
-use worldmesh_shared::geometry::Rect;
-use worldmesh_shared::id::{EntityId, ProcessId, Session, SpaceId, Term};
-use worldmesh_shared::member::{Context, Duty};
-use worldmesh_shared::message::{
-    Destination, InputWindow, Lease, QueryId, ToGateway, ToMaster, ToNode,
-};
-use worldmesh_shared::process::CpuUse;
-use worldmesh_shared::report::{Census, Inspection, NodeReport, Report};
-use worldmesh_shared::script::{Edition, Runtime};
-use worldmesh_shared::table::Table;
-use worldmesh_shared::time::{Tick, Time};
+use worldmesh_aoi::{Feed, Mirror, Sighting};
+use worldmesh_base::geometry::Rect;
+use worldmesh_base::id::{EntityId, ProcessId, QueryId, Session, SpaceId, Term};
+use worldmesh_base::role::Role;
+use worldmesh_base::table::Table;
+use worldmesh_base::time::{Tick, Time};
+use worldmesh_cluster::directory::Directory;
+use worldmesh_cluster::member::{Context, Duty};
+use worldmesh_cluster::message::{Destination, InputWindow, Lease, ToGateway, ToMaster, ToNode};
+use worldmesh_cluster::process::CpuUse;
+use worldmesh_cluster::report::{Census, Inspection, NodeReport, Report};
+use worldmesh_game::body_state::BodyState;
+use worldmesh_game::{Edition, Guard, Setup};
+use worldmesh_protocol::Departure;
+use worldmesh_protocol::fields::AnyFields;
+use worldmesh_script::Runtime;
 
 use crate::borders::Borders;
 use crate::handoff::Frozen;
@@ -34,11 +34,11 @@ use crate::subscribers::Subscribers;
 /// Feeds that wait for their tick. Beyond it they are applied early.
 const MAX_WAITING_FEEDS: usize = 4096;
 
-pub struct Node<G: Game> {
-    pub(crate) setup: Arc<Setup<G>>,
+pub struct Node {
+    pub(crate) setup: Arc<Setup>,
     /// The last tick run.
     pub(crate) tick: Tick,
-    pub(crate) bodies: Table<EntityId, Held<G>>,
+    pub(crate) bodies: Table<EntityId, Held>,
     pub(crate) frozen: Table<EntityId, Frozen>,
     pub(crate) receipts: Receipts,
     /// The terms whose owners have had this node's testimony, and are still taking over.
@@ -67,8 +67,8 @@ pub struct Node<G: Game> {
     meter: Meter,
 }
 
-impl<G: Game> Node<G> {
-    pub fn new(setup: Arc<Setup<G>>, now: Time) -> Self {
+impl Node {
+    pub fn new(setup: Arc<Setup>, now: Time) -> Self {
         let world = &setup.world;
         Self {
             tick: world.rate().tick_at(now),
@@ -122,7 +122,7 @@ impl<G: Game> Node<G> {
         Duration::from_nanos(self.work.total())
     }
 
-    pub(crate) fn held_under(&mut self, lease: Lease) -> Option<&mut Held<G>> {
+    pub(crate) fn held_under(&mut self, lease: Lease) -> Option<&mut Held> {
         self.bodies.get_mut(&lease.entity).filter(|held| held.epoch == lease.epoch)
     }
 
@@ -172,7 +172,7 @@ fn about(message: &ToNode) -> Option<EntityId> {
     }
 }
 
-impl<G: Game> Duty for Node<G> {
+impl Duty for Node {
     type Message = ToNode;
 
     fn handle_message(&mut self, cx: &mut Context, from: ProcessId, message: ToNode) {

@@ -3,8 +3,8 @@
 
 use std::time::Duration;
 
-use worldmesh_shared::process::CpuUse;
-use worldmesh_shared::time::TickRate;
+use worldmesh_base::time::TickRate;
+use worldmesh_cluster::process::CpuUse;
 
 /// A body that is behind, after a handoff or a stall, runs at most this many ticks at once.
 pub const MAX_CATCH_UP_TICKS: u64 = 10;

@@ -3,14 +3,13 @@
 
 use std::time::Duration;
 
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::game::Game;
-use worldmesh_shared::id::{EntityId, ProcessId, mix};
-use worldmesh_shared::map::{NoPath, Path, Question};
-use worldmesh_shared::member::Context;
-use worldmesh_shared::message::ToMapServer;
-use worldmesh_shared::table::Table;
-use worldmesh_shared::time::Tick;
+use worldmesh_base::id::{EntityId, ProcessId, mix};
+use worldmesh_base::role::Role;
+use worldmesh_base::table::Table;
+use worldmesh_base::time::Tick;
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::ToMapServer;
+use worldmesh_map::{NoPath, Path, Question};
 
 use crate::node::Node;
 
@@ -25,7 +24,7 @@ pub struct Enquiry {
     since: Tick,
 }
 
-impl<G: Game> Node<G> {
+impl Node {
     pub(crate) fn ask_for_paths(&mut self, cx: &mut Context, walkers: &[(EntityId, Question)]) {
         let patience = self.setup.world.rate().ticks_in(PATIENCE);
         let mut by_server = Table::<_, Vec<_>>::default();

@@ -3,14 +3,13 @@
 //! A change only marks its body. So whatever is undone within a tick is never published, and N
 //! bodies in one cell cost O(N) however many watch it.
 
-use worldmesh_shared::aoi::{
-    Cell, CellSize, Departure, Diff, FieldChange, Happening, Masks, Move, Removal, Sighting,
-};
-use worldmesh_shared::fields::FieldSet;
-use worldmesh_shared::id::{EntityId, Epoch};
-use worldmesh_shared::movement::Pose;
-use worldmesh_shared::sparse::Sparse;
-use worldmesh_shared::table::Table;
+use worldmesh_aoi::{Cell, CellSize, Diff, FieldChange, Happening, Masks, Move, Removal, Sighting};
+use worldmesh_base::id::{EntityId, Epoch};
+use worldmesh_base::sparse::Sparse;
+use worldmesh_base::table::Table;
+use worldmesh_map::movement::Pose;
+use worldmesh_protocol::Departure;
+use worldmesh_protocol::fields::FieldSet;
 
 use crate::squares::{Item, Squares};
 

@@ -1,11 +1,11 @@
 //! The last two steps of a handoff: the new node says that it has the body, and the old one that it has
 //! let go of its frozen copy. Until then the new node can testify that the copy is stale.
 
-use worldmesh_shared::directory::Directory;
-use worldmesh_shared::id::ProcessId;
-use worldmesh_shared::member::Context;
-use worldmesh_shared::message::{Lease, ToNode};
-use worldmesh_shared::table::{Set, Table};
+use worldmesh_base::id::ProcessId;
+use worldmesh_base::table::{Set, Table};
+use worldmesh_cluster::directory::Directory;
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::{Lease, ToNode};
 
 #[derive(Default)]
 pub struct Receipts {

@@ -1,10 +1,10 @@
 //! What one watcher sees: who enters its radius, and who leaves the wider one.
 
-use worldmesh_shared::aoi::{Mirror, Sighting, Slot};
-use worldmesh_shared::body::BodyState;
-use worldmesh_shared::game::Watch;
-use worldmesh_shared::geometry::squared;
-use worldmesh_shared::id::EntityId;
+use worldmesh_aoi::{Mirror, Sighting, Slot};
+use worldmesh_base::geometry::squared;
+use worldmesh_base::id::EntityId;
+use worldmesh_game::Watch;
+use worldmesh_game::body_state::BodyState;
 
 /// What weighing one marker of a watched kind costs, in about nanoseconds.
 const CANDIDATE_WORK: u32 = 10;

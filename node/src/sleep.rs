@@ -1,16 +1,15 @@
 //! Bodies that sleep. Whether one wakes depends only on its id, the tick and the mirror, so it does on
 //! any layout what it does on one node.
 
-use worldmesh_shared::game::Game;
-use worldmesh_shared::id::scramble;
-use worldmesh_shared::time::Tick;
+use worldmesh_base::id::scramble;
+use worldmesh_base::time::Tick;
 
 use crate::held::Held;
 use crate::turn::Stage;
 
 const LOOK_TICKS: u64 = 10;
 
-impl<G: Game> Held<G> {
+impl Held {
     /// Whether it looks for players in `tick`, or would have in the `skipped` before.
     fn looks_at(&self, tick: Tick, skipped: u64) -> bool {
         (tick.0 + scramble(self.state.id.0) % LOOK_TICKS) % LOOK_TICKS <= skipped
@@ -29,7 +28,7 @@ impl<G: Game> Held<G> {
 
     /// Wakes it if there is cause, and says whether it is awake.
     #[inline]
-    pub fn rouse(&mut self, stage: &mut Stage<'_, G>) -> bool {
+    pub fn rouse(&mut self, stage: &mut Stage<'_>) -> bool {
         let Some(radius) = self.state.stance.sleep else { return true };
         let (Stage { mirror, effects, skipped, .. }, state) = (stage, &self.state);
         let mut wakes = state.mailbox.inbox.iter().any(|letter| letter.due <= state.tick);

@@ -2,8 +2,8 @@
 //!
 //! Both are chains through flat lists, so a body that moves or changes cells allocates nothing.
 
-use worldmesh_shared::aoi::{Cell, Diff};
-use worldmesh_shared::table::Table;
+use worldmesh_aoi::{Cell, Diff};
+use worldmesh_base::table::Table;
 
 const END: u32 = u32::MAX;
 

@@ -1,11 +1,9 @@
 //! Who takes which of this node's cells, and the feeds that follow from that.
 
-use worldmesh_shared::aoi::{
-    Cell, CellRange, Feed, FieldChange, Mirror, Removal, Sighting, Subscription,
-};
-use worldmesh_shared::id::ProcessId;
-use worldmesh_shared::table::{Set, Table};
-use worldmesh_shared::time::Tick;
+use worldmesh_aoi::{Cell, CellRange, Feed, FieldChange, Mirror, Removal, Sighting, Subscription};
+use worldmesh_base::id::ProcessId;
+use worldmesh_base::table::{Set, Table};
+use worldmesh_base::time::Tick;
 
 use crate::publisher::Publisher;
 

@@ -1,18 +1,17 @@
 //! Tells a shard's new owner what this node holds of it. The bodies run on meanwhile, under the
 //! leases that they had.
 
-use worldmesh_shared::directory::Directory;
-use worldmesh_shared::game::Game;
-use worldmesh_shared::id::EntityId;
-use worldmesh_shared::member::Context;
-use worldmesh_shared::message::Lease;
-use worldmesh_shared::testimony::{Holding, Statement};
+use worldmesh_base::id::EntityId;
+use worldmesh_cluster::directory::Directory;
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::Lease;
+use worldmesh_cluster::testimony::{Holding, Statement};
 
 use crate::handoff::Frozen;
 use crate::held::Held;
 use crate::node::Node;
 
-impl<G: Game> Node<G> {
+impl Node {
     pub(crate) fn testify(&mut self, cx: &mut Context, before: &Directory) {
         let (shards, world) = (&cx.directory.shards, &self.setup.world);
         if shards.term == before.shards.term {
@@ -44,7 +43,7 @@ impl<G: Game> Node<G> {
 }
 
 /// One whose fields cannot travel goes without them, and is given up at its next checkpoint.
-fn running_holding<G: Game>(held: &mut Held<G>, is_durable: bool) -> Holding {
+fn running_holding(held: &mut Held, is_durable: bool) -> Holding {
     held.state.mailbox.start_over();
     let body = (is_durable || held.state.mailbox.has_unstored()).then(|| held.checkpoint().ok());
     Holding {

@@ -3,12 +3,12 @@
 //! The mirror changes only before and after the bodies run. So every hook reads the world as of the
 //! tick before, whichever node holds what it reads, and in whatever order bodies run.
 
-use worldmesh_shared::game::{Effects, Game};
-use worldmesh_shared::id::{EntityId, Epoch};
-use worldmesh_shared::member::Context;
-use worldmesh_shared::message::{Destination, ToGateway, ToObjectServer};
-use worldmesh_shared::table::Table;
-use worldmesh_shared::time::Tick;
+use worldmesh_base::id::{EntityId, Epoch};
+use worldmesh_base::table::Table;
+use worldmesh_base::time::Tick;
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::{Destination, ToGateway, ToObjectServer};
+use worldmesh_game::Effects;
 
 use crate::aftermath::Aftermath;
 use crate::borders::Standing;
@@ -27,7 +27,7 @@ const MAX_BODIES: usize = 500_000;
 /// A body with this much mail on its way to the store may send no more.
 const MAX_UNSTORED_MAIL: usize = 4096;
 
-impl<G: Game> Node<G> {
+impl Node {
     pub(crate) fn run_tick(&mut self, cx: &mut Context) {
         let previous = std::mem::replace(&mut self.tick, self.setup.world.rate().tick_at(cx.now));
         self.work = Work { bodies: 0, overhead: TICK_WORK };
@@ -88,7 +88,7 @@ impl<G: Game> Node<G> {
         });
     }
 
-    fn simulate(&mut self, cx: &mut Context, after: &mut Aftermath<G>) {
+    fn simulate(&mut self, cx: &mut Context, after: &mut Aftermath) {
         let (setup, world, publisher) = (&*self.setup, &self.setup.world, &mut self.publisher);
         let mut stage = Stage {
             setup,
@@ -173,7 +173,7 @@ impl<G: Game> Node<G> {
     fn carry_passengers(
         &mut self,
         cx: &Context,
-        after: &mut Aftermath<G>,
+        after: &mut Aftermath,
     ) -> (Convoys, Vec<(EntityId, Destination)>) {
         let (mut convoys, mut chasing) = (Convoys::default(), Vec::new());
         let passengers = std::mem::take(&mut after.passengers);
@@ -201,7 +201,7 @@ impl<G: Game> Node<G> {
         (convoys, chasing)
     }
 
-    fn give_birth(&mut self, cx: &mut Context, after: &mut Aftermath<G>) {
+    fn give_birth(&mut self, cx: &mut Context, after: &mut Aftermath) {
         for (state, behaviour) in after.spawns.drain(..) {
             let (entity, kind) = (state.id, state.kind);
             cx.send_to_owner(entity, ToObjectServer::Spawned { entity, kind });

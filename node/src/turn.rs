@@ -1,20 +1,20 @@
 //! One tick of one body: its hooks in their order, each of which takes effect whole or not at all.
 
 use glam::Vec2;
-use worldmesh_shared::aoi::{Happening, Mirror, Sound};
-use worldmesh_shared::body::{Life, Timer};
-use worldmesh_shared::fields::Payload;
-use worldmesh_shared::game::{
-    Call, Effects, Failure, Game, Guard, HookCall, Neighbour, Setup, Turn,
+use worldmesh_aoi::{Happening, Mirror, Sound};
+use worldmesh_base::geometry::Point;
+use worldmesh_base::id::{EntityId, RequestId, Session, SpaceId};
+use worldmesh_base::time::DELIVERY_TICKS;
+use worldmesh_game::body_state::{Life, Timer};
+use worldmesh_game::letter::{Content, Errand, Letter, Mail, MailState, Reading, Rejection};
+use worldmesh_game::{
+    Call, Effects, Failure, Guard, HookCall, Interpreter, Neighbour, NeighbourInternals, Setup,
+    Turn,
 };
-use worldmesh_shared::geometry::Point;
-use worldmesh_shared::id::{EntityId, RequestId, Session, SpaceId};
-use worldmesh_shared::input::{Input, MAX_COMMANDS_PER_TICK, MAX_INPUTS_PER_TICK};
-use worldmesh_shared::letter::{
-    Content, DELIVERY_TICKS, Errand, Letter, Mail, MailState, Reading, Rejection,
-};
-use worldmesh_shared::protocol::{Note, Subject};
-use worldmesh_shared::script::Runtime;
+use worldmesh_protocol::fields::Payload;
+use worldmesh_protocol::input::{Input, MAX_COMMANDS_PER_TICK, MAX_INPUTS_PER_TICK};
+use worldmesh_protocol::{Note, Subject};
+use worldmesh_script::Runtime;
 
 use crate::held::Held;
 use crate::sight::Look;
@@ -25,13 +25,13 @@ const MAX_INPUT_CREDIT: u32 = 10;
 const READ_WORK: u32 = 200;
 
 /// What all bodies share during a tick.
-pub struct Stage<'a, G: Game> {
-    pub setup: &'a Setup<G>,
+pub struct Stage<'a> {
+    pub setup: &'a Setup,
     pub mirror: &'a Mirror,
     pub look: &'a mut Look,
     pub guard: &'a mut Guard,
     pub scripts: &'a mut Runtime,
-    pub effects: Effects<G>,
+    pub effects: Effects,
     /// Where a journey takes the running body. It outranks the body's own teleport.
     pub relocation: Option<(SpaceId, Point)>,
     /// The ticks that the running body has skipped just before this one.
@@ -39,9 +39,9 @@ pub struct Stage<'a, G: Game> {
     pub notes: Vec<(Session, Note)>,
 }
 
-impl<G: Game> Held<G> {
+impl Held {
     /// Simulates the tick after its last. Once a hook has despawned the body, no other runs.
-    pub fn simulate(&mut self, stage: &mut Stage<'_, G>) {
+    pub fn simulate(&mut self, stage: &mut Stage<'_>) {
         self.state.tick = self.state.tick + 1;
         if !self.rouse(stage) {
             return;
@@ -77,7 +77,7 @@ impl<G: Game> Held<G> {
     }
 
     /// Runs the despawn hook, which cannot keep the body in the world.
-    pub fn depart(&mut self, stage: &mut Stage<'_, G>) {
+    pub fn depart(&mut self, stage: &mut Stage<'_>) {
         if self.state.life == Life::Alive {
             let _ = self.call(stage, Call::Despawn);
             self.state.life = Life::Returning;
@@ -87,20 +87,20 @@ impl<G: Game> Held<G> {
 
     /// Calls a hook unless the body has despawned. The guard has logged any failure.
     #[inline]
-    fn offer_call(&mut self, stage: &mut Stage<'_, G>, call: Call<'_>) {
+    fn offer_call(&mut self, stage: &mut Stage<'_>, call: Call<'_>) {
         if !stage.effects.despawn {
             let _ = self.call(stage, call);
         }
     }
 
     #[inline]
-    fn call(&mut self, stage: &mut Stage<'_, G>, call: Call<'_>) -> Result<Vec2, Failure> {
+    fn call(&mut self, stage: &mut Stage<'_>, call: Call<'_>) -> Result<Vec2, Failure> {
         self.call_with_mail(stage, call, None)
     }
 
     fn call_with_mail(
         &mut self,
-        stage: &mut Stage<'_, G>,
+        stage: &mut Stage<'_>,
         call: Call<'_>,
         mail: Option<RequestId>,
     ) -> Result<Vec2, Failure> {
@@ -112,9 +112,9 @@ impl<G: Game> Held<G> {
         let sent = [effects.spawns.len(), effects.errands.len(), effects.happenings.len()];
         let hook_call = HookCall { mail, ..HookCall::of_body(state, call.hook()) };
         let outcome = guard.run(&setup.pulse, hook_call, || {
-            let vm = scripts.at(state.tick);
+            let vm = scripts.at(state.tick).map(|vm| vm as &mut dyn Interpreter);
             let turn = Turn { setup, mirror, state, epoch: self.epoch, effects };
-            self.behaviour.call(&mut turn.into(), call, vm)
+            self.behaviour.call(turn, call, vm)
         });
         let timers = effects.timers_before.take();
         let Ok((changed, velocity)) = outcome else {
@@ -133,7 +133,7 @@ impl<G: Game> Held<G> {
         Ok(velocity)
     }
 
-    fn read_letters(&mut self, stage: &mut Stage<'_, G>) {
+    fn read_letters(&mut self, stage: &mut Stage<'_>) {
         if self.state.mailbox.inbox.is_empty() {
             return;
         }
@@ -148,7 +148,7 @@ impl<G: Game> Held<G> {
         }
     }
 
-    fn read(&mut self, stage: &mut Stage<'_, G>, Letter { from, to, due, content }: Letter) {
+    fn read(&mut self, stage: &mut Stage<'_>, Letter { from, to, due, content }: Letter) {
         match content {
             Content::Message(message) => {
                 if let Err(failure) = self.call(stage, Call::Message(from, &message)) {
@@ -190,7 +190,7 @@ impl<G: Game> Held<G> {
     /// What its hook does not take stays in the store, with the reason.
     fn read_mail(
         &mut self,
-        stage: &mut Stage<'_, G>,
+        stage: &mut Stage<'_>,
         key: RequestId,
         from: EntityId,
         message: Payload,
@@ -204,7 +204,7 @@ impl<G: Game> Held<G> {
         mailbox.read.push(Reading { key, rejection });
     }
 
-    fn look(&mut self, stage: &mut Stage<'_, G>) {
+    fn look(&mut self, stage: &mut Stage<'_>) {
         let world = &stage.setup.world;
         let Some(watch) = &world.kind(self.state.kind).watch else { return };
         let work = stage.look.take(&mut self.state, self.changed_since_look, watch, stage.mirror);
@@ -218,7 +218,7 @@ impl<G: Game> Held<G> {
         }
     }
 
-    fn run_timers(&mut self, stage: &mut Stage<'_, G>) {
+    fn run_timers(&mut self, stage: &mut Stage<'_>) {
         while !stage.effects.despawn
             && let Some(due) = self.state.timers.iter().position(|timer| timer.ticks_left == 0)
         {
@@ -234,7 +234,7 @@ impl<G: Game> Held<G> {
         }
     }
 
-    fn apply_inputs(&mut self, stage: &mut Stage<'_, G>) {
+    fn apply_inputs(&mut self, stage: &mut Stage<'_>) {
         let Some(&(mut steering)) = self.state.steering.as_deref() else { return };
         steering.credit = (steering.credit + 1).min(MAX_INPUT_CREDIT);
         self.state.pose.velocity = [0, 0];
@@ -260,7 +260,7 @@ impl<G: Game> Held<G> {
     }
 
     /// Only a command can fail.
-    fn apply(&mut self, stage: &mut Stage<'_, G>, input: Input) -> Result<(), Failure> {
+    fn apply(&mut self, stage: &mut Stage<'_>, input: Input) -> Result<(), Failure> {
         match input {
             Input::Teleport(to) => stage.effects.teleport = Some((SpaceId::WORLD, to)),
             Input::Step(step) => {

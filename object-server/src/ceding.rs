@@ -4,14 +4,13 @@
 //! as to have what they sent before, and finishes that. A second probe brings back what its finishing
 //! has stirred up. Then it tells the master, and testifies to the heir like anyone else.
 
-use worldmesh_shared::directory::Directory;
-use worldmesh_shared::game::Game;
-use worldmesh_shared::id::{EntityId, ProcessId, Term};
-use worldmesh_shared::member::Context;
-use worldmesh_shared::message::ToMember;
-use worldmesh_shared::table::Set;
-use worldmesh_shared::testimony::{Absence, Statement};
-use worldmesh_shared::time::Time;
+use worldmesh_base::id::{EntityId, ProcessId, Term};
+use worldmesh_base::table::Set;
+use worldmesh_base::time::Time;
+use worldmesh_cluster::directory::Directory;
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::ToMember;
+use worldmesh_cluster::testimony::{Absence, Statement};
 
 use crate::record::{Nature, Presence};
 use crate::server::ObjectServer;
@@ -28,7 +27,7 @@ pub struct Ceding {
     awaited: Set<ProcessId>,
 }
 
-impl<G: Game> ObjectServer<G> {
+impl ObjectServer {
     pub(crate) fn note_probed(&mut self, cx: &mut Context, from: ProcessId, probe: u64) {
         if probe == self.ceding.probe {
             self.ceding.awaited.swap_remove(&from);

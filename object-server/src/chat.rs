@@ -1,14 +1,13 @@
 //! Sends lines of chat, and whatever else is for one client, on their way.
 
-use worldmesh_shared::chat::{Channel, ChatAsk, Line, MAX_CHANNELS};
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::game::{Game, Hook, HookCall, RecordHooks};
-use worldmesh_shared::id::{EntityId, Session};
-use worldmesh_shared::letter::{Content, Letter};
-use worldmesh_shared::member::Context;
-use worldmesh_shared::message::ToGateway;
-use worldmesh_shared::protocol::{Note, Subject};
-use worldmesh_shared::script::RecordFields;
+use worldmesh_base::id::{EntityId, Session};
+use worldmesh_base::role::Role;
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::ToGateway;
+use worldmesh_game::letter::{Content, Letter};
+use worldmesh_game::{Hook, HookCall, RecordFields};
+use worldmesh_protocol::chat::{Channel, ChatAsk, Line, LineInternals, MAX_CHANNELS};
+use worldmesh_protocol::{Note, Subject};
 
 use crate::server::ObjectServer;
 
@@ -16,14 +15,14 @@ pub fn note(cx: &mut Context, session: Session, note: Note) {
     cx.send(session.gateway, ToGateway::Note(session.client, note));
 }
 
-impl<G: Game> ObjectServer<G> {
+impl ObjectServer {
     /// Does what a client asks, if its record's hooks agree.
     pub(crate) fn chat(
         &mut self,
         cx: &mut Context,
         id: EntityId,
         session: Session,
-        record: &mut RecordFields<G>,
+        record: &mut RecordFields,
         ask: ChatAsk,
     ) -> Result<(), String> {
         let tick = self.tick_at(cx);
@@ -35,8 +34,10 @@ impl<G: Game> ObjectServer<G> {
             }
             ChatAsk::Say(channel, mut text) => {
                 let said = self.guard.run(pulse, HookCall::of_record(id, Hook::Chat), || {
-                    vm.map_or(Ok(()), |vm| record.screen_chat(vm, &channel, &mut text))?;
-                    record.own.chat(&channel, &mut text)
+                    vm.map_or(Ok(()), |(vm, tick)| {
+                        vm.screen_chat(record, tick, &channel, &mut text)
+                    })?;
+                    record.chat(&channel, &mut text)
                 });
                 said.map_err(|failure| failure.to_string())?;
                 self.say(cx, Line::new(id, channel, &text));
@@ -50,8 +51,10 @@ impl<G: Game> ObjectServer<G> {
                     _ => self
                         .guard
                         .run(pulse, HookCall::of_record(id, Hook::JoinChannel), || {
-                            vm.map_or(Ok(()), |vm| record.screen_channel(vm, &channel))?;
-                            record.own.join_channel(&channel)
+                            vm.map_or(Ok(()), |(vm, tick)| {
+                                vm.screen_channel(record, tick, &channel)
+                            })?;
+                            record.join_channel(&channel)
                         })
                         .map_err(|failure| failure.to_string()),
                 };

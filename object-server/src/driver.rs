@@ -1,16 +1,15 @@
 //! Runs an object server on real links, with the store on a thread of its own.
 
-use worldmesh_shared::game::Game;
-use worldmesh_shared::member::Member;
-use worldmesh_shared::net::{Driver, Exits};
-use worldmesh_shared::process::Ending;
+use worldmesh_cluster::member::Member;
+use worldmesh_cluster::process::Ending;
+use worldmesh_net::{Driver, Exits};
 use worldmesh_store::{Database, Worker};
 
 use crate::ObjectServer;
 
-pub async fn serve<G: Game>(
-    driver: Driver<Member<ObjectServer<G>>>,
-    core: Member<ObjectServer<G>>,
+pub async fn serve(
+    driver: Driver<Member<ObjectServer>>,
+    core: Member<ObjectServer>,
     store: Box<dyn Database + Send>,
     exits: Exits,
 ) -> Ending {

@@ -1,16 +1,15 @@
 //! Answers the admin API's questions about entities.
 
-use worldmesh_shared::game::Game;
-use worldmesh_shared::id::EntityId;
-use worldmesh_shared::member::Context;
-use worldmesh_shared::message::{QueryId, ToMaster, ToNode};
-use worldmesh_shared::report::{Inspection, Listing};
+use worldmesh_base::id::{EntityId, QueryId};
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::{ToMaster, ToNode};
+use worldmesh_cluster::report::{Inspection, Listing};
 use worldmesh_store::{SavedBody, StoreError};
 
 use crate::record::{Custody, Nature, Record};
 use crate::server::ObjectServer;
 
-impl<G: Game> ObjectServer<G> {
+impl ObjectServer {
     /// A body in the world is looked up on its node, and a player who is away in the store.
     pub(crate) fn inspect(&mut self, cx: &mut Context, query: QueryId, id: EntityId) {
         let Some(record) =

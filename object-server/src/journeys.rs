@@ -6,15 +6,16 @@
 
 use std::time::Duration;
 
-use worldmesh_shared::game::{Game, JourneyError};
-use worldmesh_shared::geometry::Point;
-use worldmesh_shared::id::{EntityId, ProcessId, SpaceId};
-use worldmesh_shared::letter::{Content, DELIVERY_TICKS, Goal, JourneyId, Letter};
-use worldmesh_shared::member::Context;
-use worldmesh_shared::message::{Party, ToMaster, ToObjectServer, Travel};
-use worldmesh_shared::space::Wish;
-use worldmesh_shared::table::Table;
-use worldmesh_shared::time::{Tick, Time};
+use worldmesh_base::geometry::Point;
+use worldmesh_base::id::{EntityId, JourneyId, ProcessId, SpaceId};
+use worldmesh_base::serial::SpaceIdInternals;
+use worldmesh_base::table::Table;
+use worldmesh_base::time::{DELIVERY_TICKS, Tick, Time};
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::{Party, ToMaster, ToObjectServer, Travel};
+use worldmesh_game::JourneyError;
+use worldmesh_game::letter::{Content, Goal, Letter};
+use worldmesh_game::space::Wish;
 
 use crate::server::ObjectServer;
 
@@ -45,7 +46,7 @@ pub struct Journeys {
     reservations: Table<EntityId, ((ProcessId, JourneyId), Time)>,
 }
 
-impl<G: Game> ObjectServer<G> {
+impl ObjectServer {
     pub(crate) fn start_journey(
         &mut self,
         cx: &mut Context,

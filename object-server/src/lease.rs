@@ -3,21 +3,20 @@
 //! A body has one lessee at a time, and every grant raises its epoch. Nothing that a node says under
 //! any other epoch reaches the record.
 
-use worldmesh_shared::body::Checkpoint;
-use worldmesh_shared::game::Game;
-use worldmesh_shared::id::{EntityId, Epoch, Incarnation, KindId, ProcessId};
-use worldmesh_shared::letter::{Letter, Postings};
-use worldmesh_shared::member::Context;
-use worldmesh_shared::message::{Destination, Lease, Loss, ToGateway, ToNode};
-use worldmesh_shared::protocol::CloseReason;
-use worldmesh_shared::report::PastHandoff;
-use worldmesh_shared::time::Tick;
+use worldmesh_base::id::{EntityId, Epoch, Incarnation, KindId, ProcessId};
+use worldmesh_base::time::Tick;
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::{Destination, Lease, Loss, ToGateway, ToNode};
+use worldmesh_cluster::report::PastHandoff;
+use worldmesh_game::body_state::Checkpoint;
+use worldmesh_game::letter::{Letter, Postings};
+use worldmesh_protocol::CloseReason;
 
 use crate::letters::Round;
 use crate::record::{Custody, Nature, Presence, Record};
 use crate::server::ObjectServer;
 
-impl<G: Game> ObjectServer<G> {
+impl ObjectServer {
     /// The record, if `node` holds it under exactly this lease.
     pub(crate) fn leased(&mut self, node: ProcessId, lease: Lease) -> Option<&mut Record> {
         let record = self.records.get_mut(&lease.entity)?;

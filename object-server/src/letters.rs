@@ -1,17 +1,14 @@
 //! Carries letters: from a sender's node to the addressee's object server, and from there, numbered,
 //! to whichever node holds the addressee.
 
-use worldmesh_shared::body::Life;
-use worldmesh_shared::game::Game;
-use worldmesh_shared::id::{EntityId, Epoch, ProcessId, RequestId};
-use worldmesh_shared::letter::{
-    Content, DELIVERY_TICKS, Delivery, Errand, Letter, Mail, Mailbox, Reader, Reading,
-};
-use worldmesh_shared::member::Context;
-use worldmesh_shared::message::{ToNode, ToObjectServer};
-use worldmesh_shared::table::Table;
-use worldmesh_shared::testimony::Holding;
-use worldmesh_shared::time::Tick;
+use worldmesh_base::id::{EntityId, EntityIdInternals, Epoch, ProcessId, RequestId};
+use worldmesh_base::table::Table;
+use worldmesh_base::time::{DELIVERY_TICKS, Tick};
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::{ToNode, ToObjectServer};
+use worldmesh_cluster::testimony::Holding;
+use worldmesh_game::body_state::Life;
+use worldmesh_game::letter::{Content, Delivery, Errand, Letter, Mail, Mailbox, Reader, Reading};
 use worldmesh_store::{Request, StoreError};
 
 use crate::record::Custody;
@@ -98,7 +95,7 @@ impl PostOffice {
     }
 }
 
-impl<G: Game> ObjectServer<G> {
+impl ObjectServer {
     pub(crate) fn run_errand(&mut self, cx: &mut Context, sender: EntityId, errand: Errand) {
         match errand {
             Errand::Send(letter) => self.send_letter(cx, letter),
@@ -228,7 +225,7 @@ impl<G: Game> ObjectServer<G> {
 }
 
 /// Mail from records to players' bodies. It stays in the store until a checkpoint shows it read.
-impl<G: Game> ObjectServer<G> {
+impl ObjectServer {
     /// Tells the addressees' object servers of mail that has been stored.
     pub(crate) fn announce_mail<'a>(
         &mut self,

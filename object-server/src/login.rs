@@ -1,16 +1,17 @@
 //! Players coming and going. A player has at most one session, and the newer login wins.
 
-use worldmesh_shared::body::{BodyState, Checkpoint, Life};
-use worldmesh_shared::fields::FieldMap;
-use worldmesh_shared::game::{Abort, Game, Hook, HookCall, NewPlayer, Random, Refused, Spawn};
-use worldmesh_shared::id::{EntityId, KindId, Login, Session, SpaceId};
-use worldmesh_shared::member::Context;
-use worldmesh_shared::message::{Party, ToGateway, ToMaster, ToNode};
-use worldmesh_shared::movement::Pose;
-use worldmesh_shared::protocol::CloseReason;
-use worldmesh_shared::space::Wish;
-use worldmesh_shared::ticket::Ticket;
-use worldmesh_shared::time::Tick;
+use worldmesh_base::id::{EntityId, KindId, Login, Session, SpaceId};
+use worldmesh_base::serial::SpaceIdInternals;
+use worldmesh_base::time::Tick;
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::{Party, ToGateway, ToMaster, ToNode};
+use worldmesh_cluster::ticket::Ticket;
+use worldmesh_game::body_state::{BodyState, Checkpoint, Life};
+use worldmesh_game::space::Wish;
+use worldmesh_game::{Abort, Hook, HookCall, NewBody, Random, RandomInternals, Refused};
+use worldmesh_map::movement::Pose;
+use worldmesh_protocol::CloseReason;
+use worldmesh_protocol::fields::FieldMap;
 use worldmesh_store::{Request, SavedBody, StoreError};
 
 use crate::record::{Custody, Nature, Presence, Record};
@@ -21,7 +22,7 @@ use crate::transact::Job;
 /// Bodies that the store is being asked for. Logins and inspections beyond it are refused.
 const MAX_LOADING: usize = 10_000;
 
-impl<G: Game> ObjectServer<G> {
+impl ObjectServer {
     pub(crate) fn login(
         &mut self,
         cx: &mut Context,
@@ -116,8 +117,7 @@ impl<G: Game> ObjectServer<G> {
         let (setup, world, mut random) =
             (&self.setup, &self.setup.world, Random::seeded(id.0).with_key(self.setup.random_key));
         let make = || {
-            let mut player = NewPlayer::new((id, name), &setup.game_config, world, &mut random);
-            let Spawn { fields, position, space } = setup.game.new_player(&mut player);
+            let NewBody { fields, position, space } = setup.new_player(id, name, &mut random);
             let kind =
                 world.rules.kind_named(fields.name()).ok_or(Refused::UnknownKind(fields.name()))?;
             let zone = world.template_named(space).map(|template| SpaceId(template.into()));

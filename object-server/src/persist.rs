@@ -6,14 +6,13 @@
 
 use std::time::Duration;
 
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::game::Game;
-use worldmesh_shared::id::{EntityId, RequestId};
-use worldmesh_shared::letter::{Mail, Postings};
-use worldmesh_shared::member::Context;
-use worldmesh_shared::message::ToNode;
-use worldmesh_shared::table::{Set, Table};
-use worldmesh_shared::time::Time;
+use worldmesh_base::id::{EntityId, RequestId};
+use worldmesh_base::role::Role;
+use worldmesh_base::table::{Set, Table};
+use worldmesh_base::time::Time;
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::ToNode;
+use worldmesh_game::letter::{Mail, Postings};
 use worldmesh_store::{BodyChange, BodyWrite, Request, StoreError};
 
 use crate::record::Custody;
@@ -41,7 +40,7 @@ pub struct WriteBehind {
 }
 
 fn bytes_of(mail: &[Mail]) -> usize {
-    mail.iter().map(|mail| size_of::<Mail>() + mail.message.0.len()).sum()
+    mail.iter().map(|mail| size_of::<Mail>() + mail.message.as_bytes().len()).sum()
 }
 
 impl WriteBehind {
@@ -103,7 +102,7 @@ impl WriteBehind {
     }
 }
 
-impl<G: Game> ObjectServer<G> {
+impl ObjectServer {
     pub(crate) fn start_batch(&mut self, cx: &Context) {
         let queue = &mut self.write_behind;
         queue.writing = queue.dirty.drain(..queue.dirty.len().min(MAX_BATCH)).collect();

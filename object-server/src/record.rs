@@ -3,11 +3,11 @@
 
 use std::collections::VecDeque;
 
-use worldmesh_shared::body::Checkpoint;
-use worldmesh_shared::fields::FieldMap;
-use worldmesh_shared::id::{EntityId, Epoch, Incarnation, KindId, Login, ProcessId, Session};
-use worldmesh_shared::message::Lease;
-use worldmesh_shared::report::PastHandoff;
+use worldmesh_base::id::{EntityId, Epoch, Incarnation, KindId, Login, ProcessId, Session};
+use worldmesh_cluster::message::Lease;
+use worldmesh_cluster::report::PastHandoff;
+use worldmesh_game::body_state::Checkpoint;
+use worldmesh_protocol::fields::FieldMap;
 
 use crate::letters::Round;
 

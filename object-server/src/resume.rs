@@ -3,19 +3,18 @@
 
 use std::time::Duration;
 
-use worldmesh_shared::game::Game;
-use worldmesh_shared::id::{EntityId, Login, Session};
-use worldmesh_shared::member::Context;
-use worldmesh_shared::protocol::{CloseReason, Note};
-use worldmesh_shared::testimony::Absence;
-use worldmesh_shared::time::Time;
+use worldmesh_base::id::{EntityId, Login, Session};
+use worldmesh_base::time::Time;
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::testimony::Absence;
+use worldmesh_protocol::{CloseReason, Note};
 
 use crate::chat::note;
 use crate::login::close;
 use crate::record::Record;
 use crate::server::ObjectServer;
 
-impl<G: Game> ObjectServer<G> {
+impl ObjectServer {
     /// The entity's connection is lost. One that was still logging in has nothing to come back to.
     pub(crate) fn linger(&mut self, cx: &mut Context, id: EntityId, until: Option<Time>) {
         let seconds = Duration::from_secs(self.setup.config.gateway.linger_seconds.into());

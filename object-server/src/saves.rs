@@ -2,13 +2,14 @@
 //!
 //! A save that does not fit is refused here, before anything could overwrite it.
 
-use worldmesh_shared::body::{BodyState, Checkpoint, Life, Stance};
-use worldmesh_shared::fields::{FieldMap, Fitted, Save};
-use worldmesh_shared::game::{Game, Hook, HookCall};
-use worldmesh_shared::id::{EntityId, SpaceId};
-use worldmesh_shared::message::Sheet;
-use worldmesh_shared::movement::Pose;
-use worldmesh_shared::time::Tick;
+use worldmesh_base::id::{EntityId, SpaceId};
+use worldmesh_base::serial::SpaceIdInternals;
+use worldmesh_base::time::Tick;
+use worldmesh_cluster::message::Sheet;
+use worldmesh_game::body_state::{BodyState, Checkpoint, Life, Stance};
+use worldmesh_game::{Fitted, Hook, HookCall, Save, SaveInternals};
+use worldmesh_map::movement::Pose;
+use worldmesh_protocol::fields::FieldMap;
 use worldmesh_store::{BodyChange, SavedBody, SavedRecord};
 
 use crate::record::{Custody, Nature, Record};
@@ -24,7 +25,7 @@ pub fn without_values(why: &str) -> &str {
     why.find("`: ").map_or(why, |end| &why[..=end])
 }
 
-impl<G: Game> ObjectServer<G> {
+impl ObjectServer {
     fn migrated(
         &mut self,
         id: EntityId,
@@ -33,13 +34,13 @@ impl<G: Game> ObjectServer<G> {
         fields: &FieldMap,
     ) -> Result<Save, String> {
         let mut save = Save::open(kind, version, fields).map_err(|error| error.to_string())?;
-        if version > G::SAVE_VERSION {
+        if version > self.setup.game.save_version {
             return Err(format!(
                 "it is of version {version}, and this game reads up to {}",
-                G::SAVE_VERSION
+                self.setup.game.save_version
             ));
         }
-        if version < G::SAVE_VERSION {
+        if version < self.setup.game.save_version {
             let migrate = || self.setup.game.migrate(&mut save);
             let outcome =
                 self.guard.run(&self.setup.pulse, HookCall::of_record(id, Hook::Migrate), migrate);
@@ -127,7 +128,7 @@ impl<G: Game> ObjectServer<G> {
             random: state.random.clone(),
             timers: state.timers.to_vec(),
             radii: state.stance.radii,
-            version: G::SAVE_VERSION,
+            version: self.setup.game.save_version,
             fields,
         }))
     }
@@ -138,8 +139,11 @@ impl<G: Game> ObjectServer<G> {
         id: EntityId,
         saved: Option<SavedRecord>,
     ) -> Result<Sheet, String> {
-        let blank =
-            || SavedRecord { revision: 0, version: G::SAVE_VERSION, fields: FieldMap::default() };
+        let blank = || SavedRecord {
+            revision: 0,
+            version: self.setup.game.save_version,
+            fields: FieldMap::default(),
+        };
         let SavedRecord { revision, version, fields } = saved.unwrap_or_else(blank);
         let refuse = |why| format!("the saved record of {id} is refused, and left as it is: {why}");
         let save = self.migrated(id, Save::RECORD, version, &fields).map_err(refuse)?;

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use worldmesh_shared::id::{EntityId, SpaceId};
-use worldmesh_shared::report::Attendance;
-use worldmesh_shared::table::Table;
-use worldmesh_shared::time::{Tick, Time};
+use worldmesh_base::id::{EntityId, SpaceId};
+use worldmesh_base::table::Table;
+use worldmesh_base::time::{Tick, Time};
+use worldmesh_cluster::report::Attendance;
 
 use crate::record::Record;
 

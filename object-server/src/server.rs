@@ -3,17 +3,18 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use worldmesh_shared::directory::{Directory, Role};
-use worldmesh_shared::game::{Game, Guard, Setup};
-use worldmesh_shared::id::{EntityId, ProcessId, Session, Term};
-use worldmesh_shared::letter::Reader;
-use worldmesh_shared::member::{Context, Duty};
-use worldmesh_shared::message::{Party, QueryId, ToMaster, ToObjectServer};
-use worldmesh_shared::protocol::CloseReason;
-use worldmesh_shared::report::{ObjectServerReport, Report};
-use worldmesh_shared::script::{Edition, Runtime};
-use worldmesh_shared::table::Table;
-use worldmesh_shared::time::{Tick, Time};
+use worldmesh_base::id::{EntityId, ProcessId, QueryId, Session, Term};
+use worldmesh_base::role::Role;
+use worldmesh_base::table::Table;
+use worldmesh_base::time::{Tick, Time};
+use worldmesh_cluster::directory::Directory;
+use worldmesh_cluster::member::{Context, Duty};
+use worldmesh_cluster::message::{Party, ToMaster, ToObjectServer};
+use worldmesh_cluster::report::{ObjectServerReport, Report};
+use worldmesh_game::letter::Reader;
+use worldmesh_game::{Edition, Guard, Setup};
+use worldmesh_protocol::CloseReason;
+use worldmesh_script::Runtime;
 use worldmesh_store::{Reply, Request};
 
 use crate::ceding::Ceding;
@@ -28,8 +29,8 @@ use crate::takeover::Takeover;
 use crate::tickets::Tickets;
 use crate::transact::{Job, Transactions};
 
-pub struct ObjectServer<G: Game> {
-    pub(crate) setup: Arc<Setup<G>>,
+pub struct ObjectServer {
+    pub(crate) setup: Arc<Setup>,
     pub(crate) guard: Guard,
     pub(crate) scripts: Runtime,
     /// The entities that are in the world, or on their way in or out.
@@ -62,8 +63,8 @@ pub struct ObjectServer<G: Game> {
     now: Time,
 }
 
-impl<G: Game> ObjectServer<G> {
-    pub fn new(setup: Arc<Setup<G>>) -> Self {
+impl ObjectServer {
+    pub fn new(setup: Arc<Setup>) -> Self {
         Self {
             scripts: Runtime::new(&setup),
             setup,
@@ -261,7 +262,7 @@ impl<G: Game> ObjectServer<G> {
     }
 }
 
-impl<G: Game> Duty for ObjectServer<G> {
+impl Duty for ObjectServer {
     type Message = ToObjectServer;
 
     fn handle_message(&mut self, cx: &mut Context, from: ProcessId, message: ToObjectServer) {

@@ -5,17 +5,18 @@
 
 use std::collections::BTreeSet;
 
-use worldmesh_shared::body::{BodyState, Checkpoint};
-use worldmesh_shared::directory::Directory;
-use worldmesh_shared::fields::FieldMap;
-use worldmesh_shared::game::{Game, Random};
-use worldmesh_shared::id::{EntityId, SpaceId, digest};
-use worldmesh_shared::member::Context;
-use worldmesh_shared::movement::Pose;
-use worldmesh_shared::shard::Shard;
-use worldmesh_shared::table::{Set, Table};
-use worldmesh_shared::testimony::Statement;
-use worldmesh_shared::time::Tick;
+use worldmesh_base::id::{EntityId, EntityIdInternals, SpaceId, digest};
+use worldmesh_base::serial::SpaceIdInternals;
+use worldmesh_base::table::{Set, Table};
+use worldmesh_base::time::Tick;
+use worldmesh_cluster::directory::Directory;
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::shard::Shard;
+use worldmesh_cluster::testimony::Statement;
+use worldmesh_game::body_state::{BodyState, Checkpoint};
+use worldmesh_game::{Random, RandomInternals};
+use worldmesh_map::movement::Pose;
+use worldmesh_protocol::fields::FieldMap;
 
 use crate::record::{Custody, Record};
 use crate::server::ObjectServer;
@@ -75,7 +76,7 @@ impl Spawners {
     }
 }
 
-impl<G: Game> ObjectServer<G> {
+impl ObjectServer {
     /// Each post in `shards` is due at once, unless `known` says otherwise or a body turns up for it.
     pub(crate) fn take_up_posts(
         &mut self,

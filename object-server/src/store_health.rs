@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use worldmesh_shared::time::Time;
+use worldmesh_base::time::Time;
 use worldmesh_store::Reply;
 
 /// A failure is reported for this long, which outlasts the wait before a retry.

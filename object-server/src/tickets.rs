@@ -4,13 +4,12 @@
 
 use std::time::Duration;
 
-use worldmesh_shared::game::Game;
-use worldmesh_shared::id::{EntityId, Session};
-use worldmesh_shared::member::Context;
-use worldmesh_shared::protocol::CloseReason;
-use worldmesh_shared::table::Table;
-use worldmesh_shared::ticket::{Ticket, TicketError};
-use worldmesh_shared::time::Time;
+use worldmesh_base::id::{EntityId, Session};
+use worldmesh_base::table::Table;
+use worldmesh_base::time::Time;
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::ticket::{Ticket, TicketError};
+use worldmesh_protocol::CloseReason;
 
 use crate::server::ObjectServer;
 
@@ -57,7 +56,7 @@ impl Tickets {
     }
 }
 
-impl<G: Game> ObjectServer<G> {
+impl ObjectServer {
     pub(crate) fn kick(
         &mut self,
         cx: &mut Context,

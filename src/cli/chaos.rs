@@ -9,23 +9,22 @@ use std::time::Duration;
 use anyhow::bail;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
-use worldmesh_shared::game::quieten_hook_panics;
-use worldmesh_sim::{Chaos, Exercise};
+use worldmesh_game::{AnyGame, quieten_hook_panics};
+use worldmesh_testkit::{Chaos, Exercise};
 
 use super::args::Configuration;
 use super::sim::ReportFile;
 use super::{counted, program, say};
-use crate::Game;
 use crate::testing::Scenario;
 
-pub fn run<G: Game>(
-    game: G,
+pub fn run(
+    game: &AnyGame,
     scenarios: Vec<Box<dyn Scenario>>,
     seeds: Range<u64>,
     configuration: Configuration,
     report: Option<PathBuf>,
 ) -> anyhow::Result<()> {
-    let setup = configuration.with_default(Chaos::<G>::SETTING).load(game)?;
+    let setup = configuration.with_default(Chaos::SETTING).load(game)?;
     let (mut chaos, report) =
         (Chaos::new(setup, scenarios), ReportFile::create(report.as_deref())?);
     quieten_hook_panics();

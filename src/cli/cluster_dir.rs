@@ -3,19 +3,19 @@
 //! Whether a cluster runs is told by a lock and never by a file, since the system lets go of a lock
 //! however its holder dies. So an address that a crash has left behind is known to be stale.
 
-use std::fmt;
-use std::fs::{self, DirBuilder, File, TryLockError};
+use std::fs::{DirBuilder, File, TryLockError};
 use std::io::Write;
 use std::net::SocketAddr;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::PathBuf;
 use std::time::Duration;
+use std::{fmt, fs};
 
 use anyhow::{Context, bail};
 use rustix::process::Pid;
 use serde::{Deserialize, Serialize};
-use worldmesh_shared::net::write_private;
-use worldmesh_sim::Admin;
+use worldmesh_bots::Admin;
+use worldmesh_net::write_private;
 
 use super::program;
 

@@ -5,16 +5,18 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use anyhow::{Context, bail};
-use worldmesh_shared::config::template;
+use worldmesh_config::template;
+use worldmesh_game::AnyGame;
 
 use super::say;
-use crate::Game;
 
 const SCRIPTS: &str = "scripts";
 
-pub fn run<G: Game>(path: &Path) -> anyhow::Result<()> {
+pub fn run(game: &AnyGame, path: &Path) -> anyhow::Result<()> {
     let name = path.display();
-    match File::create_new(path).and_then(|mut file| file.write_all(template::<G>().as_bytes())) {
+    match File::create_new(path)
+        .and_then(|mut file| file.write_all(template(&game.keys).as_bytes()))
+    {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
             bail!("{name} already exists, and was left as it is")
         }
@@ -22,10 +24,10 @@ pub fn run<G: Game>(path: &Path) -> anyhow::Result<()> {
     }
     let (program, folder) = (super::program(), path.with_file_name(SCRIPTS));
     say(format!("Wrote {name}. Edit it, then run `{program} up --config {name}`."));
-    if cfg!(feature = "luau") && !G::STARTER_SCRIPTS.is_empty() && !folder.exists() {
+    if cfg!(feature = "luau") && !game.starter_scripts.is_empty() && !folder.exists() {
         let write = |(file, text): &(&str, &str)| std::fs::write(folder.join(file), text);
         let written = std::fs::create_dir(&folder)
-            .and_then(|()| G::STARTER_SCRIPTS.iter().try_for_each(write));
+            .and_then(|()| game.starter_scripts.iter().try_for_each(write));
         written.with_context(|| format!("cannot write {}", folder.display()))?;
         say(format!(
             "Wrote starter scripts in {}. To run them, set scripts = \"{SCRIPTS}\" under [game].",
@@ -36,7 +38,7 @@ pub fn run<G: Game>(path: &Path) -> anyhow::Result<()> {
 }
 
 pub fn certs(out: &Path) -> anyhow::Result<()> {
-    worldmesh_shared::net::issue_keys(out)?;
+    worldmesh_net::issue_keys(out)?;
     say(format!(
         "{} has a folder for each role. Give each process its role's, as `network.keys`.",
         out.display()

@@ -1,6 +1,7 @@
 //! A role's log. Each line carries its process and the cluster's tick, and any entity that it is about.
 
-use std::fmt::{self, Write};
+use std::fmt;
+use std::fmt::Write;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -11,12 +12,12 @@ use tracing_subscriber::fmt::format::Writer;
 use tracing_subscriber::fmt::time::{FormatTime, SystemTime};
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
 use tracing_subscriber::registry::LookupSpan;
-use worldmesh_shared::config::{LogConfig, LogFormat, LogLevel};
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::id::ProcessId;
-use worldmesh_shared::net::Caller;
-use worldmesh_shared::process::Core;
-use worldmesh_shared::time::{TickRate, Time};
+use worldmesh_base::id::ProcessId;
+use worldmesh_base::role::Role;
+use worldmesh_base::time::{TickRate, Time};
+use worldmesh_cluster::process::Core;
+use worldmesh_config::{LogConfig, LogFormat, LogLevel};
+use worldmesh_net::Caller;
 
 const CLOCK_INTERVAL: Duration = Duration::from_secs(2);
 

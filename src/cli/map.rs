@@ -4,19 +4,20 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::anyhow;
+use worldmesh_config::WorldConfig;
+use worldmesh_game::AnyGame;
+use worldmesh_game::assets::map_options;
+use worldmesh_map::{Map, MapInternals, read_map};
 use worldmesh_map_server::{GridPaths, Pathfinder, Problem, length_of};
-use worldmesh_shared::config::WorldConfig;
-use worldmesh_shared::map::Map;
 
 use super::args::MapCommand;
 use super::{counted, say};
-use crate::Game;
 
-pub fn run<G: Game>(command: MapCommand) -> anyhow::Result<()> {
+pub fn run(game: &AnyGame, command: MapCommand) -> anyhow::Result<()> {
     let (MapCommand::Check { map, configuration } | MapCommand::Path { map, configuration, .. }) =
         &command;
-    let world = configuration.keys::<G>()?.world;
-    let map = Map::read(map, world.map_options())?;
+    let world = configuration.keys(game)?.world;
+    let map = read_map(map, map_options(&world))?;
     match &command {
         MapCommand::Check { .. } => describe(&map),
         MapCommand::Path { scen, .. } => solve(map, scen, &world)?,
@@ -25,9 +26,9 @@ pub fn run<G: Game>(command: MapCommand) -> anyhow::Result<()> {
 }
 
 fn describe(map: &Map) {
-    let (floor, [width, height]) = (map.terrain.floor.ones().count(), map.terrain.floor.size());
+    let (floor, [width, height]) = (map.terrain().floor.ones().count(), map.terrain().floor.size());
     say(format!("Tiles    {width} by {height}, of which {floor} are floor"));
-    say(format!("Bounds   {:?}", map.terrain.bounds().to_units()));
+    say(format!("Bounds   {:?}", map.terrain().bounds().to_units()));
     let mut classes = BTreeMap::<_, usize>::new();
     map.objects().iter().for_each(|object| *classes.entry(&object.class).or_default() += 1);
     let classes = classes.iter().map(|(class, count)| match class.is_empty() {
@@ -43,8 +44,8 @@ fn describe(map: &Map) {
 
 /// Each search has the budget that a map server would give it.
 fn solve(map: Map, problems: &Path, world: &WorldConfig) -> anyhow::Result<()> {
-    let problems = Problem::read_all(problems, &map.terrain).map_err(|why| anyhow!(why))?;
-    let mut paths = GridPaths::new(map.terrain);
+    let problems = Problem::read_all(problems, map.terrain()).map_err(|why| anyhow!(why))?;
+    let mut paths = GridPaths::new(map.terrain().clone());
     for Problem { from, to, .. } in problems {
         let mut budget = world.path_budget;
         match paths.find(from, to, &mut budget) {

@@ -3,17 +3,15 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use anyhow::Context;
-use worldmesh_node_master::admin::MessageReader;
-use worldmesh_node_master::{Master, Premises, inheritance, lease_time, stand_by};
-use worldmesh_shared::config::{Config, Sources};
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::fields::Payload;
-use worldmesh_shared::game::{Game, RecordMessage, Setup};
-use worldmesh_shared::net::{
+use worldmesh_base::role::Role;
+use worldmesh_cluster::process::{Core, Ending};
+use worldmesh_config::{Config, Sources};
+use worldmesh_net::{
     Application, Certificates, Clock, Exits, Keys, Listener, Secrets, create_keys, join,
 };
-use worldmesh_shared::process::{Core, Ending};
-use worldmesh_shared::schema::Schema;
+use worldmesh_node_master::admin::MessageReader;
+use worldmesh_node_master::{Master, Premises, inheritance, lease_time, stand_by};
+use worldmesh_protocol::fields::{Payload, PayloadInternals};
 use worldmesh_store::Candidate;
 
 use super::cluster_dir::{ClusterFile, MasterFile};
@@ -21,8 +19,8 @@ use super::journal;
 use super::seat::Newcomer;
 use super::stores::Location;
 
-pub async fn run<G: Game>(
-    newcomer: Newcomer<G>,
+pub async fn run(
+    newcomer: Newcomer,
     sources: &Sources,
     mut exits: Exits,
 ) -> anyhow::Result<Ending> {
@@ -30,7 +28,7 @@ pub async fn run<G: Game>(
     let Newcomer { game, config, dir, application, listener: cluster, probes, .. } = newcomer;
     config.check_protection(Role::NodeMaster)?;
     // A half-edited map or script must not keep a master from a cluster that is running.
-    let own = match sources.set_up(game.clone()) {
+    let own = match worldmesh_script::load(&game, sources) {
         Err(error) if !keys.exists() => return Err(error.into()),
         own => own.map(|setup| (setup.world, setup.config)),
     };
@@ -70,7 +68,7 @@ pub async fn run<G: Game>(
     };
     let clock = Clock::start();
     let inherited = inheritance(&accession, &config)
-        .and_then(|(config, assets)| Setup::new(game, config, assets).ok());
+        .and_then(|(config, assets)| worldmesh_script::set_up(&game, config, assets).ok());
     let inherited = inherited.map(|setup| (setup.world, setup.config));
     let own = own.or_else(|error| inherited.clone().ok_or(error))?;
     let master = Master::new(own, inherited, accession, application);
@@ -93,15 +91,11 @@ pub async fn run<G: Game>(
     // Scripts may take any message.
     let read_message: MessageReader = match master.config().scripts() {
         Some(_) => |json| Payload::encode(&json),
-        None => |json| {
-            Payload::encode(
-                &serde_json::from_value::<RecordMessage<G>>(json).map_err(|it| it.to_string())?,
-            )
-        },
+        None => game.read_record_message,
     };
-    let (stores, schema) = ([store, reader], Schema::new::<G>);
+    let stores = [store, reader];
     let premises =
-        Premises { cluster, admin, admin_tls, keys, secrets, stores, read_message, schema, probes };
+        Premises { cluster, admin, admin_tls, keys, secrets, stores, read_message, game, probes };
     let on_start = |core| journal::follow(id, rate, core);
     let ending = worldmesh_node_master::serve(master, clock, premises, on_start, exits).await;
     location.leave_whole(ending);

@@ -32,10 +32,11 @@ use std::fmt::Display;
 use std::io::Write;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::id::ProcessId;
-use worldmesh_shared::net::SYSTEM_CLOCKS;
-use worldmesh_shared::script::limit_time;
+use worldmesh_base::id::ProcessId;
+use worldmesh_base::role::Role;
+use worldmesh_game::AnyGame;
+use worldmesh_net::SYSTEM_CLOCKS;
+use worldmesh_script::limit_time;
 
 use crate::Game;
 use crate::testing::Scenario;
@@ -49,6 +50,10 @@ pub fn run<G: Game>(game: G) -> ! {
 
 /// The same, with the game's own scenarios added to `sim`.
 pub fn run_with<G: Game>(game: G, scenarios: Vec<Box<dyn Scenario>>) -> ! {
+    run_any(&AnyGame::new(game), scenarios)
+}
+
+fn run_any(game: &AnyGame, scenarios: Vec<Box<dyn Scenario>>) -> ! {
     let (arguments, scenarios) = Arguments::read(scenarios);
     raise_file_limit();
     // A seed must replay, whatever the machine.
@@ -67,15 +72,15 @@ pub fn run_with<G: Game>(game: G, scenarios: Vec<Box<dyn Scenario>>) -> ! {
     std::process::exit(outcome.is_err().into())
 }
 
-async fn perform<G: Game>(
-    game: G,
+async fn perform(
+    game: &AnyGame,
     Arguments { dir, command }: Arguments,
     mut own_scenarios: Vec<Box<dyn Scenario>>,
 ) -> anyhow::Result<()> {
     let dir = ClusterDir::new(dir);
     match command {
         Command::Demo(demo) => demo::run(game, &dir, demo).await,
-        Command::Init { file } => init::run::<G>(&file),
+        Command::Init { file } => init::run(game, &file),
         Command::Up(up) => up::run(game, &dir, up).await,
         Command::Status { json, target } => status::run(&target.admin(&dir)?, json),
         Command::Dashboard(target) => target.admin(&dir).map(|admin| say(admin.dashboard())),
@@ -100,12 +105,12 @@ async fn perform<G: Game>(
             sim::run(&dir, options, scenario, own_scenarios.pop()).await
         }
         Command::Reload { scripts, target } => reload::run(&target.admin(&dir)?, scripts),
-        Command::Map(command) => map::run::<G>(command),
+        Command::Map(command) => map::run(game, command),
         Command::Backup(BackupOptions { file, configuration }) => {
-            stores::backup(&dir, configuration.keys::<G>()?.store, file).await
+            stores::backup(&dir, configuration.keys(game)?.store, file).await
         }
         Command::Restore(BackupOptions { file, configuration }) => {
-            stores::restore(&dir, configuration.keys::<G>()?.store, file).await
+            stores::restore(&dir, configuration.keys(game)?.store, file).await
         }
         Command::NodeMaster(options) => roles::run(game, &dir, Role::NodeMaster, options).await,
         Command::Node(options) => roles::run(game, &dir, Role::Node, options).await,

@@ -1,7 +1,8 @@
 //! One process that `up` keeps running.
 
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs;
+use std::fs::File;
 use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -10,8 +11,8 @@ use std::time::Duration;
 
 use anyhow::Context;
 use rustix::process::{Pid, Signal, kill_process};
-use worldmesh_shared::config::{NetworkConfig, Sources};
-use worldmesh_shared::directory::Role;
+use worldmesh_base::role::Role;
+use worldmesh_config::{NetworkConfig, Sources};
 
 use super::cluster_dir::ClusterDir;
 use super::tether::Tether;

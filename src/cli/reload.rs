@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{anyhow, ensure};
+use worldmesh_bots::{Admin, AdminError};
+use worldmesh_game::Scripts;
 use worldmesh_node_master::admin::api;
-use worldmesh_shared::script::Scripts;
-use worldmesh_sim::{Admin, AdminError};
 
 use super::{counted, say};
 

@@ -1,13 +1,14 @@
 //! The rolling restart. `worldmesh restart` asks `up` for one with SIGUSR1, and follows the file in which `up`
 //! tells how it goes.
 
-use std::fs::{self, File};
+use std::fs;
+use std::fs::File;
 use std::io::Write;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
 use rustix::process::{Signal, kill_process};
-use worldmesh_shared::directory::Role;
+use worldmesh_base::role::Role;
 
 use super::cluster_dir::ClusterDir;
 use super::keeper::Keeper;

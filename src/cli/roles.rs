@@ -4,18 +4,18 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use anyhow::{Context, anyhow, bail};
+use worldmesh_base::role::Role;
+use worldmesh_cluster::member::STOP_TIMEOUT;
+use worldmesh_cluster::process::Ending;
+use worldmesh_cluster::ticket::TicketSigner;
+use worldmesh_config::Config;
+use worldmesh_game::AnyGame;
 use worldmesh_gateway::{Doors, Gateway};
 use worldmesh_login::{Door, Issuer, Premises};
 use worldmesh_map_server::MapServer;
+use worldmesh_net::{Certificates, Exits, Lifeline, Listener};
 use worldmesh_node::Node;
 use worldmesh_object_server::ObjectServer;
-use worldmesh_shared::config::Config;
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::game::Game;
-use worldmesh_shared::member::STOP_TIMEOUT;
-use worldmesh_shared::net::{Certificates, Exits, Lifeline, Listener};
-use worldmesh_shared::process::Ending;
-use worldmesh_shared::ticket::TicketSigner;
 
 use super::args::RoleOptions;
 use super::cluster_dir::ClusterDir;
@@ -24,8 +24,8 @@ use super::signals::Signals;
 use super::stores::{Connection, Location};
 use super::{journal, master, tether, watchdog};
 
-pub async fn run<G: Game>(
-    game: G,
+pub async fn run(
+    game: &AnyGame,
     dir: &ClusterDir,
     role: Role,
     options: RoleOptions,
@@ -34,7 +34,7 @@ pub async fn run<G: Game>(
     let (given, orphaned) =
         options.supervised.then(|| tether::hold(lifeline.clone())).transpose()?.unzip();
     let sources = given.map_or_else(|| options.configuration.sources(), Ok)?;
-    let config = sources.config::<G>()?;
+    let config = sources.config(&game.keys)?;
     journal::open(role, config.log);
     let exits = Signals::listen()?.into_exits(orphaned);
     let newcomer = Newcomer::arrive(game, config, dir.clone(), role, lifeline).await?;
@@ -60,7 +60,7 @@ pub async fn run<G: Game>(
     }
 }
 
-async fn node<G: Game>(newcomer: Newcomer<G>, exits: Exits) -> anyhow::Result<Ending> {
+async fn node(newcomer: Newcomer, exits: Exits) -> anyhow::Result<Ending> {
     let (setup, seat) = newcomer.join(None).await?;
     watchdog::start(&setup, seat.lifeline.clone())?;
     let node = Node::new(setup, seat.joined.welcome.admission.cluster_time);
@@ -68,14 +68,14 @@ async fn node<G: Game>(newcomer: Newcomer<G>, exits: Exits) -> anyhow::Result<En
     Ok(driver.run(core, exits, |_| {}).await)
 }
 
-async fn map_server<G: Game>(newcomer: Newcomer<G>, exits: Exits) -> anyhow::Result<Ending> {
+async fn map_server(newcomer: Newcomer, exits: Exits) -> anyhow::Result<Ending> {
     let (setup, seat) = newcomer.join(None).await?;
     let (driver, core) = seat.fill(MapServer::new(&setup.world, setup.config.world.path_budget));
     Ok(driver.run(core, exits, |_| {}).await)
 }
 
-async fn object_server<G: Game>(
-    newcomer: Newcomer<G>,
+async fn object_server(
+    newcomer: Newcomer,
     dir: &ClusterDir,
     exits: Exits,
 ) -> anyhow::Result<Ending> {
@@ -99,7 +99,7 @@ async fn masters_store(dir: &ClusterDir, config: &Config) -> anyhow::Result<Conn
     location.connect().await
 }
 
-async fn gateway<G: Game>(newcomer: Newcomer<G>, exits: Exits) -> anyhow::Result<Ending> {
+async fn gateway(newcomer: Newcomer, exits: Exits) -> anyhow::Result<Ending> {
     let address =
         SocketAddr::new(newcomer.config.network.bind, newcomer.config.network.gateway_port);
     let sockets =
@@ -115,11 +115,7 @@ async fn gateway<G: Game>(newcomer: Newcomer<G>, exits: Exits) -> anyhow::Result
     Ok(worldmesh_gateway::serve(driver, core, doors, exits).await)
 }
 
-async fn login<G: Game>(
-    newcomer: Newcomer<G>,
-    dir: &ClusterDir,
-    exits: Exits,
-) -> anyhow::Result<Ending> {
+async fn login(newcomer: Newcomer, dir: &ClusterDir, exits: Exits) -> anyhow::Result<Ending> {
     let address = SocketAddr::new(newcomer.config.network.bind, newcomer.config.network.login_port);
     let socket = Listener::bind(address).await.context("`network.login_port`")?;
     let (setup, seat) = newcomer.join(Some(socket.address.port())).await?;
@@ -134,7 +130,7 @@ async fn login<G: Game>(
         tickets,
         authority: seat.keys.authority_pem.clone(),
         issuer: Issuer::new(&config.login).map_err(|why| anyhow!(why))?,
-        page: G::PAGE,
+        page: setup.game.page,
         config,
     };
     let (door, (driver, core)) =

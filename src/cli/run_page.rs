@@ -1,8 +1,8 @@
 //! What `sim --html` gathers during a run, for the page that charts it.
 
 use serde_json::{Value, json};
+use worldmesh_bots::{Phase, Progress, Report};
 use worldmesh_node_master::admin::api::{Node, Region, State};
-use worldmesh_sim::{Phase, Progress, Report};
 
 /// A longer run keeps every second sample, and then every fourth.
 const MAX_SECONDS: usize = 2000;
@@ -70,7 +70,7 @@ impl RunPage {
             .input_latency_by_percentile
             .iter()
             .map(|(percentile, ms)| json!({ "percentile": percentile, "ms": ms }));
-        worldmesh_sim::report_page(&json!({
+        worldmesh_bots::report_page(&json!({
             "scenario": scenario,
             "bounds": self.bounds,
             "report": report,

@@ -7,14 +7,15 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use tokio::net::lookup_host;
+use worldmesh_base::role::Role;
+use worldmesh_base::time::TickRate;
+use worldmesh_cluster::member::{Duty, Member};
+use worldmesh_config::{Config, NetworkConfig};
+use worldmesh_game::schema::Schema;
+use worldmesh_game::{AnyGame, RandomKey, Setup};
 use worldmesh_http::Probes;
-use worldmesh_shared::config::{Config, NetworkConfig};
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::game::{Game, RandomKey, Setup};
-use worldmesh_shared::member::{Duty, Member};
-use worldmesh_shared::net::{self, Application, Clock, Driver, Joined, Keys, Lifeline, Listener};
-use worldmesh_shared::schema::Schema;
-use worldmesh_shared::time::TickRate;
+use worldmesh_net::{Application, Clock, Driver, Joined, Keys, Lifeline, Listener};
+use worldmesh_transport::random_bytes;
 
 use super::cluster_dir::{ClusterDir, eventually};
 use super::{journal, vitals};
@@ -28,8 +29,8 @@ const JOIN_INTERVAL: Duration = Duration::from_millis(200);
 const TURN: Duration = Duration::from_secs(5);
 
 /// A process that has opened its ports, and has yet to join or to lead.
-pub struct Newcomer<G> {
-    pub game: Arc<G>,
+pub struct Newcomer {
+    pub game: AnyGame,
     /// Its own, of which only `network` and `log` count once it has joined.
     pub config: Config,
     pub dir: ClusterDir,
@@ -65,9 +66,9 @@ async fn advertised(network: &NetworkConfig) -> anyhow::Result<IpAddr> {
     best.with_context(|| format!("`network.advertise`: {name} has no address"))
 }
 
-impl<G: Game> Newcomer<G> {
+impl Newcomer {
     pub async fn arrive(
-        game: G,
+        game: &AnyGame,
         config: Config,
         dir: ClusterDir,
         role: Role,
@@ -86,11 +87,11 @@ impl<G: Game> Newcomer<G> {
         let (ip, probes) = (advertised(network).await?, Probes::new(role));
         let application = Application {
             metrics_address: Some((ip, metrics.address.port()).into()),
-            schema: Schema::by_default(&game),
+            schema: Schema::by_default(game),
             ..Application::new(role, std::process::id(), (ip, listener.address.port()).into())
         };
         tokio::spawn(probes.clone().serve(metrics));
-        Ok(Self { game: game.into(), config, dir, application, listener, probes, lifeline })
+        Ok(Self { game: game.clone(), config, dir, application, listener, probes, lifeline })
     }
 
     pub fn keys(&self) -> PathBuf {
@@ -100,7 +101,7 @@ impl<G: Game> Newcomer<G> {
     }
 
     /// Returns the game as the master has it configured.
-    pub async fn join(mut self, client_port: Option<u16>) -> anyhow::Result<(Arc<Setup<G>>, Seat)> {
+    pub async fn join(mut self, client_port: Option<u16>) -> anyhow::Result<(Arc<Setup>, Seat)> {
         if self.config.network.masters().next().is_none() {
             eventually(MASTER_PATIENCE, async || self.dir.master().ok()).await;
             self.dir.master()?;
@@ -123,13 +124,13 @@ impl<G: Game> Newcomer<G> {
             .context("cannot read the master's configuration")?;
         let assets = serde_json::from_str(&welcome.assets)
             .context("cannot read the master's map and scripts")?;
-        let mut setup = Setup::new(game, Config { network, log, ..config }, assets)
+        let mut setup = worldmesh_script::set_up(&game, Config { network, log, ..config }, assets)
             .context("the master's configuration does not fit this game")?;
-        Schema::new::<G>(&setup.world.rules)
+        Schema::new(&game, &setup.world.rules)
             .check_against(&welcome.schema)
             .map_err(|why| anyhow!(why))?;
         setup.config.check_protection(application.role)?;
-        setup.random_key = RandomKey::fresh();
+        setup.random_key = RandomKey::new(random_bytes());
         lifeline
             .clone()
             .start(welcome.admission.id, keys.clone())
@@ -170,7 +171,7 @@ impl<G: Game> Newcomer<G> {
             for master in masters {
                 match tokio::time::timeout(
                     patience,
-                    net::join(keys, clock, master, self.application.clone()),
+                    worldmesh_net::join(keys, clock, master, self.application.clone()),
                 )
                 .await
                 {

@@ -2,8 +2,8 @@
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::mpsc;
-use worldmesh_shared::net::Exits;
-use worldmesh_shared::process::Exit;
+use worldmesh_cluster::process::Exit;
+use worldmesh_net::Exits;
 
 /// SIGINT and SIGTERM, from the moment that this is made.
 pub struct Signals([Signal; 2]);

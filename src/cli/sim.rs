@@ -7,12 +7,15 @@ use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
+use worldmesh_base::geometry::Rect;
+use worldmesh_base::id::EntityId;
+use worldmesh_bots::scenario::{Crowd, Part, Stage, StageInternals};
+use worldmesh_bots::{
+    Books, BooksInternals, Ground, Latency, Phase, Progress, Report, Swarm, Trace, audited,
+    scenario,
+};
 use worldmesh_node_master::admin::api::{Cluster, Region};
-use worldmesh_shared::geometry::Rect;
-use worldmesh_shared::id::EntityId;
-use worldmesh_shared::net::random_bytes;
-use worldmesh_sim::scenario::{self, Crowd, Part, Stage};
-use worldmesh_sim::{Books, Ground, Latency, Phase, Progress, Report, Swarm, Trace, audited};
+use worldmesh_transport::random_bytes;
 
 use super::args::{MAX_BOTS, Scenario, SimOptions};
 use super::cluster_dir::ClusterDir;
@@ -119,7 +122,7 @@ fn cast(
 ) -> anyhow::Result<(Vec<Part>, Duration)> {
     let (bounds, bots, seed) = (stage.bounds, stage.players.len(), stage.seed);
     let parts = match scenario {
-        Scenario::Wander => scenario::wander(stage.ground.clone(), bots, seed),
+        Scenario::Wander => scenario::wander(stage.ground().clone(), bots, seed),
         Scenario::Crowd { at, radius, disperse_after } => {
             let at = at.or(Crowd::default_place(regions)).context("the cluster has no node")?;
             ensure!(
@@ -128,11 +131,16 @@ fn cast(
                 bounds.to_units()
             );
             let radius = radius.map_or(Crowd::DEFAULT_RADIUS, |radius| radius as f32);
-            scenario::crowd(stage.ground.clone(), bots, seed, Crowd { at, radius, disperse_after })
+            scenario::crowd(
+                stage.ground().clone(),
+                bots,
+                seed,
+                Crowd { at, radius, disperse_after },
+            )
         }
         Scenario::Border => {
             ensure!(stage.regions.len() > 1, "there is no border: it takes two nodes");
-            scenario::border(stage.ground.clone(), bots, seed)
+            scenario::border(stage.ground().clone(), bots, seed)
         }
         Scenario::Replay { speed, fit, .. } => {
             let mut trace = trace.context("a replay has a trace")?;

@@ -1,9 +1,9 @@
 //! `worldmesh status`.
 
 use serde::Serialize;
+use worldmesh_base::role::Role;
+use worldmesh_bots::Admin;
 use worldmesh_node_master::admin::api::{Cluster, Event, Node, Process, Region, Space};
-use worldmesh_shared::directory::Role;
-use worldmesh_sim::Admin;
 
 use super::{counted, say};
 

@@ -1,13 +1,13 @@
 //! Opens the store that a configuration names. `worldmesh backup` and `restore` copy it.
 
-use std::fmt;
-use std::fs::{self, File};
+use std::fs::File;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
+use std::{fmt, fs};
 
 use anyhow::{Context, ensure};
-use worldmesh_shared::config::StoreConfig;
-use worldmesh_shared::process::Ending;
+use worldmesh_cluster::process::Ending;
+use worldmesh_config::StoreConfig;
 use worldmesh_store::{Copied, Database, SqliteStore, StoreError, copy};
 
 use super::cluster_dir::ClusterDir;

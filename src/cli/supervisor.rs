@@ -1,7 +1,8 @@
 //! Runs each role as a child process, notices when one dies or hangs, and stops them in an order that
 //! saves every player.
 
-use std::fs::{self, File};
+use std::fs;
+use std::fs::File;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::ExitStatus;
@@ -9,12 +10,12 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
 use rustix::process::Signal;
+use worldmesh_base::role::Role;
+use worldmesh_bots::Admin;
+use worldmesh_cluster::member::STOP_TIMEOUT;
+use worldmesh_config::{Config, GameKeys, Sources};
+use worldmesh_game::AnyGame;
 use worldmesh_node_master::admin::api::{Cluster, Process, State};
-use worldmesh_shared::config::{Config, ConfigError, Sources};
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::game::Game;
-use worldmesh_shared::member::STOP_TIMEOUT;
-use worldmesh_sim::Admin;
 
 use super::args::{Configuration, Counts};
 use super::cluster_dir::{ClusterDir, ClusterFile, Posted, eventually};
@@ -49,7 +50,7 @@ pub struct Supervisor {
     configuration: Configuration,
     /// The last that could be used.
     sources: Sources,
-    check: fn(&Sources) -> Result<Config, ConfigError>,
+    keys: GameKeys,
     hang_timeout: Duration,
     pub config: Config,
     cluster_file: Option<(ClusterFile, Posted)>,
@@ -57,7 +58,8 @@ pub struct Supervisor {
 }
 
 impl Supervisor {
-    pub fn new<G: Game>(
+    pub fn new(
+        game: &AnyGame,
         dir: &ClusterDir,
         counts: Counts,
         configuration: &Configuration,
@@ -85,7 +87,7 @@ impl Supervisor {
             posts,
             configuration: configuration.clone(),
             sources: configuration.sources()?,
-            check: Sources::config::<G>,
+            keys: game.keys.clone(),
             hang_timeout,
             config: config.clone(),
             cluster_file: None,
@@ -154,7 +156,7 @@ impl Supervisor {
         let fresh = self
             .configuration
             .sources()
-            .and_then(|sources| Ok(((self.check)(&sources)?, sources).1));
+            .and_then(|sources| Ok((sources.config(&self.keys)?, sources).1));
         match fresh {
             Ok(sources) => self.sources = sources,
             // A file that is being edited must not keep a process from coming back.

@@ -1,7 +1,8 @@
 //! The socket between `up` and each of its children, which is the child's standard input. By it `up`
 //! gives a child its configuration, which no other user can then read, and finds a child that hangs, and a child finds that `up` has died: the system closes it even after a SIGKILL.
 
-use std::io::{self, Read, Write};
+use std::io;
+use std::io::{Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::process::Stdio;
@@ -9,8 +10,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::oneshot;
-use worldmesh_shared::config::Sources;
-use worldmesh_shared::net::Lifeline;
+use worldmesh_config::Sources;
+use worldmesh_net::Lifeline;
 
 /// A process whose `up` has died gets this long to save, and then exits whatever it waits for.
 const ORPHAN_GRACE: Duration = Duration::from_secs(3);

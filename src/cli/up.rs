@@ -3,8 +3,9 @@
 use anyhow::bail;
 use futures_util::FutureExt;
 use tokio::signal::unix::{SignalKind, signal};
-use worldmesh_shared::config::Config;
-use worldmesh_shared::directory::Role;
+use worldmesh_base::role::Role;
+use worldmesh_config::Config;
+use worldmesh_game::AnyGame;
 
 use super::args::{Counts, Up};
 use super::cluster_dir::{ClusterDir, ClusterFile};
@@ -13,12 +14,11 @@ use super::scaling::Scaling;
 use super::signals::Signals;
 use super::supervisor::Supervisor;
 use super::{counted, program, restart, say};
-use crate::Game;
 
-pub async fn run<G: Game>(game: G, dir: &ClusterDir, mut up: Up) -> anyhow::Result<()> {
+pub async fn run(game: &AnyGame, dir: &ClusterDir, mut up: Up) -> anyhow::Result<()> {
     let scaling = Scaling::new(&mut up)?;
     let (config, mut signals) = (up.configuration.load(game)?.config, Signals::listen()?);
-    let mut supervisor = Supervisor::new::<G>(dir, up.counts, &up.configuration, &config)?;
+    let mut supervisor = Supervisor::new(game, dir, up.counts, &up.configuration, &config)?;
     let outcome = tokio::select! {
         outcome = supervise(&mut supervisor, dir, &up, scaling) => outcome,
         _ = signals.next() => {

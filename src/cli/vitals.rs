@@ -1,9 +1,9 @@
 //! What each role but the master tells its probes and Prometheus. The figures are those of its latest report.
 
+use worldmesh_base::time::Time;
+use worldmesh_cluster::member::{Duty, Member};
+use worldmesh_cluster::report::{NodeReport, Report};
 use worldmesh_http::Metrics;
-use worldmesh_shared::member::{Duty, Member};
-use worldmesh_shared::report::{NodeReport, Report};
-use worldmesh_shared::time::Time;
 
 const HOOK_FAILURES: &str = "Calls of the game's hooks that panicked, hung or gave up.";
 

@@ -9,8 +9,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use rustix::process::Signal;
-use worldmesh_shared::game::{Game, HookCall, Pulse, Setup, quieten_hook_panics};
-use worldmesh_shared::net::{Fatality, Lifeline};
+use worldmesh_game::{HookCall, Pulse, Setup, quieten_hook_panics};
+use worldmesh_net::{Fatality, Lifeline};
 
 use super::complain;
 
@@ -18,7 +18,7 @@ use super::complain;
 const LOOK_INTERVAL: Duration = Duration::from_millis(100);
 const STUCK_AFTER: Duration = Duration::from_secs(1);
 
-pub fn start<G: Game>(setup: &Setup<G>, lifeline: Arc<Lifeline>) -> std::io::Result<()> {
+pub fn start(setup: &Setup, lifeline: Arc<Lifeline>) -> std::io::Result<()> {
     let (pulse, hopeless_after) =
         (setup.pulse.clone(), STUCK_AFTER + setup.config.network.death_timeout());
     quieten_hook_panics();

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use worldmesh::Point;
 use worldmesh::client::{Client, CloseReason, Error, Event, Invitation, Session};
-use worldmesh_shared::net::{SERVER_NAME, client_config, quic_endpoint};
+use worldmesh_transport::{SERVER_NAME, client_config, quic_endpoint};
 
 use crate::harness::{Cluster, wait_for};
 

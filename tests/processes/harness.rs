@@ -49,8 +49,7 @@ pub fn http(method: &str, url: &str, headers: &[(&str, &str)], body: &str) -> (u
     let request =
         headers.iter().fold(request, |request, &(name, value)| request.header(name, value));
     let request = request.body(body).expect("the request is well formed");
-    let mut response =
-        worldmesh_shared::net::web_agent(url, None).run(request).expect("it answers");
+    let mut response = worldmesh_transport::web_agent(url, None).run(request).expect("it answers");
     (response.status().as_u16(), response.body_mut().read_json().expect("every answer is JSON"))
 }
 

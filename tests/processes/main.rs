@@ -15,7 +15,7 @@ mod lifecycle;
 mod machines;
 mod operations;
 #[cfg(feature = "postgres")]
-#[path = "../../store/tests/stores/scratch.rs"]
+#[path = "../../shared/store/tests/stores/scratch.rs"]
 mod scratch;
 #[cfg(feature = "luau")]
 mod scripts;

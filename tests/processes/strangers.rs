@@ -5,11 +5,12 @@ use std::net::TcpStream;
 use std::time::Duration;
 
 use serde_json::json;
+use tokio_tungstenite::tungstenite;
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
-use tokio_tungstenite::tungstenite::{self, Message, WebSocket};
+use tokio_tungstenite::tungstenite::{Message, WebSocket};
 use worldmesh::client::{Client, CloseReason, Invitation, Login};
-use worldmesh_shared::net::{SERVER_NAME, client_config, quic_endpoint};
-use worldmesh_shared::protocol::Hello;
+use worldmesh_protocol::Hello;
+use worldmesh_transport::{SERVER_NAME, client_config, quic_endpoint};
 
 use crate::accounts::{SMALL, play};
 use crate::clients::{enter, invitation, until};

@@ -2,12 +2,11 @@
 
 use worldmesh::EntityId;
 use worldmesh::testing::BotId;
-use worldmesh_shared::account::AccountId;
-use worldmesh_shared::admission::{Knock, Verdict};
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::id::ProcessId;
-use worldmesh_shared::ticket::Ticket;
-use worldmesh_shared::time::Time;
+use worldmesh_base::id::{AccountId, ProcessId};
+use worldmesh_base::role::Role;
+use worldmesh_base::time::Time;
+use worldmesh_cluster::admission::{Knock, Verdict};
+use worldmesh_cluster::ticket::Ticket;
 
 use crate::lab::*;
 

@@ -1,14 +1,15 @@
 //! Clients that send what they should not. Each pays for it alone.
 
 use worldmesh::Random;
+use worldmesh_bots::scenario::{Action, Part};
 use worldmesh_client::{Payload, Point, RequestId, Session, Step, Vec2};
 use worldmesh_gateway::Effect;
-use worldmesh_shared::input::Input;
-use worldmesh_shared::protocol::{Ask, Controls, Deframer, Hello};
-use worldmesh_sim::scenario::{Action, Part};
+use worldmesh_protocol::fields::PayloadInternals;
+use worldmesh_protocol::input::Input;
+use worldmesh_protocol::{Ask, Controls, Deframer, Hello};
 
-use crate::harness::Order::WalkTo;
-use crate::harness::*;
+use crate::probe::Order::WalkTo;
+use crate::probe::*;
 
 fn controls(first: u32, inputs: Vec<Input>) -> Vec<u8> {
     Controls { first, inputs, ..Controls::default() }.encode()
@@ -17,8 +18,11 @@ fn controls(first: u32, inputs: Vec<Input>) -> Vec<u8> {
 #[test]
 fn a_bad_message_closes_that_connection_alone_and_says_why() {
     let hello = Hello::with_ticket(String::new()).encode();
-    let request =
-        Ask::Request { request: RequestId(1), is_repeat: false, command: Payload(vec![0]) };
+    let request = Ask::Request {
+        request: RequestId(1),
+        is_repeat: false,
+        command: Payload::from_bytes(vec![0]),
+    };
     for (bytes, as_datagram, copies, reason) in [
         (vec![9, 9, 9], true, 1, "malformed message: a message has an invalid tag"),
         (controls(2, vec![])[..10].to_vec(), true, 1, "malformed message: a message is cut short"),
@@ -37,16 +41,23 @@ fn a_bad_message_closes_that_connection_alone_and_says_why() {
         ),
         (hello, false, 1, "malformed message: a message has an invalid tag"),
         (controls(2, vec![]), true, 2000, "too many messages"),
-        (Ask::Command(Payload(vec![])).encode(), false, 1, "invalid empty command"),
-        (Ask::Command(Payload(vec![0])).encode(), false, 65, "over 64 commands are waiting"),
+        (Ask::Command(Payload::from_bytes(vec![])).encode(), false, 1, "invalid empty command"),
+        (
+            Ask::Command(Payload::from_bytes(vec![0])).encode(),
+            false,
+            65,
+            "over 64 commands are waiting",
+        ),
         (request.encode(), false, 65, "over 64 requests are open"),
         (Ask::Watch(8, None).encode(), false, 1, "rectangles are numbered below 8"),
         (Ask::Watch(7, None).encode(), false, 2000, "too many messages"),
     ] {
         let mut cluster = fixed_layout(0);
         let [offender, first, second] = [500.0, 505.0, 510.0].map(|x| cluster.puppet(at(x, 500.0)));
-        [first, second].iter().for_each(|bystander| bystander.order([WalkTo(at(520.0, 520.0))]));
-        (0..copies).for_each(|_| cluster.send_raw(offender.bot, bytes.clone(), as_datagram));
+        [first, second]
+            .iter()
+            .for_each(|&bystander| cluster.order(bystander, [WalkTo(at(520.0, 520.0))]));
+        (0..copies).for_each(|_| cluster.send_raw(offender, bytes.clone(), as_datagram));
         cluster.run_for(seconds(2.0));
         let violations = cluster.finish().violations;
         assert!(
@@ -60,15 +71,15 @@ fn a_bad_message_closes_that_connection_alone_and_says_why() {
 fn a_burst_is_throttled_and_forgiven() {
     let mut cluster = fixed_layout(0);
     let player = cluster.puppet(at(500.0, 500.0));
-    (0..500).for_each(|_| cluster.send_raw(player.bot, controls(2, vec![]), true));
-    cluster.send_raw(player.bot, controls(2, vec![Input::Teleport(at(1.0, 1.0))]), true);
+    (0..500).for_each(|_| cluster.send_raw(player, controls(2, vec![]), true));
+    cluster.send_raw(player, controls(2, vec![Input::Teleport(at(1.0, 1.0))]), true);
     cluster.run_for(seconds(5.0));
     assert_eq!(
-        cluster.player_body(player.id).1.pose.point,
+        cluster.player_body(player).1.pose.point,
         at(500.0, 500.0),
         "what came while it was throttled was dropped"
     );
-    cluster.perform(&player, [WalkTo(at(510.0, 500.0))]);
+    cluster.perform(player, [WalkTo(at(510.0, 500.0))]);
     cluster.finish_clean();
 }
 
@@ -76,14 +87,14 @@ fn a_burst_is_throttled_and_forgiven() {
 fn inputs_sent_faster_than_time_passes_move_a_body_no_faster() {
     let mut cluster = fixed_layout(0);
     let cheat = cluster.puppet(at(500.0, 500.0));
-    cluster.pause(cheat.bot);
+    cluster.pause(cheat);
     for _ in 0..200 {
-        let applied = cluster.player_body(cheat.id).1.steering.as_ref().unwrap().inputs.last;
+        let applied = cluster.player_body(cheat).1.steering.as_ref().unwrap().inputs.last;
         let steps = vec![Input::Step(Step::towards(Vec2::X * 1e30).unwrap()); 60];
-        cluster.send_raw(cheat.bot, controls(applied.saturating_sub(4).max(2), steps), true);
+        cluster.send_raw(cheat, controls(applied.saturating_sub(4).max(2), steps), true);
         cluster.run_for(seconds(0.05));
     }
-    let distance = at(500.0, 500.0).offset_to(cluster.player_body(cheat.id).1.pose.point).length();
+    let distance = at(500.0, 500.0).offset_to(cluster.player_body(cheat).1.pose.point).length();
     // Ten seconds, and the half second that a player may make good after a stall.
     assert!(distance > 9.5 * TOP_SPEED && distance <= 10.5 * TOP_SPEED, "{distance}");
 }
@@ -92,18 +103,18 @@ fn inputs_sent_faster_than_time_passes_move_a_body_no_faster() {
 fn nan_infinity_and_huge_coordinates_are_never_stored() {
     let mut cluster = fixed_layout(0);
     let player = cluster.puppet(at(500.0, 500.0));
-    cluster.perform(&player, [press(button::NONSENSE, Vec2::X)]);
-    let (_, state, _) = cluster.player_body(player.id);
+    cluster.perform(player, [press(button::NONSENSE, Vec2::X)]);
+    let (_, state, _) = cluster.player_body(player);
     assert_eq!(
         (state.pose.point, state.pose.z, state.stance.radii.view),
         (at(500.0, 500.0), 0, None)
     );
 
-    cluster.perform(&player, [teleport(Point { x: i32::MAX, y: i32::MIN })]);
-    cluster.disconnect(player.bot);
+    cluster.perform(player, [teleport(Point { x: i32::MAX, y: i32::MIN })]);
+    cluster.disconnect(player);
     assert!(cluster.run_until(seconds(2.0), |cluster| cluster.traces().is_empty()));
-    cluster.cast_again(player.bot, Part::new(at(0.0, 0.0), |_| Action::Rest));
-    assert_eq!(cluster.player_body(player.id).1.pose.point, Point { x: 2000 * 256 - 1, y: 0 });
+    cluster.cast_again(player, Part::new(at(0.0, 0.0), |_| Action::Rest));
+    assert_eq!(cluster.player_body(player).1.pose.point, Point { x: 2000 * 256 - 1, y: 0 });
 }
 
 #[test]
@@ -119,10 +130,10 @@ fn a_client_never_panics_at_damage_to_what_a_gateway_has_sent() {
     let (mut cluster, [effects, recorded]) = (fixed_layout(0), crate::lab::notebook());
     let walker = cluster.puppet(at(500.0, 500.0));
     cluster.tamper_downstream(move |bot, sent| {
-        effects.borrow_mut().extend(sent.iter().filter(|_| bot != walker.bot).cloned())
+        effects.borrow_mut().extend(sent.iter().filter(|_| bot != walker).cloned())
     });
     cluster.puppet(at(570.0, 500.0));
-    cluster.perform(&walker, [WalkTo(at(485.0, 500.0))]);
+    cluster.perform(walker, [WalkTo(at(485.0, 500.0))]);
     let (recorded, mut random) = (recorded.take(), Random::seeded(1));
 
     let play = |effects: Vec<Effect>| {

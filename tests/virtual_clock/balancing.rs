@@ -1,12 +1,14 @@
 //! The layout following the load.
 
+use worldmesh_base::role::Role;
+use worldmesh_bots::scenario;
+use worldmesh_bots::scenario::Crowd;
 use worldmesh_client::{Point, Rect, Vec2};
 use worldmesh_node_master::admin::Refused;
 use worldmesh_node_master::admin::api::{EventKind, Node};
-use worldmesh_shared::directory::Role;
-use worldmesh_sim::scenario::{self, Crowd};
+use worldmesh_testkit::BotId;
 
-use crate::harness::*;
+use crate::probe::*;
 
 fn nodes(cluster: &mut Cluster) -> Vec<Node> {
     cluster.with_master(|master, _| master.nodes())
@@ -21,9 +23,9 @@ fn count_events(cluster: &mut Cluster, kind: EventKind) -> usize {
 }
 
 /// A player in the midst of so many hundred drifters.
-fn flock(cluster: &mut Cluster, centre: Point, hundreds: usize, drift: Vec2) -> Puppet {
+fn flock(cluster: &mut Cluster, centre: Point, hundreds: usize, drift: Vec2) -> BotId {
     let shepherd = cluster.puppet(centre);
-    shepherd.order(vec![press(button::FLOCK, drift); hundreds]);
+    cluster.order(shepherd, vec![press(button::FLOCK, drift); hundreds]);
     shepherd
 }
 
@@ -122,7 +124,7 @@ fn a_split_survives_its_target_draining_and_further_splits_while_it_migrates() {
             .seed(seed),
         );
         let shepherd = flock(&mut cluster, at(500.0, 500.0), 10, Vec2::new(0.2, 0.1));
-        let source = cluster.player_body(shepherd.id).0;
+        let source = cluster.player_body(shepherd).0;
         cluster.cast(scenario::wander(Rect::from_units([450.0, 450.0, 550.0, 550.0]), 10, seed));
         assert!(
             cluster.run_until(seconds(10.0), |cluster| count_events(cluster, EventKind::Split) > 0)
@@ -151,7 +153,7 @@ fn a_split_survives_its_target_draining_and_further_splits_while_it_migrates() {
 fn everyone_on_one_point_causes_no_splitting() {
     let mut cluster = start(shape(&[]));
     let (before, shepherd) = (cluster.status().layout_version, cluster.puppet(at(500.0, 500.0)));
-    shepherd.order([press(button::PILE, Vec2::ZERO); 5]);
+    cluster.order(shepherd, [press(button::PILE, Vec2::ZERO); 5]);
     cluster.run_for(seconds(25.0));
     assert!(
         nodes(&mut cluster).iter().any(|node| node.load > 0.005),
@@ -175,7 +177,7 @@ fn sixty_four_nodes_settle_under_three_moving_crowds() {
         flock(&mut cluster, centre, hundreds, way.normalize() * 0.4)
     });
     assert!(cluster.run_until(seconds(10.0), |cluster| {
-        shepherds.iter().all(|s| cluster.session(s.bot).me().last_input() > 40)
+        shepherds.iter().all(|&s| cluster.session(s).me().last_input() > 40)
             && cluster.status().bodies > 19_500
     }));
     cluster.run_for(seconds(10.0));

@@ -3,16 +3,15 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
+use worldmesh_bots::{Report, scenario};
 use worldmesh_client::{CloseReason, Departure, Point, Rect, Step};
+use worldmesh_cluster::message::{Message, ToGateway, ToNode};
+use worldmesh_game::body_state::Checkpoint;
 use worldmesh_gateway::Effect;
-use worldmesh_shared::body::Checkpoint;
-use worldmesh_shared::input::Input;
-use worldmesh_shared::message::{Message, ToGateway, ToNode};
-use worldmesh_shared::protocol::{Alias, Change, Changes, Notice, Snapshot, Update};
-use worldmesh_sim::Report;
-use worldmesh_sim::scenario;
+use worldmesh_protocol::input::Input;
+use worldmesh_protocol::{Alias, Change, Changes, Notice, Snapshot, Update};
 
-use crate::harness::*;
+use crate::probe::*;
 
 /// Twenty bots on the borders of a small world, with `plant` called once they are all in.
 fn run_with(plant: impl FnOnce(&mut Cluster)) -> Report {
@@ -236,11 +235,11 @@ fn flicker_after_a_crash(crowd: usize, wait: f64) -> Report {
     cluster.expect_faults();
     let corners = [100.0, 1900.0];
     let viewers = corners.map(|corner| cluster.puppet(at(corner, corner)));
-    let node = cluster.player_body(viewers[0].id).0;
+    let node = cluster.player_body(viewers[0]).0;
     cluster.kill(node);
     cluster.run_for(seconds(wait));
 
-    let viewer = viewers[crowd].bot;
+    let viewer = viewers[crowd];
     cluster.tamper_downstream(move |bot, effects| {
         if let [Effect::Stream(bytes)] = &mut effects[..]
             && bot == viewer

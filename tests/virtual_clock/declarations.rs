@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use worldmesh::*;
-use worldmesh_shared::config::Sources;
+use worldmesh_config::Sources;
 
 struct Faulty(fn(Rules<Self>) -> Rules<Self>, fn(&mut Population<'_, Self>));
 
@@ -78,7 +78,8 @@ fn each_fault_in_the_rules_is_named() {
             "`a` in `world` twice",
         ),
     ] {
-        let error = Sources::default().load(game).err().unwrap().to_string();
+        let error =
+            worldmesh_script::load(&game.into(), &Sources::default()).err().unwrap().to_string();
         assert!(error.contains(expected), "{error}");
     }
 }

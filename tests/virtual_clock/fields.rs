@@ -7,7 +7,7 @@ use worldmesh::client::{Departure, Event};
 use worldmesh::testing::BotId;
 use worldmesh::{EntityId, Outcome, Rect};
 use worldmesh_gateway::Effect;
-use worldmesh_shared::protocol::Snapshot;
+use worldmesh_protocol::Snapshot;
 
 use crate::lab::*;
 

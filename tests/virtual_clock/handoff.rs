@@ -1,13 +1,14 @@
 //! Bodies changing nodes.
 
+use worldmesh_base::role::Role;
+use worldmesh_bots::scenario;
+use worldmesh_bots::scenario::{Action, Part};
 use worldmesh_client::{Rect, Step, Vec2};
-use worldmesh_shared::game::Random;
-use worldmesh_shared::message::{Message, ToNode};
-use worldmesh_sim::scenario::{self, Action, Part};
+use worldmesh_cluster::message::{Message, ToNode};
+use worldmesh_game::Random;
 
-use crate::harness::Order::WalkTo;
-use crate::harness::*;
-use worldmesh_shared::directory::Role;
+use crate::probe::Order::WalkTo;
+use crate::probe::*;
 
 #[test]
 fn numbered_commands_sent_while_crossing_apply_once_and_in_order() {
@@ -18,12 +19,8 @@ fn numbered_commands_sent_while_crossing_apply_once_and_in_order() {
         let to_and_fro = |number: u16| {
             press(number, if ((number - 1) / 30).is_multiple_of(2) { Vec2::X } else { -Vec2::X })
         };
-        cluster.perform(&walker, (1..=300).map(to_and_fro));
-        assert_eq!(
-            cluster.player_body(walker.id).2.buttons,
-            Vec::from_iter(1..=300),
-            "seed {seed}"
-        );
+        cluster.perform(walker, (1..=300).map(to_and_fro));
+        assert_eq!(cluster.player_body(walker).2.buttons, Vec::from_iter(1..=300), "seed {seed}");
         assert!(cluster.finish_clean().handoffs >= 10);
     }
 }
@@ -33,11 +30,11 @@ fn crossing_once_and_then_jittering_on_the_line_is_one_handoff() {
     let mut cluster = fixed_layout(0);
     let walker = cluster.puppet(at(990.0, 500.0));
     cluster.run_for(seconds(1.0));
-    let (before, first_node) = (cluster.status().handoffs, cluster.player_body(walker.id).0);
+    let (before, first_node) = (cluster.status().handoffs, cluster.player_body(walker).0);
     let jitter = [at(998.5, 500.0), at(1001.5, 500.0)].map(WalkTo).into_iter().cycle().take(40);
-    cluster.perform(&walker, [WalkTo(at(1005.0, 500.0))].into_iter().chain(jitter));
+    cluster.perform(walker, [WalkTo(at(1005.0, 500.0))].into_iter().chain(jitter));
     assert_eq!(cluster.status().handoffs - before, 1);
-    assert_ne!(cluster.player_body(walker.id).0, first_node);
+    assert_ne!(cluster.player_body(walker).0, first_node);
 }
 
 #[test]
@@ -48,20 +45,16 @@ fn disconnecting_at_each_step_of_a_handoff_leaves_no_orphan_and_no_copy() {
         cluster.links().cluster_delay = seconds(0.005)..=seconds(0.03);
         let (viewer, walker) =
             (cluster.puppet(at(1010.0, 510.0)), cluster.puppet(at(1000.0 - 3.0, 500.0)));
-        cluster.perform(&walker, [WalkTo(at(999.9, 500.0))]);
-        walker.order([WalkTo(at(1020.0, 500.0))]);
+        cluster.perform(walker, [WalkTo(at(999.9, 500.0))]);
+        cluster.order(walker, [WalkTo(at(1020.0, 500.0))]);
         cluster.run_for(seconds(millis as f64 / 1000.0));
-        cluster.disconnect(walker.bot);
+        cluster.disconnect(walker);
         cluster.run_for(seconds(2.0));
-        assert!(!cluster.traces().contains(&walker.id), "after {millis} ms");
-        assert_eq!(
-            cluster.comings_and_goings(&viewer, &walker),
-            [true, false],
-            "after {millis} ms"
-        );
+        assert!(!cluster.traces().contains(&cluster.player(walker)), "after {millis} ms");
+        assert_eq!(cluster.comings_and_goings(viewer, walker), [true, false], "after {millis} ms");
 
-        cluster.cast_again(walker.bot, Part::new(at(0.0, 0.0), |_| Action::Rest));
-        resting_places.push(cluster.player_body(walker.id).1.pose.point.to_units()[0]);
+        cluster.cast_again(walker, Part::new(at(0.0, 0.0), |_| Action::Rest));
+        resting_places.push(cluster.player_body(walker).1.pose.point.to_units()[0]);
     }
     // The sweep began before the handoff, and ended after it.
     assert!(
@@ -75,15 +68,15 @@ fn fields_timers_and_sight_survive_handoffs_and_far_teleports() {
     let mut cluster = fixed_layout(0);
     let (walker, companion) = (cluster.puppet(at(990.0, 990.0)), cluster.puppet(at(993.0, 990.0)));
     let circuit = [(1010.0, 990.0), (1010.0, 1010.0), (990.0, 1010.0), (990.0, 990.0)];
-    companion.order(circuit.map(|(x, y)| WalkTo(at(x + 3.0, y))));
-    cluster.perform(&walker, circuit.map(|(x, y)| WalkTo(at(x, y))));
-    assert_eq!(cluster.player_body(walker.id).2.sightings, [(true, companion.id)]);
+    cluster.order(companion, circuit.map(|(x, y)| WalkTo(at(x + 3.0, y))));
+    cluster.perform(walker, circuit.map(|(x, y)| WalkTo(at(x, y))));
+    assert_eq!(cluster.player_body(walker).2.sightings, [(true, cluster.player(companion))]);
 
     cluster.perform(
-        &walker,
+        walker,
         [press(7, Vec2::ZERO), teleport(at(1900.0, 1900.0)), press(8, Vec2::ZERO)],
     );
-    let (_, state, fields) = cluster.player_body(walker.id);
+    let (_, state, fields) = cluster.player_body(walker);
     assert_eq!((state.pose.point, state.incarnation.0), (at(1900.0, 1900.0), 0));
     assert_eq!(
         (fields.buttons, fields.timers_fired),
@@ -102,12 +95,12 @@ fn a_body_that_crosses_a_border_is_never_seen_to_step_back_or_wait() {
             (seconds(0.0)..=seconds(delay), seconds(0.01)..=seconds(0.01), 0.0);
         let (walker, viewer) =
             (cluster.puppet(at(985.0, 500.0)), cluster.puppet(at(1000.0, 530.0)));
-        walker.order([WalkTo(at(1100.0, 500.0))]);
+        cluster.order(walker, [WalkTo(at(1100.0, 500.0))]);
         cluster.run_for(seconds(0.5));
         let track: Vec<i32> = (0..70)
             .map(|_| {
                 cluster.run_for(seconds(0.05));
-                cluster.session(viewer.bot).entity(walker.id).unwrap().position.x
+                cluster.session(viewer).entity(cluster.player(walker)).unwrap().position.x
             })
             .collect();
         assert!(track.is_sorted() && track[69] > at(1005.0, 0.0).x, "seed {seed}: {track:?}");
@@ -124,10 +117,10 @@ fn after_a_teleport_no_hook_runs_on_a_node_that_cannot_see_the_place() {
         let mut cluster = fixed_layout(0);
         let (traveller, _host) = (cluster.puppet(at(100.0, 100.0)), cluster.puppet(destination));
         cluster.perform(
-            &traveller,
+            traveller,
             [teleport(destination), press(1, Vec2::ZERO), press(2, Vec2::ZERO)],
         );
-        assert_eq!(cluster.player_body(traveller.id).2.alone_at, Some(at(100.0, 100.0).to_units()));
+        assert_eq!(cluster.player_body(traveller).2.alone_at, Some(at(100.0, 100.0).to_units()));
     }
 }
 
@@ -136,10 +129,13 @@ fn a_short_teleport_over_a_border_stays_in_view() {
     for seed in 0..5 {
         let mut cluster = fixed_layout(seed);
         let (jumper, viewer) = (cluster.puppet(at(980.0, 500.0)), cluster.puppet(at(995.0, 510.0)));
-        cluster.perform(&jumper, [teleport(at(1040.0, 500.0))]);
-        assert_eq!(cluster.comings_and_goings(&viewer, &jumper), [false; 0]);
+        cluster.perform(jumper, [teleport(at(1040.0, 500.0))]);
+        assert_eq!(cluster.comings_and_goings(viewer, jumper), [false; 0]);
         assert!(
-            cluster.session(viewer.bot).entity(jumper.id).is_some_and(|seen| seen.has_teleported)
+            cluster
+                .session(viewer)
+                .entity(cluster.player(jumper))
+                .is_some_and(|seen| seen.has_teleported)
         );
     }
 }
@@ -148,14 +144,14 @@ fn a_short_teleport_over_a_border_stays_in_view() {
 fn a_migration_waits_until_the_next_node_has_its_ghosts() {
     let mut cluster = start(shape(&["balance.enabled=false"]).nodes(2));
     let stayer = cluster.puppet(at(100.0, 100.0));
-    let first_node = cluster.player_body(stayer.id).0;
+    let first_node = cluster.player_body(stayer).0;
     cluster.tamper(|_, message| !matches!(message, Message::Node(ToNode::Warm(_))));
     cluster.with_master(|master, now| master.drain(now, Role::Node, first_node)).unwrap();
     cluster.run_for(seconds(5.0));
-    assert_eq!(cluster.player_body(stayer.id).0, first_node);
+    assert_eq!(cluster.player_body(stayer).0, first_node);
     // Meanwhile the node is still heard where it no longer holds ground.
     let visitor = cluster.puppet(at(105.0, 100.0));
-    assert_eq!(cluster.player_body(visitor.id).1.sight, [stayer.id]);
+    assert_eq!(cluster.player_body(visitor).1.sight, [cluster.player(stayer)]);
     cluster.finish_clean();
 }
 

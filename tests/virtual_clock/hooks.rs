@@ -5,8 +5,8 @@ use std::time::Duration;
 use worldmesh::client::{Event, Subject};
 use worldmesh::testing::Shape;
 use worldmesh::{Any, Vec2};
-use worldmesh_shared::id::ProcessId;
-use worldmesh_shared::message::{Message as Wire, ToGateway};
+use worldmesh_base::id::ProcessId;
+use worldmesh_cluster::message::{Message as Wire, ToGateway};
 
 use crate::lab::*;
 
@@ -258,7 +258,7 @@ fn the_past_that_a_hook_sees_is_exact_through_handoffs_and_new_layouts() {
     let from = cluster.tick();
     for _ in 0..4 {
         cluster.run_for(seconds(3.0));
-        cluster.start(worldmesh_shared::directory::Role::Node);
+        cluster.start(worldmesh_base::role::Role::Node);
     }
     assert!(cluster.status().handoffs > 100 && cluster.status().layout_version.0 > 7);
 

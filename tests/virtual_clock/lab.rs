@@ -7,12 +7,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use worldmesh::client::{Event, RequestError};
-use worldmesh::testing::{BotId, Shape, VirtualCluster};
+use worldmesh::testing::{BotId, Shape};
 use worldmesh::*;
-use worldmesh_shared::id::ProcessId;
-use worldmesh_shared::process::Core;
-
-pub use crate::harness::{at, seconds};
+use worldmesh_base::id::ProcessId;
+use worldmesh_testkit::Simulation;
 
 pub const DUNGEON: &str = "dungeon";
 pub const NURSERY: &str = "nursery";
@@ -309,7 +307,15 @@ impl Game for Lab {
     }
 }
 
-pub type Cluster = VirtualCluster<Lab>;
+pub type Cluster = Simulation;
+
+pub fn at(x: f64, y: f64) -> Point {
+    Point::at(x, y)
+}
+
+pub fn seconds(seconds: f64) -> Duration {
+    Duration::from_secs_f64(seconds)
+}
 
 /// Four nodes whose borders stay at x = 1000 and y = 1000.
 pub fn fixed() -> Shape {
@@ -317,7 +323,7 @@ pub fn fixed() -> Shape {
 }
 
 pub fn start(shape: Shape) -> Cluster {
-    VirtualCluster::new(BARE, shape).expect("the settings are valid")
+    Simulation::new(BARE, shape).expect("the settings are valid")
 }
 
 pub fn imp(mind: Mind) -> Imp {
@@ -357,7 +363,6 @@ pub trait Bid {
     fn stored<T: serde::de::DeserializeOwned>(&mut self, id: EntityId, field: &str) -> Option<T>;
     fn coins(&mut self, bot: BotId) -> u32;
     fn node_of(&mut self, bot: BotId) -> ProcessId;
-    fn owner_of(&mut self, id: EntityId) -> ProcessId;
     /// Two players on two nodes, whose records are on two object servers.
     fn strangers(&mut self) -> [BotId; 2];
     fn log_out(&mut self, bot: BotId);
@@ -421,10 +426,6 @@ impl Bid for Cluster {
 
     fn node_of(&mut self, bot: BotId) -> ProcessId {
         ProcessId(self.hero(bot).node)
-    }
-
-    fn owner_of(&mut self, id: EntityId) -> ProcessId {
-        self.with_master(|master, _| master.directory().shards.owner_of(id)).expect("it has one")
     }
 
     fn strangers(&mut self) -> [BotId; 2] {

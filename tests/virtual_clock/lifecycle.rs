@@ -1,13 +1,13 @@
 //! Players and processes coming and going.
 
+use worldmesh_base::id::EntityId;
+use worldmesh_base::role::Role;
+use worldmesh_bots::scenario::{Action, Part};
 use worldmesh_client::Vec2;
 use worldmesh_node_master::admin::api::{Process, State, TicketRequest};
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::id::EntityId;
-use worldmesh_sim::scenario::{Action, Part};
 
-use crate::harness::Order::WalkTo;
-use crate::harness::*;
+use crate::probe::Order::WalkTo;
+use crate::probe::*;
 
 fn processes(cluster: &mut Cluster, role: Role) -> Vec<Process> {
     let all = cluster.with_master(|master, now| master.processes(now));
@@ -22,13 +22,13 @@ fn idle() -> Part {
 fn a_player_who_returns_stands_where_they_left_with_their_fields() {
     let mut cluster = fixed_layout(0);
     let player = cluster.puppet(at(1234.5, 678.0));
-    cluster.perform(&player, [press(42, Vec2::Y), press(button::SHRINK_RADII, Vec2::ZERO)]);
-    let (_, left, _) = cluster.player_body(player.id);
-    cluster.disconnect(player.bot);
+    cluster.perform(player, [press(42, Vec2::Y), press(button::SHRINK_RADII, Vec2::ZERO)]);
+    let (_, left, _) = cluster.player_body(player);
+    cluster.disconnect(player);
     assert!(cluster.run_until(seconds(2.0), |cluster| cluster.traces().is_empty()));
 
-    cluster.cast_again(player.bot, idle());
-    let (_, state, fields) = cluster.player_body(player.id);
+    cluster.cast_again(player, idle());
+    let (_, state, fields) = cluster.player_body(player);
     assert_eq!(
         (state.pose.point, state.pose.yaw, state.stance.radii, fields.buttons),
         (left.pose.point, left.pose.yaw, left.stance.radii, vec![42])
@@ -39,12 +39,12 @@ fn a_player_who_returns_stands_where_they_left_with_their_fields() {
 fn of_two_logins_the_newer_stays_and_there_is_one_body() {
     let mut cluster = fixed_layout(0);
     let first = cluster.puppet(at(995.0, 500.0));
-    first.order([WalkTo(at(1100.0, 500.0))]);
+    cluster.order(first, [WalkTo(at(1100.0, 500.0))]);
     cluster.run_for(seconds(0.9));
-    let second = cluster.cast_again(first.bot, Part::new(at(1200.0, 600.0), |_| Action::Rest));
+    let second = cluster.cast_again(first, Part::new(at(1200.0, 600.0), |_| Action::Rest));
     cluster.run_for(seconds(2.0));
-    assert!(!cluster.is_connected(first.bot) && cluster.is_connected(second));
-    assert_eq!(cluster.player_body(first.id).1.pose.point, at(1200.0, 600.0));
+    assert!(!cluster.is_connected(first) && cluster.is_connected(second));
+    assert_eq!(cluster.player_body(first).1.pose.point, at(1200.0, 600.0));
     assert!(cluster.finish().violations[0].contains("logged in elsewhere"));
 }
 
@@ -89,12 +89,12 @@ fn records_are_spread_over_the_object_servers() {
 fn a_node_that_is_stopped_loses_nothing_of_its_players() {
     let mut cluster = fixed_layout(0);
     let player = cluster.puppet(at(500.0, 500.0));
-    player.order((1..=60).map(|number| press(number, Vec2::X)));
+    cluster.order(player, (1..=60).map(|number| press(number, Vec2::X)));
     cluster.run_for(seconds(1.0));
-    let node = cluster.player_body(player.id).0;
+    let node = cluster.player_body(player).0;
     cluster.stop(node);
-    cluster.perform(&player, []);
-    let (holder, state, fields) = cluster.player_body(player.id);
+    cluster.perform(player, []);
+    let (holder, state, fields) = cluster.player_body(player);
     assert_ne!(holder, node);
     assert_eq!((state.incarnation.0, fields.buttons), (0, Vec::from_iter(1..=60)));
     assert_eq!(cluster.finish().violations, [""; 0]);
@@ -104,28 +104,28 @@ fn a_node_that_is_stopped_loses_nothing_of_its_players() {
 fn a_killed_nodes_players_go_on_from_their_checkpoints() {
     let mut cluster = fixed_layout(0);
     let player = cluster.puppet(at(500.0, 500.0));
-    cluster.perform(&player, [press(1, Vec2::ZERO)]);
-    let node = cluster.player_body(player.id).0;
+    cluster.perform(player, [press(1, Vec2::ZERO)]);
+    let node = cluster.player_body(player).0;
     cluster.kill(node);
-    cluster.perform(&player, [press(2, Vec2::ZERO)]);
-    let (_, state, fields) = cluster.player_body(player.id);
+    cluster.perform(player, [press(2, Vec2::ZERO)]);
+    let (_, state, fields) = cluster.player_body(player);
     assert_eq!(
         (state.incarnation.0, state.pose.point, fields.buttons),
         (1, at(500.0, 500.0), vec![1, 2])
     );
-    assert!(cluster.is_connected(player.bot));
+    assert!(cluster.is_connected(player));
 }
 
 #[test]
 fn a_player_plays_on_after_a_restore_that_lost_inputs() {
     let mut cluster = fixed_layout(0);
     let player = cluster.puppet(at(500.0, 500.0));
-    player.order((1..=100).map(|number| press(number, Vec2::X)));
+    cluster.order(player, (1..=100).map(|number| press(number, Vec2::X)));
     cluster.run_for(seconds(2.3));
-    let node = cluster.player_body(player.id).0;
+    let node = cluster.player_body(player).0;
     cluster.kill(node);
-    cluster.perform(&player, []);
-    let buttons = cluster.player_body(player.id).2.buttons;
+    cluster.perform(player, []);
+    let buttons = cluster.player_body(player).2.buttons;
     assert!(buttons.is_sorted_by(|a, b| a < b), "none applies twice: {buttons:?}");
     assert!(
         (80..100).contains(&buttons.len()) && buttons.last() == Some(&100),
@@ -140,12 +140,12 @@ fn a_player_that_the_game_despawns_or_bloats_is_closed_with_a_reason_and_keeps_i
     {
         let mut cluster = fixed_layout(0);
         let player = cluster.puppet(at(500.0, 500.0));
-        cluster.perform(&player, [press(1, Vec2::ZERO)]);
-        player.order([press(button, Vec2::ZERO)]);
+        cluster.perform(player, [press(1, Vec2::ZERO)]);
+        cluster.order(player, [press(button, Vec2::ZERO)]);
         assert!(cluster.run_until(seconds(3.0), |cluster| cluster.traces().is_empty()
-            && !cluster.is_connected(player.bot)));
-        cluster.cast_again(player.bot, idle());
-        assert_eq!(cluster.player_body(player.id).2.buttons, [1]);
+            && !cluster.is_connected(player)));
+        cluster.cast_again(player, idle());
+        assert_eq!(cluster.player_body(player).2.buttons, [1]);
         assert!(cluster.finish().violations[0].contains(reason));
     }
 }

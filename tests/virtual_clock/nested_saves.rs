@@ -2,7 +2,7 @@
 
 use worldmesh::testing::{Shape, VirtualCluster};
 use worldmesh::*;
-use worldmesh_shared::schema::Schema;
+use worldmesh_game::schema::Schema;
 
 const PLAYER: EntityId = EntityId(1);
 
@@ -75,7 +75,8 @@ build!(newer { charm = 100 });
 
 #[test]
 fn neither_may_join_a_cluster_of_the_other() {
-    let [older, newer] = [Schema::by_default(&older::Build), Schema::by_default(&newer::Build)];
+    let [older, newer] =
+        [Schema::by_default(&older::Build.into()), Schema::by_default(&newer::Build.into())];
     for refusal in [older.check_against(&newer), newer.check_against(&older)] {
         assert!(refusal.as_ref().is_err_and(|why| why.contains("items[].charm")), "{refusal:?}");
     }

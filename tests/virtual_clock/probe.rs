@@ -1,10 +1,21 @@
 //! A game that records what the engine does to it.
 
+use std::any::Any;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use worldmesh::Point;
+use worldmesh::client::Event;
+use worldmesh::testing::{Action, BotId, Report, Shape};
 use worldmesh::{Body, BodyHooks, EntityId, Fields, Game, Kind, Neighbour, NewPlayer, Outcome};
 use worldmesh::{Rules, SettingError, Spawn, Step, Vec2};
+use worldmesh_base::id::ProcessId;
+use worldmesh_game::body_state::BodyState;
+use worldmesh_protocol::fields::AnyFields;
+pub use worldmesh_testkit::Order;
+use worldmesh_testkit::Simulation;
+
+pub use crate::lab::{Cluster, at, seconds};
 
 pub const TOP_SPEED: f32 = 8.0;
 pub const WATCH_RADIUS: f32 = 10.0;
@@ -157,4 +168,86 @@ impl BodyHooks<Probe> for Player {
         self.sightings.push((false, other));
         Ok(())
     }
+}
+
+pub fn shape(settings: &[&str]) -> Shape {
+    settings.iter().fold(Shape::default(), |shape, setting| shape.set(setting))
+}
+
+pub fn start(shape: Shape) -> Cluster {
+    Simulation::new(Probe, shape).expect("the settings are valid")
+}
+
+/// Four nodes whose borders stay at x = 1000 and y = 1000.
+pub fn fixed_layout(seed: u64) -> Cluster {
+    start(shape(&["balance.enabled=false", "game.flock_radius=70"]).seed(seed))
+}
+
+pub fn teleport(to: Point) -> Order {
+    Order::Do(Action::Teleport(to))
+}
+
+pub fn press(button: u16, direction: Vec2) -> Order {
+    let step = Step::towards(direction).expect("the direction is finite");
+    Order::Do(Action::Step(step.with_buttons(button)))
+}
+
+/// Reads what the probe has recorded.
+pub trait Probing {
+    /// A player who has joined there, and whose events so far are forgotten.
+    fn puppet(&mut self, start: Point) -> BotId;
+    fn player_body(&mut self, bot: BotId) -> (ProcessId, BodyState, Player);
+    /// The enters (true) and leaves of `other` in a view since the last call.
+    fn comings_and_goings(&mut self, viewer: BotId, other: BotId) -> Vec<bool>;
+    /// Ends the run, and checks every promise that bots and the probe can check.
+    fn finish_clean(&mut self) -> Report;
+}
+
+impl Probing for Cluster {
+    fn puppet(&mut self, start: Point) -> BotId {
+        let bot = self.join_at(start);
+        self.take_events(bot);
+        bot
+    }
+
+    fn player_body(&mut self, bot: BotId) -> (ProcessId, BodyState, Player) {
+        let id = self.player(bot);
+        self.node_holding(id);
+        let mut copies = self.states().filter(|(_, state, _)| state.id == id);
+        let (node, state, fields) = copies.next().expect("a node holds it");
+        assert!(copies.next().is_none(), "two nodes simulate {id}");
+        let player = (fields as &dyn Any).downcast_ref::<Player>().expect("it is a player");
+        (node, state.clone(), player.clone())
+    }
+
+    fn comings_and_goings(&mut self, viewer: BotId, other: BotId) -> Vec<bool> {
+        let other = self.player(other);
+        let events = self.take_events(viewer).into_iter().filter_map(|event| match event {
+            Event::Entered(entity) if entity.id == other => Some(true),
+            Event::Left { entity, .. } if entity.id == other => Some(false),
+            _ => None,
+        });
+        events.collect()
+    }
+
+    fn finish_clean(&mut self) -> Report {
+        let mut ids = Vec::new();
+        for (_, state, fields) in self.states() {
+            assert_eq!(beat(fields).breaks, 0, "a tick of {} was skipped or repeated", state.id);
+            ids.push(state.id);
+        }
+        ids.sort();
+        assert!(ids.array_windows().all(|[a, b]| a != b), "two nodes simulate one body");
+        let report = self.finish();
+        assert_eq!(report.violations, [""; 0]);
+        report
+    }
+}
+
+pub fn beat(fields: &dyn AnyFields) -> &Beat {
+    let fields: &dyn Any = fields;
+    let of_drifter = fields.downcast_ref::<Drifter>().map(|drifter| &drifter.beat);
+    of_drifter
+        .or(fields.downcast_ref::<Player>().map(|player| &player.beat))
+        .expect("it is one of the two")
 }

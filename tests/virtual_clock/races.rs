@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use worldmesh::EntityId;
 use worldmesh::testing::{BotId, Shape};
+use worldmesh_base::id::ProcessId;
+use worldmesh_base::role::Role;
+use worldmesh_cluster::message;
+use worldmesh_cluster::message::{ToGateway, ToNode, ToObjectServer};
+use worldmesh_cluster::process::Ending;
 use worldmesh_node_master::admin::api::State;
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::id::ProcessId;
-use worldmesh_shared::message::{self, ToGateway, ToNode, ToObjectServer};
-use worldmesh_shared::process::Ending;
-use worldmesh_sim::Place::{Process, Store};
+use worldmesh_testkit::Place::{Process, Store};
 
 use crate::lab::*;
 

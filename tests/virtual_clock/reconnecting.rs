@@ -5,12 +5,13 @@ use std::rc::Rc;
 
 use worldmesh::client::{Channel, Event};
 use worldmesh::testing::{Action, Part};
+use worldmesh_base::id::ClientId;
+use worldmesh_base::role::Role;
+use worldmesh_bots::scenario;
+use worldmesh_bots::scenario::Crowd;
 use worldmesh_gateway::Effect;
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::id::ClientId;
-use worldmesh_shared::protocol::{Change, CloseReason, Note, Notice};
-use worldmesh_sim::Place::{Client, Process};
-use worldmesh_sim::scenario::{self, Crowd};
+use worldmesh_protocol::{Change, CloseReason, Note, Notice};
+use worldmesh_testkit::Place::{Client, Process};
 
 use crate::lab::*;
 

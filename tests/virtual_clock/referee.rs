@@ -1,11 +1,11 @@
 //! The referee, which watches every step of `sim chaos`, catches each planted fault.
 
 use worldmesh::testing::BotId;
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::id::{Epoch, ProcessId, Term};
-use worldmesh_shared::message::ToObjectServer::Testimony;
-use worldmesh_shared::message::{Message, ToMember, ToNode};
-use worldmesh_shared::testimony::Statement::Holds;
+use worldmesh_base::id::{Epoch, ProcessId, Term};
+use worldmesh_base::role::Role;
+use worldmesh_cluster::message::ToObjectServer::Testimony;
+use worldmesh_cluster::message::{Message, ToMember, ToNode};
+use worldmesh_cluster::testimony::Statement::Holds;
 use worldmesh_store::{BodyChange, Reply, Request, Verdict};
 
 use crate::lab::{Bid, Cluster, at, fixed, mint, seconds, start};
@@ -85,7 +85,7 @@ fn a_body_that_runs_on_two_living_nodes_is_caught() {
         let (node, owner) = (cluster.node_of(ann), cluster.owner_of(cluster.player(ann)));
         let heir = cluster.running(Role::ObjectServer).into_iter().find(|&id| id != owner);
         cluster.head_for(ann, at(1005.0, 500.0));
-        cluster.cut(worldmesh_sim::Place::Process(owner), worldmesh_sim::Place::Store);
+        cluster.cut(worldmesh_testkit::Place::Process(owner), worldmesh_testkit::Place::Store);
         cluster.run_until(seconds(3.0), |cluster| cluster.node_of(ann) != node);
         cluster.tamper(move |to: ProcessId, message| {
             if let Message::ObjectServer(Testimony(_, testimony)) = message {

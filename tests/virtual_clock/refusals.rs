@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use worldmesh_shared::letter::MailState;
+use worldmesh_game::letter::MailState;
 use worldmesh_store::{KeptMail, Store};
 
 use crate::lab::*;

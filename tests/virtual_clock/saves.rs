@@ -1,8 +1,9 @@
 //! Saves, as the game that wrote them changes.
 
-use worldmesh::testing::{Shape, VirtualCluster};
+use worldmesh::testing::Shape;
 use worldmesh::*;
 use worldmesh_store::Store;
+use worldmesh_testkit::Simulation;
 
 const PLAYER: EntityId = EntityId(1);
 
@@ -132,9 +133,9 @@ struct Wallet {
     gold: (u32, u32),
 }
 
-fn saved_by_the_first_release() -> VirtualCluster<Old> {
+fn saved_by_the_first_release() -> Simulation {
     let mut cluster =
-        VirtualCluster::new(old::<First>(), Shape::default().nodes(1)).expect("the game is sound");
+        Simulation::new(old::<First>(), Shape::default().nodes(1)).expect("the game is sound");
     cluster.join();
     cluster.restart(old::<First>()).expect("the game is sound")
 }
@@ -213,7 +214,7 @@ fn a_save_that_does_not_fit_is_refused_by_the_fields_name_and_left_untouched() {
 
 #[test]
 fn a_new_player_of_a_kind_that_is_not_declared_is_refused_with_its_name() {
-    let mut cluster = VirtualCluster::new(old::<Knight>(), Shape::default()).unwrap();
+    let mut cluster = Simulation::new(old::<Knight>(), Shape::default()).unwrap();
     let bot = cluster.join();
     assert!(cluster.farewell(bot).unwrap().ends_with("the kind `hero` is not in the game's rules"));
 }

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use worldmesh::client::SpaceId;
-use worldmesh::testing::{Action, Bot, BotId, Moment, Part, VirtualCluster};
+use worldmesh::testing::{Action, Bot, BotId, Moment, Part};
 use worldmesh::{EntityId, Journey};
+use worldmesh_base::role::Role;
+use worldmesh_testkit::Simulation;
 
 use crate::lab::*;
-use worldmesh_shared::directory::Role;
 
 fn open_spaces(cluster: &mut Cluster, name: &str) -> Vec<u32> {
     let spaces = cluster.with_master(|master, _| master.spaces());
@@ -38,7 +39,7 @@ fn a_party_from_all_over_arrives_in_one_tick_in_an_instance_of_its_own_which_clo
         _ = (space.name() == DUNGEON)
             .then(|| space.spawner("guards", Imp::default(), at(60.0, 60.0)).scatter(3, 5.0))
     });
-    let mut cluster = VirtualCluster::new(guarded, fixed()).unwrap();
+    let mut cluster = Simulation::new(guarded, fixed()).unwrap();
     let party =
         [(500.0, 500.0), (1500.0, 500.0), (1500.0, 1500.0)].map(|(x, y)| cluster.join_at(at(x, y)));
     let [loner, outsider] = [(); 2].map(|()| cluster.join_at(at(50.0, 50.0)));
@@ -192,7 +193,7 @@ fn an_instance_moves_off_a_node_that_is_drained_and_is_split_when_it_is_hot() {
     let first = cluster.hero(ann).node;
     cluster
         .with_master(|master, now| {
-            master.drain(now, Role::Node, worldmesh_shared::id::ProcessId(first))
+            master.drain(now, Role::Node, worldmesh_base::id::ProcessId(first))
         })
         .unwrap();
     for _ in 0..5 {

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use worldmesh::EntityId;
-use worldmesh::testing::{BotId, Shape, VirtualCluster};
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::id::ProcessId;
+use worldmesh::testing::{BotId, Shape};
+use worldmesh_base::id::ProcessId;
+use worldmesh_base::role::Role;
+use worldmesh_testkit::Simulation;
 
 use crate::lab::*;
 
@@ -35,8 +36,7 @@ fn ids<K: worldmesh::Fields>(cluster: &mut Cluster) -> Vec<EntityId> {
 
 #[test]
 fn a_spawner_whose_area_is_split_does_not_double() {
-    let mut cluster =
-        VirtualCluster::new(CAMP, Shape::default().set("balance.min_load=0")).unwrap();
+    let mut cluster = Simulation::new(CAMP, Shape::default().set("balance.min_load=0")).unwrap();
     let ann = cluster.join();
     let mut ever = BTreeSet::new();
     for _ in 0..4 {
@@ -58,7 +58,7 @@ fn a_spawner_whose_area_is_split_does_not_double() {
 #[test]
 fn a_spawner_makes_good_what_a_dead_node_or_object_server_took_with_it() {
     for role in [Role::Node, Role::ObjectServer] {
-        let mut cluster = VirtualCluster::new(CAMP, fixed()).unwrap();
+        let mut cluster = Simulation::new(CAMP, fixed()).unwrap();
         cluster.run_for(seconds(8.0));
         let (chests, node) =
             (ids::<Chest>(&mut cluster), ProcessId(cluster.bodies::<Imp>()[0].node));
@@ -76,7 +76,7 @@ fn a_spawner_makes_good_what_a_dead_node_or_object_server_took_with_it() {
 
 #[test]
 fn durable_bodies_outlast_a_restart_with_their_fields_and_one_that_despawned_stays_gone() {
-    let mut cluster = VirtualCluster::new(CAMP, fixed()).unwrap();
+    let mut cluster = Simulation::new(CAMP, fixed()).unwrap();
     let ann = cluster.join();
     let mut chests = ids::<Chest>(&mut cluster);
     let [built, razed] = [(); 2].map(|()| cluster.conjure(ann, Chest::default, at(1200.0, 300.0)));

@@ -1,14 +1,14 @@
 //! What an operator does to the layout.
 
 use worldmesh::Rect;
+use worldmesh_base::id::{ProcessId, RegionId};
+use worldmesh_base::role::Role;
+use worldmesh_bots::scenario;
 use worldmesh_node_master::Order;
 use worldmesh_node_master::admin::Refused;
 use worldmesh_node_master::admin::api::{Axis, EventKind, Region, Split};
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::id::{ProcessId, RegionId};
-use worldmesh_sim::scenario;
 
-use crate::harness::{Cluster, Steer, seconds, shape, start};
+use crate::probe::{Cluster, Probing, seconds, shape, start};
 
 /// With all of its load in the first region.
 fn crowded() -> Cluster {

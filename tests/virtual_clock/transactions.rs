@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use worldmesh::client::{RequestError, RequestId};
 use worldmesh::{EntityId, Random};
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::id::ProcessId;
+use worldmesh_base::id::ProcessId;
+use worldmesh_base::role::Role;
 use worldmesh_store::{Reply, Request, StoreError};
 
 use crate::lab::*;

@@ -2,28 +2,29 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use worldmesh_bots::scenario;
+use worldmesh_bots::scenario::Crowd;
 use worldmesh_client::{Event, Rect, Vec2};
 use worldmesh_gateway::{Crew, Effect};
-use worldmesh_shared::net::port::LINKS_FOR_A_THREAD;
-use worldmesh_sim::scenario::{self, Crowd};
+use worldmesh_net::port::LINKS_FOR_A_THREAD;
 
-use crate::harness::Order::WalkTo;
-use crate::harness::*;
+use crate::probe::Order::WalkTo;
+use crate::probe::*;
 
 #[test]
 fn walking_out_of_view_in_each_of_eight_directions_gives_exactly_one_leave() {
     let (mut cluster, centre) = (fixed_layout(0), at(990.0, 1005.0));
     let (viewer, walker) = (cluster.puppet(centre), cluster.puppet(centre));
-    assert_eq!(cluster.comings_and_goings(&viewer, &walker), [true]);
+    assert_eq!(cluster.comings_and_goings(viewer, walker), [true]);
     for eighth in 0..8 {
         let direction = Vec2::from_angle(eighth as f32 * std::f32::consts::FRAC_PI_4);
-        cluster.perform(&walker, [WalkTo(centre.shifted(direction * 120.0))]);
-        assert_eq!(cluster.comings_and_goings(&viewer, &walker), [false], "towards {direction}");
-        cluster.perform(&walker, [WalkTo(centre)]);
-        assert_eq!(cluster.comings_and_goings(&viewer, &walker), [true], "from {direction}");
+        cluster.perform(walker, [WalkTo(centre.shifted(direction * 120.0))]);
+        assert_eq!(cluster.comings_and_goings(viewer, walker), [false], "towards {direction}");
+        cluster.perform(walker, [WalkTo(centre)]);
+        assert_eq!(cluster.comings_and_goings(viewer, walker), [true], "from {direction}");
     }
-    let expected: Vec<_> = (0..17).map(|event| (event % 2 == 0, walker.id)).collect();
-    assert_eq!(cluster.player_body(viewer.id).2.sightings, expected);
+    let expected: Vec<_> = (0..17).map(|event| (event % 2 == 0, cluster.player(walker))).collect();
+    assert_eq!(cluster.player_body(viewer).2.sightings, expected);
     cluster.finish_clean();
 }
 
@@ -35,8 +36,8 @@ fn views_equal_brute_force_at_the_edges_of_an_odd_world() {
     for (x, y) in [(-333.3, -90.0), (-333.3, 47.0), (101.7, -90.0), (101.7, 47.0)] {
         let (first, second) = (cluster.puppet(at(x, y)), cluster.puppet(at(x * 2.0, y * 2.0)));
         cluster.run_for(seconds(0.5));
-        assert_eq!(cluster.session(first.bot).me().position, bounds.clamp(at(x, y)));
-        assert!(cluster.session(first.bot).entity(second.id).is_some(), "at {x}, {y}");
+        assert_eq!(cluster.session(first).me().position, bounds.clamp(at(x, y)));
+        assert!(cluster.session(first).entity(cluster.player(second)).is_some(), "at {x}, {y}");
     }
     cluster.cast(scenario::wander(bounds, 40, 1));
     cluster.run_for(seconds(10.0));
@@ -51,18 +52,30 @@ fn a_shrunk_radius_and_a_teleport_take_effect_without_another_move() {
     let viewer = cluster.puppet(at(998.0, 500.0));
     let seen = |cluster: &mut Cluster| {
         let mut in_view: Vec<_> =
-            cluster.session(viewer.bot).entities().map(|entity| entity.id).collect();
+            cluster.session(viewer).entities().map(|entity| entity.id).collect();
         in_view.sort();
-        (in_view, cluster.player_body(viewer.id).1.sight.to_vec())
+        (in_view, cluster.player_body(viewer).1.sight.to_vec())
     };
-    assert_eq!(seen(&mut cluster), (vec![near.id, middle.id, far.id], vec![near.id, middle.id]));
+    assert_eq!(
+        seen(&mut cluster),
+        (
+            vec![cluster.player(near), cluster.player(middle), cluster.player(far)],
+            vec![cluster.player(near), cluster.player(middle)]
+        )
+    );
 
-    cluster.perform(&viewer, [press(button::SHRINK_RADII, Vec2::ZERO)]);
-    assert_eq!(seen(&mut cluster), (vec![near.id, middle.id], vec![near.id]));
-    assert_eq!(cluster.session(viewer.bot).world().view_radius, 30.0);
+    cluster.perform(viewer, [press(button::SHRINK_RADII, Vec2::ZERO)]);
+    assert_eq!(
+        seen(&mut cluster),
+        (vec![cluster.player(near), cluster.player(middle)], vec![cluster.player(near)])
+    );
+    assert_eq!(cluster.session(viewer).world().view_radius, 30.0);
 
-    cluster.perform(&viewer, [teleport(at(1500.0, 1500.0))]);
-    assert_eq!(seen(&mut cluster), (vec![elsewhere.id], vec![elsewhere.id]));
+    cluster.perform(viewer, [teleport(at(1500.0, 1500.0))]);
+    assert_eq!(
+        seen(&mut cluster),
+        (vec![cluster.player(elsewhere)], vec![cluster.player(elsewhere)])
+    );
     cluster.finish_clean();
 }
 
@@ -70,13 +83,16 @@ fn a_shrunk_radius_and_a_teleport_take_effect_without_another_move() {
 fn a_neighbour_that_leaves_and_returns_while_the_client_is_paused_ends_up_visible() {
     let mut cluster = fixed_layout(0);
     let (viewer, neighbour) = (cluster.puppet(at(960.0, 500.0)), cluster.puppet(at(980.0, 500.0)));
-    cluster.pause(viewer.bot);
-    cluster.perform(&neighbour, [WalkTo(at(1100.0, 500.0)), WalkTo(at(990.0, 510.0))]);
-    cluster.resume(viewer.bot);
+    cluster.pause(viewer);
+    cluster.perform(neighbour, [WalkTo(at(1100.0, 500.0)), WalkTo(at(990.0, 510.0))]);
+    cluster.resume(viewer);
     cluster.run_for(seconds(1.0));
-    let seen =
-        cluster.session(viewer.bot).entity(neighbour.id).expect("it is back in view").position;
-    assert!(seen.offset_to(cluster.session(neighbour.bot).me().position).length() < 0.1);
+    let seen = cluster
+        .session(viewer)
+        .entity(cluster.player(neighbour))
+        .expect("it is back in view")
+        .position;
+    assert!(seen.offset_to(cluster.session(neighbour).me().position).length() < 0.1);
     cluster.finish_clean();
 }
 
@@ -85,9 +101,9 @@ fn going_away_and_coming_back_within_a_tick_is_no_event() {
     let mut cluster = fixed_layout(0);
     let (other, viewer) = (cluster.puppet(at(800.0, 800.0)), cluster.puppet(at(805.0, 800.0)));
     let handoffs = cluster.status().handoffs;
-    cluster.perform(&other, [press(button::THERE_AND_BACK, Vec2::ZERO)]);
-    assert_eq!(cluster.comings_and_goings(&viewer, &other), [false; 0]);
-    assert_eq!(cluster.player_body(viewer.id).2.sightings, [(true, other.id)]);
+    cluster.perform(other, [press(button::THERE_AND_BACK, Vec2::ZERO)]);
+    assert_eq!(cluster.comings_and_goings(viewer, other), [false; 0]);
+    assert_eq!(cluster.player_body(viewer).2.sightings, [(true, cluster.player(other))]);
     assert_eq!(cluster.status().handoffs, handoffs);
 }
 
@@ -95,14 +111,15 @@ fn going_away_and_coming_back_within_a_tick_is_no_event() {
 fn a_body_that_stops_as_its_last_update_is_lost_is_still_seen_where_it_rests() {
     let mut cluster = fixed_layout(0);
     let (walker, viewer) = (cluster.puppet(at(500.0, 500.0)), cluster.puppet(at(510.0, 500.0)));
-    let deaf = viewer.bot;
+    let deaf = viewer;
     cluster.tamper_downstream(move |bot, effects| {
         effects.retain(|effect| bot != deaf || !matches!(effect, Effect::Datagram(_)))
     });
-    cluster.perform(&walker, [WalkTo(at(500.0, 504.0))]);
+    cluster.perform(walker, [WalkTo(at(500.0, 504.0))]);
     let error = |cluster: &Cluster| {
-        let seen = cluster.session(viewer.bot).entity(walker.id).expect("it is in view").position;
-        seen.offset_to(cluster.session(walker.bot).me().position).length()
+        let seen =
+            cluster.session(viewer).entity(cluster.player(walker)).expect("it is in view").position;
+        seen.offset_to(cluster.session(walker).me().position).length()
     };
     assert!(error(&cluster) > 3.0);
 
@@ -115,12 +132,12 @@ fn a_body_that_stops_as_its_last_update_is_lost_is_still_seen_where_it_rests() {
 fn logging_in_beside_2000_bodies_brings_the_nearest_first_and_then_all() {
     let (mut cluster, centre) = (fixed_layout(0), at(980.0, 990.0));
     let shepherd = cluster.puppet(centre);
-    cluster.perform(&shepherd, [press(button::FLOCK, Vec2::ZERO); 20]);
-    cluster.disconnect(shepherd.bot);
+    cluster.perform(shepherd, [press(button::FLOCK, Vec2::ZERO); 20]);
+    cluster.disconnect(shepherd);
     cluster.run_for(seconds(2.0));
 
     let newcomer =
-        cluster.cast_again(shepherd.bot, scenario::Part::new(centre, |_| scenario::Action::Rest));
+        cluster.cast_again(shepherd, scenario::Part::new(centre, |_| scenario::Action::Rest));
     cluster.take_events(newcomer);
     cluster.run_for(seconds(4.0));
     let distance = |event| match event {
@@ -146,12 +163,12 @@ fn logging_in_beside_2000_bodies_brings_the_nearest_first_and_then_all() {
 fn among_more_bodies_than_a_view_holds_a_distant_player_is_seen_at_once() {
     let (mut cluster, centre) = (fixed_layout(0), at(500.0, 500.0));
     let shepherd = cluster.puppet(centre);
-    cluster.perform(&shepherd, [press(button::FLOCK, Vec2::ZERO); 90]);
+    cluster.perform(shepherd, [press(button::FLOCK, Vec2::ZERO); 90]);
     for wait in [0.0, 20.0] {
         cluster.run_for(seconds(wait));
         let visitor = cluster.puppet(at(575.0, 500.0));
         cluster.run_for(seconds(2.0));
-        assert!(cluster.session(shepherd.bot).entity(visitor.id).is_some());
+        assert!(cluster.session(shepherd).entity(cluster.player(visitor)).is_some());
     }
 }
 
@@ -205,10 +222,10 @@ fn without_a_budget_every_moving_body_is_sent_at_every_tick() {
     cluster.links().datagram_loss = 0.0;
     cluster.links().client_delay = seconds(0.01)..=seconds(0.01);
     let shepherd = cluster.puppet(at(500.0, 500.0));
-    cluster.perform(&shepherd, [press(button::FLOCK, Vec2::X / 4.0); 10]);
+    cluster.perform(shepherd, [press(button::FLOCK, Vec2::X / 4.0); 10]);
     let ticks: Vec<u64> =
-        cluster.session(shepherd.bot).entities().map(|entity| entity.updated).collect();
-    assert_eq!(ticks, [cluster.session(shepherd.bot).me().tick; 1000]);
+        cluster.session(shepherd).entities().map(|entity| entity.updated).collect();
+    assert_eq!(ticks, [cluster.session(shepherd).me().tick; 1000]);
 }
 
 #[test]

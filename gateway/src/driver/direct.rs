@@ -3,12 +3,12 @@
 use std::time::Instant;
 
 use quinn::ConnectionError;
-use worldmesh_shared::id::ClientId;
-use worldmesh_shared::member::Context;
-use worldmesh_shared::net::port::{Heard, LinkId, Port};
-use worldmesh_shared::net::{Lobby, Place};
-use worldmesh_shared::protocol::{CloseReason, LOGOUT_CODE};
-use worldmesh_shared::table::Table;
+use worldmesh_base::id::ClientId;
+use worldmesh_base::table::Table;
+use worldmesh_cluster::member::Context;
+use worldmesh_net::port::{Heard, LinkId, Port};
+use worldmesh_net::{Lobby, Place};
+use worldmesh_protocol::{CloseReason, LOGOUT_CODE};
 
 use super::RETRY_ABOVE;
 use super::line::{MAX_QUEUED_NOTICES, Switchboard};

@@ -7,11 +7,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use bytes::Bytes;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::sync::mpsc;
-use worldmesh_shared::id::ClientId;
-use worldmesh_shared::member::{Context, Member};
-use worldmesh_shared::net::{Caller, Origins, Place};
-use worldmesh_shared::protocol::{CloseReason, MAX_REQUEST_BYTES};
-use worldmesh_shared::table::Table;
+use worldmesh_base::id::ClientId;
+use worldmesh_base::table::Table;
+use worldmesh_cluster::member::{Context, Member};
+use worldmesh_net::{Caller, Origins, Place};
+use worldmesh_protocol::{CloseReason, MAX_REQUEST_BYTES};
 
 use crate::{Effect, Gateway};
 

@@ -19,14 +19,14 @@ use quinn::Endpoint;
 use rayon::prelude::*;
 use tokio::net::TcpListener;
 use tokio_rustls::TlsAcceptor;
-use worldmesh_shared::config::Config;
-use worldmesh_shared::member::Member;
-use worldmesh_shared::net::port::{Port, READ_INTERVAL};
-use worldmesh_shared::net::{
+use worldmesh_cluster::member::Member;
+use worldmesh_cluster::process::{Core, Ending};
+use worldmesh_config::Config;
+use worldmesh_net::port::{Port, READ_INTERVAL};
+use worldmesh_net::{
     Certificates, Driver, Exits, Keys, Listener, Lobby, NetError, Origins, Wake, server_config,
 };
-use worldmesh_shared::process::{Core, Ending};
-use worldmesh_shared::protocol::CloseReason;
+use worldmesh_protocol::CloseReason;
 
 use crate::Gateway;
 use direct::Direct;

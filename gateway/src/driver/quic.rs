@@ -1,8 +1,8 @@
 //! Clients over QUIC that have not asked for the port's way. A browser comes in by the same handshake, and is told apart by its ALPN.
 
 use quinn::{Connection, Endpoint};
-use worldmesh_shared::net::Lobby;
-use worldmesh_shared::protocol::CloseReason;
+use worldmesh_net::Lobby;
+use worldmesh_protocol::CloseReason;
 
 use super::direct::is_logout;
 use super::line::{Extension, Outlet, Switchboard};

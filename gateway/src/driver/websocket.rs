@@ -21,8 +21,8 @@ use tokio_tungstenite::tungstenite::handshake::server::{
 use tokio_tungstenite::tungstenite::http::{StatusCode, header};
 use tokio_tungstenite::tungstenite::protocol::{CloseFrame, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{Error, Message};
-use worldmesh_shared::net::{Lobby, Origins, Place};
-use worldmesh_shared::protocol::{CloseReason, LOGOUT_CODE};
+use worldmesh_net::{Lobby, Origins, Place};
+use worldmesh_protocol::{CloseReason, LOGOUT_CODE};
 
 use super::line::{Extension, Outlet, Switchboard};
 use super::{CLOSE_TIMEOUT, HANDSHAKE_TIMEOUT};

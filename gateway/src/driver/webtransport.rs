@@ -6,8 +6,8 @@ use quinn::Connection;
 use quinn::crypto::rustls::HandshakeData;
 use web_transport_quinn::http::{StatusCode, header};
 use web_transport_quinn::{Request, Session, SessionError, WebTransportError};
-use worldmesh_shared::net::{Origins, Place};
-use worldmesh_shared::protocol::{CloseReason, LOGOUT_CODE, MAX_REQUEST_BYTES};
+use worldmesh_net::{Origins, Place};
+use worldmesh_protocol::{CloseReason, LOGOUT_CODE, MAX_REQUEST_BYTES};
 
 use super::HANDSHAKE_TIMEOUT;
 use super::line::{Outlet, Switchboard};

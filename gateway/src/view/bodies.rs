@@ -1,9 +1,9 @@
 //! What a view sends about one body: its enter, its updates and changed fields, and its leave.
 
-use worldmesh_shared::aoi::{Departure, Slot};
-use worldmesh_shared::geometry::units;
-use worldmesh_shared::movement::Pose;
-use worldmesh_shared::protocol::{Alias, Change, Placement, Update};
+use worldmesh_aoi::Slot;
+use worldmesh_base::geometry::units;
+use worldmesh_map::movement::Pose;
+use worldmesh_protocol::{Alias, Change, Departure, Placement, Update};
 
 use super::{Outcome, Pass, View};
 use crate::known::{Delivery, Known};

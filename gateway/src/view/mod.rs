@@ -11,13 +11,13 @@ mod search;
 
 use std::collections::VecDeque;
 
-use worldmesh_shared::aoi::{Mirror, Slot};
-use worldmesh_shared::cache::prefetch;
-use worldmesh_shared::id::ClientId;
-use worldmesh_shared::message::OwnBody;
-use worldmesh_shared::net::port::LINKS_FOR_A_THREAD;
-use worldmesh_shared::protocol::{Alias, Change, Changes, Fragment, Receipts, Snapshot, Update};
-use worldmesh_shared::time::Tick;
+use worldmesh_aoi::{Mirror, Slot};
+use worldmesh_base::cache::prefetch;
+use worldmesh_base::id::ClientId;
+use worldmesh_base::time::Tick;
+use worldmesh_cluster::message::OwnBody;
+use worldmesh_net::port::LINKS_FOR_A_THREAD;
+use worldmesh_protocol::{Alias, Change, Changes, Fragment, Receipts, Snapshot, Update};
 
 use crate::beliefs::Beliefs;
 use crate::charts::Charts;

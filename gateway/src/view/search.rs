@@ -1,10 +1,9 @@
 //! Finds the bodies that should enter a view, and those that are nearest.
 
-use worldmesh_shared::aoi::{Cell, Slot};
-use worldmesh_shared::cache::prefetch;
-use worldmesh_shared::geometry::squared;
-
-use worldmesh_shared::protocol::{Alias, Update};
+use worldmesh_aoi::{Cell, Slot};
+use worldmesh_base::cache::prefetch;
+use worldmesh_base::geometry::squared;
+use worldmesh_protocol::{Alias, Update};
 
 use super::{LAP_TICKS, Outcome, Pass, View};
 use crate::beliefs::SURVEY_TICKS;

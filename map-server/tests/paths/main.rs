@@ -4,11 +4,11 @@ mod plain;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use worldmesh_base::geometry::Point;
+use worldmesh_base::time::Tick;
+use worldmesh_game::Random;
+use worldmesh_map::{Bits, Floor, NoPath, Route, Terrain, Way};
 use worldmesh_map_server::{GridPaths, Pathfinder, length_of};
-use worldmesh_shared::game::Random;
-use worldmesh_shared::geometry::Point;
-use worldmesh_shared::map::{Bits, Floor, NoPath, Route, Terrain, Way};
-use worldmesh_shared::time::Tick;
 
 /// Scattered walls and a few long ones, around the origin.
 fn terrain(random: &mut Random, size: [i32; 2], side: i32, density: f32) -> Terrain {
@@ -139,9 +139,9 @@ fn a_search_stops_at_its_budget() {
 
 #[test]
 fn a_walker_whose_strides_are_rounded_asks_for_its_path_only_once() {
-    use worldmesh_shared::geometry::Point;
-    use worldmesh_shared::map::{Bits, Floor, Route, Terrain};
-    use worldmesh_shared::time::Tick;
+    use worldmesh_base::geometry::Point;
+    use worldmesh_base::time::Tick;
+    use worldmesh_map::{Bits, Floor, Route, Terrain};
 
     let mut floor = Bits::new([200, 200]);
     let tiles = (0..200).flat_map(|y| (0..200).map(move |x| [x, y]));

@@ -1,8 +1,8 @@
 //! Plain A* from the `pathfinding` crate, on the same bits: the oracle of the tests, and the yardstick of
 //! the benchmark.
 
-use worldmesh_shared::geometry::Point;
-use worldmesh_shared::map::{Floor, Terrain};
+use worldmesh_base::geometry::Point;
+use worldmesh_map::{Floor, Terrain};
 
 const STRAIGHT: u64 = 1_000_000_000;
 const DIAGONAL: u64 = 1_414_213_562;

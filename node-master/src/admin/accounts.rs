@@ -4,12 +4,11 @@ use axum::Json;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 use utoipa::{IntoParams, ToSchema};
+use worldmesh_accounts::{MAX_ACCOUNT_NAME_CHARS, Password, check_name, fresh_id};
+use worldmesh_base::id::AccountId;
+use worldmesh_cluster::process::Core;
 use worldmesh_http::{documented, unix_time};
-use worldmesh_shared::account::{
-    AccountId, MAX_ACCOUNT_NAME_CHARS, Password, check_name, fresh_id,
-};
-use worldmesh_shared::process::Core;
-use worldmesh_shared::protocol::CloseReason;
+use worldmesh_protocol::CloseReason;
 use worldmesh_store::{Account, Accounts, Character, Database, Origin, StoreError};
 
 use super::Refused;

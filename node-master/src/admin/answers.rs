@@ -1,20 +1,21 @@
 //! What the master answers, and does, for each admin route. This is still the core: no I/O.
 
-use worldmesh_shared::account::{AccountId, MAX_NAME_CHARS, check_name};
-use worldmesh_shared::admission::{Knock, Verdict, retry_ms};
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::geometry::{Rect, units};
-use worldmesh_shared::id::{EntityId, ProcessId, SpaceId};
-use worldmesh_shared::message::{Message, QueryId, ToNode, ToObjectServer};
-use worldmesh_shared::process::Core;
-use worldmesh_shared::report::{Census, Inspection, Listing, NodeReport};
-use worldmesh_shared::table::Set;
-use worldmesh_shared::ticket::Ticket;
-use worldmesh_shared::time::Time;
+use worldmesh_accounts::{MAX_NAME_CHARS, check_name};
+use worldmesh_base::geometry::{Rect, units};
+use worldmesh_base::id::{AccountId, EntityId, ProcessId, QueryId, SpaceId};
+use worldmesh_base::role::Role;
+use worldmesh_base::serial::SpaceIdInternals;
+use worldmesh_base::table::Set;
+use worldmesh_base::time::Time;
+use worldmesh_cluster::admission::{Knock, Verdict, retry_ms};
+use worldmesh_cluster::message::{Message, ToNode, ToObjectServer};
+use worldmesh_cluster::process::Core;
+use worldmesh_cluster::report::{Census, Inspection, Listing, NodeReport};
+use worldmesh_cluster::ticket::Ticket;
 
-use super::api::{self, State, TicketRequest};
+use super::api;
+use super::api::{State, TicketRequest};
 use crate::Master;
-
 use crate::members::Member;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

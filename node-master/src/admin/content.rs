@@ -4,8 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Json;
+use worldmesh_game::Scripts;
 use worldmesh_http::documented;
-use worldmesh_shared::script::{Scripts, check_reload};
+use worldmesh_map::MapInternals;
+use worldmesh_script::check_reload;
 
 use super::extract::Body;
 use super::http::{Answered, Routes, Shared};
@@ -28,7 +30,7 @@ pub fn routes() -> Routes {
 async fn terrain(admin: Shared) -> Answered<api::Terrain> {
     let map = admin.call(|master, _| Ok(master.world.assets.map.clone())).await?;
     let map = map.ok_or_else(|| Refused::NotFound("the world has no map".into()))?;
-    Ok(Json((&map.terrain).into()))
+    Ok(Json((map.terrain()).into()))
 }
 
 /// The latest edition of the scripts.

@@ -1,9 +1,9 @@
 //! The routes by which an operator steers the cluster.
 
 use axum::Json;
+use worldmesh_base::id::{ProcessId, RegionId};
+use worldmesh_base::role::Role;
 use worldmesh_http::documented;
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::id::{ProcessId, RegionId};
 
 use super::api;
 use super::extract::{Body, Id};

@@ -3,7 +3,7 @@
 use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
 use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
-use worldmesh_shared::id::{EntityId, RequestId};
+use worldmesh_base::id::{EntityId, RequestId};
 
 use super::Refused;
 

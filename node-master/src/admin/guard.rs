@@ -8,7 +8,7 @@ use axum::extract::Request;
 use axum::http::{HeaderName, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use worldmesh_shared::net::{host_of, is_loopback_host};
+use worldmesh_config::{host_of, is_loopback_host};
 
 use super::http::{Shared, failure};
 

@@ -5,10 +5,11 @@ use axum::Json;
 use serde::Deserialize;
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
+use worldmesh_base::id::{EntityId, EntityIdInternals, RequestId, RequestIdInternals};
+use worldmesh_cluster::message::ToObjectServer;
+use worldmesh_game::letter::{Mail, MailState, Reader, Sender};
 use worldmesh_http::documented;
-use worldmesh_shared::id::{EntityId, RequestId};
-use worldmesh_shared::letter::{Mail, MailState, Reader, Sender};
-use worldmesh_shared::message::ToObjectServer;
+use worldmesh_protocol::fields::Payload;
 use worldmesh_store::{Accounts, KeptMail, Store};
 
 use super::extract::{Body, Entity, MailKey, Params, check_limit};
@@ -35,6 +36,21 @@ struct Delivery {
     message: Value,
 }
 
+/// The same `key` for the same record always makes the same mail, which the store reads once.
+pub fn operator_mail(to: EntityId, key: &str, message: Payload) -> Mail {
+    let hash = digest(&SHA256, format!("{to} {key}").as_bytes());
+    let key =
+        RequestId(hash.as_ref()[..16].iter().fold(0, |key, &byte| key << 8 | u128::from(byte)));
+    Mail {
+        key,
+        from: EntityId::OPERATOR,
+        to,
+        reader: Reader::Record,
+        sender: Sender::Record,
+        message,
+    }
+}
+
 /// Sends a message to a record, at most once for each key.
 ///
 /// The store keeps the key of each message, and reads no key twice. Repeat the call to learn its state.
@@ -53,17 +69,8 @@ async fn deliver(
     let unfit =
         |why| Refused::Invalid(format!("`message` is not one that the game's records take: {why}"));
     let message = (admin.read_message)(message).map_err(unfit)?;
-    let hash = digest(&SHA256, format!("{to} {key}").as_bytes());
-    let key =
-        RequestId(hash.as_ref()[..16].iter().fold(0, |key, &byte| key << 8 | u128::from(byte)));
-    let mail = Mail {
-        key,
-        from: EntityId::OPERATOR,
-        to,
-        reader: Reader::Record,
-        sender: Sender::Record,
-        message,
-    };
+    let mail = operator_mail(to, &key, message);
+    let key = mail.key;
 
     let posted = admin.store.call(move |store| {
         let is_named = to.has_record_hooks() && !to.is_player();

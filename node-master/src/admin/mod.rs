@@ -16,3 +16,4 @@ mod sights;
 
 pub use answers::{Offer, Refused};
 pub use http::MessageReader;
+pub use mail::operator_mail;

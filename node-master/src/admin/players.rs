@@ -6,12 +6,12 @@ use axum::Json;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
+use worldmesh_base::id::AccountId;
+use worldmesh_cluster::process::Core;
 use worldmesh_http::documented;
-use worldmesh_shared::account::AccountId;
-use worldmesh_shared::chat::MAX_TEXT_BYTES;
-use worldmesh_shared::process::Core;
-use worldmesh_shared::protocol::CloseReason;
-use worldmesh_shared::ticket::Invitation;
+use worldmesh_net::for_browsers;
+use worldmesh_protocol::chat::MAX_TEXT_BYTES;
+use worldmesh_protocol::{CloseReason, Invitation};
 use worldmesh_store::{Accounts, Store};
 
 use super::extract::{Body, Entity};
@@ -54,7 +54,7 @@ async fn ticket(admin: Shared, Body(request): Body<api::TicketRequest>) -> Answe
     };
     let signer = &admin.secrets.tickets;
     let invitation = Invitation::new(signer.sign(ticket), gateways, admin.authority.clone());
-    Ok(Json(invitation.for_browsers(&config, &signer.pass_key())))
+    Ok(Json(for_browsers(invitation, &config, &signer.pass_key())))
 }
 
 /// For what players will read.

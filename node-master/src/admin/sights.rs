@@ -3,11 +3,11 @@
 use axum::Json;
 use serde::Deserialize;
 use utoipa::IntoParams;
+use worldmesh_base::geometry::{Point, Rect};
+use worldmesh_base::id::{EntityId, ProcessId, SpaceId};
+use worldmesh_base::time::Tick;
+use worldmesh_cluster::report::Census;
 use worldmesh_http::documented;
-use worldmesh_shared::geometry::{Point, Rect};
-use worldmesh_shared::id::{EntityId, ProcessId, SpaceId};
-use worldmesh_shared::report::Census;
-use worldmesh_shared::time::Tick;
 
 use super::extract::{Id, Params, check_limit};
 use super::http::{Answered, Routes, Shared};

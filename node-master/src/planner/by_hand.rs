@@ -1,9 +1,9 @@
 //! Single changes that an operator asks for, and pins. A pinned region keeps its rectangle, and its node for as
 //! long as that holds any ground.
 
-use worldmesh_shared::geometry::units;
-use worldmesh_shared::id::{ProcessId, RegionId};
-use worldmesh_shared::layout::Region;
+use worldmesh_base::geometry::units;
+use worldmesh_base::id::{ProcessId, RegionId};
+use worldmesh_cluster::layout::Region;
 
 use super::tree::{Leaf, Line, Tree};
 use super::{Change, MAX_REGIONS_PER_NODE, Partition, Terms};

@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 
-use worldmesh_shared::id::{ProcessId, RegionId, SpaceId};
-use worldmesh_shared::layout::Region;
-use worldmesh_shared::table::{Set, Table};
+use worldmesh_base::id::{ProcessId, RegionId, SpaceId};
+use worldmesh_base::table::{Set, Table};
+use worldmesh_cluster::layout::Region;
 
 use super::lines::{Share, Slide, carve};
 use super::load_map::LoadMap;

@@ -1,8 +1,8 @@
 //! Where a line goes: a new one through a region, and an old one that has drifted.
 
-use worldmesh_shared::geometry::Rect;
-use worldmesh_shared::id::{ProcessId, RegionId};
-use worldmesh_shared::table::Table;
+use worldmesh_base::geometry::Rect;
+use worldmesh_base::id::{ProcessId, RegionId};
+use worldmesh_base::table::Table;
 
 use super::Terms;
 use super::load_map::LoadMap;

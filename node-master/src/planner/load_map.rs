@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 
-use worldmesh_shared::geometry::Rect;
-use worldmesh_shared::id::SpaceId;
-use worldmesh_shared::layout::Claim;
+use worldmesh_base::geometry::Rect;
+use worldmesh_base::id::SpaceId;
+use worldmesh_cluster::layout::Claim;
 
 use super::tree::{Axis, Line};
 

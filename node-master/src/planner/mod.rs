@@ -12,10 +12,10 @@ mod load_map;
 mod tests;
 mod tree;
 
-use worldmesh_shared::geometry::Rect;
-use worldmesh_shared::id::{ProcessId, RegionId, SpaceId};
-use worldmesh_shared::layout::{Claim, Region};
-use worldmesh_shared::table::Table;
+use worldmesh_base::geometry::Rect;
+use worldmesh_base::id::{ProcessId, RegionId, SpaceId};
+use worldmesh_base::table::Table;
+use worldmesh_cluster::layout::{Claim, Region};
 
 use draft::Draft;
 use lines::carve;

@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use worldmesh_shared::geometry::grains;
+use worldmesh_base::geometry::grains;
 
 use super::*;
 

@@ -1,7 +1,7 @@
 //! A space as a k-d tree. Its leaves are regions, so they always tile the space exactly.
 
-use worldmesh_shared::geometry::{Point, Rect};
-use worldmesh_shared::id::{ProcessId, RegionId};
+use worldmesh_base::geometry::{Point, Rect};
+use worldmesh_base::id::{ProcessId, RegionId};
 
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize, utoipa::ToSchema,

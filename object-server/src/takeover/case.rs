@@ -5,14 +5,13 @@
 //! is restored as a new incarnation, and a transient one is gone, since it may have been killed and
 //! looted meanwhile.
 
-use worldmesh_shared::body::Steering;
-use worldmesh_shared::game::Game;
-use worldmesh_shared::id::{EntityId, Epoch, Incarnation, Login, ProcessId, Session};
-use worldmesh_shared::member::Context;
-use worldmesh_shared::message::{Destination, Sheet, ToNode, ToObjectServer};
-use worldmesh_shared::protocol::CloseReason;
-use worldmesh_shared::table::Set;
-use worldmesh_shared::testimony::{Absence, Driver, Holding, Statement};
+use worldmesh_base::id::{EntityId, Epoch, Incarnation, Login, ProcessId, Session};
+use worldmesh_base::table::Set;
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::{Destination, Sheet, ToNode, ToObjectServer};
+use worldmesh_cluster::testimony::{Absence, Driver, Holding, Statement};
+use worldmesh_game::body_state::Steering;
+use worldmesh_protocol::CloseReason;
 use worldmesh_store::SavedBody;
 
 use crate::letters::Round;
@@ -105,7 +104,7 @@ struct Player {
     is_connected: bool,
 }
 
-impl<G: Game> ObjectServer<G> {
+impl ObjectServer {
     /// Returns the logins that were under way, to be made again.
     pub(super) fn judge(
         &mut self,

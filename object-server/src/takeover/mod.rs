@@ -6,16 +6,16 @@
 
 mod case;
 
-use worldmesh_shared::directory::{Directory, Role};
-use worldmesh_shared::game::Game;
-use worldmesh_shared::id::{EntityId, ProcessId, Session, Term};
-use worldmesh_shared::letter::Letter;
-use worldmesh_shared::member::Context;
-use worldmesh_shared::message::{ToNode, ToObjectServer};
-use worldmesh_shared::shard::{Shard, Tenure};
-use worldmesh_shared::table::{Set, Table};
-use worldmesh_shared::testimony::{Statement, Testimony};
-use worldmesh_shared::time::{Tick, Time};
+use worldmesh_base::id::{EntityId, ProcessId, Session, Term};
+use worldmesh_base::role::Role;
+use worldmesh_base::table::{Set, Table};
+use worldmesh_base::time::{Tick, Time};
+use worldmesh_cluster::directory::Directory;
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::{ToNode, ToObjectServer};
+use worldmesh_cluster::shard::{Shard, Tenure};
+use worldmesh_cluster::testimony::{Statement, Testimony};
+use worldmesh_game::letter::Letter;
 use worldmesh_store::{Holdings, Request, StoreError};
 
 use crate::persist::RETRY_DELAY;
@@ -55,7 +55,7 @@ fn shards_of(cx: &Context, term: Term) -> Vec<Shard> {
     cx.directory.shards.shards_where(|tenure| tenure.owner == Some(cx.id) && tenure.term == term)
 }
 
-impl<G: Game> ObjectServer<G> {
+impl ObjectServer {
     /// Whether the entity is this server's, and has been taken over.
     pub(crate) fn serves(&self, cx: &Context, id: EntityId) -> bool {
         let tenure = cx.directory.shards.tenure_of(id);

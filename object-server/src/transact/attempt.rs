@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use worldmesh_shared::game::{Failure, Game};
-use worldmesh_shared::id::{EntityId, ProcessId, Term, mix};
-use worldmesh_shared::member::Context;
-use worldmesh_shared::message::{Aftermath, AttemptId, Hitch, Locking, Sheet, ToObjectServer};
-use worldmesh_shared::protocol::{CloseReason, Note, RequestError, Subject};
-use worldmesh_shared::time::Time;
+use worldmesh_base::id::{AttemptId, EntityId, ProcessId, Term, mix};
+use worldmesh_base::time::Time;
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::{Aftermath, Hitch, Locking, Sheet, ToObjectServer};
+use worldmesh_game::Failure;
+use worldmesh_protocol::{CloseReason, Note, RequestError, Subject};
 use worldmesh_store::{Cause, Request, StoreError};
 
 use super::Job;
@@ -55,7 +55,7 @@ pub enum Ending {
     Unknown,
 }
 
-impl<G: Game> ObjectServer<G> {
+impl ObjectServer {
     pub(super) fn begin(&mut self, cx: &mut Context, entity: EntityId, job: Job) {
         let cause = matches!(job, Job::Request { is_repeat: true, .. }).then(|| job.cause(entity));
         let (parties, deadline) = (vec![entity], cx.now + LOCK_TIMEOUT);

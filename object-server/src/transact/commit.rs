@@ -1,8 +1,8 @@
 //! Commits in groups: all that gathers while the store is busy goes in its next write.
 
-use worldmesh_shared::game::Game;
-use worldmesh_shared::member::Context;
-use worldmesh_shared::message::{Aftermath, AttemptId, Hitch};
+use worldmesh_base::id::AttemptId;
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::{Aftermath, Hitch};
 use worldmesh_store::{Commit, Request, StoreError, Verdict};
 
 use super::attempt::{Attempt, Ending};
@@ -12,7 +12,7 @@ use crate::server::ObjectServer;
 /// Keeps one group from holding the store's write lock for long.
 const MAX_GROUP: usize = 1024;
 
-impl<G: Game> ObjectServer<G> {
+impl ObjectServer {
     pub(super) fn queue_commit(
         &mut self,
         cx: &mut Context,

@@ -1,19 +1,16 @@
 //! Runs a record's hook on copies of the locked records, and works out what that has changed.
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use worldmesh_shared::fields::{Field, FieldMap, FieldsError, Fitted, Payload};
-use worldmesh_shared::game::{
-    Abort, Dealings, Failure, Game, HookCall, Outcome, Random, RecordHooks, Setup, Transaction,
+use worldmesh_base::id::{AttemptId, EntityId};
+use worldmesh_base::time::{DELIVERY_TICKS, Tick};
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::{Aftermath, Hitch, Sheet};
+use worldmesh_game::letter::{Content, Errand, Letter, Mail, MailState, Rejection, Sender};
+use worldmesh_game::{
+    Abort, AbortInternals, Dealings, Failure, Fitted, HookCall, Outcome, Random, RandomInternals,
+    RecordCall, RecordFields, Setup,
 };
-use worldmesh_shared::id::EntityId;
-use worldmesh_shared::letter::{
-    Content, DELIVERY_TICKS, Errand, Letter, Mail, MailState, Rejection, Sender,
-};
-use worldmesh_shared::member::Context;
-use worldmesh_shared::message::{Aftermath, AttemptId, Hitch, Sheet};
-use worldmesh_shared::script::{RecordCall, RecordFields, Vm};
-use worldmesh_shared::time::Tick;
+use worldmesh_protocol::fields::{Field, FieldMap, FieldsError, Payload};
+use worldmesh_script::Vm;
 use worldmesh_store::{Commit, EntryParty, Party, SavedRecord};
 
 use super::Job;
@@ -27,7 +24,7 @@ pub struct Draft {
     pub errands: Vec<Errand>,
 }
 
-impl<G: Game> ObjectServer<G> {
+impl ObjectServer {
     pub(super) fn run_hook(&mut self, cx: &mut Context, id: AttemptId) {
         let ending = match self.call_hook(cx, id) {
             Ok(()) => return,
@@ -128,7 +125,7 @@ impl<G: Game> ObjectServer<G> {
         }
         Fitted::follow_changes(&mut contents, declared)?;
         for (loan, content) in attempt.locked.iter().zip(contents) {
-            let (party, aftermath) = compare::<G>(attempt, loan, content, declared)?;
+            let (party, aftermath) = compare(setup, attempt, loan, content, declared)?;
             commit.parties.push(party);
             draft.aftermaths.push(aftermath);
         }
@@ -164,14 +161,13 @@ impl From<FieldsError> for Snag {
     }
 }
 
-fn call<G: Game>(
-    (setup, vm): (&Setup<G>, Option<&mut Vm>),
+fn call(
+    (setup, vm): (&Setup, Option<&mut Vm>),
     job: &Job,
-    record: &mut RecordFields<G>,
-    dealings: &mut Dealings<G>,
+    record: &mut RecordFields,
+    dealings: &mut Dealings,
     input: &mut Option<Payload>,
 ) -> Outcome {
-    let transaction = &mut Transaction::new(setup, dealings);
     let (call, payload) = match job {
         Job::Login(_) => (RecordCall::Login, None),
         Job::Logout(_) => (RecordCall::Logout, None),
@@ -182,36 +178,17 @@ fn call<G: Game>(
         Job::Mail(mail) => (RecordCall::Message(mail.from, &mail.message), Some(&mail.message)),
         Job::Chat(..) => unreachable!("chat is no transaction"),
     };
-    let is_handled = vm.map_or(Ok(false), |vm| record.run_scripts(vm, transaction, call));
+    let is_handled = vm.map_or(Ok(false), |vm| vm.call_record(record, setup, dealings, call));
     if is_handled != Ok(false) {
         *input = payload.filter(|_| !is_handled.as_ref().is_err_and(Abort::is_unreadable)).cloned();
         return is_handled.map(drop);
     }
-    let own = &mut record.own;
-    match call {
-        RecordCall::Login => own.login(transaction),
-        RecordCall::Logout => own.logout(transaction),
-        RecordCall::Command(command) => own.command(transaction, read(command, input)?),
-        RecordCall::Message(from, message) => own.message(transaction, from, read(message, input)?),
-        RecordCall::Refused(by, message, why) => {
-            *input = Some(message.clone());
-            own.refused(transaction, by, message, why)
-        }
-    }
-}
-
-/// The audit log gets the value as the game understood it, and not whatever else a client put in.
-fn read<T: Serialize + DeserializeOwned>(
-    payload: &Payload,
-    input: &mut Option<Payload>,
-) -> Result<T, Abort> {
-    let value = payload.decode().map_err(Abort::unreadable)?;
-    *input = Some(Payload::encode(&value)?);
-    Ok(value)
+    record.call(setup, dealings, call, input)
 }
 
 /// What the store and the owner are to do with a loan that the hook has left as `content`.
-fn compare<G: Game>(
+fn compare(
+    setup: &Setup,
     attempt: &Attempt,
     loan: &Loan,
     content: Fitted,
@@ -238,8 +215,11 @@ fn compare<G: Game>(
 
     let next = revision + u64::from(is_written);
     let write = is_written.then(|| content.to_save(declared)).transpose()?;
-    let write =
-        write.map(|fields| SavedRecord { revision: next, version: G::SAVE_VERSION, fields });
+    let write = write.map(|fields| SavedRecord {
+        revision: next,
+        version: setup.game.save_version,
+        fields,
+    });
     let aftermath = match is_written || new != old {
         true => Aftermath::Changed(Sheet { revision: next, content }),
         false => Aftermath::Unchanged,

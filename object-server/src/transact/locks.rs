@@ -2,13 +2,11 @@
 
 use std::collections::VecDeque;
 
-use worldmesh_shared::fields::{Audience, FieldMap, Fitted, pack};
-use worldmesh_shared::game::Game;
-use worldmesh_shared::id::{EntityId, ProcessId};
-use worldmesh_shared::member::Context;
-use worldmesh_shared::message::{
-    Aftermath, AttemptId, Hitch, Locking, Sheet, ToGateway, ToObjectServer,
-};
+use worldmesh_base::id::{AttemptId, EntityId, ProcessId};
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::{Aftermath, Hitch, Locking, Sheet, ToGateway, ToObjectServer};
+use worldmesh_game::Fitted;
+use worldmesh_protocol::fields::{Audience, FieldMap, pack};
 use worldmesh_store::{Request, SavedRecord, StoreError};
 
 use crate::saves::STORE_FAILED;
@@ -41,7 +39,7 @@ impl Lock {
     }
 }
 
-impl<G: Game> ObjectServer<G> {
+impl ObjectServer {
     pub(crate) fn handle_locking(&mut self, cx: &mut Context, from: ProcessId, message: Locking) {
         match message {
             Locking::Lock { attempt, entity, is_last_work } => {

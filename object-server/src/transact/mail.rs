@@ -3,12 +3,11 @@
 
 use std::time::Duration;
 
-use worldmesh_shared::game::Game;
-use worldmesh_shared::id::EntityId;
-use worldmesh_shared::letter::{Mail, MailState, Reader, Rejection};
-use worldmesh_shared::member::Context;
-use worldmesh_shared::message::Hitch;
-use worldmesh_shared::time::Time;
+use worldmesh_base::id::{EntityId, RequestIdInternals};
+use worldmesh_base::time::Time;
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::Hitch;
+use worldmesh_game::letter::{Mail, MailState, Reader, Rejection};
 use worldmesh_store::{Request, StoreError};
 
 use super::Job;
@@ -35,7 +34,7 @@ impl Tray {
     }
 }
 
-impl<G: Game> ObjectServer<G> {
+impl ObjectServer {
     pub(crate) fn note_mail_found(&mut self, cx: &Context, addressees: Vec<(EntityId, Reader)>) {
         for (id, reader) in addressees {
             match reader {

@@ -13,15 +13,15 @@ mod mail;
 
 use std::collections::VecDeque;
 
-use worldmesh_shared::chat::ChatAsk;
-use worldmesh_shared::fields::Payload;
-use worldmesh_shared::game::{Game, Hook};
-use worldmesh_shared::id::{EntityId, RequestId, Session};
-use worldmesh_shared::letter::{Mail, Sender};
-use worldmesh_shared::member::Context;
-use worldmesh_shared::message::{AttemptId, Hitch, Sheet};
-use worldmesh_shared::table::{Set, Table};
-use worldmesh_shared::testimony::Statement;
+use worldmesh_base::id::{AttemptId, EntityId, RequestId, Session};
+use worldmesh_base::table::{Set, Table};
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::{Hitch, Sheet};
+use worldmesh_cluster::testimony::Statement;
+use worldmesh_game::Hook;
+use worldmesh_game::letter::{Mail, Sender};
+use worldmesh_protocol::chat::ChatAsk;
+use worldmesh_protocol::fields::Payload;
 use worldmesh_store::{Cause, Commit};
 
 use crate::server::ObjectServer;
@@ -131,7 +131,7 @@ impl Transactions {
     }
 }
 
-impl<G: Game> ObjectServer<G> {
+impl ObjectServer {
     pub(crate) fn submit(&mut self, cx: &mut Context, id: EntityId, job: Job) {
         let may_be_refused = matches!(job, Job::Request { .. } | Job::Chat(..));
         if may_be_refused && !self.transactions.has_room(id) {

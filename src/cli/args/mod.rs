@@ -9,11 +9,10 @@ use std::time::Duration;
 
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, value_parser};
-use worldmesh_shared::config::{Config, ConfigFile, Sources};
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::game::{Game, Setup};
-
-use worldmesh_sim::Admin;
+use worldmesh_base::role::Role;
+use worldmesh_bots::Admin;
+use worldmesh_config::{Config, ConfigFile, Sources};
+use worldmesh_game::{AnyGame, Setup};
 
 use super::cluster_dir::ClusterDir;
 use crate::testing;
@@ -218,13 +217,13 @@ pub struct Configuration {
 }
 
 impl Configuration {
-    pub fn load<G: Game>(&self, game: G) -> anyhow::Result<Setup<G>> {
-        Ok(self.sources()?.load(game)?)
+    pub fn load(&self, game: &AnyGame) -> anyhow::Result<Setup> {
+        Ok(worldmesh_script::load(game, &self.sources()?)?)
     }
 
     /// Without reading the map or the scripts.
-    pub fn keys<G: Game>(&self) -> anyhow::Result<Config> {
-        Ok(self.sources()?.config::<G>()?)
+    pub fn keys(&self, game: &AnyGame) -> anyhow::Result<Config> {
+        Ok(self.sources()?.config(&game.keys)?)
     }
 
     pub fn sources(&self) -> anyhow::Result<Sources> {

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Subcommand, value_parser};
-use worldmesh_shared::geometry::Point;
-use worldmesh_shared::id::EntityId;
+use worldmesh_base::geometry::Point;
+use worldmesh_base::id::EntityId;
 
 use super::{Configuration, MAX_BOTS, Target};
 

@@ -4,26 +4,27 @@ mod screen;
 mod story;
 
 use anyhow::{Context, bail};
+use worldmesh_bots::scenario::{Crowd, crowd};
+use worldmesh_bots::{Admin, Ground, Report, Swarm};
+use worldmesh_config::Config;
+use worldmesh_game::AnyGame;
 use worldmesh_node_master::admin::api::{Event, Region};
-use worldmesh_shared::config::Config;
-use worldmesh_sim::scenario::{Crowd, crowd};
-use worldmesh_sim::{Admin, Ground, Report, Swarm};
 
 use super::args::Demo;
 use super::cluster_dir::ClusterDir;
 use super::signals::Signals;
 use super::supervisor::{News, Supervisor};
 use super::{say, sim, up};
-use crate::{Game, Vec2};
+use crate::Vec2;
 use screen::Screen;
 use story::Story;
 
 /// The share of the run after which the crowd goes home.
 const CROWD_SHARE: f32 = 0.5;
 
-pub async fn run<G: Game>(game: G, dir: &ClusterDir, mut demo: Demo) -> anyhow::Result<()> {
-    let (world, usual) = (demo.configuration.keys::<G>()?.world, Config::defaults::<G>().world);
-    if let Some(map) = G::DEMO_MAP.filter(|_| world == usual) {
+pub async fn run(game: &AnyGame, dir: &ClusterDir, mut demo: Demo) -> anyhow::Result<()> {
+    let (world, usual) = (demo.configuration.keys(game)?.world, Config::defaults(&game.keys).world);
+    if let Some(map) = game.demo_map.filter(|_| world == usual) {
         let file = dir.0.join("demo.tmx");
         dir.make()?;
         std::fs::write(&file, map).with_context(|| format!("cannot write {}", file.display()))?;
@@ -31,7 +32,7 @@ pub async fn run<G: Game>(game: G, dir: &ClusterDir, mut demo: Demo) -> anyhow::
             demo.configuration.with_default(&format!("world.map={}", file.display()));
     }
     let (config, mut signals) = (demo.configuration.load(game)?.config, Signals::listen()?);
-    let mut supervisor = Supervisor::new::<G>(dir, demo.counts, &demo.configuration, &config)?;
+    let mut supervisor = Supervisor::new(game, dir, demo.counts, &demo.configuration, &config)?;
     say(format!("Starting {}.", up::describe(demo.counts, &config)));
     let show = async {
         let admin = supervisor.start().await?;

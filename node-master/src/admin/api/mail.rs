@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use worldmesh_shared::letter::{self, Reader};
+use worldmesh_base::id::RequestIdInternals;
+use worldmesh_game::letter;
+use worldmesh_game::letter::Reader;
+use worldmesh_protocol::fields::PayloadInternals;
 use worldmesh_store::KeptMail;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

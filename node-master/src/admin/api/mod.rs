@@ -7,14 +7,15 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use worldmesh_shared::directory::Role;
-use worldmesh_shared::geometry::{grains, units};
-use worldmesh_shared::id::{
-    EntityId, Incarnation, LayoutVersion, ProcessId, RegionId, SpaceId, Term,
+use worldmesh_base::geometry::{grains, units};
+use worldmesh_base::id::{
+    EntityId, Incarnation, LayoutVersion, ProcessId, RegionId, RequestIdInternals, SpaceId, Term,
 };
-use worldmesh_shared::map::{self, Floor};
-use worldmesh_shared::report::PastHandoff;
-use worldmesh_shared::time::Tick;
+use worldmesh_base::role::Role;
+use worldmesh_base::time::Tick;
+use worldmesh_cluster::report::PastHandoff;
+use worldmesh_map::Floor;
+use worldmesh_protocol::fields::PayloadInternals;
 use worldmesh_store::{Entry, EntryParty, SavedRecord};
 
 pub use mail::*;
@@ -314,11 +315,11 @@ pub struct Terrain {
     pub origin: [i32; 2],
     /// Its `size` in tiles, and its `rows` in base64: each filled up to a multiple of 8 bytes, the lowest bit first.
     #[schema(value_type = Object)]
-    pub floor: map::Bits,
+    pub floor: worldmesh_map::Bits,
 }
 
-impl From<&map::Terrain> for Terrain {
-    fn from(terrain: &map::Terrain) -> Self {
+impl From<&worldmesh_map::Terrain> for Terrain {
+    fn from(terrain: &worldmesh_map::Terrain) -> Self {
         Self {
             tile_size: units(terrain.side()),
             origin: terrain.origin,
@@ -327,7 +328,7 @@ impl From<&map::Terrain> for Terrain {
     }
 }
 
-impl From<Terrain> for map::Terrain {
+impl From<Terrain> for worldmesh_map::Terrain {
     fn from(Terrain { tile_size, origin, floor }: Terrain) -> Self {
         Self::new(grains(tile_size).max(1), origin, floor)
     }

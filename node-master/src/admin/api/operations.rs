@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use worldmesh_shared::id::{ProcessId, SpaceId};
-use worldmesh_shared::time::Tick;
+use worldmesh_base::id::{ProcessId, SpaceId};
+use worldmesh_base::time::Tick;
 
 use super::{EventKind, Percentiles, State};
 pub use crate::planner::Axis;

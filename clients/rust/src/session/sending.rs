@@ -1,0 +1,184 @@
+//! What a client asks for.
+
+use serde::Serialize;
+use worldmesh_base::geometry::{Point, Rect};
+use worldmesh_base::id::RequestId;
+use worldmesh_protocol::chat::{Channel, ChatAsk};
+use worldmesh_protocol::fields::{Payload, PayloadInternals};
+use worldmesh_protocol::input::{Input, MAX_PENDING_INPUTS, Step};
+use worldmesh_protocol::{Ask, Controls, MAX_COMMAND_BYTES, MAX_OPEN_REQUESTS, MAX_RECTANGLES};
+
+use super::{Session, Standing};
+
+/// What waits for the stream.
+const MAX_UNWRITTEN_BYTES: usize = 256 << 10;
+
+/// Why something was not sent.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SendError {
+    /// 64 inputs or 64 requests are waiting, or the connection is stalled or being resumed. Try again later.
+    #[error("too much is waiting for the server")]
+    Backlog,
+    /// It is outside the protocol's limits, for this reason.
+    #[error("{0}")]
+    Invalid(String),
+}
+
+impl Session {
+    /// Asks for one step, and returns the input's number. The server applies one a tick on average,
+    /// however fast they are sent.
+    pub fn step(&mut self, step: Step) -> Result<u32, SendError> {
+        self.push(Input::Step(step))
+    }
+
+    /// Asks for a teleport to a point in the open world, and returns the input's number. Unless the
+    /// ticket allows teleports, the gateway closes the connection.
+    pub fn teleport(&mut self, to: Point) -> Result<u32, SendError> {
+        self.push(Input::Teleport(to))
+    }
+
+    /// Sends the game's `Command` to the body, and returns the input's number. It is applied once, in
+    /// its place among the steps. Only a refusal is answered.
+    pub fn command(&mut self, command: &impl Serialize) -> Result<u32, SendError> {
+        let command = encode(command)?;
+        if self.pending.len() == MAX_PENDING_INPUTS {
+            return Err(SendError::Backlog);
+        }
+        self.write(Ask::Command(command.clone()))?;
+        self.push(Input::Command(command))
+    }
+
+    /// Sends a command to the player's record. It is always answered, under the id returned.
+    pub fn request(&mut self, command: &impl Serialize) -> Result<RequestId, SendError> {
+        let request = self.next_request;
+        self.send_request(request, false, command)?;
+        self.next_request.0 = request.0.wrapping_add(1);
+        Ok(request)
+    }
+
+    /// Sends one under an id that may have been used before, in this session or an earlier one. If a
+    /// request with that id has committed, this is answered `Ok` and does nothing.
+    pub fn repeat_request(
+        &mut self,
+        request: RequestId,
+        command: &impl Serialize,
+    ) -> Result<(), SendError> {
+        self.send_request(request, true, command)
+    }
+
+    /// Says a line of chat.
+    pub fn say(&mut self, channel: Channel, text: &str) -> Result<(), SendError> {
+        self.chat(ChatAsk::Say(channel, text.into()))
+    }
+
+    /// Asks to join a named channel, for the rest of this session.
+    pub fn join_channel(&mut self, name: &str) -> Result<(), SendError> {
+        self.chat(ChatAsk::Join(name.into()))
+    }
+
+    /// Leaves one.
+    pub fn leave_channel(&mut self, name: &str) -> Result<(), SendError> {
+        self.chat(ChatAsk::Leave(name.into()))
+    }
+
+    /// Also sees the bodies in a rectangle of the player's space, if the game allows it. `number`,
+    /// from 0 to 7, names the rectangle: a new one replaces it, and `None` ends it.
+    pub fn watch(&mut self, number: u8, rect: Option<Rect>) -> Result<(), SendError> {
+        if number >= MAX_RECTANGLES {
+            return Err(SendError::Invalid(format!(
+                "rectangles are numbered below {MAX_RECTANGLES}"
+            )));
+        }
+        self.write(Ask::Watch(number, rect))?;
+        self.rectangles[usize::from(number)] = rect;
+        Ok(())
+    }
+
+    /// Asks to be told the [borders](Self::borders) and the player's node. By default a gateway tells only
+    /// clients on its own machine.
+    pub fn show_borders(&mut self, shows: bool) -> Result<(), SendError> {
+        self.write(Ask::ShowBorders(shows)).map(|()| self.shows_borders = shows)
+    }
+
+    /// Whether it has asked for any rectangle besides its surroundings.
+    pub fn watches_rectangles(&self) -> bool {
+        self.rectangles.iter().any(Option::is_some)
+    }
+
+    /// How many inputs the body has yet to apply.
+    pub fn pending_inputs(&self) -> usize {
+        self.pending.len()
+    }
+
+    /// How many requests have yet to be answered.
+    pub fn pending_requests(&self) -> usize {
+        self.open_requests.len()
+    }
+
+    /// The pending inputs, each with its number.
+    pub fn unapplied(&self) -> impl Iterator<Item = (u32, &Input)> {
+        (self.me.inputs.last.wrapping_add(1)..).zip(&self.pending)
+    }
+
+    /// Receipts ride on inputs, and get a datagram of their own only when a tick has passed
+    /// without one. That datagram also repeats any input that was lost.
+    pub fn poll_datagram(&mut self) -> Option<Vec<u8>> {
+        if !std::mem::take(&mut self.has_new_input) && self.silent_ticks < 2 {
+            return None;
+        }
+        self.silent_ticks = 0;
+        let (first, inputs) =
+            (self.me.inputs.last.wrapping_add(1), self.pending.iter().cloned().collect());
+        Some(Controls { receipts: self.receipts, first, inputs }.encode())
+    }
+
+    /// What waits for the stream. The caller removes what it has written.
+    pub fn unwritten(&mut self) -> &mut Vec<u8> {
+        &mut self.unwritten
+    }
+
+    fn push(&mut self, input: Input) -> Result<u32, SendError> {
+        if self.standing != Standing::Connected || self.pending.len() == MAX_PENDING_INPUTS {
+            return Err(SendError::Backlog);
+        }
+        self.predicted = self.predict(self.predicted, &input);
+        self.pending.push_back(input);
+        self.has_new_input = true;
+        Ok(self.me.inputs.last.wrapping_add(self.pending.len() as u32))
+    }
+
+    fn send_request(
+        &mut self,
+        request: RequestId,
+        is_repeat: bool,
+        command: &impl Serialize,
+    ) -> Result<(), SendError> {
+        if self.open_requests.len() == MAX_OPEN_REQUESTS {
+            return Err(SendError::Backlog);
+        }
+        self.write(Ask::Request { request, is_repeat, command: encode(command)? })?;
+        self.open_requests.push(request);
+        Ok(())
+    }
+
+    fn chat(&mut self, ask: ChatAsk) -> Result<(), SendError> {
+        ask.check().map_err(SendError::Invalid)?;
+        self.write(Ask::Chat(ask))
+    }
+
+    fn write(&mut self, ask: Ask) -> Result<(), SendError> {
+        if self.standing != Standing::Connected || self.unwritten.len() > MAX_UNWRITTEN_BYTES {
+            return Err(SendError::Backlog);
+        }
+        self.unwritten.extend(ask.encode());
+        Ok(())
+    }
+}
+
+fn encode(command: &impl Serialize) -> Result<Payload, SendError> {
+    match Payload::encode(command).map_err(SendError::Invalid)? {
+        command if command.as_bytes().len() <= MAX_COMMAND_BYTES => Ok(command),
+        _ => Err(SendError::Invalid(format!("a command takes at most {MAX_COMMAND_BYTES} bytes"))),
+    }
+}

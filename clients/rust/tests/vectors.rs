@@ -1,0 +1,279 @@
+//! docs/protocol-vectors.json. `UPDATE_VECTORS=1` writes what this client does into it, for a new step.
+
+use std::error::Error;
+
+use serde_json::{Map, Value, json};
+use worldmesh_base::time::{TickRate, Time};
+use worldmesh_client::*;
+use worldmesh_map::movement::{Movement, Pose};
+use worldmesh_protocol::fields::PayloadInternals;
+use worldmesh_protocol::{Ask, Controls, Credential, Deframer, Hello, Notice, Ping, Pong, VERSION};
+
+const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/protocol-vectors.json");
+
+type Checked<T = ()> = Result<T, Box<dyn Error>>;
+
+fn vectors() -> Checked<Value> {
+    Ok(serde_json::from_slice(&std::fs::read(PATH)?)?)
+}
+
+fn each(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn bytes(hex: &Value) -> Vec<u8> {
+    let pairs = hex.as_str().unwrap_or_default().as_bytes().chunks(2);
+    pairs.filter_map(|pair| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok()).collect()
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn read<T: serde::de::DeserializeOwned>(value: &Value) -> Checked<T> {
+    Ok(serde_json::from_value(value.clone())?)
+}
+
+fn welcomed(vectors: &Value) -> Checked<Session> {
+    let mut stream = Deframer::default();
+    stream.push(&bytes(&vectors["session"][0]["stream"]));
+    let mut session = Session::start(&mut stream)?.ok_or("the first step is the welcome")?;
+    assert_eq!(
+        std::mem::take(session.unwritten()),
+        bytes(&vectors["session"][0]["then"]["send_stream"])
+    );
+    Ok(session)
+}
+
+fn perform(session: &mut Session, step: &Value) -> Checked {
+    let [name, first, second, third] = [0, 1, 2, 3].map(|index| &step["call"][index]);
+    match name.as_str() {
+        None if step["stream"].is_string() => session.handle_stream(&bytes(&step["stream"]))?,
+        None => session.handle_datagram(&bytes(&step["datagram"]))?,
+        Some("step") => {
+            let step =
+                Step::towards(Vec2::new(read(first)?, read(second)?)).ok_or("no direction")?;
+            session.step(step.with_buttons(read(third)?)).map(drop)?
+        }
+        Some("command") => session.command(first).map(drop)?,
+        Some("request") => session.request(first).map(drop)?,
+        Some("repeat") => {
+            session.repeat_request(RequestId(read::<String>(first)?.parse()?), second)?
+        }
+        Some("say") => {
+            let channel = match (first.as_str(), first["whisper"].as_str()) {
+                (Some("nearby"), _) => Channel::Nearby,
+                (Some(_), _) => Channel::World,
+                (_, Some(id)) => Channel::Whisper(EntityId(id.parse()?)),
+                _ => Channel::Named(read(&first["named"])?),
+            };
+            session.say(channel, &read::<String>(second)?)?
+        }
+        Some("join") => session.join_channel(&read::<String>(first)?)?,
+        Some("leave") => session.leave_channel(&read::<String>(first)?)?,
+        Some("watch") => {
+            session.watch(read(first)?, read::<Option<_>>(second)?.map(Rect::from_units))?
+        }
+        Some(_) => session.show_borders(read(first)?)?,
+    }
+    Ok(())
+}
+
+fn place(point: Point) -> Value {
+    json!([point.x, point.y])
+}
+
+fn turns(yaw: f32) -> u32 {
+    (yaw / std::f32::consts::TAU * 65536.0).round() as u32
+}
+
+fn describe(event: Event) -> Option<Value> {
+    let text = |id: EntityId| id.to_string();
+    Some(match event {
+        Event::Entered(entity) => json!(["entered", text(entity.id)]),
+        Event::Left { entity, why, .. } => {
+            let why = format!("{why:?}").replace("OfR", "_of_r").to_lowercase();
+            json!(["left", text(entity.id), why, place(entity.position)])
+        }
+        Event::Changed { id, fields, .. } => json!(["changed", text(id), fields]),
+        Event::RecordChanged { fields, .. } => json!(["record changed", fields]),
+        Event::Game { source, position, event, .. } => {
+            json!(["game", text(source), position.map(place), event.to_json()])
+        }
+        Event::Answered { outcome, .. } => {
+            json!(["answered", outcome.err().map(|why| why.to_string())])
+        }
+        Event::Chat(Line { from, channel, text: line, .. }) => {
+            let channel = match channel {
+                Channel::Whisper(to) => json!({ "whisper": text(to) }),
+                Channel::Named(name) => json!({ "named": name }),
+                other => format!("{other:?}").to_lowercase().into(),
+            };
+            json!(["chat", text(from), channel, line])
+        }
+        Event::Membership { channel, is_member, .. } => json!(["membership", channel, is_member]),
+        Event::Refused { subject: Subject::Command(number), why, .. } => {
+            json!(["refused", "command", number, why])
+        }
+        Event::Missed(count) => json!(["missed", count]),
+        Event::Corrected { by, is_teleport, .. } => {
+            json!(["corrected", place(Point::default().shifted(by)), is_teleport])
+        }
+        Event::Pace(share) => json!(["pace", (share * 100.0).round() as u8]),
+        Event::Received { .. } => return None,
+        other => format!("{other:?}").into(),
+    })
+}
+
+fn state(session: &Session) -> Value {
+    let (me, world) = (session.me(), session.world());
+    let fields = |id, kind| {
+        let named = world.kind(kind).fields.iter();
+        Map::from_iter(
+            named.filter_map(|field| Some((field.name.clone(), session.field(id, &field.name)?))),
+        )
+    };
+    let mut entities = Vec::from_iter(session.entities());
+    entities.sort_by_key(|entity| entity.id);
+    let entities = entities.into_iter().map(|it| {
+        json!({
+            "id": it.id.to_string(), "kind": world.kind(it.kind).name, "at": place(it.position),
+            "z": (it.z * 256.0) as i32, "yaw": turns(it.yaw), "moving": it.is_moving,
+            "teleported": it.has_teleported, "updated": it.updated, "fields": fields(it.id, it.kind),
+        })
+    });
+    let own = json!({
+        "tick": me.tick, "space": me.space, "at": place(me.position), "z": (me.z * 256.0) as i32,
+        "yaw": turns(me.yaw), "carried": me.is_carried, "concealed": me.is_concealed,
+        "last_input": me.last_input(), "fields": fields(me.id, me.kind),
+    });
+    let borders = session.borders().map(|it| {
+        let regions =
+            it.regions.iter().map(|(rect, node)| json!([place(rect.min), place(rect.max), node]));
+        json!({ "node": it.node, "regions": Vec::from_iter(regions) })
+    });
+    let is_in = session.is_in_world();
+    json!({
+        "me": is_in.then_some(own), "predicted": is_in.then(|| place(session.predicted_position())),
+        "gold": session.record_field::<u64>("gold"), "entities": Vec::from_iter(entities), "borders": borders,
+    })
+}
+
+/// What has changed, with the bytes to send. The gateway must be able to read those.
+fn observe(session: &mut Session, before: &Value) -> Checked<Value> {
+    let (mut then, now) = (Map::new(), state(session));
+    let events = Vec::from_iter(std::iter::from_fn(|| session.poll_event()).filter_map(describe));
+    then.extend((!events.is_empty()).then(|| ("events".into(), events.into())));
+    if let stream @ [_, _, message @ ..] = &std::mem::take(session.unwritten())[..] {
+        assert_eq!(Ask::decode(message)?.encode(), stream);
+        then.insert("send_stream".into(), hex(stream).into());
+    }
+    if let Some(datagram) = session.poll_datagram() {
+        assert_eq!(Controls::decode(&datagram)?.encode(), datagram);
+        then.insert("send_datagram".into(), hex(&datagram).into());
+    }
+    then.extend(
+        now.as_object()
+            .into_iter()
+            .flatten()
+            .filter(|&(key, value)| before[key] != *value)
+            .map(|(key, value)| (key.clone(), value.clone())),
+    );
+    Ok(then.into())
+}
+
+fn stride(case: &Value) -> Checked<Value> {
+    let [x, y]: [i8; 2] = read(&case["stick"])?;
+    let datagram = [&Controls::default().encode()[..], &[0, x as u8, y as u8, 0, 0]].concat();
+    let [worldmesh_protocol::input::Input::Step(step)] = Controls::decode(&datagram)?.inputs[..]
+    else {
+        return Err("that is no step".into());
+    };
+    let (top_speed, rate) = (read(&case["speed"])?, TickRate { hz: read(&case["tick_hz"])? });
+    let mut pose = Pose::default();
+    Movement { bounds: Rect::of(pose.point), rate, top_speed }
+        .steer(&mut pose, step.direction() * top_speed);
+    Ok(json!(pose.velocity))
+}
+
+/// One item a line.
+fn save(vectors: &Value) -> Checked {
+    let section = |(key, value): (&String, &Value)| match value.as_array() {
+        Some(all) => format!(
+            "  \"{key}\": [\n    {}\n  ]",
+            Vec::from_iter(all.iter().map(Value::to_string)).join(",\n    ")
+        ),
+        None => format!("  \"{key}\": {value}"),
+    };
+    let sections = Vec::from_iter(vectors.as_object().into_iter().flatten().map(section));
+    Ok(std::fs::write(PATH, format!("{{\n{}\n}}\n", sections.join(",\n")))?)
+}
+
+#[test]
+fn a_session_and_each_stride_go_as_the_vectors_say() -> Checked {
+    let (expected, mut actual) = (vectors()?, vectors()?);
+    let mut session = welcomed(&expected)?;
+    for step in actual["session"].as_array_mut().into_iter().flatten().skip(1) {
+        let before = state(&session);
+        perform(&mut session, step)?;
+        step["then"] = observe(&mut session, &before)?;
+    }
+    for case in actual["strides"].as_array_mut().into_iter().flatten() {
+        case["stride"] = stride(case)?;
+    }
+    if std::env::var_os("UPDATE_VECTORS").is_some() {
+        return save(&actual);
+    }
+    for key in ["session", "strides"] {
+        assert!(each(&expected[key]).count() > 20);
+        each(&actual[key])
+            .zip(each(&expected[key]))
+            .for_each(|(actual, expected)| assert_eq!(actual, expected));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_gateway_writes_each_message_just_as_the_vectors_have_it() -> Checked {
+    let vectors = vectors()?;
+    let (all, mut stream) = (
+        Vec::from_iter(each(&vectors["session"]).flat_map(|step| bytes(&step["stream"]))),
+        Deframer::default(),
+    );
+    let mut written = Vec::new();
+    stream.push(&all);
+    while let Some(message) = stream.pop(usize::MAX)? {
+        written.extend(match Notice::decode(&message)? {
+            Notice::Welcome(welcome) => welcome.encode(),
+            Notice::Changes(changes) => changes.encode(),
+            Notice::Fragment(fragment) => fragment.encode(),
+        });
+    }
+    assert_eq!(hex(&written), hex(&all));
+    Ok(())
+}
+
+#[test]
+fn greetings_and_pings_are_as_the_vectors_have_them() -> Checked {
+    let vectors = vectors()?;
+    let ([hello, resume], pings) =
+        ([0, 1].map(|index| &vectors["greetings"][index]), &vectors["pings"]);
+    assert_eq!(Hello::with_ticket(read(&hello["ticket"])?).encode(), bytes(&hello["bytes"]));
+    let (pass, resumes, last_input) =
+        (bytes(&resume["pass"]), read(&resume["tries"])?, read(&resume["last_input"])?);
+    let credential = Credential::Pass { pass, resumes, last_input };
+    assert_eq!(Hello { version: VERSION, credential }.encode(), bytes(&resume["bytes"]));
+    let ping = Ping(read(&pings["token"])?);
+    assert_eq!(ping.encode(), bytes(&pings["ping"]));
+    assert_eq!(Pong(ping, Time(read(&pings["cluster_time"])?)).encode(), bytes(&pings["pong"]));
+    Ok(())
+}
+
+#[test]
+fn each_malformed_message_is_refused() -> Checked {
+    let vectors = vectors()?;
+    for case in each(&vectors["malformed"]) {
+        assert!(perform(&mut welcomed(&vectors)?, case).is_err(), "{case}");
+    }
+    Ok(())
+}

@@ -1,0 +1,24 @@
+//! A slice of `sim chaos`.
+
+use worldmesh_config::Sources;
+use worldmesh_testkit::Chaos;
+
+use crate::game::Example;
+use crate::trade::Trade;
+
+fn chaos() -> Chaos {
+    let sources = Sources { overrides: vec![Chaos::SETTING.into()], ..Sources::default() };
+    Chaos::new(
+        worldmesh_script::load(&Example.into(), &sources).expect("it is valid"),
+        vec![Box::new(Trade::default())],
+    )
+}
+
+#[test]
+fn a_seed_keeps_every_promise_under_its_faults_and_replays_exactly_after_any_other() {
+    let mut chaos = chaos();
+    let [first, other, again] = [1, 2, 1].map(|seed| chaos.run(seed));
+    assert_eq!(first.report.violations, [""; 0]);
+    assert!(!first.exercise.faults.is_empty() && first.exercise.engine["handoffs"] > 50);
+    assert!(first == again && first != other);
+}

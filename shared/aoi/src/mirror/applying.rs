@@ -1,0 +1,167 @@
+//! How feeds change a mirror.
+
+use worldmesh_base::cache::prefetch;
+use worldmesh_base::id::{EntityId, ProcessId};
+use worldmesh_base::sparse::Sparse;
+use worldmesh_base::time::Tick;
+use worldmesh_map::movement::Pose;
+use worldmesh_protocol::Departure;
+
+use super::{LINGER_TICKS, Mirror, OVERDUE_TICKS, Presence, Reflection, TOMBSTONE_TICKS};
+use crate::{Diff, Feed, Removal, Sighting, Slot};
+
+/// Most teleports end out of sight, and a body that has gone should not be seen for long.
+const TELEPORT_LINGER_TICKS: u64 = 3;
+/// Moves are applied so many at a time.
+const PRELOADED: usize = 16;
+
+impl Mirror {
+    pub fn apply_feed(&mut self, source: ProcessId, feed: &Feed) {
+        self.apply_diff(source, feed.tick, &feed.diff);
+        for (id, trail) in &feed.trails {
+            if let Some(slot) = self.published_by(source, *id) {
+                trail.iter().for_each(|&footprint| self.trails.note(slot, footprint));
+            }
+        }
+    }
+
+    pub fn apply_diff(&mut self, source: ProcessId, tick: Tick, diff: &Diff) {
+        diff.added.iter().for_each(|&sighting| self.add(source, tick, sighting));
+        for moves in diff.moved.chunks(PRELOADED) {
+            let slots = self.preload(moves.iter().map(|moved| moved.id));
+            moves
+                .iter()
+                .zip(slots)
+                .for_each(|(moved, slot)| self.shift(source, tick, slot, moved.pose));
+        }
+        diff.removed.iter().for_each(|&removal| self.remove(source, removal));
+        diff.fields.iter().for_each(|change| self.merge(source, change.id, &change.packed));
+    }
+
+    fn add(&mut self, source: ProcessId, tick: Tick, sighting: Sighting) {
+        let slot = self.slots.get(&sighting.id).copied();
+        let slot = slot.unwrap_or_else(|| self.allocate(source, sighting));
+        let body = &mut self.reflections[slot.index()];
+        if sighting.epoch >= body.sighting.epoch {
+            // One that changes cells may be removed from the old just before it is added to the new.
+            let was_gone = body.departure().is_some() && body.until < self.tick + TOMBSTONE_TICKS;
+            let before = body.sighting.pose;
+            body.revision = body.revision.wrapping_add(u32::from(before != sighting.pose));
+            (body.sighting, body.source, body.presence) = (sighting, source, Presence::Published);
+            self.grid.place(slot, sighting.kind, &sighting.pose);
+            match was_gone {
+                true => self.trails.clear(slot),
+                false => self.leave_footprint(slot, tick, &before),
+            }
+        }
+    }
+
+    fn allocate(&mut self, source: ProcessId, sighting: Sighting) -> Slot {
+        let presence = Presence::Published;
+        let (revision, fields_revision, until, pins, is_listed) = Default::default();
+        let body = Reflection {
+            sighting,
+            revision,
+            fields_revision,
+            source,
+            presence,
+            until,
+            pins,
+            is_listed,
+        };
+        let slot = self.free.pop().unwrap_or(Slot(self.reflections.len() as u32));
+        match self.reflections.get_mut(slot.index()) {
+            Some(vacant) => (*vacant, self.fields[slot.index()]) = (body, Sparse::default()),
+            None => {
+                self.reflections.push(body);
+                self.fields.push(Sparse::default());
+            }
+        }
+        self.trails.clear(slot);
+        self.slots.insert(sighting.id, slot);
+        slot
+    }
+
+    #[inline]
+    fn published_by(&self, source: ProcessId, id: EntityId) -> Option<Slot> {
+        self.slots.get(&id).copied().filter(|&slot| self.is_published_by(source, slot))
+    }
+
+    #[inline]
+    fn is_published_by(&self, source: ProcessId, slot: Slot) -> bool {
+        self.at(slot).source == source && self.at(slot).is_published()
+    }
+
+    /// Finds some bodies' slots, and brings what a move writes into the cache. Reads that depend on
+    /// nothing wait for memory side by side, where each move's own would wait one after another.
+    #[inline]
+    fn preload(&self, ids: impl Iterator<Item = EntityId>) -> [Option<Slot>; PRELOADED] {
+        let mut slots = [None; PRELOADED];
+        slots.iter_mut().zip(ids).for_each(|(slot, id)| *slot = self.slots.get(&id).copied());
+        for &slot in slots.iter().flatten() {
+            prefetch(&self.at(slot).revision);
+            prefetch(self.trails.of(slot));
+            self.grid.prefetch(slot);
+        }
+        slots
+    }
+
+    #[inline]
+    fn shift(&mut self, source: ProcessId, tick: Tick, slot: Option<Slot>, pose: Pose) {
+        let Some(slot) = slot.filter(|&slot| self.is_published_by(source, slot)) else { return };
+        let body = &mut self.reflections[slot.index()];
+        let before = std::mem::replace(&mut body.sighting.pose, pose);
+        body.revision = body.revision.wrapping_add(1);
+        self.grid.place(slot, body.sighting.kind, &pose);
+        self.leave_footprint(slot, tick, &before);
+    }
+
+    /// Nothing is rewound across a teleport.
+    #[inline]
+    fn leave_footprint(&mut self, slot: Slot, tick: Tick, before: &Pose) {
+        let now = &self.reflections[slot.index()].sighting.pose;
+        if now.teleports != before.teleports {
+            self.trails.clear(slot);
+        } else if now.point != before.point {
+            self.trails.note_move(slot, tick, before.point);
+        }
+    }
+
+    fn merge(&mut self, source: ProcessId, id: EntityId, packed: &[u8]) {
+        let Some(slot) = self.published_by(source, id) else { return };
+        self.fields[slot.index()].merge(packed);
+        self.reflections[slot.index()].fields_revision = self.fields[slot.index()].revision();
+    }
+
+    fn remove(&mut self, source: ProcessId, removal: Removal) {
+        let Removal { id, cell, epoch, teleports, despawned, handed_off } = removal;
+        let Some(&slot) = self.slots.get(&id) else { return };
+        let body = &mut self.reflections[slot.index()];
+        // Within one epoch, a removal from another cell trails the add that superseded it.
+        let is_current = epoch == body.sighting.epoch
+            && body.presence == Presence::Published
+            && self.size.cell_of(&body.sighting.pose) == cell;
+        if !is_current && epoch <= body.sighting.epoch {
+            return;
+        }
+        (body.sighting.epoch, body.source) = (epoch, source);
+        let why = match despawned {
+            true => Departure::Despawned,
+            false if teleports != body.sighting.pose.teleports => Departure::Teleported,
+            false => Departure::OutOfRange,
+        };
+        let may_linger = handed_off && (why != Departure::Teleported || self.is_for_views);
+        match why {
+            _ if !may_linger || body.departure().is_some() => {
+                self.withdraw(slot, Presence::Departed(why), TOMBSTONE_TICKS)
+            }
+            Departure::Teleported => {
+                self.withdraw(slot, Presence::Lingering(why), TELEPORT_LINGER_TICKS)
+            }
+            _ if self.is_for_views && body.pins > 0 => {
+                self.withdraw(slot, Presence::Lingering(why), OVERDUE_TICKS)
+            }
+            _ => self.withdraw(slot, Presence::Lingering(why), LINGER_TICKS),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+use worldmesh_base::id::{Epoch, KindId, Term};
+use worldmesh_map::movement::Pose;
+
+use super::*;
+use crate::{Diff, Removal};
+
+const SIZE: CellSize = CellSize { shift: 8 };
+const BODY: EntityId = EntityId(7);
+const OLD: ProcessId = ProcessId(1);
+const NEW: ProcessId = ProcessId(2);
+
+fn pose(x: i32) -> Pose {
+    Pose::at(Point { x, y: 0 })
+}
+
+/// Each node holds the body under an epoch of its own number.
+fn epoch(node: ProcessId) -> Epoch {
+    Epoch { term: Term(1), counter: node.0.into() }
+}
+
+fn added(node: ProcessId, x: i32) -> (ProcessId, Diff) {
+    let added = vec![Sighting {
+        id: BODY,
+        kind: KindId(0),
+        epoch: epoch(node),
+        pose: pose(x),
+        masks: Default::default(),
+    }];
+    (node, Diff { added, ..Diff::default() })
+}
+
+fn removed(node: ProcessId, x: i32, why: Departure, handed_off: bool) -> (ProcessId, Diff) {
+    let (teleports, despawned) =
+        ((why == Departure::Teleported).into(), why == Departure::Despawned);
+    let removed = vec![Removal {
+        id: BODY,
+        cell: SIZE.cell_of(&pose(x)),
+        epoch: epoch(node),
+        teleports,
+        despawned,
+        handed_off,
+    }];
+    (node, Diff { removed, ..Diff::default() })
+}
+
+/// Where the body is shown after each diff, with a tick between them.
+fn shown_after(
+    mirror: &mut Mirror,
+    diffs: impl IntoIterator<Item = (ProcessId, Diff)>,
+) -> Vec<Option<i32>> {
+    let apply = |(node, diff)| {
+        mirror.apply_diff(node, mirror.tick, &diff);
+        mirror.settle(false);
+        mirror.find(BODY).map(|body| body.pose.point.x)
+    };
+    diffs.into_iter().map(apply).collect()
+}
+
+#[test]
+fn a_handoff_shows_no_gap_and_no_step_back_whichever_feed_comes_first() {
+    let let_go = || removed(OLD, 10, Departure::OutOfRange, true);
+    let old_first = [added(OLD, 10), let_go(), added(NEW, 300)];
+    assert_eq!(shown_after(&mut Mirror::for_views(SIZE), old_first), [10, 10, 300].map(Some));
+    let new_first = [added(NEW, 300), added(OLD, 10), let_go()];
+    assert_eq!(shown_after(&mut Mirror::for_views(SIZE), new_first), [300; 3].map(Some));
+}
+
+#[test]
+fn an_old_node_cannot_bring_back_a_body_that_has_despawned() {
+    let diffs = [added(OLD, 10), removed(NEW, 10, Departure::Despawned, false), added(OLD, 11)];
+    assert_eq!(shown_after(&mut Mirror::for_views(SIZE), diffs), [Some(10), None, None]);
+}
+
+#[test]
+fn a_body_that_teleports_and_then_walks_out_of_a_distant_cell_has_teleported() {
+    let mut mirror = Mirror::for_views(SIZE);
+    let diffs = [
+        added(OLD, 10),
+        removed(OLD, 10, Departure::Teleported, true),
+        removed(NEW, 9000, Departure::Teleported, false),
+    ];
+    shown_after(&mut mirror, diffs);
+    assert_eq!(mirror.at(Slot(0)).departure(), Some(Departure::Teleported));
+}
+
+#[test]
+fn a_body_that_no_node_takes_up_is_forgotten_in_time() {
+    for has_died in [false, true] {
+        let mut mirror = Mirror::for_views(SIZE);
+        shown_after(&mut mirror, [added(OLD, 10)]);
+        match has_died {
+            true => mirror.forget_sources(|node| node == OLD),
+            false => _ = shown_after(&mut mirror, [removed(OLD, 10, Departure::OutOfRange, true)]),
+        }
+        assert!(mirror.find(BODY).is_some());
+        (2..=2 + LINGER_TICKS + TOMBSTONE_TICKS).for_each(|_| mirror.settle(false));
+        assert!(
+            mirror.slots.is_empty() && mirror.lingering.is_empty() && mirror.tombstones.is_empty()
+        );
+    }
+}
+
+#[test]
+fn a_handed_off_body_stays_for_as_long_as_a_feed_is_awaited() {
+    let mut mirror = Mirror::for_views(SIZE);
+    shown_after(&mut mirror, [added(OLD, 10), removed(OLD, 10, Departure::OutOfRange, true)]);
+    (0..10 * LINGER_TICKS).for_each(|_| mirror.settle(true));
+    assert!(mirror.find(BODY).is_some());
+}

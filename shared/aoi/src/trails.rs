@@ -1,0 +1,57 @@
+//! Where the bodies in a mirror stood a few ticks ago.
+
+use rkyv::{Archive, Deserialize, Serialize};
+use worldmesh_base::geometry::Point;
+use worldmesh_base::time::Tick;
+
+use crate::Slot;
+
+/// In that tick, a body left that point.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Footprint {
+    tick: Tick,
+    left: Point,
+}
+
+/// A ring of footprints for each slot, one for each of the last `depth` ticks.
+#[derive(Debug)]
+pub(super) struct Trails {
+    depth: usize,
+    footprints: Vec<Footprint>,
+}
+
+impl Trails {
+    pub fn new(depth: usize) -> Self {
+        Self { depth, footprints: Vec::new() }
+    }
+
+    #[inline]
+    pub fn of(&self, slot: Slot) -> &[Footprint] {
+        &self.footprints[slot.index() * self.depth..][..self.depth]
+    }
+
+    pub fn clear(&mut self, slot: Slot) {
+        let end = (slot.index() + 1) * self.depth;
+        self.footprints.resize(self.footprints.len().max(end), Footprint::default());
+        self.footprints[end - self.depth..end].fill(Footprint::default());
+    }
+
+    #[inline]
+    pub fn note_move(&mut self, slot: Slot, tick: Tick, left: Point) {
+        self.note(slot, Footprint { tick, left });
+    }
+
+    #[inline]
+    pub fn note(&mut self, slot: Slot, footprint: Footprint) {
+        if let Some(place) = (footprint.tick.0 as usize).checked_rem(self.depth) {
+            let known = &mut self.footprints[slot.index() * self.depth + place];
+            *known = if known.tick < footprint.tick { footprint } else { *known };
+        }
+    }
+
+    /// Where the body stood at the end of `tick`, if it has moved since.
+    pub fn at(&self, slot: Slot, tick: Tick) -> Option<Point> {
+        let later = self.of(slot).iter().filter(|footprint| footprint.tick > tick);
+        later.min_by_key(|footprint| footprint.tick).map(|footprint| footprint.left)
+    }
+}

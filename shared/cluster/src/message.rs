@@ -1,0 +1,493 @@
+//! Everything that one process says to another, sorted by who listens.
+//!
+//! Links keep the order of one sender's messages. Nothing orders the messages of two senders.
+
+use rkyv::{Archive, Deserialize, Serialize};
+use worldmesh_aoi::{Feed, Masks, Sighting, Subscription};
+use worldmesh_base::geometry::{Point, Rect};
+use worldmesh_base::id::{
+    AttemptId, ClientId, EntityId, Epoch, Incarnation, JourneyId, KindId, LayoutVersion, Login,
+    ProcessId, QueryId, RequestId, Session, SpaceId, Term,
+};
+use worldmesh_base::time::{Tick, Time};
+use worldmesh_game::body_state::{Checkpoint, RectangleLimit};
+use worldmesh_game::letter::{Delivery, Errand, Letter, Reader};
+use worldmesh_game::space::Wish;
+use worldmesh_game::{Edition, Fitted, JourneyError, SetAsideHook};
+use worldmesh_map::movement::Pose;
+use worldmesh_map::{NoPath, Path, Question};
+use worldmesh_protocol::chat::{ChatAsk, Line};
+use worldmesh_protocol::fields::Payload;
+use worldmesh_protocol::input::{Input, InputLog};
+use worldmesh_protocol::{CloseReason, Gait, Note};
+
+use crate::admission::{Knock, Verdict};
+use crate::directory::Directory;
+use crate::report::{Census, Inspection, Listing, Report};
+use crate::testimony::Testimony;
+use crate::ticket::Ticket;
+
+/// One grant of one body.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
+pub struct Lease {
+    pub entity: EntityId,
+    pub epoch: Epoch,
+}
+
+#[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub enum Message {
+    Member(ToMember),
+    Master(ToMaster),
+    Node(ToNode),
+    ObjectServer(ToObjectServer),
+    Gateway(ToGateway),
+    Login(ToLogin),
+    MapServer(ToMapServer),
+    /// From a node to a subscriber, which is a node or a gateway.
+    Feed(Feed),
+}
+
+/// To any role, mostly from the master.
+#[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub enum ToMember {
+    Directory(Directory),
+    /// Answers the heartbeat that left at `sent` on the member's own clock.
+    Clock {
+        sent: Time,
+        cluster: Time,
+    },
+    /// From any process: its directory says that the addressee is dead.
+    Dismissal,
+    /// From an object server that is ceding shards. The answer follows all that was sent to it before.
+    Probe(u64),
+    /// Answers one that is leaving: it holds nothing that another could take.
+    Drained,
+    /// The latest edition, after the one before it.
+    Scripts(Vec<Edition>),
+}
+
+#[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub enum ToMaster {
+    /// `cpu` is the share of a core that the process has used lately.
+    Heartbeat {
+        sent: Time,
+        /// The cluster's clock as the sender has it, and as it was in the master's last answer.
+        cluster: Time,
+        answered: Time,
+        directory: u64,
+        cpu: f32,
+        /// It has been asked to stop, and wants to be drained first.
+        is_leaving: bool,
+        /// How late its timers have lately fired.
+        lateness_us: u32,
+    },
+    /// These two come by the lifeline. The first says that the core is making progress.
+    Alive,
+    /// That hook is ending the sender.
+    Dying(SetAsideHook),
+    Report(Report),
+    /// The sender has saved what it held, and is about to exit.
+    Goodbye,
+    Inspected {
+        query: QueryId,
+        found: Result<Option<Inspection>, String>,
+    },
+    Listed {
+        query: QueryId,
+        entities: Vec<Listing>,
+    },
+    Counted(QueryId, Census),
+    /// Asks for a space with room for some players, who are in those spaces now.
+    Seat {
+        party: Party,
+        wish: Wish,
+        players_in: Vec<SpaceId>,
+    },
+    /// These two are from a login server.
+    Knock(QueryId, Knock),
+    Deleted(EntityId),
+}
+
+#[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub enum ToLogin {
+    Verdict(QueryId, Verdict),
+}
+
+#[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub enum ToMapServer {
+    /// Each with its walker.
+    Find(Vec<(EntityId, Question)>),
+}
+
+/// Whom a seat is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub enum Party {
+    NewPlayer(EntityId),
+    Journey(JourneyId),
+}
+
+#[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub enum ToNode {
+    Subscribe(Subscription),
+    /// From a gateway, for bodies that it has lost track of. The number pairs it with its answer.
+    Seek(u64, Vec<EntityId>),
+    /// The sender has ghosts for all its border zones in this layout, and takes bodies.
+    Warm(LayoutVersion),
+    /// Each player's oldest inputs that its body has not yet been seen to apply.
+    Inputs(Vec<InputWindow>),
+    /// `from` keeps a frozen copy under the lease that is given with it.
+    Grant {
+        epoch: Epoch,
+        body: Checkpoint,
+        from: Option<(ProcessId, Epoch)>,
+    },
+    /// From a node: it runs the body that was frozen under this lease.
+    Taken(Lease),
+    /// Answers `Taken`: the sender has no frozen copy under these leases.
+    LetGo(Vec<Lease>),
+    /// The body that was frozen under this lease goes on from another copy.
+    Superseded(Lease),
+    /// The body that was frozen under this lease has left the world.
+    Retired(Lease),
+    /// Hand the body back.
+    Recall(Lease),
+    /// A newer login steers the body.
+    Resteer {
+        lease: Lease,
+        session: Session,
+        login: Login,
+    },
+    /// The store has the body's mail with these keys.
+    Stored(Lease, Vec<RequestId>),
+    /// The sender has taken over the shards that it got in this term.
+    Serving(Term),
+    Deliver(Vec<Delivery>),
+    Paths(Vec<(EntityId, Question, Result<Path, NoPath>)>),
+    /// Whether the sender has too much waiting for the store to take more mail from its bodies.
+    Congested(bool),
+    Count {
+        query: QueryId,
+        space: SpaceId,
+        rect: Rect,
+        limit: u32,
+    },
+    /// Add the live body, and pass it on to the master.
+    Inspect {
+        query: QueryId,
+        inspection: Inspection,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub struct InputWindow {
+    pub entity: EntityId,
+    pub client: ClientId,
+    /// No later one may apply these, since it cannot know whether an earlier one has.
+    pub incarnation: Incarnation,
+    pub first: u32,
+    pub inputs: Vec<Input>,
+}
+
+#[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub enum ToObjectServer {
+    /// Without a ticket, it resumes an earlier one.
+    Login {
+        entity: EntityId,
+        client: ClientId,
+        login: Login,
+        ticket: Option<Ticket>,
+    },
+    /// Ends the login of any ticket that expires before `before`, and voids those that are unused.
+    Kick {
+        entity: EntityId,
+        before: Time,
+        reason: CloseReason,
+        detail: String,
+    },
+    Logout {
+        entity: EntityId,
+        client: ClientId,
+        /// The connection was lost, or the client has left it for another.
+        may_resume: bool,
+    },
+    Request {
+        entity: EntityId,
+        client: ClientId,
+        request: RequestId,
+        is_repeat: bool,
+        command: Payload,
+    },
+    Chat {
+        entity: EntityId,
+        client: ClientId,
+        ask: ChatAsk,
+    },
+    /// The sender holds a new body, under the default epoch.
+    Spawned {
+        entity: EntityId,
+        kind: KindId,
+    },
+    /// The sender has dropped a body that it need not, or cannot, hand back.
+    Dropped {
+        lease: Lease,
+        tick: Tick,
+        why: Loss,
+    },
+    /// What the sender's bodies have asked for in one tick.
+    Errands(Vec<(EntityId, Errand)>),
+    /// The sender no longer holds the addressees.
+    Return(Vec<Delivery>),
+    /// From the senders' object server to the addressees'.
+    Forward(Vec<Letter>),
+    /// The store has new mail for these.
+    MailFor(Vec<(EntityId, Reader)>),
+    Locking(Locking),
+    Travel(Travel),
+    /// What the sender knows of the shards that the addressee has got in this term.
+    Testimony(Term, Testimony),
+    Probed(u64),
+    /// The master's answer, which is `None` if there is no room.
+    Seated {
+        party: Party,
+        space: Option<SpaceId>,
+    },
+    Checkpoint {
+        epoch: Epoch,
+        body: Checkpoint,
+    },
+    /// The sender has frozen the body, and keeps it until it is told what has become of it.
+    Release {
+        epoch: Epoch,
+        body: Checkpoint,
+        to: Destination,
+    },
+    Inspect {
+        query: QueryId,
+        entity: EntityId,
+    },
+    List {
+        query: QueryId,
+        limit: u32,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub enum Loss {
+    /// The game has despawned it, or its space has closed.
+    Despawned,
+    /// Its node is stopping.
+    Abandoned,
+    /// Its fields cannot travel.
+    Fault(String),
+}
+
+impl ToObjectServer {
+    /// The entity whose owner it is for, unless it is for one process or for many entities.
+    pub fn subject(&self) -> Option<EntityId> {
+        match self {
+            Self::Login { entity, .. }
+            | Self::Kick { entity, .. }
+            | Self::Logout { entity, .. }
+            | Self::Request { entity, .. }
+            | Self::Chat { entity, .. }
+            | Self::Spawned { entity, .. }
+            | Self::Inspect { entity, .. }
+            | Self::Dropped { lease: Lease { entity, .. }, .. }
+            | Self::Seated { party: Party::NewPlayer(entity), .. }
+            | Self::Travel(
+                Travel::Reserve { member: entity, .. }
+                | Travel::Go { member: entity, .. }
+                | Travel::Stay { member: entity, .. },
+            ) => Some(*entity),
+            Self::Checkpoint { body, .. } | Self::Release { body, .. } => Some(body.state.id),
+            _ => None,
+        }
+    }
+
+    /// Whether it tells who holds or steers a body, which a shard's next owner learns from testimony.
+    pub fn is_about_custody(&self) -> bool {
+        matches!(
+            self,
+            Self::Login { .. }
+                | Self::Spawned { .. }
+                | Self::Dropped { .. }
+                | Self::Checkpoint { .. }
+                | Self::Release { .. }
+        )
+    }
+}
+
+/// Between the object server that leads a transaction and the owner of one of its records.
+#[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub enum Locking {
+    Lock {
+        attempt: AttemptId,
+        entity: EntityId,
+        /// It is the last work of a shard that is being ceded, which no other such shard keeps waiting.
+        is_last_work: bool,
+    },
+    Locked {
+        attempt: AttemptId,
+        entity: EntityId,
+        sheet: Result<(Term, Sheet), Hitch>,
+    },
+    /// Also takes back a `Lock` that has not been answered.
+    Unlock {
+        attempt: AttemptId,
+        entity: EntityId,
+        after: Aftermath,
+    },
+}
+
+/// Why a transaction cannot run.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error, Archive, Serialize, Deserialize)]
+pub enum Hitch {
+    /// A save does not fit the game, so trying again will not help.
+    #[error("{0}")]
+    Incompatible(String),
+    #[error("{0}")]
+    Unavailable(String),
+    /// It is tried again in a moment.
+    #[error("a record is moving to another object server")]
+    Moving,
+}
+
+/// A record's fields.
+#[derive(Debug, Default, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Sheet {
+    /// Rises with each commit that writes the record. It is 0 until the first.
+    pub revision: u64,
+    pub content: Fitted,
+}
+
+/// What a transaction has left of a record.
+#[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub enum Aftermath {
+    Unchanged,
+    Changed(Sheet),
+    /// Only the store can tell.
+    Unknown,
+}
+
+/// Between the object server that leads a journey and the owner of one of the party.
+#[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub enum Travel {
+    Reserve {
+        journey: JourneyId,
+        member: EntityId,
+    },
+    /// With the space that the member is in, if it is a player.
+    Reserved {
+        journey: JourneyId,
+        outcome: Result<Option<SpaceId>, JourneyError>,
+    },
+    Go {
+        journey: JourneyId,
+        member: EntityId,
+        due: Tick,
+        to: (SpaceId, Point),
+    },
+    Stay {
+        journey: JourneyId,
+        member: EntityId,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
+pub enum Destination {
+    Node(ProcessId),
+    /// The answer to a recall.
+    Record,
+    /// The game has despawned it.
+    Nowhere,
+    /// The sender is stopping.
+    AnyOtherNode,
+}
+
+#[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub enum ToGateway {
+    /// The bodies that this gateway's clients steer, after a tick.
+    OwnBodies(Vec<OwnBody>),
+    /// What a client may see of its own body: all of it under a new epoch, and then the changes.
+    OwnFields(Vec<OwnFields>),
+    /// All that a client may see of its record.
+    RecordFields {
+        client: ClientId,
+        packed: Vec<u8>,
+    },
+    Note(ClientId, Note),
+    /// Those of the bodies sought that the sender holds.
+    Found(u64, Vec<Sighting>),
+    /// For a named channel, or the whole world.
+    Broadcast(Line),
+    Route {
+        client: ClientId,
+        epoch: Epoch,
+        incarnation: Incarnation,
+        node: ProcessId,
+    },
+    Close {
+        client: ClientId,
+        reason: CloseReason,
+        detail: String,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct OwnFields {
+    pub client: ClientId,
+    pub epoch: Epoch,
+    pub kind: KindId,
+    pub packed: Vec<u8>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Archive, Serialize, Deserialize)]
+pub struct OwnBody {
+    pub client: ClientId,
+    pub epoch: Epoch,
+    pub incarnation: Incarnation,
+    pub tick: Tick,
+    pub pose: Pose,
+    pub gait: Gait,
+    pub inputs: InputLog,
+    pub view_radius: Option<i32>,
+    pub masks: Masks,
+    pub rectangles: RectangleLimit,
+    /// The percentage of ticks that its node is running.
+    pub pace: u8,
+}
+
+macro_rules! addressed {
+    ($($variant:ident($kind:ty)),*) => {$(
+        impl From<$kind> for Message {
+            fn from(message: $kind) -> Self {
+                Self::$variant(message)
+            }
+        }
+
+        impl TryFrom<Message> for $kind {
+            type Error = Misaddressed;
+
+            fn try_from(message: Message) -> Result<Self, Misaddressed> {
+                match message {
+                    Message::$variant(message) => Ok(message),
+                    _ => Err(Misaddressed),
+                }
+            }
+        }
+    )*};
+}
+addressed!(
+    Member(ToMember),
+    Master(ToMaster),
+    Node(ToNode),
+    ObjectServer(ToObjectServer),
+    Gateway(ToGateway),
+    Login(ToLogin),
+    MapServer(ToMapServer),
+    Feed(Feed)
+);
+
+/// A message that was meant for another role.
+#[derive(Debug)]
+pub struct Misaddressed;

@@ -1,0 +1,111 @@
+//! A game with its types erased. All that lies beyond this edge is compiled once, whatever the game.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use worldmesh_base::id::{EntityId, SpaceId};
+use worldmesh_config::{Config, GameKeys, SettingError};
+use worldmesh_protocol::fields::{Payload, PayloadInternals, Structure, structure_of};
+
+use crate::kind::Maker;
+use crate::record::{RecordBehaviour, default_record};
+use crate::{
+    Game, Laws, NewBody, NewPlayer, Outcome, Population, Random, RecordMessage, Save, Setup,
+    SpawnerRules,
+};
+
+/// A game's own configuration, as its `Game::Config`.
+pub(crate) type AnyConfig = dyn Any + Send + Sync;
+
+/// Ties a type to one game, though it holds no value of the game's. It is invariant, and always `Send` and `Sync`.
+pub(crate) type OfGame<G> = std::marker::PhantomData<fn() -> *mut G>;
+
+/// A [`Game`] of any type. Its copies share the one game.
+#[derive(Clone)]
+pub struct AnyGame {
+    pub keys: GameKeys,
+    pub save_version: u32,
+    pub page: &'static [(&'static str, &'static [u8])],
+    pub starter_scripts: &'static [(&'static str, &'static str)],
+    pub demo_map: Option<&'static str>,
+    /// Turns JSON into a message for the game's records, if it is one.
+    pub read_record_message: fn(serde_json::Value) -> Result<Payload, String>,
+    pub(crate) message_structure: fn() -> Structure,
+    pub(crate) record_message_structure: fn() -> Structure,
+    pub(crate) default_record: fn() -> Box<dyn RecordBehaviour>,
+    pub(crate) hooks: Arc<dyn GameHooks>,
+}
+
+impl AnyGame {
+    pub fn new<G: Game>(game: G) -> Self {
+        Self {
+            keys: GameKeys::of::<G::Config>(G::CONFIG_HELP),
+            save_version: G::SAVE_VERSION,
+            page: G::PAGE,
+            starter_scripts: G::STARTER_SCRIPTS,
+            demo_map: G::DEMO_MAP,
+            read_record_message: |json| {
+                let message = serde_json::from_value::<RecordMessage<G>>(json);
+                Payload::encode(&message.map_err(|error| error.to_string())?)
+            },
+            message_structure: structure_of::<G::Message>,
+            record_message_structure: structure_of::<RecordMessage<G>>,
+            default_record: default_record::<G>,
+            hooks: Arc::new(game),
+        }
+    }
+
+    pub fn migrate(&self, save: &mut Save) -> Outcome {
+        self.hooks.migrate(save)
+    }
+}
+
+impl<G: Game> From<G> for AnyGame {
+    fn from(game: G) -> Self {
+        Self::new(game)
+    }
+}
+
+/// The methods of [`Game`], with none of its types in their signatures.
+pub(crate) trait GameHooks: Any + Send + Sync {
+    fn default_config(&self) -> Box<AnyConfig>;
+    fn read_config(&self, config: &Config) -> serde_json::Result<Box<AnyConfig>>;
+    fn rules(&self, config: &AnyConfig) -> Result<(Laws, Vec<Maker>), SettingError>;
+    fn new_player(&self, setup: &Setup, id: EntityId, name: &str, random: &mut Random) -> NewBody;
+    fn populate(&self, setup: &Setup, space: SpaceId) -> Vec<SpawnerRules>;
+    fn migrate(&self, save: &mut Save) -> Outcome;
+}
+
+impl<G: Game> GameHooks for G {
+    fn default_config(&self) -> Box<AnyConfig> {
+        Box::new(G::Config::default())
+    }
+
+    fn read_config(&self, config: &Config) -> serde_json::Result<Box<AnyConfig>> {
+        Ok(Box::new(config.of_game::<G::Config>()?))
+    }
+
+    fn rules(&self, config: &AnyConfig) -> Result<(Laws, Vec<Maker>), SettingError> {
+        Ok(Game::rules(self, typed(config))?.finish())
+    }
+
+    fn new_player(&self, setup: &Setup, id: EntityId, name: &str, random: &mut Random) -> NewBody {
+        Game::new_player(self, &mut NewPlayer::new(setup, id, name, random)).0
+    }
+
+    fn populate(&self, setup: &Setup, space: SpaceId) -> Vec<SpawnerRules> {
+        let mut population = Population::new(setup, space);
+        Game::populate(self, &mut population);
+        population.finish()
+    }
+
+    fn migrate(&self, save: &mut Save) -> Outcome {
+        Game::migrate(self, save)
+    }
+}
+
+/// Gives a game's own value its type back.
+#[inline]
+pub(crate) fn typed<T: Any>(value: &dyn Any) -> &T {
+    value.downcast_ref().expect("a hook runs only in the game that it was written for")
+}

@@ -1,0 +1,157 @@
+//! Where a body is, and the ways in which it moves.
+
+use glam::Vec2;
+use worldmesh_base::geometry::{GRAINS_PER_UNIT, Point, grains, squared, units};
+use worldmesh_base::id::EntityId;
+use worldmesh_base::time::DELIVERY_TICKS;
+use worldmesh_map::{Route, Way};
+
+use super::{Body, Turn};
+use crate::body::BodyInternals;
+use crate::body_state::Attachment;
+use crate::letter::Errand;
+use crate::{Game, Journey, Refused};
+
+/// A step is cut to whole grains, so it may end this far short.
+const ARRIVAL_GRAINS: i32 = 2;
+/// What following a line across the tiles costs, in about nanoseconds.
+const SIGHT_WORK: u32 = 100;
+
+/// How it moves.
+impl<G: Game> Body<'_, G> {
+    /// Where it stands.
+    pub fn position(&self) -> Point {
+        self.turn().state.pose.point
+    }
+
+    /// Its height, in units.
+    pub fn z(&self) -> f32 {
+        units(self.turn().state.pose.z) as f32
+    }
+
+    /// Sets its height, which clients see and distances ignore. NaN and infinity are ignored.
+    pub fn set_z(&mut self, z: f32) {
+        if z.is_finite() {
+            self.turn_mut().state.pose.z = grains(z.into());
+        }
+    }
+
+    /// The way that it faces, as a vector of length 1.
+    pub fn facing(&self) -> Vec2 {
+        Vec2::from_angle(self.turn().state.pose.yaw_radians())
+    }
+
+    /// Turns it, until it next moves. A direction that is zero or not finite is ignored.
+    pub fn face(&mut self, direction: Vec2) {
+        if direction.is_finite() && direction != Vec2::ZERO {
+            self.turn_mut().state.pose.face(direction);
+        }
+    }
+
+    /// The fastest that it moves, in units a second.
+    pub fn speed(&self) -> f32 {
+        self.turn().setup.world.movement_of(self.0.state).top_speed
+    }
+
+    /// Sets that, up to the rules' top speed. A player's client is told, so its prediction holds.
+    pub fn set_speed(&mut self, speed: f32) {
+        self.turn_mut().state.stance.speed = Some(speed.max(0.0));
+    }
+
+    /// Its velocity, in units a second.
+    pub fn velocity(&self) -> Vec2 {
+        self.turn().setup.world.movement.velocity_of(&self.0.state.pose)
+    }
+
+    /// Sets a body that is no player moving until told otherwise, at no more than its speed.
+    pub fn set_velocity(&mut self, velocity: Vec2) {
+        let Turn { setup, state, .. } = self.turn_mut();
+        if state.steering.is_none() {
+            setup.world.movement_of(state).steer(&mut state.pose, velocity);
+        }
+    }
+
+    /// Sets its velocity for this tick, along a shortest way around the walls and at up to `speed`.
+    /// Call it in every tick, with the same goal or one that moves: the path is kept meanwhile.
+    pub fn walk_to(&mut self, goal: Point, speed: f32) -> Way {
+        let Turn { setup, state, .. } = self.turn_mut();
+        let (world, from) = (&setup.world, state.pose.point);
+        let goal = world.space(state.pose.space).bounds.clamp(goal);
+        let next = match world.terrain(state.pose.space) {
+            _ if from.distance_squared(goal) <= squared(ARRIVAL_GRAINS) => Err(Way::Arrived),
+            Some(terrain) => {
+                let mut route = state.route.as_deref_mut().map(std::mem::take).unwrap_or_default();
+                let next = route.lead(terrain, state.tick, from, goal);
+                match route == Route::default() {
+                    true => state.route = None,
+                    false => **state.route.get_or_insert_default() = route,
+                }
+                self.charge(SIGHT_WORK);
+                next
+            }
+            None => Ok(goal),
+        };
+        let whole_way = from.offset_to(next.unwrap_or(from)) / self.tick_length().as_secs_f32();
+        self.set_velocity(whole_way.clamp_length_max(speed.max(0.0)));
+        next.err().unwrap_or(Way::Walking)
+    }
+
+    /// Whether no wall lies on the straight line to `point`.
+    pub fn can_see(&mut self, point: Point) -> bool {
+        let Some(map) = self.map() else { return true };
+        self.charge(SIGHT_WORK);
+        map.is_clear(self.position(), point)
+    }
+
+    /// Moves it to the nearest floor to anywhere in its space, when this tick ends. Until then, hooks
+    /// see it where it is.
+    pub fn teleport(&mut self, to: Point) {
+        let Turn { state, effects, .. } = self.turn_mut();
+        effects.teleport = Some((state.pose.space, to));
+    }
+
+    /// If it has come into an instance from outside, teleports it to where it entered from.
+    pub fn leave_instance(&mut self) {
+        let Turn { state, effects, .. } = self.turn_mut();
+        effects.teleport = state.exit.as_deref().copied().or(effects.teleport);
+    }
+
+    /// Starts a journey, which takes about 8 ticks. If it fails, this body's `journey_failed` hook
+    /// is called.
+    pub fn travel(&mut self, journey: Journey) -> Result<(), Refused> {
+        let (party, goal) = journey.plan(self.id(), &self.0.setup.world)?;
+        self.run_errand(Errand::Travel(self.0.state.tick, party, goal))
+    }
+
+    /// Two ticks from now, this body starts to move as one with `carrier`, at `offset` from it:
+    /// across borders, in teleports and into other spaces. Its own steps and velocity then move
+    /// nothing. Both distances are limited by the rules' `carry_radius`.
+    ///
+    /// It comes loose if it teleports, or if the carrier leaves the world or is itself attached.
+    pub fn attach(&mut self, carrier: EntityId, offset: Vec2) -> Result<(), Refused> {
+        let Turn { setup, mirror, state, .. } = self.turn_mut();
+        let radius = setup.world.rules.carry_radius;
+        let is_near = mirror.find(carrier).is_some_and(|other| {
+            other.pose.space == state.pose.space
+                && other.pose.point.distance_squared(state.pose.point) <= squared(radius)
+        });
+        if !is_near || carrier == state.id {
+            return Err(Refused::OutOfReach(carrier));
+        }
+        let offset = if offset.is_finite() { offset * GRAINS_PER_UNIT as f32 } else { Vec2::ZERO };
+        let offset = offset.clamp_length_max(radius as f32).to_array().map(|part| part as i32);
+        let from = state.tick + DELIVERY_TICKS;
+        state.stance.attachment = Some(Attachment { carrier, offset, from, lost_ticks: 0 });
+        Ok(())
+    }
+
+    /// Lets it move by itself again.
+    pub fn detach(&mut self) {
+        self.turn_mut().state.stance.attachment = None;
+    }
+
+    /// The body that it is attached to.
+    pub fn carrier(&self) -> Option<EntityId> {
+        self.turn().state.stance.attachment.map(|attachment| attachment.carrier)
+    }
+}

@@ -1,0 +1,185 @@
+//! A body as it travels between a node and its object server: in a grant, a checkpoint or a handoff.
+
+use rkyv::{Archive, Deserialize, Serialize};
+use thin_vec::ThinVec;
+use worldmesh_aoi::{Masks, Sighting};
+use worldmesh_base::geometry::Point;
+use worldmesh_base::id::{EntityId, Epoch, Incarnation, KindId, Login, Session, SpaceId};
+use worldmesh_base::serial::SpaceIdInternals;
+use worldmesh_base::sparse::Sparse;
+use worldmesh_base::time::Tick;
+use worldmesh_map::Route;
+use worldmesh_map::movement::Pose;
+use worldmesh_protocol::fields::FieldMap;
+use worldmesh_protocol::input::InputLog;
+
+use crate::Random;
+use crate::letter::Mailbox;
+
+/// A body may have this many timers running. Setting another fails.
+pub const MAX_TIMERS: usize = 64;
+
+/// Everything in a body but the game's own fields. What most bodies lack takes one word.
+#[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub struct BodyState {
+    pub id: EntityId,
+    pub kind: KindId,
+    pub incarnation: Incarnation,
+    pub life: Life,
+    /// The last tick simulated. Whoever holds the body next goes on from the one after.
+    pub tick: Tick,
+    pub pose: Pose,
+    pub random: Random,
+    pub timers: ThinVec<Timer>,
+    pub stance: Stance,
+    /// The markers that this watcher has been told of, in order of id.
+    pub sight: ThinVec<EntityId>,
+    /// Present for a player.
+    pub steering: Option<Box<Steering>>,
+    pub mailbox: Sparse<Mailbox>,
+    /// Present while a wall stands between it and where it is walking to.
+    pub route: Option<Box<Route>>,
+    /// While it is in an instance: where it came from.
+    pub exit: Option<Box<(SpaceId, Point)>>,
+    /// The bodies that were handed over with it, and that it waits for.
+    pub convoy: ThinVec<EntityId>,
+    /// The spawner's place that it fills.
+    pub post: Option<EntityId>,
+}
+
+/// No one sees a body until its spawn hook has run, since that hook may hide it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub enum Life {
+    Unborn,
+    /// It has been in the world before.
+    Returning,
+    Alive,
+}
+
+impl BodyState {
+    pub fn new(id: EntityId, kind: KindId, pose: Pose, tick: Tick) -> Self {
+        Self {
+            id,
+            kind,
+            incarnation: Incarnation::default(),
+            life: Life::Unborn,
+            tick,
+            pose,
+            random: Random::seeded(id.0),
+            timers: ThinVec::new(),
+            stance: Stance::default(),
+            sight: ThinVec::new(),
+            steering: None,
+            mailbox: Sparse::default(),
+            route: None,
+            exit: None,
+            convoy: ThinVec::new(),
+            post: None,
+        }
+    }
+
+    #[inline]
+    pub fn sighting(&self, epoch: Epoch) -> Sighting {
+        Sighting { id: self.id, kind: self.kind, epoch, pose: self.pose, masks: self.stance.masks }
+    }
+
+    /// Tells this tick of this body from every other.
+    pub fn origin(&self) -> [u64; 3] {
+        [self.id.0, self.tick.0, self.incarnation.0.into()]
+    }
+
+    /// Whether it moves as one with a carrier just now.
+    #[inline]
+    pub fn is_carried(&self) -> bool {
+        self.stance.attachment.is_some_and(|attachment| attachment.from <= self.tick)
+    }
+
+    /// Where it would stand if it left the world now and came back.
+    pub fn lasting_place(&self) -> (SpaceId, Point) {
+        self.exit.as_deref().copied().unwrap_or((self.pose.space.main(), self.pose.point))
+    }
+
+    /// Gives the body to `session`. A new session starts a new log of inputs.
+    pub fn steer_by(&mut self, session: Session, login: Login) {
+        if self.steering.as_ref().is_none_or(|steering| steering.session != session) {
+            self.steering =
+                Some(Steering { session, login, inputs: InputLog::default(), credit: 0 }.into());
+        }
+    }
+}
+
+#[derive(
+    Debug,
+    Clone,
+    PartialEq,
+    Eq,
+    Archive,
+    Serialize,
+    Deserialize,
+    serde::Serialize,
+    serde::Deserialize,
+)]
+pub struct Timer {
+    pub name: String,
+    /// Counted down by simulated ticks, so a timer waits while its player is away.
+    pub ticks_left: u32,
+    /// How long it was set for. It is 0 in a save from before that was kept.
+    #[serde(default)]
+    pub delay_ticks: u32,
+}
+
+/// What hooks have told the engine about this body. Only the radii are saved: the spawn hook sets
+/// the rest each time that the body enters the world.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Stance {
+    pub radii: Radii,
+    pub masks: Masks,
+    /// In units a second, if it is not its kind's.
+    pub speed: Option<f32>,
+    pub rectangles: RectangleLimit,
+    pub attachment: Option<Attachment>,
+    /// While it sleeps: how near a player must come to wake it, in grains.
+    pub sleep: Option<i32>,
+}
+
+/// What a player's client may watch beyond its view.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct RectangleLimit {
+    pub count: u8,
+    /// In grains.
+    pub side: i32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Attachment {
+    pub carrier: EntityId,
+    /// From the carrier, in grains.
+    pub offset: [i32; 2],
+    /// The first tick in which the two move as one. The ticks before bring them to one node.
+    pub from: Tick,
+    /// The ticks for which the carrier has been nowhere to be found.
+    pub lost_ticks: u8,
+}
+
+/// Radii in grains that the game has set for this body. Each holds only where it is narrower than
+/// its kind's or the world's.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Radii {
+    pub watch: Option<i32>,
+    pub view: Option<i32>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Steering {
+    pub session: Session,
+    pub login: Login,
+    pub inputs: InputLog,
+    /// Each tick earns one input, which holds a client to the pace of time.
+    pub credit: u32,
+}
+
+#[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Checkpoint {
+    pub state: Box<BodyState>,
+    pub fields: FieldMap,
+}

@@ -1,0 +1,95 @@
+//! A move to another space, or to another body, for one or for a party.
+
+use worldmesh_base::geometry::Point;
+use worldmesh_base::id::EntityId;
+
+use crate::Refused;
+use crate::letter::Goal;
+use crate::outcome::MAX_TRAVELLERS;
+use crate::space::Wish;
+use crate::world::World;
+
+/// Where to go, and who goes. All of them arrive in the same tick, or none moves.
+#[derive(Debug, Clone)]
+pub struct Journey {
+    end: End,
+    key: Option<u64>,
+    party: Option<Vec<EntityId>>,
+}
+
+#[derive(Debug, Clone)]
+enum End {
+    Place(String, Point),
+    Entity(EntityId),
+}
+
+/// Why a journey has failed.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    thiserror::Error,
+    rkyv::Archive,
+    rkyv::Serialize,
+    rkyv::Deserialize,
+)]
+#[non_exhaustive]
+pub enum JourneyError {
+    /// One of the party, or the body that it was to go to, is not in the world.
+    #[error("entity {0} is not in the world")]
+    Absent(EntityId),
+    /// One of the party is on another journey.
+    #[error("entity {0} is on another journey")]
+    Busy(EntityId),
+    /// The space has no room for the party, or too many spaces are open.
+    #[error("there is no room")]
+    NoRoom,
+    /// Part of the cluster did not answer in time.
+    #[error("the cluster did not answer in time")]
+    TimedOut,
+}
+
+impl Journey {
+    /// To a point in the open world, in a zone, or in a new instance of a template.
+    pub fn to(space: &str, position: Point) -> Self {
+        Self { end: End::Place(space.into(), position), key: None, party: None }
+    }
+
+    /// To where that body stands two ticks from now, in whatever space.
+    pub fn to_entity(entity: EntityId) -> Self {
+        Self { end: End::Entity(entity), key: None, party: None }
+    }
+
+    /// Moves these bodies, wherever they are, instead of the one that asks. It may be among them.
+    pub fn party(self, party: impl IntoIterator<Item = EntityId>) -> Self {
+        Self { party: Some(party.into_iter().collect()), ..self }
+    }
+
+    /// Journeys to one template with the same key share an instance, for as long as it is open.
+    pub fn instance_key(self, key: u64) -> Self {
+        Self { key: Some(key), ..self }
+    }
+
+    pub(super) fn plan(
+        self,
+        asker: EntityId,
+        world: &World,
+    ) -> Result<(Vec<EntityId>, Goal), Refused> {
+        let mut party = self.party.unwrap_or_else(|| vec![asker]);
+        party.sort_unstable();
+        party.dedup();
+        if !(1..=MAX_TRAVELLERS).contains(&party.len()) {
+            return Err(Refused::PartySize);
+        }
+        let goal = match self.end {
+            End::Entity(entity) => Goal::Entity(entity),
+            End::Place(name, point) => {
+                let template = world.template_named(&name).ok_or(Refused::UnknownSpace(name))?;
+                Goal::Place(Wish::Template { template, key: self.key }, point)
+            }
+        };
+        Ok((party, goal))
+    }
+}

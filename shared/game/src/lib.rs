@@ -1,0 +1,111 @@
+//! What a game implements, and what its hooks are given.
+//!
+//! The engine holds no rule of any game, and knows none of its types: [`AnyGame`] is the edge where they are
+//! erased. This crate knows nothing of processes, of the store or of Luau.
+
+mod any_game;
+pub mod assets;
+mod behaviour;
+mod body;
+pub mod body_state;
+mod extra;
+mod guard;
+mod hooks;
+mod journey;
+mod kind;
+pub mod letter;
+mod outcome;
+mod population;
+mod pulse;
+mod random;
+mod record;
+mod rules;
+mod save;
+pub mod schema;
+mod script_files;
+mod set_aside;
+mod setup;
+pub mod space;
+mod transaction;
+mod welcome;
+pub mod world;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use worldmesh_config::SettingError;
+
+pub use any_game::AnyGame;
+pub use behaviour::{Behaviour, Call, Interpreter};
+pub use body::{
+    Body, BodyInternals, Effects, Neighbour, NeighbourInternals, SendingInternals, SensesInternals,
+    Turn,
+};
+pub use extra::{Extra, ExtraFields, Untyped};
+pub use guard::{Failure, Guard, quieten_hook_panics};
+pub use hooks::{BodyHooks, RecordCommand, RecordHooks, RecordMessage};
+pub use journey::{Journey, JourneyError};
+pub use kind::{Kind, KindRules, Watch};
+pub use outcome::{Abort, AbortInternals, Outcome, Refused, sendable};
+pub use population::{NewBody, NewPlayer, Population, Spawn, Spawner, SpawnerRules};
+pub use pulse::{Hook, HookCall, Pulse};
+pub use random::{Random, RandomInternals, RandomKey};
+pub use record::{RecordCall, RecordFields};
+pub use rules::{Laws, Rules};
+pub use save::{Fitted, Save, SaveInternals};
+pub use script_files::{Edition, Scripts};
+pub use set_aside::{SetAsideHook, SetAsideHooks};
+pub use setup::Setup;
+pub use transaction::{Dealings, Transaction, TransactionInternals};
+pub use worldmesh_protocol::fields::{Any, Select};
+
+/// A game: its types, its rules, and what its world starts with. Give `()` for any type that it has
+/// no use for.
+///
+/// What bodies do is in each kind's [`BodyHooks`], and what happens to valuables in the record's
+/// [`RecordHooks`].
+pub trait Game: Send + Sync + Sized + 'static {
+    /// The keys under `[game]` in the configuration, with their defaults.
+    type Config: Serialize + DeserializeOwned + Default + Send + Sync;
+    /// What a client can ask of its body.
+    type Command: Serialize + DeserializeOwned;
+    /// What a body can be sent.
+    type Message: Serialize + DeserializeOwned;
+    /// What clients can be told.
+    type Event: Serialize + DeserializeOwned;
+    /// What each player's record holds: whatever must never be lost or duplicated.
+    type Record: RecordHooks<Self>;
+
+    /// A line of help for each key of [`Self::Config`], for the file that `init` writes.
+    const CONFIG_HELP: &'static [(&'static str, &'static str)] = &[];
+    /// Raise it when older saves need [`Self::migrate`]. Saves from a higher version are refused.
+    const SAVE_VERSION: u32 = 0;
+    /// Files for login servers to serve, each with its path, such as `index.html`. They are added to those
+    /// of the playable page, and replace any of the same name.
+    const PAGE: &'static [(&'static str, &'static [u8])] = &[];
+
+    /// Scripts for `init` to write, each with its file's name.
+    const STARTER_SCRIPTS: &'static [(&'static str, &'static str)] =
+        &[("starter.luau", include_str!("starter.luau"))];
+
+    /// A Tiled map that needs no other file, for `demo` to run on if the configuration leaves the
+    /// world as it is.
+    const DEMO_MAP: Option<&'static str> = None;
+
+    /// Checks the configuration, and declares kinds, spaces and limits. Runs in every process at
+    /// start-up.
+    fn rules(&self, config: &Self::Config) -> Result<Rules<Self>, SettingError>;
+
+    /// Makes the body of a player who logs in for the first time.
+    fn new_player(&self, player: &mut NewPlayer<'_, Self>) -> Spawn<Self>;
+
+    /// Declares a space's spawners. It runs at start-up for the open world and for each zone and
+    /// template, and must give the same answer in every process.
+    fn populate(&self, _space: &mut Population<'_, Self>) {}
+
+    /// Brings a save from a lower [`Self::SAVE_VERSION`] up to this one. Adding or removing a field
+    /// needs no migration; a new name or type does. On an error the save is refused, and left as
+    /// it is.
+    fn migrate(&self, _save: &mut Save) -> Outcome {
+        Ok(())
+    }
+}

@@ -1,0 +1,139 @@
+//! A record's fields and hooks, with their type hidden, and with the fields that scripts have added.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use worldmesh_base::id::EntityId;
+use worldmesh_protocol::chat::Channel;
+use worldmesh_protocol::fields::{AnyFields, Field, Payload, PayloadInternals, Value};
+
+use crate::outcome::AbortInternals;
+use crate::transaction::TransactionInternals;
+use crate::{Abort, Dealings, Extra, Game, Outcome, RecordHooks, Setup, Transaction};
+
+/// A record's hook that takes a transaction, with its arguments.
+#[derive(Clone, Copy)]
+pub enum RecordCall<'a> {
+    Login,
+    Logout,
+    Command(&'a Payload),
+    Message(EntityId, &'a Payload),
+    Refused(EntityId, &'a Payload, &'a str),
+}
+
+pub struct RecordFields {
+    pub(crate) own: Box<dyn RecordBehaviour>,
+    pub(crate) extra: Extra,
+}
+
+/// The hooks that are written in Rust.
+impl RecordFields {
+    /// Leaves in `input` the command or message as the game has understood it, for the audit log.
+    pub fn call(
+        &mut self,
+        setup: &Setup,
+        dealings: &mut Dealings,
+        call: RecordCall<'_>,
+        input: &mut Option<Payload>,
+    ) -> Outcome {
+        self.own.call(setup, dealings, call, input)
+    }
+
+    pub fn chat(&self, channel: &Channel, text: &mut String) -> Outcome {
+        self.own.chat(channel, text)
+    }
+
+    pub fn join_channel(&self, name: &str) -> Outcome {
+        self.own.join_channel(name)
+    }
+}
+
+impl AnyFields for RecordFields {
+    fn declared(&self) -> &'static [Field] {
+        self.extra.declared
+    }
+
+    fn get(&self, index: usize) -> &dyn Value {
+        match self.extra.place(index) {
+            Some(place) => &self.extra.values[place],
+            None => self.own.fields().get(index),
+        }
+    }
+
+    fn get_mut(&mut self, index: usize) -> &mut dyn Value {
+        match self.extra.place(index) {
+            Some(place) => &mut self.extra.values[place],
+            None => self.own.fields_mut().get_mut(index),
+        }
+    }
+}
+
+/// [`RecordHooks`] of any type.
+pub(crate) trait RecordBehaviour {
+    fn fields(&self) -> &dyn AnyFields;
+    fn fields_mut(&mut self) -> &mut dyn AnyFields;
+    fn call(
+        &mut self,
+        setup: &Setup,
+        dealings: &mut Dealings,
+        call: RecordCall<'_>,
+        input: &mut Option<Payload>,
+    ) -> Outcome;
+    fn chat(&self, channel: &Channel, text: &mut String) -> Outcome;
+    fn join_channel(&self, name: &str) -> Outcome;
+}
+
+struct TypedRecord<G: Game>(G::Record);
+
+pub(crate) fn default_record<G: Game>() -> Box<dyn RecordBehaviour> {
+    Box::new(TypedRecord::<G>(G::Record::default()))
+}
+
+impl<G: Game> RecordBehaviour for TypedRecord<G> {
+    fn fields(&self) -> &dyn AnyFields {
+        &self.0
+    }
+
+    fn fields_mut(&mut self) -> &mut dyn AnyFields {
+        &mut self.0
+    }
+
+    fn call(
+        &mut self,
+        setup: &Setup,
+        dealings: &mut Dealings,
+        call: RecordCall<'_>,
+        input: &mut Option<Payload>,
+    ) -> Outcome {
+        let transaction = &mut Transaction::<G>::new(setup, dealings);
+        match call {
+            RecordCall::Login => self.0.login(transaction),
+            RecordCall::Logout => self.0.logout(transaction),
+            RecordCall::Command(command) => self.0.command(transaction, read(command, input)?),
+            RecordCall::Message(from, message) => {
+                self.0.message(transaction, from, read(message, input)?)
+            }
+            RecordCall::Refused(by, message, why) => {
+                *input = Some(message.clone());
+                self.0.refused(transaction, by, message, why)
+            }
+        }
+    }
+
+    fn chat(&self, channel: &Channel, text: &mut String) -> Outcome {
+        self.0.chat(channel, text)
+    }
+
+    fn join_channel(&self, name: &str) -> Outcome {
+        self.0.join_channel(name)
+    }
+}
+
+/// The audit log gets the value as the game understood it, and not whatever else a client put in.
+fn read<T: Serialize + DeserializeOwned>(
+    payload: &Payload,
+    input: &mut Option<Payload>,
+) -> Result<T, Abort> {
+    let value = payload.decode().map_err(Abort::unreadable)?;
+    *input = Some(Payload::encode(&value)?);
+    Ok(value)
+}

@@ -1,0 +1,243 @@
+//! A save on its way from an older version of a game to this one.
+
+mod unknown;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use worldmesh_base::table::Table;
+use worldmesh_protocol::fields::{
+    AnyFields, Field, FieldMap, FieldsError, Payload, PayloadInternals,
+};
+
+use crate::{Abort, Outcome};
+use unknown::{Remembered, Tracer};
+
+/// The durable fields of one body or one record, as an older version of the game saved them.
+#[derive(Debug)]
+pub struct Save {
+    kind: String,
+    version: u32,
+    values: Table<String, Payload>,
+}
+
+/// Fields that fit the game.
+#[derive(
+    Debug, Default, Clone, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
+)]
+pub struct Fitted {
+    /// Every field that the game declares.
+    pub fields: FieldMap,
+    /// What the save had besides. It is saved again, so a field that a game drops by mistake is
+    /// still there when the game wants it back. Under the name of a durable field, it has that field with
+    /// its unknown members.
+    pub leftovers: FieldMap,
+}
+
+impl Save {
+    /// What [`Self::kind`] gives for a record.
+    pub const RECORD: &'static str = "record";
+
+    /// The game's `SAVE_VERSION` when this was saved.
+    pub fn version(&self) -> u32 {
+        self.version
+    }
+
+    /// The name of the body's kind, or [`Self::RECORD`].
+    pub fn kind(&self) -> &str {
+        &self.kind
+    }
+
+    /// Makes it the save of another kind, as when a struct has been renamed.
+    pub fn set_kind(&mut self, kind: &str) {
+        self.kind = kind.into();
+    }
+
+    /// A field's value, if the save has it.
+    pub fn get<T: DeserializeOwned>(&self, field: &str) -> Result<Option<T>, Abort> {
+        let value = self.values.get(field).map(Payload::decode).transpose();
+        value.map_err(|cause| format!("cannot read the field `{field}`: {cause}").into())
+    }
+
+    /// Adds a field, or replaces it.
+    pub fn set(&mut self, field: &str, value: impl Serialize) -> Outcome {
+        let value = Payload::encode(&value)
+            .map_err(|cause| format!("cannot write the field `{field}`: {cause}"))?;
+        self.values.insert(field.into(), value);
+        Ok(())
+    }
+
+    /// Drops a field for good.
+    pub fn remove(&mut self, field: &str) {
+        self.values.shift_remove(field);
+    }
+
+    /// Moves a field's value to a new name, if the save has it.
+    pub fn rename(&mut self, from: &str, to: &str) {
+        if let Some(value) = self.values.shift_remove(from) {
+            self.values.insert(to.into(), value);
+        }
+    }
+
+    /// Gives a field a new type or meaning, if the save has it.
+    pub fn convert<Old: DeserializeOwned, New: Serialize>(
+        &mut self,
+        field: &str,
+        convert: impl FnOnce(Old) -> New,
+    ) -> Outcome {
+        self.get(field)?.map_or(Ok(()), |old| self.set(field, convert(old)))
+    }
+}
+
+fn is_durable(declared: &[Field], name: &str) -> bool {
+    declared.iter().any(|field| field.is_durable && field.name == name)
+}
+
+impl Fitted {
+    /// Makes the leftovers fit the fields, after those have changed. `all` are saved together.
+    pub fn follow_changes(all: &mut [Self], declared: &[Field]) -> Result<(), FieldsError> {
+        let (mut tracer, mut remembered) = (Tracer::default(), Table::default());
+        for (index, Self { leftovers, .. }) in all.iter().enumerate() {
+            for (name, bytes) in leftovers.entries()? {
+                if let Some(field) =
+                    is_durable(declared, name).then(|| Remembered::from_bytes(bytes)).flatten()
+                {
+                    remembered.insert((index, name.to_owned()), field);
+                }
+            }
+        }
+        if remembered.is_empty() {
+            return Ok(());
+        }
+        let mut values = Vec::new();
+        for (index, Self { fields, .. }) in all.iter().enumerate() {
+            for (name, bytes) in
+                fields.entries()?.into_iter().filter(|it| is_durable(declared, it.0))
+            {
+                let value = unknown::decode(bytes);
+                tracer.field = (index, name.to_owned());
+                tracer.note_new(&value);
+                values.push(((index, name.to_owned()), value));
+            }
+        }
+        for (key, old) in &remembered {
+            tracer.field.clone_from(key);
+            tracer.note_old(old);
+        }
+        let mut nested = vec![Vec::new(); all.len()];
+        for (key, known) in values {
+            tracer.field.clone_from(&key);
+            let full = tracer.restore(&known, remembered.get(&key).map(|it| [&it.known, &it.full]));
+            if full != known {
+                nested[key.0].push((key.1, Remembered { known, full }.to_bytes()));
+            }
+        }
+        for (Self { leftovers, .. }, nested) in all.iter_mut().zip(nested) {
+            let undeclared =
+                leftovers.entries()?.into_iter().filter(|it| !is_durable(declared, it.0));
+            let nested = nested.iter().map(|(name, bytes)| (&name[..], &bytes[..]));
+            *leftovers = undeclared.chain(nested).collect();
+        }
+        Ok(())
+    }
+
+    /// What is to be saved. The leftovers must have followed any change to the fields.
+    pub fn to_save(&self, declared: &[Field]) -> Result<FieldMap, FieldsError> {
+        let (nested, undeclared): (Vec<_>, Vec<_>) =
+            self.leftovers.entries()?.into_iter().partition(|(name, _)| is_durable(declared, name));
+        let in_full =
+            |(name, bytes)| Some((name, unknown::encode(&Remembered::from_bytes(bytes)?.full)));
+        let nested = Table::from_iter(nested.into_iter().filter_map(in_full));
+        let durable =
+            self.fields.entries()?.into_iter().filter(|(name, _)| is_durable(declared, name));
+        let durable =
+            durable.map(|(name, known)| (name, nested.get(name).map_or(known, Vec::as_slice)));
+        Ok(durable.chain(undeclared).collect())
+    }
+}
+
+/// What the engine does with a [`Save`], and games cannot.
+pub trait SaveInternals: Sized {
+    fn open(kind: &str, version: u32, saved: &FieldMap) -> Result<Self, FieldsError>;
+    /// Lays the saved values over `defaults`.
+    fn fit(&self, defaults: &mut dyn AnyFields) -> Result<Fitted, FieldsError>;
+}
+
+impl SaveInternals for Save {
+    fn open(kind: &str, version: u32, saved: &FieldMap) -> Result<Self, FieldsError> {
+        let values = saved.entries()?.into_iter();
+        let values =
+            values.map(|(name, value)| (name.into(), Payload::from_bytes(value.into()))).collect();
+        Ok(Self { kind: kind.into(), version, values })
+    }
+
+    fn fit(&self, defaults: &mut dyn AnyFields) -> Result<Fitted, FieldsError> {
+        let declared = defaults.declared();
+        let part = |is_wanted: bool| {
+            let values = self.values.iter().map(|(name, value)| (name.as_str(), value.as_bytes()));
+            FieldMap::from_iter(values.filter(|(name, _)| is_durable(declared, name) == is_wanted))
+        };
+        part(true).decode_into(defaults)?;
+        let (fields, undeclared) = (FieldMap::encode(defaults)?, part(false));
+        let mut nested = Vec::new();
+        for (index, (name, known)) in fields.entries()?.into_iter().enumerate() {
+            let saved = self.values.get(name).filter(|_| declared[index].is_durable);
+            let reads = |bytes: &[u8]| defaults.get_mut(index).decode_from(bytes).is_ok();
+            if let Some(field) =
+                saved.and_then(|saved| Remembered::of(known, saved.as_bytes(), reads))
+            {
+                nested.push((name, field.to_bytes()));
+            }
+        }
+        let nested = nested.iter().map(|(name, bytes)| (*name, &bytes[..]));
+        let leftovers = undeclared.entries()?.into_iter().chain(nested).collect();
+        Ok(Fitted { fields, leftovers })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    /// What is saved of two fields whose build knows no `charm`, after they have changed.
+    fn saved(before: [Value; 2], after: [Value; 2]) -> [Value; 2] {
+        let mut tracer = Tracer::default();
+        let pack = |value: &Value| Payload::encode(value).unwrap().as_bytes().to_vec();
+        let without_charms = |list: &Value| {
+            Value::from_iter(list.as_array().unwrap().iter().map(|item| json!({ "a": item["a"] })))
+        };
+        let old = before.map(|full| {
+            Remembered::of(&pack(&without_charms(&full)), &pack(&full), |_| true).unwrap()
+        });
+        let new = after.map(|value| unknown::decode(&pack(&value)));
+        for (field, new) in new.iter().enumerate() {
+            tracer.field.0 = field;
+            tracer.note_new(new);
+        }
+        for (field, old) in old.iter().enumerate() {
+            tracer.field.0 = field;
+            tracer.note_old(old);
+        }
+        [0, 1].map(|field| {
+            tracer.field.0 = field;
+            let full = tracer.restore(&new[field], Some([&old[field].known, &old[field].full]));
+            Payload::from_bytes(unknown::encode(&full)).to_json()
+        })
+    }
+
+    #[test]
+    fn items_that_differ_only_in_an_unknown_member_each_keep_their_own() {
+        let [plain, charmed] = [0, 5].map(|charm| json!({ "a": "sword", "charm": charm }));
+        let (sword, potion) = (json!({ "a": "sword" }), json!({ "a": "potion" }));
+        let before = || [json!([plain]), json!([charmed])];
+        assert_eq!(
+            saved(before(), [json!([sword]), json!([potion, sword])]),
+            [json!([plain]), json!([potion, charmed])]
+        );
+        assert_eq!(
+            saved(before(), [json!([sword, sword]), json!([])]),
+            [json!([plain, charmed]), json!([])]
+        );
+    }
+}

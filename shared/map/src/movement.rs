@@ -1,0 +1,148 @@
+//! Where a body is, and the one pure function that moves it. Nodes run it, and a client can run it
+//! to predict.
+
+use std::f32::consts::TAU;
+
+use glam::Vec2;
+use worldmesh_base::geometry::{GRAINS_PER_UNIT, Point, Rect};
+use worldmesh_base::id::SpaceId;
+use worldmesh_base::time::TickRate;
+
+use crate::Floor;
+
+#[derive(
+    Debug, Default, Clone, Copy, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
+)]
+pub struct Pose {
+    pub space: SpaceId,
+    pub point: Point,
+    pub z: i32,
+    /// Grains a tick.
+    pub velocity: [i16; 2],
+    /// 65,536 to a full turn, from the x axis towards the y axis.
+    pub yaw: u16,
+    /// A count and not a flag, so that a reader who skips ticks still notices.
+    pub teleports: u8,
+}
+
+impl Pose {
+    pub fn at(point: Point) -> Self {
+        Self { point, ..Self::default() }
+    }
+
+    pub fn is_moving(&self) -> bool {
+        self.velocity != [0, 0]
+    }
+
+    pub fn teleport(&mut self, to: Point) {
+        (self.point, self.velocity, self.teleports) = (to, [0, 0], self.teleports.wrapping_add(1));
+    }
+
+    pub fn face(&mut self, direction: Vec2) {
+        self.yaw = (direction.to_angle() / TAU * 65536.0) as i32 as u16;
+    }
+
+    #[inline]
+    pub fn yaw_radians(&self) -> f32 {
+        f32::from(self.yaw) / 65536.0 * TAU
+    }
+}
+
+/// The laws of movement in one space.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Movement {
+    pub bounds: Rect,
+    pub rate: TickRate,
+    /// Units a second.
+    pub top_speed: f32,
+}
+
+impl Movement {
+    /// The longest step, in grains.
+    pub fn top_stride(&self) -> i32 {
+        (self.top_speed * self.grains_per_speed()).ceil() as i32
+    }
+
+    /// The same laws for a body that is no faster than `speed`.
+    #[inline]
+    pub fn at_speed(self, speed: f32) -> Self {
+        Self { top_speed: speed.min(self.top_speed), ..self }
+    }
+
+    /// Sets the velocity from units a second, and turns to face that way. It is cut to the top
+    /// speed, and one that is not finite means standing still.
+    pub fn steer(&self, pose: &mut Pose, velocity: Vec2) {
+        let longest = velocity.abs().max_element();
+        let velocity = match velocity.is_finite() {
+            // Scaled down first, since the length of a huge vector overflows.
+            true if longest > self.top_speed => velocity / longest * self.top_speed,
+            true => velocity,
+            false => Vec2::ZERO,
+        };
+        let stride = velocity.clamp_length_max(self.top_speed) * self.grains_per_speed();
+        pose.velocity = [stride.x as i16, stride.y as i16];
+        if pose.is_moving() {
+            pose.face(stride);
+        }
+    }
+
+    /// Takes one step. A wall, or the edge of the world, stops whatever part of the velocity meets it.
+    pub fn advance(&self, pose: &mut Pose, floor: Option<&impl Floor>) {
+        let (from, [dx, dy]) = (pose.point, pose.velocity.map(i32::from));
+        let to = Point { x: from.x.saturating_add(dx), y: from.y.saturating_add(dy) };
+        let to = self.bounds.clamp(to);
+        pose.point = floor.filter(|_| to != from).map_or(to, |floor| floor.slide(from, to));
+        pose.velocity = [(pose.point.x - from.x) as i16, (pose.point.y - from.y) as i16];
+    }
+
+    /// The velocity in units a second.
+    pub fn velocity_of(&self, pose: &Pose) -> Vec2 {
+        Vec2::from(pose.velocity.map(f32::from)) / self.grains_per_speed()
+    }
+
+    fn grains_per_speed(&self) -> f32 {
+        GRAINS_PER_UNIT as f32 / f32::from(self.rate.hz)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use worldmesh_base::geometry::squared;
+
+    use super::*;
+
+    fn one_step(from: Point, velocity: Vec2) -> (Movement, Pose) {
+        let bounds = Rect::from_units([-10.0, -10.0, 10.0, 10.0]);
+        let movement = Movement { bounds, rate: TickRate { hz: 20 }, top_speed: 8.0 };
+        let mut pose = Pose::at(from);
+        movement.steer(&mut pose, velocity);
+        movement.advance(&mut pose, None::<&crate::Terrain>);
+        (movement, pose)
+    }
+
+    #[test]
+    fn a_velocity_that_is_not_finite_moves_nothing() {
+        for bad in [f32::NAN, f32::INFINITY, f32::NEG_INFINITY] {
+            assert_eq!(one_step(Point::default(), Vec2::new(bad, 1.0)).1, Pose::default());
+        }
+    }
+
+    #[test]
+    fn a_huge_velocity_is_cut_to_the_top_speed_and_keeps_its_direction() {
+        for huge in [9.0, 1e9, f32::MAX] {
+            let (movement, pose) = one_step(Point::default(), Vec2::new(huge, -huge));
+            assert_eq!(pose.point, Point { x: 72, y: -72 });
+            assert!(
+                pose.point.distance_squared(Point::default()) <= squared(movement.top_stride())
+            );
+        }
+    }
+
+    #[test]
+    fn the_edge_of_the_world_stops_a_body() {
+        let corner = Point { x: 2559, y: -2560 };
+        let (_, pose) = one_step(corner, Vec2::new(3.0, -3.0));
+        assert_eq!(pose.point, corner);
+        assert!(!pose.is_moving());
+    }
+}

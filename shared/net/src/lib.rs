@@ -1,0 +1,53 @@
+//! The part of a driver that every role shares: keys, links between processes, and the loop that
+//! feeds a core. Nothing outside this module and the drivers touches a socket or a clock.
+
+mod authority;
+mod certificates;
+mod driver;
+mod frame;
+mod handshake;
+mod keys;
+mod lifeline;
+mod links;
+mod listener;
+mod lobby;
+mod origins;
+pub mod port;
+mod quic;
+
+use std::io;
+use std::net::SocketAddr;
+
+pub use authority::{create_keys, issue_keys};
+pub use certificates::{Certificates, for_browsers, pins};
+pub use driver::{Caller, Clock, Driver, Exits, SYSTEM_CLOCKS, Wake};
+pub use frame::{append_frame, decode_frame};
+pub use handshake::{Application, Joined, Rebuff, Welcome, join};
+pub use keys::{Keys, KeysError, Secrets, write_private};
+pub use lifeline::{Fatality, Lifeline};
+pub use listener::{Applicant, Listener};
+pub use lobby::{Lobby, Place, network_of};
+pub use origins::Origins;
+pub use quic::server_config;
+
+#[derive(Debug, thiserror::Error)]
+pub enum NetError {
+    #[error("cannot listen on {address}: {error}")]
+    Bind { address: SocketAddr, error: io::Error },
+    #[error("cannot join the master at {address}: {error}")]
+    Join { address: SocketAddr, error: io::Error },
+    #[error("cannot use `tls.certificate` and `tls.key`: {0}")]
+    Certificate(String),
+    #[error(transparent)]
+    Keys(#[from] KeysError),
+}
+
+impl NetError {
+    /// Whether trying again cannot help.
+    pub fn is_final(&self) -> bool {
+        matches!(self, Self::Join { error, .. } if error.kind() == io::ErrorKind::Unsupported)
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,175 @@
+//! A thread with its own connection to the master, which speaks for a core that is too busy to.
+//!
+//! It vouches for the process while the core makes progress, however slowly. If a hook is ending the
+//! process, it says which, so that the hook is set aside before anyone else runs it.
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::Duration;
+
+use rustix::time::ClockId;
+use tokio::io::AsyncReadExt;
+use worldmesh_base::id::ProcessId;
+use worldmesh_cluster::member::HEARTBEAT_INTERVAL;
+use worldmesh_cluster::message::{Message, ToMaster};
+use worldmesh_game::{Pulse, SetAsideHook};
+
+use crate::driver::read_clock;
+use crate::frame::append_frame;
+use crate::handshake::{Purpose, Stream};
+use crate::{Keys, handshake};
+
+/// A core that uses less CPU than this between two looks, and takes no step, is blocked.
+const LEAST_CPU: Duration = Duration::from_millis(1);
+/// One that uses this much on a single step is in an endless loop.
+const MAX_STEP_CPU: Duration = Duration::from_secs(10);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(1);
+/// A process that is ending waits this long for the master to hear why.
+const FAREWELL_TIMEOUT: Duration = Duration::from_millis(1500);
+const FAREWELL_LOOK: Duration = Duration::from_millis(10);
+
+#[derive(Default)]
+pub struct Lifeline {
+    steps: AtomicU64,
+    master: Mutex<Option<(ProcessId, SocketAddr)>>,
+    hooks: OnceLock<Arc<Pulse>>,
+    is_making_progress: AtomicBool,
+    is_stuck: AtomicBool,
+    is_aborting: AtomicBool,
+    has_said_farewell: AtomicBool,
+}
+
+/// How the running hook is ending the process.
+#[derive(Clone, Copy)]
+pub enum Fatality {
+    Stuck,
+    Abort,
+}
+
+impl Lifeline {
+    /// While one of these runs, it is for the watchdog to say when the process is lost.
+    pub fn watch_hooks(&self, pulse: Arc<Pulse>) {
+        self.hooks.get_or_init(|| pulse);
+    }
+
+    /// As of the last look.
+    pub fn is_making_progress(&self) -> bool {
+        self.is_making_progress.load(Ordering::Relaxed)
+    }
+
+    /// Waits until the master has been told of the running hook. It takes no lock and no memory, so a signal
+    /// handler may call it.
+    pub fn say_farewell(&self, fatality: Fatality) {
+        match fatality {
+            Fatality::Stuck => self.is_stuck.store(true, Ordering::SeqCst),
+            Fatality::Abort => self.is_aborting.store(true, Ordering::SeqCst),
+        }
+        for _ in 0..FAREWELL_TIMEOUT.as_millis() / FAREWELL_LOOK.as_millis() {
+            if self.has_said_farewell.load(Ordering::SeqCst) {
+                return;
+            }
+            std::thread::sleep(FAREWELL_LOOK);
+        }
+    }
+
+    pub(super) fn note_step(&self) {
+        self.steps.fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub(super) fn note_master(&self, master: (ProcessId, SocketAddr)) {
+        *self.master.lock().unwrap_or_else(PoisonError::into_inner) = Some(master);
+    }
+
+    /// The thread runs until the process ends.
+    pub fn start(self: Arc<Self>, own: ProcessId, keys: Keys) -> io::Result<()> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        std::thread::Builder::new().spawn(move || runtime.block_on(self.run(own, keys))).map(drop)
+    }
+
+    async fn run(&self, own: ProcessId, keys: Keys) {
+        let (mut progress, mut connection) = (Progress::default(), None);
+        loop {
+            tokio::time::sleep(HEARTBEAT_INTERVAL).await;
+            let hooks = self.hooks.get();
+            let steps = self.steps.load(Ordering::Relaxed) + hooks.map_or(0, |pulse| pulse.beats());
+            let cpu = read_clock(ClockId::ProcessCPUTime)
+                .saturating_sub(read_clock(ClockId::ThreadCPUTime));
+            let running = hooks.and_then(|pulse| pulse.running()).map(|(_, call)| call);
+            let is_making_progress = progress.look(steps, cpu) || running.is_some();
+            self.is_making_progress.store(is_making_progress, Ordering::Relaxed);
+
+            let message = match running {
+                Some(call) if self.is_aborting.load(Ordering::SeqCst) => {
+                    ToMaster::Dying(SetAsideHook::fatal(call, "it has aborted its process".into()))
+                }
+                Some(call) if self.is_stuck.load(Ordering::SeqCst) => ToMaster::Dying(
+                    SetAsideHook::fatal(call, "it hung, and has ended its process".into()),
+                ),
+                _ if is_making_progress => ToMaster::Alive,
+                _ => continue,
+            };
+            let is_farewell = message != ToMaster::Alive;
+            let exchange = self.tell_master(own, &keys, &mut connection, message.into());
+            if let Ok(Ok(())) = tokio::time::timeout(ANSWER_TIMEOUT, exchange).await {
+                self.has_said_farewell.store(is_farewell, Ordering::SeqCst);
+            }
+        }
+    }
+
+    /// Nothing more is said until the answer has come, so a process that cannot hear is not vouched for.
+    async fn tell_master(
+        &self,
+        from: ProcessId,
+        keys: &Keys,
+        connection: &mut Option<(ProcessId, Stream)>,
+        message: Message,
+    ) -> io::Result<()> {
+        let master = *self.master.lock().unwrap_or_else(PoisonError::into_inner);
+        let (to, address) = master.ok_or(io::ErrorKind::NotConnected)?;
+        let mut stream = match connection.take() {
+            Some((known, stream)) if known == to => stream,
+            _ => handshake::dial(keys, address, Purpose::Lifeline { from, to }).await?,
+        };
+        let mut frame = Vec::new();
+        append_frame(&message, &mut frame);
+        handshake::send(&mut stream, &frame).await?;
+        stream.read_u8().await?;
+        *connection = Some((to, stream));
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct Progress {
+    steps: u64,
+    /// The other threads' CPU time at the last look, and at the last that found a new step.
+    cpu: Duration,
+    cpu_at_step: Duration,
+}
+
+impl Progress {
+    fn look(&mut self, steps: u64, cpu: Duration) -> bool {
+        let is_working = cpu.saturating_sub(std::mem::replace(&mut self.cpu, cpu)) >= LEAST_CPU;
+        if std::mem::replace(&mut self.steps, steps) != steps {
+            self.cpu_at_step = cpu;
+            return true;
+        }
+        is_working && cpu.saturating_sub(self.cpu_at_step) < MAX_STEP_CPU
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_step_is_progress_and_a_blocked_or_endless_one_is_not() {
+        let mut progress = Progress::default();
+        let mut look = |steps, millis| progress.look(steps, Duration::from_millis(millis));
+        assert!(look(1, 0) && look(1, 250) && look(1, 9000));
+        assert!(!look(1, 9000) && !look(1, 10_000));
+        assert!(look(2, 10_000));
+    }
+}

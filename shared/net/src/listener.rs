@@ -1,0 +1,212 @@
+//! The receiving end of links. It counts each peer's bytes, so that a link which breaks and is dialled
+//! again goes on from exactly where it was.
+
+use std::io;
+use std::net::SocketAddr;
+use std::os::fd::AsFd;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use tokio::io::{AsyncWriteExt, BufReader};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+use worldmesh_base::id::ProcessId;
+use worldmesh_base::table::Table;
+use worldmesh_cluster::directory::Directory;
+use worldmesh_cluster::message::Message;
+
+use crate::frame::{append_frame, decode_frame, read_frame};
+use crate::handshake::{Application, Purpose, Rebuff, Stream, Welcome};
+use crate::links::{DISMISSAL, REDIAL_DELAY};
+use crate::{Keys, NetError, handshake};
+
+/// Connections that have not yet shown a certificate. More wait in the kernel's backlog.
+const MAX_HANDSHAKES: usize = 64;
+/// The sender keeps what has not been acknowledged, which is about this much.
+const ACKNOWLEDGE_BYTES: u64 = 32 << 10;
+
+/// A process that waits for the master's answer.
+pub struct Applicant {
+    pub application: Application,
+    pub answer: oneshot::Sender<Result<Welcome, Rebuff>>,
+}
+
+pub(super) enum Arrival {
+    Message(ProcessId, Message),
+    Applicant(Applicant),
+}
+
+#[derive(Default, Clone, Copy)]
+struct Tally {
+    /// Only the latest of a peer's connections is read.
+    connections: u64,
+    bytes: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Register {
+    tallies: Table<ProcessId, Tally>,
+    /// Only who lives is kept of it.
+    directory: Directory,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct SharedRegister(Arc<Mutex<Register>>);
+
+impl SharedRegister {
+    fn lock(&self) -> MutexGuard<'_, Register> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn follow(&self, directory: &Directory) {
+        let mut register = self.lock();
+        register.tallies.retain(|&peer, _| !directory.is_dead(peer));
+        register.directory.peers.clone_from(&directory.peers);
+        register.directory.last_id = directory.last_id;
+    }
+
+    /// `None` for the dead.
+    fn open(&self, peer: ProcessId) -> Option<Tally> {
+        let Register { tallies, directory } = &mut *self.lock();
+        let tally = (!directory.is_dead(peer)).then(|| tallies.entry(peer).or_default())?;
+        tally.connections += 1;
+        Some(*tally)
+    }
+
+    /// False if the peer has died, or has dialled again.
+    fn advance(&self, peer: ProcessId, tally: Tally) -> bool {
+        let mut register = self.lock();
+        let known = register.tallies.get_mut(&peer);
+        known
+            .filter(|known| known.connections == tally.connections)
+            .map(|known| *known = tally)
+            .is_some()
+    }
+}
+
+pub struct Listener {
+    socket: TcpListener,
+    pub address: SocketAddr,
+}
+
+#[derive(Clone)]
+pub(super) struct Reception {
+    pub own: ProcessId,
+    pub keys: Arc<Keys>,
+    pub register: SharedRegister,
+    pub inbox: mpsc::Sender<Arrival>,
+}
+
+impl Listener {
+    pub async fn bind(address: SocketAddr) -> Result<Self, NetError> {
+        let bound = TcpListener::bind(address).await;
+        let bound = bound.and_then(|socket| Ok(Self { address: socket.local_addr()?, socket }));
+        bound.map_err(|error| NetError::Bind { address, error })
+    }
+
+    pub fn into_socket(self) -> TcpListener {
+        self.socket
+    }
+
+    /// A second handle on the same socket.
+    pub fn duplicate(&self) -> io::Result<TcpListener> {
+        TcpListener::from_std(self.socket.as_fd().try_clone_to_owned()?.into())
+    }
+
+    /// Hangs up on whoever dials, so that they try another master.
+    pub async fn turn_away(&self) -> std::convert::Infallible {
+        loop {
+            if self.socket.accept().await.is_err() {
+                tokio::time::sleep(REDIAL_DELAY).await;
+            }
+        }
+    }
+
+    pub(super) async fn serve(self, reception: Reception) {
+        let handshakes = Arc::new(Semaphore::new(MAX_HANDSHAKES));
+        while let Ok(permit) = handshakes.clone().acquire_owned().await {
+            match self.socket.accept().await {
+                Ok((socket, peer)) => {
+                    let reception = reception.clone();
+                    tokio::spawn(async move {
+                        if let Err(error) = reception.receive(socket, permit).await {
+                            tracing::warn!(%peer, %error, "closed a link");
+                        }
+                    });
+                }
+                Err(error) => {
+                    tracing::warn!(%error, "cannot accept a link");
+                    tokio::time::sleep(REDIAL_DELAY).await;
+                }
+            }
+        }
+    }
+}
+
+impl Reception {
+    async fn receive(&self, socket: TcpStream, permit: OwnedSemaphorePermit) -> io::Result<()> {
+        let (mut stream, purpose) = handshake::accept(&self.keys, socket).await?;
+        drop(permit);
+        match purpose {
+            Purpose::Join(application) => {
+                let (role, mut frame) = (application.role, Vec::new());
+                let answer = match handshake::may_be(&stream, role) {
+                    true => self.apply(application).await,
+                    false => Err(Rebuff::Never(format!(
+                        "this process's keys were not issued for the role {role}"
+                    ))),
+                };
+                append_frame(&answer, &mut frame);
+                handshake::send(&mut stream, &frame).await?;
+                stream.shutdown().await
+            }
+            // A port outlives its process, and mail for the last tenant is not ours.
+            Purpose::Send { to, .. } | Purpose::Lifeline { to, .. } if to != self.own => Ok(()),
+            Purpose::Send { from, .. } => self.read_messages(from, stream).await,
+            Purpose::Lifeline { from, .. } => {
+                // It ends abruptly whenever its process does.
+                let _ = self.read_lifeline(from, stream).await;
+                Ok(())
+            }
+        }
+    }
+
+    async fn apply(&self, application: Application) -> Result<Welcome, Rebuff> {
+        let (answer, answered) = oneshot::channel();
+        let _ = self.inbox.send(Arrival::Applicant(Applicant { application, answer })).await;
+        answered.await.unwrap_or_else(|_| Err(Rebuff::NotNow("it is not a master".into())))
+    }
+
+    async fn read_lifeline(&self, from: ProcessId, mut stream: Stream) -> io::Result<()> {
+        let mut frame = Vec::new();
+        while read_frame(&mut stream, &mut frame).await? {
+            let _ = self.inbox.send(Arrival::Message(from, decode_frame(&frame)?)).await;
+            handshake::send(&mut stream, &[0]).await?;
+        }
+        Ok(())
+    }
+
+    async fn read_messages(&self, from: ProcessId, mut stream: Stream) -> io::Result<()> {
+        let Some(mut tally) = self.register.open(from) else {
+            return handshake::send(&mut stream, &DISMISSAL.to_le_bytes()).await;
+        };
+        handshake::send(&mut stream, &tally.bytes.to_le_bytes()).await?;
+        let (mut stream, mut frame) = (BufReader::with_capacity(32 << 10, stream), Vec::new());
+        let mut acknowledged = tally.bytes;
+        while read_frame(&mut stream, &mut frame).await? {
+            let Ok(room) = self.inbox.reserve().await else { break };
+            tally.bytes += 4 + frame.len() as u64;
+            if !self.register.advance(from, tally) {
+                break;
+            }
+            match decode_frame(&frame) {
+                Ok(message) => room.send(Arrival::Message(from, message)),
+                Err(error) => tracing::error!(peer = %from, %error, "ignored a damaged message"),
+            }
+            if tally.bytes - acknowledged >= ACKNOWLEDGE_BYTES {
+                acknowledged = tally.bytes;
+                handshake::send(stream.get_mut(), &acknowledged.to_le_bytes()).await?;
+            }
+        }
+        Ok(())
+    }
+}

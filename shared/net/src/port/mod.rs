@@ -1,0 +1,321 @@
+//! Many QUIC connections on one UDP socket, without a task for any of them.
+//!
+//! Most of what a connection costs under a general runtime is waking up: for each packet that comes, and to
+//! acknowledge it. A port that is busy reads its socket only a few times in a tick, and lets acknowledgements
+//! ride on what each side sends in its next tick.
+
+mod aside;
+mod link;
+mod socket;
+#[cfg(test)]
+mod tests;
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use quinn_proto::{
+    ClientConfig, ConnectError, Connection, ConnectionEvent, ConnectionHandle, DatagramEvent,
+    Endpoint, EndpointEvent, Incoming, ServerConfig, Transmit,
+};
+use rayon::prelude::*;
+use worldmesh_base::cache::prefetch;
+use worldmesh_transport::{SERVER_NAME, endpoint_config, is_marked};
+
+use aside::Aside;
+pub use link::Heard;
+use link::Link;
+use socket::{Batch, Inbox, Socket};
+
+/// How often a busy port reads its socket, at the most and at the least, and how many links make it busy.
+pub const READ_INTERVAL: Duration = Duration::from_millis(4);
+const MAX_READ_INTERVAL: Duration = Duration::from_millis(30);
+const BUSY_LINKS: usize = 32;
+/// Reads are frequent for this long after a link has had to pace its datagrams, and after a packet has gone aside:
+/// that is handled only after the read, too late for a tick that follows it at once.
+const HURRY: Duration = Duration::from_secs(1);
+/// A quiet port looks at its links' timers this often.
+const TIMER_INTERVAL: Duration = Duration::from_millis(10);
+/// So that a flood cannot keep the thread from its tick. The rest wait in the socket.
+const MAX_PACKETS_IN_A_READ: usize = 8192;
+/// Further packets for that link are dropped before they are decrypted.
+const MAX_PACKETS_IN_A_TURN: usize = 256;
+/// Less work than this would not pay for waking another thread.
+pub const LINKS_FOR_A_THREAD: usize = 750;
+
+/// Names a link until [`Heard::Closed`], and no other before the turn after that.
+pub type LinkId = usize;
+
+/// Small, since every turn looks at them all.
+#[derive(Default)]
+struct Berth {
+    /// When the link next has something to send, or a timer.
+    due: Option<Instant>,
+    arrived: Vec<ConnectionEvent>,
+    /// Datagrams wait here, so that the link is visited once.
+    leaving: Vec<Bytes>,
+    link: Option<Box<Link>>,
+}
+
+/// What came of some links' turns.
+#[derive(Default)]
+struct Outcome {
+    heard: Vec<(LinkId, Heard)>,
+    for_endpoint: Vec<(LinkId, EndpointEvent)>,
+    is_pacing: bool,
+}
+
+pub struct Port {
+    socket: Arc<Socket>,
+    endpoint: Endpoint,
+    berths: Vec<Berth>,
+    inbox: Inbox,
+    aside: Option<Aside>,
+    /// Links that have ended in the last turn, whose ids the endpoint has yet to get back.
+    drained: Vec<(LinkId, EndpointEvent)>,
+    last_read: Instant,
+    hurries_until: Instant,
+    /// About how often each link's peer sends.
+    pub packet_interval: Duration,
+}
+
+impl Port {
+    pub fn bind(address: SocketAddr) -> io::Result<Self> {
+        let endpoint = Endpoint::new(endpoint_config(true).into(), None, false, None);
+        Ok(Self {
+            socket: Socket::bind(address)?.into(),
+            endpoint,
+            berths: Vec::new(),
+            inbox: Inbox::default(),
+            aside: None,
+            drained: Vec::new(),
+            last_read: Instant::now(),
+            hurries_until: Instant::now(),
+            packet_interval: Duration::from_millis(50),
+        })
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.socket.address
+    }
+
+    /// Takes clients from now on. Those whose connection ids lack the mark, as a browser's do, go to the endpoint
+    /// that this returns.
+    pub fn listen(&mut self, config: ServerConfig) -> io::Result<quinn::Endpoint> {
+        self.endpoint.set_server_config(Some(config.clone().into()));
+        let (aside, endpoint) = Aside::new(self.socket.clone(), config)?;
+        self.aside = Some(aside);
+        Ok(endpoint)
+    }
+
+    /// Takes no more clients of its own.
+    pub fn stop_listening(&mut self) {
+        self.endpoint.set_server_config(None);
+    }
+
+    /// Whether each link has ended, and its peer has had time to learn of it.
+    pub fn is_idle(&self) -> bool {
+        self.endpoint.open_connections() == 0
+    }
+
+    /// How long the socket can be left alone, when that many links fill it.
+    pub fn read_interval(&self, links: usize) -> Duration {
+        (self.packet_interval * self.socket.room / links.max(1) as u32)
+            .clamp(READ_INTERVAL, MAX_READ_INTERVAL)
+    }
+
+    /// `None` unless it is busy.
+    fn next_read(&self) -> Option<Instant> {
+        let (links, is_hurried) =
+            (self.endpoint.open_connections(), self.last_read < self.hurries_until);
+        let interval = if is_hurried { READ_INTERVAL } else { self.read_interval(links) };
+        (links >= BUSY_LINKS).then(|| self.last_read + interval)
+    }
+
+    /// Ends when it may be time for [`Self::read`] and a turn.
+    pub fn wait(&self) -> impl Future<Output = ()> + use<> {
+        let (socket, links, next) =
+            (self.socket.clone(), self.endpoint.open_connections(), self.next_read());
+        async move {
+            match next {
+                Some(next) => tokio::time::sleep_until(next.into()).await,
+                None if links == 0 => socket.readable().await,
+                None => _ = tokio::time::timeout(TIMER_INTERVAL, socket.readable()).await,
+            }
+        }
+    }
+
+    /// Whether another read has made that wait needless.
+    pub fn can_wait(&self, now: Instant) -> bool {
+        self.next_read().is_some_and(|next| now < next)
+    }
+
+    /// Sorts what has come among the links. Each newcomer must be given to `accept`, `retry` or `refuse`.
+    pub fn read(&mut self, now: Instant) -> Vec<Incoming> {
+        let Self { socket, endpoint, berths, inbox, aside, last_read, hurries_until, .. } = self;
+        *last_read = now;
+        let (mut newcomers, mut answer) = (Vec::new(), Vec::new());
+        inbox.drain(socket, MAX_PACKETS_IN_A_READ, |meta, packet| match aside {
+            Some(aside) if !is_marked(packet) => {
+                *hurries_until = now + HURRY;
+                aside.pass(meta, packet)
+            }
+            _ => {
+                match endpoint.handle(now, meta.addr, meta.dst_ip, None, packet.into(), &mut answer)
+                {
+                    Some(DatagramEvent::ConnectionEvent(ConnectionHandle(id), event)) => {
+                        let arrived = &mut berths[id].arrived;
+                        arrived.extend((arrived.len() < MAX_PACKETS_IN_A_TURN).then_some(event))
+                    }
+                    Some(DatagramEvent::NewConnection(incoming)) => newcomers.push(incoming),
+                    Some(DatagramEvent::Response(transmit)) => {
+                        socket.send(&transmit, &std::mem::take(&mut answer))
+                    }
+                    None => {}
+                }
+            }
+        });
+        newcomers
+    }
+
+    pub fn accept(&mut self, incoming: Incoming, now: Instant) -> Option<LinkId> {
+        let mut answer = Vec::new();
+        let accepted = self.endpoint.accept(incoming, now, &mut answer, None);
+        accepted
+            .map(|accepted| self.moor(accepted, now))
+            .map_err(|error| self.answer(error.response, &answer))
+            .ok()
+    }
+
+    /// Has it prove its address first, which it must not have done yet.
+    pub fn retry(&mut self, incoming: Incoming) {
+        let mut answer = Vec::new();
+        match self.endpoint.retry(incoming, &mut answer) {
+            Ok(transmit) => self.answer(Some(transmit), &answer),
+            Err(error) => self.endpoint.ignore(error.into_incoming()),
+        }
+    }
+
+    pub fn refuse(&mut self, incoming: Incoming) {
+        let mut answer = Vec::new();
+        let transmit = self.endpoint.refuse(incoming, &mut answer);
+        self.answer(Some(transmit), &answer);
+    }
+
+    fn answer(&self, transmit: Option<Transmit>, bytes: &[u8]) {
+        transmit.iter().for_each(|transmit| self.socket.send(transmit, bytes));
+    }
+
+    pub fn dial(
+        &mut self,
+        config: ClientConfig,
+        to: SocketAddr,
+        now: Instant,
+    ) -> Result<LinkId, ConnectError> {
+        let dialled = self.endpoint.connect(now, config, to, SERVER_NAME)?;
+        Ok(self.moor(dialled, now))
+    }
+
+    fn moor(
+        &mut self,
+        (ConnectionHandle(id), connection): (ConnectionHandle, Connection),
+        now: Instant,
+    ) -> LinkId {
+        self.berths.resize_with(self.berths.len().max(id + 1), Berth::default);
+        self.berths[id] = Berth {
+            due: Some(now),
+            link: Some(Link::new(connection, now).into()),
+            ..Berth::default()
+        };
+        id
+    }
+
+    /// What the link is given leaves in the next turn.
+    fn rouse(&mut self, id: LinkId) -> Option<&mut Berth> {
+        let berth = self.berths.get_mut(id).filter(|berth| berth.link.is_some())?;
+        berth.due = Some(self.last_read);
+        Some(berth)
+    }
+
+    /// One that cannot leave is as good as lost.
+    pub fn send_datagram(&mut self, id: LinkId, bytes: Bytes) {
+        if let Some(berth) = self.rouse(id) {
+            berth.leaving.push(bytes);
+        }
+    }
+
+    /// For the link's one stream. Returns how many writes now wait for the peer to read.
+    pub fn write(&mut self, id: LinkId, bytes: Bytes) -> usize {
+        self.rouse(id).and_then(|berth| berth.link.as_mut()).map_or(0, |link| link.write(bytes))
+    }
+
+    pub fn close(&mut self, id: LinkId, code: u32, reason: &str) {
+        if let Some(Berth { link: Some(link), .. }) = self.rouse(id) {
+            link.close(Instant::now(), code, reason);
+        }
+    }
+
+    /// Lets each link take in what has come, and send what it has.
+    pub fn turn(&mut self, now: Instant) -> Vec<(LinkId, Heard)> {
+        for (id, event) in self.drained.drain(..) {
+            self.berths[id] = Berth::default();
+            self.endpoint.handle_event(ConnectionHandle(id), event);
+        }
+        let is_awake =
+            |berth: &Berth| !berth.arrived.is_empty() || berth.due.is_some_and(|due| due <= now);
+        let mut awake =
+            Vec::from_iter(self.berths.iter_mut().enumerate().filter(|(_, berth)| is_awake(berth)));
+        let run = |berths: &mut [(LinkId, &mut Berth)]| {
+            let (mut outcome, mut batch) = (Outcome::default(), Batch::new(&self.socket));
+            for place in 0..berths.len() {
+                berths.get(place + 1).into_iter().for_each(|(_, next)| next.prefetch());
+                let (id, berth) = &mut berths[place];
+                berth.turn(*id, now, &mut batch, &mut outcome);
+            }
+            batch.send();
+            outcome
+        };
+        let outcomes = match awake.len() {
+            0 => Vec::new(),
+            1..=LINKS_FOR_A_THREAD => vec![run(&mut awake)],
+            _ => awake.par_chunks_mut(LINKS_FOR_A_THREAD / 4).map(run).collect(),
+        };
+        let mut all_heard = Vec::new();
+        for Outcome { mut heard, for_endpoint, is_pacing } in outcomes {
+            all_heard.append(&mut heard);
+            if is_pacing {
+                self.hurries_until = now + HURRY;
+            }
+            for (id, event) in for_endpoint {
+                if event.is_drained() {
+                    self.drained.push((id, event));
+                } else {
+                    let answer = self.endpoint.handle_event(ConnectionHandle(id), event);
+                    self.berths[id].arrived.extend(answer);
+                }
+            }
+        }
+        all_heard
+    }
+}
+
+impl Berth {
+    fn prefetch(&self) {
+        self.link.as_deref().into_iter().for_each(prefetch);
+        self.leaving.iter().for_each(|bytes| prefetch(&bytes[..]));
+    }
+
+    fn turn(&mut self, id: LinkId, now: Instant, batch: &mut Batch<'_>, outcome: &mut Outcome) {
+        let Some(link) = &mut self.link else { return self.arrived.clear() };
+        self.arrived.drain(..).for_each(|event| link.connection.handle_event(event));
+        self.leaving.drain(..).for_each(|bytes| link.send_datagram(bytes));
+        self.due = link.turn(now, self.due, batch, |heard| outcome.heard.push((id, heard)));
+        outcome.is_pacing |=
+            self.due.is_some_and(|due| due < now + 2 * READ_INTERVAL) && link.has_unsent();
+        while let Some(event) = link.connection.poll_endpoint_events() {
+            outcome.for_endpoint.push((id, event));
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! A port's socket, read and written many packets at a time. A packet that the system will not take is lost,
+//! as it might have been on its way.
+
+use std::io;
+use std::io::IoSliceMut;
+use std::net::{SocketAddr, UdpSocket};
+
+use quinn::udp;
+use quinn::udp::{RecvMeta, UdpSocketState};
+use quinn_proto::Transmit;
+
+use super::READ_INTERVAL;
+use worldmesh_transport::udp_socket;
+
+const PACKETS_AT_ONCE: usize = 32;
+/// The system may join packets from one sender up to this.
+const MAX_READ_BYTES: usize = 64 << 10;
+
+/// What the system charges a buffer for a small packet, with as much again to spare.
+const PACKET_CHARGE_BYTES: usize = 2048;
+
+#[derive(Debug)]
+pub struct Socket {
+    io: UdpSocket,
+    state: UdpSocketState,
+    pub address: SocketAddr,
+    /// How many packets may wait in it.
+    pub room: u32,
+}
+
+impl Socket {
+    pub fn bind(address: SocketAddr) -> io::Result<Self> {
+        let io = udp_socket(address)?;
+        let room = (socket2::SockRef::from(&io).recv_buffer_size()? / PACKET_CHARGE_BYTES) as u32;
+        Ok(Self { state: UdpSocketState::new((&io).into())?, address: io.local_addr()?, room, io })
+    }
+
+    /// The runtime knows of the socket only meanwhile. Otherwise every packet would wake the thread.
+    pub async fn readable(&self) {
+        match self.io.try_clone().and_then(tokio::net::UdpSocket::from_std) {
+            Ok(socket) => _ = socket.readable().await,
+            Err(_) => tokio::time::sleep(READ_INTERVAL).await,
+        }
+    }
+
+    pub fn send(&self, &Transmit { destination, size, src_ip, .. }: &Transmit, bytes: &[u8]) {
+        self.send_as_it_is(&udp::Transmit {
+            destination,
+            ecn: None,
+            contents: &bytes[..size],
+            segment_size: None,
+            src_ip,
+        });
+    }
+
+    pub fn send_as_it_is(&self, transmit: &udp::Transmit<'_>) {
+        let _ = self.state.try_send((&self.io).into(), transmit);
+    }
+
+    /// False where the system has no such call, or each packet must name its source.
+    #[cfg(target_os = "linux")]
+    fn send_together(&self, packets: &[(Transmit, Vec<u8>)]) -> bool {
+        use rustix::net::{MMsgHdr, SendAncillaryBuffer, SendFlags, SocketAddrAny, sendmmsg};
+        if self.address.ip().is_unspecified() {
+            return false;
+        }
+        let part = |(transmit, bytes): &'_ (Transmit, Vec<u8>)| {
+            (
+                SocketAddrAny::from(transmit.destination),
+                SendAncillaryBuffer::default(),
+                transmit.size.min(bytes.len()),
+            )
+        };
+        let mut parts = Vec::from_iter(packets.iter().map(part));
+        let contents = Vec::from_iter(
+            packets
+                .iter()
+                .zip(&parts)
+                .map(|((_, bytes), &(.., size))| [io::IoSlice::new(&bytes[..size])]),
+        );
+        let headers = parts
+            .iter_mut()
+            .zip(&contents)
+            .map(|((to, none, _), bytes)| MMsgHdr::new_with_addr(to, bytes, none));
+        let (mut headers, mut sent) = (Vec::from_iter(headers), 0);
+        while sent < headers.len() {
+            sent +=
+                sendmmsg(&self.io, &mut headers[sent..], SendFlags::empty()).unwrap_or(1).max(1);
+        }
+        true
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn send_together(&self, _: &[(Transmit, Vec<u8>)]) -> bool {
+        false
+    }
+}
+
+/// Packets that wait to leave together.
+pub struct Batch<'a> {
+    socket: &'a Socket,
+    packets: Vec<(Transmit, Vec<u8>)>,
+    spare: Vec<Vec<u8>>,
+}
+
+impl<'a> Batch<'a> {
+    pub fn new(socket: &'a Socket) -> Self {
+        Self { socket, packets: Vec::new(), spare: Vec::new() }
+    }
+
+    /// False if `write` had no packet.
+    pub fn add(&mut self, write: impl FnOnce(&mut Vec<u8>) -> Option<Transmit>) -> bool {
+        let mut bytes = self.spare.pop().unwrap_or_default();
+        bytes.clear();
+        let Some(transmit) = write(&mut bytes) else {
+            self.spare.push(bytes);
+            return false;
+        };
+        self.packets.push((transmit, bytes));
+        if self.packets.len() == PACKETS_AT_ONCE {
+            self.send();
+        }
+        true
+    }
+
+    pub fn send(&mut self) {
+        if !self.socket.send_together(&self.packets) {
+            self.packets.iter().for_each(|(transmit, bytes)| self.socket.send(transmit, bytes));
+        }
+        self.spare.extend(self.packets.drain(..).map(|(_, bytes)| bytes));
+    }
+}
+
+/// Room for what one call reads. Only the pages that are written to take memory.
+pub struct Inbox(Vec<u8>);
+
+impl Default for Inbox {
+    fn default() -> Self {
+        Self(vec![0; udp::BATCH_SIZE * MAX_READ_BYTES])
+    }
+}
+
+impl Inbox {
+    /// Stops after the call that takes it to `max_packets`.
+    pub fn drain(
+        &mut self,
+        socket: &Socket,
+        max_packets: usize,
+        mut take: impl FnMut(&RecvMeta, &[u8]),
+    ) {
+        let mut chunks = self.0.chunks_mut(MAX_READ_BYTES);
+        let mut buffers: [_; udp::BATCH_SIZE] =
+            std::array::from_fn(|_| IoSliceMut::new(chunks.next().unwrap_or_default()));
+        let mut metas = [RecvMeta::default(); udp::BATCH_SIZE];
+        let mut taken = 0;
+        while taken < max_packets {
+            let count = match socket.state.recv((&socket.io).into(), &mut buffers, &mut metas) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return,
+                // An error that an earlier packet has brought back says nothing of the next.
+                Err(_) => {
+                    taken += 1;
+                    continue;
+                }
+                Ok(count) => count,
+            };
+            for (meta, buffer) in metas.iter().zip(&buffers).take(count) {
+                let packets = buffer[..meta.len].chunks(meta.stride.max(1));
+                taken += packets.len().max(1);
+                packets.for_each(|packet| take(meta, packet));
+            }
+            if count < udp::BATCH_SIZE {
+                return;
+            }
+        }
+    }
+}

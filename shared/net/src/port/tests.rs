@@ -1,0 +1,98 @@
+//! A port that dials a socket where no one answers. It is told the time, so nothing here waits.
+
+use std::net::{Ipv4Addr, UdpSocket};
+
+use worldmesh_transport::client_config;
+
+use super::*;
+use crate::{Keys, create_keys};
+
+struct Caller {
+    port: Port,
+    config: ClientConfig,
+    silence: UdpSocket,
+    start: Instant,
+}
+
+impl Caller {
+    fn new() -> io::Result<Self> {
+        let home = tempfile::tempdir()?;
+        let (dir, loopback) =
+            (home.path().join("keys"), SocketAddr::from((Ipv4Addr::LOCALHOST, 0)));
+        let keys = create_keys(&dir).and_then(|_| Keys::load(&dir)).map_err(io::Error::other)?;
+        let (port, silence) = (Port::bind(loopback)?, UdpSocket::bind(loopback)?);
+        silence.set_read_timeout(Some(Duration::from_secs(10)))?;
+        Ok(Self {
+            port,
+            config: client_config(&keys.authority_pem)?,
+            silence,
+            start: Instant::now(),
+        })
+    }
+
+    fn dial(&mut self) -> LinkId {
+        let to = self.silence.local_addr().expect("it is bound");
+        self.port.dial(self.config.clone(), to, self.start).expect("the address is valid")
+    }
+
+    fn closed_at(&mut self, millis: u64) -> Vec<LinkId> {
+        let news = self.port.turn(self.start + Duration::from_millis(millis));
+        Vec::from_iter(news.iter().filter(|it| matches!(it.1, Heard::Closed(_))).map(|it| it.0))
+    }
+}
+
+#[test]
+fn a_handshake_is_given_up_after_five_seconds_and_the_port_is_then_idle() {
+    let mut caller = Caller::new().unwrap();
+    caller.dial();
+    let mut times = (0..60_000).step_by(100);
+    assert_eq!(times.find(|&millis| !caller.closed_at(millis).is_empty()), Some(5000));
+    assert!(!caller.port.is_idle());
+    assert!(times.all(|millis| caller.closed_at(millis).is_empty()) && caller.port.is_idle());
+}
+
+#[test]
+fn the_ids_in_a_turn_s_news_name_no_link_that_is_dialled_while_it_is_read() {
+    let mut caller = Caller::new().unwrap();
+    let links = [caller.dial(), caller.dial()];
+    caller.closed_at(0);
+    assert_eq!(caller.closed_at(60_000), links);
+    assert!(!links.contains(&caller.dial()));
+}
+
+#[test]
+fn links_that_take_their_turns_on_several_threads_are_each_heard_once_and_in_order() {
+    let mut caller = Caller::new().unwrap();
+    let links = Vec::from_iter((0..=LINKS_FOR_A_THREAD).map(|_| caller.dial()));
+    assert_eq!((caller.closed_at(0), caller.closed_at(60_000)), (vec![], links));
+}
+
+#[test]
+fn a_flood_for_one_link_does_not_pile_up() {
+    let (mut caller, mut hello) = (Caller::new().unwrap(), [0; 1500]);
+    let link = caller.dial();
+    caller.closed_at(0);
+    caller.silence.recv(&mut hello).unwrap();
+    // A long header has the id of its receiver, and then that of its sender, each after its length.
+    let sender = &hello[7 + usize::from(hello[5])..];
+    let packet = [&[0x40], &sender[..40]].concat();
+    for _ in 0..2 * MAX_PACKETS_IN_A_TURN {
+        caller.silence.send_to(&packet, caller.port.address()).unwrap();
+        caller.port.read(caller.start);
+    }
+    assert_eq!(caller.port.berths[link].arrived.len(), MAX_PACKETS_IN_A_TURN);
+}
+
+#[test]
+fn a_read_that_has_reached_its_limit_leaves_the_rest_for_the_next() {
+    let Caller { mut port, silence, .. } = Caller::new().unwrap();
+    for length in (0..2).cycle().take(100) {
+        silence.send_to(&[0][..length], port.address()).unwrap();
+    }
+    let [first, second] = [40, 100].map(|limit| {
+        let mut count = 0;
+        port.inbox.drain(&port.socket, limit, |_, _| count += 1);
+        count
+    });
+    assert!(first < 40 && first + second == 50, "{first} and {second}, and the empty ones count");
+}

@@ -1,0 +1,100 @@
+//! A message of each sort.
+
+use worldmesh_base::geometry::{Point, Rect};
+use worldmesh_base::id::{EntityId, KindId, RequestId};
+use worldmesh_base::time::Tick;
+use worldmesh_map::Chunk;
+use worldmesh_map::movement::Pose;
+use worldmesh_protocol::Departure;
+use worldmesh_protocol::chat::{Channel, ChatAsk, Line, LineInternals};
+use worldmesh_protocol::fields::{Payload, PayloadInternals};
+use worldmesh_protocol::input::{Input, InputLog, Step};
+use worldmesh_protocol::*;
+
+pub fn update(z: i32) -> Update {
+    let pose = Pose { z, velocity: [1, 0], teleports: 1, ..Pose::at(Point { x: -3, y: 9000 }) };
+    Update { alias: Alias(8191), placement: Placement::new(&pose, Quantum { shift: 4 }) }
+}
+
+pub fn snapshot() -> Snapshot {
+    let (own_pose, inputs) =
+        (Pose::at(Point { x: 1, y: -2 }), InputLog { last: 3, count: 4, hash: 5 });
+    Snapshot {
+        number: 6,
+        tick: Tick(1 << 39),
+        own_tick: Tick(8),
+        own_pose,
+        gait: Gait { speed: 2.5, is_carried: true, is_concealed: false },
+        inputs,
+    }
+}
+
+pub fn changes() -> Changes {
+    let enter = Change::Enter {
+        id: EntityId(u64::MAX),
+        kind: KindId(2),
+        update: update(5),
+        fields: vec![7; 200],
+    };
+    let far = Update {
+        alias: Alias(3),
+        placement: Placement::far(&Pose::at(Point { x: i32::MIN, y: 5 }), Quantum { shift: 4 }),
+    };
+    let (source, event) = (EntityId(4), Payload::from_bytes(vec![1, 2]));
+    let changes = vec![
+        enter,
+        Change::WalkOut(update(0)),
+        Change::WalkOut(far),
+        Change::Fields(Alias(4), vec![0; 20_000]),
+        Change::Leave(Alias(1), Departure::OutOfRange),
+        Change::Leave(Alias(2), Departure::Hidden),
+        Change::Note(Note::OwnFields(KindId(1), vec![])),
+        Change::Note(Note::RecordFields(vec![1])),
+        Change::Note(Note::Answer(RequestId(u128::MAX), Err(RequestError::Refused("no".into())))),
+        Change::Note(Note::Event {
+            source,
+            position: Some(Point::default()),
+            event: event.clone(),
+        }),
+        Change::Note(Note::Event { source, position: None, event }),
+        Change::Note(Note::Line(Line::new(source, Channel::Named("é".into()), "hi"))),
+        Change::Note(Note::Membership { channel: "a".into(), is_member: true }),
+        Change::Note(Note::Refused(Subject::Command(9), "why".into())),
+        Change::Note(Note::Missed(3)),
+        Change::Note(Note::Terrain(Box::new(Chunk { place: [-1, 2], rows: [0x8000_0005; 32] }))),
+        Change::Note(Note::Move),
+        Change::Note(Note::Gateways(vec!["a.example:1".into()])),
+        Change::Note(Note::Borders(Borders::new(3, vec![(Rect::of(Point::default()), 4)]))),
+    ];
+    Changes { tick: Tick(9), anchor: Point { x: 1, y: 2 }, radius: Some(3), changes }
+}
+
+pub fn controls(inputs: usize) -> Controls {
+    let each = [
+        Input::Teleport(Point { x: -1, y: 1 }),
+        Input::Step(Step::default().with_buttons(7)),
+        Input::Command(Payload::default()),
+    ];
+    Controls {
+        receipts: Receipts { newest: 1, recent: 2, changes: Tick(3) },
+        first: 4,
+        inputs: each.into_iter().cycle().take(inputs).collect(),
+    }
+}
+
+pub fn asks() -> [Ask; 8] {
+    [
+        Ask::Command(Payload::from_bytes(vec![1; MAX_COMMAND_BYTES])),
+        Ask::Request {
+            request: RequestId(5),
+            is_repeat: true,
+            command: Payload::from_bytes(vec![2; MAX_COMMAND_BYTES]),
+        },
+        Ask::Chat(ChatAsk::Say(Channel::Whisper(EntityId(3)), "ü".repeat(256))),
+        Ask::Chat(ChatAsk::Join("guild".into())),
+        Ask::Chat(ChatAsk::Leave("guild".into())),
+        Ask::Watch(7, Some(Rect::from_units([-1.0, 0.0, 1.0, 2.0]))),
+        Ask::Watch(0, None),
+        Ask::ShowBorders(true),
+    ]
+}

@@ -1,0 +1,71 @@
+//! Lines of chat, and where they go.
+
+use rkyv::{Archive, Deserialize, Serialize};
+use worldmesh_base::id::EntityId;
+
+pub const MAX_TEXT_BYTES: usize = 512;
+pub const MAX_CHANNEL_NAME_BYTES: usize = 64;
+/// The named channels that one player may be in.
+pub const MAX_CHANNELS: usize = 32;
+
+/// Who hears a line.
+#[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Channel {
+    /// Those who can see the speaker.
+    Nearby,
+    /// That player alone.
+    Whisper(EntityId),
+    /// Those who have joined the channel with that name.
+    Named(String),
+    /// Every player.
+    World,
+}
+
+/// One line of chat.
+#[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Line {
+    /// Who said it.
+    pub from: EntityId,
+    /// To whom.
+    pub channel: Channel,
+    /// Any Unicode, up to 512 bytes. Show it as text, and never as markup.
+    pub text: String,
+}
+
+/// What a client asks of the chat.
+#[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub enum ChatAsk {
+    Say(Channel, String),
+    Join(String),
+    Leave(String),
+}
+
+impl ChatAsk {
+    pub fn check(&self) -> Result<(), String> {
+        match self {
+            Self::Say(_, text) if !(1..=MAX_TEXT_BYTES).contains(&text.len()) => {
+                Err(format!("a line has from 1 to {MAX_TEXT_BYTES} bytes"))
+            }
+            Self::Say(Channel::Named(name), _) | Self::Join(name) | Self::Leave(name)
+                if !(1..=MAX_CHANNEL_NAME_BYTES).contains(&name.len()) =>
+            {
+                Err(format!("a channel's name has from 1 to {MAX_CHANNEL_NAME_BYTES} bytes"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// What the engine does with a [`Line`], and games cannot.
+pub trait LineInternals {
+    /// Text beyond the limit is cut off.
+    fn new(from: EntityId, channel: Channel, text: &str) -> Self;
+}
+
+impl LineInternals for Line {
+    fn new(from: EntityId, channel: Channel, text: &str) -> Self {
+        Self { from, channel, text: text[..text.floor_char_boundary(MAX_TEXT_BYTES)].into() }
+    }
+}

@@ -1,0 +1,109 @@
+//! The master's lease, and what one master leaves for the next.
+//!
+//! A standby takes the lease once it has watched it go unrenewed for long enough, by a clock of its own that
+//! no one can set. What keeps two masters apart is the reign, which every write of a master checks.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use worldmesh_base::id::{ProcessId, Reign, Term};
+use worldmesh_base::serial::Serial;
+use worldmesh_base::time::Time;
+
+use crate::{Store, StoreError};
+
+/// A master, leading or standing by.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Candidate {
+    pub pid: u32,
+    pub address: SocketAddr,
+    /// The URL by which others reach its admin endpoint.
+    pub admin: String,
+}
+
+/// It changes with each renewal.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct LeaseMark(pub(crate) Reign, pub(crate) Time);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Claim {
+    Won(Accession),
+    HeldBy(Candidate, LeaseMark),
+}
+
+/// A candidate's tries for the lease.
+#[derive(Clone)]
+pub struct Contender {
+    candidate: Candidate,
+    patience: Duration,
+    /// The lease's mark, and when a try first found it so.
+    seen: Option<(LeaseMark, Time)>,
+}
+
+impl Contender {
+    pub fn new(candidate: Candidate, patience: Duration) -> Self {
+        Self { candidate, patience, seen: None }
+    }
+
+    /// A store that has failed may have failed the leader too, so the wait then starts again.
+    pub fn note_failure(&mut self) {
+        self.seen = None;
+    }
+
+    /// `now` reads a monotonic clock.
+    pub fn claim(
+        &mut self,
+        store: &mut (impl Store + ?Sized),
+        now: impl Fn() -> Time,
+    ) -> Result<Claim, StoreError> {
+        let watched = self.seen.map(|(mark, since)| (mark, now() - since));
+        let claim =
+            store.claim(&self.candidate, watched.filter(|&(_, span)| span >= self.patience));
+        match claim {
+            Ok(Claim::HeldBy(_, mark)) if self.seen.is_some_and(|(seen, _)| seen == mark) => {}
+            Ok(Claim::HeldBy(_, mark)) => self.seen = Some((mark, now())),
+            _ => self.note_failure(),
+        }
+        claim
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Accession {
+    pub reign: Reign,
+    /// The cluster's clock is at least this far.
+    pub time: Time,
+    /// How much further it may be, by the wall clock. That can be set, so it must move no running world.
+    pub unwatched: Duration,
+    pub saved: SavedCluster,
+}
+
+#[derive(Debug, Default, Clone, PartialEq, Eq)]
+pub struct Renewal {
+    pub time: Time,
+    pub change: Option<SavedCluster>,
+    /// Takes up all mail that is set aside.
+    pub revives_mail: bool,
+    /// Lets the next master in at once.
+    pub abdicates: bool,
+}
+
+/// What one master must know of those before it.
+#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SavedCluster {
+    pub last_id: ProcessId,
+    pub last_space: Serial,
+    /// The shard map's term when this world first opened.
+    pub founding: Option<Term>,
+    /// By shard. Empty in a new store. A stored term only ever rises.
+    #[serde(skip)]
+    pub terms: Vec<Term>,
+    /// The processes and the layout, in the master's own JSON. It matters only while they run.
+    #[serde(skip)]
+    pub running: Option<String>,
+    /// The same for their map and scripts, by name. Those that a change leaves out stay as they are.
+    #[serde(skip)]
+    pub assets: std::collections::BTreeMap<String, String>,
+}

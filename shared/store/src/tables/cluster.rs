@@ -1,0 +1,130 @@
+//! The tables `cluster`, `assets`, `standbys` and `shards`.
+
+use std::time::Duration;
+
+use worldmesh_base::id::{EntityId, Reign, Term};
+use worldmesh_base::time::Time;
+use worldmesh_cluster::shard::Shard;
+
+use super::mail;
+use crate::sql::{Database, Queries, Result, Row, values};
+use crate::{Accession, Candidate, Claim, LeaseMark, Renewal, SavedCluster, StoreError};
+
+/// A standby that has not tried for the lease in this long is no longer listed.
+const STANDBY_MS: u64 = 3000;
+
+pub struct Terms(pub Vec<Term>);
+
+impl Terms {
+    pub fn read(db: &mut (impl Database + ?Sized)) -> Result<Self> {
+        db.all("SELECT term FROM shards ORDER BY shard", values![], Row::take).map(Self)
+    }
+
+    /// Whether `term` is that of the entity's shard.
+    pub fn is_current(&self, id: EntityId, term: Term) -> bool {
+        self.0.get(usize::from(Shard::of(id).0)) == Some(&term)
+    }
+}
+
+struct Lease {
+    reign: Reign,
+    leader: Option<String>,
+    renewed_at: u64,
+    time: Time,
+}
+
+fn lock_lease(db: &mut (impl Database + ?Sized)) -> Result<Lease> {
+    let query = format!("SELECT reign, leader, renewed_at, time FROM cluster{}", db.for_update());
+    let read = |row: &mut Row| {
+        Ok(Lease {
+            reign: row.take()?,
+            leader: row.take()?,
+            renewed_at: row.take()?,
+            time: row.take()?,
+        })
+    };
+    db.one(&query, values![], read)?.ok_or(StoreError::Foreign)
+}
+
+pub fn claim(
+    db: &mut (impl Database + ?Sized),
+    candidate: &Candidate,
+    lapsed: Option<(LeaseMark, Duration)>,
+) -> Result<Claim> {
+    let (lease, now, name) = (lock_lease(db)?, db.now()?, serde_json::to_string(candidate)?);
+    let mark = LeaseMark(lease.reign, lease.time);
+    let watched = lapsed.filter(|&(lapsed, _)| lapsed == mark).map(|(_, span)| span);
+    if let Some(leader) = lease.leader.filter(|leader| watched.is_none() && *leader != name) {
+        db.run(
+            "INSERT INTO standbys VALUES (?1, ?2) ON CONFLICT (candidate) DO UPDATE SET seen_at = ?2",
+            values![name, now],
+        )?;
+        return Ok(Claim::HeldBy(serde_json::from_str(&leader)?, mark));
+    }
+
+    let read = |row: &mut Row| Ok((row.take::<String>()?, row.take()?));
+    let (state, running) = db
+        .one("SELECT state, running FROM cluster", values![], read)?
+        .ok_or(StoreError::Foreign)?;
+    let assets = db
+        .all("SELECT name, content FROM assets", values![], |row| Ok((row.take()?, row.take()?)))?;
+    let assets = assets.into_iter().collect();
+    let saved = SavedCluster {
+        terms: Terms::read(db)?.0,
+        running,
+        assets,
+        ..serde_json::from_str(&state)?
+    };
+    let since = if lease.reign == Reign(0) { now } else { lease.renewed_at };
+    let (reign, watched) = (Reign(lease.reign.0 + 1), watched.unwrap_or_default());
+    let unwatched = Duration::from_millis(now.saturating_sub(since)).saturating_sub(watched);
+    let time = lease.time + watched;
+    db.run(
+        "UPDATE cluster SET reign = ?1, leader = ?2, renewed_at = ?3, time = ?4",
+        values![reign, name, now, time],
+    )?;
+    db.run("DELETE FROM standbys WHERE candidate = ?1", values![name])?;
+    Ok(Claim::Won(Accession { reign, time, unwatched, saved }))
+}
+
+pub fn renew(
+    db: &mut (impl Database + ?Sized),
+    reign: Reign,
+    Renewal { time, change, revives_mail, abdicates }: &Renewal,
+) -> Result<Option<Vec<Candidate>>> {
+    let (lease, now) = (lock_lease(db)?, db.now()?);
+    if lease.reign != reign {
+        return Ok(None);
+    }
+    db.run(
+        "UPDATE cluster SET leader = ?1, renewed_at = ?2, time = ?3",
+        values![lease.leader.filter(|_| !abdicates), now, *time],
+    )?;
+    if *revives_mail {
+        mail::revive_all(db)?;
+    }
+    if let Some(saved) = change {
+        db.run(
+            "UPDATE cluster SET state = ?1, running = ?2",
+            values![serde_json::to_string(saved)?, saved.running],
+        )?;
+        for (name, content) in &saved.assets {
+            db.run(
+                "INSERT INTO assets VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET content = ?2",
+                values![*name, *content],
+            )?;
+        }
+        let stored = Terms::read(db)?.0;
+        for (shard, term) in (0..=u8::MAX).zip(&saved.terms) {
+            if stored.get(usize::from(shard)) < Some(term) {
+                db.run(
+                    "INSERT INTO shards VALUES (?1, ?2) ON CONFLICT (shard) DO UPDATE SET term = ?2",
+                    values![shard, *term],
+                )?;
+            }
+        }
+    }
+    db.run("DELETE FROM standbys WHERE seen_at < ?1", values![now.saturating_sub(STANDBY_MS)])?;
+    let read = |row: &mut Row| Ok(serde_json::from_str(&row.take::<String>()?)?);
+    db.all("SELECT candidate FROM standbys ORDER BY candidate", values![], read).map(Some)
+}

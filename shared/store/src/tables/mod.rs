@@ -1,0 +1,156 @@
+//! The store's queries, in the SQL that both databases speak.
+
+mod audit;
+mod bodies;
+mod cluster;
+mod mail;
+mod transactions;
+
+use std::time::Duration;
+
+use worldmesh_base::id::{EntityId, Reign, RequestId};
+use worldmesh_cluster::shard::Shard;
+use worldmesh_game::Hook;
+use worldmesh_game::letter::{Mail, MailState, Reader, Rejection};
+
+use crate::sql::{Access, Database, Queries, Result};
+use crate::{
+    BodyWrite, Candidate, Cause, Claim, Commit, Entry, Holdings, KeptMail, LeaseMark, Renewal,
+    SavedBody, SavedRecord, Store, Survey, Verdict,
+};
+pub use bodies::COLUMNS as BODY_COLUMNS;
+use cluster::Terms;
+
+impl<D: Database + ?Sized> Store for D {
+    fn claim(
+        &mut self,
+        candidate: &Candidate,
+        lapsed: Option<(LeaseMark, Duration)>,
+    ) -> Result<Claim> {
+        self.within(Access::Plain, |db| cluster::claim(db, candidate, lapsed))
+    }
+
+    fn renew(&mut self, reign: Reign, renewal: &Renewal) -> Result<Option<Vec<Candidate>>> {
+        let raises = match &renewal.change {
+            Some(change) => Terms::read(self)?.0 != change.terms,
+            None => false,
+        };
+        let access = if raises { Access::Raise } else { Access::Plain };
+        self.within(access, |db| cluster::renew(db, reign, renewal))
+    }
+
+    fn take_over(&mut self, shards: &[Shard], players: &[EntityId]) -> Result<Holdings> {
+        self.within(Access::Write, |db| {
+            mail::revive(db, shards)?;
+            let mut bodies = bodies::standing(db, shards)?;
+            for &player in players {
+                bodies.extend(bodies::load(db, player)?);
+            }
+            let spent_posts = bodies::spent_posts(db, shards)?;
+            Ok(Holdings { bodies, spent_posts, addressees: mail::find(db, shards)? })
+        })
+    }
+
+    fn load_body(&mut self, id: EntityId) -> Result<Option<SavedBody>> {
+        bodies::load(self, id)
+    }
+
+    fn write_bodies(&mut self, writes: &[BodyWrite]) -> Result<Vec<EntityId>> {
+        self.within(Access::Write, |db| {
+            let (terms, mut fenced) = (Terms::read(db)?, Vec::new());
+            for write in writes {
+                match terms.is_current(write.id, write.term) {
+                    true => bodies::write(db, write)?,
+                    false => fenced.push(write.id),
+                }
+            }
+            Ok(fenced)
+        })
+    }
+
+    fn load_record(&mut self, id: EntityId) -> Result<Option<SavedRecord>> {
+        transactions::load_record(self, id)
+    }
+
+    fn commit(&mut self, commits: &[Commit]) -> Result<Vec<Verdict>> {
+        self.within(Access::Write, |db| {
+            let (terms, now) = (Terms::read(db)?, db.now()?);
+            commits.iter().map(|commit| transactions::commit(db, &terms, now, commit)).collect()
+        })
+    }
+
+    fn has_committed(&mut self, cause: &Cause) -> Result<bool> {
+        transactions::has_committed(self, cause)
+    }
+
+    fn entries(&mut self, id: EntityId, after: u64, limit: u32) -> Result<Vec<Entry>> {
+        self.within(Access::Snapshot, |db| audit::entries(db, id, after, limit))
+    }
+
+    fn load_mail(&mut self, to: EntityId, reader: Reader, limit: u32) -> Result<Vec<Mail>> {
+        mail::load(self, to, reader, limit)
+    }
+
+    fn post(&mut self, mail: &Mail) -> Result<Option<KeptMail>> {
+        let cause = Cause { entity: mail.to, hook: Hook::Message.name().into(), request: mail.key };
+        self.within(Access::Write, |db| match transactions::has_committed(db, &cause)? {
+            true => Ok(None),
+            false => mail::add(db, mail).and_then(|()| mail::lock(db, mail.key)),
+        })
+    }
+
+    fn find_mail(&mut self, shards: &[Shard]) -> Result<Vec<(EntityId, Reader)>> {
+        mail::find(self, shards)
+    }
+
+    fn set_aside(&mut self, key: RequestId, rejection: &Rejection) -> Result<()> {
+        self.within(Access::Write, |db| mail::reject(db, key, rejection))
+    }
+
+    fn list_mail(
+        &mut self,
+        states: &[MailState],
+        to: Option<EntityId>,
+        after: u64,
+        limit: u32,
+    ) -> Result<Vec<KeptMail>> {
+        mail::list(self, states, to, after, limit)
+    }
+
+    fn retry_mail(&mut self, key: RequestId, is_forced: bool) -> Result<Option<KeptMail>> {
+        self.within(Access::Plain, |db| {
+            let kept = mail::lock(db, key)?;
+            if is_forced || !kept.is_some_and(|kept| kept.has_told_its_sender()) {
+                mail::retry(db, key)?;
+            }
+            mail::lock(db, key)
+        })
+    }
+
+    fn drop_mail(&mut self, key: RequestId) -> Result<Option<KeptMail>> {
+        self.within(Access::Plain, |db| mail::drop(db, key).and_then(|()| mail::lock(db, key)))
+    }
+
+    fn survey(&mut self) -> Result<Survey> {
+        Ok(Survey {
+            bytes: self.size()?,
+            set_aside_mail: mail::count(self, MailState::SetAside)?
+                + mail::count(self, MailState::Fatal)?,
+            refused_mail: mail::count(self, MailState::Refused)?,
+        })
+    }
+
+    fn prune(&mut self, age: Duration) -> Result<u32> {
+        self.within(Access::Plain, |db| audit::prune(db, age))
+    }
+}
+
+/// A test that `column` is one of some shards, which are given as parameter 1 by [`shard_marks`].
+fn is_among_shards(column: &str) -> String {
+    format!("substr(?1, CAST({column} AS INTEGER) + 1, 1) = 'x'")
+}
+
+/// A character for each shard. The two databases share no way to pass a list.
+fn shard_marks(shards: &[Shard]) -> String {
+    (0..=u8::MAX).map(|shard| if shards.contains(&Shard(shard)) { 'x' } else { '-' }).collect()
+}

@@ -1,0 +1,293 @@
+//! Which broken promises the faults of a run account for. A fault excuses only the players that it touched,
+//! only while it touched them, and only for what a fault of its kind can cause.
+
+use std::time::Duration;
+
+use worldmesh_base::id::ProcessId;
+use worldmesh_base::table::Table;
+use worldmesh_base::time::Time;
+use worldmesh_client::EntityId;
+
+/// The cluster and its clients have this long to get over a fault that has ended.
+const AFTERMATH: Duration = Duration::from_secs(4);
+/// Who serves whom is only sampled, so each tie is taken to begin this much earlier and to end later.
+const SAMPLING: Duration = Duration::from_millis(1500);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Mishap {
+    Refusal,
+    /// The player could not resume, and had to log in again.
+    Lapse,
+    /// A process has logged the player out as it stopped.
+    Logout,
+    Resume,
+    Flicker,
+    Jump,
+    LostInput,
+    Stall,
+}
+
+/// What a process is to a player.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Tie {
+    Gateway,
+    /// The object server that has its record.
+    Owner,
+    Node,
+    /// A node that runs bodies in its view, or that it may be handed to.
+    Neighbour,
+    /// Any process that its login waits for.
+    Entry,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    Process(ProcessId),
+    Link(ProcessId, ProcessId),
+    /// The player's own connection.
+    Player(EntityId),
+    /// Every client's connection.
+    Clients,
+    /// Every link between processes.
+    Links,
+    Store,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Harm {
+    Delay,
+    Death,
+    /// It costs nothing, unless another fault comes in its way.
+    Drain,
+    /// Shards are on their way. That holds up no one, unless another fault holds it up.
+    Handover,
+}
+
+impl Harm {
+    fn is_planned(self) -> bool {
+        matches!(self, Self::Drain | Self::Handover)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Span {
+    pub from: Time,
+    pub until: Time,
+}
+
+impl Span {
+    pub fn at(now: Time) -> Self {
+        Self { from: now, until: now }
+    }
+
+    pub fn since(from: Time) -> Self {
+        Self { from, until: Time::NEVER }
+    }
+
+    pub fn longer(self, by: Duration) -> Self {
+        Self { until: Time(self.until.0.saturating_add(by.as_micros() as u64)), ..self }
+    }
+
+    pub fn earlier(self, by: Duration) -> Self {
+        Self { from: Time(self.from.0.saturating_sub(by.as_micros() as u64)), ..self }
+    }
+
+    pub fn meets(self, other: Self) -> bool {
+        self.from <= other.until && other.from <= self.until
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Fault {
+    pub reach: Reach,
+    pub harm: Harm,
+    pub span: Span,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Incident {
+    pub mishap: Mishap,
+    pub player: EntityId,
+    /// The body that flickered. For any other mishap, the player.
+    pub subject: EntityId,
+    pub span: Span,
+    pub count: u64,
+}
+
+impl Incident {
+    pub fn new(mishap: Mishap, player: EntityId, span: Span) -> Self {
+        Self { mishap, player, subject: player, span, count: 1 }
+    }
+}
+
+#[derive(Default)]
+pub struct Excuses {
+    pub faults: Vec<Fault>,
+    ties: Table<(EntityId, ProcessId, Tie), Vec<Span>>,
+}
+
+impl Excuses {
+    pub fn note_fault(&mut self, reach: Reach, harm: Harm, span: Span) {
+        self.faults.push(Fault { reach, harm, span });
+    }
+
+    /// Ends the faults of that reach and harm that still last.
+    pub fn end_fault(&mut self, reach: Reach, harm: Harm, now: Time) {
+        for fault in self.faults.iter_mut().filter(|it| (it.reach, it.harm) == (reach, harm)) {
+            fault.span.until = fault.span.until.min(now);
+        }
+    }
+
+    /// The cluster has recovered from every death so far.
+    pub fn end_deaths(&mut self, now: Time) {
+        for fault in self.faults.iter_mut().filter(|it| it.harm == Harm::Death) {
+            fault.span.until = fault.span.until.min(now);
+        }
+    }
+
+    pub fn note_tie(&mut self, now: Time, player: EntityId, process: ProcessId, tie: Tie) {
+        let (spans, span) =
+            (self.ties.entry((player, process, tie)).or_default(), Span::at(now).longer(SAMPLING));
+        match spans.last_mut() {
+            Some(last) if last.meets(span) => last.until = span.until,
+            _ => spans.push(span.earlier(SAMPLING)),
+        }
+    }
+
+    /// The incidents that no fault accounts for.
+    pub fn unexcused(&self, incidents: impl Iterator<Item = Incident>) -> Vec<Incident> {
+        let faults = self.effects();
+        incidents.filter(|incident| !self.is_excused(incident, &faults)).collect()
+    }
+
+    /// Each fault, for as long as it can be felt. A recovery or a drain waits for the master, the store and
+    /// the other processes, so it lasts through any fault of theirs that meets it.
+    fn effects(&self) -> Vec<Fault> {
+        let mut felt = self.faults.clone();
+        for fault in felt.iter_mut().filter(|it| !it.harm.is_planned()) {
+            fault.span = fault.span.longer(AFTERMATH);
+        }
+        felt.sort_by_key(|fault| fault.span.from);
+        let is_obstacle = |it: &&Fault| {
+            !it.harm.is_planned() && !matches!(it.reach, Reach::Player(_) | Reach::Clients)
+        };
+        let mut effects = Vec::new();
+        for mut fault in felt.iter().copied() {
+            let planned = fault.harm;
+            for obstacle in felt.iter().filter(is_obstacle) {
+                if planned != Harm::Delay && fault.span.meets(obstacle.span) {
+                    fault.harm = if planned == Harm::Handover { Harm::Delay } else { Harm::Death };
+                    fault.span.until = fault.span.until.max(obstacle.span.until);
+                }
+            }
+            if !fault.harm.is_planned() {
+                effects.push(fault);
+            }
+        }
+        effects
+    }
+
+    fn is_excused(&self, incident: &Incident, faults: &[Fault]) -> bool {
+        let Incident { mishap, player, subject, span, .. } = *incident;
+        let faults = faults.iter().filter(|fault| fault.span.meets(span));
+        let deaths = || faults.clone().filter(|fault| fault.harm == Harm::Death);
+        let has_lost =
+            |player, ties: &[Tie]| deaths().any(|fault| self.touches(fault, player, ties));
+        let is_cut_off = |fault: &Fault| {
+            matches!(fault.reach, Reach::Clients) || fault.reach == Reach::Player(player)
+        };
+        let is_held_up = |fault: &Fault, ties: &[Tie]| {
+            is_cut_off(fault) || fault.reach == Reach::Links || self.touches(fault, player, ties)
+        };
+        match mishap {
+            Mishap::Refusal => faults
+                .clone()
+                .any(|it| it.reach == Reach::Store || is_held_up(it, &[Tie::Gateway, Tie::Entry])),
+            Mishap::Lapse => {
+                [Tie::Gateway, Tie::Owner, Tie::Node].iter().all(|&tie| has_lost(player, &[tie]))
+            }
+            Mishap::Logout => has_lost(player, &[Tie::Gateway, Tie::Owner]),
+            Mishap::Resume => {
+                faults.clone().any(|it| is_cut_off(it) || self.touches(it, player, &[Tie::Gateway]))
+            }
+            Mishap::Flicker => {
+                has_lost(player, &[Tie::Node, Tie::Neighbour])
+                    || subject != player && has_lost(subject, &[Tie::Gateway])
+            }
+            Mishap::Jump | Mishap::LostInput => has_lost(player, &[Tie::Node, Tie::Owner]),
+            Mishap::Stall => {
+                let causes = faults.clone().filter(|it| {
+                    is_held_up(it, &[Tie::Gateway, Tie::Owner, Tie::Node, Tie::Neighbour])
+                });
+                causes.map(|fault| fault.span.until).max().is_some_and(|end| span.until <= end)
+            }
+        }
+    }
+
+    fn touches(&self, fault: &Fault, player: EntityId, ties: &[Tie]) -> bool {
+        let serves = |process| {
+            let spans = ties.iter().filter_map(|&tie| self.ties.get(&(player, process, tie)));
+            spans.flatten().any(|span| span.meets(fault.span))
+        };
+        match fault.reach {
+            Reach::Process(process) => serves(process),
+            Reach::Link(one, other) => serves(one) || serves(other),
+            Reach::Player(_) | Reach::Clients | Reach::Links | Reach::Store => false,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ANN: EntityId = EntityId(1);
+    const BOB: EntityId = EntityId(2);
+
+    fn second(second: u64) -> Time {
+        Time(0) + Duration::from_secs(second)
+    }
+
+    /// Ann is on node 1 and Bob on node 2. Node 1 has a fault from second 10 to 12.
+    fn is_excused(harm: Harm, mishap: Mishap, player: EntityId, at: u64) -> bool {
+        let mut excuses = Excuses::default();
+        for now in (0..30).map(second) {
+            excuses.note_tie(now, ANN, ProcessId(1), Tie::Node);
+            excuses.note_tie(now, BOB, ProcessId(2), Tie::Node);
+        }
+        excuses.note_fault(
+            Reach::Process(ProcessId(1)),
+            harm,
+            Span { from: second(10), until: second(12) },
+        );
+        excuses
+            .unexcused([Incident::new(mishap, player, Span::at(second(at)))].into_iter())
+            .is_empty()
+    }
+
+    #[test]
+    fn a_death_excuses_only_its_own_players_and_only_for_a_while() {
+        for mishap in [Mishap::Flicker, Mishap::Jump, Mishap::LostInput, Mishap::Stall] {
+            assert!(is_excused(Harm::Death, mishap, ANN, 13));
+            assert!(!is_excused(Harm::Death, mishap, BOB, 13));
+            assert!(
+                !is_excused(Harm::Death, mishap, ANN, 9)
+                    && !is_excused(Harm::Death, mishap, ANN, 17)
+            );
+        }
+        assert!(
+            !is_excused(Harm::Death, Mishap::Resume, ANN, 13)
+                && !is_excused(Harm::Death, Mishap::Lapse, ANN, 13)
+        );
+    }
+
+    #[test]
+    fn a_delay_excuses_only_stalls_and_a_drain_nothing() {
+        assert!(is_excused(Harm::Delay, Mishap::Stall, ANN, 11));
+        assert!(
+            !is_excused(Harm::Delay, Mishap::Flicker, ANN, 11)
+                && !is_excused(Harm::Delay, Mishap::Jump, ANN, 11)
+        );
+        assert!(!is_excused(Harm::Drain, Mishap::Stall, ANN, 11));
+    }
+}

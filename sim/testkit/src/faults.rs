@@ -1,0 +1,145 @@
+//! What can befall a virtual cluster. The engine's own tests and `sim chaos` use it.
+
+use std::time::Duration;
+
+use worldmesh_base::id::ProcessId;
+use worldmesh_base::role::Role;
+use worldmesh_bots::excuses::{Harm, Reach};
+use worldmesh_cluster::process::Ending;
+
+use crate::network::Place;
+use crate::processes::{Clock, StoreTrouble};
+use crate::{BotId, Simulation};
+
+impl Simulation {
+    /// Those that run, whether or not the master thinks so.
+    pub fn running(&self, role: Role) -> Vec<ProcessId> {
+        let all = self.processes.iter().filter(|(_, process)| process.application.role == role);
+        all.map(|(&id, _)| id).collect()
+    }
+
+    /// How the process has ended by itself, if it has.
+    pub fn ending(&self, id: ProcessId) -> Option<Ending> {
+        self.endings.iter().find(|&&(ended, ..)| ended == id).map(|&(.., ending)| ending)
+    }
+
+    /// Asks a process to drain and then stop, as SIGTERM does.
+    pub fn retire(&mut self, id: ProcessId) {
+        self.begin_fault(Reach::Process(id), Harm::Drain);
+        if id == self.master {
+            // No ticket is given until the next has taken the lease.
+            self.note_blow(Reach::Process(id), Harm::Delay);
+        }
+        self.with_process(id, |core, now| core.core().handle_drain(now));
+    }
+
+    /// Asks a process to stop, as SIGINT does.
+    pub fn stop(&mut self, id: ProcessId) {
+        self.begin_fault(Reach::Process(id), Harm::Death);
+        self.with_process(id, |core, now| core.core().handle_stop(now));
+    }
+
+    /// Ends a process at once, as SIGKILL does.
+    pub fn kill(&mut self, id: ProcessId) {
+        self.begin_fault(Reach::Process(id), Harm::Death);
+        self.end_fault(Reach::Process(id), Harm::Drain);
+        self.remove(id);
+        self.network.lose_unsent(Place::Process(id));
+        self.thaw(id);
+    }
+
+    /// As SIGSTOP does. What it has sent, and what has yet to arrive, waits with it.
+    pub fn freeze(&mut self, id: ProcessId) {
+        self.begin_fault(Reach::Process(id), Harm::Delay);
+        self.network.begin_silence([Place::Process(id); 2]);
+        self.network.frozen.insert(Place::Process(id));
+    }
+
+    pub fn thaw(&mut self, id: ProcessId) {
+        self.end_fault(Reach::Process(id), Harm::Delay);
+        self.network.end_silence([Place::Process(id); 2]);
+        self.network.frozen.swap_remove(&Place::Process(id));
+        self.network.release();
+        self.with_process(id, |_, _| {});
+    }
+
+    /// Holds up all that the one sends to the other.
+    pub fn cut(&mut self, from: Place, to: Place) {
+        self.begin_fault(self.reach_of(from, to), Harm::Delay);
+        self.network.begin_silence([from, to]);
+        self.network.cuts.insert((from, to));
+    }
+
+    pub fn mend(&mut self, from: Place, to: Place) {
+        self.end_fault(self.reach_of(from, to), Harm::Delay);
+        self.network.end_silence([from, to]);
+        self.network.cuts.swap_remove(&(from, to));
+        self.network.release();
+    }
+
+    fn reach_of(&self, from: Place, to: Place) -> Reach {
+        match (from, to) {
+            (Place::Process(from), Place::Process(to)) => Reach::Link(from, to),
+            (Place::Client(line), _) | (_, Place::Client(line)) => {
+                Reach::Player(self.player(self.lines[&line].bot))
+            }
+            (Place::Process(id), Place::Store) | (Place::Store, Place::Process(id)) => {
+                Reach::Link(id, id)
+            }
+            (Place::Store, Place::Store) => Reach::Store,
+        }
+    }
+
+    /// The bot loses its connection without logging out, and resumes.
+    pub fn interrupt(&mut self, bot: BotId) {
+        self.note_blow(Reach::Player(self.player(bot)), Harm::Delay);
+        self.try_to_resume(bot);
+    }
+
+    /// The gateway that the bot is connected to, or is trying.
+    pub fn gateway_of(&self, bot: BotId) -> Option<ProcessId> {
+        Some(self.lines[&self.clients[&bot].line?].gateway)
+    }
+
+    /// The process's clock leaps ahead, and then runs at that rate.
+    pub fn skew(&mut self, id: ProcessId, leap: Duration, rate: f64) {
+        if let Some(Clock { set, rate: old_rate }) =
+            self.processes.get_mut(&id).map(|it| &mut it.clock)
+        {
+            let reading = Clock { set: *set, rate: *old_rate }.read(self.network.now);
+            (*set, *old_rate) = ((self.network.now, reading + leap), rate);
+        }
+    }
+
+    /// Sets the store's clock that far ahead of the true time.
+    pub fn skew_store(&mut self, lead: Duration) {
+        self.store_clock_lead = lead;
+    }
+
+    /// From now on those shares of requests fail: before the store has done them, and after.
+    pub fn trouble_store(&mut self, refuses: f64, leaves_in_doubt: f64) {
+        self.set_store_trouble(StoreTrouble { refuses, leaves_in_doubt, is_full: false });
+    }
+
+    /// Every write fails, until the store's trouble is next set.
+    pub fn fill_disk(&mut self) {
+        self.set_store_trouble(StoreTrouble { is_full: true, ..StoreTrouble::default() });
+    }
+
+    fn set_store_trouble(&mut self, trouble: StoreTrouble) {
+        self.store_trouble = trouble;
+        self.note_store_health();
+    }
+
+    /// Call it when the store's trouble or its delay has changed.
+    pub(super) fn note_store_health(&mut self) {
+        self.end_fault(Reach::Store, Harm::Delay);
+        self.network.end_silence([Place::Store; 2]);
+        if self.store_trouble != StoreTrouble::default()
+            || self.network.links.store_delay != self.shape.links.store_delay
+        {
+            self.begin_fault(Reach::Store, Harm::Delay);
+            self.network.begin_silence([Place::Store; 2]);
+        }
+    }
+}

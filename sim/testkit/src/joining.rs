@@ -1,0 +1,148 @@
+//! How a process comes to run: a master by winning the lease, and any other by being admitted.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::time::Duration;
+
+use worldmesh_base::id::ProcessId;
+use worldmesh_base::role::Role;
+use worldmesh_base::time::Time;
+use worldmesh_cluster::member::{Admission, Member};
+use worldmesh_gateway::Gateway;
+use worldmesh_login::Door;
+use worldmesh_map_server::MapServer;
+use worldmesh_net::Application;
+use worldmesh_node::Node;
+use worldmesh_node_master::{LEASE_INTERVAL, Master, lease_time};
+use worldmesh_object_server::ObjectServer;
+use worldmesh_store::{Candidate, Claim, Contender};
+
+use crate::Simulation;
+use crate::network::{Happening, Place};
+use crate::processes::AnyCore;
+
+#[derive(Clone)]
+pub struct Applicant {
+    pub application: Application,
+    /// The master that has taken its application, and the id that it will get.
+    promised: Option<(ProcessId, ProcessId)>,
+    /// Used by a master alone.
+    contender: Contender,
+}
+
+impl Simulation {
+    /// Starts one more process, and returns its pid at once. A master stands by if another leads.
+    pub fn launch(&mut self, role: Role) -> u32 {
+        self.last_pid += 1;
+        // Nothing dials this address. Its port only tells the process from others.
+        let (pid, address) =
+            (self.last_pid, SocketAddr::from((Ipv4Addr::LOCALHOST, self.last_pid as u16)));
+        let client_address = (role == Role::Gateway).then(|| self.vacant_address()).flatten();
+        let application = Application { client_address, ..Application::new(role, pid, address) };
+        let candidate = Candidate { pid, address, admin: address.to_string() };
+        let contender = Contender::new(candidate, lease_time(&self.setup.config));
+        self.applicants.insert(pid, Applicant { application, promised: None, contender });
+        self.apply(pid);
+        pid
+    }
+
+    /// As under `up`, a gateway takes the address of one that has ended, where its clients will look.
+    fn vacant_address(&self) -> Option<String> {
+        let running = self.processes.values().map(|process| &process.application);
+        let all = running.chain(self.applicants.values().map(|applicant| &applicant.application));
+        let taken =
+            Vec::from_iter(all.filter_map(|application| application.client_address.as_ref()));
+        (1..).map(|port| format!("gateway:{port}")).find(|address| !taken.contains(&address))
+    }
+
+    /// The same, and runs until it has an id.
+    pub fn start(&mut self, role: Role) -> ProcessId {
+        let pid = self.launch(role);
+        self.run_until(Duration::from_secs(60), |cluster| !cluster.applicants.contains_key(&pid));
+        self.find(|application| application.pid == pid).expect("the process is admitted")
+    }
+
+    pub(super) fn find(&self, test: impl Fn(&Application) -> bool) -> Option<ProcessId> {
+        self.processes.iter().find(|(_, process)| test(&process.application)).map(|(&id, _)| id)
+    }
+
+    pub(super) fn apply(&mut self, pid: u32) {
+        let Some(Applicant { application, promised, .. }) = self.applicants.get(&pid).cloned()
+        else {
+            return;
+        };
+        self.network.schedule(self.network.now + LEASE_INTERVAL / 2, Happening::Application(pid));
+        if application.role == Role::NodeMaster {
+            self.claim(application);
+        } else if promised.is_none_or(|(master, _)| master != self.master) {
+            let id = self.ask_master(|master, now| master.handle_join(now, application).ok());
+            self.applicants[&pid].promised = id.flatten().map(|id| (self.master, id));
+        }
+    }
+
+    pub(super) fn forget_applications_to(&mut self, master: ProcessId) {
+        for applicant in self.applicants.values_mut() {
+            applicant.promised.take_if(|(by, _)| *by == master);
+        }
+    }
+
+    fn claim(&mut self, application: Application) {
+        let (pid, now, failure) =
+            (application.pid, self.network.now, self.draw_store_failure(true));
+        let contender = &mut self.applicants[&pid].contender;
+        let claim = (failure != Some(false)).then(|| contender.claim(&mut self.store, || now));
+        if failure.is_some() {
+            contender.note_failure();
+        }
+        let Some(Ok(Claim::Won(accession))) = claim else { return };
+        self.hold_inquest_on_master();
+        if failure.is_some() {
+            return;
+        }
+
+        let own = (self.setup.world.clone(), self.setup.config.clone());
+        let master = Master::new(own, None, accession, application.clone());
+        self.applicants.shift_remove(&pid);
+        // One that never stored its id has told no one of it, and its successor may have the same.
+        self.master = master.id();
+        self.remove(self.master);
+        self.network.forget(Place::Process(self.master));
+        self.network.frozen.swap_remove(&Place::Process(self.master));
+        if let Some(referee) = &mut self.referee {
+            referee.condemned.swap_remove(&self.master);
+        }
+        self.install(self.master, application, AnyCore::Master(master.into()));
+        self.note_inherited_deaths();
+    }
+
+    pub(super) fn admit(&mut self, master: ProcessId, admission: Admission) {
+        let is_promised =
+            |_: &_, applicant: &mut Applicant| applicant.promised == Some((master, admission.id));
+        let Some((_, Applicant { application, .. })) =
+            self.applicants.extract_if(.., is_promised).next()
+        else {
+            return;
+        };
+        let setup = self.setup.clone();
+        let core = match application.role {
+            Role::Node => AnyCore::Node(
+                Member::new(Time(0), admission, Node::new(setup, admission.cluster_time)).into(),
+            ),
+            Role::ObjectServer => AnyCore::ObjectServer(
+                Member::new(Time(0), admission, ObjectServer::new(setup)).into(),
+            ),
+            Role::Gateway => {
+                let (world, config) = (setup.world.clone(), setup.config.gateway.clone());
+                let gateway =
+                    Gateway::new(world, config, self.tickets.verifier(), self.tickets.pass_key());
+                AnyCore::Gateway(Member::new(Time(0), admission, gateway).into())
+            }
+            Role::Login => AnyCore::Login(Member::new(Time(0), admission, Door::default()).into()),
+            Role::MapServer => {
+                let server = MapServer::new(&setup.world, setup.config.world.path_budget);
+                AnyCore::MapServer(Member::new(Time(0), admission, server).into())
+            }
+            Role::NodeMaster => unreachable!("a master does not join"),
+        };
+        self.install(admission.id, application, core);
+    }
+}

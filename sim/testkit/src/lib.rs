@@ -1,0 +1,36 @@
+//! A whole cluster and its bots in one process, on a virtual clock. These are the cores that run in
+//! production, and a seed replays exactly.
+//!
+//! [`Simulation`] is the one harness. The engine's tests and chaos use all of it, and games get the part that
+//! [`VirtualCluster`] shows.
+
+mod chaos;
+mod clients;
+mod faults;
+mod game_faults;
+mod inquest;
+mod joining;
+mod network;
+mod processes;
+mod puppets;
+mod purchases;
+mod reading;
+mod referee;
+mod shape;
+mod simulation;
+mod slowness;
+mod staff;
+mod tampering;
+mod usage;
+mod virtual_cluster;
+
+pub use chaos::{Chaos, Exercise, Trial};
+pub use game_faults::Fault;
+pub use network::{Links, Place};
+pub use puppets::Order;
+pub use purchases::MessageState;
+pub use reading::Seen;
+pub use shape::Shape;
+pub use simulation::{BotId, Simulation};
+pub use usage::Usage;
+pub use virtual_cluster::VirtualCluster;

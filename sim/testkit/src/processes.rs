@@ -1,0 +1,298 @@
+//! The driver of every core on the virtual clock.
+
+use std::time::Duration;
+
+use rand::RngExt;
+use worldmesh_base::id::ProcessId;
+use worldmesh_base::role::Role;
+use worldmesh_base::time::Time;
+use worldmesh_cluster::member::Member;
+use worldmesh_cluster::message::{Message, ToMember};
+use worldmesh_cluster::process::{Core, CpuUse, Ending};
+use worldmesh_game::{Guard, HookCall};
+use worldmesh_gateway::{Effect, Gateway};
+use worldmesh_login::Door;
+use worldmesh_map_server::MapServer;
+use worldmesh_net::{Application, append_frame, decode_frame};
+use worldmesh_node::Node;
+use worldmesh_node_master::Master;
+use worldmesh_object_server::ObjectServer;
+use worldmesh_protocol::CloseReason;
+use worldmesh_store::{Reply, Request, StoreError};
+
+use crate::Simulation;
+use crate::network::{Cargo, Happening, Network, Place};
+
+pub enum AnyCore {
+    Master(Box<Master>),
+    Node(Box<Member<Node>>),
+    ObjectServer(Box<Member<ObjectServer>>),
+    Gateway(Box<Member<Gateway>>),
+    Login(Box<Member<Door>>),
+    MapServer(Box<Member<MapServer>>),
+}
+
+impl AnyCore {
+    pub fn core(&mut self) -> &mut dyn Core {
+        match self {
+            Self::Master(core) => &mut **core,
+            Self::Node(core) => &mut **core,
+            Self::ObjectServer(core) => &mut **core,
+            Self::Gateway(core) => &mut **core,
+            Self::Login(core) => &mut **core,
+            Self::MapServer(core) => &mut **core,
+        }
+    }
+
+    pub fn guard(&mut self) -> Option<&mut Guard> {
+        match self {
+            Self::Node(node) => Some(node.duty().guard()),
+            Self::ObjectServer(server) => Some(server.duty().guard()),
+            _ => None,
+        }
+    }
+
+    pub fn handle_store(&mut self, now: Time, reply: Reply) {
+        match self {
+            Self::Master(master) => master.handle_store(now, reply),
+            Self::ObjectServer(member) => {
+                member.with(now, |server, cx| server.handle_store(cx, reply))
+            }
+            _ => unreachable!("only those two use the store"),
+        }
+    }
+
+    /// On the virtual clock, a node's CPU time is its counted work and all else is free.
+    pub fn handle_timeout(&mut self, now: Time, tick_time: Duration) {
+        if now >= self.core().poll_timeout() {
+            self.core().handle_timeout(now);
+            let timeout = if let Self::Node(node) = self {
+                node.duty().counted_work()
+            } else {
+                Duration::ZERO
+            };
+            self.core().handle_cpu(CpuUse {
+                timeout: timeout + tick_time,
+                elapsed: timeout + tick_time,
+                total: Duration::ZERO,
+            });
+        }
+    }
+}
+
+/// A process's own clock. Each starts when its process does, so no two agree.
+#[derive(Clone, Copy)]
+pub struct Clock {
+    /// The true time at which it was last set, and what it read then.
+    pub set: (Time, Time),
+    /// Its seconds to a true one.
+    pub rate: f64,
+}
+
+impl Clock {
+    pub fn read(self, now: Time) -> Time {
+        self.set.1 + (now - self.set.0).mul_f64(self.rate)
+    }
+
+    /// The first true time at which it reads that much.
+    fn time_of(self, reading: Time) -> Time {
+        let time = self.set.0 + (reading - self.set.1).div_f64(self.rate);
+        Time(time.0 + u64::from(self.read(time) < reading))
+    }
+}
+
+pub struct Process {
+    pub core: AnyCore,
+    pub application: Application,
+    pub clock: Clock,
+    pub alarm: Time,
+    /// How long each of its ticks takes, if it has been slowed.
+    pub tick_time: Duration,
+    pub hung_in: Option<HookCall>,
+}
+
+/// The shares of requests that fail before the store has done them, and after.
+#[derive(Debug, Default, Clone, Copy, PartialEq)]
+pub struct StoreTrouble {
+    pub refuses: f64,
+    pub leaves_in_doubt: f64,
+    /// All writes fail.
+    pub is_full: bool,
+}
+
+fn send(network: &mut Network, from: ProcessId, to: ProcessId, message: &Message) -> u64 {
+    let mut frame = Vec::new();
+    append_frame(message, &mut frame);
+    let bytes = frame.len() as u64;
+    network.send((Place::Process(from), Place::Process(to)), Cargo::Frame(frame));
+    bytes
+}
+
+impl Simulation {
+    pub(super) fn install(&mut self, id: ProcessId, application: Application, core: AnyCore) {
+        let clock = Clock { set: (self.network.now, Time(0)), rate: 1.0 };
+        self.processes.insert(
+            id,
+            Process {
+                core,
+                application,
+                clock,
+                alarm: Time::NEVER,
+                tick_time: Duration::ZERO,
+                hung_in: None,
+            },
+        );
+        self.with_process(id, |_, _| {});
+    }
+
+    pub(super) fn remove(&mut self, id: ProcessId) {
+        let Some(mut process) = self.processes.shift_remove(&id) else { return };
+        if let Some(guard) = process.core.guard() {
+            self.past_failures.0 += guard.failures();
+            self.past_failures.1 =
+                self.past_failures.1.take().or(guard.first_failure().map(Into::into));
+        }
+        if process.application.role == Role::NodeMaster {
+            self.forget_applications_to(id);
+        }
+    }
+
+    pub(super) fn wake_at_alarm(&mut self, id: ProcessId) {
+        let process =
+            self.processes.get_mut(&id).filter(|process| process.alarm == self.network.now);
+        let Some(process) = process else { return };
+        process.alarm = Time::NEVER;
+        let (tick_time, here) = (process.tick_time, Place::Process(id));
+        if !self.network.frozen.contains(&here) && !self.network.busy.contains(&here) {
+            let meter = self.start_meter();
+            let spent = self.with_process(id, |core, now| {
+                core.handle_timeout(now, tick_time);
+                meter.map(|it| it.elapsed())
+            });
+            self.charge(id, meter, |usage, _| {
+                usage.in_timeouts += spent.flatten().unwrap_or_default()
+            });
+            self.show_bodies_to_referee(id);
+            self.hold_inquests(id);
+            self.spend_tick(id);
+        }
+    }
+
+    /// As on a real link, a sender that is known to be dead is told so, and is not heard.
+    pub(super) fn reach_process(&mut self, from: ProcessId, to: ProcessId, frame: &[u8]) {
+        let meter = self.start_meter();
+        let message = decode_frame(&frame[4..]).expect("what was encoded decodes");
+        self.charge(to, meter, |usage, spent| {
+            (usage.busy, usage.bytes) = (usage.busy + spent, usage.bytes + frame.len() as u64)
+        });
+        let (dismissal, Some(process)) = (ToMember::Dismissal.into(), self.processes.get_mut(&to))
+        else {
+            return;
+        };
+        if process.core.core().directory().is_dead(from) && message != dismissal {
+            send(&mut self.network, to, from, &dismissal);
+            return;
+        }
+        self.with_process(to, |core, now| core.core().handle_message(now, from, message));
+    }
+
+    /// Whether the store fails at its next request, and if so whether it has done it all the same.
+    pub(super) fn draw_store_failure(&mut self, writes: bool) -> Option<bool> {
+        self.store.set_virtual_time(self.network.now - Time(0) + self.store_clock_lead);
+        let StoreTrouble { refuses, leaves_in_doubt, is_full } = self.store_trouble;
+        if is_full && writes {
+            return Some(false);
+        }
+        let draw = self.network.random.random::<f64>();
+        (draw < refuses + leaves_in_doubt).then_some(draw >= refuses)
+    }
+
+    pub(super) fn reach_store(&mut self, from: ProcessId, request: Request) {
+        let writes = matches!(
+            request,
+            Request::Renew(..)
+                | Request::TakeOver(..)
+                | Request::WriteBodies(_)
+                | Request::Commit(_)
+                | Request::SetAside(..)
+        );
+        let failure = self.draw_store_failure(writes);
+        let error =
+            failure.map(|_| request.clone().fail(StoreError::Failed("a planted fault".into())));
+        let reply = (failure != Some(false)).then(|| match &mut self.tamper_store {
+            Some(serve) => serve(request, &mut self.store),
+            None => request.perform(&mut self.store),
+        });
+        if let (Some(referee), Some(reply)) = (&mut self.referee, &reply) {
+            referee.note_reply(from, reply, failure.is_some());
+        }
+        let reply = error.or(reply).expect("it has failed, or been done");
+        self.network.send((Place::Store, Place::Process(from)), Cargo::Reply(reply));
+    }
+
+    /// Calls into a process, if it still runs, and carries out what comes of that.
+    pub(super) fn with_process<T>(
+        &mut self,
+        id: ProcessId,
+        call: impl FnOnce(&mut AnyCore, Time) -> T,
+    ) -> Option<T> {
+        let (meter, mut bytes) = (self.start_meter(), 0);
+        let (process, network) = (self.processes.get_mut(&id)?, &mut self.network);
+        let (here, result) =
+            (Place::Process(id), call(&mut process.core, process.clock.read(network.now)));
+
+        for (to, mut message) in process.core.core().poll_messages() {
+            if self.tamper.as_mut().is_none_or(|tamper| tamper(to, &mut message)) {
+                self.referee.iter_mut().for_each(|referee| referee.note_message(id, to, &message));
+                bytes += send(network, id, to, &message);
+            }
+        }
+        let (mut requests, mut admitted, mut effects) = Default::default();
+        match &mut process.core {
+            AnyCore::Master(master) => {
+                (requests, admitted) = (master.poll_store(), master.poll_admitted())
+            }
+            AnyCore::ObjectServer(server) => requests = server.duty().poll_store(),
+            AnyCore::Gateway(gateway) => effects = gateway.duty().poll_effects(),
+            AnyCore::Node(_) | AnyCore::Login(_) | AnyCore::MapServer(_) => {}
+        }
+        requests
+            .into_iter()
+            .for_each(|request| network.send((here, Place::Store), Cargo::Request(request)));
+
+        let due = process.clock.time_of(process.core.core().poll_timeout()).max(network.now);
+        let ending = process.core.core().poll_ending();
+        if ending.is_none() && due < process.alarm {
+            process.alarm = due;
+            network.schedule(due, Happening::Timeout(id));
+        }
+        self.charge(id, meter, |usage, spent| {
+            (usage.busy, usage.bytes) = (usage.busy + spent, usage.bytes + bytes)
+        });
+        if let Some(ending) = ending {
+            let clients = self
+                .lines
+                .iter()
+                .filter(|(_, line)| line.gateway == id && ending != Ending::Stopped);
+            effects.extend(
+                clients.map(|(&client, _)| {
+                    (client, Effect::Close(CloseReason::Failed, String::new()))
+                }),
+            );
+            self.endings.push((id, self.processes[&id].application.role, ending));
+            self.note_ending(id, ending);
+            self.remove(id);
+        }
+        for (client, effect) in effects {
+            let mut effects = vec![effect];
+            self.tamper_downstream
+                .iter_mut()
+                .for_each(|tamper| tamper(self.lines[&client].bot, &mut effects));
+            effects.into_iter().for_each(|effect| {
+                self.network.send((here, Place::Client(client)), Cargo::Down(effect))
+            });
+        }
+        admitted.into_iter().for_each(|admission| self.admit(id, admission));
+        Some(result)
+    }
+}

@@ -1,0 +1,228 @@
+//! Checks the promises at every step, from outside the cores: it reads each message as it is sent, each
+//! answer of the store, and each node's bodies after each of its ticks.
+
+use worldmesh_base::id::{ClientId, EntityId, Epoch, Incarnation, ProcessId, Term};
+use worldmesh_base::table::{Set, Table};
+use worldmesh_base::time::Tick;
+use worldmesh_cluster::directory::Directory;
+use worldmesh_cluster::message::{InputWindow, Lease, Message, ToMember, ToNode, ToObjectServer};
+use worldmesh_game::body_state::BodyState;
+use worldmesh_protocol::input::Input;
+use worldmesh_store::{BodyChange, BodyWrite, Commit, Reply, Verdict};
+
+use crate::Simulation;
+use crate::processes::AnyCore;
+
+/// One broken promise often breaks many times. No more are kept.
+const MAX_VIOLATIONS: usize = 5;
+
+#[derive(Default)]
+pub struct Referee {
+    violations: Vec<String>,
+    /// The newest that a master has announced.
+    directory: Directory,
+    grants: Set<Lease>,
+    /// The node to which each entity was last granted.
+    grantees: Table<EntityId, ProcessId>,
+    /// The newest term under which each entity has been granted.
+    granted: Table<EntityId, Term>,
+    stored: Table<EntityId, Epoch>,
+    removed: Set<EntityId>,
+    revisions: Table<EntityId, u64>,
+    /// The incarnation that each command was first sent to.
+    commands: Table<(ClientId, u32), Incarnation>,
+    lives: Table<EntityId, (ProcessId, Incarnation, Tick)>,
+    /// The processes between which a handoff, a commit or a takeover has just taken a step.
+    pub delicate: Option<[ProcessId; 2]>,
+    pub seen: Seen,
+    /// The processes that a master has declared dead, or has taken the lease from.
+    pub condemned: Set<ProcessId>,
+    /// Each master with those that it has declared dead. What it could not store, the next does not know.
+    pub verdicts: Set<(ProcessId, ProcessId)>,
+}
+
+/// What has really happened.
+#[derive(Debug, Default, Clone, Copy)]
+pub struct Seen {
+    pub handoffs: u64,
+    pub restores: u64,
+    pub takeovers: u64,
+    pub successions: u64,
+    pub fenced_writes: u64,
+    pub commits_in_doubt: u64,
+}
+
+impl Referee {
+    pub fn violations(&self) -> Vec<String> {
+        self.violations.clone()
+    }
+
+    pub fn require(&mut self, holds: bool, violation: impl FnOnce() -> String) {
+        if !holds && self.violations.len() < MAX_VIOLATIONS {
+            self.violations.push(violation());
+        }
+    }
+
+    /// The node that ran the body last, and the one that is to.
+    pub fn holders(&self, body: EntityId) -> impl Iterator<Item = ProcessId> {
+        self.lives
+            .get(&body)
+            .map(|&(node, ..)| node)
+            .into_iter()
+            .chain(self.grantees.get(&body).copied())
+    }
+
+    pub fn note_message(&mut self, from: ProcessId, to: ProcessId, message: &Message) {
+        match message {
+            Message::Member(ToMember::Directory(directory)) => self.note_directory(directory),
+            Message::Node(ToNode::Grant { epoch, body, from: giver }) => {
+                self.note_grant(from, Lease { entity: body.state.id, epoch: *epoch });
+                self.grantees.insert(body.state.id, to);
+                self.seen.handoffs += u64::from(giver.is_some_and(|(giver, _)| giver != to));
+                self.delicate = Some([from, to]);
+            }
+            Message::Node(ToNode::Inputs(windows)) => {
+                windows.iter().for_each(|it| self.note_inputs(it))
+            }
+            Message::ObjectServer(
+                ToObjectServer::Release { .. }
+                | ToObjectServer::Testimony(..)
+                | ToObjectServer::Login { .. },
+            ) => self.delicate = Some([from, to]),
+            _ => {}
+        }
+    }
+
+    fn note_directory(&mut self, directory: &Directory) {
+        if directory.version == self.directory.version {
+            let is_same = *directory == self.directory;
+            self.require(is_same, || format!("two directories have version {}", directory.version));
+        } else if directory.version > self.directory.version {
+            let before = std::mem::replace(&mut self.directory, directory.clone());
+            let risen = directory.peers.iter().find(|peer| before.is_dead(peer.id));
+            self.require(risen.is_none(), || format!("a dead process has returned: {risen:?}"));
+            if before.is_open {
+                self.seen.takeovers +=
+                    directory.shards.successions::<()>(&before.shards).len() as u64;
+                self.seen.successions += u64::from(directory.master() != before.master());
+            }
+        }
+    }
+
+    fn note_grant(&mut self, from: ProcessId, lease: Lease) {
+        let Lease { entity, epoch } = lease;
+        let is_new = self.grants.insert(lease);
+        self.require(is_new, || format!("{entity} was granted twice under {epoch:?}"));
+        // One that wakes from the dead may still try. `note_body` sees to it that no node obeys.
+        let is_removed = self.removed.contains(&entity) && !self.directory.is_dead(from);
+        self.require(!is_removed, || {
+            format!("{entity} was granted after the store had it despawned")
+        });
+        let newest = self.granted.entry(entity).or_default();
+        *newest = epoch.term.max(*newest);
+    }
+
+    fn note_inputs(
+        &mut self,
+        InputWindow { entity, client, incarnation, first, inputs }: &InputWindow,
+    ) {
+        for (number, _) in
+            (*first..).zip(inputs).filter(|(_, input)| matches!(input, Input::Command(_)))
+        {
+            let is_same =
+                self.commands.entry((*client, number)).or_insert(*incarnation) == incarnation;
+            self.require(is_same, || {
+                format!("command {number} of {entity} went to two incarnations")
+            });
+        }
+    }
+
+    /// `reply` is what the store has done, even if the process is told that it failed.
+    pub fn note_reply(&mut self, from: ProcessId, reply: &Reply, is_in_doubt: bool) {
+        match reply {
+            Reply::WroteBodies(writes, Ok(fenced)) => {
+                self.seen.fenced_writes += fenced.len() as u64;
+                writes
+                    .iter()
+                    .filter(|it| !fenced.contains(&it.id))
+                    .for_each(|it| self.note_write(it));
+            }
+            Reply::Committed(commits, Ok(verdicts)) => {
+                let committed =
+                    commits.iter().zip(verdicts).filter(|(_, it)| **it == Verdict::Committed);
+                for (commit, _) in committed {
+                    self.note_commit(commit);
+                    self.seen.commits_in_doubt += u64::from(is_in_doubt);
+                }
+                self.delicate = Some([from; 2]);
+            }
+            _ => {}
+        }
+    }
+
+    fn note_write(&mut self, BodyWrite { id, term, change, .. }: &BodyWrite) {
+        let is_newest = self.granted.get(id) <= Some(term);
+        self.require(is_newest, || {
+            format!("{id} was stored under term {term} after a later grant")
+        });
+        match change {
+            BodyChange::Put(body) => {
+                let has_not_fallen = self.stored.insert(*id, body.epoch) <= Some(body.epoch);
+                self.require(has_not_fallen, || {
+                    format!("the stored epoch of {id} fell to {:?}", body.epoch)
+                });
+            }
+            BodyChange::Remove(_) => _ = self.removed.insert(*id),
+            BodyChange::None => {}
+        }
+    }
+
+    fn note_commit(&mut self, commit: &Commit) {
+        for party in &commit.parties {
+            let (id, written) =
+                (party.logged.id, party.write.as_ref().map(|record| record.revision));
+            let stored = self.revisions.entry(id).or_insert(party.revision);
+            let is_fresh = std::mem::replace(stored, written.unwrap_or(*stored)) == party.revision;
+            self.require(is_fresh, || {
+                format!("the record of {id} was committed from a stale copy")
+            });
+        }
+    }
+
+    /// Returns the living node that was last seen to run the body, if that is another.
+    fn note_body(&mut self, node: ProcessId, body: &BodyState) -> Option<ProcessId> {
+        let BodyState { id, incarnation, tick, .. } = *body;
+        let is_removed = self.removed.contains(&id);
+        self.require(!is_removed, || format!("{id} runs after the store had it despawned"));
+        let (holder, known, known_tick) = self.lives.insert(id, (node, incarnation, tick))?;
+        self.seen.restores += u64::from(incarnation > known);
+        let has_gone_on = incarnation != known || tick >= known_tick;
+        self.require(has_gone_on, || format!("{id} went back from tick {known_tick} to {tick}"));
+        Some(holder).filter(|&holder| holder != node && !self.directory.is_dead(holder))
+    }
+}
+
+impl Simulation {
+    /// What a node does after it has been declared dead reaches no one.
+    pub(super) fn show_bodies_to_referee(&mut self, id: ProcessId) {
+        let Some(referee) = self.referee.as_mut().filter(|it| !it.directory.is_dead(id)) else {
+            return;
+        };
+        let Some(AnyCore::Node(node)) = self.processes.get_mut(&id).map(|it| &mut it.core) else {
+            return;
+        };
+        let arrivals = node
+            .duty()
+            .bodies()
+            .filter_map(|(body, _)| Some((body.id, referee.note_body(id, body)?)));
+        for (entity, last) in Vec::from_iter(arrivals) {
+            if let Some(AnyCore::Node(other)) = self.processes.get_mut(&last).map(|it| &mut it.core)
+            {
+                let has_let_go = other.duty().leases().all(|lease| lease.entity != entity);
+                referee.require(has_let_go, || {
+                    format!("nodes {last} and {id} both simulate {entity}")
+                });
+            }
+        }
+    }
+}

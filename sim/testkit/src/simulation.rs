@@ -1,0 +1,321 @@
+//! The harness: its state, how it starts, and the loop that moves virtual time on.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use worldmesh_base::id::{ClientId, ProcessId};
+use worldmesh_base::role::Role;
+use worldmesh_base::table::Table;
+use worldmesh_base::time::{Tick, Time};
+use worldmesh_bots::director::{Director, Phase};
+use worldmesh_bots::runner::Runner;
+use worldmesh_bots::scenario::{Part, Scenario, Stage, StageInternals};
+use worldmesh_bots::{Books, BooksInternals, Ground, Report, audited};
+use worldmesh_client::{EntityId, SpaceId};
+use worldmesh_cluster::member::STOP_TIMEOUT;
+use worldmesh_cluster::message::Message;
+use worldmesh_cluster::process::{Core, Ending};
+use worldmesh_cluster::ticket::TicketSigner;
+use worldmesh_config::ConfigError;
+use worldmesh_game::{AnyGame, Scripts, Setup};
+use worldmesh_gateway::Effect;
+use worldmesh_node_master::admin::Offer;
+use worldmesh_script::check_reload;
+use worldmesh_store::{Reply, Request, SqliteStore};
+
+use crate::clients::{Line, VirtualClient};
+use crate::joining::Applicant;
+use crate::network::{Cargo, Happening, Lane, Network, Place};
+use crate::processes::{Process, StoreTrouble};
+use crate::puppets::Orders;
+use crate::referee::Referee;
+use crate::shape::Shape;
+use crate::slowness::Curse;
+use crate::usage::Usage;
+
+/// A body that stalls for longer is a violation.
+const MAX_GAP: Duration = Duration::from_secs(1);
+const DIRECT_INTERVAL: Duration = Duration::from_millis(50);
+/// `run_until` looks at its condition this often.
+pub(crate) const POLL_INTERVAL: Duration = Duration::from_millis(10);
+
+/// One bot in a virtual cluster.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct BotId(pub(crate) usize);
+
+type Tamper = Box<dyn FnMut(ProcessId, &mut Message) -> bool>;
+type TamperDownstream = Box<dyn FnMut(BotId, &mut Vec<Effect>)>;
+type TamperStore = Box<dyn FnMut(Request, &mut SqliteStore) -> Reply>;
+
+/// A cluster that runs only when it is told to, and as fast as it can be computed.
+pub struct Simulation {
+    pub(crate) setup: Arc<Setup>,
+    pub(crate) network: Network,
+    pub(crate) shape: Shape,
+    pub(crate) store: SqliteStore,
+    pub(crate) store_trouble: StoreTrouble,
+    pub(crate) store_clock_lead: Duration,
+    pub(crate) tickets: TicketSigner,
+    /// The last to have won the lease.
+    pub(crate) master: ProcessId,
+    pub(crate) processes: Table<ProcessId, Process>,
+    /// By pid.
+    pub(crate) applicants: Table<u32, Applicant>,
+    pub(crate) last_pid: u32,
+    pub(crate) endings: Vec<(ProcessId, Role, Ending)>,
+    /// The hook failures of processes that run no more.
+    pub(crate) past_failures: (u64, Option<String>),
+    pub(crate) lines: Table<ClientId, Line>,
+    pub(crate) clients: Table<BotId, VirtualClient>,
+    /// The bots that stand in the queue.
+    pub(crate) queued: Table<BotId, Runner>,
+    pub(crate) turned_away: Vec<Runner>,
+    /// The bots that play another player than their own.
+    pub(crate) players: Table<BotId, EntityId>,
+    /// For the bots that are not to ask the master.
+    pub(crate) offers: Table<BotId, Offer>,
+    /// What each bot that a test steers has yet to do.
+    pub(crate) orders: Table<BotId, Orders>,
+    pub(crate) director: Director,
+    pub(crate) next_sample: Time,
+    pub(crate) next_staffing: Time,
+    pub(crate) referee: Option<Referee>,
+    pub(crate) curse: Option<Curse>,
+    pub(crate) tamper: Option<Tamper>,
+    pub(crate) tamper_downstream: Option<TamperDownstream>,
+    pub(crate) tamper_store: Option<TamperStore>,
+    pub(crate) usage: Option<Table<ProcessId, Usage>>,
+}
+
+impl Simulation {
+    /// Starts a cluster, and runs it until it takes players.
+    pub fn new(game: impl Into<AnyGame>, shape: Shape) -> Result<Self, ConfigError> {
+        Ok(Self::of(shape.load(&game.into())?, shape))
+    }
+
+    pub(crate) fn of(setup: Arc<Setup>, shape: Shape) -> Self {
+        Self::on_store(setup, shape, SqliteStore::in_memory().expect("there is memory for a store"))
+    }
+
+    /// Stops the cluster cleanly, and starts it again on the same store, with this version of the game
+    /// or another. Bots join as the same players as before, in the same order.
+    pub fn restart(mut self, game: impl Into<AnyGame>) -> Result<Self, ConfigError> {
+        for role in
+            [Role::Gateway, Role::ObjectServer, Role::Node, Role::MapServer, Role::NodeMaster]
+        {
+            self.running(role).into_iter().for_each(|id| self.stop(id));
+            self.run_until(STOP_TIMEOUT, |cluster| cluster.running(role).is_empty());
+        }
+        Ok(Simulation::on_store(self.shape.load(&game.into())?, self.shape, self.store))
+    }
+
+    pub(crate) fn on_store(setup: Arc<Setup>, shape: Shape, store: SqliteStore) -> Self {
+        let terrain = setup.world.terrain(SpaceId::WORLD).cloned();
+        let (has_map, ground) = (terrain.is_some(), Ground::new(setup.world.bounds(), terrain));
+        let mut cluster = Self {
+            setup,
+            network: Network::new(shape.links.clone(), shape.seed),
+            shape: shape.clone(),
+            store,
+            store_trouble: StoreTrouble::default(),
+            store_clock_lead: Duration::ZERO,
+            tickets: TicketSigner::from_seed(&[0; 32]),
+            master: ProcessId::default(),
+            processes: Table::default(),
+            applicants: Table::default(),
+            last_pid: 0,
+            endings: Vec::new(),
+            past_failures: (0, None),
+            lines: Table::default(),
+            clients: Table::default(),
+            queued: Table::default(),
+            turned_away: Vec::new(),
+            players: Table::default(),
+            offers: Table::default(),
+            orders: Table::default(),
+            director: Director::new(ground, None, MAX_GAP),
+            next_sample: Time(0),
+            next_staffing: Time(0),
+            referee: None,
+            curse: None,
+            tamper: None,
+            tamper_downstream: None,
+            tamper_store: None,
+            usage: None,
+        };
+        for (role, count) in [
+            (Role::NodeMaster, 1),
+            (Role::Node, shape.nodes),
+            (Role::ObjectServer, shape.object_servers),
+            (Role::Gateway, shape.gateways),
+            (Role::MapServer, has_map.into()),
+        ] {
+            for _ in 0..count {
+                cluster.launch(role);
+                cluster.run_for(Duration::from_micros(1300));
+            }
+        }
+        let is_ready = |cluster: &mut Self| cluster.applicants.is_empty() && cluster.status().ready;
+        cluster.run_until(Duration::from_secs(20), is_ready);
+        cluster
+    }
+
+    /// Adds bots, and runs until the scenario's clock has started and they stand at their starts.
+    pub fn cast(&mut self, parts: Vec<Part>) -> Vec<BotId> {
+        let bots: Vec<_> = self.director.cast(parts).map(BotId).collect();
+        self.let_in(&bots);
+        bots
+    }
+
+    pub(crate) fn let_in(&mut self, bots: &[BotId]) {
+        if bots.first() == Some(&BotId(0)) {
+            self.network.schedule(self.network.now + DIRECT_INTERVAL, Happening::Direct);
+        }
+        self.direct();
+        let has_started = |client: &VirtualClient| {
+            client.presence.session.as_ref().is_some_and(|s| s.me().last_input() > 0)
+        };
+        self.run_until(Duration::from_secs(30), |cluster| {
+            let mut clients = bots.iter().filter_map(|bot| cluster.clients.get(bot));
+            cluster.director.phase() != Phase::Joining
+                && bots.iter().all(|bot| !cluster.queued.contains_key(bot))
+                && clients.all(|client| !client.is_connected || has_started(client))
+        });
+    }
+
+    /// Plays a scenario with so many bots for `duration`, and reports with its audit.
+    pub fn play(&mut self, scenario: &mut dyn Scenario, bots: usize, duration: Duration) -> Report {
+        let stage = self.stage(bots);
+        self.cast(scenario.cast(&stage));
+        self.run_for(duration);
+        self.finish_with(scenario)
+    }
+
+    /// For the next so many bots.
+    pub fn stage(&mut self, bots: usize) -> Stage {
+        let next = BotId(self.director.cast(Vec::new()).start);
+        let regions = self.with_master(|master, _| master.regions());
+        Stage::new(self.player(next), bots, self.shape.seed, self.director.ground.clone(), &regions)
+    }
+
+    /// As [`Self::finish`], with the scenario's audit.
+    pub fn finish_with(&mut self, scenario: &mut dyn Scenario) -> Report {
+        let report = audited(self.finish(), scenario, |scenario, waits| {
+            self.run_for(Duration::from_secs(waits.into()));
+            scenario.audit(&mut Books::of_store(&mut self.store))
+        });
+        report.expect("a store in memory can be read")
+    }
+
+    /// Reads `game.scripts` again as `reload` does, and runs until every process has switched. Returns
+    /// the first tick of the new scripts, or why they are refused.
+    pub fn reload(&mut self) -> Result<u64, String> {
+        let Setup { world, config, .. } = &*self.setup;
+        let scripts =
+            Arc::new(Scripts::read(config.scripts().ok_or("`game.scripts` is not set")?)?);
+        check_reload(world, config, &scripts)?;
+        self.with_master(|master, now| master.reload(now, scripts))
+            .map_err(|why| why.to_string())?;
+        let look = |cluster: &mut Self| cluster.with_master(|master, now| master.scripts(now));
+        self.run_until(STOP_TIMEOUT, |cluster| look(cluster).running);
+        Ok(look(self).from_tick.0)
+    }
+
+    /// Runs for `span` of virtual time.
+    pub fn run_for(&mut self, span: Duration) {
+        Vec::from_iter(self.orders.keys().copied()).into_iter().for_each(|bot| self.flush(bot));
+        let limit = self.network.now + span;
+        while let Some(happening) = self.network.next_by(limit) {
+            self.dispatch(happening);
+        }
+    }
+
+    /// Runs until the middle of that tick, by when the nodes have run it.
+    pub fn run_to_tick(&mut self, tick: u64) {
+        let rate = self.setup.world.rate();
+        let now = self.with_master(|master, now| master.cluster_time(now));
+        self.run_for(rate.start_of(Tick(tick)) + rate.period() / 2 - now);
+    }
+
+    /// Runs until `condition` holds. False if it still does not after `patience`.
+    pub fn run_until(
+        &mut self,
+        patience: Duration,
+        mut condition: impl FnMut(&mut Self) -> bool,
+    ) -> bool {
+        let limit = self.network.now + patience;
+        while !condition(self) {
+            if self.network.now >= limit {
+                return false;
+            }
+            self.run_for(POLL_INTERVAL);
+        }
+        true
+    }
+
+    /// Stops the bots, has them compare their views, logs them out, and reports. A hook that has failed
+    /// is among the violations.
+    pub fn finish(&mut self) -> Report {
+        self.director.cut();
+        self.network.schedule(self.network.now, Happening::Direct);
+        while self.director.phase() != Phase::Over {
+            self.run_for(DIRECT_INTERVAL);
+        }
+        self.run_for(Duration::from_secs(1));
+        (self.director.tally.report.hook_failures, self.director.tally.first_hook_failure) =
+            self.hook_failures();
+        let mut report = self.director.report();
+        report.violations.extend(self.referee.iter().flat_map(Referee::violations));
+        report
+    }
+
+    pub(crate) fn dispatch(&mut self, happening: Happening) {
+        match happening {
+            Happening::Timeout(id) => self.wake_at_alarm(id),
+            Happening::Arrival(lane) => {
+                self.network.receive(lane).into_iter().for_each(|cargo| self.deliver(lane, cargo))
+            }
+            Happening::Datagram(lane, _) if self.network.is_blocked(lane) => {}
+            Happening::Datagram(lane, cargo) => self.deliver(lane, *cargo),
+            Happening::Application(pid) => self.apply(pid),
+            Happening::Rested(id) => self.finish_slow_tick(id),
+            Happening::Lifeline(id) => self.vouch_for(id),
+            Happening::BotAsks(bot) => self.ask_again(bot),
+            Happening::BotTick(bot, login) => self.tick_bot(bot, login),
+            Happening::BotLook(bot, login) => self.look_for_silence(bot, login),
+            Happening::Direct => {
+                self.direct();
+                self.network.schedule(self.network.now + DIRECT_INTERVAL, Happening::Direct);
+            }
+        }
+    }
+
+    pub(crate) fn deliver(&mut self, lane: Lane, cargo: Cargo) {
+        use Place::{Client, Process};
+        match (lane, cargo) {
+            ((Process(from), Process(to)), Cargo::Frame(frame)) => {
+                self.reach_process(from, to, &frame)
+            }
+            ((Process(from), _), Cargo::Request(request)) => self.reach_store(from, request),
+            ((_, Process(to)), Cargo::Reply(reply)) => {
+                self.with_process(to, |core, now| core.handle_store(now, reply));
+            }
+            ((Client(line), _), Cargo::Up(upstream)) => self.reach_gateway(line, upstream),
+            ((_, Client(line)), Cargo::Down(effect)) => self.reach_bot(line, effect),
+            _ => unreachable!("each cargo has its kind of lane"),
+        }
+    }
+
+    pub(crate) fn direct(&mut self) {
+        let now = self.network.now;
+        if now >= self.next_sample
+            && let Some((cluster, regions)) =
+                self.ask_master(|master, now| (master.cluster(now), master.regions()))
+        {
+            self.next_sample = now + Duration::from_secs(1);
+            self.director.note_sample(now, &cluster, regions);
+        }
+        self.note_staffing();
+        self.director.advance(now).into_iter().for_each(|bot| self.log_in(bot));
+    }
+}

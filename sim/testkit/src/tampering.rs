@@ -1,0 +1,166 @@
+//! What the engine's own tests do to a cluster. None of it is for games.
+
+use std::time::Duration;
+
+use worldmesh_base::id::ProcessId;
+use worldmesh_base::time::Time;
+use worldmesh_bots::scenario::Part;
+use worldmesh_client::EntityId;
+use worldmesh_cluster::admission::{Knock, Verdict};
+use worldmesh_cluster::message::Message;
+use worldmesh_cluster::ticket::Ticket;
+use worldmesh_game::body_state::BodyState;
+use worldmesh_gateway::{Crew, Effect};
+use worldmesh_node_master::Master;
+use worldmesh_node_master::admin::Offer;
+use worldmesh_protocol::fields::AnyFields;
+use worldmesh_store::{Reply, Request, SqliteStore};
+
+use crate::network::{Place, Upstream};
+use crate::processes::AnyCore;
+use crate::puppets::{Orders, Puppet};
+use crate::{BotId, Links, Simulation};
+
+impl Simulation {
+    pub fn with_master<T>(&mut self, call: impl FnOnce(&mut Master, Time) -> T) -> T {
+        self.ask_master(call).expect("a master leads")
+    }
+
+    /// `None` if the last master to have won the lease has ended, or is frozen.
+    pub fn ask_master<T>(&mut self, call: impl FnOnce(&mut Master, Time) -> T) -> Option<T> {
+        let call = |core: &mut AnyCore, now| match core {
+            AnyCore::Master(master) => call(master, now),
+            _ => unreachable!("the master's id is the master's"),
+        };
+        let is_frozen = self.network.frozen.contains(&Place::Process(self.master));
+        (!is_frozen).then(|| self.with_process(self.master, call))?
+    }
+
+    pub fn status(&mut self) -> worldmesh_node_master::admin::api::Cluster {
+        self.with_master(|master, now| master.cluster(now))
+    }
+
+    pub fn links(&mut self) -> &mut Links {
+        &mut self.network.links
+    }
+
+    /// Adds a bot that logs in as the same player as `earlier`.
+    pub fn cast_again(&mut self, earlier: BotId, part: Part) -> BotId {
+        let bot = BotId(self.director.cast(vec![part]).start);
+        self.players.insert(bot, self.player(earlier));
+        self.direct();
+        bot
+    }
+
+    /// Asks to enter at that login server, and runs until the master has answered or a second has passed.
+    pub fn knock(&mut self, login: ProcessId, knock: Knock) -> Option<Verdict> {
+        let with_door = |cluster: &mut Self, knock: Option<Knock>| {
+            cluster.with_process(login, |core, now| {
+                let AnyCore::Login(member) = core else { panic!("{login} is no login server") };
+                knock
+                    .into_iter()
+                    .for_each(|knock| _ = member.with(now, |door, cx| door.knock(cx, knock)));
+                member.duty().poll_verdicts().pop()
+            })?
+        };
+        let mut verdict = with_door(self, Some(knock));
+        self.run_until(Duration::from_secs(1), |cluster| {
+            verdict = verdict.take().or_else(|| with_door(cluster, None));
+            verdict.is_some()
+        });
+        verdict.map(|(_, verdict)| verdict)
+    }
+
+    /// Adds a bot that shows this ticket at that gateway, and returns at once.
+    pub fn present(&mut self, ticket: Ticket, gateway: &str) -> BotId {
+        let bot = BotId(self.director.cast(vec![Part::of(Puppet(Orders::default()))]).start);
+        self.players.insert(bot, ticket.player);
+        self.offers.insert(bot, Offer { ticket, gateways: vec![gateway.into()] });
+        self.direct();
+        bot
+    }
+
+    /// The bot reads and sends nothing. Its datagrams are lost, and its stream waits.
+    pub fn pause(&mut self, bot: BotId) {
+        self.clients[&bot].paused.get_or_insert_default();
+    }
+
+    pub fn resume(&mut self, bot: BotId) {
+        let waiting = self.clients[&bot].paused.take().unwrap_or_default();
+        self.clients[&bot].bot.excuse_absence();
+        if let Some(line) = self.clients[&bot].line {
+            self.reach_bot(line, Effect::Stream(waiting));
+        }
+    }
+
+    /// Has `serve` answer each request to the store, which it may do wrongly.
+    pub fn tamper_store(
+        &mut self,
+        serve: impl FnMut(Request, &mut SqliteStore) -> Reply + 'static,
+    ) {
+        self.tamper_store = Some(Box::new(serve));
+    }
+
+    /// From now on each fault excuses the bots that it touches, and a referee watches every step.
+    pub fn expect_faults(&mut self) {
+        self.director.tally.excuses.get_or_insert_default();
+        self.referee.get_or_insert_default();
+    }
+
+    pub fn store(&mut self) -> &mut SqliteStore {
+        &mut self.store
+    }
+
+    /// Every body that a node is simulating, with that node and the game's fields.
+    pub fn states(&mut self) -> impl Iterator<Item = (ProcessId, &BodyState, &dyn AnyFields)> {
+        let nodes =
+            self.processes.iter_mut().filter_map(|(&id, process)| match &mut process.core {
+                AnyCore::Node(node) => Some((id, &*node.duty())),
+                _ => None,
+            });
+        nodes.flat_map(|(id, node)| node.bodies().map(move |(state, fields)| (id, state, fields)))
+    }
+
+    /// Sends bytes as the bot, past its client library.
+    pub fn send_raw(&mut self, bot: BotId, bytes: Vec<u8>, as_datagram: bool) {
+        let upstream =
+            if as_datagram { Upstream::Datagram(bytes) } else { Upstream::Stream(bytes) };
+        self.clients[&bot]
+            .line
+            .into_iter()
+            .zip([upstream])
+            .for_each(|(line, it)| self.reach_gateway(line, it));
+    }
+
+    /// Shows each message between processes to `tamper`, with its addressee. False drops it.
+    pub fn tamper(&mut self, tamper: impl FnMut(ProcessId, &mut Message) -> bool + 'static) {
+        self.tamper = Some(Box::new(tamper));
+    }
+
+    /// Lets `tamper` replace each thing that a gateway sends to a bot with any number of others.
+    pub fn tamper_downstream(&mut self, tamper: impl FnMut(BotId, &mut Vec<Effect>) + 'static) {
+        self.tamper_downstream = Some(Box::new(tamper));
+    }
+
+    /// For the gateways that run now.
+    pub fn set_crew(&mut self, crew: Crew) {
+        for process in self.processes.values_mut() {
+            if let AnyCore::Gateway(gateway) = &mut process.core {
+                gateway.duty().crew = crew;
+            }
+        }
+    }
+
+    /// Every trace of an entity in any process: a body, a frozen copy or a record.
+    pub fn traces(&mut self) -> Vec<EntityId> {
+        let mut traces: Vec<_> = self.states().map(|(_, state, _)| state.id).collect();
+        for process in self.processes.values_mut() {
+            match &mut process.core {
+                AnyCore::Node(node) => traces.extend(node.duty().frozen()),
+                AnyCore::ObjectServer(server) => traces.extend(server.duty().entities()),
+                _ => {}
+            }
+        }
+        traces
+    }
+}
