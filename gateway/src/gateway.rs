@@ -7,6 +7,7 @@ use worldmesh_base::role::Role;
 use worldmesh_base::table::{Set, Table};
 use worldmesh_base::time::{Tick, Time};
 use worldmesh_cluster::directory::Directory;
+use worldmesh_cluster::layout::LayoutNews;
 use worldmesh_cluster::member::{Context, Duty};
 use worldmesh_cluster::message::{InputWindow, ToGateway, ToNode, ToObjectServer};
 use worldmesh_cluster::pass::PassKey;
@@ -254,7 +255,7 @@ impl Gateway {
         );
         for (_, player) in players(&mut self.connections) {
             player.expire_requests(cx.now);
-            player.show_borders(&cx.directory.layout);
+            player.show_borders(&cx.layout);
             player.show_pace();
             player.watch(tick, &mut self.subscriptions, &self.world);
         }
@@ -390,13 +391,22 @@ impl Duty for Gateway {
 
     fn handle_directory(&mut self, cx: &mut Context, before: &Directory) {
         self.mirror.forget_sources(|source| cx.directory.is_dead(source));
-        self.subscriptions.follow(cx, &self.world);
+        self.subscriptions.forget_the_dead(&cx.directory);
         self.testify(cx, before);
         if cx.directory.working(Role::Gateway).ne(before.working(Role::Gateway)) {
             for (client, player) in players(&mut self.connections) {
                 player.tell(Note::Gateways(refuges(&cx.directory, cx.id, client)));
             }
         }
+    }
+
+    fn handle_layout(&mut self, cx: &mut Context, news: &LayoutNews) {
+        self.subscriptions.follow(cx, &self.world, &news.changed);
+    }
+
+    fn check_invariants(&self) {
+        let players = self.connections.values().filter(|connection| connection.player.is_some());
+        assert_eq!(self.players, players.count(), "each player is counted once");
     }
 
     fn handle_timeout(&mut self, cx: &mut Context) {

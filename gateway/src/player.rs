@@ -203,10 +203,12 @@ impl Player {
         else {
             return;
         };
-        let now = (layout.version, node, pose.space);
+        let now =
+            (layout.space(pose.space).map(|it| it.version).unwrap_or_default(), node, pose.space);
         if std::mem::replace(shown, now) != now {
-            let mut regions =
-                Vec::from_iter(layout.claims_in(pose.space).map(|it| (it.rect, it.node.0)));
+            let mut regions = Vec::from_iter(
+                layout.regions_in(pose.space).iter().map(|it| (it.claim.rect, it.claim.node.0)),
+            );
             regions.sort_by_key(|(rect, _)| rect.clamp(pose.point).distance_squared(pose.point));
             regions.truncate(Borders::MAX_REGIONS);
             self.news.add(Note::Borders(Borders::new(node.0, regions)));

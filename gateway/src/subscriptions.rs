@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use worldmesh_aoi::{Cell, CellRange, Subscription};
 use worldmesh_base::id::{ProcessId, SpaceId};
 use worldmesh_base::table::{Set, Table};
+use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::ToNode;
 use worldmesh_game::world::World;
@@ -28,6 +29,8 @@ impl Source {
 pub struct Subscriptions {
     /// How many clients watch each cell.
     watchers: Table<Cell, u32>,
+    /// How many cells of each space are watched.
+    watched_spaces: Table<SpaceId, u32>,
     sources: Table<ProcessId, Source>,
     /// The cells whose watchers or sources have changed since the last flush.
     unsettled: Set<Cell>,
@@ -44,13 +47,20 @@ impl Subscriptions {
         for cell in only_in(to, from) {
             let watchers = self.watchers.entry(cell).or_default();
             *watchers += 1;
-            self.unsettled.extend((*watchers == 1).then_some(cell));
+            if *watchers == 1 {
+                self.unsettled.insert(cell);
+                *self.watched_spaces.entry(cell.space).or_default() += 1;
+            }
         }
         for cell in only_in(from, to) {
             self.watchers[&cell] -= 1;
             if self.watchers[&cell] == 0 {
                 self.watchers.swap_remove(&cell);
                 self.unsettled.insert(cell);
+                self.watched_spaces[&cell.space] -= 1;
+                if self.watched_spaces[&cell.space] == 0 {
+                    self.watched_spaces.swap_remove(&cell.space);
+                }
             }
         }
     }
@@ -59,22 +69,31 @@ impl Subscriptions {
         self.watchers.contains_key(&cell)
     }
 
-    /// Takes in a new layout, or new remnants.
-    pub fn follow(&mut self, cx: &mut Context, world: &World) {
-        self.sources.retain(|&node, _| !cx.directory.is_dead(node));
-        self.sources.values_mut().for_each(|source| source.ranges.clear());
-        for claim in cx.directory.claims() {
-            let range = world.cell_size.cells_in(claim.space, claim.rect.grown(world.reach));
-            self.sources
-                .entry(claim.node)
-                .or_default()
-                .ranges
-                .entry(claim.space)
-                .or_default()
-                .push(range);
+    pub fn forget_the_dead(&mut self, directory: &Directory) {
+        self.sources.retain(|&node, _| !directory.is_dead(node));
+    }
+
+    /// Takes in the new regions and remnants of those spaces.
+    pub fn follow(&mut self, cx: &mut Context, world: &World, spaces: &[SpaceId]) {
+        for &space in spaces {
+            for source in self.sources.values_mut() {
+                source.ranges.swap_remove(&space);
+            }
+            for claim in cx.layout.claims_in(space) {
+                let range = world.cell_size.cells_in(space, claim.rect.grown(world.reach));
+                self.sources
+                    .entry(claim.node)
+                    .or_default()
+                    .ranges
+                    .entry(space)
+                    .or_default()
+                    .push(range);
+            }
         }
-        self.unsettled.extend(self.watchers.keys());
-        self.flush(cx);
+        if spaces.iter().any(|space| self.watched_spaces.contains_key(space)) {
+            self.unsettled.extend(self.watchers.keys());
+            self.flush(cx);
+        }
     }
 
     /// The serial of the next flush.

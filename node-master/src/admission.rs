@@ -11,14 +11,11 @@ use worldmesh_base::table::{Set, Table};
 use worldmesh_base::time::Time;
 use worldmesh_cluster::admission::{Knock, Verdict};
 use worldmesh_cluster::member::HEARTBEAT_INTERVAL;
-use worldmesh_cluster::message::{ToGateway, ToObjectServer};
-use worldmesh_protocol::CloseReason;
-use worldmesh_protocol::chat::{Channel, Line, LineInternals};
+use worldmesh_config::Config;
 
-use crate::Master;
 use crate::admin::Refused;
 use crate::admin::api::State;
-use crate::members::Member;
+use crate::members::{Member, Members};
 use crate::overload::Throttle;
 use crate::queue::Queue;
 
@@ -27,8 +24,8 @@ const MAX_OFFERED: usize = 8;
 
 #[derive(Default)]
 pub struct Admissions {
-    pub queue: Queue,
-    pub throttle: Throttle,
+    queue: Queue,
+    throttle: Throttle,
     seats: Table<EntityId, Seat>,
     last_expiry: Time,
 }
@@ -60,18 +57,34 @@ impl Admissions {
             !seat.tickets.is_empty()
         });
     }
-}
 
-/// All times here are the cluster's.
-impl Master {
+    pub fn queued(&self) -> usize {
+        self.queue.len()
+    }
+
+    /// Why admission is closed, if it is.
+    pub fn closed(&self) -> Option<&str> {
+        self.throttle.closed()
+    }
+
+    /// Once a round, with why arrivals must wait, if they must.
+    pub fn note_overload(&mut self, now: Time, overload: Option<String>) {
+        self.throttle.advance(now, overload);
+    }
+
     /// Returns when the ticket expires, and the gateways to try, the least loaded first.
-    fn seat_player(&mut self, now: Time, player: EntityId) -> Result<(Time, Vec<String>), Refused> {
-        self.readiness()?;
+    fn seat_player(
+        &mut self,
+        now: Time,
+        members: &Members,
+        config: &Config,
+        player: EntityId,
+    ) -> (Time, Vec<String>) {
         let mut expected = Table::<ProcessId, u32>::default();
-        for seat in self.admissions.seats.values() {
+        for seat in self.seats.values() {
             *expected.entry(seat.gateway).or_default() += 1;
         }
-        let mut gateways = Vec::from_iter(self.gateways());
+        let mut gateways = Vec::from_iter(members.gateways());
         gateways.sort_by_cached_key(|gateway| {
             let is_silent = now - gateway.last_heard > 2 * HEARTBEAT_INTERVAL;
             (is_silent, gateway.clients().unwrap_or(0) + expected.get(&gateway.id).unwrap_or(&0))
@@ -79,100 +92,72 @@ impl Master {
         let addresses =
             gateways.iter().filter_map(|gateway| gateway.application.client_address.clone());
         let (first, addresses) = (gateways[0].id, addresses.take(MAX_OFFERED).collect());
-        let expires = self.next_expiry(now);
+        let expires = self.next_expiry(now, config);
         let vacant = Seat { tickets: Vec::new(), gateway: first, renewable_until: expires };
-        let seat = self.admissions.seats.entry(player).or_insert(vacant);
+        let seat = self.seats.entry(player).or_insert(vacant);
         seat.tickets.push(expires);
         seat.gateway = first;
-        if !std::mem::replace(&mut self.is_open, true) {
-            self.publish(now);
-        }
-        Ok((expires, addresses))
+        (expires, addresses)
     }
 
-    fn next_expiry(&mut self, now: Time) -> Time {
-        let life = Duration::from_secs(self.config.gateway.ticket_seconds.into());
-        self.admissions.last_expiry = (now + life).max(Time(self.admissions.last_expiry.0 + 1));
-        self.admissions.last_expiry
+    fn next_expiry(&mut self, now: Time, config: &Config) -> Time {
+        let life = Duration::from_secs(config.gateway.ticket_seconds.into());
+        self.last_expiry = (now + life).max(Time(self.last_expiry.0 + 1));
+        self.last_expiry
     }
 
-    /// Those that have a directory.
-    pub(crate) fn gateways(&self) -> impl Iterator<Item = &Member> {
-        self.members.with(Role::Gateway, State::Up).filter(|member| member.directory > 0)
-    }
-
-    fn free_seats(&self) -> usize {
-        let (login, nodes) =
-            (&self.config.login, || self.members.node_reports().map(|(_, report)| report));
-        let room = self.gateways().count() * self.config.gateway.max_clients as usize;
+    fn free_seats(&self, members: &Members, config: &Config) -> usize {
+        let (login, nodes) = (&config.login, || members.node_reports().map(|(_, report)| report));
+        let room = members.gateways().count() * config.gateway.max_clients as usize;
         let room = if login.max_players == 0 { room } else { room.min(login.max_players as usize) };
         // Gateways miss the players who are about to resume, and nodes those who are still logging in.
-        let clients: u32 = self.members.living().filter_map(Member::clients).sum();
+        let clients: u32 = members.living().filter_map(Member::clients).sum();
         let players = clients.max(nodes().map(|node| node.players).sum());
         // A new master knows neither until all have reported.
-        let is_known = self.members.with(Role::Gateway, State::Up).all(|it| it.report.is_some());
-        let free = room.saturating_sub(players as usize + self.admissions.seats.len());
-        free.min(self.admissions.throttle.seats()) * usize::from(is_known)
+        let is_known = members.with(Role::Gateway, State::Up).all(|it| it.report.is_some());
+        let free = room.saturating_sub(players as usize + self.seats.len());
+        free.min(self.throttle.seats()) * usize::from(is_known)
     }
 
-    pub(crate) fn answer_knock(&mut self, now: Time, knock: Knock) -> Verdict {
-        let Knock { account, player, others, skips_queue, since } = knock;
-        let held = others.iter().chain([&player]).filter_map(|it| self.admissions.seats.get(it));
+    /// `readiness` says why the cluster takes no players, if it takes none.
+    pub fn answer(
+        &mut self,
+        now: Time,
+        knock: &Knock,
+        members: &Members,
+        config: &Config,
+        readiness: Result<(), Refused>,
+    ) -> Verdict {
+        let Knock { account, player, ref others, skips_queue, since } = *knock;
+        let held = others.iter().chain([&player]).filter_map(|it| self.seats.get(it));
         let renewable_until = held.map(|seat| seat.renewable_until).min().filter(|&it| now < it);
         let has_seat = renewable_until.is_some();
-        let Some(ahead) =
-            self.admissions.queue.join(account, since, now).or(skips_queue.then_some(0))
-        else {
+        let Some(ahead) = self.queue.join(account, since, now).or(skips_queue.then_some(0)) else {
             return Verdict::Refused("the world and its queue are full".into());
         };
-        if !skips_queue && !has_seat && ahead >= self.free_seats() && self.readiness().is_ok() {
-            let wait = self.admissions.queue.wait_for(ahead, now);
+        if let Err(refused) = readiness {
+            return Verdict::Refused(refused.to_string());
+        }
+        if !skips_queue && !has_seat && ahead >= self.free_seats(members, config) {
+            let wait = self.queue.wait_for(ahead, now);
             let wait_seconds = wait.map(|wait| wait.as_secs_f32().ceil() as u32);
             return Verdict::Queued { position: ahead as u32 + 1, wait_seconds };
         }
-        match self.seat_player(now, player) {
-            Ok((expires, gateways)) => {
-                self.admissions.queue.let_in(account, now);
-                self.admissions.throttle.note_admitted();
-                // A seat keeps its age when it passes to another of the account's characters.
-                self.admissions.seats[&player].renewable_until = renewable_until.unwrap_or(expires);
-                others
-                    .into_iter()
-                    .for_each(|other| _ = self.expel(now, other, CloseReason::Replaced, ""));
-                Verdict::Seated { expires, gateways }
-            }
-            Err(refused) => Verdict::Refused(refused.to_string()),
-        }
+        let (expires, gateways) = self.seat_player(now, members, config, player);
+        self.queue.let_in(account, now);
+        self.throttle.note_admitted();
+        // A seat keeps its age when it passes to another of the account's characters.
+        self.seats[&player].renewable_until = renewable_until.unwrap_or(expires);
+        Verdict::Seated { expires, gateways }
     }
 
-    pub(crate) fn has_ticket(&self, player: EntityId) -> bool {
-        self.admissions.seats.contains_key(&player)
+    pub fn has_ticket(&self, player: EntityId) -> bool {
+        self.seats.contains_key(&player)
     }
 
-    /// Ends the player's login if there is one, and voids the tickets given so far.
-    pub(crate) fn expel(
-        &mut self,
-        now: Time,
-        entity: EntityId,
-        reason: CloseReason,
-        detail: &str,
-    ) -> Result<(), Refused> {
-        self.admissions.seats.swap_remove(&entity);
-        let (before, detail) = (self.next_expiry(now), detail.into());
-        self.tell_owner(entity, ToObjectServer::Kick { entity, before, reason, detail })
-    }
-
-    pub fn tell_owner(&mut self, entity: EntityId, message: ToObjectServer) -> Result<(), Refused> {
-        let owner = self.directory.shards.owner_of(entity);
-        let owner = owner.ok_or_else(|| Refused::Unavailable("no object server is up".into()))?;
-        self.outbox.push((owner, message.into()));
-        Ok(())
-    }
-
-    pub(crate) fn broadcast(&mut self, text: &str) {
-        let line = Line::new(EntityId::OPERATOR, Channel::World, text);
-        for (gateway, _) in self.directory.doors(Role::Gateway) {
-            self.outbox.push((gateway, ToGateway::Broadcast(line.clone()).into()));
-        }
+    /// Frees the player's seat. Returns a time before which all of its tickets so far expire, and no later one will.
+    pub fn void_tickets(&mut self, now: Time, config: &Config, player: EntityId) -> Time {
+        self.seats.swap_remove(&player);
+        self.next_expiry(now, config)
     }
 }

@@ -1,14 +1,14 @@
 //! Keeps the layout: asks the planner when there is cause, and remembers the ground that nodes have
 //! lost until they have drained it.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use worldmesh_base::id::{LayoutVersion, ProcessId, SpaceId};
 use worldmesh_base::role::Role;
 use worldmesh_base::table::Table;
 use worldmesh_base::time::Time;
-use worldmesh_cluster::directory::Directory;
-use worldmesh_cluster::layout::{Claim, Layout, Remnant};
+use worldmesh_cluster::layout::{Region, Remnant, SpaceLayout};
 use worldmesh_cluster::report::Bucket;
 use worldmesh_config::BalanceConfig;
 use worldmesh_game::world::World;
@@ -17,7 +17,7 @@ use crate::admin::api::EventKind;
 use crate::events::Events;
 use crate::members::Members;
 use crate::pacing::{Pacing, SETTLE_IMBALANCE};
-use crate::planner::{LoadMap, Partition, Patch, Plan, Terms};
+use crate::planner::{Land, LoadMap, Partition, Patch, Plan, Terms};
 
 /// A remnant outlives the handoffs that were on their way when the layout changed.
 const MIN_REMNANT_AGE: Duration = Duration::from_secs(1);
@@ -40,13 +40,17 @@ pub enum Cause {
 pub struct Balancer {
     world: World,
     config: BalanceConfig,
-    pub is_paused: bool,
+    is_paused: bool,
     /// Absent while there is no node.
     partition: Option<Partition>,
-    /// The open ones, in order of id.
-    spaces: Vec<SpaceId>,
-    layout: Layout,
+    /// The open spaces, each with its regions.
+    spaces: BTreeMap<SpaceId, Vec<Region>>,
+    version: LayoutVersion,
     remnants: Vec<(Remnant, Time)>,
+    /// How many regions each node has, in all spaces.
+    region_counts: Table<ProcessId, usize>,
+    /// The spaces that have changed since [`Self::take_changed`].
+    changed: BTreeSet<SpaceId>,
     pacing: Pacing,
 }
 
@@ -57,15 +61,39 @@ impl Balancer {
             config,
             is_paused: false,
             partition: None,
-            spaces: Vec::new(),
-            layout: Layout::default(),
+            spaces: BTreeMap::new(),
+            version: LayoutVersion::default(),
             remnants: Vec::new(),
+            region_counts: Table::default(),
+            changed: BTreeSet::new(),
             pacing: Pacing::default(),
         }
     }
 
-    pub fn layout(&self) -> &Layout {
-        &self.layout
+    pub fn version(&self) -> LayoutVersion {
+        self.version
+    }
+
+    pub fn take_changed(&mut self) -> BTreeSet<SpaceId> {
+        std::mem::take(&mut self.changed)
+    }
+
+    /// `None` for a space that is not open.
+    pub fn layout_of(&self, space: SpaceId) -> Option<SpaceLayout> {
+        let remnants = self.remnants.iter().map(|&(remnant, _)| remnant);
+        Some(SpaceLayout {
+            version: self.version,
+            regions: self.spaces.get(&space)?.clone(),
+            remnants: remnants.filter(|remnant| remnant.claim.space == space).collect(),
+        })
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.is_paused
+    }
+
+    pub fn set_paused(&mut self, is_paused: bool) {
+        self.is_paused = is_paused;
     }
 
     pub fn partition(&self) -> Option<&Partition> {
@@ -73,20 +101,27 @@ impl Balancer {
     }
 
     /// Goes on from another master's layout.
-    pub fn inherit(&mut self, now: Time, directory: &Directory, partition: Option<Partition>) {
-        (self.partition, self.layout) = (partition, directory.layout.clone());
-        self.spaces.clone_from(&directory.spaces);
-        self.remnants = directory.remnants.iter().map(|&remnant| (remnant, now)).collect();
+    pub fn inherit(
+        &mut self,
+        now: Time,
+        version: LayoutVersion,
+        partition: Option<Partition>,
+        spaces: Vec<(SpaceId, SpaceLayout)>,
+    ) {
+        self.version = version;
+        self.partition = partition;
+        for (space, layout) in spaces {
+            self.remnants.extend(layout.remnants.into_iter().map(|remnant| (remnant, now)));
+            self.spaces.insert(space, layout.regions);
+            self.changed.insert(space);
+        }
+        self.count_regions();
         self.rest(now);
     }
 
     /// As after a change, the load is looked at for a while before it changes the layout.
     pub fn rest(&mut self, now: Time) {
         self.pacing.note_change(now, None);
-    }
-
-    pub fn remnants(&self) -> Vec<Remnant> {
-        self.remnants.iter().map(|&(remnant, _)| remnant).collect()
     }
 
     pub fn is_active(&self) -> bool {
@@ -180,7 +215,7 @@ impl Balancer {
         let usable = buckets.filter(|bucket| bucket.load > 0.0 && bucket.load.is_finite());
         let patch = |bucket: &Bucket| {
             let rect = bucket.rect.overlap(self.world.space(bucket.space).bounds)?;
-            self.spaces.binary_search(&bucket.space).ok().map(|_| Patch {
+            self.spaces.contains_key(&bucket.space).then_some(Patch {
                 space: bucket.space,
                 rect,
                 load: bucket.load.into(),
@@ -189,10 +224,25 @@ impl Balancer {
         LoadMap(usable.filter_map(patch).collect())
     }
 
-    /// Spaces come and go at any pace, and that is no cause for the planner to rest.
-    pub fn set_spaces(&mut self, now: Time, spaces: Vec<SpaceId>, members: &Members) {
-        if std::mem::replace(&mut self.spaces, spaces) != self.spaces && self.partition.is_some() {
-            self.lay_out(now, members);
+    /// Gives the space, whole, to the node with the least to do. That is no cause for the planner to rest.
+    pub fn open_space(&mut self, space: SpaceId, members: &Members) {
+        self.spaces.insert(space, Vec::new());
+        self.changed.insert(space);
+        if self.partition.is_some() {
+            self.version.0 += 1;
+            self.place_space(space, members);
+        }
+    }
+
+    pub fn close_space(&mut self, space: SpaceId) {
+        for region in self.spaces.remove(&space).unwrap_or_default() {
+            self.region_counts[&region.claim.node] -= 1;
+        }
+        self.remnants.retain(|(remnant, _)| remnant.claim.space != space);
+        self.changed.insert(space);
+        if let Some(partition) = &mut self.partition {
+            partition.remove_space(space);
+            self.version.0 += 1;
         }
     }
 
@@ -201,60 +251,76 @@ impl Balancer {
         self.lay_out(now, members);
     }
 
+    /// Makes every space's regions those of the partition.
     fn lay_out(&mut self, now: Time, members: &Members) {
-        self.place_spaces(members);
-        let version = LayoutVersion(self.layout.version.0 + 1);
-        let regions = self.partition.iter().flat_map(Partition::regions).collect();
-        let before = std::mem::replace(&mut self.layout, Layout { version, regions });
-        for &claim in before.claims() {
-            let is_lost_to =
-                |new: &Claim| new.node != claim.node && new.rect.overlap(claim.rect).is_some();
-            if self.layout.claims_in(claim.space).any(is_lost_to) {
-                self.remnants.retain(|(remnant, _)| remnant.claim != claim);
-                self.remnants.push((Remnant { claim, since: version }, now));
+        self.version.0 += 1;
+        let mut unplaced = Vec::new();
+        for (&space, regions) in &mut self.spaces {
+            let land = self.partition.as_ref().and_then(|partition| partition.land(space));
+            if land.is_none() {
+                unplaced.push(space);
+            }
+            let before =
+                std::mem::replace(regions, land.into_iter().flat_map(Land::regions).collect());
+            if before == *regions {
+                continue;
+            }
+            self.changed.insert(space);
+            for Region { claim, .. } in before {
+                let is_lost_to = |new: &Region| {
+                    new.claim.node != claim.node && new.claim.rect.overlap(claim.rect).is_some()
+                };
+                if regions.iter().any(is_lost_to) {
+                    self.remnants.retain(|(remnant, _)| remnant.claim != claim);
+                    self.remnants.push((Remnant { claim, since: self.version }, now));
+                }
             }
         }
-        self.remnants
-            .retain(|(remnant, _)| self.spaces.binary_search(&remnant.claim.space).is_ok());
+        self.count_regions();
+        for space in unplaced {
+            self.place_space(space, members);
+        }
         self.forget_drained(now, members);
     }
 
-    /// Gives each space that has no regions to the node with the least to do.
-    fn place_spaces(&mut self, members: &Members) {
-        let Some(partition) = &mut self.partition else { return };
-        partition.retain_spaces(|space| self.spaces.binary_search(&space).is_ok());
-        let load = |node| {
-            members
-                .node_reports()
-                .find(|&(id, _)| id == node)
-                .map_or(0.0, |(_, report)| report.load)
+    fn count_regions(&mut self) {
+        self.region_counts.clear();
+        for region in self.spaces.values().flatten() {
+            *self.region_counts.entry(region.claim.node).or_default() += 1;
+        }
+    }
+
+    /// Gives a space that has no regions to the node with the least to do.
+    fn place_space(&mut self, space: SpaceId, members: &Members) {
+        let load = |node: &ProcessId| {
+            let report = members.node_reports().find(|(id, _)| id == node);
+            let regions = self.region_counts.get(node).copied().unwrap_or(0);
+            report.map_or(0.0, |(_, report)| report.load) + NEW_SPACE_LOAD * regions as f32
         };
-        let mut loads: Table<_, _> =
-            members.working(Role::Node).into_iter().map(|node| (node, load(node))).collect();
-        for region in partition.regions() {
-            loads.entry(region.claim.node).and_modify(|load| *load += NEW_SPACE_LOAD);
-        }
-        for &space in &self.spaces {
-            if !partition.has_space(space)
-                && let Some((&node, load)) = loads.iter_mut().min_by(|a, b| a.1.total_cmp(b.1))
-            {
-                *load += NEW_SPACE_LOAD;
-                partition.add_space(space, self.world.space(space).bounds, node);
-            }
-        }
+        let emptiest =
+            members.working(Role::Node).into_iter().min_by(|a, b| load(a).total_cmp(&load(b)));
+        let (Some(partition), Some(node)) = (&mut self.partition, emptiest) else { return };
+        partition.add_space(space, self.world.space(space).bounds, node);
+        self.spaces
+            .insert(space, partition.land(space).into_iter().flat_map(Land::regions).collect());
+        *self.region_counts.entry(node).or_default() += 1;
+        self.changed.insert(space);
     }
 
     /// Drops the remnants of dead nodes, and of those that report no body outside their regions.
     pub fn forget_drained(&mut self, now: Time, members: &Members) {
-        self.remnants.retain(|(remnant, since)| {
+        let is_over = |(remnant, since): &mut (Remnant, Time)| {
             let Some(holder) = members.living().find(|member| member.id == remnant.claim.node)
             else {
-                return false;
+                return true;
             };
             let has_drained =
-                holder.node_report().is_some_and(|r| r.layout >= remnant.since && r.strays == 0);
-            !has_drained || now - *since < MIN_REMNANT_AGE
-        });
+                holder.node_report().is_some_and(|it| it.layout >= remnant.since && it.strays == 0);
+            has_drained && now - *since >= MIN_REMNANT_AGE
+        };
+        for (remnant, _) in self.remnants.extract_if(.., is_over) {
+            self.changed.insert(remnant.claim.space);
+        }
     }
 }
 

@@ -52,8 +52,8 @@ pub async fn serve(
         game,
         probes,
     } = premises;
-    let (itself, authority) = ((master.id, cluster.address), keys.authority_pem.clone());
-    let mut driver = Driver::new(master.id, itself, keys, cluster, clock);
+    let (itself, authority) = ((master.id(), cluster.address), keys.authority_pem.clone());
+    let mut driver = Driver::new(master.id(), itself, keys, cluster, clock);
     probes.watch(driver.caller(), Master::examine);
     on_start(driver.caller());
     let waiting = Rc::new(RefCell::new(Table::default()));
@@ -77,7 +77,7 @@ pub async fn serve(
         driver.caller(),
         secrets,
         authority,
-        &master.config.network,
+        &master.config().network,
         (reader, read_message),
     ));
     let (router, (certificates, local)) = (admin.clone().router(probes), admin_tls.unzip());
@@ -89,7 +89,7 @@ pub async fn serve(
     tokio::spawn(housekeeping::run(
         admin.store.clone(),
         driver.caller(),
-        master.config.store.audit_days,
+        master.config().store.audit_days,
     ));
 
     let perform = |master: &mut Master| {
@@ -108,7 +108,7 @@ pub async fn serve(
                 admission,
                 config,
                 assets: serde_json::to_string(&master.assets()).expect("it is plain data"),
-                schema: Schema::new(&game, &master.world.rules),
+                schema: Schema::new(&game, &master.world().rules),
                 tickets: tickets.clone(),
                 passes: (role == Role::Gateway).then(|| passes.clone()),
                 ticket_seed: (role == Role::Login).then_some(ticket_seed),

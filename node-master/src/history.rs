@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use worldmesh_base::time::{Tick, Time};
 
-use crate::Master;
 use crate::admin::api;
 use crate::admin::api::{GatewaySample, NodeSample, Sample, State};
+use crate::members::Members;
 
 const INTERVAL: Duration = Duration::from_secs(1);
 const MAX_SAMPLES: usize = 600;
@@ -24,37 +24,42 @@ impl History {
     pub fn after(&self, tick: Option<Tick>) -> Vec<Sample> {
         self.samples.iter().filter(|sample| Some(sample.tick) > tick).cloned().collect()
     }
-}
 
-impl Master {
-    pub(crate) fn take_sample(&mut self, local: Time) {
-        if local < self.history.due {
-            return;
-        }
-        let api::Cluster { tick, players, bodies, handoffs, imbalance, .. } = self.cluster(local);
-        let nodes = self.nodes().into_iter().filter(|node| node.state != State::Dead);
+    pub fn is_due(&self, local: Time) -> bool {
+        local >= self.due
+    }
+
+    pub fn add(
+        &mut self,
+        local: Time,
+        cluster: api::Cluster,
+        nodes: Vec<api::Node>,
+        members: &Members,
+    ) {
+        let api::Cluster { tick, players, bodies, handoffs, imbalance, .. } = cluster;
+        let nodes = nodes.into_iter().filter(|node| node.state != State::Dead);
         let nodes = nodes.map(|api::Node { id, load, bodies, tick_cpu_us, .. }| NodeSample {
             id,
             load,
             bodies,
             tick_cpu_us,
         });
-        let gateways = self.members.living().filter_map(|it| {
+        let gateways = members.living().filter_map(|it| {
             Some(GatewaySample { id: it.id, clients: it.clients()?, cpu: it.cpu })
         });
-        let (nodes, gateways, history) = (nodes.collect(), gateways.collect(), &mut self.history);
-        let (since, before) = std::mem::replace(&mut history.last, (local, handoffs));
+        let (nodes, gateways) = (nodes.collect(), gateways.collect());
+        let (since, before) = std::mem::replace(&mut self.last, (local, handoffs));
         // A new master is first told all that has ever been counted.
-        let is_counted = history.samples.len() > 2;
+        let is_counted = self.samples.len() > 2;
         let handoffs = if is_counted {
             (handoffs - before) as f64 / (local - since).as_secs_f64()
         } else {
             0.0
         };
-        if history.samples.len() == MAX_SAMPLES {
-            history.samples.pop_front();
+        if self.samples.len() == MAX_SAMPLES {
+            self.samples.pop_front();
         }
-        history.samples.push_back(Sample {
+        self.samples.push_back(Sample {
             tick,
             players,
             bodies,
@@ -63,6 +68,6 @@ impl Master {
             nodes,
             gateways,
         });
-        history.due = (history.due + INTERVAL).max(local + INTERVAL / 2);
+        self.due = (self.due + INTERVAL).max(local + INTERVAL / 2);
     }
 }

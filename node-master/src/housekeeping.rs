@@ -17,7 +17,7 @@ const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 pub async fn run(store: SharedStore, master: Caller<Master>, audit_days: u32) {
     loop {
         if let Ok(survey) = store.call(|store| store.survey()).await {
-            master.tell(move |master, _| master.survey = survey).await;
+            master.tell(move |master, _| master.note_survey(survey)).await;
         }
         for _ in (0..PRUNINGS_PER_SURVEY).filter(|_| audit_days > 0) {
             match store.call(move |store| store.prune(DAY * audit_days)).await {

@@ -5,31 +5,30 @@
 
 pub mod admin;
 mod admission;
+mod announcer;
 mod balancer;
-mod draining;
 mod driver;
 mod editions;
 mod events;
 mod history;
 mod housekeeping;
+mod lease;
 mod liveness;
 mod master;
 mod members;
-mod metrics;
 mod overload;
 mod pacing;
 pub mod planner;
 mod queue;
 mod relief;
-mod set_aside;
+mod saved;
 mod shards;
 mod spaces;
 mod standby;
-mod steering;
-mod succession;
 
 pub use driver::{Premises, serve};
+pub use lease::{LEASE_INTERVAL, lease_time};
 pub use master::Master;
+pub use master::steering::Order;
+pub use saved::inheritance;
 pub use standby::stand_by;
-pub use steering::Order;
-pub use succession::{LEASE_INTERVAL, inheritance, lease_time};

@@ -7,81 +7,64 @@
 use std::time::Duration;
 
 use worldmesh_base::id::ProcessId;
-use worldmesh_base::role::Role;
 use worldmesh_base::time::Time;
 use worldmesh_cluster::member::HEARTBEAT_INTERVAL;
 
-use crate::admin::api::EventKind;
-use crate::balancer::Cause;
-use crate::{Master, shards};
+use crate::members::Members;
 
 /// A master that hears no one waits for this many timeouts, since it is likelier that it is cut off
 /// than that all have died.
 const ISOLATION_TIMEOUTS: u32 = 10;
 
-impl Master {
-    pub(crate) fn note_heartbeat(&mut self, now: Time, from: ProcessId, answered: Time) {
-        self.note_heard(now, from, now.min(answered + 2 * HEARTBEAT_INTERVAL));
+/// The terms on which the master judges its members just now.
+#[derive(Clone, Copy)]
+pub struct Liveness {
+    pub timeout: Duration,
+    pub master: ProcessId,
+    /// The highest id that the cluster has been told of.
+    pub last_announced: ProcessId,
+    /// Whether the master has yet to hear from any process of the reign before.
+    pub is_looking_for_survivors: bool,
+}
+
+impl Liveness {
+    pub fn note_heartbeat(self, members: &mut Members, now: Time, from: ProcessId, answered: Time) {
+        self.note_heard(members, now, from, now.min(answered + 2 * HEARTBEAT_INTERVAL));
     }
 
-    pub(crate) fn note_heard(&mut self, now: Time, from: ProcessId, heard: Time) {
-        if self.is_isolated(now) && !self.is_isolated_since(heard, now) {
-            self.members.pardon_all(now);
+    pub fn note_heard(self, members: &mut Members, now: Time, from: ProcessId, heard: Time) {
+        if self.is_isolated(members, now) && !self.is_isolated_since(heard, now) {
+            members.pardon_all(now);
         }
-        if let Some(member) = self.members.living_mut(from) {
+        if let Some(member) = members.living_mut(from) {
             member.last_heard = member.last_heard.max(heard);
         }
     }
 
-    fn is_isolated_since(&self, heard: Time, now: Time) -> bool {
-        now - heard > self.config.network.death_timeout() * 2 / 3
+    fn is_isolated_since(self, heard: Time, now: Time) -> bool {
+        now - heard > self.timeout * 2 / 3
     }
 
-    fn is_isolated(&self, now: Time) -> bool {
-        self.members.followers().count() > 1
-            && self.members.followers().all(|member| self.is_isolated_since(member.last_heard, now))
+    fn is_isolated(self, members: &Members, now: Time) -> bool {
+        members.followers().count() > 1
+            && members.followers().all(|member| self.is_isolated_since(member.last_heard, now))
     }
 
     /// When each who has been told of this master is dead, unless it is heard from.
-    pub(crate) fn deadlines(&self, now: Time) -> impl Iterator<Item = (ProcessId, Time)> {
-        let is_in_doubt = self.lease.fallback.is_none() && self.is_isolated(now);
-        let patience: Duration =
-            self.config.network.death_timeout() * if is_in_doubt { ISOLATION_TIMEOUTS } else { 1 };
-        let told = self.members.followers().filter(|member| member.id <= self.directory.last_id);
+    pub fn deadlines(
+        self,
+        members: &Members,
+        now: Time,
+    ) -> impl Iterator<Item = (ProcessId, Time)> {
+        let is_in_doubt = !self.is_looking_for_survivors && self.is_isolated(members, now);
+        let patience: Duration = self.timeout * if is_in_doubt { ISOLATION_TIMEOUTS } else { 1 };
+        let told = members.followers().filter(move |member| member.id <= self.last_announced);
         told.map(move |member| {
             // A lifeline learns of a new master from its core, which may be in the middle of a long tick.
             let is_inherited =
-                member.id < self.id && member.directory == 0 && self.lease.fallback.is_none();
-            let grace =
-                if is_inherited { self.config.network.death_timeout() } else { Duration::ZERO };
+                member.id < self.master && member.directory == 0 && !self.is_looking_for_survivors;
+            let grace = if is_inherited { self.timeout } else { Duration::ZERO };
             (member.id, member.last_heard + patience + grace)
         })
-    }
-
-    pub(crate) fn bury_the_silent(&mut self, now: Time) {
-        let silent = self.deadlines(now).filter(|&(_, deadline)| now >= deadline);
-        let silent = Vec::from_iter(silent.map(|(id, _)| id));
-        if let Some(own) = self.lease.fallback.take_if(|_| !silent.is_empty()) {
-            self.shards = shards::vacate(&[self.shards.term]);
-            return self.start_afresh(*own);
-        }
-        let timeout = self.config.network.death_timeout_ms;
-        for id in silent {
-            self.bury(now, id, EventKind::Death, &format!("has not been heard for {timeout} ms"));
-        }
-    }
-
-    pub(crate) fn bury(&mut self, now: Time, id: ProcessId, kind: EventKind, what_happened: &str) {
-        let Some(role) = self.members.living_mut(id).map(|member| member.role()) else { return };
-        let reason = format!("{role} {id} {what_happened}");
-        self.members.bury(id);
-        if kind == EventKind::Death {
-            self.members.note_death_among(role);
-        }
-        self.record(now, kind, reason.clone());
-        if role == Role::Node {
-            self.reconsider(now, Cause::Leaving(reason));
-        }
-        self.balancer.forget_drained(now, &self.members);
     }
 }

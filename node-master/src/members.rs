@@ -176,6 +176,11 @@ impl Members {
         if up.is_empty() { self.ids(role, State::Draining) } else { up }
     }
 
+    /// The gateways that are up, and have a directory.
+    pub fn gateways(&self) -> impl Iterator<Item = &Member> {
+        self.with(Role::Gateway, State::Up).filter(|member| member.directory > 0)
+    }
+
     /// Whether every shard has an owner that has taken it over.
     pub fn serve_all(&self, shards: &ShardMap) -> bool {
         shards.tenures.iter().all(|tenure| {

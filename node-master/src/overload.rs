@@ -7,9 +7,8 @@ use worldmesh_base::time::Time;
 use worldmesh_cluster::member::{HEARTBEAT_INTERVAL, Lateness};
 use worldmesh_cluster::report::Report;
 
-use crate::Master;
-use crate::admin::api::{EventKind, State};
-use crate::members::Member;
+use crate::admin::api::State;
+use crate::members::{Member, Members};
 
 /// Admission opens again once nothing has been behind for this long.
 const CALM: Duration = Duration::from_secs(1);
@@ -21,9 +20,6 @@ const LAST_ALLOWANCE: usize = 2000;
 const MAX_SILENCE: Duration = HEARTBEAT_INTERVAL.saturating_mul(4);
 const MAX_STORE_WAIT_MS: u32 = 1000;
 const MAX_WAITING_SEARCHES: u32 = 5000;
-/// A store that has not taken the master's renewal for this long is away.
-const STORE_SILENCE: Duration = Duration::from_secs(3);
-
 #[derive(Default)]
 pub struct Throttle {
     /// Why admission is closed, and when that was last so.
@@ -52,7 +48,7 @@ impl Throttle {
     }
 
     /// Once a round.
-    fn advance(&mut self, now: Time, overload: Option<String>) {
+    pub fn advance(&mut self, now: Time, overload: Option<String>) {
         if let Some(why) = overload {
             self.closed = Some((why, now));
         } else if self.closed.take_if(|(_, last)| now - *last >= CALM).is_some() {
@@ -77,53 +73,23 @@ impl Member {
     }
 }
 
-/// All times here are the cluster's.
-impl Master {
-    /// Why the store is of no use just now.
-    pub(crate) fn store_trouble(&self, now: Time) -> Option<String> {
-        let of_a_server =
-            self.members.living().find_map(|it| it.server_report()?.store_error.clone());
-        let is_silent = self.local_time(now) - self.lease.renewed_at > STORE_SILENCE;
-        let own =
-            is_silent.then(|| self.lease.error.as_deref().unwrap_or("it does not answer").into());
-        own.or(of_a_server)
-    }
+/// Why the store is of no use just now, to the master (`own`) or to any object server.
+pub fn store_trouble(own: Option<String>, members: &Members) -> Option<String> {
+    own.or_else(|| members.living().find_map(|it| it.server_report()?.store_error.clone()))
+}
 
-    fn overload(&self, now: Time, own: Lateness) -> Option<String> {
-        let max_load = self.config.login.max_load;
-        let waits_for_store =
-            |it: &Member| it.server_report().is_some_and(|it| it.store_wait_ms > MAX_STORE_WAIT_MS);
-        if self.store_trouble(now).is_some() {
-            Some("the store is away".into())
-        } else if self.members.living().any(waits_for_store) {
-            Some("the store is behind".into())
-        } else if let Some(late) = self.members.living().find(|member| member.is_late(now)) {
-            Some(format!("{} {} is behind", late.role(), late.id))
-        } else if own.is_late() {
-            Some("the master is behind".into())
-        } else {
-            let (id, _) =
-                self.members.node_reports().find(|(_, it)| f64::from(it.load) > max_load)?;
-            Some(format!("the load of node {id} is above `login.max_load`"))
-        }
-    }
-
-    /// Once a round. `own` is this master's lateness.
-    pub(crate) fn watch_for_overload(&mut self, now: Time, own: Lateness) {
-        let overload = self.overload(now, own);
-        self.admissions.throttle.advance(now, overload);
-        let trouble = self.store_trouble(now);
-        if std::mem::replace(&mut self.lease.was_store_away, trouble.is_some()) != trouble.is_some()
-        {
-            // Events can be read without the token, and the cause may name a host or a file.
-            let what = if trouble.is_some() { "is away" } else { "is back" };
-            if let Some(why) = trouble {
-                tracing::error!(why, "the store has failed");
-            }
-            self.record(now, EventKind::Store, format!("the store {what}"));
-        }
-        for (kind, reason) in self.members.poll_pace_changes(now) {
-            self.record(now, kind, reason);
-        }
+/// Why arrivals must wait, if the store answers and they must. `own` is the master's lateness.
+pub fn overload(now: Time, members: &Members, own: Lateness, max_load: f64) -> Option<String> {
+    let waits_for_store =
+        |it: &Member| it.server_report().is_some_and(|it| it.store_wait_ms > MAX_STORE_WAIT_MS);
+    if members.living().any(waits_for_store) {
+        Some("the store is behind".into())
+    } else if let Some(late) = members.living().find(|member| member.is_late(now)) {
+        Some(format!("{} {} is behind", late.role(), late.id))
+    } else if own.is_late() {
+        Some("the master is behind".into())
+    } else {
+        let (id, _) = members.node_reports().find(|(_, it)| f64::from(it.load) > max_load)?;
+        Some(format!("the load of node {id} is above `login.max_load`"))
     }
 }

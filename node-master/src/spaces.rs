@@ -4,8 +4,7 @@
 //! object server counts the player. So a rush between two reports overfills nothing, and no space
 //! closes under a party that is on its way in.
 
-use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use worldmesh_base::id::SpaceId;
@@ -31,27 +30,39 @@ struct Open {
 
 pub struct Spaces {
     open: BTreeMap<SpaceId, Open>,
-    pub last: Serial,
+    /// The open ones again, by template and then by key. The copies of a zone have no key.
+    by_key: BTreeSet<(u8, Option<u64>, SpaceId)>,
+    lasting: usize,
+    last: Serial,
 }
 
 impl Spaces {
     pub fn new(world: &World, last: Serial) -> Self {
-        let lasting = (0..).zip(&world.spaces).filter(|(_, space)| !space.is_instanced);
-        Self {
-            open: lasting.map(|(template, _)| (SpaceId(template), Open::default())).collect(),
-            last,
+        let mut spaces = Self { open: BTreeMap::new(), by_key: BTreeSet::new(), lasting: 0, last };
+        for (template, _) in (0..).zip(&world.spaces).filter(|(_, space)| !space.is_instanced) {
+            spaces.add(SpaceId(template), Open::default());
+            spaces.lasting += 1;
         }
+        spaces
     }
 
-    /// Each open one, with its key.
-    pub fn keys(&self) -> Vec<(SpaceId, Option<u64>)> {
-        self.open.iter().map(|(&id, open)| (id, open.key)).collect()
+    fn add(&mut self, id: SpaceId, open: Open) {
+        self.by_key.insert((id.template(), open.key, id));
+        self.open.insert(id, open);
     }
 
-    /// Takes up another master's. It may have given out seats, so none closes before those have run out.
-    pub fn inherit(&mut self, now: Time, keys: Vec<(SpaceId, Option<u64>)>) {
-        let open = |key| Open { key, unseated_until: now + SEAT_LIFETIME, ..Open::default() };
-        self.open = keys.into_iter().map(|(id, key)| (id, open(key))).collect();
+    /// The latest instance or copy to have opened.
+    pub fn last(&self) -> Serial {
+        self.last
+    }
+
+    pub fn key_of(&self, id: SpaceId) -> Option<u64> {
+        self.open.get(&id)?.key
+    }
+
+    /// Takes up one of another master's. That may have given out seats, so it stays open until those have run out.
+    pub fn inherit(&mut self, now: Time, id: SpaceId, key: Option<u64>) {
+        self.add(id, Open { key, unseated_until: now + SEAT_LIFETIME, ..Open::default() });
     }
 
     /// In order of id.
@@ -86,12 +97,18 @@ impl Spaces {
             }
             Wish::Template { template, key } => {
                 let main = SpaceId(template.into());
-                let is_wanted = |id, open: &Open| match world.space(main).is_instanced {
-                    true => key.is_some() && open.key == key,
-                    false => has_room(id, open),
+                let is_instanced = world.space(main).is_instanced;
+                let key = key.filter(|_| is_instanced);
+                let mut alike = self
+                    .by_key
+                    .range((template, key, SpaceId(0))..=(template, key, SpaceId(u32::MAX)))
+                    .map(|(.., id)| (id, &self.open[id]));
+                let found = if is_instanced {
+                    alike.next().filter(|_| key.is_some())
+                } else {
+                    alike.find(|&(&id, open)| has_room(id, open))
                 };
-                match self.open.iter().find(|&(&id, open)| id.main() == main && is_wanted(id, open))
-                {
+                match found {
                     Some((&id, open)) => (has_room(id, open).then_some(id)?, false),
                     None if world
                         .space(main)
@@ -113,14 +130,14 @@ impl Spaces {
     }
 
     fn open_one(&mut self, template: u8, key: Option<u64>) -> Option<SpaceId> {
-        if self.open.keys().filter(|id| !id.is_lasting()).count() >= MAX_OPEN_SPACES {
+        if self.open.len() - self.lasting >= MAX_OPEN_SPACES {
             return None;
         }
         loop {
             self.last = self.last.next();
             let id = SpaceId::new(template, self.last);
-            if let Entry::Vacant(vacant) = self.open.entry(id) {
-                vacant.insert(Open { key, ..Open::default() });
+            if !self.open.contains_key(&id) {
+                self.add(id, Open { key, ..Open::default() });
                 return Some(id);
             }
         }
@@ -148,6 +165,11 @@ impl Spaces {
             !id.is_lasting()
                 && open.empty_since.is_some_and(|since| now - since >= world.space(id).closes_after)
         };
-        self.open.extract_if(.., is_due).map(|(id, _)| id).collect()
+        let mut closed = Vec::new();
+        for (id, open) in self.open.extract_if(.., is_due) {
+            self.by_key.remove(&(id.template(), open.key, id));
+            closed.push(id);
+        }
+        closed
     }
 }

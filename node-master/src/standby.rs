@@ -16,7 +16,7 @@ use worldmesh_net::{Certificates, Clock, Listener, NetError};
 use worldmesh_store::{Accession, Candidate, Claim, Contender, Database};
 
 use crate::admin::http::failure;
-use crate::succession::LEASE_INTERVAL;
+use crate::lease::LEASE_INTERVAL;
 
 type Connection = Box<dyn Database + Send>;
 

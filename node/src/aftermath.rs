@@ -24,6 +24,7 @@ use crate::publisher::Publisher;
 /// Keeps what a node's crash loses under a second.
 const CHECKPOINT_INTERVAL: Duration = Duration::from_millis(800);
 
+#[derive(Default)]
 pub struct Aftermath {
     /// The node's tick before this one, and this one.
     ticks: [Tick; 2],
@@ -47,24 +48,8 @@ pub struct Aftermath {
 
 impl Aftermath {
     pub fn new(ticks: [Tick; 2], pace: u8, world: &World) -> Self {
-        let (spawns, leaving, passengers, away, leaps, checkpoints, faults, errands, own_bodies) =
-            Default::default();
         let checkpoint_ticks = world.rate().ticks_in(CHECKPOINT_INTERVAL);
-        Self {
-            ticks,
-            pace,
-            checkpoint_ticks,
-            spawns,
-            leaving,
-            passengers,
-            away,
-            leaps,
-            checkpoints,
-            questions: Vec::new(),
-            faults,
-            errands,
-            own_bodies,
-        }
+        Self { ticks, pace, checkpoint_ticks, ..Self::default() }
     }
 
     /// Takes what the hooks of a body that stood at `pose` have asked for.

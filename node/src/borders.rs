@@ -1,10 +1,13 @@
 //! A node's place in the layout: the ground that is its own, the neighbours whose bodies it mirrors,
 //! and which of them are ready to take a body.
 
+use std::collections::BTreeMap;
+
 use worldmesh_aoi::{CellRange, Subscription};
-use worldmesh_base::id::{LayoutVersion, ProcessId};
-use worldmesh_base::table::Table;
-use worldmesh_cluster::layout::{Claim, in_space};
+use worldmesh_base::id::{LayoutVersion, ProcessId, SpaceId};
+use worldmesh_base::table::{Set, Table};
+use worldmesh_cluster::directory::Directory;
+use worldmesh_cluster::layout::Claim;
 use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::ToNode;
 use worldmesh_game::world::World;
@@ -30,45 +33,45 @@ struct Neighbour {
     awaited: Option<u64>,
 }
 
-#[derive(Default)]
-pub struct Borders {
-    /// Both in order of space.
+/// What a node has of one space.
+#[derive(Default, Clone)]
+struct Ground {
     regions: Vec<Claim>,
     remnants: Vec<Claim>,
+}
+
+#[derive(Default)]
+pub struct Borders {
+    ground: Table<SpaceId, Ground>,
+    /// The cells that it needs of other nodes, in the spaces that it shares with any.
+    zones: BTreeMap<SpaceId, Vec<(ProcessId, CellRange)>>,
     neighbours: Table<ProcessId, Neighbour>,
     serial: u64,
     /// The last layout for which the neighbours were told that this node is warm.
     announced: LayoutVersion,
-    /// The regions and remnants that this node had then.
-    warm_ground: [Vec<Claim>; 2],
+    /// The ground that this node had then, and the spaces in which that has changed since.
+    warm_ground: Table<SpaceId, Ground>,
+    cold_spaces: Set<SpaceId>,
     warm: Table<ProcessId, LayoutVersion>,
 }
 
 impl Borders {
-    /// Subscribes wherever another node may hold a body that is within this node's border zone.
-    pub fn follow(&mut self, cx: &mut Context, world: &World) {
-        let directory = &cx.directory;
-        let is_own = |claim: &&Claim| claim.node == cx.id;
-        self.regions = directory.layout.claims().filter(is_own).copied().collect();
-        self.remnants =
-            directory.remnants.iter().map(|r| &r.claim).filter(is_own).copied().collect();
-        self.remnants.sort_by_key(|claim| claim.space);
+    pub fn forget_the_dead(&mut self, directory: &Directory) {
         self.neighbours.retain(|&node, _| !directory.is_dead(node));
         self.warm.retain(|&node, _| !directory.is_dead(node));
+    }
 
-        let cells =
-            |claim: &Claim, slack| world.cell_size.cells_in(claim.space, claim.rect.grown(slack));
+    /// Subscribes wherever another node may hold a body that is within this node's border zone.
+    pub fn follow(&mut self, cx: &mut Context, world: &World, changed: &[SpaceId]) {
+        for &space in changed {
+            self.follow_space(cx, world, space);
+        }
         let mut wanted: Table<_, Vec<_>> =
             self.neighbours.keys().map(|&node| (node, Vec::new())).collect();
-        for own in self.regions.iter().chain(&self.remnants) {
-            let zone = cells(own, world.border_zone());
-            for other in directory.claims_in(own.space).filter(|claim| claim.node != cx.id) {
-                if zone.overlap(&cells(other, world.reach)).is_some() {
-                    let ranges = wanted.entry(other.node).or_default();
-                    if ranges.last() != Some(&zone) {
-                        ranges.push(zone);
-                    }
-                }
+        for &(node, zone) in self.zones.values().flatten() {
+            let ranges = wanted.entry(node).or_default();
+            if ranges.last() != Some(&zone) {
+                ranges.push(zone);
             }
         }
         for (node, ranges) in wanted {
@@ -84,6 +87,30 @@ impl Borders {
         self.announce_if_warm(cx);
     }
 
+    fn follow_space(&mut self, cx: &Context, world: &World, space: SpaceId) {
+        self.ground.swap_remove(&space);
+        self.zones.remove(&space);
+        self.cold_spaces.insert(space);
+        let Some(layout) = cx.layout.space(space) else { return };
+        let is_own = |claim: &Claim| claim.node == cx.id;
+        let ground = Ground {
+            regions: layout.regions.iter().map(|it| it.claim).filter(is_own).collect(),
+            remnants: layout.remnants.iter().map(|it| it.claim).filter(is_own).collect(),
+        };
+        let cells = |claim: &Claim, slack| world.cell_size.cells_in(space, claim.rect.grown(slack));
+        for own in ground.regions.iter().chain(&ground.remnants) {
+            let zone = cells(own, world.border_zone());
+            for other in cx.layout.claims_in(space).filter(|claim| !is_own(claim)) {
+                if zone.overlap(&cells(other, world.reach)).is_some() {
+                    self.zones.entry(space).or_default().push((other.node, zone));
+                }
+            }
+        }
+        if !ground.regions.is_empty() || !ground.remnants.is_empty() {
+            self.ground.insert(space, ground);
+        }
+    }
+
     pub fn note_snapshot(&mut self, cx: &mut Context, from: ProcessId, serial: u64) {
         if let Some(neighbour) = self.neighbours.get_mut(&from) {
             neighbour.awaited.take_if(|awaited| *awaited == serial);
@@ -92,10 +119,15 @@ impl Borders {
     }
 
     fn announce_if_warm(&mut self, cx: &mut Context) {
-        let version = cx.directory.layout.version;
+        let version = cx.layout.version;
         if self.announced < version && !self.awaits_snapshot() {
-            (self.announced, self.warm_ground) =
-                (version, [self.regions.clone(), self.remnants.clone()]);
+            self.announced = version;
+            for space in self.cold_spaces.drain(..) {
+                match self.ground.get(&space) {
+                    Some(ground) => self.warm_ground.insert(space, ground.clone()),
+                    None => self.warm_ground.swap_remove(&space),
+                };
+            }
             self.neighbours.retain(|_, neighbour| !neighbour.ranges.is_empty());
             self.neighbours.keys().for_each(|&node| cx.send(node, ToNode::Warm(version)));
         }
@@ -107,7 +139,8 @@ impl Borders {
 
     /// Whether this node has the ghosts that a body there would see.
     pub fn is_warm_at(&self, pose: &Pose, world: &World) -> bool {
-        self.warm_ground.iter().any(|claims| covers(claims, pose, world.reach))
+        let Some(ground) = self.warm_ground.get(&pose.space) else { return false };
+        covers(&ground.regions, pose, world.reach) || covers(&ground.remnants, pose, world.reach)
     }
 
     pub fn note_warm(&mut self, node: ProcessId, version: LayoutVersion) {
@@ -119,12 +152,15 @@ impl Borders {
     }
 
     pub fn standing(&self, pose: &Pose, world: &World) -> Standing {
+        let Some(Ground { regions, remnants }) = self.ground.get(&pose.space) else {
+            return Standing::OutOfReach;
+        };
         let within = |claims, slack| covers(claims, pose, slack);
-        if within(&self.regions, world.margin) {
+        if within(regions, world.margin) {
             Standing::Home
-        } else if within(&self.remnants, world.margin) {
+        } else if within(remnants, world.margin) {
             Standing::Migrating
-        } else if within(&self.regions, world.leash) || within(&self.remnants, world.leash) {
+        } else if within(regions, world.leash) || within(remnants, world.leash) {
             Standing::Crossed
         } else {
             Standing::OutOfReach
@@ -133,12 +169,13 @@ impl Borders {
 
     /// Whether subscribers would miss the body if this node's remnants were dropped.
     pub fn is_stray(&self, pose: &Pose, world: &World) -> bool {
-        !covers(&self.regions, pose, world.reach)
+        self.ground
+            .get(&pose.space)
+            .is_none_or(|ground| !covers(&ground.regions, pose, world.reach))
     }
 }
 
 #[inline]
 fn covers(claims: &[Claim], pose: &Pose, slack: i32) -> bool {
-    let claims = in_space(claims, pose.space, |claim| claim.space);
     claims.iter().any(|claim| claim.covers(pose.space, pose.point, slack))
 }

@@ -3,18 +3,30 @@
 //! A passenger is held by whichever node holds its carrier, and takes its pose from the carrier once
 //! every body has run. The two are handed over in the same tick, and wait for each other on arrival.
 
+use worldmesh_aoi::Mirror;
 use worldmesh_base::geometry::{Point, squared};
 use worldmesh_base::id::{EntityId, ProcessId};
+use worldmesh_base::table::Table;
 use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::Destination;
 use worldmesh_game::body_state::Attachment;
+use worldmesh_game::world::World;
 use worldmesh_map::movement::Pose;
 
-use crate::node::Node;
+use crate::aftermath::Aftermath;
+use crate::bodies::Bodies;
+use crate::borders::{Borders, Standing};
+use crate::held::Held;
 
 /// A passenger that cannot find its carrier for this long comes loose.
 const MAX_LOST_TICKS: u8 = 10;
 
-pub enum Ride {
+const RUNS_HERE: &str = "a passenger runs on this node";
+
+/// By carrier.
+pub type Convoys = Table<EntityId, Vec<EntityId>>;
+
+enum Ride {
     With(EntityId),
     /// The carrier is on that node.
     Chase(ProcessId),
@@ -22,76 +34,107 @@ pub enum Ride {
     Loose,
 }
 
-impl Node {
-    pub(crate) fn carry(
-        &mut self,
-        cx: &Context,
-        id: EntityId,
-        cannot_carry: impl Fn(EntityId) -> bool,
-    ) -> Ride {
-        let Some(mut attachment) = self.bodies[&id].state.stance.attachment else {
-            return Ride::Loose;
-        };
-        let is_due = self.bodies[&id].state.tick + 1 >= attachment.from;
-        let ride = match self.bodies.get(&attachment.carrier) {
-            // Until then the two may be on different nodes, where this would not be known yet.
-            Some(_) if cannot_carry(attachment.carrier) && !is_due => Ride::Lost,
-            Some(_) if cannot_carry(attachment.carrier) => Ride::Loose,
-            None if is_due && self.mirror.has_despawned(attachment.carrier) => Ride::Loose,
-            Some(carrier) => {
-                if carrier.has_teleported || self.bodies[&id].state.is_carried() {
-                    self.follow(id, attachment, carrier.state.pose, carrier.has_teleported);
-                }
-                Ride::With(attachment.carrier)
+/// Returns each carrier's passengers, and those that must go after theirs.
+pub fn carry_passengers(
+    cx: &Context,
+    world: &World,
+    bodies: &mut Bodies,
+    mirror: &Mirror,
+    borders: &Borders,
+    after: &mut Aftermath,
+) -> (Convoys, Vec<(EntityId, Destination)>) {
+    let (mut convoys, mut chasing) = (Convoys::default(), Vec::new());
+    let passengers = std::mem::take(&mut after.passengers);
+    for (&id, &before) in &passengers {
+        let cannot_carry =
+            |carrier| after.leaving.contains_key(&carrier) || passengers.contains_key(&carrier);
+        let ride = carry(world, bodies, mirror, cx, id, cannot_carry);
+        let leader = if let Ride::With(carrier) = ride { carrier } else { id };
+        let standing = borders.standing(&bodies.running()[&leader].state.pose, world);
+        match ride {
+            Ride::With(carrier) => convoys.entry(carrier).or_default().push(id),
+            Ride::Chase(node) => chasing.push((id, Destination::Node(node))),
+            Ride::Loose if standing != Standing::Home => after.away.push((id, standing)),
+            Ride::Loose | Ride::Lost => {}
+        }
+        let (running, publisher) = bodies.running_and_publisher();
+        after.report(&mut running[&id], before, standing, publisher, world);
+    }
+    (convoys, chasing)
+}
+
+fn carry(
+    world: &World,
+    bodies: &mut Bodies,
+    mirror: &Mirror,
+    cx: &Context,
+    id: EntityId,
+    cannot_carry: impl Fn(EntityId) -> bool,
+) -> Ride {
+    let Some(mut attachment) = bodies.running()[&id].state.stance.attachment else {
+        return Ride::Loose;
+    };
+    let is_due = bodies.running()[&id].state.tick + 1 >= attachment.from;
+    let ride = match bodies.running().get(&attachment.carrier) {
+        // Until then the two may be on different nodes, where this would not be known yet.
+        Some(_) if cannot_carry(attachment.carrier) && !is_due => Ride::Lost,
+        Some(_) if cannot_carry(attachment.carrier) => Ride::Loose,
+        None if is_due && mirror.has_despawned(attachment.carrier) => Ride::Loose,
+        Some(carrier) => {
+            if carrier.has_teleported || bodies.running()[&id].state.is_carried() {
+                let (pose, has_teleported) = (carrier.state.pose, carrier.has_teleported);
+                follow(
+                    world,
+                    bodies.get_mut(id).expect(RUNS_HERE),
+                    attachment,
+                    pose,
+                    has_teleported,
+                );
             }
-            None => match self
-                .whereabouts(attachment.carrier)
-                .filter(|&node| node != cx.id && !cx.directory.is_dead(node))
-            {
-                _ if attachment.lost_ticks == MAX_LOST_TICKS => Ride::Loose,
-                Some(node) => Ride::Chase(node),
-                None => Ride::Lost,
-            },
-        };
-        attachment.lost_ticks =
-            if let Ride::With(_) = ride { 0 } else { attachment.lost_ticks + 1 };
-        self.bodies[&id].state.stance.attachment =
-            (!matches!(ride, Ride::Loose)).then_some(attachment);
-        ride
-    }
-
-    fn whereabouts(&self, carrier: EntityId) -> Option<ProcessId> {
-        match self.frozen.get(&carrier) {
-            Some(frozen) => frozen.next_node(),
-            None => self.mirror.source_of(carrier),
+            Ride::With(attachment.carrier)
         }
-    }
+        None => match whereabouts(bodies, mirror, attachment.carrier)
+            .filter(|&node| node != cx.id && !cx.directory.is_dead(node))
+        {
+            _ if attachment.lost_ticks == MAX_LOST_TICKS => Ride::Loose,
+            Some(node) => Ride::Chase(node),
+            None => Ride::Lost,
+        },
+    };
+    attachment.lost_ticks = if let Ride::With(_) = ride { 0 } else { attachment.lost_ticks + 1 };
+    bodies.get_mut(id).expect(RUNS_HERE).state.stance.attachment =
+        (!matches!(ride, Ride::Loose)).then_some(attachment);
+    ride
+}
 
-    fn follow(
-        &mut self,
-        id: EntityId,
-        attachment: Attachment,
-        carrier: Pose,
-        has_teleported: bool,
-    ) {
-        let (world, held) = (&self.setup.world, &mut self.bodies[&id]);
-        let [x, y] = attachment.offset;
-        let seat =
-            Point { x: carrier.point.x.saturating_add(x), y: carrier.point.y.saturating_add(y) };
-        let pose = held.state.pose;
-        let is_far = pose.space != carrier.space
-            || pose.point.distance_squared(seat) > squared(world.reach.saturating_mul(2));
-        if has_teleported || is_far {
-            world.relocate(&mut held.state, carrier.space, seat);
-            held.has_teleported = true;
-        }
-        // A wall between the two draws the passenger in.
-        let seat = world.space(carrier.space).bounds.clamp(seat);
-        let is_seated =
-            world.terrain(carrier.space).is_none_or(|it| it.is_clear(carrier.point, seat));
-        let point = if is_seated { seat } else { carrier.point };
-        held.state.pose =
-            Pose { point, velocity: carrier.velocity, yaw: carrier.yaw, ..held.state.pose };
-        held.changed_since_look |= held.state.pose != pose;
+fn whereabouts(bodies: &Bodies, mirror: &Mirror, carrier: EntityId) -> Option<ProcessId> {
+    match bodies.frozen().get(&carrier) {
+        Some(frozen) => frozen.next_node(),
+        None => mirror.source_of(carrier),
     }
+}
+
+fn follow(
+    world: &World,
+    held: &mut Held,
+    attachment: Attachment,
+    carrier: Pose,
+    has_teleported: bool,
+) {
+    let [x, y] = attachment.offset;
+    let seat = Point { x: carrier.point.x.saturating_add(x), y: carrier.point.y.saturating_add(y) };
+    let pose = held.state.pose;
+    let is_far = pose.space != carrier.space
+        || pose.point.distance_squared(seat) > squared(world.reach.saturating_mul(2));
+    if has_teleported || is_far {
+        world.relocate(&mut held.state, carrier.space, seat);
+        held.has_teleported = true;
+    }
+    // A wall between the two draws the passenger in.
+    let seat = world.space(carrier.space).bounds.clamp(seat);
+    let is_seated = world.terrain(carrier.space).is_none_or(|it| it.is_clear(carrier.point, seat));
+    let point = if is_seated { seat } else { carrier.point };
+    held.state.pose =
+        Pose { point, velocity: carrier.velocity, yaw: carrier.yaw, ..held.state.pose };
+    held.changed_since_look |= held.state.pose != pose;
 }

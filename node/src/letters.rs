@@ -5,26 +5,24 @@ use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::{Lease, ToObjectServer};
 use worldmesh_game::letter::{Delivery, Errand, Letter};
 
-use crate::node::Node;
+use crate::bodies::Bodies;
 
-impl Node {
-    /// What comes back to the object server follows the body's release on the same link. So by then
-    /// the object server knows where the body has gone.
-    pub(crate) fn deliver(&mut self, cx: &mut Context, from: ProcessId, deliveries: Vec<Delivery>) {
-        let mut strays = Vec::new();
-        for delivery in deliveries {
-            let to = delivery.letter.to;
-            if !cx.is_owner(from, to) {
-                continue;
-            }
-            match self.held_under(Lease { entity: to, epoch: delivery.epoch }) {
-                Some(held) => return_letters(cx, to, held.state.mailbox.accept(delivery)),
-                None => strays.push(delivery),
-            }
+/// What comes back to the object server follows the body's release on the same link. So by then
+/// the object server knows where the body has gone.
+pub fn deliver(bodies: &mut Bodies, cx: &mut Context, from: ProcessId, deliveries: Vec<Delivery>) {
+    let mut strays = Vec::new();
+    for delivery in deliveries {
+        let to = delivery.letter.to;
+        if !cx.is_owner(from, to) {
+            continue;
         }
-        if !strays.is_empty() {
-            cx.send(from, ToObjectServer::Return(strays));
+        match bodies.held_under(Lease { entity: to, epoch: delivery.epoch }) {
+            Some(held) => return_letters(cx, to, held.state.mailbox.accept(delivery)),
+            None => strays.push(delivery),
         }
+    }
+    if !strays.is_empty() {
+        cx.send(from, ToObjectServer::Return(strays));
     }
 }
 

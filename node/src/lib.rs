@@ -6,8 +6,10 @@
 mod aftermath;
 #[cfg(test)]
 mod aoi_tests;
+mod bodies;
 mod borders;
 mod carrying;
+mod ghosts;
 mod handoff;
 mod held;
 mod letters;
@@ -18,11 +20,11 @@ mod paths;
 mod publisher;
 mod receipts;
 mod sight;
+mod simulator;
 mod sleep;
 mod squares;
 mod subscribers;
 mod testimony;
-mod tick;
 mod turn;
 
 pub use node::Node;

@@ -132,7 +132,7 @@ impl Meter {
 
 /// Divides a node's `load` among its regions. A body counts for the one that it is nearest to.
 pub fn shares(weights: &[Weight], cx: &Context, load: f32) -> Vec<RegionShare> {
-    let regions = cx.directory.layout.regions.iter().filter(|region| region.claim.node == cx.id);
+    let regions = cx.layout.regions().filter(|region| region.claim.node == cx.id);
     let mut shares: Vec<_> =
         regions.map(|r| (r.claim, RegionShare { region: r.id, bodies: 0, load: 0.0 })).collect();
     let price = load / work_of(weights).max(1) as f32;

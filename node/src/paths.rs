@@ -9,9 +9,10 @@ use worldmesh_base::table::Table;
 use worldmesh_base::time::Tick;
 use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::ToMapServer;
+use worldmesh_game::world::World;
 use worldmesh_map::{NoPath, Path, Question};
 
-use crate::node::Node;
+use crate::bodies::Bodies;
 
 /// A server whose queue is full drops a question without a word.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -24,30 +25,34 @@ pub struct Enquiry {
     since: Tick,
 }
 
-impl Node {
-    pub(crate) fn ask_for_paths(&mut self, cx: &mut Context, walkers: &[(EntityId, Question)]) {
-        let patience = self.setup.world.rate().ticks_in(PATIENCE);
-        let mut by_server = Table::<_, Vec<_>>::default();
-        for &(id, question) in walkers {
-            let servers = cx.directory.working(Role::MapServer);
-            let server = servers.map(|peer| peer.id).max_by_key(|it| mix([id.0, it.0.into()]));
-            let Some((held, server)) = self.bodies.get_mut(&id).zip(server) else { continue };
-            let is_under_way = held.enquiry.as_deref().is_some_and(|it| {
-                (it.question, it.server) == (question, server) && self.tick - it.since < patience
-            });
-            if !is_under_way {
-                held.enquiry = Some(Enquiry { question, server, since: self.tick }.into());
-                by_server.entry(server).or_default().push((id, question));
-            }
+pub fn ask_for_paths(
+    world: &World,
+    bodies: &mut Bodies,
+    cx: &mut Context,
+    walkers: &[(EntityId, Question)],
+) {
+    let tick = bodies.tick();
+    let patience = world.rate().ticks_in(PATIENCE);
+    let mut by_server = Table::<_, Vec<_>>::default();
+    for &(id, question) in walkers {
+        let servers = cx.directory.working(Role::MapServer);
+        let server = servers.map(|peer| peer.id).max_by_key(|it| mix([id.0, it.0.into()]));
+        let Some((held, server)) = bodies.get_mut(id).zip(server) else { continue };
+        let is_under_way = held.enquiry.as_deref().is_some_and(|it| {
+            (it.question, it.server) == (question, server) && tick - it.since < patience
+        });
+        if !is_under_way {
+            held.enquiry = Some(Enquiry { question, server, since: tick }.into());
+            by_server.entry(server).or_default().push((id, question));
         }
-        by_server.into_iter().for_each(|(server, all)| cx.send(server, ToMapServer::Find(all)));
     }
+    by_server.into_iter().for_each(|(server, all)| cx.send(server, ToMapServer::Find(all)));
+}
 
-    pub(crate) fn note_paths(&mut self, answers: Vec<(EntityId, Question, Result<Path, NoPath>)>) {
-        for (id, question, answer) in answers {
-            if let Some(route) = self.bodies.get_mut(&id).and_then(|it| it.state.route.as_mut()) {
-                route.hear(question, answer);
-            }
+pub fn note_paths(bodies: &mut Bodies, answers: Vec<(EntityId, Question, Result<Path, NoPath>)>) {
+    for (id, question, answer) in answers {
+        if let Some(route) = bodies.get_mut(id).and_then(|it| it.state.route.as_mut()) {
+            route.hear(question, answer);
         }
     }
 }

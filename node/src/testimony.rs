@@ -6,40 +6,26 @@ use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::Lease;
 use worldmesh_cluster::testimony::{Holding, Statement};
+use worldmesh_game::world::World;
 
-use crate::handoff::Frozen;
+use crate::bodies::{Bodies, Frozen};
 use crate::held::Held;
-use crate::node::Node;
 
-impl Node {
-    pub(crate) fn testify(&mut self, cx: &mut Context, before: &Directory) {
-        let (shards, world) = (&cx.directory.shards, &self.setup.world);
-        if shards.term == before.shards.term {
-            return;
-        }
-        self.awaited.extend(shards.successions::<()>(&before.shards).keys().map(|&(_, term)| term));
-        self.awaited.retain(|&term| shards.tenures.iter().any(|tenure| tenure.term == term));
-
-        // A shard without an owner hears nothing yet, and its bodies must not take theirs as told.
-        let is_asked = |id| shards.has_moved(&before.shards, id) && shards.owner_of(id).is_some();
-        let running = self.bodies.values_mut().filter(|held| is_asked(held.state.id));
-        let running = running.map(|held| {
-            let is_durable = held.is_durable(world);
-            running_holding(held, is_durable)
-        });
-        let frozen = self.frozen.iter().filter(|&(&id, _)| is_asked(id));
-        let holdings = running.chain(frozen.map(|(&id, frozen)| frozen_holding(id, frozen)));
-        let statements =
-            holdings.map(Statement::Holds).chain(self.receipts.outstanding().map(Statement::Took));
-        let statements = Vec::from_iter(statements);
-        cx.testify(&before.shards, statements);
+pub fn testify(world: &World, bodies: &mut Bodies, cx: &mut Context, before: &Directory) {
+    let shards = &cx.directory.shards;
+    // A shard without an owner hears nothing yet, and its bodies must not take theirs as told.
+    let is_asked = |id| shards.has_moved(&before.shards, id) && shards.owner_of(id).is_some();
+    let mut statements = Vec::new();
+    let (running, _) = bodies.running_and_publisher();
+    for held in running.values_mut().filter(|held| is_asked(held.state.id)) {
+        let is_durable = held.is_durable(world);
+        statements.push(Statement::Holds(running_holding(held, is_durable)));
     }
-
-    /// Whether the entity's object server can be expected to pass a body on.
-    pub(crate) fn is_served(&self, cx: &Context, id: EntityId) -> bool {
-        let tenure = cx.directory.shards.tenure_of(id);
-        tenure.server().is_some() && !self.awaited.contains(&tenure.term)
+    for (&id, frozen) in bodies.frozen().iter().filter(|&(&id, _)| is_asked(id)) {
+        statements.push(Statement::Holds(frozen_holding(id, frozen)));
     }
+    statements.extend(bodies.receipts().outstanding().map(Statement::Took));
+    cx.testify(&before.shards, statements);
 }
 
 /// One whose fields cannot travel goes without them, and is given up at its next checkpoint.

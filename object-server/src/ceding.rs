@@ -4,16 +4,12 @@
 //! as to have what they sent before, and finishes that. A second probe brings back what its finishing
 //! has stirred up. Then it tells the master, and testifies to the heir like anyone else.
 
-use worldmesh_base::id::{EntityId, ProcessId, Term};
+use worldmesh_base::id::{ProcessId, Term};
 use worldmesh_base::table::Set;
-use worldmesh_base::time::Time;
-use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::ToMember;
-use worldmesh_cluster::testimony::{Absence, Statement};
 
-use crate::record::{Nature, Presence};
-use crate::server::ObjectServer;
+use crate::env::Env;
 
 const PROBES: u8 = 2;
 
@@ -21,83 +17,61 @@ const PROBES: u8 = 2;
 pub struct Ceding {
     /// The latest term in which it was asked, and in which it has done so.
     asked: Term,
-    pub done: Term,
+    done: Term,
     probes_left: u8,
     probe: u64,
     awaited: Set<ProcessId>,
 }
 
-impl ObjectServer {
-    pub(crate) fn note_probed(&mut self, cx: &mut Context, from: ProcessId, probe: u64) {
-        if probe == self.ceding.probe {
-            self.ceding.awaited.swap_remove(&from);
-            self.advance_ceding(cx);
-        }
+impl Ceding {
+    pub fn done(&self) -> Term {
+        self.done
     }
 
-    pub(crate) fn advance_ceding(&mut self, cx: &mut Context) {
-        let own = cx.directory.shards.tenures.iter().filter(|tenure| tenure.owner == Some(cx.id));
+    /// Returns whether that answers the latest probe.
+    pub fn note_probed(&mut self, from: ProcessId, probe: u64) -> bool {
+        if probe == self.probe {
+            self.awaited.swap_remove(&from);
+        }
+        probe == self.probe
+    }
+
+    /// Returns true as it has ceded all that it was asked to. `finish_work` says whether the shards' work is done.
+    pub fn advance(
+        &mut self,
+        env: &mut Env<'_>,
+        finish_work: impl FnOnce(&mut Env<'_>) -> bool,
+    ) -> bool {
+        let own =
+            env.cx.directory.shards.tenures.iter().filter(|tenure| tenure.owner == Some(env.cx.id));
         let asked = own.filter_map(|tenure| tenure.ceding).max();
-        let Some(asked) = asked.filter(|&asked| asked > self.ceding.done) else { return };
-        if std::mem::replace(&mut self.ceding.asked, asked) != asked {
-            (self.ceding.probes_left, self.ceding.awaited) = (PROBES, Set::default());
+        let Some(asked) = asked.filter(|&asked| asked > self.done) else { return false };
+        if self.asked != asked {
+            self.asked = asked;
+            self.probes_left = PROBES;
+            self.awaited.clear();
         }
-        self.ceding.awaited.retain(|&peer| !cx.directory.is_dead(peer));
-        let is_first = self.ceding.probes_left == PROBES;
-        if !self.ceding.awaited.is_empty() || !is_first && !self.has_finished(cx) {
-            return;
+        self.awaited.retain(|&peer| !env.cx.directory.is_dead(peer));
+        let is_first = self.probes_left == PROBES;
+        if !self.awaited.is_empty() || !is_first && !finish_work(env) {
+            return false;
         }
-        let Some(probes_left) = self.ceding.probes_left.checked_sub(1) else {
-            self.ceding.done = asked;
-            return self.report_now(cx);
-        };
-        let peers = cx.directory.peers.iter().filter(|p| p.role.testifies() && p.id != cx.id);
-        let ceding = &mut self.ceding;
-        (ceding.probes_left, ceding.probe) = (probes_left, ceding.probe + 1);
-        ceding.awaited = peers.map(|peer| peer.id).collect();
-        ceding.awaited.iter().for_each(|&peer| cx.send(peer, ToMember::Probe(ceding.probe)));
+        if self.probes_left == 0 {
+            self.done = asked;
+            return true;
+        }
+        self.probe_all(env.cx);
+        false
     }
 
-    /// What a node holds need not be stored first, since it will testify to it.
-    fn has_finished(&mut self, cx: &mut Context) -> bool {
-        let shards = cx.directory.shards.clone();
-        let is_ceding = |id| shards.tenure_of(id).ceding.is_some();
-        self.abandon_journeys(cx, is_ceding);
-        let is_only_here = |id| self.records.get(&id).is_none_or(|r| r.custody.lessee().is_none());
-        self.transactions.is_idle(is_ceding)
-            && !self.write_behind.ids().any(|id| is_ceding(id) && is_only_here(id))
-    }
-
-    /// Forgets the shards that have gone to a new term, and tells every new owner what only this server knew.
-    pub(crate) fn testify(&mut self, cx: &mut Context, before: &Directory) {
-        if cx.directory.shards.term == before.shards.term {
-            return;
-        }
-        let shards = cx.directory.shards.clone();
-        let has_gone = |id: EntityId| shards.has_moved(&before.shards, id);
-        let mut statements = Vec::from_iter(self.spawners.give_up(has_gone));
-        statements.extend(self.post.give_up(has_gone).map(Statement::Letter));
-        for (id, record) in Vec::from_iter(self.records.extract_if(.., |&id, _| has_gone(id))) {
-            let has_left = record.nature == Nature::Player(Presence::Away);
-            statements.extend(has_left.then_some(Statement::Left(id)));
-            if let Some(absence) = self.end_absence(&record) {
-                statements.push(Statement::Lingers(id, absence));
-            } else if let (Nature::Player(Presence::Playing(session)), Some(login)) =
-                (record.nature, record.login)
-            {
-                // Its gateway and its node may both have died, and not yet be known to have.
-                let channels = self.transactions.channels(id).clone();
-                statements.push(Statement::Lost(
-                    id,
-                    Absence { session, login, until: Time::NEVER, channels },
-                ));
-            }
-        }
-        statements.extend(self.give_up_desks(cx, has_gone));
-        self.write_behind.give_up(has_gone);
-        cx.testify(&before.shards, statements);
-        for message in cx.take_own_messages() {
-            self.send_to_server(cx, cx.id, message);
+    fn probe_all(&mut self, cx: &mut Context) {
+        self.probes_left -= 1;
+        self.probe += 1;
+        let peers =
+            cx.directory.peers.iter().filter(|peer| peer.role.testifies() && peer.id != cx.id);
+        self.awaited = peers.map(|peer| peer.id).collect();
+        for &peer in &self.awaited {
+            cx.send(peer, ToMember::Probe(self.probe));
         }
     }
 }

@@ -11,13 +11,14 @@ use worldmesh_base::id::{EntityId, JourneyId, ProcessId, SpaceId};
 use worldmesh_base::serial::SpaceIdInternals;
 use worldmesh_base::table::Table;
 use worldmesh_base::time::{DELIVERY_TICKS, Tick, Time};
-use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::{Party, ToMaster, ToObjectServer, Travel};
 use worldmesh_game::JourneyError;
 use worldmesh_game::letter::{Content, Goal, Letter};
 use worldmesh_game::space::Wish;
 
-use crate::server::ObjectServer;
+use crate::env::{Effect, Env};
+use crate::record::Records;
+use crate::seats::Seats;
 
 /// From asking to the outcome. It is fixed, and long enough for every step, so that the outcome does
 /// not depend on where the members are.
@@ -46,18 +47,18 @@ pub struct Journeys {
     reservations: Table<EntityId, ((ProcessId, JourneyId), Time)>,
 }
 
-impl ObjectServer {
-    pub(crate) fn start_journey(
+impl Journeys {
+    pub fn start_journey(
         &mut self,
-        cx: &mut Context,
+        env: &mut Env<'_>,
         asker: EntityId,
         asked: Tick,
         party: Vec<EntityId>,
         goal: Goal,
     ) {
         // Unlike any other server's, since an answer goes to whoever owns the asker by then.
-        self.journeys.last.0 = self.journeys.last.0.max(u64::from(cx.id.0) << 32) + 1;
-        let (journey, deadline) = (self.journeys.last, cx.now + TIMEOUT);
+        self.last.0 = self.last.0.max(u64::from(env.cx.id.0) << 32) + 1;
+        let (journey, deadline) = (self.last, env.cx.now + TIMEOUT);
         let plan = Plan {
             asker,
             asked,
@@ -67,49 +68,52 @@ impl ObjectServer {
             players_in: Vec::new(),
             deadline,
         };
-        self.journeys.led.insert(journey, plan);
-        if self.journeys.led.len() > MAX_JOURNEYS {
-            return self.fail_journey(cx, journey, JourneyError::NoRoom);
+        self.led.insert(journey, plan);
+        if self.led.len() > MAX_JOURNEYS {
+            return self.fail_journey(env, journey, JourneyError::NoRoom);
         }
         party
             .into_iter()
-            .for_each(|member| self.tell_member(cx, member, Travel::Reserve { journey, member }));
+            .for_each(|member| self.tell_member(env, member, Travel::Reserve { journey, member }));
     }
 
-    pub(crate) fn handle_travel(&mut self, cx: &mut Context, from: ProcessId, message: Travel) {
+    pub fn handle_travel(
+        &mut self,
+        env: &mut Env<'_>,
+        records: &Records,
+        seats: &mut Seats,
+        from: ProcessId,
+        message: Travel,
+    ) {
         match message {
             Travel::Reserve { journey, member } => {
-                let outcome = self.reserve(cx, member, (from, journey));
-                self.send_to_server(
-                    cx,
+                let outcome = self.reserve(env, records, member, (from, journey));
+                env.send_to_server(
                     from,
                     ToObjectServer::Travel(Travel::Reserved { journey, outcome }),
                 );
             }
-            Travel::Reserved { journey, outcome: Err(why) } => self.fail_journey(cx, journey, why),
+            Travel::Reserved { journey, outcome: Err(why) } => self.fail_journey(env, journey, why),
             Travel::Reserved { journey, outcome: Ok(player_in) } => {
-                let Some(plan) = self.journeys.led.get_mut(&journey) else { return };
+                let Some(plan) = self.led.get_mut(&journey) else { return };
                 plan.players_in.extend(player_in);
                 plan.unreserved -= 1;
                 if plan.unreserved == 0 {
-                    self.find_the_way(cx, journey);
+                    self.find_the_way(env, journey);
                 }
             }
             Travel::Go { journey, member, due, to: (space, point) } => {
-                let moves = self.setup.world.rate().start_of(due);
-                self.journeys.reservations.insert(member, ((from, journey), moves));
+                let moves = env.setup.world.rate().start_of(due);
+                self.reservations.insert(member, ((from, journey), moves));
                 if member.is_player() {
-                    self.seats.take(member, (space, due), cx.now);
+                    seats.take(member, (space, due), env.cx.now);
                 }
-                self.receive_letter(
-                    cx,
-                    Letter {
-                        from: member,
-                        to: member,
-                        due,
-                        content: Content::Relocate(space, point),
-                    },
-                );
+                env.emit(Effect::Receive(Letter {
+                    from: member,
+                    to: member,
+                    due,
+                    content: Content::Relocate(space, point),
+                }));
             }
             Travel::Stay { journey, member } => self.release_member(member, (from, journey)),
         }
@@ -117,37 +121,43 @@ impl ObjectServer {
 
     fn reserve(
         &mut self,
-        cx: &Context,
+        env: &Env<'_>,
+        records: &Records,
         member: EntityId,
         journey: (ProcessId, JourneyId),
     ) -> Result<Option<SpaceId>, JourneyError> {
-        let record = self.records.get(&member).filter(|record| record.custody.lessee().is_some());
-        let record =
-            record.filter(|record| self.is_wanted(record)).ok_or(JourneyError::Absent(member))?;
+        let record = records.get(&member).filter(|record| record.custody.lessee().is_some());
+        let record = record
+            .filter(|record| record.is_wanted(env.is_stopping))
+            .ok_or(JourneyError::Absent(member))?;
         let player_in = record
             .checkpoint
             .as_ref()
             .filter(|_| member.is_player())
             .map(|body| body.state.pose.space);
-        match self.journeys.reservations.entry(member).or_insert((journey, cx.now + RESERVATION)) {
+        match self.reservations.entry(member).or_insert((journey, env.cx.now + RESERVATION)) {
             (holder, _) if *holder == journey => Ok(player_in),
             _ => Err(JourneyError::Busy(member)),
         }
     }
 
     fn release_member(&mut self, member: EntityId, journey: (ProcessId, JourneyId)) {
-        if self.journeys.reservations.get(&member).is_some_and(|&(holder, _)| holder == journey) {
-            self.journeys.reservations.swap_remove(&member);
+        if self.reservations.get(&member).is_some_and(|&(holder, _)| holder == journey) {
+            self.reservations.swap_remove(&member);
         }
     }
 
-    fn find_the_way(&mut self, cx: &mut Context, journey: JourneyId) {
-        let plan = &self.journeys.led[&journey];
+    fn find_the_way(&mut self, env: &mut Env<'_>, journey: JourneyId) {
+        let plan = &self.led[&journey];
         let wish = match plan.goal {
             Goal::Entity(to) => {
                 let (from, due) = (plan.asker, plan.asked + DELIVERY_TICKS);
-                return self
-                    .send_letter(cx, Letter { from, to, due, content: Content::Locate(journey) });
+                return env.emit(Effect::Send(Letter {
+                    from,
+                    to,
+                    due,
+                    content: Content::Locate(journey),
+                }));
             }
             Goal::Place(wish, _) => wish,
         };
@@ -155,41 +165,41 @@ impl ObjectServer {
             Wish::Template { template, .. } => SpaceId(template.into()),
             Wish::Exactly(space) => space.main(),
         };
-        let template = self.setup.world.space(main);
+        let template = env.setup.world.space(main);
         if !template.is_instanced && template.capacity.is_none() {
-            return self.set_out(cx, journey, Some(main));
+            return self.set_out(env, journey, Some(main));
         }
         let (party, players_in) = (Party::Journey(journey), plan.players_in.clone());
-        cx.send(cx.master, ToMaster::Seat { party, wish, players_in });
+        env.cx.send(env.cx.master, ToMaster::Seat { party, wish, players_in });
     }
 
-    pub(crate) fn note_located(
+    pub fn note_located(
         &mut self,
-        cx: &mut Context,
+        env: &mut Env<'_>,
         journey: JourneyId,
         target: EntityId,
         place: Option<(SpaceId, Point)>,
     ) {
-        match (self.journeys.led.get_mut(&journey), place) {
+        match (self.led.get_mut(&journey), place) {
             (Some(plan), Some((space, point))) => {
                 plan.goal = Goal::Place(Wish::Exactly(space), point);
-                self.find_the_way(cx, journey);
+                self.find_the_way(env, journey);
             }
-            _ => self.fail_journey(cx, journey, JourneyError::Absent(target)),
+            _ => self.fail_journey(env, journey, JourneyError::Absent(target)),
         }
     }
 
-    pub(crate) fn set_out(&mut self, cx: &mut Context, journey: JourneyId, space: Option<SpaceId>) {
+    pub fn set_out(&mut self, env: &mut Env<'_>, journey: JourneyId, space: Option<SpaceId>) {
         let Some(space) = space else {
-            return self.fail_journey(cx, journey, JourneyError::NoRoom);
+            return self.fail_journey(env, journey, JourneyError::NoRoom);
         };
         if let Some(Plan { asked, party, goal: Goal::Place(_, point), .. }) =
-            self.journeys.led.swap_remove(&journey)
+            self.led.swap_remove(&journey)
         {
-            let due = self.outcome_tick(cx, asked);
+            let due = self.outcome_tick(env, asked);
             for member in party {
                 self.tell_member(
-                    cx,
+                    env,
                     member,
                     Travel::Go { journey, member, due, to: (space, point) },
                 );
@@ -197,48 +207,46 @@ impl ObjectServer {
         }
     }
 
-    fn fail_journey(&mut self, cx: &mut Context, journey: JourneyId, why: JourneyError) {
-        let Some(Plan { asker, asked, party, .. }) = self.journeys.led.swap_remove(&journey) else {
+    fn fail_journey(&mut self, env: &mut Env<'_>, journey: JourneyId, why: JourneyError) {
+        let Some(Plan { asker, asked, party, .. }) = self.led.swap_remove(&journey) else {
             return;
         };
         party
             .into_iter()
-            .for_each(|member| self.tell_member(cx, member, Travel::Stay { journey, member }));
-        let due = self.outcome_tick(cx, asked);
-        self.send_letter(
-            cx,
-            Letter { from: asker, to: asker, due, content: Content::JourneyFailed(why) },
-        );
+            .for_each(|member| self.tell_member(env, member, Travel::Stay { journey, member }));
+        let due = self.outcome_tick(env, asked);
+        env.emit(Effect::Send(Letter {
+            from: asker,
+            to: asker,
+            due,
+            content: Content::JourneyFailed(why),
+        }));
     }
 
-    fn outcome_tick(&self, cx: &Context, asked: Tick) -> Tick {
-        (asked + JOURNEY_TICKS).max(self.tick_at(cx) + DELIVERY_TICKS)
+    fn outcome_tick(&self, env: &mut Env<'_>, asked: Tick) -> Tick {
+        (asked + JOURNEY_TICKS).max(env.tick() + DELIVERY_TICKS)
     }
 
-    fn tell_member(&mut self, cx: &mut Context, member: EntityId, message: Travel) {
-        match cx.directory.shards.tenure_of(member).server() {
-            Some(owner) => self.send_to_server(cx, owner, ToObjectServer::Travel(message)),
-            None => cx.send_to_owner(member, ToObjectServer::Travel(message)),
+    fn tell_member(&mut self, env: &mut Env<'_>, member: EntityId, message: Travel) {
+        match env.cx.directory.shards.tenure_of(member).server() {
+            Some(owner) => env.send_to_server(owner, ToObjectServer::Travel(message)),
+            None => env.cx.send_to_owner(member, ToObjectServer::Travel(message)),
         }
     }
 
     /// Fails those whose askers are to get another owner.
-    pub(crate) fn abandon_journeys(
-        &mut self,
-        cx: &mut Context,
-        is_leaving: impl Fn(EntityId) -> bool,
-    ) {
-        let doomed = self.journeys.led.iter().filter(|(_, plan)| is_leaving(plan.asker));
+    pub fn abandon_journeys(&mut self, env: &mut Env<'_>, is_leaving: impl Fn(EntityId) -> bool) {
+        let doomed = self.led.iter().filter(|(_, plan)| is_leaving(plan.asker));
         for journey in Vec::from_iter(doomed.map(|(&journey, _)| journey)) {
-            self.fail_journey(cx, journey, JourneyError::TimedOut);
+            self.fail_journey(env, journey, JourneyError::TimedOut);
         }
     }
 
-    pub(crate) fn expire_journeys(&mut self, cx: &mut Context) {
-        self.journeys.reservations.retain(|_, &mut (_, until)| cx.now < until);
-        let overdue = self.journeys.led.iter().filter(|(_, plan)| cx.now >= plan.deadline);
+    pub fn expire_journeys(&mut self, env: &mut Env<'_>) {
+        self.reservations.retain(|_, &mut (_, until)| env.cx.now < until);
+        let overdue = self.led.iter().filter(|(_, plan)| env.cx.now >= plan.deadline);
         for journey in Vec::from_iter(overdue.map(|(&journey, _)| journey)) {
-            self.fail_journey(cx, journey, JourneyError::TimedOut);
+            self.fail_journey(env, journey, JourneyError::TimedOut);
         }
     }
 }

@@ -1,72 +1,21 @@
 //! Carries letters: from a sender's node to the addressee's object server, and from there, numbered,
 //! to whichever node holds the addressee.
 
-use worldmesh_base::id::{EntityId, EntityIdInternals, Epoch, ProcessId, RequestId};
+use worldmesh_base::id::{EntityId, EntityIdInternals, Epoch, ProcessId};
+use worldmesh_base::role::Role;
 use worldmesh_base::table::Table;
 use worldmesh_base::time::{DELIVERY_TICKS, Tick};
 use worldmesh_cluster::member::Context;
-use worldmesh_cluster::message::{ToNode, ToObjectServer};
-use worldmesh_cluster::testimony::Holding;
+use worldmesh_cluster::message::{ToGateway, ToNode, ToObjectServer};
 use worldmesh_game::body_state::Life;
-use worldmesh_game::letter::{Content, Delivery, Errand, Letter, Mail, Mailbox, Reader, Reading};
-use worldmesh_store::{Request, StoreError};
+use worldmesh_game::letter::{Content, Delivery, Letter};
+use worldmesh_protocol::chat::{Channel, Line};
 
-use crate::record::Custody;
-use crate::server::ObjectServer;
+use crate::env::{Effect, Env};
+use crate::record::{Custody, Records};
 
 /// Letters that wait for a body to be placed or announced. Further ones go back to their senders.
 const MAX_PARKED: usize = 100_000;
-/// The stored mail that a body or a record is given at once.
-pub const MAIL_WINDOW: u32 = 64;
-
-/// The letters of one unbroken stay of a body in the world.
-#[derive(Debug, Default)]
-pub struct Round {
-    /// The stay's first lease. Absent between two stays.
-    since: Option<Epoch>,
-    next: u64,
-    /// The stored mail that has been sent to the body, and the part of it that a checkpoint covers.
-    posted: Vec<RequestId>,
-    read: Vec<RequestId>,
-    /// Whether the store may have mail that is not posted.
-    has_mail: bool,
-    is_fetching: bool,
-}
-
-impl Round {
-    /// For a body that a node has spawned.
-    pub fn begun() -> Self {
-        Self { since: Some(Epoch::default()), ..Self::default() }
-    }
-
-    /// For a body that a takeover has found.
-    pub fn adopted(holding: &Holding) -> Self {
-        let read = holding.body.iter().flat_map(|body| &body.state.mailbox.read);
-        let (since, posted) = (Some(holding.lease.epoch), read.map(|it| it.key).collect());
-        Self { since, next: holding.next_delivery, posted, ..Self::default() }
-    }
-
-    /// What was on its way to the body will not reach it, and stored mail is to be sent again.
-    pub fn end(&mut self) {
-        (self.since, self.posted) = (None, self.read.clone());
-    }
-
-    pub fn is_under_way(&self) -> bool {
-        self.since.is_some()
-    }
-
-    pub fn resume(&mut self, epoch: Epoch, mailbox: &mut Mailbox) {
-        if self.since.is_none() {
-            (self.since, self.has_mail) = (Some(epoch), true);
-            *mailbox = Mailbox { next: self.next, ..Mailbox::default() };
-        }
-    }
-
-    pub fn note_read(&mut self, readings: &[Reading]) {
-        self.read.extend(readings.iter().map(|it| it.key));
-    }
-}
-
 /// A letter on its way through here.
 struct Parcel {
     letter: Letter,
@@ -93,77 +42,73 @@ impl PostOffice {
         self.parked_count -= letters.len();
         letters.into_iter().filter(|letter| !matches!(letter.content, Content::Stored(..)))
     }
-}
 
-impl ObjectServer {
-    pub(crate) fn run_errand(&mut self, cx: &mut Context, sender: EntityId, errand: Errand) {
-        match errand {
-            Errand::Send(letter) => self.send_letter(cx, letter),
-            Errand::Say(line) => self.say(cx, line),
-            Errand::Travel(asked, party, goal) => {
-                self.start_journey(cx, sender, asked, party, goal)
-            }
+    pub fn send_letter(&mut self, env: &mut Env<'_>, records: &mut Records, letter: Letter) {
+        match env.cx.directory.shards.tenure_of(letter.to).server() {
+            Some(owner) if owner == env.cx.id => self.receive_letter(env, records, letter),
+            Some(owner) => self.for_servers.entry(owner).or_default().push(letter),
+            None => env.cx.send_to_owner(letter.to, ToObjectServer::Forward(vec![letter])),
         }
     }
 
-    pub(crate) fn write_letter(
-        &mut self,
-        cx: &mut Context,
-        from: EntityId,
-        to: EntityId,
-        content: Content,
-    ) {
-        self.send_letter(cx, Letter { from, to, due: self.tick_at(cx) + DELIVERY_TICKS, content });
+    pub fn say(&mut self, env: &mut Env<'_>, records: &mut Records, line: Line) {
+        let (from, due) = (line.from, env.tick() + DELIVERY_TICKS);
+        let (to, content) = match line.channel {
+            // By way of the speaker's node, whose feed reaches just the gateways that watch there.
+            Channel::Nearby => (from, Content::Speak(line.text)),
+            Channel::Whisper(to) => (to, Content::Whisper(line)),
+            _ => return env.cx.send_to_all(Role::Gateway, ToGateway::Broadcast(line)),
+        };
+        self.send_letter(env, records, Letter { from, to, due, content });
     }
 
-    pub(crate) fn send_letter(&mut self, cx: &mut Context, letter: Letter) {
-        match cx.directory.shards.tenure_of(letter.to).server() {
-            Some(owner) if owner == cx.id => self.receive_letter(cx, letter),
-            Some(owner) => self.post.for_servers.entry(owner).or_default().push(letter),
-            None => cx.send_to_owner(letter.to, ToObjectServer::Forward(vec![letter])),
+    pub fn receive_letter(&mut self, env: &mut Env<'_>, records: &mut Records, letter: Letter) {
+        if env.is_taking_over(letter.to) {
+            return env.emit(Effect::HoldForTakeover(letter));
         }
-    }
-
-    pub(crate) fn receive_letter(&mut self, cx: &mut Context, letter: Letter) {
-        if let Some(takeover) = self.takeover_of(cx, letter.to) {
-            return takeover.keep_letter(cx, letter);
-        }
-        if !self.serves(cx, letter.to) {
-            return self.send_letter(cx, letter);
+        if !env.serves(letter.to) {
+            return self.send_letter(env, records, letter);
         }
         match letter.content {
-            Content::Located(journey, place) => self.note_located(cx, journey, letter.from, place),
+            Content::Located(journey, place) => {
+                env.emit(Effect::Located(journey, letter.from, place))
+            }
             Content::Event(_)
             | Content::Whisper(_)
             | Content::WhisperReturned
-            | Content::RemoveFromChannel(_) => self.pass_to_client(cx, letter),
+            | Content::RemoveFromChannel(_) => env.emit(Effect::ForClient(letter)),
             _ => {
-                let patient_until = letter.due.max(self.tick_at(cx) + 1);
-                self.route(cx, Parcel { letter, sent: None, patient_until });
+                let patient_until = letter.due.max(env.tick() + 1);
+                self.route(env, records, Parcel { letter, sent: None, patient_until });
             }
         }
     }
 
     /// The node did not hold the addressee under the lease that this was sent to.
-    pub(crate) fn take_back_letter(
+    pub fn take_back_letter(
         &mut self,
-        cx: &mut Context,
+        env: &mut Env<'_>,
+        records: &mut Records,
         Delivery { epoch, number, letter }: Delivery,
     ) {
-        if self.serves(cx, letter.to) {
-            self.route(cx, Parcel { letter, sent: Some((epoch, number)), patient_until: Tick(0) });
+        if env.serves(letter.to) {
+            self.route(
+                env,
+                records,
+                Parcel { letter, sent: Some((epoch, number)), patient_until: Tick(0) },
+            );
         }
     }
 
-    fn route(&mut self, cx: &mut Context, parcel: Parcel) {
-        let (to, now) = (parcel.letter.to, self.tick_at(cx));
-        let may_wait = match self.records.get(&to) {
+    fn route(&mut self, env: &mut Env<'_>, records: &mut Records, parcel: Parcel) {
+        let (to, now) = (parcel.letter.to, env.tick());
+        let may_wait = match records.get(&to) {
             // Nodes keep their news of spawns and handoffs for the shard's next owner.
-            _ if cx.directory.shards.tenure_of(to).ceding.is_some() => true,
+            _ if env.cx.directory.shards.tenure_of(to).ceding.is_some() => true,
             None => !to.has_record_hooks() && now <= parcel.patient_until,
             Some(record) => {
                 let is_stale = parcel.sent.is_some_and(|(sent, _)| {
-                    record.round.since.is_none_or(|since| sent < since)
+                    record.round.began_after(sent)
                         || sent == record.epoch && record.custody.lessee().is_some()
                 });
                 let has_left = record
@@ -173,27 +118,31 @@ impl ObjectServer {
                 match record.custody {
                     _ if is_stale => false,
                     Custody::Leased(node) | Custody::Recalled(node) => {
-                        return self.deliver(node, parcel);
+                        return self.deliver(records, node, parcel);
                     }
-                    Custody::Unplaced { .. } => self.is_wanted(record) && !has_left,
+                    Custody::Unplaced { .. } => record.is_wanted(env.is_stopping) && !has_left,
                     Custody::Loading | Custody::Retiring(_) => false,
                 }
             }
         };
         // One that has a number must not go missing from the sequence.
-        if may_wait && (self.post.parked_count < MAX_PARKED || parcel.sent.is_some()) {
-            self.post.parked_count += 1;
-            self.post.parked.entry(to).or_default().push(parcel);
+        if may_wait && (self.parked_count < MAX_PARKED || parcel.sent.is_some()) {
+            self.parked_count += 1;
+            self.parked.entry(to).or_default().push(parcel);
         } else if let Some(returned) = parcel.letter.returned() {
-            self.send_letter(cx, returned);
+            self.send_letter(env, records, returned);
         }
     }
 
-    fn deliver(&mut self, node: ProcessId, Parcel { letter, sent, .. }: Parcel) {
-        let record = &mut self.records[&letter.to];
-        let number = sent.map_or(record.round.next, |(_, number)| number);
-        record.round.next = record.round.next.max(number + 1);
-        self.post.for_nodes.entry(node).or_default().push(Delivery {
+    fn deliver(
+        &mut self,
+        records: &mut Records,
+        node: ProcessId,
+        Parcel { letter, sent, .. }: Parcel,
+    ) {
+        let record = &mut records[&letter.to];
+        let number = record.round.number(sent.map(|(_, number)| number));
+        self.for_nodes.entry(node).or_default().push(Delivery {
             epoch: record.epoch,
             number,
             letter,
@@ -201,100 +150,32 @@ impl ObjectServer {
     }
 
     /// Tries again with the letters that wait for `id`.
-    pub(crate) fn unpark(&mut self, cx: &mut Context, id: EntityId) {
-        let parcels = self.post.parked.swap_remove(&id).unwrap_or_default();
-        self.post.parked_count -= parcels.len();
-        parcels.into_iter().for_each(|parcel| self.route(cx, parcel));
+    pub fn unpark(&mut self, env: &mut Env<'_>, records: &mut Records, id: EntityId) {
+        let parcels = self.parked.swap_remove(&id).unwrap_or_default();
+        self.parked_count -= parcels.len();
+        parcels.into_iter().for_each(|parcel| self.route(env, records, parcel));
     }
 
-    pub(crate) fn unpark_all(&mut self, cx: &mut Context) {
-        Vec::from_iter(self.post.parked.keys().copied())
+    pub fn unpark_all(&mut self, env: &mut Env<'_>, records: &mut Records) {
+        Vec::from_iter(self.parked.keys().copied())
             .into_iter()
-            .for_each(|id| self.unpark(cx, id));
+            .for_each(|id| self.unpark(env, records, id));
     }
 
-    pub(crate) fn flush_letters(&mut self, cx: &mut Context) {
-        let PostOffice { for_servers, for_nodes, .. } = &mut self.post;
-        for_servers
-            .drain(..)
-            .for_each(|(server, letters)| cx.send(server, ToObjectServer::Forward(letters)));
-        for_nodes
-            .drain(..)
-            .for_each(|(node, deliveries)| cx.send(node, ToNode::Deliver(deliveries)));
-    }
-}
-
-/// Mail from records to players' bodies. It stays in the store until a checkpoint shows it read.
-impl ObjectServer {
-    /// Tells the addressees' object servers of mail that has been stored.
-    pub(crate) fn announce_mail<'a>(
-        &mut self,
-        cx: &mut Context,
-        mail: impl Iterator<Item = &'a Mail>,
-    ) {
-        let mut by_owner = Table::<ProcessId, Vec<_>>::default();
-        // A shard's next owner looks for itself, after this server has testified.
-        for Mail { to, reader, .. } in mail {
-            if let Some(owner) = cx.directory.shards.tenure_of(*to).server() {
-                by_owner.entry(owner).or_default().push((*to, *reader));
-            }
+    pub fn flush(&mut self, cx: &mut Context) {
+        for (server, letters) in self.for_servers.drain(..) {
+            cx.send(server, ToObjectServer::Forward(letters));
         }
-        by_owner.into_iter().for_each(|(owner, news)| {
-            self.send_to_server(cx, owner, ToObjectServer::MailFor(news))
-        });
-    }
-
-    pub(crate) fn note_body_mail(&mut self, cx: &Context, id: EntityId) {
-        self.records.get_mut(&id).into_iter().for_each(|record| record.round.has_mail = true);
-        self.fetch_body_mail(cx, id);
-    }
-
-    pub(crate) fn fetch_body_mail(&mut self, cx: &Context, id: EntityId) {
-        if !self.takes_work(cx, id) {
-            return;
-        }
-        let record = self
-            .records
-            .get_mut(&id)
-            .filter(|record| id.is_player() && record.custody.lessee().is_some());
-        let Some(round) = record.map(|record| &mut record.round) else { return };
-        if round.has_mail && !round.is_fetching && round.posted.len() < MAIL_WINDOW as usize {
-            (round.has_mail, round.is_fetching) = (false, true);
-            self.requests.push(Request::LoadMail(id, Reader::Body, MAIL_WINDOW));
+        for (node, deliveries) in self.for_nodes.drain(..) {
+            cx.send(node, ToNode::Deliver(deliveries));
         }
     }
 
-    pub(crate) fn post_body_mail(
-        &mut self,
-        cx: &mut Context,
-        id: EntityId,
-        loaded: Result<Vec<Mail>, StoreError>,
-    ) {
-        let takes_work = self.takes_work(cx, id);
-        let Some(record) = self.records.get_mut(&id).filter(|_| takes_work) else { return };
-        let round = &mut record.round;
-        round.is_fetching = false;
-        let mut mail = match loaded {
-            Ok(mail) if round.since.is_some() => mail,
-            Ok(_) => return,
-            Err(_) => return self.retry_mail_later(cx, id, Reader::Body),
-        };
-        round.has_mail |= mail.len() == MAIL_WINDOW as usize;
-        mail.retain(|mail| !round.posted.contains(&mail.key));
-        round.posted.extend(mail.iter().map(|mail| mail.key));
-        for Mail { key, from, message, .. } in mail {
-            self.write_letter(cx, from, id, Content::Stored(key, message));
-        }
-        self.fetch_body_mail(cx, id);
-    }
-
-    /// The store now has these as read, or as rejected.
-    pub(crate) fn note_mail_settled(&mut self, cx: &Context, id: EntityId, readings: &[Reading]) {
-        if let Some(record) = self.records.get_mut(&id).filter(|_| !readings.is_empty()) {
-            let is_open = |key: &RequestId| readings.iter().all(|it| it.key != *key);
-            record.round.posted.retain(is_open);
-            record.round.read.retain(is_open);
-            self.fetch_body_mail(cx, id);
-        }
+    pub fn check_invariants(&self) {
+        assert_eq!(self.parked_count, self.parked.values().map(Vec::len).sum::<usize>());
+        assert!(
+            self.for_servers.is_empty() && self.for_nodes.is_empty(),
+            "all is sent by the end of a call"
+        );
     }
 }

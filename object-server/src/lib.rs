@@ -4,24 +4,25 @@
 //! It knows nothing of per-tick movement or of clients' connections.
 
 mod ceding;
-mod chat;
+mod clients;
+mod delivery;
 mod driver;
+mod env;
 mod inspect;
 mod journeys;
-mod lease;
+mod leases;
 mod letters;
-mod login;
-mod persist;
+mod logins;
+mod mail_search;
 mod record;
-mod resume;
 mod saves;
 mod seats;
 mod server;
 mod spawners;
 mod store_health;
 mod takeover;
-mod tickets;
 mod transact;
+mod write_behind;
 
 pub use driver::serve;
 pub use server::ObjectServer;

@@ -4,12 +4,17 @@
 use std::collections::VecDeque;
 
 use worldmesh_base::id::{EntityId, Epoch, Incarnation, KindId, Login, ProcessId, Session};
+use worldmesh_base::table::Table;
 use worldmesh_cluster::message::Lease;
 use worldmesh_cluster::report::PastHandoff;
 use worldmesh_game::body_state::Checkpoint;
+use worldmesh_game::world::World;
 use worldmesh_protocol::fields::FieldMap;
 
-use crate::letters::Round;
+use crate::delivery::Round;
+
+/// The entities that are in the world, or on their way in or out.
+pub type Records = Table<EntityId, Record>;
 
 /// The admin API shows this many of an entity's handoffs.
 const RECENT_HANDOFFS: usize = 8;
@@ -52,6 +57,13 @@ pub enum Nature {
     Transient,
 }
 
+impl Nature {
+    /// For a body that is no player.
+    pub fn of(kind: KindId, world: &World) -> Self {
+        if world.kind(kind).is_durable { Self::Durable } else { Self::Transient }
+    }
+}
+
 /// A login goes through these in order, from `Away`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Presence {
@@ -83,19 +95,28 @@ pub struct Record {
 
 impl Record {
     pub fn new(id: EntityId, kind: KindId, nature: Nature, custody: Custody) -> Self {
-        let (epoch, checkpoint, leftovers, post, login, round, handoffs) = Default::default();
         Self {
             id,
             kind,
             nature,
-            epoch,
+            epoch: Epoch::default(),
             custody,
-            checkpoint,
-            leftovers,
-            post,
-            login,
-            round,
-            handoffs,
+            checkpoint: None,
+            leftovers: None,
+            post: None,
+            login: None,
+            round: Round::default(),
+            handoffs: VecDeque::new(),
+        }
+    }
+
+    /// Whether the body belongs in the world.
+    pub fn is_wanted(&self, is_stopping: bool) -> bool {
+        match self.nature {
+            Nature::Player(presence) => presence != Presence::Away,
+            Nature::Durable => !is_stopping,
+            Nature::Gone { .. } => false,
+            Nature::Transient => true,
         }
     }
 

@@ -7,13 +7,16 @@ use worldmesh_base::serial::SpaceIdInternals;
 use worldmesh_base::time::Tick;
 use worldmesh_cluster::message::Sheet;
 use worldmesh_game::body_state::{BodyState, Checkpoint, Life, Stance};
-use worldmesh_game::{Fitted, Hook, HookCall, Save, SaveInternals};
+use worldmesh_game::{
+    Abort, Fitted, Hook, HookCall, NewBody, Random, RandomInternals, Refused, Save, SaveInternals,
+    Setup,
+};
 use worldmesh_map::movement::Pose;
 use worldmesh_protocol::fields::FieldMap;
 use worldmesh_store::{BodyChange, SavedBody, SavedRecord};
 
+use crate::env::Env;
 use crate::record::{Custody, Nature, Record};
-use crate::server::ObjectServer;
 
 /// What a client is told. The causes, which name files and hold saved values, are for the log alone.
 pub const STORE_FAILED: &str = "the store has failed";
@@ -25,133 +28,158 @@ pub fn without_values(why: &str) -> &str {
     why.find("`: ").map_or(why, |end| &why[..=end])
 }
 
-impl ObjectServer {
-    fn migrated(
-        &mut self,
-        id: EntityId,
-        kind: &str,
-        version: u32,
-        fields: &FieldMap,
-    ) -> Result<Save, String> {
-        let mut save = Save::open(kind, version, fields).map_err(|error| error.to_string())?;
-        if version > self.setup.game.save_version {
-            return Err(format!(
-                "it is of version {version}, and this game reads up to {}",
-                self.setup.game.save_version
-            ));
-        }
-        if version < self.setup.game.save_version {
-            let migrate = || self.setup.game.migrate(&mut save);
-            let outcome =
-                self.guard.run(&self.setup.pulse, HookCall::of_record(id, Hook::Migrate), migrate);
-            outcome.map_err(|failure| format!("its migration has failed: {failure}"))?;
-        }
-        Ok(save)
+fn migrated(
+    env: &mut Env<'_>,
+    id: EntityId,
+    kind: &str,
+    version: u32,
+    fields: &FieldMap,
+) -> Result<Save, String> {
+    let mut save = Save::open(kind, version, fields).map_err(|error| error.to_string())?;
+    if version > env.setup.game.save_version {
+        return Err(format!(
+            "it is of version {version}, and this game reads up to {}",
+            env.setup.game.save_version
+        ));
     }
-
-    /// The record that a saved body makes. A body outside today's bounds or in a wall is moved to the
-    /// nearest floor, and a player whose zone the game no longer has to the open world.
-    pub(crate) fn record_from(
-        &mut self,
-        saved: SavedBody,
-        nature: Nature,
-    ) -> Result<Record, String> {
-        let SavedBody { id, epoch, incarnation, post, z, yaw, random, timers, radii, .. } = saved;
-        let refuse = |why| format!("the saved body of {id} is refused, and left as it is: {why}");
-        let save = self.migrated(id, &saved.kind, saved.version, &saved.fields).map_err(refuse)?;
-        let world = &self.setup.world;
-        let kind = world.rules.kind_named(save.kind());
-        let kind = kind.ok_or_else(|| refuse(format!("the game has no kind `{}`", save.kind())))?;
-        let Fitted { fields, leftovers } =
-            save.fit(self.setup.make(kind).blank()).map_err(|error| refuse(error.to_string()))?;
-
-        let space = world.template_named(&saved.space).map(|template| SpaceId(template.into()));
-        let space = space
-            .filter(|&space| !world.space(space).is_instanced)
-            .or(id.is_player().then_some(SpaceId::WORLD));
-        let space =
-            space.ok_or_else(|| refuse(format!("the game has no zone `{}`", saved.space)))?;
-        let pose = Pose { space, z, yaw, ..Pose::at(world.footing(space, saved.point)) };
-        let state = BodyState {
-            incarnation,
-            life: if saved.is_born { Life::Returning } else { Life::Unborn },
-            random,
-            timers: timers.into(),
-            post,
-            stance: Stance { radii, ..Stance::default() },
-            ..BodyState::new(id, kind, pose, Tick(0))
-        };
-        Ok(Record {
-            epoch,
-            checkpoint: Some(Checkpoint { state: state.into(), fields }),
-            leftovers: Some(leftovers),
-            post,
-            ..Record::new(id, kind, nature, Custody::Unplaced { not: None })
-        })
+    if version < env.setup.game.save_version {
+        let migrate = || env.setup.game.migrate(&mut save);
+        let outcome =
+            env.guard.run(&env.setup.pulse, HookCall::of_record(id, Hook::Migrate), migrate);
+        outcome.map_err(|failure| format!("its migration has failed: {failure}"))?;
     }
+    Ok(save)
+}
 
-    /// What the store must do to match the record.
-    pub(crate) fn change_for(&self, record: &Record) -> BodyChange {
-        let Checkpoint { state, fields } = match (record.nature, &record.checkpoint) {
-            (Nature::Gone { spends_post }, _) => {
-                return BodyChange::Remove(record.post.filter(|_| spends_post));
-            }
-            (Nature::Transient, _) | (_, None) => return BodyChange::None,
-            // It ends with its instance or copy.
-            (Nature::Durable, Some(body)) if !body.state.pose.space.is_lasting() => {
-                return BodyChange::Remove(None);
-            }
-            (_, Some(body)) => body,
-        };
-        let (world, (space, point)) = (&self.setup.world, state.lasting_place());
-        let kind = world.kind(record.kind);
-        let leftovers = record.leftovers.clone().unwrap_or_default();
-        let mut content = [Fitted { fields: fields.clone(), leftovers }];
-        let fields = Fitted::follow_changes(&mut content, kind.fields)
-            .and_then(|()| content[0].to_save(kind.fields));
-        let Ok(fields) = fields.inspect_err(
-            |error| tracing::error!(entity = %record.id, %error, "cannot save a body"),
-        ) else {
-            return BodyChange::None;
-        };
-        BodyChange::Put(Box::new(SavedBody {
-            id: record.id,
-            kind: kind.name.into(),
-            space: world.space(space).name.into(),
-            epoch: record.epoch,
-            incarnation: state.incarnation,
-            is_born: state.life != Life::Unborn,
-            post: record.post,
-            point,
-            z: state.pose.z,
-            yaw: state.pose.yaw,
-            random: state.random.clone(),
-            timers: state.timers.to_vec(),
-            radii: state.stance.radii,
-            version: self.setup.game.save_version,
+/// The record that a saved body makes. A body outside today's bounds or in a wall is moved to the
+/// nearest floor, and a player whose zone the game no longer has to the open world.
+pub fn record_from(env: &mut Env<'_>, saved: SavedBody, nature: Nature) -> Result<Record, String> {
+    let SavedBody { id, epoch, incarnation, post, z, yaw, random, timers, radii, .. } = saved;
+    let refuse = |why| format!("the saved body of {id} is refused, and left as it is: {why}");
+    let save = migrated(env, id, &saved.kind, saved.version, &saved.fields).map_err(refuse)?;
+    let world = &env.setup.world;
+    let kind = world.rules.kind_named(save.kind());
+    let kind = kind.ok_or_else(|| refuse(format!("the game has no kind `{}`", save.kind())))?;
+    let Fitted { fields, leftovers } =
+        save.fit(env.setup.make(kind).blank()).map_err(|error| refuse(error.to_string()))?;
+
+    let space = world.template_named(&saved.space).map(|template| SpaceId(template.into()));
+    let space = space
+        .filter(|&space| !world.space(space).is_instanced)
+        .or(id.is_player().then_some(SpaceId::WORLD));
+    let space = space.ok_or_else(|| refuse(format!("the game has no zone `{}`", saved.space)))?;
+    let pose = Pose { space, z, yaw, ..Pose::at(world.footing(space, saved.point)) };
+    let state = BodyState {
+        incarnation,
+        life: if saved.is_born { Life::Returning } else { Life::Unborn },
+        random,
+        timers: timers.into(),
+        post,
+        stance: Stance { radii, ..Stance::default() },
+        ..BodyState::new(id, kind, pose, Tick(0))
+    };
+    Ok(Record {
+        epoch,
+        checkpoint: Some(Checkpoint { state: state.into(), fields }),
+        leftovers: Some(leftovers),
+        post,
+        ..Record::new(id, kind, nature, Custody::Unplaced { not: None })
+    })
+}
+
+/// What the store must do to match the record.
+pub fn change_for(setup: &Setup, record: &Record) -> BodyChange {
+    let Checkpoint { state, fields } = match (record.nature, &record.checkpoint) {
+        (Nature::Gone { spends_post }, _) => {
+            return BodyChange::Remove(record.post.filter(|_| spends_post));
+        }
+        (Nature::Transient, _) | (_, None) => return BodyChange::None,
+        // It ends with its instance or copy.
+        (Nature::Durable, Some(body)) if !body.state.pose.space.is_lasting() => {
+            return BodyChange::Remove(None);
+        }
+        (_, Some(body)) => body,
+    };
+    let (world, (space, point)) = (&setup.world, state.lasting_place());
+    let kind = world.kind(record.kind);
+    let leftovers = record.leftovers.clone().unwrap_or_default();
+    let mut content = [Fitted { fields: fields.clone(), leftovers }];
+    let fields = Fitted::follow_changes(&mut content, kind.fields)
+        .and_then(|()| content[0].to_save(kind.fields));
+    let Ok(fields) = fields
+        .inspect_err(|error| tracing::error!(entity = %record.id, %error, "cannot save a body"))
+    else {
+        return BodyChange::None;
+    };
+    BodyChange::Put(Box::new(SavedBody {
+        id: record.id,
+        kind: kind.name.into(),
+        space: world.space(space).name.into(),
+        epoch: record.epoch,
+        incarnation: state.incarnation,
+        is_born: state.life != Life::Unborn,
+        post: record.post,
+        point,
+        z: state.pose.z,
+        yaw: state.pose.yaw,
+        random: state.random.clone(),
+        timers: state.timers.to_vec(),
+        radii: state.stance.radii,
+        version: setup.game.save_version,
+        fields,
+    }))
+}
+
+/// A record that was never stored has its default fields.
+pub fn sheet_from(
+    env: &mut Env<'_>,
+    id: EntityId,
+    saved: Option<SavedRecord>,
+) -> Result<Sheet, String> {
+    let blank = || SavedRecord {
+        revision: 0,
+        version: env.setup.game.save_version,
+        fields: FieldMap::default(),
+    };
+    let SavedRecord { revision, version, fields } = saved.unwrap_or_else(blank);
+    let refuse = |why| format!("the saved record of {id} is refused, and left as it is: {why}");
+    let save = migrated(env, id, Save::RECORD, version, &fields).map_err(refuse)?;
+    let content = env
+        .setup
+        .record(&FieldMap::default())
+        .and_then(|mut defaults| save.fit(&mut defaults))
+        .map_err(|error| refuse(error.to_string()))?;
+    Ok(Sheet { revision, content })
+}
+
+/// The record of a player who has no save.
+pub fn new_player(
+    env: &mut Env<'_>,
+    id: EntityId,
+    name: &str,
+    nature: Nature,
+) -> Result<Record, String> {
+    let (setup, world, mut random) =
+        (env.setup, &env.setup.world, Random::seeded(id.0).with_key(env.setup.random_key));
+    let make = || {
+        let NewBody { fields, position, space } = setup.new_player(id, name, &mut random);
+        let kind =
+            world.rules.kind_named(fields.name()).ok_or(Refused::UnknownKind(fields.name()))?;
+        let zone = world.template_named(space).map(|template| SpaceId(template.into()));
+        let zone = zone.filter(|&zone| !world.space(zone).is_instanced);
+        let space = zone.ok_or_else(|| format!("`{space}` is no zone in the game's rules"))?;
+        let pose = Pose { space, ..Pose::at(world.footing(space, position)) };
+        let fields =
+            FieldMap::encode(fields.fields()).map_err(|error| Abort::from(error.to_string()))?;
+        Ok(Checkpoint {
+            state: BodyState { random, ..BodyState::new(id, kind, pose, Tick(0)) }.into(),
             fields,
-        }))
-    }
-
-    /// A record that was never stored has its default fields.
-    pub(crate) fn sheet_from(
-        &mut self,
-        id: EntityId,
-        saved: Option<SavedRecord>,
-    ) -> Result<Sheet, String> {
-        let blank = || SavedRecord {
-            revision: 0,
-            version: self.setup.game.save_version,
-            fields: FieldMap::default(),
-        };
-        let SavedRecord { revision, version, fields } = saved.unwrap_or_else(blank);
-        let refuse = |why| format!("the saved record of {id} is refused, and left as it is: {why}");
-        let save = self.migrated(id, Save::RECORD, version, &fields).map_err(refuse)?;
-        let content = self
-            .setup
-            .record(&FieldMap::default())
-            .and_then(|mut defaults| save.fit(&mut defaults))
-            .map_err(|error| refuse(error.to_string()))?;
-        Ok(Sheet { revision, content })
-    }
+        })
+    };
+    let body = env
+        .guard
+        .run(&setup.pulse, HookCall::of_record(id, Hook::NewPlayer), make)
+        .map_err(|failure| failure.to_string())?;
+    let record = Record::new(id, body.state.kind, nature, Custody::Unplaced { not: None });
+    Ok(Record { checkpoint: Some(body), ..record })
 }

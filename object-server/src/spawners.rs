@@ -9,17 +9,16 @@ use worldmesh_base::id::{EntityId, EntityIdInternals, SpaceId, digest};
 use worldmesh_base::serial::SpaceIdInternals;
 use worldmesh_base::table::{Set, Table};
 use worldmesh_base::time::Tick;
-use worldmesh_cluster::directory::Directory;
-use worldmesh_cluster::member::Context;
+use worldmesh_cluster::layout::LayoutNews;
 use worldmesh_cluster::shard::Shard;
 use worldmesh_cluster::testimony::Statement;
 use worldmesh_game::body_state::{BodyState, Checkpoint};
-use worldmesh_game::{Random, RandomInternals};
+use worldmesh_game::{Random, RandomInternals, Setup};
 use worldmesh_map::movement::Pose;
 use worldmesh_protocol::fields::FieldMap;
 
-use crate::record::{Custody, Record};
-use crate::server::ObjectServer;
+use crate::env::Env;
+use crate::record::{Custody, Nature, Record};
 
 struct Post {
     space: SpaceId,
@@ -74,90 +73,78 @@ impl Spawners {
         };
         self.posts.extract_if(.., |&id, _| has_gone(id)).filter_map(vacancy).collect()
     }
-}
 
-impl ObjectServer {
     /// Each post in `shards` is due at once, unless `known` says otherwise or a body turns up for it.
-    pub(crate) fn take_up_posts(
+    pub fn take_up_posts(
         &mut self,
-        cx: &Context,
+        env: &mut Env<'_>,
         shards: Vec<Shard>,
         is_untouched: bool,
         known: impl Iterator<Item = (EntityId, Option<Tick>)>,
     ) {
         let shards = Set::from_iter(shards);
-        cx.directory.spaces.iter().for_each(|&space| self.stock(space, &shards, !is_untouched));
-        known.for_each(|(post, due)| self.spawners.set_due(post, due));
+        for space in env.cx.layout.spaces() {
+            self.stock(env.setup, space, &shards, !is_untouched);
+        }
+        known.for_each(|(post, due)| self.set_due(post, due));
     }
 
-    pub(crate) fn follow_spaces(&mut self, cx: &Context, before: &Directory) {
-        if before.spaces != cx.directory.spaces {
-            self.spawners.posts.retain(|_, post| !cx.directory.is_closed(post.space));
-            let opened = cx
-                .directory
-                .spaces
-                .iter()
-                .filter(|space| before.spaces.binary_search(space).is_err());
-            let shards = Set::from_iter(self.served_shards(cx));
-            opened.for_each(|&space| self.stock(space, &shards, false));
+    pub fn follow_layout(&mut self, env: &Env<'_>, news: &LayoutNews) {
+        if !news.closed.is_empty() {
+            self.posts.retain(|_, post| !env.cx.layout.is_closed(post.space));
+        }
+        if !news.opened.is_empty() {
+            let shards = Set::from_iter(env.served_shards());
+            for &space in &news.opened {
+                self.stock(env.setup, space, &shards, false);
+            }
         }
     }
 
-    fn stock(&mut self, space: SpaceId, shards: &Set<Shard>, has_had_body: bool) {
-        let place =
-            [digest(self.setup.world.space(space).name.as_bytes()), u64::from(space.0 >> 8)];
-        for (index, spawner) in
-            self.setup.spawners[usize::from(space.template())].iter().enumerate()
-        {
+    fn stock(&mut self, setup: &Setup, space: SpaceId, shards: &Set<Shard>, has_had_body: bool) {
+        let place = [digest(setup.world.space(space).name.as_bytes()), u64::from(space.0 >> 8)];
+        for (index, spawner) in setup.spawners[usize::from(space.template())].iter().enumerate() {
             let name = digest(spawner.name.as_bytes());
             let ids = (0..spawner.count)
                 .map(|nth| EntityId::derived(place.into_iter().chain([name, nth.into()])));
             for id in ids.filter(|&id| shards.contains(&Shard::of(id))) {
                 let filling = Filling::Vacant(None);
-                self.spawners
-                    .posts
-                    .insert(id, Post { space, spawner: index, has_had_body, filling });
-                self.spawners.set_due(id, Some(Tick(0)));
+                self.posts.insert(id, Post { space, spawner: index, has_had_body, filling });
+                self.set_due(id, Some(Tick(0)));
             }
         }
     }
 
     /// The post's body has despawned in `tick`. Returns whether the post is now spent for good.
-    pub(crate) fn vacate(&mut self, id: EntityId, body: EntityId, tick: Tick) -> bool {
-        let Some(post) = self.spawners.posts.get(&id) else { return false };
-        let spawner = &self.setup.spawners[usize::from(post.space.template())][post.spawner];
+    pub fn vacate(&mut self, setup: &Setup, id: EntityId, body: EntityId, tick: Tick) -> bool {
+        let Some(post) = self.posts.get(&id) else { return false };
+        let spawner = &setup.spawners[usize::from(post.space.template())][post.spawner];
         let is_spent = spawner.respawn.is_none() && post.space.is_lasting();
-        let due = spawner
-            .respawn
-            .map(|delay| tick + (self.setup.world.rate().ticks_in(delay).max(2) - 1));
-        self.spawners.refill(id, body, due);
+        let due =
+            spawner.respawn.map(|delay| tick + (setup.world.rate().ticks_in(delay).max(2) - 1));
+        self.refill(id, body, due);
         is_spent
     }
 
-    pub(crate) fn fill_vacancies(&mut self, cx: &mut Context) {
-        let now = self.tick_at(cx);
-        while let Some(&(due, post)) =
-            self.spawners.vacancies.first().filter(|&&(at, _)| at <= now && !self.stopping)
-        {
-            self.spawners.vacancies.pop_first();
-            if self
-                .spawners
+    /// The record of a new body for the next post that is due, if one is.
+    pub fn fill_next_vacancy(&mut self, setup: &Setup, now: Tick) -> Option<Record> {
+        while let Some(&(due, post)) = self.vacancies.first().filter(|&&(due, _)| due <= now) {
+            self.vacancies.pop_first();
+            let is_current = self
                 .posts
                 .get(&post)
-                .is_some_and(|post| post.filling == Filling::Vacant(Some(due)))
-                && let Some(record) = self.body_for(post, now)
-            {
-                let id = record.id;
-                self.spawners.posts[&post].filling = Filling::Body(id);
-                self.records.entry(id).or_insert(record);
-                self.place(cx, id);
+                .is_some_and(|post| post.filling == Filling::Vacant(Some(due)));
+            if is_current && let Some(record) = self.body_for(setup, post, now) {
+                self.posts[&post].filling = Filling::Body(record.id);
+                return Some(record);
             }
         }
+        None
     }
 
-    fn body_for(&mut self, post_id: EntityId, now: Tick) -> Option<Record> {
-        let (post, world) = (self.spawners.posts.get_mut(&post_id)?, &self.setup.world);
-        let spawner = &self.setup.spawners[usize::from(post.space.template())][post.spawner];
+    fn body_for(&mut self, setup: &Setup, post_id: EntityId, now: Tick) -> Option<Record> {
+        let (post, world) = (self.posts.get_mut(&post_id)?, &setup.world);
+        let spawner = &setup.spawners[usize::from(post.space.template())][post.spawner];
         let kind = world.rules.kind_named(spawner.fields.name())?;
         // An id lasts for one life. Each later one is in the post's shard, so that the two stay together.
         let may_have_lived =
@@ -169,7 +156,7 @@ impl ObjectServer {
             post_id
         };
 
-        let mut random = Random::seeded(id.0).with_key(self.setup.random_key);
+        let mut random = Random::seeded(id.0).with_key(setup.random_key);
         let point = spawner.birthplace(world, post.space, &mut random);
         let state = BodyState {
             random,
@@ -180,7 +167,8 @@ impl ObjectServer {
         let fields = fields
             .inspect_err(|error| tracing::error!(spawner = spawner.name, %error, "cannot spawn"))
             .ok()?;
-        let record = Record::new(id, kind, self.nature_of(kind), Custody::Unplaced { not: None });
+        let record =
+            Record::new(id, kind, Nature::of(kind, &setup.world), Custody::Unplaced { not: None });
         Some(Record {
             checkpoint: Some(Checkpoint { state: state.into(), fields }),
             post: Some(post_id),

@@ -68,7 +68,9 @@ fn a_body_that_goes_back_in_time_is_caught() {
 fn two_directories_of_one_version_are_caught() {
     let mut count = 0;
     let plant = in_messages(move |message| {
-        if let Message::Member(ToMember::Directory(directory)) = message {
+        if let Message::Member(ToMember::DirectoryChange(change)) = message
+            && let Some(directory) = &mut change.directory
+        {
             count += 1;
             directory.founding = Some(Term(count));
         }

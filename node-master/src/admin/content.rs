@@ -28,7 +28,7 @@ pub fn routes() -> Routes {
 /// The open world's walls.
 #[utoipa::path(get, path = "/api/v1/terrain", responses((status = OK, body = api::Terrain)))]
 async fn terrain(admin: Shared) -> Answered<api::Terrain> {
-    let map = admin.call(|master, _| Ok(master.world.assets.map.clone())).await?;
+    let map = admin.call(|master, _| Ok(master.world().assets.map.clone())).await?;
     let map = map.ok_or_else(|| Refused::NotFound("the world has no map".into()))?;
     Ok(Json((map.terrain()).into()))
 }
@@ -51,7 +51,7 @@ async fn reload(
 ) -> Answered<api::Scripts> {
     let _turn = CHECKING.acquire().await;
     let (world, config) =
-        admin.call(|master, _| Ok((master.world.clone(), master.config.clone()))).await?;
+        admin.call(|master, _| Ok((master.world().clone(), master.config().clone()))).await?;
     let check = move || {
         let without = "the cluster was started without scripts: set `game.scripts`, and restart it";
         let folder = config.scripts().ok_or_else(|| Refused::Conflict(without.into()))?;

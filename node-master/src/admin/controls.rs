@@ -8,7 +8,7 @@ use worldmesh_http::documented;
 use super::api;
 use super::extract::{Body, Id};
 use super::http::{Answered, Routes, Shared};
-use crate::steering::Order;
+use crate::master::steering::Order;
 
 pub fn routes() -> Routes {
     documented![drain, drain_node, drain_object_server, pause, plan, split, merge, hand_over, pin]

@@ -1,7 +1,6 @@
 //! The admin API: its types, the master's answers, and the HTTP around them.
 
 mod accounts;
-mod answers;
 pub mod api;
 mod books;
 mod content;
@@ -14,6 +13,6 @@ mod mail;
 mod players;
 mod sights;
 
-pub use answers::{Offer, Refused};
+pub use crate::master::answers::{Offer, Refused};
 pub use http::MessageReader;
 pub use mail::operator_mail;

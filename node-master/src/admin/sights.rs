@@ -75,7 +75,7 @@ async fn history(
     admin: Shared,
     Params(Since { after }): Params<Since>,
 ) -> Answered<Vec<api::Sample>> {
-    admin.read(move |master, _| master.history.after(after)).await
+    admin.read(move |master, _| master.history().after(after)).await
 }
 
 #[derive(Deserialize, IntoParams)]

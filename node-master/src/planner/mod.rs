@@ -44,17 +44,29 @@ const MIN_GAIN: f64 = 0.04;
 /// Every open space, cut into regions.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Partition {
-    /// In order of space, so the open world is first.
+    /// In order of space, so the open world is first. Each is stored by itself.
+    #[serde(skip)]
     lands: Vec<Land>,
     last_region: RegionId,
     pins: Vec<RegionId>,
 }
 
+/// One space, cut into regions.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-struct Land {
+pub struct Land {
     space: SpaceId,
     bounds: Rect,
     tree: Tree,
+}
+
+impl Land {
+    pub fn regions(&self) -> impl Iterator<Item = Region> {
+        let region = |(Leaf { id, node }, rect)| Region {
+            id,
+            claim: Claim { space: self.space, rect, node },
+        };
+        self.tree.leaves(self.bounds).into_iter().map(region)
+    }
 }
 
 /// What the planner must respect. Lengths are in grains.
@@ -115,8 +127,10 @@ impl Partition {
         self.lands.insert(self.lands.partition_point(|land| land.space < space), land);
     }
 
-    pub fn retain_spaces(&mut self, is_open: impl Fn(SpaceId) -> bool) {
-        self.lands.retain(|land| land.space == SpaceId::WORLD || is_open(land.space));
+    pub fn remove_space(&mut self, space: SpaceId) {
+        if let Some(index) = self.index_of(space) {
+            self.lands.remove(index);
+        }
     }
 
     pub fn has_space(&self, space: SpaceId) -> bool {
@@ -142,11 +156,21 @@ impl Partition {
 
     /// In order of space.
     pub fn regions(&self) -> impl Iterator<Item = Region> {
-        self.lands.iter().flat_map(|&Land { space, bounds, ref tree }| {
-            let region =
-                move |(Leaf { id, node }, rect)| Region { id, claim: Claim { space, rect, node } };
-            tree.leaves(bounds).into_iter().map(region)
-        })
+        self.lands.iter().flat_map(Land::regions)
+    }
+
+    pub fn land(&self, space: SpaceId) -> Option<&Land> {
+        Some(&self.lands[self.index_of(space)?])
+    }
+
+    /// All that is not of one space.
+    pub fn without_lands(&self) -> Self {
+        Self { lands: Vec::new(), last_region: self.last_region, pins: self.pins.clone() }
+    }
+
+    pub fn with_lands(self, mut lands: Vec<Land>) -> Self {
+        lands.sort_by_key(|land| land.space);
+        Self { lands, ..self }
     }
 
     /// The regions, but for the one that each further space needs anyway.

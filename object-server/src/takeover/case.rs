@@ -14,10 +14,13 @@ use worldmesh_game::body_state::Steering;
 use worldmesh_protocol::CloseReason;
 use worldmesh_store::SavedBody;
 
-use crate::letters::Round;
-use crate::login::close;
+use crate::clients::close;
+use crate::delivery::Round;
+use crate::env::Env;
+use crate::leases::Leases;
+use crate::logins::Logins;
 use crate::record::{Custody, Nature, Presence, Record};
-use crate::server::ObjectServer;
+use crate::saves::{new_player, record_from};
 
 #[derive(Default)]
 pub struct Case {
@@ -104,136 +107,138 @@ struct Player {
     is_connected: bool,
 }
 
-impl ObjectServer {
-    /// Returns the logins that were under way, to be made again.
-    pub(super) fn judge(
-        &mut self,
-        cx: &mut Context,
-        id: EntityId,
-        mut case: Case,
-        living: &Set<ProcessId>,
-    ) -> Vec<(ProcessId, ToObjectServer)> {
-        let steering = case.steering();
-        let winner = case.take_winner(cx);
-        let is_certain = winner.as_ref().is_some_and(|(node, holding)| {
-            holding
-                .released_to
-                .is_none_or(|to| case.is_last_word(*node, holding.lease.epoch, to, living))
-        });
-        let known = case.route().map(|(_, incarnation)| incarnation);
-        let ticket = case.drivers.iter().find_map(|(_, driver)| driver.ticket.as_ref());
-        let name = ticket.map(|ticket| ticket.name.clone()).unwrap_or_default();
-        let player = find_player(cx, &mut case, steering);
-        for Absence { session, .. } in case.lost.drain(..) {
-            if player.as_ref().is_none_or(|player| player.session != session) {
-                close(cx, session, CloseReason::Lapsed, "");
-            }
-        }
-        let nature = match (&player, &winner) {
-            (Some(player), _) => Nature::Player(Presence::Playing(player.session)),
-            _ if id.is_player() => Nature::Player(Presence::Away),
-            (_, Some((_, holding))) => self.nature_of(holding.kind),
-            _ => Nature::Durable,
-        };
-        // A player whose save does not fit must not start as a new one, which would overwrite it.
-        let is_new = case.saved.is_none();
-        let stored = case.saved.take().and_then(|saved| {
-            self.record_from(saved, nature)
-                .inspect_err(|why| tracing::error!(entity = %id, "{why}"))
-                .ok()
-        });
-        let is_stored = stored.is_some();
-        let record = match &winner {
-            Some((node, holding)) => Some(Record {
-                epoch: holding.lease.epoch,
-                post: holding.post,
-                round: Round::adopted(holding),
-                ..stored.map_or_else(
-                    || Record::new(id, holding.kind, nature, Custody::Leased(*node)),
-                    |stored| Record { custody: Custody::Leased(*node), ..stored },
-                )
-            }),
-            None if id.is_player() && player.is_none() => None,
-            None if id.is_player() && is_new => self.new_player(id, &name, nature).ok(),
-            None => stored,
-        };
-
-        if let Some(mut record) = record {
-            record.login = player.as_ref().map(|player| player.login);
-            let is_leaving = !is_certain && nature == Nature::Transient
-                || winner
-                    .as_ref()
-                    .is_some_and(|(_, h)| h.released_to == Some(Destination::Nowhere));
-            self.spawners.occupy(record.post, id, is_leaving);
-            self.records.insert(id, record);
-            if let Some(player) = &player {
-                self.seat_at_desk(cx, id, player.session, player.channels.clone(), case.sheet);
-            }
-            match winner {
-                Some((node, holding)) if is_certain => self.adopt(cx, node, holding),
-                doubted => self.revive(cx, id, doubted, is_stored, known),
-            }
-            match player {
-                Some(Player { is_connected: false, .. }) => {
-                    self.linger(cx, id, case.absence.map(|absence| absence.until))
-                }
-                None if id.is_player() && self.records.contains_key(&id) => self.recall(cx, id),
-                _ => {}
-            }
-        } else if let Some(Player { session, .. }) = player {
-            close(cx, session, CloseReason::Unavailable, "its body cannot be restored");
-        }
-
-        let login = |(session, Driver { entity, client, login, ticket, .. }): (Session, Driver)| {
-            (session.gateway, ToObjectServer::Login { entity, client, login, ticket })
-        };
-        case.drivers.into_iter().map(login).collect()
-    }
-
-    /// The body goes on under its lease, or its handoff does.
-    fn adopt(&mut self, cx: &mut Context, node: ProcessId, holding: Holding) {
-        let Holding { lease, body, released_to, .. } = holding;
-        match (body, released_to) {
-            (Some(body), Some(to)) => self.take_back(cx, node, lease.epoch, body, to),
-            (body, _) => {
-                let steered_by =
-                    body.as_ref().and_then(|body| body.state.steering.as_ref()).map(|s| s.session);
-                body.into_iter().for_each(|mut body| {
-                    _ = self.note_checkpoint(cx, node, lease.epoch, &mut body)
-                });
-                let player = self.records[&lease.entity].player();
-                self.show_the_way(cx, lease.entity, player != steered_by);
-            }
+/// Returns the logins that were under way, to be made again.
+pub fn judge(
+    logins: &mut Logins<'_>,
+    env: &mut Env<'_>,
+    id: EntityId,
+    mut case: Case,
+    living: &Set<ProcessId>,
+) -> Vec<(ProcessId, ToObjectServer)> {
+    let steering = case.steering();
+    let winner = case.take_winner(env.cx);
+    let is_certain = winner.as_ref().is_some_and(|(node, holding)| {
+        holding
+            .released_to
+            .is_none_or(|to| case.is_last_word(*node, holding.lease.epoch, to, living))
+    });
+    let known = case.route().map(|(_, incarnation)| incarnation);
+    let ticket = case.drivers.iter().find_map(|(_, driver)| driver.ticket.as_ref());
+    let name = ticket.map(|ticket| ticket.name.clone()).unwrap_or_default();
+    let player = find_player(env.cx, &mut case, steering);
+    for Absence { session, .. } in case.lost.drain(..) {
+        if player.as_ref().is_none_or(|player| player.session != session) {
+            close(env.cx, session, CloseReason::Lapsed, "");
         }
     }
+    let nature = match (&player, &winner) {
+        (Some(player), _) => Nature::Player(Presence::Playing(player.session)),
+        _ if id.is_player() => Nature::Player(Presence::Away),
+        (_, Some((_, holding))) => Nature::of(holding.kind, &env.setup.world),
+        _ => Nature::Durable,
+    };
+    // A player whose save does not fit must not start as a new one, which would overwrite it.
+    let is_new = case.saved.is_none();
+    let stored = case.saved.take().and_then(|saved| {
+        record_from(env, saved, nature)
+            .inspect_err(|why| tracing::error!(entity = %id, "{why}"))
+            .ok()
+    });
+    let is_stored = stored.is_some();
+    let record = match &winner {
+        Some((node, holding)) => Some(Record {
+            epoch: holding.lease.epoch,
+            post: holding.post,
+            round: Round::adopted(holding),
+            ..stored.map_or_else(
+                || Record::new(id, holding.kind, nature, Custody::Leased(*node)),
+                |stored| Record { custody: Custody::Leased(*node), ..stored },
+            )
+        }),
+        None if id.is_player() && player.is_none() => None,
+        None if id.is_player() && is_new => new_player(env, id, &name, nature).ok(),
+        None => stored,
+    };
 
-    /// The body goes on from a frozen copy or from the store, though it may have run since.
-    fn revive(
-        &mut self,
-        cx: &mut Context,
-        id: EntityId,
-        frozen: Option<(ProcessId, Holding)>,
-        is_stored: bool,
-        known: Option<Incarnation>,
-    ) {
-        if let Some((node, Holding { lease, body: Some(mut body), .. })) = frozen {
-            self.note_checkpoint(cx, node, lease.epoch, &mut body);
-            cx.send(node, ToNode::Superseded(lease));
-            // The store has no row for a body that has despawned.
-            if !is_stored && !id.is_player() {
-                self.records[&id].checkpoint = None;
+    if let Some(mut record) = record {
+        record.login = player.as_ref().map(|player| player.login);
+        let is_leaving = !is_certain && nature == Nature::Transient
+            || winner.as_ref().is_some_and(|(_, h)| h.released_to == Some(Destination::Nowhere));
+        logins.leases.spawners().occupy(record.post, id, is_leaving);
+        logins.leases.records_mut().insert(id, record);
+        if let Some(player) = &player {
+            logins.transactions.seat_at_desk(
+                env,
+                id,
+                player.session,
+                player.channels.clone(),
+                case.sheet,
+            );
+        }
+        match winner {
+            Some((node, holding)) if is_certain => adopt(logins.leases, env, node, holding),
+            doubted => revive(logins.leases, env, id, doubted, is_stored, known),
+        }
+        match player {
+            Some(Player { is_connected: false, .. }) => {
+                logins.linger(env, id, case.absence.map(|absence| absence.until))
             }
-        } else if !id.is_player() {
-            return self.place(cx, id);
+            None if id.is_player() && logins.leases.records_mut().contains_key(&id) => {
+                logins.leases.recall(env, id)
+            }
+            _ => {}
         }
-        if let Some(body) = &mut self.records[&id].checkpoint {
-            body.state.incarnation = body.state.incarnation.max(known.unwrap_or_default());
+    } else if let Some(Player { session, .. }) = player {
+        close(env.cx, session, CloseReason::Unavailable, "its body cannot be restored");
+    }
+
+    let login = |(session, Driver { entity, client, login, ticket, .. }): (Session, Driver)| {
+        (session.gateway, ToObjectServer::Login { entity, client, login, ticket })
+    };
+    case.drivers.into_iter().map(login).collect()
+}
+
+/// The body goes on under its lease, or its handoff does.
+fn adopt(leases: &mut Leases, env: &mut Env<'_>, node: ProcessId, holding: Holding) {
+    let Holding { lease, body, released_to, .. } = holding;
+    match (body, released_to) {
+        (Some(body), Some(to)) => leases.take_back(env, node, lease.epoch, body, to),
+        (body, _) => {
+            let steered_by =
+                body.as_ref().and_then(|body| body.state.steering.as_ref()).map(|s| s.session);
+            body.into_iter()
+                .for_each(|mut body| _ = leases.note_checkpoint(env, node, lease.epoch, &mut body));
+            let player = leases.records_mut()[&lease.entity].player();
+            leases.show_the_way(env, lease.entity, player != steered_by);
         }
-        self.restore(cx, id);
-        self.place(cx, id);
     }
 }
 
+/// The body goes on from a frozen copy or from the store, though it may have run since.
+fn revive(
+    leases: &mut Leases,
+    env: &mut Env<'_>,
+    id: EntityId,
+    frozen: Option<(ProcessId, Holding)>,
+    is_stored: bool,
+    known: Option<Incarnation>,
+) {
+    if let Some((node, Holding { lease, body: Some(mut body), .. })) = frozen {
+        leases.note_checkpoint(env, node, lease.epoch, &mut body);
+        env.cx.send(node, ToNode::Superseded(lease));
+        // The store has no row for a body that has despawned.
+        if !is_stored && !id.is_player() {
+            leases.records_mut()[&id].checkpoint = None;
+        }
+    } else if !id.is_player() {
+        return leases.place(env, id);
+    }
+    if let Some(body) = &mut leases.records_mut()[&id].checkpoint {
+        body.state.incarnation = body.state.incarnation.max(known.unwrap_or_default());
+    }
+    leases.restore(env, id);
+    leases.place(env, id);
+}
 /// Leaves in the case only the drivers whose logins have yet to be admitted.
 fn find_player(
     cx: &mut Context,

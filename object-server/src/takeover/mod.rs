@@ -13,13 +13,14 @@ use worldmesh_base::time::{Tick, Time};
 use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::{ToNode, ToObjectServer};
-use worldmesh_cluster::shard::{Shard, Tenure};
+use worldmesh_cluster::shard::Shard;
 use worldmesh_cluster::testimony::{Statement, Testimony};
-use worldmesh_game::letter::Letter;
+use worldmesh_game::letter::{Letter, Reader};
 use worldmesh_store::{Holdings, Request, StoreError};
 
-use crate::persist::RETRY_DELAY;
-use crate::server::ObjectServer;
+use crate::env::Env;
+use crate::logins::{LoginState, Logins};
+use crate::write_behind::RETRY_DELAY;
 use case::Case;
 
 /// Messages that wait for one takeover. None can be dropped safely, so beyond it the process ends, and
@@ -39,64 +40,69 @@ pub struct Takeover {
     read_at: Option<Time>,
 }
 
-impl Takeover {
-    pub fn keep_letter(&mut self, cx: &mut Context, letter: Letter) {
-        self.letters.push(letter);
-        cx.is_swamped |= self.letters.len() > MAX_WAITING;
-    }
-
-    pub fn keep_message(&mut self, cx: &mut Context, from: ProcessId, message: ToObjectServer) {
-        self.messages.push((from, message));
-        cx.is_swamped |= self.messages.len() > MAX_WAITING;
-    }
+/// What was sent for some shards during their takeover, and can now be dealt with.
+pub struct Backlog {
+    pub messages: Vec<(ProcessId, ToObjectServer)>,
+    pub letters: Vec<Letter>,
+    /// Those for whom the store has mail.
+    pub addressees: Vec<(EntityId, Reader)>,
 }
+
+#[derive(Default)]
+pub struct Takeovers(Table<Term, Takeover>);
 
 fn shards_of(cx: &Context, term: Term) -> Vec<Shard> {
     cx.directory.shards.shards_where(|tenure| tenure.owner == Some(cx.id) && tenure.term == term)
 }
 
-impl ObjectServer {
-    /// Whether the entity is this server's, and has been taken over.
-    pub(crate) fn serves(&self, cx: &Context, id: EntityId) -> bool {
-        let tenure = cx.directory.shards.tenure_of(id);
-        tenure.owner == Some(cx.id) && !self.takeovers.contains_key(&tenure.term)
+impl Takeovers {
+    pub fn terms(&self) -> Vec<Term> {
+        self.0.keys().copied().collect()
     }
 
-    /// The same, unless it is being ceded.
-    pub(crate) fn takes_work(&self, cx: &Context, id: EntityId) -> bool {
-        self.serves(cx, id) && cx.directory.shards.tenure_of(id).ceding.is_none()
+    fn of(&mut self, cx: &Context, id: EntityId) -> &mut Takeover {
+        let term = cx.directory.shards.tenure_of(id).term;
+        self.0.get_mut(&term).expect("the entity's shard is being taken over")
     }
 
-    pub(crate) fn served_shards(&self, cx: &Context) -> Vec<Shard> {
-        let is_served = |t: Tenure| t.owner == Some(cx.id) && !self.takeovers.contains_key(&t.term);
-        cx.directory.shards.shards_where(is_served)
+    pub fn keep_letter(&mut self, cx: &mut Context, letter: Letter) {
+        let letters = &mut self.of(cx, letter.to).letters;
+        letters.push(letter);
+        cx.is_swamped |= letters.len() > MAX_WAITING;
     }
 
-    pub(crate) fn takeover_of(&mut self, cx: &Context, id: EntityId) -> Option<&mut Takeover> {
-        let tenure = cx.directory.shards.tenure_of(id);
-        self.takeovers.get_mut(&tenure.term).filter(|_| tenure.owner == Some(cx.id))
+    pub fn keep_message(
+        &mut self,
+        cx: &mut Context,
+        subject: EntityId,
+        from: ProcessId,
+        message: ToObjectServer,
+    ) {
+        let messages = &mut self.of(cx, subject).messages;
+        messages.push((from, message));
+        cx.is_swamped |= messages.len() > MAX_WAITING;
     }
 
-    pub(crate) fn begin_takeovers(&mut self, cx: &Context, before: &Directory) {
-        self.takeovers.retain(|&term, _| !shards_of(cx, term).is_empty());
+    pub fn begin(&mut self, cx: &Context, before: &Directory) {
+        self.0.retain(|&term, _| !shards_of(cx, term).is_empty());
         let successions = cx.directory.shards.successions::<()>(&before.shards);
         for &(_, term) in successions.keys().filter(|&&(owner, _)| owner == cx.id) {
             let peers = cx.directory.peers.iter().filter(|peer| peer.role.testifies());
             let awaited = peers.map(|peer| peer.id).collect();
-            self.takeovers
-                .insert(term, Takeover { awaited, read_at: Some(cx.now), ..<_>::default() });
+            self.0.insert(term, Takeover { awaited, read_at: Some(cx.now), ..<_>::default() });
         }
     }
 
-    pub(crate) fn hear_testimony(
+    pub fn hear_testimony(
         &mut self,
+        logins: &mut LoginState,
         cx: &mut Context,
         from: ProcessId,
         term: Term,
         Testimony { statements, is_last }: Testimony,
     ) {
         // One that joined later has nothing to tell, and is not waited for.
-        let Some(takeover) = self.takeovers.get_mut(&term) else {
+        let Some(takeover) = self.0.get_mut(&term) else {
             if cx.directory.peers.iter().any(|peer| (peer.id, peer.role) == (from, Role::Node)) {
                 cx.send(from, ToNode::Serving(term));
             }
@@ -106,7 +112,7 @@ impl ObjectServer {
             match statement {
                 Statement::Letter(letter) => takeover.letters.push(letter),
                 Statement::Spent(player, expires, client) => {
-                    self.tickets.note_spent(player, expires, Session { gateway: from, client })
+                    logins.note_spent(player, expires, Session { gateway: from, client })
                 }
                 Statement::Vacancy(post, due) => takeover.vacancies.push((post, due)),
                 _ => takeover.cases.entry(statement.entity()).or_default().add(from, statement),
@@ -116,69 +122,71 @@ impl ObjectServer {
             takeover.awaited.swap_remove(&from);
             takeover.witnesses.insert(from);
         }
-        self.advance_takeovers(cx);
     }
 
-    pub(crate) fn advance_takeovers(&mut self, cx: &Context) {
-        for (&term, takeover) in &mut self.takeovers {
-            takeover.awaited.retain(|&peer| !cx.directory.is_dead(peer));
+    /// Reads the store for each takeover that has heard from everyone.
+    pub fn advance(&mut self, env: &mut Env<'_>) {
+        for (&term, takeover) in &mut self.0 {
+            takeover.awaited.retain(|&peer| !env.cx.directory.is_dead(peer));
             if takeover.awaited.is_empty()
-                && cx.directory.is_open
-                && takeover.read_at.take_if(|at| cx.now >= *at).is_some()
+                && env.cx.directory.is_open
+                && takeover.read_at.take_if(|at| env.cx.now >= *at).is_some()
             {
                 let players = takeover.cases.keys().copied().filter(|id| id.is_player()).collect();
-                self.requests.push(Request::TakeOver(term, shards_of(cx, term), players));
+                env.ask_store(Request::TakeOver(term, shards_of(env.cx, term), players));
             }
         }
     }
 
-    pub(crate) fn finish_takeover(
+    /// Ends the wait for that term's shards, unless the store has failed.
+    pub fn take_finished(
         &mut self,
-        cx: &mut Context,
+        now: Time,
         term: Term,
         holdings: Result<Holdings, StoreError>,
-    ) {
-        let Some(mut takeover) = self.takeovers.shift_remove(&term) else { return };
-        let Holdings { bodies, spent_posts, addressees } = match holdings {
-            Ok(holdings) => holdings,
+    ) -> Option<(Takeover, Holdings)> {
+        match holdings {
+            Ok(holdings) => Some((self.0.shift_remove(&term)?, holdings)),
             Err(error) => {
                 tracing::error!(%error, "cannot read the store; will retry");
-                takeover.read_at = Some(cx.now + RETRY_DELAY);
-                self.takeovers.insert(term, takeover);
-                return;
+                self.0.get_mut(&term)?.read_at = Some(now + RETRY_DELAY);
+                None
             }
-        };
-        let Takeover { mut witnesses, mut cases, vacancies, mut letters, messages, .. } = takeover;
-        witnesses.retain(|&witness| !cx.directory.is_dead(witness));
+        }
+    }
+}
+
+impl Takeover {
+    /// Makes a record for each entity, from what the store has and what the processes have told.
+    pub fn conclude(
+        self,
+        env: &mut Env<'_>,
+        logins: &mut Logins<'_>,
+        term: Term,
+        holdings: Holdings,
+    ) -> Backlog {
+        let Holdings { bodies, spent_posts, addressees } = holdings;
+        let Self { mut witnesses, mut cases, vacancies, mut letters, messages, .. } = self;
+        witnesses.retain(|&witness| !env.cx.directory.is_dead(witness));
         for saved in bodies {
             let id = saved.id;
             cases.entry(id).or_default().saved = Some(saved);
         }
-        let (shards, spent) =
-            (shards_of(cx, term), spent_posts.into_iter().map(|post| (post, None)));
+        let shards = shards_of(env.cx, term);
         tracing::info!(%term, shards = shards.len(), entities = cases.len(), "has taken over");
-        let is_untouched = Some(term) <= cx.directory.founding;
-        self.take_up_posts(cx, shards, is_untouched, spent.chain(vacancies));
+        let is_untouched = Some(term) <= env.cx.directory.founding;
+        let spent = spent_posts.into_iter().map(|post| (post, None));
+        logins.leases.spawners().take_up_posts(env, shards, is_untouched, spent.chain(vacancies));
 
-        let mut logins = Vec::new();
+        let mut unfinished = Vec::new();
         for (id, case) in cases {
-            if cx.directory.shards.tenure_of(id).term == term {
-                logins.extend(self.judge(cx, id, case, &witnesses));
+            if env.cx.directory.shards.tenure_of(id).term == term {
+                unfinished.extend(case::judge(logins, env, id, case, &witnesses));
             }
         }
-        logins
-            .into_iter()
-            .chain(messages)
-            .for_each(|(from, message)| self.receive(cx, from, message));
-        self.mourn(cx);
-        if self.stopping {
-            self.put_all_away(cx);
-        }
+        unfinished.extend(messages);
         // They have come by several ways, and one sender's are in order of when they are due.
         letters.sort_by_key(|letter| letter.due);
-        letters.into_iter().for_each(|letter| self.receive_letter(cx, letter));
-        self.note_mail_found(cx, addressees);
-        cx.send_to_all(Role::Node, ToNode::Serving(term));
-        self.report_now(cx);
+        Backlog { messages: unfinished, letters, addressees }
     }
 }

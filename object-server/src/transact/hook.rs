@@ -2,7 +2,6 @@
 
 use worldmesh_base::id::{AttemptId, EntityId};
 use worldmesh_base::time::{DELIVERY_TICKS, Tick};
-use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::{Aftermath, Hitch, Sheet};
 use worldmesh_game::letter::{Content, Errand, Letter, Mail, MailState, Rejection, Sender};
 use worldmesh_game::{
@@ -13,9 +12,9 @@ use worldmesh_protocol::fields::{Field, FieldMap, FieldsError, Payload};
 use worldmesh_script::Vm;
 use worldmesh_store::{Commit, EntryParty, Party, SavedRecord};
 
-use super::Job;
 use super::attempt::{Attempt, Ending, Loan};
-use crate::server::ObjectServer;
+use super::{Job, Transactions};
+use crate::env::Env;
 
 /// What is to follow a commit.
 pub struct Draft {
@@ -24,22 +23,21 @@ pub struct Draft {
     pub errands: Vec<Errand>,
 }
 
-impl ObjectServer {
-    pub(super) fn run_hook(&mut self, cx: &mut Context, id: AttemptId) {
-        let ending = match self.call_hook(cx, id) {
+impl Transactions {
+    pub(super) fn run_hook(&mut self, env: &mut Env<'_>, id: AttemptId) {
+        let ending = match self.call_hook(env, id) {
             Ok(()) => return,
             Err(Snag::Failed(failure)) => Ending::Failed(failure),
             Err(Snag::Unfit(why)) => {
-                tracing::error!(entity = %self.transactions.attempts[&id].entity, why, "a transaction cannot run");
+                tracing::error!(entity = %self.attempts[&id].entity, why, "a transaction cannot run");
                 Ending::Hitch(Hitch::Incompatible(why))
             }
         };
-        self.end(cx, id, ending);
+        self.end(env, id, ending);
     }
 
-    fn call_hook(&mut self, cx: &mut Context, id: AttemptId) -> Result<(), Snag> {
-        let (tick, setup, attempt) =
-            (self.tick_at(cx), &*self.setup, &self.transactions.attempts[&id]);
+    fn call_hook(&mut self, env: &mut Env<'_>, id: AttemptId) -> Result<(), Snag> {
+        let (tick, setup, attempt) = (env.tick(), env.setup, &self.attempts[&id]);
         let (entity, cause) = (attempt.entity, attempt.job.cause(attempt.entity));
         let (mut own, mut others) = (setup.record(&FieldMap::default())?, Vec::new());
         for Loan { id, sheet, .. } in &attempt.locked {
@@ -52,9 +50,9 @@ impl ObjectServer {
             }
         }
         if let Job::Chat(session, ask) = attempt.job.clone() {
-            self.chat(cx, entity, session, &mut own, ask)
+            self.chat(env, entity, session, &mut own, ask)
                 .map_err(|why| Snag::Failed(Failure::Aborted(why.into())))?;
-            self.end(cx, id, Ending::Done);
+            self.end(env, id, Ending::Done);
             return Ok(());
         }
 
@@ -79,9 +77,9 @@ impl ObjectServer {
             mail: mail.map(|mail| mail.key),
             ..HookCall::of_record(entity, attempt.job.hook())
         };
-        let outcome = self.guard.run(&setup.pulse, hook_call, || {
+        let outcome = env.guard.run(&setup.pulse, hook_call, || {
             let outcome = call(
-                (setup, self.scripts.at(tick)),
+                (setup, env.scripts.at(tick)),
                 &attempt.job,
                 &mut own,
                 &mut dealings,
@@ -90,7 +88,7 @@ impl ObjectServer {
             if dealings.wanted.is_empty() { outcome } else { Ok(()) }
         });
         if !dealings.wanted.is_empty() {
-            self.widen(cx, id, dealings.wanted);
+            self.widen(env, id, dealings.wanted);
             return Ok(());
         }
 
@@ -129,7 +127,7 @@ impl ObjectServer {
             commit.parties.push(party);
             draft.aftermaths.push(aftermath);
         }
-        self.queue_commit(cx, id, commit, draft);
+        self.queue_commit(env, id, commit, draft);
         Ok(())
     }
 }

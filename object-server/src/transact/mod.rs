@@ -6,6 +6,7 @@
 //! checks every record's revision and term in one transaction, and only after that does anyone hear.
 
 mod attempt;
+mod chat;
 mod commit;
 mod hook;
 mod locks;
@@ -15,7 +16,6 @@ use std::collections::VecDeque;
 
 use worldmesh_base::id::{AttemptId, EntityId, RequestId, Session};
 use worldmesh_base::table::{Set, Table};
-use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::{Hitch, Sheet};
 use worldmesh_cluster::testimony::Statement;
 use worldmesh_game::Hook;
@@ -24,7 +24,7 @@ use worldmesh_protocol::chat::ChatAsk;
 use worldmesh_protocol::fields::Payload;
 use worldmesh_store::{Cause, Commit};
 
-use crate::server::ObjectServer;
+use crate::env::Env;
 use attempt::{Attempt, Ending};
 use locks::Lock;
 use mail::Tray;
@@ -81,7 +81,8 @@ impl Job {
 struct Desk {
     lock: Lock,
     jobs: VecDeque<Job>,
-    is_busy: bool,
+    /// The hook of the job that is under way.
+    running: Option<Hook>,
     tray: Tray,
     /// From the login hook's consent until the logout hook has run.
     session: Option<Session>,
@@ -99,15 +100,37 @@ pub struct Transactions {
     /// The desks that may have something to do, or nothing left.
     stirred: VecDeque<EntityId>,
     unloaded: Set<EntityId>,
-    pub committed: u64,
+    committed: u64,
 }
 
 impl Transactions {
+    pub fn committed(&self) -> u64 {
+        self.committed
+    }
+
+    pub fn check_invariants(&self) {
+        assert!(self.stirred.is_empty(), "every queue has been moved on by the end of a call");
+        assert!(
+            self.queued.is_empty() || !self.committing.is_empty(),
+            "no commit waits for an idle store"
+        );
+        for attempt in self.attempts.values() {
+            let is_running =
+                self.desks.get(&attempt.entity).is_some_and(|desk| desk.running.is_some());
+            assert!(
+                is_running,
+                "the record {} has an attempt, and so runs no other job",
+                attempt.entity
+            );
+            assert!(attempt.parties.is_sorted(), "records are locked in order of id");
+        }
+    }
+
     pub fn has_room(&self, id: EntityId) -> bool {
         self.desks.get(&id).is_none_or(|desk| desk.jobs.len() < MAX_JOBS)
     }
 
-    pub fn session(&self, id: EntityId) -> Option<Session> {
+    fn session(&self, id: EntityId) -> Option<Session> {
         self.desks.get(&id)?.session
     }
 
@@ -122,83 +145,81 @@ impl Transactions {
 
     pub fn is_idle(&self, among: impl Fn(EntityId) -> bool) -> bool {
         let mut desks = self.desks.iter().filter(|&(&id, _)| among(id)).map(|(_, desk)| desk);
-        desks.all(|desk| !desk.is_busy && desk.jobs.is_empty() && desk.lock.is_free())
+        desks.all(|desk| desk.running.is_none() && desk.jobs.is_empty() && desk.lock.is_free())
     }
 
     fn stir(&mut self, id: EntityId) -> &mut Desk {
         self.stirred.push_back(id);
         self.desks.entry(id).or_default()
     }
-}
 
-impl ObjectServer {
-    pub(crate) fn submit(&mut self, cx: &mut Context, id: EntityId, job: Job) {
+    pub fn submit(&mut self, env: &mut Env<'_>, id: EntityId, job: Job) {
         let may_be_refused = matches!(job, Job::Request { .. } | Job::Chat(..));
-        if may_be_refused && !self.transactions.has_room(id) {
+        if may_be_refused && !self.has_room(id) {
             return self.report(
-                cx,
+                env,
                 id,
                 job,
                 Ending::Hitch(Hitch::Unavailable("the record is too busy".into())),
             );
         }
-        self.transactions.stir(id).jobs.push_back(job);
+        self.stir(id).jobs.push_back(job);
     }
 
     /// Gives a record's desk to a session whose login hook has run elsewhere, or for an earlier connection.
-    pub(crate) fn seat_at_desk(
+    pub fn seat_at_desk(
         &mut self,
-        cx: &mut Context,
+        env: &mut Env<'_>,
         id: EntityId,
         session: Session,
         channels: Vec<String>,
         sheet: Option<Sheet>,
     ) {
-        let desk = self.transactions.stir(id);
+        let desk = self.stir(id);
         (desk.session, desk.channels) = (Some(session), channels);
         desk.lock.inherit(sheet);
-        self.show_record(cx, id);
-        self.pass_lock_on(cx, id);
+        self.show_record(env, id);
+        self.pass_lock_on(env, id);
     }
 
     /// An attempt that is under way runs to its end, and the store refuses it if its terms are old.
-    pub(crate) fn give_up_desks(
+    pub fn give_up_desks(
         &mut self,
-        cx: &mut Context,
+        env: &mut Env<'_>,
         has_gone: impl Fn(EntityId) -> bool,
     ) -> Vec<Statement> {
         let mut statements = Vec::new();
-        for id in Vec::from_iter(self.transactions.entities().filter(|&id| has_gone(id))) {
-            let desk = self.transactions.stir(id);
+        for id in Vec::from_iter(self.entities().filter(|&id| has_gone(id))) {
+            let desk = self.stir(id);
             let had_session = desk.session.take().is_some();
             (desk.tray, desk.jobs) = Default::default();
-            let sheet = self.give_up_lock(cx, id).filter(|_| had_session);
+            let sheet = self.give_up_lock(env, id).filter(|_| had_session);
             statements.extend(sheet.map(|sheet| Statement::Sheet(id, sheet)));
         }
         statements
     }
 
     /// Moves one stirred desk on. False if there is none.
-    pub(crate) fn tend_desk(&mut self, cx: &mut Context) -> bool {
-        let Some(id) = self.transactions.stirred.pop_front() else { return false };
-        let Some(desk) = self.transactions.desks.get_mut(&id).filter(|desk| !desk.is_busy) else {
+    pub fn tend_desk(&mut self, env: &mut Env<'_>) -> bool {
+        let Some(id) = self.stirred.pop_front() else { return false };
+        let Some(desk) = self.desks.get_mut(&id).filter(|desk| desk.running.is_none()) else {
             return true;
         };
         if let Some(job) = desk.jobs.pop_front() {
-            desk.is_busy = true;
+            desk.running = Some(job.hook());
             match job.needs().is_none_or(|session| desk.session == Some(session)) {
-                true => self.begin(cx, id, job),
+                true => self.begin(env, id, job),
                 false => self.finish(
-                    cx,
+                    env,
                     id,
                     job,
                     Ending::Hitch(Hitch::Unavailable("the player is not logged in".into())),
                 ),
             }
         } else if desk.session.is_none() && desk.lock.is_free() && desk.tray.is_empty() {
-            self.transactions.desks.swap_remove(&id);
+            self.desks.swap_remove(&id);
         }
-        self.fetch_record_mail(cx, id);
+        self.fetch_record_mail(env, id);
         true
     }
 }

@@ -1,16 +1,15 @@
-//! All that the master tells the cluster: who is in it, the layout and the shard map.
+//! What the master tells the cluster besides the layout: who is in it, and the shard map.
 //!
 //! A directory is stored before it is sent. So whoever shows one, it is true, and the higher version wins.
 
 use std::net::SocketAddr;
 
 use rkyv::{Archive, Deserialize, Serialize};
-use worldmesh_base::id::{ProcessId, SpaceId, Term};
+use worldmesh_base::id::{ProcessId, Term};
 use worldmesh_base::role::Role;
-use worldmesh_base::serial::{Serial, SpaceIdInternals};
 use worldmesh_game::SetAsideHooks;
 
-use crate::layout::{Claim, Layout, Remnant};
+use crate::layout::LayoutChange;
 use crate::shard::ShardMap;
 
 #[derive(
@@ -47,24 +46,19 @@ pub struct Peer {
     serde::Deserialize,
 )]
 pub struct Directory {
-    /// The master's reign in the high half, so it rises from one master to the next.
+    /// Rises by one with each change to the directory or to the layout. The master's reign is in the high half, so
+    /// it also rises from one master to the next.
     pub version: u64,
     /// The living.
     pub peers: Vec<Peer>,
     /// The highest id announced so far. Whoever is at or below it and not among the peers is dead.
     pub last_id: ProcessId,
-    pub layout: Layout,
-    pub remnants: Vec<Remnant>,
     pub shards: ShardMap,
     /// Until the world opens, it has no bodies, and the master deals shards and regions afresh at
     /// every join.
     pub is_open: bool,
     /// The shard map's term when this world first opened. Shards of a later term may have had bodies.
     pub founding: Option<Term>,
-    /// The open ones, in order of id.
-    pub spaces: Vec<SpaceId>,
-    /// The latest instance or copy to have opened.
-    pub last_space: Serial,
     /// The latest edition of the scripts.
     pub edition: u32,
     pub set_aside: SetAsideHooks,
@@ -91,21 +85,12 @@ impl Directory {
         let peers = self.peers.iter().filter(move |peer| peer.role == role);
         peers.filter_map(|peer| Some((peer.id, peer.client_address.as_deref()?)))
     }
+}
 
-    /// A space that this directory has yet to hear of is not closed.
-    pub fn is_closed(&self, space: SpaceId) -> bool {
-        !space.is_lasting()
-            && self.last_space.has_passed(space.serial())
-            && self.spaces.binary_search(&space).is_err()
-    }
-
-    pub fn claims_in(&self, space: SpaceId) -> impl Iterator<Item = &Claim> {
-        let remnants = self.remnants.iter().map(|remnant| &remnant.claim);
-        self.layout.claims_in(space).chain(remnants.filter(move |claim| claim.space == space))
-    }
-
-    /// Every place where a node holds, or may still hold, bodies.
-    pub fn claims(&self) -> impl Iterator<Item = &Claim> {
-        self.layout.claims().chain(self.remnants.iter().map(|remnant| &remnant.claim))
-    }
+/// One step from the version before. It holds only the parts that have changed.
+#[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct DirectoryChange {
+    pub version: u64,
+    pub directory: Option<Box<Directory>>,
+    pub layout: LayoutChange,
 }

@@ -22,7 +22,8 @@ use worldmesh_protocol::input::{Input, InputLog};
 use worldmesh_protocol::{CloseReason, Gait, Note};
 
 use crate::admission::{Knock, Verdict};
-use crate::directory::Directory;
+use crate::directory::{Directory, DirectoryChange};
+use crate::layout::Layout;
 use crate::report::{Census, Inspection, Listing, Report};
 use crate::testimony::Testimony;
 use crate::ticket::Ticket;
@@ -50,12 +51,12 @@ pub enum Message {
 /// To any role, mostly from the master.
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
 pub enum ToMember {
-    Directory(Directory),
+    /// The whole of both, for a process that may lack any of it.
+    Directory(Directory, Layout),
+    /// From the master, to a process that has had every version before.
+    DirectoryChange(DirectoryChange),
     /// Answers the heartbeat that left at `sent` on the member's own clock.
-    Clock {
-        sent: Time,
-        cluster: Time,
-    },
+    Clock { sent: Time, cluster: Time },
     /// From any process: its directory says that the addressee is dead.
     Dismissal,
     /// From an object server that is ceding shards. The answer follows all that was sent to it before.
@@ -86,6 +87,8 @@ pub enum ToMaster {
     /// That hook is ending the sender.
     Dying(SetAsideHook),
     Report(Report),
+    /// The sender has missed a change to the directory, and needs all of it.
+    WantsDirectory,
     /// The sender has saved what it held, and is about to exit.
     Goodbye,
     Inspected {

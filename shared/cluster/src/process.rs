@@ -31,6 +31,9 @@ pub trait Core {
     fn poll_ending(&self) -> Option<Ending>;
     fn cluster_time(&self, now: Time) -> Time;
 
+    /// Panics if the core is in a state that it must never be in. The virtual clock calls it after every step.
+    fn check_invariants(&self);
+
     /// Tells the driver where each peer listens.
     fn directory(&self) -> &Directory;
 }

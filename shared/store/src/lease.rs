@@ -103,7 +103,10 @@ pub struct SavedCluster {
     /// The processes and the layout, in the master's own JSON. It matters only while they run.
     #[serde(skip)]
     pub running: Option<String>,
-    /// The same for their map and scripts, by name. Those that a change leaves out stay as they are.
+    /// The same for their map, their scripts and each open space, by name. Those that a change leaves out stay as they are.
     #[serde(skip)]
     pub assets: std::collections::BTreeMap<String, String>,
+    /// The names of those that a change removes.
+    #[serde(skip)]
+    pub dropped_assets: Vec<String>,
 }

@@ -260,6 +260,9 @@ impl Simulation {
             .into_iter()
             .for_each(|request| network.send((here, Place::Store), Cargo::Request(request)));
 
+        if self.usage.is_none() {
+            process.core.core().check_invariants();
+        }
         let due = process.clock.time_of(process.core.core().poll_timeout()).max(network.now);
         let ending = process.core.core().poll_ending();
         if ending.is_none() && due < process.alarm {

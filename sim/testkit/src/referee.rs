@@ -74,7 +74,12 @@ impl Referee {
 
     pub fn note_message(&mut self, from: ProcessId, to: ProcessId, message: &Message) {
         match message {
-            Message::Member(ToMember::Directory(directory)) => self.note_directory(directory),
+            Message::Member(ToMember::Directory(directory, _)) => self.note_directory(directory),
+            Message::Member(ToMember::DirectoryChange(change)) => {
+                if let Some(directory) = &change.directory {
+                    self.note_directory(directory);
+                }
+            }
             Message::Node(ToNode::Grant { epoch, body, from: giver }) => {
                 self.note_grant(from, Lease { entity: body.state.id, epoch: *epoch });
                 self.grantees.insert(body.state.id, to);

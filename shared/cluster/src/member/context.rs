@@ -9,6 +9,7 @@ use worldmesh_base::table::{Set, Table};
 use worldmesh_base::time::Time;
 
 use crate::directory::Directory;
+use crate::layout::Layout;
 use crate::message::{Message, ToMember, ToObjectServer};
 use crate::process::Outbox;
 use crate::shard::ShardMap;
@@ -23,6 +24,7 @@ pub struct Context {
     pub master: ProcessId,
     pub now: Time,
     pub directory: Directory,
+    pub layout: Layout,
     /// Set by a duty that cannot go on without losing something. The process then ends.
     pub is_swamped: bool,
     pub(super) outbox: Outbox,
@@ -35,7 +37,10 @@ pub struct Context {
 impl Context {
     pub fn send(&mut self, to: ProcessId, message: impl Into<Message>) {
         if to != self.master && self.told.insert(to) {
-            self.outbox.push((to, ToMember::Directory(self.directory.clone()).into()));
+            self.outbox.push((
+                to,
+                ToMember::Directory(self.directory.clone(), self.layout.clone()).into(),
+            ));
         }
         self.outbox.push((to, message.into()));
     }
@@ -118,7 +123,10 @@ impl Context {
         let (peers, second) = (&self.directory.peers, (self.now - Time(0)).as_secs() as usize);
         let peer = second.checked_rem(peers.len()).map(|turn| peers[turn].id);
         if let Some(peer) = peer.filter(|&peer| peer != self.id && peer != self.master) {
-            self.outbox.push((peer, ToMember::Directory(self.directory.clone()).into()));
+            self.outbox.push((
+                peer,
+                ToMember::Directory(self.directory.clone(), self.layout.clone()).into(),
+            ));
         }
     }
 

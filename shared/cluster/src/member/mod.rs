@@ -12,7 +12,8 @@ use worldmesh_base::id::ProcessId;
 use worldmesh_base::time::Time;
 use worldmesh_game::Edition;
 
-use crate::directory::Directory;
+use crate::directory::{Directory, DirectoryChange};
+use crate::layout::{Layout, LayoutNews};
 use crate::message::{Message, ToMaster, ToMember, ToObjectServer};
 use crate::process::{Core, CpuUse, Ending, Outbox};
 use crate::report::{REPORT_INTERVAL, Report};
@@ -42,6 +43,8 @@ pub trait Duty {
 
     /// `cx.directory` has just replaced `before`. If the shard map has changed, it must testify.
     fn handle_directory(&mut self, cx: &mut Context, before: &Directory);
+    /// `cx.layout` has just changed. If the directory has too, `handle_directory` has been called.
+    fn handle_layout(&mut self, _cx: &mut Context, _news: &LayoutNews) {}
     fn handle_timeout(&mut self, cx: &mut Context);
     /// What the last `handle_timeout` took.
     fn handle_cpu(&mut self, _spent: CpuUse) {}
@@ -52,6 +55,8 @@ pub trait Duty {
     fn poll_report(&mut self, cx: &Context) -> Report;
     /// Asked only after `handle_stop`.
     fn has_saved(&self) -> bool;
+    /// See [`Core::check_invariants`].
+    fn check_invariants(&self) {}
 }
 
 /// The master's answer to a process that joins.
@@ -169,17 +174,46 @@ impl<D: Duty> Member<D> {
         self.clock_offset = self.clock_offset.clamp(offset - doubt, offset + doubt);
     }
 
-    fn adopt(&mut self, now: Time, from: ProcessId, directory: Directory) {
+    fn take_whole(&mut self, now: Time, from: ProcessId, directory: Directory, layout: Layout) {
         self.cx.note_map(from, directory.shards.term);
         if directory.is_dead(self.cx.id) {
             self.ending.get_or_insert(Ending::Fenced);
         } else if directory.version > self.cx.directory.version {
-            let (master, before) = (self.cx.master, self.cx.adopt(directory));
+            let layout = self.cx.layout.change_to(layout);
+            self.adopt(
+                now,
+                DirectoryChange {
+                    version: directory.version,
+                    directory: Some(directory.into()),
+                    layout,
+                },
+            );
+        }
+    }
+
+    /// A peer may have passed on the same version already, or a later one.
+    fn take_change(&mut self, now: Time, master: ProcessId, change: DirectoryChange) {
+        let next_version = self.cx.directory.version + 1;
+        if change.version == next_version {
+            self.adopt(now, change);
+        } else if change.version > next_version {
+            self.cx.send(master, ToMaster::WantsDirectory);
+        }
+    }
+
+    fn adopt(&mut self, now: Time, change: DirectoryChange) {
+        let news = self.cx.layout.apply(change.layout);
+        if let Some(directory) = change.directory {
+            let master = self.cx.master;
+            let before = self.cx.adopt(*directory);
             if self.cx.master != master {
-                (self.next_heartbeat, self.next_report) = (now, now);
+                self.next_heartbeat = now;
+                self.next_report = now;
             }
             self.with(now, |duty, cx| duty.handle_directory(cx, &before));
         }
+        self.cx.directory.version = change.version;
+        self.with(now, |duty, cx| duty.handle_layout(cx, &news));
     }
 
     fn send_heartbeat(&mut self, now: Time) {
@@ -215,7 +249,12 @@ impl<D: Duty> Core for Member<D> {
         match message {
             Message::Member(ToMember::Dismissal) => _ = self.ending.get_or_insert(Ending::Fenced),
             _ if self.cx.directory.is_dead(from) || self.ending.is_some() => {}
-            Message::Member(ToMember::Directory(directory)) => self.adopt(now, from, directory),
+            Message::Member(ToMember::Directory(directory, layout)) => {
+                self.take_whole(now, from, directory, layout)
+            }
+            Message::Member(ToMember::DirectoryChange(change)) => {
+                self.take_change(now, from, change)
+            }
             Message::Member(ToMember::Scripts(editions)) => self.duty.handle_scripts(editions),
             Message::Member(ToMember::Drained) => self.handle_stop(now),
             Message::Member(ToMember::Probe(round)) => {
@@ -296,6 +335,10 @@ impl<D: Duty> Core for Member<D> {
 
     fn cluster_time(&self, now: Time) -> Time {
         Time(now.0.saturating_add_signed(self.clock_offset))
+    }
+
+    fn check_invariants(&self) {
+        self.duty.check_invariants();
     }
 
     fn directory(&self) -> &Directory {

@@ -56,7 +56,11 @@ fn frames() -> [Vec<u8>; 3] {
         inputs: controls(5).inputs,
     };
     let messages: [Message; 3] = [
-        ToMember::Directory(Directory { peers: vec![peer; 2], ..Directory::default() }).into(),
+        ToMember::Directory(
+            Directory { peers: vec![peer; 2], ..Directory::default() },
+            <_>::default(),
+        )
+        .into(),
         ToNode::Inputs(vec![window; 2]).into(),
         ToGateway::Note(ClientId(1), Note::Refused(Subject::Chat, "a reason at length".into()))
             .into(),

@@ -114,6 +114,9 @@ pub fn renew(
                 values![*name, *content],
             )?;
         }
+        for name in &saved.dropped_assets {
+            db.run("DELETE FROM assets WHERE name = ?1", values![*name])?;
+        }
         let stored = Terms::read(db)?.0;
         for (shard, term) in (0..=u8::MAX).zip(&saved.terms) {
             if stored.get(usize::from(shard)) < Some(term) {

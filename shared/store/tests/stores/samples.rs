@@ -33,6 +33,7 @@ pub fn cluster(term: u32) -> SavedCluster {
         terms: vec![Term(term); SHARD_COUNT],
         running: None,
         assets: <_>::default(),
+        dropped_assets: Vec::new(),
     }
 }
 

@@ -4,7 +4,7 @@ use worldmesh_base::role::Role;
 use worldmesh_base::time::Time;
 use worldmesh_http::Metrics;
 
-use crate::Master;
+use super::Master;
 use crate::admin::api::State;
 
 impl Master {
@@ -16,7 +16,7 @@ impl Master {
             ("queued", "Accounts that wait for room.", cluster.queued as f64),
             ("bodies", "Bodies on all nodes.", cluster.bodies as f64),
             ("imbalance", "The busiest node's load over the mean.", cluster.imbalance),
-            ("regions", "Regions in all spaces.", self.directory.layout.regions.len() as f64),
+            ("regions", "Regions in all spaces.", self.layout().regions().count() as f64),
             (
                 "nodes_wanted",
                 "Nodes that would carry the load at balance.target_load each.",
@@ -63,6 +63,6 @@ impl Master {
         };
         let counts = Role::ALL.into_iter().flat_map(|role| states.map(|state| count(role, state)));
         metrics.gauges("cluster_processes", "Living processes.", ["role", "state"], counts);
-        if self.lease.is_abdicating { Err("it is giving up the lease".into()) } else { Ok(()) }
+        if self.lease.is_abdicating() { Err("it is giving up the lease".into()) } else { Ok(()) }
     }
 }

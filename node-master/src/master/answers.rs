@@ -13,9 +13,9 @@ use worldmesh_cluster::process::Core;
 use worldmesh_cluster::report::{Census, Inspection, Listing, NodeReport};
 use worldmesh_cluster::ticket::Ticket;
 
-use super::api;
-use super::api::{State, TicketRequest};
-use crate::Master;
+use super::Master;
+use crate::admin::api;
+use crate::admin::api::{State, TicketRequest};
 use crate::members::Member;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -52,13 +52,13 @@ impl Master {
         let store_available = self.store_trouble(self.cluster_time(now)).is_none();
         api::Cluster {
             tick: self.world.rate().tick_at(self.cluster_time(now)),
-            layout_version: self.directory.layout.version,
+            layout_version: self.layout().version,
             players: self
                 .members
                 .living()
                 .filter_map(|it| Some(u64::from(it.server_report()?.players)))
                 .sum(),
-            queued: self.admissions.queue.len() as u64,
+            queued: self.admissions.queued() as u64,
             bodies: sum(|report| report.bodies),
             handoffs: self.members.handoffs,
             transactions: self.members.transactions,
@@ -66,7 +66,7 @@ impl Master {
             imbalance: if total > 0.0 { peak * loads.len() as f64 / total } else { 1.0 },
             bounds: self.world.bounds().to_units(),
             ready: self.readiness().is_ok() && store_available,
-            closed: self.admissions.throttle.closed().map(String::from),
+            closed: self.admissions.closed().map(String::from),
             store_available,
             store_bytes: self.survey.bytes,
             set_aside_hooks: self.set_aside.list.len() as u64,
@@ -82,7 +82,8 @@ impl Master {
     pub fn processes(&self, now: Time) -> Vec<api::Process> {
         let describe = |member: &Member| {
             let records = member.server_report().map(|report| report.records);
-            let shards = self.directory.shards.shards_where(|t| t.owner == Some(member.id));
+            let shards =
+                self.announcer.directory().shards.shards_where(|t| t.owner == Some(member.id));
             api::Process {
                 id: member.id,
                 role: member.role(),
@@ -130,7 +131,7 @@ impl Master {
     }
 
     pub fn regions(&self) -> Vec<api::Region> {
-        let regions = self.directory.layout.regions.iter().map(|region| {
+        let regions = self.layout().regions().map(|region| {
             let report = self.members.node_reports().find(|&(node, _)| node == region.claim.node);
             let share = report.and_then(|(_, report)| {
                 report.regions.iter().find(|share| share.region == region.id)
@@ -189,7 +190,7 @@ impl Master {
                 Ok(Offer { ticket: Ticket { player, expires, may_teleport, name }, gateways })
             }
             Verdict::Queued { position, wait_seconds } => {
-                let why = self.admissions.throttle.closed().unwrap_or("there is no room just now");
+                let why = self.admissions.closed().unwrap_or("there is no room just now");
                 let error = format!("the player is number {position} in the queue: {why}");
                 Err(Refused::Queued(api::Queued {
                     error,
@@ -209,20 +210,30 @@ impl Master {
 
     /// Each shard's owner.
     pub fn shard_owners(&self) -> Vec<Option<ProcessId>> {
-        self.directory.shards.tenures.iter().map(|tenure| tenure.owner).collect()
+        self.announcer.directory().shards.tenures.iter().map(|tenure| tenure.owner).collect()
     }
 
     pub(crate) fn readiness(&self) -> Result<(), Refused> {
         let is_settled = self.is_open
-            || self.members.followers().all(|member| member.directory >= self.roll_since)
-                && self.directory.last_id == self.last_id;
-        let missing = if self.lease.fallback.is_some() {
+            || self
+                .members
+                .followers()
+                .all(|member| member.directory >= self.announcer.roll_since())
+                && self.announcer.directory().last_id == self.last_id;
+        let missing = if self.succession.is_looking_for_survivors() {
             "the master is looking for the processes of the one before it"
-        } else if self.directory.layout.regions.is_empty() {
+        } else if self.layout().regions_in(SpaceId::WORLD).is_empty() {
             "no node is up"
-        } else if self.directory.shards.tenures.iter().any(|tenure| tenure.owner.is_none()) {
+        } else if self
+            .announcer
+            .directory()
+            .shards
+            .tenures
+            .iter()
+            .any(|tenure| tenure.owner.is_none())
+        {
             "not every shard has an object server"
-        } else if self.gateways().next().is_none() {
+        } else if self.members.gateways().next().is_none() {
             "no gateway is up"
         } else if !is_settled {
             "processes are still joining"
@@ -233,7 +244,7 @@ impl Master {
     }
 
     pub(crate) fn ask_about(&mut self, entity: EntityId) -> Result<Vec<QueryId>, Refused> {
-        let owner = self.directory.shards.owner_of(entity);
+        let owner = self.announcer.directory().shards.owner_of(entity);
         let owner = owner.ok_or_else(|| Refused::Unavailable("no object server is up".into()))?;
         Ok(vec![self.ask(owner, |query| ToObjectServer::Inspect { query, entity })])
     }
@@ -247,7 +258,7 @@ impl Master {
     }
 
     fn check_open(&self, space: SpaceId) -> Result<(), Refused> {
-        let is_open = self.directory.spaces.contains(&space);
+        let is_open = self.layout().space(space).is_some();
         is_open
             .then_some(())
             .ok_or_else(|| Refused::NotFound(format!("there is no `space` {space}")))
@@ -271,7 +282,7 @@ impl Master {
         self.check_open(space)?;
         let rect = rect.unwrap_or(self.world.space(space).bounds);
         let near = self
-            .directory
+            .layout()
             .claims_in(space)
             .filter(|claim| claim.rect.grown(self.world.reach).overlap(rect).is_some());
         let nodes = Set::from_iter(near.map(|claim| claim.node));

@@ -1,13 +1,15 @@
-//! The hooks that are set aside, and how they are taken up again.
+//! The hooks that are set aside, and the reloads and retries that take them up again.
+
+use std::sync::Arc;
 
 use worldmesh_base::id::{ProcessId, RequestIdInternals};
 use worldmesh_base::time::Time;
 use worldmesh_cluster::process::Core;
-use worldmesh_game::{HookCall, Save, SetAsideHook, SetAsideHooks};
+use worldmesh_game::{Edition, HookCall, Save, Scripts, SetAsideHook, SetAsideHooks};
 
-use crate::Master;
-use crate::admin::api;
+use super::Master;
 use crate::admin::api::EventKind;
+use crate::admin::{Refused, api};
 
 impl Master {
     /// What a process reports from before the last retry is no news.
@@ -72,11 +74,24 @@ impl Master {
         self.publish(now);
     }
 
-    /// The old scripts would only fail again, so this waits until the new ones run everywhere.
-    pub(crate) fn retry_after_reload(&mut self, local: Time) {
-        if self.retries_after_reload && self.scripts(local).running {
-            self.retries_after_reload = false;
-            self.retry_set_aside(local);
+    /// The caller has checked the scripts. Whether or not they are new, what is set aside is taken up again.
+    pub fn reload(&mut self, local: Time, scripts: Arc<Scripts>) -> Result<u32, Refused> {
+        let now = self.cluster_time(local);
+        let announced = self.announcer.directory().edition;
+        if let Some(&Edition { number, from, .. }) =
+            self.editions.reload(now, self.world.rate(), announced, scripts)?
+        {
+            self.record(
+                now,
+                EventKind::Reload,
+                format!("edition {number} of the scripts runs from tick {from}"),
+            );
+            self.publish(now);
         }
+        Ok(self.editions.latest().number)
+    }
+
+    pub fn scripts(&self, local: Time) -> api::Scripts {
+        self.editions.describe(self.rate().tick_at(self.cluster_time(local)), &self.members)
     }
 }

@@ -7,11 +7,7 @@ use std::time::Duration;
 use worldmesh_base::id::{EntityId, Session};
 use worldmesh_base::table::Table;
 use worldmesh_base::time::Time;
-use worldmesh_cluster::member::Context;
 use worldmesh_cluster::ticket::{Ticket, TicketError};
-use worldmesh_protocol::CloseReason;
-
-use crate::server::ObjectServer;
 
 /// A gateway may have accepted a ticket this long before its login is read here.
 const LATENESS: Duration = Duration::from_secs(30);
@@ -48,29 +44,22 @@ impl Tickets {
         }
     }
 
+    /// Voids the player's tickets that expire before then.
+    pub fn void(&mut self, player: EntityId, before: Time) {
+        let stubs = self.0.entry(player).or_default();
+        stubs.void_before = stubs.void_before.max(before);
+    }
+
+    /// Whether that connection has shown a ticket which expires then or later.
+    pub fn has_shown_since(&self, player: EntityId, session: Session, since: Time) -> bool {
+        let mut spent = self.0.get(&player).into_iter().flat_map(|stubs| &stubs.spent);
+        spent.any(|&(expires, holder)| expires >= since && holder == Some(session))
+    }
+
     pub fn forget_expired(&mut self, now: Time) {
         self.0.retain(|_, stubs| {
             stubs.spent.retain(|&(expires, _)| now < expires + LATENESS);
             !stubs.spent.is_empty() || now < stubs.void_before + LATENESS
         });
-    }
-}
-
-impl ObjectServer {
-    pub(crate) fn kick(
-        &mut self,
-        cx: &mut Context,
-        id: EntityId,
-        before: Time,
-        notice: (CloseReason, &str),
-    ) {
-        let stubs = self.tickets.0.entry(id).or_default();
-        stubs.void_before = stubs.void_before.max(before);
-        let Some(login) = self.records.get(&id).and_then(|record| record.login) else { return };
-        let is_newer =
-            |&(expires, holder): &(Time, _)| expires >= before && holder == Some(login.first);
-        if !stubs.spent.iter().any(is_newer) {
-            self.end_session(cx, id, Some(notice));
-        }
     }
 }

@@ -1,120 +1,87 @@
-//! A node's state, and where each message goes. The tick is in `tick.rs`, and the coming and going
-//! of bodies in `handoff.rs`.
+//! A node's parts, and which of them gets each message. The tick is in `tick.rs`.
+
+mod tick;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use worldmesh_aoi::{Feed, Mirror, Sighting};
+use worldmesh_aoi::Feed;
 use worldmesh_base::geometry::Rect;
-use worldmesh_base::id::{EntityId, ProcessId, QueryId, Session, SpaceId, Term};
+use worldmesh_base::id::{EntityId, ProcessId, QueryId, Session, SpaceId};
 use worldmesh_base::role::Role;
-use worldmesh_base::table::Table;
-use worldmesh_base::time::{Tick, Time};
+use worldmesh_base::time::Time;
 use worldmesh_cluster::directory::Directory;
+use worldmesh_cluster::layout::LayoutNews;
 use worldmesh_cluster::member::{Context, Duty};
-use worldmesh_cluster::message::{Destination, InputWindow, Lease, ToGateway, ToMaster, ToNode};
+use worldmesh_cluster::message::{InputWindow, Lease, ToGateway, ToMaster, ToNode};
 use worldmesh_cluster::process::CpuUse;
 use worldmesh_cluster::report::{Census, Inspection, NodeReport, Report};
 use worldmesh_game::body_state::BodyState;
 use worldmesh_game::{Edition, Guard, Setup};
 use worldmesh_protocol::Departure;
 use worldmesh_protocol::fields::AnyFields;
-use worldmesh_script::Runtime;
 
+use crate::bodies::Bodies;
 use crate::borders::Borders;
-use crate::handoff::Frozen;
+use crate::ghosts::Ghosts;
+use crate::handoff::Handoffs;
 use crate::held::Held;
 use crate::load::{Meter, Weight, Work, shares};
 use crate::pace::{Pace, Round};
-use crate::publisher::Publisher;
-use crate::receipts::Receipts;
-use crate::sight::Look;
+use crate::simulator::Simulator;
 use crate::subscribers::Subscribers;
-
-/// Feeds that wait for their tick. Beyond it they are applied early.
-const MAX_WAITING_FEEDS: usize = 4096;
+use crate::{letters, paths, testimony};
 
 pub struct Node {
-    pub(crate) setup: Arc<Setup>,
-    /// The last tick run.
-    pub(crate) tick: Tick,
-    pub(crate) bodies: Table<EntityId, Held>,
-    pub(crate) frozen: Table<EntityId, Frozen>,
-    pub(crate) receipts: Receipts,
-    /// The terms whose owners have had this node's testimony, and are still taking over.
-    pub(crate) awaited: Vec<Term>,
-    /// Bodies that wait for others that were handed over with them.
-    pub(crate) in_convoy: Vec<EntityId>,
-    /// The object servers that take no mail for now.
-    pub(crate) congested: Vec<ProcessId>,
-    pub(crate) guard: Guard,
-    pub(crate) scripts: Runtime,
-    /// The world as of the last tick: this node's own bodies and its ghosts alike.
-    pub(crate) mirror: Mirror,
-    pub(crate) waiting_feeds: Vec<(ProcessId, Feed)>,
-    pub(crate) publisher: Publisher,
-    pub(crate) subscribers: Subscribers,
-    pub(crate) borders: Borders,
-    pub(crate) look: Look,
-    pub(crate) migration_credit: f32,
-    pub(crate) pace: Pace,
-    /// These two are of the last round.
-    pub(crate) round: Round,
-    pub(crate) work: Work,
-    pub(crate) late_feeds: u64,
-    pub(crate) skipped_ticks: u64,
-    pub(crate) stopping: bool,
+    setup: Arc<Setup>,
+    bodies: Bodies,
+    ghosts: Ghosts,
+    borders: Borders,
+    simulator: Simulator,
+    handoffs: Handoffs,
+    subscribers: Subscribers,
+    pace: Pace,
     meter: Meter,
+    /// The last round, and the work that was counted in it.
+    round: Round,
+    work: Work,
 }
 
 impl Node {
     pub fn new(setup: Arc<Setup>, now: Time) -> Self {
         let world = &setup.world;
         Self {
-            tick: world.rate().tick_at(now),
-            bodies: Table::default(),
-            frozen: Table::default(),
-            receipts: Receipts::default(),
-            awaited: Vec::new(),
-            in_convoy: Vec::new(),
-            congested: Vec::new(),
-            guard: Guard::default(),
-            scripts: Runtime::new(&setup),
-            mirror: Mirror::for_hooks(world.cell_size, world.rewind_ticks as usize),
-            waiting_feeds: Vec::new(),
-            publisher: Publisher::new(world.cell_size),
-            subscribers: Subscribers::default(),
+            bodies: Bodies::new(setup.clone(), world.rate().tick_at(now)),
+            ghosts: Ghosts::new(world),
             borders: Borders::default(),
-            look: Look::default(),
-            migration_credit: 0.0,
+            simulator: Simulator::new(setup.clone()),
+            handoffs: Handoffs::default(),
+            subscribers: Subscribers::default(),
             pace: Pace::new(world.rate()),
+            meter: Meter::new(world.rate()),
             round: Round::default(),
             work: Work::default(),
-            late_feeds: 0,
-            skipped_ticks: 0,
-            stopping: false,
-            meter: Meter::new(world.rate()),
             setup,
         }
     }
 
     /// The bodies being simulated here, for checkers.
     pub fn bodies(&self) -> impl Iterator<Item = (&BodyState, &dyn AnyFields)> {
-        self.bodies.values().map(|held| (&held.state, held.behaviour.fields()))
+        self.bodies.running().values().map(|held| (&held.state, held.behaviour.fields()))
     }
 
     pub fn guard(&mut self) -> &mut Guard {
-        &mut self.guard
+        self.simulator.guard()
     }
 
     /// The same, by their leases.
     pub fn leases(&self) -> impl Iterator<Item = Lease> {
-        self.bodies.values().map(Held::lease)
+        self.bodies.running().values().map(Held::lease)
     }
 
     /// The bodies that wait for a handoff to end, for checkers.
     pub fn frozen(&self) -> impl Iterator<Item = EntityId> {
-        self.frozen.keys().copied()
+        self.bodies.frozen().keys().copied()
     }
 
     /// The work counted in the last tick. The virtual clock charges it as CPU time.
@@ -122,13 +89,9 @@ impl Node {
         Duration::from_nanos(self.work.total())
     }
 
-    pub(crate) fn held_under(&mut self, lease: Lease) -> Option<&mut Held> {
-        self.bodies.get_mut(&lease.entity).filter(|held| held.epoch == lease.epoch)
-    }
-
     fn receive_inputs(&mut self, gateway: ProcessId, window: InputWindow) {
         let session = Session { gateway, client: window.client };
-        let held = self.bodies.get_mut(&window.entity);
+        let held = self.bodies.get_mut(window.entity);
         if let Some(held) =
             held.filter(|held| held.state.steering.as_ref().is_some_and(|s| s.session == session))
         {
@@ -136,13 +99,8 @@ impl Node {
         }
     }
 
-    fn sighting_of(&self, id: EntityId) -> Option<Sighting> {
-        let frozen = || self.frozen.get(&id).map(|it| it.body.state.sighting(it.epoch));
-        self.bodies.get(&id).map(Held::sighting).or_else(frozen)
-    }
-
     fn count(&self, own: ProcessId, (space, rect): (SpaceId, Rect), limit: u32) -> Census {
-        let states = self.bodies.values().map(|held| &held.state);
+        let states = self.bodies.running().values().map(|held| &held.state);
         let inside =
             states.filter(|state| state.pose.space == space && rect.contains(state.pose.point));
         let sample =
@@ -153,7 +111,7 @@ impl Node {
     }
 
     fn inspect(&mut self, cx: &mut Context, query: QueryId, mut inspection: Inspection) {
-        let held = self.bodies.get(&inspection.entity.id);
+        let held = self.bodies.running().get(&inspection.entity.id);
         inspection.body = held.and_then(|held| held.peek().ok()).or(inspection.body);
         cx.send(cx.master, ToMaster::Inspected { query, found: Ok(Some(inspection)) });
     }
@@ -180,47 +138,47 @@ impl Duty for Node {
             // This node has told the shard's next owner what it holds, and that must stay true.
             _ if about(&message).is_some_and(|entity| !cx.is_owner(from, entity)) => {}
             ToNode::Subscribe(subscription) => {
+                let tick = self.bodies.tick();
                 let snapshot = self.subscribers.subscribe(
                     from,
                     subscription,
-                    (&self.publisher, &self.mirror),
-                    self.tick,
+                    (self.bodies.publisher(), self.ghosts.mirror()),
+                    tick,
                 );
                 cx.send(from, snapshot);
             }
             ToNode::Seek(search, ids) => {
-                let found = ids.into_iter().filter_map(|id| self.sighting_of(id)).collect();
+                let found = ids.into_iter().filter_map(|id| self.bodies.sighting_of(id)).collect();
                 cx.send(from, ToGateway::Found(search, found));
             }
             ToNode::Warm(version) => self.borders.note_warm(from, version),
             ToNode::Inputs(windows) => {
                 windows.into_iter().for_each(|w| self.receive_inputs(from, w))
             }
-            ToNode::Grant { epoch, body, from } => self.take(cx, epoch, body, from),
+            ToNode::Grant { epoch, body, from } => self.bodies.take(cx, epoch, body, from),
             ToNode::Taken(lease) => {
-                self.let_go(lease, Departure::OutOfRange);
-                self.receipts.note_let_go(from, lease);
+                self.bodies.let_go(lease, Departure::OutOfRange);
+                self.bodies.receipts().note_let_go(from, lease);
             }
-            ToNode::LetGo(leases) => self.receipts.forget(from, leases),
-            ToNode::Superseded(lease) => self.let_go(lease, Departure::OutOfRange),
+            ToNode::LetGo(leases) => self.bodies.receipts().forget(from, leases),
+            ToNode::Superseded(lease) => self.bodies.let_go(lease, Departure::OutOfRange),
             ToNode::Stored(lease, keys) => {
-                if let Some(held) = self.held_under(lease) {
+                if let Some(held) = self.bodies.held_under(lease) {
                     held.state.mailbox.unstored.forget(&keys);
                 }
             }
-            ToNode::Serving(term) => self.awaited.retain(|&awaited| awaited != term),
-            ToNode::Retired(lease) => self.let_go(lease, Departure::Despawned),
+            ToNode::Serving(term) => self.handoffs.note_serving(term),
+            ToNode::Retired(lease) => self.bodies.let_go(lease, Departure::Despawned),
             ToNode::Recall(lease) => {
-                self.held_under(lease).into_iter().for_each(|held| held.is_recalled = true)
+                self.bodies.held_under(lease).into_iter().for_each(|held| held.is_recalled = true)
             }
-            ToNode::Deliver(deliveries) => self.deliver(cx, from, deliveries),
-            ToNode::Paths(answers) => self.note_paths(answers),
+            ToNode::Deliver(deliveries) => letters::deliver(&mut self.bodies, cx, from, deliveries),
+            ToNode::Paths(answers) => paths::note_paths(&mut self.bodies, answers),
             ToNode::Congested(is_congested) => {
-                self.congested.retain(|&server| server != from && !cx.directory.is_dead(server));
-                self.congested.extend(is_congested.then_some(from));
+                self.simulator.note_congestion(&cx.directory, from, is_congested)
             }
             ToNode::Resteer { lease, session, login } => {
-                if let Some(held) = self.held_under(lease) {
+                if let Some(held) = self.bodies.held_under(lease) {
                     held.state.steer_by(session, login);
                     held.inputs.clear();
                     held.untold = u64::MAX;
@@ -235,32 +193,34 @@ impl Duty for Node {
     }
 
     fn handle_feed(&mut self, cx: &mut Context, from: ProcessId, feed: Feed) {
-        match feed.answers {
-            Some(serial) => self.borders.note_snapshot(cx, from, serial),
-            None => self.late_feeds += u64::from(feed.tick < self.tick),
+        if let Some(serial) = feed.answers {
+            self.borders.note_snapshot(cx, from, serial);
         }
-        self.waiting_feeds.push((from, feed));
-        if self.waiting_feeds.len() > MAX_WAITING_FEEDS {
-            self.apply_feeds_before(Tick(u64::MAX));
-        }
+        self.ghosts.add_feed(from, feed, self.bodies.tick());
     }
 
     fn handle_scripts(&mut self, editions: Vec<Edition>) {
-        self.scripts.adopt(editions);
+        self.simulator.scripts().adopt(editions);
     }
 
     fn handle_directory(&mut self, cx: &mut Context, before: &Directory) {
         let directory = &cx.directory;
         if before.peers.iter().any(|peer| directory.is_dead(peer.id)) {
-            self.waiting_feeds.retain(|(source, _)| !directory.is_dead(*source));
-            self.mirror.forget_sources(|source| directory.is_dead(source));
+            self.ghosts.forget_the_dead(directory);
+            self.borders.forget_the_dead(directory);
             self.subscribers.retain(|subscriber| !directory.is_dead(subscriber));
-            self.receipts.forget_the_dead(directory);
+            self.bodies.receipts().forget_the_dead(directory);
         }
-        self.guard.follow(&directory.set_aside);
-        self.testify(cx, before);
-        self.release_stranded(cx, before);
-        self.borders.follow(cx, &self.setup.world);
+        self.simulator.guard().follow(&directory.set_aside);
+        if directory.shards.term != before.shards.term {
+            self.handoffs.follow_shards(&directory.shards, &before.shards);
+            testimony::testify(&self.setup.world, &mut self.bodies, cx, before);
+        }
+        self.bodies.release_stranded(cx, before);
+    }
+
+    fn handle_layout(&mut self, cx: &mut Context, news: &LayoutNews) {
+        self.borders.follow(cx, &self.setup.world, &news.changed);
     }
 
     fn handle_timeout(&mut self, cx: &mut Context) {
@@ -273,51 +233,58 @@ impl Duty for Node {
     }
 
     fn handle_stop(&mut self, cx: &mut Context) {
-        self.stopping = true;
-        for id in self.bodies.keys().copied().collect::<Vec<_>>() {
-            self.release(cx, id, Destination::AnyOtherNode);
-        }
+        self.bodies.stop(cx);
     }
 
     fn poll_timeout(&self) -> Time {
-        self.setup.world.rate().start_of(self.tick + 1)
+        self.setup.world.rate().start_of(self.bodies.tick() + 1)
     }
 
     fn poll_report(&mut self, cx: &Context) -> Report {
         // One pass, since many bodies fit no cache.
         let (mut weights, [mut players, mut sleepers, mut strays]) =
-            (Vec::with_capacity(self.bodies.len()), [0; 3]);
+            (Vec::with_capacity(self.bodies.running().len()), [0; 3]);
         let is_stray = |pose| u32::from(self.borders.is_stray(pose, &self.setup.world));
-        for Held { state, work, .. } in self.bodies.values() {
+        for Held { state, work, .. } in self.bodies.running().values() {
             weights.push(Weight { space: state.pose.space, point: state.pose.point, work: *work });
             players += u32::from(state.steering.is_some());
             sleepers += u32::from(state.stance.sleep.is_some());
             strays += is_stray(&state.pose);
         }
-        strays += self.frozen.values().map(|frozen| is_stray(&frozen.body.state.pose)).sum::<u32>();
+        strays += self
+            .bodies
+            .frozen()
+            .values()
+            .map(|frozen| is_stray(&frozen.body.state.pose))
+            .sum::<u32>();
         let [tick_cpu_p50_us, tick_cpu_p99_us] = self.meter.tick_cpu_us();
         Report::Node(NodeReport {
-            layout: cx.directory.layout.version,
+            layout: cx.layout.version,
             load: self.meter.load(),
             regions: shares(&weights, cx, self.meter.load()),
             histogram: self.meter.histogram(weights, cx.directory.working(Role::Node).count()),
-            bodies: self.bodies.len() as u32,
+            bodies: self.bodies.running().len() as u32,
             players,
-            ghosts: self.mirror.shown().filter(|&(source, _)| source != cx.id).count() as u32,
+            ghosts: self.ghosts.mirror().shown().filter(|&(source, _)| source != cx.id).count()
+                as u32,
             strays,
             tick_cpu_p50_us,
             tick_cpu_p99_us,
-            late_feeds: self.late_feeds,
-            skipped_ticks: self.skipped_ticks,
+            late_feeds: self.ghosts.late_feeds(),
+            skipped_ticks: self.simulator.skipped_ticks(),
             slowdown: 100 - self.pace.percent(),
-            set_aside: self.guard.unlisted(&cx.directory.set_aside),
-            hook_failures: self.guard.poll_failures(),
-            edition: self.scripts.newest(),
+            set_aside: self.simulator.guard().unlisted(&cx.directory.set_aside),
+            hook_failures: self.simulator.guard().poll_failures(),
+            edition: self.simulator.scripts().newest(),
             sleepers,
         })
     }
 
     fn has_saved(&self) -> bool {
-        self.receipts.are_sent() && self.frozen.values().all(|frozen| !frozen.is_for_the_store)
+        self.bodies.has_saved()
+    }
+
+    fn check_invariants(&self) {
+        self.bodies.check_invariants();
     }
 }

@@ -7,7 +7,7 @@ use worldmesh_base::time::Time;
 use worldmesh_cluster::layout::{Claim, Region};
 use worldmesh_cluster::process::Core;
 
-use crate::Master;
+use super::Master;
 use crate::admin::api::{EventKind, State};
 use crate::admin::{Refused, api};
 use crate::events::describe;
@@ -31,11 +31,12 @@ impl Master {
                 "the cluster was started with `balance.enabled` false".into(),
             ));
         }
-        if std::mem::replace(&mut self.balancer.is_paused, pauses) != pauses {
+        if self.balancer.is_paused() != pauses {
+            self.balancer.set_paused(pauses);
             let (now, kind) =
                 (self.cluster_time(now), if pauses { EventKind::Pause } else { EventKind::Resume });
             self.record(now, kind, format!("the balancer: {BY_HAND}"));
-            self.lease.is_dirty = true;
+            self.announcer.mark_dirty();
             self.publish(now);
         }
         Ok(())

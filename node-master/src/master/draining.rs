@@ -8,7 +8,7 @@ use worldmesh_base::time::Time;
 use worldmesh_cluster::message::ToMember;
 use worldmesh_cluster::process::Core;
 
-use crate::Master;
+use super::Master;
 use crate::admin::Refused;
 use crate::admin::api::{EventKind, State};
 use crate::balancer::Cause;
@@ -70,13 +70,16 @@ impl Master {
             (member.role(), member.state, member.state_since, member.clients());
         // A dead heir is likely to be started again, so the work is kept until the drain's own time is up.
         let may_stop_without_heir = !member.has_lost_an_heir;
-        let Self { directory, members, .. } = &*self;
+        let (directory, layout) = (self.announcer.directory(), self.announcer.layout());
         let is_empty = match role {
-            Role::Node => directory.claims().all(|claim| claim.node != id),
+            Role::Node => layout
+                .spaces()
+                .flat_map(|space| layout.claims_in(space))
+                .all(|claim| claim.node != id),
             Role::ObjectServer => {
                 let shards = &directory.shards;
                 shards.tenures.iter().all(|tenure| tenure.owner != Some(id))
-                    && members.serve_all(shards)
+                    && self.members.serve_all(shards)
             }
             Role::Gateway => clients == Some(0),
             Role::NodeMaster | Role::Login | Role::MapServer => true,

@@ -1,5 +1,14 @@
-//! The master's core. Everything that the cluster needs from it is in the directory, which reaches it
-//! by way of the store: see `succession.rs`.
+//! The master's parts, and which of them gets each message. The files beside this one have what several parts do
+//! together. All that the cluster needs from the master reaches it by way of the store: see `publishing.rs`.
+
+pub(crate) mod answers;
+mod draining;
+mod metrics;
+mod players;
+mod publishing;
+mod set_aside;
+pub(crate) mod steering;
+mod succession;
 
 use std::time::Duration;
 
@@ -7,34 +16,37 @@ use worldmesh_base::id::{ProcessId, QueryId, SpaceId, Term};
 use worldmesh_base::role::Role;
 use worldmesh_base::time::{TickRate, Time};
 use worldmesh_cluster::directory::Directory;
+use worldmesh_cluster::layout::Layout;
 use worldmesh_cluster::member::{Admission, HEARTBEAT_INTERVAL, Lateness};
-use worldmesh_cluster::message::{Message, Party, ToLogin, ToMaster, ToMember, ToObjectServer};
+use worldmesh_cluster::message::{Message, Party, ToLogin, ToMaster, ToMember};
 use worldmesh_cluster::process::{Core, CpuUse, Ending, Outbox};
 use worldmesh_cluster::report::{Census, Inspection, Listing, REPORT_INTERVAL, Report};
 use worldmesh_cluster::shard::ShardMap;
 use worldmesh_config::Config;
-use worldmesh_game::space::Wish;
+use worldmesh_game::SetAsideHooks;
+use worldmesh_game::assets::Assets;
 use worldmesh_game::world::World;
-use worldmesh_game::{Edition, SetAsideHooks};
 use worldmesh_net::{Application, Rebuff};
 use worldmesh_protocol::CloseReason;
 use worldmesh_store::{Accession, Request, Survey};
 
 use crate::admin::api::{EventKind, State};
 use crate::admission::Admissions;
+use crate::announcer::Announcer;
 use crate::balancer::{Balancer, Cause};
+use crate::editions::Editions;
 use crate::events::Events;
 use crate::history::History;
+use crate::lease::MasterLease;
+use crate::liveness::Liveness;
 use crate::members::{MAX_MEMBERS, Members};
+use crate::overload::{overload, store_trouble};
 use crate::shards;
 use crate::spaces::Spaces;
-use crate::succession::Lease;
+use succession::Succession;
 
 /// A master that cannot give up its lease in this time leaves it to run out.
 const ABDICATION_TIMEOUT: Duration = Duration::from_secs(2);
-/// Answers that wait for their space to be stored. Further parties find no room.
-const MAX_SEATED: usize = 10_000;
-
 /// The world opens with the first ticket, or when no process has joined for this long.
 const OPENING_DELAY: Duration = Duration::from_secs(5);
 
@@ -47,47 +59,50 @@ pub enum Answer {
 }
 
 pub struct Master {
-    pub(crate) id: ProcessId,
-    pub(crate) application: Application,
-    pub(crate) world: World,
-    pub(crate) config: Config,
-    pub(crate) members: Members,
-    pub(crate) admissions: Admissions,
-    pub(crate) balancer: Balancer,
-    pub(crate) spaces: Spaces,
-    pub(crate) shards: ShardMap,
-    /// The latest, after the one before it.
-    pub(crate) editions: Vec<Edition>,
-    pub(crate) set_aside: SetAsideHooks,
-    pub(crate) retries_after_reload: bool,
-    /// The latest.
-    pub(crate) survey: Survey,
-    pub(crate) events: Events,
-    pub(crate) history: History,
-    pub(crate) lease: Lease,
-    pub(crate) last_id: ProcessId,
-    /// Until then, shards and regions are dealt afresh at every join.
-    pub(crate) is_open: bool,
-    pub(crate) founding: Option<Term>,
-    /// What the cluster has been told, and the version in which its peers or its shard map last changed.
-    pub(crate) directory: Directory,
-    pub(crate) roll_since: u64,
-    /// The cluster's clock when this process's own read zero.
-    pub(crate) clock_start: Time,
-    pub(crate) seated: Vec<(ProcessId, Party, Option<SpaceId>)>,
-    pub(crate) last_query: QueryId,
+    id: ProcessId,
+    application: Application,
+    world: World,
+    config: Config,
 
-    pub(crate) outbox: Outbox,
-    pub(crate) requests: Vec<Request>,
-    pub(crate) admitted: Vec<Admission>,
-    pub(crate) ending: Option<Ending>,
-    answers: Vec<(QueryId, Answer)>,
+    lease: MasterLease,
+    succession: Succession,
+    announcer: Announcer,
+    members: Members,
+    admissions: Admissions,
+    balancer: Balancer,
+    spaces: Spaces,
+    shards: ShardMap,
+    editions: Editions,
+    set_aside: SetAsideHooks,
+    events: Events,
+    history: History,
+
+    last_id: ProcessId,
+    last_query: QueryId,
+    /// Until the world opens, shards and regions are dealt afresh at every join.
+    is_open: bool,
+    founding: Option<Term>,
+    has_unstored_map: bool,
+    /// The store's latest figures, and whether it was away in the last round.
+    survey: Survey,
+    was_store_away: bool,
+    /// The answers to object servers that wait for their space to be stored.
+    seated: Vec<(ProcessId, Party, SpaceId)>,
+
+    /// The cluster's clock when this process's own read zero.
+    clock_start: Time,
     lateness: Lateness,
     last_join: Time,
     next_plan: Time,
-    /// These two are on the process's own clock.
+    /// The next round and the end of a stop are on the process's own clock.
     next_round: Time,
     stop_deadline: Time,
+
+    outbox: Outbox,
+    requests: Vec<Request>,
+    admitted: Vec<Admission>,
+    answers: Vec<(QueryId, Answer)>,
+    ending: Option<Ending>,
 }
 
 impl Master {
@@ -102,41 +117,64 @@ impl Master {
         let mut master = Self {
             id,
             application,
+            lease: MasterLease::new(accession.reign),
+            succession: Succession::default(),
+            announcer: Announcer::new(accession.reign, 0),
             members: Members::default(),
             admissions: Admissions::default(),
             balancer: Balancer::new(world.clone(), config.balance.clone()),
             spaces: Spaces::new(&world, accession.saved.last_space),
-            editions: Vec::new(),
+            shards: ShardMap::default(),
+            editions: Editions::default(),
+            set_aside: SetAsideHooks::default(),
+            events: Events::default(),
+            history: History::default(),
             world,
             config,
-            shards: ShardMap::default(),
-            events: Events::default(),
-            set_aside: SetAsideHooks::default(),
-            retries_after_reload: false,
-            survey: Survey::default(),
-            lateness: Lateness::default(),
-            history: History::default(),
-            lease: Lease::default(),
             last_id: id,
+            last_query: QueryId(u64::from(id.0) << 32),
             is_open: false,
             founding: accession.saved.founding,
-            directory: Directory::default(),
-            roll_since: 0,
-            clock_start: accession.time,
+            has_unstored_map: false,
+            survey: Survey::default(),
+            was_store_away: false,
             seated: Vec::new(),
-            last_query: QueryId(u64::from(id.0) << 32),
-            outbox: Outbox::new(),
-            requests: Vec::new(),
-            admitted: Vec::new(),
-            ending: None,
-            answers: Vec::new(),
+            clock_start: accession.time,
+            lateness: Lateness::default(),
             last_join: Time(0),
             next_plan: Time(0),
             next_round: Time(0),
             stop_deadline: Time::NEVER,
+            outbox: Outbox::new(),
+            requests: Vec::new(),
+            admitted: Vec::new(),
+            answers: Vec::new(),
+            ending: None,
         };
-        master.succeed(accession, inherited);
+        master.succeed(&accession, inherited);
         master
+    }
+
+    pub fn world(&self) -> &World {
+        &self.world
+    }
+
+    /// The layout that the cluster has been told.
+    pub fn layout(&self) -> &Layout {
+        self.announcer.layout()
+    }
+
+    pub(crate) fn history(&self) -> &History {
+        &self.history
+    }
+
+    pub(crate) fn note_survey(&mut self, survey: Survey) {
+        self.survey = survey;
+    }
+
+    /// What a process that joins is to start with.
+    pub(crate) fn assets(&self) -> Assets {
+        Assets { scripts: self.editions.latest().scripts.clone(), ..self.world.assets.clone() }
     }
 
     pub fn id(&self) -> ProcessId {
@@ -152,7 +190,7 @@ impl Master {
         &self.config
     }
 
-    pub(crate) fn local_time(&self, now: Time) -> Time {
+    fn local_time(&self, now: Time) -> Time {
         Time(0) + (now - self.clock_start)
     }
 
@@ -162,7 +200,7 @@ impl Master {
         now: Time,
         mut application: Application,
     ) -> Result<ProcessId, Rebuff> {
-        if self.lease.fallback.is_some() || self.lease.is_abdicating {
+        if self.succession.is_looking_for_survivors() || self.lease.is_abdicating() {
             return Err(Rebuff::NotNow("the lease is changing hands".into()));
         }
         std::mem::take(&mut application.schema)
@@ -183,7 +221,7 @@ impl Master {
         Ok(id)
     }
 
-    pub(crate) fn enrol(&mut self, now: Time, application: Application, state: State) -> ProcessId {
+    fn enrol(&mut self, now: Time, application: Application, state: State) -> ProcessId {
         self.last_id.0 += 1;
         let (id, Application { role, pid, .. }) = (self.last_id, &application);
         let reason = format!("{role} {id} has joined, with pid {pid}");
@@ -204,52 +242,21 @@ impl Master {
         std::mem::take(&mut self.answers)
     }
 
-    pub(crate) fn record(&mut self, now: Time, kind: EventKind, reason: String) {
+    fn record(&mut self, now: Time, kind: EventKind, reason: String) {
         self.events.record(self.world.rate().tick_at(now), kind, reason);
     }
 
-    pub(crate) fn reconsider(&mut self, now: Time, cause: Cause) {
+    fn reconsider(&mut self, now: Time, cause: Cause) {
         self.balancer.reconsider(now, cause, &self.members, &mut self.events);
     }
 
-    pub(crate) fn deal_shards(&mut self, now: Time) {
+    fn deal_shards(&mut self, now: Time) {
         for (server, count) in shards::deal(&mut self.shards, &self.members, self.is_open) {
             let reason = format!("object-server {server} has {count} shards beyond its share");
             self.record(now, EventKind::Cede, reason);
         }
         if self.is_open {
             self.founding.get_or_insert(self.shards.term);
-        }
-    }
-
-    fn seat(
-        &mut self,
-        now: Time,
-        server: ProcessId,
-        party: Party,
-        wish: Wish,
-        players_in: &[SpaceId],
-    ) {
-        let has_room = self.seated.len() < MAX_SEATED;
-        let seated =
-            has_room.then(|| self.spaces.seat(now, wish, players_in, &self.world)).flatten();
-        if let Some((space, true)) = seated {
-            let template = self.world.space(space);
-            let why =
-                if template.is_instanced { "a party is on its way" } else { "the others are full" };
-            self.record(
-                now,
-                EventKind::Open,
-                format!("space {space} of `{}`: {why}", template.name),
-            );
-            self.balancer.set_spaces(now, self.spaces.ids(), &self.members);
-            self.publish(now);
-        }
-        match seated.map(|(space, _)| space) {
-            Some(space) if !self.directory.spaces.contains(&space) => {
-                self.seated.push((server, party, Some(space)))
-            }
-            space => self.outbox.push((server, ToObjectServer::Seated { party, space }.into())),
         }
     }
 
@@ -268,6 +275,7 @@ impl Master {
 
     fn close_empty_spaces(&mut self, now: Time) {
         for space in self.spaces.close_empty(now, &self.world) {
+            self.balancer.close_space(space);
             let name = self.world.space(space).name;
             self.record(
                 now,
@@ -275,7 +283,88 @@ impl Master {
                 format!("space {space} of `{name}`: no player is left"),
             );
         }
-        self.balancer.set_spaces(now, self.spaces.ids(), &self.members);
+    }
+
+    fn bury(&mut self, now: Time, id: ProcessId, kind: EventKind, what_happened: &str) {
+        let Some(role) = self.members.living_mut(id).map(|member| member.role()) else { return };
+        let reason = format!("{role} {id} {what_happened}");
+        self.members.bury(id);
+        if kind == EventKind::Death {
+            self.members.note_death_among(role);
+        }
+        self.record(now, kind, reason.clone());
+        if role == Role::Node {
+            self.reconsider(now, Cause::Leaving(reason));
+        }
+        self.balancer.forget_drained(now, &self.members);
+    }
+
+    fn liveness(&self) -> Liveness {
+        Liveness {
+            timeout: self.config.network.death_timeout(),
+            master: self.id,
+            last_announced: self.announcer.directory().last_id,
+            is_looking_for_survivors: self.succession.is_looking_for_survivors(),
+        }
+    }
+
+    fn bury_the_silent(&mut self, now: Time) {
+        let deadlines = self.liveness().deadlines(&self.members, now);
+        let silent =
+            Vec::from_iter(deadlines.filter(|&(_, deadline)| now >= deadline).map(|(id, _)| id));
+        if silent.is_empty() || self.give_up_on_survivors() {
+            return;
+        }
+        let timeout = self.config.network.death_timeout_ms;
+        for id in silent {
+            self.bury(now, id, EventKind::Death, &format!("has not been heard for {timeout} ms"));
+        }
+    }
+
+    pub(crate) fn store_trouble(&self, now: Time) -> Option<String> {
+        store_trouble(self.lease.store_trouble(self.local_time(now)), &self.members)
+    }
+
+    fn watch_for_overload(&mut self, now: Time) {
+        let trouble = self.store_trouble(now);
+        let why = match trouble {
+            Some(_) => Some("the store is away".into()),
+            None => overload(now, &self.members, self.lateness, self.config.login.max_load),
+        };
+        self.admissions.note_overload(now, why);
+        if self.was_store_away != trouble.is_some() {
+            self.was_store_away = trouble.is_some();
+            // Events can be read without the token, and the cause may name a host or a file.
+            let what = if self.was_store_away { "is away" } else { "is back" };
+            if let Some(why) = trouble {
+                tracing::error!(why, "the store has failed");
+            }
+            self.record(now, EventKind::Store, format!("the store {what}"));
+        }
+        for (kind, reason) in self.members.poll_pace_changes(now) {
+            self.record(now, kind, reason);
+        }
+    }
+
+    fn handle_report(&mut self, now: Time, from: ProcessId, report: Report) {
+        let mut attendance = None;
+        match &report {
+            Report::Gateway(gateway) => {
+                self.is_open |= !gateway.admitted.is_empty();
+                self.admissions.note_used(&gateway.admitted);
+            }
+            Report::Node(node) => self.note_set_aside(now, &node.set_aside),
+            Report::ObjectServer(server) => {
+                self.note_set_aside(now, &server.set_aside);
+                attendance = Some(server.spaces.clone());
+            }
+            Report::Login(_) | Report::MapServer(_) => {}
+        }
+        self.members.note_report(from, report);
+        if let Some(newest) = attendance {
+            self.spaces.count(&newest, self.members.attendance());
+            self.publish(now);
+        }
     }
 }
 
@@ -286,12 +375,10 @@ impl Core for Master {
         }
         let now = self.cluster_time(local);
         let Ok(message) = ToMaster::try_from(message) else { return };
-        // Its sender may have been declared dead already, and the hook is no less to blame.
-        if let ToMaster::Dying(cause) = message {
-            return self.note_dying(now, from, cause);
-        }
-        let Some(member) = self.members.living_mut(from) else { return };
         match message {
+            // Its sender may have been declared dead already, and the hook is no less to blame.
+            ToMaster::Dying(cause) => self.note_dying(now, from, cause),
+            _ if self.members.living_mut(from).is_none() => {}
             ToMaster::Heartbeat {
                 sent,
                 cluster,
@@ -301,6 +388,7 @@ impl Core for Master {
                 is_leaving,
                 lateness_us,
             } => {
+                let member = self.members.living_mut(from).expect("it lives");
                 member.lateness = Lateness(Duration::from_micros(lateness_us.into()));
                 member.last_heartbeat = now;
                 member.cpu = cpu;
@@ -308,35 +396,16 @@ impl Core for Master {
                     self.note_survivor(now, cluster);
                 }
                 let now = self.cluster_time(local);
-                self.note_heartbeat(now, from, answered);
+                self.liveness().note_heartbeat(&mut self.members, now, from, answered);
                 self.outbox.push((from, ToMember::Clock { sent, cluster: now }.into()));
                 if is_leaving {
                     self.see_off(now, from);
                 }
             }
-            ToMaster::Alive => self.note_heard(now, from, now),
-            ToMaster::Dying(_) => unreachable!("it is handled above"),
-            ToMaster::Report(report) => {
-                if let Report::Gateway(gateway) = &report {
-                    self.is_open |= !gateway.admitted.is_empty();
-                    self.admissions.note_used(&gateway.admitted);
-                }
-                match &report {
-                    Report::Node(node) => self.note_set_aside(now, &node.set_aside),
-                    Report::ObjectServer(server) => self.note_set_aside(now, &server.set_aside),
-                    _ => {}
-                }
-                let attendance = if let Report::ObjectServer(report) = &report {
-                    Some(report.spaces.clone())
-                } else {
-                    None
-                };
-                self.members.note_report(from, report);
-                if let Some(newest) = attendance {
-                    self.spaces.count(&newest, self.members.attendance());
-                    self.publish(now);
-                }
-            }
+            ToMaster::Alive => self.liveness().note_heard(&mut self.members, now, from, now),
+
+            ToMaster::Report(report) => self.handle_report(now, from, report),
+            ToMaster::WantsDirectory => self.outbox.push((from, self.announcer.whole())),
             ToMaster::Seat { party, wish, players_in } => {
                 self.seat(now, from, party, wish, &players_in)
             }
@@ -378,14 +447,19 @@ impl Core for Master {
         let now = self.cluster_time(local);
         self.admissions.tend(now);
         self.lateness.note(local - self.next_round);
-        self.watch_for_overload(now, self.lateness);
-        self.retry_after_reload(local);
-        self.take_sample(local);
-        if self.lease.fallback.is_none() && !self.is_store_behind(now) {
+        self.watch_for_overload(now);
+        if self.editions.poll_retry(self.rate().tick_at(now), &self.members) {
+            self.retry_set_aside(local);
+        }
+        if self.history.is_due(local) {
+            self.history.add(local, self.cluster(local), self.nodes(), &self.members);
+        }
+        if !self.succession.is_looking_for_survivors() && !self.is_store_behind(now) {
             self.tend_layout(now);
         }
         self.publish(now);
-        let first_deadline = self.deadlines(now).map(|(_, deadline)| deadline - now).min();
+        let first_deadline =
+            self.liveness().deadlines(&self.members, now).map(|(_, deadline)| deadline - now).min();
         self.next_round = local + first_deadline.unwrap_or(Duration::MAX).min(HEARTBEAT_INTERVAL);
     }
 
@@ -396,7 +470,8 @@ impl Core for Master {
     }
 
     fn handle_stop(&mut self, local: Time) {
-        (self.lease.is_abdicating, self.stop_deadline) = (true, local + ABDICATION_TIMEOUT);
+        self.lease.abdicate();
+        self.stop_deadline = local + ABDICATION_TIMEOUT;
         self.publish(self.cluster_time(local));
     }
 
@@ -409,7 +484,9 @@ impl Core for Master {
     }
 
     fn poll_ending(&self) -> Option<Ending> {
-        self.ending.map(|ending| if self.is_incompatible() { Ending::Incompatible } else { ending })
+        self.ending.map(|ending| {
+            if self.succession.is_incompatible() { Ending::Incompatible } else { ending }
+        })
     }
 
     fn cluster_time(&self, now: Time) -> Time {
@@ -417,6 +494,17 @@ impl Core for Master {
     }
 
     fn directory(&self) -> &Directory {
-        &self.directory
+        self.announcer.directory()
+    }
+
+    fn check_invariants(&self) {
+        let directory = self.announcer.directory();
+        assert!(directory.last_id <= self.last_id, "no id is announced before it is given");
+        for owner in directory.shards.tenures.iter().filter_map(|tenure| tenure.owner) {
+            assert!(!directory.is_dead(owner), "the dead process {owner} owns a shard");
+        }
+        for claim in self.layout().claims_in(SpaceId::WORLD) {
+            assert!(!directory.is_dead(claim.node), "a dead node has ground: {claim:?}");
+        }
     }
 }

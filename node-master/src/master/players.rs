@@ -1,0 +1,97 @@
+//! What the master does for single players: lets them in, finds them room in a space, and puts them out.
+
+use worldmesh_base::id::{EntityId, ProcessId, SpaceId};
+use worldmesh_base::role::Role;
+use worldmesh_base::time::Time;
+use worldmesh_cluster::admission::{Knock, Verdict};
+use worldmesh_cluster::message::{Party, ToGateway, ToObjectServer};
+use worldmesh_game::space::Wish;
+use worldmesh_protocol::CloseReason;
+use worldmesh_protocol::chat::{Channel, Line, LineInternals};
+
+use super::Master;
+use crate::admin::Refused;
+use crate::admin::api::EventKind;
+
+/// Answers that wait for their space to be stored. Further parties find no room.
+const MAX_SEATED: usize = 10_000;
+
+/// All times here are the cluster's.
+impl Master {
+    pub(super) fn answer_knock(&mut self, now: Time, knock: Knock) -> Verdict {
+        let readiness = self.readiness();
+        let verdict = self.admissions.answer(now, &knock, &self.members, &self.config, readiness);
+        if let Verdict::Seated { .. } = verdict {
+            if !self.is_open {
+                self.is_open = true;
+                self.publish(now);
+            }
+            for other in knock.others {
+                let _ = self.expel(now, other, CloseReason::Replaced, "");
+            }
+        }
+        verdict
+    }
+
+    pub(crate) fn has_ticket(&self, player: EntityId) -> bool {
+        self.admissions.has_ticket(player)
+    }
+
+    pub(super) fn seat(
+        &mut self,
+        now: Time,
+        server: ProcessId,
+        party: Party,
+        wish: Wish,
+        players_in: &[SpaceId],
+    ) {
+        let has_room = self.seated.len() < MAX_SEATED;
+        let seated =
+            has_room.then(|| self.spaces.seat(now, wish, players_in, &self.world)).flatten();
+        if let Some((space, true)) = seated {
+            let template = self.world.space(space);
+            let why =
+                if template.is_instanced { "a party is on its way" } else { "the others are full" };
+            self.record(
+                now,
+                EventKind::Open,
+                format!("space {space} of `{}`: {why}", template.name),
+            );
+            self.balancer.open_space(space, &self.members);
+            self.publish(now);
+        }
+        match seated.map(|(space, _)| space) {
+            Some(space) if self.announcer.layout().space(space).is_none() => {
+                self.seated.push((server, party, space))
+            }
+            space => self.outbox.push((server, ToObjectServer::Seated { party, space }.into())),
+        }
+    }
+
+    /// Ends the player's login if there is one, and voids the tickets given so far.
+    pub(crate) fn expel(
+        &mut self,
+        now: Time,
+        entity: EntityId,
+        reason: CloseReason,
+        detail: &str,
+    ) -> Result<(), Refused> {
+        let (before, detail) =
+            (self.admissions.void_tickets(now, &self.config, entity), detail.into());
+        self.tell_owner(entity, ToObjectServer::Kick { entity, before, reason, detail })
+    }
+
+    pub fn tell_owner(&mut self, entity: EntityId, message: ToObjectServer) -> Result<(), Refused> {
+        let owner = self.announcer.directory().shards.owner_of(entity);
+        let owner = owner.ok_or_else(|| Refused::Unavailable("no object server is up".into()))?;
+        self.outbox.push((owner, message.into()));
+        Ok(())
+    }
+
+    pub(crate) fn broadcast(&mut self, text: &str) {
+        let line = Line::new(EntityId::OPERATOR, Channel::World, text);
+        for (gateway, _) in self.announcer.directory().doors(Role::Gateway) {
+            self.outbox.push((gateway, ToGateway::Broadcast(line.clone()).into()));
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! Gathers what the master's parts have decided, stores it, and then announces it.
+
+use worldmesh_base::id::SpaceId;
+use worldmesh_base::role::Role;
+use worldmesh_base::time::Time;
+use worldmesh_cluster::directory::Directory;
+use worldmesh_cluster::layout::SpaceLayout;
+use worldmesh_cluster::member::Admission;
+use worldmesh_cluster::message::ToObjectServer;
+use worldmesh_cluster::process::{Core, Ending};
+use worldmesh_net::Application;
+use worldmesh_store::{Candidate, Reply, SavedCluster};
+
+use super::Master;
+use crate::admin::api::{EventKind, State};
+use crate::lease::{LEASE_INTERVAL, WriteOutcome};
+use crate::planner::Partition;
+use crate::saved;
+use crate::saved::{RunningCluster, SavedSpace, json};
+
+impl Master {
+    /// Whether a write has taken so long that the layout had better wait for it.
+    pub(super) fn is_store_behind(&self, now: Time) -> bool {
+        self.announcer.layout().version != self.balancer.version()
+            || self.lease.waits_to_retry(self.local_time(now))
+    }
+
+    /// Stores what has changed, to be announced then. Otherwise renews the lease, if that is due.
+    pub(super) fn publish(&mut self, now: Time) {
+        let local = self.local_time(now);
+        if !self.lease.may_write(local) {
+            return;
+        }
+        self.deal_shards(now);
+        let announced = self.announcer.directory();
+        let revives_mail = self.set_aside.retries != announced.set_aside.retries;
+        let next = Directory {
+            version: announced.version,
+            peers: self.members.peers(),
+            last_id: self.last_id,
+            shards: self.shards.clone(),
+            is_open: self.is_open,
+            founding: self.founding,
+            edition: self.editions.latest().number,
+            set_aside: self.set_aside.clone(),
+        };
+        let change = self.announcer.prepare(&next, &mut self.balancer, self.spaces.last());
+        let spaces = change.map(|change| change.layout.spaces.clone());
+        let saved = spaces.map(|spaces| self.to_save(next, spaces));
+        self.requests.extend(self.lease.write(local, now, saved, revives_mail));
+    }
+
+    fn to_save(
+        &mut self,
+        directory: Directory,
+        spaces: Vec<(SpaceId, Option<SpaceLayout>)>,
+    ) -> SavedCluster {
+        let mut saved = SavedCluster {
+            last_id: directory.last_id,
+            last_space: self.spaces.last(),
+            founding: directory.founding,
+            terms: directory.shards.tenures.iter().map(|tenure| tenure.term).collect(),
+            ..SavedCluster::default()
+        };
+        if std::mem::take(&mut self.has_unstored_map) {
+            saved.assets.insert(saved::MAP.into(), json(&self.world.assets.map));
+        }
+        if let Some(editions) = self.editions.take_unstored() {
+            saved.assets.insert(saved::SCRIPTS.into(), json(&editions));
+        }
+        let partition = self.balancer.partition();
+        for (id, layout) in spaces {
+            let Some(layout) = layout else {
+                saved.dropped_assets.push(saved::name_of(id));
+                continue;
+            };
+            let land = partition.and_then(|partition| partition.land(id)).cloned();
+            let space = SavedSpace { layout, land, key: self.spaces.key_of(id) };
+            saved.assets.insert(saved::name_of(id), json(&space));
+        }
+        let members = self.members.living().filter(|member| member.state != State::Standby);
+        let mut running = RunningCluster {
+            directory,
+            members: members.map(|it| (it.id, it.application.clone(), it.state)).collect(),
+            layout_version: self.balancer.version(),
+            partition: partition.map(Partition::without_lands),
+            config: self.config.clone(),
+            schema: self.succession.foreign_schema().unwrap_or(&self.application.schema).clone(),
+            is_paused: self.balancer.is_paused(),
+        };
+        running.config.store.url.clear();
+        saved.running = Some(json(&running));
+        saved
+    }
+
+    pub fn handle_store(&mut self, local: Time, reply: Reply) {
+        let Reply::Renewed(reply) = reply else { unreachable!("the master only renews its lease") };
+        let now = self.cluster_time(local);
+        match self.lease.finish_write(local, reply) {
+            WriteOutcome::Deposed => self.ending = Some(Ending::Fenced),
+            WriteOutcome::Failed => {
+                if self.announcer.note_failure() {
+                    self.has_unstored_map = true;
+                    self.editions.mark_unstored();
+                }
+            }
+            WriteOutcome::Stored { standbys, has_abdicated } => {
+                self.announce(now);
+                if has_abdicated {
+                    self.ending = Some(Ending::Stopped);
+                } else {
+                    self.note_standbys(now, &standbys);
+                    self.publish(now);
+                }
+            }
+        }
+    }
+
+    fn announce(&mut self, now: Time) {
+        let mut announcements = Vec::new();
+        if let Some(before) = self.announcer.announce(self.id, &mut announcements) {
+            let directory = self.announcer.directory();
+            // Ahead of the directory, so that a newcomer has them before it has any work.
+            self.editions.send(&before, directory, &mut self.outbox);
+            // No one could send a heartbeat before hearing of this master, or of their own id.
+            for peer in directory.peers.iter().filter(|peer| peer.id > before.last_id) {
+                if let Some(member) = self.members.living_mut(peer.id) {
+                    member.last_heard = now;
+                    member.last_heartbeat = now;
+                }
+                if peer.id > self.id {
+                    self.admitted.push(Admission {
+                        id: peer.id,
+                        master: self.id,
+                        cluster_time: now,
+                    });
+                }
+            }
+        }
+        self.outbox.extend(announcements);
+        let layout = self.announcer.layout();
+        let is_known = |space| layout.space(space).is_some() || layout.is_closed(space);
+        for (server, party, space) in self.seated.extract_if(.., |&mut (.., space)| is_known(space))
+        {
+            self.outbox.push((server, ToObjectServer::Seated { party, space: Some(space) }.into()));
+        }
+    }
+
+    fn note_standbys(&mut self, now: Time, standbys: &[Candidate]) {
+        let is_same = |a: &Application, b: &Candidate| (a.pid, a.address) == (b.pid, b.address);
+        let known = self.members.with(Role::NodeMaster, State::Standby);
+        let known = Vec::from_iter(known.map(|member| (member.id, member.application.clone())));
+        for (id, application) in &known {
+            let Some(member) = self.members.living_mut(*id) else { continue };
+            // The store forgets a standby for a moment when its clock is set forward.
+            if standbys.iter().any(|standby| is_same(application, standby)) {
+                member.last_heard = now;
+            } else if now - member.last_heard > 3 * LEASE_INTERVAL {
+                self.bury(now, *id, EventKind::Death, "no longer stands by");
+            }
+        }
+        for standby in standbys.iter().filter(|new| !known.iter().any(|(_, old)| is_same(old, new)))
+        {
+            let Candidate { pid, address, .. } = *standby;
+            let application = Application {
+                version: String::new(),
+                ..Application::new(Role::NodeMaster, pid, address)
+            };
+            self.enrol(now, application, State::Standby);
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! A cluster that runs, as the store has it for the next master: one row for the processes, and one for each open
+//! space. None of it matters once the cluster has stopped.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use worldmesh_base::id::{LayoutVersion, ProcessId, SpaceId};
+use worldmesh_base::role::Role;
+use worldmesh_cluster::directory::Directory;
+use worldmesh_cluster::layout::SpaceLayout;
+use worldmesh_config::Config;
+use worldmesh_game::Edition;
+use worldmesh_game::assets::Assets;
+use worldmesh_game::schema::Schema;
+use worldmesh_net::Application;
+use worldmesh_store::Accession;
+
+use crate::admin::api::State;
+use crate::planner::{Land, Partition};
+
+/// The names of the assets in the store. A space's is followed by its id.
+pub const MAP: &str = "map";
+pub const SCRIPTS: &str = "scripts";
+const SPACE: &str = "space/";
+
+#[derive(Serialize, Deserialize)]
+pub struct RunningCluster {
+    pub directory: Directory,
+    pub members: Vec<(ProcessId, Application, State)>,
+    pub layout_version: LayoutVersion,
+    /// Without its lands.
+    pub partition: Option<Partition>,
+    /// Without the store's URL, which may hold a password.
+    pub config: Config,
+    pub schema: Schema,
+    pub is_paused: bool,
+}
+
+impl RunningCluster {
+    pub fn of(accession: &Accession) -> Option<Self> {
+        let running: Self = serde_json::from_str(accession.saved.running.as_ref()?).ok()?;
+        let has_followers = running.members.iter().any(|(_, it, _)| it.role != Role::NodeMaster);
+        has_followers.then_some(running)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SavedSpace {
+    pub layout: SpaceLayout,
+    pub land: Option<Land>,
+    pub key: Option<u64>,
+}
+
+pub fn name_of(space: SpaceId) -> String {
+    format!("{SPACE}{space}")
+}
+
+/// Those that have a row.
+pub fn space_ids(accession: &Accession) -> Vec<SpaceId> {
+    let id_in = |name: &String| name.strip_prefix(SPACE)?.parse().ok().map(SpaceId);
+    let mut ids = Vec::from_iter(accession.saved.assets.keys().filter_map(id_in));
+    ids.sort();
+    ids
+}
+
+pub fn json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("it is plain data")
+}
+
+pub fn asset<T: DeserializeOwned>(accession: &Accession, name: &str) -> Option<T> {
+    serde_json::from_str(accession.saved.assets.get(name)?).ok()
+}
+
+/// What the cluster may still be running with, whatever this master's own files say.
+pub fn inheritance(accession: &Accession, own: &Config) -> Option<(Config, Assets)> {
+    let (store, network) = (own.store.clone(), own.network.clone());
+    let config = Config { store, network, log: own.log, ..RunningCluster::of(accession)?.config };
+    let scripts = asset::<Vec<Edition>>(accession, SCRIPTS)?.pop()?.scripts;
+    Some((config, Assets { map: asset(accession, MAP)?, scripts }))
+}

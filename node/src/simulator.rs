@@ -1,0 +1,169 @@
+//! Runs the ticks of all of a node's bodies, and with them the game's hooks.
+
+use std::sync::Arc;
+
+use worldmesh_aoi::Mirror;
+use worldmesh_base::id::ProcessId;
+use worldmesh_cluster::directory::Directory;
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::{Destination, ToGateway};
+use worldmesh_game::{Effects, Guard, Setup};
+use worldmesh_script::Runtime;
+
+use crate::aftermath::Aftermath;
+use crate::bodies::Bodies;
+use crate::borders::{Borders, Standing};
+use crate::load::{BODY_WORK, SLEEPER_WORK};
+use crate::pace::Round;
+use crate::sight::Look;
+use crate::turn::Stage;
+
+/// A login or a teleport can land just after the layout has changed. The body waits this long for
+/// the node's ghosts, or for the rest of its convoy, and then catches up.
+const MAX_WAIT_TICKS: u64 = 2;
+/// Beyond it, spawns are refused. Bodies that are handed over are always taken.
+const MAX_BODIES: usize = 500_000;
+/// A body with this much mail on its way to the store may send no more.
+const MAX_UNSTORED_MAIL: usize = 4096;
+
+pub struct Simulator {
+    setup: Arc<Setup>,
+    guard: Guard,
+    scripts: Runtime,
+    look: Look,
+    /// The object servers that take no mail for now.
+    congested: Vec<ProcessId>,
+    skipped_ticks: u64,
+}
+
+impl Simulator {
+    pub fn new(setup: Arc<Setup>) -> Self {
+        Self {
+            scripts: Runtime::new(&setup),
+            setup,
+            guard: Guard::default(),
+            look: Look::default(),
+            congested: Vec::new(),
+            skipped_ticks: 0,
+        }
+    }
+
+    pub fn guard(&mut self) -> &mut Guard {
+        &mut self.guard
+    }
+
+    pub fn scripts(&mut self) -> &mut Runtime {
+        &mut self.scripts
+    }
+
+    pub fn skipped_ticks(&self) -> u64 {
+        self.skipped_ticks
+    }
+
+    pub fn note_congestion(
+        &mut self,
+        directory: &Directory,
+        server: ProcessId,
+        is_congested: bool,
+    ) {
+        self.congested.retain(|&other| other != server && !directory.is_dead(other));
+        if is_congested {
+            self.congested.push(server);
+        }
+    }
+
+    /// Returns the work counted, in about nanoseconds.
+    pub fn simulate(
+        &mut self,
+        cx: &mut Context,
+        bodies: &mut Bodies,
+        mirror: &Mirror,
+        borders: &Borders,
+        round: Round,
+        after: &mut Aftermath,
+    ) -> u64 {
+        let (setup, world) = (&*self.setup, &self.setup.world);
+        let tick = bodies.tick();
+        let room = MAX_BODIES.saturating_sub(bodies.running().len() + bodies.frozen().len());
+        let (running, publisher) = bodies.running_and_publisher();
+        let mut work = 0;
+        let mut stage = Stage {
+            setup,
+            mirror,
+            look: &mut self.look,
+            guard: &mut self.guard,
+            scripts: &mut self.scripts,
+            effects: Effects::new(room),
+            relocation: None,
+            skipped: 0,
+            notes: Vec::new(),
+        };
+        for (&id, held) in running {
+            if held.sleeps_through(tick, round.due) {
+                (held.state.tick, held.work) = (tick, SLEEPER_WORK);
+                work += u64::from(SLEEPER_WORK);
+                continue;
+            }
+            // It has had this tick elsewhere, and what it sends or spawns must not be numbered in it again.
+            if held.state.tick >= tick && held.is_recalled {
+                continue;
+            }
+            if held.is_newcomer {
+                let is_ready =
+                    borders.is_warm_at(&held.state.pose, world) && held.state.convoy.is_empty();
+                if !is_ready && tick - held.state.tick <= MAX_WAIT_TICKS {
+                    continue;
+                }
+                (held.is_newcomer, held.state.convoy) = (false, <_>::default());
+            }
+            let skipped = (tick - held.state.tick).saturating_sub(round.max_ticks());
+            stage.skipped = skipped;
+            self.skipped_ticks += skipped;
+            (held.state.tick, held.has_teleported) = (held.state.tick + skipped, false);
+            stage.effects.is_congested = held.state.mailbox.unstored.sent.len()
+                >= MAX_UNSTORED_MAIL
+                || !self.congested.is_empty()
+                    && cx
+                        .directory
+                        .shards
+                        .owner_of(id)
+                        .is_some_and(|owner| self.congested.contains(&owner));
+
+            let (before, pose) = (held.is_shown(world).then(|| held.sighting()), held.state.pose);
+            // Ticks that remain after a teleport are for the node that can see where it went.
+            while held.state.tick < tick && !stage.effects.despawn && !held.has_teleported {
+                stage.effects.work = BODY_WORK;
+                held.simulate(&mut stage);
+                stage.skipped = 0;
+                held.work = stage.effects.work;
+                work += u64::from(held.work);
+                // Spawns are numbered within their tick, of which the despawn hook is a part.
+                let is_last = held.state.tick == tick || held.has_teleported;
+                if !(stage.effects.despawn || held.is_recalled && is_last) {
+                    after.collect(held, pose, &mut stage.effects, publisher, world);
+                }
+            }
+
+            if stage.effects.despawn || held.is_recalled {
+                let to =
+                    if stage.effects.despawn { Destination::Nowhere } else { Destination::Record };
+                // A durable body that is recalled is only being put away.
+                if to == Destination::Nowhere || held.state.steering.is_some() {
+                    held.depart(&mut stage);
+                }
+                after.collect(held, pose, &mut stage.effects, publisher, world);
+                after.leaving.insert(id, to);
+            } else if held.state.stance.attachment.is_some() {
+                after.passengers.insert(id, before);
+            } else {
+                let standing = borders.standing(&held.state.pose, world);
+                after.away.extend((standing != Standing::Home).then_some((id, standing)));
+                after.report(held, before, standing, publisher, world);
+            }
+        }
+        for (session, note) in stage.notes {
+            cx.send(session.gateway, ToGateway::Note(session.client, note));
+        }
+        work
+    }
+}

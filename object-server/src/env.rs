@@ -1,0 +1,148 @@
+//! What every part of an object server is lent for one call, and the effects that a part leaves for another.
+//!
+//! A part calls only the parts below it, which it is handed as arguments. Whatever goes the other way is an
+//! [`Effect`], which the server carries out as soon as the call has returned.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use worldmesh_base::geometry::Point;
+use worldmesh_base::id::{EntityId, JourneyId, ProcessId, Session, SpaceId, Term};
+use worldmesh_base::time::Tick;
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::ToObjectServer;
+use worldmesh_cluster::shard::{Shard, Tenure};
+use worldmesh_game::letter::{Errand, Letter, Reader, Reading};
+use worldmesh_game::{Guard, Setup};
+use worldmesh_protocol::CloseReason;
+use worldmesh_script::Runtime;
+use worldmesh_store::Request;
+
+/// Work for another part.
+pub enum Effect {
+    /// A hook of this entity has asked for it.
+    Errand(EntityId, Errand),
+    Send(Letter),
+    /// For an entity of this server's, even if its shard is being ceded.
+    Receive(Letter),
+    /// Its addressee's shard is being taken over.
+    HoldForTakeover(Letter),
+    ForClient(Letter),
+    /// A journey has found where this entity stands, or that it is not in the world.
+    Located(JourneyId, EntityId, Option<(SpaceId, Point)>),
+    /// The entity's body has a node, to which what waits for it can go.
+    Leased(EntityId),
+    /// The store has these as read by the entity's body, or as rejected.
+    MailSettled(EntityId, Vec<Reading>),
+    /// The entity's mail could not be read just now.
+    RetryMail(EntityId, Reader),
+    /// The login hook has had its say.
+    LoginAnswered(EntityId, Session, Result<(), (CloseReason, String)>),
+    /// The player's body is gone, so its login ends.
+    EndLogin(EntityId, CloseReason, String),
+}
+
+/// What an [`Env`] is lent from. It belongs to no one part.
+pub struct Common {
+    pub setup: Arc<Setup>,
+    pub guard: Guard,
+    pub scripts: Runtime,
+    pub is_stopping: bool,
+    /// The terms whose shards are still being taken over.
+    pub taking_over: Vec<Term>,
+    pub requests: Vec<Request>,
+    /// What this server has sent to itself. This and the effects are empty between calls.
+    pub to_self: VecDeque<ToObjectServer>,
+    pub effects: Vec<Effect>,
+}
+
+impl Common {
+    pub fn new(setup: Arc<Setup>) -> Self {
+        Self {
+            scripts: Runtime::new(&setup),
+            setup,
+            guard: Guard::default(),
+            is_stopping: false,
+            taking_over: Vec::new(),
+            requests: Vec::new(),
+            to_self: VecDeque::new(),
+            effects: Vec::new(),
+        }
+    }
+
+    pub fn lend<'a>(&'a mut self, cx: &'a mut Context) -> Env<'a> {
+        Env {
+            cx,
+            setup: &self.setup,
+            guard: &mut self.guard,
+            scripts: &mut self.scripts,
+            is_stopping: self.is_stopping,
+            taking_over: &self.taking_over,
+            requests: &mut self.requests,
+            to_self: &mut self.to_self,
+            effects: &mut self.effects,
+        }
+    }
+}
+
+/// The cluster, the game and the store, as a part of the server has them during one call.
+pub struct Env<'a> {
+    pub cx: &'a mut Context,
+    pub setup: &'a Setup,
+    pub guard: &'a mut Guard,
+    pub scripts: &'a mut Runtime,
+    pub is_stopping: bool,
+    taking_over: &'a [Term],
+    requests: &'a mut Vec<Request>,
+    to_self: &'a mut VecDeque<ToObjectServer>,
+    effects: &'a mut Vec<Effect>,
+}
+
+impl Env<'_> {
+    pub fn tick(&self) -> Tick {
+        self.setup.world.rate().tick_at(self.cx.now)
+    }
+
+    pub fn emit(&mut self, effect: Effect) {
+        self.effects.push(effect);
+    }
+
+    pub fn ask_store(&mut self, request: Request) {
+        self.requests.push(request);
+    }
+
+    pub fn send_to_server(&mut self, server: ProcessId, message: ToObjectServer) {
+        if server == self.cx.id {
+            self.to_self.push_back(message);
+        } else {
+            self.cx.send(server, message);
+        }
+    }
+
+    /// Whether the entity is this server's, and has been taken over.
+    pub fn serves(&self, id: EntityId) -> bool {
+        self.is_served(self.cx.directory.shards.tenure_of(id))
+    }
+
+    /// The same, unless its shard is being ceded.
+    pub fn takes_work(&self, id: EntityId) -> bool {
+        self.serves(id) && self.cx.directory.shards.tenure_of(id).ceding.is_none()
+    }
+
+    pub fn is_taking_over(&self, id: EntityId) -> bool {
+        let tenure = self.cx.directory.shards.tenure_of(id);
+        tenure.owner == Some(self.cx.id) && self.taking_over.contains(&tenure.term)
+    }
+
+    pub fn has_takeovers(&self) -> bool {
+        !self.taking_over.is_empty()
+    }
+
+    pub fn served_shards(&self) -> Vec<Shard> {
+        self.cx.directory.shards.shards_where(|tenure| self.is_served(tenure))
+    }
+
+    fn is_served(&self, tenure: Tenure) -> bool {
+        tenure.owner == Some(self.cx.id) && !self.taking_over.contains(&tenure.term)
+    }
+}

@@ -1,0 +1,347 @@
+//! Leases: who may simulate a body.
+//!
+//! A body has one lessee at a time, and every grant raises its epoch. Nothing that a node says under
+//! any other epoch reaches the record.
+
+mod saving;
+
+use worldmesh_base::id::{EntityId, Epoch, Incarnation, KindId, ProcessId};
+use worldmesh_base::table::Set;
+use worldmesh_base::time::Tick;
+use worldmesh_cluster::layout::LayoutNews;
+use worldmesh_cluster::message::{Destination, Lease, Loss, ToGateway, ToNode};
+use worldmesh_cluster::report::PastHandoff;
+use worldmesh_game::body_state::Checkpoint;
+use worldmesh_game::letter::{Letter, Postings};
+use worldmesh_protocol::CloseReason;
+
+use crate::delivery::Round;
+use crate::env::{Effect, Env};
+use crate::record::{Custody, Nature, Record, Records};
+use crate::spawners::Spawners;
+use crate::write_behind::WriteBehind;
+
+#[derive(Default)]
+pub struct Leases {
+    records: Records,
+    write_behind: WriteBehind,
+    spawners: Spawners,
+    /// The bodies that wait for a node to hold their ground.
+    without_node: Set<EntityId>,
+    handoffs: u64,
+}
+
+impl Leases {
+    pub fn records(&self) -> &Records {
+        &self.records
+    }
+
+    /// For the parts that keep a player's login or a body's letters in its record.
+    pub fn records_mut(&mut self) -> &mut Records {
+        &mut self.records
+    }
+
+    pub fn spawners(&mut self) -> &mut Spawners {
+        &mut self.spawners
+    }
+
+    pub fn handoffs(&self) -> u64 {
+        self.handoffs
+    }
+
+    pub fn ids_where(&self, test: impl Fn(&Record) -> bool) -> Vec<EntityId> {
+        self.records.values().filter(|record| test(record)).map(|record| record.id).collect()
+    }
+
+    pub fn follow_layout(&mut self, env: &mut Env<'_>, news: &LayoutNews) {
+        self.spawners.follow_layout(env, news);
+        for id in std::mem::take(&mut self.without_node) {
+            self.place(env, id);
+        }
+    }
+
+    pub fn fill_vacancies(&mut self, env: &mut Env<'_>) {
+        while !env.is_stopping
+            && let Some(record) = self.spawners.fill_next_vacancy(env.setup, env.tick())
+        {
+            let id = record.id;
+            self.records.entry(id).or_insert(record);
+            self.place(env, id);
+        }
+    }
+
+    pub fn restore_from_dead_nodes(&mut self, env: &mut Env<'_>) {
+        let is_dead = |node| env.cx.directory.is_dead(node);
+        for id in self.ids_where(|record| record.custody.lessee().is_some_and(is_dead)) {
+            self.restore(env, id);
+            self.place(env, id);
+        }
+    }
+
+    /// Takes out the records whose shards have gone to another owner.
+    pub fn give_up(&mut self, has_gone: impl Fn(EntityId) -> bool) -> Vec<Record> {
+        self.write_behind.give_up(&has_gone);
+        self.records.extract_if(.., |&id, _| has_gone(id)).map(|(_, record)| record).collect()
+    }
+
+    pub fn check_invariants(&self) {
+        for (&id, record) in &self.records {
+            assert_eq!(id, record.id, "a record is kept under its own id");
+            let is_player = matches!(record.nature, Nature::Player(_));
+            assert_eq!(is_player, id.is_player(), "only players have logins: {record:?}");
+            assert!(
+                record.session().is_none() || record.login.is_some(),
+                "a session is of a login: {record:?}"
+            );
+            assert!(
+                record.custody != Custody::Loading || is_player,
+                "only players are loaded singly: {record:?}"
+            );
+        }
+    }
+
+    /// The record, if `node` holds it under exactly this lease.
+    fn leased(&mut self, node: ProcessId, lease: Lease) -> Option<&mut Record> {
+        let record = self.records.get_mut(&lease.entity)?;
+        (record.epoch == lease.epoch && record.custody.lessee() == Some(node)).then_some(record)
+    }
+
+    pub fn note_spawned(&mut self, env: &mut Env<'_>, node: ProcessId, id: EntityId, kind: KindId) {
+        let record = Record {
+            round: Round::begun(),
+            ..Record::new(id, kind, Nature::of(kind, &env.setup.world), Custody::Leased(node))
+        };
+        self.records.entry(id).or_insert(record);
+        env.emit(Effect::Leased(id));
+    }
+
+    /// Takes the durable effects out of `body`, to be stored with it. False if the lease has lapsed.
+    pub fn note_checkpoint(
+        &mut self,
+        env: &mut Env<'_>,
+        from: ProcessId,
+        epoch: Epoch,
+        body: &mut Checkpoint,
+    ) -> bool {
+        let entity = body.state.id;
+        let Some(record) = self.leased(from, Lease { entity, epoch }) else { return false };
+        let mut postings = Postings::default();
+        if body.state.mailbox.has_unstored() {
+            postings = body.state.mailbox.take_postings();
+            body.state.mailbox.unstored = Postings::default();
+        }
+        record.round.note_read(&postings.read);
+        if record.nature != Nature::Transient {
+            record.checkpoint = Some(body.clone());
+            self.write_behind.mark(entity, env.cx.now);
+        }
+        self.write_behind.add_postings(entity, postings, env.cx.now);
+        true
+    }
+
+    /// Takes back a frozen body, and decides where it goes.
+    pub fn take_back(
+        &mut self,
+        env: &mut Env<'_>,
+        from: ProcessId,
+        epoch: Epoch,
+        mut body: Checkpoint,
+        to: Destination,
+    ) {
+        let (id, lease) = (body.state.id, Lease { entity: body.state.id, epoch });
+        if !self.note_checkpoint(env, from, epoch, &mut body) {
+            return env.cx.send(from, ToNode::Superseded(lease));
+        }
+        let (is_wanted, record) =
+            (self.records[&id].is_wanted(env.is_stopping), &mut self.records[&id]);
+        if matches!(to, Destination::Record | Destination::Nowhere) {
+            record.round.end();
+        }
+        let next = match to {
+            // A dead node's ground has a new holder. The sender takes the body back, and hands it on.
+            Destination::Node(node) if env.cx.directory.is_dead(node) => from,
+            Destination::Node(node) => node,
+            // The player has logged in again.
+            Destination::Record if record.player().is_some() => from,
+            Destination::AnyOtherNode if is_wanted => {
+                record.custody = Custody::Unplaced { not: Some(from) };
+                env.cx.send(from, ToNode::Superseded(lease));
+                return self.place(env, id);
+            }
+            Destination::Record | Destination::AnyOtherNode | Destination::Nowhere => {
+                record.custody = Custody::Retiring(from);
+                self.return_unread(env, id);
+                if to == Destination::Nowhere {
+                    self.note_despawned(env, id, body.state.tick);
+                }
+                return self.write_behind.mark_urgent(id, env.cx.now);
+            }
+        };
+        if next != from {
+            record.note_handoff(PastHandoff { tick: body.state.tick, from, to: next });
+            self.handoffs += 1;
+        }
+        self.grant(env, next, body, Some((from, epoch)));
+        if !is_wanted {
+            // The recall has crossed with the handoff, and the body has yet to run its despawn hook.
+            self.recall(env, id);
+        }
+    }
+
+    /// Puts an unplaced body on the node that holds its ground, if there is one.
+    pub fn place(&mut self, env: &mut Env<'_>, id: EntityId) {
+        let Some(record) = self.records.get(&id) else { return };
+        let (Custody::Unplaced { not }, Some(body)) = (record.custody, &record.checkpoint) else {
+            return;
+        };
+        if !record.is_wanted(env.is_stopping) || record.session() != record.player() {
+            return;
+        }
+        let (mut body, world) = (body.clone(), &env.setup.world);
+        if env.cx.layout.is_closed(body.state.pose.space) {
+            if !id.is_player() {
+                return self.note_despawned(env, id, body.state.tick);
+            }
+            let (space, point) = body.state.lasting_place();
+            world.relocate(&mut body.state, space, point);
+        }
+        let node = env.cx.layout.node_at(body.state.pose.space, body.state.pose.point);
+        if let Some(node) = node.filter(|&node| Some(node) != not) {
+            body.state.tick = body.state.tick.max(world.rate().tick_at(env.cx.now));
+            self.grant(env, node, body, None);
+        } else {
+            self.without_node.insert(id);
+        }
+    }
+
+    fn grant(
+        &mut self,
+        env: &mut Env<'_>,
+        node: ProcessId,
+        mut body: Checkpoint,
+        from: Option<(ProcessId, Epoch)>,
+    ) {
+        let (id, record) = (body.state.id, &mut self.records[&body.state.id]);
+        let epoch = record.epoch.next(env.cx.directory.shards.tenure_of(id).term);
+        (record.epoch, record.custody) = (epoch, Custody::Leased(node));
+        record.round.resume(epoch, &mut body.state.mailbox);
+        body.state.mailbox.unstored = self.write_behind.unstored(id);
+        body.state.mailbox.shrink();
+        if let Some((session, login)) = record.player().zip(record.login) {
+            body.state.steer_by(session, login);
+            let (client, incarnation) = (session.client, body.state.incarnation);
+            env.cx.send(session.gateway, ToGateway::Route { client, epoch, incarnation, node });
+        }
+        match record.nature {
+            Nature::Transient => record.checkpoint = None,
+            _ => self.write_behind.mark(id, env.cx.now),
+        }
+        env.cx.send(node, ToNode::Grant { epoch, body, from });
+        env.emit(Effect::Leased(id));
+    }
+
+    /// Tells the player's gateway where its leased body is, and the node who steers it, if that is news.
+    pub fn show_the_way(&mut self, env: &mut Env<'_>, id: EntityId, is_new_session: bool) {
+        let record = &self.records[&id];
+        let (Some(node), Some(session), Some(login)) =
+            (record.custody.lessee(), record.player(), record.login)
+        else {
+            return;
+        };
+        if is_new_session {
+            env.cx.send(node, ToNode::Resteer { lease: record.lease(), session, login });
+        }
+        let (client, epoch, incarnation) = (session.client, record.epoch, record.incarnation());
+        env.cx.send(session.gateway, ToGateway::Route { client, epoch, incarnation, node });
+    }
+
+    /// Takes a body that is no longer wanted out of the world.
+    pub fn recall(&mut self, env: &mut Env<'_>, id: EntityId) {
+        if let Custody::Unplaced { .. } = self.records[&id].custody {
+            self.return_unread(env, id);
+        }
+        let record = &mut self.records[&id];
+        match record.custody {
+            Custody::Leased(node) => {
+                record.custody = Custody::Recalled(node);
+                env.cx.send(node, ToNode::Recall(record.lease()));
+            }
+            Custody::Unplaced { .. } if self.write_behind.holds(id) => {
+                self.write_behind.mark_urgent(id, env.cx.now)
+            }
+            Custody::Unplaced { .. } => _ = self.records.swap_remove(&id),
+            Custody::Loading | Custody::Recalled(_) | Custody::Retiring(_) => {}
+        }
+    }
+
+    /// Ends the stay of a body that a stopping node has handed back with its mailbox.
+    fn return_unread(&mut self, env: &mut Env<'_>, id: EntityId) {
+        let record = &mut self.records[&id];
+        let body = record.checkpoint.as_mut().filter(|_| record.round.is_under_way());
+        let unread = body.map(|body| body.state.mailbox.take_all()).unwrap_or_default();
+        record.round.end();
+        unread
+            .into_iter()
+            .filter_map(Letter::returned)
+            .for_each(|letter| env.emit(Effect::Send(letter)));
+    }
+
+    fn note_despawned(&mut self, env: &mut Env<'_>, id: EntityId, tick: Tick) {
+        let spends_post = self.records[&id]
+            .post
+            .is_some_and(|post| self.spawners.vacate(env.setup, post, id, tick));
+        match &mut self.records[&id].nature {
+            Nature::Player(_) => {
+                env.emit(Effect::EndLogin(id, CloseReason::Despawned, String::new()))
+            }
+            Nature::Transient if !self.write_behind.holds(id) => {
+                if let Some(record @ Record { custody: Custody::Retiring(node), .. }) =
+                    &self.records.swap_remove(&id)
+                {
+                    env.cx.send(*node, ToNode::Retired(record.lease()));
+                }
+            }
+            nature => {
+                *nature = Nature::Gone { spends_post: spends_post && *nature == Nature::Durable };
+                self.write_behind.mark_urgent(id, env.cx.now);
+            }
+        }
+    }
+
+    pub fn note_dropped(
+        &mut self,
+        env: &mut Env<'_>,
+        from: ProcessId,
+        lease: Lease,
+        tick: Tick,
+        why: Loss,
+    ) {
+        let Some(record) = self.leased(from, lease) else { return };
+        record.custody = Custody::Unplaced { not: None };
+        record.round.end();
+        match (why, record.nature) {
+            (Loss::Abandoned, _) => self.restore(env, lease.entity),
+            (Loss::Fault(fault), Nature::Player(_)) => {
+                env.emit(Effect::EndLogin(lease.entity, CloseReason::Unavailable, fault))
+            }
+            // It goes on from its last good checkpoint.
+            (Loss::Fault(_), Nature::Durable) if record.checkpoint.is_some() => {
+                self.restore(env, lease.entity)
+            }
+            _ => self.note_despawned(env, lease.entity, tick),
+        }
+    }
+
+    /// The lessee is gone. The body goes on from its last checkpoint, if it has one.
+    pub fn restore(&mut self, env: &mut Env<'_>, id: EntityId) {
+        let (now, record) = (env.tick(), &mut self.records[&id]);
+        let Some(body) = &mut record.checkpoint else {
+            let post = self.records.swap_remove(&id).and_then(|record| record.post);
+            return post.into_iter().for_each(|post| self.spawners.refill(post, id, Some(now)));
+        };
+        body.state.incarnation = Incarnation(body.state.incarnation.0 + 1);
+        record.custody = Custody::Unplaced { not: None };
+        record.round.end();
+        self.write_behind.mark_urgent(id, env.cx.now);
+    }
+}

@@ -1,0 +1,290 @@
+//! Players coming and going. A player has at most one session, and the newer login wins.
+
+mod resume;
+mod tickets;
+
+use worldmesh_base::id::{EntityId, KindId, Login, QueryId, Session, SpaceId};
+use worldmesh_base::serial::SpaceIdInternals;
+use worldmesh_base::table::Table;
+use worldmesh_base::time::{Tick, Time};
+use worldmesh_cluster::message::{Party, ToMaster};
+use worldmesh_cluster::ticket::Ticket;
+use worldmesh_game::body_state::Life;
+use worldmesh_game::space::Wish;
+use worldmesh_protocol::CloseReason;
+use worldmesh_store::{Request, SavedBody, StoreError};
+
+use crate::clients::close;
+use crate::env::Env;
+use crate::leases::Leases;
+use crate::record::{Custody, Nature, Presence, Record, Records};
+use crate::saves::{STORE_FAILED, new_player, record_from, without_values};
+use crate::seats::Seats;
+use crate::transact::{Job, Transactions};
+
+/// Bodies that the store is being asked for. Logins and inspections beyond it are refused.
+const MAX_LOADING: usize = 10_000;
+
+/// What is kept of logins, besides each player's state in its record.
+#[derive(Default)]
+pub struct LoginState {
+    tickets: tickets::Tickets,
+    /// The players who have no connection, and until when they may resume.
+    lingering: Table<EntityId, Time>,
+    /// The bodies that the store is loading, each with the admin queries that wait for it.
+    loading: Table<EntityId, Vec<QueryId>>,
+    /// The names of those among them who are logging in, in case they are new.
+    names: Table<EntityId, String>,
+}
+
+impl LoginState {
+    pub fn note_spent(&mut self, player: EntityId, expires: Time, session: Session) {
+        self.tickets.note_spent(player, expires, session);
+    }
+
+    pub fn forget_expired_tickets(&mut self, now: Time) {
+        self.tickets.forget_expired(now);
+    }
+
+    /// The admin queries that waited for the store to load that body.
+    pub fn finish_load(&mut self, id: EntityId) -> Vec<QueryId> {
+        self.loading.swap_remove(&id).unwrap_or_default()
+    }
+
+    pub fn check_invariants(&self, records: &Records) {
+        for id in self.lingering.keys() {
+            let is_playing = records.get(id).is_some_and(|record| record.player().is_some());
+            assert!(is_playing, "player {id} lingers, and so is in the world");
+        }
+    }
+}
+
+/// Logs players in and out, with the parts that this takes.
+pub struct Logins<'a> {
+    pub state: &'a mut LoginState,
+    pub leases: &'a mut Leases,
+    pub transactions: &'a mut Transactions,
+    pub seats: &'a mut Seats,
+}
+
+impl Logins<'_> {
+    pub fn login(
+        &mut self,
+        env: &mut Env<'_>,
+        id: EntityId,
+        session: Session,
+        login: Login,
+        ticket: Option<Ticket>,
+    ) {
+        if env.is_stopping {
+            return close(env.cx, session, CloseReason::Stopping, "");
+        }
+        let Some(ticket) = ticket else { return self.resume(env, id, session, login) };
+        if let Err(error) = self.state.tickets.spend(&ticket, session) {
+            return close(env.cx, session, CloseReason::BadTicket, &error.to_string());
+        }
+        if !self.transactions.has_room(id)
+            || !self.leases.records().contains_key(&id) && !self.load(env, id)
+        {
+            return close(env.cx, session, CloseReason::Unavailable, "the store is behind");
+        }
+        let away =
+            || Record::new(id, KindId::default(), Nature::Player(Presence::Away), Custody::Loading);
+        let record = self.leases.records_mut().entry(id).or_insert_with(away);
+        let (older, is_loaded) = (record.session(), record.custody != Custody::Loading);
+        (record.nature, record.login) = (Nature::Player(Presence::Knocking(session)), Some(login));
+        if !is_loaded {
+            self.state.names.insert(id, ticket.name);
+        }
+        self.state.lingering.swap_remove(&id);
+        if let Some(older) = older {
+            close(env.cx, older, CloseReason::Replaced, "");
+            self.transactions.submit(env, id, Job::Logout(older));
+        }
+        if is_loaded {
+            self.transactions.submit(env, id, Job::Login(session));
+        }
+    }
+
+    pub fn logout(&mut self, env: &mut Env<'_>, id: EntityId, session: Session, may_resume: bool) {
+        if self.leases.records().get(&id).and_then(Record::session) != Some(session) {
+            return;
+        }
+        if may_resume {
+            self.linger(env, id, None);
+        } else {
+            self.end_session(env, id, None);
+        }
+    }
+
+    /// Ends the login of any ticket that expires before `before`, and voids those that are unused.
+    pub fn kick(
+        &mut self,
+        env: &mut Env<'_>,
+        id: EntityId,
+        before: Time,
+        notice: (CloseReason, &str),
+    ) {
+        self.state.tickets.void(id, before);
+        let Some(login) = self.leases.records().get(&id).and_then(|record| record.login) else {
+            return;
+        };
+        if !self.state.tickets.has_shown_since(id, login.first, before) {
+            self.end_session(env, id, Some(notice));
+        }
+    }
+
+    /// Takes out of the world all that the store is to keep.
+    pub fn put_all_away(&mut self, env: &mut Env<'_>) {
+        for id in self.leases.ids_where(|record| record.session().is_some()) {
+            self.end_session(env, id, Some((CloseReason::Stopping, "")));
+        }
+        for id in self.leases.ids_where(|record| record.nature == Nature::Durable) {
+            self.leases.recall(env, id);
+        }
+    }
+
+    /// Has an admin query wait for a body from the store. False if too many are being asked for.
+    pub fn load_for_query(&mut self, env: &mut Env<'_>, id: EntityId, query: QueryId) -> bool {
+        let is_loading = self.load(env, id);
+        if is_loading {
+            self.state.loading[&id].push(query);
+        }
+        is_loading
+    }
+
+    /// Asks the store for a body. False if too many are being asked for.
+    fn load(&mut self, env: &mut Env<'_>, id: EntityId) -> bool {
+        if self.state.loading.len() < MAX_LOADING && !self.state.loading.contains_key(&id) {
+            self.state.loading.insert(id, Vec::new());
+            env.ask_store(Request::LoadBody(id));
+        }
+        self.state.loading.contains_key(&id)
+    }
+
+    pub fn note_loaded(
+        &mut self,
+        env: &mut Env<'_>,
+        id: EntityId,
+        loaded: Result<Option<SavedBody>, StoreError>,
+    ) {
+        let name = self.state.names.swap_remove(&id).unwrap_or_default();
+        if self.leases.records().get(&id).is_none_or(|record| record.custody != Custody::Loading) {
+            return;
+        }
+        let Some(session) =
+            self.leases.records_mut().swap_remove(&id).and_then(|record| record.session())
+        else {
+            return;
+        };
+        let nature = Nature::Player(Presence::Knocking(session));
+        let record = match loaded {
+            Ok(Some(saved)) => {
+                record_from(env, saved, nature).map_err(|why| (CloseReason::Incompatible, why))
+            }
+            Ok(None) => {
+                new_player(env, id, &name, nature).map_err(|why| (CloseReason::Unavailable, why))
+            }
+            Err(error) => {
+                tracing::error!(entity = %id, %error, "refused a login");
+                return close(env.cx, session, CloseReason::Unavailable, STORE_FAILED);
+            }
+        };
+        match record {
+            Ok(record) => {
+                let login = Some(Login { first: session, resumes: 0 });
+                self.leases.records_mut().insert(id, Record { login, ..record });
+                self.transactions.submit(env, id, Job::Login(session));
+            }
+            Err((reason, problem)) => {
+                tracing::error!(entity = %id, problem, "refused a login");
+                close(env.cx, session, reason, without_values(&problem));
+            }
+        }
+    }
+
+    /// The login hook has had its say.
+    pub fn answer_knock(
+        &mut self,
+        env: &mut Env<'_>,
+        id: EntityId,
+        session: Session,
+        answer: Result<(), (CloseReason, String)>,
+    ) {
+        let knocking = Nature::Player(Presence::Knocking(session));
+        let Some(record) =
+            self.leases.records_mut().get_mut(&id).filter(|record| record.nature == knocking)
+        else {
+            return;
+        };
+        if let Err((reason, why)) = answer {
+            return self.end_session(env, id, Some((reason, &why)));
+        }
+        let new_in = record
+            .checkpoint
+            .as_ref()
+            .filter(|body| body.state.life == Life::Unborn && record.custody.lessee().is_none());
+        match new_in
+            .map(|body| body.state.pose.space)
+            .filter(|&zone| env.setup.world.space(zone).capacity.is_some())
+        {
+            Some(zone) => {
+                record.nature = Nature::Player(Presence::Seating(session));
+                let wish = Wish::Template { template: zone.template(), key: None };
+                env.cx.send(
+                    env.cx.master,
+                    ToMaster::Seat {
+                        party: Party::NewPlayer(id),
+                        wish,
+                        players_in: vec![SpaceId::WORLD],
+                    },
+                );
+            }
+            None => self.admit(env, id, session),
+        }
+    }
+
+    /// With no room in any copy, a new player starts in the main one.
+    pub fn seat_new_player(&mut self, env: &mut Env<'_>, id: EntityId, space: Option<SpaceId>) {
+        space.into_iter().for_each(|space| self.seats.take(id, (space, Tick(0)), env.cx.now));
+        if let Some(Record {
+            nature: Nature::Player(Presence::Seating(session)),
+            checkpoint: Some(body),
+            ..
+        }) = self.leases.records_mut().get_mut(&id)
+        {
+            let session = *session;
+            body.state.pose.space = space.unwrap_or(body.state.pose.space);
+            self.admit(env, id, session);
+        }
+    }
+
+    pub fn admit(&mut self, env: &mut Env<'_>, id: EntityId, session: Session) {
+        let record = &mut self.leases.records_mut()[&id];
+        record.nature = Nature::Player(Presence::Playing(session));
+        match record.custody {
+            Custody::Leased(_) => self.leases.show_the_way(env, id, true),
+            Custody::Unplaced { .. } => self.leases.place(env, id),
+            // The body is on its way here, and is granted again when it comes.
+            Custody::Loading | Custody::Recalled(_) | Custody::Retiring(_) => {}
+        }
+    }
+
+    /// Takes the player out of the world. `notice` is for a client that has not left by itself.
+    pub fn end_session(
+        &mut self,
+        env: &mut Env<'_>,
+        id: EntityId,
+        notice: Option<(CloseReason, &str)>,
+    ) {
+        let Some(record) = self.leases.records_mut().get_mut(&id) else { return };
+        let session = record.session();
+        (record.nature, record.login) = (Nature::Player(Presence::Away), None);
+        self.state.lingering.swap_remove(&id);
+        self.leases.recall(env, id);
+        if let Some(session) = session {
+            notice.into_iter().for_each(|(reason, detail)| close(env.cx, session, reason, detail));
+            self.transactions.submit(env, id, Job::Logout(session));
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! A login outlasts its connection. The body lingers for a while, and its client may take it up again
+//! at any gateway.
+
+use std::time::Duration;
+
+use worldmesh_base::id::{EntityId, Login, Session};
+use worldmesh_base::time::Time;
+use worldmesh_cluster::testimony::{Absence, Statement};
+use worldmesh_protocol::{CloseReason, Note};
+
+use super::Logins;
+use crate::clients::{close, note};
+use crate::env::Env;
+use crate::record::{Nature, Presence, Record};
+
+impl Logins<'_> {
+    /// The entity's connection is lost. One that was still logging in has nothing to come back to.
+    pub fn linger(&mut self, env: &mut Env<'_>, id: EntityId, until: Option<Time>) {
+        let seconds = Duration::from_secs(env.setup.config.gateway.linger_seconds.into());
+        match self.leases.records().get(&id).map(|record| (record.session(), record.player())) {
+            Some((_, Some(_))) => {
+                _ = self.state.lingering.entry(id).or_insert(until.unwrap_or(env.cx.now + seconds))
+            }
+            Some((Some(_), None)) => self.end_session(env, id, None),
+            _ => {}
+        }
+    }
+
+    pub fn linger_at_dead_gateways(&mut self, env: &mut Env<'_>) {
+        let is_lost = |session: Session| env.cx.directory.is_dead(session.gateway);
+        for id in self.leases.ids_where(|record| record.session().is_some_and(is_lost)) {
+            self.linger(env, id, None);
+        }
+    }
+
+    pub fn expire_lingering(&mut self, env: &mut Env<'_>) {
+        for (id, _) in
+            Vec::from_iter(self.state.lingering.extract_if(.., |_, until| env.cx.now >= *until))
+        {
+            self.end_session(env, id, Some((CloseReason::Lapsed, "")));
+        }
+    }
+
+    /// What the next owner of the record's shard must be told of its login.
+    pub fn give_up(&mut self, record: &Record) -> Option<Statement> {
+        let (id, lingers_until) = (record.id, self.state.lingering.swap_remove(&record.id));
+        if record.nature == Nature::Player(Presence::Away) {
+            return Some(Statement::Left(id));
+        }
+        let absence = Absence {
+            session: record.player()?,
+            login: record.login?,
+            until: lingers_until.unwrap_or(Time::NEVER),
+            channels: self.transactions.channels(id).clone(),
+        };
+        match lingers_until {
+            Some(_) => Some(Statement::Lingers(id, absence)),
+            // Its gateway and its node may both have died, and not yet be known to have.
+            None => Some(Statement::Lost(id, absence)),
+        }
+    }
+
+    pub fn resume(&mut self, env: &mut Env<'_>, id: EntityId, session: Session, login: Login) {
+        let is_newer = |known: Login| known.first == login.first && known.resumes < login.resumes;
+        let record = self
+            .leases
+            .records_mut()
+            .get_mut(&id)
+            .filter(|record| record.login.is_some_and(is_newer));
+        let Some((older, record)) = record.and_then(|record| Some((record.player()?, record)))
+        else {
+            return close(env.cx, session, CloseReason::Lapsed, "");
+        };
+        record.login = Some(login);
+        self.state.lingering.swap_remove(&id);
+        close(env.cx, older, CloseReason::Replaced, "");
+        let channels = self.transactions.channels(id).clone();
+        for channel in channels.clone() {
+            note(env.cx, session, Note::Membership { channel, is_member: true });
+        }
+        self.transactions.seat_at_desk(env, id, session, channels, None);
+        self.admit(env, id, session);
+    }
+}

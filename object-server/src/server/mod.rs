@@ -1,0 +1,443 @@
+//! An object server's parts, and which of them gets each message, each reply of the store and each effect.
+
+mod shard_moves;
+
+use std::sync::Arc;
+
+use worldmesh_base::id::{EntityId, ProcessId, Session};
+use worldmesh_base::role::Role;
+use worldmesh_base::time::{Tick, Time};
+use worldmesh_cluster::directory::Directory;
+use worldmesh_cluster::layout::LayoutNews;
+use worldmesh_cluster::member::{Context, Duty};
+use worldmesh_cluster::message::{Party, ToMaster, ToObjectServer};
+use worldmesh_cluster::report::{ObjectServerReport, Report};
+use worldmesh_game::letter::{Errand, Reader};
+use worldmesh_game::{Edition, Guard, Setup};
+use worldmesh_store::{Reply, Request};
+
+use crate::ceding::Ceding;
+use crate::env::{Common, Effect, Env};
+use crate::journeys::Journeys;
+use crate::leases::Leases;
+use crate::letters::PostOffice;
+use crate::logins::{LoginState, Logins};
+use crate::mail_search::MailSearch;
+use crate::record::{Custody, Nature, Presence};
+use crate::seats::Seats;
+use crate::store_health::StoreHealth;
+use crate::takeover::Takeovers;
+use crate::transact::{Job, Transactions};
+use crate::write_behind::RETRY_DELAY;
+use crate::{delivery, inspect};
+
+pub struct ObjectServer {
+    common: Common,
+    parts: Parts,
+    last_tick: Tick,
+    store_health: StoreHealth,
+    /// The time of the last call.
+    now: Time,
+}
+
+#[derive(Default)]
+struct Parts {
+    leases: Leases,
+    logins: LoginState,
+    transactions: Transactions,
+    router: PostOffice,
+    mail: MailSearch,
+    journeys: Journeys,
+    seats: Seats,
+    takeovers: Takeovers,
+    ceding: Ceding,
+    /// The master waits for a report, which goes as the call ends.
+    has_news_for_master: bool,
+}
+
+impl Parts {
+    fn logins(&mut self) -> Logins<'_> {
+        Logins {
+            state: &mut self.logins,
+            leases: &mut self.leases,
+            transactions: &mut self.transactions,
+            seats: &mut self.seats,
+        }
+    }
+
+    fn handle_message(&mut self, env: &mut Env<'_>, from: ProcessId, message: ToObjectServer) {
+        use ToObjectServer::*;
+        let session = |client| Session { gateway: from, client };
+        match message {
+            Login { entity, client, login, ticket } => {
+                self.logins().login(env, entity, session(client), login, ticket)
+            }
+            Logout { entity, client, may_resume } => {
+                self.logins().logout(env, entity, session(client), may_resume)
+            }
+            Kick { entity, before, reason, detail } => {
+                self.logins().kick(env, entity, before, (reason, &detail))
+            }
+            Seated { party: Party::NewPlayer(id), space } => {
+                self.logins().seat_new_player(env, id, space)
+            }
+
+            Request { entity, client, request, is_repeat, command } => {
+                let job = Job::Request { session: session(client), request, is_repeat, command };
+                self.transactions.submit(env, entity, job);
+            }
+            Chat { entity, client, ask } => {
+                self.transactions.submit(env, entity, Job::Chat(session(client), ask))
+            }
+            Locking(message) => self.transactions.handle_locking(env, from, message),
+
+            Spawned { entity, kind } => self.leases.note_spawned(env, from, entity, kind),
+            Dropped { lease, tick, why } => self.leases.note_dropped(env, from, lease, tick, why),
+            Checkpoint { epoch, mut body } => {
+                _ = self.leases.note_checkpoint(env, from, epoch, &mut body)
+            }
+            Release { epoch, body, to } => self.leases.take_back(env, from, epoch, body, to),
+
+            Errands(errands) => {
+                for (sender, errand) in errands {
+                    env.emit(Effect::Errand(sender, errand));
+                }
+            }
+            Forward(letters) => {
+                for letter in letters {
+                    env.emit(Effect::Receive(letter));
+                }
+            }
+            Return(strays) => {
+                for stray in strays {
+                    self.router.take_back_letter(env, self.leases.records_mut(), stray);
+                }
+            }
+            MailFor(addressees) => self.note_mail_found(env, addressees),
+
+            Travel(message) => self.journeys.handle_travel(
+                env,
+                self.leases.records(),
+                &mut self.seats,
+                from,
+                message,
+            ),
+            Seated { party: Party::Journey(journey), space } => {
+                self.journeys.set_out(env, journey, space)
+            }
+
+            Testimony(term, testimony) => {
+                self.takeovers.hear_testimony(&mut self.logins, env.cx, from, term, testimony);
+                self.takeovers.advance(env);
+            }
+            Probed(probe) => {
+                if self.ceding.note_probed(from, probe) {
+                    self.advance_ceding(env);
+                }
+            }
+
+            Inspect { query, entity } => inspect::inspect(env, &mut self.logins(), query, entity),
+            List { query, limit } => inspect::list(env, self.leases.records(), query, limit),
+        }
+    }
+
+    fn handle_reply(&mut self, env: &mut Env<'_>, reply: Reply) {
+        match reply {
+            Reply::LoadedBody(id, loaded) => {
+                for query in self.logins.finish_load(id) {
+                    inspect::inspect_saved(env, query, loaded.clone());
+                }
+                self.logins().note_loaded(env, id, loaded);
+            }
+            Reply::WroteBodies(writes, outcome) => self.leases.finish_batch(env, writes, outcome),
+
+            Reply::LoadedRecord(id, loaded) => {
+                self.transactions.note_record_loaded(env, id, loaded)
+            }
+            Reply::Committed(commits, verdicts) => {
+                self.transactions.finish_group(env, commits, verdicts)
+            }
+            Reply::HasCommitted(cause, outcome) => {
+                self.transactions.note_has_committed(env, cause, outcome)
+            }
+
+            Reply::LoadedMail(id, Reader::Record, loaded) => {
+                self.transactions.queue_record_mail(env, id, loaded)
+            }
+            Reply::LoadedMail(id, Reader::Body, loaded) => {
+                delivery::post_body_mail(env, self.leases.records_mut(), id, loaded)
+            }
+            Reply::FoundMail(found) => {
+                self.mail.finish_search(env.cx.now, found.is_ok());
+                self.note_mail_found(env, found.unwrap_or_default());
+            }
+            // If it has failed, the message comes again with the record's next mail.
+            Reply::SetAside(_) => {}
+            Reply::TookOver(..) => unreachable!("the server itself ends a takeover"),
+            Reply::Renewed(_) => unreachable!("only the master has a lease"),
+        }
+    }
+
+    fn handle_effect(&mut self, env: &mut Env<'_>, effect: Effect) {
+        let records = self.leases.records_mut();
+        match effect {
+            Effect::Send(letter) | Effect::Errand(_, Errand::Send(letter)) => {
+                self.router.send_letter(env, records, letter)
+            }
+            Effect::Errand(_, Errand::Say(line)) => self.router.say(env, records, line),
+            Effect::Receive(letter) => self.router.receive_letter(env, records, letter),
+            Effect::HoldForTakeover(letter) => self.takeovers.keep_letter(env.cx, letter),
+            Effect::ForClient(letter) => self.transactions.pass_to_client(env, letter),
+
+            Effect::Errand(asker, Errand::Travel(asked, party, goal)) => {
+                self.journeys.start_journey(env, asker, asked, party, goal)
+            }
+            Effect::Located(journey, target, place) => {
+                self.journeys.note_located(env, journey, target, place)
+            }
+
+            Effect::Leased(id) => {
+                self.router.unpark(env, records, id);
+                delivery::fetch_body_mail(env, records, id);
+            }
+            Effect::MailSettled(id, readings) => {
+                delivery::note_mail_settled(env, records, id, &readings)
+            }
+            Effect::RetryMail(id, reader) => self.mail.retry_later(env.cx.now, id, reader),
+
+            Effect::LoginAnswered(id, session, answer) => {
+                self.logins().answer_knock(env, id, session, answer)
+            }
+            Effect::EndLogin(id, reason, detail) => {
+                self.logins().end_session(env, id, Some((reason, &detail)))
+            }
+        }
+    }
+
+    fn note_mail_found(&mut self, env: &mut Env<'_>, addressees: Vec<(EntityId, Reader)>) {
+        for (id, reader) in addressees {
+            match reader {
+                // Its takeover may have read the store before this was there.
+                _ if !env.serves(id) => self.mail.search_at(env.cx.now + RETRY_DELAY),
+                Reader::Record => self.transactions.note_record_mail(id),
+                Reader::Body => delivery::note_body_mail(env, self.leases.records_mut(), id),
+            }
+        }
+    }
+
+    fn handle_deaths(&mut self, env: &mut Env<'_>) {
+        self.logins().linger_at_dead_gateways(env);
+        self.leases.restore_from_dead_nodes(env);
+        self.transactions.break_dead_locks(env);
+    }
+
+    fn handle_tick(&mut self, env: &mut Env<'_>) {
+        self.takeovers.advance(env);
+        self.advance_ceding(env);
+        self.logins().expire_lingering(env);
+        self.leases.fill_vacancies(env);
+        self.router.unpark_all(env, self.leases.records_mut());
+        self.journeys.expire_journeys(env);
+        self.transactions.tend_attempts(env);
+        if env.tick().0.is_multiple_of(env.setup.world.rate().ticks_in(RETRY_DELAY)) {
+            self.transactions.reload_records(env);
+            self.logins.forget_expired_tickets(env.cx.now);
+        }
+        let due = self.mail.take_due(env.cx.now);
+        self.note_mail_found(env, due);
+        self.mail.search_if_due(env);
+    }
+}
+
+impl ObjectServer {
+    pub fn new(setup: Arc<Setup>) -> Self {
+        Self {
+            common: Common::new(setup),
+            parts: Parts::default(),
+            last_tick: Tick(0),
+            store_health: StoreHealth::default(),
+            now: Time(0),
+        }
+    }
+
+    pub fn poll_store(&mut self) -> Vec<Request> {
+        self.store_health.note_requests(self.now, self.common.requests.len());
+        std::mem::take(&mut self.common.requests)
+    }
+
+    pub fn handle_store(&mut self, cx: &mut Context, reply: Reply) {
+        self.store_health.note_reply(cx.now, &reply);
+        match reply {
+            Reply::TookOver(term, holdings) => self.finish_takeover(cx, term, holdings),
+            reply => self.run(cx, |parts, env| parts.handle_reply(env, reply)),
+        }
+        self.settle(cx);
+    }
+
+    /// The entities of which anything is in memory, for checkers.
+    pub fn entities(&self) -> impl Iterator<Item = EntityId> {
+        self.parts.leases.records().keys().copied().chain(self.parts.transactions.entities())
+    }
+
+    pub fn guard(&mut self) -> &mut Guard {
+        &mut self.common.guard
+    }
+
+    /// Calls into the parts, and then carries out their effects: each with all that follows from it, before the next.
+    fn run<T>(&mut self, cx: &mut Context, call: impl FnOnce(&mut Parts, &mut Env<'_>) -> T) -> T {
+        let result = call(&mut self.parts, &mut self.common.lend(cx));
+        let mut stack = Vec::new();
+        loop {
+            stack.extend(self.common.effects.drain(..).rev());
+            let Some(effect) = stack.pop() else { return result };
+            self.parts.handle_effect(&mut self.common.lend(cx), effect);
+        }
+    }
+
+    fn receive(&mut self, cx: &mut Context, from: ProcessId, message: ToObjectServer) {
+        self.run(cx, |parts, env| {
+            let Some(entity) = message.subject() else {
+                return parts.handle_message(env, from, message);
+            };
+            // Its sender will testify, and that is the later word.
+            if message.is_about_custody() && !env.cx.knows_owner(from, entity) {
+                return;
+            }
+            // No takeover ends before the world opens, and until then the store has the whole answer.
+            let is_early_query =
+                !env.cx.directory.is_open && matches!(message, ToObjectServer::Inspect { .. });
+            if is_early_query || env.serves(entity) {
+                parts.handle_message(env, from, message);
+            } else if env.is_taking_over(entity) {
+                parts.takeovers.keep_message(env.cx, entity, from, message);
+            }
+        });
+    }
+
+    /// Does all that follows from a call, and sends what has gathered.
+    fn settle(&mut self, cx: &mut Context) {
+        self.now = cx.now;
+        loop {
+            if let Some(message) = self.common.to_self.pop_front() {
+                self.receive(cx, cx.id, message);
+            } else if !self.run(cx, |parts, env| parts.transactions.tend_desk(env)) {
+                break;
+            }
+        }
+        self.parts.transactions.start_group(&mut self.common.lend(cx));
+        self.parts.router.flush(cx);
+        self.parts.leases.signal_congestion(cx, false);
+        if std::mem::take(&mut self.parts.has_news_for_master) {
+            let report = self.poll_report(cx);
+            cx.send(cx.master, ToMaster::Report(report));
+        }
+    }
+}
+
+impl Duty for ObjectServer {
+    type Message = ToObjectServer;
+
+    fn handle_message(&mut self, cx: &mut Context, from: ProcessId, message: ToObjectServer) {
+        self.receive(cx, from, message);
+        self.settle(cx);
+    }
+
+    fn handle_scripts(&mut self, editions: Vec<Edition>) {
+        self.common.scripts.adopt(editions);
+    }
+
+    fn handle_directory(&mut self, cx: &mut Context, before: &Directory) {
+        self.common.guard.follow(&cx.directory.set_aside);
+        self.follow_shards(cx, before);
+        let dead = before.peers.iter().filter(|peer| cx.directory.is_dead(peer.id));
+        let dead = Vec::from_iter(dead.map(|peer| peer.role));
+        if !dead.is_empty() {
+            self.run(cx, Parts::handle_deaths);
+        }
+        if dead.contains(&Role::ObjectServer)
+            || before.set_aside.retries != cx.directory.set_aside.retries
+        {
+            self.parts.mail.search_at(cx.now);
+        }
+        self.run(cx, |parts, env| {
+            if dead.contains(&Role::NodeMaster) {
+                for id in parts
+                    .leases
+                    .ids_where(|it| matches!(it.nature, Nature::Player(Presence::Seating(_))))
+                {
+                    parts.logins().seat_new_player(env, id, None);
+                }
+            }
+            parts.takeovers.advance(env);
+            parts.advance_ceding(env);
+            for id in parts.leases.ids_where(|it| matches!(it.custody, Custody::Unplaced { .. })) {
+                parts.leases.place(env, id);
+            }
+        });
+        self.parts.leases.signal_congestion(cx, true);
+        self.settle(cx);
+    }
+
+    fn handle_layout(&mut self, cx: &mut Context, news: &LayoutNews) {
+        self.run(cx, |parts, env| parts.leases.follow_layout(env, news));
+        self.settle(cx);
+    }
+
+    fn handle_timeout(&mut self, cx: &mut Context) {
+        let tick = self.common.setup.world.rate().tick_at(cx.now);
+        if self.last_tick < tick {
+            self.last_tick = tick;
+            self.run(cx, Parts::handle_tick);
+        }
+        if cx.now >= self.parts.leases.next_write() {
+            self.run(cx, |parts, env| parts.leases.start_batch(env));
+        }
+        self.settle(cx);
+    }
+
+    fn handle_stop(&mut self, cx: &mut Context) {
+        self.common.is_stopping = true;
+        self.run(cx, |parts, env| parts.logins().put_all_away(env));
+        self.settle(cx);
+    }
+
+    fn poll_timeout(&self) -> Time {
+        let next_tick = self.common.setup.world.rate().start_of(self.last_tick + 1);
+        self.parts.leases.next_write().min(next_tick)
+    }
+
+    fn poll_report(&mut self, cx: &Context) -> Report {
+        let Self { common, parts, store_health, .. } = self;
+        let records = parts.leases.records();
+        Report::ObjectServer(ObjectServerReport {
+            records: records.len() as u32,
+            players: records.values().filter(|record| record.player().is_some()).count() as u32,
+            store_wait_ms: store_health.wait(cx.now).as_millis() as u32,
+            store_error: store_health.error(cx.now),
+            set_aside: common.guard.unlisted(&cx.directory.set_aside),
+            handoffs: parts.leases.handoffs(),
+            transactions: parts.transactions.committed(),
+            hook_failures: common.guard.poll_failures(),
+            edition: common.scripts.newest(),
+            spaces: parts.seats.poll_attendance(records, cx.now),
+            serving: common.taking_over.is_empty().then_some(cx.directory.shards.term),
+            ceded: parts.ceding.done(),
+        })
+    }
+
+    fn has_saved(&self) -> bool {
+        self.parts.leases.has_saved() && self.parts.transactions.is_idle(|_| true)
+    }
+
+    fn check_invariants(&self) {
+        let Self { common, parts, .. } = self;
+        assert!(
+            common.effects.is_empty() && common.to_self.is_empty(),
+            "a call leaves nothing undone"
+        );
+        parts.leases.check_invariants();
+        parts.logins.check_invariants(parts.leases.records());
+        parts.transactions.check_invariants();
+        parts.router.check_invariants();
+    }
+}
