@@ -75,7 +75,8 @@ impl Game for Example {
     fn rules(&self, config: &Config) -> Result<Rules<Self>, SettingError> {
         SettingError::check_range("game.npcs_per_player", config.npcs_per_player, 0..=200)?;
         SettingError::check_range("game.max_speed", config.max_speed, 1.0..=200.0)?;
-        let (walk, small) = (config.max_speed, Rect::from_units([0.0, 0.0, 100.0, 100.0]));
+        let walk = config.max_speed;
+        let small = Rect::from_units([0.0, 0.0, 100.0, 100.0]);
         let rules = Rules::new(walk * horse::PACE)
             .query_radius(NEAR)
             // A horse appears where its rider stood, which may be two steps back by then.
@@ -98,8 +99,8 @@ impl Game for Example {
     }
 
     fn new_player(&self, player: &mut NewPlayer<'_, Self>) -> Spawn<Self> {
-        let (bounds, body) =
-            (player.bounds(), Player { name: player.name().into(), ..Player::default() });
+        let bounds = player.bounds();
+        let body = Player { name: player.name().into(), ..Player::default() };
         match player.config().harbour_capacity {
             // People, who have names, start together and in sight of a border. Bots start anywhere.
             0 if !body.name.is_empty() => {
@@ -114,7 +115,8 @@ impl Game for Example {
     fn populate(&self, space: &mut Population<'_, Self>) {
         landmarks::stock(space);
         if space.name() == CRYPT {
-            let (hall, tomb) = (Point::at(45.0, 50.0), Point::at(85.0, 50.0));
+            let hall = Point::at(45.0, 50.0);
+            let tomb = Point::at(85.0, 50.0);
             space
                 .spawner("guards", Monster::guard(30), hall)
                 .scatter(6, 12.0)

@@ -21,8 +21,8 @@ impl Loot {
     /// The item's serial is the monster's id, so there is none like it.
     pub fn dropped_by(monster: EntityId, random: &mut Random) -> Self {
         let ware = if random.chance(0.3) { Ware::Potion } else { Ware::Pelt };
-        let (gold, items) =
-            (random.between(1.0, 20.0) as u64, vec![Item { serial: monster.0, ware }]);
+        let gold = random.between(1.0, 20.0) as u64;
+        let items = vec![Item { serial: monster.0, ware }];
         Self { goods: Goods { gold, items } }
     }
 }

@@ -187,7 +187,8 @@ impl BodyHooks<Example> for Monster {
         if !std::mem::replace(&mut self.is_angry, true) {
             self.home = body.position();
         }
-        (self.health, self.state) = (self.health.saturating_sub(damage), State::Chase(by));
+        self.health = self.health.saturating_sub(damage);
+        self.state = State::Chase(by);
         body.emit(Event::Hit { by, damage })?;
         if self.health == 0 {
             body.send(by, Message::Slain)?;

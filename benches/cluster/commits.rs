@@ -87,7 +87,8 @@ pub fn run() {
         .build()
         .expect("a runtime starts");
     let server = cluster.processes("object-server", "up").remove(0);
-    let (start, cpu) = (Instant::now() + WARM_UP, crate::crowd::process_cpu(&server["pid"]));
+    let start = Instant::now() + WARM_UP;
+    let cpu = crate::crowd::process_cpu(&server["pid"]);
     let committed: u64 = runtime.block_on(async {
         let connector = Connector::new(&invitations[0]).expect("a socket opens");
         let players =
@@ -113,7 +114,8 @@ async fn pay(
     invitation: Invitation,
     start: Instant,
 ) -> Result<u64, worldmesh::client::Error> {
-    let (mut client, mut committed) = (connector.connect(&invitation).await?, 0);
+    let mut client = connector.connect(&invitation).await?;
+    let mut committed = 0;
     let payee = format!("shop {}", client.session().me().id);
     while Instant::now() < start + SPAN {
         while client.session().pending_requests() < OPEN_REQUESTS

@@ -38,7 +38,8 @@ fn on_a_new_store(trial: impl FnOnce(&str)) {
 }
 
 fn start_trading(flags: &str, span: Duration) -> (Cluster, Child) {
-    let (cluster, seconds) = (Cluster::up(flags), (CALM + span).as_secs());
+    let cluster = Cluster::up(flags);
+    let seconds = (CALM + span).as_secs();
     let sim =
         cluster.start_sim(&format!("trade --bots {BOTS} --duration {seconds} --expect-faults"));
     wait_for("the bots", || (cluster.get("cluster")["players"] == BOTS).then_some(()));
@@ -58,13 +59,16 @@ fn freeze(role: &str, flags: &str) {
     kill_process(victim, Signal::STOP).expect("it runs");
     sleep(FREEZE);
     let has_woken = is_running(victim) && kill_process(victim, Signal::CONT).is_ok();
-    let (report, logs) = (cluster.report_of(sim).1, cluster.logs());
+    let report = cluster.report_of(sim).1;
+    let logs = cluster.logs();
     let is_fenced =
         ["declared this process dead", "has taken the lease"].iter().any(|it| logs.contains(it));
-    let fate = match has_woken {
-        true if is_fenced && !is_running(victim) => "woke, and was fenced",
-        true => "woke, and was NOT fenced",
-        false => "killed by `up`",
+    let fate = if !has_woken {
+        "killed by `up`"
+    } else if is_fenced && !is_running(victim) {
+        "woke, and was fenced"
+    } else {
+        "woke, and was NOT fenced"
     };
     print(&format!("SIGSTOP {role}"), &report, fate);
 }

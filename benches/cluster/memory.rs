@@ -10,7 +10,8 @@ const SPAN: Duration = Duration::from_secs(600);
 const ROLES: [&str; 4] = ["node-master", "node", "object-server", "gateway"];
 
 pub fn run() {
-    let (cluster, start) = (Cluster::up(""), Instant::now());
+    let cluster = Cluster::up("");
+    let start = Instant::now();
     println!("resident MiB after each round, summed over each role\nsecond  logins{}", row(ROLES));
     let mut logins = 0;
     for seed in (0..).take_while(|_| start.elapsed() < SPAN) {

@@ -65,7 +65,8 @@ fn worldmesh(shape: &str, players: u64, up: &str, sim: &str) -> f64 {
     std::thread::sleep(Duration::from_secs(WARM_UP));
     let (start, before) = read();
     std::thread::sleep(Duration::from_secs(SPAN - 1));
-    let ((end, after), report) = (read(), cluster.report_of(sim).1);
+    let (end, after) = read();
+    let report = cluster.report_of(sim).1;
     let cores = |role: &str| {
         let own = (0..processes.len())
             .filter(|&place| role.is_empty() || processes[place]["role"] == role);

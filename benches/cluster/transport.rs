@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use rustix::time::{ClockId, clock_gettime};
 use worldmesh_config::TlsConfig;
-use worldmesh_net::port::{Heard, LINKS_FOR_A_THREAD, LinkId, Port};
+use worldmesh_net::port::{LINKS_FOR_A_THREAD, LinkId, Port, PortEvent};
 use worldmesh_net::{Certificates, Keys, Secrets, create_keys, server_config};
 use worldmesh_transport::{client_config, udp_socket};
 
@@ -30,7 +30,8 @@ type Checked<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 pub fn run() {
     println!("transport, for each of {CLIENTS} clients and each tick");
     for _ in 0..3 {
-        let (plain, quic) = (floor(), over_quic().expect("loopback works"));
+        let plain = floor();
+        let quic = over_quic().expect("loopback works");
         println!(
             "  plain UDP {:.1} µs, the gateway's QUIC {:.1} µs: {:.2} times",
             plain * 1e6,
@@ -53,7 +54,9 @@ pub fn run() {
         ));
         (size_with(all), sim)
     });
-    [first, second].into_iter().for_each(|sim| drop(sim.wait_with_output()));
+    for sim in [first, second] {
+        drop(sim.wait_with_output());
+    }
     println!("  a gateway's memory for each player who sees no one: {:.1} kB", (many - few) / 1e6);
 }
 
@@ -61,10 +64,13 @@ pub fn run() {
 fn serve(is_over: &AtomicBool, mut turn: impl FnMut(bool) -> usize) -> f64 {
     let cpu = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default();
     let interval = Port::bind(LOOPBACK.into()).expect("loopback works").read_interval(CLIENTS);
-    let (start, mut before, mut inputs) = (Instant::now(), cpu(), 0);
+    let start = Instant::now();
+    let mut before = cpu();
+    let mut inputs = 0;
     for tick in 0..WARM_TICKS + TICKS {
         if tick == WARM_TICKS {
-            (before, inputs) = (cpu(), 0);
+            before = cpu();
+            inputs = 0;
         }
         inputs += turn(true);
         while start.elapsed() < TICK * (tick + 1) {
@@ -95,50 +101,61 @@ pub fn floor() -> f64 {
     };
     let drain =
         |socket: &UdpSocket| std::iter::from_fn(|| socket.recv_from(&mut [0; 1500]).ok()).count();
-    let ([server, clients], is_over) = ([open(), open()], AtomicBool::new(false));
+    let [server, clients] = [open(), open()];
+    let is_over = AtomicBool::new(false);
     let [up, down]: [SocketAddr; 2] =
         [&server, &clients].map(|socket| socket.local_addr().expect("it is bound"));
     std::thread::scope(|scope| {
         scope.spawn(|| {
             play(&is_over, |due| {
                 drain(&clients);
-                due.for_each(|_| _ = clients.send_to(&INPUT, up));
+                for _ in due {
+                    let _ = clients.send_to(&INPUT, up);
+                }
             })
         });
         serve(&is_over, |is_tick| {
-            (0..CLIENTS * usize::from(is_tick)).for_each(|_| _ = server.send_to(&SNAPSHOT, down));
+            for _ in 0..CLIENTS * usize::from(is_tick) {
+                let _ = server.send_to(&SNAPSHOT, down);
+            }
             drain(&server)
         })
     })
 }
 
 fn over_quic() -> Checked<f64> {
-    let (home, runtime) =
-        (tempfile::tempdir()?, tokio::runtime::Builder::new_current_thread().enable_all().build()?);
-    let (dir, _within, is_over) =
-        (home.path().join("keys"), runtime.enter(), AtomicBool::new(false));
+    let home = tempfile::tempdir()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let dir = home.path().join("keys");
+    let _within = runtime.enter();
+    let is_over = AtomicBool::new(false);
     create_keys(&dir)?;
-    let (keys, passes) = (Keys::load(&dir)?, Secrets::load(&dir)?.tickets.pass_key());
-    let (mut server, mut clients) = (Port::bind(LOOPBACK.into())?, Port::bind(LOOPBACK.into())?);
+    let keys = Keys::load(&dir)?;
+    let passes = Secrets::load(&dir)?.tickets.pass_key();
+    let mut server = Port::bind(LOOPBACK.into())?;
+    let mut clients = Port::bind(LOOPBACK.into())?;
     let _others = server.listen(server_config(
         &keys,
         Certificates::watch(&TlsConfig::default(), &passes)?,
         false,
     )?)?;
-    let (config, address) = (client_config(&keys.authority_pem)?, server.address());
+    let config = client_config(&keys.authority_pem)?;
+    let address = server.address();
     let dialled = (0..CLIENTS)
         .map(|_| clients.dial(config.clone(), address, Instant::now()))
         .collect::<Result<Vec<_>, _>>()?;
     // A link is eager until its stream is open.
-    dialled.iter().for_each(|&link| _ = clients.write(link, Bytes::from_static(&INPUT)));
+    for &link in dialled.iter() {
+        clients.write(link, Bytes::from_static(&INPUT));
+    }
     let mut accepted = Vec::<LinkId>::new();
     Ok(std::thread::scope(|scope| {
         scope.spawn(|| {
             play(&is_over, |due| {
                 drop(clients.read(Instant::now()));
-                due.for_each(|client| {
-                    clients.send_datagram(dialled[client], Bytes::from_static(&INPUT))
-                });
+                for client in due {
+                    clients.send_datagram(dialled[client], Bytes::from_static(&INPUT));
+                }
                 clients.turn(Instant::now());
             })
         });
@@ -147,11 +164,14 @@ fn over_quic() -> Checked<f64> {
             accepted.extend(
                 server.read(now).into_iter().filter_map(|incoming| server.accept(incoming, now)),
             );
-            accepted
+            for &link in accepted.iter().filter(|_| is_tick) {
+                server.send_datagram(link, SNAPSHOT.to_vec().into());
+            }
+            server
+                .turn(now)
                 .iter()
-                .filter(|_| is_tick)
-                .for_each(|&link| server.send_datagram(link, SNAPSHOT.to_vec().into()));
-            server.turn(now).iter().filter(|(_, heard)| matches!(heard, Heard::Datagram(_))).count()
+                .filter(|(_, heard)| matches!(heard, PortEvent::Datagram(_)))
+                .count()
         })
     }))
 }

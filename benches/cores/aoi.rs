@@ -5,7 +5,7 @@ use worldmesh_aoi::{CellSize, Diff, Mirror, Sighting};
 use worldmesh_base::id::{EntityIdInternals, KindId, ProcessId};
 use worldmesh_base::time::Tick;
 use worldmesh_map::movement::Pose;
-use worldmesh_node::{Publisher, Seat};
+use worldmesh_node::{EntryIndex, Publisher};
 
 use crate::{median, timed};
 
@@ -31,21 +31,25 @@ fn sightings(area: Rect) -> Vec<Sighting> {
 }
 
 /// As for a subscriber that takes every cell.
-fn publish(publisher: &mut Publisher, bodies: &[Sighting], seats: &mut [Seat]) -> Diff {
-    bodies.iter().zip(seats).for_each(|(&body, seat)| publisher.place(body, false, seat));
+fn publish(publisher: &mut Publisher, bodies: &[Sighting], seats: &mut [EntryIndex]) -> Diff {
+    for (&body, seat) in bodies.iter().zip(seats) {
+        publisher.place(body, false, seat);
+    }
     publisher.flush();
     publisher.diff_where(|_| true)
 }
 
 pub fn run() {
     let size = CellSize::for_view_radius(75 * 256);
-    let (mut seats, mut diff) = (vec![Seat::default(); BODIES as usize], Diff::default());
+    let mut seats = vec![EntryIndex::default(); BODIES as usize];
+    let mut diff = Diff::default();
     println!(
         "AOI, for {BODIES} moving bodies: making a tick's diffs, and applying them to a mirror"
     );
     for (name, side) in [("spread", 2000.0), ("crowded", 70.0)] {
         let mut bodies = sightings(Rect::from_units([0.0, 0.0, side, side]));
-        let (mut publisher, mut mirror) = (Publisher::new(size), Mirror::for_views(size));
+        let mut publisher = Publisher::new(size);
+        let mut mirror = Mirror::for_views(size);
         let ticks = Vec::from_iter((0..200).map(|tick| {
             for Sighting { pose: Pose { point, velocity: [x, y], .. }, .. } in &mut bodies {
                 let way = if tick / 20 % 2 == 0 { 1 } else { -1 };
@@ -63,15 +67,15 @@ pub fn run() {
         let [making, applying] = [0, 1].map(|part| median(ticks.iter().map(|tick| tick[part])));
         println!("  {name}: {making:.2?} and {applying:.2?}");
     }
-    let (bodies, mut publisher) =
-        (sightings(Rect::from_units([0.0, 0.0, 10.0, 10.0])), Publisher::new(size));
+    let bodies = sightings(Rect::from_units([0.0, 0.0, 10.0, 10.0]));
+    let mut publisher = Publisher::new(size);
     let add_all = |_| {
         let time = timed(|| {
             assert_eq!(publish(&mut publisher, &bodies, &mut seats).added.len(), bodies.len())
         });
-        bodies.iter().for_each(|body| {
-            publisher.remove(body.id, worldmesh::client::Departure::Despawned, false)
-        });
+        for body in bodies.iter() {
+            publisher.remove(body.id, worldmesh::client::Departure::Despawned, false);
+        }
         publisher.flush();
         time
     };

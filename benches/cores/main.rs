@@ -1,9 +1,10 @@
 //! Measures the real cores on one thread and without sockets: figures in docs/performance.md.
 //!
-//! `cargo bench --workspace --bench cores -- [aoi] [node] [planner] [views[=BOTS]] [scale[=BOTS]]`.
+//! `cargo bench --workspace --bench cores -- [aoi] [instances] [node] [planner] [views[=BOTS]] [scale[=BOTS]]`.
 
 mod aoi;
 mod drift;
+mod instances;
 mod node;
 mod planner;
 mod scale;
@@ -15,11 +16,12 @@ fn main() {
     let mut chosen: Vec<String> =
         std::env::args().skip(1).filter(|word| word != "--bench").collect();
     if chosen.is_empty() {
-        chosen.extend(["aoi", "node", "planner", "views", "scale"].map(Into::into));
+        chosen.extend(["aoi", "instances", "node", "planner", "views", "scale"].map(Into::into));
     }
     for word in chosen {
         match word.split_once('=').unwrap_or((&word, "")) {
             ("aoi", _) => aoi::run(),
+            ("instances", _) => instances::run(),
             ("node", _) => node::run(),
             ("planner", _) => planner::run(),
             ("views", bots) => views::run(bots.parse().unwrap_or(5000)),
@@ -36,7 +38,7 @@ fn timed<T>(work: impl FnOnce() -> T) -> Duration {
 }
 
 /// A mean would count the moments in which the machine ran something else.
-fn median(samples: impl IntoIterator<Item = Duration>) -> Duration {
+fn median<T: Ord + Copy>(samples: impl IntoIterator<Item = T>) -> T {
     let mut samples = Vec::from_iter(samples);
     samples.sort();
     samples[samples.len() / 2]

@@ -21,29 +21,33 @@ fn add_boxes(points: &mut [Point], patches: &mut Vec<Patch>) {
             load: points.len() as f64 * 1e-4,
         });
     }
-    let (is_wide, half) = (rect.max.x - rect.min.x > rect.max.y - rect.min.y, points.len() / 2);
+    let is_wide = rect.max.x - rect.min.x > rect.max.y - rect.min.y;
+    let half = points.len() / 2;
     points.select_nth_unstable_by_key(half, |point| if is_wide { point.x } else { point.y });
     let (low, high) = points.split_at_mut(half);
-    [low, high].into_iter().for_each(|side| add_boxes(side, patches));
+    for side in [low, high] {
+        add_boxes(side, patches);
+    }
 }
 
 pub fn run() {
-    let (bounds, mut random) =
-        (Rect::from_units([0.0, 0.0, 30_000.0, 30_000.0]), Random::seeded(1));
+    let bounds = Rect::from_units([0.0, 0.0, 30_000.0, 30_000.0]);
+    let mut random = Random::seeded(1);
     let towns = Vec::from_iter((0..40).map(|_| random.point_in(bounds)));
     let place = |body: usize| match towns.get(body % 80) {
         Some(town) => bounds.clamp(town.shifted(random.in_disc() * 500.0)),
         None => random.point_in(bounds),
     };
-    let (mut load, nodes) = (LoadMap::default(), Vec::from_iter((1..=NODES).map(ProcessId)));
+    let mut load = LoadMap::default();
+    let nodes = Vec::from_iter((1..=NODES).map(ProcessId));
     add_boxes(&mut Vec::from_iter((0..BODIES).map(place)), &mut load.0);
     let terms = Terms { nodes: &nodes, min_load: 0.0, margin: 512, border_zone: 32 * 256 };
     println!("the planner, for {NODES} nodes and {BODIES} bodies in {} boxes", load.0.len());
     let mut partition = Partition::starting(bounds, &terms, None);
     for round in 1..=3 {
         let plan = || partition.rebalanced(&load, &terms, 1.0);
-        let (time, before) =
-            (median((0..7).map(|_| timed(plan))), partition.strain(&load, &terms).1);
+        let time = median((0..7).map(|_| timed(plan)));
+        let before = partition.strain(&load, &terms).1;
         partition = plan().map_or(partition.clone(), |plan| plan.partition);
         println!(
             "  plan {round}: {time:.1?}, imbalance from {before:.2} to {:.2}",

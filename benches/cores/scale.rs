@@ -36,8 +36,8 @@ pub fn run(bots: usize) {
         let cell = |role| {
             let all = || ticks.iter().filter(|(own, _)| *own == role).map(|(_, usage)| usage);
             let seconds = all().count() as f64 * TICK.as_secs_f64();
-            let (busy, bytes) =
-                (all().map(|it| it.busy).sum::<Duration>(), all().map(|it| it.bytes).sum::<u64>());
+            let busy = all().map(|it| it.busy).sum::<Duration>();
+            let bytes = all().map(|it| it.bytes).sum::<u64>();
             format!(
                 "{:>12.2} {:>7.0}",
                 busy.as_secs_f64() * 1e3 / seconds,
@@ -49,7 +49,8 @@ pub fn run(bots: usize) {
 }
 
 fn start(across: usize, bots: usize) -> Simulation {
-    let (nodes, side) = (across * across, across * SIDE);
+    let nodes = across * across;
+    let side = across * SIDE;
     let shape = Shape::default().nodes(nodes).gateways(nodes / 2).object_servers(nodes / 2);
     let shape = shape
         .set(&format!("world.bounds=[0,0,{side},{side}]"))

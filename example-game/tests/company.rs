@@ -84,9 +84,10 @@ fn players_who_leap_about_see_no_monster_flicker_even_on_slow_links() {
         let leaper = |index| {
             let mut random = Random::seeded(seed * 10 + index);
             Part::new(at(200.0, 200.0), move |moment| {
-                match moment.elapsed.as_millis() % 1000 > 700 || index == 0 && random.chance(0.1) {
-                    true => Action::Teleport(at(200.0, 200.0).shifted(random.in_disc() * 180.0)),
-                    false => Action::Rest,
+                if moment.elapsed.as_millis() % 1000 > 700 || index == 0 && random.chance(0.1) {
+                    Action::Teleport(at(200.0, 200.0).shifted(random.in_disc() * 180.0))
+                } else {
+                    Action::Rest
                 }
             })
         };

@@ -22,8 +22,12 @@ struct Chronicle {
 /// Ten players march from one starting region into another, and fight whatever they meet on the way.
 /// The script reads the servers, and not the clients, so that it is the same on any cluster.
 fn march(cluster: &mut Cluster) -> Chronicle {
-    let bots: Vec<_> =
-        (1..=10).map(|turn| (cluster.run_to_tick(turn * 20), cluster.join()).1).collect();
+    let bots: Vec<_> = (1..=10)
+        .map(|turn| {
+            cluster.run_to_tick(turn * 20);
+            cluster.join()
+        })
+        .collect();
     cluster.run_to_tick(240);
     for (row, &bot) in (0..).zip(&bots) {
         cluster.session_mut(bot).teleport(at(940.0, 975.0 + f64::from(row) * 4.0)).unwrap();
@@ -31,7 +35,8 @@ fn march(cluster: &mut Cluster) -> Chronicle {
     let mut chronicle = Chronicle::default();
     for tick in 241..900 {
         cluster.run_to_tick(tick);
-        let (monsters, drops) = (cluster.bodies::<Monster>(), cluster.bodies::<Loot>());
+        let monsters = cluster.bodies::<Monster>();
+        let drops = cluster.bodies::<Loot>();
         for (turn, &bot) in (tick..).zip(&bots) {
             let here = player(cluster, bot).position;
             let prey = monsters.iter().min_by(|a, b| {
@@ -47,9 +52,11 @@ fn march(cluster: &mut Cluster) -> Chronicle {
                 (7, _) => Some(if turn % 120 == 7 { Command::Mount } else { Command::Dismount }),
                 _ => drop.filter(|_| tick % 4 == 0).map(|drop| Command::Grab(drop.id)),
             };
-            let (session, way) =
-                (cluster.session_mut(bot), here.offset_to(at(1100.0, 1030.0)).normalize() * 0.4);
-            command.into_iter().for_each(|command| _ = session.command(&command).unwrap());
+            let session = cluster.session_mut(bot);
+            let way = here.offset_to(at(1100.0, 1030.0)).normalize() * 0.4;
+            if let Some(command) = command {
+                session.command(&command).unwrap();
+            }
             session.step(Step::towards(way).unwrap()).unwrap();
         }
         let kinds = [
@@ -87,8 +94,10 @@ fn list<K: worldmesh::Fields + std::fmt::Debug>(cluster: &mut Cluster) -> String
 fn a_fight_gives_the_same_hits_deaths_and_loot_on_one_node_as_on_four_with_borders_moving_through_it()
  {
     let shape = || Shape::default().steady(Duration::from_millis(5)).set("balance.min_load=0");
-    let (mut one, mut four) = (start(shape().nodes(1)), start(shape().nodes(4)));
-    let (alone, split) = (march(&mut one), march(&mut four));
+    let mut one = start(shape().nodes(1));
+    let mut four = start(shape().nodes(4));
+    let alone = march(&mut one);
+    let split = march(&mut four);
     for (tick, (alone, split)) in alone.ticks.iter().zip(&split.ticks).enumerate() {
         assert_eq!(
             alone.lines().zip(split.lines()).find(|(a, b)| a != b),
@@ -99,8 +108,8 @@ fn a_fight_gives_the_same_hits_deaths_and_loot_on_one_node_as_on_four_with_borde
     assert!(alone == split);
 
     let count = |word| alone.events[0].iter().filter(|event| event.contains(word)).count();
-    let (loot, report) =
-        (alone.purses.iter().map(|(_, items)| items.len()).sum::<usize>(), four.finish());
+    let loot = alone.purses.iter().map(|(_, items)| items.len()).sum::<usize>();
+    let report = four.finish();
     println!(
         "{} hits, {} deaths, {loot} items; {} layouts, {} handoffs",
         count("Hit"),
@@ -123,8 +132,9 @@ fn slay_one(cluster: &mut Cluster, bot: BotId) -> EntityId {
             (here.distance_to(monster.position) > 4.0, monster.fields.health)
         });
         let seen = cluster.tick();
-        prey.into_iter()
-            .for_each(|prey| order(cluster, bot, Command::Strike { target: prey.id, seen }));
+        if let Some(prey) = prey {
+            order(cluster, bot, Command::Strike { target: prey.id, seen });
+        }
         if let Some(drop) = cluster.bodies::<Loot>().first() {
             return drop.id;
         }
@@ -138,10 +148,8 @@ fn of_two_players_on_two_nodes_who_grab_one_drop_in_one_tick_exactly_one_gets_it
     let ann = cluster.join_at(at(1000.0, 500.0));
     cluster.run_for(seconds(4.0));
     let drop = slay_one(&mut cluster, ann);
-    let ([_, y], bob) = (
-        cluster.body::<Loot>(drop).unwrap().position.to_units(),
-        cluster.join_at(at(1500.0, 500.0)),
-    );
+    let [_, y] = cluster.body::<Loot>(drop).unwrap().position.to_units();
+    let bob = cluster.join_at(at(1500.0, 500.0));
     // Each comes from its own side, and so stays on its own node within the handoff margin.
     cluster.session_mut(ann).teleport(at(500.0, 500.0)).unwrap();
     cluster.run_for(seconds(0.5));
@@ -151,10 +159,12 @@ fn of_two_players_on_two_nodes_who_grab_one_drop_in_one_tick_exactly_one_gets_it
     cluster.run_for(seconds(0.5));
     assert_ne!(player(&mut cluster, ann).node, player(&mut cluster, bob).node);
 
-    [ann, bob].into_iter().for_each(|bot| _ = cluster.take_events(bot));
-    [ann, bob]
-        .into_iter()
-        .for_each(|bot| _ = cluster.session_mut(bot).command(&Command::Grab(drop)).unwrap());
+    for bot in [ann, bob] {
+        cluster.take_events(bot);
+    }
+    for bot in [ann, bob] {
+        cluster.session_mut(bot).command(&Command::Grab(drop)).unwrap();
+    }
     cluster.run_for(seconds(1.0));
     let is_refusal = |event: &client::Event| matches!(event, client::Event::Refused { .. });
     assert!(
@@ -171,8 +181,9 @@ fn a_monster_notices_chases_and_hits_a_player_across_a_border_and_goes_home_when
     let mut cluster = start(fixed("game.npcs_per_player=1"));
     let ann = cluster.join_at(at(985.0, 500.0));
     cluster.run_for(seconds(5.0));
-    let (monster, id, seen) =
-        (cluster.bodies::<Monster>().remove(0), cluster.player(ann), cluster.tick());
+    let monster = cluster.bodies::<Monster>().remove(0);
+    let id = cluster.player(ann);
+    let seen = cluster.tick();
     assert_eq!(monster.fields.state, State::Chase(id));
     order(&mut cluster, ann, Command::Strike { target: monster.id, seen });
 

@@ -7,8 +7,10 @@ use super::*;
 /// Walks about the corner of four regions, and returns the corrections and the handoffs.
 fn wander(avoidance: bool, seed: u64) -> (usize, usize) {
     let mut shape = fixed(&format!("game.avoidance={avoidance}")).seed(seed);
-    (shape.links.client_delay, shape.links.datagram_loss) = (seconds(0.05)..=seconds(0.05), 0.05);
-    let (mut cluster, mut random) = (start(shape), Random::seeded(seed));
+    shape.links.client_delay = seconds(0.05)..=seconds(0.05);
+    shape.links.datagram_loss = 0.05;
+    let mut cluster = start(shape);
+    let mut random = Random::seeded(seed);
     let [ann, _] = [(); 2].map(|()| cluster.join_at(at(1000.0, 1000.0)));
     cluster.take_events(ann);
     let mut nodes = Vec::new();

@@ -10,10 +10,13 @@ use crate::trade::Trade;
 #[test]
 fn replacing_every_process_in_turn_loses_no_input_and_leaves_no_request_in_doubt() {
     for seed in 0..4 {
-        let (mut cluster, mut trade) = (start(Shape::default().seed(seed)), Trade::default());
+        let mut cluster = start(Shape::default().seed(seed));
+        let mut trade = Trade::default();
         let stage = cluster.stage(16);
         let bots = cluster.cast(trade.cast(&stage));
-        bots.iter().for_each(|&bot| _ = cluster.take_events(bot));
+        for &bot in bots.iter() {
+            cluster.take_events(bot);
+        }
         cluster.run_for(seconds(3.0));
         for role in [Role::Node, Role::ObjectServer, Role::Gateway, Role::NodeMaster] {
             for old in cluster.running(role) {
@@ -61,7 +64,9 @@ fn when_all_are_asked_to_drain_at_once_they_all_stop_and_no_player_is_lost() {
             .into_iter()
             .flat_map(|role| cluster.running(role)),
     );
-    all.iter().for_each(|&id| cluster.retire(id));
+    for &id in all.iter() {
+        cluster.retire(id);
+    }
     assert!(cluster.run_until(seconds(5.0), |it| all.iter().all(|&id| it.ending(id).is_some())));
     assert!(!cluster.is_connected(ann) || cluster.session(ann).is_resuming());
     let mut cluster = cluster.restart(Example).unwrap();

@@ -70,10 +70,12 @@ impl Scripted {
 
 /// Returns what the audit makes of it.
 fn slay_three_wolves(cluster: &mut Cluster, ann: BotId) -> Vec<String> {
-    let (mut trade, start) = (Trade::default(), Goods { gold: 100, items: vec![] });
+    let mut trade = Trade::default();
+    let start = Goods { gold: 100, items: vec![] };
     trade.0.borrow_mut().starts.insert(cluster.player(ann), (0, start));
     for _ in 0..30 {
-        let (here, wolves) = (player(cluster, ann).position, cluster.bodies::<Wolf>());
+        let here = player(cluster, ann).position;
+        let wolves = cluster.bodies::<Wolf>();
         let near = wolves.iter().filter(|wolf| wolf.position.distance_to(here) < 3.0);
         match (near.min_by_key(|wolf| wolf.fields.health), wolves.first()) {
             (Some(wolf), _) => {
@@ -120,7 +122,8 @@ fn the_audit_catches_a_bounty_that_is_too_large_or_too_soon_and_a_wolf_that_coun
 #[test]
 fn a_reload_switches_every_node_at_one_tick_and_keeps_the_state() {
     let mut world = Scripted::clocks();
-    let (start, before) = (world.cluster.tick(), world.read(|clock| clock.ticks));
+    let start = world.cluster.tick();
+    let before = world.read(|clock| clock.ticks);
     let tick = world.reload(SWITCH).unwrap();
     world.cluster.run_for(seconds(1.0));
     assert_eq!(world.read(|clock| clock.switched), [tick; 4]);
@@ -156,7 +159,8 @@ fn a_node_that_joins_later_gets_the_current_scripts_even_from_a_new_master() {
     let mut world = Scripted::clocks();
     world.reload("self.switched = body:tick()").unwrap();
     let Scripted { cluster, .. } = &mut world;
-    let (master, nodes) = (cluster.running(Role::NodeMaster)[0], cluster.running(Role::Node));
+    let master = cluster.running(Role::NodeMaster)[0];
+    let nodes = cluster.running(Role::Node);
     cluster.kill(master);
     cluster.start(Role::NodeMaster);
     let newcomer = cluster.start(Role::Node);
@@ -165,7 +169,8 @@ fn a_node_that_joins_later_gets_the_current_scripts_even_from_a_new_master() {
         cluster.with_master(|master, now| master.drain(now, Role::Node, node)).unwrap();
     }
     cluster.run_for(seconds(5.0));
-    let (tick, clocks) = (cluster.tick(), cluster.bodies::<Clock>());
+    let tick = cluster.tick();
+    let clocks = cluster.bodies::<Clock>();
     assert_eq!(clocks.len(), 4);
     for clock in clocks {
         assert!(

@@ -7,7 +7,7 @@ use worldmesh_store::{Commit, Request};
 
 use super::*;
 use crate::purse::{Deal, Goods, Item, Purse, Terms, Ware};
-use crate::trade::{Testimony, Trade};
+use crate::trade::{Observations, Trade};
 
 fn ask(cluster: &mut Cluster, bot: BotId, deal: Deal) -> Result<(), RequestError> {
     cluster.session_mut(bot).request(&deal).unwrap();
@@ -22,7 +22,8 @@ fn ask(cluster: &mut Cluster, bot: BotId, deal: Deal) -> Result<(), RequestError
 fn a_trade_needs_both_sides_to_agree_on_the_terms_and_to_have_the_goods() {
     let mut cluster = start(fixed("game.npcs_per_player=0"));
     let [ann, bob] = [(); 2].map(|()| cluster.join());
-    let (from, to) = (cluster.player(ann), cluster.player(bob));
+    let from = cluster.player(ann);
+    let to = cluster.player(bob);
     let terms = |give, want| Terms {
         give: Goods { gold: give, items: vec![] },
         want: Goods { gold: want, items: vec![] },
@@ -48,14 +49,15 @@ fn a_trade_needs_both_sides_to_agree_on_the_terms_and_to_have_the_goods() {
 
 #[test]
 fn traders_on_the_borders_add_up_and_the_audit_holds_the_store_to_what_they_saw() {
-    let (mut cluster, mut trade) = (start(Shape::default()), Trade::default());
+    let mut cluster = start(Shape::default());
+    let mut trade = Trade::default();
     let report = cluster.play(&mut trade, 24, seconds(20.0));
     assert_eq!(report.violations, [""; 0]);
     let counts = ["trades_across_object_servers", "pickups", "potions"]
         .map(|name| report.counts.get(name).copied().unwrap_or(0));
     assert!(counts[0] > 100 && counts[1] > 50 && report.handoffs > 200, "{report:?}");
 
-    type Lie = fn(&mut Testimony);
+    type Lie = fn(&mut Observations);
     let lies: [(Lie, &str); 4] = [
         (|seen| _ = seen.acknowledged.insert(RequestId(1)), "is not in the log"),
         (|seen| seen.looted.push(Item { serial: 1, ware: Ware::Pelt }), "reached no purse"),
@@ -88,14 +90,18 @@ fn the_audit_catches_a_store_that_commits_half_of_each_trade() {
     let faults: [fn(&mut Commit); 2] = [
         |trade| trade.parties.truncate(1),
         |trade| {
-            trade.parties[1].write.iter_mut().for_each(|record| record.fields = FieldMap::default())
+            if let Some(record) = &mut trade.parties[1].write {
+                record.fields = FieldMap::default();
+            }
         },
     ];
     for fault in faults {
         let mut cluster = start(Shape::default());
         cluster.tamper_store(move |mut request, store| {
             if let Request::Commit(commits) = &mut request {
-                commits.iter_mut().filter(|commit| commit.parties.len() == 2).for_each(fault);
+                for item in commits.iter_mut().filter(|commit| commit.parties.len() == 2) {
+                    fault(item);
+                }
             }
             request.perform(store)
         });

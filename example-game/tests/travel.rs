@@ -15,10 +15,12 @@ fn a_rider_is_faster_and_takes_the_horse_over_a_border() {
     let mut cluster = start(fixed("game.npcs_per_player=0"));
     let ann = cluster.join_at(at(970.0, 500.0));
     order(&mut cluster, ann, Command::Mount);
-    let (before, tick) = (player(&mut cluster, ann).node, cluster.tick());
+    let before = player(&mut cluster, ann).node;
+    let tick = cluster.tick();
     cluster.walk_to(ann, at(1090.0, 500.0));
     assert!(cluster.tick() - tick < 230, "on foot it takes 300 ticks");
-    let (rider, horse) = (player(&mut cluster, ann), cluster.bodies::<Horse>().remove(0));
+    let rider = player(&mut cluster, ann);
+    let horse = cluster.bodies::<Horse>().remove(0);
     assert!(rider.node != before && (horse.node, horse.position) == (rider.node, rider.position));
 
     cluster.disconnect(ann);
@@ -29,7 +31,9 @@ fn a_rider_is_faster_and_takes_the_horse_over_a_border() {
 fn a_party_enters_the_crypt_where_the_guards_strike_first() {
     let mut cluster = start(fixed("game.npcs_per_player=0"));
     let [ann, bob, stranger] = [995.0, 1005.0, 1000.0].map(|x| cluster.join_at(at(x, 500.0)));
-    [ann, bob].into_iter().for_each(|bot| order(&mut cluster, bot, Command::JoinParty(3)));
+    for bot in [ann, bob] {
+        order(&mut cluster, bot, Command::JoinParty(3));
+    }
     order(&mut cluster, ann, Command::EnterCrypt);
     assert_eq!(
         [ann, bob, stranger].map(|bot| space_name(&cluster, bot)),
@@ -39,7 +43,9 @@ fn a_party_enters_the_crypt_where_the_guards_strike_first() {
 
     cluster.walk_to(ann, at(45.0, 50.0));
     assert!(cluster.run_until(seconds(20.0), |cluster| player(cluster, ann).fields.health == 0));
-    [ann, bob].into_iter().for_each(|bot| order(&mut cluster, bot, Command::Leave));
+    for bot in [ann, bob] {
+        order(&mut cluster, bot, Command::Leave);
+    }
     cluster.run_for(seconds(3.0));
     let ann = player(&mut cluster, ann);
     assert_eq!(

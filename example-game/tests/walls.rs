@@ -60,7 +60,8 @@ fn provoke(cluster: &mut Cluster) -> BotId {
 #[test]
 fn a_wall_stops_a_player_and_the_client_predicts_it() {
     let mut cluster = field("");
-    let (ann, mut random) = (cluster.join_at(at(94.0, 50.0)), Random::seeded(1));
+    let ann = cluster.join_at(at(94.0, 50.0));
+    let mut random = Random::seeded(1);
     assert_eq!(cluster.session(ann).is_floor(at(96.5, 50.0)), Some(false));
     cluster.take_events(ann);
     for _ in 0..60 {

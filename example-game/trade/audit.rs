@@ -5,17 +5,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use worldmesh::EntityId;
 use worldmesh::testing::{Audit, Books, BooksError, LogEntry, Values};
 
-use super::Testimony;
+use super::Observations;
 use crate::purse::{Goods, Item, Ware};
 
 /// What `starter/bounty.luau` pays, and for how many wolves.
 const BOUNTY: u64 = 50;
 const WOLVES_FOR_A_BOUNTY: f64 = 3.0;
 
-pub fn audit(testimony: &Testimony, books: &mut Books<'_>) -> Result<Audit, BooksError> {
-    let (mut auditor, mut entries) = (Auditor::default(), BTreeMap::new());
-    let (mut expected, mut stored) = (Goods::default(), Goods::default());
-    for (&player, (since, start)) in &testimony.starts {
+pub fn audit(observations: &Observations, books: &mut Books<'_>) -> Result<Audit, BooksError> {
+    let mut auditor = Auditor::default();
+    let mut entries = BTreeMap::new();
+    let mut expected = Goods::default();
+    let mut stored = Goods::default();
+    for (&player, (since, start)) in &observations.starts {
         let mut log = books.transactions(player)?;
         log.retain(|entry| entry.tick >= *since && entry.hook != "login");
         let purse = goods(&books.record(player)?.unwrap_or_default());
@@ -24,14 +26,16 @@ pub fn audit(testimony: &Testimony, books: &mut Books<'_>) -> Result<Audit, Book
         add(&mut stored, purse);
         entries.extend(log.into_iter().map(|entry| (entry.sequence, entry)));
     }
-    entries.values().for_each(|entry| auditor.check_entry(entry, testimony, &mut expected));
+    for entry in entries.values() {
+        auditor.check_entry(entry, observations, &mut expected);
+    }
 
     let logged: BTreeSet<_> = entries.values().map(|entry| entry.request).collect();
-    let lost = testimony
+    let lost = observations
         .acknowledged
         .difference(&logged)
         .map(|request| format!("request {request} was acknowledged, and is not in the log"));
-    let unpaid = testimony.looted.iter().filter(|item| !auditor.picked_up.contains(item));
+    let unpaid = observations.looted.iter().filter(|item| !auditor.picked_up.contains(item));
     let unpaid: Vec<_> =
         unpaid.map(|item| format!("{item:?} was looted, and reached no purse")).collect();
     let mut audit = auditor.audit;
@@ -86,7 +90,7 @@ impl Auditor {
     }
 
     /// Only a pickup or the starter scripts' bounty may add to the totals, and only a potion that is drunk may leave them.
-    fn check_entry(&mut self, entry: &LogEntry, testimony: &Testimony, totals: &mut Goods) {
+    fn check_entry(&mut self, entry: &LogEntry, observations: &Observations, totals: &mut Goods) {
         let (gold, gained, lost) = net_change(entry);
         let (what, is_sound) = match (
             entry.hook.as_str(),
@@ -95,7 +99,7 @@ impl Auditor {
             lost.as_slice(),
         ) {
             ("message", [_], &[item], []) => {
-                let seen = testimony.drops.get(&item).copied();
+                let seen = observations.drops.get(&item).copied();
                 add(totals, Goods { gold: seen.unwrap_or(0), items: gained });
                 ("pickups", self.picked_up.insert(item) && seen.map(i128::from) == Some(gold))
             }
@@ -135,7 +139,8 @@ impl Auditor {
 
 /// The gold and the items that all its purses together have gained, and the items that they have lost.
 fn net_change(entry: &LogEntry) -> (i128, Vec<Item>, Vec<Item>) {
-    let (mut before, mut after) = (Goods::default(), Goods::default());
+    let mut before = Goods::default();
+    let mut after = Goods::default();
     for party in &entry.parties {
         add(&mut before, goods(&party.before));
         add(&mut after, goods(&party.after));

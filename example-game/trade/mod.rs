@@ -19,7 +19,7 @@ const BAND: usize = 4;
 
 /// What the bots have seen on their sockets. The audit holds the store to it.
 #[derive(Default)]
-pub struct Testimony {
+pub struct Observations {
     /// The tick of each bot's first look at its purse, and what was in it.
     pub starts: BTreeMap<EntityId, (u64, Goods)>,
     /// The gold beside each item that a bot has seen lying, and tried to grab.
@@ -31,7 +31,7 @@ pub struct Testimony {
 }
 
 #[derive(Default)]
-pub struct Trade(pub Rc<RefCell<Testimony>>);
+pub struct Trade(pub Rc<RefCell<Observations>>);
 
 impl Scenario for Trade {
     fn name(&self) -> &'static str {
@@ -44,8 +44,8 @@ impl Scenario for Trade {
 
     fn cast(&mut self, stage: &Stage) -> Vec<Part> {
         self.0.take();
-        let (players, mut random) =
-            (Rc::<[_]>::from(stage.players.as_slice()), Random::seeded(stage.seed));
+        let players = Rc::<[_]>::from(stage.players.as_slice());
+        let mut random = Random::seeded(stage.seed);
         let mut parts = Vec::new();
         for band in players.chunks(BAND) {
             let spot = stage.point_on_border(&mut random);

@@ -8,7 +8,7 @@ use worldmesh::client::{self, Entity, RequestId, Session};
 use worldmesh::testing::{Action, Bot, Moment};
 use worldmesh::{EntityId, Fields, Point, Random};
 
-use super::Testimony;
+use super::Observations;
 use crate::loot::{self, Loot};
 use crate::monster::Monster;
 use crate::player::{HEALTH, MELEE_REACH, NOVA_MANA, NOVA_RADIUS, Player};
@@ -32,7 +32,7 @@ pub struct Trader {
     offers: Vec<(EntityId, Terms)>,
     /// Its requests that would commit something.
     open: BTreeSet<RequestId>,
-    testimony: Rc<RefCell<Testimony>>,
+    observations: Rc<RefCell<Observations>>,
 }
 
 impl Trader {
@@ -40,7 +40,7 @@ impl Trader {
         spot: Point,
         players: Rc<[EntityId]>,
         mut random: Random,
-        testimony: Rc<RefCell<Testimony>>,
+        observations: Rc<RefCell<Observations>>,
     ) -> Self {
         let ticks = random.bits() as u32 % TURN_TICKS;
         Self {
@@ -52,7 +52,7 @@ impl Trader {
             has_started: false,
             offers: Vec::new(),
             open: BTreeSet::new(),
-            testimony,
+            observations,
         }
     }
 
@@ -75,11 +75,12 @@ impl Trader {
         {
             self.goal = drop.position;
             let Goods { gold, items } = session.fields::<Loot>(drop.id)?.goods;
-            self.testimony.borrow_mut().drops.insert(*items.first()?, gold);
+            self.observations.borrow_mut().drops.insert(*items.first()?, gold);
             return (distance < loot::REACH).then_some(Command::Grab(drop.id));
         }
         self.goal = self.spot.shifted(self.random.in_disc() * RANGE / 2.0);
-        let ((monster, distance), me) = (self.nearest::<Monster>(session)?, session.me());
+        let (monster, distance) = self.nearest::<Monster>(session)?;
+        let me = session.me();
         let has_mana = session.fields::<Player>(me.id)?.mana >= NOVA_MANA;
         Some(match distance {
             ..NOVA_RADIUS if has_mana && self.random.chance(0.3) => Command::Nova,
@@ -115,7 +116,7 @@ impl Bot for Trader {
         if let Some(Purse { gold, items, .. }) =
             (!std::mem::replace(&mut self.has_started, true)).then(|| session.record()).flatten()
         {
-            self.testimony
+            self.observations
                 .borrow_mut()
                 .starts
                 .insert(session.me().id, (session.me().tick, Goods { gold, items }));
@@ -137,14 +138,14 @@ impl Bot for Trader {
     }
 
     fn observe(&mut self, event: &client::Event, _: &Session) {
-        let mut testimony = self.testimony.borrow_mut();
+        let mut observations = self.observations.borrow_mut();
         match event {
             client::Event::Answered { request, outcome, .. } if self.open.remove(request) => {
-                testimony.acknowledged.extend(outcome.is_ok().then_some(request))
+                observations.acknowledged.extend(outcome.is_ok().then_some(request))
             }
             client::Event::Game { source, event, .. } => match event.decode() {
                 Ok(Event::Offered(terms)) => self.offers.push((*source, terms)),
-                Ok(Event::Looted(goods)) => testimony.looted.extend(goods.items),
+                Ok(Event::Looted(goods)) => observations.looted.extend(goods.items),
                 _ => {}
             },
             _ => {}

@@ -7,8 +7,8 @@ use worldmesh_base::time::{TickRate, Time};
 use worldmesh_cluster::pass::{Pass, PassKey};
 use worldmesh_cluster::ticket::{Ticket, TicketError, TicketVerifier};
 use worldmesh_protocol::{
-    Ask, CloseReason, Controls, Credential, Deframer, Hello, MAX_DATAGRAM_BYTES, MAX_REQUEST_BYTES,
-    Ping, WireError,
+    ClientMessage, CloseReason, Controls, Credential, Deframer, Hello, MAX_DATAGRAM_BYTES,
+    MAX_REQUEST_BYTES, Ping, WireError,
 };
 
 use crate::evacuation;
@@ -52,10 +52,10 @@ impl From<WireError> for Refusal {
 }
 
 /// A message on the stream.
-pub enum Heard {
+pub enum StreamMessage {
     Ticket(Ticket),
     Pass { pass: Pass, resumes: u32, last_input: u32 },
-    Ask(Ask),
+    Ask(ClientMessage),
 }
 
 pub struct Connection {
@@ -90,23 +90,25 @@ impl Connection {
         now: Time,
         (tickets, passes): (&TicketVerifier, &PassKey),
         rate: TickRate,
-    ) -> Result<Option<Heard>, Refusal> {
+    ) -> Result<Option<StreamMessage>, Refusal> {
         let Some(message) = self.stream.pop(MAX_REQUEST_BYTES)? else { return Ok(None) };
         self.charge(now, rate)?;
         if self.player.is_some() {
-            return Ok(Some(Heard::Ask(match Ask::decode(&message)? {
-                Ask::ShowBorders(shows) => Ask::ShowBorders(shows && self.may_see_borders),
+            return Ok(Some(StreamMessage::Ask(match ClientMessage::decode(&message)? {
+                ClientMessage::ShowBorders(shows) => {
+                    ClientMessage::ShowBorders(shows && self.may_see_borders)
+                }
                 ask => ask,
             })));
         }
         let heard = match Hello::decode(&message)?.credential {
-            Credential::Ticket(ticket) => tickets.verify(&ticket, now).map(Heard::Ticket),
+            Credential::Ticket(ticket) => tickets.verify(&ticket, now).map(StreamMessage::Ticket),
             Credential::Pass { last_input: MAX_FIRST_INPUT.., .. } => {
                 return Err(WireError::Invalid("number of the last input").into());
             }
             Credential::Pass { pass, resumes, last_input } => {
                 let pass = passes.verify(&pass).ok_or(TicketError::Forged);
-                pass.map(|pass| Heard::Pass { pass, resumes, last_input })
+                pass.map(|pass| StreamMessage::Pass { pass, resumes, last_input })
             }
         };
         heard.map(Some).map_err(|error| Refusal::new(CloseReason::BadTicket, error.to_string()))
@@ -116,12 +118,13 @@ impl Connection {
         let ticks =
             (now - std::mem::replace(&mut self.allowance_at, now)).div_duration_f32(rate.period());
         self.allowance = (self.allowance + ticks * MESSAGES_PER_TICK).min(BURST_MESSAGES) - 1.0;
-        match self.allowance < -FLOOD_MESSAGES {
-            true => Err(Refusal::new(
+        if self.allowance < -FLOOD_MESSAGES {
+            Err(Refusal::new(
                 CloseReason::TooFrequent,
                 format!("the limit is {MESSAGES_PER_TICK} a tick"),
-            )),
-            false => Ok(()),
+            ))
+        } else {
+            Ok(())
         }
     }
 

@@ -1,33 +1,33 @@
 //! A gateway's core. Twice a tick it acts: it sends views after the nodes have published, and
 //! forwards inputs just before they run again.
 
-use worldmesh_aoi::{Feed, Happening, Mirror, Sighting};
+use worldmesh_aoi::{AudibleEvent, Feed, Mirror, Sighting};
 use worldmesh_base::id::{ClientId, EntityId, ProcessId, Session, mix};
 use worldmesh_base::role::Role;
 use worldmesh_base::table::{Set, Table};
 use worldmesh_base::time::{Tick, Time};
 use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::layout::LayoutNews;
-use worldmesh_cluster::member::{Context, Duty};
+use worldmesh_cluster::member::{Context, RoleLogic};
 use worldmesh_cluster::message::{InputWindow, ToGateway, ToNode, ToObjectServer};
 use worldmesh_cluster::pass::PassKey;
 use worldmesh_cluster::report::{GatewayReport, Report};
-use worldmesh_cluster::testimony::Statement;
+use worldmesh_cluster::takeover_report::TakeoverFact;
 use worldmesh_cluster::ticket::{Ticket, TicketError, TicketVerifier};
 use worldmesh_config::GatewayConfig;
 use worldmesh_game::world::World;
 use worldmesh_protocol::{CloseReason, Note, Pong, Welcome};
 
-use crate::absences::Absences;
-use crate::connection::{Connection, Heard, Refusal};
-use crate::lens::Optics;
-use crate::missing::Missing;
+use crate::connection::{Connection, Refusal, StreamMessage};
+use crate::lost_logins::LostLogins;
+use crate::missing::MissingBodies;
 use crate::player::Player;
-use crate::sounds::{MAX_HAPPENINGS, Sounds};
-use crate::strain::Strain;
 use crate::subscriptions::Subscriptions;
-use crate::view::{Scene, Share};
-use crate::{absences, evacuation};
+use crate::tick_events::{MAX_HAPPENINGS, TickEvents};
+use crate::tick_lag::TickLag;
+use crate::view::{JobOutput, ViewSources};
+use crate::visibility::VisibilityRules;
+use crate::{evacuation, lost_logins};
 
 /// How far into a tick each of the two happens.
 const VIEW_PHASE: f32 = 0.4;
@@ -48,33 +48,33 @@ pub enum Effect {
 }
 
 /// Runs some jobs to their ends, in any order and on any threads.
-pub type Crew = fn(&mut [Box<dyn FnMut() + Send + '_>]);
+pub type JobRunner = fn(&mut [Box<dyn FnMut() + Send + '_>]);
 
 pub struct Gateway {
     /// Views share nothing that they change, so the outcome is the same with any crew.
-    pub crew: Crew,
+    pub job_runner: JobRunner,
     world: World,
     config: GatewayConfig,
     tickets: TicketVerifier,
     passes: PassKey,
-    optics: Optics,
+    visibility_rules: VisibilityRules,
     welcome: Welcome,
     mirror: Mirror,
-    missing: Missing,
+    missing: MissingBodies,
     /// Since the last views were sent.
-    happenings: Vec<Happening>,
+    happenings: Vec<AudibleEvent>,
     subscriptions: Subscriptions,
     connections: Table<ClientId, Connection>,
     effects: Vec<(ClientId, Effect)>,
     next_views: Tick,
-    strain: Strain,
+    tick_lag: TickLag,
     next_inputs: Tick,
     /// The connections that have a player.
     players: usize,
     /// The tickets that it has accepted, until they expire, and those that the master has yet to hear of.
     spent: Table<(EntityId, Time), ClientId>,
     admitted: Vec<Time>,
-    absences: Absences,
+    lost_logins: LostLogins,
     stopping: bool,
 }
 
@@ -86,22 +86,22 @@ impl Gateway {
         passes: PassKey,
     ) -> Self {
         Self {
-            crew: |jobs| jobs.iter_mut().for_each(|job| job()),
-            optics: Optics::new(&world, config.bytes_per_second),
+            job_runner: |jobs| jobs.iter_mut().for_each(|job| job()),
+            visibility_rules: VisibilityRules::new(&world, config.bytes_per_second),
             welcome: world.welcome(config.bytes_per_second),
             mirror: Mirror::for_views(world.cell_size),
-            missing: Missing::default(),
+            missing: MissingBodies::default(),
             happenings: Vec::new(),
             subscriptions: Subscriptions::default(),
             connections: Table::default(),
             effects: Vec::new(),
             next_views: Tick(0),
-            strain: Strain::default(),
+            tick_lag: TickLag::default(),
             next_inputs: Tick(0),
             players: 0,
             spent: Table::default(),
             admitted: Vec::new(),
-            absences: Absences::default(),
+            lost_logins: LostLogins::default(),
             stopping: false,
             world,
             config,
@@ -136,14 +136,16 @@ impl Gateway {
             self.world.rate(),
         )? {
             match (heard, &mut self.connections[&client].player) {
-                (Heard::Ticket(ticket), _) => self.admit_holder(cx, client, ticket)?,
-                (Heard::Pass { pass, resumes, last_input }, _) => {
+                (StreamMessage::Ticket(ticket), _) => self.admit_holder(cx, client, ticket)?,
+                (StreamMessage::Pass { pass, resumes, last_input }, _) => {
                     self.admit(cx, client, Player::resuming(pass, resumes, last_input))?
                 }
-                (Heard::Ask(ask), Some(player)) => {
+                (StreamMessage::Ask(ask), Some(player)) => {
                     player.note_ask(cx, client, ask, &self.config)?
                 }
-                (Heard::Ask(_), None) => unreachable!("a connection's first message is its ticket"),
+                (StreamMessage::Ask(_), None) => {
+                    unreachable!("a connection's first message is its ticket")
+                }
             }
         }
         Ok(())
@@ -171,8 +173,8 @@ impl Gateway {
             ToObjectServer::Logout { entity: player.entity, client, may_resume },
         );
         let session = Session { gateway: cx.id, client };
-        if may_resume && let Some(absence) = player.absence(session, cx.now + absences::MEMORY) {
-            self.absences.note(player.entity, absence);
+        if may_resume && let Some(absence) = player.absence(session, cx.now + lost_logins::MEMORY) {
+            self.lost_logins.note(player.entity, absence);
         }
         self.players -= 1;
         player.stop_watching(&mut self.subscriptions);
@@ -209,7 +211,7 @@ impl Gateway {
         self.players += 1;
         (self.welcome.player, self.welcome.pass) = (player.entity, self.passes.sign(player.pass()));
         self.connections[&client].player = Some(player);
-        self.welcome.gateways = refuges(&cx.directory, cx.id, client);
+        self.welcome.gateways = fallback_addresses(&cx.directory, cx.id, client);
         self.welcome.first_request = Session { gateway: cx.id, client }.first_request();
         self.effects.push((client, Effect::Stream(self.welcome.encode())));
         Ok(())
@@ -265,16 +267,25 @@ impl Gateway {
         };
         self.missing.advance(cx, tick, &mut self.mirror, is_watched);
 
-        let sounds = Sounds::new(self.happenings.drain(..), self.world.cell_size);
-        let scene =
-            Scene { optics: &self.optics, mirror: &self.mirror, sounds, strain: self.strain, tick };
+        let sounds = TickEvents::new(self.happenings.drain(..), self.world.cell_size);
+        let scene = ViewSources {
+            visibility_rules: &self.visibility_rules,
+            mirror: &self.mirror,
+            sounds,
+            tick_lag: self.tick_lag,
+            tick,
+        };
         let viewers = Vec::from_iter(players(&mut self.connections));
-        for Share { effects, pinned, unpinned, .. } in
-            scene.fill_all(viewers, &self.subscriptions, self.crew)
+        for JobOutput { effects, pinned, unpinned, .. } in
+            scene.fill_all(viewers, &self.subscriptions, self.job_runner)
         {
             self.effects.extend(effects);
-            pinned.into_iter().for_each(|slot| self.mirror.pin(slot));
-            unpinned.into_iter().for_each(|slot| self.mirror.unpin(slot));
+            for slot in pinned {
+                self.mirror.pin(slot);
+            }
+            for slot in unpinned {
+                self.mirror.unpin(slot);
+            }
         }
         self.mirror.settle(false);
     }
@@ -286,10 +297,12 @@ impl Gateway {
         {
             windows.entry(node).or_default().push(window);
         }
-        windows.into_iter().for_each(|(node, windows)| cx.send(node, ToNode::Inputs(windows)));
+        for (node, windows) in windows {
+            cx.send(node, ToNode::Inputs(windows));
+        }
     }
 
-    fn testify(&mut self, cx: &mut Context, before: &Directory) {
+    fn report_to_new_owner(&mut self, cx: &mut Context, before: &Directory) {
         if cx.directory.shards.term == before.shards.term {
             return;
         }
@@ -300,16 +313,17 @@ impl Gateway {
         let unsent = Set::from_iter(unsent);
         let moved = players(&mut self.connections)
             .filter(|(_, player)| cx.directory.shards.has_moved(&before.shards, player.entity));
-        let testify = |(client, player): (_, &mut Player)| {
-            player.testify(client, |request| unsent.contains(&(client, request)))
+        let report_to_new_owner = |(client, player): (_, &mut Player)| {
+            player.report_to_new_owner(client, |request| unsent.contains(&(client, request)))
         };
         let spent = self
             .spent
             .iter()
-            .map(|(&(player, expires), &client)| Statement::Spent(player, expires, client));
-        let statements =
-            Vec::from_iter(spent.chain(self.absences.statements()).chain(moved.map(testify)));
-        cx.testify(&before.shards, statements);
+            .map(|(&(player, expires), &client)| TakeoverFact::Spent(player, expires, client));
+        let statements = Vec::from_iter(
+            spent.chain(self.lost_logins.statements()).chain(moved.map(report_to_new_owner)),
+        );
+        cx.report_to_new_owner(&before.shards, statements);
     }
 
     fn time_of(&self, tick: Tick, phase: f32) -> Time {
@@ -325,11 +339,11 @@ impl Gateway {
 
 /// Where a client is to try if it loses this gateway: the others, in an order that spreads the clients
 /// over them, and then this one's own address.
-fn refuges(directory: &Directory, own: ProcessId, client: ClientId) -> Vec<String> {
-    let doors = directory
+fn fallback_addresses(directory: &Directory, own: ProcessId, client: ClientId) -> Vec<String> {
+    let ready_sockets = directory
         .working(Role::Gateway)
         .filter_map(|peer| Some((peer.id, peer.client_address.as_deref()?)));
-    let mut all = Vec::from_iter(doors);
+    let mut all = Vec::from_iter(ready_sockets);
     all.sort_by_key(|&(id, _)| (id == own, mix([client.0, id.0.into()])));
     all.into_iter().map(|(_, address)| address.into()).take(MAX_REFUGES).collect()
 }
@@ -342,24 +356,30 @@ fn players(
         .filter_map(|(&client, connection)| Some((client, connection.player.as_mut()?)))
 }
 
-impl Duty for Gateway {
+impl RoleLogic for Gateway {
     type Message = ToGateway;
 
     fn handle_message(&mut self, cx: &mut Context, from: ProcessId, message: ToGateway) {
         match message {
-            ToGateway::OwnBodies(bodies) => bodies.into_iter().for_each(|body| {
-                self.with_player(body.client, |player| player.note_body(cx, from, body))
-            }),
-            ToGateway::OwnFields(all) => all.into_iter().for_each(|own| {
-                self.with_player(own.client, |player| player.news.note_own_fields(own))
-            }),
+            ToGateway::OwnBodies(bodies) => {
+                for body in bodies {
+                    self.with_player(body.client, |player| player.note_body(cx, from, body));
+                }
+            }
+            ToGateway::OwnFields(all) => {
+                for own in all {
+                    self.with_player(own.client, |player| player.news.note_own_fields(own));
+                }
+            }
             ToGateway::RecordFields { client, packed } => {
                 self.with_player(client, |player| player.news.note_record_fields(&packed))
             }
             ToGateway::Note(client, note) => self.with_player(client, |player| player.tell(note)),
             ToGateway::Found(search, found) => self.missing.note_found(from, search, found),
             ToGateway::Broadcast(line) => {
-                players(&mut self.connections).for_each(|(_, player)| player.hear_broadcast(&line))
+                for (_, player) in players(&mut self.connections) {
+                    player.hear_broadcast(&line);
+                }
             }
             ToGateway::Route { client, epoch, incarnation, node } => {
                 self.with_player(client, |player| {
@@ -370,7 +390,7 @@ impl Duty for Gateway {
             }
             ToGateway::Close { client, reason, detail } => {
                 self.close(cx, client, Refusal { reason, detail });
-                self.absences.end(client);
+                self.lost_logins.end(client);
             }
         }
     }
@@ -392,10 +412,10 @@ impl Duty for Gateway {
     fn handle_directory(&mut self, cx: &mut Context, before: &Directory) {
         self.mirror.forget_sources(|source| cx.directory.is_dead(source));
         self.subscriptions.forget_the_dead(&cx.directory);
-        self.testify(cx, before);
+        self.report_to_new_owner(cx, before);
         if cx.directory.working(Role::Gateway).ne(before.working(Role::Gateway)) {
             for (client, player) in players(&mut self.connections) {
-                player.tell(Note::Gateways(refuges(&cx.directory, cx.id, client)));
+                player.tell(Note::Gateways(fallback_addresses(&cx.directory, cx.id, client)));
             }
         }
     }
@@ -418,7 +438,7 @@ impl Duty for Gateway {
             let tick = self.latest(cx.now, VIEW_PHASE);
             if self.players > 0 {
                 let late_by = cx.now - self.time_of(self.next_views, VIEW_PHASE);
-                self.strain.note_start(late_by, self.world.rate().period());
+                self.tick_lag.note_start(late_by, self.world.rate().period());
             }
             self.next_views = tick + 1;
             self.send_views(cx, tick);
@@ -439,7 +459,7 @@ impl Duty for Gateway {
 
     fn poll_report(&mut self, cx: &Context) -> Report {
         self.spent.retain(|&(_, expires), _| cx.now < expires);
-        self.absences.expire(cx.now);
+        self.lost_logins.expire(cx.now);
         let admitted = std::mem::take(&mut self.admitted);
         Report::Gateway(GatewayReport { clients: self.players as u32, admitted })
     }

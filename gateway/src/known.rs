@@ -8,7 +8,7 @@ use worldmesh_aoi::{Mirror, Slot};
 use worldmesh_base::cache::prefetch;
 use worldmesh_protocol::Alias;
 
-use crate::lens::Framing;
+use crate::visibility::ViewReason;
 
 /// Slots are looked up a page at a time, so memory follows the view and hardly the mirror.
 const PAGE_SLOTS: usize = 64;
@@ -16,19 +16,19 @@ const NONE: u16 = u16::MAX;
 const PREFETCHED_RUNS: usize = 256;
 
 #[derive(Clone, Copy)]
-pub struct Known {
+pub struct KnownBody {
     pub slot: Slot,
     /// The mirror's revisions that were last sent.
     pub revision: u32,
     pub fields_revision: u32,
-    pub framing: Framing,
+    pub framing: ViewReason,
     pub teleports: u8,
-    pub delivery: Delivery,
+    pub delivery: SendState,
 }
 
 /// What has become of the last thing sent about a body.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Delivery {
+pub enum SendState {
     /// Its enter is on the stream. A datagram could overtake that, so none is sent yet.
     Entering,
     /// It is taken to have arrived, unless a receipt says otherwise.
@@ -38,7 +38,7 @@ pub enum Delivery {
 
 #[derive(Default)]
 pub struct KnownBodies {
-    by_alias: Vec<Option<Known>>,
+    by_alias: Vec<Option<KnownBody>>,
     free: Vec<Alias>,
     /// For each run of slots, the page that has their aliases.
     page_numbers: Vec<u16>,
@@ -64,7 +64,7 @@ impl KnownBodies {
             .or((self.by_alias.len() < Alias::COUNT).then_some(Alias(self.by_alias.len() as u16)))
     }
 
-    pub fn insert(&mut self, known: Known) {
+    pub fn insert(&mut self, known: KnownBody) {
         let alias = self.free.pop().unwrap_or_else(|| {
             self.by_alias.push(None);
             Alias(self.by_alias.len() as u16 - 1)
@@ -82,7 +82,9 @@ impl KnownBodies {
     }
 
     pub fn remove(&mut self, alias: Alias) {
-        let Some(Known { slot, .. }) = self.by_alias[usize::from(alias.0)].take() else { return };
+        let Some(KnownBody { slot, .. }) = self.by_alias[usize::from(alias.0)].take() else {
+            return;
+        };
         let number = &mut self.page_numbers[slot.index() / PAGE_SLOTS];
         let page = &mut self.pages[usize::from(*number)];
         page[slot.index() % PAGE_SLOTS] = NONE;
@@ -118,12 +120,16 @@ impl KnownBodies {
 
     #[inline]
     pub fn prefetch_slot(&self, slot: Slot) {
-        self.page_of(slot).into_iter().for_each(|page| prefetch(&page[slot.index() % PAGE_SLOTS]));
+        if let Some(page) = self.page_of(slot) {
+            prefetch(&page[slot.index() % PAGE_SLOTS]);
+        }
     }
 
     #[inline]
     pub fn prefetch_alias(&self, alias: Alias) {
-        self.by_alias.get(usize::from(alias.0)).into_iter().for_each(prefetch);
+        if let Some(item) = self.by_alias.get(usize::from(alias.0)) {
+            prefetch(item);
+        }
     }
 
     pub fn prefetch_pages(&self) {
@@ -131,14 +137,14 @@ impl KnownBodies {
     }
 
     #[inline]
-    pub fn prefetch_reflection(&self, alias: usize, mirror: &Mirror) {
+    pub fn prefetch_body(&self, alias: usize, mirror: &Mirror) {
         if let Some(Some(known)) = self.by_alias.get(alias) {
             prefetch(&mirror.at(known.slot).revision);
         }
     }
 
     #[inline]
-    pub fn get_mut(&mut self, alias: Alias) -> Option<&mut Known> {
+    pub fn get_mut(&mut self, alias: Alias) -> Option<&mut KnownBody> {
         self.by_alias.get_mut(usize::from(alias.0))?.as_mut()
     }
 

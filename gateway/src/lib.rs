@@ -3,27 +3,27 @@
 //!
 //! It knows no rule of any game, and holds no state that anything else depends on.
 
-mod absences;
-mod beliefs;
-mod charts;
+mod believed_positions;
+mod builder;
 mod connection;
-mod draft;
 mod driver;
 mod evacuation;
 mod gateway;
 mod inputs;
 mod known;
-mod ledger;
-mod lens;
+mod lost_logins;
 mod missing;
-mod news;
+mod pending_notes;
 mod player;
 mod rectangles;
 mod requests;
-mod sounds;
-mod strain;
+mod sent_chunks;
+mod sent_log;
 mod subscriptions;
+mod tick_events;
+mod tick_lag;
 mod view;
+mod visibility;
 
-pub use driver::{Doors, Sockets, serve};
-pub use gateway::{Crew, Effect, Gateway};
+pub use driver::{ReadySockets, Sockets, serve};
+pub use gateway::{Effect, Gateway, JobRunner};

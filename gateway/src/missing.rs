@@ -16,7 +16,7 @@ use worldmesh_cluster::message::ToNode;
 const SEARCH_TICKS: u64 = 3;
 
 #[derive(Default)]
-pub struct Missing {
+pub struct MissingBodies {
     /// The number of the latest search, and the nodes that have yet to answer it.
     search: u64,
     awaited: Set<ProcessId>,
@@ -27,7 +27,7 @@ pub struct Missing {
     unfound: Set<EntityId>,
 }
 
-impl Missing {
+impl MissingBodies {
     pub fn note_found(&mut self, node: ProcessId, search: u64, found: Vec<Sighting>) {
         if search != self.search || !self.awaited.swap_remove(&node) {
             return;
@@ -64,7 +64,8 @@ impl Missing {
         if self.sought.is_empty() {
             return self.unfound.clear();
         }
-        (self.search, self.not_before) = (self.search + 1, tick + SEARCH_TICKS);
+        self.search = self.search + 1;
+        self.not_before = tick + SEARCH_TICKS;
         let nodes = cx.directory.peers.iter().filter(|peer| peer.role == Role::Node);
         self.awaited.extend(nodes.map(|peer| peer.id));
         cx.send_to_all(

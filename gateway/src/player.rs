@@ -10,21 +10,21 @@ use worldmesh_cluster::layout::Layout;
 use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::{InputWindow, OwnBody, ToObjectServer};
 use worldmesh_cluster::pass::Pass;
-use worldmesh_cluster::testimony::{Absence, Driver, Statement};
+use worldmesh_cluster::takeover_report::{LostConnection, PlayingClient, TakeoverFact};
 use worldmesh_cluster::ticket::Ticket;
 use worldmesh_config::GatewayConfig;
 use worldmesh_game::world::World;
-use worldmesh_protocol::chat::{Channel, ChatAsk, Line};
+use worldmesh_protocol::chat::{Channel, ChatRequest, Line};
 use worldmesh_protocol::input::{Input, InputLog};
 use worldmesh_protocol::{
-    Ask, Borders, BordersInternals, CloseReason, Controls, Note, RequestError, Subject,
+    Borders, BordersInternals, ClientMessage, CloseReason, Controls, Note, RequestError, Subject,
 };
 
 use crate::connection::Refusal;
 use crate::inputs::Inputs;
-use crate::news::News;
-use crate::rectangles::Rectangles;
-use crate::requests::Requests;
+use crate::pending_notes::PendingNotes;
+use crate::rectangles::WatchedRectangles;
+use crate::requests::OpenRequests;
 use crate::subscriptions::Subscriptions;
 use crate::view::View;
 
@@ -34,9 +34,9 @@ const CHAT_BURST_LINES: f32 = 10.0;
 pub struct Player {
     pub entity: EntityId,
     pub view: View,
-    pub news: News,
+    pub news: PendingNotes,
     pub body: Option<OwnBody>,
-    pub rectangles: Rectangles,
+    pub rectangles: WatchedRectangles,
     pub asked_to_move: Option<Time>,
     /// The cells around the body, and the body's count of teleports when they were chosen.
     around: Option<(CellRange, u8)>,
@@ -50,7 +50,7 @@ pub struct Player {
     borders: Option<(LayoutVersion, ProcessId, SpaceId)>,
     /// If it has asked for the pace: the last that it was told.
     pace: Option<u8>,
-    requests: Requests,
+    requests: OpenRequests,
     route: Option<(Epoch, Incarnation, ProcessId)>,
     inputs: Inputs,
     channels: Vec<String>,
@@ -70,11 +70,11 @@ impl Player {
             pace: None,
             entity: pass.player,
             login: Login { first: pass.first, resumes },
-            requests: Requests::default(),
+            requests: OpenRequests::default(),
             view: View::default(),
-            news: News::default(),
+            news: PendingNotes::default(),
             body: None,
-            rectangles: Rectangles::default(),
+            rectangles: WatchedRectangles::default(),
             asked_to_move: None,
             around: None,
             awaited: None,
@@ -91,7 +91,9 @@ impl Player {
     }
 
     pub fn login_message(&self, client: ClientId) -> ToObjectServer {
-        let (entity, login, ticket) = (self.entity, self.login, self.ticket.clone());
+        let entity = self.entity;
+        let login = self.login;
+        let ticket = self.ticket.clone();
         ToObjectServer::Login { entity, client, login, ticket }
     }
 
@@ -109,18 +111,18 @@ impl Player {
         &mut self,
         cx: &mut Context,
         client: ClientId,
-        ask: Ask,
+        ask: ClientMessage,
         config: &GatewayConfig,
     ) -> Result<(), Refusal> {
         let entity = self.entity;
         match ask {
-            Ask::Command(command) => self.inputs.add_command(command)?,
-            Ask::Watch(number, rect) => self.rectangles.ask(number, rect)?,
-            Ask::ShowBorders(shows) => {
+            ClientMessage::Command(command) => self.inputs.add_command(command)?,
+            ClientMessage::Watch(number, rect) => self.rectangles.ask(number, rect)?,
+            ClientMessage::ShowBorders(shows) => {
                 self.borders = shows.then(|| self.borders.unwrap_or_default())
             }
-            Ask::ShowPace => _ = self.pace.get_or_insert(100),
-            Ask::Request { request, is_repeat, command } => {
+            ClientMessage::ShowPace => _ = self.pace.get_or_insert(100),
+            ClientMessage::Request { request, is_repeat, command } => {
                 self.news.expect_answer()?;
                 if self.requests.open(request, cx.now) {
                     let request =
@@ -131,7 +133,10 @@ impl Player {
                     self.news.add(Note::Answer(request, Err(why)));
                 }
             }
-            Ask::Chat(ask) => match ask.check().and_then(|()| self.pay_for(&ask, cx.now, config)) {
+            ClientMessage::Chat(ask) => match ask
+                .check()
+                .and_then(|()| self.pay_for(&ask, cx.now, config))
+            {
                 Ok(()) => cx.send_to_owner(entity, ToObjectServer::Chat { entity, client, ask }),
                 Err(why) => self.news.add(Note::Refused(Subject::Chat, why)),
             },
@@ -139,13 +144,19 @@ impl Player {
         Ok(())
     }
 
-    fn pay_for(&mut self, ask: &ChatAsk, now: Time, config: &GatewayConfig) -> Result<(), String> {
+    fn pay_for(
+        &mut self,
+        ask: &ChatRequest,
+        now: Time,
+        config: &GatewayConfig,
+    ) -> Result<(), String> {
         let lines = match ask {
-            ChatAsk::Say(Channel::World, _) => 5.0,
-            ChatAsk::Say(..) => 1.0,
-            ChatAsk::Join(_) | ChatAsk::Leave(_) => 0.25,
+            ChatRequest::Say(Channel::World, _) => 5.0,
+            ChatRequest::Say(..) => 1.0,
+            ChatRequest::Join(_) | ChatRequest::Leave(_) => 0.25,
         };
-        let ((credit, since), per_minute) = (self.chat_credit, config.chat_lines_per_minute);
+        let (credit, since) = self.chat_credit;
+        let per_minute = config.chat_lines_per_minute;
         let credit =
             (credit + (now - since).as_secs_f32() * per_minute as f32 / 60.0).min(CHAT_BURST_LINES);
         if credit < lines {
@@ -161,23 +172,26 @@ impl Player {
     }
 
     /// Its record has a new owner. `is_unsent` tells the requests that are still held for it.
-    pub fn testify(
+    pub fn report_to_new_owner(
         &mut self,
         client: ClientId,
         is_unsent: impl Fn(RequestId) -> bool,
-    ) -> Statement {
+    ) -> TakeoverFact {
         let lost = self.requests.take_lost(is_unsent);
         self.leave_in_doubt(lost);
         let route = self.route.map(|(epoch, incarnation, _)| (epoch, incarnation));
-        let (entity, login, channels) = (self.entity, self.login, self.channels.clone());
+        let entity = self.entity;
+        let login = self.login;
+        let channels = self.channels.clone();
         let ticket = self.ticket.clone();
-        Statement::Steers(Driver { entity, client, login, ticket, route, channels })
+        TakeoverFact::Steers(PlayingClient { entity, client, login, ticket, route, channels })
     }
 
     /// What to remember of its login once its connection is lost, if that has been admitted.
-    pub fn absence(&self, session: Session, until: Time) -> Option<Absence> {
-        let (login, channels) = (self.login, self.channels.clone());
-        self.route.map(|_| Absence { session, login, until, channels })
+    pub fn absence(&self, session: Session, until: Time) -> Option<LostConnection> {
+        let login = self.login;
+        let channels = self.channels.clone();
+        self.route.map(|_| LostConnection { session, login, until, channels })
     }
 
     fn leave_in_doubt(&mut self, requests: Vec<RequestId>) {
@@ -243,7 +257,7 @@ impl Player {
         // The record's new owner numbers a restore by the incarnation that this gateway has testified to.
         // So one that an earlier owner made is used only once the new one has named it.
         let is_news = self.route.is_none_or(|(_, known, _)| known < body.incarnation);
-        if is_news && body.epoch.term < cx.directory.shards.tenure_of(self.entity).term {
+        if is_news && body.epoch.term < cx.directory.shards.ownership_of(self.entity).term {
             return;
         }
         self.note_route(body.epoch, body.incarnation, node);
@@ -259,7 +273,8 @@ impl Player {
     }
 
     pub fn input_window(&mut self, client: ClientId) -> Option<(ProcessId, InputWindow)> {
-        let ((_, incarnation, node), (first, inputs)) = (self.route?, self.inputs.window()?);
+        let (_, incarnation, node) = self.route?;
+        let (first, inputs) = self.inputs.window()?;
         Some((node, InputWindow { entity: self.entity, client, incarnation, first, inputs }))
     }
 
@@ -269,7 +284,8 @@ impl Player {
         let Some(body) = &self.body else { return };
         let around =
             |radius| world.cell_size.cells_around(body.pose.space, body.pose.point, radius);
-        let (needed, before) = (around(world.view.leave), self.around.map(|(cells, _)| cells));
+        let needed = around(world.view.leave);
+        let before = self.around.map(|(cells, _)| cells);
         let still_enough = before.filter(|watched| watched.overlap(&needed) == Some(needed));
         let cells =
             still_enough.unwrap_or_else(|| around(world.view.leave + world.cell_size.side() / 4));
@@ -292,6 +308,8 @@ impl Player {
 
     pub fn stop_watching(&self, subscriptions: &mut Subscriptions) {
         let cells = self.around.iter().map(|&(cells, _)| cells).chain(self.rectangles.cells());
-        cells.for_each(|cells| subscriptions.shift(Some(cells), None));
+        for cells in cells {
+            subscriptions.shift(Some(cells), None);
+        }
     }
 }

@@ -11,7 +11,7 @@ use worldmesh_game::world::World;
 use worldmesh_protocol::{CloseReason, MAX_RECTANGLES, Note, Subject};
 
 use crate::connection::Refusal;
-use crate::news::News;
+use crate::pending_notes::PendingNotes;
 use crate::subscriptions::Subscriptions;
 
 /// In all of one client's rectangles, whatever the game allows.
@@ -20,7 +20,7 @@ const MAX_CELLS: i64 = 32_768;
 const REST_TICKS: u64 = 4;
 
 #[derive(Default)]
-pub struct Rectangles {
+pub struct WatchedRectangles {
     /// By the client's number for each.
     wanted: Table<u8, Rect>,
     is_changed: bool,
@@ -30,7 +30,7 @@ pub struct Rectangles {
     pub granted: Vec<(Rect, CellRange)>,
 }
 
-impl Rectangles {
+impl WatchedRectangles {
     pub fn ask(&mut self, number: u8, rect: Option<Rect>) -> Result<(), Refusal> {
         if number >= MAX_RECTANGLES {
             return Err(Refusal::new(
@@ -56,7 +56,7 @@ impl Rectangles {
         tick: Tick,
         body: &OwnBody,
         subscriptions: &mut Subscriptions,
-        news: &mut News,
+        news: &mut PendingNotes,
         world: &World,
     ) -> bool {
         let terms @ (space, limit) = (body.pose.space, body.rectangles);
@@ -65,8 +65,10 @@ impl Rectangles {
         if !(has_new_terms || self.is_changed && tick >= self.not_before) {
             return false;
         }
-        (self.is_changed, self.not_before) = (false, tick + REST_TICKS);
-        let (before, mut total) = (std::mem::take(&mut self.granted), 0);
+        self.is_changed = false;
+        self.not_before = tick + REST_TICKS;
+        let before = std::mem::take(&mut self.granted);
+        let mut total = 0;
         self.wanted.retain(|&number, rect| {
             let granted = grant(*rect, space, limit, (self.granted.len(), &mut total), world);
             granted

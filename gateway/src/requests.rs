@@ -12,13 +12,13 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_OVERDUE: usize = 64;
 
 #[derive(Default)]
-pub struct Requests {
+pub struct OpenRequests {
     /// The oldest first, each with when it times out. One that has is kept, so that its late answer is
     /// not taken for that of a repeat.
     sent: Vec<(RequestId, Option<Time>)>,
 }
 
-impl Requests {
+impl OpenRequests {
     /// False if there is no room for it.
     pub fn open(&mut self, request: RequestId, now: Time) -> bool {
         let has_room = self.sent.iter().filter(|(_, due)| due.is_none()).count() < MAX_OVERDUE;

@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 use worldmesh_accounts::{MAX_NAME_CHARS, fresh_id};
 use worldmesh_base::id::EntityId;
 use worldmesh_base::time::Time;
-use worldmesh_cluster::admission::{Knock, Verdict, retry_ms};
+use worldmesh_cluster::admission::{EntryAnswer, EntryRequest, retry_ms};
 use worldmesh_cluster::ticket::Ticket;
 use worldmesh_config::Version;
 use worldmesh_net::for_browsers;
@@ -51,7 +51,8 @@ pub async fn create(
 ) -> Result<(StatusCode, Json<Character>), Refusal> {
     let character =
         Character { id: EntityId(fresh_id()), name: name_in("name", &name, MAX_NAME_CHARS)? };
-    let (new, max) = (character.clone(), server.config.login.max_characters);
+    let new = character.clone();
+    let max = server.config.login.max_characters;
     match server.store.call(move |store| store.add_character(&account, &new, max)).await? {
         Creation::Made => Ok((StatusCode::CREATED, Json(character))),
         Creation::NameTaken => Err(Refusal::NameTaken),
@@ -130,20 +131,20 @@ pub async fn enter(
         return Err(Refusal::NotOnAllowList);
     }
     let (Character { id: player, name }, others) = choose(&server, &account, &id).await?;
-    let knock = Knock {
+    let request_entry = EntryRequest {
         account: account.id,
         player,
         others,
         skips_queue: account.is_game_master,
         since: Time(0),
     };
-    match server.knock(knock).await? {
-        Verdict::Refused(why) => Err(Refusal::Unavailable(why)),
-        Verdict::Queued { position, wait_seconds } => {
+    match server.request_entry(request_entry).await? {
+        EntryAnswer::Refused(why) => Err(Refusal::Unavailable(why)),
+        EntryAnswer::Queued { position, wait_seconds } => {
             let place = Place { position, wait_seconds, retry_ms: retry_ms(position) };
             Ok((StatusCode::ACCEPTED, Json(place)).into_response())
         }
-        Verdict::Seated { expires, gateways } => {
+        EntryAnswer::Seated { expires, gateways } => {
             // A ban or a deletion voids only the tickets before it, and may have come while this one waited.
             choose(&server, &account, &id).await?;
             let account = server.store.call(move |store| store.account(account.id)).await?;

@@ -11,10 +11,10 @@ use worldmesh_net::{Certificates, Driver, Exits};
 use worldmesh_store::Database;
 
 use crate::server::Server;
-use crate::{Door, Issuer};
+use crate::{Issuer, LoginCore};
 
 /// All that the HTTP server needs.
-pub struct Premises {
+pub struct LoginResources {
     pub config: Config,
     pub store: Box<dyn Database + Send>,
     pub tickets: TicketSigner,
@@ -27,17 +27,15 @@ pub struct Premises {
 
 /// It speaks HTTPS if it is given `certificates`.
 pub async fn serve(
-    driver: Driver<Member<Door>>,
-    core: Member<Door>,
+    driver: Driver<Member<LoginCore>>,
+    core: Member<LoginCore>,
     (socket, certificates): (TcpListener, Option<Arc<Certificates>>),
-    premises: Premises,
+    resources: LoginResources,
     exits: Exits,
 ) -> Ending {
-    let is_behind_proxy = premises.config.login.proxies > 0;
-    let (server, tls) = (
-        Arc::new(Server::new(premises, driver.caller())),
-        certificates.map(Certificates::acceptor),
-    );
+    let is_behind_proxy = resources.config.login.proxies > 0;
+    let server = Arc::new(Server::new(resources, driver.caller()));
+    let tls = certificates.map(Certificates::acceptor);
     tokio::spawn(worldmesh_http::serve(socket, tls, is_behind_proxy, server.clone().router()));
     let preparing = server.clone();
     tokio::spawn(async move {
@@ -45,12 +43,11 @@ pub async fn serve(
             issuer.prepare().await;
         }
     });
-    let perform = |core: &mut Member<Door>| {
+    let perform = |core: &mut Member<LoginCore>| {
         server.origins.follow(core.directory());
-        core.duty()
-            .poll_verdicts()
-            .into_iter()
-            .for_each(|(query, verdict)| server.deliver(query, verdict));
+        for (query, verdict) in core.role_logic().poll_verdicts() {
+            server.deliver(query, verdict);
+        }
     };
     driver.run(core, exits, perform).await
 }

@@ -33,7 +33,8 @@ fn hops_in(headers: &HeaderMap) -> Vec<&str> {
 
 /// If `login.proxies` is wrong, all players may share the limits of one proxy's address.
 fn check_proxies(server: &Server, source: Source, headers: &HeaderMap) {
-    let (entries, proxies) = (hops_in(headers).len(), server.config.login.proxies);
+    let entries = hops_in(headers).len();
+    let proxies = server.config.login.proxies;
     if entries > 0 && entries != usize::from(proxies) && server.proxy_warnings.charge(&()).is_ok() {
         tracing::warn!(
             "a request has {entries} entries in X-Forwarded-For and `login.proxies` is {proxies}, so it is limited as {}. \
@@ -131,8 +132,8 @@ mod tests {
 
     #[test]
     fn only_what_ones_own_proxies_have_written_is_believed() {
-        let (host, hops) =
-            (("host", "localhost:80"), (FORWARDED_FOR, "1.1.1.1, 2.2.2.2:5,3.3.3.3"));
+        let host = ("host", "localhost:80");
+        let hops = (FORWARDED_FOR, "1.1.1.1, 2.2.2.2:5,3.3.3.3");
         assert_eq!(source(&[host], 0), ("127.0.0.1".into(), true));
         assert_eq!(source(&[("host", "evil.example")], 0), ("127.0.0.1".into(), false));
         for (proxies, address) in

@@ -14,14 +14,14 @@ const STRANGERS: u32 = 10;
 const MAX_KNOWN: usize = 500_000;
 
 /// An account goes by its folded name, so that all is the same for one that does not exist.
-pub struct Guesses {
+pub struct PasswordGuesses {
     by_address: Limit<(String, IpAddr)>,
     by_strangers: Limit<String>,
     /// The addresses from which each has signed in.
     known: Mutex<Set<(String, IpAddr)>>,
 }
 
-impl Guesses {
+impl PasswordGuesses {
     pub fn per_minute(count: u32) -> Self {
         Self {
             by_address: Limit::per_minute(count),
@@ -55,7 +55,8 @@ mod tests {
 
     #[test]
     fn guessing_is_limited_from_one_address_and_from_many_and_the_owner_still_gets_in() {
-        let (guesses, address) = (Guesses::per_minute(2), |last| IpAddr::from([192, 0, 2, last]));
+        let guesses = PasswordGuesses::per_minute(2);
+        let address = |last| IpAddr::from([192, 0, 2, last]);
         let tries = |last| (0..30).filter(|_| guesses.charge("ann", address(last)).is_ok()).count();
         guesses.note_right("ann".into(), address(200));
         assert_eq!([1, 2].map(tries), [2, 2]);

@@ -61,7 +61,8 @@ impl Issuer {
         let refuse = |error: jsonwebtoken::errors::Error| Refusal::BadJwt(error.to_string());
         let header = jsonwebtoken::decode_header(token).map_err(refuse)?;
         let mut validation = Validation::new(header.alg);
-        (validation.leeway, validation.validate_nbf) = (LEEWAY_SECONDS, true);
+        validation.leeway = LEEWAY_SECONDS;
+        validation.validate_nbf = true;
         validation.set_required_spec_claims(&["exp", "iss", "aud", "sub"]);
         validation.set_issuer(&[&self.config.jwt_issuer]);
         validation.set_audience(self.config.jwt_audience.all());

@@ -6,18 +6,18 @@
 
 mod characters;
 
-mod door;
 mod driver;
 mod guard;
 mod guesses;
 mod jwt;
 mod limits;
+mod login_core;
 mod page;
 mod refusal;
 mod server;
 mod sign_in;
 mod token;
 
-pub use door::Door;
-pub use driver::{Premises, serve};
+pub use driver::{LoginResources, serve};
 pub use jwt::Issuer;
+pub use login_core::LoginCore;

@@ -10,7 +10,7 @@ use axum::{Json, Router, middleware};
 use tokio::sync::{Semaphore, oneshot};
 use worldmesh_base::id::{AccountId, EntityId, QueryId};
 use worldmesh_base::table::Table;
-use worldmesh_cluster::admission::{Knock, Verdict};
+use worldmesh_cluster::admission::{EntryAnswer, EntryRequest};
 use worldmesh_cluster::member::Member;
 use worldmesh_cluster::ticket::TicketSigner;
 use worldmesh_config::Config;
@@ -18,12 +18,12 @@ use worldmesh_http::{describe, documented};
 use worldmesh_net::{Caller, Origins};
 use worldmesh_store::SharedStore;
 
-use crate::guesses::Guesses;
+use crate::guesses::PasswordGuesses;
 use crate::limits::Limit;
 use crate::page::Page;
 use crate::refusal::{Failure, Refusal};
 use crate::token::TokenKey;
-use crate::{Door, Issuer, Premises, characters, guard, page, sign_in};
+use crate::{Issuer, LoginCore, LoginResources, characters, guard, page, sign_in};
 
 /// An address may make this many requests of any kind for each sign-in that it may try.
 const REQUESTS_PER_ATTEMPT: u32 = 50;
@@ -48,18 +48,18 @@ pub struct Server {
     pub requests_by_address: Limit<IpAddr>,
     pub attempts_by_address: Limit<IpAddr>,
     pub requests_by_account: Limit<AccountId>,
-    pub guesses: Guesses,
+    pub guesses: PasswordGuesses,
     /// How often the log may say that `login.proxies` does not fit.
     pub proxy_warnings: Limit<()>,
     hashing: Arc<Semaphore>,
     waiting_hashes: Semaphore,
-    caller: Caller<Member<Door>>,
-    knocks: Mutex<Table<QueryId, oneshot::Sender<Verdict>>>,
+    caller: Caller<Member<LoginCore>>,
+    entry_requests: Mutex<Table<QueryId, oneshot::Sender<EntryAnswer>>>,
 }
 
 impl Server {
-    pub fn new(premises: Premises, caller: Caller<Member<Door>>) -> Self {
-        let Premises { config, store, tickets, authority, issuer, page } = premises;
+    pub fn new(resources: LoginResources, caller: Caller<Member<LoginCore>>) -> Self {
+        let LoginResources { config, store, tickets, authority, issuer, page } = resources;
         let login = &config.login;
         Self {
             store: SharedStore::new(store),
@@ -71,11 +71,11 @@ impl Server {
             ),
             attempts_by_address: Limit::per_minute(login.attempts_per_address),
             requests_by_account: Limit::per_minute(REQUESTS_OF_AN_ACCOUNT),
-            guesses: Guesses::per_minute(login.attempts_per_account),
+            guesses: PasswordGuesses::per_minute(login.attempts_per_account),
             proxy_warnings: Limit::per_minute(1),
             hashing: Semaphore::new(HASHES_AT_ONCE).into(),
             waiting_hashes: Semaphore::new(MAX_WAITING_HASHES),
-            knocks: Mutex::default(),
+            entry_requests: Mutex::default(),
             config,
             tickets,
             authority,
@@ -122,32 +122,39 @@ impl Server {
         tokio::task::spawn_blocking(move || (work(), turn).0).await.map_err(|_| busy())
     }
 
-    pub async fn knock(self: &Arc<Self>, knock: Knock) -> Result<Verdict, Refusal> {
-        let (server, (answer, verdict)) = (self.clone(), oneshot::channel());
-        let ask = move |core: &mut Member<Door>, now| {
-            let (query, mut knocks) =
-                (core.with(now, |door, cx| door.knock(cx, knock)), server.knocks());
-            knocks.retain(|_, waiting| !waiting.is_closed());
-            knocks.insert(query, answer);
+    pub async fn request_entry(
+        self: &Arc<Self>,
+        request_entry: EntryRequest,
+    ) -> Result<EntryAnswer, Refusal> {
+        let server = self.clone();
+        let (answer, verdict) = oneshot::channel();
+        let ask = move |core: &mut Member<LoginCore>, now| {
+            let query =
+                core.with(now, |login_core, cx| login_core.request_entry(cx, request_entry));
+            let mut entry_requests = server.entry_requests();
+            entry_requests.retain(|_, waiting| !waiting.is_closed());
+            entry_requests.insert(query, answer);
         };
         self.caller.tell(ask).await;
         let verdict = tokio::time::timeout(MASTER_TIMEOUT, verdict).await.ok().and_then(Result::ok);
         verdict.ok_or_else(|| Refusal::Unavailable("the master does not answer".into()))
     }
 
-    pub fn deliver(&self, query: QueryId, verdict: Verdict) {
-        if let Some(waiting) = self.knocks().swap_remove(&query) {
+    pub fn deliver(&self, query: QueryId, verdict: EntryAnswer) {
+        if let Some(waiting) = self.entry_requests().swap_remove(&query) {
             let _ = waiting.send(verdict);
         }
     }
 
     pub async fn note_deleted(&self, player: EntityId) {
         self.caller
-            .tell(move |core, now| core.with(now, |door, cx| door.note_deleted(cx, player)))
+            .tell(move |core, now| {
+                core.with(now, |login_core, cx| login_core.note_deleted(cx, player))
+            })
             .await;
     }
 
-    fn knocks(&self) -> MutexGuard<'_, Table<QueryId, oneshot::Sender<Verdict>>> {
-        self.knocks.lock().unwrap_or_else(PoisonError::into_inner)
+    fn entry_requests(&self) -> MutexGuard<'_, Table<QueryId, oneshot::Sender<EntryAnswer>>> {
+        self.entry_requests.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

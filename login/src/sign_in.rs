@@ -177,7 +177,8 @@ pub struct Session {
 }
 
 async fn open_session(server: &Server, account: &Account) -> Result<Json<Session>, Refusal> {
-    let (id, life) = (account.id, u64::from(server.config.login.session_hours) * 3600);
+    let id = account.id;
+    let life = u64::from(server.config.login.session_hours) * 3600;
     let token = server.tokens.sign(Token {
         account: id,
         generation: account.generation,
@@ -213,7 +214,8 @@ async fn by_password(
     }
     let key = fold(name);
     server.guesses.charge(&key, source.network)?;
-    let (sought, name) = (key.clone(), name.trim().to_owned());
+    let sought = key.clone();
+    let name = name.trim().to_owned();
     let namesakes = server
         .store
         .call(move |store| store.accounts_by_key(Origin::Password, &sought, &name))

@@ -38,7 +38,8 @@ impl TokenKey {
         let bytes = URL_SAFE_NO_PAD.decode(signed).ok()?;
         let (mut claim, tag) = bytes.split_at_checked(CLAIM_BYTES)?;
         hmac::verify(&self.0, claim, tag).ok()?;
-        let (account, generation) = (AccountId(claim.get_u64_le()), claim.get_u32_le());
+        let account = AccountId(claim.get_u64_le());
+        let generation = claim.get_u32_le();
         Some(Token {
             account,
             generation,

@@ -15,7 +15,8 @@ const LEAST_RATIO: f64 = 5.0;
 
 fn timed<T>(total: &mut Duration, work: impl FnOnce() -> T) -> T {
     let now = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default();
-    let (before, outcome) = (now(), work());
+    let before = now();
+    let outcome = work();
     *total += now() - before;
     outcome
 }
@@ -30,7 +31,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         read_map(&file, MapOptions { collision_layer: "", tile_size: 1.0 })?.terrain().clone();
     let problems = Problem::read_all(&file.with_added_extension("scen"), &terrain)?;
 
-    let (mut ours, mut theirs, mut most) = (Duration::ZERO, Duration::ZERO, 0);
+    let mut ours = Duration::ZERO;
+    let mut theirs = Duration::ZERO;
+    let mut most = 0;
     let mut paths = timed(&mut ours, || GridPaths::new(terrain.clone()));
     for &Problem { from, to, length } in &problems {
         let mut budget = u32::MAX;
@@ -41,7 +44,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         }
         most = most.max(u32::MAX - budget);
     }
-    let (count, ratio) = (problems.len() as u32, theirs.div_duration_f64(ours));
+    let count = problems.len() as u32;
+    let ratio = theirs.div_duration_f64(ours);
     println!("{count} problems; the dearest took {most} steps of the budget");
     println!("jump points {:.1?} each, with the set-up", ours / count);
     println!("plain A*    {:.1?} each: {ratio:.1} times as long", theirs / count);

@@ -17,7 +17,9 @@ pub struct Areas {
 impl Areas {
     /// No path cuts a corner, so only tiles that share a side are joined.
     pub fn of(floor: &Bits) -> Self {
-        let (mut runs, mut rows, mut roots) = (Vec::<Range<i32>>::new(), vec![0], Vec::new());
+        let mut runs = Vec::<Range<i32>>::new();
+        let mut rows = vec![0];
+        let mut roots = Vec::new();
         for y in 0..floor.size()[1] {
             let mut above = rows[(y as usize).saturating_sub(1)]..runs.len();
             for run in floor.runs(y) {

@@ -35,7 +35,9 @@ impl Jumps {
         let size @ [width, height] = floor.size();
         Self(STRAIGHT.map(|direction| {
             let mut bits = Bits::new(if direction[0] == 0 { [height, width] } else { size });
-            floor.ones().for_each(|place| bits.set(turned(place, size, direction).1));
+            for place in floor.ones() {
+                bits.set(turned(place, size, direction).1);
+            }
             bits
         }))
     }
@@ -61,7 +63,8 @@ impl Jumps {
         if way.contains(&0) {
             return self.jump_straight(from, way, goal, work);
         }
-        let (mut at, parts) = (from, [[way[0], 0], [0, way[1]]]);
+        let mut at = from;
+        let parts = [[way[0], 0], [0, way[1]]];
         for _ in 0..MAX_DIAGONAL {
             if ![parts[0], parts[1], way].iter().all(|&step| self.0[0].get(stepped(at, step, 1))) {
                 return None;
@@ -85,7 +88,8 @@ impl Jumps {
     ) -> Option<Place> {
         let [(index, [start, y]), (_, end)] =
             [from, goal].map(|it| turned(it, self.0[0].size(), way));
-        let (bits, mut x) = (&self.0[index], start);
+        let bits = &self.0[index];
+        let mut x = start;
         loop {
             *work += 1;
             let wall_ends = |y| {

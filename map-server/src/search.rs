@@ -34,7 +34,8 @@ fn cost_between(a: Place, b: Place) -> u64 {
 
 impl GridPaths {
     pub fn new(terrain: Terrain) -> Self {
-        let (jumps, areas) = (Jumps::new(&terrain.floor), Areas::of(&terrain.floor));
+        let jumps = Jumps::new(&terrain.floor);
+        let areas = Areas::of(&terrain.floor);
         Self { terrain, jumps, areas, reached: Table::default(), open: BinaryHeap::new() }
     }
 
@@ -53,7 +54,8 @@ impl GridPaths {
 
     fn reach(&mut self, place: Place, cost: u64, before: usize, goal: Place) {
         let entry = self.reached.entry(place);
-        let (index, known) = (entry.index(), entry.or_insert((u64::MAX, 0)));
+        let index = entry.index();
+        let known = entry.or_insert((u64::MAX, 0));
         if cost < known.0 {
             *known = (cost, before);
             self.open.push((Reverse(cost + cost_between(place, goal)), cost, index));
@@ -80,7 +82,8 @@ impl GridPaths {
 
 impl Pathfinder for GridPaths {
     fn find(&mut self, from: Point, to: Point, budget: &mut u32) -> Result<Path, NoPath> {
-        let (start, goal) = (self.place_of(from), self.place_of(to));
+        let start = self.place_of(from);
+        let goal = self.place_of(to);
         if self.areas.at(start).is_none_or(|area| Some(area) != self.areas.at(goal)) {
             return Err(NoPath::Unreachable);
         }
@@ -89,15 +92,17 @@ impl Pathfinder for GridPaths {
         self.reach(start, 0, 0, goal);
         let mut next = Vec::new();
         while let Some((_, cost, index)) = self.open.pop().filter(|_| *budget > 0) {
-            let ((at, best, before), mut work) = (self.visited(index), VISIT_WORK);
+            let (at, best, before) = self.visited(index);
+            let mut work = VISIT_WORK;
             if at == goal {
                 return Ok(self.path_to(index));
             } else if cost == best {
                 let came = [0, 1].map(|axis| (at[axis] - self.visited(before).0[axis]).signum());
                 let ways = self.jumps.directions(at, came);
                 next.extend(ways.filter_map(|way| self.jumps.jump(at, way, goal, &mut work)));
-                next.drain(..)
-                    .for_each(|it| self.reach(it, cost + cost_between(at, it), index, goal));
+                for it in next.drain(..) {
+                    self.reach(it, cost + cost_between(at, it), index, goal);
+                }
             }
             *budget = budget.saturating_sub(work);
         }

@@ -4,11 +4,11 @@ use worldmesh_base::id::{EntityId, ProcessId};
 use worldmesh_base::table::Table;
 use worldmesh_base::time::Time;
 use worldmesh_cluster::directory::Directory;
-use worldmesh_cluster::member::{Context, Duty};
+use worldmesh_cluster::member::{Context, RoleLogic};
 use worldmesh_cluster::message::{ToMapServer, ToNode};
 use worldmesh_cluster::report::{MapServerReport, Report};
 use worldmesh_game::world::World;
-use worldmesh_map::{MAX_WAYPOINTS, MapInternals, NoPath, Question};
+use worldmesh_map::{MAX_WAYPOINTS, MapInternals, NoPath, PathRequest};
 
 use crate::{GridPaths, Pathfinder};
 
@@ -24,7 +24,7 @@ pub struct MapServer {
     pathfinder: Option<Box<dyn Pathfinder>>,
     budget: u32,
     /// In order of arrival. A walker's newer question takes the place of its older.
-    waiting: Table<EntityId, (ProcessId, Question)>,
+    waiting: Table<EntityId, (ProcessId, PathRequest)>,
     /// When the first of them came, or the last slice began.
     next_slice: Time,
     report: MapServerReport,
@@ -44,7 +44,7 @@ impl MapServer {
     }
 }
 
-impl Duty for MapServer {
+impl RoleLogic for MapServer {
     type Message = ToMapServer;
 
     fn handle_message(&mut self, cx: &mut Context, from: ProcessId, message: ToMapServer) {
@@ -62,16 +62,21 @@ impl Duty for MapServer {
     fn handle_directory(&mut self, _: &mut Context, _: &Directory) {}
 
     fn handle_timeout(&mut self, cx: &mut Context) {
-        let (mut answers, mut work, mut answered) = (Table::<_, Vec<_>>::default(), 0, 0);
+        let mut answers = Table::<_, Vec<_>>::default();
+        let mut work = 0;
+        let mut answered = 0;
         for (&walker, &(node, question)) in &self.waiting {
             let mut left = self.budget;
             let mut found = self.pathfinder.as_mut().map_or(Ok(vec![question.to]), |pathfinder| {
                 pathfinder.find(question.from, question.to, &mut left)
             });
-            found.iter_mut().for_each(|path| path.truncate(MAX_WAYPOINTS));
+            if let Ok(path) = &mut found {
+                path.truncate(MAX_WAYPOINTS);
+            }
             self.report.over_budget += u64::from(found == Err(NoPath::OverBudget));
             answers.entry(node).or_default().push((walker, question, found));
-            (work, answered) = (work + QUESTION_WORK + self.budget - left, answered + 1);
+            work = work + QUESTION_WORK + self.budget - left;
+            answered = answered + 1;
             if work >= SLICE_WORK {
                 break;
             }
@@ -79,7 +84,9 @@ impl Duty for MapServer {
         self.waiting.drain(..answered);
         self.next_slice = if self.waiting.is_empty() { Time::NEVER } else { cx.now };
         self.report.searches += answered as u64;
-        answers.into_iter().for_each(|(node, answers)| cx.send(node, ToNode::Paths(answers)));
+        for (node, answers) in answers {
+            cx.send(node, ToNode::Paths(answers));
+        }
     }
 
     fn handle_stop(&mut self, _: &mut Context) {}
@@ -103,7 +110,7 @@ mod tests {
 
     use worldmesh_base::geometry::Point;
     use worldmesh_base::time::Tick;
-    use worldmesh_cluster::member::{Admission, Lateness, Member};
+    use worldmesh_cluster::member::{JoinAnswer, Lateness, Member};
     use worldmesh_cluster::process::Core;
 
     use super::*;
@@ -118,11 +125,11 @@ mod tests {
             report: MapServerReport::default(),
         };
         let mut now = Time(0) + Duration::from_secs(60);
-        let admission = Admission { id: ProcessId(2), master: ProcessId(1), cluster_time: now };
+        let admission = JoinAnswer { id: ProcessId(2), master: ProcessId(1), cluster_time: now };
         let mut member = Member::new(now, admission, server);
         for _ in 0..50 {
             let question =
-                Question { asked: Tick(0), from: Point::default(), to: Point::default() };
+                PathRequest { asked: Tick(0), from: Point::default(), to: Point::default() };
             let find = ToMapServer::Find(vec![(EntityId(1), question)]);
             member.handle_message(now, ProcessId(3), find.into());
             now = now + delay;

@@ -9,23 +9,23 @@ use worldmesh_base::id::{EntityId, ProcessId};
 use worldmesh_base::role::Role;
 use worldmesh_base::table::{Set, Table};
 use worldmesh_base::time::Time;
-use worldmesh_cluster::admission::{Knock, Verdict};
+use worldmesh_cluster::admission::{EntryAnswer, EntryRequest};
 use worldmesh_cluster::member::HEARTBEAT_INTERVAL;
 use worldmesh_config::Config;
 
 use crate::admin::Refused;
 use crate::admin::api::State;
 use crate::members::{Member, Members};
-use crate::overload::Throttle;
-use crate::queue::Queue;
+use crate::overload::AdmissionThrottle;
+use crate::queue::EntryQueue;
 
 /// Enough for a client to fall back on.
 const MAX_OFFERED: usize = 8;
 
 #[derive(Default)]
 pub struct Admissions {
-    queue: Queue,
-    throttle: Throttle,
+    queue: EntryQueue,
+    throttle: AdmissionThrottle,
     seats: Table<EntityId, Seat>,
     last_expiry: Time,
 }
@@ -46,7 +46,7 @@ impl Admissions {
         self.keep_tickets(|expires| !used.contains(expires));
     }
 
-    pub fn tend(&mut self, now: Time) {
+    pub fn expire(&mut self, now: Time) {
         self.keep_tickets(|&expires| now < expires);
         self.queue.drop_the_silent(now);
     }
@@ -91,7 +91,8 @@ impl Admissions {
         });
         let addresses =
             gateways.iter().filter_map(|gateway| gateway.application.client_address.clone());
-        let (first, addresses) = (gateways[0].id, addresses.take(MAX_OFFERED).collect());
+        let first = gateways[0].id;
+        let addresses = addresses.take(MAX_OFFERED).collect();
         let expires = self.next_expiry(now, config);
         let vacant = Seat { tickets: Vec::new(), gateway: first, renewable_until: expires };
         let seat = self.seats.entry(player).or_insert(vacant);
@@ -107,7 +108,8 @@ impl Admissions {
     }
 
     fn free_seats(&self, members: &Members, config: &Config) -> usize {
-        let (login, nodes) = (&config.login, || members.node_reports().map(|(_, report)| report));
+        let login = &config.login;
+        let nodes = || members.node_reports().map(|(_, report)| report);
         let room = members.gateways().count() * config.gateway.max_clients as usize;
         let room = if login.max_players == 0 { room } else { room.min(login.max_players as usize) };
         // Gateways miss the players who are about to resume, and nodes those who are still logging in.
@@ -123,32 +125,32 @@ impl Admissions {
     pub fn answer(
         &mut self,
         now: Time,
-        knock: &Knock,
+        request_entry: &EntryRequest,
         members: &Members,
         config: &Config,
         readiness: Result<(), Refused>,
-    ) -> Verdict {
-        let Knock { account, player, ref others, skips_queue, since } = *knock;
+    ) -> EntryAnswer {
+        let EntryRequest { account, player, ref others, skips_queue, since } = *request_entry;
         let held = others.iter().chain([&player]).filter_map(|it| self.seats.get(it));
         let renewable_until = held.map(|seat| seat.renewable_until).min().filter(|&it| now < it);
         let has_seat = renewable_until.is_some();
         let Some(ahead) = self.queue.join(account, since, now).or(skips_queue.then_some(0)) else {
-            return Verdict::Refused("the world and its queue are full".into());
+            return EntryAnswer::Refused("the world and its queue are full".into());
         };
         if let Err(refused) = readiness {
-            return Verdict::Refused(refused.to_string());
+            return EntryAnswer::Refused(refused.to_string());
         }
         if !skips_queue && !has_seat && ahead >= self.free_seats(members, config) {
             let wait = self.queue.wait_for(ahead, now);
             let wait_seconds = wait.map(|wait| wait.as_secs_f32().ceil() as u32);
-            return Verdict::Queued { position: ahead as u32 + 1, wait_seconds };
+            return EntryAnswer::Queued { position: ahead as u32 + 1, wait_seconds };
         }
         let (expires, gateways) = self.seat_player(now, members, config, player);
         self.queue.let_in(account, now);
         self.throttle.note_admitted();
         // A seat keeps its age when it passes to another of the account's characters.
         self.seats[&player].renewable_until = renewable_until.unwrap_or(expires);
-        Verdict::Seated { expires, gateways }
+        EntryAnswer::Seated { expires, gateways }
     }
 
     pub fn has_ticket(&self, player: EntityId) -> bool {

@@ -16,7 +16,7 @@ use worldmesh_game::world::World;
 use crate::admin::api::EventKind;
 use crate::events::Events;
 use crate::members::Members;
-use crate::pacing::{Pacing, SETTLE_IMBALANCE};
+use crate::pacing::{RebalanceTiming, SETTLE_IMBALANCE};
 use crate::planner::{Land, LoadMap, Partition, Patch, Plan, Terms};
 
 /// A remnant outlives the handoffs that were on their way when the layout changed.
@@ -51,7 +51,7 @@ pub struct Balancer {
     region_counts: Table<ProcessId, usize>,
     /// The spaces that have changed since [`Self::take_changed`].
     changed: BTreeSet<SpaceId>,
-    pacing: Pacing,
+    pacing: RebalanceTiming,
 }
 
 impl Balancer {
@@ -66,7 +66,7 @@ impl Balancer {
             remnants: Vec::new(),
             region_counts: Table::default(),
             changed: BTreeSet::new(),
-            pacing: Pacing::default(),
+            pacing: RebalanceTiming::default(),
         }
     }
 
@@ -139,8 +139,9 @@ impl Balancer {
 
     /// What the planner would do with no need to wait, and the imbalance before and after.
     pub fn preview(&self, members: &Members) -> Option<(Plan, [f64; 2])> {
-        let (nodes, load, partition) =
-            (members.working(Role::Node), self.load_map(members), self.partition.as_ref()?);
+        let nodes = members.working(Role::Node);
+        let load = self.load_map(members);
+        let partition = self.partition.as_ref()?;
         let terms = self.terms(&nodes);
         let (peak, imbalance) = partition.strain(&load, &terms);
         let rest = || {
@@ -167,7 +168,8 @@ impl Balancer {
     pub fn reconsider(&mut self, now: Time, cause: Cause, members: &Members, events: &mut Events) {
         let nodes = members.working(Role::Node);
         let terms = self.terms(&nodes);
-        let (tick, load) = (self.world.rate().tick_at(now), self.load_map(members));
+        let tick = self.world.rate().tick_at(now);
+        let load = self.load_map(members);
 
         let reports = || members.node_reports().map(|(_, report)| report);
         let busiest = reports().map(|report| report.load).fold(0.0, f32::max);
@@ -185,7 +187,7 @@ impl Balancer {
                 );
                 self.adopt(now, Some(starting), members);
                 // No load has been followed yet, so there is nothing to rest from.
-                self.pacing = Pacing::default();
+                self.pacing = RebalanceTiming::default();
                 return;
             }
             (Some(partition), Cause::Leaving(reason)) => {
@@ -205,7 +207,9 @@ impl Balancer {
         if let Some(Plan { partition, changes, reason }) =
             plan.filter(|plan| !plan.changes.is_empty())
         {
-            changes.iter().for_each(|change| events.record_change(tick, change, &reason));
+            for change in changes.iter() {
+                events.record_change(tick, change, &reason);
+            }
             self.adopt(now, Some(partition), members);
         }
     }

@@ -11,7 +11,7 @@ use worldmesh_game::AnyGame;
 use worldmesh_game::schema::Schema;
 use worldmesh_http::Probes;
 use worldmesh_net::{
-    Applicant, Caller, Certificates, Clock, Driver, Exits, Keys, Listener, Secrets, Welcome,
+    Caller, Certificates, Clock, Driver, Exits, Keys, Listener, PendingJoin, Secrets, Welcome,
 };
 use worldmesh_store::{Database, Worker};
 
@@ -19,7 +19,7 @@ use crate::admin::http::{Admin, MessageReader};
 use crate::{Master, housekeeping};
 
 /// All that a master's process has made ready.
-pub struct Premises {
+pub struct MasterResources {
     pub cluster: Listener,
     pub admin: Listener,
     /// If that speaks HTTPS: its certificate, and a plain socket on loopback for commands on this machine.
@@ -37,11 +37,11 @@ pub struct Premises {
 pub async fn serve(
     master: Master,
     clock: Clock,
-    premises: Premises,
+    resources: MasterResources,
     on_start: impl FnOnce(Caller<Master>),
     exits: Exits,
 ) -> Ending {
-    let Premises {
+    let MasterResources {
         cluster,
         admin: socket,
         admin_tls,
@@ -51,24 +51,27 @@ pub async fn serve(
         read_message,
         game,
         probes,
-    } = premises;
-    let (itself, authority) = ((master.id(), cluster.address), keys.authority_pem.clone());
+    } = resources;
+    let itself = (master.id(), cluster.address);
+    let authority = keys.authority_pem.clone();
     let mut driver = Driver::new(master.id(), itself, keys, cluster, clock);
     probes.watch(driver.caller(), Master::examine);
     on_start(driver.caller());
     let waiting = Rc::new(RefCell::new(Table::default()));
     driver.on_applicant({
         let waiting = waiting.clone();
-        move |master: &mut Master, now, Applicant { application, answer }| match master
+        move |master: &mut Master, now, PendingJoin { application, answer }| match master
             .handle_join(now, application.clone())
         {
             Ok(id) => _ = waiting.borrow_mut().insert(id, (application.role, answer)),
             Err(why) => _ = answer.send(Err(why)),
         }
     });
-    let (tickets, passes) = (secrets.tickets.verifier(), secrets.tickets.pass_key());
+    let tickets = secrets.tickets.verifier();
+    let passes = secrets.tickets.pass_key();
 
-    let (ticket_seed, caller) = (secrets.ticket_seed, driver.caller());
+    let ticket_seed = secrets.ticket_seed;
+    let caller = driver.caller();
     let worker = Worker::spawn(store, move |reply| {
         caller.tell_blocking(|master, now| master.handle_store(now, reply))
     });
@@ -80,7 +83,8 @@ pub async fn serve(
         &master.config().network,
         (reader, read_message),
     ));
-    let (router, (certificates, local)) = (admin.clone().router(probes), admin_tls.unzip());
+    let router = admin.clone().router(probes);
+    let (certificates, local) = admin_tls.unzip();
     let tls = certificates.map(Certificates::acceptor);
     tokio::spawn(worldmesh_http::serve(socket.into_socket(), tls, false, router.clone()));
     if let Some(local) = local {
@@ -114,7 +118,9 @@ pub async fn serve(
                 ticket_seed: (role == Role::Login).then_some(ticket_seed),
             }));
         }
-        master.poll_answers().into_iter().for_each(|(query, answer)| admin.deliver(query, answer));
+        for (query, answer) in master.poll_answers() {
+            admin.deliver(query, answer);
+        }
     };
     driver.run(master, exits, perform).await
 }

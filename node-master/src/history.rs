@@ -47,7 +47,8 @@ impl History {
         let gateways = members.living().filter_map(|it| {
             Some(GatewaySample { id: it.id, clients: it.clients()?, cpu: it.cpu })
         });
-        let (nodes, gateways) = (nodes.collect(), gateways.collect());
+        let nodes = nodes.collect();
+        let gateways = gateways.collect();
         let (since, before) = std::mem::replace(&mut self.last, (local, handoffs));
         // A new master is first told all that has ever been counted.
         let is_counted = self.samples.len() > 2;

@@ -38,7 +38,7 @@ pub struct MasterLease {
     writing: Option<bool>,
     next_renewal: Time,
     not_before: Time,
-    is_abdicating: bool,
+    is_giving_up: bool,
     /// When the store last took a write, and how it has failed since.
     renewed_at: Time,
     error: Option<String>,
@@ -54,12 +54,12 @@ impl MasterLease {
     }
 
     /// The next write gives the lease up.
-    pub fn abdicate(&mut self) {
-        self.is_abdicating = true;
+    pub fn give_up(&mut self) {
+        self.is_giving_up = true;
     }
 
-    pub fn is_abdicating(&self) -> bool {
-        self.is_abdicating
+    pub fn is_giving_up(&self) -> bool {
+        self.is_giving_up
     }
 
     pub fn waits_to_retry(&self, local: Time) -> bool {
@@ -85,12 +85,12 @@ impl MasterLease {
         revives_mail: bool,
     ) -> Option<Request> {
         assert!(self.may_write(local), "the master has one write under way at a time");
-        if change.is_none() && !self.is_abdicating && local < self.next_renewal {
+        if change.is_none() && !self.is_giving_up && local < self.next_renewal {
             return None;
         }
-        self.writing = Some(self.is_abdicating);
+        self.writing = Some(self.is_giving_up);
         self.next_renewal = local + LEASE_INTERVAL;
-        let renewal = Renewal { time: now, change, revives_mail, abdicates: self.is_abdicating };
+        let renewal = Renewal { time: now, change, revives_mail, abdicates: self.is_giving_up };
         Some(Request::Renew(self.reign, renewal))
     }
 

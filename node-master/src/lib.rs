@@ -26,9 +26,9 @@ mod shards;
 mod spaces;
 mod standby;
 
-pub use driver::{Premises, serve};
+pub use driver::{MasterResources, serve};
 pub use lease::{LEASE_INTERVAL, lease_time};
 pub use master::Master;
-pub use master::steering::Order;
+pub use master::steering::RegionOrder;
 pub use saved::inheritance;
 pub use standby::stand_by;

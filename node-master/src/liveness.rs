@@ -34,7 +34,7 @@ impl Liveness {
 
     pub fn note_heard(self, members: &mut Members, now: Time, from: ProcessId, heard: Time) {
         if self.is_isolated(members, now) && !self.is_isolated_since(heard, now) {
-            members.pardon_all(now);
+            members.restart_timeouts(now);
         }
         if let Some(member) = members.living_mut(from) {
             member.last_heard = member.last_heard.max(heard);

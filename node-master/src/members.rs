@@ -8,9 +8,9 @@ use worldmesh_base::table::Table;
 use worldmesh_base::time::Time;
 use worldmesh_cluster::directory::Peer;
 use worldmesh_cluster::member::Lateness;
-use worldmesh_cluster::report::{Attendance, NodeReport, ObjectServerReport, Report};
+use worldmesh_cluster::report::{NodeReport, ObjectServerReport, PlayerCount, Report};
 use worldmesh_cluster::shard::ShardMap;
-use worldmesh_net::Application;
+use worldmesh_net::JoinRequest;
 
 use crate::admin::api::{EventKind, State};
 
@@ -23,7 +23,7 @@ const RECOVERY: Duration = Duration::from_secs(3);
 
 pub struct Member {
     pub id: ProcessId,
-    pub application: Application,
+    pub application: JoinRequest,
     pub state: State,
     pub state_since: Time,
     /// It is draining, and another of its role has died since that began.
@@ -68,7 +68,7 @@ pub struct Members {
 }
 
 impl Members {
-    pub fn add(&mut self, id: ProcessId, application: Application, state: State, now: Time) {
+    pub fn add(&mut self, id: ProcessId, application: JoinRequest, state: State, now: Time) {
         self.all.insert(
             id,
             Member {
@@ -88,9 +88,11 @@ impl Members {
         );
     }
 
-    pub fn bury(&mut self, id: ProcessId) {
+    pub fn handle_death(&mut self, id: ProcessId) {
         if let Some(member) = self.living_mut(id) {
-            (member.state, member.report, member.cpu) = (State::Dead, None, 0.0);
+            member.state = State::Dead;
+            member.report = None;
+            member.cpu = 0.0;
         }
         let mut surplus =
             self.all.values().filter(|m| m.state == State::Dead).count().saturating_sub(MAX_DEAD);
@@ -109,8 +111,8 @@ impl Members {
 
     pub fn note_report(&mut self, id: ProcessId, report: Report) {
         let Some(member) = self.all.get_mut(&id) else { return };
-        let (now, before) =
-            (counts(&report), member.report.as_ref().map(counts).unwrap_or_default());
+        let now = counts(&report);
+        let before = member.report.as_ref().map(counts).unwrap_or_default();
         let [handoffs, transactions, failures] =
             std::array::from_fn(|index| now[index].saturating_sub(before[index]));
         self.handoffs += handoffs;
@@ -158,8 +160,10 @@ impl Members {
     }
 
     /// Gives everyone a full timeout from `now`.
-    pub fn pardon_all(&mut self, now: Time) {
-        self.all.values_mut().for_each(|member| member.last_heard = now);
+    pub fn restart_timeouts(&mut self, now: Time) {
+        for member in self.all.values_mut() {
+            member.last_heard = now;
+        }
     }
 
     pub fn with(&self, role: Role, state: State) -> impl Iterator<Item = &Member> {
@@ -183,8 +187,8 @@ impl Members {
 
     /// Whether every shard has an owner that has taken it over.
     pub fn serve_all(&self, shards: &ShardMap) -> bool {
-        shards.tenures.iter().all(|tenure| {
-            let report = tenure.owner.and_then(|owner| self.all.get(&owner)?.server_report());
+        shards.tenures.iter().all(|ownership| {
+            let report = ownership.owner.and_then(|owner| self.all.get(&owner)?.server_report());
             report.is_some_and(|report| report.serving == Some(shards.term))
         })
     }
@@ -194,7 +198,7 @@ impl Members {
     }
 
     /// As each object server last reported it.
-    pub fn attendance(&self) -> impl Iterator<Item = &Attendance> {
+    pub fn attendance(&self) -> impl Iterator<Item = &PlayerCount> {
         self.all().flat_map(|member| match &member.report {
             Some(Report::ObjectServer(report)) => report.spaces.as_slice(),
             _ => &[],
@@ -203,7 +207,7 @@ impl Members {
 
     pub fn peers(&self) -> Vec<Peer> {
         let peer = |member: &Member| {
-            let Application { role, address, ref client_address, .. } = member.application;
+            let JoinRequest { role, address, ref client_address, .. } = member.application;
             let is_draining = member.state == State::Draining;
             Peer {
                 id: member.id,

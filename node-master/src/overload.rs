@@ -21,14 +21,14 @@ const MAX_SILENCE: Duration = HEARTBEAT_INTERVAL.saturating_mul(4);
 const MAX_STORE_WAIT_MS: u32 = 1000;
 const MAX_WAITING_SEARCHES: u32 = 5000;
 #[derive(Default)]
-pub struct Throttle {
+pub struct AdmissionThrottle {
     /// Why admission is closed, and when that was last so.
     closed: Option<(String, Time)>,
     /// While it is opening: this round's allowance, and what is left of it.
     allowance: Option<(usize, usize)>,
 }
 
-impl Throttle {
+impl AdmissionThrottle {
     pub fn closed(&self) -> Option<&str> {
         self.closed.as_ref().map(|(why, _)| why.as_str())
     }

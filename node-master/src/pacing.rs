@@ -7,7 +7,7 @@ use std::time::Duration;
 use worldmesh_base::time::Time;
 
 use crate::planner::{LoadMap, Partition, Plan, Terms};
-use crate::relief::Relief;
+use crate::relief::ReliefTracker;
 
 /// While the imbalance has grown by this factor over this many looks, a crowd is still gathering,
 /// and any layout drawn for it would be wrong a second later.
@@ -37,8 +37,8 @@ const SETTLE_LOOKS: usize = 10;
 const OVERLOAD_IMBALANCE: f64 = 1.2;
 
 #[derive(Default)]
-pub struct Pacing {
-    pub relief: Relief,
+pub struct RebalanceTiming {
+    pub relief: ReliefTracker,
     changed_at: Time,
     /// The layouts that were replaced within the drift window, each with when.
     replaced: VecDeque<(Time, Partition)>,
@@ -47,7 +47,7 @@ pub struct Pacing {
     surge: Option<(Time, Time)>,
 }
 
-impl Pacing {
+impl RebalanceTiming {
     pub fn note_change(&mut self, now: Time, replaced: Option<Partition>) {
         self.changed_at = now;
         self.relief.note_change(now);
@@ -68,7 +68,8 @@ impl Pacing {
         terms: &Terms<'_>,
     ) -> Option<Plan> {
         self.forget_old_layouts(now);
-        let ((peak, imbalance), rested) = (partition.strain(&load, terms), now - self.changed_at);
+        let (peak, imbalance) = partition.strain(&load, terms);
+        let rested = now - self.changed_at;
         let earlier_imbalance =
             self.replaced.front().map_or(imbalance, |(_, earlier)| earlier.strain(&load, terms).1);
         let is_surging = self.is_surging(now, partition, imbalance, terms) && peak < URGENT_LOAD;

@@ -12,7 +12,7 @@ use worldmesh_cluster::admission::{MAX_QUEUE, QUEUE_PATIENCE};
 const PACE_SAMPLES: usize = 32;
 
 #[derive(Default)]
-pub struct Queue {
+pub struct EntryQueue {
     /// Sorted.
     line: VecDeque<(Time, AccountId)>,
     /// When each first asked, and last.
@@ -20,7 +20,7 @@ pub struct Queue {
     let_in: VecDeque<Time>,
 }
 
-impl Queue {
+impl EntryQueue {
     pub fn len(&self) -> usize {
         self.line.len()
     }
@@ -76,8 +76,8 @@ mod tests {
 
     #[test]
     fn the_order_is_that_of_first_asking_and_the_silent_lose_their_place() {
-        let mut queue = Queue::default();
-        let ask = |queue: &mut Queue, account, since, now| {
+        let mut queue = EntryQueue::default();
+        let ask = |queue: &mut EntryQueue, account, since, now| {
             queue.join(AccountId(account), second(since), second(now))
         };
         assert_eq!(
@@ -91,10 +91,14 @@ mod tests {
 
     #[test]
     fn the_wait_follows_the_pace_of_the_queue() {
-        let mut queue = Queue::default();
-        (0..20).for_each(|id| _ = queue.join(AccountId(id), second(0), second(0)));
+        let mut queue = EntryQueue::default();
+        for id in 0..20 {
+            queue.join(AccountId(id), second(0), second(0));
+        }
         assert_eq!(queue.wait_for(9, second(0)), None);
-        (0..5).for_each(|id| queue.let_in(AccountId(id), second(2 * id)));
+        for id in 0..5 {
+            queue.let_in(AccountId(id), second(2 * id));
+        }
         assert_eq!(queue.wait_for(9, second(10)), Some(Duration::from_secs(20)));
     }
 }

@@ -14,7 +14,7 @@ const MAX_DOUBLINGS: u32 = 6;
 const CALM: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
-pub struct Relief {
+pub struct ReliefTracker {
     last_overload: Option<Time>,
     busiest: f32,
     /// When the last change was made, and the busiest node's load then, unless it has helped since.
@@ -22,7 +22,7 @@ pub struct Relief {
     failures: u32,
 }
 
-impl Relief {
+impl ReliefTracker {
     /// `busiest` is the highest load that any node reports.
     pub fn look(&mut self, now: Time, busiest: f32, is_any_slowed: bool) {
         self.busiest = busiest;
@@ -34,7 +34,8 @@ impl Relief {
         let has_changed =
             |&(_, before): &(Time, f32)| busiest <= before * HELPED || busiest > before * 1.5;
         if is_over || self.last_try.as_ref().is_some_and(has_changed) {
-            (self.last_try, self.failures) = (None, 0);
+            self.last_try = None;
+            self.failures = 0;
         }
     }
 
@@ -59,13 +60,16 @@ mod tests {
 
     /// In two minutes of overload, with a planner that always has an idea.
     fn changes(load_after_a_change: f32) -> usize {
-        let (mut relief, mut load, mut changes) = (Relief::default(), 2.0, 0);
+        let mut relief = ReliefTracker::default();
+        let mut load = 2.0;
+        let mut changes = 0;
         for look in 0..240 {
             let now = Time(0) + Duration::from_millis(500) * look;
             relief.look(now, std::mem::replace(&mut load, 2.0), true);
             if look % 2 == 0 && !relief.is_resting(now) {
                 relief.note_change(now);
-                (load, changes) = (load_after_a_change, changes + 1);
+                load = load_after_a_change;
+                changes = changes + 1;
             }
         }
         changes

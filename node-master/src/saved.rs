@@ -11,8 +11,8 @@ use worldmesh_config::Config;
 use worldmesh_game::Edition;
 use worldmesh_game::assets::Assets;
 use worldmesh_game::schema::Schema;
-use worldmesh_net::Application;
-use worldmesh_store::Accession;
+use worldmesh_net::JoinRequest;
+use worldmesh_store::LeaseWon;
 
 use crate::admin::api::State;
 use crate::planner::{Land, Partition};
@@ -25,7 +25,7 @@ const SPACE: &str = "space/";
 #[derive(Serialize, Deserialize)]
 pub struct RunningCluster {
     pub directory: Directory,
-    pub members: Vec<(ProcessId, Application, State)>,
+    pub members: Vec<(ProcessId, JoinRequest, State)>,
     pub layout_version: LayoutVersion,
     /// Without its lands.
     pub partition: Option<Partition>,
@@ -36,8 +36,8 @@ pub struct RunningCluster {
 }
 
 impl RunningCluster {
-    pub fn of(accession: &Accession) -> Option<Self> {
-        let running: Self = serde_json::from_str(accession.saved.running.as_ref()?).ok()?;
+    pub fn of(lease_won: &LeaseWon) -> Option<Self> {
+        let running: Self = serde_json::from_str(lease_won.saved.running.as_ref()?).ok()?;
         let has_followers = running.members.iter().any(|(_, it, _)| it.role != Role::NodeMaster);
         has_followers.then_some(running)
     }
@@ -55,9 +55,9 @@ pub fn name_of(space: SpaceId) -> String {
 }
 
 /// Those that have a row.
-pub fn space_ids(accession: &Accession) -> Vec<SpaceId> {
+pub fn space_ids(lease_won: &LeaseWon) -> Vec<SpaceId> {
     let id_in = |name: &String| name.strip_prefix(SPACE)?.parse().ok().map(SpaceId);
-    let mut ids = Vec::from_iter(accession.saved.assets.keys().filter_map(id_in));
+    let mut ids = Vec::from_iter(lease_won.saved.assets.keys().filter_map(id_in));
     ids.sort();
     ids
 }
@@ -66,14 +66,15 @@ pub fn json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("it is plain data")
 }
 
-pub fn asset<T: DeserializeOwned>(accession: &Accession, name: &str) -> Option<T> {
-    serde_json::from_str(accession.saved.assets.get(name)?).ok()
+pub fn asset<T: DeserializeOwned>(lease_won: &LeaseWon, name: &str) -> Option<T> {
+    serde_json::from_str(lease_won.saved.assets.get(name)?).ok()
 }
 
 /// What the cluster may still be running with, whatever this master's own files say.
-pub fn inheritance(accession: &Accession, own: &Config) -> Option<(Config, Assets)> {
-    let (store, network) = (own.store.clone(), own.network.clone());
-    let config = Config { store, network, log: own.log, ..RunningCluster::of(accession)?.config };
-    let scripts = asset::<Vec<Edition>>(accession, SCRIPTS)?.pop()?.scripts;
-    Some((config, Assets { map: asset(accession, MAP)?, scripts }))
+pub fn inheritance(lease_won: &LeaseWon, own: &Config) -> Option<(Config, Assets)> {
+    let store = own.store.clone();
+    let network = own.network.clone();
+    let config = Config { store, network, log: own.log, ..RunningCluster::of(lease_won)?.config };
+    let scripts = asset::<Vec<Edition>>(lease_won, SCRIPTS)?.pop()?.scripts;
+    Some((config, Assets { map: asset(lease_won, MAP)?, scripts }))
 }

@@ -6,7 +6,7 @@
 use worldmesh_base::id::{ProcessId, Term};
 use worldmesh_base::role::Role;
 use worldmesh_base::table::Table;
-use worldmesh_cluster::shard::{SHARD_COUNT, ShardMap, Tenure};
+use worldmesh_cluster::shard::{SHARD_COUNT, ShardMap, ShardOwnership};
 
 use crate::admin::api::State;
 use crate::members::Members;
@@ -14,34 +14,36 @@ use crate::members::Members;
 /// Returns how many shards each owner has been asked to cede. In a world that no one has entered there
 /// is nothing to finish, so none is asked.
 pub fn deal(shards: &mut ShardMap, members: &Members, is_open: bool) -> Table<ProcessId, usize> {
-    let (term, before) = (Term(shards.term.0 + 1), shards.clone());
+    let term = Term(shards.term.0 + 1);
+    let before = shards.clone();
     let mut asked = Table::default();
     let is_at_rest = members.serve_all(shards) && shards.tenures.iter().all(|t| t.ceding.is_none());
     if is_at_rest || !is_open {
         asked = surplus(shards, &members.ids(Role::ObjectServer, State::Up));
         let mut left = asked.clone();
-        for tenure in &mut shards.tenures {
-            if let Some(left @ 1..) = tenure.owner.and_then(|owner| left.get_mut(&owner)) {
-                (*left, tenure.ceding) = (*left - 1, Some(term));
+        for ownership in &mut shards.tenures {
+            if let Some(left @ 1..) = ownership.owner.and_then(|owner| left.get_mut(&owner)) {
+                *left = *left - 1;
+                ownership.ceding = Some(term);
             }
         }
     }
 
-    let is_free = |tenure: &Tenure| {
-        let owner = members.living().find(|member| Some(member.id) == tenure.owner);
+    let is_free = |ownership: &ShardOwnership| {
+        let owner = members.living().find(|member| Some(member.id) == ownership.owner);
         let has_ceded = |since| {
             !is_open || owner.and_then(|o| o.server_report()).is_some_and(|r| r.ceded >= since)
         };
-        owner.is_none() || tenure.ceding.is_some_and(has_ceded)
+        owner.is_none() || ownership.ceding.is_some_and(has_ceded)
     };
     let mut counts = counts(shards, &members.working(Role::ObjectServer));
-    for tenure in shards.tenures.iter_mut().filter(|tenure| is_free(tenure)) {
+    for ownership in shards.tenures.iter_mut().filter(|ownership| is_free(ownership)) {
         let heir = counts.iter_mut().min_by_key(|(_, count)| **count).map(|(&heir, count)| {
             *count += 1;
             heir
         });
-        if heir.or(tenure.owner).is_some() {
-            *tenure = Tenure { owner: heir, term, ceding: None };
+        if heir.or(ownership.owner).is_some() {
+            *ownership = ShardOwnership { owner: heir, term, ceding: None };
         }
     }
     if *shards != before {
@@ -54,7 +56,10 @@ pub fn deal(shards: &mut ShardMap, members: &Members, is_open: bool) -> Table<Pr
 /// Takes every shard from whoever may think that it still has one.
 pub fn vacate(terms: &[Term]) -> ShardMap {
     let term = Term(terms.iter().max().map_or(0, |term| term.0) + 1);
-    ShardMap { term, tenures: vec![Tenure { owner: None, term, ceding: None }; SHARD_COUNT] }
+    ShardMap {
+        term,
+        tenures: vec![ShardOwnership { owner: None, term, ceding: None }; SHARD_COUNT],
+    }
 }
 
 /// The shards that each of `servers` is to keep.
@@ -69,7 +74,7 @@ fn surplus(shards: &ShardMap, servers: &[ProcessId]) -> Table<ProcessId, usize> 
         return Table::default();
     }
     let mut counts: Table<_, usize> = servers.iter().map(|&server| (server, 0)).collect();
-    for owner in shards.tenures.iter().filter_map(|tenure| tenure.server()) {
+    for owner in shards.tenures.iter().filter_map(|ownership| ownership.server()) {
         *counts.entry(owner).or_default() += 1;
     }
     counts.sort_by(|a, x, b, y| (servers.contains(b), y).cmp(&(servers.contains(a), x)));

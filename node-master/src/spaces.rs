@@ -10,15 +10,15 @@ use std::time::Duration;
 use worldmesh_base::id::SpaceId;
 use worldmesh_base::serial::{Serial, SpaceIdInternals};
 use worldmesh_base::time::Time;
-use worldmesh_cluster::report::Attendance;
-use worldmesh_game::space::{MAX_OPEN_SPACES, Wish};
+use worldmesh_cluster::report::PlayerCount;
+use worldmesh_game::space::{MAX_OPEN_SPACES, SpaceRequest};
 use worldmesh_game::world::World;
 
 /// Seats that have not been taken by then are free again.
 const SEAT_LIFETIME: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
-struct Open {
+struct OpenSpace {
     key: Option<u64>,
     players: u32,
     seats: u32,
@@ -29,7 +29,7 @@ struct Open {
 }
 
 pub struct Spaces {
-    open: BTreeMap<SpaceId, Open>,
+    open: BTreeMap<SpaceId, OpenSpace>,
     /// The open ones again, by template and then by key. The copies of a zone have no key.
     by_key: BTreeSet<(u8, Option<u64>, SpaceId)>,
     lasting: usize,
@@ -40,13 +40,13 @@ impl Spaces {
     pub fn new(world: &World, last: Serial) -> Self {
         let mut spaces = Self { open: BTreeMap::new(), by_key: BTreeSet::new(), lasting: 0, last };
         for (template, _) in (0..).zip(&world.spaces).filter(|(_, space)| !space.is_instanced) {
-            spaces.add(SpaceId(template), Open::default());
+            spaces.add(SpaceId(template), OpenSpace::default());
             spaces.lasting += 1;
         }
         spaces
     }
 
-    fn add(&mut self, id: SpaceId, open: Open) {
+    fn add(&mut self, id: SpaceId, open: OpenSpace) {
         self.by_key.insert((id.template(), open.key, id));
         self.open.insert(id, open);
     }
@@ -62,7 +62,10 @@ impl Spaces {
 
     /// Takes up one of another master's. That may have given out seats, so it stays open until those have run out.
     pub fn inherit(&mut self, now: Time, id: SpaceId, key: Option<u64>) {
-        self.add(id, Open { key, unseated_until: now + SEAT_LIFETIME, ..Open::default() });
+        self.add(
+            id,
+            OpenSpace { key, unseated_until: now + SEAT_LIFETIME, ..OpenSpace::default() },
+        );
     }
 
     /// In order of id.
@@ -78,11 +81,11 @@ impl Spaces {
     pub fn seat(
         &mut self,
         now: Time,
-        wish: Wish,
+        wish: SpaceRequest,
         players_in: &[SpaceId],
         world: &World,
     ) -> Option<(SpaceId, bool)> {
-        let has_room = |id, open: &Open| {
+        let has_room = |id, open: &OpenSpace| {
             let newcomers = players_in.iter().filter(|&&space| space != id).count() as u32;
             world
                 .space(id)
@@ -90,12 +93,12 @@ impl Spaces {
                 .is_none_or(|room| open.players + open.seats + newcomers <= room)
         };
         let (id, is_new) = match wish {
-            Wish::Exactly(id) => {
+            SpaceRequest::Exactly(id) => {
                 // A zone's capacity only spreads newcomers. It does not part friends.
                 let may_enter = has_room(id, self.open.get(&id)?) || !world.space(id).is_instanced;
                 (may_enter.then_some(id)?, false)
             }
-            Wish::Template { template, key } => {
+            SpaceRequest::Template { template, key } => {
                 let main = SpaceId(template.into());
                 let is_instanced = world.space(main).is_instanced;
                 let key = key.filter(|_| is_instanced);
@@ -122,8 +125,9 @@ impl Spaces {
             }
         };
         let open = self.open.get_mut(&id)?;
-        (open.seats, open.seats_until, open.empty_since) =
-            (open.seats + players_in.len() as u32, now + SEAT_LIFETIME, None);
+        open.seats = open.seats + players_in.len() as u32;
+        open.seats_until = now + SEAT_LIFETIME;
+        open.empty_since = None;
         open.unseated_until =
             if players_in.is_empty() { now + SEAT_LIFETIME } else { open.unseated_until };
         Some((id, is_new))
@@ -137,15 +141,21 @@ impl Spaces {
             self.last = self.last.next();
             let id = SpaceId::new(template, self.last);
             if !self.open.contains_key(&id) {
-                self.add(id, Open { key, ..Open::default() });
+                self.add(id, OpenSpace { key, ..OpenSpace::default() });
                 return Some(id);
             }
         }
     }
 
     /// `newest` has just come, and is among `all`: the last report of every object server.
-    pub fn count<'a>(&mut self, newest: &[Attendance], all: impl Iterator<Item = &'a Attendance>) {
-        self.open.values_mut().for_each(|open| open.players = 0);
+    pub fn count<'a>(
+        &mut self,
+        newest: &[PlayerCount],
+        all: impl Iterator<Item = &'a PlayerCount>,
+    ) {
+        for open in self.open.values_mut() {
+            open.players = 0;
+        }
         for attendance in all {
             self.open.entry(attendance.space).and_modify(|open| open.players += attendance.players);
         }
@@ -158,7 +168,7 @@ impl Spaces {
 
     /// Returns those that it has closed.
     pub fn close_empty(&mut self, now: Time, world: &World) -> Vec<SpaceId> {
-        let is_due = |&id: &SpaceId, open: &mut Open| {
+        let is_due = |&id: &SpaceId, open: &mut OpenSpace| {
             open.seats = if now < open.seats_until { open.seats } else { 0 };
             open.empty_since = (open.players + open.seats == 0 && now >= open.unseated_until)
                 .then(|| open.empty_since.unwrap_or(now));

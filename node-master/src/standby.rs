@@ -13,7 +13,7 @@ use tokio::net::TcpListener;
 use tokio::sync::watch;
 use worldmesh_config::is_loopback_host;
 use worldmesh_net::{Certificates, Clock, Listener, NetError};
-use worldmesh_store::{Accession, Candidate, Claim, Contender, Database};
+use worldmesh_store::{Candidate, Claim, Database, LeaseContender, LeaseWon};
 
 use crate::admin::http::failure;
 use crate::lease::LEASE_INTERVAL;
@@ -28,10 +28,11 @@ pub async fn stand_by(
     (candidate, patience): (Candidate, Duration),
     (cluster, admin, certificates): (&Listener, TcpListener, Option<Arc<Certificates>>),
     apply: impl AsyncFn(SocketAddr) -> Result<(), NetError>,
-) -> Result<(Connection, Accession), NetError> {
+) -> Result<(Connection, LeaseWon), NetError> {
     let (leader, known_leader) = watch::channel(None);
-    let (own_address, clock) = (candidate.address, Clock::start());
-    let mut contender = Contender::new(candidate, patience);
+    let own_address = candidate.address;
+    let clock = Clock::start();
+    let mut contender = LeaseContender::new(candidate, patience);
     let contend = async {
         loop {
             let attempt = move || (contender.claim(&mut *store, || clock.now()), contender, store);
@@ -39,7 +40,7 @@ pub async fn stand_by(
             (outcome, contender, store) =
                 tokio::task::spawn_blocking(attempt).await.expect("it does not panic");
             match outcome {
-                Ok(Claim::Won(accession)) => return (store, accession),
+                Ok(Claim::Won(lease_won)) => return (store, lease_won),
                 Ok(Claim::HeldBy(holder, _)) => {
                     let address = holder.address;
                     if leader.send_if_modified(|known| known.replace(holder) != *known) {

@@ -13,8 +13,8 @@ use worldmesh_game::body_state::BodyState;
 use worldmesh_map::movement::Pose;
 use worldmesh_protocol::{Departure, Range};
 
-use crate::publisher::{Publisher, Seat};
-use crate::sight::Look;
+use crate::publisher::{EntryIndex, Publisher};
+use crate::sight::WatchResult;
 use crate::subscribers::Subscribers;
 
 const SIZE: CellSize = CellSize { shift: 6 };
@@ -108,8 +108,9 @@ impl Bench {
         let Sighting { id: entity, kind, pose, .. } = sighting(id, point);
         let (state, has_changed) =
             self.truth.entry(id).or_insert((BodyState::new(entity, kind, pose, Tick(0)), true));
-        (state.pose, *has_changed) = (pose, true);
-        self.publisher.place(sighting(id, point), false, &mut Seat::default());
+        state.pose = pose;
+        *has_changed = true;
+        self.publisher.place(sighting(id, point), false, &mut EntryIndex::default());
     }
 
     fn perform(&mut self, act: Act) {
@@ -127,7 +128,8 @@ impl Bench {
             }
             Act::Narrow(id, radius) => {
                 if let Some((state, has_changed)) = self.truth.get_mut(&id) {
-                    (state.stance.radii.watch, *has_changed) = (Some(radius), true);
+                    state.settings.radii.watch = Some(radius);
+                    *has_changed = true;
                 }
             }
             Act::TakeRange(centre, radius) => {
@@ -135,11 +137,12 @@ impl Bench {
                 self.subscribe(SOME, self.taken.clone());
             }
             Act::ToggleCell(at) => {
-                let (cell, mut change) =
-                    (SIZE.cell_of(&Pose::at(self.point(at))), self.taken.clone());
-                match self.cells.insert(cell) {
-                    true => change.add.push(cell),
-                    false => change.remove.extend(self.cells.swap_take(&cell)),
+                let cell = SIZE.cell_of(&Pose::at(self.point(at)));
+                let mut change = self.taken.clone();
+                if self.cells.insert(cell) {
+                    change.add.push(cell)
+                } else {
+                    change.remove.extend(self.cells.swap_take(&cell))
                 }
                 self.subscribe(SOME, change);
             }
@@ -148,7 +151,9 @@ impl Bench {
 
     fn end_tick(&mut self) {
         self.tick = self.tick + 1;
-        self.mirrors.values_mut().for_each(|mirror| mirror.settle(false));
+        for mirror in self.mirrors.values_mut() {
+            mirror.settle(false);
+        }
         self.publisher.flush();
         self.subscribers.publish(&self.publisher, self.tick, |to, feed| {
             self.mirrors[&to].apply_feed(NODE, &feed)
@@ -165,9 +170,9 @@ impl Bench {
                 .filter(|body| subscriber == ALL || is_taken(SIZE.cell_of(&body.pose)))
                 .collect();
             let mut shown: Vec<_> = mirror.shown().map(|(_, body)| *body).collect();
-            [&mut expected, &mut shown]
-                .into_iter()
-                .for_each(|bodies| bodies.sort_by_key(|body| body.id));
+            for bodies in [&mut expected, &mut shown] {
+                bodies.sort_by_key(|body| body.id);
+            }
             assert_eq!(shown, expected);
         }
     }
@@ -176,13 +181,12 @@ impl Bench {
         let mut markers: Vec<_> =
             self.truth.iter().map(|(&id, (state, _))| sighting(id, state.pose.point)).collect();
         markers.sort_by_key(|marker| marker.id);
-        let mut look = Look::default();
+        let mut look = WatchResult::default();
         for (&id, (watcher, has_changed)) in &mut self.truth {
             let widest = Range { enter: 10 + 5 * id as i32, leave: 12 + 7 * id as i32 };
-            let (watch, range) = (
-                Watch { range: widest, includes: |_| true, is_watched: vec![true, false, true] },
-                widest.narrowed_to(watcher.stance.radii.watch),
-            );
+            let watch =
+                Watch { range: widest, includes: |_| true, is_watched: vec![true, false, true] };
+            let range = widest.narrowed_to(watcher.settings.radii.watch);
             let before = watcher.sight.clone();
             let is_seen = |marker: &&Sighting| {
                 let radius = if before.contains(&marker.id) { range.leave } else { range.enter };
@@ -216,7 +220,8 @@ proptest! {
     ) {
         let mut bench = Bench::new(Point { x: origin[0], y: origin[1] });
         for acts in ticks {
-            acts.into_iter().for_each(|act| bench.perform(act));
+            for act in acts { bench.perform(act);
+}
             bench.end_tick();
             bench.check_mirrors();
             bench.check_watchers();
@@ -226,14 +231,15 @@ proptest! {
 
 #[test]
 fn what_is_undone_within_a_tick_is_never_published() {
-    let (mut publisher, home, away) =
-        (Publisher::new(SIZE), Point { x: 5, y: 5 }, Point { x: -900, y: 5 });
-    publisher.place(sighting(1, home), false, &mut Seat::default());
+    let mut publisher = Publisher::new(SIZE);
+    let home = Point { x: 5, y: 5 };
+    let away = Point { x: -900, y: 5 };
+    publisher.place(sighting(1, home), false, &mut EntryIndex::default());
     publisher.flush();
 
-    publisher.place(sighting(1, away), false, &mut Seat::default());
-    publisher.place(sighting(1, home), false, &mut Seat::default());
-    publisher.place(sighting(2, home), false, &mut Seat::default());
+    publisher.place(sighting(1, away), false, &mut EntryIndex::default());
+    publisher.place(sighting(1, home), false, &mut EntryIndex::default());
+    publisher.place(sighting(2, home), false, &mut EntryIndex::default());
     publisher.remove(EntityId(2), Departure::Despawned, false);
     assert!(publisher.flush().is_empty());
 }
@@ -241,12 +247,12 @@ fn what_is_undone_within_a_tick_is_never_published() {
 #[test]
 fn many_bodies_in_one_cell_make_one_diff() {
     let mut publisher = Publisher::new(SIZE);
-    (0..1000).for_each(|id| {
+    for id in 0..1000 {
         publisher.place(
             sighting(id, Point { x: id as i32 % 64, y: 0 }),
             false,
-            &mut Seat::default(),
-        )
-    });
+            &mut EntryIndex::default(),
+        );
+    }
     assert_eq!((publisher.flush().added.len(), publisher.touched_cells()), (1000, 1));
 }

@@ -12,18 +12,18 @@ use worldmesh_base::table::Table;
 use worldmesh_base::time::Tick;
 use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::member::Context;
-use worldmesh_cluster::message::{Destination, Lease, Loss, ToObjectServer};
+use worldmesh_cluster::message::{BodyLoss, Destination, Lease, ToObjectServer};
 use worldmesh_game::body_state::{BodyState, Checkpoint};
 use worldmesh_game::{Behaviour, Setup};
 use worldmesh_protocol::Departure;
 use worldmesh_protocol::fields::FieldsError;
 
 use crate::Publisher;
-use crate::held::Held;
-use crate::letters::return_letters;
-use crate::receipts::Receipts;
+use crate::envelopes::return_envelopes;
+use crate::local_body::LocalBody;
+use crate::receipts::HandoffReceipts;
 
-pub struct Frozen {
+pub struct FrozenBody {
     pub epoch: Epoch,
     pub body: Checkpoint,
     pub to: Destination,
@@ -32,7 +32,7 @@ pub struct Frozen {
     pub since: Tick,
 }
 
-impl Frozen {
+impl FrozenBody {
     pub fn next_node(&self) -> Option<ProcessId> {
         if let Destination::Node(node) = self.to { Some(node) } else { None }
     }
@@ -43,11 +43,11 @@ pub struct Bodies {
     setup: Arc<Setup>,
     /// The node's last tick.
     tick: Tick,
-    running: Table<EntityId, Held>,
-    frozen: Table<EntityId, Frozen>,
+    running: Table<EntityId, LocalBody>,
+    frozen: Table<EntityId, FrozenBody>,
     /// Bodies that wait for others that were handed over with them.
     in_convoy: Vec<EntityId>,
-    receipts: Receipts,
+    receipts: HandoffReceipts,
     publisher: Publisher,
     is_stopping: bool,
 }
@@ -61,7 +61,7 @@ impl Bodies {
             running: Table::default(),
             frozen: Table::default(),
             in_convoy: Vec::new(),
-            receipts: Receipts::default(),
+            receipts: HandoffReceipts::default(),
             is_stopping: false,
         }
     }
@@ -70,24 +70,24 @@ impl Bodies {
         self.tick
     }
 
-    pub fn running(&self) -> &Table<EntityId, Held> {
+    pub fn running(&self) -> &Table<EntityId, LocalBody> {
         &self.running
     }
 
-    pub fn frozen(&self) -> &Table<EntityId, Frozen> {
+    pub fn frozen(&self) -> &Table<EntityId, FrozenBody> {
         &self.frozen
     }
 
-    pub fn get_mut(&mut self, id: EntityId) -> Option<&mut Held> {
+    pub fn get_mut(&mut self, id: EntityId) -> Option<&mut LocalBody> {
         self.running.get_mut(&id)
     }
 
-    pub fn held_under(&mut self, lease: Lease) -> Option<&mut Held> {
+    pub fn held_under(&mut self, lease: Lease) -> Option<&mut LocalBody> {
         self.get_mut(lease.entity).filter(|held| held.epoch == lease.epoch)
     }
 
     /// For whoever changes running bodies, and must publish that.
-    pub fn running_and_publisher(&mut self) -> (&mut Table<EntityId, Held>, &mut Publisher) {
+    pub fn running_and_publisher(&mut self) -> (&mut Table<EntityId, LocalBody>, &mut Publisher) {
         (&mut self.running, &mut self.publisher)
     }
 
@@ -95,13 +95,13 @@ impl Bodies {
         &mut self.publisher
     }
 
-    pub fn receipts(&mut self) -> &mut Receipts {
+    pub fn receipts(&mut self) -> &mut HandoffReceipts {
         &mut self.receipts
     }
 
     pub fn sighting_of(&self, id: EntityId) -> Option<Sighting> {
         let frozen = || self.frozen.get(&id).map(|it| it.body.state.sighting(it.epoch));
-        self.running.get(&id).map(Held::sighting).or_else(frozen)
+        self.running.get(&id).map(LocalBody::sighting).or_else(frozen)
     }
 
     /// Moves on to that tick, and lets the bodies run whose whole convoy has come.
@@ -125,10 +125,13 @@ impl Bodies {
         state: BodyState,
         behaviour: Box<dyn Behaviour>,
     ) {
-        let (entity, kind) = (state.id, state.kind);
+        let entity = state.id;
+        let kind = state.kind;
         cx.send_to_owner(entity, ToObjectServer::Spawned { entity, kind });
-        self.running
-            .insert(entity, Held::new(state, behaviour, Epoch::default(), self.setup.random_key));
+        self.running.insert(
+            entity,
+            LocalBody::new(state, behaviour, Epoch::default(), self.setup.random_key),
+        );
     }
 
     pub fn checkpoint(&mut self, cx: &mut Context, id: EntityId) {
@@ -164,24 +167,34 @@ impl Bodies {
     /// Stops simulating the body, and gives it to its object server.
     pub fn release(&mut self, cx: &mut Context, id: EntityId, to: Destination) {
         let Some(held) = self.running.get_mut(&id) else { return };
-        let (lease, is_durable) = (held.lease(), held.is_durable(&self.setup.world));
+        let lease = held.lease();
+        let is_durable = held.is_durable(&self.setup.world);
         let lives_on = is_durable || matches!(to, Destination::Node(_));
         if !lives_on || matches!(to, Destination::Record | Destination::Nowhere) {
-            return_letters(cx, id, held.state.mailbox.take_all());
+            return_envelopes(cx, id, held.state.mailbox.take_all());
         }
         let is_for_the_store = is_durable || held.state.mailbox.has_unstored();
         match (lives_on || is_for_the_store).then(|| held.checkpoint()) {
             Some(Err(error)) => return self.give_up(cx, id, &error),
             Some(Ok(body)) => {
-                let (epoch, to) = (lease.epoch, if lives_on { to } else { Destination::Nowhere });
-                let frozen =
-                    Frozen { epoch, body: body.clone(), to, is_for_the_store, since: self.tick };
+                let epoch = lease.epoch;
+                let to = if lives_on { to } else { Destination::Nowhere };
+                let frozen = FrozenBody {
+                    epoch,
+                    body: body.clone(),
+                    to,
+                    is_for_the_store,
+                    since: self.tick,
+                };
                 self.frozen.insert(id, frozen);
                 cx.send_to_owner(id, ToObjectServer::Release { epoch, body, to });
             }
             None => {
-                let why =
-                    if to == Destination::Nowhere { Loss::Despawned } else { Loss::Abandoned };
+                let why = if to == Destination::Nowhere {
+                    BodyLoss::Despawned
+                } else {
+                    BodyLoss::Abandoned
+                };
                 cx.send_to_owner(id, ToObjectServer::Dropped { lease, tick: held.state.tick, why });
             }
         }
@@ -195,8 +208,10 @@ impl Bodies {
     pub fn give_up(&mut self, cx: &mut Context, id: EntityId, error: &FieldsError) {
         let Some(mut held) = self.running.swap_remove(&id) else { return };
         tracing::error!(entity = %id, %error, "dropped a body");
-        let (lease, tick, why) = (held.lease(), held.state.tick, Loss::Fault(error.to_string()));
-        return_letters(cx, id, held.state.mailbox.take_all());
+        let lease = held.lease();
+        let tick = held.state.tick;
+        let why = BodyLoss::Fault(error.to_string());
+        return_envelopes(cx, id, held.state.mailbox.take_all());
         cx.send_to_owner(id, ToObjectServer::Dropped { lease, tick, why });
         self.publisher.remove(id, Departure::Despawned, false);
     }
@@ -216,9 +231,10 @@ impl Bodies {
         body: Checkpoint,
         from: Option<(ProcessId, Epoch)>,
     ) {
-        let (entity, world) = (body.state.id, &self.setup.world);
+        let entity = body.state.id;
+        let world = &self.setup.world;
         let behaviour = self.setup.make(body.state.kind);
-        let mut held = Held::new(*body.state, behaviour, epoch, self.setup.random_key);
+        let mut held = LocalBody::new(*body.state, behaviour, epoch, self.setup.random_key);
         let mut outcome = held.behaviour.load(&body.fields);
         if outcome.is_ok() && held.is_shown(world) {
             held.seat = self.publisher.adopt(held.sighting());
@@ -240,7 +256,7 @@ impl Bodies {
 
     /// A node that has died will never say that it has taken a body, so its object server is asked again.
     pub fn release_stranded(&mut self, cx: &mut Context, before: &Directory) {
-        for (&id, frozen @ Frozen { epoch, body, to, .. }) in &self.frozen {
+        for (&id, frozen @ FrozenBody { epoch, body, to, .. }) in &self.frozen {
             if frozen
                 .next_node()
                 .is_some_and(|node| cx.directory.is_dead(node) && !before.is_dead(node))

@@ -15,7 +15,7 @@ use worldmesh_map::movement::Pose;
 
 /// Where a body stands, seen from the node that holds it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Standing {
+pub enum BorderPosition {
     /// In one of the node's regions, or less than the margin past its edge.
     Home,
     /// The layout has moved from under it. It can wait its turn.
@@ -35,14 +35,14 @@ struct Neighbour {
 
 /// What a node has of one space.
 #[derive(Default, Clone)]
-struct Ground {
+struct SpaceBorders {
     regions: Vec<Claim>,
     remnants: Vec<Claim>,
 }
 
 #[derive(Default)]
 pub struct Borders {
-    ground: Table<SpaceId, Ground>,
+    ground: Table<SpaceId, SpaceBorders>,
     /// The cells that it needs of other nodes, in the spaces that it shares with any.
     zones: BTreeMap<SpaceId, Vec<(ProcessId, CellRange)>>,
     neighbours: Table<ProcessId, Neighbour>,
@@ -50,7 +50,7 @@ pub struct Borders {
     /// The last layout for which the neighbours were told that this node is warm.
     announced: LayoutVersion,
     /// The ground that this node had then, and the spaces in which that has changed since.
-    warm_ground: Table<SpaceId, Ground>,
+    warm_ground: Table<SpaceId, SpaceBorders>,
     cold_spaces: Set<SpaceId>,
     warm: Table<ProcessId, LayoutVersion>,
 }
@@ -93,7 +93,7 @@ impl Borders {
         self.cold_spaces.insert(space);
         let Some(layout) = cx.layout.space(space) else { return };
         let is_own = |claim: &Claim| claim.node == cx.id;
-        let ground = Ground {
+        let ground = SpaceBorders {
             regions: layout.regions.iter().map(|it| it.claim).filter(is_own).collect(),
             remnants: layout.remnants.iter().map(|it| it.claim).filter(is_own).collect(),
         };
@@ -129,7 +129,9 @@ impl Borders {
                 };
             }
             self.neighbours.retain(|_, neighbour| !neighbour.ranges.is_empty());
-            self.neighbours.keys().for_each(|&node| cx.send(node, ToNode::Warm(version)));
+            for &node in self.neighbours.keys() {
+                cx.send(node, ToNode::Warm(version));
+            }
         }
     }
 
@@ -151,19 +153,19 @@ impl Borders {
         self.warm.get(&node).is_some_and(|&warm| warm >= version)
     }
 
-    pub fn standing(&self, pose: &Pose, world: &World) -> Standing {
-        let Some(Ground { regions, remnants }) = self.ground.get(&pose.space) else {
-            return Standing::OutOfReach;
+    pub fn standing(&self, pose: &Pose, world: &World) -> BorderPosition {
+        let Some(SpaceBorders { regions, remnants }) = self.ground.get(&pose.space) else {
+            return BorderPosition::OutOfReach;
         };
         let within = |claims, slack| covers(claims, pose, slack);
         if within(regions, world.margin) {
-            Standing::Home
+            BorderPosition::Home
         } else if within(remnants, world.margin) {
-            Standing::Migrating
+            BorderPosition::Migrating
         } else if within(regions, world.leash) || within(remnants, world.leash) {
-            Standing::Crossed
+            BorderPosition::Crossed
         } else {
-            Standing::OutOfReach
+            BorderPosition::OutOfReach
         }
     }
 

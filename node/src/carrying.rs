@@ -13,10 +13,10 @@ use worldmesh_game::body_state::Attachment;
 use worldmesh_game::world::World;
 use worldmesh_map::movement::Pose;
 
-use crate::aftermath::Aftermath;
 use crate::bodies::Bodies;
-use crate::borders::{Borders, Standing};
-use crate::held::Held;
+use crate::borders::{BorderPosition, Borders};
+use crate::local_body::LocalBody;
+use crate::tick_output::TickOutput;
 
 /// A passenger that cannot find its carrier for this long comes loose.
 const MAX_LOST_TICKS: u8 = 10;
@@ -24,7 +24,7 @@ const MAX_LOST_TICKS: u8 = 10;
 const RUNS_HERE: &str = "a passenger runs on this node";
 
 /// By carrier.
-pub type Convoys = Table<EntityId, Vec<EntityId>>;
+pub type CarriedBodies = Table<EntityId, Vec<EntityId>>;
 
 enum Ride {
     With(EntityId),
@@ -41,9 +41,10 @@ pub fn carry_passengers(
     bodies: &mut Bodies,
     mirror: &Mirror,
     borders: &Borders,
-    after: &mut Aftermath,
-) -> (Convoys, Vec<(EntityId, Destination)>) {
-    let (mut convoys, mut chasing) = (Convoys::default(), Vec::new());
+    after: &mut TickOutput,
+) -> (CarriedBodies, Vec<(EntityId, Destination)>) {
+    let mut convoys = CarriedBodies::default();
+    let mut chasing = Vec::new();
     let passengers = std::mem::take(&mut after.passengers);
     for (&id, &before) in &passengers {
         let cannot_carry =
@@ -54,7 +55,7 @@ pub fn carry_passengers(
         match ride {
             Ride::With(carrier) => convoys.entry(carrier).or_default().push(id),
             Ride::Chase(node) => chasing.push((id, Destination::Node(node))),
-            Ride::Loose if standing != Standing::Home => after.away.push((id, standing)),
+            Ride::Loose if standing != BorderPosition::Home => after.away.push((id, standing)),
             Ride::Loose | Ride::Lost => {}
         }
         let (running, publisher) = bodies.running_and_publisher();
@@ -71,7 +72,7 @@ fn carry(
     id: EntityId,
     cannot_carry: impl Fn(EntityId) -> bool,
 ) -> Ride {
-    let Some(mut attachment) = bodies.running()[&id].state.stance.attachment else {
+    let Some(mut attachment) = bodies.running()[&id].state.settings.attachment else {
         return Ride::Loose;
     };
     let is_due = bodies.running()[&id].state.tick + 1 >= attachment.from;
@@ -82,7 +83,8 @@ fn carry(
         None if is_due && mirror.has_despawned(attachment.carrier) => Ride::Loose,
         Some(carrier) => {
             if carrier.has_teleported || bodies.running()[&id].state.is_carried() {
-                let (pose, has_teleported) = (carrier.state.pose, carrier.has_teleported);
+                let pose = carrier.state.pose;
+                let has_teleported = carrier.has_teleported;
                 follow(
                     world,
                     bodies.get_mut(id).expect(RUNS_HERE),
@@ -102,7 +104,7 @@ fn carry(
         },
     };
     attachment.lost_ticks = if let Ride::With(_) = ride { 0 } else { attachment.lost_ticks + 1 };
-    bodies.get_mut(id).expect(RUNS_HERE).state.stance.attachment =
+    bodies.get_mut(id).expect(RUNS_HERE).state.settings.attachment =
         (!matches!(ride, Ride::Loose)).then_some(attachment);
     ride
 }
@@ -116,7 +118,7 @@ fn whereabouts(bodies: &Bodies, mirror: &Mirror, carrier: EntityId) -> Option<Pr
 
 fn follow(
     world: &World,
-    held: &mut Held,
+    held: &mut LocalBody,
     attachment: Attachment,
     carrier: Pose,
     has_teleported: bool,

@@ -9,8 +9,8 @@ use worldmesh_game::Setup;
 use worldmesh_game::world::World;
 
 use crate::bodies::Bodies;
-use crate::borders::{Borders, Standing};
-use crate::carrying::Convoys;
+use crate::borders::{BorderPosition, Borders};
+use crate::carrying::CarriedBodies;
 
 /// A handoff that has taken this long shows that its object server or its target cannot be reached.
 const STALL_TICKS: u64 = 8;
@@ -19,14 +19,14 @@ const STALL_TICKS: u64 = 8;
 pub struct Handoffs {
     /// How many bodies may still migrate in this tick.
     migration_credit: f32,
-    /// The terms whose owners have had this node's testimony, and are still taking over.
+    /// The terms whose owners have had this node's takeover report, and are still taking over.
     awaited: Vec<Term>,
 }
 
 impl Handoffs {
     pub fn follow_shards(&mut self, shards: &ShardMap, before: &ShardMap) {
         self.awaited.extend(shards.successions::<()>(before).keys().map(|&(_, term)| term));
-        self.awaited.retain(|&term| shards.tenures.iter().any(|tenure| tenure.term == term));
+        self.awaited.retain(|&term| shards.tenures.iter().any(|ownership| ownership.term == term));
     }
 
     pub fn note_serving(&mut self, term: Term) {
@@ -35,8 +35,8 @@ impl Handoffs {
 
     /// Whether the entity's object server can be expected to pass a body on.
     fn is_served(&self, cx: &Context, id: EntityId) -> bool {
-        let tenure = cx.directory.shards.tenure_of(id);
-        tenure.server().is_some() && !self.awaited.contains(&tenure.term)
+        let ownership = cx.directory.shards.ownership_of(id);
+        ownership.server().is_some() && !self.awaited.contains(&ownership.term)
     }
 
     /// Earns the migrations of so many ticks.
@@ -53,8 +53,8 @@ impl Handoffs {
         world: &World,
         bodies: &mut Bodies,
         borders: &Borders,
-        away: &[(EntityId, Standing)],
-        convoys: &Convoys,
+        away: &[(EntityId, BorderPosition)],
+        convoys: &CarriedBodies,
     ) {
         let stalled =
             bodies.frozen().iter().filter(|(_, frozen)| bodies.tick() - frozen.since > STALL_TICKS);
@@ -76,9 +76,9 @@ impl Handoffs {
                 && !stalled
                     .contains(&(cx.directory.shards.owner_of(id), Destination::Node(target)));
             match standing {
-                Standing::OutOfReach => {}
-                Standing::Crossed if is_ready => {}
-                Standing::Migrating if is_ready && self.migration_credit >= 1.0 => {
+                BorderPosition::OutOfReach => {}
+                BorderPosition::Crossed if is_ready => {}
+                BorderPosition::Migrating if is_ready && self.migration_credit >= 1.0 => {
                     self.migration_credit -= 1.0;
                 }
                 _ => continue,

@@ -3,17 +3,17 @@
 //! It knows nothing of clients' connections or of the store. It has no effects but messages, so the
 //! shared driver runs it as it is.
 
-mod aftermath;
 #[cfg(test)]
 mod aoi_tests;
 mod bodies;
+mod body_tick;
 mod borders;
 mod carrying;
+mod envelopes;
 mod ghosts;
 mod handoff;
-mod held;
-mod letters;
 mod load;
+mod local_body;
 mod node;
 mod pace;
 mod paths;
@@ -24,9 +24,9 @@ mod simulator;
 mod sleep;
 mod squares;
 mod subscribers;
-mod testimony;
-mod turn;
+mod takeover_report;
+mod tick_output;
 
 pub use node::Node;
 /// For benchmarks.
-pub use publisher::{Publisher, Seat};
+pub use publisher::{EntryIndex, Publisher};

@@ -10,7 +10,7 @@ use worldmesh_base::time::TickRate;
 use worldmesh_cluster::member::Context;
 use worldmesh_cluster::report::{Bucket, RegionShare};
 
-use crate::pace::Round;
+use crate::pace::TickBatch;
 
 /// Counted work is in about nanoseconds. On the virtual clock it is taken for exactly that.
 pub const TICK_WORK: u64 = 10_000;
@@ -47,31 +47,32 @@ pub struct Weight {
     pub work: u32,
 }
 
-pub struct Meter {
+pub struct LoadMeter {
     rate: TickRate,
     /// The newest first.
     rounds: VecDeque<Sample>,
 }
 
 struct Sample {
-    round: Round,
+    round: TickBatch,
     work: Work,
     cpu: Duration,
 }
 
-impl Meter {
+impl LoadMeter {
     pub fn new(rate: TickRate) -> Self {
         Self { rate, rounds: VecDeque::new() }
     }
 
-    pub fn record(&mut self, round: Round, work: Work, cpu: Duration) {
+    pub fn record(&mut self, round: TickBatch, work: Work, cpu: Duration) {
         self.rounds.push_front(Sample { round, work, cpu });
         self.rounds.truncate(self.rate.ticks_in(PRICE_WINDOW) as usize);
     }
 
     /// The rounds that ended within that much of the cluster's time, however few a slowed node has run.
     fn last(&self, window: Duration) -> impl Iterator<Item = &Sample> {
-        let (window, mut age) = (self.rate.ticks_in(window), 0);
+        let window = self.rate.ticks_in(window);
+        let mut age = 0;
         self.rounds.iter().take_while(move |sample| {
             age += sample.round.due;
             age - sample.round.due < window
@@ -103,7 +104,8 @@ impl Meter {
 
     /// Buckets of about equal load, so they are small where bodies are dense.
     pub fn histogram(&self, mut weights: Vec<Weight>, nodes: usize) -> Vec<Bucket> {
-        let (price, mut buckets) = (self.price(PRICE_WINDOW), Vec::new());
+        let price = self.price(PRICE_WINDOW);
+        let mut buckets = Vec::new();
         let limit = work_of(&weights)
             / (PARTS_OF_A_CLUSTER / nodes.max(1)).clamp(*PARTS.start(), *PARTS.end()) as u64;
         weights.sort_by_key(|weight| weight.space);
@@ -111,10 +113,12 @@ impl Meter {
         while let Some(part) = parts.pop() {
             let bounds = part.iter().map(|weight| Rect::of(weight.point)).reduce(Rect::union);
             let Some(rect) = bounds else { continue };
-            let (width, height) = (rect.max.x - rect.min.x, rect.max.y - rect.min.y);
+            let width = rect.max.x - rect.min.x;
+            let height = rect.max.y - rect.min.y;
             let work = work_of(part);
             if work <= limit || width.max(height) == 1 {
-                let (load, bodies) = ((work as f64 * price) as f32, part.len() as u32);
+                let load = (work as f64 * price) as f32;
+                let bodies = part.len() as u32;
                 buckets.push(Bucket { space: part[0].space, rect, load, bodies });
                 continue;
             }

@@ -13,13 +13,13 @@ const CATCH_UP_PERIODS: f64 = 2.0;
 
 /// One run through all of a node's bodies.
 #[derive(Debug, Default, Clone, Copy)]
-pub struct Round {
+pub struct TickBatch {
     /// The cluster's ticks since the last round, and how many of them the bodies run.
     pub due: u64,
     pub run: u64,
 }
 
-impl Round {
+impl TickBatch {
     /// How far one body may catch up in it.
     pub fn max_ticks(self) -> u64 {
         if self.run < self.due { self.run } else { MAX_CATCH_UP_TICKS }
@@ -32,7 +32,7 @@ pub struct Pace {
     elapsed: [Duration; 3],
     cpu: Duration,
     /// The rounds since `percent` was worked out, added up.
-    recent: Round,
+    recent: TickBatch,
     percent: u8,
 }
 
@@ -47,24 +47,24 @@ impl Pace {
         self.percent
     }
 
-    pub fn plan(&mut self, due: u64) -> Round {
+    pub fn plan(&mut self, due: u64) -> TickBatch {
         // One round in which the machine stalled says nothing of the next. CPU time shows a new load at once.
         let mut elapsed = self.elapsed;
         elapsed.sort();
         let cost = elapsed[1].max(self.cpu).max(Duration::from_micros(1));
         let affordable = (CATCH_UP_PERIODS * self.rate.period().div_duration_f64(cost)) as u64;
-        let round = Round { due, run: due.min(affordable.clamp(1, MAX_CATCH_UP_TICKS)) };
+        let round = TickBatch { due, run: due.min(affordable.clamp(1, MAX_CATCH_UP_TICKS)) };
 
         self.recent.due += round.due;
         self.recent.run += round.run;
         if self.recent.due >= u64::from(self.rate.hz) {
-            let Round { due, run } = std::mem::take(&mut self.recent);
+            let TickBatch { due, run } = std::mem::take(&mut self.recent);
             self.percent = (100 * run / due).max(1) as u8;
         }
         round
     }
 
-    pub fn note_cost(&mut self, round: Round, spent: CpuUse) {
+    pub fn note_cost(&mut self, round: TickBatch, spent: CpuUse) {
         let ticks = round.run.max(1) as u32;
         self.elapsed.rotate_left(1);
         self.elapsed[2] = spent.elapsed / ticks;

@@ -10,7 +10,7 @@ use worldmesh_base::time::Tick;
 use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::ToMapServer;
 use worldmesh_game::world::World;
-use worldmesh_map::{NoPath, Path, Question};
+use worldmesh_map::{NoPath, Path, PathRequest};
 
 use crate::bodies::Bodies;
 
@@ -19,8 +19,8 @@ const PATIENCE: Duration = Duration::from_secs(2);
 
 /// A question that has been put.
 #[derive(Clone, Copy)]
-pub struct Enquiry {
-    question: Question,
+pub struct OpenPathRequest {
+    question: PathRequest,
     server: ProcessId,
     since: Tick,
 }
@@ -29,7 +29,7 @@ pub fn ask_for_paths(
     world: &World,
     bodies: &mut Bodies,
     cx: &mut Context,
-    walkers: &[(EntityId, Question)],
+    walkers: &[(EntityId, PathRequest)],
 ) {
     let tick = bodies.tick();
     let patience = world.rate().ticks_in(PATIENCE);
@@ -38,18 +38,23 @@ pub fn ask_for_paths(
         let servers = cx.directory.working(Role::MapServer);
         let server = servers.map(|peer| peer.id).max_by_key(|it| mix([id.0, it.0.into()]));
         let Some((held, server)) = bodies.get_mut(id).zip(server) else { continue };
-        let is_under_way = held.enquiry.as_deref().is_some_and(|it| {
+        let is_under_way = held.request.as_deref().is_some_and(|it| {
             (it.question, it.server) == (question, server) && tick - it.since < patience
         });
         if !is_under_way {
-            held.enquiry = Some(Enquiry { question, server, since: tick }.into());
+            held.request = Some(OpenPathRequest { question, server, since: tick }.into());
             by_server.entry(server).or_default().push((id, question));
         }
     }
-    by_server.into_iter().for_each(|(server, all)| cx.send(server, ToMapServer::Find(all)));
+    for (server, all) in by_server {
+        cx.send(server, ToMapServer::Find(all));
+    }
 }
 
-pub fn note_paths(bodies: &mut Bodies, answers: Vec<(EntityId, Question, Result<Path, NoPath>)>) {
+pub fn note_paths(
+    bodies: &mut Bodies,
+    answers: Vec<(EntityId, PathRequest, Result<Path, NoPath>)>,
+) {
     for (id, question, answer) in answers {
         if let Some(route) = bodies.get_mut(id).and_then(|it| it.state.route.as_mut()) {
             route.hear(question, answer);

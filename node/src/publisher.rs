@@ -3,7 +3,9 @@
 //! A change only marks its body. So whatever is undone within a tick is never published, and N
 //! bodies in one cell cost O(N) however many watch it.
 
-use worldmesh_aoi::{Cell, CellSize, Diff, FieldChange, Happening, Masks, Move, Removal, Sighting};
+use worldmesh_aoi::{
+    AudibleEvent, Cell, CellSize, Diff, FieldChange, Masks, Move, Removal, Sighting,
+};
 use worldmesh_base::id::{EntityId, Epoch};
 use worldmesh_base::sparse::Sparse;
 use worldmesh_base::table::Table;
@@ -17,11 +19,11 @@ const MIN_ROOM: usize = 64;
 
 /// Where a body's entry was last found, which spares looking it up. Any other is only slower.
 #[derive(Debug, Default, Clone, Copy)]
-pub struct Seat(u32);
+pub struct EntryIndex(u32);
 
 /// The part of a sighting that can change.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Told {
+struct PublishedState {
     pose: Pose,
     masks: Masks,
     epoch: Epoch,
@@ -29,7 +31,7 @@ struct Told {
     is_added: bool,
 }
 
-impl From<Sighting> for Told {
+impl From<Sighting> for PublishedState {
     fn from(Sighting { pose, masks, epoch, .. }: Sighting) -> Self {
         Self { pose, masks, epoch, is_added: true }
     }
@@ -37,7 +39,7 @@ impl From<Sighting> for Told {
 
 struct Entry {
     /// What subscribers have been told, by this node or by the one before it.
-    told: Option<Told>,
+    told: Option<PublishedState>,
     now: Sighting,
     /// The one that lists it.
     square: Option<u32>,
@@ -58,7 +60,7 @@ pub struct Publisher {
     fields: Vec<Sparse<FieldSet>>,
     free: Vec<u32>,
     marked: Vec<u32>,
-    happenings: Vec<Happening>,
+    happenings: Vec<AudibleEvent>,
     squares: Squares,
     diff: Diff,
 }
@@ -78,23 +80,27 @@ impl Publisher {
 
     /// Takes over a body where its last node showed it, so that it is removed from there even if it
     /// moves on or despawns in its first tick.
-    pub fn adopt(&mut self, sighting: Sighting) -> Seat {
+    pub fn adopt(&mut self, sighting: Sighting) -> EntryIndex {
         let seat = self.seat(sighting);
         let entry = self.mark(seat);
-        (entry.now, entry.removal, entry.handed_off) = (sighting, None, false);
+        entry.now = sighting;
+        entry.removal = None;
+        entry.handed_off = false;
         entry.told.get_or_insert(sighting.into()).is_added = false;
-        Seat(seat)
+        EntryIndex(seat)
     }
 
     /// `handed_off` says that the body may now stand where no one subscribes at this node.
     #[inline]
-    pub fn place(&mut self, now: Sighting, handed_off: bool, Seat(seat): &mut Seat) {
+    pub fn place(&mut self, now: Sighting, handed_off: bool, EntryIndex(seat): &mut EntryIndex) {
         if !matches!(self.entries.get(*seat as usize), Some(Some(entry)) if entry.now.id == now.id)
         {
             *seat = self.seat(now);
         }
         let entry = self.mark(*seat);
-        (entry.now, entry.removal, entry.handed_off) = (now, None, handed_off);
+        entry.now = now;
+        entry.removal = None;
+        entry.handed_off = handed_off;
     }
 
     fn seat(&mut self, now: Sighting) -> u32 {
@@ -129,19 +135,20 @@ impl Publisher {
     }
 
     /// For a body that has just been placed.
-    pub fn show_fields(&mut self, Seat(seat): Seat, packed: &[u8]) {
+    pub fn show_fields(&mut self, EntryIndex(seat): EntryIndex, packed: &[u8]) {
         self.fields[seat as usize].merge(packed);
         self.mark(seat).has_new_fields = true;
     }
 
-    pub fn announce(&mut self, happenings: impl Iterator<Item = Happening>) {
+    pub fn announce(&mut self, happenings: impl Iterator<Item = AudibleEvent>) {
         self.happenings.extend(happenings);
     }
 
     pub fn remove(&mut self, id: EntityId, why: Departure, handed_off: bool) {
         let Some(&seat) = self.seats.get(&id) else { return };
         let entry = self.mark(seat);
-        (entry.removal, entry.handed_off) = (Some(why), handed_off);
+        entry.removal = Some(why);
+        entry.handed_off = handed_off;
     }
 
     /// The net diff since the last flush.
@@ -151,7 +158,9 @@ impl Publisher {
         self.diff.clear();
         self.squares.begin_tick();
         let mut marked = std::mem::take(&mut self.marked);
-        marked.drain(..).for_each(|seat| self.settle(seat));
+        for seat in marked.drain(..) {
+            self.settle(seat);
+        }
         self.marked = marked;
         for happening in self.happenings.drain(..) {
             let square = self.squares.number_of(self.size.cell_of(&happening.source.pose));
@@ -166,17 +175,20 @@ impl Publisher {
         let Self { size, squares, diff, .. } = self;
         let entry = self.entries[seat as usize].as_mut().expect("the seat is taken");
         let Entry { told, now, removal, handed_off, .. } = *entry;
-        let (id, from) = (now.id, told.map(|told| size.cell_of(&told.pose)));
+        let id = now.id;
+        let from = told.map(|told| size.cell_of(&told.pose));
         let to = removal.is_none().then(|| size.cell_of(&now.pose));
         let is_add = from != to
             || told.is_none_or(|told| {
                 !told.is_added || (told.epoch, told.masks) != (now.epoch, now.masks)
             });
-        (entry.told, entry.marked) = (Some(now.into()), false);
+        entry.told = Some(now.into());
+        entry.marked = false;
 
         if let Some(cell) = from.filter(|_| from != to) {
-            let (epoch, teleports, despawned) =
-                (now.epoch, now.pose.teleports, removal == Some(Departure::Despawned));
+            let epoch = now.epoch;
+            let teleports = now.pose.teleports;
+            let despawned = removal == Some(Departure::Despawned);
             let listed = entry.square.take().inspect(|&square| squares.leave(square, seat));
             let square = listed.unwrap_or_else(|| squares.number_of(cell));
             let removal = Removal { id, cell, epoch, teleports, despawned, handed_off };
@@ -229,7 +241,9 @@ impl Publisher {
 
     fn gather(&self, squares: impl Iterator<Item = u32>) -> Diff {
         let mut diff = Diff::default();
-        squares.for_each(|square| self.squares.copy(square, &self.diff, &mut diff));
+        for square in squares {
+            self.squares.copy(square, &self.diff, &mut diff);
+        }
         diff
     }
 
@@ -241,7 +255,7 @@ impl Publisher {
     pub fn published_in(&self, cell: Cell) -> impl Iterator<Item = (Sighting, &[u8])> {
         let body = |seat: usize| {
             let Entry { told, now, .. } = self.entries[seat].as_ref()?;
-            let Told { pose, masks, epoch, .. } = (*told)?;
+            let PublishedState { pose, masks, epoch, .. } = (*told)?;
             Some((Sighting { pose, masks, epoch, ..*now }, self.fields[seat].packed()))
         };
         self.squares.seats_in(cell).filter_map(body)

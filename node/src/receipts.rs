@@ -8,14 +8,14 @@ use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::{Lease, ToNode};
 
 #[derive(Default)]
-pub struct Receipts {
+pub struct HandoffReceipts {
     /// Each by the node that released it, and its lease there.
     taken: Set<(ProcessId, Lease)>,
     unsent: Vec<(ProcessId, Lease)>,
     let_go: Table<ProcessId, Vec<Lease>>,
 }
 
-impl Receipts {
+impl HandoffReceipts {
     pub fn note_taken(&mut self, from: ProcessId, lease: Lease) {
         self.taken.insert((from, lease));
         self.unsent.push((from, lease));
@@ -26,7 +26,9 @@ impl Receipts {
     }
 
     pub fn forget(&mut self, from: ProcessId, leases: Vec<Lease>) {
-        leases.into_iter().for_each(|lease| _ = self.taken.swap_remove(&(from, lease)));
+        for lease in leases {
+            self.taken.swap_remove(&(from, lease));
+        }
     }
 
     /// A takeover heeds no frozen copy of a node that is dead by its end.
@@ -41,8 +43,12 @@ impl Receipts {
 
     /// Call it when the bodies taken have been published.
     pub fn send(&mut self, cx: &mut Context) {
-        self.unsent.drain(..).for_each(|(node, lease)| cx.send(node, ToNode::Taken(lease)));
-        self.let_go.drain(..).for_each(|(node, leases)| cx.send(node, ToNode::LetGo(leases)));
+        for (node, lease) in self.unsent.drain(..) {
+            cx.send(node, ToNode::Taken(lease));
+        }
+        for (node, leases) in self.let_go.drain(..) {
+            cx.send(node, ToNode::LetGo(leases));
+        }
     }
 
     pub fn are_sent(&self) -> bool {

@@ -11,14 +11,14 @@ const CANDIDATE_WORK: u32 = 10;
 
 /// The outcome of one look, in order of id. One of these serves all watchers in turn.
 #[derive(Default)]
-pub struct Look {
+pub struct WatchResult {
     pub entered: Vec<Sighting>,
     pub left: Vec<EntityId>,
     found: Vec<(i64, Slot)>,
     still_seen: Vec<bool>,
 }
 
-impl Look {
+impl WatchResult {
     /// Brings the watcher's sight up to date with the mirror, and returns the work done. A watcher
     /// whose place, radius and masks are as at its last look need only look if a cell around it was touched.
     pub fn take(
@@ -30,9 +30,11 @@ impl Look {
     ) -> u32 {
         self.entered.clear();
         self.left.clear();
-        let (space, centre) = (watcher.pose.space, watcher.pose.point);
-        let range = watch.range.narrowed_to(watcher.stance.radii.watch);
-        let (enter_limit, leave_radius) = (squared(range.enter), range.leave);
+        let space = watcher.pose.space;
+        let centre = watcher.pose.point;
+        let range = watch.range.narrowed_to(watcher.settings.radii.watch);
+        let enter_limit = squared(range.enter);
+        let leave_radius = range.leave;
         if !has_changed && !mirror.grid().touched_around(space, centre, leave_radius) {
             return 0;
         }
@@ -47,7 +49,7 @@ impl Look {
         for &(distance, slot) in &self.found {
             let other = &mirror.at(slot).sighting;
             match watcher.sight.binary_search(&other.id) {
-                _ if !watcher.stance.masks.sees(&other.masks) => {}
+                _ if !watcher.settings.masks.sees(&other.masks) => {}
                 Ok(index) => self.still_seen[index] = true,
                 Err(_) if distance <= enter_limit && other.id != watcher.id => {
                     self.entered.push(*other)

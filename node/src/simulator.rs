@@ -7,16 +7,16 @@ use worldmesh_base::id::ProcessId;
 use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::{Destination, ToGateway};
-use worldmesh_game::{Effects, Guard, Setup};
+use worldmesh_game::{HookEffects, HookGuard, Setup};
 use worldmesh_script::Runtime;
 
-use crate::aftermath::Aftermath;
 use crate::bodies::Bodies;
-use crate::borders::{Borders, Standing};
+use crate::body_tick::TickContext;
+use crate::borders::{BorderPosition, Borders};
 use crate::load::{BODY_WORK, SLEEPER_WORK};
-use crate::pace::Round;
-use crate::sight::Look;
-use crate::turn::Stage;
+use crate::pace::TickBatch;
+use crate::sight::WatchResult;
+use crate::tick_output::TickOutput;
 
 /// A login or a teleport can land just after the layout has changed. The body waits this long for
 /// the node's ghosts, or for the rest of its convoy, and then catches up.
@@ -28,9 +28,9 @@ const MAX_UNSTORED_MAIL: usize = 4096;
 
 pub struct Simulator {
     setup: Arc<Setup>,
-    guard: Guard,
+    guard: HookGuard,
     scripts: Runtime,
-    look: Look,
+    look: WatchResult,
     /// The object servers that take no mail for now.
     congested: Vec<ProcessId>,
     skipped_ticks: u64,
@@ -41,14 +41,14 @@ impl Simulator {
         Self {
             scripts: Runtime::new(&setup),
             setup,
-            guard: Guard::default(),
-            look: Look::default(),
+            guard: HookGuard::default(),
+            look: WatchResult::default(),
             congested: Vec::new(),
             skipped_ticks: 0,
         }
     }
 
-    pub fn guard(&mut self) -> &mut Guard {
+    pub fn guard(&mut self) -> &mut HookGuard {
         &mut self.guard
     }
 
@@ -79,28 +79,30 @@ impl Simulator {
         bodies: &mut Bodies,
         mirror: &Mirror,
         borders: &Borders,
-        round: Round,
-        after: &mut Aftermath,
+        round: TickBatch,
+        after: &mut TickOutput,
     ) -> u64 {
-        let (setup, world) = (&*self.setup, &self.setup.world);
+        let setup = &*self.setup;
+        let world = &self.setup.world;
         let tick = bodies.tick();
         let room = MAX_BODIES.saturating_sub(bodies.running().len() + bodies.frozen().len());
         let (running, publisher) = bodies.running_and_publisher();
         let mut work = 0;
-        let mut stage = Stage {
+        let mut context = TickContext {
             setup,
             mirror,
             look: &mut self.look,
             guard: &mut self.guard,
             scripts: &mut self.scripts,
-            effects: Effects::new(room),
+            effects: HookEffects::new(room),
             relocation: None,
             skipped: 0,
             notes: Vec::new(),
         };
         for (&id, held) in running {
             if held.sleeps_through(tick, round.due) {
-                (held.state.tick, held.work) = (tick, SLEEPER_WORK);
+                held.state.tick = tick;
+                held.work = SLEEPER_WORK;
                 work += u64::from(SLEEPER_WORK);
                 continue;
             }
@@ -114,13 +116,15 @@ impl Simulator {
                 if !is_ready && tick - held.state.tick <= MAX_WAIT_TICKS {
                     continue;
                 }
-                (held.is_newcomer, held.state.convoy) = (false, <_>::default());
+                held.is_newcomer = false;
+                held.state.convoy = <_>::default();
             }
             let skipped = (tick - held.state.tick).saturating_sub(round.max_ticks());
-            stage.skipped = skipped;
+            context.skipped = skipped;
             self.skipped_ticks += skipped;
-            (held.state.tick, held.has_teleported) = (held.state.tick + skipped, false);
-            stage.effects.is_congested = held.state.mailbox.unstored.sent.len()
+            held.state.tick = held.state.tick + skipped;
+            held.has_teleported = false;
+            context.effects.is_congested = held.state.mailbox.unstored.sent.len()
                 >= MAX_UNSTORED_MAIL
                 || !self.congested.is_empty()
                     && cx
@@ -129,39 +133,43 @@ impl Simulator {
                         .owner_of(id)
                         .is_some_and(|owner| self.congested.contains(&owner));
 
-            let (before, pose) = (held.is_shown(world).then(|| held.sighting()), held.state.pose);
+            let before = held.is_shown(world).then(|| held.sighting());
+            let pose = held.state.pose;
             // Ticks that remain after a teleport are for the node that can see where it went.
-            while held.state.tick < tick && !stage.effects.despawn && !held.has_teleported {
-                stage.effects.work = BODY_WORK;
-                held.simulate(&mut stage);
-                stage.skipped = 0;
-                held.work = stage.effects.work;
+            while held.state.tick < tick && !context.effects.despawn && !held.has_teleported {
+                context.effects.work = BODY_WORK;
+                held.simulate(&mut context);
+                context.skipped = 0;
+                held.work = context.effects.work;
                 work += u64::from(held.work);
                 // Spawns are numbered within their tick, of which the despawn hook is a part.
                 let is_last = held.state.tick == tick || held.has_teleported;
-                if !(stage.effects.despawn || held.is_recalled && is_last) {
-                    after.collect(held, pose, &mut stage.effects, publisher, world);
+                if !(context.effects.despawn || held.is_recalled && is_last) {
+                    after.collect(held, pose, &mut context.effects, publisher, world);
                 }
             }
 
-            if stage.effects.despawn || held.is_recalled {
-                let to =
-                    if stage.effects.despawn { Destination::Nowhere } else { Destination::Record };
+            if context.effects.despawn || held.is_recalled {
+                let to = if context.effects.despawn {
+                    Destination::Nowhere
+                } else {
+                    Destination::Record
+                };
                 // A durable body that is recalled is only being put away.
                 if to == Destination::Nowhere || held.state.steering.is_some() {
-                    held.depart(&mut stage);
+                    held.depart(&mut context);
                 }
-                after.collect(held, pose, &mut stage.effects, publisher, world);
+                after.collect(held, pose, &mut context.effects, publisher, world);
                 after.leaving.insert(id, to);
-            } else if held.state.stance.attachment.is_some() {
+            } else if held.state.settings.attachment.is_some() {
                 after.passengers.insert(id, before);
             } else {
                 let standing = borders.standing(&held.state.pose, world);
-                after.away.extend((standing != Standing::Home).then_some((id, standing)));
+                after.away.extend((standing != BorderPosition::Home).then_some((id, standing)));
                 after.report(held, before, standing, publisher, world);
             }
         }
-        for (session, note) in stage.notes {
+        for (session, note) in context.notes {
             cx.send(session.gateway, ToGateway::Note(session.client, note));
         }
         work

@@ -54,7 +54,9 @@ impl Squares {
         self.neighbours.resize(self.neighbours.len().max(seat as usize + 1), [END; 2]);
         let next = std::mem::replace(&mut self.squares[square as usize].first_body, seat);
         self.neighbours[seat as usize] = [END, next];
-        self.neighbours.get_mut(next as usize).into_iter().for_each(|[before, _]| *before = seat);
+        if let Some([before, _]) = self.neighbours.get_mut(next as usize) {
+            *before = seat;
+        }
     }
 
     pub fn leave(&mut self, square: u32, seat: u32) {
@@ -63,16 +65,15 @@ impl Squares {
             Some([_, after]) => *after = next,
             None => self.squares[square as usize].first_body = next,
         }
-        self.neighbours
-            .get_mut(next as usize)
-            .into_iter()
-            .for_each(|[before, _]| *before = previous);
+        if let Some([before, _]) = self.neighbours.get_mut(next as usize) {
+            *before = previous;
+        }
     }
 
     #[inline]
     pub fn note(&mut self, square: u32, item: Item) {
-        let ([first, last], place) =
-            (&mut self.squares[square as usize].items, self.items.len() as u32);
+        let [first, last] = &mut self.squares[square as usize].items;
+        let place = self.items.len() as u32;
         match self.items.get_mut(std::mem::replace(last, place) as usize) {
             Some((_, next)) => *next = place,
             None => {

@@ -42,7 +42,9 @@ impl Subscribers {
         let before: Vec<bool> = affected.iter().map(|&cell| interest.takes(cell)).collect();
         interest.ranges = ranges;
         interest.cells.extend(add);
-        remove.iter().for_each(|cell| _ = interest.cells.swap_remove(cell));
+        for cell in remove.iter() {
+            interest.cells.swap_remove(cell);
+        }
 
         let mut feed = Feed { tick, answers: Some(serial), ..Feed::default() };
         for (cell, took) in
@@ -50,7 +52,9 @@ impl Subscribers {
         {
             for (body @ Sighting { id, epoch, pose, .. }, fields) in publisher.published_in(cell) {
                 if took {
-                    let (teleports, despawned, handed_off) = (pose.teleports, false, false);
+                    let teleports = pose.teleports;
+                    let despawned = false;
+                    let handed_off = false;
                     feed.diff.removed.push(Removal {
                         id,
                         cell,
@@ -86,12 +90,12 @@ impl Subscribers {
     ) {
         for (&subscriber, interest) in &self.interests {
             // Walks the watched cells or the touched ones, whichever are fewer.
-            let diff = match interest.ranges.is_empty()
-                && interest.cells.len() < publisher.touched_cells()
-            {
-                true => publisher.diff_in(interest.cells.iter().copied()),
-                false => publisher.diff_where(|cell| interest.takes(cell)),
-            };
+            let diff =
+                if interest.ranges.is_empty() && interest.cells.len() < publisher.touched_cells() {
+                    publisher.diff_in(interest.cells.iter().copied())
+                } else {
+                    publisher.diff_where(|cell| interest.takes(cell))
+                };
             if !diff.is_empty() {
                 send(subscriber, Feed { tick, diff, ..Feed::default() });
             }

@@ -42,9 +42,14 @@ impl Ceding {
         env: &mut Env<'_>,
         finish_work: impl FnOnce(&mut Env<'_>) -> bool,
     ) -> bool {
-        let own =
-            env.cx.directory.shards.tenures.iter().filter(|tenure| tenure.owner == Some(env.cx.id));
-        let asked = own.filter_map(|tenure| tenure.ceding).max();
+        let own = env
+            .cx
+            .directory
+            .shards
+            .tenures
+            .iter()
+            .filter(|ownership| ownership.owner == Some(env.cx.id));
+        let asked = own.filter_map(|ownership| ownership.ceding).max();
         let Some(asked) = asked.filter(|&asked| asked > self.done) else { return false };
         if self.asked != asked {
             self.asked = asked;
@@ -67,8 +72,11 @@ impl Ceding {
     fn probe_all(&mut self, cx: &mut Context) {
         self.probes_left -= 1;
         self.probe += 1;
-        let peers =
-            cx.directory.peers.iter().filter(|peer| peer.role.testifies() && peer.id != cx.id);
+        let peers = cx
+            .directory
+            .peers
+            .iter()
+            .filter(|peer| peer.role.reports_for_takeovers() && peer.id != cx.id);
         self.awaited = peers.map(|peer| peer.id).collect();
         for &peer in &self.awaited {
             cx.send(peer, ToMember::Probe(self.probe));

@@ -1,10 +1,10 @@
-//! What has been sent to one body in its stay in the world: the numbers of its letters, and its mail from records.
+//! What has been sent to one body in its stay in the world: the numbers of its envelopes, and its mail from records.
 //! Mail stays in the store until a checkpoint shows it read.
 
 use worldmesh_base::id::{EntityId, Epoch, RequestId};
 use worldmesh_base::time::DELIVERY_TICKS;
-use worldmesh_cluster::testimony::Holding;
-use worldmesh_game::letter::{Content, Letter, Mail, Mailbox, Reader, Reading};
+use worldmesh_cluster::takeover_report::HeldBody;
+use worldmesh_game::envelope::{Envelope, EnvelopeContent, Mail, Mailbox, Reader, ReceivedMail};
 use worldmesh_store::{Request, StoreError};
 
 use crate::env::{Effect, Env};
@@ -13,9 +13,9 @@ use crate::record::Records;
 /// The stored mail that a body or a record is given at once.
 pub const MAIL_WINDOW: u32 = 64;
 
-/// The letters of one unbroken stay of a body in the world.
+/// The envelopes of one unbroken stay of a body in the world.
 #[derive(Debug, Default)]
-pub struct Round {
+pub struct DeliveryState {
     /// The stay's first lease. Absent between two stays.
     since: Option<Epoch>,
     next: u64,
@@ -27,22 +27,24 @@ pub struct Round {
     is_fetching: bool,
 }
 
-impl Round {
+impl DeliveryState {
     /// For a body that a node has spawned.
     pub fn begun() -> Self {
         Self { since: Some(Epoch::default()), ..Self::default() }
     }
 
     /// For a body that a takeover has found.
-    pub fn adopted(holding: &Holding) -> Self {
+    pub fn adopted(holding: &HeldBody) -> Self {
         let read = holding.body.iter().flat_map(|body| &body.state.mailbox.read);
-        let (since, posted) = (Some(holding.lease.epoch), read.map(|it| it.key).collect());
+        let since = Some(holding.lease.epoch);
+        let posted = read.map(|it| it.key).collect();
         Self { since, next: holding.next_delivery, posted, ..Self::default() }
     }
 
     /// What was on its way to the body will not reach it, and stored mail is to be sent again.
     pub fn end(&mut self) {
-        (self.since, self.posted) = (None, self.read.clone());
+        self.since = None;
+        self.posted = self.read.clone();
     }
 
     /// Whether what was sent under that lease belongs to an earlier stay.
@@ -50,7 +52,7 @@ impl Round {
         self.since.is_none_or(|since| epoch < since)
     }
 
-    /// The number for a letter, which keeps the one that it has had.
+    /// The number for an envelope, which keeps the one that it has had.
     pub fn number(&mut self, earlier: Option<u64>) -> u64 {
         let number = earlier.unwrap_or(self.next);
         self.next = self.next.max(number + 1);
@@ -63,18 +65,21 @@ impl Round {
 
     pub fn resume(&mut self, epoch: Epoch, mailbox: &mut Mailbox) {
         if self.since.is_none() {
-            (self.since, self.has_mail) = (Some(epoch), true);
+            self.since = Some(epoch);
+            self.has_mail = true;
             *mailbox = Mailbox { next: self.next, ..Mailbox::default() };
         }
     }
 
-    pub fn note_read(&mut self, readings: &[Reading]) {
+    pub fn note_read(&mut self, readings: &[ReceivedMail]) {
         self.read.extend(readings.iter().map(|it| it.key));
     }
 }
 
 pub fn note_body_mail(env: &mut Env<'_>, records: &mut Records, id: EntityId) {
-    records.get_mut(&id).into_iter().for_each(|record| record.round.has_mail = true);
+    if let Some(record) = records.get_mut(&id) {
+        record.delivery.has_mail = true;
+    }
     fetch_body_mail(env, records, id);
 }
 
@@ -82,16 +87,18 @@ pub fn fetch_body_mail(env: &mut Env<'_>, records: &mut Records, id: EntityId) {
     if !env.takes_work(id) {
         return;
     }
-    let record =
-        records.get_mut(&id).filter(|record| id.is_player() && record.custody.lessee().is_some());
-    let Some(round) = record.map(|record| &mut record.round) else { return };
-    if round.has_mail && !round.is_fetching && round.posted.len() < MAIL_WINDOW as usize {
-        (round.has_mail, round.is_fetching) = (false, true);
+    let record = records
+        .get_mut(&id)
+        .filter(|record| id.is_player() && record.location.lease_holder().is_some());
+    let Some(delivery) = record.map(|record| &mut record.delivery) else { return };
+    if delivery.has_mail && !delivery.is_fetching && delivery.posted.len() < MAIL_WINDOW as usize {
+        delivery.has_mail = false;
+        delivery.is_fetching = true;
         env.ask_store(Request::LoadMail(id, Reader::Body, MAIL_WINDOW));
     }
 }
 
-pub fn post_body_mail(
+pub fn route_body_mail(
     env: &mut Env<'_>,
     records: &mut Records,
     id: EntityId,
@@ -99,19 +106,20 @@ pub fn post_body_mail(
 ) {
     let takes_work = env.takes_work(id);
     let Some(record) = records.get_mut(&id).filter(|_| takes_work) else { return };
-    let round = &mut record.round;
-    round.is_fetching = false;
+    let delivery = &mut record.delivery;
+    delivery.is_fetching = false;
     let mut mail = match loaded {
-        Ok(mail) if round.since.is_some() => mail,
+        Ok(mail) if delivery.since.is_some() => mail,
         Ok(_) => return,
         Err(_) => return env.emit(Effect::RetryMail(id, Reader::Body)),
     };
-    round.has_mail |= mail.len() == MAIL_WINDOW as usize;
-    mail.retain(|mail| !round.posted.contains(&mail.key));
-    round.posted.extend(mail.iter().map(|mail| mail.key));
+    delivery.has_mail |= mail.len() == MAIL_WINDOW as usize;
+    mail.retain(|mail| !delivery.posted.contains(&mail.key));
+    delivery.posted.extend(mail.iter().map(|mail| mail.key));
     for Mail { key, from, message, .. } in mail {
-        let (due, content) = (env.tick() + DELIVERY_TICKS, Content::Stored(key, message));
-        env.emit(Effect::Send(Letter { from, to: id, due, content }));
+        let due = env.tick() + DELIVERY_TICKS;
+        let content = EnvelopeContent::Stored(key, message);
+        env.emit(Effect::Send(Envelope { from, to: id, due, content }));
     }
     fetch_body_mail(env, records, id);
 }
@@ -121,12 +129,12 @@ pub fn note_mail_settled(
     env: &mut Env<'_>,
     records: &mut Records,
     id: EntityId,
-    readings: &[Reading],
+    readings: &[ReceivedMail],
 ) {
     if let Some(record) = records.get_mut(&id).filter(|_| !readings.is_empty()) {
         let is_open = |key: &RequestId| readings.iter().all(|it| it.key != *key);
-        record.round.posted.retain(is_open);
-        record.round.read.retain(is_open);
+        record.delivery.posted.retain(is_open);
+        record.delivery.read.retain(is_open);
         fetch_body_mail(env, records, id);
     }
 }

@@ -18,5 +18,5 @@ pub async fn serve(
         caller
             .tell_blocking(|core, now| core.with(now, |server, cx| server.handle_store(cx, reply)));
     });
-    driver.run(core, exits, |core| worker.submit(core.duty().poll_store())).await
+    driver.run(core, exits, |core| worker.submit(core.role_logic().poll_store())).await
 }

@@ -11,9 +11,9 @@ use worldmesh_base::id::{EntityId, JourneyId, ProcessId, Session, SpaceId, Term}
 use worldmesh_base::time::Tick;
 use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::ToObjectServer;
-use worldmesh_cluster::shard::{Shard, Tenure};
-use worldmesh_game::letter::{Errand, Letter, Reader, Reading};
-use worldmesh_game::{Guard, Setup};
+use worldmesh_cluster::shard::{Shard, ShardOwnership};
+use worldmesh_game::envelope::{Envelope, Outgoing, Reader, ReceivedMail};
+use worldmesh_game::{HookGuard, Setup};
 use worldmesh_protocol::CloseReason;
 use worldmesh_script::Runtime;
 use worldmesh_store::Request;
@@ -21,19 +21,19 @@ use worldmesh_store::Request;
 /// Work for another part.
 pub enum Effect {
     /// A hook of this entity has asked for it.
-    Errand(EntityId, Errand),
-    Send(Letter),
+    Outgoing(EntityId, Outgoing),
+    Send(Envelope),
     /// For an entity of this server's, even if its shard is being ceded.
-    Receive(Letter),
+    Receive(Envelope),
     /// Its addressee's shard is being taken over.
-    HoldForTakeover(Letter),
-    ForClient(Letter),
+    HoldForTakeover(Envelope),
+    ForClient(Envelope),
     /// A journey has found where this entity stands, or that it is not in the world.
     Located(JourneyId, EntityId, Option<(SpaceId, Point)>),
     /// The entity's body has a node, to which what waits for it can go.
     Leased(EntityId),
     /// The store has these as read by the entity's body, or as rejected.
-    MailSettled(EntityId, Vec<Reading>),
+    MailSettled(EntityId, Vec<ReceivedMail>),
     /// The entity's mail could not be read just now.
     RetryMail(EntityId, Reader),
     /// The login hook has had its say.
@@ -43,9 +43,9 @@ pub enum Effect {
 }
 
 /// What an [`Env`] is lent from. It belongs to no one part.
-pub struct Common {
+pub struct EnvState {
     pub setup: Arc<Setup>,
-    pub guard: Guard,
+    pub guard: HookGuard,
     pub scripts: Runtime,
     pub is_stopping: bool,
     /// The terms whose shards are still being taken over.
@@ -56,12 +56,12 @@ pub struct Common {
     pub effects: Vec<Effect>,
 }
 
-impl Common {
+impl EnvState {
     pub fn new(setup: Arc<Setup>) -> Self {
         Self {
             scripts: Runtime::new(&setup),
             setup,
-            guard: Guard::default(),
+            guard: HookGuard::default(),
             is_stopping: false,
             taking_over: Vec::new(),
             requests: Vec::new(),
@@ -89,7 +89,7 @@ impl Common {
 pub struct Env<'a> {
     pub cx: &'a mut Context,
     pub setup: &'a Setup,
-    pub guard: &'a mut Guard,
+    pub guard: &'a mut HookGuard,
     pub scripts: &'a mut Runtime,
     pub is_stopping: bool,
     taking_over: &'a [Term],
@@ -121,17 +121,17 @@ impl Env<'_> {
 
     /// Whether the entity is this server's, and has been taken over.
     pub fn serves(&self, id: EntityId) -> bool {
-        self.is_served(self.cx.directory.shards.tenure_of(id))
+        self.is_served(self.cx.directory.shards.ownership_of(id))
     }
 
     /// The same, unless its shard is being ceded.
     pub fn takes_work(&self, id: EntityId) -> bool {
-        self.serves(id) && self.cx.directory.shards.tenure_of(id).ceding.is_none()
+        self.serves(id) && self.cx.directory.shards.ownership_of(id).ceding.is_none()
     }
 
     pub fn is_taking_over(&self, id: EntityId) -> bool {
-        let tenure = self.cx.directory.shards.tenure_of(id);
-        tenure.owner == Some(self.cx.id) && self.taking_over.contains(&tenure.term)
+        let ownership = self.cx.directory.shards.ownership_of(id);
+        ownership.owner == Some(self.cx.id) && self.taking_over.contains(&ownership.term)
     }
 
     pub fn has_takeovers(&self) -> bool {
@@ -139,10 +139,10 @@ impl Env<'_> {
     }
 
     pub fn served_shards(&self) -> Vec<Shard> {
-        self.cx.directory.shards.shards_where(|tenure| self.is_served(tenure))
+        self.cx.directory.shards.shards_where(|ownership| self.is_served(ownership))
     }
 
-    fn is_served(&self, tenure: Tenure) -> bool {
-        tenure.owner == Some(self.cx.id) && !self.taking_over.contains(&tenure.term)
+    fn is_served(&self, ownership: ShardOwnership) -> bool {
+        ownership.owner == Some(self.cx.id) && !self.taking_over.contains(&ownership.term)
     }
 }

@@ -7,13 +7,13 @@ use worldmesh_store::{SavedBody, StoreError};
 
 use crate::env::Env;
 use crate::logins::Logins;
-use crate::record::{Custody, Nature, Record, Records};
+use crate::record::{BodyLocation, BodyRole, Record, Records};
 use crate::saves::record_from;
 
 /// A body in the world is looked up on its node, and a player who is away in the store.
 pub fn inspect(env: &mut Env<'_>, logins: &mut Logins<'_>, query: QueryId, id: EntityId) {
     let Some(record) =
-        logins.leases.records().get(&id).filter(|record| record.custody != Custody::Loading)
+        logins.leases.records().get(&id).filter(|record| record.location != BodyLocation::Loading)
     else {
         if !logins.load_for_query(env, id, query) {
             answer(env, query, Err("the store is behind".into()));
@@ -21,7 +21,7 @@ pub fn inspect(env: &mut Env<'_>, logins: &mut Logins<'_>, query: QueryId, id: E
         return;
     };
     let inspection = inspection(env, record);
-    match record.custody.lessee() {
+    match record.location.lease_holder() {
         Some(node) => env.cx.send(node, ToNode::Inspect { query, inspection }),
         None => answer(env, query, Ok(Some(inspection))),
     }
@@ -33,7 +33,7 @@ pub fn inspect_saved(
     loaded: Result<Option<SavedBody>, StoreError>,
 ) {
     let inspect =
-        |saved| record_from(env, saved, Nature::Durable).map(|record| inspection(env, &record));
+        |saved| record_from(env, saved, BodyRole::Durable).map(|record| inspection(env, &record));
     let found =
         loaded.map_err(|error| error.to_string()).and_then(|saved| saved.map(inspect).transpose());
     answer(env, query, found);
@@ -41,7 +41,7 @@ pub fn inspect_saved(
 
 /// The lowest ids, which puts players first.
 pub fn list(env: &mut Env<'_>, records: &Records, query: QueryId, limit: u32) {
-    let records = records.values().filter(|record| record.custody != Custody::Loading);
+    let records = records.values().filter(|record| record.location != BodyLocation::Loading);
     let mut entities: Vec<_> = records.map(|record| listing(env, record)).collect();
     entities.sort_unstable_by_key(|entity| entity.id);
     entities.truncate(limit as usize);
@@ -62,7 +62,7 @@ fn listing(env: &Env<'_>, record: &Record) -> Listing {
         id: record.id,
         kind: record.kind,
         object_server: env.cx.id,
-        node: record.custody.lessee(),
+        node: record.location.lease_holder(),
     }
 }
 

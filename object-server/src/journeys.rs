@@ -11,14 +11,14 @@ use worldmesh_base::id::{EntityId, JourneyId, ProcessId, SpaceId};
 use worldmesh_base::serial::SpaceIdInternals;
 use worldmesh_base::table::Table;
 use worldmesh_base::time::{DELIVERY_TICKS, Tick, Time};
-use worldmesh_cluster::message::{Party, ToMaster, ToObjectServer, Travel};
+use worldmesh_cluster::message::{JourneyMessage, SeatHolder, ToMaster, ToObjectServer};
 use worldmesh_game::JourneyError;
-use worldmesh_game::letter::{Content, Goal, Letter};
-use worldmesh_game::space::Wish;
+use worldmesh_game::envelope::{Envelope, EnvelopeContent, JourneyGoal};
+use worldmesh_game::space::SpaceRequest;
 
 use crate::env::{Effect, Env};
+use crate::player_counts::PlayerCounts;
 use crate::record::Records;
-use crate::seats::Seats;
 
 /// From asking to the outcome. It is fixed, and long enough for every step, so that the outcome does
 /// not depend on where the members are.
@@ -33,7 +33,7 @@ struct Plan {
     asker: EntityId,
     asked: Tick,
     party: Vec<EntityId>,
-    goal: Goal,
+    goal: JourneyGoal,
     unreserved: usize,
     /// The space of each player among those who are reserved.
     players_in: Vec<SpaceId>,
@@ -54,11 +54,12 @@ impl Journeys {
         asker: EntityId,
         asked: Tick,
         party: Vec<EntityId>,
-        goal: Goal,
+        goal: JourneyGoal,
     ) {
         // Unlike any other server's, since an answer goes to whoever owns the asker by then.
         self.last.0 = self.last.0.max(u64::from(env.cx.id.0) << 32) + 1;
-        let (journey, deadline) = (self.last, env.cx.now + TIMEOUT);
+        let journey = self.last;
+        let deadline = env.cx.now + TIMEOUT;
         let plan = Plan {
             asker,
             asked,
@@ -72,29 +73,31 @@ impl Journeys {
         if self.led.len() > MAX_JOURNEYS {
             return self.fail_journey(env, journey, JourneyError::NoRoom);
         }
-        party
-            .into_iter()
-            .for_each(|member| self.tell_member(env, member, Travel::Reserve { journey, member }));
+        for member in party {
+            self.tell_member(env, member, JourneyMessage::Reserve { journey, member });
+        }
     }
 
     pub fn handle_travel(
         &mut self,
         env: &mut Env<'_>,
         records: &Records,
-        seats: &mut Seats,
+        seats: &mut PlayerCounts,
         from: ProcessId,
-        message: Travel,
+        message: JourneyMessage,
     ) {
         match message {
-            Travel::Reserve { journey, member } => {
+            JourneyMessage::Reserve { journey, member } => {
                 let outcome = self.reserve(env, records, member, (from, journey));
                 env.send_to_server(
                     from,
-                    ToObjectServer::Travel(Travel::Reserved { journey, outcome }),
+                    ToObjectServer::Travel(JourneyMessage::Reserved { journey, outcome }),
                 );
             }
-            Travel::Reserved { journey, outcome: Err(why) } => self.fail_journey(env, journey, why),
-            Travel::Reserved { journey, outcome: Ok(player_in) } => {
+            JourneyMessage::Reserved { journey, outcome: Err(why) } => {
+                self.fail_journey(env, journey, why)
+            }
+            JourneyMessage::Reserved { journey, outcome: Ok(player_in) } => {
                 let Some(plan) = self.led.get_mut(&journey) else { return };
                 plan.players_in.extend(player_in);
                 plan.unreserved -= 1;
@@ -102,20 +105,22 @@ impl Journeys {
                     self.find_the_way(env, journey);
                 }
             }
-            Travel::Go { journey, member, due, to: (space, point) } => {
+            JourneyMessage::Go { journey, member, due, to: (space, point) } => {
                 let moves = env.setup.world.rate().start_of(due);
                 self.reservations.insert(member, ((from, journey), moves));
                 if member.is_player() {
                     seats.take(member, (space, due), env.cx.now);
                 }
-                env.emit(Effect::Receive(Letter {
+                env.emit(Effect::Receive(Envelope {
                     from: member,
                     to: member,
                     due,
-                    content: Content::Relocate(space, point),
+                    content: EnvelopeContent::Relocate(space, point),
                 }));
             }
-            Travel::Stay { journey, member } => self.release_member(member, (from, journey)),
+            JourneyMessage::Stay { journey, member } => {
+                self.release_member(member, (from, journey))
+            }
         }
     }
 
@@ -126,7 +131,7 @@ impl Journeys {
         member: EntityId,
         journey: (ProcessId, JourneyId),
     ) -> Result<Option<SpaceId>, JourneyError> {
-        let record = records.get(&member).filter(|record| record.custody.lessee().is_some());
+        let record = records.get(&member).filter(|record| record.location.lease_holder().is_some());
         let record = record
             .filter(|record| record.is_wanted(env.is_stopping))
             .ok_or(JourneyError::Absent(member))?;
@@ -150,26 +155,28 @@ impl Journeys {
     fn find_the_way(&mut self, env: &mut Env<'_>, journey: JourneyId) {
         let plan = &self.led[&journey];
         let wish = match plan.goal {
-            Goal::Entity(to) => {
-                let (from, due) = (plan.asker, plan.asked + DELIVERY_TICKS);
-                return env.emit(Effect::Send(Letter {
+            JourneyGoal::Entity(to) => {
+                let from = plan.asker;
+                let due = plan.asked + DELIVERY_TICKS;
+                return env.emit(Effect::Send(Envelope {
                     from,
                     to,
                     due,
-                    content: Content::Locate(journey),
+                    content: EnvelopeContent::Locate(journey),
                 }));
             }
-            Goal::Place(wish, _) => wish,
+            JourneyGoal::Place(wish, _) => wish,
         };
         let main = match wish {
-            Wish::Template { template, .. } => SpaceId(template.into()),
-            Wish::Exactly(space) => space.main(),
+            SpaceRequest::Template { template, .. } => SpaceId(template.into()),
+            SpaceRequest::Exactly(space) => space.main(),
         };
         let template = env.setup.world.space(main);
         if !template.is_instanced && template.capacity.is_none() {
             return self.set_out(env, journey, Some(main));
         }
-        let (party, players_in) = (Party::Journey(journey), plan.players_in.clone());
+        let party = SeatHolder::Journey(journey);
+        let players_in = plan.players_in.clone();
         env.cx.send(env.cx.master, ToMaster::Seat { party, wish, players_in });
     }
 
@@ -182,7 +189,7 @@ impl Journeys {
     ) {
         match (self.led.get_mut(&journey), place) {
             (Some(plan), Some((space, point))) => {
-                plan.goal = Goal::Place(Wish::Exactly(space), point);
+                plan.goal = JourneyGoal::Place(SpaceRequest::Exactly(space), point);
                 self.find_the_way(env, journey);
             }
             _ => self.fail_journey(env, journey, JourneyError::Absent(target)),
@@ -193,7 +200,7 @@ impl Journeys {
         let Some(space) = space else {
             return self.fail_journey(env, journey, JourneyError::NoRoom);
         };
-        if let Some(Plan { asked, party, goal: Goal::Place(_, point), .. }) =
+        if let Some(Plan { asked, party, goal: JourneyGoal::Place(_, point), .. }) =
             self.led.swap_remove(&journey)
         {
             let due = self.outcome_tick(env, asked);
@@ -201,7 +208,7 @@ impl Journeys {
                 self.tell_member(
                     env,
                     member,
-                    Travel::Go { journey, member, due, to: (space, point) },
+                    JourneyMessage::Go { journey, member, due, to: (space, point) },
                 );
             }
         }
@@ -211,15 +218,15 @@ impl Journeys {
         let Some(Plan { asker, asked, party, .. }) = self.led.swap_remove(&journey) else {
             return;
         };
-        party
-            .into_iter()
-            .for_each(|member| self.tell_member(env, member, Travel::Stay { journey, member }));
+        for member in party {
+            self.tell_member(env, member, JourneyMessage::Stay { journey, member });
+        }
         let due = self.outcome_tick(env, asked);
-        env.emit(Effect::Send(Letter {
+        env.emit(Effect::Send(Envelope {
             from: asker,
             to: asker,
             due,
-            content: Content::JourneyFailed(why),
+            content: EnvelopeContent::JourneyFailed(why),
         }));
     }
 
@@ -227,8 +234,8 @@ impl Journeys {
         (asked + JOURNEY_TICKS).max(env.tick() + DELIVERY_TICKS)
     }
 
-    fn tell_member(&mut self, env: &mut Env<'_>, member: EntityId, message: Travel) {
-        match env.cx.directory.shards.tenure_of(member).server() {
+    fn tell_member(&mut self, env: &mut Env<'_>, member: EntityId, message: JourneyMessage) {
+        match env.cx.directory.shards.ownership_of(member).server() {
             Some(owner) => env.send_to_server(owner, ToObjectServer::Travel(message)),
             None => env.cx.send_to_owner(member, ToObjectServer::Travel(message)),
         }

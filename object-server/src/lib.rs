@@ -1,4 +1,4 @@
-//! The object server: owns every entity's record in its shards, grants leases, carries letters, runs
+//! The object server: owns every entity's record in its shards, grants leases, carries envelopes, runs
 //! the game's record hooks as transactions, and writes to the store.
 //!
 //! It knows nothing of per-tick movement or of clients' connections.
@@ -8,15 +8,15 @@ mod clients;
 mod delivery;
 mod driver;
 mod env;
+mod envelopes;
 mod inspect;
 mod journeys;
 mod leases;
-mod letters;
 mod logins;
 mod mail_search;
+mod player_counts;
 mod record;
 mod saves;
-mod seats;
 mod server;
 mod spawners;
 mod store_health;

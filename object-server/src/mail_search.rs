@@ -7,7 +7,7 @@ use worldmesh_base::id::{EntityId, ProcessId};
 use worldmesh_base::table::Table;
 use worldmesh_base::time::Time;
 use worldmesh_cluster::message::ToObjectServer;
-use worldmesh_game::letter::{Mail, Reader};
+use worldmesh_game::envelope::{Mail, Reader};
 use worldmesh_store::Request;
 
 use crate::env::Env;
@@ -57,11 +57,11 @@ pub fn announce_mail<'a>(env: &mut Env<'_>, mail: impl Iterator<Item = &'a Mail>
     let mut by_owner = Table::<ProcessId, Vec<_>>::default();
     // A shard's next owner looks for itself, after this server has testified.
     for Mail { to, reader, .. } in mail {
-        if let Some(owner) = env.cx.directory.shards.tenure_of(*to).server() {
+        if let Some(owner) = env.cx.directory.shards.ownership_of(*to).server() {
             by_owner.entry(owner).or_default().push((*to, *reader));
         }
     }
-    by_owner
-        .into_iter()
-        .for_each(|(owner, news)| env.send_to_server(owner, ToObjectServer::MailFor(news)));
+    for (owner, news) in by_owner {
+        env.send_to_server(owner, ToObjectServer::MailFor(news));
+    }
 }

@@ -11,7 +11,7 @@ use worldmesh_game::body_state::Checkpoint;
 use worldmesh_game::world::World;
 use worldmesh_protocol::fields::FieldMap;
 
-use crate::delivery::Round;
+use crate::delivery::DeliveryState;
 
 /// The entities that are in the world, or on their way in or out.
 pub type Records = Table<EntityId, Record>;
@@ -21,7 +21,7 @@ const RECENT_HANDOFFS: usize = 8;
 
 /// Where the body is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Custody {
+pub enum BodyLocation {
     /// In the store, which has been asked for it.
     Loading,
     /// In the record. It goes to a node as soon as it is wanted in the world and a node other than
@@ -35,9 +35,9 @@ pub enum Custody {
     Retiring(ProcessId),
 }
 
-impl Custody {
+impl BodyLocation {
     /// The node whose word on the body counts.
-    pub fn lessee(self) -> Option<ProcessId> {
+    pub fn lease_holder(self) -> Option<ProcessId> {
         match self {
             Self::Leased(node) | Self::Recalled(node) => Some(node),
             _ => None,
@@ -47,17 +47,17 @@ impl Custody {
 
 /// What keeps a body in the world.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Nature {
-    Player(Presence),
+pub enum BodyRole {
+    Player(LoginStage),
     Durable,
     /// A body that has despawned, until the store knows that, and has its mail.
     Gone {
-        spends_post: bool,
+        spends_slot: bool,
     },
     Transient,
 }
 
-impl Nature {
+impl BodyRole {
     /// For a body that is no player.
     pub fn of(kind: KindId, world: &World) -> Self {
         if world.kind(kind).is_durable { Self::Durable } else { Self::Transient }
@@ -66,7 +66,7 @@ impl Nature {
 
 /// A login goes through these in order, from `Away`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Presence {
+pub enum LoginStage {
     Away,
     /// The game's login hook has yet to agree.
     Knocking(Session),
@@ -79,44 +79,44 @@ pub enum Presence {
 pub struct Record {
     pub id: EntityId,
     pub kind: KindId,
-    pub nature: Nature,
+    pub body_role: BodyRole,
     pub epoch: Epoch,
-    pub custody: Custody,
+    pub location: BodyLocation,
     /// The newest. A transient body has one only until it is first placed.
     pub checkpoint: Option<Checkpoint>,
     /// What its save had that the game no longer declares.
     pub leftovers: Option<FieldMap>,
-    pub post: Option<EntityId>,
+    pub spawn_slot: Option<EntityId>,
     /// That of its session, while it has one.
     pub login: Option<Login>,
-    pub round: Round,
+    pub delivery: DeliveryState,
     pub handoffs: VecDeque<PastHandoff>,
 }
 
 impl Record {
-    pub fn new(id: EntityId, kind: KindId, nature: Nature, custody: Custody) -> Self {
+    pub fn new(id: EntityId, kind: KindId, body_role: BodyRole, location: BodyLocation) -> Self {
         Self {
             id,
             kind,
-            nature,
+            body_role,
             epoch: Epoch::default(),
-            custody,
+            location,
             checkpoint: None,
             leftovers: None,
-            post: None,
+            spawn_slot: None,
             login: None,
-            round: Round::default(),
+            delivery: DeliveryState::default(),
             handoffs: VecDeque::new(),
         }
     }
 
     /// Whether the body belongs in the world.
     pub fn is_wanted(&self, is_stopping: bool) -> bool {
-        match self.nature {
-            Nature::Player(presence) => presence != Presence::Away,
-            Nature::Durable => !is_stopping,
-            Nature::Gone { .. } => false,
-            Nature::Transient => true,
+        match self.body_role {
+            BodyRole::Player(presence) => presence != LoginStage::Away,
+            BodyRole::Durable => !is_stopping,
+            BodyRole::Gone { .. } => false,
+            BodyRole::Transient => true,
         }
     }
 
@@ -130,9 +130,9 @@ impl Record {
 
     /// The newest login, however far it has come.
     pub fn session(&self) -> Option<Session> {
-        use Presence::*;
-        match self.nature {
-            Nature::Player(Knocking(session) | Seating(session) | Playing(session)) => {
+        use LoginStage::*;
+        match self.body_role {
+            BodyRole::Player(Knocking(session) | Seating(session) | Playing(session)) => {
                 Some(session)
             }
             _ => None,
@@ -141,7 +141,7 @@ impl Record {
 
     /// The session that steers the body.
     pub fn player(&self) -> Option<Session> {
-        if let Nature::Player(Presence::Playing(session)) = self.nature {
+        if let BodyRole::Player(LoginStage::Playing(session)) = self.body_role {
             Some(session)
         } else {
             None

@@ -5,18 +5,18 @@
 use worldmesh_base::id::{EntityId, SpaceId};
 use worldmesh_base::serial::SpaceIdInternals;
 use worldmesh_base::time::Tick;
-use worldmesh_cluster::message::Sheet;
-use worldmesh_game::body_state::{BodyState, Checkpoint, Life, Stance};
+use worldmesh_cluster::message::RecordSnapshot;
+use worldmesh_game::body_state::{BodySettings, BodyState, Checkpoint, LifeStage};
 use worldmesh_game::{
-    Abort, Fitted, Hook, HookCall, NewBody, Random, RandomInternals, Refused, Save, SaveInternals,
-    Setup,
+    Abort, FittedSave, Hook, HookCall, NewBody, Random, RandomInternals, Refused, Save,
+    SaveInternals, Setup,
 };
 use worldmesh_map::movement::Pose;
 use worldmesh_protocol::fields::FieldMap;
 use worldmesh_store::{BodyChange, SavedBody, SavedRecord};
 
 use crate::env::Env;
-use crate::record::{Custody, Nature, Record};
+use crate::record::{BodyLocation, BodyRole, Record};
 
 /// What a client is told. The causes, which name files and hold saved values, are for the log alone.
 pub const STORE_FAILED: &str = "the store has failed";
@@ -45,7 +45,7 @@ fn migrated(
     if version < env.setup.game.save_version {
         let migrate = || env.setup.game.migrate(&mut save);
         let outcome =
-            env.guard.run(&env.setup.pulse, HookCall::of_record(id, Hook::Migrate), migrate);
+            env.guard.run(&env.setup.monitor, HookCall::of_record(id, Hook::Migrate), migrate);
         outcome.map_err(|failure| format!("its migration has failed: {failure}"))?;
     }
     Ok(save)
@@ -53,14 +53,18 @@ fn migrated(
 
 /// The record that a saved body makes. A body outside today's bounds or in a wall is moved to the
 /// nearest floor, and a player whose zone the game no longer has to the open world.
-pub fn record_from(env: &mut Env<'_>, saved: SavedBody, nature: Nature) -> Result<Record, String> {
-    let SavedBody { id, epoch, incarnation, post, z, yaw, random, timers, radii, .. } = saved;
+pub fn record_from(
+    env: &mut Env<'_>,
+    saved: SavedBody,
+    body_role: BodyRole,
+) -> Result<Record, String> {
+    let SavedBody { id, epoch, incarnation, spawn_slot, z, yaw, random, timers, radii, .. } = saved;
     let refuse = |why| format!("the saved body of {id} is refused, and left as it is: {why}");
     let save = migrated(env, id, &saved.kind, saved.version, &saved.fields).map_err(refuse)?;
     let world = &env.setup.world;
     let kind = world.rules.kind_named(save.kind());
     let kind = kind.ok_or_else(|| refuse(format!("the game has no kind `{}`", save.kind())))?;
-    let Fitted { fields, leftovers } =
+    let FittedSave { fields, leftovers } =
         save.fit(env.setup.make(kind).blank()).map_err(|error| refuse(error.to_string()))?;
 
     let space = world.template_named(&saved.space).map(|template| SpaceId(template.into()));
@@ -68,43 +72,44 @@ pub fn record_from(env: &mut Env<'_>, saved: SavedBody, nature: Nature) -> Resul
         .filter(|&space| !world.space(space).is_instanced)
         .or(id.is_player().then_some(SpaceId::WORLD));
     let space = space.ok_or_else(|| refuse(format!("the game has no zone `{}`", saved.space)))?;
-    let pose = Pose { space, z, yaw, ..Pose::at(world.footing(space, saved.point)) };
+    let pose = Pose { space, z, yaw, ..Pose::at(world.nearest_standing_point(space, saved.point)) };
     let state = BodyState {
         incarnation,
-        life: if saved.is_born { Life::Returning } else { Life::Unborn },
+        life: if saved.is_born { LifeStage::Returning } else { LifeStage::Unborn },
         random,
         timers: timers.into(),
-        post,
-        stance: Stance { radii, ..Stance::default() },
+        spawn_slot,
+        settings: BodySettings { radii, ..BodySettings::default() },
         ..BodyState::new(id, kind, pose, Tick(0))
     };
     Ok(Record {
         epoch,
         checkpoint: Some(Checkpoint { state: state.into(), fields }),
         leftovers: Some(leftovers),
-        post,
-        ..Record::new(id, kind, nature, Custody::Unplaced { not: None })
+        spawn_slot,
+        ..Record::new(id, kind, body_role, BodyLocation::Unplaced { not: None })
     })
 }
 
 /// What the store must do to match the record.
 pub fn change_for(setup: &Setup, record: &Record) -> BodyChange {
-    let Checkpoint { state, fields } = match (record.nature, &record.checkpoint) {
-        (Nature::Gone { spends_post }, _) => {
-            return BodyChange::Remove(record.post.filter(|_| spends_post));
+    let Checkpoint { state, fields } = match (record.body_role, &record.checkpoint) {
+        (BodyRole::Gone { spends_slot }, _) => {
+            return BodyChange::Remove(record.spawn_slot.filter(|_| spends_slot));
         }
-        (Nature::Transient, _) | (_, None) => return BodyChange::None,
+        (BodyRole::Transient, _) | (_, None) => return BodyChange::None,
         // It ends with its instance or copy.
-        (Nature::Durable, Some(body)) if !body.state.pose.space.is_lasting() => {
+        (BodyRole::Durable, Some(body)) if !body.state.pose.space.is_lasting() => {
             return BodyChange::Remove(None);
         }
         (_, Some(body)) => body,
     };
-    let (world, (space, point)) = (&setup.world, state.lasting_place());
+    let world = &setup.world;
+    let (space, point) = state.lasting_place();
     let kind = world.kind(record.kind);
     let leftovers = record.leftovers.clone().unwrap_or_default();
-    let mut content = [Fitted { fields: fields.clone(), leftovers }];
-    let fields = Fitted::follow_changes(&mut content, kind.fields)
+    let mut content = [FittedSave { fields: fields.clone(), leftovers }];
+    let fields = FittedSave::follow_changes(&mut content, kind.fields)
         .and_then(|()| content[0].to_save(kind.fields));
     let Ok(fields) = fields
         .inspect_err(|error| tracing::error!(entity = %record.id, %error, "cannot save a body"))
@@ -117,25 +122,25 @@ pub fn change_for(setup: &Setup, record: &Record) -> BodyChange {
         space: world.space(space).name.into(),
         epoch: record.epoch,
         incarnation: state.incarnation,
-        is_born: state.life != Life::Unborn,
-        post: record.post,
+        is_born: state.life != LifeStage::Unborn,
+        spawn_slot: record.spawn_slot,
         point,
         z: state.pose.z,
         yaw: state.pose.yaw,
         random: state.random.clone(),
         timers: state.timers.to_vec(),
-        radii: state.stance.radii,
+        radii: state.settings.radii,
         version: setup.game.save_version,
         fields,
     }))
 }
 
 /// A record that was never stored has its default fields.
-pub fn sheet_from(
+pub fn snapshot_from(
     env: &mut Env<'_>,
     id: EntityId,
     saved: Option<SavedRecord>,
-) -> Result<Sheet, String> {
+) -> Result<RecordSnapshot, String> {
     let blank = || SavedRecord {
         revision: 0,
         version: env.setup.game.save_version,
@@ -149,7 +154,7 @@ pub fn sheet_from(
         .record(&FieldMap::default())
         .and_then(|mut defaults| save.fit(&mut defaults))
         .map_err(|error| refuse(error.to_string()))?;
-    Ok(Sheet { revision, content })
+    Ok(RecordSnapshot { revision, content })
 }
 
 /// The record of a player who has no save.
@@ -157,10 +162,11 @@ pub fn new_player(
     env: &mut Env<'_>,
     id: EntityId,
     name: &str,
-    nature: Nature,
+    body_role: BodyRole,
 ) -> Result<Record, String> {
-    let (setup, world, mut random) =
-        (env.setup, &env.setup.world, Random::seeded(id.0).with_key(env.setup.random_key));
+    let setup = env.setup;
+    let world = &env.setup.world;
+    let mut random = Random::seeded(id.0).with_key(env.setup.random_key);
     let make = || {
         let NewBody { fields, position, space } = setup.new_player(id, name, &mut random);
         let kind =
@@ -168,7 +174,7 @@ pub fn new_player(
         let zone = world.template_named(space).map(|template| SpaceId(template.into()));
         let zone = zone.filter(|&zone| !world.space(zone).is_instanced);
         let space = zone.ok_or_else(|| format!("`{space}` is no zone in the game's rules"))?;
-        let pose = Pose { space, ..Pose::at(world.footing(space, position)) };
+        let pose = Pose { space, ..Pose::at(world.nearest_standing_point(space, position)) };
         let fields =
             FieldMap::encode(fields.fields()).map_err(|error| Abort::from(error.to_string()))?;
         Ok(Checkpoint {
@@ -178,8 +184,8 @@ pub fn new_player(
     };
     let body = env
         .guard
-        .run(&setup.pulse, HookCall::of_record(id, Hook::NewPlayer), make)
+        .run(&setup.monitor, HookCall::of_record(id, Hook::NewPlayer), make)
         .map_err(|failure| failure.to_string())?;
-    let record = Record::new(id, body.state.kind, nature, Custody::Unplaced { not: None });
+    let record = Record::new(id, body.state.kind, body_role, BodyLocation::Unplaced { not: None });
     Ok(Record { checkpoint: Some(body), ..record })
 }

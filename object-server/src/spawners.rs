@@ -1,6 +1,6 @@
 //! Keeps spawners' bodies in the world.
 //!
-//! A spawner of N bodies is N posts. A post has an id, and so one object server, which keeps one body
+//! A spawner of N bodies is N slots. A slot has an id, and so one object server, which keeps one body
 //! in it. No node and no region has any part in that, so no change of layout can double a spawner.
 
 use std::collections::BTreeSet;
@@ -11,25 +11,25 @@ use worldmesh_base::table::{Set, Table};
 use worldmesh_base::time::Tick;
 use worldmesh_cluster::layout::LayoutNews;
 use worldmesh_cluster::shard::Shard;
-use worldmesh_cluster::testimony::Statement;
+use worldmesh_cluster::takeover_report::TakeoverFact;
 use worldmesh_game::body_state::{BodyState, Checkpoint};
 use worldmesh_game::{Random, RandomInternals, Setup};
 use worldmesh_map::movement::Pose;
 use worldmesh_protocol::fields::FieldMap;
 
 use crate::env::Env;
-use crate::record::{Custody, Nature, Record};
+use crate::record::{BodyLocation, BodyRole, Record};
 
-struct Post {
+struct SpawnSlot {
     space: SpaceId,
     /// Among those of the space's template.
     spawner: usize,
     has_had_body: bool,
-    filling: Filling,
+    filling: SlotState,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Filling {
+enum SlotState {
     Body(EntityId),
     /// With the tick before its next body's first, if it is to have one.
     Vacant(Option<Tick>),
@@ -37,45 +37,46 @@ enum Filling {
 
 #[derive(Default)]
 pub struct Spawners {
-    posts: Table<EntityId, Post>,
-    /// When posts were due, the earliest first. An entry counts only while its post says the same.
+    slots: Table<EntityId, SpawnSlot>,
+    /// When slots were due, the earliest first. An entry counts only while its slot says the same.
     vacancies: BTreeSet<(Tick, EntityId)>,
 }
 
 impl Spawners {
     fn set_due(&mut self, id: EntityId, due: Option<Tick>) {
-        if let Some(post) = self.posts.get_mut(&id) {
-            post.filling = Filling::Vacant(due);
+        if let Some(slot) = self.slots.get_mut(&id) {
+            slot.filling = SlotState::Vacant(due);
             self.vacancies.extend(due.map(|due| (due, id)));
         }
     }
 
-    /// `body` has left the post, if it was the one to fill it.
-    pub fn refill(&mut self, post: EntityId, body: EntityId, due: Option<Tick>) {
-        if self.posts.get(&post).is_some_and(|post| post.filling == Filling::Body(body)) {
-            self.set_due(post, due);
+    /// `body` has left the slot, if it was the one to fill it.
+    pub fn refill(&mut self, slot: EntityId, body: EntityId, due: Option<Tick>) {
+        if self.slots.get(&slot).is_some_and(|slot| slot.filling == SlotState::Body(body)) {
+            self.set_due(slot, due);
         }
     }
 
-    /// A takeover has found a body of that post. One that `is_leaving` may have a successor already.
-    pub fn occupy(&mut self, post: Option<EntityId>, body: EntityId, is_leaving: bool) {
-        let is_unclaimed = |post: &Post| post.filling == Filling::Vacant(Some(Tick(0)));
-        let post = post.and_then(|post| self.posts.get_mut(&post));
-        if let Some(post) = post.filter(|post| !is_leaving || is_unclaimed(post)) {
-            (post.filling, post.has_had_body) = (Filling::Body(body), true);
+    /// A takeover has found a body of that slot. One that `is_leaving` may have a successor already.
+    pub fn occupy(&mut self, slot: Option<EntityId>, body: EntityId, is_leaving: bool) {
+        let is_unclaimed = |slot: &SpawnSlot| slot.filling == SlotState::Vacant(Some(Tick(0)));
+        let slot = slot.and_then(|slot| self.slots.get_mut(&slot));
+        if let Some(slot) = slot.filter(|slot| !is_leaving || is_unclaimed(slot)) {
+            slot.filling = SlotState::Body(body);
+            slot.has_had_body = true;
         }
     }
 
-    pub fn give_up(&mut self, has_gone: impl Fn(EntityId) -> bool) -> Vec<Statement> {
-        let vacancy = |(id, post): (_, Post)| match post.filling {
-            Filling::Vacant(due) => Some(Statement::Vacancy(id, due)),
-            Filling::Body(_) => None,
+    pub fn give_up(&mut self, has_gone: impl Fn(EntityId) -> bool) -> Vec<TakeoverFact> {
+        let vacancy = |(id, slot): (_, SpawnSlot)| match slot.filling {
+            SlotState::Vacant(due) => Some(TakeoverFact::Vacancy(id, due)),
+            SlotState::Body(_) => None,
         };
-        self.posts.extract_if(.., |&id, _| has_gone(id)).filter_map(vacancy).collect()
+        self.slots.extract_if(.., |&id, _| has_gone(id)).filter_map(vacancy).collect()
     }
 
-    /// Each post in `shards` is due at once, unless `known` says otherwise or a body turns up for it.
-    pub fn take_up_posts(
+    /// Each slot in `shards` is due at once, unless `known` says otherwise or a body turns up for it.
+    pub fn take_up_slots(
         &mut self,
         env: &mut Env<'_>,
         shards: Vec<Shard>,
@@ -86,12 +87,14 @@ impl Spawners {
         for space in env.cx.layout.spaces() {
             self.stock(env.setup, space, &shards, !is_untouched);
         }
-        known.for_each(|(post, due)| self.set_due(post, due));
+        for (slot, due) in known {
+            self.set_due(slot, due);
+        }
     }
 
     pub fn follow_layout(&mut self, env: &Env<'_>, news: &LayoutNews) {
         if !news.closed.is_empty() {
-            self.posts.retain(|_, post| !env.cx.layout.is_closed(post.space));
+            self.slots.retain(|_, slot| !env.cx.layout.is_closed(slot.space));
         }
         if !news.opened.is_empty() {
             let shards = Set::from_iter(env.served_shards());
@@ -108,70 +111,75 @@ impl Spawners {
             let ids = (0..spawner.count)
                 .map(|nth| EntityId::derived(place.into_iter().chain([name, nth.into()])));
             for id in ids.filter(|&id| shards.contains(&Shard::of(id))) {
-                let filling = Filling::Vacant(None);
-                self.posts.insert(id, Post { space, spawner: index, has_had_body, filling });
+                let filling = SlotState::Vacant(None);
+                self.slots.insert(id, SpawnSlot { space, spawner: index, has_had_body, filling });
                 self.set_due(id, Some(Tick(0)));
             }
         }
     }
 
-    /// The post's body has despawned in `tick`. Returns whether the post is now spent for good.
+    /// The slot's body has despawned in `tick`. Returns whether the slot is now spent for good.
     pub fn vacate(&mut self, setup: &Setup, id: EntityId, body: EntityId, tick: Tick) -> bool {
-        let Some(post) = self.posts.get(&id) else { return false };
-        let spawner = &setup.spawners[usize::from(post.space.template())][post.spawner];
-        let is_spent = spawner.respawn.is_none() && post.space.is_lasting();
+        let Some(slot) = self.slots.get(&id) else { return false };
+        let spawner = &setup.spawners[usize::from(slot.space.template())][slot.spawner];
+        let is_spent = spawner.respawn.is_none() && slot.space.is_lasting();
         let due =
             spawner.respawn.map(|delay| tick + (setup.world.rate().ticks_in(delay).max(2) - 1));
         self.refill(id, body, due);
         is_spent
     }
 
-    /// The record of a new body for the next post that is due, if one is.
+    /// The record of a new body for the next slot that is due, if one is.
     pub fn fill_next_vacancy(&mut self, setup: &Setup, now: Tick) -> Option<Record> {
-        while let Some(&(due, post)) = self.vacancies.first().filter(|&&(due, _)| due <= now) {
+        while let Some(&(due, slot)) = self.vacancies.first().filter(|&&(due, _)| due <= now) {
             self.vacancies.pop_first();
             let is_current = self
-                .posts
-                .get(&post)
-                .is_some_and(|post| post.filling == Filling::Vacant(Some(due)));
-            if is_current && let Some(record) = self.body_for(setup, post, now) {
-                self.posts[&post].filling = Filling::Body(record.id);
+                .slots
+                .get(&slot)
+                .is_some_and(|slot| slot.filling == SlotState::Vacant(Some(due)));
+            if is_current && let Some(record) = self.body_for(setup, slot, now) {
+                self.slots[&slot].filling = SlotState::Body(record.id);
                 return Some(record);
             }
         }
         None
     }
 
-    fn body_for(&mut self, setup: &Setup, post_id: EntityId, now: Tick) -> Option<Record> {
-        let (post, world) = (self.posts.get_mut(&post_id)?, &setup.world);
-        let spawner = &setup.spawners[usize::from(post.space.template())][post.spawner];
+    fn body_for(&mut self, setup: &Setup, slot_id: EntityId, now: Tick) -> Option<Record> {
+        let slot = self.slots.get_mut(&slot_id)?;
+        let world = &setup.world;
+        let spawner = &setup.spawners[usize::from(slot.space.template())][slot.spawner];
         let kind = world.rules.kind_named(spawner.fields.name())?;
-        // An id lasts for one life. Each later one is in the post's shard, so that the two stay together.
+        // An id lasts for one life. Each later one is in the slot's shard, so that the two stay together.
         let may_have_lived =
-            std::mem::replace(&mut post.has_had_body, true) || world.kind(kind).is_durable;
-        let mut later_ids = (0..).map(|salt| EntityId::derived([post_id.0, now.0, salt]));
+            std::mem::replace(&mut slot.has_had_body, true) || world.kind(kind).is_durable;
+        let mut later_ids = (0..).map(|salt| EntityId::derived([slot_id.0, now.0, salt]));
         let id = if may_have_lived {
-            later_ids.find(|&id| Shard::of(id) == Shard::of(post_id))?
+            later_ids.find(|&id| Shard::of(id) == Shard::of(slot_id))?
         } else {
-            post_id
+            slot_id
         };
 
         let mut random = Random::seeded(id.0).with_key(setup.random_key);
-        let point = spawner.birthplace(world, post.space, &mut random);
+        let point = spawner.spawn_point(world, slot.space, &mut random);
         let state = BodyState {
             random,
-            post: Some(post_id),
-            ..BodyState::new(id, kind, Pose { space: post.space, ..Pose::at(point) }, now)
+            spawn_slot: Some(slot_id),
+            ..BodyState::new(id, kind, Pose { space: slot.space, ..Pose::at(point) }, now)
         };
         let fields = FieldMap::encode(spawner.fields.fields());
         let fields = fields
             .inspect_err(|error| tracing::error!(spawner = spawner.name, %error, "cannot spawn"))
             .ok()?;
-        let record =
-            Record::new(id, kind, Nature::of(kind, &setup.world), Custody::Unplaced { not: None });
+        let record = Record::new(
+            id,
+            kind,
+            BodyRole::of(kind, &setup.world),
+            BodyLocation::Unplaced { not: None },
+        );
         Some(Record {
             checkpoint: Some(Checkpoint { state: state.into(), fields }),
-            post: Some(post_id),
+            spawn_slot: Some(slot_id),
             ..record
         })
     }

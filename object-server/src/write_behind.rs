@@ -12,7 +12,7 @@ use worldmesh_base::table::{Set, Table};
 use worldmesh_base::time::Time;
 use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::ToNode;
-use worldmesh_game::letter::{Mail, Postings};
+use worldmesh_game::envelope::{Mail, MailChanges};
 
 /// A checkpoint waits this long for others to share its transaction.
 const WRITE_DELAY: Duration = Duration::from_secs(1);
@@ -27,7 +27,7 @@ pub struct WriteBehind {
     /// The oldest first.
     dirty: Set<EntityId>,
     /// The mail that each has sent and read, until the store has it.
-    postings: Table<EntityId, Postings>,
+    mail_changes: Table<EntityId, MailChanges>,
     mail_bytes: usize,
     is_congested: bool,
     writing: Set<EntityId>,
@@ -51,32 +51,33 @@ impl WriteBehind {
         self.wanted_at = Some(now);
     }
 
-    pub fn add_postings(&mut self, id: EntityId, postings: Postings, now: Time) {
-        if !postings.is_empty() {
-            self.mail_bytes += bytes_of(&postings.sent);
-            self.postings.entry(id).or_default().append(postings);
+    pub fn add_mail_changes(&mut self, id: EntityId, mail_changes: MailChanges, now: Time) {
+        if !mail_changes.is_empty() {
+            self.mail_bytes += bytes_of(&mail_changes.sent);
+            self.mail_changes.entry(id).or_default().append(mail_changes);
             self.mark_urgent(id, now);
         }
     }
 
-    pub fn unstored(&self, id: EntityId) -> Postings {
-        self.postings.get(&id).cloned().unwrap_or_default()
+    pub fn unstored(&self, id: EntityId) -> MailChanges {
+        self.mail_changes.get(&id).cloned().unwrap_or_default()
     }
 
-    pub fn forget_postings(&mut self, id: EntityId, keys: &[RequestId]) {
-        let Some(postings) = self.postings.get_mut(&id) else { return };
-        self.mail_bytes -= bytes_of(&postings.sent);
-        postings.forget(keys);
-        self.mail_bytes += bytes_of(&postings.sent);
-        if postings.is_empty() {
-            self.postings.swap_remove(&id);
+    pub fn forget_mail_changes(&mut self, id: EntityId, keys: &[RequestId]) {
+        let Some(mail_changes) = self.mail_changes.get_mut(&id) else { return };
+        self.mail_bytes -= bytes_of(&mail_changes.sent);
+        mail_changes.forget(keys);
+        self.mail_bytes += bytes_of(&mail_changes.sent);
+        if mail_changes.is_empty() {
+            self.mail_changes.swap_remove(&id);
         }
     }
 
     pub fn give_up(&mut self, has_gone: impl Fn(EntityId) -> bool) {
         self.dirty.retain(|&id| !has_gone(id));
-        self.postings.retain(|&id, _| !has_gone(id));
-        self.mail_bytes = self.postings.values().map(|postings| bytes_of(&postings.sent)).sum();
+        self.mail_changes.retain(|&id, _| !has_gone(id));
+        self.mail_bytes =
+            self.mail_changes.values().map(|mail_changes| bytes_of(&mail_changes.sent)).sum();
     }
 
     pub fn ids(&self) -> impl Iterator<Item = EntityId> {

@@ -10,7 +10,7 @@ use anyhow::bail;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 use worldmesh_game::{AnyGame, quieten_hook_panics};
-use worldmesh_testkit::{Chaos, Exercise};
+use worldmesh_testkit::{Chaos, Coverage};
 
 use super::args::Configuration;
 use super::sim::ReportFile;
@@ -25,13 +25,15 @@ pub fn run(
     report: Option<PathBuf>,
 ) -> anyhow::Result<()> {
     let setup = configuration.with_default(Chaos::SETTING).load(game)?;
-    let (mut chaos, report) =
-        (Chaos::new(setup, scenarios), ReportFile::create(report.as_deref())?);
+    let mut chaos = Chaos::new(setup, scenarios);
+    let report = ReportFile::create(report.as_deref())?;
     quieten_hook_panics();
-    let (count, style) = (seeds.end - seeds.start, "{bar:30} {pos}/{len} seeds, {eta} left");
+    let count = seeds.end - seeds.start;
+    let style = "{bar:30} {pos}/{len} seeds, {eta} left";
     let bar = ProgressBar::new(count).with_style(ProgressStyle::with_template(style)?);
-    let (mut exercise, mut simulated, mut failures) =
-        (Exercise::default(), Duration::ZERO, Vec::new());
+    let mut exercise = Coverage::default();
+    let mut simulated = Duration::ZERO;
+    let mut failures = Vec::new();
     for seed in bar.wrap_iter(seeds) {
         let trial = chaos.run(seed);
         let violations =
@@ -43,7 +45,8 @@ pub fn run(
     }
     bar.finish_and_clear();
 
-    let (Exercise { faults, engine, game }, seconds) = (exercise, simulated.as_secs_f64());
+    let Coverage { faults, engine, game } = exercise;
+    let seconds = simulated.as_secs_f64();
     say(format!(
         "{}, with {:.0} s of simulated time each",
         counted(count, "seed"),
@@ -78,5 +81,7 @@ fn print(heading: &str, total: Option<u64>, counts: &BTreeMap<impl Display, u64>
         None if counts.is_empty() => {}
         None => say(heading),
     }
-    counts.iter().for_each(|(name, &count)| row(format!("  {name}").replace('_', " "), count));
+    for (name, &count) in counts.iter() {
+        row(format!("  {name}").replace('_', " "), count);
+    }
 }

@@ -47,9 +47,9 @@ pub struct MasterFile {
 }
 
 /// A file that is locked while this lasts, and then removed, unless another has taken its place.
-pub struct Posted(PathBuf, File);
+pub struct PublishedFile(PathBuf, File);
 
-impl Drop for Posted {
+impl Drop for PublishedFile {
     fn drop(&mut self) {
         let inode = |file: fs::Metadata| file.ino();
         if fs::metadata(&self.0).map(inode).ok() == self.1.metadata().map(inode).ok() {
@@ -107,37 +107,41 @@ impl ClusterDir {
     /// The `up` that runs a cluster here.
     pub fn up(&self) -> anyhow::Result<Pid> {
         let text = self
-            .open_posted(CLUSTER_FILE)
+            .open_published(CLUSTER_FILE)
             .and_then(|_| fs::read_to_string(self.0.join(LOCK_FILE)).ok());
         let pid = text.and_then(|text| Pid::from_raw(text.parse().ok()?));
         pid.with_context(|| format!("no `{} up` runs a cluster in {self}", program()))
     }
 
-    pub fn post_cluster(&self, cluster: &ClusterFile) -> anyhow::Result<Posted> {
+    pub fn publish_cluster(&self, cluster: &ClusterFile) -> anyhow::Result<PublishedFile> {
         self.post(CLUSTER_FILE, cluster)
     }
 
-    pub fn post_master(&self, master: &MasterFile) -> anyhow::Result<Posted> {
+    pub fn publish_master(&self, master: &MasterFile) -> anyhow::Result<PublishedFile> {
         self.post(MASTER_FILE, master)
     }
 
-    fn post(&self, name: &str, content: &impl Serialize) -> anyhow::Result<Posted> {
-        let (path, text) = (self.0.join(name), serde_json::to_string_pretty(content)? + "\n");
+    fn post(&self, name: &str, content: &impl Serialize) -> anyhow::Result<PublishedFile> {
+        let path = self.0.join(name);
+        let text = serde_json::to_string_pretty(content)? + "\n";
         let file = write_private(&path, &text).and_then(|()| File::open(&path));
         let file = file.and_then(|file| file.lock().map(|()| file));
-        Ok(Posted(path.clone(), file.with_context(|| format!("cannot write {}", path.display()))?))
+        Ok(PublishedFile(
+            path.clone(),
+            file.with_context(|| format!("cannot write {}", path.display()))?,
+        ))
     }
 
     /// The file, if whoever posted it still runs.
-    fn open_posted(&self, name: &str) -> Option<File> {
+    fn open_published(&self, name: &str) -> Option<File> {
         File::open(self.0.join(name)).ok().filter(|file| file.try_lock_shared().is_err())
     }
 
     /// The master that leads here now.
     pub fn master(&self) -> anyhow::Result<MasterFile> {
-        match self.open_posted(MASTER_FILE).and_then(|file| serde_json::from_reader(file).ok()) {
+        match self.open_published(MASTER_FILE).and_then(|file| serde_json::from_reader(file).ok()) {
             Some(master) => Ok(master),
-            None if self.open_posted(CLUSTER_FILE).is_some() => {
+            None if self.open_published(CLUSTER_FILE).is_some() => {
                 bail!("the cluster in {self} has no master just now")
             }
             None if self.0.join(CLUSTER_FILE).exists() => {
@@ -152,7 +156,8 @@ impl ClusterDir {
 
     /// A client of whichever master leads here.
     pub fn admin(&self) -> anyhow::Result<Admin> {
-        let (ClusterFile { admin, admin_token, .. }, dir) = (self.master()?.cluster, self.clone());
+        let ClusterFile { admin, admin_token, .. } = self.master()?.cluster;
+        let dir = self.clone();
         Ok(Admin::new(&admin, &admin_token)
             .following(move || Some(dir.master().ok()?.cluster.admin)))
     }

@@ -51,11 +51,10 @@ pub fn balancer(admin: &Admin, command: BalancerCommand) -> anyhow::Result<()> {
         BalancerCommand::Plan => return plan(admin),
     };
     let _: api::Pause = admin.post("balancer", &api::Pause { paused })?;
-    say(match paused {
-        true => {
-            "The balancer is paused. The layout changes only by hand, or for a death or a drain."
-        }
-        false => "The balancer runs.",
+    say(if paused {
+        "The balancer is paused. The layout changes only by hand, or for a death or a drain."
+    } else {
+        "The balancer runs."
     });
     Ok(())
 }
@@ -68,7 +67,9 @@ fn plan(admin: &Admin) -> anyhow::Result<()> {
         ));
     } else {
         say(format!("Since {reason}, the planner would:"));
-        changes.iter().for_each(|Change { kind, what }| say(format!("  {kind} {what}")));
+        for Change { kind, what } in changes.iter() {
+            say(format!("  {kind} {what}"));
+        }
         say(format!("The imbalance would go from {imbalance:.2} to {imbalance_after:.2}."));
     }
     Ok(())
@@ -99,7 +100,8 @@ fn list(admin: &Admin) -> anyhow::Result<()> {
     let regions: Vec<api::Region> = admin.get("regions")?;
     say("  ID  SPACE  NODE  BODIES   LOAD  RECTANGLE");
     for api::Region { id, space, rect, node, bodies, load, pinned } in regions {
-        let (load, pinned) = (load * 100.0, if pinned { ", pinned" } else { "" });
+        let load = load * 100.0;
+        let pinned = if pinned { ", pinned" } else { "" };
         say(format!(
             "{id:>4}  {space:>5}  {node:>4}  {bodies:>6}  {load:>4.1}%  {rect:.1?}{pinned}"
         ));

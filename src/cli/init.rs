@@ -22,7 +22,8 @@ pub fn run(game: &AnyGame, path: &Path) -> anyhow::Result<()> {
         }
         outcome => outcome.with_context(|| format!("cannot write {name}"))?,
     }
-    let (program, folder) = (super::program(), path.with_file_name(SCRIPTS));
+    let program = super::program();
+    let folder = path.with_file_name(SCRIPTS);
     say(format!("Wrote {name}. Edit it, then run `{program} up --config {name}`."));
     if cfg!(feature = "luau") && !game.starter_scripts.is_empty() && !folder.exists() {
         let write = |(file, text): &(&str, &str)| std::fs::write(folder.join(file), text);

@@ -42,8 +42,8 @@ impl Heading {
         }
         let number = |name| line.split(' ').find_map(|word| word.strip_prefix(name)?.parse().ok());
         let mut words = line.split_whitespace();
-        let (time, level) =
-            (words.next().filter(|it| it.ends_with('Z'))?.into(), words.next()?.to_lowercase());
+        let time = words.next().filter(|it| it.ends_with('Z'))?.into();
+        let level = words.next()?.to_lowercase();
         Some(Self { time, level, process: number("process="), entity: number("entity=") })
     }
 
@@ -64,7 +64,8 @@ struct Bookmark {
 impl Bookmark {
     /// The whole lines that have come since the last call.
     fn read_on(&mut self, path: &Path) -> io::Result<Vec<(Heading, String)>> {
-        let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+        let mut file = File::open(path)?;
+        let mut bytes = Vec::new();
         self.offset = self.offset.max(file.metadata()?.len().saturating_sub(MAX_BYTES));
         file.seek(SeekFrom::Start(self.offset))?;
         file.take(MAX_BYTES).read_to_end(&mut bytes)?;

@@ -26,14 +26,20 @@ pub fn run(game: &AnyGame, command: MapCommand) -> anyhow::Result<()> {
 }
 
 fn describe(map: &Map) {
-    let (floor, [width, height]) = (map.terrain().floor.ones().count(), map.terrain().floor.size());
+    let floor = map.terrain().floor.ones().count();
+    let [width, height] = map.terrain().floor.size();
     say(format!("Tiles    {width} by {height}, of which {floor} are floor"));
     say(format!("Bounds   {:?}", map.terrain().bounds().to_units()));
     let mut classes = BTreeMap::<_, usize>::new();
-    map.objects().iter().for_each(|object| *classes.entry(&object.class).or_default() += 1);
-    let classes = classes.iter().map(|(class, count)| match class.is_empty() {
-        true => format!(", {count} without a class"),
-        false => format!(", {count} of class {class}"),
+    for object in map.objects() {
+        *classes.entry(&object.class).or_default() += 1;
+    }
+    let classes = classes.iter().map(|(class, count)| {
+        if class.is_empty() {
+            format!(", {count} without a class")
+        } else {
+            format!(", {count} of class {class}")
+        }
     });
     say(format!(
         "Objects  {}{}",

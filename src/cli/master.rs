@@ -7,32 +7,34 @@ use worldmesh_base::role::Role;
 use worldmesh_cluster::process::{Core, Ending};
 use worldmesh_config::{Config, Sources};
 use worldmesh_net::{
-    Application, Certificates, Clock, Exits, Keys, Listener, Secrets, create_keys, join,
+    Certificates, Clock, Exits, JoinRequest, Keys, Listener, Secrets, create_keys, join,
 };
 use worldmesh_node_master::admin::MessageReader;
-use worldmesh_node_master::{Master, Premises, inheritance, lease_time, stand_by};
+use worldmesh_node_master::{Master, MasterResources, inheritance, lease_time, stand_by};
 use worldmesh_protocol::fields::{Payload, PayloadInternals};
 use worldmesh_store::Candidate;
 
 use super::cluster_dir::{ClusterFile, MasterFile};
-use super::journal;
-use super::seat::Newcomer;
+use super::joining::BoundProcess;
+use super::role_log;
 use super::stores::Location;
 
 pub async fn run(
-    newcomer: Newcomer,
+    newcomer: BoundProcess,
     sources: &Sources,
     mut exits: Exits,
 ) -> anyhow::Result<Ending> {
     let keys = newcomer.keys();
-    let Newcomer { game, config, dir, application, listener: cluster, probes, .. } = newcomer;
+    let BoundProcess { game, config, dir, application, listener: cluster, probes, .. } = newcomer;
     config.check_protection(Role::NodeMaster)?;
     // A half-edited map or script must not keep a master from a cluster that is running.
     let own = match worldmesh_script::load(&game, sources) {
         Err(error) if !keys.exists() => return Err(error.into()),
         own => own.map(|setup| (setup.world, setup.config)),
     };
-    own.as_ref().err().into_iter().for_each(|error| tracing::error!("{error}"));
+    if let Some(error) = own.as_ref().err() {
+        tracing::error!("{error}");
+    }
     dir.make()?;
     let admin = Listener::bind((config.network.admin_bind, config.network.admin_port).into());
     let admin = admin.await.context("`network.admin_port`")?;
@@ -47,9 +49,10 @@ pub async fn run(
     }
     let certificates = admin_tls.as_ref().map(|(certificates, _)| certificates.clone());
     let location = Location::new(&dir, &config.store);
-    let (store, reader) = (location.connect().await?, location.connect().await?);
+    let store = location.connect().await?;
+    let reader = location.connect().await?;
 
-    let Application { address, pid, .. } = application;
+    let JoinRequest { address, pid, .. } = application;
     let candidacy = (
         Candidate { pid, address, admin: public_url(&config, admin.address, address) },
         lease_time(&config),
@@ -62,16 +65,16 @@ pub async fn run(
             Ok(())
         }
     };
-    let (store, accession) = tokio::select! {
+    let (store, lease_won) = tokio::select! {
         won = stand_by(store, candidacy, (&cluster, admin.duplicate()?, certificates), apply) => won?,
         _ = exits.recv() => return Ok(Ending::Stopped),
     };
     let clock = Clock::start();
-    let inherited = inheritance(&accession, &config)
+    let inherited = inheritance(&lease_won, &config)
         .and_then(|(config, assets)| worldmesh_script::set_up(&game, config, assets).ok());
     let inherited = inherited.map(|setup| (setup.world, setup.config));
     let own = own.or_else(|error| inherited.clone().ok_or(error))?;
-    let master = Master::new(own, inherited, accession, application);
+    let master = Master::new(own, inherited, lease_won, application);
 
     let url = format!(
         "http://{}",
@@ -83,10 +86,11 @@ pub async fn run(
         login: None,
         play: None,
     };
-    let _posted =
-        dir.post_master(&MasterFile { address, pid, store: location.to_url(), cluster: file })?;
-    let (id, rate) = (master.id(), master.rate());
-    journal::stamp(id, rate, master.cluster_time(clock.now()));
+    let _published =
+        dir.publish_master(&MasterFile { address, pid, store: location.to_url(), cluster: file })?;
+    let id = master.id();
+    let rate = master.rate();
+    role_log::stamp(id, rate, master.cluster_time(clock.now()));
     tracing::info!(%address, admin = url, "leads");
     // Scripts may take any message.
     let read_message: MessageReader = match master.config().scripts() {
@@ -94,18 +98,27 @@ pub async fn run(
         None => game.read_record_message,
     };
     let stores = [store, reader];
-    let premises =
-        Premises { cluster, admin, admin_tls, keys, secrets, stores, read_message, game, probes };
-    let on_start = |core| journal::follow(id, rate, core);
-    let ending = worldmesh_node_master::serve(master, clock, premises, on_start, exits).await;
+    let resources = MasterResources {
+        cluster,
+        admin,
+        admin_tls,
+        keys,
+        secrets,
+        stores,
+        read_message,
+        game,
+        probes,
+    };
+    let on_start = |core| role_log::follow(id, rate, core);
+    let ending = worldmesh_node_master::serve(master, clock, resources, on_start, exits).await;
     location.leave_whole(ending);
     Ok(ending)
 }
 
 /// Where a standby sends those who ask it. A certificate is for a name, so a name in `advertise` stays one.
 fn public_url(config: &Config, bound: SocketAddr, advertised: SocketAddr) -> String {
-    let (scheme, name) =
-        (if config.has_admin_tls() { "https" } else { "http" }, &config.network.advertise);
+    let scheme = if config.has_admin_tls() { "https" } else { "http" };
+    let name = &config.network.advertise;
     if !bound.ip().is_loopback() && !name.is_empty() && name.parse::<IpAddr>().is_err() {
         return format!("{scheme}://{name}:{}", bound.port());
     }

@@ -2,30 +2,30 @@
 
 mod args;
 mod chaos;
+mod child_socket;
 mod cluster_dir;
 mod controls;
 mod demo;
 mod init;
-mod journal;
-mod keeper;
+mod joining;
 mod logs;
 mod map;
 mod master;
-mod post;
 mod reload;
 mod restart;
+mod restarter;
+mod role_log;
+mod role_metrics;
 mod roles;
 mod run_page;
 mod scaling;
-mod seat;
 mod signals;
 mod sim;
+mod slot;
 mod status;
 mod stores;
 mod supervisor;
-mod tether;
 mod up;
-mod vitals;
 mod watchdog;
 
 use std::fmt::Display;
@@ -67,7 +67,7 @@ fn run_any(game: &AnyGame, scenarios: Vec<Box<dyn Scenario>>) -> ! {
         Err(error) => Err(anyhow::anyhow!("cannot start: {error}")),
     };
     if let Err(error) = &outcome {
-        complain(format!("error: {error:#}"));
+        print_error(format!("error: {error:#}"));
     }
     std::process::exit(outcome.is_err().into())
 }
@@ -127,7 +127,7 @@ fn say(line: impl Display) {
 }
 
 /// The same on standard error, which may be a log on a full disk.
-fn complain(line: impl Display) {
+fn print_error(line: impl Display) {
     let _ = writeln!(std::io::stderr(), "{line}");
 }
 

@@ -24,12 +24,13 @@ pub fn run(admin: &Admin, folder: Option<PathBuf>) -> anyhow::Result<()> {
         running,
         "edition {edition} is accepted, but not yet confirmed by the processes {behind:?}"
     );
-    say(match edition == before.edition {
-        true => format!("Nothing has changed: edition {edition} keeps running."),
-        false => format!(
+    say(if edition == before.edition {
+        format!("Nothing has changed: edition {edition} keeps running.")
+    } else {
+        format!(
             "Edition {edition} ({}) runs everywhere since tick {from_tick}.",
             counted(files.len(), "file")
-        ),
+        )
     });
     Ok(())
 }

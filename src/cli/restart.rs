@@ -11,7 +11,7 @@ use rustix::process::{Signal, kill_process};
 use worldmesh_base::role::Role;
 
 use super::cluster_dir::ClusterDir;
-use super::keeper::Keeper;
+use super::restarter::Restarter;
 use super::say;
 
 /// A build that does not fit is refused as the first spare joins, before anything has been stopped.
@@ -23,7 +23,8 @@ const FAILED: &str = "The restart has stopped: ";
 const LOOK_INTERVAL: Duration = Duration::from_millis(100);
 
 pub async fn ask(dir: &ClusterDir) -> anyhow::Result<()> {
-    let (up, path) = (dir.up()?, dir.0.join(FILE));
+    let up = dir.up()?;
+    let path = dir.0.join(FILE);
     let file = File::options().create(true).append(true).open(&path);
     let file = file.with_context(|| format!("cannot write {}", path.display()))?;
     file.try_lock().ok().context("a restart is under way already")?;
@@ -51,14 +52,16 @@ pub async fn ask(dir: &ClusterDir) -> anyhow::Result<()> {
 }
 
 /// The part that `up` plays.
-pub async fn roll(keeper: &mut Keeper<'_>, dir: &ClusterDir) {
+pub async fn roll(restarter: &mut Restarter<'_>, dir: &ClusterDir) {
     let mut file = File::create(dir.0.join(FILE)).and_then(|file| file.lock().map(|()| file));
     let mut tell = |line: &str| {
         say(line);
-        file.iter_mut().for_each(|file| _ = writeln!(file, "{line}"));
+        if let Ok(file) = &mut file {
+            let _ = writeln!(file, "{line}");
+        }
     };
     for role in ORDER {
-        if let Err(error) = replace_all(keeper, role, &mut tell).await {
+        if let Err(error) = replace_all(restarter, role, &mut tell).await {
             return tell(&format!("{FAILED}{error:#}"));
         }
     }
@@ -67,29 +70,29 @@ pub async fn roll(keeper: &mut Keeper<'_>, dir: &ClusterDir) {
 
 /// A spare takes the work meanwhile, so that the role never has less room than usual.
 async fn replace_all(
-    keeper: &mut Keeper<'_>,
+    restarter: &mut Restarter<'_>,
     role: Role,
     tell: &mut impl FnMut(&str),
 ) -> anyhow::Result<()> {
-    let posts = keeper.posts(role);
+    let slots = restarter.slots(role);
     let needs_spare = match role {
-        Role::Node | Role::ObjectServer | Role::MapServer => !posts.is_empty(),
+        Role::Node | Role::ObjectServer | Role::MapServer => !slots.is_empty(),
         // A spare's port may not be open to clients.
-        Role::Gateway => posts.len() == 1,
+        Role::Gateway => slots.len() == 1,
         // Play goes on without these, and whoever needs one looks for it at its old port.
         Role::Login | Role::NodeMaster => false,
     };
-    let spare = if needs_spare { Some(keeper.add(role).await?) } else { None };
-    for post in posts {
-        let outcome = async { keeper.empty(post).await.and(keeper.fill(post).await) }.await;
-        if outcome.is_err() && keeper.supervisor.posts[post].pid().is_none() {
-            keeper.restart_soon(post);
+    let spare = if needs_spare { Some(restarter.add(role).await?) } else { None };
+    for slot in slots {
+        let outcome = async { restarter.empty(slot).await.and(restarter.fill(slot).await) }.await;
+        if outcome.is_err() && restarter.supervisor.slots[slot].pid().is_none() {
+            restarter.restart_soon(slot);
         }
         outcome?;
-        tell(&format!("Replaced {}.", keeper.supervisor.posts[post].name));
+        tell(&format!("Replaced {}.", restarter.supervisor.slots[slot].name));
     }
     match spare {
-        Some(spare) => keeper.remove(spare).await,
+        Some(spare) => restarter.remove(spare).await,
         None => Ok(()),
     }
 }

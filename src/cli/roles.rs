@@ -10,8 +10,8 @@ use worldmesh_cluster::process::Ending;
 use worldmesh_cluster::ticket::TicketSigner;
 use worldmesh_config::Config;
 use worldmesh_game::AnyGame;
-use worldmesh_gateway::{Doors, Gateway};
-use worldmesh_login::{Door, Issuer, Premises};
+use worldmesh_gateway::{Gateway, ReadySockets};
+use worldmesh_login::{Issuer, LoginCore, LoginResources};
 use worldmesh_map_server::MapServer;
 use worldmesh_net::{Certificates, Exits, Lifeline, Listener};
 use worldmesh_node::Node;
@@ -19,10 +19,10 @@ use worldmesh_object_server::ObjectServer;
 
 use super::args::RoleOptions;
 use super::cluster_dir::ClusterDir;
-use super::seat::Newcomer;
+use super::joining::BoundProcess;
 use super::signals::Signals;
 use super::stores::{Connection, Location};
-use super::{journal, master, tether, watchdog};
+use super::{child_socket, master, role_log, watchdog};
 
 pub async fn run(
     game: &AnyGame,
@@ -32,12 +32,12 @@ pub async fn run(
 ) -> anyhow::Result<()> {
     let lifeline = Arc::<Lifeline>::default();
     let (given, orphaned) =
-        options.supervised.then(|| tether::hold(lifeline.clone())).transpose()?.unzip();
+        options.supervised.then(|| child_socket::hold(lifeline.clone())).transpose()?.unzip();
     let sources = given.map_or_else(|| options.configuration.sources(), Ok)?;
     let config = sources.config(&game.keys)?;
-    journal::open(role, config.log);
+    role_log::open(role, config.log);
     let exits = Signals::listen()?.into_exits(orphaned);
-    let newcomer = Newcomer::arrive(game, config, dir.clone(), role, lifeline).await?;
+    let newcomer = BoundProcess::arrive(game, config, dir.clone(), role, lifeline).await?;
     let ending = match role {
         Role::NodeMaster => master::run(newcomer, &sources, exits).await?,
         Role::Node => node(newcomer, exits).await?,
@@ -60,7 +60,7 @@ pub async fn run(
     }
 }
 
-async fn node(newcomer: Newcomer, exits: Exits) -> anyhow::Result<Ending> {
+async fn node(newcomer: BoundProcess, exits: Exits) -> anyhow::Result<Ending> {
     let (setup, seat) = newcomer.join(None).await?;
     watchdog::start(&setup, seat.lifeline.clone())?;
     let node = Node::new(setup, seat.joined.welcome.admission.cluster_time);
@@ -68,14 +68,14 @@ async fn node(newcomer: Newcomer, exits: Exits) -> anyhow::Result<Ending> {
     Ok(driver.run(core, exits, |_| {}).await)
 }
 
-async fn map_server(newcomer: Newcomer, exits: Exits) -> anyhow::Result<Ending> {
+async fn map_server(newcomer: BoundProcess, exits: Exits) -> anyhow::Result<Ending> {
     let (setup, seat) = newcomer.join(None).await?;
     let (driver, core) = seat.fill(MapServer::new(&setup.world, setup.config.world.path_budget));
     Ok(driver.run(core, exits, |_| {}).await)
 }
 
 async fn object_server(
-    newcomer: Newcomer,
+    newcomer: BoundProcess,
     dir: &ClusterDir,
     exits: Exits,
 ) -> anyhow::Result<Ending> {
@@ -99,33 +99,35 @@ async fn masters_store(dir: &ClusterDir, config: &Config) -> anyhow::Result<Conn
     location.connect().await
 }
 
-async fn gateway(newcomer: Newcomer, exits: Exits) -> anyhow::Result<Ending> {
+async fn gateway(newcomer: BoundProcess, exits: Exits) -> anyhow::Result<Ending> {
     let address =
         SocketAddr::new(newcomer.config.network.bind, newcomer.config.network.gateway_port);
     let sockets =
         worldmesh_gateway::Sockets::bind(address).await.context("`network.gateway_port`")?;
     let (setup, seat) = newcomer.join(Some(sockets.port)).await?;
-    let (config, welcome) = (&setup.config, &seat.joined.welcome);
+    let config = &setup.config;
+    let welcome = &seat.joined.welcome;
     let passes = welcome.passes.clone().context("the master gave no key for passes")?;
     let certificates = Certificates::watch(&config.tls, &passes)?;
-    let doors = Doors::new(sockets, config, &seat.keys, certificates)?;
+    let ready_sockets = ReadySockets::new(sockets, config, &seat.keys, certificates)?;
     let tickets = welcome.tickets.clone();
     let (driver, core) =
         seat.fill(Gateway::new(setup.world.clone(), config.gateway.clone(), tickets, passes));
-    Ok(worldmesh_gateway::serve(driver, core, doors, exits).await)
+    Ok(worldmesh_gateway::serve(driver, core, ready_sockets, exits).await)
 }
 
-async fn login(newcomer: Newcomer, dir: &ClusterDir, exits: Exits) -> anyhow::Result<Ending> {
+async fn login(newcomer: BoundProcess, dir: &ClusterDir, exits: Exits) -> anyhow::Result<Ending> {
     let address = SocketAddr::new(newcomer.config.network.bind, newcomer.config.network.login_port);
     let socket = Listener::bind(address).await.context("`network.login_port`")?;
     let (setup, seat) = newcomer.join(Some(socket.address.port())).await?;
-    let (config, welcome) = (setup.config.clone(), &seat.joined.welcome);
+    let config = setup.config.clone();
+    let welcome = &seat.joined.welcome;
     let tickets =
         TicketSigner::from_seed(&welcome.ticket_seed.context("the master gave no ticket key")?);
     let certificates =
         config.has_login_tls().then(|| Certificates::watch(&config.tls, &tickets.pass_key()));
     let location = Location::new(dir, &config.store);
-    let premises = Premises {
+    let resources = LoginResources {
         store: masters_store(dir, &config).await?,
         tickets,
         authority: seat.keys.authority_pem.clone(),
@@ -133,9 +135,9 @@ async fn login(newcomer: Newcomer, dir: &ClusterDir, exits: Exits) -> anyhow::Re
         page: setup.game.page,
         config,
     };
-    let (door, (driver, core)) =
-        ((socket.into_socket(), certificates.transpose()?), seat.fill(Door::default()));
-    let ending = worldmesh_login::serve(driver, core, door, premises, exits).await;
+    let login_core = (socket.into_socket(), certificates.transpose()?);
+    let (driver, core) = seat.fill(LoginCore::default());
+    let ending = worldmesh_login::serve(driver, core, login_core, resources, exits).await;
     location.leave_whole(ending);
     Ok(ending)
 }

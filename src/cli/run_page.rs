@@ -31,8 +31,8 @@ impl Series {
         self.kept.extend(self.offered.is_multiple_of(1 << self.halvings).then_some(sample));
         self.offered += 1;
         if self.kept.len() > limit {
-            (self.kept, self.halvings) =
-                (self.kept.drain(..).step_by(2).collect(), self.halvings + 1);
+            self.kept = self.kept.drain(..).step_by(2).collect();
+            self.halvings = self.halvings + 1;
         }
     }
 }
@@ -42,8 +42,8 @@ impl RunPage {
         if *phase != Phase::Running {
             return;
         }
-        let (at, version) =
-            ((elapsed.as_secs_f64() * 10.0).round() / 10.0, cluster.layout_version.0);
+        let at = (elapsed.as_secs_f64() * 10.0).round() / 10.0;
+        let version = cluster.layout_version.0;
         let nodes = nodes.iter().filter(|node| node.state != State::Dead);
         let nodes = Vec::from_iter(nodes.map(
             |Node { id, load, bodies, .. }| json!({ "id": id, "load": load, "bodies": bodies }),
@@ -60,7 +60,9 @@ impl RunPage {
             json!({ "at": at, "version": version, "regions": Vec::from_iter(regions), "bots": Vec::from_iter(dots) }),
         );
         if self.version.replace(version) != Some(version) {
-            self.latest.take().into_iter().for_each(|layout| self.layouts.add(layout, MAX_LAYOUTS));
+            if let Some(layout) = self.latest.take() {
+                self.layouts.add(layout, MAX_LAYOUTS);
+            }
         }
     }
 

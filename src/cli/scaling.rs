@@ -10,7 +10,7 @@ use worldmesh_base::role::Role;
 use worldmesh_node_master::admin::api::Cluster;
 
 use super::args::Up;
-use super::keeper::Keeper;
+use super::restarter::Restarter;
 use super::{counted, say};
 
 const LOOK_INTERVAL: Duration = Duration::from_secs(1);
@@ -40,16 +40,18 @@ impl Scaling {
         })
     }
 
-    pub async fn consider(&mut self, keeper: &mut Keeper<'_>) {
-        let ((least, most), now) = (self.bounds.clone().into_inner(), Instant::now());
+    pub async fn consider(&mut self, restarter: &mut Restarter<'_>) {
+        let (least, most) = self.bounds.clone().into_inner();
+        let now = Instant::now();
         if least == most || now < self.next_look {
             return;
         }
         self.next_look = now + LOOK_INTERVAL;
-        let Ok(cluster) = keeper.admin.call(|admin| admin.get::<Cluster>("cluster")).await else {
+        let Ok(cluster) = restarter.admin.call(|admin| admin.get::<Cluster>("cluster")).await
+        else {
             return;
         };
-        let mut nodes = keeper.posts(Role::Node);
+        let mut nodes = restarter.slots(Role::Node);
         let wanted = cluster.nodes_wanted.clamp(least.into(), most.into()) as usize;
         let wish = wanted.cmp(&nodes.len());
         if wish != self.wish.0 {
@@ -57,10 +59,10 @@ impl Scaling {
         }
         let (outcome, verb) = match (wish, now - self.wish.1, nodes.pop()) {
             (Ordering::Greater, span, _) if span >= GROW_AFTER => {
-                (keeper.add(Role::Node).await.map(drop), "Added")
+                (restarter.add(Role::Node).await.map(drop), "Added")
             }
             (Ordering::Less, span, Some(last)) if span >= SHRINK_AFTER => {
-                (keeper.remove(last).await, "Removed")
+                (restarter.remove(last).await, "Removed")
             }
             _ => return,
         };

@@ -41,10 +41,10 @@ impl ReportFile {
     }
 
     fn write_text(self, text: &str) -> anyhow::Result<()> {
-        self.0
-            .into_iter()
-            .try_for_each(|mut file| writeln!(file, "{text}"))
-            .context("cannot write the report")
+        if let Some(mut file) = self.0 {
+            writeln!(file, "{text}").context("cannot write the report")?;
+        }
+        Ok(())
     }
 }
 
@@ -64,7 +64,8 @@ pub async fn run(
     };
     let admin = options.target.admin(dir)?;
     let first_player = options.first_player.map_or_else(unused_players, EntityId);
-    let (ground, regions) = (Ground::of_cluster(&admin)?, admin.get::<Vec<Region>>("regions")?);
+    let ground = Ground::of_cluster(&admin)?;
+    let regions = admin.get::<Vec<Region>>("regions")?;
     let bots = options.bots.unwrap_or(DEFAULT_BOTS) as usize;
     let stage = Stage::new(first_player, bots, options.seed, ground.clone(), &regions);
     let name = scenario
@@ -77,9 +78,11 @@ pub async fn run(
         (None, own) => (own.as_mut().context("name a scenario")?.cast(&stage), DEFAULT_DURATION),
     };
     let report_file = ReportFile::create(options.report.as_deref())?;
-    let (page_file, mut page) = (ReportFile::create(options.html.as_deref())?, RunPage::default());
+    let page_file = ReportFile::create(options.html.as_deref())?;
+    let mut page = RunPage::default();
 
-    let (bots, duration) = (parts.len(), options.duration.unwrap_or(natural_duration));
+    let bots = parts.len();
+    let duration = options.duration.unwrap_or(natural_duration);
     let bar = ProgressBar::new(duration.as_secs())
         .with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} s  {msg}")?);
     let swarm = Swarm {
@@ -120,7 +123,9 @@ fn cast(
     scenario: Scenario,
     trace: Option<Trace>,
 ) -> anyhow::Result<(Vec<Part>, Duration)> {
-    let (bounds, bots, seed) = (stage.bounds, stage.players.len(), stage.seed);
+    let bounds = stage.bounds;
+    let bots = stage.players.len();
+    let seed = stage.seed;
     let parts = match scenario {
         Scenario::Wander => scenario::wander(stage.ground().clone(), bots, seed),
         Scenario::Crowd { at, radius, disperse_after } => {
@@ -171,7 +176,8 @@ pub fn unused_players() -> EntityId {
 }
 
 fn show(bar: &ProgressBar, progress: &Progress, bots: usize) {
-    let (Cluster { handoffs, imbalance, .. }, present) = (&progress.cluster, progress.bots.len());
+    let Cluster { handoffs, imbalance, .. } = &progress.cluster;
+    let present = progress.bots.len();
     let queue = match progress.cluster.queued {
         0 => String::new(),
         count => format!(", {count} in the queue"),

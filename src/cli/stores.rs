@@ -121,7 +121,8 @@ fn write_backup(store: &Location, file: &Path) -> anyhow::Result<Copied> {
 }
 
 pub async fn restore(dir: &ClusterDir, config: StoreConfig, file: PathBuf) -> anyhow::Result<()> {
-    let (store, dir) = (Location::new(dir, &config), dir.clone());
+    let store = Location::new(dir, &config);
+    let dir = dir.clone();
     let work = move || {
         ensure!(file.is_file(), "there is no backup at {}", file.display());
         let mut backup = SqliteStore::open_backup(&file)

@@ -18,9 +18,9 @@ use worldmesh_game::AnyGame;
 use worldmesh_node_master::admin::api::{Cluster, Process, State};
 
 use super::args::{Configuration, Counts};
-use super::cluster_dir::{ClusterDir, ClusterFile, Posted, eventually};
-use super::post::Post;
+use super::cluster_dir::{ClusterDir, ClusterFile, PublishedFile, eventually};
 use super::say;
+use super::slot::ChildSlot;
 
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
@@ -32,9 +32,9 @@ const POSTGRES_GRACE: Duration = Duration::from_secs(30);
 const STOP_ORDER: [Role; 6] =
     [Role::Login, Role::Gateway, Role::Node, Role::MapServer, Role::ObjectServer, Role::NodeMaster];
 
-pub enum News {
+pub enum ChildEvent {
     Death {
-        post: usize,
+        slot: usize,
         description: String,
         is_clean: bool,
     },
@@ -46,14 +46,14 @@ pub struct Supervisor {
     dir: ClusterDir,
     program: PathBuf,
     /// The masters first.
-    pub posts: Vec<Post>,
+    pub slots: Vec<ChildSlot>,
     configuration: Configuration,
     /// The last that could be used.
     sources: Sources,
     keys: GameKeys,
     hang_timeout: Duration,
     pub config: Config,
-    cluster_file: Option<(ClusterFile, Posted)>,
+    cluster_file: Option<(ClusterFile, PublishedFile)>,
     _lock: File,
 }
 
@@ -74,9 +74,11 @@ impl Supervisor {
         let roles = counts.by_role(config);
         let places =
             roles.into_iter().flat_map(|(role, count)| (0..count).map(move |index| (role, index)));
-        let posts = places
+        let slots = places
             .zip(0..)
-            .map(|((role, index), number)| Post::new(dir, (role, index, number), &config.network))
+            .map(|((role, index), number)| {
+                ChildSlot::new(dir, (role, index, number), &config.network)
+            })
             .collect();
         let program = std::env::current_exe().context("cannot find this program's own file")?;
         let grace = if config.store.is_postgres() { POSTGRES_GRACE } else { SQLITE_GRACE };
@@ -84,7 +86,7 @@ impl Supervisor {
         Ok(Self {
             dir: dir.clone(),
             program,
-            posts,
+            slots,
             configuration: configuration.clone(),
             sources: configuration.sources()?,
             keys: game.keys.clone(),
@@ -98,13 +100,17 @@ impl Supervisor {
     /// Starts every process, and returns once the cluster takes players.
     pub async fn start(&mut self) -> anyhow::Result<Admin> {
         self.spawn(0)?;
-        let (dir, pid) = (self.dir.clone(), self.posts[0].pid());
+        let dir = self.dir.clone();
+        let pid = self.slots[0].pid();
         let master = self
             .wait_for(async || dir.master().ok().filter(|master| Some(master.pid) == pid))
             .await?;
-        (1..self.posts.len()).try_for_each(|post| self.spawn(post))?;
+        for slot in 1..self.slots.len() {
+            self.spawn(slot)?;
+        }
 
-        let (admin, pids) = (dir.admin()?, Vec::from_iter(self.posts.iter().filter_map(Post::pid)));
+        let admin = dir.admin()?;
+        let pids = Vec::from_iter(self.slots.iter().filter_map(ChildSlot::pid));
         let is_ready = move |admin: &Admin| {
             let mut processes: Vec<Process> = admin.get("processes").ok()?;
             // One that has yet to report may still fail to start.
@@ -116,13 +122,14 @@ impl Supervisor {
         };
         let mut cluster = master.cluster;
         if !self.config.has_admin_tls() {
-            self.posts[0].note_address(&cluster.admin);
+            self.slots[0].note_address(&cluster.admin);
         }
-        let first_login = self.posts.iter().find(|it| it.role == Role::Login).and_then(Post::pid);
+        let first_login =
+            self.slots.iter().find(|it| it.role == Role::Login).and_then(ChildSlot::pid);
         for process in self.wait_for(async || admin.call(is_ready.clone()).await).await? {
-            let post = self.posts.iter_mut().find(|post| post.pid() == Some(process.pid));
-            let Some((post, address)) = post.zip(process.client_address) else { continue };
-            post.note_address(&address);
+            let slot = self.slots.iter_mut().find(|slot| slot.pid() == Some(process.pid));
+            let Some((slot, address)) = slot.zip(process.client_address) else { continue };
+            slot.note_address(&address);
             if Some(process.pid) == first_login {
                 let is_by_proxy =
                     self.config.login.proxies > 0 && !self.config.network.login_address.is_empty();
@@ -133,7 +140,7 @@ impl Supervisor {
         }
         cluster.play =
             cluster.login.as_ref().filter(|_| self.config.login.page).map(|url| format!("{url}/"));
-        self.cluster_file = Some((cluster.clone(), dir.post_cluster(&cluster)?));
+        self.cluster_file = Some((cluster.clone(), dir.publish_cluster(&cluster)?));
         Ok(admin)
     }
 
@@ -142,7 +149,7 @@ impl Supervisor {
         &mut self,
         mut attempt: impl AsyncFnMut() -> Option<T>,
     ) -> anyhow::Result<T> {
-        let attempt = async || match self.posts.iter_mut().find_map(Post::poll_exit) {
+        let attempt = async || match self.slots.iter_mut().find_map(ChildSlot::poll_exit) {
             Some((_, description)) => Some(Err(anyhow!(description))),
             None => attempt().await.map(Ok),
         };
@@ -152,7 +159,7 @@ impl Supervisor {
         })?
     }
 
-    pub fn spawn(&mut self, post: usize) -> anyhow::Result<()> {
+    pub fn spawn(&mut self, slot: usize) -> anyhow::Result<()> {
         let fresh = self
             .configuration
             .sources()
@@ -162,10 +169,10 @@ impl Supervisor {
             // A file that is being edited must not keep a process from coming back.
             Err(error) => say(format!(
                 "{} keeps the last good configuration: {error:#}",
-                self.posts[post].name
+                self.slots[slot].name
             )),
         }
-        self.posts[post].spawn(&self.program, self.sources.clone())
+        self.slots[slot].spawn(&self.program, self.sources.clone())
     }
 
     /// Present once it has started.
@@ -174,12 +181,13 @@ impl Supervisor {
     }
 
     /// One of that role that is not in use, or else a new one.
-    pub fn vacant_post(&mut self, role: Role) -> usize {
-        let is_vacant = |post: &Post| post.role == role && !post.is_wanted && post.pid().is_none();
-        self.posts.iter().position(is_vacant).unwrap_or_else(|| {
-            let (index, number) =
-                (self.posts.iter().filter(|post| post.role == role).count(), self.posts.len());
-            self.posts.push(Post::new(
+    pub fn vacant_slot(&mut self, role: Role) -> usize {
+        let is_vacant =
+            |slot: &ChildSlot| slot.role == role && !slot.is_wanted && slot.pid().is_none();
+        self.slots.iter().position(is_vacant).unwrap_or_else(|| {
+            let index = self.slots.iter().filter(|slot| slot.role == role).count();
+            let number = self.slots.len();
+            self.slots.push(ChildSlot::new(
                 &self.dir,
                 (role, index as u16, number as u16),
                 &self.config.network,
@@ -189,7 +197,7 @@ impl Supervisor {
     }
 
     /// Watches the children until there is something to tell. It is safe to cancel.
-    pub async fn next_news(&mut self) -> anyhow::Result<News> {
+    pub async fn next_news(&mut self) -> anyhow::Result<ChildEvent> {
         loop {
             if let Some(news) = self.watch().await? {
                 return Ok(news);
@@ -198,46 +206,56 @@ impl Supervisor {
     }
 
     /// The same, for at most a moment.
-    pub async fn watch(&mut self) -> anyhow::Result<Option<News>> {
-        for (post, process) in self.posts.iter_mut().enumerate() {
+    pub async fn watch(&mut self) -> anyhow::Result<Option<ChildEvent>> {
+        for (slot, process) in self.slots.iter_mut().enumerate() {
             if let Some((status, description)) = process.poll_exit() {
-                return Ok(Some(News::Death { post, description, is_clean: !has_failed(&status) }));
+                return Ok(Some(ChildEvent::Death {
+                    slot,
+                    description,
+                    is_clean: !has_failed(&status),
+                }));
             }
         }
         if let (Some((known, _)), Ok(master)) = (&self.cluster_file, self.dir.master())
             && known.admin != master.cluster.admin
         {
             let cluster = ClusterFile { admin: master.cluster.admin, ..known.clone() };
-            self.cluster_file = Some((cluster.clone(), self.dir.post_cluster(&cluster)?));
-            return Ok(Some(News::Leader(cluster.admin)));
+            self.cluster_file = Some((cluster.clone(), self.dir.publish_cluster(&cluster)?));
+            return Ok(Some(ChildEvent::Leader(cluster.admin)));
         }
         tokio::time::sleep(WATCH_INTERVAL).await;
-        self.posts.iter_mut().for_each(|post| post.look(WATCH_INTERVAL, self.hang_timeout));
+        for slot in &mut self.slots {
+            slot.look(WATCH_INTERVAL, self.hang_timeout);
+        }
         Ok(None)
     }
 
     pub fn is_any_running(&self) -> bool {
-        self.posts.iter().any(|post| post.pid().is_some())
+        self.slots.iter().any(|slot| slot.pid().is_some())
     }
 
     /// Fails if any process could not save what it held.
     pub async fn stop(&mut self) -> anyhow::Result<()> {
         self.cluster_file = None;
         // One that was paused must wake, or the others would wait for it.
-        self.posts.iter().for_each(|post| post.signal(Signal::CONT));
+        for slot in &self.slots {
+            slot.signal(Signal::CONT);
+        }
         let mut failures = Vec::new();
         for role in STOP_ORDER {
-            let mut posts = Vec::from_iter(self.posts.iter_mut().filter(|post| post.role == role));
-            posts.iter().for_each(|post| post.signal(Signal::INT));
+            let mut slots = Vec::from_iter(self.slots.iter_mut().filter(|slot| slot.role == role));
+            for slot in slots.iter() {
+                slot.signal(Signal::INT);
+            }
             let all_have_exited = async || {
-                let exits = posts.iter_mut().filter_map(|post| post.poll_exit());
+                let exits = slots.iter_mut().filter_map(|slot| slot.poll_exit());
                 failures.extend(exits.filter(|(status, _)| has_failed(status)).map(|(_, how)| how));
-                posts.iter().all(|post| post.pid().is_none()).then_some(())
+                slots.iter().all(|slot| slot.pid().is_none()).then_some(())
             };
             eventually(STOP_TIMEOUT + Duration::from_secs(5), all_have_exited).await;
-            for post in posts {
+            for slot in slots {
                 failures.extend(
-                    post.kill().then(|| format!("{} did not stop, and was killed", post.name)),
+                    slot.kill().then(|| format!("{} did not stop, and was killed", slot.name)),
                 );
             }
         }

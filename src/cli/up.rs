@@ -9,7 +9,7 @@ use worldmesh_game::AnyGame;
 
 use super::args::{Counts, Up};
 use super::cluster_dir::{ClusterDir, ClusterFile};
-use super::keeper::Keeper;
+use super::restarter::Restarter;
 use super::scaling::Scaling;
 use super::signals::Signals;
 use super::supervisor::Supervisor;
@@ -17,7 +17,8 @@ use super::{counted, program, restart, say};
 
 pub async fn run(game: &AnyGame, dir: &ClusterDir, mut up: Up) -> anyhow::Result<()> {
     let scaling = Scaling::new(&mut up)?;
-    let (config, mut signals) = (up.configuration.load(game)?.config, Signals::listen()?);
+    let config = up.configuration.load(game)?.config;
+    let mut signals = Signals::listen()?;
     let mut supervisor = Supervisor::new(game, dir, up.counts, &up.configuration, &config)?;
     let outcome = tokio::select! {
         outcome = supervise(&mut supervisor, dir, &up, scaling) => outcome,
@@ -41,7 +42,9 @@ async fn supervise(
     let admin = supervisor.start().await?;
     say(format!("Worldmesh is up, with {}.", describe(up.counts, &supervisor.config)));
     if let Some(ClusterFile { login: Some(login), play, .. }) = supervisor.cluster_file() {
-        play.iter().for_each(|play| say(format!("  Play       {play}")));
+        if let Some(play) = play {
+            say(format!("  Play       {play}"));
+        }
         say(format!("  Login API  {login}/api/v1/options"));
     }
     say(format!("  Dashboard  {}/", admin.url()));
@@ -52,12 +55,12 @@ async fn supervise(
         "Try `{program} status` or `{program} sim crowd` in another terminal. Ctrl-C stops the cluster."
     ));
 
-    let mut keeper = Keeper::new(supervisor, admin, !up.no_restart);
-    while keeper.is_anything_left() {
-        keeper.tend(None).await?;
-        scaling.consider(&mut keeper).await;
+    let mut restarter = Restarter::new(supervisor, admin, !up.no_restart);
+    while restarter.is_anything_left() {
+        restarter.tend(None).await?;
+        scaling.consider(&mut restarter).await;
         if restart_signal.recv().now_or_never().is_some() {
-            restart::roll(&mut keeper, dir).await;
+            restart::roll(&mut restarter, dir).await;
         }
     }
     bail!("every process has ended")

@@ -97,7 +97,8 @@ async fn nothing_tells_whether_an_account_exists_and_no_secret_is_logged() {
 async fn a_new_password_ends_the_old_sessions() {
     let cluster = Cluster::up(SMALL);
     let (mut account, _, route) = ann(&cluster).await;
-    let (login, elsewhere) = (Login::new(&cluster.login()), account.clone());
+    let login = Login::new(&cluster.login());
+    let elsewhere = account.clone();
     assert_eq!(
         code(account.change_password("a wrong guess", "second password").await),
         "wrong_credentials"
@@ -140,8 +141,8 @@ async fn a_ban_removes_the_player_voids_their_ticket_and_says_why_until_it_is_li
     let mistaken = format!("{}/kick", route.replace("accounts", "players"));
     assert_eq!(cluster.request(&mistaken, Some(&cluster.token), Some("{}")).0, 404);
 
-    let (mut client, spare) =
-        (play(&account, character).await, account.enter(character, |_| {}).await.unwrap());
+    let mut client = play(&account, character).await;
+    let spare = account.enter(character, |_| {}).await.unwrap();
     cluster.change(
         "POST",
         &format!("{route}/ban"),
@@ -172,7 +173,8 @@ async fn a_closed_test_takes_only_listed_accounts_with_a_new_enough_client() {
     let with = async |version| {
         login.clone().client_version(version).password("ann", PASSWORD).await.unwrap()
     };
-    let (old, new) = (with("1.9.9").await, with("1.10.0").await);
+    let old = with("1.9.9").await;
+    let new = with("1.10.0").await;
     let character = new.create_character("Annika").await.unwrap().id;
     let refusal = old.enter(character, |_| {}).await.unwrap_err().to_string();
     assert_eq!(refusal, "this client is too old: update to version 1.10 or later");
@@ -188,7 +190,9 @@ async fn a_shops_message_reaches_a_record_exactly_once_whether_or_not_its_player
     let (account, character, _) = ann(&cluster).await;
     let route = format!("records/{character}/messages");
     let order = |key: &str| json!({ "key": key, "message": { "gold": 10, "items": [] } });
-    (0..3).for_each(|_| _ = cluster.change("POST", &route, order("first")));
+    for _ in 0..3 {
+        cluster.change("POST", &route, order("first"));
+    }
     let mut client = play(&account, character).await;
     cluster.change("POST", &route, order("second"));
     until(&mut client, |session| session.record_field("gold") == Some(120)).await;

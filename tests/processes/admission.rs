@@ -43,8 +43,8 @@ async fn arrive(
             .extend((!std::mem::replace(&mut is_told, true)).then_some((number, place.position)));
     };
     let invitation = account.enter(account.characters().await?[0].id, on_queue).await?;
-    let (mut client, leave) =
-        (Connector::new(&invitation)?.connect(&invitation).await?, Rc::new(Notify::new()));
+    let mut client = Connector::new(&invitation)?.connect(&invitation).await?;
+    let leave = Rc::new(Notify::new());
     hall.entered.borrow_mut().push((number, leave.clone()));
     loop {
         tokio::select! {
@@ -77,7 +77,8 @@ async fn with_room_for_100_of_300_the_rest_enter_in_order_and_a_game_master_goes
     let logins =
         Vec::from_iter(cluster.processes("login", "up").iter().map(|it| Login::new(&url(it))));
     let hall = Rc::new(Hall::default());
-    let (entered, queued) = (|| hall.entered.borrow().len(), || hall.positions.borrow().len());
+    let entered = || hall.entered.borrow().len();
+    let queued = || hall.positions.borrow().len();
     let story = async {
         for number in 0..ARRIVALS {
             let arrival = arrive(hall.clone(), logins[number % 2].clone(), number);
@@ -108,9 +109,9 @@ async fn with_room_for_100_of_300_the_rest_enter_in_order_and_a_game_master_goes
 
         for (wave, next) in line.chunks(WAVE).enumerate() {
             assert_eq!(entered(), ROOM + wave * WAVE);
-            hall.entered.borrow()[wave * WAVE..][..WAVE]
-                .iter()
-                .for_each(|(_, leave)| leave.notify_one());
+            for (_, leave) in hall.entered.borrow()[wave * WAVE..][..WAVE].iter() {
+                leave.notify_one();
+            }
             until("the next wave", || entered() >= ROOM + (wave + 1) * WAVE).await;
             let newcomers = &hall.entered.borrow()[ROOM + wave * WAVE..];
             assert!(newcomers.iter().all(|(number, _)| next.iter().any(|(due, _)| due == number)));

@@ -66,8 +66,8 @@ pub async fn closing(client: &mut Client) -> CloseReason {
 async fn only_a_genuine_ticket_in_its_time_gets_in_and_only_for_what_it_allows() {
     let cluster =
         Cluster::up("--nodes 1 --gateways 1 --object-servers 1 --set gateway.ticket_seconds=3");
-    let (genuine, issued) =
-        (invitation(&cluster, 1, false), cluster.get("cluster")["tick"].as_u64().unwrap());
+    let genuine = invitation(&cluster, 1, false);
+    let issued = cluster.get("cluster")["tick"].as_u64().unwrap();
     let mut player = enter(&genuine).await;
     player.session_mut().teleport(Point::default()).unwrap();
     assert_eq!(closing(&mut player).await, CloseReason::Forbidden);
@@ -125,7 +125,9 @@ async fn a_client_learns_the_clusters_clock() {
     let first = client.session().tick();
     until(&mut client, |session| session.tick() > first + 20).await;
     let tick = || cluster.get("cluster")["tick"].as_f64().unwrap();
-    let (before, estimate, after) = (tick(), client.cluster_tick().unwrap(), tick());
+    let before = tick();
+    let estimate = client.cluster_tick().unwrap();
+    let after = tick();
     let slack = 2.0 + client.round_trip().unwrap().as_secs_f64() * 20.0;
     assert!((before - slack..after + slack).contains(&estimate), "{before} {estimate} {after}");
 }

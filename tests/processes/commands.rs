@@ -25,9 +25,10 @@ fn each_mistake_gets_one_clear_line() {
     std::fs::write(home.path().join("bad.toml"), "[world]\ntick_hz = 20\nview_raduis = 5\n")
         .unwrap();
     std::fs::write(home.path().join("bad.csv"), "id,t,x,y\n1,0,5,5\n1,1,five,5\n").unwrap();
-    let (tcp, udp) =
-        (TcpListener::bind("127.0.0.1:0").unwrap(), UdpSocket::bind("127.0.0.1:0").unwrap());
-    let (tcp_port, udp_port) = (tcp.local_addr().unwrap().port(), udp.local_addr().unwrap().port());
+    let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
+    let udp = UdpSocket::bind("127.0.0.1:0").unwrap();
+    let tcp_port = tcp.local_addr().unwrap().port();
+    let udp_port = udp.local_addr().unwrap().port();
 
     for (arguments, expected) in [
         ("status", "no cluster is running in .worldmesh"),

@@ -67,7 +67,8 @@ async fn a_client_resumes_by_itself_when_its_only_gateway_has_been_restarted() {
 
 /// Kills the leader under a player, and returns the master that leads next.
 async fn kill_the_leader(cluster: &Cluster) -> Pid {
-    let (mut client, victim) = (enter(&invitation(cluster, 7, false)).await, cluster.leader());
+    let mut client = enter(&invitation(cluster, 7, false)).await;
+    let victim = cluster.leader();
     kill_process(victim, Signal::KILL).expect("it runs");
     take_a_step(&mut client).await;
     wait_for("a new leader", || Some(cluster.leader()).filter(|&leader| leader != victim))
@@ -87,7 +88,8 @@ async fn assert_taken_over(cluster: &Cluster, layout_before: &[[Value; 2]]) {
 #[tokio::test]
 async fn a_standby_takes_over_with_the_same_layout_when_the_leader_dies() {
     let cluster = Cluster::up(&format!("{SMALL} --masters 2"));
-    let (admin, before) = (cluster.admin(), layout(&cluster));
+    let admin = cluster.admin();
+    let before = layout(&cluster);
     let standby = pid(&cluster.processes("node-master", "standby")[0]);
     // Or `up` would start the dead master again, and either of the two could win the lease.
     cluster.up.signal(Signal::STOP);
@@ -115,7 +117,8 @@ async fn a_process_that_freezes_with_the_write_lock_is_killed_by_up() {
     let victim = pid(&cluster.processes("object-server", "up")[0]);
     let shm = File::open(cluster.home.path().join(".worldmesh/store.sqlite-shm")).unwrap();
     let writer = || -> Option<Pid> {
-        let (typ, offset_type) = (FlockType::WriteLock, FlockOffsetType::Set);
+        let typ = FlockType::WriteLock;
+        let offset_type = FlockOffsetType::Set;
         let lock = Flock { start: WAL_WRITE_LOCK, length: 1, pid: None, typ, offset_type };
         fcntl_getlk(&shm, &lock).ok()??.pid
     };

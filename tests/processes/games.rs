@@ -7,7 +7,7 @@ use tempfile::TempDir;
 use crate::clients::{enter, invitation, until};
 use crate::harness::{Cluster, game};
 
-/// `cargo test` builds the examples, unless it is told which tests to build.
+/// `packet test` builds the examples, unless it is told which tests to build.
 pub fn program_of(name: &str) -> std::path::PathBuf {
     let program = Path::new(env!("CARGO_BIN_EXE_worldmesh")).with_file_name("examples").join(name);
     assert!(program.exists(), "run `cargo build --workspace --examples` first");
@@ -26,10 +26,8 @@ pub fn example(name: &str, arguments: &str) -> Cluster {
 #[tokio::test]
 async fn the_minimal_game_runs_and_its_spell_lands() {
     let cluster = example("minimal", "--nodes 2");
-    let (mut caster, mut victim) = (
-        enter(&invitation(&cluster, 1, false)).await,
-        enter(&invitation(&cluster, 2, false)).await,
-    );
+    let mut caster = enter(&invitation(&cluster, 1, false)).await;
+    let mut victim = enter(&invitation(&cluster, 2, false)).await;
     let target = victim.session().me().id;
     until(&mut caster, |session| session.entity(target).is_some()).await;
     caster.session_mut().command(&()).unwrap();

@@ -141,7 +141,9 @@ impl Cluster {
         let mut pids = Vec::from_iter(living.map(|process| pid(&process)));
         pids.push(Pid::from_child(&self.up.0));
         for signal in [Signal::STOP, Signal::KILL] {
-            pids.iter().for_each(|&pid| kill_process(pid, signal).expect("it runs"));
+            for &pid in pids.iter() {
+                kill_process(pid, signal).expect("it runs");
+            }
         }
         wait_for("their ends", || (!pids.iter().copied().any(is_running)).then_some(()));
         std::fs::remove_file(self.home.path().join(".worldmesh/cluster.json")).expect("it is left");
@@ -175,8 +177,8 @@ impl Cluster {
 
     /// A GET, or with a body a POST. Returns the status and the JSON.
     pub fn request(&self, route: &str, token: Option<&str>, body: Option<&str>) -> (u16, Value) {
-        let (method, bearer) =
-            (if body.is_some() { "POST" } else { "GET" }, token.map(|it| format!("Bearer {it}")));
+        let method = if body.is_some() { "POST" } else { "GET" };
+        let bearer = token.map(|it| format!("Bearer {it}"));
         let headers = Vec::from_iter(bearer.as_deref().map(|bearer| ("Authorization", bearer)));
         http(
             method,
@@ -188,8 +190,8 @@ impl Cluster {
 
     /// A change that must succeed.
     pub fn change(&self, method: &str, route: &str, body: Value) -> Value {
-        let (url, bearer) =
-            (format!("{}/api/v1/{route}", self.admin()), format!("Bearer {}", self.token));
+        let url = format!("{}/api/v1/{route}", self.admin());
+        let bearer = format!("Bearer {}", self.token);
         let (status, answer) = http(method, &url, &[("Authorization", &bearer)], &body.to_string());
         assert_eq!(status, 200, "{route}: {answer}");
         answer

@@ -23,8 +23,8 @@ async fn refusal(client: &mut Client, command: &str) -> String {
 #[tokio::test]
 async fn a_hook_that_panics_or_hangs_is_named_in_the_log_and_costs_only_its_call() {
     let cluster = example("unruly", "--nodes 1 --set network.death_timeout_ms=60000");
-    let (mut client, node) =
-        (enter(&invitation(&cluster, 7, false)).await, cluster.list("nodes")[0]["pid"].clone());
+    let mut client = enter(&invitation(&cluster, 7, false)).await;
+    let node = cluster.list("nodes")[0]["pid"].clone();
     for command in ["panic", "wait"] {
         assert!(refusal(&mut client, command).await.contains("the game has failed"));
     }

@@ -51,9 +51,10 @@ fn token(number: u8, changes: Value) -> String {
 
 #[tokio::test]
 async fn only_a_good_token_signs_in_and_keys_rotate_without_a_restart() {
-    let (socket, set) =
-        (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(Mutex::new(key_set(&[1]))));
-    let (address, served) = (socket.local_addr().unwrap(), set.clone());
+    let socket = TcpListener::bind("127.0.0.1:0").unwrap();
+    let set = Arc::new(Mutex::new(key_set(&[1])));
+    let address = socket.local_addr().unwrap();
+    let served = set.clone();
     std::thread::spawn(move || {
         for mut stream in socket.incoming().flatten() {
             let _ = stream.read(&mut [0; 4096]);

@@ -17,8 +17,8 @@ async fn a_player_who_returns_after_a_restart_stands_where_they_left() {
     let mut cluster = Cluster::up("--nodes 2");
     let mut old_invitation = invitation(&cluster, 7, false);
     let mut client = enter(&old_invitation).await;
-    let (start, step) =
-        (client.session().me().position, Step::towards(Vec2::new(1.0, -1.0)).unwrap());
+    let start = client.session().me().position;
+    let step = Step::towards(Vec2::new(1.0, -1.0)).unwrap();
     let last = (0..10).map(|_| client.session_mut().step(step).unwrap()).last().unwrap();
     until(&mut client, |session| session.me().last_input() == last).await;
     let left = *client.session().me();

@@ -27,7 +27,9 @@ fn living(cluster: &Cluster) -> Vec<Value> {
 #[test]
 fn a_rolling_restart_replaces_every_process_and_the_crowd_loses_nothing() {
     let cluster = Cluster::up(&format!("{SMALL} --map-servers 1"));
-    let (before, admin, login) = (living(&cluster), cluster.admin(), cluster.login());
+    let before = living(&cluster);
+    let admin = cluster.admin();
+    let login = cluster.login();
     let mut sim = cluster.start_sim("trade --bots 20 --duration 25");
     wait_for("the bots", || (cluster.get("cluster")["players"] == 20).then_some(()));
     assert!(printed(&cluster, "restart").ends_with("Every process has been replaced.\n"));
@@ -99,7 +101,8 @@ fn every_role_answers_probes_and_a_drained_one_is_not_ready() {
 #[test]
 fn a_page_of_another_origin_can_neither_read_nor_change_anything() {
     let cluster = Cluster::up(&format!("{SMALL} --set network.admin_hosts=[\"ops.example\"]"));
-    let (admin, bearer) = (cluster.admin(), format!("Bearer {}", cluster.token));
+    let admin = cluster.admin();
+    let bearer = format!("Bearer {}", cluster.token);
     for (header, status) in [
         (("Host", "evil.example"), 403),
         (("Host", "localhost.evil.example:80"), 403),

@@ -10,7 +10,8 @@ const SMALL: &str = "--nodes 1 --gateways 1";
 
 /// Backs a running cluster up, and starts another from that with these flags.
 async fn move_house(cluster: &Cluster, flags: &str) -> Cluster {
-    let (_players, home) = (give_coins(cluster, 3).await, TempDir::new().expect("there is room"));
+    let _players = give_coins(cluster, 3).await;
+    let home = TempDir::new().expect("there is room");
     let backup = format!("backup {}", home.path().join("saved").display());
     assert!(cluster.command(&backup).output().is_ok_and(|it| it.status.success()));
     assert!(failure(cluster.command(&backup)).contains("overwrites nothing"));

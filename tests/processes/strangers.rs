@@ -106,7 +106,9 @@ fn rubbish_on_a_websocket_is_closed_with_a_code() {
         ([vec![hello(&invitation)], vec![ping; 5000]].concat(), CloseReason::TooFrequent),
     ] {
         let mut socket = websocket(&invitation.gateways[0], None).unwrap();
-        messages.into_iter().for_each(|message| _ = socket.write(message));
+        for message in messages {
+            let _ = socket.write(message);
+        }
         let _ = socket.flush();
         assert_eq!(close_reason(socket), Some(expected));
     }
@@ -117,7 +119,8 @@ async fn slow_large_and_frequent_requests_are_refused_while_others_get_in() {
     let cluster = Cluster::up(&format!(
         "{SMALL} --set login.attempts_per_address=5 --set login.proxies=1 --set login.guests=anywhere"
     ));
-    let (login, invitation) = (cluster.login(), invitation(&cluster, 1, false));
+    let login = cluster.login();
+    let invitation = invitation(&cluster, 1, false);
     let head = "POST /api/v1/sessions HTTP/1.1\r\nhost: localhost\r\n";
     let stalled = [
         (&login, head.to_owned(), ""),
@@ -139,10 +142,8 @@ async fn slow_large_and_frequent_requests_are_refused_while_others_get_in() {
     assert_eq!(flood("192.0.2.2"), 200);
 
     // Enough silent connections that the gateway asks each newcomer to prove its address.
-    let (endpoint, config) = (
-        quic_endpoint(([127, 0, 0, 1], 0).into()).unwrap(),
-        client_config(&invitation.authority).unwrap(),
-    );
+    let endpoint = quic_endpoint(([127, 0, 0, 1], 0).into()).unwrap();
+    let config = client_config(&invitation.authority).unwrap();
     let mut silent = Vec::new();
     for gateway in invitation.gateways.iter().cycle().take(80) {
         silent.push(

@@ -17,8 +17,8 @@ const FLAGS: &str =
 fn issue(home: &Path) -> Result<(String, String), Box<dyn std::error::Error>> {
     let mut authority = CertificateParams::default();
     authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    let (authority, key) =
-        (CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?, KeyPair::generate()?);
+    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
+    let key = KeyPair::generate()?;
     let certificate = CertificateParams::new(["localhost".into()])?.signed_by(&key, &authority)?;
     std::fs::write(home.join("chain.pem"), certificate.pem())?;
     Ok((authority.pem(), key.serialize_pem()))
@@ -27,7 +27,8 @@ fn issue(home: &Path) -> Result<(String, String), Box<dyn std::error::Error>> {
 #[tokio::test]
 async fn a_new_certificate_is_served_without_a_restart_and_half_of_one_is_not() {
     let home = tempfile::tempdir().unwrap();
-    let (path, (old, key)) = (home.path().to_owned(), issue(home.path()).unwrap());
+    let path = home.path().to_owned();
+    let (old, key) = issue(home.path()).unwrap();
     assert!(failure(worldmesh(&path, &format!("up {SMALL} {FLAGS}"))).contains("key.pem"));
     std::fs::write(path.join("key.pem"), key).unwrap();
     let cluster = Cluster::up_in(home, &format!("{SMALL} {FLAGS}"));

@@ -5,7 +5,7 @@ use worldmesh::testing::BotId;
 use worldmesh_base::id::{AccountId, ProcessId};
 use worldmesh_base::role::Role;
 use worldmesh_base::time::Time;
-use worldmesh_cluster::admission::{Knock, Verdict};
+use worldmesh_cluster::admission::{EntryAnswer, EntryRequest};
 use worldmesh_cluster::ticket::Ticket;
 
 use crate::lab::*;
@@ -18,15 +18,21 @@ fn with_logins(shape: worldmesh::testing::Shape) -> (Cluster, [ProcessId; 2]) {
 }
 
 /// Account n has the characters 10n and 10n + 1.
-fn knock(cluster: &mut Cluster, login: ProcessId, player: u64) -> Verdict {
-    let (account, others) = (AccountId(player / 10), vec![EntityId(player ^ 1)]);
-    let knock =
-        Knock { account, player: EntityId(player), others, skips_queue: false, since: Time(0) };
-    cluster.knock(login, knock).expect("the master answers")
+fn request_entry(cluster: &mut Cluster, login: ProcessId, player: u64) -> EntryAnswer {
+    let account = AccountId(player / 10);
+    let others = vec![EntityId(player ^ 1)];
+    let request_entry = EntryRequest {
+        account,
+        player: EntityId(player),
+        others,
+        skips_queue: false,
+        since: Time(0),
+    };
+    cluster.request_entry(login, request_entry).expect("the master answers")
 }
 
 fn position(cluster: &mut Cluster, login: ProcessId, player: u64) -> Option<u32> {
-    if let Verdict::Queued { position, .. } = knock(cluster, login, player) {
+    if let EntryAnswer::Queued { position, .. } = request_entry(cluster, login, player) {
         Some(position)
     } else {
         None
@@ -34,7 +40,8 @@ fn position(cluster: &mut Cluster, login: ProcessId, player: u64) -> Option<u32>
 }
 
 fn ticket(cluster: &mut Cluster, login: ProcessId, player: u64) -> (Ticket, Vec<String>) {
-    let Verdict::Seated { expires, mut gateways } = knock(cluster, login, player) else {
+    let EntryAnswer::Seated { expires, mut gateways } = request_entry(cluster, login, player)
+    else {
         panic!("no seat")
     };
     gateways.sort();
@@ -53,8 +60,8 @@ fn connected<const N: usize>(cluster: &mut Cluster, bots: [BotId; N]) -> [bool; 
 fn one_account_at_two_gateways_at_once_has_one_body_and_the_newer_login_stays() {
     for (seed, second) in (0..40).zip([10, 11].into_iter().cycle()) {
         let (mut cluster, logins) = with_logins(fixed().seed(seed));
-        let ((older, gateways), (newer, _)) =
-            (ticket(&mut cluster, logins[0], 10), ticket(&mut cluster, logins[1], second));
+        let (older, gateways) = ticket(&mut cluster, logins[0], 10);
+        let (newer, _) = ticket(&mut cluster, logins[1], second);
         let first = cluster.present(older, &gateways[0]);
         // Nearer together than their links' delays, either of one character's logins may be the newer.
         let is_close = seed % 4 < 2;
@@ -74,8 +81,8 @@ fn a_ticket_lets_one_connection_in_even_as_its_object_server_dies() {
     for (seed, wait) in (0..24).zip([0.0, 0.5, 3.0].into_iter().cycle()) {
         let (mut cluster, [login, _]) = with_logins(fixed().seed(seed));
         let (ticket, gateways) = ticket(&mut cluster, login, 10);
-        let (owner, first) =
-            (cluster.owner_of(ticket.player), cluster.present(ticket.clone(), &gateways[0]));
+        let owner = cluster.owner_of(ticket.player);
+        let first = cluster.present(ticket.clone(), &gateways[0]);
         cluster.run_for(seconds(if wait == 0.0 { 0.0 } else { 1.0 }));
         if seed % 2 == 0 {
             cluster.kill(owner);

@@ -6,7 +6,7 @@ use worldmesh_client::{Payload, Point, RequestId, Session, Step, Vec2};
 use worldmesh_gateway::Effect;
 use worldmesh_protocol::fields::PayloadInternals;
 use worldmesh_protocol::input::Input;
-use worldmesh_protocol::{Ask, Controls, Deframer, Hello};
+use worldmesh_protocol::{ClientMessage, Controls, Deframer, Hello};
 
 use crate::probe::Order::WalkTo;
 use crate::probe::*;
@@ -18,7 +18,7 @@ fn controls(first: u32, inputs: Vec<Input>) -> Vec<u8> {
 #[test]
 fn a_bad_message_closes_that_connection_alone_and_says_why() {
     let hello = Hello::with_ticket(String::new()).encode();
-    let request = Ask::Request {
+    let request = ClientMessage::Request {
         request: RequestId(1),
         is_repeat: false,
         command: Payload::from_bytes(vec![0]),
@@ -41,23 +41,30 @@ fn a_bad_message_closes_that_connection_alone_and_says_why() {
         ),
         (hello, false, 1, "malformed message: a message has an invalid tag"),
         (controls(2, vec![]), true, 2000, "too many messages"),
-        (Ask::Command(Payload::from_bytes(vec![])).encode(), false, 1, "invalid empty command"),
         (
-            Ask::Command(Payload::from_bytes(vec![0])).encode(),
+            ClientMessage::Command(Payload::from_bytes(vec![])).encode(),
+            false,
+            1,
+            "invalid empty command",
+        ),
+        (
+            ClientMessage::Command(Payload::from_bytes(vec![0])).encode(),
             false,
             65,
             "over 64 commands are waiting",
         ),
         (request.encode(), false, 65, "over 64 requests are open"),
-        (Ask::Watch(8, None).encode(), false, 1, "rectangles are numbered below 8"),
-        (Ask::Watch(7, None).encode(), false, 2000, "too many messages"),
+        (ClientMessage::Watch(8, None).encode(), false, 1, "rectangles are numbered below 8"),
+        (ClientMessage::Watch(7, None).encode(), false, 2000, "too many messages"),
     ] {
         let mut cluster = fixed_layout(0);
         let [offender, first, second] = [500.0, 505.0, 510.0].map(|x| cluster.puppet(at(x, 500.0)));
-        [first, second]
-            .iter()
-            .for_each(|&bystander| cluster.order(bystander, [WalkTo(at(520.0, 520.0))]));
-        (0..copies).for_each(|_| cluster.send_raw(offender, bytes.clone(), as_datagram));
+        for &bystander in [first, second].iter() {
+            cluster.order(bystander, [WalkTo(at(520.0, 520.0))]);
+        }
+        for _ in 0..copies {
+            cluster.send_raw(offender, bytes.clone(), as_datagram);
+        }
         cluster.run_for(seconds(2.0));
         let violations = cluster.finish().violations;
         assert!(
@@ -71,7 +78,9 @@ fn a_bad_message_closes_that_connection_alone_and_says_why() {
 fn a_burst_is_throttled_and_forgiven() {
     let mut cluster = fixed_layout(0);
     let player = cluster.puppet(at(500.0, 500.0));
-    (0..500).for_each(|_| cluster.send_raw(player, controls(2, vec![]), true));
+    for _ in 0..500 {
+        cluster.send_raw(player, controls(2, vec![]), true);
+    }
     cluster.send_raw(player, controls(2, vec![Input::Teleport(at(1.0, 1.0))]), true);
     cluster.run_for(seconds(5.0));
     assert_eq!(
@@ -106,7 +115,7 @@ fn nan_infinity_and_huge_coordinates_are_never_stored() {
     cluster.perform(player, [press(button::NONSENSE, Vec2::X)]);
     let (_, state, _) = cluster.player_body(player);
     assert_eq!(
-        (state.pose.point, state.pose.z, state.stance.radii.view),
+        (state.pose.point, state.pose.z, state.settings.radii.view),
         (at(500.0, 500.0), 0, None)
     );
 
@@ -127,17 +136,20 @@ fn those_for_whom_no_gateway_has_room_wait() {
 
 #[test]
 fn a_client_never_panics_at_damage_to_what_a_gateway_has_sent() {
-    let (mut cluster, [effects, recorded]) = (fixed_layout(0), crate::lab::notebook());
+    let mut cluster = fixed_layout(0);
+    let [effects, recorded] = crate::lab::notebook();
     let walker = cluster.puppet(at(500.0, 500.0));
     cluster.tamper_downstream(move |bot, sent| {
         effects.borrow_mut().extend(sent.iter().filter(|_| bot != walker).cloned())
     });
     cluster.puppet(at(570.0, 500.0));
     cluster.perform(walker, [WalkTo(at(485.0, 500.0))]);
-    let (recorded, mut random) = (recorded.take(), Random::seeded(1));
+    let recorded = recorded.take();
+    let mut random = Random::seeded(1);
 
     let play = |effects: Vec<Effect>| {
-        let (mut greeting, mut session) = (Deframer::default(), None::<Session>);
+        let mut greeting = Deframer::default();
+        let mut session = None::<Session>;
         for effect in effects {
             match (effect, &mut session) {
                 (Effect::Stream(bytes), None) => {
@@ -162,11 +174,9 @@ fn a_client_never_panics_at_damage_to_what_a_gateway_has_sent() {
         if let Effect::Stream(bytes) | Effect::Datagram(bytes) = &mut effects[index as usize] {
             let at = (random.bits() % bytes.len() as u64) as usize;
             let byte = [0, 0x7f, 0x80, 0xff, random.bits() as u8][random.bits() as usize % 5];
-            bytes
-                .iter_mut()
-                .skip(at)
-                .take(1 + random.bits() as usize % 4)
-                .for_each(|it| *it = byte);
+            for it in bytes.iter_mut().skip(at).take(1 + random.bits() as usize % 4) {
+                *it = byte;
+            }
         }
         play(effects)
     });

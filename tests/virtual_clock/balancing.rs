@@ -152,7 +152,8 @@ fn a_split_survives_its_target_draining_and_further_splits_while_it_migrates() {
 #[test]
 fn everyone_on_one_point_causes_no_splitting() {
     let mut cluster = start(shape(&[]));
-    let (before, shepherd) = (cluster.status().layout_version, cluster.puppet(at(500.0, 500.0)));
+    let before = cluster.status().layout_version;
+    let shepherd = cluster.puppet(at(500.0, 500.0));
     cluster.order(shepherd, [press(button::PILE, Vec2::ZERO); 5]);
     cluster.run_for(seconds(25.0));
     assert!(

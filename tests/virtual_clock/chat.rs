@@ -47,9 +47,9 @@ fn a_line_reaches_just_those_whom_its_channel_names() {
     );
     assert_eq!(hearers(&mut cluster, bots, Channel::World), [true; 4]);
 
-    [1, 2, 3]
-        .into_iter()
-        .for_each(|index| cluster.session_mut(bots[index]).join_channel("guild").unwrap());
+    for index in [1, 2, 3] {
+        cluster.session_mut(bots[index]).join_channel("guild").unwrap();
+    }
     assert_eq!(hearers(&mut cluster, bots, guild()), [false; 4], "the speaker is no member");
     cluster.session_mut(bots[0]).join_channel("guild").unwrap();
     assert_eq!(hearers(&mut cluster, bots, guild()), [true; 4]);
@@ -94,9 +94,9 @@ fn a_line_that_goes_nowhere_is_refused_with_the_reason() {
 fn a_chatterbox_is_held_to_the_rate_and_told_so_while_the_game_itself_is_not() {
     let (mut cluster, [ann, bob, ..]) = four_players();
     for (channel, allowed) in [(Channel::Nearby, 10), (Channel::World, 2)] {
-        (0..30).for_each(|number| {
-            cluster.session_mut(ann).say(channel.clone(), &number.to_string()).unwrap()
-        });
+        for number in 0..30 {
+            cluster.session_mut(ann).say(channel.clone(), &number.to_string()).unwrap();
+        }
         cluster.run_for(seconds(11.0));
         assert_eq!(
             lines(cluster.take_events(bob)),

@@ -59,7 +59,9 @@ fn in_snapshots(change: impl Fn(u64, &mut Vec<Update>) + 'static) -> impl FnOnce
                     Vec::from_iter(std::iter::from_fn(|| Update::get(&mut rest).ok()));
                 change(snapshot.tick.0, &mut updates);
                 *bytes = snapshot.encode();
-                updates.iter().for_each(|update| update.put(bytes));
+                for update in updates.iter() {
+                    update.put(bytes);
+                }
             }
         });
     }
@@ -132,7 +134,9 @@ fn a_missing_an_extra_and_a_misplaced_bot_are_each_view_errors() {
 #[test]
 fn an_input_that_a_handoff_skips_is_lost() {
     let report = run_with(in_handoffs(|body| {
-        body.state.steering.iter_mut().for_each(|steering| steering.inputs.last += 1)
+        if let Some(steering) = &mut body.state.steering {
+            steering.inputs.last += 1;
+        }
     }));
     assert_caught(&report, report.inputs_lost, "inputs lost");
 }
@@ -152,7 +156,9 @@ fn inputs_that_are_swapped_or_never_applied_are_lost() {
         let report = run_with(|cluster| {
             cluster.tamper(move |_, message| {
                 let Message::Node(ToNode::Inputs(windows)) = message else { return true };
-                windows.iter_mut().for_each(|window| window.inputs.reverse());
+                for window in windows.iter_mut() {
+                    window.inputs.reverse();
+                }
                 !never
             });
         });

@@ -75,10 +75,8 @@ fn shards_move_without_loss_when_an_object_server_joins_or_is_drained() {
     for seed in 0..4 {
         let mut cluster = start(fixed().seed(seed));
         let bots = wanderers(&mut cluster, 8);
-        let (players, drained) = (
-            Vec::from_iter(bots.iter().map(|&bot| cluster.player(bot))),
-            cluster.running(Role::ObjectServer)[0],
-        );
+        let players = Vec::from_iter(bots.iter().map(|&bot| cluster.player(bot)));
+        let drained = cluster.running(Role::ObjectServer)[0];
         for &bot in &bots {
             cluster.take_events(bot);
             cluster.ask(bot, mint(100)).unwrap();
@@ -160,10 +158,12 @@ fn without_the_store_players_move_and_requests_end_within_a_bound_and_then_all_c
     ];
     for outage in outages {
         let mut cluster = start(fixed());
-        let ([ann, bob], links) = (cluster.strangers(), cluster.links().clone());
+        let [ann, bob] = cluster.strangers();
+        let links = cluster.links().clone();
         cluster.ask(ann, mint(5)).unwrap();
         outage(&mut cluster);
-        let (payee, payment) = (cluster.player(bob), pay(vec![cluster.player(bob)]));
+        let payee = cluster.player(bob);
+        let payment = pay(vec![cluster.player(bob)]);
         let request = cluster.session_mut(ann).request(&payment).unwrap();
         cluster.make(ann, move |_, body| Ok(body.send_to_record(payee, mint(10))?));
         assert!(cluster.walk_to(ann, at(1070.0, 500.0)));
@@ -202,7 +202,8 @@ fn killing_or_freezing_any_process_at_any_step_of_a_trade_keeps_the_totals() {
         cluster.expect_faults();
         let bots @ [ann, bob] = cluster.strangers();
         cluster.ask(ann, mint(5)).unwrap();
-        let (victim, payment) = (choose(&mut cluster, bots), pay(vec![cluster.player(bob)]));
+        let victim = choose(&mut cluster, bots);
+        let payment = pay(vec![cluster.player(bob)]);
         let request = cluster.session_mut(ann).request(&payment).unwrap();
         cluster.run_for(moment);
         if is_killed {
@@ -231,7 +232,8 @@ fn killing_or_freezing_any_process_at_any_step_of_a_trade_keeps_the_totals() {
 fn a_stop_while_the_store_is_slow_saves_everything_first() {
     let mut cluster = start(fixed());
     let [ann, bob] = cluster.strangers();
-    let (id, payee) = (cluster.player(ann), cluster.player(bob));
+    let id = cluster.player(ann);
+    let payee = cluster.player(bob);
     cluster.links().store_delay = seconds(2.0)..=seconds(2.0);
     cluster.bid(ann, move |hero, body| {
         hero.level = 7;
@@ -241,7 +243,9 @@ fn a_stop_while_the_store_is_slow_saves_everything_first() {
     assert!(cluster.run_until(seconds(1.0), |cluster| cluster.hero(ann).fields.level == 7));
     for role in [Role::Gateway, Role::Node, Role::ObjectServer] {
         let processes = cluster.running(role);
-        processes.iter().for_each(|&process| cluster.stop(process));
+        for &process in processes.iter() {
+            cluster.stop(process);
+        }
         assert!(cluster.run_until(seconds(30.0), |cluster| cluster.running(role).is_empty()));
         assert!(processes.iter().all(|&it| cluster.ending(it) == Some(Ending::Stopped)), "{role}");
     }

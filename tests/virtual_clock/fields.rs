@@ -70,7 +70,7 @@ fn a_clients_raw_bytes_hold_no_one_elses_owner_field_no_server_field_and_no_stea
         });
         cluster.ask(bot, note).unwrap();
     }
-    let hides = deed(|body| {
+    let hides = hook_fn(|body| {
         body.set_stealth(1);
         Ok(())
     });
@@ -111,7 +111,8 @@ fn only_the_fields_that_changed_travel_and_they_arrive_though_most_datagrams_are
         hero.title = "the Unchanging".into();
         Ok(())
     });
-    let (tape, id) = (wiretap(&mut cluster, |_| true), cluster.player(ann));
+    let tape = wiretap(&mut cluster, |_| true);
+    let id = cluster.player(ann);
     cluster.take_events(bob);
     cluster.links().datagram_loss = 0.6;
     cluster.head_for(ann, at(1040.0, 500.0));
@@ -138,10 +139,12 @@ fn a_field_that_is_larger_than_many_ticks_budgets_arrives_whole_and_within_the_b
     let mut cluster = start(fixed());
     let [ann, bob] = [500.0, 505.0].map(|x| cluster.join_at(at(x, 500.0)));
     cluster.make(ann, |hero, _| {
-        (hero.title, hero.diary) = ("t".repeat(70_000), "d".repeat(20_000));
+        hero.title = "t".repeat(70_000);
+        hero.diary = "d".repeat(20_000);
         Ok(())
     });
-    let (late, id) = (cluster.join_at(at(510.0, 500.0)), cluster.player(ann));
+    let late = cluster.join_at(at(510.0, 500.0));
+    let id = cluster.player(ann);
     cluster.walk_to(bob, at(505.0, 560.0));
     cluster.run_for(seconds(2.0));
     let lengths = [ann, bob, late].map(|bot| {
@@ -165,8 +168,8 @@ fn masks_hide_a_body_from_clients_and_watchers_alike() {
             body.set_detection(detection);
             Ok(())
         });
-        let (id, entries) =
-            (cluster.player(target), cluster.body::<Imp>(watcher).unwrap().fields.mind.entries());
+        let id = cluster.player(target);
+        let entries = cluster.body::<Imp>(watcher).unwrap().fields.mind.entries();
         let last = entries
             .into_iter()
             .rfind(|entry| [Entry::Entered(id), Entry::Left(id)].contains(entry));
@@ -190,7 +193,7 @@ fn masks_hide_a_body_from_clients_and_watchers_alike() {
 fn a_kind_with_a_short_range_is_seen_and_heard_only_from_close_by() {
     let mut cluster = start(fixed());
     let ann = cluster.join_at(at(500.0, 500.0));
-    let creaks = deed(|body| Ok(body.emit("creak".into())?));
+    let creaks = hook_fn(|body| Ok(body.emit("creak".into())?));
     let chest = cluster.conjure(
         ann,
         move || Chest { mind: Mind { on_tick: Some(creaks), ..Mind::default() } },
@@ -215,7 +218,7 @@ fn an_event_reaches_those_nearby_once_across_nodes_and_gateways_even_as_its_body
     let near =
         [(990.0, 990.0), (1010.0, 990.0), (1040.0, 1040.0)].map(|(x, y)| cluster.join_at(at(x, y)));
     let far = cluster.join_at(at(1100.0, 1000.0));
-    let bursts = deed(|body| {
+    let bursts = hook_fn(|body| {
         body.despawn();
         Ok(body.emit("bang".into())?)
     });
@@ -236,7 +239,7 @@ fn more_events_than_the_budget_holds_are_counted_and_the_nearest_are_kept() {
     let ann = cluster.join_at(at(500.0, 500.0));
     cluster.make(ann, |_, body| {
         for distance in (1..=50).rev() {
-            let roars = deed(move |body| {
+            let roars = hook_fn(move |body| {
                 body.despawn();
                 (0..10).try_for_each(|_| Ok(body.emit(distance.to_string())?))
             });
@@ -273,12 +276,12 @@ fn endless_long_lines_and_large_fields_keep_no_body_from_entering_or_leaving() {
     let mut cluster = start(fixed());
     let ann = cluster.join_at(at(500.0, 500.0));
     cluster.make(ann, |hero, _| {
-        hero.mind.on_tick = Some(deed(|body| {
+        hero.mind.on_tick = Some(hook_fn(|body| {
             (0..3).try_for_each(|_| Ok(body.say(worldmesh::Channel::World, &"x".repeat(500))?))
         }));
         Ok(())
     });
-    let vanishes = Some(deed(|body| {
+    let vanishes = Some(hook_fn(|body| {
         if body.tick() % 200 == 0 {
             body.despawn();
         }
@@ -320,7 +323,7 @@ fn a_client_that_confirms_nothing_still_sees_no_further_than_its_narrowed_radius
         });
         cluster.run_for(seconds(0.1));
     }
-    let blinds = Message::Do(deed(|body| {
+    let blinds = Message::Do(hook_fn(|body| {
         body.set_view_radius(10.0);
         Ok(())
     }));

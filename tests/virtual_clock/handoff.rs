@@ -30,7 +30,8 @@ fn crossing_once_and_then_jittering_on_the_line_is_one_handoff() {
     let mut cluster = fixed_layout(0);
     let walker = cluster.puppet(at(990.0, 500.0));
     cluster.run_for(seconds(1.0));
-    let (before, first_node) = (cluster.status().handoffs, cluster.player_body(walker).0);
+    let before = cluster.status().handoffs;
+    let first_node = cluster.player_body(walker).0;
     let jitter = [at(998.5, 500.0), at(1001.5, 500.0)].map(WalkTo).into_iter().cycle().take(40);
     cluster.perform(walker, [WalkTo(at(1005.0, 500.0))].into_iter().chain(jitter));
     assert_eq!(cluster.status().handoffs - before, 1);
@@ -43,8 +44,8 @@ fn disconnecting_at_each_step_of_a_handoff_leaves_no_orphan_and_no_copy() {
     for millis in (0..600).step_by(7) {
         let mut cluster = fixed_layout(millis);
         cluster.links().cluster_delay = seconds(0.005)..=seconds(0.03);
-        let (viewer, walker) =
-            (cluster.puppet(at(1010.0, 510.0)), cluster.puppet(at(1000.0 - 3.0, 500.0)));
+        let viewer = cluster.puppet(at(1010.0, 510.0));
+        let walker = cluster.puppet(at(1000.0 - 3.0, 500.0));
         cluster.perform(walker, [WalkTo(at(999.9, 500.0))]);
         cluster.order(walker, [WalkTo(at(1020.0, 500.0))]);
         cluster.run_for(seconds(millis as f64 / 1000.0));
@@ -66,7 +67,8 @@ fn disconnecting_at_each_step_of_a_handoff_leaves_no_orphan_and_no_copy() {
 #[test]
 fn fields_timers_and_sight_survive_handoffs_and_far_teleports() {
     let mut cluster = fixed_layout(0);
-    let (walker, companion) = (cluster.puppet(at(990.0, 990.0)), cluster.puppet(at(993.0, 990.0)));
+    let walker = cluster.puppet(at(990.0, 990.0));
+    let companion = cluster.puppet(at(993.0, 990.0));
     let circuit = [(1010.0, 990.0), (1010.0, 1010.0), (990.0, 1010.0), (990.0, 990.0)];
     cluster.order(companion, circuit.map(|(x, y)| WalkTo(at(x + 3.0, y))));
     cluster.perform(walker, circuit.map(|(x, y)| WalkTo(at(x, y))));
@@ -91,10 +93,11 @@ fn a_body_that_crosses_a_border_is_never_seen_to_step_back_or_wait() {
     for (seed, delay) in (0..60).zip([0.0125, 0.08].into_iter().cycle()) {
         let mut cluster = fixed_layout(seed);
         let links = cluster.links();
-        (links.cluster_delay, links.client_delay, links.datagram_loss) =
-            (seconds(0.0)..=seconds(delay), seconds(0.01)..=seconds(0.01), 0.0);
-        let (walker, viewer) =
-            (cluster.puppet(at(985.0, 500.0)), cluster.puppet(at(1000.0, 530.0)));
+        links.cluster_delay = seconds(0.0)..=seconds(delay);
+        links.client_delay = seconds(0.01)..=seconds(0.01);
+        links.datagram_loss = 0.0;
+        let walker = cluster.puppet(at(985.0, 500.0));
+        let viewer = cluster.puppet(at(1000.0, 530.0));
         cluster.order(walker, [WalkTo(at(1100.0, 500.0))]);
         cluster.run_for(seconds(0.5));
         let track: Vec<i32> = (0..70)
@@ -115,7 +118,8 @@ fn a_body_that_crosses_a_border_is_never_seen_to_step_back_or_wait() {
 fn after_a_teleport_no_hook_runs_on_a_node_that_cannot_see_the_place() {
     for destination in [at(700.0, 700.0), at(1700.0, 1700.0)] {
         let mut cluster = fixed_layout(0);
-        let (traveller, _host) = (cluster.puppet(at(100.0, 100.0)), cluster.puppet(destination));
+        let traveller = cluster.puppet(at(100.0, 100.0));
+        let _host = cluster.puppet(destination);
         cluster.perform(
             traveller,
             [teleport(destination), press(1, Vec2::ZERO), press(2, Vec2::ZERO)],
@@ -128,7 +132,8 @@ fn after_a_teleport_no_hook_runs_on_a_node_that_cannot_see_the_place() {
 fn a_short_teleport_over_a_border_stays_in_view() {
     for seed in 0..5 {
         let mut cluster = fixed_layout(seed);
-        let (jumper, viewer) = (cluster.puppet(at(980.0, 500.0)), cluster.puppet(at(995.0, 510.0)));
+        let jumper = cluster.puppet(at(980.0, 500.0));
+        let viewer = cluster.puppet(at(995.0, 510.0));
         cluster.perform(jumper, [teleport(at(1040.0, 500.0))]);
         assert_eq!(cluster.comings_and_goings(viewer, jumper), [false; 0]);
         assert!(
@@ -178,7 +183,8 @@ fn bots_that_teleport_about_while_the_layout_changes_see_no_seam() {
         let settings = shape(&["world.bounds=[0,0,600,600]", "balance.min_load=0"]);
         let mut cluster = start(settings.seed(seed).nodes(2 + seed as usize % 7));
         let restless = |bot| {
-            let (mut random, mut way) = (Random::seeded(seed * 100 + bot), Vec2::X);
+            let mut random = Random::seeded(seed * 100 + bot);
+            let mut way = Vec2::X;
             Part::new(at(300.0, 300.0), move |moment| {
                 let meeting = Random::seeded(seed + moment.elapsed.as_secs() / 4).in_disc() * 250.0;
                 match random.bits() % 60 {

@@ -70,11 +70,13 @@ fn a_command_that_the_game_cannot_read_is_refused_by_its_number() {
 fn commands_sent_while_crossing_apply_once_and_in_their_place_among_the_steps() {
     for seed in 0..4 {
         let mut cluster = start(fixed().seed(seed));
-        let (ann, [notes, noted]) = (cluster.join_at(at(990.0, 500.0)), notebook());
+        let ann = cluster.join_at(at(990.0, 500.0));
+        let [notes, noted] = notebook();
         cluster.links().datagram_loss = 0.2;
         let mut expected = Vec::new();
         for number in 0..120 {
-            let (notes, session) = (notes.clone(), cluster.session_mut(ann));
+            let notes = notes.clone();
+            let session = cluster.session_mut(ann);
             session
                 .step(
                     worldmesh::Step::towards(if number < 60 { Vec2::X } else { Vec2::NEG_X })
@@ -98,7 +100,8 @@ fn commands_sent_while_crossing_apply_once_and_in_their_place_among_the_steps() 
 #[test]
 fn a_command_that_a_dead_node_may_have_applied_is_not_sent_again() {
     let mut cluster = start(fixed());
-    let (ann, [runs, counted]) = (cluster.join_at(at(500.0, 500.0)), notebook());
+    let ann = cluster.join_at(at(500.0, 500.0));
+    let [runs, counted] = notebook();
     let node = ProcessId(cluster.hero(ann).node);
     cluster.tamper(|_, message| !matches!(message, Wire::Gateway(ToGateway::OwnBodies(_))));
     cluster.bid(ann, move |_, _| {
@@ -117,12 +120,12 @@ fn a_command_that_a_dead_node_may_have_applied_is_not_sent_again() {
 fn a_body_can_despawn_itself_or_another_inside_an_enter_hook() {
     let mut cluster = start(fixed());
     let [ann, bob] = [1030.0, 1031.0].map(|x| cluster.join_at(at(x, 500.0)));
-    let vanish = deed(|body| {
+    let vanish = hook_fn(|body| {
         body.despawn();
         Ok(())
     });
     let [farewells, said] = notebook();
-    let on_despawn = Some(deed(move |body| {
+    let on_despawn = Some(hook_fn(move |body| {
         farewells.borrow_mut().push(body.id());
         Ok(())
     }));
@@ -136,7 +139,7 @@ fn a_body_can_despawn_itself_or_another_inside_an_enter_hook() {
         move || imp(Mind { on_despawn, ..Mind::default() }),
         at(1003.0, 505.0),
     );
-    let kills = deed(move |body| Ok(body.send(victim, Message::Do(vanish))?));
+    let kills = hook_fn(move |body| Ok(body.send(victim, Message::Do(vanish))?));
     let killer = cluster.conjure(
         ann,
         move || imp(Mind { on_enter: Some(kills), ..Mind::default() }),
@@ -146,7 +149,7 @@ fn a_body_can_despawn_itself_or_another_inside_an_enter_hook() {
     // Both enter in one tick, and the second enter finds the shy one gone.
     let second = cluster.player(bob);
     cluster.make(ann, move |_, body| {
-        let jump = Message::Do(deed(|body| {
+        let jump = Message::Do(hook_fn(|body| {
             body.teleport(at(1003.0, 500.0));
             Ok(())
         }));
@@ -169,10 +172,11 @@ fn a_player_gets_spawn_at_each_login_and_despawn_at_each_logout_even_in_mid_hand
     for delay in 0..12 {
         let mut cluster = start(fixed().seed(delay));
         let [ann, bob] = [1001.0, 100.0].map(|x| cluster.join_at(at(x, 500.0)));
-        let (witness, before) = (cluster.player(bob), cluster.hero(ann).node);
+        let witness = cluster.player(bob);
+        let before = cluster.hero(ann).node;
         cluster.make(ann, move |hero, _| {
             hero.mind.on_despawn =
-                Some(deed(move |body| Ok(body.send(witness, Message::Number(7))?)));
+                Some(hook_fn(move |body| Ok(body.send(witness, Message::Number(7))?)));
             Ok(())
         });
         cluster.head_for(ann, at(990.0, 500.0));
@@ -201,7 +205,8 @@ fn queries_reach_over_a_border_and_rank_by_distance() {
     });
     let other = cluster.player(bob);
     cluster.make(bob, |hero, body| {
-        (hero.level, hero.diary) = (3, "private".into());
+        hero.level = 3;
+        hero.diary = "private".into();
         body.set_stealth(1);
         Ok(())
     });
@@ -230,9 +235,10 @@ fn queries_reach_over_a_border_and_rank_by_distance() {
 fn the_past_that_a_hook_sees_is_exact_through_handoffs_and_new_layouts() {
     let mut cluster =
         start(Shape::default().steady(Duration::from_millis(5)).set("balance.min_load=0"));
-    let (ann, [walked, truth], [asked, answers]) =
-        (cluster.join_at(at(1000.0, 1000.0)), notebook(), notebook());
-    let runs = deed(move |body| {
+    let ann = cluster.join_at(at(1000.0, 1000.0));
+    let [walked, truth] = notebook();
+    let [asked, answers] = notebook();
+    let runs = hook_fn(move |body| {
         walked.borrow_mut().push((body.id(), body.tick() - 1, body.position()));
         let home = body.position().offset_to(at(1000.0, 1000.0));
         let velocity = body.velocity() + body.random().in_disc() * 6.0 + home * 0.03;
@@ -263,10 +269,9 @@ fn the_past_that_a_hook_sees_is_exact_through_handoffs_and_new_layouts() {
     assert!(cluster.status().handoffs > 100 && cluster.status().layout_version.0 > 7);
 
     let mut by_tick = std::collections::BTreeMap::<_, Vec<_>>::new();
-    truth
-        .take()
-        .into_iter()
-        .for_each(|(id, tick, point)| by_tick.entry(tick).or_default().push((id, point)));
+    for (id, tick, point) in truth.take() {
+        by_tick.entry(tick).or_default().push((id, point));
+    }
     let until = cluster.tick() - 3;
     for (id, tick, here, mut seen) in answers
         .take()
@@ -277,7 +282,9 @@ fn the_past_that_a_hook_sees_is_exact_through_handoffs_and_new_layouts() {
         expected.retain(|&(other, point)| {
             other != id && here.distance_squared(point) <= (20 * 256) * (20 * 256)
         });
-        [&mut seen, &mut expected].into_iter().for_each(|list| list.sort_by_key(|&(id, _)| id));
+        for list in [&mut seen, &mut expected] {
+            list.sort_by_key(|&(id, _)| id);
+        }
         let wrong = seen.iter().zip(&expected).find(|(seen, expected)| seen != expected);
         assert_eq!((wrong, seen.len()), (None, expected.len()), "at tick {tick}");
     }
@@ -286,10 +293,13 @@ fn the_past_that_a_hook_sees_is_exact_through_handoffs_and_new_layouts() {
 #[test]
 fn named_timers_fire_on_time_after_a_teleport_three_regions_away_and_can_be_cancelled() {
     let mut cluster = start(fixed().nodes(16));
-    let (ann, [set, set_at]) = (cluster.join_at(at(100.0, 100.0)), notebook());
+    let ann = cluster.join_at(at(100.0, 100.0));
+    let [set, set_at] = notebook();
     let before = cluster.hero(ann).node;
     cluster.make(ann, move |hero, body| {
-        (hero.title, hero.diary, hero.dossier) = ("a".into(), "b".into(), "c".into());
+        hero.title = "a".into();
+        hero.diary = "b".into();
+        hero.dossier = "c".into();
         set.borrow_mut().push(body.tick());
         [("soon", 1), ("later", 20), ("never", 5)]
             .into_iter()
@@ -298,7 +308,8 @@ fn named_timers_fire_on_time_after_a_teleport_three_regions_away_and_can_be_canc
         body.teleport(at(1900.0, 1900.0));
         Ok(())
     });
-    let (hero, tick) = (cluster.hero(ann), set_at.take()[0]);
+    let hero = cluster.hero(ann);
+    let tick = set_at.take()[0];
     assert!(hero.node != before && hero.position == at(1900.0, 1900.0));
     assert_eq!([hero.fields.title, hero.fields.diary, hero.fields.dossier], ["a", "b", "c"]);
     assert_eq!(

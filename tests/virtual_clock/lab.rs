@@ -15,29 +15,31 @@ use worldmesh_testkit::Simulation;
 pub const DUNGEON: &str = "dungeon";
 pub const NURSERY: &str = "nursery";
 
-type BodyDeed = Rc<dyn Fn(&mut Body<'_, Lab>) -> Outcome>;
-type HeroDeed = Rc<dyn Fn(&mut Hero, &mut Body<'_, Lab>) -> Outcome>;
-type RecordDeed = Rc<dyn Fn(&mut Vault, &mut Transaction<'_, Lab>) -> Outcome>;
+type BodyFn = Rc<dyn Fn(&mut Body<'_, Lab>) -> Outcome>;
+type HeroFn = Rc<dyn Fn(&mut Hero, &mut Body<'_, Lab>) -> Outcome>;
+type RecordFn = Rc<dyn Fn(&mut Vault, &mut Transaction<'_, Lab>) -> Outcome>;
 
 thread_local! {
-    static DEEDS: RefCell<Vec<BodyDeed>> = RefCell::default();
-    static HERO_DEEDS: RefCell<Vec<HeroDeed>> = RefCell::default();
-    static RECORD_DEEDS: RefCell<Vec<RecordDeed>> = RefCell::default();
+    static HOOK_FNS: RefCell<Vec<BodyFn>> = RefCell::default();
+    static HERO_HOOK_FNS: RefCell<Vec<HeroFn>> = RefCell::default();
+    static RECORD_HOOK_FNS: RefCell<Vec<RecordFn>> = RefCell::default();
 }
 
 /// Something for a body to do.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Deed(usize);
+pub struct HookFn(usize);
 
-pub fn deed(deed: impl Fn(&mut Body<'_, Lab>) -> Outcome + 'static) -> Deed {
-    DEEDS.with_borrow_mut(|deeds| {
-        deeds.push(Rc::new(deed));
-        Deed(deeds.len() - 1)
+pub fn hook_fn(hook_fn: impl Fn(&mut Body<'_, Lab>) -> Outcome + 'static) -> HookFn {
+    HOOK_FNS.with_borrow_mut(|hook_fns| {
+        hook_fns.push(Rc::new(hook_fn));
+        HookFn(hook_fns.len() - 1)
     })
 }
 
-fn perform(deed: Option<Deed>, body: &mut Body<'_, Lab>) -> Outcome {
-    deed.map_or(Ok(()), |Deed(index)| DEEDS.with_borrow(|deeds| deeds[index].clone())(body))
+fn perform(hook_fn: Option<HookFn>, body: &mut Body<'_, Lab>) -> Outcome {
+    hook_fn.map_or(Ok(()), |HookFn(index)| {
+        HOOK_FNS.with_borrow(|hook_fns| hook_fns[index].clone())(body)
+    })
 }
 
 /// Something for a record to do.
@@ -45,9 +47,9 @@ fn perform(deed: Option<Deed>, body: &mut Body<'_, Lab>) -> Outcome {
 pub struct Deal(usize);
 
 pub fn deal(deal: impl Fn(&mut Vault, &mut Transaction<'_, Lab>) -> Outcome + 'static) -> Deal {
-    RECORD_DEEDS.with_borrow_mut(|deeds| {
-        deeds.push(Rc::new(deal));
-        Deal(deeds.len() - 1)
+    RECORD_HOOK_FNS.with_borrow_mut(|hook_fns| {
+        hook_fns.push(Rc::new(deal));
+        Deal(hook_fns.len() - 1)
     })
 }
 
@@ -73,7 +75,7 @@ pub fn pay(to: Vec<EntityId>) -> Deal {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Message {
     Number(u32),
-    Do(Deed),
+    Do(HookFn),
 }
 
 /// What has happened to a body.
@@ -92,11 +94,11 @@ pub enum Entry {
 /// What every kind here has: what it is to do in its hooks, and what has happened to it in which tick.
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Mind {
-    pub on_spawn: Option<Deed>,
-    pub on_tick: Option<Deed>,
-    pub on_enter: Option<Deed>,
-    pub on_timer: Option<Deed>,
-    pub on_despawn: Option<Deed>,
+    pub on_spawn: Option<HookFn>,
+    pub on_tick: Option<HookFn>,
+    pub on_enter: Option<HookFn>,
+    pub on_timer: Option<HookFn>,
+    pub on_despawn: Option<HookFn>,
     pub journal: Vec<(u64, Entry)>,
 }
 
@@ -158,7 +160,7 @@ macro_rules! minded {
             fn message(&mut self, body: &mut Body<'_, Lab>, from: EntityId, message: Message) -> Outcome {
                 match message {
                     Message::Number(number) => self.mind.note(body, Entry::Got(from, number)),
-                    Message::Do(deed) => perform(Some(deed), body),
+                    Message::Do(hook_fn) => perform(Some(hook_fn), body),
                 }
             }
 
@@ -201,7 +203,7 @@ minded!(Imp {});
 minded!(Chest {});
 minded!(Hero {
     fn command(&mut self, body: &mut Body<'_, Lab>, index: usize) -> Outcome {
-        HERO_DEEDS.with_borrow(|deeds| deeds[index].clone())(self, body)
+        HERO_HOOK_FNS.with_borrow(|hook_fns| hook_fns[index].clone())(self, body)
     }
 });
 
@@ -232,7 +234,7 @@ impl RecordHooks<Lab> for Vault {
     }
 
     fn command(&mut self, transaction: &mut Transaction<'_, Lab>, Deal(index): Deal) -> Outcome {
-        RECORD_DEEDS.with_borrow(|deeds| deeds[index].clone())(self, transaction)
+        RECORD_HOOK_FNS.with_borrow(|hook_fns| hook_fns[index].clone())(self, transaction)
     }
 
     fn message(
@@ -342,13 +344,13 @@ pub trait Bid {
     fn bid(
         &mut self,
         bot: BotId,
-        deed: impl Fn(&mut Hero, &mut Body<'_, Lab>) -> Outcome + 'static,
+        hook_fn: impl Fn(&mut Hero, &mut Body<'_, Lab>) -> Outcome + 'static,
     );
     /// The same, and runs until all that follows has had time to.
     fn make(
         &mut self,
         bot: BotId,
-        deed: impl Fn(&mut Hero, &mut Body<'_, Lab>) -> Outcome + 'static,
+        hook_fn: impl Fn(&mut Hero, &mut Body<'_, Lab>) -> Outcome + 'static,
     );
     /// Has the hero spawn a body.
     fn conjure<K: BodyHooks<Lab>>(
@@ -373,11 +375,11 @@ impl Bid for Cluster {
     fn bid(
         &mut self,
         bot: BotId,
-        deed: impl Fn(&mut Hero, &mut Body<'_, Lab>) -> Outcome + 'static,
+        hook_fn: impl Fn(&mut Hero, &mut Body<'_, Lab>) -> Outcome + 'static,
     ) {
-        let index = HERO_DEEDS.with_borrow_mut(|deeds| {
-            deeds.push(Rc::new(deed));
-            deeds.len() - 1
+        let index = HERO_HOOK_FNS.with_borrow_mut(|hook_fns| {
+            hook_fns.push(Rc::new(hook_fn));
+            hook_fns.len() - 1
         });
         self.session_mut(bot).command(&index).expect("there is room for a command");
     }
@@ -385,9 +387,9 @@ impl Bid for Cluster {
     fn make(
         &mut self,
         bot: BotId,
-        deed: impl Fn(&mut Hero, &mut Body<'_, Lab>) -> Outcome + 'static,
+        hook_fn: impl Fn(&mut Hero, &mut Body<'_, Lab>) -> Outcome + 'static,
     ) {
-        self.bid(bot, deed);
+        self.bid(bot, hook_fn);
         self.run_for(seconds(1.5));
     }
 

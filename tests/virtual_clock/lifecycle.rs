@@ -30,8 +30,8 @@ fn a_player_who_returns_stands_where_they_left_with_their_fields() {
     cluster.cast_again(player, idle());
     let (_, state, fields) = cluster.player_body(player);
     assert_eq!(
-        (state.pose.point, state.pose.yaw, state.stance.radii, fields.buttons),
-        (left.pose.point, left.pose.yaw, left.stance.radii, vec![42])
+        (state.pose.point, state.pose.yaw, state.settings.radii, fields.buttons),
+        (left.pose.point, left.pose.yaw, left.settings.radii, vec![42])
     );
 }
 

@@ -22,7 +22,8 @@ macro_rules! build {
             fn play(items: &mut Vec<Item>) {
                 let next = items.last().map_or(0, |item| item.serial + 1);
                 items.drain(..items.len().min(1));
-                items.iter_mut().for_each(|item| item.wear += 1);
+                for item in items.iter_mut() { item.wear += 1;
+}
                 let serials = if next == 0 { 0..4 } else { next..next + 1 };
                 items.extend(serials.map(|serial| Item { serial, wear: 0, $($member: $value + serial,)* }));
             }

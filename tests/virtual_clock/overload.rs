@@ -108,7 +108,8 @@ fn a_full_disk_closes_admission_and_kills_nothing() {
 fn setting_the_stores_clock_moves_neither_the_lease_nor_the_worlds_time() {
     let mut cluster = border_walkers();
     cluster.launch(Role::NodeMaster);
-    let (master, tick) = (cluster.running(Role::NodeMaster), cluster.tick());
+    let master = cluster.running(Role::NodeMaster);
+    let tick = cluster.tick();
     cluster.skew_store(seconds(3600.0));
     cluster.run_for(seconds(5.0));
     assert_eq!(cluster.running(Role::NodeMaster), master);

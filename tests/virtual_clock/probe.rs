@@ -118,17 +118,17 @@ impl BodyHooks<Probe> for Player {
                 let radius =
                     if step.buttons() == button::FLOCK { body.config().flock_radius } else { 0.0 };
                 for _ in 0..100 {
-                    let (at, drift) = (
-                        here.shifted(body.random().in_disc() * radius),
-                        step.direction() * TOP_SPEED,
-                    );
+                    let at = here.shifted(body.random().in_disc() * radius);
+                    let drift = step.direction() * TOP_SPEED;
                     body.spawn(Drifter { drift, ..Drifter::default() }, at).expect("there is room");
                 }
                 return Vec2::ZERO;
             }
-            button::THERE_AND_BACK => [here.shifted(Vec2::splat(500.0)), here]
-                .into_iter()
-                .for_each(|to| body.teleport(to)),
+            button::THERE_AND_BACK => {
+                for to in [here.shifted(Vec2::splat(500.0)), here] {
+                    body.teleport(to);
+                }
+            }
             button::NONSENSE => {
                 body.set_z(f32::NAN);
                 body.set_view_radius(f32::NAN);

@@ -53,12 +53,12 @@ fn stored_chest(cluster: &mut Cluster, by: BotId) -> EntityId {
 }
 
 /// Has the chest do something in its next tick but one.
-fn tell(cluster: &mut Cluster, by: BotId, chest: EntityId, deed: Deed) {
-    cluster.bid(by, move |_, body| Ok(body.send(chest, Message::Do(deed))?));
+fn tell(cluster: &mut Cluster, by: BotId, chest: EntityId, hook_fn: HookFn) {
+    cluster.bid(by, move |_, body| Ok(body.send(chest, Message::Do(hook_fn))?));
 }
 
-fn despawn() -> Deed {
-    deed(|body| {
+fn despawn() -> HookFn {
+    hook_fn(|body| {
         body.despawn();
         Ok(())
     })
@@ -78,15 +78,18 @@ fn loot_is_stored_with_the_state_that_dropped_it_or_not_at_all() {
     let mut outcomes = Vec::new();
     for millis in (100..300).step_by(10) {
         let (mut cluster, ann) = with_ann(steady());
-        let (payee, chest) = (cluster.player(ann), stored_chest(&mut cluster, ann));
-        let opens = deed(move |body| {
+        let payee = cluster.player(ann);
+        let chest = stored_chest(&mut cluster, ann);
+        let opens = hook_fn(move |body| {
             body.set_timer("opened", seconds(600.0))?;
             Ok(body.send_to_record(payee, mint(1))?)
         });
         let victims = [cluster.node_of(ann), cluster.owner_of(chest)];
         tell(&mut cluster, ann, chest, opens);
         cluster.run_for(Duration::from_millis(millis));
-        victims.into_iter().for_each(|victim| cluster.kill(victim));
+        for victim in victims {
+            cluster.kill(victim);
+        }
         cluster.run_for(RECOVERY);
         let timers =
             cluster.states().find(|(_, state, _)| state.id == chest).unwrap().1.timers.len();
@@ -99,9 +102,12 @@ fn loot_is_stored_with_the_state_that_dropped_it_or_not_at_all() {
 #[test]
 fn an_old_owners_grant_that_comes_after_the_takeover_is_refused() {
     let (mut cluster, ann) = with_ann(steady());
-    let (id, east) = (cluster.player(ann), node_at(&mut cluster, 1500.0, 500.0));
+    let id = cluster.player(ann);
+    let east = node_at(&mut cluster, 1500.0, 500.0);
     let old_owner = cluster.owner_of(id);
-    [Process(east), Store].into_iter().for_each(|to| cluster.cut(Process(old_owner), to));
+    for to in [Process(east), Store] {
+        cluster.cut(Process(old_owner), to);
+    }
     teleport(&mut cluster, ann, 1500.0, 500.0);
     cluster.freeze(old_owner);
     cluster.run_for(RECOVERY);
@@ -117,11 +123,12 @@ fn an_old_owners_grant_that_comes_after_the_takeover_is_refused() {
 #[test]
 fn a_new_owner_grants_nothing_until_every_node_has_answered() {
     let (mut cluster, ann) = with_ann(steady());
-    let (node, chest) = (cluster.node_of(ann), stored_chest(&mut cluster, ann));
+    let node = cluster.node_of(ann);
+    let chest = stored_chest(&mut cluster, ann);
     let old_owner = cluster.owner_of(chest);
     let heir = cluster.running(Role::ObjectServer).into_iter().find(|&id| id != old_owner).unwrap();
     cluster.cut(Process(old_owner), Store);
-    let leaves = deed(|body| {
+    let leaves = hook_fn(|body| {
         body.teleport(at(1500.0, 500.0));
         Ok(())
     });
@@ -143,7 +150,8 @@ fn a_new_owner_grants_nothing_until_every_node_has_answered() {
 #[test]
 fn a_grant_that_was_never_stored_is_not_issued_again_with_the_same_number() {
     let (mut cluster, ann) = with_ann(steady());
-    let (old_owner, [epochs, granted]) = (cluster.owner_of(cluster.player(ann)), notebook());
+    let old_owner = cluster.owner_of(cluster.player(ann));
+    let [epochs, granted] = notebook();
     cluster.tamper(move |_, message| {
         let message::Message::Node(ToNode::Grant { epoch, .. }) = message else { return true };
         epochs.borrow_mut().push(*epoch);
@@ -159,7 +167,8 @@ fn a_grant_that_was_never_stored_is_not_issued_again_with_the_same_number() {
 #[test]
 fn a_frozen_copy_outlives_its_object_server_and_goes_on_under_a_new_epoch() {
     let (mut cluster, ann) = with_ann(steady());
-    let (id, node) = (cluster.player(ann), cluster.node_of(ann));
+    let id = cluster.player(ann);
+    let node = cluster.node_of(ann);
     let old_owner = cluster.owner_of(id);
     cluster.cut(Process(node), Process(old_owner));
     cluster.bid(ann, |hero, body| {
@@ -194,21 +203,24 @@ fn a_body_whose_despawn_the_store_has_missed_is_not_restored() {
 #[test]
 fn a_stored_despawn_beats_a_frozen_copy_that_a_node_still_reports() {
     let (mut cluster, ann) = with_ann(steady());
-    let (west, east) = (cluster.node_of(ann), node_at(&mut cluster, 1500.0, 500.0));
+    let west = cluster.node_of(ann);
+    let east = node_at(&mut cluster, 1500.0, 500.0);
     let chest = stored_chest(&mut cluster, ann);
     cluster.cut(Process(east), Process(west));
-    let leaves = deed(|body| {
+    let leaves = hook_fn(|body| {
         body.teleport(at(1500.0, 500.0));
         Ok(())
     });
-    for deed in [leaves, despawn()] {
-        tell(&mut cluster, ann, chest, deed);
+    for hook_fn in [leaves, despawn()] {
+        tell(&mut cluster, ann, chest, hook_fn);
         cluster.run_for(seconds(0.5));
     }
     assert!(cluster.traces().contains(&chest), "the first node has not heard that it was taken");
 
     let old_owner = cluster.owner_of(chest);
-    [east, old_owner].into_iter().for_each(|victim| cluster.kill(victim));
+    for victim in [east, old_owner] {
+        cluster.kill(victim);
+    }
     cluster.run_for(RECOVERY);
     assert!(!cluster.traces().contains(&chest));
 }
@@ -216,7 +228,8 @@ fn a_stored_despawn_beats_a_frozen_copy_that_a_node_still_reports() {
 #[test]
 fn a_body_that_is_restored_out_of_sight_leaves_no_phantom() {
     let (mut cluster, ann) = with_ann(steady());
-    let (id, bob) = (cluster.player(ann), cluster.join_at(at(1010.0, 500.0)));
+    let id = cluster.player(ann);
+    let bob = cluster.join_at(at(1010.0, 500.0));
     assert_ne!(cluster.gateway_of(ann), cluster.gateway_of(bob));
     cluster.run_for(seconds(1.0));
     cluster.tamper(|_, message| !is_checkpoint(message));
@@ -233,8 +246,9 @@ fn a_body_that_is_restored_out_of_sight_leaves_no_phantom() {
 #[test]
 fn a_region_that_has_moved_is_heard_at_its_old_node_until_the_new_one_is_warm() {
     let (mut cluster, ann) = with_ann(steady().nodes(2));
-    let (id, west, east) =
-        (cluster.player(ann), cluster.node_of(ann), node_at(&mut cluster, 1500.0, 500.0));
+    let id = cluster.player(ann);
+    let west = cluster.node_of(ann);
+    let east = node_at(&mut cluster, 1500.0, 500.0);
     cluster.cut(Process(west), Process(east));
     cluster.with_master(|master, now| master.drain(now, Role::Node, west)).unwrap();
     cluster.run_for(seconds(2.0));
@@ -250,7 +264,7 @@ fn a_region_that_has_moved_is_heard_at_its_old_node_until_the_new_one_is_warm() 
 /// Has Ann note each tick that she runs, and walks her east over the border.
 fn ticks_of_a_crossing(cluster: &mut Cluster, ann: BotId, meanwhile: fn(&mut Cluster)) -> Vec<u64> {
     let [ticks, noted] = notebook();
-    let notes = deed(move |body| {
+    let notes = hook_fn(move |body| {
         ticks.borrow_mut().push(body.tick());
         Ok(())
     });
@@ -260,7 +274,8 @@ fn ticks_of_a_crossing(cluster: &mut Cluster, ann: BotId, meanwhile: fn(&mut Clu
         Ok(())
     });
     meanwhile(cluster);
-    let (first, from) = (cluster.tick(), noted.borrow().len());
+    let first = cluster.tick();
+    let from = noted.borrow().len();
     cluster.head_for(ann, at(1003.0, 500.0));
     cluster.run_to_tick(first + 60);
     noted.take()[from..].iter().map(|tick| tick - first).collect()
@@ -289,7 +304,8 @@ fn no_handoff_starts_while_the_shard_has_no_owner() {
 fn a_restored_body_is_not_given_a_command_again_and_its_client_is_told() {
     let (mut cluster, ann) = with_ann(steady());
     let bob = cluster.join_at(at(1500.0, 500.0));
-    let (node, target) = (cluster.node_of(ann), cluster.player(bob));
+    let node = cluster.node_of(ann);
+    let target = cluster.player(bob);
     cluster.tamper(|_, message| {
         !is_checkpoint(message)
             && !matches!(message, message::Message::Gateway(ToGateway::OwnBodies(_)))
@@ -307,7 +323,8 @@ fn a_restored_body_is_not_given_a_command_again_and_its_client_is_told() {
 fn a_message_that_chases_a_body_is_read_before_the_one_that_went_straight() {
     let (mut cluster, ann) = with_ann(steady().object_servers(1));
     let bob = cluster.join_at(at(500.0, 1500.0));
-    let (id, node) = (cluster.player(ann), cluster.node_of(ann));
+    let id = cluster.player(ann);
+    let node = cluster.node_of(ann);
     let owner = cluster.owner_of(id);
     cluster.cut(Process(owner), Process(node));
     cluster.make(bob, move |_, body| Ok(body.send(id, Message::Number(1))?));
@@ -323,7 +340,8 @@ fn a_trade_that_reaches_the_store_late_cannot_overwrite_what_came_after() {
     let mut cluster = start(steady());
     let [ann, bob] = cluster.strangers();
     cluster.ask(ann, mint(5)).unwrap();
-    let (leader, payment) = (cluster.owner_of(cluster.player(ann)), pay(vec![cluster.player(bob)]));
+    let leader = cluster.owner_of(cluster.player(ann));
+    let payment = pay(vec![cluster.player(bob)]);
     cluster.cut(Process(leader), Store);
     cluster.session_mut(ann).request(&payment).unwrap();
     cluster.run_for(seconds(0.3));
@@ -345,7 +363,8 @@ fn state_of(cluster: &mut Cluster, id: ProcessId) -> Option<State> {
 #[test]
 fn a_death_that_the_store_has_not_got_is_not_announced() {
     let (mut cluster, ann) = with_ann(steady());
-    let (id, node) = (cluster.player(ann), cluster.node_of(ann));
+    let id = cluster.player(ann);
+    let node = cluster.node_of(ann);
     let master = cluster.running(Role::NodeMaster)[0];
     cluster.cut(Process(master), Store);
     cluster.freeze(node);
@@ -361,7 +380,8 @@ fn a_death_that_the_store_has_not_got_is_not_announced() {
 #[test]
 fn a_new_master_does_not_readmit_a_node_that_wakes_and_goes_on_with_the_clock() {
     let (mut cluster, ann) = with_ann(steady());
-    let (id, node) = (cluster.player(ann), cluster.node_of(ann));
+    let id = cluster.player(ann);
+    let node = cluster.node_of(ann);
     cluster.freeze(node);
     cluster.run_for(RECOVERY);
     cluster.kill(cluster.running(Role::NodeMaster)[0]);

@@ -20,8 +20,11 @@ fn a_dead_gateways_player_resumes_at_another_in_the_same_body_and_channels() {
     let mut cluster = start(fixed());
     cluster.expect_faults();
     let [ann, bob] = cluster.strangers();
-    let (id, gateway) = (cluster.player(ann), cluster.gateway_of(ann).unwrap());
-    [ann, bob].into_iter().for_each(|bot| cluster.session_mut(bot).join_channel("guild").unwrap());
+    let id = cluster.player(ann);
+    let gateway = cluster.gateway_of(ann).unwrap();
+    for bot in [ann, bob] {
+        cluster.session_mut(bot).join_channel("guild").unwrap();
+    }
     cluster.make(ann, |hero, _| {
         hero.diary = "not durable".into();
         Ok(())
@@ -40,7 +43,8 @@ fn a_dead_gateways_player_resumes_at_another_in_the_same_body_and_channels() {
 
 #[test]
 fn a_client_that_does_not_move_when_asked_is_closed_after_five_seconds_and_resumes() {
-    let (mut cluster, [closes, seen]) = (start(fixed()), notebook());
+    let mut cluster = start(fixed());
+    let [closes, seen] = notebook();
     cluster.expect_faults();
     let ann = cluster.join();
     cluster.tamper_downstream(move |_, effects| match &mut effects[..] {
@@ -66,7 +70,8 @@ fn a_client_that_does_not_move_when_asked_is_closed_after_five_seconds_and_resum
 fn a_body_lingers_for_the_set_time_and_then_its_login_has_lapsed() {
     let mut cluster = start(fixed().gateways(1).set("gateway.linger_seconds=5"));
     let ann = cluster.join();
-    let (id, gateway) = (cluster.player(ann), cluster.running(Role::Gateway)[0]);
+    let id = cluster.player(ann);
+    let gateway = cluster.running(Role::Gateway)[0];
     cluster.kill(gateway);
     cluster.run_for(seconds(6.0));
     assert!(cluster.body::<Hero>(id).is_some());
@@ -80,10 +85,13 @@ fn the_timeout_of_an_old_connection_does_not_end_the_new_one() {
     for resumes in [true, false] {
         let mut cluster = start(fixed());
         let first = cluster.join();
-        let (id, gateway) = (cluster.player(first), cluster.gateway_of(first).unwrap());
+        let id = cluster.player(first);
+        let gateway = cluster.gateway_of(first).unwrap();
         // The old gateway hears neither that the connection has ended, nor that it is replaced.
         let lanes = [Client(ClientId(0)), Process(cluster.owner_of(id))];
-        lanes.into_iter().for_each(|from| cluster.cut(from, Process(gateway)));
+        for from in lanes {
+            cluster.cut(from, Process(gateway));
+        }
         if resumes {
             cluster.interrupt(first)
         } else {
@@ -104,7 +112,8 @@ fn the_timeout_of_an_old_connection_does_not_end_the_new_one() {
 fn a_client_that_stops_reading_costs_a_bounded_amount_and_then_gets_the_present() {
     let run = |is_deaf: bool| {
         let mut cluster = start(fixed().gateways(1).steady(seconds(0.005)));
-        let (bounds, place) = (cluster.stage(0).bounds, at(500.0, 500.0));
+        let bounds = cluster.stage(0).bounds;
+        let place = at(500.0, 500.0);
         let crowd = Crowd { at: place, radius: 100.0, disperse_after: None };
         let bots = cluster.cast(scenario::crowd(bounds, 30, 1, crowd));
         let ann = cluster.join_at(place);
@@ -140,8 +149,8 @@ fn a_thousand_clients_resume_at_once() {
         let place = at(f64::from(index % 32) * 62.0, f64::from(index / 32) * 62.0);
         Part::new(place, |_| Action::Rest)
     };
-    let (bots, gateway) =
-        (cluster.cast((0..1000).map(idle).collect()), cluster.running(Role::Gateway)[0]);
+    let bots = cluster.cast((0..1000).map(idle).collect());
+    let gateway = cluster.running(Role::Gateway)[0];
     let others = [(); 2].map(|()| cluster.start(Role::Gateway));
     cluster.run_for(seconds(0.5));
     cluster.kill(gateway);
@@ -159,7 +168,8 @@ fn a_thousand_clients_resume_at_once() {
 fn a_login_outlasts_its_connection_and_its_object_server_in_the_middle_of_a_handoff() {
     let mut cluster = start(fixed());
     let [ann, bob] = cluster.strangers();
-    let (owner, east) = (cluster.owner_of(cluster.player(ann)), cluster.node_of(bob));
+    let owner = cluster.owner_of(cluster.player(ann));
+    let east = cluster.node_of(bob);
     cluster.cut(Process(owner), Process(east));
     cluster.head_for(ann, at(1010.0, 500.0));
     cluster.run_for(seconds(3.5));
@@ -207,7 +217,8 @@ fn a_login_outlasts_its_gateway_and_its_node_dying_as_its_shard_is_ceded() {
         let mut cluster = start(fixed().gateways(1));
         cluster.expect_faults();
         let ann = cluster.join();
-        let (gateway, node) = (cluster.gateway_of(ann).unwrap(), cluster.node_of(ann));
+        let gateway = cluster.gateway_of(ann).unwrap();
+        let node = cluster.node_of(ann);
         let owner = cluster.owner_of(cluster.player(ann));
         cluster.retire(owner);
         cluster.run_for(seconds(wait / 2.0));

@@ -3,10 +3,10 @@
 use worldmesh::testing::BotId;
 use worldmesh_base::id::{Epoch, ProcessId, Term};
 use worldmesh_base::role::Role;
-use worldmesh_cluster::message::ToObjectServer::Testimony;
+use worldmesh_cluster::message::ToObjectServer::TakeoverReport;
 use worldmesh_cluster::message::{Message, ToMember, ToNode};
-use worldmesh_cluster::testimony::Statement::Holds;
-use worldmesh_store::{BodyChange, Reply, Request, Verdict};
+use worldmesh_cluster::takeover_report::TakeoverFact::Holds;
+use worldmesh_store::{BodyChange, CommitOutcome, Reply, Request};
 
 use crate::lab::{Bid, Cluster, at, fixed, mint, seconds, start};
 
@@ -84,14 +84,15 @@ fn two_directories_of_one_version_are_caught() {
 #[test]
 fn a_body_that_runs_on_two_living_nodes_is_caught() {
     assert_caught("both simulate", |cluster, ann| {
-        let (node, owner) = (cluster.node_of(ann), cluster.owner_of(cluster.player(ann)));
+        let node = cluster.node_of(ann);
+        let owner = cluster.owner_of(cluster.player(ann));
         let heir = cluster.running(Role::ObjectServer).into_iter().find(|&id| id != owner);
         cluster.head_for(ann, at(1005.0, 500.0));
         cluster.cut(worldmesh_testkit::Place::Process(owner), worldmesh_testkit::Place::Store);
         cluster.run_until(seconds(3.0), |cluster| cluster.node_of(ann) != node);
         cluster.tamper(move |to: ProcessId, message| {
-            if let Message::ObjectServer(Testimony(_, testimony)) = message {
-                testimony.statements.retain(|it| Some(to) != heir || !matches!(it, Holds(_)));
+            if let Message::ObjectServer(TakeoverReport(_, takeover_report)) = message {
+                takeover_report.statements.retain(|it| Some(to) != heir || !matches!(it, Holds(_)));
             }
             true
         });
@@ -123,8 +124,10 @@ fn a_commit_from_a_stale_copy_is_caught() {
     assert_caught("was committed from a stale copy", |cluster, _| {
         cluster.tamper_store(|request, store| match request {
             Request::Commit(mut commits) => {
-                commits.iter_mut().flat_map(|it| &mut it.parties).for_each(|it| it.revision = 1);
-                let verdicts = vec![Verdict::Committed; commits.len()];
+                for it in commits.iter_mut().flat_map(|it| &mut it.parties) {
+                    it.revision = 1;
+                }
+                let verdicts = vec![CommitOutcome::Committed; commits.len()];
                 Reply::Committed(commits, Ok(verdicts))
             }
             request => request.perform(store),

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use worldmesh_game::letter::MailState;
+use worldmesh_game::envelope::MailState;
 use worldmesh_store::{KeptMail, Store};
 
 use crate::lab::*;
@@ -15,8 +15,10 @@ fn refused_mail(cluster: &mut Cluster) -> Vec<KeptMail> {
 #[test]
 fn refused_mail_is_kept_with_its_reason_its_sender_is_told_and_a_retry_applies_it_once() {
     let mut cluster = start(fixed());
-    let ([ann, bob], has_room) = (cluster.strangers(), Rc::new(Cell::new(false)));
-    let (to, room) = (cluster.player(bob), has_room.clone());
+    let [ann, bob] = cluster.strangers();
+    let has_room = Rc::new(Cell::new(false));
+    let to = cluster.player(bob);
+    let room = has_room.clone();
     let gift = deal(move |vault, _| {
         vault.coins += 10;
         if room.get() { Ok(()) } else { Err("no room".into()) }
@@ -48,7 +50,8 @@ fn refused_mail_is_kept_with_its_reason_its_sender_is_told_and_a_retry_applies_i
 fn mail_that_a_body_refuses_is_kept_and_holds_up_no_other() {
     let mut cluster = start(fixed());
     let ann = cluster.join();
-    let (to, unwanted) = (cluster.player(ann), Message::Do(deed(|_| Err("bag is full".into()))));
+    let to = cluster.player(ann);
+    let unwanted = Message::Do(hook_fn(|_| Err("bag is full".into())));
     let send = deal(move |_, it| {
         Ok(it.send_to_body(to, unwanted).and(it.send_to_body(to, Message::Number(2)))?)
     });
@@ -64,7 +67,8 @@ fn mail_that_a_body_refuses_is_kept_and_holds_up_no_other() {
 fn a_body_hears_that_another_has_refused_its_message() {
     let mut cluster = start(fixed());
     let [ann, bob] = cluster.strangers();
-    let (to, unwanted) = (cluster.player(bob), Message::Do(deed(|_| Err("go away".into()))));
+    let to = cluster.player(bob);
+    let unwanted = Message::Do(hook_fn(|_| Err("go away".into())));
     cluster.make(ann, move |_, body| Ok(body.send(to, unwanted)?));
     assert!(
         cluster.hero(ann).fields.mind.entries().contains(&Entry::Refused(to, "go away".into()))
@@ -74,8 +78,9 @@ fn a_body_hears_that_another_has_refused_its_message() {
 #[test]
 fn a_timer_whose_hook_fails_comes_again_after_its_delay() {
     let mut cluster = start(fixed());
-    let (ann, [ticks, noted]) = (cluster.join(), notebook());
-    let on_timer = deed(move |body| {
+    let ann = cluster.join();
+    let [ticks, noted] = notebook();
+    let on_timer = hook_fn(move |body| {
         ticks.borrow_mut().push(body.tick());
         body.set_timer("pulse", seconds(0.5))?;
         if ticks.borrow().len() == 2 { Err("not now".into()) } else { Ok(()) }
@@ -95,7 +100,8 @@ fn a_timer_whose_hook_fails_comes_again_after_its_delay() {
 #[test]
 fn transactions_of_one_record_in_one_tick_roll_differently() {
     let mut cluster = start(fixed().steady(seconds(0.0)));
-    let (ann, [rolls, noted]) = (cluster.join(), notebook());
+    let ann = cluster.join();
+    let [rolls, noted] = notebook();
     let roll = deal(move |_, transaction| {
         rolls.borrow_mut().push((transaction.tick(), transaction.random().bits()));
         Ok(())

@@ -6,6 +6,7 @@ use worldmesh::client::SpaceId;
 use worldmesh::testing::{Action, Bot, BotId, Moment, Part};
 use worldmesh::{EntityId, Journey};
 use worldmesh_base::role::Role;
+use worldmesh_cluster::message::{Message::Member, ToMember};
 use worldmesh_testkit::Simulation;
 
 use crate::lab::*;
@@ -44,16 +45,16 @@ fn a_party_from_all_over_arrives_in_one_tick_in_an_instance_of_its_own_which_clo
         [(500.0, 500.0), (1500.0, 500.0), (1500.0, 1500.0)].map(|(x, y)| cluster.join_at(at(x, y)));
     let [loner, outsider] = [(); 2].map(|()| cluster.join_at(at(50.0, 50.0)));
     let [ticks, first_ticks] = notebook();
-    let on_tick = Some(deed(move |body| {
+    let on_tick = Some(hook_fn(move |body| {
         ticks.borrow_mut().extend((body.space() == DUNGEON).then_some((body.id(), body.tick())));
         Ok(())
     }));
-    party.into_iter().for_each(|bot| {
+    for bot in party {
         cluster.make(bot, move |hero, _| {
             hero.mind.on_tick = on_tick;
             Ok(())
-        })
-    });
+        });
+    }
     lead(&mut cluster, party[0], &party, dungeon());
     lead(&mut cluster, loner, &[loner], dungeon());
 
@@ -122,18 +123,20 @@ fn two_journeys_that_share_a_member_never_tear_a_party_apart() {
         let ids = bots.map(|bot| cluster.player(bot));
         cluster.make(bots[1], move |_, body| {
             [ids[0], ids[2]].into_iter().try_for_each(|leader| {
-                let leads = deed(move |body| Ok(body.travel(dungeon().party([leader, ids[1]]))?));
+                let leads =
+                    hook_fn(move |body| Ok(body.travel(dungeon().party([leader, ids[1]]))?));
                 Ok(body.send(leader, Message::Do(leads))?)
             })
         });
         let spaces = bots.map(|bot| cluster.hero(bot).space);
         for (leader, space) in [(bots[0], spaces[0]), (bots[2], spaces[2])] {
-            match space == SpaceId(0) {
-                true => assert_eq!(
+            if space == SpaceId(0) {
+                assert_eq!(
                     last_entry(&mut cluster, leader),
                     stranded("entity 2 is on another journey")
-                ),
-                false => assert_eq!(space, spaces[1]),
+                )
+            } else {
+                assert_eq!(space, spaces[1])
             }
         }
     }
@@ -143,7 +146,8 @@ fn two_journeys_that_share_a_member_never_tear_a_party_apart() {
 fn a_journey_to_a_player_ends_beside_them_or_fails_cleanly_if_they_log_out_in_that_tick() {
     let mut cluster = start(fixed().steady(Duration::from_millis(5)));
     let [ann, bob, eve] = [100.0, 1900.0, 1500.0].map(|x| cluster.join_at(at(x, x)));
-    let (friend, leaver) = (cluster.player(bob), cluster.player(eve));
+    let friend = cluster.player(bob);
+    let leaver = cluster.player(eve);
     cluster.bid(ann, move |_, body| Ok(body.travel(Journey::to_entity(leaver))?));
     cluster.disconnect(eve);
     cluster.run_for(seconds(1.0));
@@ -178,7 +182,9 @@ fn a_rush_of_new_players_fills_one_copy_after_another_and_returning_players_go_t
         bots.iter().copied().filter(|&bot| space(&cluster, bot) == last).collect();
     assert_eq!(cluster.session(in_last[0]).entities().count(), 4);
 
-    in_last.iter().for_each(|&bot| cluster.log_out(bot));
+    for &bot in in_last.iter() {
+        cluster.log_out(bot);
+    }
     let again = cluster.rejoin(in_last[0]);
     cluster.run_for(seconds(1.5));
     assert_eq!((space(&cluster, again), open_spaces(&mut cluster, NURSERY)), (main, vec![11, 10]));
@@ -220,7 +226,7 @@ fn a_members_own_teleport_does_not_leave_it_behind_and_a_full_instance_has_room_
     let mut cluster = start(fixed());
     let bots = [(); 4].map(|()| cluster.join());
     cluster.make(bots[1], |hero, _| {
-        hero.mind.on_tick = Some(deed(|body| {
+        hero.mind.on_tick = Some(hook_fn(|body| {
             if body.space() != DUNGEON {
                 body.teleport(at(100.0, 100.0));
             }
@@ -242,7 +248,7 @@ fn a_body_that_was_born_in_an_instance_has_no_way_out_and_ends_with_it() {
     let mut cluster = start(fixed());
     let ann = cluster.join();
     lead(&mut cluster, ann, &[ann], dungeon());
-    let on_tick = Some(deed(|body| {
+    let on_tick = Some(hook_fn(|body| {
         if body.tick() % 2 == 0 {
             body.teleport(at(9.0, 9.0))
         } else {
@@ -264,11 +270,37 @@ fn an_instance_stays_open_for_a_player_who_is_only_carried_in() {
     let ship = cluster.conjure(ann, Imp::default, at(101.0, 100.0));
     cluster.make(ann, move |_, body| {
         body.attach(ship, worldmesh::Vec2::ZERO)?;
-        Ok(body.send(ship, Message::Do(deed(|body| Ok(body.travel(dungeon())?))))?)
+        Ok(body.send(ship, Message::Do(hook_fn(|body| Ok(body.travel(dungeon())?))))?)
     });
     cluster.run_for(seconds(12.0));
     assert_eq!(
         (open_spaces(&mut cluster, DUNGEON), cluster.hero(ann).position),
         (vec![1], at(50.0, 50.0))
     );
+}
+
+#[test]
+fn opening_an_instance_tells_the_cluster_of_that_space_alone() {
+    let mut cluster = start(fixed());
+    let bots = [(); 6].map(|()| cluster.join());
+    for &bot in &bots[1..] {
+        lead(&mut cluster, bot, &[bot], dungeon());
+    }
+    let [sizes, noted] = notebook();
+    cluster.tamper(move |_, message| {
+        match message {
+            Member(ToMember::Directory(..)) => panic!("a whole directory was sent"),
+            Member(ToMember::DirectoryChange(change)) => {
+                sizes.borrow_mut().push((change.directory.is_some(), change.layout.spaces.len()));
+            }
+            _ => {}
+        }
+        true
+    });
+    lead(&mut cluster, bots[0], &bots[..1], dungeon());
+
+    assert_eq!(open_spaces(&mut cluster, DUNGEON), [1; 6]);
+    let mut sizes = noted.take();
+    sizes.dedup();
+    assert_eq!(sizes, [(false, 1)]);
 }

@@ -21,7 +21,7 @@ const CAMP: Lab = Lab(|space| {
 });
 
 fn slay(cluster: &mut Cluster, bot: BotId, victims: Vec<EntityId>) {
-    let dies = Message::Do(deed(|body| {
+    let dies = Message::Do(hook_fn(|body| {
         body.despawn();
         Ok(())
     }));
@@ -60,8 +60,8 @@ fn a_spawner_makes_good_what_a_dead_node_or_object_server_took_with_it() {
     for role in [Role::Node, Role::ObjectServer] {
         let mut cluster = Simulation::new(CAMP, fixed()).unwrap();
         cluster.run_for(seconds(8.0));
-        let (chests, node) =
-            (ids::<Chest>(&mut cluster), ProcessId(cluster.bodies::<Imp>()[0].node));
+        let chests = ids::<Chest>(&mut cluster);
+        let node = ProcessId(cluster.bodies::<Imp>()[0].node);
         let server = cluster
             .with_master(|master, now| master.processes(now))
             .iter()
@@ -93,8 +93,8 @@ fn durable_bodies_outlast_a_restart_with_their_fields_and_one_that_despawned_sta
             (chests.clone(), 200)
         );
     }
-    let (chest, spawned) =
-        (cluster.body::<Chest>(built).unwrap(), |is_new| Entry::Spawned { is_new });
+    let chest = cluster.body::<Chest>(built).unwrap();
+    let spawned = |is_new| Entry::Spawned { is_new };
     assert_eq!(chest.position, at(1200.0, 300.0));
     assert_eq!(
         chest.fields.mind.entries(),

@@ -4,7 +4,7 @@ use worldmesh::Rect;
 use worldmesh_base::id::{ProcessId, RegionId};
 use worldmesh_base::role::Role;
 use worldmesh_bots::scenario;
-use worldmesh_node_master::Order;
+use worldmesh_node_master::RegionOrder;
 use worldmesh_node_master::admin::Refused;
 use worldmesh_node_master::admin::api::{Axis, EventKind, Region, Split};
 
@@ -24,12 +24,12 @@ fn regions(cluster: &mut Cluster) -> Vec<Region> {
     cluster.with_master(|master, _| master.regions())
 }
 
-fn order(cluster: &mut Cluster, region: RegionId, order: Order) -> Result<(), Refused> {
+fn order(cluster: &mut Cluster, region: RegionId, order: RegionOrder) -> Result<(), Refused> {
     cluster.with_master(|master, now| master.reshape(now, region, order)).map(drop)
 }
 
-fn cut_at(at: f64) -> Order {
-    Order::Split(Split { axis: Some(Axis::X), at: Some(at), node: None })
+fn cut_at(at: f64) -> RegionOrder {
+    RegionOrder::Split(Split { axis: Some(Axis::X), at: Some(at), node: None })
 }
 
 #[test]
@@ -59,9 +59,9 @@ fn a_region_is_split_moved_and_merged_by_hand_without_a_seam() {
     assert_eq!((west.rect[2], east.rect[0], west.node), (500.0, 500.0, first.node));
     assert!(east.node != west.node && east.bodies > 0);
 
-    order(&mut cluster, west.id, Order::Move(last.node)).unwrap();
+    order(&mut cluster, west.id, RegionOrder::Move(last.node)).unwrap();
     assert_eq!(regions(&mut cluster)[0].node, last.node);
-    order(&mut cluster, east.id, Order::Merge).unwrap();
+    order(&mut cluster, east.id, RegionOrder::Merge).unwrap();
     assert_eq!(regions(&mut cluster)[0].rect, first.rect);
     assert!(cluster.states().all(|(node, ..)| node == last.node));
     cluster.finish_clean();
@@ -73,8 +73,11 @@ fn a_pinned_region_stays_as_it_is_until_its_node_leaves() {
     let first = regions(&mut cluster)[0].id;
     order(&mut cluster, first, cut_at(470.0)).unwrap();
     let [pinned, beside, ..] = &regions(&mut cluster)[..] else { panic!() };
-    order(&mut cluster, pinned.id, Order::Pin(true)).unwrap();
-    assert!(matches!(order(&mut cluster, beside.id, Order::Merge), Err(Refused::Conflict(_))));
+    order(&mut cluster, pinned.id, RegionOrder::Pin(true)).unwrap();
+    assert!(matches!(
+        order(&mut cluster, beside.id, RegionOrder::Merge),
+        Err(Refused::Conflict(_))
+    ));
     cluster.with_master(|master, now| master.pause_balancer(now, false)).unwrap();
     cluster.start(Role::Node);
     let find = |cluster: &mut Cluster| {
@@ -98,9 +101,9 @@ fn a_wrong_order_names_its_field_and_changes_nothing() {
     for (region, wrong, cause) in [
         (only, cut_at(-5.0), "`at` must be from 4 to 1996"),
         (only, cut_at(1e300), "`at` must be"),
-        (only, Order::Move(ProcessId(99)), "`node` must be"),
-        (only, Order::Merge, "all of its space"),
-        (RegionId(99), Order::Merge, "no region 99"),
+        (only, RegionOrder::Move(ProcessId(99)), "`node` must be"),
+        (only, RegionOrder::Merge, "all of its space"),
+        (RegionId(99), RegionOrder::Merge, "no region 99"),
     ] {
         let why = order(&mut cluster, region, wrong).unwrap_err().to_string();
         assert!(why.contains(cause), "{why}");

@@ -26,7 +26,8 @@ fn refused(why: &str) -> Result<(), RequestError> {
 fn a_transaction_over_several_object_servers_is_whole_or_nothing_and_is_logged() {
     let mut cluster = start(fixed());
     let bots = [(); 5].map(|()| cluster.join());
-    let (payer, away) = (bots[4], bots[0]);
+    let payer = bots[4];
+    let away = bots[0];
     let payees = [0, 1, 2, 3].map(|index| cluster.player(bots[index])).to_vec();
     cluster.log_out(away);
     cluster.ask(payer, mint(6)).unwrap();
@@ -69,9 +70,13 @@ fn a_transaction_over_several_object_servers_is_whole_or_nothing_and_is_logged()
 #[test]
 fn transactions_that_all_want_the_same_records_neither_deadlock_nor_lose_a_coin() {
     for seed in 0..3 {
-        let (mut cluster, mut random) = (start(fixed().seed(seed)), Random::seeded(seed));
-        let (bots, bank) = ([(); 6].map(|()| cluster.join()), EntityId::named("bank"));
-        bots.iter().for_each(|&bot| cluster.ask(bot, mint(100)).unwrap());
+        let mut cluster = start(fixed().seed(seed));
+        let mut random = Random::seeded(seed);
+        let bots = [(); 6].map(|()| cluster.join());
+        let bank = EntityId::named("bank");
+        for &bot in bots.iter() {
+            cluster.ask(bot, mint(100)).unwrap();
+        }
         for bot in bots.into_iter().cycle().take(6 * 15) {
             let others =
                 bots.into_iter().filter(|&other| other != bot).map(|other| cluster.player(other));
@@ -112,7 +117,8 @@ fn after_a_commit_of_unknown_outcome_no_cache_is_trusted_and_a_repeat_settles_it
         let mut cluster = start(fixed());
         let [ann, bob] = [(); 2].map(|()| cluster.join());
         cluster.ask(ann, mint(5)).unwrap();
-        let (fails, payment) = (Rc::new(Cell::new(true)), pay(vec![cluster.player(bob)]));
+        let fails = Rc::new(Cell::new(true));
+        let payment = pay(vec![cluster.player(bob)]);
         cluster.tamper_store(move |request, store| match request {
             Request::Commit(commits) if fails.take() => {
                 has_committed.then(|| Request::Commit(commits.clone()).perform(store));
@@ -152,7 +158,8 @@ fn a_record_hook_that_panics_costs_that_call_and_frees_its_locks() {
 fn the_login_hook_can_keep_a_player_out_and_each_login_is_followed_by_its_logout() {
     let mut cluster = start(fixed());
     let first = cluster.join();
-    let (second, id) = (cluster.rejoin(first), cluster.player(first));
+    let second = cluster.rejoin(first);
+    let id = cluster.player(first);
     let ban = deal(|vault, _| {
         vault.is_banned = true;
         Ok(())
@@ -172,7 +179,8 @@ fn the_login_hook_can_keep_a_player_out_and_each_login_is_followed_by_its_logout
 fn mail_for_a_record_comes_once_and_in_order_while_its_player_is_away_and_the_store_fails() {
     let mut cluster = start(fixed());
     let [ann, bob] = [990.0, 500.0].map(|x| cluster.join_at(at(x, 500.0)));
-    let (away, mut random) = (cluster.player(bob), Random::seeded(1));
+    let away = cluster.player(bob);
+    let mut random = Random::seeded(1);
     cluster.log_out(bob);
     cluster.tamper_store(move |request, store| {
         let failure = StoreError::Failed("the line went dead".into());
@@ -208,10 +216,10 @@ fn a_bodys_durable_effect_and_its_state_survive_a_crash_together_or_not_at_all()
     for millis in (0..200).step_by(15) {
         let mut cluster = start(fixed().set("network.death_timeout_ms=750"));
         let ann = cluster.join_at(at(500.0, 500.0));
-        let (node, chest) =
-            (cluster.hero(ann).node, cluster.conjure(ann, Chest::default, at(501.0, 500.0)));
+        let node = cluster.hero(ann).node;
+        let chest = cluster.conjure(ann, Chest::default, at(501.0, 500.0));
         let payee = cluster.player(ann);
-        let opens = Message::Do(deed(move |body| {
+        let opens = Message::Do(hook_fn(move |body| {
             body.despawn();
             Ok(body.send_to_record(payee, mint(1))?)
         }));
@@ -258,7 +266,8 @@ fn mail_for_a_body_waits_for_its_player_and_outlasts_a_crash_that_undoes_its_rea
 #[test]
 fn mail_whose_hook_panics_is_kept_for_the_next_start_and_holds_up_no_other() {
     let mut cluster = start(fixed());
-    let (ann, is_mended) = (cluster.join(), Rc::new(Cell::new(false)));
+    let ann = cluster.join();
+    let is_mended = Rc::new(Cell::new(false));
     let mended = is_mended.clone();
     let fault = deal(move |vault, _| {
         assert!(mended.get());
@@ -299,8 +308,9 @@ fn a_lock_that_a_dead_object_server_held_is_freed() {
 #[test]
 fn mail_whose_reading_panics_a_body_comes_again_at_the_next_start() {
     let mut cluster = start(fixed());
-    let (ann, [reads, counted]) = (cluster.join(), notebook());
-    let fails_once = Message::Do(deed(move |_| {
+    let ann = cluster.join();
+    let [reads, counted] = notebook();
+    let fails_once = Message::Do(hook_fn(move |_| {
         reads.borrow_mut().push(());
         assert!(reads.borrow().len() > 1);
         Ok(())
@@ -328,7 +338,9 @@ fn a_record_without_a_player_keeps_no_transient_field_however_busy_it_is() {
         bank.notes.push(std::mem::replace(&mut bank.mood, "visited".into()));
         Ok(())
     });
-    bots.into_iter().for_each(|bot| _ = cluster.session_mut(bot).request(&visit).unwrap());
+    for bot in bots {
+        cluster.session_mut(bot).request(&visit).unwrap();
+    }
     cluster.run_for(seconds(2.0));
     assert_eq!(cluster.stored::<Vec<String>>(EntityId::named("bank"), "notes").unwrap(), [""; 3]);
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use worldmesh_bots::scenario;
 use worldmesh_bots::scenario::Crowd;
 use worldmesh_client::{Event, Rect, Vec2};
-use worldmesh_gateway::{Crew, Effect};
+use worldmesh_gateway::{Effect, JobRunner};
 use worldmesh_net::port::LINKS_FOR_A_THREAD;
 
 use crate::probe::Order::WalkTo;
@@ -13,8 +13,10 @@ use crate::probe::*;
 
 #[test]
 fn walking_out_of_view_in_each_of_eight_directions_gives_exactly_one_leave() {
-    let (mut cluster, centre) = (fixed_layout(0), at(990.0, 1005.0));
-    let (viewer, walker) = (cluster.puppet(centre), cluster.puppet(centre));
+    let mut cluster = fixed_layout(0);
+    let centre = at(990.0, 1005.0);
+    let viewer = cluster.puppet(centre);
+    let walker = cluster.puppet(centre);
     assert_eq!(cluster.comings_and_goings(viewer, walker), [true]);
     for eighth in 0..8 {
         let direction = Vec2::from_angle(eighth as f32 * std::f32::consts::FRAC_PI_4);
@@ -34,7 +36,8 @@ fn views_equal_brute_force_at_the_edges_of_an_odd_world() {
     let mut cluster = start(shape(&[&format!("world.bounds={corners:?}")]).nodes(3));
     let bounds = Rect::from_units(corners);
     for (x, y) in [(-333.3, -90.0), (-333.3, 47.0), (101.7, -90.0), (101.7, 47.0)] {
-        let (first, second) = (cluster.puppet(at(x, y)), cluster.puppet(at(x * 2.0, y * 2.0)));
+        let first = cluster.puppet(at(x, y));
+        let second = cluster.puppet(at(x * 2.0, y * 2.0));
         cluster.run_for(seconds(0.5));
         assert_eq!(cluster.session(first).me().position, bounds.clamp(at(x, y)));
         assert!(cluster.session(first).entity(cluster.player(second)).is_some(), "at {x}, {y}");
@@ -82,7 +85,8 @@ fn a_shrunk_radius_and_a_teleport_take_effect_without_another_move() {
 #[test]
 fn a_neighbour_that_leaves_and_returns_while_the_client_is_paused_ends_up_visible() {
     let mut cluster = fixed_layout(0);
-    let (viewer, neighbour) = (cluster.puppet(at(960.0, 500.0)), cluster.puppet(at(980.0, 500.0)));
+    let viewer = cluster.puppet(at(960.0, 500.0));
+    let neighbour = cluster.puppet(at(980.0, 500.0));
     cluster.pause(viewer);
     cluster.perform(neighbour, [WalkTo(at(1100.0, 500.0)), WalkTo(at(990.0, 510.0))]);
     cluster.resume(viewer);
@@ -99,7 +103,8 @@ fn a_neighbour_that_leaves_and_returns_while_the_client_is_paused_ends_up_visibl
 #[test]
 fn going_away_and_coming_back_within_a_tick_is_no_event() {
     let mut cluster = fixed_layout(0);
-    let (other, viewer) = (cluster.puppet(at(800.0, 800.0)), cluster.puppet(at(805.0, 800.0)));
+    let other = cluster.puppet(at(800.0, 800.0));
+    let viewer = cluster.puppet(at(805.0, 800.0));
     let handoffs = cluster.status().handoffs;
     cluster.perform(other, [press(button::THERE_AND_BACK, Vec2::ZERO)]);
     assert_eq!(cluster.comings_and_goings(viewer, other), [false; 0]);
@@ -110,7 +115,8 @@ fn going_away_and_coming_back_within_a_tick_is_no_event() {
 #[test]
 fn a_body_that_stops_as_its_last_update_is_lost_is_still_seen_where_it_rests() {
     let mut cluster = fixed_layout(0);
-    let (walker, viewer) = (cluster.puppet(at(500.0, 500.0)), cluster.puppet(at(510.0, 500.0)));
+    let walker = cluster.puppet(at(500.0, 500.0));
+    let viewer = cluster.puppet(at(510.0, 500.0));
     let deaf = viewer;
     cluster.tamper_downstream(move |bot, effects| {
         effects.retain(|effect| bot != deaf || !matches!(effect, Effect::Datagram(_)))
@@ -130,7 +136,8 @@ fn a_body_that_stops_as_its_last_update_is_lost_is_still_seen_where_it_rests() {
 
 #[test]
 fn logging_in_beside_2000_bodies_brings_the_nearest_first_and_then_all() {
-    let (mut cluster, centre) = (fixed_layout(0), at(980.0, 990.0));
+    let mut cluster = fixed_layout(0);
+    let centre = at(980.0, 990.0);
     let shepherd = cluster.puppet(centre);
     cluster.perform(shepherd, [press(button::FLOCK, Vec2::ZERO); 20]);
     cluster.disconnect(shepherd);
@@ -161,7 +168,8 @@ fn logging_in_beside_2000_bodies_brings_the_nearest_first_and_then_all() {
 
 #[test]
 fn among_more_bodies_than_a_view_holds_a_distant_player_is_seen_at_once() {
-    let (mut cluster, centre) = (fixed_layout(0), at(500.0, 500.0));
+    let mut cluster = fixed_layout(0);
+    let centre = at(500.0, 500.0);
     let shepherd = cluster.puppet(centre);
     cluster.perform(shepherd, [press(button::FLOCK, Vec2::ZERO); 90]);
     for wait in [0.0, 20.0] {
@@ -191,7 +199,7 @@ fn a_crowd_over_the_budget_keeps_the_nearest_fresh_and_starves_no_one() {
 #[test]
 fn a_gateway_sends_the_same_bytes_on_many_threads_as_on_one() {
     static THREADS: AtomicUsize = AtomicUsize::new(0);
-    let crews: [Crew; 2] = [
+    let crews: [JobRunner; 2] = [
         |jobs| jobs.iter_mut().for_each(|job| job()),
         |jobs| {
             THREADS.fetch_max(jobs.len(), Ordering::Relaxed);
@@ -199,8 +207,9 @@ fn a_gateway_sends_the_same_bytes_on_many_threads_as_on_one() {
         },
     ];
     let [one, many] = crews.map(|crew| {
-        let (mut cluster, [tap, tape]) = (start(shape(&[]).gateways(1)), crate::lab::notebook());
-        cluster.set_crew(crew);
+        let mut cluster = start(shape(&[]).gateways(1));
+        let [tap, tape] = crate::lab::notebook();
+        cluster.set_job_runner(crew);
         cluster.tamper_downstream(move |bot, sent| tap.borrow_mut().push((bot, sent.clone())));
         let ground = Rect::from_units([0.0, 0.0, 2000.0, 2000.0]);
         cluster.cast(scenario::wander(ground, LINKS_FOR_A_THREAD + 50, 1));

@@ -18,7 +18,7 @@ const HAS_TELEPORTED: u8 = 8;
 const HAS_Z: u8 = 16;
 
 /// What is needed to read the placements in one message.
-pub struct Frame {
+pub struct PlacementContext {
     pub tick: u64,
     pub anchor: Point,
     pub quantum: Quantum,
@@ -34,7 +34,7 @@ struct Motion {
 }
 
 #[derive(Debug, Default, Clone, Copy)]
-struct Identity {
+struct BodyIdentity {
     id: EntityId,
     kind: KindId,
     z: i32,
@@ -43,7 +43,7 @@ struct Identity {
 #[derive(Debug, Default)]
 pub struct Bodies {
     motions: Vec<Motion>,
-    identities: Vec<Identity>,
+    identities: Vec<BodyIdentity>,
     fields: Vec<FieldSet>,
     /// Never walked, so its order cannot matter.
     aliases: FxHashMap<EntityId, Alias>,
@@ -57,16 +57,17 @@ impl Bodies {
         (id, kind): (EntityId, KindId),
         update: Update,
         fields: FieldSet,
-        frame: &Frame,
+        frame: &PlacementContext,
     ) -> bool {
         let index = usize::from(update.alias.0);
         if self.motions.len() <= index {
             self.motions.resize(index + 1, Motion::default());
-            self.identities.resize(index + 1, Identity::default());
+            self.identities.resize(index + 1, BodyIdentity::default());
             self.fields.resize(index + 1, FieldSet::default());
         }
         self.first_tick.get_or_insert(frame.tick);
-        (self.identities[index], self.fields[index]) = (Identity { id, kind, z: 0 }, fields);
+        self.identities[index] = BodyIdentity { id, kind, z: 0 };
+        self.fields[index] = fields;
         self.place(index, update.placement, frame);
         self.motions[index].flags &= !HAS_TELEPORTED;
         self.aliases.insert(id, update.alias).is_some()
@@ -74,7 +75,7 @@ impl Bodies {
 
     /// A datagram that is older than its alias's enter was meant for the body before.
     #[inline]
-    pub fn update(&mut self, update: Update, frame: &Frame) {
+    pub fn update(&mut self, update: Update, frame: &PlacementContext) {
         if self
             .motion(update.alias)
             .is_some_and(|motion| motion.updated < self.since_first(frame.tick))
@@ -88,10 +89,12 @@ impl Bodies {
         &mut self,
         alias: Alias,
         last: Option<Placement>,
-        frame: &Frame,
+        frame: &PlacementContext,
     ) -> Option<Entity> {
         self.motion(alias)?;
-        last.into_iter().for_each(|last| self.place(alias.0.into(), last, frame));
+        if let Some(last) = last {
+            self.place(alias.0.into(), last, frame);
+        }
         let entity = self.at(alias)?;
         self.motions[usize::from(alias.0)].flags = 0;
         self.aliases.remove(&entity.id);
@@ -136,7 +139,7 @@ impl Bodies {
     }
 
     #[inline]
-    fn place(&mut self, index: usize, placement: Placement, frame: &Frame) {
+    fn place(&mut self, index: usize, placement: Placement, frame: &PlacementContext) {
         let flag = |bit, is_set| if is_set { bit } else { 0 };
         let was_odd = self.motions[index].flags & ODD_TELEPORTS != 0;
         let flags = PRESENT
@@ -147,13 +150,13 @@ impl Bodies {
         if placement.z() != 0 {
             self.identities[index].z = placement.z();
         }
-        let (position, updated) =
-            (placement.point_near(frame.anchor, frame.quantum), self.since_first(frame.tick));
+        let position = placement.point_near(frame.anchor, frame.quantum);
+        let updated = self.since_first(frame.tick);
         self.motions[index] = Motion { position, updated, yaw: placement.yaw(), flags };
     }
 
     #[inline]
-    fn entity(&self, motion: &Motion, identity: &Identity) -> Entity {
+    fn entity(&self, motion: &Motion, identity: &BodyIdentity) -> Entity {
         Entity {
             id: identity.id,
             kind: identity.kind,

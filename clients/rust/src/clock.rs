@@ -54,7 +54,8 @@ mod tests {
 
     #[test]
     fn a_ping_that_was_held_up_one_way_does_not_move_the_clock() {
-        let (mut clock, ahead) = (Clock::default(), 7_000_000);
+        let mut clock = Clock::default();
+        let ahead = 7_000_000;
         for (sent, up, down) in
             [(0, 90_000, 20_000), (250_000, 20_000, 20_000), (500_000, 20_000, 200_000)]
         {

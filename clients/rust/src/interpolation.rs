@@ -41,10 +41,12 @@ impl Interpolator {
     }
 
     fn follow(&mut self, newest: u64, ticks: f64, entities: impl Iterator<Item = Entity>) {
-        let (before, behind) = (self.tick, newest as f64 - DELAY_TICKS - self.tick - ticks);
-        self.tick += match behind.abs() > LEAP_TICKS {
-            true => ticks + behind,
-            false => ticks * (1.0 + (behind * MAX_SKEW).clamp(-MAX_SKEW, MAX_SKEW)),
+        let before = self.tick;
+        let behind = newest as f64 - DELAY_TICKS - self.tick - ticks;
+        self.tick += if behind.abs() > LEAP_TICKS {
+            ticks + behind
+        } else {
+            ticks * (1.0 + (behind * MAX_SKEW).clamp(-MAX_SKEW, MAX_SKEW))
         };
         for entity in entities {
             let new = || Track { keys: [(entity.updated as f64, entity)].into(), is_in_view: true };
@@ -84,12 +86,14 @@ impl Track {
         else {
             return;
         };
-        let (at, gap) = (entity.updated as f64, (entity.updated - last.updated) as f64);
+        let at = entity.updated as f64;
+        let gap = (entity.updated - last.updated) as f64;
         // One that stood still has only just set out. One that is seldom updated has been waiting at its last
         // place, and takes as long for the way as it really did.
-        let (start, span) = match last.is_moving {
-            true => (last_at.max(drawn), gap.min(LEAP_TICKS * 3.0)),
-            false => ((at - 1.0).max(last_at).max(drawn), 1.0),
+        let (start, span) = if last.is_moving {
+            (last_at.max(drawn), gap.min(LEAP_TICKS * 3.0))
+        } else {
+            ((at - 1.0).max(last_at).max(drawn), 1.0)
         };
         self.keys.extend((start > last_at).then_some((start, last)));
         self.keys.push_back(((drawn + span).max(at).max(start + span / 2.0), entity));
@@ -120,7 +124,9 @@ mod tests {
         let mut interpolator = Interpolator::default();
         let frames = (300..600).map(|frame| {
             let (updated, x, has_teleported) = update(frame / 3);
-            let (id, kind, position) = (EntityId(1), KindId(0), Point::at(x, 0.0));
+            let id = EntityId(1);
+            let kind = KindId(0);
+            let position = Point::at(x, 0.0);
             let entity = Entity {
                 id,
                 kind,

@@ -145,7 +145,8 @@ impl Login {
             .header("authorization", format!("Bearer {token}"))
             .header("connection", "close");
         let request = request.body(if body.is_null() { String::new() } else { body.to_string() });
-        let (agent, request) = (self.agent.clone(), request.map_err(|error| network(&error))?);
+        let agent = self.agent.clone();
+        let request = request.map_err(|error| network(&error))?;
         let exchange = tokio::task::spawn_blocking(move || {
             let mut response = agent.run(request)?;
             Ok::<_, ureq::Error>((
@@ -204,7 +205,8 @@ impl Account {
         id: EntityId,
         mut on_queue: impl FnMut(QueuePlace),
     ) -> Result<Invitation, LoginError> {
-        let (route, mut failures_left) = (format!("characters/{id}/enter"), 0);
+        let route = format!("characters/{id}/enter");
+        let mut failures_left = 0;
         loop {
             let body = json!({ "client_version": self.login.client_version });
             let delay = match self.call(Method::POST, &route, body).await {

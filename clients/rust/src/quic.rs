@@ -100,8 +100,9 @@ impl Connector {
         let dialler = Dialler { endpoint: self.0.clone(), config };
         let connection = dialler.dial(gateway, DIAL_TIMEOUT).await?;
         let (line, session) =
-            Line::open(connection, Hello::with_ticket(invitation.ticket.clone())).await?;
-        Ok(Client { dialler, line, session, silence: Silence::new(), resuming: None })
+            GatewayConnection::open(connection, Hello::with_ticket(invitation.ticket.clone()))
+                .await?;
+        Ok(Client { dialler, line, session, silence: SilenceTimer::new(), resuming: None })
     }
 }
 
@@ -134,8 +135,11 @@ impl Dialler {
         {
             let attempt = async {
                 let connection = self.dial(&gateway, Resumption::DIAL_TIMEOUT).await?;
-                let opened =
-                    timeout(Resumption::TRY_TIMEOUT, Line::open(connection.clone(), hello)).await;
+                let opened = timeout(
+                    Resumption::TRY_TIMEOUT,
+                    GatewayConnection::open(connection.clone(), hello),
+                )
+                .await;
                 let opened =
                     opened.unwrap_or_else(|_| Err(network(format!("{gateway} showed no body"))));
                 opened.inspect_err(|_| connection.close(MOVING_CODE.into(), b""))
@@ -158,7 +162,7 @@ impl Dialler {
 
 /// One connection to one gateway.
 #[derive(Debug)]
-struct Line {
+struct GatewayConnection {
     connection: Connection,
     writer: SendStream,
     reader: RecvStream,
@@ -166,7 +170,7 @@ struct Line {
     opened: std::time::Instant,
 }
 
-impl Line {
+impl GatewayConnection {
     /// Returns once the body stands in the world.
     async fn open(connection: Connection, hello: Hello) -> Result<(Self, Session), Error> {
         let (mut writer, mut reader) =
@@ -231,12 +235,12 @@ async fn read(connection: &Connection, reader: &mut RecvStream) -> Result<quinn:
 }
 
 /// Silence is counted in looks, so that a program which was paused does not blame its gateway.
-struct Silence {
+struct SilenceTimer {
     next_look: Pin<Box<Sleep>>,
     looks: u32,
 }
 
-impl Silence {
+impl SilenceTimer {
     const LOOKS: u32 = 8;
 
     fn new() -> Self {
@@ -253,15 +257,15 @@ impl Silence {
     }
 }
 
-type Resumed = (Line, Session, Resumption);
+type Resumed = (GatewayConnection, Session, Resumption);
 type Resuming = Pin<Box<dyn Future<Output = Result<Resumed, Error>> + Send + Sync>>;
 
 /// A player in the world. Dropping it logs the player out.
 pub struct Client {
     dialler: Dialler,
-    line: Line,
+    line: GatewayConnection,
     session: Session,
-    silence: Silence,
+    silence: SilenceTimer,
     resuming: Option<Resuming>,
 }
 
@@ -309,7 +313,8 @@ impl Client {
             let error = outcome.as_ref().err().cloned();
             self.resuming = error.map(|error| Box::pin(std::future::ready(Err(error))) as Resuming);
             let (line, fresh, resumption) = outcome?;
-            (self.line, self.silence) = (line, Silence::new());
+            self.line = line;
+            self.silence = SilenceTimer::new();
             self.session.resume(&resumption, fresh);
             return Ok(());
         }

@@ -7,7 +7,9 @@ use worldmesh_base::time::{TickRate, Time};
 use worldmesh_client::*;
 use worldmesh_map::movement::{Movement, Pose};
 use worldmesh_protocol::fields::PayloadInternals;
-use worldmesh_protocol::{Ask, Controls, Credential, Deframer, Hello, Notice, Ping, Pong, VERSION};
+use worldmesh_protocol::{
+    ClientMessage, Controls, Credential, Deframer, Hello, Notice, Ping, Pong, VERSION,
+};
 
 const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/protocol-vectors.json");
 
@@ -126,7 +128,8 @@ fn describe(event: Event) -> Option<Value> {
 }
 
 fn state(session: &Session) -> Value {
-    let (me, world) = (session.me(), session.world());
+    let me = session.me();
+    let world = session.world();
     let fields = |id, kind| {
         let named = world.kind(kind).fields.iter();
         Map::from_iter(
@@ -161,11 +164,12 @@ fn state(session: &Session) -> Value {
 
 /// What has changed, with the bytes to send. The gateway must be able to read those.
 fn observe(session: &mut Session, before: &Value) -> Checked<Value> {
-    let (mut then, now) = (Map::new(), state(session));
+    let mut then = Map::new();
+    let now = state(session);
     let events = Vec::from_iter(std::iter::from_fn(|| session.poll_event()).filter_map(describe));
     then.extend((!events.is_empty()).then(|| ("events".into(), events.into())));
     if let stream @ [_, _, message @ ..] = &std::mem::take(session.unwritten())[..] {
-        assert_eq!(Ask::decode(message)?.encode(), stream);
+        assert_eq!(ClientMessage::decode(message)?.encode(), stream);
         then.insert("send_stream".into(), hex(stream).into());
     }
     if let Some(datagram) = session.poll_datagram() {
@@ -189,7 +193,8 @@ fn stride(case: &Value) -> Checked<Value> {
     else {
         return Err("that is no step".into());
     };
-    let (top_speed, rate) = (read(&case["speed"])?, TickRate { hz: read(&case["tick_hz"])? });
+    let top_speed = read(&case["speed"])?;
+    let rate = TickRate { hz: read(&case["tick_hz"])? };
     let mut pose = Pose::default();
     Movement { bounds: Rect::of(pose.point), rate, top_speed }
         .steer(&mut pose, step.direction() * top_speed);
@@ -211,7 +216,8 @@ fn save(vectors: &Value) -> Checked {
 
 #[test]
 fn a_session_and_each_stride_go_as_the_vectors_say() -> Checked {
-    let (expected, mut actual) = (vectors()?, vectors()?);
+    let expected = vectors()?;
+    let mut actual = vectors()?;
     let mut session = welcomed(&expected)?;
     for step in actual["session"].as_array_mut().into_iter().flatten().skip(1) {
         let before = state(&session);
@@ -226,9 +232,9 @@ fn a_session_and_each_stride_go_as_the_vectors_say() -> Checked {
     }
     for key in ["session", "strides"] {
         assert!(each(&expected[key]).count() > 20);
-        each(&actual[key])
-            .zip(each(&expected[key]))
-            .for_each(|(actual, expected)| assert_eq!(actual, expected));
+        for (actual, expected) in each(&actual[key]).zip(each(&expected[key])) {
+            assert_eq!(actual, expected);
+        }
     }
     Ok(())
 }
@@ -236,10 +242,8 @@ fn a_session_and_each_stride_go_as_the_vectors_say() -> Checked {
 #[test]
 fn a_gateway_writes_each_message_just_as_the_vectors_have_it() -> Checked {
     let vectors = vectors()?;
-    let (all, mut stream) = (
-        Vec::from_iter(each(&vectors["session"]).flat_map(|step| bytes(&step["stream"]))),
-        Deframer::default(),
-    );
+    let all = Vec::from_iter(each(&vectors["session"]).flat_map(|step| bytes(&step["stream"])));
+    let mut stream = Deframer::default();
     let mut written = Vec::new();
     stream.push(&all);
     while let Some(message) = stream.pop(usize::MAX)? {
@@ -256,11 +260,12 @@ fn a_gateway_writes_each_message_just_as_the_vectors_have_it() -> Checked {
 #[test]
 fn greetings_and_pings_are_as_the_vectors_have_them() -> Checked {
     let vectors = vectors()?;
-    let ([hello, resume], pings) =
-        ([0, 1].map(|index| &vectors["greetings"][index]), &vectors["pings"]);
+    let [hello, resume] = [0, 1].map(|index| &vectors["greetings"][index]);
+    let pings = &vectors["pings"];
     assert_eq!(Hello::with_ticket(read(&hello["ticket"])?).encode(), bytes(&hello["bytes"]));
-    let (pass, resumes, last_input) =
-        (bytes(&resume["pass"]), read(&resume["tries"])?, read(&resume["last_input"])?);
+    let pass = bytes(&resume["pass"]);
+    let resumes = read(&resume["tries"])?;
+    let last_input = read(&resume["last_input"])?;
     let credential = Credential::Pass { pass, resumes, last_input };
     assert_eq!(Hello { version: VERSION, credential }.encode(), bytes(&resume["bytes"]));
     let ping = Ping(read(&pings["token"])?);

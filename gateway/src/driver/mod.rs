@@ -1,8 +1,8 @@
 //! Runs a gateway on real links, and takes clients by three transports on one port number. The core cannot
 //! tell them apart.
 
+mod channel;
 mod direct;
-mod line;
 mod quic;
 mod websocket;
 #[cfg(feature = "webtransport")]
@@ -24,13 +24,14 @@ use worldmesh_cluster::process::{Core, Ending};
 use worldmesh_config::Config;
 use worldmesh_net::port::{Port, READ_INTERVAL};
 use worldmesh_net::{
-    Certificates, Driver, Exits, Keys, Listener, Lobby, NetError, Origins, Wake, server_config,
+    Certificates, Driver, Exits, Keys, Listener, NetError, Origins, StrangerLimit, Wake,
+    server_config,
 };
 use worldmesh_protocol::CloseReason;
 
 use crate::Gateway;
-use direct::Direct;
-use line::{Lines, Switchboard};
+use channel::{ChannelOpener, ClientChannels};
+use direct::DirectClients;
 
 /// Connections that have yet to be welcomed, in all and from one address. More are refused.
 const MAX_STRANGERS: usize = 4096;
@@ -67,7 +68,7 @@ impl Sockets {
 }
 
 /// Sockets that are ready for clients.
-pub struct Doors {
+pub struct ReadySockets {
     sockets: Sockets,
     /// For the QUIC clients that are not the port's own.
     others: Endpoint,
@@ -77,7 +78,7 @@ pub struct Doors {
     is_behind_proxy: bool,
 }
 
-impl Doors {
+impl ReadySockets {
     pub fn new(
         mut sockets: Sockets,
         config: &Config,
@@ -100,24 +101,24 @@ impl Doors {
 pub async fn serve(
     mut driver: Driver<Member<Gateway>>,
     mut core: Member<Gateway>,
-    Doors { sockets: Sockets { udp, tcp, .. }, others, tls, origins, is_behind_proxy }: Doors,
+    ReadySockets { sockets: Sockets { udp, tcp, .. }, others, tls, origins, is_behind_proxy }: ReadySockets,
     exits: Exits,
 ) -> Ending {
-    let lobby = Lobby::new(MAX_STRANGERS, MAX_STRANGERS_OF_ONE_ADDRESS);
-    let (switchboard, mut lines) =
-        Switchboard::new(driver.caller(), origins.clone(), is_behind_proxy);
-    let (direct, caller) = (
-        Rc::new(RefCell::new(Direct::new(udp, lobby.clone(), switchboard.clone()))),
-        driver.caller(),
-    );
+    let lobby = StrangerLimit::new(MAX_STRANGERS, MAX_STRANGERS_OF_ONE_ADDRESS);
+    let (opener, mut lines) = ChannelOpener::new(driver.caller(), origins.clone(), is_behind_proxy);
+    let direct = Rc::new(RefCell::new(DirectClients::new(udp, lobby.clone(), opener.clone())));
+    let caller = driver.caller();
     // A proxy's address is everyone's.
-    let tcp_lobby =
-        if is_behind_proxy { Lobby::new(MAX_STRANGERS, MAX_STRANGERS) } else { lobby.clone() };
+    let tcp_lobby = if is_behind_proxy {
+        StrangerLimit::new(MAX_STRANGERS, MAX_STRANGERS)
+    } else {
+        lobby.clone()
+    };
     let acceptors = [
-        tokio::spawn(quic::accept(others.clone(), lobby.clone(), switchboard.clone())),
-        tokio::spawn(websocket::accept(tcp, tls, tcp_lobby, switchboard)),
+        tokio::spawn(quic::accept(others.clone(), lobby.clone(), opener.clone())),
+        tokio::spawn(websocket::accept(tcp, tls, tcp_lobby, opener)),
     ];
-    core.duty().crew = |jobs| jobs.par_iter_mut().for_each(|job| job());
+    core.role_logic().job_runner = |jobs| jobs.par_iter_mut().for_each(|job| job());
     driver.on_wake({
         let direct = direct.clone();
         move |core, now, wake| {
@@ -133,7 +134,7 @@ pub async fn serve(
     });
     let perform = |core: &mut Member<Gateway>| {
         origins.follow(core.directory());
-        lines.perform(direct.borrow_mut().perform(core.duty().poll_effects()));
+        lines.perform(direct.borrow_mut().perform(core.role_logic().poll_effects()));
     };
     let mut pump = std::pin::pin!(async {
         loop {
@@ -150,13 +151,15 @@ pub async fn serve(
         }
     });
     let ending = tokio::select! { ending = driver.run(core, exits, perform) => ending, ending = &mut pump => ending };
-    acceptors.iter().for_each(tokio::task::JoinHandle::abort);
+    for acceptor in &acceptors {
+        acceptor.abort();
+    }
     others.set_server_config(None);
     let reason =
         if ending == Ending::Stopped { CloseReason::Stopping } else { CloseReason::Failed };
     direct.borrow_mut().close_all(reason);
     let farewell = async {
-        Lines::close_all(lines, reason).await;
+        ClientChannels::close_all(lines, reason).await;
         others.wait_idle().await;
         while !direct.borrow().port.is_idle() {
             tokio::time::sleep(READ_INTERVAL).await;

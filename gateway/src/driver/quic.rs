@@ -1,20 +1,21 @@
 //! Clients over QUIC that have not asked for the port's way. A browser comes in by the same handshake, and is told apart by its ALPN.
 
 use quinn::{Connection, Endpoint};
-use worldmesh_net::Lobby;
+use worldmesh_net::StrangerLimit;
 use worldmesh_protocol::CloseReason;
 
+use super::channel::{ChannelOpener, ClientEnd, ConnectionHandle};
 use super::direct::is_logout;
-use super::line::{Extension, Outlet, Switchboard};
 use super::{HANDSHAKE_TIMEOUT, RETRY_ABOVE};
 
-pub async fn accept(endpoint: Endpoint, lobby: Lobby, switchboard: Switchboard) {
+pub async fn accept(endpoint: Endpoint, lobby: StrangerLimit, opener: ChannelOpener) {
     while let Some(incoming) = endpoint.accept().await {
         if !incoming.remote_address_validated() && lobby.occupants() >= RETRY_ABOVE {
             let _ = incoming.retry();
             continue;
         }
-        let (peer, switchboard) = (incoming.remote_address(), switchboard.clone());
+        let peer = incoming.remote_address();
+        let opener = opener.clone();
         let Some(place) = lobby.enter(peer.ip()) else {
             incoming.refuse();
             continue;
@@ -25,21 +26,16 @@ pub async fn accept(endpoint: Endpoint, lobby: Lobby, switchboard: Switchboard) 
             };
             #[cfg(feature = "webtransport")]
             if super::webtransport::is_spoken_by(&connection) {
-                return Box::pin(super::webtransport::attend(
-                    connection,
-                    (peer, place),
-                    switchboard,
-                ))
-                .await;
+                return Box::pin(super::webtransport::attend(connection, (peer, place), opener))
+                    .await;
             }
-            let (extension, to_write) =
-                switchboard.connect(connection.clone(), (peer, place)).await;
-            attend(connection, extension, to_write).await;
+            let (client_end, to_write) = opener.connect(connection.clone(), (peer, place)).await;
+            attend(connection, client_end, to_write).await;
         });
     }
 }
 
-impl Outlet for Connection {
+impl ConnectionHandle for Connection {
     fn send_datagram(&self, bytes: Vec<u8>) {
         let _ = Connection::send_datagram(self, bytes.into());
     }
@@ -51,25 +47,26 @@ impl Outlet for Connection {
 
 async fn attend(
     connection: Connection,
-    extension: Extension,
+    client_end: ClientEnd,
     to_write: tokio::sync::mpsc::Receiver<Vec<u8>>,
 ) {
     // A task of its own, so that the stream is not asked for news at every datagram.
     let mut datagrams = tokio::spawn({
-        let (connection, extension) = (connection.clone(), extension.clone());
+        let connection = connection.clone();
+        let client_end = client_end.clone();
         async move {
             while let Ok(bytes) = connection.read_datagram().await {
-                extension.pass_datagram(bytes).await;
+                client_end.pass_datagram(bytes).await;
             }
         }
     });
     let stream = async {
         let Ok(stream) = connection.accept_bi().await else { return };
-        extension.carry_stream(stream, to_write).await;
+        client_end.carry_stream(stream, to_write).await;
     };
     tokio::select! { _ = &mut datagrams => {}, () = stream => {} }
     datagrams.abort();
 
     let has_logged_out = connection.close_reason().as_ref().is_some_and(is_logout);
-    extension.hang_up(!has_logged_out).await;
+    client_end.hang_up(!has_logged_out).await;
 }

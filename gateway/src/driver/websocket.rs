@@ -21,10 +21,10 @@ use tokio_tungstenite::tungstenite::handshake::server::{
 use tokio_tungstenite::tungstenite::http::{StatusCode, header};
 use tokio_tungstenite::tungstenite::protocol::{CloseFrame, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{Error, Message};
-use worldmesh_net::{Lobby, Origins, Place};
+use worldmesh_net::{Origins, StrangerLimit, StrangerPermit};
 use worldmesh_protocol::{CloseReason, LOGOUT_CODE};
 
-use super::line::{Extension, Outlet, Switchboard};
+use super::channel::{ChannelOpener, ClientEnd, ConnectionHandle};
 use super::{CLOSE_TIMEOUT, HANDSHAKE_TIMEOUT};
 
 const STREAM: u8 = 0;
@@ -47,8 +47,8 @@ const PING_INTERVAL: Duration = Duration::from_secs(3);
 pub async fn accept(
     socket: TcpListener,
     tls: Option<TlsAcceptor>,
-    lobby: Lobby,
-    switchboard: Switchboard,
+    lobby: StrangerLimit,
+    opener: ChannelOpener,
 ) {
     loop {
         let Ok((socket, peer)) = socket.accept().await else {
@@ -56,15 +56,16 @@ pub async fn accept(
             continue;
         };
         let Some(place) = lobby.enter(peer.ip()) else { continue };
-        let (tls, switchboard, deadline) =
-            (tls.clone(), switchboard.clone(), Instant::now() + HANDSHAKE_TIMEOUT);
+        let tls = tls.clone();
+        let opener = opener.clone();
+        let deadline = Instant::now() + HANDSHAKE_TIMEOUT;
         tune(&socket);
         tokio::spawn(async move {
             let socket: Box<dyn Socket> = match tls {
                 Some(tls) => Box::new(timeout_at(deadline, tls.accept(socket)).await.ok()?.ok()?),
                 None => Box::new(socket),
             };
-            attend(socket, (peer, place), deadline, switchboard).await
+            attend(socket, (peer, place), deadline, opener).await
         });
     }
 }
@@ -93,20 +94,20 @@ impl Callback for CheckOrigin {
 }
 
 #[derive(Default)]
-struct Tray {
+struct SendQueue {
     datagrams: Mutex<VecDeque<Vec<u8>>>,
     has_datagrams: Notify,
     farewell: std::sync::OnceLock<CloseFrame>,
     has_farewell: Notify,
 }
 
-impl Tray {
+impl SendQueue {
     fn datagrams(&self) -> MutexGuard<'_, VecDeque<Vec<u8>>> {
         self.datagrams.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Outlet for Arc<Tray> {
+impl ConnectionHandle for Arc<SendQueue> {
     fn send_datagram(&self, bytes: Vec<u8>) {
         let mut waiting = self.datagrams();
         waiting.push_back(bytes);
@@ -130,25 +131,25 @@ fn tagged(tag: u8, bytes: &[u8]) -> Message {
 
 async fn attend(
     socket: Box<dyn Socket>,
-    caller: (SocketAddr, Place),
+    caller: (SocketAddr, StrangerPermit),
     deadline: Instant,
-    switchboard: Switchboard,
+    opener: ChannelOpener,
 ) -> Option<()> {
     let config = WebSocketConfig::default()
         .read_buffer_size(2 << 10)
         .write_buffer_size(8 << 10)
         .max_message_size(Some(MAX_MESSAGE_BYTES))
         .max_frame_size(Some(MAX_MESSAGE_BYTES));
-    let check = CheckOrigin(switchboard.origins.clone());
+    let check = CheckOrigin(opener.origins.clone());
     let opening = tokio_tungstenite::accept_hdr_async_with_config(socket, check, Some(config));
     let (mut writer, mut reader) = timeout_at(deadline, opening).await.ok()?.ok()?.split();
-    let tray = Arc::new(Tray::default());
-    let (extension, mut to_write) = switchboard.connect(tray.clone(), caller).await;
+    let send_queue = Arc::new(SendQueue::default());
+    let (client_end, mut to_write) = opener.connect(send_queue.clone(), caller).await;
 
     let read = async {
         loop {
             let message = timeout(IDLE_TIMEOUT, reader.next()).await.ok().flatten();
-            if let Some(has_logged_out) = pass_on(message, &extension, &tray).await {
+            if let Some(has_logged_out) = pass_on(message, &client_end, &send_queue).await {
                 return has_logged_out;
             }
         }
@@ -160,10 +161,10 @@ async fn attend(
             tokio::select! {
                 biased;
                 Some(bytes) = to_write.recv() => writer.feed(tagged(STREAM, &bytes)).await?,
-                () = tray.has_datagrams.notified() => {}
+                () = send_queue.has_datagrams.notified() => {}
                 _ = pings.tick() => writer.feed(Message::Ping(Default::default())).await?,
             }
-            let datagrams = std::mem::take(&mut *tray.datagrams());
+            let datagrams = std::mem::take(&mut *send_queue.datagrams());
             for datagram in datagrams {
                 writer.feed(tagged(DATAGRAM, &datagram)).await?;
             }
@@ -173,31 +174,31 @@ async fn attend(
     let has_logged_out = tokio::select! {
         has_logged_out = read => has_logged_out,
         Err::<(), Error>(_) = write => false,
-        () = tray.has_farewell.notified() => false,
+        () = send_queue.has_farewell.notified() => false,
     };
 
     // Closing with bytes unread would reset the connection, and the client might never learn why.
     let farewell = async {
-        let _ = writer.send(Message::Close(tray.farewell.get().cloned())).await;
+        let _ = writer.send(Message::Close(send_queue.farewell.get().cloned())).await;
         while let Some(Ok(_)) = reader.next().await {}
     };
     let _ = timeout(CLOSE_TIMEOUT, farewell).await;
-    extension.hang_up(!has_logged_out).await;
+    client_end.hang_up(!has_logged_out).await;
     Some(())
 }
 
 /// If the connection is over: whether the client has logged out.
 async fn pass_on(
     message: Option<Result<Message, Error>>,
-    extension: &Extension,
-    tray: &Arc<Tray>,
+    client_end: &ClientEnd,
+    send_queue: &Arc<SendQueue>,
 ) -> Option<bool> {
     match message {
         Some(Ok(Message::Binary(bytes))) if bytes.first() == Some(&STREAM) && bytes.len() > 1 => {
-            extension.pass_stream(bytes.slice(1..)).await
+            client_end.pass_stream(bytes.slice(1..)).await
         }
         Some(Ok(Message::Binary(bytes))) if bytes.first() == Some(&DATAGRAM) => {
-            extension.pass_datagram(bytes.slice(1..)).await
+            client_end.pass_datagram(bytes.slice(1..)).await
         }
         // Each costs a write, so none may come faster than this.
         Some(Ok(Message::Ping(_) | Message::Pong(_))) => {
@@ -208,11 +209,12 @@ async fn pass_on(
             return Some(frame.is_some_and(|frame| logouts.contains(&frame.code.into())));
         }
         Some(Ok(_)) => {
-            tray.close(CloseReason::Malformed, "a message must be binary, and start with 0 or 1");
+            send_queue
+                .close(CloseReason::Malformed, "a message must be binary, and start with 0 or 1");
             return Some(true);
         }
         Some(Err(Error::Capacity(error))) => {
-            tray.close(CloseReason::Oversized, &error.to_string());
+            send_queue.close(CloseReason::Oversized, &error.to_string());
             return Some(true);
         }
         Some(Err(_)) | None => return Some(false),

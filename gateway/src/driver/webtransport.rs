@@ -6,18 +6,18 @@ use quinn::Connection;
 use quinn::crypto::rustls::HandshakeData;
 use web_transport_quinn::http::{StatusCode, header};
 use web_transport_quinn::{Request, Session, SessionError, WebTransportError};
-use worldmesh_net::{Origins, Place};
+use worldmesh_net::{Origins, StrangerPermit};
 use worldmesh_protocol::{CloseReason, LOGOUT_CODE, MAX_REQUEST_BYTES};
 
 use super::HANDSHAKE_TIMEOUT;
-use super::line::{Outlet, Switchboard};
+use super::channel::{ChannelOpener, ConnectionHandle};
 
 pub fn is_spoken_by(connection: &Connection) -> bool {
     let data = connection.handshake_data().and_then(|data| data.downcast::<HandshakeData>().ok());
     data.is_some_and(|data| data.protocol.as_deref() == Some(web_transport_quinn::ALPN.as_bytes()))
 }
 
-impl Outlet for Session {
+impl ConnectionHandle for Session {
     fn send_datagram(&self, bytes: Vec<u8>) {
         let _ = Session::send_datagram(self, bytes.into());
     }
@@ -38,19 +38,23 @@ async fn open(connection: Connection, origins: &Origins) -> Option<Session> {
     None
 }
 
-pub async fn attend(connection: Connection, caller: (SocketAddr, Place), switchboard: Switchboard) {
+pub async fn attend(
+    connection: Connection,
+    caller: (SocketAddr, StrangerPermit),
+    opener: ChannelOpener,
+) {
     let opening =
-        tokio::time::timeout(HANDSHAKE_TIMEOUT, open(connection.clone(), &switchboard.origins));
+        tokio::time::timeout(HANDSHAKE_TIMEOUT, open(connection.clone(), &opener.origins));
     let Ok(Some(session)) = opening.await else { return connection.close(0u8.into(), b"") };
-    let (extension, to_write) = switchboard.connect(session.clone(), caller).await;
+    let (client_end, to_write) = opener.connect(session.clone(), caller).await;
     let datagrams = async {
         while let Ok(bytes) = session.read_datagram().await {
-            extension.pass_datagram(bytes).await;
+            client_end.pass_datagram(bytes).await;
         }
     };
     let stream = async {
         let Ok(stream) = session.accept_bi().await else { return };
-        extension.carry_stream(stream, to_write).await;
+        client_end.carry_stream(stream, to_write).await;
     };
     tokio::select! { () = datagrams => {}, () = stream => {} }
 
@@ -61,5 +65,5 @@ pub async fn attend(connection: Connection, caller: (SocketAddr, Place), switchb
         ending,
         Ok(SessionError::WebTransportError(WebTransportError::Closed(LOGOUT_CODE, _)))
     );
-    extension.hang_up(!has_logged_out).await;
+    client_end.hang_up(!has_logged_out).await;
 }

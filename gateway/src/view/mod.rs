@@ -19,18 +19,18 @@ use worldmesh_cluster::message::OwnBody;
 use worldmesh_net::port::LINKS_FOR_A_THREAD;
 use worldmesh_protocol::{Alias, Change, Changes, Fragment, Receipts, Snapshot, Update};
 
-use crate::beliefs::Beliefs;
-use crate::charts::Charts;
-use crate::draft::{Datagram, Draft};
-use crate::gateway::{Crew, Effect};
+use crate::believed_positions::BelievedPositions;
+use crate::builder::{Datagram, OutputBuilder};
+use crate::gateway::{Effect, JobRunner};
 use crate::known::KnownBodies;
-use crate::ledger::Ledger;
-use crate::lens::{Lens, Optics};
-use crate::news::News;
+use crate::pending_notes::PendingNotes;
 use crate::player::Player;
-use crate::sounds::Sounds;
-use crate::strain::Strain;
+use crate::sent_chunks::SentChunks;
+use crate::sent_log::SentLog;
 use crate::subscriptions::Subscriptions;
+use crate::tick_events::TickEvents;
+use crate::tick_lag::TickLag;
+use crate::visibility::{VisibilityFilter, VisibilityRules};
 use search::Cursor;
 
 const VIEWS_FOR_A_JOB: usize = 128;
@@ -49,9 +49,9 @@ const GATHER_TICKS: u64 = 4;
 pub struct View {
     /// Each slot here is pinned in the mirror.
     known: KnownBodies,
-    beliefs: Beliefs,
-    ledger: Ledger,
-    charts: Charts,
+    beliefs: BelievedPositions,
+    sent_log: SentLog,
+    sent_chunks: SentChunks,
     /// Last tick's nearest. The aliases only say what to prefetch.
     near: Vec<(Slot, Alias)>,
     near_radius: i32,
@@ -73,23 +73,23 @@ pub struct View {
 }
 
 /// One tick's bytes for one client.
-pub struct Parcel {
+pub struct ClientOutput {
     pub stream: Option<Vec<u8>>,
     pub datagrams: Vec<Vec<u8>>,
 }
 
 /// What the views of one tick are filled from.
-pub struct Scene<'a> {
-    pub optics: &'a Optics,
+pub struct ViewSources<'a> {
+    pub visibility_rules: &'a VisibilityRules,
     pub mirror: &'a Mirror,
-    pub sounds: Sounds,
-    pub strain: Strain,
+    pub sounds: TickEvents,
+    pub tick_lag: TickLag,
     pub tick: Tick,
 }
 
 /// What comes of the views that one job fills.
 #[derive(Default)]
-pub struct Share {
+pub struct JobOutput {
     pub effects: Vec<(ClientId, Effect)>,
     pub pinned: Vec<Slot>,
     pub unpinned: Vec<Slot>,
@@ -98,8 +98,8 @@ pub struct Share {
 }
 
 /// One view being filled in one tick.
-struct Pass<'a> {
-    lens: Lens<'a>,
+struct ViewFill<'a> {
+    visibility: VisibilityFilter<'a>,
     mirror: &'a Mirror,
     pinned: &'a mut Vec<Slot>,
     unpinned: &'a mut Vec<Slot>,
@@ -107,7 +107,7 @@ struct Pass<'a> {
     /// new one has yet to add. So no body enters, and none leaves for merely being absent.
     is_cold: bool,
     is_gathering: bool,
-    draft: Draft,
+    builder: OutputBuilder,
 }
 
 /// What came of considering one body.
@@ -118,23 +118,25 @@ enum Outcome {
     NoRoom,
 }
 
-impl Scene<'_> {
+impl ViewSources<'_> {
     pub fn fill_all(
         &self,
         mut viewers: Vec<(ClientId, &mut Player)>,
         subscriptions: &Subscriptions,
-        crew: Crew,
-    ) -> Vec<Share> {
-        let fill = |viewers: &mut [(ClientId, &mut Player)], share: &mut Share| {
+        job_runner: JobRunner,
+    ) -> Vec<JobOutput> {
+        let fill = |viewers: &mut [(ClientId, &mut Player)], share: &mut JobOutput| {
             for place in 0..viewers.len() {
-                viewers.get(place + 2).into_iter().for_each(|(_, later)| prefetch::<Player>(later));
-                viewers
-                    .get(place + 1)
-                    .into_iter()
-                    .for_each(|(_, next)| next.view.prefetch(self.optics));
+                if let Some((_, later)) = viewers.get(place + 2) {
+                    prefetch::<Player>(later);
+                }
+                if let Some((_, next)) = viewers.get(place + 1) {
+                    next.view.prefetch(self.visibility_rules);
+                }
                 let (client, player) = &mut viewers[place];
                 let is_cold = player.is_cold(subscriptions);
-                let Some(Parcel { stream, datagrams }) = self.fill(player, is_cold, share) else {
+                let Some(ClientOutput { stream, datagrams }) = self.fill(player, is_cold, share)
+                else {
                     continue;
                 };
                 let effects = stream
@@ -144,15 +146,15 @@ impl Scene<'_> {
                 share.effects.extend(effects.map(|effect| (*client, effect)));
             }
         };
-        let mut shares = Vec::from_iter(viewers.chunks(VIEWS_FOR_A_JOB).map(|_| Share::default()));
+        let mut shares =
+            Vec::from_iter(viewers.chunks(VIEWS_FOR_A_JOB).map(|_| JobOutput::default()));
         if viewers.len() <= LINKS_FOR_A_THREAD {
-            viewers
-                .chunks_mut(VIEWS_FOR_A_JOB)
-                .zip(&mut shares)
-                .for_each(|(some, share)| fill(some, share));
+            for (some, share) in viewers.chunks_mut(VIEWS_FOR_A_JOB).zip(&mut shares) {
+                fill(some, share);
+            }
         } else {
             let jobs = viewers.chunks_mut(VIEWS_FOR_A_JOB).zip(&mut shares);
-            crew(&mut Vec::from_iter(
+            job_runner(&mut Vec::from_iter(
                 jobs.map(|(some, share)| Box::new(|| fill(some, share)) as _),
             ));
         }
@@ -160,67 +162,86 @@ impl Scene<'_> {
     }
 
     /// `None` until the player has a body.
-    fn fill(&self, player: &mut Player, is_cold: bool, share: &mut Share) -> Option<Parcel> {
-        let (Self { optics, mirror, sounds, strain, tick }, Share { pinned, unpinned, found, .. }) =
-            (self, share);
-        let (own, view, news) = (player.body.as_ref()?, &mut player.view, &mut player.news);
-        view.ledger.write_off_overdue(*tick, &mut view.known);
+    fn fill(
+        &self,
+        player: &mut Player,
+        is_cold: bool,
+        share: &mut JobOutput,
+    ) -> Option<ClientOutput> {
+        let Self { visibility_rules, mirror, sounds, tick_lag, tick } = self;
+        let JobOutput { pinned, unpinned, found, .. } = share;
+        let own = player.body.as_ref()?;
+        let view = &mut player.view;
+        let news = &mut player.news;
+        view.sent_log.write_off_overdue(*tick, &mut view.known);
         if std::mem::replace(&mut view.own_teleports, own.pose.teleports) != own.pose.teleports {
             view.spiral_cursors = <_>::default();
         }
-        let fragment = view
-            .next_fragment(*tick, optics.bytes_per_tick.saturating_sub(Snapshot::HEADER_BYTES) / 2);
-        let budget = optics.bytes_per_tick - fragment.as_ref().map_or(0, Vec::len);
-        let mut draft = Draft::new(budget, view.ledger.takes_changes() && fragment.is_none());
-        if view.radius != own.view_radius && draft.open_changes() {
+        let fragment = view.next_fragment(
+            *tick,
+            visibility_rules.bytes_per_tick.saturating_sub(Snapshot::HEADER_BYTES) / 2,
+        );
+        let budget = visibility_rules.bytes_per_tick - fragment.as_ref().map_or(0, Vec::len);
+        let mut builder =
+            OutputBuilder::new(budget, view.sent_log.takes_changes() && fragment.is_none());
+        if view.radius != own.view_radius && builder.open_changes() {
             view.radius = own.view_radius;
         }
-        let lens = Lens {
-            optics,
+        let visibility = VisibilityFilter {
+            visibility_rules,
             player: player.entity,
             own: own.pose,
             masks: own.masks,
             // A client that cannot be told of a narrower view yet sees no further all the same.
-            range: optics
+            range: visibility_rules
                 .world
                 .view
                 .narrowed_to(view.radius.into_iter().chain(own.view_radius).min()),
             rectangles: &player.rectangles.granted,
         };
-        sounds.play_to(&lens, news);
-        let mut pass = Pass { lens, mirror, pinned, unpinned, is_cold, is_gathering: false, draft };
+        sounds.play_to(&visibility, news);
+        let mut pass = ViewFill {
+            visibility,
+            mirror,
+            pinned,
+            unpinned,
+            is_cold,
+            is_gathering: false,
+            builder,
+        };
 
         // An overflow ends a tick's changes. While they keep coming, the phases take turns at it.
         let turn = view.overflows % 4;
-        pass.draft.may_overflow = turn == 0;
-        pass.draft.reserve(pass.draft.bytes_left() / 2);
-        news.send_personal(&mut pass.draft);
-        pass.draft.reserve(pass.draft.bytes_left() * 2 / 3);
-        view.charts.send(&own.pose, &optics.world, &mut pass.draft);
-        pass.draft.may_overflow = turn <= 1;
-        pass.draft.reserve(pass.draft.bytes_left() / 3);
+        pass.builder.may_overflow = turn == 0;
+        pass.builder.reserve(pass.builder.bytes_left() / 2);
+        news.send_personal(&mut pass.builder);
+        pass.builder.reserve(pass.builder.bytes_left() * 2 / 3);
+        view.sent_chunks.send(&own.pose, &visibility_rules.world, &mut pass.builder);
+        pass.builder.may_overflow = turn <= 1;
+        pass.builder.reserve(pass.builder.bytes_left() / 3);
         let has_seen_all = view.send_nearest(&mut pass, found, tick.0 + player.entity.0);
-        pass.draft.may_overflow = false;
-        pass.draft.reserve(pass.draft.bytes_left() * 2 / 3);
-        news.send_lines(&mut pass.draft);
-        pass.draft.reserve(pass.draft.bytes_left() * 2 / 3);
-        news.send_nearby_events(&mut pass.draft);
+        pass.builder.may_overflow = false;
+        pass.builder.reserve(pass.builder.bytes_left() * 2 / 3);
+        news.send_lines(&mut pass.builder);
+        pass.builder.reserve(pass.builder.bytes_left() * 2 / 3);
+        news.send_nearby_events(&mut pass.builder);
 
         if has_seen_all && view.known.count() <= search::FEW_BODIES
-            || !strain.thins(*tick, player.entity)
+            || !tick_lag.thins(*tick, player.entity)
         {
-            pass.draft.may_overflow = turn <= 2;
+            pass.builder.may_overflow = turn <= 2;
             view.send_distant(&mut pass, news, has_seen_all, tick.0 + player.entity.0);
         }
-        let parcel = view.seal(pass.draft, own, *tick);
-        Some(Parcel { stream: fragment.or(parcel.stream), ..parcel })
+        let output = view.seal(pass.builder, own, *tick);
+        Some(ClientOutput { stream: fragment.or(output.stream), ..output })
     }
 }
 
 impl View {
-    fn prefetch(&self, optics: &Optics) {
+    fn prefetch(&self, visibility_rules: &VisibilityRules) {
         let lap = self.lap_cursor
-            ..self.lap_cursor + (optics.bytes_per_tick / Update::USUAL_BYTES).min(LAP_STEPS);
+            ..self.lap_cursor
+                + (visibility_rules.bytes_per_tick / Update::USUAL_BYTES).min(LAP_STEPS);
         prefetch(&self.near[..]);
         self.known.prefetch_run(lap.clone());
         self.beliefs.prefetch(lap);
@@ -228,42 +249,44 @@ impl View {
     }
 
     pub fn note_receipts(&mut self, receipts: &Receipts) {
-        self.ledger.note_receipts(receipts, &mut self.known);
+        self.sent_log.note_receipts(receipts, &mut self.known);
     }
 
     pub fn close(self, mirror: &mut Mirror) {
-        self.known.slots().for_each(|slot| mirror.unpin(slot));
+        for slot in self.known.slots() {
+            mirror.unpin(slot);
+        }
     }
 
     /// `beat` rises by one each tick, and differs between clients.
     fn send_distant(
         &mut self,
-        pass: &mut Pass<'_>,
-        news: &mut News,
+        pass: &mut ViewFill<'_>,
+        news: &mut PendingNotes,
         has_seen_all: bool,
         beat: u64,
     ) {
         let bytes_for_all = self.known.count() * Update::USUAL_BYTES;
-        let is_crowded =
-            bytes_for_all > 2 * pass.lens.optics.bytes_per_tick && !self.has_more_to_enter;
+        let is_crowded = bytes_for_all > 2 * pass.visibility.visibility_rules.bytes_per_tick
+            && !self.has_more_to_enter;
         pass.is_gathering = is_crowded && beat < self.gathers_until;
-        pass.draft.reserve((bytes_for_all / LAP_TICKS).min(pass.draft.bytes_left() * 3 / 4));
+        pass.builder.reserve((bytes_for_all / LAP_TICKS).min(pass.builder.bytes_left() * 3 / 4));
         if !pass.is_gathering {
             self.gathers_until = (beat + 1).next_multiple_of(GATHER_TICKS);
             self.has_more_to_enter = self.send_gathered(pass) == Outcome::NoRoom
                 || self.search(pass, has_seen_all) == Outcome::NoRoom;
         }
-        pass.draft.reserve(0);
+        pass.builder.reserve(0);
         self.lap(pass);
-        pass.draft.may_overflow = true;
-        news.send_lines(&mut pass.draft);
-        news.send_nearby_events(&mut pass.draft);
+        pass.builder.may_overflow = true;
+        news.send_lines(&mut pass.builder);
+        news.send_nearby_events(&mut pass.builder);
         if self.has_more_to_enter {
             self.search(pass, has_seen_all);
         }
     }
 
-    fn send_gathered(&mut self, pass: &mut Pass<'_>) -> Outcome {
+    fn send_gathered(&mut self, pass: &mut ViewFill<'_>) -> Outcome {
         while let Some(alias) = self.gathered.pop() {
             if self.refresh(pass, alias) == Outcome::NoRoom {
                 self.gathered.push(alias);
@@ -273,14 +296,15 @@ impl View {
         Outcome::Idle
     }
 
-    fn lap(&mut self, pass: &mut Pass<'_>) {
-        let (bound, mut idle_steps) = (self.known.alias_bound(), 0);
+    fn lap(&mut self, pass: &mut ViewFill<'_>) {
+        let bound = self.known.alias_bound();
+        let mut idle_steps = 0;
         for _ in 0..bound {
             if self.lap_cursor >= bound {
                 self.lap_cursor = 0;
             }
             let alias = Alias(self.lap_cursor as u16);
-            self.known.prefetch_reflection(self.lap_cursor + LAP_LEAD, pass.mirror);
+            self.known.prefetch_body(self.lap_cursor + LAP_LEAD, pass.mirror);
             if self.known.get_mut(alias).is_some() {
                 match self.refresh(pass, alias) {
                     Outcome::NoRoom => return,
@@ -304,30 +328,30 @@ impl View {
         Some(Fragment { tick, is_last: self.unsent.is_empty(), bytes }.encode())
     }
 
-    fn seal(&mut self, draft: Draft, own: &OwnBody, tick: Tick) -> Parcel {
+    fn seal(&mut self, builder: OutputBuilder, own: &OwnBody, tick: Tick) -> ClientOutput {
         let OwnBody { tick: own_tick, pose: own_pose, gait, inputs, .. } = *own;
-        if draft.changes.is_some() {
-            self.overflows = if draft.overflows { self.overflows.wrapping_add(1) } else { 0 };
+        if builder.changes.is_some() {
+            self.overflows = if builder.overflows { self.overflows.wrapping_add(1) } else { 0 };
         }
-        let stream = draft.changes.and_then(|changes| {
-            self.ledger.note_changes(tick, changes.iter().filter_map(Change::entering).collect());
+        let stream = builder.changes.and_then(|changes| {
+            self.sent_log.note_changes(tick, changes.iter().filter_map(Change::entering).collect());
             let changes = Changes { tick, anchor: own_pose.point, radius: self.radius, changes };
-            if !draft.overflows {
+            if !builder.overflows {
                 return Some(changes.encode());
             }
             let mut bytes = Vec::new();
             changes.put(&mut bytes);
             self.unsent = bytes.into();
-            self.next_fragment(tick, draft.changes_bytes)
+            self.next_fragment(tick, builder.changes_bytes)
         });
-        let datagrams = draft.full_datagrams.into_iter().chain([draft.datagram]).map(
+        let datagrams = builder.full_datagrams.into_iter().chain([builder.datagram]).map(
             |Datagram { mut bytes, aliases }| {
-                let number = self.ledger.note_datagram(tick, aliases);
+                let number = self.sent_log.note_datagram(tick, aliases);
                 Snapshot { number, tick, own_tick, own_pose, gait, inputs }
                     .put(&mut &mut bytes[..]);
                 bytes
             },
         );
-        Parcel { stream, datagrams: datagrams.collect() }
+        ClientOutput { stream, datagrams: datagrams.collect() }
     }
 }

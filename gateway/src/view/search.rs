@@ -5,8 +5,8 @@ use worldmesh_base::cache::prefetch;
 use worldmesh_base::geometry::squared;
 use worldmesh_protocol::{Alias, Update};
 
-use super::{LAP_TICKS, Outcome, Pass, View};
-use crate::beliefs::SURVEY_TICKS;
+use super::{LAP_TICKS, Outcome, View, ViewFill};
+use crate::believed_positions::SURVEY_TICKS;
 
 /// The bodies that are sent at every tick, budget allowing: the nearest of a crowd, or all of a few.
 const NEAR_BODIES: usize = 40;
@@ -22,7 +22,7 @@ const RESERVED_PLACES: usize = 1024;
 
 /// The bodies that a sweep lets in.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Sought {
+enum SweepFilter {
     Players,
     All,
 }
@@ -38,7 +38,7 @@ impl View {
     /// Returns whether that covered every body within the view radius. `beat` is as for the distant ones.
     pub(super) fn send_nearest(
         &mut self,
-        pass: &mut Pass<'_>,
+        pass: &mut ViewFill<'_>,
         found: &mut Vec<(i64, Slot)>,
         beat: u64,
     ) -> bool {
@@ -57,15 +57,14 @@ impl View {
         }
         let mut aliases = [None; FEW_BODIES];
         let look_up = |aliases: &mut [Option<Alias>], found: &[(i64, Slot)]| {
-            aliases
-                .iter_mut()
-                .zip(found)
-                .for_each(|(alias, &(_, slot))| *alias = self.known.alias_of(slot))
+            for (alias, &(_, slot)) in aliases.iter_mut().zip(found) {
+                *alias = self.known.alias_of(slot);
+            }
         };
         look_up(&mut aliases, found);
         // The order matters only if some might not fit. The player's own body is always a stranger.
         let strangers = aliases[..found.len()].iter().filter(|alias| alias.is_none()).count();
-        if strangers > 1 || pass.draft.bytes_left() < 2 * found.len() * Update::USUAL_BYTES {
+        if strangers > 1 || pass.builder.bytes_left() < 2 * found.len() * Update::USUAL_BYTES {
             found.sort_unstable_by_key(|&(distance, _)| distance);
             look_up(&mut aliases, found);
         }
@@ -79,11 +78,11 @@ impl View {
             };
             outcome != Outcome::NoRoom
         });
-        let is_behind = self.known.count() * Update::USUAL_BYTES > pass.lens.optics.bytes_per_tick;
-        crowd_radius
-            .filter(|_| is_behind)
-            .into_iter()
-            .for_each(|radius| self.correct_beliefs(pass, radius, beat));
+        let is_behind = self.known.count() * Update::USUAL_BYTES
+            > pass.visibility.visibility_rules.bytes_per_tick;
+        if let Some(radius) = crowd_radius.filter(|_| is_behind) {
+            self.correct_beliefs(pass, radius, beat);
+        }
         crowd_radius.is_none() && all_fit
     }
 
@@ -93,26 +92,30 @@ impl View {
         self.beliefs.prefetch(alias.0.into()..usize::from(alias.0) + 1);
     }
 
-    fn correct_beliefs(&mut self, pass: &mut Pass<'_>, radius: i32, beat: u64) {
-        let (optics, centre, mut place) = (pass.lens.optics, pass.lens.own.point, 0);
+    fn correct_beliefs(&mut self, pass: &mut ViewFill<'_>, radius: i32, beat: u64) {
+        let visibility_rules = pass.visibility.visibility_rules;
+        let centre = pass.visibility.own.point;
+        let mut place = 0;
         if beat.is_multiple_of(SURVEY_TICKS) {
-            let [x, y] = pass.lens.own.velocity.map(i64::from);
+            let [x, y] = pass.visibility.own.velocity.map(i64::from);
             let reach = radius + (x * x + y * y).isqrt() as i32 * (SURVEY_TICKS as i32 - 1);
-            self.beliefs.survey(centre, reach, optics.quantum);
+            self.beliefs.survey(centre, reach, visibility_rules.quantum);
         }
-        for alias in self.beliefs.suspects((centre, radius), optics.quantum) {
+        for alias in self.beliefs.suspects((centre, radius), visibility_rules.quantum) {
             self.prefetch_alias(alias);
         }
-        while let Some(alias) = self.beliefs.take_near(&mut place, (centre, radius), optics.quantum)
+        while let Some(alias) =
+            self.beliefs.take_near(&mut place, (centre, radius), visibility_rules.quantum)
             && self.refresh(pass, alias) != Outcome::NoRoom
         {}
     }
 
     /// Returns the radius that holds them, unless they are all that there are. It starts from the radius that
     /// held enough bodies last tick, so that it scans few in a crowd.
-    fn find_nearest(&mut self, pass: &Pass<'_>, found: &mut Vec<(i64, Slot)>) -> Option<i32> {
-        let (own, widest) = (&pass.lens.own, pass.lens.range.enter);
-        let updates = pass.lens.optics.bytes_per_tick / Update::USUAL_BYTES;
+    fn find_nearest(&mut self, pass: &ViewFill<'_>, found: &mut Vec<(i64, Slot)>) -> Option<i32> {
+        let own = &pass.visibility.own;
+        let widest = pass.visibility.range.enter;
+        let updates = pass.visibility.visibility_rules.bytes_per_tick / Update::USUAL_BYTES;
         let is_throng =
             self.known.count() > LAP_TICKS * updates.saturating_sub(NEAR_BODIES).max(NEAR_BODIES);
         let count = if is_throng { NEAR_BODIES_OF_A_THRONG } else { NEAR_BODIES };
@@ -138,37 +141,38 @@ impl View {
     }
 
     /// Outwards from the client's own cell unless it `has_seen_all` there, and then its rectangles.
-    pub(super) fn search(&mut self, pass: &mut Pass<'_>, has_seen_all: bool) -> Outcome {
-        let rectangles = pass.lens.rectangles;
+    pub(super) fn search(&mut self, pass: &mut ViewFill<'_>, has_seen_all: bool) -> Outcome {
+        let rectangles = pass.visibility.rectangles;
         if pass.is_cold {
             return Outcome::Idle;
         }
         if !has_seen_all {
             self.known.prefetch_pages();
             // Where more is in sight than a view can take in, other players go before the rest.
-            if self.has_more_to_enter && self.spiral(pass, Sought::Players) == Outcome::NoRoom
-                || self.spiral(pass, Sought::All) == Outcome::NoRoom
+            if self.has_more_to_enter && self.spiral(pass, SweepFilter::Players) == Outcome::NoRoom
+                || self.spiral(pass, SweepFilter::All) == Outcome::NoRoom
             {
                 return Outcome::NoRoom;
             }
         }
         let mut cursor = self.rectangle_cursor;
         let cells = rectangles.iter().flat_map(|(_, cells)| cells.cells()).skip(cursor.cell);
-        let outcome = self.sweep(pass, cells, (i64::MAX, Sought::All), &mut cursor);
+        let outcome = self.sweep(pass, cells, (i64::MAX, SweepFilter::All), &mut cursor);
         self.rectangle_cursor = cursor;
         outcome
     }
 
-    fn spiral(&mut self, pass: &mut Pass<'_>, sought: Sought) -> Outcome {
-        let (optics, mut cursor) = (pass.lens.optics, self.spiral_cursors[sought as usize]);
-        let home = optics.world.cell_size.cell_of(&pass.lens.own);
-        let cells = optics.spiral.iter().skip(cursor.cell).map(|&[x, y]| Cell {
+    fn spiral(&mut self, pass: &mut ViewFill<'_>, sought: SweepFilter) -> Outcome {
+        let visibility_rules = pass.visibility.visibility_rules;
+        let mut cursor = self.spiral_cursors[sought as usize];
+        let home = visibility_rules.world.cell_size.cell_of(&pass.visibility.own);
+        let cells = visibility_rules.spiral.iter().skip(cursor.cell).map(|&[x, y]| Cell {
             x: home.x + x,
             y: home.y + y,
             ..home
         });
         let outcome =
-            self.sweep(pass, cells, (squared(pass.lens.range.enter), sought), &mut cursor);
+            self.sweep(pass, cells, (squared(pass.visibility.range.enter), sought), &mut cursor);
         self.spiral_cursors[sought as usize] = cursor;
         outcome
     }
@@ -176,16 +180,17 @@ impl View {
     /// `cells` start at the cursor's. Markers beyond `limit`, a squared distance, are passed over.
     fn sweep(
         &mut self,
-        pass: &mut Pass<'_>,
+        pass: &mut ViewFill<'_>,
         cells: impl Iterator<Item = Cell>,
-        (limit, sought): (i64, Sought),
+        (limit, sought): (i64, SweepFilter),
         cursor: &mut Cursor,
     ) -> Outcome {
-        let (centre, mut steps) = (pass.lens.own.point, 0);
+        let centre = pass.visibility.own.point;
+        let mut steps = 0;
         for (count, cell) in cells.enumerate() {
             loop {
-                let takes_all =
-                    sought == Sought::All && self.known.count() < Alias::COUNT - RESERVED_PLACES;
+                let takes_all = sought == SweepFilter::All
+                    && self.known.count() < Alias::COUNT - RESERVED_PLACES;
                 let mut markers = pass
                     .mirror
                     .grid()
@@ -193,7 +198,8 @@ impl View {
                     .skip(cursor.marker)
                     .take(SEARCH_STEPS - steps);
                 let stranger = markers.find(|marker| {
-                    (steps, cursor.marker) = (steps + 1, cursor.marker + 1);
+                    steps = steps + 1;
+                    cursor.marker = cursor.marker + 1;
                     self.known.alias_of(marker.slot).is_none()
                         && marker.point.distance_squared(centre) <= limit
                         && (takes_all || pass.mirror.at(marker.slot).sighting.id.is_player())

@@ -15,7 +15,9 @@ fn terrain(random: &mut Random, size: [i32; 2], side: i32, density: f32) -> Terr
     let mut floor = Bits::new(size);
     for y in 0..size[1] {
         let density = if y % 7 == 3 { 2.5 * density } else { density };
-        (0..size[0]).filter(|_| !random.chance(density)).for_each(|x| floor.set([x, y]));
+        for x in (0..size[0]).filter(|_| !random.chance(density)) {
+            floor.set([x, y]);
+        }
     }
     floor.set([0, 0]);
     Terrain::new(side, [-size[0] / 2, -3], floor)
@@ -45,7 +47,8 @@ proptest! {
     fn a_path_is_as_short_as_plain_a_star_finds((terrain, mut random) in worlds()) {
         let mut paths = GridPaths::new(terrain.clone());
         for _ in 0..10 {
-            let (from, to) = (anywhere(&mut random, &terrain), random.point_in(terrain.bounds()));
+            let from = anywhere(&mut random, &terrain);
+            let to = random.point_in(terrain.bounds());
             let mut budget = u32::MAX;
             match (paths.find(from, to, &mut budget), plain::shortest(&terrain, from, to)) {
                 (Ok(path), Some(best)) => {
@@ -63,8 +66,10 @@ proptest! {
 
     #[test]
     fn a_walker_reaches_its_goal_at_any_speed((terrain, mut random) in worlds(), stride in 20.0..900.0f32) {
-        let (mut paths, mut route) = (GridPaths::new(terrain.clone()), Route::default());
-        let (mut at, goal) = (anywhere(&mut random, &terrain), anywhere(&mut random, &terrain));
+        let mut paths = GridPaths::new(terrain.clone());
+        let mut route = Route::default();
+        let mut at = anywhere(&mut random, &terrain);
+        let goal = anywhere(&mut random, &terrain);
         let best = plain::shortest(&terrain, at, goal);
         let tiles = best.unwrap_or(0.0) + 2.0;
         let ticks = (1.5 * tiles * f64::from((terrain.side() as f32 / stride).max(1.0))) as u64 + 10;
@@ -87,7 +92,8 @@ proptest! {
     #[test]
     fn no_step_leads_where_no_path_does((terrain, mut random) in worlds()) {
         let start = anywhere(&mut random, &terrain);
-        let (mut paths, mut at) = (GridPaths::new(terrain.clone()), start);
+        let mut paths = GridPaths::new(terrain.clone());
+        let mut at = start;
         for _ in 0..200 {
             let wanted = at.shifted(random.in_disc() * terrain.side() as f32 / 64.0);
             let next = terrain.slide(at, wanted);
@@ -127,11 +133,10 @@ proptest! {
 fn a_search_stops_at_its_budget() {
     let mut random = Random::seeded(1);
     let terrain = terrain(&mut random, [300, 300], 256, 0.1);
-    let (from, to) = (
-        terrain.nearest_floor(Point::at(-140.0, 5.0)),
-        terrain.nearest_floor(Point::at(140.0, 290.0)),
-    );
-    let (mut paths, mut plenty) = (GridPaths::new(terrain), u32::MAX);
+    let from = terrain.nearest_floor(Point::at(-140.0, 5.0));
+    let to = terrain.nearest_floor(Point::at(140.0, 290.0));
+    let mut paths = GridPaths::new(terrain);
+    let mut plenty = u32::MAX;
     assert!(paths.find(from, to, &mut plenty).is_ok());
     let mut half = (u32::MAX - plenty) / 2;
     assert_eq!((paths.find(from, to, &mut half), half), (Err(NoPath::OverBudget), 0));
@@ -145,14 +150,15 @@ fn a_walker_whose_strides_are_rounded_asks_for_its_path_only_once() {
 
     let mut floor = Bits::new([200, 200]);
     let tiles = (0..200).flat_map(|y| (0..200).map(move |x| [x, y]));
-    tiles
-        .filter(|[x, y]| !(90..110).contains(x) || !(40..160).contains(y))
-        .for_each(|tile| floor.set(tile));
+    for tile in tiles.filter(|[x, y]| !(90..110).contains(x) || !(40..160).contains(y)) {
+        floor.set(tile);
+    }
     let terrain = Terrain::new(256, [0, 0], floor);
     let mut paths = GridPaths::new(terrain.clone());
     for row in (45..155).step_by(3) {
         let (mut at, goal) = (Point::at(5.3, row.into()), Point::at(190.5, 100.5));
-        let (mut route, mut questions) = (Route::default(), 0);
+        let mut route = Route::default();
+        let mut questions = 0;
         for tick in 0..2000 {
             if let Ok(next) = route.lead(&terrain, Tick(tick), at, goal) {
                 at = terrain.slide(at, at.shifted(at.offset_to(next).clamp_length_max(0.25)));

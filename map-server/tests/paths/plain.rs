@@ -9,11 +9,13 @@ const DIAGONAL: u64 = 1_414_213_562;
 
 /// In tiles.
 pub fn shortest(terrain: &Terrain, from: Point, to: Point) -> Option<f64> {
-    let (start, goal) = (terrain.tile_at(from), terrain.tile_at(to));
+    let start = terrain.tile_at(from);
+    let goal = terrain.tile_at(to);
     let neighbours = |&[x, y]: &[i32; 2]| {
         let steps = [[1, 0], [-1, 0], [0, 1], [0, -1], [1, 1], [1, -1], [-1, 1], [-1, -1]];
         steps.into_iter().filter_map(move |[dx, dy]| {
-            let (next, is_straight) = ([x + dx, y + dy], dx * dy == 0);
+            let next = [x + dx, y + dy];
+            let is_straight = dx * dy == 0;
             let is_open = terrain.is_floor(next)
                 && (is_straight || terrain.is_floor([x + dx, y]) && terrain.is_floor([x, y + dy]));
             is_open.then_some((next, if is_straight { STRAIGHT } else { DIAGONAL }))

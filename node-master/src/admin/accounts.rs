@@ -21,7 +21,7 @@ const MAX_LISTED: u32 = 1000;
 static HASHING: Semaphore = Semaphore::const_new(1);
 
 pub fn routes() -> Routes {
-    documented![list, create, show, change, ban, pardon]
+    documented![list, create, show, change, ban, lift_ban]
 }
 
 #[derive(Serialize, ToSchema)]
@@ -160,10 +160,9 @@ async fn create(admin: Shared, Body(new): Body<NewAccount>) -> Answered<Shown> {
         is_allowed: new.allowed,
         ..Account::new(AccountId(fresh_id()), origin, &name)
     };
-    let (id, stored) = (
-        account.id,
-        admin.store.call(move |store| store.enrol(&account).and_then(|it| describe(store, it))),
-    );
+    let id = account.id;
+    let stored =
+        admin.store.call(move |store| store.enrol(&account).and_then(|it| describe(store, it)));
     match stored.await? {
         shown if shown.id == id => Ok(Json(shown)),
         other => Err(Refused::Conflict(format!("account {} has that name", other.id))),
@@ -247,7 +246,7 @@ async fn ban(
     params(("id" = u64, Path)),
     responses((status = OK, body = Shown)),
 )]
-async fn pardon(admin: Shared, Id(id): Id<AccountId>) -> Answered<Shown> {
+async fn lift_ban(admin: Shared, Id(id): Id<AccountId>) -> Answered<Shown> {
     with_account(&admin, id, |store, id| store.amend(id, |account| account.banned_until = None))
         .await
 }

@@ -8,7 +8,7 @@ use worldmesh_http::documented;
 use super::api;
 use super::extract::{Body, Id};
 use super::http::{Answered, Routes, Shared};
-use crate::master::steering::Order;
+use crate::master::steering::RegionOrder;
 
 pub fn routes() -> Routes {
     documented![drain, drain_node, drain_object_server, pause, plan, split, merge, hand_over, pin]
@@ -67,7 +67,7 @@ async fn plan(admin: Shared) -> Answered<api::Plan> {
     admin.call(|master, _| master.preview().map(Json)).await
 }
 
-async fn order(admin: Shared, region: RegionId, order: Order) -> Answered<api::Changed> {
+async fn order(admin: Shared, region: RegionId, order: RegionOrder) -> Answered<api::Changed> {
     admin.call(move |master, now| master.reshape(now, region, order).map(Json)).await
 }
 
@@ -83,7 +83,7 @@ async fn split(
     Id(id): Id<RegionId>,
     Body(split): Body<api::Split>,
 ) -> Answered<api::Changed> {
-    order(admin, id, Order::Split(split)).await
+    order(admin, id, RegionOrder::Split(split)).await
 }
 
 /// Gives a region's ground to what lies beside it.
@@ -93,7 +93,7 @@ async fn split(
     responses((status = OK, body = api::Changed)),
 )]
 async fn merge(admin: Shared, Id(id): Id<RegionId>) -> Answered<api::Changed> {
-    order(admin, id, Order::Merge).await
+    order(admin, id, RegionOrder::Merge).await
 }
 
 /// Gives a region to another node.
@@ -108,7 +108,7 @@ async fn hand_over(
     Id(id): Id<RegionId>,
     Body(api::Move { node }): Body<api::Move>,
 ) -> Answered<api::Changed> {
-    order(admin, id, Order::Move(node)).await
+    order(admin, id, RegionOrder::Move(node)).await
 }
 
 /// Keeps the balancer from changing a region, or lets it again.
@@ -123,5 +123,5 @@ async fn pin(
     Id(id): Id<RegionId>,
     Body(api::Pin { pinned }): Body<api::Pin>,
 ) -> Answered<api::Changed> {
-    order(admin, id, Order::Pin(pinned)).await
+    order(admin, id, RegionOrder::Pin(pinned)).await
 }

@@ -22,7 +22,9 @@ use worldmesh_protocol::fields::Payload;
 use worldmesh_store::{Database, SharedStore, StoreError};
 
 use super::api::Failure;
-use super::{Refused, accounts, books, content, controls, dashboard, guard, mail, players, sights};
+use super::{
+    Refused, accounts, content, controls, dashboard, guard, inspection, mail, players, records,
+};
 use crate::master::{Answer, Master};
 
 /// Questions that wait for other processes. More are refused.
@@ -81,10 +83,10 @@ impl Admin {
 
     pub fn router(self: Arc<Self>, probes: Probes) -> Router {
         let all = [
-            sights::routes(),
+            inspection::routes(),
             controls::routes(),
             content::routes(),
-            books::routes(),
+            records::routes(),
             players::routes(),
             mail::routes(),
             accounts::routes(),

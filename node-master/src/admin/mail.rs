@@ -7,7 +7,7 @@ use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 use worldmesh_base::id::{EntityId, EntityIdInternals, RequestId, RequestIdInternals};
 use worldmesh_cluster::message::ToObjectServer;
-use worldmesh_game::letter::{Mail, MailState, Reader, Sender};
+use worldmesh_game::envelope::{Mail, MailState, Reader, Sender};
 use worldmesh_http::documented;
 use worldmesh_protocol::fields::Payload;
 use worldmesh_store::{Accounts, KeptMail, Store};
@@ -25,7 +25,8 @@ pub fn routes() -> Routes {
 
 /// The mail is stored, and a shard's owner finds it by itself if this is lost.
 async fn announce(admin: &Shared, mail: &Mail) {
-    let (to, news) = (mail.to, ToObjectServer::MailFor(vec![(mail.to, mail.reader)]));
+    let to = mail.to;
+    let news = ToObjectServer::MailFor(vec![(mail.to, mail.reader)]);
     let _ = admin.call(move |master, _| master.tell_owner(to, news)).await;
 }
 
@@ -76,7 +77,7 @@ async fn deliver(
         let is_named = to.has_record_hooks() && !to.is_player();
         let exists =
             is_named || store.load_record(to)?.is_some() || store.account_of(to)?.is_some();
-        exists.then(|| store.post(&mail)).transpose()
+        exists.then(|| store.add_mail(&mail)).transpose()
     });
     let kept =
         posted.await?.ok_or_else(|| Refused::NotFound(format!("the store has no record {to}")))?;
@@ -125,7 +126,7 @@ fn found(key: RequestId, kept: Option<KeptMail>) -> Result<KeptMail, Refused> {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Insistence {
+struct RetryOptions {
     /// Also if the game's `refused` hook has been told, and may have given back what the message carried.
     #[serde(default)]
     force: bool,
@@ -134,13 +135,13 @@ struct Insistence {
 /// Has a message that was refused or set aside read again.
 #[utoipa::path(
     post, path = "/api/v1/mail/{request}/retry",
-    params(("request" = String, Path), Insistence),
+    params(("request" = String, Path), RetryOptions),
     responses((status = OK, body = api::Mail)),
 )]
 async fn retry(
     admin: Shared,
     MailKey(key): MailKey,
-    Params(Insistence { force }): Params<Insistence>,
+    Params(RetryOptions { force }): Params<RetryOptions>,
 ) -> Answered<api::Mail> {
     let is_barred = move |it: &api::SetAsideHook| it.mail == Some(key.to_hex());
     if admin.call(|master, _| Ok(master.set_aside_hooks())).await?.iter().any(is_barred) {

@@ -2,17 +2,17 @@
 
 mod accounts;
 pub mod api;
-mod books;
 mod content;
 mod controls;
 mod dashboard;
 mod extract;
 mod guard;
 pub(crate) mod http;
+mod inspection;
 mod mail;
 mod players;
-mod sights;
+mod records;
 
-pub use crate::master::answers::{Offer, Refused};
+pub use crate::master::answers::{Refused, TicketOffer};
 pub use http::MessageReader;
 pub use mail::operator_mail;

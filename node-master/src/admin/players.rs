@@ -16,7 +16,7 @@ use worldmesh_store::{Accounts, Store};
 
 use super::extract::{Body, Entity};
 use super::http::{Answered, Routes, Shared};
-use super::{Offer, Refused, api};
+use super::{Refused, TicketOffer, api};
 
 /// A request at the front of the queue is held for a few seconds, so a moment's lateness costs no caller a retry.
 const HELD_POSITIONS: u32 = 4;
@@ -37,7 +37,7 @@ pub fn routes() -> Routes {
 )]
 async fn ticket(admin: Shared, Body(request): Body<api::TicketRequest>) -> Answered<Invitation> {
     let mut looks = 0;
-    let (Offer { ticket, gateways }, config) = loop {
+    let (TicketOffer { ticket, gateways }, config) = loop {
         let request = request.clone();
         match admin
             .call(|master, now| Ok((master.offer(now, request)?, master.config().clone())))
@@ -59,11 +59,12 @@ async fn ticket(admin: Shared, Body(request): Body<api::TicketRequest>) -> Answe
 
 /// For what players will read.
 pub fn check_text(field: &str, text: &str, least: usize) -> Result<(), Refused> {
-    match (least..=MAX_TEXT_BYTES).contains(&text.len()) && !text.contains('\0') {
-        true => Ok(()),
-        false => Err(Refused::Invalid(format!(
+    if (least..=MAX_TEXT_BYTES).contains(&text.len()) && !text.contains('\0') {
+        Ok(())
+    } else {
+        Err(Refused::Invalid(format!(
             "`{field}` must be text of {least} to {MAX_TEXT_BYTES} bytes"
-        ))),
+        )))
     }
 }
 

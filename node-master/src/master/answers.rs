@@ -7,10 +7,10 @@ use worldmesh_base::role::Role;
 use worldmesh_base::serial::SpaceIdInternals;
 use worldmesh_base::table::Set;
 use worldmesh_base::time::Time;
-use worldmesh_cluster::admission::{Knock, Verdict, retry_ms};
+use worldmesh_cluster::admission::{EntryAnswer, EntryRequest, retry_ms};
 use worldmesh_cluster::message::{Message, ToNode, ToObjectServer};
 use worldmesh_cluster::process::Core;
-use worldmesh_cluster::report::{Census, Inspection, Listing, NodeReport};
+use worldmesh_cluster::report::{BodySample, Inspection, Listing, NodeReport};
 use worldmesh_cluster::ticket::Ticket;
 
 use super::Master;
@@ -34,7 +34,7 @@ pub enum Refused {
 
 /// A ticket to be signed, and the gateways to try it at, the least loaded first.
 #[derive(Debug)]
-pub struct Offer {
+pub struct TicketOffer {
     pub ticket: Ticket,
     pub gateways: Vec<String>,
 }
@@ -48,7 +48,8 @@ impl Master {
         let working =
             self.nodes().into_iter().filter(|node| node.state == State::Up || node.bodies > 0);
         let loads: Vec<f64> = working.map(|node| node.load.into()).collect();
-        let (peak, total) = (loads.iter().copied().fold(0.0, f64::max), loads.iter().sum::<f64>());
+        let peak = loads.iter().copied().fold(0.0, f64::max);
+        let total = loads.iter().sum::<f64>();
         let store_available = self.store_trouble(self.cluster_time(now)).is_none();
         api::Cluster {
             tick: self.world.rate().tick_at(self.cluster_time(now)),
@@ -170,7 +171,7 @@ impl Master {
         self.events.all()
     }
 
-    pub fn offer(&mut self, now: Time, request: TicketRequest) -> Result<Offer, Refused> {
+    pub fn offer(&mut self, now: Time, request: TicketRequest) -> Result<TicketOffer, Refused> {
         let TicketRequest { player, may_teleport, name, skips_queue } = request;
         if !(EntityId(1)..=EntityId::MAX_PLAYER).contains(&player) {
             return Err(Refused::Invalid(format!(
@@ -183,13 +184,18 @@ impl Master {
             name.map_err(|why| Refused::Invalid(format!("`name` {why}")))?.unwrap_or_default();
         let since = self.cluster_time(now);
         // Without an account, the player's own id stands in the queue.
-        let knock =
-            Knock { account: AccountId(player.0), player, others: Vec::new(), skips_queue, since };
-        match self.answer_knock(since, knock) {
-            Verdict::Seated { expires, gateways } => {
-                Ok(Offer { ticket: Ticket { player, expires, may_teleport, name }, gateways })
+        let request_entry = EntryRequest {
+            account: AccountId(player.0),
+            player,
+            others: Vec::new(),
+            skips_queue,
+            since,
+        };
+        match self.answer_entry_request(since, request_entry) {
+            EntryAnswer::Seated { expires, gateways } => {
+                Ok(TicketOffer { ticket: Ticket { player, expires, may_teleport, name }, gateways })
             }
-            Verdict::Queued { position, wait_seconds } => {
+            EntryAnswer::Queued { position, wait_seconds } => {
                 let why = self.admissions.closed().unwrap_or("there is no room just now");
                 let error = format!("the player is number {position} in the queue: {why}");
                 Err(Refused::Queued(api::Queued {
@@ -199,18 +205,18 @@ impl Master {
                     retry_ms: retry_ms(position),
                 }))
             }
-            Verdict::Refused(why) => Err(Refused::Unavailable(why)),
+            EntryAnswer::Refused(why) => Err(Refused::Unavailable(why)),
         }
     }
 
     pub fn is_moving_shards(&self) -> bool {
-        self.shards.tenures.iter().any(|tenure| tenure.ceding.is_some())
+        self.shards.tenures.iter().any(|ownership| ownership.ceding.is_some())
             || !self.members.serve_all(&self.shards)
     }
 
     /// Each shard's owner.
     pub fn shard_owners(&self) -> Vec<Option<ProcessId>> {
-        self.announcer.directory().shards.tenures.iter().map(|tenure| tenure.owner).collect()
+        self.announcer.directory().shards.tenures.iter().map(|ownership| ownership.owner).collect()
     }
 
     pub(crate) fn readiness(&self) -> Result<(), Refused> {
@@ -230,7 +236,7 @@ impl Master {
             .shards
             .tenures
             .iter()
-            .any(|tenure| tenure.owner.is_none())
+            .any(|ownership| ownership.owner.is_none())
         {
             "not every shard has an object server"
         } else if self.members.gateways().next().is_none() {
@@ -292,7 +298,7 @@ impl Master {
             .collect())
     }
 
-    pub(crate) fn name_kinds(&self, Census { total, sample }: Census) -> api::Bodies {
+    pub(crate) fn name_kinds(&self, BodySample { total, sample }: BodySample) -> api::Bodies {
         let bodies = sample.into_iter().map(|(id, kind, node, point)| {
             let [x, y] = point.to_units();
             api::Body { id: id.to_string(), kind: self.world.kind(kind).name.into(), node, x, y }

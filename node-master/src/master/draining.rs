@@ -24,7 +24,8 @@ impl Master {
         role: impl Into<Option<Role>>,
         id: ProcessId,
     ) -> Result<(), Refused> {
-        let (expected, now) = (role.into(), self.cluster_time(local));
+        let expected = role.into();
+        let now = self.cluster_time(local);
         let found = self.members.living_mut(id).map(|member| (member.role(), member.state));
         let Some((role, state)) = found.filter(|&(role, _)| expected.is_none_or(|it| it == role))
         else {
@@ -54,7 +55,8 @@ impl Master {
 
     fn begin_drain(&mut self, now: Time, id: ProcessId, reason: String) {
         let Some(member) = self.members.living_mut(id) else { return };
-        (member.state, member.state_since) = (State::Draining, now);
+        member.state = State::Draining;
+        member.state_since = now;
         let role = member.role();
         self.record(now, EventKind::Drain, reason);
         if role == Role::Node {
@@ -64,13 +66,16 @@ impl Master {
     }
 
     /// Called for each heartbeat of a process that waits to stop.
-    pub(crate) fn see_off(&mut self, now: Time, id: ProcessId) {
+    pub(crate) fn handle_stopping_member(&mut self, now: Time, id: ProcessId) {
         let Some(member) = self.members.living_mut(id) else { return };
-        let (role, state, since, clients) =
-            (member.role(), member.state, member.state_since, member.clients());
+        let role = member.role();
+        let state = member.state;
+        let since = member.state_since;
+        let clients = member.clients();
         // A dead heir is likely to be started again, so the work is kept until the drain's own time is up.
         let may_stop_without_heir = !member.has_lost_an_heir;
-        let (directory, layout) = (self.announcer.directory(), self.announcer.layout());
+        let directory = self.announcer.directory();
+        let layout = self.announcer.layout();
         let is_empty = match role {
             Role::Node => layout
                 .spaces()
@@ -78,7 +83,7 @@ impl Master {
                 .all(|claim| claim.node != id),
             Role::ObjectServer => {
                 let shards = &directory.shards;
-                shards.tenures.iter().all(|tenure| tenure.owner != Some(id))
+                shards.tenures.iter().all(|ownership| ownership.owner != Some(id))
                     && self.members.serve_all(shards)
             }
             Role::Gateway => clients == Some(0),

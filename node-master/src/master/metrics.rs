@@ -63,6 +63,6 @@ impl Master {
         };
         let counts = Role::ALL.into_iter().flat_map(|role| states.map(|state| count(role, state)));
         metrics.gauges("cluster_processes", "Living processes.", ["role", "state"], counts);
-        if self.lease.is_abdicating() { Err("it is giving up the lease".into()) } else { Ok(()) }
+        if self.lease.is_giving_up() { Err("it is giving up the lease".into()) } else { Ok(()) }
     }
 }

@@ -17,18 +17,18 @@ use worldmesh_base::role::Role;
 use worldmesh_base::time::{TickRate, Time};
 use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::layout::Layout;
-use worldmesh_cluster::member::{Admission, HEARTBEAT_INTERVAL, Lateness};
-use worldmesh_cluster::message::{Message, Party, ToLogin, ToMaster, ToMember};
+use worldmesh_cluster::member::{HEARTBEAT_INTERVAL, JoinAnswer, Lateness};
+use worldmesh_cluster::message::{Message, SeatHolder, ToLogin, ToMaster, ToMember};
 use worldmesh_cluster::process::{Core, CpuUse, Ending, Outbox};
-use worldmesh_cluster::report::{Census, Inspection, Listing, REPORT_INTERVAL, Report};
+use worldmesh_cluster::report::{BodySample, Inspection, Listing, REPORT_INTERVAL, Report};
 use worldmesh_cluster::shard::ShardMap;
 use worldmesh_config::Config;
 use worldmesh_game::SetAsideHooks;
 use worldmesh_game::assets::Assets;
 use worldmesh_game::world::World;
-use worldmesh_net::{Application, Rebuff};
+use worldmesh_net::{JoinRefusal, JoinRequest};
 use worldmesh_protocol::CloseReason;
-use worldmesh_store::{Accession, Request, Survey};
+use worldmesh_store::{LeaseWon, Request, StoreSummary};
 
 use crate::admin::api::{EventKind, State};
 use crate::admission::Admissions;
@@ -55,12 +55,12 @@ const OPENING_DELAY: Duration = Duration::from_secs(5);
 pub enum Answer {
     Inspected(Result<Option<Box<Inspection>>, String>),
     Listed(Vec<Listing>),
-    Counted(Census),
+    Counted(BodySample),
 }
 
 pub struct Master {
     id: ProcessId,
-    application: Application,
+    application: JoinRequest,
     world: World,
     config: Config,
 
@@ -84,10 +84,10 @@ pub struct Master {
     founding: Option<Term>,
     has_unstored_map: bool,
     /// The store's latest figures, and whether it was away in the last round.
-    survey: Survey,
+    survey: StoreSummary,
     was_store_away: bool,
     /// The answers to object servers that wait for their space to be stored.
-    seated: Vec<(ProcessId, Party, SpaceId)>,
+    seated: Vec<(ProcessId, SeatHolder, SpaceId)>,
 
     /// The cluster's clock when this process's own read zero.
     clock_start: Time,
@@ -100,7 +100,7 @@ pub struct Master {
 
     outbox: Outbox,
     requests: Vec<Request>,
-    admitted: Vec<Admission>,
+    admitted: Vec<JoinAnswer>,
     answers: Vec<(QueryId, Answer)>,
     ending: Option<Ending>,
 }
@@ -110,20 +110,20 @@ impl Master {
     pub fn new(
         (world, config): (World, Config),
         inherited: Option<(World, Config)>,
-        accession: Accession,
-        application: Application,
+        lease_won: LeaseWon,
+        application: JoinRequest,
     ) -> Self {
-        let id = ProcessId(accession.saved.last_id.0 + 1);
+        let id = ProcessId(lease_won.saved.last_id.0 + 1);
         let mut master = Self {
             id,
             application,
-            lease: MasterLease::new(accession.reign),
+            lease: MasterLease::new(lease_won.reign),
             succession: Succession::default(),
-            announcer: Announcer::new(accession.reign, 0),
+            announcer: Announcer::new(lease_won.reign, 0),
             members: Members::default(),
             admissions: Admissions::default(),
             balancer: Balancer::new(world.clone(), config.balance.clone()),
-            spaces: Spaces::new(&world, accession.saved.last_space),
+            spaces: Spaces::new(&world, lease_won.saved.last_space),
             shards: ShardMap::default(),
             editions: Editions::default(),
             set_aside: SetAsideHooks::default(),
@@ -134,12 +134,12 @@ impl Master {
             last_id: id,
             last_query: QueryId(u64::from(id.0) << 32),
             is_open: false,
-            founding: accession.saved.founding,
+            founding: lease_won.saved.founding,
             has_unstored_map: false,
-            survey: Survey::default(),
+            survey: StoreSummary::default(),
             was_store_away: false,
             seated: Vec::new(),
-            clock_start: accession.time,
+            clock_start: lease_won.time,
             lateness: Lateness::default(),
             last_join: Time(0),
             next_plan: Time(0),
@@ -151,7 +151,7 @@ impl Master {
             answers: Vec::new(),
             ending: None,
         };
-        master.succeed(&accession, inherited);
+        master.succeed(&lease_won, inherited);
         master
     }
 
@@ -168,7 +168,7 @@ impl Master {
         &self.history
     }
 
-    pub(crate) fn note_survey(&mut self, survey: Survey) {
+    pub(crate) fn note_survey(&mut self, survey: StoreSummary) {
         self.survey = survey;
     }
 
@@ -198,21 +198,22 @@ impl Master {
     pub fn handle_join(
         &mut self,
         now: Time,
-        mut application: Application,
-    ) -> Result<ProcessId, Rebuff> {
-        if self.succession.is_looking_for_survivors() || self.lease.is_abdicating() {
-            return Err(Rebuff::NotNow("the lease is changing hands".into()));
+        mut application: JoinRequest,
+    ) -> Result<ProcessId, JoinRefusal> {
+        if self.succession.is_looking_for_survivors() || self.lease.is_giving_up() {
+            return Err(JoinRefusal::NotNow("the lease is changing hands".into()));
         }
         std::mem::take(&mut application.schema)
             .check_against(&self.application.schema)
-            .map_err(Rebuff::Never)?;
+            .map_err(JoinRefusal::Never)?;
         if application.role == Role::NodeMaster || self.members.living().count() >= MAX_MEMBERS {
-            return Err(Rebuff::NotNow(format!(
+            return Err(JoinRefusal::NotNow(format!(
                 "a cluster has one leader and at most {MAX_MEMBERS} processes"
             )));
         }
         let now = self.cluster_time(now);
-        let (role, id) = (application.role, self.enrol(now, application, State::Up));
+        let role = application.role;
+        let id = self.add_member(now, application, State::Up);
         self.last_join = now;
         if role == Role::Node {
             self.reconsider(now, if self.is_open { Cause::Joined(id) } else { Cause::Start });
@@ -221,16 +222,17 @@ impl Master {
         Ok(id)
     }
 
-    fn enrol(&mut self, now: Time, application: Application, state: State) -> ProcessId {
+    fn add_member(&mut self, now: Time, application: JoinRequest, state: State) -> ProcessId {
         self.last_id.0 += 1;
-        let (id, Application { role, pid, .. }) = (self.last_id, &application);
+        let id = self.last_id;
+        let JoinRequest { role, pid, .. } = &application;
         let reason = format!("{role} {id} has joined, with pid {pid}");
         self.members.add(id, application, state, now);
         self.record(now, EventKind::Join, reason);
         id
     }
 
-    pub fn poll_admitted(&mut self) -> Vec<Admission> {
+    pub fn poll_admitted(&mut self) -> Vec<JoinAnswer> {
         std::mem::take(&mut self.admitted)
     }
 
@@ -260,7 +262,7 @@ impl Master {
         }
     }
 
-    fn tend_layout(&mut self, now: Time) {
+    fn update_layout(&mut self, now: Time) {
         // No one counts the players of a shard that is between owners.
         if self.members.serve_all(&self.shards) {
             self.close_empty_spaces(now);
@@ -285,10 +287,10 @@ impl Master {
         }
     }
 
-    fn bury(&mut self, now: Time, id: ProcessId, kind: EventKind, what_happened: &str) {
+    fn handle_death(&mut self, now: Time, id: ProcessId, kind: EventKind, what_happened: &str) {
         let Some(role) = self.members.living_mut(id).map(|member| member.role()) else { return };
         let reason = format!("{role} {id} {what_happened}");
-        self.members.bury(id);
+        self.members.handle_death(id);
         if kind == EventKind::Death {
             self.members.note_death_among(role);
         }
@@ -308,7 +310,7 @@ impl Master {
         }
     }
 
-    fn bury_the_silent(&mut self, now: Time) {
+    fn declare_silent_members_dead(&mut self, now: Time) {
         let deadlines = self.liveness().deadlines(&self.members, now);
         let silent =
             Vec::from_iter(deadlines.filter(|&(_, deadline)| now >= deadline).map(|(id, _)| id));
@@ -317,7 +319,12 @@ impl Master {
         }
         let timeout = self.config.network.death_timeout_ms;
         for id in silent {
-            self.bury(now, id, EventKind::Death, &format!("has not been heard for {timeout} ms"));
+            self.handle_death(
+                now,
+                id,
+                EventKind::Death,
+                &format!("has not been heard for {timeout} ms"),
+            );
         }
     }
 
@@ -399,7 +406,7 @@ impl Core for Master {
                 self.liveness().note_heartbeat(&mut self.members, now, from, answered);
                 self.outbox.push((from, ToMember::Clock { sent, cluster: now }.into()));
                 if is_leaving {
-                    self.see_off(now, from);
+                    self.handle_stopping_member(now, from);
                 }
             }
             ToMaster::Alive => self.liveness().note_heard(&mut self.members, now, from, now),
@@ -409,8 +416,8 @@ impl Core for Master {
             ToMaster::Seat { party, wish, players_in } => {
                 self.seat(now, from, party, wish, &players_in)
             }
-            ToMaster::Knock(query, knock) => {
-                let verdict = self.answer_knock(now, knock);
+            ToMaster::EntryRequest(query, request_entry) => {
+                let verdict = self.answer_entry_request(now, request_entry);
                 self.outbox.push((from, ToLogin::Verdict(query, verdict).into()));
             }
             ToMaster::Deleted(player) => {
@@ -422,7 +429,7 @@ impl Core for Master {
                 );
             }
             ToMaster::Goodbye => {
-                self.bury(now, from, EventKind::Stop, "has stopped");
+                self.handle_death(now, from, EventKind::Stop, "has stopped");
                 self.publish(now);
             }
             ToMaster::Inspected { query, found } => self
@@ -441,11 +448,11 @@ impl Core for Master {
         }
         if local - self.next_round > HEARTBEAT_INTERVAL {
             // The silence was this process's own.
-            self.members.pardon_all(self.cluster_time(local));
+            self.members.restart_timeouts(self.cluster_time(local));
         }
-        self.bury_the_silent(self.cluster_time(local));
+        self.declare_silent_members_dead(self.cluster_time(local));
         let now = self.cluster_time(local);
-        self.admissions.tend(now);
+        self.admissions.expire(now);
         self.lateness.note(local - self.next_round);
         self.watch_for_overload(now);
         if self.editions.poll_retry(self.rate().tick_at(now), &self.members) {
@@ -455,7 +462,7 @@ impl Core for Master {
             self.history.add(local, self.cluster(local), self.nodes(), &self.members);
         }
         if !self.succession.is_looking_for_survivors() && !self.is_store_behind(now) {
-            self.tend_layout(now);
+            self.update_layout(now);
         }
         self.publish(now);
         let first_deadline =
@@ -470,7 +477,7 @@ impl Core for Master {
     }
 
     fn handle_stop(&mut self, local: Time) {
-        self.lease.abdicate();
+        self.lease.give_up();
         self.stop_deadline = local + ABDICATION_TIMEOUT;
         self.publish(self.cluster_time(local));
     }
@@ -500,7 +507,7 @@ impl Core for Master {
     fn check_invariants(&self) {
         let directory = self.announcer.directory();
         assert!(directory.last_id <= self.last_id, "no id is announced before it is given");
-        for owner in directory.shards.tenures.iter().filter_map(|tenure| tenure.owner) {
+        for owner in directory.shards.tenures.iter().filter_map(|ownership| ownership.owner) {
             assert!(!directory.is_dead(owner), "the dead process {owner} owns a shard");
         }
         for claim in self.layout().claims_in(SpaceId::WORLD) {

@@ -3,9 +3,9 @@
 use worldmesh_base::id::{EntityId, ProcessId, SpaceId};
 use worldmesh_base::role::Role;
 use worldmesh_base::time::Time;
-use worldmesh_cluster::admission::{Knock, Verdict};
-use worldmesh_cluster::message::{Party, ToGateway, ToObjectServer};
-use worldmesh_game::space::Wish;
+use worldmesh_cluster::admission::{EntryAnswer, EntryRequest};
+use worldmesh_cluster::message::{SeatHolder, ToGateway, ToObjectServer};
+use worldmesh_game::space::SpaceRequest;
 use worldmesh_protocol::CloseReason;
 use worldmesh_protocol::chat::{Channel, Line, LineInternals};
 
@@ -18,15 +18,20 @@ const MAX_SEATED: usize = 10_000;
 
 /// All times here are the cluster's.
 impl Master {
-    pub(super) fn answer_knock(&mut self, now: Time, knock: Knock) -> Verdict {
+    pub(super) fn answer_entry_request(
+        &mut self,
+        now: Time,
+        request_entry: EntryRequest,
+    ) -> EntryAnswer {
         let readiness = self.readiness();
-        let verdict = self.admissions.answer(now, &knock, &self.members, &self.config, readiness);
-        if let Verdict::Seated { .. } = verdict {
+        let verdict =
+            self.admissions.answer(now, &request_entry, &self.members, &self.config, readiness);
+        if let EntryAnswer::Seated { .. } = verdict {
             if !self.is_open {
                 self.is_open = true;
                 self.publish(now);
             }
-            for other in knock.others {
+            for other in request_entry.others {
                 let _ = self.expel(now, other, CloseReason::Replaced, "");
             }
         }
@@ -41,8 +46,8 @@ impl Master {
         &mut self,
         now: Time,
         server: ProcessId,
-        party: Party,
-        wish: Wish,
+        party: SeatHolder,
+        wish: SpaceRequest,
         players_in: &[SpaceId],
     ) {
         let has_room = self.seated.len() < MAX_SEATED;
@@ -76,8 +81,8 @@ impl Master {
         reason: CloseReason,
         detail: &str,
     ) -> Result<(), Refused> {
-        let (before, detail) =
-            (self.admissions.void_tickets(now, &self.config, entity), detail.into());
+        let before = self.admissions.void_tickets(now, &self.config, entity);
+        let detail = detail.into();
         self.tell_owner(entity, ToObjectServer::Kick { entity, before, reason, detail })
     }
 

@@ -5,10 +5,10 @@ use worldmesh_base::role::Role;
 use worldmesh_base::time::Time;
 use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::layout::SpaceLayout;
-use worldmesh_cluster::member::Admission;
+use worldmesh_cluster::member::JoinAnswer;
 use worldmesh_cluster::message::ToObjectServer;
 use worldmesh_cluster::process::{Core, Ending};
-use worldmesh_net::Application;
+use worldmesh_net::JoinRequest;
 use worldmesh_store::{Candidate, Reply, SavedCluster};
 
 use super::Master;
@@ -59,7 +59,7 @@ impl Master {
             last_id: directory.last_id,
             last_space: self.spaces.last(),
             founding: directory.founding,
-            terms: directory.shards.tenures.iter().map(|tenure| tenure.term).collect(),
+            terms: directory.shards.tenures.iter().map(|ownership| ownership.term).collect(),
             ..SavedCluster::default()
         };
         if std::mem::take(&mut self.has_unstored_map) {
@@ -129,7 +129,7 @@ impl Master {
                     member.last_heartbeat = now;
                 }
                 if peer.id > self.id {
-                    self.admitted.push(Admission {
+                    self.admitted.push(JoinAnswer {
                         id: peer.id,
                         master: self.id,
                         cluster_time: now,
@@ -147,7 +147,7 @@ impl Master {
     }
 
     fn note_standbys(&mut self, now: Time, standbys: &[Candidate]) {
-        let is_same = |a: &Application, b: &Candidate| (a.pid, a.address) == (b.pid, b.address);
+        let is_same = |a: &JoinRequest, b: &Candidate| (a.pid, a.address) == (b.pid, b.address);
         let known = self.members.with(Role::NodeMaster, State::Standby);
         let known = Vec::from_iter(known.map(|member| (member.id, member.application.clone())));
         for (id, application) in &known {
@@ -156,17 +156,17 @@ impl Master {
             if standbys.iter().any(|standby| is_same(application, standby)) {
                 member.last_heard = now;
             } else if now - member.last_heard > 3 * LEASE_INTERVAL {
-                self.bury(now, *id, EventKind::Death, "no longer stands by");
+                self.handle_death(now, *id, EventKind::Death, "no longer stands by");
             }
         }
         for standby in standbys.iter().filter(|new| !known.iter().any(|(_, old)| is_same(old, new)))
         {
             let Candidate { pid, address, .. } = *standby;
-            let application = Application {
+            let application = JoinRequest {
                 version: String::new(),
-                ..Application::new(Role::NodeMaster, pid, address)
+                ..JoinRequest::new(Role::NodeMaster, pid, address)
             };
-            self.enrol(now, application, State::Standby);
+            self.add_member(now, application, State::Standby);
         }
     }
 }

@@ -26,7 +26,7 @@ impl Master {
         let HookCall { hook, entity, .. } = cause.call;
         self.add_set_aside(now, cause);
         let what = format!("was ended by the `{}` hook of entity {entity}", hook.name());
-        self.bury(now, id, EventKind::Death, &what);
+        self.handle_death(now, id, EventKind::Death, &what);
         self.publish(now);
     }
 

@@ -11,13 +11,13 @@ use super::Master;
 use crate::admin::api::{EventKind, State};
 use crate::admin::{Refused, api};
 use crate::events::describe;
-use crate::planner::{Axis, Change, Line, Partition, Plan};
+use crate::planner::{Axis, Change, Partition, Plan, SplitLine};
 
 const BY_HAND: &str = "an operator has asked for it";
 
 /// What is to become of a region.
 #[derive(Debug, Clone)]
-pub enum Order {
+pub enum RegionOrder {
     Split(api::Split),
     Merge,
     Move(ProcessId),
@@ -33,8 +33,8 @@ impl Master {
         }
         if self.balancer.is_paused() != pauses {
             self.balancer.set_paused(pauses);
-            let (now, kind) =
-                (self.cluster_time(now), if pauses { EventKind::Pause } else { EventKind::Resume });
+            let now = self.cluster_time(now);
+            let kind = if pauses { EventKind::Pause } else { EventKind::Resume };
             self.record(now, kind, format!("the balancer: {BY_HAND}"));
             self.announcer.mark_dirty();
             self.publish(now);
@@ -58,7 +58,7 @@ impl Master {
         &mut self,
         now: Time,
         id: RegionId,
-        order: Order,
+        order: RegionOrder,
     ) -> Result<api::Changed, Refused> {
         let found = self
             .balancer
@@ -67,15 +67,16 @@ impl Master {
         let (mut partition, region) =
             found.ok_or_else(|| Refused::NotFound(format!("there is no region {id}")))?;
         let change = match order {
-            Order::Pin(pins) => partition.pin(id, pins),
+            RegionOrder::Pin(pins) => partition.pin(id, pins),
             _ if partition.is_pinned(id) => {
                 return Err(Refused::Conflict(format!("region {id} is pinned: unpin it first")));
             }
-            Order::Split(split) => Some(self.split(&mut partition, &region, split)?),
-            Order::Merge => Some(partition.merge(&region).map_err(Refused::Conflict)?),
-            Order::Move(node) => partition.hand_over(&region, self.check_takes_ground(node)?),
+            RegionOrder::Split(split) => Some(self.split(&mut partition, &region, split)?),
+            RegionOrder::Merge => Some(partition.merge(&region).map_err(Refused::Conflict)?),
+            RegionOrder::Move(node) => partition.hand_over(&region, self.check_takes_ground(node)?),
         };
-        let (now, changes) = (self.cluster_time(now), Vec::from_iter(change.iter().map(describe)));
+        let now = self.cluster_time(now);
+        let changes = Vec::from_iter(change.iter().map(describe));
         if let Some(change) = change {
             self.events.record_change(self.world.rate().tick_at(now), &change, BY_HAND);
             self.balancer.adopt(now, Some(partition), &self.members);
@@ -106,7 +107,7 @@ impl Master {
             Axis::Y
         });
         let (low, high) = axis.span(rect);
-        let line = Line {
+        let line = SplitLine {
             axis,
             at: at
                 .map_or(low.midpoint(high), |at| grains(at.clamp(-MAX_COORDINATE, MAX_COORDINATE))),

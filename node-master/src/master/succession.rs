@@ -11,7 +11,7 @@ use worldmesh_cluster::process::Core;
 use worldmesh_config::Config;
 use worldmesh_game::schema::Schema;
 use worldmesh_game::world::World;
-use worldmesh_store::Accession;
+use worldmesh_store::LeaseWon;
 
 use super::Master;
 use crate::admin::api::{EventKind, State};
@@ -29,7 +29,7 @@ const CLOCK_LEAD: Duration = Duration::from_secs(15);
 /// What a master keeps of the reign before its own.
 #[derive(Default)]
 pub struct Succession {
-    /// See [`Accession::unwatched`].
+    /// See [`LeaseWon::unwatched`].
     unwatched: Duration,
     /// That of the last reign, if it is not this build's. Such a master leads only if none of that reign lives.
     foreign_schema: Option<Schema>,
@@ -54,24 +54,25 @@ impl Succession {
 
 impl Master {
     /// Takes up what the last reign has left. `inherited` is the world for [`crate::inheritance`].
-    pub(super) fn succeed(&mut self, accession: &Accession, inherited: Option<(World, Config)>) {
+    pub(super) fn succeed(&mut self, lease_won: &LeaseWon, inherited: Option<(World, Config)>) {
         let own = (self.world.clone(), self.config.clone());
         let now = self.clock_start;
-        self.succession.unwatched = accession.unwatched;
+        self.succession.unwatched = lease_won.unwatched;
         let (world, config) = inherited.unwrap_or_else(|| own.clone());
-        let ids = saved::space_ids(accession);
+        let ids = saved::space_ids(lease_won);
         let read = |&id: &SpaceId| {
             let is_known = usize::from(id.template()) < world.spaces.len();
-            saved::asset::<SavedSpace>(accession, &saved::name_of(id)).filter(|_| is_known)
+            saved::asset::<SavedSpace>(lease_won, &saved::name_of(id)).filter(|_| is_known)
         };
         let spaces: Option<Vec<_>> = ids.iter().map(read).collect();
-        let (Some(running), Some(spaces)) = (RunningCluster::of(accession), spaces) else {
-            self.shards = shards::vacate(&accession.saved.terms);
+        let (Some(running), Some(spaces)) = (RunningCluster::of(lease_won), spaces) else {
+            self.shards = shards::vacate(&lease_won.saved.terms);
             self.announcer.mark_spaces(ids);
             return self.start_afresh(own);
         };
 
-        let (mut layouts, mut lands) = (Vec::new(), Vec::new());
+        let mut layouts = Vec::new();
+        let mut lands = Vec::new();
         for (id, SavedSpace { layout, land, key }) in ids.into_iter().zip(spaces) {
             self.spaces.inherit(now, id, key);
             layouts.push((id, layout));
@@ -88,8 +89,8 @@ impl Master {
             layouts,
         );
         self.balancer.set_paused(is_paused);
-        self.editions = Editions::inherited(saved::asset(accession, saved::SCRIPTS), &world.assets);
-        self.announcer = Announcer::new(accession.reign, directory.set_aside.retries);
+        self.editions = Editions::inherited(saved::asset(lease_won, saved::SCRIPTS), &world.assets);
+        self.announcer = Announcer::new(lease_won.reign, directory.set_aside.retries);
         self.succession.foreign_schema = Some(schema).filter(|it| *it != self.application.schema);
         self.succession.fallback = Some(own.into());
         self.world = world;
@@ -146,7 +147,7 @@ impl Master {
         if self.succession.fallback.take().is_none() {
             return;
         }
-        self.members.pardon_all(now);
+        self.members.restart_timeouts(now);
         self.balancer.rest(now);
         self.record(now, EventKind::Lead, format!("master {} has taken over", self.id));
         if let Some(schema) = &self.succession.foreign_schema

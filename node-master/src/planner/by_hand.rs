@@ -5,7 +5,7 @@ use worldmesh_base::geometry::units;
 use worldmesh_base::id::{ProcessId, RegionId};
 use worldmesh_cluster::layout::Region;
 
-use super::tree::{Leaf, Line, Tree};
+use super::tree::{Leaf, SplitLine, Tree};
 use super::{Change, MAX_REGIONS_PER_NODE, Partition, Terms};
 
 impl Partition {
@@ -14,9 +14,10 @@ impl Partition {
     }
 
     pub(super) fn pinned(&self) -> Vec<Region> {
-        match self.pins.is_empty() {
-            true => Vec::new(),
-            false => self.regions().filter(|region| self.is_pinned(region.id)).collect(),
+        if self.pins.is_empty() {
+            Vec::new()
+        } else {
+            self.regions().filter(|region| self.is_pinned(region.id)).collect()
         }
     }
 
@@ -41,12 +42,13 @@ impl Partition {
     pub fn split(
         &mut self,
         region: &Region,
-        line: Line,
+        line: SplitLine,
         node: ProcessId,
         terms: &Terms<'_>,
     ) -> Result<Change, String> {
         let (low, high) = line.axis.span(region.claim.rect);
-        let (lowest, highest) = (low + terms.min_side(), high - terms.min_side());
+        let lowest = low + terms.min_side();
+        let highest = high - terms.min_side();
         if lowest > highest {
             return Err(format!("region {} is too narrow to be cut along that `axis`", region.id));
         } else if !(lowest..=highest).contains(&line.at) {
@@ -67,7 +69,8 @@ impl Partition {
 
     /// It changes nothing if it fails.
     pub fn merge(&mut self, region: &Region) -> Result<Change, String> {
-        let (mut merged, id) = (self.clone(), region.id);
+        let mut merged = self.clone();
+        let id = region.id;
         for land in merged.lands.iter_mut().filter(|land| land.space == region.claim.space) {
             let rest = land.tree.retained(&mut |leaf| leaf.id != id);
             land.tree = rest.ok_or_else(|| format!("region {id} is all of its space"))?;

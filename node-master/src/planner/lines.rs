@@ -6,7 +6,7 @@ use worldmesh_base::table::Table;
 
 use super::Terms;
 use super::load_map::LoadMap;
-use super::tree::{Axis, Leaf, Line, Tree};
+use super::tree::{Axis, Leaf, SplitLine, Tree};
 
 /// A node, and the load that it is to get.
 pub type Share = (ProcessId, f64);
@@ -28,10 +28,11 @@ pub fn carve(
         let room = (min + terms.min_side(), max - terms.min_side());
         let (first, last) =
             (!low.is_empty() && room.0 <= room.1).then(|| load.lines_for(axis, room, target))?;
-        Some(Line { axis, at: first.midpoint(last) }).filter(|&line| terms.would_divide(load, line))
+        Some(SplitLine { axis, at: first.midpoint(last) })
+            .filter(|&line| terms.would_divide(load, line))
     };
     // The hair's breadth settles a tie the same way everywhere.
-    let border = |line: &Line| {
+    let border = |line: &SplitLine| {
         load.along(*line, terms.border_zone) * (1.0 + f64::from(line.axis as u8) * 1e-6)
     };
     match [Axis::X, Axis::Y]
@@ -69,7 +70,8 @@ pub struct Slide<'a> {
 impl Slide<'_> {
     pub fn apply(&mut self, tree: &mut Tree, rect: Rect, load: &LoadMap) {
         let Tree::Cut(line, sides) = tree else { return };
-        let (axis, (min, max)) = (line.axis, line.axis.span(rect));
+        let axis = line.axis;
+        let (min, max) = line.axis.span(rect);
         let [low_room, high_room] =
             [0, 1].map(|side| sides[side].breadth(axis) * self.terms.min_side());
         // Every region keeps some ground, even where a line above has just squeezed this one.
@@ -82,7 +84,7 @@ impl Slide<'_> {
                 (at, at)
             }
         };
-        let from = Line { axis, at: line.at.clamp(room.0, room.1) };
+        let from = SplitLine { axis, at: line.at.clamp(room.0, room.1) };
         let [low, high] = [0, 1].map(|side| sides[side].sum(&|leaf| self.targets[&leaf.id]));
         let wanted = (low + high > 0.0).then(|| load.total() * low / (low + high));
         // Moving a line may squeeze any region beneath it, so none moves above a pinned one.
@@ -100,12 +102,12 @@ impl Slide<'_> {
 
     fn better(
         &self,
-        from: Line,
+        from: SplitLine,
         rect: Rect,
         room: (i32, i32),
         load: &LoadMap,
         wanted: f64,
-    ) -> Option<Line> {
+    ) -> Option<SplitLine> {
         let error = |line| (load.below(line) - wanted).abs();
         let (min, max) = from.axis.span(rect);
         let step = |side: i32| (f64::from(side) * self.reach) as i32;
@@ -113,7 +115,7 @@ impl Slide<'_> {
             (room.0.max(from.at - step(from.at - min)), room.1.min(from.at + step(max - from.at)));
         let (first, last) =
             (error(from) > self.tolerance).then(|| load.lines_for(from.axis, room, wanted))?;
-        let to = Line { at: from.at.clamp(first, last), ..from };
+        let to = SplitLine { at: from.at.clamp(first, last), ..from };
         (error(to) + self.tolerance / 2.0 < error(from) && self.terms.would_divide(load, to))
             .then_some(to)
     }

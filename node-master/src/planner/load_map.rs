@@ -6,7 +6,7 @@ use worldmesh_base::geometry::Rect;
 use worldmesh_base::id::SpaceId;
 use worldmesh_cluster::layout::Claim;
 
-use super::tree::{Axis, Line};
+use super::tree::{Axis, SplitLine};
 
 const MEAN_PATCHES: usize = 8192;
 
@@ -75,14 +75,14 @@ impl LoadMap {
         Self(self.0.iter().filter_map(|patch| patch.clipped(rect)).collect())
     }
 
-    pub fn below(&self, Line { axis, at }: Line) -> f64 {
+    pub fn below(&self, SplitLine { axis, at }: SplitLine) -> f64 {
         self.0.iter().map(|patch| patch.load * share_below(axis.span(patch.rect), at)).sum()
     }
 
     /// The load within `width` of the line, on either side.
-    pub fn along(&self, line: Line, width: i32) -> f64 {
-        self.below(Line { at: line.at + width, ..line })
-            - self.below(Line { at: line.at - width, ..line })
+    pub fn along(&self, line: SplitLine, width: i32) -> f64 {
+        self.below(SplitLine { at: line.at + width, ..line })
+            - self.below(SplitLine { at: line.at - width, ..line })
     }
 
     /// The lowest and the highest line from `low` to `high` that have `target` below them, or come
@@ -91,8 +91,9 @@ impl LoadMap {
         let ramp = |patch: &Patch| (axis.span(patch.rect), patch.load);
         let first_reaching = |load: f64| {
             // Each step leaves fewer patches in doubt, and only those are looked at again.
-            let ((mut low, mut high), mut passed, mut in_doubt) =
-                ((low, high), 0.0, Vec::from_iter(self.0.iter().map(ramp)));
+            let (mut low, mut high) = (low, high);
+            let mut passed = 0.0;
+            let mut in_doubt = Vec::from_iter(self.0.iter().map(ramp));
             while low < high {
                 let at = low + (high - low) / 2;
                 let below = passed

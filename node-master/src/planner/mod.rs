@@ -5,7 +5,7 @@
 //! a few ways to get there, and takes the cheapest if that pays for itself.
 
 mod by_hand;
-mod draft;
+mod candidate;
 mod lines;
 mod load_map;
 #[cfg(test)]
@@ -17,10 +17,10 @@ use worldmesh_base::id::{ProcessId, RegionId, SpaceId};
 use worldmesh_base::table::Table;
 use worldmesh_cluster::layout::{Claim, Region};
 
-use draft::Draft;
+use candidate::CandidateLayout;
 use lines::carve;
 pub use load_map::{LoadMap, Patch};
-pub use tree::{Axis, Line};
+pub use tree::{Axis, SplitLine};
 use tree::{Leaf, Tree};
 
 /// The imbalance that a merge may leave, and the share of the load that it may move.
@@ -102,7 +102,7 @@ impl Terms<'_> {
 
     /// Bodies within the margin of a line do not change hands, so a line through the midst of a
     /// tight knot of them would divide nothing.
-    fn would_divide(&self, load: &LoadMap, line: Line) -> bool {
+    fn would_divide(&self, load: &LoadMap, line: SplitLine) -> bool {
         load.along(line, self.margin.max(2)) <= load.total() * 0.6
     }
 }
@@ -143,15 +143,15 @@ impl Partition {
 
     /// Visits each leaf that `area` of that space touches, with the part of `area` that lies in it.
     fn visit(&self, space: SpaceId, area: Rect, visit: &mut impl FnMut(Leaf, Rect)) {
-        self.index_of(space)
-            .into_iter()
-            .for_each(|index| self.lands[index].tree.visit(area, visit));
+        if let Some(index) = self.index_of(space) {
+            self.lands[index].tree.visit(area, visit);
+        }
     }
 
     fn replace(&mut self, region: &Region, with: &Tree) {
-        self.index_of(region.claim.space)
-            .into_iter()
-            .for_each(|index| self.lands[index].tree.replace(region.id, with));
+        if let Some(index) = self.index_of(region.claim.space) {
+            self.lands[index].tree.replace(region.id, with);
+        }
     }
 
     /// In order of space.
@@ -194,15 +194,18 @@ impl Partition {
         if now.imbalance <= tolerated || now.peak < terms.min_load {
             return None;
         }
-        let start = Draft::new(self, load, terms);
+        let start = CandidateLayout::new(self, load, terms);
         let bases: Vec<_> = merges(&start).into_iter().chain([start]).collect();
-        let slid: Vec<_> = bases.iter().cloned().map(Draft::slide).collect();
+        let slid: Vec<_> = bases.iter().cloned().map(CandidateLayout::slide).collect();
         // A slid draft that has nothing to shed would be scored twice.
         let shed_more = slid.iter().filter_map(|draft| {
             Some(draft.clone().shed()).filter(|shed| shed.changes != draft.changes)
         });
-        let drafts =
-            bases.into_iter().map(Draft::shed).chain(Vec::from_iter(shed_more)).chain(slid);
+        let drafts = bases
+            .into_iter()
+            .map(CandidateLayout::shed)
+            .chain(Vec::from_iter(shed_more))
+            .chain(slid);
         let scored = drafts.map(|draft| (Score::of_draft(&draft, self, load, terms), draft));
         let allowed =
             scored.filter(|(then, _)| then.regions <= MAX_REGIONS_PER_NODE * terms.nodes.len());
@@ -214,7 +217,7 @@ impl Partition {
 
     /// Merges as many regions as the balance can do without.
     pub fn tidied(&self, load: &LoadMap, terms: &Terms<'_>) -> Option<Plan> {
-        let drafts = merges(&Draft::new(self, load, terms)).into_iter();
+        let drafts = merges(&CandidateLayout::new(self, load, terms)).into_iter();
         drafts.flat_map(|draft| [draft.clone(), draft.slide()]).find_map(|draft| {
             let Score { peak, imbalance, moved, .. } =
                 Score::of(&draft.partition, self, load, terms);
@@ -229,15 +232,17 @@ impl Partition {
     /// Takes all ground from the nodes that are not in `terms`.
     pub fn evacuated(&self, load: &LoadMap, terms: &Terms<'_>, reason: String) -> Plan {
         let load = self.measurable(load, terms);
-        Draft::new(self, &load, terms).evacuate().into_plan(reason)
+        CandidateLayout::new(self, &load, terms).evacuate().into_plan(reason)
     }
 
     /// Gives a node that has just joined its share.
     pub fn with_newcomer(&self, node: ProcessId, load: &LoadMap, terms: &Terms<'_>) -> Plan {
         let load = self.measurable(load, terms);
-        let start = Draft::new(self, &load, terms);
-        let cost = |draft: &Draft<'_>| Score::of(&draft.partition, self, &load, terms).cost;
-        let (seated, shed) = (start.clone().seat(node), start.shed());
+        let start = CandidateLayout::new(self, &load, terms);
+        let cost =
+            |draft: &CandidateLayout<'_>| Score::of(&draft.partition, self, &load, terms).cost;
+        let seated = start.clone().seat(node);
+        let shed = start.shed();
         let is_shed_better = shed.partition.holds_ground(node) && cost(&shed) < cost(&seated);
         let best = if is_shed_better { shed } else { seated };
         best.into_plan(format!("node {node} has joined"))
@@ -255,7 +260,7 @@ impl Partition {
 }
 
 /// Each different way to merge, the boldest first.
-fn merges<'a>(start: &Draft<'a>) -> Vec<Draft<'a>> {
+fn merges<'a>(start: &CandidateLayout<'a>) -> Vec<CandidateLayout<'a>> {
     let mut drafts: Vec<_> = MERGE_SIZES.iter().map(|&size| start.clone().merge(size)).collect();
     drafts.dedup_by(|a, b| a.changes == b.changes);
     drafts.retain(|draft| !draft.changes.is_empty());
@@ -274,13 +279,20 @@ struct Score {
 }
 
 impl Score {
-    fn of_draft(draft: &Draft<'_>, before: &Partition, load: &LoadMap, terms: &Terms<'_>) -> Self {
+    fn of_draft(
+        draft: &CandidateLayout<'_>,
+        before: &Partition,
+        load: &LoadMap,
+        terms: &Terms<'_>,
+    ) -> Self {
         let score = Self::of(&draft.partition, before, load, terms);
         Self { cost: score.cost + CHANGE_PRICE * draft.changes.len() as f64, ..score }
     }
 
     fn of(partition: &Partition, before: &Partition, load: &LoadMap, terms: &Terms<'_>) -> Self {
-        let (mut loads, mut moved, mut ghosts) = (Table::<ProcessId, f64>::default(), 0.0, 0.0);
+        let mut loads = Table::<ProcessId, f64>::default();
+        let mut moved = 0.0;
+        let mut ghosts = 0.0;
         let mut watching = Vec::new();
         for patch in &load.0 {
             partition.visit(patch.space, patch.rect, &mut |leaf, part| {
@@ -298,9 +310,11 @@ impl Score {
         }
         let (busiest, peak) =
             loads.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
-        let (total, nodes) = (load.total().max(f64::MIN_POSITIVE), terms.nodes.len() as f64);
-        let (imbalance, moved, regions) =
-            (peak / total * nodes, moved / total, partition.chosen_regions());
+        let total = load.total().max(f64::MIN_POSITIVE);
+        let nodes = terms.nodes.len() as f64;
+        let imbalance = peak / total * nodes;
+        let moved = moved / total;
+        let regions = partition.chosen_regions();
         let cost = imbalance
             + MOVE_PRICE * moved
             + GHOST_PRICE * ghosts / total

@@ -20,10 +20,8 @@ fn terms(nodes: &[ProcessId]) -> Terms<'_> {
 fn crowds(crowds: &[(f64, f64, f64, f64)]) -> LoadMap {
     let patches = crowds.iter().flat_map(|&(x, y, half, load)| {
         (0..64).map(move |index| {
-            let (left, bottom) = (
-                x + half * f64::from(index % 8 - 4) / 4.0,
-                y + half * f64::from(index / 8 - 4) / 4.0,
-            );
+            let left = x + half * f64::from(index % 8 - 4) / 4.0;
+            let bottom = y + half * f64::from(index / 8 - 4) / 4.0;
             Patch {
                 space: SpaceId::WORLD,
                 rect: Rect::from_units([left, bottom, left + half / 4.0, bottom + half / 4.0]),
@@ -103,8 +101,8 @@ fn a_crowd_is_split_in_one_step_then_followed_by_slides_then_merged() {
 #[test]
 fn a_border_goes_between_two_crowds_and_not_through_them() {
     let nodes = nodes(2);
-    let (terms, load) =
-        (terms(&nodes), crowds(&[(-500.0, 300.0, 50.0, 0.1), (-500.0, 900.0, 50.0, 0.1)]));
+    let terms = terms(&nodes);
+    let load = crowds(&[(-500.0, 300.0, 50.0, 0.1), (-500.0, 900.0, 50.0, 0.1)]);
     let plan = Partition::starting(bounds(), &terms, None).rebalanced(&load, &terms, 1.1).unwrap();
     assert!(
         ground(&plan.partition).any(|(_, rect, _)| (rect.to_units()[3] - 600.0).abs() < 1.0),
@@ -126,10 +124,11 @@ fn a_whole_region_moves_when_its_node_leaves() {
 
 #[test]
 fn many_small_instances_are_dealt_out_whole_and_a_hot_one_is_split() {
-    let (nodes, room) = (nodes(4), Rect::from_units([0.0, 0.0, 100.0, 100.0]));
+    let nodes = nodes(4);
+    let room = Rect::from_units([0.0, 0.0, 100.0, 100.0]);
     let with_instances = |loads: &[f64]| {
-        let (mut partition, mut load) =
-            (Partition::starting(bounds(), &terms(&nodes), None), LoadMap::default());
+        let mut partition = Partition::starting(bounds(), &terms(&nodes), None);
+        let mut load = LoadMap::default();
         for (serial, &share) in (1..).zip(loads) {
             partition.add_space(SpaceId(serial << 8 | 1), room, nodes[0]);
             load.0.push(Patch { space: SpaceId(serial << 8 | 1), rect: room, load: share });
@@ -153,7 +152,8 @@ proptest! {
             1..8,
         ),
     ) {
-        let (mut nodes, mut last) = (nodes(count), count);
+        let mut nodes = nodes(count);
+        let mut last = count;
         let mut partition = Partition::starting(bounds(), &terms(&nodes), None);
         for (spots, happening) in history {
             let load = crowds(&spots);

@@ -28,12 +28,12 @@ impl Axis {
 
 /// The line on which the `axis` coordinate is `at`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct Line {
+pub struct SplitLine {
     pub axis: Axis,
     pub at: i32,
 }
 
-impl Line {
+impl SplitLine {
     /// The low side and the high side.
     pub fn divide(self, rect: Rect) -> [Rect; 2] {
         let Self { axis, at } = self;
@@ -53,7 +53,7 @@ pub struct Leaf {
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Tree {
     Leaf(Leaf),
-    Cut(Line, Box<[Tree; 2]>),
+    Cut(SplitLine, Box<[Tree; 2]>),
 }
 
 impl Tree {
@@ -66,10 +66,10 @@ impl Tree {
                 Self::Cut(line, sides) => {
                     let (low, high) = line.axis.span(area);
                     if low < line.at && line.at < high {
-                        return sides
-                            .iter()
-                            .zip(line.divide(area))
-                            .for_each(|(side, part)| side.visit(part, visit));
+                        for (side, part) in sides.iter().zip(line.divide(area)) {
+                            side.visit(part, visit);
+                        }
+                        return;
                     }
                     tree = &sides[usize::from(low >= line.at)];
                 }
@@ -105,7 +105,11 @@ impl Tree {
         match self {
             Self::Leaf(leaf) if leaf.id == id => *self = with.clone(),
             Self::Leaf(_) => {}
-            Self::Cut(_, sides) => sides.iter_mut().for_each(|side| side.replace(id, with)),
+            Self::Cut(_, sides) => {
+                for side in sides.iter_mut() {
+                    side.replace(id, with);
+                }
+            }
         }
     }
 

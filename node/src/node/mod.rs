@@ -12,12 +12,12 @@ use worldmesh_base::role::Role;
 use worldmesh_base::time::Time;
 use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::layout::LayoutNews;
-use worldmesh_cluster::member::{Context, Duty};
+use worldmesh_cluster::member::{Context, RoleLogic};
 use worldmesh_cluster::message::{InputWindow, Lease, ToGateway, ToMaster, ToNode};
 use worldmesh_cluster::process::CpuUse;
-use worldmesh_cluster::report::{Census, Inspection, NodeReport, Report};
+use worldmesh_cluster::report::{BodySample, Inspection, NodeReport, Report};
 use worldmesh_game::body_state::BodyState;
-use worldmesh_game::{Edition, Guard, Setup};
+use worldmesh_game::{Edition, HookGuard, Setup};
 use worldmesh_protocol::Departure;
 use worldmesh_protocol::fields::AnyFields;
 
@@ -25,12 +25,12 @@ use crate::bodies::Bodies;
 use crate::borders::Borders;
 use crate::ghosts::Ghosts;
 use crate::handoff::Handoffs;
-use crate::held::Held;
-use crate::load::{Meter, Weight, Work, shares};
-use crate::pace::{Pace, Round};
+use crate::load::{LoadMeter, Weight, Work, shares};
+use crate::local_body::LocalBody;
+use crate::pace::{Pace, TickBatch};
 use crate::simulator::Simulator;
 use crate::subscribers::Subscribers;
-use crate::{letters, paths, testimony};
+use crate::{envelopes, paths, takeover_report};
 
 pub struct Node {
     setup: Arc<Setup>,
@@ -41,9 +41,9 @@ pub struct Node {
     handoffs: Handoffs,
     subscribers: Subscribers,
     pace: Pace,
-    meter: Meter,
+    meter: LoadMeter,
     /// The last round, and the work that was counted in it.
-    round: Round,
+    round: TickBatch,
     work: Work,
 }
 
@@ -58,8 +58,8 @@ impl Node {
             handoffs: Handoffs::default(),
             subscribers: Subscribers::default(),
             pace: Pace::new(world.rate()),
-            meter: Meter::new(world.rate()),
-            round: Round::default(),
+            meter: LoadMeter::new(world.rate()),
+            round: TickBatch::default(),
             work: Work::default(),
             setup,
         }
@@ -70,13 +70,13 @@ impl Node {
         self.bodies.running().values().map(|held| (&held.state, held.behaviour.fields()))
     }
 
-    pub fn guard(&mut self) -> &mut Guard {
+    pub fn guard(&mut self) -> &mut HookGuard {
         self.simulator.guard()
     }
 
     /// The same, by their leases.
     pub fn leases(&self) -> impl Iterator<Item = Lease> {
-        self.bodies.running().values().map(Held::lease)
+        self.bodies.running().values().map(LocalBody::lease)
     }
 
     /// The bodies that wait for a handoff to end, for checkers.
@@ -99,13 +99,13 @@ impl Node {
         }
     }
 
-    fn count(&self, own: ProcessId, (space, rect): (SpaceId, Rect), limit: u32) -> Census {
+    fn count(&self, own: ProcessId, (space, rect): (SpaceId, Rect), limit: u32) -> BodySample {
         let states = self.bodies.running().values().map(|held| &held.state);
         let inside =
             states.filter(|state| state.pose.space == space && rect.contains(state.pose.point));
         let sample =
             Vec::from_iter(inside.map(|state| (state.id, state.kind, own, state.pose.point)));
-        let mut census = Census { total: sample.len() as u32, sample };
+        let mut census = BodySample { total: sample.len() as u32, sample };
         census.thin_to(limit as usize);
         census
     }
@@ -130,7 +130,7 @@ fn about(message: &ToNode) -> Option<EntityId> {
     }
 }
 
-impl Duty for Node {
+impl RoleLogic for Node {
     type Message = ToNode;
 
     fn handle_message(&mut self, cx: &mut Context, from: ProcessId, message: ToNode) {
@@ -153,7 +153,9 @@ impl Duty for Node {
             }
             ToNode::Warm(version) => self.borders.note_warm(from, version),
             ToNode::Inputs(windows) => {
-                windows.into_iter().for_each(|w| self.receive_inputs(from, w))
+                for w in windows {
+                    self.receive_inputs(from, w);
+                }
             }
             ToNode::Grant { epoch, body, from } => self.bodies.take(cx, epoch, body, from),
             ToNode::Taken(lease) => {
@@ -170,9 +172,13 @@ impl Duty for Node {
             ToNode::Serving(term) => self.handoffs.note_serving(term),
             ToNode::Retired(lease) => self.bodies.let_go(lease, Departure::Despawned),
             ToNode::Recall(lease) => {
-                self.bodies.held_under(lease).into_iter().for_each(|held| held.is_recalled = true)
+                if let Some(held) = self.bodies.held_under(lease) {
+                    held.is_recalled = true;
+                }
             }
-            ToNode::Deliver(deliveries) => letters::deliver(&mut self.bodies, cx, from, deliveries),
+            ToNode::Deliver(deliveries) => {
+                envelopes::deliver(&mut self.bodies, cx, from, deliveries)
+            }
             ToNode::Paths(answers) => paths::note_paths(&mut self.bodies, answers),
             ToNode::Congested(is_congested) => {
                 self.simulator.note_congestion(&cx.directory, from, is_congested)
@@ -214,7 +220,7 @@ impl Duty for Node {
         self.simulator.guard().follow(&directory.set_aside);
         if directory.shards.term != before.shards.term {
             self.handoffs.follow_shards(&directory.shards, &before.shards);
-            testimony::testify(&self.setup.world, &mut self.bodies, cx, before);
+            takeover_report::report_to_new_owner(&self.setup.world, &mut self.bodies, cx, before);
         }
         self.bodies.release_stranded(cx, before);
     }
@@ -242,13 +248,13 @@ impl Duty for Node {
 
     fn poll_report(&mut self, cx: &Context) -> Report {
         // One pass, since many bodies fit no cache.
-        let (mut weights, [mut players, mut sleepers, mut strays]) =
-            (Vec::with_capacity(self.bodies.running().len()), [0; 3]);
+        let mut weights = Vec::with_capacity(self.bodies.running().len());
+        let [mut players, mut sleepers, mut strays] = [0; 3];
         let is_stray = |pose| u32::from(self.borders.is_stray(pose, &self.setup.world));
-        for Held { state, work, .. } in self.bodies.running().values() {
+        for LocalBody { state, work, .. } in self.bodies.running().values() {
             weights.push(Weight { space: state.pose.space, point: state.pose.point, work: *work });
             players += u32::from(state.steering.is_some());
-            sleepers += u32::from(state.stance.sleep.is_some());
+            sleepers += u32::from(state.settings.sleep.is_some());
             strays += is_stray(&state.pose);
         }
         strays += self

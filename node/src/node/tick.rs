@@ -6,31 +6,32 @@
 use worldmesh_cluster::member::Context;
 
 use super::Node;
-use crate::aftermath::Aftermath;
-use crate::borders::Standing;
+use crate::borders::BorderPosition;
 use crate::carrying::carry_passengers;
 use crate::load::{TICK_WORK, Work};
 use crate::paths::ask_for_paths;
-use crate::publisher::Seat;
+use crate::publisher::EntryIndex;
+use crate::tick_output::TickOutput;
 
 impl Node {
     pub(super) fn run_tick(&mut self, cx: &mut Context) {
         let Self { setup, bodies, ghosts, borders, simulator, handoffs, subscribers, pace, .. } =
             self;
         let world = &setup.world;
-        let (previous, tick) = (bodies.tick(), world.rate().tick_at(cx.now));
+        let previous = bodies.tick();
+        let tick = world.rate().tick_at(cx.now);
         self.round = pace.plan(tick - previous);
         let overhead = TICK_WORK + ghosts.apply_feeds_before(tick);
         bodies.begin_tick(tick);
 
-        let mut after = Aftermath::new([previous, tick], pace.percent(), world);
+        let mut after = TickOutput::new([previous, tick], pace.percent(), world);
         let work = simulator.simulate(cx, bodies, ghosts.mirror(), borders, self.round, &mut after);
         self.work = Work { bodies: work, overhead };
         let (convoys, chasing) =
             carry_passengers(cx, world, bodies, ghosts.mirror(), borders, &mut after);
         for (state, behaviour) in after.spawns.drain(..) {
             let standing = borders.standing(&state.pose, world);
-            if standing != Standing::Home {
+            if standing != BorderPosition::Home {
                 after.away.push((state.id, standing));
             }
             if world.kind(state.kind).is_durable {
@@ -39,7 +40,7 @@ impl Node {
             bodies.add_spawned(cx, state, behaviour);
         }
 
-        after.send_errands(cx);
+        after.send_outgoing(cx);
         for (id, error) in after.faults.drain(..) {
             bodies.give_up(cx, id, &error);
         }
@@ -59,7 +60,7 @@ impl Node {
             let is_handed_on =
                 || bodies.frozen().get(&sighting.id).is_some_and(|it| it.next_node().is_some());
             if bodies.running().contains_key(&sighting.id) || was_shown && is_handed_on() {
-                bodies.publisher().place(sighting, handed_off, &mut Seat::default());
+                bodies.publisher().place(sighting, handed_off, &mut EntryIndex::default());
             }
         }
         after.send_own_bodies(cx);

@@ -9,15 +9,15 @@ use worldmesh_base::id::{EntityId, Epoch, Incarnation, KindId, ProcessId};
 use worldmesh_base::table::Set;
 use worldmesh_base::time::Tick;
 use worldmesh_cluster::layout::LayoutNews;
-use worldmesh_cluster::message::{Destination, Lease, Loss, ToGateway, ToNode};
+use worldmesh_cluster::message::{BodyLoss, Destination, Lease, ToGateway, ToNode};
 use worldmesh_cluster::report::PastHandoff;
 use worldmesh_game::body_state::Checkpoint;
-use worldmesh_game::letter::{Letter, Postings};
+use worldmesh_game::envelope::{Envelope, MailChanges};
 use worldmesh_protocol::CloseReason;
 
-use crate::delivery::Round;
+use crate::delivery::DeliveryState;
 use crate::env::{Effect, Env};
-use crate::record::{Custody, Nature, Record, Records};
+use crate::record::{BodyLocation, BodyRole, Record, Records};
 use crate::spawners::Spawners;
 use crate::write_behind::WriteBehind;
 
@@ -36,7 +36,7 @@ impl Leases {
         &self.records
     }
 
-    /// For the parts that keep a player's login or a body's letters in its record.
+    /// For the parts that keep a player's login or a body's envelopes in its record.
     pub fn records_mut(&mut self) -> &mut Records {
         &mut self.records
     }
@@ -72,7 +72,7 @@ impl Leases {
 
     pub fn restore_from_dead_nodes(&mut self, env: &mut Env<'_>) {
         let is_dead = |node| env.cx.directory.is_dead(node);
-        for id in self.ids_where(|record| record.custody.lessee().is_some_and(is_dead)) {
+        for id in self.ids_where(|record| record.location.lease_holder().is_some_and(is_dead)) {
             self.restore(env, id);
             self.place(env, id);
         }
@@ -87,14 +87,14 @@ impl Leases {
     pub fn check_invariants(&self) {
         for (&id, record) in &self.records {
             assert_eq!(id, record.id, "a record is kept under its own id");
-            let is_player = matches!(record.nature, Nature::Player(_));
+            let is_player = matches!(record.body_role, BodyRole::Player(_));
             assert_eq!(is_player, id.is_player(), "only players have logins: {record:?}");
             assert!(
                 record.session().is_none() || record.login.is_some(),
                 "a session is of a login: {record:?}"
             );
             assert!(
-                record.custody != Custody::Loading || is_player,
+                record.location != BodyLocation::Loading || is_player,
                 "only players are loaded singly: {record:?}"
             );
         }
@@ -103,13 +103,19 @@ impl Leases {
     /// The record, if `node` holds it under exactly this lease.
     fn leased(&mut self, node: ProcessId, lease: Lease) -> Option<&mut Record> {
         let record = self.records.get_mut(&lease.entity)?;
-        (record.epoch == lease.epoch && record.custody.lessee() == Some(node)).then_some(record)
+        (record.epoch == lease.epoch && record.location.lease_holder() == Some(node))
+            .then_some(record)
     }
 
     pub fn note_spawned(&mut self, env: &mut Env<'_>, node: ProcessId, id: EntityId, kind: KindId) {
         let record = Record {
-            round: Round::begun(),
-            ..Record::new(id, kind, Nature::of(kind, &env.setup.world), Custody::Leased(node))
+            delivery: DeliveryState::begun(),
+            ..Record::new(
+                id,
+                kind,
+                BodyRole::of(kind, &env.setup.world),
+                BodyLocation::Leased(node),
+            )
         };
         self.records.entry(id).or_insert(record);
         env.emit(Effect::Leased(id));
@@ -125,17 +131,17 @@ impl Leases {
     ) -> bool {
         let entity = body.state.id;
         let Some(record) = self.leased(from, Lease { entity, epoch }) else { return false };
-        let mut postings = Postings::default();
+        let mut mail_changes = MailChanges::default();
         if body.state.mailbox.has_unstored() {
-            postings = body.state.mailbox.take_postings();
-            body.state.mailbox.unstored = Postings::default();
+            mail_changes = body.state.mailbox.take_mail_changes();
+            body.state.mailbox.unstored = MailChanges::default();
         }
-        record.round.note_read(&postings.read);
-        if record.nature != Nature::Transient {
+        record.delivery.note_read(&mail_changes.read);
+        if record.body_role != BodyRole::Transient {
             record.checkpoint = Some(body.clone());
             self.write_behind.mark(entity, env.cx.now);
         }
-        self.write_behind.add_postings(entity, postings, env.cx.now);
+        self.write_behind.add_mail_changes(entity, mail_changes, env.cx.now);
         true
     }
 
@@ -148,14 +154,15 @@ impl Leases {
         mut body: Checkpoint,
         to: Destination,
     ) {
-        let (id, lease) = (body.state.id, Lease { entity: body.state.id, epoch });
+        let id = body.state.id;
+        let lease = Lease { entity: body.state.id, epoch };
         if !self.note_checkpoint(env, from, epoch, &mut body) {
             return env.cx.send(from, ToNode::Superseded(lease));
         }
-        let (is_wanted, record) =
-            (self.records[&id].is_wanted(env.is_stopping), &mut self.records[&id]);
+        let is_wanted = self.records[&id].is_wanted(env.is_stopping);
+        let record = &mut self.records[&id];
         if matches!(to, Destination::Record | Destination::Nowhere) {
-            record.round.end();
+            record.delivery.end();
         }
         let next = match to {
             // A dead node's ground has a new holder. The sender takes the body back, and hands it on.
@@ -164,12 +171,12 @@ impl Leases {
             // The player has logged in again.
             Destination::Record if record.player().is_some() => from,
             Destination::AnyOtherNode if is_wanted => {
-                record.custody = Custody::Unplaced { not: Some(from) };
+                record.location = BodyLocation::Unplaced { not: Some(from) };
                 env.cx.send(from, ToNode::Superseded(lease));
                 return self.place(env, id);
             }
             Destination::Record | Destination::AnyOtherNode | Destination::Nowhere => {
-                record.custody = Custody::Retiring(from);
+                record.location = BodyLocation::Retiring(from);
                 self.return_unread(env, id);
                 if to == Destination::Nowhere {
                     self.note_despawned(env, id, body.state.tick);
@@ -191,13 +198,15 @@ impl Leases {
     /// Puts an unplaced body on the node that holds its ground, if there is one.
     pub fn place(&mut self, env: &mut Env<'_>, id: EntityId) {
         let Some(record) = self.records.get(&id) else { return };
-        let (Custody::Unplaced { not }, Some(body)) = (record.custody, &record.checkpoint) else {
+        let (BodyLocation::Unplaced { not }, Some(body)) = (record.location, &record.checkpoint)
+        else {
             return;
         };
         if !record.is_wanted(env.is_stopping) || record.session() != record.player() {
             return;
         }
-        let (mut body, world) = (body.clone(), &env.setup.world);
+        let mut body = body.clone();
+        let world = &env.setup.world;
         if env.cx.layout.is_closed(body.state.pose.space) {
             if !id.is_player() {
                 return self.note_despawned(env, id, body.state.tick);
@@ -221,19 +230,22 @@ impl Leases {
         mut body: Checkpoint,
         from: Option<(ProcessId, Epoch)>,
     ) {
-        let (id, record) = (body.state.id, &mut self.records[&body.state.id]);
-        let epoch = record.epoch.next(env.cx.directory.shards.tenure_of(id).term);
-        (record.epoch, record.custody) = (epoch, Custody::Leased(node));
-        record.round.resume(epoch, &mut body.state.mailbox);
+        let id = body.state.id;
+        let record = &mut self.records[&body.state.id];
+        let epoch = record.epoch.next(env.cx.directory.shards.ownership_of(id).term);
+        record.epoch = epoch;
+        record.location = BodyLocation::Leased(node);
+        record.delivery.resume(epoch, &mut body.state.mailbox);
         body.state.mailbox.unstored = self.write_behind.unstored(id);
         body.state.mailbox.shrink();
         if let Some((session, login)) = record.player().zip(record.login) {
             body.state.steer_by(session, login);
-            let (client, incarnation) = (session.client, body.state.incarnation);
+            let client = session.client;
+            let incarnation = body.state.incarnation;
             env.cx.send(session.gateway, ToGateway::Route { client, epoch, incarnation, node });
         }
-        match record.nature {
-            Nature::Transient => record.checkpoint = None,
+        match record.body_role {
+            BodyRole::Transient => record.checkpoint = None,
             _ => self.write_behind.mark(id, env.cx.now),
         }
         env.cx.send(node, ToNode::Grant { epoch, body, from });
@@ -244,65 +256,67 @@ impl Leases {
     pub fn show_the_way(&mut self, env: &mut Env<'_>, id: EntityId, is_new_session: bool) {
         let record = &self.records[&id];
         let (Some(node), Some(session), Some(login)) =
-            (record.custody.lessee(), record.player(), record.login)
+            (record.location.lease_holder(), record.player(), record.login)
         else {
             return;
         };
         if is_new_session {
             env.cx.send(node, ToNode::Resteer { lease: record.lease(), session, login });
         }
-        let (client, epoch, incarnation) = (session.client, record.epoch, record.incarnation());
+        let client = session.client;
+        let epoch = record.epoch;
+        let incarnation = record.incarnation();
         env.cx.send(session.gateway, ToGateway::Route { client, epoch, incarnation, node });
     }
 
     /// Takes a body that is no longer wanted out of the world.
     pub fn recall(&mut self, env: &mut Env<'_>, id: EntityId) {
-        if let Custody::Unplaced { .. } = self.records[&id].custody {
+        if let BodyLocation::Unplaced { .. } = self.records[&id].location {
             self.return_unread(env, id);
         }
         let record = &mut self.records[&id];
-        match record.custody {
-            Custody::Leased(node) => {
-                record.custody = Custody::Recalled(node);
+        match record.location {
+            BodyLocation::Leased(node) => {
+                record.location = BodyLocation::Recalled(node);
                 env.cx.send(node, ToNode::Recall(record.lease()));
             }
-            Custody::Unplaced { .. } if self.write_behind.holds(id) => {
+            BodyLocation::Unplaced { .. } if self.write_behind.holds(id) => {
                 self.write_behind.mark_urgent(id, env.cx.now)
             }
-            Custody::Unplaced { .. } => _ = self.records.swap_remove(&id),
-            Custody::Loading | Custody::Recalled(_) | Custody::Retiring(_) => {}
+            BodyLocation::Unplaced { .. } => _ = self.records.swap_remove(&id),
+            BodyLocation::Loading | BodyLocation::Recalled(_) | BodyLocation::Retiring(_) => {}
         }
     }
 
     /// Ends the stay of a body that a stopping node has handed back with its mailbox.
     fn return_unread(&mut self, env: &mut Env<'_>, id: EntityId) {
         let record = &mut self.records[&id];
-        let body = record.checkpoint.as_mut().filter(|_| record.round.is_under_way());
+        let body = record.checkpoint.as_mut().filter(|_| record.delivery.is_under_way());
         let unread = body.map(|body| body.state.mailbox.take_all()).unwrap_or_default();
-        record.round.end();
-        unread
-            .into_iter()
-            .filter_map(Letter::returned)
-            .for_each(|letter| env.emit(Effect::Send(letter)));
+        record.delivery.end();
+        for envelope in unread.into_iter().filter_map(Envelope::returned) {
+            env.emit(Effect::Send(envelope));
+        }
     }
 
     fn note_despawned(&mut self, env: &mut Env<'_>, id: EntityId, tick: Tick) {
-        let spends_post = self.records[&id]
-            .post
-            .is_some_and(|post| self.spawners.vacate(env.setup, post, id, tick));
-        match &mut self.records[&id].nature {
-            Nature::Player(_) => {
+        let spends_slot = self.records[&id]
+            .spawn_slot
+            .is_some_and(|spawn_slot| self.spawners.vacate(env.setup, spawn_slot, id, tick));
+        match &mut self.records[&id].body_role {
+            BodyRole::Player(_) => {
                 env.emit(Effect::EndLogin(id, CloseReason::Despawned, String::new()))
             }
-            Nature::Transient if !self.write_behind.holds(id) => {
-                if let Some(record @ Record { custody: Custody::Retiring(node), .. }) =
+            BodyRole::Transient if !self.write_behind.holds(id) => {
+                if let Some(record @ Record { location: BodyLocation::Retiring(node), .. }) =
                     &self.records.swap_remove(&id)
                 {
                     env.cx.send(*node, ToNode::Retired(record.lease()));
                 }
             }
-            nature => {
-                *nature = Nature::Gone { spends_post: spends_post && *nature == Nature::Durable };
+            body_role => {
+                *body_role =
+                    BodyRole::Gone { spends_slot: spends_slot && *body_role == BodyRole::Durable };
                 self.write_behind.mark_urgent(id, env.cx.now);
             }
         }
@@ -314,18 +328,18 @@ impl Leases {
         from: ProcessId,
         lease: Lease,
         tick: Tick,
-        why: Loss,
+        why: BodyLoss,
     ) {
         let Some(record) = self.leased(from, lease) else { return };
-        record.custody = Custody::Unplaced { not: None };
-        record.round.end();
-        match (why, record.nature) {
-            (Loss::Abandoned, _) => self.restore(env, lease.entity),
-            (Loss::Fault(fault), Nature::Player(_)) => {
+        record.location = BodyLocation::Unplaced { not: None };
+        record.delivery.end();
+        match (why, record.body_role) {
+            (BodyLoss::Abandoned, _) => self.restore(env, lease.entity),
+            (BodyLoss::Fault(fault), BodyRole::Player(_)) => {
                 env.emit(Effect::EndLogin(lease.entity, CloseReason::Unavailable, fault))
             }
             // It goes on from its last good checkpoint.
-            (Loss::Fault(_), Nature::Durable) if record.checkpoint.is_some() => {
+            (BodyLoss::Fault(_), BodyRole::Durable) if record.checkpoint.is_some() => {
                 self.restore(env, lease.entity)
             }
             _ => self.note_despawned(env, lease.entity, tick),
@@ -334,14 +348,18 @@ impl Leases {
 
     /// The lessee is gone. The body goes on from its last checkpoint, if it has one.
     pub fn restore(&mut self, env: &mut Env<'_>, id: EntityId) {
-        let (now, record) = (env.tick(), &mut self.records[&id]);
+        let now = env.tick();
+        let record = &mut self.records[&id];
         let Some(body) = &mut record.checkpoint else {
-            let post = self.records.swap_remove(&id).and_then(|record| record.post);
-            return post.into_iter().for_each(|post| self.spawners.refill(post, id, Some(now)));
+            let spawn_slot = self.records.swap_remove(&id).and_then(|record| record.spawn_slot);
+            if let Some(spawn_slot) = spawn_slot {
+                self.spawners.refill(spawn_slot, id, Some(now));
+            }
+            return;
         };
         body.state.incarnation = Incarnation(body.state.incarnation.0 + 1);
-        record.custody = Custody::Unplaced { not: None };
-        record.round.end();
+        record.location = BodyLocation::Unplaced { not: None };
+        record.delivery.end();
         self.write_behind.mark_urgent(id, env.cx.now);
     }
 }

@@ -5,13 +5,13 @@ use worldmesh_base::table::Set;
 use worldmesh_base::time::Time;
 use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::ToNode;
-use worldmesh_game::letter::Postings;
+use worldmesh_game::envelope::MailChanges;
 use worldmesh_store::{BodyChange, BodyWrite, Request, StoreError};
 
 use super::Leases;
 use crate::env::{Effect, Env};
 use crate::mail_search::announce_mail;
-use crate::record::{Custody, Nature};
+use crate::record::{BodyLocation, BodyRole};
 use crate::saves::change_for;
 
 impl Leases {
@@ -22,13 +22,13 @@ impl Leases {
 
     pub fn has_saved(&self) -> bool {
         self.write_behind.is_empty()
-            && self.records.values().all(|record| record.nature == Nature::Transient)
+            && self.records.values().all(|record| record.body_role == BodyRole::Transient)
     }
 
     /// Whether any of those has something unstored that no node holds a copy of.
     pub fn has_only_copy(&self, among: impl Fn(EntityId) -> bool) -> bool {
         let is_only_here =
-            |id| self.records.get(&id).is_none_or(|it| it.custody.lessee().is_none());
+            |id| self.records.get(&id).is_none_or(|it| it.location.lease_holder().is_none());
         self.write_behind.ids().any(|id| among(id) && is_only_here(id))
     }
 
@@ -38,12 +38,18 @@ impl Leases {
             return;
         }
         let write = |id| {
-            let Postings { sent, read } = self.write_behind.unstored(id);
+            let MailChanges { sent, read } = self.write_behind.unstored(id);
             let change = self
                 .records
                 .get(&id)
                 .map_or(BodyChange::None, |record| change_for(env.setup, record));
-            BodyWrite { id, term: env.cx.directory.shards.tenure_of(id).term, change, sent, read }
+            BodyWrite {
+                id,
+                term: env.cx.directory.shards.ownership_of(id).term,
+                change,
+                sent,
+                read,
+            }
         };
         let writes = ids.into_iter().map(write).collect();
         env.ask_store(Request::WriteBodies(writes));
@@ -67,13 +73,13 @@ impl Leases {
         let stored = writes.iter().filter(|write| !refused.contains(&write.id));
         announce_mail(env, stored.flat_map(|write| &write.sent));
         for BodyWrite { id, term, sent, read, .. } in writes {
-            if term != env.cx.directory.shards.tenure_of(id).term {
+            if term != env.cx.directory.shards.ownership_of(id).term {
                 continue;
             }
             if refused.contains(&id) {
                 self.write_behind.mark_urgent(id, env.cx.now);
             } else {
-                self.note_postings_stored(env, id, Postings { sent, read });
+                self.note_mail_changes_stored(env, id, MailChanges { sent, read });
                 if !self.write_behind.holds(id) {
                     self.note_stored(env, id);
                 }
@@ -81,30 +87,36 @@ impl Leases {
         }
     }
 
-    fn note_postings_stored(&mut self, env: &mut Env<'_>, id: EntityId, postings: Postings) {
-        if postings.is_empty() {
+    fn note_mail_changes_stored(
+        &mut self,
+        env: &mut Env<'_>,
+        id: EntityId,
+        mail_changes: MailChanges,
+    ) {
+        if mail_changes.is_empty() {
             return;
         }
-        let keys = postings.keys();
-        self.write_behind.forget_postings(id, &keys);
+        let keys = mail_changes.keys();
+        self.write_behind.forget_mail_changes(id, &keys);
         if let Some(record) = self.records.get(&id)
-            && let Some(node) = record.custody.lessee()
+            && let Some(node) = record.location.lease_holder()
         {
             env.cx.send(node, ToNode::Stored(record.lease(), keys));
         }
-        env.emit(Effect::MailSettled(id, postings.read));
+        env.emit(Effect::MailSettled(id, mail_changes.read));
     }
 
     /// The store has the record's newest checkpoint, so a body that has left can be forgotten.
     fn note_stored(&mut self, env: &mut Env<'_>, id: EntityId) {
         let Some(record) = self.records.get_mut(&id) else { return };
-        if let Custody::Retiring(node) = record.custody {
+        if let BodyLocation::Retiring(node) = record.location {
             env.cx.send(node, ToNode::Retired(record.lease()));
-            record.custody = Custody::Unplaced { not: None };
+            record.location = BodyLocation::Unplaced { not: None };
         }
-        match self.records[&id].is_wanted(env.is_stopping) {
-            true => self.place(env, id),
-            false => self.recall(env, id),
+        if self.records[&id].is_wanted(env.is_stopping) {
+            self.place(env, id)
+        } else {
+            self.recall(env, id)
         }
     }
 

@@ -7,19 +7,19 @@ use worldmesh_base::id::{EntityId, KindId, Login, QueryId, Session, SpaceId};
 use worldmesh_base::serial::SpaceIdInternals;
 use worldmesh_base::table::Table;
 use worldmesh_base::time::{Tick, Time};
-use worldmesh_cluster::message::{Party, ToMaster};
+use worldmesh_cluster::message::{SeatHolder, ToMaster};
 use worldmesh_cluster::ticket::Ticket;
-use worldmesh_game::body_state::Life;
-use worldmesh_game::space::Wish;
+use worldmesh_game::body_state::LifeStage;
+use worldmesh_game::space::SpaceRequest;
 use worldmesh_protocol::CloseReason;
 use worldmesh_store::{Request, SavedBody, StoreError};
 
 use crate::clients::close;
 use crate::env::Env;
 use crate::leases::Leases;
-use crate::record::{Custody, Nature, Presence, Record, Records};
+use crate::player_counts::PlayerCounts;
+use crate::record::{BodyLocation, BodyRole, LoginStage, Record, Records};
 use crate::saves::{STORE_FAILED, new_player, record_from, without_values};
-use crate::seats::Seats;
 use crate::transact::{Job, Transactions};
 
 /// Bodies that the store is being asked for. Logins and inspections beyond it are refused.
@@ -64,7 +64,7 @@ pub struct Logins<'a> {
     pub state: &'a mut LoginState,
     pub leases: &'a mut Leases,
     pub transactions: &'a mut Transactions,
-    pub seats: &'a mut Seats,
+    pub seats: &'a mut PlayerCounts,
 }
 
 impl Logins<'_> {
@@ -88,11 +88,19 @@ impl Logins<'_> {
         {
             return close(env.cx, session, CloseReason::Unavailable, "the store is behind");
         }
-        let away =
-            || Record::new(id, KindId::default(), Nature::Player(Presence::Away), Custody::Loading);
+        let away = || {
+            Record::new(
+                id,
+                KindId::default(),
+                BodyRole::Player(LoginStage::Away),
+                BodyLocation::Loading,
+            )
+        };
         let record = self.leases.records_mut().entry(id).or_insert_with(away);
-        let (older, is_loaded) = (record.session(), record.custody != Custody::Loading);
-        (record.nature, record.login) = (Nature::Player(Presence::Knocking(session)), Some(login));
+        let older = record.session();
+        let is_loaded = record.location != BodyLocation::Loading;
+        record.body_role = BodyRole::Player(LoginStage::Knocking(session));
+        record.login = Some(login);
         if !is_loaded {
             self.state.names.insert(id, ticket.name);
         }
@@ -139,7 +147,7 @@ impl Logins<'_> {
         for id in self.leases.ids_where(|record| record.session().is_some()) {
             self.end_session(env, id, Some((CloseReason::Stopping, "")));
         }
-        for id in self.leases.ids_where(|record| record.nature == Nature::Durable) {
+        for id in self.leases.ids_where(|record| record.body_role == BodyRole::Durable) {
             self.leases.recall(env, id);
         }
     }
@@ -169,7 +177,12 @@ impl Logins<'_> {
         loaded: Result<Option<SavedBody>, StoreError>,
     ) {
         let name = self.state.names.swap_remove(&id).unwrap_or_default();
-        if self.leases.records().get(&id).is_none_or(|record| record.custody != Custody::Loading) {
+        if self
+            .leases
+            .records()
+            .get(&id)
+            .is_none_or(|record| record.location != BodyLocation::Loading)
+        {
             return;
         }
         let Some(session) =
@@ -177,19 +190,18 @@ impl Logins<'_> {
         else {
             return;
         };
-        let nature = Nature::Player(Presence::Knocking(session));
-        let record = match loaded {
-            Ok(Some(saved)) => {
-                record_from(env, saved, nature).map_err(|why| (CloseReason::Incompatible, why))
-            }
-            Ok(None) => {
-                new_player(env, id, &name, nature).map_err(|why| (CloseReason::Unavailable, why))
-            }
-            Err(error) => {
-                tracing::error!(entity = %id, %error, "refused a login");
-                return close(env.cx, session, CloseReason::Unavailable, STORE_FAILED);
-            }
-        };
+        let body_role = BodyRole::Player(LoginStage::Knocking(session));
+        let record =
+            match loaded {
+                Ok(Some(saved)) => record_from(env, saved, body_role)
+                    .map_err(|why| (CloseReason::Incompatible, why)),
+                Ok(None) => new_player(env, id, &name, body_role)
+                    .map_err(|why| (CloseReason::Unavailable, why)),
+                Err(error) => {
+                    tracing::error!(entity = %id, %error, "refused a login");
+                    return close(env.cx, session, CloseReason::Unavailable, STORE_FAILED);
+                }
+            };
         match record {
             Ok(record) => {
                 let login = Some(Login { first: session, resumes: 0 });
@@ -204,37 +216,36 @@ impl Logins<'_> {
     }
 
     /// The login hook has had its say.
-    pub fn answer_knock(
+    pub fn answer_entry_request(
         &mut self,
         env: &mut Env<'_>,
         id: EntityId,
         session: Session,
         answer: Result<(), (CloseReason, String)>,
     ) {
-        let knocking = Nature::Player(Presence::Knocking(session));
+        let knocking = BodyRole::Player(LoginStage::Knocking(session));
         let Some(record) =
-            self.leases.records_mut().get_mut(&id).filter(|record| record.nature == knocking)
+            self.leases.records_mut().get_mut(&id).filter(|record| record.body_role == knocking)
         else {
             return;
         };
         if let Err((reason, why)) = answer {
             return self.end_session(env, id, Some((reason, &why)));
         }
-        let new_in = record
-            .checkpoint
-            .as_ref()
-            .filter(|body| body.state.life == Life::Unborn && record.custody.lessee().is_none());
+        let new_in = record.checkpoint.as_ref().filter(|body| {
+            body.state.life == LifeStage::Unborn && record.location.lease_holder().is_none()
+        });
         match new_in
             .map(|body| body.state.pose.space)
             .filter(|&zone| env.setup.world.space(zone).capacity.is_some())
         {
             Some(zone) => {
-                record.nature = Nature::Player(Presence::Seating(session));
-                let wish = Wish::Template { template: zone.template(), key: None };
+                record.body_role = BodyRole::Player(LoginStage::Seating(session));
+                let wish = SpaceRequest::Template { template: zone.template(), key: None };
                 env.cx.send(
                     env.cx.master,
                     ToMaster::Seat {
-                        party: Party::NewPlayer(id),
+                        party: SeatHolder::NewPlayer(id),
                         wish,
                         players_in: vec![SpaceId::WORLD],
                     },
@@ -246,9 +257,11 @@ impl Logins<'_> {
 
     /// With no room in any copy, a new player starts in the main one.
     pub fn seat_new_player(&mut self, env: &mut Env<'_>, id: EntityId, space: Option<SpaceId>) {
-        space.into_iter().for_each(|space| self.seats.take(id, (space, Tick(0)), env.cx.now));
+        if let Some(space) = space {
+            self.seats.take(id, (space, Tick(0)), env.cx.now);
+        }
         if let Some(Record {
-            nature: Nature::Player(Presence::Seating(session)),
+            body_role: BodyRole::Player(LoginStage::Seating(session)),
             checkpoint: Some(body),
             ..
         }) = self.leases.records_mut().get_mut(&id)
@@ -261,12 +274,12 @@ impl Logins<'_> {
 
     pub fn admit(&mut self, env: &mut Env<'_>, id: EntityId, session: Session) {
         let record = &mut self.leases.records_mut()[&id];
-        record.nature = Nature::Player(Presence::Playing(session));
-        match record.custody {
-            Custody::Leased(_) => self.leases.show_the_way(env, id, true),
-            Custody::Unplaced { .. } => self.leases.place(env, id),
+        record.body_role = BodyRole::Player(LoginStage::Playing(session));
+        match record.location {
+            BodyLocation::Leased(_) => self.leases.show_the_way(env, id, true),
+            BodyLocation::Unplaced { .. } => self.leases.place(env, id),
             // The body is on its way here, and is granted again when it comes.
-            Custody::Loading | Custody::Recalled(_) | Custody::Retiring(_) => {}
+            BodyLocation::Loading | BodyLocation::Recalled(_) | BodyLocation::Retiring(_) => {}
         }
     }
 
@@ -279,11 +292,14 @@ impl Logins<'_> {
     ) {
         let Some(record) = self.leases.records_mut().get_mut(&id) else { return };
         let session = record.session();
-        (record.nature, record.login) = (Nature::Player(Presence::Away), None);
+        record.body_role = BodyRole::Player(LoginStage::Away);
+        record.login = None;
         self.state.lingering.swap_remove(&id);
         self.leases.recall(env, id);
         if let Some(session) = session {
-            notice.into_iter().for_each(|(reason, detail)| close(env.cx, session, reason, detail));
+            if let Some((reason, detail)) = notice {
+                close(env.cx, session, reason, detail);
+            }
             self.transactions.submit(env, id, Job::Logout(session));
         }
     }

@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use worldmesh_base::id::{EntityId, Login, Session};
 use worldmesh_base::time::Time;
-use worldmesh_cluster::testimony::{Absence, Statement};
+use worldmesh_cluster::takeover_report::{LostConnection, TakeoverFact};
 use worldmesh_protocol::{CloseReason, Note};
 
 use super::Logins;
 use crate::clients::{close, note};
 use crate::env::Env;
-use crate::record::{Nature, Presence, Record};
+use crate::record::{BodyRole, LoginStage, Record};
 
 impl Logins<'_> {
     /// The entity's connection is lost. One that was still logging in has nothing to come back to.
@@ -42,21 +42,22 @@ impl Logins<'_> {
     }
 
     /// What the next owner of the record's shard must be told of its login.
-    pub fn give_up(&mut self, record: &Record) -> Option<Statement> {
-        let (id, lingers_until) = (record.id, self.state.lingering.swap_remove(&record.id));
-        if record.nature == Nature::Player(Presence::Away) {
-            return Some(Statement::Left(id));
+    pub fn give_up(&mut self, record: &Record) -> Option<TakeoverFact> {
+        let id = record.id;
+        let lingers_until = self.state.lingering.swap_remove(&record.id);
+        if record.body_role == BodyRole::Player(LoginStage::Away) {
+            return Some(TakeoverFact::Left(id));
         }
-        let absence = Absence {
+        let absence = LostConnection {
             session: record.player()?,
             login: record.login?,
             until: lingers_until.unwrap_or(Time::NEVER),
             channels: self.transactions.channels(id).clone(),
         };
         match lingers_until {
-            Some(_) => Some(Statement::Lingers(id, absence)),
+            Some(_) => Some(TakeoverFact::Lingers(id, absence)),
             // Its gateway and its node may both have died, and not yet be known to have.
-            None => Some(Statement::Lost(id, absence)),
+            None => Some(TakeoverFact::Lost(id, absence)),
         }
     }
 
@@ -78,7 +79,7 @@ impl Logins<'_> {
         for channel in channels.clone() {
             note(env.cx, session, Note::Membership { channel, is_member: true });
         }
-        self.transactions.seat_at_desk(env, id, session, channels, None);
+        self.transactions.attach_session(env, id, session, channels, None);
         self.admit(env, id, session);
     }
 }

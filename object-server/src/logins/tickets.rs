@@ -13,7 +13,7 @@ use worldmesh_cluster::ticket::{Ticket, TicketError};
 const LATENESS: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
-struct Stubs {
+struct PlayerTickets {
     void_before: Time,
     /// Each ticket by when it expires, with the connection that it is good for. One that two have shown
     /// during a takeover is good for neither.
@@ -22,7 +22,7 @@ struct Stubs {
 
 /// Only genuine tickets get here, so it holds no more than were given out in their lifetime.
 #[derive(Default)]
-pub struct Tickets(Table<EntityId, Stubs>);
+pub struct Tickets(Table<EntityId, PlayerTickets>);
 
 impl Tickets {
     pub fn spend(&mut self, ticket: &Ticket, session: Session) -> Result<(), TicketError> {

@@ -9,22 +9,22 @@ use worldmesh_base::role::Role;
 use worldmesh_base::time::{Tick, Time};
 use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::layout::LayoutNews;
-use worldmesh_cluster::member::{Context, Duty};
-use worldmesh_cluster::message::{Party, ToMaster, ToObjectServer};
+use worldmesh_cluster::member::{Context, RoleLogic};
+use worldmesh_cluster::message::{SeatHolder, ToMaster, ToObjectServer};
 use worldmesh_cluster::report::{ObjectServerReport, Report};
-use worldmesh_game::letter::{Errand, Reader};
-use worldmesh_game::{Edition, Guard, Setup};
+use worldmesh_game::envelope::{Outgoing, Reader};
+use worldmesh_game::{Edition, HookGuard, Setup};
 use worldmesh_store::{Reply, Request};
 
 use crate::ceding::Ceding;
-use crate::env::{Common, Effect, Env};
+use crate::env::{Effect, Env, EnvState};
+use crate::envelopes::Router;
 use crate::journeys::Journeys;
 use crate::leases::Leases;
-use crate::letters::PostOffice;
 use crate::logins::{LoginState, Logins};
 use crate::mail_search::MailSearch;
-use crate::record::{Custody, Nature, Presence};
-use crate::seats::Seats;
+use crate::player_counts::PlayerCounts;
+use crate::record::{BodyLocation, BodyRole, LoginStage};
 use crate::store_health::StoreHealth;
 use crate::takeover::Takeovers;
 use crate::transact::{Job, Transactions};
@@ -32,7 +32,7 @@ use crate::write_behind::RETRY_DELAY;
 use crate::{delivery, inspect};
 
 pub struct ObjectServer {
-    common: Common,
+    common: EnvState,
     parts: Parts,
     last_tick: Tick,
     store_health: StoreHealth,
@@ -45,10 +45,10 @@ struct Parts {
     leases: Leases,
     logins: LoginState,
     transactions: Transactions,
-    router: PostOffice,
+    router: Router,
     mail: MailSearch,
     journeys: Journeys,
-    seats: Seats,
+    seats: PlayerCounts,
     takeovers: Takeovers,
     ceding: Ceding,
     /// The master waits for a report, which goes as the call ends.
@@ -78,7 +78,7 @@ impl Parts {
             Kick { entity, before, reason, detail } => {
                 self.logins().kick(env, entity, before, (reason, &detail))
             }
-            Seated { party: Party::NewPlayer(id), space } => {
+            Seated { party: SeatHolder::NewPlayer(id), space } => {
                 self.logins().seat_new_player(env, id, space)
             }
 
@@ -98,19 +98,19 @@ impl Parts {
             }
             Release { epoch, body, to } => self.leases.take_back(env, from, epoch, body, to),
 
-            Errands(errands) => {
-                for (sender, errand) in errands {
-                    env.emit(Effect::Errand(sender, errand));
+            Outgoing(outgoing) => {
+                for (sender, item) in outgoing {
+                    env.emit(Effect::Outgoing(sender, item));
                 }
             }
-            Forward(letters) => {
-                for letter in letters {
-                    env.emit(Effect::Receive(letter));
+            Forward(envelopes) => {
+                for envelope in envelopes {
+                    env.emit(Effect::Receive(envelope));
                 }
             }
             Return(strays) => {
                 for stray in strays {
-                    self.router.take_back_letter(env, self.leases.records_mut(), stray);
+                    self.router.take_back_envelope(env, self.leases.records_mut(), stray);
                 }
             }
             MailFor(addressees) => self.note_mail_found(env, addressees),
@@ -122,12 +122,18 @@ impl Parts {
                 from,
                 message,
             ),
-            Seated { party: Party::Journey(journey), space } => {
+            Seated { party: SeatHolder::Journey(journey), space } => {
                 self.journeys.set_out(env, journey, space)
             }
 
-            Testimony(term, testimony) => {
-                self.takeovers.hear_testimony(&mut self.logins, env.cx, from, term, testimony);
+            TakeoverReport(term, takeover_report) => {
+                self.takeovers.hear_takeover_report(
+                    &mut self.logins,
+                    env.cx,
+                    from,
+                    term,
+                    takeover_report,
+                );
                 self.takeovers.advance(env);
             }
             Probed(probe) => {
@@ -165,7 +171,7 @@ impl Parts {
                 self.transactions.queue_record_mail(env, id, loaded)
             }
             Reply::LoadedMail(id, Reader::Body, loaded) => {
-                delivery::post_body_mail(env, self.leases.records_mut(), id, loaded)
+                delivery::route_body_mail(env, self.leases.records_mut(), id, loaded)
             }
             Reply::FoundMail(found) => {
                 self.mail.finish_search(env.cx.now, found.is_ok());
@@ -181,15 +187,15 @@ impl Parts {
     fn handle_effect(&mut self, env: &mut Env<'_>, effect: Effect) {
         let records = self.leases.records_mut();
         match effect {
-            Effect::Send(letter) | Effect::Errand(_, Errand::Send(letter)) => {
-                self.router.send_letter(env, records, letter)
+            Effect::Send(envelope) | Effect::Outgoing(_, Outgoing::Send(envelope)) => {
+                self.router.send_envelope(env, records, envelope)
             }
-            Effect::Errand(_, Errand::Say(line)) => self.router.say(env, records, line),
-            Effect::Receive(letter) => self.router.receive_letter(env, records, letter),
-            Effect::HoldForTakeover(letter) => self.takeovers.keep_letter(env.cx, letter),
-            Effect::ForClient(letter) => self.transactions.pass_to_client(env, letter),
+            Effect::Outgoing(_, Outgoing::Say(line)) => self.router.say(env, records, line),
+            Effect::Receive(envelope) => self.router.receive_envelope(env, records, envelope),
+            Effect::HoldForTakeover(envelope) => self.takeovers.keep_envelope(env.cx, envelope),
+            Effect::ForClient(envelope) => self.transactions.pass_to_client(env, envelope),
 
-            Effect::Errand(asker, Errand::Travel(asked, party, goal)) => {
+            Effect::Outgoing(asker, Outgoing::Travel(asked, party, goal)) => {
                 self.journeys.start_journey(env, asker, asked, party, goal)
             }
             Effect::Located(journey, target, place) => {
@@ -206,7 +212,7 @@ impl Parts {
             Effect::RetryMail(id, reader) => self.mail.retry_later(env.cx.now, id, reader),
 
             Effect::LoginAnswered(id, session, answer) => {
-                self.logins().answer_knock(env, id, session, answer)
+                self.logins().answer_entry_request(env, id, session, answer)
             }
             Effect::EndLogin(id, reason, detail) => {
                 self.logins().end_session(env, id, Some((reason, &detail)))
@@ -238,7 +244,7 @@ impl Parts {
         self.leases.fill_vacancies(env);
         self.router.unpark_all(env, self.leases.records_mut());
         self.journeys.expire_journeys(env);
-        self.transactions.tend_attempts(env);
+        self.transactions.check_attempts(env);
         if env.tick().0.is_multiple_of(env.setup.world.rate().ticks_in(RETRY_DELAY)) {
             self.transactions.reload_records(env);
             self.logins.forget_expired_tickets(env.cx.now);
@@ -252,7 +258,7 @@ impl Parts {
 impl ObjectServer {
     pub fn new(setup: Arc<Setup>) -> Self {
         Self {
-            common: Common::new(setup),
+            common: EnvState::new(setup),
             parts: Parts::default(),
             last_tick: Tick(0),
             store_health: StoreHealth::default(),
@@ -279,7 +285,7 @@ impl ObjectServer {
         self.parts.leases.records().keys().copied().chain(self.parts.transactions.entities())
     }
 
-    pub fn guard(&mut self) -> &mut Guard {
+    pub fn guard(&mut self) -> &mut HookGuard {
         &mut self.common.guard
     }
 
@@ -300,7 +306,7 @@ impl ObjectServer {
                 return parts.handle_message(env, from, message);
             };
             // Its sender will testify, and that is the later word.
-            if message.is_about_custody() && !env.cx.knows_owner(from, entity) {
+            if message.is_about_location() && !env.cx.knows_owner(from, entity) {
                 return;
             }
             // No takeover ends before the world opens, and until then the store has the whole answer.
@@ -320,7 +326,7 @@ impl ObjectServer {
         loop {
             if let Some(message) = self.common.to_self.pop_front() {
                 self.receive(cx, cx.id, message);
-            } else if !self.run(cx, |parts, env| parts.transactions.tend_desk(env)) {
+            } else if !self.run(cx, |parts, env| parts.transactions.run_next_queue(env)) {
                 break;
             }
         }
@@ -334,7 +340,7 @@ impl ObjectServer {
     }
 }
 
-impl Duty for ObjectServer {
+impl RoleLogic for ObjectServer {
     type Message = ToObjectServer;
 
     fn handle_message(&mut self, cx: &mut Context, from: ProcessId, message: ToObjectServer) {
@@ -361,16 +367,17 @@ impl Duty for ObjectServer {
         }
         self.run(cx, |parts, env| {
             if dead.contains(&Role::NodeMaster) {
-                for id in parts
-                    .leases
-                    .ids_where(|it| matches!(it.nature, Nature::Player(Presence::Seating(_))))
-                {
+                for id in parts.leases.ids_where(|it| {
+                    matches!(it.body_role, BodyRole::Player(LoginStage::Seating(_)))
+                }) {
                     parts.logins().seat_new_player(env, id, None);
                 }
             }
             parts.takeovers.advance(env);
             parts.advance_ceding(env);
-            for id in parts.leases.ids_where(|it| matches!(it.custody, Custody::Unplaced { .. })) {
+            for id in
+                parts.leases.ids_where(|it| matches!(it.location, BodyLocation::Unplaced { .. }))
+            {
                 parts.leases.place(env, id);
             }
         });

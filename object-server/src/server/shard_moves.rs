@@ -5,8 +5,8 @@ use worldmesh_base::role::Role;
 use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::ToNode;
-use worldmesh_cluster::testimony::Statement;
-use worldmesh_store::{Holdings, StoreError};
+use worldmesh_cluster::takeover_report::TakeoverFact;
+use worldmesh_store::{ShardContents, StoreError};
 
 use super::{ObjectServer, Parts};
 use crate::env::{Effect, Env};
@@ -16,7 +16,7 @@ impl Parts {
         let Self { ceding, journeys, transactions, leases, .. } = self;
         self.has_news_for_master |= ceding.advance(env, |env| {
             let shards = env.cx.directory.shards.clone();
-            let is_ceding = |id| shards.tenure_of(id).ceding.is_some();
+            let is_ceding = |id| shards.ownership_of(id).ceding.is_some();
             journeys.abandon_journeys(env, is_ceding);
             // What a node holds need not be stored first, since the node will tell the next owner.
             transactions.is_idle(is_ceding) && !leases.has_only_copy(is_ceding)
@@ -24,16 +24,16 @@ impl Parts {
     }
 
     /// Forgets the shards that have gone to a new term, and tells every new owner what only this server knew.
-    fn testify(&mut self, env: &mut Env<'_>, before: &Directory) {
+    fn report_to_new_owner(&mut self, env: &mut Env<'_>, before: &Directory) {
         let shards = env.cx.directory.shards.clone();
         let has_gone = |id: EntityId| shards.has_moved(&before.shards, id);
         let mut statements = self.leases.spawners().give_up(has_gone);
-        statements.extend(self.router.give_up(has_gone).map(Statement::Letter));
+        statements.extend(self.router.give_up(has_gone).map(TakeoverFact::Envelope));
         for record in self.leases.give_up(has_gone) {
             statements.extend(self.logins().give_up(&record));
         }
-        statements.extend(self.transactions.give_up_desks(env, has_gone));
-        env.cx.testify(&before.shards, statements);
+        statements.extend(self.transactions.drop_queues(env, has_gone));
+        env.cx.report_to_new_owner(&before.shards, statements);
         for message in env.cx.take_own_messages() {
             env.send_to_server(env.cx.id, message);
         }
@@ -45,7 +45,7 @@ impl ObjectServer {
         self.parts.takeovers.begin(cx, before);
         self.common.taking_over = self.parts.takeovers.terms();
         if cx.directory.shards.term != before.shards.term {
-            self.run(cx, |parts, env| parts.testify(env, before));
+            self.run(cx, |parts, env| parts.report_to_new_owner(env, before));
         }
     }
 
@@ -53,7 +53,7 @@ impl ObjectServer {
         &mut self,
         cx: &mut Context,
         term: Term,
-        holdings: Result<Holdings, StoreError>,
+        holdings: Result<ShardContents, StoreError>,
     ) {
         let Some((takeover, holdings)) = self.parts.takeovers.take_finished(cx.now, term, holdings)
         else {
@@ -70,8 +70,8 @@ impl ObjectServer {
             self.run(cx, |parts, env| parts.logins().put_all_away(env));
         }
         self.run(cx, |parts, env| {
-            for letter in backlog.letters {
-                env.emit(Effect::Receive(letter));
+            for envelope in backlog.envelopes {
+                env.emit(Effect::Receive(envelope));
             }
             parts.note_mail_found(env, backlog.addressees);
         });

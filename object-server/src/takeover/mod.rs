@@ -4,7 +4,7 @@
 //! have, or are dead, the store is read. Nothing is granted until then, and what is sent for those
 //! shards waits.
 
-mod case;
+mod evidence;
 
 use worldmesh_base::id::{EntityId, ProcessId, Session, Term};
 use worldmesh_base::role::Role;
@@ -14,17 +14,17 @@ use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::{ToNode, ToObjectServer};
 use worldmesh_cluster::shard::Shard;
-use worldmesh_cluster::testimony::{Statement, Testimony};
-use worldmesh_game::letter::{Letter, Reader};
-use worldmesh_store::{Holdings, Request, StoreError};
+use worldmesh_cluster::takeover_report::{TakeoverFact, TakeoverReport};
+use worldmesh_game::envelope::{Envelope, Reader};
+use worldmesh_store::{Request, ShardContents, StoreError};
 
 use crate::env::Env;
 use crate::logins::{LoginState, Logins};
 use crate::write_behind::RETRY_DELAY;
-use case::Case;
+use evidence::EntityEvidence;
 
 /// Messages that wait for one takeover. None can be dropped safely, so beyond it the process ends, and
-/// the shards' next owner hears the testimony afresh.
+/// the shards' next owner hears the takeover report afresh.
 const MAX_WAITING: usize = 1_000_000;
 
 /// That of the shards which were got in one term.
@@ -32,9 +32,9 @@ const MAX_WAITING: usize = 1_000_000;
 pub struct Takeover {
     awaited: Set<ProcessId>,
     witnesses: Set<ProcessId>,
-    cases: Table<EntityId, Case>,
+    cases: Table<EntityId, EntityEvidence>,
     vacancies: Vec<(EntityId, Option<Tick>)>,
-    letters: Vec<Letter>,
+    envelopes: Vec<Envelope>,
     messages: Vec<(ProcessId, ToObjectServer)>,
     /// `None` while the store is being read.
     read_at: Option<Time>,
@@ -43,7 +43,7 @@ pub struct Takeover {
 /// What was sent for some shards during their takeover, and can now be dealt with.
 pub struct Backlog {
     pub messages: Vec<(ProcessId, ToObjectServer)>,
-    pub letters: Vec<Letter>,
+    pub envelopes: Vec<Envelope>,
     /// Those for whom the store has mail.
     pub addressees: Vec<(EntityId, Reader)>,
 }
@@ -52,7 +52,9 @@ pub struct Backlog {
 pub struct Takeovers(Table<Term, Takeover>);
 
 fn shards_of(cx: &Context, term: Term) -> Vec<Shard> {
-    cx.directory.shards.shards_where(|tenure| tenure.owner == Some(cx.id) && tenure.term == term)
+    cx.directory
+        .shards
+        .shards_where(|ownership| ownership.owner == Some(cx.id) && ownership.term == term)
 }
 
 impl Takeovers {
@@ -61,14 +63,14 @@ impl Takeovers {
     }
 
     fn of(&mut self, cx: &Context, id: EntityId) -> &mut Takeover {
-        let term = cx.directory.shards.tenure_of(id).term;
+        let term = cx.directory.shards.ownership_of(id).term;
         self.0.get_mut(&term).expect("the entity's shard is being taken over")
     }
 
-    pub fn keep_letter(&mut self, cx: &mut Context, letter: Letter) {
-        let letters = &mut self.of(cx, letter.to).letters;
-        letters.push(letter);
-        cx.is_swamped |= letters.len() > MAX_WAITING;
+    pub fn keep_envelope(&mut self, cx: &mut Context, envelope: Envelope) {
+        let envelopes = &mut self.of(cx, envelope.to).envelopes;
+        envelopes.push(envelope);
+        cx.is_swamped |= envelopes.len() > MAX_WAITING;
     }
 
     pub fn keep_message(
@@ -87,19 +89,19 @@ impl Takeovers {
         self.0.retain(|&term, _| !shards_of(cx, term).is_empty());
         let successions = cx.directory.shards.successions::<()>(&before.shards);
         for &(_, term) in successions.keys().filter(|&&(owner, _)| owner == cx.id) {
-            let peers = cx.directory.peers.iter().filter(|peer| peer.role.testifies());
+            let peers = cx.directory.peers.iter().filter(|peer| peer.role.reports_for_takeovers());
             let awaited = peers.map(|peer| peer.id).collect();
             self.0.insert(term, Takeover { awaited, read_at: Some(cx.now), ..<_>::default() });
         }
     }
 
-    pub fn hear_testimony(
+    pub fn hear_takeover_report(
         &mut self,
         logins: &mut LoginState,
         cx: &mut Context,
         from: ProcessId,
         term: Term,
-        Testimony { statements, is_last }: Testimony,
+        TakeoverReport { statements, is_last }: TakeoverReport,
     ) {
         // One that joined later has nothing to tell, and is not waited for.
         let Some(takeover) = self.0.get_mut(&term) else {
@@ -110,11 +112,11 @@ impl Takeovers {
         };
         for statement in statements {
             match statement {
-                Statement::Letter(letter) => takeover.letters.push(letter),
-                Statement::Spent(player, expires, client) => {
+                TakeoverFact::Envelope(envelope) => takeover.envelopes.push(envelope),
+                TakeoverFact::Spent(player, expires, client) => {
                     logins.note_spent(player, expires, Session { gateway: from, client })
                 }
-                Statement::Vacancy(post, due) => takeover.vacancies.push((post, due)),
+                TakeoverFact::Vacancy(slot, due) => takeover.vacancies.push((slot, due)),
                 _ => takeover.cases.entry(statement.entity()).or_default().add(from, statement),
             }
         }
@@ -143,8 +145,8 @@ impl Takeovers {
         &mut self,
         now: Time,
         term: Term,
-        holdings: Result<Holdings, StoreError>,
-    ) -> Option<(Takeover, Holdings)> {
+        holdings: Result<ShardContents, StoreError>,
+    ) -> Option<(Takeover, ShardContents)> {
         match holdings {
             Ok(holdings) => Some((self.0.shift_remove(&term)?, holdings)),
             Err(error) => {
@@ -163,10 +165,10 @@ impl Takeover {
         env: &mut Env<'_>,
         logins: &mut Logins<'_>,
         term: Term,
-        holdings: Holdings,
+        holdings: ShardContents,
     ) -> Backlog {
-        let Holdings { bodies, spent_posts, addressees } = holdings;
-        let Self { mut witnesses, mut cases, vacancies, mut letters, messages, .. } = self;
+        let ShardContents { bodies, spent_slots, addressees } = holdings;
+        let Self { mut witnesses, mut cases, vacancies, mut envelopes, messages, .. } = self;
         witnesses.retain(|&witness| !env.cx.directory.is_dead(witness));
         for saved in bodies {
             let id = saved.id;
@@ -175,18 +177,18 @@ impl Takeover {
         let shards = shards_of(env.cx, term);
         tracing::info!(%term, shards = shards.len(), entities = cases.len(), "has taken over");
         let is_untouched = Some(term) <= env.cx.directory.founding;
-        let spent = spent_posts.into_iter().map(|post| (post, None));
-        logins.leases.spawners().take_up_posts(env, shards, is_untouched, spent.chain(vacancies));
+        let spent = spent_slots.into_iter().map(|slot| (slot, None));
+        logins.leases.spawners().take_up_slots(env, shards, is_untouched, spent.chain(vacancies));
 
         let mut unfinished = Vec::new();
         for (id, case) in cases {
-            if env.cx.directory.shards.tenure_of(id).term == term {
-                unfinished.extend(case::judge(logins, env, id, case, &witnesses));
+            if env.cx.directory.shards.ownership_of(id).term == term {
+                unfinished.extend(evidence::judge(logins, env, id, case, &witnesses));
             }
         }
         unfinished.extend(messages);
         // They have come by several ways, and one sender's are in order of when they are due.
-        letters.sort_by_key(|letter| letter.due);
-        Backlog { messages: unfinished, letters, addressees }
+        envelopes.sort_by_key(|envelope| envelope.due);
+        Backlog { messages: unfinished, envelopes, addressees }
     }
 }

@@ -4,12 +4,14 @@ use std::time::Duration;
 
 use worldmesh_base::id::{AttemptId, EntityId, ProcessId, Term, mix};
 use worldmesh_base::time::Time;
-use worldmesh_cluster::message::{Aftermath, Hitch, Locking, Sheet, ToObjectServer};
-use worldmesh_game::Failure;
+use worldmesh_cluster::message::{
+    LockError, LockMessage, RecordOutcome, RecordSnapshot, ToObjectServer,
+};
+use worldmesh_game::HookFailure;
 use worldmesh_protocol::{CloseReason, Note, RequestError, Subject};
 use worldmesh_store::{Cause, Request, StoreError};
 
-use super::hook::Draft;
+use super::hook::CommitEffects;
 use super::{Job, Transactions};
 use crate::clients::note;
 use crate::env::{Effect, Env};
@@ -26,30 +28,30 @@ pub struct Attempt {
     pub seed: u64,
     /// In order of id. The first of them are locked, as far as `locked` goes.
     pub parties: Vec<EntityId>,
-    pub locked: Vec<Loan>,
+    pub locked: Vec<LockedRecord>,
     /// The owner that has been asked for the next.
     asked: Option<ProcessId>,
     deadline: Time,
     /// It holds no lock, and starts again then.
     deferred_until: Option<Time>,
     /// Present once it is on its way to the store.
-    pub draft: Option<Draft>,
+    pub draft: Option<CommitEffects>,
 }
 
 /// A record that is locked for an attempt.
-pub struct Loan {
+pub struct LockedRecord {
     pub id: EntityId,
     pub owner: ProcessId,
     pub term: Term,
-    pub sheet: Sheet,
+    pub snapshot: RecordSnapshot,
 }
 
 /// How a job has ended.
 #[derive(Debug, Clone)]
 pub enum Ending {
     Done,
-    Failed(Failure),
-    Hitch(Hitch),
+    Failed(HookFailure),
+    Hitch(LockError),
     /// The store failed while it was committing.
     Unknown,
 }
@@ -57,9 +59,10 @@ pub enum Ending {
 impl Transactions {
     pub(super) fn begin(&mut self, env: &mut Env<'_>, entity: EntityId, job: Job) {
         let cause = matches!(job, Job::Request { is_repeat: true, .. }).then(|| job.cause(entity));
-        let (parties, deadline) = (vec![entity], env.cx.now + LOCK_TIMEOUT);
+        let parties = vec![entity];
+        let deadline = env.cx.now + LOCK_TIMEOUT;
         let seed = self.next_seed(env);
-        let id = self.enrol(Attempt {
+        let id = self.add_attempt(Attempt {
             entity,
             job,
             seed,
@@ -82,7 +85,7 @@ impl Transactions {
         mix([env.cx.id.0.into(), self.last_attempt.0])
     }
 
-    fn enrol(&mut self, attempt: Attempt) -> AttemptId {
+    fn add_attempt(&mut self, attempt: Attempt) -> AttemptId {
         self.last_attempt.0 += 1;
         self.attempts.insert(self.last_attempt, attempt);
         self.last_attempt
@@ -120,16 +123,16 @@ impl Transactions {
             return self.defer(env, id);
         };
         attempt.asked = Some(owner);
-        let is_last_work = env.cx.directory.shards.tenure_of(attempt.entity).ceding.is_some();
-        let lock = Locking::Lock { attempt: id, entity, is_last_work };
+        let is_last_work = env.cx.directory.shards.ownership_of(attempt.entity).ceding.is_some();
+        let lock = LockMessage::Lock { attempt: id, entity, is_last_work };
         env.send_to_server(owner, ToObjectServer::Locking(lock));
     }
 
     /// Lets go of every lock, so that no shard's move waits for an attempt that waits for it.
     fn defer(&mut self, env: &mut Env<'_>, id: AttemptId) {
-        let (attempt, deferred_until) =
-            (self.unlock_all(env, id, |_| Aftermath::Unchanged), Some(env.cx.now));
-        self.enrol(Attempt { locked: Vec::new(), asked: None, deferred_until, ..attempt });
+        let attempt = self.unlock_all(env, id, |_| RecordOutcome::Unchanged);
+        let deferred_until = Some(env.cx.now);
+        self.add_attempt(Attempt { locked: Vec::new(), asked: None, deferred_until, ..attempt });
     }
 
     /// An attempt that has ended since it asked has already sent the unlock.
@@ -138,17 +141,17 @@ impl Transactions {
         env: &mut Env<'_>,
         id: AttemptId,
         (owner, entity): (ProcessId, EntityId),
-        sheet: Result<(Term, Sheet), Hitch>,
+        snapshot: Result<(Term, RecordSnapshot), LockError>,
     ) {
         let Some(attempt) = self.attempts.get_mut(&id) else { return };
         attempt.asked = None;
-        match sheet {
-            Ok((term, sheet)) => {
-                attempt.locked.push(Loan { id: entity, owner, term, sheet });
+        match snapshot {
+            Ok((term, snapshot)) => {
+                attempt.locked.push(LockedRecord { id: entity, owner, term, snapshot });
                 self.lock_next(env, id);
             }
-            Err(Hitch::Moving) => self.defer(env, id),
-            Err(hitch) => self.end(env, id, Ending::Hitch(hitch)),
+            Err(LockError::Moving) => self.defer(env, id),
+            Err(lock_error) => self.end(env, id, Ending::Hitch(lock_error)),
         }
     }
 
@@ -160,8 +163,9 @@ impl Transactions {
             return self.lock_next(env, id);
         }
         parties.sort_unstable();
-        let attempt = self.unlock_all(env, id, |_| Aftermath::Unchanged);
-        let id = self.enrol(Attempt { locked: Vec::new(), asked: None, draft: None, ..attempt });
+        let attempt = self.unlock_all(env, id, |_| RecordOutcome::Unchanged);
+        let id =
+            self.add_attempt(Attempt { locked: Vec::new(), asked: None, draft: None, ..attempt });
         self.lock_next(env, id);
     }
 
@@ -170,25 +174,25 @@ impl Transactions {
         &mut self,
         env: &mut Env<'_>,
         id: AttemptId,
-        mut after: impl FnMut(usize) -> Aftermath,
+        mut after: impl FnMut(usize) -> RecordOutcome,
     ) -> Attempt {
         let attempt = self.attempts.swap_remove(&id).expect("the attempt is under way");
-        let loans = attempt
-            .locked
-            .iter()
-            .enumerate()
-            .map(|(index, loan)| (loan.owner, loan.id, after(index)));
+        let locked_records =
+            attempt.locked.iter().enumerate().map(|(index, locked_record)| {
+                (locked_record.owner, locked_record.id, after(index))
+            });
         let pending = attempt
             .asked
-            .map(|owner| (owner, attempt.parties[attempt.locked.len()], Aftermath::Unchanged));
-        for (owner, entity, after) in loans.chain(pending) {
+            .map(|owner| (owner, attempt.parties[attempt.locked.len()], RecordOutcome::Unchanged));
+        for (owner, entity, after) in locked_records.chain(pending) {
             // At once, so that a client has its record's new fields before it has the answer.
-            match owner == env.cx.id && entity == attempt.entity && attempt.asked.is_none() {
-                true => self.unlock(env, entity, (owner, id), after),
-                false => env.send_to_server(
+            if owner == env.cx.id && entity == attempt.entity && attempt.asked.is_none() {
+                self.unlock(env, entity, (owner, id), after)
+            } else {
+                env.send_to_server(
                     owner,
-                    ToObjectServer::Locking(Locking::Unlock { attempt: id, entity, after }),
-                ),
+                    ToObjectServer::Locking(LockMessage::Unlock { attempt: id, entity, after }),
+                )
             }
         }
         attempt
@@ -196,12 +200,12 @@ impl Transactions {
 
     /// Ends an attempt that has changed nothing.
     pub(super) fn end(&mut self, env: &mut Env<'_>, id: AttemptId, ending: Ending) {
-        let Attempt { entity, job, .. } = self.unlock_all(env, id, |_| Aftermath::Unchanged);
+        let Attempt { entity, job, .. } = self.unlock_all(env, id, |_| RecordOutcome::Unchanged);
         self.finish(env, entity, job, ending);
     }
 
     /// Once a tick: starts again what was deferred or has lost a lender, and ends what is overdue.
-    pub fn tend_attempts(&mut self, env: &mut Env<'_>) {
+    pub fn check_attempts(&mut self, env: &mut Env<'_>) {
         for id in Vec::from_iter(self.attempts.keys().copied()) {
             let Some(attempt) = self.attempts.get_mut(&id) else { continue };
             if env.cx.now >= attempt.deadline {
@@ -223,22 +227,26 @@ impl Transactions {
         let ending = match &self.attempts[&id] {
             Attempt { job: Job::Request { is_repeat: true, .. }, .. } => Ending::Unknown,
             Attempt { draft: Some(_), .. } => {
-                Ending::Hitch(Hitch::Unavailable("the store is behind".into()))
+                Ending::Hitch(LockError::Unavailable("the store is behind".into()))
             }
-            _ => Ending::Hitch(Hitch::Unavailable("a record could not be locked in time".into())),
+            _ => {
+                Ending::Hitch(LockError::Unavailable("a record could not be locked in time".into()))
+            }
         };
         self.end(env, id, ending);
     }
 
     pub(super) fn finish(&mut self, env: &mut Env<'_>, id: EntityId, job: Job, ending: Ending) {
         // No one else would ever ask for a logout again.
-        let has_failed = matches!(ending, Ending::Unknown | Ending::Hitch(Hitch::Unavailable(_)));
+        let has_failed =
+            matches!(ending, Ending::Unknown | Ending::Hitch(LockError::Unavailable(_)));
         if has_failed && matches!(job, Job::Logout(session) if self.session(id) == Some(session)) {
-            let (parties, locked, deadline) =
-                (vec![id], Vec::new(), env.cx.now + RETRY_DELAY + LOCK_TIMEOUT);
+            let parties = vec![id];
+            let locked = Vec::new();
+            let deadline = env.cx.now + RETRY_DELAY + LOCK_TIMEOUT;
             let deferred_until = Some(env.cx.now + RETRY_DELAY);
             let seed = self.next_seed(env);
-            self.enrol(Attempt {
+            self.add_attempt(Attempt {
                 entity: id,
                 job,
                 seed,
@@ -251,7 +259,7 @@ impl Transactions {
             });
             return;
         }
-        self.stir(id).running = None;
+        self.mark_ready(id).running = None;
         self.report(env, id, job, ending);
     }
 
@@ -259,15 +267,17 @@ impl Transactions {
         let outcome = match &ending {
             Ending::Done => Ok(()),
             Ending::Failed(failure) => Err(RequestError::Refused(failure.to_string())),
-            Ending::Hitch(Hitch::Incompatible(why)) if matches!(job, Job::Login(_)) => {
+            Ending::Hitch(LockError::Incompatible(why)) if matches!(job, Job::Login(_)) => {
                 Err(RequestError::Refused(without_values(why).into()))
             }
-            Ending::Hitch(Hitch::Incompatible(_)) => Err(RequestError::Refused(SAVE_UNFIT.into())),
-            Ending::Hitch(hitch) => Err(RequestError::Unavailable(hitch.to_string())),
+            Ending::Hitch(LockError::Incompatible(_)) => {
+                Err(RequestError::Refused(SAVE_UNFIT.into()))
+            }
+            Ending::Hitch(lock_error) => Err(RequestError::Unavailable(lock_error.to_string())),
             Ending::Unknown => Err(RequestError::Unknown),
         };
         let is_served = env.serves(id);
-        let desk = self.stir(id);
+        let queue = self.mark_ready(id);
         match (job, outcome) {
             (Job::Mail(_) | Job::Login(_), _) if !is_served => {}
             (Job::Request { session, request, .. }, outcome) => {
@@ -279,21 +289,22 @@ impl Transactions {
             (Job::Chat(..), Ok(())) => {}
             (Job::Mail(mail), _) => self.finish_mail(env, mail, ending),
             (Job::Login(session), Ok(())) => {
-                (desk.session, desk.channels) = (Some(session), Vec::new());
+                queue.session = Some(session);
+                queue.channels = Vec::new();
                 self.show_record(env, id);
                 self.note_record_mail(id);
                 env.emit(Effect::LoginAnswered(id, session, Ok(())));
             }
             (Job::Login(session), Err(why)) => {
                 let reason = match ending {
-                    Ending::Failed(Failure::Aborted(_)) => CloseReason::Denied,
-                    Ending::Hitch(Hitch::Incompatible(_)) => CloseReason::Incompatible,
+                    Ending::Failed(HookFailure::Aborted(_)) => CloseReason::Denied,
+                    Ending::Hitch(LockError::Incompatible(_)) => CloseReason::Incompatible,
                     _ => CloseReason::Unavailable,
                 };
                 env.emit(Effect::LoginAnswered(id, session, Err((reason, why.to_string()))));
             }
             (Job::Logout(session), outcome) => {
-                if let (Some(_), Err(why)) = (desk.session.take_if(|own| *own == session), outcome)
+                if let (Some(_), Err(why)) = (queue.session.take_if(|own| *own == session), outcome)
                 {
                     tracing::warn!(entity = %id, %why, "the logout hook has not committed");
                 }

@@ -1,9 +1,9 @@
 //! A player's chat and channels, which its record's hooks screen, and whatever else is for its client.
 
 use worldmesh_base::id::{EntityId, Session};
-use worldmesh_game::letter::{Content, Errand, Letter};
+use worldmesh_game::envelope::{Envelope, EnvelopeContent, Outgoing};
 use worldmesh_game::{Hook, HookCall, RecordFields};
-use worldmesh_protocol::chat::{Channel, ChatAsk, Line, LineInternals, MAX_CHANNELS};
+use worldmesh_protocol::chat::{Channel, ChatRequest, Line, LineInternals, MAX_CHANNELS};
 use worldmesh_protocol::{Note, Subject};
 
 use super::Transactions;
@@ -18,26 +18,27 @@ impl Transactions {
         id: EntityId,
         session: Session,
         record: &mut RecordFields,
-        ask: ChatAsk,
+        ask: ChatRequest,
     ) -> Result<(), String> {
         let tick = env.tick();
         let vm = env.scripts.at(tick).map(|vm| (vm, tick));
-        let (channels, pulse) = (self.channels(id), &env.setup.pulse);
+        let channels = self.channels(id);
+        let monitor = &env.setup.monitor;
         match ask {
-            ChatAsk::Say(Channel::Named(name), _) if !channels.contains(&name) => {
+            ChatRequest::Say(Channel::Named(name), _) if !channels.contains(&name) => {
                 return Err(format!("you are not in the channel `{name}`"));
             }
-            ChatAsk::Say(channel, mut text) => {
-                let said = env.guard.run(pulse, HookCall::of_record(id, Hook::Chat), || {
+            ChatRequest::Say(channel, mut text) => {
+                let said = env.guard.run(monitor, HookCall::of_record(id, Hook::Chat), || {
                     vm.map_or(Ok(()), |(vm, tick)| {
                         vm.screen_chat(record, tick, &channel, &mut text)
                     })?;
                     record.chat(&channel, &mut text)
                 });
                 said.map_err(|failure| failure.to_string())?;
-                env.emit(Effect::Errand(id, Errand::Say(Line::new(id, channel, &text))));
+                env.emit(Effect::Outgoing(id, Outgoing::Say(Line::new(id, channel, &text))));
             }
-            ChatAsk::Join(channel) => {
+            ChatRequest::Join(channel) => {
                 channels.retain(|joined| *joined != channel);
                 let joined = match channels.len() {
                     MAX_CHANNELS => {
@@ -45,7 +46,7 @@ impl Transactions {
                     }
                     _ => env
                         .guard
-                        .run(pulse, HookCall::of_record(id, Hook::JoinChannel), || {
+                        .run(monitor, HookCall::of_record(id, Hook::JoinChannel), || {
                             vm.map_or(Ok(()), |(vm, tick)| {
                                 vm.screen_channel(record, tick, &channel)
                             })?;
@@ -57,7 +58,7 @@ impl Transactions {
                 note(env.cx, session, Note::Membership { channel, is_member: joined.is_ok() });
                 joined?;
             }
-            ChatAsk::Leave(channel) => self.part(env, id, session, channel),
+            ChatRequest::Leave(channel) => self.part(env, id, session, channel),
         }
         Ok(())
     }
@@ -67,22 +68,25 @@ impl Transactions {
         note(env.cx, session, Note::Membership { channel, is_member: false });
     }
 
-    pub fn pass_to_client(&mut self, env: &mut Env<'_>, letter: Letter) {
-        let Some(session) = self.session(letter.to) else {
-            return letter
-                .returned()
-                .into_iter()
-                .for_each(|returned| env.emit(Effect::Send(returned)));
+    pub fn pass_to_client(&mut self, env: &mut Env<'_>, envelope: Envelope) {
+        let Some(session) = self.session(envelope.to) else {
+            if let Some(returned) = envelope.returned() {
+                env.emit(Effect::Send(returned));
+            }
+            return;
         };
-        let news = match letter.content {
-            Content::Event(event) => Note::Event { source: letter.from, position: None, event },
-            Content::Whisper(line) => Note::Line(line),
-            Content::RemoveFromChannel(channel) => {
-                return self.part(env, letter.to, session, channel);
+        let news = match envelope.content {
+            EnvelopeContent::Event(event) => {
+                Note::Event { source: envelope.from, position: None, event }
             }
-            _ => {
-                Note::Refused(Subject::Chat, format!("player {} is not in the world", letter.from))
+            EnvelopeContent::Whisper(line) => Note::Line(line),
+            EnvelopeContent::RemoveFromChannel(channel) => {
+                return self.part(env, envelope.to, session, channel);
             }
+            _ => Note::Refused(
+                Subject::Chat,
+                format!("player {} is not in the world", envelope.from),
+            ),
         };
         note(env.cx, session, news);
     }

@@ -1,12 +1,12 @@
 //! Commits in groups: all that gathers while the store is busy goes in its next write.
 
 use worldmesh_base::id::AttemptId;
-use worldmesh_cluster::message::{Aftermath, Hitch};
-use worldmesh_store::{Commit, Request, StoreError, Verdict};
+use worldmesh_cluster::message::{LockError, RecordOutcome};
+use worldmesh_store::{Commit, CommitOutcome, Request, StoreError};
 
 use super::Transactions;
 use super::attempt::{Attempt, Ending};
-use super::hook::Draft;
+use super::hook::CommitEffects;
 use crate::env::{Effect, Env};
 use crate::mail_search::announce_mail;
 
@@ -19,12 +19,13 @@ impl Transactions {
         env: &mut Env<'_>,
         id: AttemptId,
         commit: Commit,
-        draft: Draft,
+        draft: CommitEffects,
     ) {
         self.attempts[&id].draft = Some(draft);
-        match commit.has_effects() || commit.consumes_mail {
-            true => self.queued.push((id, commit)),
-            false => self.carry_out(env, id),
+        if commit.has_effects() || commit.consumes_mail {
+            self.queued.push((id, commit))
+        } else {
+            self.carry_out(env, id)
         }
     }
 
@@ -40,7 +41,7 @@ impl Transactions {
         &mut self,
         env: &mut Env<'_>,
         commits: Vec<Commit>,
-        verdicts: Result<Vec<Verdict>, StoreError>,
+        verdicts: Result<Vec<CommitOutcome>, StoreError>,
     ) {
         let verdicts = verdicts
             .inspect_err(|error| tracing::error!(%error, "cannot commit"))
@@ -49,32 +50,34 @@ impl Transactions {
         announce_mail(env, commits.iter().flat_map(|commit| &commit.sent));
         for (index, id) in std::mem::take(&mut self.committing).into_iter().enumerate() {
             let ending = match verdicts.get(index) {
-                Some(Verdict::Committed) => {
+                Some(CommitOutcome::Committed) => {
                     self.committed += u64::from(commits[index].has_effects());
                     self.carry_out(env, id);
                     continue;
                 }
-                Some(Verdict::Duplicate) => {
+                Some(CommitOutcome::Duplicate) => {
                     self.end(env, id, Ending::Done);
                     continue;
                 }
-                Some(Verdict::Conflict) => {
-                    Ending::Hitch(Hitch::Unavailable("a record has changed hands".into()))
+                Some(CommitOutcome::Conflict) => {
+                    Ending::Hitch(LockError::Unavailable("a record has changed hands".into()))
                 }
                 None => Ending::Unknown,
             };
-            let Attempt { entity, job, .. } = self.unlock_all(env, id, |_| Aftermath::Unknown);
+            let Attempt { entity, job, .. } = self.unlock_all(env, id, |_| RecordOutcome::Unknown);
             self.finish(env, entity, job, ending);
         }
     }
 
     fn carry_out(&mut self, env: &mut Env<'_>, id: AttemptId) {
         let draft = self.attempts[&id].draft.take();
-        let Draft { mut aftermaths, errands } = draft.expect("the hook has run");
+        let CommitEffects { mut aftermaths, outgoing } = draft.expect("the hook has run");
         let Attempt { entity, job, .. } = self.unlock_all(env, id, |index| {
-            std::mem::replace(&mut aftermaths[index], Aftermath::Unchanged)
+            std::mem::replace(&mut aftermaths[index], RecordOutcome::Unchanged)
         });
         self.finish(env, entity, job, Ending::Done);
-        errands.into_iter().for_each(|errand| env.emit(Effect::Errand(entity, errand)));
+        for item in outgoing {
+            env.emit(Effect::Outgoing(entity, item));
+        }
     }
 }

@@ -2,61 +2,66 @@
 
 use worldmesh_base::id::{AttemptId, EntityId};
 use worldmesh_base::time::{DELIVERY_TICKS, Tick};
-use worldmesh_cluster::message::{Aftermath, Hitch, Sheet};
-use worldmesh_game::letter::{Content, Errand, Letter, Mail, MailState, Rejection, Sender};
+use worldmesh_cluster::message::{LockError, RecordOutcome, RecordSnapshot};
+use worldmesh_game::envelope::{
+    Envelope, EnvelopeContent, Mail, MailState, Outgoing, Rejection, Sender,
+};
 use worldmesh_game::{
-    Abort, AbortInternals, Dealings, Failure, Fitted, HookCall, Outcome, Random, RandomInternals,
-    RecordCall, RecordFields, Setup,
+    Abort, AbortInternals, FittedSave, HookCall, HookFailure, Outcome, Random, RandomInternals,
+    RecordCall, RecordFields, Setup, TransactionState,
 };
 use worldmesh_protocol::fields::{Field, FieldMap, FieldsError, Payload};
 use worldmesh_script::Vm;
 use worldmesh_store::{Commit, EntryParty, Party, SavedRecord};
 
-use super::attempt::{Attempt, Ending, Loan};
+use super::attempt::{Attempt, Ending, LockedRecord};
 use super::{Job, Transactions};
 use crate::env::Env;
 
 /// What is to follow a commit.
-pub struct Draft {
+pub struct CommitEffects {
     /// For each loan.
-    pub aftermaths: Vec<Aftermath>,
-    pub errands: Vec<Errand>,
+    pub aftermaths: Vec<RecordOutcome>,
+    pub outgoing: Vec<Outgoing>,
 }
 
 impl Transactions {
     pub(super) fn run_hook(&mut self, env: &mut Env<'_>, id: AttemptId) {
         let ending = match self.call_hook(env, id) {
             Ok(()) => return,
-            Err(Snag::Failed(failure)) => Ending::Failed(failure),
-            Err(Snag::Unfit(why)) => {
+            Err(TransactionError::Failed(failure)) => Ending::Failed(failure),
+            Err(TransactionError::Unfit(why)) => {
                 tracing::error!(entity = %self.attempts[&id].entity, why, "a transaction cannot run");
-                Ending::Hitch(Hitch::Incompatible(why))
+                Ending::Hitch(LockError::Incompatible(why))
             }
         };
         self.end(env, id, ending);
     }
 
-    fn call_hook(&mut self, env: &mut Env<'_>, id: AttemptId) -> Result<(), Snag> {
-        let (tick, setup, attempt) = (env.tick(), env.setup, &self.attempts[&id]);
-        let (entity, cause) = (attempt.entity, attempt.job.cause(attempt.entity));
-        let (mut own, mut others) = (setup.record(&FieldMap::default())?, Vec::new());
-        for Loan { id, sheet, .. } in &attempt.locked {
-            let record = setup.record(&sheet.content.fields)?;
-            match *id == entity {
-                true => own = record,
-                false => {
-                    others.push((*id, (sheet.revision > 0 || !id.is_player()).then_some(record)))
-                }
+    fn call_hook(&mut self, env: &mut Env<'_>, id: AttemptId) -> Result<(), TransactionError> {
+        let tick = env.tick();
+        let setup = env.setup;
+        let attempt = &self.attempts[&id];
+        let entity = attempt.entity;
+        let cause = attempt.job.cause(attempt.entity);
+        let mut own = setup.record(&FieldMap::default())?;
+        let mut others = Vec::new();
+        for LockedRecord { id, snapshot, .. } in &attempt.locked {
+            let record = setup.record(&snapshot.content.fields)?;
+            if *id == entity {
+                own = record
+            } else {
+                others.push((*id, (snapshot.revision > 0 || !id.is_player()).then_some(record)))
             }
         }
         if let Job::Chat(session, ask) = attempt.job.clone() {
             self.chat(env, entity, session, &mut own, ask)
-                .map_err(|why| Snag::Failed(Failure::Aborted(why.into())))?;
+                .map_err(|why| TransactionError::Failed(HookFailure::Aborted(why.into())))?;
             self.end(env, id, Ending::Done);
             return Ok(());
         }
 
-        let mut dealings = Dealings {
+        let mut call_state = TransactionState {
             entity,
             origin: [
                 entity.0,
@@ -69,7 +74,7 @@ impl Transactions {
             others,
             wanted: Vec::new(),
             mail: Vec::new(),
-            errands: Vec::new(),
+            outgoing: Vec::new(),
         };
         let mut input = None;
         let mail = if let Job::Mail(mail) = &attempt.job { Some(mail) } else { None };
@@ -77,18 +82,18 @@ impl Transactions {
             mail: mail.map(|mail| mail.key),
             ..HookCall::of_record(entity, attempt.job.hook())
         };
-        let outcome = env.guard.run(&setup.pulse, hook_call, || {
+        let outcome = env.guard.run(&setup.monitor, hook_call, || {
             let outcome = call(
                 (setup, env.scripts.at(tick)),
                 &attempt.job,
                 &mut own,
-                &mut dealings,
+                &mut call_state,
                 &mut input,
             );
-            if dealings.wanted.is_empty() { outcome } else { Ok(()) }
+            if call_state.wanted.is_empty() { outcome } else { Ok(()) }
         });
-        if !dealings.wanted.is_empty() {
-            self.widen(env, id, dealings.wanted);
+        if !call_state.wanted.is_empty() {
+            self.widen(env, id, call_state.wanted);
             return Ok(());
         }
 
@@ -102,18 +107,19 @@ impl Transactions {
             parties: Vec::new(),
             sent: Vec::new(),
         };
-        let mut draft = Draft { aftermaths: Vec::new(), errands: Vec::new() };
+        let mut draft = CommitEffects { aftermaths: Vec::new(), outgoing: Vec::new() };
         match (&outcome, mail) {
-            (Ok(()), _) => (commit.sent, draft.errands) = (dealings.mail, dealings.errands),
+            (Ok(()), _) => (commit.sent, draft.outgoing) = (call_state.mail, call_state.outgoing),
             (Err(failure), Some(mail)) if Rejection::from(failure).state == MailState::Refused => {
                 refuse(mail, Rejection::from(failure), tick, &mut commit, &mut draft);
             }
-            (Err(failure), _) => return Err(Snag::Failed(failure.clone())),
+            (Err(failure), _) => return Err(TransactionError::Failed(failure.clone())),
         }
-        let (declared, mut contents) = (setup.world.rules.record, Vec::new());
-        for Loan { id, sheet, .. } in &attempt.locked {
-            let other = dealings.others.iter().find(|(other, _)| other == id);
-            let mut content = sheet.content.clone();
+        let declared = setup.world.rules.record;
+        let mut contents = Vec::new();
+        for LockedRecord { id, snapshot, .. } in &attempt.locked {
+            let other = call_state.others.iter().find(|(other, _)| other == id);
+            let mut content = snapshot.content.clone();
             if let Some(record) =
                 other.map_or(Some(&own), |(_, it)| it.as_ref()).filter(|_| outcome.is_ok())
             {
@@ -121,9 +127,9 @@ impl Transactions {
             }
             contents.push(content);
         }
-        Fitted::follow_changes(&mut contents, declared)?;
-        for (loan, content) in attempt.locked.iter().zip(contents) {
-            let (party, aftermath) = compare(setup, attempt, loan, content, declared)?;
+        FittedSave::follow_changes(&mut contents, declared)?;
+        for (locked_record, content) in attempt.locked.iter().zip(contents) {
+            let (party, aftermath) = compare(setup, attempt, locked_record, content, declared)?;
             commit.parties.push(party);
             draft.aftermaths.push(aftermath);
         }
@@ -133,27 +139,40 @@ impl Transactions {
 }
 
 /// Keeps the mail with its reason, and tells its sender. An operator asks, and a refusal gets no answer.
-fn refuse(mail: &Mail, rejection: Rejection, tick: Tick, commit: &mut Commit, draft: &mut Draft) {
-    let (message, why) = (mail.message.clone(), rejection.why.clone());
+fn refuse(
+    mail: &Mail,
+    rejection: Rejection,
+    tick: Tick,
+    commit: &mut Commit,
+    draft: &mut CommitEffects,
+) {
+    let message = mail.message.clone();
+    let why = rejection.why.clone();
     match mail.sender {
         Sender::Record if mail.from != EntityId::OPERATOR => {
             commit.sent.push(Mail::refusal(mail.key, [mail.to, mail.from], message, why));
         }
         Sender::Body => {
-            let (due, content) = (tick + DELIVERY_TICKS, Content::Refused(message, why));
-            draft.errands.push(Errand::Send(Letter { from: mail.to, to: mail.from, due, content }));
+            let due = tick + DELIVERY_TICKS;
+            let content = EnvelopeContent::Refused(message, why);
+            draft.outgoing.push(Outgoing::Send(Envelope {
+                from: mail.to,
+                to: mail.from,
+                due,
+                content,
+            }));
         }
         Sender::Record | Sender::Refusal(_) => {}
     }
     commit.rejection = Some(rejection);
 }
 
-enum Snag {
-    Failed(Failure),
+enum TransactionError {
+    Failed(HookFailure),
     Unfit(String),
 }
 
-impl From<FieldsError> for Snag {
+impl From<FieldsError> for TransactionError {
     fn from(error: FieldsError) -> Self {
         Self::Unfit(error.to_string())
     }
@@ -163,7 +182,7 @@ fn call(
     (setup, vm): (&Setup, Option<&mut Vm>),
     job: &Job,
     record: &mut RecordFields,
-    dealings: &mut Dealings,
+    call_state: &mut TransactionState,
     input: &mut Option<Payload>,
 ) -> Outcome {
     let (call, payload) = match job {
@@ -176,37 +195,39 @@ fn call(
         Job::Mail(mail) => (RecordCall::Message(mail.from, &mail.message), Some(&mail.message)),
         Job::Chat(..) => unreachable!("chat is no transaction"),
     };
-    let is_handled = vm.map_or(Ok(false), |vm| vm.call_record(record, setup, dealings, call));
+    let is_handled = vm.map_or(Ok(false), |vm| vm.call_record(record, setup, call_state, call));
     if is_handled != Ok(false) {
         *input = payload.filter(|_| !is_handled.as_ref().is_err_and(Abort::is_unreadable)).cloned();
         return is_handled.map(drop);
     }
-    record.call(setup, dealings, call, input)
+    record.call(setup, call_state, call, input)
 }
 
 /// What the store and the owner are to do with a loan that the hook has left as `content`.
 fn compare(
     setup: &Setup,
     attempt: &Attempt,
-    loan: &Loan,
-    content: Fitted,
+    locked_record: &LockedRecord,
+    content: FittedSave,
     declared: &[Field],
-) -> Result<(Party, Aftermath), FieldsError> {
-    let Sheet { revision, content: Fitted { fields: old, .. } } = &loan.sheet;
+) -> Result<(Party, RecordOutcome), FieldsError> {
+    let RecordSnapshot { revision, content: FittedSave { fields: old, .. } } =
+        &locked_record.snapshot;
     let new = &content.fields;
     let is_durable =
         |name: &str| declared.iter().any(|field| field.is_durable && field.name == name);
     let mut pairs: Vec<_> = old.entries()?.into_iter().zip(new.entries()?).collect();
     pairs.retain(|(old, _)| is_durable(old.0));
 
-    let is_first_login =
-        *revision == 0 && loan.id == attempt.entity && matches!(attempt.job, Job::Login(_));
+    let is_first_login = *revision == 0
+        && locked_record.id == attempt.entity
+        && matches!(attempt.job, Job::Login(_));
     let is_written = is_first_login || pairs.iter().any(|(old, new)| old != new);
     pairs.retain(|(old, new)| is_written && (old != new || *revision == 0));
     let before = pairs.iter().map(|&(old, _)| old).filter(|_| *revision > 0).collect();
     let logged = EntryParty {
-        id: loan.id,
-        object_server: loan.owner,
+        id: locked_record.id,
+        object_server: locked_record.owner,
         before,
         after: pairs.iter().map(|&(_, new)| new).collect(),
     };
@@ -218,9 +239,10 @@ fn compare(
         version: setup.game.save_version,
         fields,
     });
-    let aftermath = match is_written || new != old {
-        true => Aftermath::Changed(Sheet { revision: next, content }),
-        false => Aftermath::Unchanged,
+    let aftermath = if is_written || new != old {
+        RecordOutcome::Changed(RecordSnapshot { revision: next, content })
+    } else {
+        RecordOutcome::Unchanged
     };
-    Ok((Party { term: loan.term, revision: *revision, write, logged }, aftermath))
+    Ok((Party { term: locked_record.term, revision: *revision, write, logged }, aftermath))
 }

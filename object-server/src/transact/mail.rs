@@ -2,8 +2,8 @@
 //! transaction that it causes. So it is read in order and takes effect once, whatever dies.
 
 use worldmesh_base::id::{EntityId, RequestIdInternals};
-use worldmesh_cluster::message::Hitch;
-use worldmesh_game::letter::{Mail, MailState, Reader, Rejection};
+use worldmesh_cluster::message::LockError;
+use worldmesh_game::envelope::{Mail, MailState, Reader, Rejection};
 use worldmesh_store::{Request, StoreError};
 
 use super::attempt::Ending;
@@ -12,15 +12,15 @@ use crate::delivery::MAIL_WINDOW;
 use crate::env::{Effect, Env};
 
 #[derive(Default)]
-pub struct Tray {
+pub struct MailCursor {
     /// Whether the store may have more.
     has_mail: bool,
     is_fetching: bool,
-    /// Messages among the desk's jobs. No more are fetched before these are gone from the store.
+    /// Messages among the queue's jobs. No more are fetched before these are gone from the store.
     unread: usize,
 }
 
-impl Tray {
+impl MailCursor {
     pub fn is_empty(&self) -> bool {
         !self.has_mail && !self.is_fetching
     }
@@ -28,18 +28,23 @@ impl Tray {
 
 impl Transactions {
     pub fn note_record_mail(&mut self, id: EntityId) {
-        self.stir(id).tray.has_mail = true;
+        self.mark_ready(id).mail_cursor.has_mail = true;
     }
 
     pub(super) fn fetch_record_mail(&mut self, env: &mut Env<'_>, id: EntityId) {
         if !env.takes_work(id) {
             return;
         }
-        let Some(tray) = self.desks.get_mut(&id).map(|desk| &mut desk.tray) else {
+        let Some(mail_cursor) = self.queues.get_mut(&id).map(|queue| &mut queue.mail_cursor) else {
             return;
         };
-        if tray.has_mail && !tray.is_fetching && tray.unread == 0 && !env.is_stopping {
-            (tray.has_mail, tray.is_fetching) = (false, true);
+        if mail_cursor.has_mail
+            && !mail_cursor.is_fetching
+            && mail_cursor.unread == 0
+            && !env.is_stopping
+        {
+            mail_cursor.has_mail = false;
+            mail_cursor.is_fetching = true;
             env.ask_store(Request::LoadMail(id, Reader::Record, MAIL_WINDOW));
         }
     }
@@ -50,29 +55,29 @@ impl Transactions {
         id: EntityId,
         loaded: Result<Vec<Mail>, StoreError>,
     ) {
-        let desk = self.stir(id);
-        if !std::mem::take(&mut desk.tray.is_fetching) {
+        let queue = self.mark_ready(id);
+        if !std::mem::take(&mut queue.mail_cursor.is_fetching) {
             return;
         }
         let Ok(mail) = loaded else { return env.emit(Effect::RetryMail(id, Reader::Record)) };
-        desk.tray.has_mail |= mail.len() == MAIL_WINDOW as usize;
-        desk.tray.unread = mail.len();
-        desk.jobs.extend(mail.into_iter().map(Job::Mail));
+        queue.mail_cursor.has_mail |= mail.len() == MAIL_WINDOW as usize;
+        queue.mail_cursor.unread = mail.len();
+        queue.jobs.extend(mail.into_iter().map(Job::Mail));
     }
 
     pub(super) fn finish_mail(&mut self, env: &mut Env<'_>, mail: Mail, ending: Ending) {
-        let desk = self.stir(mail.to);
-        desk.tray.unread = desk.tray.unread.saturating_sub(1);
+        let queue = self.mark_ready(mail.to);
+        queue.mail_cursor.unread = queue.mail_cursor.unread.saturating_sub(1);
         match ending {
             Ending::Done => {}
             Ending::Failed(failure) => set_aside(env, &mail, Rejection::from(&failure)),
-            Ending::Hitch(Hitch::Incompatible(why)) => {
+            Ending::Hitch(LockError::Incompatible(why)) => {
                 set_aside(env, &mail, Rejection::new(MailState::SetAside, &why));
             }
             // The rest must not overtake it.
             Ending::Hitch(_) | Ending::Unknown => {
-                desk.jobs.retain(|job| !matches!(job, Job::Mail(_)));
-                desk.tray = Tray::default();
+                queue.jobs.retain(|job| !matches!(job, Job::Mail(_)));
+                queue.mail_cursor = MailCursor::default();
                 env.emit(Effect::RetryMail(mail.to, Reader::Record));
             }
         }

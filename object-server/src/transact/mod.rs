@@ -16,18 +16,18 @@ use std::collections::VecDeque;
 
 use worldmesh_base::id::{AttemptId, EntityId, RequestId, Session};
 use worldmesh_base::table::{Set, Table};
-use worldmesh_cluster::message::{Hitch, Sheet};
-use worldmesh_cluster::testimony::Statement;
+use worldmesh_cluster::message::{LockError, RecordSnapshot};
+use worldmesh_cluster::takeover_report::TakeoverFact;
 use worldmesh_game::Hook;
-use worldmesh_game::letter::{Mail, Sender};
-use worldmesh_protocol::chat::ChatAsk;
+use worldmesh_game::envelope::{Mail, Sender};
+use worldmesh_protocol::chat::ChatRequest;
 use worldmesh_protocol::fields::Payload;
 use worldmesh_store::{Cause, Commit};
 
 use crate::env::Env;
 use attempt::{Attempt, Ending};
 use locks::Lock;
-use mail::Tray;
+use mail::MailCursor;
 
 /// Jobs that wait for one record. Further requests, lines and logins are refused.
 const MAX_JOBS: usize = 256;
@@ -39,7 +39,7 @@ pub enum Job {
     Logout(Session),
     Request { session: Session, request: RequestId, is_repeat: bool, command: Payload },
     Mail(Mail),
-    Chat(Session, ChatAsk),
+    Chat(Session, ChatRequest),
 }
 
 impl Job {
@@ -78,12 +78,12 @@ impl Job {
 
 /// A record that is in use.
 #[derive(Default)]
-struct Desk {
+struct RecordQueue {
     lock: Lock,
     jobs: VecDeque<Job>,
     /// The hook of the job that is under way.
     running: Option<Hook>,
-    tray: Tray,
+    mail_cursor: MailCursor,
     /// From the login hook's consent until the logout hook has run.
     session: Option<Session>,
     channels: Vec<String>,
@@ -91,14 +91,14 @@ struct Desk {
 
 #[derive(Default)]
 pub struct Transactions {
-    desks: Table<EntityId, Desk>,
+    queues: Table<EntityId, RecordQueue>,
     attempts: Table<AttemptId, Attempt>,
     last_attempt: AttemptId,
     /// What waits for the store, and what is there.
     queued: Vec<(AttemptId, Commit)>,
     committing: Vec<AttemptId>,
-    /// The desks that may have something to do, or nothing left.
-    stirred: VecDeque<EntityId>,
+    /// The queues that may have something to do, or nothing left.
+    ready: VecDeque<EntityId>,
     unloaded: Set<EntityId>,
     committed: u64,
 }
@@ -109,14 +109,14 @@ impl Transactions {
     }
 
     pub fn check_invariants(&self) {
-        assert!(self.stirred.is_empty(), "every queue has been moved on by the end of a call");
+        assert!(self.ready.is_empty(), "every queue has been moved on by the end of a call");
         assert!(
             self.queued.is_empty() || !self.committing.is_empty(),
             "no commit waits for an idle store"
         );
         for attempt in self.attempts.values() {
             let is_running =
-                self.desks.get(&attempt.entity).is_some_and(|desk| desk.running.is_some());
+                self.queues.get(&attempt.entity).is_some_and(|queue| queue.running.is_some());
             assert!(
                 is_running,
                 "the record {} has an attempt, and so runs no other job",
@@ -127,30 +127,30 @@ impl Transactions {
     }
 
     pub fn has_room(&self, id: EntityId) -> bool {
-        self.desks.get(&id).is_none_or(|desk| desk.jobs.len() < MAX_JOBS)
+        self.queues.get(&id).is_none_or(|queue| queue.jobs.len() < MAX_JOBS)
     }
 
     fn session(&self, id: EntityId) -> Option<Session> {
-        self.desks.get(&id)?.session
+        self.queues.get(&id)?.session
     }
 
     /// Of a record that has a session.
     pub fn channels(&mut self, id: EntityId) -> &mut Vec<String> {
-        &mut self.stir(id).channels
+        &mut self.mark_ready(id).channels
     }
 
     pub fn entities(&self) -> impl Iterator<Item = EntityId> {
-        self.desks.keys().copied()
+        self.queues.keys().copied()
     }
 
     pub fn is_idle(&self, among: impl Fn(EntityId) -> bool) -> bool {
-        let mut desks = self.desks.iter().filter(|&(&id, _)| among(id)).map(|(_, desk)| desk);
-        desks.all(|desk| desk.running.is_none() && desk.jobs.is_empty() && desk.lock.is_free())
+        let mut queues = self.queues.iter().filter(|&(&id, _)| among(id)).map(|(_, queue)| queue);
+        queues.all(|queue| queue.running.is_none() && queue.jobs.is_empty() && queue.lock.is_free())
     }
 
-    fn stir(&mut self, id: EntityId) -> &mut Desk {
-        self.stirred.push_back(id);
-        self.desks.entry(id).or_default()
+    fn mark_ready(&mut self, id: EntityId) -> &mut RecordQueue {
+        self.ready.push_back(id);
+        self.queues.entry(id).or_default()
     }
 
     pub fn submit(&mut self, env: &mut Env<'_>, id: EntityId, job: Job) {
@@ -160,64 +160,66 @@ impl Transactions {
                 env,
                 id,
                 job,
-                Ending::Hitch(Hitch::Unavailable("the record is too busy".into())),
+                Ending::Hitch(LockError::Unavailable("the record is too busy".into())),
             );
         }
-        self.stir(id).jobs.push_back(job);
+        self.mark_ready(id).jobs.push_back(job);
     }
 
-    /// Gives a record's desk to a session whose login hook has run elsewhere, or for an earlier connection.
-    pub fn seat_at_desk(
+    /// Gives a record's queue to a session whose login hook has run elsewhere, or for an earlier connection.
+    pub fn attach_session(
         &mut self,
         env: &mut Env<'_>,
         id: EntityId,
         session: Session,
         channels: Vec<String>,
-        sheet: Option<Sheet>,
+        snapshot: Option<RecordSnapshot>,
     ) {
-        let desk = self.stir(id);
-        (desk.session, desk.channels) = (Some(session), channels);
-        desk.lock.inherit(sheet);
+        let queue = self.mark_ready(id);
+        queue.session = Some(session);
+        queue.channels = channels;
+        queue.lock.inherit(snapshot);
         self.show_record(env, id);
         self.pass_lock_on(env, id);
     }
 
     /// An attempt that is under way runs to its end, and the store refuses it if its terms are old.
-    pub fn give_up_desks(
+    pub fn drop_queues(
         &mut self,
         env: &mut Env<'_>,
         has_gone: impl Fn(EntityId) -> bool,
-    ) -> Vec<Statement> {
+    ) -> Vec<TakeoverFact> {
         let mut statements = Vec::new();
         for id in Vec::from_iter(self.entities().filter(|&id| has_gone(id))) {
-            let desk = self.stir(id);
-            let had_session = desk.session.take().is_some();
-            (desk.tray, desk.jobs) = Default::default();
-            let sheet = self.give_up_lock(env, id).filter(|_| had_session);
-            statements.extend(sheet.map(|sheet| Statement::Sheet(id, sheet)));
+            let queue = self.mark_ready(id);
+            let had_session = queue.session.take().is_some();
+            (queue.mail_cursor, queue.jobs) = Default::default();
+            let snapshot = self.give_up_lock(env, id).filter(|_| had_session);
+            statements.extend(snapshot.map(|snapshot| TakeoverFact::Snapshot(id, snapshot)));
         }
         statements
     }
 
-    /// Moves one stirred desk on. False if there is none.
-    pub fn tend_desk(&mut self, env: &mut Env<'_>) -> bool {
-        let Some(id) = self.stirred.pop_front() else { return false };
-        let Some(desk) = self.desks.get_mut(&id).filter(|desk| desk.running.is_none()) else {
+    /// Moves one stirred queue on. False if there is none.
+    pub fn run_next_queue(&mut self, env: &mut Env<'_>) -> bool {
+        let Some(id) = self.ready.pop_front() else { return false };
+        let Some(queue) = self.queues.get_mut(&id).filter(|queue| queue.running.is_none()) else {
             return true;
         };
-        if let Some(job) = desk.jobs.pop_front() {
-            desk.running = Some(job.hook());
-            match job.needs().is_none_or(|session| desk.session == Some(session)) {
-                true => self.begin(env, id, job),
-                false => self.finish(
+        if let Some(job) = queue.jobs.pop_front() {
+            queue.running = Some(job.hook());
+            if job.needs().is_none_or(|session| queue.session == Some(session)) {
+                self.begin(env, id, job)
+            } else {
+                self.finish(
                     env,
                     id,
                     job,
-                    Ending::Hitch(Hitch::Unavailable("the player is not logged in".into())),
-                ),
+                    Ending::Hitch(LockError::Unavailable("the player is not logged in".into())),
+                )
             }
-        } else if desk.session.is_none() && desk.lock.is_free() && desk.tray.is_empty() {
-            self.desks.swap_remove(&id);
+        } else if queue.session.is_none() && queue.lock.is_free() && queue.mail_cursor.is_empty() {
+            self.queues.swap_remove(&id);
         }
         self.fetch_record_mail(env, id);
         true

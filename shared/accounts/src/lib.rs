@@ -77,9 +77,10 @@ impl From<serde_json::Value> for Password {
 impl Password {
     pub fn check(&self) -> Result<(), String> {
         let (least, most) = PASSWORD_CHARS.into_inner();
-        match PASSWORD_CHARS.contains(&self.0.chars().count()) {
-            true => Ok(()),
-            false => Err(format!("must be text of {least} to {most} characters")),
+        if PASSWORD_CHARS.contains(&self.0.chars().count()) {
+            Ok(())
+        } else {
+            Err(format!("must be text of {least} to {most} characters"))
         }
     }
 

@@ -26,7 +26,8 @@ fn split(Cell { space, x, y }: Cell) -> (Cell, usize) {
 /// A bit for each place along one side of that block which lies from `min` to `max`, every `stride` bits.
 #[inline]
 fn within(block: i32, min: i32, max: i32, stride: i32) -> u32 {
-    let (first, last) = ((min - block * SIDE).max(0), (max - block * SIDE).min(SIDE - 1));
+    let first = (min - block * SIDE).max(0);
+    let last = (max - block * SIDE).min(SIDE - 1);
     (1 << ((last + 1) * stride)) - (1 << (first * stride))
 }
 

@@ -6,7 +6,7 @@ use worldmesh_base::time::Tick;
 use worldmesh_map::movement::Pose;
 use worldmesh_protocol::fields::Payload;
 
-use crate::{Cell, CellRange, Footprint, Masks};
+use crate::{Cell, CellRange, Masks, PastPosition};
 
 /// All that others may know of a body, besides its fields.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
@@ -28,7 +28,7 @@ pub struct FieldChange {
 
 /// Something for the clients who could see its source.
 #[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
-pub struct Happening {
+pub struct AudibleEvent {
     pub source: Sighting,
     pub sound: Sound,
 }
@@ -67,7 +67,7 @@ pub struct Diff {
     pub moved: Vec<Move>,
     pub removed: Vec<Removal>,
     pub fields: Vec<FieldChange>,
-    pub happenings: Vec<Happening>,
+    pub happenings: Vec<AudibleEvent>,
 }
 
 impl Diff {
@@ -98,7 +98,7 @@ pub struct Feed {
     pub diff: Diff,
     /// In a snapshot for a node: the recent past of the bodies added, so that the node can rewind
     /// them as if it had always watched.
-    pub trails: Vec<(EntityId, Vec<Footprint>)>,
+    pub trails: Vec<(EntityId, Vec<PastPosition>)>,
 }
 
 /// A change to what the sender takes from one node. The answer adds every body in the cells that

@@ -72,12 +72,14 @@ impl Grid {
 
     #[inline]
     pub(super) fn place(&mut self, slot: Slot, kind: KindId, pose: &Pose) {
-        let (cell, marker) = (self.size.cell_of(pose), Marker { point: pose.point, slot });
+        let cell = self.size.cell_of(pose);
+        let marker = Marker { point: pose.point, slot };
         if let Some(Some(place)) = self.places.get(slot.index())
             && let list = &mut self.lists[place.list as usize]
             && (place.cell, list.kind) == (cell, kind)
         {
-            (list.markers[place.index as usize], list.touched) = (marker, self.round);
+            list.markers[place.index as usize] = marker;
+            list.touched = self.round;
         } else {
             self.insert(cell, kind, marker);
         }
@@ -101,7 +103,8 @@ impl Grid {
             self.lists.len() as u32 - 1
         });
         let list = &mut self.lists[number as usize];
-        (list.kind, list.next) = (kind, self.cells.set(cell, number));
+        list.kind = kind;
+        list.next = self.cells.set(cell, number);
         number
     }
 
@@ -128,7 +131,8 @@ impl Grid {
     pub(super) fn settle(&mut self) {
         self.round = self.round.wrapping_add(1);
         for cell in self.emptied.drain(..) {
-            let (mut number, mut kept) = (self.cells.get(cell), NONE);
+            let mut number = self.cells.get(cell);
+            let mut kept = NONE;
             while let Some(list) = self.lists.get_mut(number as usize) {
                 let next = std::mem::replace(&mut list.next, kept);
                 if list.markers.is_empty() {
@@ -175,9 +179,11 @@ impl Grid {
         is_wanted: impl Fn(KindId) -> bool,
         found: &mut Vec<(i64, Slot)>,
     ) -> u32 {
-        let (limit, cells) = (squared(radius), self.size.cells_around(space, centre, radius));
+        let limit = squared(radius);
+        let cells = self.size.cells_around(space, centre, radius);
         let [columns, rows] = [0, 1].map(|axis| (cells.max[axis] - cells.min[axis] + 1) as usize);
-        let (mut count, mut work) = (0, CELL_WORK * columns * rows);
+        let mut count = 0;
+        let mut work = CELL_WORK * columns * rows;
         self.cells.for_each_in(cells, |first| {
             for (_, List { markers, .. }) in
                 self.lists_from(first).filter(|(_, list)| is_wanted(list.kind))

@@ -10,8 +10,10 @@ mod mirror;
 mod trails;
 
 pub use cell::{Cell, CellRange, CellSize};
-pub use feed::{Diff, Feed, FieldChange, Happening, Move, Removal, Sighting, Sound, Subscription};
+pub use feed::{
+    AudibleEvent, Diff, Feed, FieldChange, Move, Removal, Sighting, Sound, Subscription,
+};
 pub use grid::{Grid, Marker, Slot};
 pub use masks::Masks;
-pub use mirror::{Mirror, Reflection};
-pub use trails::Footprint;
+pub use mirror::{Mirror, MirroredBody};
+pub use trails::PastPosition;

@@ -8,7 +8,7 @@ use crate::Slot;
 
 /// In that tick, a body left that point.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
-pub struct Footprint {
+pub struct PastPosition {
     tick: Tick,
     left: Point,
 }
@@ -17,7 +17,7 @@ pub struct Footprint {
 #[derive(Debug)]
 pub(super) struct Trails {
     depth: usize,
-    footprints: Vec<Footprint>,
+    footprints: Vec<PastPosition>,
 }
 
 impl Trails {
@@ -26,23 +26,23 @@ impl Trails {
     }
 
     #[inline]
-    pub fn of(&self, slot: Slot) -> &[Footprint] {
+    pub fn of(&self, slot: Slot) -> &[PastPosition] {
         &self.footprints[slot.index() * self.depth..][..self.depth]
     }
 
     pub fn clear(&mut self, slot: Slot) {
         let end = (slot.index() + 1) * self.depth;
-        self.footprints.resize(self.footprints.len().max(end), Footprint::default());
-        self.footprints[end - self.depth..end].fill(Footprint::default());
+        self.footprints.resize(self.footprints.len().max(end), PastPosition::default());
+        self.footprints[end - self.depth..end].fill(PastPosition::default());
     }
 
     #[inline]
     pub fn note_move(&mut self, slot: Slot, tick: Tick, left: Point) {
-        self.note(slot, Footprint { tick, left });
+        self.note(slot, PastPosition { tick, left });
     }
 
     #[inline]
-    pub fn note(&mut self, slot: Slot, footprint: Footprint) {
+    pub fn note(&mut self, slot: Slot, footprint: PastPosition) {
         if let Some(place) = (footprint.tick.0 as usize).checked_rem(self.depth) {
             let known = &mut self.footprints[slot.index() * self.depth + place];
             *known = if known.tick < footprint.tick { footprint } else { *known };

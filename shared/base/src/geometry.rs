@@ -52,7 +52,8 @@ impl Point {
 
     /// The way from here to `other`, in units.
     pub fn offset_to(self, other: Self) -> Vec2 {
-        let ([x, y], [to_x, to_y]) = (self.to_units(), other.to_units());
+        let [x, y] = self.to_units();
+        let [to_x, to_y] = other.to_units();
         Vec2::new((to_x - x) as f32, (to_y - y) as f32)
     }
 

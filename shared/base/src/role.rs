@@ -40,7 +40,7 @@ impl Role {
     ];
 
     /// Whether it knows things of entities that a shard's new owner must be told.
-    pub fn testifies(self) -> bool {
+    pub fn reports_for_takeovers(self) -> bool {
         matches!(self, Self::Node | Self::ObjectServer | Self::Gateway)
     }
 }

@@ -17,7 +17,7 @@ pub fn retry_ms(position: u32) -> u32 {
 
 /// It is sent again and again until it is answered with a seat.
 #[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
-pub struct Knock {
+pub struct EntryRequest {
     pub account: AccountId,
     pub player: EntityId,
     /// The account's other characters, which leave the world when this one is let in.
@@ -28,7 +28,7 @@ pub struct Knock {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
-pub enum Verdict {
+pub enum EntryAnswer {
     /// For a ticket that expires then, with the least loaded gateway first.
     Seated {
         expires: Time,

@@ -11,5 +11,5 @@ pub mod pass;
 pub mod process;
 pub mod report;
 pub mod shard;
-pub mod testimony;
+pub mod takeover_report;
 pub mod ticket;

@@ -11,21 +11,21 @@ use worldmesh_base::id::{
 };
 use worldmesh_base::time::{Tick, Time};
 use worldmesh_game::body_state::{Checkpoint, RectangleLimit};
-use worldmesh_game::letter::{Delivery, Errand, Letter, Reader};
-use worldmesh_game::space::Wish;
-use worldmesh_game::{Edition, Fitted, JourneyError, SetAsideHook};
+use worldmesh_game::envelope::{Delivery, Envelope, Outgoing, Reader};
+use worldmesh_game::space::SpaceRequest;
+use worldmesh_game::{Edition, FittedSave, JourneyError, SetAsideHook};
 use worldmesh_map::movement::Pose;
-use worldmesh_map::{NoPath, Path, Question};
-use worldmesh_protocol::chat::{ChatAsk, Line};
+use worldmesh_map::{NoPath, Path, PathRequest};
+use worldmesh_protocol::chat::{ChatRequest, Line};
 use worldmesh_protocol::fields::Payload;
 use worldmesh_protocol::input::{Input, InputLog};
 use worldmesh_protocol::{CloseReason, Gait, Note};
 
-use crate::admission::{Knock, Verdict};
+use crate::admission::{EntryAnswer, EntryRequest};
 use crate::directory::{Directory, DirectoryChange};
 use crate::layout::Layout;
-use crate::report::{Census, Inspection, Listing, Report};
-use crate::testimony::Testimony;
+use crate::report::{BodySample, Inspection, Listing, Report};
+use crate::takeover_report::TakeoverReport;
 use crate::ticket::Ticket;
 
 /// One grant of one body.
@@ -99,32 +99,32 @@ pub enum ToMaster {
         query: QueryId,
         entities: Vec<Listing>,
     },
-    Counted(QueryId, Census),
+    Counted(QueryId, BodySample),
     /// Asks for a space with room for some players, who are in those spaces now.
     Seat {
-        party: Party,
-        wish: Wish,
+        party: SeatHolder,
+        wish: SpaceRequest,
         players_in: Vec<SpaceId>,
     },
     /// These two are from a login server.
-    Knock(QueryId, Knock),
+    EntryRequest(QueryId, EntryRequest),
     Deleted(EntityId),
 }
 
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
 pub enum ToLogin {
-    Verdict(QueryId, Verdict),
+    Verdict(QueryId, EntryAnswer),
 }
 
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
 pub enum ToMapServer {
     /// Each with its walker.
-    Find(Vec<(EntityId, Question)>),
+    Find(Vec<(EntityId, PathRequest)>),
 }
 
 /// Whom a seat is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
-pub enum Party {
+pub enum SeatHolder {
     NewPlayer(EntityId),
     Journey(JourneyId),
 }
@@ -165,7 +165,7 @@ pub enum ToNode {
     /// The sender has taken over the shards that it got in this term.
     Serving(Term),
     Deliver(Vec<Delivery>),
-    Paths(Vec<(EntityId, Question, Result<Path, NoPath>)>),
+    Paths(Vec<(EntityId, PathRequest, Result<Path, NoPath>)>),
     /// Whether the sender has too much waiting for the store to take more mail from its bodies.
     Congested(bool),
     Count {
@@ -223,7 +223,7 @@ pub enum ToObjectServer {
     Chat {
         entity: EntityId,
         client: ClientId,
-        ask: ChatAsk,
+        ask: ChatRequest,
     },
     /// The sender holds a new body, under the default epoch.
     Spawned {
@@ -234,24 +234,24 @@ pub enum ToObjectServer {
     Dropped {
         lease: Lease,
         tick: Tick,
-        why: Loss,
+        why: BodyLoss,
     },
     /// What the sender's bodies have asked for in one tick.
-    Errands(Vec<(EntityId, Errand)>),
+    Outgoing(Vec<(EntityId, Outgoing)>),
     /// The sender no longer holds the addressees.
     Return(Vec<Delivery>),
     /// From the senders' object server to the addressees'.
-    Forward(Vec<Letter>),
+    Forward(Vec<Envelope>),
     /// The store has new mail for these.
     MailFor(Vec<(EntityId, Reader)>),
-    Locking(Locking),
-    Travel(Travel),
+    Locking(LockMessage),
+    Travel(JourneyMessage),
     /// What the sender knows of the shards that the addressee has got in this term.
-    Testimony(Term, Testimony),
+    TakeoverReport(Term, TakeoverReport),
     Probed(u64),
     /// The master's answer, which is `None` if there is no room.
     Seated {
-        party: Party,
+        party: SeatHolder,
         space: Option<SpaceId>,
     },
     Checkpoint {
@@ -275,7 +275,7 @@ pub enum ToObjectServer {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
-pub enum Loss {
+pub enum BodyLoss {
     /// The game has despawned it, or its space has closed.
     Despawned,
     /// Its node is stopping.
@@ -296,19 +296,19 @@ impl ToObjectServer {
             | Self::Spawned { entity, .. }
             | Self::Inspect { entity, .. }
             | Self::Dropped { lease: Lease { entity, .. }, .. }
-            | Self::Seated { party: Party::NewPlayer(entity), .. }
+            | Self::Seated { party: SeatHolder::NewPlayer(entity), .. }
             | Self::Travel(
-                Travel::Reserve { member: entity, .. }
-                | Travel::Go { member: entity, .. }
-                | Travel::Stay { member: entity, .. },
+                JourneyMessage::Reserve { member: entity, .. }
+                | JourneyMessage::Go { member: entity, .. }
+                | JourneyMessage::Stay { member: entity, .. },
             ) => Some(*entity),
             Self::Checkpoint { body, .. } | Self::Release { body, .. } => Some(body.state.id),
             _ => None,
         }
     }
 
-    /// Whether it tells who holds or steers a body, which a shard's next owner learns from testimony.
-    pub fn is_about_custody(&self) -> bool {
+    /// Whether it tells who holds or steers a body, which a shard's next owner learns from takeover report.
+    pub fn is_about_location(&self) -> bool {
         matches!(
             self,
             Self::Login { .. }
@@ -322,7 +322,7 @@ impl ToObjectServer {
 
 /// Between the object server that leads a transaction and the owner of one of its records.
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
-pub enum Locking {
+pub enum LockMessage {
     Lock {
         attempt: AttemptId,
         entity: EntityId,
@@ -332,19 +332,15 @@ pub enum Locking {
     Locked {
         attempt: AttemptId,
         entity: EntityId,
-        sheet: Result<(Term, Sheet), Hitch>,
+        snapshot: Result<(Term, RecordSnapshot), LockError>,
     },
     /// Also takes back a `Lock` that has not been answered.
-    Unlock {
-        attempt: AttemptId,
-        entity: EntityId,
-        after: Aftermath,
-    },
+    Unlock { attempt: AttemptId, entity: EntityId, after: RecordOutcome },
 }
 
 /// Why a transaction cannot run.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error, Archive, Serialize, Deserialize)]
-pub enum Hitch {
+pub enum LockError {
     /// A save does not fit the game, so trying again will not help.
     #[error("{0}")]
     Incompatible(String),
@@ -357,24 +353,24 @@ pub enum Hitch {
 
 /// A record's fields.
 #[derive(Debug, Default, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
-pub struct Sheet {
+pub struct RecordSnapshot {
     /// Rises with each commit that writes the record. It is 0 until the first.
     pub revision: u64,
-    pub content: Fitted,
+    pub content: FittedSave,
 }
 
 /// What a transaction has left of a record.
 #[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
-pub enum Aftermath {
+pub enum RecordOutcome {
     Unchanged,
-    Changed(Sheet),
+    Changed(RecordSnapshot),
     /// Only the store can tell.
     Unknown,
 }
 
 /// Between the object server that leads a journey and the owner of one of the party.
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
-pub enum Travel {
+pub enum JourneyMessage {
     Reserve {
         journey: JourneyId,
         member: EntityId,

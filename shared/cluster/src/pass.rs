@@ -46,7 +46,8 @@ impl PassKey {
     pub fn verify(&self, signed: &[u8]) -> Option<Pass> {
         let (mut claim, tag) = signed.split_at_checked(CLAIM_BYTES)?;
         hmac::verify(&Key::new(HMAC_SHA256, &self.0), claim, tag).ok()?;
-        let (player, gateway) = (EntityId(claim.get_u64_le()), ProcessId(claim.get_u32_le()));
+        let player = EntityId(claim.get_u64_le());
+        let gateway = ProcessId(claim.get_u32_le());
         let first = Session { gateway, client: ClientId(claim.get_u64_le()) };
         Some(Pass { player, first, may_teleport: claim.get_u8() == 1 })
     }
@@ -59,8 +60,8 @@ mod tests {
     #[test]
     fn a_changed_cut_or_foreign_pass_is_refused() {
         let first = Session { gateway: ProcessId(3), client: ClientId(9) };
-        let (key, pass) =
-            (PassKey::derived(&[1]), Pass { player: EntityId(7), first, may_teleport: false });
+        let key = PassKey::derived(&[1]);
+        let pass = Pass { player: EntityId(7), first, may_teleport: false };
         let genuine = key.sign(pass);
         assert_eq!(key.verify(&genuine), Some(pass));
         assert_eq!(PassKey::derived(&[2]).verify(&genuine), None);

@@ -108,7 +108,7 @@ pub struct ObjectServerReport {
     pub hook_failures: u64,
     /// The newest scripts that it has.
     pub edition: u32,
-    pub spaces: Vec<Attendance>,
+    pub spaces: Vec<PlayerCount>,
     /// The term of its shard map, once it has taken over all that the map gives it.
     pub serving: Option<Term>,
     /// It has nothing left to do for the shards that it was asked to cede up to this term.
@@ -117,7 +117,7 @@ pub struct ObjectServerReport {
 
 /// One object server's players in one space.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
-pub struct Attendance {
+pub struct PlayerCount {
     pub space: SpaceId,
     /// With those who are on their way in.
     pub players: u32,
@@ -134,12 +134,12 @@ pub struct GatewayReport {
 
 /// Some of the bodies in a rectangle.
 #[derive(Debug, Default, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
-pub struct Census {
+pub struct BodySample {
     pub total: u32,
     pub sample: Vec<(EntityId, KindId, ProcessId, Point)>,
 }
 
-impl Census {
+impl BodySample {
     /// Keeps those whose ids hash lowest, so that a sample is even, and much the same from one time to the next.
     pub fn thin_to(&mut self, limit: usize) {
         if self.sample.len() > limit {
@@ -193,7 +193,7 @@ mod tests {
     #[test]
     fn a_sample_of_100_000_bodies_is_even_and_the_same_however_nodes_share_them() {
         let thinned = |sample| {
-            let mut census = Census { total: 0, sample };
+            let mut census = BodySample { total: 0, sample };
             census.thin_to(2000);
             census.sample.sort_by_key(|(id, ..)| *id);
             census.sample

@@ -30,14 +30,14 @@ impl Shard {
     serde::Serialize,
     serde::Deserialize,
 )]
-pub struct Tenure {
+pub struct ShardOwnership {
     pub owner: Option<ProcessId>,
     pub term: Term,
     /// The term in which its owner was asked to give it up. No new work is sent until it has.
     pub ceding: Option<Term>,
 }
 
-impl Tenure {
+impl ShardOwnership {
     /// The owner, if it takes new work.
     pub fn server(self) -> Option<ProcessId> {
         self.owner.filter(|_| self.ceding.is_none())
@@ -59,31 +59,31 @@ pub struct ShardMap {
     /// That of the last change.
     pub term: Term,
     /// By shard.
-    pub tenures: Vec<Tenure>,
+    pub tenures: Vec<ShardOwnership>,
 }
 
 impl ShardMap {
     #[inline]
-    pub fn tenure_of(&self, entity: EntityId) -> Tenure {
-        self.tenure(Shard::of(entity))
+    pub fn ownership_of(&self, entity: EntityId) -> ShardOwnership {
+        self.ownership(Shard::of(entity))
     }
 
     #[inline]
-    pub fn tenure(&self, shard: Shard) -> Tenure {
+    pub fn ownership(&self, shard: Shard) -> ShardOwnership {
         self.tenures.get(usize::from(shard.0)).copied().unwrap_or_default()
     }
 
     pub fn owner_of(&self, entity: EntityId) -> Option<ProcessId> {
-        self.tenure_of(entity).owner
+        self.ownership_of(entity).owner
     }
 
-    pub fn shards_where(&self, test: impl Fn(Tenure) -> bool) -> Vec<Shard> {
-        (0..=u8::MAX).map(Shard).filter(|&shard| test(self.tenure(shard))).collect()
+    pub fn shards_where(&self, test: impl Fn(ShardOwnership) -> bool) -> Vec<Shard> {
+        (0..=u8::MAX).map(Shard).filter(|&shard| test(self.ownership(shard))).collect()
     }
 
     /// Whether the entity's shard has changed hands since `before`.
     pub fn has_moved(&self, before: &Self, entity: EntityId) -> bool {
-        self.tenure_of(entity).term != before.tenure_of(entity).term
+        self.ownership_of(entity).term != before.ownership_of(entity).term
     }
 
     /// Each owner that has got shards since `before`, with the term in which it did.
@@ -99,13 +99,13 @@ impl ShardMap {
         successions: &'a mut Table<(ProcessId, Term), T>,
         entity: EntityId,
     ) -> Option<&'a mut T> {
-        let Tenure { owner, term, .. } = self.tenure_of(entity);
+        let ShardOwnership { owner, term, .. } = self.ownership_of(entity);
         successions.get_mut(&(owner?, term))
     }
 }
 
 impl Default for ShardMap {
     fn default() -> Self {
-        Self { term: Term(0), tenures: vec![Tenure::default(); SHARD_COUNT] }
+        Self { term: Term(0), tenures: vec![ShardOwnership::default(); SHARD_COUNT] }
     }
 }

@@ -100,10 +100,12 @@ impl SettingError {
         value: T,
         range: RangeInclusive<T>,
     ) -> Result<(), Self> {
-        let (low, high) = (range.start(), range.end());
-        match range.contains(&value) {
-            true => Ok(()),
-            false => Err(Self::new(key, format!("must be from {low} to {high}, not {value}"))),
+        let low = range.start();
+        let high = range.end();
+        if range.contains(&value) {
+            Ok(())
+        } else {
+            Err(Self::new(key, format!("must be from {low} to {high}, not {value}")))
         }
     }
 }

@@ -107,10 +107,10 @@ impl LoginConfig {
             ("login.jwt_keys", &self.jwt_keys),
         ])?;
         let plain = self.jwt_keys.strip_prefix("http://").and_then(|rest| rest.split('/').next());
-        match plain.is_some_and(|address| !crate::is_loopback_host(address)) {
-            true => Err(SettingError::new("login.jwt_keys", "must be a file or an `https://` URL")),
-            false => Ok(()),
+        if plain.is_some_and(|address| !crate::is_loopback_host(address)) {
+            return Err(SettingError::new("login.jwt_keys", "must be a file or an `https://` URL"));
         }
+        Ok(())
     }
 }
 

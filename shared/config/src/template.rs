@@ -185,7 +185,9 @@ pub fn template(game: &GameKeys) -> String {
     for keys in keys(game).chunk_by(|a, b| a.section == b.section) {
         let _ = writeln!(text, "\n[{}]", keys[0].section);
         for Key { name, help, default, .. } in keys {
-            help.iter().for_each(|help| _ = writeln!(text, "## {help}"));
+            for help in help.iter() {
+                let _ = writeln!(text, "## {help}");
+            }
             let _ = match default {
                 Some(default) => writeln!(text, "# {name} = {default}"),
                 None => writeln!(text, "## {name} has no default."),

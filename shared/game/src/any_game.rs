@@ -7,10 +7,10 @@ use worldmesh_base::id::{EntityId, SpaceId};
 use worldmesh_config::{Config, GameKeys, SettingError};
 use worldmesh_protocol::fields::{Payload, PayloadInternals, Structure, structure_of};
 
-use crate::kind::Maker;
+use crate::kind::BodyFactory;
 use crate::record::{RecordBehaviour, default_record};
 use crate::{
-    Game, Laws, NewBody, NewPlayer, Outcome, Population, Random, RecordMessage, Save, Setup,
+    Game, NewBody, NewPlayer, Outcome, Population, Random, RecordMessage, RuleData, Save, Setup,
     SpawnerRules,
 };
 
@@ -70,7 +70,7 @@ impl<G: Game> From<G> for AnyGame {
 pub(crate) trait GameHooks: Any + Send + Sync {
     fn default_config(&self) -> Box<AnyConfig>;
     fn read_config(&self, config: &Config) -> serde_json::Result<Box<AnyConfig>>;
-    fn rules(&self, config: &AnyConfig) -> Result<(Laws, Vec<Maker>), SettingError>;
+    fn rules(&self, config: &AnyConfig) -> Result<(RuleData, Vec<BodyFactory>), SettingError>;
     fn new_player(&self, setup: &Setup, id: EntityId, name: &str, random: &mut Random) -> NewBody;
     fn populate(&self, setup: &Setup, space: SpaceId) -> Vec<SpawnerRules>;
     fn migrate(&self, save: &mut Save) -> Outcome;
@@ -85,7 +85,7 @@ impl<G: Game> GameHooks for G {
         Ok(Box::new(config.of_game::<G::Config>()?))
     }
 
-    fn rules(&self, config: &AnyConfig) -> Result<(Laws, Vec<Maker>), SettingError> {
+    fn rules(&self, config: &AnyConfig) -> Result<(RuleData, Vec<BodyFactory>), SettingError> {
         Ok(Game::rules(self, typed(config))?.finish())
     }
 

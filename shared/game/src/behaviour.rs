@@ -13,11 +13,11 @@ use worldmesh_protocol::input::Step;
 use crate::any_game::OfGame;
 use crate::body::BodyInternals;
 use crate::outcome::AbortInternals;
-use crate::{Abort, Body, BodyHooks, Game, Hook, JourneyError, Neighbour, Turn};
+use crate::{Abort, Body, BodyContext, BodyHooks, Game, Hook, JourneyError, Neighbour};
 
 /// A hook with its arguments.
 #[derive(Debug, Clone, Copy)]
-pub enum Call<'a> {
+pub enum BodyCall<'a> {
     Spawn,
     Tick,
     Step(Step),
@@ -32,7 +32,7 @@ pub enum Call<'a> {
     Despawn,
 }
 
-impl Call<'_> {
+impl BodyCall<'_> {
     #[inline]
     pub fn hook(&self) -> Hook {
         match self {
@@ -61,8 +61,8 @@ pub trait Interpreter {
         &mut self,
         kind: &'static str,
         fields: &mut dyn AnyFields,
-        turn: Turn<'_>,
-        call: Call<'_>,
+        turn: BodyContext<'_>,
+        call: BodyCall<'_>,
     ) -> Result<Option<Vec2>, Abort>;
 }
 
@@ -74,8 +74,8 @@ pub trait Behaviour: Send + Sync {
     /// Returns a bit for each field that changed, and for a step its velocity.
     fn call(
         &mut self,
-        turn: Turn<'_>,
-        call: Call<'_>,
+        turn: BodyContext<'_>,
+        call: BodyCall<'_>,
         vm: Option<&mut dyn Interpreter>,
     ) -> Result<(u64, Vec2), Abort>;
 
@@ -118,25 +118,26 @@ impl<G: Game, K: BodyHooks<G>> Behaviour for TypedBody<G, K> {
 
     fn call(
         &mut self,
-        turn: Turn<'_>,
-        call: Call<'_>,
+        turn: BodyContext<'_>,
+        call: BodyCall<'_>,
         _: Option<&mut dyn Interpreter>,
     ) -> Result<(u64, Vec2), Abort> {
         let body = &mut Body::<G>::new(turn);
-        let (fields, mut velocity) = (&mut self.now, Vec2::ZERO);
+        let fields = &mut self.now;
+        let mut velocity = Vec2::ZERO;
         match call {
-            Call::Spawn => fields.spawn(body)?,
-            Call::Tick => fields.tick(body)?,
-            Call::Step(step) => velocity = fields.step(body, step),
-            Call::Command(command) => fields.command(body, read(command)?)?,
-            Call::Message(from, message) => fields.message(body, from, read(message)?)?,
-            Call::Undelivered(to, message) => fields.undelivered(body, to, read(message)?)?,
-            Call::Refused(by, message, why) => fields.refused(body, by, message, why)?,
-            Call::Enter(other) => fields.enter(body, other)?,
-            Call::Leave(other) => fields.leave(body, other)?,
-            Call::Timer(name) => fields.timer(body, name)?,
-            Call::JourneyFailed(why) => fields.journey_failed(body, why)?,
-            Call::Despawn => fields.despawn(body)?,
+            BodyCall::Spawn => fields.spawn(body)?,
+            BodyCall::Tick => fields.tick(body)?,
+            BodyCall::Step(step) => velocity = fields.step(body, step),
+            BodyCall::Command(command) => fields.command(body, read(command)?)?,
+            BodyCall::Message(from, message) => fields.message(body, from, read(message)?)?,
+            BodyCall::Undelivered(to, message) => fields.undelivered(body, to, read(message)?)?,
+            BodyCall::Refused(by, message, why) => fields.refused(body, by, message, why)?,
+            BodyCall::Enter(other) => fields.enter(body, other)?,
+            BodyCall::Leave(other) => fields.leave(body, other)?,
+            BodyCall::Timer(name) => fields.timer(body, name)?,
+            BodyCall::JourneyFailed(why) => fields.journey_failed(body, why)?,
+            BodyCall::Despawn => fields.despawn(body)?,
         }
         Ok((self.settle(), velocity))
     }

@@ -14,7 +14,7 @@ use worldmesh_protocol::fields::FieldMap;
 use worldmesh_protocol::input::InputLog;
 
 use crate::Random;
-use crate::letter::Mailbox;
+use crate::envelope::Mailbox;
 
 /// A body may have this many timers running. Setting another fails.
 pub const MAX_TIMERS: usize = 64;
@@ -25,17 +25,17 @@ pub struct BodyState {
     pub id: EntityId,
     pub kind: KindId,
     pub incarnation: Incarnation,
-    pub life: Life,
+    pub life: LifeStage,
     /// The last tick simulated. Whoever holds the body next goes on from the one after.
     pub tick: Tick,
     pub pose: Pose,
     pub random: Random,
     pub timers: ThinVec<Timer>,
-    pub stance: Stance,
+    pub settings: BodySettings,
     /// The markers that this watcher has been told of, in order of id.
     pub sight: ThinVec<EntityId>,
     /// Present for a player.
-    pub steering: Option<Box<Steering>>,
+    pub steering: Option<Box<InputState>>,
     pub mailbox: Sparse<Mailbox>,
     /// Present while a wall stands between it and where it is walking to.
     pub route: Option<Box<Route>>,
@@ -44,12 +44,12 @@ pub struct BodyState {
     /// The bodies that were handed over with it, and that it waits for.
     pub convoy: ThinVec<EntityId>,
     /// The spawner's place that it fills.
-    pub post: Option<EntityId>,
+    pub spawn_slot: Option<EntityId>,
 }
 
 /// No one sees a body until its spawn hook has run, since that hook may hide it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
-pub enum Life {
+pub enum LifeStage {
     Unborn,
     /// It has been in the world before.
     Returning,
@@ -62,25 +62,31 @@ impl BodyState {
             id,
             kind,
             incarnation: Incarnation::default(),
-            life: Life::Unborn,
+            life: LifeStage::Unborn,
             tick,
             pose,
             random: Random::seeded(id.0),
             timers: ThinVec::new(),
-            stance: Stance::default(),
+            settings: BodySettings::default(),
             sight: ThinVec::new(),
             steering: None,
             mailbox: Sparse::default(),
             route: None,
             exit: None,
             convoy: ThinVec::new(),
-            post: None,
+            spawn_slot: None,
         }
     }
 
     #[inline]
     pub fn sighting(&self, epoch: Epoch) -> Sighting {
-        Sighting { id: self.id, kind: self.kind, epoch, pose: self.pose, masks: self.stance.masks }
+        Sighting {
+            id: self.id,
+            kind: self.kind,
+            epoch,
+            pose: self.pose,
+            masks: self.settings.masks,
+        }
     }
 
     /// Tells this tick of this body from every other.
@@ -91,7 +97,7 @@ impl BodyState {
     /// Whether it moves as one with a carrier just now.
     #[inline]
     pub fn is_carried(&self) -> bool {
-        self.stance.attachment.is_some_and(|attachment| attachment.from <= self.tick)
+        self.settings.attachment.is_some_and(|attachment| attachment.from <= self.tick)
     }
 
     /// Where it would stand if it left the world now and came back.
@@ -103,7 +109,7 @@ impl BodyState {
     pub fn steer_by(&mut self, session: Session, login: Login) {
         if self.steering.as_ref().is_none_or(|steering| steering.session != session) {
             self.steering =
-                Some(Steering { session, login, inputs: InputLog::default(), credit: 0 }.into());
+                Some(InputState { session, login, inputs: InputLog::default(), credit: 0 }.into());
         }
     }
 }
@@ -131,7 +137,7 @@ pub struct Timer {
 /// What hooks have told the engine about this body. Only the radii are saved: the spawn hook sets
 /// the rest each time that the body enters the world.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Archive, Serialize, Deserialize)]
-pub struct Stance {
+pub struct BodySettings {
     pub radii: Radii,
     pub masks: Masks,
     /// In units a second, if it is not its kind's.
@@ -170,7 +176,7 @@ pub struct Radii {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
-pub struct Steering {
+pub struct InputState {
     pub session: Session,
     pub login: Login,
     pub inputs: InputLog,

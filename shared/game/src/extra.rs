@@ -3,7 +3,7 @@
 use glam::Vec2;
 use worldmesh_protocol::fields::{AnyFields, DecodeError, Field, FieldMap, FieldsError, Value};
 
-use crate::{Abort, Behaviour, Call, Interpreter, Turn};
+use crate::{Abort, Behaviour, BodyCall, BodyContext, Interpreter};
 
 /// Any MessagePack value.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -22,13 +22,13 @@ impl Value for Untyped {
 }
 
 #[derive(Debug, Default, Clone)]
-pub struct Extra {
+pub struct ScriptFields {
     /// Those of the Rust type too.
     pub declared: &'static [Field],
     pub values: Vec<Untyped>,
 }
 
-impl Extra {
+impl ScriptFields {
     /// The place among these of a field that the Rust type does not have.
     pub fn place(&self, index: usize) -> Option<usize> {
         (index + self.values.len()).checked_sub(self.declared.len())
@@ -39,8 +39,8 @@ impl Extra {
 #[derive(Debug, Default, Clone)]
 pub struct ExtraFields {
     /// By kind. It is empty in a game without scripts.
-    pub kinds: Vec<Extra>,
-    pub record: Extra,
+    pub kinds: Vec<ScriptFields>,
+    pub record: ScriptFields,
 }
 
 /// A body in a game that has scripts. Their hooks run first, and then its own.
@@ -48,14 +48,14 @@ pub struct Extended {
     name: &'static str,
     /// Absent for a kind that a script has declared.
     own: Option<Box<dyn Behaviour>>,
-    extra: Extra,
+    extra: ScriptFields,
     settled: Vec<Untyped>,
 }
 
 const HAS_OWN: &str = "only a Rust type has fields before the extra ones";
 
 impl Extended {
-    pub fn new(name: &'static str, own: Option<Box<dyn Behaviour>>, extra: &Extra) -> Self {
+    pub fn new(name: &'static str, own: Option<Box<dyn Behaviour>>, extra: &ScriptFields) -> Self {
         Self { name, own, extra: extra.clone(), settled: extra.values.clone() }
     }
 
@@ -105,8 +105,8 @@ impl Behaviour for Extended {
 
     fn call(
         &mut self,
-        mut turn: Turn<'_>,
-        call: Call<'_>,
+        mut turn: BodyContext<'_>,
+        call: BodyCall<'_>,
         scripts: Option<&mut dyn Interpreter>,
     ) -> Result<(u64, Vec2), Abort> {
         let mut has_run = false;
@@ -129,7 +129,9 @@ impl Behaviour for Extended {
     }
 
     fn revert(&mut self) {
-        self.own.iter_mut().for_each(|own| own.revert());
+        if let Some(own) = &mut self.own {
+            own.revert();
+        }
         self.extra.values.clone_from(&self.settled);
     }
 

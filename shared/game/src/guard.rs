@@ -11,7 +11,7 @@ use worldmesh_base::id::EntityId;
 use worldmesh_base::table::Set;
 
 use crate::outcome::AbortInternals;
-use crate::{Abort, Hook, HookCall, Pulse, SetAsideHook, SetAsideHooks};
+use crate::{Abort, Hook, HookCall, HookMonitor, SetAsideHook, SetAsideHooks};
 
 /// Entities whose hooks have run out of time once. Beyond it, all are forgiven.
 const MAX_WARNED: usize = 10_000;
@@ -28,15 +28,18 @@ thread_local! {
 /// Leaves it to the guard to report panics in hooks, with their entity and within its limit.
 pub fn quieten_hook_panics() {
     let usual = panic::take_hook();
-    panic::set_hook(Box::new(move |panic| match IS_IN_HOOK.get() {
-        true => LOCATION.set(panic.location().map(ToString::to_string)),
-        false => usual(panic),
+    panic::set_hook(Box::new(move |panic| {
+        if IS_IN_HOOK.get() {
+            LOCATION.set(panic.location().map(ToString::to_string))
+        } else {
+            usual(panic)
+        }
     }));
 }
 
 /// Why a call was undone.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Failure {
+pub enum HookFailure {
     Aborted(Abort),
     /// With how, for operators.
     Panicked(String),
@@ -45,7 +48,7 @@ pub enum Failure {
 }
 
 /// What a client may be told. A panic's text is for the log alone.
-impl fmt::Display for Failure {
+impl fmt::Display for HookFailure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Aborted(why) => why.fmt(f),
@@ -57,7 +60,7 @@ impl fmt::Display for Failure {
 }
 
 #[derive(Debug, Default)]
-pub struct Guard {
+pub struct HookGuard {
     failures: u64,
     logged: u32,
     first: Option<String>,
@@ -70,25 +73,25 @@ pub struct Guard {
     pub refuses_mail: bool,
 }
 
-impl Guard {
+impl HookGuard {
     /// An error is a failure like a panic, unless it answers a client.
     #[inline]
     pub fn run<T>(
         &mut self,
-        pulse: &Pulse,
+        monitor: &HookMonitor,
         call: HookCall,
         hook: impl FnOnce() -> Result<T, Abort>,
-    ) -> Result<T, Failure> {
+    ) -> Result<T, HookFailure> {
         if let Some(entry) = self.set_aside(&call) {
-            return Err(Failure::SetAside(Box::new(entry.clone())));
+            return Err(HookFailure::SetAside(Box::new(entry.clone())));
         } else if call.mail.is_some() && self.refuses_mail {
-            return Err(Failure::Aborted("a planted refusal".into()));
+            return Err(HookFailure::Aborted("a planted refusal".into()));
         }
-        pulse.begin(&call);
+        monitor.begin(&call);
         IS_IN_HOOK.set(true);
         let outcome = panic::catch_unwind(AssertUnwindSafe(hook));
         IS_IN_HOOK.set(false);
-        if pulse.end() {
+        if monitor.end() {
             self.note_overtime(call, "it has run for over a second".into());
         }
         match outcome {
@@ -136,7 +139,7 @@ impl Guard {
         if self.warned.len() == MAX_WARNED {
             self.warned.clear();
         }
-        if call.mail.is_none() && !self.warned.insert((call.post, call.hook)) {
+        if call.mail.is_none() && !self.warned.insert((call.spawn_slot, call.hook)) {
             tracing::error!(entity = %call.entity, hook = call.hook.name(), why, "set a hook aside");
             self.set_aside.add(SetAsideHook::slow(call, why));
             self.index_set_aside();
@@ -144,7 +147,7 @@ impl Guard {
     }
 
     #[cold]
-    fn note_error(&mut self, call: HookCall, why: Abort) -> Failure {
+    fn note_error(&mut self, call: HookCall, why: Abort) -> HookFailure {
         if why.is_overtime() {
             self.note_overtime(call, why.to_string());
         }
@@ -154,13 +157,13 @@ impl Guard {
         if !matches!(call.hook, Hook::Command | Hook::Login | Hook::Chat | Hook::JoinChannel) {
             self.note(call, &format!("gave up: {why}"));
         }
-        Failure::Aborted(why)
+        HookFailure::Aborted(why)
     }
 
     #[cold]
-    fn note_fault(&mut self, call: HookCall, what: String) -> Failure {
+    fn note_fault(&mut self, call: HookCall, what: String) -> HookFailure {
         self.note(call, &what);
-        Failure::Panicked(format!("its hook {what}"))
+        HookFailure::Panicked(format!("its hook {what}"))
     }
 
     /// The failures so far. Call it at each report.

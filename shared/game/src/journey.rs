@@ -4,21 +4,21 @@ use worldmesh_base::geometry::Point;
 use worldmesh_base::id::EntityId;
 
 use crate::Refused;
-use crate::letter::Goal;
+use crate::envelope::JourneyGoal;
 use crate::outcome::MAX_TRAVELLERS;
-use crate::space::Wish;
+use crate::space::SpaceRequest;
 use crate::world::World;
 
 /// Where to go, and who goes. All of them arrive in the same tick, or none moves.
 #[derive(Debug, Clone)]
 pub struct Journey {
-    end: End,
+    end: JourneyEnd,
     key: Option<u64>,
     party: Option<Vec<EntityId>>,
 }
 
 #[derive(Debug, Clone)]
-enum End {
+enum JourneyEnd {
     Place(String, Point),
     Entity(EntityId),
 }
@@ -54,12 +54,12 @@ pub enum JourneyError {
 impl Journey {
     /// To a point in the open world, in a zone, or in a new instance of a template.
     pub fn to(space: &str, position: Point) -> Self {
-        Self { end: End::Place(space.into(), position), key: None, party: None }
+        Self { end: JourneyEnd::Place(space.into(), position), key: None, party: None }
     }
 
     /// To where that body stands two ticks from now, in whatever space.
     pub fn to_entity(entity: EntityId) -> Self {
-        Self { end: End::Entity(entity), key: None, party: None }
+        Self { end: JourneyEnd::Entity(entity), key: None, party: None }
     }
 
     /// Moves these bodies, wherever they are, instead of the one that asks. It may be among them.
@@ -76,7 +76,7 @@ impl Journey {
         self,
         asker: EntityId,
         world: &World,
-    ) -> Result<(Vec<EntityId>, Goal), Refused> {
+    ) -> Result<(Vec<EntityId>, JourneyGoal), Refused> {
         let mut party = self.party.unwrap_or_else(|| vec![asker]);
         party.sort_unstable();
         party.dedup();
@@ -84,10 +84,10 @@ impl Journey {
             return Err(Refused::PartySize);
         }
         let goal = match self.end {
-            End::Entity(entity) => Goal::Entity(entity),
-            End::Place(name, point) => {
+            JourneyEnd::Entity(entity) => JourneyGoal::Entity(entity),
+            JourneyEnd::Place(name, point) => {
                 let template = world.template_named(&name).ok_or(Refused::UnknownSpace(name))?;
-                Goal::Place(Wish::Template { template, key: self.key }, point)
+                JourneyGoal::Place(SpaceRequest::Template { template, key: self.key }, point)
             }
         };
         Ok((party, goal))

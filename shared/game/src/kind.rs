@@ -10,12 +10,12 @@ use crate::any_game::OfGame;
 use crate::behaviour::boxed;
 use crate::{Behaviour, BodyHooks, Game, Select};
 
-pub(super) type Maker = fn() -> Box<dyn Behaviour>;
+pub(super) type BodyFactory = fn() -> Box<dyn Behaviour>;
 
 /// A kind of body. Its bodies are markers, which others see, and may also be watchers.
 pub struct Kind<G: Game> {
     pub(super) rules: KindRules,
-    pub(super) maker: Maker,
+    pub(super) maker: BodyFactory,
     game: OfGame<G>,
 }
 

@@ -8,15 +8,15 @@ pub mod assets;
 mod behaviour;
 mod body;
 pub mod body_state;
+pub mod envelope;
 mod extra;
 mod guard;
+mod hook_monitor;
 mod hooks;
 mod journey;
 mod kind;
-pub mod letter;
 mod outcome;
 mod population;
-mod pulse;
 mod random;
 mod record;
 mod rules;
@@ -35,27 +35,27 @@ use serde::de::DeserializeOwned;
 use worldmesh_config::SettingError;
 
 pub use any_game::AnyGame;
-pub use behaviour::{Behaviour, Call, Interpreter};
+pub use behaviour::{Behaviour, BodyCall, Interpreter};
 pub use body::{
-    Body, BodyInternals, Effects, Neighbour, NeighbourInternals, SendingInternals, SensesInternals,
-    Turn,
+    Body, BodyContext, BodyInternals, HookEffects, Neighbour, NeighbourInternals, SendingInternals,
+    SensesInternals,
 };
-pub use extra::{Extra, ExtraFields, Untyped};
-pub use guard::{Failure, Guard, quieten_hook_panics};
+pub use extra::{ExtraFields, ScriptFields, Untyped};
+pub use guard::{HookFailure, HookGuard, quieten_hook_panics};
+pub use hook_monitor::{Hook, HookCall, HookMonitor};
 pub use hooks::{BodyHooks, RecordCommand, RecordHooks, RecordMessage};
 pub use journey::{Journey, JourneyError};
 pub use kind::{Kind, KindRules, Watch};
 pub use outcome::{Abort, AbortInternals, Outcome, Refused, sendable};
 pub use population::{NewBody, NewPlayer, Population, Spawn, Spawner, SpawnerRules};
-pub use pulse::{Hook, HookCall, Pulse};
 pub use random::{Random, RandomInternals, RandomKey};
 pub use record::{RecordCall, RecordFields};
-pub use rules::{Laws, Rules};
-pub use save::{Fitted, Save, SaveInternals};
+pub use rules::{RuleData, Rules};
+pub use save::{FittedSave, Save, SaveInternals};
 pub use script_files::{Edition, Scripts};
 pub use set_aside::{SetAsideHook, SetAsideHooks};
 pub use setup::Setup;
-pub use transaction::{Dealings, Transaction, TransactionInternals};
+pub use transaction::{Transaction, TransactionInternals, TransactionState};
 pub use worldmesh_protocol::fields::{Any, Select};
 
 /// A game: its types, its rules, and what its world starts with. Give `()` for any type that it has

@@ -139,7 +139,8 @@ impl<'a, G: Game> Population<'a, G> {
         fields: impl BodyHooks<G>,
         position: Point,
     ) -> &mut Spawner<G> {
-        let (name, fields) = (name.into(), boxed(fields));
+        let name = name.into();
+        let fields = boxed(fields);
         let rules = SpawnerRules {
             name,
             fields,
@@ -213,13 +214,13 @@ impl SpawnerRules {
     }
 
     /// Where a body is born. A place in a wall is drawn again, up to a point.
-    pub fn birthplace(&self, world: &World, space: SpaceId, random: &mut Random) -> Point {
+    pub fn spawn_point(&self, world: &World, space: SpaceId, random: &mut Random) -> Point {
         let mut draw = || match self.area {
             Some(area) => random.point_in(area),
             None => self.position.shifted(random.in_disc() * self.radius),
         };
         let is_floor = |&point: &Point| world.map(space).is_none_or(|map| map.is_floor(point));
         let point = std::iter::repeat_with(&mut draw).take(MAX_DRAWS).find(is_floor);
-        world.footing(space, point.unwrap_or_else(draw))
+        world.nearest_standing_point(space, point.unwrap_or_else(draw))
     }
 }

@@ -8,7 +8,9 @@ use worldmesh_protocol::fields::{AnyFields, Field, Payload, PayloadInternals, Va
 
 use crate::outcome::AbortInternals;
 use crate::transaction::TransactionInternals;
-use crate::{Abort, Dealings, Extra, Game, Outcome, RecordHooks, Setup, Transaction};
+use crate::{
+    Abort, Game, Outcome, RecordHooks, ScriptFields, Setup, Transaction, TransactionState,
+};
 
 /// A record's hook that takes a transaction, with its arguments.
 #[derive(Clone, Copy)]
@@ -22,7 +24,7 @@ pub enum RecordCall<'a> {
 
 pub struct RecordFields {
     pub(crate) own: Box<dyn RecordBehaviour>,
-    pub(crate) extra: Extra,
+    pub(crate) extra: ScriptFields,
 }
 
 /// The hooks that are written in Rust.
@@ -31,11 +33,11 @@ impl RecordFields {
     pub fn call(
         &mut self,
         setup: &Setup,
-        dealings: &mut Dealings,
+        call_state: &mut TransactionState,
         call: RecordCall<'_>,
         input: &mut Option<Payload>,
     ) -> Outcome {
-        self.own.call(setup, dealings, call, input)
+        self.own.call(setup, call_state, call, input)
     }
 
     pub fn chat(&self, channel: &Channel, text: &mut String) -> Outcome {
@@ -74,7 +76,7 @@ pub(crate) trait RecordBehaviour {
     fn call(
         &mut self,
         setup: &Setup,
-        dealings: &mut Dealings,
+        call_state: &mut TransactionState,
         call: RecordCall<'_>,
         input: &mut Option<Payload>,
     ) -> Outcome;
@@ -100,11 +102,11 @@ impl<G: Game> RecordBehaviour for TypedRecord<G> {
     fn call(
         &mut self,
         setup: &Setup,
-        dealings: &mut Dealings,
+        call_state: &mut TransactionState,
         call: RecordCall<'_>,
         input: &mut Option<Payload>,
     ) -> Outcome {
-        let transaction = &mut Transaction::<G>::new(setup, dealings);
+        let transaction = &mut Transaction::<G>::new(setup, call_state);
         match call {
             RecordCall::Login => self.0.login(transaction),
             RecordCall::Logout => self.0.logout(transaction),

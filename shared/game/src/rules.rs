@@ -8,7 +8,7 @@ use worldmesh_base::id::KindId;
 use worldmesh_protocol::fields::{Audience, Field, Fields};
 
 use crate::any_game::OfGame;
-use crate::kind::Maker;
+use crate::kind::BodyFactory;
 use crate::space::{MAX_TEMPLATES, Space, SpaceRules};
 use crate::{Game, Kind, KindRules, Save};
 
@@ -18,15 +18,15 @@ const MAX_REWIND: Duration = Duration::from_secs(1);
 
 /// A game's kinds, spaces and limits.
 pub struct Rules<G: Game> {
-    laws: Laws,
-    makers: Vec<Maker>,
+    rule_data: RuleData,
+    makers: Vec<BodyFactory>,
     game: OfGame<G>,
 }
 
 /// The part of the rules that is data, which is all that a gateway or the master knows of a game.
 /// Lengths are in grains.
 #[derive(Debug, Clone)]
-pub struct Laws {
+pub struct RuleData {
     pub top_speed: f32,
     pub query_radius: i32,
     pub carry_radius: i32,
@@ -39,7 +39,7 @@ pub struct Laws {
 impl<G: Game> Rules<G> {
     /// Rules under which no body moves faster than `top_speed` units a second.
     pub fn new(top_speed: f32) -> Self {
-        let laws = Laws {
+        let rule_data = RuleData {
             top_speed,
             query_radius: 0,
             carry_radius: 0,
@@ -48,49 +48,49 @@ impl<G: Game> Rules<G> {
             record: G::Record::FIELDS,
             spaces: Vec::new(),
         };
-        Self { laws, makers: Vec::new(), game: PhantomData }
+        Self { rule_data, makers: Vec::new(), game: PhantomData }
     }
 
     /// Adds a kind.
     pub fn kind(mut self, kind: Kind<G>) -> Self {
-        self.laws.kinds.push(kind.rules);
+        self.rule_data.kinds.push(kind.rules);
         self.makers.push(kind.maker);
         self
     }
 
     /// Adds a zone, or a template for instances.
     pub fn space(mut self, space: Space) -> Self {
-        self.laws.spaces.push(space.0);
+        self.rule_data.spaces.push(space.0);
         self
     }
 
     /// The widest radius that hooks query. A wider query is cut to the widest radius declared, on
     /// one node as on many.
     pub fn query_radius(mut self, radius: f32) -> Self {
-        self.laws.query_radius = grains(radius.into()).max(0);
+        self.rule_data.query_radius = grains(radius.into()).max(0);
         self
     }
 
     /// How far from its carrier a body may attach, and stay. It is 0 unless this is given.
     pub fn carry_radius(mut self, radius: f32) -> Self {
-        self.laws.carry_radius = grains(radius.into()).max(0);
+        self.rule_data.carry_radius = grains(radius.into()).max(0);
         self
     }
 
     /// How far back hooks may look for lag compensation, up to 1 s. It is 0 unless this is given.
     pub fn rewind(mut self, span: Duration) -> Self {
-        self.laws.rewind = span;
+        self.rule_data.rewind = span;
         self
     }
 
-    pub(crate) fn finish(self) -> (Laws, Vec<Maker>) {
-        let Self { mut laws, makers, .. } = self;
-        laws.note_watched();
-        (laws, makers)
+    pub(crate) fn finish(self) -> (RuleData, Vec<BodyFactory>) {
+        let Self { mut rule_data, makers, .. } = self;
+        rule_data.note_watched();
+        (rule_data, makers)
     }
 }
 
-impl Laws {
+impl RuleData {
     /// Works out which kinds each watcher is after.
     pub fn note_watched(&mut self) {
         let names: Vec<_> = self.kinds.iter().map(|kind| kind.name).collect();

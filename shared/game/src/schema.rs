@@ -4,7 +4,7 @@
 
 use worldmesh_protocol::fields::{Audience, Field, OPAQUE, Structure};
 
-use crate::{AnyGame, Laws};
+use crate::{AnyGame, RuleData};
 
 /// One line for each thing that is declared.
 #[derive(
@@ -49,14 +49,14 @@ fn describe(owner: &str, fields: &[Field]) -> impl Iterator<Item = String> {
 }
 
 impl Schema {
-    pub fn new(game: &AnyGame, laws: &Laws) -> Self {
+    pub fn new(game: &AnyGame, rule_data: &RuleData) -> Self {
         let mut lines = vec![format!("save version {}", game.save_version)];
-        for kind in &laws.kinds {
+        for kind in &rule_data.kinds {
             lines.push(format!("kind {}", kind.name));
             lines.extend(describe(kind.name, kind.fields));
         }
-        lines.extend(describe("record", laws.record));
-        lines.extend(laws.spaces.iter().map(|space| format!("space {}", space.name)));
+        lines.extend(describe("record", rule_data.record));
+        lines.extend(rule_data.spaces.iter().map(|space| format!("space {}", space.name)));
         lines.extend(parts("Message", (game.message_structure)(), OPAQUE));
         lines.extend(parts("Record::Message", (game.record_message_structure)(), OPAQUE));
         Self(lines)
@@ -65,7 +65,7 @@ impl Schema {
     /// That of a build, before it has been told the cluster's configuration.
     pub fn by_default(game: &AnyGame) -> Self {
         match game.hooks.rules(&*game.hooks.default_config()) {
-            Ok((laws, _)) => Self::new(game, &laws),
+            Ok((rule_data, _)) => Self::new(game, &rule_data),
             Err(_) => Self::default(),
         }
     }

@@ -55,9 +55,10 @@ impl Scripts {
         let mut scripts = Self::default();
         let name = path.file_name().filter(|_| !path.is_dir()).unwrap_or_default();
         scripts.gather(path, name.to_string_lossy().into(), 0)?;
-        match scripts.is_empty() {
-            true => Err(format!("{}: it has no .luau file", path.display())),
-            false => Ok(scripts),
+        if scripts.is_empty() {
+            Err(format!("{}: it has no .luau file", path.display()))
+        } else {
+            Ok(scripts)
         }
     }
 
@@ -92,12 +93,13 @@ impl Scripts {
 
     pub fn check_size(&self) -> Result<(), String> {
         let bytes: usize = self.0.iter().map(|(name, text)| name.len() + text.len()).sum();
-        match self.0.len() > MAX_FILES || bytes > Self::MAX_BYTES {
-            true => Err(format!(
+        if self.0.len() > MAX_FILES || bytes > Self::MAX_BYTES {
+            Err(format!(
                 "the scripts are over the limit of {MAX_FILES} files and {} MiB",
                 Self::MAX_BYTES >> 20
-            )),
-            false => Ok(()),
+            ))
+        } else {
+            Ok(())
         }
     }
 }

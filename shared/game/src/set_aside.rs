@@ -24,7 +24,7 @@ const MAX_ENTRIES: usize = 1024;
 pub struct SetAsideHook {
     /// The call that was the cause.
     pub call: HookCall,
-    /// Otherwise it holds for the call's mail, or else for its entity and any that take its post.
+    /// Otherwise it holds for the call's mail, or else for its entity and any that take its slot.
     pub is_for_whole_kind: bool,
     pub has_ended_a_process: bool,
     pub why: String,
@@ -46,7 +46,7 @@ impl SetAsideHook {
     pub fn covers(&self, call: &HookCall) -> bool {
         let is_same_subject = match self.call.mail {
             Some(mail) => call.mail == Some(mail),
-            None => call.post == self.call.post,
+            None => call.spawn_slot == self.call.spawn_slot,
         };
         self.is_same_hook(call) && (self.is_for_whole_kind || is_same_subject)
     }

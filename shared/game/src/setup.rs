@@ -9,11 +9,11 @@ use worldmesh_protocol::fields::{FieldMap, FieldsError};
 use crate::any_game::{AnyConfig, typed};
 use crate::assets::Assets;
 use crate::extra::Extended;
-use crate::kind::Maker;
+use crate::kind::BodyFactory;
 use crate::world::World;
 use crate::{
-    AnyGame, Behaviour, ExtraFields, Game, Laws, NewBody, Pulse, Random, RandomKey, RecordFields,
-    SpawnerRules,
+    AnyGame, Behaviour, ExtraFields, Game, HookMonitor, NewBody, Random, RandomKey, RecordFields,
+    RuleData, SpawnerRules,
 };
 
 pub struct Setup {
@@ -21,13 +21,13 @@ pub struct Setup {
     game_config: Box<AnyConfig>,
     pub config: Config,
     pub world: World,
-    pub pulse: Arc<Pulse>,
+    pub monitor: Arc<HookMonitor>,
     /// For every generator that this process gives to a hook.
     pub random_key: RandomKey,
     /// By template.
     pub spawners: Vec<Vec<SpawnerRules>>,
     /// By kind, for those that are written in Rust.
-    makers: Vec<Maker>,
+    makers: Vec<BodyFactory>,
     extra: ExtraFields,
 }
 
@@ -37,21 +37,21 @@ impl Setup {
         game: AnyGame,
         config: Config,
         assets: Assets,
-        add_scripts: impl FnOnce(&mut Laws, &Config, &Assets) -> Result<ExtraFields, SettingError>,
+        add_scripts: impl FnOnce(&mut RuleData, &Config, &Assets) -> Result<ExtraFields, SettingError>,
     ) -> Result<Self, SettingError> {
         config.check()?;
         let of_game = |problem| SettingError::new("game", problem);
         let game_config =
             game.hooks.read_config(&config).map_err(|error| of_game(error.to_string()))?;
-        let (mut laws, makers) = game.hooks.rules(&*game_config)?;
-        laws.check().map_err(of_game)?;
-        let extra = add_scripts(&mut laws, &config, &assets)?;
+        let (mut rule_data, makers) = game.hooks.rules(&*game_config)?;
+        rule_data.check().map_err(of_game)?;
+        let extra = add_scripts(&mut rule_data, &config, &assets)?;
         let mut setup = Self {
-            world: World::new(&config, laws, assets)?,
+            world: World::new(&config, rule_data, assets)?,
             game,
             game_config,
             config,
-            pulse: Arc::default(),
+            monitor: Arc::default(),
             random_key: RandomKey::default(),
             spawners: Vec::new(),
             makers,

@@ -61,7 +61,7 @@ impl Space {
 
 /// Where some players would like to be let in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
-pub enum Wish {
+pub enum SpaceRequest {
     /// A copy with room, or an instance: the open one with that key, or else a new one.
     Template {
         template: u8,

@@ -9,13 +9,13 @@ use worldmesh_protocol::chat::{Channel, Line, LineInternals};
 use worldmesh_protocol::fields::Payload;
 
 use crate::any_game::OfGame;
-use crate::letter::{Content, Errand, Letter, Mail, Reader, Sender};
+use crate::envelope::{Envelope, EnvelopeContent, Mail, Outgoing, Reader, Sender};
 use crate::outcome::{MAX_PARTIES, MAX_SENDS, encode};
 use crate::{Game, Random, RecordFields, RecordMessage, Refused, Setup};
 
 /// All that an object server lends to a hook, and what the hook leaves in it. Games see it only as a
 /// [`Transaction`].
-pub struct Dealings {
+pub struct TransactionState {
     pub entity: EntityId,
     /// The keys of its mail stem from this.
     pub origin: [u64; 4],
@@ -26,27 +26,27 @@ pub struct Dealings {
     /// Those that the hook asked for and that are not.
     pub wanted: Vec<EntityId>,
     pub mail: Vec<Mail>,
-    pub errands: Vec<Errand>,
+    pub outgoing: Vec<Outgoing>,
 }
 
 /// One call of a record's hook.
 pub struct Transaction<'a, G: Game> {
     setup: &'a Setup,
-    dealings: &'a mut Dealings,
+    call_state: &'a mut TransactionState,
     game: OfGame<G>,
 }
 
 impl<'a, G: Game> Transaction<'a, G> {
     /// The entity whose record this is.
     pub fn id(&self) -> EntityId {
-        self.setup.pulse.check();
-        self.dealings.entity
+        self.setup.monitor.check();
+        self.call_state.entity
     }
 
     /// The cluster's tick.
     pub fn tick(&self) -> u64 {
-        self.setup.pulse.check();
-        self.dealings.tick.0
+        self.setup.monitor.check();
+        self.call_state.tick.0
     }
 
     /// The game.
@@ -61,8 +61,8 @@ impl<'a, G: Game> Transaction<'a, G> {
 
     /// Random numbers for this call.
     pub fn random(&mut self) -> &mut Random {
-        self.setup.pulse.check();
-        &mut self.dealings.random
+        self.setup.monitor.check();
+        &mut self.call_state.random
     }
 
     /// Another record, on whichever object server and whether or not its player is in the world.
@@ -75,41 +75,45 @@ impl<'a, G: Game> Transaction<'a, G> {
 
     /// Sends a message to a record, without locking it. It is committed with this transaction.
     pub fn send(&mut self, to: EntityId, message: RecordMessage<G>) -> Result<(), Refused> {
-        self.post_to_record(to, encode(&message)?)
+        self.send_payload_to_record(to, encode(&message)?)
     }
 
     /// Sends a message to a player's body. It is committed with this transaction, and waits for a
     /// player who is away. If the body's hook fails, the store keeps it.
     pub fn send_to_body(&mut self, player: EntityId, message: G::Message) -> Result<(), Refused> {
-        self.post_to_body(player, encode(&message)?)
+        self.send_payload_to_body(player, encode(&message)?)
     }
 
     /// Sends an event to one player's client, if it is connected.
     pub fn tell(&mut self, player: EntityId, event: G::Event) -> Result<(), Refused> {
-        self.write(player, Content::Event(encode(&event)?))
+        self.write(player, EnvelopeContent::Event(encode(&event)?))
     }
 
     /// Says a line of chat as this entity, past the rate limit and the `chat` hook.
     pub fn say(&mut self, channel: Channel, text: &str) -> Result<(), Refused> {
         self.check_room()?;
-        self.dealings.errands.push(Errand::Say(Line::new(self.dealings.entity, channel, text)));
+        self.call_state.outgoing.push(Outgoing::Say(Line::new(
+            self.call_state.entity,
+            channel,
+            text,
+        )));
         Ok(())
     }
 
     /// Takes a player out of a named channel.
     pub fn remove_from_channel(&mut self, player: EntityId, name: &str) -> Result<(), Refused> {
-        self.write(player, Content::RemoveFromChannel(name.into()))
+        self.write(player, EnvelopeContent::RemoveFromChannel(name.into()))
     }
 
     fn check_room(&self) -> Result<(), Refused> {
-        self.setup.pulse.check();
-        let sent = self.dealings.mail.len() + self.dealings.errands.len();
+        self.setup.monitor.check();
+        let sent = self.call_state.mail.len() + self.call_state.outgoing.len();
         if sent < MAX_SENDS { Ok(()) } else { Err(Refused::OutboxFull) }
     }
 
-    fn post(&mut self, to: EntityId, reader: Reader, message: Payload) -> Result<(), Refused> {
+    fn add_mail(&mut self, to: EntityId, reader: Reader, message: Payload) -> Result<(), Refused> {
         self.check_room()?;
-        let Dealings { entity, origin, mail, .. } = &mut *self.dealings;
+        let TransactionState { entity, origin, mail, .. } = &mut *self.call_state;
         let key = RequestId::derived(origin, mail.len());
         mail.push(Mail { key, from: *entity, to, reader, sender: Sender::Record, message });
         Ok(())
@@ -118,21 +122,21 @@ impl<'a, G: Game> Transaction<'a, G> {
 
 /// What the engine does with a [`Transaction`], and games cannot.
 pub trait TransactionInternals<'a> {
-    fn new(setup: &'a Setup, dealings: &'a mut Dealings) -> Self;
+    fn new(setup: &'a Setup, call_state: &'a mut TransactionState) -> Self;
     fn open_all(&mut self, other: EntityId) -> Result<&mut RecordFields, Refused>;
-    fn post_to_record(&mut self, to: EntityId, message: Payload) -> Result<(), Refused>;
-    fn post_to_body(&mut self, player: EntityId, message: Payload) -> Result<(), Refused>;
-    fn write(&mut self, to: EntityId, content: Content) -> Result<(), Refused>;
+    fn send_payload_to_record(&mut self, to: EntityId, message: Payload) -> Result<(), Refused>;
+    fn send_payload_to_body(&mut self, player: EntityId, message: Payload) -> Result<(), Refused>;
+    fn write(&mut self, to: EntityId, content: EnvelopeContent) -> Result<(), Refused>;
 }
 
 impl<'a, G: Game> TransactionInternals<'a> for Transaction<'a, G> {
-    fn new(setup: &'a Setup, dealings: &'a mut Dealings) -> Self {
-        Self { setup, dealings, game: PhantomData }
+    fn new(setup: &'a Setup, call_state: &'a mut TransactionState) -> Self {
+        Self { setup, call_state, game: PhantomData }
     }
 
     fn open_all(&mut self, other: EntityId) -> Result<&mut RecordFields, Refused> {
-        self.setup.pulse.check();
-        let Dealings { entity, others, wanted, .. } = &mut *self.dealings;
+        self.setup.monitor.check();
+        let TransactionState { entity, others, wanted, .. } = &mut *self.call_state;
         let parties = 1 + others.len() + wanted.len();
         match others.iter_mut().find(|(id, _)| *id == other) {
             Some((_, record)) => record.as_mut().ok_or(Refused::NoRecord(other)),
@@ -147,24 +151,26 @@ impl<'a, G: Game> TransactionInternals<'a> for Transaction<'a, G> {
         }
     }
 
-    fn post_to_record(&mut self, to: EntityId, message: Payload) -> Result<(), Refused> {
-        match to.has_record_hooks() {
-            true => self.post(to, Reader::Record, message),
-            false => Err(Refused::NoRecord(to)),
+    fn send_payload_to_record(&mut self, to: EntityId, message: Payload) -> Result<(), Refused> {
+        if to.has_record_hooks() {
+            self.add_mail(to, Reader::Record, message)
+        } else {
+            Err(Refused::NoRecord(to))
         }
     }
 
-    fn post_to_body(&mut self, player: EntityId, message: Payload) -> Result<(), Refused> {
-        match player.is_player() {
-            true => self.post(player, Reader::Body, message),
-            false => Err(Refused::NotAPlayer(player)),
+    fn send_payload_to_body(&mut self, player: EntityId, message: Payload) -> Result<(), Refused> {
+        if player.is_player() {
+            self.add_mail(player, Reader::Body, message)
+        } else {
+            Err(Refused::NotAPlayer(player))
         }
     }
 
-    fn write(&mut self, to: EntityId, content: Content) -> Result<(), Refused> {
+    fn write(&mut self, to: EntityId, content: EnvelopeContent) -> Result<(), Refused> {
         self.check_room()?;
-        let Dealings { entity, tick, errands, .. } = &mut *self.dealings;
-        errands.push(Errand::Send(Letter {
+        let TransactionState { entity, tick, outgoing, .. } = &mut *self.call_state;
+        outgoing.push(Outgoing::Send(Envelope {
             from: *entity,
             to,
             due: *tick + DELIVERY_TICKS,

@@ -14,7 +14,7 @@ use worldmesh_protocol::input::MAX_INPUTS_PER_TICK;
 use crate::assets::Assets;
 use crate::body_state::BodyState;
 use crate::space::{Space, SpaceRules};
-use crate::{KindRules, Laws};
+use crate::{KindRules, RuleData};
 
 /// The ticks for which a body may walk on past the margin, waiting for its next node to be warm.
 const HANDOFF_TICKS: i32 = 3;
@@ -26,7 +26,7 @@ const MAX_ZONE_CELLS: i32 = 32;
 pub struct World {
     /// In the open world.
     pub movement: Movement,
-    pub rules: Laws,
+    pub rules: RuleData,
     pub assets: Assets,
     /// By template, with the open world first.
     pub spaces: Vec<SpaceRules>,
@@ -46,7 +46,7 @@ pub struct World {
 }
 
 impl World {
-    pub fn new(config: &Config, rules: Laws, assets: Assets) -> Result<Self, SettingError> {
+    pub fn new(config: &Config, rules: RuleData, assets: Assets) -> Result<Self, SettingError> {
         let world = &config.world;
         let movement = Movement {
             bounds: Self::bounds_for(config, assets.map.as_deref()),
@@ -61,7 +61,8 @@ impl World {
             );
             return Err(SettingError::new("world.tick_hz", problem));
         }
-        let (view_radius, margin) = (grains(world.view_radius), grains(world.handoff_margin));
+        let view_radius = grains(world.view_radius);
+        let margin = grains(world.handoff_margin);
         let leash = margin + stride * MAX_INPUTS_PER_TICK as i32 * HANDOFF_TICKS;
         let open_world = SpaceRules::zone(Space::WORLD, movement.bounds);
         let world = Self {
@@ -127,7 +128,7 @@ impl World {
     }
 
     /// The nearest place where a body can stand. Whatever puts one down comes by way of this.
-    pub fn footing(&self, space: SpaceId, point: Point) -> Point {
+    pub fn nearest_standing_point(&self, space: SpaceId, point: Point) -> Point {
         let point = self.space(space).bounds.clamp(point);
         self.terrain(space).map_or(point, |terrain| terrain.nearest_floor(point))
     }
@@ -171,7 +172,7 @@ impl World {
     /// The laws for that body where it stands.
     #[inline]
     pub fn movement_of(&self, body: &BodyState) -> Movement {
-        let speed = body.stance.speed.or(self.kind(body.kind).speed);
+        let speed = body.settings.speed.or(self.kind(body.kind).speed);
         self.movement_in(body.pose.space).at_speed(speed.unwrap_or(f32::MAX))
     }
 
@@ -180,8 +181,9 @@ impl World {
         let came_from = (!self.space(body.pose.space).is_instanced).then(|| body.lasting_place());
         body.exit =
             came_from.map(Box::new).or(body.exit.take()).filter(|_| self.space(space).is_instanced);
-        (body.pose.space, body.route) = (space, None);
-        body.pose.teleport(self.footing(space, to));
+        body.pose.space = space;
+        body.route = None;
+        body.pose.teleport(self.nearest_standing_point(space, to));
     }
 
     pub fn rate(&self) -> TickRate {

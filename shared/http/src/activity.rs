@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::time::Instant;
-use worldmesh_net::Place;
+use worldmesh_net::StrangerPermit;
 
 use crate::connections::READ_TIMEOUT;
 
@@ -48,7 +48,7 @@ impl Activity {
     }
 
     /// Ends when the connection has taken too long. An idle one soon makes way if places are short.
-    pub async fn run_out(&self, place: &Place) {
+    pub async fn run_out(&self, place: &StrangerPermit) {
         loop {
             let (phase, since) = *self.lock();
             let limit = match phase {
@@ -64,12 +64,12 @@ impl Activity {
     }
 }
 
-pub struct Watched<'a, S> {
+pub struct TimedStream<'a, S> {
     pub socket: S,
     pub activity: &'a Activity,
 }
 
-impl<S: AsyncRead + Unpin> AsyncRead for Watched<'_, S> {
+impl<S: AsyncRead + Unpin> AsyncRead for TimedStream<'_, S> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -84,7 +84,7 @@ impl<S: AsyncRead + Unpin> AsyncRead for Watched<'_, S> {
     }
 }
 
-impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<'_, S> {
+impl<S: AsyncWrite + Unpin> AsyncWrite for TimedStream<'_, S> {
     fn poll_write(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,

@@ -15,9 +15,9 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
-use worldmesh_net::{Lobby, Place};
+use worldmesh_net::{StrangerLimit, StrangerPermit};
 
-use crate::activity::{Activity, Phase, Watched};
+use crate::activity::{Activity, Phase, TimedStream};
 
 const MAX_CONNECTIONS: usize = 8192;
 /// It does not hold behind a proxy, whose address is everyone's.
@@ -36,22 +36,24 @@ pub async fn serve(
     router: Router,
 ) -> Infallible {
     let each = if is_behind_proxy { MAX_CONNECTIONS } else { MAX_CONNECTIONS_OF_ONE_ADDRESS };
-    let lobby = Lobby::new(MAX_CONNECTIONS, each);
+    let lobby = StrangerLimit::new(MAX_CONNECTIONS, each);
     loop {
         let Ok((socket, peer)) = socket.accept().await else {
             tokio::time::sleep(Duration::from_millis(100)).await;
             continue;
         };
         let Some(place) = lobby.enter(peer.ip()) else { continue };
-        let (tls, router, _) = (tls.clone(), router.clone(), socket.set_nodelay(true));
+        let tls = tls.clone();
+        let router = router.clone();
+        let _ = socket.set_nodelay(true);
         tokio::spawn(async move {
             // A balancer may connect ahead of its first request.
             let first = if is_behind_proxy { Phase::Idle } else { Phase::Receiving };
             match tls {
-                None => converse(socket, (peer, place), first, router).await,
+                None => serve_until_idle(socket, (peer, place), first, router).await,
                 Some(tls) => {
                     if let Ok(Ok(socket)) = timeout(READ_TIMEOUT, tls.accept(socket)).await {
-                        converse(socket, (peer, place), first, router).await
+                        serve_until_idle(socket, (peer, place), first, router).await
                     }
                 }
             }
@@ -59,23 +61,28 @@ pub async fn serve(
     }
 }
 
-async fn converse(
+async fn serve_until_idle(
     socket: impl AsyncRead + AsyncWrite + Unpin,
-    (peer, place): (SocketAddr, Place),
+    (peer, place): (SocketAddr, StrangerPermit),
     first: Phase,
     router: Router,
 ) {
-    let (router, activity) = (TowerToHyperService::new(router), &Activity::new(first));
+    let router = TowerToHyperService::new(router);
+    let activity = &Activity::new(first);
     let service = service_fn(|mut request: Request<Incoming>| {
         request.extensions_mut().insert(Peer(peer));
         activity.enter(Phase::Answering);
         let answer = router.call(request);
-        async move { (answer.await, activity.enter(Phase::Idle)).0 }
+        async move {
+            let answer = answer.await;
+            activity.enter(Phase::Idle);
+            answer
+        }
     });
     let mut builder = http1::Builder::new();
     builder.header_read_timeout(None).max_buf_size(MAX_HEADER_BYTES);
     tokio::select! {
-        _ = builder.serve_connection(TokioIo::new(Watched { socket, activity }), service) => {}
+        _ = builder.serve_connection(TokioIo::new(TimedStream { socket, activity }), service) => {}
         () = activity.run_out(&place) => {}
     }
 }

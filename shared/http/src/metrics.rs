@@ -23,9 +23,9 @@ impl Metrics {
         samples: impl IntoIterator<Item = ([String; N], f64)>,
     ) {
         let gauges = GaugeVec::new(options(name, help), &labels).expect("the names are valid");
-        samples
-            .into_iter()
-            .for_each(|(labels, value)| gauges.with_label_values(&labels).set(value));
+        for (labels, value) in samples {
+            gauges.with_label_values(&labels).set(value);
+        }
         self.0.register(Box::new(gauges)).expect("each name is used once");
     }
 

@@ -21,13 +21,13 @@ use crate::Metrics;
 
 /// Why a process is not ready.
 type Readiness = Result<(), String>;
-type Examination = Pin<Box<dyn Future<Output = Option<(Readiness, Metrics)>> + Send>>;
+type ProbeFuture = Pin<Box<dyn Future<Output = Option<(Readiness, Metrics)>> + Send>>;
 
 #[derive(Clone)]
 pub struct Probes {
     role: Role,
     stands_by: Arc<AtomicBool>,
-    core: Arc<OnceLock<Box<dyn Fn() -> Examination + Send + Sync>>>,
+    core: Arc<OnceLock<Box<dyn Fn() -> ProbeFuture + Send + Sync>>>,
 }
 
 fn refusal(status: StatusCode, error: &str) -> Response {
@@ -77,10 +77,8 @@ impl Probes {
 
     pub async fn metrics(self) -> Response {
         let (readiness, mut metrics) = self.examine().await;
-        let (build, cpu) = (
-            [self.role.to_string(), worldmesh_base::VERSION.into()],
-            clock_gettime(ClockId::ProcessCPUTime),
-        );
+        let build = [self.role.to_string(), worldmesh_base::VERSION.into()];
+        let cpu = clock_gettime(ClockId::ProcessCPUTime);
         metrics.gauges(
             "build_info",
             "The process's role and version.",
@@ -97,8 +95,8 @@ impl Probes {
     }
 
     pub async fn serve(self, socket: Listener) {
-        let ([health, readiness], is_on_loopback) =
-            ([self.clone(), self.clone()], socket.address.ip().is_loopback());
+        let [health, readiness] = [self.clone(), self.clone()];
+        let is_on_loopback = socket.address.ip().is_loopback();
         let is_ready = async move || match readiness.examine().await.0 {
             Ok(()) => "ok\n".into_response(),
             Err(why) => refusal(StatusCode::SERVICE_UNAVAILABLE, &why),
@@ -106,9 +104,10 @@ impl Probes {
         // A web page can point a name of its own at loopback.
         let check_host = move |request: Request, next: Next| async move {
             let host = request.headers().get(header::HOST).and_then(|host| host.to_str().ok());
-            match is_on_loopback && !host.is_some_and(is_loopback_host) {
-                true => refusal(StatusCode::FORBIDDEN, "`Host` must name loopback"),
-                false => next.run(request).await,
+            if is_on_loopback && !host.is_some_and(is_loopback_host) {
+                refusal(StatusCode::FORBIDDEN, "`Host` must name loopback")
+            } else {
+                next.run(request).await
             }
         };
         let router = Router::new()

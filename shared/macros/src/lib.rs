@@ -16,7 +16,9 @@ pub fn derive_fields(input: proc_macro::TokenStream) -> proc_macro::TokenStream 
 }
 
 fn expand(input: DeriveInput) -> syn::Result<TokenStream> {
-    let (target, name, fields) = (&input.ident, name_of(&input)?, fields_of(&input)?);
+    let target = &input.ident;
+    let name = name_of(&input)?;
+    let fields = fields_of(&input)?;
     let declarations =
         fields.iter().map(|field| declare(field)).collect::<syn::Result<Vec<_>>>()?;
     let members: Vec<_> = fields.iter().map(|field| &field.ident).collect();
@@ -71,16 +73,20 @@ fn fields_of(input: &DeriveInput) -> syn::Result<Vec<&Field>> {
 fn name_of(input: &DeriveInput) -> syn::Result<String> {
     let mut name = snake_case(&input.ident.unraw().to_string());
     for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("fields")) {
-        attribute.parse_nested_meta(|meta| match meta.path.is_ident("name") {
-            true => meta.value()?.parse().map(|given: LitStr| name = given.value()),
-            false => Err(meta.error("expected `name = \"...\"`")),
+        attribute.parse_nested_meta(|meta| {
+            if meta.path.is_ident("name") {
+                meta.value()?.parse().map(|given: LitStr| name = given.value())
+            } else {
+                Err(meta.error("expected `name = \"...\"`"))
+            }
         })?;
     }
     Ok(name)
 }
 
 fn snake_case(name: &str) -> String {
-    let (mut snake, mut follows_lowercase) = (String::new(), false);
+    let mut snake = String::new();
+    let mut follows_lowercase = false;
     for letter in name.chars() {
         snake.extend((letter.is_uppercase() && follows_lowercase).then_some('_'));
         snake.extend(letter.to_lowercase());
@@ -90,7 +96,8 @@ fn snake_case(name: &str) -> String {
 }
 
 fn declare(field: &Field) -> syn::Result<TokenStream> {
-    let (mut audience, mut is_durable) = (None, false);
+    let mut audience = None;
+    let mut is_durable = false;
     for attribute in field.attrs.iter().filter(|attribute| attribute.path().is_ident("field")) {
         attribute.parse_nested_meta(|meta| {
             let variant = match meta.path.get_ident().map(Ident::to_string).as_deref() {

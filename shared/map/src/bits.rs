@@ -42,9 +42,10 @@ impl Bits {
 
     #[inline]
     fn word(&self, column: i32, y: i32) -> u64 {
-        match (column as usize) < self.words_per_row && (0..self.size[1]).contains(&y) {
-            true => self.words[y as usize * self.words_per_row + column as usize],
-            false => 0,
+        if (column as usize) < self.words_per_row && (0..self.size[1]).contains(&y) {
+            self.words[y as usize * self.words_per_row + column as usize]
+        } else {
+            0
         }
     }
 
@@ -103,9 +104,10 @@ impl TryFrom<Packed> for Bits {
         let bytes = STANDARD.decode(rows).map_err(|_| "the rows are not base64")?;
         let words = Vec::from_iter(bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes));
         let words_per_row = usize::from(size[0]).div_ceil(64);
-        match words.len() == words_per_row * usize::from(size[1]) {
-            true => Ok(Self { size: size.map(i32::from), words_per_row, words }),
-            false => Err("the rows do not fit the size"),
+        if words.len() == words_per_row * usize::from(size[1]) {
+            Ok(Self { size: size.map(i32::from), words_per_row, words })
+        } else {
+            Err("the rows do not fit the size")
         }
     }
 }

@@ -26,7 +26,9 @@ pub trait Floor {
     /// Where a step ends. It is taken in parts that are no longer than a tile, each along x and then
     /// along y, so it neither leaps a wall nor slips between two that touch at a corner.
     fn slide(&self, from: Point, to: Point) -> Point {
-        let (mut at, step, side) = ([from.x, from.y], [to.x - from.x, to.y - from.y], self.side());
+        let mut at = [from.x, from.y];
+        let step = [to.x - from.x, to.y - from.y];
+        let side = self.side();
         let parts = 1 + step[0].abs().max(step[1].abs()) / side;
         for (part, axis) in (0..parts).flat_map(|part| [(part, 0), (part, 1)]) {
             let low = at[axis].div_euclid(side) * side;

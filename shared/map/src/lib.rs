@@ -18,7 +18,7 @@ pub use bits::Bits;
 pub use floor::{Chunk, Floor, KnownFloor, Tile};
 #[cfg(feature = "files")]
 pub use read::{MapError, MapOptions, read_map};
-pub use route::{MAX_WAYPOINTS, NoPath, Path, Question, Route, Way};
+pub use route::{MAX_WAYPOINTS, NoPath, Path, PathRequest, Route, Way};
 pub use terrain::Terrain;
 
 use worldmesh_base::geometry::{Point, Rect};

@@ -35,7 +35,9 @@ impl Pose {
     }
 
     pub fn teleport(&mut self, to: Point) {
-        (self.point, self.velocity, self.teleports) = (to, [0, 0], self.teleports.wrapping_add(1));
+        self.point = to;
+        self.velocity = [0, 0];
+        self.teleports = self.teleports.wrapping_add(1);
     }
 
     pub fn face(&mut self, direction: Vec2) {
@@ -73,11 +75,13 @@ impl Movement {
     /// speed, and one that is not finite means standing still.
     pub fn steer(&self, pose: &mut Pose, velocity: Vec2) {
         let longest = velocity.abs().max_element();
-        let velocity = match velocity.is_finite() {
+        let velocity = if !velocity.is_finite() {
+            Vec2::ZERO
+        } else if longest > self.top_speed {
             // Scaled down first, since the length of a huge vector overflows.
-            true if longest > self.top_speed => velocity / longest * self.top_speed,
-            true => velocity,
-            false => Vec2::ZERO,
+            velocity / longest * self.top_speed
+        } else {
+            velocity
         };
         let stride = velocity.clamp_length_max(self.top_speed) * self.grains_per_speed();
         pose.velocity = [stride.x as i16, stride.y as i16];

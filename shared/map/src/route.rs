@@ -42,7 +42,7 @@ pub enum Way {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
-pub struct Question {
+pub struct PathRequest {
     pub asked: Tick,
     pub from: Point,
     pub to: Point,
@@ -52,18 +52,18 @@ pub struct Question {
 pub struct Route {
     /// The goal of the last answer, and what is left of its path, with the next waypoint last.
     known: Option<(Point, Result<Path, NoPath>)>,
-    question: Option<Question>,
+    question: Option<PathRequest>,
     answer: Option<Result<Path, NoPath>>,
 }
 
 impl Route {
     /// What a map server has yet to answer.
     #[inline]
-    pub fn question(&self) -> Option<Question> {
+    pub fn question(&self) -> Option<PathRequest> {
         self.question.filter(|_| self.answer.is_none())
     }
 
-    pub fn hear(&mut self, question: Question, answer: Result<Path, NoPath>) {
+    pub fn hear(&mut self, question: PathRequest, answer: Result<Path, NoPath>) {
         if self.question() == Some(question) {
             self.answer = Some(answer);
         }
@@ -89,7 +89,8 @@ impl Route {
             && let Some(answer) = self.answer.take()
         {
             let path = answer.map(|path| path.into_iter().rev().collect());
-            (self.known, self.question) = (Some((question.to, path)), None);
+            self.known = Some((question.to, path));
+            self.question = None;
         }
         let is_current = self.known.as_ref().is_some_and(|&(known, _)| {
             let drift = known.distance_squared(goal).saturating_mul(DRIFT_PARTS * DRIFT_PARTS);
@@ -102,7 +103,7 @@ impl Route {
             _ => None,
         };
         if !is_current || next.is_none() {
-            self.question.get_or_insert(Question { asked: tick, from, to: goal });
+            self.question.get_or_insert(PathRequest { asked: tick, from, to: goal });
         }
         next.ok_or(Way::Waiting)
     }

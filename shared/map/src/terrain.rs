@@ -57,7 +57,8 @@ impl Terrain {
             return point;
         }
         let point = self.bounds().clamp(point);
-        let ([x, y], [width, height]) = (self.place_of(self.tile_at(point)), self.floor.size());
+        let [x, y] = self.place_of(self.tile_at(point));
+        let [width, height] = self.floor.size();
         let mut best = (i64::MAX, point);
         for rows_away in 0..height {
             if squared((rows_away - 1).max(0) * self.side) > best.0 {
@@ -79,11 +80,13 @@ impl Terrain {
     /// Whether every tile that the line touches is floor. One that passes exactly through a corner
     /// touches all four tiles there, so the answer is the same from either end.
     pub fn is_clear(&self, from: Point, to: Point) -> bool {
-        let (mut tile, end) = (self.tile_at(from), self.tile_at(to));
+        let mut tile = self.tile_at(from);
+        let end = self.tile_at(to);
         if !self.is_floor(tile) || !self.is_floor(end) {
             return false;
         }
-        let (start, way) = ([from.x, from.y], [to.x - from.x, to.y - from.y]);
+        let start = [from.x, from.y];
+        let way = [to.x - from.x, to.y - from.y];
         let [step_x, step_y] = way.map(i32::signum);
         // How far along the line the next edge is on each axis, from the middle of a grain. Both are
         // scaled by the two lengths, which keeps them whole.

@@ -77,8 +77,8 @@ fn found() -> Result<Files, Cause> {
 }
 
 fn certify(authority_key: &str, roles: &[Role]) -> Result<Files, Cause> {
-    let (issuer, key) =
-        (Issuer::new(authority(), KeyPair::from_pem(authority_key)?), KeyPair::generate()?);
+    let issuer = Issuer::new(authority(), KeyPair::from_pem(authority_key)?);
+    let key = KeyPair::generate()?;
     let names = [SERVER_NAME.into()].into_iter().chain(roles.iter().copied().map(name_of));
     let member = CertificateParams::new(Vec::from_iter(names))?.signed_by(&key, &issuer)?;
     Ok(vec![("member.pem", member.pem()), ("member.key", key.serialize_pem())])
@@ -90,7 +90,8 @@ fn fill(dir: &Path, make: impl FnOnce() -> Result<Files, Cause>) -> Result<(), K
         return Ok(());
     }
     at(dir, |dir| {
-        let (files, draft) = (make()?, dir.with_extension(std::process::id().to_string()));
+        let files = make()?;
+        let draft = dir.with_extension(std::process::id().to_string());
         DirBuilder::new().recursive(true).mode(0o700).create(&draft)?;
         files.iter().try_for_each(|(name, text)| write_private(&draft.join(name), text))?;
         match fs::rename(&draft, dir) {

@@ -36,13 +36,18 @@ pub struct Certificates(RwLock<Arc<CertifiedKey>>);
 impl Certificates {
     /// Keeps itself up to date on a thread, for as long as it is in use.
     pub fn watch(config: &TlsConfig, secret: &PassKey) -> Result<Arc<Self>, NetError> {
-        let (config, secret) = (config.clone(), secret.clone());
-        let load = move || match config.is_set() {
-            true => from_files(&config).map_err(|cause| cause.to_string()),
-            false => of_week(&secret, this_week()).map_err(|cause| cause.to_string()),
+        let config = config.clone();
+        let secret = secret.clone();
+        let load = move || {
+            if config.is_set() {
+                from_files(&config).map_err(|cause| cause.to_string())
+            } else {
+                of_week(&secret, this_week()).map_err(|cause| cause.to_string())
+            }
         };
         let certificates = Arc::new(Self(Arc::new(load().map_err(NetError::Certificate)?).into()));
-        let (watched, mut trouble) = (Arc::downgrade(&certificates), None);
+        let watched = Arc::downgrade(&certificates);
+        let mut trouble = None;
         std::thread::spawn(move || {
             while let Some(certificates) = watched.upgrade() {
                 let now = load().map(|loaded| certificates.replace(loaded)).err();

@@ -14,7 +14,7 @@ use worldmesh_cluster::process::{Core, CpuUse, Ending, Exit};
 use worldmesh_script::Clocks;
 
 use crate::links::{Links, Overflow};
-use crate::listener::{Applicant, Arrival, Listener, Reception};
+use crate::listener::{AcceptContext, Arrival, Listener, PendingJoin};
 use crate::{Keys, Lifeline};
 
 /// Messages, or calls, that wait for the core. When they are full, their senders wait.
@@ -73,9 +73,9 @@ impl<C> Caller<C> {
     }
 }
 
-type Admit<C> = Box<dyn FnMut(&mut C, Time, Applicant)>;
+type JoinHandler<C> = Box<dyn FnMut(&mut C, Time, PendingJoin)>;
 
-type Gather<C> = Box<dyn FnMut(&mut C, Time, Wake)>;
+type WakeHandler<C> = Box<dyn FnMut(&mut C, Time, Wake)>;
 
 /// Why the core is about to run.
 #[derive(PartialEq, Eq)]
@@ -90,8 +90,8 @@ pub struct Driver<C> {
     inbox: mpsc::Receiver<Arrival>,
     caller: Caller<C>,
     calls: mpsc::Receiver<Call<C>>,
-    admit: Admit<C>,
-    gather: Gather<C>,
+    admit: JoinHandler<C>,
+    gather: WakeHandler<C>,
     lifeline: Arc<Lifeline>,
     /// How long the last timeout took.
     last_timeout: Duration,
@@ -105,12 +105,13 @@ impl<C: Core + 'static> Driver<C> {
         listener: Listener,
         clock: Clock,
     ) -> Self {
-        let ((arrivals, inbox), (caller, calls)) =
-            (mpsc::channel(MAX_WAITING), mpsc::channel(MAX_WAITING));
+        let (arrivals, inbox) = mpsc::channel(MAX_WAITING);
+        let (caller, calls) = mpsc::channel(MAX_WAITING);
         let reception =
-            Reception { own, keys: keys.into(), register: <_>::default(), inbox: arrivals };
+            AcceptContext { own, keys: keys.into(), register: <_>::default(), inbox: arrivals };
         tokio::spawn(listener.serve(reception.clone()));
-        let (links, admit) = (Links::new(reception, master), Box::new(|_: &mut C, _, _| {}));
+        let links = Links::new(reception, master);
+        let admit = Box::new(|_: &mut C, _, _| {});
         Self {
             clock,
             links,
@@ -134,7 +135,7 @@ impl<C: Core + 'static> Driver<C> {
     }
 
     /// Without this, whoever applies is told that this is not a master.
-    pub fn on_applicant(&mut self, admit: impl FnMut(&mut C, Time, Applicant) + 'static) {
+    pub fn on_applicant(&mut self, admit: impl FnMut(&mut C, Time, PendingJoin) + 'static) {
         self.admit = Box::new(admit);
     }
 
@@ -151,7 +152,8 @@ impl<C: Core + 'static> Driver<C> {
         mut perform: impl FnMut(&mut C),
     ) -> Ending {
         let mut timer = std::pin::pin!(tokio::time::sleep(Duration::ZERO));
-        let (mut directory_version, mut reading_until) = (0, None);
+        let mut directory_version = 0;
+        let mut reading_until = None;
         loop {
             self.lifeline.note_step();
             perform(&mut core);

@@ -52,8 +52,9 @@ pub(super) async fn read_frame(
     // Grown as the bytes come, so that a length alone allocates nothing.
     buffer.clear();
     buffer.shrink_to(length.max(KEPT_BYTES));
-    match stream.take(length as u64).read_to_end(buffer).await? == length {
-        true => Ok(true),
-        false => Err(io::ErrorKind::UnexpectedEof.into()),
+    if stream.take(length as u64).read_to_end(buffer).await? == length {
+        Ok(true)
+    } else {
+        Err(io::ErrorKind::UnexpectedEof.into())
     }
 }

@@ -17,7 +17,7 @@ use tokio_rustls::{TlsAcceptor, TlsConnector, TlsStream};
 use worldmesh_base::id::ProcessId;
 use worldmesh_base::role::Role;
 use worldmesh_base::time::Time;
-use worldmesh_cluster::member::Admission;
+use worldmesh_cluster::member::JoinAnswer;
 use worldmesh_cluster::pass::PassKey;
 use worldmesh_cluster::ticket::TicketVerifier;
 use worldmesh_game::schema::Schema;
@@ -36,7 +36,7 @@ pub(super) type Stream = TlsStream<TcpStream>;
 
 #[derive(Archive, Serialize, Deserialize)]
 pub(super) enum Purpose {
-    Join(Application),
+    Join(JoinRequest),
     Send {
         from: ProcessId,
         to: ProcessId,
@@ -50,7 +50,7 @@ pub(super) enum Purpose {
 
 /// A process that asks to join.
 #[derive(Debug, Clone, Archive, Serialize, Deserialize, serde::Serialize, serde::Deserialize)]
-pub struct Application {
+pub struct JoinRequest {
     pub role: Role,
     pub pid: u32,
     pub address: SocketAddr,
@@ -64,7 +64,7 @@ pub struct Application {
     pub schema: Schema,
 }
 
-impl Application {
+impl JoinRequest {
     pub fn new(role: Role, pid: u32, address: SocketAddr) -> Self {
         let (client_address, metrics_address, schema) = Default::default();
         Self {
@@ -81,23 +81,23 @@ impl Application {
 
 /// Why a process is not let in.
 #[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
-pub enum Rebuff {
+pub enum JoinRefusal {
     NotNow(String),
     Never(String),
 }
 
-impl From<Rebuff> for io::Error {
-    fn from(rebuff: Rebuff) -> Self {
-        match rebuff {
-            Rebuff::NotNow(why) => Self::other(why),
-            Rebuff::Never(why) => Self::new(io::ErrorKind::Unsupported, why),
+impl From<JoinRefusal> for io::Error {
+    fn from(join_refusal: JoinRefusal) -> Self {
+        match join_refusal {
+            JoinRefusal::NotNow(why) => Self::other(why),
+            JoinRefusal::Never(why) => Self::new(io::ErrorKind::Unsupported, why),
         }
     }
 }
 
 #[derive(Archive, Serialize, Deserialize)]
 pub struct Welcome {
-    pub admission: Admission,
+    pub admission: JoinAnswer,
     /// The master's configuration as JSON, so that all processes run the same world.
     pub config: String,
     /// The same for its map, and for the latest scripts.
@@ -121,15 +121,15 @@ pub async fn join(
     keys: &Keys,
     clock: Clock,
     master: SocketAddr,
-    application: Application,
+    application: JoinRequest,
 ) -> Result<Joined, NetError> {
     let exchange = async {
-        let (mut stream, mut frame) =
-            (dial(keys, master, Purpose::Join(application)).await?, Vec::new());
+        let mut stream = dial(keys, master, Purpose::Join(application)).await?;
+        let mut frame = Vec::new();
         if !read_frame(&mut stream, &mut frame).await? {
             return Err(io::Error::other("it hung up without an answer"));
         }
-        Ok(decode_frame::<Result<Welcome, Rebuff>>(&frame)??)
+        Ok(decode_frame::<Result<Welcome, JoinRefusal>>(&frame)??)
     };
     match in_time(exchange).await {
         Ok(welcome) => Ok(Joined { welcome, at: clock.now() }),
@@ -159,7 +159,7 @@ pub(super) async fn dial(keys: &Keys, address: SocketAddr, purpose: Purpose) -> 
 fn explain(error: io::Error) -> io::Error {
     match error.get_ref().and_then(|cause| cause.downcast_ref()) {
         Some(InvalidCertificate(UnknownIssuer | BadSignature)) => {
-            Rebuff::Never("its keys and this process's are from different authorities".into())
+            JoinRefusal::Never("its keys and this process's are from different authorities".into())
                 .into()
         }
         _ if error.kind() == io::ErrorKind::UnexpectedEof => {
@@ -198,11 +198,12 @@ pub(super) async fn send(stream: &mut Stream, bytes: &[u8]) -> io::Result<()> {
 
 async fn agree_on_version(stream: &mut Stream) -> io::Result<()> {
     send(stream, &VERSIONS).await?;
-    let ([oldest, newest], mut theirs) = (VERSIONS, [0; 2]);
+    let [oldest, newest] = VERSIONS;
+    let mut theirs = [0; 2];
     stream.read_exact(&mut theirs).await?;
     match theirs {
         [low, high] if low <= newest && oldest <= high => Ok(()),
-        [low, high] => Err(Rebuff::Never(format!(
+        [low, high] => Err(JoinRefusal::Never(format!(
             "the peer speaks protocol versions {low} to {high}, and this build {oldest} to {newest}"
         ))
         .into()),

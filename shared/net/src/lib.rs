@@ -10,10 +10,10 @@ mod keys;
 mod lifeline;
 mod links;
 mod listener;
-mod lobby;
 mod origins;
 pub mod port;
 mod quic;
+mod stranger_limit;
 
 use std::io;
 use std::net::SocketAddr;
@@ -22,13 +22,13 @@ pub use authority::{create_keys, issue_keys};
 pub use certificates::{Certificates, for_browsers, pins};
 pub use driver::{Caller, Clock, Driver, Exits, SYSTEM_CLOCKS, Wake};
 pub use frame::{append_frame, decode_frame};
-pub use handshake::{Application, Joined, Rebuff, Welcome, join};
+pub use handshake::{JoinRefusal, JoinRequest, Joined, Welcome, join};
 pub use keys::{Keys, KeysError, Secrets, write_private};
-pub use lifeline::{Fatality, Lifeline};
-pub use listener::{Applicant, Listener};
-pub use lobby::{Lobby, Place, network_of};
+pub use lifeline::{FatalHook, Lifeline};
+pub use listener::{Listener, PendingJoin};
 pub use origins::Origins;
 pub use quic::server_config;
+pub use stranger_limit::{StrangerLimit, StrangerPermit, network_of};
 
 #[derive(Debug, thiserror::Error)]
 pub enum NetError {

@@ -14,7 +14,7 @@ use tokio::io::AsyncReadExt;
 use worldmesh_base::id::ProcessId;
 use worldmesh_cluster::member::HEARTBEAT_INTERVAL;
 use worldmesh_cluster::message::{Message, ToMaster};
-use worldmesh_game::{Pulse, SetAsideHook};
+use worldmesh_game::{HookMonitor, SetAsideHook};
 
 use crate::driver::read_clock;
 use crate::frame::append_frame;
@@ -34,7 +34,7 @@ const FAREWELL_LOOK: Duration = Duration::from_millis(10);
 pub struct Lifeline {
     steps: AtomicU64,
     master: Mutex<Option<(ProcessId, SocketAddr)>>,
-    hooks: OnceLock<Arc<Pulse>>,
+    hooks: OnceLock<Arc<HookMonitor>>,
     is_making_progress: AtomicBool,
     is_stuck: AtomicBool,
     is_aborting: AtomicBool,
@@ -43,15 +43,15 @@ pub struct Lifeline {
 
 /// How the running hook is ending the process.
 #[derive(Clone, Copy)]
-pub enum Fatality {
+pub enum FatalHook {
     Stuck,
     Abort,
 }
 
 impl Lifeline {
     /// While one of these runs, it is for the watchdog to say when the process is lost.
-    pub fn watch_hooks(&self, pulse: Arc<Pulse>) {
-        self.hooks.get_or_init(|| pulse);
+    pub fn watch_hooks(&self, monitor: Arc<HookMonitor>) {
+        self.hooks.get_or_init(|| monitor);
     }
 
     /// As of the last look.
@@ -61,10 +61,10 @@ impl Lifeline {
 
     /// Waits until the master has been told of the running hook. It takes no lock and no memory, so a signal
     /// handler may call it.
-    pub fn say_farewell(&self, fatality: Fatality) {
+    pub fn say_farewell(&self, fatality: FatalHook) {
         match fatality {
-            Fatality::Stuck => self.is_stuck.store(true, Ordering::SeqCst),
-            Fatality::Abort => self.is_aborting.store(true, Ordering::SeqCst),
+            FatalHook::Stuck => self.is_stuck.store(true, Ordering::SeqCst),
+            FatalHook::Abort => self.is_aborting.store(true, Ordering::SeqCst),
         }
         for _ in 0..FAREWELL_TIMEOUT.as_millis() / FAREWELL_LOOK.as_millis() {
             if self.has_said_farewell.load(Ordering::SeqCst) {
@@ -89,14 +89,16 @@ impl Lifeline {
     }
 
     async fn run(&self, own: ProcessId, keys: Keys) {
-        let (mut progress, mut connection) = (Progress::default(), None);
+        let mut progress = Progress::default();
+        let mut connection = None;
         loop {
             tokio::time::sleep(HEARTBEAT_INTERVAL).await;
             let hooks = self.hooks.get();
-            let steps = self.steps.load(Ordering::Relaxed) + hooks.map_or(0, |pulse| pulse.beats());
+            let steps =
+                self.steps.load(Ordering::Relaxed) + hooks.map_or(0, |monitor| monitor.beats());
             let cpu = read_clock(ClockId::ProcessCPUTime)
                 .saturating_sub(read_clock(ClockId::ThreadCPUTime));
-            let running = hooks.and_then(|pulse| pulse.running()).map(|(_, call)| call);
+            let running = hooks.and_then(|monitor| monitor.running()).map(|(_, call)| call);
             let is_making_progress = progress.look(steps, cpu) || running.is_some();
             self.is_making_progress.store(is_making_progress, Ordering::Relaxed);
 

@@ -23,7 +23,7 @@ use worldmesh_cluster::process::Outbox;
 use crate::frame::{MAX_FRAME_BYTES, append_frame};
 use crate::handshake;
 use crate::handshake::{Purpose, Stream};
-use crate::listener::{Arrival, Reception};
+use crate::listener::{AcceptContext, Arrival};
 
 /// What may wait for one peer that the master still counts among the living.
 const MAX_QUEUED_BYTES: usize = 256 << 20;
@@ -45,8 +45,8 @@ struct Link {
 
 impl Link {
     fn new() -> Self {
-        let ((queue, waiting), room) =
-            (mpsc::unbounded_channel(), Semaphore::new(MAX_QUEUED_BYTES));
+        let (queue, waiting) = mpsc::unbounded_channel();
+        let room = Semaphore::new(MAX_QUEUED_BYTES);
         Self { queue, room: room.into(), undialled: Some(waiting) }
     }
 }
@@ -55,7 +55,7 @@ impl Link {
 pub(super) struct Overflow(pub ProcessId);
 
 pub(super) struct Links {
-    reception: Reception,
+    reception: AcceptContext,
     /// The master is dialled before any directory has come.
     master: (ProcessId, SocketAddr),
     links: Table<ProcessId, Link>,
@@ -64,7 +64,7 @@ pub(super) struct Links {
 }
 
 impl Links {
-    pub fn new(reception: Reception, master: (ProcessId, SocketAddr)) -> Self {
+    pub fn new(reception: AcceptContext, master: (ProcessId, SocketAddr)) -> Self {
         let (links, writers, directory_version) = Default::default();
         Self { reception, master, links, writers, directory_version }
     }
@@ -122,11 +122,13 @@ struct Writer {
 }
 
 impl Writer {
-    async fn run(mut self, reception: Reception, to: ProcessId, address: SocketAddr) {
-        let Reception { own, keys, inbox, .. } = reception;
+    async fn run(mut self, reception: AcceptContext, to: ProcessId, address: SocketAddr) {
+        let AcceptContext { own, keys, inbox, .. } = reception;
         loop {
             let purpose = Purpose::Send { from: own, to };
-            match async { self.pour(handshake::dial(&keys, address, purpose).await?).await }.await {
+            match async { self.write_queued(handshake::dial(&keys, address, purpose).await?).await }
+                .await
+            {
                 Ok(()) => {
                     let _ = inbox.send(Arrival::Message(to, ToMember::Dismissal.into())).await;
                     return;
@@ -142,7 +144,7 @@ impl Writer {
     }
 
     /// Fails when the connection ends, unless the peer has dismissed this process.
-    async fn pour(&mut self, stream: Stream) -> io::Result<()> {
+    async fn write_queued(&mut self, stream: Stream) -> io::Result<()> {
         let (mut answers, mut stream) = tokio::io::split(stream);
         let taken = AtomicU64::new(answers.read_u64_le().await?);
         let listen = async {

@@ -15,7 +15,7 @@ use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::message::Message;
 
 use crate::frame::{append_frame, decode_frame, read_frame};
-use crate::handshake::{Application, Purpose, Rebuff, Stream, Welcome};
+use crate::handshake::{JoinRefusal, JoinRequest, Purpose, Stream, Welcome};
 use crate::links::{DISMISSAL, REDIAL_DELAY};
 use crate::{Keys, NetError, handshake};
 
@@ -25,35 +25,35 @@ const MAX_HANDSHAKES: usize = 64;
 const ACKNOWLEDGE_BYTES: u64 = 32 << 10;
 
 /// A process that waits for the master's answer.
-pub struct Applicant {
-    pub application: Application,
-    pub answer: oneshot::Sender<Result<Welcome, Rebuff>>,
+pub struct PendingJoin {
+    pub application: JoinRequest,
+    pub answer: oneshot::Sender<Result<Welcome, JoinRefusal>>,
 }
 
 pub(super) enum Arrival {
     Message(ProcessId, Message),
-    Applicant(Applicant),
+    Applicant(PendingJoin),
 }
 
 #[derive(Default, Clone, Copy)]
-struct Tally {
+struct ReceivedCount {
     /// Only the latest of a peer's connections is read.
     connections: u64,
     bytes: u64,
 }
 
 #[derive(Default)]
-pub(super) struct Register {
-    tallies: Table<ProcessId, Tally>,
+pub(super) struct PeerCounts {
+    tallies: Table<ProcessId, ReceivedCount>,
     /// Only who lives is kept of it.
     directory: Directory,
 }
 
 #[derive(Clone, Default)]
-pub(super) struct SharedRegister(Arc<Mutex<Register>>);
+pub(super) struct SharedPeerCounts(Arc<Mutex<PeerCounts>>);
 
-impl SharedRegister {
-    fn lock(&self) -> MutexGuard<'_, Register> {
+impl SharedPeerCounts {
+    fn lock(&self) -> MutexGuard<'_, PeerCounts> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -65,15 +65,15 @@ impl SharedRegister {
     }
 
     /// `None` for the dead.
-    fn open(&self, peer: ProcessId) -> Option<Tally> {
-        let Register { tallies, directory } = &mut *self.lock();
+    fn open(&self, peer: ProcessId) -> Option<ReceivedCount> {
+        let PeerCounts { tallies, directory } = &mut *self.lock();
         let tally = (!directory.is_dead(peer)).then(|| tallies.entry(peer).or_default())?;
         tally.connections += 1;
         Some(*tally)
     }
 
     /// False if the peer has died, or has dialled again.
-    fn advance(&self, peer: ProcessId, tally: Tally) -> bool {
+    fn advance(&self, peer: ProcessId, tally: ReceivedCount) -> bool {
         let mut register = self.lock();
         let known = register.tallies.get_mut(&peer);
         known
@@ -89,10 +89,10 @@ pub struct Listener {
 }
 
 #[derive(Clone)]
-pub(super) struct Reception {
+pub(super) struct AcceptContext {
     pub own: ProcessId,
     pub keys: Arc<Keys>,
-    pub register: SharedRegister,
+    pub register: SharedPeerCounts,
     pub inbox: mpsc::Sender<Arrival>,
 }
 
@@ -121,7 +121,7 @@ impl Listener {
         }
     }
 
-    pub(super) async fn serve(self, reception: Reception) {
+    pub(super) async fn serve(self, reception: AcceptContext) {
         let handshakes = Arc::new(Semaphore::new(MAX_HANDSHAKES));
         while let Ok(permit) = handshakes.clone().acquire_owned().await {
             match self.socket.accept().await {
@@ -142,18 +142,20 @@ impl Listener {
     }
 }
 
-impl Reception {
+impl AcceptContext {
     async fn receive(&self, socket: TcpStream, permit: OwnedSemaphorePermit) -> io::Result<()> {
         let (mut stream, purpose) = handshake::accept(&self.keys, socket).await?;
         drop(permit);
         match purpose {
             Purpose::Join(application) => {
-                let (role, mut frame) = (application.role, Vec::new());
-                let answer = match handshake::may_be(&stream, role) {
-                    true => self.apply(application).await,
-                    false => Err(Rebuff::Never(format!(
+                let role = application.role;
+                let mut frame = Vec::new();
+                let answer = if handshake::may_be(&stream, role) {
+                    self.apply(application).await
+                } else {
+                    Err(JoinRefusal::Never(format!(
                         "this process's keys were not issued for the role {role}"
-                    ))),
+                    )))
                 };
                 append_frame(&answer, &mut frame);
                 handshake::send(&mut stream, &frame).await?;
@@ -170,10 +172,10 @@ impl Reception {
         }
     }
 
-    async fn apply(&self, application: Application) -> Result<Welcome, Rebuff> {
+    async fn apply(&self, application: JoinRequest) -> Result<Welcome, JoinRefusal> {
         let (answer, answered) = oneshot::channel();
-        let _ = self.inbox.send(Arrival::Applicant(Applicant { application, answer })).await;
-        answered.await.unwrap_or_else(|_| Err(Rebuff::NotNow("it is not a master".into())))
+        let _ = self.inbox.send(Arrival::Applicant(PendingJoin { application, answer })).await;
+        answered.await.unwrap_or_else(|_| Err(JoinRefusal::NotNow("it is not a master".into())))
     }
 
     async fn read_lifeline(&self, from: ProcessId, mut stream: Stream) -> io::Result<()> {
@@ -190,7 +192,8 @@ impl Reception {
             return handshake::send(&mut stream, &DISMISSAL.to_le_bytes()).await;
         };
         handshake::send(&mut stream, &tally.bytes.to_le_bytes()).await?;
-        let (mut stream, mut frame) = (BufReader::with_capacity(32 << 10, stream), Vec::new());
+        let mut stream = BufReader::with_capacity(32 << 10, stream);
+        let mut frame = Vec::new();
         let mut acknowledged = tally.bytes;
         while read_frame(&mut stream, &mut frame).await? {
             let Ok(room) = self.inbox.reserve().await else { break };

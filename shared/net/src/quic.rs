@@ -22,7 +22,7 @@ pub fn server_config(
     public: Arc<Certificates>,
     takes_browsers: bool,
 ) -> io::Result<quinn::ServerConfig> {
-    let faces = Faces { own: keys.identity.clone(), public };
+    let faces = ServerCertificates { own: keys.identity.clone(), public };
     let tls = server_tls().map_err(io::Error::other)?;
     let mut tls = tls.with_no_client_auth().with_cert_resolver(Arc::new(faces));
     tls.alpn_protocols = vec![ALPN.into()];
@@ -38,16 +38,17 @@ pub fn server_config(
 
 /// The cluster's own certificate for its own protocol, and the public one for a browser.
 #[derive(Debug)]
-struct Faces {
+struct ServerCertificates {
     own: Arc<CertifiedKey>,
     public: Arc<Certificates>,
 }
 
-impl ResolvesServerCert for Faces {
+impl ResolvesServerCert for ServerCertificates {
     fn resolve(&self, hello: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
-        match hello.alpn().is_some_and(|mut offered| offered.any(|name| name == ALPN)) {
-            true => Some(self.own.clone()),
-            false => self.public.resolve(hello),
+        if hello.alpn().is_some_and(|mut offered| offered.any(|name| name == ALPN)) {
+            Some(self.own.clone())
+        } else {
+            self.public.resolve(hello)
         }
     }
 }

@@ -10,7 +10,7 @@ use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::message::{Message, ToMember};
 
 use crate::links::Links;
-use crate::listener::{Arrival, Listener, Reception};
+use crate::listener::{AcceptContext, Arrival, Listener};
 use crate::*;
 
 const SENDER: ProcessId = ProcessId(1);
@@ -23,8 +23,10 @@ fn loopback() -> SocketAddr {
 /// Passes on so many bytes of each connection, and loses the rest.
 async fn relay(socket: TcpListener, to: SocketAddr, bytes: u64) -> io::Result<()> {
     loop {
-        let (mut near, mut far) = (socket.accept().await?.0, TcpStream::connect(to).await?);
-        let ((up, mut back), (mut down, mut on)) = (near.split(), far.split());
+        let mut near = socket.accept().await?.0;
+        let mut far = TcpStream::connect(to).await?;
+        let (up, mut back) = near.split();
+        let (mut down, mut on) = far.split();
         let mut up = up.take(bytes);
         tokio::select! {
             _ = tokio::io::copy(&mut up, &mut on) => {}
@@ -35,7 +37,7 @@ async fn relay(socket: TcpListener, to: SocketAddr, bytes: u64) -> io::Result<()
 
 struct Pair {
     links: Links,
-    receiver: Reception,
+    receiver: AcceptContext,
     /// The sender's, and the receiver's.
     inboxes: [mpsc::Receiver<Arrival>; 2],
 }
@@ -46,10 +48,10 @@ async fn pair(bytes_per_connection: u64) -> Result<Pair, Box<dyn std::error::Err
     let keys = std::sync::Arc::new(Keys::load(&home.path().join("keys"))?);
     let [(sender, answers), (receiver, arrivals)] = [SENDER, RECEIVER].map(|own| {
         let (inbox, arrivals) = mpsc::channel(16);
-        (Reception { own, keys: keys.clone(), register: <_>::default(), inbox }, arrivals)
+        (AcceptContext { own, keys: keys.clone(), register: <_>::default(), inbox }, arrivals)
     });
-    let (listener, socket) =
-        (Listener::bind(loopback()).await?, TcpListener::bind(loopback()).await?);
+    let listener = Listener::bind(loopback()).await?;
+    let socket = TcpListener::bind(loopback()).await?;
     let links = Links::new(sender, (RECEIVER, socket.local_addr()?));
     tokio::spawn(relay(socket, listener.address, bytes_per_connection));
     tokio::spawn(listener.serve(receiver.clone()));
@@ -89,11 +91,9 @@ async fn a_peer_of_another_protocol_version_is_refused_for_good_with_both_ranges
     use tokio::io::AsyncWriteExt;
     let home = tempfile::tempdir().unwrap();
     create_keys(&home.path().join("keys")).unwrap();
-    let (keys, socket) = (
-        Keys::load(&home.path().join("keys")).unwrap(),
-        TcpListener::bind(loopback()).await.unwrap(),
-    );
-    let application = Application::new(worldmesh_base::role::Role::Node, 1, loopback());
+    let keys = Keys::load(&home.path().join("keys")).unwrap();
+    let socket = TcpListener::bind(loopback()).await.unwrap();
+    let application = JoinRequest::new(worldmesh_base::role::Role::Node, 1, loopback());
     let newer_master = async {
         let acceptor = tokio_rustls::TlsAcceptor::from(keys.accepting.clone());
         let mut stream = acceptor.accept(socket.accept().await?.0).await?;

@@ -152,11 +152,15 @@ impl Changes {
         put_tick(out, self.tick);
         put_point(out, self.anchor);
         out.put_i32_le(self.radius.unwrap_or(-1));
-        self.changes.iter().for_each(|change| change.put(out));
+        for change in &self.changes {
+            change.put(out);
+        }
     }
 
     pub fn get(bytes: &mut &[u8]) -> Result<Self, WireError> {
-        let (tick, anchor, mut changes) = (get_tick(bytes)?, get_point(bytes)?, Vec::new());
+        let tick = get_tick(bytes)?;
+        let anchor = get_point(bytes)?;
+        let mut changes = Vec::new();
         let radius = Some(bytes.try_get_i32_le()?).filter(|&radius| radius >= 0);
         while !bytes.is_empty() {
             changes.push(Change::get(bytes)?);

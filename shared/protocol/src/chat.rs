@@ -36,13 +36,13 @@ pub struct Line {
 
 /// What a client asks of the chat.
 #[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
-pub enum ChatAsk {
+pub enum ChatRequest {
     Say(Channel, String),
     Join(String),
     Leave(String),
 }
 
-impl ChatAsk {
+impl ChatRequest {
     pub fn check(&self) -> Result<(), String> {
         match self {
             Self::Say(_, text) if !(1..=MAX_TEXT_BYTES).contains(&text.len()) => {

@@ -1,13 +1,13 @@
 //! The bytes between a client and its gateway. docs/protocol.md specifies them.
 //!
-//! The client opens one stream and sends a [`Hello`], then any [`Ask`]. The gateway answers on it with
+//! The client opens one stream and sends a [`Hello`], then any [`ClientMessage`]. The gateway answers on it with
 //! a [`Welcome`], then with [`Changes`]: who entered and left the view, fields, events and answers.
 //! Movement travels in datagrams: a [`Snapshot`] down, and [`Controls`] up. A stream message stands
 //! behind its length as a `u16`. Text and a game's values stand behind theirs as a varint.
 
-mod ask;
 mod changes;
 pub mod chat;
+mod client_message;
 mod close;
 mod departure;
 pub mod fields;
@@ -23,8 +23,8 @@ mod welcome;
 
 use bytes::{Buf, BufMut};
 
-pub use ask::{Ask, MAX_COMMAND_BYTES, MAX_OPEN_REQUESTS, MAX_RECTANGLES};
 pub use changes::{Change, Changes, Fragment, Notice};
+pub use client_message::{ClientMessage, MAX_COMMAND_BYTES, MAX_OPEN_REQUESTS, MAX_RECTANGLES};
 pub use close::{CloseReason, LOGOUT_CODE};
 pub use departure::Departure;
 pub use invitation::Invitation;
@@ -171,7 +171,9 @@ fn get_text(bytes: &mut &[u8]) -> Result<String, WireError> {
 
 fn put_addresses(out: &mut Vec<u8>, addresses: &[String]) {
     out.put_u8(addresses.len() as u8);
-    addresses.iter().for_each(|address| put_text(out, address));
+    for address in addresses.iter() {
+        put_text(out, address);
+    }
 }
 
 fn get_addresses(bytes: &mut &[u8]) -> Result<Vec<String>, WireError> {

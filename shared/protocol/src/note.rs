@@ -123,7 +123,9 @@ impl Note {
             Self::Event { source, position, event } => {
                 out.put_u8(if position.is_some() { HAPPENED } else { TOLD });
                 out.put_u64_le(source.0);
-                position.iter().for_each(|&position| put_point(out, position));
+                for &position in position.iter() {
+                    put_point(out, position);
+                }
                 put_bytes(out, &event.0);
             }
             Self::Line(Line { from, channel, text }) => {
@@ -161,8 +163,12 @@ impl Note {
             }
             Self::Terrain(chunk) => {
                 out.put_u8(TERRAIN);
-                chunk.place.into_iter().for_each(|place| out.put_i32_le(place));
-                chunk.rows.into_iter().for_each(|row| out.put_u32_le(row));
+                for place in chunk.place {
+                    out.put_i32_le(place);
+                }
+                for row in chunk.rows {
+                    out.put_u32_le(row);
+                }
             }
             Self::Move => out.put_u8(MOVE),
             Self::Pace(percent) => out.put_slice(&[PACE, *percent]),

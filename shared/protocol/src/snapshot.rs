@@ -57,14 +57,18 @@ impl Snapshot {
         out.put_u32_le(space.0);
         put_point(out, point);
         out.put_i32_le(z);
-        velocity.into_iter().for_each(|part| out.put_i16_le(part));
+        for part in velocity {
+            out.put_i16_le(part);
+        }
         out.put_u16_le(yaw);
         out.put_u8(teleports);
         let Gait { speed, is_carried, is_concealed } = self.gait;
         out.put_f32_le(speed);
         out.put_u8((u8::from(is_carried) * CARRIED) | (u8::from(is_concealed) * CONCEALED));
         let InputLog { last, count, hash } = self.inputs;
-        [last, count, hash].into_iter().for_each(|part| out.put_u32_le(part));
+        for part in [last, count, hash] {
+            out.put_u32_le(part);
+        }
     }
 
     /// Leaves `bytes` at the first update.
@@ -83,7 +87,8 @@ impl Snapshot {
                 teleports: bytes.try_get_u8()?,
             },
             gait: {
-                let (speed, flags) = (bytes.try_get_f32_le()?, bytes.try_get_u8()?);
+                let speed = bytes.try_get_f32_le()?;
+                let flags = bytes.try_get_u8()?;
                 let speed =
                     Some(speed).filter(|&speed| speed >= 0.0).ok_or(WireError::Invalid("speed"))?;
                 if flags > CARRIED | CONCEALED {

@@ -147,7 +147,8 @@ impl Controls {
             recent: bytes.try_get_u64_le()?,
             changes: get_tick(bytes)?,
         };
-        let (first, mut inputs) = (bytes.try_get_u32_le()?, Vec::new());
+        let first = bytes.try_get_u32_le()?;
+        let mut inputs = Vec::new();
         while let Ok(tag) = bytes.try_get_u8() {
             inputs.push(match tag {
                 _ if inputs.len() == MAX_PENDING_INPUTS => {

@@ -167,7 +167,8 @@ impl Update {
 
     #[inline(always)]
     pub fn get(bytes: &mut &[u8]) -> Result<Self, WireError> {
-        let (head, packed) = (bytes.try_get_u16_le()?, bytes.try_get_u32_le()?);
+        let head = bytes.try_get_u16_le()?;
+        let packed = bytes.try_get_u32_le()?;
         let alias = head % Alias::COUNT as u16;
         let mut placement =
             Placement { flags: head - alias, extras: 0, packed, z: 0, far: Point::default() };

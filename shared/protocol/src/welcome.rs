@@ -146,7 +146,9 @@ impl Welcome {
 
 fn put_list<T>(out: &mut Vec<u8>, items: &[T], put: impl Fn(&mut Vec<u8>, &T)) {
     out.put_u16_le(items.len() as u16);
-    items.iter().for_each(|item| put(out, item));
+    for item in items.iter() {
+        put(out, item);
+    }
 }
 
 fn get_list<T>(

@@ -7,18 +7,18 @@ use serde::Deserialize;
 use worldmesh_base::geometry::Point;
 use worldmesh_base::id::EntityId;
 use worldmesh_base::time::Tick;
-use worldmesh_game::letter::Content;
+use worldmesh_game::envelope::EnvelopeContent;
 use worldmesh_game::{
-    Abort, AbortInternals, Body, BodyInternals, Call, Hook, Interpreter, Journey, Neighbour,
-    Outcome, SendingInternals, SensesInternals, Turn,
+    Abort, AbortInternals, Body, BodyCall, BodyContext, BodyInternals, Hook, Interpreter, Journey,
+    Neighbour, Outcome, SendingInternals, SensesInternals,
 };
 use worldmesh_map::Way;
 use worldmesh_protocol::fields::AnyFields;
 
 use crate::Vm;
 use crate::host::{
-    Arguments, Data, Host, Summons, area, decode, done, fill, or_nil, position, table, typed,
-    vector,
+    Arguments, Host, ScriptCall, ScriptValue, area, decode, done, fill, or_nil, position, table,
+    typed, vector,
 };
 use crate::setup::Scripted;
 
@@ -47,21 +47,21 @@ impl Interpreter for Vm {
         &mut self,
         kind: &'static str,
         fields: &mut dyn AnyFields,
-        turn: Turn<'_>,
-        call: Call<'_>,
+        turn: BodyContext<'_>,
+        call: BodyCall<'_>,
     ) -> Result<Option<Vec2>, Abort> {
         let body = &mut Body::new(turn);
-        let summons = Summons {
+        let script_call = ScriptCall {
             target: kind,
             hook: call.hook(),
             tick: Tick(body.tick()),
             arguments: arguments_of(call)?,
         };
-        let (outcome, steps) = self.call(summons, &mut BodyHost { fields, body });
+        let (outcome, steps) = self.call(script_call, &mut BodyHost { fields, body });
         body.charge(CALL_WORK + STEP_WORK * steps);
         match (outcome?, call) {
-            (Data::Nil, _) => Ok(None),
-            (velocity, Call::Step(_)) => typed(velocity)
+            (ScriptValue::Nil, _) => Ok(None),
+            (velocity, BodyCall::Step(_)) => typed(velocity)
                 .map(Some)
                 .map_err(|_| Abort::fault("`step` must return a velocity, or nil")),
             _ => Ok(Some(Vec2::ZERO)),
@@ -69,25 +69,25 @@ impl Interpreter for Vm {
     }
 }
 
-fn arguments_of(call: Call<'_>) -> Result<Vec<Data>, Abort> {
+fn arguments_of(call: BodyCall<'_>) -> Result<Vec<ScriptValue>, Abort> {
     Ok(match call {
-        Call::Spawn | Call::Tick | Call::Despawn => Vec::new(),
-        Call::Step(step) => vec![vector(step.direction()), step.buttons().into()],
-        Call::Command(command) => vec![decode(command.as_bytes())?],
-        Call::Message(other, message) | Call::Undelivered(other, message) => {
+        BodyCall::Spawn | BodyCall::Tick | BodyCall::Despawn => Vec::new(),
+        BodyCall::Step(step) => vec![vector(step.direction()), step.buttons().into()],
+        BodyCall::Command(command) => vec![decode(command.as_bytes())?],
+        BodyCall::Message(other, message) | BodyCall::Undelivered(other, message) => {
             vec![other.0.into(), decode(message.as_bytes())?]
         }
-        Call::Refused(by, message, why) => {
+        BodyCall::Refused(by, message, why) => {
             vec![by.0.into(), decode(message.as_bytes())?, why.into()]
         }
-        Call::Enter(other) => vec![neighbour(other)],
-        Call::Leave(other) => vec![other.0.into()],
-        Call::Timer(name) => vec![name.into()],
-        Call::JourneyFailed(why) => vec![why.to_string().into()],
+        BodyCall::Enter(other) => vec![neighbour(other)],
+        BodyCall::Leave(other) => vec![other.0.into()],
+        BodyCall::Timer(name) => vec![name.into()],
+        BodyCall::JourneyFailed(why) => vec![why.to_string().into()],
     })
 }
 
-fn neighbour(other: Neighbour) -> Data {
+fn neighbour(other: Neighbour) -> ScriptValue {
     table([
         ("id", other.id.0.into()),
         ("kind", other.kind.into()),
@@ -110,7 +110,7 @@ fn way(way: Way) -> &'static str {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Itinerary {
+struct JourneySpec {
     space: Option<String>,
     position: Option<Point>,
     entity: Option<EntityId>,
@@ -119,7 +119,7 @@ struct Itinerary {
 }
 
 fn journey(arguments: &mut Arguments) -> Result<Journey, Abort> {
-    let Itinerary { space, position, entity, party, instance_key } =
+    let JourneySpec { space, position, entity, party, instance_key } =
         typed(arguments.any()).map_err(Abort::fault)?;
     let journey = match (space, position, entity) {
         (Some(space), Some(position), None) => Journey::to(&space, position),
@@ -141,7 +141,7 @@ impl Host for BodyHost<'_, '_> {
         Ok(self.fields)
     }
 
-    fn invoke(&mut self, method: &str, with: &mut Arguments) -> Result<Data, Abort> {
+    fn invoke(&mut self, method: &str, with: &mut Arguments) -> Result<ScriptValue, Abort> {
         let body = &mut *self.body;
         Ok(match method {
             "id" => body.id().0.into(),
@@ -160,27 +160,32 @@ impl Host for BodyHost<'_, '_> {
             "speed" => f64::from(body.speed()).into(),
             "velocity" => vector(body.velocity()),
             "walk_to" => {
-                let (goal, speed) = (with.point()?, with.take::<Option<f32>>("a speed or nil")?);
+                let goal = with.point()?;
+                let speed = with.take::<Option<f32>>("a speed or nil")?;
                 way(body.walk_to(goal, speed.unwrap_or(f32::MAX))).into()
             }
             "can_see" => body.can_see(with.point()?).into(),
             "carrier" => or_nil(body.carrier().map(|carrier| carrier.0)),
 
             "nearby" => {
-                let (radius, kinds) = (with.number()?, selection(body, with)?);
+                let radius = with.number()?;
+                let kinds = selection(body, with)?;
                 body.nearby_of(&kinds, radius).into_iter().map(neighbour).collect()
             }
             "nearest" => {
-                let (radius, kinds) = (with.number()?, selection(body, with)?);
+                let radius = with.number()?;
+                let kinds = selection(body, with)?;
                 or_nil(body.nearest_of(&kinds, radius).map(neighbour))
             }
             "count_nearby" => {
-                let (radius, kinds) = (with.number()?, selection(body, with)?);
+                let radius = with.number()?;
+                let kinds = selection(body, with)?;
                 body.count_of(&kinds, radius).into()
             }
             "nearby_at" => {
-                let (tick, radius, kinds) =
-                    (with.take("a tick")?, with.number()?, selection(body, with)?);
+                let tick = with.take("a tick")?;
+                let radius = with.number()?;
+                let kinds = selection(body, with)?;
                 body.nearby_of_at(&kinds, tick, radius).into_iter().map(neighbour).collect()
             }
             "find" => or_nil(body.find(with.id()?).map(neighbour)),
@@ -220,10 +225,10 @@ fn order(body: &mut Body<'_, Scripted>, method: &str, with: &mut Arguments) -> O
         "travel" => body.travel(journey(with)?)?,
         "attach" => body.attach(with.id()?, with.vector()?)?,
         "detach" => body.detach(),
-        "send" => body.write(with.id()?, Content::Message(with.payload()?))?,
-        "send_to_record" => body.post(with.id()?, with.payload()?)?,
+        "send" => body.write(with.id()?, EnvelopeContent::Message(with.payload()?))?,
+        "send_to_record" => body.send_payload_as_mail(with.id()?, with.payload()?)?,
         "emit" => body.sound(with.payload()?)?,
-        "tell" => body.write(with.id()?, Content::Event(with.payload()?))?,
+        "tell" => body.write(with.id()?, EnvelopeContent::Event(with.payload()?))?,
         "say" => body.say(with.channel()?, &with.text()?)?,
         _ => unreachable!("scripts are given only the listed methods"),
     }
@@ -240,7 +245,7 @@ fn selection(
     with: &mut Arguments,
 ) -> Result<impl Fn(&str) -> bool + use<>, Abort> {
     let names: Option<Vec<String>> = match with.any() {
-        name @ Data::String(_) => typed(Data::Array(vec![name])),
+        name @ ScriptValue::String(_) => typed(ScriptValue::Array(vec![name])),
         names => typed(names),
     }
     .map_err(|_| Abort::fault("the kinds must be a name, a list of names, or nil for all"))?;
@@ -253,15 +258,16 @@ fn selection(
 }
 
 fn spawn(body: &mut Body<'_, Scripted>, with: &mut Arguments) -> Result<EntityId, Abort> {
-    let (name, position) = (with.text()?, with.point()?);
-    let values: BTreeMap<String, Data> = match with.any() {
-        Data::Nil => BTreeMap::new(),
-        Data::Array(none) if none.is_empty() => BTreeMap::new(),
+    let name = with.text()?;
+    let position = with.point()?;
+    let values: BTreeMap<String, ScriptValue> = match with.any() {
+        ScriptValue::Nil => BTreeMap::new(),
+        ScriptValue::Array(none) if none.is_empty() => BTreeMap::new(),
         values => typed(values).map_err(Abort::fault)?,
     };
     let kind = body.setup().world.rules.kind_named(&name).ok_or_else(|| no_such_kind(&name))?;
     let mut fields = body.setup().make(kind);
     fill(fields.blank(), values).map_err(Abort::fault)?;
     fields.settle();
-    Ok(body.bear(kind, fields, position)?)
+    Ok(body.add_spawn(kind, fields, position)?)
 }

@@ -8,14 +8,15 @@ use serde::Deserialize;
 use worldmesh_base::geometry::{Point, Rect, grains};
 use worldmesh_game::space::{Space, SpaceRules};
 use worldmesh_game::{
-    Extra, ExtraFields, KindRules, Laws, Save, Scripts, Setup, SpawnerRules, Untyped, Watch,
+    ExtraFields, KindRules, RuleData, Save, ScriptFields, Scripts, Setup, SpawnerRules, Untyped,
+    Watch,
 };
 use worldmesh_protocol::Range;
 use worldmesh_protocol::fields::{Audience, Field};
 
 use crate::Vm;
-use crate::atlas::Atlas;
-use crate::host::{Data, encode, fill, typed};
+use crate::host::{ScriptValue, encode, fill, typed};
+use crate::world_info::WorldInfo;
 
 /// Changes are tracked as the bits of a `u64`.
 const MAX_FIELDS: usize = 64;
@@ -68,7 +69,7 @@ pub struct Extension {
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 pub struct FieldSpec {
     name: String,
-    default: Option<Data>,
+    default: Option<ScriptValue>,
     marks: Vec<String>,
 }
 
@@ -83,7 +84,7 @@ pub struct SpawnerSpec {
     area: Option<Rect>,
     count: Option<u16>,
     respawn_after: Option<f64>,
-    fields: Option<BTreeMap<String, Data>>,
+    fields: Option<BTreeMap<String, ScriptValue>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -105,7 +106,7 @@ pub struct RulesSpec {
 
 impl Subject {
     /// `function` is the one that the script has called.
-    pub fn read(function: &str, spec: Data) -> Result<Self, String> {
+    pub fn read(function: &str, spec: ScriptValue) -> Result<Self, String> {
         Ok(match function {
             "kind" => Self::Kind(typed(spec)?),
             "extend" => Self::Extension(typed(spec)?),
@@ -139,8 +140,8 @@ fn span(seconds: Option<f64>) -> Result<Option<Duration>, String> {
     seconds.map(read).transpose()
 }
 
-pub fn no_such_kind(name: &str, laws: &Laws) -> String {
-    let known = Vec::from_iter(laws.kinds.iter().map(|kind| kind.name).take(30));
+pub fn no_such_kind(name: &str, rule_data: &RuleData) -> String {
+    let known = Vec::from_iter(rule_data.kinds.iter().map(|kind| kind.name).take(30));
     format!("the game has no kind `{name}`; it has {}", known.join(", "))
 }
 
@@ -168,7 +169,7 @@ impl FieldSpec {
     }
 }
 
-fn add_fields(extra: &mut Extra, specs: &[FieldSpec]) -> Result<(), String> {
+fn add_fields(extra: &mut ScriptFields, specs: &[FieldSpec]) -> Result<(), String> {
     let mut declared = extra.declared.to_vec();
     for spec in specs {
         if declared.iter().any(|field| field.name == spec.name) {
@@ -177,7 +178,7 @@ fn add_fields(extra: &mut Extra, specs: &[FieldSpec]) -> Result<(), String> {
             return Err(format!("that makes over {MAX_FIELDS} fields: group some in a table"));
         }
         declared.push(spec.declare()?);
-        extra.values.push(Untyped(encode(spec.default.as_ref().unwrap_or(&Data::Nil))));
+        extra.values.push(Untyped(encode(spec.default.as_ref().unwrap_or(&ScriptValue::Nil))));
     }
     extra.declared = declared.leak();
     Ok(())
@@ -191,89 +192,92 @@ pub struct Additions {
 }
 
 impl Additions {
-    /// Loads the scripts, and adds what they declare to `laws`.
+    /// Loads the scripts, and adds what they declare to `rule_data`.
     pub fn to(
-        laws: &mut Laws,
+        rule_data: &mut RuleData,
         config: &worldmesh_config::Config,
         assets: &worldmesh_game::assets::Assets,
     ) -> Result<Self, String> {
-        let unchanged = |declared| Extra { declared, values: Vec::new() };
+        let unchanged = |declared| ScriptFields { declared, values: Vec::new() };
         let mut all = Self::default();
-        all.fields.record = unchanged(laws.record);
+        all.fields.record = unchanged(rule_data.record);
         if assets.scripts.is_empty() {
             return Ok(all);
         }
-        all.fields.kinds.extend(laws.kinds.iter().map(|kind| unchanged(kind.fields)));
+        all.fields.kinds.extend(rule_data.kinds.iter().map(|kind| unchanged(kind.fields)));
         let mut declarations =
-            declared_by(&assets.scripts, &Atlas::new(config, assets.map.clone()))?;
+            declared_by(&assets.scripts, &WorldInfo::new(config, assets.map.clone()))?;
         // Any file may name a kind that another declares.
         declarations.sort_by_key(|it| !matches!(it.subject, Subject::Kind(_)));
         for step in [Self::declare, Self::watch] {
             for Declaration { origin, subject } in &declarations {
-                step(&mut all, subject, laws).map_err(|problem| format!("{origin}: {problem}"))?;
+                step(&mut all, subject, rule_data)
+                    .map_err(|problem| format!("{origin}: {problem}"))?;
             }
         }
         Ok(Self { declarations, ..all })
     }
 
-    fn declare(&mut self, subject: &Subject, laws: &mut Laws) -> Result<(), String> {
+    fn declare(&mut self, subject: &Subject, rule_data: &mut RuleData) -> Result<(), String> {
         match subject {
-            Subject::Kind(KindSpec { name, .. }) if laws.kind_named(name).is_some() => {
+            Subject::Kind(KindSpec { name, .. }) if rule_data.kind_named(name).is_some() => {
                 return Err(format!("there is a kind `{name}` already: use `extend` to add to it"));
             }
             Subject::Kind(spec) => {
-                add_fields(self.fields.kinds.push_mut(Extra::default()), &spec.fields)?;
+                add_fields(self.fields.kinds.push_mut(ScriptFields::default()), &spec.fields)?;
                 let mut kind = KindRules::new(
                     lasting(&spec.name),
-                    self.fields.kinds[laws.kinds.len()].declared,
+                    self.fields.kinds[rule_data.kinds.len()].declared,
                 );
                 kind.view_radius = spec.seen_within.map(|radius| grains(radius.into()).max(0));
                 kind.speed = spec.speed.map(|speed| speed.max(0.0));
                 (kind.is_marker, kind.is_durable) = (!spec.unseen, kind.is_durable || spec.durable);
-                laws.kinds.push(kind);
+                rule_data.kinds.push(kind);
             }
             Subject::Extension(Extension { name, fields }) if name == Save::RECORD => {
                 add_fields(&mut self.fields.record, fields)?;
-                laws.record = self.fields.record.declared;
+                rule_data.record = self.fields.record.declared;
             }
             Subject::Extension(Extension { name, fields }) => {
-                let kind =
-                    usize::from(laws.kind_named(name).ok_or_else(|| no_such_kind(name, laws))?.0);
+                let kind = usize::from(
+                    rule_data.kind_named(name).ok_or_else(|| no_such_kind(name, rule_data))?.0,
+                );
                 add_fields(&mut self.fields.kinds[kind], fields)?;
-                laws.kinds[kind].set_fields(self.fields.kinds[kind].declared);
+                rule_data.kinds[kind].set_fields(self.fields.kinds[kind].declared);
             }
-            Subject::Space { spec, is_instanced } => laws.spaces.push(SpaceRules {
+            Subject::Space { spec, is_instanced } => rule_data.spaces.push(SpaceRules {
                 is_instanced: *is_instanced,
                 capacity: spec.capacity,
                 closes_after: span(spec.closes_after)?.unwrap_or_default(),
                 ..SpaceRules::zone(lasting(&spec.name), Rect::from_units(spec.bounds))
             }),
             Subject::Rules(RulesSpec { query_radius, carry_radius, rewind }) => {
-                laws.query_radius = laws.query_radius.max(query_radius.map_or(0, grains));
-                laws.carry_radius = laws.carry_radius.max(carry_radius.map_or(0, grains));
-                laws.rewind = laws.rewind.max(span(*rewind)?.unwrap_or_default());
+                rule_data.query_radius = rule_data.query_radius.max(query_radius.map_or(0, grains));
+                rule_data.carry_radius = rule_data.carry_radius.max(carry_radius.map_or(0, grains));
+                rule_data.rewind = rule_data.rewind.max(span(*rewind)?.unwrap_or_default());
             }
             Subject::Spawner(_) => return Ok(()),
         }
-        laws.note_watched();
-        laws.check().map_err(|problem| format!("the game {problem}"))
+        rule_data.note_watched();
+        rule_data.check().map_err(|problem| format!("the game {problem}"))
     }
 
-    fn watch(&mut self, subject: &Subject, laws: &mut Laws) -> Result<(), String> {
+    fn watch(&mut self, subject: &Subject, rule_data: &mut RuleData) -> Result<(), String> {
         let Subject::Kind(KindSpec { name, watches: Some(spec), .. }) = subject else {
             return Ok(());
         };
-        let mut is_watched = vec![spec.kinds.is_none(); laws.kinds.len()];
+        let mut is_watched = vec![spec.kinds.is_none(); rule_data.kinds.len()];
         for name in spec.kinds.iter().flatten() {
-            is_watched
-                [usize::from(laws.kind_named(name).ok_or_else(|| no_such_kind(name, laws))?.0)] =
-                true;
+            is_watched[usize::from(
+                rule_data.kind_named(name).ok_or_else(|| no_such_kind(name, rule_data))?.0,
+            )] = true;
         }
         let leave = spec.leave_radius.unwrap_or(spec.radius * 1.1);
         let range = Range { enter: grains(spec.radius), leave: grains(leave) };
-        let kind = laws.kinds.iter_mut().find(|kind| kind.name == name).expect("it is declared");
+        let kind =
+            rule_data.kinds.iter_mut().find(|kind| kind.name == name).expect("it is declared");
         kind.watch = Some(Watch { range, includes: |_| true, is_watched });
-        laws.check().map_err(|problem| format!("the game {problem}"))
+        rule_data.check().map_err(|problem| format!("the game {problem}"))
     }
 
     /// Each with its space's template.
@@ -295,10 +299,12 @@ impl Additions {
 
 impl SpawnerSpec {
     fn make(&self, setup: &Setup) -> Result<(usize, SpawnerRules), String> {
-        let (laws, space) = (&setup.world.rules, self.space.as_deref().unwrap_or(Space::WORLD));
+        let rule_data = &setup.world.rules;
+        let space = self.space.as_deref().unwrap_or(Space::WORLD);
         let template = setup.world.template_named(space);
         let template = template.ok_or_else(|| format!("the game has no space `{space}`"))?;
-        let kind = laws.kind_named(&self.kind).ok_or_else(|| no_such_kind(&self.kind, laws))?;
+        let kind =
+            rule_data.kind_named(&self.kind).ok_or_else(|| no_such_kind(&self.kind, rule_data))?;
         let mut fields = setup.make(kind);
         fill(fields.blank(), self.fields.clone().unwrap_or_default())?;
         let position = self.position.or(self.area.map(Rect::centre));
@@ -318,7 +324,10 @@ impl SpawnerSpec {
 /// The CPU time for the top levels of all files together.
 const LOAD_TIME: Duration = Duration::from_secs(2);
 
-pub fn declared_by(scripts: &Arc<Scripts>, atlas: &Atlas) -> Result<Vec<Declaration>, String> {
+pub fn declared_by(
+    scripts: &Arc<Scripts>,
+    world_info: &WorldInfo,
+) -> Result<Vec<Declaration>, String> {
     scripts.check_size()?;
-    Ok(Vm::load(scripts, atlas, LOAD_TIME)?.1)
+    Ok(Vm::load(scripts, world_info, LOAD_TIME)?.1)
 }

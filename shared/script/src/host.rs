@@ -12,16 +12,16 @@ use worldmesh_protocol::chat::Channel;
 use worldmesh_protocol::fields::{AnyFields, Payload, PayloadInternals};
 
 /// A pair of 32-bit floats is a vector to Luau.
-pub type Data = rmpv::Value;
+pub type ScriptValue = rmpv::Value;
 
 const MAX_DEPTH: usize = 64;
 
 /// A hook of a kind, or of the record, with its arguments.
-pub struct Summons {
+pub struct ScriptCall {
     pub target: &'static str,
     pub hook: Hook,
     pub tick: Tick,
-    pub arguments: Vec<Data>,
+    pub arguments: Vec<ScriptValue>,
 }
 
 /// The engine's side of one call: the body or the transaction.
@@ -29,22 +29,22 @@ pub trait Host {
     /// The entity's own, or those of a record that the script opens.
     fn fields(&mut self, of: Option<EntityId>) -> Result<&mut dyn AnyFields, Abort>;
 
-    fn invoke(&mut self, method: &str, arguments: &mut Arguments) -> Result<Data, Abort>;
+    fn invoke(&mut self, method: &str, arguments: &mut Arguments) -> Result<ScriptValue, Abort>;
 }
 
 pub struct Arguments {
-    rest: std::vec::IntoIter<Data>,
+    rest: std::vec::IntoIter<ScriptValue>,
     taken: usize,
 }
 
 impl Arguments {
-    pub fn new(values: Vec<Data>) -> Self {
+    pub fn new(values: Vec<ScriptValue>) -> Self {
         Self { rest: values.into_iter(), taken: 0 }
     }
 
-    pub fn any(&mut self) -> Data {
+    pub fn any(&mut self) -> ScriptValue {
         self.taken += 1;
-        self.rest.next().unwrap_or(Data::Nil)
+        self.rest.next().unwrap_or(ScriptValue::Nil)
     }
 
     /// `wanted` is for the error, as in "a number".
@@ -53,7 +53,7 @@ impl Arguments {
         rmpv::ext::from_value(value.clone()).map_err(|_| self.unfit(wanted, &value))
     }
 
-    pub fn unfit(&self, wanted: &str, value: &Data) -> Abort {
+    pub fn unfit(&self, wanted: &str, value: &ScriptValue) -> Abort {
         Abort::fault(format!(
             "argument {} must be {wanted}, not {:.60}",
             self.taken,
@@ -109,7 +109,7 @@ impl Arguments {
     }
 
     /// With no arguments, from 0 up to 1.
-    pub fn random(&mut self, random: &mut Random) -> Result<Data, Abort> {
+    pub fn random(&mut self, random: &mut Random) -> Result<ScriptValue, Abort> {
         let (low, high) = match self.rest.len() {
             0 => (0.0, 1.0),
             _ => (self.number()?, self.number()?),
@@ -119,42 +119,42 @@ impl Arguments {
 }
 
 /// As `T`, with an error that names the key.
-pub fn typed<T: DeserializeOwned>(value: Data) -> Result<T, String> {
+pub fn typed<T: DeserializeOwned>(value: ScriptValue) -> Result<T, String> {
     serde_path_to_error::deserialize(value).map_err(|error| {
-        let (path, rmpv::ext::Error::Syntax(problem)) =
-            (error.path().to_string(), error.into_inner());
+        let path = error.path().to_string();
+        let rmpv::ext::Error::Syntax(problem) = error.into_inner();
         if path == "." { problem } else { format!("`{path}`: {problem}") }
     })
 }
 
-pub fn encode(value: &Data) -> Vec<u8> {
+pub fn encode(value: &ScriptValue) -> Vec<u8> {
     let mut bytes = Vec::new();
     rmpv::encode::write_value(&mut bytes, value).expect("a vector takes every write");
     bytes
 }
 
-pub fn decode(mut bytes: &[u8]) -> Result<Data, Abort> {
+pub fn decode(mut bytes: &[u8]) -> Result<ScriptValue, Abort> {
     // This reader counts two levels for each one of nesting.
     rmpv::decode::read_value_with_max_depth(&mut bytes, 2 * MAX_DEPTH).map_err(Abort::unreadable)
 }
 
-pub fn table<const N: usize>(entries: [(&str, Data); N]) -> Data {
-    Data::Map(entries.map(|(key, value)| (key.into(), value)).into())
+pub fn table<const N: usize>(entries: [(&str, ScriptValue); N]) -> ScriptValue {
+    ScriptValue::Map(entries.map(|(key, value)| (key.into(), value)).into())
 }
 
-pub fn vector(vector: Vec2) -> Data {
-    Data::Array(vector.to_array().map(Data::F32).into())
+pub fn vector(vector: Vec2) -> ScriptValue {
+    ScriptValue::Array(vector.to_array().map(ScriptValue::F32).into())
 }
 
-pub fn position(point: Point) -> Data {
+pub fn position(point: Point) -> ScriptValue {
     vector(Point::default().offset_to(point))
 }
 
-pub fn area(rect: Rect) -> Data {
+pub fn area(rect: Rect) -> ScriptValue {
     table([("min", position(rect.min)), ("max", position(rect.max))])
 }
 
-pub fn channel(channel: &Channel) -> Data {
+pub fn channel(channel: &Channel) -> ScriptValue {
     match channel {
         Channel::Nearby => "nearby".into(),
         Channel::World => "world".into(),
@@ -164,19 +164,19 @@ pub fn channel(channel: &Channel) -> Data {
     }
 }
 
-pub fn or_nil(value: Option<impl Into<Data>>) -> Data {
-    value.map_or(Data::Nil, Into::into)
+pub fn or_nil(value: Option<impl Into<ScriptValue>>) -> ScriptValue {
+    value.map_or(ScriptValue::Nil, Into::into)
 }
 
 /// What a method without a result returns.
-pub fn done((): ()) -> Data {
-    Data::Nil
+pub fn done((): ()) -> ScriptValue {
+    ScriptValue::Nil
 }
 
 /// Sets fields by name, as for a body that is about to be made.
 pub fn fill(
     fields: &mut dyn AnyFields,
-    values: impl IntoIterator<Item = (String, Data)>,
+    values: impl IntoIterator<Item = (String, ScriptValue)>,
 ) -> Result<(), String> {
     values.into_iter().try_for_each(|(name, value)| {
         let index = fields.declared().iter().position(|field| field.name == name);
@@ -184,7 +184,7 @@ pub fn fill(
     })
 }
 
-pub fn assign(fields: &mut dyn AnyFields, index: usize, value: &Data) -> Result<(), String> {
+pub fn assign(fields: &mut dyn AnyFields, index: usize, value: &ScriptValue) -> Result<(), String> {
     let field = fields.declared()[index];
     let mut outcome = fields.get_mut(index).decode_from(&encode(value));
     // An empty table is a list or a map, whichever is wanted.

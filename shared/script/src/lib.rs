@@ -4,7 +4,6 @@
 //! of each node and object server, which holds no state: a reload replaces it between two ticks. Only
 //! `luau/` knows the interpreter. All that crosses into it is a MessagePack value.
 
-mod atlas;
 mod body;
 mod declarations;
 mod host;
@@ -14,6 +13,7 @@ mod record;
 mod runtime;
 mod setup;
 mod stopwatch;
+mod world_info;
 
 pub use luau::Vm;
 pub use runtime::{Runtime, check_reload};

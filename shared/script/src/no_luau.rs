@@ -5,16 +5,16 @@ use std::time::Duration;
 
 use worldmesh_game::{Abort, Hook, Scripts};
 
-use crate::atlas::Atlas;
 use crate::declarations::Declaration;
-use crate::host::{Data, Host, Summons};
+use crate::host::{Host, ScriptCall, ScriptValue};
+use crate::world_info::WorldInfo;
 
 pub enum Vm {}
 
 impl Vm {
     pub(super) fn load(
         _: &Arc<Scripts>,
-        _: &Atlas,
+        _: &WorldInfo,
         _: Duration,
     ) -> Result<(Self, Vec<Declaration>), String> {
         Err("this build has no `luau` feature".into())
@@ -24,7 +24,11 @@ impl Vm {
         match *self {}
     }
 
-    pub(super) fn call(&mut self, _: Summons, _: &mut dyn Host) -> (Result<Data, Abort>, u32) {
+    pub(super) fn call(
+        &mut self,
+        _: ScriptCall,
+        _: &mut dyn Host,
+    ) -> (Result<ScriptValue, Abort>, u32) {
         match *self {}
     }
 }

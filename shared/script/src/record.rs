@@ -2,16 +2,16 @@
 
 use worldmesh_base::id::EntityId;
 use worldmesh_base::time::Tick;
-use worldmesh_game::letter::Content;
+use worldmesh_game::envelope::EnvelopeContent;
 use worldmesh_game::{
-    Abort, AbortInternals, Dealings, Hook, RecordCall, RecordFields, Save, Setup, Transaction,
-    TransactionInternals,
+    Abort, AbortInternals, Hook, RecordCall, RecordFields, Save, Setup, Transaction,
+    TransactionInternals, TransactionState,
 };
 use worldmesh_protocol::chat::Channel;
 use worldmesh_protocol::fields::AnyFields;
 
 use crate::Vm;
-use crate::host::{Arguments, Data, Host, Summons, channel, decode, done};
+use crate::host::{Arguments, Host, ScriptCall, ScriptValue, channel, decode, done};
 use crate::setup::Scripted;
 
 #[rustfmt::skip]
@@ -25,7 +25,7 @@ impl Vm {
         &mut self,
         record: &mut RecordFields,
         setup: &Setup,
-        dealings: &mut Dealings,
+        call_state: &mut TransactionState,
         call: RecordCall<'_>,
     ) -> Result<bool, Abort> {
         let hook = match call {
@@ -46,11 +46,11 @@ impl Vm {
                 vec![by.0.into(), decode(message.as_bytes())?, why.into()]
             }
         };
-        let transaction = &mut Transaction::new(setup, dealings);
-        let summons =
-            Summons { target: Save::RECORD, hook, tick: Tick(transaction.tick()), arguments };
+        let transaction = &mut Transaction::new(setup, call_state);
+        let script_call =
+            ScriptCall { target: Save::RECORD, hook, tick: Tick(transaction.tick()), arguments };
         Ok(!self
-            .call(summons, &mut RecordHost { record, transaction: Some(transaction) })
+            .call(script_call, &mut RecordHost { record, transaction: Some(transaction) })
             .0?
             .is_nil())
     }
@@ -65,7 +65,9 @@ impl Vm {
     ) -> Result<(), Abort> {
         let verdict =
             self.screen(record, tick, Hook::Chat, vec![channel(to), text.as_str().into()])?;
-        verdict.as_str().into_iter().for_each(|other| *text = other.into());
+        if let Some(other) = verdict.as_str() {
+            *text = other.into();
+        }
         Ok(())
     }
 
@@ -83,13 +85,13 @@ impl Vm {
         record: &mut RecordFields,
         tick: Tick,
         hook: Hook,
-        arguments: Vec<Data>,
-    ) -> Result<Data, Abort> {
+        arguments: Vec<ScriptValue>,
+    ) -> Result<ScriptValue, Abort> {
         if !self.has_hook(Save::RECORD, hook) {
-            return Ok(Data::Nil);
+            return Ok(ScriptValue::Nil);
         }
-        let summons = Summons { target: Save::RECORD, hook, tick, arguments };
-        self.call(summons, &mut RecordHost { record, transaction: None }).0
+        let script_call = ScriptCall { target: Save::RECORD, hook, tick, arguments };
+        self.call(script_call, &mut RecordHost { record, transaction: None }).0
     }
 }
 
@@ -112,15 +114,19 @@ impl Host for RecordHost<'_, '_> {
         }
     }
 
-    fn invoke(&mut self, method: &str, with: &mut Arguments) -> Result<Data, Abort> {
+    fn invoke(&mut self, method: &str, with: &mut Arguments) -> Result<ScriptValue, Abort> {
         let transaction = self.transaction()?;
         Ok(match method {
             "id" => transaction.id().0.into(),
             "tick" => transaction.tick().into(),
             "random" => with.random(transaction.random())?,
-            "send" => transaction.post_to_record(with.id()?, with.payload()?).map(done)?,
-            "send_to_body" => transaction.post_to_body(with.id()?, with.payload()?).map(done)?,
-            "tell" => transaction.write(with.id()?, Content::Event(with.payload()?)).map(done)?,
+            "send" => transaction.send_payload_to_record(with.id()?, with.payload()?).map(done)?,
+            "send_to_body" => {
+                transaction.send_payload_to_body(with.id()?, with.payload()?).map(done)?
+            }
+            "tell" => {
+                transaction.write(with.id()?, EnvelopeContent::Event(with.payload()?)).map(done)?
+            }
             "say" => transaction.say(with.channel()?, &with.text()?).map(done)?,
             "remove_from_channel" => {
                 transaction.remove_from_channel(with.id()?, &with.text()?).map(done)?

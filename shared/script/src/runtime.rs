@@ -9,11 +9,11 @@ use worldmesh_game::world::World;
 use worldmesh_game::{Edition, Save, Scripts, Setup};
 
 use crate::Vm;
-use crate::atlas::Atlas;
 use crate::declarations::{Declaration, Subject, declared_by, no_such_kind};
+use crate::world_info::WorldInfo;
 
 pub struct Runtime {
-    atlas: Atlas,
+    world_info: WorldInfo,
     /// The last two at most, since a body that is catching up may still be before the switch.
     editions: Vec<(Edition, Vm)>,
 }
@@ -21,8 +21,8 @@ pub struct Runtime {
 impl Runtime {
     pub fn new(setup: &Setup) -> Self {
         let assets = &setup.world.assets;
-        let atlas = Atlas::new(&setup.config, assets.map.clone());
-        let mut runtime = Self { atlas, editions: Vec::new() };
+        let world_info = WorldInfo::new(&setup.config, assets.map.clone());
+        let mut runtime = Self { world_info, editions: Vec::new() };
         if !assets.scripts.is_empty() {
             runtime.adopt(vec![Edition { scripts: assets.scripts.clone(), ..Edition::default() }]);
         }
@@ -37,7 +37,8 @@ impl Runtime {
         let mut before = std::mem::take(&mut self.editions);
         for edition in editions {
             let known = before.iter().position(|(known, _)| known.scripts == edition.scripts);
-            let load = || Vm::load(&edition.scripts, &self.atlas, Duration::MAX).map(|(vm, _)| vm);
+            let load =
+                || Vm::load(&edition.scripts, &self.world_info, Duration::MAX).map(|(vm, _)| vm);
             match known.map_or_else(load, |place| Ok(before.remove(place).1)) {
                 Ok(vm) => self.editions.push((edition, vm)),
                 Err(problem) => {
@@ -65,8 +66,9 @@ impl Runtime {
 
 /// Clients, saves and border zones all rest on what scripts declare, so a reload changes only code.
 pub fn check_reload(world: &World, config: &Config, next: &Arc<Scripts>) -> Result<(), String> {
-    let atlas = Atlas::new(config, world.assets.map.clone());
-    let (running, next) = (declared_by(&world.assets.scripts, &atlas)?, declared_by(next, &atlas)?);
+    let world_info = WorldInfo::new(config, world.assets.map.clone());
+    let running = declared_by(&world.assets.scripts, &world_info)?;
+    let next = declared_by(next, &world_info)?;
     for Declaration { origin, subject } in &next {
         if let Subject::Extension(extension) = subject
             && extension.name != Save::RECORD
@@ -80,7 +82,8 @@ pub fn check_reload(world: &World, config: &Config, next: &Arc<Scripts>) -> Resu
             |it: &Subject| matches!(it, Subject::Extension(it) if it.fields.is_empty());
         Vec::from_iter(all.into_iter().filter(|it| !adds_only_hooks(&it.subject)))
     };
-    let (running, next) = (shapes(running), shapes(next));
+    let running = shapes(running);
+    let next = shapes(next);
     let odd_one = |these: &[Declaration], those: &[Declaration]| {
         these.iter().find(|it| those.iter().all(|other| other.subject != it.subject)).cloned()
     };

@@ -16,8 +16,8 @@ pub fn load(game: &AnyGame, sources: &Sources) -> Result<Setup, ConfigError> {
 pub fn set_up(game: &AnyGame, config: Config, assets: Assets) -> Result<Setup, SettingError> {
     let unusable = |problem: String| SettingError::unusable(Config::SCRIPTS_KEY, problem);
     let mut additions = Additions::default();
-    let mut setup = Setup::new(game.clone(), config, assets, |laws, config, assets| {
-        additions = Additions::to(laws, config, assets).map_err(unusable)?;
+    let mut setup = Setup::new(game.clone(), config, assets, |rule_data, config, assets| {
+        additions = Additions::to(rule_data, config, assets).map_err(unusable)?;
         Ok(additions.fields.clone())
     })?;
     for (template, spawner) in additions.spawners(&setup).map_err(unusable)? {

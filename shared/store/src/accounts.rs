@@ -49,7 +49,7 @@ impl Account {
     /// A ban without an end.
     pub const FOR_GOOD: u64 = i64::MAX.cast_unsigned();
 
-    /// A token's subject is taken letter for letter.
+    /// A token's subject is taken envelope for envelope.
     pub fn new(id: AccountId, origin: Origin, name: &str) -> Self {
         Self {
             id,
@@ -168,7 +168,8 @@ pub trait Accounts: Database {
         after: AccountId,
         limit: u32,
     ) -> Result<Vec<Account>> {
-        let (mut values, mut filter) = (values![after, limit], "");
+        let mut values = values![after, limit];
+        let mut filter = "";
         if let Some(name) = name {
             let [likeness, _] = likenesses(name);
             values.extend(values![name.to_owned(), fold(name), likeness]);

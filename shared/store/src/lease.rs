@@ -28,20 +28,20 @@ pub struct LeaseMark(pub(crate) Reign, pub(crate) Time);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Claim {
-    Won(Accession),
+    Won(LeaseWon),
     HeldBy(Candidate, LeaseMark),
 }
 
 /// A candidate's tries for the lease.
 #[derive(Clone)]
-pub struct Contender {
+pub struct LeaseContender {
     candidate: Candidate,
     patience: Duration,
     /// The lease's mark, and when a try first found it so.
     seen: Option<(LeaseMark, Time)>,
 }
 
-impl Contender {
+impl LeaseContender {
     pub fn new(candidate: Candidate, patience: Duration) -> Self {
         Self { candidate, patience, seen: None }
     }
@@ -70,7 +70,7 @@ impl Contender {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Accession {
+pub struct LeaseWon {
     pub reign: Reign,
     /// The cluster's clock is at least this far.
     pub time: Time,

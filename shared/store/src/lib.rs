@@ -23,17 +23,17 @@ use std::time::Duration;
 
 use worldmesh_base::id::{EntityId, Reign, RequestId};
 use worldmesh_cluster::shard::Shard;
-use worldmesh_game::letter::{Mail, MailState, Reader, Rejection};
+use worldmesh_game::envelope::{Mail, MailState, Reader, Rejection};
 
 pub use accounts::{Account, Accounts, Character, Creation, Origin};
 pub use backup::{Copied, copy};
-pub use lease::{Accession, Candidate, Claim, Contender, LeaseMark, Renewal, SavedCluster};
+pub use lease::{Candidate, Claim, LeaseContender, LeaseMark, LeaseWon, Renewal, SavedCluster};
 #[cfg(feature = "postgres")]
 pub use postgres::PostgresStore;
 pub use request::{Reply, Request};
 pub use saved::{
-    BodyChange, BodyWrite, Cause, Commit, Entry, EntryParty, Holdings, KeptMail, Party, SavedBody,
-    SavedRecord, Survey, Verdict,
+    BodyChange, BodyWrite, Cause, Commit, CommitOutcome, Entry, EntryParty, KeptMail, Party,
+    SavedBody, SavedRecord, ShardContents, StoreSummary,
 };
 pub use sharing::SharedStore;
 pub use sql::{Access, Database};
@@ -56,8 +56,11 @@ pub trait Store {
     ) -> Result<Option<Vec<Candidate>>, StoreError>;
     /// What the new owner of these shards must take up, with the bodies of those `players`. Mail that
     /// was set aside is tried again.
-    fn take_over(&mut self, shards: &[Shard], players: &[EntityId])
-    -> Result<Holdings, StoreError>;
+    fn take_over(
+        &mut self,
+        shards: &[Shard],
+        players: &[EntityId],
+    ) -> Result<ShardContents, StoreError>;
 
     fn load_body(&mut self, id: EntityId) -> Result<Option<SavedBody>, StoreError>;
     /// Does each write whose term is still its shard's, and returns the ids of the others.
@@ -65,7 +68,7 @@ pub trait Store {
 
     fn load_record(&mut self, id: EntityId) -> Result<Option<SavedRecord>, StoreError>;
     /// Each stands or falls by itself, and all share one sync.
-    fn commit(&mut self, commits: &[Commit]) -> Result<Vec<Verdict>, StoreError>;
+    fn commit(&mut self, commits: &[Commit]) -> Result<Vec<CommitOutcome>, StoreError>;
     fn has_committed(&mut self, cause: &Cause) -> Result<bool, StoreError>;
     /// The audit log's entries that touch `id` and come after that sequence number, the oldest first.
     fn entries(&mut self, id: EntityId, after: u64, limit: u32) -> Result<Vec<Entry>, StoreError>;
@@ -78,7 +81,7 @@ pub trait Store {
         limit: u32,
     ) -> Result<Vec<Mail>, StoreError>;
     /// Adds mail for a record from outside the game. Gives what has become of it, unless it has been read.
-    fn post(&mut self, mail: &Mail) -> Result<Option<KeptMail>, StoreError>;
+    fn add_mail(&mut self, mail: &Mail) -> Result<Option<KeptMail>, StoreError>;
     /// Who in these shards has mail.
     fn find_mail(&mut self, shards: &[Shard]) -> Result<Vec<(EntityId, Reader)>, StoreError>;
     /// Keeps it, and leaves it out of what is loaded.
@@ -100,7 +103,7 @@ pub trait Store {
     ) -> Result<Option<KeptMail>, StoreError>;
     fn drop_mail(&mut self, key: RequestId) -> Result<Option<KeptMail>, StoreError>;
 
-    fn survey(&mut self) -> Result<Survey, StoreError>;
+    fn survey(&mut self) -> Result<StoreSummary, StoreError>;
     /// Prunes some of the audit log's entries that are older than that, and returns how many.
     fn prune(&mut self, age: Duration) -> Result<u32, StoreError>;
 }

@@ -28,7 +28,8 @@ fn rekey_accounts(db: &mut dyn Database) -> Result<()> {
     let query = "SELECT id, origin, key, name FROM accounts WHERE origin <> 'jwt' ORDER BY id";
     let all: Vec<(AccountId, Origin, String, String)> =
         db.all(query, values![], |row| Ok((row.take()?, row.take()?, row.take()?, row.take()?)))?;
-    let (mut holders, mut changes) = (Table::default(), Vec::new());
+    let mut holders = Table::default();
+    let mut changes = Vec::new();
     for (id, origin, old, name) in all {
         // A guest's key ends in the hash of its secret.
         let secret =

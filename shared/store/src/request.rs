@@ -2,11 +2,11 @@
 
 use worldmesh_base::id::{EntityId, Reign, RequestId, Term};
 use worldmesh_cluster::shard::Shard;
-use worldmesh_game::letter::{Mail, Reader, Rejection};
+use worldmesh_game::envelope::{Mail, Reader, Rejection};
 
 use crate::{
-    BodyWrite, Candidate, Cause, Commit, Holdings, Renewal, SavedBody, SavedRecord, Store,
-    StoreError, Verdict,
+    BodyWrite, Candidate, Cause, Commit, CommitOutcome, Renewal, SavedBody, SavedRecord,
+    ShardContents, Store, StoreError,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -28,11 +28,11 @@ pub enum Request {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Reply {
     Renewed(Result<Option<Vec<Candidate>>, StoreError>),
-    TookOver(Term, Result<Holdings, StoreError>),
+    TookOver(Term, Result<ShardContents, StoreError>),
     LoadedBody(EntityId, Result<Option<SavedBody>, StoreError>),
     WroteBodies(Vec<BodyWrite>, Result<Vec<EntityId>, StoreError>),
     LoadedRecord(EntityId, Result<Option<SavedRecord>, StoreError>),
-    Committed(Vec<Commit>, Result<Vec<Verdict>, StoreError>),
+    Committed(Vec<Commit>, Result<Vec<CommitOutcome>, StoreError>),
     HasCommitted(Cause, Result<bool, StoreError>),
     LoadedMail(EntityId, Reader, Result<Vec<Mail>, StoreError>),
     FoundMail(Result<Vec<(EntityId, Reader)>, StoreError>),

@@ -7,7 +7,7 @@ use worldmesh_base::id::{EntityId, Epoch, Incarnation, ProcessId, RequestId, Ter
 use worldmesh_base::time::Tick;
 use worldmesh_game::Random;
 use worldmesh_game::body_state::{Radii, Timer};
-use worldmesh_game::letter::{Mail, MailState, Reader, Reading, Rejection, Sender};
+use worldmesh_game::envelope::{Mail, MailState, Reader, ReceivedMail, Rejection, Sender};
 use worldmesh_protocol::fields::{FieldMap, Payload};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub struct SavedBody {
     /// Whether its spawn hook has ever run.
     pub is_born: bool,
     /// The spawner's place that it fills.
-    pub post: Option<EntityId>,
+    pub spawn_slot: Option<EntityId>,
     pub point: Point,
     pub z: i32,
     pub yaw: u16,
@@ -40,23 +40,23 @@ pub struct BodyWrite {
     pub term: Term,
     pub change: BodyChange,
     pub sent: Vec<Mail>,
-    pub read: Vec<Reading>,
+    pub read: Vec<ReceivedMail>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum BodyChange {
     None,
     Put(Box<SavedBody>),
-    /// With the post that is never to be filled again, if there is one.
+    /// With the slot that is never to be filled again, if there is one.
     Remove(Option<EntityId>),
 }
 
 /// What some shards have in the store that does not wait for a login.
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
-pub struct Holdings {
+pub struct ShardContents {
     /// The durable bodies that are no players, and then the players that were asked for.
     pub bodies: Vec<SavedBody>,
-    pub spent_posts: Vec<EntityId>,
+    pub spent_slots: Vec<EntityId>,
     pub addressees: Vec<(EntityId, Reader)>,
 }
 
@@ -110,7 +110,7 @@ pub struct Party {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Verdict {
+pub enum CommitOutcome {
     Committed,
     /// Its cause has committed before, or is mail that waits no more. Nothing was written.
     Duplicate,
@@ -159,7 +159,7 @@ impl KeptMail {
 
 /// What an operator is shown of the store as a whole.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
-pub struct Survey {
+pub struct StoreSummary {
     pub bytes: u64,
     pub set_aside_mail: u64,
     pub refused_mail: u64,

@@ -19,7 +19,8 @@ pub struct SharedStore {
 
 impl SharedStore {
     pub fn new(store: Box<dyn Database + Send>) -> Self {
-        let (places, turn) = (Semaphore::new(MAX_WAITING).into(), Semaphore::new(1).into());
+        let places = Semaphore::new(MAX_WAITING).into();
+        let turn = Semaphore::new(1).into();
         Self { store: Arc::new(store.into()), places, turn }
     }
 

@@ -15,7 +15,9 @@ impl Worker {
     ) -> Self {
         let (sender, requests) = mpsc::channel::<Request>();
         std::thread::spawn(move || {
-            requests.iter().for_each(|request| reply(request.perform(&mut *store)))
+            for request in requests.iter() {
+                reply(request.perform(&mut *store));
+            }
         });
         Self(sender)
     }

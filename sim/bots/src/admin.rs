@@ -60,7 +60,9 @@ impl Admin {
 
     fn move_to(&self, leader: Option<String>) -> String {
         let mut url = self.url.lock().unwrap_or_else(PoisonError::into_inner);
-        leader.into_iter().for_each(|leader| *url = leader);
+        if let Some(leader) = leader {
+            *url = leader;
+        }
         url.clone()
     }
 
@@ -91,7 +93,8 @@ impl Admin {
         route: &str,
         send: impl Fn(String) -> Result<Response<Body>, ureq::Error>,
     ) -> Result<T, AdminError> {
-        let (path, mut url) = (format!("/api/v1/{route}"), self.url());
+        let path = format!("/api/v1/{route}");
+        let mut url = self.url();
         let mut response = send(format!("{url}{path}"));
         if matches!(&response, Err(ureq::Error::Io(_) | ureq::Error::Timeout(_)))
             && (self.finder)().is_none()

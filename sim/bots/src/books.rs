@@ -67,7 +67,8 @@ pub struct LogParty {
 impl LogEntry {
     fn read(entry: api::Transaction) -> Option<Self> {
         let party = |api::Party { id, object_server, before, after }| {
-            let (id, object_server) = (EntityId(id.parse().ok()?), object_server.0);
+            let id = EntityId(id.parse().ok()?);
+            let object_server = object_server.0;
             Some(LogParty { id, object_server, before: Values(before), after: Values(after) })
         };
         Some(Self {
@@ -158,8 +159,9 @@ pub fn audited(
         }
     }
     let Audit { transactions, counts, errors } = audit;
-    (report.transactions, report.counts, report.audit_errors) =
-        (transactions, counts, errors.len() as u64);
+    report.transactions = transactions;
+    report.counts = counts;
+    report.audit_errors = errors.len() as u64;
     report.violations.extend(
         errors.first().map(|first| format!("audit errors: {} (the first: {first})", errors.len())),
     );

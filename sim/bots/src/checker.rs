@@ -7,8 +7,8 @@ use worldmesh_base::time::Time;
 use worldmesh_client::{Departure, EntityId, Event, KindId, Me, Session, SpaceId};
 use worldmesh_protocol::input::{Input, InputLog};
 
-use crate::alibis::{Alibis, Deed};
-use crate::excuses::{Incident, Mishap, Span};
+use crate::departures::{BotAction, DepartureChecker};
+use crate::excuses::{BrokenPromise, Incident, Span};
 use crate::ground::Ground;
 use crate::tally::Tally;
 
@@ -40,13 +40,13 @@ pub struct Checker {
 }
 
 impl Checker {
-    pub fn note_inputs(&mut self, now: Time, session: &Session, alibis: &mut Alibis) {
+    pub fn note_inputs(&mut self, now: Time, session: &Session, departures: &mut DepartureChecker) {
         for (number, input) in session.unapplied() {
             if number > self.log.last {
                 self.log.record(number, input);
                 self.unapplied.push_back((self.log, now));
                 if let Input::Teleport(_) = input {
-                    alibis.note_deed(session.me(), Deed::Teleported);
+                    departures.note_bot_action(session.me(), BotAction::Teleported);
                 }
             }
         }
@@ -66,11 +66,11 @@ impl Checker {
         now: Time,
         event: &Event,
         session: &Session,
-        alibis: &mut Alibis,
+        departures: &mut DepartureChecker,
         tally: &mut Tally,
     ) {
         let player = session.me().id;
-        let flicker = Incident::new(Mishap::Flicker, player, Span::at(now));
+        let flicker = Incident::new(BrokenPromise::Flicker, player, Span::at(now));
         match *event {
             Event::EnteredTwice => tally.note(flicker),
             Event::Interrupted => {
@@ -81,20 +81,25 @@ impl Checker {
             // The body starts a new log for the new connection, and the gateway a new budget.
             Event::Resumed => {
                 self.log = InputLog { last: self.log.last, ..InputLog::default() };
-                (self.surplus, self.has_diverged) = (-i64::from(self.log.last), false);
+                self.surplus = -i64::from(self.log.last);
+                self.has_diverged = false;
                 self.bytes_by_second.clear();
                 if session.has_moved() {
                     tally.report.resumes += 1;
                     tally.report.moves += 1;
                 } else {
-                    tally.note(Incident::new(Mishap::Resume, player, Span::at(self.interrupted)));
+                    tally.note(Incident::new(
+                        BrokenPromise::Resume,
+                        player,
+                        Span::at(self.interrupted),
+                    ));
                 }
             }
             Event::Left { entity, why, distance, .. }
                 if distance < radii(session, entity.kind)[0] * FLICKER_SHARE =>
             {
                 let flicker = Incident { subject: entity.id, ..flicker };
-                if !alibis.question(session.me(), &entity, why, flicker) {
+                if !departures.question(session.me(), &entity, why, flicker) {
                     tally.note(flicker);
                 }
             }
@@ -107,7 +112,7 @@ impl Checker {
                 self.check_budget(tick, bytes as u64, session, tally);
                 if let Some(updates) = updates {
                     tally.report.updates_received += updates as u64;
-                    self.note_deeds(session.me(), alibis);
+                    self.note_bot_actions(session.me(), departures);
                     self.check_own_body(now, session, tally);
                     self.count_tick(tick, session, tally);
                 }
@@ -131,28 +136,30 @@ impl Checker {
         }
     }
 
-    fn note_deeds(&self, me: &Me, alibis: &mut Alibis) {
+    fn note_bot_actions(&self, me: &Me, departures: &mut DepartureChecker) {
         let before = self.last.as_ref().map_or(me, |(before, _)| before);
-        for (is_done, deed) in [
-            (me.teleports != before.teleports, Deed::Teleported),
-            (me.space != before.space, Deed::ChangedSpace),
-            (me.is_concealed, Deed::Hid),
+        for (is_done, bot_action) in [
+            (me.teleports != before.teleports, BotAction::Teleported),
+            (me.space != before.space, BotAction::ChangedSpace),
+            (me.is_concealed, BotAction::Hid),
         ] {
             if is_done {
-                alibis.note_deed(me, deed);
+                departures.note_bot_action(me, bot_action);
             }
         }
     }
 
     fn check_own_body(&mut self, now: Time, session: &Session, tally: &mut Tally) {
-        let (me, world) = (*session.me(), session.world());
+        let me = *session.me();
+        let world = session.world();
         let (before, advanced) = self.last.unwrap_or((me, now));
         self.last = Some((me, if me.tick > before.tick { now } else { advanced }));
         let gap = Span { from: advanced, until: now };
         if self.clocked.is_some() {
             note_gap(me.id, gap, tally);
         }
-        let incident = |mishap, count| Incident { count, ..Incident::new(mishap, me.id, gap) };
+        let incident =
+            |broken_promise, count| Incident { count, ..Incident::new(broken_promise, me.id, gap) };
 
         let steps = me.inputs.last.saturating_sub(before.inputs.last) as f32;
         let furthest = steps * world.top_speed * world.tick.as_secs_f32() * 1.001;
@@ -160,12 +167,12 @@ impl Checker {
             && !me.is_carried
             && !before.is_carried
             && before.position.offset_to(me.position).length() > furthest;
-        tally.note(incident(Mishap::Jump, u64::from(has_leapt || me.tick < before.tick)));
+        tally.note(incident(BrokenPromise::Jump, u64::from(has_leapt || me.tick < before.tick)));
 
         let surplus = i64::from(me.inputs.count) - i64::from(me.inputs.last);
         let change = surplus - std::mem::replace(&mut self.surplus, surplus);
         tally.report.inputs_repeated += change.max(0).unsigned_abs();
-        tally.note(incident(Mishap::LostInput, change.min(0).unsigned_abs()));
+        tally.note(incident(BrokenPromise::LostInput, change.min(0).unsigned_abs()));
         self.has_diverged |= change != 0;
         while let Some((expected, sent)) =
             self.unapplied.pop_front_if(|(log, _)| log.last <= me.inputs.last)
@@ -179,7 +186,7 @@ impl Checker {
                 && !self.has_diverged
             {
                 self.has_diverged = true;
-                tally.note(incident(Mishap::LostInput, 1));
+                tally.note(incident(BrokenPromise::LostInput, 1));
             }
         }
     }
@@ -197,20 +204,24 @@ impl Checker {
 
     /// The bot itself was not listening, so the time until now is no gap of the cluster's.
     pub fn excuse_absence(&mut self) {
-        (self.last, self.clocked) = (None, None);
+        self.last = None;
+        self.clocked = None;
     }
 
     /// Inputs that were never applied are lost.
     pub fn note_end(&self, now: Time, player: EntityId, tally: &mut Tally) {
         let count = self.unapplied.len() as u64;
-        tally.note(Incident { count, ..Incident::new(Mishap::LostInput, player, Span::at(now)) });
+        tally.note(Incident {
+            count,
+            ..Incident::new(BrokenPromise::LostInput, player, Span::at(now))
+        });
     }
 }
 
 fn note_gap(player: EntityId, gap: Span, tally: &mut Tally) {
     tally.longest_gap = tally.longest_gap.max(gap.until - gap.from);
     if gap.until - gap.from > tally.max_gap {
-        tally.note(Incident::new(Mishap::Stall, player, gap));
+        tally.note(Incident::new(BrokenPromise::Stall, player, gap));
     }
 }
 
@@ -223,7 +234,9 @@ fn radii(session: &Session, kind: KindId) -> [f32; 2] {
 }
 
 fn survey(tick: u64, session: &Session, tally: &mut Tally) {
-    let (here, mut oldest, mut visible) = (session.me().position, tick, 0);
+    let here = session.me().position;
+    let mut oldest = tick;
+    let mut visible = 0;
     let mut moving = BinaryHeap::with_capacity(NEAREST);
     for entity in session.entities().inspect(|_| visible += 1).filter(|entity| entity.is_moving) {
         oldest = oldest.min(entity.updated);
@@ -257,13 +270,14 @@ pub fn in_walls(session: &Session, ground: &Ground) -> u64 {
 
 /// Compares a view with brute force over the positions that the bots know to be their own.
 pub fn view_errors(session: &Session, roster: &Roster) -> u64 {
-    let (me, precision) = (session.me(), session.world().precision);
+    let me = session.me();
+    let precision = session.world().precision;
     let is_wrong = |&(&id, other): &(&EntityId, &Option<Me>)| {
         let Some(other) = other.filter(|other| other.space == me.space) else {
             return session.entity(id).is_some();
         };
-        let (distance, [enter, leave]) =
-            (me.position.distance_to(other.position), radii(session, other.kind));
+        let distance = me.position.distance_to(other.position);
+        let [enter, leave] = radii(session, other.kind);
         match session.entity(id) {
             // A carrier does not stop when the bots do.
             _ if id == me.id || other.is_carried || me.is_carried => false,

@@ -6,15 +6,15 @@ use worldmesh_base::time::Time;
 use worldmesh_client::{CloseReason, EntityId, Me, Point, SpaceId};
 use worldmesh_node_master::admin::api::{Cluster, Region};
 
-use crate::alibis::Alibis;
+use crate::bot_session::Disconnection;
 use crate::checker::Roster;
-use crate::excuses::{Incident, Mishap, Span};
+use crate::departures::DepartureChecker;
+use crate::excuses::{BrokenPromise, Incident, Span};
 use crate::ground::Ground;
-use crate::presence::Farewell;
 use crate::report::Report;
 use crate::runner::Runner;
 use crate::scenario::Part;
-use crate::staffing::Staffing;
+use crate::serving::ServingProcesses;
 use crate::tally::Tally;
 
 /// How long the cluster is given to let a bot start, to apply the last inputs, and to bring views
@@ -68,7 +68,7 @@ struct Login {
 
 pub struct Director {
     pub tally: Tally,
-    pub alibis: Alibis,
+    pub departures: DepartureChecker,
     pub ground: Ground,
     /// When to forget the rates so far.
     pub warm_up: Option<Duration>,
@@ -85,14 +85,14 @@ pub struct Director {
     roster: Roster,
     regions: Vec<Region>,
     last_sample: Option<Cluster>,
-    pub staffing: Staffing,
+    pub serving: ServingProcesses,
 }
 
 impl Director {
     pub fn new(ground: Ground, duration: Option<Duration>, max_gap: Duration) -> Self {
         Self {
             tally: Tally::new(max_gap),
-            alibis: Alibis::default(),
+            departures: DepartureChecker::default(),
             ground,
             warm_up: None,
             phase: Phase::Joining,
@@ -105,7 +105,7 @@ impl Director {
             roster: Roster::default(),
             regions: Vec::new(),
             last_sample: None,
-            staffing: Staffing::default(),
+            serving: ServingProcesses::default(),
         }
     }
 
@@ -163,7 +163,8 @@ impl Director {
 
     /// Moves on if the phase is done, and returns the bots whose time to join has come.
     pub fn advance(&mut self, now: Time) -> Vec<Runner> {
-        let (elapsed, mut due) = (self.elapsed(now), Vec::new());
+        let elapsed = self.elapsed(now);
+        let mut due = Vec::new();
         self.tally.date_longest_gap(elapsed);
         if self.warm_up.take_if(|span| elapsed >= *span).is_some() {
             self.tally.forget_rates();
@@ -194,7 +195,8 @@ impl Director {
             Phase::Comparing if least >= Status::Compared => Phase::Over,
             _ => return due,
         };
-        (self.phase, self.phase_since) = (next, now);
+        self.phase = next;
+        self.phase_since = now;
         self.started.get_or_insert(now);
         if next == Phase::Comparing {
             // A player who left and came back is listed twice, and the later stay counts.
@@ -215,7 +217,7 @@ impl Director {
     pub fn note_asking(&mut self, now: Time, index: usize, player: EntityId) {
         self.actors[index].status = Status::Connecting;
         self.actors[index].login = Some(Login { player, since: now, gateway: String::new() });
-        self.note_ties(now, index);
+        self.note_relations(now, index);
     }
 
     pub fn note_queued(&mut self, now: Time, index: usize) {
@@ -235,14 +237,14 @@ impl Director {
         if let Some(login) = &mut self.actors[index].login {
             login.gateway = gateway.into();
         }
-        self.note_ties(now, index);
+        self.note_relations(now, index);
     }
 
     pub fn note_connected(&mut self, now: Time, index: usize, player: EntityId) {
         self.actors[index].status = Status::Connected;
         self.tally.report.connected +=
             u64::from(self.actors[index].player.replace(player).is_none());
-        self.alibis.enrol(player);
+        self.departures.enrol(player);
         self.phase_since = now;
     }
 
@@ -262,18 +264,18 @@ impl Director {
     }
 
     /// The bot is out. `unasked` is the reason, if it did not leave by itself.
-    pub fn note_gone(&mut self, now: Time, index: usize, unasked: Option<Farewell>) {
+    pub fn note_gone(&mut self, now: Time, index: usize, unasked: Option<Disconnection>) {
         let was = std::mem::replace(&mut self.actors[index].status, Status::Absent);
         if let Some(player) = self.actors[index].player {
             self.roster.swap_remove(&player);
-            self.alibis.note_left(player);
+            self.departures.note_left(player);
         }
         let Some(Login { player, since, .. }) = self.actors[index].login else { return };
         match (unasked, was) {
             (None, _) => {}
             (Some(why), Status::Connecting) => {
                 self.tally.note(Incident::new(
-                    Mishap::Refusal,
+                    BrokenPromise::Refusal,
                     player,
                     Span { from: since, until: now },
                 ));
@@ -282,9 +284,9 @@ impl Director {
             (Some(why), _) => {
                 self.tally.report.disconnects += 1;
                 if why.reason == Some(CloseReason::Lapsed) {
-                    self.tally.note(Incident::new(Mishap::Lapse, player, Span::at(now)));
+                    self.tally.note(Incident::new(BrokenPromise::Lapse, player, Span::at(now)));
                 } else if why.reason == Some(CloseReason::Stopping) {
-                    self.tally.note(Incident::new(Mishap::Logout, player, Span::at(now)));
+                    self.tally.note(Incident::new(BrokenPromise::Logout, player, Span::at(now)));
                 }
                 self.tally.first_disconnect.get_or_insert(why.text);
             }
@@ -308,25 +310,25 @@ impl Director {
         }
     }
 
-    pub fn note_staffing(&mut self, now: Time, staffing: Staffing) {
-        self.staffing = staffing;
+    pub fn note_serving_processes(&mut self, now: Time, serving: ServingProcesses) {
+        self.serving = serving;
         for index in 0..self.actors.len() {
-            self.note_ties(now, index);
+            self.note_relations(now, index);
         }
     }
 
-    fn note_ties(&mut self, now: Time, index: usize) {
+    fn note_relations(&mut self, now: Time, index: usize) {
         let Actor { status, body, login, .. } = &self.actors[index];
         let (Some(excuses), Some(login)) = (&mut self.tally.excuses, login) else { return };
         if *status != Status::Absent {
             let body = (*status != Status::Connecting).then_some(body);
-            for (process, tie) in self.staffing.ties(login.player, &login.gateway, body) {
-                excuses.note_tie(now, login.player, process, tie);
+            for (process, tie) in self.serving.ties(login.player, &login.gateway, body) {
+                excuses.note_relation(now, login.player, process, tie);
             }
         }
     }
 
     pub fn report(&self) -> Report {
-        self.tally.report(&self.alibis.unexplained())
+        self.tally.report(&self.departures.unexplained())
     }
 }

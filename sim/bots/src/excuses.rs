@@ -14,7 +14,7 @@ const AFTERMATH: Duration = Duration::from_secs(4);
 const SAMPLING: Duration = Duration::from_millis(1500);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Mishap {
+pub enum BrokenPromise {
     Refusal,
     /// The player could not resume, and had to log in again.
     Lapse,
@@ -29,7 +29,7 @@ pub enum Mishap {
 
 /// What a process is to a player.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Tie {
+pub enum ProcessRelation {
     Gateway,
     /// The object server that has its record.
     Owner,
@@ -41,7 +41,7 @@ pub enum Tie {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
+pub enum FaultScope {
     Process(ProcessId),
     Link(ProcessId, ProcessId),
     /// The player's own connection.
@@ -54,7 +54,7 @@ pub enum Reach {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Harm {
+pub enum FaultEffect {
     Delay,
     Death,
     /// It costs nothing, unless another fault comes in its way.
@@ -63,7 +63,7 @@ pub enum Harm {
     Handover,
 }
 
-impl Harm {
+impl FaultEffect {
     fn is_planned(self) -> bool {
         matches!(self, Self::Drain | Self::Handover)
     }
@@ -99,14 +99,14 @@ impl Span {
 
 #[derive(Debug, Clone, Copy)]
 pub struct Fault {
-    pub reach: Reach,
-    pub harm: Harm,
+    pub reach: FaultScope,
+    pub harm: FaultEffect,
     pub span: Span,
 }
 
 #[derive(Debug, Clone, Copy)]
 pub struct Incident {
-    pub mishap: Mishap,
+    pub broken_promise: BrokenPromise,
     pub player: EntityId,
     /// The body that flickered. For any other mishap, the player.
     pub subject: EntityId,
@@ -115,24 +115,24 @@ pub struct Incident {
 }
 
 impl Incident {
-    pub fn new(mishap: Mishap, player: EntityId, span: Span) -> Self {
-        Self { mishap, player, subject: player, span, count: 1 }
+    pub fn new(broken_promise: BrokenPromise, player: EntityId, span: Span) -> Self {
+        Self { broken_promise, player, subject: player, span, count: 1 }
     }
 }
 
 #[derive(Default)]
 pub struct Excuses {
     pub faults: Vec<Fault>,
-    ties: Table<(EntityId, ProcessId, Tie), Vec<Span>>,
+    ties: Table<(EntityId, ProcessId, ProcessRelation), Vec<Span>>,
 }
 
 impl Excuses {
-    pub fn note_fault(&mut self, reach: Reach, harm: Harm, span: Span) {
+    pub fn note_fault(&mut self, reach: FaultScope, harm: FaultEffect, span: Span) {
         self.faults.push(Fault { reach, harm, span });
     }
 
     /// Ends the faults of that reach and harm that still last.
-    pub fn end_fault(&mut self, reach: Reach, harm: Harm, now: Time) {
+    pub fn end_fault(&mut self, reach: FaultScope, harm: FaultEffect, now: Time) {
         for fault in self.faults.iter_mut().filter(|it| (it.reach, it.harm) == (reach, harm)) {
             fault.span.until = fault.span.until.min(now);
         }
@@ -140,14 +140,20 @@ impl Excuses {
 
     /// The cluster has recovered from every death so far.
     pub fn end_deaths(&mut self, now: Time) {
-        for fault in self.faults.iter_mut().filter(|it| it.harm == Harm::Death) {
+        for fault in self.faults.iter_mut().filter(|it| it.harm == FaultEffect::Death) {
             fault.span.until = fault.span.until.min(now);
         }
     }
 
-    pub fn note_tie(&mut self, now: Time, player: EntityId, process: ProcessId, tie: Tie) {
-        let (spans, span) =
-            (self.ties.entry((player, process, tie)).or_default(), Span::at(now).longer(SAMPLING));
+    pub fn note_relation(
+        &mut self,
+        now: Time,
+        player: EntityId,
+        process: ProcessId,
+        tie: ProcessRelation,
+    ) {
+        let spans = self.ties.entry((player, process, tie)).or_default();
+        let span = Span::at(now).longer(SAMPLING);
         match spans.last_mut() {
             Some(last) if last.meets(span) => last.until = span.until,
             _ => spans.push(span.earlier(SAMPLING)),
@@ -169,14 +175,19 @@ impl Excuses {
         }
         felt.sort_by_key(|fault| fault.span.from);
         let is_obstacle = |it: &&Fault| {
-            !it.harm.is_planned() && !matches!(it.reach, Reach::Player(_) | Reach::Clients)
+            !it.harm.is_planned()
+                && !matches!(it.reach, FaultScope::Player(_) | FaultScope::Clients)
         };
         let mut effects = Vec::new();
         for mut fault in felt.iter().copied() {
             let planned = fault.harm;
             for obstacle in felt.iter().filter(is_obstacle) {
-                if planned != Harm::Delay && fault.span.meets(obstacle.span) {
-                    fault.harm = if planned == Harm::Handover { Harm::Delay } else { Harm::Death };
+                if planned != FaultEffect::Delay && fault.span.meets(obstacle.span) {
+                    fault.harm = if planned == FaultEffect::Handover {
+                        FaultEffect::Delay
+                    } else {
+                        FaultEffect::Death
+                    };
                     fault.span.until = fault.span.until.max(obstacle.span.until);
                 }
             }
@@ -188,51 +199,71 @@ impl Excuses {
     }
 
     fn is_excused(&self, incident: &Incident, faults: &[Fault]) -> bool {
-        let Incident { mishap, player, subject, span, .. } = *incident;
+        let Incident { broken_promise, player, subject, span, .. } = *incident;
         let faults = faults.iter().filter(|fault| fault.span.meets(span));
-        let deaths = || faults.clone().filter(|fault| fault.harm == Harm::Death);
-        let has_lost =
-            |player, ties: &[Tie]| deaths().any(|fault| self.touches(fault, player, ties));
+        let deaths = || faults.clone().filter(|fault| fault.harm == FaultEffect::Death);
+        let has_lost = |player, ties: &[ProcessRelation]| {
+            deaths().any(|fault| self.touches(fault, player, ties))
+        };
         let is_cut_off = |fault: &Fault| {
-            matches!(fault.reach, Reach::Clients) || fault.reach == Reach::Player(player)
+            matches!(fault.reach, FaultScope::Clients) || fault.reach == FaultScope::Player(player)
         };
-        let is_held_up = |fault: &Fault, ties: &[Tie]| {
-            is_cut_off(fault) || fault.reach == Reach::Links || self.touches(fault, player, ties)
+        let is_held_up = |fault: &Fault, ties: &[ProcessRelation]| {
+            is_cut_off(fault)
+                || fault.reach == FaultScope::Links
+                || self.touches(fault, player, ties)
         };
-        match mishap {
-            Mishap::Refusal => faults
+        match broken_promise {
+            BrokenPromise::Refusal => faults.clone().any(|it| {
+                it.reach == FaultScope::Store
+                    || is_held_up(it, &[ProcessRelation::Gateway, ProcessRelation::Entry])
+            }),
+            BrokenPromise::Lapse => {
+                [ProcessRelation::Gateway, ProcessRelation::Owner, ProcessRelation::Node]
+                    .iter()
+                    .all(|&tie| has_lost(player, &[tie]))
+            }
+            BrokenPromise::Logout => {
+                has_lost(player, &[ProcessRelation::Gateway, ProcessRelation::Owner])
+            }
+            BrokenPromise::Resume => faults
                 .clone()
-                .any(|it| it.reach == Reach::Store || is_held_up(it, &[Tie::Gateway, Tie::Entry])),
-            Mishap::Lapse => {
-                [Tie::Gateway, Tie::Owner, Tie::Node].iter().all(|&tie| has_lost(player, &[tie]))
+                .any(|it| is_cut_off(it) || self.touches(it, player, &[ProcessRelation::Gateway])),
+            BrokenPromise::Flicker => {
+                has_lost(player, &[ProcessRelation::Node, ProcessRelation::Neighbour])
+                    || subject != player && has_lost(subject, &[ProcessRelation::Gateway])
             }
-            Mishap::Logout => has_lost(player, &[Tie::Gateway, Tie::Owner]),
-            Mishap::Resume => {
-                faults.clone().any(|it| is_cut_off(it) || self.touches(it, player, &[Tie::Gateway]))
+            BrokenPromise::Jump | BrokenPromise::LostInput => {
+                has_lost(player, &[ProcessRelation::Node, ProcessRelation::Owner])
             }
-            Mishap::Flicker => {
-                has_lost(player, &[Tie::Node, Tie::Neighbour])
-                    || subject != player && has_lost(subject, &[Tie::Gateway])
-            }
-            Mishap::Jump | Mishap::LostInput => has_lost(player, &[Tie::Node, Tie::Owner]),
-            Mishap::Stall => {
+            BrokenPromise::Stall => {
                 let causes = faults.clone().filter(|it| {
-                    is_held_up(it, &[Tie::Gateway, Tie::Owner, Tie::Node, Tie::Neighbour])
+                    is_held_up(
+                        it,
+                        &[
+                            ProcessRelation::Gateway,
+                            ProcessRelation::Owner,
+                            ProcessRelation::Node,
+                            ProcessRelation::Neighbour,
+                        ],
+                    )
                 });
                 causes.map(|fault| fault.span.until).max().is_some_and(|end| span.until <= end)
             }
         }
     }
 
-    fn touches(&self, fault: &Fault, player: EntityId, ties: &[Tie]) -> bool {
+    fn touches(&self, fault: &Fault, player: EntityId, ties: &[ProcessRelation]) -> bool {
         let serves = |process| {
             let spans = ties.iter().filter_map(|&tie| self.ties.get(&(player, process, tie)));
             spans.flatten().any(|span| span.meets(fault.span))
         };
         match fault.reach {
-            Reach::Process(process) => serves(process),
-            Reach::Link(one, other) => serves(one) || serves(other),
-            Reach::Player(_) | Reach::Clients | Reach::Links | Reach::Store => false,
+            FaultScope::Process(process) => serves(process),
+            FaultScope::Link(one, other) => serves(one) || serves(other),
+            FaultScope::Player(_) | FaultScope::Clients | FaultScope::Links | FaultScope::Store => {
+                false
+            }
         }
     }
 }
@@ -249,45 +280,55 @@ mod tests {
     }
 
     /// Ann is on node 1 and Bob on node 2. Node 1 has a fault from second 10 to 12.
-    fn is_excused(harm: Harm, mishap: Mishap, player: EntityId, at: u64) -> bool {
+    fn is_excused(
+        harm: FaultEffect,
+        broken_promise: BrokenPromise,
+        player: EntityId,
+        at: u64,
+    ) -> bool {
         let mut excuses = Excuses::default();
         for now in (0..30).map(second) {
-            excuses.note_tie(now, ANN, ProcessId(1), Tie::Node);
-            excuses.note_tie(now, BOB, ProcessId(2), Tie::Node);
+            excuses.note_relation(now, ANN, ProcessId(1), ProcessRelation::Node);
+            excuses.note_relation(now, BOB, ProcessId(2), ProcessRelation::Node);
         }
         excuses.note_fault(
-            Reach::Process(ProcessId(1)),
+            FaultScope::Process(ProcessId(1)),
             harm,
             Span { from: second(10), until: second(12) },
         );
         excuses
-            .unexcused([Incident::new(mishap, player, Span::at(second(at)))].into_iter())
+            .unexcused([Incident::new(broken_promise, player, Span::at(second(at)))].into_iter())
             .is_empty()
     }
 
     #[test]
     fn a_death_excuses_only_its_own_players_and_only_for_a_while() {
-        for mishap in [Mishap::Flicker, Mishap::Jump, Mishap::LostInput, Mishap::Stall] {
-            assert!(is_excused(Harm::Death, mishap, ANN, 13));
-            assert!(!is_excused(Harm::Death, mishap, BOB, 13));
+        for broken_promise in [
+            BrokenPromise::Flicker,
+            BrokenPromise::Jump,
+            BrokenPromise::LostInput,
+            BrokenPromise::Stall,
+        ] {
+            assert!(is_excused(FaultEffect::Death, broken_promise, ANN, 13));
+            assert!(!is_excused(FaultEffect::Death, broken_promise, BOB, 13));
             assert!(
-                !is_excused(Harm::Death, mishap, ANN, 9)
-                    && !is_excused(Harm::Death, mishap, ANN, 17)
+                !is_excused(FaultEffect::Death, broken_promise, ANN, 9)
+                    && !is_excused(FaultEffect::Death, broken_promise, ANN, 17)
             );
         }
         assert!(
-            !is_excused(Harm::Death, Mishap::Resume, ANN, 13)
-                && !is_excused(Harm::Death, Mishap::Lapse, ANN, 13)
+            !is_excused(FaultEffect::Death, BrokenPromise::Resume, ANN, 13)
+                && !is_excused(FaultEffect::Death, BrokenPromise::Lapse, ANN, 13)
         );
     }
 
     #[test]
     fn a_delay_excuses_only_stalls_and_a_drain_nothing() {
-        assert!(is_excused(Harm::Delay, Mishap::Stall, ANN, 11));
+        assert!(is_excused(FaultEffect::Delay, BrokenPromise::Stall, ANN, 11));
         assert!(
-            !is_excused(Harm::Delay, Mishap::Flicker, ANN, 11)
-                && !is_excused(Harm::Delay, Mishap::Jump, ANN, 11)
+            !is_excused(FaultEffect::Delay, BrokenPromise::Flicker, ANN, 11)
+                && !is_excused(FaultEffect::Delay, BrokenPromise::Jump, ANN, 11)
         );
-        assert!(!is_excused(Harm::Drain, Mishap::Stall, ANN, 11));
+        assert!(!is_excused(FaultEffect::Drain, BrokenPromise::Stall, ANN, 11));
     }
 }

@@ -3,17 +3,17 @@
 //! It knows no game, and no core. A bot's checker judges the cluster only by what arrives at its client.
 
 mod admin;
-mod alibis;
 mod books;
+pub mod bot_session;
 mod checker;
+mod departures;
 pub mod director;
 pub mod excuses;
 mod ground;
-pub mod presence;
 mod report;
 pub mod runner;
 pub mod scenario;
-pub mod staffing;
+pub mod serving;
 mod swarm;
 pub mod tally;
 mod trace;

@@ -42,7 +42,7 @@ impl Runner {
         session: &Session,
         director: &mut Director,
     ) {
-        self.checker.note_event(now, event, session, &mut director.alibis, &mut director.tally);
+        self.checker.note_event(now, event, session, &mut director.departures, &mut director.tally);
         self.part.bot.observe(event, session);
     }
 
@@ -57,7 +57,7 @@ impl Runner {
 
     /// Must be called before the session's new inputs leave.
     pub fn note_inputs(&mut self, now: Time, session: &Session, director: &mut Director) {
-        self.checker.note_inputs(now, session, &mut director.alibis);
+        self.checker.note_inputs(now, session, &mut director.departures);
     }
 
     /// Acts once a tick. False when the bot is to log out.
@@ -87,19 +87,19 @@ impl Runner {
                     && session.pending_inputs() < MAX_AHEAD
                     && session.takes_inputs() =>
             {
-                let (position, regions) = (session.predicted_position(), director.regions());
-                let action = match std::mem::replace(&mut self.has_started, true) {
-                    false => {
-                        self.part.start.map_or(Action::Step(Step::default()), Action::Teleport)
-                    }
-                    true => self.part.bot.act(&mut Moment {
+                let position = session.predicted_position();
+                let regions = director.regions();
+                let action = if std::mem::replace(&mut self.has_started, true) {
+                    self.part.bot.act(&mut Moment {
                         elapsed,
                         position,
                         session,
                         regions,
                         ground: &director.ground,
                         course: &self.course,
-                    }),
+                    })
+                } else {
+                    self.part.start.map_or(Action::Step(Step::default()), Action::Teleport)
                 };
                 // A bot that has filled its backlog with commands loses a step, as a player would.
                 let _ = match action {

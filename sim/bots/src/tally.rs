@@ -7,7 +7,7 @@ use worldmesh_base::table::Table;
 use worldmesh_base::time::Time;
 use worldmesh_client::EntityId;
 
-use crate::excuses::{Excuses, Incident, Mishap};
+use crate::excuses::{BrokenPromise, Excuses, Incident};
 use crate::report::{Latency, Report};
 
 const PERCENTILES: [f64; 11] = [0.0, 10.0, 25.0, 50.0, 75.0, 90.0, 95.0, 99.0, 99.9, 99.99, 100.0];
@@ -38,7 +38,7 @@ pub struct Tally {
     /// If faults are expected. What they account for is then no violation.
     pub excuses: Option<Excuses>,
     /// Kept only with `excuses`, by when each began.
-    incidents: Table<(Mishap, EntityId, EntityId, Time), Incident>,
+    incidents: Table<(BrokenPromise, EntityId, EntityId, Time), Incident>,
     pub oldest_update: Duration,
     /// Time in the world while measuring, summed over bots, and what came in that time.
     pub bot_time: Duration,
@@ -93,25 +93,26 @@ impl Tally {
 
     /// A stall is noted again as it grows.
     pub fn note(&mut self, incident: Incident) {
-        let Incident { mishap, player, subject, span, count } = incident;
-        match mishap {
+        let Incident { broken_promise, player, subject, span, count } = incident;
+        match broken_promise {
             _ if count == 0 => return,
-            Mishap::Refusal => self.refusals += count,
-            Mishap::Lapse => self.lapses += count,
-            Mishap::Logout => self.logouts += count,
-            Mishap::Resume => self.report.resumes += count,
-            Mishap::Flicker => self.report.flickers += count,
-            Mishap::Jump => self.report.jumps += count,
-            Mishap::LostInput => self.report.inputs_lost += count,
-            Mishap::Stall => {}
+            BrokenPromise::Refusal => self.refusals += count,
+            BrokenPromise::Lapse => self.lapses += count,
+            BrokenPromise::Logout => self.logouts += count,
+            BrokenPromise::Resume => self.report.resumes += count,
+            BrokenPromise::Flicker => self.report.flickers += count,
+            BrokenPromise::Jump => self.report.jumps += count,
+            BrokenPromise::LostInput => self.report.inputs_lost += count,
+            BrokenPromise::Stall => {}
         }
         if self.excuses.is_some() {
             let known = self
                 .incidents
-                .entry((mishap, player, subject, span.from))
+                .entry((broken_promise, player, subject, span.from))
                 .or_insert(Incident { count: 0, ..incident });
             known.span = span;
-            known.count = if mishap == Mishap::Stall { 1 } else { known.count + count };
+            known.count =
+                if broken_promise == BrokenPromise::Stall { 1 } else { known.count + count };
         }
     }
 
@@ -156,18 +157,19 @@ impl Tally {
         let incidents = self.incidents.values().chain(unexplained).copied();
         let unexcused = self.excuses.as_ref().map(|excuses| excuses.unexcused(incidents));
         // Without excuses all of them count.
-        let judge = |mishap, all: u64| match &unexcused {
+        let judge = |broken_promise, all: u64| match &unexcused {
             None => (all, None),
             Some(incidents) => {
-                let mut own = incidents.iter().filter(|it| it.mishap == mishap).peekable();
+                let mut own =
+                    incidents.iter().filter(|it| it.broken_promise == broken_promise).peekable();
                 let first = own.peek().map(|it| describe(it));
                 (own.map(|it| it.count).sum(), first)
             }
         };
         let plain = |count| (count, None);
-        let (refusals, lapses) =
-            (judge(Mishap::Refusal, self.refusals), judge(Mishap::Lapse, self.lapses));
-        let logouts = judge(Mishap::Logout, self.logouts);
+        let refusals = judge(BrokenPromise::Refusal, self.refusals);
+        let lapses = judge(BrokenPromise::Lapse, self.lapses);
+        let logouts = judge(BrokenPromise::Logout, self.logouts);
         let disconnects = report.disconnects - self.lapses - self.logouts + lapses.0 + logouts.0;
         let counts = [
             ("bots that could not get in", (refusals.0, refusals.1.or(self.first_refusal.clone()))),
@@ -177,16 +179,16 @@ impl Tally {
             ),
             ("deaths", plain(if self.excuses.is_some() { 0 } else { report.deaths })),
             ("bots that were not playing at the end", plain(self.stranded)),
-            ("resumes", judge(Mishap::Resume, report.resumes - report.moves)),
-            ("flickers", judge(Mishap::Flicker, report.flickers + unexplained.len() as u64)),
-            ("jumps", judge(Mishap::Jump, report.jumps)),
+            ("resumes", judge(BrokenPromise::Resume, report.resumes - report.moves)),
+            ("flickers", judge(BrokenPromise::Flicker, report.flickers + unexplained.len() as u64)),
+            ("jumps", judge(BrokenPromise::Jump, report.jumps)),
             ("view errors", plain(report.view_errors)),
             ("bodies seen in walls", plain(report.in_walls)),
-            ("inputs lost", judge(Mishap::LostInput, report.inputs_lost)),
+            ("inputs lost", judge(BrokenPromise::LostInput, report.inputs_lost)),
             ("inputs repeated", plain(report.inputs_repeated)),
             ("seconds over a client's budget", plain(self.seconds_over_budget)),
             ("failed hooks", (report.hook_failures, self.first_hook_failure.clone())),
-            ("stalls", judge(Mishap::Stall, 0)),
+            ("stalls", judge(BrokenPromise::Stall, 0)),
         ];
         let mut violations = Vec::new();
         for (what, (count, first)) in counts {

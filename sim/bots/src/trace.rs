@@ -35,7 +35,8 @@ impl Track {
     /// Between two rows, the straight line from one to the other.
     pub fn at(&self, t: f64) -> Point {
         let next = self.0.partition_point(|row| row[0] <= t);
-        let (from, to) = (self.0[next.saturating_sub(1)], self.0[next.min(self.0.len() - 1)]);
+        let from = self.0[next.saturating_sub(1)];
+        let to = self.0[next.min(self.0.len() - 1)];
         let share = if to[0] > from[0] { (t - from[0]) / (to[0] - from[0]) } else { 0.0 };
         let [x, y] = [1, 2].map(|axis| from[axis] + (to[axis] - from[axis]) * share);
         Point::from_units(x, y).unwrap_or_default()
@@ -62,8 +63,8 @@ impl Trace {
             .ok_or_else(|| in_file("found no header with the columns id, t, x and y"))?;
         let body = text.splitn(lines + 1, '\n').nth(lines).unwrap_or_default();
 
-        let (mut tracks, mut notation) =
-            (Table::<String, Vec<[f64; 3]>>::default(), Notation::default());
+        let mut tracks = Table::<String, Vec<[f64; 3]>>::default();
+        let mut notation = Notation::default();
         let has_lone_quote = body.matches('"').count() % 2 == 1;
         for record in reader(body, delimiter).into_records() {
             let record = record.map_err(|error| in_file(&error.to_string()))?;
@@ -136,7 +137,9 @@ impl Trace {
     fn in_order(mut tracks: Vec<Vec<[f64; 3]>>) -> Option<Self> {
         let start = tracks.iter().flatten().map(|row| row[0]).reduce(f64::min)?;
         for rows in &mut tracks {
-            rows.iter_mut().for_each(|row| row[0] -= start);
+            for row in rows.iter_mut() {
+                row[0] -= start;
+            }
             rows.sort_by(|a, b| a.partial_cmp(b).expect("every number is finite"));
             rows.dedup();
         }
@@ -167,7 +170,8 @@ impl Trace {
 
     /// Scales the trace, alike in x and y, to fill `bounds`, and centres it there.
     pub fn fit(&mut self, bounds: Rect) {
-        let (from, to) = (self.extent(), bounds.to_units());
+        let from = self.extent();
+        let to = bounds.to_units();
         let scale = [0, 1].map(|axis| (to[axis + 2] - to[axis]) / (from[axis + 2] - from[axis]));
         let scale = Some(scale[0].min(scale[1])).filter(|scale| scale.is_finite()).unwrap_or(1.0);
         for row in self.0.iter_mut().flat_map(|track| &mut track.0) {
@@ -185,8 +189,8 @@ impl Trace {
 
 impl fmt::Display for Trace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (rows, [min_x, min_y, max_x, max_y]) =
-            (self.0.iter().map(|track| track.0.len()).sum::<usize>(), self.extent());
+        let rows = self.0.iter().map(|track| track.0.len()).sum::<usize>();
+        let [min_x, min_y, max_x, max_y] = self.extent();
         let steps = self.0.iter().flat_map(|track| track.0.array_windows());
         let travelled: f64 = steps.map(|[a, b]| (b[1] - a[1]).hypot(b[2] - a[2])).sum();
         write!(f, "{} ids and {rows} rows over {} s, ", self.ids(), self.seconds())?;

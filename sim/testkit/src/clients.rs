@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use worldmesh_base::id::{ClientId, ProcessId};
-use worldmesh_bots::presence::{Delivery, Farewell, LOOK_INTERVAL, Presence, Sequel, Stir};
+use worldmesh_bots::bot_session::{
+    AfterClose, BotSession, Delivery, Disconnection, LOOK_INTERVAL, SessionChange,
+};
 use worldmesh_bots::runner::Runner;
 use worldmesh_client::{CloseReason, EntityId, Event, Session};
 use worldmesh_gateway::Effect;
@@ -11,13 +13,13 @@ use worldmesh_node_master::admin::Refused;
 use worldmesh_node_master::admin::api::TicketRequest;
 use worldmesh_protocol::Hello;
 
-use crate::network::{Cargo, Happening, Place, Upstream};
+use crate::network::{Packet, Place, ScheduledEvent, Upstream};
 use crate::processes::AnyCore;
 use crate::{BotId, Simulation};
 
 /// One connection.
 #[derive(Clone, Copy)]
-pub struct Line {
+pub struct VirtualConnection {
     pub bot: BotId,
     pub gateway: ProcessId,
 }
@@ -27,7 +29,7 @@ pub struct VirtualClient {
     /// Its first line, which tells this login from the bot's earlier ones.
     login: ClientId,
     pub line: Option<ClientId>,
-    pub presence: Presence,
+    pub presence: BotSession,
     pub is_connected: bool,
     /// While it is paused: the stream's bytes, which wait for it.
     pub paused: Option<Vec<u8>>,
@@ -52,14 +54,14 @@ impl Simulation {
                     self.queued.insert(id, bot);
                     return self.network.schedule(
                         now + Duration::from_millis(place.retry_ms.into()),
-                        Happening::BotAsks(id),
+                        ScheduledEvent::BotAsks(id),
                     );
                 }
                 Some(Err(refused)) => return self.turn_away(bot, refused.to_string()),
                 None => return self.turn_away(bot, "no master answers".into()),
             };
-        let ((line, presence, paused, farewell), history) =
-            (Default::default(), self.orders.contains_key(&id).then(Vec::new));
+        let (line, presence, paused, farewell) = Default::default();
+        let history = self.orders.contains_key(&id).then(Vec::new);
         let login = ClientId(self.lines.len() as u64);
         let client = VirtualClient {
             bot,
@@ -73,11 +75,11 @@ impl Simulation {
         };
         self.clients.insert(id, client);
         self.dial(id, &offer.gateways[0], Hello::with_ticket(self.tickets.sign(offer.ticket)));
-        self.network.schedule(self.network.now + LOOK_INTERVAL, Happening::BotLook(id, login));
+        self.network.schedule(self.network.now + LOOK_INTERVAL, ScheduledEvent::BotLook(id, login));
     }
 
     fn turn_away(&mut self, bot: Runner, why: String) {
-        self.director.note_gone(self.network.now, bot.index, Some(Farewell::failed(why)));
+        self.director.note_gone(self.network.now, bot.index, Some(Disconnection::failed(why)));
         self.turned_away.push(bot);
     }
 
@@ -109,8 +111,9 @@ impl Simulation {
     fn dial(&mut self, bot: BotId, address: &str, hello: Hello) {
         let gateway =
             self.find(|application| application.client_address.as_deref() == Some(address));
-        let (line, client) = (ClientId(self.lines.len() as u64), &mut self.clients[&bot]);
-        self.lines.insert(line, Line { bot, gateway: gateway.unwrap_or_default() });
+        let line = ClientId(self.lines.len() as u64);
+        let client = &mut self.clients[&bot];
+        self.lines.insert(line, VirtualConnection { bot, gateway: gateway.unwrap_or_default() });
         client.line = Some(line);
         client.presence.note_dialled(self.network.now);
         self.director.note_dialled(self.network.now, bot.0, address);
@@ -121,7 +124,7 @@ impl Simulation {
     fn send_up(&mut self, bot: BotId, upstream: Upstream) {
         if let Some(line) = self.clients[&bot].line {
             let lane = (Place::Client(line), Place::Process(self.lines[&line].gateway));
-            self.network.send(lane, Cargo::Up(upstream));
+            self.network.send(lane, Packet::Up(upstream));
         }
     }
 
@@ -145,7 +148,8 @@ impl Simulation {
     }
 
     pub(super) fn reach_bot(&mut self, line: ClientId, effect: Effect) {
-        let (id, now) = (self.lines[&line].bot, self.network.now);
+        let id = self.lines[&line].bot;
+        let now = self.network.now;
         let Some(client) = self.clients.get_mut(&id) else { return };
         let delivery = match (&effect, &mut client.paused) {
             _ if client.line != Some(line) => return,
@@ -156,12 +160,12 @@ impl Simulation {
             (Effect::Datagram(bytes), None) => Delivery::Datagram(bytes),
         };
         match (client.presence.take(now, delivery), &client.presence.session) {
-            (Err(error), _) => return self.hang_up(id, Some(Farewell::failed(error))),
-            (Ok(Stir::Nothing), _) => return,
-            (Ok(Stir::Entered), Some(session)) => {
+            (Err(error), _) => return self.hang_up(id, Some(Disconnection::failed(error))),
+            (Ok(SessionChange::Nothing), _) => return,
+            (Ok(SessionChange::Entered), Some(session)) => {
                 self.director.note_connected(now, id.0, session.me().id);
                 let phase = self.network.draw(Duration::ZERO..=session.world().tick);
-                self.network.schedule(now + phase, Happening::BotTick(id, client.login));
+                self.network.schedule(now + phase, ScheduledEvent::BotTick(id, client.login));
             }
             (Ok(_), _) => {}
         }
@@ -187,10 +191,10 @@ impl Simulation {
     }
 
     fn note_closed(&mut self, id: BotId, reason: CloseReason, detail: &str) {
-        match self.clients[&id].presence.sequel_of(reason) {
-            Sequel::Wait => self.close_line(id, true),
-            Sequel::Resume => self.try_to_resume(id),
-            Sequel::GiveUp => self.hang_up(id, Some(Farewell::closed(reason, detail))),
+        match self.clients[&id].presence.after_close(reason) {
+            AfterClose::Wait => self.close_line(id, true),
+            AfterClose::Resume => self.try_to_resume(id),
+            AfterClose::GiveUp => self.hang_up(id, Some(Disconnection::closed(reason, detail))),
         }
     }
 
@@ -201,7 +205,7 @@ impl Simulation {
         else {
             return;
         };
-        self.network.schedule(now + LOOK_INTERVAL, Happening::BotLook(id, login));
+        self.network.schedule(now + LOOK_INTERVAL, ScheduledEvent::BotLook(id, login));
         if client.paused.is_some() {
             client.presence.heard = now;
         }
@@ -216,7 +220,7 @@ impl Simulation {
         self.close_line(id, true);
         match next {
             Some((gateway, hello)) => self.dial(id, &gateway, hello),
-            None => self.hang_up(id, Some(Farewell::failed("no gateway answers"))),
+            None => self.hang_up(id, Some(Disconnection::failed("no gateway answers"))),
         }
     }
 
@@ -226,10 +230,11 @@ impl Simulation {
         let Some(session) = client.presence.session.as_mut().filter(|_| client.is_connected) else {
             return;
         };
-        self.network.schedule(now + session.world().tick, Happening::BotTick(id, login));
-        match client.paused.is_some() || client.bot.tick(now, session, &mut self.director) {
-            true => self.flush(id),
-            false => self.hang_up(id, None),
+        self.network.schedule(now + session.world().tick, ScheduledEvent::BotTick(id, login));
+        if client.paused.is_some() || client.bot.tick(now, session, &mut self.director) {
+            self.flush(id)
+        } else {
+            self.hang_up(id, None)
         }
     }
 
@@ -241,14 +246,12 @@ impl Simulation {
         client.bot.note_inputs(self.network.now, session, &mut self.director);
         let stream = Some(std::mem::take(session.unwritten())).filter(|bytes| !bytes.is_empty());
         let datagram = session.poll_datagram().map(Upstream::Datagram);
-        stream
-            .map(Upstream::Stream)
-            .into_iter()
-            .chain(datagram)
-            .for_each(|it| self.send_up(id, it));
+        for it in stream.map(Upstream::Stream).into_iter().chain(datagram) {
+            self.send_up(id, it);
+        }
     }
 
-    pub(super) fn hang_up(&mut self, id: BotId, unasked: Option<Farewell>) {
+    pub(super) fn hang_up(&mut self, id: BotId, unasked: Option<Disconnection>) {
         if std::mem::take(&mut self.clients[&id].is_connected) {
             self.close_line(id, false);
             self.clients[&id].farewell = unasked.as_ref().map(|why| why.text.clone());

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use worldmesh_base::id::ProcessId;
 use worldmesh_base::role::Role;
-use worldmesh_bots::excuses::{Harm, Reach};
+use worldmesh_bots::excuses::{FaultEffect, FaultScope};
 use worldmesh_cluster::process::Ending;
 
 use crate::network::Place;
@@ -25,24 +25,24 @@ impl Simulation {
 
     /// Asks a process to drain and then stop, as SIGTERM does.
     pub fn retire(&mut self, id: ProcessId) {
-        self.begin_fault(Reach::Process(id), Harm::Drain);
+        self.begin_fault(FaultScope::Process(id), FaultEffect::Drain);
         if id == self.master {
             // No ticket is given until the next has taken the lease.
-            self.note_blow(Reach::Process(id), Harm::Delay);
+            self.note_instant_fault(FaultScope::Process(id), FaultEffect::Delay);
         }
         self.with_process(id, |core, now| core.core().handle_drain(now));
     }
 
     /// Asks a process to stop, as SIGINT does.
     pub fn stop(&mut self, id: ProcessId) {
-        self.begin_fault(Reach::Process(id), Harm::Death);
+        self.begin_fault(FaultScope::Process(id), FaultEffect::Death);
         self.with_process(id, |core, now| core.core().handle_stop(now));
     }
 
     /// Ends a process at once, as SIGKILL does.
     pub fn kill(&mut self, id: ProcessId) {
-        self.begin_fault(Reach::Process(id), Harm::Death);
-        self.end_fault(Reach::Process(id), Harm::Drain);
+        self.begin_fault(FaultScope::Process(id), FaultEffect::Death);
+        self.end_fault(FaultScope::Process(id), FaultEffect::Drain);
         self.remove(id);
         self.network.lose_unsent(Place::Process(id));
         self.thaw(id);
@@ -50,13 +50,13 @@ impl Simulation {
 
     /// As SIGSTOP does. What it has sent, and what has yet to arrive, waits with it.
     pub fn freeze(&mut self, id: ProcessId) {
-        self.begin_fault(Reach::Process(id), Harm::Delay);
+        self.begin_fault(FaultScope::Process(id), FaultEffect::Delay);
         self.network.begin_silence([Place::Process(id); 2]);
         self.network.frozen.insert(Place::Process(id));
     }
 
     pub fn thaw(&mut self, id: ProcessId) {
-        self.end_fault(Reach::Process(id), Harm::Delay);
+        self.end_fault(FaultScope::Process(id), FaultEffect::Delay);
         self.network.end_silence([Place::Process(id); 2]);
         self.network.frozen.swap_remove(&Place::Process(id));
         self.network.release();
@@ -65,34 +65,34 @@ impl Simulation {
 
     /// Holds up all that the one sends to the other.
     pub fn cut(&mut self, from: Place, to: Place) {
-        self.begin_fault(self.reach_of(from, to), Harm::Delay);
+        self.begin_fault(self.reach_of(from, to), FaultEffect::Delay);
         self.network.begin_silence([from, to]);
         self.network.cuts.insert((from, to));
     }
 
     pub fn mend(&mut self, from: Place, to: Place) {
-        self.end_fault(self.reach_of(from, to), Harm::Delay);
+        self.end_fault(self.reach_of(from, to), FaultEffect::Delay);
         self.network.end_silence([from, to]);
         self.network.cuts.swap_remove(&(from, to));
         self.network.release();
     }
 
-    fn reach_of(&self, from: Place, to: Place) -> Reach {
+    fn reach_of(&self, from: Place, to: Place) -> FaultScope {
         match (from, to) {
-            (Place::Process(from), Place::Process(to)) => Reach::Link(from, to),
+            (Place::Process(from), Place::Process(to)) => FaultScope::Link(from, to),
             (Place::Client(line), _) | (_, Place::Client(line)) => {
-                Reach::Player(self.player(self.lines[&line].bot))
+                FaultScope::Player(self.player(self.lines[&line].bot))
             }
             (Place::Process(id), Place::Store) | (Place::Store, Place::Process(id)) => {
-                Reach::Link(id, id)
+                FaultScope::Link(id, id)
             }
-            (Place::Store, Place::Store) => Reach::Store,
+            (Place::Store, Place::Store) => FaultScope::Store,
         }
     }
 
     /// The bot loses its connection without logging out, and resumes.
     pub fn interrupt(&mut self, bot: BotId) {
-        self.note_blow(Reach::Player(self.player(bot)), Harm::Delay);
+        self.note_instant_fault(FaultScope::Player(self.player(bot)), FaultEffect::Delay);
         self.try_to_resume(bot);
     }
 
@@ -107,7 +107,8 @@ impl Simulation {
             self.processes.get_mut(&id).map(|it| &mut it.clock)
         {
             let reading = Clock { set: *set, rate: *old_rate }.read(self.network.now);
-            (*set, *old_rate) = ((self.network.now, reading + leap), rate);
+            *set = (self.network.now, reading + leap);
+            *old_rate = rate;
         }
     }
 
@@ -133,12 +134,12 @@ impl Simulation {
 
     /// Call it when the store's trouble or its delay has changed.
     pub(super) fn note_store_health(&mut self) {
-        self.end_fault(Reach::Store, Harm::Delay);
+        self.end_fault(FaultScope::Store, FaultEffect::Delay);
         self.network.end_silence([Place::Store; 2]);
         if self.store_trouble != StoreTrouble::default()
             || self.network.links.store_delay != self.shape.links.store_delay
         {
-            self.begin_fault(Reach::Store, Harm::Delay);
+            self.begin_fault(FaultScope::Store, FaultEffect::Delay);
             self.network.begin_silence([Place::Store; 2]);
         }
     }

@@ -6,27 +6,27 @@ use std::time::Duration;
 use worldmesh_base::id::ProcessId;
 use worldmesh_base::role::Role;
 use worldmesh_base::time::Time;
-use worldmesh_cluster::member::{Admission, Member};
+use worldmesh_cluster::member::{JoinAnswer, Member};
 use worldmesh_gateway::Gateway;
-use worldmesh_login::Door;
+use worldmesh_login::LoginCore;
 use worldmesh_map_server::MapServer;
-use worldmesh_net::Application;
+use worldmesh_net::JoinRequest;
 use worldmesh_node::Node;
 use worldmesh_node_master::{LEASE_INTERVAL, Master, lease_time};
 use worldmesh_object_server::ObjectServer;
-use worldmesh_store::{Candidate, Claim, Contender};
+use worldmesh_store::{Candidate, Claim, LeaseContender};
 
 use crate::Simulation;
-use crate::network::{Happening, Place};
+use crate::network::{Place, ScheduledEvent};
 use crate::processes::AnyCore;
 
 #[derive(Clone)]
 pub struct Applicant {
-    pub application: Application,
+    pub application: JoinRequest,
     /// The master that has taken its application, and the id that it will get.
     promised: Option<(ProcessId, ProcessId)>,
     /// Used by a master alone.
-    contender: Contender,
+    contender: LeaseContender,
 }
 
 impl Simulation {
@@ -34,12 +34,12 @@ impl Simulation {
     pub fn launch(&mut self, role: Role) -> u32 {
         self.last_pid += 1;
         // Nothing dials this address. Its port only tells the process from others.
-        let (pid, address) =
-            (self.last_pid, SocketAddr::from((Ipv4Addr::LOCALHOST, self.last_pid as u16)));
+        let pid = self.last_pid;
+        let address = SocketAddr::from((Ipv4Addr::LOCALHOST, self.last_pid as u16));
         let client_address = (role == Role::Gateway).then(|| self.vacant_address()).flatten();
-        let application = Application { client_address, ..Application::new(role, pid, address) };
+        let application = JoinRequest { client_address, ..JoinRequest::new(role, pid, address) };
         let candidate = Candidate { pid, address, admin: address.to_string() };
-        let contender = Contender::new(candidate, lease_time(&self.setup.config));
+        let contender = LeaseContender::new(candidate, lease_time(&self.setup.config));
         self.applicants.insert(pid, Applicant { application, promised: None, contender });
         self.apply(pid);
         pid
@@ -61,7 +61,7 @@ impl Simulation {
         self.find(|application| application.pid == pid).expect("the process is admitted")
     }
 
-    pub(super) fn find(&self, test: impl Fn(&Application) -> bool) -> Option<ProcessId> {
+    pub(super) fn find(&self, test: impl Fn(&JoinRequest) -> bool) -> Option<ProcessId> {
         self.processes.iter().find(|(_, process)| test(&process.application)).map(|(&id, _)| id)
     }
 
@@ -70,7 +70,8 @@ impl Simulation {
         else {
             return;
         };
-        self.network.schedule(self.network.now + LEASE_INTERVAL / 2, Happening::Application(pid));
+        self.network
+            .schedule(self.network.now + LEASE_INTERVAL / 2, ScheduledEvent::Application(pid));
         if application.role == Role::NodeMaster {
             self.claim(application);
         } else if promised.is_none_or(|(master, _)| master != self.master) {
@@ -85,22 +86,23 @@ impl Simulation {
         }
     }
 
-    fn claim(&mut self, application: Application) {
-        let (pid, now, failure) =
-            (application.pid, self.network.now, self.draw_store_failure(true));
+    fn claim(&mut self, application: JoinRequest) {
+        let pid = application.pid;
+        let now = self.network.now;
+        let failure = self.draw_store_failure(true);
         let contender = &mut self.applicants[&pid].contender;
         let claim = (failure != Some(false)).then(|| contender.claim(&mut self.store, || now));
         if failure.is_some() {
             contender.note_failure();
         }
-        let Some(Ok(Claim::Won(accession))) = claim else { return };
-        self.hold_inquest_on_master();
+        let Some(Ok(Claim::Won(lease_won))) = claim else { return };
+        self.check_master_death();
         if failure.is_some() {
             return;
         }
 
         let own = (self.setup.world.clone(), self.setup.config.clone());
-        let master = Master::new(own, None, accession, application.clone());
+        let master = Master::new(own, None, lease_won, application.clone());
         self.applicants.shift_remove(&pid);
         // One that never stored its id has told no one of it, and its successor may have the same.
         self.master = master.id();
@@ -114,7 +116,7 @@ impl Simulation {
         self.note_inherited_deaths();
     }
 
-    pub(super) fn admit(&mut self, master: ProcessId, admission: Admission) {
+    pub(super) fn admit(&mut self, master: ProcessId, admission: JoinAnswer) {
         let is_promised =
             |_: &_, applicant: &mut Applicant| applicant.promised == Some((master, admission.id));
         let Some((_, Applicant { application, .. })) =
@@ -131,12 +133,15 @@ impl Simulation {
                 Member::new(Time(0), admission, ObjectServer::new(setup)).into(),
             ),
             Role::Gateway => {
-                let (world, config) = (setup.world.clone(), setup.config.gateway.clone());
+                let world = setup.world.clone();
+                let config = setup.config.gateway.clone();
                 let gateway =
                     Gateway::new(world, config, self.tickets.verifier(), self.tickets.pass_key());
                 AnyCore::Gateway(Member::new(Time(0), admission, gateway).into())
             }
-            Role::Login => AnyCore::Login(Member::new(Time(0), admission, Door::default()).into()),
+            Role::Login => {
+                AnyCore::Login(Member::new(Time(0), admission, LoginCore::default()).into())
+            }
             Role::MapServer => {
                 let server = MapServer::new(&setup.world, setup.config.world.path_budget);
                 AnyCore::MapServer(Member::new(Time(0), admission, server).into())

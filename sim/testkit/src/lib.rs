@@ -6,31 +6,31 @@
 
 mod chaos;
 mod clients;
+mod death_causes;
+mod fault_reports;
 mod faults;
 mod game_faults;
-mod inquest;
 mod joining;
 mod network;
 mod processes;
-mod puppets;
 mod purchases;
 mod reading;
 mod referee;
 mod shape;
 mod simulation;
 mod slowness;
-mod staff;
+mod steered_bots;
 mod tampering;
 mod usage;
 mod virtual_cluster;
 
-pub use chaos::{Chaos, Exercise, Trial};
+pub use chaos::{Chaos, Coverage, SeedOutcome};
 pub use game_faults::Fault;
 pub use network::{Links, Place};
-pub use puppets::Order;
 pub use purchases::MessageState;
 pub use reading::Seen;
 pub use shape::Shape;
 pub use simulation::{BotId, Simulation};
+pub use steered_bots::Order;
 pub use usage::Usage;
 pub use virtual_cluster::VirtualCluster;

@@ -46,11 +46,11 @@ impl Default for Links {
 /// How long after the end of a cut or a freeze a link may take to flow again.
 const RECOVERY: Duration = Duration::from_millis(100);
 
-pub enum Happening {
+pub enum ScheduledEvent {
     Timeout(ProcessId),
     /// The oldest thing on that lane is due.
     Arrival(Lane),
-    Datagram(Lane, Box<Cargo>),
+    Datagram(Lane, Box<Packet>),
     /// The process with that pid, which has no id yet, tries for the lease or asks to join.
     Application(u32),
     /// A slow tick is over.
@@ -64,7 +64,7 @@ pub enum Happening {
     Direct,
 }
 
-pub enum Cargo {
+pub enum Packet {
     /// A message between processes, encoded as on a real link.
     Frame(Vec<u8>),
     Request(Request),
@@ -93,7 +93,7 @@ pub type Lane = (Place, Place);
 
 #[derive(Default)]
 struct Traffic {
-    cargo: VecDeque<Cargo>,
+    packet: VecDeque<Packet>,
     /// How much of it came due while the lane was blocked.
     overdue: usize,
     last_arrival: Time,
@@ -111,7 +111,7 @@ pub struct Network {
     /// Each cut so far by its ends, and each freeze or outage by its place twice.
     pub silences: Vec<([Place; 2], Span)>,
     /// By time, and then in the order scheduled.
-    agenda: BTreeMap<(Time, u64), Happening>,
+    agenda: BTreeMap<(Time, u64), ScheduledEvent>,
     scheduled: u64,
     lanes: Table<Lane, Traffic>,
 }
@@ -123,31 +123,31 @@ impl Network {
         Self { now, links, random, cuts, frozen, busy, silences, agenda, scheduled, lanes }
     }
 
-    pub fn schedule(&mut self, at: Time, happening: Happening) {
+    pub fn schedule(&mut self, at: Time, happening: ScheduledEvent) {
         self.scheduled += 1;
         self.agenda.insert((at.max(self.now), self.scheduled), happening);
     }
 
     /// It arrives after its delay. A datagram may be lost instead.
-    pub fn send(&mut self, lane: Lane, cargo: Cargo) {
+    pub fn send(&mut self, lane: Lane, packet: Packet) {
         let Links { cluster_delay, client_delay, store_delay, datagram_loss } = self.links.clone();
         let at = self.now
-            + match cargo {
-                Cargo::Frame(_) => self.draw(cluster_delay),
-                Cargo::Request(_) | Cargo::Reply(_) => self.draw(store_delay) / 2,
-                Cargo::Up(_) | Cargo::Down(_) => self.draw(client_delay),
+            + match packet {
+                Packet::Frame(_) => self.draw(cluster_delay),
+                Packet::Request(_) | Packet::Reply(_) => self.draw(store_delay) / 2,
+                Packet::Up(_) | Packet::Down(_) => self.draw(client_delay),
             };
-        if let Cargo::Up(Upstream::Datagram(_)) | Cargo::Down(Effect::Datagram(_)) = cargo {
+        if let Packet::Up(Upstream::Datagram(_)) | Packet::Down(Effect::Datagram(_)) = packet {
             if !self.random.random_bool(datagram_loss) && !self.is_blocked(lane) {
-                self.schedule(at, Happening::Datagram(lane, cargo.into()));
+                self.schedule(at, ScheduledEvent::Datagram(lane, packet.into()));
             }
             return;
         }
         let traffic = self.lanes.entry(lane).or_default();
-        traffic.cargo.push_back(cargo);
+        traffic.packet.push_back(packet);
         traffic.last_arrival = traffic.last_arrival.max(at);
         let at = traffic.last_arrival;
-        self.schedule(at, Happening::Arrival(lane));
+        self.schedule(at, ScheduledEvent::Arrival(lane));
     }
 
     pub fn begin_silence(&mut self, places: [Place; 2]) {
@@ -169,11 +169,11 @@ impl Network {
     }
 
     /// What has arrived, unless the lane is blocked.
-    pub fn receive(&mut self, lane: Lane) -> Option<Cargo> {
+    pub fn receive(&mut self, lane: Lane) -> Option<Packet> {
         let is_blocked = self.is_blocked(lane);
         let traffic = self.lanes.get_mut(&lane)?;
         traffic.overdue += usize::from(is_blocked);
-        traffic.cargo.pop_front_if(|_| !is_blocked)
+        traffic.packet.pop_front_if(|_| !is_blocked)
     }
 
     /// Call it when a cut or a freeze has ended.
@@ -187,7 +187,7 @@ impl Network {
             if self.lanes[index].overdue > 0 && !self.is_blocked(lane) {
                 let at = self.now + self.draw(Duration::ZERO..=span);
                 for _ in 0..std::mem::take(&mut self.lanes[index].overdue) {
-                    self.schedule(at, Happening::Arrival(lane));
+                    self.schedule(at, ScheduledEvent::Arrival(lane));
                 }
             }
         }
@@ -196,7 +196,7 @@ impl Network {
     /// The process has crashed. On each of its lanes, the last of what it sent may never have left.
     pub fn lose_unsent(&mut self, place: Place) {
         for (_, traffic) in self.lanes.iter_mut().filter(|(lane, _)| lane.0 == place) {
-            traffic.cargo.truncate(self.random.random_range(0..=traffic.cargo.len()));
+            traffic.packet.truncate(self.random.random_range(0..=traffic.packet.len()));
         }
     }
 
@@ -209,7 +209,7 @@ impl Network {
     }
 
     /// Moves the clock on to the next happening, or to `limit` if that comes first.
-    pub fn next_by(&mut self, limit: Time) -> Option<Happening> {
+    pub fn next_by(&mut self, limit: Time) -> Option<ScheduledEvent> {
         let next = self.agenda.first_entry().filter(|entry| entry.key().0 <= limit);
         self.now = next.as_ref().map_or(limit, |entry| entry.key().0);
         next.map(|entry| entry.remove())

@@ -9,11 +9,11 @@ use worldmesh_base::time::Time;
 use worldmesh_cluster::member::Member;
 use worldmesh_cluster::message::{Message, ToMember};
 use worldmesh_cluster::process::{Core, CpuUse, Ending};
-use worldmesh_game::{Guard, HookCall};
+use worldmesh_game::{HookCall, HookGuard};
 use worldmesh_gateway::{Effect, Gateway};
-use worldmesh_login::Door;
+use worldmesh_login::LoginCore;
 use worldmesh_map_server::MapServer;
-use worldmesh_net::{Application, append_frame, decode_frame};
+use worldmesh_net::{JoinRequest, append_frame, decode_frame};
 use worldmesh_node::Node;
 use worldmesh_node_master::Master;
 use worldmesh_object_server::ObjectServer;
@@ -21,14 +21,14 @@ use worldmesh_protocol::CloseReason;
 use worldmesh_store::{Reply, Request, StoreError};
 
 use crate::Simulation;
-use crate::network::{Cargo, Happening, Network, Place};
+use crate::network::{Network, Packet, Place, ScheduledEvent};
 
 pub enum AnyCore {
     Master(Box<Master>),
     Node(Box<Member<Node>>),
     ObjectServer(Box<Member<ObjectServer>>),
     Gateway(Box<Member<Gateway>>),
-    Login(Box<Member<Door>>),
+    Login(Box<Member<LoginCore>>),
     MapServer(Box<Member<MapServer>>),
 }
 
@@ -44,10 +44,10 @@ impl AnyCore {
         }
     }
 
-    pub fn guard(&mut self) -> Option<&mut Guard> {
+    pub fn guard(&mut self) -> Option<&mut HookGuard> {
         match self {
-            Self::Node(node) => Some(node.duty().guard()),
-            Self::ObjectServer(server) => Some(server.duty().guard()),
+            Self::Node(node) => Some(node.role_logic().guard()),
+            Self::ObjectServer(server) => Some(server.role_logic().guard()),
             _ => None,
         }
     }
@@ -67,7 +67,7 @@ impl AnyCore {
         if now >= self.core().poll_timeout() {
             self.core().handle_timeout(now);
             let timeout = if let Self::Node(node) = self {
-                node.duty().counted_work()
+                node.role_logic().counted_work()
             } else {
                 Duration::ZERO
             };
@@ -103,7 +103,7 @@ impl Clock {
 
 pub struct Process {
     pub core: AnyCore,
-    pub application: Application,
+    pub application: JoinRequest,
     pub clock: Clock,
     pub alarm: Time,
     /// How long each of its ticks takes, if it has been slowed.
@@ -124,12 +124,12 @@ fn send(network: &mut Network, from: ProcessId, to: ProcessId, message: &Message
     let mut frame = Vec::new();
     append_frame(message, &mut frame);
     let bytes = frame.len() as u64;
-    network.send((Place::Process(from), Place::Process(to)), Cargo::Frame(frame));
+    network.send((Place::Process(from), Place::Process(to)), Packet::Frame(frame));
     bytes
 }
 
 impl Simulation {
-    pub(super) fn install(&mut self, id: ProcessId, application: Application, core: AnyCore) {
+    pub(super) fn install(&mut self, id: ProcessId, application: JoinRequest, core: AnyCore) {
         let clock = Clock { set: (self.network.now, Time(0)), rate: 1.0 };
         self.processes.insert(
             id,
@@ -162,7 +162,8 @@ impl Simulation {
             self.processes.get_mut(&id).filter(|process| process.alarm == self.network.now);
         let Some(process) = process else { return };
         process.alarm = Time::NEVER;
-        let (tick_time, here) = (process.tick_time, Place::Process(id));
+        let tick_time = process.tick_time;
+        let here = Place::Process(id);
         if !self.network.frozen.contains(&here) && !self.network.busy.contains(&here) {
             let meter = self.start_meter();
             let spent = self.with_process(id, |core, now| {
@@ -173,7 +174,7 @@ impl Simulation {
                 usage.in_timeouts += spent.flatten().unwrap_or_default()
             });
             self.show_bodies_to_referee(id);
-            self.hold_inquests(id);
+            self.check_deaths(id);
             self.spend_tick(id);
         }
     }
@@ -227,7 +228,7 @@ impl Simulation {
             referee.note_reply(from, reply, failure.is_some());
         }
         let reply = error.or(reply).expect("it has failed, or been done");
-        self.network.send((Place::Store, Place::Process(from)), Cargo::Reply(reply));
+        self.network.send((Place::Store, Place::Process(from)), Packet::Reply(reply));
     }
 
     /// Calls into a process, if it still runs, and carries out what comes of that.
@@ -236,14 +237,18 @@ impl Simulation {
         id: ProcessId,
         call: impl FnOnce(&mut AnyCore, Time) -> T,
     ) -> Option<T> {
-        let (meter, mut bytes) = (self.start_meter(), 0);
-        let (process, network) = (self.processes.get_mut(&id)?, &mut self.network);
-        let (here, result) =
-            (Place::Process(id), call(&mut process.core, process.clock.read(network.now)));
+        let meter = self.start_meter();
+        let mut bytes = 0;
+        let process = self.processes.get_mut(&id)?;
+        let network = &mut self.network;
+        let here = Place::Process(id);
+        let result = call(&mut process.core, process.clock.read(network.now));
 
         for (to, mut message) in process.core.core().poll_messages() {
             if self.tamper.as_mut().is_none_or(|tamper| tamper(to, &mut message)) {
-                self.referee.iter_mut().for_each(|referee| referee.note_message(id, to, &message));
+                if let Some(referee) = &mut self.referee {
+                    referee.note_message(id, to, &message);
+                }
                 bytes += send(network, id, to, &message);
             }
         }
@@ -252,13 +257,13 @@ impl Simulation {
             AnyCore::Master(master) => {
                 (requests, admitted) = (master.poll_store(), master.poll_admitted())
             }
-            AnyCore::ObjectServer(server) => requests = server.duty().poll_store(),
-            AnyCore::Gateway(gateway) => effects = gateway.duty().poll_effects(),
+            AnyCore::ObjectServer(server) => requests = server.role_logic().poll_store(),
+            AnyCore::Gateway(gateway) => effects = gateway.role_logic().poll_effects(),
             AnyCore::Node(_) | AnyCore::Login(_) | AnyCore::MapServer(_) => {}
         }
-        requests
-            .into_iter()
-            .for_each(|request| network.send((here, Place::Store), Cargo::Request(request)));
+        for request in requests {
+            network.send((here, Place::Store), Packet::Request(request));
+        }
 
         if self.usage.is_none() {
             process.core.core().check_invariants();
@@ -267,7 +272,7 @@ impl Simulation {
         let ending = process.core.core().poll_ending();
         if ending.is_none() && due < process.alarm {
             process.alarm = due;
-            network.schedule(due, Happening::Timeout(id));
+            network.schedule(due, ScheduledEvent::Timeout(id));
         }
         self.charge(id, meter, |usage, spent| {
             (usage.busy, usage.bytes) = (usage.busy + spent, usage.bytes + bytes)
@@ -288,14 +293,16 @@ impl Simulation {
         }
         for (client, effect) in effects {
             let mut effects = vec![effect];
-            self.tamper_downstream
-                .iter_mut()
-                .for_each(|tamper| tamper(self.lines[&client].bot, &mut effects));
-            effects.into_iter().for_each(|effect| {
-                self.network.send((here, Place::Client(client)), Cargo::Down(effect))
-            });
+            if let Some(tamper) = &mut self.tamper_downstream {
+                tamper(self.lines[&client].bot, &mut effects);
+            }
+            for effect in effects {
+                self.network.send((here, Place::Client(client)), Packet::Down(effect));
+            }
         }
-        admitted.into_iter().for_each(|admission| self.admit(id, admission));
+        for admission in admitted {
+            self.admit(id, admission);
+        }
         Some(result)
     }
 }

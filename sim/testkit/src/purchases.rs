@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use worldmesh_base::id::EntityId;
 use worldmesh_cluster::message::ToObjectServer;
-use worldmesh_game::letter::MailState;
+use worldmesh_game::envelope::MailState;
 use worldmesh_node_master::admin::operator_mail;
 use worldmesh_protocol::fields::Payload;
 use worldmesh_store::Store;
@@ -35,7 +35,7 @@ impl Simulation {
         let mut state = MessageState::Stored;
         // As over HTTP, the same call both sends the message and tells what has become of it.
         self.run_until(PATIENCE, |cluster| {
-            let kept = cluster.store.post(&mail).expect("a store in memory can be written");
+            let kept = cluster.store.add_mail(&mail).expect("a store in memory can be written");
             state = match kept.map(|kept| (kept.state, kept.why)) {
                 None => MessageState::Read,
                 Some((MailState::Waiting, _)) => MessageState::Stored,

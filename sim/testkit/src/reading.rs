@@ -83,7 +83,7 @@ impl Simulation {
         let mut frozen = Set::default();
         for process in self.processes.values_mut() {
             if let AnyCore::Node(node) = &mut process.core {
-                frozen.extend(node.duty().frozen());
+                frozen.extend(node.role_logic().frozen());
             }
         }
         !frozen.is_empty()

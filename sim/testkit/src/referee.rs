@@ -8,7 +8,7 @@ use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::message::{InputWindow, Lease, Message, ToMember, ToNode, ToObjectServer};
 use worldmesh_game::body_state::BodyState;
 use worldmesh_protocol::input::Input;
-use worldmesh_store::{BodyChange, BodyWrite, Commit, Reply, Verdict};
+use worldmesh_store::{BodyChange, BodyWrite, Commit, CommitOutcome, Reply};
 
 use crate::Simulation;
 use crate::processes::AnyCore;
@@ -87,11 +87,13 @@ impl Referee {
                 self.delicate = Some([from, to]);
             }
             Message::Node(ToNode::Inputs(windows)) => {
-                windows.iter().for_each(|it| self.note_inputs(it))
+                for it in windows.iter() {
+                    self.note_inputs(it);
+                }
             }
             Message::ObjectServer(
                 ToObjectServer::Release { .. }
-                | ToObjectServer::Testimony(..)
+                | ToObjectServer::TakeoverReport(..)
                 | ToObjectServer::Login { .. },
             ) => self.delicate = Some([from, to]),
             _ => {}
@@ -147,14 +149,13 @@ impl Referee {
         match reply {
             Reply::WroteBodies(writes, Ok(fenced)) => {
                 self.seen.fenced_writes += fenced.len() as u64;
-                writes
-                    .iter()
-                    .filter(|it| !fenced.contains(&it.id))
-                    .for_each(|it| self.note_write(it));
+                for it in writes.iter().filter(|it| !fenced.contains(&it.id)) {
+                    self.note_write(it);
+                }
             }
             Reply::Committed(commits, Ok(verdicts)) => {
                 let committed =
-                    commits.iter().zip(verdicts).filter(|(_, it)| **it == Verdict::Committed);
+                    commits.iter().zip(verdicts).filter(|(_, it)| **it == CommitOutcome::Committed);
                 for (commit, _) in committed {
                     self.note_commit(commit);
                     self.seen.commits_in_doubt += u64::from(is_in_doubt);
@@ -184,8 +185,8 @@ impl Referee {
 
     fn note_commit(&mut self, commit: &Commit) {
         for party in &commit.parties {
-            let (id, written) =
-                (party.logged.id, party.write.as_ref().map(|record| record.revision));
+            let id = party.logged.id;
+            let written = party.write.as_ref().map(|record| record.revision);
             let stored = self.revisions.entry(id).or_insert(party.revision);
             let is_fresh = std::mem::replace(stored, written.unwrap_or(*stored)) == party.revision;
             self.require(is_fresh, || {
@@ -217,13 +218,13 @@ impl Simulation {
             return;
         };
         let arrivals = node
-            .duty()
+            .role_logic()
             .bodies()
             .filter_map(|(body, _)| Some((body.id, referee.note_body(id, body)?)));
         for (entity, last) in Vec::from_iter(arrivals) {
             if let Some(AnyCore::Node(other)) = self.processes.get_mut(&last).map(|it| &mut it.core)
             {
-                let has_let_go = other.duty().leases().all(|lease| lease.entity != entity);
+                let has_let_go = other.role_logic().leases().all(|lease| lease.entity != entity);
                 referee.require(has_let_go, || {
                     format!("nodes {last} and {id} both simulate {entity}")
                 });

@@ -19,18 +19,18 @@ use worldmesh_cluster::ticket::TicketSigner;
 use worldmesh_config::ConfigError;
 use worldmesh_game::{AnyGame, Scripts, Setup};
 use worldmesh_gateway::Effect;
-use worldmesh_node_master::admin::Offer;
+use worldmesh_node_master::admin::TicketOffer;
 use worldmesh_script::check_reload;
 use worldmesh_store::{Reply, Request, SqliteStore};
 
-use crate::clients::{Line, VirtualClient};
+use crate::clients::{VirtualClient, VirtualConnection};
 use crate::joining::Applicant;
-use crate::network::{Cargo, Happening, Lane, Network, Place};
+use crate::network::{Lane, Network, Packet, Place, ScheduledEvent};
 use crate::processes::{Process, StoreTrouble};
-use crate::puppets::Orders;
 use crate::referee::Referee;
 use crate::shape::Shape;
-use crate::slowness::Curse;
+use crate::slowness::HangingHook;
+use crate::steered_bots::Orders;
 use crate::usage::Usage;
 
 /// A body that stalls for longer is a violation.
@@ -65,7 +65,7 @@ pub struct Simulation {
     pub(crate) endings: Vec<(ProcessId, Role, Ending)>,
     /// The hook failures of processes that run no more.
     pub(crate) past_failures: (u64, Option<String>),
-    pub(crate) lines: Table<ClientId, Line>,
+    pub(crate) lines: Table<ClientId, VirtualConnection>,
     pub(crate) clients: Table<BotId, VirtualClient>,
     /// The bots that stand in the queue.
     pub(crate) queued: Table<BotId, Runner>,
@@ -73,14 +73,14 @@ pub struct Simulation {
     /// The bots that play another player than their own.
     pub(crate) players: Table<BotId, EntityId>,
     /// For the bots that are not to ask the master.
-    pub(crate) offers: Table<BotId, Offer>,
+    pub(crate) offers: Table<BotId, TicketOffer>,
     /// What each bot that a test steers has yet to do.
     pub(crate) orders: Table<BotId, Orders>,
     pub(crate) director: Director,
     pub(crate) next_sample: Time,
     pub(crate) next_staffing: Time,
     pub(crate) referee: Option<Referee>,
-    pub(crate) curse: Option<Curse>,
+    pub(crate) hanging_hook: Option<HangingHook>,
     pub(crate) tamper: Option<Tamper>,
     pub(crate) tamper_downstream: Option<TamperDownstream>,
     pub(crate) tamper_store: Option<TamperStore>,
@@ -103,7 +103,9 @@ impl Simulation {
         for role in
             [Role::Gateway, Role::ObjectServer, Role::Node, Role::MapServer, Role::NodeMaster]
         {
-            self.running(role).into_iter().for_each(|id| self.stop(id));
+            for id in self.running(role) {
+                self.stop(id);
+            }
             self.run_until(STOP_TIMEOUT, |cluster| cluster.running(role).is_empty());
         }
         Ok(Simulation::on_store(self.shape.load(&game.into())?, self.shape, self.store))
@@ -111,7 +113,8 @@ impl Simulation {
 
     pub(crate) fn on_store(setup: Arc<Setup>, shape: Shape, store: SqliteStore) -> Self {
         let terrain = setup.world.terrain(SpaceId::WORLD).cloned();
-        let (has_map, ground) = (terrain.is_some(), Ground::new(setup.world.bounds(), terrain));
+        let has_map = terrain.is_some();
+        let ground = Ground::new(setup.world.bounds(), terrain);
         let mut cluster = Self {
             setup,
             network: Network::new(shape.links.clone(), shape.seed),
@@ -137,7 +140,7 @@ impl Simulation {
             next_sample: Time(0),
             next_staffing: Time(0),
             referee: None,
-            curse: None,
+            hanging_hook: None,
             tamper: None,
             tamper_downstream: None,
             tamper_store: None,
@@ -169,7 +172,7 @@ impl Simulation {
 
     pub(crate) fn let_in(&mut self, bots: &[BotId]) {
         if bots.first() == Some(&BotId(0)) {
-            self.network.schedule(self.network.now + DIRECT_INTERVAL, Happening::Direct);
+            self.network.schedule(self.network.now + DIRECT_INTERVAL, ScheduledEvent::Direct);
         }
         self.direct();
         let has_started = |client: &VirtualClient| {
@@ -223,7 +226,9 @@ impl Simulation {
 
     /// Runs for `span` of virtual time.
     pub fn run_for(&mut self, span: Duration) {
-        Vec::from_iter(self.orders.keys().copied()).into_iter().for_each(|bot| self.flush(bot));
+        for bot in Vec::from_iter(self.orders.keys().copied()) {
+            self.flush(bot);
+        }
         let limit = self.network.now + span;
         while let Some(happening) = self.network.next_by(limit) {
             self.dispatch(happening);
@@ -257,7 +262,7 @@ impl Simulation {
     /// is among the violations.
     pub fn finish(&mut self) -> Report {
         self.director.cut();
-        self.network.schedule(self.network.now, Happening::Direct);
+        self.network.schedule(self.network.now, ScheduledEvent::Direct);
         while self.director.phase() != Phase::Over {
             self.run_for(DIRECT_INTERVAL);
         }
@@ -269,39 +274,41 @@ impl Simulation {
         report
     }
 
-    pub(crate) fn dispatch(&mut self, happening: Happening) {
+    pub(crate) fn dispatch(&mut self, happening: ScheduledEvent) {
         match happening {
-            Happening::Timeout(id) => self.wake_at_alarm(id),
-            Happening::Arrival(lane) => {
-                self.network.receive(lane).into_iter().for_each(|cargo| self.deliver(lane, cargo))
+            ScheduledEvent::Timeout(id) => self.wake_at_alarm(id),
+            ScheduledEvent::Arrival(lane) => {
+                if let Some(packet) = self.network.receive(lane) {
+                    self.deliver(lane, packet);
+                }
             }
-            Happening::Datagram(lane, _) if self.network.is_blocked(lane) => {}
-            Happening::Datagram(lane, cargo) => self.deliver(lane, *cargo),
-            Happening::Application(pid) => self.apply(pid),
-            Happening::Rested(id) => self.finish_slow_tick(id),
-            Happening::Lifeline(id) => self.vouch_for(id),
-            Happening::BotAsks(bot) => self.ask_again(bot),
-            Happening::BotTick(bot, login) => self.tick_bot(bot, login),
-            Happening::BotLook(bot, login) => self.look_for_silence(bot, login),
-            Happening::Direct => {
+            ScheduledEvent::Datagram(lane, _) if self.network.is_blocked(lane) => {}
+            ScheduledEvent::Datagram(lane, packet) => self.deliver(lane, *packet),
+            ScheduledEvent::Application(pid) => self.apply(pid),
+            ScheduledEvent::Rested(id) => self.finish_slow_tick(id),
+            ScheduledEvent::Lifeline(id) => self.vouch_for(id),
+            ScheduledEvent::BotAsks(bot) => self.ask_again(bot),
+            ScheduledEvent::BotTick(bot, login) => self.tick_bot(bot, login),
+            ScheduledEvent::BotLook(bot, login) => self.look_for_silence(bot, login),
+            ScheduledEvent::Direct => {
                 self.direct();
-                self.network.schedule(self.network.now + DIRECT_INTERVAL, Happening::Direct);
+                self.network.schedule(self.network.now + DIRECT_INTERVAL, ScheduledEvent::Direct);
             }
         }
     }
 
-    pub(crate) fn deliver(&mut self, lane: Lane, cargo: Cargo) {
+    pub(crate) fn deliver(&mut self, lane: Lane, packet: Packet) {
         use Place::{Client, Process};
-        match (lane, cargo) {
-            ((Process(from), Process(to)), Cargo::Frame(frame)) => {
+        match (lane, packet) {
+            ((Process(from), Process(to)), Packet::Frame(frame)) => {
                 self.reach_process(from, to, &frame)
             }
-            ((Process(from), _), Cargo::Request(request)) => self.reach_store(from, request),
-            ((_, Process(to)), Cargo::Reply(reply)) => {
+            ((Process(from), _), Packet::Request(request)) => self.reach_store(from, request),
+            ((_, Process(to)), Packet::Reply(reply)) => {
                 self.with_process(to, |core, now| core.handle_store(now, reply));
             }
-            ((Client(line), _), Cargo::Up(upstream)) => self.reach_gateway(line, upstream),
-            ((_, Client(line)), Cargo::Down(effect)) => self.reach_bot(line, effect),
+            ((Client(line), _), Packet::Up(upstream)) => self.reach_gateway(line, upstream),
+            ((_, Client(line)), Packet::Down(effect)) => self.reach_bot(line, effect),
             _ => unreachable!("each cargo has its kind of lane"),
         }
     }
@@ -315,7 +322,9 @@ impl Simulation {
             self.next_sample = now + Duration::from_secs(1);
             self.director.note_sample(now, &cluster, regions);
         }
-        self.note_staffing();
-        self.director.advance(now).into_iter().for_each(|bot| self.log_in(bot));
+        self.note_serving_processes();
+        for bot in self.director.advance(now) {
+            self.log_in(bot);
+        }
     }
 }

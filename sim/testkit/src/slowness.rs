@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use worldmesh_base::id::ProcessId;
 use worldmesh_base::time::Time;
-use worldmesh_bots::excuses::{Harm, Reach};
+use worldmesh_bots::excuses::{FaultEffect, FaultScope};
 use worldmesh_cluster::member::HEARTBEAT_INTERVAL;
 use worldmesh_cluster::message::ToMaster;
 use worldmesh_cluster::process::Core;
 use worldmesh_game::{HookCall, SetAsideHook};
 
 use crate::Simulation;
-use crate::network::{Happening, Place};
+use crate::network::{Place, ScheduledEvent};
 use crate::processes::AnyCore;
 
 /// As a real driver does, a process that is behind reads its links before its next tick.
@@ -20,7 +20,7 @@ const BREATHER: Duration = Duration::from_millis(2);
 const HANG: Duration = Duration::from_millis(2500);
 
 /// A hook that hangs wherever it is called.
-pub struct Curse {
+pub struct HangingHook {
     pub call: HookCall,
     /// The processes that it has ended, each with the master that was told so.
     pub victims: Vec<(ProcessId, Option<ProcessId>)>,
@@ -32,10 +32,10 @@ impl Simulation {
         let Some(process) = self.processes.get_mut(&id) else { return };
         process.tick_time = tick;
         if tick.is_zero() {
-            self.end_fault(Reach::Process(id), Harm::Delay);
+            self.end_fault(FaultScope::Process(id), FaultEffect::Delay);
         } else {
-            self.begin_fault(Reach::Process(id), Harm::Delay);
-            self.network.schedule(self.network.now, Happening::Lifeline(id));
+            self.begin_fault(FaultScope::Process(id), FaultEffect::Delay);
+            self.network.schedule(self.network.now, ScheduledEvent::Lifeline(id));
         }
     }
 
@@ -43,20 +43,22 @@ impl Simulation {
     pub(super) fn spend_tick(&mut self, id: ProcessId) {
         let Some(process) = self.processes.get_mut(&id) else { return };
         let mut span = process.tick_time;
-        if let (Some(Curse { call, .. }), AnyCore::Node(node)) = (&self.curse, &mut process.core)
+        if let (Some(HangingHook { call, .. }), AnyCore::Node(node)) =
+            (&self.hanging_hook, &mut process.core)
             && node
-                .duty()
+                .role_logic()
                 .bodies()
-                .any(|(body, _)| HookCall::of_body(body, call.hook).post == call.post)
-            && node.duty().guard().set_aside(call).is_none()
+                .any(|(body, _)| HookCall::of_body(body, call.hook).spawn_slot == call.spawn_slot)
+            && node.role_logic().guard().set_aside(call).is_none()
         {
-            (span, process.hung_in) = (HANG, Some(*call));
-            self.begin_fault(Reach::Process(id), Harm::Delay);
-            self.network.schedule(self.network.now, Happening::Lifeline(id));
+            span = HANG;
+            process.hung_in = Some(*call);
+            self.begin_fault(FaultScope::Process(id), FaultEffect::Delay);
+            self.network.schedule(self.network.now, ScheduledEvent::Lifeline(id));
         }
         if !span.is_zero() {
             self.network.busy.insert(Place::Process(id));
-            self.network.schedule(self.network.now + span, Happening::Rested(id));
+            self.network.schedule(self.network.now + span, ScheduledEvent::Rested(id));
         }
     }
 
@@ -66,13 +68,13 @@ impl Simulation {
         if let Some(call) = process.hung_in {
             let master =
                 self.tell_master(id, ToMaster::Dying(SetAsideHook::fatal(call, "it hung".into())));
-            if let Some(curse) = &mut self.curse {
-                curse.victims.push((id, master));
+            if let Some(hanging_hook) = &mut self.hanging_hook {
+                hanging_hook.victims.push((id, master));
             }
             return self.kill(id);
         }
         process.alarm = self.network.now + BREATHER;
-        self.network.schedule(process.alarm, Happening::Timeout(id));
+        self.network.schedule(process.alarm, ScheduledEvent::Timeout(id));
         self.network.release_within(Duration::ZERO);
     }
 
@@ -81,14 +83,16 @@ impl Simulation {
         let is_slow = self.processes.get(&id).is_some_and(|process| !process.tick_time.is_zero());
         if is_slow || self.network.busy.contains(&Place::Process(id)) {
             self.tell_master(id, ToMaster::Alive);
-            self.network.schedule(self.network.now + HEARTBEAT_INTERVAL, Happening::Lifeline(id));
+            self.network
+                .schedule(self.network.now + HEARTBEAT_INTERVAL, ScheduledEvent::Lifeline(id));
         }
     }
 
     /// Returns the master that has heard it. A lifeline knows only the master that its core knows.
     fn tell_master(&mut self, id: ProcessId, message: ToMaster) -> Option<ProcessId> {
         let master = self.processes.get_mut(&id)?.core.core().directory().master()?;
-        let (here, there) = (Place::Process(id), Place::Process(master));
+        let here = Place::Process(id);
+        let there = Place::Process(master);
         if master != self.master
             || self.network.is_cut((here, there))
             || self.network.is_cut((there, here))

@@ -6,19 +6,19 @@ use worldmesh_base::id::ProcessId;
 use worldmesh_base::time::Time;
 use worldmesh_bots::scenario::Part;
 use worldmesh_client::EntityId;
-use worldmesh_cluster::admission::{Knock, Verdict};
+use worldmesh_cluster::admission::{EntryAnswer, EntryRequest};
 use worldmesh_cluster::message::Message;
 use worldmesh_cluster::ticket::Ticket;
 use worldmesh_game::body_state::BodyState;
-use worldmesh_gateway::{Crew, Effect};
+use worldmesh_gateway::{Effect, JobRunner};
 use worldmesh_node_master::Master;
-use worldmesh_node_master::admin::Offer;
+use worldmesh_node_master::admin::TicketOffer;
 use worldmesh_protocol::fields::AnyFields;
 use worldmesh_store::{Reply, Request, SqliteStore};
 
 use crate::network::{Place, Upstream};
 use crate::processes::AnyCore;
-use crate::puppets::{Orders, Puppet};
+use crate::steered_bots::{Orders, SteeredBot};
 use crate::{BotId, Links, Simulation};
 
 impl Simulation {
@@ -53,17 +53,21 @@ impl Simulation {
     }
 
     /// Asks to enter at that login server, and runs until the master has answered or a second has passed.
-    pub fn knock(&mut self, login: ProcessId, knock: Knock) -> Option<Verdict> {
-        let with_door = |cluster: &mut Self, knock: Option<Knock>| {
+    pub fn request_entry(
+        &mut self,
+        login: ProcessId,
+        request_entry: EntryRequest,
+    ) -> Option<EntryAnswer> {
+        let with_door = |cluster: &mut Self, request_entry: Option<EntryRequest>| {
             cluster.with_process(login, |core, now| {
                 let AnyCore::Login(member) = core else { panic!("{login} is no login server") };
-                knock
-                    .into_iter()
-                    .for_each(|knock| _ = member.with(now, |door, cx| door.knock(cx, knock)));
-                member.duty().poll_verdicts().pop()
+                if let Some(request_entry) = request_entry {
+                    member.with(now, |login_core, cx| login_core.request_entry(cx, request_entry));
+                }
+                member.role_logic().poll_verdicts().pop()
             })?
         };
-        let mut verdict = with_door(self, Some(knock));
+        let mut verdict = with_door(self, Some(request_entry));
         self.run_until(Duration::from_secs(1), |cluster| {
             verdict = verdict.take().or_else(|| with_door(cluster, None));
             verdict.is_some()
@@ -73,9 +77,9 @@ impl Simulation {
 
     /// Adds a bot that shows this ticket at that gateway, and returns at once.
     pub fn present(&mut self, ticket: Ticket, gateway: &str) -> BotId {
-        let bot = BotId(self.director.cast(vec![Part::of(Puppet(Orders::default()))]).start);
+        let bot = BotId(self.director.cast(vec![Part::of(SteeredBot(Orders::default()))]).start);
         self.players.insert(bot, ticket.player);
-        self.offers.insert(bot, Offer { ticket, gateways: vec![gateway.into()] });
+        self.offers.insert(bot, TicketOffer { ticket, gateways: vec![gateway.into()] });
         self.direct();
         bot
     }
@@ -115,7 +119,7 @@ impl Simulation {
     pub fn states(&mut self) -> impl Iterator<Item = (ProcessId, &BodyState, &dyn AnyFields)> {
         let nodes =
             self.processes.iter_mut().filter_map(|(&id, process)| match &mut process.core {
-                AnyCore::Node(node) => Some((id, &*node.duty())),
+                AnyCore::Node(node) => Some((id, &*node.role_logic())),
                 _ => None,
             });
         nodes.flat_map(|(id, node)| node.bodies().map(move |(state, fields)| (id, state, fields)))
@@ -125,11 +129,9 @@ impl Simulation {
     pub fn send_raw(&mut self, bot: BotId, bytes: Vec<u8>, as_datagram: bool) {
         let upstream =
             if as_datagram { Upstream::Datagram(bytes) } else { Upstream::Stream(bytes) };
-        self.clients[&bot]
-            .line
-            .into_iter()
-            .zip([upstream])
-            .for_each(|(line, it)| self.reach_gateway(line, it));
+        for (line, it) in self.clients[&bot].line.into_iter().zip([upstream]) {
+            self.reach_gateway(line, it);
+        }
     }
 
     /// Shows each message between processes to `tamper`, with its addressee. False drops it.
@@ -143,10 +145,10 @@ impl Simulation {
     }
 
     /// For the gateways that run now.
-    pub fn set_crew(&mut self, crew: Crew) {
+    pub fn set_job_runner(&mut self, job_runner: JobRunner) {
         for process in self.processes.values_mut() {
             if let AnyCore::Gateway(gateway) = &mut process.core {
-                gateway.duty().crew = crew;
+                gateway.role_logic().job_runner = job_runner;
             }
         }
     }
@@ -156,8 +158,8 @@ impl Simulation {
         let mut traces: Vec<_> = self.states().map(|(_, state, _)| state.id).collect();
         for process in self.processes.values_mut() {
             match &mut process.core {
-                AnyCore::Node(node) => traces.extend(node.duty().frozen()),
-                AnyCore::ObjectServer(server) => traces.extend(server.duty().entities()),
+                AnyCore::Node(node) => traces.extend(node.role_logic().frozen()),
+                AnyCore::ObjectServer(server) => traces.extend(server.role_logic().entities()),
                 _ => {}
             }
         }

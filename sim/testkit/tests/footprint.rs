@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use worldmesh_base::role::Role;
 use worldmesh_config::SettingError;
 use worldmesh_game::{Body, BodyHooks, Game, Kind, NewPlayer, Outcome, Population, Rules, Spawn};
-use worldmesh_net::port::{Heard, Port};
+use worldmesh_net::port::{Port, PortEvent};
 use worldmesh_net::{Certificates, Keys, Secrets, create_keys, server_config};
 use worldmesh_testkit::{Shape, Simulation};
 use worldmesh_transport::client_config;
@@ -68,7 +68,8 @@ async fn an_idle_connection_takes_under_32_kilobytes_of_a_gateway_s_port() {
     let home = tempfile::tempdir().unwrap();
     let dir = home.path().join("keys");
     create_keys(&dir).unwrap();
-    let (keys, secrets) = (Keys::load(&dir).unwrap(), Secrets::load(&dir).unwrap());
+    let keys = Keys::load(&dir).unwrap();
+    let secrets = Secrets::load(&dir).unwrap();
     let certificates = Certificates::watch(&<_>::default(), &secrets.tickets.pass_key()).unwrap();
     let config = server_config(&keys, certificates, false).unwrap();
     let bytes_with = |links| {
@@ -92,9 +93,11 @@ async fn an_idle_connection_takes_under_32_kilobytes_of_a_gateway_s_port() {
 fn greet(server: &mut Port, clients: &mut Port) {
     loop {
         let now = Instant::now();
-        server.read(now).into_iter().for_each(|incoming| _ = server.accept(incoming, now));
+        for incoming in server.read(now) {
+            server.accept(incoming, now);
+        }
         for (link, heard) in server.turn(now) {
-            if let Heard::Stream(_) = heard {
+            if let PortEvent::Stream(_) = heard {
                 server.write(link, vec![7; 1000].into());
                 server.send_datagram(link, vec![7; 1000].into());
             }
@@ -102,9 +105,9 @@ fn greet(server: &mut Port, clients: &mut Port) {
         drop(clients.read(now));
         for (_, heard) in clients.turn(now) {
             match heard {
-                Heard::Datagram(_) => return,
-                Heard::Closed(why) => panic!("{why}"),
-                Heard::Opened | Heard::Stream(_) => {}
+                PortEvent::Datagram(_) => return,
+                PortEvent::Closed(why) => panic!("{why}"),
+                PortEvent::Opened | PortEvent::Stream(_) => {}
             }
         }
     }

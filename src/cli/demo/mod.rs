@@ -13,7 +13,7 @@ use worldmesh_node_master::admin::api::{Event, Region};
 use super::args::Demo;
 use super::cluster_dir::ClusterDir;
 use super::signals::Signals;
-use super::supervisor::{News, Supervisor};
+use super::supervisor::{ChildEvent, Supervisor};
 use super::{say, sim, up};
 use crate::Vec2;
 use screen::Screen;
@@ -23,7 +23,8 @@ use story::Story;
 const CROWD_SHARE: f32 = 0.5;
 
 pub async fn run(game: &AnyGame, dir: &ClusterDir, mut demo: Demo) -> anyhow::Result<()> {
-    let (world, usual) = (demo.configuration.keys(game)?.world, Config::defaults(&game.keys).world);
+    let world = demo.configuration.keys(game)?.world;
+    let usual = Config::defaults(&game.keys).world;
     if let Some(map) = game.demo_map.filter(|_| world == usual) {
         let file = dir.0.join("demo.tmx");
         dir.make()?;
@@ -31,7 +32,8 @@ pub async fn run(game: &AnyGame, dir: &ClusterDir, mut demo: Demo) -> anyhow::Re
         demo.configuration =
             demo.configuration.with_default(&format!("world.map={}", file.display()));
     }
-    let (config, mut signals) = (demo.configuration.load(game)?.config, Signals::listen()?);
+    let config = demo.configuration.load(game)?.config;
+    let mut signals = Signals::listen()?;
     let mut supervisor = Supervisor::new(game, dir, demo.counts, &demo.configuration, &config)?;
     say(format!("Starting {}.", up::describe(demo.counts, &config)));
     let show = async {
@@ -43,8 +45,8 @@ pub async fn run(game: &AnyGame, dir: &ClusterDir, mut demo: Demo) -> anyhow::Re
         tokio::select! {
             outcome = play(admin, &demo) => outcome,
             news = supervisor.next_news() => match news? {
-                News::Death { description, .. } => bail!(description),
-                News::Leader(_) => bail!("the master has lost its lease"),
+                ChildEvent::Death { description, .. } => bail!(description),
+                ChildEvent::Leader(_) => bail!("the master has lost its lease"),
             },
         }
     };
@@ -59,7 +61,8 @@ pub async fn run(game: &AnyGame, dir: &ClusterDir, mut demo: Demo) -> anyhow::Re
 }
 
 async fn play(admin: Admin, demo: &Demo) -> anyhow::Result<(Story, Report)> {
-    let (ground, regions) = (Ground::of_cluster(&admin)?, admin.get::<Vec<Region>>("regions")?);
+    let ground = Ground::of_cluster(&admin)?;
+    let regions = admin.get::<Vec<Region>>("regions")?;
     let disperse_after = demo.duration.mul_f32(CROWD_SHARE);
     let middle = Crowd::default_place(&regions).context("the cluster has no node")?;
     // Within that region, but towards the middle of the world, where a visitor is likeliest to start.
@@ -70,7 +73,8 @@ async fn play(admin: Admin, demo: &Demo) -> anyhow::Result<(Story, Report)> {
         Crowd { at, radius: Crowd::DEFAULT_RADIUS, disperse_after: Some(disperse_after) };
     let parts = crowd(ground.clone(), demo.bots as usize, 1, gathering);
 
-    let (mut story, mut screen) = (Story::new(demo.duration, disperse_after), Screen::new());
+    let mut story = Story::new(demo.duration, disperse_after);
+    let mut screen = Screen::new();
     let swarm = Swarm {
         admin: admin.clone(),
         ground,

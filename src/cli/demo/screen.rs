@@ -35,17 +35,20 @@ impl Screen {
 
     pub fn show(&mut self, progress: &Progress, story: &Story) {
         let Some(terminal) = &self.terminal else { return self.print_lines(progress, story) };
-        let (lines, width) = (frame(progress, story), usize::from(terminal.size().1) - 1);
+        let lines = frame(progress, story);
+        let width = usize::from(terminal.size().1) - 1;
         let _ = terminal.clear_last_lines(std::mem::replace(&mut self.lines_drawn, lines.len()));
-        lines.iter().for_each(|line| _ = terminal.write_line(&truncate_str(line, width, "…")));
+        for line in lines.iter() {
+            let _ = terminal.write_line(&truncate_str(line, width, "…"));
+        }
         let _ = terminal.flush();
     }
 
     fn print_lines(&mut self, progress: &Progress, story: &Story) {
         let printed = std::mem::replace(&mut self.changes_printed, story.changes.len());
-        story.changes[printed..]
-            .iter()
-            .for_each(|(at, event)| say(change_line(at.as_secs(), event)));
+        for (at, event) in story.changes[printed..].iter() {
+            say(change_line(at.as_secs(), event));
+        }
         let loads: Vec<_> =
             progress.nodes.iter().map(|node| format!("{:4.1}%", node.load * 100.0)).collect();
         say(format!(
@@ -96,18 +99,17 @@ fn map(progress: &Progress) -> Vec<String> {
     let bounds = Rect::from_units(progress.cluster.bounds);
     let place_of = |[x, y]: [f64; 2]| {
         let [min_x, min_y, max_x, max_y] = progress.cluster.bounds;
-        let (across, down) = ((x - min_x) / (max_x - min_x), (max_y - y) / (max_y - min_y));
+        let across = (x - min_x) / (max_x - min_x);
+        let down = (max_y - y) / (max_y - min_y);
         (
             ((down * MAP_ROWS as f64) as usize).min(MAP_ROWS - 1),
             ((across * MAP_COLUMNS as f64) as usize).min(MAP_COLUMNS - 1),
         )
     };
     let mut bots = [[0u32; MAP_COLUMNS]; MAP_ROWS];
-    progress
-        .bots
-        .iter()
-        .map(|bot| place_of(bot.to_units()))
-        .for_each(|(row, column)| bots[row][column] += 1);
+    for (row, column) in progress.bots.iter().map(|bot| place_of(bot.to_units())) {
+        bots[row][column] += 1;
+    }
     let mut glyphs = bots.map(|row| {
         row.map(|count| match count {
             0 => ' ',
@@ -118,10 +120,10 @@ fn map(progress: &Progress) -> Vec<String> {
     });
     for region in &progress.regions {
         let (row, column) = place_of(Rect::from_units(region.rect).centre().to_units());
-        glyphs[row][column..]
-            .iter_mut()
-            .zip(region.node.to_string().chars())
-            .for_each(|(glyph, digit)| *glyph = digit);
+        for (glyph, digit) in glyphs[row][column..].iter_mut().zip(region.node.to_string().chars())
+        {
+            *glyph = digit;
+        }
     }
 
     let draw = |row: usize, column: usize| {
@@ -140,10 +142,8 @@ fn map(progress: &Progress) -> Vec<String> {
 }
 
 fn panel(progress: &Progress) -> Vec<String> {
-    let (dim, total) = (
-        Style::new().dim(),
-        progress.nodes.iter().map(|node| node.load).sum::<f32>().max(f32::MIN_POSITIVE),
-    );
+    let dim = Style::new().dim();
+    let total = progress.nodes.iter().map(|node| node.load).sum::<f32>().max(f32::MIN_POSITIVE);
     let mut lines = vec![
         dim.apply_to(format!("node  {:<BAR_COLUMNS$}    load  bodies", "share of the load"))
             .to_string(),

@@ -17,13 +17,13 @@ use worldmesh_map::{Floor, KnownFloor};
 use worldmesh_protocol::fields::{FieldSet, Fields, Payload, PayloadInternals};
 use worldmesh_protocol::input::Input;
 use worldmesh_protocol::{
-    Ask, Borders, Deframer, FieldInfo, MAX_RECTANGLES, Quantum, Range, Receipts, Welcome,
+    Borders, ClientMessage, Deframer, FieldInfo, MAX_RECTANGLES, Quantum, Range, Receipts, Welcome,
 };
 
 use prediction::Prediction;
 pub use receiving::ProtocolError;
+use resuming::ConnectionState;
 pub use resuming::Resumption;
-use resuming::Standing;
 pub use sending::SendError;
 
 use crate::bodies::Bodies;
@@ -67,7 +67,7 @@ pub struct Session {
     pace: f32,
 
     resumption: Resumption,
-    standing: Standing,
+    standing: ConnectionState,
     /// Whether it left its last gateway because it was asked to.
     has_moved: bool,
 }
@@ -98,7 +98,7 @@ impl Session {
             predicted: Prediction::default(),
             has_new_input: false,
             silent_ticks: 0,
-            unwritten: Ask::ShowPace.encode(),
+            unwritten: ClientMessage::ShowPace.encode(),
             next_request: welcome.first_request,
             open_requests: Vec::new(),
             rectangles: Default::default(),
@@ -106,7 +106,7 @@ impl Session {
             borders: None,
             pace: 1.0,
             resumption: Resumption::new(welcome),
-            standing: Standing::Connected,
+            standing: ConnectionState::Connected,
             has_moved: false,
         }
     }
@@ -169,9 +169,10 @@ impl Session {
     }
 
     fn field_set(&self, id: EntityId) -> Option<(KindId, &FieldSet)> {
-        match id == self.me.id {
-            true => Some((self.me.kind, self.own_fields.as_ref()?)),
-            false => Some((self.entity(id)?.kind, self.bodies.fields(self.bodies.alias_of(id)?))),
+        if id == self.me.id {
+            Some((self.me.kind, self.own_fields.as_ref()?))
+        } else {
+            Some((self.entity(id)?.kind, self.bodies.fields(self.bodies.alias_of(id)?)))
         }
     }
 

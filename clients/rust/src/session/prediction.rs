@@ -30,7 +30,8 @@ impl Session {
 
     pub(super) fn predict(&self, from: Prediction, input: &Input) -> Prediction {
         let speed = if self.me.is_carried { 0.0 } else { self.me.speed };
-        let (bounds, mut pose) = (self.world.space(from.space).bounds, Pose::at(from.point));
+        let bounds = self.world.space(from.space).bounds;
+        let mut pose = Pose::at(from.point);
         match *input {
             Input::Teleport(to) => {
                 Prediction { space: SpaceId::WORLD, point: self.world.bounds.clamp(to) }

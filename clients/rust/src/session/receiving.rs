@@ -9,8 +9,8 @@ use worldmesh_protocol::{
     Range, Snapshot, Update, WireError,
 };
 
-use super::{Session, Standing};
-use crate::bodies::Frame;
+use super::{ConnectionState, Session};
+use crate::bodies::PlacementContext;
 use crate::{Entity, Event, Me};
 
 const MAX_EVENTS: usize = 1 << 16;
@@ -68,10 +68,10 @@ impl Session {
         Changes { tick, anchor, radius, changes }: Changes,
     ) -> Result<(), WireError> {
         let Range { enter, leave } = self.widest_view.narrowed_to(radius);
-        (self.world.view_radius, self.world.leave_radius) =
-            (units(enter) as f32, units(leave) as f32);
+        self.world.view_radius = units(enter) as f32;
+        self.world.leave_radius = units(leave) as f32;
         self.receipts.changes = tick;
-        let frame = Frame { tick: tick.0, anchor, quantum: self.quantum };
+        let frame = PlacementContext { tick: tick.0, anchor, quantum: self.quantum };
         for change in changes {
             match change {
                 Change::Enter { id, kind, update, fields } => {
@@ -98,7 +98,9 @@ impl Session {
                 }
                 Change::Leave(alias, why) => self.remove(alias, None, why, &frame),
                 Change::Note(Note::Gateways(gateways)) => self.resumption.gateways = gateways,
-                Change::Note(Note::Move) => self.standing = self.standing.max(Standing::Moving),
+                Change::Note(Note::Move) => {
+                    self.standing = self.standing.max(ConnectionState::Moving)
+                }
                 Change::Note(Note::Borders(borders)) => self.borders = Some(borders),
                 Change::Note(Note::Terrain(chunk)) => {
                     self.floor.as_mut().ok_or(WireError::Invalid("terrain"))?.add(chunk)
@@ -127,7 +129,9 @@ impl Session {
             },
             Note::Answer(request, outcome) => {
                 let place = self.open_requests.iter().position(|&open| open == request);
-                place.into_iter().for_each(|place| _ = self.open_requests.remove(place));
+                if let Some(place) = place {
+                    self.open_requests.remove(place);
+                }
                 Event::Answered { request, outcome }
             }
             Note::Event { source, position, event } => Event::Game { source, position, event },
@@ -151,7 +155,13 @@ impl Session {
             .ok_or(WireError::Invalid("kind"))
     }
 
-    fn remove(&mut self, alias: Alias, last: Option<Placement>, why: Departure, frame: &Frame) {
+    fn remove(
+        &mut self,
+        alias: Alias,
+        last: Option<Placement>,
+        why: Departure,
+        frame: &PlacementContext,
+    ) {
         if let Some(entity) = self.bodies.remove(alias, last, frame) {
             self.emit(Event::Left {
                 entity,
@@ -191,7 +201,8 @@ impl Session {
         };
         self.reconcile(before);
 
-        let frame = Frame { tick: tick.0, anchor: own_pose.point, quantum: self.quantum };
+        let frame =
+            PlacementContext { tick: tick.0, anchor: own_pose.point, quantum: self.quantum };
         let mut updates = 0;
         while !rest.is_empty() {
             self.bodies.update(Update::get(&mut rest)?, &frame);

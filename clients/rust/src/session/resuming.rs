@@ -12,7 +12,7 @@ use super::prediction::Prediction;
 use crate::Event;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Standing {
+pub(super) enum ConnectionState {
     Connected,
     /// The gateway is being drained. Nothing new is sent, so that nothing is on its way at the change.
     Moving,
@@ -50,7 +50,8 @@ impl Resumption {
     pub const PATIENCE: Duration = Duration::from_secs(30);
 
     pub(super) fn new(welcome: &Welcome) -> Self {
-        let (pass, gateways) = (welcome.pass.clone(), welcome.gateways.clone());
+        let pass = welcome.pass.clone();
+        let gateways = welcome.gateways.clone();
         Self { pass, gateways, resumes: 0, last_input: 0, tries: 0 }
     }
 
@@ -63,7 +64,8 @@ impl Resumption {
     /// The gateway to dial next, and what to say to it. `None` if it knows of no gateway.
     pub fn next_try(&mut self) -> Option<(String, Hello)> {
         let gateway = self.gateways[self.tries.checked_rem(self.gateways.len())?].clone();
-        (self.tries, self.resumes) = (self.tries + 1, self.resumes + 1);
+        self.tries = self.tries + 1;
+        self.resumes = self.resumes + 1;
         let Self { ref pass, resumes, last_input, .. } = *self;
         let credential = Credential::Pass { pass: pass.clone(), resumes, last_input };
         Some((gateway, Hello { version: VERSION, credential }))
@@ -73,12 +75,12 @@ impl Resumption {
 impl Session {
     /// Whether the connection is lost, and another is being tried. Nothing can be sent meanwhile.
     pub fn is_resuming(&self) -> bool {
-        self.standing == Standing::Resuming
+        self.standing == ConnectionState::Resuming
     }
 
     /// Whether the gateway has asked it to go to another, and it can now do so without loss.
     pub fn is_ready_to_move(&self) -> bool {
-        self.standing == Standing::Moving
+        self.standing == ConnectionState::Moving
             && self.pending.is_empty()
             && self.open_requests.is_empty()
             && self.unwritten.is_empty()
@@ -91,12 +93,13 @@ impl Session {
 
     /// Whether steps and commands are taken just now. They are not while it moves or resumes.
     pub fn takes_inputs(&self) -> bool {
-        self.standing == Standing::Connected
+        self.standing == ConnectionState::Connected
     }
 
     /// Gives up all that was on its way, since no one can tell how far it got.
     pub fn interrupt(&mut self) -> Resumption {
-        (self.has_moved, self.standing) = (self.is_ready_to_move(), Standing::Resuming);
+        self.has_moved = self.is_ready_to_move();
+        self.standing = ConnectionState::Resuming;
         self.emit(Event::Interrupted);
         for input in std::mem::take(&mut self.pending) {
             self.me.inputs.last += 1;
@@ -121,8 +124,8 @@ impl Session {
         }
         self.emit(Event::Resumed);
         self.events.append(&mut fresh.events);
-        (fresh.events, fresh.resumption.resumes) =
-            (std::mem::take(&mut self.events), resumption.resumes);
+        fresh.events = std::mem::take(&mut self.events);
+        fresh.resumption.resumes = resumption.resumes;
         let old = std::mem::replace(self, fresh);
         self.has_moved = old.has_moved;
         for (number, rect) in (0..).zip(old.rectangles).filter(|(_, rect)| rect.is_some()) {

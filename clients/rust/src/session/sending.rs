@@ -3,12 +3,14 @@
 use serde::Serialize;
 use worldmesh_base::geometry::{Point, Rect};
 use worldmesh_base::id::RequestId;
-use worldmesh_protocol::chat::{Channel, ChatAsk};
+use worldmesh_protocol::chat::{Channel, ChatRequest};
 use worldmesh_protocol::fields::{Payload, PayloadInternals};
 use worldmesh_protocol::input::{Input, MAX_PENDING_INPUTS, Step};
-use worldmesh_protocol::{Ask, Controls, MAX_COMMAND_BYTES, MAX_OPEN_REQUESTS, MAX_RECTANGLES};
+use worldmesh_protocol::{
+    ClientMessage, Controls, MAX_COMMAND_BYTES, MAX_OPEN_REQUESTS, MAX_RECTANGLES,
+};
 
-use super::{Session, Standing};
+use super::{ConnectionState, Session};
 
 /// What waits for the stream.
 const MAX_UNWRITTEN_BYTES: usize = 256 << 10;
@@ -45,7 +47,7 @@ impl Session {
         if self.pending.len() == MAX_PENDING_INPUTS {
             return Err(SendError::Backlog);
         }
-        self.write(Ask::Command(command.clone()))?;
+        self.write(ClientMessage::Command(command.clone()))?;
         self.push(Input::Command(command))
     }
 
@@ -69,17 +71,17 @@ impl Session {
 
     /// Says a line of chat.
     pub fn say(&mut self, channel: Channel, text: &str) -> Result<(), SendError> {
-        self.chat(ChatAsk::Say(channel, text.into()))
+        self.chat(ChatRequest::Say(channel, text.into()))
     }
 
     /// Asks to join a named channel, for the rest of this session.
     pub fn join_channel(&mut self, name: &str) -> Result<(), SendError> {
-        self.chat(ChatAsk::Join(name.into()))
+        self.chat(ChatRequest::Join(name.into()))
     }
 
     /// Leaves one.
     pub fn leave_channel(&mut self, name: &str) -> Result<(), SendError> {
-        self.chat(ChatAsk::Leave(name.into()))
+        self.chat(ChatRequest::Leave(name.into()))
     }
 
     /// Also sees the bodies in a rectangle of the player's space, if the game allows it. `number`,
@@ -90,7 +92,7 @@ impl Session {
                 "rectangles are numbered below {MAX_RECTANGLES}"
             )));
         }
-        self.write(Ask::Watch(number, rect))?;
+        self.write(ClientMessage::Watch(number, rect))?;
         self.rectangles[usize::from(number)] = rect;
         Ok(())
     }
@@ -98,7 +100,7 @@ impl Session {
     /// Asks to be told the [borders](Self::borders) and the player's node. By default a gateway tells only
     /// clients on its own machine.
     pub fn show_borders(&mut self, shows: bool) -> Result<(), SendError> {
-        self.write(Ask::ShowBorders(shows)).map(|()| self.shows_borders = shows)
+        self.write(ClientMessage::ShowBorders(shows)).map(|()| self.shows_borders = shows)
     }
 
     /// Whether it has asked for any rectangle besides its surroundings.
@@ -128,8 +130,8 @@ impl Session {
             return None;
         }
         self.silent_ticks = 0;
-        let (first, inputs) =
-            (self.me.inputs.last.wrapping_add(1), self.pending.iter().cloned().collect());
+        let first = self.me.inputs.last.wrapping_add(1);
+        let inputs = self.pending.iter().cloned().collect();
         Some(Controls { receipts: self.receipts, first, inputs }.encode())
     }
 
@@ -139,7 +141,7 @@ impl Session {
     }
 
     fn push(&mut self, input: Input) -> Result<u32, SendError> {
-        if self.standing != Standing::Connected || self.pending.len() == MAX_PENDING_INPUTS {
+        if self.standing != ConnectionState::Connected || self.pending.len() == MAX_PENDING_INPUTS {
             return Err(SendError::Backlog);
         }
         self.predicted = self.predict(self.predicted, &input);
@@ -157,18 +159,19 @@ impl Session {
         if self.open_requests.len() == MAX_OPEN_REQUESTS {
             return Err(SendError::Backlog);
         }
-        self.write(Ask::Request { request, is_repeat, command: encode(command)? })?;
+        self.write(ClientMessage::Request { request, is_repeat, command: encode(command)? })?;
         self.open_requests.push(request);
         Ok(())
     }
 
-    fn chat(&mut self, ask: ChatAsk) -> Result<(), SendError> {
+    fn chat(&mut self, ask: ChatRequest) -> Result<(), SendError> {
         ask.check().map_err(SendError::Invalid)?;
-        self.write(Ask::Chat(ask))
+        self.write(ClientMessage::Chat(ask))
     }
 
-    fn write(&mut self, ask: Ask) -> Result<(), SendError> {
-        if self.standing != Standing::Connected || self.unwritten.len() > MAX_UNWRITTEN_BYTES {
+    fn write(&mut self, ask: ClientMessage) -> Result<(), SendError> {
+        if self.standing != ConnectionState::Connected || self.unwritten.len() > MAX_UNWRITTEN_BYTES
+        {
             return Err(SendError::Backlog);
         }
         self.unwritten.extend(ask.encode());

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use worldmesh_base::id::RequestIdInternals;
-use worldmesh_game::letter;
-use worldmesh_game::letter::Reader;
+use worldmesh_game::envelope;
+use worldmesh_game::envelope::Reader;
 use worldmesh_protocol::fields::PayloadInternals;
 use worldmesh_store::KeptMail;
 
@@ -24,24 +24,24 @@ pub enum MailState {
 
 impl MailState {
     /// The store's states that it stands for.
-    pub fn in_store(self) -> &'static [letter::MailState] {
+    pub fn in_store(self) -> &'static [envelope::MailState] {
         match self {
-            Self::Stored => &[letter::MailState::Waiting],
+            Self::Stored => &[envelope::MailState::Waiting],
             Self::Read => &[],
-            Self::Refused => &[letter::MailState::Refused],
-            Self::SetAside => &[letter::MailState::SetAside, letter::MailState::Fatal],
-            Self::Dropped => &[letter::MailState::Dropped],
+            Self::Refused => &[envelope::MailState::Refused],
+            Self::SetAside => &[envelope::MailState::SetAside, envelope::MailState::Fatal],
+            Self::Dropped => &[envelope::MailState::Dropped],
         }
     }
 }
 
-impl From<letter::MailState> for MailState {
-    fn from(state: letter::MailState) -> Self {
+impl From<envelope::MailState> for MailState {
+    fn from(state: envelope::MailState) -> Self {
         match state {
-            letter::MailState::Waiting => Self::Stored,
-            letter::MailState::Refused => Self::Refused,
-            letter::MailState::SetAside | letter::MailState::Fatal => Self::SetAside,
-            letter::MailState::Dropped => Self::Dropped,
+            envelope::MailState::Waiting => Self::Stored,
+            envelope::MailState::Refused => Self::Refused,
+            envelope::MailState::SetAside | envelope::MailState::Fatal => Self::SetAside,
+            envelope::MailState::Dropped => Self::Dropped,
         }
     }
 }
@@ -66,7 +66,7 @@ impl From<KeptMail> for Mail {
             sequence,
             request: mail.key.to_hex(),
             state: state.into(),
-            why: Some(why).filter(|_| state != letter::MailState::Waiting),
+            why: Some(why).filter(|_| state != envelope::MailState::Waiting),
             from: mail.from.to_string(),
             to: mail.to.to_string(),
             for_body: mail.reader == Reader::Body,

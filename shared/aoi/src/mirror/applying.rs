@@ -7,7 +7,7 @@ use worldmesh_base::time::Tick;
 use worldmesh_map::movement::Pose;
 use worldmesh_protocol::Departure;
 
-use super::{LINGER_TICKS, Mirror, OVERDUE_TICKS, Presence, Reflection, TOMBSTONE_TICKS};
+use super::{LINGER_TICKS, Mirror, MirroredBody, OVERDUE_TICKS, Presence, TOMBSTONE_TICKS};
 use crate::{Diff, Feed, Removal, Sighting, Slot};
 
 /// Most teleports end out of sight, and a body that has gone should not be seen for long.
@@ -20,22 +20,29 @@ impl Mirror {
         self.apply_diff(source, feed.tick, &feed.diff);
         for (id, trail) in &feed.trails {
             if let Some(slot) = self.published_by(source, *id) {
-                trail.iter().for_each(|&footprint| self.trails.note(slot, footprint));
+                for &footprint in trail.iter() {
+                    self.trails.note(slot, footprint);
+                }
             }
         }
     }
 
     pub fn apply_diff(&mut self, source: ProcessId, tick: Tick, diff: &Diff) {
-        diff.added.iter().for_each(|&sighting| self.add(source, tick, sighting));
+        for &sighting in &diff.added {
+            self.add(source, tick, sighting);
+        }
         for moves in diff.moved.chunks(PRELOADED) {
             let slots = self.preload(moves.iter().map(|moved| moved.id));
-            moves
-                .iter()
-                .zip(slots)
-                .for_each(|(moved, slot)| self.shift(source, tick, slot, moved.pose));
+            for (moved, slot) in moves.iter().zip(slots) {
+                self.shift(source, tick, slot, moved.pose);
+            }
         }
-        diff.removed.iter().for_each(|&removal| self.remove(source, removal));
-        diff.fields.iter().for_each(|change| self.merge(source, change.id, &change.packed));
+        for &removal in &diff.removed {
+            self.remove(source, removal);
+        }
+        for change in &diff.fields {
+            self.merge(source, change.id, &change.packed);
+        }
     }
 
     fn add(&mut self, source: ProcessId, tick: Tick, sighting: Sighting) {
@@ -47,19 +54,18 @@ impl Mirror {
             let was_gone = body.departure().is_some() && body.until < self.tick + TOMBSTONE_TICKS;
             let before = body.sighting.pose;
             body.revision = body.revision.wrapping_add(u32::from(before != sighting.pose));
-            (body.sighting, body.source, body.presence) = (sighting, source, Presence::Published);
+            body.sighting = sighting;
+            body.source = source;
+            body.presence = Presence::Published;
             self.grid.place(slot, sighting.kind, &sighting.pose);
-            match was_gone {
-                true => self.trails.clear(slot),
-                false => self.leave_footprint(slot, tick, &before),
-            }
+            if was_gone { self.trails.clear(slot) } else { self.note_position(slot, tick, &before) }
         }
     }
 
     fn allocate(&mut self, source: ProcessId, sighting: Sighting) -> Slot {
         let presence = Presence::Published;
         let (revision, fields_revision, until, pins, is_listed) = Default::default();
-        let body = Reflection {
+        let body = MirroredBody {
             sighting,
             revision,
             fields_revision,
@@ -97,7 +103,9 @@ impl Mirror {
     #[inline]
     fn preload(&self, ids: impl Iterator<Item = EntityId>) -> [Option<Slot>; PRELOADED] {
         let mut slots = [None; PRELOADED];
-        slots.iter_mut().zip(ids).for_each(|(slot, id)| *slot = self.slots.get(&id).copied());
+        for (slot, id) in slots.iter_mut().zip(ids) {
+            *slot = self.slots.get(&id).copied();
+        }
         for &slot in slots.iter().flatten() {
             prefetch(&self.at(slot).revision);
             prefetch(self.trails.of(slot));
@@ -113,12 +121,12 @@ impl Mirror {
         let before = std::mem::replace(&mut body.sighting.pose, pose);
         body.revision = body.revision.wrapping_add(1);
         self.grid.place(slot, body.sighting.kind, &pose);
-        self.leave_footprint(slot, tick, &before);
+        self.note_position(slot, tick, &before);
     }
 
     /// Nothing is rewound across a teleport.
     #[inline]
-    fn leave_footprint(&mut self, slot: Slot, tick: Tick, before: &Pose) {
+    fn note_position(&mut self, slot: Slot, tick: Tick, before: &Pose) {
         let now = &self.reflections[slot.index()].sighting.pose;
         if now.teleports != before.teleports {
             self.trails.clear(slot);
@@ -144,11 +152,14 @@ impl Mirror {
         if !is_current && epoch <= body.sighting.epoch {
             return;
         }
-        (body.sighting.epoch, body.source) = (epoch, source);
-        let why = match despawned {
-            true => Departure::Despawned,
-            false if teleports != body.sighting.pose.teleports => Departure::Teleported,
-            false => Departure::OutOfRange,
+        body.sighting.epoch = epoch;
+        body.source = source;
+        let why = if despawned {
+            Departure::Despawned
+        } else if teleports != body.sighting.pose.teleports {
+            Departure::Teleported
+        } else {
+            Departure::OutOfRange
         };
         let may_linger = handed_off && (why != Departure::Teleported || self.is_for_views);
         match why {

@@ -19,7 +19,7 @@ use worldmesh_protocol::Departure;
 use worldmesh_protocol::fields::FieldSet;
 
 use super::trails::Trails;
-use super::{CellSize, Footprint, Grid, Sighting, Slot};
+use super::{CellSize, Grid, PastPosition, Sighting, Slot};
 
 /// How long a handed-off body, or a dead node's, is shown while no node publishes it. One that is in a
 /// client's view stays until the gateway has found out what has become of it.
@@ -40,7 +40,7 @@ enum Presence {
 /// sighting and its masks, and fits one cache line.
 #[derive(Debug)]
 #[repr(C, align(64))]
-pub struct Reflection {
+pub struct MirroredBody {
     /// Changes whenever the pose does.
     pub revision: u32,
     /// That of its fields.
@@ -54,7 +54,7 @@ pub struct Reflection {
     is_listed: bool,
 }
 
-impl Reflection {
+impl MirroredBody {
     /// Why the body is no longer shown, if it is not.
     #[inline]
     pub fn departure(&self) -> Option<Departure> {
@@ -78,7 +78,7 @@ pub struct Mirror {
     /// How often it has been settled.
     tick: Tick,
     grid: Grid,
-    reflections: Vec<Reflection>,
+    reflections: Vec<MirroredBody>,
     /// By slot, and apart from the reflections, which views walk at every tick.
     fields: Vec<Sparse<FieldSet>>,
     trails: Trails,
@@ -119,7 +119,7 @@ impl Mirror {
     }
 
     #[inline]
-    pub fn at(&self, slot: Slot) -> &Reflection {
+    pub fn at(&self, slot: Slot) -> &MirroredBody {
         &self.reflections[slot.index()]
     }
 
@@ -153,7 +153,7 @@ impl Mirror {
         self.trails.at(slot, tick).unwrap_or(self.at(slot).sighting.pose.point)
     }
 
-    pub fn trail_of(&self, id: EntityId) -> &[Footprint] {
+    pub fn trail_of(&self, id: EntityId) -> &[PastPosition] {
         self.slot_of(id).map_or(&[], |slot| self.trails.of(slot))
     }
 
@@ -184,7 +184,7 @@ impl Mirror {
     /// The bodies that linger in some view, and that no node has published in good time.
     pub fn overdue(&self) -> impl Iterator<Item = &Sighting> {
         let lingering = self.lingering.iter().map(|&slot| self.at(slot));
-        let is_overdue = |body: &&Reflection| {
+        let is_overdue = |body: &&MirroredBody| {
             matches!(body.presence, Presence::Lingering(_))
                 && body.until <= self.tick
                 && body.pins > 0
@@ -250,7 +250,8 @@ impl Mirror {
 
     fn withdraw(&mut self, slot: Slot, presence: Presence, ticks: u64) {
         let body = &mut self.reflections[slot.index()];
-        (body.presence, body.until) = (presence, self.tick + ticks);
+        body.presence = presence;
+        body.until = self.tick + ticks;
         if body.departure().is_some() {
             self.grid.remove(slot);
             self.tombstones.push_back((body.until, slot));

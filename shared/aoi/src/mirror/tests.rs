@@ -30,8 +30,8 @@ fn added(node: ProcessId, x: i32) -> (ProcessId, Diff) {
 }
 
 fn removed(node: ProcessId, x: i32, why: Departure, handed_off: bool) -> (ProcessId, Diff) {
-    let (teleports, despawned) =
-        ((why == Departure::Teleported).into(), why == Departure::Despawned);
+    let teleports = (why == Departure::Teleported).into();
+    let despawned = why == Departure::Despawned;
     let removed = vec![Removal {
         id: BODY,
         cell: SIZE.cell_of(&pose(x)),
@@ -88,12 +88,15 @@ fn a_body_that_no_node_takes_up_is_forgotten_in_time() {
     for has_died in [false, true] {
         let mut mirror = Mirror::for_views(SIZE);
         shown_after(&mut mirror, [added(OLD, 10)]);
-        match has_died {
-            true => mirror.forget_sources(|node| node == OLD),
-            false => _ = shown_after(&mut mirror, [removed(OLD, 10, Departure::OutOfRange, true)]),
+        if has_died {
+            mirror.forget_sources(|node| node == OLD)
+        } else {
+            _ = shown_after(&mut mirror, [removed(OLD, 10, Departure::OutOfRange, true)])
         }
         assert!(mirror.find(BODY).is_some());
-        (2..=2 + LINGER_TICKS + TOMBSTONE_TICKS).for_each(|_| mirror.settle(false));
+        for _ in 2..=2 + LINGER_TICKS + TOMBSTONE_TICKS {
+            mirror.settle(false);
+        }
         assert!(
             mirror.slots.is_empty() && mirror.lingering.is_empty() && mirror.tombstones.is_empty()
         );
@@ -104,6 +107,8 @@ fn a_body_that_no_node_takes_up_is_forgotten_in_time() {
 fn a_handed_off_body_stays_for_as_long_as_a_feed_is_awaited() {
     let mut mirror = Mirror::for_views(SIZE);
     shown_after(&mut mirror, [added(OLD, 10), removed(OLD, 10, Departure::OutOfRange, true)]);
-    (0..10 * LINGER_TICKS).for_each(|_| mirror.settle(true));
+    for _ in 0..10 * LINGER_TICKS {
+        mirror.settle(true);
+    }
     assert!(mirror.find(BODY).is_some());
 }

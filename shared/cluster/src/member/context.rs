@@ -1,4 +1,4 @@
-//! What a duty knows of the cluster, and its way to speak to it.
+//! What a role knows of the cluster, and its way to speak to it.
 //!
 //! A process sends its directory ahead of anything else that it says under a new shard map. So whoever
 //! gets a message has a map at least as new as its sender's, and knows how new that one was.
@@ -13,7 +13,7 @@ use crate::layout::Layout;
 use crate::message::{Message, ToMember, ToObjectServer};
 use crate::process::Outbox;
 use crate::shard::ShardMap;
-use crate::testimony::{MAX_STATEMENTS, Statement, Testimony};
+use crate::takeover_report::{MAX_STATEMENTS, TakeoverFact, TakeoverReport};
 
 /// Messages that wait for their shard to have an owner that takes work. Further ones are dropped.
 const MAX_HELD: usize = 100_000;
@@ -25,7 +25,7 @@ pub struct Context {
     pub now: Time,
     pub directory: Directory,
     pub layout: Layout,
-    /// Set by a duty that cannot go on without losing something. The process then ends.
+    /// Set by a role that cannot go on without losing something. The process then ends.
     pub is_swamped: bool,
     pub(super) outbox: Outbox,
     /// Those who have been sent the present shard map, and the term of the last that each has sent.
@@ -46,19 +46,22 @@ impl Context {
     }
 
     pub fn send_to_all(&mut self, role: Role, message: impl Into<Message>) {
-        let (message, peers) = (message.into(), self.directory.peers.iter());
+        let message = message.into();
+        let peers = self.directory.peers.iter();
         let peers = Vec::from_iter(peers.filter(|peer| peer.role == role).map(|peer| peer.id));
-        peers.into_iter().for_each(|peer| self.send(peer, message.clone()));
+        for peer in peers {
+            self.send(peer, message.clone());
+        }
     }
 
     /// Sends to the object server that owns `entity`. While its shard is between owners, the message
-    /// waits here, or is left for testimony to tell.
+    /// waits here, or is left for takeover report to tell.
     pub fn send_to_owner(&mut self, entity: EntityId, message: ToObjectServer) {
-        let tenure = self.directory.shards.tenure_of(entity);
+        let ownership = self.directory.shards.ownership_of(entity);
         let is_checkpoint = matches!(message, ToObjectServer::Checkpoint { .. });
-        match if is_checkpoint { tenure.owner } else { tenure.server() } {
+        match if is_checkpoint { ownership.owner } else { ownership.server() } {
             Some(owner) => self.send(owner, message),
-            None if message.is_about_custody() => {}
+            None if message.is_about_location() => {}
             None if self.held.len() < MAX_HELD => self.held.push((entity, message)),
             None => tracing::debug!(%entity, "dropped a message, since too many wait for an owner"),
         }
@@ -72,7 +75,7 @@ impl Context {
     /// Whether `peer` had heard of the present owner of the entity's shard when it last spoke.
     #[inline]
     pub fn knows_owner(&self, peer: ProcessId, entity: EntityId) -> bool {
-        let term = self.directory.shards.tenure_of(entity).term;
+        let term = self.directory.shards.ownership_of(entity).term;
         peer == self.id || peer == self.master || self.heard.get(&peer) >= Some(&term)
     }
 
@@ -84,10 +87,14 @@ impl Context {
 
     /// Tells each owner that has got shards since `before` the statements that concern them. What was
     /// held for those shards goes first, so that it keeps its place before whatever follows from them.
-    pub fn testify(&mut self, before: &ShardMap, statements: impl IntoIterator<Item = Statement>) {
+    pub fn report_to_new_owner(
+        &mut self,
+        before: &ShardMap,
+        statements: impl IntoIterator<Item = TakeoverFact>,
+    ) {
         self.release_held();
         let shards = &self.directory.shards;
-        let mut successions = shards.successions::<Vec<Statement>>(before);
+        let mut successions = shards.successions::<Vec<TakeoverFact>>(before);
         for statement in statements {
             if let Some(all) = shards.succession_of(&mut successions, statement.entity()) {
                 all.push(statement);
@@ -96,8 +103,8 @@ impl Context {
         for ((owner, term), mut rest) in successions {
             loop {
                 let statements = rest.drain(..rest.len().min(MAX_STATEMENTS)).collect();
-                let testimony = Testimony { statements, is_last: rest.is_empty() };
-                self.send(owner, ToObjectServer::Testimony(term, testimony));
+                let takeover_report = TakeoverReport { statements, is_last: rest.is_empty() };
+                self.send(owner, ToObjectServer::TakeoverReport(term, takeover_report));
                 if rest.is_empty() {
                     break;
                 }
@@ -120,7 +127,8 @@ impl Context {
     /// A master may have died between storing this process's death and announcing it. Any peer will say so,
     /// but only if it is spoken to. They take turns, a second each.
     pub(super) fn greet_a_peer(&mut self) {
-        let (peers, second) = (&self.directory.peers, (self.now - Time(0)).as_secs() as usize);
+        let peers = &self.directory.peers;
+        let second = (self.now - Time(0)).as_secs() as usize;
         let peer = second.checked_rem(peers.len()).map(|turn| peers[turn].id);
         if let Some(peer) = peer.filter(|&peer| peer != self.id && peer != self.master) {
             self.outbox.push((

@@ -32,7 +32,7 @@ const SLOW_ROUND_TRIP: Duration = Duration::from_millis(40);
 const MASTER_SILENCE: Duration = Duration::from_secs(5);
 
 /// A role's own logic. All times are on the cluster's clock.
-pub trait Duty {
+pub trait RoleLogic {
     type Message: TryFrom<Message>;
 
     fn handle_message(&mut self, cx: &mut Context, from: ProcessId, message: Self::Message);
@@ -61,14 +61,14 @@ pub trait Duty {
 
 /// The master's answer to a process that joins.
 #[derive(Debug, Clone, Copy, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub struct Admission {
+pub struct JoinAnswer {
     pub id: ProcessId,
     pub master: ProcessId,
     pub cluster_time: Time,
 }
 
 pub struct Member<D> {
-    duty: D,
+    role_logic: D,
     cx: Context,
     /// Round trips, each with how far it put the cluster's clock ahead of ours, in microseconds.
     clock_samples: VecDeque<(Duration, i64)>,
@@ -80,7 +80,7 @@ pub struct Member<D> {
     cpu_total: Duration,
     cpu_mark: (Time, Duration),
     cpu_share: f32,
-    duty_just_ran: bool,
+    role_logic_just_ran: bool,
     lateness: Lateness,
     /// The last that was sent.
     report: Option<Report>,
@@ -89,13 +89,15 @@ pub struct Member<D> {
     ending: Option<Ending>,
 }
 
-impl<D: Duty> Member<D> {
-    pub fn new(now: Time, admission: Admission, duty: D) -> Self {
-        let Admission { id, master, cluster_time } = admission;
+impl<D: RoleLogic> Member<D> {
+    pub fn new(now: Time, admission: JoinAnswer, role_logic: D) -> Self {
+        let JoinAnswer { id, master, cluster_time } = admission;
         let mut cx = Context::default();
-        (cx.id, cx.master, cx.now) = (id, master, cluster_time);
+        cx.id = id;
+        cx.master = master;
+        cx.now = cluster_time;
         Self {
-            duty,
+            role_logic,
             cx,
             answered: cluster_time,
             clock_samples: VecDeque::new(),
@@ -105,7 +107,7 @@ impl<D: Duty> Member<D> {
             cpu_total: Duration::ZERO,
             cpu_mark: (now, Duration::ZERO),
             cpu_share: 0.0,
-            duty_just_ran: false,
+            role_logic_just_ran: false,
             lateness: Lateness::default(),
             report: None,
             drain_deadline: None,
@@ -114,8 +116,8 @@ impl<D: Duty> Member<D> {
         }
     }
 
-    pub fn duty(&mut self) -> &mut D {
-        &mut self.duty
+    pub fn role_logic(&mut self) -> &mut D {
+        &mut self.role_logic
     }
 
     pub fn report(&self) -> Option<&Report> {
@@ -143,15 +145,15 @@ impl<D: Duty> Member<D> {
         }
     }
 
-    /// Calls into the duty, with the cluster's clock brought up to `now`.
+    /// Calls into the role, with the cluster's clock brought up to `now`.
     pub fn with<T>(&mut self, now: Time, call: impl FnOnce(&mut D, &mut Context) -> T) -> T {
         self.cx.now = self.cx.now.max(self.cluster_time(now));
-        let result = call(&mut self.duty, &mut self.cx);
+        let result = call(&mut self.role_logic, &mut self.cx);
         if self.cx.is_swamped {
             self.ending.get_or_insert(Ending::Swamped);
         }
         if let (Some(deadline), None) = (self.stop_deadline, self.ending) {
-            let saved = self.duty.has_saved();
+            let saved = self.role_logic.has_saved();
             if saved || now >= deadline {
                 self.ending = Some(if saved { Ending::Stopped } else { Ending::Unsaved });
                 self.cx.send(self.cx.master, ToMaster::Goodbye);
@@ -210,10 +212,10 @@ impl<D: Duty> Member<D> {
                 self.next_heartbeat = now;
                 self.next_report = now;
             }
-            self.with(now, |duty, cx| duty.handle_directory(cx, &before));
+            self.with(now, |role_logic, cx| role_logic.handle_directory(cx, &before));
         }
         self.cx.directory.version = change.version;
-        self.with(now, |duty, cx| duty.handle_layout(cx, &news));
+        self.with(now, |role_logic, cx| role_logic.handle_layout(cx, &news));
     }
 
     fn send_heartbeat(&mut self, now: Time) {
@@ -222,8 +224,10 @@ impl<D: Duty> Member<D> {
             self.cpu_share = self.cpu_total.saturating_sub(cpu_then).div_duration_f32(now - since);
             self.cpu_mark = (now, self.cpu_total);
         }
-        let (directory, cpu) = (self.cx.directory.version, self.cpu_share);
-        let (cluster, answered) = (self.cluster_time(now), self.answered);
+        let directory = self.cx.directory.version;
+        let cpu = self.cpu_share;
+        let cluster = self.cluster_time(now);
+        let answered = self.answered;
         let is_leaving = self.drain_deadline.is_some();
         let lateness_us = self.lateness.0.as_micros() as u32;
         let heartbeat = ToMaster::Heartbeat {
@@ -239,12 +243,12 @@ impl<D: Duty> Member<D> {
         self.next_heartbeat = now + HEARTBEAT_INTERVAL;
     }
 
-    fn duty_timeout(&self) -> Time {
-        Time(self.duty.poll_timeout().0.saturating_add_signed(-self.clock_offset))
+    fn role_logic_timeout(&self) -> Time {
+        Time(self.role_logic.poll_timeout().0.saturating_add_signed(-self.clock_offset))
     }
 }
 
-impl<D: Duty> Core for Member<D> {
+impl<D: RoleLogic> Core for Member<D> {
     fn handle_message(&mut self, now: Time, from: ProcessId, message: Message) {
         match message {
             Message::Member(ToMember::Dismissal) => _ = self.ending.get_or_insert(Ending::Fenced),
@@ -255,7 +259,9 @@ impl<D: Duty> Core for Member<D> {
             Message::Member(ToMember::DirectoryChange(change)) => {
                 self.take_change(now, from, change)
             }
-            Message::Member(ToMember::Scripts(editions)) => self.duty.handle_scripts(editions),
+            Message::Member(ToMember::Scripts(editions)) => {
+                self.role_logic.handle_scripts(editions)
+            }
             Message::Member(ToMember::Drained) => self.handle_stop(now),
             Message::Member(ToMember::Probe(round)) => {
                 self.cx.send(from, ToObjectServer::Probed(round))
@@ -263,9 +269,13 @@ impl<D: Duty> Core for Member<D> {
             Message::Member(ToMember::Clock { sent, cluster }) => {
                 self.adjust_clock(now, sent, cluster);
             }
-            Message::Feed(feed) => self.with(now, |duty, cx| duty.handle_feed(cx, from, feed)),
+            Message::Feed(feed) => {
+                self.with(now, |role_logic, cx| role_logic.handle_feed(cx, from, feed))
+            }
             message => match message.try_into() {
-                Ok(message) => self.with(now, |duty, cx| duty.handle_message(cx, from, message)),
+                Ok(message) => {
+                    self.with(now, |role_logic, cx| role_logic.handle_message(cx, from, message))
+                }
                 Err(_) => {
                     tracing::warn!(%from, "ignored a message that was meant for another role")
                 }
@@ -273,15 +283,15 @@ impl<D: Duty> Core for Member<D> {
         }
     }
 
-    /// Does one thing a call, so that the CPU time which follows is that of the duty alone.
+    /// Does one thing a call, so that the CPU time which follows is that of the role alone.
     fn handle_timeout(&mut self, now: Time) {
         self.lateness.note(now - self.poll_timeout());
-        self.duty_just_ran = now >= self.duty_timeout();
-        // A heartbeat that is long overdue goes first, or an overloaded duty would starve it.
-        if self.duty_just_ran && now < self.next_heartbeat + HEARTBEAT_INTERVAL {
+        self.role_logic_just_ran = now >= self.role_logic_timeout();
+        // A heartbeat that is long overdue goes first, or an overloaded role would starve it.
+        if self.role_logic_just_ran && now < self.next_heartbeat + HEARTBEAT_INTERVAL {
             return self.with(now, D::handle_timeout);
         }
-        self.duty_just_ran = false;
+        self.role_logic_just_ran = false;
         self.send_heartbeat(now);
         if self
             .drain_deadline
@@ -294,7 +304,7 @@ impl<D: Duty> Core for Member<D> {
             if self.master_silence(now) >= MASTER_SILENCE {
                 return self.with(now, |_, cx| cx.greet_a_peer());
             }
-            let report = self.with(now, |duty, cx| duty.poll_report(cx));
+            let report = self.with(now, |role_logic, cx| role_logic.poll_report(cx));
             self.cx.send(self.cx.master, ToMaster::Report(report.clone()));
             self.report = Some(report);
         }
@@ -302,8 +312,8 @@ impl<D: Duty> Core for Member<D> {
 
     fn handle_cpu(&mut self, cpu: CpuUse) {
         self.cpu_total = cpu.total;
-        if self.duty_just_ran {
-            self.duty.handle_cpu(cpu);
+        if self.role_logic_just_ran {
+            self.role_logic.handle_cpu(cpu);
         }
     }
 
@@ -320,7 +330,7 @@ impl<D: Duty> Core for Member<D> {
     }
 
     fn poll_timeout(&self) -> Time {
-        self.duty_timeout().min(self.next_heartbeat)
+        self.role_logic_timeout().min(self.next_heartbeat)
     }
 
     fn poll_messages(&mut self) -> Outbox {
@@ -338,7 +348,7 @@ impl<D: Duty> Core for Member<D> {
     }
 
     fn check_invariants(&self) {
-        self.duty.check_invariants();
+        self.role_logic.check_invariants();
     }
 
     fn directory(&self) -> &Directory {

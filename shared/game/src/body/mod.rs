@@ -15,29 +15,29 @@ use crate::any_game::OfGame;
 pub use sending::SendingInternals;
 pub use senses::{Neighbour, NeighbourInternals, SensesInternals};
 
-use worldmesh_aoi::{Happening, Mirror, Slot};
+use worldmesh_aoi::{AudibleEvent, Mirror, Slot};
 use worldmesh_base::geometry::{Point, Rect, grains};
 use worldmesh_base::id::{EntityId, Epoch, KindId, SpaceId};
 use worldmesh_map::Map;
 use worldmesh_protocol::MAX_RECTANGLES;
 
 use super::{Behaviour, Game, Random, Refused, Setup};
-use crate::body_state::{BodyState, Life, MAX_TIMERS, RectangleLimit, Timer};
-use crate::letter::Errand;
+use crate::body_state::{BodyState, LifeStage, MAX_TIMERS, RectangleLimit, Timer};
+use crate::envelope::Outgoing;
 
 /// All that a node lends to a hook. Games see it only as a [`Body`].
-pub struct Turn<'a> {
+pub struct BodyContext<'a> {
     pub setup: &'a Setup,
     pub mirror: &'a Mirror,
     pub state: &'a mut BodyState,
     pub epoch: Epoch,
-    pub effects: &'a mut Effects,
+    pub effects: &'a mut HookEffects,
 }
 
-impl Turn<'_> {
+impl BodyContext<'_> {
     #[inline]
-    pub fn reborrow(&mut self) -> Turn<'_> {
-        Turn {
+    pub fn reborrow(&mut self) -> BodyContext<'_> {
+        BodyContext {
             setup: self.setup,
             mirror: self.mirror,
             state: self.state,
@@ -48,14 +48,14 @@ impl Turn<'_> {
 }
 
 /// A body to be made, and where.
-type Birth = (EntityId, KindId, Box<dyn Behaviour>, Point);
+type SpawnRequest = (EntityId, KindId, Box<dyn Behaviour>, Point);
 
 /// What one body's hooks have asked for in one tick.
 #[derive(Default)]
-pub struct Effects {
-    pub spawns: Vec<Birth>,
-    pub errands: Vec<Errand>,
-    pub happenings: Vec<Happening>,
+pub struct HookEffects {
+    pub spawns: Vec<SpawnRequest>,
+    pub outgoing: Vec<Outgoing>,
+    pub happenings: Vec<AudibleEvent>,
     pub despawn: bool,
     pub teleport: Option<(SpaceId, Point)>,
     /// The timers as they were before the running call, if it has touched them.
@@ -70,93 +70,93 @@ pub struct Effects {
     pub found: Vec<(i64, Slot)>,
 }
 
-impl Effects {
+impl HookEffects {
     pub fn new(room: usize) -> Self {
         Self { room, ..Self::default() }
     }
 }
 
 /// The body that a hook runs for.
-pub struct Body<'a, G: Game>(Turn<'a>, OfGame<G>);
+pub struct Body<'a, G: Game>(BodyContext<'a>, OfGame<G>);
 
 /// What it is.
 impl<'a, G: Game> Body<'a, G> {
     /// Every method comes by way of these two, so the watchdog can stop a hook that loops on any.
     #[inline]
-    fn turn(&self) -> &Turn<'a> {
-        self.0.setup.pulse.check();
+    fn context(&self) -> &BodyContext<'a> {
+        self.0.setup.monitor.check();
         &self.0
     }
 
     #[inline]
-    fn turn_mut(&mut self) -> &mut Turn<'a> {
-        self.0.setup.pulse.check();
+    fn context_mut(&mut self) -> &mut BodyContext<'a> {
+        self.0.setup.monitor.check();
         &mut self.0
     }
 
     /// This entity.
     pub fn id(&self) -> EntityId {
-        self.turn().state.id
+        self.context().state.id
     }
 
     /// During the spawn hook: whether this is the first time that the body enters the world.
     pub fn is_new(&self) -> bool {
-        self.turn().state.life == Life::Unborn
+        self.context().state.life == LifeStage::Unborn
     }
 
     /// The tick being simulated. On a node that has slowed its time, it rises by more than one between calls.
     pub fn tick(&self) -> u64 {
-        self.turn().state.tick.0
+        self.context().state.tick.0
     }
 
     /// How long a tick is.
     pub fn tick_length(&self) -> Duration {
-        self.turn().setup.world.rate().period()
+        self.context().setup.world.rate().period()
     }
 
     /// The game.
     pub fn game(&self) -> &'a G {
-        self.turn().setup.typed_game()
+        self.context().setup.typed_game()
     }
 
     /// The game's configuration.
     pub fn config(&self) -> &'a G::Config {
-        self.turn().setup.typed_config::<G>()
+        self.context().setup.typed_config::<G>()
     }
 
     /// This entity's random numbers.
     pub fn random(&mut self) -> &mut Random {
-        &mut self.turn_mut().state.random
+        &mut self.context_mut().state.random
     }
 
     /// The name of the zone or template that it stands in, or `"world"`.
     pub fn space(&self) -> &'static str {
-        self.turn().setup.world.space(self.0.state.pose.space).name
+        self.context().setup.world.space(self.0.state.pose.space).name
     }
 
     /// The bounds of that space.
     pub fn bounds(&self) -> Rect {
-        self.turn().setup.world.space(self.0.state.pose.space).bounds
+        self.context().setup.world.space(self.0.state.pose.space).bounds
     }
 
     /// The map of that space, if it has one.
     pub fn map(&self) -> Option<&'a Map> {
-        self.turn().setup.world.map(self.0.state.pose.space)
+        self.context().setup.world.map(self.0.state.pose.space)
     }
 
     /// Stops the body when this tick ends. It then costs next to nothing, runs no hook, and its timers
     /// wait, until a message comes or a player is within `radius`. It looks for one every 10 ticks.
     /// A player never sleeps.
     pub fn sleep(&mut self, radius: f32) {
-        let Turn { setup, state, .. } = self.turn_mut();
+        let BodyContext { setup, state, .. } = self.context_mut();
         let radius = grains(radius.into()).clamp(0, setup.world.game_radius);
-        state.stance.sleep = state.steering.is_none().then_some(radius);
+        state.settings.sleep = state.steering.is_none().then_some(radius);
     }
 
     /// Takes the body out of the world. It gets no further hook but `despawn`. A player is saved and
     /// disconnected.
     pub fn despawn(&mut self) {
-        self.turn_mut().effects.despawn = true;
+        self.context_mut().effects.despawn = true;
     }
 }
 
@@ -178,14 +178,14 @@ impl<G: Game> Body<'_, G> {
 
     /// Stops the timer of that name, if it is running.
     pub fn cancel_timer(&mut self, name: &str) {
-        let Turn { state, effects, .. } = self.turn_mut();
+        let BodyContext { state, effects, .. } = self.context_mut();
         effects.timers_before.get_or_insert_with(|| state.timers.to_vec());
         state.timers.retain(|timer| timer.name != name);
     }
 
     /// Whether a timer of that name is running. That makes any timer a cooldown.
     pub fn has_timer(&self, name: &str) -> bool {
-        self.turn().state.timers.iter().any(|timer| timer.name == name)
+        self.context().state.timers.iter().any(|timer| timer.name == name)
     }
 }
 
@@ -194,41 +194,41 @@ impl<G: Game> Body<'_, G> {
 impl<G: Game> Body<'_, G> {
     /// The teams that it belongs to. Teammates see through each other's stealth.
     pub fn set_teams(&mut self, teams: u32) {
-        self.turn_mut().state.stance.masks.teams = teams;
+        self.context_mut().state.settings.masks.teams = teams;
     }
 
     /// Shows it only to members of these teams. With 0, it is shown to everyone again.
     pub fn show_only_to(&mut self, teams: u32) {
-        self.turn_mut().state.stance.masks.only_for = teams;
+        self.context_mut().state.settings.masks.only_for = teams;
     }
 
     /// Hides it from all but teammates and those who detect every one of these bits.
     pub fn set_stealth(&mut self, stealth: u32) {
-        self.turn_mut().state.stance.masks.stealth = stealth;
+        self.context_mut().state.settings.masks.stealth = stealth;
     }
 
     /// The bits of stealth that it sees through.
     pub fn set_detection(&mut self, detection: u32) {
-        self.turn_mut().state.stance.masks.detection = detection;
+        self.context_mut().state.settings.masks.detection = detection;
     }
 
     /// Narrows what this watcher notices, or widens it again up to its kind's radius. The leave
     /// radius changes in proportion. NaN is ignored.
     pub fn set_watch_radius(&mut self, radius: f32) {
-        narrow(&mut self.turn_mut().state.stance.radii.watch, radius);
+        narrow(&mut self.context_mut().state.settings.radii.watch, radius);
     }
 
     /// Narrows what this player's client sees, or widens it again up to `world.view_radius`. NaN is
     /// ignored.
     pub fn set_view_radius(&mut self, radius: f32) {
-        narrow(&mut self.turn_mut().state.stance.radii.view, radius);
+        narrow(&mut self.context_mut().state.settings.radii.view, radius);
     }
 
     /// Lets this player's client also watch up to `count` rectangles of its space, at most 8, with
     /// sides of up to `side` units. Within them, distance hides nothing and masks still hold.
     pub fn allow_rectangles(&mut self, count: u8, side: f32) {
         let limit = RectangleLimit { count: count.min(MAX_RECTANGLES), side: grains(side.into()) };
-        self.turn_mut().state.stance.rectangles = limit;
+        self.context_mut().state.settings.rectangles = limit;
     }
 }
 
@@ -240,7 +240,7 @@ fn narrow(own: &mut Option<i32>, radius: f32) {
 
 /// What the engine does with a [`Body`], and games cannot.
 pub trait BodyInternals<'a> {
-    fn new(turn: Turn<'a>) -> Self;
+    fn new(turn: BodyContext<'a>) -> Self;
     fn setup(&self) -> &'a Setup;
     /// Counts work, in about nanoseconds.
     fn charge(&mut self, work: u32);
@@ -248,12 +248,12 @@ pub trait BodyInternals<'a> {
 
 impl<'a, G: Game> BodyInternals<'a> for Body<'a, G> {
     #[inline]
-    fn new(turn: Turn<'a>) -> Self {
+    fn new(turn: BodyContext<'a>) -> Self {
         Self(turn, PhantomData)
     }
 
     fn setup(&self) -> &'a Setup {
-        self.turn().setup
+        self.context().setup
     }
 
     #[inline]

@@ -6,10 +6,10 @@ use worldmesh_base::id::EntityId;
 use worldmesh_base::time::DELIVERY_TICKS;
 use worldmesh_map::{Route, Way};
 
-use super::{Body, Turn};
+use super::{Body, BodyContext};
 use crate::body::BodyInternals;
 use crate::body_state::Attachment;
-use crate::letter::Errand;
+use crate::envelope::Outgoing;
 use crate::{Game, Journey, Refused};
 
 /// A step is cut to whole grains, so it may end this far short.
@@ -21,51 +21,51 @@ const SIGHT_WORK: u32 = 100;
 impl<G: Game> Body<'_, G> {
     /// Where it stands.
     pub fn position(&self) -> Point {
-        self.turn().state.pose.point
+        self.context().state.pose.point
     }
 
     /// Its height, in units.
     pub fn z(&self) -> f32 {
-        units(self.turn().state.pose.z) as f32
+        units(self.context().state.pose.z) as f32
     }
 
     /// Sets its height, which clients see and distances ignore. NaN and infinity are ignored.
     pub fn set_z(&mut self, z: f32) {
         if z.is_finite() {
-            self.turn_mut().state.pose.z = grains(z.into());
+            self.context_mut().state.pose.z = grains(z.into());
         }
     }
 
     /// The way that it faces, as a vector of length 1.
     pub fn facing(&self) -> Vec2 {
-        Vec2::from_angle(self.turn().state.pose.yaw_radians())
+        Vec2::from_angle(self.context().state.pose.yaw_radians())
     }
 
     /// Turns it, until it next moves. A direction that is zero or not finite is ignored.
     pub fn face(&mut self, direction: Vec2) {
         if direction.is_finite() && direction != Vec2::ZERO {
-            self.turn_mut().state.pose.face(direction);
+            self.context_mut().state.pose.face(direction);
         }
     }
 
     /// The fastest that it moves, in units a second.
     pub fn speed(&self) -> f32 {
-        self.turn().setup.world.movement_of(self.0.state).top_speed
+        self.context().setup.world.movement_of(self.0.state).top_speed
     }
 
     /// Sets that, up to the rules' top speed. A player's client is told, so its prediction holds.
     pub fn set_speed(&mut self, speed: f32) {
-        self.turn_mut().state.stance.speed = Some(speed.max(0.0));
+        self.context_mut().state.settings.speed = Some(speed.max(0.0));
     }
 
     /// Its velocity, in units a second.
     pub fn velocity(&self) -> Vec2 {
-        self.turn().setup.world.movement.velocity_of(&self.0.state.pose)
+        self.context().setup.world.movement.velocity_of(&self.0.state.pose)
     }
 
     /// Sets a body that is no player moving until told otherwise, at no more than its speed.
     pub fn set_velocity(&mut self, velocity: Vec2) {
-        let Turn { setup, state, .. } = self.turn_mut();
+        let BodyContext { setup, state, .. } = self.context_mut();
         if state.steering.is_none() {
             setup.world.movement_of(state).steer(&mut state.pose, velocity);
         }
@@ -74,17 +74,19 @@ impl<G: Game> Body<'_, G> {
     /// Sets its velocity for this tick, along a shortest way around the walls and at up to `speed`.
     /// Call it in every tick, with the same goal or one that moves: the path is kept meanwhile.
     pub fn walk_to(&mut self, goal: Point, speed: f32) -> Way {
-        let Turn { setup, state, .. } = self.turn_mut();
-        let (world, from) = (&setup.world, state.pose.point);
+        let BodyContext { setup, state, .. } = self.context_mut();
+        let world = &setup.world;
+        let from = state.pose.point;
         let goal = world.space(state.pose.space).bounds.clamp(goal);
         let next = match world.terrain(state.pose.space) {
             _ if from.distance_squared(goal) <= squared(ARRIVAL_GRAINS) => Err(Way::Arrived),
             Some(terrain) => {
                 let mut route = state.route.as_deref_mut().map(std::mem::take).unwrap_or_default();
                 let next = route.lead(terrain, state.tick, from, goal);
-                match route == Route::default() {
-                    true => state.route = None,
-                    false => **state.route.get_or_insert_default() = route,
+                if route == Route::default() {
+                    state.route = None
+                } else {
+                    **state.route.get_or_insert_default() = route
                 }
                 self.charge(SIGHT_WORK);
                 next
@@ -106,13 +108,13 @@ impl<G: Game> Body<'_, G> {
     /// Moves it to the nearest floor to anywhere in its space, when this tick ends. Until then, hooks
     /// see it where it is.
     pub fn teleport(&mut self, to: Point) {
-        let Turn { state, effects, .. } = self.turn_mut();
+        let BodyContext { state, effects, .. } = self.context_mut();
         effects.teleport = Some((state.pose.space, to));
     }
 
     /// If it has come into an instance from outside, teleports it to where it entered from.
     pub fn leave_instance(&mut self) {
-        let Turn { state, effects, .. } = self.turn_mut();
+        let BodyContext { state, effects, .. } = self.context_mut();
         effects.teleport = state.exit.as_deref().copied().or(effects.teleport);
     }
 
@@ -120,7 +122,7 @@ impl<G: Game> Body<'_, G> {
     /// is called.
     pub fn travel(&mut self, journey: Journey) -> Result<(), Refused> {
         let (party, goal) = journey.plan(self.id(), &self.0.setup.world)?;
-        self.run_errand(Errand::Travel(self.0.state.tick, party, goal))
+        self.add_outgoing(Outgoing::Travel(self.0.state.tick, party, goal))
     }
 
     /// Two ticks from now, this body starts to move as one with `carrier`, at `offset` from it:
@@ -129,7 +131,7 @@ impl<G: Game> Body<'_, G> {
     ///
     /// It comes loose if it teleports, or if the carrier leaves the world or is itself attached.
     pub fn attach(&mut self, carrier: EntityId, offset: Vec2) -> Result<(), Refused> {
-        let Turn { setup, mirror, state, .. } = self.turn_mut();
+        let BodyContext { setup, mirror, state, .. } = self.context_mut();
         let radius = setup.world.rules.carry_radius;
         let is_near = mirror.find(carrier).is_some_and(|other| {
             other.pose.space == state.pose.space
@@ -141,17 +143,17 @@ impl<G: Game> Body<'_, G> {
         let offset = if offset.is_finite() { offset * GRAINS_PER_UNIT as f32 } else { Vec2::ZERO };
         let offset = offset.clamp_length_max(radius as f32).to_array().map(|part| part as i32);
         let from = state.tick + DELIVERY_TICKS;
-        state.stance.attachment = Some(Attachment { carrier, offset, from, lost_ticks: 0 });
+        state.settings.attachment = Some(Attachment { carrier, offset, from, lost_ticks: 0 });
         Ok(())
     }
 
     /// Lets it move by itself again.
     pub fn detach(&mut self) {
-        self.turn_mut().state.stance.attachment = None;
+        self.context_mut().state.settings.attachment = None;
     }
 
     /// The body that it is attached to.
     pub fn carrier(&self) -> Option<EntityId> {
-        self.turn().state.stance.attachment.map(|attachment| attachment.carrier)
+        self.context().state.settings.attachment.map(|attachment| attachment.carrier)
     }
 }

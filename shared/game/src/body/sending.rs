@@ -1,16 +1,16 @@
 //! How a body affects others: by spawning them, and by what it sends.
 
-use worldmesh_aoi::{Happening, Sound};
+use worldmesh_aoi::{AudibleEvent, Sound};
 use worldmesh_base::geometry::Point;
 use worldmesh_base::id::{EntityId, EntityIdInternals, KindId, RequestId, RequestIdInternals};
 use worldmesh_base::time::DELIVERY_TICKS;
 use worldmesh_protocol::chat::{Channel, Line, LineInternals};
 use worldmesh_protocol::fields::Payload;
 
-use super::{Body, Turn};
+use super::{Body, BodyContext};
 use crate::behaviour::boxed;
 use crate::body::BodyInternals;
-use crate::letter::{Content, Errand, Letter, Mail, Reader, Sender};
+use crate::envelope::{Envelope, EnvelopeContent, Mail, Outgoing, Reader, Sender};
 use crate::outcome::{MAX_SENDS, MAX_SPAWNS_PER_TICK, encode};
 use crate::{Behaviour, BodyHooks, Game, RecordMessage, Refused};
 
@@ -27,13 +27,13 @@ impl<G: Game> Body<'_, G> {
     ) -> Result<EntityId, Refused> {
         let setup = self.setup();
         let kind = setup.world.rules.kind_named(K::NAME).ok_or(Refused::UnknownKind(K::NAME))?;
-        self.bear(kind, setup.extend(kind, Some(boxed(fields))), position)
+        self.add_spawn(kind, setup.extend(kind, Some(boxed(fields))), position)
     }
 
     /// Sends a message to any body anywhere, this one too. It arrives in two ticks, once and in order,
     /// or else comes back to the `undelivered` hook.
     pub fn send(&mut self, to: EntityId, message: G::Message) -> Result<(), Refused> {
-        self.write(to, Content::Message(encode(&message)?))
+        self.write(to, EnvelopeContent::Message(encode(&message)?))
     }
 
     /// Sends a message to a player's record or a named one. It is stored together with this body's
@@ -43,7 +43,7 @@ impl<G: Game> Body<'_, G> {
         to: EntityId,
         message: RecordMessage<G>,
     ) -> Result<(), Refused> {
-        self.post(to, encode(&message)?)
+        self.send_payload_as_mail(to, encode(&message)?)
     }
 
     /// Sends an event to every client that is near enough to see this body, and may.
@@ -53,47 +53,47 @@ impl<G: Game> Body<'_, G> {
 
     /// Sends an event to one player's client, if it is connected.
     pub fn tell(&mut self, player: EntityId, event: G::Event) -> Result<(), Refused> {
-        self.write(player, Content::Event(encode(&event)?))
+        self.write(player, EnvelopeContent::Event(encode(&event)?))
     }
 
     /// Says a line of chat as this entity, past the rate limit and the `chat` hook.
     pub fn say(&mut self, channel: Channel, text: &str) -> Result<(), Refused> {
-        self.run_errand(Errand::Say(Line::new(self.id(), channel, text)))
+        self.add_outgoing(Outgoing::Say(Line::new(self.id(), channel, text)))
     }
 
-    pub(super) fn run_errand(&mut self, errand: Errand) -> Result<(), Refused> {
-        self.make_room().map(|()| self.0.effects.errands.push(errand))
+    pub(super) fn add_outgoing(&mut self, item: Outgoing) -> Result<(), Refused> {
+        self.make_room().map(|()| self.0.effects.outgoing.push(item))
     }
 
     fn make_room(&mut self) -> Result<(), Refused> {
-        let Turn { state, effects, .. } = self.turn_mut();
+        let BodyContext { state, effects, .. } = self.context_mut();
         effects.work = effects.work.saturating_add(SEND_WORK);
-        let sent = effects.errands.len() + effects.happenings.len() + state.mailbox.outbox.len();
+        let sent = effects.outgoing.len() + effects.happenings.len() + state.mailbox.outbox.len();
         if sent < MAX_SENDS { Ok(()) } else { Err(Refused::OutboxFull) }
     }
 }
 
 /// Spawning and sending with values of no known type, as scripts do.
 pub trait SendingInternals {
-    fn bear(
+    fn add_spawn(
         &mut self,
         kind: KindId,
         fields: Box<dyn Behaviour>,
         position: Point,
     ) -> Result<EntityId, Refused>;
-    fn post(&mut self, to: EntityId, message: Payload) -> Result<(), Refused>;
+    fn send_payload_as_mail(&mut self, to: EntityId, message: Payload) -> Result<(), Refused>;
     fn sound(&mut self, event: Payload) -> Result<(), Refused>;
-    fn write(&mut self, to: EntityId, content: Content) -> Result<(), Refused>;
+    fn write(&mut self, to: EntityId, content: EnvelopeContent) -> Result<(), Refused>;
 }
 
 impl<G: Game> SendingInternals for Body<'_, G> {
-    fn bear(
+    fn add_spawn(
         &mut self,
         kind: KindId,
         fields: Box<dyn Behaviour>,
         position: Point,
     ) -> Result<EntityId, Refused> {
-        let Turn { state, effects, .. } = self.turn_mut();
+        let BodyContext { state, effects, .. } = self.context_mut();
         if effects.spawns.len() >= effects.room.min(MAX_SPAWNS_PER_TICK) {
             return Err(Refused::TooManySpawns);
         }
@@ -103,9 +103,9 @@ impl<G: Game> SendingInternals for Body<'_, G> {
         Ok(id)
     }
 
-    fn post(&mut self, to: EntityId, message: Payload) -> Result<(), Refused> {
+    fn send_payload_as_mail(&mut self, to: EntityId, message: Payload) -> Result<(), Refused> {
         self.make_room()?;
-        let Turn { state, effects, .. } = &mut self.0;
+        let BodyContext { state, effects, .. } = &mut self.0;
         if !to.has_record_hooks() {
             return Err(Refused::NoRecord(to));
         }
@@ -130,12 +130,13 @@ impl<G: Game> SendingInternals for Body<'_, G> {
         self.0
             .effects
             .happenings
-            .push(Happening { source: self.0.state.sighting(self.0.epoch), sound });
+            .push(AudibleEvent { source: self.0.state.sighting(self.0.epoch), sound });
         Ok(())
     }
 
-    fn write(&mut self, to: EntityId, content: Content) -> Result<(), Refused> {
-        let (from, due) = (self.0.state.id, self.0.state.tick + DELIVERY_TICKS);
-        self.run_errand(Errand::Send(Letter { from, to, due, content }))
+    fn write(&mut self, to: EntityId, content: EnvelopeContent) -> Result<(), Refused> {
+        let from = self.0.state.id;
+        let due = self.0.state.tick + DELIVERY_TICKS;
+        self.add_outgoing(Outgoing::Send(Envelope { from, to, due, content }))
     }
 }

@@ -6,7 +6,7 @@ use worldmesh_base::id::EntityId;
 use worldmesh_base::time::Tick;
 use worldmesh_protocol::fields::{FieldMap, Fields};
 
-use super::{Body, Turn};
+use super::{Body, BodyContext};
 use crate::body_state::BodyState;
 use crate::world::World;
 use crate::{Game, Select};
@@ -99,9 +99,10 @@ impl<G: Game> Body<'_, G> {
     }
 
     fn locate(&self, id: EntityId) -> Option<Slot> {
-        let Turn { setup, mirror, state, .. } = self.turn();
+        let BodyContext { setup, mirror, state, .. } = self.context();
         mirror.slot_of(id).filter(|&slot| {
-            let (own, other) = (&state.pose, &self.sighting(slot).pose);
+            let own = &state.pose;
+            let other = &self.sighting(slot).pose;
             own.space == other.space
                 && own.point.distance_squared(other.point) <= squared(setup.world.game_radius)
         })
@@ -110,7 +111,7 @@ impl<G: Game> Body<'_, G> {
     /// Leaves what it finds in the effects, with this body itself among them.
     #[inline]
     fn scan(&mut self, kinds: impl Fn(&str) -> bool, radius: i32) {
-        let Turn { setup, mirror, state, effects, .. } = self.turn_mut();
+        let BodyContext { setup, mirror, state, effects, .. } = self.context_mut();
         let work = mirror.grid().scan(
             (state.pose.space, state.pose.point, radius),
             |kind| kinds(setup.world.kind(kind).name),
@@ -120,7 +121,7 @@ impl<G: Game> Body<'_, G> {
     }
 
     fn rank(&mut self) {
-        let Turn { mirror, effects, .. } = &mut self.0;
+        let BodyContext { mirror, effects, .. } = &mut self.0;
         let id = |slot| mirror.at(slot).sighting.id;
         effects.found.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| id(a.1).cmp(&id(b.1))));
         effects.work = effects.work.saturating_add(NEIGHBOUR_WORK * effects.found.len() as u32);
@@ -165,7 +166,8 @@ impl<G: Game> SensesInternals for Body<'_, G> {
 
     fn count_of(&mut self, kinds: impl Fn(&str) -> bool, radius: f32) -> usize {
         self.scan(kinds, self.cut(radius));
-        let (found, own) = (&self.0.effects.found, self.0.mirror.slot_of(self.0.state.id));
+        let found = &self.0.effects.found;
+        let own = self.0.mirror.slot_of(self.0.state.id);
         found.iter().filter(|&&(_, slot)| Some(slot) != own).count()
     }
 
@@ -181,9 +183,10 @@ impl<G: Game> SensesInternals for Body<'_, G> {
         tick: u64,
         radius: f32,
     ) -> Vec<Neighbour> {
-        let (tick, radius) = (self.rewound(tick), self.cut(radius));
+        let tick = self.rewound(tick);
+        let radius = self.cut(radius);
         self.scan(kinds, radius + self.0.setup.world.rewind_reach());
-        let Turn { mirror, state, effects, .. } = &mut self.0;
+        let BodyContext { mirror, state, effects, .. } = &mut self.0;
         effects.found.retain_mut(|(distance, slot)| {
             *distance = mirror.point_at(*slot, tick).distance_squared(state.pose.point);
             *distance <= squared(radius)
@@ -210,7 +213,7 @@ impl NeighbourInternals for Neighbour {
             kind: world.kind(other.kind).name,
             position: other.pose.point,
             teams: other.masks.teams,
-            is_visible: viewer.stance.masks.sees(&other.masks),
+            is_visible: viewer.settings.masks.sees(&other.masks),
         }
     }
 }

@@ -10,7 +10,7 @@ use worldmesh_protocol::fields::{
 };
 
 use crate::{Abort, Outcome};
-use unknown::{Remembered, Tracer};
+use unknown::{StructTracer, UnknownField};
 
 /// The durable fields of one body or one record, as an older version of the game saved them.
 #[derive(Debug)]
@@ -24,7 +24,7 @@ pub struct Save {
 #[derive(
     Debug, Default, Clone, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
 )]
-pub struct Fitted {
+pub struct FittedSave {
     /// Every field that the game declares.
     pub fields: FieldMap,
     /// What the save had besides. It is saved again, so a field that a game drops by mistake is
@@ -92,14 +92,15 @@ fn is_durable(declared: &[Field], name: &str) -> bool {
     declared.iter().any(|field| field.is_durable && field.name == name)
 }
 
-impl Fitted {
+impl FittedSave {
     /// Makes the leftovers fit the fields, after those have changed. `all` are saved together.
     pub fn follow_changes(all: &mut [Self], declared: &[Field]) -> Result<(), FieldsError> {
-        let (mut tracer, mut remembered) = (Tracer::default(), Table::default());
+        let mut tracer = StructTracer::default();
+        let mut remembered = Table::default();
         for (index, Self { leftovers, .. }) in all.iter().enumerate() {
             for (name, bytes) in leftovers.entries()? {
                 if let Some(field) =
-                    is_durable(declared, name).then(|| Remembered::from_bytes(bytes)).flatten()
+                    is_durable(declared, name).then(|| UnknownField::from_bytes(bytes)).flatten()
                 {
                     remembered.insert((index, name.to_owned()), field);
                 }
@@ -128,7 +129,7 @@ impl Fitted {
             tracer.field.clone_from(&key);
             let full = tracer.restore(&known, remembered.get(&key).map(|it| [&it.known, &it.full]));
             if full != known {
-                nested[key.0].push((key.1, Remembered { known, full }.to_bytes()));
+                nested[key.0].push((key.1, UnknownField { known, full }.to_bytes()));
             }
         }
         for (Self { leftovers, .. }, nested) in all.iter_mut().zip(nested) {
@@ -145,7 +146,7 @@ impl Fitted {
         let (nested, undeclared): (Vec<_>, Vec<_>) =
             self.leftovers.entries()?.into_iter().partition(|(name, _)| is_durable(declared, name));
         let in_full =
-            |(name, bytes)| Some((name, unknown::encode(&Remembered::from_bytes(bytes)?.full)));
+            |(name, bytes)| Some((name, unknown::encode(&UnknownField::from_bytes(bytes)?.full)));
         let nested = Table::from_iter(nested.into_iter().filter_map(in_full));
         let durable =
             self.fields.entries()?.into_iter().filter(|(name, _)| is_durable(declared, name));
@@ -159,7 +160,7 @@ impl Fitted {
 pub trait SaveInternals: Sized {
     fn open(kind: &str, version: u32, saved: &FieldMap) -> Result<Self, FieldsError>;
     /// Lays the saved values over `defaults`.
-    fn fit(&self, defaults: &mut dyn AnyFields) -> Result<Fitted, FieldsError>;
+    fn fit(&self, defaults: &mut dyn AnyFields) -> Result<FittedSave, FieldsError>;
 }
 
 impl SaveInternals for Save {
@@ -170,27 +171,28 @@ impl SaveInternals for Save {
         Ok(Self { kind: kind.into(), version, values })
     }
 
-    fn fit(&self, defaults: &mut dyn AnyFields) -> Result<Fitted, FieldsError> {
+    fn fit(&self, defaults: &mut dyn AnyFields) -> Result<FittedSave, FieldsError> {
         let declared = defaults.declared();
         let part = |is_wanted: bool| {
             let values = self.values.iter().map(|(name, value)| (name.as_str(), value.as_bytes()));
             FieldMap::from_iter(values.filter(|(name, _)| is_durable(declared, name) == is_wanted))
         };
         part(true).decode_into(defaults)?;
-        let (fields, undeclared) = (FieldMap::encode(defaults)?, part(false));
+        let fields = FieldMap::encode(defaults)?;
+        let undeclared = part(false);
         let mut nested = Vec::new();
         for (index, (name, known)) in fields.entries()?.into_iter().enumerate() {
             let saved = self.values.get(name).filter(|_| declared[index].is_durable);
             let reads = |bytes: &[u8]| defaults.get_mut(index).decode_from(bytes).is_ok();
             if let Some(field) =
-                saved.and_then(|saved| Remembered::of(known, saved.as_bytes(), reads))
+                saved.and_then(|saved| UnknownField::of(known, saved.as_bytes(), reads))
             {
                 nested.push((name, field.to_bytes()));
             }
         }
         let nested = nested.iter().map(|(name, bytes)| (*name, &bytes[..]));
         let leftovers = undeclared.entries()?.into_iter().chain(nested).collect();
-        Ok(Fitted { fields, leftovers })
+        Ok(FittedSave { fields, leftovers })
     }
 }
 
@@ -202,13 +204,13 @@ mod tests {
 
     /// What is saved of two fields whose build knows no `charm`, after they have changed.
     fn saved(before: [Value; 2], after: [Value; 2]) -> [Value; 2] {
-        let mut tracer = Tracer::default();
+        let mut tracer = StructTracer::default();
         let pack = |value: &Value| Payload::encode(value).unwrap().as_bytes().to_vec();
         let without_charms = |list: &Value| {
             Value::from_iter(list.as_array().unwrap().iter().map(|item| json!({ "a": item["a"] })))
         };
         let old = before.map(|full| {
-            Remembered::of(&pack(&without_charms(&full)), &pack(&full), |_| true).unwrap()
+            UnknownField::of(&pack(&without_charms(&full)), &pack(&full), |_| true).unwrap()
         });
         let new = after.map(|value| unknown::decode(&pack(&value)));
         for (field, new) in new.iter().enumerate() {
@@ -229,7 +231,8 @@ mod tests {
     #[test]
     fn items_that_differ_only_in_an_unknown_member_each_keep_their_own() {
         let [plain, charmed] = [0, 5].map(|charm| json!({ "a": "sword", "charm": charm }));
-        let (sword, potion) = (json!({ "a": "sword" }), json!({ "a": "potion" }));
+        let sword = json!({ "a": "sword" });
+        let potion = json!({ "a": "potion" });
         let before = || [json!([plain]), json!([charmed])];
         assert_eq!(
             saved(before(), [json!([sword]), json!([potion, sword])]),

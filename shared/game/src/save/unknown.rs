@@ -14,7 +14,7 @@ type FieldKey = (usize, String);
 type Members = [(Value, Value)];
 
 /// One field that has unknown members.
-pub struct Remembered {
+pub struct UnknownField {
     pub known: Value,
     pub full: Value,
 }
@@ -33,14 +33,15 @@ fn by_key(members: &Members) -> Table<Vec<u8>, &Value> {
     members.iter().map(|(key, value)| (encode(key), value)).collect()
 }
 
-impl Remembered {
+impl UnknownField {
     /// `known` is what the build has made of `saved`. `None` if it has lost nothing.
     ///
     /// A member under a serde alias looks unknown, and cannot be saved beside its new name. So only those are
     /// kept with which the value still `reads`.
     pub fn of(known: &[u8], saved: &[u8], mut reads: impl FnMut(&[u8]) -> bool) -> Option<Self> {
         let known = (known != saved).then(|| decode(known))?;
-        let (saved, mut names) = (decode(saved), Set::default());
+        let saved = decode(saved);
+        let mut names = Set::default();
         let mut full = widen(&known, &saved, &mut |name| {
             names.insert(encode(name));
             true
@@ -69,7 +70,8 @@ impl Remembered {
 fn widen(known: &Value, saved: &Value, keeps: &mut dyn FnMut(&Value) -> bool) -> Value {
     match (known, saved) {
         (Value::Map(known), Value::Map(saved)) => {
-            let (own, theirs) = (by_key(known), by_key(saved));
+            let own = by_key(known);
+            let theirs = by_key(saved);
             let member = |(key, value): &(Value, Value)| {
                 (key.clone(), widen(value, theirs.get(&encode(key)).unwrap_or(&value), keeps))
             };
@@ -107,7 +109,7 @@ fn agrees(known: &Value, saved: &Value) -> bool {
 
 /// Traces structs across all the fields that are saved together, since an item may move between them.
 #[derive(Default)]
-pub struct Tracer {
+pub struct StructTracer {
     /// The one that each call is about.
     pub field: FieldKey,
     /// Each struct that had unknown members and is still in its field, by the bytes of what was known of it.
@@ -138,21 +140,27 @@ fn visit_widened(known: &Value, full: &Value, visit: &mut impl FnMut(&Value, &Va
     }
 }
 
-impl Tracer {
+impl StructTracer {
     pub fn note_new(&mut self, value: &Value) {
         match value {
             Value::Map(members) => {
                 *self.present.entry(encode(value)).or_default() += 1;
                 *self.present_in.entry((self.field.clone(), encode(value))).or_default() += 1;
-                members.iter().for_each(|(_, member)| self.note_new(member));
+                for (_, member) in members.iter() {
+                    self.note_new(member);
+                }
             }
-            Value::Array(items) => items.iter().for_each(|item| self.note_new(item)),
+            Value::Array(items) => {
+                for item in items.iter() {
+                    self.note_new(item);
+                }
+            }
             _ => {}
         }
     }
 
     /// Call it once every new value has been noted.
-    pub fn note_old(&mut self, old: &Remembered) {
+    pub fn note_old(&mut self, old: &UnknownField) {
         visit_widened(&old.known, &old.full, &mut |known, full| {
             let key = (self.field.clone(), encode(known));
             let staying = self.staying.entry(key.clone()).or_default();
@@ -208,7 +216,9 @@ impl Tracer {
     }
 
     fn restore_members(&mut self, new: &Members, [known, full]: [&Members; 2]) -> Value {
-        let (new_keys, known_by_key, full_by_key) = (by_key(new), by_key(known), by_key(full));
+        let new_keys = by_key(new);
+        let known_by_key = by_key(known);
+        let full_by_key = by_key(full);
         let mut members = Vec::new();
         for (key, value) in new {
             let bytes = encode(key);

@@ -45,7 +45,8 @@ pub fn read(file: &Path) -> Result<Part, MapError> {
 }
 
 fn read_row(row: &str, y: i32, floor: &mut Bits) -> Result<(), String> {
-    let (length, width) = (row.chars().count(), floor.size()[0]);
+    let length = row.chars().count();
+    let width = floor.size()[0];
     if length != width as usize {
         return Err(format!("the row has {length} tiles, and the width is {width}"));
     }

@@ -33,9 +33,10 @@ pub fn patches(
         extent.size().map_err(|problem| measured.error(problem))?;
         Ok(Patch { extent, data, content })
     };
-    match is_infinite {
-        true => data.all("chunk").map(|chunk| patch(chunk, chunk)).collect(),
-        false => Ok(vec![patch(layer, data)?]),
+    if is_infinite {
+        data.all("chunk").map(|chunk| patch(chunk, chunk)).collect()
+    } else {
+        Ok(vec![patch(layer, data)?])
     }
 }
 
@@ -43,7 +44,8 @@ impl Patch<'_> {
     /// Its places that hold a tile.
     pub fn filled(&self) -> Result<impl Iterator<Item = [i64; 2]>, MapError> {
         let Extent { min, max } = self.extent;
-        let (width, height) = (max[0] - min[0], max[1] - min[1]);
+        let width = max[0] - min[0];
+        let height = max[1] - min[1];
         let expected = (width * height) as usize;
         let tiles = self.decode(expected + 1).map_err(|problem| self.content.error(problem))?;
         if tiles.len() != expected {

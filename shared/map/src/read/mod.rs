@@ -138,14 +138,18 @@ pub fn read_map(file: &Path, options: MapOptions<'_>) -> Result<Map, MapError> {
 /// Floor in any part wins.
 fn join(parts: Vec<Part>, side: i32) -> Result<Map, String> {
     let whole = parts.iter().map(Part::extent).reduce(Extent::union).ok_or("it has no maps")?;
-    let (mut floor, mut areas, mut objects) = (Bits::new(whole.size()?), Vec::new(), Vec::new());
+    let mut floor = Bits::new(whole.size()?);
+    let mut areas = Vec::new();
+    let mut objects = Vec::new();
     let furthest = whole.min.into_iter().chain(whole.max).map(i64::abs).max().unwrap_or(0);
     if furthest as f64 * units(side) > MAX_COORDINATE / 2.0 {
         return Err(format!("it reaches over {} units from the origin", MAX_COORDINATE / 2.0));
     }
     for part in parts {
         let [left, top] = [0, 1].map(|axis| (part.extent().min[axis] - whole.min[axis]) as i32);
-        part.floor.ones().for_each(|[x, y]| floor.set([left + x, top + y]));
+        for [x, y] in part.floor.ones() {
+            floor.set([left + x, top + y]);
+        }
 
         let in_world = |corners: [f64; 4]| {
             let shift = |index: usize| f64::from(part.offset[index % 2]);
@@ -153,7 +157,8 @@ fn join(parts: Vec<Part>, side: i32) -> Result<Map, String> {
                 Rect::from_units(std::array::from_fn(|i| (corners[i] + shift(i)) * units(side)));
             area.union(Rect::of(area.min))
         };
-        let ([x, y], [width, height]) = (part.origin, part.floor.size());
+        let [x, y] = part.origin;
+        let [width, height] = part.floor.size();
         let placed = |(object, corners)| MapObject {
             part: part.name.clone(),
             area: in_world(corners),

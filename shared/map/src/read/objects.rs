@@ -20,7 +20,7 @@ const MAX_FILES: usize = 1024;
 
 /// What an object is like, wherever it stands. Lengths are in pixels.
 #[derive(Default, Clone)]
-struct Traits {
+struct ObjectTraits {
     name: String,
     class: String,
     properties: Map<String, Value>,
@@ -43,7 +43,7 @@ enum Shape {
     Text,
 }
 
-pub struct Drawn {
+pub struct DrawnObject {
     pub object: MapObject,
     /// These two are in tiles.
     pub bounds: [DVec2; 2],
@@ -55,15 +55,15 @@ pub struct Drawn {
 struct Tileset {
     first: u32,
     anchor: DVec2,
-    tiles: BTreeMap<u32, Traits>,
+    tiles: BTreeMap<u32, ObjectTraits>,
 }
 
 /// The tilesets of one file, and the templates that it has used so far.
-pub struct Stock<'a> {
+pub struct TilesetCache<'a> {
     projection: Projection,
     classes: &'a Classes,
     tilesets: Vec<Tileset>,
-    templates: BTreeMap<PathBuf, Traits>,
+    templates: BTreeMap<PathBuf, ObjectTraits>,
 }
 
 /// Reads the file that `element` names, and blames `element` if it cannot be opened.
@@ -78,7 +78,7 @@ fn follow<T>(
     element::parse((&file, &text), root, read)
 }
 
-impl<'a> Stock<'a> {
+impl<'a> TilesetCache<'a> {
     pub fn of(
         root: Element<'_>,
         projection: Projection,
@@ -110,9 +110,9 @@ impl<'a> Stock<'a> {
         element: Element<'_>,
         shift: DVec2,
         index: usize,
-    ) -> Result<Drawn, MapError> {
+    ) -> Result<DrawnObject, MapError> {
         let template = element.text("template").map(|name| self.template(element, name));
-        let Traits { name, class, properties, size, degrees, shape, anchor } =
+        let ObjectTraits { name, class, properties, size, degrees, shape, anchor } =
             self.traits(element, template.transpose()?.unwrap_or_default())?;
         let shapeless = match shape {
             Shape::Point => Some("a point"),
@@ -155,10 +155,10 @@ impl<'a> Stock<'a> {
             class,
             area: Rect::of(<_>::default()),
         };
-        Ok(Drawn { object, bounds, outline, shapeless })
+        Ok(DrawnObject { object, bounds, outline, shapeless })
     }
 
-    fn template(&mut self, element: Element<'_>, name: &str) -> Result<Traits, MapError> {
+    fn template(&mut self, element: Element<'_>, name: &str) -> Result<ObjectTraits, MapError> {
         let file = beside(element.file, name);
         if self.templates.len() == MAX_FILES && !self.templates.contains_key(&file) {
             return Err(element.error(format!("there are over {MAX_FILES} templates")));
@@ -166,7 +166,8 @@ impl<'a> Stock<'a> {
             let traits = follow((element, name), "template", |template| {
                 let object = template.all("object").next();
                 let object = object.ok_or_else(|| template.error("it has no <object>"))?;
-                Self::of(template, self.projection, self.classes)?.traits(object, Traits::default())
+                Self::of(template, self.projection, self.classes)?
+                    .traits(object, ObjectTraits::default())
             })?;
             self.templates.insert(file.clone(), traits);
         }
@@ -174,7 +175,11 @@ impl<'a> Stock<'a> {
     }
 
     /// Its own word outranks its template's, and that its tile's.
-    fn traits(&self, element: Element<'_>, mut traits: Traits) -> Result<Traits, MapError> {
+    fn traits(
+        &self,
+        element: Element<'_>,
+        mut traits: ObjectTraits,
+    ) -> Result<ObjectTraits, MapError> {
         if let Some(tile) = element.optional::<u32>("gid")?.map(|tile| tile & TILE_BITS) {
             let tileset = self.tilesets.iter().rfind(|tileset| tileset.first <= tile);
             let tileset =
@@ -182,7 +187,12 @@ impl<'a> Stock<'a> {
             let mut own = tileset.tiles.get(&(tile - tileset.first)).cloned().unwrap_or_default();
             own.properties.append(&mut traits.properties);
             let class = if traits.class.is_empty() { own.class } else { traits.class };
-            traits = Traits { class, properties: own.properties, anchor: tileset.anchor, ..traits };
+            traits = ObjectTraits {
+                class,
+                properties: own.properties,
+                anchor: tileset.anchor,
+                ..traits
+            };
         }
         self.overlay(element, traits)
     }
@@ -196,14 +206,19 @@ impl<'a> Stock<'a> {
             (_, true) => 1.0,
             _ => 0.5,
         };
-        let tile =
-            |tile: Element<'_>| Ok((tile.required("id")?, self.overlay(tile, Traits::default())?));
+        let tile = |tile: Element<'_>| {
+            Ok((tile.required("id")?, self.overlay(tile, ObjectTraits::default())?))
+        };
         let tiles = tileset.all("tile").map(tile).collect::<Result<_, MapError>>()?;
         let anchor = DVec2::new(share("left", "right"), share("top", "bottom"));
         Ok(Tileset { first, anchor, tiles })
     }
 
-    fn overlay(&self, element: Element<'_>, mut traits: Traits) -> Result<Traits, MapError> {
+    fn overlay(
+        &self,
+        element: Element<'_>,
+        mut traits: ObjectTraits,
+    ) -> Result<ObjectTraits, MapError> {
         if let Some(name) = element.text("name") {
             traits.name = name.into();
         }
@@ -213,7 +228,7 @@ impl<'a> Stock<'a> {
         {
             traits.class = class.into();
         }
-        let Traits { size, degrees, .. } = &mut traits;
+        let ObjectTraits { size, degrees, .. } = &mut traits;
         for (attribute, number) in
             [("width", &mut size.x), ("height", &mut size.y), ("rotation", degrees)]
         {

@@ -75,7 +75,8 @@ impl Outline {
         }
         crossings.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
         for span in crossings.chunks(if self.is_closed { 2 } else { 1 }) {
-            let ((line, start), (_, end)) = (span[0], span[span.len() - 1]);
+            let (line, start) = span[0];
+            let (_, end) = span[span.len() - 1];
             let mut places = first_from(start)..first_from(end);
             if places.is_empty() {
                 let place = start.midpoint(end).floor() as i64;

@@ -83,7 +83,8 @@ impl Classes {
             return Ok(None);
         }
         let types = property_types.iter().map(|it| (it.name.as_str(), it)).collect();
-        let (mut classes, mut room) = (Self::default(), MAX_VALUES);
+        let mut classes = Self::default();
+        let mut room = MAX_VALUES;
         for class in &property_types {
             let Some(members) = expand(class, &types, 0, &mut room) else {
                 let problem =

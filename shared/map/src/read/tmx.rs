@@ -6,7 +6,7 @@ use glam::DVec2;
 
 use super::element::Element;
 use super::layer::{Patch, patches};
-use super::objects::{Drawn, Stock};
+use super::objects::{DrawnObject, TilesetCache};
 use super::outline::Outline;
 use super::project::Classes;
 use super::projection::Projection;
@@ -44,12 +44,13 @@ pub fn read(file: &Path, options: MapOptions<'_>, classes: &Classes) -> Result<T
         let mut layers = Vec::new();
         let root = Layer { element: map, shift: DVec2::ZERO, is_collision: false };
         gather_layers(root, projection, options.collision_layer, &mut layers)?;
-        let mut stock = Stock::of(map, projection, classes)?;
+        let mut stock = TilesetCache::of(map, projection, classes)?;
         if !layers.iter().any(|layer| layer.is_collision) {
             return Err(no_collision_layer(map, &layers, options.collision_layer));
         }
 
-        let (mut objects, mut outlines) = (Vec::new(), Vec::new());
+        let mut objects = Vec::new();
+        let mut outlines = Vec::new();
         for layer in layers.iter().filter(|layer| layer.element.name() == "objectgroup") {
             if layer.is_collision {
                 check_contents(layer.element)?;
@@ -58,7 +59,7 @@ pub fn read(file: &Path, options: MapOptions<'_>, classes: &Classes) -> Result<T
                 if objects.len() == MAX_OBJECTS {
                     return Err(element.error(format!("there are over {MAX_OBJECTS} objects")));
                 }
-                let Drawn { object, bounds: [min, max], outline, shapeless } =
+                let DrawnObject { object, bounds: [min, max], outline, shapeless } =
                     stock.read_object(element, layer.shift, objects.len())?;
                 if let Some(what) = shapeless.filter(|_| layer.is_collision) {
                     return Err(element.error(format!(
@@ -119,7 +120,8 @@ fn read_floor(
     outlines: &[Outline],
 ) -> Result<(Extent, Bits), MapError> {
     let is_infinite = map.text("infinite") == Some("1");
-    let (mut walls, mut drawn) = (Vec::<Patch>::new(), Vec::new());
+    let mut walls = Vec::<Patch>::new();
+    let mut drawn = Vec::new();
     for &Layer { element, shift, is_collision } in layers {
         if element.name() != "layer" {
             continue;
@@ -151,9 +153,12 @@ fn read_floor(
             (0..2).all(|axis| (extent.min[axis]..extent.max[axis]).contains(&tile[axis]));
         is_inside.then(|| [0, 1].map(|axis| (tile[axis] - extent.min[axis]) as i32))
     };
-    let (mut is_wall, mut floor) = (Bits::new(size), Bits::new(size));
+    let mut is_wall = Bits::new(size);
+    let mut floor = Bits::new(size);
     for patch in &walls {
-        patch.filled()?.filter_map(place).for_each(|place| is_wall.set(place));
+        for place in patch.filled()?.filter_map(place) {
+            is_wall.set(place);
+        }
     }
     for outline in outlines {
         outline.draw(extent, |tile| {
@@ -164,7 +169,9 @@ fn read_floor(
     }
     for Extent { min, max } in drawn {
         let tiles = (min[1]..max[1]).flat_map(|y| (min[0]..max[0]).map(move |x| [x, y]));
-        tiles.filter_map(place).filter(|&it| !is_wall.get(it)).for_each(|it| floor.set(it));
+        for it in tiles.filter_map(place).filter(|&it| !is_wall.get(it)) {
+            floor.set(it);
+        }
     }
     Ok((extent, floor))
 }

@@ -86,8 +86,11 @@ pub fn read(
         *namesakes.entry(name_of(&beside(file, &listed.file_name))).or_default() += 1;
     }
 
-    let (mut parts, mut first, mut whole) = (Vec::<Part>::new(), None, None::<Extent>);
-    let (mut tiles, mut objects) = (0, 0);
+    let mut parts = Vec::<Part>::new();
+    let mut first = None;
+    let mut whole = None::<Extent>;
+    let mut tiles = 0;
+    let mut objects = 0;
     for Listed { file_name, x, y } in maps {
         let TiledMap { mut part, projection, indent } =
             tmx::read(&beside(file, &file_name), options, classes).map_err(|it| MapError {

@@ -14,10 +14,8 @@ use super::*;
 fn every_layer_encoding_gives_the_same_walls() {
     let tiles = [0, 1, 0, 0, 0, 0x8000_0002u32];
     let bytes = tiles.map(u32::to_le_bytes).concat();
-    let (mut zlib, mut gzip) = (
-        ZlibEncoder::new(Vec::new(), Compression::fast()),
-        GzEncoder::new(Vec::new(), Compression::fast()),
-    );
+    let mut zlib = ZlibEncoder::new(Vec::new(), Compression::fast());
+    let mut gzip = GzEncoder::new(Vec::new(), Compression::fast());
     zlib.write_all(&bytes).and(gzip.write_all(&bytes)).unwrap();
     let packed = [
         ("", bytes.clone()),

@@ -35,9 +35,8 @@ fn read(files: &[(&str, &str)]) -> Result<Map, String> {
 fn picture(map: &Map) -> Vec<String> {
     let [left, top, right, bottom] =
         map.terrain().bounds().to_units().map(|edge| edge.round() as i32);
-    let tile = |x, y| match map.is_floor(Point::at(f64::from(x) + 0.5, f64::from(y) + 0.5)) {
-        true => '.',
-        false => '#',
+    let tile = |x, y| {
+        if map.is_floor(Point::at(f64::from(x) + 0.5, f64::from(y) + 0.5)) { '.' } else { '#' }
     };
     (top..bottom).map(|y| (left..right).map(|x| tile(x, y)).collect()).collect()
 }

@@ -17,7 +17,7 @@ const LINGER: Duration = Duration::from_millis(70);
 const FAULT_CODE: u32 = 1;
 
 #[derive(Debug)]
-pub enum Heard {
+pub enum PortEvent {
     Opened,
     Stream(Bytes),
     Datagram(Bytes),
@@ -81,7 +81,7 @@ impl Link {
         now: Instant,
         due: Option<Instant>,
         batch: &mut Batch<'_>,
-        mut hear: impl FnMut(Heard),
+        mut hear: impl FnMut(PortEvent),
     ) -> Option<Instant> {
         if self.connection.poll_timeout().is_some_and(|timeout| timeout <= now) {
             self.connection.handle_timeout(now);
@@ -91,12 +91,12 @@ impl Link {
             self.close(now, FAULT_CODE, "");
         }
         self.listen(&mut hear);
-        if self.pour().is_err() {
+        if self.write_queued().is_err() {
             self.close(now, FAULT_CODE, "the stream was stopped");
         }
         if self.stage == Stage::Closing {
             self.stage = Stage::Closed;
-            hear(Heard::Closed(ConnectionError::LocallyClosed));
+            hear(PortEvent::Closed(ConnectionError::LocallyClosed));
         }
         let is_eager =
             self.stage != Stage::Open || self.stream.is_none() || now - self.opened < EAGER_TIME;
@@ -112,7 +112,7 @@ impl Link {
         [due, self.connection.poll_timeout(), Some(now + LINGER)].into_iter().flatten().min()
     }
 
-    fn listen(&mut self, hear: &mut impl FnMut(Heard)) {
+    fn listen(&mut self, hear: &mut impl FnMut(PortEvent)) {
         while let Some(event) = self.connection.poll() {
             match event {
                 _ if self.stage != Stage::Open => {}
@@ -120,11 +120,11 @@ impl Link {
                     if self.connection.side().is_client() {
                         self.stream = self.connection.streams().open(Dir::Bi);
                     }
-                    hear(Heard::Opened);
+                    hear(PortEvent::Opened);
                 }
                 Event::DatagramReceived => {
                     while let Some(bytes) = self.connection.datagrams().recv() {
-                        hear(Heard::Datagram(bytes));
+                        hear(PortEvent::Datagram(bytes));
                     }
                 }
                 Event::Stream(StreamEvent::Opened { .. } | StreamEvent::Readable { .. }) => {
@@ -133,7 +133,7 @@ impl Link {
                 }
                 Event::ConnectionLost { reason } => {
                     self.stage = Stage::Closed;
-                    hear(Heard::Closed(reason));
+                    hear(PortEvent::Closed(reason));
                 }
                 _ => {}
             }
@@ -141,17 +141,17 @@ impl Link {
     }
 
     /// A peer that has nothing more to say may end its side, and still listen.
-    fn read(&mut self, hear: &mut impl FnMut(Heard)) {
+    fn read(&mut self, hear: &mut impl FnMut(PortEvent)) {
         let Some(id) = self.stream else { return };
         let mut stream = self.connection.recv_stream(id);
         let Ok(mut chunks) = stream.read(true) else { return };
         while let Ok(Some(chunk)) = chunks.next(usize::MAX) {
-            hear(Heard::Stream(chunk.bytes));
+            hear(PortEvent::Stream(chunk.bytes));
         }
         let _ = chunks.finalize();
     }
 
-    fn pour(&mut self) -> Result<(), WriteError> {
+    fn write_queued(&mut self) -> Result<(), WriteError> {
         while let (Some(id), Some(bytes), Stage::Open) =
             (self.stream, self.unwritten.front_mut(), self.stage)
         {

@@ -4,7 +4,7 @@
 //! acknowledge it. A port that is busy reads its socket only a few times in a tick, and lets acknowledgements
 //! ride on what each side sends in its next tick.
 
-mod aside;
+mod foreign;
 mod link;
 mod socket;
 #[cfg(test)]
@@ -24,9 +24,9 @@ use rayon::prelude::*;
 use worldmesh_base::cache::prefetch;
 use worldmesh_transport::{SERVER_NAME, endpoint_config, is_marked};
 
-use aside::Aside;
-pub use link::Heard;
+use foreign::ForeignPackets;
 use link::Link;
+pub use link::PortEvent;
 use socket::{Batch, Inbox, Socket};
 
 /// How often a busy port reads its socket, at the most and at the least, and how many links make it busy.
@@ -45,12 +45,12 @@ const MAX_PACKETS_IN_A_TURN: usize = 256;
 /// Less work than this would not pay for waking another thread.
 pub const LINKS_FOR_A_THREAD: usize = 750;
 
-/// Names a link until [`Heard::Closed`], and no other before the turn after that.
+/// Names a link until [`PortEvent::Closed`], and no other before the turn after that.
 pub type LinkId = usize;
 
 /// Small, since every turn looks at them all.
 #[derive(Default)]
-struct Berth {
+struct ConnectionSlot {
     /// When the link next has something to send, or a timer.
     due: Option<Instant>,
     arrived: Vec<ConnectionEvent>,
@@ -62,7 +62,7 @@ struct Berth {
 /// What came of some links' turns.
 #[derive(Default)]
 struct Outcome {
-    heard: Vec<(LinkId, Heard)>,
+    heard: Vec<(LinkId, PortEvent)>,
     for_endpoint: Vec<(LinkId, EndpointEvent)>,
     is_pacing: bool,
 }
@@ -70,9 +70,9 @@ struct Outcome {
 pub struct Port {
     socket: Arc<Socket>,
     endpoint: Endpoint,
-    berths: Vec<Berth>,
+    berths: Vec<ConnectionSlot>,
     inbox: Inbox,
-    aside: Option<Aside>,
+    aside: Option<ForeignPackets>,
     /// Links that have ended in the last turn, whose ids the endpoint has yet to get back.
     drained: Vec<(LinkId, EndpointEvent)>,
     last_read: Instant,
@@ -105,7 +105,7 @@ impl Port {
     /// that this returns.
     pub fn listen(&mut self, config: ServerConfig) -> io::Result<quinn::Endpoint> {
         self.endpoint.set_server_config(Some(config.clone().into()));
-        let (aside, endpoint) = Aside::new(self.socket.clone(), config)?;
+        let (aside, endpoint) = ForeignPackets::new(self.socket.clone(), config)?;
         self.aside = Some(aside);
         Ok(endpoint)
     }
@@ -128,16 +128,17 @@ impl Port {
 
     /// `None` unless it is busy.
     fn next_read(&self) -> Option<Instant> {
-        let (links, is_hurried) =
-            (self.endpoint.open_connections(), self.last_read < self.hurries_until);
+        let links = self.endpoint.open_connections();
+        let is_hurried = self.last_read < self.hurries_until;
         let interval = if is_hurried { READ_INTERVAL } else { self.read_interval(links) };
         (links >= BUSY_LINKS).then(|| self.last_read + interval)
     }
 
     /// Ends when it may be time for [`Self::read`] and a turn.
     pub fn wait(&self) -> impl Future<Output = ()> + use<> {
-        let (socket, links, next) =
-            (self.socket.clone(), self.endpoint.open_connections(), self.next_read());
+        let socket = self.socket.clone();
+        let links = self.endpoint.open_connections();
+        let next = self.next_read();
         async move {
             match next {
                 Some(next) => tokio::time::sleep_until(next.into()).await,
@@ -156,7 +157,8 @@ impl Port {
     pub fn read(&mut self, now: Instant) -> Vec<Incoming> {
         let Self { socket, endpoint, berths, inbox, aside, last_read, hurries_until, .. } = self;
         *last_read = now;
-        let (mut newcomers, mut answer) = (Vec::new(), Vec::new());
+        let mut newcomers = Vec::new();
+        let mut answer = Vec::new();
         inbox.drain(socket, MAX_PACKETS_IN_A_READ, |meta, packet| match aside {
             Some(aside) if !is_marked(packet) => {
                 *hurries_until = now + HURRY;
@@ -205,7 +207,9 @@ impl Port {
     }
 
     fn answer(&self, transmit: Option<Transmit>, bytes: &[u8]) {
-        transmit.iter().for_each(|transmit| self.socket.send(transmit, bytes));
+        if let Some(transmit) = &transmit {
+            self.socket.send(transmit, bytes);
+        }
     }
 
     pub fn dial(
@@ -223,56 +227,67 @@ impl Port {
         (ConnectionHandle(id), connection): (ConnectionHandle, Connection),
         now: Instant,
     ) -> LinkId {
-        self.berths.resize_with(self.berths.len().max(id + 1), Berth::default);
-        self.berths[id] = Berth {
+        self.berths.resize_with(self.berths.len().max(id + 1), ConnectionSlot::default);
+        self.berths[id] = ConnectionSlot {
             due: Some(now),
             link: Some(Link::new(connection, now).into()),
-            ..Berth::default()
+            ..ConnectionSlot::default()
         };
         id
     }
 
     /// What the link is given leaves in the next turn.
-    fn rouse(&mut self, id: LinkId) -> Option<&mut Berth> {
-        let berth = self.berths.get_mut(id).filter(|berth| berth.link.is_some())?;
-        berth.due = Some(self.last_read);
-        Some(berth)
+    fn mark_ready(&mut self, id: LinkId) -> Option<&mut ConnectionSlot> {
+        let connection_slot =
+            self.berths.get_mut(id).filter(|connection_slot| connection_slot.link.is_some())?;
+        connection_slot.due = Some(self.last_read);
+        Some(connection_slot)
     }
 
     /// One that cannot leave is as good as lost.
     pub fn send_datagram(&mut self, id: LinkId, bytes: Bytes) {
-        if let Some(berth) = self.rouse(id) {
-            berth.leaving.push(bytes);
+        if let Some(connection_slot) = self.mark_ready(id) {
+            connection_slot.leaving.push(bytes);
         }
     }
 
     /// For the link's one stream. Returns how many writes now wait for the peer to read.
     pub fn write(&mut self, id: LinkId, bytes: Bytes) -> usize {
-        self.rouse(id).and_then(|berth| berth.link.as_mut()).map_or(0, |link| link.write(bytes))
+        self.mark_ready(id)
+            .and_then(|connection_slot| connection_slot.link.as_mut())
+            .map_or(0, |link| link.write(bytes))
     }
 
     pub fn close(&mut self, id: LinkId, code: u32, reason: &str) {
-        if let Some(Berth { link: Some(link), .. }) = self.rouse(id) {
+        if let Some(ConnectionSlot { link: Some(link), .. }) = self.mark_ready(id) {
             link.close(Instant::now(), code, reason);
         }
     }
 
     /// Lets each link take in what has come, and send what it has.
-    pub fn turn(&mut self, now: Instant) -> Vec<(LinkId, Heard)> {
+    pub fn turn(&mut self, now: Instant) -> Vec<(LinkId, PortEvent)> {
         for (id, event) in self.drained.drain(..) {
-            self.berths[id] = Berth::default();
+            self.berths[id] = ConnectionSlot::default();
             self.endpoint.handle_event(ConnectionHandle(id), event);
         }
-        let is_awake =
-            |berth: &Berth| !berth.arrived.is_empty() || berth.due.is_some_and(|due| due <= now);
-        let mut awake =
-            Vec::from_iter(self.berths.iter_mut().enumerate().filter(|(_, berth)| is_awake(berth)));
-        let run = |berths: &mut [(LinkId, &mut Berth)]| {
-            let (mut outcome, mut batch) = (Outcome::default(), Batch::new(&self.socket));
+        let is_awake = |connection_slot: &ConnectionSlot| {
+            !connection_slot.arrived.is_empty() || connection_slot.due.is_some_and(|due| due <= now)
+        };
+        let mut awake = Vec::from_iter(
+            self.berths
+                .iter_mut()
+                .enumerate()
+                .filter(|(_, connection_slot)| is_awake(connection_slot)),
+        );
+        let run = |berths: &mut [(LinkId, &mut ConnectionSlot)]| {
+            let mut outcome = Outcome::default();
+            let mut batch = Batch::new(&self.socket);
             for place in 0..berths.len() {
-                berths.get(place + 1).into_iter().for_each(|(_, next)| next.prefetch());
-                let (id, berth) = &mut berths[place];
-                berth.turn(*id, now, &mut batch, &mut outcome);
+                if let Some((_, next)) = berths.get(place + 1) {
+                    next.prefetch();
+                }
+                let (id, connection_slot) = &mut berths[place];
+                connection_slot.turn(*id, now, &mut batch, &mut outcome);
             }
             batch.send();
             outcome
@@ -301,16 +316,24 @@ impl Port {
     }
 }
 
-impl Berth {
+impl ConnectionSlot {
     fn prefetch(&self) {
-        self.link.as_deref().into_iter().for_each(prefetch);
-        self.leaving.iter().for_each(|bytes| prefetch(&bytes[..]));
+        if let Some(item) = self.link.as_deref() {
+            prefetch(item);
+        }
+        for bytes in &self.leaving {
+            prefetch(&bytes[..]);
+        }
     }
 
     fn turn(&mut self, id: LinkId, now: Instant, batch: &mut Batch<'_>, outcome: &mut Outcome) {
         let Some(link) = &mut self.link else { return self.arrived.clear() };
-        self.arrived.drain(..).for_each(|event| link.connection.handle_event(event));
-        self.leaving.drain(..).for_each(|bytes| link.send_datagram(bytes));
+        for event in self.arrived.drain(..) {
+            link.connection.handle_event(event);
+        }
+        for bytes in self.leaving.drain(..) {
+            link.send_datagram(bytes);
+        }
         self.due = link.turn(now, self.due, batch, |heard| outcome.heard.push((id, heard)));
         outcome.is_pacing |=
             self.due.is_some_and(|due| due < now + 2 * READ_INTERVAL) && link.has_unsent();

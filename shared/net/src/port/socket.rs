@@ -82,7 +82,8 @@ impl Socket {
             .iter_mut()
             .zip(&contents)
             .map(|((to, none, _), bytes)| MMsgHdr::new_with_addr(to, bytes, none));
-        let (mut headers, mut sent) = (Vec::from_iter(headers), 0);
+        let mut headers = Vec::from_iter(headers);
+        let mut sent = 0;
         while sent < headers.len() {
             sent +=
                 sendmmsg(&self.io, &mut headers[sent..], SendFlags::empty()).unwrap_or(1).max(1);
@@ -125,7 +126,9 @@ impl<'a> Batch<'a> {
 
     pub fn send(&mut self) {
         if !self.socket.send_together(&self.packets) {
-            self.packets.iter().for_each(|(transmit, bytes)| self.socket.send(transmit, bytes));
+            for (transmit, bytes) in &self.packets {
+                self.socket.send(transmit, bytes);
+            }
         }
         self.spare.extend(self.packets.drain(..).map(|(_, bytes)| bytes));
     }
@@ -166,7 +169,9 @@ impl Inbox {
             for (meta, buffer) in metas.iter().zip(&buffers).take(count) {
                 let packets = buffer[..meta.len].chunks(meta.stride.max(1));
                 taken += packets.len().max(1);
-                packets.for_each(|packet| take(meta, packet));
+                for packet in packets {
+                    take(meta, packet);
+                }
             }
             if count < udp::BATCH_SIZE {
                 return;

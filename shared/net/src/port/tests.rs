@@ -17,10 +17,11 @@ struct Caller {
 impl Caller {
     fn new() -> io::Result<Self> {
         let home = tempfile::tempdir()?;
-        let (dir, loopback) =
-            (home.path().join("keys"), SocketAddr::from((Ipv4Addr::LOCALHOST, 0)));
+        let dir = home.path().join("keys");
+        let loopback = SocketAddr::from((Ipv4Addr::LOCALHOST, 0));
         let keys = create_keys(&dir).and_then(|_| Keys::load(&dir)).map_err(io::Error::other)?;
-        let (port, silence) = (Port::bind(loopback)?, UdpSocket::bind(loopback)?);
+        let port = Port::bind(loopback)?;
+        let silence = UdpSocket::bind(loopback)?;
         silence.set_read_timeout(Some(Duration::from_secs(10)))?;
         Ok(Self {
             port,
@@ -37,7 +38,7 @@ impl Caller {
 
     fn closed_at(&mut self, millis: u64) -> Vec<LinkId> {
         let news = self.port.turn(self.start + Duration::from_millis(millis));
-        Vec::from_iter(news.iter().filter(|it| matches!(it.1, Heard::Closed(_))).map(|it| it.0))
+        Vec::from_iter(news.iter().filter(|it| matches!(it.1, PortEvent::Closed(_))).map(|it| it.0))
     }
 }
 
@@ -69,7 +70,8 @@ fn links_that_take_their_turns_on_several_threads_are_each_heard_once_and_in_ord
 
 #[test]
 fn a_flood_for_one_link_does_not_pile_up() {
-    let (mut caller, mut hello) = (Caller::new().unwrap(), [0; 1500]);
+    let mut caller = Caller::new().unwrap();
+    let mut hello = [0; 1500];
     let link = caller.dial();
     caller.closed_at(0);
     caller.silence.recv(&mut hello).unwrap();

@@ -79,15 +79,19 @@ fn read_snapshot(mut bytes: &[u8]) -> bool {
 }
 
 fn read_value(bytes: &[u8]) -> bool {
-    let (payload, map) = (Payload::from_bytes(bytes.into()), FieldMap(bytes.into()));
+    let payload = Payload::from_bytes(bytes.into());
+    let map = FieldMap(bytes.into());
     let _ = (payload.to_json(), payload.decode::<BTreeMap<String, Vec<String>>>());
     Save::open("kind", 1, &map).is_ok() & payload.decode::<Value>().is_ok()
 }
 
 fn cases() -> Vec<(Vec<u8>, Decoder)> {
     let unframed = |mut bytes: Vec<u8>| bytes.split_off(2);
-    let (mut datagram, mut small) = (snapshot().encode(), changes());
-    [0, 1, 0].into_iter().for_each(|z| update(z).put(&mut datagram));
+    let mut datagram = snapshot().encode();
+    let mut small = changes();
+    for z in [0, 1, 0] {
+        update(z).put(&mut datagram);
+    }
     small.changes.retain(|change| change.size() < 100);
     let pass = Credential::Pass { pass: vec![1; 9], resumes: 1, last_input: 2 };
     let hellos =
@@ -111,7 +115,9 @@ fn cases() -> Vec<(Vec<u8>, Decoder)> {
     let mut add =
         |all: Vec<Vec<u8>>, decoder| cases.extend(all.into_iter().map(|it| (it, decoder)));
     add(hellos.map(|it| unframed(it.encode())).into(), |bytes| Hello::decode(bytes).is_ok());
-    add(asks().map(|it| unframed(it.encode())).into(), |bytes| Ask::decode(bytes).is_ok());
+    add(asks().map(|it| unframed(it.encode())).into(), |bytes| {
+        ClientMessage::decode(bytes).is_ok()
+    });
     add([welcome().encode(), small.encode(), fragment.encode()].map(unframed).into(), |bytes| {
         Notice::decode(bytes).is_ok()
     });
@@ -132,7 +138,9 @@ fn assert_frugal(bytes: &[u8], decode: Decoder) {
 fn each_sample_decodes_and_no_truncation_of_it_does_harm() {
     for (bytes, decode) in cases() {
         assert!(decode(&bytes), "{bytes:x?}");
-        (0..bytes.len()).for_each(|cut| assert_frugal(&bytes[..cut], decode));
+        for cut in 0..bytes.len() {
+            assert_frugal(&bytes[..cut], decode);
+        }
     }
 }
 
@@ -164,7 +172,8 @@ proptest! {
         for (mut bytes, decode) in cases() {
             for (at, byte, run) in &edits {
                 let at = at.index(bytes.len());
-                bytes.iter_mut().skip(at).take(*run).for_each(|old| *old = *byte);
+                for old in bytes.iter_mut().skip(at).take(*run) { *old = *byte;
+}
             }
             assert_frugal(&bytes, decode);
         }

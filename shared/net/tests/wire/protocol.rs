@@ -37,8 +37,8 @@ fn whatever_a_client_asks_survives_the_wire() {
     for ask in asks() {
         let bytes = ask.encode().split_off(2);
         assert!(bytes.len() <= MAX_REQUEST_BYTES);
-        assert!((0..bytes.len()).all(|cut| Ask::decode(&bytes[..cut]).is_err()));
-        assert_eq!(Ask::decode(&bytes), Ok(ask));
+        assert!((0..bytes.len()).all(|cut| ClientMessage::decode(&bytes[..cut]).is_err()));
+        assert_eq!(ClientMessage::decode(&bytes), Ok(ask));
     }
 }
 
@@ -73,7 +73,8 @@ proptest! {
     #[test]
     fn a_damaged_message_is_refused_or_reads_as_exactly_its_bytes(cut in 0..80usize, at in 0..80usize, byte: u8) {
         let damage = |mut bytes: Vec<u8>| {
-            bytes.get_mut(at).into_iter().for_each(|old| *old = byte);
+            if let Some(old) = bytes.get_mut(at) { *old = byte;
+}
             bytes.truncate(cut);
             bytes
         };

@@ -6,7 +6,7 @@ use worldmesh_base::time::Tick;
 use worldmesh_map::Chunk;
 use worldmesh_map::movement::Pose;
 use worldmesh_protocol::Departure;
-use worldmesh_protocol::chat::{Channel, ChatAsk, Line, LineInternals};
+use worldmesh_protocol::chat::{Channel, ChatRequest, Line, LineInternals};
 use worldmesh_protocol::fields::{Payload, PayloadInternals};
 use worldmesh_protocol::input::{Input, InputLog, Step};
 use worldmesh_protocol::*;
@@ -17,8 +17,8 @@ pub fn update(z: i32) -> Update {
 }
 
 pub fn snapshot() -> Snapshot {
-    let (own_pose, inputs) =
-        (Pose::at(Point { x: 1, y: -2 }), InputLog { last: 3, count: 4, hash: 5 });
+    let own_pose = Pose::at(Point { x: 1, y: -2 });
+    let inputs = InputLog { last: 3, count: 4, hash: 5 };
     Snapshot {
         number: 6,
         tick: Tick(1 << 39),
@@ -40,7 +40,8 @@ pub fn changes() -> Changes {
         alias: Alias(3),
         placement: Placement::far(&Pose::at(Point { x: i32::MIN, y: 5 }), Quantum { shift: 4 }),
     };
-    let (source, event) = (EntityId(4), Payload::from_bytes(vec![1, 2]));
+    let source = EntityId(4);
+    let event = Payload::from_bytes(vec![1, 2]);
     let changes = vec![
         enter,
         Change::WalkOut(update(0)),
@@ -82,19 +83,19 @@ pub fn controls(inputs: usize) -> Controls {
     }
 }
 
-pub fn asks() -> [Ask; 8] {
+pub fn asks() -> [ClientMessage; 8] {
     [
-        Ask::Command(Payload::from_bytes(vec![1; MAX_COMMAND_BYTES])),
-        Ask::Request {
+        ClientMessage::Command(Payload::from_bytes(vec![1; MAX_COMMAND_BYTES])),
+        ClientMessage::Request {
             request: RequestId(5),
             is_repeat: true,
             command: Payload::from_bytes(vec![2; MAX_COMMAND_BYTES]),
         },
-        Ask::Chat(ChatAsk::Say(Channel::Whisper(EntityId(3)), "ü".repeat(256))),
-        Ask::Chat(ChatAsk::Join("guild".into())),
-        Ask::Chat(ChatAsk::Leave("guild".into())),
-        Ask::Watch(7, Some(Rect::from_units([-1.0, 0.0, 1.0, 2.0]))),
-        Ask::Watch(0, None),
-        Ask::ShowBorders(true),
+        ClientMessage::Chat(ChatRequest::Say(Channel::Whisper(EntityId(3)), "ü".repeat(256))),
+        ClientMessage::Chat(ChatRequest::Join("guild".into())),
+        ClientMessage::Chat(ChatRequest::Leave("guild".into())),
+        ClientMessage::Watch(7, Some(Rect::from_units([-1.0, 0.0, 1.0, 2.0]))),
+        ClientMessage::Watch(0, None),
+        ClientMessage::ShowBorders(true),
     ]
 }

@@ -79,7 +79,8 @@ impl FieldMap {
 
 impl<'a> FromIterator<(&'a str, &'a [u8])> for FieldMap {
     fn from_iter<I: IntoIterator<Item = (&'a str, &'a [u8])>>(entries: I) -> Self {
-        let (entries, mut out) = (Vec::from_iter(entries), Vec::new());
+        let entries = Vec::from_iter(entries);
+        let mut out = Vec::new();
         rmp::encode::write_map_len(&mut out, entries.len() as u32).expect(INFALLIBLE);
         for (name, value) in entries {
             rmp::encode::write_str(&mut out, name).expect(INFALLIBLE);

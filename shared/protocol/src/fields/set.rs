@@ -23,7 +23,8 @@ impl Blank for FieldSet {
 
 /// Packs the fields whose bits are set in `mask`.
 pub fn pack(fields: &dyn AnyFields, mask: u64) -> Result<Vec<u8>, FieldsError> {
-    let (mut packed, mut value) = (Vec::new(), Vec::new());
+    let mut packed = Vec::new();
+    let mut value = Vec::new();
     for (index, field) in fields.declared().iter().enumerate() {
         if mask >> index & 1 == 1 {
             value.clear();
@@ -79,10 +80,14 @@ impl FieldSet {
             return 0;
         }
         let kept = unpack(&self.packed).filter(|(index, _)| changed >> index & 1 == 0);
-        let (mut fields, mut packed) = (Vec::from_iter(kept.chain(changes)), Vec::new());
+        let mut fields = Vec::from_iter(kept.chain(changes));
+        let mut packed = Vec::new();
         fields.sort_by_key(|&(index, _)| index);
-        fields.into_iter().for_each(|(index, value)| put_field(&mut packed, index, value));
-        (self.packed, self.revision) = (packed, self.revision.saturating_add(1));
+        for (index, value) in fields {
+            put_field(&mut packed, index, value);
+        }
+        self.packed = packed;
+        self.revision = self.revision.saturating_add(1);
         if self.revision > 1 {
             self.changed_at.resize(self.changed_at.len().max(1 + u64::ilog2(changed) as usize), 1);
             for (index, at) in self.changed_at.iter_mut().enumerate() {
@@ -118,7 +123,9 @@ mod tests {
 
     fn packed(fields: &[(u8, &[u8])]) -> Vec<u8> {
         let mut packed = Vec::new();
-        fields.iter().for_each(|&(index, value)| put_field(&mut packed, index, value));
+        for &(index, value) in fields.iter() {
+            put_field(&mut packed, index, value);
+        }
         packed
     }
 

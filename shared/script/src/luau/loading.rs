@@ -12,9 +12,9 @@ use worldmesh_game::{Abort, Hook, Scripts};
 use super::meter::{Meter, OUT_OF_MEMORY, blame, origin};
 use super::values::Values;
 use super::{Hooks, Vm, invoke, is_out_of_memory, plain};
-use crate::atlas::Atlas;
 use crate::declarations::{Declaration, Subject};
-use crate::{atlas, body, record};
+use crate::world_info::WorldInfo;
+use crate::{body, record, world_info};
 
 /// For the top levels of all files together.
 const LOAD_STEPS: u32 = 500_000;
@@ -26,23 +26,25 @@ impl Vm {
     /// `time` is the CPU time that their top levels may take.
     pub(crate) fn load(
         scripts: &Arc<Scripts>,
-        atlas: &Atlas,
+        world_info: &WorldInfo,
         time: Duration,
     ) -> Result<(Self, Vec<Declaration>), String> {
         let declarations = Rc::default();
-        let vm = Self::start(scripts, atlas, time, &declarations).map_err(|error| plain(&error))?;
+        let vm =
+            Self::start(scripts, world_info, time, &declarations).map_err(|error| plain(&error))?;
         Ok((vm, declarations.take()))
     }
 
     fn start(
         scripts: &Arc<Scripts>,
-        atlas: &Atlas,
+        world_info: &WorldInfo,
         time: Duration,
         declarations: &Rc<RefCell<Vec<Declaration>>>,
     ) -> mlua::Result<Self> {
-        let (lua, meter) = (Lua::new(), Rc::new(Meter::new()));
+        let lua = Lua::new();
+        let meter = Rc::new(Meter::new());
         let values = Values::new(&lua)?;
-        let natives = natives(&lua, (&meter, &values), atlas, declarations)?;
+        let natives = natives(&lua, (&meter, &values), world_info, declarations)?;
         let prelude = lua.load(include_str!("prelude.luau")).set_name("=prelude");
         let prelude: Table = prelude.call(natives)?;
         lua.sandbox(true)?;
@@ -53,7 +55,8 @@ impl Vm {
             move |lua| meter.charge(lua, 1).map(|()| VmState::Continue)
         });
 
-        let (environment, files) = (prelude.get::<Table>("environment")?, lua.create_table()?);
+        let environment = prelude.get::<Table>("environment")?;
+        let files = lua.create_table()?;
         environment.set_safeenv(true);
         for (name, text) in &scripts.0 {
             if let Some(place) = text.lines().position(|line| line.contains('\0')) {
@@ -92,7 +95,7 @@ impl Vm {
             guard_for: prelude.get("guard_for")?,
             body: prelude.get("body")?,
             transaction: prelude.get("transaction")?,
-            source: (scripts.clone(), atlas.clone()),
+            source: (scripts.clone(), world_info.clone()),
             overruns: <_>::default(),
             lua,
             meter,
@@ -106,26 +109,29 @@ impl Vm {
 fn natives(
     lua: &Lua,
     (meter, values): (&Rc<Meter>, &Values),
-    atlas: &Atlas,
+    world_info: &WorldInfo,
     declarations: &Rc<RefCell<Vec<Declaration>>>,
 ) -> mlua::Result<Table> {
     let natives = lua.create_table()?;
     for (name, methods) in
-        [("body", body::METHODS), ("transaction", record::METHODS), ("world", atlas::METHODS)]
+        [("body", body::METHODS), ("transaction", record::METHODS), ("world", world_info::METHODS)]
     {
         natives.set(name, methods)?;
     }
     natives.set("none", Value::NULL)?;
 
-    let (own_meter, own_values, atlas) = (meter.clone(), values.clone(), atlas.clone());
+    let own_meter = meter.clone();
+    let own_values = values.clone();
+    let world_info = world_info.clone();
     let ask_world = move |lua: &Lua, (method, arguments): (String, MultiValue)| {
         invoke(lua, (&own_meter, &own_values), (&method, arguments), |with| {
-            atlas.invoke(&method, with)
+            world_info.invoke(&method, with)
         })
     };
     natives.set("ask_world", lua.create_function(ask_world)?)?;
 
-    let (values, declarations) = (values.clone(), declarations.clone());
+    let values = values.clone();
+    let declarations = declarations.clone();
     let declare = move |lua: &Lua, (function, spec): (String, Value)| {
         let subject =
             values.exporter().export(spec).and_then(|spec| Subject::read(&function, spec));

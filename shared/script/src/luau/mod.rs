@@ -1,8 +1,8 @@
 //! One edition of the scripts in one interpreter, and a call of one of their hooks.
 
+mod field_table;
 mod loading;
 mod meter;
-mod sheet;
 mod values;
 
 use std::rc::Rc;
@@ -15,10 +15,10 @@ use worldmesh_base::time::Tick;
 use worldmesh_game::{Abort, AbortInternals, Hook, Save, Scripts};
 use worldmesh_protocol::fields::Field;
 
-use super::atlas::Atlas;
-use super::host::{Arguments, Data, Host, Summons};
+use super::host::{Arguments, Host, ScriptCall, ScriptValue};
+use super::world_info::WorldInfo;
+use field_table::FieldTable;
 use meter::{Meter, OUT_OF_MEMORY, blame};
-use sheet::Sheet;
 use values::Values;
 
 /// A few milliseconds, or 6 MB.
@@ -46,7 +46,7 @@ pub struct Vm {
     targets: worldmesh_base::table::Table<String, Hooks>,
     /// Those of the latest tick.
     overruns: (Tick, worldmesh_base::table::Table<(&'static str, Hook), u32>),
-    source: (Arc<Scripts>, Atlas),
+    source: (Arc<Scripts>, WorldInfo),
 }
 
 /// Those of one kind, or of the record.
@@ -65,16 +65,17 @@ impl Vm {
     /// Gives what the hook returns, and the steps that it has spent.
     pub(super) fn call(
         &mut self,
-        summons: Summons,
+        script_call: ScriptCall,
         host: &mut dyn Host,
-    ) -> (Result<Data, Abort>, u32) {
-        let key = (summons.target, summons.hook);
-        if summons.tick > self.overruns.0 {
-            self.overruns = (summons.tick, <_>::default());
+    ) -> (Result<ScriptValue, Abort>, u32) {
+        let key = (script_call.target, script_call.hook);
+        if script_call.tick > self.overruns.0 {
+            self.overruns = (script_call.tick, <_>::default());
         }
         let overruns = self.overruns.1.get(&key).map_or(0, |&count| count.min(8));
-        let (mut spent, mut overrun) = ((CALL_STEPS >> (2 * overruns)).max(LEAST_STEPS), None);
-        let outcome = self.attempt(summons, host, &mut spent, &mut overrun);
+        let mut spent = (CALL_STEPS >> (2 * overruns)).max(LEAST_STEPS);
+        let mut overrun = None;
+        let outcome = self.attempt(script_call, host, &mut spent, &mut overrun);
 
         if outcome.as_ref().is_err_and(is_out_of_memory) {
             overrun.get_or_insert_with(|| {
@@ -95,7 +96,7 @@ impl Vm {
                 Err(refusal(&error).unwrap_or_else(|| Abort::fault(plain(&error))))
             }
         };
-        self.tend_heap();
+        self.collect_garbage();
         (outcome, spent)
     }
 
@@ -103,15 +104,15 @@ impl Vm {
     /// hook has left, and that the engine cannot take.
     fn attempt(
         &mut self,
-        Summons { target, hook, arguments, .. }: Summons,
+        ScriptCall { target, hook, arguments, .. }: ScriptCall,
         host: &mut dyn Host,
         steps: &mut u32,
         overrun: &mut Option<Abort>,
-    ) -> mlua::Result<Result<Data, String>> {
+    ) -> mlua::Result<Result<ScriptValue, String>> {
         let own = host.fields(None).map_err(mlua::Error::external)?;
         let guard = self.guard(target, own.declared())?;
         let Self { lua, meter, values, .. } = &*self;
-        let mut sheets = vec![(None, Sheet::open(lua, values, own, &guard)?)];
+        let mut sheets = vec![(None, FieldTable::open(lua, values, own, &guard)?)];
 
         let subject = match hook {
             Hook::Chat | Hook::JoinChannel => None,
@@ -124,7 +125,8 @@ impl Vm {
         let arguments = arguments.collect::<mlua::Result<MultiValue>>()?;
 
         let engine = |lua: &Lua, (method, arguments): (LuaString, MultiValue)| {
-            let (method, mut opened) = (method.to_str()?, None);
+            let method = method.to_str()?;
+            let mut opened = None;
             let answer =
                 invoke(lua, (meter, values), (&method, arguments), |with| match &*method {
                     "open" => with.id().map(|id| opened = Some(id)).map(super::host::done),
@@ -143,8 +145,8 @@ impl Vm {
         })?;
 
         let mut exporter = values.exporter();
-        let closed = sheets.into_iter().try_for_each(|(id, sheet)| {
-            sheet.close(&mut exporter, host.fields(id).map_err(|why| why.to_string())?)
+        let closed = sheets.into_iter().try_for_each(|(id, field_table)| {
+            field_table.close(&mut exporter, host.fields(id).map_err(|why| why.to_string())?)
         });
         Ok(closed.and_then(|()| exporter.export(verdict)))
     }
@@ -154,12 +156,12 @@ impl Vm {
         id: EntityId,
         host: &mut dyn Host,
         guard: &Table,
-        sheets: &mut Vec<(Option<EntityId>, Sheet)>,
+        sheets: &mut Vec<(Option<EntityId>, FieldTable)>,
     ) -> mlua::Result<Value> {
         let place = sheets.iter().position(|(known, _)| *known == Some(id)).unwrap_or(sheets.len());
         if place == sheets.len() {
             let fields = host.fields(Some(id)).map_err(mlua::Error::external)?;
-            sheets.push((Some(id), Sheet::open(&self.lua, &self.values, fields, guard)?));
+            sheets.push((Some(id), FieldTable::open(&self.lua, &self.values, fields, guard)?));
         }
         Ok(Value::Table(sheets[place].1.table.clone()))
     }
@@ -186,7 +188,7 @@ impl Vm {
         Vec::from_iter(places).join(" or ")
     }
 
-    fn tend_heap(&mut self) {
+    fn collect_garbage(&mut self) {
         if self.lua.used_memory() > MAX_HEAP_BYTES
             && self.lua.gc_collect().is_ok()
             && self.lua.used_memory() > MAX_HEAP_BYTES / 2
@@ -205,7 +207,7 @@ fn invoke(
     lua: &Lua,
     (meter, values): (&Meter, &Values),
     (method, arguments): (&str, MultiValue),
-    perform: impl FnOnce(&mut Arguments) -> Result<Data, Abort>,
+    perform: impl FnOnce(&mut Arguments) -> Result<ScriptValue, Abort>,
 ) -> mlua::Result<Value> {
     let mut exporter = values.exporter();
     let arguments: Result<_, _> =

@@ -7,7 +7,7 @@
 
 use mlua::{LightUserData, Lua, MetaMethod, Table, UserData, UserDataMethods, Value, Vector};
 
-use crate::host::{Data, encode};
+use crate::host::{ScriptValue, encode};
 
 const MAX_EXACT: u64 = 1 << 53;
 const MAX_DEPTH: usize = 32;
@@ -36,9 +36,11 @@ impl Values {
         let print = lua.create_function(|_, LightUserData(bits)| {
             Ok(if bits.is_null() { "none".into() } else { bits.addr().to_string() })
         })?;
-        let (wide, map_mark) =
-            (lua.create_table_from([("__tostring", print)])?, lua.create_table()?);
-        [&wide, &map_mark].into_iter().for_each(|table| table.set_readonly(true));
+        let wide = lua.create_table_from([("__tostring", print)])?;
+        let map_mark = lua.create_table()?;
+        for table in [&wide, &map_mark] {
+            table.set_readonly(true);
+        }
         lua.set_type_metatable::<LightUserData>(Some(wide));
         let negatives = lua.create_table()?;
         negatives.set_metatable(Some(lua.create_table_from([("__mode", "v")])?))?;
@@ -55,27 +57,31 @@ impl Values {
         Ok(known)
     }
 
-    pub fn import(&self, lua: &Lua, data: &Data) -> mlua::Result<Value> {
+    pub fn import(&self, lua: &Lua, data: &ScriptValue) -> mlua::Result<Value> {
         Ok(match data {
-            Data::Nil => Value::Nil,
-            Data::Boolean(truth) => Value::Boolean(*truth),
-            Data::Integer(number) if let Some(wide @ MAX_EXACT..) = number.as_u64() => {
+            ScriptValue::Nil => Value::Nil,
+            ScriptValue::Boolean(truth) => Value::Boolean(*truth),
+            ScriptValue::Integer(number) if let Some(wide @ MAX_EXACT..) = number.as_u64() => {
                 Value::LightUserData(LightUserData(std::ptr::without_provenance_mut(wide as usize)))
             }
-            Data::Integer(number)
+            ScriptValue::Integer(number)
                 if let Some(wide) = number.as_i64().filter(|it| it.unsigned_abs() >= MAX_EXACT) =>
             {
                 self.negative(lua, wide)?
             }
-            Data::Integer(_) | Data::F32(_) | Data::F64(_) => {
+            ScriptValue::Integer(_) | ScriptValue::F32(_) | ScriptValue::F64(_) => {
                 Value::Number(data.as_f64().unwrap_or(0.0))
             }
-            Data::String(text) => Value::String(lua.create_string(text.as_bytes())?),
-            Data::Binary(bytes) | Data::Ext(_, bytes) => Value::Buffer(lua.create_buffer(bytes)?),
-            Data::Array(items) if let [Data::F32(x), Data::F32(y)] = items[..] => {
+            ScriptValue::String(text) => Value::String(lua.create_string(text.as_bytes())?),
+            ScriptValue::Binary(bytes) | ScriptValue::Ext(_, bytes) => {
+                Value::Buffer(lua.create_buffer(bytes)?)
+            }
+            ScriptValue::Array(items)
+                if let [ScriptValue::F32(x), ScriptValue::F32(y)] = items[..] =>
+            {
                 Value::Vector(Vector::new(x, y, 0.0))
             }
-            Data::Array(items) => {
+            ScriptValue::Array(items) => {
                 let table = lua.create_table_with_capacity(items.len(), 0)?;
                 for item in items {
                     table.raw_push(if item.is_nil() {
@@ -86,7 +92,7 @@ impl Values {
                 }
                 Value::Table(table)
             }
-            Data::Map(entries) => {
+            ScriptValue::Map(entries) => {
                 let table = lua.create_table_with_capacity(0, entries.len())?;
                 for (key, value) in entries.iter().filter(|(key, _)| !key.is_nil()) {
                     table.raw_set(self.import(lua, key)?, self.import(lua, value)?)?;
@@ -109,7 +115,7 @@ pub struct Exporter<'a> {
 }
 
 impl Exporter<'_> {
-    pub fn export(&mut self, value: Value) -> Result<Data, String> {
+    pub fn export(&mut self, value: Value) -> Result<ScriptValue, String> {
         self.export_at(value, 0)
     }
 
@@ -122,12 +128,12 @@ impl Exporter<'_> {
         }
     }
 
-    fn export_at(&mut self, value: Value, depth: usize) -> Result<Data, String> {
+    fn export_at(&mut self, value: Value, depth: usize) -> Result<ScriptValue, String> {
         self.count(VALUE_BYTES)?;
         Ok(match value {
-            Value::Nil => Data::Nil,
+            Value::Nil => ScriptValue::Nil,
             Value::Boolean(truth) => truth.into(),
-            Value::LightUserData(LightUserData(bits)) if bits.is_null() => Data::Nil,
+            Value::LightUserData(LightUserData(bits)) if bits.is_null() => ScriptValue::Nil,
             Value::LightUserData(LightUserData(bits)) => bits.addr().into(),
             Value::UserData(data) if let Ok(number) = data.borrow::<WideNegative>() => {
                 number.0.into()
@@ -137,7 +143,7 @@ impl Exporter<'_> {
                 (number as i64).into()
             }
             Value::Number(number) => number.into(),
-            Value::Vector(vector) => Data::Array(vec![vector.x().into(), vector.y().into()]),
+            Value::Vector(vector) => ScriptValue::Array(vec![vector.x().into(), vector.y().into()]),
             Value::String(text) => {
                 self.count(text.as_bytes().len())?;
                 (*text.to_str().map_err(|_| "a string must be UTF-8: use a buffer for bytes")?)
@@ -153,7 +159,7 @@ impl Exporter<'_> {
     }
 
     /// A map's keys are sorted, so that equal tables give equal bytes.
-    fn export_table(&mut self, table: &Table, depth: usize) -> Result<Data, String> {
+    fn export_table(&mut self, table: &Table, depth: usize) -> Result<ScriptValue, String> {
         let mut entries = Vec::new();
         for pair in table.pairs() {
             let (key, value) = pair.map_err(|error| error.to_string())?;
@@ -165,7 +171,7 @@ impl Exporter<'_> {
         Ok(if is_list {
             entries.into_iter().map(|(_, value)| value).collect()
         } else {
-            Data::Map(entries)
+            ScriptValue::Map(entries)
         })
     }
 }

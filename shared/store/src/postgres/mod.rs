@@ -68,7 +68,9 @@ impl std::ops::Deref for Waiter {
 
 impl Drop for Waiter {
     fn drop(&mut self) {
-        self.0.take().into_iter().for_each(Runtime::shutdown_background);
+        if let Some(item) = self.0.take() {
+            Runtime::shutdown_background(item);
+        }
     }
 }
 
@@ -94,7 +96,8 @@ fn wait<T>(
 impl PostgresStore {
     /// Opens the store, making or migrating it if need be. One that it refuses is left untouched.
     pub fn open(url: &str) -> Result<Self> {
-        let ((config, tls), writer) = (url::parse(url)?, i32::from_le_bytes(random_bytes()));
+        let (config, tls) = url::parse(url)?;
+        let writer = i32::from_le_bytes(random_bytes());
         let mut store = Self { config, tls, writer, session: None, is_in_transaction: false };
         if !store.missing_steps()?.is_empty() {
             store.within(Access::Raise, |store| {
@@ -243,7 +246,8 @@ impl Database for PostgresStore {
     }
 
     fn abandon(&mut self) {
-        (self.session, self.is_in_transaction) = (None, false);
+        self.session = None;
+        self.is_in_transaction = false;
     }
 
     fn run(&mut self, statement: &str, values: Vec<Value>) -> Result<()> {

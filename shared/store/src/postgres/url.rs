@@ -19,7 +19,9 @@ fn invalid(problem: impl std::fmt::Display) -> StoreError {
 
 pub fn parse(url: &str) -> Result<(Config, MakeRustlsConnect)> {
     let (base, query) = url.split_once('?').unwrap_or((url, ""));
-    let (mut mode, mut authority, mut others) = (None, None, Vec::new());
+    let mut mode = None;
+    let mut authority = None;
+    let mut others = Vec::new();
     for pair in query.split('&').filter(|pair| !pair.is_empty()) {
         match pair.split_once('=') {
             Some(("sslmode", value)) => mode = Some(value),

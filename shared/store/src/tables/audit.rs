@@ -30,8 +30,8 @@ fn damaged() -> StoreError {
 }
 
 fn delta(target: &[u8], base: &[u8]) -> Result<Vec<u8>> {
-    let (mut context, mut frame) =
-        (CCtx::create(), Vec::with_capacity(zstd_safe::compress_bound(target.len())));
+    let mut context = CCtx::create();
+    let mut frame = Vec::with_capacity(zstd_safe::compress_bound(target.len()));
     let written = context.ref_prefix(base).and_then(|_| context.compress2(&mut frame, target));
     written
         .map(|_| frame)
@@ -44,8 +44,8 @@ fn apply(frame: &[u8], base: &[u8]) -> Result<Vec<u8>> {
     }
     let size =
         zstd_safe::get_frame_content_size(frame).ok().flatten().filter(|&size| size <= 1 << 30);
-    let (mut context, mut target) =
-        (DCtx::create(), Vec::with_capacity(size.ok_or_else(damaged)? as usize));
+    let mut context = DCtx::create();
+    let mut target = Vec::with_capacity(size.ok_or_else(damaged)? as usize);
     context
         .ref_prefix(base)
         .and_then(|_| context.decompress(&mut target, frame))
@@ -61,7 +61,9 @@ pub fn add(
     stored: &[u8],
 ) -> Result<()> {
     let EntryParty { id, object_server, before, after } = &party.logged;
-    let (mut fields, mut undo, mut snapshot) = ([before.0.clone(), after.0.clone()], None, None);
+    let mut fields = [before.0.clone(), after.0.clone()];
+    let mut undo = None;
+    let mut snapshot = None;
     let is_delta = party.write.is_some() && before.0.len() + after.0.len() > SMALL_BYTES;
     if let Some(record) = &party.write {
         let base = &record.fields.0;

@@ -20,7 +20,8 @@ static PUT: LazyLock<String> = LazyLock::new(|| {
         .zip(COLUMNS.split(", "))
         .map(|(place, column)| (format!("?{place}"), format!("{column} = ?{place}")))
         .unzip();
-    let (places, updates) = (places.join(", "), updates[1..].join(", "));
+    let places = places.join(", ");
+    let updates = updates[1..].join(", ");
     format!(
         "INSERT INTO bodies ({COLUMNS}) VALUES ({places}) ON CONFLICT (id) DO UPDATE SET {updates}"
     )
@@ -34,7 +35,7 @@ fn body_from(row: &mut Row) -> Result<SavedBody> {
         epoch: Epoch { term: row.take()?, counter: row.take()? },
         incarnation: row.take()?,
         is_born: row.take()?,
-        post: row.take()?,
+        spawn_slot: row.take()?,
         point: Point { x: row.take()?, y: row.take()? },
         z: row.take()?,
         yaw: row.take()?,
@@ -58,7 +59,7 @@ pub fn standing(db: &mut (impl Database + ?Sized), shards: &[Shard]) -> Result<V
     db.all(&query, values![shard_marks(shards)], body_from)
 }
 
-pub fn spent_posts(db: &mut (impl Database + ?Sized), shards: &[Shard]) -> Result<Vec<EntityId>> {
+pub fn spent_slots(db: &mut (impl Database + ?Sized), shards: &[Shard]) -> Result<Vec<EntityId>> {
     let query = format!("SELECT post FROM spent_posts WHERE {}", is_among_shards("shard"));
     db.all(&query, values![shard_marks(shards)], Row::take)
 }
@@ -67,12 +68,12 @@ pub fn write(db: &mut (impl Database + ?Sized), write: &BodyWrite) -> Result<()>
     match &write.change {
         BodyChange::None => {}
         BodyChange::Put(body) => put(db, body)?,
-        BodyChange::Remove(spent_post) => {
+        BodyChange::Remove(spent_slot) => {
             db.run("DELETE FROM bodies WHERE id = ?1", values![write.id])?;
-            if let Some(post) = *spent_post {
+            if let Some(spawn_slot) = *spent_slot {
                 db.run(
                     "INSERT INTO spent_posts VALUES (?1, ?2) ON CONFLICT DO NOTHING",
-                    values![Shard::of(post).0, post],
+                    values![Shard::of(spawn_slot).0, spawn_slot],
                 )?;
             }
         }
@@ -93,7 +94,7 @@ fn put(db: &mut (impl Database + ?Sized), body: &SavedBody) -> Result<()> {
         body.epoch.counter,
         body.incarnation,
         body.is_born,
-        body.post,
+        body.spawn_slot,
         body.point.x,
         body.point.y,
         body.z,

@@ -8,7 +8,7 @@ use worldmesh_cluster::shard::Shard;
 
 use super::mail;
 use crate::sql::{Database, Queries, Result, Row, values};
-use crate::{Accession, Candidate, Claim, LeaseMark, Renewal, SavedCluster, StoreError};
+use crate::{Candidate, Claim, LeaseMark, LeaseWon, Renewal, SavedCluster, StoreError};
 
 /// A standby that has not tried for the lease in this long is no longer listed.
 const STANDBY_MS: u64 = 3000;
@@ -51,7 +51,9 @@ pub fn claim(
     candidate: &Candidate,
     lapsed: Option<(LeaseMark, Duration)>,
 ) -> Result<Claim> {
-    let (lease, now, name) = (lock_lease(db)?, db.now()?, serde_json::to_string(candidate)?);
+    let lease = lock_lease(db)?;
+    let now = db.now()?;
+    let name = serde_json::to_string(candidate)?;
     let mark = LeaseMark(lease.reign, lease.time);
     let watched = lapsed.filter(|&(lapsed, _)| lapsed == mark).map(|(_, span)| span);
     if let Some(leader) = lease.leader.filter(|leader| watched.is_none() && *leader != name) {
@@ -76,7 +78,8 @@ pub fn claim(
         ..serde_json::from_str(&state)?
     };
     let since = if lease.reign == Reign(0) { now } else { lease.renewed_at };
-    let (reign, watched) = (Reign(lease.reign.0 + 1), watched.unwrap_or_default());
+    let reign = Reign(lease.reign.0 + 1);
+    let watched = watched.unwrap_or_default();
     let unwatched = Duration::from_millis(now.saturating_sub(since)).saturating_sub(watched);
     let time = lease.time + watched;
     db.run(
@@ -84,7 +87,7 @@ pub fn claim(
         values![reign, name, now, time],
     )?;
     db.run("DELETE FROM standbys WHERE candidate = ?1", values![name])?;
-    Ok(Claim::Won(Accession { reign, time, unwatched, saved }))
+    Ok(Claim::Won(LeaseWon { reign, time, unwatched, saved }))
 }
 
 pub fn renew(
@@ -92,7 +95,8 @@ pub fn renew(
     reign: Reign,
     Renewal { time, change, revives_mail, abdicates }: &Renewal,
 ) -> Result<Option<Vec<Candidate>>> {
-    let (lease, now) = (lock_lease(db)?, db.now()?);
+    let lease = lock_lease(db)?;
+    let now = db.now()?;
     if lease.reign != reign {
         return Ok(None);
     }

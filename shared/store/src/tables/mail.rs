@@ -2,7 +2,7 @@
 
 use worldmesh_base::id::{EntityId, RequestId};
 use worldmesh_cluster::shard::Shard;
-use worldmesh_game::letter::{Mail, MailState, Reader, Rejection, Sender};
+use worldmesh_game::envelope::{Mail, MailState, Reader, Rejection, Sender};
 
 use super::{is_among_shards, shard_marks};
 use crate::KeptMail;
@@ -34,7 +34,9 @@ fn reader(is_for_body: bool) -> Reader {
 }
 
 fn read(row: &mut Row) -> Result<KeptMail> {
-    let (sequence, state, why) = (row.take()?, row.take()?, row.take()?);
+    let sequence = row.take()?;
+    let state = row.take()?;
+    let why = row.take()?;
     let mail = Mail {
         key: row.take()?,
         from: row.take()?,
@@ -54,7 +56,8 @@ fn read(row: &mut Row) -> Result<KeptMail> {
 pub fn add(db: &mut (impl Database + ?Sized), mail: &Mail) -> Result<()> {
     let Mail { key, from, to, reader, sender, message } = mail;
     let refusal = if let Sender::Refusal(why) = sender { Some(why.clone()) } else { None };
-    let (is_for_body, is_from_body) = (*reader == Reader::Body, *sender == Sender::Body);
+    let is_for_body = *reader == Reader::Body;
+    let is_from_body = *sender == Sender::Body;
     db.run(
         "INSERT INTO mail (key, sender, addressee, shard, is_for_body, is_from_body, refusal, message)
          VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO NOTHING",

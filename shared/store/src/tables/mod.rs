@@ -11,12 +11,12 @@ use std::time::Duration;
 use worldmesh_base::id::{EntityId, Reign, RequestId};
 use worldmesh_cluster::shard::Shard;
 use worldmesh_game::Hook;
-use worldmesh_game::letter::{Mail, MailState, Reader, Rejection};
+use worldmesh_game::envelope::{Mail, MailState, Reader, Rejection};
 
 use crate::sql::{Access, Database, Queries, Result};
 use crate::{
-    BodyWrite, Candidate, Cause, Claim, Commit, Entry, Holdings, KeptMail, LeaseMark, Renewal,
-    SavedBody, SavedRecord, Store, Survey, Verdict,
+    BodyWrite, Candidate, Cause, Claim, Commit, CommitOutcome, Entry, KeptMail, LeaseMark, Renewal,
+    SavedBody, SavedRecord, ShardContents, Store, StoreSummary,
 };
 pub use bodies::COLUMNS as BODY_COLUMNS;
 use cluster::Terms;
@@ -39,15 +39,15 @@ impl<D: Database + ?Sized> Store for D {
         self.within(access, |db| cluster::renew(db, reign, renewal))
     }
 
-    fn take_over(&mut self, shards: &[Shard], players: &[EntityId]) -> Result<Holdings> {
+    fn take_over(&mut self, shards: &[Shard], players: &[EntityId]) -> Result<ShardContents> {
         self.within(Access::Write, |db| {
             mail::revive(db, shards)?;
             let mut bodies = bodies::standing(db, shards)?;
             for &player in players {
                 bodies.extend(bodies::load(db, player)?);
             }
-            let spent_posts = bodies::spent_posts(db, shards)?;
-            Ok(Holdings { bodies, spent_posts, addressees: mail::find(db, shards)? })
+            let spent_slots = bodies::spent_slots(db, shards)?;
+            Ok(ShardContents { bodies, spent_slots, addressees: mail::find(db, shards)? })
         })
     }
 
@@ -57,11 +57,13 @@ impl<D: Database + ?Sized> Store for D {
 
     fn write_bodies(&mut self, writes: &[BodyWrite]) -> Result<Vec<EntityId>> {
         self.within(Access::Write, |db| {
-            let (terms, mut fenced) = (Terms::read(db)?, Vec::new());
+            let terms = Terms::read(db)?;
+            let mut fenced = Vec::new();
             for write in writes {
-                match terms.is_current(write.id, write.term) {
-                    true => bodies::write(db, write)?,
-                    false => fenced.push(write.id),
+                if terms.is_current(write.id, write.term) {
+                    bodies::write(db, write)?
+                } else {
+                    fenced.push(write.id)
                 }
             }
             Ok(fenced)
@@ -72,9 +74,10 @@ impl<D: Database + ?Sized> Store for D {
         transactions::load_record(self, id)
     }
 
-    fn commit(&mut self, commits: &[Commit]) -> Result<Vec<Verdict>> {
+    fn commit(&mut self, commits: &[Commit]) -> Result<Vec<CommitOutcome>> {
         self.within(Access::Write, |db| {
-            let (terms, now) = (Terms::read(db)?, db.now()?);
+            let terms = Terms::read(db)?;
+            let now = db.now()?;
             commits.iter().map(|commit| transactions::commit(db, &terms, now, commit)).collect()
         })
     }
@@ -91,11 +94,14 @@ impl<D: Database + ?Sized> Store for D {
         mail::load(self, to, reader, limit)
     }
 
-    fn post(&mut self, mail: &Mail) -> Result<Option<KeptMail>> {
+    fn add_mail(&mut self, mail: &Mail) -> Result<Option<KeptMail>> {
         let cause = Cause { entity: mail.to, hook: Hook::Message.name().into(), request: mail.key };
-        self.within(Access::Write, |db| match transactions::has_committed(db, &cause)? {
-            true => Ok(None),
-            false => mail::add(db, mail).and_then(|()| mail::lock(db, mail.key)),
+        self.within(Access::Write, |db| {
+            if transactions::has_committed(db, &cause)? {
+                Ok(None)
+            } else {
+                mail::add(db, mail).and_then(|()| mail::lock(db, mail.key))
+            }
         })
     }
 
@@ -131,8 +137,8 @@ impl<D: Database + ?Sized> Store for D {
         self.within(Access::Plain, |db| mail::drop(db, key).and_then(|()| mail::lock(db, key)))
     }
 
-    fn survey(&mut self) -> Result<Survey> {
-        Ok(Survey {
+    fn survey(&mut self) -> Result<StoreSummary> {
+        Ok(StoreSummary {
             bytes: self.size()?,
             set_aside_mail: mail::count(self, MailState::SetAside)?
                 + mail::count(self, MailState::Fatal)?,

@@ -1,11 +1,11 @@
 //! The tables `records` and `transactions`.
 
 use worldmesh_base::id::EntityId;
-use worldmesh_game::letter::MailState;
+use worldmesh_game::envelope::MailState;
 
 use super::{Terms, audit, mail};
 use crate::sql::{Database, Queries, Result, Row, values};
-use crate::{Cause, Commit, Party, SavedRecord, Verdict};
+use crate::{Cause, Commit, CommitOutcome, Party, SavedRecord};
 
 pub fn load_record(db: &mut (impl Database + ?Sized), id: EntityId) -> Result<Option<SavedRecord>> {
     db.one("SELECT revision, version, fields FROM records WHERE id = ?1", values![id], |row| {
@@ -28,18 +28,18 @@ pub fn commit(
     terms: &Terms,
     now: u64,
     commit: &Commit,
-) -> Result<Verdict> {
+) -> Result<CommitOutcome> {
     let key = commit.cause.request;
     // An operator may have dropped it since it was loaded.
     if commit.consumes_mail && mail::lock(db, key)?.is_some_and(|it| it.state != MailState::Waiting)
     {
-        return Ok(Verdict::Duplicate);
+        return Ok(CommitOutcome::Duplicate);
     }
     if has_committed(db, &commit.cause)? {
         if commit.consumes_mail {
             mail::remove(db, key)?;
         }
-        return Ok(Verdict::Duplicate);
+        return Ok(CommitOutcome::Duplicate);
     }
     let query = format!("SELECT revision, fields FROM records WHERE id = ?1{}", db.for_update());
     let mut stored = Vec::new();
@@ -48,7 +48,7 @@ pub fn commit(
             db.one(&query, values![logged.id], |row| Ok((row.take::<u64>()?, row.take()?)))?;
         let (stored_revision, fields) = found.unwrap_or_default();
         if !terms.is_current(logged.id, *term) || stored_revision != *revision {
-            return Ok(Verdict::Conflict);
+            return Ok(CommitOutcome::Conflict);
         }
         stored.push(fields);
     }
@@ -57,7 +57,7 @@ pub fn commit(
         None => write(db, now, commit, &stored)?,
     }
     commit.sent.iter().try_for_each(|sent| mail::add(db, sent))?;
-    Ok(Verdict::Committed)
+    Ok(CommitOutcome::Committed)
 }
 
 /// One without effects gets no parties, which keeps it out of the audit log. Its cause is stored all the

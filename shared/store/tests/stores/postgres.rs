@@ -1,6 +1,6 @@
 //! The suite on PostgreSQL, and what is special to it.
 
-use worldmesh_game::letter::Reader;
+use worldmesh_game::envelope::Reader;
 use worldmesh_store::*;
 
 use crate::samples::*;
@@ -77,7 +77,8 @@ fn of_rival_commits_on_one_revision_exactly_one_stands() -> Checked {
             });
             Vec::from_iter(tries).into_iter().map(|thread| thread.join().unwrap()).collect()
         });
-        let winners = verdicts.iter().filter(|&verdict| *verdict == Ok(vec![Verdict::Committed]));
+        let winners =
+            verdicts.iter().filter(|&verdict| *verdict == Ok(vec![CommitOutcome::Committed]));
         assert_eq!(winners.count(), 1, "{verdicts:?}");
     }
     assert_eq!(store.entries(ANN, 0, 99)?.len(), 10);

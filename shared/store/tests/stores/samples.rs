@@ -10,7 +10,7 @@ use worldmesh_base::serial::Serial;
 use worldmesh_base::time::{Tick, Time};
 use worldmesh_cluster::shard::{SHARD_COUNT, Shard};
 use worldmesh_game::body_state::{Radii, Timer};
-use worldmesh_game::letter::{Mail, MailState, Reader, Rejection, Sender};
+use worldmesh_game::envelope::{Mail, MailState, Reader, Rejection, Sender};
 use worldmesh_game::{Random, RandomInternals};
 use worldmesh_protocol::fields::{FieldMap, Payload, PayloadInternals};
 use worldmesh_store::*;
@@ -41,9 +41,9 @@ pub fn candidate(pid: u32) -> Candidate {
     Candidate { pid, address: ([127, 0, 0, 1], 1).into(), admin: "http://127.0.0.1:2".into() }
 }
 
-pub fn win(store: &mut dyn Database, pid: u32) -> Result<Accession, StoreError> {
+pub fn win(store: &mut dyn Database, pid: u32) -> Result<LeaseWon, StoreError> {
     match store.claim(&candidate(pid), None)? {
-        Claim::Won(accession) => Ok(accession),
+        Claim::Won(lease_won) => Ok(lease_won),
         held => panic!("{held:?}"),
     }
 }
@@ -54,7 +54,7 @@ pub fn renewal(change: SavedCluster) -> Renewal {
 
 /// A master raises every term to 2, and gives up its lease.
 pub fn found(store: &mut dyn Database) -> Checked {
-    let Accession { reign, saved, .. } = win(store, 1)?;
+    let LeaseWon { reign, saved, .. } = win(store, 1)?;
     assert_eq!((reign, saved), (Reign(1), SavedCluster::default()));
     store.renew(reign, &renewal(cluster(2))).map(drop)
 }
@@ -71,7 +71,7 @@ pub fn body(id: EntityId) -> SavedBody {
         epoch: Epoch { term: Term(2), counter: 40 },
         incarnation: Incarnation(3),
         is_born: true,
-        post: (id == CHEST).then_some(POST),
+        spawn_slot: (id == CHEST).then_some(POST),
         point: Point { x: -5, y: i32::MAX },
         z: 77,
         yaw: 65_535,
@@ -167,15 +167,16 @@ pub fn character(id: EntityId, name: &str) -> Character {
 }
 
 pub fn assert_filled(store: &mut dyn Database) -> Checked {
-    let Accession { reign, time, saved, .. } = win(store, 2)?;
+    let LeaseWon { reign, time, saved, .. } = win(store, 2)?;
     assert_eq!((reign, time, saved), (Reign(2), Time(123_456), cluster(2)));
     assert_eq!(store.accounts(Some("ZOË"), AccountId(0), 9)?, [account()]);
     assert_eq!(store.characters(account().id)?, [character(ANN, "Zoë")]);
     let mut holdings = store.take_over(&Vec::from_iter((0..=255).map(Shard)), &[ANN, BOB])?;
     holdings.addressees.sort_by_key(|&(_, reader)| reader == Reader::Body);
-    let (bodies, spent_posts) = (vec![body(CHEST), body(ANN)], vec![POST]);
+    let bodies = vec![body(CHEST), body(ANN)];
+    let spent_slots = vec![POST];
     let addressees = vec![(ANN, Reader::Record), (ANN, Reader::Body)];
-    assert_eq!(holdings, Holdings { bodies, spent_posts, addressees });
+    assert_eq!(holdings, ShardContents { bodies, spent_slots, addressees });
     assert_eq!(
         store.load_record(BOB)?,
         Some(SavedRecord { revision: 1, version: 4, fields: gold(9) })
@@ -209,7 +210,8 @@ pub fn deposit(revision: u64) -> Commit {
     let party = &mut commit.parties[0];
     party.write =
         Some(SavedRecord { revision: revision + 1, version: 4, fields: vault(revision + 1) });
-    (party.logged.before, party.logged.after) = (vault(revision), vault(revision + 1));
+    party.logged.before = vault(revision);
+    party.logged.after = vault(revision + 1);
     commit
 }
 

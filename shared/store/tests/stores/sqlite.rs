@@ -35,7 +35,7 @@ fn a_full_store_refuses_a_whole_commit_and_takes_it_when_there_is_room() -> Chec
     assert!(store.commit(&[large.clone()]).unwrap_err().to_string().contains("full"));
     assert_eq!(amounts(&mut store)?, [None, None]);
     store.each("PRAGMA max_page_count = 100000", Vec::new(), &mut |_| Ok(()))?;
-    assert_eq!(store.commit(&[large])?, [Verdict::Committed]);
+    assert_eq!(store.commit(&[large])?, [CommitOutcome::Committed]);
     Ok(())
 }
 

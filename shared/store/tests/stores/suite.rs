@@ -3,7 +3,7 @@
 use worldmesh_base::id::{AccountId, EntityId, Reign, Term};
 use worldmesh_base::time::Time;
 use worldmesh_cluster::shard::Shard;
-use worldmesh_game::letter::{MailState, Reader, Rejection};
+use worldmesh_game::envelope::{MailState, Reader, Rejection};
 use worldmesh_store::*;
 
 use crate::samples::*;
@@ -63,7 +63,7 @@ pub fn a_write_under_an_older_term_is_refused_with_its_mail_and_a_term_never_fal
     );
     assert_eq!((store.load_body(ANN)?, store.load_body(BOB)?), (None, Some(body(BOB))));
     assert_eq!(store.load_mail(ANN, Reader::Record, 9)?, []);
-    assert_eq!(store.commit(&[commit(1, &[(BOB, 0), (ANN, 0)], 1)])?, [Verdict::Conflict]);
+    assert_eq!(store.commit(&[commit(1, &[(BOB, 0), (ANN, 0)], 1)])?, [CommitOutcome::Conflict]);
     assert_eq!(amounts(store)?, [None, None]);
     Ok(())
 }
@@ -73,7 +73,10 @@ pub fn a_commit_from_a_stale_read_or_for_a_request_that_has_committed_writes_not
 ) -> Checked {
     let group =
         [commit(1, &[(BOB, 0)], 1), commit(2, &[(ANN, 0), (BOB, 0)], 2), commit(1, &[(BOB, 1)], 3)];
-    assert_eq!(store.commit(&group)?, [Verdict::Committed, Verdict::Conflict, Verdict::Duplicate]);
+    assert_eq!(
+        store.commit(&group)?,
+        [CommitOutcome::Committed, CommitOutcome::Conflict, CommitOutcome::Duplicate]
+    );
     assert_eq!(amounts(store)?, [None, Some(gold(1))]);
     assert_eq!(
         (store.has_committed(&group[0].cause)?, store.has_committed(&group[1].cause)?),
@@ -84,7 +87,7 @@ pub fn a_commit_from_a_stale_read_or_for_a_request_that_has_committed_writes_not
 
 pub fn mail_takes_effect_once_even_if_it_is_stored_twice(store: &mut dyn Database) -> Checked {
     let read = |revision| Commit { consumes_mail: true, ..commit(1, &[(ANN, revision)], 1) };
-    for (revision, verdict) in [(0, Verdict::Committed), (1, Verdict::Duplicate)] {
+    for (revision, verdict) in [(0, CommitOutcome::Committed), (1, CommitOutcome::Duplicate)] {
         store.write_bodies(&[write(CHEST, vec![mail(1, Reader::Record); 2])])?;
         assert_eq!(store.commit(&[read(revision)])?, [verdict]);
         assert_eq!(store.load_mail(ANN, Reader::Record, 9)?, []);
@@ -134,7 +137,7 @@ pub fn refused_mail_waits_for_an_operator_and_holds_up_no_other(
 
     store.retry_mail(first.key, true)?;
     store.drop_mail(second.key)?;
-    assert_eq!(store.post(&second)?.map(|kept| kept.state), Some(MailState::Dropped));
+    assert_eq!(store.add_mail(&second)?.map(|kept| kept.state), Some(MailState::Dropped));
     assert_eq!(store.load_mail(ANN, Reader::Record, 9)?, [first]);
     Ok(())
 }
@@ -174,8 +177,8 @@ pub fn what_has_been_pruned_cannot_apply_again(store: &mut dyn Database) -> Chec
     assert_eq!(store.entries(BANK, 0, 9)?[0].parties[0].before, vault(1));
 
     let again = Commit { cause: deposit(0).cause, ..deposit(2) };
-    assert_eq!(store.commit(&[again])?, [Verdict::Duplicate]);
-    assert_eq!(store.post(&mail(1, Reader::Record))?, None);
+    assert_eq!(store.commit(&[again])?, [CommitOutcome::Duplicate]);
+    assert_eq!(store.add_mail(&mail(1, Reader::Record))?, None);
     Ok(())
 }
 
@@ -201,7 +204,7 @@ pub fn a_master_whose_lease_has_run_out_and_been_taken_can_write_nothing(
     store: &mut dyn Database,
 ) -> Checked {
     let deposed = win(store, 2)?.reign;
-    let mut contender = Contender::new(candidate(3), LONG);
+    let mut contender = LeaseContender::new(candidate(3), LONG);
     let mut wins_at = |store: &mut dyn Database, hours| {
         contender
             .claim(store, || Time(0) + LONG * hours)

@@ -31,10 +31,15 @@ fn borders(regions: &[Region]) -> Vec<Border> {
         let (a, b) = (Rect::from_units(low.rect), Rect::from_units(high.rect));
         let from = Point { x: a.min.x.max(b.min.x), y: a.min.y.max(b.min.y) };
         let to = Point { x: a.max.x.min(b.max.x), y: a.max.y.min(b.max.y) };
-        let across = match low.node != high.node {
-            true if a.max.x == b.min.x && from.y < to.y => Vec2::X,
-            true if a.max.y == b.min.y && from.x < to.x => Vec2::Y,
-            _ => continue,
+        if low.node == high.node {
+            continue;
+        }
+        let across = if a.max.x == b.min.x && from.y < to.y {
+            Vec2::X
+        } else if a.max.y == b.min.y && from.x < to.x {
+            Vec2::Y
+        } else {
+            continue;
         };
         borders.push(Border { ends: [from, to], across });
     }
@@ -42,7 +47,7 @@ fn borders(regions: &[Region]) -> Vec<Border> {
 }
 
 /// The place on a border, or the corner, that is nearest to `home`, and the way across it.
-fn post(regions: &[Region], bounds: Rect, home: Point, wants_corner: bool) -> (Point, Vec2) {
+fn spot(regions: &[Region], bounds: Rect, home: Point, wants_corner: bool) -> (Point, Vec2) {
     let borders = borders(regions);
     let corners = borders.iter().flat_map(|border| border.ends.map(|end| (end, border.across)));
     let corners = corners.filter(|&(end, _)| wants_corner && bounds.grown(-1).contains(end));
@@ -55,17 +60,21 @@ pub fn border(ground: impl Into<Ground>, bots: usize, seed: u64) -> Vec<Part> {
     let ground = ground.into();
     let bounds = ground.bounds;
     let part = |bot: usize| {
-        let (home, mut random, mut walker) =
-            (spread(&ground, seed, bot), random_for(seed, bot), Walker::default());
-        let (radius, mut goals, mut place) = (random.between(5.0, 25.0), 0, (home, Vec2::X));
+        let home = spread(&ground, seed, bot);
+        let mut random = random_for(seed, bot);
+        let mut walker = Walker::default();
+        let radius = random.between(5.0, 25.0);
+        let mut goals = 0;
+        let mut place = (home, Vec2::X);
         let mut next_goal = move |regions: &[Region], random: &mut Random| {
             if goals % GOALS_PER_LOOK == 0 {
-                place = post(regions, bounds, home, bot % 4 == 3);
+                place = spot(regions, bounds, home, bot % 4 == 3);
             }
             goals += 1;
-            let ((post, across), side) = (place, if goals % 2 == 0 { 1.0 } else { -1.0 });
+            let (spot, across) = place;
+            let side = if goals % 2 == 0 { 1.0 } else { -1.0 };
             let along = across.perp() * random.between(-3.0, 3.0);
-            post.shifted(match bot % 4 {
+            spot.shifted(match bot % 4 {
                 0 | 1 => along + across * side * random.between(4.0, 10.0),
                 2 => along + across * side * random.between(0.0, 1.5),
                 _ => Vec2::from_angle(goals as f32 + bot as f32) * radius,

@@ -45,7 +45,7 @@ impl Crowd {
 }
 
 #[derive(PartialEq, Eq)]
-enum Whereabouts {
+enum CrowdPlace {
     Home,
     Gathered,
     HomeAgain,
@@ -55,26 +55,28 @@ pub fn crowd(ground: impl Into<Ground>, bots: usize, seed: u64, crowd: Crowd) ->
     let ground = ground.into();
     let crowd = Crowd { at: ground.room_near(crowd.at, &mut random_for(seed, bots)), ..crowd };
     let part = |bot| {
-        let (home, mut random, mut walker) =
-            (spread(&ground, seed, bot), random_for(seed, bot), Walker::default());
+        let home = spread(&ground, seed, bot);
+        let mut random = random_for(seed, bot);
+        let mut walker = Walker::default();
         let delay = Duration::from_secs_f32(random.between(0.0, SETTING_OUT_SECONDS));
         let mut anywhere = || crowd.at.shifted(random.in_disc() * crowd.radius);
-        let (place, mut whereabouts) = (ground.room(anywhere(), anywhere), Whereabouts::Home);
+        let place = ground.room(anywhere(), anywhere);
+        let mut whereabouts = CrowdPlace::Home;
         Part::new(home, move |moment| match whereabouts {
-            Whereabouts::Home if moment.elapsed > delay => {
-                whereabouts = Whereabouts::Gathered;
+            CrowdPlace::Home if moment.elapsed > delay => {
+                whereabouts = CrowdPlace::Gathered;
                 walker.forget_goal();
                 let nearby = place.shifted(random.direction() * moment.speed());
                 Action::Teleport(moment.ground.room(nearby, || place))
             }
-            Whereabouts::Gathered
+            CrowdPlace::Gathered
                 if crowd.disperse_after.is_some_and(|after| moment.elapsed > after + delay) =>
             {
-                whereabouts = Whereabouts::HomeAgain;
+                whereabouts = CrowdPlace::HomeAgain;
                 walker.forget_goal();
                 Action::Teleport(home)
             }
-            Whereabouts::Gathered => walker.walk(moment, || crowd.spot_near(place, &mut random)),
+            CrowdPlace::Gathered => walker.walk(moment, || crowd.spot_near(place, &mut random)),
             _ => walker.walk(moment, || goal_around(home, &mut random)),
         })
     };

@@ -216,7 +216,8 @@ fn random_for(seed: u64, bot: usize) -> Random {
 /// sequence, shifted by the seed. One in a wall is drawn again.
 fn spread(ground: &Ground, seed: u64, bot: usize) -> Point {
     const PLASTIC: f64 = 1.324_717_957_244_746;
-    let (Vec2 { x, y }, n) = (Random::seeded(seed).in_disc().abs(), bot as f64);
+    let Vec2 { x, y } = Random::seeded(seed).in_disc().abs();
+    let n = bot as f64;
     let mut random = random_for(!seed, bot);
     let even = ground.bounds.point_at(
         (f64::from(x) + n / PLASTIC).fract(),

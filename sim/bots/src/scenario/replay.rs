@@ -18,9 +18,10 @@ pub fn replay(trace: Trace, bounds: Rect, speed: f64) -> Vec<Part> {
         let start = bounds.clamp(track.at(0.0));
         let part = Part::new(start, move |moment| {
             let goal = bounds.clamp(track.at(moment.elapsed.as_secs_f64() * speed));
-            match moment.distance_to(goal) > moment.speed() * MAX_LAG_SECONDS {
-                true => Action::Teleport(goal),
-                false => moment.walk_to(goal).unwrap_or(Action::Rest),
+            if moment.distance_to(goal) > moment.speed() * MAX_LAG_SECONDS {
+                Action::Teleport(goal)
+            } else {
+                moment.walk_to(goal).unwrap_or(Action::Rest)
             }
         });
         Part { joins, leaves: Some(leaves), ..part }

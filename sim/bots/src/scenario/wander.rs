@@ -12,8 +12,9 @@ const RANGE: f32 = 60.0;
 pub fn wander(ground: impl Into<Ground>, bots: usize, seed: u64) -> Vec<Part> {
     let ground = ground.into();
     let part = |bot| {
-        let (home, mut random, mut walker) =
-            (spread(&ground, seed, bot), random_for(seed, bot), Walker::default());
+        let home = spread(&ground, seed, bot);
+        let mut random = random_for(seed, bot);
+        let mut walker = Walker::default();
         Part::new(home, move |moment| walker.walk(moment, || goal_around(home, &mut random)))
     };
     (0..bots).map(part).collect()

@@ -1,9 +1,9 @@
 //! Runs bots as real QUIC clients against a running cluster, all on one thread.
 
-mod lines;
-mod lobby;
-mod sightings;
-mod troupe;
+mod active_bots;
+mod connections;
+mod fault_observer;
+mod queued_bots;
 
 use std::cell::RefCell;
 use std::time::Duration;
@@ -21,10 +21,10 @@ use crate::excuses::Excuses;
 use crate::ground::Ground;
 use crate::report::Report;
 use crate::scenario::Part;
-use crate::staffing::Staffing;
-use lobby::Lobby;
-use sightings::Sightings;
-use troupe::Troupe;
+use crate::serving::ServingProcesses;
+use active_bots::ActiveBots;
+use fault_observer::FaultObserver;
+use queued_bots::QueuedBots;
 
 const ADVANCE_INTERVAL: Duration = Duration::from_millis(50);
 const SAMPLE_INTERVAL: Duration = Duration::from_secs(1);
@@ -62,7 +62,7 @@ struct Run {
     first_player: EntityId,
     clock: Clock,
     director: RefCell<Director>,
-    sightings: RefCell<Sightings>,
+    sightings: RefCell<FaultObserver>,
 }
 
 impl Swarm {
@@ -97,7 +97,7 @@ impl Swarm {
                 }
             }
         };
-        tokio::select! { () = run.lead(Troupe::new(rate)) => {}, () = watch => {} }
+        tokio::select! { () = run.lead(ActiveBots::new(rate)) => {}, () = watch => {} }
         let _ = run.sample().await;
         Ok(run.director.borrow().report())
     }
@@ -111,12 +111,13 @@ impl Run {
         };
         let (world, processes, owners, events): (_, Vec<_>, _, _) = self.admin.call(read).await?;
         let (cluster, nodes, mut regions): (Cluster, _, Vec<Region>) = world;
-        let (mut director, now) = (self.director.borrow_mut(), self.clock.now());
+        let mut director = self.director.borrow_mut();
+        let now = self.clock.now();
         self.sightings.borrow_mut().count_deaths(events, &mut director);
         self.sightings.borrow_mut().note_faults(now, &cluster, &processes, &mut director);
-        director.note_staffing(
+        director.note_serving_processes(
             now,
-            Staffing {
+            ServingProcesses {
                 processes,
                 regions: regions.clone(),
                 owners,
@@ -125,26 +126,29 @@ impl Run {
         );
         regions.retain(|region| region.space == SpaceId::WORLD);
         director.note_sample(now, &cluster, regions.clone());
-        let (phase, elapsed, bots) =
-            (director.phase(), director.elapsed(now), director.positions());
+        let phase = director.phase();
+        let elapsed = director.elapsed(now);
+        let bots = director.positions();
         Ok(Progress { phase, elapsed, bots, cluster, nodes, regions })
     }
 
-    async fn lead(&self, mut troupe: Troupe) {
-        let mut lobby = Lobby::new(self.admin.clone(), self.first_player);
-        let (mut next_advance, mut end) = (Time(0), Time::NEVER);
+    async fn lead(&self, mut active_bots: ActiveBots) {
+        let mut lobby = QueuedBots::new(self.admin.clone(), self.first_player);
+        let mut next_advance = Time(0);
+        let mut end = Time::NEVER;
         while self.clock.now() < end {
             tokio::time::sleep(READ_INTERVAL).await;
-            let (director, now) = (&mut *self.director.borrow_mut(), self.clock.now());
+            let director = &mut *self.director.borrow_mut();
+            let now = self.clock.now();
             if now >= next_advance {
                 next_advance = now + ADVANCE_INTERVAL;
                 for bot in director.advance(now) {
                     lobby.add(now, bot);
                 }
             }
-            lobby.turn(now, &mut troupe, director);
-            troupe.turn(self.clock, director);
-            if director.phase() == Phase::Over && troupe.is_empty() {
+            lobby.turn(now, &mut active_bots, director);
+            active_bots.turn(self.clock, director);
+            if director.phase() == Phase::Over && active_bots.is_empty() {
                 end = end.min(now + WIND_DOWN);
             }
         }

@@ -25,27 +25,30 @@ const STEP: Duration = Duration::from_millis(250);
 impl Simulation {
     /// Returns the violations.
     pub(super) fn converge(&mut self, mut supervise: impl FnMut(&mut Self)) -> Vec<String> {
-        let (deadline, mut ill_at) = (self.network.now + PATIENCE, self.network.now);
+        let deadline = self.network.now + PATIENCE;
+        let mut ill_at = self.network.now;
         while self.network.now - ill_at < RESPITE {
             supervise(self);
             self.run_for(STEP);
-            match self.ailment() {
-                Some(ailment) if self.network.now > deadline => {
-                    return vec![format!("it never healed: {ailment}")];
+            match self.remaining_problem() {
+                Some(remaining_problem) if self.network.now > deadline => {
+                    return vec![format!("it never healed: {remaining_problem}")];
                 }
                 Some(_) => ill_at = self.network.now,
                 None => {}
             }
         }
 
-        let (before, mut strays) = (self.director.report(), self.strays());
+        let before = self.director.report();
+        let mut strays = self.strays();
         let longest_gap = std::mem::take(&mut self.director.tally.longest_gap);
         for _ in 0..PROBATION.div_duration_f32(STEP) as u32 {
             self.run_for(STEP);
             let still = self.strays();
             strays.retain(|stray| still.contains(stray));
         }
-        let (after, gap) = (self.director.report(), self.director.tally.longest_gap);
+        let after = self.director.report();
+        let gap = self.director.tally.longest_gap;
         self.director.tally.longest_gap = gap.max(longest_gap);
         let seams = [
             (after.flickers > before.flickers, "a body flickered"),
@@ -59,7 +62,7 @@ impl Simulation {
         seams.chain(strays).map(|what| format!("after healing, {what}")).collect()
     }
 
-    fn ailment(&mut self) -> Option<String> {
+    fn remaining_problem(&mut self) -> Option<String> {
         let Some((is_ready, members)) =
             self.ask_master(|master, now| (master.cluster(now).ready, master.processes(now)))
         else {
@@ -101,10 +104,10 @@ impl Simulation {
         for process in self.processes.values_mut() {
             match &mut process.core {
                 AnyCore::Node(node) => {
-                    bodies.extend(node.duty().leases().map(|lease| lease.entity));
-                    strays.extend(node.duty().frozen().map(|id| (id, "stays frozen")));
+                    bodies.extend(node.role_logic().leases().map(|lease| lease.entity));
+                    strays.extend(node.role_logic().frozen().map(|id| (id, "stays frozen")));
                 }
-                AnyCore::ObjectServer(server) => records.extend(server.duty().entities()),
+                AnyCore::ObjectServer(server) => records.extend(server.role_logic().entities()),
                 _ => {}
             }
         }

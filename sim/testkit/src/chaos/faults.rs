@@ -8,12 +8,12 @@ use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 use worldmesh_base::id::ProcessId;
 use worldmesh_base::role::Role;
-use worldmesh_bots::excuses::{Harm, Reach};
+use worldmesh_bots::excuses::{FaultEffect, FaultScope};
 use worldmesh_game::{Hook, HookCall};
 
 use super::super::network::Lane;
 use super::super::processes::AnyCore;
-use super::super::slowness::Curse;
+use super::super::slowness::HangingHook;
 use super::super::{Place, Simulation};
 
 pub const MAX_FAULT: Duration = Duration::from_secs(6);
@@ -61,7 +61,7 @@ pub const FAULTS: [(Fault, &str, u32); 16] = [
 ];
 
 /// What ends a fault.
-pub enum Cure {
+pub enum Repair {
     Thaw(ProcessId),
     Mend(Vec<Lane>),
     Links,
@@ -77,7 +77,7 @@ pub fn inflict(
     victim: ProcessId,
     cluster: &mut Simulation,
     random: &mut ChaCha8Rng,
-) -> Option<(String, Option<Cure>)> {
+) -> Option<(String, Option<Repair>)> {
     let role = cluster.processes.get(&victim)?.application.role;
     let who = format!("{role} {victim}");
     Some(match fault {
@@ -88,51 +88,54 @@ pub fn inflict(
         }
         Fault::Freeze => {
             cluster.freeze(victim);
-            (format!("{who} freezes"), Some(Cure::Thaw(victim)))
+            (format!("{who} freezes"), Some(Repair::Thaw(victim)))
         }
         Fault::Partition => {
             let lanes = draw_cuts(cluster, victim, random);
-            lanes.iter().for_each(|&(from, to)| cluster.cut(from, to));
-            (format!("{who} is cut off on {lanes:?}"), Some(Cure::Mend(lanes)))
+            for &(from, to) in lanes.iter() {
+                cluster.cut(from, to);
+            }
+            (format!("{who} is cut off on {lanes:?}"), Some(Repair::Mend(lanes)))
         }
         Fault::Delay => {
             cluster.links().cluster_delay = up_to(random, 50..400);
-            cluster.begin_fault(Reach::Links, Harm::Delay);
-            (format!("links take {:?}", cluster.links().cluster_delay), Some(Cure::Links))
+            cluster.begin_fault(FaultScope::Links, FaultEffect::Delay);
+            (format!("links take {:?}", cluster.links().cluster_delay), Some(Repair::Links))
         }
         Fault::SlowStore => {
             cluster.links().store_delay = up_to(random, 200..3000);
             cluster.note_store_health();
-            (format!("the store takes {:?}", cluster.links().store_delay), Some(Cure::Links))
+            (format!("the store takes {:?}", cluster.links().store_delay), Some(Repair::Links))
         }
         Fault::Loss => {
             cluster.links().datagram_loss = random.random_range(0.2..0.8);
-            cluster.begin_fault(Reach::Clients, Harm::Delay);
-            ("datagrams are lost".into(), Some(Cure::Links))
+            cluster.begin_fault(FaultScope::Clients, FaultEffect::Delay);
+            ("datagrams are lost".into(), Some(Repair::Links))
         }
         Fault::Skew if role == Role::NodeMaster && random.random_bool(0.5) => {
             cluster.skew_store(random.random_range(Duration::ZERO..10 * MAX_FAULT));
             ("the store's clock is set".into(), None)
         }
         Fault::Skew => {
-            let (leap, rate) = (*up_to(random, 0..400).end(), random.random_range(0.97..1.03));
+            let leap = *up_to(random, 0..400).end();
+            let rate = random.random_range(0.97..1.03);
             cluster.skew(victim, leap, rate);
             (
                 format!("the clock of {who} leaps {leap:?}, and runs at {rate:.3}"),
-                Some(Cure::Clock(victim)),
+                Some(Repair::Clock(victim)),
             )
         }
         Fault::StoreErrors => {
             cluster.trouble_store(random.random_range(0.2..1.5f64).min(1.0), 0.0);
-            ("the store refuses requests".into(), Some(Cure::Store))
+            ("the store refuses requests".into(), Some(Repair::Store))
         }
         Fault::UnknownCommits => {
             cluster.trouble_store(0.1, random.random_range(0.1..0.7));
-            ("the store's answers are lost".into(), Some(Cure::Store))
+            ("the store's answers are lost".into(), Some(Repair::Store))
         }
         Fault::FullDisk => {
             cluster.fill_disk();
-            ("the store's disk is full".into(), Some(Cure::Store))
+            ("the store's disk is full".into(), Some(Repair::Store))
         }
         Fault::Drain => {
             let pid = cluster.launch(role);
@@ -148,24 +151,30 @@ pub fn inflict(
         Fault::SlowTicks => {
             let tick = Duration::from_secs_f64(0.06 * random.random_range(0.0..5.0f64).exp2());
             cluster.slow_down(victim, tick);
-            (format!("each tick of {who} takes {} ms", tick.as_millis()), Some(Cure::Pace(victim)))
+            (
+                format!("each tick of {who} takes {} ms", tick.as_millis()),
+                Some(Repair::Pace(victim)),
+            )
         }
         Fault::HangingHook => {
             let AnyCore::Node(node) = &mut cluster.processes.get_mut(&victim)?.core else {
                 return None;
             };
-            let bodies =
-                node.duty().bodies().map(|(body, _)| body).filter(|body| !body.id.is_player());
+            let bodies = node
+                .role_logic()
+                .bodies()
+                .map(|(body, _)| body)
+                .filter(|body| !body.id.is_player());
             let call = HookCall::of_body(
-                Vec::from_iter(bodies).choose(random).filter(|_| cluster.curse.is_none())?,
+                Vec::from_iter(bodies).choose(random).filter(|_| cluster.hanging_hook.is_none())?,
                 Hook::Tick,
             );
-            cluster.curse = Some(Curse { call, victims: Vec::new() });
+            cluster.hanging_hook = Some(HangingHook { call, victims: Vec::new() });
             (format!("the `tick` hook of body {} hangs, first on {who}", call.entity), None)
         }
         Fault::RefusedMail => {
             cluster.processes.get_mut(&victim)?.core.guard()?.refuses_mail = true;
-            (format!("the hooks on {who} refuse mail"), Some(Cure::Mail(victim)))
+            (format!("the hooks on {who} refuse mail"), Some(Repair::Mail(victim)))
         }
         Fault::Restart => {
             cluster.applicants.clear();
@@ -186,20 +195,24 @@ pub fn inflict(
     })
 }
 
-pub fn heal(cure: Cure, cluster: &mut Simulation) {
+pub fn heal(cure: Repair, cluster: &mut Simulation) {
     match cure {
-        Cure::Thaw(id) => cluster.thaw(id),
-        Cure::Mend(lanes) => lanes.into_iter().for_each(|(from, to)| cluster.mend(from, to)),
-        Cure::Links => {
+        Repair::Thaw(id) => cluster.thaw(id),
+        Repair::Mend(lanes) => {
+            for (from, to) in lanes {
+                cluster.mend(from, to);
+            }
+        }
+        Repair::Links => {
             cluster.network.links = cluster.shape.links.clone();
-            cluster.end_fault(Reach::Links, Harm::Delay);
-            cluster.end_fault(Reach::Clients, Harm::Delay);
+            cluster.end_fault(FaultScope::Links, FaultEffect::Delay);
+            cluster.end_fault(FaultScope::Clients, FaultEffect::Delay);
             cluster.note_store_health();
         }
-        Cure::Clock(id) => cluster.skew(id, Duration::ZERO, 1.0),
-        Cure::Store => cluster.trouble_store(0.0, 0.0),
-        Cure::Pace(id) => cluster.slow_down(id, Duration::ZERO),
-        Cure::Mail(id) => {
+        Repair::Clock(id) => cluster.skew(id, Duration::ZERO, 1.0),
+        Repair::Store => cluster.trouble_store(0.0, 0.0),
+        Repair::Pace(id) => cluster.slow_down(id, Duration::ZERO),
+        Repair::Mail(id) => {
             if let Some(guard) = cluster.processes.get_mut(&id).and_then(|it| it.core.guard()) {
                 guard.refuses_mail = false;
             }
@@ -214,8 +227,8 @@ fn up_to(random: &mut ChaCha8Rng, millis: Range<u64>) -> RangeInclusive<Duration
 
 /// One way, between the victim and all others or some of them.
 fn draw_cuts(cluster: &Simulation, victim: ProcessId, random: &mut ChaCha8Rng) -> Vec<Lane> {
-    let (share, is_outgoing) =
-        (if random.random_bool(0.4) { 1.0 } else { 0.3 }, random.random_bool(0.5));
+    let share = if random.random_bool(0.4) { 1.0 } else { 0.3 };
+    let is_outgoing = random.random_bool(0.5);
     let others = cluster.processes.keys().filter(|&&id| id != victim).map(|&id| Place::Process(id));
     let others = others.chain([Place::Store]).filter(|_| random.random_bool(share));
     let victim = Place::Process(victim);

@@ -3,7 +3,7 @@
 
 mod calm;
 mod faults;
-mod nemesis;
+mod scheduler;
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -21,24 +21,26 @@ use worldmesh_cluster::process::Ending;
 use worldmesh_game::{Random, Setup};
 
 use super::{Links, Shape, Simulation};
-use nemesis::Nemesis;
+use scheduler::FaultScheduler;
 
 /// How long faults go on.
 const STORM: Duration = Duration::from_secs(30);
 
 /// How often each thing has really happened, by name.
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
-pub struct Exercise {
+pub struct Coverage {
     pub faults: BTreeMap<&'static str, u64>,
     pub engine: BTreeMap<&'static str, u64>,
     /// What the scenarios' audits have counted.
     pub game: BTreeMap<String, u64>,
 }
 
-impl Exercise {
+impl Coverage {
     pub fn add(&mut self, other: Self) {
         fn add<K: Ord>(totals: &mut BTreeMap<K, u64>, more: BTreeMap<K, u64>) {
-            more.into_iter().for_each(|(name, count)| *totals.entry(name).or_default() += count);
+            for (name, count) in more {
+                *totals.entry(name).or_default() += count;
+            }
         }
         add(&mut self.faults, other.faults);
         add(&mut self.engine, other.engine);
@@ -48,11 +50,11 @@ impl Exercise {
 
 /// What came of one seed.
 #[derive(Debug, Default, Clone, PartialEq)]
-pub struct Trial {
+pub struct SeedOutcome {
     /// The cluster's shape and each fault, a line each.
     pub story: Vec<String>,
     pub simulated: Duration,
-    pub exercise: Exercise,
+    pub exercise: Coverage,
     /// Its violations are the trial's.
     pub report: Report,
 }
@@ -92,8 +94,9 @@ impl Chaos {
     }
 
     /// The same seed always gives the same trial.
-    pub fn run(&mut self, seed: u64) -> Trial {
-        let (mut trial, turn) = (Trial::default(), (seed % self.scenarios.len() as u64) as usize);
+    pub fn run(&mut self, seed: u64) -> SeedOutcome {
+        let mut trial = SeedOutcome::default();
+        let turn = (seed % self.scenarios.len() as u64) as usize;
         let play = || play(self.setup.clone(), &mut *self.scenarios[turn], seed, &mut trial);
         if let Err(panic) = catch_unwind(AssertUnwindSafe(play)) {
             let text = panic
@@ -109,16 +112,19 @@ impl Chaos {
     }
 }
 
-fn play(setup: Arc<Setup>, scenario: &mut dyn Scenario, seed: u64, trial: &mut Trial) {
+fn play(setup: Arc<Setup>, scenario: &mut dyn Scenario, seed: u64, trial: &mut SeedOutcome) {
     let mut random = ChaCha8Rng::seed_from_u64(scramble(seed));
-    let (shape, masters) = (draw_shape(&mut random).seed(seed), random.random_range(1..=2));
+    let shape = draw_shape(&mut random).seed(seed);
+    let masters = random.random_range(1..=2);
     let Shape { nodes, gateways, object_servers, .. } = shape;
     trial.story.push(format!(
         "nodes {nodes}, gateways {gateways}, object servers {object_servers}, masters {masters}"
     ));
     let mut cluster = Simulation::of(setup, shape);
     cluster.expect_faults();
-    (1..masters).for_each(|_| _ = cluster.launch(Role::NodeMaster));
+    for _ in 1..masters {
+        cluster.launch(Role::NodeMaster);
+    }
 
     let stage = cluster.stage(random.random_range(8..=12));
     let mut parts = scenario.cast(&stage);
@@ -133,13 +139,13 @@ fn play(setup: Arc<Setup>, scenario: &mut dyn Scenario, seed: u64, trial: &mut T
         (Role::Gateway, gateways),
     ];
     wanted.extend(stage.ground().has_walls().then_some((Role::MapServer, 1)));
-    let mut nemesis = Nemesis::new(random, wanted, trial);
-    nemesis.rage(&mut cluster, STORM);
+    let mut scheduler = FaultScheduler::new(random, wanted, trial);
+    scheduler.cause_faults(&mut cluster, STORM);
     let mut violations = cluster.converge(|cluster| {
-        nemesis.restart_the_missing(cluster);
-        nemesis.tidy_up(cluster);
+        scheduler.restart_the_missing(cluster);
+        scheduler.tidy_up(cluster);
     });
-    violations.extend(nemesis.violations());
+    violations.extend(scheduler.violations());
     let mut report = cluster.finish_with(scenario);
     violations.extend(cluster.check_leftovers());
     report.violations.extend(violations);
@@ -160,13 +166,16 @@ fn play(setup: Arc<Setup>, scenario: &mut dyn Scenario, seed: u64, trial: &mut T
         ("logins lapsed", report.disconnects),
         ("logins queued", report.queued),
     ]);
-    (trial.exercise.game, trial.simulated) = (report.counts.clone(), cluster.network.now - Time(0));
+    trial.exercise.game = report.counts.clone();
+    trial.simulated = cluster.network.now - Time(0);
     trial.report = report;
 }
 
 fn draw_shape(random: &mut ChaCha8Rng) -> Shape {
     let mut up_to = |limit| Duration::ZERO..=Duration::from_millis(random.random_range(1..=limit));
-    let (cluster_delay, client_delay, store_delay) = (up_to(15), up_to(80), up_to(40));
+    let cluster_delay = up_to(15);
+    let client_delay = up_to(80);
+    let store_delay = up_to(40);
     let links = Links {
         cluster_delay,
         client_delay,
@@ -181,8 +190,8 @@ fn draw_shape(random: &mut ChaCha8Rng) -> Shape {
 
 /// Bots that pace the borders, and a crowd. Some of them log in and out while the faults go on.
 fn extras(stage: &Stage, random: &mut ChaCha8Rng) -> Vec<Part> {
-    let (at, radius) =
-        (Random::seeded(stage.seed).point_in(stage.bounds), random.random_range(10.0..40.0));
+    let at = Random::seeded(stage.seed).point_in(stage.bounds);
+    let radius = random.random_range(10.0..40.0);
     let disperse_after = Some(random.random_range(STORM / 4..STORM));
     let mut parts = scenario::border(stage.ground().clone(), 6, stage.seed);
     parts.extend(scenario::crowd(

@@ -1,0 +1,133 @@
+//! What one client is sent in one tick, gathered within its byte budget.
+
+use worldmesh_protocol::{Alias, Change, Changes, MAX_DATAGRAM_BYTES, Snapshot, Update};
+
+/// Enough for a full view, and few enough that a client's receipts cover them all.
+const MAX_DATAGRAMS: usize = 48;
+
+/// Its bytes start with room for the header, which is known last.
+pub struct Datagram {
+    pub bytes: Vec<u8>,
+    pub aliases: Vec<Alias>,
+}
+
+impl Datagram {
+    fn new() -> Self {
+        let mut bytes = Vec::with_capacity(MAX_DATAGRAM_BYTES);
+        bytes.resize(Snapshot::HEADER_BYTES, 0);
+        Self { bytes, aliases: Vec::with_capacity(MAX_DATAGRAM_BYTES / Update::USUAL_BYTES) }
+    }
+}
+
+pub struct OutputBuilder {
+    /// Present if the stream gets a message in this tick.
+    pub changes: Option<Vec<Change>>,
+    pub full_datagrams: Vec<Datagram>,
+    /// There is always one: the client's own body is sent whatever the budget.
+    pub datagram: Datagram,
+    bytes_left: usize,
+    /// What the present phase must leave for those after it.
+    reserved: usize,
+    takes_changes: bool,
+    /// What the changes have been given of the budget, with their header.
+    pub changes_bytes: usize,
+    /// A change that is larger than this might never fit. If it `may_overflow`, it is taken anyway,
+    /// as the last.
+    bulk: usize,
+    pub may_overflow: bool,
+    /// The changes are more than they have been given, and must go in fragments.
+    pub overflows: bool,
+}
+
+impl OutputBuilder {
+    pub fn new(budget: usize, takes_changes: bool) -> Self {
+        Self {
+            changes: None,
+            full_datagrams: Vec::new(),
+            datagram: Datagram::new(),
+            bytes_left: budget.saturating_sub(Snapshot::HEADER_BYTES),
+            reserved: 0,
+            takes_changes,
+            changes_bytes: 0,
+            bulk: budget.min(Changes::MAX_BYTES) / 8,
+            may_overflow: true,
+            overflows: false,
+        }
+    }
+
+    pub fn bytes_left(&self) -> usize {
+        self.bytes_left
+    }
+
+    /// Holds `bytes` back, until the next call.
+    pub fn reserve(&mut self, bytes: usize) {
+        self.reserved = bytes;
+    }
+
+    pub fn takes_changes(&self) -> bool {
+        self.takes_changes
+    }
+
+    /// Has a stream message sent even if no one enters or leaves. False if it does not fit.
+    pub fn open_changes(&mut self) -> bool {
+        if self.changes.is_none() && self.takes_changes && self.spend(Changes::HEADER_BYTES) {
+            self.changes = Some(Vec::new());
+            self.changes_bytes = Changes::HEADER_BYTES;
+        }
+        self.changes.is_some() && self.takes_changes
+    }
+
+    /// Gives it back if it does not fit.
+    pub fn add_change(&mut self, change: Change) -> Result<(), Change> {
+        let size = change.size();
+        let header = if self.changes.is_none() { Changes::HEADER_BYTES } else { 0 };
+        let fits = self.bytes_left >= self.reserved + header + size
+            && self.changes_bytes + header + size <= Changes::MAX_BYTES;
+        if !((fits || self.may_overflow && size > self.bulk) && self.open_changes()) {
+            return Err(change);
+        }
+        if fits {
+            (self.bytes_left, self.changes_bytes) =
+                (self.bytes_left - size, self.changes_bytes + size)
+        } else {
+            (self.overflows, self.takes_changes) = (true, false)
+        }
+        self.changes.get_or_insert_default().push(change);
+        Ok(())
+    }
+
+    /// False if it does not fit.
+    #[inline(always)]
+    pub fn add_update(&mut self, update: Update) -> bool {
+        let size = update.size();
+        let has_room = if self.datagram.bytes.len() + size > MAX_DATAGRAM_BYTES {
+            self.start_datagram(size)
+        } else {
+            self.spend(size)
+        };
+        if !has_room {
+            return false;
+        }
+        update.put(&mut self.datagram.bytes);
+        self.datagram.aliases.push(update.alias);
+        true
+    }
+
+    #[cold]
+    fn start_datagram(&mut self, first_bytes: usize) -> bool {
+        let fits = self.full_datagrams.len() + 1 < MAX_DATAGRAMS
+            && self.spend(Snapshot::HEADER_BYTES + first_bytes);
+        self.full_datagrams
+            .extend(fits.then(|| std::mem::replace(&mut self.datagram, Datagram::new())));
+        fits
+    }
+
+    #[inline]
+    fn spend(&mut self, bytes: usize) -> bool {
+        let fits = self.bytes_left >= self.reserved + bytes;
+        if fits {
+            self.bytes_left -= bytes;
+        }
+        fits
+    }
+}

@@ -1,0 +1,133 @@
+//! What waits to be told to one client, besides its view.
+//!
+//! Fields and answers are never lost: a field's newer value replaces the older, and a client may have
+//! only so many requests open. The rest is dropped when its queue is full, and the client is told how
+//! much it has missed.
+
+use std::collections::VecDeque;
+use std::mem::discriminant;
+
+use worldmesh_base::id::{Epoch, KindId};
+use worldmesh_cluster::message::OwnFields;
+use worldmesh_protocol::fields::FieldSet;
+use worldmesh_protocol::{Change, CloseReason, MAX_OPEN_REQUESTS, Note};
+
+use crate::builder::OutputBuilder;
+use crate::connection::Refusal;
+
+/// Each has a queue of its own, so that no stranger's chatter can displace what is for this client.
+const MAX_PERSONAL: usize = 256;
+const MAX_LINES: usize = 256;
+/// Few, since a hit that is told late is better not told.
+const MAX_NEARBY_EVENTS: usize = 64;
+
+#[derive(Default)]
+pub struct PendingNotes {
+    own: Option<(Epoch, KindId)>,
+    own_fields: FieldSet,
+    /// The revisions that the client has been sent.
+    own_told: Option<u32>,
+    record_fields: FieldSet,
+    record_told: u32,
+    open_requests: usize,
+    answers: VecDeque<Note>,
+    personal: VecDeque<Note>,
+    lines: VecDeque<Note>,
+    nearby_events: VecDeque<Note>,
+    missed: u32,
+}
+
+impl PendingNotes {
+    pub fn note_own_fields(&mut self, OwnFields { epoch, kind, packed, .. }: OwnFields) {
+        if self.own.is_none_or(|(known, _)| known <= epoch) {
+            self.own = Some((epoch, kind));
+            self.own_fields.merge(&packed);
+        }
+    }
+
+    pub fn note_record_fields(&mut self, packed: &[u8]) {
+        self.record_fields.merge(packed);
+    }
+
+    pub fn expect_answer(&mut self) -> Result<(), Refusal> {
+        self.open_requests += 1;
+        if self.open_requests > MAX_OPEN_REQUESTS {
+            Err(Refusal::new(
+                CloseReason::TooFrequent,
+                format!("over {MAX_OPEN_REQUESTS} requests are open"),
+            ))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn add(&mut self, note: Note) {
+        if let Note::Gateways(_) | Note::Borders(_) | Note::Pace(_) = note {
+            self.personal.retain(|older| discriminant(older) != discriminant(&note));
+            return self.personal.push_back(note);
+        }
+        let (queue, limit) = match note {
+            Note::Answer(..) => (&mut self.answers, MAX_OPEN_REQUESTS),
+            Note::Line(_) => (&mut self.lines, MAX_LINES),
+            Note::Event { position: Some(_), .. } => (&mut self.nearby_events, MAX_NEARBY_EVENTS),
+            _ => (&mut self.personal, MAX_PERSONAL),
+        };
+        if queue.len() < limit { queue.push_back(note) } else { self.miss(1) }
+    }
+
+    pub fn room_for_events(&self) -> usize {
+        MAX_NEARBY_EVENTS - self.nearby_events.len()
+    }
+
+    pub fn miss(&mut self, count: usize) {
+        self.missed = self.missed.saturating_add(count as u32);
+    }
+
+    /// The fields go before the answers, so that a client sees what its request has done.
+    pub fn send_personal(&mut self, builder: &mut OutputBuilder) {
+        if let Some((_, kind)) =
+            self.own.filter(|_| self.own_told != Some(self.own_fields.revision()))
+        {
+            let packed = self.own_fields.since(self.own_told.unwrap_or(0));
+            if builder.add_change(Change::Note(Note::OwnFields(kind, packed))).is_ok() {
+                self.own_told = Some(self.own_fields.revision());
+            }
+        }
+        if self.record_told != self.record_fields.revision() {
+            if builder
+                .add_change(Change::Note(Note::RecordFields(
+                    self.record_fields.since(self.record_told),
+                )))
+                .is_err()
+            {
+                return;
+            }
+            self.record_told = self.record_fields.revision();
+        }
+        self.open_requests = self.open_requests.saturating_sub(send(&mut self.answers, builder));
+        send(&mut self.personal, builder);
+        if self.missed > 0 && builder.add_change(Change::Note(Note::Missed(self.missed))).is_ok() {
+            self.missed = 0;
+        }
+    }
+
+    pub fn send_lines(&mut self, builder: &mut OutputBuilder) {
+        send(&mut self.lines, builder);
+    }
+
+    pub fn send_nearby_events(&mut self, builder: &mut OutputBuilder) {
+        send(&mut self.nearby_events, builder);
+    }
+}
+
+/// Returns how many fitted.
+fn send(queue: &mut VecDeque<Note>, builder: &mut OutputBuilder) -> usize {
+    let before = queue.len();
+    while let Some(note) = queue.pop_front() {
+        if let Err(Change::Note(note)) = builder.add_change(Change::Note(note)) {
+            queue.push_front(note);
+            break;
+        }
+    }
+    before - queue.len()
+}

@@ -1,0 +1,120 @@
+//! What one client may see in one tick. Nothing reaches a client that has not passed through here.
+
+use worldmesh_aoi::{CellRange, Masks, Sighting};
+use worldmesh_base::geometry::{Rect, squared};
+use worldmesh_base::id::EntityId;
+use worldmesh_game::world::World;
+use worldmesh_map::movement::Pose;
+use worldmesh_protocol::{Departure, Placement, Quantum, Range};
+
+/// What all of a gateway's views share.
+pub struct VisibilityRules {
+    pub quantum: Quantum,
+    pub world: World,
+    pub bytes_per_tick: usize,
+    /// Offsets to every cell that a view can touch, the nearest first.
+    pub spiral: Vec<[i32; 2]>,
+    /// By kind.
+    ranges: Vec<Range>,
+}
+
+impl VisibilityRules {
+    pub fn new(world: &World, bytes_per_second: u32) -> Self {
+        let span = world.view.enter / world.cell_size.side() + 1;
+        let mut spiral: Vec<_> =
+            (-span..=span).flat_map(|y| (-span..=span).map(move |x| [x, y])).collect();
+        let gap = |cells: i32| squared((cells.abs() - 1).max(0) * world.cell_size.side());
+        spiral.retain(|&[x, y]| gap(x) + gap(y) <= squared(world.view.enter));
+        spiral.sort_by_key(|[x, y]| x * x + y * y);
+        // A hundredth is left unused, so that jitter in delivery does not take a second over budget.
+        let bytes_per_tick = match bytes_per_second as usize {
+            0 => u32::MAX as usize,
+            bytes => bytes * 99 / 100 / usize::from(world.rate().hz),
+        };
+        let ranges =
+            world.rules.kinds.iter().map(|kind| world.view.narrowed_to(kind.view_radius)).collect();
+        Self {
+            quantum: world.cell_size.quantum(),
+            world: world.clone(),
+            bytes_per_tick,
+            spiral,
+            ranges,
+        }
+    }
+}
+
+pub struct VisibilityFilter<'a> {
+    pub visibility_rules: &'a VisibilityRules,
+    pub player: EntityId,
+    pub own: Pose,
+    pub masks: Masks,
+    pub range: Range,
+    pub rectangles: &'a [(Rect, CellRange)],
+}
+
+/// Why a body is in view.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ViewReason {
+    Near,
+    InRectangle,
+}
+
+impl VisibilityFilter<'_> {
+    /// For a body that is in view: whether it stays.
+    #[inline(always)]
+    pub fn frame(&self, body: &Sighting) -> Result<ViewReason, Departure> {
+        let margin =
+            self.visibility_rules.world.view.leave - self.visibility_rules.world.view.enter;
+        self.judge(body, self.leave_radius(body), margin)
+    }
+
+    /// Whether a body that is in view stays for the simplest of reasons: it is near, on the ground, and hides from no one.
+    #[inline(always)]
+    pub fn sees_plainly(&self, body: &Sighting) -> bool {
+        let Pose { space, point, z, .. } = body.pose;
+        !body.masks.is_concealed()
+            & (space == self.own.space)
+            & (z == 0)
+            & (point.distance_squared(self.own.point) <= squared(self.leave_radius(body)))
+    }
+
+    /// For one that is not: whether it enters.
+    #[inline]
+    pub fn admit(&self, body: &Sighting) -> Option<ViewReason> {
+        let radius =
+            self.visibility_rules.ranges[usize::from(body.kind.0)].enter.min(self.range.enter);
+        self.judge(body, radius, 0).ok().filter(|_| body.id != self.player)
+    }
+
+    #[inline]
+    pub fn leave_radius(&self, body: &Sighting) -> i32 {
+        self.visibility_rules.ranges[usize::from(body.kind.0)].leave.min(self.range.leave)
+    }
+
+    #[inline(always)]
+    fn judge(&self, body: &Sighting, radius: i32, margin: i32) -> Result<ViewReason, Departure> {
+        if !self.masks.sees(&body.masks) {
+            Err(Departure::Hidden)
+        } else if body.pose.space != self.own.space {
+            Err(Departure::Teleported)
+        } else if body.pose.point.distance_squared(self.own.point) <= squared(radius) {
+            Ok(ViewReason::Near)
+        } else if self
+            .rectangles
+            .iter()
+            .any(|(rect, _)| rect.grown(margin).contains(body.pose.point))
+        {
+            Ok(ViewReason::InRectangle)
+        } else {
+            Err(Departure::OutOfRange)
+        }
+    }
+
+    #[inline]
+    pub fn placement(&self, pose: &Pose, framing: ViewReason) -> Placement {
+        match framing {
+            ViewReason::Near => Placement::new(pose, self.visibility_rules.quantum),
+            ViewReason::InRectangle => Placement::far(pose, self.visibility_rules.quantum),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! A login server's core: it takes requests to enter to the master, and brings back the verdicts.
+
+use worldmesh_base::id::{AccountId, EntityId, ProcessId, QueryId};
+use worldmesh_base::table::Table;
+use worldmesh_base::time::Time;
+use worldmesh_cluster::admission::{EntryAnswer, EntryRequest, MAX_QUEUE, QUEUE_PATIENCE};
+use worldmesh_cluster::directory::Directory;
+use worldmesh_cluster::member::{Context, RoleLogic};
+use worldmesh_cluster::message::{ToLogin, ToMaster};
+use worldmesh_cluster::report::{LoginReport, Report};
+
+#[derive(Default)]
+pub struct LoginCore {
+    /// When each account that waits first asked, and last.
+    waiting: Table<AccountId, (Time, Time)>,
+    /// Questions that the master has yet to answer, with when each was put.
+    asked: Table<QueryId, (AccountId, Time)>,
+    last_query: QueryId,
+    verdicts: Vec<(QueryId, EntryAnswer)>,
+    report: LoginReport,
+}
+
+impl LoginCore {
+    /// The verdict comes from [`Self::poll_verdicts`], unless the master dies.
+    pub fn request_entry(&mut self, cx: &mut Context, mut request_entry: EntryRequest) -> QueryId {
+        self.last_query.0 += 1;
+        if self.waiting.len().max(self.asked.len()) > MAX_QUEUE
+            && !self.waiting.contains_key(&request_entry.account)
+        {
+            self.verdicts.push((self.last_query, EntryAnswer::Refused("the queue is full".into())));
+            return self.last_query;
+        }
+        let (since, last) = self.waiting.entry(request_entry.account).or_insert((cx.now, cx.now));
+        request_entry.since = *since;
+        *last = cx.now;
+        self.asked.insert(self.last_query, (request_entry.account, cx.now));
+        cx.send(cx.master, ToMaster::EntryRequest(self.last_query, request_entry));
+        self.last_query
+    }
+
+    pub fn note_deleted(&mut self, cx: &mut Context, player: EntityId) {
+        cx.send(cx.master, ToMaster::Deleted(player));
+    }
+
+    pub fn poll_verdicts(&mut self) -> Vec<(QueryId, EntryAnswer)> {
+        std::mem::take(&mut self.verdicts)
+    }
+}
+
+impl RoleLogic for LoginCore {
+    type Message = ToLogin;
+
+    fn handle_message(&mut self, _: &mut Context, _: ProcessId, message: ToLogin) {
+        let ToLogin::Verdict(query, verdict) = message;
+        if let (Some((account, _)), EntryAnswer::Seated { .. }) =
+            (self.asked.swap_remove(&query), &verdict)
+        {
+            self.waiting.swap_remove(&account);
+            self.report.tickets += 1;
+        }
+        self.verdicts.push((query, verdict));
+    }
+
+    fn handle_directory(&mut self, _: &mut Context, _: &Directory) {}
+
+    fn handle_timeout(&mut self, _: &mut Context) {}
+
+    fn handle_stop(&mut self, _: &mut Context) {}
+
+    fn poll_timeout(&self) -> Time {
+        Time::NEVER
+    }
+
+    fn poll_report(&mut self, cx: &Context) -> Report {
+        self.waiting.retain(|_, (_, last)| cx.now - *last < QUEUE_PATIENCE);
+        self.asked.retain(|_, (_, at)| cx.now - *at < QUEUE_PATIENCE);
+        Report::Login(self.report)
+    }
+
+    fn has_saved(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,136 @@
+//! One body on its node.
+
+use std::collections::VecDeque;
+
+use worldmesh_aoi::Sighting;
+use worldmesh_base::id::Epoch;
+use worldmesh_base::sparse::Sparse;
+use worldmesh_cluster::message::{InputWindow, Lease};
+use worldmesh_game::body_state::{BodyState, Checkpoint, LifeStage};
+use worldmesh_game::world::World;
+use worldmesh_game::{Behaviour, RandomInternals, RandomKey};
+use worldmesh_protocol::fields::{FieldMap, FieldsError, pack};
+use worldmesh_protocol::input::{Input, MAX_PENDING_INPUTS};
+
+use crate::paths::OpenPathRequest;
+use crate::publisher::{EntryIndex, Publisher};
+
+pub struct LocalBody {
+    pub state: BodyState,
+    pub behaviour: Box<dyn Behaviour>,
+    pub epoch: Epoch,
+    pub seat: EntryIndex,
+    /// What its last tick cost, in about nanoseconds.
+    pub work: u32,
+    /// It has yet to run on this node.
+    pub is_newcomer: bool,
+    /// It leaves the world at the end of its next tick.
+    pub is_recalled: bool,
+    /// It has teleported in the node's last tick.
+    pub has_teleported: bool,
+    pub changed_since_look: bool,
+    /// It has just fallen asleep, and is not checkpointed again until it wakes.
+    pub has_lain_down: bool,
+    pub request: Option<Box<OpenPathRequest>>,
+    /// A bit for each field whose change subscribers have yet to be told, and the same for its
+    /// own client.
+    pub unpublished: u64,
+    pub untold: u64,
+    /// The inputs that follow the last one applied.
+    pub inputs: Sparse<VecDeque<Input>>,
+}
+
+impl LocalBody {
+    pub fn new(
+        mut state: BodyState,
+        behaviour: Box<dyn Behaviour>,
+        epoch: Epoch,
+        key: RandomKey,
+    ) -> Self {
+        state.random = state.random.with_key(key);
+        Self {
+            state,
+            behaviour,
+            epoch,
+            seat: EntryIndex::default(),
+            work: 0,
+            is_newcomer: true,
+            is_recalled: false,
+            has_teleported: false,
+            changed_since_look: true,
+            has_lain_down: false,
+            request: None,
+            unpublished: u64::MAX,
+            untold: u64::MAX,
+            inputs: Sparse::default(),
+        }
+    }
+
+    pub fn lease(&self) -> Lease {
+        Lease { entity: self.state.id, epoch: self.epoch }
+    }
+
+    #[inline]
+    pub fn sighting(&self) -> Sighting {
+        self.state.sighting(self.epoch)
+    }
+
+    /// Whether others can know of it.
+    #[inline]
+    pub fn is_shown(&self, world: &World) -> bool {
+        self.state.life == LifeStage::Alive && world.kind(self.state.kind).is_marker
+    }
+
+    /// Whether the store keeps it.
+    #[inline]
+    pub fn is_durable(&self, world: &World) -> bool {
+        self.state.steering.is_some() || world.kind(self.state.kind).is_durable
+    }
+
+    pub fn peek(&self) -> Result<Checkpoint, FieldsError> {
+        Ok(Checkpoint {
+            state: self.state.clone().into(),
+            fields: FieldMap::encode(self.behaviour.fields())?,
+        })
+    }
+
+    /// A checkpoint for its object server, which takes the outbox with it.
+    pub fn checkpoint(&mut self) -> Result<Checkpoint, FieldsError> {
+        let checkpoint = self.peek()?;
+        if self.state.mailbox.needs_checkpoint() {
+            let mail_changes = self.state.mailbox.take_mail_changes();
+            self.state.mailbox.unstored.append(mail_changes);
+        }
+        Ok(checkpoint)
+    }
+
+    /// Gives the public fields that have changed to a publisher in which it has just been placed.
+    #[inline]
+    pub fn publish_fields(
+        &mut self,
+        publisher: &mut Publisher,
+        world: &World,
+    ) -> Result<(), FieldsError> {
+        let changed =
+            std::mem::take(&mut self.unpublished) & world.kind(self.state.kind).public_fields;
+        if changed != 0 {
+            publisher.show_fields(self.seat, &pack(self.behaviour.fields(), changed)?);
+        }
+        Ok(())
+    }
+
+    /// Queues the inputs that come next. The gateway repeats each until it sees it applied.
+    pub fn offer(&mut self, window: InputWindow) {
+        let is_current = window.incarnation >= self.state.incarnation;
+        let Some(steering) = self.state.steering.as_mut().filter(|_| is_current) else { return };
+        // A restored body has lost what it applied after its checkpoint, and goes on from here.
+        if self.inputs.is_empty() {
+            steering.inputs.last = steering.inputs.last.max(window.first.saturating_sub(1));
+        }
+        let next = steering.inputs.last.wrapping_add(self.inputs.len() as u32 + 1);
+        if let Some(known) = next.checked_sub(window.first) {
+            let room = MAX_PENDING_INPUTS - self.inputs.len();
+            self.inputs.extend(window.inputs.into_iter().skip(known as usize).take(room));
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! What the bodies' ticks leave for their node to do.
+
+use std::time::Duration;
+
+use worldmesh_aoi::Sighting;
+use worldmesh_base::id::{EntityId, ProcessId, scramble};
+use worldmesh_base::table::Table;
+use worldmesh_base::time::Tick;
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::{Destination, OwnBody, OwnFields, ToGateway, ToObjectServer};
+use worldmesh_game::body_state::BodyState;
+use worldmesh_game::envelope::Outgoing;
+use worldmesh_game::world::World;
+use worldmesh_game::{Behaviour, HookEffects};
+use worldmesh_map::PathRequest;
+use worldmesh_map::movement::Pose;
+use worldmesh_protocol::Gait;
+use worldmesh_protocol::fields::{FieldsError, pack};
+
+use crate::borders::BorderPosition;
+use crate::local_body::LocalBody;
+use crate::publisher::Publisher;
+
+/// Keeps what a node's crash loses under a second.
+const CHECKPOINT_INTERVAL: Duration = Duration::from_millis(800);
+
+#[derive(Default)]
+pub struct TickOutput {
+    /// The node's tick before this one, and this one.
+    ticks: [Tick; 2],
+    pace: u8,
+    checkpoint_ticks: u64,
+    pub spawns: Vec<(BodyState, Box<dyn Behaviour>)>,
+    pub leaving: Table<EntityId, Destination>,
+    /// Each with how it was shown before the tick.
+    pub passengers: Table<EntityId, Option<Sighting>>,
+    pub away: Vec<(EntityId, BorderPosition)>,
+    /// Teleports, each with whether the body is handed off and whether it was shown before. They are
+    /// published with the next tick, since that is the soonest that a distant node could.
+    pub leaps: Vec<(Sighting, bool, bool)>,
+    pub checkpoints: Vec<EntityId>,
+    /// Those that wait for a path.
+    pub questions: Vec<(EntityId, PathRequest)>,
+    pub faults: Vec<(EntityId, FieldsError)>,
+    outgoing: Vec<(EntityId, Outgoing)>,
+    own_bodies: Table<ProcessId, (Vec<OwnFields>, Vec<OwnBody>)>,
+}
+
+impl TickOutput {
+    pub fn new(ticks: [Tick; 2], pace: u8, world: &World) -> Self {
+        let checkpoint_ticks = world.rate().ticks_in(CHECKPOINT_INTERVAL);
+        Self { ticks, pace, checkpoint_ticks, ..Self::default() }
+    }
+
+    /// Takes what the hooks of a body that stood at `pose` have asked for.
+    #[inline]
+    pub fn collect(
+        &mut self,
+        held: &LocalBody,
+        pose: Pose,
+        effects: &mut HookEffects,
+        publisher: &mut Publisher,
+        world: &World,
+    ) {
+        if effects.spawns.is_empty() && effects.outgoing.is_empty() && effects.happenings.is_empty()
+        {
+            return;
+        }
+        effects.room -= effects.spawns.len();
+        for (id, kind, behaviour, point) in effects.spawns.drain(..) {
+            let pose = Pose {
+                space: pose.space,
+                ..Pose::at(world.nearest_standing_point(pose.space, point))
+            };
+            self.spawns.push((BodyState::new(id, kind, pose, held.state.tick), behaviour));
+        }
+        self.outgoing.extend(effects.outgoing.drain(..).map(|item| (held.state.id, item)));
+        publisher.announce(effects.happenings.drain(..));
+    }
+
+    /// Tells subscribers and its own client what has become of a body that was shown as `before`.
+    #[inline]
+    pub fn report(
+        &mut self,
+        held: &mut LocalBody,
+        before: Option<Sighting>,
+        standing: BorderPosition,
+        publisher: &mut Publisher,
+        world: &World,
+    ) {
+        let id = held.state.id;
+        let public_fields = world.kind(held.state.kind).public_fields;
+        let mut outcome = Ok(());
+        if held.is_shown(world) {
+            let now = held.sighting();
+            let handed_off = standing == BorderPosition::OutOfReach;
+            self.leaps.extend(held.has_teleported.then_some((now, handed_off, before.is_some())));
+            let shown = if held.has_teleported {
+                // What was hidden there stays so.
+                before.map(|before| {
+                    if before.masks.is_concealed() {
+                        before
+                    } else {
+                        Sighting { pose: before.pose, ..now }
+                    }
+                })
+            } else {
+                Some(now)
+            };
+            if let Some(shown) = shown
+                .filter(|&shown| before != Some(shown) || held.unpublished & public_fields != 0)
+            {
+                publisher.place(shown, handed_off && !held.has_teleported, &mut held.seat);
+                outcome = held.publish_fields(publisher, world);
+            }
+        }
+        if let Err(error) = outcome.and_then(|()| self.tell_client(held, world)) {
+            return self.faults.push((id, error));
+        }
+        // Each body has a phase of its own, so that checkpoints do not come in waves.
+        let round =
+            |tick: Tick| (tick.0 + scramble(id.0) % self.checkpoint_ticks) / self.checkpoint_ticks;
+        let has_lain_down = std::mem::take(&mut held.has_lain_down);
+        let is_due = || {
+            has_lain_down
+                || held.state.settings.sleep.is_none()
+                    && round(self.ticks[0]) != round(self.ticks[1])
+        };
+        if held.is_durable(world) && is_due() || held.state.mailbox.needs_checkpoint() {
+            self.checkpoints.push(id);
+        }
+        self.questions
+            .extend(held.state.route.as_ref().and_then(|route| Some((id, route.question()?))));
+    }
+
+    #[inline]
+    fn tell_client(&mut self, held: &mut LocalBody, world: &World) -> Result<(), FieldsError> {
+        let BodyState {
+            steering: Some(ref steering), kind, incarnation, tick, pose, settings, ..
+        } = held.state
+        else {
+            return Ok(());
+        };
+        let client = steering.session.client;
+        let epoch = held.epoch;
+        let untold = std::mem::take(&mut held.untold);
+        let (fields, bodies) = self.own_bodies.entry(steering.session.gateway).or_default();
+        let changed = untold & world.kind(kind).own_fields;
+        if changed != 0 || untold == u64::MAX {
+            fields.push(OwnFields {
+                client,
+                epoch,
+                kind,
+                packed: pack(held.behaviour.fields(), changed)?,
+            });
+        }
+        bodies.push(OwnBody {
+            client,
+            epoch,
+            incarnation,
+            tick,
+            pose,
+            gait: Gait {
+                speed: world.movement_of(&held.state).top_speed,
+                is_carried: held.state.is_carried(),
+                is_concealed: settings.masks.is_concealed(),
+            },
+            inputs: steering.inputs,
+            view_radius: settings.radii.view,
+            masks: settings.masks,
+            rectangles: settings.rectangles,
+            pace: self.pace,
+        });
+        Ok(())
+    }
+
+    /// Before any release, so that they come before what the body asks for on its next node.
+    pub fn send_outgoing(&mut self, cx: &mut Context) {
+        let mut by_owner = Table::<ProcessId, Vec<_>>::default();
+        for (id, item) in self.outgoing.drain(..) {
+            match cx.directory.shards.ownership_of(id).server() {
+                Some(owner) => by_owner.entry(owner).or_default().push((id, item)),
+                None => cx.send_to_owner(id, ToObjectServer::Outgoing(vec![(id, item)])),
+            }
+        }
+        for (owner, outgoing) in by_owner {
+            cx.send(owner, ToObjectServer::Outgoing(outgoing));
+        }
+    }
+
+    pub fn send_own_bodies(&mut self, cx: &mut Context) {
+        for (gateway, (fields, bodies)) in self.own_bodies.drain(..) {
+            if !fields.is_empty() {
+                cx.send(gateway, ToGateway::OwnFields(fields));
+            }
+            cx.send(gateway, ToGateway::OwnBodies(bodies));
+        }
+    }
+}

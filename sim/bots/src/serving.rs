@@ -1,0 +1,60 @@
+//! Which processes serve which players, as the master last had it.
+
+use worldmesh_base::geometry::{Rect, grains};
+use worldmesh_base::id::ProcessId;
+use worldmesh_base::role::Role;
+use worldmesh_client::{EntityId, Me};
+use worldmesh_cluster::shard::Shard;
+use worldmesh_node_master::admin::api::{Process, Region, State};
+
+use crate::excuses::ProcessRelation;
+
+/// A node keeps a body that has walked up to this share of the border zone beyond its region.
+const OVERSHOOT: f64 = 0.25;
+
+#[derive(Default)]
+pub struct ServingProcesses {
+    pub processes: Vec<Process>,
+    pub regions: Vec<Region>,
+    /// By shard.
+    pub owners: Vec<Option<ProcessId>>,
+    pub border_zone: f64,
+}
+
+impl ServingProcesses {
+    pub fn living(&self) -> impl Iterator<Item = &Process> {
+        self.processes.iter().filter(|process| process.state != State::Dead)
+    }
+
+    /// `body` is `None` for a player who is still entering.
+    pub fn ties(
+        &self,
+        player: EntityId,
+        gateway: &str,
+        body: Option<&Me>,
+    ) -> Vec<(ProcessId, ProcessRelation)> {
+        let gateways = self.living().filter(|it| it.client_address.as_deref() == Some(gateway));
+        let mut ties = Vec::from_iter(gateways.map(|it| (it.id, ProcessRelation::Gateway)));
+        let owner = self.owners.get(usize::from(Shard::of(player).0)).copied().flatten();
+        ties.extend(owner.map(|owner| (owner, ProcessRelation::Owner)));
+
+        let Some(body) = body else {
+            let others = self
+                .processes
+                .iter()
+                .filter(|it| matches!(it.role, Role::NodeMaster | Role::Node | Role::Gateway));
+            ties.extend(others.map(|it| it.id).chain(owner).map(|id| (id, ProcessRelation::Entry)));
+            return ties;
+        };
+        for region in self.regions.iter().filter(|region| region.space == body.space) {
+            let is_within =
+                |reach| Rect::from_units(region.rect).grown(grains(reach)).contains(body.position);
+            if is_within(self.border_zone * OVERSHOOT) {
+                ties.push((region.node, ProcessRelation::Node));
+            } else if is_within(self.border_zone) {
+                ties.push((region.node, ProcessRelation::Neighbour));
+            }
+        }
+        ties
+    }
+}

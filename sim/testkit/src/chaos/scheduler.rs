@@ -1,0 +1,156 @@
+//! Brings faults on a cluster, several at a time, and half of them just as a handoff, a commit or a
+//! takeover is under way. It restarts what has ended, as `up` does.
+
+use std::time::Duration;
+
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+use rand_chacha::ChaCha8Rng;
+use worldmesh_base::id::ProcessId;
+use worldmesh_base::role::Role;
+use worldmesh_base::time::Time;
+use worldmesh_cluster::message::ToObjectServer;
+use worldmesh_game::envelope::MailState;
+use worldmesh_store::{KeptMail, Store};
+
+use super::super::Simulation;
+use super::SeedOutcome;
+use super::faults::{FAULTS, MAX_FAULT, Repair, heal, inflict};
+
+const STEP: Duration = Duration::from_millis(100);
+/// How long it waits for a delicate moment.
+const AMBUSH: Duration = Duration::from_secs(1);
+/// A hook that hangs may end this many processes.
+const MAX_VICTIMS: usize = 2;
+
+pub struct FaultScheduler<'a> {
+    random: ChaCha8Rng,
+    wanted: Vec<(Role, usize)>,
+    cures: Vec<(Time, Repair)>,
+    violations: Vec<String>,
+    trial: &'a mut SeedOutcome,
+}
+
+impl<'a> FaultScheduler<'a> {
+    pub fn new(random: ChaCha8Rng, wanted: Vec<(Role, usize)>, trial: &'a mut SeedOutcome) -> Self {
+        Self { random, wanted, cures: Vec::new(), violations: Vec::new(), trial }
+    }
+
+    /// Every fault has been cured when it returns.
+    pub fn cause_faults(&mut self, cluster: &mut Simulation, span: Duration) {
+        let end = cluster.network.now + span;
+        let faults_per_step = self.random.random_range(0.01..0.05);
+        let mut follow_up = 0.0;
+        while cluster.network.now < end {
+            cluster.run_for(STEP);
+            // A second fault during a recovery is the likeliest to find something.
+            follow_up *= 0.9;
+            if self.random.random_bool(faults_per_step + follow_up) {
+                self.strike(cluster);
+                self.keep_gateways(cluster);
+                follow_up = 0.04;
+            }
+            self.cure(cluster, cluster.network.now);
+            if self.random.random_bool(0.1) {
+                self.restart_the_missing(cluster);
+            }
+        }
+        self.cure(cluster, Time::NEVER);
+        self.end_hanging_hook(cluster);
+    }
+
+    pub fn restart_the_missing(&mut self, cluster: &mut Simulation) {
+        for &(role, wanted) in &self.wanted {
+            for _ in present(cluster, role)..wanted {
+                cluster.launch(role);
+            }
+        }
+        cluster.bring_back_the_dropped();
+    }
+
+    /// A client knows only the gateways of its welcome, so each address that a drain has added is kept up.
+    fn keep_gateways(&mut self, cluster: &Simulation) {
+        for (role, wanted) in self.wanted.iter_mut().filter(|it| it.0 == Role::Gateway) {
+            *wanted = present(cluster, *role).max(*wanted);
+        }
+    }
+
+    /// As an operator would, it has what was refused or set aside taken up again.
+    pub fn tidy_up(&mut self, cluster: &mut Simulation) {
+        cluster.ask_master(|master, now| {
+            if !master.set_aside_hooks().is_empty() {
+                master.retry_set_aside(now)
+            }
+        });
+        let refused = cluster
+            .store
+            .list_mail(&[MailState::Refused], None, 0, u32::MAX)
+            .expect("a store in memory can be read");
+        for KeptMail { mail, .. } in refused {
+            cluster.store.retry_mail(mail.key, true).expect("a store in memory can be written");
+            cluster.ask_master(|master, _| {
+                master.tell_owner(mail.to, ToObjectServer::MailFor(vec![(mail.to, mail.reader)]))
+            });
+            *self.trial.exercise.engine.entry("messages refused and retried").or_default() += 1;
+        }
+    }
+
+    pub fn violations(self) -> Vec<String> {
+        self.violations
+    }
+
+    /// A death counts if the master that was told of its cause has lived to store it.
+    fn end_hanging_hook(&mut self, cluster: &mut Simulation) {
+        let Some(hanging_hook) = cluster.hanging_hook.take() else { return };
+        let known =
+            hanging_hook.victims.iter().filter(|(_, master)| *master == Some(cluster.master));
+        if known.count() > MAX_VICTIMS {
+            self.violations
+                .push(format!("one hook has ended {} processes", hanging_hook.victims.len()));
+        }
+        *self.trial.exercise.engine.entry("processes ended by a hook").or_default() +=
+            hanging_hook.victims.len() as u64;
+    }
+
+    fn choose_victim(&mut self, cluster: &mut Simulation) -> Option<ProcessId> {
+        if self.random.random_bool(0.5) {
+            let role = self.wanted.choose(&mut self.random)?.0;
+            return cluster.running(role).choose(&mut self.random).copied();
+        }
+        cluster.referee.as_mut()?.delicate = None;
+        let limit = cluster.network.now + AMBUSH;
+        while cluster.referee.as_ref()?.delicate.is_none() {
+            let happening = cluster.network.next_by(limit)?;
+            cluster.dispatch(happening);
+        }
+        let victim = cluster.referee.as_ref()?.delicate?.choose(&mut self.random).copied();
+        let lag =
+            self.random.random_range(Duration::ZERO..=*cluster.shape.links.cluster_delay.end());
+        cluster.run_for(lag);
+        victim
+    }
+
+    fn strike(&mut self, cluster: &mut Simulation) -> Option<()> {
+        let &(fault, name, _) = FAULTS.choose_weighted(&mut self.random, |it| it.2).ok()?;
+        let victim = self.choose_victim(cluster)?;
+        let span = self.random.random_range(STEP..MAX_FAULT);
+        let (what, cure) = inflict(fault, victim, cluster, &mut self.random)?;
+        let at = (cluster.network.now - Time(0)).as_secs_f32();
+        let lasting = cure.as_ref().map(|_| format!(", for {:.1} s", span.as_secs_f32()));
+        self.trial.story.push(format!("{at:6.2} s  {what}{}", lasting.unwrap_or_default()));
+        *self.trial.exercise.faults.entry(name).or_default() += 1;
+        self.cures.extend(cure.map(|cure| (cluster.network.now + span, cure)));
+        Some(())
+    }
+
+    fn cure(&mut self, cluster: &mut Simulation, due_by: Time) {
+        for (_, cure) in self.cures.extract_if(.., |(due, _)| *due <= due_by) {
+            heal(cure, cluster);
+        }
+    }
+}
+
+fn present(cluster: &Simulation, role: Role) -> usize {
+    let applicants = cluster.applicants.values().filter(|it| it.application.role == role);
+    cluster.running(role).len() + applicants.count()
+}

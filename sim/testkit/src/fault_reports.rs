@@ -1,0 +1,100 @@
+//! Tells the director of each fault, and of which processes serve which bots. On the virtual clock both are known.
+
+use std::time::Duration;
+
+use worldmesh_base::role::Role;
+use worldmesh_bots::excuses::{FaultEffect, FaultScope, ProcessRelation, Span};
+use worldmesh_bots::serving::ServingProcesses;
+use worldmesh_cluster::process::Core;
+use worldmesh_node_master::admin::api::Process;
+
+use crate::Simulation;
+
+const INTERVAL: Duration = Duration::from_millis(200);
+
+impl Simulation {
+    pub(super) fn begin_fault(&mut self, reach: FaultScope, harm: FaultEffect) {
+        if let Some(excuses) = &mut self.director.tally.excuses {
+            excuses.note_fault(reach, harm, Span::since(self.network.now));
+        }
+    }
+
+    pub(super) fn end_fault(&mut self, reach: FaultScope, harm: FaultEffect) {
+        if let Some(excuses) = &mut self.director.tally.excuses {
+            excuses.end_fault(reach, harm, self.network.now);
+        }
+    }
+
+    /// One that is over at once.
+    pub(super) fn note_instant_fault(&mut self, reach: FaultScope, harm: FaultEffect) {
+        if let Some(excuses) = &mut self.director.tally.excuses {
+            excuses.note_fault(reach, harm, Span::at(self.network.now));
+        }
+    }
+
+    /// Both the owner that gives up a shard and the one that takes it wait for every other process.
+    fn note_handovers(&mut self) {
+        let Some(is_moving) = self.ask_master(|master, _| master.is_moving_shards()) else {
+            return;
+        };
+        for id in self.running(Role::ObjectServer) {
+            self.end_fault(FaultScope::Process(id), FaultEffect::Handover);
+            if is_moving {
+                self.begin_fault(FaultScope::Process(id), FaultEffect::Handover);
+            }
+        }
+    }
+
+    /// A master knows who has died, and has what it needs to take players.
+    fn has_recovered(&mut self, serving: Option<&ServingProcesses>) -> bool {
+        let is_known =
+            |it: &Process| it.role == Role::NodeMaster || self.processes.contains_key(&it.id);
+        serving.is_some_and(|serving| serving.living().all(is_known))
+            && self
+                .with_master(|master, now| master.cluster(now).ready && master.directory().is_open)
+    }
+
+    pub(super) fn note_serving_processes(&mut self) {
+        let now = self.network.now;
+        if self.referee.is_none() || now < self.next_staffing {
+            return;
+        }
+        self.next_staffing = now + INTERVAL;
+        let asked = self.ask_master(|master, now| ServingProcesses {
+            processes: master.processes(now),
+            regions: master.regions(),
+            owners: master.shard_owners(),
+            border_zone: master.cluster(now).border_zone,
+        });
+        if self.has_recovered(asked.as_ref())
+            && let Some(excuses) = &mut self.director.tally.excuses
+        {
+            excuses.end_deaths(now);
+        }
+        self.note_handovers();
+        // A new master knows nothing until the store has answered.
+        let asked = asked.filter(|serving| serving.owners.iter().any(Option::is_some));
+        let serving = asked.unwrap_or_else(|| std::mem::take(&mut self.director.serving));
+        self.director.note_serving_processes(now, serving);
+
+        // A body that cannot be handed on stays with its node, however far it walks.
+        let (Some(referee), Some(excuses)) = (&self.referee, &mut self.director.tally.excuses)
+        else {
+            return;
+        };
+        for session in self
+            .clients
+            .values()
+            .filter(|it| it.is_connected)
+            .filter_map(|it| it.presence.session.as_ref())
+        {
+            let player = session.me().id;
+            let others = session.entities().map(|entity| (entity.id, ProcessRelation::Neighbour));
+            for (body, tie) in others.chain([(player, ProcessRelation::Node)]) {
+                for node in referee.holders(body) {
+                    excuses.note_relation(now, player, node, tie);
+                }
+            }
+        }
+    }
+}
