@@ -2,7 +2,7 @@
 
 use worldmesh::{Point, Random, Rect};
 use worldmesh_base::id::{ProcessId, SpaceId};
-use worldmesh_node_master::planner::{LoadMap, Partition, Patch, Terms};
+use worldmesh_planner::{LoadMap, Partition, Patch, Terms};
 
 use crate::{median, timed};
 

@@ -64,7 +64,7 @@ impl MissingBodies {
         if self.sought.is_empty() {
             return self.unfound.clear();
         }
-        self.search = self.search + 1;
+        self.search += 1;
         self.not_before = tick + SEARCH_TICKS;
         let nodes = cx.directory.peers.iter().filter(|peer| peer.role == Role::Node);
         self.awaited.extend(nodes.map(|peer| peer.id));

@@ -2,21 +2,24 @@
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, Method, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use serde::de::DeserializeOwned;
+use tower_http::cors::{AllowOrigin, CorsLayer};
 use worldmesh_config::is_loopback_host;
 use worldmesh_http::{BodyError, Peer, read_json};
-use worldmesh_net::network_of;
+use worldmesh_net::{Origins, network_of};
 
 use crate::refusal::Refusal;
 use crate::server::{Server, Shared};
 
 const MAX_BODY_BYTES: usize = 16 << 10;
+const PREFLIGHT_LIFETIME: Duration = Duration::from_secs(600);
 const FORWARDED_FOR: &str = "x-forwarded-for";
 
 /// Where a request comes from.
@@ -74,31 +77,31 @@ impl FromRequestParts<Arc<Server>> for Source {
     }
 }
 
+/// Answers browsers' preflight requests, and lets the allowed pages read every answer, refusals too.
+pub fn cors(origins: Origins) -> CorsLayer {
+    CorsLayer::new()
+        .allow_origin(AllowOrigin::predicate(move |origin, _| {
+            origins.allow(Some(origin.as_bytes()))
+        }))
+        .allow_headers([header::AUTHORIZATION, header::CONTENT_TYPE])
+        .allow_methods([Method::GET, Method::POST, Method::PUT, Method::DELETE])
+        .expose_headers([header::RETRY_AFTER])
+        .max_age(PREFLIGHT_LIFETIME)
+}
+
 pub async fn guard(server: Shared, source: Source, request: Request, next: Next) -> Response {
     check_proxies(&server, source, request.headers());
-    let origin = request.headers().get(header::ORIGIN).cloned();
-    let is_allowed = server.origins.allow(origin.as_ref().map(HeaderValue::as_bytes));
+    let origin = request.headers().get(header::ORIGIN).map(HeaderValue::as_bytes);
     let mut response = match server.requests_by_address.charge(&source.network) {
         Err(refusal) => refusal.into_response(),
-        Ok(()) if !is_allowed => {
+        Ok(()) if !server.origins.allow(origin) => {
             Refusal::Forbidden("that page is not among `login.origins`").into_response()
         }
-        Ok(()) if request.method() == Method::OPTIONS => StatusCode::NO_CONTENT.into_response(),
         Ok(()) => next.run(request).await,
     };
     let headers = response.headers_mut();
-    headers
-        .extend(origin.filter(|_| is_allowed).map(|it| (header::ACCESS_CONTROL_ALLOW_ORIGIN, it)));
-    for (name, value) in [
-        (header::ACCESS_CONTROL_ALLOW_HEADERS, "authorization, content-type"),
-        (header::ACCESS_CONTROL_ALLOW_METHODS, "GET, POST, PUT, DELETE"),
-        (header::ACCESS_CONTROL_EXPOSE_HEADERS, "retry-after"),
-        (header::ACCESS_CONTROL_MAX_AGE, "600"),
-        (header::CACHE_CONTROL, "no-store"),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-    ] {
-        headers.insert(name, HeaderValue::from_static(value));
-    }
+    headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     response
 }
 

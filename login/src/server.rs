@@ -106,6 +106,7 @@ impl Server {
             })
             .fallback(page::serve)
             .layer(middleware::from_fn_with_state(self.clone(), guard::guard))
+            .layer(guard::cors(self.origins.clone()))
             .route("/healthz", get(async || "ok\n"))
             .with_state(self)
     }

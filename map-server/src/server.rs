@@ -76,7 +76,7 @@ impl RoleLogic for MapServer {
             self.report.over_budget += u64::from(found == Err(NoPath::OverBudget));
             answers.entry(node).or_default().push((walker, question, found));
             work = work + QUESTION_WORK + self.budget - left;
-            answered = answered + 1;
+            answered += 1;
             if work >= SLICE_WORK {
                 break;
             }

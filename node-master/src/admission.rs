@@ -5,6 +5,7 @@
 
 use std::time::Duration;
 
+use worldmesh_admin_api::State;
 use worldmesh_base::id::{EntityId, ProcessId};
 use worldmesh_base::role::Role;
 use worldmesh_base::table::{Set, Table};
@@ -14,7 +15,6 @@ use worldmesh_cluster::member::HEARTBEAT_INTERVAL;
 use worldmesh_config::Config;
 
 use crate::admin::Refused;
-use crate::admin::api::State;
 use crate::members::{Member, Members};
 use crate::overload::AdmissionThrottle;
 use crate::queue::EntryQueue;

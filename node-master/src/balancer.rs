@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use worldmesh_admin_api::EventKind;
 use worldmesh_base::id::{LayoutVersion, ProcessId, SpaceId};
 use worldmesh_base::role::Role;
 use worldmesh_base::table::Table;
@@ -12,12 +13,11 @@ use worldmesh_cluster::layout::{Region, Remnant, SpaceLayout};
 use worldmesh_cluster::report::Bucket;
 use worldmesh_config::BalanceConfig;
 use worldmesh_game::world::World;
+use worldmesh_planner::{Land, LoadMap, Partition, Patch, Plan, Terms};
 
-use crate::admin::api::EventKind;
 use crate::events::Events;
 use crate::members::Members;
 use crate::pacing::{RebalanceTiming, SETTLE_IMBALANCE};
-use crate::planner::{Land, LoadMap, Partition, Patch, Plan, Terms};
 
 /// A remnant outlives the handoffs that were on their way when the layout changed.
 const MIN_REMNANT_AGE: Duration = Duration::from_secs(1);

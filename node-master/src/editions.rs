@@ -6,6 +6,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use worldmesh_admin_api as api;
 use worldmesh_base::role::Role;
 use worldmesh_base::time::{Tick, TickRate, Time};
 use worldmesh_cluster::directory::Directory;
@@ -14,7 +15,7 @@ use worldmesh_cluster::process::Outbox;
 use worldmesh_game::assets::Assets;
 use worldmesh_game::{Edition, Scripts};
 
-use crate::admin::{Refused, api};
+use crate::admin::Refused;
 use crate::members::{Member, Members};
 
 /// Time to store an edition, send it, and compile it.

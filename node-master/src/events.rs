@@ -5,9 +5,9 @@ use std::fmt::Display;
 
 use worldmesh_base::time::Tick;
 
-use crate::admin::api;
-use crate::admin::api::{Event, EventKind};
-use crate::planner::Change;
+use worldmesh_admin_api as api;
+use worldmesh_admin_api::{Event, EventKind};
+use worldmesh_planner::Change;
 
 /// Older events are dropped. The master's log has them all.
 const MAX_EVENTS: usize = 2000;

@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use worldmesh_admin_api as api;
+use worldmesh_admin_api::{GatewaySample, NodeSample, Sample, State};
 use worldmesh_base::time::{Tick, Time};
 
-use crate::admin::api;
-use crate::admin::api::{GatewaySample, NodeSample, Sample, State};
 use crate::members::Members;
 
 const INTERVAL: Duration = Duration::from_secs(1);

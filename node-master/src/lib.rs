@@ -18,7 +18,6 @@ mod master;
 mod members;
 mod overload;
 mod pacing;
-pub mod planner;
 mod queue;
 mod relief;
 mod saved;

@@ -12,7 +12,7 @@ use worldmesh_cluster::report::{NodeReport, ObjectServerReport, PlayerCount, Rep
 use worldmesh_cluster::shard::ShardMap;
 use worldmesh_net::JoinRequest;
 
-use crate::admin::api::{EventKind, State};
+use worldmesh_admin_api::{EventKind, State};
 
 /// A process that would be one more is refused.
 pub const MAX_MEMBERS: usize = 4096;

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
+use worldmesh_admin_api::State;
 use worldmesh_base::role::Role;
 use worldmesh_base::time::Time;
 use worldmesh_cluster::member::{HEARTBEAT_INTERVAL, Lateness};
 use worldmesh_cluster::report::Report;
 
-use crate::admin::api::State;
 use crate::members::{Member, Members};
 
 /// Admission opens again once nothing has been behind for this long.

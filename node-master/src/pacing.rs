@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use worldmesh_base::time::Time;
+use worldmesh_planner::{LoadMap, Partition, Plan, Terms};
 
-use crate::planner::{LoadMap, Partition, Plan, Terms};
 use crate::relief::ReliefTracker;
 
 /// While the imbalance has grown by this factor over this many looks, a crowd is still gathering,

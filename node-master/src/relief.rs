@@ -69,7 +69,7 @@ mod tests {
             if look % 2 == 0 && !relief.is_resting(now) {
                 relief.note_change(now);
                 load = load_after_a_change;
-                changes = changes + 1;
+                changes += 1;
             }
         }
         changes

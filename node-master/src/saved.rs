@@ -14,8 +14,8 @@ use worldmesh_game::schema::Schema;
 use worldmesh_net::JoinRequest;
 use worldmesh_store::LeaseWon;
 
-use crate::admin::api::State;
-use crate::planner::{Land, Partition};
+use worldmesh_admin_api::State;
+use worldmesh_planner::{Land, Partition};
 
 /// The names of the assets in the store. A space's is followed by its id.
 pub const MAP: &str = "map";

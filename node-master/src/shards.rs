@@ -3,12 +3,12 @@
 //! A dead owner's shards move at once. A living owner is first asked to cede them, and they move when it
 //! reports that it has finished all their work. Each change to the map has a term of its own.
 
+use worldmesh_admin_api::State;
 use worldmesh_base::id::{ProcessId, Term};
 use worldmesh_base::role::Role;
 use worldmesh_base::table::Table;
 use worldmesh_cluster::shard::{SHARD_COUNT, ShardMap, ShardOwnership};
 
-use crate::admin::api::State;
 use crate::members::Members;
 
 /// Returns how many shards each owner has been asked to cede. In a world that no one has entered there
@@ -23,7 +23,7 @@ pub fn deal(shards: &mut ShardMap, members: &Members, is_open: bool) -> Table<Pr
         let mut left = asked.clone();
         for ownership in &mut shards.tenures {
             if let Some(left @ 1..) = ownership.owner.and_then(|owner| left.get_mut(&owner)) {
-                *left = *left - 1;
+                *left -= 1;
                 ownership.ceding = Some(term);
             }
         }

@@ -125,7 +125,7 @@ impl Spaces {
             }
         };
         let open = self.open.get_mut(&id)?;
-        open.seats = open.seats + players_in.len() as u32;
+        open.seats += players_in.len() as u32;
         open.seats_until = now + SEAT_LIFETIME;
         open.empty_since = None;
         open.unseated_until =

@@ -11,6 +11,7 @@ use axum::response::{IntoResponse, Redirect};
 use axum::routing::get;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
+use worldmesh_config::address_in;
 use worldmesh_config::is_loopback_host;
 use worldmesh_net::{Certificates, Clock, Listener, NetError};
 use worldmesh_store::{Candidate, Claim, Database, LeaseContender, LeaseWon};
@@ -79,7 +80,7 @@ async fn redirect(
         let is_out_of_reach = |leader: &Candidate| {
             leader.address.ip() != own.ip()
                 && !leader.address.ip().is_loopback()
-                && leader.admin.split_once("://").is_some_and(|(_, it)| is_loopback_host(it))
+                && address_in(&leader.admin).is_some_and(|address| is_loopback_host(&address))
         };
         let response = match &*leader.borrow() {
             Some(leader) if is_out_of_reach(leader) => failure(

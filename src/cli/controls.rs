@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use anyhow::Context;
+use worldmesh_admin_api as api;
+use worldmesh_admin_api::{Axis, Change, Changed, Node, Process, State};
 use worldmesh_base::id::ProcessId;
 use worldmesh_base::role::Role;
 use worldmesh_bots::Admin;
-use worldmesh_node_master::admin::api;
-use worldmesh_node_master::admin::api::{Axis, Change, Changed, Node, Process, State};
 
 use super::args::{BalancerCommand, RegionCommand};
 use super::cluster_dir::eventually;

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{anyhow, ensure};
+use worldmesh_admin_api as api;
 use worldmesh_bots::{Admin, AdminError};
 use worldmesh_game::Scripts;
-use worldmesh_node_master::admin::api;
 
 use super::{counted, say};
 

@@ -6,10 +6,10 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use rustix::process::Signal;
 use tokio::time::Instant;
+use worldmesh_admin_api::{Process, State};
 use worldmesh_base::role::Role;
 use worldmesh_bots::Admin;
 use worldmesh_cluster::member::{DRAIN_TIMEOUT, STOP_TIMEOUT};
-use worldmesh_node_master::admin::api::{Process, State};
 
 use super::say;
 use super::supervisor::{ChildEvent, Supervisor};

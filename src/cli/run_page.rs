@@ -1,8 +1,8 @@
 //! What `sim --html` gathers during a run, for the page that charts it.
 
 use serde_json::{Value, json};
+use worldmesh_admin_api::{Node, Region, State};
 use worldmesh_bots::{Phase, Progress, Report};
-use worldmesh_node_master::admin::api::{Node, Region, State};
 
 /// A longer run keeps every second sample, and then every fourth.
 const MAX_SECONDS: usize = 2000;
@@ -32,7 +32,7 @@ impl Series {
         self.offered += 1;
         if self.kept.len() > limit {
             self.kept = self.kept.drain(..).step_by(2).collect();
-            self.halvings = self.halvings + 1;
+            self.halvings += 1;
         }
     }
 }
@@ -59,10 +59,10 @@ impl RunPage {
         self.latest = Some(
             json!({ "at": at, "version": version, "regions": Vec::from_iter(regions), "bots": Vec::from_iter(dots) }),
         );
-        if self.version.replace(version) != Some(version) {
-            if let Some(layout) = self.latest.take() {
-                self.layouts.add(layout, MAX_LAYOUTS);
-            }
+        if self.version.replace(version) != Some(version)
+            && let Some(layout) = self.latest.take()
+        {
+            self.layouts.add(layout, MAX_LAYOUTS);
         }
     }
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::ensure;
 use tokio::time::Instant;
+use worldmesh_admin_api::Cluster;
 use worldmesh_base::role::Role;
-use worldmesh_node_master::admin::api::Cluster;
 
 use super::args::Up;
 use super::restarter::Restarter;

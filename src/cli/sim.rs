@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
+use worldmesh_admin_api::{Cluster, Region};
 use worldmesh_base::geometry::Rect;
 use worldmesh_base::id::EntityId;
 use worldmesh_bots::scenario::{Crowd, Part, Stage, StageInternals};
@@ -14,7 +15,6 @@ use worldmesh_bots::{
     Books, BooksInternals, Ground, Latency, Phase, Progress, Report, Swarm, Trace, audited,
     scenario,
 };
-use worldmesh_node_master::admin::api::{Cluster, Region};
 use worldmesh_transport::random_bytes;
 
 use super::args::{MAX_BOTS, Scenario, SimOptions};

@@ -1,9 +1,9 @@
 //! `worldmesh status`.
 
 use serde::Serialize;
+use worldmesh_admin_api::{Cluster, Event, Node, Process, Region, Space};
 use worldmesh_base::role::Role;
 use worldmesh_bots::Admin;
-use worldmesh_node_master::admin::api::{Cluster, Event, Node, Process, Region, Space};
 
 use super::{counted, say};
 

@@ -10,12 +10,12 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
 use rustix::process::Signal;
+use worldmesh_admin_api::{Cluster, Process, State};
 use worldmesh_base::role::Role;
 use worldmesh_bots::Admin;
 use worldmesh_cluster::member::STOP_TIMEOUT;
 use worldmesh_config::{Config, GameKeys, Sources};
 use worldmesh_game::AnyGame;
-use worldmesh_node_master::admin::api::{Cluster, Process, State};
 
 use super::args::{Configuration, Counts};
 use super::cluster_dir::{ClusterDir, ClusterFile, PublishedFile, eventually};

@@ -77,6 +77,17 @@ fn a_page_of_another_origin_is_refused_unless_it_is_listed() {
         let (status, _) =
             http("GET", &format!("{}/api/v1/options", cluster.login()), &[("origin", origin)], "");
         assert_eq!(status, if is_allowed { 200 } else { 403 });
+
+        // A browser sends a token only if the answer to its preflight names its origin.
+        let url = format!("{}/api/v1/characters", cluster.login());
+        let preflight = worldmesh_transport::web_agent(&url, None)
+            .options(&url)
+            .header("origin", origin)
+            .header("access-control-request-method", "POST")
+            .call()
+            .unwrap();
+        let allowed = preflight.headers().get("access-control-allow-origin");
+        assert_eq!(allowed.map(|it| it.to_str().unwrap()), is_allowed.then_some(origin));
     }
     let guest = |header| {
         http(

@@ -1,11 +1,11 @@
 //! The layout following the load.
 
+use worldmesh_admin_api::{EventKind, Node};
 use worldmesh_base::role::Role;
 use worldmesh_bots::scenario;
 use worldmesh_bots::scenario::Crowd;
 use worldmesh_client::{Point, Rect, Vec2};
 use worldmesh_node_master::admin::Refused;
-use worldmesh_node_master::admin::api::{EventKind, Node};
 use worldmesh_testkit::BotId;
 
 use crate::probe::*;

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use worldmesh::client::RequestError;
 use worldmesh::testing::{BotId, Shape};
+use worldmesh_admin_api::{Region, State};
 use worldmesh_base::id::ProcessId;
 use worldmesh_base::role::Role;
 use worldmesh_bots::scenario;
 use worldmesh_cluster::process::Ending;
-use worldmesh_node_master::admin::api::{Region, State};
 use worldmesh_testkit::Place;
 
 use crate::lab::*;

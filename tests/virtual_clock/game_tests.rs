@@ -5,13 +5,13 @@ use worldmesh::testing::{Action, BotId, Fault, MessageState, VirtualCluster};
 use crate::lab::{BARE, Hero, Lab, Vault, at, deal, fixed, mint, seconds};
 
 fn cluster_with_a_player() -> (VirtualCluster<Lab>, BotId) {
-    let mut cluster = VirtualCluster::new(BARE, fixed()).unwrap();
+    let mut cluster = VirtualCluster::new(BARE, fixed()).expect("the settings are valid");
     let bot = cluster.join_at(at(500.0, 500.0));
     (cluster, bot)
 }
 
 fn coins(cluster: &VirtualCluster<Lab>, bot: BotId) -> u32 {
-    cluster.session(bot).record::<Vault>().unwrap().coins
+    cluster.session(bot).record::<Vault>().expect("the record has come").coins
 }
 
 #[test]

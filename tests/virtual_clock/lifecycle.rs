@@ -1,10 +1,10 @@
 //! Players and processes coming and going.
 
+use worldmesh_admin_api::{Process, State, TicketRequest};
 use worldmesh_base::id::EntityId;
 use worldmesh_base::role::Role;
 use worldmesh_bots::scenario::{Action, Part};
 use worldmesh_client::Vec2;
-use worldmesh_node_master::admin::api::{Process, State, TicketRequest};
 
 use crate::probe::Order::WalkTo;
 use crate::probe::*;

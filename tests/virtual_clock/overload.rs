@@ -2,10 +2,10 @@
 
 use worldmesh::client::Event;
 use worldmesh::testing::{Action, Part};
+use worldmesh_admin_api::{EventKind, State};
 use worldmesh_base::id::ProcessId;
 use worldmesh_base::role::Role;
 use worldmesh_bots::scenario;
-use worldmesh_node_master::admin::api::{EventKind, State};
 
 use crate::lab::*;
 

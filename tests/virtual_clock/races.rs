@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use worldmesh::EntityId;
 use worldmesh::testing::{BotId, Shape};
+use worldmesh_admin_api::State;
 use worldmesh_base::id::ProcessId;
 use worldmesh_base::role::Role;
 use worldmesh_cluster::message;
 use worldmesh_cluster::message::{ToGateway, ToNode, ToObjectServer};
 use worldmesh_cluster::process::Ending;
-use worldmesh_node_master::admin::api::State;
 use worldmesh_testkit::Place::{Process, Store};
 
 use crate::lab::*;

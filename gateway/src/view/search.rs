@@ -198,8 +198,8 @@ impl View {
                     .skip(cursor.marker)
                     .take(SEARCH_STEPS - steps);
                 let stranger = markers.find(|marker| {
-                    steps = steps + 1;
-                    cursor.marker = cursor.marker + 1;
+                    steps += 1;
+                    cursor.marker += 1;
                     self.known.alias_of(marker.slot).is_none()
                         && marker.point.distance_squared(centre) <= limit
                         && (takes_all || pass.mirror.at(marker.slot).sighting.id.is_player())

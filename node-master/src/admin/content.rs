@@ -4,14 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Json;
+use worldmesh_admin_api as api;
 use worldmesh_game::Scripts;
 use worldmesh_http::documented;
 use worldmesh_map::MapInternals;
 use worldmesh_script::check_reload;
 
+use super::Refused;
 use super::extract::Body;
 use super::http::{Answered, Routes, Shared};
-use super::{Refused, api};
 
 /// JSON may take two bytes for one.
 const MAX_BODY_BYTES: usize = 2 * Scripts::MAX_BYTES;

@@ -1,11 +1,11 @@
 //! The routes by which an operator steers the cluster.
 
 use axum::Json;
+use worldmesh_admin_api as api;
 use worldmesh_base::id::{ProcessId, RegionId};
 use worldmesh_base::role::Role;
 use worldmesh_http::documented;
 
-use super::api;
 use super::extract::{Body, Id};
 use super::http::{Answered, Routes, Shared};
 use crate::master::steering::RegionOrder;

@@ -8,6 +8,7 @@ use axum::extract::Request;
 use axum::http::{HeaderName, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use worldmesh_config::address_in;
 use worldmesh_config::{host_of, is_loopback_host};
 
 use super::http::{Shared, failure};
@@ -54,7 +55,7 @@ pub async fn check_origin(admin: Shared, request: Request, next: Next) -> Respon
     let is_known = host.parse::<IpAddr>().is_ok()
         || admin.hosts.iter().any(|known| known.eq_ignore_ascii_case(host));
     let is_own = |origin: &str| {
-        origin.split_once("://").is_some_and(|(_, it)| it.eq_ignore_ascii_case(authority))
+        address_in(origin).is_some_and(|address| address.eq_ignore_ascii_case(authority))
     };
     if !is_known {
         failure(

@@ -11,6 +11,7 @@ use axum::{Json, Router, middleware};
 use serde_json::Value;
 use tokio::sync::oneshot;
 use utoipa_axum::router::OpenApiRouter;
+use worldmesh_admin_api::Failure;
 use worldmesh_base::id::QueryId;
 use worldmesh_base::table::Table;
 use worldmesh_base::time::Time;
@@ -21,7 +22,6 @@ use worldmesh_net::{Caller, Secrets};
 use worldmesh_protocol::fields::Payload;
 use worldmesh_store::{Database, SharedStore, StoreError};
 
-use super::api::Failure;
 use super::{
     Refused, accounts, content, controls, dashboard, guard, inspection, mail, players, records,
 };

@@ -3,15 +3,16 @@
 use axum::Json;
 use serde::Deserialize;
 use utoipa::IntoParams;
+use worldmesh_admin_api as api;
 use worldmesh_base::geometry::{Point, Rect};
 use worldmesh_base::id::{EntityId, ProcessId, SpaceId};
 use worldmesh_base::time::Tick;
 use worldmesh_cluster::report::BodySample;
 use worldmesh_http::documented;
 
+use super::Refused;
 use super::extract::{Id, Params, check_limit};
 use super::http::{Answered, Routes, Shared};
-use super::{Refused, api};
 use crate::master::{Answer, Master};
 
 const MAX_LISTED: u32 = 10_000;

@@ -5,6 +5,7 @@ use axum::Json;
 use serde::Deserialize;
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
+use worldmesh_admin_api as api;
 use worldmesh_base::id::{EntityId, EntityIdInternals, RequestId, RequestIdInternals};
 use worldmesh_cluster::message::ToObjectServer;
 use worldmesh_game::envelope::{Mail, MailState, Reader, Sender};
@@ -12,10 +13,10 @@ use worldmesh_http::documented;
 use worldmesh_protocol::fields::Payload;
 use worldmesh_store::{Accounts, KeptMail, Store};
 
+use super::Refused;
 use super::extract::{Body, Entity, MailKey, Params, check_limit};
 use super::http::{Answered, Routes, Shared};
 use super::players::check_text;
-use super::{Refused, api};
 
 const MAX_LISTED: u32 = 1000;
 

@@ -1,7 +1,6 @@
 //! The admin API: its types, the master's answers, and the HTTP around them.
 
 mod accounts;
-pub mod api;
 mod content;
 mod controls;
 mod dashboard;

@@ -6,6 +6,7 @@ use axum::Json;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
+use worldmesh_admin_api as api;
 use worldmesh_base::id::AccountId;
 use worldmesh_cluster::process::Core;
 use worldmesh_http::documented;
@@ -16,7 +17,7 @@ use worldmesh_store::{Accounts, Store};
 
 use super::extract::{Body, Entity};
 use super::http::{Answered, Routes, Shared};
-use super::{Refused, TicketOffer, api};
+use super::{Refused, TicketOffer};
 
 /// A request at the front of the queue is held for a few seconds, so a moment's lateness costs no caller a retry.
 const HELD_POSITIONS: u32 = 4;

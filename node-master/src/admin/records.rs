@@ -4,11 +4,12 @@
 use axum::Json;
 use worldmesh_http::documented;
 
+use worldmesh_admin_api as api;
 use worldmesh_store::Store;
 
+use super::Refused;
 use super::extract::{Entity, Params, check_limit};
 use super::http::{Answered, Routes, Shared};
-use super::{Refused, api};
 
 const MAX_ENTRIES: u32 = 1000;
 

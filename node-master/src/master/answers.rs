@@ -1,6 +1,8 @@
 //! What the master answers, and does, for each admin route. This is still the core: no I/O.
 
 use worldmesh_accounts::{MAX_NAME_CHARS, check_name};
+use worldmesh_admin_api as api;
+use worldmesh_admin_api::{State, TicketRequest};
 use worldmesh_base::geometry::{Rect, units};
 use worldmesh_base::id::{AccountId, EntityId, ProcessId, QueryId, SpaceId};
 use worldmesh_base::role::Role;
@@ -14,8 +16,6 @@ use worldmesh_cluster::report::{BodySample, Inspection, Listing, NodeReport};
 use worldmesh_cluster::ticket::Ticket;
 
 use super::Master;
-use crate::admin::api;
-use crate::admin::api::{State, TicketRequest};
 use crate::members::Member;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use worldmesh_admin_api::{EventKind, State};
 use worldmesh_base::id::ProcessId;
 use worldmesh_base::role::Role;
 use worldmesh_base::time::Time;
@@ -10,7 +11,6 @@ use worldmesh_cluster::process::Core;
 
 use super::Master;
 use crate::admin::Refused;
-use crate::admin::api::{EventKind, State};
 use crate::balancer::Cause;
 
 /// Time for what was on its way to a process to arrive, and to show in its reports.

@@ -1,11 +1,11 @@
 //! What the leader tells Prometheus of the whole cluster.
 
+use worldmesh_admin_api::State;
 use worldmesh_base::role::Role;
 use worldmesh_base::time::Time;
 use worldmesh_http::Metrics;
 
 use super::Master;
-use crate::admin::api::State;
 
 impl Master {
     pub(crate) fn examine(&mut self, now: Time, metrics: &mut Metrics) -> Result<(), String> {

@@ -12,6 +12,7 @@ mod succession;
 
 use std::time::Duration;
 
+use worldmesh_admin_api::{EventKind, State};
 use worldmesh_base::id::{ProcessId, QueryId, SpaceId, Term};
 use worldmesh_base::role::Role;
 use worldmesh_base::time::{TickRate, Time};
@@ -30,7 +31,6 @@ use worldmesh_net::{JoinRefusal, JoinRequest};
 use worldmesh_protocol::CloseReason;
 use worldmesh_store::{LeaseWon, Request, StoreSummary};
 
-use crate::admin::api::{EventKind, State};
 use crate::admission::Admissions;
 use crate::announcer::Announcer;
 use crate::balancer::{Balancer, Cause};

@@ -1,5 +1,6 @@
 //! What the master does for single players: lets them in, finds them room in a space, and puts them out.
 
+use worldmesh_admin_api::EventKind;
 use worldmesh_base::id::{EntityId, ProcessId, SpaceId};
 use worldmesh_base::role::Role;
 use worldmesh_base::time::Time;
@@ -11,7 +12,6 @@ use worldmesh_protocol::chat::{Channel, Line, LineInternals};
 
 use super::Master;
 use crate::admin::Refused;
-use crate::admin::api::EventKind;
 
 /// Answers that wait for their space to be stored. Further parties find no room.
 const MAX_SEATED: usize = 10_000;
@@ -95,7 +95,7 @@ impl Master {
 
     pub(crate) fn broadcast(&mut self, text: &str) {
         let line = Line::new(EntityId::OPERATOR, Channel::World, text);
-        for (gateway, _) in self.announcer.directory().doors(Role::Gateway) {
+        for (gateway, _) in self.announcer.directory().client_addresses(Role::Gateway) {
             self.outbox.push((gateway, ToGateway::Broadcast(line.clone()).into()));
         }
     }

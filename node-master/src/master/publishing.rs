@@ -1,5 +1,6 @@
 //! Gathers what the master's parts have decided, stores it, and then announces it.
 
+use worldmesh_admin_api::{EventKind, State};
 use worldmesh_base::id::SpaceId;
 use worldmesh_base::role::Role;
 use worldmesh_base::time::Time;
@@ -9,12 +10,11 @@ use worldmesh_cluster::member::JoinAnswer;
 use worldmesh_cluster::message::ToObjectServer;
 use worldmesh_cluster::process::{Core, Ending};
 use worldmesh_net::JoinRequest;
+use worldmesh_planner::Partition;
 use worldmesh_store::{Candidate, Reply, SavedCluster};
 
 use super::Master;
-use crate::admin::api::{EventKind, State};
 use crate::lease::{LEASE_INTERVAL, WriteOutcome};
-use crate::planner::Partition;
 use crate::saved;
 use crate::saved::{RunningCluster, SavedSpace, json};
 
@@ -46,11 +46,11 @@ impl Master {
         };
         let change = self.announcer.prepare(&next, &mut self.balancer, self.spaces.last());
         let spaces = change.map(|change| change.layout.spaces.clone());
-        let saved = spaces.map(|spaces| self.to_save(next, spaces));
+        let saved = spaces.map(|spaces| self.saved_cluster(next, spaces));
         self.requests.extend(self.lease.write(local, now, saved, revives_mail));
     }
 
-    fn to_save(
+    fn saved_cluster(
         &mut self,
         directory: Directory,
         spaces: Vec<(SpaceId, Option<SpaceLayout>)>,

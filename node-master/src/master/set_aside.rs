@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
+use worldmesh_admin_api as api;
+use worldmesh_admin_api::EventKind;
 use worldmesh_base::id::{ProcessId, RequestIdInternals};
 use worldmesh_base::time::Time;
 use worldmesh_cluster::process::Core;
 use worldmesh_game::{Edition, HookCall, Save, Scripts, SetAsideHook, SetAsideHooks};
 
 use super::Master;
-use crate::admin::api::EventKind;
-use crate::admin::{Refused, api};
+use crate::admin::Refused;
 
 impl Master {
     /// What a process reports from before the last retry is no news.

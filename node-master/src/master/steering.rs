@@ -1,17 +1,18 @@
 //! What an operator may do to the layout.
 
+use worldmesh_admin_api as api;
+use worldmesh_admin_api::{EventKind, State};
 use worldmesh_base::geometry::{MAX_COORDINATE, grains};
 use worldmesh_base::id::{ProcessId, RegionId};
 use worldmesh_base::role::Role;
 use worldmesh_base::time::Time;
 use worldmesh_cluster::layout::{Claim, Region};
 use worldmesh_cluster::process::Core;
+use worldmesh_planner::{Axis, Change, Partition, Plan, SplitLine};
 
 use super::Master;
-use crate::admin::api::{EventKind, State};
-use crate::admin::{Refused, api};
+use crate::admin::Refused;
 use crate::events::describe;
-use crate::planner::{Axis, Change, Partition, Plan, SplitLine};
 
 const BY_HAND: &str = "an operator has asked for it";
 

@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use worldmesh_admin_api::{EventKind, State};
 use worldmesh_base::id::SpaceId;
 use worldmesh_base::role::Role;
 use worldmesh_base::serial::SpaceIdInternals;
@@ -14,7 +15,6 @@ use worldmesh_game::world::World;
 use worldmesh_store::LeaseWon;
 
 use super::Master;
-use crate::admin::api::{EventKind, State};
 use crate::announcer::Announcer;
 use crate::balancer::Balancer;
 use crate::editions::Editions;

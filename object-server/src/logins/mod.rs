@@ -216,7 +216,7 @@ impl Logins<'_> {
     }
 
     /// The login hook has had its say.
-    pub fn answer_entry_request(
+    pub fn answer_login(
         &mut self,
         env: &mut Env<'_>,
         id: EntityId,

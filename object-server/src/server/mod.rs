@@ -32,7 +32,7 @@ use crate::write_behind::RETRY_DELAY;
 use crate::{delivery, inspect};
 
 pub struct ObjectServer {
-    common: EnvState,
+    env_state: EnvState,
     parts: Parts,
     last_tick: Tick,
     store_health: StoreHealth,
@@ -212,7 +212,7 @@ impl Parts {
             Effect::RetryMail(id, reader) => self.mail.retry_later(env.cx.now, id, reader),
 
             Effect::LoginAnswered(id, session, answer) => {
-                self.logins().answer_entry_request(env, id, session, answer)
+                self.logins().answer_login(env, id, session, answer)
             }
             Effect::EndLogin(id, reason, detail) => {
                 self.logins().end_session(env, id, Some((reason, &detail)))
@@ -258,7 +258,7 @@ impl Parts {
 impl ObjectServer {
     pub fn new(setup: Arc<Setup>) -> Self {
         Self {
-            common: EnvState::new(setup),
+            env_state: EnvState::new(setup),
             parts: Parts::default(),
             last_tick: Tick(0),
             store_health: StoreHealth::default(),
@@ -267,8 +267,8 @@ impl ObjectServer {
     }
 
     pub fn poll_store(&mut self) -> Vec<Request> {
-        self.store_health.note_requests(self.now, self.common.requests.len());
-        std::mem::take(&mut self.common.requests)
+        self.store_health.note_requests(self.now, self.env_state.requests.len());
+        std::mem::take(&mut self.env_state.requests)
     }
 
     pub fn handle_store(&mut self, cx: &mut Context, reply: Reply) {
@@ -286,17 +286,17 @@ impl ObjectServer {
     }
 
     pub fn guard(&mut self) -> &mut HookGuard {
-        &mut self.common.guard
+        &mut self.env_state.guard
     }
 
     /// Calls into the parts, and then carries out their effects: each with all that follows from it, before the next.
     fn run<T>(&mut self, cx: &mut Context, call: impl FnOnce(&mut Parts, &mut Env<'_>) -> T) -> T {
-        let result = call(&mut self.parts, &mut self.common.lend(cx));
+        let result = call(&mut self.parts, &mut self.env_state.lend(cx));
         let mut stack = Vec::new();
         loop {
-            stack.extend(self.common.effects.drain(..).rev());
+            stack.extend(self.env_state.effects.drain(..).rev());
             let Some(effect) = stack.pop() else { return result };
-            self.parts.handle_effect(&mut self.common.lend(cx), effect);
+            self.parts.handle_effect(&mut self.env_state.lend(cx), effect);
         }
     }
 
@@ -324,13 +324,13 @@ impl ObjectServer {
     fn settle(&mut self, cx: &mut Context) {
         self.now = cx.now;
         loop {
-            if let Some(message) = self.common.to_self.pop_front() {
+            if let Some(message) = self.env_state.to_self.pop_front() {
                 self.receive(cx, cx.id, message);
             } else if !self.run(cx, |parts, env| parts.transactions.run_next_queue(env)) {
                 break;
             }
         }
-        self.parts.transactions.start_group(&mut self.common.lend(cx));
+        self.parts.transactions.start_group(&mut self.env_state.lend(cx));
         self.parts.router.flush(cx);
         self.parts.leases.signal_congestion(cx, false);
         if std::mem::take(&mut self.parts.has_news_for_master) {
@@ -349,11 +349,11 @@ impl RoleLogic for ObjectServer {
     }
 
     fn handle_scripts(&mut self, editions: Vec<Edition>) {
-        self.common.scripts.adopt(editions);
+        self.env_state.scripts.adopt(editions);
     }
 
     fn handle_directory(&mut self, cx: &mut Context, before: &Directory) {
-        self.common.guard.follow(&cx.directory.set_aside);
+        self.env_state.guard.follow(&cx.directory.set_aside);
         self.follow_shards(cx, before);
         let dead = before.peers.iter().filter(|peer| cx.directory.is_dead(peer.id));
         let dead = Vec::from_iter(dead.map(|peer| peer.role));
@@ -391,7 +391,7 @@ impl RoleLogic for ObjectServer {
     }
 
     fn handle_timeout(&mut self, cx: &mut Context) {
-        let tick = self.common.setup.world.rate().tick_at(cx.now);
+        let tick = self.env_state.setup.world.rate().tick_at(cx.now);
         if self.last_tick < tick {
             self.last_tick = tick;
             self.run(cx, Parts::handle_tick);
@@ -403,31 +403,31 @@ impl RoleLogic for ObjectServer {
     }
 
     fn handle_stop(&mut self, cx: &mut Context) {
-        self.common.is_stopping = true;
+        self.env_state.is_stopping = true;
         self.run(cx, |parts, env| parts.logins().put_all_away(env));
         self.settle(cx);
     }
 
     fn poll_timeout(&self) -> Time {
-        let next_tick = self.common.setup.world.rate().start_of(self.last_tick + 1);
+        let next_tick = self.env_state.setup.world.rate().start_of(self.last_tick + 1);
         self.parts.leases.next_write().min(next_tick)
     }
 
     fn poll_report(&mut self, cx: &Context) -> Report {
-        let Self { common, parts, store_health, .. } = self;
+        let Self { env_state, parts, store_health, .. } = self;
         let records = parts.leases.records();
         Report::ObjectServer(ObjectServerReport {
             records: records.len() as u32,
             players: records.values().filter(|record| record.player().is_some()).count() as u32,
             store_wait_ms: store_health.wait(cx.now).as_millis() as u32,
             store_error: store_health.error(cx.now),
-            set_aside: common.guard.unlisted(&cx.directory.set_aside),
+            set_aside: env_state.guard.unlisted(&cx.directory.set_aside),
             handoffs: parts.leases.handoffs(),
             transactions: parts.transactions.committed(),
-            hook_failures: common.guard.poll_failures(),
-            edition: common.scripts.newest(),
+            hook_failures: env_state.guard.poll_failures(),
+            edition: env_state.scripts.newest(),
             spaces: parts.seats.poll_attendance(records, cx.now),
-            serving: common.taking_over.is_empty().then_some(cx.directory.shards.term),
+            serving: env_state.taking_over.is_empty().then_some(cx.directory.shards.term),
             ceded: parts.ceding.done(),
         })
     }
@@ -437,9 +437,9 @@ impl RoleLogic for ObjectServer {
     }
 
     fn check_invariants(&self) {
-        let Self { common, parts, .. } = self;
+        let Self { env_state, parts, .. } = self;
         assert!(
-            common.effects.is_empty() && common.to_self.is_empty(),
+            env_state.effects.is_empty() && env_state.to_self.is_empty(),
             "a call leaves nothing undone"
         );
         parts.leases.check_invariants();

@@ -43,7 +43,7 @@ impl Parts {
 impl ObjectServer {
     pub(super) fn follow_shards(&mut self, cx: &mut Context, before: &Directory) {
         self.parts.takeovers.begin(cx, before);
-        self.common.taking_over = self.parts.takeovers.terms();
+        self.env_state.taking_over = self.parts.takeovers.terms();
         if cx.directory.shards.term != before.shards.term {
             self.run(cx, |parts, env| parts.report_to_new_owner(env, before));
         }
@@ -59,14 +59,14 @@ impl ObjectServer {
         else {
             return;
         };
-        self.common.taking_over = self.parts.takeovers.terms();
+        self.env_state.taking_over = self.parts.takeovers.terms();
         let backlog =
             self.run(cx, |parts, env| takeover.conclude(env, &mut parts.logins(), term, holdings));
         for (from, message) in backlog.messages {
             self.receive(cx, from, message);
         }
         self.run(cx, Parts::handle_deaths);
-        if self.common.is_stopping {
+        if self.env_state.is_stopping {
             self.run(cx, |parts, env| parts.logins().put_all_away(env));
         }
         self.run(cx, |parts, env| {

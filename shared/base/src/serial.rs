@@ -46,7 +46,7 @@ pub trait SpaceIdInternals: Sized {
     /// The space that this is a copy of, or else itself.
     fn main(self) -> Self;
     /// Whether it is the open world or a zone's main copy, which never close.
-    fn is_lasting(self) -> bool;
+    fn is_lasting(&self) -> bool;
 }
 
 impl SpaceIdInternals for SpaceId {
@@ -67,8 +67,8 @@ impl SpaceIdInternals for SpaceId {
         Self(self.template().into())
     }
 
-    fn is_lasting(self) -> bool {
-        self == self.main()
+    fn is_lasting(&self) -> bool {
+        *self == self.main()
     }
 }
 

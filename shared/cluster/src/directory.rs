@@ -81,7 +81,7 @@ impl Directory {
     }
 
     /// Where clients reach each process of that role.
-    pub fn doors(&self, role: Role) -> impl Iterator<Item = (ProcessId, &str)> {
+    pub fn client_addresses(&self, role: Role) -> impl Iterator<Item = (ProcessId, &str)> {
         let peers = self.peers.iter().filter(move |peer| peer.role == role);
         peers.filter_map(|peer| Some((peer.id, peer.client_address.as_deref()?)))
     }

@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use game_keys::GameKeys;
-pub use hosts::{host_of, is_loopback_host, normal_origin};
+pub use hosts::{address_in, host_of, is_loopback_host, normal_origin};
 pub use local::{LogConfig, LogFormat, LogLevel, NetworkConfig};
 pub use login::{Allowed, Audiences, LoginConfig, TlsConfig, Version};
 pub use sources::{ConfigError, ConfigFile, Sources};

@@ -106,8 +106,9 @@ impl LoginConfig {
             ("login.jwt_audience", &self.jwt_audience.all().concat()),
             ("login.jwt_keys", &self.jwt_keys),
         ])?;
-        let plain = self.jwt_keys.strip_prefix("http://").and_then(|rest| rest.split('/').next());
-        if plain.is_some_and(|address| !crate::is_loopback_host(address)) {
+        let is_on_loopback = crate::address_in(&self.jwt_keys)
+            .is_some_and(|address| crate::is_loopback_host(&address));
+        if self.jwt_keys.starts_with("http://") && !is_on_loopback {
             return Err(SettingError::new("login.jwt_keys", "must be a file or an `https://` URL"));
         }
         Ok(())

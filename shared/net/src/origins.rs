@@ -4,7 +4,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use worldmesh_base::role::Role;
 use worldmesh_cluster::directory::Directory;
-use worldmesh_config::{host_of, is_loopback_host, normal_origin};
+use worldmesh_config::{address_in, host_of, is_loopback_host, normal_origin};
 
 /// Those that are listed, and any page on the host of a login server.
 #[derive(Clone)]
@@ -22,7 +22,10 @@ impl Origins {
 
     pub fn follow(&self, directory: &Directory) {
         if self.logins.read().unwrap_or_else(PoisonError::into_inner).0 != directory.version {
-            let logins = directory.doors(Role::Login).map(|(_, address)| address.into()).collect();
+            let logins = directory
+                .client_addresses(Role::Login)
+                .map(|(_, address)| address.into())
+                .collect();
             *self.logins.write().unwrap_or_else(PoisonError::into_inner) =
                 (directory.version, logins);
         }
@@ -39,7 +42,7 @@ impl Origins {
             })
         };
         self.listed.iter().any(|listed| listed == "*" || listed.eq_ignore_ascii_case(&origin))
-            || origin.split_once("://").is_some_and(|(_, address)| is_own(address))
+            || address_in(&origin).is_some_and(|address| is_own(&address))
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use ureq::Body;
 use ureq::http::Response;
-use worldmesh_node_master::admin::api::{Failure, Queued, TicketRequest};
+use worldmesh_admin_api::{Failure, Queued, TicketRequest};
 use worldmesh_protocol::Invitation;
 use worldmesh_transport::web_agent;
 

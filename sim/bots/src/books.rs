@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use serde::de::DeserializeOwned;
+use worldmesh_admin_api as api;
 use worldmesh_client::{EntityId, RequestId};
-use worldmesh_node_master::admin::api;
 use worldmesh_store::{SqliteStore, Store};
 
 use crate::admin::{Admin, AdminError};

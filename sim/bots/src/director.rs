@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use worldmesh_admin_api::{Cluster, Region};
 use worldmesh_base::time::Time;
 use worldmesh_client::{CloseReason, EntityId, Me, Point, SpaceId};
-use worldmesh_node_master::admin::api::{Cluster, Region};
 
 use crate::bot_session::Disconnection;
 use crate::checker::Roster;

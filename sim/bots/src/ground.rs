@@ -47,7 +47,7 @@ impl Ground {
     }
 
     pub fn of_cluster(admin: &Admin) -> Result<Self, AdminError> {
-        use worldmesh_node_master::admin::api;
+        use worldmesh_admin_api as api;
         let terrain = match admin.get::<api::Terrain>("terrain") {
             Err(AdminError::Refused { status: 404, .. }) => None,
             terrain => Some(terrain?.into()),

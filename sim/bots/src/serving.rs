@@ -1,11 +1,11 @@
 //! Which processes serve which players, as the master last had it.
 
+use worldmesh_admin_api::{Process, Region, State};
 use worldmesh_base::geometry::{Rect, grains};
 use worldmesh_base::id::ProcessId;
 use worldmesh_base::role::Role;
 use worldmesh_client::{EntityId, Me};
 use worldmesh_cluster::shard::Shard;
-use worldmesh_node_master::admin::api::{Process, Region, State};
 
 use crate::excuses::ProcessRelation;
 

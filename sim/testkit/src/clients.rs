@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use worldmesh_admin_api::TicketRequest;
 use worldmesh_base::id::{ClientId, ProcessId};
 use worldmesh_bots::bot_session::{
     AfterClose, BotSession, Delivery, Disconnection, LOOK_INTERVAL, SessionChange,
@@ -10,7 +11,6 @@ use worldmesh_bots::runner::Runner;
 use worldmesh_client::{CloseReason, EntityId, Event, Session};
 use worldmesh_gateway::Effect;
 use worldmesh_node_master::admin::Refused;
-use worldmesh_node_master::admin::api::TicketRequest;
 use worldmesh_protocol::Hello;
 
 use crate::network::{Packet, Place, ScheduledEvent, Upstream};

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
+use worldmesh_admin_api::State;
 use worldmesh_base::id::ProcessId;
 use worldmesh_base::role::Role;
 use worldmesh_bots::excuses::{FaultEffect, FaultScope, Span};
 use worldmesh_cluster::process::Ending;
-use worldmesh_node_master::admin::api::State;
 use worldmesh_node_master::lease_time;
 
 use crate::Simulation;

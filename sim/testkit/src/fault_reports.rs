@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
+use worldmesh_admin_api::Process;
 use worldmesh_base::role::Role;
 use worldmesh_bots::excuses::{FaultEffect, FaultScope, ProcessRelation, Span};
 use worldmesh_bots::serving::ServingProcesses;
 use worldmesh_cluster::process::Core;
-use worldmesh_node_master::admin::api::Process;
 
 use crate::Simulation;
 

@@ -36,7 +36,7 @@ impl Simulation {
         (!is_frozen).then(|| self.with_process(self.master, call))?
     }
 
-    pub fn status(&mut self) -> worldmesh_node_master::admin::api::Cluster {
+    pub fn status(&mut self) -> worldmesh_admin_api::Cluster {
         self.with_master(|master, now| master.cluster(now))
     }
 

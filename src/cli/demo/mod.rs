@@ -4,11 +4,11 @@ mod screen;
 mod story;
 
 use anyhow::{Context, bail};
+use worldmesh_admin_api::{Event, Region};
 use worldmesh_bots::scenario::{Crowd, crowd};
 use worldmesh_bots::{Admin, Ground, Report, Swarm};
 use worldmesh_config::Config;
 use worldmesh_game::AnyGame;
-use worldmesh_node_master::admin::api::{Event, Region};
 
 use super::args::Demo;
 use super::cluster_dir::ClusterDir;

@@ -1,10 +1,10 @@
 //! Draws the demo: a map and bars that change in place on a terminal, and plain lines anywhere else.
 
 use console::{Style, Term, truncate_str};
+use worldmesh_admin_api::Event;
 use worldmesh_base::geometry::Rect;
 use worldmesh_base::id::ProcessId;
 use worldmesh_bots::{Phase, Progress};
-use worldmesh_node_master::admin::api::Event;
 
 use super::story::Story;
 use crate::cli::{counted, say};

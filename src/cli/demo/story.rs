@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use worldmesh_admin_api::{Event, EventKind};
 use worldmesh_bots::{Phase, Progress, Report};
-use worldmesh_node_master::admin::api::{Event, EventKind};
 
 use crate::cli::say;
 

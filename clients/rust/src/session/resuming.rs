@@ -64,8 +64,8 @@ impl Resumption {
     /// The gateway to dial next, and what to say to it. `None` if it knows of no gateway.
     pub fn next_try(&mut self) -> Option<(String, Hello)> {
         let gateway = self.gateways[self.tries.checked_rem(self.gateways.len())?].clone();
-        self.tries = self.tries + 1;
-        self.resumes = self.resumes + 1;
+        self.tries += 1;
+        self.resumes += 1;
         let Self { ref pass, resumes, last_input, .. } = *self;
         let credential = Credential::Pass { pass: pass.clone(), resumes, last_input };
         Some((gateway, Hello { version: VERSION, credential }))

@@ -8,9 +8,9 @@ use std::net::{SocketAddr, UdpSocket};
 use quinn::udp;
 use quinn::udp::{RecvMeta, UdpSocketState};
 use quinn_proto::Transmit;
+use worldmesh_transport::udp_socket;
 
 use super::READ_INTERVAL;
-use worldmesh_transport::udp_socket;
 
 const PACKETS_AT_ONCE: usize = 32;
 /// The system may join packets from one sender up to this.

@@ -1,8 +1,8 @@
 //! Bots cross borders, pace on them and circle their corners, and follow them as they move.
 
+use worldmesh_admin_api::Region;
 use worldmesh_client::{Point, Rect, Vec2};
 use worldmesh_game::Random;
-use worldmesh_node_master::admin::api::Region;
 
 use super::{Action, Part, Walker, random_for, spread};
 use crate::Ground;

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use worldmesh_admin_api::Region;
 use worldmesh_client::{Point, Rect, SpaceId};
 use worldmesh_game::Random;
-use worldmesh_node_master::admin::api::Region;
 
 use super::wander::goal_around;
 use super::{Action, Part, Walker, random_for, spread};

@@ -8,10 +8,10 @@ mod wander;
 use std::cell::RefCell;
 use std::time::Duration;
 
+use worldmesh_admin_api::Region;
 use worldmesh_base::id::scramble;
 use worldmesh_client::{EntityId, Event, Point, Rect, Session, SpaceId, Step, Vec2, WorldInfo};
 use worldmesh_game::Random;
-use worldmesh_node_master::admin::api::Region;
 
 pub use border::border;
 pub use crowd::{Crowd, crowd};

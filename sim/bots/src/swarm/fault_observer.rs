@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use worldmesh_admin_api::{Cluster, Event, EventKind, Process, State};
 use worldmesh_base::role::Role;
 use worldmesh_base::time::Time;
-use worldmesh_node_master::admin::api::{Cluster, Event, EventKind, Process, State};
 
 use crate::director::Director;
 use crate::excuses::{FaultEffect, FaultScope, Span};

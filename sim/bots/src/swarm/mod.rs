@@ -9,11 +9,11 @@ use std::cell::RefCell;
 use std::time::Duration;
 
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
+use worldmesh_admin_api::{Cluster, Node, Region};
 use worldmesh_base::time::{TickRate, Time};
 use worldmesh_client::{EntityId, Point, SpaceId};
 use worldmesh_net::Clock;
 use worldmesh_net::port::READ_INTERVAL;
-use worldmesh_node_master::admin::api::{Cluster, Node, Region};
 
 use crate::admin::{Admin, AdminError};
 use crate::director::{Director, Phase};

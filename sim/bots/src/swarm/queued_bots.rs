@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use tokio::task::JoinSet;
+use worldmesh_admin_api::TicketRequest;
 use worldmesh_base::table::Table;
 use worldmesh_base::time::Time;
 use worldmesh_client::EntityId;
-use worldmesh_node_master::admin::api::TicketRequest;
 use worldmesh_protocol::Invitation;
 
 use super::active_bots::ActiveBots;

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
+use worldmesh_admin_api::State;
 use worldmesh_base::id::EntityIdInternals;
 use worldmesh_base::role::Role;
 use worldmesh_base::table::Set;
 use worldmesh_client::EntityId;
 use worldmesh_cluster::process::Ending;
-use worldmesh_node_master::admin::api::State;
 
 use super::super::Simulation;
 use super::super::processes::AnyCore;

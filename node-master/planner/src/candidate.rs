@@ -249,8 +249,8 @@ impl<'a> CandidateLayout<'a> {
                 {
                     let gift = want.min(owed).min(left);
                     shares.push((taker, gift));
-                    left = left - gift;
-                    owed = owed - gift;
+                    left -= gift;
+                    owed -= gift;
                     wants[0].1 = want - gift;
                     let place =
                         wants.iter().skip(1).take_while(|other| other.1 > want - gift).count();

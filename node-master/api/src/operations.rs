@@ -6,7 +6,7 @@ use worldmesh_base::id::{ProcessId, SpaceId};
 use worldmesh_base::time::Tick;
 
 use super::{EventKind, Percentiles, State};
-pub use crate::planner::Axis;
+pub use worldmesh_planner::Axis;
 
 /// One second of the cluster.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
