@@ -47,7 +47,7 @@ pub fn run(only: &str) {
     }
 }
 
-/// These two return the cores used.
+/// Returns the number of CPU cores used, as `colyseus` does.
 fn worldmesh(shape: &str, players: u64, up: &str, sim: &str) -> f64 {
     let cluster = Cluster::up(&format!("{SETTINGS} {up}"));
     let sim = cluster.start_sim(&format!(

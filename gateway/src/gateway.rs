@@ -51,7 +51,7 @@ pub enum Effect {
 pub type JobRunner = fn(&mut [Box<dyn FnMut() + Send + '_>]);
 
 pub struct Gateway {
-    /// Views share nothing that they change, so the outcome is the same with any crew.
+    /// Views share nothing that they change, so the outcome is the same with any job runner.
     pub job_runner: JobRunner,
     world: World,
     config: GatewayConfig,

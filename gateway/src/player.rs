@@ -254,7 +254,7 @@ impl Player {
     }
 
     pub fn note_body(&mut self, cx: &Context, node: ProcessId, mut body: OwnBody) {
-        // The record's new owner numbers a restore by the incarnation that this gateway has testified to.
+        // The record's new owner numbers a restore by the incarnation in this gateway's takeover report.
         // So one that an earlier owner made is used only once the new one has named it.
         let is_news = self.route.is_none_or(|(_, known, _)| known < body.incarnation);
         if is_news && body.epoch.term < cx.directory.shards.ownership_of(self.entity).term {

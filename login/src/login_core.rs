@@ -21,7 +21,7 @@ pub struct LoginCore {
 }
 
 impl LoginCore {
-    /// The verdict comes from [`Self::poll_verdicts`], unless the master dies.
+    /// The answer comes from [`Self::poll_verdicts`], unless the master dies.
     pub fn request_entry(&mut self, cx: &mut Context, mut request_entry: EntryRequest) -> QueryId {
         self.last_query.0 += 1;
         if self.waiting.len().max(self.asked.len()) > MAX_QUEUE

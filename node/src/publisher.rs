@@ -55,7 +55,7 @@ struct Entry {
 pub struct Publisher {
     size: CellSize,
     seats: Table<EntityId, u32>,
-    /// These two are by seat.
+    /// A body's entry index is its position in both `entries` and `fields`.
     entries: Vec<Option<Entry>>,
     fields: Vec<Sparse<FieldSet>>,
     free: Vec<u32>,

@@ -1,5 +1,5 @@
 //! The last two steps of a handoff: the new node says that it has the body, and the old one that it has
-//! let go of its frozen copy. Until then the new node can testify that the copy is stale.
+//! let go of its frozen copy. Until then the new node can say in a takeover report that the copy is stale.
 
 use worldmesh_base::id::ProcessId;
 use worldmesh_base::table::{Set, Table};

@@ -30,7 +30,7 @@ pub struct Squares {
     numbers: Table<Cell, u32>,
     squares: Vec<Square>,
     free: Vec<u32>,
-    /// By seat: the bodies before and after it in its square.
+    /// For each entry index, the bodies before and after that body in its square.
     neighbours: Vec<[u32; 2]>,
     /// Each with the next of its square.
     items: Vec<(Item, u32)>,

@@ -2,7 +2,7 @@
 //!
 //! Every process holds back new work for them as soon as it hears of it. This server probes them all, so
 //! as to have what they sent before, and finishes that. A second probe brings back what its finishing
-//! has stirred up. Then it tells the master, and testifies to the heir like anyone else.
+//! has caused. Then it tells the master, and sends the new owner a takeover report like any other process.
 
 use worldmesh_base::id::{ProcessId, Term};
 use worldmesh_base::table::Set;

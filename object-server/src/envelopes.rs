@@ -34,7 +34,7 @@ pub struct Router {
 }
 
 impl Router {
-    /// Stored mail is left out, since the next owner posts it again.
+    /// Stored mail is left out, since the next owner sends it again.
     pub fn give_up(
         &mut self,
         has_gone: impl Fn(EntityId) -> bool,

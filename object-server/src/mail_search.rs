@@ -55,7 +55,7 @@ impl MailSearch {
 /// Tells the addressees' object servers of mail that has been stored.
 pub fn announce_mail<'a>(env: &mut Env<'_>, mail: impl Iterator<Item = &'a Mail>) {
     let mut by_owner = Table::<ProcessId, Vec<_>>::default();
-    // A shard's next owner looks for itself, after this server has testified.
+    // A shard's next owner looks for itself, after this server has sent its takeover report.
     for Mail { to, reader, .. } in mail {
         if let Some(owner) = env.cx.directory.shards.ownership_of(*to).server() {
             by_owner.entry(owner).or_default().push((*to, *reader));

@@ -7,7 +7,7 @@ use tempfile::TempDir;
 use crate::clients::{enter, invitation, until};
 use crate::harness::{Cluster, game};
 
-/// `packet test` builds the examples, unless it is told which tests to build.
+/// `cargo test` builds the examples, unless it is told which tests to build.
 pub fn program_of(name: &str) -> std::path::PathBuf {
     let program = Path::new(env!("CARGO_BIN_EXE_worldmesh")).with_file_name("examples").join(name);
     assert!(program.exists(), "run `cargo build --workspace --examples` first");

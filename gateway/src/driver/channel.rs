@@ -33,10 +33,10 @@ struct ClientChannel {
     place: Option<StrangerPermit>,
 }
 
-/// Opens or ends a line. There are two at most for each connection, so they need no limit.
+/// Opens or ends a client channel. Each connection causes two changes at most, so they need no limit.
 type ChannelChange = (ClientId, Option<ClientChannel>);
 
-/// The core's end of every line.
+/// The core's end of every client channel.
 pub struct ClientChannels {
     open: Table<ClientId, ClientChannel>,
     changes: mpsc::UnboundedReceiver<ChannelChange>,
@@ -128,7 +128,7 @@ impl ChannelOpener {
     }
 }
 
-/// A client's end of its line.
+/// A client's end of its channel.
 #[derive(Clone)]
 pub struct ClientEnd {
     client: ClientId,

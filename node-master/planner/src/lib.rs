@@ -197,7 +197,7 @@ impl Partition {
         let start = CandidateLayout::new(self, load, terms);
         let bases: Vec<_> = merges(&start).into_iter().chain([start]).collect();
         let slid: Vec<_> = bases.iter().cloned().map(CandidateLayout::slide).collect();
-        // A slid draft that has nothing to shed would be scored twice.
+        // A slid candidate that has nothing to shed would be scored twice.
         let shed_more = slid.iter().filter_map(|draft| {
             Some(draft.clone().shed()).filter(|shed| shed.changes != draft.changes)
         });

@@ -305,7 +305,7 @@ impl ObjectServer {
             let Some(entity) = message.subject() else {
                 return parts.handle_message(env, from, message);
             };
-            // Its sender will testify, and that is the later word.
+            // Its sender will send a takeover report, which supersedes this message.
             if message.is_about_location() && !env.cx.knows_owner(from, entity) {
                 return;
             }

@@ -1,8 +1,8 @@
 //! Takes over shards, from an owner that has died or has ceded them.
 //!
-//! Every process testifies to what it knows of them, and heeds no earlier owner from then on. When all
-//! have, or are dead, the store is read. Nothing is granted until then, and what is sent for those
-//! shards waits.
+//! Every process sends a takeover report of what it knows of them, and heeds no earlier owner from then
+//! on. When all have reported, or are dead, the store is read. Nothing is granted until then, and what is
+//! sent for those shards waits.
 
 mod evidence;
 
@@ -24,7 +24,7 @@ use crate::write_behind::RETRY_DELAY;
 use evidence::EntityEvidence;
 
 /// Messages that wait for one takeover. None can be dropped safely, so beyond it the process ends, and
-/// the shards' next owner hears the takeover report afresh.
+/// the shards' next owner gets new takeover reports.
 const MAX_WAITING: usize = 1_000_000;
 
 /// That of the shards which were got in one term.

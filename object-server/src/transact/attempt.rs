@@ -169,7 +169,7 @@ impl Transactions {
         self.lock_next(env, id);
     }
 
-    /// `after` tells what has become of each loan.
+    /// `after` tells what has become of each locked record.
     pub(super) fn unlock_all(
         &mut self,
         env: &mut Env<'_>,

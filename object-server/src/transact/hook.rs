@@ -20,7 +20,7 @@ use crate::env::Env;
 
 /// What is to follow a commit.
 pub struct CommitEffects {
-    /// For each loan.
+    /// The outcome for each locked record.
     pub aftermaths: Vec<RecordOutcome>,
     pub outgoing: Vec<Outgoing>,
 }
@@ -203,7 +203,7 @@ fn call(
     record.call(setup, call_state, call, input)
 }
 
-/// What the store and the owner are to do with a loan that the hook has left as `content`.
+/// What the store and the owner are to do with a locked record that the hook has left as `content`.
 fn compare(
     setup: &Setup,
     attempt: &Attempt,

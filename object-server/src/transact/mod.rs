@@ -200,7 +200,7 @@ impl Transactions {
         statements
     }
 
-    /// Moves one stirred queue on. False if there is none.
+    /// Advances one queue that is marked ready. Returns false if there is none.
     pub fn run_next_queue(&mut self, env: &mut Env<'_>) -> bool {
         let Some(id) = self.ready.pop_front() else { return false };
         let Some(queue) = self.queues.get_mut(&id).filter(|queue| queue.running.is_none()) else {

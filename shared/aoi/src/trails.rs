@@ -13,7 +13,7 @@ pub struct PastPosition {
     left: Point,
 }
 
-/// A ring of footprints for each slot, one for each of the last `depth` ticks.
+/// A ring of past positions for each slot, one for each of the last `depth` ticks.
 #[derive(Debug)]
 pub(super) struct Trails {
     depth: usize,

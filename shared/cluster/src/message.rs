@@ -82,7 +82,7 @@ pub enum ToMaster {
         /// How late its timers have lately fired.
         lateness_us: u32,
     },
-    /// These two come by the lifeline. The first says that the core is making progress.
+    /// `Alive` and `Dying` come by the lifeline. `Alive` says that the core is making progress.
     Alive,
     /// That hook is ending the sender.
     Dying(SetAsideHook),
@@ -106,7 +106,7 @@ pub enum ToMaster {
         wish: SpaceRequest,
         players_in: Vec<SpaceId>,
     },
-    /// These two are from a login server.
+    /// `EntryRequest` and `Deleted` come from a login server.
     EntryRequest(QueryId, EntryRequest),
     Deleted(EntityId),
 }
@@ -307,7 +307,7 @@ impl ToObjectServer {
         }
     }
 
-    /// Whether it tells who holds or steers a body, which a shard's next owner learns from takeover report.
+    /// Whether it tells who holds or steers a body, which a shard's next owner learns from takeover reports.
     pub fn is_about_location(&self) -> bool {
         matches!(
             self,

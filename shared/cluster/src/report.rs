@@ -102,7 +102,7 @@ pub struct ObjectServerReport {
     pub store_error: Option<String>,
     /// What it has set aside, and the directory lacks.
     pub set_aside: SetAsideHooks,
-    /// These three count from the start of the process.
+    /// `handoffs`, `transactions` and `hook_failures` count from the start of the process.
     pub handoffs: u64,
     pub transactions: u64,
     pub hook_failures: u64,

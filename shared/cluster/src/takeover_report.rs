@@ -1,6 +1,6 @@
 //! What every process tells a shard's new owner, unasked, as soon as it learns of the change.
 //!
-//! From then on it heeds no earlier owner. So once all have testified or are dead, the new owner knows
+//! From then on it heeds no earlier owner. So once all have reported or are dead, the new owner knows
 //! of every body and every session, and nothing can change behind its back.
 
 use rkyv::{Archive, Deserialize, Serialize};

@@ -38,7 +38,7 @@ pub struct Config {
     pub login: LoginConfig,
     pub tls: TlsConfig,
     pub store: StoreConfig,
-    /// These two are each process's own. The rest comes from the master.
+    /// Each process has its own `network` and `log`. The rest comes from the master.
     pub network: NetworkConfig,
     pub log: LogConfig,
 }

@@ -197,7 +197,7 @@ pub struct Mailbox {
     /// Deliveries that have overtaken an earlier one.
     pub early: Vec<Delivery>,
     pub inbox: Vec<Envelope>,
-    /// These two leave inside the next checkpoint, and are committed with it.
+    /// `outbox` and `read` leave inside the next checkpoint, and are committed with it.
     pub outbox: Vec<Mail>,
     pub read: Vec<ReceivedMail>,
     /// What has left in a checkpoint, until the store is known to have it. If its object server dies,
@@ -293,7 +293,7 @@ impl Mailbox {
     }
 
     /// For a new object server, which knows nothing of it. That numbers its deliveries on from `next`,
-    /// posts the stored mail again, and must store all that the last one may not have.
+    /// sends the stored mail again, and must store all that the last one may not have.
     pub fn start_over(&mut self) {
         self.inbox = self.take_all();
         self.inbox.retain(|envelope| !matches!(envelope.content, EnvelopeContent::Stored(..)));

@@ -24,7 +24,7 @@ const MAX_ENTRIES: usize = 1024;
 pub struct SetAsideHook {
     /// The call that was the cause.
     pub call: HookCall,
-    /// Otherwise it holds for the call's mail, or else for its entity and any that take its slot.
+    /// Otherwise it holds for the call's mail, or else for its entity and any that take its spawn slot.
     pub is_for_whole_kind: bool,
     pub has_ended_a_process: bool,
     pub why: String,

@@ -169,7 +169,7 @@ impl World {
         Movement { bounds: self.space(space).bounds, ..self.movement }
     }
 
-    /// The laws for that body where it stands.
+    /// The movement rules for that body where it stands.
     #[inline]
     pub fn movement_of(&self, body: &BodyState) -> Movement {
         let speed = body.settings.speed.or(self.kind(body.kind).speed);

@@ -50,7 +50,7 @@ impl Pose {
     }
 }
 
-/// The laws of movement in one space.
+/// The rules of movement in one space.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Movement {
     pub bounds: Rect,
@@ -65,7 +65,7 @@ impl Movement {
         (self.top_speed * self.grains_per_speed()).ceil() as i32
     }
 
-    /// The same laws for a body that is no faster than `speed`.
+    /// The same rules for a body that is no faster than `speed`.
     #[inline]
     pub fn at_speed(self, speed: f32) -> Self {
         Self { top_speed: speed.min(self.top_speed), ..self }

@@ -49,7 +49,7 @@ impl Account {
     /// A ban without an end.
     pub const FOR_GOOD: u64 = i64::MAX.cast_unsigned();
 
-    /// A token's subject is taken envelope for envelope.
+    /// A token's subject is taken letter for letter.
     pub fn new(id: AccountId, origin: Origin, name: &str) -> Self {
         Self {
             id,

@@ -13,14 +13,14 @@ use worldmesh_protocol::fields::{FieldMap, Payload};
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SavedBody {
     pub id: EntityId,
-    /// These two go by name, since a game may reorder its kinds and spaces.
+    /// The kind and the space are saved by name, since a game may reorder its kinds and spaces.
     pub kind: String,
     pub space: String,
     pub epoch: Epoch,
     pub incarnation: Incarnation,
     /// Whether its spawn hook has ever run.
     pub is_born: bool,
-    /// The spawner's place that it fills.
+    /// The spawner's slot that it fills.
     pub spawn_slot: Option<EntityId>,
     pub point: Point,
     pub z: i32,

@@ -8,7 +8,7 @@ use worldmesh_client::{Departure, Entity, EntityId, Me};
 
 use crate::excuses::Incident;
 
-/// A deed and its being seen are at most this many ticks apart.
+/// At most this many ticks pass between a bot's action and another bot's seeing it.
 const SLACK_TICKS: u64 = 60;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub enum BotAction {
 #[derive(Default)]
 struct DepartureReason {
     has_left: bool,
-    /// By deed: its body's tick at the last.
+    /// For each [`BotAction`], the tick of the bot's body when the bot last did it.
     last: [Option<u64>; 3],
 }
 

@@ -108,7 +108,7 @@ pub struct Fault {
 pub struct Incident {
     pub broken_promise: BrokenPromise,
     pub player: EntityId,
-    /// The body that flickered. For any other mishap, the player.
+    /// The body that flickered. For any other broken promise, the player.
     pub subject: EntityId,
     pub span: Span,
     pub count: u64,

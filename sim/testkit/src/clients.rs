@@ -26,7 +26,7 @@ pub struct VirtualConnection {
 
 pub struct VirtualClient {
     pub bot: Runner,
-    /// Its first line, which tells this login from the bot's earlier ones.
+    /// Its first connection, which tells this login from the bot's earlier ones.
     login: ClientId,
     pub line: Option<ClientId>,
     pub presence: BotSession,

@@ -55,7 +55,7 @@ impl Context {
     }
 
     /// Sends to the object server that owns `entity`. While its shard is between owners, the message
-    /// waits here, or is left for takeover report to tell.
+    /// waits here, or is left for the takeover report to tell.
     pub fn send_to_owner(&mut self, entity: EntityId, message: ToObjectServer) {
         let ownership = self.directory.shards.ownership_of(entity);
         let is_checkpoint = matches!(message, ToObjectServer::Checkpoint { .. });

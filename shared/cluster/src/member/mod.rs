@@ -41,7 +41,7 @@ pub trait RoleLogic {
     /// For the roles that run hooks.
     fn handle_scripts(&mut self, _editions: Vec<Edition>) {}
 
-    /// `cx.directory` has just replaced `before`. If the shard map has changed, it must testify.
+    /// `cx.directory` has just replaced `before`. If the shard map has changed, the role must send takeover reports.
     fn handle_directory(&mut self, cx: &mut Context, before: &Directory);
     /// `cx.layout` has just changed. If the directory has too, `handle_directory` has been called.
     fn handle_layout(&mut self, _cx: &mut Context, _news: &LayoutNews) {}

@@ -45,7 +45,7 @@ enum Shape {
 
 pub struct DrawnObject {
     pub object: MapObject,
-    /// These two are in tiles.
+    /// `bounds` and `outline` are measured in tiles.
     pub bounds: [DVec2; 2],
     pub outline: Outline,
     /// What it is, if it is nothing that could stand in a body's way.

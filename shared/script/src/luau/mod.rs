@@ -38,7 +38,7 @@ pub struct Vm {
     lua: Lua,
     meter: Rc<Meter>,
     values: Values,
-    /// These four are the prelude's.
+    /// `run`, `guard_for`, `body` and `transaction` come from the prelude.
     run: Function,
     guard_for: Function,
     body: Table,

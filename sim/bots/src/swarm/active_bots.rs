@@ -249,7 +249,7 @@ impl Actor {
                     Disconnection::failed(format!("{gateway}: {error}")),
                 );
             }
-            // Without a line, it is overdue at the next look.
+            // Without a connection, the bot is overdue at the next look.
             Err(_) => {}
         }
         Ok(())

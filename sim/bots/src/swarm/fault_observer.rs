@@ -33,7 +33,7 @@ impl FaultObserver {
         self.last_event = newest.or(self.last_event.take());
     }
 
-    /// `director` still has the staffing of the last look.
+    /// `director` still lists the processes that were serving at the last look.
     pub fn note_faults(
         &mut self,
         now: Time,
