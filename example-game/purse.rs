@@ -36,7 +36,7 @@ pub struct Terms {
 
 /// From a client to its record.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub enum Deal {
+pub enum PurseCommand {
     /// Replaces the player's last offer.
     Offer {
         to: EntityId,
@@ -89,7 +89,7 @@ impl Purse {
 }
 
 impl RecordHooks<Example> for Purse {
-    type Command = Deal;
+    type Command = PurseCommand;
     /// Loot that has been picked up.
     type Message = Goods;
 
@@ -98,15 +98,19 @@ impl RecordHooks<Example> for Purse {
         Ok(())
     }
 
-    fn command(&mut self, transaction: &mut Transaction<'_, Example>, deal: Deal) -> Outcome {
+    fn command(
+        &mut self,
+        transaction: &mut Transaction<'_, Example>,
+        deal: PurseCommand,
+    ) -> Outcome {
         let me = transaction.id();
         match deal {
-            Deal::Offer { to, terms } => {
+            PurseCommand::Offer { to, terms } => {
                 transaction.tell(to, Event::Offered(terms.clone()))?;
                 self.offer = Some((to, terms));
             }
             // An error at any point undoes it all, in both purses.
-            Deal::Accept { from, terms } => {
+            PurseCommand::Accept { from, terms } => {
                 let other = transaction.open(from)?;
                 other
                     .offer
@@ -116,7 +120,7 @@ impl RecordHooks<Example> for Purse {
                 self.swap(&terms.want, &terms.give)?;
                 transaction.tell(from, Event::Traded)?;
             }
-            Deal::Drink(serial) => {
+            PurseCommand::Drink(serial) => {
                 let potion = Goods { gold: 0, items: vec![Item { serial, ware: Ware::Potion }] };
                 self.swap(&potion, &Goods::default())?;
                 transaction.send_to_body(me, Message::Heal(50))?;

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use rustix::time::{ClockId, clock_gettime};
 use worldmesh_config::TlsConfig;
 use worldmesh_net::port::{LINKS_FOR_A_THREAD, LinkId, Port, PortEvent};
-use worldmesh_net::{Certificates, Keys, Secrets, create_keys, server_config};
+use worldmesh_net::{BrowserCertificate, Keys, Secrets, create_keys, server_config};
 use worldmesh_transport::{client_config, udp_socket};
 
 use crate::harness::{Cluster, wait_for};
@@ -136,7 +136,7 @@ fn over_quic() -> Checked<f64> {
     let mut clients = Port::bind(LOOPBACK.into())?;
     let _others = server.listen(server_config(
         &keys,
-        Certificates::watch(&TlsConfig::default(), &passes)?,
+        BrowserCertificate::watch(&TlsConfig::default(), &passes)?,
         false,
     )?)?;
     let config = client_config(&keys.authority_pem)?;

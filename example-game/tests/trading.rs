@@ -6,10 +6,10 @@ use worldmesh_protocol::fields::FieldMap;
 use worldmesh_store::{Commit, Request};
 
 use super::*;
-use crate::purse::{Deal, Goods, Item, Purse, Terms, Ware};
+use crate::purse::{Goods, Item, Purse, PurseCommand, Terms, Ware};
 use crate::trade::{Observations, Trade};
 
-fn ask(cluster: &mut Cluster, bot: BotId, deal: Deal) -> Result<(), RequestError> {
+fn ask(cluster: &mut Cluster, bot: BotId, deal: PurseCommand) -> Result<(), RequestError> {
     cluster.session_mut(bot).request(&deal).unwrap();
     cluster.run_for(seconds(1.0));
     let answer = |event| {
@@ -29,8 +29,8 @@ fn a_trade_needs_both_sides_to_agree_on_the_terms_and_to_have_the_goods() {
         want: Goods { gold: want, items: vec![] },
     };
     let mut trade = |offered, accepted| {
-        ask(&mut cluster, ann, Deal::Offer { to, terms: offered }).unwrap();
-        ask(&mut cluster, bob, Deal::Accept { from, terms: accepted })
+        ask(&mut cluster, ann, PurseCommand::Offer { to, terms: offered }).unwrap();
+        ask(&mut cluster, bob, PurseCommand::Accept { from, terms: accepted })
             .map_err(|why| why.to_string())
     };
     assert_eq!(trade(terms(10, 30), terms(10, 3)), Err("there is no such offer".into()));
@@ -38,7 +38,7 @@ fn a_trade_needs_both_sides_to_agree_on_the_terms_and_to_have_the_goods() {
     assert_eq!(trade(terms(0, u64::MAX), terms(0, u64::MAX)), Err("that is too much gold".into()));
     assert_eq!(trade(terms(10, 30), terms(10, 30)), Ok(()));
     assert!(
-        ask(&mut cluster, bob, Deal::Accept { from, terms: terms(10, 30) }).is_err(),
+        ask(&mut cluster, bob, PurseCommand::Accept { from, terms: terms(10, 30) }).is_err(),
         "an offer is good once"
     );
     assert_eq!(

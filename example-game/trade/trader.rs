@@ -12,7 +12,7 @@ use super::Observations;
 use crate::loot::{self, Loot};
 use crate::monster::Monster;
 use crate::player::{HEALTH, MELEE_REACH, NOVA_MANA, NOVA_RADIUS, Player};
-use crate::purse::{Deal, Goods, Purse, Terms, Ware};
+use crate::purse::{Goods, Purse, PurseCommand, Terms, Ware};
 use crate::talk::{Command, Event};
 
 /// It goes no further than this from its spot.
@@ -89,19 +89,19 @@ impl Trader {
         })
     }
 
-    fn deal(&mut self, session: &Session, purse: &Purse) -> Option<Deal> {
+    fn deal(&mut self, session: &Session, purse: &Purse) -> Option<PurseCommand> {
         let me = session.me().id;
         let potion = purse.items.iter().find(|item| item.ware == Ware::Potion);
         if let Some(potion) = potion
             .filter(|_| session.field(me, "health").is_some_and(|health: u32| health < HEALTH / 2))
         {
-            return Some(Deal::Drink(potion.serial));
+            return Some(PurseCommand::Drink(potion.serial));
         }
         let to =
             self.pick(&self.players.clone()).filter(|&to| to != me && self.random.chance(0.5))?;
         let [gold, price] = [(); 2].map(|()| self.random.between(1.0, 10.0) as u64);
         let give = Goods { gold, items: self.pick(&purse.items).into_iter().collect() };
-        Some(Deal::Offer {
+        Some(PurseCommand::Offer {
             to,
             terms: Terms { give, want: Goods { gold: gold + price, items: Vec::new() } },
         })
@@ -127,12 +127,12 @@ impl Bot for Trader {
             // A command that does not fit the backlog is a turn lost, and no more.
             _ = self.hunt(session, &purse).map(|command| session.command(&command));
             match self.deal(session, &purse) {
-                Some(drink @ Deal::Drink(_)) => self.open.extend(session.request(&drink)),
+                Some(drink @ PurseCommand::Drink(_)) => self.open.extend(session.request(&drink)),
                 offer => _ = offer.map(|offer| session.request(&offer)),
             }
         }
         for (from, terms) in self.offers.drain(..) {
-            self.open.extend(session.request(&Deal::Accept { from, terms }));
+            self.open.extend(session.request(&PurseCommand::Accept { from, terms }));
         }
         moment.walk_to(self.goal).unwrap_or(Action::Rest)
     }

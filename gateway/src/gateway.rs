@@ -141,7 +141,7 @@ impl Gateway {
                     self.admit(cx, client, Player::resuming(pass, resumes, last_input))?
                 }
                 (StreamMessage::Ask(ask), Some(player)) => {
-                    player.note_ask(cx, client, ask, &self.config)?
+                    player.handle_client_message(cx, client, ask, &self.config)?
                 }
                 (StreamMessage::Ask(_), None) => {
                     unreachable!("a connection's first message is its ticket")

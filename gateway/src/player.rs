@@ -107,7 +107,7 @@ impl Player {
         self.inputs.extend(controls.first, controls.inputs)
     }
 
-    pub fn note_ask(
+    pub fn handle_client_message(
         &mut self,
         cx: &mut Context,
         client: ClientId,

@@ -131,14 +131,14 @@ pub async fn enter(
         return Err(Refusal::NotOnAllowList);
     }
     let (Character { id: player, name }, others) = choose(&server, &account, &id).await?;
-    let request_entry = EntryRequest {
+    let entry_request = EntryRequest {
         account: account.id,
         player,
         others,
         skips_queue: account.is_game_master,
         since: Time(0),
     };
-    match server.request_entry(request_entry).await? {
+    match server.request_entry(entry_request).await? {
         EntryAnswer::Refused(why) => Err(Refusal::Unavailable(why)),
         EntryAnswer::Queued { position, wait_seconds } => {
             let place = Place { position, wait_seconds, retry_ms: retry_ms(position) };

@@ -7,7 +7,7 @@ use worldmesh_cluster::member::Member;
 use worldmesh_cluster::process::{Core, Ending};
 use worldmesh_cluster::ticket::TicketSigner;
 use worldmesh_config::Config;
-use worldmesh_net::{Certificates, Driver, Exits};
+use worldmesh_net::{BrowserCertificate, Driver, Exits};
 use worldmesh_store::Database;
 
 use crate::server::Server;
@@ -29,13 +29,13 @@ pub struct LoginResources {
 pub async fn serve(
     driver: Driver<Member<LoginCore>>,
     core: Member<LoginCore>,
-    (socket, certificates): (TcpListener, Option<Arc<Certificates>>),
+    (socket, certificates): (TcpListener, Option<Arc<BrowserCertificate>>),
     resources: LoginResources,
     exits: Exits,
 ) -> Ending {
     let is_behind_proxy = resources.config.login.proxies > 0;
     let server = Arc::new(Server::new(resources, driver.caller()));
-    let tls = certificates.map(Certificates::acceptor);
+    let tls = certificates.map(BrowserCertificate::acceptor);
     tokio::spawn(worldmesh_http::serve(socket, tls, is_behind_proxy, server.clone().router()));
     let preparing = server.clone();
     tokio::spawn(async move {
@@ -45,7 +45,7 @@ pub async fn serve(
     });
     let perform = |core: &mut Member<LoginCore>| {
         server.origins.follow(core.directory());
-        for (query, verdict) in core.role_logic().poll_verdicts() {
+        for (query, verdict) in core.role_logic().poll_entry_answers() {
             server.deliver(query, verdict);
         }
     };

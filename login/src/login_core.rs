@@ -21,20 +21,20 @@ pub struct LoginCore {
 }
 
 impl LoginCore {
-    /// The answer comes from [`Self::poll_verdicts`], unless the master dies.
-    pub fn request_entry(&mut self, cx: &mut Context, mut request_entry: EntryRequest) -> QueryId {
+    /// The answer comes from [`Self::poll_entry_answers`], unless the master dies.
+    pub fn request_entry(&mut self, cx: &mut Context, mut entry_request: EntryRequest) -> QueryId {
         self.last_query.0 += 1;
         if self.waiting.len().max(self.asked.len()) > MAX_QUEUE
-            && !self.waiting.contains_key(&request_entry.account)
+            && !self.waiting.contains_key(&entry_request.account)
         {
             self.verdicts.push((self.last_query, EntryAnswer::Refused("the queue is full".into())));
             return self.last_query;
         }
-        let (since, last) = self.waiting.entry(request_entry.account).or_insert((cx.now, cx.now));
-        request_entry.since = *since;
+        let (since, last) = self.waiting.entry(entry_request.account).or_insert((cx.now, cx.now));
+        entry_request.since = *since;
         *last = cx.now;
-        self.asked.insert(self.last_query, (request_entry.account, cx.now));
-        cx.send(cx.master, ToMaster::EntryRequest(self.last_query, request_entry));
+        self.asked.insert(self.last_query, (entry_request.account, cx.now));
+        cx.send(cx.master, ToMaster::EntryRequest(self.last_query, entry_request));
         self.last_query
     }
 
@@ -42,13 +42,21 @@ impl LoginCore {
         cx.send(cx.master, ToMaster::Deleted(player));
     }
 
-    pub fn poll_verdicts(&mut self) -> Vec<(QueryId, EntryAnswer)> {
+    pub fn poll_entry_answers(&mut self) -> Vec<(QueryId, EntryAnswer)> {
         std::mem::take(&mut self.verdicts)
     }
 }
 
 impl RoleLogic for LoginCore {
     type Message = ToLogin;
+
+    fn check_invariants(&self) {
+        assert!(self.asked.keys().all(|query| query.0 <= self.last_query.0));
+        assert!(
+            self.waiting.values().all(|(since, last)| since <= last),
+            "an account has asked before it came"
+        );
+    }
 
     fn handle_message(&mut self, _: &mut Context, _: ProcessId, message: ToLogin) {
         let ToLogin::Verdict(query, verdict) = message;

@@ -125,13 +125,13 @@ impl Server {
 
     pub async fn request_entry(
         self: &Arc<Self>,
-        request_entry: EntryRequest,
+        entry_request: EntryRequest,
     ) -> Result<EntryAnswer, Refusal> {
         let server = self.clone();
         let (answer, verdict) = oneshot::channel();
         let ask = move |core: &mut Member<LoginCore>, now| {
             let query =
-                core.with(now, |login_core, cx| login_core.request_entry(cx, request_entry));
+                core.with(now, |login_core, cx| login_core.request_entry(cx, entry_request));
             let mut entry_requests = server.entry_requests();
             entry_requests.retain(|_, waiting| !waiting.is_closed());
             entry_requests.insert(query, answer);

@@ -47,6 +47,14 @@ impl MapServer {
 impl RoleLogic for MapServer {
     type Message = ToMapServer;
 
+    fn check_invariants(&self) {
+        assert!(self.waiting.len() <= MAX_WAITING);
+        assert!(
+            self.waiting.is_empty() || self.next_slice != Time::NEVER,
+            "a question waits for no slice"
+        );
+    }
+
     fn handle_message(&mut self, cx: &mut Context, from: ProcessId, message: ToMapServer) {
         let ToMapServer::Find(questions) = message;
         self.next_slice = self.next_slice.min(cx.now);

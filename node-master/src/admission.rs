@@ -125,12 +125,12 @@ impl Admissions {
     pub fn answer(
         &mut self,
         now: Time,
-        request_entry: &EntryRequest,
+        entry_request: &EntryRequest,
         members: &Members,
         config: &Config,
         readiness: Result<(), Refused>,
     ) -> EntryAnswer {
-        let EntryRequest { account, player, ref others, skips_queue, since } = *request_entry;
+        let EntryRequest { account, player, ref others, skips_queue, since } = *entry_request;
         let held = others.iter().chain([&player]).filter_map(|it| self.seats.get(it));
         let renewable_until = held.map(|seat| seat.renewable_until).min().filter(|&it| now < it);
         let has_seat = renewable_until.is_some();

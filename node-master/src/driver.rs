@@ -11,7 +11,7 @@ use worldmesh_game::AnyGame;
 use worldmesh_game::schema::Schema;
 use worldmesh_http::Probes;
 use worldmesh_net::{
-    Caller, Certificates, Clock, Driver, Exits, Keys, Listener, PendingJoin, Secrets, Welcome,
+    BrowserCertificate, Caller, Clock, Driver, Exits, Keys, Listener, PendingJoin, Secrets, Welcome,
 };
 use worldmesh_store::{Database, Worker};
 
@@ -23,7 +23,7 @@ pub struct MasterResources {
     pub cluster: Listener,
     pub admin: Listener,
     /// If that speaks HTTPS: its certificate, and a plain socket on loopback for commands on this machine.
-    pub admin_tls: Option<(Arc<Certificates>, Listener)>,
+    pub admin_tls: Option<(Arc<BrowserCertificate>, Listener)>,
     pub keys: Keys,
     pub secrets: Secrets,
     /// The second connection is for the admin endpoint.
@@ -85,7 +85,7 @@ pub async fn serve(
     ));
     let router = admin.clone().router(probes);
     let (certificates, local) = admin_tls.unzip();
-    let tls = certificates.map(Certificates::acceptor);
+    let tls = certificates.map(BrowserCertificate::acceptor);
     tokio::spawn(worldmesh_http::serve(socket.into_socket(), tls, false, router.clone()));
     if let Some(local) = local {
         tokio::spawn(worldmesh_http::serve(local.into_socket(), None, false, router));

@@ -3,10 +3,9 @@
 use std::collections::VecDeque;
 use std::fmt::Display;
 
-use worldmesh_base::time::Tick;
-
 use worldmesh_admin_api as api;
 use worldmesh_admin_api::{Event, EventKind};
+use worldmesh_base::time::Tick;
 use worldmesh_planner::Change;
 
 /// Older events are dropped. The master's log has them all.
@@ -30,7 +29,7 @@ impl Events {
     }
 
     pub fn record_change(&mut self, tick: Tick, change: &Change, reason: &str) {
-        let api::Change { kind, what } = describe(change);
+        let api::DescribedChange { kind, what } = describe(change);
         self.record(tick, kind, format!("{what}: {reason}"));
     }
 
@@ -40,7 +39,7 @@ impl Events {
     }
 }
 
-pub fn describe(change: &Change) -> api::Change {
+pub fn describe(change: &Change) -> api::DescribedChange {
     let (kind, what) = match change {
         Change::Split { region, nodes } => {
             (EventKind::Split, format!("region {region} among {}", listed("node", nodes)))
@@ -54,7 +53,7 @@ pub fn describe(change: &Change) -> api::Change {
         Change::Pin(region, true) => (EventKind::Pin, format!("region {region}")),
         Change::Pin(region, false) => (EventKind::Unpin, format!("region {region}")),
     };
-    api::Change { kind, what }
+    api::DescribedChange { kind, what }
 }
 
 fn listed(noun: &str, items: &[impl Display]) -> String {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use worldmesh_admin_api::{EventKind, State};
 use worldmesh_base::id::ProcessId;
 use worldmesh_base::role::Role;
 use worldmesh_base::table::Table;
@@ -11,8 +12,6 @@ use worldmesh_cluster::member::Lateness;
 use worldmesh_cluster::report::{NodeReport, ObjectServerReport, PlayerCount, Report};
 use worldmesh_cluster::shard::ShardMap;
 use worldmesh_net::JoinRequest;
-
-use worldmesh_admin_api::{EventKind, State};
 
 /// A process that would be one more is refused.
 pub const MAX_MEMBERS: usize = 4096;

@@ -3,6 +3,7 @@
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use worldmesh_admin_api::State;
 use worldmesh_base::id::{LayoutVersion, ProcessId, SpaceId};
 use worldmesh_base::role::Role;
 use worldmesh_cluster::directory::Directory;
@@ -12,10 +13,8 @@ use worldmesh_game::Edition;
 use worldmesh_game::assets::Assets;
 use worldmesh_game::schema::Schema;
 use worldmesh_net::JoinRequest;
-use worldmesh_store::LeaseWon;
-
-use worldmesh_admin_api::State;
 use worldmesh_planner::{Land, Partition};
+use worldmesh_store::LeaseWon;
 
 /// The names of the assets in the store. A space's is followed by its id.
 pub const MAP: &str = "map";

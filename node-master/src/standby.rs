@@ -13,7 +13,7 @@ use tokio::net::TcpListener;
 use tokio::sync::watch;
 use worldmesh_config::address_in;
 use worldmesh_config::is_loopback_host;
-use worldmesh_net::{Certificates, Clock, Listener, NetError};
+use worldmesh_net::{BrowserCertificate, Clock, Listener, NetError};
 use worldmesh_store::{Candidate, Claim, Database, LeaseContender, LeaseWon};
 
 use crate::admin::http::failure;
@@ -27,7 +27,7 @@ type Connection = Box<dyn Database + Send>;
 pub async fn stand_by(
     mut store: Connection,
     (candidate, patience): (Candidate, Duration),
-    (cluster, admin, certificates): (&Listener, TcpListener, Option<Arc<Certificates>>),
+    (cluster, admin, certificates): (&Listener, TcpListener, Option<Arc<BrowserCertificate>>),
     apply: impl AsyncFn(SocketAddr) -> Result<(), NetError>,
 ) -> Result<(Connection, LeaseWon), NetError> {
     let (leader, known_leader) = watch::channel(None);
@@ -72,7 +72,7 @@ pub async fn stand_by(
 }
 
 async fn redirect(
-    (socket, certificates): (TcpListener, Option<Arc<Certificates>>),
+    (socket, certificates): (TcpListener, Option<Arc<BrowserCertificate>>),
     own: SocketAddr,
     leader: watch::Receiver<Option<Candidate>>,
 ) -> Infallible {
@@ -109,5 +109,6 @@ async fn redirect(
             }),
         )
         .fallback(answer);
-    worldmesh_http::serve(socket, certificates.map(Certificates::acceptor), false, router).await
+    worldmesh_http::serve(socket, certificates.map(BrowserCertificate::acceptor), false, router)
+        .await
 }

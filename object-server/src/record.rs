@@ -69,7 +69,7 @@ impl BodyRole {
 pub enum LoginStage {
     Away,
     /// The game's login hook has yet to agree.
-    Knocking(Session),
+    AwaitingHook(Session),
     /// The master has been asked which copy of its zone has room.
     Seating(Session),
     Playing(Session),
@@ -132,7 +132,7 @@ impl Record {
     pub fn session(&self) -> Option<Session> {
         use LoginStage::*;
         match self.body_role {
-            BodyRole::Player(Knocking(session) | Seating(session) | Playing(session)) => {
+            BodyRole::Player(AwaitingHook(session) | Seating(session) | Playing(session)) => {
                 Some(session)
             }
             _ => None,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use worldmesh_admin_api as api;
-use worldmesh_admin_api::{Axis, Change, Changed, Node, Process, State};
+use worldmesh_admin_api::{Axis, Changed, DescribedChange, Node, Process, State};
 use worldmesh_base::id::ProcessId;
 use worldmesh_base::role::Role;
 use worldmesh_bots::Admin;
@@ -67,7 +67,7 @@ fn plan(admin: &Admin) -> anyhow::Result<()> {
         ));
     } else {
         say(format!("Since {reason}, the planner would:"));
-        for Change { kind, what } in changes.iter() {
+        for DescribedChange { kind, what } in changes.iter() {
             say(format!("  {kind} {what}"));
         }
         say(format!("The imbalance would go from {imbalance:.2} to {imbalance_after:.2}."));
@@ -90,7 +90,7 @@ pub fn region(admin: &Admin, command: RegionCommand) -> anyhow::Result<()> {
         RegionCommand::Unpin { id } => admin.post(&route(id, "pin"), &api::Pin { pinned: false }),
         RegionCommand::List => return list(admin),
     }?;
-    say(changes.first().map_or("It is so already.".into(), |Change { kind, what }| {
+    say(changes.first().map_or("It is so already.".into(), |DescribedChange { kind, what }| {
         format!("Done: {kind} {what}.")
     }));
     Ok(())

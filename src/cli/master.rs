@@ -7,7 +7,7 @@ use worldmesh_base::role::Role;
 use worldmesh_cluster::process::{Core, Ending};
 use worldmesh_config::{Config, Sources};
 use worldmesh_net::{
-    Certificates, Clock, Exits, JoinRequest, Keys, Listener, Secrets, create_keys, join,
+    BrowserCertificate, Clock, Exits, JoinRequest, Keys, Listener, Secrets, create_keys, join,
 };
 use worldmesh_node_master::admin::MessageReader;
 use worldmesh_node_master::{Master, MasterResources, inheritance, lease_time, stand_by};
@@ -45,7 +45,8 @@ pub async fn run(
     let mut admin_tls = None;
     if config.has_admin_tls() {
         let local = Listener::bind((Ipv4Addr::LOCALHOST, 0).into()).await?;
-        admin_tls = Some((Certificates::watch(&config.tls, &secrets.tickets.pass_key())?, local));
+        admin_tls =
+            Some((BrowserCertificate::watch(&config.tls, &secrets.tickets.pass_key())?, local));
     }
     let certificates = admin_tls.as_ref().map(|(certificates, _)| certificates.clone());
     let location = Location::new(&dir, &config.store);

@@ -13,7 +13,7 @@ use worldmesh_game::AnyGame;
 use worldmesh_gateway::{Gateway, ReadySockets};
 use worldmesh_login::{Issuer, LoginCore, LoginResources};
 use worldmesh_map_server::MapServer;
-use worldmesh_net::{Certificates, Exits, Lifeline, Listener};
+use worldmesh_net::{BrowserCertificate, Exits, Lifeline, Listener};
 use worldmesh_node::Node;
 use worldmesh_object_server::ObjectServer;
 
@@ -108,7 +108,7 @@ async fn gateway(newcomer: BoundProcess, exits: Exits) -> anyhow::Result<Ending>
     let config = &setup.config;
     let welcome = &seat.joined.welcome;
     let passes = welcome.passes.clone().context("the master gave no key for passes")?;
-    let certificates = Certificates::watch(&config.tls, &passes)?;
+    let certificates = BrowserCertificate::watch(&config.tls, &passes)?;
     let ready_sockets = ReadySockets::new(sockets, config, &seat.keys, certificates)?;
     let tickets = welcome.tickets.clone();
     let (driver, core) =
@@ -125,7 +125,7 @@ async fn login(newcomer: BoundProcess, dir: &ClusterDir, exits: Exits) -> anyhow
     let tickets =
         TicketSigner::from_seed(&welcome.ticket_seed.context("the master gave no ticket key")?);
     let certificates =
-        config.has_login_tls().then(|| Certificates::watch(&config.tls, &tickets.pass_key()));
+        config.has_login_tls().then(|| BrowserCertificate::watch(&config.tls, &tickets.pass_key()));
     let location = Location::new(dir, &config.store);
     let resources = LoginResources {
         store: masters_store(dir, &config).await?,

@@ -21,14 +21,14 @@ fn with_logins(shape: worldmesh::testing::Shape) -> (Cluster, [ProcessId; 2]) {
 fn request_entry(cluster: &mut Cluster, login: ProcessId, player: u64) -> EntryAnswer {
     let account = AccountId(player / 10);
     let others = vec![EntityId(player ^ 1)];
-    let request_entry = EntryRequest {
+    let entry_request = EntryRequest {
         account,
         player: EntityId(player),
         others,
         skips_queue: false,
         since: Time(0),
     };
-    cluster.request_entry(login, request_entry).expect("the master answers")
+    cluster.request_entry(login, entry_request).expect("the master answers")
 }
 
 fn position(cluster: &mut Cluster, login: ProcessId, player: u64) -> Option<u32> {

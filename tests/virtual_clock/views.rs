@@ -206,10 +206,10 @@ fn a_gateway_sends_the_same_bytes_on_many_threads_as_on_one() {
             std::thread::scope(|scope| jobs.iter_mut().rev().for_each(|job| _ = scope.spawn(job)))
         },
     ];
-    let [one, many] = crews.map(|crew| {
+    let [one, many] = crews.map(|job_runner| {
         let mut cluster = start(shape(&[]).gateways(1));
         let [tap, tape] = crate::lab::notebook();
-        cluster.set_job_runner(crew);
+        cluster.set_job_runner(job_runner);
         cluster.tamper_downstream(move |bot, sent| tap.borrow_mut().push((bot, sent.clone())));
         let ground = Rect::from_units([0.0, 0.0, 2000.0, 2000.0]);
         cluster.cast(scenario::wander(ground, LINKS_FOR_A_THREAD + 50, 1));

@@ -24,7 +24,7 @@ use worldmesh_cluster::process::{Core, Ending};
 use worldmesh_config::Config;
 use worldmesh_net::port::{Port, READ_INTERVAL};
 use worldmesh_net::{
-    Certificates, Driver, Exits, Keys, Listener, NetError, Origins, StrangerLimit, Wake,
+    BrowserCertificate, Driver, Exits, Keys, Listener, NetError, Origins, StrangerLimit, Wake,
     server_config,
 };
 use worldmesh_protocol::CloseReason;
@@ -83,7 +83,7 @@ impl ReadySockets {
         mut sockets: Sockets,
         config: &Config,
         keys: &Keys,
-        certificates: Arc<Certificates>,
+        certificates: Arc<BrowserCertificate>,
     ) -> io::Result<Self> {
         let quic = server_config(keys, certificates.clone(), cfg!(feature = "webtransport"))?;
         sockets.udp.packet_interval = Duration::from_secs(1) / u32::from(config.world.tick_hz);

@@ -115,6 +115,7 @@ pub struct Percentiles {
 pub struct Region {
     pub id: RegionId,
     pub space: SpaceId,
+    /// The lowest x and y, and then the highest, in units.
     pub rect: [f64; 4],
     pub node: ProcessId,
     pub bodies: u32,

@@ -65,15 +65,17 @@ pub struct Body {
 pub struct Plan {
     pub reason: String,
     /// Empty if it would rest.
-    pub changes: Vec<Change>,
+    pub changes: Vec<DescribedChange>,
     pub imbalance: f64,
     pub imbalance_after: f64,
     /// The whole layout after the changes.
     pub regions: Vec<PlannedRegion>,
 }
 
+/// One change to the layout, planned or done, in words.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-pub struct Change {
+#[schema(as = Change)]
+pub struct DescribedChange {
     pub kind: EventKind,
     pub what: String,
 }
@@ -88,7 +90,7 @@ pub struct PlannedRegion {
 /// What an order has done. The layout shows it once the store has it.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Changed {
-    pub changes: Vec<Change>,
+    pub changes: Vec<DescribedChange>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

@@ -2,9 +2,8 @@
 //! so no query can hold up the master.
 
 use axum::Json;
-use worldmesh_http::documented;
-
 use worldmesh_admin_api as api;
+use worldmesh_http::documented;
 use worldmesh_store::Store;
 
 use super::Refused;

@@ -184,14 +184,14 @@ impl Master {
             name.map_err(|why| Refused::Invalid(format!("`name` {why}")))?.unwrap_or_default();
         let since = self.cluster_time(now);
         // Without an account, the player's own id stands in the queue.
-        let request_entry = EntryRequest {
+        let entry_request = EntryRequest {
             account: AccountId(player.0),
             player,
             others: Vec::new(),
             skips_queue,
             since,
         };
-        match self.answer_entry_request(since, request_entry) {
+        match self.answer_entry_request(since, entry_request) {
             EntryAnswer::Seated { expires, gateways } => {
                 Ok(TicketOffer { ticket: Ticket { player, expires, may_teleport, name }, gateways })
             }

@@ -15,6 +15,7 @@ use std::time::Duration;
 use worldmesh_admin_api::{EventKind, State};
 use worldmesh_base::id::{ProcessId, QueryId, SpaceId, Term};
 use worldmesh_base::role::Role;
+use worldmesh_base::serial::SpaceIdInternals;
 use worldmesh_base::time::{TickRate, Time};
 use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::layout::Layout;
@@ -416,8 +417,8 @@ impl Core for Master {
             ToMaster::Seat { party, wish, players_in } => {
                 self.seat(now, from, party, wish, &players_in)
             }
-            ToMaster::EntryRequest(query, request_entry) => {
-                let verdict = self.answer_entry_request(now, request_entry);
+            ToMaster::EntryRequest(query, entry_request) => {
+                let verdict = self.answer_entry_request(now, entry_request);
                 self.outbox.push((from, ToLogin::Verdict(query, verdict).into()));
             }
             ToMaster::Deleted(player) => {
@@ -509,6 +510,13 @@ impl Core for Master {
         assert!(directory.last_id <= self.last_id, "no id is announced before it is given");
         for owner in directory.shards.tenures.iter().filter_map(|ownership| ownership.owner) {
             assert!(!directory.is_dead(owner), "the dead process {owner} owns a shard");
+        }
+        for (space, _) in self.spaces.players() {
+            let template = usize::from(space.template());
+            assert!(
+                template < self.world.spaces.len(),
+                "{space:?} is open, and the world lacks it"
+            );
         }
         for claim in self.layout().claims_in(SpaceId::WORLD) {
             assert!(!directory.is_dead(claim.node), "a dead node has ground: {claim:?}");

@@ -21,17 +21,17 @@ impl Master {
     pub(super) fn answer_entry_request(
         &mut self,
         now: Time,
-        request_entry: EntryRequest,
+        entry_request: EntryRequest,
     ) -> EntryAnswer {
         let readiness = self.readiness();
         let verdict =
-            self.admissions.answer(now, &request_entry, &self.members, &self.config, readiness);
+            self.admissions.answer(now, &entry_request, &self.members, &self.config, readiness);
         if let EntryAnswer::Seated { .. } = verdict {
             if !self.is_open {
                 self.is_open = true;
                 self.publish(now);
             }
-            for other in request_entry.others {
+            for other in entry_request.others {
                 let _ = self.expel(now, other, CloseReason::Replaced, "");
             }
         }

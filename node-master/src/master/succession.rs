@@ -71,6 +71,8 @@ impl Master {
             return self.start_afresh(own);
         };
 
+        // The running world may lack a zone that this master's own configuration declares.
+        self.spaces = Spaces::new(&world, self.spaces.last());
         let mut layouts = Vec::new();
         let mut lands = Vec::new();
         for (id, SavedSpace { layout, land, key }) in ids.into_iter().zip(spaces) {

@@ -99,7 +99,7 @@ impl Logins<'_> {
         let record = self.leases.records_mut().entry(id).or_insert_with(away);
         let older = record.session();
         let is_loaded = record.location != BodyLocation::Loading;
-        record.body_role = BodyRole::Player(LoginStage::Knocking(session));
+        record.body_role = BodyRole::Player(LoginStage::AwaitingHook(session));
         record.login = Some(login);
         if !is_loaded {
             self.state.names.insert(id, ticket.name);
@@ -190,7 +190,7 @@ impl Logins<'_> {
         else {
             return;
         };
-        let body_role = BodyRole::Player(LoginStage::Knocking(session));
+        let body_role = BodyRole::Player(LoginStage::AwaitingHook(session));
         let record =
             match loaded {
                 Ok(Some(saved)) => record_from(env, saved, body_role)
@@ -223,9 +223,12 @@ impl Logins<'_> {
         session: Session,
         answer: Result<(), (CloseReason, String)>,
     ) {
-        let knocking = BodyRole::Player(LoginStage::Knocking(session));
-        let Some(record) =
-            self.leases.records_mut().get_mut(&id).filter(|record| record.body_role == knocking)
+        let awaiting_hook = BodyRole::Player(LoginStage::AwaitingHook(session));
+        let Some(record) = self
+            .leases
+            .records_mut()
+            .get_mut(&id)
+            .filter(|record| record.body_role == awaiting_hook)
         else {
             return;
         };

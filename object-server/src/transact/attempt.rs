@@ -51,7 +51,7 @@ pub struct LockedRecord {
 pub enum Ending {
     Done,
     Failed(HookFailure),
-    Hitch(LockError),
+    LockError(LockError),
     /// The store failed while it was committing.
     Unknown,
 }
@@ -151,7 +151,7 @@ impl Transactions {
                 self.lock_next(env, id);
             }
             Err(LockError::Moving) => self.defer(env, id),
-            Err(lock_error) => self.end(env, id, Ending::Hitch(lock_error)),
+            Err(lock_error) => self.end(env, id, Ending::LockError(lock_error)),
         }
     }
 
@@ -227,11 +227,11 @@ impl Transactions {
         let ending = match &self.attempts[&id] {
             Attempt { job: Job::Request { is_repeat: true, .. }, .. } => Ending::Unknown,
             Attempt { draft: Some(_), .. } => {
-                Ending::Hitch(LockError::Unavailable("the store is behind".into()))
+                Ending::LockError(LockError::Unavailable("the store is behind".into()))
             }
-            _ => {
-                Ending::Hitch(LockError::Unavailable("a record could not be locked in time".into()))
-            }
+            _ => Ending::LockError(LockError::Unavailable(
+                "a record could not be locked in time".into(),
+            )),
         };
         self.end(env, id, ending);
     }
@@ -239,7 +239,7 @@ impl Transactions {
     pub(super) fn finish(&mut self, env: &mut Env<'_>, id: EntityId, job: Job, ending: Ending) {
         // No one else would ever ask for a logout again.
         let has_failed =
-            matches!(ending, Ending::Unknown | Ending::Hitch(LockError::Unavailable(_)));
+            matches!(ending, Ending::Unknown | Ending::LockError(LockError::Unavailable(_)));
         if has_failed && matches!(job, Job::Logout(session) if self.session(id) == Some(session)) {
             let parties = vec![id];
             let locked = Vec::new();
@@ -267,13 +267,13 @@ impl Transactions {
         let outcome = match &ending {
             Ending::Done => Ok(()),
             Ending::Failed(failure) => Err(RequestError::Refused(failure.to_string())),
-            Ending::Hitch(LockError::Incompatible(why)) if matches!(job, Job::Login(_)) => {
+            Ending::LockError(LockError::Incompatible(why)) if matches!(job, Job::Login(_)) => {
                 Err(RequestError::Refused(without_values(why).into()))
             }
-            Ending::Hitch(LockError::Incompatible(_)) => {
+            Ending::LockError(LockError::Incompatible(_)) => {
                 Err(RequestError::Refused(SAVE_UNFIT.into()))
             }
-            Ending::Hitch(lock_error) => Err(RequestError::Unavailable(lock_error.to_string())),
+            Ending::LockError(lock_error) => Err(RequestError::Unavailable(lock_error.to_string())),
             Ending::Unknown => Err(RequestError::Unknown),
         };
         let is_served = env.serves(id);
@@ -298,7 +298,7 @@ impl Transactions {
             (Job::Login(session), Err(why)) => {
                 let reason = match ending {
                     Ending::Failed(HookFailure::Aborted(_)) => CloseReason::Denied,
-                    Ending::Hitch(LockError::Incompatible(_)) => CloseReason::Incompatible,
+                    Ending::LockError(LockError::Incompatible(_)) => CloseReason::Incompatible,
                     _ => CloseReason::Unavailable,
                 };
                 env.emit(Effect::LoginAnswered(id, session, Err((reason, why.to_string()))));

@@ -60,7 +60,7 @@ impl Transactions {
                     continue;
                 }
                 Some(CommitOutcome::Conflict) => {
-                    Ending::Hitch(LockError::Unavailable("a record has changed hands".into()))
+                    Ending::LockError(LockError::Unavailable("a record has changed hands".into()))
                 }
                 None => Ending::Unknown,
             };
@@ -71,9 +71,9 @@ impl Transactions {
 
     fn carry_out(&mut self, env: &mut Env<'_>, id: AttemptId) {
         let draft = self.attempts[&id].draft.take();
-        let CommitEffects { mut aftermaths, outgoing } = draft.expect("the hook has run");
+        let CommitEffects { mut outcomes, outgoing } = draft.expect("the hook has run");
         let Attempt { entity, job, .. } = self.unlock_all(env, id, |index| {
-            std::mem::replace(&mut aftermaths[index], RecordOutcome::Unchanged)
+            std::mem::replace(&mut outcomes[index], RecordOutcome::Unchanged)
         });
         self.finish(env, entity, job, Ending::Done);
         for item in outgoing {

@@ -21,7 +21,7 @@ use crate::env::Env;
 /// What is to follow a commit.
 pub struct CommitEffects {
     /// The outcome for each locked record.
-    pub aftermaths: Vec<RecordOutcome>,
+    pub outcomes: Vec<RecordOutcome>,
     pub outgoing: Vec<Outgoing>,
 }
 
@@ -32,7 +32,7 @@ impl Transactions {
             Err(TransactionError::Failed(failure)) => Ending::Failed(failure),
             Err(TransactionError::Unfit(why)) => {
                 tracing::error!(entity = %self.attempts[&id].entity, why, "a transaction cannot run");
-                Ending::Hitch(LockError::Incompatible(why))
+                Ending::LockError(LockError::Incompatible(why))
             }
         };
         self.end(env, id, ending);
@@ -107,7 +107,7 @@ impl Transactions {
             parties: Vec::new(),
             sent: Vec::new(),
         };
-        let mut draft = CommitEffects { aftermaths: Vec::new(), outgoing: Vec::new() };
+        let mut draft = CommitEffects { outcomes: Vec::new(), outgoing: Vec::new() };
         match (&outcome, mail) {
             (Ok(()), _) => (commit.sent, draft.outgoing) = (call_state.mail, call_state.outgoing),
             (Err(failure), Some(mail)) if Rejection::from(failure).state == MailState::Refused => {
@@ -131,7 +131,7 @@ impl Transactions {
         for (locked_record, content) in attempt.locked.iter().zip(contents) {
             let (party, aftermath) = compare(setup, attempt, locked_record, content, declared)?;
             commit.parties.push(party);
-            draft.aftermaths.push(aftermath);
+            draft.outcomes.push(aftermath);
         }
         self.queue_commit(env, id, commit, draft);
         Ok(())

@@ -71,11 +71,11 @@ impl Transactions {
         match ending {
             Ending::Done => {}
             Ending::Failed(failure) => set_aside(env, &mail, Rejection::from(&failure)),
-            Ending::Hitch(LockError::Incompatible(why)) => {
+            Ending::LockError(LockError::Incompatible(why)) => {
                 set_aside(env, &mail, Rejection::new(MailState::SetAside, &why));
             }
             // The rest must not overtake it.
-            Ending::Hitch(_) | Ending::Unknown => {
+            Ending::LockError(_) | Ending::Unknown => {
                 queue.jobs.retain(|job| !matches!(job, Job::Mail(_)));
                 queue.mail_cursor = MailCursor::default();
                 env.emit(Effect::RetryMail(mail.to, Reader::Record));

@@ -160,7 +160,7 @@ impl Transactions {
                 env,
                 id,
                 job,
-                Ending::Hitch(LockError::Unavailable("the record is too busy".into())),
+                Ending::LockError(LockError::Unavailable("the record is too busy".into())),
             );
         }
         self.mark_ready(id).jobs.push_back(job);
@@ -215,7 +215,7 @@ impl Transactions {
                     env,
                     id,
                     job,
-                    Ending::Hitch(LockError::Unavailable("the player is not logged in".into())),
+                    Ending::LockError(LockError::Unavailable("the player is not logged in".into())),
                 )
             }
         } else if queue.session.is_none() && queue.lock.is_free() && queue.mail_cursor.is_empty() {

@@ -31,9 +31,9 @@ const KEY_HEAD: &[u8] = b"\x30\x31\x02\x01\x01\x04\x20";
 const KEY_TAIL: &[u8] = b"\xa0\x0a\x06\x08\x2a\x86\x48\xce\x3d\x03\x01\x07";
 
 #[derive(Debug)]
-pub struct Certificates(RwLock<Arc<CertifiedKey>>);
+pub struct BrowserCertificate(RwLock<Arc<CertifiedKey>>);
 
-impl Certificates {
+impl BrowserCertificate {
     /// Keeps itself up to date on a thread, for as long as it is in use.
     pub fn watch(config: &TlsConfig, secret: &PassKey) -> Result<Arc<Self>, NetError> {
         let config = config.clone();
@@ -77,7 +77,7 @@ impl Certificates {
     }
 }
 
-impl ResolvesServerCert for Certificates {
+impl ResolvesServerCert for BrowserCertificate {
     fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
         Some(self.0.read().unwrap_or_else(PoisonError::into_inner).clone())
     }

@@ -19,7 +19,7 @@ use std::io;
 use std::net::SocketAddr;
 
 pub use authority::{create_keys, issue_keys};
-pub use certificates::{Certificates, for_browsers, pins};
+pub use certificates::{BrowserCertificate, for_browsers, pins};
 pub use driver::{Caller, Clock, Driver, Exits, SYSTEM_CLOCKS, Wake};
 pub use frame::{append_frame, decode_frame};
 pub use handshake::{JoinRefusal, JoinRequest, Joined, Welcome, join};

@@ -9,7 +9,7 @@ use rustls::sign::CertifiedKey;
 use worldmesh_protocol::ALPN;
 use worldmesh_transport::{server_tls, transport_config};
 
-use crate::{Certificates, Keys};
+use crate::{BrowserCertificate, Keys};
 
 /// HTTP/3 needs one more than the protocol's own for its request, and some of its own. A browser wants to
 /// see them in the handshake.
@@ -19,7 +19,7 @@ const MAX_PENDING_HANDSHAKES: usize = 4096;
 /// Takes QUIC clients, and WebTransport too if `takes_browsers`.
 pub fn server_config(
     keys: &Keys,
-    public: Arc<Certificates>,
+    public: Arc<BrowserCertificate>,
     takes_browsers: bool,
 ) -> io::Result<quinn::ServerConfig> {
     let faces = ServerCertificates { own: keys.identity.clone(), public };
@@ -40,7 +40,7 @@ pub fn server_config(
 #[derive(Debug)]
 struct ServerCertificates {
     own: Arc<CertifiedKey>,
-    public: Arc<Certificates>,
+    public: Arc<BrowserCertificate>,
 }
 
 impl ResolvesServerCert for ServerCertificates {

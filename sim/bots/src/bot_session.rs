@@ -91,7 +91,7 @@ impl BotSession {
                 *session = Session::start(&mut self.greeting)?;
             }
         }
-        let stir = match (self.newcomer.take_if(|fresh| fresh.is_in_world()), &mut self.session) {
+        let change = match (self.newcomer.take_if(|fresh| fresh.is_in_world()), &mut self.session) {
             (None, _) if is_new => return Ok(SessionChange::Nothing),
             (None, _) => SessionChange::News,
             (Some(fresh), Some(session)) => {
@@ -104,7 +104,7 @@ impl BotSession {
             }
         };
         self.heard = now;
-        Ok(stir)
+        Ok(change)
     }
 
     pub fn after_close(&self, reason: CloseReason) -> AfterClose {

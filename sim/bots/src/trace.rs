@@ -64,7 +64,7 @@ impl Trace {
         let body = text.splitn(lines + 1, '\n').nth(lines).unwrap_or_default();
 
         let mut tracks = Table::<String, Vec<[f64; 3]>>::default();
-        let mut notation = Notation::default();
+        let mut decimals = DecimalParser::default();
         let has_lone_quote = body.matches('"').count() % 2 == 1;
         for record in reader(body, delimiter).into_records() {
             let record = record.map_err(|error| in_file(&error.to_string()))?;
@@ -116,14 +116,14 @@ impl Trace {
                         ),
                     )
                 };
-                row[column - 1] = notation.number(cells[column], line).map_err(wrong)?;
+                row[column - 1] = decimals.number(cells[column], line).map_err(wrong)?;
                 if column > 1 && row[column - 1].abs() > MAX_COORDINATE {
                     return Err(wrong("lies outside any world"));
                 }
             }
             tracks.entry(cells[0].into()).or_default().push(row);
         }
-        if let Some((line, value)) = notation.ambiguity() {
+        if let Some((line, value)) = decimals.ambiguity() {
             let problem = format!(
                 "\"{value}\" may have a decimal comma or a thousands separator; save numbers with a decimal point and no separators"
             );
@@ -245,13 +245,13 @@ fn unquoted(cell: &str) -> &str {
 /// Reads numbers with a decimal point or a decimal comma, and notices a file in which "1,234" could
 /// be either of two numbers.
 #[derive(Default)]
-struct Notation {
+struct DecimalParser {
     has_point: bool,
     has_plain_comma: bool,
     first_doubtful: Option<(usize, String)>,
 }
 
-impl Notation {
+impl DecimalParser {
     fn number(&mut self, cell: &str, line: impl Fn() -> usize) -> Result<f64, &'static str> {
         let text = unquoted(cell).replace('\u{2212}', "-");
         let number =

@@ -29,7 +29,7 @@ pub struct VirtualClient {
     /// Its first connection, which tells this login from the bot's earlier ones.
     login: ClientId,
     pub line: Option<ClientId>,
-    pub presence: BotSession,
+    pub bot_session: BotSession,
     pub is_connected: bool,
     /// While it is paused: the stream's bytes, which wait for it.
     pub paused: Option<Vec<u8>>,
@@ -60,14 +60,14 @@ impl Simulation {
                 Some(Err(refused)) => return self.turn_away(bot, refused.to_string()),
                 None => return self.turn_away(bot, "no master answers".into()),
             };
-        let (line, presence, paused, farewell) = Default::default();
+        let (line, bot_session, paused, farewell) = Default::default();
         let history = self.orders.contains_key(&id).then(Vec::new);
         let login = ClientId(self.lines.len() as u64);
         let client = VirtualClient {
             bot,
             login,
             line,
-            presence,
+            bot_session,
             is_connected: true,
             paused,
             history,
@@ -115,7 +115,7 @@ impl Simulation {
         let client = &mut self.clients[&bot];
         self.lines.insert(line, VirtualConnection { bot, gateway: gateway.unwrap_or_default() });
         client.line = Some(line);
-        client.presence.note_dialled(self.network.now);
+        client.bot_session.note_dialled(self.network.now);
         self.director.note_dialled(self.network.now, bot.0, address);
         self.send_up(bot, Upstream::Connect);
         self.send_up(bot, Upstream::Stream(hello.encode()));
@@ -159,7 +159,7 @@ impl Simulation {
             (Effect::Stream(bytes), None) => Delivery::Stream(bytes),
             (Effect::Datagram(bytes), None) => Delivery::Datagram(bytes),
         };
-        match (client.presence.take(now, delivery), &client.presence.session) {
+        match (client.bot_session.take(now, delivery), &client.bot_session.session) {
             (Err(error), _) => return self.hang_up(id, Some(Disconnection::failed(error))),
             (Ok(SessionChange::Nothing), _) => return,
             (Ok(SessionChange::Entered), Some(session)) => {
@@ -171,14 +171,14 @@ impl Simulation {
         }
         self.show_events(id);
         self.flush(id);
-        if self.clients[&id].presence.session.as_ref().is_some_and(Session::is_ready_to_move) {
+        if self.clients[&id].bot_session.session.as_ref().is_some_and(Session::is_ready_to_move) {
             self.try_to_resume(id);
         }
     }
 
     fn show_events(&mut self, id: BotId) {
         let client = &mut self.clients[&id];
-        while let Some(session) = &mut client.presence.session
+        while let Some(session) = &mut client.bot_session.session
             && let Some(event) = session.poll_event()
         {
             client.bot.observe(self.network.now, &event, session, &mut self.director);
@@ -191,7 +191,7 @@ impl Simulation {
     }
 
     fn note_closed(&mut self, id: BotId, reason: CloseReason, detail: &str) {
-        match self.clients[&id].presence.after_close(reason) {
+        match self.clients[&id].bot_session.after_close(reason) {
             AfterClose::Wait => self.close_line(id, true),
             AfterClose::Resume => self.try_to_resume(id),
             AfterClose::GiveUp => self.hang_up(id, Some(Disconnection::closed(reason, detail))),
@@ -207,15 +207,15 @@ impl Simulation {
         };
         self.network.schedule(now + LOOK_INTERVAL, ScheduledEvent::BotLook(id, login));
         if client.paused.is_some() {
-            client.presence.heard = now;
+            client.bot_session.heard = now;
         }
-        if client.presence.is_overdue(now, client.line.is_some()) {
+        if client.bot_session.is_overdue(now, client.line.is_some()) {
             self.try_to_resume(id);
         }
     }
 
     pub(super) fn try_to_resume(&mut self, id: BotId) {
-        let next = self.clients[&id].presence.next_try(self.network.now);
+        let next = self.clients[&id].bot_session.next_try(self.network.now);
         self.show_events(id);
         self.close_line(id, true);
         match next {
@@ -227,7 +227,8 @@ impl Simulation {
     pub(super) fn tick_bot(&mut self, id: BotId, login: ClientId) {
         let now = self.network.now;
         let Some(client) = self.clients.get_mut(&id).filter(|it| it.login == login) else { return };
-        let Some(session) = client.presence.session.as_mut().filter(|_| client.is_connected) else {
+        let Some(session) = client.bot_session.session.as_mut().filter(|_| client.is_connected)
+        else {
             return;
         };
         self.network.schedule(now + session.world().tick, ScheduledEvent::BotTick(id, login));
@@ -241,8 +242,10 @@ impl Simulation {
     pub(super) fn flush(&mut self, id: BotId) {
         let Some(client) = self.clients.get_mut(&id) else { return };
         let may_send =
-            client.paused.is_none() && client.is_connected && !client.presence.is_resuming();
-        let Some(session) = client.presence.session.as_mut().filter(|_| may_send) else { return };
+            client.paused.is_none() && client.is_connected && !client.bot_session.is_resuming();
+        let Some(session) = client.bot_session.session.as_mut().filter(|_| may_send) else {
+            return;
+        };
         client.bot.note_inputs(self.network.now, session, &mut self.director);
         let stream = Some(std::mem::take(session.unwritten())).filter(|bytes| !bytes.is_empty());
         let datagram = session.poll_datagram().map(Upstream::Datagram);

@@ -93,6 +93,6 @@ impl Simulation {
         peers
             .iter()
             .all(|peer| peer.role == Role::NodeMaster || self.processes.contains_key(&peer.id))
-            && !connected.any(|client| client.presence.is_resuming())
+            && !connected.any(|client| client.bot_session.is_resuming())
     }
 }

@@ -176,7 +176,7 @@ impl Simulation {
         }
         self.direct();
         let has_started = |client: &VirtualClient| {
-            client.presence.session.as_ref().is_some_and(|s| s.me().last_input() > 0)
+            client.bot_session.session.as_ref().is_some_and(|s| s.me().last_input() > 0)
         };
         self.run_until(Duration::from_secs(30), |cluster| {
             let mut clients = bots.iter().filter_map(|bot| cluster.clients.get(bot));

@@ -122,7 +122,7 @@ impl Simulation {
     pub fn session(&self, bot: BotId) -> &Session {
         let client = &self.clients[&bot];
         client
-            .presence
+            .bot_session
             .session
             .as_ref()
             .unwrap_or_else(|| panic!("the bot never got in: {:?}", client.farewell))
@@ -130,7 +130,7 @@ impl Simulation {
 
     /// For sending commands, requests and chat. They leave when the cluster next runs.
     pub fn session_mut(&mut self, bot: BotId) -> &mut Session {
-        self.clients[&bot].presence.session.as_mut().expect("the bot has got in")
+        self.clients[&bot].bot_session.session.as_mut().expect("the bot has got in")
     }
 
     /// The bot's events since it joined, or since the last call. For a bot that was cast, the first

@@ -56,20 +56,20 @@ impl Simulation {
     pub fn request_entry(
         &mut self,
         login: ProcessId,
-        request_entry: EntryRequest,
+        entry_request: EntryRequest,
     ) -> Option<EntryAnswer> {
-        let with_door = |cluster: &mut Self, request_entry: Option<EntryRequest>| {
+        let with_login_core = |cluster: &mut Self, entry_request: Option<EntryRequest>| {
             cluster.with_process(login, |core, now| {
                 let AnyCore::Login(member) = core else { panic!("{login} is no login server") };
-                if let Some(request_entry) = request_entry {
-                    member.with(now, |login_core, cx| login_core.request_entry(cx, request_entry));
+                if let Some(entry_request) = entry_request {
+                    member.with(now, |login_core, cx| login_core.request_entry(cx, entry_request));
                 }
-                member.role_logic().poll_verdicts().pop()
+                member.role_logic().poll_entry_answers().pop()
             })?
         };
-        let mut verdict = with_door(self, Some(request_entry));
+        let mut verdict = with_login_core(self, Some(entry_request));
         self.run_until(Duration::from_secs(1), |cluster| {
-            verdict = verdict.take().or_else(|| with_door(cluster, None));
+            verdict = verdict.take().or_else(|| with_login_core(cluster, None));
             verdict.is_some()
         });
         verdict.map(|(_, verdict)| verdict)

@@ -7,7 +7,7 @@ use worldmesh_base::role::Role;
 use worldmesh_config::SettingError;
 use worldmesh_game::{Body, BodyHooks, Game, Kind, NewPlayer, Outcome, Population, Rules, Spawn};
 use worldmesh_net::port::{Port, PortEvent};
-use worldmesh_net::{Certificates, Keys, Secrets, create_keys, server_config};
+use worldmesh_net::{BrowserCertificate, Keys, Secrets, create_keys, server_config};
 use worldmesh_testkit::{Shape, Simulation};
 use worldmesh_transport::client_config;
 
@@ -70,7 +70,8 @@ async fn an_idle_connection_takes_under_32_kilobytes_of_a_gateway_s_port() {
     create_keys(&dir).unwrap();
     let keys = Keys::load(&dir).unwrap();
     let secrets = Secrets::load(&dir).unwrap();
-    let certificates = Certificates::watch(&<_>::default(), &secrets.tickets.pass_key()).unwrap();
+    let certificates =
+        BrowserCertificate::watch(&<_>::default(), &secrets.tickets.pass_key()).unwrap();
     let config = server_config(&keys, certificates, false).unwrap();
     let bytes_with = |links| {
         let [mut server, mut clients] =

@@ -70,7 +70,7 @@ struct Outcome {
 pub struct Port {
     socket: Arc<Socket>,
     endpoint: Endpoint,
-    berths: Vec<ConnectionSlot>,
+    slots: Vec<ConnectionSlot>,
     inbox: Inbox,
     aside: Option<ForeignPackets>,
     /// Links that have ended in the last turn, whose ids the endpoint has yet to get back.
@@ -87,7 +87,7 @@ impl Port {
         Ok(Self {
             socket: Socket::bind(address)?.into(),
             endpoint,
-            berths: Vec::new(),
+            slots: Vec::new(),
             inbox: Inbox::default(),
             aside: None,
             drained: Vec::new(),
@@ -155,7 +155,7 @@ impl Port {
 
     /// Sorts what has come among the links. Each newcomer must be given to `accept`, `retry` or `refuse`.
     pub fn read(&mut self, now: Instant) -> Vec<Incoming> {
-        let Self { socket, endpoint, berths, inbox, aside, last_read, hurries_until, .. } = self;
+        let Self { socket, endpoint, slots, inbox, aside, last_read, hurries_until, .. } = self;
         *last_read = now;
         let mut newcomers = Vec::new();
         let mut answer = Vec::new();
@@ -168,7 +168,7 @@ impl Port {
                 match endpoint.handle(now, meta.addr, meta.dst_ip, None, packet.into(), &mut answer)
                 {
                     Some(DatagramEvent::ConnectionEvent(ConnectionHandle(id), event)) => {
-                        let arrived = &mut berths[id].arrived;
+                        let arrived = &mut slots[id].arrived;
                         arrived.extend((arrived.len() < MAX_PACKETS_IN_A_TURN).then_some(event))
                     }
                     Some(DatagramEvent::NewConnection(incoming)) => newcomers.push(incoming),
@@ -227,8 +227,8 @@ impl Port {
         (ConnectionHandle(id), connection): (ConnectionHandle, Connection),
         now: Instant,
     ) -> LinkId {
-        self.berths.resize_with(self.berths.len().max(id + 1), ConnectionSlot::default);
-        self.berths[id] = ConnectionSlot {
+        self.slots.resize_with(self.slots.len().max(id + 1), ConnectionSlot::default);
+        self.slots[id] = ConnectionSlot {
             due: Some(now),
             link: Some(Link::new(connection, now).into()),
             ..ConnectionSlot::default()
@@ -239,7 +239,7 @@ impl Port {
     /// What the link is given leaves in the next turn.
     fn mark_ready(&mut self, id: LinkId) -> Option<&mut ConnectionSlot> {
         let connection_slot =
-            self.berths.get_mut(id).filter(|connection_slot| connection_slot.link.is_some())?;
+            self.slots.get_mut(id).filter(|connection_slot| connection_slot.link.is_some())?;
         connection_slot.due = Some(self.last_read);
         Some(connection_slot)
     }
@@ -267,26 +267,26 @@ impl Port {
     /// Lets each link take in what has come, and send what it has.
     pub fn turn(&mut self, now: Instant) -> Vec<(LinkId, PortEvent)> {
         for (id, event) in self.drained.drain(..) {
-            self.berths[id] = ConnectionSlot::default();
+            self.slots[id] = ConnectionSlot::default();
             self.endpoint.handle_event(ConnectionHandle(id), event);
         }
         let is_awake = |connection_slot: &ConnectionSlot| {
             !connection_slot.arrived.is_empty() || connection_slot.due.is_some_and(|due| due <= now)
         };
         let mut awake = Vec::from_iter(
-            self.berths
+            self.slots
                 .iter_mut()
                 .enumerate()
                 .filter(|(_, connection_slot)| is_awake(connection_slot)),
         );
-        let run = |berths: &mut [(LinkId, &mut ConnectionSlot)]| {
+        let run = |slots: &mut [(LinkId, &mut ConnectionSlot)]| {
             let mut outcome = Outcome::default();
             let mut batch = Batch::new(&self.socket);
-            for place in 0..berths.len() {
-                if let Some((_, next)) = berths.get(place + 1) {
+            for place in 0..slots.len() {
+                if let Some((_, next)) = slots.get(place + 1) {
                     next.prefetch();
                 }
-                let (id, connection_slot) = &mut berths[place];
+                let (id, connection_slot) = &mut slots[place];
                 connection_slot.turn(*id, now, &mut batch, &mut outcome);
             }
             batch.send();
@@ -308,7 +308,7 @@ impl Port {
                     self.drained.push((id, event));
                 } else {
                     let answer = self.endpoint.handle_event(ConnectionHandle(id), event);
-                    self.berths[id].arrived.extend(answer);
+                    self.slots[id].arrived.extend(answer);
                 }
             }
         }

@@ -82,7 +82,7 @@ fn a_flood_for_one_link_does_not_pile_up() {
         caller.silence.send_to(&packet, caller.port.address()).unwrap();
         caller.port.read(caller.start);
     }
-    assert_eq!(caller.port.berths[link].arrived.len(), MAX_PACKETS_IN_A_TURN);
+    assert_eq!(caller.port.slots[link].arrived.len(), MAX_PACKETS_IN_A_TURN);
 }
 
 #[test]

@@ -112,15 +112,17 @@ impl Vm {
         let own = host.fields(None).map_err(mlua::Error::external)?;
         let guard = self.guard(target, own.declared())?;
         let Self { lua, meter, values, .. } = &*self;
-        let mut sheets = vec![(None, FieldTable::open(lua, values, own, &guard)?)];
+        let mut field_tables = vec![(None, FieldTable::open(lua, values, own, &guard)?)];
 
         let subject = match hook {
             Hook::Chat | Hook::JoinChannel => None,
             _ if target == Save::RECORD => Some(&self.transaction),
             _ => Some(&self.body),
         };
-        let leading =
-            [&sheets[0].1.table].into_iter().chain(subject).map(|it| Ok(Value::Table(it.clone())));
+        let leading = [&field_tables[0].1.table]
+            .into_iter()
+            .chain(subject)
+            .map(|it| Ok(Value::Table(it.clone())));
         let arguments = leading.chain(arguments.iter().map(|data| values.import(lua, data)));
         let arguments = arguments.collect::<mlua::Result<MultiValue>>()?;
 
@@ -132,7 +134,7 @@ impl Vm {
                     "open" => with.id().map(|id| opened = Some(id)).map(super::host::done),
                     method => host.invoke(method, with),
                 })?;
-            opened.map_or(Ok(answer), |id| self.open(id, host, &guard, &mut sheets))
+            opened.map_or(Ok(answer), |id| self.open(id, host, &guard, &mut field_tables))
         };
         let functions = &self.targets[target].by_hook[hook as usize];
         let verdict = lua.scope(|scope| {
@@ -145,7 +147,7 @@ impl Vm {
         })?;
 
         let mut exporter = values.exporter();
-        let closed = sheets.into_iter().try_for_each(|(id, field_table)| {
+        let closed = field_tables.into_iter().try_for_each(|(id, field_table)| {
             field_table.close(&mut exporter, host.fields(id).map_err(|why| why.to_string())?)
         });
         Ok(closed.and_then(|()| exporter.export(verdict)))
@@ -156,14 +158,18 @@ impl Vm {
         id: EntityId,
         host: &mut dyn Host,
         guard: &Table,
-        sheets: &mut Vec<(Option<EntityId>, FieldTable)>,
+        field_tables: &mut Vec<(Option<EntityId>, FieldTable)>,
     ) -> mlua::Result<Value> {
-        let place = sheets.iter().position(|(known, _)| *known == Some(id)).unwrap_or(sheets.len());
-        if place == sheets.len() {
+        let place = field_tables
+            .iter()
+            .position(|(known, _)| *known == Some(id))
+            .unwrap_or(field_tables.len());
+        if place == field_tables.len() {
             let fields = host.fields(Some(id)).map_err(mlua::Error::external)?;
-            sheets.push((Some(id), FieldTable::open(&self.lua, &self.values, fields, guard)?));
+            field_tables
+                .push((Some(id), FieldTable::open(&self.lua, &self.values, fields, guard)?));
         }
-        Ok(Value::Table(sheets[place].1.table.clone()))
+        Ok(Value::Table(field_tables[place].1.table.clone()))
     }
 
     fn guard(&mut self, target: &str, fields: &[Field]) -> mlua::Result<Table> {

@@ -21,7 +21,7 @@ const MOVING_CODE: u32 = LOGOUT_CODE + 1;
 
 struct Actor {
     bot: Runner,
-    presence: BotSession,
+    bot_session: BotSession,
     line: Option<ConnectionId>,
     /// Until it is in: with the gateways that it has yet to try.
     invitation: Option<Invitation>,
@@ -69,7 +69,7 @@ impl ActiveBots {
             index,
             Actor {
                 bot,
-                presence: BotSession::default(),
+                bot_session: BotSession::default(),
                 line: None,
                 invitation: Some(invitation),
                 dialled: None,
@@ -102,8 +102,10 @@ impl ActiveBots {
         if now >= self.next_look {
             self.next_look = now + LOOK_INTERVAL;
             self.lines.forget_addresses();
-            let overdue =
-                self.actors.iter().filter(|(_, it)| it.presence.is_overdue(now, it.line.is_some()));
+            let overdue = self
+                .actors
+                .iter()
+                .filter(|(_, it)| it.bot_session.is_overdue(now, it.line.is_some()));
             for index in Vec::from_iter(overdue.map(|(&index, _)| index)) {
                 self.act(now, index, director, |actor, lines, _| {
                     actor.try_next(now, lines, Disconnection::failed("no gateway answers"))
@@ -143,7 +145,7 @@ impl ActiveBots {
             director.note_dialled(now, index, &gateway);
         }
         if was_entering && (actor.invitation.is_none() || outcome.is_err()) {
-            let start = self.rate.start_of(self.rate.tick_at(actor.presence.heard) + 1);
+            let start = self.rate.start_of(self.rate.tick_at(actor.bot_session.heard) + 1);
             self.next_ticks[place] = start + self.rate.period() * (index as u32 % PHASES) / PHASES;
             self.entering -= 1;
         }
@@ -172,13 +174,13 @@ impl Actor {
             PortEvent::Stream(bytes) => Delivery::Stream(bytes),
             PortEvent::Datagram(bytes) => Delivery::Datagram(bytes),
         };
-        let stir = self.presence.take(now, delivery).map_err(Disconnection::failed)?;
-        if let (SessionChange::Entered, Some(session)) = (stir, &self.presence.session) {
+        let change = self.bot_session.take(now, delivery).map_err(Disconnection::failed)?;
+        if let (SessionChange::Entered, Some(session)) = (change, &self.bot_session.session) {
             director.note_connected(now, self.bot.index, session.me().id);
             self.invitation = None;
         }
         self.show_events(now, director);
-        if self.presence.session.as_ref().is_some_and(Session::is_ready_to_move) {
+        if self.bot_session.session.as_ref().is_some_and(Session::is_ready_to_move) {
             self.try_next(now, lines, Disconnection::failed("there is no other gateway"))
         } else {
             Ok(())
@@ -186,7 +188,7 @@ impl Actor {
     }
 
     fn show_events(&mut self, now: Time, director: &mut Director) {
-        while let Some(session) = &mut self.presence.session
+        while let Some(session) = &mut self.bot_session.session
             && let Some(event) = session.poll_event()
         {
             self.bot.observe(now, &event, session, director);
@@ -213,7 +215,7 @@ impl Actor {
         let may_enter_elsewhere =
             matches!(reason, None | Some(CloseReason::Full | CloseReason::Stopping));
         self.line = None;
-        match self.presence.after_close(reason.unwrap_or(CloseReason::Failed)) {
+        match self.bot_session.after_close(reason.unwrap_or(CloseReason::Failed)) {
             AfterClose::Wait => Ok(()),
             AfterClose::GiveUp if self.invitation.is_none() || !may_enter_elsewhere => {
                 Err(Some(why))
@@ -235,10 +237,10 @@ impl Actor {
         let next = match &mut self.invitation {
             Some(it) => (!it.gateways.is_empty())
                 .then(|| (it.gateways.remove(0), Hello::with_ticket(it.ticket.clone()))),
-            None => self.presence.next_try(now),
+            None => self.bot_session.next_try(now),
         };
         let (gateway, hello) = next.ok_or(why)?;
-        self.presence.note_dialled(now);
+        self.bot_session.note_dialled(now);
         self.dialled = Some(gateway.clone());
         match lines.dial(self.bot.index, &gateway, hello) {
             Ok(line) => self.line = Some(line),
@@ -262,7 +264,7 @@ impl Actor {
         director: &mut Director,
     ) -> Result<(), Exit> {
         self.show_events(now, director);
-        let Some(session) = &mut self.presence.session else { return Ok(()) };
+        let Some(session) = &mut self.bot_session.session else { return Ok(()) };
         if !self.bot.tick(now, session, director) {
             return Err(None);
         }
