@@ -61,7 +61,7 @@ impl Simulation {
             return;
         }
         let within = lease_time(&self.setup.config) + RETURN;
-        if self.has_had(FaultScope::Process(self.master), FaultEffect::Drain, Duration::ZERO) {
+        if self.is_draining(self.master) {
             if let Some(referee) = &mut self.referee {
                 referee.condemned.insert(self.master);
             }
@@ -109,6 +109,10 @@ impl Simulation {
         };
         let spans = self.network.silences.iter().filter(|(places, _)| is_between(places));
         spans.map(|(_, span)| span.until.min(lately.until) - span.from.max(lately.from)).sum()
+    }
+
+    pub(super) fn is_draining(&self, id: ProcessId) -> bool {
+        self.has_had(FaultScope::Process(id), FaultEffect::Drain, Duration::ZERO)
     }
 
     fn has_had(&self, reach: FaultScope, harm: FaultEffect, past: Duration) -> bool {

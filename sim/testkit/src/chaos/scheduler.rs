@@ -61,7 +61,7 @@ impl<'a> FaultScheduler<'a> {
 
     pub fn restart_the_missing(&mut self, cluster: &mut Simulation) {
         for &(role, wanted) in &self.wanted {
-            for _ in present(cluster, role)..wanted {
+            for _ in present(cluster, role) - awaiting_heirs(cluster, role)..wanted {
                 cluster.launch(role);
             }
         }
@@ -153,4 +153,13 @@ impl<'a> FaultScheduler<'a> {
 fn present(cluster: &Simulation, role: Role) -> usize {
     let applicants = cluster.applicants.values().filter(|it| it.application.role == role);
     cluster.running(role).len() + applicants.count()
+}
+
+/// The draining processes that have shards or regions to hand on. A supervisor restarts an heir that has died,
+/// whether or not these still run.
+fn awaiting_heirs(cluster: &Simulation, role: Role) -> usize {
+    if !matches!(role, Role::Node | Role::ObjectServer) {
+        return 0;
+    }
+    cluster.running(role).into_iter().filter(|&id| cluster.is_draining(id)).count()
 }
