@@ -15,7 +15,7 @@ use crate::loot::Loot;
 use crate::missile::Missile;
 use crate::monster::{self, Monster};
 use crate::player::Player;
-use crate::purse::Purse;
+use crate::purse::{Balance, Purse};
 use crate::talk::{Command, Event, Message};
 
 /// Within this distance, a player and a monster count as near each other.
@@ -82,6 +82,7 @@ impl Game for Example {
             // A horse appears where its rider stood, which may be two steps back by then.
             .carry_radius(walk / 4.0)
             .rewind(Duration::from_millis(150))
+            .replies::<Balance>()
             .kind(Kind::of::<Player>().speed(walk))
             .kind(
                 Kind::of::<Monster>()

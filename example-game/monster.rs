@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use worldmesh::{Body, BodyHooks, EntityId, Fields, Neighbour, Outcome, Point, Rect, Vec2, Way};
 
 use crate::game::{Example, NEAR};
+use crate::horse;
 use crate::horse::Horse;
 use crate::loot::Loot;
 use crate::missile::Missile;
@@ -30,6 +31,7 @@ const IDLE_PACE: f32 = 0.3;
 
 const THINK: &str = "think";
 const THINK_TIME: Duration = Duration::from_secs(1);
+const KNOCK_TIME: Duration = Duration::from_millis(250);
 const SWING: &str = "swing";
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -175,14 +177,17 @@ impl BodyHooks<Example> for Monster {
             body.send(prey, Message::Hit { by: body.id(), damage })?;
             body.set_timer(SWING, Duration::from_secs(1))?;
         }
-        let push = avoidance(body) * body.speed();
-        if push != Vec2::ZERO {
-            body.set_velocity(body.velocity() + push);
+        let swerve = avoidance(body) * body.speed();
+        if swerve != Vec2::ZERO {
+            body.set_velocity(body.velocity() + swerve);
         }
         Ok(())
     }
 
     fn message(&mut self, body: &mut Body<'_, Example>, _: EntityId, message: Message) -> Outcome {
+        if let Message::Knock(direction) = message {
+            body.push(direction * body.config().max_speed * horse::PACE, KNOCK_TIME);
+        }
         let Message::Hit { by, damage } = message else { return Ok(()) };
         if !std::mem::replace(&mut self.is_angry, true) {
             self.home = body.position();

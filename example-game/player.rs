@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use worldmesh::Point;
 use worldmesh::{
-    Any, Body, BodyHooks, EntityId, Fields, Journey, JourneyError, Outcome, Space, Step, Vec2,
+    Abort, Aim, Any, Body, BodyHooks, EntityId, Fields, Journey, JourneyError, Outcome, Space,
+    Step, Vec2,
 };
 
 use crate::game::{CRYPT, DOOR, Example, HARBOUR, NEAR};
@@ -19,6 +20,7 @@ pub const HEALTH: u32 = 100;
 pub const MELEE_REACH: f32 = 4.0;
 pub const NOVA_RADIUS: f32 = 6.0;
 pub const NOVA_MANA: u32 = 30;
+pub const DASH_TIME: Duration = Duration::from_millis(400);
 const MANA: u32 = 100;
 const STEALTH: u32 = 1;
 
@@ -97,9 +99,16 @@ impl BodyHooks<Example> for Player {
                 for other in body.nearby::<Any>(NOVA_RADIUS) {
                     if is_foe(&other) && body.can_see(other.position) {
                         body.send(other.id, Message::Hit { by: body.id(), damage: 20 })?;
+                        let away = body.position().offset_to(other.position).normalize_or_zero();
+                        body.send(other.id, Message::Knock(away))?;
                     }
                 }
                 body.emit(Event::Nova)?;
+            }
+            Command::Dash => {
+                self.exert(body)?;
+                let direction = body.aim().map_or(body.facing(), Aim::direction);
+                body.push(direction * body.config().max_speed * horse::PACE, DASH_TIME);
             }
             Command::Shoot { direction } => {
                 self.exert(body)?;
@@ -185,7 +194,7 @@ impl Player {
     /// Every attack shares one cooldown, and ends a sneak. If the attack is refused, this is undone.
     fn exert(&self, body: &mut Body<'_, Example>) -> Outcome {
         if body.has_timer(COOLDOWN) || body.has_timer(FALLEN) {
-            return Err("not ready".into());
+            return Err(Abort::with_code("not_ready", "not ready"));
         }
         body.set_stealth(0);
         Ok(body.set_timer(COOLDOWN, Duration::from_millis(400))?)

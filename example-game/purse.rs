@@ -1,7 +1,7 @@
 //! A player's record: gold and items, which must never be lost or doubled.
 
 use serde::{Deserialize, Serialize};
-use worldmesh::{EntityId, Fields, Outcome, RecordHooks, Transaction};
+use worldmesh::{Abort, EntityId, Fields, Outcome, RecordHooks, Transaction};
 
 use crate::game::Example;
 use crate::talk::{Event, Message};
@@ -48,6 +48,15 @@ pub enum PurseCommand {
         terms: Terms,
     },
     Drink(u64),
+    /// Changes nothing, and only asks for the reply.
+    Count,
+}
+
+/// The reply to every request: what the purse holds afterwards.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Balance {
+    pub gold: u64,
+    pub items: u32,
 }
 
 #[derive(Debug, Fields)]
@@ -74,7 +83,8 @@ impl Purse {
     }
 
     fn swap(&mut self, give: &Goods, take: &Goods) -> Outcome {
-        self.gold = self.gold.checked_sub(give.gold).ok_or("not enough gold")?;
+        let too_poor = || Abort::with_code("not_enough_gold", "not enough gold");
+        self.gold = self.gold.checked_sub(give.gold).ok_or_else(too_poor)?;
         for item in &give.items {
             let place = self.items.iter().position(|own| own == item).ok_or("an item is gone")?;
             self.items.remove(place);
@@ -125,8 +135,9 @@ impl RecordHooks<Example> for Purse {
                 self.swap(&potion, &Goods::default())?;
                 transaction.send_to_body(me, Message::Heal(50))?;
             }
+            PurseCommand::Count => {}
         }
-        Ok(())
+        Ok(transaction.reply(Balance { gold: self.gold, items: self.items.len() as u32 })?)
     }
 
     /// The player is told from here, so only of what has been committed.

@@ -13,8 +13,10 @@ pub enum Command {
         target: EntityId,
         seen: u64,
     },
-    /// Burns every monster around.
+    /// Burns every monster around, and throws it back.
     Nova,
+    /// A short rush to where the player aims, or else faces.
+    Dash,
     Shoot {
         direction: Vec2,
     },
@@ -43,6 +45,8 @@ pub enum Message {
     /// Between a rider and a horse, either way.
     Dismiss,
     Heal(u32),
+    /// Throws a monster that way.
+    Knock(Vec2),
 }
 
 /// To clients.

@@ -29,7 +29,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 pub use cli::{run, run_with};
 pub use worldmesh_client as client;
-pub use worldmesh_client::{Channel, EntityId, Point, Rect, Step, Vec2};
+pub use worldmesh_client::{Aim, Channel, EntityId, Point, Rect, Step, Vec2};
 pub use worldmesh_config::SettingError;
 pub use worldmesh_game::Save;
 pub use worldmesh_game::space::Space;
@@ -54,5 +54,5 @@ pub mod testing {
 /// What `#[derive(Fields)]` refers to.
 #[doc(hidden)]
 pub mod derived {
-    pub use worldmesh_protocol::fields::{Audience, Field, Value, copy_change, structure_of};
+    pub use worldmesh_protocol::fields::{Audience, Field, TypeProbe, Value, copy_change};
 }

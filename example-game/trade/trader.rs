@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use worldmesh::Aim;
 use worldmesh::client::{self, Entity, RequestId, Session};
 use worldmesh::testing::{Action, Bot, Moment};
 use worldmesh::{EntityId, Fields, Point, Random};
@@ -85,6 +86,7 @@ impl Trader {
         Some(match distance {
             ..NOVA_RADIUS if has_mana && self.random.chance(0.3) => Command::Nova,
             ..MELEE_REACH => Command::Strike { target: monster.id, seen: monster.updated },
+            _ if self.random.chance(0.1) => Command::Dash,
             _ => Command::Shoot { direction: me.position.offset_to(monster.position) },
         })
     }
@@ -134,7 +136,10 @@ impl Bot for Trader {
         for (from, terms) in self.offers.drain(..) {
             self.open.extend(session.request(&PurseCommand::Accept { from, terms }));
         }
-        moment.walk_to(self.goal).unwrap_or(Action::Rest)
+        match (moment.walk_to(self.goal), Aim::new(self.ticks as f32 / 20.0, 0.2)) {
+            (Some(Action::Step(step)), Some(aim)) => Action::Step(step.with_aim(aim)),
+            (action, _) => action.unwrap_or(Action::Rest),
+        }
     }
 
     fn observe(&mut self, event: &client::Event, _: &Session) {

@@ -1,21 +1,18 @@
 //! What one client is sent in one tick, gathered within its byte budget.
 
-use worldmesh_protocol::{Alias, Change, Changes, MAX_DATAGRAM_BYTES, Snapshot, Update};
+use worldmesh_protocol::{Alias, Change, Changes, MAX_DATAGRAM_BYTES, SnapshotWriter, Update};
 
 /// Enough for a full view, and few enough that a client's receipts cover them all.
 const MAX_DATAGRAMS: usize = 48;
 
-/// Its bytes start with room for the header, which is known last.
 pub struct Datagram {
-    pub bytes: Vec<u8>,
+    pub snapshot: SnapshotWriter,
     pub aliases: Vec<Alias>,
 }
 
 impl Datagram {
-    fn new() -> Self {
-        let mut bytes = Vec::with_capacity(MAX_DATAGRAM_BYTES);
-        bytes.resize(Snapshot::HEADER_BYTES, 0);
-        Self { bytes, aliases: Vec::with_capacity(MAX_DATAGRAM_BYTES / Update::USUAL_BYTES) }
+    fn new(snapshot: SnapshotWriter) -> Self {
+        Self { snapshot, aliases: Vec::with_capacity(MAX_DATAGRAM_BYTES / Update::USUAL_BYTES) }
     }
 }
 
@@ -40,12 +37,12 @@ pub struct OutputBuilder {
 }
 
 impl OutputBuilder {
-    pub fn new(budget: usize, takes_changes: bool) -> Self {
+    pub fn new(snapshot: SnapshotWriter, budget: usize, takes_changes: bool) -> Self {
         Self {
             changes: None,
             full_datagrams: Vec::new(),
-            datagram: Datagram::new(),
-            bytes_left: budget.saturating_sub(Snapshot::HEADER_BYTES),
+            bytes_left: budget.saturating_sub(snapshot.header_bytes()),
+            datagram: Datagram::new(snapshot),
             reserved: 0,
             takes_changes,
             changes_bytes: 0,
@@ -100,15 +97,15 @@ impl OutputBuilder {
     #[inline(always)]
     pub fn add_update(&mut self, update: Update) -> bool {
         let size = update.size();
-        let has_room = if self.datagram.bytes.len() + size > MAX_DATAGRAM_BYTES {
-            self.start_datagram(size)
-        } else {
+        let has_room = if self.datagram.snapshot.has_room_for(size) {
             self.spend(size)
+        } else {
+            self.start_datagram(size)
         };
         if !has_room {
             return false;
         }
-        update.put(&mut self.datagram.bytes);
+        self.datagram.snapshot.add(update);
         self.datagram.aliases.push(update.alias);
         true
     }
@@ -116,9 +113,11 @@ impl OutputBuilder {
     #[cold]
     fn start_datagram(&mut self, first_bytes: usize) -> bool {
         let fits = self.full_datagrams.len() + 1 < MAX_DATAGRAMS
-            && self.spend(Snapshot::HEADER_BYTES + first_bytes);
-        self.full_datagrams
-            .extend(fits.then(|| std::mem::replace(&mut self.datagram, Datagram::new())));
+            && self.spend(self.datagram.snapshot.header_bytes() + first_bytes);
+        if fits {
+            let next = Datagram::new(self.datagram.snapshot.successor());
+            self.full_datagrams.push(std::mem::replace(&mut self.datagram, next));
+        }
         fits
     }
 

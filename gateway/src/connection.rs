@@ -7,8 +7,8 @@ use worldmesh_base::time::{TickRate, Time};
 use worldmesh_cluster::pass::{Pass, PassKey};
 use worldmesh_cluster::ticket::{Ticket, TicketError, TicketVerifier};
 use worldmesh_protocol::{
-    ClientMessage, CloseReason, Controls, Credential, Deframer, Hello, MAX_DATAGRAM_BYTES,
-    MAX_REQUEST_BYTES, Ping, WireError,
+    ClientMessage, CloseReason, Controls, Credential, Deframer, DeframerInternals, Hello,
+    MAX_DATAGRAM_BYTES, Ping, WireError,
 };
 
 use crate::evacuation;
@@ -30,22 +30,24 @@ const MAX_FIRST_INPUT: u32 = 1 << 31;
 
 /// Why a connection is to be closed.
 #[derive(Debug)]
-pub struct Refusal {
+pub struct Closure {
     pub reason: CloseReason,
     pub detail: String,
 }
 
-impl Refusal {
+impl Closure {
     pub fn new(reason: CloseReason, detail: impl Into<String>) -> Self {
         Self { reason, detail: detail.into() }
     }
 }
 
-impl From<WireError> for Refusal {
+impl From<WireError> for Closure {
     fn from(error: WireError) -> Self {
         match error {
             WireError::Oversized { .. } => Self::new(CloseReason::Oversized, error.to_string()),
-            WireError::Version(_) => Self::new(CloseReason::WrongVersion, error.to_string()),
+            WireError::OldClient(_) | WireError::NewClient(_) => {
+                Self::new(CloseReason::WrongVersion, error.to_string())
+            }
             _ => Self::new(CloseReason::Malformed, error.to_string()),
         }
     }
@@ -54,13 +56,27 @@ impl From<WireError> for Refusal {
 /// A message on the stream.
 pub enum StreamMessage {
     Ticket(Ticket),
-    Pass { pass: Pass, resumes: u32, last_input: u32 },
-    Ask(ClientMessage),
+    Pass {
+        pass: Pass,
+        resumes: u32,
+        last_input: u32,
+    },
+    Request(ClientMessage),
+    /// A newer client's, which is skipped.
+    Unknown,
+}
+
+/// What a client's greeting has settled.
+#[derive(Default, Clone, Copy)]
+pub struct Terms {
+    pub version: u16,
+    pub has_input_log: bool,
 }
 
 pub struct Connection {
     /// Present once a ticket has been accepted.
     pub player: Option<Player>,
+    pub terms: Terms,
     may_see_borders: bool,
     opened: Time,
     stream: Deframer,
@@ -72,6 +88,7 @@ impl Connection {
     pub fn new(now: Time, may_see_borders: bool) -> Self {
         Self {
             player: None,
+            terms: Terms::default(),
             may_see_borders,
             opened: now,
             stream: Deframer::default(),
@@ -90,18 +107,22 @@ impl Connection {
         now: Time,
         (tickets, passes): (&TicketVerifier, &PassKey),
         rate: TickRate,
-    ) -> Result<Option<StreamMessage>, Refusal> {
-        let Some(message) = self.stream.pop(MAX_REQUEST_BYTES)? else { return Ok(None) };
+    ) -> Result<Option<StreamMessage>, Closure> {
+        let Some(message) = self.stream.pop_request()? else { return Ok(None) };
         self.charge(now, rate)?;
         if self.player.is_some() {
-            return Ok(Some(StreamMessage::Ask(match ClientMessage::decode(&message)? {
-                ClientMessage::ShowBorders(shows) => {
-                    ClientMessage::ShowBorders(shows && self.may_see_borders)
-                }
-                ask => ask,
-            })));
+            return Ok(Some(match ClientMessage::decode(&message)? {
+                Some(ClientMessage::ShowBorders(shows)) => StreamMessage::Request(
+                    ClientMessage::ShowBorders(shows && self.may_see_borders),
+                ),
+                Some(request) => StreamMessage::Request(request),
+                None => StreamMessage::Unknown,
+            }));
         }
-        let heard = match Hello::decode(&message)?.credential {
+        let hello = Hello::decode(&message)?;
+        self.terms =
+            Terms { version: hello.common_version(), has_input_log: hello.wants_input_log };
+        let heard = match hello.credential {
             Credential::Ticket(ticket) => tickets.verify(&ticket, now).map(StreamMessage::Ticket),
             Credential::Pass { last_input: MAX_FIRST_INPUT.., .. } => {
                 return Err(WireError::Invalid("number of the last input").into());
@@ -111,15 +132,15 @@ impl Connection {
                 pass.map(|pass| StreamMessage::Pass { pass, resumes, last_input })
             }
         };
-        heard.map(Some).map_err(|error| Refusal::new(CloseReason::BadTicket, error.to_string()))
+        heard.map(Some).map_err(|error| Closure::new(CloseReason::BadTicket, error.to_string()))
     }
 
-    fn charge(&mut self, now: Time, rate: TickRate) -> Result<(), Refusal> {
+    fn charge(&mut self, now: Time, rate: TickRate) -> Result<(), Closure> {
         let ticks =
             (now - std::mem::replace(&mut self.allowance_at, now)).div_duration_f32(rate.period());
         self.allowance = (self.allowance + ticks * MESSAGES_PER_TICK).min(BURST_MESSAGES) - 1.0;
         if self.allowance < -FLOOD_MESSAGES {
-            Err(Refusal::new(
+            Err(Closure::new(
                 CloseReason::TooFrequent,
                 format!("the limit is {MESSAGES_PER_TICK} a tick"),
             ))
@@ -134,33 +155,34 @@ impl Connection {
         now: Time,
         bytes: &[u8],
         rate: TickRate,
-    ) -> Result<Option<Ping>, Refusal> {
+    ) -> Result<Option<Ping>, Closure> {
         self.charge(now, rate)?;
         if bytes.len() > MAX_DATAGRAM_BYTES {
             return Err(
                 WireError::Oversized { bytes: bytes.len(), limit: MAX_DATAGRAM_BYTES }.into()
             );
         }
-        match &mut self.player {
-            _ if self.allowance < 0.0 => Ok(None),
-            Some(_) if Ping::leads(bytes) => Ok(Some(Ping::decode(bytes)?)),
-            Some(player) => player.note_controls(Controls::decode(bytes)?).map(|()| None),
-            None => Ok(None),
-        }
+        let Some(player) = self.player.as_mut().filter(|_| self.allowance >= 0.0) else {
+            return Ok(None);
+        };
+        let controls = Controls::decode(bytes)?;
+        let ping = controls.ping;
+        player.note_controls(controls)?;
+        Ok(ping)
     }
 
-    pub fn check_deadline(&self, now: Time) -> Result<(), Refusal> {
+    pub fn check_deadline(&self, now: Time) -> Result<(), Closure> {
         match &self.player {
             None if now - self.opened > HELLO_TIMEOUT => {
-                Err(Refusal::new(CloseReason::TooSlow, "no hello came"))
+                Err(Closure::new(CloseReason::TooSlow, "no hello came"))
             }
             Some(Player { body: None, .. }) if now - self.opened > LOGIN_TIMEOUT => {
-                Err(Refusal::new(CloseReason::Unavailable, "no node took the body"))
+                Err(Closure::new(CloseReason::Unavailable, "no node took the body"))
             }
             Some(Player { asked_to_move: Some(asked), .. })
                 if now - *asked > evacuation::PATIENCE =>
             {
-                Err(Refusal::new(CloseReason::Failed, "it is being drained"))
+                Err(Closure::new(CloseReason::Failed, "it is being drained"))
             }
             _ => Ok(()),
         }

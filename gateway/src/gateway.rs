@@ -9,7 +9,7 @@ use worldmesh_base::time::{Tick, Time};
 use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::layout::LayoutNews;
 use worldmesh_cluster::member::{Context, RoleLogic};
-use worldmesh_cluster::message::{InputWindow, ToGateway, ToNode, ToObjectServer};
+use worldmesh_cluster::message::{InputWindow, OwnFields, ToGateway, ToNode, ToObjectServer};
 use worldmesh_cluster::pass::PassKey;
 use worldmesh_cluster::report::{GatewayReport, Report};
 use worldmesh_cluster::takeover_report::TakeoverFact;
@@ -18,7 +18,7 @@ use worldmesh_config::GatewayConfig;
 use worldmesh_game::world::World;
 use worldmesh_protocol::{CloseReason, Note, Pong, Welcome};
 
-use crate::connection::{Connection, Refusal, StreamMessage};
+use crate::connection::{Closure, Connection, StreamMessage};
 use crate::lost_logins::LostLogins;
 use crate::missing::MissingBodies;
 use crate::player::Player;
@@ -115,21 +115,21 @@ impl Gateway {
         let may_see_borders = self.config.show_layout.holds(is_on_loopback);
         self.connections.insert(client, Connection::new(cx.now, may_see_borders));
         if self.stopping {
-            self.close(cx, client, Refusal::new(CloseReason::Stopping, ""));
+            self.close(cx, client, Closure::new(CloseReason::Stopping, ""));
         } else if self.connections.len() - self.players > MAX_UNGREETED {
-            self.close(cx, client, Refusal::new(CloseReason::Full, ""));
+            self.close(cx, client, Closure::new(CloseReason::Full, ""));
         }
     }
 
     pub fn handle_stream(&mut self, cx: &mut Context, client: ClientId, bytes: &[u8]) {
         let Some(connection) = self.connections.get_mut(&client) else { return };
         connection.push_stream(bytes);
-        if let Err(refusal) = self.read_stream(cx, client) {
-            self.close(cx, client, refusal);
+        if let Err(closure) = self.read_stream(cx, client) {
+            self.close(cx, client, closure);
         }
     }
 
-    fn read_stream(&mut self, cx: &mut Context, client: ClientId) -> Result<(), Refusal> {
+    fn read_stream(&mut self, cx: &mut Context, client: ClientId) -> Result<(), Closure> {
         while let Some(heard) = self.connections[&client].read_stream(
             cx.now,
             (&self.tickets, &self.passes),
@@ -140,10 +140,11 @@ impl Gateway {
                 (StreamMessage::Pass { pass, resumes, last_input }, _) => {
                     self.admit(cx, client, Player::resuming(pass, resumes, last_input))?
                 }
-                (StreamMessage::Ask(ask), Some(player)) => {
-                    player.handle_client_message(cx, client, ask, &self.config)?
+                (StreamMessage::Request(request), Some(player)) => {
+                    player.handle_client_message(cx, client, request, &self.config)?
                 }
-                (StreamMessage::Ask(_), None) => {
+                (StreamMessage::Unknown, _) => {}
+                (StreamMessage::Request(_), None) => {
                     unreachable!("a connection's first message is its ticket")
                 }
             }
@@ -158,7 +159,7 @@ impl Gateway {
             Ok(Some(ping)) => {
                 self.effects.push((client, Effect::Datagram(Pong(ping, cx.now).encode())))
             }
-            Err(refusal) => self.close(cx, client, refusal),
+            Err(closure) => self.close(cx, client, closure),
         }
     }
 
@@ -191,10 +192,10 @@ impl Gateway {
         cx: &mut Context,
         client: ClientId,
         ticket: Ticket,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), Closure> {
         let stub = (ticket.player, ticket.expires);
         if self.spent.contains_key(&stub) {
-            return Err(Refusal::new(CloseReason::BadTicket, TicketError::Spent.to_string()));
+            return Err(Closure::new(CloseReason::BadTicket, TicketError::Spent.to_string()));
         }
         self.admit(cx, client, Player::arriving(ticket, Session { gateway: cx.id, client }))?;
         self.spent.insert(stub, client);
@@ -202,22 +203,30 @@ impl Gateway {
         Ok(())
     }
 
-    fn admit(&mut self, cx: &mut Context, client: ClientId, player: Player) -> Result<(), Refusal> {
+    fn admit(
+        &mut self,
+        cx: &mut Context,
+        client: ClientId,
+        mut player: Player,
+    ) -> Result<(), Closure> {
         if self.players >= self.config.max_clients as usize {
-            return Err(Refusal::new(CloseReason::Full, ""));
+            return Err(Closure::new(CloseReason::Full, ""));
         }
         tracing::info!(entity = %player.entity, %client, "a player has connected");
         cx.send_to_owner(player.entity, player.login_message(client));
         self.players += 1;
         (self.welcome.player, self.welcome.pass) = (player.entity, self.passes.sign(player.pass()));
-        self.connections[&client].player = Some(player);
+        let connection = &mut self.connections[&client];
+        self.welcome.version = connection.terms.version;
+        player.has_input_log = connection.terms.has_input_log;
+        connection.player = Some(player);
         self.welcome.gateways = fallback_addresses(&cx.directory, cx.id, client);
         self.welcome.first_request = Session { gateway: cx.id, client }.first_request();
         self.effects.push((client, Effect::Stream(self.welcome.encode())));
         Ok(())
     }
 
-    fn close(&mut self, cx: &mut Context, client: ClientId, Refusal { reason, detail }: Refusal) {
+    fn close(&mut self, cx: &mut Context, client: ClientId, Closure { reason, detail }: Closure) {
         if let Some(connection) = self.connections.get(&client) {
             let entity = connection.player.as_ref().map(|player| player.entity.0);
             tracing::info!(entity, %client, %reason, detail, "closed a connection");
@@ -233,12 +242,12 @@ impl Gateway {
     fn close_where(
         &mut self,
         cx: &mut Context,
-        check: impl Fn(&Context, &Connection) -> Result<(), Refusal>,
+        check: impl Fn(&Context, &Connection) -> Result<(), Closure>,
     ) {
-        let refusals =
+        let closures =
             self.connections.iter().filter_map(|(&client, c)| Some((client, check(cx, c).err()?)));
-        for (client, refusal) in refusals.collect::<Vec<_>>() {
-            self.close(cx, client, refusal);
+        for (client, closure) in closures.collect::<Vec<_>>() {
+            self.close(cx, client, closure);
         }
     }
 
@@ -368,7 +377,10 @@ impl RoleLogic for Gateway {
             }
             ToGateway::OwnFields(all) => {
                 for own in all {
-                    self.with_player(own.client, |player| player.news.note_own_fields(own));
+                    let kind = self.world.kind(own.kind).number;
+                    self.with_player(own.client, |player| {
+                        player.news.note_own_fields(OwnFields { kind, ..own })
+                    });
                 }
             }
             ToGateway::RecordFields { client, packed } => {
@@ -389,7 +401,7 @@ impl RoleLogic for Gateway {
                 })
             }
             ToGateway::Close { client, reason, detail } => {
-                self.close(cx, client, Refusal { reason, detail });
+                self.close(cx, client, Closure { reason, detail });
                 self.lost_logins.end(client);
             }
         }
@@ -450,7 +462,7 @@ impl RoleLogic for Gateway {
         let has_heir = cx.directory.working(Role::Gateway).all(|peer| peer.id != cx.id)
             && cx.directory.version > 0;
         let reason = if has_heir { CloseReason::Failed } else { CloseReason::Stopping };
-        self.close_where(cx, |_, _| Err(Refusal::new(reason, "")));
+        self.close_where(cx, |_, _| Err(Closure::new(reason, "")));
     }
 
     fn poll_timeout(&self) -> Time {

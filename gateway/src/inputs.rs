@@ -7,9 +7,9 @@ use std::collections::VecDeque;
 
 use worldmesh_protocol::CloseReason;
 use worldmesh_protocol::fields::Payload;
-use worldmesh_protocol::input::{Input, MAX_PENDING_INPUTS};
+use worldmesh_protocol::input::{Backlog, Input, MAX_PENDING_INPUTS, TimedInput};
 
-use crate::connection::Refusal;
+use crate::connection::Closure;
 
 /// The inputs sent to the node in one tick. It is well above what a body applies in one.
 const WINDOW_INPUTS: usize = 16;
@@ -17,7 +17,7 @@ const WINDOW_INPUTS: usize = 16;
 #[derive(Default)]
 pub struct Inputs {
     /// Those after `applied`, without gaps.
-    pending: VecDeque<Input>,
+    pending: VecDeque<TimedInput>,
     applied: u32,
     /// The last that has ever been sent on.
     forwarded: u32,
@@ -25,8 +25,8 @@ pub struct Inputs {
     commands: VecDeque<Payload>,
 }
 
-fn is_blank(input: &Input) -> bool {
-    matches!(input, Input::Command(command) if command.as_bytes().is_empty())
+fn is_blank(timed: &TimedInput) -> bool {
+    matches!(&timed.input, Input::Command(command) if command.as_bytes().is_empty())
 }
 
 impl Inputs {
@@ -35,10 +35,13 @@ impl Inputs {
     }
 
     /// Takes those that are new, of the inputs from number `first` on.
-    pub fn extend(&mut self, first: u32, inputs: Vec<Input>) -> Result<(), Refusal> {
+    pub fn extend(&mut self, first: u32, inputs: Vec<TimedInput>) -> Result<(), Closure> {
+        if inputs.is_empty() {
+            return Ok(());
+        }
         let next = self.applied.saturating_add(self.pending.len() as u32 + 1);
         let Some(known) = next.checked_sub(first) else {
-            return Err(Refusal::new(CloseReason::Malformed, format!("input {next} was skipped")));
+            return Err(Closure::new(CloseReason::Malformed, format!("input {next} was skipped")));
         };
         let room = MAX_PENDING_INPUTS - self.pending.len();
         self.pending.extend(inputs.into_iter().skip(known as usize).take(room));
@@ -46,10 +49,10 @@ impl Inputs {
         Ok(())
     }
 
-    pub fn add_command(&mut self, command: Payload) -> Result<(), Refusal> {
+    pub fn add_command(&mut self, command: Payload) -> Result<(), Closure> {
         if self.commands.len() == MAX_PENDING_INPUTS {
             let detail = format!("over {MAX_PENDING_INPUTS} commands are waiting");
-            return Err(Refusal::new(CloseReason::TooFrequent, detail));
+            return Err(Closure::new(CloseReason::TooFrequent, detail));
         }
         self.commands.push_back(command);
         self.fill_blanks();
@@ -59,7 +62,7 @@ impl Inputs {
     fn fill_blanks(&mut self) {
         for blank in self.pending.iter_mut().filter(|input| is_blank(input)) {
             let Some(command) = self.commands.pop_front() else { break };
-            *blank = Input::Command(command);
+            blank.input = Input::Command(command);
         }
     }
 
@@ -72,8 +75,18 @@ impl Inputs {
         self.applied
     }
 
+    /// Adds the steps that the body cannot know of, since they are beyond the window.
+    pub fn add_unsent(&self, Backlog { waiting, surplus }: Backlog) -> Backlog {
+        let beyond = self.pending.iter().skip(WINDOW_INPUTS);
+        let unsent = beyond.filter(|timed| timed.input.is_move()).count() as u8;
+        Backlog {
+            waiting: waiting.saturating_add(unsent),
+            surplus: if surplus > 0 { surplus.saturating_add(unsent) } else { 0 },
+        }
+    }
+
     /// The number of the first, and the inputs.
-    pub fn window(&mut self) -> Option<(u32, Vec<Input>)> {
+    pub fn window(&mut self) -> Option<(u32, Vec<TimedInput>)> {
         let ready = self.pending.iter().take(WINDOW_INPUTS).take_while(|input| !is_blank(input));
         let inputs = Some(Vec::from_iter(ready.cloned())).filter(|inputs| !inputs.is_empty())?;
         self.forwarded = self.forwarded.max(self.applied.saturating_add(inputs.len() as u32));
@@ -84,9 +97,9 @@ impl Inputs {
     /// numbers of those, which are not sent again.
     pub fn withdraw_commands(&mut self) -> Vec<u32> {
         let sent = (self.applied.saturating_add(1)..=self.forwarded).zip(&mut self.pending);
-        let commands = sent.filter(|(_, input)| matches!(input, Input::Command(_)));
-        let withdraw = |(number, input): (u32, &mut Input)| {
-            *input = Input::Withdrawn;
+        let commands = sent.filter(|(_, timed)| matches!(timed.input, Input::Command(_)));
+        let withdraw = |(number, timed): (u32, &mut TimedInput)| {
+            timed.input = Input::Withdrawn;
             number
         };
         commands.map(withdraw).collect()

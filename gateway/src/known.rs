@@ -29,7 +29,7 @@ pub struct KnownBody {
 /// What has become of the last thing sent about a body.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum SendState {
-    /// Its enter is on the stream. A datagram could overtake that, so none is sent yet.
+    /// Its enter or its jump is on the stream. A datagram could overtake that, so none is sent yet.
     Entering,
     /// It is taken to have arrived, unless a receipt says otherwise.
     Sent,

@@ -13,7 +13,7 @@ use worldmesh_protocol::fields::FieldSet;
 use worldmesh_protocol::{Change, CloseReason, MAX_OPEN_REQUESTS, Note};
 
 use crate::builder::OutputBuilder;
-use crate::connection::Refusal;
+use crate::connection::Closure;
 
 /// Each has a queue of its own, so that no stranger's chatter can displace what is for this client.
 const MAX_PERSONAL: usize = 256;
@@ -49,10 +49,10 @@ impl PendingNotes {
         self.record_fields.merge(packed);
     }
 
-    pub fn expect_answer(&mut self) -> Result<(), Refusal> {
+    pub fn expect_answer(&mut self) -> Result<(), Closure> {
         self.open_requests += 1;
         if self.open_requests > MAX_OPEN_REQUESTS {
-            Err(Refusal::new(
+            Err(Closure::new(
                 CloseReason::TooFrequent,
                 format!("over {MAX_OPEN_REQUESTS} requests are open"),
             ))

@@ -17,10 +17,10 @@ use worldmesh_game::world::World;
 use worldmesh_protocol::chat::{Channel, ChatRequest, Line};
 use worldmesh_protocol::input::{Input, InputLog};
 use worldmesh_protocol::{
-    Borders, BordersInternals, ClientMessage, CloseReason, Controls, Note, RequestError, Subject,
+    Answer, Borders, BordersInternals, ClientMessage, CloseReason, Controls, Note, Refusal, Subject,
 };
 
-use crate::connection::Refusal;
+use crate::connection::Closure;
 use crate::inputs::Inputs;
 use crate::pending_notes::PendingNotes;
 use crate::rectangles::WatchedRectangles;
@@ -38,6 +38,8 @@ pub struct Player {
     pub body: Option<OwnBody>,
     pub rectangles: WatchedRectangles,
     pub asked_to_move: Option<Time>,
+    /// Whether its snapshots have the count and the hash of its inputs.
+    pub has_input_log: bool,
     /// The cells around the body, and the body's count of teleports when they were chosen.
     around: Option<(CellRange, u8)>,
     /// The subscription that must be answered before the mirror can be trusted where it now looks.
@@ -48,8 +50,8 @@ pub struct Player {
     ticket: Option<Ticket>,
     /// While it wants the borders: for which layout, node and space it has been sent them.
     borders: Option<(LayoutVersion, ProcessId, SpaceId)>,
-    /// If it has asked for the pace: the last that it was told.
-    pace: Option<u8>,
+    /// The last that it was told.
+    pace: u8,
     requests: OpenRequests,
     route: Option<(Epoch, Incarnation, ProcessId)>,
     inputs: Inputs,
@@ -67,7 +69,8 @@ impl Player {
         Self {
             ticket: None,
             borders: None,
-            pace: None,
+            pace: 100,
+            has_input_log: false,
             entity: pass.player,
             login: Login { first: pass.first, resumes },
             requests: OpenRequests::default(),
@@ -97,11 +100,11 @@ impl Player {
         ToObjectServer::Login { entity, client, login, ticket }
     }
 
-    pub fn note_controls(&mut self, controls: Controls) -> Result<(), Refusal> {
+    pub fn note_controls(&mut self, controls: Controls) -> Result<(), Closure> {
         if !self.may_teleport
-            && controls.inputs.iter().any(|input| matches!(input, Input::Teleport(_)))
+            && controls.inputs.iter().any(|timed| matches!(timed.input, Input::Teleport(_)))
         {
-            return Err(Refusal::new(CloseReason::Forbidden, "a teleport"));
+            return Err(Closure::new(CloseReason::Forbidden, "a teleport"));
         }
         self.view.note_receipts(&controls.receipts);
         self.inputs.extend(controls.first, controls.inputs)
@@ -113,7 +116,7 @@ impl Player {
         client: ClientId,
         ask: ClientMessage,
         config: &GatewayConfig,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), Closure> {
         let entity = self.entity;
         match ask {
             ClientMessage::Command(command) => self.inputs.add_command(command)?,
@@ -121,7 +124,6 @@ impl Player {
             ClientMessage::ShowBorders(shows) => {
                 self.borders = shows.then(|| self.borders.unwrap_or_default())
             }
-            ClientMessage::ShowPace => _ = self.pace.get_or_insert(100),
             ClientMessage::Request { request, is_repeat, command } => {
                 self.news.expect_answer()?;
                 if self.requests.open(request, cx.now) {
@@ -129,12 +131,13 @@ impl Player {
                         ToObjectServer::Request { entity, client, request, is_repeat, command };
                     cx.send_to_owner(entity, request);
                 } else {
-                    let why = RequestError::Unavailable("its object server is behind".into());
-                    self.news.add(Note::Answer(request, Err(why)));
+                    let answer = Answer::Unavailable("its object server is behind".into());
+                    self.news.add(Note::Answer(request, answer));
                 }
             }
             ClientMessage::Chat(ask) => match ask
                 .check()
+                .map_err(|why| Refusal::new(Refusal::INVALID, why))
                 .and_then(|()| self.pay_for(&ask, cx.now, config))
             {
                 Ok(()) => cx.send_to_owner(entity, ToObjectServer::Chat { entity, client, ask }),
@@ -149,7 +152,7 @@ impl Player {
         ask: &ChatRequest,
         now: Time,
         config: &GatewayConfig,
-    ) -> Result<(), String> {
+    ) -> Result<(), Refusal> {
         let lines = match ask {
             ChatRequest::Say(Channel::World, _) => 5.0,
             ChatRequest::Say(..) => 1.0,
@@ -160,7 +163,8 @@ impl Player {
         let credit =
             (credit + (now - since).as_secs_f32() * per_minute as f32 / 60.0).min(CHAT_BURST_LINES);
         if credit < lines {
-            return Err(format!("slow down: the limit is {per_minute} lines a minute"));
+            let why = format!("slow down: the limit is {per_minute} lines a minute");
+            return Err(Refusal::new(Refusal::TOO_FREQUENT, why));
         }
         self.chat_credit = (credit - lines, now);
         Ok(())
@@ -196,7 +200,7 @@ impl Player {
 
     fn leave_in_doubt(&mut self, requests: Vec<RequestId>) {
         for request in requests {
-            self.news.add(Note::Answer(request, Err(RequestError::Unknown)));
+            self.news.add(Note::Answer(request, Answer::Unknown));
         }
     }
 
@@ -230,8 +234,8 @@ impl Player {
     }
 
     pub fn show_pace(&mut self) {
-        if let (Some(told), Some(body)) = (&mut self.pace, &self.body)
-            && std::mem::replace(told, body.pace) != body.pace
+        if let Some(body) = &self.body
+            && std::mem::replace(&mut self.pace, body.pace) != body.pace
         {
             self.news.add(Note::Pace(body.pace));
         }
@@ -247,7 +251,10 @@ impl Player {
         if self.route.is_some_and(|(_, known, _)| known < incarnation) {
             for number in self.inputs.withdraw_commands() {
                 let why = "its node has failed, and it may or may not have been applied";
-                self.news.add(Note::Refused(Subject::Command(number), why.into()));
+                self.news.add(Note::Refused(
+                    Subject::Command(number),
+                    Refusal::new(Refusal::UNKNOWN, why),
+                ));
             }
         }
         self.route = self.route.max(Some((epoch, incarnation, node)));
@@ -268,6 +275,7 @@ impl Player {
                 body.inputs =
                     self.body.map_or(InputLog { last, ..body.inputs }, |known| known.inputs);
             }
+            body.backlog = self.inputs.add_unsent(body.backlog);
             self.body = Some(body);
         }
     }

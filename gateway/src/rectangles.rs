@@ -8,9 +8,10 @@ use worldmesh_base::time::Tick;
 use worldmesh_cluster::message::OwnBody;
 use worldmesh_game::body_state::RectangleLimit;
 use worldmesh_game::world::World;
+use worldmesh_protocol::Refusal;
 use worldmesh_protocol::{CloseReason, MAX_RECTANGLES, Note, Subject};
 
-use crate::connection::Refusal;
+use crate::connection::Closure;
 use crate::pending_notes::PendingNotes;
 use crate::subscriptions::Subscriptions;
 
@@ -31,9 +32,9 @@ pub struct WatchedRectangles {
 }
 
 impl WatchedRectangles {
-    pub fn ask(&mut self, number: u8, rect: Option<Rect>) -> Result<(), Refusal> {
+    pub fn ask(&mut self, number: u8, rect: Option<Rect>) -> Result<(), Closure> {
         if number >= MAX_RECTANGLES {
-            return Err(Refusal::new(
+            return Err(Closure::new(
                 CloseReason::Malformed,
                 format!("rectangles are numbered below {MAX_RECTANGLES}"),
             ));
@@ -73,7 +74,12 @@ impl WatchedRectangles {
             let granted = grant(*rect, space, limit, (self.granted.len(), &mut total), world);
             granted
                 .map(|granted| self.granted.push(granted))
-                .map_err(|why| news.add(Note::Refused(Subject::Rectangle(number), why)))
+                .map_err(|why| {
+                    news.add(Note::Refused(
+                        Subject::Rectangle(number),
+                        Refusal::new(Refusal::REFUSED, why),
+                    ))
+                })
                 .is_ok()
         });
         for index in 0..before.len().max(self.granted.len()) {

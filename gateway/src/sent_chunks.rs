@@ -31,7 +31,9 @@ impl SentChunks {
             self.wanted.sort_by_key(|chunk| -((chunk[0] - x).pow(2) + (chunk[1] - y).pow(2)));
         }
         while let Some(&chunk) = self.wanted.last()
-            && builder.add_change(Change::Note(Note::Terrain(terrain.chunk(chunk).into()))).is_ok()
+            && builder
+                .add_change(Change::Note(Note::Terrain(own.space, terrain.chunk(chunk).into())))
+                .is_ok()
         {
             self.sent.extend(self.wanted.pop());
         }

@@ -111,10 +111,10 @@ impl VisibilityFilter<'_> {
     }
 
     #[inline]
-    pub fn placement(&self, pose: &Pose, framing: ViewReason) -> Placement {
+    pub fn placement(&self, pose: &Pose, age: u8, framing: ViewReason) -> Placement {
         match framing {
-            ViewReason::Near => Placement::new(pose, self.visibility_rules.quantum),
-            ViewReason::InRectangle => Placement::far(pose, self.visibility_rules.quantum),
+            ViewReason::Near => Placement::new(pose, age, self.visibility_rules.quantum),
+            ViewReason::InRectangle => Placement::far(pose, age, self.visibility_rules.quantum),
         }
     }
 }

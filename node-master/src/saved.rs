@@ -75,5 +75,5 @@ pub fn inheritance(lease_won: &LeaseWon, own: &Config) -> Option<(Config, Assets
     let network = own.network.clone();
     let config = Config { store, network, log: own.log, ..RunningCluster::of(lease_won)?.config };
     let scripts = asset::<Vec<Edition>>(lease_won, SCRIPTS)?.pop()?.scripts;
-    Some((config, Assets { map: asset(lease_won, MAP)?, scripts }))
+    Some((config, Assets { map: asset(lease_won, MAP)?, scripts, ..Assets::default() }))
 }

@@ -5,26 +5,24 @@ use worldmesh_aoi::{AudibleEvent, Mirror, Sound};
 use worldmesh_base::geometry::Point;
 use worldmesh_base::id::{EntityId, RequestId, Session, SpaceId};
 use worldmesh_base::time::DELIVERY_TICKS;
-use worldmesh_game::body_state::{LifeStage, Timer};
+use worldmesh_game::body_state::{BodyState, LifeStage, Timer};
 use worldmesh_game::envelope::{
     Envelope, EnvelopeContent, Mail, MailState, Outgoing, ReceivedMail, Rejection,
 };
+use worldmesh_game::world::World;
 use worldmesh_game::{
     BodyCall, BodyContext, HookCall, HookEffects, HookFailure, HookGuard, Interpreter, Neighbour,
     NeighbourInternals, Setup,
 };
+use worldmesh_protocol::Note;
 use worldmesh_protocol::fields::Payload;
-use worldmesh_protocol::input::{Input, MAX_COMMANDS_PER_TICK, MAX_INPUTS_PER_TICK};
-use worldmesh_protocol::{Note, Subject};
 use worldmesh_script::Runtime;
 
 use crate::local_body::LocalBody;
 use crate::sight::WatchResult;
 
-/// A player whose inputs were held up may make good this many. No client gets further ahead of time.
-const MAX_INPUT_CREDIT: u32 = 10;
 /// What reading an envelope or a command costs, in about nanoseconds.
-const READ_WORK: u32 = 200;
+pub const READ_WORK: u32 = 200;
 
 /// What all bodies share during a tick.
 pub struct TickContext<'a> {
@@ -39,6 +37,21 @@ pub struct TickContext<'a> {
     /// The ticks that the running body has skipped just before this one.
     pub skipped: u64,
     pub notes: Vec<(Session, Note)>,
+}
+
+/// Moves a body that no step has moved in this tick: by its push, or else by its own velocity.
+#[inline]
+fn move_unsteered(state: &mut BodyState, world: &World) {
+    let is_player = state.steering.is_some();
+    let push = &mut state.settings.push;
+    if push.take_tick(is_player) {
+        state.pose.velocity = push.stride;
+    } else if is_player {
+        return;
+    }
+    if !state.is_carried() {
+        world.advance(&mut state.pose);
+    }
 }
 
 impl LocalBody {
@@ -58,10 +71,14 @@ impl LocalBody {
             self.offer_call(context, BodyCall::Spawn);
             self.state.life = LifeStage::Alive;
         }
+        // What is left of a push is no velocity of the body's own.
+        if self.state.settings.push.finish() {
+            self.state.pose.velocity = [0, 0];
+        }
         self.read_envelopes(context);
         self.look(context);
         self.run_timers(context);
-        self.apply_inputs(context);
+        let has_stepped = self.apply_inputs(context);
         self.offer_call(context, BodyCall::Tick);
 
         let world = &context.setup.world;
@@ -70,8 +87,8 @@ impl LocalBody {
             state.pose.velocity = [0, 0];
             state.route = None;
             self.has_lain_down = true;
-        } else if state.steering.is_none() && !state.is_carried() {
-            world.advance(&mut state.pose);
+        } else if !has_stepped {
+            move_unsteered(state, world);
         }
         if let Some((space, to)) = context.relocation.take().or(context.effects.teleport.take()) {
             world.relocate(state, space, to);
@@ -101,7 +118,7 @@ impl LocalBody {
     }
 
     #[inline]
-    fn call(
+    pub(crate) fn call(
         &mut self,
         context: &mut TickContext<'_>,
         call: BodyCall<'_>,
@@ -256,55 +273,5 @@ impl LocalBody {
                 self.state.timers.push(Timer { ticks_left, ..timer });
             }
         }
-    }
-
-    fn apply_inputs(&mut self, context: &mut TickContext<'_>) {
-        let Some(&(mut steering)) = self.state.steering.as_deref() else { return };
-        steering.credit = (steering.credit + 1).min(MAX_INPUT_CREDIT);
-        self.state.pose.velocity = [0, 0];
-        let mut steps = steering.credit.min(MAX_INPUTS_PER_TICK);
-        let mut commands = MAX_COMMANDS_PER_TICK;
-        while context.effects.teleport.or(context.relocation).is_none() && !context.effects.despawn
-        {
-            let is_move = |input: &Input| matches!(input, Input::Step(_) | Input::Teleport(_));
-            let has_turn =
-                |input: &mut Input| if is_move(input) { steps > 0 } else { commands > 0 };
-            let Some(input) = self.inputs.pop_front_if(has_turn) else { break };
-            if is_move(&input) {
-                (steps, steering.credit) = (steps - 1, steering.credit - 1)
-            } else {
-                commands -= 1
-            }
-            steering.inputs.record(steering.inputs.last.wrapping_add(1), &input);
-            if let Err(failure) = self.apply(context, input) {
-                let refusal =
-                    Note::Refused(Subject::Command(steering.inputs.last), failure.to_string());
-                context.notes.push((steering.session, refusal));
-            }
-        }
-        if let Some(kept) = &mut self.state.steering {
-            **kept = steering;
-        }
-    }
-
-    /// Only a command can fail.
-    fn apply(&mut self, context: &mut TickContext<'_>, input: Input) -> Result<(), HookFailure> {
-        match input {
-            Input::Teleport(to) => context.effects.teleport = Some((SpaceId::WORLD, to)),
-            Input::Step(step) => {
-                let velocity = self.call(context, BodyCall::Step(step)).unwrap_or_default();
-                if !self.state.is_carried() {
-                    let world = &context.setup.world;
-                    world.movement_of(&self.state).steer(&mut self.state.pose, velocity);
-                    world.advance(&mut self.state.pose);
-                }
-            }
-            Input::Command(command) => {
-                context.effects.work = context.effects.work.saturating_add(READ_WORK);
-                self.call(context, BodyCall::Command(&command))?;
-            }
-            Input::Withdrawn => {}
-        }
-        Ok(())
     }
 }

@@ -136,7 +136,8 @@ fn follow(
     let seat = world.space(carrier.space).bounds.clamp(seat);
     let is_seated = world.terrain(carrier.space).is_none_or(|it| it.is_clear(carrier.point, seat));
     let point = if is_seated { seat } else { carrier.point };
-    held.state.pose =
-        Pose { point, velocity: carrier.velocity, yaw: carrier.yaw, ..held.state.pose };
+    let is_aiming = held.state.steering.as_ref().is_some_and(|steering| steering.aim.is_some());
+    let yaw = if is_aiming { pose.yaw } else { carrier.yaw };
+    held.state.pose = Pose { point, velocity: carrier.velocity, yaw, ..held.state.pose };
     held.changed_since_look |= held.state.pose != pose;
 }

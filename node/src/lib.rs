@@ -6,6 +6,7 @@
 #[cfg(test)]
 mod aoi_tests;
 mod bodies;
+mod body_inputs;
 mod body_tick;
 mod borders;
 mod carrying;

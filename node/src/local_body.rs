@@ -5,12 +5,12 @@ use std::collections::VecDeque;
 use worldmesh_aoi::Sighting;
 use worldmesh_base::id::Epoch;
 use worldmesh_base::sparse::Sparse;
-use worldmesh_cluster::message::{InputWindow, Lease};
+use worldmesh_cluster::message::Lease;
 use worldmesh_game::body_state::{BodyState, Checkpoint, LifeStage};
 use worldmesh_game::world::World;
 use worldmesh_game::{Behaviour, RandomInternals, RandomKey};
 use worldmesh_protocol::fields::{FieldMap, FieldsError, pack};
-use worldmesh_protocol::input::{Input, MAX_PENDING_INPUTS};
+use worldmesh_protocol::input::TimedInput;
 
 use crate::paths::OpenPathRequest;
 use crate::publisher::{EntryIndex, Publisher};
@@ -37,7 +37,7 @@ pub struct LocalBody {
     pub unpublished: u64,
     pub untold: u64,
     /// The inputs that follow the last one applied.
-    pub inputs: Sparse<VecDeque<Input>>,
+    pub inputs: Sparse<VecDeque<TimedInput>>,
 }
 
 impl LocalBody {
@@ -48,6 +48,9 @@ impl LocalBody {
         key: RandomKey,
     ) -> Self {
         state.random = state.random.with_key(key);
+        if let Some(steering) = &mut state.steering {
+            steering.buffer.note_new_route();
+        }
         Self {
             state,
             behaviour,
@@ -111,26 +114,14 @@ impl LocalBody {
         publisher: &mut Publisher,
         world: &World,
     ) -> Result<(), FieldsError> {
-        let changed =
-            std::mem::take(&mut self.unpublished) & world.kind(self.state.kind).public_fields;
+        let kind = world.kind(self.state.kind);
+        let changed = std::mem::take(&mut self.unpublished) & kind.public_fields;
         if changed != 0 {
-            publisher.show_fields(self.seat, &pack(self.behaviour.fields(), changed)?);
+            publisher.show_fields(
+                self.seat,
+                &pack(self.behaviour.fields(), &kind.field_numbers, changed)?,
+            );
         }
         Ok(())
-    }
-
-    /// Queues the inputs that come next. The gateway repeats each until it sees it applied.
-    pub fn offer(&mut self, window: InputWindow) {
-        let is_current = window.incarnation >= self.state.incarnation;
-        let Some(steering) = self.state.steering.as_mut().filter(|_| is_current) else { return };
-        // A restored body has lost what it applied after its checkpoint, and goes on from here.
-        if self.inputs.is_empty() {
-            steering.inputs.last = steering.inputs.last.max(window.first.saturating_sub(1));
-        }
-        let next = steering.inputs.last.wrapping_add(self.inputs.len() as u32 + 1);
-        if let Some(known) = next.checked_sub(window.first) {
-            let room = MAX_PENDING_INPUTS - self.inputs.len();
-            self.inputs.extend(window.inputs.into_iter().skip(known as usize).take(room));
-        }
     }
 }

@@ -151,7 +151,7 @@ impl TickOutput {
                 client,
                 epoch,
                 kind,
-                packed: pack(held.behaviour.fields(), changed)?,
+                packed: pack(held.behaviour.fields(), &world.kind(kind).field_numbers, changed)?,
             });
         }
         bodies.push(OwnBody {
@@ -164,8 +164,10 @@ impl TickOutput {
                 speed: world.movement_of(&held.state).top_speed,
                 is_carried: held.state.is_carried(),
                 is_concealed: settings.masks.is_concealed(),
+                push: settings.push,
             },
             inputs: steering.inputs,
+            backlog: steering.buffer.backlog(held.waiting_steps()),
             view_radius: settings.radii.view,
             masks: settings.masks,
             rectangles: settings.rectangles,

@@ -5,28 +5,29 @@ use worldmesh_bots::scenario::{Action, Part};
 use worldmesh_client::{Payload, Point, RequestId, Session, Step, Vec2};
 use worldmesh_gateway::Effect;
 use worldmesh_protocol::fields::PayloadInternals;
-use worldmesh_protocol::input::Input;
-use worldmesh_protocol::{ClientMessage, Controls, Deframer, Hello};
+use worldmesh_protocol::input::{Input, SeenTick, TimedInput};
+use worldmesh_protocol::{ClientMessage, Controls, Deframer};
 
 use crate::probe::Order::WalkTo;
 use crate::probe::*;
 
 fn controls(first: u32, inputs: Vec<Input>) -> Vec<u8> {
+    let timed = |input| TimedInput { input, seen: SeenTick(0) };
+    let inputs = inputs.into_iter().map(timed).collect();
     Controls { first, inputs, ..Controls::default() }.encode()
 }
 
 #[test]
 fn a_bad_message_closes_that_connection_alone_and_says_why() {
-    let hello = Hello::with_ticket(String::new()).encode();
     let request = ClientMessage::Request {
         request: RequestId(1),
         is_repeat: false,
         command: Payload::from_bytes(vec![0]),
     };
     for (bytes, as_datagram, copies, reason) in [
-        (vec![9, 9, 9], true, 1, "malformed message: a message has an invalid tag"),
+        (vec![9, 9, 9], true, 1, "malformed message: a message is cut short"),
         (controls(2, vec![])[..10].to_vec(), true, 1, "malformed message: a message is cut short"),
-        (controls(50, vec![]), true, 1, "malformed message: input 2 was skipped"),
+        (controls(50, vec![Input::Withdrawn]), true, 1, "malformed message: input 2 was skipped"),
         (
             vec![1; 1101],
             true,
@@ -39,7 +40,7 @@ fn a_bad_message_closes_that_connection_alone_and_says_why() {
             1,
             "oversized message: a message of 65535 bytes is over the limit of 1024",
         ),
-        (hello, false, 1, "malformed message: a message has an invalid tag"),
+        (vec![2, 0, 8, 0], false, 1, "malformed message: a message is cut short"),
         (controls(2, vec![]), true, 2000, "too many messages"),
         (
             ClientMessage::Command(Payload::from_bytes(vec![])).encode(),

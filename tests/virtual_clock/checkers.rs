@@ -9,7 +9,7 @@ use worldmesh_cluster::message::{Message, ToGateway, ToNode};
 use worldmesh_game::body_state::Checkpoint;
 use worldmesh_gateway::Effect;
 use worldmesh_protocol::input::Input;
-use worldmesh_protocol::{Alias, Change, Changes, Notice, Snapshot, Update};
+use worldmesh_protocol::{Alias, Change, Changes, Datagram, Notice, SnapshotWriter, Update};
 
 use crate::probe::*;
 
@@ -39,7 +39,7 @@ fn in_changes(change: impl Fn(&mut Changes) + 'static) -> impl FnOnce(&mut Clust
     |cluster| {
         cluster.tamper_downstream(move |_, effects| {
             if let [Effect::Stream(bytes)] = &mut effects[..]
-                && let Ok(Notice::Changes(mut changes)) = Notice::decode(&bytes[2..])
+                && let Ok(Some(Notice::Changes(mut changes))) = Notice::decode(bytes)
             {
                 change(&mut changes);
                 *bytes = changes.encode();
@@ -52,16 +52,18 @@ fn in_changes(change: impl Fn(&mut Changes) + 'static) -> impl FnOnce(&mut Clust
 fn in_snapshots(change: impl Fn(u64, &mut Vec<Update>) + 'static) -> impl FnOnce(&mut Cluster) {
     |cluster| {
         cluster.tamper_downstream(move |_, effects| {
-            if let [Effect::Datagram(bytes)] = &mut effects[..] {
-                let mut rest = bytes.as_slice();
-                let snapshot = Snapshot::get(&mut rest).expect("the gateway's own bytes decode");
+            if let [Effect::Datagram(bytes)] = &mut effects[..]
+                && let Ok(Datagram { snapshot: Some(snapshot), updates: mut rest, .. }) =
+                    Datagram::decode(bytes)
+            {
                 let mut updates =
                     Vec::from_iter(std::iter::from_fn(|| Update::get(&mut rest).ok()));
                 change(snapshot.tick.0, &mut updates);
-                *bytes = snapshot.encode();
-                for update in updates.iter() {
-                    update.put(bytes);
+                let mut writer = SnapshotWriter::new(snapshot.tick, snapshot.own.as_ref(), true);
+                for update in updates {
+                    writer.add(update);
                 }
+                *bytes = writer.finish(snapshot.number);
             }
         });
     }
@@ -119,7 +121,7 @@ fn entering_twice_is_a_flicker() {
 fn a_missing_an_extra_and_a_misplaced_bot_are_each_view_errors() {
     let is_leave = |change: &Change| matches!(change, Change::WalkOut(_));
     let missing = run_with(in_changes(move |changes| {
-        changes.changes.retain(|change| change.entering().is_none())
+        changes.changes.retain(|change| change.awaits_receipt().is_none())
     }));
     assert_caught(&missing, missing.view_errors, "view errors");
     let extra =
@@ -249,7 +251,7 @@ fn flicker_after_a_crash(crowd: usize, wait: f64) -> Report {
     cluster.tamper_downstream(move |bot, effects| {
         if let [Effect::Stream(bytes)] = &mut effects[..]
             && bot == viewer
-            && let Ok(Notice::Changes(mut changes)) = Notice::decode(&bytes[2..])
+            && let Ok(Some(Notice::Changes(mut changes))) = Notice::decode(bytes)
         {
             let entries = changes.changes.iter().filter(|it| matches!(it, Change::Enter { .. }));
             changes.changes.extend(Vec::from_iter(entries.cloned()));

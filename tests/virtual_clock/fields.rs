@@ -1,13 +1,14 @@
 //! Who gets which fields, bodies and events.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use worldmesh::client::{Departure, Event};
 use worldmesh::testing::BotId;
 use worldmesh::{EntityId, Outcome, Rect};
 use worldmesh_gateway::Effect;
-use worldmesh_protocol::Snapshot;
+use worldmesh_protocol::wire::get_part;
 
 use crate::lab::*;
 
@@ -330,9 +331,11 @@ fn a_client_that_confirms_nothing_still_sees_no_further_than_its_narrowed_radius
     cluster.make(ann, move |_, body| Ok(body.send(blinded, blinds)?));
     let tape = wiretap(&mut cluster, move |bot| bot == cheat);
     cluster.walk_to(ann, at(550.0, 500.0));
-    assert!(
-        tape.borrow()
-            .chunks(Snapshot::HEADER_BYTES)
-            .all(|mut bytes| Snapshot::get(&mut bytes).is_ok())
-    );
+    let tape = tape.take();
+    let mut parts = tape.as_slice();
+    let mut tags = BTreeSet::new();
+    while let Some((tag, _)) = get_part(&mut parts).unwrap() {
+        tags.insert(tag);
+    }
+    assert_eq!(tags, [1, 2, 4, 7].into(), "only its own body's snapshots, and pongs");
 }

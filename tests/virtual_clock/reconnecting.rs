@@ -50,7 +50,7 @@ fn a_client_that_does_not_move_when_asked_is_closed_after_five_seconds_and_resum
     cluster.tamper_downstream(move |_, effects| match &mut effects[..] {
         [Effect::Close(reason, _)] => closes.borrow_mut().push(*reason),
         [Effect::Stream(bytes)] => {
-            if let Ok(Notice::Changes(mut changes)) = Notice::decode(&bytes[2..]) {
+            if let Ok(Some(Notice::Changes(mut changes))) = Notice::decode(bytes) {
                 changes.changes.retain(|change| *change != Change::Note(Note::Move));
                 *bytes = changes.encode();
             }

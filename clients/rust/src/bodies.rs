@@ -2,20 +2,20 @@
 //!
 //! What an update writes is kept apart and small: in a crowd, a client's time goes into reaching it.
 
+use std::f32::consts::TAU;
+
 use rustc_hash::FxHashMap;
 use worldmesh_base::geometry::{Point, units};
 use worldmesh_base::id::{EntityId, KindId};
-use worldmesh_map::movement::Pose;
 use worldmesh_protocol::fields::FieldSet;
-use worldmesh_protocol::{Alias, Placement, Quantum, Update};
+use worldmesh_protocol::{Alias, Placement, Quantum, Update, WireError};
 
 use crate::Entity;
 
 const PRESENT: u8 = 1;
 const MOVING: u8 = 2;
-const ODD_TELEPORTS: u8 = 4;
-const HAS_TELEPORTED: u8 = 8;
-const HAS_Z: u8 = 16;
+const HAS_JUMPED: u8 = 4;
+const HAS_Z: u8 = 8;
 
 /// What is needed to read the placements in one message.
 pub struct PlacementContext {
@@ -29,7 +29,9 @@ struct Motion {
     position: Point,
     /// Ticks since the first that the session saw.
     updated: u32,
-    yaw: u16,
+    age: u8,
+    yaw: u8,
+    pitch: i8,
     flags: u8,
 }
 
@@ -38,6 +40,7 @@ struct BodyIdentity {
     id: EntityId,
     kind: KindId,
     z: i32,
+    jumps: u8,
 }
 
 #[derive(Debug, Default)]
@@ -59,18 +62,54 @@ impl Bodies {
         fields: FieldSet,
         frame: &PlacementContext,
     ) -> bool {
-        let index = usize::from(update.alias.0);
+        // A gateway frees an alias before it gives it out again, but the view must hold even if one does not.
+        self.remove(update.alias, None, frame);
+        let index = self.make_room(update.alias);
+        self.first_tick.get_or_insert(frame.tick);
+        self.identities[index] = BodyIdentity { id, kind, z: 0, jumps: frame.tick as u8 };
+        self.fields[index] = fields;
+        self.place(index, update.placement, frame);
+        self.aliases.insert(id, update.alias).is_some()
+    }
+
+    pub fn jump(&mut self, update: Update, frame: &PlacementContext) {
+        if self.motion(update.alias).is_some() {
+            let index = usize::from(update.alias.0);
+            self.place(index, update.placement, frame);
+            self.motions[index].flags |= HAS_JUMPED;
+            self.identities[index].jumps = self.identities[index].jumps.wrapping_add(1);
+        }
+    }
+
+    /// A datagram from before this was meant for whoever had the new alias then.
+    pub fn rename(
+        &mut self,
+        from: Alias,
+        to: Alias,
+        frame: &PlacementContext,
+    ) -> Result<(), WireError> {
+        if self.motion(to).is_some() {
+            return Err(WireError::Invalid("alias"));
+        }
+        let Some(entity) = self.at(from) else { return Ok(()) };
+        let (old, new) = (usize::from(from.0), self.make_room(to));
+        self.motions.swap(old, new);
+        self.identities.swap(old, new);
+        self.fields.swap(old, new);
+        self.aliases.insert(entity.id, to);
+        self.motions[new].updated = self.since_first(frame.tick);
+        self.motions[new].age = frame.tick.saturating_sub(entity.tick).min(u8::MAX.into()) as u8;
+        Ok(())
+    }
+
+    fn make_room(&mut self, alias: Alias) -> usize {
+        let index = usize::from(alias.0);
         if self.motions.len() <= index {
             self.motions.resize(index + 1, Motion::default());
             self.identities.resize(index + 1, BodyIdentity::default());
             self.fields.resize(index + 1, FieldSet::default());
         }
-        self.first_tick.get_or_insert(frame.tick);
-        self.identities[index] = BodyIdentity { id, kind, z: 0 };
-        self.fields[index] = fields;
-        self.place(index, update.placement, frame);
-        self.motions[index].flags &= !HAS_TELEPORTED;
-        self.aliases.insert(id, update.alias).is_some()
+        index
     }
 
     /// A datagram that is older than its alias's enter was meant for the body before.
@@ -141,31 +180,37 @@ impl Bodies {
     #[inline]
     fn place(&mut self, index: usize, placement: Placement, frame: &PlacementContext) {
         let flag = |bit, is_set| if is_set { bit } else { 0 };
-        let was_odd = self.motions[index].flags & ODD_TELEPORTS != 0;
-        let flags = PRESENT
-            | flag(MOVING, placement.is_moving())
-            | flag(ODD_TELEPORTS, placement.odd_teleports())
-            | flag(HAS_TELEPORTED, placement.odd_teleports() != was_odd)
-            | flag(HAS_Z, placement.z() != 0);
+        let flags = PRESENT | flag(MOVING, placement.is_moving()) | flag(HAS_Z, placement.z() != 0);
         if placement.z() != 0 {
             self.identities[index].z = placement.z();
         }
         let position = placement.point_near(frame.anchor, frame.quantum);
         let updated = self.since_first(frame.tick);
-        self.motions[index] = Motion { position, updated, yaw: placement.yaw(), flags };
+        self.motions[index] = Motion {
+            position,
+            updated,
+            age: placement.age(),
+            yaw: placement.yaw(),
+            pitch: placement.pitch(),
+            flags,
+        };
     }
 
     #[inline]
     fn entity(&self, motion: &Motion, identity: &BodyIdentity) -> Entity {
+        let updated = self.first_tick.unwrap_or(0) + u64::from(motion.updated);
         Entity {
             id: identity.id,
             kind: identity.kind,
             position: motion.position,
             z: if motion.flags & HAS_Z == 0 { 0.0 } else { units(identity.z) as f32 },
-            yaw: Pose { yaw: motion.yaw, ..Pose::default() }.yaw_radians(),
+            yaw: f32::from(motion.yaw) / 256.0 * TAU,
+            pitch: f32::from(motion.pitch) / 256.0 * TAU,
             is_moving: motion.flags & MOVING != 0,
-            has_teleported: motion.flags & HAS_TELEPORTED != 0,
-            updated: self.first_tick.unwrap_or(0) + u64::from(motion.updated),
+            has_teleported: motion.flags & HAS_JUMPED != 0,
+            jumps: identity.jumps,
+            updated,
+            tick: updated.saturating_sub(motion.age.into()),
         }
     }
 }

@@ -4,7 +4,7 @@ use worldmesh_base::geometry::Point;
 use worldmesh_base::id::{EntityId, RequestId};
 use worldmesh_protocol::chat::Line;
 use worldmesh_protocol::fields::Payload;
-use worldmesh_protocol::{Departure, RequestError, Subject};
+use worldmesh_protocol::{Answer, Departure, RequestError, Subject};
 
 use crate::{Entity, Vec2};
 
@@ -30,7 +30,7 @@ pub enum Event {
     Corrected {
         /// How far the prediction has moved, in units.
         by: Vec2,
-        /// Whether the game has teleported the body.
+        /// Whether the body has jumped there: by a teleport, a journey, or a restore after a crash.
         is_teleport: bool,
     },
     /// Fields of a body in view, or of the player's own, have changed.
@@ -64,6 +64,10 @@ pub enum Event {
         request: RequestId,
         /// `Ok` once it is committed.
         outcome: Result<(), RequestError>,
+        /// The game's reply, to be decoded, if it has committed with one.
+        reply: Option<Payload>,
+        /// For an error, a word that a client can translate: the game's own, or the engine's.
+        code: Option<String>,
     },
     /// A line of chat. A player hears their own too, except for whispers.
     Chat(Line),
@@ -82,13 +86,17 @@ pub enum Event {
         subject: Subject,
         /// Why, in the game's words or the engine's.
         why: String,
+        /// The same as a word that a client can translate.
+        code: String,
     },
     /// So many events, lines and refusals did not fit this client's budget.
     Missed(u32),
     /// [`crate::Session::pace`] has changed to this.
     Pace(f32),
+    /// The game has changed during play, and [`crate::Session::world`] has its new kinds, fields and spaces.
+    SchemaChanged,
     /// The connection is lost, and the client is trying other gateways. Each command and request that was
-    /// under way is then reported as of unknown outcome.
+    /// under way is then reported as of unknown outcome. Steps are sent again.
     Interrupted,
     /// The player is back in the same body. Every other body has left the view, and enters it anew.
     Resumed,
@@ -106,4 +114,15 @@ pub enum Event {
     EnteredTwice,
     /// Events were dropped, because 65,536 were waiting. The view itself is still right.
     Overflowed,
+}
+
+impl Event {
+    pub(crate) fn answered(request: RequestId, answer: Answer) -> Self {
+        match answer.into_result() {
+            Ok(reply) => Self::Answered { request, outcome: Ok(()), reply, code: None },
+            Err((error, code)) => {
+                Self::Answered { request, outcome: Err(error), reply: None, code: Some(code) }
+            }
+        }
+    }
 }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::{Entity, EntityId, Session};
 
 /// Two ticks ride out one lost snapshot.
-const DELAY_TICKS: f64 = 2.0;
+pub(crate) const DELAY_TICKS: u64 = 2;
 /// The drawn time runs up to this much faster or slower to keep its distance, and leaps if it is far off.
 const MAX_SKEW: f64 = 0.1;
 const LEAP_TICKS: f64 = 10.0;
@@ -42,14 +42,14 @@ impl Interpolator {
 
     fn follow(&mut self, newest: u64, ticks: f64, entities: impl Iterator<Item = Entity>) {
         let before = self.tick;
-        let behind = newest as f64 - DELAY_TICKS - self.tick - ticks;
+        let behind = newest as f64 - DELAY_TICKS as f64 - self.tick - ticks;
         self.tick += if behind.abs() > LEAP_TICKS {
             ticks + behind
         } else {
             ticks * (1.0 + (behind * MAX_SKEW).clamp(-MAX_SKEW, MAX_SKEW))
         };
         for entity in entities {
-            let new = || Track { keys: [(entity.updated as f64, entity)].into(), is_in_view: true };
+            let new = || Track { keys: [(entity.tick as f64, entity)].into(), is_in_view: true };
             self.tracks.entry(entity.id).or_insert_with(new).note(entity, before.min(self.tick));
         }
         self.tracks.retain(|_, track| {
@@ -62,7 +62,7 @@ impl Interpolator {
         });
     }
 
-    /// The tick that is being drawn. A command that aims at what the player sees should name it.
+    /// The tick that is being drawn. Give it to [`Session::set_drawn_tick`], for lag compensation.
     pub fn tick(&self) -> f64 {
         self.tick
     }
@@ -81,13 +81,15 @@ impl Interpolator {
 impl Track {
     fn note(&mut self, entity: Entity, drawn: f64) {
         self.is_in_view = true;
-        let Some(&(last_at, last)) =
-            self.keys.back().filter(|(_, last)| last.updated < entity.updated)
+        let Some(&(last_at, last)) = self
+            .keys
+            .back()
+            .filter(|(_, last)| last.tick < entity.tick || last.jumps != entity.jumps)
         else {
             return;
         };
-        let at = entity.updated as f64;
-        let gap = (entity.updated - last.updated) as f64;
+        let at = entity.tick as f64;
+        let gap = entity.tick.saturating_sub(last.tick).max(1) as f64;
         // One that stood still has only just set out. One that is seldom updated has been waiting at its last
         // place, and takes as long for the way as it really did.
         let (start, span) = if last.is_moving {
@@ -101,7 +103,7 @@ impl Track {
 
     fn at(&self, tick: f64) -> Entity {
         let (from_at, from) = self.keys[0];
-        let Some(&(to_at, to)) = self.keys.get(1).filter(|(_, to)| !to.has_teleported) else {
+        let Some(&(to_at, to)) = self.keys.get(1).filter(|(_, to)| to.jumps == from.jumps) else {
             return from;
         };
         let share = ((tick - from_at) / (to_at - from_at)).clamp(0.0, 1.0) as f32;
@@ -109,6 +111,7 @@ impl Track {
             position: from.position.shifted(from.position.offset_to(to.position) * share),
             z: from.z + (to.z - from.z) * share,
             yaw: from.yaw + ((to.yaw - from.yaw + PI).rem_euclid(TAU) - PI) * share,
+            pitch: from.pitch + (to.pitch - from.pitch) * share,
             ..from
         }
     }
@@ -120,10 +123,10 @@ mod tests {
     use crate::{KindId, Point};
 
     /// The x that is drawn in each of three frames a tick, for a body whose update in each tick is given.
-    fn drawn(update: impl Fn(u64) -> (u64, f64, bool)) -> Vec<f64> {
+    fn drawn(update: impl Fn(u64) -> (u64, f64, u8)) -> Vec<f64> {
         let mut interpolator = Interpolator::default();
         let frames = (300..600).map(|frame| {
-            let (updated, x, has_teleported) = update(frame / 3);
+            let (updated, x, jumps) = update(frame / 3);
             let id = EntityId(1);
             let kind = KindId(0);
             let position = Point::at(x, 0.0);
@@ -134,8 +137,11 @@ mod tests {
                 z: 0.0,
                 yaw: 0.0,
                 is_moving: true,
-                has_teleported,
+                pitch: 0.0,
+                has_teleported: false,
+                jumps,
                 updated,
+                tick: updated,
             };
             interpolator.follow(frame / 3, 1.0 / 3.0, [entity].into_iter());
             interpolator.entity(id).unwrap().position.to_units()[0]
@@ -146,7 +152,7 @@ mod tests {
     #[test]
     fn a_steady_walk_is_drawn_steady_however_seldom_it_is_updated() {
         for every in [1, 2, 10] {
-            let track = drawn(|tick| (tick - tick % every, (tick - tick % every) as f64, false));
+            let track = drawn(|tick| (tick - tick % every, (tick - tick % every) as f64, 0));
             assert!(
                 track.array_windows().all(|[a, b]| (0.25..0.42).contains(&(b - a))),
                 "{track:?}"
@@ -155,8 +161,9 @@ mod tests {
     }
 
     #[test]
-    fn a_teleport_is_not_drawn_as_a_walk() {
-        let mut track = drawn(|tick| (tick, if tick < 180 { 0.0 } else { 50.0 }, tick == 180));
+    fn a_jump_is_not_drawn_as_a_walk_even_if_no_frame_sees_its_own_update() {
+        let mut track =
+            drawn(|tick| (tick, if tick < 180 { 0.0 } else { 50.0 }, u8::from(tick >= 180)));
         track.dedup();
         assert_eq!(track, [0.0, 50.0]);
     }

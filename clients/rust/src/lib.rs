@@ -33,36 +33,41 @@
 //! [`Session`] is the whole protocol without any I/O, and [`Client`] runs it over QUIC. Draw the player at
 //! [`Session::predicted_position`], and others where an [`Interpolator`] puts them.
 //!
-//! To run a session over a transport of your own, write [`Hello::with_ticket`] to the stream, and gather what comes
-//! back in a [`Deframer`] until [`Session::start`] gives a session. Then pass what arrives to
-//! [`Session::handle_stream`] and [`Session::handle_datagram`], and send what [`Session::unwritten`] and
-//! [`Session::poll_datagram`] give.
+//! To play over a transport of your own, use a [`Connection`]. It enters, resumes and changes gateways without any
+//! I/O, and holds the session.
 
 #![warn(missing_docs)]
 
 mod bodies;
 mod clock;
+mod connection;
 mod entity;
+mod error;
 mod event;
+mod floors;
 mod interpolation;
 mod login;
 mod quic;
 mod session;
 
+pub use connection::{Action, Connection};
 pub use entity::{Entity, Me, WorldInfo};
+pub use error::Error;
 pub use event::Event;
 pub use glam::Vec2;
 pub use interpolation::Interpolator;
 pub use login::{Account, Character, Login, LoginError, QueuePlace};
-pub use quic::{Client, Connector, Error};
-pub use session::{ProtocolError, Resumption, SendError, Session};
+pub use quic::{Client, Connector, report_quic_error};
+pub use session::{ProtocolError, SendError, Session};
 pub use worldmesh_base::geometry::{Point, Rect};
 pub use worldmesh_base::id::{EntityId, KindId, RequestId, SpaceId};
+pub use worldmesh_map::movement::Push;
 pub use worldmesh_protocol::Departure;
 pub use worldmesh_protocol::Invitation;
 pub use worldmesh_protocol::chat::{Channel, Line};
 pub use worldmesh_protocol::fields::{DecodeError, Payload};
-pub use worldmesh_protocol::input::{Input, InputLog, Step};
+pub use worldmesh_protocol::input::{Aim, Input, InputLog, Step};
 pub use worldmesh_protocol::{
-    Borders, CloseReason, Deframer, FieldInfo, Hello, KindInfo, RequestError, SpaceInfo, Subject,
+    Borders, CloseReason, Credential, Deframer, FieldInfo, Ground, Hello, KindInfo, Member,
+    MessageTypes, RequestError, SpaceInfo, Subject, TypeForm, TypeInfo, Variant,
 };

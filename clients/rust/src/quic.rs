@@ -1,63 +1,20 @@
-//! A [`Session`] over QUIC.
+//! A [`Connection`] over QUIC.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::pin::Pin;
 use std::time::Duration;
 
-use quinn::{ClientConfig, Connection, ConnectionError, Endpoint, RecvStream, SendStream};
+use quinn::{ClientConfig, ConnectionError, Endpoint, RecvStream, SendStream};
 use tokio::time::{Instant, Sleep, sleep, timeout};
-use worldmesh_base::time::Time;
-use worldmesh_protocol::{CloseReason, Deframer, Hello, Invitation, LOGOUT_CODE, Ping, Pong};
+use worldmesh_protocol::Invitation;
 use worldmesh_transport::{SERVER_NAME, client_config, quic_endpoint};
 
-use crate::clock::Clock;
-use crate::session::{ProtocolError, Resumption, Session};
+use crate::{Action, Connection, Error, Session};
 
-/// How long one gateway is given to answer before the next is tried.
-const DIAL_TIMEOUT: Duration = Duration::from_secs(5);
 const CLOSE_TIMEOUT: Duration = Duration::from_millis(50);
-/// Closes a connection without logging out.
-const MOVING_CODE: u32 = LOGOUT_CODE + 1;
-
-/// Why a client is not, or no longer, in the world.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    /// The gateway closed the connection, and said why.
-    #[error("{reason}{}{detail}", if detail.is_empty() { "" } else { ": " })]
-    #[non_exhaustive]
-    Closed {
-        /// The kind of reason.
-        reason: CloseReason,
-        /// More about it, for a log. It may be empty.
-        detail: String,
-    },
-    /// The connection could not be made, or was lost.
-    #[error("no connection to the gateway: {0}")]
-    Network(String),
-    /// The gateway sent something unreadable.
-    #[error(transparent)]
-    Protocol(#[from] ProtocolError),
-}
 
 fn network(error: impl ToString) -> Error {
     Error::Network(error.to_string())
-}
-
-/// Prefers what the gateway said to the `symptom` by which it was noticed.
-fn explain(connection: &Connection, symptom: impl ToString) -> Error {
-    match connection.close_reason() {
-        Some(ConnectionError::ApplicationClosed(close)) => {
-            match CloseReason::from_code(close.error_code.into()) {
-                Some(reason) => {
-                    Error::Closed { reason, detail: String::from_utf8_lossy(&close.reason).into() }
-                }
-                None => network(close),
-            }
-        }
-        Some(error) => network(error),
-        None => network(symptom),
-    }
 }
 
 /// One UDP socket, which many clients can share.
@@ -81,199 +38,147 @@ impl Connector {
     /// Enters by the first gateway that answers and has room, and returns once the body stands in
     /// the world.
     pub async fn connect(&self, invitation: &Invitation) -> Result<Client, Error> {
-        let mut outcome = Err(network("the invitation names no gateway"));
-        for gateway in &invitation.gateways {
-            outcome = self.enter(gateway, invitation).await;
-            match &outcome {
-                Err(
-                    Error::Network(_)
-                    | Error::Closed { reason: CloseReason::Full | CloseReason::Stopping, .. },
-                ) => {}
-                _ => break,
-            }
-        }
-        outcome
-    }
-
-    async fn enter(&self, gateway: &str, invitation: &Invitation) -> Result<Client, Error> {
-        let config = client_config(&invitation.authority).map_err(network)?;
-        let dialler = Dialler { endpoint: self.0.clone(), config };
-        let connection = dialler.dial(gateway, DIAL_TIMEOUT).await?;
-        let (line, session) =
-            GatewayConnection::open(connection, Hello::with_ticket(invitation.ticket.clone()))
-                .await?;
-        Ok(Client { dialler, line, session, silence: SilenceTimer::new(), resuming: None })
-    }
-}
-
-#[derive(Debug, Clone)]
-struct Dialler {
-    endpoint: Endpoint,
-    config: ClientConfig,
-}
-
-impl Dialler {
-    async fn dial(&self, gateway: &str, patience: Duration) -> Result<Connection, Error> {
-        let dial = async {
-            let found = tokio::net::lookup_host(gateway)
-                .await
-                .map_err(|it| network(format!("{gateway}: {it}")))?;
-            let address = found
-                .min_by_key(SocketAddr::is_ipv6)
-                .ok_or_else(|| network("it has no address"))?;
-            let dialling = self.endpoint.connect_with(self.config.clone(), address, SERVER_NAME);
-            dialling.map_err(network)?.await.map_err(network)
+        let mut client = Client {
+            endpoint: self.0.clone(),
+            config: client_config(&invitation.authority).map_err(network)?,
+            connection: Connection::new(Duration::ZERO, &invitation.ticket, &invitation.gateways),
+            transport: Transport::None,
+            started: Instant::now(),
+            timer: Box::pin(sleep(Duration::ZERO)),
         };
-        timeout(patience, dial).await.map_err(|_| network(format!("{gateway} did not answer")))?
-    }
-
-    /// `last` is the error that is reported if no gateway can be tried.
-    async fn resume(self, mut resumption: Resumption, mut last: Error) -> Result<Resumed, Error> {
-        let deadline = Instant::now() + Resumption::PATIENCE;
-        while let Some((gateway, hello)) =
-            resumption.next_try().filter(|_| Instant::now() < deadline)
-        {
-            let attempt = async {
-                let connection = self.dial(&gateway, Resumption::DIAL_TIMEOUT).await?;
-                let opened = timeout(
-                    Resumption::TRY_TIMEOUT,
-                    GatewayConnection::open(connection.clone(), hello),
-                )
-                .await;
-                let opened =
-                    opened.unwrap_or_else(|_| Err(network(format!("{gateway} showed no body"))));
-                opened.inspect_err(|_| connection.close(MOVING_CODE.into(), b""))
-            };
-            last = match attempt.await {
-                Ok((line, session)) => return Ok((line, session, resumption)),
-                Err(error @ Error::Network(_)) => error,
-                Err(error @ Error::Closed { reason, .. })
-                    if Resumption::is_worth_retrying(reason) =>
-                {
-                    error
-                }
-                Err(error) => return Err(error),
-            };
-            sleep(Resumption::PAUSE).await;
+        while client.connection.session().is_none() {
+            client.exchange().await?;
         }
-        Err(last)
+        Ok(client)
     }
 }
 
-/// One connection to one gateway.
-#[derive(Debug)]
-struct GatewayConnection {
-    connection: Connection,
+enum Transport {
+    None,
+    Dialling(Pin<Box<dyn Future<Output = Result<Link, DialError>> + Send + Sync>>),
+    Open(Link),
+}
+
+struct Link {
+    quic: quinn::Connection,
     writer: SendStream,
     reader: RecvStream,
-    clock: Clock,
-    opened: std::time::Instant,
 }
 
-impl GatewayConnection {
-    /// Returns once the body stands in the world.
-    async fn open(connection: Connection, hello: Hello) -> Result<(Self, Session), Error> {
-        let (mut writer, mut reader) =
-            connection.open_bi().await.map_err(|e| explain(&connection, e))?;
-        writer.write_all(&hello.encode()).await.map_err(|e| explain(&connection, e))?;
-        let mut stream = Deframer::default();
-        let mut session = loop {
-            stream.push(&read(&connection, &mut reader).await?.bytes);
-            if let Some(session) = Session::start(&mut stream)? {
-                break session;
-            }
-        };
-        let mut line = Self {
-            connection,
-            writer,
-            reader,
-            clock: Clock::default(),
-            opened: std::time::Instant::now(),
-        };
-        while !session.is_in_world() {
-            line.exchange(&mut session).await?;
-        }
-        Ok((line, session))
-    }
+enum DialError {
+    Quic(ConnectionError),
+    Other(String),
+}
 
-    /// Returns whether anything was received.
-    async fn exchange(&mut self, session: &mut Session) -> Result<bool, Error> {
-        let Self { connection, writer, reader, clock, opened } = self;
-        if let Some(datagram) = session.poll_datagram() {
-            for datagram in [datagram]
-                .into_iter()
-                .chain(clock.poll_ping(Time(0) + opened.elapsed()).map(Ping::encode))
-            {
-                connection.send_datagram(datagram.into()).map_err(|e| explain(connection, e))?;
-            }
+async fn dial(
+    endpoint: Endpoint,
+    config: ClientConfig,
+    gateway: String,
+) -> Result<Link, DialError> {
+    let other = |cause: &dyn std::fmt::Display| DialError::Other(format!("{gateway}: {cause}"));
+    let found = tokio::net::lookup_host(&gateway).await.map_err(|error| other(&error))?;
+    let address =
+        found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| other(&"it has no address"))?;
+    let dialling = endpoint.connect_with(config, address, SERVER_NAME);
+    let quic = dialling.map_err(|error| other(&error))?.await.map_err(DialError::Quic)?;
+    let (writer, reader) = quic.open_bi().await.map_err(DialError::Quic)?;
+    Ok(Link { quic, writer, reader })
+}
+
+/// Tells `connection` how its QUIC connection has ended.
+pub fn report_quic_error(connection: &mut Connection, now: Duration, error: &ConnectionError) {
+    match error {
+        ConnectionError::ApplicationClosed(close) => {
+            let detail = String::from_utf8_lossy(&close.reason);
+            connection.handle_close(now, close.error_code.into(), &detail);
         }
-        let unwritten = session.unwritten();
+        error => connection.handle_loss(now, &error.to_string()),
+    }
+}
+
+impl Link {
+    /// Sends what is due, or waits for the next message. It fails with what it has noticed of the link's end.
+    async fn exchange(
+        &mut self,
+        connection: &mut Connection,
+        started: Instant,
+    ) -> Result<(), String> {
+        if let Some(datagram) = connection.poll_datagram(started.elapsed()) {
+            self.quic.send_datagram(datagram.into()).map_err(|error| error.to_string())?;
+        }
+        let mut nothing = Vec::new();
+        let unwritten = connection.unwritten().unwrap_or(&mut nothing);
         tokio::select! {
             // Asking the stream costs the most, and it seldom has anything.
             biased;
-            written = writer.write(unwritten), if !unwritten.is_empty() => {
-                unwritten.drain(..written.map_err(|e| explain(connection, e))?);
-                return Ok(false);
+            written = self.writer.write(unwritten), if !unwritten.is_empty() => {
+                unwritten.drain(..written.map_err(|error| error.to_string())?);
             }
-            datagram = connection.read_datagram() => {
-                match datagram.map_err(|e| explain(connection, e))? {
-                    pong if Ping::leads(&pong) => {
-                        clock.handle_pong(Time(0) + opened.elapsed(), Pong::decode(&pong).map_err(ProtocolError::from)?)
+            datagram = self.quic.read_datagram() => {
+                let datagram = datagram.map_err(|error| error.to_string())?;
+                connection.handle_datagram(started.elapsed(), &datagram);
+            }
+            chunk = self.reader.read_chunk(usize::MAX, true) => {
+                let chunk = chunk.map_err(|error| error.to_string())?;
+                let chunk = chunk.ok_or("the gateway ended the stream")?;
+                connection.handle_stream(started.elapsed(), &chunk.bytes);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Transport {
+    /// Waits for one thing to happen, and tells `connection`. It is safe to cancel.
+    async fn exchange(&mut self, connection: &mut Connection, started: Instant) {
+        match self {
+            Self::None => std::future::pending().await,
+            Self::Dialling(dialling) => {
+                let outcome = dialling.await;
+                *self = Self::None;
+                match outcome {
+                    Ok(link) => {
+                        *self = Self::Open(link);
+                        connection.handle_open();
                     }
-                    snapshot => session.handle_datagram(&snapshot)?,
+                    Err(DialError::Quic(error)) => {
+                        report_quic_error(connection, started.elapsed(), &error)
+                    }
+                    Err(DialError::Other(why)) => connection.handle_loss(started.elapsed(), &why),
                 }
             }
-            chunk = read(connection, reader) => session.handle_stream(&chunk?.bytes)?,
-        }
-        Ok(true)
-    }
-}
-
-async fn read(connection: &Connection, reader: &mut RecvStream) -> Result<quinn::Chunk, Error> {
-    let chunk = reader.read_chunk(usize::MAX, true).await.map_err(|e| explain(connection, e))?;
-    chunk.ok_or_else(|| explain(connection, "the gateway ended the stream"))
-}
-
-/// Silence is counted in looks, so that a program which was paused does not blame its gateway.
-struct SilenceTimer {
-    next_look: Pin<Box<Sleep>>,
-    looks: u32,
-}
-
-impl SilenceTimer {
-    const LOOKS: u32 = 8;
-
-    fn new() -> Self {
-        Self { next_look: Box::pin(sleep(Duration::ZERO)), looks: 0 }
-    }
-
-    /// Safe to cancel.
-    async fn has_lasted(&mut self) {
-        while self.looks <= Self::LOOKS {
-            self.next_look.as_mut().await;
-            self.next_look.as_mut().reset(Instant::now() + Resumption::SILENCE / Self::LOOKS);
-            self.looks += 1;
+            Self::Open(link) => {
+                let Err(symptom) = link.exchange(connection, started).await else { return };
+                // What the gateway has said tells more than the symptom.
+                match link.quic.close_reason() {
+                    Some(error) => {
+                        *self = Self::None;
+                        report_quic_error(connection, started.elapsed(), &error);
+                    }
+                    None => connection.handle_loss(started.elapsed(), &symptom),
+                }
+            }
         }
     }
 }
-
-type Resumed = (GatewayConnection, Session, Resumption);
-type Resuming = Pin<Box<dyn Future<Output = Result<Resumed, Error>> + Send + Sync>>;
 
 /// A player in the world. Dropping it logs the player out.
 pub struct Client {
-    dialler: Dialler,
-    line: GatewayConnection,
-    session: Session,
-    silence: SilenceTimer,
-    resuming: Option<Resuming>,
+    endpoint: Endpoint,
+    config: ClientConfig,
+    connection: Connection,
+    transport: Transport,
+    started: Instant,
+    timer: Pin<Box<Sleep>>,
 }
 
 impl std::fmt::Debug for Client {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Client").field("session", &self.session).finish_non_exhaustive()
+        f.debug_struct("Client").field("connection", &self.connection).finish_non_exhaustive()
     }
 }
+
+const HAS_ENTERED: &str = "a client is given out only once it has entered";
 
 impl Client {
     /// Enters the world on a socket of its own. See [`Connector::connect`].
@@ -283,23 +188,22 @@ impl Client {
 
     /// What the client knows.
     pub fn session(&self) -> &Session {
-        &self.session
+        self.connection.session().expect(HAS_ENTERED)
     }
 
     /// For giving inputs and taking events.
     pub fn session_mut(&mut self) -> &mut Session {
-        &mut self.session
+        self.connection.session_mut().expect(HAS_ENTERED)
     }
 
     /// The tick that the cluster is at just now, with its fraction. It is known one round trip after entering.
     pub fn cluster_tick(&self) -> Option<f64> {
-        let time = self.line.clock.cluster_time(Time(0) + self.line.opened.elapsed())?;
-        Some(time.as_secs_f64() * self.session.world().tick.as_secs_f64().recip().round())
+        self.connection.cluster_tick(self.started.elapsed())
     }
 
     /// The quickest of the last few round trips to the gateway.
     pub fn round_trip(&self) -> Option<Duration> {
-        self.line.clock.round_trip()
+        self.connection.round_trip()
     }
 
     /// Sends what is due, or waits for the next message and applies it. Call it in a loop. It is
@@ -308,39 +212,37 @@ impl Client {
     /// If the gateway is lost, it resumes at another: see [`crate::Event::Interrupted`]. An error means
     /// that the login is over.
     pub async fn exchange(&mut self) -> Result<(), Error> {
-        if let Some(resuming) = &mut self.resuming {
-            let outcome = resuming.await;
-            let error = outcome.as_ref().err().cloned();
-            self.resuming = error.map(|error| Box::pin(std::future::ready(Err(error))) as Resuming);
-            let (line, fresh, resumption) = outcome?;
-            self.line = line;
-            self.silence = SilenceTimer::new();
-            self.session.resume(&resumption, fresh);
-            return Ok(());
-        }
-        let outcome = tokio::select! { biased;
-            () = std::future::ready(()), if self.session.is_ready_to_move() => Err(network("it is being drained")),
-            outcome = self.line.exchange(&mut self.session) => outcome,
-            () = self.silence.has_lasted() => Err(network("it has fallen silent")),
-        };
-        match outcome {
-            Ok(true) => self.silence.looks = 0,
-            Ok(false) => {}
-            Err(
-                error @ (Error::Network(_) | Error::Closed { reason: CloseReason::Failed, .. }),
-            ) => {
-                self.line.connection.close(MOVING_CODE.into(), b"");
-                let resuming = self.dialler.clone().resume(self.session.interrupt(), error);
-                self.resuming = Some(Box::pin(resuming));
+        self.carry_out_actions()?;
+        tokio::select! {
+            biased;
+            () = self.transport.exchange(&mut self.connection, self.started) => {}
+            () = self.timer.as_mut() => {
+                self.connection.handle_timeout(self.started.elapsed());
+                self.timer.as_mut().reset(self.started + self.connection.poll_timeout());
             }
-            Err(error) => return Err(error),
         }
-        Ok(())
+        self.carry_out_actions()
     }
 
     /// Logs out, and gives the news a moment to leave, for a program that is about to exit.
-    pub async fn close(self) {
-        self.line.connection.close(LOGOUT_CODE.into(), b"");
-        let _ = timeout(CLOSE_TIMEOUT, self.dialler.endpoint.wait_idle()).await;
+    pub async fn close(mut self) {
+        self.connection.log_out();
+        let _ = self.carry_out_actions();
+        let _ = timeout(CLOSE_TIMEOUT, self.endpoint.wait_idle()).await;
+    }
+
+    /// Fails if the login is over.
+    fn carry_out_actions(&mut self) -> Result<(), Error> {
+        while let Some(action) = self.connection.poll_action() {
+            match (action, std::mem::replace(&mut self.transport, Transport::None)) {
+                (Action::Dial(gateway), _) => {
+                    let dialling = dial(self.endpoint.clone(), self.config.clone(), gateway);
+                    self.transport = Transport::Dialling(Box::pin(dialling));
+                }
+                (Action::Close(code), Transport::Open(link)) => link.quic.close(code.into(), b""),
+                (Action::Close(_), _) => {}
+            }
+        }
+        self.connection.error().cloned().map_or(Ok(()), Err)
     }
 }

@@ -8,7 +8,8 @@ use worldmesh_client::*;
 use worldmesh_map::movement::{Movement, Pose};
 use worldmesh_protocol::fields::PayloadInternals;
 use worldmesh_protocol::{
-    ClientMessage, Controls, Credential, Deframer, Hello, Notice, Ping, Pong, VERSION,
+    ClientMessage, Controls, Datagram, DeframerInternals, Notice, Ping, Pong, SnapshotWriter,
+    Update,
 };
 
 const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/protocol-vectors.json");
@@ -39,22 +40,20 @@ fn read<T: serde::de::DeserializeOwned>(value: &Value) -> Checked<T> {
 fn welcomed(vectors: &Value) -> Checked<Session> {
     let mut stream = Deframer::default();
     stream.push(&bytes(&vectors["session"][0]["stream"]));
-    let mut session = Session::start(&mut stream)?.ok_or("the first step is the welcome")?;
-    assert_eq!(
-        std::mem::take(session.unwritten()),
-        bytes(&vectors["session"][0]["then"]["send_stream"])
-    );
-    Ok(session)
+    Ok(Session::start(&mut stream)?.ok_or("the first step is the welcome")?)
 }
 
 fn perform(session: &mut Session, step: &Value) -> Checked {
-    let [name, first, second, third] = [0, 1, 2, 3].map(|index| &step["call"][index]);
+    let [name, first, second, third, fourth] = [0, 1, 2, 3, 4].map(|index| &step["call"][index]);
     match name.as_str() {
         None if step["stream"].is_string() => session.handle_stream(&bytes(&step["stream"]))?,
         None => session.handle_datagram(&bytes(&step["datagram"]))?,
         Some("step") => {
-            let step =
+            let mut step =
                 Step::towards(Vec2::new(read(first)?, read(second)?)).ok_or("no direction")?;
+            if let Some([yaw, pitch]) = read::<Option<[f32; 2]>>(fourth)? {
+                step = step.with_aim(Aim::new(yaw, pitch).ok_or("no aim")?);
+            }
             session.step(step.with_buttons(read(third)?)).map(drop)?
         }
         Some("command") => session.command(first).map(drop)?,
@@ -85,8 +84,8 @@ fn place(point: Point) -> Value {
     json!([point.x, point.y])
 }
 
-fn turns(yaw: f32) -> u32 {
-    (yaw / std::f32::consts::TAU * 65536.0).round() as u32
+fn turns(yaw: f32) -> i32 {
+    (yaw / std::f32::consts::TAU * 65536.0).round() as i32
 }
 
 fn describe(event: Event) -> Option<Value> {
@@ -102,8 +101,11 @@ fn describe(event: Event) -> Option<Value> {
         Event::Game { source, position, event, .. } => {
             json!(["game", text(source), position.map(place), event.to_json()])
         }
-        Event::Answered { outcome, .. } => {
-            json!(["answered", outcome.err().map(|why| why.to_string())])
+        Event::Answered { outcome: Ok(()), reply, .. } => {
+            json!(["answered", reply.map(|it| it.to_json())])
+        }
+        Event::Answered { outcome: Err(why), code, .. } => {
+            json!(["request failed", code, why.to_string()])
         }
         Event::Chat(Line { from, channel, text: line, .. }) => {
             let channel = match channel {
@@ -114,14 +116,15 @@ fn describe(event: Event) -> Option<Value> {
             json!(["chat", text(from), channel, line])
         }
         Event::Membership { channel, is_member, .. } => json!(["membership", channel, is_member]),
-        Event::Refused { subject: Subject::Command(number), why, .. } => {
-            json!(["refused", "command", number, why])
+        Event::Refused { subject: Subject::Command(number), why, code, .. } => {
+            json!(["refused", "command", number, code, why])
         }
         Event::Missed(count) => json!(["missed", count]),
         Event::Corrected { by, is_teleport, .. } => {
             json!(["corrected", place(Point::default().shifted(by)), is_teleport])
         }
         Event::Pace(share) => json!(["pace", (share * 100.0).round() as u8]),
+        Event::SchemaChanged => json!(["schema changed"]),
         Event::Received { .. } => return None,
         other => format!("{other:?}").into(),
     })
@@ -141,14 +144,16 @@ fn state(session: &Session) -> Value {
     let entities = entities.into_iter().map(|it| {
         json!({
             "id": it.id.to_string(), "kind": world.kind(it.kind).name, "at": place(it.position),
-            "z": (it.z * 256.0) as i32, "yaw": turns(it.yaw), "moving": it.is_moving,
-            "teleported": it.has_teleported, "updated": it.updated, "fields": fields(it.id, it.kind),
+            "z": (it.z * 256.0) as i32, "yaw": turns(it.yaw), "pitch": turns(it.pitch), "moving": it.is_moving,
+            "teleported": it.has_teleported, "updated": it.updated, "tick": it.tick,
+            "fields": fields(it.id, it.kind),
         })
     });
     let own = json!({
         "tick": me.tick, "space": me.space, "at": place(me.position), "z": (me.z * 256.0) as i32,
         "yaw": turns(me.yaw), "carried": me.is_carried, "concealed": me.is_concealed,
-        "last_input": me.last_input(), "fields": fields(me.id, me.kind),
+        "last_input": me.last_input(), "waiting_steps": me.waiting_steps,
+        "fields": fields(me.id, me.kind),
     });
     let borders = session.borders().map(|it| {
         let regions =
@@ -169,7 +174,7 @@ fn observe(session: &mut Session, before: &Value) -> Checked<Value> {
     let events = Vec::from_iter(std::iter::from_fn(|| session.poll_event()).filter_map(describe));
     then.extend((!events.is_empty()).then(|| ("events".into(), events.into())));
     if let stream @ [_, _, message @ ..] = &std::mem::take(session.unwritten())[..] {
-        assert_eq!(ClientMessage::decode(message)?.encode(), stream);
+        assert_eq!(ClientMessage::decode(message)?.ok_or("it is unknown")?.encode(), stream);
         then.insert("send_stream".into(), hex(stream).into());
     }
     if let Some(datagram) = session.poll_datagram() {
@@ -188,9 +193,10 @@ fn observe(session: &mut Session, before: &Value) -> Checked<Value> {
 
 fn stride(case: &Value) -> Checked<Value> {
     let [x, y]: [i8; 2] = read(&case["stick"])?;
-    let datagram = [&Controls::default().encode()[..], &[0, x as u8, y as u8, 0, 0]].concat();
-    let [worldmesh_protocol::input::Input::Step(step)] = Controls::decode(&datagram)?.inputs[..]
-    else {
+    let datagram =
+        [&Controls::default().encode()[..], &[2, 9, 1, 1, 6, 0, 0, x as u8, y as u8, 0, 0]]
+            .concat();
+    let Input::Step(step) = Controls::decode(&datagram)?.inputs[0].input else {
         return Err("that is no step".into());
     };
     let top_speed = read(&case["speed"])?;
@@ -199,6 +205,32 @@ fn stride(case: &Value) -> Checked<Value> {
     Movement { bounds: Rect::of(pose.point), rate, top_speed }
         .steer(&mut pose, step.direction() * top_speed);
     Ok(json!(pose.velocity))
+}
+
+fn schema(world: &WorldInfo) -> Value {
+    let describe = |it: &TypeInfo| match &it.form {
+        TypeForm::Unsigned(bits) => json!([it.name, "unsigned", bits]),
+        TypeForm::Signed(bits) => json!([it.name, "signed", bits]),
+        TypeForm::Float(bits) => json!([it.name, "float", bits]),
+        TypeForm::Option(inner) => json!([it.name, "option", inner]),
+        TypeForm::List(item) => json!([it.name, "list", item]),
+        TypeForm::Map(key, value) => json!([it.name, "map", key, value]),
+        TypeForm::Tuple(items) => json!([it.name, "tuple", items]),
+        TypeForm::Struct(all) => {
+            json!([
+                it.name,
+                "struct",
+                Vec::from_iter(all.iter().map(|it| (&it.name, it.type_index)))
+            ])
+        }
+        TypeForm::Enum(all) => {
+            json!([it.name, "enum", Vec::from_iter(all.iter().map(|it| (&it.name, it.type_index)))])
+        }
+        plain => json!([it.name, format!("{plain:?}").to_lowercase()]),
+    };
+    let MessageTypes { command, request, reply, event, .. } = world.messages;
+    let types = Vec::from_iter(world.types.iter().map(describe));
+    json!({ "types": types, "command": command, "request": request, "reply": reply, "event": event })
 }
 
 /// One item a line.
@@ -219,6 +251,7 @@ fn a_session_and_each_stride_go_as_the_vectors_say() -> Checked {
     let expected = vectors()?;
     let mut actual = vectors()?;
     let mut session = welcomed(&expected)?;
+    actual["schema"] = schema(session.world());
     for step in actual["session"].as_array_mut().into_iter().flatten().skip(1) {
         let before = state(&session);
         perform(&mut session, step)?;
@@ -230,6 +263,7 @@ fn a_session_and_each_stride_go_as_the_vectors_say() -> Checked {
     if std::env::var_os("UPDATE_VECTORS").is_some() {
         return save(&actual);
     }
+    assert_eq!(actual["schema"], expected["schema"]);
     for key in ["session", "strides"] {
         assert!(each(&expected[key]).count() > 20);
         for (actual, expected) in each(&actual[key]).zip(each(&expected[key])) {
@@ -242,18 +276,36 @@ fn a_session_and_each_stride_go_as_the_vectors_say() -> Checked {
 #[test]
 fn a_gateway_writes_each_message_just_as_the_vectors_have_it() -> Checked {
     let vectors = vectors()?;
-    let all = Vec::from_iter(each(&vectors["session"]).flat_map(|step| bytes(&step["stream"])));
+    let steps = || each(&vectors["session"]).filter(|step| step["newer"].is_null());
+    let all = Vec::from_iter(steps().flat_map(|step| bytes(&step["stream"])));
     let mut stream = Deframer::default();
     let mut written = Vec::new();
     stream.push(&all);
-    while let Some(message) = stream.pop(usize::MAX)? {
-        written.extend(match Notice::decode(&message)? {
-            Notice::Welcome(welcome) => welcome.encode(),
+    while let Some(message) = stream.pop_notice()? {
+        written.extend(match Notice::decode(&message)?.ok_or("it is unknown")? {
+            Notice::Welcome(welcome) => {
+                assert_eq!(
+                    worldmesh_protocol::GameSchema::decode(&welcome.schema)?.encode(),
+                    welcome.schema
+                );
+                welcome.encode()
+            }
             Notice::Changes(changes) => changes.encode(),
             Notice::Fragment(fragment) => fragment.encode(),
         });
     }
     assert_eq!(hex(&written), hex(&all));
+
+    for datagram in steps().map(|step| bytes(&step["datagram"])).filter(|it| !it.is_empty()) {
+        let Datagram { snapshot, mut updates, blocks, .. } = Datagram::decode(&datagram)?;
+        let snapshot = snapshot.ok_or("it is no snapshot")?;
+        let mut writer = SnapshotWriter::new(snapshot.tick, snapshot.own.as_ref(), false);
+        while !updates.is_empty() {
+            writer.add(Update::get(&mut updates)?);
+        }
+        let written = writer.finish(snapshot.number);
+        assert!(written == datagram || !blocks.is_empty() && datagram.starts_with(&written));
+    }
     Ok(())
 }
 
@@ -267,9 +319,12 @@ fn greetings_and_pings_are_as_the_vectors_have_them() -> Checked {
     let resumes = read(&resume["tries"])?;
     let last_input = read(&resume["last_input"])?;
     let credential = Credential::Pass { pass, resumes, last_input };
-    assert_eq!(Hello { version: VERSION, credential }.encode(), bytes(&resume["bytes"]));
+    assert_eq!(Hello::new(credential).encode(), bytes(&resume["bytes"]));
     let ping = Ping(read(&pings["token"])?);
-    assert_eq!(ping.encode(), bytes(&pings["ping"]));
+    assert_eq!(
+        Controls { ping: Some(ping), ..Controls::default() }.encode(),
+        bytes(&pings["ping"])
+    );
     assert_eq!(Pong(ping, Time(read(&pings["cluster_time"])?)).encode(), bytes(&pings["pong"]));
     Ok(())
 }
@@ -280,5 +335,17 @@ fn each_malformed_message_is_refused() -> Checked {
     for case in each(&vectors["malformed"]) {
         assert!(perform(&mut welcomed(&vectors)?, case).is_err(), "{case}");
     }
+    Ok(())
+}
+
+#[test]
+fn a_session_without_a_body_needs_only_a_snapshot() -> Checked {
+    let case = &vectors()?["bodiless"];
+    let mut stream = Deframer::default();
+    stream.push(&bytes(&case["stream"]));
+    let mut session = Session::start(&mut stream)?.ok_or("it is a welcome")?;
+    assert!(!session.has_body() && !session.is_in_world());
+    session.handle_datagram(&bytes(&case["datagram"]))?;
+    assert!(session.is_in_world());
     Ok(())
 }

@@ -23,9 +23,12 @@ impl View {
             return Outcome::Idle;
         };
         let id = body.sighting.id;
-        let kind = body.sighting.kind;
+        let kind = pass.visibility.visibility_rules.world.kind(body.sighting.kind).number;
         let pose = &body.sighting.pose;
-        let update = Update { alias, placement: pass.visibility.placement(pose, framing) };
+        let update = Update {
+            alias,
+            placement: pass.visibility.placement(pose, body.age_at(pass.tick), framing),
+        };
         let fields = pass.mirror.fields(slot).packed().into();
         if pass.builder.add_change(Change::Enter { id, kind, update, fields }).is_err() {
             return Outcome::NoRoom;
@@ -56,6 +59,7 @@ impl View {
         let is_usual = body.is_published()
             & (known.delivery == SendState::Sent)
             & (known.fields_revision == body.fields_revision)
+            & (known.teleports == body.sighting.pose.teleports)
             & pass.visibility.sees_plainly(&body.sighting);
         if !is_usual {
             return self.reconsider(pass, alias);
@@ -63,11 +67,11 @@ impl View {
             return Outcome::Idle;
         }
         let pose = &body.sighting.pose;
-        if !pass.builder.add_update(Update { alias, placement: Placement::new(pose, quantum) }) {
+        let placement = Placement::new(pose, body.age_at(pass.tick), quantum);
+        if !pass.builder.add_update(Update { alias, placement }) {
             return Outcome::NoRoom;
         }
         known.revision = body.revision;
-        known.teleports = pose.teleports;
         known.framing = ViewReason::Near;
         self.beliefs.note(alias, pose.point, quantum);
         Outcome::Sent
@@ -100,23 +104,30 @@ impl View {
                 Err(_) => return Outcome::NoRoom,
             }
         }
+        let pose = &body.sighting.pose;
+        let placement = pass.visibility.placement(pose, body.age_at(pass.tick), framing);
+        let update = Update { alias, placement };
         let is_due = match known.delivery {
             SendState::Entering => false,
             SendState::Sent => known.revision != body.revision,
             SendState::Lost => true,
         };
-        if !is_due {
+        // A jump goes on the stream, where it cannot be lost, and no update may overtake it.
+        let delivery = if known.teleports != pose.teleports {
+            if pass.builder.add_change(Change::Jump(update)).is_err() {
+                return if pass.builder.takes_changes() { Outcome::NoRoom } else { Outcome::Idle };
+            }
+            self.sent_log.forget_enter(alias);
+            SendState::Entering
+        } else if !is_due {
             return Outcome::Idle;
-        }
-        if !pass.builder.add_update(Update {
-            alias,
-            placement: pass.visibility.placement(&body.sighting.pose, framing),
-        }) {
+        } else if pass.builder.add_update(update) {
+            SendState::Sent
+        } else {
             return Outcome::NoRoom;
-        }
-        let revision = body.revision;
-        let teleports = body.sighting.pose.teleports;
-        *known = KnownBody { revision, teleports, framing, delivery: SendState::Sent, ..*known };
+        };
+        let teleports = pose.teleports;
+        *known = KnownBody { revision: body.revision, teleports, framing, delivery, ..*known };
         self.beliefs.note(
             alias,
             body.sighting.pose.point,
@@ -150,7 +161,11 @@ impl View {
                     .shifted(way.clamp_length_max(units(visibility.leave_radius(body)) as f32));
                 Change::WalkOut(Update {
                     alias,
-                    placement: visibility.placement(&Pose { point, ..body.pose }, ViewReason::Near),
+                    placement: visibility.placement(
+                        &Pose { point, ..body.pose },
+                        0,
+                        ViewReason::Near,
+                    ),
                 })
             }
             why => Change::Leave(alias, why),

@@ -17,7 +17,9 @@ use worldmesh_base::id::ClientId;
 use worldmesh_base::time::Tick;
 use worldmesh_cluster::message::OwnBody;
 use worldmesh_net::port::LINKS_FOR_A_THREAD;
-use worldmesh_protocol::{Alias, Change, Changes, Fragment, Receipts, Snapshot, Update};
+use worldmesh_protocol::{
+    Alias, Change, Changes, Fragment, OwnState, Receipts, SnapshotWriter, Update,
+};
 
 use crate::believed_positions::BelievedPositions;
 use crate::builder::{Datagram, OutputBuilder};
@@ -107,6 +109,7 @@ struct ViewFill<'a> {
     /// new one has yet to add. So no body enters, and none leaves for merely being absent.
     is_cold: bool,
     is_gathering: bool,
+    tick: Tick,
     builder: OutputBuilder,
 }
 
@@ -177,13 +180,17 @@ impl ViewSources<'_> {
         if std::mem::replace(&mut view.own_teleports, own.pose.teleports) != own.pose.teleports {
             view.spiral_cursors = <_>::default();
         }
+        let snapshot = SnapshotWriter::new(*tick, Some(&own_state(own)), player.has_input_log);
         let fragment = view.next_fragment(
             *tick,
-            visibility_rules.bytes_per_tick.saturating_sub(Snapshot::HEADER_BYTES) / 2,
+            visibility_rules.bytes_per_tick.saturating_sub(snapshot.header_bytes()) / 2,
         );
         let budget = visibility_rules.bytes_per_tick - fragment.as_ref().map_or(0, Vec::len);
-        let mut builder =
-            OutputBuilder::new(budget, view.sent_log.takes_changes() && fragment.is_none());
+        let mut builder = OutputBuilder::new(
+            snapshot,
+            budget,
+            view.sent_log.takes_changes() && fragment.is_none(),
+        );
         if view.radius != own.view_radius && builder.open_changes() {
             view.radius = own.view_radius;
         }
@@ -207,6 +214,7 @@ impl ViewSources<'_> {
             unpinned,
             is_cold,
             is_gathering: false,
+            tick: *tick,
             builder,
         };
 
@@ -235,6 +243,11 @@ impl ViewSources<'_> {
         let output = view.seal(pass.builder, own, *tick);
         Some(ClientOutput { stream: fragment.or(output.stream), ..output })
     }
+}
+
+fn own_state(body: &OwnBody) -> OwnState {
+    let OwnBody { tick, pose, incarnation, gait, inputs, backlog, .. } = *body;
+    OwnState { tick, pose, restores: incarnation.0 as u8, gait, inputs, backlog }
 }
 
 impl View {
@@ -329,13 +342,13 @@ impl View {
     }
 
     fn seal(&mut self, builder: OutputBuilder, own: &OwnBody, tick: Tick) -> ClientOutput {
-        let OwnBody { tick: own_tick, pose: own_pose, gait, inputs, .. } = *own;
         if builder.changes.is_some() {
             self.overflows = if builder.overflows { self.overflows.wrapping_add(1) } else { 0 };
         }
         let stream = builder.changes.and_then(|changes| {
-            self.sent_log.note_changes(tick, changes.iter().filter_map(Change::entering).collect());
-            let changes = Changes { tick, anchor: own_pose.point, radius: self.radius, changes };
+            self.sent_log
+                .note_changes(tick, changes.iter().filter_map(Change::awaits_receipt).collect());
+            let changes = Changes { tick, anchor: own.pose.point, radius: self.radius, changes };
             if !builder.overflows {
                 return Some(changes.encode());
             }
@@ -345,11 +358,8 @@ impl View {
             self.next_fragment(tick, builder.changes_bytes)
         });
         let datagrams = builder.full_datagrams.into_iter().chain([builder.datagram]).map(
-            |Datagram { mut bytes, aliases }| {
-                let number = self.sent_log.note_datagram(tick, aliases);
-                Snapshot { number, tick, own_tick, own_pose, gait, inputs }
-                    .put(&mut &mut bytes[..]);
-                bytes
+            |Datagram { snapshot, aliases }| {
+                snapshot.finish(self.sent_log.note_datagram(tick, aliases))
             },
         );
         ClientOutput { stream, datagrams: datagrams.collect() }

@@ -109,11 +109,15 @@ pub struct Master {
 impl Master {
     /// The process's own clock must read zero as it wins the lease. `application` describes it.
     pub fn new(
-        (world, config): (World, Config),
-        inherited: Option<(World, Config)>,
+        (mut world, config): (World, Config),
+        mut inherited: Option<(World, Config)>,
         lease_won: LeaseWon,
         application: JoinRequest,
     ) -> Self {
+        world.renumber(lease_won.saved.numbering.clone());
+        if let Some((world, _)) = &mut inherited {
+            world.renumber(lease_won.saved.numbering.clone());
+        }
         let id = ProcessId(lease_won.saved.last_id.0 + 1);
         let mut master = Self {
             id,

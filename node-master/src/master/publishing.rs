@@ -59,6 +59,7 @@ impl Master {
             last_id: directory.last_id,
             last_space: self.spaces.last(),
             founding: directory.founding,
+            numbering: self.world.assets.numbering.clone(),
             terms: directory.shards.tenures.iter().map(|ownership| ownership.term).collect(),
             ..SavedCluster::default()
         };

@@ -163,8 +163,8 @@ impl Parts {
             Reply::Committed(commits, verdicts) => {
                 self.transactions.finish_group(env, commits, verdicts)
             }
-            Reply::HasCommitted(cause, outcome) => {
-                self.transactions.note_has_committed(env, cause, outcome)
+            Reply::FoundCommit(cause, outcome) => {
+                self.transactions.note_found_commit(env, cause, outcome)
             }
 
             Reply::LoadedMail(id, Reader::Record, loaded) => {

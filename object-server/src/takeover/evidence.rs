@@ -10,7 +10,7 @@ use worldmesh_base::table::Set;
 use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::{Destination, RecordSnapshot, ToNode, ToObjectServer};
 use worldmesh_cluster::takeover_report::{HeldBody, LostConnection, PlayingClient, TakeoverFact};
-use worldmesh_game::body_state::InputState;
+use worldmesh_game::input_state::InputState;
 use worldmesh_protocol::CloseReason;
 use worldmesh_store::SavedBody;
 

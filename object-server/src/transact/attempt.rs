@@ -8,8 +8,9 @@ use worldmesh_cluster::message::{
     LockError, LockMessage, RecordOutcome, RecordSnapshot, ToObjectServer,
 };
 use worldmesh_game::HookFailure;
-use worldmesh_protocol::{CloseReason, Note, RequestError, Subject};
-use worldmesh_store::{Cause, Request, StoreError};
+use worldmesh_protocol::fields::Payload;
+use worldmesh_protocol::{Answer, CloseReason, Note, Refusal, Subject};
+use worldmesh_store::{Cause, Committed, Request, StoreError};
 
 use super::hook::CommitEffects;
 use super::{Job, Transactions};
@@ -49,7 +50,8 @@ pub struct LockedRecord {
 /// How a job has ended.
 #[derive(Debug, Clone)]
 pub enum Ending {
-    Done,
+    /// With the reply to a request.
+    Done(Option<Payload>),
     Failed(HookFailure),
     LockError(LockError),
     /// The store failed while it was committing.
@@ -75,7 +77,7 @@ impl Transactions {
         });
         match cause {
             // Its hook might refuse now what it has done before, so the store is asked first.
-            Some(cause) => env.ask_store(Request::HasCommitted(cause)),
+            Some(cause) => env.ask_store(Request::FindCommit(cause)),
             None => self.lock_next(env, id),
         }
     }
@@ -91,11 +93,11 @@ impl Transactions {
         self.last_attempt
     }
 
-    pub fn note_has_committed(
+    pub fn note_found_commit(
         &mut self,
         env: &mut Env<'_>,
         cause: Cause,
-        outcome: Result<bool, StoreError>,
+        outcome: Result<Option<Committed>, StoreError>,
     ) {
         let is_waiting = |attempt: &Attempt| {
             attempt.asked.is_none()
@@ -108,8 +110,8 @@ impl Transactions {
             return;
         };
         match outcome {
-            Ok(false) => self.lock_next(env, id),
-            Ok(true) => self.end(env, id, Ending::Done),
+            Ok(None) => self.lock_next(env, id),
+            Ok(Some(Committed { reply })) => self.end(env, id, Ending::Done(reply)),
             Err(_) => self.end(env, id, Ending::Unknown),
         }
     }
@@ -264,27 +266,30 @@ impl Transactions {
     }
 
     pub(super) fn report(&mut self, env: &mut Env<'_>, id: EntityId, job: Job, ending: Ending) {
-        let outcome = match &ending {
-            Ending::Done => Ok(()),
-            Ending::Failed(failure) => Err(RequestError::Refused(failure.to_string())),
+        let unfit = |why| Answer::Refused(Refusal::new(Refusal::FAILED, why));
+        let answer = match &ending {
+            Ending::Done(reply) => Answer::Committed(reply.clone()),
+            Ending::Failed(failure) => Answer::Refused(failure.refusal()),
             Ending::LockError(LockError::Incompatible(why)) if matches!(job, Job::Login(_)) => {
-                Err(RequestError::Refused(without_values(why).into()))
+                unfit(without_values(why))
             }
-            Ending::LockError(LockError::Incompatible(_)) => {
-                Err(RequestError::Refused(SAVE_UNFIT.into()))
-            }
-            Ending::LockError(lock_error) => Err(RequestError::Unavailable(lock_error.to_string())),
-            Ending::Unknown => Err(RequestError::Unknown),
+            Ending::LockError(LockError::Incompatible(_)) => unfit(SAVE_UNFIT),
+            Ending::LockError(lock_error) => Answer::Unavailable(lock_error.to_string()),
+            Ending::Unknown => Answer::Unknown,
+        };
+        let outcome = match answer.clone().into_result() {
+            Ok(_) => Ok(()),
+            Err((error, code)) => Err(Refusal { code, why: error.to_string() }),
         };
         let is_served = env.serves(id);
         let queue = self.mark_ready(id);
         match (job, outcome) {
             (Job::Mail(_) | Job::Login(_), _) if !is_served => {}
-            (Job::Request { session, request, .. }, outcome) => {
-                note(env.cx, session, Note::Answer(request, outcome))
+            (Job::Request { session, request, .. }, _) => {
+                note(env.cx, session, Note::Answer(request, answer))
             }
-            (Job::Chat(session, _), Err(why)) => {
-                note(env.cx, session, Note::Refused(Subject::Chat, why.to_string()))
+            (Job::Chat(session, _), Err(refusal)) => {
+                note(env.cx, session, Note::Refused(Subject::Chat, refusal))
             }
             (Job::Chat(..), Ok(())) => {}
             (Job::Mail(mail), _) => self.finish_mail(env, mail, ending),
@@ -295,16 +300,17 @@ impl Transactions {
                 self.note_record_mail(id);
                 env.emit(Effect::LoginAnswered(id, session, Ok(())));
             }
-            (Job::Login(session), Err(why)) => {
+            (Job::Login(session), Err(Refusal { why, .. })) => {
                 let reason = match ending {
                     Ending::Failed(HookFailure::Aborted(_)) => CloseReason::Denied,
                     Ending::LockError(LockError::Incompatible(_)) => CloseReason::Incompatible,
                     _ => CloseReason::Unavailable,
                 };
-                env.emit(Effect::LoginAnswered(id, session, Err((reason, why.to_string()))));
+                env.emit(Effect::LoginAnswered(id, session, Err((reason, why))));
             }
             (Job::Logout(session), outcome) => {
-                if let (Some(_), Err(why)) = (queue.session.take_if(|own| *own == session), outcome)
+                if let (Some(_), Err(Refusal { why, .. })) =
+                    (queue.session.take_if(|own| *own == session), outcome)
                 {
                     tracing::warn!(entity = %id, %why, "the logout hook has not committed");
                 }

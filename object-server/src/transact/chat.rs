@@ -1,8 +1,10 @@
 //! A player's chat and channels, which its record's hooks screen, and whatever else is for its client.
 
 use worldmesh_base::id::{EntityId, Session};
+use worldmesh_game::HookFailure;
 use worldmesh_game::envelope::{Envelope, EnvelopeContent, Outgoing};
 use worldmesh_game::{Hook, HookCall, RecordFields};
+use worldmesh_protocol::Refusal;
 use worldmesh_protocol::chat::{Channel, ChatRequest, Line, LineInternals, MAX_CHANNELS};
 use worldmesh_protocol::{Note, Subject};
 
@@ -19,14 +21,15 @@ impl Transactions {
         session: Session,
         record: &mut RecordFields,
         ask: ChatRequest,
-    ) -> Result<(), String> {
+    ) -> Result<(), HookFailure> {
         let tick = env.tick();
         let vm = env.scripts.at(tick).map(|vm| (vm, tick));
         let channels = self.channels(id);
         let monitor = &env.setup.monitor;
+        let refuse = |why: String| HookFailure::Aborted(why.into());
         match ask {
             ChatRequest::Say(Channel::Named(name), _) if !channels.contains(&name) => {
-                return Err(format!("you are not in the channel `{name}`"));
+                return Err(refuse(format!("you are not in the channel `{name}`")));
             }
             ChatRequest::Say(channel, mut text) => {
                 let said = env.guard.run(monitor, HookCall::of_record(id, Hook::Chat), || {
@@ -35,24 +38,19 @@ impl Transactions {
                     })?;
                     record.chat(&channel, &mut text)
                 });
-                said.map_err(|failure| failure.to_string())?;
+                said?;
                 env.emit(Effect::Outgoing(id, Outgoing::Say(Line::new(id, channel, &text))));
             }
             ChatRequest::Join(channel) => {
                 channels.retain(|joined| *joined != channel);
                 let joined = match channels.len() {
-                    MAX_CHANNELS => {
-                        Err(format!("you are in {MAX_CHANNELS} channels, which is the limit"))
-                    }
-                    _ => env
-                        .guard
-                        .run(monitor, HookCall::of_record(id, Hook::JoinChannel), || {
-                            vm.map_or(Ok(()), |(vm, tick)| {
-                                vm.screen_channel(record, tick, &channel)
-                            })?;
-                            record.join_channel(&channel)
-                        })
-                        .map_err(|failure| failure.to_string()),
+                    MAX_CHANNELS => Err(refuse(format!(
+                        "you are in {MAX_CHANNELS} channels, which is the limit"
+                    ))),
+                    _ => env.guard.run(monitor, HookCall::of_record(id, Hook::JoinChannel), || {
+                        vm.map_or(Ok(()), |(vm, tick)| vm.screen_channel(record, tick, &channel))?;
+                        record.join_channel(&channel)
+                    }),
                 };
                 channels.extend(joined.is_ok().then(|| channel.clone()));
                 note(env.cx, session, Note::Membership { channel, is_member: joined.is_ok() });
@@ -85,7 +83,10 @@ impl Transactions {
             }
             _ => Note::Refused(
                 Subject::Chat,
-                format!("player {} is not in the world", envelope.from),
+                Refusal::new(
+                    Refusal::UNAVAILABLE,
+                    format!("player {} is not in the world", envelope.from),
+                ),
             ),
         };
         note(env.cx, session, news);

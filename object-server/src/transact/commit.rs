@@ -55,8 +55,8 @@ impl Transactions {
                     self.carry_out(env, id);
                     continue;
                 }
-                Some(CommitOutcome::Duplicate) => {
-                    self.end(env, id, Ending::Done);
+                Some(CommitOutcome::Duplicate(reply)) => {
+                    self.end(env, id, Ending::Done(reply.clone()));
                     continue;
                 }
                 Some(CommitOutcome::Conflict) => {
@@ -71,11 +71,11 @@ impl Transactions {
 
     fn carry_out(&mut self, env: &mut Env<'_>, id: AttemptId) {
         let draft = self.attempts[&id].draft.take();
-        let CommitEffects { mut outcomes, outgoing } = draft.expect("the hook has run");
+        let CommitEffects { mut outcomes, outgoing, reply } = draft.expect("the hook has run");
         let Attempt { entity, job, .. } = self.unlock_all(env, id, |index| {
             std::mem::replace(&mut outcomes[index], RecordOutcome::Unchanged)
         });
-        self.finish(env, entity, job, Ending::Done);
+        self.finish(env, entity, job, Ending::Done(reply));
         for item in outgoing {
             env.emit(Effect::Outgoing(entity, item));
         }

@@ -23,6 +23,7 @@ pub struct CommitEffects {
     /// The outcome for each locked record.
     pub outcomes: Vec<RecordOutcome>,
     pub outgoing: Vec<Outgoing>,
+    pub reply: Option<Payload>,
 }
 
 impl Transactions {
@@ -55,9 +56,8 @@ impl Transactions {
             }
         }
         if let Job::Chat(session, ask) = attempt.job.clone() {
-            self.chat(env, entity, session, &mut own, ask)
-                .map_err(|why| TransactionError::Failed(HookFailure::Aborted(why.into())))?;
-            self.end(env, id, Ending::Done);
+            self.chat(env, entity, session, &mut own, ask).map_err(TransactionError::Failed)?;
+            self.end(env, id, Ending::Done(None));
             return Ok(());
         }
 
@@ -75,6 +75,7 @@ impl Transactions {
             wanted: Vec::new(),
             mail: Vec::new(),
             outgoing: Vec::new(),
+            reply: None,
         };
         let mut input = None;
         let mail = if let Job::Mail(mail) = &attempt.job { Some(mail) } else { None };
@@ -97,17 +98,19 @@ impl Transactions {
             return Ok(());
         }
 
+        let reply = call_state.reply.take().filter(|_| matches!(attempt.job, Job::Request { .. }));
         let mut commit = Commit {
             cause,
             tick,
             input,
+            reply: reply.clone(),
             sender: mail.map(|mail| mail.from),
             consumes_mail: mail.is_some(),
             rejection: None,
             parties: Vec::new(),
             sent: Vec::new(),
         };
-        let mut draft = CommitEffects { outcomes: Vec::new(), outgoing: Vec::new() };
+        let mut draft = CommitEffects { outcomes: Vec::new(), outgoing: Vec::new(), reply };
         match (&outcome, mail) {
             (Ok(()), _) => (commit.sent, draft.outgoing) = (call_state.mail, call_state.outgoing),
             (Err(failure), Some(mail)) if Rejection::from(failure).state == MailState::Refused => {

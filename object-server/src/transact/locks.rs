@@ -250,7 +250,7 @@ impl Transactions {
             match env
                 .setup
                 .record(&snapshot.content.fields)
-                .and_then(|record| pack(&record, visible))
+                .and_then(|record| pack(&record, &env.setup.world.rules.record_numbers, visible))
             {
                 Ok(packed) => env.cx.send(
                     session.gateway,

@@ -69,7 +69,7 @@ impl Transactions {
         let queue = self.mark_ready(mail.to);
         queue.mail_cursor.unread = queue.mail_cursor.unread.saturating_sub(1);
         match ending {
-            Ending::Done => {}
+            Ending::Done(_) => {}
             Ending::Failed(failure) => set_aside(env, &mail, Rejection::from(&failure)),
             Ending::LockError(LockError::Incompatible(why)) => {
                 set_aside(env, &mail, Rejection::new(MailState::SetAside, &why));

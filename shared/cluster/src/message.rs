@@ -18,7 +18,7 @@ use worldmesh_map::movement::Pose;
 use worldmesh_map::{NoPath, Path, PathRequest};
 use worldmesh_protocol::chat::{ChatRequest, Line};
 use worldmesh_protocol::fields::Payload;
-use worldmesh_protocol::input::{Input, InputLog};
+use worldmesh_protocol::input::{Backlog, InputLog, TimedInput};
 use worldmesh_protocol::{CloseReason, Gait, Note};
 
 use crate::admission::{EntryAnswer, EntryRequest};
@@ -188,7 +188,7 @@ pub struct InputWindow {
     /// No later one may apply these, since it cannot know whether an earlier one has.
     pub incarnation: Incarnation,
     pub first: u32,
-    pub inputs: Vec<Input>,
+    pub inputs: Vec<TimedInput>,
 }
 
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
@@ -449,6 +449,7 @@ pub struct OwnBody {
     pub pose: Pose,
     pub gait: Gait,
     pub inputs: InputLog,
+    pub backlog: Backlog,
     pub view_radius: Option<i32>,
     pub masks: Masks,
     pub rectangles: RectangleLimit,

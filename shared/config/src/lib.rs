@@ -23,7 +23,7 @@ pub use template::{reference, template};
 
 use worldmesh_base::geometry::{GRAINS_PER_UNIT, MAX_COORDINATE};
 use worldmesh_base::role::Role;
-use worldmesh_protocol::{Changes, Snapshot};
+use worldmesh_protocol::MIN_BYTES_PER_TICK;
 
 /// The one key under `[game]` that is the engine's.
 const SCRIPTS: &str = "scripts";
@@ -233,8 +233,7 @@ impl Config {
         let lines = gateway.chat_lines_per_minute;
         SettingError::check_range("gateway.chat_lines_per_minute", lines, 1..=1200)?;
 
-        let least =
-            2 * (Snapshot::HEADER_BYTES + Changes::HEADER_BYTES) as u32 * u32::from(world.tick_hz);
+        let least = MIN_BYTES_PER_TICK * u32::from(world.tick_hz);
         if (1..least).contains(&gateway.bytes_per_second) {
             let problem = format!("must be at least {least} at this tick rate, or 0 for no budget");
             return Err(SettingError::new("gateway.bytes_per_second", problem));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use worldmesh_base::id::{EntityId, SpaceId};
 use worldmesh_config::{Config, GameKeys, SettingError};
-use worldmesh_protocol::fields::{Payload, PayloadInternals, Structure, structure_of};
+use worldmesh_protocol::fields::{Payload, PayloadInternals, TypeProbe};
 
 use crate::kind::BodyFactory;
 use crate::record::{RecordBehaviour, default_record};
@@ -30,8 +30,8 @@ pub struct AnyGame {
     pub demo_map: Option<&'static str>,
     /// Turns JSON into a message for the game's records, if it is one.
     pub read_record_message: fn(serde_json::Value) -> Result<Payload, String>,
-    pub(crate) message_structure: fn() -> Structure,
-    pub(crate) record_message_structure: fn() -> Structure,
+    pub(crate) message_probe: TypeProbe,
+    pub(crate) record_message_probe: TypeProbe,
     pub(crate) default_record: fn() -> Box<dyn RecordBehaviour>,
     pub(crate) hooks: Arc<dyn GameHooks>,
 }
@@ -48,8 +48,8 @@ impl AnyGame {
                 let message = serde_json::from_value::<RecordMessage<G>>(json);
                 Payload::encode(&message.map_err(|error| error.to_string())?)
             },
-            message_structure: structure_of::<G::Message>,
-            record_message_structure: structure_of::<RecordMessage<G>>,
+            message_probe: TypeProbe::of::<G::Message>(),
+            record_message_probe: TypeProbe::of::<RecordMessage<G>>(),
             default_record: default_record::<G>,
             hooks: Arc::new(game),
         }

@@ -8,12 +8,14 @@ use serde::{Deserialize, Serialize};
 use worldmesh_config::{Config, SettingError, SettingErrorInternals, WorldConfig};
 use worldmesh_map::{Map, MapOptions, read_map};
 
-use crate::Scripts;
+use crate::{Numbering, Scripts};
 
 #[derive(Debug, Default, Clone, Serialize, Deserialize)]
 pub struct Assets {
     pub map: Option<Arc<Map>>,
     pub scripts: Arc<Scripts>,
+    /// It comes from the store, and not from a file.
+    pub numbering: Numbering,
 }
 
 impl Assets {
@@ -24,7 +26,11 @@ impl Assets {
         let map = map.transpose().map_err(|error| SettingError::unusable("world.map", error))?;
         let scripts = config.scripts().map(Scripts::read).transpose();
         let scripts = scripts.map_err(|error| SettingError::unusable(Scripts::KEY, error))?;
-        Ok(Self { map: map.map(Arc::new), scripts: scripts.unwrap_or_default().into() })
+        Ok(Self {
+            map: map.map(Arc::new),
+            scripts: scripts.unwrap_or_default().into(),
+            ..Self::default()
+        })
     }
 }
 

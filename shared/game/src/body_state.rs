@@ -9,12 +9,12 @@ use worldmesh_base::serial::SpaceIdInternals;
 use worldmesh_base::sparse::Sparse;
 use worldmesh_base::time::Tick;
 use worldmesh_map::Route;
-use worldmesh_map::movement::Pose;
+use worldmesh_map::movement::{Pose, Push};
 use worldmesh_protocol::fields::FieldMap;
-use worldmesh_protocol::input::InputLog;
 
 use crate::Random;
 use crate::envelope::Mailbox;
+use crate::input_state::InputState;
 
 /// A body may have this many timers running. Setting another fails.
 pub const MAX_TIMERS: usize = 64;
@@ -105,11 +105,19 @@ impl BodyState {
         self.exit.as_deref().copied().unwrap_or((self.pose.space.main(), self.pose.point))
     }
 
-    /// Gives the body to `session`. A new session starts a new log of inputs.
+    /// Gives the body to `session`. A login that has resumed goes on with its inputs, and a new one starts afresh.
     pub fn steer_by(&mut self, session: Session, login: Login) {
-        if self.steering.as_ref().is_none_or(|steering| steering.session != session) {
-            self.steering =
-                Some(InputState { session, login, inputs: InputLog::default(), credit: 0 }.into());
+        match &mut self.steering {
+            Some(steering) if steering.session == session => {}
+            Some(steering) if steering.login.first == login.first => {
+                steering.session = session;
+                steering.login = login;
+                steering.buffer.note_new_route();
+            }
+            steering => {
+                *steering = Some(InputState::new(session, login).into());
+                self.settings.push.steps_owed = 0;
+            }
         }
     }
 }
@@ -142,6 +150,7 @@ pub struct BodySettings {
     pub masks: Masks,
     /// In units a second, if it is not its kind's.
     pub speed: Option<f32>,
+    pub push: Push,
     pub rectangles: RectangleLimit,
     pub attachment: Option<Attachment>,
     /// While it sleeps: how near a player must come to wake it, in grains.
@@ -173,15 +182,6 @@ pub struct Attachment {
 pub struct Radii {
     pub watch: Option<i32>,
     pub view: Option<i32>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
-pub struct InputState {
-    pub session: Session,
-    pub login: Login,
-    pub inputs: InputLog,
-    /// Each tick earns one input, which holds a client to the pace of time.
-    pub credit: u32,
 }
 
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]

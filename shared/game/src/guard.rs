@@ -9,6 +9,7 @@ use std::{fmt, panic};
 
 use worldmesh_base::id::EntityId;
 use worldmesh_base::table::Set;
+use worldmesh_protocol::Refusal;
 
 use crate::outcome::AbortInternals;
 use crate::{Abort, Hook, HookCall, HookMonitor, SetAsideHook, SetAsideHooks};
@@ -45,6 +46,14 @@ pub enum HookFailure {
     Panicked(String),
     /// It was not called.
     SetAside(Box<SetAsideHook>),
+}
+
+impl HookFailure {
+    /// What a client is told.
+    pub fn refusal(&self) -> Refusal {
+        let code = if let Self::Aborted(why) = self { why.code() } else { Refusal::FAILED };
+        Refusal::new(code, self.to_string())
+    }
 }
 
 /// What a client may be told. A panic's text is for the log alone.

@@ -30,7 +30,7 @@ pub trait BodyHooks<G: Game>: Fields {
     }
 
     /// Turns one of a player's steps into a velocity in units a second, which the engine cuts to the
-    /// body's speed. A player moves by steps alone.
+    /// body's speed. During a push this still runs, and its velocity is ignored.
     fn step(&mut self, body: &mut Body<'_, G>, step: Step) -> Vec2 {
         step.direction() * body.speed()
     }
@@ -118,7 +118,7 @@ pub trait RecordHooks<G: Game>: Fields {
         Ok(())
     }
 
-    /// The player's client asks for something, and is told the outcome.
+    /// The player's client asks for something, and is told the outcome, with any [`Transaction::reply`].
     fn command(&mut self, transaction: &mut Transaction<'_, G>, command: Self::Command) -> Outcome {
         Err("this record takes no commands".into())
     }

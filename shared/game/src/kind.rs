@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 
 use worldmesh_base::geometry::grains;
+use worldmesh_base::id::KindId;
 use worldmesh_protocol::Range;
 use worldmesh_protocol::fields::{Audience, Field};
 
@@ -23,7 +24,11 @@ pub struct Kind<G: Game> {
 #[derive(Debug, Clone)]
 pub struct KindRules {
     pub name: &'static str,
+    /// What clients know it by.
+    pub number: KindId,
     pub fields: &'static [Field],
+    /// What subscribers and clients know each field by.
+    pub field_numbers: Vec<u8>,
     /// A bit for each field that everyone sees, and for each that the owner does.
     pub public_fields: u64,
     pub own_fields: u64,
@@ -46,7 +51,9 @@ impl KindRules {
     pub fn new(name: &'static str, fields: &'static [Field]) -> Self {
         let mut rules = Self {
             name,
+            number: KindId::default(),
             fields,
+            field_numbers: Vec::new(),
             public_fields: 0,
             own_fields: 0,
             is_marker: true,
@@ -57,6 +64,14 @@ impl KindRules {
         };
         rules.set_fields(fields);
         rules
+    }
+
+    /// The name of the field that subscribers know by that number.
+    pub fn public_field(&self, number: u8) -> Option<&'static str> {
+        let mut numbered = self.fields.iter().zip(&self.field_numbers);
+        let found =
+            numbered.find(|&(field, &own)| own == number && field.audience == Audience::Everyone);
+        found.map(|(field, _)| field.name)
     }
 
     pub fn set_fields(&mut self, fields: &'static [Field]) {

@@ -1,6 +1,7 @@
 //! How a hook ends. A call takes effect whole, or not at all.
 
 use worldmesh_base::id::EntityId;
+use worldmesh_protocol::Refusal;
 use worldmesh_protocol::fields::{Payload, PayloadInternals};
 
 use crate::body_state::MAX_TIMERS;
@@ -28,9 +29,18 @@ pub struct Abort {
     cause: Cause,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+impl Abort {
+    /// One with a code, such as `not_enough_gold`, which a client can act on or translate. Without one, the code is
+    /// `refused`.
+    pub fn with_code(code: &str, why: impl Into<String>) -> Self {
+        Self { why: why.into(), cause: Cause::Choice(code.into()) }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
 enum Cause {
-    Choice,
+    /// With its code.
+    Choice(Box<str>),
     /// The hook was never run, since its command or message is not of the game's type.
     Unreadable,
     /// A script's mistake, which is to it what a panic is to Rust.
@@ -47,7 +57,7 @@ impl From<&str> for Abort {
 
 impl From<String> for Abort {
     fn from(why: String) -> Self {
-        Self { why, cause: Cause::Choice }
+        Self::with_code(Refusal::REFUSED, why)
     }
 }
 
@@ -120,6 +130,7 @@ pub trait AbortInternals {
     fn is_unreadable(&self) -> bool;
     fn is_fault(&self) -> bool;
     fn is_overtime(&self) -> bool;
+    fn code(&self) -> &str;
 }
 
 impl AbortInternals for Abort {
@@ -145,5 +156,13 @@ impl AbortInternals for Abort {
 
     fn is_overtime(&self) -> bool {
         self.cause == Cause::Overtime
+    }
+
+    fn code(&self) -> &str {
+        match &self.cause {
+            Cause::Choice(code) => code,
+            Cause::Unreadable => Refusal::UNREADABLE,
+            Cause::Fault | Cause::Overtime => Refusal::FAILED,
+        }
     }
 }

@@ -1,16 +1,19 @@
 //! What a game declares up front. The width of the border zone follows from it.
 
+use std::any::TypeId;
 use std::marker::PhantomData;
 use std::time::Duration;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use worldmesh_base::geometry::grains;
 use worldmesh_base::id::KindId;
-use worldmesh_protocol::fields::{Audience, Field, Fields};
+use worldmesh_protocol::fields::{Audience, Field, Fields, TypeProbe};
 
 use crate::any_game::OfGame;
 use crate::kind::BodyFactory;
 use crate::space::{MAX_TEMPLATES, Space, SpaceRules};
-use crate::{Game, Kind, KindRules, Save};
+use crate::{Game, Kind, KindRules, RecordCommand, Save};
 
 const MAX_KINDS: usize = 1024;
 const MAX_NAME_BYTES: usize = 48;
@@ -33,7 +36,21 @@ pub struct RuleData {
     pub rewind: Duration,
     pub kinds: Vec<KindRules>,
     pub record: &'static [Field],
+    /// What clients know each of the record's fields by.
+    pub record_numbers: Vec<u8>,
     pub spaces: Vec<SpaceRules>,
+    pub messages: MessageProbes,
+}
+
+/// The types that pass between a game and its clients.
+#[derive(Debug, Clone, Copy)]
+pub struct MessageProbes {
+    pub command: TypeProbe,
+    pub request: TypeProbe,
+    pub reply: TypeProbe,
+    /// Present if the game has declared it.
+    pub reply_type: Option<(TypeId, &'static str)>,
+    pub event: TypeProbe,
 }
 
 impl<G: Game> Rules<G> {
@@ -46,7 +63,15 @@ impl<G: Game> Rules<G> {
             rewind: Duration::ZERO,
             kinds: Vec::new(),
             record: G::Record::FIELDS,
+            record_numbers: Vec::new(),
             spaces: Vec::new(),
+            messages: MessageProbes {
+                command: TypeProbe::of::<G::Command>(),
+                request: TypeProbe::of::<RecordCommand<G>>(),
+                reply: TypeProbe::ANY,
+                reply_type: None,
+                event: TypeProbe::of::<G::Event>(),
+            },
         };
         Self { rule_data, makers: Vec::new(), game: PhantomData }
     }
@@ -80,6 +105,13 @@ impl<G: Game> Rules<G> {
     /// How far back hooks may look for lag compensation, up to 1 s. It is 0 unless this is given.
     pub fn rewind(mut self, span: Duration) -> Self {
         self.rule_data.rewind = span;
+        self
+    }
+
+    /// Declares the one type that hooks give to [`crate::Transaction::reply`], so that clients are told its structure.
+    pub fn replies<R: Serialize + DeserializeOwned + 'static>(mut self) -> Self {
+        self.rule_data.messages.reply = TypeProbe::of::<R>();
+        self.rule_data.messages.reply_type = Some((TypeId::of::<R>(), std::any::type_name::<R>()));
         self
     }
 

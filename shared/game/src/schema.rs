@@ -2,7 +2,7 @@
 //! spaces by theirs, so any difference would garble them. A member that one build lacks, however deep in a
 //! field or a message, would be dropped on its way through that build.
 
-use worldmesh_protocol::fields::{Audience, Field, OPAQUE, Structure};
+use worldmesh_protocol::fields::{Audience, Field, OPAQUE, TypeProbe, structure_of};
 
 use crate::{AnyGame, RuleData};
 
@@ -22,27 +22,24 @@ use crate::{AnyGame, RuleData};
 pub struct Schema(Vec<String>);
 
 /// A line for each part of a type. Where its structure is not known, its spelling has to do.
-fn parts(name: &str, structure: Structure, spelling: &str) -> Vec<String> {
-    if structure.is_empty() {
-        return vec![format!("{name}: {spelling}")];
-    }
+fn parts(name: &str, probe: TypeProbe, spelling: &str) -> Vec<String> {
     let line = |(path, what): (String, String)| {
         format!(
             "{name}{path}: {}",
             if path.is_empty() && what == OPAQUE { spelling } else { &what }
         )
     };
-    structure.into_iter().map(line).collect()
+    structure_of(probe).into_iter().map(line).collect()
 }
 
 fn describe(owner: &str, fields: &[Field]) -> impl Iterator<Item = String> {
-    fields.iter().flat_map(move |Field { name, type_name, structure, audience, is_durable }| {
+    fields.iter().flat_map(move |Field { name, type_name, probe, audience, is_durable }| {
         let audience = match audience {
             Audience::Server => "server",
             Audience::Owner => "owner",
             Audience::Everyone => "everyone",
         };
-        let mut lines = parts(&format!("{owner}.{name}"), structure(), type_name);
+        let mut lines = parts(&format!("{owner}.{name}"), *probe, type_name);
         lines[0] += &format!(" ({audience}{})", if *is_durable { ", durable" } else { "" });
         lines
     })
@@ -57,8 +54,8 @@ impl Schema {
         }
         lines.extend(describe("record", rule_data.record));
         lines.extend(rule_data.spaces.iter().map(|space| format!("space {}", space.name)));
-        lines.extend(parts("Message", (game.message_structure)(), OPAQUE));
-        lines.extend(parts("Record::Message", (game.record_message_structure)(), OPAQUE));
+        lines.extend(parts("Message", game.message_probe, OPAQUE));
+        lines.extend(parts("Record::Message", game.record_message_probe, OPAQUE));
         Self(lines)
     }
 

@@ -59,7 +59,9 @@ impl Setup {
         };
         for template in 0..setup.world.spaces.len() {
             let space = SpaceId(template as u32);
-            let spawners = setup.game.hooks.populate(&setup, space);
+            let is_vacant = setup.world.space(space).is_vacant();
+            let spawners =
+                if is_vacant { Vec::new() } else { setup.game.hooks.populate(&setup, space) };
             SpawnerRules::check_all(&spawners, &setup.world, space).map_err(of_game)?;
             setup.spawners.push(spawners);
         }

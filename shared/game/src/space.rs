@@ -26,6 +26,15 @@ pub struct SpaceRules {
 }
 
 impl SpaceRules {
+    /// Fills the place of a template that an earlier build had. Without a name, no journey can open it.
+    pub fn vacant(bounds: Rect) -> Self {
+        Self { is_instanced: true, ..Self::zone("", bounds) }
+    }
+
+    pub fn is_vacant(&self) -> bool {
+        self.name.is_empty()
+    }
+
     pub fn zone(name: &'static str, bounds: Rect) -> Self {
         Self { name, bounds, is_instanced: false, capacity: None, closes_after: Duration::ZERO }
     }

@@ -1,8 +1,9 @@
 //! What a record's hook can see and do. None of it takes effect before the commit.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::marker::PhantomData;
 
+use serde::Serialize;
 use worldmesh_base::id::{EntityId, EntityIdInternals, RequestId, RequestIdInternals};
 use worldmesh_base::time::{DELIVERY_TICKS, Tick};
 use worldmesh_protocol::chat::{Channel, Line, LineInternals};
@@ -27,6 +28,7 @@ pub struct TransactionState {
     pub wanted: Vec<EntityId>,
     pub mail: Vec<Mail>,
     pub outgoing: Vec<Outgoing>,
+    pub reply: Option<Payload>,
 }
 
 /// One call of a record's hook.
@@ -84,6 +86,18 @@ impl<'a, G: Game> Transaction<'a, G> {
         self.send_payload_to_body(player, encode(&message)?)
     }
 
+    /// In the `command` hook: gives the client this value with its answer, in place of any given before. It is stored
+    /// with the commit, so a repeated request gets it too. Declare its type with [`crate::Rules::replies`].
+    pub fn reply<R: Serialize + 'static>(&mut self, reply: R) -> Result<(), Refused> {
+        if let Some((declared, name)) = self.setup.world.rules.messages.reply_type
+            && declared != TypeId::of::<R>()
+        {
+            return Err(Refused::Unsendable(format!("the rules declare replies of type `{name}`")));
+        }
+        self.set_reply(encode(&reply)?);
+        Ok(())
+    }
+
     /// Sends an event to one player's client, if it is connected.
     pub fn tell(&mut self, player: EntityId, event: G::Event) -> Result<(), Refused> {
         self.write(player, EnvelopeContent::Event(encode(&event)?))
@@ -123,6 +137,7 @@ impl<'a, G: Game> Transaction<'a, G> {
 /// What the engine does with a [`Transaction`], and games cannot.
 pub trait TransactionInternals<'a> {
     fn new(setup: &'a Setup, call_state: &'a mut TransactionState) -> Self;
+    fn set_reply(&mut self, reply: Payload);
     fn open_all(&mut self, other: EntityId) -> Result<&mut RecordFields, Refused>;
     fn send_payload_to_record(&mut self, to: EntityId, message: Payload) -> Result<(), Refused>;
     fn send_payload_to_body(&mut self, player: EntityId, message: Payload) -> Result<(), Refused>;
@@ -132,6 +147,11 @@ pub trait TransactionInternals<'a> {
 impl<'a, G: Game> TransactionInternals<'a> for Transaction<'a, G> {
     fn new(setup: &'a Setup, call_state: &'a mut TransactionState) -> Self {
         Self { setup, call_state, game: PhantomData }
+    }
+
+    fn set_reply(&mut self, reply: Payload) {
+        self.setup.monitor.check();
+        self.call_state.reply = Some(reply);
     }
 
     fn open_all(&mut self, other: EntityId) -> Result<&mut RecordFields, Refused> {

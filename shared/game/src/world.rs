@@ -8,13 +8,13 @@ use worldmesh_base::time::TickRate;
 use worldmesh_config::{Config, SettingError};
 use worldmesh_map::movement::{Movement, Pose};
 use worldmesh_map::{Map, MapInternals, Terrain};
-use worldmesh_protocol::Range;
 use worldmesh_protocol::input::MAX_INPUTS_PER_TICK;
+use worldmesh_protocol::{GameSchema, Range};
 
 use crate::assets::Assets;
 use crate::body_state::BodyState;
 use crate::space::{Space, SpaceRules};
-use crate::{KindRules, RuleData};
+use crate::{KindRules, Numbering, RuleData};
 
 /// The ticks for which a body may walk on past the margin, waiting for its next node to be warm.
 const HANDOFF_TICKS: i32 = 3;
@@ -64,10 +64,9 @@ impl World {
         let view_radius = grains(world.view_radius);
         let margin = grains(world.handoff_margin);
         let leash = margin + stride * MAX_INPUTS_PER_TICK as i32 * HANDOFF_TICKS;
-        let open_world = SpaceRules::zone(Space::WORLD, movement.bounds);
-        let world = Self {
+        let mut world = Self {
             movement,
-            spaces: [open_world].into_iter().chain(rules.spaces.iter().cloned()).collect(),
+            spaces: Vec::new(),
             cell_size: CellSize::for_view_radius(view_radius),
             view: Range { enter: view_radius, leave: view_radius + view_radius / 10 },
             margin,
@@ -78,6 +77,7 @@ impl World {
             rules,
             assets,
         };
+        world.renumber(world.assets.numbering.clone());
         if world.border_zone() / world.cell_size.side() > MAX_ZONE_CELLS {
             let is_widest = |kind: &&KindRules| {
                 kind.watch.as_ref().is_some_and(|watch| watch.range.leave == world.game_radius)
@@ -97,11 +97,24 @@ impl World {
             );
             return Err(SettingError::new("world.view_radius", problem));
         }
-        if !world.welcome(0).fits() {
-            let problem = "declares more kinds, fields and spaces than fit a client's welcome";
+        if let Err(error) = GameSchema::decode(&world.game_schema().encode()) {
+            let problem = format!("has a schema that is too large for its clients: {error}");
             return Err(SettingError::new("game", problem));
         }
         Ok(world)
+    }
+
+    /// Gives kinds, fields and spaces the numbers that they have had before, and new numbers to the rest.
+    pub fn renumber(&mut self, mut numbering: Numbering) {
+        numbering.number_kinds(&mut self.rules);
+        let bounds = self.movement.bounds;
+        self.spaces = vec![SpaceRules::zone(Space::WORLD, bounds)];
+        for (space, template) in self.rules.spaces.iter().zip(numbering.number_spaces(&self.rules))
+        {
+            self.spaces.resize(self.spaces.len().max(template + 1), SpaceRules::vacant(bounds));
+            self.spaces[template] = space.clone();
+        }
+        self.assets.numbering = numbering;
     }
 
     /// The open world's. A small map is widened with wall, since regions have a least size.
@@ -161,7 +174,8 @@ impl World {
     }
 
     pub fn template_named(&self, name: &str) -> Option<u8> {
-        self.spaces.iter().position(|space| space.name == name).map(|template| template as u8)
+        let is_it = |space: &SpaceRules| space.name == name && !space.is_vacant();
+        self.spaces.iter().position(is_it).map(|template| template as u8)
     }
 
     #[inline]

@@ -124,7 +124,7 @@ fn declare(field: &Field) -> syn::Result<TokenStream> {
         ::worldmesh::derived::Field {
             name: #name,
             type_name: #type_name,
-            structure: ::worldmesh::derived::structure_of::<#ty>,
+            probe: ::worldmesh::derived::TypeProbe::of::<#ty>(),
             audience: ::worldmesh::derived::Audience::#audience,
             is_durable: #is_durable,
         }

@@ -21,7 +21,9 @@ pub struct Pose {
     pub velocity: [i16; 2],
     /// 65,536 to a full turn, from the x axis towards the y axis.
     pub yaw: u16,
-    /// A count and not a flag, so that a reader who skips ticks still notices.
+    /// 256 to a full turn, upwards.
+    pub pitch: i8,
+    /// Changes with each jump: a teleport, a journey or a restore. It is a count and not a flag, so that a reader who skips ticks still notices.
     pub teleports: u8,
 }
 
@@ -50,6 +52,73 @@ impl Pose {
     }
 }
 
+/// Movement that the game has imposed on a body, such as a knockback, a dash or a root.
+///
+/// Each of its ticks takes the place of one of a player's steps. If that step has not come, the push goes on, and
+/// the step is owed: it moves nothing when it does come. So a body ends in the same place however late its steps
+/// are, and a client that has heard of a push predicts all the rest of it.
+#[derive(
+    Debug, Default, Clone, Copy, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
+)]
+pub struct Push {
+    /// How far it moves the body in each tick, in grains.
+    pub stride: [i16; 2],
+    /// It is 0 for a body that is not being pushed.
+    pub ticks_left: u32,
+    /// Its ticks that have passed without a step.
+    pub steps_owed: u8,
+}
+
+/// What becomes of one of a player's steps.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum StepUse {
+    Walks,
+    /// The body moves by the push's stride instead.
+    IsPushed,
+    /// The push has moved the body for this step already.
+    IsOwed,
+}
+
+impl Push {
+    /// A client has room for no more inputs.
+    const MAX_OWED: u8 = 64;
+
+    /// Whether the player's next step will not be theirs to steer.
+    pub fn holds_steps(&self) -> bool {
+        self.ticks_left > 0 || self.steps_owed > 0
+    }
+
+    /// For each of a player's steps.
+    pub fn take_step(&mut self) -> StepUse {
+        if self.steps_owed > 0 {
+            self.steps_owed -= 1;
+            StepUse::IsOwed
+        } else if self.ticks_left > 0 {
+            self.ticks_left -= 1;
+            StepUse::IsPushed
+        } else {
+            StepUse::Walks
+        }
+    }
+
+    /// Forgets a push whose ticks are over. Returns whether there was one that moved the body.
+    #[inline]
+    pub fn finish(&mut self) -> bool {
+        self.ticks_left == 0 && std::mem::take(&mut self.stride) != [0, 0]
+    }
+
+    /// For a tick in which no step has moved the body. Returns whether the push does.
+    #[inline]
+    pub fn take_tick(&mut self, is_player: bool) -> bool {
+        let moves = self.ticks_left > 0;
+        if moves {
+            self.ticks_left -= 1;
+            self.steps_owed = (self.steps_owed + u8::from(is_player)).min(Self::MAX_OWED);
+        }
+        moves
+    }
+}
+
 /// The rules of movement in one space.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Movement {
@@ -71,9 +140,22 @@ impl Movement {
         Self { top_speed: speed.min(self.top_speed), ..self }
     }
 
-    /// Sets the velocity from units a second, and turns to face that way. It is cut to the top
-    /// speed, and one that is not finite means standing still.
+    /// Sets the velocity from units a second, and turns to face that way.
     pub fn steer(&self, pose: &mut Pose, velocity: Vec2) {
+        let stride = self.exact_stride(velocity);
+        pose.velocity = [stride.x as i16, stride.y as i16];
+        if pose.is_moving() {
+            pose.face(stride);
+        }
+    }
+
+    /// The grains that a velocity in units a second covers in a tick.
+    pub fn stride(&self, velocity: Vec2) -> [i16; 2] {
+        self.exact_stride(velocity).to_array().map(|part| part as i16)
+    }
+
+    /// The velocity is cut to the top speed, and one that is not finite means standing still.
+    fn exact_stride(&self, velocity: Vec2) -> Vec2 {
         let longest = velocity.abs().max_element();
         let velocity = if !velocity.is_finite() {
             Vec2::ZERO
@@ -83,11 +165,7 @@ impl Movement {
         } else {
             velocity
         };
-        let stride = velocity.clamp_length_max(self.top_speed) * self.grains_per_speed();
-        pose.velocity = [stride.x as i16, stride.y as i16];
-        if pose.is_moving() {
-            pose.face(stride);
-        }
+        velocity.clamp_length_max(self.top_speed) * self.grains_per_speed()
     }
 
     /// Takes one step. A wall, or the edge of the world, stops whatever part of the velocity meets it.

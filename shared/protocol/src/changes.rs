@@ -5,10 +5,11 @@ use worldmesh_base::geometry::Point;
 use worldmesh_base::id::{EntityId, KindId};
 use worldmesh_base::time::Tick;
 
-use crate::{
-    Alias, Departure, Note, Update, Welcome, WireError, bytes_size, expect_end, framed, get_bytes,
-    get_id, get_point, get_tick, put_bytes, put_point, put_tick,
+use crate::wire::{
+    bytes_size, get_bytes, get_id, get_part, get_point, get_tick, get_uint, put_bytes, put_part,
+    put_point, put_sized, put_tick, put_uint, uint_size,
 };
+use crate::{Alias, Departure, Note, Update, Welcome, WireError};
 
 pub(super) const WELCOME: u8 = 1;
 const CHANGES: u8 = 2;
@@ -18,37 +19,40 @@ const LAST_FRAGMENT: u8 = 4;
 const ENTER: u8 = 0;
 const FIELDS: u8 = 1;
 const WALK_OUT: u8 = 2;
-/// The tags after it, in this order.
 const LEAVE: u8 = 3;
+const JUMP: u8 = 4;
+const RENAME: u8 = 5;
+/// By their numbers.
 const DEPARTURES: [Departure; 4] =
     [Departure::OutOfRange, Departure::Teleported, Departure::Despawned, Departure::Hidden];
 
 /// A message on the stream.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Notice {
-    Welcome(Welcome),
+    Welcome(Box<Welcome>),
     Changes(Changes),
     Fragment(Fragment),
 }
 
 impl Notice {
-    pub fn decode(mut bytes: &[u8]) -> Result<Self, WireError> {
-        let notice = match bytes.try_get_u8()? {
-            WELCOME => Self::Welcome(Welcome::get(&mut bytes)?),
+    /// `None` for a message that this release does not know.
+    pub fn decode(mut bytes: &[u8]) -> Result<Option<Self>, WireError> {
+        let (tag, mut bytes) = get_part(&mut bytes)?.ok_or(WireError::Truncated)?;
+        Ok(Some(match tag {
+            WELCOME => Self::Welcome(Welcome::get(&mut bytes)?.into()),
             CHANGES => Self::Changes(Changes::get(&mut bytes)?),
-            tag @ (FRAGMENT | LAST_FRAGMENT) => Self::Fragment(Fragment {
+            FRAGMENT | LAST_FRAGMENT => Self::Fragment(Fragment {
                 tick: get_tick(&mut bytes)?,
                 is_last: tag == LAST_FRAGMENT,
-                bytes: std::mem::take(&mut bytes).into(),
+                bytes: get_bytes(&mut bytes)?.into(),
             }),
-            _ => return Err(WireError::Invalid("tag")),
-        };
-        expect_end(bytes, notice)
+            _ => return Ok(None),
+        }))
     }
 }
 
 /// What has changed for a client in one tick, besides movement.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Changes {
     pub tick: Tick,
     /// Where the client's own body stood.
@@ -58,7 +62,7 @@ pub struct Changes {
     pub changes: Vec<Change>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Change {
     /// With all its fields that everyone sees, packed.
     Enter {
@@ -72,98 +76,122 @@ pub enum Change {
     /// It is out of range, and this is where it crossed the edge of the view.
     WalkOut(Update),
     Leave(Alias, Departure),
+    /// It stands there now, and has not walked there.
+    Jump(Update),
+    /// It goes by another alias from now on, which lets a gateway keep a [`crate::Block`]'s aliases in a row.
+    Rename {
+        from: Alias,
+        to: Alias,
+    },
     Note(Note),
 }
 
 impl Change {
     pub fn size(&self) -> usize {
-        match self {
-            Self::Enter { update, fields, .. } => 11 + update.size() + bytes_size(fields.len()),
-            Self::Fields(_, packed) => 3 + bytes_size(packed.len()),
-            Self::WalkOut(update) => 1 + update.size(),
+        let content = match self {
+            Self::Enter { kind, update, fields, .. } => {
+                8 + uint_size(kind.0.into()) + update.size() + bytes_size(fields.len())
+            }
+            Self::Fields(_, packed) => 2 + bytes_size(packed.len()),
+            Self::WalkOut(update) | Self::Jump(update) => update.size(),
             Self::Leave(..) => 3,
-            Self::Note(note) => note.size(),
-        }
+            Self::Rename { .. } => 4,
+            Self::Note(note) => return note.size(),
+        };
+        1 + bytes_size(content)
     }
 
-    /// The alias that this gives out, if it is an enter.
-    pub fn entering(&self) -> Option<Alias> {
-        if let Self::Enter { update, .. } = self { Some(update.alias) } else { None }
+    /// The alias that must get no update until the client has confirmed this change.
+    pub fn awaits_receipt(&self) -> Option<Alias> {
+        match self {
+            Self::Enter { update, .. } | Self::Jump(update) => Some(update.alias),
+            Self::Rename { to, .. } => Some(*to),
+            _ => None,
+        }
     }
 
     fn put(&self, out: &mut Vec<u8>) {
         match self {
-            Self::Enter { id, kind, update, fields } => {
-                out.put_u8(ENTER);
+            Self::Enter { id, kind, update, fields } => put_part(out, ENTER, |out| {
                 out.put_u64_le(id.0);
-                out.put_u16_le(kind.0);
+                put_uint(out, kind.0.into());
                 update.put(out);
                 put_bytes(out, fields);
-            }
-            Self::Fields(alias, packed) => {
-                out.put_u8(FIELDS);
+            }),
+            Self::Fields(alias, packed) => put_part(out, FIELDS, |out| {
                 out.put_u16_le(alias.0);
                 put_bytes(out, packed);
-            }
-            Self::WalkOut(update) => {
-                out.put_u8(WALK_OUT);
-                update.put(out);
-            }
-            Self::Leave(alias, why) => {
-                out.put_u8(
-                    LEAVE + DEPARTURES.iter().take_while(|&known| known != why).count() as u8,
-                );
+            }),
+            Self::WalkOut(update) => put_part(out, WALK_OUT, |out| update.put(out)),
+            Self::Leave(alias, why) => put_part(out, LEAVE, |out| {
                 out.put_u16_le(alias.0);
-            }
+                out.put_u8(DEPARTURES.iter().position(|known| known == why).unwrap_or(0) as u8);
+            }),
+            Self::Jump(update) => put_part(out, JUMP, |out| update.put(out)),
+            Self::Rename { from, to } => put_part(out, RENAME, |out| {
+                out.put_u16_le(from.0);
+                out.put_u16_le(to.0);
+            }),
             Self::Note(note) => note.put(out),
         }
     }
 
-    fn get(bytes: &mut &[u8]) -> Result<Self, WireError> {
-        Ok(match bytes.try_get_u8()? {
+    /// `None` for a change that this release does not know.
+    fn get(tag: u8, bytes: &mut &[u8]) -> Result<Option<Self>, WireError> {
+        Ok(Some(match tag {
             ENTER => Self::Enter {
                 id: get_id(bytes)?,
-                kind: KindId(bytes.try_get_u16_le()?),
+                kind: KindId(get_uint(bytes)?),
                 update: Update::get(bytes)?,
                 fields: get_bytes(bytes)?.into(),
             },
-            FIELDS => Self::Fields(Alias(bytes.try_get_u16_le()?), get_bytes(bytes)?.into()),
+            FIELDS => Self::Fields(Alias::get(bytes)?, get_bytes(bytes)?.into()),
             WALK_OUT => Self::WalkOut(Update::get(bytes)?),
-            tag => match DEPARTURES.get(usize::from(tag - LEAVE)) {
-                Some(&why) => Self::Leave(Alias(bytes.try_get_u16_le()?), why),
-                None => Self::Note(Note::get(tag, bytes)?),
-            },
-        })
+            LEAVE => {
+                let alias = Alias::get(bytes)?;
+                let why = DEPARTURES.get(usize::from(bytes.try_get_u8()?));
+                Self::Leave(alias, why.copied().unwrap_or(Departure::OutOfRange))
+            }
+            JUMP => Self::Jump(Update::get(bytes)?),
+            RENAME => Self::Rename { from: Alias::get(bytes)?, to: Alias::get(bytes)? },
+            _ => return Ok(Note::get(tag, bytes)?.map(Self::Note)),
+        }))
     }
 }
 
 impl Changes {
-    /// With the length in front.
-    pub const HEADER_BYTES: usize = 20;
-    /// The most in one stream message. Longer changes travel as fragments.
+    /// The most that a message takes besides its changes, with a tick of up to 42 bits.
+    pub const HEADER_BYTES: usize = 24;
+    /// The most that a gateway puts in one message. Longer changes travel as fragments.
     pub const MAX_BYTES: usize = 60_000;
 
     pub fn encode(&self) -> Vec<u8> {
-        framed(CHANGES, |out| self.put(out))
+        let mut out = Vec::with_capacity(128);
+        put_part(&mut out, CHANGES, |out| self.put(out));
+        out
     }
 
     /// What the fragments of these changes add up to.
     pub fn put(&self, out: &mut Vec<u8>) {
-        put_tick(out, self.tick);
-        put_point(out, self.anchor);
-        out.put_i32_le(self.radius.unwrap_or(-1));
+        put_sized(out, |out| {
+            put_tick(out, self.tick);
+            put_point(out, self.anchor);
+            put_uint(out, self.radius.map_or(0, |radius| u64::from(radius.unsigned_abs()) + 1));
+        });
         for change in &self.changes {
             change.put(out);
         }
     }
 
     pub fn get(bytes: &mut &[u8]) -> Result<Self, WireError> {
-        let tick = get_tick(bytes)?;
-        let anchor = get_point(bytes)?;
+        let head = &mut get_bytes(bytes)?;
+        let tick = get_tick(head)?;
+        let anchor = get_point(head)?;
+        let radius = get_uint::<u32>(head)?.checked_sub(1);
+        let radius = radius.map(|radius| i32::try_from(radius).unwrap_or(i32::MAX));
         let mut changes = Vec::new();
-        let radius = Some(bytes.try_get_i32_le()?).filter(|&radius| radius >= 0);
-        while !bytes.is_empty() {
-            changes.push(Change::get(bytes)?);
+        while let Some((tag, mut part)) = get_part(bytes)? {
+            changes.extend(Change::get(tag, &mut part)?);
         }
         Ok(Self { tick, anchor, radius, changes })
     }
@@ -178,15 +206,15 @@ pub struct Fragment {
 }
 
 impl Fragment {
-    /// With the length in front.
-    pub const HEADER_BYTES: usize = 8;
-    /// The most that all the pieces add up to.
-    pub const MAX_WHOLE_BYTES: usize = 1 << 20;
+    /// The most that one takes besides its piece, with a tick of up to 42 bits.
+    pub const HEADER_BYTES: usize = 13;
 
     pub fn encode(&self) -> Vec<u8> {
-        framed(if self.is_last { LAST_FRAGMENT } else { FRAGMENT }, |out| {
+        let mut out = Vec::with_capacity(Self::HEADER_BYTES + self.bytes.len());
+        put_part(&mut out, if self.is_last { LAST_FRAGMENT } else { FRAGMENT }, |out| {
             put_tick(out, self.tick);
-            out.put_slice(&self.bytes);
-        })
+            put_bytes(out, &self.bytes);
+        });
+        out
     }
 }

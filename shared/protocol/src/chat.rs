@@ -1,7 +1,11 @@
 //! Lines of chat, and where they go.
 
+use bytes::BufMut;
 use rkyv::{Archive, Deserialize, Serialize};
 use worldmesh_base::id::EntityId;
+
+use crate::WireError;
+use crate::wire::{get_id, get_part, get_text, put_part, put_text};
 
 pub const MAX_TEXT_BYTES: usize = 512;
 pub const MAX_CHANNEL_NAME_BYTES: usize = 64;
@@ -20,6 +24,26 @@ pub enum Channel {
     Named(String),
     /// Every player.
     World,
+}
+
+pub(crate) fn put_channel(out: &mut Vec<u8>, channel: &Channel) {
+    match channel {
+        Channel::Nearby => put_part(out, 0, |_| {}),
+        Channel::Whisper(player) => put_part(out, 1, |out| out.put_u64_le(player.0)),
+        Channel::Named(name) => put_part(out, 2, |out| put_text(out, name)),
+        Channel::World => put_part(out, 3, |_| {}),
+    }
+}
+
+/// `None` for a channel that this release does not know.
+pub(crate) fn get_channel(bytes: &mut &[u8]) -> Result<Option<Channel>, WireError> {
+    Ok(match get_part(bytes)?.ok_or(WireError::Truncated)? {
+        (0, _) => Some(Channel::Nearby),
+        (1, mut part) => Some(Channel::Whisper(get_id(&mut part)?)),
+        (2, mut part) => Some(Channel::Named(get_text(&mut part)?)),
+        (3, _) => Some(Channel::World),
+        _ => None,
+    })
 }
 
 /// One line of chat.

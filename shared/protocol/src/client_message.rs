@@ -4,12 +4,11 @@ use bytes::{Buf, BufMut};
 use worldmesh_base::geometry::Rect;
 use worldmesh_base::id::RequestId;
 
-use crate::chat::ChatRequest;
+use crate::WireError;
+use crate::chat::{ChatRequest, get_channel, put_channel};
+use crate::deframer::framed;
 use crate::fields::Payload;
-use crate::{
-    WireError, expect_end, framed, get_bytes, get_channel, get_rect, get_text, put_bytes,
-    put_channel, put_rect, put_text,
-};
+use crate::wire::{get_bytes, get_rect, get_text, put_bytes, put_rect, put_text};
 
 /// For a body or for a record.
 pub const MAX_COMMAND_BYTES: usize = 1000;
@@ -26,7 +25,6 @@ const LEAVE: u8 = 7;
 const WATCH: u8 = 8;
 const UNWATCH: u8 = 9;
 const SHOW_BORDERS: u8 = 10;
-const SHOW_PACE: u8 = 11;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ClientMessage {
@@ -42,8 +40,6 @@ pub enum ClientMessage {
     /// Sets or clears one of the client's rectangles, by its number.
     Watch(u8, Option<Rect>),
     ShowBorders(bool),
-    /// Only a client that has sent this is told the pace, which an older one could not read.
-    ShowPace,
 }
 
 impl ClientMessage {
@@ -68,29 +64,30 @@ impl ClientMessage {
             }),
             Self::Watch(number, None) => framed(UNWATCH, |out| out.put_u8(*number)),
             Self::ShowBorders(shows) => framed(SHOW_BORDERS, |out| out.put_u8((*shows).into())),
-            Self::ShowPace => framed(SHOW_PACE, |_| {}),
         }
     }
 
-    pub fn decode(mut bytes: &[u8]) -> Result<Self, WireError> {
+    /// `None` for a message or a channel that this release does not know.
+    pub fn decode(mut bytes: &[u8]) -> Result<Option<Self>, WireError> {
         let rest = &mut bytes;
-        let ask = match rest.try_get_u8()? {
+        Ok(Some(match rest.try_get_u8()? {
             COMMAND => Self::Command(get_command(rest)?),
             tag @ (REQUEST | REPEATED_REQUEST) => Self::Request {
                 request: RequestId(rest.try_get_u128_le()?),
                 is_repeat: tag == REPEATED_REQUEST,
                 command: get_command(rest)?,
             },
-            SAY => Self::Chat(ChatRequest::Say(get_channel(rest)?, get_text(rest)?)),
+            SAY => {
+                let Some(channel) = get_channel(rest)? else { return Ok(None) };
+                Self::Chat(ChatRequest::Say(channel, get_text(rest)?))
+            }
             JOIN => Self::Chat(ChatRequest::Join(get_text(rest)?)),
             LEAVE => Self::Chat(ChatRequest::Leave(get_text(rest)?)),
             WATCH => Self::Watch(rest.try_get_u8()?, Some(get_rect(rest)?)),
             UNWATCH => Self::Watch(rest.try_get_u8()?, None),
             SHOW_BORDERS => Self::ShowBorders(rest.try_get_u8()? != 0),
-            SHOW_PACE => Self::ShowPace,
-            _ => return Err(WireError::Invalid("tag")),
-        };
-        expect_end(bytes, ask)
+            _ => return Ok(None),
+        }))
     }
 }
 

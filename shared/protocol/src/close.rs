@@ -33,7 +33,7 @@ close_reasons! {
     1 Malformed "the client sent a malformed message",
     2 Oversized "the client sent an oversized message",
     3 TooFrequent "the client sent too many messages",
-    4 WrongVersion "the client speaks another version of the protocol",
+    4 WrongVersion "the game and the server are of different versions",
     5 BadTicket "the ticket was refused",
     6 Forbidden "the ticket does not allow that",
     7 TooSlow "the client did not keep up",

@@ -1,31 +1,32 @@
-//! One body's position in six bytes, and more if it is off the ground or far away.
+//! One body's position in six bytes, or in four within a block.
 //!
 //! | bits | what |
 //! |---|---|
-//! | 13 | the alias |
-//! | 3 | flags: moving, an odd number of teleports, extras follow |
+//! | 14 | the alias |
+//! | 2 | flags: moving, extras follow |
 //! | 12 + 12 | the low bits of x and y, in quanta |
 //! | 8 | the yaw |
 //!
 //! The reader takes the point with those low bits that is nearest to its own body. So the bytes
 //! after the alias are the same for every client, and do not change when the viewer moves.
 //!
-//! The extras are a byte of flags, then a height as an `i32` if there is one, and then the whole point
-//! if the body is too far away for the low bits to tell.
+//! The extras have a length, and then as many of these as are needed: the age, the pitch, the height, and
+//! the whole point if the body is too far away for the low bits to tell.
 
 use bytes::{Buf, BufMut};
 use worldmesh_base::geometry::Point;
+use worldmesh_base::time::Tick;
 use worldmesh_map::movement::Pose;
 
-use crate::{WireError, get_point, put_point};
+use crate::WireError;
+use crate::wire::{
+    get_bytes, get_point, get_sint, get_tick, put_point, put_sint, uint_size, zigzag,
+};
 
 const COORDINATE_BITS: u32 = 12;
 const COORDINATE_MASK: u32 = (1 << COORDINATE_BITS) - 1;
-const MOVING: u16 = 1 << 13;
-const ODD_TELEPORTS: u16 = 1 << 14;
+const MOVING: u16 = 1 << 14;
 const HAS_EXTRAS: u16 = 1 << 15;
-const HAS_Z: u8 = 1;
-const IS_FAR: u8 = 2;
 
 /// A body's short name within one view.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,7 +34,14 @@ pub struct Alias(pub u16);
 
 impl Alias {
     /// The most bodies in one view.
-    pub const COUNT: usize = 1 << 13;
+    pub const COUNT: usize = 1 << 14;
+
+    pub(crate) fn get(bytes: &mut &[u8]) -> Result<Self, WireError> {
+        match bytes.try_get_u16_le()? {
+            alias if usize::from(alias) < Self::COUNT => Ok(Self(alias)),
+            _ => Err(WireError::Invalid("alias")),
+        }
+    }
 }
 
 /// The precision of positions, as a power of two in grains.
@@ -57,54 +65,44 @@ impl Quantum {
 }
 
 /// A pose, quantized.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
 pub struct Placement {
-    flags: u16,
-    extras: u8,
     packed: u32,
+    is_moving: bool,
+    /// By how many ticks the pose is older than the message.
+    age: u8,
+    pitch: i8,
     z: i32,
-    /// Zero unless it is far.
-    far: Point,
+    far: Option<Point>,
 }
 
 impl Placement {
     #[inline]
-    pub fn new(pose: &Pose, quantum: Quantum) -> Self {
+    pub fn new(pose: &Pose, age: u8, quantum: Quantum) -> Self {
         let low_bits = |coordinate: i32| (coordinate >> quantum.shift) as u32 & COORDINATE_MASK;
-        let flag = |bit, set| if set { bit } else { 0 };
         Self {
-            flags: flag(MOVING, pose.is_moving())
-                | flag(ODD_TELEPORTS, pose.teleports % 2 == 1)
-                | flag(HAS_EXTRAS, pose.z != 0),
-            extras: if pose.z == 0 { 0 } else { HAS_Z },
             packed: low_bits(pose.point.x)
                 | low_bits(pose.point.y) << COORDINATE_BITS
                 | u32::from(pose.yaw >> 8) << 24,
+            is_moving: pose.is_moving(),
+            age,
+            pitch: pose.pitch,
             z: pose.z,
-            far: Point::default(),
+            far: None,
         }
     }
 
     /// For a body that may be beyond the viewer's radius.
-    pub fn far(pose: &Pose, quantum: Quantum) -> Self {
-        let near = Self::new(pose, quantum);
-        Self {
-            flags: near.flags | HAS_EXTRAS,
-            extras: near.extras | IS_FAR,
-            far: pose.point,
-            ..near
-        }
+    pub fn far(pose: &Pose, age: u8, quantum: Quantum) -> Self {
+        Self { far: Some(pose.point), ..Self::new(pose, age, quantum) }
     }
 
     #[inline]
     pub fn point_near(&self, anchor: Point, quantum: Quantum) -> Point {
-        if self.extras & IS_FAR != 0 {
-            return self.far;
-        }
-        Point {
+        self.far.unwrap_or_else(|| Point {
             x: quantum.nearest(self.packed & COORDINATE_MASK, anchor.x),
             y: quantum.nearest(self.packed >> COORDINATE_BITS & COORDINATE_MASK, anchor.y),
-        }
+        })
     }
 
     #[inline]
@@ -113,18 +111,65 @@ impl Placement {
     }
 
     #[inline]
-    pub fn yaw(&self) -> u16 {
-        ((self.packed >> 24) as u16) << 8
+    pub fn yaw(&self) -> u8 {
+        (self.packed >> 24) as u8
+    }
+
+    #[inline]
+    pub fn pitch(&self) -> i8 {
+        self.pitch
+    }
+
+    #[inline]
+    pub fn age(&self) -> u8 {
+        self.age
     }
 
     #[inline]
     pub fn is_moving(&self) -> bool {
-        self.flags & MOVING != 0
+        self.is_moving
     }
 
-    #[inline]
-    pub fn odd_teleports(&self) -> bool {
-        self.flags & ODD_TELEPORTS != 0
+    #[inline(always)]
+    fn has_extras(&self) -> bool {
+        (self.age != 0) | (self.pitch != 0) | (self.z != 0) | self.far.is_some()
+    }
+
+    /// Without their length.
+    fn extras_bytes(&self) -> usize {
+        let up_to_height = 2 + uint_size(zigzag(self.z.into()) as usize);
+        if self.far.is_some() {
+            up_to_height + 8
+        } else if self.z != 0 {
+            up_to_height
+        } else {
+            1 + usize::from(self.pitch != 0)
+        }
+    }
+
+    #[cold]
+    fn put_extras(&self, out: &mut Vec<u8>) {
+        let length = self.extras_bytes();
+        out.put_u8(length as u8);
+        let end = out.len() + length;
+        out.put_u8(self.age);
+        out.put_i8(self.pitch);
+        put_sint(out, self.z);
+        put_point(out, self.far.unwrap_or_default());
+        out.truncate(end);
+    }
+
+    #[cold]
+    fn get_extras(&mut self, mut extras: &[u8]) -> Result<(), WireError> {
+        self.age = extras.try_get_u8().unwrap_or(0);
+        self.pitch = extras.try_get_i8().unwrap_or(0);
+        if !extras.is_empty() {
+            self.z = get_sint(&mut extras)?;
+        }
+        if !extras.is_empty() {
+            self.far = Some(get_point(&mut extras)?);
+        }
+        Ok(())
     }
 }
 
@@ -138,30 +183,26 @@ impl Update {
     /// For a body on the ground.
     pub const USUAL_BYTES: usize = 6;
 
-    #[inline]
+    #[inline(always)]
     pub fn size(&self) -> usize {
-        match self.placement.extras {
-            0 => Self::USUAL_BYTES,
-            HAS_Z => Self::USUAL_BYTES + 5,
-            IS_FAR => Self::USUAL_BYTES + 9,
-            _ => Self::USUAL_BYTES + 13,
+        if self.placement.has_extras() {
+            Self::USUAL_BYTES + 1 + self.placement.extras_bytes()
+        } else {
+            Self::USUAL_BYTES
         }
     }
 
     #[inline(always)]
     pub fn put(&self, out: &mut Vec<u8>) {
-        let Placement { flags, extras, packed, z, far } = self.placement;
-        out.extend_from_slice(
-            &(u64::from(self.alias.0 | flags) | u64::from(packed) << 16).to_le_bytes()[..6],
-        );
-        if extras != 0 {
-            out.put_u8(extras);
-            if extras & HAS_Z != 0 {
-                out.put_i32_le(z);
-            }
-            if extras & IS_FAR != 0 {
-                put_point(out, far);
-            }
+        let placement = &self.placement;
+        let flag = |bit, is_set| if is_set { bit } else { 0 };
+        let head = self.alias.0
+            | flag(MOVING, placement.is_moving)
+            | flag(HAS_EXTRAS, placement.has_extras());
+        let bits = u64::from(head) | u64::from(placement.packed) << 16;
+        out.extend_from_slice(&bits.to_le_bytes()[..Self::USUAL_BYTES]);
+        if placement.has_extras() {
+            placement.put_extras(out);
         }
     }
 
@@ -169,21 +210,57 @@ impl Update {
     pub fn get(bytes: &mut &[u8]) -> Result<Self, WireError> {
         let head = bytes.try_get_u16_le()?;
         let packed = bytes.try_get_u32_le()?;
-        let alias = head % Alias::COUNT as u16;
         let mut placement =
-            Placement { flags: head - alias, extras: 0, packed, z: 0, far: Point::default() };
+            Placement { packed, is_moving: head & MOVING != 0, ..Placement::default() };
         if head & HAS_EXTRAS != 0 {
-            placement.extras = bytes.try_get_u8()?;
-            if !(1..=HAS_Z | IS_FAR).contains(&placement.extras) {
-                return Err(WireError::Invalid("update"));
-            }
-            if placement.extras & HAS_Z != 0 {
-                placement.z = bytes.try_get_i32_le()?;
-            }
-            if placement.extras & IS_FAR != 0 {
-                placement.far = get_point(bytes)?;
-            }
+            placement.get_extras(get_bytes(bytes)?)?;
         }
-        Ok(Self { alias: Alias(alias), placement })
+        Ok(Self { alias: Alias(head % Alias::COUNT as u16), placement })
+    }
+}
+
+/// The positions of bodies whose aliases are in a row. Its entries name no alias and no viewer, so a gateway can
+/// encode a cell's once and copy them into every view.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Block<'a> {
+    /// It is for a client that has applied the changes of this tick.
+    pub needs_changes: Tick,
+    first: Alias,
+    age: u8,
+    entry_bytes: usize,
+    entries: &'a [u8],
+}
+
+impl<'a> Block<'a> {
+    /// The lowest bit of an entry's yaw says that the body is moving.
+    const MOVING: u32 = 1 << 24;
+
+    pub(crate) fn get(bytes: &mut &'a [u8]) -> Result<Self, WireError> {
+        let block = Self {
+            needs_changes: get_tick(bytes)?,
+            first: Alias::get(bytes)?,
+            age: bytes.try_get_u8()?,
+            entry_bytes: bytes.try_get_u8()?.into(),
+            entries: get_bytes(bytes)?,
+        };
+        if block.entry_bytes < 4 || !block.entries.len().is_multiple_of(block.entry_bytes) {
+            return Err(WireError::Invalid("block"));
+        }
+        Ok(block)
+    }
+
+    pub fn updates(&self, quantum: Quantum) -> impl Iterator<Item = Update> {
+        let aliases = (self.first.0..Alias::COUNT as u16).map(Alias);
+        aliases.zip(self.entries.chunks_exact(self.entry_bytes)).map(move |(alias, mut entry)| {
+            let packed = entry.get_u32_le();
+            let placement = Placement {
+                packed: packed & !Self::MOVING,
+                is_moving: packed & Self::MOVING != 0,
+                age: self.age,
+                z: i32::from(entry.try_get_i16_le().unwrap_or(0)) << quantum.shift,
+                ..Placement::default()
+            };
+            Update { alias, placement }
+        })
     }
 }

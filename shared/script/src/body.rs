@@ -14,6 +14,7 @@ use worldmesh_game::{
 };
 use worldmesh_map::Way;
 use worldmesh_protocol::fields::AnyFields;
+use worldmesh_protocol::input::Aim;
 
 use crate::Vm;
 use crate::host::{
@@ -28,6 +29,7 @@ pub const METHODS: &[&str] = &[
     "sleep", "set_timer", "cancel_timer", "has_timer", "set_teams", "show_only_to", "set_stealth",
     "set_detection", "set_watch_radius", "set_view_radius", "allow_rectangles",
     "position", "z", "set_z", "facing", "face", "speed", "set_speed", "velocity", "set_velocity",
+    "aim", "push", "root", "is_pushed", "seen_tick",
     "walk_to", "can_see", "teleport", "leave_instance", "travel", "attach", "detach", "carrier",
     "nearby", "nearest", "count_nearby", "find", "fields_of", "nearby_at", "position_at",
     "spawn", "send", "send_to_record", "emit", "tell", "say",
@@ -97,6 +99,14 @@ fn neighbour(other: Neighbour) -> ScriptValue {
     ])
 }
 
+fn aim(aim: Aim) -> ScriptValue {
+    table([
+        ("yaw", f64::from(aim.yaw()).into()),
+        ("pitch", f64::from(aim.pitch()).into()),
+        ("direction", vector(aim.direction())),
+    ])
+}
+
 fn way(way: Way) -> &'static str {
     match way {
         Way::Walking => "walking",
@@ -157,6 +167,9 @@ impl Host for BodyHost<'_, '_> {
             "position" => position(body.position()),
             "z" => f64::from(body.z()).into(),
             "facing" => vector(body.facing()),
+            "aim" => or_nil(body.aim().map(aim)),
+            "is_pushed" => body.is_pushed().into(),
+            "seen_tick" => body.seen_tick().into(),
             "speed" => f64::from(body.speed()).into(),
             "velocity" => vector(body.velocity()),
             "walk_to" => {
@@ -220,6 +233,8 @@ fn order(body: &mut Body<'_, Scripted>, method: &str, with: &mut Arguments) -> O
         "face" => body.face(with.vector()?),
         "set_speed" => body.set_speed(with.number()?),
         "set_velocity" => body.set_velocity(with.vector()?),
+        "push" => body.push(with.vector()?, with.seconds()?),
+        "root" => body.root(with.seconds()?),
         "teleport" => body.teleport(with.point()?),
         "leave_instance" => body.leave_instance(),
         "travel" => body.travel(journey(with)?)?,

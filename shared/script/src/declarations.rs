@@ -12,7 +12,7 @@ use worldmesh_game::{
     Watch,
 };
 use worldmesh_protocol::Range;
-use worldmesh_protocol::fields::{Audience, Field};
+use worldmesh_protocol::fields::{Audience, Field, TypeProbe};
 
 use crate::Vm;
 use crate::host::{ScriptValue, encode, fill, typed};
@@ -148,7 +148,7 @@ pub fn no_such_kind(name: &str, rule_data: &RuleData) -> String {
 impl FieldSpec {
     fn declare(&self) -> Result<Field, String> {
         let mut field = Field {
-            structure: Vec::new,
+            probe: TypeProbe::ANY,
             name: lasting(&self.name),
             type_name: "any",
             audience: Audience::Server,

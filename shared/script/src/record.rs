@@ -17,6 +17,7 @@ use crate::setup::Scripted;
 #[rustfmt::skip]
 pub const METHODS: &[&str] = &[
     "id", "tick", "random", "open", "send", "send_to_body", "tell", "say", "remove_from_channel",
+    "reply",
 ];
 
 impl Vm {
@@ -127,6 +128,7 @@ impl Host for RecordHost<'_, '_> {
             "tell" => {
                 transaction.write(with.id()?, EnvelopeContent::Event(with.payload()?)).map(done)?
             }
+            "reply" => with.payload().map(|reply| transaction.set_reply(reply)).map(done)?,
             "say" => transaction.say(with.channel()?, &with.text()?).map(done)?,
             "remove_from_channel" => {
                 transaction.remove_from_channel(with.id()?, &with.text()?).map(done)?

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use worldmesh_base::id::{ProcessId, Reign, Term};
 use worldmesh_base::serial::Serial;
 use worldmesh_base::time::Time;
+use worldmesh_game::Numbering;
 
 use crate::{Store, StoreError};
 
@@ -97,6 +98,7 @@ pub struct SavedCluster {
     pub last_space: Serial,
     /// The shard map's term when this world first opened.
     pub founding: Option<Term>,
+    pub numbering: Numbering,
     /// By shard. Empty in a new store. A stored term only ever rises.
     #[serde(skip)]
     pub terms: Vec<Term>,

@@ -32,8 +32,8 @@ pub use lease::{Candidate, Claim, LeaseContender, LeaseMark, LeaseWon, Renewal, 
 pub use postgres::PostgresStore;
 pub use request::{Reply, Request};
 pub use saved::{
-    BodyChange, BodyWrite, Cause, Commit, CommitOutcome, Entry, EntryParty, KeptMail, Party,
-    SavedBody, SavedRecord, ShardContents, StoreSummary,
+    BodyChange, BodyWrite, Cause, Commit, CommitOutcome, Committed, Entry, EntryParty, KeptMail,
+    Party, SavedBody, SavedRecord, ShardContents, StoreSummary,
 };
 pub use sharing::SharedStore;
 pub use sql::{Access, Database};
@@ -69,7 +69,7 @@ pub trait Store {
     fn load_record(&mut self, id: EntityId) -> Result<Option<SavedRecord>, StoreError>;
     /// Each stands or falls by itself, and all share one sync.
     fn commit(&mut self, commits: &[Commit]) -> Result<Vec<CommitOutcome>, StoreError>;
-    fn has_committed(&mut self, cause: &Cause) -> Result<bool, StoreError>;
+    fn find_commit(&mut self, cause: &Cause) -> Result<Option<Committed>, StoreError>;
     /// The audit log's entries that touch `id` and come after that sequence number, the oldest first.
     fn entries(&mut self, id: EntityId, after: u64, limit: u32) -> Result<Vec<Entry>, StoreError>;
 

@@ -5,7 +5,7 @@ use worldmesh_cluster::shard::Shard;
 use worldmesh_game::envelope::{Mail, Reader, Rejection};
 
 use crate::{
-    BodyWrite, Candidate, Cause, Commit, CommitOutcome, Renewal, SavedBody, SavedRecord,
+    BodyWrite, Candidate, Cause, Commit, CommitOutcome, Committed, Renewal, SavedBody, SavedRecord,
     ShardContents, Store, StoreError,
 };
 
@@ -18,7 +18,7 @@ pub enum Request {
     WriteBodies(Vec<BodyWrite>),
     LoadRecord(EntityId),
     Commit(Vec<Commit>),
-    HasCommitted(Cause),
+    FindCommit(Cause),
     LoadMail(EntityId, Reader, u32),
     FindMail(Vec<Shard>),
     SetAside(RequestId, Rejection),
@@ -33,7 +33,7 @@ pub enum Reply {
     WroteBodies(Vec<BodyWrite>, Result<Vec<EntityId>, StoreError>),
     LoadedRecord(EntityId, Result<Option<SavedRecord>, StoreError>),
     Committed(Vec<Commit>, Result<Vec<CommitOutcome>, StoreError>),
-    HasCommitted(Cause, Result<bool, StoreError>),
+    FoundCommit(Cause, Result<Option<Committed>, StoreError>),
     LoadedMail(EntityId, Reader, Result<Vec<Mail>, StoreError>),
     FoundMail(Result<Vec<(EntityId, Reader)>, StoreError>),
     SetAside(Result<(), StoreError>),
@@ -56,9 +56,7 @@ impl Request {
                 let outcome = store.commit(&commits);
                 Reply::Committed(commits, outcome)
             }
-            Self::HasCommitted(cause) => {
-                Reply::HasCommitted(cause.clone(), store.has_committed(&cause))
-            }
+            Self::FindCommit(cause) => Reply::FoundCommit(cause.clone(), store.find_commit(&cause)),
             Self::LoadMail(to, reader, limit) => {
                 Reply::LoadedMail(to, reader, store.load_mail(to, reader, limit))
             }
@@ -76,7 +74,7 @@ impl Request {
             Self::WriteBodies(writes) => Reply::WroteBodies(writes, Err(error)),
             Self::LoadRecord(id) => Reply::LoadedRecord(id, Err(error)),
             Self::Commit(commits) => Reply::Committed(commits, Err(error)),
-            Self::HasCommitted(cause) => Reply::HasCommitted(cause, Err(error)),
+            Self::FindCommit(cause) => Reply::FoundCommit(cause, Err(error)),
             Self::LoadMail(to, reader, _) => Reply::LoadedMail(to, reader, Err(error)),
             Self::FindMail(_) => Reply::FoundMail(Err(error)),
             Self::SetAside(..) => Reply::SetAside(Err(error)),
@@ -93,7 +91,7 @@ impl Reply {
             | Self::WroteBodies(_, Err(error))
             | Self::LoadedRecord(_, Err(error))
             | Self::Committed(_, Err(error))
-            | Self::HasCommitted(_, Err(error))
+            | Self::FoundCommit(_, Err(error))
             | Self::LoadedMail(_, _, Err(error))
             | Self::FoundMail(Err(error))
             | Self::SetAside(Err(error)) => Some(error),

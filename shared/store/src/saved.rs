@@ -83,6 +83,8 @@ pub struct Commit {
     /// The command or the message, and who sent that.
     pub input: Option<Payload>,
     pub sender: Option<EntityId>,
+    /// What the hook has answered a request with.
+    pub reply: Option<Payload>,
     /// Whether the cause is mail, which this uses up.
     pub consumes_mail: bool,
     /// If the hook has refused that mail. The mail then stays, and nothing is written but `sent`.
@@ -109,11 +111,18 @@ pub struct Party {
     pub logged: EntryParty,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// What the store remembers of a cause that has committed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Committed {
+    /// It goes when its transaction is pruned.
+    pub reply: Option<Payload>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum CommitOutcome {
     Committed,
-    /// Its cause has committed before, or is mail that waits no more. Nothing was written.
-    Duplicate,
+    /// Its cause has committed before, with this reply, or is mail that waits no more. Nothing was written.
+    Duplicate(Option<Payload>),
     /// A record has changed since it was read, or its shard has a newer owner. Nothing was written.
     Conflict,
 }

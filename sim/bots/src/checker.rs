@@ -32,6 +32,8 @@ pub struct Checker {
     /// By how many inputs the body's count was last seen to be ahead of their numbers.
     surplus: i64,
     has_diverged: bool,
+    /// The hash cannot be foreseen until this input is applied, since a lost connection has left commands in doubt.
+    doubt_until: Option<u32>,
     last: Option<(Me, Time)>,
     snapshot_tick: u64,
     bytes_by_second: Table<u64, u64>,
@@ -74,15 +76,15 @@ impl Checker {
         match *event {
             Event::EnteredTwice => tally.note(flicker),
             Event::Interrupted => {
-                self.unapplied.clear();
+                self.note_inputs(now, session, departures);
+                if session.unapplied().any(|(_, input)| *input == Input::Withdrawn) {
+                    self.doubt_until = Some(self.log.last);
+                }
                 self.interrupted = now;
             }
             Event::Left { why: Departure::Resumed, .. } => {}
-            // The body starts a new log for the new connection, and the gateway a new budget.
+            // The new gateway starts a new budget.
             Event::Resumed => {
-                self.log = InputLog { last: self.log.last, ..InputLog::default() };
-                self.surplus = -i64::from(self.log.last);
-                self.has_diverged = false;
                 self.bytes_by_second.clear();
                 if session.has_moved() {
                     tally.report.resumes += 1;
@@ -139,7 +141,7 @@ impl Checker {
     fn note_bot_actions(&self, me: &Me, departures: &mut DepartureChecker) {
         let before = self.last.as_ref().map_or(me, |(before, _)| before);
         for (is_done, bot_action) in [
-            (me.teleports != before.teleports, BotAction::Teleported),
+            (has_teleported(before, me), BotAction::Teleported),
             (me.space != before.space, BotAction::ChangedSpace),
             (me.is_concealed, BotAction::Hid),
         ] {
@@ -161,9 +163,11 @@ impl Checker {
         let incident =
             |broken_promise, count| Incident { count, ..Incident::new(broken_promise, me.id, gap) };
 
-        let steps = me.inputs.last.saturating_sub(before.inputs.last) as f32;
+        // A push moves a body for steps that have yet to come.
+        let owed = me.push.steps_owed.saturating_sub(before.push.steps_owed);
+        let steps = (me.inputs.last.saturating_sub(before.inputs.last) + u32::from(owed)) as f32;
         let furthest = steps * world.top_speed * world.tick.as_secs_f32() * 1.001;
-        let has_leapt = me.teleports == before.teleports
+        let has_leapt = !has_teleported(&before, &me)
             && !me.is_carried
             && !before.is_carried
             && before.position.offset_to(me.position).length() > furthest;
@@ -184,10 +188,24 @@ impl Checker {
             if expected.last == me.inputs.last
                 && expected.hash != me.inputs.hash
                 && !self.has_diverged
+                && self.doubt_until.is_none()
             {
                 self.has_diverged = true;
                 tally.note(incident(BrokenPromise::LostInput, 1));
             }
+        }
+        if self.doubt_until.take_if(|until| me.inputs.last >= *until).is_some() {
+            self.adopt_log(session);
+        }
+    }
+
+    /// Foresees the body's log anew, from what it is now.
+    fn adopt_log(&mut self, session: &Session) {
+        self.log = session.me().inputs;
+        self.has_diverged = false;
+        for ((number, input), (expected, _)) in session.unapplied().zip(&mut self.unapplied) {
+            self.log.record(number, input);
+            *expected = self.log;
         }
     }
 
@@ -216,6 +234,11 @@ impl Checker {
             ..Incident::new(BrokenPromise::LostInput, player, Span::at(now))
         });
     }
+}
+
+/// A restore is marked as a jump too, but it is no teleport that the game has made.
+fn has_teleported(before: &Me, now: &Me) -> bool {
+    now.teleports != before.teleports && now.restores == before.restores
 }
 
 fn note_gap(player: EntityId, gap: Span, tally: &mut Tally) {

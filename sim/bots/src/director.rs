@@ -6,7 +6,6 @@ use worldmesh_admin_api::{Cluster, Region};
 use worldmesh_base::time::Time;
 use worldmesh_client::{CloseReason, EntityId, Me, Point, SpaceId};
 
-use crate::bot_session::Disconnection;
 use crate::checker::Roster;
 use crate::departures::DepartureChecker;
 use crate::excuses::{BrokenPromise, Incident, Span};
@@ -64,6 +63,29 @@ struct Login {
     since: Time,
     /// The address that it has dialled last.
     gateway: String,
+}
+
+/// Why a bot is out, though it has not left by itself.
+pub struct Disconnection {
+    /// Absent unless a gateway has closed the connection.
+    pub reason: Option<CloseReason>,
+    pub text: String,
+}
+
+impl Disconnection {
+    pub fn failed(cause: impl ToString) -> Self {
+        Self { reason: None, text: cause.to_string() }
+    }
+}
+
+impl From<&worldmesh_client::Error> for Disconnection {
+    fn from(error: &worldmesh_client::Error) -> Self {
+        let reason = match *error {
+            worldmesh_client::Error::Closed { reason, .. } => Some(reason),
+            _ => None,
+        };
+        Self { reason, text: error.to_string() }
+    }
 }
 
 pub struct Director {

@@ -4,7 +4,6 @@
 
 mod admin;
 mod books;
-pub mod bot_session;
 mod checker;
 mod departures;
 pub mod director;

@@ -8,9 +8,6 @@ use crate::director::{Director, Phase};
 use crate::ground::Course;
 use crate::scenario::{Action, Moment, Part};
 
-/// A bot skips its turn while this many inputs are unapplied, so that a stall leaves no lasting delay.
-const MAX_AHEAD: usize = 8;
-
 pub struct Runner {
     pub index: usize,
     part: Part,
@@ -63,8 +60,9 @@ impl Runner {
     /// Acts once a tick. False when the bot is to log out.
     pub fn tick(&mut self, now: Time, session: &mut Session, director: &mut Director) -> bool {
         let elapsed = director.elapsed(now);
-        let is_idle =
-            session.pending_inputs() + session.pending_requests() == 0 && !session.is_resuming();
+        let is_idle = session.pending_inputs() + session.pending_requests() == 0
+            && !session.is_resuming()
+            && !session.me().push.holds_steps();
         let is_running = director.phase() == Phase::Running;
         self.checker.note_time(now, &mut director.tally, is_running);
         director.tally.report.in_walls += in_walls(session, &director.ground);
@@ -82,11 +80,7 @@ impl Runner {
             {
                 return !is_idle;
             }
-            Phase::Joining | Phase::Running
-                if self.turns >= 1.0
-                    && session.pending_inputs() < MAX_AHEAD
-                    && session.takes_inputs() =>
-            {
+            Phase::Joining | Phase::Running if self.turns >= 1.0 && session.takes_inputs() => {
                 let position = session.predicted_position();
                 let regions = director.regions();
                 let action = if std::mem::replace(&mut self.has_started, true) {
@@ -101,13 +95,12 @@ impl Runner {
                 } else {
                     self.part.start.map_or(Action::Step(Step::default()), Action::Teleport)
                 };
-                // A bot that has filled its backlog with commands loses a step, as a player would.
+                // A bot whose backlog is full loses a step, as a player would.
                 let _ = match action {
                     Action::Rest => Ok(0),
                     Action::Step(step) => session.step(step),
                     Action::Teleport(to) => session.teleport(to),
                 };
-                self.note_inputs(now, session, director);
             }
             Phase::Comparing if !self.has_compared => {
                 let errors = view_errors(session, director.roster());
@@ -122,6 +115,7 @@ impl Runner {
             Phase::Over => return false,
             _ => {}
         }
+        self.note_inputs(now, session, director);
         true
     }
 }

@@ -4,17 +4,17 @@ use std::time::Duration;
 
 use worldmesh_admin_api::TicketRequest;
 use worldmesh_base::id::{ClientId, ProcessId};
-use worldmesh_bots::bot_session::{
-    AfterClose, BotSession, Delivery, Disconnection, LOOK_INTERVAL, SessionChange,
-};
+use worldmesh_base::time::Time;
+use worldmesh_bots::director::Disconnection;
 use worldmesh_bots::runner::Runner;
-use worldmesh_client::{CloseReason, EntityId, Event, Session};
+use worldmesh_client::{Action, Connection, EntityId, Error, Event};
 use worldmesh_gateway::Effect;
 use worldmesh_node_master::admin::Refused;
-use worldmesh_protocol::Hello;
+use worldmesh_protocol::LOGOUT_CODE;
 
 use crate::network::{Packet, Place, ScheduledEvent, Upstream};
 use crate::processes::AnyCore;
+use crate::simulation::POLL_INTERVAL;
 use crate::{BotId, Simulation};
 
 /// One connection.
@@ -28,8 +28,11 @@ pub struct VirtualClient {
     pub bot: Runner,
     /// Its first connection, which tells this login from the bot's earlier ones.
     login: ClientId,
-    pub line: Option<ClientId>,
-    pub bot_session: BotSession,
+    pub link: Option<ClientId>,
+    pub connection: Connection,
+    has_entered: bool,
+    /// How fast its clock runs, as a share of the right speed.
+    pub clock_rate: f64,
     pub is_connected: bool,
     /// While it is paused: the stream's bytes, which wait for it.
     pub paused: Option<Vec<u8>>,
@@ -60,22 +63,26 @@ impl Simulation {
                 Some(Err(refused)) => return self.turn_away(bot, refused.to_string()),
                 None => return self.turn_away(bot, "no master answers".into()),
             };
-        let (line, bot_session, paused, farewell) = Default::default();
-        let history = self.orders.contains_key(&id).then(Vec::new);
-        let login = ClientId(self.lines.len() as u64);
+        let ticket = self.tickets.sign(offer.ticket);
+        let login = ClientId(self.links.len() as u64);
         let client = VirtualClient {
             bot,
             login,
-            line,
-            bot_session,
+            link: None,
+            connection: Connection::with_input_log(now - Time(0), &ticket, &offer.gateways),
+            has_entered: false,
+            clock_rate: 1.0,
             is_connected: true,
-            paused,
-            history,
-            farewell,
+            paused: None,
+            history: self.orders.contains_key(&id).then(Vec::new),
+            farewell: None,
         };
+        self.network.schedule(
+            Time(0) + client.connection.poll_timeout(),
+            ScheduledEvent::BotLook(id, login),
+        );
         self.clients.insert(id, client);
-        self.dial(id, &offer.gateways[0], Hello::with_ticket(self.tickets.sign(offer.ticket)));
-        self.network.schedule(self.network.now + LOOK_INTERVAL, ScheduledEvent::BotLook(id, login));
+        self.settle(id);
     }
 
     fn turn_away(&mut self, bot: Runner, why: String) {
@@ -108,33 +115,25 @@ impl Simulation {
         self.players.get(&bot).copied().unwrap_or(EntityId(bot.0 as u64 + 1))
     }
 
-    fn dial(&mut self, bot: BotId, address: &str, hello: Hello) {
+    fn dial(&mut self, bot: BotId, address: &str) {
         let gateway =
             self.find(|application| application.client_address.as_deref() == Some(address));
-        let line = ClientId(self.lines.len() as u64);
-        let client = &mut self.clients[&bot];
-        self.lines.insert(line, VirtualConnection { bot, gateway: gateway.unwrap_or_default() });
-        client.line = Some(line);
-        client.bot_session.note_dialled(self.network.now);
+        let link = ClientId(self.links.len() as u64);
+        self.links.insert(link, VirtualConnection { bot, gateway: gateway.unwrap_or_default() });
+        self.clients[&bot].link = Some(link);
         self.director.note_dialled(self.network.now, bot.0, address);
         self.send_up(bot, Upstream::Connect);
-        self.send_up(bot, Upstream::Stream(hello.encode()));
     }
 
     fn send_up(&mut self, bot: BotId, upstream: Upstream) {
-        if let Some(line) = self.clients[&bot].line {
-            let lane = (Place::Client(line), Place::Process(self.lines[&line].gateway));
+        if let Some(link) = self.clients[&bot].link {
+            let lane = (Place::Client(link), Place::Process(self.links[&link].gateway));
             self.network.send(lane, Packet::Up(upstream));
         }
     }
 
-    fn close_line(&mut self, bot: BotId, may_resume: bool) {
-        self.send_up(bot, Upstream::Disconnect { may_resume });
-        self.clients[&bot].line = None;
-    }
-
     pub(super) fn reach_gateway(&mut self, client: ClientId, upstream: Upstream) {
-        self.with_process(self.lines[&client].gateway, |core, now| {
+        self.with_process(self.links[&client].gateway, |core, now| {
             let AnyCore::Gateway(member) = core else { unreachable!("clients talk to gateways") };
             member.with(now, |gateway, cx| match upstream {
                 Upstream::Connect => gateway.handle_connect(cx, client, true),
@@ -147,57 +146,66 @@ impl Simulation {
         });
     }
 
-    pub(super) fn reach_bot(&mut self, line: ClientId, effect: Effect) {
-        let id = self.lines[&line].bot;
-        let now = self.network.now;
-        let Some(client) = self.clients.get_mut(&id) else { return };
-        let delivery = match (&effect, &mut client.paused) {
-            _ if client.line != Some(line) => return,
-            (Effect::Close(reason, detail), _) => return self.note_closed(id, *reason, detail),
+    pub(super) fn reach_bot(&mut self, link: ClientId, effect: Effect) {
+        let id = self.links[&link].bot;
+        let now = self.network.now - Time(0);
+        let Some(client) = self.clients.get_mut(&id).filter(|it| it.link == Some(link)) else {
+            return;
+        };
+        match (effect, &mut client.paused) {
+            (Effect::Close(reason, detail), _) => {
+                client.link = None;
+                client.connection.handle_close(now, reason.code().into(), &detail);
+            }
             (Effect::Stream(bytes), Some(waiting)) => return waiting.extend(bytes),
             (Effect::Datagram(_), Some(_)) => return,
-            (Effect::Stream(bytes), None) => Delivery::Stream(bytes),
-            (Effect::Datagram(bytes), None) => Delivery::Datagram(bytes),
-        };
-        match (client.bot_session.take(now, delivery), &client.bot_session.session) {
-            (Err(error), _) => return self.hang_up(id, Some(Disconnection::failed(error))),
-            (Ok(SessionChange::Nothing), _) => return,
-            (Ok(SessionChange::Entered), Some(session)) => {
-                self.director.note_connected(now, id.0, session.me().id);
-                let phase = self.network.draw(Duration::ZERO..=session.world().tick);
-                self.network.schedule(now + phase, ScheduledEvent::BotTick(id, client.login));
-            }
-            (Ok(_), _) => {}
+            (Effect::Stream(bytes), None) => client.connection.handle_stream(now, &bytes),
+            (Effect::Datagram(bytes), None) => client.connection.handle_datagram(now, &bytes),
         }
-        self.show_events(id);
-        self.flush(id);
-        if self.clients[&id].bot_session.session.as_ref().is_some_and(Session::is_ready_to_move) {
-            self.try_to_resume(id);
-        }
+        self.settle(id);
     }
 
-    fn show_events(&mut self, id: BotId) {
+    /// Follows up whatever has just happened to a bot's connection.
+    fn settle(&mut self, id: BotId) {
+        let now = self.network.now;
+        while let Some(action) = self.clients[&id].connection.poll_action() {
+            match action {
+                Action::Dial(gateway) => self.dial(id, &gateway),
+                Action::Close(code) => {
+                    self.send_up(id, Upstream::Disconnect { may_resume: code != LOGOUT_CODE });
+                    self.clients[&id].link = None;
+                }
+            }
+        }
         let client = &mut self.clients[&id];
-        while let Some(session) = &mut client.bot_session.session
+        if let (false, Some(session)) = (client.has_entered, client.connection.session()) {
+            client.has_entered = true;
+            self.director.note_connected(now, id.0, session.me().id);
+            let phase = self.network.draw(Duration::ZERO..=session.world().tick);
+            self.network.schedule(now + phase, ScheduledEvent::BotTick(id, client.login));
+        }
+        while let Some(session) = client.connection.session_mut()
             && let Some(event) = session.poll_event()
         {
-            client.bot.observe(self.network.now, &event, session, &mut self.director);
-            if let Some(history) =
-                client.history.as_mut().filter(|_| !matches!(event, Event::Received { .. }))
+            client.bot.observe(now, &event, session, &mut self.director);
+            if let Some(history) = &mut client.history
+                && !matches!(event, Event::Received { .. })
             {
                 history.push(event);
             }
         }
-    }
-
-    fn note_closed(&mut self, id: BotId, reason: CloseReason, detail: &str) {
-        match self.clients[&id].bot_session.after_close(reason) {
-            AfterClose::Wait => self.close_line(id, true),
-            AfterClose::Resume => self.try_to_resume(id),
-            AfterClose::GiveUp => self.hang_up(id, Some(Disconnection::closed(reason, detail))),
+        match client.connection.error() {
+            None => self.flush(id),
+            Some(error) if std::mem::take(&mut client.is_connected) => {
+                let unasked = (*error != Error::LoggedOut).then(|| Disconnection::from(error));
+                client.farewell = unasked.as_ref().map(|why| why.text.clone());
+                self.director.note_gone(now, id.0, unasked);
+            }
+            Some(_) => {}
         }
     }
 
+    /// A paused bot's timer does not run.
     pub(super) fn look_for_silence(&mut self, id: BotId, login: ClientId) {
         let now = self.network.now;
         let Some(client) =
@@ -205,60 +213,55 @@ impl Simulation {
         else {
             return;
         };
-        self.network.schedule(now + LOOK_INTERVAL, ScheduledEvent::BotLook(id, login));
-        if client.paused.is_some() {
-            client.bot_session.heard = now;
+        if client.paused.is_none() {
+            client.connection.handle_timeout(now - Time(0));
         }
-        if client.bot_session.is_overdue(now, client.line.is_some()) {
-            self.try_to_resume(id);
-        }
+        let next = (Time(0) + client.connection.poll_timeout()).max(now + POLL_INTERVAL);
+        self.network.schedule(next, ScheduledEvent::BotLook(id, login));
+        self.settle(id);
     }
 
-    pub(super) fn try_to_resume(&mut self, id: BotId) {
-        let next = self.clients[&id].bot_session.next_try(self.network.now);
-        self.show_events(id);
-        self.close_line(id, true);
-        match next {
-            Some((gateway, hello)) => self.dial(id, &gateway, hello),
-            None => self.hang_up(id, Some(Disconnection::failed("no gateway answers"))),
-        }
+    pub(super) fn lose_connection(&mut self, id: BotId) {
+        let now = self.network.now - Time(0);
+        self.clients[&id].connection.handle_loss(now, "the network has failed");
+        self.settle(id);
     }
 
     pub(super) fn tick_bot(&mut self, id: BotId, login: ClientId) {
         let now = self.network.now;
         let Some(client) = self.clients.get_mut(&id).filter(|it| it.login == login) else { return };
-        let Some(session) = client.bot_session.session.as_mut().filter(|_| client.is_connected)
-        else {
+        let Some(session) = client.connection.session_mut().filter(|_| client.is_connected) else {
             return;
         };
-        self.network.schedule(now + session.world().tick, ScheduledEvent::BotTick(id, login));
+        let period = session.world().tick.div_f64(client.clock_rate);
+        self.network.schedule(now + period, ScheduledEvent::BotTick(id, login));
         if client.paused.is_some() || client.bot.tick(now, session, &mut self.director) {
             self.flush(id)
         } else {
-            self.hang_up(id, None)
+            self.log_out(id)
         }
     }
 
     pub(super) fn flush(&mut self, id: BotId) {
-        let Some(client) = self.clients.get_mut(&id) else { return };
-        let may_send =
-            client.paused.is_none() && client.is_connected && !client.bot_session.is_resuming();
-        let Some(session) = client.bot_session.session.as_mut().filter(|_| may_send) else {
+        let now = self.network.now;
+        let Some(client) = self.clients.get_mut(&id).filter(|it| it.paused.is_none()) else {
             return;
         };
-        client.bot.note_inputs(self.network.now, session, &mut self.director);
-        let stream = Some(std::mem::take(session.unwritten())).filter(|bytes| !bytes.is_empty());
-        let datagram = session.poll_datagram().map(Upstream::Datagram);
-        for it in stream.map(Upstream::Stream).into_iter().chain(datagram) {
-            self.send_up(id, it);
+        if let Some(session) = client.connection.session().filter(|_| client.is_connected) {
+            client.bot.note_inputs(now, session, &mut self.director);
+        }
+        let stream = client.connection.unwritten().map(std::mem::take).unwrap_or_default();
+        let datagram = client.connection.poll_datagram(now - Time(0));
+        if !stream.is_empty() {
+            self.send_up(id, Upstream::Stream(stream));
+        }
+        if let Some(datagram) = datagram {
+            self.send_up(id, Upstream::Datagram(datagram));
         }
     }
 
-    pub(super) fn hang_up(&mut self, id: BotId, unasked: Option<Disconnection>) {
-        if std::mem::take(&mut self.clients[&id].is_connected) {
-            self.close_line(id, false);
-            self.clients[&id].farewell = unasked.as_ref().map(|why| why.text.clone());
-            self.director.note_gone(self.network.now, id.0, unasked);
-        }
+    pub(super) fn log_out(&mut self, id: BotId) {
+        self.clients[&id].connection.log_out();
+        self.settle(id);
     }
 }

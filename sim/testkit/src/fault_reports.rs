@@ -86,7 +86,7 @@ impl Simulation {
             .clients
             .values()
             .filter(|it| it.is_connected)
-            .filter_map(|it| it.bot_session.session.as_ref())
+            .filter_map(|it| it.connection.session())
         {
             let player = session.me().id;
             let others = session.entities().map(|entity| (entity.id, ProcessRelation::Neighbour));

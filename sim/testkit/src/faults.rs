@@ -81,7 +81,7 @@ impl Simulation {
         match (from, to) {
             (Place::Process(from), Place::Process(to)) => FaultScope::Link(from, to),
             (Place::Client(line), _) | (_, Place::Client(line)) => {
-                FaultScope::Player(self.player(self.lines[&line].bot))
+                FaultScope::Player(self.player(self.links[&line].bot))
             }
             (Place::Process(id), Place::Store) | (Place::Store, Place::Process(id)) => {
                 FaultScope::Link(id, id)
@@ -93,12 +93,12 @@ impl Simulation {
     /// The bot loses its connection without logging out, and resumes.
     pub fn interrupt(&mut self, bot: BotId) {
         self.note_instant_fault(FaultScope::Player(self.player(bot)), FaultEffect::Delay);
-        self.try_to_resume(bot);
+        self.lose_connection(bot);
     }
 
     /// The gateway that the bot is connected to, or is trying.
     pub fn gateway_of(&self, bot: BotId) -> Option<ProcessId> {
-        Some(self.lines[&self.clients[&bot].line?].gateway)
+        Some(self.links[&self.clients[&bot].link?].gateway)
     }
 
     /// The process's clock leaps ahead, and then runs at that rate.

@@ -93,6 +93,7 @@ impl Simulation {
         peers
             .iter()
             .all(|peer| peer.role == Role::NodeMaster || self.processes.contains_key(&peer.id))
-            && !connected.any(|client| client.bot_session.is_resuming())
+            && !connected
+                .any(|client| client.connection.session().is_some_and(|it| it.is_resuming()))
     }
 }

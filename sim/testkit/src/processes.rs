@@ -279,7 +279,7 @@ impl Simulation {
         });
         if let Some(ending) = ending {
             let clients = self
-                .lines
+                .links
                 .iter()
                 .filter(|(_, line)| line.gateway == id && ending != Ending::Stopped);
             effects.extend(
@@ -294,7 +294,7 @@ impl Simulation {
         for (client, effect) in effects {
             let mut effects = vec![effect];
             if let Some(tamper) = &mut self.tamper_downstream {
-                tamper(self.lines[&client].bot, &mut effects);
+                tamper(self.links[&client].bot, &mut effects);
             }
             for effect in effects {
                 self.network.send((here, Place::Client(client)), Packet::Down(effect));

@@ -134,7 +134,7 @@ impl Referee {
         InputWindow { entity, client, incarnation, first, inputs }: &InputWindow,
     ) {
         for (number, _) in
-            (*first..).zip(inputs).filter(|(_, input)| matches!(input, Input::Command(_)))
+            (*first..).zip(inputs).filter(|(_, timed)| matches!(timed.input, Input::Command(_)))
         {
             let is_same =
                 self.commands.entry((*client, number)).or_insert(*incarnation) == incarnation;

@@ -17,10 +17,11 @@ use worldmesh_cluster::message::Message;
 use worldmesh_cluster::process::{Core, Ending};
 use worldmesh_cluster::ticket::TicketSigner;
 use worldmesh_config::ConfigError;
+use worldmesh_game::assets::Assets;
 use worldmesh_game::{AnyGame, Scripts, Setup};
 use worldmesh_gateway::Effect;
 use worldmesh_node_master::admin::TicketOffer;
-use worldmesh_script::check_reload;
+use worldmesh_script::{check_reload, set_up};
 use worldmesh_store::{Reply, Request, SqliteStore};
 
 use crate::clients::{VirtualClient, VirtualConnection};
@@ -65,7 +66,7 @@ pub struct Simulation {
     pub(crate) endings: Vec<(ProcessId, Role, Ending)>,
     /// The hook failures of processes that run no more.
     pub(crate) past_failures: (u64, Option<String>),
-    pub(crate) lines: Table<ClientId, VirtualConnection>,
+    pub(crate) links: Table<ClientId, VirtualConnection>,
     pub(crate) clients: Table<BotId, VirtualClient>,
     /// The bots that stand in the queue.
     pub(crate) queued: Table<BotId, Runner>,
@@ -100,6 +101,7 @@ impl Simulation {
     /// Stops the cluster cleanly, and starts it again on the same store, with this version of the game
     /// or another. Bots join as the same players as before, in the same order.
     pub fn restart(mut self, game: impl Into<AnyGame>) -> Result<Self, ConfigError> {
+        let numbering = self.setup.world.assets.numbering.clone();
         for role in
             [Role::Gateway, Role::ObjectServer, Role::Node, Role::MapServer, Role::NodeMaster]
         {
@@ -108,7 +110,12 @@ impl Simulation {
             }
             self.run_until(STOP_TIMEOUT, |cluster| cluster.running(role).is_empty());
         }
-        Ok(Simulation::on_store(self.shape.load(&game.into())?, self.shape, self.store))
+        // As a real process does, each takes the numbers that the master has from the store.
+        let game = game.into();
+        let first = self.shape.load(&game)?;
+        let assets = Assets { numbering, ..first.world.assets.clone() };
+        let setup = set_up(&game, first.config.clone(), assets).expect("numbers break no game");
+        Ok(Simulation::on_store(setup.into(), self.shape, self.store))
     }
 
     pub(crate) fn on_store(setup: Arc<Setup>, shape: Shape, store: SqliteStore) -> Self {
@@ -129,7 +136,7 @@ impl Simulation {
             last_pid: 0,
             endings: Vec::new(),
             past_failures: (0, None),
-            lines: Table::default(),
+            links: Table::default(),
             clients: Table::default(),
             queued: Table::default(),
             turned_away: Vec::new(),
@@ -176,7 +183,7 @@ impl Simulation {
         }
         self.direct();
         let has_started = |client: &VirtualClient| {
-            client.bot_session.session.as_ref().is_some_and(|s| s.me().last_input() > 0)
+            client.connection.session().is_some_and(|s| s.me().last_input() > 0)
         };
         self.run_until(Duration::from_secs(30), |cluster| {
             let mut clients = bots.iter().filter_map(|bot| cluster.clients.get(bot));

@@ -122,15 +122,14 @@ impl Simulation {
     pub fn session(&self, bot: BotId) -> &Session {
         let client = &self.clients[&bot];
         client
-            .bot_session
-            .session
-            .as_ref()
+            .connection
+            .session()
             .unwrap_or_else(|| panic!("the bot never got in: {:?}", client.farewell))
     }
 
     /// For sending commands, requests and chat. They leave when the cluster next runs.
     pub fn session_mut(&mut self, bot: BotId) -> &mut Session {
-        self.clients[&bot].bot_session.session.as_mut().expect("the bot has got in")
+        self.clients[&bot].connection.session_mut().expect("the bot has got in")
     }
 
     /// The bot's events since it joined, or since the last call. For a bot that was cast, the first
@@ -141,7 +140,7 @@ impl Simulation {
 
     /// Logs a bot out.
     pub fn disconnect(&mut self, bot: BotId) {
-        self.hang_up(bot, None);
+        self.log_out(bot);
     }
 
     /// Whether it is still in.

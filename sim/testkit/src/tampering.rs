@@ -84,6 +84,11 @@ impl Simulation {
         bot
     }
 
+    /// The bot's clock runs so many times as fast as it should, and it acts that much more often.
+    pub fn set_bot_clock_rate(&mut self, bot: BotId, rate: f64) {
+        self.clients[&bot].clock_rate = rate;
+    }
+
     /// The bot reads and sends nothing. Its datagrams are lost, and its stream waits.
     pub fn pause(&mut self, bot: BotId) {
         self.clients[&bot].paused.get_or_insert_default();
@@ -92,7 +97,7 @@ impl Simulation {
     pub fn resume(&mut self, bot: BotId) {
         let waiting = self.clients[&bot].paused.take().unwrap_or_default();
         self.clients[&bot].bot.excuse_absence();
-        if let Some(line) = self.clients[&bot].line {
+        if let Some(line) = self.clients[&bot].link {
             self.reach_bot(line, Effect::Stream(waiting));
         }
     }
@@ -129,8 +134,8 @@ impl Simulation {
     pub fn send_raw(&mut self, bot: BotId, bytes: Vec<u8>, as_datagram: bool) {
         let upstream =
             if as_datagram { Upstream::Datagram(bytes) } else { Upstream::Stream(bytes) };
-        for (line, it) in self.clients[&bot].line.into_iter().zip([upstream]) {
-            self.reach_gateway(line, it);
+        if let Some(link) = self.clients[&bot].link {
+            self.reach_gateway(link, upstream);
         }
     }
 

@@ -1,6 +1,7 @@
 //! The client's side of the protocol, without I/O: bytes go in through `handle_*`, and come out
 //! through `poll_*`. This file has what a session knows.
 
+mod pacing;
 mod prediction;
 mod receiving;
 mod resuming;
@@ -10,23 +11,26 @@ use std::collections::VecDeque;
 
 use serde::de::DeserializeOwned;
 use worldmesh_base::geometry::{Point, Rect};
-use worldmesh_base::id::{EntityId, KindId, RequestId, SpaceId};
+use worldmesh_base::id::{EntityId, KindId, RequestId};
 use worldmesh_base::time::Tick;
+use worldmesh_map::Floor;
 use worldmesh_map::movement::Movement;
-use worldmesh_map::{Floor, KnownFloor};
 use worldmesh_protocol::fields::{FieldSet, Fields, Payload, PayloadInternals};
-use worldmesh_protocol::input::Input;
+use worldmesh_protocol::input::{Step, TimedInput};
 use worldmesh_protocol::{
-    Borders, ClientMessage, Deframer, FieldInfo, MAX_RECTANGLES, Quantum, Range, Receipts, Welcome,
+    Borders, Deframer, FieldInfo, GameSchema, Ground, MAX_RECTANGLES, Pong, Quantum, Range,
+    Receipts, Welcome, WireError,
 };
 
+use pacing::Pacing;
 use prediction::Prediction;
 pub use receiving::ProtocolError;
-use resuming::ConnectionState;
-pub use resuming::Resumption;
+use resuming::{ConnectionState, Pass};
 pub use sending::SendError;
 
 use crate::bodies::Bodies;
+use crate::floors::Floors;
+use crate::interpolation::DELAY_TICKS;
 use crate::{Entity, Event, Me, WorldInfo};
 
 /// One player's time in the world.
@@ -35,11 +39,11 @@ pub struct Session {
     world: WorldInfo,
     /// In the open world, at the top speed.
     movement: Movement,
-    /// Present if the open world has a map.
-    floor: Option<KnownFloor>,
+    floors: Floors,
     quantum: Quantum,
     widest_view: Range,
     me: Me,
+    has_body: bool,
     /// Absent until the gateway has told the player's kind.
     own_fields: Option<FieldSet>,
     record: FieldSet,
@@ -50,9 +54,14 @@ pub struct Session {
     fragments: Vec<u8>,
     receipts: Receipts,
     snapshot_tick: Tick,
+    pong: Option<Pong>,
 
     /// The inputs after the last one applied.
-    pending: VecDeque<Input>,
+    pending: VecDeque<TimedInput>,
+    last_step: Step,
+    pacing: Pacing,
+    /// By how many ticks the player's screen is behind the newest snapshot.
+    drawn_lag: u64,
     predicted: Prediction,
     has_new_input: bool,
     /// The ticks for which a snapshot has come since anything was last sent.
@@ -66,26 +75,29 @@ pub struct Session {
     borders: Option<Borders>,
     pace: f32,
 
-    resumption: Resumption,
-    standing: ConnectionState,
+    pass: Pass,
+    /// Where to resume.
+    gateways: Vec<String>,
+    connection: ConnectionState,
     /// Whether it left its last gateway because it was asked to.
     has_moved: bool,
 }
 
 impl Session {
-    fn new(welcome: &Welcome, stream: Deframer) -> Self {
-        let world = WorldInfo::new(welcome);
-        Self {
+    fn new(welcome: Welcome, stream: Deframer) -> Result<Self, WireError> {
+        let world = WorldInfo::new(&welcome, GameSchema::decode(&welcome.schema)?);
+        Ok(Self {
             movement: Movement {
                 bounds: world.bounds,
                 rate: welcome.rate,
                 top_speed: welcome.top_speed,
             },
             world,
-            floor: welcome.tile_side.map(KnownFloor::new),
+            floors: Floors::default(),
             quantum: welcome.quantum,
             widest_view: welcome.view,
             me: Me { id: welcome.player, ..Me::default() },
+            has_body: welcome.has_body,
             own_fields: None,
             record: FieldSet::default(),
             bodies: Bodies::default(),
@@ -94,21 +106,26 @@ impl Session {
             fragments: Vec::new(),
             receipts: Receipts::default(),
             snapshot_tick: Tick(0),
+            pong: None,
             pending: VecDeque::new(),
+            last_step: Step::default(),
+            pacing: Pacing::default(),
+            drawn_lag: DELAY_TICKS,
             predicted: Prediction::default(),
             has_new_input: false,
             silent_ticks: 0,
-            unwritten: ClientMessage::ShowPace.encode(),
+            unwritten: Vec::new(),
             next_request: welcome.first_request,
             open_requests: Vec::new(),
             rectangles: Default::default(),
             shows_borders: false,
             borders: None,
             pace: 1.0,
-            resumption: Resumption::new(welcome),
-            standing: ConnectionState::Connected,
+            pass: Pass(welcome.pass),
+            gateways: welcome.gateways,
+            connection: ConnectionState::Connected,
             has_moved: false,
-        }
+        })
     }
 
     /// The world's measures, and the game's schema.
@@ -119,6 +136,11 @@ impl Session {
     /// The player's own body.
     pub fn me(&self) -> &Me {
         &self.me
+    }
+
+    /// Whether the player has a body in this session. Without one, [`Self::me`] holds only the id.
+    pub fn has_body(&self) -> bool {
+        self.has_body
     }
 
     /// The share of ticks that the player's node is running. It is under 1 while that node is overloaded. The
@@ -184,15 +206,12 @@ impl Session {
     /// Whether a body can stand at that point of the player's space. `None` where the map has not come:
     /// it is sent for as far as the player sees, the nearest first.
     pub fn is_floor(&self, point: Point) -> Option<bool> {
-        match self.floor_of(self.me.space) {
-            _ if !self.world.space(self.me.space).bounds.contains(point) => Some(false),
-            Some(floor) => floor.get(floor.tile_at(point)),
-            None => Some(true),
+        let space = self.world.space(self.me.space);
+        match space.ground {
+            _ if !space.bounds.contains(point) => Some(false),
+            Ground::Open => Some(true),
+            _ => self.floors.of(self.me.space).and_then(|floor| floor.get(floor.tile_at(point))),
         }
-    }
-
-    fn floor_of(&self, space: SpaceId) -> Option<&KnownFloor> {
-        self.floor.as_ref().filter(|_| space == SpaceId::WORLD)
     }
 
     /// The tick of the newest snapshot.
@@ -208,7 +227,7 @@ impl Session {
     /// Whether the first snapshot and the player's fields have come. Until then [`Self::me`] holds
     /// only the id.
     pub fn is_in_world(&self) -> bool {
-        self.receipts.newest > 0 && self.own_fields.is_some()
+        self.receipts.newest > 0 && (self.own_fields.is_some() || !self.has_body)
     }
 }
 

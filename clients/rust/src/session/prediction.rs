@@ -3,22 +3,18 @@
 
 use worldmesh_base::geometry::Point;
 use worldmesh_base::id::SpaceId;
-use worldmesh_map::movement::{Movement, Pose};
-use worldmesh_protocol::input::Input;
+use worldmesh_map::movement::{Movement, Pose, Push, StepUse};
+use worldmesh_protocol::Ground;
+use worldmesh_protocol::input::{Input, Step};
 
 use super::Session;
 use crate::{Event, Me};
 
-#[derive(Debug, Default, Clone, Copy, PartialEq)]
-pub struct Prediction {
+#[derive(Debug, Default, Clone, Copy)]
+pub(super) struct Prediction {
     space: SpaceId,
     point: Point,
-}
-
-impl Prediction {
-    pub fn at(me: &Me) -> Self {
-        Self { space: me.space, point: me.position }
-    }
+    push: Push,
 }
 
 impl Session {
@@ -28,31 +24,52 @@ impl Session {
         self.predicted.point
     }
 
-    pub(super) fn predict(&self, from: Prediction, input: &Input) -> Prediction {
-        let speed = if self.me.is_carried { 0.0 } else { self.me.speed };
-        let bounds = self.world.space(from.space).bounds;
-        let mut pose = Pose::at(from.point);
-        match *input {
+    pub(super) fn predict(&self, mut from: Prediction, input: &Input) -> Prediction {
+        let step = match *input {
+            Input::Step(step) => step,
             Input::Teleport(to) => {
-                Prediction { space: SpaceId::WORLD, point: self.world.bounds.clamp(to) }
+                let point = self.world.bounds.clamp(to);
+                return Prediction { space: SpaceId::WORLD, point, ..from };
             }
-            Input::Step(step) => {
-                let movement = Movement { bounds, ..self.movement }.at_speed(speed);
-                movement.steer(&mut pose, step.direction() * speed);
-                movement.advance(&mut pose, self.floor_of(from.space));
-                Prediction { point: pose.point, ..from }
-            }
-            Input::Command(_) | Input::Withdrawn => from,
-        }
+            Input::Command(_) | Input::Withdrawn => return from,
+        };
+        let space = self.world.space(from.space);
+        let movement = Movement { bounds: space.bounds, ..self.movement }.at_speed(self.me.speed);
+        let velocity = match from.push.take_step() {
+            _ if self.me.is_carried || space.ground == Ground::Unknown => return from,
+            StepUse::IsOwed => return from,
+            StepUse::IsPushed => from.push.stride,
+            StepUse::Walks => movement.stride(step.direction() * self.me.speed),
+        };
+        let mut pose = Pose { velocity, ..Pose::at(from.point) };
+        movement.advance(&mut pose, self.floors.of(from.space));
+        Prediction { point: pose.point, ..from }
     }
 
-    /// `before` is the body as the last snapshot had it, if there was one.
+    /// Takes in a new [`Me`]. `before` is the one before it, if there was one.
     pub(super) fn reconcile(&mut self, before: Option<Me>) {
-        let now =
-            self.pending.iter().fold(Prediction::at(&self.me), |from, it| self.predict(from, it));
+        let me = self.me;
+        let applied = me.inputs.last.saturating_sub(before.map_or(0, |before| before.inputs.last));
+        self.pending.drain(..self.pending.len().min(applied as usize));
+        let mut now = Prediction { space: me.space, point: me.position, push: me.push };
+        for pending in &self.pending {
+            now = self.predict(now, &pending.input);
+        }
+
+        // A player who stands still sends no steps, so the session sends those that a push is owed.
+        let mut idle = Step::default();
+        if let Some(aim) = self.last_step.aim() {
+            idle = idle.with_aim(aim);
+        }
+        while now.push.steps_owed > 0 && self.add_input(Input::Step(idle)).is_ok() {
+            now.push.take_step();
+        }
+
         let was = std::mem::replace(&mut self.predicted, now);
-        if let Some(before) = before.filter(|_| was != now) {
-            let is_teleport = before.teleports != self.me.teleports;
+        let Some(before) = before else { return };
+        let is_teleport = before.teleports != me.teleports;
+        let is_predicted = self.world.space(me.space).ground != Ground::Unknown;
+        if (was.space, was.point) != (now.space, now.point) && (is_predicted || is_teleport) {
             self.emit(Event::Corrected { by: was.point.offset_to(now.point), is_teleport });
         }
     }

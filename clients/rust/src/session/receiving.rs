@@ -1,12 +1,11 @@
 //! Applies what a gateway sends.
 
-use worldmesh_base::geometry::units;
-use worldmesh_base::id::KindId;
-use worldmesh_base::serial::SpaceIdInternals;
+use worldmesh_base::geometry::{Point, units};
 use worldmesh_protocol::fields::FieldSet;
 use worldmesh_protocol::{
-    Alias, Change, Changes, Deframer, Departure, FieldInfo, Fragment, Note, Notice, Placement,
-    Range, Snapshot, Update, WireError,
+    Alias, Change, Changes, Datagram, Deframer, DeframerInternals, Departure, FieldInfo, Fragment,
+    GameSchema, Ground, MAX_NOTICE_BYTES, Note, Notice, OwnState, Placement, Pong, Range, Refusal,
+    Snapshot, Update, WireError,
 };
 
 use super::{ConnectionState, Session};
@@ -23,44 +22,51 @@ pub struct ProtocolError(#[from] WireError);
 impl Session {
     /// Starts once `stream`, the bytes read so far, holds the gateway's welcome.
     pub fn start(stream: &mut Deframer) -> Result<Option<Self>, ProtocolError> {
-        let Some(message) = stream.pop(usize::MAX)? else { return Ok(None) };
-        let Notice::Welcome(welcome) = Notice::decode(&message)? else {
-            return Err(WireError::Invalid("first message").into());
-        };
-        let mut session = Self::new(&welcome, std::mem::take(stream));
-        session.handle_stream(&[]).map(|()| Some(session))
+        while let Some(message) = stream.pop_notice()? {
+            match Notice::decode(&message)? {
+                Some(Notice::Welcome(welcome)) => {
+                    let mut session = Self::new(*welcome, std::mem::take(stream))?;
+                    return session.handle_stream(&[]).map(|()| Some(session));
+                }
+                Some(_) => return Err(WireError::Invalid("first message").into()),
+                None => {}
+            }
+        }
+        Ok(None)
     }
 
     /// Takes the next bytes that the stream has brought.
     pub fn handle_stream(&mut self, bytes: &[u8]) -> Result<(), ProtocolError> {
         self.stream.push(bytes);
-        while let Some(message) = self.stream.pop(usize::MAX)? {
+        while let Some(message) = self.stream.pop_notice()? {
             let tick = match Notice::decode(&message)? {
-                Notice::Welcome(_) => return Err(WireError::Invalid("second welcome").into()),
-                Notice::Changes(changes @ Changes { tick, .. }) => {
-                    self.apply_changes(changes).map(|()| tick)?
+                None => continue,
+                Some(Notice::Welcome(_)) => return Err(WireError::Invalid("second welcome").into()),
+                Some(Notice::Changes(changes @ Changes { tick, .. })) => {
+                    self.apply_changes(changes)?;
+                    tick
                 }
-                Notice::Fragment(fragment @ Fragment { tick, .. }) => {
-                    self.gather(fragment).map(|()| tick)?
+                Some(Notice::Fragment(fragment @ Fragment { tick, .. })) => {
+                    self.gather(fragment)?;
+                    tick
                 }
             };
-            self.emit(Event::Received { tick: tick.0, bytes: 2 + message.len(), updates: None });
+            self.emit(Event::Received { tick: tick.0, bytes: message.len(), updates: None });
         }
         Ok(())
     }
 
     fn gather(&mut self, fragment: Fragment) -> Result<(), WireError> {
-        self.fragments.extend(fragment.bytes);
-        match self.fragments.len() {
-            bytes if bytes > Fragment::MAX_WHOLE_BYTES => {
-                Err(WireError::Oversized { bytes, limit: Fragment::MAX_WHOLE_BYTES })
-            }
-            _ if fragment.is_last => {
-                let whole = std::mem::take(&mut self.fragments);
-                self.apply_changes(Changes::get(&mut whole.as_slice())?)
-            }
-            _ => Ok(()),
+        let bytes = self.fragments.len() + fragment.bytes.len();
+        if bytes > MAX_NOTICE_BYTES {
+            return Err(WireError::Oversized { bytes, limit: MAX_NOTICE_BYTES });
         }
+        self.fragments.extend(fragment.bytes);
+        if fragment.is_last {
+            let whole = std::mem::take(&mut self.fragments);
+            self.apply_changes(Changes::get(&mut whole.as_slice())?)?;
+        }
+        Ok(())
     }
 
     fn apply_changes(
@@ -74,85 +80,89 @@ impl Session {
         let frame = PlacementContext { tick: tick.0, anchor, quantum: self.quantum };
         for change in changes {
             match change {
+                Change::Enter { kind, .. } if self.world.kind(kind).name.is_empty() => {}
                 Change::Enter { id, kind, update, fields } => {
-                    let was_in_view = self.bodies.enter(
-                        (id, self.known(kind)?),
-                        update,
-                        FieldSet::new(fields),
-                        &frame,
-                    );
+                    let was_in_view =
+                        self.bodies.enter((id, kind), update, FieldSet::new(fields), &frame);
                     let entity = self.bodies.at(update.alias).filter(|_| !was_in_view);
                     self.emit(entity.map_or(Event::EnteredTwice, Event::Entered));
                 }
-                Change::Fields(alias, packed) => {
-                    let Entity { id, kind, .. } =
-                        self.bodies.at(alias).ok_or(WireError::Invalid("alias"))?;
-                    let changed = self.bodies.fields_mut(alias).merge(&packed);
-                    self.emit(Event::Changed {
-                        id,
-                        fields: names(&self.world.kind(kind).fields, changed),
-                    });
-                }
+                Change::Fields(alias, packed) => self.change_fields(alias, &packed),
                 Change::WalkOut(Update { alias, placement }) => {
                     self.remove(alias, Some(placement), Departure::OutOfRange, &frame)
                 }
                 Change::Leave(alias, why) => self.remove(alias, None, why, &frame),
-                Change::Note(Note::Gateways(gateways)) => self.resumption.gateways = gateways,
-                Change::Note(Note::Move) => {
-                    self.standing = self.standing.max(ConnectionState::Moving)
-                }
-                Change::Note(Note::Borders(borders)) => self.borders = Some(borders),
-                Change::Note(Note::Terrain(chunk)) => {
-                    self.floor.as_mut().ok_or(WireError::Invalid("terrain"))?.add(chunk)
-                }
+                Change::Jump(update) => self.bodies.jump(update, &frame),
+                Change::Rename { from, to } => self.bodies.rename(from, to, &frame)?,
                 Change::Note(note) => {
-                    let event = self.apply_note(note)?;
-                    self.emit(event);
+                    if let Some(event) = self.apply_note(note)? {
+                        self.emit(event);
+                    }
                 }
             }
         }
         Ok(())
     }
 
-    fn apply_note(&mut self, note: Note) -> Result<Event, WireError> {
-        Ok(match note {
+    fn change_fields(&mut self, alias: Alias, packed: &[u8]) {
+        let Some(Entity { id, kind, .. }) = self.bodies.at(alias) else { return };
+        let changed = self.bodies.fields_mut(alias).merge(packed);
+        let fields = names(&self.world.kind(kind).fields, &changed);
+        if !fields.is_empty() {
+            self.emit(Event::Changed { id, fields });
+        }
+    }
+
+    fn apply_note(&mut self, note: Note) -> Result<Option<Event>, WireError> {
+        let event = match note {
             Note::OwnFields(kind, packed) => {
-                self.me.kind = self.known(kind)?;
+                self.me.kind = kind;
                 let changed = self.own_fields.get_or_insert_default().merge(&packed);
-                Event::Changed {
-                    id: self.me.id,
-                    fields: names(&self.world.kind(kind).fields, changed),
-                }
+                let fields = names(&self.world.kind(kind).fields, &changed);
+                Event::Changed { id: self.me.id, fields }
             }
             Note::RecordFields(packed) => Event::RecordChanged {
-                fields: names(&self.world.record, self.record.merge(&packed)),
+                fields: names(&self.world.record, &self.record.merge(&packed)),
             },
-            Note::Answer(request, outcome) => {
-                let place = self.open_requests.iter().position(|&open| open == request);
-                if let Some(place) = place {
+            Note::Answer(request, answer) => {
+                if let Some(place) = self.open_requests.iter().position(|&open| open == request) {
                     self.open_requests.remove(place);
                 }
-                Event::Answered { request, outcome }
+                Event::answered(request, answer)
             }
             Note::Event { source, position, event } => Event::Game { source, position, event },
             Note::Line(line) => Event::Chat(line),
             Note::Membership { channel, is_member } => Event::Membership { channel, is_member },
-            Note::Refused(subject, why) => Event::Refused { subject, why },
+            Note::Refused(subject, Refusal { code, why }) => Event::Refused { subject, why, code },
             Note::Pace(percent) => {
                 self.pace = f32::from(percent) / 100.0;
                 Event::Pace(self.pace)
             }
             Note::Missed(count) => Event::Missed(count),
-            Note::Gateways(_) | Note::Borders(_) | Note::Terrain(_) | Note::Move => {
-                unreachable!("it is no event")
+            Note::Schema(schema) => {
+                self.world.set_schema(GameSchema::decode(&schema)?);
+                Event::SchemaChanged
             }
-        })
-    }
-
-    fn known(&self, kind: KindId) -> Result<KindId, WireError> {
-        Some(kind)
-            .filter(|kind| usize::from(kind.0) < self.world.kinds.len())
-            .ok_or(WireError::Invalid("kind"))
+            Note::Gateways(gateways) => {
+                self.gateways = gateways;
+                return Ok(None);
+            }
+            Note::Move => {
+                self.connection = self.connection.max(ConnectionState::Moving);
+                return Ok(None);
+            }
+            Note::Borders(borders) => {
+                self.borders = Some(borders);
+                return Ok(None);
+            }
+            Note::Terrain(space, chunk) => {
+                if let Ground::Tiles(side) = self.world.space(space).ground {
+                    self.floors.add(space, side, chunk);
+                }
+                return Ok(None);
+            }
+        };
+        Ok(Some(event))
     }
 
     fn remove(
@@ -163,57 +173,73 @@ impl Session {
         frame: &PlacementContext,
     ) {
         if let Some(entity) = self.bodies.remove(alias, last, frame) {
-            self.emit(Event::Left {
-                entity,
-                why,
-                distance: frame.anchor.distance_to(entity.position),
-            });
+            let distance = frame.anchor.distance_to(entity.position);
+            self.emit(Event::Left { entity, why, distance });
         }
     }
 
     /// Takes one datagram from the gateway.
     pub fn handle_datagram(&mut self, bytes: &[u8]) -> Result<(), ProtocolError> {
-        let mut rest = bytes;
-        let Snapshot { number, tick, own_tick, own_pose, gait, inputs } = Snapshot::get(&mut rest)?;
-        if usize::from(own_pose.space.template()) >= self.world.spaces.len() {
-            return Err(WireError::Invalid("space").into());
-        }
+        let Datagram { snapshot, mut updates, blocks, pong } = Datagram::decode(bytes)?;
+        self.pong = pong.or(self.pong);
+        let Some(Snapshot { number, tick, own }) = snapshot else { return Ok(()) };
         let before = (self.receipts.newest > 0).then_some(self.me);
         if !self.receipts.accept(number) {
             return Ok(());
         }
-        self.silent_ticks += u32::from(std::mem::replace(&mut self.snapshot_tick, tick) != tick);
-        let newly_applied = inputs.last.saturating_sub(self.me.inputs.last) as usize;
-        self.pending.drain(..newly_applied.min(self.pending.len()));
-        self.me = Me {
-            space: own_pose.space,
-            tick: own_tick.0,
-            position: own_pose.point,
-            z: units(own_pose.z) as f32,
-            velocity: self.movement.velocity_of(&own_pose),
-            yaw: own_pose.yaw_radians(),
-            speed: gait.speed,
-            is_carried: gait.is_carried,
-            is_concealed: gait.is_concealed,
-            teleports: own_pose.teleports,
-            inputs,
-            ..self.me
-        };
-        self.reconcile(before);
-
-        let frame =
-            PlacementContext { tick: tick.0, anchor: own_pose.point, quantum: self.quantum };
-        let mut updates = 0;
-        while !rest.is_empty() {
-            self.bodies.update(Update::get(&mut rest)?, &frame);
-            updates += 1;
+        if std::mem::replace(&mut self.snapshot_tick, tick) != tick {
+            self.silent_ticks = self.silent_ticks.saturating_add(1);
         }
-        self.emit(Event::Received { tick: tick.0, bytes: bytes.len(), updates: Some(updates) });
+        if let Some(own) = own {
+            self.note_own_body(own);
+            self.reconcile(before);
+        }
+
+        let anchor = own.map_or(Point::default(), |own| own.pose.point);
+        let frame = PlacementContext { tick: tick.0, anchor, quantum: self.quantum };
+        let mut count = 0;
+        while !updates.is_empty() {
+            self.bodies.update(Update::get(&mut updates)?, &frame);
+            count += 1;
+        }
+        for block in blocks.iter().filter(|block| block.needs_changes <= self.receipts.changes) {
+            for update in block.updates(self.quantum) {
+                self.bodies.update(update, &frame);
+                count += 1;
+            }
+        }
+        self.emit(Event::Received { tick: tick.0, bytes: bytes.len(), updates: Some(count) });
         Ok(())
     }
 
+    fn note_own_body(&mut self, own: OwnState) {
+        let OwnState { tick, pose, restores, gait, inputs, backlog } = own;
+        self.pacing.note_backlog(backlog, inputs.last);
+        self.me = Me {
+            space: pose.space,
+            tick: tick.0,
+            position: pose.point,
+            z: units(pose.z) as f32,
+            velocity: self.movement.velocity_of(&pose),
+            yaw: pose.yaw_radians(),
+            speed: gait.speed,
+            is_carried: gait.is_carried,
+            is_concealed: gait.is_concealed,
+            push: gait.push,
+            teleports: pose.teleports,
+            restores,
+            waiting_steps: backlog.waiting,
+            inputs,
+            ..self.me
+        };
+    }
+
+    pub(crate) fn take_pong(&mut self) -> Option<Pong> {
+        self.pong.take()
+    }
+
     pub(super) fn emit(&mut self, event: Event) {
-        if self.events.len() == MAX_EVENTS {
+        if self.events.len() >= MAX_EVENTS {
             self.events.clear();
             self.events.push_back(Event::Overflowed);
         }
@@ -221,8 +247,8 @@ impl Session {
     }
 }
 
-/// The names of the fields whose bits are set in `changed`.
-fn names(schema: &[FieldInfo], changed: u64) -> Vec<String> {
-    let changed = schema.iter().filter(|field| changed.unbounded_shr(field.index.into()) & 1 == 1);
+/// The names of the fields with those numbers. A number that the schema lacks is left out.
+fn names(schema: &[FieldInfo], numbers: &[u8]) -> Vec<String> {
+    let changed = schema.iter().filter(|field| numbers.contains(&field.index));
     changed.map(|field| field.name.clone()).collect()
 }

@@ -5,7 +5,7 @@ use worldmesh_base::geometry::{Point, Rect};
 use worldmesh_base::id::RequestId;
 use worldmesh_protocol::chat::{Channel, ChatRequest};
 use worldmesh_protocol::fields::{Payload, PayloadInternals};
-use worldmesh_protocol::input::{Input, MAX_PENDING_INPUTS, Step};
+use worldmesh_protocol::input::{Input, MAX_PENDING_INPUTS, SeenTick, Step, TimedInput};
 use worldmesh_protocol::{
     ClientMessage, Controls, MAX_COMMAND_BYTES, MAX_OPEN_REQUESTS, MAX_RECTANGLES,
 };
@@ -30,14 +30,30 @@ pub enum SendError {
 impl Session {
     /// Asks for one step, and returns the input's number. The server applies one a tick on average,
     /// however fast they are sent.
+    ///
+    /// While the body has more steps than it can make good, as after a stall, the session skips steps, and returns
+    /// the number of the input before. It never skips one that changes the buttons.
     pub fn step(&mut self, step: Step) -> Result<u32, SendError> {
-        self.push(Input::Step(step))
+        let last = self.me.inputs.last.wrapping_add(self.pending.len() as u32);
+        let may_skip = self.takes_inputs() && step.buttons() == self.last_step.buttons();
+        if may_skip && self.pacing.skips(last.wrapping_add(1)) {
+            return Ok(last);
+        }
+        let number = self.add_input(Input::Step(step))?;
+        self.last_step = step;
+        Ok(number)
+    }
+
+    /// Says which tick the player is looking at, as [`crate::Interpolator::tick`] gives it. Each input carries that,
+    /// for the game's lag compensation. Unless this is called, it is two ticks before the newest snapshot.
+    pub fn set_drawn_tick(&mut self, tick: f64) {
+        self.drawn_lag = self.snapshot_tick.0.saturating_sub(tick.round() as u64);
     }
 
     /// Asks for a teleport to a point in the open world, and returns the input's number. Unless the
     /// ticket allows teleports, the gateway closes the connection.
     pub fn teleport(&mut self, to: Point) -> Result<u32, SendError> {
-        self.push(Input::Teleport(to))
+        self.add_input(Input::Teleport(to))
     }
 
     /// Sends the game's `Command` to the body, and returns the input's number. It is applied once, in
@@ -48,7 +64,7 @@ impl Session {
             return Err(SendError::Backlog);
         }
         self.write(ClientMessage::Command(command.clone()))?;
-        self.push(Input::Command(command))
+        self.add_input(Input::Command(command))
     }
 
     /// Sends a command to the player's record. It is always answered, under the id returned.
@@ -120,19 +136,24 @@ impl Session {
 
     /// The pending inputs, each with its number.
     pub fn unapplied(&self) -> impl Iterator<Item = (u32, &Input)> {
-        (self.me.inputs.last.wrapping_add(1)..).zip(&self.pending)
+        let numbers = (1..).map(|place| self.me.inputs.last.wrapping_add(place));
+        numbers.zip(self.pending.iter().map(|pending| &pending.input))
     }
 
     /// Receipts ride on inputs, and get a datagram of their own only when a tick has passed
     /// without one. That datagram also repeats any input that was lost.
     pub fn poll_datagram(&mut self) -> Option<Vec<u8>> {
+        self.poll_controls().map(|controls| controls.encode())
+    }
+
+    pub(crate) fn poll_controls(&mut self) -> Option<Controls> {
         if !std::mem::take(&mut self.has_new_input) && self.silent_ticks < 2 {
             return None;
         }
         self.silent_ticks = 0;
         let first = self.me.inputs.last.wrapping_add(1);
         let inputs = self.pending.iter().cloned().collect();
-        Some(Controls { receipts: self.receipts, first, inputs }.encode())
+        Some(Controls { receipts: self.receipts, first, inputs, ping: None })
     }
 
     /// What waits for the stream. The caller removes what it has written.
@@ -140,12 +161,14 @@ impl Session {
         &mut self.unwritten
     }
 
-    fn push(&mut self, input: Input) -> Result<u32, SendError> {
-        if self.standing != ConnectionState::Connected || self.pending.len() == MAX_PENDING_INPUTS {
+    pub(super) fn add_input(&mut self, input: Input) -> Result<u32, SendError> {
+        if self.connection != ConnectionState::Connected || self.pending.len() == MAX_PENDING_INPUTS
+        {
             return Err(SendError::Backlog);
         }
         self.predicted = self.predict(self.predicted, &input);
-        self.pending.push_back(input);
+        let seen = SeenTick(self.snapshot_tick.0.wrapping_sub(self.drawn_lag) as u16);
+        self.pending.push_back(TimedInput { input, seen });
         self.has_new_input = true;
         Ok(self.me.inputs.last.wrapping_add(self.pending.len() as u32))
     }
@@ -170,7 +193,8 @@ impl Session {
     }
 
     fn write(&mut self, ask: ClientMessage) -> Result<(), SendError> {
-        if self.standing != ConnectionState::Connected || self.unwritten.len() > MAX_UNWRITTEN_BYTES
+        if self.connection != ConnectionState::Connected
+            || self.unwritten.len() > MAX_UNWRITTEN_BYTES
         {
             return Err(SendError::Backlog);
         }

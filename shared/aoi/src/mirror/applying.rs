@@ -55,6 +55,7 @@ impl Mirror {
             let before = body.sighting.pose;
             body.revision = body.revision.wrapping_add(u32::from(before != sighting.pose));
             body.sighting = sighting;
+            body.posed_at = tick.0 as u16;
             body.source = source;
             body.presence = Presence::Published;
             self.grid.place(slot, sighting.kind, &sighting.pose);
@@ -71,6 +72,7 @@ impl Mirror {
             fields_revision,
             source,
             presence,
+            posed_at: 0,
             until,
             pins,
             is_listed,
@@ -120,6 +122,7 @@ impl Mirror {
         let body = &mut self.reflections[slot.index()];
         let before = std::mem::replace(&mut body.sighting.pose, pose);
         body.revision = body.revision.wrapping_add(1);
+        body.posed_at = tick.0 as u16;
         self.grid.place(slot, body.sighting.kind, &pose);
         self.note_position(slot, tick, &before);
     }

@@ -47,6 +47,8 @@ pub struct MirroredBody {
     pub fields_revision: u32,
     source: ProcessId,
     presence: Presence,
+    /// The low bits of the tick at which it had its pose.
+    posed_at: u16,
     pub sighting: Sighting,
     /// When it stops lingering, or is forgotten.
     until: Tick,
@@ -62,6 +64,13 @@ impl MirroredBody {
             Presence::Departed(why) => Some(why),
             _ => None,
         }
+    }
+
+    /// By how many ticks its pose is older than `now`. That of a body which stands still does not age.
+    #[inline(always)]
+    pub fn age_at(&self, now: Tick) -> u8 {
+        let age = (now.0 as u16).wrapping_sub(self.posed_at).cast_signed().clamp(0, u8::MAX.into());
+        if self.sighting.pose.is_moving() { age as u8 } else { 0 }
     }
 
     /// Whether a node vouches for it just now.

@@ -1,10 +1,13 @@
 //! Where a body is, and the ways in which it moves.
 
+use std::time::Duration;
+
 use glam::Vec2;
 use worldmesh_base::geometry::{GRAINS_PER_UNIT, Point, grains, squared, units};
 use worldmesh_base::id::EntityId;
 use worldmesh_base::time::DELIVERY_TICKS;
 use worldmesh_map::{Route, Way};
+use worldmesh_protocol::input::Aim;
 
 use super::{Body, BodyContext};
 use crate::body::BodyInternals;
@@ -48,6 +51,11 @@ impl<G: Game> Body<'_, G> {
         }
     }
 
+    /// Where this player was looking at their last step, if their client says.
+    pub fn aim(&self) -> Option<Aim> {
+        self.context().state.steering.as_ref()?.aim
+    }
+
     /// The fastest that it moves, in units a second.
     pub fn speed(&self) -> f32 {
         self.context().setup.world.movement_of(self.0.state).top_speed
@@ -63,12 +71,38 @@ impl<G: Game> Body<'_, G> {
         self.context().setup.world.movement.velocity_of(&self.0.state.pose)
     }
 
-    /// Sets a body that is no player moving until told otherwise, at no more than its speed.
+    /// Sets it moving until told otherwise, at no more than its speed. A player's own steps move nothing meanwhile,
+    /// and a velocity of zero hands the body back to them.
     pub fn set_velocity(&mut self, velocity: Vec2) {
         let BodyContext { setup, state, .. } = self.context_mut();
+        let movement = setup.world.movement_of(state);
         if state.steering.is_none() {
-            setup.world.movement_of(state).steer(&mut state.pose, velocity);
+            return movement.steer(&mut state.pose, velocity);
         }
+        let push = &mut state.settings.push;
+        push.stride = movement.stride(velocity);
+        push.ticks_left = if push.stride == [0, 0] { 0 } else { u32::MAX };
+    }
+
+    /// Moves it at `velocity` for `duration`, whatever its own steps or velocity say: a knockback or a dash. The
+    /// velocity is cut to the rules' top speed, and walls stop it. It replaces an earlier push, and does not turn
+    /// the body. A player's client is corrected once, and predicts the rest. Any other body stands still afterwards.
+    pub fn push(&mut self, velocity: Vec2, duration: Duration) {
+        let BodyContext { setup, state, .. } = self.context_mut();
+        let ticks = setup.world.rate().ticks_in(duration.min(Duration::from_secs(1 << 20)));
+        let push = &mut state.settings.push;
+        push.stride = setup.world.movement.stride(velocity);
+        push.ticks_left = if duration.is_zero() { 0 } else { ticks as u32 };
+    }
+
+    /// Holds it in place for `duration`. That is a push without a velocity.
+    pub fn root(&mut self, duration: Duration) {
+        self.push(Vec2::ZERO, duration);
+    }
+
+    /// Whether a push or a root holds it.
+    pub fn is_pushed(&self) -> bool {
+        self.context().state.settings.push.ticks_left > 0
     }
 
     /// Sets its velocity for this tick, along a shortest way around the walls and at up to `speed`.

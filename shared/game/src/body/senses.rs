@@ -80,6 +80,14 @@ impl<G: Game> Body<'_, G> {
         self.locate(id).and_then(|_| self.point_at(self.rewound(tick), id))
     }
 
+    /// The tick that this player was looking at when they gave their last input, for [`Self::nearby_at`] and
+    /// [`Self::position_at`]. It is the client's word, which those two hold within the rules' `rewind`. For a body
+    /// that is no player, it is the tick before this one.
+    pub fn seen_tick(&self) -> u64 {
+        let age = self.context().state.steering.as_ref().map_or(1, |steering| steering.seen_age);
+        self.tick().saturating_sub(age.into())
+    }
+
     fn point_at(&self, tick: Tick, id: EntityId) -> Option<Point> {
         Some(self.0.mirror.point_at(self.0.mirror.slot_of(id)?, tick))
     }
@@ -173,8 +181,8 @@ impl<G: Game> SensesInternals for Body<'_, G> {
 
     fn public_fields(&self, id: EntityId) -> Option<FieldMap> {
         let slot = self.locate(id)?;
-        let declared = self.0.setup.world.kind(self.sighting(slot).kind).fields;
-        Some(self.0.mirror.fields(slot).named(|index| Some(declared.get(usize::from(index))?.name)))
+        let kind = self.0.setup.world.kind(self.sighting(slot).kind);
+        Some(self.0.mirror.fields(slot).named(|number| kind.public_field(number)))
     }
 
     fn nearby_of_at(

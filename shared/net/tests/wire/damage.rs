@@ -2,11 +2,13 @@
 //! from the bytes that it was given, and never from a length that they claim.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
+use worldmesh_base::geometry::Rect;
 use worldmesh_base::id::{ClientId, EntityId, ProcessId};
 use worldmesh_base::role::Role;
 use worldmesh_base::time::TickRate;
@@ -14,7 +16,9 @@ use worldmesh_cluster::directory::{Directory, Peer};
 use worldmesh_cluster::message::{InputWindow, Message, ToGateway, ToMember, ToNode};
 use worldmesh_game::{Save, SaveInternals};
 use worldmesh_net::{append_frame, decode_frame};
-use worldmesh_protocol::fields::{FieldMap, FieldSet, Payload, PayloadInternals};
+use worldmesh_protocol::fields::{
+    FieldMap, FieldSet, Payload, PayloadInternals, TypeCollector, TypeProbe,
+};
 use worldmesh_protocol::*;
 
 use crate::samples::*;
@@ -26,16 +30,31 @@ const CLAIMED_BYTES: u64 = 1 << 20;
 
 type Decoder = fn(&[u8]) -> bool;
 
+fn schema() -> Vec<u8> {
+    let mut schema = GameSchema::default();
+    let mut types = TypeCollector::default();
+    schema.messages.command =
+        types.add(TypeProbe::of::<Result<Option<(u8, f32)>, BTreeMap<String, Vec<Duration>>>>());
+    schema.types = types.finish();
+    schema.add_kind(3, "kind", None, Vec::new());
+    schema.add_space(0, "world", Rect::from_units([0.0, 0.0, 9.0, 9.0]), Ground::Tiles(256));
+    schema.encode()
+}
+
 fn welcome() -> Welcome {
-    let mut bytes = vec![1];
-    bytes.extend([0; 24]);
-    bytes.extend(b"\x02ab\x01\x0b127.0.0.1:9\x14\x00\x00\x00\x00\x41");
-    bytes.extend([1; 13]);
-    bytes.extend(b"\x01\x00\x01K\xff\xff\xff\xff\x01\x00\x00\x00\x01f\x02u8\x00\x00\x01\x00\x01w");
-    bytes.extend([0; 20]);
-    match Notice::decode(&bytes) {
-        Ok(Notice::Welcome(welcome)) if welcome.rate == TickRate { hz: 20 } => welcome,
-        other => panic!("{other:?}"),
+    Welcome {
+        version: 2,
+        player: EntityId(1),
+        has_body: true,
+        first_request: Default::default(),
+        pass: vec![1, 2],
+        gateways: vec!["127.0.0.1:9".into()],
+        rate: TickRate { hz: 20 },
+        top_speed: 8.0,
+        view: Range { enter: 1, leave: 2 },
+        quantum: Quantum { shift: 4 },
+        bytes_per_second: 0,
+        schema: schema(),
     }
 }
 
@@ -62,8 +81,11 @@ fn frames() -> [Vec<u8>; 3] {
         )
         .into(),
         ToNode::Inputs(vec![window; 2]).into(),
-        ToGateway::Note(ClientId(1), Note::Refused(Subject::Chat, "a reason at length".into()))
-            .into(),
+        ToGateway::Note(
+            ClientId(1),
+            Note::Refused(Subject::Chat, Refusal::new("code", "a reason at length")),
+        )
+        .into(),
     ];
     messages.map(|message| {
         let mut frame = Vec::new();
@@ -72,10 +94,10 @@ fn frames() -> [Vec<u8>; 3] {
     })
 }
 
-fn read_snapshot(mut bytes: &[u8]) -> bool {
-    Snapshot::get(&mut bytes).is_ok()
-        && std::iter::from_fn(|| (!bytes.is_empty()).then(|| Update::get(&mut bytes)))
-            .all(|it| it.is_ok())
+fn read_datagram(bytes: &[u8]) -> bool {
+    let Ok(Datagram { mut updates, .. }) = Datagram::decode(bytes) else { return false };
+    while Update::get(&mut updates).is_ok() {}
+    updates.is_empty()
 }
 
 fn read_value(bytes: &[u8]) -> bool {
@@ -87,29 +109,24 @@ fn read_value(bytes: &[u8]) -> bool {
 
 fn cases() -> Vec<(Vec<u8>, Decoder)> {
     let unframed = |mut bytes: Vec<u8>| bytes.split_off(2);
-    let mut datagram = snapshot().encode();
     let mut small = changes();
-    for z in [0, 1, 0] {
-        update(z).put(&mut datagram);
-    }
     small.changes.retain(|change| change.size() < 100);
     let pass = Credential::Pass { pass: vec![1; 9], resumes: 1, last_input: 2 };
-    let hellos =
-        [Hello::with_ticket("ticket".into()), Hello { version: VERSION, credential: pass }];
+    let hellos = [Hello::with_ticket("ticket".into()), Hello::new(pass)];
     let value = Payload::encode(&json!({"a": ["b", "c"], "d": [[1.5, {"e": null}], -300]}));
     let fragment = Fragment { tick: small.tick, is_last: true, bytes: vec![1, 2] };
 
     let mut cases: Vec<(_, Decoder)> = vec![
-        (datagram, read_snapshot),
-        (Ping(1).encode(), |bytes| Ping::decode(bytes).is_ok()),
-        (Pong(Ping(1), Default::default()).encode(), |bytes| Pong::decode(bytes).is_ok()),
+        (datagram(), read_datagram),
+        (schema(), |bytes| GameSchema::decode(bytes).is_ok()),
+        (Pong(Ping(1), Default::default()).encode(), read_datagram),
         (controls(6).encode(), |bytes| Controls::decode(bytes).is_ok()),
         (value.expect("it is plain data").as_bytes().to_vec(), read_value),
-        (vec![0, 1, 7, 5, 2, 8, 9], |bytes| FieldSet::new(vec![5, 1, 1]).merge(bytes) != 0),
+        (vec![0, 1, 7, 5, 2, 8, 9], |bytes| !FieldSet::new(vec![5, 1, 1]).merge(bytes).is_empty()),
         (hellos[0].encode(), |bytes| {
             let mut stream = Deframer::default();
             stream.push(bytes);
-            stream.pop(MAX_REQUEST_BYTES).is_ok_and(|message| message.is_some())
+            stream.pop_request().is_ok_and(|message| message.is_some())
         }),
     ];
     let mut add =
@@ -118,7 +135,7 @@ fn cases() -> Vec<(Vec<u8>, Decoder)> {
     add(asks().map(|it| unframed(it.encode())).into(), |bytes| {
         ClientMessage::decode(bytes).is_ok()
     });
-    add([welcome().encode(), small.encode(), fragment.encode()].map(unframed).into(), |bytes| {
+    add([welcome().encode(), small.encode(), fragment.encode()].into(), |bytes| {
         Notice::decode(bytes).is_ok()
     });
     add(frames().into(), |bytes| decode_frame::<Message>(bytes).is_ok());
@@ -172,8 +189,9 @@ proptest! {
         for (mut bytes, decode) in cases() {
             for (at, byte, run) in &edits {
                 let at = at.index(bytes.len());
-                for old in bytes.iter_mut().skip(at).take(*run) { *old = *byte;
-}
+                for old in bytes.iter_mut().skip(at).take(*run) {
+                    *old = *byte;
+                }
             }
             assert_frugal(&bytes, decode);
         }

@@ -4,6 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use worldmesh_aoi::CellSize;
 use worldmesh_base::geometry::{Point, grains};
+use worldmesh_base::time::Tick;
 use worldmesh_map::movement::Pose;
 use worldmesh_protocol::input::MAX_PENDING_INPUTS;
 use worldmesh_protocol::*;
@@ -12,16 +13,23 @@ use crate::samples::*;
 
 #[test]
 fn messages_survive_the_wire_at_the_sizes_that_the_budget_counts() {
-    assert_eq!(Snapshot::get(&mut &*snapshot().encode()), Ok(snapshot()));
-    assert_eq!(
-        (snapshot().encode().len(), update(0).size(), update(-1).size()),
-        (Snapshot::HEADER_BYTES, 6, 11)
-    );
-    assert_eq!(Notice::decode(&changes().encode()[2..]), Ok(Notice::Changes(changes())));
-    assert_eq!(
-        changes().encode().len(),
-        Changes::HEADER_BYTES + changes().changes.iter().map(Change::size).sum::<usize>()
-    );
+    assert_eq!(Datagram::decode(&datagram()).unwrap().snapshot, Some(snapshot()));
+    assert_eq!([0, -1, 9000].map(|z| update(z).size()), [6, 10, 12]);
+    assert_eq!(Notice::decode(&changes().encode()), Ok(Some(Notice::Changes(changes()))));
+    let empty = Changes { changes: Vec::new(), ..changes() };
+    for change in changes().changes {
+        let [mut without, mut with] = [Vec::new(), Vec::new()];
+        empty.put(&mut without);
+        Changes { changes: vec![change.clone()], ..empty.clone() }.put(&mut with);
+        assert_eq!(with.len() - without.len(), change.size());
+    }
+    let largest = Changes { tick: Tick((1 << 42) - 1), radius: Some(i32::MAX), ..changes() };
+    let sizes: usize = largest.changes.iter().map(Change::size).sum();
+    assert_eq!(largest.encode().len(), Changes::HEADER_BYTES + sizes);
+    let fragment =
+        Fragment { tick: largest.tick, is_last: true, bytes: vec![0; Changes::MAX_BYTES] };
+    assert_eq!(fragment.encode().len(), Fragment::HEADER_BYTES + Changes::MAX_BYTES);
+    assert!(controls(MAX_PENDING_INPUTS).encode().len() <= MAX_DATAGRAM_BYTES);
     assert_eq!(
         Controls::decode(&controls(MAX_PENDING_INPUTS).encode()),
         Ok(controls(MAX_PENDING_INPUTS))
@@ -38,8 +46,21 @@ fn whatever_a_client_asks_survives_the_wire() {
         let bytes = ask.encode().split_off(2);
         assert!(bytes.len() <= MAX_REQUEST_BYTES);
         assert!((0..bytes.len()).all(|cut| ClientMessage::decode(&bytes[..cut]).is_err()));
-        assert_eq!(ClientMessage::decode(&bytes), Ok(ask));
+        assert_eq!(ClientMessage::decode(&bytes), Ok(Some(ask)));
     }
+}
+
+#[test]
+fn a_hello_settles_on_the_highest_common_version_or_says_which_end_is_too_old() {
+    let settle = |versions| {
+        let hello = Hello { versions, ..Hello::with_ticket("abc".into()) };
+        Hello::decode(&hello.encode()[2..]).map(|hello| hello.common_version())
+    };
+    assert_eq!(
+        [settle(1..=2), settle(2..=9), settle(3..=9)],
+        [Ok(2), Ok(2), Err(WireError::NewClient(3))]
+    );
+    assert_eq!(Hello::decode(b"\x01\x01\x00\x03abc"), Err(WireError::OldClient(1)));
 }
 
 #[test]
@@ -66,23 +87,31 @@ proptest! {
         let quantum = CellSize::for_view_radius(grains(radius)).quantum();
         let point = Point::from_units(anchor[0] + way[0] * radius, anchor[1] + way[1] * radius).unwrap();
         let anchor = Point::from_units(anchor[0], anchor[1]).unwrap();
-        let read = Placement::new(&Pose::at(point), quantum).point_near(anchor, quantum);
+        let read = Placement::new(&Pose::at(point), 0, quantum).point_near(anchor, quantum);
         prop_assert!((read.x - point.x).abs().max((read.y - point.y).abs()) <= quantum.grains() / 2);
     }
 
     #[test]
-    fn a_damaged_message_is_refused_or_reads_as_exactly_its_bytes(cut in 0..80usize, at in 0..80usize, byte: u8) {
+    fn a_damaged_message_is_refused_or_reads_as_one_that_survives_the_wire(cut in 0..80usize, at in 0..80usize, byte: u8) {
         let damage = |mut bytes: Vec<u8>| {
-            if let Some(old) = bytes.get_mut(at) { *old = byte;
-}
+            if let Some(old) = bytes.get_mut(at) {
+                *old = byte;
+            }
             bytes.truncate(cut);
             bytes
         };
-        let bytes = damage(controls(4).encode());
-        prop_assert!(Controls::decode(&bytes).ok().is_none_or(|read| read.encode() == bytes));
-        let bytes = damage(snapshot().encode());
-        prop_assert!(Snapshot::get(&mut &*bytes).ok().is_none_or(|read| read.encode() == bytes));
-        let bytes = damage(Hello::with_ticket("tícket".into()).encode().split_off(2));
-        prop_assert!(Hello::decode(&bytes).ok().is_none_or(|read| read.encode()[2..] == bytes));
+        if let Ok(read) = Controls::decode(&damage(controls(5).encode())) && !read.inputs.is_empty() {
+            prop_assert_eq!(Controls::decode(&read.encode()), Ok(read));
+        }
+        if let Ok(read) = Hello::decode(&damage(Hello::with_ticket("tícket".into()).encode().split_off(2))) {
+            prop_assert_eq!(Hello::decode(&read.encode()[2..]), Ok(read));
+        }
+    }
+
+    #[test]
+    fn any_whole_number_survives_the_wire(number in -(1i64 << 52)..1 << 52, shift in 0..52) {
+        let mut bytes = Vec::new();
+        wire::put_sint(&mut bytes, number >> shift);
+        prop_assert_eq!(wire::get_sint(&mut bytes.as_slice()), Ok(number >> shift));
     }
 }

@@ -1,32 +1,42 @@
 //! A message of each sort.
 
 use worldmesh_base::geometry::{Point, Rect};
-use worldmesh_base::id::{EntityId, KindId, RequestId};
+use worldmesh_base::id::{EntityId, KindId, RequestId, SpaceId};
 use worldmesh_base::time::Tick;
 use worldmesh_map::Chunk;
-use worldmesh_map::movement::Pose;
+use worldmesh_map::movement::{Pose, Push};
 use worldmesh_protocol::Departure;
 use worldmesh_protocol::chat::{Channel, ChatRequest, Line, LineInternals};
 use worldmesh_protocol::fields::{Payload, PayloadInternals};
-use worldmesh_protocol::input::{Input, InputLog, Step};
+use worldmesh_protocol::input::{Aim, Backlog, Input, InputLog, SeenTick, Step, TimedInput};
 use worldmesh_protocol::*;
 
 pub fn update(z: i32) -> Update {
-    let pose = Pose { z, velocity: [1, 0], teleports: 1, ..Pose::at(Point { x: -3, y: 9000 }) };
-    Update { alias: Alias(8191), placement: Placement::new(&pose, Quantum { shift: 4 }) }
+    let pose = Pose { z, velocity: [1, 0], ..Pose::at(Point { x: -3, y: 9000 }) };
+    Update { alias: Alias(16383), placement: Placement::new(&pose, 0, Quantum { shift: 4 }) }
 }
 
 pub fn snapshot() -> Snapshot {
-    let own_pose = Pose::at(Point { x: 1, y: -2 });
-    let inputs = InputLog { last: 3, count: 4, hash: 5 };
-    Snapshot {
-        number: 6,
-        tick: Tick(1 << 39),
-        own_tick: Tick(8),
-        own_pose,
-        gait: Gait { speed: 2.5, is_carried: true, is_concealed: false },
-        inputs,
+    let push = Push { stride: [-300, 1], ticks_left: u32::MAX, steps_owed: 2 };
+    let own = OwnState {
+        tick: Tick((1 << 39) + 1),
+        pose: Pose::at(Point { x: 1, y: -2 }),
+        restores: 3,
+        gait: Gait { speed: 2.5, is_carried: true, is_concealed: false, push },
+        inputs: InputLog { last: 3, count: 4, hash: 5 },
+        backlog: Backlog { waiting: 2, surplus: 1 },
+    };
+    Snapshot { number: 6, tick: Tick(1 << 39), own: Some(own) }
+}
+
+/// That snapshot, with three updates.
+pub fn datagram() -> Vec<u8> {
+    let Snapshot { number, tick, own } = snapshot();
+    let mut writer = SnapshotWriter::new(tick, own.as_ref(), true);
+    for z in [0, 1, 0] {
+        writer.add(update(z));
     }
+    writer.finish(number)
 }
 
 pub fn changes() -> Changes {
@@ -38,7 +48,7 @@ pub fn changes() -> Changes {
     };
     let far = Update {
         alias: Alias(3),
-        placement: Placement::far(&Pose::at(Point { x: i32::MIN, y: 5 }), Quantum { shift: 4 }),
+        placement: Placement::far(&Pose::at(Point { x: i32::MIN, y: 5 }), 2, Quantum { shift: 4 }),
     };
     let source = EntityId(4);
     let event = Payload::from_bytes(vec![1, 2]);
@@ -47,11 +57,17 @@ pub fn changes() -> Changes {
         Change::WalkOut(update(0)),
         Change::WalkOut(far),
         Change::Fields(Alias(4), vec![0; 20_000]),
+        Change::Jump(far),
+        Change::Rename { from: Alias(3), to: Alias(9) },
+        Change::Note(Note::Answer(RequestId(1), Answer::Committed(Some(event.clone())))),
         Change::Leave(Alias(1), Departure::OutOfRange),
         Change::Leave(Alias(2), Departure::Hidden),
         Change::Note(Note::OwnFields(KindId(1), vec![])),
         Change::Note(Note::RecordFields(vec![1])),
-        Change::Note(Note::Answer(RequestId(u128::MAX), Err(RequestError::Refused("no".into())))),
+        Change::Note(Note::Answer(
+            RequestId(u128::MAX),
+            Answer::Refused(Refusal::new("code", "no")),
+        )),
         Change::Note(Note::Event {
             source,
             position: Some(Point::default()),
@@ -60,9 +76,12 @@ pub fn changes() -> Changes {
         Change::Note(Note::Event { source, position: None, event }),
         Change::Note(Note::Line(Line::new(source, Channel::Named("é".into()), "hi"))),
         Change::Note(Note::Membership { channel: "a".into(), is_member: true }),
-        Change::Note(Note::Refused(Subject::Command(9), "why".into())),
+        Change::Note(Note::Refused(Subject::Command(9), Refusal::new("code", "why"))),
         Change::Note(Note::Missed(3)),
-        Change::Note(Note::Terrain(Box::new(Chunk { place: [-1, 2], rows: [0x8000_0005; 32] }))),
+        Change::Note(Note::Terrain(
+            SpaceId(3),
+            Box::new(Chunk { place: [-1, 2], rows: [0x8000_0005; 32] }),
+        )),
         Change::Note(Note::Move),
         Change::Note(Note::Gateways(vec!["a.example:1".into()])),
         Change::Note(Note::Borders(Borders::new(3, vec![(Rect::of(Point::default()), 4)]))),
@@ -75,11 +94,18 @@ pub fn controls(inputs: usize) -> Controls {
         Input::Teleport(Point { x: -1, y: 1 }),
         Input::Step(Step::default().with_buttons(7)),
         Input::Command(Payload::default()),
+        Input::Step(Step::default().with_aim(Aim::new(1.0, -9.0).expect("it is finite"))),
+        Input::Withdrawn,
     ];
+    let each = each.map(|input| TimedInput {
+        seen: SeenTick(if input == Input::Withdrawn { 0 } else { 7 }),
+        input,
+    });
     Controls {
         receipts: Receipts { newest: 1, recent: 2, changes: Tick(3) },
         first: 4,
         inputs: each.into_iter().cycle().take(inputs).collect(),
+        ping: Some(Ping(8)),
     }
 }
 

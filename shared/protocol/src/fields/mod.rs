@@ -5,6 +5,7 @@
 
 mod map;
 mod payload;
+mod probe;
 mod select;
 mod set;
 mod structure;
@@ -14,9 +15,10 @@ use serde::de::DeserializeOwned;
 
 pub use map::{FieldMap, FieldsError};
 pub use payload::{DecodeError, Payload, PayloadInternals};
+pub use probe::TypeProbe;
 pub use select::{Any, Select};
 pub use set::{FieldSet, pack};
-pub use structure::{OPAQUE, Structure, structure_of};
+pub use structure::{OPAQUE, Structure, TypeCollector, structure_of};
 
 /// The state of a kind of body, or of a record. Derive it, and say for each field who sees it and
 /// whether it is saved:
@@ -68,8 +70,7 @@ pub struct Field {
     pub name: &'static str,
     /// As it is written in Rust.
     pub type_name: &'static str,
-    /// It is empty for a script's field, which holds any value.
-    pub structure: fn() -> Structure,
+    pub probe: TypeProbe,
     pub audience: Audience,
     pub is_durable: bool,
 }

@@ -6,7 +6,7 @@
 use worldmesh_base::sparse::Blank;
 
 use super::{AnyFields, FieldsError};
-use crate::{get_bytes, put_bytes};
+use crate::wire::{get_bytes, put_bytes};
 
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
 pub struct FieldSet {
@@ -21,8 +21,8 @@ impl Blank for FieldSet {
     const BLANK: &'static Self = &Self { packed: Vec::new(), revision: 0, changed_at: Vec::new() };
 }
 
-/// Packs the fields whose bits are set in `mask`.
-pub fn pack(fields: &dyn AnyFields, mask: u64) -> Result<Vec<u8>, FieldsError> {
+/// Packs the fields whose bits are set in `mask`. `numbers` has each field's number.
+pub fn pack(fields: &dyn AnyFields, numbers: &[u8], mask: u64) -> Result<Vec<u8>, FieldsError> {
     let mut packed = Vec::new();
     let mut value = Vec::new();
     for (index, field) in fields.declared().iter().enumerate() {
@@ -30,7 +30,7 @@ pub fn pack(fields: &dyn AnyFields, mask: u64) -> Result<Vec<u8>, FieldsError> {
             value.clear();
             let encoded = fields.get(index).encode_to(&mut value);
             encoded.map_err(|cause| FieldsError::Encode { field: field.name, cause })?;
-            put_field(&mut packed, index as u8, &value);
+            put_field(&mut packed, numbers[index], &value);
         }
     }
     match packed.len() {
@@ -47,7 +47,7 @@ fn put_field(packed: &mut Vec<u8>, index: u8, value: &[u8]) {
 /// It ends early at anything malformed.
 fn unpack(mut packed: &[u8]) -> impl Iterator<Item = (u8, &[u8])> + Clone {
     std::iter::from_fn(move || {
-        let index = *packed.split_off_first().filter(|&&index| index < 64)?;
+        let index = *packed.split_off_first()?;
         Some((index, get_bytes(&mut packed).ok()?))
     })
 }
@@ -69,29 +69,35 @@ impl FieldSet {
         unpack(&self.packed).find_map(|(known, value)| (known == index).then_some(value))
     }
 
-    /// Takes in some fields or all, and returns a bit for each that is different now.
-    pub fn merge(&mut self, update: &[u8]) -> u64 {
+    /// Takes in some fields or all, and returns the number of each that is different now.
+    pub fn merge(&mut self, update: &[u8]) -> Vec<u8> {
+        let mut changed = Vec::new();
         if update == self.packed {
-            return 0;
+            return changed;
         }
-        let changes = unpack(update).filter(|&(index, value)| self.get(index) != Some(value));
-        let changed = changes.clone().fold(0, |mask, (index, _)| mask | 1 << index);
-        if changed == 0 {
-            return 0;
+        let mut values = Vec::from_iter(unpack(&self.packed));
+        for (index, value) in unpack(update) {
+            match values.iter_mut().find(|(known, _)| *known == index) {
+                Some((_, known)) if *known == value => continue,
+                Some((_, known)) => *known = value,
+                None => values.push((index, value)),
+            }
+            if !changed.contains(&index) {
+                changed.push(index);
+            }
         }
-        let kept = unpack(&self.packed).filter(|(index, _)| changed >> index & 1 == 0);
-        let mut fields = Vec::from_iter(kept.chain(changes));
+        let Some(&highest) = changed.iter().max() else { return changed };
+        values.sort_by_key(|&(index, _)| index);
         let mut packed = Vec::new();
-        fields.sort_by_key(|&(index, _)| index);
-        for (index, value) in fields {
+        for (index, value) in values {
             put_field(&mut packed, index, value);
         }
         self.packed = packed;
         self.revision = self.revision.saturating_add(1);
         if self.revision > 1 {
-            self.changed_at.resize(self.changed_at.len().max(1 + u64::ilog2(changed) as usize), 1);
-            for (index, at) in self.changed_at.iter_mut().enumerate() {
-                *at = if changed >> index & 1 == 1 { self.revision } else { *at };
+            self.changed_at.resize(self.changed_at.len().max(usize::from(highest) + 1), 1);
+            for &index in &changed {
+                self.changed_at[usize::from(index)] = self.revision;
             }
         }
         changed
@@ -132,12 +138,12 @@ mod tests {
     #[test]
     fn a_reader_gets_only_what_has_changed_since_it_last_looked() {
         let mut set = FieldSet::default();
-        assert_eq!(set.merge(&packed(&[(0, b"a"), (2, b"b"), (63, b"c")])), 1 << 63 | 0b101);
-        assert_eq!(set.merge(&packed(&[(0, b"a"), (2, b"longer")])), 0b100);
-        assert_eq!(set.merge(&packed(&[(0, b"z")])), 0b1);
-        assert_eq!(set.merge(&packed(&[(0, b"z"), (63, b"c")])), 0);
+        assert_eq!(set.merge(&packed(&[(0, b"a"), (2, b"b"), (200, b"c")])), [0, 2, 200]);
+        assert_eq!(set.merge(&packed(&[(0, b"a"), (2, b"longer")])), [2]);
+        assert_eq!(set.merge(&packed(&[(0, b"z")])), [0]);
+        assert_eq!(set.merge(&packed(&[(0, b"z"), (200, b"c")])), [0; 0]);
 
-        assert_eq!(set.since(0), packed(&[(0, b"z"), (2, b"longer"), (63, b"c")]));
+        assert_eq!(set.since(0), packed(&[(0, b"z"), (2, b"longer"), (200, b"c")]));
         assert_eq!(set.since(1), packed(&[(0, b"z"), (2, b"longer")]));
         assert_eq!(set.since(2), packed(&[(0, b"z")]));
         assert_eq!((set.revision(), set.since(3)), (3, Vec::new()));

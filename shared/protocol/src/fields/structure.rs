@@ -1,16 +1,12 @@
-//! The structure of a type, found by asking its `Deserialize` what it wants.
-//!
-//! Each run follows one route into the type and stops at its end, so no value has to be made. That finds
-//! every variant of an enum inside another, which `serde-reflection` does only for enums that are listed to it.
+//! What is made of a type's structure: lines by which two builds are compared, and a table for clients.
 
-use std::any::type_name;
+use worldmesh_base::table::Table;
 
-use serde::de::value::StrDeserializer;
-use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, Visitor};
+use super::probe::{Finding, Step, TypeProbe};
+use crate::{GameSchema, Member, TypeForm, TypeInfo, Variant};
 
 /// A type with more parts is compared by so many.
 const MAX_PARTS: usize = 10_000;
-const MAX_FILLER_DEPTH: u8 = 32;
 
 /// Each part of a type by its path from the whole, such as `[].serial`, with what it is. The whole comes first.
 pub type Structure = Vec<(String, String)>;
@@ -18,22 +14,21 @@ pub type Structure = Vec<(String, String)>;
 /// What is said of a type that takes whatever it finds, as an untagged enum does.
 pub const OPAQUE: &str = "opaque";
 
-pub fn structure_of<T: DeserializeOwned>() -> Structure {
-    let trace = |route: &[Step]| T::deserialize(Probe::Follow(route)).err().unwrap_or(Stop::Opaque);
+pub fn structure_of(probe: TypeProbe) -> Structure {
     let mut parts = Vec::new();
-    explore(&trace, &mut Vec::new(), &mut Vec::new(), &mut parts);
+    explore(probe, &mut Vec::new(), &mut Vec::new(), &mut parts);
     parts
 }
 
 /// `outer` has the Rust type of each part that the route leads through.
 fn explore(
-    trace: &dyn Fn(&[Step]) -> Stop,
+    probe: TypeProbe,
     route: &mut Vec<Step>,
     outer: &mut Vec<&'static str>,
     parts: &mut Structure,
 ) {
     let path = route.iter().map(Step::text).collect();
-    let Stop::Found { what, rust_type, mut steps } = trace(route) else {
+    let Some(Finding { what, rust_type, mut steps, .. }) = probe.follow(route) else {
         return parts.push((path, OPAQUE.into()));
     };
     if let Some(level) = outer.iter().position(|it| !it.is_empty() && *it == rust_type) {
@@ -46,313 +41,90 @@ fn explore(
     for step in steps {
         if parts.len() < MAX_PARTS {
             route.push(step);
-            explore(trace, route, outer, parts);
+            explore(probe, route, outer, parts);
             route.pop();
         }
     }
     outer.pop();
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Step {
-    Member(&'static str),
-    Variant(&'static str),
-    Place(usize),
-    Item,
-    Key,
-    Value,
-    Present,
+/// Gathers types into one table, each once. The first is the opaque type.
+pub struct TypeCollector {
+    types: Vec<TypeInfo>,
+    /// By the Rust type and the name.
+    places: Table<(&'static str, &'static str), usize>,
 }
 
-impl Step {
-    fn text(&self) -> String {
-        match self {
-            Self::Member(name) => format!(".{name}"),
-            Self::Variant(name) => format!("::{name}"),
-            Self::Place(index) => format!(".{index}"),
-            Self::Item => "[]".into(),
-            Self::Key => "{key}".into(),
-            Self::Value => "{value}".into(),
-            Self::Present => "?".into(),
+impl Default for TypeCollector {
+    fn default() -> Self {
+        Self { types: vec![TypeInfo::default()], places: Table::default() }
+    }
+}
+
+impl TypeCollector {
+    const OPAQUE: usize = 0;
+
+    /// Returns the type's place.
+    pub fn add(&mut self, probe: TypeProbe) -> usize {
+        self.add_at(probe, &mut Vec::new())
+    }
+
+    pub fn finish(self) -> Vec<TypeInfo> {
+        self.types
+    }
+
+    fn add_at(&mut self, probe: TypeProbe, route: &mut Vec<Step>) -> usize {
+        let Some(finding) = probe.follow(route) else { return Self::OPAQUE };
+        let key = (finding.rust_type, finding.name);
+        if let Some(&place) = self.places.get(&key) {
+            return place;
+        } else if self.types.len() == GameSchema::MAX_TYPES {
+            return Self::OPAQUE;
         }
-    }
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("the probe has stopped")]
-enum Stop {
-    Found { what: &'static str, rust_type: &'static str, steps: Vec<Step> },
-    Opaque,
-}
-
-impl de::Error for Stop {
-    fn custom<T: std::fmt::Display>(_: T) -> Self {
-        Self::Opaque
-    }
-}
-
-fn found<T>(what: &'static str, steps: impl IntoIterator<Item = Step>) -> Result<T, Stop> {
-    Err(Stop::Found { what, rust_type: type_name::<T>(), steps: steps.into_iter().collect() })
-}
-
-#[derive(Clone, Copy)]
-enum Probe<'a> {
-    Follow(&'a [Step]),
-    /// Makes some value, for a key or a tuple's place that comes before what is sought.
-    Fill {
-        depth: u8,
-    },
-}
-
-const FILLER: Probe<'_> = Probe::Fill { depth: 0 };
-
-macro_rules! plain {
-    ($($method:ident $what:literal $visit:ident($($filler:expr)?),)*) => {$(
-        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
-            match self {
-                Self::Follow(_) => found($what, []),
-                Self::Fill { .. } => visitor.$visit($($filler)?),
-            }
+        // It has its place before its parts are looked at, since it may be among them.
+        let place = self.types.len();
+        self.types.push(TypeInfo { name: finding.name.into(), form: TypeForm::Opaque });
+        if !finding.rust_type.is_empty() {
+            self.places.insert(key, place);
         }
-    )*};
-}
-
-impl<'de> Deserializer<'de> for Probe<'_> {
-    type Error = Stop;
-
-    plain! {
-        deserialize_bool "bool" visit_bool(false),
-        deserialize_i8 "i8" visit_i8(1),
-        deserialize_i16 "i16" visit_i16(1),
-        deserialize_i32 "i32" visit_i32(1),
-        deserialize_i64 "i64" visit_i64(1),
-        deserialize_i128 "i128" visit_i128(1),
-        deserialize_u8 "u8" visit_u8(1),
-        deserialize_u16 "u16" visit_u16(1),
-        deserialize_u32 "u32" visit_u32(1),
-        deserialize_u64 "u64" visit_u64(1),
-        deserialize_u128 "u128" visit_u128(1),
-        deserialize_f32 "f32" visit_f32(1.0),
-        deserialize_f64 "f64" visit_f64(1.0),
-        deserialize_char "char" visit_char('a'),
-        deserialize_str "String" visit_str("a"),
-        deserialize_string "String" visit_str("a"),
-        deserialize_bytes "bytes" visit_bytes(&[0; 16]),
-        deserialize_byte_buf "bytes" visit_bytes(&[0; 16]),
-        deserialize_unit "()" visit_unit(),
-    }
-
-    serde::forward_to_deserialize_any!(identifier ignored_any);
-
-    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Stop> {
-        Err(Stop::Opaque)
-    }
-
-    fn is_human_readable(&self) -> bool {
-        false
-    }
-
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
-        match self {
-            Self::Follow([]) => found("Option", [Step::Present]),
-            Self::Follow([_, rest @ ..]) => visitor.visit_some(Self::Follow(rest)),
-            Self::Fill { .. } => visitor.visit_none(),
+        let mut parts = Vec::new();
+        for &step in &finding.steps {
+            route.push(step);
+            let has_data = probe.follow(route).is_none_or(|it| it.what != Finding::NO_DATA);
+            parts.push((step.name().to_owned(), has_data.then(|| self.add_at(probe, route))));
+            route.pop();
         }
+        self.types[place].form = form_of(finding.what, parts);
+        place
     }
+}
 
-    fn deserialize_unit_struct<V: Visitor<'de>>(
-        self,
-        _: &str,
-        visitor: V,
-    ) -> Result<V::Value, Stop> {
-        self.deserialize_unit(visitor)
-    }
-
-    fn deserialize_newtype_struct<V: Visitor<'de>>(
-        self,
-        _: &str,
-        visitor: V,
-    ) -> Result<V::Value, Stop> {
-        visitor.visit_newtype_struct(self)
-    }
-
-    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
-        match self {
-            Self::Follow([]) => found("list", [Step::Item]),
-            Self::Follow([_, rest @ ..]) => visitor.visit_seq(Parts::of([Self::Follow(rest)])),
-            Self::Fill { .. } => visitor.visit_seq(Parts::of([])),
+/// `parts` has a name and a type for each of the finding's steps.
+fn form_of(what: &str, parts: Vec<(String, Option<usize>)>) -> TypeForm {
+    let places = Vec::from_iter(parts.iter().filter_map(|&(_, place)| place));
+    let bits = what.get(1..).and_then(|bits| bits.parse().ok()).unwrap_or(0);
+    match (what, &places[..]) {
+        ("()", _) => TypeForm::Nil,
+        ("bool", _) => TypeForm::Bool,
+        ("u8" | "u16" | "u32" | "u64", _) => TypeForm::Unsigned(bits),
+        ("i8" | "i16" | "i32" | "i64", _) => TypeForm::Signed(bits),
+        ("f32" | "f64", _) => TypeForm::Float(bits),
+        ("char" | "String", _) => TypeForm::Text,
+        // MessagePack has no wider numbers.
+        ("bytes" | "u128" | "i128", _) => TypeForm::Bytes,
+        ("Option", &[inner]) => TypeForm::Option(inner),
+        ("list", &[item]) => TypeForm::List(item),
+        ("map", &[key, value]) => TypeForm::Map(key, value),
+        ("tuple", _) => TypeForm::Tuple(places),
+        ("struct", _) => {
+            let members = parts.into_iter().zip(places);
+            TypeForm::Struct(
+                members.map(|((name, _), type_index)| Member { name, type_index }).collect(),
+            )
         }
-    }
-
-    fn deserialize_tuple<V: Visitor<'de>>(
-        self,
-        length: usize,
-        visitor: V,
-    ) -> Result<V::Value, Stop> {
-        match self {
-            Self::Follow([Step::Place(index), rest @ ..]) => {
-                let before = std::iter::repeat_n(FILLER, *index);
-                visitor.visit_seq(Parts::of(before.chain([Self::Follow(rest)])))
-            }
-            Self::Follow(_) => found("tuple", (0..length).map(Step::Place)),
-            Self::Fill { depth: MAX_FILLER_DEPTH.. } => Err(Stop::Opaque),
-            Self::Fill { depth } => {
-                visitor.visit_seq(Parts::of(vec![Self::Fill { depth: depth + 1 }; length]))
-            }
-        }
-    }
-
-    fn deserialize_tuple_struct<V: Visitor<'de>>(
-        self,
-        _: &str,
-        length: usize,
-        visitor: V,
-    ) -> Result<V::Value, Stop> {
-        self.deserialize_tuple(length, visitor)
-    }
-
-    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
-        match self {
-            Self::Follow([]) => found("map", [Step::Key, Step::Value]),
-            Self::Follow([Step::Key, rest @ ..]) => {
-                visitor.visit_map(Parts::of([Self::Follow(rest)]))
-            }
-            Self::Follow([_, rest @ ..]) => {
-                visitor.visit_map(Parts::of([FILLER, Self::Follow(rest)]))
-            }
-            Self::Fill { .. } => visitor.visit_map(Parts::of([])),
-        }
-    }
-
-    fn deserialize_struct<V: Visitor<'de>>(
-        self,
-        _: &str,
-        members: &'static [&'static str],
-        visitor: V,
-    ) -> Result<V::Value, Stop> {
-        match self {
-            Self::Follow([Step::Member(name), rest @ ..]) => {
-                visitor.visit_map(Named(name, Self::Follow(rest)))
-            }
-            Self::Follow(_) => found("struct", members.iter().copied().map(Step::Member)),
-            Self::Fill { .. } => self.deserialize_tuple(members.len(), visitor),
-        }
-    }
-
-    fn deserialize_enum<V: Visitor<'de>>(
-        self,
-        _: &str,
-        variants: &'static [&'static str],
-        visitor: V,
-    ) -> Result<V::Value, Stop> {
-        match (self, variants) {
-            (Self::Follow([Step::Variant(name), rest @ ..]), _) => {
-                visitor.visit_enum(Named(name, Self::Follow(rest)))
-            }
-            (Self::Follow(_), _) => found("enum", variants.iter().copied().map(Step::Variant)),
-            (Self::Fill { depth: depth @ ..MAX_FILLER_DEPTH }, [first, ..]) => {
-                visitor.visit_enum(Named(first, Self::Fill { depth: depth + 1 }))
-            }
-            (Self::Fill { .. }, _) => Err(Stop::Opaque),
-        }
-    }
-}
-
-/// The items of a list or a tuple, or a map's keys and values in turn.
-struct Parts<'a>(std::vec::IntoIter<Probe<'a>>);
-
-impl<'a> Parts<'a> {
-    fn of(probes: impl IntoIterator<Item = Probe<'a>>) -> Self {
-        Self(Vec::from_iter(probes).into_iter())
-    }
-}
-
-impl<'de> de::SeqAccess<'de> for Parts<'_> {
-    type Error = Stop;
-
-    fn next_element_seed<S: DeserializeSeed<'de>>(
-        &mut self,
-        seed: S,
-    ) -> Result<Option<S::Value>, Stop> {
-        self.0.next().map(|probe| seed.deserialize(probe)).transpose()
-    }
-}
-
-impl<'de> de::MapAccess<'de> for Parts<'_> {
-    type Error = Stop;
-
-    fn next_key_seed<S: DeserializeSeed<'de>>(
-        &mut self,
-        seed: S,
-    ) -> Result<Option<S::Value>, Stop> {
-        de::SeqAccess::next_element_seed(self, seed)
-    }
-
-    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Stop> {
-        self.next_key_seed(seed)?.ok_or(Stop::Opaque)
-    }
-}
-
-/// One member of a struct, or one variant of an enum.
-struct Named<'a>(&'static str, Probe<'a>);
-
-impl<'de> de::MapAccess<'de> for Named<'_> {
-    type Error = Stop;
-
-    fn next_key_seed<S: DeserializeSeed<'de>>(
-        &mut self,
-        seed: S,
-    ) -> Result<Option<S::Value>, Stop> {
-        seed.deserialize(StrDeserializer::new(self.0)).map(Some)
-    }
-
-    /// It always fails, which ends the struct.
-    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Stop> {
-        seed.deserialize(self.1).and(Err(Stop::Opaque))
-    }
-}
-
-impl<'de> de::EnumAccess<'de> for Named<'_> {
-    type Error = Stop;
-    type Variant = Self;
-
-    fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Self), Stop> {
-        Ok((seed.deserialize(StrDeserializer::new(self.0))?, self))
-    }
-}
-
-impl Named<'_> {
-    /// A variant's members make a value of the enum's own type, and that is no sign that it holds itself.
-    fn untyped<T>(&self, outcome: Result<T, Stop>) -> Result<T, Stop> {
-        match (self.1, outcome) {
-            (Probe::Follow([]), Err(Stop::Found { what, steps, .. })) => {
-                Err(Stop::Found { what, rust_type: "", steps })
-            }
-            (_, outcome) => outcome,
-        }
-    }
-}
-
-impl<'de> de::VariantAccess<'de> for Named<'_> {
-    type Error = Stop;
-
-    fn unit_variant(self) -> Result<(), Stop> {
-        de::Deserialize::deserialize(self.1)
-    }
-
-    fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value, Stop> {
-        seed.deserialize(self.1)
-    }
-
-    fn tuple_variant<V: Visitor<'de>>(self, length: usize, visitor: V) -> Result<V::Value, Stop> {
-        self.untyped(self.1.deserialize_tuple(length, visitor))
-    }
-
-    fn struct_variant<V: Visitor<'de>>(
-        self,
-        members: &'static [&'static str],
-        visitor: V,
-    ) -> Result<V::Value, Stop> {
-        self.untyped(self.1.deserialize_struct("", members, visitor))
+        ("enum", _) => TypeForm::Enum(
+            parts.into_iter().map(|(name, type_index)| Variant { name, type_index }).collect(),
+        ),
+        _ => TypeForm::Opaque,
     }
 }

@@ -145,7 +145,13 @@ fn natives(
 
     let fail = |lua: &Lua, why: String| Err::<(), _>(mlua::Error::runtime(blame(lua, why)));
     natives.set("fail", lua.create_function(fail)?)?;
-    let refuse = |_: &Lua, why: String| Err::<(), _>(mlua::Error::external(Abort::from(why)));
+    let refuse = |_: &Lua, (why, code): (String, Option<String>)| {
+        let abort = match code {
+            Some(code) => Abort::with_code(&code, why),
+            None => why.into(),
+        };
+        Err::<(), _>(mlua::Error::external(abort))
+    };
     natives.set("refuse", lua.create_function(refuse)?)?;
 
     let own_meter = meter.clone();

@@ -12,6 +12,7 @@ CREATE INDEX mail_by_addressee ON mail (addressee, is_for_body, state, sequence)
 CREATE INDEX mail_by_state ON mail (state, sequence);
 
 ALTER TABLE transactions ADD COLUMN committed_at INTEGER; -- milliseconds, by the database's clock
+ALTER TABLE transactions ADD COLUMN reply BLOB; -- what a request was answered with
 CREATE TABLE pruning (
     id INTEGER PRIMARY KEY CHECK (id = 0),
     sequence INTEGER NOT NULL, -- the last that has been pruned

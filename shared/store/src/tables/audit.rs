@@ -195,7 +195,8 @@ pub fn prune(db: &mut (impl Database + ?Sized), age: Duration) -> Result<u32> {
             values![pruned, last],
         )?;
         db.run(
-            "UPDATE transactions SET input = NULL, sender = NULL WHERE sequence > ?1 AND sequence <= ?2",
+            "UPDATE transactions SET input = NULL, sender = NULL, reply = NULL
+             WHERE sequence > ?1 AND sequence <= ?2",
             values![pruned, last],
         )?;
         db.run("UPDATE pruning SET sequence = ?1", values![last])?;

@@ -13,6 +13,7 @@ use worldmesh_cluster::shard::Shard;
 use worldmesh_game::Hook;
 use worldmesh_game::envelope::{Mail, MailState, Reader, Rejection};
 
+use crate::Committed;
 use crate::sql::{Access, Database, Queries, Result};
 use crate::{
     BodyWrite, Candidate, Cause, Claim, Commit, CommitOutcome, Entry, KeptMail, LeaseMark, Renewal,
@@ -82,8 +83,8 @@ impl<D: Database + ?Sized> Store for D {
         })
     }
 
-    fn has_committed(&mut self, cause: &Cause) -> Result<bool> {
-        transactions::has_committed(self, cause)
+    fn find_commit(&mut self, cause: &Cause) -> Result<Option<Committed>> {
+        transactions::find_commit(self, cause)
     }
 
     fn entries(&mut self, id: EntityId, after: u64, limit: u32) -> Result<Vec<Entry>> {
@@ -97,7 +98,7 @@ impl<D: Database + ?Sized> Store for D {
     fn add_mail(&mut self, mail: &Mail) -> Result<Option<KeptMail>> {
         let cause = Cause { entity: mail.to, hook: Hook::Message.name().into(), request: mail.key };
         self.within(Access::Write, |db| {
-            if transactions::has_committed(db, &cause)? {
+            if transactions::find_commit(db, &cause)?.is_some() {
                 Ok(None)
             } else {
                 mail::add(db, mail).and_then(|()| mail::lock(db, mail.key))

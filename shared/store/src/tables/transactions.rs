@@ -4,8 +4,8 @@ use worldmesh_base::id::EntityId;
 use worldmesh_game::envelope::MailState;
 
 use super::{Terms, audit, mail};
-use crate::sql::{Database, Queries, Result, Row, values};
-use crate::{Cause, Commit, CommitOutcome, Party, SavedRecord};
+use crate::sql::{Database, Queries, Result, values};
+use crate::{Cause, Commit, CommitOutcome, Committed, Party, SavedRecord};
 
 pub fn load_record(db: &mut (impl Database + ?Sized), id: EntityId) -> Result<Option<SavedRecord>> {
     db.one("SELECT revision, version, fields FROM records WHERE id = ?1", values![id], |row| {
@@ -13,13 +13,12 @@ pub fn load_record(db: &mut (impl Database + ?Sized), id: EntityId) -> Result<Op
     })
 }
 
-pub fn has_committed(db: &mut (impl Database + ?Sized), cause: &Cause) -> Result<bool> {
-    let found = db.one(
-        "SELECT sequence FROM transactions WHERE entity = ?1 AND hook = ?2 AND request = ?3",
+pub fn find_commit(db: &mut (impl Database + ?Sized), cause: &Cause) -> Result<Option<Committed>> {
+    db.one(
+        "SELECT reply FROM transactions WHERE entity = ?1 AND hook = ?2 AND request = ?3",
         values![cause.entity, cause.hook, cause.request],
-        Row::take::<u64>,
-    );
-    Ok(found?.is_some())
+        |row| Ok(Committed { reply: row.take()? }),
+    )
 }
 
 /// Every check comes before the first write, so one that fails needs no rollback.
@@ -33,13 +32,13 @@ pub fn commit(
     // An operator may have dropped it since it was loaded.
     if commit.consumes_mail && mail::lock(db, key)?.is_some_and(|it| it.state != MailState::Waiting)
     {
-        return Ok(CommitOutcome::Duplicate);
+        return Ok(CommitOutcome::Duplicate(None));
     }
-    if has_committed(db, &commit.cause)? {
+    if let Some(Committed { reply }) = find_commit(db, &commit.cause)? {
         if commit.consumes_mail {
             mail::remove(db, key)?;
         }
-        return Ok(CommitOutcome::Duplicate);
+        return Ok(CommitOutcome::Duplicate(reply));
     }
     let query = format!("SELECT revision, fields FROM records WHERE id = ?1{}", db.for_update());
     let mut stored = Vec::new();
@@ -68,14 +67,14 @@ fn write(
     commit: &Commit,
     stored: &[Vec<u8>],
 ) -> Result<()> {
-    let Commit { cause, tick, input, sender, .. } = commit;
+    let Commit { cause, tick, input, sender, reply, .. } = commit;
     if commit.consumes_mail {
         mail::remove(db, cause.request)?;
     }
     db.run(
-        "INSERT INTO transactions (entity, hook, request, tick, input, sender, committed_at)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
-        values![cause.entity, cause.hook, cause.request, *tick, *input, *sender, now],
+        "INSERT INTO transactions (entity, hook, request, tick, input, sender, committed_at, reply)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
+        values![cause.entity, cause.hook, cause.request, *tick, *input, *sender, now, *reply],
     )?;
     for (party, stored) in commit.parties.iter().zip(stored).filter(|_| commit.has_effects()) {
         audit::add(db, cause, party, stored)?;

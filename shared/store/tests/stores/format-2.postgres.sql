@@ -127,7 +127,8 @@ CREATE TABLE worldmesh.transactions (
     tick bigint NOT NULL,
     input bytea,
     sender bigint,
-    committed_at bigint
+    committed_at bigint,
+    reply bytea
 );
 CREATE SEQUENCE worldmesh.transactions_sequence_seq
     START WITH 1
@@ -413,9 +414,9 @@ INSERT INTO worldmesh.shards VALUES (253, 2);
 INSERT INTO worldmesh.shards VALUES (254, 2);
 INSERT INTO worldmesh.shards VALUES (255, 2);
 INSERT INTO worldmesh.spent_posts VALUES (2, -2);
-INSERT INTO worldmesh.transactions VALUES (1, 1, 'command', '\xffffffffffffffffffffffffffffffff', 5, '\x01', -1, 1798561049314);
-INSERT INTO worldmesh.transactions VALUES (2, 1, 'command', '\x000000000000000000000000000003e8', 5, '\x01', -1, 1798561049341);
-INSERT INTO worldmesh.transactions VALUES (3, 1, 'command', '\x000000000000000000000000000003e9', 5, '\x01', -1, 1798561049341);
+INSERT INTO worldmesh.transactions VALUES (1, 1, 'command', '\xffffffffffffffffffffffffffffffff', 5, '\x01', -1, 1798561049314, '\x09');
+INSERT INTO worldmesh.transactions VALUES (2, 1, 'command', '\x000000000000000000000000000003e8', 5, '\x01', -1, 1798561049341, '\x00');
+INSERT INTO worldmesh.transactions VALUES (3, 1, 'command', '\x000000000000000000000000000003e9', 5, '\x01', -1, 1798561049341, '\x00');
 SELECT pg_catalog.setval('worldmesh.mail_sequence_seq', 3, true);
 SELECT pg_catalog.setval('worldmesh.transactions_sequence_seq', 3, true);
 ALTER TABLE ONLY worldmesh.accounts

@@ -30,6 +30,7 @@ pub fn cluster(term: u32) -> SavedCluster {
         last_id: ProcessId(9),
         last_space: Serial::default().next(),
         founding: Some(Term(1)),
+        numbering: <_>::default(),
         terms: vec![Term(term); SHARD_COUNT],
         running: None,
         assets: <_>::default(),
@@ -122,6 +123,7 @@ pub fn commit(request: u128, parties: &[(EntityId, u64)], amount: u8) -> Commit 
         tick: Tick(5),
         input: Some(Payload::from_bytes(vec![1])),
         sender: Some(CHEST),
+        reply: Some(Payload::from_bytes(vec![amount])),
         consumes_mail: false,
         rejection: None,
         parties: parties.iter().map(party).collect(),
@@ -230,6 +232,7 @@ pub fn assert_filled_further(store: &mut dyn Database) -> Checked {
     let logged =
         Vec::from_iter(store.entries(BANK, 0, 9)?.into_iter().map(|mut it| it.parties.remove(0)));
     assert_eq!(logged, [0, 1].map(|revision| deposit(revision).parties.remove(0).logged));
+    assert_eq!(store.find_commit(&deposit(1).cause)?.and_then(|it| it.reply), deposit(1).reply);
     let kept = store.list_mail(&[MailState::Refused], None, 0, 9)?.remove(0);
     assert_eq!((kept.mail, kept.why.as_str()), (refusal(), "no room"));
     assert_eq!(store.account_in_session(account().id, 77)?, None);

@@ -75,19 +75,25 @@ pub fn a_commit_from_a_stale_read_or_for_a_request_that_has_committed_writes_not
         [commit(1, &[(BOB, 0)], 1), commit(2, &[(ANN, 0), (BOB, 0)], 2), commit(1, &[(BOB, 1)], 3)];
     assert_eq!(
         store.commit(&group)?,
-        [CommitOutcome::Committed, CommitOutcome::Conflict, CommitOutcome::Duplicate]
+        [
+            CommitOutcome::Committed,
+            CommitOutcome::Conflict,
+            CommitOutcome::Duplicate(group[0].reply.clone())
+        ]
     );
     assert_eq!(amounts(store)?, [None, Some(gold(1))]);
     assert_eq!(
-        (store.has_committed(&group[0].cause)?, store.has_committed(&group[1].cause)?),
-        (true, false)
+        (store.find_commit(&group[0].cause)?, store.find_commit(&group[1].cause)?),
+        (Some(Committed { reply: group[0].reply.clone() }), None)
     );
     Ok(())
 }
 
 pub fn mail_takes_effect_once_even_if_it_is_stored_twice(store: &mut dyn Database) -> Checked {
     let read = |revision| Commit { consumes_mail: true, ..commit(1, &[(ANN, revision)], 1) };
-    for (revision, verdict) in [(0, CommitOutcome::Committed), (1, CommitOutcome::Duplicate)] {
+    for (revision, verdict) in
+        [(0, CommitOutcome::Committed), (1, CommitOutcome::Duplicate(read(0).reply))]
+    {
         store.write_bodies(&[write(CHEST, vec![mail(1, Reader::Record); 2])])?;
         assert_eq!(store.commit(&[read(revision)])?, [verdict]);
         assert_eq!(store.load_mail(ANN, Reader::Record, 9)?, []);
@@ -177,7 +183,11 @@ pub fn what_has_been_pruned_cannot_apply_again(store: &mut dyn Database) -> Chec
     assert_eq!(store.entries(BANK, 0, 9)?[0].parties[0].before, vault(1));
 
     let again = Commit { cause: deposit(0).cause, ..deposit(2) };
-    assert_eq!(store.commit(&[again])?, [CommitOutcome::Duplicate]);
+    assert_eq!(
+        store.commit(&[again])?,
+        [CommitOutcome::Duplicate(None)],
+        "its reply has been pruned"
+    );
     assert_eq!(store.add_mail(&mail(1, Reader::Record))?, None);
     Ok(())
 }

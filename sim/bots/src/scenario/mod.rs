@@ -71,7 +71,7 @@ impl Stage {
 
 /// A bot that also listens. For one that only acts, a closure will do: see [`Part::new`].
 pub trait Bot {
-    /// Called once a tick, unless the bot's body is far behind its inputs.
+    /// Called once for each tick that the bot's node runs, while the bot has a connection.
     fn act(&mut self, moment: &mut Moment<'_>) -> Action;
     /// Called for each event, also after the scenario's time is up.
     fn observe(&mut self, _event: &Event, _session: &Session) {}

@@ -1,51 +1,43 @@
 //! The bots that have a ticket or are in the world, all run by one loop.
 
-use quinn::ConnectionError;
+use std::time::Duration;
+
 use worldmesh_base::table::Table;
 use worldmesh_base::time::{TickRate, Time};
-use worldmesh_client::{CloseReason, Session};
+use worldmesh_client::{Action, Connection, Invitation, report_quic_error};
 use worldmesh_net::Clock;
 use worldmesh_net::port::PortEvent;
-use worldmesh_protocol::{Hello, Invitation, LOGOUT_CODE};
 
 use super::connections::{BotConnections, ConnectionId};
-use crate::bot_session::{
-    AfterClose, BotSession, Delivery, Disconnection, LOOK_INTERVAL, SessionChange,
-};
-use crate::director::Director;
+use crate::director::{Director, Disconnection};
 use crate::runner::Runner;
 
 /// Bots tick at this many phases, spread over the tick as real clients are.
 const PHASES: u32 = 7;
-const MOVING_CODE: u32 = LOGOUT_CODE + 1;
+/// How often the bots' timeouts are looked at.
+const LOOK_INTERVAL: Duration = Duration::from_millis(50);
 
 struct Actor {
     bot: Runner,
-    bot_session: BotSession,
-    line: Option<ConnectionId>,
-    /// Until it is in: with the gateways that it has yet to try.
-    invitation: Option<Invitation>,
-    /// A gateway that the director has yet to hear of.
-    dialled: Option<String>,
+    connection: Connection,
+    link: Option<ConnectionId>,
+    has_entered: bool,
 }
-
-/// The bot is out, with the reason unless it has left by itself.
-type Exit = Option<Disconnection>;
 
 pub struct ActiveBots {
     rate: TickRate,
     actors: Table<usize, Box<Actor>>,
     /// Small, since each turn looks at them all. In the order of `actors`.
     next_ticks: Vec<Time>,
-    lines: BotConnections,
+    links: BotConnections,
     entering: usize,
     next_look: Time,
 }
 
 impl ActiveBots {
     pub fn new(rate: TickRate) -> Self {
-        let (actors, next_ticks, lines, entering, next_look) = Default::default();
-        Self { rate, actors, next_ticks, lines, entering, next_look }
+        let (actors, next_ticks, links, entering, next_look) = Default::default();
+        Self { rate, actors, next_ticks, links, entering, next_look }
     }
 
     pub fn entering(&self) -> usize {
@@ -64,24 +56,15 @@ impl ActiveBots {
         director: &mut Director,
     ) {
         let index = bot.index;
-        let trusted = self.lines.trust(&invitation.authority);
-        self.actors.insert(
-            index,
-            Actor {
-                bot,
-                bot_session: BotSession::default(),
-                line: None,
-                invitation: Some(invitation),
-                dialled: None,
-            }
-            .into(),
-        );
+        if let Err(error) = self.links.trust(&invitation.authority) {
+            return director.note_gone(now, index, Some(Disconnection::failed(error)));
+        }
+        let connection =
+            Connection::with_input_log(now - Time(0), &invitation.ticket, &invitation.gateways);
+        self.actors.insert(index, Actor { bot, connection, link: None, has_entered: false }.into());
         self.next_ticks.push(Time::NEVER);
         self.entering += 1;
-        self.act(now, index, director, |actor, lines, _| {
-            trusted.map_err(Disconnection::failed)?;
-            actor.try_next(now, lines, Disconnection::failed("the invitation names no gateway"))
-        });
+        self.settle(now, index, director);
     }
 
     pub fn turn(&mut self, clock: Clock, director: &mut Director) {
@@ -95,182 +78,107 @@ impl ActiveBots {
             index
         }));
         for index in due {
-            self.act(now, index, director, |actor, lines, director| {
-                actor.tick(now, lines, director)
-            });
+            self.actors[&index].tick(now, &mut self.links, director);
+            self.settle(now, index, director);
         }
         if now >= self.next_look {
             self.next_look = now + LOOK_INTERVAL;
-            self.lines.forget_addresses();
-            let overdue = self
-                .actors
-                .iter()
-                .filter(|(_, it)| it.bot_session.is_overdue(now, it.line.is_some()));
-            for index in Vec::from_iter(overdue.map(|(&index, _)| index)) {
-                self.act(now, index, director, |actor, lines, _| {
-                    actor.try_next(now, lines, Disconnection::failed("no gateway answers"))
-                });
+            self.links.forget_addresses();
+            let actors = self.actors.iter();
+            let due = actors.filter(|(_, actor)| actor.connection.poll_timeout() <= now - Time(0));
+            for index in Vec::from_iter(due.map(|(&index, _)| index)) {
+                self.actors[&index].connection.handle_timeout(now - Time(0));
+                self.settle(now, index, director);
             }
         }
         self.hear(clock, director, false);
     }
 
     fn hear(&mut self, clock: Clock, director: &mut Director, reads: bool) {
-        for port in 0..self.lines.ports() {
-            let news = self.lines.turn(port, reads);
+        for port in 0..self.links.ports() {
+            let news = self.links.turn(port, reads);
             let now = clock.now();
-            for (line, heard) in news {
-                let Some(index) = self.lines.owner(line, matches!(heard, PortEvent::Closed(_)))
-                else {
-                    continue;
-                };
-                self.act(now, index, director, |actor, lines, director| {
-                    actor.hear(now, heard, lines, director)
-                });
+            for (link, event) in news {
+                if let Some(index) = self.links.owner(link, matches!(event, PortEvent::Closed(_))) {
+                    self.actors[&index].hear(now - Time(0), event);
+                    self.settle(now, index, director);
+                }
             }
         }
     }
 
-    fn act(
-        &mut self,
-        now: Time,
-        index: usize,
-        director: &mut Director,
-        act: impl FnOnce(&mut Actor, &mut BotConnections, &mut Director) -> Result<(), Exit>,
-    ) {
+    /// Follows up whatever has just happened to a bot's connection.
+    fn settle(&mut self, now: Time, index: usize, director: &mut Director) {
         let (place, _, actor) = self.actors.get_full_mut(&index).expect("it is on the stage");
-        let was_entering = actor.invitation.is_some();
-        let outcome = act(actor, &mut self.lines, director);
-        if let Some(gateway) = actor.dialled.take() {
-            director.note_dialled(now, index, &gateway);
-        }
-        if was_entering && (actor.invitation.is_none() || outcome.is_err()) {
-            let start = self.rate.start_of(self.rate.tick_at(actor.bot_session.heard) + 1);
-            self.next_ticks[place] = start + self.rate.period() * (index as u32 % PHASES) / PHASES;
+        actor.carry_out_actions(now, &mut self.links, director);
+        if let (false, Some(session)) = (actor.has_entered, actor.connection.session()) {
+            director.note_connected(now, index, session.me().id);
+            actor.has_entered = true;
             self.entering -= 1;
+            let start = self.rate.start_of(self.rate.tick_at(now) + 1);
+            self.next_ticks[place] = start + self.rate.period() * (index as u32 % PHASES) / PHASES;
         }
-        if let Err(unasked) = outcome {
-            if let Some(line) = actor.line {
-                self.lines.close(line, LOGOUT_CODE);
-            }
+        while let Some(session) = actor.connection.session_mut()
+            && let Some(event) = session.poll_event()
+        {
+            actor.bot.observe(now, &event, session, director);
+        }
+        if let Some(error) = actor.connection.error() {
+            let has_left = *error == worldmesh_client::Error::LoggedOut;
+            director.note_gone(now, index, (!has_left).then(|| error.into()));
+            self.entering -= usize::from(!actor.has_entered);
             self.actors.swap_remove_index(place);
             self.next_ticks.swap_remove(place);
-            director.note_gone(now, index, unasked);
         }
     }
 }
 
 impl Actor {
-    fn hear(
+    fn hear(&mut self, now: Duration, event: PortEvent) {
+        match event {
+            PortEvent::Opened => self.connection.handle_open(),
+            PortEvent::Stream(bytes) => self.connection.handle_stream(now, &bytes),
+            PortEvent::Datagram(bytes) => self.connection.handle_datagram(now, &bytes),
+            PortEvent::Closed(error) => report_quic_error(&mut self.connection, now, &error),
+        }
+    }
+
+    fn carry_out_actions(
         &mut self,
         now: Time,
-        heard: PortEvent,
-        lines: &mut BotConnections,
+        links: &mut BotConnections,
         director: &mut Director,
-    ) -> Result<(), Exit> {
-        let delivery = match &heard {
-            PortEvent::Opened => return Ok(()),
-            PortEvent::Closed(why) => return self.note_closed(now, why, lines),
-            PortEvent::Stream(bytes) => Delivery::Stream(bytes),
-            PortEvent::Datagram(bytes) => Delivery::Datagram(bytes),
-        };
-        let change = self.bot_session.take(now, delivery).map_err(Disconnection::failed)?;
-        if let (SessionChange::Entered, Some(session)) = (change, &self.bot_session.session) {
-            director.note_connected(now, self.bot.index, session.me().id);
-            self.invitation = None;
-        }
-        self.show_events(now, director);
-        if self.bot_session.session.as_ref().is_some_and(Session::is_ready_to_move) {
-            self.try_next(now, lines, Disconnection::failed("there is no other gateway"))
-        } else {
-            Ok(())
-        }
-    }
-
-    fn show_events(&mut self, now: Time, director: &mut Director) {
-        while let Some(session) = &mut self.bot_session.session
-            && let Some(event) = session.poll_event()
-        {
-            self.bot.observe(now, &event, session, director);
-        }
-    }
-
-    fn note_closed(
-        &mut self,
-        now: Time,
-        error: &ConnectionError,
-        lines: &mut BotConnections,
-    ) -> Result<(), Exit> {
-        let (reason, detail) = match error {
-            ConnectionError::ApplicationClosed(close) => (
-                CloseReason::from_code(close.error_code.into()),
-                String::from_utf8_lossy(&close.reason),
-            ),
-            _ => (None, "".into()),
-        };
-        let why = reason.map_or_else(
-            || Disconnection::failed(format!("no connection to the gateway: {error}")),
-            |reason| Disconnection::closed(reason, &detail),
-        );
-        let may_enter_elsewhere =
-            matches!(reason, None | Some(CloseReason::Full | CloseReason::Stopping));
-        self.line = None;
-        match self.bot_session.after_close(reason.unwrap_or(CloseReason::Failed)) {
-            AfterClose::Wait => Ok(()),
-            AfterClose::GiveUp if self.invitation.is_none() || !may_enter_elsewhere => {
-                Err(Some(why))
+    ) {
+        while let Some(action) = self.connection.poll_action() {
+            match (action, self.link.take()) {
+                (Action::Close(code), Some(link)) => links.close(link, code),
+                (Action::Close(_), None) => {}
+                (Action::Dial(gateway), _) => {
+                    director.note_dialled(now, self.bot.index, &gateway);
+                    match links.dial(self.bot.index, &gateway) {
+                        Ok(link) => self.link = Some(link),
+                        Err(error) => self
+                            .connection
+                            .handle_loss(now - Time(0), &format!("{gateway}: {error}")),
+                    }
+                    self.send(links, None);
+                }
             }
-            AfterClose::Resume | AfterClose::GiveUp => self.try_next(now, lines, why),
         }
     }
 
-    /// Fails with `why` if there is no gateway left to try.
-    fn try_next(
-        &mut self,
-        now: Time,
-        lines: &mut BotConnections,
-        why: Disconnection,
-    ) -> Result<(), Exit> {
-        if let Some(line) = self.line.take() {
-            lines.close(line, MOVING_CODE);
-        }
-        let next = match &mut self.invitation {
-            Some(it) => (!it.gateways.is_empty())
-                .then(|| (it.gateways.remove(0), Hello::with_ticket(it.ticket.clone()))),
-            None => self.bot_session.next_try(now),
-        };
-        let (gateway, hello) = next.ok_or(why)?;
-        self.bot_session.note_dialled(now);
-        self.dialled = Some(gateway.clone());
-        match lines.dial(self.bot.index, &gateway, hello) {
-            Ok(line) => self.line = Some(line),
-            Err(error) if self.invitation.is_some() => {
-                return self.try_next(
-                    now,
-                    lines,
-                    Disconnection::failed(format!("{gateway}: {error}")),
-                );
-            }
-            // Without a connection, the bot is overdue at the next look.
-            Err(_) => {}
-        }
-        Ok(())
-    }
-
-    fn tick(
-        &mut self,
-        now: Time,
-        lines: &mut BotConnections,
-        director: &mut Director,
-    ) -> Result<(), Exit> {
-        self.show_events(now, director);
-        let Some(session) = &mut self.bot_session.session else { return Ok(()) };
+    fn tick(&mut self, now: Time, links: &mut BotConnections, director: &mut Director) {
+        let Some(session) = self.connection.session_mut() else { return };
         if !self.bot.tick(now, session, director) {
-            return Err(None);
+            return self.connection.log_out();
         }
-        if let Some(line) = self.line.filter(|_| !session.is_resuming()) {
-            lines.send(line, std::mem::take(session.unwritten()), session.poll_datagram());
+        let datagram = self.connection.poll_datagram(now - Time(0));
+        self.send(links, datagram);
+    }
+
+    fn send(&mut self, links: &mut BotConnections, datagram: Option<Vec<u8>>) {
+        if let (Some(link), Some(unwritten)) = (self.link, self.connection.unwritten()) {
+            links.send(link, std::mem::take(unwritten), datagram);
         }
-        Ok(())
     }
 }

@@ -7,7 +7,6 @@ use std::time::Instant;
 use quinn::ClientConfig;
 use worldmesh_base::table::Table;
 use worldmesh_net::port::{LinkId, Port, PortEvent};
-use worldmesh_protocol::Hello;
 use worldmesh_transport::client_config;
 
 /// One tick's packets for so many fit the smallest buffer that a system gives a socket.
@@ -33,7 +32,7 @@ impl BotConnections {
         Ok(())
     }
 
-    pub fn dial(&mut self, bot: usize, gateway: &str, hello: Hello) -> io::Result<ConnectionId> {
+    pub fn dial(&mut self, bot: usize, gateway: &str) -> io::Result<ConnectionId> {
         if !self.gateways.contains_key(gateway) {
             let found = gateway.to_socket_addrs()?.min_by_key(SocketAddr::is_ipv6);
             self.gateways.insert(gateway.into(), found.ok_or(io::ErrorKind::NotFound)?);
@@ -52,7 +51,6 @@ impl BotConnections {
         let port = &mut self.ports[number];
         let config = self.config.clone().expect("the first invitation has brought it");
         let link = port.dial(config, to, Instant::now()).map_err(io::Error::other)?;
-        port.write(link, hello.encode().into());
         self.bots.insert((number, link), bot);
         Ok((number, link))
     }

@@ -11,8 +11,8 @@ use worldmesh_protocol::Invitation;
 
 use super::active_bots::ActiveBots;
 use crate::admin::{Admin, AdminError};
-use crate::bot_session::Disconnection;
 use crate::director::Director;
+use crate::director::Disconnection;
 use crate::runner::Runner;
 
 const MAX_LOGINS_AT_ONCE: usize = 24;

@@ -76,7 +76,7 @@ impl Simulation {
             .clients
             .values()
             .filter(|client| client.is_connected)
-            .map(|client| &client.bot_session.session);
+            .map(|client| client.connection.session());
         let ailments = [
             (!is_ready, "the cluster takes no players"),
             (!self.queued.is_empty() || !self.turned_away.is_empty(), "a player cannot get in"),
@@ -118,7 +118,7 @@ impl Simulation {
             .clients
             .values()
             .filter(|it| it.is_connected)
-            .filter_map(|it| it.bot_session.session.as_ref());
+            .filter_map(|it| it.connection.session());
         let seen = sessions.flat_map(|session| session.entities()).map(|entity| entity.id);
         strays.extend(
             seen.filter(|id| !bodies.contains(id)).map(|id| (id, "is seen and has no body")),

@@ -187,7 +187,7 @@ pub fn inflict(
             let bots = cluster
                 .clients
                 .iter()
-                .filter(|(_, it)| it.is_connected && it.bot_session.session.is_some());
+                .filter(|(_, it)| it.is_connected && it.connection.session().is_some());
             let bot = *Vec::from_iter(bots.map(|(&bot, _)| bot)).choose(random)?;
             cluster.interrupt(bot);
             (format!("player {} loses its connection", cluster.player(bot)), None)
