@@ -246,3 +246,39 @@ fn a_kind_that_watches_further_than_a_border_zone_can_reach_is_named() {
     let why = Simulation::new(Example, shape).err().unwrap().to_string();
     assert!(why.contains("the kind `hawk` watches the furthest"), "{why}");
 }
+
+#[test]
+fn a_script_reads_the_aim_pushes_replies_and_refuses_with_a_code() {
+    let script = r#"
+local player = extend("player", {})
+function player:command(body, command)
+    if body:seen_tick() >= body:tick() or body:is_pushed() then refuse("too soon") end
+    body:push(body:aim().direction * 10, 0.5)
+    return true
+end
+local record = extend("record", {})
+function record:command(transaction, command)
+    if command == "Beg" then refuse("not today", "too_stingy") end
+    transaction:reply({ gold = self.gold })
+    return true
+end
+"#;
+    let cluster = &mut Scripted::start(&[("leap.luau", script)]).cluster;
+    let ann = cluster.join_at(at(500.0, 500.0));
+    let session = cluster.session_mut(ann);
+    session.step(worldmesh::Step::default().with_aim(worldmesh::Aim::default())).unwrap();
+    session.command(&"Leap").unwrap();
+    session.request(&"Look").unwrap();
+    session.request(&"Beg").unwrap();
+    cluster.run_for(seconds(1.5));
+    assert_eq!(player(cluster, ann).position, at(505.0, 500.0));
+    let answers = cluster.take_events(ann).into_iter().filter_map(|event| match event {
+        client::Event::Answered { reply, code, .. } => {
+            Some((reply.map(|it| it.decode::<serde_json::Value>().unwrap()), code))
+        }
+        _ => None,
+    });
+    let expected =
+        [(Some(serde_json::json!({ "gold": 100 })), None), (None, Some("too_stingy".into()))];
+    assert_eq!(Vec::from_iter(answers), expected);
+}

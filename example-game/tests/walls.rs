@@ -58,6 +58,53 @@ fn provoke(cluster: &mut Cluster) -> BotId {
 }
 
 #[test]
+fn with_150_ms_of_round_trip_jitter_and_loss_a_walk_along_walls_and_across_borders_needs_no_correction()
+ {
+    // It runs across the border at y = 100, with the one at x = 100 close behind the walker.
+    let is_wall = |x, y| x == 104 && (80..120).contains(&y);
+    let folder = TempDir::new().unwrap();
+    for seed in 0..5 {
+        let mut shape = draw(&folder, is_wall, "").seed(seed);
+        shape.links.client_delay = seconds(0.06)..=seconds(0.09);
+        shape.links.datagram_loss = 0.05;
+        let mut cluster = start(shape);
+        let ann = cluster.join_at(at(94.0, 94.0));
+        cluster.take_events(ann);
+        let (mut nodes, mut ticks_at_the_wall) = (Vec::new(), 0);
+        for tick in 0..1200 {
+            let [x, y] = [[0.9, 0.0], [0.6, 0.8], [-0.7, 0.0], [0.0, -0.8]][tick / 40 % 4];
+            cluster.session_mut(ann).step(Step::towards(Vec2::new(x, y)).unwrap()).unwrap();
+            cluster.run_for(seconds(0.05));
+            let [x, _] = cluster.session(ann).me().position.to_units();
+            ticks_at_the_wall += u32::from(x > 103.99);
+            nodes.extend(cluster.session(ann).borders().map(|borders| borders.node));
+            if tick == 0 {
+                cluster.session_mut(ann).show_borders(true).unwrap();
+            }
+        }
+        nodes.dedup();
+        assert!(nodes.len() > 20 && ticks_at_the_wall > 200, "{nodes:?}, {ticks_at_the_wall}");
+        let events = cluster.take_events(ann);
+        assert!(!events.iter().any(|event| matches!(event, client::Event::Corrected { .. })));
+    }
+}
+
+#[test]
+fn a_wall_stops_a_dash_and_the_client_is_corrected_once() {
+    let mut cluster = field("");
+    let ann = cluster.join_at(at(94.0, 50.0));
+    let aim = worldmesh::Aim::new(0.5, 0.0).unwrap();
+    cluster.session_mut(ann).step(Step::default().with_aim(aim)).unwrap();
+    cluster.take_events(ann);
+    order(&mut cluster, ann, Command::Dash);
+    let end = player(&mut cluster, ann).position;
+    assert!(end.distance_to(at(96.0, 52.3)) < 0.1, "{end:?}");
+    assert_eq!(cluster.session(ann).predicted_position(), end);
+    let events = cluster.take_events(ann);
+    assert!(events.iter().filter(|it| matches!(it, client::Event::Corrected { .. })).count() <= 1);
+}
+
+#[test]
 fn a_wall_stops_a_player_and_the_client_predicts_it() {
     let mut cluster = field("");
     let ann = cluster.join_at(at(94.0, 50.0));

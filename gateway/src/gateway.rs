@@ -23,7 +23,7 @@ use crate::lost_logins::LostLogins;
 use crate::missing::MissingBodies;
 use crate::player::Player;
 use crate::subscriptions::Subscriptions;
-use crate::tick_events::{MAX_HAPPENINGS, TickEvents};
+use crate::tick_events::{MAX_EVENTS, TickEvents};
 use crate::tick_lag::TickLag;
 use crate::view::{JobOutput, ViewSources};
 use crate::visibility::VisibilityRules;
@@ -62,7 +62,7 @@ pub struct Gateway {
     mirror: Mirror,
     missing: MissingBodies,
     /// Since the last views were sent.
-    happenings: Vec<AudibleEvent>,
+    events: Vec<AudibleEvent>,
     subscriptions: Subscriptions,
     connections: Table<ClientId, Connection>,
     effects: Vec<(ClientId, Effect)>,
@@ -91,7 +91,7 @@ impl Gateway {
             welcome: world.welcome(config.bytes_per_second),
             mirror: Mirror::for_views(world.cell_size),
             missing: MissingBodies::default(),
-            happenings: Vec::new(),
+            events: Vec::new(),
             subscriptions: Subscriptions::default(),
             connections: Table::default(),
             effects: Vec::new(),
@@ -276,7 +276,7 @@ impl Gateway {
         };
         self.missing.advance(cx, tick, &mut self.mirror, is_watched);
 
-        let sounds = TickEvents::new(self.happenings.drain(..), self.world.cell_size);
+        let sounds = TickEvents::new(self.events.drain(..), self.world.cell_size);
         let scene = ViewSources {
             visibility_rules: &self.visibility_rules,
             mirror: &self.mirror,
@@ -416,8 +416,8 @@ impl RoleLogic for Gateway {
             removal.handed_off |= self.subscriptions.is_watched(removal.cell);
         }
         self.mirror.apply_feed(from, &feed);
-        if self.happenings.len() < MAX_HAPPENINGS {
-            self.happenings.extend(feed.diff.happenings);
+        if self.events.len() < MAX_EVENTS {
+            self.events.extend(feed.diff.events);
         }
     }
 

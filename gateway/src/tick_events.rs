@@ -9,7 +9,7 @@ use crate::pending_notes::PendingNotes;
 use crate::visibility::VisibilityFilter;
 
 /// In one tick. More are dropped.
-pub const MAX_HAPPENINGS: usize = 65_536;
+pub const MAX_EVENTS: usize = 65_536;
 
 pub struct TickEvents {
     /// Blocks of 8 by 8 cells, so that a view touches few.
@@ -18,15 +18,11 @@ pub struct TickEvents {
 }
 
 impl TickEvents {
-    pub fn new(happenings: impl Iterator<Item = AudibleEvent>, cells: CellSize) -> Self {
+    pub fn new(events: impl Iterator<Item = AudibleEvent>, cells: CellSize) -> Self {
         let mut sounds =
             Self { size: CellSize { shift: (cells.shift + 3).min(30) }, blocks: Table::default() };
-        for happening in happenings {
-            sounds
-                .blocks
-                .entry(sounds.size.cell_of(&happening.source.pose))
-                .or_default()
-                .push(happening);
+        for event in events {
+            sounds.blocks.entry(sounds.size.cell_of(&event.source.pose)).or_default().push(event);
         }
         sounds
     }

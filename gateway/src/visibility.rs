@@ -44,7 +44,7 @@ impl VisibilityRules {
 }
 
 pub struct VisibilityFilter<'a> {
-    pub visibility_rules: &'a VisibilityRules,
+    pub rules: &'a VisibilityRules,
     pub player: EntityId,
     pub own: Pose,
     pub masks: Masks,
@@ -63,8 +63,7 @@ impl VisibilityFilter<'_> {
     /// For a body that is in view: whether it stays.
     #[inline(always)]
     pub fn frame(&self, body: &Sighting) -> Result<ViewReason, Departure> {
-        let margin =
-            self.visibility_rules.world.view.leave - self.visibility_rules.world.view.enter;
+        let margin = self.rules.world.view.leave - self.rules.world.view.enter;
         self.judge(body, self.leave_radius(body), margin)
     }
 
@@ -81,14 +80,13 @@ impl VisibilityFilter<'_> {
     /// For one that is not: whether it enters.
     #[inline]
     pub fn admit(&self, body: &Sighting) -> Option<ViewReason> {
-        let radius =
-            self.visibility_rules.ranges[usize::from(body.kind.0)].enter.min(self.range.enter);
+        let radius = self.rules.ranges[usize::from(body.kind.0)].enter.min(self.range.enter);
         self.judge(body, radius, 0).ok().filter(|_| body.id != self.player)
     }
 
     #[inline]
     pub fn leave_radius(&self, body: &Sighting) -> i32 {
-        self.visibility_rules.ranges[usize::from(body.kind.0)].leave.min(self.range.leave)
+        self.rules.ranges[usize::from(body.kind.0)].leave.min(self.range.leave)
     }
 
     #[inline(always)]
@@ -113,8 +111,8 @@ impl VisibilityFilter<'_> {
     #[inline]
     pub fn placement(&self, pose: &Pose, age: u8, framing: ViewReason) -> Placement {
         match framing {
-            ViewReason::Near => Placement::new(pose, age, self.visibility_rules.quantum),
-            ViewReason::InRectangle => Placement::far(pose, age, self.visibility_rules.quantum),
+            ViewReason::Near => Placement::new(pose, age, self.rules.quantum),
+            ViewReason::InRectangle => Placement::far(pose, age, self.rules.quantum),
         }
     }
 }

@@ -16,7 +16,7 @@ pub struct LoginCore {
     /// Questions that the master has yet to answer, with when each was put.
     asked: Table<QueryId, (AccountId, Time)>,
     last_query: QueryId,
-    verdicts: Vec<(QueryId, EntryAnswer)>,
+    answers: Vec<(QueryId, EntryAnswer)>,
     report: LoginReport,
 }
 
@@ -27,7 +27,7 @@ impl LoginCore {
         if self.waiting.len().max(self.asked.len()) > MAX_QUEUE
             && !self.waiting.contains_key(&entry_request.account)
         {
-            self.verdicts.push((self.last_query, EntryAnswer::Refused("the queue is full".into())));
+            self.answers.push((self.last_query, EntryAnswer::Refused("the queue is full".into())));
             return self.last_query;
         }
         let (since, last) = self.waiting.entry(entry_request.account).or_insert((cx.now, cx.now));
@@ -43,7 +43,7 @@ impl LoginCore {
     }
 
     pub fn poll_entry_answers(&mut self) -> Vec<(QueryId, EntryAnswer)> {
-        std::mem::take(&mut self.verdicts)
+        std::mem::take(&mut self.answers)
     }
 }
 
@@ -66,7 +66,7 @@ impl RoleLogic for LoginCore {
             self.waiting.swap_remove(&account);
             self.report.tickets += 1;
         }
-        self.verdicts.push((query, verdict));
+        self.answers.push((query, verdict));
     }
 
     fn handle_directory(&mut self, _: &mut Context, _: &Directory) {}

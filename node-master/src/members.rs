@@ -186,7 +186,7 @@ impl Members {
 
     /// Whether every shard has an owner that has taken it over.
     pub fn serve_all(&self, shards: &ShardMap) -> bool {
-        shards.tenures.iter().all(|ownership| {
+        shards.ownerships.iter().all(|ownership| {
             let report = ownership.owner.and_then(|owner| self.all.get(&owner)?.server_report());
             report.is_some_and(|report| report.serving == Some(shards.term))
         })

@@ -17,11 +17,12 @@ pub fn deal(shards: &mut ShardMap, members: &Members, is_open: bool) -> Table<Pr
     let term = Term(shards.term.0 + 1);
     let before = shards.clone();
     let mut asked = Table::default();
-    let is_at_rest = members.serve_all(shards) && shards.tenures.iter().all(|t| t.ceding.is_none());
+    let is_at_rest =
+        members.serve_all(shards) && shards.ownerships.iter().all(|t| t.ceding.is_none());
     if is_at_rest || !is_open {
         asked = surplus(shards, &members.ids(Role::ObjectServer, State::Up));
         let mut left = asked.clone();
-        for ownership in &mut shards.tenures {
+        for ownership in &mut shards.ownerships {
             if let Some(left @ 1..) = ownership.owner.and_then(|owner| left.get_mut(&owner)) {
                 *left -= 1;
                 ownership.ceding = Some(term);
@@ -37,7 +38,7 @@ pub fn deal(shards: &mut ShardMap, members: &Members, is_open: bool) -> Table<Pr
         owner.is_none() || ownership.ceding.is_some_and(has_ceded)
     };
     let mut counts = counts(shards, &members.working(Role::ObjectServer));
-    for ownership in shards.tenures.iter_mut().filter(|ownership| is_free(ownership)) {
+    for ownership in shards.ownerships.iter_mut().filter(|ownership| is_free(ownership)) {
         let heir = counts.iter_mut().min_by_key(|(_, count)| **count).map(|(&heir, count)| {
             *count += 1;
             heir
@@ -58,13 +59,13 @@ pub fn vacate(terms: &[Term]) -> ShardMap {
     let term = Term(terms.iter().max().map_or(0, |term| term.0) + 1);
     ShardMap {
         term,
-        tenures: vec![ShardOwnership { owner: None, term, ceding: None }; SHARD_COUNT],
+        ownerships: vec![ShardOwnership { owner: None, term, ceding: None }; SHARD_COUNT],
     }
 }
 
 /// The shards that each of `servers` is to keep.
 fn counts(shards: &ShardMap, servers: &[ProcessId]) -> Table<ProcessId, usize> {
-    let count = |server| shards.tenures.iter().filter(|t| t.server() == Some(server)).count();
+    let count = |server| shards.ownerships.iter().filter(|t| t.server() == Some(server)).count();
     servers.iter().map(|&server| (server, count(server))).collect()
 }
 
@@ -74,7 +75,7 @@ fn surplus(shards: &ShardMap, servers: &[ProcessId]) -> Table<ProcessId, usize> 
         return Table::default();
     }
     let mut counts: Table<_, usize> = servers.iter().map(|&server| (server, 0)).collect();
-    for owner in shards.tenures.iter().filter_map(|ownership| ownership.server()) {
+    for owner in shards.ownerships.iter().filter_map(|ownership| ownership.server()) {
         *counts.entry(owner).or_default() += 1;
     }
     counts.sort_by(|a, x, b, y| (servers.contains(b), y).cmp(&(servers.contains(a), x)));

@@ -237,7 +237,7 @@ impl Bodies {
         let mut held = LocalBody::new(*body.state, behaviour, epoch, self.setup.random_key);
         let mut outcome = held.behaviour.load(&body.fields);
         if outcome.is_ok() && held.is_shown(world) {
-            held.seat = self.publisher.adopt(held.sighting());
+            held.entry_index = self.publisher.adopt(held.sighting());
             outcome = held.publish_fields(&mut self.publisher, world);
         }
         self.in_convoy.extend((!held.state.convoy.is_empty()).then_some(entity));

@@ -137,7 +137,7 @@ impl LocalBody {
         // Its rolls are not undone, or a hook that fails on one would roll the same for ever.
         let own = (state.pose, state.settings, state.mailbox.outbox.len());
         let asked = (effects.despawn, effects.teleport);
-        let sent = [effects.spawns.len(), effects.outgoing.len(), effects.happenings.len()];
+        let sent = [effects.spawns.len(), effects.outgoing.len(), effects.events.len()];
         let hook_call = HookCall { mail, ..HookCall::of_body(state, call.hook()) };
         let outcome = guard.run(&setup.monitor, hook_call, || {
             let vm = scripts.at(state.tick).map(|vm| vm as &mut dyn Interpreter);
@@ -155,7 +155,7 @@ impl LocalBody {
             (effects.despawn, effects.teleport) = asked;
             effects.spawns.truncate(sent[0]);
             effects.outgoing.truncate(sent[1]);
-            effects.happenings.truncate(sent[2]);
+            effects.events.truncate(sent[2]);
             return outcome.map(|(_, velocity)| velocity);
         };
         self.unpublished |= changed;
@@ -209,7 +209,7 @@ impl LocalBody {
             EnvelopeContent::Relocate(space, point) => context.relocation = Some((space, point)),
             EnvelopeContent::Speak(text) => context
                 .effects
-                .happenings
+                .events
                 .push(AudibleEvent { source: self.sighting(), sound: Sound::Speech(text) }),
             EnvelopeContent::Locate(journey) => {
                 let content = EnvelopeContent::Located(

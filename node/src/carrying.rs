@@ -9,7 +9,7 @@ use worldmesh_base::id::{EntityId, ProcessId};
 use worldmesh_base::table::Table;
 use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::Destination;
-use worldmesh_game::body_state::Attachment;
+use worldmesh_game::body_state::{Attachment, CarrierSearch};
 use worldmesh_game::world::World;
 use worldmesh_map::movement::Pose;
 
@@ -98,12 +98,16 @@ fn carry(
         None => match whereabouts(bodies, mirror, attachment.carrier)
             .filter(|&node| node != cx.id && !cx.directory.is_dead(node))
         {
-            _ if attachment.lost_ticks == MAX_LOST_TICKS => Ride::Loose,
+            _ if attachment.search == CarrierSearch::Lost(MAX_LOST_TICKS) => Ride::Loose,
             Some(node) => Ride::Chase(node),
             None => Ride::Lost,
         },
     };
-    attachment.lost_ticks = if let Ride::With(_) = ride { 0 } else { attachment.lost_ticks + 1 };
+    attachment.search = match (&ride, attachment.search) {
+        (Ride::With(_), _) => CarrierSearch::Found,
+        (_, CarrierSearch::Found) => CarrierSearch::Lost(1),
+        (_, CarrierSearch::Lost(ticks)) => CarrierSearch::Lost(ticks + 1),
+    };
     bodies.get_mut(id).expect(RUNS_HERE).state.settings.attachment =
         (!matches!(ride, Ride::Loose)).then_some(attachment);
     ride

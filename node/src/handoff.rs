@@ -26,7 +26,8 @@ pub struct Handoffs {
 impl Handoffs {
     pub fn follow_shards(&mut self, shards: &ShardMap, before: &ShardMap) {
         self.awaited.extend(shards.successions::<()>(before).keys().map(|&(_, term)| term));
-        self.awaited.retain(|&term| shards.tenures.iter().any(|ownership| ownership.term == term));
+        self.awaited
+            .retain(|&term| shards.ownerships.iter().any(|ownership| ownership.term == term));
     }
 
     pub fn note_serving(&mut self, term: Term) {

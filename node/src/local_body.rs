@@ -19,7 +19,7 @@ pub struct LocalBody {
     pub state: BodyState,
     pub behaviour: Box<dyn Behaviour>,
     pub epoch: Epoch,
-    pub seat: EntryIndex,
+    pub entry_index: EntryIndex,
     /// What its last tick cost, in about nanoseconds.
     pub work: u32,
     /// It has yet to run on this node.
@@ -55,7 +55,7 @@ impl LocalBody {
             state,
             behaviour,
             epoch,
-            seat: EntryIndex::default(),
+            entry_index: EntryIndex::default(),
             work: 0,
             is_newcomer: true,
             is_recalled: false,
@@ -118,7 +118,7 @@ impl LocalBody {
         let changed = std::mem::take(&mut self.unpublished) & kind.public_fields;
         if changed != 0 {
             publisher.show_fields(
-                self.seat,
+                self.entry_index,
                 &pack(self.behaviour.fields(), &kind.field_numbers, changed)?,
             );
         }

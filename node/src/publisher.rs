@@ -60,7 +60,7 @@ pub struct Publisher {
     fields: Vec<Sparse<FieldSet>>,
     free: Vec<u32>,
     marked: Vec<u32>,
-    happenings: Vec<AudibleEvent>,
+    events: Vec<AudibleEvent>,
     squares: Squares,
     diff: Diff,
 }
@@ -74,44 +74,49 @@ fn append<T>(list: &mut Vec<T>, item: T) -> u32 {
 
 impl Publisher {
     pub fn new(size: CellSize) -> Self {
-        let (seats, entries, fields, free, marked, happenings, squares, diff) = Default::default();
-        Self { size, seats, entries, fields, free, marked, happenings, squares, diff }
+        let (seats, entries, fields, free, marked, events, squares, diff) = Default::default();
+        Self { size, seats, entries, fields, free, marked, events, squares, diff }
     }
 
     /// Takes over a body where its last node showed it, so that it is removed from there even if it
     /// moves on or despawns in its first tick.
     pub fn adopt(&mut self, sighting: Sighting) -> EntryIndex {
-        let seat = self.seat(sighting);
-        let entry = self.mark(seat);
+        let entry_index = self.entry_index(sighting);
+        let entry = self.mark(entry_index);
         entry.now = sighting;
         entry.removal = None;
         entry.handed_off = false;
         entry.told.get_or_insert(sighting.into()).is_added = false;
-        EntryIndex(seat)
+        EntryIndex(entry_index)
     }
 
     /// `handed_off` says that the body may now stand where no one subscribes at this node.
     #[inline]
-    pub fn place(&mut self, now: Sighting, handed_off: bool, EntryIndex(seat): &mut EntryIndex) {
-        if !matches!(self.entries.get(*seat as usize), Some(Some(entry)) if entry.now.id == now.id)
+    pub fn place(
+        &mut self,
+        now: Sighting,
+        handed_off: bool,
+        EntryIndex(entry_index): &mut EntryIndex,
+    ) {
+        if !matches!(self.entries.get(*entry_index as usize), Some(Some(entry)) if entry.now.id == now.id)
         {
-            *seat = self.seat(now);
+            *entry_index = self.entry_index(now);
         }
-        let entry = self.mark(*seat);
+        let entry = self.mark(*entry_index);
         entry.now = now;
         entry.removal = None;
         entry.handed_off = handed_off;
     }
 
-    fn seat(&mut self, now: Sighting) -> u32 {
+    fn entry_index(&mut self, now: Sighting) -> u32 {
         *self.seats.entry(now.id).or_insert_with(|| {
-            let seat = self.free.pop().unwrap_or_else(|| {
+            let entry_index = self.free.pop().unwrap_or_else(|| {
                 self.fields.push(Sparse::default());
                 append(&mut self.entries, None)
             });
             let (told, square, fields_told, has_new_fields, removal, handed_off, marked) =
                 Default::default();
-            self.entries[seat as usize] = Some(Entry {
+            self.entries[entry_index as usize] = Some(Entry {
                 told,
                 now,
                 square,
@@ -121,32 +126,32 @@ impl Publisher {
                 handed_off,
                 marked,
             });
-            seat
+            entry_index
         })
     }
 
     #[inline]
-    fn mark(&mut self, seat: u32) -> &mut Entry {
-        let entry = self.entries[seat as usize].as_mut().expect("the seat is taken");
+    fn mark(&mut self, entry_index: u32) -> &mut Entry {
+        let entry = self.entries[entry_index as usize].as_mut().expect("the entry_index is taken");
         if !std::mem::replace(&mut entry.marked, true) {
-            self.marked.push(seat);
+            self.marked.push(entry_index);
         }
         entry
     }
 
     /// For a body that has just been placed.
-    pub fn show_fields(&mut self, EntryIndex(seat): EntryIndex, packed: &[u8]) {
-        self.fields[seat as usize].merge(packed);
-        self.mark(seat).has_new_fields = true;
+    pub fn show_fields(&mut self, EntryIndex(entry_index): EntryIndex, packed: &[u8]) {
+        self.fields[entry_index as usize].merge(packed);
+        self.mark(entry_index).has_new_fields = true;
     }
 
-    pub fn announce(&mut self, happenings: impl Iterator<Item = AudibleEvent>) {
-        self.happenings.extend(happenings);
+    pub fn announce(&mut self, events: impl Iterator<Item = AudibleEvent>) {
+        self.events.extend(events);
     }
 
     pub fn remove(&mut self, id: EntityId, why: Departure, handed_off: bool) {
-        let Some(&seat) = self.seats.get(&id) else { return };
-        let entry = self.mark(seat);
+        let Some(&entry_index) = self.seats.get(&id) else { return };
+        let entry = self.mark(entry_index);
         entry.removal = Some(why);
         entry.handed_off = handed_off;
     }
@@ -158,22 +163,21 @@ impl Publisher {
         self.diff.clear();
         self.squares.begin_tick();
         let mut marked = std::mem::take(&mut self.marked);
-        for seat in marked.drain(..) {
-            self.settle(seat);
+        for entry_index in marked.drain(..) {
+            self.settle(entry_index);
         }
         self.marked = marked;
-        for happening in self.happenings.drain(..) {
-            let square = self.squares.number_of(self.size.cell_of(&happening.source.pose));
-            self.squares
-                .note(square, Item::Happening(append(&mut self.diff.happenings, happening)));
+        for event in self.events.drain(..) {
+            let square = self.squares.number_of(self.size.cell_of(&event.source.pose));
+            self.squares.note(square, Item::Happening(append(&mut self.diff.events, event)));
         }
         &self.diff
     }
 
     #[inline]
-    fn settle(&mut self, seat: u32) {
+    fn settle(&mut self, entry_index: u32) {
         let Self { size, squares, diff, .. } = self;
-        let entry = self.entries[seat as usize].as_mut().expect("the seat is taken");
+        let entry = self.entries[entry_index as usize].as_mut().expect("the entry_index is taken");
         let Entry { told, now, removal, handed_off, .. } = *entry;
         let id = now.id;
         let from = told.map(|told| size.cell_of(&told.pose));
@@ -189,19 +193,20 @@ impl Publisher {
             let epoch = now.epoch;
             let teleports = now.pose.teleports;
             let despawned = removal == Some(Departure::Despawned);
-            let listed = entry.square.take().inspect(|&square| squares.leave(square, seat));
+            let listed = entry.square.take().inspect(|&square| squares.leave(square, entry_index));
             let square = listed.unwrap_or_else(|| squares.number_of(cell));
             let removal = Removal { id, cell, epoch, teleports, despawned, handed_off };
             squares.note(square, Item::Removed(append(&mut diff.removed, removal)));
         }
         let Some(cell) = to else {
-            (self.entries[seat as usize], self.fields[seat as usize]) = Default::default();
+            (self.entries[entry_index as usize], self.fields[entry_index as usize]) =
+                Default::default();
             self.seats.swap_remove(&id);
-            return self.free.push(seat);
+            return self.free.push(entry_index);
         };
         let square = *entry.square.get_or_insert_with(|| {
             let square = squares.number_of(cell);
-            squares.enter(square, seat);
+            squares.enter(square, entry_index);
             square
         });
         if is_add {
@@ -210,7 +215,7 @@ impl Publisher {
             squares.note(square, Item::Moved(append(&mut diff.moved, Move { id, pose: now.pose })));
         }
         if std::mem::take(&mut entry.has_new_fields) || is_add && entry.fields_told > 0 {
-            let fields = &self.fields[seat as usize];
+            let fields = &self.fields[entry_index as usize];
             let told = std::mem::replace(&mut entry.fields_told, fields.revision());
             let packed = if is_add { fields.packed().into() } else { fields.since(told) };
             if !packed.is_empty() {
@@ -253,10 +258,10 @@ impl Publisher {
 
     /// The bodies in `cell` as of the last flush, each with its fields.
     pub fn published_in(&self, cell: Cell) -> impl Iterator<Item = (Sighting, &[u8])> {
-        let body = |seat: usize| {
-            let Entry { told, now, .. } = self.entries[seat].as_ref()?;
+        let body = |entry_index: usize| {
+            let Entry { told, now, .. } = self.entries[entry_index].as_ref()?;
             let PublishedState { pose, masks, epoch, .. } = (*told)?;
-            Some((Sighting { pose, masks, epoch, ..*now }, self.fields[seat].packed()))
+            Some((Sighting { pose, masks, epoch, ..*now }, self.fields[entry_index].packed()))
         };
         self.squares.seats_in(cell).filter_map(body)
     }

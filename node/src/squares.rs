@@ -50,17 +50,17 @@ impl Squares {
         })
     }
 
-    pub fn enter(&mut self, square: u32, seat: u32) {
-        self.neighbours.resize(self.neighbours.len().max(seat as usize + 1), [END; 2]);
-        let next = std::mem::replace(&mut self.squares[square as usize].first_body, seat);
-        self.neighbours[seat as usize] = [END, next];
+    pub fn enter(&mut self, square: u32, entry_index: u32) {
+        self.neighbours.resize(self.neighbours.len().max(entry_index as usize + 1), [END; 2]);
+        let next = std::mem::replace(&mut self.squares[square as usize].first_body, entry_index);
+        self.neighbours[entry_index as usize] = [END, next];
         if let Some([before, _]) = self.neighbours.get_mut(next as usize) {
-            *before = seat;
+            *before = entry_index;
         }
     }
 
-    pub fn leave(&mut self, square: u32, seat: u32) {
-        let [previous, next] = self.neighbours[seat as usize];
+    pub fn leave(&mut self, square: u32, entry_index: u32) {
+        let [previous, next] = self.neighbours[entry_index as usize];
         match self.neighbours.get_mut(previous as usize) {
             Some([_, after]) => *after = next,
             None => self.squares[square as usize].first_body = next,
@@ -103,11 +103,11 @@ impl Squares {
 
     pub fn seats_in(&self, cell: Cell) -> impl Iterator<Item = usize> {
         let first = self.find(cell).map(|number| self.squares[number as usize].first_body);
-        let is_seat = |seat: &u32| *seat != END;
-        std::iter::successors(first.filter(is_seat), move |&seat| {
-            Some(self.neighbours[seat as usize][1]).filter(is_seat)
+        let is_seat = |entry_index: &u32| *entry_index != END;
+        std::iter::successors(first.filter(is_seat), move |&entry_index| {
+            Some(self.neighbours[entry_index as usize][1]).filter(is_seat)
         })
-        .map(|seat| seat as usize)
+        .map(|entry_index| entry_index as usize)
     }
 
     pub fn find(&self, cell: Cell) -> Option<u32> {
@@ -128,9 +128,7 @@ impl Squares {
                 Item::Moved(index) => to.moved.push(all.moved[index as usize]),
                 Item::Removed(index) => to.removed.push(all.removed[index as usize]),
                 Item::Fields(index) => to.fields.push(all.fields[index as usize].clone()),
-                Item::Happening(index) => {
-                    to.happenings.push(all.happenings[index as usize].clone())
-                }
+                Item::Happening(index) => to.events.push(all.events[index as usize].clone()),
             }
             place = next;
         }

@@ -62,8 +62,7 @@ impl TickOutput {
         publisher: &mut Publisher,
         world: &World,
     ) {
-        if effects.spawns.is_empty() && effects.outgoing.is_empty() && effects.happenings.is_empty()
-        {
+        if effects.spawns.is_empty() && effects.outgoing.is_empty() && effects.events.is_empty() {
             return;
         }
         effects.room -= effects.spawns.len();
@@ -75,7 +74,7 @@ impl TickOutput {
             self.spawns.push((BodyState::new(id, kind, pose, held.state.tick), behaviour));
         }
         self.outgoing.extend(effects.outgoing.drain(..).map(|item| (held.state.id, item)));
-        publisher.announce(effects.happenings.drain(..));
+        publisher.announce(effects.events.drain(..));
     }
 
     /// Tells subscribers and its own client what has become of a body that was shown as `before`.
@@ -110,7 +109,7 @@ impl TickOutput {
             if let Some(shown) = shown
                 .filter(|&shown| before != Some(shown) || held.unpublished & public_fields != 0)
             {
-                publisher.place(shown, handed_off && !held.has_teleported, &mut held.seat);
+                publisher.place(shown, handed_off && !held.has_teleported, &mut held.entry_index);
                 outcome = held.publish_fields(publisher, world);
             }
         }

@@ -46,7 +46,7 @@ impl Ceding {
             .cx
             .directory
             .shards
-            .tenures
+            .ownerships
             .iter()
             .filter(|ownership| ownership.owner == Some(env.cx.id));
         let asked = own.filter_map(|ownership| ownership.ceding).max();

@@ -98,7 +98,8 @@ async fn rubbish_closes_its_own_connection_with_a_code_and_others_play_on() {
     for (bytes, expected) in [
         (&b"\x02\x00\x07\x07"[..], CloseReason::Malformed),
         (b"\xff\xff", CloseReason::Oversized),
-        (b"\x05\x00\x01\x63\x00\x00\x00", CloseReason::WrongVersion),
+        (b"\x07\x00\x01\x01\x00\x03abc", CloseReason::WrongVersion),
+        (b"\x05\x00\x01\x63\x00\x63\x00", CloseReason::WrongVersion),
         (b"\x05", CloseReason::TooSlow),
     ] {
         let config = client_config(&invitation.authority).unwrap();
@@ -113,6 +114,11 @@ async fn rubbish_closes_its_own_connection_with_a_code_and_others_play_on() {
             panic!("no reason was given")
         };
         assert_eq!(CloseReason::from_code(close.error_code.into()), Some(expected));
+        if bytes.ends_with(b"abc") {
+            assert!(
+                close.reason.starts_with(b"this game is too old for the server: please update")
+            );
+        }
     }
     let number = bystander.session_mut().step(worldmesh::Step::default()).unwrap();
     until(&mut bystander, |session| session.me().last_input() == number).await;

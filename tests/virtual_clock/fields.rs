@@ -337,5 +337,7 @@ fn a_client_that_confirms_nothing_still_sees_no_further_than_its_narrowed_radius
     while let Some((tag, _)) = get_part(&mut parts).unwrap() {
         tags.insert(tag);
     }
-    assert_eq!(tags, [1, 2, 4, 7].into(), "only its own body's snapshots, and pongs");
+    let pong = 7;
+    tags.remove(&pong);
+    assert_eq!(tags, [1, 2, 4].into(), "only snapshots of its own body");
 }

@@ -62,6 +62,7 @@ impl Bodies {
         fields: FieldSet,
         frame: &PlacementContext,
     ) -> bool {
+        let was_in_view = self.aliases.contains_key(&id);
         // A gateway frees an alias before it gives it out again, but the view must hold even if one does not.
         self.remove(update.alias, None, frame);
         let index = self.make_room(update.alias);
@@ -69,7 +70,8 @@ impl Bodies {
         self.identities[index] = BodyIdentity { id, kind, z: 0, jumps: frame.tick as u8 };
         self.fields[index] = fields;
         self.place(index, update.placement, frame);
-        self.aliases.insert(id, update.alias).is_some()
+        self.aliases.insert(id, update.alias);
+        was_in_view
     }
 
     pub fn jump(&mut self, update: Update, frame: &PlacementContext) {

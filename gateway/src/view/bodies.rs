@@ -10,27 +10,27 @@ use crate::known::{KnownBody, SendState};
 use crate::visibility::ViewReason;
 
 impl View {
-    pub(super) fn enter(&mut self, pass: &mut ViewFill<'_>, slot: Slot) -> Outcome {
-        let body = pass.mirror.at(slot);
+    pub(super) fn enter(&mut self, fill: &mut ViewFill<'_>, slot: Slot) -> Outcome {
+        let body = fill.mirror.at(slot);
         // One that lingers may have gone for good.
-        let may_enter = !pass.is_cold && body.is_published() && pass.builder.takes_changes();
+        let may_enter = !fill.is_cold && body.is_published() && fill.builder.takes_changes();
         let Some((alias, framing)) = self
             .known
             .next_alias()
             .filter(|_| may_enter)
-            .zip(pass.visibility.admit(&body.sighting))
+            .zip(fill.visibility.admit(&body.sighting))
         else {
             return Outcome::Idle;
         };
         let id = body.sighting.id;
-        let kind = pass.visibility.visibility_rules.world.kind(body.sighting.kind).number;
+        let kind = fill.visibility.rules.world.kind(body.sighting.kind).number;
         let pose = &body.sighting.pose;
         let update = Update {
             alias,
-            placement: pass.visibility.placement(pose, body.age_at(pass.tick), framing),
+            placement: fill.visibility.placement(pose, body.age_at(fill.tick), framing),
         };
-        let fields = pass.mirror.fields(slot).packed().into();
-        if pass.builder.add_change(Change::Enter { id, kind, update, fields }).is_err() {
+        let fields = fill.mirror.fields(slot).packed().into();
+        if fill.builder.add_change(Change::Enter { id, kind, update, fields }).is_err() {
             return Outcome::NoRoom;
         }
         let revision = body.revision;
@@ -44,68 +44,68 @@ impl View {
             teleports,
             delivery: SendState::Entering,
         });
-        pass.pinned.push(slot);
-        self.beliefs.make_room(alias);
-        self.beliefs.note(alias, pose.point, pass.visibility.visibility_rules.quantum);
+        fill.pinned.push(slot);
+        self.believed.make_room(alias);
+        self.believed.note(alias, pose.point, fill.visibility.rules.quantum);
         Outcome::Sent
     }
 
     /// Nearly every body is in plain sight and has at most moved, which is kept short.
     #[inline(always)]
-    pub(super) fn refresh(&mut self, pass: &mut ViewFill<'_>, alias: Alias) -> Outcome {
+    pub(super) fn refresh(&mut self, fill: &mut ViewFill<'_>, alias: Alias) -> Outcome {
         let Some(known) = self.known.get_mut(alias) else { return Outcome::Idle };
-        let body = pass.mirror.at(known.slot);
-        let quantum = pass.visibility.visibility_rules.quantum;
+        let body = fill.mirror.at(known.slot);
+        let quantum = fill.visibility.rules.quantum;
         let is_usual = body.is_published()
             & (known.delivery == SendState::Sent)
             & (known.fields_revision == body.fields_revision)
             & (known.teleports == body.sighting.pose.teleports)
-            & pass.visibility.sees_plainly(&body.sighting);
+            & fill.visibility.sees_plainly(&body.sighting);
         if !is_usual {
-            return self.reconsider(pass, alias);
+            return self.reconsider(fill, alias);
         } else if known.revision == body.revision {
             return Outcome::Idle;
         }
         let pose = &body.sighting.pose;
-        let placement = Placement::new(pose, body.age_at(pass.tick), quantum);
-        if !pass.builder.add_update(Update { alias, placement }) {
+        let placement = Placement::new(pose, body.age_at(fill.tick), quantum);
+        if !fill.builder.add_update(Update { alias, placement }) {
             return Outcome::NoRoom;
         }
         known.revision = body.revision;
         known.framing = ViewReason::Near;
-        self.beliefs.note(alias, pose.point, quantum);
+        self.believed.note(alias, pose.point, quantum);
         Outcome::Sent
     }
 
     #[inline(never)]
-    fn reconsider(&mut self, pass: &mut ViewFill<'_>, alias: Alias) -> Outcome {
+    fn reconsider(&mut self, fill: &mut ViewFill<'_>, alias: Alias) -> Outcome {
         let Some(known) = self.known.get_mut(alias) else { return Outcome::Idle };
-        let framing = match pass.frame(known.slot) {
+        let framing = match fill.frame(known.slot) {
             Ok(framing) => framing,
-            Err(_) if pass.is_gathering => {
+            Err(_) if fill.is_gathering => {
                 self.gathered.push(alias);
                 return Outcome::Idle;
             }
             Err(why) => {
                 let known = *known;
-                return self.leave(pass, alias, known, why);
+                return self.leave(fill, alias, known, why);
             }
         };
-        let body = pass.mirror.at(known.slot);
+        let body = fill.mirror.at(known.slot);
         let has_new_fields = known.fields_revision != body.fields_revision;
-        if has_new_fields && pass.is_gathering {
+        if has_new_fields && fill.is_gathering {
             self.gathered.push(alias);
-        } else if has_new_fields && pass.builder.takes_changes() {
-            let packed = pass.mirror.fields(known.slot).since(known.fields_revision);
-            match pass.builder.add_change(Change::Fields(alias, packed)) {
+        } else if has_new_fields && fill.builder.takes_changes() {
+            let packed = fill.mirror.fields(known.slot).since(known.fields_revision);
+            match fill.builder.add_change(Change::Fields(alias, packed)) {
                 Ok(()) => known.fields_revision = body.fields_revision,
                 // Large fields wait for their phase's turn, and hold up no movement meanwhile.
-                Err(_) if !pass.builder.may_overflow => {}
+                Err(_) if !fill.builder.may_overflow => {}
                 Err(_) => return Outcome::NoRoom,
             }
         }
         let pose = &body.sighting.pose;
-        let placement = pass.visibility.placement(pose, body.age_at(pass.tick), framing);
+        let placement = fill.visibility.placement(pose, body.age_at(fill.tick), framing);
         let update = Update { alias, placement };
         let is_due = match known.delivery {
             SendState::Entering => false,
@@ -114,42 +114,38 @@ impl View {
         };
         // A jump goes on the stream, where it cannot be lost, and no update may overtake it.
         let delivery = if known.teleports != pose.teleports {
-            if pass.builder.add_change(Change::Jump(update)).is_err() {
-                return if pass.builder.takes_changes() { Outcome::NoRoom } else { Outcome::Idle };
+            if fill.builder.add_change(Change::Jump(update)).is_err() {
+                return if fill.builder.takes_changes() { Outcome::NoRoom } else { Outcome::Idle };
             }
             self.sent_log.forget_enter(alias);
             SendState::Entering
         } else if !is_due {
             return Outcome::Idle;
-        } else if pass.builder.add_update(update) {
+        } else if fill.builder.add_update(update) {
             SendState::Sent
         } else {
             return Outcome::NoRoom;
         };
         let teleports = pose.teleports;
         *known = KnownBody { revision: body.revision, teleports, framing, delivery, ..*known };
-        self.beliefs.note(
-            alias,
-            body.sighting.pose.point,
-            pass.visibility.visibility_rules.quantum,
-        );
+        self.believed.note(alias, body.sighting.pose.point, fill.visibility.rules.quantum);
         Outcome::Sent
     }
 
     fn leave(
         &mut self,
-        pass: &mut ViewFill<'_>,
+        fill: &mut ViewFill<'_>,
         alias: Alias,
         known: KnownBody,
         why: Departure,
     ) -> Outcome {
-        let visibility = &pass.visibility;
-        let body = &pass.mirror.at(known.slot).sighting;
+        let visibility = &fill.visibility;
+        let body = &fill.mirror.at(known.slot).sighting;
         let change = match why {
             Departure::OutOfRange if body.pose.teleports != known.teleports => {
                 Change::Leave(alias, Departure::Teleported)
             }
-            Departure::OutOfRange if pass.is_cold && visibility.frame(body).is_ok() => {
+            Departure::OutOfRange if fill.is_cold && visibility.frame(body).is_ok() => {
                 return Outcome::Idle;
             }
             Departure::OutOfRange if known.framing == ViewReason::Near => {
@@ -170,14 +166,14 @@ impl View {
             }
             why => Change::Leave(alias, why),
         };
-        if pass.builder.add_change(change).is_err() {
-            return if pass.builder.takes_changes() { Outcome::NoRoom } else { Outcome::Idle };
+        if fill.builder.add_change(change).is_err() {
+            return if fill.builder.takes_changes() { Outcome::NoRoom } else { Outcome::Idle };
         }
         if known.delivery == SendState::Entering {
             self.sent_log.forget_enter(alias);
         }
         self.known.remove(alias);
-        pass.unpinned.push(known.slot);
+        fill.unpinned.push(known.slot);
         Outcome::Sent
     }
 }

@@ -51,7 +51,7 @@ const GATHER_TICKS: u64 = 4;
 pub struct View {
     /// Each slot here is pinned in the mirror.
     known: KnownBodies,
-    beliefs: BelievedPositions,
+    believed: BelievedPositions,
     sent_log: SentLog,
     sent_chunks: SentChunks,
     /// Last tick's nearest. The aliases only say what to prefetch.
@@ -195,7 +195,7 @@ impl ViewSources<'_> {
             view.radius = own.view_radius;
         }
         let visibility = VisibilityFilter {
-            visibility_rules,
+            rules: visibility_rules,
             player: player.entity,
             own: own.pose,
             masks: own.masks,
@@ -207,7 +207,7 @@ impl ViewSources<'_> {
             rectangles: &player.rectangles.granted,
         };
         sounds.play_to(&visibility, news);
-        let mut pass = ViewFill {
+        let mut fill = ViewFill {
             visibility,
             mirror,
             pinned,
@@ -220,27 +220,27 @@ impl ViewSources<'_> {
 
         // An overflow ends a tick's changes. While they keep coming, the phases take turns at it.
         let turn = view.overflows % 4;
-        pass.builder.may_overflow = turn == 0;
-        pass.builder.reserve(pass.builder.bytes_left() / 2);
-        news.send_personal(&mut pass.builder);
-        pass.builder.reserve(pass.builder.bytes_left() * 2 / 3);
-        view.sent_chunks.send(&own.pose, &visibility_rules.world, &mut pass.builder);
-        pass.builder.may_overflow = turn <= 1;
-        pass.builder.reserve(pass.builder.bytes_left() / 3);
-        let has_seen_all = view.send_nearest(&mut pass, found, tick.0 + player.entity.0);
-        pass.builder.may_overflow = false;
-        pass.builder.reserve(pass.builder.bytes_left() * 2 / 3);
-        news.send_lines(&mut pass.builder);
-        pass.builder.reserve(pass.builder.bytes_left() * 2 / 3);
-        news.send_nearby_events(&mut pass.builder);
+        fill.builder.may_overflow = turn == 0;
+        fill.builder.reserve(fill.builder.bytes_left() / 2);
+        news.send_personal(&mut fill.builder);
+        fill.builder.reserve(fill.builder.bytes_left() * 2 / 3);
+        view.sent_chunks.send(&own.pose, &visibility_rules.world, &mut fill.builder);
+        fill.builder.may_overflow = turn <= 1;
+        fill.builder.reserve(fill.builder.bytes_left() / 3);
+        let has_seen_all = view.send_nearest(&mut fill, found, tick.0 + player.entity.0);
+        fill.builder.may_overflow = false;
+        fill.builder.reserve(fill.builder.bytes_left() * 2 / 3);
+        news.send_lines(&mut fill.builder);
+        fill.builder.reserve(fill.builder.bytes_left() * 2 / 3);
+        news.send_nearby_events(&mut fill.builder);
 
         if has_seen_all && view.known.count() <= search::FEW_BODIES
             || !tick_lag.thins(*tick, player.entity)
         {
-            pass.builder.may_overflow = turn <= 2;
-            view.send_distant(&mut pass, news, has_seen_all, tick.0 + player.entity.0);
+            fill.builder.may_overflow = turn <= 2;
+            view.send_distant(&mut fill, news, has_seen_all, tick.0 + player.entity.0);
         }
-        let output = view.seal(pass.builder, own, *tick);
+        let output = view.seal(fill.builder, own, *tick);
         Some(ClientOutput { stream: fragment.or(output.stream), ..output })
     }
 }
@@ -257,8 +257,8 @@ impl View {
                 + (visibility_rules.bytes_per_tick / Update::USUAL_BYTES).min(LAP_STEPS);
         prefetch(&self.near[..]);
         self.known.prefetch_run(lap.clone());
-        self.beliefs.prefetch(lap);
-        self.beliefs.prefetch_close();
+        self.believed.prefetch(lap);
+        self.believed.prefetch_close();
     }
 
     pub fn note_receipts(&mut self, receipts: &Receipts) {
@@ -274,34 +274,34 @@ impl View {
     /// `beat` rises by one each tick, and differs between clients.
     fn send_distant(
         &mut self,
-        pass: &mut ViewFill<'_>,
+        fill: &mut ViewFill<'_>,
         news: &mut PendingNotes,
         has_seen_all: bool,
         beat: u64,
     ) {
         let bytes_for_all = self.known.count() * Update::USUAL_BYTES;
-        let is_crowded = bytes_for_all > 2 * pass.visibility.visibility_rules.bytes_per_tick
-            && !self.has_more_to_enter;
-        pass.is_gathering = is_crowded && beat < self.gathers_until;
-        pass.builder.reserve((bytes_for_all / LAP_TICKS).min(pass.builder.bytes_left() * 3 / 4));
-        if !pass.is_gathering {
+        let is_crowded =
+            bytes_for_all > 2 * fill.visibility.rules.bytes_per_tick && !self.has_more_to_enter;
+        fill.is_gathering = is_crowded && beat < self.gathers_until;
+        fill.builder.reserve((bytes_for_all / LAP_TICKS).min(fill.builder.bytes_left() * 3 / 4));
+        if !fill.is_gathering {
             self.gathers_until = (beat + 1).next_multiple_of(GATHER_TICKS);
-            self.has_more_to_enter = self.send_gathered(pass) == Outcome::NoRoom
-                || self.search(pass, has_seen_all) == Outcome::NoRoom;
+            self.has_more_to_enter = self.send_gathered(fill) == Outcome::NoRoom
+                || self.search(fill, has_seen_all) == Outcome::NoRoom;
         }
-        pass.builder.reserve(0);
-        self.lap(pass);
-        pass.builder.may_overflow = true;
-        news.send_lines(&mut pass.builder);
-        news.send_nearby_events(&mut pass.builder);
+        fill.builder.reserve(0);
+        self.lap(fill);
+        fill.builder.may_overflow = true;
+        news.send_lines(&mut fill.builder);
+        news.send_nearby_events(&mut fill.builder);
         if self.has_more_to_enter {
-            self.search(pass, has_seen_all);
+            self.search(fill, has_seen_all);
         }
     }
 
-    fn send_gathered(&mut self, pass: &mut ViewFill<'_>) -> Outcome {
+    fn send_gathered(&mut self, fill: &mut ViewFill<'_>) -> Outcome {
         while let Some(alias) = self.gathered.pop() {
-            if self.refresh(pass, alias) == Outcome::NoRoom {
+            if self.refresh(fill, alias) == Outcome::NoRoom {
                 self.gathered.push(alias);
                 return Outcome::NoRoom;
             }
@@ -309,7 +309,7 @@ impl View {
         Outcome::Idle
     }
 
-    fn lap(&mut self, pass: &mut ViewFill<'_>) {
+    fn lap(&mut self, fill: &mut ViewFill<'_>) {
         let bound = self.known.alias_bound();
         let mut idle_steps = 0;
         for _ in 0..bound {
@@ -317,9 +317,9 @@ impl View {
                 self.lap_cursor = 0;
             }
             let alias = Alias(self.lap_cursor as u16);
-            self.known.prefetch_body(self.lap_cursor + LAP_LEAD, pass.mirror);
+            self.known.prefetch_body(self.lap_cursor + LAP_LEAD, fill.mirror);
             if self.known.get_mut(alias).is_some() {
-                match self.refresh(pass, alias) {
+                match self.refresh(fill, alias) {
                     Outcome::NoRoom => return,
                     Outcome::Idle if idle_steps == LAP_STEPS => return,
                     Outcome::Idle => idle_steps += 1,

@@ -29,7 +29,7 @@ pub struct Cluster {
     /// Accounts that wait for room.
     pub queued: u64,
     pub bodies: u64,
-    /// These three count from the start of this master.
+    /// This count and the next two run from the start of this master.
     pub handoffs: u64,
     pub transactions: u64,
     pub hook_failures: u64,
@@ -165,7 +165,7 @@ pub enum EventKind {
     Close,
     /// The scripts have a new edition.
     Reload,
-    /// These two are of the balancer.
+    /// This figure and the next are of the balancer.
     Pause,
     Resume,
     Pin,
@@ -195,7 +195,7 @@ pub struct Entity {
     #[serde(flatten)]
     pub summary: EntitySummary,
     pub epoch: Epoch,
-    /// These three are absent for a transient body that is between two nodes.
+    /// This and the next two are absent for a transient body that is between two nodes.
     pub incarnation: Option<Incarnation>,
     pub position: Option<Position>,
     pub fields: Option<serde_json::Value>,

@@ -165,18 +165,18 @@ impl<'a> CandidateLayout<'a> {
     /// Gives away all the ground of the nodes that are not to hold any.
     pub fn evacuate(self) -> Self {
         let nodes = self.terms.nodes;
-        let mut draft = self.give_away(|node, load| (!nodes.contains(&node)).then_some(load));
-        let regions = draft.weighed();
-        let mut loads = draft.node_loads(&regions);
+        let mut candidate = self.give_away(|node, load| (!nodes.contains(&node)).then_some(load));
+        let regions = candidate.weighed();
+        let mut loads = candidate.node_loads(&regions);
         for weighed in regions.iter().filter(|region| !nodes.contains(&region.node())) {
             let Some(&to) = nodes.iter().min_by(|a, b| loads[*a].total_cmp(&loads[*b])) else {
                 break;
             };
             // Even an idle region counts for something, or all of them would go to one node.
-            loads[&to] += weighed.load.max(draft.fair_share() * 1e-3);
-            draft.hand(weighed, to);
+            loads[&to] += weighed.load.max(candidate.fair_share() * 1e-3);
+            candidate.hand(weighed, to);
         }
-        draft
+        candidate
     }
 
     fn hand(&mut self, weighed: &RegionLoad, to: ProcessId) {

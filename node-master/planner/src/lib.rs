@@ -198,15 +198,16 @@ impl Partition {
         let bases: Vec<_> = merges(&start).into_iter().chain([start]).collect();
         let slid: Vec<_> = bases.iter().cloned().map(CandidateLayout::slide).collect();
         // A slid candidate that has nothing to shed would be scored twice.
-        let shed_more = slid.iter().filter_map(|draft| {
-            Some(draft.clone().shed()).filter(|shed| shed.changes != draft.changes)
+        let shed_more = slid.iter().filter_map(|candidate| {
+            Some(candidate.clone().shed()).filter(|shed| shed.changes != candidate.changes)
         });
         let drafts = bases
             .into_iter()
             .map(CandidateLayout::shed)
             .chain(Vec::from_iter(shed_more))
             .chain(slid);
-        let scored = drafts.map(|draft| (Score::of_draft(&draft, self, load, terms), draft));
+        let scored =
+            drafts.map(|candidate| (Score::of_draft(&candidate, self, load, terms), candidate));
         let allowed =
             scored.filter(|(then, _)| then.regions <= MAX_REGIONS_PER_NODE * terms.nodes.len());
         let (then, best) = allowed.min_by(|a, b| a.0.cost.total_cmp(&b.0.cost))?;
@@ -218,14 +219,14 @@ impl Partition {
     /// Merges as many regions as the balance can do without.
     pub fn tidied(&self, load: &LoadMap, terms: &Terms<'_>) -> Option<Plan> {
         let drafts = merges(&CandidateLayout::new(self, load, terms)).into_iter();
-        drafts.flat_map(|draft| [draft.clone(), draft.slide()]).find_map(|draft| {
+        drafts.flat_map(|candidate| [candidate.clone(), candidate.slide()]).find_map(|candidate| {
             let Score { peak, imbalance, moved, .. } =
-                Score::of(&draft.partition, self, load, terms);
+                Score::of(&candidate.partition, self, load, terms);
             if peak <= terms.min_load * TIDY_QUIET {
-                return Some(draft.into_plan("the world is quiet".into()));
+                return Some(candidate.into_plan("the world is quiet".into()));
             }
             (imbalance <= TIDY_IMBALANCE && moved <= TIDY_MOVED)
-                .then(|| draft.into_plan("fewer regions carry the load as evenly".into()))
+                .then(|| candidate.into_plan("fewer regions carry the load as evenly".into()))
         })
     }
 
@@ -239,8 +240,9 @@ impl Partition {
     pub fn with_newcomer(&self, node: ProcessId, load: &LoadMap, terms: &Terms<'_>) -> Plan {
         let load = self.measurable(load, terms);
         let start = CandidateLayout::new(self, &load, terms);
-        let cost =
-            |draft: &CandidateLayout<'_>| Score::of(&draft.partition, self, &load, terms).cost;
+        let cost = |candidate: &CandidateLayout<'_>| {
+            Score::of(&candidate.partition, self, &load, terms).cost
+        };
         let seated = start.clone().seat(node);
         let shed = start.shed();
         let is_shed_better = shed.partition.holds_ground(node) && cost(&shed) < cost(&seated);
@@ -263,7 +265,7 @@ impl Partition {
 fn merges<'a>(start: &CandidateLayout<'a>) -> Vec<CandidateLayout<'a>> {
     let mut drafts: Vec<_> = MERGE_SIZES.iter().map(|&size| start.clone().merge(size)).collect();
     drafts.dedup_by(|a, b| a.changes == b.changes);
-    drafts.retain(|draft| !draft.changes.is_empty());
+    drafts.retain(|candidate| !candidate.changes.is_empty());
     drafts
 }
 
@@ -280,13 +282,13 @@ struct Score {
 
 impl Score {
     fn of_draft(
-        draft: &CandidateLayout<'_>,
+        candidate: &CandidateLayout<'_>,
         before: &Partition,
         load: &LoadMap,
         terms: &Terms<'_>,
     ) -> Self {
-        let score = Self::of(&draft.partition, before, load, terms);
-        Self { cost: score.cost + CHANGE_PRICE * draft.changes.len() as f64, ..score }
+        let score = Self::of(&candidate.partition, before, load, terms);
+        Self { cost: score.cost + CHANGE_PRICE * candidate.changes.len() as f64, ..score }
     }
 
     fn of(partition: &Partition, before: &Partition, load: &LoadMap, terms: &Terms<'_>) -> Self {

@@ -210,13 +210,19 @@ impl Master {
     }
 
     pub fn is_moving_shards(&self) -> bool {
-        self.shards.tenures.iter().any(|ownership| ownership.ceding.is_some())
+        self.shards.ownerships.iter().any(|ownership| ownership.ceding.is_some())
             || !self.members.serve_all(&self.shards)
     }
 
     /// Each shard's owner.
     pub fn shard_owners(&self) -> Vec<Option<ProcessId>> {
-        self.announcer.directory().shards.tenures.iter().map(|ownership| ownership.owner).collect()
+        self.announcer
+            .directory()
+            .shards
+            .ownerships
+            .iter()
+            .map(|ownership| ownership.owner)
+            .collect()
     }
 
     pub(crate) fn readiness(&self) -> Result<(), Refused> {
@@ -234,7 +240,7 @@ impl Master {
             .announcer
             .directory()
             .shards
-            .tenures
+            .ownerships
             .iter()
             .any(|ownership| ownership.owner.is_none())
         {

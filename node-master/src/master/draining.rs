@@ -83,7 +83,7 @@ impl Master {
                 .all(|claim| claim.node != id),
             Role::ObjectServer => {
                 let shards = &directory.shards;
-                shards.tenures.iter().all(|ownership| ownership.owner != Some(id))
+                shards.ownerships.iter().all(|ownership| ownership.owner != Some(id))
                     && self.members.serve_all(shards)
             }
             Role::Gateway => clients == Some(0),

@@ -512,7 +512,7 @@ impl Core for Master {
     fn check_invariants(&self) {
         let directory = self.announcer.directory();
         assert!(directory.last_id <= self.last_id, "no id is announced before it is given");
-        for owner in directory.shards.tenures.iter().filter_map(|ownership| ownership.owner) {
+        for owner in directory.shards.ownerships.iter().filter_map(|ownership| ownership.owner) {
             assert!(!directory.is_dead(owner), "the dead process {owner} owns a shard");
         }
         for (space, _) in self.spaces.players() {

@@ -60,7 +60,7 @@ impl Master {
             last_space: self.spaces.last(),
             founding: directory.founding,
             numbering: self.world.assets.numbering.clone(),
-            terms: directory.shards.tenures.iter().map(|ownership| ownership.term).collect(),
+            terms: directory.shards.ownerships.iter().map(|ownership| ownership.term).collect(),
             ..SavedCluster::default()
         };
         if std::mem::take(&mut self.has_unstored_map) {

@@ -160,8 +160,8 @@ impl Parts {
             Reply::LoadedRecord(id, loaded) => {
                 self.transactions.note_record_loaded(env, id, loaded)
             }
-            Reply::Committed(commits, verdicts) => {
-                self.transactions.finish_group(env, commits, verdicts)
+            Reply::Committed(commits, outcomes) => {
+                self.transactions.finish_group(env, commits, outcomes)
             }
             Reply::FoundCommit(cause, outcome) => {
                 self.transactions.note_found_commit(env, cause, outcome)

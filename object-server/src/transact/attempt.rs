@@ -36,7 +36,7 @@ pub struct Attempt {
     /// It holds no lock, and starts again then.
     deferred_until: Option<Time>,
     /// Present once it is on its way to the store.
-    pub draft: Option<CommitEffects>,
+    pub effects: Option<CommitEffects>,
 }
 
 /// A record that is locked for an attempt.
@@ -73,7 +73,7 @@ impl Transactions {
             asked: None,
             deadline,
             deferred_until: None,
-            draft: None,
+            effects: None,
         });
         match cause {
             // Its hook might refuse now what it has done before, so the store is asked first.
@@ -167,7 +167,7 @@ impl Transactions {
         parties.sort_unstable();
         let attempt = self.unlock_all(env, id, |_| RecordOutcome::Unchanged);
         let id =
-            self.add_attempt(Attempt { locked: Vec::new(), asked: None, draft: None, ..attempt });
+            self.add_attempt(Attempt { locked: Vec::new(), asked: None, effects: None, ..attempt });
         self.lock_next(env, id);
     }
 
@@ -228,7 +228,7 @@ impl Transactions {
         self.queued.retain(|&(queued, _)| queued != id);
         let ending = match &self.attempts[&id] {
             Attempt { job: Job::Request { is_repeat: true, .. }, .. } => Ending::Unknown,
-            Attempt { draft: Some(_), .. } => {
+            Attempt { effects: Some(_), .. } => {
                 Ending::LockError(LockError::Unavailable("the store is behind".into()))
             }
             _ => Ending::LockError(LockError::Unavailable(
@@ -257,7 +257,7 @@ impl Transactions {
                 asked: None,
                 deadline,
                 deferred_until,
-                draft: None,
+                effects: None,
             });
             return;
         }

@@ -19,9 +19,9 @@ impl Transactions {
         env: &mut Env<'_>,
         id: AttemptId,
         commit: Commit,
-        draft: CommitEffects,
+        effects: CommitEffects,
     ) {
-        self.attempts[&id].draft = Some(draft);
+        self.attempts[&id].effects = Some(effects);
         if commit.has_effects() || commit.consumes_mail {
             self.queued.push((id, commit))
         } else {
@@ -41,15 +41,15 @@ impl Transactions {
         &mut self,
         env: &mut Env<'_>,
         commits: Vec<Commit>,
-        verdicts: Result<Vec<CommitOutcome>, StoreError>,
+        outcomes: Result<Vec<CommitOutcome>, StoreError>,
     ) {
-        let verdicts = verdicts
+        let outcomes = outcomes
             .inspect_err(|error| tracing::error!(%error, "cannot commit"))
             .unwrap_or_default();
         // Also after a failure, since that may have committed.
         announce_mail(env, commits.iter().flat_map(|commit| &commit.sent));
         for (index, id) in std::mem::take(&mut self.committing).into_iter().enumerate() {
-            let ending = match verdicts.get(index) {
+            let ending = match outcomes.get(index) {
                 Some(CommitOutcome::Committed) => {
                     self.committed += u64::from(commits[index].has_effects());
                     self.carry_out(env, id);
@@ -70,8 +70,8 @@ impl Transactions {
     }
 
     fn carry_out(&mut self, env: &mut Env<'_>, id: AttemptId) {
-        let draft = self.attempts[&id].draft.take();
-        let CommitEffects { mut outcomes, outgoing, reply } = draft.expect("the hook has run");
+        let effects = self.attempts[&id].effects.take();
+        let CommitEffects { mut outcomes, outgoing, reply } = effects.expect("the hook has run");
         let Attempt { entity, job, .. } = self.unlock_all(env, id, |index| {
             std::mem::replace(&mut outcomes[index], RecordOutcome::Unchanged)
         });

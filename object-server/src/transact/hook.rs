@@ -110,11 +110,11 @@ impl Transactions {
             parties: Vec::new(),
             sent: Vec::new(),
         };
-        let mut draft = CommitEffects { outcomes: Vec::new(), outgoing: Vec::new(), reply };
+        let mut effects = CommitEffects { outcomes: Vec::new(), outgoing: Vec::new(), reply };
         match (&outcome, mail) {
-            (Ok(()), _) => (commit.sent, draft.outgoing) = (call_state.mail, call_state.outgoing),
+            (Ok(()), _) => (commit.sent, effects.outgoing) = (call_state.mail, call_state.outgoing),
             (Err(failure), Some(mail)) if Rejection::from(failure).state == MailState::Refused => {
-                refuse(mail, Rejection::from(failure), tick, &mut commit, &mut draft);
+                refuse(mail, Rejection::from(failure), tick, &mut commit, &mut effects);
             }
             (Err(failure), _) => return Err(TransactionError::Failed(failure.clone())),
         }
@@ -134,9 +134,9 @@ impl Transactions {
         for (locked_record, content) in attempt.locked.iter().zip(contents) {
             let (party, aftermath) = compare(setup, attempt, locked_record, content, declared)?;
             commit.parties.push(party);
-            draft.outcomes.push(aftermath);
+            effects.outcomes.push(aftermath);
         }
-        self.queue_commit(env, id, commit, draft);
+        self.queue_commit(env, id, commit, effects);
         Ok(())
     }
 }
@@ -147,7 +147,7 @@ fn refuse(
     rejection: Rejection,
     tick: Tick,
     commit: &mut Commit,
-    draft: &mut CommitEffects,
+    effects: &mut CommitEffects,
 ) {
     let message = mail.message.clone();
     let why = rejection.why.clone();
@@ -158,7 +158,7 @@ fn refuse(
         Sender::Body => {
             let due = tick + DELIVERY_TICKS;
             let content = EnvelopeContent::Refused(message, why);
-            draft.outgoing.push(Outgoing::Send(Envelope {
+            effects.outgoing.push(Outgoing::Send(Envelope {
                 from: mail.to,
                 to: mail.from,
                 due,

@@ -67,7 +67,7 @@ pub struct Diff {
     pub moved: Vec<Move>,
     pub removed: Vec<Removal>,
     pub fields: Vec<FieldChange>,
-    pub happenings: Vec<AudibleEvent>,
+    pub events: Vec<AudibleEvent>,
 }
 
 impl Diff {
@@ -76,7 +76,7 @@ impl Diff {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.changes() + self.happenings.len() == 0
+        self.changes() + self.events.len() == 0
     }
 
     pub fn clear(&mut self) {
@@ -84,7 +84,7 @@ impl Diff {
         self.moved.clear();
         self.removed.clear();
         self.fields.clear();
-        self.happenings.clear();
+        self.events.clear();
     }
 }
 

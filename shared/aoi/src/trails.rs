@@ -17,23 +17,23 @@ pub struct PastPosition {
 #[derive(Debug)]
 pub(super) struct Trails {
     depth: usize,
-    footprints: Vec<PastPosition>,
+    positions: Vec<PastPosition>,
 }
 
 impl Trails {
     pub fn new(depth: usize) -> Self {
-        Self { depth, footprints: Vec::new() }
+        Self { depth, positions: Vec::new() }
     }
 
     #[inline]
     pub fn of(&self, slot: Slot) -> &[PastPosition] {
-        &self.footprints[slot.index() * self.depth..][..self.depth]
+        &self.positions[slot.index() * self.depth..][..self.depth]
     }
 
     pub fn clear(&mut self, slot: Slot) {
         let end = (slot.index() + 1) * self.depth;
-        self.footprints.resize(self.footprints.len().max(end), PastPosition::default());
-        self.footprints[end - self.depth..end].fill(PastPosition::default());
+        self.positions.resize(self.positions.len().max(end), PastPosition::default());
+        self.positions[end - self.depth..end].fill(PastPosition::default());
     }
 
     #[inline]
@@ -42,16 +42,16 @@ impl Trails {
     }
 
     #[inline]
-    pub fn note(&mut self, slot: Slot, footprint: PastPosition) {
-        if let Some(place) = (footprint.tick.0 as usize).checked_rem(self.depth) {
-            let known = &mut self.footprints[slot.index() * self.depth + place];
-            *known = if known.tick < footprint.tick { footprint } else { *known };
+    pub fn note(&mut self, slot: Slot, position: PastPosition) {
+        if let Some(place) = (position.tick.0 as usize).checked_rem(self.depth) {
+            let known = &mut self.positions[slot.index() * self.depth + place];
+            *known = if known.tick < position.tick { position } else { *known };
         }
     }
 
     /// Where the body stood at the end of `tick`, if it has moved since.
     pub fn at(&self, slot: Slot, tick: Tick) -> Option<Point> {
-        let later = self.of(slot).iter().filter(|footprint| footprint.tick > tick);
-        later.min_by_key(|footprint| footprint.tick).map(|footprint| footprint.left)
+        let later = self.of(slot).iter().filter(|position| position.tick > tick);
+        later.min_by_key(|position| position.tick).map(|position| position.left)
     }
 }

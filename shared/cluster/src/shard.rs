@@ -59,7 +59,7 @@ pub struct ShardMap {
     /// That of the last change.
     pub term: Term,
     /// By shard.
-    pub tenures: Vec<ShardOwnership>,
+    pub ownerships: Vec<ShardOwnership>,
 }
 
 impl ShardMap {
@@ -70,7 +70,7 @@ impl ShardMap {
 
     #[inline]
     pub fn ownership(&self, shard: Shard) -> ShardOwnership {
-        self.tenures.get(usize::from(shard.0)).copied().unwrap_or_default()
+        self.ownerships.get(usize::from(shard.0)).copied().unwrap_or_default()
     }
 
     pub fn owner_of(&self, entity: EntityId) -> Option<ProcessId> {
@@ -88,7 +88,7 @@ impl ShardMap {
 
     /// Each owner that has got shards since `before`, with the term in which it did.
     pub fn successions<T: Default>(&self, before: &Self) -> Table<(ProcessId, Term), T> {
-        let pairs = self.tenures.iter().zip(&before.tenures);
+        let pairs = self.ownerships.iter().zip(&before.ownerships);
         let changed = pairs.filter(|(now, before)| now.term != before.term);
         changed.filter_map(|(now, _)| Some(((now.owner?, now.term), T::default()))).collect()
     }
@@ -106,6 +106,6 @@ impl ShardMap {
 
 impl Default for ShardMap {
     fn default() -> Self {
-        Self { term: Term(0), tenures: vec![ShardOwnership::default(); SHARD_COUNT] }
+        Self { term: Term(0), ownerships: vec![ShardOwnership::default(); SHARD_COUNT] }
     }
 }

@@ -172,8 +172,14 @@ pub struct Attachment {
     pub offset: [i32; 2],
     /// The first tick in which the two move as one. The ticks before bring them to one node.
     pub from: Tick,
-    /// The ticks for which the carrier has been nowhere to be found.
-    pub lost_ticks: u8,
+    pub search: CarrierSearch,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub enum CarrierSearch {
+    Found,
+    /// The carrier has been nowhere to be found for so many ticks.
+    Lost(u8),
 }
 
 /// Radii in grains that the game has set for this body. Each holds only where it is narrower than

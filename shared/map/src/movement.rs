@@ -64,7 +64,7 @@ pub struct Push {
     /// How far it moves the body in each tick, in grains.
     pub stride: [i16; 2],
     /// It is 0 for a body that is not being pushed.
-    pub ticks_left: u32,
+    pub ticks_left: u16,
     /// Its ticks that have passed without a step.
     pub steps_owed: u8,
 }
@@ -80,6 +80,8 @@ pub enum StepUse {
 }
 
 impl Push {
+    /// As `ticks_left`: it lasts until the game ends it.
+    pub const ENDLESS: u16 = u16::MAX;
     /// A client has room for no more inputs.
     const MAX_OWED: u8 = 64;
 
@@ -94,7 +96,7 @@ impl Push {
             self.steps_owed -= 1;
             StepUse::IsOwed
         } else if self.ticks_left > 0 {
-            self.ticks_left -= 1;
+            self.count_tick();
             StepUse::IsPushed
         } else {
             StepUse::Walks
@@ -112,10 +114,14 @@ impl Push {
     pub fn take_tick(&mut self, is_player: bool) -> bool {
         let moves = self.ticks_left > 0;
         if moves {
-            self.ticks_left -= 1;
+            self.count_tick();
             self.steps_owed = (self.steps_owed + u8::from(is_player)).min(Self::MAX_OWED);
         }
         moves
+    }
+
+    fn count_tick(&mut self) {
+        self.ticks_left -= u16::from(self.ticks_left != Self::ENDLESS);
     }
 }
 

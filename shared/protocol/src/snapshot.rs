@@ -224,7 +224,7 @@ impl<'a> Datagram<'a> {
                 (PUSH, Some(Snapshot { own: Some(own), .. })) => {
                     own.gait.push = Push {
                         stride: [get_sint(part)?, get_sint(part)?],
-                        ticks_left: get_uint(part)?,
+                        ticks_left: get_uint::<u64>(part)?.try_into().unwrap_or(Push::ENDLESS),
                         steps_owed: get_uint(part)?,
                     };
                 }

@@ -36,7 +36,7 @@ struct UnexplainedDeparture {
 #[derive(Default)]
 pub struct DepartureChecker {
     bots: Table<EntityId, DepartureReason>,
-    suspicions: Vec<UnexplainedDeparture>,
+    unexplained: Vec<UnexplainedDeparture>,
 }
 
 impl DepartureChecker {
@@ -50,7 +50,7 @@ impl DepartureChecker {
 
     pub fn note_bot_action(&mut self, me: &Me, bot_action: BotAction) {
         self.bots.entry(me.id).or_default().last[bot_action as usize] = Some(me.tick);
-        self.suspicions.retain(|it| {
+        self.unexplained.retain(|it| {
             me.tick > it.tick + SLACK_TICKS || !it.bot_actions.contains(&(me.id, bot_action))
         });
     }
@@ -81,12 +81,12 @@ impl DepartureChecker {
                 .is_some_and(|tick| entity.updated <= tick + SLACK_TICKS)
         };
         if !bot_actions.iter().any(is_recent) {
-            self.suspicions.push(UnexplainedDeparture { tick: viewer.tick, bot_actions, flicker });
+            self.unexplained.push(UnexplainedDeparture { tick: viewer.tick, bot_actions, flicker });
         }
         true
     }
 
     pub fn unexplained(&self) -> Vec<Incident> {
-        self.suspicions.iter().map(|it| it.flicker).collect()
+        self.unexplained.iter().map(|it| it.flicker).collect()
     }
 }

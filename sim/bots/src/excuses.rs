@@ -99,8 +99,8 @@ impl Span {
 
 #[derive(Debug, Clone, Copy)]
 pub struct Fault {
-    pub reach: FaultScope,
-    pub harm: FaultEffect,
+    pub scope: FaultScope,
+    pub effect: FaultEffect,
     pub span: Span,
 }
 
@@ -127,20 +127,20 @@ pub struct Excuses {
 }
 
 impl Excuses {
-    pub fn note_fault(&mut self, reach: FaultScope, harm: FaultEffect, span: Span) {
-        self.faults.push(Fault { reach, harm, span });
+    pub fn note_fault(&mut self, scope: FaultScope, effect: FaultEffect, span: Span) {
+        self.faults.push(Fault { scope, effect, span });
     }
 
     /// Ends the faults of that reach and harm that still last.
-    pub fn end_fault(&mut self, reach: FaultScope, harm: FaultEffect, now: Time) {
-        for fault in self.faults.iter_mut().filter(|it| (it.reach, it.harm) == (reach, harm)) {
+    pub fn end_fault(&mut self, scope: FaultScope, effect: FaultEffect, now: Time) {
+        for fault in self.faults.iter_mut().filter(|it| (it.scope, it.effect) == (scope, effect)) {
             fault.span.until = fault.span.until.min(now);
         }
     }
 
     /// The cluster has recovered from every death so far.
     pub fn end_deaths(&mut self, now: Time) {
-        for fault in self.faults.iter_mut().filter(|it| it.harm == FaultEffect::Death) {
+        for fault in self.faults.iter_mut().filter(|it| it.effect == FaultEffect::Death) {
             fault.span.until = fault.span.until.min(now);
         }
     }
@@ -170,20 +170,20 @@ impl Excuses {
     /// the other processes, so it lasts through any fault of theirs that meets it.
     fn effects(&self) -> Vec<Fault> {
         let mut felt = self.faults.clone();
-        for fault in felt.iter_mut().filter(|it| !it.harm.is_planned()) {
+        for fault in felt.iter_mut().filter(|it| !it.effect.is_planned()) {
             fault.span = fault.span.longer(AFTERMATH);
         }
         felt.sort_by_key(|fault| fault.span.from);
         let is_obstacle = |it: &&Fault| {
-            !it.harm.is_planned()
-                && !matches!(it.reach, FaultScope::Player(_) | FaultScope::Clients)
+            !it.effect.is_planned()
+                && !matches!(it.scope, FaultScope::Player(_) | FaultScope::Clients)
         };
         let mut effects = Vec::new();
         for mut fault in felt.iter().copied() {
-            let planned = fault.harm;
+            let planned = fault.effect;
             for obstacle in felt.iter().filter(is_obstacle) {
                 if planned != FaultEffect::Delay && fault.span.meets(obstacle.span) {
-                    fault.harm = if planned == FaultEffect::Handover {
+                    fault.effect = if planned == FaultEffect::Handover {
                         FaultEffect::Delay
                     } else {
                         FaultEffect::Death
@@ -191,7 +191,7 @@ impl Excuses {
                     fault.span.until = fault.span.until.max(obstacle.span.until);
                 }
             }
-            if !fault.harm.is_planned() {
+            if !fault.effect.is_planned() {
                 effects.push(fault);
             }
         }
@@ -201,21 +201,21 @@ impl Excuses {
     fn is_excused(&self, incident: &Incident, faults: &[Fault]) -> bool {
         let Incident { broken_promise, player, subject, span, .. } = *incident;
         let faults = faults.iter().filter(|fault| fault.span.meets(span));
-        let deaths = || faults.clone().filter(|fault| fault.harm == FaultEffect::Death);
+        let deaths = || faults.clone().filter(|fault| fault.effect == FaultEffect::Death);
         let has_lost = |player, ties: &[ProcessRelation]| {
             deaths().any(|fault| self.touches(fault, player, ties))
         };
         let is_cut_off = |fault: &Fault| {
-            matches!(fault.reach, FaultScope::Clients) || fault.reach == FaultScope::Player(player)
+            matches!(fault.scope, FaultScope::Clients) || fault.scope == FaultScope::Player(player)
         };
         let is_held_up = |fault: &Fault, ties: &[ProcessRelation]| {
             is_cut_off(fault)
-                || fault.reach == FaultScope::Links
+                || fault.scope == FaultScope::Links
                 || self.touches(fault, player, ties)
         };
         match broken_promise {
             BrokenPromise::Refusal => faults.clone().any(|it| {
-                it.reach == FaultScope::Store
+                it.scope == FaultScope::Store
                     || is_held_up(it, &[ProcessRelation::Gateway, ProcessRelation::Entry])
             }),
             BrokenPromise::Lapse => {
@@ -258,7 +258,7 @@ impl Excuses {
             let spans = ties.iter().filter_map(|&tie| self.ties.get(&(player, process, tie)));
             spans.flatten().any(|span| span.meets(fault.span))
         };
-        match fault.reach {
+        match fault.scope {
             FaultScope::Process(process) => serves(process),
             FaultScope::Link(one, other) => serves(one) || serves(other),
             FaultScope::Player(_) | FaultScope::Clients | FaultScope::Links | FaultScope::Store => {
@@ -281,7 +281,7 @@ mod tests {
 
     /// Ann is on node 1 and Bob on node 2. Node 1 has a fault from second 10 to 12.
     fn is_excused(
-        harm: FaultEffect,
+        effect: FaultEffect,
         broken_promise: BrokenPromise,
         player: EntityId,
         at: u64,
@@ -293,7 +293,7 @@ mod tests {
         }
         excuses.note_fault(
             FaultScope::Process(ProcessId(1)),
-            harm,
+            effect,
             Span { from: second(10), until: second(12) },
         );
         excuses

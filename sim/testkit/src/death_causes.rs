@@ -29,10 +29,10 @@ impl Simulation {
         // What a master decides after it has lost the lease is never stored, and so never announced.
         let fresh = dead
             .map(|it| it.id)
-            .filter(|&it| id == self.master && !referee.verdicts.contains(&(id, it)));
+            .filter(|&it| id == self.master && !referee.declared_deaths.contains(&(id, it)));
         for member in Vec::from_iter(fresh) {
             if let Some(referee) = &mut self.referee {
-                referee.verdicts.insert((id, member));
+                referee.declared_deaths.insert((id, member));
             }
             let timeout = self.setup.config.network.death_timeout();
             let silence = self.silence(member, Place::Process(id), 2 * timeout);
@@ -48,8 +48,8 @@ impl Simulation {
     pub(super) fn note_inherited_deaths(&mut self) {
         let members = self.ask_master(|master, now| master.processes(now)).unwrap_or_default();
         if let Some(referee) = &mut self.referee {
-            referee.verdicts.retain(|&(master, _)| master != self.master);
-            referee.verdicts.extend(
+            referee.declared_deaths.retain(|&(master, _)| master != self.master);
+            referee.declared_deaths.extend(
                 members.iter().filter(|it| it.state == State::Dead).map(|it| (self.master, it.id)),
             );
         }
@@ -115,9 +115,10 @@ impl Simulation {
         self.has_had(FaultScope::Process(id), FaultEffect::Drain, Duration::ZERO)
     }
 
-    fn has_had(&self, reach: FaultScope, harm: FaultEffect, past: Duration) -> bool {
+    fn has_had(&self, scope: FaultScope, effect: FaultEffect, past: Duration) -> bool {
         let lately = Span::at(self.network.now).earlier(past);
         let mut faults = self.director.tally.excuses.iter().flat_map(|excuses| &excuses.faults);
-        faults.any(|fault| (fault.reach, fault.harm) == (reach, harm) && fault.span.meets(lately))
+        faults
+            .any(|fault| (fault.scope, fault.effect) == (scope, effect) && fault.span.meets(lately))
     }
 }

@@ -13,22 +13,22 @@ use crate::Simulation;
 const INTERVAL: Duration = Duration::from_millis(200);
 
 impl Simulation {
-    pub(super) fn begin_fault(&mut self, reach: FaultScope, harm: FaultEffect) {
+    pub(super) fn begin_fault(&mut self, scope: FaultScope, effect: FaultEffect) {
         if let Some(excuses) = &mut self.director.tally.excuses {
-            excuses.note_fault(reach, harm, Span::since(self.network.now));
+            excuses.note_fault(scope, effect, Span::since(self.network.now));
         }
     }
 
-    pub(super) fn end_fault(&mut self, reach: FaultScope, harm: FaultEffect) {
+    pub(super) fn end_fault(&mut self, scope: FaultScope, effect: FaultEffect) {
         if let Some(excuses) = &mut self.director.tally.excuses {
-            excuses.end_fault(reach, harm, self.network.now);
+            excuses.end_fault(scope, effect, self.network.now);
         }
     }
 
     /// One that is over at once.
-    pub(super) fn note_instant_fault(&mut self, reach: FaultScope, harm: FaultEffect) {
+    pub(super) fn note_instant_fault(&mut self, scope: FaultScope, effect: FaultEffect) {
         if let Some(excuses) = &mut self.director.tally.excuses {
-            excuses.note_fault(reach, harm, Span::at(self.network.now));
+            excuses.note_fault(scope, effect, Span::at(self.network.now));
         }
     }
 

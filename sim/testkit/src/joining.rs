@@ -14,6 +14,7 @@ use worldmesh_net::JoinRequest;
 use worldmesh_node::Node;
 use worldmesh_node_master::{LEASE_INTERVAL, Master, lease_time};
 use worldmesh_object_server::ObjectServer;
+use worldmesh_script::set_up;
 use worldmesh_store::{Candidate, Claim, LeaseContender};
 
 use crate::Simulation;
@@ -104,6 +105,12 @@ impl Simulation {
         let own = (self.setup.world.clone(), self.setup.config.clone());
         let master = Master::new(own, None, lease_won, application.clone());
         self.applicants.shift_remove(&pid);
+        // As real processes do, those that join take the numbers that the master has from the store.
+        let assets = &master.world().assets;
+        if assets.numbering != self.setup.world.assets.numbering {
+            let setup = set_up(&self.setup.game, self.setup.config.clone(), assets.clone());
+            self.setup = setup.expect("other numbers break no game").into();
+        }
         // One that never stored its id has told no one of it, and its successor may have the same.
         self.master = master.id();
         self.remove(self.master);

@@ -123,9 +123,9 @@ impl Network {
         Self { now, links, random, cuts, frozen, busy, silences, agenda, scheduled, lanes }
     }
 
-    pub fn schedule(&mut self, at: Time, happening: ScheduledEvent) {
+    pub fn schedule(&mut self, at: Time, event: ScheduledEvent) {
         self.scheduled += 1;
-        self.agenda.insert((at.max(self.now), self.scheduled), happening);
+        self.agenda.insert((at.max(self.now), self.scheduled), event);
     }
 
     /// It arrives after its delay. A datagram may be lost instead.

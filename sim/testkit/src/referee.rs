@@ -38,7 +38,7 @@ pub struct Referee {
     /// The processes that a master has declared dead, or has taken the lease from.
     pub condemned: Set<ProcessId>,
     /// Each master with those that it has declared dead. What it could not store, the next does not know.
-    pub verdicts: Set<(ProcessId, ProcessId)>,
+    pub declared_deaths: Set<(ProcessId, ProcessId)>,
 }
 
 /// What has really happened.
@@ -153,9 +153,11 @@ impl Referee {
                     self.note_write(it);
                 }
             }
-            Reply::Committed(commits, Ok(verdicts)) => {
-                let committed =
-                    commits.iter().zip(verdicts).filter(|(_, it)| **it == CommitOutcome::Committed);
+            Reply::Committed(commits, Ok(declared_deaths)) => {
+                let committed = commits
+                    .iter()
+                    .zip(declared_deaths)
+                    .filter(|(_, it)| **it == CommitOutcome::Committed);
                 for (commit, _) in committed {
                     self.note_commit(commit);
                     self.seen.commits_in_doubt += u64::from(is_in_doubt);

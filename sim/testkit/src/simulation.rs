@@ -17,11 +17,10 @@ use worldmesh_cluster::message::Message;
 use worldmesh_cluster::process::{Core, Ending};
 use worldmesh_cluster::ticket::TicketSigner;
 use worldmesh_config::ConfigError;
-use worldmesh_game::assets::Assets;
 use worldmesh_game::{AnyGame, Scripts, Setup};
 use worldmesh_gateway::Effect;
 use worldmesh_node_master::admin::TicketOffer;
-use worldmesh_script::{check_reload, set_up};
+use worldmesh_script::check_reload;
 use worldmesh_store::{Reply, Request, SqliteStore};
 
 use crate::clients::{VirtualClient, VirtualConnection};
@@ -101,7 +100,6 @@ impl Simulation {
     /// Stops the cluster cleanly, and starts it again on the same store, with this version of the game
     /// or another. Bots join as the same players as before, in the same order.
     pub fn restart(mut self, game: impl Into<AnyGame>) -> Result<Self, ConfigError> {
-        let numbering = self.setup.world.assets.numbering.clone();
         for role in
             [Role::Gateway, Role::ObjectServer, Role::Node, Role::MapServer, Role::NodeMaster]
         {
@@ -110,12 +108,7 @@ impl Simulation {
             }
             self.run_until(STOP_TIMEOUT, |cluster| cluster.running(role).is_empty());
         }
-        // As a real process does, each takes the numbers that the master has from the store.
-        let game = game.into();
-        let first = self.shape.load(&game)?;
-        let assets = Assets { numbering, ..first.world.assets.clone() };
-        let setup = set_up(&game, first.config.clone(), assets).expect("numbers break no game");
-        Ok(Simulation::on_store(setup.into(), self.shape, self.store))
+        Ok(Simulation::on_store(self.shape.load(&game.into())?, self.shape, self.store))
     }
 
     pub(crate) fn on_store(setup: Arc<Setup>, shape: Shape, store: SqliteStore) -> Self {
@@ -237,8 +230,8 @@ impl Simulation {
             self.flush(bot);
         }
         let limit = self.network.now + span;
-        while let Some(happening) = self.network.next_by(limit) {
-            self.dispatch(happening);
+        while let Some(event) = self.network.next_by(limit) {
+            self.dispatch(event);
         }
     }
 
@@ -281,8 +274,8 @@ impl Simulation {
         report
     }
 
-    pub(crate) fn dispatch(&mut self, happening: ScheduledEvent) {
-        match happening {
+    pub(crate) fn dispatch(&mut self, event: ScheduledEvent) {
+        match event {
             ScheduledEvent::Timeout(id) => self.wake_at_alarm(id),
             ScheduledEvent::Arrival(lane) => {
                 if let Some(packet) = self.network.receive(lane) {

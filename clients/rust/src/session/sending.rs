@@ -34,10 +34,10 @@ impl Session {
     /// While the body has more steps than it can make good, as after a stall, the session skips steps, and returns
     /// the number of the input before. It never skips one that changes the buttons.
     pub fn step(&mut self, step: Step) -> Result<u32, SendError> {
-        let last = self.me.inputs.last.wrapping_add(self.pending.len() as u32);
+        let (applied, pending) = (self.me.inputs.last, self.pending.len() as u32);
         let may_skip = self.takes_inputs() && step.buttons() == self.last_step.buttons();
-        if may_skip && self.pacing.skips(last.wrapping_add(1)) {
-            return Ok(last);
+        if may_skip && self.pacing.skips(applied, pending) {
+            return Ok(applied.wrapping_add(pending));
         }
         let number = self.add_input(Input::Step(step))?;
         self.last_step = step;

@@ -20,8 +20,8 @@ impl Mirror {
         self.apply_diff(source, feed.tick, &feed.diff);
         for (id, trail) in &feed.trails {
             if let Some(slot) = self.published_by(source, *id) {
-                for &footprint in trail.iter() {
-                    self.trails.note(slot, footprint);
+                for &position in trail.iter() {
+                    self.trails.note(slot, position);
                 }
             }
         }

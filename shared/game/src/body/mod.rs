@@ -55,7 +55,7 @@ type SpawnRequest = (EntityId, KindId, Box<dyn Behaviour>, Point);
 pub struct HookEffects {
     pub spawns: Vec<SpawnRequest>,
     pub outgoing: Vec<Outgoing>,
-    pub happenings: Vec<AudibleEvent>,
+    pub events: Vec<AudibleEvent>,
     pub despawn: bool,
     pub teleport: Option<(SpaceId, Point)>,
     /// The timers as they were before the running call, if it has touched them.

@@ -6,12 +6,13 @@ use glam::Vec2;
 use worldmesh_base::geometry::{GRAINS_PER_UNIT, Point, grains, squared, units};
 use worldmesh_base::id::EntityId;
 use worldmesh_base::time::DELIVERY_TICKS;
+use worldmesh_map::movement::Push;
 use worldmesh_map::{Route, Way};
 use worldmesh_protocol::input::Aim;
 
 use super::{Body, BodyContext};
 use crate::body::BodyInternals;
-use crate::body_state::Attachment;
+use crate::body_state::{Attachment, CarrierSearch};
 use crate::envelope::Outgoing;
 use crate::{Game, Journey, Refused};
 
@@ -81,10 +82,10 @@ impl<G: Game> Body<'_, G> {
         }
         let push = &mut state.settings.push;
         push.stride = movement.stride(velocity);
-        push.ticks_left = if push.stride == [0, 0] { 0 } else { u32::MAX };
+        push.ticks_left = if push.stride == [0, 0] { 0 } else { Push::ENDLESS };
     }
 
-    /// Moves it at `velocity` for `duration`, whatever its own steps or velocity say: a knockback or a dash. The
+    /// Moves it at `velocity` for `duration`, up to 65,534 ticks, whatever its own steps or velocity say: a knockback or a dash. The
     /// velocity is cut to the rules' top speed, and walls stop it. It replaces an earlier push, and does not turn
     /// the body. A player's client is corrected once, and predicts the rest. Any other body stands still afterwards.
     pub fn push(&mut self, velocity: Vec2, duration: Duration) {
@@ -92,7 +93,8 @@ impl<G: Game> Body<'_, G> {
         let ticks = setup.world.rate().ticks_in(duration.min(Duration::from_secs(1 << 20)));
         let push = &mut state.settings.push;
         push.stride = setup.world.movement.stride(velocity);
-        push.ticks_left = if duration.is_zero() { 0 } else { ticks as u32 };
+        push.ticks_left =
+            if duration.is_zero() { 0 } else { ticks.min(u64::from(Push::ENDLESS) - 1) as u16 };
     }
 
     /// Holds it in place for `duration`. That is a push without a velocity.
@@ -177,7 +179,8 @@ impl<G: Game> Body<'_, G> {
         let offset = if offset.is_finite() { offset * GRAINS_PER_UNIT as f32 } else { Vec2::ZERO };
         let offset = offset.clamp_length_max(radius as f32).to_array().map(|part| part as i32);
         let from = state.tick + DELIVERY_TICKS;
-        state.settings.attachment = Some(Attachment { carrier, offset, from, lost_ticks: 0 });
+        state.settings.attachment =
+            Some(Attachment { carrier, offset, from, search: CarrierSearch::Found });
         Ok(())
     }
 

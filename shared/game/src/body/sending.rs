@@ -68,7 +68,7 @@ impl<G: Game> Body<'_, G> {
     fn make_room(&mut self) -> Result<(), Refused> {
         let BodyContext { state, effects, .. } = self.context_mut();
         effects.work = effects.work.saturating_add(SEND_WORK);
-        let sent = effects.outgoing.len() + effects.happenings.len() + state.mailbox.outbox.len();
+        let sent = effects.outgoing.len() + effects.events.len() + state.mailbox.outbox.len();
         if sent < MAX_SENDS { Ok(()) } else { Err(Refused::OutboxFull) }
     }
 }
@@ -129,7 +129,7 @@ impl<G: Game> SendingInternals for Body<'_, G> {
         self.make_room()?;
         self.0
             .effects
-            .happenings
+            .events
             .push(AudibleEvent { source: self.0.state.sighting(self.0.epoch), sound });
         Ok(())
     }

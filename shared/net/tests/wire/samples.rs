@@ -17,7 +17,7 @@ pub fn update(z: i32) -> Update {
 }
 
 pub fn snapshot() -> Snapshot {
-    let push = Push { stride: [-300, 1], ticks_left: u32::MAX, steps_owed: 2 };
+    let push = Push { stride: [-300, 1], ticks_left: Push::ENDLESS, steps_owed: 2 };
     let own = OwnState {
         tick: Tick((1 << 39) + 1),
         pose: Pose::at(Point { x: 1, y: -2 }),

@@ -70,8 +70,8 @@ impl BotConnections {
     }
 
     /// Nothing more is heard from it.
-    pub fn close(&mut self, line @ (port, link): ConnectionId, code: u32) {
-        if self.bots.swap_remove(&line).is_some() {
+    pub fn close(&mut self, id @ (port, link): ConnectionId, code: u32) {
+        if self.bots.swap_remove(&id).is_some() {
             self.ports[port].close(link, code, "");
         }
     }
@@ -93,7 +93,7 @@ impl BotConnections {
     }
 
     /// Whose it is, unless it has been given up. `is_over` gives it up.
-    pub fn owner(&mut self, line: ConnectionId, is_over: bool) -> Option<usize> {
-        if is_over { self.bots.swap_remove(&line) } else { self.bots.get(&line).copied() }
+    pub fn owner(&mut self, id: ConnectionId, is_over: bool) -> Option<usize> {
+        if is_over { self.bots.swap_remove(&id) } else { self.bots.get(&id).copied() }
     }
 }

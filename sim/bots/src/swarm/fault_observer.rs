@@ -45,13 +45,13 @@ impl FaultObserver {
             Span { from: std::mem::replace(&mut self.last_look, now), until: now }.earlier(NOTICE);
         let Some(excuses) = &mut director.tally.excuses else { return };
         for before in director.serving.living() {
-            let harm =
+            let effect =
                 match processes.iter().find(|it| it.id == before.id && it.state != State::Dead) {
                     None => FaultEffect::Death,
                     Some(process) if process.late => FaultEffect::Delay,
                     Some(_) => continue,
                 };
-            excuses.note_fault(FaultScope::Process(before.id), harm, span);
+            excuses.note_fault(FaultScope::Process(before.id), effect, span);
             // Its replacement takes shards from the others, and that waits for every process.
             if before.role == Role::ObjectServer {
                 for other in processes.iter().filter(|it| it.role == Role::ObjectServer) {

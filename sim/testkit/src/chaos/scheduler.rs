@@ -120,8 +120,8 @@ impl<'a> FaultScheduler<'a> {
         cluster.referee.as_mut()?.delicate = None;
         let limit = cluster.network.now + AMBUSH;
         while cluster.referee.as_ref()?.delicate.is_none() {
-            let happening = cluster.network.next_by(limit)?;
-            cluster.dispatch(happening);
+            let event = cluster.network.next_by(limit)?;
+            cluster.dispatch(event);
         }
         let victim = cluster.referee.as_ref()?.delicate?.choose(&mut self.random).copied();
         let lag =

@@ -1,0 +1,5 @@
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(init: worldmesh_fuzz::write_sample("from-gateway"), |bytes: &[u8]| {
+    worldmesh_fuzz::from_gateway(bytes);
+});
