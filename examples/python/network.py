@@ -2,12 +2,12 @@
 
 import asyncio
 import json
+import re
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from http.client import HTTPException
-from typing import Any
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
@@ -16,19 +16,22 @@ from aioquic.asyncio.protocol import QuicConnectionProtocol, QuicStreamHandler
 from aioquic.quic import events
 from aioquic.quic.configuration import QuicConfiguration
 from aioquic.quic.connection import QuicConnection
+from cryptography import x509
 
 import protocol
 from session import Session
+from wire import Malformed, require
 
 STREAM = 0  # QUIC's id for the first bidirectional stream that a client opens
 SILENCE_SECONDS = 3
+MAX_JSON_BYTES = 2**20
 LOGOUT, MOVING = 0, 1  # the client's close codes
 FULL, STOPPING = 9, 10
 CLOSE_CAUSES = {
     1: "a message was malformed",
     2: "a message was too large",
     3: "there were too many messages",
-    4: "it speaks another version",
+    4: "it shares no version with this client",
     5: "the ticket is not valid",
     6: "the ticket does not allow that",
     7: "the client was too slow",
@@ -61,43 +64,91 @@ class Invitation:
     authority: str
 
 
+@dataclass
+class QueuePlace:
+    position: int
+    retry_ms: int
+
+
 def sign_in(login_url: str, name: str, deadline: float) -> Invitation:
     """Sign in as a guest and wait for an invitation, until `deadline` on the monotonic clock."""
     headers = {"Content-Type": "application/json"}
 
-    def post(route: str, body: dict[str, str]) -> dict[str, Any]:
+    def post(route: str, body: dict[str, str]) -> bytes:
         url = f"{login_url.rstrip('/')}/api/v1/{route}"
         try:
             request = Request(url, json.dumps(body).encode(), headers)
             with urlopen(request, timeout=max(deadline - time.monotonic(), 0.001)) as response:
-                return dict(json.load(response))
+                return bytes(response.read(MAX_JSON_BYTES))
         except HTTPError as error:
             raise Failure(f"the login server refused: {_refusal(error)}") from error
         except (OSError, HTTPException, ValueError) as error:
             raise Failure(f"cannot use the login server at {login_url}: {error}") from error
 
-    # Without a `secret`, anyone who gives this name gets the same account.
-    account = post("sessions", {"guest": name})
-    headers["Authorization"] = f"Bearer {account['token']}"
-    if not account["characters"]:
-        raise Failure(f"the guest {name} has no character")
-    place = None
-    while "ticket" not in (answer := post(f"characters/{account['characters'][0]['id']}/enter", {})):
-        pause = answer["retry_ms"] / 1000
-        if time.monotonic() + pause >= deadline:
-            raise Failure(f"timed out at place {answer['position']} in the queue")
-        if answer["position"] != place:
-            place = answer["position"]
-            print(f"Waiting at place {place} in the queue")
-        time.sleep(pause)
-    return Invitation(answer["ticket"], answer["gateways"], answer["authority"])
+    try:
+        # Without a `secret`, anyone who gives this name gets the same account.
+        token, character = read_account(post("sessions", {"guest": name}))
+        if character is None:
+            raise Failure(f"the guest {name} has no character")
+        headers["Authorization"] = f"Bearer {token}"
+        position = None
+        while isinstance(answer := read_admission(post(f"characters/{character}/enter", {})), QueuePlace):
+            if answer.retry_ms >= 1000 * (deadline - time.monotonic()):
+                raise Failure(f"timed out at place {answer.position} in the queue")
+            if answer.position != position:
+                position = answer.position
+                print(f"Waiting at place {position} in the queue")
+            time.sleep(answer.retry_ms / 1000)
+        return answer
+    except Malformed as error:
+        raise Failure(f"the login server sent a malformed answer: {error}") from error
+
+
+def read_account(body: bytes) -> tuple[str, int | None]:
+    """The session's token, and the oldest character if there is one."""
+    match _read_json(body):
+        case {"token": str(token), "characters": [{"id": int(character)}, *_]}:
+            return token, character
+        case {"token": str(token), "characters": []}:
+            return token, None
+    raise Malformed("it lacks a token or the characters")
+
+
+def read_admission(body: bytes) -> Invitation | QueuePlace:
+    match _read_json(body):
+        case {"position": int(position), "retry_ms": int(retry_ms)} if retry_ms >= 0:
+            return QueuePlace(position, retry_ms)
+        case {"ticket": str(ticket), "gateways": list(gateways), "authority": str(authority)}:
+            require(all(isinstance(gateway, str) for gateway in gateways), "a gateway's address is not text")
+            require(ticket.isprintable(), "the ticket is not text")
+            try:
+                x509.load_pem_x509_certificates(authority.encode())
+            except (ValueError, x509.InvalidVersion):
+                raise Malformed("the authority is not a PEM certificate") from None
+            return Invitation(ticket, gateways, authority)
+    raise Malformed("it is neither an invitation nor a place in the queue")
+
+
+def _read_json(body: bytes) -> object:
+    try:
+        return json.loads(body)
+    except (ValueError, RecursionError) as error:
+        raise Malformed(f"it is not JSON: {error}") from None
 
 
 def _refusal(error: HTTPError) -> str:
-    try:
-        return "{error} ({code})".format_map(json.load(error))
-    except (OSError, ValueError, KeyError):  # A proxy, say, has answered in its place.
-        return str(error)
+    with suppress(OSError, HTTPException, ValueError, Malformed):
+        match _read_json(error.read(MAX_JSON_BYTES)):
+            case {"error": str(text), "code": str(code)}:
+                return f"{text} ({code})"
+    return str(error)  # A proxy, say, has answered in its place.
+
+
+def split_address(address: str) -> tuple[str, int]:
+    match = re.fullmatch(r"\[?([\w.:%-]+?)\]?:(\d{1,5})", address, re.ASCII)
+    if match is None or not 0 < int(match[2]) < 2**16:
+        raise Unavailable("its address is not HOST:PORT")
+    return match[1], int(match[2])
 
 
 class Connection(QuicConnectionProtocol):
@@ -128,14 +179,14 @@ class Connection(QuicConnectionProtocol):
             return
         try:
             match event:
-                case events.StreamDataReceived():
+                case events.StreamDataReceived() if event.stream_id == STREAM:
                     self.session.receive_stream(event.data)
                 case events.DatagramFrameReceived():
                     self.session.receive_datagram(event.data)
                 case events.ConnectionTerminated():
                     self.failure = _failure_of(event)
-        except (ValueError, LookupError) as error:
-            self.failure = Failure(f"the gateway sent a malformed message: {error!r}")
+        except Malformed as error:
+            self.failure = Failure(f"the gateway sent a malformed message: {error}")
 
 
 def _failure_of(end: events.ConnectionTerminated) -> Failure:
@@ -155,11 +206,14 @@ class Login:
         self.tries = 0
 
     def greeting(self) -> bytes:
-        if self.last is None:
-            return protocol.hello(self.invitation.ticket)
-        assert self.last.welcome
-        self.tries += 1
-        return protocol.resume(self.last.welcome.resume_pass, self.tries, self.last.last_input)
+        try:
+            if self.last is None:
+                return protocol.hello(self.invitation.ticket)
+            assert self.last.welcome
+            self.tries += 1
+            return protocol.resume(self.last.welcome.resume_pass, self.tries, self.last.last_input)
+        except Malformed as error:
+            raise Failure(str(error)) from error
 
     @asynccontextmanager
     async def enter(self) -> AsyncIterator[Connection]:
@@ -173,12 +227,10 @@ class Login:
         configuration.load_verify_locations(cadata=self.invitation.authority.encode())
         welcome, causes = self.last.welcome if self.last else None, []
         for gateway in (welcome or self.invitation).gateways:
-            host, _, port = gateway.rpartition(":")
             entered = False
             try:
                 async with connect(
-                    host.strip("[]"),
-                    int(port),
+                    *split_address(gateway),
                     configuration=configuration,
                     create_protocol=Connection,
                     wait_connected=False,
@@ -194,7 +246,7 @@ class Login:
                     yield connection
                     connection.close(MOVING if self.last.is_ready_to_move() else LOGOUT)
                     return
-            except (Unavailable, OSError) as error:
+            except (Unavailable, OSError, UnicodeError) as error:  # The last is for a bad host name.
                 if entered:
                     raise
                 causes.append(f"{gateway}: {error}")

@@ -1,23 +1,28 @@
 """What one connection knows of the world. It takes bytes and gives bytes, and does no I/O."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import protocol
-from protocol import CHUNK_TILES, Kind, Point, Reader, Rect, Snapshot, Step, Welcome
+from protocol import Committed, OwnBody, Refusal, Step, Welcome
+from schema import OPEN_WORLD, Schema
+from wire import CutShort, Malformed, Point, Reader, Rect, require
 
 MAX_PENDING = 64
-OPEN_WORLD = 0
+MAX_MESSAGE_BYTES = 2**20
+CHUNK_TILES = 32
+DRAW_DELAY_TICKS = 2
 
 
 @dataclass
 class Body:
     id: int
-    kind: Kind
+    kind: int
     fields: dict[str, Any]
     position: Point
     placed_at: int
-    """The tick of the message that gave the position."""
+    """The tick of the last message that placed or renamed it."""
 
 
 @dataclass
@@ -27,161 +32,244 @@ class Borders:
     regions: list[tuple[Rect, int]]
 
 
+class Pacing:
+    """Skips steps while too many wait at the player's body, where they would be a lasting lag."""
+
+    def __init__(self) -> None:
+        self._to_skip = 0
+        self._shows_after = 0  # Until this input is applied, the surplus does not reflect the skips.
+        self._buttons = 0  # of the last step that was sent
+
+    def observe(self, own: OwnBody) -> None:
+        if self._to_skip == 0 and own.last_input >= self._shows_after:
+            self._to_skip = own.surplus
+        else:
+            self._to_skip = min(self._to_skip, own.surplus)
+
+    def admit(self, step: Step, number: int) -> bool:
+        if self._to_skip > 0 and step.buttons == self._buttons:
+            self._to_skip -= 1
+            self._shows_after = number
+            return False
+        self._buttons = step.buttons
+        return True
+
+
 class Session:
-    """The `receive_` methods raise ValueError or LookupError for a malformed message."""
+    """The `receive_` methods skip every tag that they have no case for, and raise only Malformed."""
 
     def __init__(self) -> None:
         self.welcome: Welcome | None = None
-        self.snapshot: Snapshot | None = None
+        self.own: OwnBody | None = None
         self.own_fields: dict[str, Any] | None = None
+        self.record: dict[str, Any] = {}
         self.bodies: dict[int, Body] = {}  # by alias
         self.borders: Borders | None = None
+        self.answers: dict[int, Committed | Refusal | None] = {}  # by request, and None while it is open
+        self.pace = 100  # the percentage of ticks in which to step
         self.is_draining = False  # The gateway has asked the client to move to another.
         self.last_input = 0  # the number of the last that was applied
-        self._chunks: dict[tuple[int, int], list[int]] = {}
-        self._stream = b""
-        self._fragments = b""
+        self._tick = 0  # of the newest Snapshot
+        self._chunks: dict[int, dict[tuple[int, int], list[int]]] = {OPEN_WORLD: {}}  # by space
+        self._stream = bytearray()
+        self._fragments = bytearray()
         self._newest = self._recent = self._changes_tick = 0  # the receipts
-        self._pending: list[Step] = []  # the inputs after `last_input`
+        self._pending: list[tuple[int, Step]] = []  # the inputs after `last_input`, with the ticks seen
+        self._pacing = Pacing()
+
+    @property
+    def schema(self) -> Schema:
+        assert self.welcome
+        return self.welcome.schema
 
     def in_world(self) -> bool:
-        return self.snapshot is not None and self.own_fields is not None
+        if self.welcome and not self.welcome.has_body:
+            return self._newest > 0
+        return self.own is not None and self.own_fields is not None
 
     def is_ready_to_move(self) -> bool:
         """Whether the gateway is draining, and nothing would be lost by leaving it."""
-        return self.is_draining and not self._pending
+        return self.is_draining and not self._pending and None not in self.answers.values()
 
     def is_floor(self, point: Point) -> bool | None:
-        """Whether a body can stand there, in the player's space. None where the map has not come."""
-        assert self.welcome and self.snapshot
-        if self.welcome.spaces[self.snapshot.template].nearest_to(point) != point:
+        """Whether a body can stand there, in the player's space. None where the ground is not known."""
+        assert self.own
+        space = self.schema.space(self.own.space)
+        if space.bounds.nearest_to(point) != point:
             return False
-        if self.snapshot.space != OPEN_WORLD or not self.welcome.tile_side:
-            return True
-        (column, x), (row, y) = (divmod(part // self.welcome.tile_side, CHUNK_TILES) for part in point)
-        rows = self._chunks.get((column, row))
+        if space.tile_side is None:
+            return True if space.is_plane else None
+        (column, x), (row, y) = (divmod(part // space.tile_side, CHUNK_TILES) for part in point)
+        rows = self._chunks.get(self.own.space, {}).get((column, row))
         return None if rows is None else bool(rows[y] >> x & 1)
 
     def step(self, step: Step) -> None:
-        """Add a step to the inputs, unless the server is too far behind or the gateway is draining."""
-        if len(self._pending) < MAX_PENDING and not self.is_draining:
-            self._pending.append(step)
+        """Add a step to the inputs, unless the server is behind or the gateway is draining."""
+        if self._has_room() and self._pacing.admit(step, self.last_input + len(self._pending) + 1):
+            self._pending.append((self._tick - DRAW_DELAY_TICKS, step))
 
-    def controls(self) -> bytes:
-        """The datagram to send in each tick. It repeats every pending input, so it may be lost."""
-        first = self.last_input + 1
-        return protocol.controls(self._newest, self._recent, self._changes_tick, first, self._pending)
+    def request(self, value: object) -> tuple[int, bytes]:
+        """The request's key in `answers`, and what to send on the stream."""
+        assert self.welcome
+        request_id = (self.welcome.first_request + len(self.answers)) % 2**128
+        self.answers[request_id] = None
+        return request_id, protocol.request(request_id, value)
+
+    def datagram(self) -> bytes:
+        """What to send in each tick. It repeats every pending input, so it may be lost."""
+        receipts = protocol.receipts(self._newest, self._recent, self._changes_tick)
+        return receipts + protocol.inputs(self.last_input + 1, self._pending)
 
     def receive_datagram(self, data: bytes) -> None:
         if self.welcome is None:
             return  # It has overtaken the Welcome.
-        reader = Reader(data)
-        match reader.uint(1):
-            case 1:
-                self._apply_snapshot(reader, self.welcome)
-            case 2:  # Pong
-                pass
-            case unknown:
-                raise ValueError(f"unknown datagram {unknown}")
+        is_new, anchor, shift = False, Point(0, 0), self.welcome.shift
+        for tag, part in Reader(data).parts():
+            match tag:
+                case 1:  # Snapshot
+                    is_new = self._start_snapshot(part.unsigned(32), part.uint())
+                case 2 if is_new:  # Own body
+                    own = protocol.read_own_body(part)
+                    self._apply_own_body(own)
+                    anchor = own.position
+                case 3 if is_new:  # Push
+                    _stride, _ticks_left, owed = (part.sint(), part.sint()), part.uint(), part.uint()
+                    # An owed step moves nothing, so pay with empty ones and not with the player's next.
+                    while len(self._pending) < owed and self._has_room():
+                        self._pending.append((self._tick - DRAW_DELAY_TICKS, Step(0, 0)))
+                case 5 if is_new:  # Updates
+                    while part.has_more():
+                        self._apply_updates([protocol.read_update(part, anchor, shift)])
+                case 6 if is_new:  # Block
+                    self._apply_updates(protocol.read_block(part, anchor, shift, self._changes_tick))
 
     def receive_stream(self, data: bytes) -> None:
         self._stream += data
-        while len(self._stream) >= (end := 2 + int.from_bytes(self._stream[:2], "little")):
-            message, self._stream = self._stream[2:end], self._stream[end:]
-            self._apply_message(Reader(message))
+        while True:
+            reader = Reader(self._stream)
+            try:
+                tag, size = reader.unsigned(8), reader.uint()
+                require(size <= MAX_MESSAGE_BYTES, "a message is larger than 1 MiB")
+                content = reader.take(size)
+            except CutShort:
+                return  # The rest has yet to arrive.
+            del self._stream[: reader.offset]
+            self._apply_message(tag, Reader(content))
 
-    def _apply_snapshot(self, reader: Reader, welcome: Welcome) -> None:
-        snapshot = reader.snapshot()
-        if snapshot.number <= self._newest:
-            return
-        if snapshot.template >= len(welcome.spaces):
-            raise ValueError(f"unknown space template {snapshot.template}")
-        self._recent = (self._recent << min(snapshot.number - self._newest, 64) | 1) % 2**64
-        self._newest = snapshot.number
-        if snapshot.last_input > self.last_input:
-            del self._pending[: snapshot.last_input - self.last_input]
-            self.last_input = snapshot.last_input
-        self.snapshot = snapshot
-        while reader.has_more():
-            alias, position = reader.update(snapshot.position, welcome.shift)
+    def _has_room(self) -> bool:
+        return len(self._pending) < MAX_PENDING and not self.is_draining
+
+    def _start_snapshot(self, number: int, tick: int) -> bool:
+        """Whether it is the newest, and so is to be applied."""
+        if number <= self._newest:
+            return False
+        self._recent = (self._recent << min(number - self._newest, 64) | 1) % 2**64
+        self._newest, self._tick = number, tick
+        return True
+
+    def _apply_own_body(self, own: OwnBody) -> None:
+        self.own = own
+        self._pacing.observe(own)
+        if own.last_input > self.last_input:
+            del self._pending[: own.last_input - self.last_input]
+            self.last_input = own.last_input
+
+    def _apply_updates(self, updates: Iterable[tuple[int, Point]]) -> None:
+        for alias, position in updates:
             body = self.bodies.get(alias)
-            if body and snapshot.tick > body.placed_at:
-                body.position, body.placed_at = position, snapshot.tick
+            if body and self._tick > body.placed_at:
+                body.position, body.placed_at = position, self._tick
 
-    def _apply_message(self, reader: Reader) -> None:
-        match reader.uint(1), self.welcome:
+    def _apply_message(self, tag: int, message: Reader) -> None:
+        match tag, self.welcome:
             case 1, None:
-                self.welcome = reader.welcome()
+                self.welcome = protocol.read_welcome(message)
+            case 1, _:
+                raise Malformed("a second Welcome has come")
+            case 2 | 3 | 4, None:
+                raise Malformed("Changes have come before the Welcome")
             case 2, Welcome() as welcome:
-                self._apply_changes(reader, welcome)
-            case 3 | 4 as tag, Welcome() as welcome:  # Fragment, Last fragment
-                reader.tick()
-                self._fragments += reader.rest()
+                require(not self._fragments, "Changes have come between fragments")
+                self._apply_changes(message, welcome)
+            case 3 | 4, Welcome() as welcome:  # Fragment, Last fragment
+                _tick, piece = message.uint(), message.blob()
+                self._fragments += piece
+                require(len(self._fragments) <= MAX_MESSAGE_BYTES, "fragments add up to more than 1 MiB")
                 if tag == 4:
-                    whole, self._fragments = self._fragments, b""
+                    whole, self._fragments = self._fragments, bytearray()
                     self._apply_changes(Reader(whole), welcome)
-            case tag, _:
-                raise ValueError(f"unexpected message {tag}")
 
-    def _apply_changes(self, reader: Reader, welcome: Welcome) -> None:
-        tick, anchor, _view_radius = reader.tick(), reader.point(), reader.take(4)
-        while reader.has_more():
-            match reader.uint(1):
-                case 0:  # Enter
-                    entity, kind = reader.uint(8), welcome.kinds[reader.uint(2)]
-                    alias, position = reader.update(anchor, welcome.shift)
-                    self.bodies[alias] = Body(entity, kind, reader.fields(kind), position, tick)
-                case 1:  # Fields
-                    body = self.bodies[reader.uint(2)]
-                    body.fields |= reader.fields(body.kind)
-                case 2:  # Walk out
-                    alias, _position = reader.update(anchor, welcome.shift)
-                    del self.bodies[alias]
-                case 3 | 4 | 5 | 6:  # Leave
-                    del self.bodies[reader.uint(2)]
-                case 16:  # Own fields
-                    kind = welcome.kinds[reader.uint(2)]
-                    self.own_fields = (self.own_fields or {}) | reader.fields(kind)
-                case 25:  # Gateways
-                    welcome.gateways = reader.addresses()
-                case 26:  # Borders
-                    holder = reader.uint(4)
-                    self.borders = Borders(holder, reader.list_of(lambda: (reader.rect(), reader.uint(4))))
-                case 27 if welcome.tile_side:  # Terrain
-                    place, rows = reader.chunk()
-                    self._chunks[place] = rows
-                case 28:  # Move
-                    self.is_draining = True
-                case tag:
-                    _skip_note(tag, reader)
+    def _apply_changes(self, message: Reader, welcome: Welcome) -> None:
+        head = message.nested()
+        tick, anchor, _view_radius = head.uint(), head.point(), head.uint()
+        for tag, change in message.parts():
+            if tag < 16:
+                self._change_view(tag, change, tick, anchor, welcome.shift)
+            else:
+                self._apply_note(tag, change, welcome)
         self._changes_tick = tick
 
+    def _change_view(self, tag: int, change: Reader, tick: int, anchor: Point, shift: int) -> None:
+        match tag:
+            case 0:  # Enter
+                entity, kind = change.unsigned(64), change.uint()
+                alias, position = protocol.read_update(change, anchor, shift)
+                fields = self._read_fields(change, kind)
+                if kind in self.schema.kinds:
+                    self.bodies[alias] = Body(entity, kind, fields, position, tick)
+            case 1:  # Fields
+                if body := self.bodies.get(protocol.read_alias(change)):
+                    body.fields |= self._read_fields(change, body.kind)
+            case 2:  # Walk out
+                alias, _position = protocol.read_update(change, anchor, shift)
+                self.bodies.pop(alias, None)
+            case 3:  # Leave
+                alias, _why = protocol.read_alias(change), change.unsigned(8)
+                self.bodies.pop(alias, None)
+            case 4:  # Jump
+                alias, position = protocol.read_update(change, anchor, shift)
+                if body := self.bodies.get(alias):
+                    body.position, body.placed_at = position, tick
+            case 5:  # Rename
+                old, new = protocol.read_alias(change), protocol.read_alias(change)
+                if body := self.bodies.pop(old, None):
+                    require(new not in self.bodies, f"a body is renamed to alias {new}, which is in use")
+                    body.placed_at = tick
+                    self.bodies[new] = body
 
-def _skip_note(tag: int, reader: Reader) -> None:
-    """A note has no length of its own, so it must be read even if there is no use for it."""
-    match tag:
-        case 17:  # Record fields
-            reader.blob()
-        case 18:  # Answer: request, outcome, why
-            reader.take(16 + 1)
-            reader.text()
-        case 19:  # Told: source, event
-            reader.take(8)
-            reader.blob()
-        case 20:  # Happened: source, point, event
-            reader.take(8 + 8)
-            reader.blob()
-        case 21:  # Line: speaker, channel, text
-            reader.take(8)
-            reader.skip_channel()
-            reader.text()
-        case 22:  # Membership: in or out, channel
-            reader.take(1)
-            reader.text()
-        case 23:  # Refused: what, number, why
-            reader.take(1 + 4)
-            reader.text()
-        case 24:  # Missed: how many
-            reader.take(4)
-        case _:
-            raise ValueError(f"unknown change {tag}")
+    def _apply_note(self, tag: int, note: Reader, welcome: Welcome) -> None:
+        match tag:
+            case 16:  # Own fields
+                self.own_fields = (self.own_fields or {}) | self._read_fields(note, kind=note.uint())
+            case 17:  # Record fields
+                self.record |= note.fields(self.schema.record_field_names)
+            case 18:  # Answer
+                request_id, answer = protocol.read_answer(note)
+                if request_id in self.answers:
+                    self.answers[request_id] = answer
+            case 25:  # Gateways
+                welcome.gateways = note.addresses()
+            case 26:  # Borders
+                self.borders = Borders(note.uint(), [(item.rect(), item.uint()) for item in note.items(256)])
+            case 27:  # Terrain
+                self._keep_chunk(note)
+            case 28:  # Move
+                self.is_draining = True
+            case 29:  # Pace
+                self.pace = note.unsigned(8)
+                require(1 <= self.pace <= 100, f"the pace is {self.pace}%")
+            case 30:  # Schema
+                welcome.schema = Schema(note.blob())
+
+    def _read_fields(self, reader: Reader, kind: int) -> dict[str, Any]:
+        known = self.schema.kinds.get(kind)
+        return reader.fields(known.field_names if known else {})
+
+    def _keep_chunk(self, note: Reader) -> None:
+        space, place = note.uint(), (note.i32(), note.i32())
+        rows = [note.unsigned(32) for _ in range(CHUNK_TILES)]
+        if self.schema.space(space).tile_side is None:
+            return
+        if space not in self._chunks:  # Beside the open world, only the latest space is kept.
+            self._chunks = {OPEN_WORLD: self._chunks[OPEN_WORLD], space: {}}
+        self._chunks[space][place] = rows
