@@ -36,20 +36,17 @@ class Pacing:
     """Skips steps while too many wait at the player's body, where they would be a lasting lag."""
 
     def __init__(self) -> None:
-        self._to_skip = 0
+        self._skip_until = 0  # Steps are skipped until this input is applied.
         self._shows_after = 0  # Until this input is applied, the surplus does not reflect the skips.
         self._buttons = 0  # of the last step that was sent
 
     def observe(self, own: OwnBody) -> None:
-        if self._to_skip == 0 and own.last_input >= self._shows_after:
-            self._to_skip = own.surplus
-        else:
-            self._to_skip = min(self._to_skip, own.surplus)
+        if own.last_input >= max(self._skip_until, self._shows_after):
+            self._skip_until = own.last_input + own.surplus
 
-    def admit(self, step: Step, number: int) -> bool:
-        if self._to_skip > 0 and step.buttons == self._buttons:
-            self._to_skip -= 1
-            self._shows_after = number
+    def admit(self, step: Step, last_input: int, pending: int) -> bool:
+        if last_input < self._skip_until and pending > 0 and step.buttons == self._buttons:
+            self._shows_after = last_input + pending + 1
             return False
         self._buttons = step.buttons
         return True
@@ -105,7 +102,7 @@ class Session:
 
     def step(self, step: Step) -> None:
         """Add a step to the inputs, unless the server is behind or the gateway is draining."""
-        if self._has_room() and self._pacing.admit(step, self.last_input + len(self._pending) + 1):
+        if self._has_room() and self._pacing.admit(step, self.last_input, len(self._pending)):
             self._pending.append((self._tick - DRAW_DELAY_TICKS, step))
 
     def request(self, value: object) -> tuple[int, bytes]:

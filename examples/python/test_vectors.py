@@ -4,9 +4,9 @@ import unittest
 from typing import Any
 
 import protocol
-from protocol import Committed, Refusal
+from protocol import Committed, OwnBody, Refusal, Step
 from schema import Type
-from session import Session
+from session import Pacing, Session
 from vectors import STEPS, VECTORS, play, session_before
 from wire import Malformed, Point, Reader, part
 
@@ -128,6 +128,14 @@ class VectorsTest(unittest.TestCase):
         self.assertFalse(session.is_ready_to_move())
         session.receive_stream(part(2, head + part(18, request_id.to_bytes(16, "little") + bytes(2))))
         self.assertTrue(session.is_ready_to_move())
+
+    def test_steps_are_skipped_until_the_surplus_is_applied_or_nothing_is_pending(self) -> None:
+        pacing, step = Pacing(), Step(127, 0)
+        pacing.observe(OwnBody(0, Point(0, 0), last_input=10, surplus=2))
+        for _ in range(5):
+            self.assertFalse(pacing.admit(step, last_input=11, pending=4))
+        self.assertTrue(pacing.admit(step, last_input=11, pending=0))
+        self.assertTrue(pacing.admit(step, last_input=12, pending=3))
 
     def test_each_space_has_its_own_ground(self) -> None:
         for about, point, is_floor in [
