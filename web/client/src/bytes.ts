@@ -1,25 +1,32 @@
 // The types of docs/protocol.md.
 
-import { Decoder, Encoder } from "@msgpack/msgpack";
-
 import type { Channel, Point, Rect } from "./model.js";
 
 export const GRAINS = 256;
+export const MAX_UINT_BYTES = 8;
+const MAX_ADDRESSES = 256;
 
 /** The gateway has sent something unreadable. */
 export class ProtocolError extends Error {}
 
 const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
-const [decoder, encoder] = [new Decoder({ useBigInt64: true }), new Encoder({ useBigInt64: true })];
 
-export const encodeValue = (value: unknown): Uint8Array => encoder.encode(value);
+export function decodeText(bytes: Uint8Array): string {
+  try {
+    return utf8.decode(bytes);
+  } catch {
+    throw new ProtocolError("a text is not UTF-8");
+  }
+}
 
-export function joined(...parts: Uint8Array[]): Uint8Array<ArrayBuffer> {
-  const whole = new Uint8Array(parts.reduce((length, part) => length + part.length, 0));
-  parts.reduce((at, part) => (whole.set(part, at), at + part.length), 0);
+export function joined(first: Uint8Array, second: Uint8Array): Uint8Array<ArrayBuffer> {
+  const whole = new Uint8Array(first.length + second.length);
+  whole.set(first);
+  whole.set(second, first.length);
   return whole;
 }
 
+/** Every method throws a `ProtocolError` if its value runs past the end. */
 export class Reader {
   readonly #bytes: Uint8Array;
   readonly #view: DataView;
@@ -30,84 +37,102 @@ export class Reader {
     this.#view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   }
 
+  get bytesLeft(): number {
+    return this.#bytes.length - this.#at;
+  }
+
   get isAtEnd(): boolean {
-    return this.#at === this.#bytes.length;
+    return this.bytesLeft === 0;
   }
 
-  #take(count: number): number {
-    if (this.#at + count > this.#bytes.length) throw new ProtocolError("a message is cut short");
-    return (this.#at += count) - count;
+  /** Returns where the skipped bytes start. */
+  #skip(count: number): number {
+    if (count > this.bytesLeft) throw new ProtocolError("a message is cut short");
+    this.#at += count;
+    return this.#at - count;
   }
 
-  u8(): number { return this.#view.getUint8(this.#take(1)); }
-  u16(): number { return this.#view.getUint16(this.#take(2), true); }
-  i16(): number { return this.#view.getInt16(this.#take(2), true); }
-  u32(): number { return this.#view.getUint32(this.#take(4), true); }
-  i32(): number { return this.#view.getInt32(this.#take(4), true); }
-  f32(): number { return this.#view.getFloat32(this.#take(4), true); }
-  u64(): bigint { return this.#view.getBigUint64(this.#take(8), true); }
+  u8(): number { return this.#view.getUint8(this.#skip(1)); }
+  i8(): number { return this.#view.getInt8(this.#skip(1)); }
+  u16(): number { return this.#view.getUint16(this.#skip(2), true); }
+  i16(): number { return this.#view.getInt16(this.#skip(2), true); }
+  u32(): number { return this.#view.getUint32(this.#skip(4), true); }
+  i32(): number { return this.#view.getInt32(this.#skip(4), true); }
+  f32(): number { return this.#view.getFloat32(this.#skip(4), true); }
+  u64(): bigint { return this.#view.getBigUint64(this.#skip(8), true); }
   u128(): bigint { return this.u64() + (this.u64() << 64n); }
-  tick(): number { return this.u32() + this.u8() * 2 ** 32; }
   /** In units, which hold every number of grains exactly. */
   length(): number { return this.i32() / GRAINS; }
   point(): Point { return { x: this.length(), y: this.length() }; }
   rect(): Rect { return { min: this.point(), max: this.point() }; }
-  rest(): Uint8Array { return this.#bytes.subarray(this.#take(this.#bytes.length - this.#at)); }
+  /** The result is not a copy. */
+  take(count: number): Uint8Array { return this.#bytes.subarray(this.#skip(count), this.#at); }
+  bytes(): Uint8Array { return this.take(this.uint()); }
+  /** Reads `bytes`, and returns a reader of their content. */
+  sized(): Reader { return new Reader(this.bytes()); }
+  text(): string { return decodeText(this.bytes()); }
+  part(): [tag: number, content: Reader] { return [this.u8(), this.sized()]; }
 
-  bytes(): Uint8Array {
-    for (let shift = 0, length = 0; shift < 28; shift += 7) {
+  uint(): number {
+    let number = 0;
+    for (let place = 0, weight = 1; place < MAX_UINT_BYTES; place++, weight *= 128) {
       const byte = this.u8();
-      length |= (byte & 0x7f) << shift;
-      if (byte < 0x80) return this.#bytes.subarray(this.#take(length), this.#at);
+      number += (byte & 0x7f) * weight;
+      if (number > Number.MAX_SAFE_INTEGER) break;
+      if (byte < 0x80) return number;
     }
-    throw new ProtocolError("a message has an invalid length");
+    throw new ProtocolError("a number is too large");
   }
 
-  text(): string {
-    return utf8.decode(this.bytes());
+  sint(): number {
+    const number = this.uint();
+    return number % 2 === 0 ? number / 2 : -(number + 1) / 2;
   }
 
-  value(): unknown {
-    return decoder.decode(this.bytes());
-  }
-
-  list<T>(read: () => T, count: number = this.u16()): T[] {
-    return Array.from({ length: count }, read);
+  list<T>(limit: number, read: (item: Reader) => T): T[] {
+    const list = this.sized();
+    const items: T[] = [];
+    while (!list.isAtEnd) {
+      if (items.length === limit) throw new ProtocolError(`a list has more than ${limit} items`);
+      items.push(read(list.sized()));
+    }
+    return items;
   }
 
   addresses(): string[] {
-    return this.list(() => this.text(), this.u8());
+    return this.list(MAX_ADDRESSES, (item) => item.text());
   }
 
-  channel(): Channel {
-    switch (this.u8()) {
+  /** Undefined for a channel that this client does not know. */
+  channel(): Channel | undefined {
+    const [tag, content] = this.part();
+    switch (tag) {
       case 0: return "nearby";
-      case 1: return { whisper: this.u64() };
-      case 2: return { named: this.text() };
+      case 1: return { whisper: content.u64() };
+      case 2: return { named: content.text() };
       case 3: return "world";
-      default: throw new ProtocolError("a message has an invalid channel");
+      default: return undefined;
     }
-  }
-
-  /** The option that the next byte numbers. */
-  oneOf<T>(options: readonly T[], index: number = this.u8()): T {
-    const option = options[index];
-    if (option === undefined) throw new ProtocolError(`a message has an invalid number ${index}`);
-    return option;
   }
 }
 
 export class Writer {
-  readonly #bytes: number[];
+  readonly #bytes: number[] = [];
 
-  constructor(tag: number) {
-    this.#bytes = [tag];
-  }
-
-  /** Signed or not. */
+  /** Signed or not. Only the low `size` bytes of the value are written. */
   int(size: number, value: number | bigint): this {
     for (let rest = BigInt(value); size > 0; size--, rest >>= 8n) this.#bytes.push(Number(rest & 0xffn));
     return this;
+  }
+
+  u8(value: number): this {
+    this.#bytes.push(value & 0xff);
+    return this;
+  }
+
+  uint(value: number): this {
+    for (; value >= 0x80; value = Math.floor(value / 0x80)) this.u8((value % 0x80) | 0x80);
+    return this.u8(value);
   }
 
   point({ x, y }: Point): this {
@@ -115,9 +140,8 @@ export class Writer {
   }
 
   bytes(bytes: Uint8Array): this {
-    let length = bytes.length;
-    for (; length >= 0x80; length >>= 7) this.#bytes.push((length & 0x7f) | 0x80);
-    this.#bytes.push(length, ...bytes);
+    this.uint(bytes.length);
+    for (const byte of bytes) this.#bytes.push(byte);
     return this;
   }
 
@@ -125,17 +149,23 @@ export class Writer {
     return this.bytes(new TextEncoder().encode(text));
   }
 
-  channel(channel: Channel): this {
-    if (typeof channel === "string") return this.int(1, channel === "nearby" ? 0 : 3);
-    return "whisper" in channel ? this.int(1, 1).int(8, channel.whisper) : this.int(1, 2).text(channel.named);
+  part(tag: number, content: Writer = new Writer()): this {
+    return this.u8(tag).bytes(content.finish());
   }
 
-  datagram(): Uint8Array<ArrayBuffer> {
+  channel(channel: Channel): this {
+    if (channel === "nearby") return this.part(0);
+    if (channel === "world") return this.part(3);
+    if ("whisper" in channel) return this.part(1, new Writer().int(8, channel.whisper));
+    return this.part(2, new Writer().text(channel.named));
+  }
+
+  finish(): Uint8Array<ArrayBuffer> {
     return Uint8Array.from(this.#bytes);
   }
 
-  /** With its length in front. */
-  framed(): Uint8Array<ArrayBuffer> {
-    return Uint8Array.from([this.#bytes.length & 0xff, this.#bytes.length >> 8, ...this.#bytes]);
+  /** As a message on the client's stream: behind its length and that tag. */
+  framed(tag: number): Uint8Array<ArrayBuffer> {
+    return joined(new Writer().int(2, 1 + this.#bytes.length).u8(tag).finish(), this.finish());
   }
 }

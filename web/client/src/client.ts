@@ -1,6 +1,8 @@
 // A session over a connection, which it replaces by itself when a gateway is lost or drains.
 
-import { Clock, PING } from "./clock.js";
+import { joined } from "./bytes.js";
+import { Clock } from "./clock.js";
+import type { Pong } from "./datagram.js";
 import type { Invitation } from "./login.js";
 import type { AnyGame, Game } from "./model.js";
 import { Session } from "./session.js";
@@ -12,7 +14,7 @@ const REASONS = {
   malformed: "the client sent a malformed message",
   oversized: "the client sent an oversized message",
   too_frequent: "the client sent too many messages",
-  wrong_version: "the client speaks another version of the protocol",
+  wrong_version: "the game and the server are of different versions",
   bad_ticket: "the ticket was refused",
   forbidden: "the ticket does not allow that",
   too_slow: "the client did not keep up",
@@ -48,6 +50,7 @@ const [LOOK_MS, SILENT_LOOKS] = [250, 8];
 
 /** Why a client is not, or no longer, in the world. */
 export class ConnectionError extends Error {
+  /** `detail` is text for people, from the gateway if it has closed the connection. The message includes it. */
   constructor(readonly reason: CloseReason, readonly detail: string = "") {
     super(REASONS[reason] + (detail && `: ${detail}`));
   }
@@ -120,9 +123,13 @@ export class Client<G extends Game = AnyGame> extends Session<G> {
 
   /** @internal */
   protected override sendControls(bytes: Uint8Array): void {
-    this.#line?.sendDatagram(bytes);
     const ping = this.#clock.pollPing(performance.now());
-    if (ping) this.#line?.sendDatagram(ping);
+    this.#line?.sendDatagram(ping ? joined(bytes, ping) : bytes);
+  }
+
+  /** @internal */
+  protected override notePong(pong: Pong): void {
+    this.#clock.handlePong(performance.now(), pong);
   }
 
   async #enter(gateway: string, greeting: () => Uint8Array, timeouts: readonly number[]): Promise<ConnectionError | undefined> {
@@ -152,7 +159,7 @@ export class Client<G extends Game = AnyGame> extends Session<G> {
     };
     const fail = (reason: CloseReason, detail: string): void => {
       const [was, error] = [state, new ConnectionError(reason, detail)];
-      if (was !== "over") hangUp(MOVING);
+      if (was !== "over") hangUp(reason === "protocol" ? LOGOUT : MOVING);
       if (was === "entering") settle(error);
       else if (was === "in" && (this.connection.isDraining ? PASSING_AT_RESUME : LOST).includes(reason)) void this.#resume(error);
       else if (was === "in") this.#end(error);
@@ -184,9 +191,7 @@ export class Client<G extends Game = AnyGame> extends Session<G> {
           line.write(greeting);
         },
         stream: take((bytes) => this.handleStream(bytes)),
-        datagram: take((bytes) =>
-          bytes[0] === PING ? this.#clock.handlePong(performance.now(), bytes) : this.handleSnapshot(bytes),
-        ),
+        datagram: take((bytes) => this.handleDatagram(bytes)),
         closed: (code, detail) => {
           const reasons = Object.keys(REASONS) as CloseReason[];
           fail(code === undefined ? "network" : (code <= LAST_CODE && reasons[code - 1]) || "unknown", detail);
@@ -202,15 +207,16 @@ export class Client<G extends Game = AnyGame> extends Session<G> {
     const failure = await this.#rejoin(cause);
     if (failure || this.#isClosed) return this.#end(failure);
     this.#clock = new Clock();
-    this.askAgain();
+    this.sendAgain();
     this.emit("resumed", undefined);
     this.dispatch();
   }
 
   /** Tries the gateways with the pass, and returns the last failure if none takes it. */
   async #rejoin(cause: ConnectionError): Promise<ConnectionError | undefined> {
-    const [lastInput, deadline] = [this.abandon(), performance.now() + RESUME_PATIENCE_MS];
-    const greeting = (): Uint8Array => resume(this.welcome.pass, ++this.#resumes, lastInput);
+    this.interrupt();
+    const deadline = performance.now() + RESUME_PATIENCE_MS;
+    const greeting = (): Uint8Array => resume(this.welcome.pass, ++this.#resumes, this.me.lastInput);
     this.dispatch();
     for (let tries = 0; performance.now() < deadline && PASSING_AT_RESUME.includes(cause.reason); tries++) {
       const gateway = this.welcome.gateways[tries % this.welcome.gateways.length];
@@ -225,7 +231,7 @@ export class Client<G extends Game = AnyGame> extends Session<G> {
   #end(error: ConnectionError | undefined): void {
     if (this.#isClosed) return;
     this.#isClosed = true;
-    this.abandon();
+    this.interrupt();
     this.emit("closed", error);
     this.dispatch();
   }

@@ -1,8 +1,9 @@
 // The cluster's clock. It follows the quickest of the recent pings, whose two legs differ least.
 
-import { Reader, Writer } from "./bytes.js";
+import { Writer } from "./bytes.js";
+import type { Pong } from "./datagram.js";
 
-export const PING = 2;
+const PING = 3;
 const SAMPLES = 8;
 /** The first few come quickly, so that the clock is soon right. */
 const FIRST_PINGS = 3;
@@ -17,15 +18,16 @@ export class Clock {
     return this.#samples.toSorted((a, b) => a.roundTrip - b.roundTrip)[0];
   }
 
+  /** A part to add to a datagram, when one is due. */
   pollPing(now: number): Uint8Array | undefined {
     if (now < this.#nextPing) return undefined;
     this.#nextPing = now + (this.#samples.length < FIRST_PINGS ? FIRST_INTERVAL_MS : INTERVAL_MS);
-    return new Writer(PING).int(8, Math.round(now * 1000)).datagram();
+    return new Writer().part(PING, new Writer().int(8, Math.round(now * 1000))).finish();
   }
 
-  handlePong(now: number, bytes: Uint8Array): void {
-    const from = new Reader(bytes.subarray(1));
-    const [sent, cluster] = [Number(from.u64()) / 1000, Number(from.u64()) / 1000];
-    this.#samples = [...this.#samples, { roundTrip: now - sent, offset: cluster - (sent + now) / 2 }].slice(-SAMPLES);
+  handlePong(now: number, { token, clusterMicros }: Pong): void {
+    const sent = Math.min(now, Number(token) / 1000);
+    const sample = { roundTrip: now - sent, offset: clusterMicros / 1000 - (sent + now) / 2 };
+    this.#samples = [...this.#samples, sample].slice(-SAMPLES);
   }
 }

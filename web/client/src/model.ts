@@ -11,8 +11,13 @@ export interface Game {
   record: object;
   command: unknown;
   request: unknown;
+  /** What a request resolves with. Include undefined if the game replies to only some. */
+  reply?: unknown;
   event: unknown;
 }
+
+// eslint-disable-next-line @typescript-eslint/no-invalid-void-type -- It is the argument of a `Promise`.
+export type Reply<G extends Game> = "reply" extends keyof G ? G["reply"] : void;
 
 /** For a client that knows no game in particular. */
 export interface AnyGame extends Game {
@@ -35,6 +40,13 @@ export interface Pose extends Point {
   readonly yaw: number;
 }
 
+/** Where a player is looking. */
+export interface Aim {
+  readonly yaw: number;
+  /** Upwards. It is cut to a quarter turn either way. */
+  readonly pitch: number;
+}
+
 /** Test `kind` to narrow `fields`. */
 export type Kinded<G extends Game> = {
   [K in keyof G["kinds"]]: { readonly kind: K; readonly fields: Readonly<G["kinds"][K]> };
@@ -45,12 +57,21 @@ export type Entity<G extends Game = AnyGame> = Kinded<G> & Body;
 
 export interface Body extends Pose {
   readonly id: EntityId;
+  /** Upwards. It is 0 unless the body is a player who aims. */
+  readonly pitch: number;
   /** One that is not moving will not be updated until it is. */
   readonly isMoving: boolean;
-  /** Whether its last update was a teleport, which should not be drawn as a walk. */
+  /** Whether its last update was a jump, which should not be drawn as a walk. */
   readonly hasTeleported: boolean;
+  /**
+   * Changes with each jump: a teleport, a journey, or a restore after a crash, and when the body enters anew. Unlike
+   * `hasTeleported`, it cannot be missed between two frames.
+   */
+  readonly jumps: number;
   /** The tick of its last update. In a crowd, distant bodies are updated less often. */
   readonly updated: number;
+  /** The tick at which it stood there. That is before `updated` if its node was late. */
+  readonly tick: number;
 }
 
 /** The player's own body, exactly as its node last had it. */
@@ -67,9 +88,13 @@ export interface OwnBody extends Pose {
   readonly speed: number;
   readonly isCarried: boolean;
   readonly isConcealed: boolean;
-  /** Changes with each teleport. */
+  /** Changes with each jump: a teleport, a journey, or a restore after a crash. */
   readonly teleports: number;
+  /** Changes with each restore. */
+  readonly restores: number;
   readonly lastInput: number;
+  /** The steps that have reached it, and that it has yet to take. */
+  readonly waitingSteps: number;
 }
 
 export interface FieldInfo {
@@ -77,18 +102,49 @@ export interface FieldInfo {
   readonly name: string;
   /** As the game writes it in Rust. */
   readonly type: string;
+  /** The place of its type in `world.types`. */
+  readonly typeIndex: number;
   readonly isPrivate: boolean;
 }
 
 export interface KindInfo {
+  /** Empty for a number that the game does not use. */
   readonly name: string;
   readonly seenWithin: number | undefined;
   readonly fields: readonly FieldInfo[];
 }
 
 export interface SpaceInfo {
+  /** Empty for a number that the game does not use. */
   readonly name: string;
   readonly bounds: Rect;
+  /** On a ground that this client does not know, it predicts no steps. */
+  readonly ground: "open" | "tiles" | "unknown";
+  /** The side of a tile, if the ground is tiles. */
+  readonly tileSize: number | undefined;
+}
+
+/** What a type's values are. It names other types by their places in `world.types`, and may name itself. */
+export type TypeForm =
+  | { readonly form: "opaque" | "nil" | "bool" | "text" | "bytes" }
+  | { readonly form: "unsigned" | "signed" | "float"; readonly bits: number }
+  | { readonly form: "option" | "list"; readonly item: number }
+  | { readonly form: "map"; readonly key: number; readonly value: number }
+  | { readonly form: "tuple"; readonly items: readonly number[] }
+  | { readonly form: "struct"; readonly members: readonly { readonly name: string; readonly typeIndex: number }[] }
+  | { readonly form: "enum"; readonly variants: readonly { readonly name: string; readonly typeIndex: number | undefined }[] };
+
+/** One of the game's types. A number, a list or the like has an empty name. */
+export type TypeInfo = { readonly name: string } & TypeForm;
+
+/** The places of the game's messages in `world.types`. */
+export interface MessageTypes {
+  readonly command: number;
+  readonly request: number;
+  readonly reply: number;
+  readonly event: number;
+  /** Scripts may take and send other values too. */
+  readonly hasScripts: boolean;
 }
 
 export interface World {
@@ -100,12 +156,16 @@ export interface World {
   readonly leaveRadius: number;
   /** 0 for no limit. */
   readonly bytesPerSecond: number;
+  /** By their numbers. */
   readonly kinds: readonly KindInfo[];
   readonly record: readonly FieldInfo[];
-  /** The open world, and then the game's zones and templates. */
+  /** The open world, and then the game's zones and templates, by their numbers. */
   readonly spaces: readonly SpaceInfo[];
   /** The side of a tile, if the open world has a map. Tiles lie on a grid from the origin. */
   readonly tileSize: number | undefined;
+  /** The structure of every field and message. */
+  readonly types: readonly TypeInfo[];
+  readonly messages: MessageTypes;
 }
 
 export interface Borders {
@@ -130,17 +190,19 @@ export interface Events<G extends Game = AnyGame> {
   /** Show it as text, and never as markup. It is from 0 if an operator has said it. */
   chat: { from: EntityId; channel: Channel; text: string };
   membership: { channel: string; isMember: boolean };
-  /** `number` is that of a command's input, or of a rectangle. */
-  refused: { subject: "command" | "chat" | "rectangle"; number: number; why: string };
+  /** `number` is that of a command's input, or of a rectangle. `code` is for programs, and `why` for people. */
+  refused: { subject: "command" | "chat" | "rectangle"; number: number; code: string; why: string };
   /** So many events, lines and refusals did not fit this client's budget. */
   missed: number;
   /** The server has moved the prediction by so much. Ease what is drawn towards it, unless it is a teleport. */
   corrected: { by: Point; isTeleport: boolean };
-  /** The map has come for this square of the open world, so `isFloor` knows it. */
-  terrain: Rect;
+  /** The map has come for this square of that space, so `isFloor` knows it there. The open world is space 0. */
+  terrain: Rect & { space: number };
+  /** The game has changed during play, and `world` has its new kinds, fields, spaces and types. */
+  schemaChanged: undefined;
   /** The client's `pace` has changed to this: the player's node has slowed its time, or sped it up again. */
   pace: number;
-  /** The connection is lost or its gateway is draining, and the client is on its way to another. */
+  /** The connection is lost or its gateway is draining, and the client is on its way to another. Pending steps are kept. */
   interrupted: undefined;
   /** The player is back in the same body. Every other body has left the view, and enters it anew. */
   resumed: undefined;

@@ -6,6 +6,19 @@ import type { Terrain } from "./terrain.js";
 
 export type Pair = readonly [number, number];
 
+/** Movement that the game has imposed on the player. Each of its ticks takes the place of one step. */
+export interface Push {
+  /** In grains. */
+  readonly stride: Pair;
+  readonly ticksLeft: number;
+  /** Its ticks that have passed without a step. So many of the next steps move nothing. */
+  readonly stepsOwed: number;
+}
+
+export const NO_PUSH: Push = { stride: [0, 0], ticksLeft: 0, stepsOwed: 0 };
+/** The server keeps each part of a stride in an `i16`. */
+export const MAX_STRIDE = 32_767;
+
 const f32 = Math.fround;
 const times = ([x, y]: Pair, factor: number): Pair => [f32(x * factor), f32(y * factor)];
 const over = ([x, y]: Pair, divisor: number): Pair => [f32(x / divisor), f32(y / divisor)];
@@ -25,7 +38,14 @@ export function stickFor({ x, y }: Point): Pair {
 /** In grains. */
 export function stride(stick: Pair, speed: number, tickHz: number): Pair {
   const [x, y] = times(cut(times(cut(over(stick, 127), 1), speed), speed), f32(GRAINS / tickHz));
-  return [Math.trunc(x) || 0, Math.trunc(y) || 0];
+  const whole = (part: number): number => Math.max(-MAX_STRIDE - 1, Math.min(Math.trunc(part), MAX_STRIDE)) || 0;
+  return [whole(x), whole(y)];
+}
+
+/** What is left of a push after one of the player's steps. */
+export function takeStep(push: Push): Push {
+  if (push.stepsOwed > 0) return { ...push, stepsOwed: push.stepsOwed - 1 };
+  return push.ticksLeft > 0 ? { ...push, ticksLeft: push.ticksLeft - 1 } : push;
 }
 
 /** A wall, or the edge of the space, stops whatever part of the stride meets it. */

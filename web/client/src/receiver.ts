@@ -1,47 +1,72 @@
 // Applies what a gateway sends, and so holds what the client knows. It does no I/O.
 
-import { GRAINS, joined, ProtocolError, Reader } from "./bytes.js";
+import { GRAINS, ProtocolError, type Reader } from "./bytes.js";
+import { Receipts } from "./controls.js";
+import { type OwnState, type Pong, readDatagram } from "./datagram.js";
+import { Deframer } from "./deframer.js";
+import { type Fields, pruneFields, readFields } from "./fields.js";
 import type { Borders, Departure, Entity, EntityId, Events, Game, Me, OwnBody, Point, SpaceInfo, World } from "./model.js";
-import { Terrain } from "./terrain.js";
-import { type Fields, type Frame, readFields, readUpdate, type Seen, View } from "./view.js";
+import { kindOf, readSchema, spaceOf } from "./schema.js";
+import { Maps, type Terrain } from "./terrain.js";
+import { type Frame, readAlias, readUpdate } from "./updates.js";
+import { decodeValue } from "./values.js";
+import { View } from "./view.js";
 import { readWelcome, type Welcome } from "./welcome.js";
 
+enum Message { Welcome = 1, Changes, Fragment, LastFragment }
+enum Change { Enter, Fields, WalkOut, Leave, Jump, Rename }
+enum Note { OwnFields = 16, RecordFields, Answer, Told, Happened, Line, Membership, Refused, Missed, Gateways, Borders, Terrain, Move, Pace, Schema }
+enum Outcome { Committed, Refused, Unavailable }
+
 const DEPARTURES: Departure[] = ["out_of_range", "teleported", "despawned", "hidden"];
-const MAX_FRAGMENTED_BYTES = 1 << 20;
-const OPEN_WORLD = 0;
+const SUBJECTS = ["command", "chat", "rectangle"] as const;
+const MAX_REGIONS = 256;
+
+/** The player's body before the first Snapshot, and in a session without one. */
+const NO_BODY: OwnBody = {
+  id: 0n, space: 0, tick: 0, x: 0, y: 0, z: 0, yaw: 0, velocity: { x: 0, y: 0 }, speed: 0,
+  isCarried: false, isConcealed: false, teleports: 0, restores: 0, lastInput: 0, waitingSteps: 0,
+};
+
+/** How a request has ended. */
+export type Answer =
+  | { outcome: "committed"; reply: unknown }
+  | { outcome: "refused" | "unavailable"; code: string; why: string }
+  | { outcome: "unknown" };
 
 /** What starts afresh with each connection. */
 class Connection {
-  unread: Uint8Array = new Uint8Array();
-  fragments: Uint8Array = new Uint8Array();
+  readonly stream = new Deframer();
+  readonly receipts = new Receipts();
   isWelcome = false;
   hasOwnFields = false;
   /** Whether the gateway has asked the client to move to another. */
   isDraining = false;
-  newest = 0;
-  recent = 0n;
-  changesTick = 0;
 }
 
 export abstract class Receiver<G extends Game> {
   /** @internal */ protected connection = new Connection();
   /** @internal */ protected welcome!: Welcome;
-  /** @internal */ protected own = { kind: "", fields: {} as Fields } as OwnBody & Pick<Seen, "kind" | "fields">;
+  /** @internal */ protected own = { ...NO_BODY, kind: "", fields: {} as Fields };
   /** @internal */ protected knownBorders: Borders | undefined;
   readonly #view = new View();
   readonly #record: Fields = {};
   readonly #listeners = new Map<keyof Events, Set<(event: never) => void>>();
   /** They wait until the whole message has been applied. */
   readonly #events: [keyof Events, unknown][] = [];
-  /** It outlasts a connection, so that no wall vanishes while the next gateway sends it again. */
-  #terrain: Terrain | undefined;
+  /** They outlast a connection, so that no wall vanishes while the next gateway sends it again. */
+  readonly #maps = new Maps();
+  #ownKind: number | undefined;
   #tick = 0;
   #pace = 1;
 
+  /** A new object replaces it at each `schemaChanged` and `resumed`. */
   get world(): World { return this.welcome.world; }
   get me(): Me<G> { return this.own as unknown as Me<G>; }
+  /** A session without a body has only its record and the chat, and its `me` holds only the id. */
+  get hasBody(): boolean { return this.welcome.hasBody; }
   /** What the player's space is a copy or an instance of. */
-  get space(): SpaceInfo { return this.world.spaces[this.own.space & 0xff] as SpaceInfo; }
+  get space(): SpaceInfo { return spaceOf(this.world, this.own.space); }
   get record(): Readonly<G["record"]> { return this.#record as G["record"]; }
   /** Every other body in view. */
   get entities(): ReadonlyMap<EntityId, Entity<G>> { return this.#view.entities as unknown as ReadonlyMap<EntityId, Entity<G>>; }
@@ -52,18 +77,20 @@ export abstract class Receiver<G extends Game> {
   /** Present once they have been asked for, where the gateway allows it. */
   get borders(): Borders | undefined { return this.knownBorders; }
   /** False while the client is leaving a gateway or resuming, and once it is closed. Nothing can be sent then. */
-  get isInWorld(): boolean { return this.connection.newest > 0 && this.connection.hasOwnFields && !this.connection.isDraining; }
+  get isInWorld(): boolean { return this.hasEntered && !this.connection.isDraining; }
+  /** @internal Whether this connection has put the player in the world. */
+  protected get hasEntered(): boolean { return this.connection.receipts.newest > 0 && (this.connection.hasOwnFields || !this.hasBody); }
   /** @internal That of the player's space. */
-  protected get terrain(): Terrain | undefined { return this.own.space === OPEN_WORLD ? this.#terrain : undefined; }
+  protected get terrain(): Terrain | undefined { return this.#maps.of(this.own.space, this.space.tileSize); }
 
   /**
    * Whether a body can stand at that point of the player's space. It is undefined where the map has not come,
-   * which is sent for as far as the player sees.
+   * which is sent for as far as the player sees, and on a ground that this client does not know.
    */
   isFloor({ x, y }: Point): boolean | undefined {
-    const [{ min, max }, terrain] = [this.space.bounds, this.terrain];
+    const { bounds: { min, max }, ground } = this.space;
     if (!(x >= min.x && x < max.x && y >= min.y && y < max.y)) return false;
-    return terrain ? terrain.isFloor([x * GRAINS, y * GRAINS]) : true;
+    return ground === "open" ? true : this.terrain?.isFloor([x * GRAINS, y * GRAINS]);
   }
 
   /** Returns a function that stops listening. What was in view from the start is in `entities`. */
@@ -74,8 +101,9 @@ export abstract class Receiver<G extends Game> {
   }
 
   /** @internal */ protected abstract noteWelcome(): void;
-  /** @internal */ protected abstract noteSnapshot(before: OwnBody | undefined, isNewTick: boolean): void;
-  /** @internal */ protected abstract noteAnswer(request: bigint, outcome: number, why: string): void;
+  /** @internal */ protected abstract noteSnapshot(own: OwnState | undefined, isNewTick: boolean): void;
+  /** @internal */ protected abstract noteAnswer(request: bigint, answer: Answer): void;
+  /** @internal */ protected abstract notePong(pong: Pong): void;
 
   /** @internal */
   protected emit<E extends keyof Events>(name: E, event: Events[E]): void {
@@ -100,135 +128,178 @@ export abstract class Receiver<G extends Game> {
     this.connection = new Connection();
   }
 
-  /** @internal */
+  /** @internal Throws a `ProtocolError` at anything malformed. */
   handleStream(bytes: Uint8Array): void {
-    const connection = this.connection;
-    connection.unread = joined(connection.unread, bytes);
-    while (connection.unread.length >= 2) {
-      const end = 2 + new Reader(connection.unread).u16();
-      if (connection.unread.length < end) return;
-      const message = new Reader(connection.unread.subarray(2, end));
-      connection.unread = connection.unread.subarray(end);
-      this.#readNotice(message);
+    const { stream } = this.connection;
+    stream.push(bytes);
+    for (let message = stream.pop(); message; message = stream.pop()) this.#readMessage(...message);
+  }
+
+  /** @internal Throws a `ProtocolError` at anything malformed. */
+  handleDatagram(bytes: Uint8Array): void {
+    const { isWelcome, receipts } = this.connection;
+    if (!isWelcome) return;
+    const { snapshot, pong } = readDatagram(bytes, this.welcome);
+    if (pong) this.notePong(pong);
+    if (!snapshot || !receipts.accept(snapshot.number)) return;
+    const isNewTick = snapshot.tick !== this.#tick;
+    this.#tick = snapshot.tick;
+    this.own = { ...this.own, ...snapshot.own?.body };
+    this.noteSnapshot(snapshot.own, isNewTick);
+    for (const update of snapshot.updates) this.#view.update(update);
+    for (const { changesTick, updates } of snapshot.blocks) {
+      if (changesTick > receipts.changesTick) continue;
+      for (const update of updates) this.#view.update(update);
     }
   }
 
-  #readNotice(from: Reader): void {
-    const [connection, tag] = [this.connection, from.u8()];
-    if ((tag === 1) === connection.isWelcome || tag < 1 || tag > 4) throw new ProtocolError(`tag ${tag} is out of place`);
-    if (tag === 1) {
-      [this.welcome, connection.isWelcome] = [readWelcome(from), true];
-      const side = (this.world.tileSize ?? 0) * GRAINS;
-      if (side !== this.#terrain?.side) this.#terrain = side ? new Terrain(side) : undefined;
-      for (const entity of this.#view.clear()) this.emit("left", { entity, why: "resumed" });
-      this.#setPace(1);
-      this.noteWelcome();
-    } else if (tag === 2) {
-      this.#readChanges(from);
-    } else {
-      from.tick();
-      const whole = joined(connection.fragments, from.rest());
-      if (whole.length > MAX_FRAGMENTED_BYTES) throw new ProtocolError("a message is over the limit");
-      connection.fragments = tag === 4 ? new Uint8Array() : whole;
-      if (tag === 4) this.#readChanges(new Reader(whole));
-    }
+  #readMessage(tag: number, from: Reader): void {
+    const { isWelcome, stream } = this.connection;
+    if (!(tag in Message)) return;
+    if (tag === Message.Welcome) return this.#readWelcome(from);
+    if (!isWelcome) throw new ProtocolError("Changes have come before the Welcome");
+    if (tag === Message.Changes) return this.#readChanges(from);
+    // The tick that counts is in the head of the joined Changes.
+    from.uint();
+    stream.addFragment(from.bytes());
+    if (tag === Message.LastFragment) this.#readChanges(stream.takeFragments());
+  }
+
+  #readWelcome(from: Reader): void {
+    if (this.connection.isWelcome) throw new ProtocolError("a second Welcome has come");
+    this.welcome = readWelcome(from);
+    this.connection.isWelcome = true;
+    this.own = { ...this.own, id: this.welcome.player };
+    for (const entity of this.#view.clear()) this.emit("left", { entity, why: "resumed" });
+    this.#adoptSchema();
+    this.#setPace(1);
+    this.noteWelcome();
   }
 
   #readChanges(from: Reader): void {
-    const frame = { tick: from.tick(), anchor: from.point(), shift: this.welcome.shift };
-    from.i32();
-    this.connection.changesTick = frame.tick;
+    const head = from.sized();
+    const frame = { tick: head.uint(), anchor: head.point(), shift: this.welcome.shift };
+    // The narrowed radius is of no use here, since the gateway says who enters and leaves.
+    head.uint();
+    this.connection.receipts.changesTick = frame.tick;
     while (!from.isAtEnd) {
-      const tag = from.u8();
-      if (tag < 16) this.#readChange(tag, from, frame);
-      else this.#readNote(tag, from);
+      const [tag, content] = from.part();
+      if (tag < Note.OwnFields) this.#readChange(tag, content, frame);
+      else this.#readNote(tag, content);
     }
   }
 
   #readChange(tag: number, from: Reader, frame: Frame): void {
-    const view = this.#view;
-    const leave = (why: Departure, alias: number): void => {
-      const entity = view.remove(alias);
-      if (entity) this.emit("left", { entity, why });
-    };
-    if (tag === 0) {
-      this.emit("entered", view.enter(from.u64(), from.oneOf(this.world.kinds, from.u16()), readUpdate(from, frame), from));
-    } else if (tag === 1) {
-      this.emit("changed", view.change(from.u16(), from));
-    } else if (tag === 2) {
-      const update = readUpdate(from, frame);
-      view.move(update, true);
-      leave("out_of_range", update.alias);
-    } else {
-      leave(from.oneOf(DEPARTURES, tag - 3), from.u16());
+    switch (tag) {
+      case Change.Enter: return this.#readEnter(from, frame);
+      case Change.Fields: {
+        const changed = this.#view.change(readAlias(from), from, this.world);
+        if (changed) this.emit("changed", changed);
+        return;
+      }
+      case Change.WalkOut: {
+        const update = readUpdate(from, frame);
+        this.#view.place(update);
+        return this.#leave(update.alias, "out_of_range");
+      }
+      case Change.Leave: return this.#leave(readAlias(from), DEPARTURES[from.u8()] ?? "out_of_range");
+      case Change.Jump: return this.#view.jump(readUpdate(from, frame));
+      case Change.Rename: return this.#view.rename(readAlias(from), readAlias(from), frame.tick);
     }
+  }
+
+  #readEnter(from: Reader, frame: Frame): void {
+    const id = from.u64();
+    const kind = from.uint();
+    const update = readUpdate(from, frame);
+    if (!kindOf(this.world, kind).name) return;
+    // A gateway sends a Leave before it uses an alias or an id again, but the view must hold even if one does not.
+    this.#leave(update.alias, "out_of_range");
+    this.#leave(this.#view.aliasOf(id), "out_of_range");
+    this.emit("entered", this.#view.enter(id, kind, update, from, this.world));
+  }
+
+  #leave(alias: number | undefined, why: Departure): void {
+    const entity = alias === undefined ? undefined : this.#view.remove(alias);
+    if (entity) this.emit("left", { entity, why });
   }
 
   #readNote(tag: number, from: Reader): void {
     switch (tag) {
-      case 16: {
-        const kind = from.oneOf(this.world.kinds, from.u16());
-        [this.own.kind, this.connection.hasOwnFields] = [kind.name, true];
-        return this.emit("changed", { id: this.welcome.player, fields: readFields(from, kind.fields, this.own.fields) });
+      case Note.OwnFields: {
+        this.#ownKind = from.uint();
+        const kind = kindOf(this.world, this.#ownKind);
+        this.own.kind = kind.name;
+        this.connection.hasOwnFields = true;
+        return this.emit("changed", { id: this.own.id, fields: readFields(from, kind.fields, this.own.fields) });
       }
-      case 17: return this.emit("recordChanged", { fields: readFields(from, this.world.record, this.#record) });
-      case 18: return this.noteAnswer(from.u128(), from.oneOf([0, 1, 2, 3]), from.text());
-      case 19: return this.emit("game", { source: from.u64(), position: undefined, event: from.value() });
-      case 20: return this.emit("game", { source: from.u64(), position: from.point(), event: from.value() });
-      case 21: return this.emit("chat", { from: from.u64(), channel: from.channel(), text: from.text() });
-      case 22: return this.emit("membership", { isMember: from.u8() !== 0, channel: from.text() });
-      case 23: {
-        const subject = from.oneOf(["command", "chat", "rectangle"] as const);
-        return this.emit("refused", { subject, number: from.u32(), why: from.text() });
+      case Note.RecordFields: return this.emit("recordChanged", { fields: readFields(from, this.world.record, this.#record) });
+      case Note.Answer: return this.noteAnswer(from.u128(), readAnswer(from));
+      case Note.Told: return this.emit("game", { source: from.u64(), position: undefined, event: decodeValue(from.bytes()) });
+      case Note.Happened: return this.emit("game", { source: from.u64(), position: from.point(), event: decodeValue(from.bytes()) });
+      case Note.Line: {
+        const speaker = from.u64();
+        const channel = from.channel();
+        if (channel) this.emit("chat", { from: speaker, channel, text: from.text() });
+        return;
       }
-      case 24: return this.emit("missed", from.u32());
-      case 25:
+      case Note.Membership: return this.emit("membership", { isMember: from.u8() !== 0, channel: from.text() });
+      case Note.Refused: {
+        const subject = SUBJECTS[from.u8()];
+        if (subject) this.emit("refused", { subject, number: from.uint(), code: from.text(), why: from.text() });
+        return;
+      }
+      case Note.Missed: return this.emit("missed", from.uint());
+      case Note.Gateways:
         this.welcome.gateways = from.addresses();
         return;
-      case 26:
-        this.knownBorders = { node: from.u32(), regions: from.list(() => ({ rect: from.rect(), node: from.u32() })) };
+      case Note.Borders:
+        this.knownBorders = { node: from.uint(), regions: from.list(MAX_REGIONS, (item) => ({ rect: item.rect(), node: item.uint() })) };
         return;
-      case 27:
-        if (!this.#terrain) throw new ProtocolError("terrain has come for a world without a map");
-        return this.emit("terrain", this.#terrain.readChunk(from));
-      case 28:
+      case Note.Terrain: {
+        const space = from.uint();
+        const { tileSize } = spaceOf(this.world, space);
+        if (tileSize) this.emit("terrain", { ...this.#maps.open(space, tileSize).readChunk(from), space });
+        return;
+      }
+      case Note.Move:
         this.connection.isDraining = true;
         return;
-      case 29: {
+      case Note.Pace: {
         const percent = from.u8();
         if (percent < 1 || percent > 100) throw new ProtocolError(`a message has an invalid pace of ${percent}%`);
         return this.#setPace(percent / 100);
       }
-      default: throw new ProtocolError(`a message has an invalid change ${tag}`);
+      case Note.Schema:
+        this.welcome.world = { ...this.world, ...readSchema(from.sized()) };
+        this.#adoptSchema();
+        return this.emit("schemaChanged", undefined);
     }
+  }
+
+  #adoptSchema(): void {
+    this.#view.adoptSchema(this.world);
+    pruneFields(this.#record, this.world.record);
+    if (this.#ownKind === undefined) return;
+    const { name, fields } = kindOf(this.world, this.#ownKind);
+    this.own.kind = name;
+    pruneFields(this.own.fields, fields);
   }
 
   #setPace(pace: number): void {
     if (pace !== this.#pace) this.emit("pace", pace);
     this.#pace = pace;
   }
-
-  /** @internal */
-  handleSnapshot(bytes: Uint8Array): void {
-    const [connection, from] = [this.connection, new Reader(bytes)];
-    if (!connection.isWelcome) return;
-    if (from.u8() !== 1) throw new ProtocolError("a datagram has an invalid tag");
-    const [number, tick, own] = [from.u32(), from.tick(), readOwnBody(from, this.welcome)];
-    if (number <= connection.newest) return;
-    const [before, isNewTick] = [connection.newest > 0 ? this.own : undefined, tick !== this.#tick];
-    connection.recent = BigInt.asUintN(64, connection.recent << BigInt(Math.min(64, number - connection.newest))) | 1n;
-    [connection.newest, this.#tick, this.own] = [number, tick, { ...this.own, ...own }];
-    this.noteSnapshot(before, isNewTick);
-    while (!from.isAtEnd) this.#view.move(readUpdate(from, { tick, anchor: own, shift: this.welcome.shift }));
-  }
 }
 
-function readOwnBody(from: Reader, { player, world }: Welcome): OwnBody {
-  const place = { id: player, tick: from.tick(), space: from.u32(), ...from.point(), z: from.length() };
-  from.oneOf(world.spaces, place.space & 0xff);
-  const velocity = { x: (from.i16() * world.tickHz) / GRAINS, y: (from.i16() * world.tickHz) / GRAINS };
-  const pose = { velocity, yaw: (from.u16() / 32768) * Math.PI, teleports: from.u8(), speed: from.f32() };
-  const [gait, lastInput] = [from.oneOf([0, 1, 2, 3]), from.u32()];
-  from.u64();
-  return { ...place, ...pose, isCarried: (gait & 1) !== 0, isConcealed: (gait & 2) !== 0, lastInput };
+function readAnswer(from: Reader): Answer {
+  switch (from.u8()) {
+    case Outcome.Committed: {
+      const reply = from.bytes();
+      return { outcome: "committed", reply: reply.length > 0 ? decodeValue(reply) : undefined };
+    }
+    case Outcome.Refused: return { outcome: "refused", code: from.text(), why: from.text() };
+    case Outcome.Unavailable: return { outcome: "unavailable", code: from.text(), why: from.text() };
+    default: return { outcome: "unknown" };
+  }
 }

@@ -1,15 +1,23 @@
 // What a client asks for, and the prediction of its own steps. It does no I/O.
 
-import { encodeValue, Writer } from "./bytes.js";
-import type { Channel, Game, OwnBody, Point, Rect } from "./model.js";
-import { advance, type Pair, stickFor, stride } from "./movement.js";
-import { Receiver } from "./receiver.js";
+import { Writer } from "./bytes.js";
+import { encodeControls, type Input, packAim, type Step } from "./controls.js";
+import type { OwnState } from "./datagram.js";
+import { DELAY_TICKS } from "./interpolation.js";
+import type { Aim, Channel, Game, OwnBody, Point, Rect, Reply } from "./model.js";
+import { advance, NO_PUSH, type Push, stickFor, stride, takeStep } from "./movement.js";
+import { Pacing } from "./pacing.js";
+import { type Answer, Receiver } from "./receiver.js";
+import { encodeValue } from "./values.js";
+
+enum Message { Command = 2, Request, RepeatedRequest, Say, Join, Leave, Watch, Unwatch, ShowBorders }
 
 const MAX_PENDING = 64;
 const MAX_VALUE_BYTES = 1000;
 const MAX_LINE_BYTES = 512;
 const MAX_CHANNEL_BYTES = 64;
 const MAX_RECTANGLES = 8;
+const IDLE_STEP: Step = { stick: [0, 0], buttons: 0, aim: undefined };
 
 /** Something was not sent: it is outside the protocol's limits, or too much is waiting for the server. */
 export class SendError extends Error {}
@@ -21,12 +29,23 @@ export class RequestError extends Error {
     readonly outcome: "refused" | "unavailable" | "unknown",
     readonly id: bigint,
     message: string,
+    /** For a program to act on or translate: the game's own code, or one of those in docs/protocol.md. */
+    readonly code: string = outcome,
   ) {
-    super(message || "the server has failed, and the request may or may not have committed");
+    super(message || (outcome === "unknown" ? "the server has failed, and the request may or may not have committed" : code));
   }
 }
 
-type Input = { stick: Pair; buttons: number } | "command";
+interface Prediction {
+  readonly point: Point;
+  readonly push: Push;
+}
+
+interface OpenRequest {
+  id: bigint;
+  resolve(reply: unknown): void;
+  reject(error: RequestError): void;
+}
 
 function encoded(value: unknown): Uint8Array {
   const bytes = encodeValue(value);
@@ -42,12 +61,18 @@ function checked(what: string, text: string, max: number): string {
 
 /** One player's time in the world. */
 export abstract class Session<G extends Game> extends Receiver<G> {
-  /** The inputs after number `#applied`. */
+  /** The inputs after `me.lastInput`. */
   #pending: Input[] = [];
-  #applied = 0;
-  #predicted: Point = { x: 0, y: 0 };
+  #predicted: Prediction = { point: { x: 0, y: 0 }, push: NO_PUSH };
+  /** The body that the prediction starts from. */
+  #confirmed: OwnBody | undefined;
+  /** The last of the player's own that was sent. */
+  #lastStep = IDLE_STEP;
+  #pacing = new Pacing();
+  /** By how many ticks the player's screen is behind the newest snapshot. */
+  #drawnLagTicks = DELAY_TICKS;
   #silentTicks = 0;
-  #requests: { id: bigint; resolve: () => void; reject: (error: RequestError) => void }[] = [];
+  #requests: OpenRequest[] = [];
   readonly #rectangles = new Map<number, Rect>();
   #showsBorders = false;
 
@@ -56,7 +81,15 @@ export abstract class Session<G extends Game> extends Receiver<G> {
 
   /** Where the body will stand after the pending inputs. Draw the player here. */
   get predicted(): Point {
-    return this.#predicted;
+    return this.#predicted.point;
+  }
+
+  /**
+   * Whether a knockback, a dash or a root will take the place of the next step. Keep stepping meanwhile, even with
+   * no direction: `predicted` then follows the push at your own rhythm, and not only as snapshots arrive.
+   */
+  get isPushed(): boolean {
+    return this.#predicted.push.ticksLeft > 0 || this.#predicted.push.stepsOwed > 0;
   }
 
   /** How many inputs the body has yet to apply. */
@@ -70,133 +103,190 @@ export abstract class Session<G extends Game> extends Receiver<G> {
   }
 
   /**
-   * Asks for one step. Call it `world.tickHz × pace` times a second while the player moves. The direction's length
-   * is the share of full speed. Returns false if the body is too far behind, or the client is not in the world.
+   * Asks for one step. Call it `world.tickHz × pace` times a second while the player moves or turns. The direction
+   * is along the world's axes, and its length is the share of full speed. Without an aim, the body faces where it
+   * walks. Returns false if the body is too far behind, or the client is not in the world or has no body.
+   *
+   * While the body has more steps than it can make good, as after a stall, the session skips steps. That returns
+   * true, and leaves `pendingInputs` as it was. A step that changes the buttons is never skipped.
    */
-  step(direction: Point, buttons = 0): boolean {
+  step(direction: Point, buttons = 0, aim?: Aim): boolean {
     if (!Number.isFinite(direction.x + direction.y)) throw new SendError("a direction must be finite");
-    if (!this.isInWorld || this.#pending.length === MAX_PENDING) return false;
-    this.#push({ stick: stickFor(direction), buttons });
+    if (aim && !Number.isFinite(aim.yaw + aim.pitch)) throw new SendError("an aim must have a finite yaw and pitch");
+    if (!this.isInWorld || !this.hasBody) return false;
+    const step = { stick: stickFor(direction), buttons: buttons & 0xffff, aim: aim && packAim(aim) };
+    if (step.buttons === this.#lastStep.buttons && this.#pacing.skips(this.#newestInput + 1)) return true;
+    if (this.#pending.length === MAX_PENDING) return false;
+    this.#lastStep = step;
+    this.#addStep(step);
+    this.#sendDatagram();
     return true;
+  }
+
+  /**
+   * Says which tick the player is looking at. Each input carries that, for the game's lag compensation.
+   * `Interpolator.advance` calls this. Until it is called, the tick is two before the newest snapshot's.
+   */
+  setDrawnTick(tick: number): void {
+    if (Number.isFinite(tick)) this.#drawnLagTicks = Math.max(0, this.tick - Math.round(tick));
   }
 
   /** Sends a command to the body, and returns its input's number. Only a refusal is answered. */
   command(command: G["command"]): number {
+    if (!this.hasBody) throw new SendError("the session has no body");
     if (this.#pending.length === MAX_PENDING) throw new SendError("too much is waiting for the server");
-    this.#ask(new Writer(2).bytes(encoded(command)));
-    return this.#push("command");
+    this.#ask(Message.Command, new Writer().bytes(encoded(command)));
+    this.#pending.push({ type: "command", seen: this.#seenTick });
+    this.#sendDatagram();
+    return this.#newestInput;
   }
 
   /**
-   * Sends a command to the record, and resolves once it is committed. It rejects with a `RequestError`.
-   * If `repeats` is the id of one that has committed, it resolves and does nothing.
+   * Sends a command to the record. Once that is committed, it resolves with the game's reply, or with undefined if
+   * there is none. It rejects with a `RequestError`. If `repeats` is the id of one that has committed, it does
+   * nothing, and resolves with the same reply.
    */
-  async request(request: G["request"], repeats?: bigint): Promise<void> {
+  async request(request: G["request"], repeats?: bigint): Promise<Reply<G>> {
     if (this.#requests.length === MAX_PENDING) throw new SendError("too much is waiting for the server");
     const id = repeats ?? this.welcome.nextRequest;
-    this.#ask(new Writer(repeats === undefined ? 3 : 4).int(16, id).bytes(encoded(request)));
-    if (repeats === undefined) this.welcome.nextRequest++;
+    this.#ask(repeats === undefined ? Message.Request : Message.RepeatedRequest, new Writer().int(16, id).bytes(encoded(request)));
+    if (repeats === undefined) this.welcome.nextRequest = BigInt.asUintN(128, id + 1n);
     return new Promise((resolve, reject) => this.#requests.push({ id, resolve, reject }));
   }
 
   say(channel: Channel, text: string): void {
     if (typeof channel === "object" && "named" in channel) checked("a channel's name", channel.named, MAX_CHANNEL_BYTES);
-    this.#ask(new Writer(5).channel(channel).text(checked("a line", text, MAX_LINE_BYTES)));
+    this.#ask(Message.Say, new Writer().channel(channel).text(checked("a line", text, MAX_LINE_BYTES)));
   }
 
   joinChannel(name: string): void {
-    this.#ask(new Writer(6).text(checked("a channel's name", name, MAX_CHANNEL_BYTES)));
+    this.#ask(Message.Join, new Writer().text(checked("a channel's name", name, MAX_CHANNEL_BYTES)));
   }
 
   leaveChannel(name: string): void {
-    this.#ask(new Writer(7).text(checked("a channel's name", name, MAX_CHANNEL_BYTES)));
+    this.#ask(Message.Leave, new Writer().text(checked("a channel's name", name, MAX_CHANNEL_BYTES)));
   }
 
   /** Also sees the bodies in a rectangle, if the game allows it. `number`, from 0 to 7, names the rectangle. */
   watch(number: number, rect: Rect | undefined): void {
     if (!(number >= 0 && number < MAX_RECTANGLES)) throw new SendError(`rectangles are numbered below ${MAX_RECTANGLES}`);
-    const ask = new Writer(rect ? 8 : 9).int(1, number);
-    this.#ask(rect ? ask.point(rect.min).point(rect.max) : ask);
-    if (rect) this.#rectangles.set(number, rect);
-    else this.#rectangles.delete(number);
+    if (rect) {
+      this.#ask(Message.Watch, new Writer().u8(number).point(rect.min).point(rect.max));
+      this.#rectangles.set(number, rect);
+    } else {
+      this.#ask(Message.Unwatch, new Writer().u8(number));
+      this.#rectangles.delete(number);
+    }
   }
 
   /** Asks for `borders`. By default a gateway tells only clients on its own machine. */
   showBorders(shows: boolean): void {
-    this.#ask(new Writer(10).int(1, Number(shows)));
-    [this.#showsBorders, this.knownBorders] = [shows, shows ? this.knownBorders : undefined];
+    this.#ask(Message.ShowBorders, new Writer().u8(Number(shows)));
+    this.#showsBorders = shows;
+    if (!shows) this.knownBorders = undefined;
   }
 
-  #ask(message: Writer): void {
+  get #newestInput(): number {
+    return this.own.lastInput + this.#pending.length;
+  }
+
+  get #seenTick(): number {
+    return this.tick - this.#drawnLagTicks;
+  }
+
+  #ask(tag: Message, content: Writer): void {
     if (!this.isInWorld) throw new SendError("the client is not in the world");
-    this.write(message.framed());
+    this.write(content.framed(tag));
   }
 
-  #push(input: Input): number {
-    this.#predicted = this.#predict(this.#predicted, input);
-    this.#pending.push(input);
-    this.#confirm();
-    return this.#applied + this.#pending.length;
+  #addStep(step: Step): void {
+    this.#predicted = this.#predict(this.#predicted, step);
+    this.#pending.push({ type: "step", seen: this.#seenTick, step });
   }
 
-  #predict(from: Point, input: Input): Point {
-    if (input === "command" || this.own.isCarried) return from;
-    return advance(from, stride(input.stick, this.own.speed, this.world.tickHz), this.space.bounds, this.terrain);
+  #predict({ point, push }: Prediction, { stick }: Step): Prediction {
+    const { bounds, ground } = this.space;
+    const isHeld = push.stepsOwed > 0 || this.own.isCarried || ground === "unknown";
+    if (isHeld) return { point, push: takeStep(push) };
+    const speed = Math.min(this.own.speed, this.world.topSpeed);
+    const moved = push.ticksLeft > 0 ? push.stride : stride(stick, speed, this.world.tickHz);
+    return { point: advance(point, moved, bounds, this.terrain), push: takeStep(push) };
   }
 
-  /** Sends the receipts, and every input that has not been seen applied. */
-  #confirm(): void {
-    const { newest, recent, changesTick } = this.connection;
-    const controls = new Writer(1).int(4, newest).int(8, recent).int(5, changesTick).int(4, this.#applied + 1);
-    for (const input of this.#pending) {
-      if (input === "command") controls.int(1, 2);
-      else controls.int(1, 0).int(1, input.stick[0]).int(1, input.stick[1]).int(2, input.buttons);
-    }
+  /** Sends the receipts, and once in the world every input that has not been seen applied. */
+  #sendDatagram(): void {
     this.#silentTicks = 0;
-    this.sendControls(controls.datagram());
+    this.sendControls(encodeControls(this.connection.receipts, this.own.lastInput + 1, this.hasEntered ? this.#pending : []));
   }
 
-  /** @internal A gateway tells the pace only on a connection that has asked for it. */
+  /** @internal */
   protected override noteWelcome(): void {
-    this.write(new Writer(11).framed());
+    this.#pacing = new Pacing();
   }
 
   /** @internal */
-  protected override noteSnapshot(before: OwnBody | undefined, isNewTick: boolean): void {
-    const { x, y, lastInput, teleports } = this.own;
-    this.#pending.splice(0, Math.max(0, lastInput - this.#applied));
-    this.#applied = lastInput;
-    const [was, now] = [this.#predicted, this.#pending.reduce((from, input) => this.#predict(from, input), { x, y })];
-    this.#predicted = now;
-    if (before && (was.x !== now.x || was.y !== now.y)) {
-      this.emit("corrected", { by: { x: now.x - was.x, y: now.y - was.y }, isTeleport: before.teleports !== teleports });
+  protected override noteSnapshot(own: OwnState | undefined, isNewTick: boolean): void {
+    if (isNewTick) this.#silentTicks++;
+    const hasAddedSteps = own !== undefined && this.#reconcile(own);
+    if (hasAddedSteps || this.#silentTicks >= 2) this.#sendDatagram();
+  }
+
+  /** Plays the pending steps again from where the body stands. Returns whether it has added steps. */
+  #reconcile({ body, push, surplus }: OwnState): boolean {
+    const before = this.#confirmed;
+    this.#confirmed = body;
+    this.#pacing.noteSurplus(surplus, body.lastInput);
+    this.#pending.splice(0, Math.max(0, body.lastInput - (before?.lastInput ?? 0)));
+    let now: Prediction = { point: { x: body.x, y: body.y }, push };
+    for (const input of this.#pending) {
+      if (input.type === "step") now = this.#predict(now, input.step);
     }
-    if (isNewTick && ++this.#silentTicks >= 2) this.#confirm();
+
+    // A player who stands still sends no steps, so the session sends those that a push is owed.
+    const owed = this.connection.isDraining ? 0 : Math.min(now.push.stepsOwed, MAX_PENDING - this.#pending.length);
+    const idle = { ...IDLE_STEP, aim: this.#lastStep.aim };
+    for (let added = 0; added < owed; added++) {
+      this.#addStep(idle);
+      now = this.#predict(now, idle);
+    }
+
+    const by = { x: now.point.x - this.predicted.x, y: now.point.y - this.predicted.y };
+    this.#predicted = now;
+    if (before && (by.x !== 0 || by.y !== 0 || before.space !== body.space)) {
+      const isTeleport = before.teleports !== body.teleports;
+      if (isTeleport || this.space.ground !== "unknown") this.emit("corrected", { by, isTeleport });
+    }
+    return owed > 0;
   }
 
   /** @internal */
-  protected override noteAnswer(id: bigint, outcome: number, why: string): void {
+  protected override noteAnswer(id: bigint, answer: Answer): void {
     const place = this.#requests.findIndex((request) => request.id === id);
     const [request] = place < 0 ? [] : this.#requests.splice(place, 1);
-    const failure = (["refused", "unavailable", "unknown"] as const)[outcome - 1];
-    if (failure) request?.reject(new RequestError(failure, id, why));
-    else request?.resolve();
+    if (answer.outcome === "committed") request?.resolve(answer.reply);
+    else if (answer.outcome === "unknown") request?.reject(new RequestError("unknown", id, ""));
+    else request?.reject(new RequestError(answer.outcome, id, answer.why, answer.code));
   }
 
-  /** @internal Gives up all that was on its way, and returns the number of the last input. */
-  abandon(): number {
-    for (const input of this.#pending.splice(0)) {
-      const [number, why] = [++this.#applied, "the connection was lost, and it may or may not have been applied"];
-      if (input === "command") this.emit("refused", { subject: "command", number, why });
+  /**
+   * @internal Gives up the commands and requests that were on their way, since no one can tell how far they got.
+   * The steps stay pending, and the body skips those that it has had.
+   */
+  interrupt(): void {
+    for (const [place, input] of this.#pending.entries()) {
+      if (input.type !== "command") continue;
+      this.#pending[place] = { type: "nothing" };
+      const why = "the connection was lost, and it may or may not have been applied";
+      this.emit("refused", { subject: "command", number: this.own.lastInput + 1 + place, code: "unknown", why });
     }
     for (const { id, reject } of this.#requests.splice(0)) reject(new RequestError("unknown", id, ""));
     this.startAfresh();
-    return this.#applied;
   }
 
-  /** @internal */
-  protected askAgain(): void {
+  /** @internal Tells a new gateway what the last one knew: the pending inputs, the rectangles and the borders. */
+  protected sendAgain(): void {
     if (!this.isInWorld) return;
+    if (this.#pending.length > 0) this.#sendDatagram();
     for (const [number, rect] of this.#rectangles) this.watch(number, rect);
     if (this.#showsBorders) this.showBorders(true);
   }

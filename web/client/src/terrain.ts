@@ -1,4 +1,4 @@
-// The chunks of the open world's map that have come, and how their walls stop a step. Lengths are in grains.
+// The chunks of maps that have come, and how their walls stop a step. Lengths are in grains.
 
 import { GRAINS, type Reader } from "./bytes.js";
 import type { Rect } from "./model.js";
@@ -7,6 +7,7 @@ import type { Pair } from "./movement.js";
 /** A chunk has 2^5 tiles to a side. */
 const CHUNK_BITS = 5;
 const CHUNK_TILES = 1 << CHUNK_BITS;
+const OPEN_WORLD = 0;
 
 export class Terrain {
   /** A bit for each tile that is floor, by the chunk's row and then its column. */
@@ -16,7 +17,8 @@ export class Terrain {
 
   /** Returns the ground that it covers, in units. */
   readChunk(from: Reader): Rect {
-    const [x, y, rows] = [from.i32(), from.i32(), from.list(() => from.u32(), CHUNK_TILES)];
+    const [x, y] = [from.i32(), from.i32()];
+    const rows = Array.from({ length: CHUNK_TILES }, () => from.u32());
     this.#chunks.set(y, (this.#chunks.get(y) ?? new Map<number, number[]>()).set(x, rows));
     const side = (CHUNK_TILES * this.side) / GRAINS;
     return { min: { x: x * side, y: y * side }, max: { x: (x + 1) * side, y: (y + 1) * side } };
@@ -40,5 +42,26 @@ export class Terrain {
       }
     }
     return at;
+  }
+}
+
+/** The open world's terrain, and that of the latest other space of which a chunk has come. */
+export class Maps {
+  readonly #bySpace = new Map<number, Terrain>();
+
+  /** `tileSize` is the space's, in units. Chunks that came for another size count for nothing. */
+  of(space: number, tileSize: number | undefined): Terrain | undefined {
+    const terrain = this.#bySpace.get(space);
+    return tileSize !== undefined && terrain?.side === tileSize * GRAINS ? terrain : undefined;
+  }
+
+  /** The terrain to which a chunk of that space is added. */
+  open(space: number, tileSize: number): Terrain {
+    const terrain = this.of(space, tileSize) ?? new Terrain(tileSize * GRAINS);
+    for (const known of this.#bySpace.keys()) {
+      if (space !== OPEN_WORLD && known !== OPEN_WORLD) this.#bySpace.delete(known);
+    }
+    this.#bySpace.set(space, terrain);
+    return terrain;
   }
 }

@@ -98,9 +98,11 @@ const dialWebSocket: Dial = (gateway, { pins, websocket_scheme }, listener) => {
       sendDatagram: (bytes) => void (socket.bufferedAmount < MAX_BUFFERED_BYTES && send(DATAGRAM, bytes)),
     });
   };
-  socket.onmessage = ({ data }: MessageEvent<ArrayBuffer>) => {
+  socket.onmessage = ({ data }: MessageEvent<ArrayBuffer | string>) => {
+    if (typeof data === "string") return;
     const bytes = new Uint8Array(data);
-    (bytes[0] === STREAM ? listener.stream : listener.datagram)(bytes.subarray(1));
+    if (bytes[0] === STREAM) listener.stream(bytes.subarray(1));
+    else if (bytes[0] === DATAGRAM) listener.datagram(bytes.subarray(1));
   };
   socket.onclose = ({ code, reason }) => listener.closed(code > CLOSE_BASE ? code - CLOSE_BASE : undefined, reason || whyUnopened);
   return close;

@@ -1,92 +1,93 @@
-// The bodies in view, by alias.
+// The bodies in view, by alias. A change or an update for an alias that is not in view does nothing.
 
-import { GRAINS, ProtocolError, Reader } from "./bytes.js";
-import type { Body, EntityId, FieldInfo, KindInfo, Point } from "./model.js";
-
-export type Fields = Record<string, unknown>;
+import { ProtocolError, type Reader } from "./bytes.js";
+import { type Fields, pruneFields, readFields } from "./fields.js";
+import type { Body, EntityId } from "./model.js";
+import { kindOf, type Schema } from "./schema.js";
+import type { Update } from "./updates.js";
 
 export type Seen = { -readonly [K in keyof Body]: Body[K] } & { kind: string; fields: Fields };
 
-/** What is needed to read the updates in one message. */
-export interface Frame {
-  tick: number;
-  anchor: Point;
-  shift: number;
-}
-
-export interface Update {
-  alias: number;
-  isOdd: boolean;
-  place: Omit<Body, "id" | "hasTeleported">;
-}
-
 interface Slot {
   entity: Seen;
-  schema: readonly FieldInfo[];
-  isOdd: boolean;
-}
-
-export function readUpdate(from: Reader, { tick, anchor, shift }: Frame): Update {
-  const [head, packed] = [from.u16(), from.u32()];
-  const nearest = (bits: number, around: number): number => {
-    const base = (around * GRAINS) >> shift;
-    return (((base + ((bits - base + 2048) & 4095) - 2048) << shift) + ((1 << shift) >> 1)) / GRAINS;
-  };
-  const extras = head & 0x8000 ? from.oneOf([1, 2, 3], from.u8() - 1) : 0;
-  const z = extras & 1 ? from.length() : 0;
-  const { x, y } = extras & 2 ? from.point() : { x: nearest(packed, anchor.x), y: nearest(packed >>> 12, anchor.y) };
-  const [yaw, isMoving] = [((packed >>> 24) / 128) * Math.PI, (head & 0x2000) !== 0];
-  return { alias: head & 0x1fff, isOdd: (head & 0x4000) !== 0, place: { x, y, z, yaw, isMoving, updated: tick } };
-}
-
-/** Returns the names of those that it has set. */
-export function readFields(from: Reader, schema: readonly FieldInfo[], into: Fields): string[] {
-  const [packed, names] = [new Reader(from.bytes()), [] as string[]];
-  while (!packed.isAtEnd) {
-    const [number, value] = [packed.u8(), packed.value()];
-    const name = schema.find((field) => field.number === number)?.name;
-    if (name === undefined) continue;
-    into[name] = value;
-    names.push(name);
-  }
-  return names;
+  kind: number;
 }
 
 export class View {
   readonly entities = new Map<EntityId, Seen>();
   readonly #slots = new Map<number, Slot>();
+  readonly #aliases = new Map<EntityId, number>();
+  /** Counts every enter and jump, so that a body which enters anew never has its old `jumps`. */
+  #jumps = 0;
 
-  /** Reads its fields. */
-  enter(id: EntityId, kind: KindInfo, { alias, isOdd, place }: Update, from: Reader): Seen {
-    const entity: Seen = { id, kind: kind.name, fields: {}, hasTeleported: false, ...place };
-    readFields(from, kind.fields, entity.fields);
-    this.#slots.set(alias, { entity, schema: kind.fields, isOdd });
+  aliasOf(id: EntityId): number | undefined {
+    return this.#aliases.get(id);
+  }
+
+  /** Reads the body's fields. Neither its id nor its alias may be in view. */
+  enter(id: EntityId, kind: number, { alias, place }: Update, from: Reader, schema: Schema): Seen {
+    const { name, fields } = kindOf(schema, kind);
+    const entity: Seen = { id, kind: name, fields: {}, hasTeleported: false, jumps: ++this.#jumps, ...place };
+    readFields(from, fields, entity.fields);
+    this.#slots.set(alias, { entity, kind });
+    this.#aliases.set(id, alias);
     this.entities.set(id, entity);
     return entity;
   }
 
-  change(alias: number, from: Reader): { id: EntityId; fields: string[] } {
+  /** Reads the fields, and returns those that it has set, if any. */
+  change(alias: number, from: Reader, schema: Schema): { id: EntityId; fields: string[] } | undefined {
     const slot = this.#slots.get(alias);
-    if (!slot) throw new ProtocolError("a message has an invalid alias");
-    return { id: slot.entity.id, fields: readFields(from, slot.schema, slot.entity.fields) };
+    if (!slot) return undefined;
+    const fields = readFields(from, kindOf(schema, slot.kind).fields, slot.entity.fields);
+    return fields.length > 0 ? { id: slot.entity.id, fields } : undefined;
   }
 
-  /** A datagram that is older than its alias's enter was meant for the body before. */
-  move({ alias, isOdd, place }: Update, isFinal = false): void {
-    const slot = this.#slots.get(alias);
-    if (!slot || (!isFinal && place.updated <= slot.entity.updated)) return;
-    Object.assign(slot.entity, place, { hasTeleported: slot.isOdd !== isOdd });
-    slot.isOdd = isOdd;
+  /** A datagram that is no newer than the alias's Enter or Rename was meant for the body that had the alias before. */
+  update({ alias, place }: Update): void {
+    const entity = this.#slots.get(alias)?.entity;
+    if (entity && place.updated > entity.updated) Object.assign(entity, place, { hasTeleported: false });
+  }
+
+  /** For an update on the stream, which counts whatever its tick. */
+  place({ alias, place }: Update): void {
+    const entity = this.#slots.get(alias)?.entity;
+    if (entity) Object.assign(entity, place, { hasTeleported: false });
+  }
+
+  jump({ alias, place }: Update): void {
+    const entity = this.#slots.get(alias)?.entity;
+    if (entity) Object.assign(entity, place, { hasTeleported: true, jumps: ++this.#jumps });
+  }
+
+  rename(from: number, to: number, tick: number): void {
+    if (this.#slots.has(to)) throw new ProtocolError(`a body is renamed to the alias ${to}, which is in use`);
+    const slot = this.#slots.get(from);
+    if (!slot) return;
+    this.#slots.delete(from);
+    this.#slots.set(to, slot);
+    this.#aliases.set(slot.entity.id, to);
+    slot.entity.updated = tick;
   }
 
   remove(alias: number): Seen | undefined {
     const entity = this.#slots.get(alias)?.entity;
+    if (!entity) return undefined;
     this.#slots.delete(alias);
-    if (entity) this.entities.delete(entity.id);
+    this.#aliases.delete(entity.id);
+    this.entities.delete(entity.id);
     return entity;
   }
 
   clear(): Seen[] {
     return [...this.#slots.keys()].flatMap((alias) => this.remove(alias) ?? []);
+  }
+
+  adoptSchema(schema: Schema): void {
+    for (const { entity, kind } of this.#slots.values()) {
+      const { name, fields } = kindOf(schema, kind);
+      entity.kind = name;
+      pruneFields(entity.fields, fields);
+    }
   }
 }

@@ -1,14 +1,19 @@
 // The gateway's first message, and the client's.
 
 import { ProtocolError, type Reader, Writer } from "./bytes.js";
-import type { EntityId, FieldInfo, KindInfo, World } from "./model.js";
+import type { EntityId, World } from "./model.js";
+import { readSchema } from "./schema.js";
 
-const VERSION = 1;
-/** In units. */
-const [MIN_TILE_SIZE, MAX_TILE_SIZE] = [1 / 16, 1024];
+const VERSION = 2;
+const HELLO = 1;
+const RESUME = 16;
+const NO_OPTIONS = 0;
+const HAS_BODY = 1;
+const MAX_SHIFT = 19;
 
 export interface Welcome {
   player: EntityId;
+  hasBody: boolean;
   nextRequest: bigint;
   pass: Uint8Array;
   gateways: string[];
@@ -16,23 +21,26 @@ export interface Welcome {
   world: World;
 }
 
-export const hello = (ticket: string): Uint8Array => new Writer(1).int(2, VERSION).text(ticket).framed();
+const greeting = (): Writer => new Writer().int(2, VERSION).int(2, VERSION).uint(NO_OPTIONS);
+
+export const hello = (ticket: string): Uint8Array => greeting().text(ticket).framed(HELLO);
 
 export const resume = (pass: Uint8Array, tries: number, lastInput: number): Uint8Array =>
-  new Writer(16).int(2, VERSION).bytes(pass).int(4, tries).int(4, lastInput).framed();
+  greeting().bytes(pass).uint(tries).uint(lastInput).framed(RESUME);
 
 export function readWelcome(from: Reader): Welcome {
-  const field = (): FieldInfo => ({ number: from.u8(), isPrivate: from.u8() !== 0, name: from.text(), type: from.text() });
-  const kind = (): KindInfo => {
-    const [name, radius] = [from.text(), from.length()];
-    return { name, seenWithin: radius < 0 ? undefined : radius, fields: from.list(field) };
+  const version = from.u16();
+  if (version !== VERSION) throw new ProtocolError(`the Welcome is of version ${version}, and this client speaks ${VERSION}`);
+  const login = {
+    player: from.u64(),
+    hasBody: (from.u8() & HAS_BODY) !== 0,
+    nextRequest: from.u128(),
+    pass: from.bytes().slice(),
+    gateways: from.addresses(),
   };
-  const head = { player: from.u64(), nextRequest: from.u128(), pass: from.bytes().slice(), gateways: from.addresses() };
   const measures = { tickHz: from.u16(), topSpeed: from.f32(), viewRadius: from.length(), leaveRadius: from.length() };
-  const [shift, bytesPerSecond, kinds, record] = [from.u8(), from.u32(), from.list(kind), from.list(field)];
-  const spaces = from.list(() => ({ name: from.text(), bounds: from.rect() }));
-  const tileSize = from.length() || undefined;
-  const areTilesSane = tileSize === undefined || (tileSize >= MIN_TILE_SIZE && tileSize <= MAX_TILE_SIZE);
-  if (!from.isAtEnd || measures.tickHz === 0 || spaces.length === 0 || !areTilesSane) throw new ProtocolError("the welcome is invalid");
-  return { ...head, shift, world: { ...measures, bytesPerSecond, kinds, record, spaces, tileSize } };
+  const shift = from.u8();
+  const isValid = measures.tickHz > 0 && measures.topSpeed > 0 && Number.isFinite(measures.topSpeed) && shift <= MAX_SHIFT;
+  if (!isValid) throw new ProtocolError("the Welcome has an invalid tick rate, top speed or shift");
+  return { ...login, shift, world: { ...measures, bytesPerSecond: from.u32(), ...readSchema(from.sized()) } };
 }

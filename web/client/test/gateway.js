@@ -4,16 +4,49 @@ import { setImmediate } from "node:timers/promises";
 
 import { Reader, Writer } from "../dist/bytes.js";
 import { Client } from "../dist/index.js";
+import { encodeValue } from "../dist/values.js";
 
-const [STREAM, DATAGRAM] = [0, 1];
-const EDGE = 100 * 256;
+export const [STREAM, DATAGRAM] = [0, 1];
 export const FIRST_REQUEST = 5n;
+const EDGE = 100 * 256;
+const SHIFT = 4;
+
+export const write = () => new Writer();
+const float = (number) => new Uint32Array(Float32Array.of(number).buffer)[0];
+const zigzag = (number) => (number < 0 ? -2 * number - 1 : 2 * number);
+const list = (...items) => items.reduce((all, item) => all.bytes(item.finish()), write()).finish();
+
+/** `values` are by the fields' numbers. */
+export const fields = (values) => Object.entries(values).reduce((all, [number, value]) => all.u8(number).bytes(encodeValue(value)), write()).finish();
+
+/** The `u32` of an update, near the origin. A client places it half a step of 16 grains further. */
+export const packed = ([x, y]) => ((x >> SHIFT) & 4095) | (((y >> SHIFT) & 4095) << 12);
+
+/** The content of an Enter. */
+export const entering = (id, kind, alias, at, values = {}) => write().int(8, id).uint(kind).int(2, alias).int(4, packed(at)).bytes(fields(values));
+
+/** `kinds` has each kind's field names. The open world has tiles of that side, unless it is 0, and the crypt has none. */
+export function schema({ tileSide = 256, kinds = { player: ["name"] } } = {}) {
+  const parts = write().part(1, write().text("").u8(0));
+  Object.entries(kinds).forEach(([name, names], number) => {
+    const infos = names.map((field, index) => write().u8(index).u8(0).text(field).uint(0).text("String"));
+    parts.part(2, write().uint(number).text(name).int(4, -1).bytes(list(...infos)));
+  });
+  const space = (template, name) => write().u8(template).text(name).int(4, -EDGE).int(4, -EDGE).int(4, EDGE).int(4, EDGE);
+  parts.part(4, tileSide ? space(0, "world").part(1, write().int(4, tileSide)) : space(0, "world").part(0));
+  return parts.part(4, space(1, "crypt").part(0)).part(5, write().int(5, 0)).finish();
+}
 
 export class Gateway {
   /** Every connection that has been dialled, in order. */
   static dialled = [];
   /** What the client has sent on the stream. */
   messages = [];
+  /** Those in the client's last datagram, each with its `number`, `tag` and `content`. */
+  inputs = [];
+  /** Each Snapshot moves it on. */
+  tick = 100;
+  bufferedAmount = 0;
   #snapshots = 0;
 
   constructor(url) {
@@ -24,51 +57,69 @@ export class Gateway {
   }
 
   send(bytes) {
-    if (bytes[0] === STREAM) this.messages.push(new Reader(bytes.subarray(3)));
+    if (bytes[0] === STREAM) return void this.messages.push(new Reader(bytes.subarray(3)));
+    this.inputs = [];
+    for (const from = new Reader(bytes.subarray(1)); !from.isAtEnd; ) {
+      const [part, inputs] = from.part();
+      if (part !== 2) continue;
+      for (let number = inputs.uint(); !inputs.isAtEnd; number++) this.inputs.push({ number, tag: inputs.u8(), content: [...inputs.bytes()] });
+    }
   }
 
   close(code) {
     this.closedWith = code - 4000;
   }
 
-  #deliver(way, bytes) {
-    this.onmessage({ data: Uint8Array.of(way, ...bytes).buffer });
+  deliver(way, bytes) {
+    const data = new Uint8Array(1 + bytes.length);
+    data[0] = way;
+    data.set(bytes, 1);
+    this.onmessage({ data: data.buffer });
+  }
+
+  message(tag, content) {
+    this.deliver(STREAM, write().part(tag, content).finish());
   }
 
   welcome(tileSide = 256) {
-    const head = new Writer(1).int(8, 7).int(16, FIRST_REQUEST).text("pass").int(1, 1).text(this.host);
-    const measures = head.int(2, 20).int(4, float(200)).int(4, EDGE).int(4, EDGE).int(1, 4).int(4, 0);
-    const spaces = measures.int(2, 1).text("player").int(4, -1).int(2, 0).int(2, 0).int(2, 2);
-    for (const name of ["world", "crypt"]) spaces.text(name).int(4, -EDGE).int(4, -EDGE).int(4, EDGE).int(4, EDGE);
-    this.#deliver(STREAM, spaces.int(4, tileSide).framed());
-    this.change((notes) => notes.int(1, 16).int(2, 0).int(1, 0));
+    const login = write().int(2, 2).int(8, 7).u8(1).int(16, FIRST_REQUEST).text("pass").bytes(list(write().text(this.host)));
+    const measures = login.int(2, 20).int(4, float(200)).int(4, EDGE).int(4, EDGE).u8(SHIFT).int(4, 0);
+    this.message(1, measures.bytes(schema({ tileSide })));
+    this.change(16, write().uint(0).bytes(fields({})));
   }
 
-  change(write) {
-    this.#deliver(STREAM, write(new Writer(2).int(5, 1).int(8, 0).int(4, -1)).framed());
+  /** Sends a Changes with one change or note. */
+  change(tag, content) {
+    this.message(2, write().bytes(write().uint(this.tick).int(8, 0).uint(0).finish()).part(tag, content));
   }
 
   chunk(column, row, isWall) {
-    const bits = (y) => Array.from({ length: 32 }, (_, x) => (isWall(32 * column + x, 32 * row + y) ? 0 : 2 ** x)).reduce((a, b) => a + b);
-    this.change((notes) => Array.from({ length: 32 }, (_, y) => bits(y)).reduce((all, it) => all.int(4, it), notes.int(1, 27).int(4, column).int(4, row)));
+    const content = write().uint(0).int(4, column).int(4, row);
+    for (let y = 0; y < 32; y++) {
+      content.int(4, Array.from({ length: 32 }, (_, x) => (isWall(32 * column + x, 32 * row + y) ? 0 : 2 ** x)).reduce((a, b) => a + b));
+    }
+    this.change(27, content);
   }
 
-  snapshot({ at: [x, y] = [0, 0], space = 0, speed = 8, lastInput = 0 } = {}) {
-    const number = ++this.#snapshots;
-    const place = new Writer(1).int(4, number).int(5, number).int(5, number).int(4, space).int(4, x).int(4, y);
-    this.#deliver(DATAGRAM, place.int(11, 0).int(4, float(speed)).int(1, 0).int(4, lastInput).int(8, 0).datagram());
+  /** `tail` follows the Own body's values, and `parts` follow it, each as a tag and its content. */
+  snapshot({ at: [x, y] = [0, 0], space = 0, speed = 8, lastInput = 0, surplus = 0, push, tail = 0, parts = [] } = {}) {
+    const place = write().uint(0).uint(space).int(4, x).int(4, y).int(7, 0);
+    const body = place.int(4, float(speed)).u8(0).uint(lastInput).u8(surplus).u8(surplus).int(tail, -1);
+    const datagram = write().part(1, write().int(4, ++this.#snapshots).uint(++this.tick)).part(2, body);
+    if (push) datagram.part(3, write().uint(zigzag(push.stride[0])).uint(zigzag(push.stride[1])).uint(push.ticksLeft).uint(push.stepsOwed));
+    for (const [tag, content] of parts) datagram.part(tag, content);
+    this.deliver(DATAGRAM, datagram.finish());
   }
 
   pace(percent) {
-    this.change((notes) => notes.int(1, 29).int(1, percent));
+    this.change(29, write().u8(percent));
   }
 
   drainTo(host) {
-    this.change((notes) => notes.int(1, 25).int(1, 1).text(host).int(1, 28));
+    this.change(25, write().bytes(list(write().text(host))));
+    this.change(28);
   }
 }
-
-const float = (number) => new Uint32Array(Float32Array.of(number).buffer)[0];
 
 /** The connection that the client has dialled last, once it has had the time to. */
 export async function latest() {

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { SendError } from "../dist/index.js";
-import { dial, enter, FIRST_REQUEST, latest } from "./gateway.js";
+import { dial, enter, FIRST_REQUEST, latest, write } from "./gateway.js";
 
 const [RESUME, FAILED, KICKED] = [16, 16, 17];
 
@@ -18,8 +18,8 @@ function listen(client) {
 async function takeOver() {
   const gateway = await latest();
   const [greeting] = gateway.messages;
-  assert.deepEqual([gateway.host, greeting.u8(), greeting.u16(), greeting.text(), greeting.u32()], ["second:1", RESUME, 1, "pass", 1]);
-  const lastInput = greeting.u32();
+  assert.deepEqual([gateway.host, greeting.u8(), [...greeting.take(5)], greeting.text(), greeting.uint()], ["second:1", RESUME, [2, 0, 2, 0, 0], "pass", 1]);
+  const lastInput = greeting.uint();
   gateway.welcome();
   gateway.snapshot({ lastInput });
   await latest();
@@ -39,7 +39,7 @@ test("the client takes nothing new, and moves once its inputs are applied and it
 
   gateway.snapshot({ lastInput: 2 });
   assert.equal(gateway.closedWith, undefined, "the request is still open");
-  gateway.change((notes) => notes.int(1, 18).int(16, FIRST_REQUEST).int(1, 0).text(""));
+  gateway.change(18, write().int(16, FIRST_REQUEST).u8(0).uint(0));
   await request;
   assert.ok(gateway.closedWith > 0, "it has left without logging out");
   assert.equal(await takeOver(), 2);
@@ -53,7 +53,7 @@ test("when the gateway will wait no longer, the client resumes, and reports what
   gateway.drainTo("second:1");
   assert.equal(gateway.closedWith, undefined, "the command is still pending");
   gateway.onclose({ code: 4000 + FAILED, reason: "" });
-  assert.deepEqual([await takeOver(), heard], [1, ["interrupted", "refused", "resumed"]]);
+  assert.deepEqual([await takeOver(), heard], [0, ["interrupted", "refused", "resumed"]]);
 });
 
 test("a kick during the drain is final", async (t) => {

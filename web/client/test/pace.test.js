@@ -3,22 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { dial, enter, latest } from "./gateway.js";
-
-const SHOW_PACE = 11;
-
-/** Takes the messages that have followed the greeting since the last call. */
-const afterGreeting = (gateway) => gateway.messages.splice(1).map((message) => [...message.rest()]);
-
-test("the client asks for the pace once, right after the Welcome", async (t) => {
-  const [connecting, gateway] = [dial(t), await latest()];
-  assert.deepEqual(afterGreeting(gateway), []);
-  gateway.welcome();
-  assert.deepEqual(afterGreeting(gateway), [[SHOW_PACE]]);
-  gateway.pace(25);
-  gateway.snapshot();
-  assert.deepEqual([(await connecting).pace, afterGreeting(gateway)], [0.25, []]);
-});
+import { enter, latest } from "./gateway.js";
 
 test("the pace is told as it changes, and a step is as long as ever", async (t) => {
   const [[client, gateway], heard] = [await enter(t, { speed: 10 }), []];
@@ -31,7 +16,7 @@ test("the pace is told as it changes, and a step is as long as ever", async (t) 
   assert.deepEqual(heard, [0.4, 1]);
 });
 
-test("a new connection starts at full pace, and is asked again", async (t) => {
+test("a new connection starts at full pace", async (t) => {
   const [[client, first], heard] = [await enter(t), []];
   client.on("pace", (pace) => heard.push(pace));
   first.pace(40);
@@ -41,7 +26,7 @@ test("a new connection starts at full pace, and is asked again", async (t) => {
   second.snapshot();
   await latest();
   assert.notEqual(second, first);
-  assert.deepEqual([client.pace, heard, afterGreeting(second)], [1, [0.4, 1], [[SHOW_PACE]]]);
+  assert.deepEqual([client.pace, heard], [1, [0.4, 1]]);
 });
 
 test("a pace outside 1 to 100 is malformed", async (t) => {

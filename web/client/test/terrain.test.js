@@ -18,7 +18,7 @@ test("floor is unknown until its chunk has come, and there is none outside the s
   gateway.chunk(-1, -1, (x, y) => x === -1 && y === -32);
   const points = [[-0.5, -31.5], [-1.5, -31.5], [-0.5, -0.5], [0, 0], [100, 0], [NaN, 0]];
   assert.deepEqual(points.map(([x, y]) => client.isFloor({ x, y })), [false, true, true, undefined, false, false]);
-  assert.deepEqual(areas, [{ min: { x: -32, y: -32 }, max: { x: 0, y: 0 } }]);
+  assert.deepEqual(areas, [{ min: { x: -32, y: -32 }, max: { x: 0, y: 0 }, space: 0 }]);
 });
 
 test("a wall stops the part of a step that meets it, at the last grain before it", async (t) => {
@@ -47,12 +47,10 @@ test("the open world's walls do not stand in another space", async (t) => {
   assert.deepEqual([client.isFloor({ x: 1.5, y: 0.5 }), walk(client, 1, 0, 4)], [true, [128 + 4 * 102, 128]]);
 });
 
-test("a world without a map is all floor, and terrain for it is refused", async (t) => {
+test("a world without a map is all floor, and terrain for it is ignored", async (t) => {
   const [client, gateway] = await enter(t, {}, 0);
-  assert.deepEqual([client.world.tileSize, client.isFloor({ x: 1, y: 1 })], [undefined, true]);
-  const closed = new Promise((resolve) => client.on("closed", resolve));
-  gateway.chunk(0, 0, () => false);
-  assert.equal((await closed).reason, "protocol");
+  gateway.chunk(0, 0, () => true);
+  assert.deepEqual([client.world.tileSize, client.isFloor({ x: 1, y: 1 }), client.isInWorld], [undefined, true, true]);
 });
 
 test("a welcome with tiles of an impossible size is refused", async (t) => {

@@ -1,0 +1,86 @@
+// Damages the vectors' session, and checks what the client makes of it. The property tests and the fuzzer share this.
+
+import assert from "node:assert/strict";
+
+import { ProtocolError } from "../dist/bytes.js";
+import { Interpolator, SendError } from "../dist/index.js";
+import { bytes, hex, Probe, vectors } from "./probe.js";
+
+const EDGE_BYTES = [0x00, 0x01, 0x7f, 0x80, 0xff];
+/** Huge numbers, MessagePack's huge counts, and a `f32` that is the largest or not a number. */
+const EDGE_RUNS = ["ffffffffffffff0f", "ffffffff0f", "ffffff7f", "00000080", "ddffffffff", "dfffffffff", "dbffffffff", "ffff7f7f", "0000c07f"].map(bytes);
+
+/** Returns a function that gives whole numbers below its argument. The generator is Mulberry32. */
+function seeded(seed) {
+  return (bound) => {
+    seed = (seed + 0x6d2b79f5) | 0;
+    let mixed = Math.imul(seed ^ (seed >>> 15), seed | 1);
+    mixed ^= mixed + Math.imul(mixed ^ (mixed >>> 7), mixed | 61);
+    return ((mixed ^ (mixed >>> 14)) >>> 0) % bound;
+  };
+}
+
+function mutate(message, below) {
+  const at = below(message.length + 1);
+  const run = EDGE_RUNS[below(EDGE_RUNS.length)];
+  const mutations = [
+    () => message.toSpliced(at, 1, message[at] ^ (1 << below(8))),
+    () => message.toSpliced(at, 1, below(256)),
+    () => message.toSpliced(at, 1, EDGE_BYTES[below(EDGE_BYTES.length)]),
+    () => message.toSpliced(at, run.length, ...run),
+    () => message.toSpliced(at, 0, ...run),
+    () => message.toSpliced(at, 1 + below(8)),
+    () => message.slice(0, at),
+  ];
+  return mutations[below(mutations.length)]();
+}
+
+/** The places in the vectors' session of the steps that bring bytes. */
+export const MESSAGE_STEPS = vectors.session.flatMap((step, index) => (step.call ? [] : [index]));
+
+export const bytesOf = (step) => bytes(step.stream ?? step.datagram);
+
+/** The steps, with other bytes in one of them. */
+export const replaced = (steps, index, message) => steps.with(index, { [steps[index].stream === undefined ? "datagram" : "stream"]: hex(message) });
+
+/** The vectors' session, with from one to three mutations. */
+export function damagedSession(seed) {
+  const below = seeded(seed);
+  let steps = vectors.session;
+  for (let left = 1 + below(3); left > 0; left--) {
+    const index = MESSAGE_STEPS[below(MESSAGE_STEPS.length)];
+    steps = replaced(steps, index, mutate([...bytesOf(steps[index])], below));
+  }
+  return steps;
+}
+
+/** What a game relies on in each frame, whatever the gateway has sent. */
+export function checkView(session, interpolator) {
+  interpolator.advance(session, 50);
+  const { predicted, me, entities, pendingInputs } = session;
+  session.isFloor(predicted);
+  assert.ok(pendingInputs <= 64, "too many inputs are pending");
+  assert.ok(Number.isFinite(predicted.x + predicted.y + me.x + me.y + me.z + me.yaw + me.speed), "the player is nowhere");
+  for (const [id, body] of entities) {
+    const { x, y, z, yaw, pitch } = interpolator.pose(body);
+    assert.ok(id === body.id && Number.isFinite(x + y + z + yaw + pitch), "a body is nowhere");
+  }
+}
+
+/** Returns whether the session has played to the end. It throws unless the session did that or refused a message. */
+export function playsOn(steps) {
+  const probe = new Probe();
+  const interpolator = new Interpolator();
+  for (const step of steps) {
+    // A game has no client to call until the player has entered.
+    if (step.call && !probe.hasEntered) continue;
+    try {
+      probe.perform(step);
+    } catch (error) {
+      if (!step.call && error instanceof ProtocolError && error.message) return false;
+      if (!(step.call && error instanceof SendError)) throw error;
+    }
+    if (probe.isInWorld) checkView(probe, interpolator);
+  }
+  return true;
+}
