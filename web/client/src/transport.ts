@@ -46,6 +46,28 @@ async function drain(readable: ReadableStream<Uint8Array>, take: (bytes: Uint8Ar
   for (let next = await reader.read(); !next.done; next = await reader.read()) take(next.value);
 }
 
+/**
+ * On a busy page, a browser may finish only one write a frame, and a queue of datagrams would be a lag that grows.
+ * Each of the client's datagrams repeats the inputs of those before, so only the newest waits for its turn.
+ */
+function newestOnly(writer: WritableStreamDefaultWriter): (bytes: Uint8Array) => void {
+  let isWriting = false;
+  let waiting: Uint8Array | undefined;
+  const flush = async (): Promise<void> => {
+    isWriting = true;
+    while (waiting) {
+      const bytes = waiting;
+      waiting = undefined;
+      await writer.write(bytes).catch(ignore);
+    }
+    isWriting = false;
+  };
+  return (bytes) => {
+    waiting = bytes;
+    if (!isWriting) void flush();
+  };
+}
+
 const dialWebTransport: Dial = (gateway, { pins }, listener) => {
   const hash = (pin: string): WebTransportHash => ({
     algorithm: "sha-256",
@@ -66,7 +88,7 @@ const dialWebTransport: Dial = (gateway, { pins }, listener) => {
     const [writer, sender] = [stream.writable.getWriter(), (datagrams.createWritable?.() ?? datagrams.writable).getWriter()];
     listener.open({
       write: (bytes) => void writer.write(bytes).catch(ignore),
-      sendDatagram: (bytes) => void sender.write(bytes).catch(ignore),
+      sendDatagram: newestOnly(sender),
     });
     await Promise.all([drain(stream.readable, listener.stream), drain(datagrams.readable, listener.datagram)]);
   };

@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { setImmediate } from "node:timers/promises";
 
 import { DIALLERS } from "../dist/transport.js";
 import { dial, Gateway, latest } from "./gateway.js";
@@ -69,4 +70,26 @@ test("WebTransport gets a larger buffer for datagrams, by whichever name the bro
     await new Promise((open) => DIALLERS.webtransport("first:1", { pins: [] }, { open }));
     assert.deepEqual(Object.entries(datagrams).filter(([key]) => key.startsWith("incoming")), [[name, 64]]);
   }
+});
+
+test("while WebTransport is slow to take a datagram, only the newest waits", async (t) => {
+  t.after(() => delete globalThis.WebTransport);
+  const written = [];
+  let finishWrite;
+  const write = ([byte]) => {
+    written.push(byte);
+    return new Promise((resolve) => (finishWrite = resolve));
+  };
+  globalThis.WebTransport = class {
+    datagrams = { readable: new ReadableStream(), writable: new WritableStream({ write }) };
+    closed = new Promise(() => undefined);
+    createBidirectionalStream = async () => new TransformStream();
+  };
+  const line = await new Promise((open) => DIALLERS.webtransport("first:1", { pins: [] }, { open }));
+  for (const byte of [1, 2, 3, 4]) line.sendDatagram(Uint8Array.of(byte));
+  for (let round = 0; round < 4; round++) {
+    await setImmediate();
+    finishWrite();
+  }
+  assert.deepEqual(written, [1, 4]);
 });
