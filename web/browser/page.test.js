@@ -89,7 +89,9 @@ for (const transport of ["webtransport", "websocket"]) {
       Object.assign(seen, { steps: 0, refused: 0, outcomes: [] });
       client.on("refused", () => seen.refused++);
       seen.timer = setInterval(() => {
-        if (client.pendingInputs > 8 || !client.step({ x: 1, y: 0 })) return;
+        const pending = client.pendingInputs;
+        // A step that the client skips leaves no input pending.
+        if (pending > 8 || !client.step({ x: 1, y: 0 }) || client.pendingInputs === pending) return;
         client.command({ JoinParty: ++seen.steps % 32 });
         client.request({ Drink: 12_345 }).catch((error) => seen.outcomes.push(error.outcome));
       }, 50);
@@ -110,6 +112,57 @@ for (const transport of ["webtransport", "websocket"]) {
     assert.deepEqual(cluster.errors, []);
   });
 }
+
+for (const transport of ["webtransport", "websocket"]) {
+  test(`over ${transport}, a page that shares no version with the gateway shows the gateway's words`, async (t) => {
+    const cluster = await up(t, ...QUIET, "game.npcs_per_player=0");
+    const page = await cluster.open({ transport });
+    await page.evaluate(() => {
+      // The Hello is the first thing sent. Its versions follow its length and tag, and on a WebSocket one more byte.
+      for (const [prototype, method, at] of [[WritableStreamDefaultWriter.prototype, "write", 3], [WebSocket.prototype, "send", 4]]) {
+        const send = prototype[method];
+        prototype[method] = function (hello) {
+          hello.set([99, 0, 99, 0], at);
+          return send.call(this, hello);
+        };
+      }
+    });
+    await page.getByLabel("Play as a guest").fill("Ann");
+    await page.getByRole("button", { name: "Play" }).click();
+    await page.getByText(/^The game and the server are of different versions: \w.*[^.]\.$/).waitFor();
+    await screenshot(page, `version-${transport}`);
+  });
+}
+
+test("the player faces the pointer while strafing, dashes along the aim, and gets a request's reply", async (t) => {
+  const cluster = await up(t, ...QUIET, "game.npcs_per_player=0");
+  const [ann, bob] = [await enter(cluster, { guest: "Ann" }), await enter(cluster, { guest: "Bob" })];
+  const bobSeesAnnFace = (yaw) => until(bob, (yaw) => [...client.entities.values()].some((it) => Math.abs(it.yaw - yaw) < 0.05), yaw);
+  const place = () => ann.evaluate(() => ({ x: client.me.x, y: client.me.y }));
+  const start = await place();
+  await ann.mouse.move(600, 550);
+  await bobSeesAnnFace(Math.PI / 2);
+  assert.deepEqual(await place(), start, "turning moves nothing");
+
+  await ann.mouse.move(300, 350);
+  await ann.keyboard.down("KeyS");
+  await until(ann, (y) => client.me.y > y + 2, start.y);
+  await ann.keyboard.up("KeyS");
+  await Promise.all([bobSeesAnnFace(Math.PI), until(ann, () => client.pendingInputs === 0)]);
+  const strafed = await place();
+  assert.deepEqual([strafed.x, await ann.evaluate(() => [client.me.yaw, seen.corrected])], [start.x, [Math.PI, 0]]);
+
+  await ann.getByRole("button", { name: /^Shift\s*Dash$/ }).waitFor();
+  await ann.keyboard.press("ShiftLeft");
+  await until(ann, (x) => client.me.x < x - 2 && !client.isPushed && client.pendingInputs === 0, strafed.x);
+  assert.equal((await place()).y, strafed.y);
+  assert.ok((await ann.evaluate(() => seen.corrected)) <= 1, "a dash costs at most one correction");
+  await screenshot(ann, "aim");
+
+  assert.deepEqual(await ann.evaluate(() => client.request("Count")), { gold: 100, items: 0 });
+  assert.deepEqual(await ann.evaluate(() => client.request({ Drink: 1 }).catch(({ outcome, code }) => [outcome, code])), ["refused", "refused"]);
+  assert.deepEqual(cluster.errors, []);
+});
 
 test("walls are drawn, stop the player, and are predicted to the grain", async (t) => {
   // In tiles of a quarter unit, which a step outruns. Players start within 6 units of (32, 24), above a wall at
@@ -139,7 +192,8 @@ test("walls are drawn, stop the player, and are predicted to the grain", async (
     Object.assign(seen, { steps: 0, deflected: 0 });
     const timer = setInterval(() => {
       const [from, angle] = [client.predicted, 1.6 * Math.sin(seen.steps / 3) - 0.5];
-      if (client.pendingInputs > 8 || !client.step({ x: Math.cos(angle), y: Math.sin(angle) })) return;
+      const pending = client.pendingInputs;
+      if (pending > 8 || !client.step({ x: Math.cos(angle), y: Math.sin(angle) }) || client.pendingInputs === pending) return;
       if (Math.hypot(client.predicted.x - from.x, client.predicted.y - from.y) < 0.38) seen.deflected++;
       if (++seen.steps === 100) clearInterval(timer);
     }, 50);
@@ -279,9 +333,10 @@ test("while its node is slowed, the page says so and steps that much less often"
   // The client is handed a Changes with only a Pace in it, since no load slows a node by a known amount.
   const tellPace = (percent) =>
     page.evaluate((percent) => {
-      const { changesTick } = client.connection;
-      const tick = [0, 1, 2, 3, 4].map((byte) => Math.floor(changesTick / 256 ** byte) % 256);
-      client.handleStream(Uint8Array.of(20, 0, 2, ...tick, ...new Array(12).fill(0), 29, percent));
+      // The tick takes five bytes, which may be more than it needs.
+      const { changesTick } = client.connection.receipts;
+      const tick = [0, 1, 2, 3, 4].map((place) => (Math.floor(changesTick / 128 ** place) % 128) + (place < 4 ? 128 : 0));
+      client.handleStream(Uint8Array.of(2, 18, 14, ...tick, ...new Array(9).fill(0), 29, 1, percent));
     }, percent);
   await tellPace(40);
   await page.getByText("The world is slowed to 40% here").waitFor();

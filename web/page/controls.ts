@@ -1,6 +1,6 @@
 // The keys and the pointer.
 
-import type { Point } from "worldmesh";
+import type { Aim, Point } from "worldmesh";
 
 import { byId } from "./dom.js";
 import type { Painter } from "./painter.js";
@@ -14,7 +14,8 @@ export class Controls {
   readonly #painter: Painter;
   readonly #held = new Set<string>();
   #bindings: { code: string; run(): void }[] = [];
-  #cursor: Point = { x: innerWidth, y: innerHeight / 2 };
+  /** Unknown until the pointer has been over the page. */
+  #cursor: Point | undefined;
   #isPressed = false;
   #goal: Point | undefined;
 
@@ -34,7 +35,12 @@ export class Controls {
   }
 
   get pointer(): Point {
-    return this.#painter.toWorld(this.#cursor);
+    return this.#painter.toWorld(this.#cursor ?? { x: innerWidth, y: innerHeight / 2 });
+  }
+
+  /** From the player, who is in the middle of the window, to the pointer. */
+  get aim(): Aim | undefined {
+    return this.#cursor && { yaw: Math.atan2(this.#cursor.y - innerHeight / 2, this.#cursor.x - innerWidth / 2), pitch: 0 };
   }
 
   bind(bindings: { code: string; run(): void }[]): void {

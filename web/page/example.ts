@@ -19,11 +19,12 @@ interface Example {
   };
   record: Partial<Goods>;
   command:
-    | "Nova" | "Mount" | "Dismount" | "EnterCrypt" | "Leave"
+    | "Nova" | "Dash" | "Mount" | "Dismount" | "EnterCrypt" | "Leave"
     | { Strike: { target: bigint; seen: number } }
     | { Shoot: { direction: [number, number] } }
     | { Grab: bigint };
-  request: { Drink: number | bigint };
+  request: "Count" | { Drink: number | bigint };
+  reply: { gold: number | bigint; items: number };
   event: "Fell" | "Nova" | "Traded" | { Hit: { damage: number } } | { Looted: Goods } | { Stranded: string } | { Offered: object };
 }
 
@@ -46,7 +47,7 @@ export const skin: Skin<Example> = {
     switch (body.kind) {
       case "player": {
         const { name, health } = body.fields;
-        return { colour: name ? "#5eead4" : "#7c93b8", radius: name ? 0.7 : 0.55, label: name, health: health / HEALTH };
+        return { shape: "drop", colour: name ? "#5eead4" : "#7c93b8", radius: name ? 0.7 : 0.55, label: name, health: health / HEALTH };
       }
       case "monster": {
         const { name, health } = body.fields;
@@ -89,6 +90,7 @@ export const skin: Skin<Example> = {
         client.command({ Shoot: { direction: [pointer.x - client.predicted.x, pointer.y - client.predicted.y] } }),
     },
     { code: "KeyQ", label: "Nova", run: ({ client }) => client.command("Nova") },
+    { code: "ShiftLeft", label: "Dash", run: ({ client }) => client.command("Dash") },
     {
       code: "KeyE",
       label: "Loot",

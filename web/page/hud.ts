@@ -10,7 +10,7 @@ const TRANSPORTS = { webtransport: "WebTransport", websocket: "WebSocket" };
 
 export function showActions(actions: { code: string; label: string; run(): void }[]): void {
   const buttons = actions.map(({ code, label, run }) => {
-    const button = make("button", "", make("kbd", "", code.replace(/^(Key|Digit)/, "")), label);
+    const button = make("button", "", make("kbd", "", code.replace(/^(Key|Digit)|(?<=Shift)Left$/, "")), label);
     button.onclick = () => {
       run();
       button.blur();

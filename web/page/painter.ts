@@ -54,17 +54,17 @@ export class Painter {
     this.#effects = [...this.#effects.slice(-MAX_EFFECTS), { ...effect, since: performance.now() }];
   }
 
-  paint(centre: Point, interpolator: Interpolator, now: number): void {
+  paint(own: Pose, interpolator: Interpolator, now: number): void {
     const [client, pen] = [this.#client, prepare(byId("world"), innerWidth, innerHeight)];
-    [this.#centre, this.#scale] = [centre, Math.min(innerWidth, innerHeight) / (client.world.viewRadius * ZOOM)];
+    [this.#centre, this.#scale] = [own, Math.min(innerWidth, innerHeight) / (client.world.viewRadius * ZOOM)];
     pen.textAlign = "center";
     this.#ground(pen);
     this.#walls.draw(pen, { min: this.toWorld({ x: 0, y: 0 }), max: this.toWorld({ x: innerWidth, y: innerHeight }) }, this.#scale);
     if (client.borders) this.#borders(pen, client.borders);
 
-    const figures = [...client.entities.values()].map((body) => ({ pose: interpolator.pose(body), look: lookOf(client, body) }));
+    const figures: { pose: Pose; look: Look }[] = [...client.entities.values()].map((body) => ({ pose: interpolator.pose(body), look: lookOf(client, body) }));
     figures.sort((a, b) => (b.look.radius ?? 1) - (a.look.radius ?? 1));
-    figures.push({ pose: { ...client.me, ...centre }, look: { label: "You", ...skin.look?.(client.me), colour: "#ffffff" } });
+    figures.push({ pose: own, look: { shape: "drop", label: "You", ...skin.look?.(client.me), colour: "#ffffff" } });
     for (const { pose, look } of figures) this.#body(pen, pose, look);
     const labelled: Rect[] = [];
     figures.sort((a, b) => Number(a.look.isLabelFaint ?? false) - Number(b.look.isLabelFaint ?? false));

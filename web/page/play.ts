@@ -1,18 +1,19 @@
 // One stay in the world: the frame loop, and what joins the keys, the canvas and the panels to the client.
 
-import { type AnyGame, type Client, type EntityId, Interpolator, type Point, SendError } from "worldmesh";
+import { type AnyGame, type Client, type EntityId, Interpolator, SendError } from "worldmesh";
 
 import { Chat } from "./chat.js";
 import { Controls } from "./controls.js";
 import { byId } from "./dom.js";
 import { skin } from "./game.js";
 import { clearHud, showActions, showMeters, showStatus } from "./hud.js";
+import { OwnPosition } from "./own-position.js";
 import { Painter } from "./painter.js";
 import type { Scene } from "./skin.js";
 import { StepTimer } from "./steps.js";
 
-/** How long a correction takes to fade, and how often the panels are filled. */
-const [EASING_MS, HUD_MS] = [120, 200];
+/** How often the panels are filled. */
+const HUD_MS = 200;
 
 export function play(client: Client): void {
   const over = new AbortController();
@@ -42,12 +43,6 @@ export function play(client: Client): void {
   borders.onchange = () => attempt(() => client.showBorders(borders.checked));
   client.showBorders(borders.checked);
 
-  /** How far what is drawn trails the prediction: by a part of the last step, and by what is left of corrections. */
-  let [lastStep, error] = [{ x: 0, y: 0 }, { x: 0, y: 0 }];
-  client.on("corrected", ({ by, isTeleport }) => {
-    error = isTeleport ? { x: 0, y: 0 } : { x: error.x + by.x, y: error.y + by.y };
-    if (isTeleport) controls.forgetGoal();
-  });
   client.on("game", (news) => skin.hear?.(scene, news));
   client.on("refused", ({ subject, why }) => (subject === "command" ? scene.float(client.predicted, why, "#94a3b8") : chat.note(why)));
   client.on("closed", () => {
@@ -57,23 +52,31 @@ export function play(client: Client): void {
   addEventListener("pagehide", () => client.close(), { signal });
 
   const steps = new StepTimer(client);
+  const position = new OwnPosition(client);
+  let sentYaw: number | undefined;
+  /** Sends a step if the player walks, has turned, or is being pushed. */
+  const step = (): void => {
+    const { pendingInputs, isPushed } = client;
+    const { aim } = controls;
+    const direction = controls.direction(client.predicted, client.me.speed / client.world.tickHz);
+    if (direction || isPushed || aim?.yaw !== sentYaw) client.step(direction ?? { x: 0, y: 0 }, 0, aim);
+    // The client may have skipped the step, to shed a lag.
+    const isSent = client.pendingInputs > pendingInputs;
+    const hasMoved = position.noteStep();
+    if (isSent) sentYaw = aim?.yaw;
+    if (isSent && !isPushed && !hasMoved) controls.forgetGoal();
+  };
   let [last, hudAt] = [performance.now(), 0];
   const frame = (now: number): void => {
     byId("hud").hidden = signal.aborted;
     if (signal.aborted) return;
     const elapsed = Math.max(0, now - last);
     last = now;
-    for (let due = steps.advance(elapsed); due > 0; due--) {
-      const [from, direction] = [client.predicted, controls.direction(client.predicted, client.me.speed / client.world.tickHz)];
-      const isTaken = direction && !steps.isBackedUp && client.step(direction);
-      lastStep = { x: client.predicted.x - from.x, y: client.predicted.y - from.y };
-      if (isTaken && lastStep.x === 0 && lastStep.y === 0) controls.forgetGoal();
-    }
-    const [fade, unwalked] = [Math.exp(-elapsed / EASING_MS), 1 - steps.progress];
-    error = { x: error.x * fade, y: error.y * fade };
-    const drawn = (part: keyof Point): number => client.predicted[part] - lastStep[part] * unwalked - error[part];
     interpolator.advance(client, elapsed);
-    painter.paint({ x: drawn("x"), y: drawn("y") }, interpolator, now);
+    const hasJumped = position.advance(elapsed);
+    if (hasJumped) controls.forgetGoal();
+    for (let due = steps.advance(elapsed); due > 0; due--) step();
+    painter.paint({ ...position.at(steps.progress), z: client.me.z, yaw: controls.aim?.yaw ?? client.me.yaw }, interpolator, now);
     if (now >= hudAt) {
       hudAt = now + HUD_MS;
       showMeters(skin.meters?.(client) ?? []);

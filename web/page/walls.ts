@@ -48,27 +48,37 @@ function trace(isWall: (x: number, y: number) => boolean): Shapes {
 export class Walls {
   readonly #client: Client;
   readonly #squares = new Map<string, Shapes>();
-  /** The whole of the open world, with the walls that have been on the screen. */
+  /** The whole of the player's space, with the walls that have been on the screen. */
   readonly #overview = new OffscreenCanvas(OVERVIEW_PIXELS, OVERVIEW_PIXELS);
+  /** The space that the shapes are of. */
+  #space = 0;
 
   constructor(client: Client) {
     this.#client = client;
+    client.on("schemaChanged", () => this.#forget());
     // A square's rim depends on its neighbours.
     client.on("terrain", ({ min, max }) => {
-      const tile = client.world.tileSize ?? 0;
+      const tile = client.space.tileSize ?? 0;
       const around = { min: { x: min.x - tile, y: min.y - tile }, max };
       for (const place of this.#squaresIn(around)) this.#squares.delete(String(place));
     });
   }
 
   get #hasMap(): boolean {
-    return this.#client.me.space === 0 && this.#client.world.tileSize !== undefined;
+    return this.#client.space.tileSize !== undefined;
+  }
+
+  #forget(): void {
+    this.#space = this.#client.me.space;
+    this.#squares.clear();
+    this.#overview.getContext("2d")?.reset();
   }
 
   /** `screen` is the ground that the canvas shows, at `scale` pixels to a unit. */
   draw(pen: CanvasRenderingContext2D, screen: Rect, scale: number): void {
     if (!this.#hasMap) return;
-    const pixels = (this.#client.world.tileSize ?? 0) * scale;
+    if (this.#space !== this.#client.me.space) this.#forget();
+    const pixels = (this.#client.space.tileSize ?? 0) * scale;
     // Each square starts on a whole pixel of the device, or a seam would show between two.
     const edge = (squares: number, from: number): number => Math.round((squares * SQUARE * pixels - from * scale) * devicePixelRatio);
     pen.save();
@@ -96,7 +106,7 @@ export class Walls {
   }
 
   *#squaresIn({ min, max }: Rect): Generator<[number, number]> {
-    const side = SQUARE * (this.#client.world.tileSize ?? 1);
+    const side = SQUARE * (this.#client.space.tileSize ?? 1);
     for (let row = Math.floor(min.y / side); row * side <= max.y; row++) {
       for (let column = Math.floor(min.x / side); column * side <= max.x; column++) yield [column, row];
     }
@@ -107,7 +117,7 @@ export class Walls {
     const [client, key] = [this.#client, String([column, row])];
     const known = this.#squares.get(key);
     if (known) return known;
-    const [tile, { bounds }] = [client.world.tileSize ?? 1, client.space];
+    const [tile, { bounds }] = [client.space.tileSize ?? 1, client.space];
     const middle = (x: number, y: number): Rect["min"] => ({ x: (column * SQUARE + x + 0.5) * tile, y: (row * SQUARE + y + 0.5) * tile });
     const corners = [middle(0, 0), middle(SQUARE - 1, 0), middle(0, SQUARE - 1), middle(SQUARE - 1, SQUARE - 1)];
     if (corners.some((corner) => client.isFloor(corner) === undefined)) return undefined;

@@ -7,7 +7,7 @@ import { load } from "./load.js";
 
 const { StepTimer } = await load("steps.ts");
 
-const clientAt = (pace) => ({ pace, pendingInputs: 0, roundTrip: 0, world: { tickHz: 20 } });
+const clientAt = (pace) => ({ pace, world: { tickHz: 20 } });
 
 test("steps come at the tick rate times the pace", () => {
   for (const [pace, expected] of [[1, 200], [0.4, 80], [0.01, 2]]) {
@@ -28,9 +28,4 @@ test("a change of pace does not move what is drawn", () => {
 
 test("a long frame is made good only in part", () => {
   assert.equal(new StepTimer(clientAt(1)).advance(60_000), 5);
-});
-
-test("inputs that queue at a slowed node hold steps back, and those on their way do not", () => {
-  const isBackedUp = (pace, roundTrip) => new StepTimer({ ...clientAt(pace), pendingInputs: 7, roundTrip }).isBackedUp;
-  assert.deepEqual([isBackedUp(0.4, 20), isBackedUp(0.4, 500), isBackedUp(1, 20)], [true, false, false]);
 });
