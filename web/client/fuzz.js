@@ -1,13 +1,13 @@
 // Plays mutated sessions to the client's decoders: `npm run fuzz -- SECONDS [FIRST_SEED]`.
 //
-// A finding is an exception that is not a refusal, a view that a game could not draw, or a run that takes a second
+// A finding is an exception that is not a refusal, a view that a game could not draw, or a run that takes 200 ms
 // of CPU time. The script runs with a small heap, so that a large allocation ends it too.
 
 import { randomInt } from "node:crypto";
 
 import { damagedSession, playsOn } from "./test/damage.js";
 
-const MAX_RUN_MICROS = 1_000_000;
+const MAX_RUN_MICROS = 200_000;
 
 const [seconds = 60, firstSeed = randomInt(2 ** 31)] = process.argv.slice(2).map(Number);
 if (!(seconds > 0) || !Number.isSafeInteger(firstSeed)) {

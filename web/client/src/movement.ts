@@ -18,6 +18,8 @@ export interface Push {
 export const NO_PUSH: Push = { stride: [0, 0], ticksLeft: 0, stepsOwed: 0 };
 /** The server keeps each part of a stride in an `i16`. */
 export const MAX_STRIDE = 32_767;
+/** In units. */
+const FARTHEST = 2 ** 30 / GRAINS;
 
 const f32 = Math.fround;
 const times = ([x, y]: Pair, factor: number): Pair => [f32(x * factor), f32(y * factor)];
@@ -50,6 +52,9 @@ export function takeStep(push: Push): Push {
 
 /** A wall, or the edge of the space, stops whatever part of the stride meets it. */
 export function advance(from: Point, [x, y]: Pair, { min, max }: Rect, terrain: Terrain | undefined): Point {
+  // No gateway puts a body outside its space, or that far out, but the way back could take millions of parts.
+  const isInside = (part: number, low: number, high: number): boolean => part >= Math.max(low, -FARTHEST) && part < Math.min(high, FARTHEST);
+  if (!isInside(from.x, min.x, max.x) || !isInside(from.y, min.y, max.y)) return from;
   const within = (part: number, low: number, high: number): number => Math.max(low * GRAINS, Math.min(part, high * GRAINS - 1));
   const start: Pair = [from.x * GRAINS, from.y * GRAINS];
   const to: Pair = [within(start[0] + x, min.x, max.x), within(start[1] + y, min.y, max.y)];

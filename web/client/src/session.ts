@@ -115,7 +115,7 @@ export abstract class Session<G extends Game> extends Receiver<G> {
     if (aim && !Number.isFinite(aim.yaw + aim.pitch)) throw new SendError("an aim must have a finite yaw and pitch");
     if (!this.isInWorld || !this.hasBody) return false;
     const step = { stick: stickFor(direction), buttons: buttons & 0xffff, aim: aim && packAim(aim) };
-    if (step.buttons === this.#lastStep.buttons && this.#pacing.skips(this.#newestInput + 1)) return true;
+    if (step.buttons === this.#lastStep.buttons && this.#pacing.skips(this.own.lastInput, this.#pending.length)) return true;
     if (this.#pending.length === MAX_PENDING) return false;
     this.#lastStep = step;
     this.#addStep(step);
@@ -138,7 +138,7 @@ export abstract class Session<G extends Game> extends Receiver<G> {
     this.#ask(Message.Command, new Writer().bytes(encoded(command)));
     this.#pending.push({ type: "command", seen: this.#seenTick });
     this.#sendDatagram();
-    return this.#newestInput;
+    return this.own.lastInput + this.#pending.length;
   }
 
   /**
@@ -184,10 +184,6 @@ export abstract class Session<G extends Game> extends Receiver<G> {
     this.#ask(Message.ShowBorders, new Writer().u8(Number(shows)));
     this.#showsBorders = shows;
     if (!shows) this.knownBorders = undefined;
-  }
-
-  get #newestInput(): number {
-    return this.own.lastInput + this.#pending.length;
   }
 
   get #seenTick(): number {

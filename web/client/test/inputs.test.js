@@ -29,10 +29,12 @@ test("an input carries the tick that is drawn, and keeps it when it is sent agai
 
 test("a skipped step returns true, and is neither sent nor predicted", async (t) => {
   const [client, gateway] = await enter(t);
+  for (let count = 0; count < 5; count++) client.step(EAST);
   gateway.snapshot({ surplus: 2 });
-  assert.deepEqual([client.step(EAST), client.step(EAST), client.pendingInputs, client.predicted.x], [true, true, 0, 0]);
+  assert.deepEqual([client.step(EAST), client.step(EAST), client.step(EAST), client.pendingInputs, client.predicted.x * 256], [true, true, true, 5, 510]);
+  gateway.snapshot({ at: [204, 0], lastInput: 2, surplus: 2 });
   client.step(EAST);
-  assert.equal(gateway.inputs.length, 1);
+  assert.deepEqual(gateway.inputs.map(({ number }) => number), [3, 4, 5, 6]);
 });
 
 test("a push on a player who sends nothing is paid with idle steps, and costs one correction", async (t) => {

@@ -60,3 +60,9 @@ test("a welcome with tiles of an impossible size is refused", async (t) => {
     await assert.rejects(connecting, { reason: "protocol" });
   }
 });
+
+test("a step from far outside the space is not predicted", async (t) => {
+  const [client, gateway] = await enter(t, { at: [2 ** 31 - 1, 0] }, 16);
+  gateway.chunk(0, 0, () => false);
+  assert.deepEqual(walk(client, 1, 0, 1), [2 ** 31 - 1, 0]);
+});
