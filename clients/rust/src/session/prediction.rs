@@ -1,7 +1,7 @@
 //! Shows the player's inputs at once. Each snapshot says where the body stood after some input, and the
 //! rest are played again from there. If that ends somewhere else, the prediction was wrong.
 
-use worldmesh_base::geometry::Point;
+use worldmesh_base::geometry::{Point, Rect};
 use worldmesh_base::id::SpaceId;
 use worldmesh_map::movement::{Movement, Pose, Push, StepUse};
 use worldmesh_protocol::Ground;
@@ -9,6 +9,9 @@ use worldmesh_protocol::input::{Input, Step};
 
 use super::Session;
 use crate::{Event, Me};
+
+const WIDEST_WORLD: Rect =
+    Rect { min: Point { x: -1 << 30, y: -1 << 30 }, max: Point { x: 1 << 30, y: 1 << 30 } };
 
 #[derive(Debug, Default, Clone, Copy)]
 pub(super) struct Prediction {
@@ -35,8 +38,10 @@ impl Session {
         };
         let space = self.world.space(from.space);
         let movement = Movement { bounds: space.bounds, ..self.movement }.at_speed(self.me.speed);
+        // No gateway puts a body outside its space, or that far out, but a step from there would be endless.
+        let is_sane = space.bounds.contains(from.point) && WIDEST_WORLD.contains(from.point);
         let velocity = match from.push.take_step() {
-            _ if self.me.is_carried || space.ground == Ground::Unknown => return from,
+            _ if self.me.is_carried || space.ground == Ground::Unknown || !is_sane => return from,
             StepUse::IsOwed => return from,
             StepUse::IsPushed => from.push.stride,
             StepUse::Walks => movement.stride(step.direction() * self.me.speed),
