@@ -1,7 +1,9 @@
 //! A player's inputs on their body's node: how they queue, and what each does in its tick.
 
 use worldmesh_base::id::SpaceId;
+use worldmesh_base::time::Tick;
 use worldmesh_cluster::message::InputWindow;
+use worldmesh_game::input_state::InputState;
 use worldmesh_game::{BodyCall, HookFailure};
 use worldmesh_map::movement::StepUse;
 use worldmesh_protocol::input::{
@@ -11,6 +13,9 @@ use worldmesh_protocol::{Note, Subject};
 
 use crate::body_tick::{READ_WORK, TickContext};
 use crate::local_body::LocalBody;
+
+/// A push has already had the ticks of the steps that it is owed, so they pass quickly.
+const MAX_OWED_STEPS_PER_TICK: u32 = 8;
 
 impl LocalBody {
     /// Queues the inputs that come next. The gateway repeats each until it sees it applied.
@@ -28,33 +33,66 @@ impl LocalBody {
         }
     }
 
+    /// Those that will each take a tick.
     pub fn waiting_steps(&self) -> usize {
-        self.inputs.iter().filter(|timed| timed.input.is_move()).count()
+        let moves = self.inputs.iter().filter(|timed| timed.input.is_move()).count();
+        moves.saturating_sub(self.state.settings.push.steps_owed.into())
+    }
+
+    /// Moves a player for this tick: by their steps, or else by a push.
+    pub(crate) fn apply_inputs(&mut self, context: &mut TickContext<'_>) {
+        if self.state.steering.is_none() {
+            return;
+        }
+        let has_stepped = self.take_inputs(context);
+        if !has_stepped && self.state.settings.push.take_tick(true) {
+            self.steering().buffer.take_step();
+            if !self.state.is_carried() {
+                self.state.pose.velocity = self.state.settings.push.stride;
+                context.setup.world.advance(&mut self.state.pose);
+            }
+        }
+    }
+
+    fn steering(&mut self) -> &mut InputState {
+        self.state.steering.as_mut().expect("only a player has inputs")
     }
 
     /// Returns whether a step has had this tick's movement.
-    pub(crate) fn apply_inputs(&mut self, context: &mut TickContext<'_>) -> bool {
-        let Some(steering) = &mut self.state.steering else { return false };
-        let waiting = self.inputs.iter().filter(|timed| timed.input.is_move()).count();
-        let mut steps = steering.buffer.begin_tick(waiting);
+    fn take_inputs(&mut self, context: &mut TickContext<'_>) -> bool {
+        let waiting = self.waiting_steps();
+        let mut steps = self.steering().buffer.begin_tick(waiting);
+        let mut owed_steps = MAX_OWED_STEPS_PER_TICK;
         let mut commands = MAX_COMMANDS_PER_TICK;
         let mut has_stepped = false;
         self.state.pose.velocity = [0, 0];
         while context.effects.teleport.or(context.relocation).is_none() && !context.effects.despawn
         {
-            let Some(is_move) = self.inputs.front().map(|next| next.input.is_move()) else { break };
-            let turns = if is_move { &mut steps } else { &mut commands };
+            let Some(next) = self.inputs.front() else { break };
+            let push = self.state.settings.push;
+            let is_owed = matches!(next.input, Input::Step(_)) && push.steps_owed > 0;
+            let takes_tick = next.input.is_move() && !is_owed;
+            // No client may hurry through a push or a root.
+            if takes_tick && push.ticks_left > 0 {
+                steps = steps.min(u32::from(!has_stepped));
+            }
+            let turns = match (is_owed, takes_tick) {
+                (true, _) => &mut owed_steps,
+                (_, true) => &mut steps,
+                _ => &mut commands,
+            };
             let Some(TimedInput { input, seen }) = self.inputs.pop_front_if(|_| *turns > 0) else {
                 break;
             };
             *turns -= 1;
 
-            let steering = self.state.steering.as_mut().expect("no hook takes a body's player");
-            if is_move {
+            let tick = self.state.tick;
+            let steering = self.steering();
+            if takes_tick {
                 steering.buffer.take_step();
             }
             if input != Input::Withdrawn {
-                steering.seen_age = seen.age_at(self.state.tick);
+                steering.seen = Some(Tick(tick.0.saturating_sub(seen.age_at(tick).into())));
             }
             let (session, number) = (steering.session, steering.inputs.last.wrapping_add(1));
             steering.inputs.record(number, &input);

@@ -5,11 +5,10 @@ use worldmesh_aoi::{AudibleEvent, Mirror, Sound};
 use worldmesh_base::geometry::Point;
 use worldmesh_base::id::{EntityId, RequestId, Session, SpaceId};
 use worldmesh_base::time::DELIVERY_TICKS;
-use worldmesh_game::body_state::{BodyState, LifeStage, Timer};
+use worldmesh_game::body_state::{LifeStage, Timer};
 use worldmesh_game::envelope::{
     Envelope, EnvelopeContent, Mail, MailState, Outgoing, ReceivedMail, Rejection,
 };
-use worldmesh_game::world::World;
 use worldmesh_game::{
     BodyCall, BodyContext, HookCall, HookEffects, HookFailure, HookGuard, Interpreter, Neighbour,
     NeighbourInternals, Setup,
@@ -39,21 +38,6 @@ pub struct TickContext<'a> {
     pub notes: Vec<(Session, Note)>,
 }
 
-/// Moves a body that no step has moved in this tick: by its push, or else by its own velocity.
-#[inline]
-fn move_unsteered(state: &mut BodyState, world: &World) {
-    let is_player = state.steering.is_some();
-    let push = &mut state.settings.push;
-    if push.take_tick(is_player) {
-        state.pose.velocity = push.stride;
-    } else if is_player {
-        return;
-    }
-    if !state.is_carried() {
-        world.advance(&mut state.pose);
-    }
-}
-
 impl LocalBody {
     /// Simulates the tick after its last. Once a hook has despawned the body, no other runs.
     pub fn simulate(&mut self, context: &mut TickContext<'_>) {
@@ -78,7 +62,7 @@ impl LocalBody {
         self.read_envelopes(context);
         self.look(context);
         self.run_timers(context);
-        let has_stepped = self.apply_inputs(context);
+        self.apply_inputs(context);
         self.offer_call(context, BodyCall::Tick);
 
         let world = &context.setup.world;
@@ -87,8 +71,13 @@ impl LocalBody {
             state.pose.velocity = [0, 0];
             state.route = None;
             self.has_lain_down = true;
-        } else if !has_stepped {
-            move_unsteered(state, world);
+        } else if state.steering.is_none() {
+            if state.settings.push.take_tick(false) {
+                state.pose.velocity = state.settings.push.stride;
+            }
+            if !state.is_carried() {
+                world.advance(&mut state.pose);
+            }
         }
         if let Some((space, to)) = context.relocation.take().or(context.effects.teleport.take()) {
             world.relocate(state, space, to);

@@ -146,6 +146,62 @@ fn a_root_holds_a_walker_for_its_time_and_a_velocity_until_it_is_zero() {
 }
 
 #[test]
+fn no_client_hurries_through_a_root_or_slips_out_of_one_that_is_renewed_in_every_tick() {
+    let mut cluster = start(rough());
+    let ann = cluster.join_at(at(500.0, 500.0));
+    let [rooted, ticks] = notebook();
+    let count = hook_fn(move |body| {
+        rooted.borrow_mut().extend(body.is_pushed().then_some(()));
+        Ok(())
+    });
+    cluster.bid(ann, move |hero, body| {
+        hero.mind.on_tick = Some(count);
+        body.root(seconds(1.0));
+        Ok(())
+    });
+    for _ in 0..20 {
+        cluster.session_mut(ann).step(east()).unwrap();
+    }
+    cluster.run_for(seconds(3.0));
+    assert_eq!(ticks.borrow().len(), 19, "its last tick is over before the hook looks");
+
+    let renew = hook_fn(|body| {
+        body.root(body.tick_length());
+        Ok(())
+    });
+    cluster.make(ann, move |hero, _| {
+        hero.mind.on_tick = Some(renew);
+        Ok(())
+    });
+    let from = cluster.hero(ann).position;
+    for _ in 0..20 {
+        for _ in 0..5 {
+            cluster.session_mut(ann).step(east()).unwrap();
+        }
+        cluster.run_for(seconds(0.25));
+    }
+    assert_eq!(cluster.hero(ann).position, from);
+}
+
+#[test]
+fn a_root_that_has_passed_while_the_client_was_away_does_not_hold_it_again() {
+    let mut cluster = start(clean());
+    let ann = cluster.join_at(at(500.0, 500.0));
+    cluster.bid(ann, |_, body| {
+        body.root(seconds(3.0));
+        Ok(())
+    });
+    cluster.run_for(seconds(0.2));
+    cluster.pause(ann);
+    cluster.run_for(seconds(3.0));
+    cluster.resume(ann);
+    cluster.run_for(seconds(0.1));
+    cluster.session_mut(ann).step(east()).unwrap();
+    cluster.run_for(seconds(0.8));
+    assert_eq!(cluster.hero(ann).position.x - at(500.0, 500.0).x, 102);
+}
+
+#[test]
 fn a_body_that_is_no_player_is_pushed_across_a_border_and_then_stands_still() {
     let mut cluster = start(fixed());
     let ann = cluster.join_at(at(990.0, 500.0));
@@ -158,6 +214,19 @@ fn a_body_that_is_no_player_is_pushed_across_a_border_and_then_stands_still() {
         cluster.conjure(ann, move || imp(Mind { on_spawn, ..Mind::default() }), at(995.0, 500.0));
     cluster.run_for(seconds(1.0));
     assert_eq!(cluster.body::<Imp>(id).unwrap().position, at(1005.0, 500.0));
+
+    let orders = [(Vec2::Y, 60.0), (Vec2::ZERO, 0.0)].map(|(velocity, span)| {
+        Message::Do(hook_fn(move |body| {
+            body.push(velocity, seconds(span));
+            Ok(())
+        }))
+    });
+    for order in orders {
+        cluster.make(ann, move |_, body| Ok(body.send(id, order)?));
+    }
+    let stopped = cluster.body::<Imp>(id).unwrap().position;
+    cluster.run_for(seconds(1.0));
+    assert!(stopped.y > at(0.0, 501.0).y && cluster.body::<Imp>(id).unwrap().position == stopped);
 }
 
 #[test]

@@ -346,6 +346,6 @@ fn a_session_without_a_body_needs_only_a_snapshot() -> Checked {
     let mut session = Session::start(&mut stream)?.ok_or("it is a welcome")?;
     assert!(!session.has_body() && !session.is_in_world());
     session.handle_datagram(&bytes(&case["datagram"]))?;
-    assert!(session.is_in_world());
+    assert!(session.is_in_world() && session.step(Step::default()).is_err());
     Ok(())
 }

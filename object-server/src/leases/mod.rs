@@ -358,9 +358,7 @@ impl Leases {
             return;
         };
         body.state.incarnation = Incarnation(body.state.incarnation.0 + 1);
-        // A restore is a jump. The count leaps, to pass any teleport that has been lost with the node.
-        let leap = 16 * (1 + body.state.incarnation.0 % 15) as u8;
-        body.state.pose.teleports = body.state.pose.teleports.wrapping_add(leap);
+        body.state.mark_restored();
         record.location = BodyLocation::Unplaced { not: None };
         record.delivery.end();
         self.write_behind.mark_urgent(id, env.cx.now);

@@ -234,6 +234,9 @@ fn revive(
             leases.records_mut()[&id].checkpoint = None;
         }
     } else if !id.is_player() {
+        if let Some(body) = &mut leases.records_mut()[&id].checkpoint {
+            body.state.mark_restored();
+        }
         return leases.place(env, id);
     }
     if let Some(body) = &mut leases.records_mut()[&id].checkpoint {

@@ -105,6 +105,13 @@ impl BodyState {
         self.exit.as_deref().copied().unwrap_or((self.pose.space.main(), self.pose.point))
     }
 
+    /// For a body that goes on from a checkpoint or a save. Its count of jumps leaps, to pass any teleport that has
+    /// been lost with its node.
+    pub fn mark_restored(&mut self) {
+        let leap = 16 * (1 + self.incarnation.0 % 15) as u8;
+        self.pose.teleports = self.pose.teleports.wrapping_add(leap);
+    }
+
     /// Gives the body to `session`. A login that has resumed goes on with its inputs, and a new one starts afresh.
     pub fn steer_by(&mut self, session: Session, login: Login) {
         match &mut self.steering {

@@ -2,6 +2,7 @@
 
 use rkyv::{Archive, Deserialize, Serialize};
 use worldmesh_base::id::{Login, Session};
+use worldmesh_base::time::Tick;
 use worldmesh_protocol::input::{Aim, Backlog, InputLog, MAX_INPUTS_PER_TICK};
 
 /// A player whose inputs were held up may make good this many. No client gets further ahead of time.
@@ -21,14 +22,14 @@ pub struct InputState {
     pub buffer: StepBuffer,
     /// That of the last step.
     pub aim: Option<Aim>,
-    /// By how many ticks the player's screen was behind, at the last input.
-    pub seen_age: u16,
+    /// The tick that the player was looking at, at the last input.
+    pub seen: Option<Tick>,
 }
 
 impl InputState {
     pub fn new(session: Session, login: Login) -> Self {
         let (inputs, buffer) = Default::default();
-        Self { session, login, inputs, buffer, aim: None, seen_age: 1 }
+        Self { session, login, inputs, buffer, aim: None, seen: None }
     }
 }
 
@@ -90,7 +91,7 @@ impl StepBuffer {
     }
 
     pub fn take_step(&mut self) {
-        self.credit -= 1;
+        self.credit = self.credit.saturating_sub(1);
     }
 
     /// What the client is told when so many steps still wait at the end of a tick.

@@ -2,7 +2,7 @@
 //! afresh.
 
 use worldmesh_protocol::input::Input;
-use worldmesh_protocol::{Answer, Credential, Departure, Refusal, Subject};
+use worldmesh_protocol::{Answer, ClientMessage, Credential, Departure, Refusal, Subject};
 
 use super::Session;
 use crate::Event;
@@ -97,11 +97,13 @@ impl Session {
         self.predicted = old.predicted;
         self.reconcile(Some(old.me));
         self.has_new_input = !self.pending.is_empty();
+        self.rectangles = old.rectangles;
+        self.shows_borders = old.shows_borders;
         for (number, rect) in (0..).zip(old.rectangles).filter(|(_, rect)| rect.is_some()) {
-            let _ = self.watch(number, rect);
+            self.unwritten.extend(ClientMessage::Watch(number, rect).encode());
         }
         if old.shows_borders {
-            let _ = self.show_borders(true);
+            self.unwritten.extend(ClientMessage::ShowBorders(true).encode());
         }
     }
 }

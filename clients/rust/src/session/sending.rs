@@ -60,9 +60,7 @@ impl Session {
     /// its place among the steps. Only a refusal is answered.
     pub fn command(&mut self, command: &impl Serialize) -> Result<u32, SendError> {
         let command = encode(command)?;
-        if self.pending.len() == MAX_PENDING_INPUTS {
-            return Err(SendError::Backlog);
-        }
+        self.check_room_for_input()?;
         self.write(ClientMessage::Command(command.clone()))?;
         self.add_input(Input::Command(command))
     }
@@ -162,15 +160,22 @@ impl Session {
     }
 
     pub(super) fn add_input(&mut self, input: Input) -> Result<u32, SendError> {
-        if self.connection != ConnectionState::Connected || self.pending.len() == MAX_PENDING_INPUTS
-        {
-            return Err(SendError::Backlog);
-        }
+        self.check_room_for_input()?;
         self.predicted = self.predict(self.predicted, &input);
         let seen = SeenTick(self.snapshot_tick.0.wrapping_sub(self.drawn_lag) as u16);
         self.pending.push_back(TimedInput { input, seen });
         self.has_new_input = true;
         Ok(self.me.inputs.last.wrapping_add(self.pending.len() as u32))
+    }
+
+    fn check_room_for_input(&self) -> Result<(), SendError> {
+        if !self.has_body {
+            Err(SendError::Invalid("this session has no body".into()))
+        } else if !self.takes_inputs() || self.pending.len() == MAX_PENDING_INPUTS {
+            Err(SendError::Backlog)
+        } else {
+            Ok(())
+        }
     }
 
     fn send_request(

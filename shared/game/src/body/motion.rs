@@ -92,6 +92,9 @@ impl<G: Game> Body<'_, G> {
         let BodyContext { setup, state, .. } = self.context_mut();
         let ticks = setup.world.rate().ticks_in(duration.min(Duration::from_secs(1 << 20)));
         let push = &mut state.settings.push;
+        if push.stride != [0, 0] {
+            state.pose.velocity = [0, 0];
+        }
         push.stride = setup.world.movement.stride(velocity);
         push.ticks_left =
             if duration.is_zero() { 0 } else { ticks.min(u64::from(Push::ENDLESS) - 1) as u16 };

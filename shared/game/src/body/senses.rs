@@ -82,10 +82,10 @@ impl<G: Game> Body<'_, G> {
 
     /// The tick that this player was looking at when they gave their last input, for [`Self::nearby_at`] and
     /// [`Self::position_at`]. It is the client's word, which those two hold within the rules' `rewind`. For a body
-    /// that is no player, it is the tick before this one.
+    /// that has had no input, it is the tick before this one.
     pub fn seen_tick(&self) -> u64 {
-        let age = self.context().state.steering.as_ref().map_or(1, |steering| steering.seen_age);
-        self.tick().saturating_sub(age.into())
+        let seen = self.context().state.steering.as_ref().and_then(|steering| steering.seen);
+        seen.map_or(self.tick().saturating_sub(1), |seen| seen.0)
     }
 
     fn point_at(&self, tick: Tick, id: EntityId) -> Option<Point> {
