@@ -236,9 +236,11 @@ impl Checker {
     }
 }
 
-/// A restore is marked as a jump too, but it is no teleport that the game has made.
+/// A restore is marked as a jump too, but is no teleport. It adds a multiple of 16 to the count, so a teleport that
+/// comes with it still shows.
 fn has_teleported(before: &Me, now: &Me) -> bool {
-    now.teleports != before.teleports && now.restores == before.restores
+    let jumps = now.teleports.wrapping_sub(before.teleports);
+    if now.restores == before.restores { jumps > 0 } else { !jumps.is_multiple_of(16) }
 }
 
 fn note_gap(player: EntityId, gap: Span, tally: &mut Tally) {
