@@ -49,7 +49,13 @@ impl Simulation {
     fn has_recovered(&mut self, serving: Option<&ServingProcesses>) -> bool {
         let is_known =
             |it: &Process| it.role == Role::NodeMaster || self.processes.contains_key(&it.id);
-        serving.is_some_and(|serving| serving.living().all(is_known))
+        // For a moment after a death, the announced shards and regions still name the dead.
+        let is_served = |serving: &ServingProcesses| {
+            let nodes = serving.regions.iter().map(|region| region.node);
+            let owners = serving.owners.iter().flatten().copied();
+            nodes.chain(owners).all(|id| self.processes.contains_key(&id))
+        };
+        serving.is_some_and(|serving| serving.living().all(is_known) && is_served(serving))
             && self
                 .with_master(|master, now| master.cluster(now).ready && master.directory().is_open)
     }
