@@ -109,7 +109,7 @@ fn a_page_of_another_origin_is_refused_unless_it_is_listed() {
 fn rubbish_on_a_websocket_is_closed_with_a_code() {
     let cluster = Cluster::up(SMALL);
     let invitation = invitation(&cluster, 1, false);
-    let ping = Message::binary([1, 2, 0, 0, 0, 0, 0, 0, 0, 0].to_vec());
+    let ping = Message::binary([1, 3, 8, 0, 0, 0, 0, 0, 0, 0, 0].to_vec());
     for (messages, expected) in [
         (vec![Message::text("hello")], CloseReason::Malformed),
         (vec![Message::binary(vec![7])], CloseReason::Malformed),

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
-use worldmesh_fuzz::{Sample, samples};
+use worldmesh_fuzz::{Sample, samples, values};
 
 /// A view with the highest alias takes 1.5 MB, and serde makes room for up to 1 MB on a length's word.
 const MAX_BYTES: u64 = 4 << 20;
@@ -19,6 +19,12 @@ fn each_sample_is_well_formed_and_some_damage_to_it_is_refused() {
         let is_refused = |at| !run(&[&bytes[..at], &[0xc1], &bytes[at + 1..]].concat());
         assert!((0..bytes.len()).any(is_refused), "{target}");
     }
+}
+
+#[test]
+fn a_map_of_keys_within_keys_costs_no_more_than_its_bytes() {
+    let value = [vec![0x81; 24], vec![0xa1, b'"'], vec![0; 24]].concat();
+    assert!(allocation_counter::measure(|| _ = values(&value)).bytes_max < 100_000);
 }
 
 proptest! {

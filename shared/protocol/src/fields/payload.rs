@@ -61,12 +61,25 @@ fn convert(value: rmpv::Value) -> Json {
         Binary(bytes) | Ext(_, bytes) => bytes.into(),
         Array(items) => items.into_iter().map(convert).collect(),
         Map(entries) => {
-            let name = |key| match convert(key) {
-                Json::String(name) => name,
-                other => other.to_string(),
-            };
             entries.into_iter().map(|(key, value)| (name(key), convert(value))).collect()
         }
+    }
+}
+
+/// A nested key is not written as JSON, whose escapes would double with each key within a key.
+fn name(key: rmpv::Value) -> String {
+    let holds_more = |value: &rmpv::Value| value.is_map() || value.is_array();
+    let is_nested = match &key {
+        rmpv::Value::Array(items) => items.iter().any(holds_more),
+        rmpv::Value::Map(entries) => entries.iter().any(|(k, v)| holds_more(k) || holds_more(v)),
+        _ => false,
+    };
+    if is_nested {
+        return key.to_string();
+    }
+    match convert(key) {
+        Json::String(name) => name,
+        other => other.to_string(),
     }
 }
 
