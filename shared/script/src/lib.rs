@@ -4,6 +4,9 @@
 //! of each node and object server, which holds no state: a reload replaces it between two ticks. Only
 //! `luau/` knows the interpreter. All that crosses into it is a MessagePack value.
 
+// Without Luau, nothing calls what scripts are given.
+#![cfg_attr(not(feature = "luau"), allow(dead_code))]
+
 mod body;
 mod declarations;
 mod host;
