@@ -152,12 +152,7 @@ impl Connection {
 
     /// The next datagram to send.
     pub fn poll_datagram(&mut self, now: Duration) -> Option<Vec<u8>> {
-        let session = match (&mut self.attempt, &self.stage) {
-            (Some(attempt), _) => attempt.session.as_mut(),
-            (None, Stage::Playing) => self.session.as_mut(),
-            (None, _) => None,
-        };
-        let mut controls = session?.poll_controls()?;
+        let mut controls = self.connected_session()?.poll_controls()?;
         // Those of the session that is being resumed have the same numbers, and go first.
         if self.attempt.is_some() {
             controls.inputs.clear();
@@ -249,24 +244,29 @@ impl Connection {
         self.end(Error::LoggedOut);
     }
 
+    /// The session that the present connection speaks for: that of the try under way, or else the player's.
+    fn connected_session(&mut self) -> Option<&mut Session> {
+        match (&mut self.attempt, &self.stage) {
+            (Some(attempt), _) => attempt.session.as_mut(),
+            (None, Stage::Playing) => self.session.as_mut(),
+            (None, _) => None,
+        }
+    }
+
     fn receive(
         &mut self,
         now: Duration,
         handle: impl FnOnce(&mut Session) -> Result<(), ProtocolError>,
     ) {
-        let session = match (&mut self.attempt, &self.stage) {
-            (Some(attempt), _) => attempt.session.as_mut(),
-            (None, Stage::Playing) => self.session.as_mut(),
-            (None, _) => None,
-        };
-        let Some(session) = session else { return };
+        let Some(session) = self.connected_session() else { return };
         if let Err(error) = handle(session) {
             return self.fail(error);
         }
+        let is_in_world = session.is_in_world();
         if let Some(pong) = session.take_pong() {
             self.clock.handle_pong(now, pong);
         }
-        if !session.is_in_world() {
+        if !is_in_world {
             return;
         }
         self.quiet_looks = 0;
