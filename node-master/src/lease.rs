@@ -5,7 +5,7 @@ use std::time::Duration;
 use worldmesh_base::id::Reign;
 use worldmesh_base::time::Time;
 use worldmesh_config::Config;
-use worldmesh_store::{Candidate, Renewal, Request, SavedCluster, StoreError};
+use worldmesh_store::{Renewal, Request, SavedCluster, Standby, StoreError};
 
 /// How often the leader renews the lease, and a standby tries for it.
 pub const LEASE_INTERVAL: Duration = Duration::from_millis(500);
@@ -21,7 +21,7 @@ pub fn lease_time(config: &Config) -> Duration {
 /// What has come of a write.
 pub enum WriteOutcome {
     Stored {
-        standbys: Vec<Candidate>,
+        standbys: Vec<Standby>,
         has_abdicated: bool,
     },
     /// It may have committed all the same.
@@ -97,7 +97,7 @@ impl MasterLease {
     pub fn finish_write(
         &mut self,
         local: Time,
-        reply: Result<Option<Vec<Candidate>>, StoreError>,
+        reply: Result<Option<Vec<Standby>>, StoreError>,
     ) -> WriteOutcome {
         let has_abdicated = self.writing.take().expect("the store answers only what it was asked");
         match reply {

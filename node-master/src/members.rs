@@ -44,6 +44,11 @@ impl Member {
         self.application.role
     }
 
+    /// Whether it joined before this master led, and has sent it no heartbeat.
+    pub fn is_unheard_by(&self, master: ProcessId) -> bool {
+        self.id < master && self.directory == 0
+    }
+
     pub fn node_report(&self) -> Option<&NodeReport> {
         if let Some(Report::Node(report)) = &self.report { Some(report) } else { None }
     }

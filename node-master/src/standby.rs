@@ -11,17 +11,21 @@ use axum::response::{IntoResponse, Redirect};
 use axum::routing::get;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
+use tokio::time::timeout;
 use worldmesh_config::address_in;
 use worldmesh_config::is_loopback_host;
-use worldmesh_net::{BrowserCertificate, Clock, Listener, NetError};
-use worldmesh_store::{Candidate, Claim, Database, LeaseContender, LeaseWon};
+use worldmesh_net::{BrowserCertificate, Clock, Exits, Listener, NetError};
+use worldmesh_store::{Candidate, Claim, Database, LeaseContender, LeaseWon, Store};
 
 use crate::admin::http::failure;
 use crate::lease::LEASE_INTERVAL;
 
 type Connection = Box<dyn Database + Send>;
 
-/// Returns when the lease is won. `admin` is a second handle on the admin endpoint's socket.
+/// How long a standby that has been asked to stop waits for the store to hear of that.
+const WITHDRAWAL_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// Returns when the lease is won, or with `None` when one of `exits` has come. `admin` is a second handle on the admin endpoint's socket.
 ///
 /// `apply` shows this build to each leader. If one would never take it, it must not succeed that one either.
 pub async fn stand_by(
@@ -29,11 +33,12 @@ pub async fn stand_by(
     (candidate, patience): (Candidate, Duration),
     (cluster, admin, certificates): (&Listener, TcpListener, Option<Arc<BrowserCertificate>>),
     apply: impl AsyncFn(SocketAddr) -> Result<(), NetError>,
-) -> Result<(Connection, LeaseWon), NetError> {
+    exits: &mut Exits,
+) -> Result<Option<(Connection, LeaseWon)>, NetError> {
     let (leader, known_leader) = watch::channel(None);
     let own_address = candidate.address;
     let clock = Clock::start();
-    let mut contender = LeaseContender::new(candidate, patience);
+    let mut contender = LeaseContender::new(candidate.clone(), patience);
     let contend = async {
         loop {
             let attempt = move || (contender.claim(&mut *store, || clock.now()), contender, store);
@@ -41,7 +46,7 @@ pub async fn stand_by(
             (outcome, contender, store) =
                 tokio::task::spawn_blocking(attempt).await.expect("it does not panic");
             match outcome {
-                Ok(Claim::Won(lease_won)) => return (store, lease_won),
+                Ok(Claim::Won(lease_won)) => return Some((store, lease_won)),
                 Ok(Claim::HeldBy(holder, _)) => {
                     let address = holder.address;
                     if leader.send_if_modified(|known| known.replace(holder) != *known) {
@@ -50,7 +55,11 @@ pub async fn stand_by(
                 }
                 Err(error) => tracing::error!(%error, "cannot try for the lease; will retry"),
             }
-            tokio::time::sleep(LEASE_INTERVAL / 2).await;
+            // Only between tries, so that none takes the lease or lists the standby again behind its back.
+            if timeout(LEASE_INTERVAL / 2, exits.recv()).await.is_ok() {
+                withdraw(store, candidate).await;
+                return None;
+            }
         }
     };
     let mut news = known_leader.clone();
@@ -68,6 +77,13 @@ pub async fn stand_by(
         refusal = vet => Err(refusal),
         never = cluster.turn_away() => match never {},
         never = redirect((admin, certificates), own_address, known_leader) => match never {},
+    }
+}
+
+async fn withdraw(mut store: Connection, candidate: Candidate) {
+    let withdrawal = tokio::task::spawn_blocking(move || store.withdraw(&candidate));
+    if !matches!(timeout(WITHDRAWAL_TIMEOUT, withdrawal).await, Ok(Ok(Ok(())))) {
+        tracing::warn!("the store is away, so the leader will take this stop for a death");
     }
 }
 

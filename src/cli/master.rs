@@ -66,9 +66,10 @@ pub async fn run(
             Ok(())
         }
     };
-    let (store, lease_won) = tokio::select! {
-        won = stand_by(store, candidacy, (&cluster, admin.duplicate()?, certificates), apply) => won?,
-        _ = exits.recv() => return Ok(Ending::Stopped),
+    let sockets = (&cluster, admin.duplicate()?, certificates);
+    let Some((store, lease_won)) = stand_by(store, candidacy, sockets, apply, &mut exits).await?
+    else {
+        return Ok(Ending::Stopped);
     };
     let clock = Clock::start();
     let inherited = inheritance(&lease_won, &config)

@@ -102,6 +102,25 @@ async fn a_standby_takes_over_with_the_same_layout_when_the_leader_dies() {
     assert!(is_running(standby) && cluster.leader() == standby);
 }
 
+#[test]
+fn a_standby_that_is_asked_to_stop_is_not_taken_for_dead_as_one_that_is_killed_is() {
+    let cluster = Cluster::up(&format!("{SMALL} --masters 3"));
+    let standbys = wait_for("two standbys", || {
+        <[Value; 2]>::try_from(cluster.processes("node-master", "standby")).ok()
+    });
+    for (standby, (signal, kind)) in
+        standbys.iter().zip([(Signal::TERM, "stop"), (Signal::KILL, "death")])
+    {
+        kill_process(pid(standby), signal).unwrap();
+        let subject = format!("node-master {} ", standby["id"]);
+        let is_its_end = |event: &Value| {
+            event["kind"] != "join" && event["reason"].as_str().unwrap().starts_with(&subject)
+        };
+        let end = wait_for("its end", || cluster.list("events").into_iter().find(is_its_end));
+        assert_eq!(end["kind"], kind);
+    }
+}
+
 #[tokio::test]
 async fn a_master_without_a_standby_is_started_again_and_takes_over_with_the_same_layout() {
     let cluster = Cluster::up(SMALL);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use worldmesh::client::RequestError;
 use worldmesh::testing::{BotId, Shape};
-use worldmesh_admin_api::{Region, State};
+use worldmesh_admin_api::{EventKind, Region, State};
 use worldmesh_base::id::ProcessId;
 use worldmesh_base::role::Role;
 use worldmesh_bots::scenario;
@@ -131,6 +131,24 @@ fn the_world_ticks_on_without_a_master_and_the_next_has_the_same_layout() {
         cluster.join();
         let report = cluster.finish();
         assert!(report.violations.is_empty() && report.longest_gap_ms <= 250.0, "{report:?}");
+    }
+}
+
+#[test]
+fn a_process_that_says_goodbye_while_the_masters_change_has_not_died() {
+    for role in [Role::Node, Role::ObjectServer, Role::Gateway] {
+        let mut cluster = start(fixed());
+        cluster.launch(Role::NodeMaster);
+        let leaver = cluster.running(role)[0];
+        cluster.retire(leaver);
+        assert!(cluster.run_until(seconds(20.0), |it| it.ending(leaver).is_some()));
+        cluster.retire(cluster.running(Role::NodeMaster)[0]);
+        cluster.run_for(seconds(8.0));
+
+        let events = cluster.with_master(|master, _| master.events());
+        let ends = events.iter().filter(|it| matches!(it.kind, EventKind::Stop | EventKind::Death));
+        let reason = format!("{role} {leaver} has left while no master led");
+        assert_eq!(Vec::from_iter(ends.map(|it| (it.kind, &it.reason))), [(EventKind::Stop, &reason)]);
     }
 }
 

@@ -324,12 +324,14 @@ impl Master {
         }
         let timeout = self.config.network.death_timeout_ms;
         for id in silent {
-            self.handle_death(
-                now,
-                id,
-                EventKind::Death,
-                &format!("has not been heard for {timeout} ms"),
-            );
+            let Some(member) = self.members.living_mut(id) else { continue };
+            // Its goodbye went to the master before this one.
+            if member.state == State::Draining && member.is_unheard_by(self.id) {
+                self.handle_death(now, id, EventKind::Stop, "has left while no master led");
+            } else {
+                let what_happened = format!("has not been heard for {timeout} ms");
+                self.handle_death(now, id, EventKind::Death, &what_happened);
+            }
         }
     }
 

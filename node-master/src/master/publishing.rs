@@ -11,7 +11,7 @@ use worldmesh_cluster::message::ToObjectServer;
 use worldmesh_cluster::process::{Core, Ending};
 use worldmesh_net::JoinRequest;
 use worldmesh_planner::Partition;
-use worldmesh_store::{Candidate, Reply, SavedCluster};
+use worldmesh_store::{Candidate, Reply, SavedCluster, Standby};
 
 use super::Master;
 use crate::lease::{LEASE_INTERVAL, WriteOutcome};
@@ -147,22 +147,27 @@ impl Master {
         }
     }
 
-    fn note_standbys(&mut self, now: Time, standbys: &[Candidate]) {
-        let is_same = |a: &JoinRequest, b: &Candidate| (a.pid, a.address) == (b.pid, b.address);
+    fn note_standbys(&mut self, now: Time, standbys: &[Standby]) {
+        let is_same = |application: &JoinRequest, Standby { candidate, .. }: &Standby| {
+            (application.pid, application.address) == (candidate.pid, candidate.address)
+        };
         let known = self.members.with(Role::NodeMaster, State::Standby);
         let known = Vec::from_iter(known.map(|member| (member.id, member.application.clone())));
         for (id, application) in &known {
             let Some(member) = self.members.living_mut(*id) else { continue };
-            // The store forgets a standby for a moment when its clock is set forward.
-            if standbys.iter().any(|standby| is_same(application, standby)) {
-                member.last_heard = now;
-            } else if now - member.last_heard > 3 * LEASE_INTERVAL {
-                self.handle_death(now, *id, EventKind::Death, "no longer stands by");
+            match standbys.iter().find(|standby| is_same(application, standby)) {
+                Some(Standby { is_silent: false, .. }) => member.last_heard = now,
+                // The store loses sight of a standby for a moment when its clock is set forward.
+                _ if now - member.last_heard <= 3 * LEASE_INTERVAL => {}
+                Some(_) => self.handle_death(now, *id, EventKind::Death, "no longer stands by"),
+                None => self.handle_death(now, *id, EventKind::Stop, "has stopped"),
             }
         }
-        for standby in standbys.iter().filter(|new| !known.iter().any(|(_, old)| is_same(old, new)))
-        {
-            let Candidate { pid, address, .. } = *standby;
+        for standby in standbys {
+            if standby.is_silent || known.iter().any(|(_, known)| is_same(known, standby)) {
+                continue;
+            }
+            let Candidate { pid, address, .. } = standby.candidate;
             let application = JoinRequest {
                 version: String::new(),
                 ..JoinRequest::new(Role::NodeMaster, pid, address)

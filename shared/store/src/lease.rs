@@ -23,6 +23,14 @@ pub struct Candidate {
     pub admin: String,
 }
 
+/// A master that has tried for the lease, and has neither won it nor withdrawn.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Standby {
+    pub candidate: Candidate,
+    /// Whether it has not tried lately.
+    pub is_silent: bool,
+}
+
 /// It changes with each renewal.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct LeaseMark(pub(crate) Reign, pub(crate) Time);

@@ -27,7 +27,9 @@ use worldmesh_game::envelope::{Mail, MailState, Reader, Rejection};
 
 pub use accounts::{Account, Accounts, Character, Creation, Origin};
 pub use backup::{Copied, copy};
-pub use lease::{Candidate, Claim, LeaseContender, LeaseMark, LeaseWon, Renewal, SavedCluster};
+pub use lease::{
+    Candidate, Claim, LeaseContender, LeaseMark, LeaseWon, Renewal, SavedCluster, Standby,
+};
 #[cfg(feature = "postgres")]
 pub use postgres::PostgresStore;
 pub use request::{Reply, Request};
@@ -48,12 +50,14 @@ pub trait Store {
         candidate: &Candidate,
         lapsed: Option<(LeaseMark, Duration)>,
     ) -> Result<Claim, StoreError>;
+    /// Takes a standby off the list, so that the leader knows that it has stopped and not died.
+    fn withdraw(&mut self, candidate: &Candidate) -> Result<(), StoreError>;
     /// Returns the standbys, or `None`, having written nothing, if a later reign has begun.
     fn renew(
         &mut self,
         reign: Reign,
         renewal: &Renewal,
-    ) -> Result<Option<Vec<Candidate>>, StoreError>;
+    ) -> Result<Option<Vec<Standby>>, StoreError>;
     /// What the new owner of these shards must take up, with the bodies of those `players`. Mail that
     /// was set aside is tried again.
     fn take_over(

@@ -5,8 +5,8 @@ use worldmesh_cluster::shard::Shard;
 use worldmesh_game::envelope::{Mail, Reader, Rejection};
 
 use crate::{
-    BodyWrite, Candidate, Cause, Commit, CommitOutcome, Committed, Renewal, SavedBody, SavedRecord,
-    ShardContents, Store, StoreError,
+    BodyWrite, Cause, Commit, CommitOutcome, Committed, Renewal, SavedBody, SavedRecord,
+    ShardContents, Standby, Store, StoreError,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -27,7 +27,7 @@ pub enum Request {
 /// Replies come in the order of their requests.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Reply {
-    Renewed(Result<Option<Vec<Candidate>>, StoreError>),
+    Renewed(Result<Option<Vec<Standby>>, StoreError>),
     TookOver(Term, Result<ShardContents, StoreError>),
     LoadedBody(EntityId, Result<Option<SavedBody>, StoreError>),
     WroteBodies(Vec<BodyWrite>, Result<Vec<EntityId>, StoreError>),

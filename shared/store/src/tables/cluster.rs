@@ -8,10 +8,12 @@ use worldmesh_cluster::shard::Shard;
 
 use super::mail;
 use crate::sql::{Database, Queries, Result, Row, values};
-use crate::{Candidate, Claim, LeaseMark, LeaseWon, Renewal, SavedCluster, StoreError};
+use crate::{Candidate, Claim, LeaseMark, LeaseWon, Renewal, SavedCluster, Standby, StoreError};
 
-/// A standby that has not tried for the lease in this long is no longer listed.
-const STANDBY_MS: u64 = 3000;
+/// A standby that has not tried for the lease in this long is silent.
+const SILENT_MS: u64 = 3000;
+/// After this long it is no longer listed.
+const FORGOTTEN_MS: u64 = 60_000;
 
 pub struct Terms(pub Vec<Term>);
 
@@ -90,11 +92,17 @@ pub fn claim(
     Ok(Claim::Won(LeaseWon { reign, time, unwatched, saved }))
 }
 
+pub fn withdraw(db: &mut (impl Database + ?Sized), candidate: &Candidate) -> Result<()> {
+    let name = serde_json::to_string(candidate)?;
+    db.run("DELETE FROM standbys WHERE candidate = ?1", values![name])?;
+    Ok(())
+}
+
 pub fn renew(
     db: &mut (impl Database + ?Sized),
     reign: Reign,
     Renewal { time, change, revives_mail, abdicates }: &Renewal,
-) -> Result<Option<Vec<Candidate>>> {
+) -> Result<Option<Vec<Standby>>> {
     let lease = lock_lease(db)?;
     let now = db.now()?;
     if lease.reign != reign {
@@ -131,7 +139,15 @@ pub fn renew(
             }
         }
     }
-    db.run("DELETE FROM standbys WHERE seen_at < ?1", values![now.saturating_sub(STANDBY_MS)])?;
-    let read = |row: &mut Row| Ok(serde_json::from_str(&row.take::<String>()?)?);
-    db.all("SELECT candidate FROM standbys ORDER BY candidate", values![], read).map(Some)
+    list_standbys(db, now).map(Some)
+}
+
+fn list_standbys(db: &mut (impl Database + ?Sized), now: u64) -> Result<Vec<Standby>> {
+    db.run("DELETE FROM standbys WHERE seen_at < ?1", values![now.saturating_sub(FORGOTTEN_MS)])?;
+    let read = |row: &mut Row| {
+        let candidate = serde_json::from_str(&row.take::<String>()?)?;
+        let seen_at: u64 = row.take()?;
+        Ok(Standby { candidate, is_silent: now.saturating_sub(seen_at) > SILENT_MS })
+    };
+    db.all("SELECT candidate, seen_at FROM standbys ORDER BY candidate", values![], read)
 }

@@ -17,7 +17,7 @@ use crate::Committed;
 use crate::sql::{Access, Database, Queries, Result};
 use crate::{
     BodyWrite, Candidate, Cause, Claim, Commit, CommitOutcome, Entry, KeptMail, LeaseMark, Renewal,
-    SavedBody, SavedRecord, ShardContents, Store, StoreSummary,
+    SavedBody, SavedRecord, ShardContents, Standby, Store, StoreSummary,
 };
 pub use bodies::COLUMNS as BODY_COLUMNS;
 use cluster::Terms;
@@ -31,7 +31,11 @@ impl<D: Database + ?Sized> Store for D {
         self.within(Access::Plain, |db| cluster::claim(db, candidate, lapsed))
     }
 
-    fn renew(&mut self, reign: Reign, renewal: &Renewal) -> Result<Option<Vec<Candidate>>> {
+    fn withdraw(&mut self, candidate: &Candidate) -> Result<()> {
+        self.within(Access::Plain, |db| cluster::withdraw(db, candidate))
+    }
+
+    fn renew(&mut self, reign: Reign, renewal: &Renewal) -> Result<Option<Vec<Standby>>> {
         let raises = match &renewal.change {
             Some(change) => Terms::read(self)?.0 != change.terms,
             None => false,

@@ -202,7 +202,10 @@ pub fn a_lease_has_one_holder_who_is_told_of_the_standbys(store: &mut dyn Databa
         assets: [("map".into(), "null".into())].into(),
         ..cluster(2)
     };
-    assert_eq!(store.renew(reign, &renewal(running.clone()))?, Some(vec![candidate(3)]));
+    store.claim(&candidate(4), None)?;
+    store.withdraw(&candidate(4))?;
+    let standby = Standby { candidate: candidate(3), is_silent: false };
+    assert_eq!(store.renew(reign, &renewal(running.clone()))?, Some(vec![standby]));
 
     let heir = win(store, 3)?;
     assert_eq!((heir.reign, heir.saved), (Reign(3), running));
