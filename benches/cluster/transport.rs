@@ -7,15 +7,18 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use rustix::time::{ClockId, clock_gettime};
 use worldmesh_config::TlsConfig;
-use worldmesh_net::port::{LINKS_FOR_A_THREAD, LinkId, Port, PortEvent};
-use worldmesh_net::{BrowserCertificate, Keys, Secrets, create_keys, server_config};
-use worldmesh_transport::{client_config, udp_socket};
+use worldmesh_net::port::Port;
+use worldmesh_net::{
+    BrowserCertificate, ClientLinks, Keys, LinkEvent, LinkId, Origins, Secrets, create_keys,
+    server_config,
+};
+use worldmesh_transport::{SERVER_NAME, client_config, udp_socket};
 
 use crate::harness::{Cluster, wait_for};
 use crate::memory::resident;
 
-/// As many as one thread takes.
-const CLIENTS: usize = LINKS_FOR_A_THREAD;
+/// Few enough for one thread.
+const CLIENTS: usize = 750;
 const TICK: Duration = Duration::from_millis(50);
 const WARM_TICKS: u32 = 60;
 const TICKS: u32 = 80;
@@ -31,12 +34,14 @@ pub fn run() {
     println!("transport, for each of {CLIENTS} clients and each tick");
     for _ in 0..3 {
         let plain = floor();
-        let quic = over_quic().expect("loopback works");
+        let [quic, wildcard] = [Ipv4Addr::LOCALHOST, Ipv4Addr::UNSPECIFIED]
+            .map(|bind| over_quic(bind).expect("loopback works"));
         println!(
-            "  plain UDP {:.1} µs, the gateway's QUIC {:.1} µs: {:.2} times",
+            "  plain UDP {:.1} µs, the gateway's QUIC {:.1} µs: {:.2} times; bound to a wildcard {:.1} µs",
             plain * 1e6,
             quic * 1e6,
-            quic / plain
+            quic / plain,
+            wildcard * 1e6
         );
     }
     let cluster = Cluster::up(
@@ -93,7 +98,7 @@ fn play(is_over: &AtomicBool, mut turn: impl FnMut(std::iter::StepBy<std::ops::R
 }
 
 /// With one `sendto` and one `recvfrom` each, and no encryption.
-pub fn floor() -> f64 {
+fn floor() -> f64 {
     let open = || {
         udp_socket(LOOPBACK.into())
             .and_then(|it| it.set_nonblocking(true).map(|()| it))
@@ -123,7 +128,7 @@ pub fn floor() -> f64 {
     })
 }
 
-fn over_quic() -> Checked<f64> {
+fn over_quic(bind: Ipv4Addr) -> Checked<f64> {
     let home = tempfile::tempdir()?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let dir = home.path().join("keys");
@@ -132,17 +137,16 @@ fn over_quic() -> Checked<f64> {
     create_keys(&dir)?;
     let keys = Keys::load(&dir)?;
     let passes = Secrets::load(&dir)?.tickets.pass_key();
-    let mut server = Port::bind(LOOPBACK.into())?;
+    let mut server = Port::bind((bind, 0).into())?;
     let mut clients = Port::bind(LOOPBACK.into())?;
-    let _others = server.listen(server_config(
-        &keys,
-        BrowserCertificate::watch(&TlsConfig::default(), &passes)?,
-        false,
-    )?)?;
+    server.listen(
+        server_config(&keys, BrowserCertificate::watch(&TlsConfig::default(), &passes)?, false)?,
+        Origins::new(&[]),
+    );
     let config = client_config(&keys.authority_pem)?;
-    let address = server.address();
+    let address = SocketAddr::from((Ipv4Addr::LOCALHOST, server.address().port()));
     let dialled = (0..CLIENTS)
-        .map(|_| clients.dial(config.clone(), address, Instant::now()))
+        .map(|_| clients.dial(config.clone(), (address, SERVER_NAME), Instant::now()))
         .collect::<Result<Vec<_>, _>>()?;
     // A link is eager until its stream is open.
     for &link in dialled.iter() {
@@ -170,7 +174,7 @@ fn over_quic() -> Checked<f64> {
             server
                 .turn(now)
                 .iter()
-                .filter(|(_, heard)| matches!(heard, PortEvent::Datagram(_)))
+                .filter(|(_, heard)| matches!(heard, LinkEvent::Datagram(_)))
                 .count()
         })
     }))

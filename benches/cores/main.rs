@@ -24,7 +24,7 @@ fn main() {
             ("instances", _) => instances::run(),
             ("node", _) => node::run(),
             ("planner", _) => planner::run(),
-            ("views", bots) => views::run(bots.parse().unwrap_or(5000)),
+            ("views", bots) => views::run(bots.parse().unwrap_or(10_000)),
             ("scale", bots) => scale::run(bots.parse().unwrap_or(8)),
             _ => panic!("there is no benchmark `{word}`"),
         }

@@ -18,13 +18,12 @@ const SECONDS: u32 = 4;
 const TICK: Duration = Duration::from_millis(50);
 const ROLES: [Role; 4] = [Role::Node, Role::Gateway, Role::ObjectServer, Role::NodeMaster];
 
-/// A few `bots` have their views to themselves. With many, a small world's gateways share feeds between clients,
-/// which a large one's cannot.
+/// A few `bots` have their views to themselves. Many share feeds, as long as neighbours have the same gateway.
 pub fn run(bots: usize) {
     println!(
         "with {bots} bots on a node, for each process and second: ms of CPU, and kB to and from other processes"
     );
-    println!("  nodes{}", ROLES.map(|role| format!("{role:>20}")).concat());
+    println!("  nodes{}   fullest gateway", ROLES.map(|role| format!("{role:>20}")).concat());
     for across in [2, 4, 8] {
         // Small clusters take turns with copies of themselves. Otherwise they alone would fit the cache.
         let nodes = across * across;
@@ -44,8 +43,16 @@ pub fn run(bots: usize) {
                 bytes as f64 / 1e3 / seconds
             )
         };
-        println!("  {nodes:>5}{}", ROLES.map(cell).concat());
+        let fullest = clusters.iter_mut().map(fullest_gateway).fold(0.0, f64::max);
+        println!("  {nodes:>5}{}{fullest:>18.2}", ROLES.map(cell).concat());
     }
+}
+
+/// Its clients over the mean.
+fn fullest_gateway(cluster: &mut Simulation) -> f64 {
+    let processes = cluster.with_master(|master, now| master.processes(now));
+    let clients = Vec::from_iter(processes.iter().filter_map(|it| it.clients).map(f64::from));
+    clients.iter().copied().fold(0.0, f64::max) * clients.len() as f64 / clients.iter().sum::<f64>()
 }
 
 fn start(across: usize, bots: usize) -> Simulation {

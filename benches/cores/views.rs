@@ -1,17 +1,27 @@
 //! What a gateway spends on views, in a crowd where all see each other.
 
+use std::cell::RefCell;
+use std::rc::Rc;
 use std::time::Duration;
 
 use worldmesh::Point;
 use worldmesh::testing::Shape;
 use worldmesh_base::role::Role;
+use worldmesh_base::table::Set;
 use worldmesh_bots::scenario::{Crowd, crowd};
+use worldmesh_gateway::Effect;
+use worldmesh_protocol::wire::{get_bytes, get_part, put_bytes, put_part};
 use worldmesh_testkit::Simulation;
 
 use crate::drift::Drift;
 use crate::median;
 
-const TICKS: u32 = 4;
+const TICKS: u32 = 6;
+/// So many bots keep and check their views. Views for all would not fit in memory.
+const CHECKING_BOTS: usize = 100;
+/// The tags of the message Changes, and of its first note.
+const CHANGES: u8 = 2;
+const FIRST_NOTE: u8 = 16;
 
 pub fn run(bots: usize) {
     println!("views, in a crowd of radius 35 on one gateway");
@@ -29,11 +39,26 @@ fn measure(bots: usize) -> f64 {
     let mut cluster = Simulation::new(Drift, shape).expect("the settings are valid");
     let gathering = Crowd { at: Point::at(500.0, 500.0), radius: 35.0, disperse_after: None };
     let ground = cluster.stage(bots).bounds;
-    let first = cluster.cast(crowd(ground, bots, 1, gathering))[0];
-    assert!(
-        cluster.run_until(Duration::from_secs(60), |it| it.session(first).entities().count()
-            == bots - 1)
-    );
+    let checking = Rc::new(RefCell::new(Set::default()));
+    cluster.tamper_downstream({
+        let checking = checking.clone();
+        move |bot, effects| {
+            let checking = &mut checking.borrow_mut();
+            if checking.len() < CHECKING_BOTS {
+                checking.insert(bot);
+            }
+            if let (false, [Effect::Stream(bytes)]) = (checking.contains(&bot), &mut effects[..])
+                && let Some(shorter) = without_bodies(bytes)
+            {
+                *bytes = shorter;
+            }
+        }
+    });
+    let all_bots = cluster.cast(crowd(ground, bots, 1, gathering));
+    let sighted =
+        Vec::from_iter(all_bots.into_iter().filter(|bot| checking.borrow().contains(bot)));
+    let in_view = |cluster: &Simulation| cluster.session(sighted[0]).entities().count();
+    assert!(cluster.run_until(Duration::from_secs(120), |it| in_view(it) == bots - 1));
     cluster.run_for(Duration::from_secs(3));
 
     cluster.forget_rates();
@@ -43,25 +68,36 @@ fn measure(bots: usize) -> f64 {
             .into_iter()
             .find(|(role, _)| *role == Role::Gateway)
     };
-    let usage = Vec::from_iter((0..20).filter_map(of_gateway).map(|(_, usage)| usage));
+    let usage = Vec::from_iter((0..10).filter_map(of_gateway).map(|(_, usage)| usage));
     let [views, all] =
         [median(usage.iter().map(|it| it.in_timeouts)), median(usage.iter().map(|it| it.busy))]
             .map(|span| span.as_secs_f64() / f64::from(TICKS));
     let report = cluster.report_so_far();
-    let bytes_an_update =
-        report.bytes_per_client_second * 4.0 * bots as f64 / report.updates_received as f64;
     println!(
-        "  {bots:>5} bots: {:.2} µs for each client and tick ({:.2} with inputs and feeds), {:.0} in view, near_hz {}, oldest_update_ms {}",
+        "  {bots:>5} bots: {:.2} µs for each client and tick ({:.2} with inputs and feeds), {} in view, near_hz {}, oldest_update_ms {}",
         views * 1e6 / bots as f64,
         all * 1e6 / bots as f64,
-        report.visible_mean,
+        in_view(&cluster),
         report.near_hz,
         report.oldest_update_ms
     );
-    println!(
-        "              {:.0} bytes a second; {bytes_an_update:.2} for each update, with every header",
-        report.bytes_per_client_second
-    );
+    println!("              {:.0} bytes a second", report.bytes_per_client_second);
     assert_eq!(report.violations, [""; 0]);
     views
+}
+
+/// The same Changes with only their notes. A bot that gets these sees no one, and sends all that it would have sent.
+fn without_bodies(mut message: &[u8]) -> Option<Vec<u8>> {
+    let (_, mut content) = get_part(&mut message).ok()?.filter(|&(tag, _)| tag == CHANGES)?;
+    let head = get_bytes(&mut content).ok()?;
+    let mut shorter = Vec::new();
+    put_part(&mut shorter, CHANGES, |out| {
+        put_bytes(out, head);
+        while let Ok(Some((tag, change))) = get_part(&mut content) {
+            if tag >= FIRST_NOTE {
+                put_part(out, tag, |out| out.extend_from_slice(change));
+            }
+        }
+    });
+    Some(shorter)
 }

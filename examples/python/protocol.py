@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -71,12 +71,14 @@ def read_welcome(reader: Reader) -> Welcome:
 
 
 def read_own_body(reader: Reader) -> OwnBody:
-    _node_lag, space, position = reader.sint(), reader.uint(), reader.point()
-    _height, _velocity = reader.sint(), (reader.sint(), reader.sint())
-    reader.take(2 + 1 + 1)  # yaw, jumps, restores
-    speed, _flags, last_input = reader.f32(), reader.unsigned(8), reader.uint()
+    _node_lag, position = reader.sint(), Point(reader.sint(), reader.sint())
+    _velocity, _yaw = (reader.sint(), reader.sint()), reader.unsigned(16)
+    speed, last_input = reader.f32(), reader.uint()
     require(0 <= speed < math.inf, f"the player's speed is {speed}")
-    _waiting, surplus = reader.take(2)
+    _waiting, _jumps, surplus, _restores, _flags = (
+        reader.unsigned(8) if reader.has_more() else 0 for _ in range(5)
+    )
+    space = reader.uint() if reader.has_more() else 0
     return OwnBody(space, position, last_input, surplus)
 
 
@@ -109,23 +111,35 @@ def read_update(reader: Reader, anchor: Point, shift: int) -> tuple[int, Point]:
     return alias, _position(packed, anchor, shift)
 
 
-def read_block(reader: Reader, anchor: Point, shift: int, changes_tick: int) -> Iterator[tuple[int, Point]]:
-    """Its updates, or none if it needs later Changes than those of `changes_tick`."""
-    tick, first_alias = reader.uint(), read_alias(reader)
+def read_block(
+    reader: Reader, anchor: Point, shift: int, known: Callable[[int], Point]
+) -> Iterator[tuple[int, Point]]:
+    """Each alias, and where its body is. `known` gives where a body was, which a short entry leans on."""
+    first_alias = reader.uint()
     _age, size = reader.take(2)
-    entries = reader.blob()
-    require(size >= 4 and len(entries) % size == 0, f"a block has {len(entries)} bytes in entries of {size}")
-    if tick <= changes_tick:
-        for alias, (packed,) in enumerate(struct.iter_unpack(f"<I{size - 4}x", entries), first_alias):
-            yield alias, _position(packed, anchor, shift)
+    require(
+        first_alias < MAX_ALIASES and size >= 3,
+        f"a block begins at {first_alias}, with entries of {size} bytes",
+    )
+    mask = int.from_bytes(reader.blob(), "little")
+    for alias in (first_alias + bit for bit in range(mask.bit_length()) if mask >> bit & 1):
+        entry = reader.take(size)
+        if size == 3:
+            before = known(alias)
+            yield alias, Point(_widen(entry[0], 8, before.x, shift), _widen(entry[1], 8, before.y, shift))
+        else:
+            yield alias, _position(int.from_bytes(entry[:4], "little"), anchor, shift)
 
 
 def _position(packed: int, anchor: Point, shift: int) -> Point:
-    def widen(low_bits: int, near: int) -> int:
-        offset = ((low_bits - (near >> shift) + 2048) & 4095) - 2048
-        return (((near >> shift) + offset) << shift) + ((1 << shift) >> 1)
+    return Point(_widen(packed, 12, anchor.x, shift), _widen(packed >> 12, 12, anchor.y, shift))
 
-    return Point(widen(packed & 4095, anchor.x), widen(packed >> 12 & 4095, anchor.y))
+
+def _widen(bits: int, count: int, near: int, shift: int) -> int:
+    """The coordinate nearest to `near` that has the low `count` of those bits."""
+    half = 1 << count - 1
+    offset = (bits - (near >> shift) + half) % (2 * half) - half
+    return (((near >> shift) + offset) << shift) + ((1 << shift) >> 1)
 
 
 def hello(ticket: str) -> bytes:

@@ -124,7 +124,7 @@ class Session:
         for tag, part in Reader(data).parts():
             match tag:
                 case 1:  # Snapshot
-                    is_new = self._start_snapshot(part.unsigned(32), part.uint())
+                    is_new = self._start_snapshot(part.uint(), part.uint())
                 case 2 if is_new:  # Own body
                     own = protocol.read_own_body(part)
                     self._apply_own_body(own)
@@ -138,7 +138,7 @@ class Session:
                     while part.has_more():
                         self._apply_updates([protocol.read_update(part, anchor, shift)])
                 case 6 if is_new:  # Block
-                    self._apply_updates(protocol.read_block(part, anchor, shift, self._changes_tick))
+                    self._apply_updates(protocol.read_block(part, anchor, shift, self._position_of))
 
     def receive_stream(self, data: bytes) -> None:
         self._stream += data
@@ -170,6 +170,9 @@ class Session:
         if own.last_input > self.last_input:
             del self._pending[: own.last_input - self.last_input]
             self.last_input = own.last_input
+
+    def _position_of(self, alias: int) -> Point:
+        return self.bodies[alias].position if alias in self.bodies else Point(0, 0)
 
     def _apply_updates(self, updates: Iterable[tuple[int, Point]]) -> None:
         for alias, position in updates:
@@ -227,12 +230,6 @@ class Session:
                 alias, position = protocol.read_update(change, anchor, shift)
                 if body := self.bodies.get(alias):
                     body.position, body.placed_at = position, tick
-            case 5:  # Rename
-                old, new = protocol.read_alias(change), protocol.read_alias(change)
-                if body := self.bodies.pop(old, None):
-                    require(new not in self.bodies, f"a body is renamed to alias {new}, which is in use")
-                    body.placed_at = tick
-                    self.bodies[new] = body
 
     def _apply_note(self, tag: int, note: Reader, welcome: Welcome) -> None:
         match tag:

@@ -1,27 +1,29 @@
 //! What one client is sent in one tick, gathered within its byte budget.
 
-use worldmesh_protocol::{Alias, Change, Changes, MAX_DATAGRAM_BYTES, SnapshotWriter, Update};
+use worldmesh_protocol::{
+    Alias, AliasSet, BlockEntry, BlockWriter, Change, Changes, MAX_DATAGRAM_BYTES, Placement,
+    SnapshotWriter, Update,
+};
 
 /// Enough for a full view, and few enough that a client's receipts cover them all.
 const MAX_DATAGRAMS: usize = 48;
 
-pub struct Datagram {
-    pub snapshot: SnapshotWriter,
-    pub aliases: Vec<Alias>,
-}
-
-impl Datagram {
-    fn new(snapshot: SnapshotWriter) -> Self {
-        Self { snapshot, aliases: Vec::with_capacity(MAX_DATAGRAM_BYTES / Update::USUAL_BYTES) }
-    }
-}
-
+/// It keeps its buffers from one client to the next.
+#[derive(Default)]
 pub struct OutputBuilder {
     /// Present if the stream gets a message in this tick.
     pub changes: Option<Vec<Change>>,
-    pub full_datagrams: Vec<Datagram>,
-    /// There is always one: the client's own body is sent whatever the budget.
-    pub datagram: Datagram,
+    /// The datagram that is being filled. There is always one: the client's own body is sent whatever the budget.
+    pub snapshot: SnapshotWriter,
+    first_number: u32,
+    /// What that datagram may hold besides its header.
+    capacity: usize,
+    /// Its last block, which has been paid for up to `block_bytes`.
+    block: BlockWriter,
+    block_bytes: usize,
+    /// The finished datagrams, each with the end of its share of `updated`.
+    datagrams: Vec<(Vec<u8>, usize)>,
+    updated: Vec<AliasSet>,
     bytes_left: usize,
     /// What the present phase must leave for those after it.
     reserved: usize,
@@ -37,19 +39,18 @@ pub struct OutputBuilder {
 }
 
 impl OutputBuilder {
-    pub fn new(snapshot: SnapshotWriter, budget: usize, takes_changes: bool) -> Self {
-        Self {
-            changes: None,
-            full_datagrams: Vec::new(),
-            bytes_left: budget.saturating_sub(snapshot.header_bytes()),
-            datagram: Datagram::new(snapshot),
-            reserved: 0,
-            takes_changes,
-            changes_bytes: 0,
-            bulk: budget.min(Changes::MAX_BYTES) / 8,
-            may_overflow: true,
-            overflows: false,
-        }
+    /// For the next client, once `snapshot` has begun. Its first datagram gets that number.
+    pub fn restart(&mut self, first_number: u32, budget: usize, takes_changes: bool) {
+        self.first_number = first_number;
+        self.capacity = MAX_DATAGRAM_BYTES - self.snapshot.header_bytes();
+        self.updated.clear();
+        self.bytes_left = budget.saturating_sub(self.snapshot.header_bytes());
+        self.reserved = 0;
+        self.takes_changes = takes_changes;
+        self.changes_bytes = 0;
+        self.bulk = budget.min(Changes::MAX_BYTES) / 8;
+        self.may_overflow = true;
+        self.overflows = false;
     }
 
     pub fn bytes_left(&self) -> usize {
@@ -93,32 +94,93 @@ impl OutputBuilder {
         Ok(())
     }
 
-    /// False if it does not fit.
+    /// A single update for a body that an entry describes. False if it does not fit.
     #[inline(always)]
+    pub fn add_entry(&mut self, alias: Alias, entry: BlockEntry, age: u8) -> bool {
+        if age > 0 || self.datagram_room() < Update::USUAL_BYTES {
+            return self.add_update(Update { alias, placement: Placement::of_entry(entry, age) });
+        }
+        let has_room = self.spend(Update::USUAL_BYTES);
+        if has_room {
+            self.snapshot.add_entry(alias, entry);
+            self.updated.push(alias.into());
+        }
+        has_room
+    }
+
+    /// False if it does not fit.
+    #[inline(never)]
     pub fn add_update(&mut self, update: Update) -> bool {
         let size = update.size();
-        let has_room = if self.datagram.snapshot.has_room_for(size) {
-            self.spend(size)
-        } else {
-            self.start_datagram(size)
-        };
-        if !has_room {
-            return false;
+        let has_room =
+            if size <= self.datagram_room() { self.spend(size) } else { self.start_datagram(size) };
+        if has_room {
+            self.snapshot.add(update);
+            self.updated.push(update.alias.into());
         }
-        self.datagram.snapshot.add(update);
-        self.datagram.aliases.push(update.alias);
-        true
+        has_room
+    }
+
+    /// Lets `fill` add to a block that is open for `alias`, up to the size that it is given.
+    #[inline]
+    pub fn extend_block<T>(
+        &mut self,
+        alias: usize,
+        (age, entry_bytes): (u8, usize),
+        fill: impl FnOnce(&mut BlockWriter, usize) -> T,
+    ) -> T {
+        if self.block.is_empty() || !self.block.open_aliases().contains(&alias) {
+            self.close_block();
+            self.block.restart(alias, age, entry_bytes);
+        }
+        let room = self.bytes_left.saturating_sub(self.reserved).min(self.datagram_room());
+        let result = fill(&mut self.block, self.block_bytes + room);
+        self.bytes_left -= self.block.size() - self.block_bytes;
+        self.block_bytes = self.block.size();
+        result
+    }
+
+    pub fn close_block(&mut self) {
+        if self.block.is_empty() {
+            return;
+        }
+        let before = self.snapshot.content_bytes();
+        self.snapshot.add_block(&self.block);
+        self.bytes_left += self.block_bytes - (self.snapshot.content_bytes() - before);
+        self.updated.extend(self.block.aliases());
+        self.block.clear();
+        self.block_bytes = 0;
+    }
+
+    /// Gives out each datagram, with the bodies that it updates.
+    pub fn finish_datagrams(&mut self, mut take: impl FnMut(Vec<u8>, &[AliasSet])) {
+        self.finish_datagram();
+        let mut start = 0;
+        for (bytes, end) in self.datagrams.drain(..) {
+            take(bytes, &self.updated[start..end]);
+            start = end;
+        }
+    }
+
+    #[inline(always)]
+    fn datagram_room(&self) -> usize {
+        self.capacity - self.snapshot.content_bytes() - self.block_bytes
     }
 
     #[cold]
     fn start_datagram(&mut self, first_bytes: usize) -> bool {
-        let fits = self.full_datagrams.len() + 1 < MAX_DATAGRAMS
-            && self.spend(self.datagram.snapshot.header_bytes() + first_bytes);
+        let fits = self.datagrams.len() + 1 < MAX_DATAGRAMS
+            && self.spend(self.snapshot.header_bytes() + first_bytes);
         if fits {
-            let next = Datagram::new(self.datagram.snapshot.successor());
-            self.full_datagrams.push(std::mem::replace(&mut self.datagram, next));
+            self.finish_datagram();
         }
         fits
+    }
+
+    fn finish_datagram(&mut self) {
+        self.close_block();
+        let number = self.first_number.saturating_add(self.datagrams.len() as u32);
+        self.datagrams.push((self.snapshot.finish(number), self.updated.len()));
     }
 
     #[inline]

@@ -2,6 +2,7 @@
 //! forwards inputs just before they run again.
 
 use worldmesh_aoi::{AudibleEvent, Feed, Mirror, Sighting};
+use worldmesh_base::cache::prefetch;
 use worldmesh_base::id::{ClientId, EntityId, ProcessId, Session, mix};
 use worldmesh_base::role::Role;
 use worldmesh_base::table::{Set, Table};
@@ -9,7 +10,9 @@ use worldmesh_base::time::{Tick, Time};
 use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::layout::LayoutNews;
 use worldmesh_cluster::member::{Context, RoleLogic};
-use worldmesh_cluster::message::{InputWindow, OwnFields, ToGateway, ToNode, ToObjectServer};
+use worldmesh_cluster::message::{
+    InputWindow, OwnBody, OwnFields, ToGateway, ToMaster, ToNode, ToObjectServer,
+};
 use worldmesh_cluster::pass::PassKey;
 use worldmesh_cluster::report::{GatewayReport, Report};
 use worldmesh_cluster::takeover_report::TakeoverFact;
@@ -19,13 +22,14 @@ use worldmesh_game::world::World;
 use worldmesh_protocol::{CloseReason, Note, Pong, Welcome};
 
 use crate::connection::{Closure, Connection, StreamMessage};
+use crate::encoded::EncodedBodies;
 use crate::lost_logins::LostLogins;
 use crate::missing::MissingBodies;
 use crate::player::Player;
 use crate::subscriptions::Subscriptions;
 use crate::tick_events::{MAX_EVENTS, TickEvents};
 use crate::tick_lag::TickLag;
-use crate::view::{JobOutput, ViewSources};
+use crate::view::{JobOutput, ViewSources, neighbour_order};
 use crate::visibility::VisibilityRules;
 use crate::{evacuation, lost_logins};
 
@@ -38,6 +42,9 @@ const INPUT_PHASE: f32 = 0.85;
 const MAX_UNGREETED: usize = 4096;
 
 const MAX_REFUGES: usize = 8;
+
+/// With fewer gateways, each watches most of the world anyway, and a move is not worth its pause.
+const MIN_GATEWAYS_TO_FOLLOW: usize = 4;
 
 /// What the driver must do to a client's connection, in order.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -60,6 +67,7 @@ pub struct Gateway {
     visibility_rules: VisibilityRules,
     welcome: Welcome,
     mirror: Mirror,
+    encoded: EncodedBodies,
     missing: MissingBodies,
     /// Since the last views were sent.
     events: Vec<AudibleEvent>,
@@ -90,6 +98,7 @@ impl Gateway {
             visibility_rules: VisibilityRules::new(&world, config.bytes_per_second),
             welcome: world.welcome(config.bytes_per_second),
             mirror: Mirror::for_views(world.cell_size),
+            encoded: EncodedBodies::default(),
             missing: MissingBodies::default(),
             events: Vec::new(),
             subscriptions: Subscriptions::default(),
@@ -150,6 +159,16 @@ impl Gateway {
             }
         }
         Ok(())
+    }
+
+    /// Starts to load what [`Self::handle_datagram`] will read for those two clients, which are next.
+    pub fn prefetch(&self, next: ClientId, later: ClientId) {
+        if let Some(connection) = self.connections.get(&later) {
+            prefetch(connection);
+        }
+        if let Some(Connection { player: Some(player), .. }) = self.connections.get(&next) {
+            player.prefetch_controls();
+        }
     }
 
     pub fn handle_datagram(&mut self, cx: &mut Context, client: ClientId, bytes: &[u8]) {
@@ -264,11 +283,23 @@ impl Gateway {
             self.players,
             players(&mut self.connections).map(|(_, player)| player),
         );
-        for (_, player) in players(&mut self.connections) {
+        let quantum = self.visibility_rules.quantum;
+        let follows_ground = self.config.follow_ground
+            && cx.directory.working(Role::Gateway).count() >= MIN_GATEWAYS_TO_FOLLOW;
+        let mut viewers = Vec::with_capacity(self.players);
+        for (client, player) in players(&mut self.connections) {
             player.expire_requests(cx.now);
             player.show_borders(&cx.layout);
             player.show_pace();
             player.watch(tick, &mut self.subscriptions, &self.world);
+            let Some(OwnBody { pose, .. }) = player.body else { continue };
+            if player.poll_placing(tick) && follows_ground {
+                cx.send(
+                    cx.master,
+                    ToMaster::Arrived { client, space: pose.space, point: pose.point },
+                );
+            }
+            viewers.push((neighbour_order(&pose, quantum), client, player));
         }
         self.subscriptions.flush(cx);
         let is_watched = |body: &Sighting| {
@@ -276,17 +307,21 @@ impl Gateway {
         };
         self.missing.advance(cx, tick, &mut self.mirror, is_watched);
 
+        self.encoded.follow(&self.mirror, quantum);
+        viewers.sort_unstable_by_key(|&(order, ..)| order);
+        let mut viewers =
+            Vec::from_iter(viewers.into_iter().map(|(_, client, player)| (client, player)));
         let sounds = TickEvents::new(self.events.drain(..), self.world.cell_size);
         let scene = ViewSources {
             visibility_rules: &self.visibility_rules,
             mirror: &self.mirror,
+            encoded: &self.encoded,
             sounds,
             tick_lag: self.tick_lag,
             tick,
         };
-        let viewers = Vec::from_iter(players(&mut self.connections));
-        for JobOutput { effects, pinned, unpinned, .. } in
-            scene.fill_all(viewers, &self.subscriptions, self.job_runner)
+        for JobOutput { effects, pinned, unpinned } in
+            scene.fill_all(&mut viewers, &self.subscriptions, self.job_runner)
         {
             self.effects.extend(effects);
             for slot in pinned {
@@ -371,7 +406,12 @@ impl RoleLogic for Gateway {
     fn handle_message(&mut self, cx: &mut Context, from: ProcessId, message: ToGateway) {
         match message {
             ToGateway::OwnBodies(bodies) => {
-                for body in bodies {
+                for (place, &body) in bodies.iter().enumerate() {
+                    if let Some(later) =
+                        bodies.get(place + 2).and_then(|it| self.connections.get(&it.client))
+                    {
+                        prefetch(later);
+                    }
                     self.with_player(body.client, |player| player.note_body(cx, from, body));
                 }
             }
@@ -399,6 +439,12 @@ impl RoleLogic for Gateway {
                         player.note_route(epoch, incarnation, node);
                     }
                 })
+            }
+            ToGateway::MoveTo { client, address } => {
+                let mut addresses = fallback_addresses(&cx.directory, cx.id, client);
+                addresses.retain(|other| *other != address);
+                addresses.insert(0, address);
+                self.with_player(client, |player| player.ask_to_move(addresses));
             }
             ToGateway::Close { client, reason, detail } => {
                 self.close(cx, client, Closure { reason, detail });

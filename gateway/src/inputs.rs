@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 
+use worldmesh_base::cache::prefetch;
 use worldmesh_protocol::CloseReason;
 use worldmesh_protocol::fields::Payload;
 use worldmesh_protocol::input::{Backlog, Input, MAX_PENDING_INPUTS, TimedInput};
@@ -32,6 +33,12 @@ fn is_blank(timed: &TimedInput) -> bool {
 impl Inputs {
     pub fn after(applied: u32) -> Self {
         Self { applied, ..Self::default() }
+    }
+
+    pub fn prefetch(&self) {
+        if let Some(newest) = self.pending.back() {
+            prefetch(newest);
+        }
     }
 
     /// Takes those that are new, of the inputs from number `first` on.

@@ -4,10 +4,11 @@
 
 use std::ops::Range;
 
-use worldmesh_aoi::{Mirror, Slot};
+use worldmesh_aoi::Slot;
 use worldmesh_base::cache::prefetch;
-use worldmesh_protocol::Alias;
+use worldmesh_protocol::{Alias, BlockEntry};
 
+use crate::encoded::EncodedBody;
 use crate::visibility::ViewReason;
 
 /// Slots are looked up a page at a time, so memory follows the view and hardly the mirror.
@@ -15,15 +16,45 @@ const PAGE_SLOTS: usize = 64;
 const NONE: u16 = u16::MAX;
 const PREFETCHED_RUNS: usize = 256;
 
+/// A short entry leans on the position that the client has. That is one of the last so many that it was sent, as
+/// long as fewer datagrams than this await their receipts and none is known to be lost.
+pub const SHORT_HISTORY: u8 = 8;
+/// So many steps of this length stay within a short entry's reach.
+const SHORT_STEP: u16 = BlockEntry::SHORT_REACH / SHORT_HISTORY as u16;
+
 #[derive(Clone, Copy)]
 pub struct KnownBody {
     pub slot: Slot,
-    /// The mirror's revisions that were last sent.
-    pub revision: u32,
+    /// The mirror's revisions that were last sent, and of the pose's only the low bits.
     pub fields_revision: u32,
+    pub revision: u16,
+    /// Within so many quanta of the player it surely stays in view. It is 0 if that takes a closer look.
+    pub reach: u16,
     pub framing: ViewReason,
     pub teleports: u8,
     pub delivery: SendState,
+    /// How many of the last positions that it was sent were each a short step from the one before.
+    pub short_steps: u8,
+}
+
+impl KnownBody {
+    #[inline(always)]
+    pub fn is_due(&self, body: &EncodedBody) -> bool {
+        (self.revision != body.revision) | (self.delivery == SendState::Lost)
+    }
+
+    #[inline(always)]
+    pub fn takes_short_entry(&self, step: u16) -> bool {
+        (self.short_steps >= SHORT_HISTORY) & (step <= SHORT_STEP)
+    }
+
+    /// `step` is how many quanta it has gone since it was last sent.
+    #[inline(always)]
+    pub fn note_sent(&mut self, body: &EncodedBody, step: u16) {
+        self.revision = body.revision;
+        self.delivery = SendState::Sent;
+        self.short_steps = if step <= SHORT_STEP { self.short_steps.saturating_add(1) } else { 0 };
+    }
 }
 
 /// What has become of the last thing sent about a body.
@@ -43,6 +74,8 @@ pub struct KnownBodies {
     /// For each run of slots, the page that has their aliases.
     page_numbers: Vec<u16>,
     pages: Vec<[u16; PAGE_SLOTS]>,
+    /// For each page, a bit for each slot that has an alias.
+    present: Vec<u64>,
     free_pages: Vec<u16>,
 }
 
@@ -75,10 +108,13 @@ impl KnownBodies {
         if self.page_numbers[run] == NONE {
             self.page_numbers[run] = self.free_pages.pop().unwrap_or_else(|| {
                 self.pages.push([NONE; PAGE_SLOTS]);
+                self.present.push(0);
                 self.pages.len() as u16 - 1
             });
         }
-        self.pages[usize::from(self.page_numbers[run])][known.slot.index() % PAGE_SLOTS] = alias.0;
+        let page = usize::from(self.page_numbers[run]);
+        self.pages[page][known.slot.index() % PAGE_SLOTS] = alias.0;
+        self.present[page] |= 1 << (known.slot.index() % PAGE_SLOTS);
     }
 
     pub fn remove(&mut self, alias: Alias) {
@@ -86,9 +122,10 @@ impl KnownBodies {
             return;
         };
         let number = &mut self.page_numbers[slot.index() / PAGE_SLOTS];
-        let page = &mut self.pages[usize::from(*number)];
-        page[slot.index() % PAGE_SLOTS] = NONE;
-        if *page == [NONE; PAGE_SLOTS] {
+        let page = usize::from(*number);
+        self.pages[page][slot.index() % PAGE_SLOTS] = NONE;
+        self.present[page] &= !(1 << (slot.index() % PAGE_SLOTS));
+        if self.present[page] == 0 {
             self.free_pages.push(std::mem::replace(number, NONE));
         }
         self.free.push(alias);
@@ -100,6 +137,14 @@ impl KnownBodies {
     #[inline]
     fn page_of(&self, slot: Slot) -> Option<&[u16; PAGE_SLOTS]> {
         self.pages.get(usize::from(*self.page_numbers.get(slot.index() / PAGE_SLOTS)?))
+    }
+
+    /// It reads far less memory than [`Self::alias_of`].
+    #[inline]
+    pub fn contains(&self, slot: Slot) -> bool {
+        let page = self.page_numbers.get(slot.index() / PAGE_SLOTS);
+        let present = page.and_then(|&page| self.present.get(usize::from(page)));
+        present.is_some_and(|present| present >> (slot.index() % PAGE_SLOTS) & 1 == 1)
     }
 
     #[inline]
@@ -132,14 +177,20 @@ impl KnownBodies {
         }
     }
 
-    pub fn prefetch_pages(&self) {
-        prefetch(&self.pages[..]);
+    /// What [`Self::contains`] reads.
+    pub fn prefetch_presence(&self) {
+        prefetch(&self.present[..]);
     }
 
     #[inline]
-    pub fn prefetch_body(&self, alias: usize, mirror: &Mirror) {
-        if let Some(Some(known)) = self.by_alias.get(alias) {
-            prefetch(&mirror.at(known.slot).revision);
+    pub fn run_mut(&mut self, aliases: Range<usize>) -> &mut [Option<KnownBody>] {
+        &mut self.by_alias[aliases]
+    }
+
+    /// After the player has jumped, a spot no longer tells how far away a body is.
+    pub fn forget_reaches(&mut self) {
+        for known in self.by_alias.iter_mut().flatten() {
+            known.reach = 0;
         }
     }
 

@@ -7,6 +7,7 @@ mod believed_positions;
 mod builder;
 mod connection;
 mod driver;
+mod encoded;
 mod evacuation;
 mod gateway;
 mod inputs;
@@ -27,3 +28,4 @@ mod visibility;
 
 pub use driver::{ReadySockets, Sockets, serve};
 pub use gateway::{Effect, Gateway, JobRunner};
+pub use view::VIEWS_FOR_A_JOB;

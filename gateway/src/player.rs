@@ -31,6 +31,10 @@ use crate::view::View;
 /// The lines that a player may save up.
 const CHAT_BURST_LINES: f32 = 10.0;
 
+/// So many ticks after a login or a far jump, the master is asked whether another gateway follows that ground. It is
+/// asked again since, in a rush, that gateway is often full of players who are themselves about to move.
+const PLACING_TICKS: [u64; 3] = [10, 30, 60];
+
 pub struct Player {
     pub entity: EntityId,
     pub view: View,
@@ -44,6 +48,8 @@ pub struct Player {
     around: Option<(CellRange, u8)>,
     /// The subscription that must be answered before the mirror can be trusted where it now looks.
     awaited: Option<u64>,
+    /// When it has arrived, and how often the master has been asked since.
+    arrival: Option<(Tick, usize)>,
     may_teleport: bool,
     login: Login,
     /// Absent if it has resumed.
@@ -81,6 +87,7 @@ impl Player {
             asked_to_move: None,
             around: None,
             awaited: None,
+            arrival: None,
             may_teleport: pass.may_teleport,
             route: None,
             inputs: Inputs::after(last_input),
@@ -98,6 +105,11 @@ impl Player {
         let login = self.login;
         let ticket = self.ticket.clone();
         ToObjectServer::Login { entity, client, login, ticket }
+    }
+
+    pub fn prefetch_controls(&self) {
+        self.view.prefetch_receipts();
+        self.inputs.prefetch();
     }
 
     pub fn note_controls(&mut self, controls: Controls) -> Result<(), Closure> {
@@ -300,11 +312,30 @@ impl Player {
         if before != Some(cells) {
             subscriptions.shift(before, Some(cells));
         }
+        // One that has resumed may have just been moved, or have failed to reach the gateway that it was sent to.
+        if before.map_or(self.ticket.is_some(), |before| before.overlap(&cells).is_none()) {
+            self.arrival = Some((tick, 0));
+        }
         let before = self.around.replace((cells, body.pose.teleports));
         let has_leapt = before.is_none_or(|(_, teleports)| teleports != body.pose.teleports);
         if self.rectangles.follow(tick, body, subscriptions, &mut self.news, world) || has_leapt {
             self.awaited = Some(subscriptions.next_serial());
         }
+    }
+
+    /// Whether it is time to ask the master for its gateway.
+    pub fn poll_placing(&mut self, tick: Tick) -> bool {
+        let Some((arrived, asked)) = &mut self.arrival else { return false };
+        let is_due = PLACING_TICKS.get(*asked).is_some_and(|&wait| tick >= *arrived + wait);
+        *asked += usize::from(is_due);
+        is_due
+    }
+
+    /// `addresses` are in the order in which it is to try them.
+    pub fn ask_to_move(&mut self, addresses: Vec<String>) {
+        self.arrival = None;
+        self.tell(Note::Gateways(addresses));
+        self.tell(Note::Move);
     }
 
     /// Whether the mirror may still be behind where this client has begun to look.

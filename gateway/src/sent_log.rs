@@ -2,10 +2,11 @@
 
 use std::collections::VecDeque;
 
+use worldmesh_base::cache::prefetch;
 use worldmesh_base::time::Tick;
-use worldmesh_protocol::{Alias, Receipts};
+use worldmesh_protocol::{Alias, AliasSet, Receipts};
 
-use crate::known::{KnownBodies, SendState};
+use crate::known::{KnownBodies, SHORT_HISTORY, SendState};
 
 /// A datagram with no receipt after this many ticks is taken for lost.
 const RECEIPT_TICKS: u64 = 40;
@@ -15,13 +16,16 @@ const MAX_UNCONFIRMED_CHANGES: usize = 40;
 struct InFlight {
     number: u32,
     tick: Tick,
-    aliases: Vec<Alias>,
+    /// How many of the log's sets of aliases are its own.
+    sets: usize,
 }
 
 #[derive(Default)]
 pub struct SentLog {
     datagrams_sent: u32,
     in_flight: VecDeque<InFlight>,
+    /// The bodies that those datagrams have updated.
+    updated: VecDeque<AliasSet>,
     /// Each stream message by its tick, with who entered in it.
     unconfirmed: VecDeque<(Tick, Vec<Alias>)>,
 }
@@ -42,40 +46,71 @@ impl SentLog {
         }
     }
 
-    /// Returns the datagram's number.
-    pub fn note_datagram(&mut self, tick: Tick, aliases: Vec<Alias>) -> u32 {
-        self.datagrams_sent = self.datagrams_sent.saturating_add(1);
-        self.in_flight.push_back(InFlight { number: self.datagrams_sent, tick, aliases });
-        self.datagrams_sent
+    pub fn next_number(&self) -> u32 {
+        self.datagrams_sent.saturating_add(1)
+    }
+
+    pub fn datagrams_in_flight(&self) -> usize {
+        self.in_flight.len()
+    }
+
+    pub fn note_datagram(&mut self, tick: Tick, updated: &[AliasSet]) {
+        self.datagrams_sent = self.next_number();
+        self.in_flight.push_back(InFlight {
+            number: self.datagrams_sent,
+            tick,
+            sets: updated.len(),
+        });
+        self.updated.extend(updated);
     }
 
     pub fn note_receipts(&mut self, receipts: &Receipts, known: &mut KnownBodies) {
-        while let Some(sent) =
-            self.in_flight.pop_front_if(|sent| receipts.fate_of(sent.number).is_some())
+        while let Some(has_arrived) =
+            self.in_flight.front().and_then(|sent| receipts.fate_of(sent.number))
         {
-            if receipts.fate_of(sent.number) == Some(false) {
-                mark(known, sent.aliases, SendState::Sent, SendState::Lost);
-            }
+            self.settle_oldest(has_arrived, known);
         }
         while let Some((_, entered)) =
             self.unconfirmed.pop_front_if(|(tick, _)| *tick <= receipts.changes)
         {
-            mark(known, entered, SendState::Entering, SendState::Sent);
+            for alias in entered {
+                if let Some(body) =
+                    known.get_mut(alias).filter(|it| it.delivery == SendState::Entering)
+                {
+                    body.delivery = SendState::Sent;
+                    body.short_steps = SHORT_HISTORY;
+                }
+            }
         }
     }
 
     pub fn write_off_overdue(&mut self, tick: Tick, known: &mut KnownBodies) {
-        while let Some(sent) = self.in_flight.pop_front_if(|sent| tick - sent.tick > RECEIPT_TICKS)
-        {
-            mark(known, sent.aliases, SendState::Sent, SendState::Lost);
+        while self.in_flight.front().is_some_and(|sent| tick - sent.tick > RECEIPT_TICKS) {
+            self.settle_oldest(false, known);
         }
     }
-}
 
-fn mark(known: &mut KnownBodies, aliases: Vec<Alias>, from: SendState, to: SendState) {
-    for alias in aliases {
-        if let Some(body) = known.get_mut(alias).filter(|body| body.delivery == from) {
-            body.delivery = to;
+    fn settle_oldest(&mut self, has_arrived: bool, known: &mut KnownBodies) {
+        let sent = self.in_flight.pop_front().expect("its fate has just been read");
+        let updated = self.updated.drain(..sent.sets);
+        if has_arrived {
+            return;
+        }
+        for alias in updated.flatten() {
+            if let Some(body) = known.get_mut(alias).filter(|it| it.delivery == SendState::Sent) {
+                body.delivery = SendState::Lost;
+                body.short_steps = 0;
+            }
+        }
+    }
+
+    /// What noting receipts, and the next datagram, will touch first.
+    pub fn prefetch(&self) {
+        for sent in [self.in_flight.front(), self.in_flight.back()].into_iter().flatten() {
+            prefetch(sent);
+        }
+        if let Some(newest) = self.updated.back() {
+            prefetch(newest);
         }
     }
 }

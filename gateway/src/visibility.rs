@@ -41,6 +41,16 @@ impl VisibilityRules {
             ranges,
         }
     }
+
+    /// A body whose spot is nearer than so many quanta is within `radius`, however both were rounded.
+    pub fn reach_of(&self, radius: i32) -> u16 {
+        ((radius >> self.quantum.shift) - 2).clamp(0, i16::MAX.into()) as u16
+    }
+
+    /// The same for the radius at which a body of its kind leaves.
+    pub fn reach_of_kind(&self, body: &Sighting) -> u16 {
+        self.reach_of(self.ranges[usize::from(body.kind.0)].leave)
+    }
 }
 
 pub struct VisibilityFilter<'a> {
@@ -65,16 +75,6 @@ impl VisibilityFilter<'_> {
     pub fn frame(&self, body: &Sighting) -> Result<ViewReason, Departure> {
         let margin = self.rules.world.view.leave - self.rules.world.view.enter;
         self.judge(body, self.leave_radius(body), margin)
-    }
-
-    /// Whether a body that is in view stays for the simplest of reasons: it is near, on the ground, and hides from no one.
-    #[inline(always)]
-    pub fn sees_plainly(&self, body: &Sighting) -> bool {
-        let Pose { space, point, z, .. } = body.pose;
-        !body.masks.is_concealed()
-            & (space == self.own.space)
-            & (z == 0)
-            & (point.distance_squared(self.own.point) <= squared(self.leave_radius(body)))
     }
 
     /// For one that is not: whether it enters.

@@ -10,6 +10,7 @@ mod balancer;
 mod driver;
 mod editions;
 mod events;
+mod gateway_ground;
 mod history;
 mod housekeeping;
 mod lease;

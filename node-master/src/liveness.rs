@@ -61,8 +61,7 @@ impl Liveness {
         let told = members.followers().filter(move |member| member.id <= self.last_announced);
         told.map(move |member| {
             // A lifeline learns of a new master from its core, which may be in the middle of a long tick.
-            let is_inherited =
-                member.is_unheard_by(self.master) && !self.is_looking_for_survivors;
+            let is_inherited = member.is_unheard_by(self.master) && !self.is_looking_for_survivors;
             let grace = if is_inherited { self.timeout } else { Duration::ZERO };
             (member.id, member.last_heard + patience + grace)
         })

@@ -93,6 +93,7 @@ pub async fn run(
         max_gap: options.max_gap,
         warm_up: options.warm_up,
         expects_faults: options.expect_faults,
+        transport: options.transport.into(),
         first_player,
     };
     let watch = async |progress| {

@@ -1,7 +1,9 @@
 //! Real clusters for tests and benchmarks, each in a directory of its own and on free ports.
 
+use std::net::{Ipv4Addr, TcpListener, UdpSocket};
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
+use std::sync::atomic::{AtomicU16, Ordering};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process, test_kill_process};
@@ -31,6 +33,17 @@ pub fn game(program: &Path, home: &Path, arguments: &str) -> Command {
     let mut command = Command::new(program);
     command.current_dir(home).args(arguments.split_whitespace()).stdin(Stdio::null());
     command
+}
+
+/// Free for TCP and UDP, and below the ports that the system gives to outgoing connections, which could take it.
+pub fn free_port() -> u16 {
+    static TRIES: AtomicU16 = AtomicU16::new(0);
+    wait_for("a free port", || {
+        let port =
+            20_000 + (std::process::id() % 10_000) as u16 + TRIES.fetch_add(1, Ordering::Relaxed);
+        let address = (Ipv4Addr::LOCALHOST, port);
+        (TcpListener::bind(address).is_ok() && UdpSocket::bind(address).is_ok()).then_some(port)
+    })
 }
 
 pub fn pid(process: &Value) -> Pid {

@@ -1,6 +1,5 @@
 //! What a cluster with default settings keeps to itself.
 
-use std::net::UdpSocket;
 use std::os::unix::fs::PermissionsExt;
 
 use worldmesh::client::Login;
@@ -56,7 +55,7 @@ async fn signing_out_ends_that_session_and_no_other() {
 fn a_gateway_behind_a_proxy_gives_out_its_public_address() {
     let flags =
         "--set network.gateway_address=play.example:30443 --set gateway.behind_tls_proxy=true";
-    let port = UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let port = crate::harness::free_port();
     let cluster = Cluster::up(&format!(
         "--nodes 1 --gateways 1 --object-servers 1 --set network.gateway_port={port} {flags}"
     ));

@@ -1,7 +1,6 @@
 //! What a cluster on many machines needs: keys for each role, names, and addresses other than the one bound.
 
 use std::net::TcpListener;
-
 use tempfile::TempDir;
 
 use crate::harness::{Cluster, Running, wait_for, worldmesh};
@@ -15,7 +14,7 @@ fn a_process_joins_by_name_with_the_keys_of_its_role_and_with_no_others() {
         !home.path().join("keys/node/ca.key").exists()
             && !home.path().join("keys/gateway/admin.token").exists()
     );
-    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let port = crate::harness::free_port();
     let start = |role: &str, keys: &str, more: &str| {
         let place = format!(
             "--dir {role} --set network.keys=keys/{keys} --set network.advertise=localhost"

@@ -22,3 +22,4 @@ mod scripts;
 mod stores;
 mod strangers;
 mod tls;
+mod transports;

@@ -5,9 +5,8 @@ use std::net::TcpStream;
 use std::time::Duration;
 
 use serde_json::json;
-use tokio_tungstenite::tungstenite;
-use tokio_tungstenite::tungstenite::client::IntoClientRequest;
-use tokio_tungstenite::tungstenite::{Message, WebSocket};
+use tungstenite::client::IntoClientRequest;
+use tungstenite::{Message, WebSocket};
 use worldmesh::client::{Client, CloseReason, Invitation, Login};
 use worldmesh_protocol::Hello;
 use worldmesh_transport::{SERVER_NAME, client_config, quic_endpoint};

@@ -49,3 +49,22 @@ async fn a_new_certificate_is_served_without_a_restart_and_half_of_one_is_not() 
     tokio::time::timeout(Duration::from_secs(60), rotation).await.unwrap();
     assert!(sign_in(&old).await.is_err());
 }
+
+#[test]
+fn bots_trust_a_real_certificate_on_a_browsers_transports_only_if_the_system_does() {
+    let home = tempfile::tempdir().unwrap();
+    let (authority, key) = issue(home.path()).unwrap();
+    std::fs::write(home.path().join("key.pem"), key).unwrap();
+    std::fs::write(home.path().join("authority.pem"), authority).unwrap();
+    let cluster = Cluster::up_in(home, &format!("{SMALL} {FLAGS}"));
+    for transport in ["websocket", "webtransport"] {
+        let sim = || {
+            cluster.command(&format!(
+                "sim wander --bots 5 --duration 1 --max-gap 60 --transport {transport}"
+            ))
+        };
+        let output = sim().env("SSL_CERT_FILE", "authority.pem").output().unwrap();
+        assert!(output.status.success(), "{transport}: {output:?}");
+        assert!(failure(sim()).contains("certificate"), "{transport}");
+    }
+}

@@ -9,7 +9,7 @@ use worldmesh_cluster::message::{Message, ToGateway, ToNode};
 use worldmesh_game::body_state::Checkpoint;
 use worldmesh_gateway::Effect;
 use worldmesh_protocol::input::Input;
-use worldmesh_protocol::{Alias, Change, Changes, Datagram, Notice, SnapshotWriter, Update};
+use worldmesh_protocol::{Alias, Block, Change, Changes, Datagram, Notice, SnapshotWriter, Update};
 
 use crate::probe::*;
 
@@ -48,18 +48,22 @@ fn in_changes(change: impl Fn(&mut Changes) + 'static) -> impl FnOnce(&mut Clust
     }
 }
 
-/// `change` is given the datagram's tick and its updates.
-fn in_snapshots(change: impl Fn(u64, &mut Vec<Update>) + 'static) -> impl FnOnce(&mut Cluster) {
+/// `change` is given each datagram's tick, and its blocks and single updates are replaced if it returns others.
+fn in_snapshots(
+    change: impl Fn(u64, Vec<Update>) -> Option<Vec<Update>> + 'static,
+) -> impl FnOnce(&mut Cluster) {
     |cluster| {
         cluster.tamper_downstream(move |_, effects| {
             if let [Effect::Datagram(bytes)] = &mut effects[..]
-                && let Ok(Datagram { snapshot: Some(snapshot), updates: mut rest, .. }) =
+                && let Ok(Datagram { snapshot: Some(snapshot), updates: mut rest, blocks, .. }) =
                     Datagram::decode(bytes)
             {
                 let mut updates =
                     Vec::from_iter(std::iter::from_fn(|| Update::get(&mut rest).ok()));
-                change(snapshot.tick.0, &mut updates);
-                let mut writer = SnapshotWriter::new(snapshot.tick, snapshot.own.as_ref(), true);
+                updates.extend(blocks.iter().flat_map(Block::updates));
+                let Some(updates) = change(snapshot.tick.0, updates) else { return };
+                let mut writer = SnapshotWriter::default();
+                writer.begin(snapshot.tick, snapshot.own.as_ref(), true);
                 for update in updates {
                     writer.add(update);
                 }
@@ -81,7 +85,8 @@ fn assert_caught(report: &Report, count: u64, name: &str) {
 fn with_no_fault_nothing_is_caught() {
     let report = run_with(|_| {});
     assert!(report.violations.is_empty() && report.handoffs > 30, "{report:?}");
-    assert!(report.longest_gap_ms < 200.0 && report.input_latency_ms.max < 300.0, "{report:?}");
+    // At worst 60 ms each way, 50 for the gateway's turn, 40 in the cluster, and two steps in hand against this jitter.
+    assert!(report.longest_gap_ms < 200.0 && report.input_latency_ms.max <= 310.0, "{report:?}");
     assert!(report.near_hz > 18.0 && report.oldest_update_ms <= 300.0, "{report:?}");
 }
 
@@ -127,9 +132,7 @@ fn a_missing_an_extra_and_a_misplaced_bot_are_each_view_errors() {
     let extra =
         run_with(in_changes(move |changes| changes.changes.retain(|change| !is_leave(change))));
     assert_caught(&extra, extra.view_errors, "view errors");
-    let misplaced = run_with(in_snapshots(|tick, updates| {
-        updates.retain(|update| update.placement.is_moving() && tick < 100)
-    }));
+    let misplaced = run_with(in_snapshots(|tick, _| (tick >= 100).then(Vec::new)));
     assert_caught(&misplaced, misplaced.view_errors, "view errors");
 }
 
@@ -196,8 +199,7 @@ fn a_node_that_falls_silent_is_a_gap_and_a_delay() {
 
 #[test]
 fn updates_that_are_held_back_show_in_the_rates() {
-    let report =
-        run_with(in_snapshots(|tick, updates| updates.retain(|_| tick.is_multiple_of(10))));
+    let report = run_with(in_snapshots(|tick, _| (!tick.is_multiple_of(10)).then(Vec::new)));
     assert!(
         report.snapshot_hz > 18.0 && report.near_hz < 4.0 && report.oldest_update_ms >= 450.0,
         "{report:?}"
@@ -206,9 +208,8 @@ fn updates_that_are_held_back_show_in_the_rates() {
 
 #[test]
 fn sending_over_the_budget_is_caught() {
-    let report = run_with(in_snapshots(|_, updates| {
-        *updates = updates.iter().copied().cycle().take(176).collect()
-    }));
+    let report =
+        run_with(in_snapshots(|_, updates| Some(updates.into_iter().cycle().take(180).collect())));
     assert_caught(
         &report,
         report.bytes_per_client_second_max.saturating_sub(22_000),

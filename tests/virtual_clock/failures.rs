@@ -8,6 +8,7 @@ use worldmesh_admin_api::{EventKind, Region, State};
 use worldmesh_base::id::ProcessId;
 use worldmesh_base::role::Role;
 use worldmesh_bots::scenario;
+use worldmesh_cluster::message::ToMaster;
 use worldmesh_cluster::process::Ending;
 use worldmesh_testkit::Place;
 
@@ -140,6 +141,7 @@ fn a_process_that_says_goodbye_while_the_masters_change_has_not_died() {
         let mut cluster = start(fixed());
         cluster.launch(Role::NodeMaster);
         let leaver = cluster.running(role)[0];
+        cluster.tamper(|_, message| *message != ToMaster::Goodbye.into());
         cluster.retire(leaver);
         assert!(cluster.run_until(seconds(20.0), |it| it.ending(leaver).is_some()));
         cluster.retire(cluster.running(Role::NodeMaster)[0]);
@@ -148,7 +150,10 @@ fn a_process_that_says_goodbye_while_the_masters_change_has_not_died() {
         let events = cluster.with_master(|master, _| master.events());
         let ends = events.iter().filter(|it| matches!(it.kind, EventKind::Stop | EventKind::Death));
         let reason = format!("{role} {leaver} has left while no master led");
-        assert_eq!(Vec::from_iter(ends.map(|it| (it.kind, &it.reason))), [(EventKind::Stop, &reason)]);
+        assert_eq!(
+            Vec::from_iter(ends.map(|it| (it.kind, &it.reason))),
+            [(EventKind::Stop, &reason)]
+        );
     }
 }
 

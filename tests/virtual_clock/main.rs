@@ -12,6 +12,7 @@ mod envelopes;
 mod failures;
 mod fields;
 mod game_tests;
+mod gateway_ground;
 mod growth;
 mod guide;
 mod handoff;

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use worldmesh_bots::scenario;
 use worldmesh_bots::scenario::Crowd;
 use worldmesh_client::{Event, Rect, Vec2};
+use worldmesh_gateway::VIEWS_FOR_A_JOB;
 use worldmesh_gateway::{Effect, JobRunner};
-use worldmesh_net::port::LINKS_FOR_A_THREAD;
 
 use crate::probe::Order::WalkTo;
 use crate::probe::*;
@@ -167,16 +167,22 @@ fn logging_in_beside_2000_bodies_brings_the_nearest_first_and_then_all() {
 }
 
 #[test]
-fn among_more_bodies_than_a_view_holds_a_distant_player_is_seen_at_once() {
-    let mut cluster = fixed_layout(0);
-    let centre = at(500.0, 500.0);
-    let shepherd = cluster.puppet(centre);
-    cluster.perform(shepherd, [press(button::FLOCK, Vec2::ZERO); 90]);
-    for wait in [0.0, 20.0] {
-        cluster.run_for(seconds(wait));
-        let visitor = cluster.puppet(at(575.0, 500.0));
-        cluster.run_for(seconds(2.0));
-        assert!(cluster.session(shepherd).entity(cluster.player(visitor)).is_some());
+fn among_thousands_of_bodies_or_more_than_a_view_holds_a_distant_player_is_seen_at_once() {
+    for (hundreds, waits, settled) in [(90, [0.0, 20.0], 9000), (170, [0.0, 50.0], 15_360)] {
+        let mut cluster = fixed_layout(0);
+        let shepherd = cluster.puppet(at(500.0, 500.0));
+        cluster.perform(shepherd, vec![press(button::FLOCK, Vec2::ZERO); hundreds]);
+        for wait in waits {
+            cluster.run_for(seconds(wait));
+            let visitor = cluster.puppet(at(575.0, 500.0));
+            cluster.run_for(seconds(2.0));
+            assert!(
+                cluster.session(shepherd).entity(cluster.player(visitor)).is_some(),
+                "{hundreds}, {wait}"
+            );
+        }
+        let seen = cluster.session(shepherd).entities().count();
+        assert!((settled..settled + 10).contains(&seen), "{seen}");
     }
 }
 
@@ -212,7 +218,7 @@ fn a_gateway_sends_the_same_bytes_on_many_threads_as_on_one() {
         cluster.set_job_runner(job_runner);
         cluster.tamper_downstream(move |bot, sent| tap.borrow_mut().push((bot, sent.clone())));
         let ground = Rect::from_units([0.0, 0.0, 2000.0, 2000.0]);
-        cluster.cast(scenario::wander(ground, LINKS_FOR_A_THREAD + 50, 1));
+        cluster.cast(scenario::wander(ground, 2 * VIEWS_FOR_A_JOB + 50, 1));
         cluster.run_for(seconds(2.0));
         cluster.finish_clean();
         tape.take()
@@ -244,4 +250,54 @@ fn views_converge_when_a_third_of_all_datagrams_are_lost() {
     cluster.cast(scenario::wander(Rect::from_units([0.0, 0.0, 300.0, 300.0]), 50, 1));
     cluster.run_for(seconds(15.0));
     assert!(cluster.finish_clean().handoffs > 20);
+}
+
+#[test]
+fn a_spread_player_is_sent_under_3200_bytes_a_second() {
+    let mut cluster = start(shape(&["world.bounds=[0,0,210,210]"]).steady(seconds(0.02)));
+    cluster.cast(scenario::wander(Rect::from_units([0.0, 0.0, 210.0, 210.0]), 100, 1));
+    cluster.run_for(seconds(2.0));
+    cluster.forget_rates();
+    cluster.run_for(seconds(4.0));
+    let report = cluster.finish_clean();
+    assert!(report.visible_mean > 27.0 && report.near_hz > 19.0, "{report:?}");
+    assert!(report.bytes_per_client_second < 3200.0, "{report:?}");
+}
+
+#[test]
+fn no_outage_of_datagrams_makes_a_short_entry_misplace_a_body() {
+    let mut cluster = start(shape(&["world.bounds=[0,0,60,60]"]));
+    let bots = cluster.cast(scenario::wander(Rect::from_units([0.0, 0.0, 60.0, 60.0]), 12, 1));
+    // Only snapshots are lost, so the bodies walk on. The longest outages take them beyond a short entry's reach.
+    let [is_out, outage] = crate::lab::notebook::<()>();
+    let watcher = bots[0];
+    cluster.tamper_downstream(move |bot, effects| {
+        effects.retain(|it| {
+            bot != watcher || is_out.borrow().is_empty() || !matches!(it, Effect::Datagram(_))
+        })
+    });
+    let mut checked = 0;
+    for lost_ticks in [1, 3, 7, 8, 9, 15, 25, 35] {
+        cluster.run_for(seconds(1.0));
+        outage.borrow_mut().push(());
+        cluster.run_for(seconds(0.05) * lost_ticks);
+        outage.borrow_mut().clear();
+        for _ in 0..30 {
+            cluster.run_for(seconds(0.01));
+            let session = cluster.session(watcher);
+            for &other in &bots[1..] {
+                let own = cluster.session(other).me();
+                if let Some(seen) =
+                    session.entity(own.id).filter(|it| it.tick.abs_diff(own.tick) <= 1)
+                {
+                    assert!(
+                        seen.position.distance_to(own.position) < 4.0,
+                        "after {lost_ticks} ticks"
+                    );
+                    checked += 1;
+                }
+            }
+        }
+    }
+    assert!(checked > 1000, "{checked}");
 }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use worldmesh_base::geometry::{Point, units};
 use worldmesh_base::id::{EntityId, KindId};
 use worldmesh_protocol::fields::FieldSet;
-use worldmesh_protocol::{Alias, Placement, Quantum, Update, WireError};
+use worldmesh_protocol::{Alias, Block, Placement, Quantum, Update};
 
 use crate::Entity;
 
@@ -83,27 +83,6 @@ impl Bodies {
         }
     }
 
-    /// A datagram from before this was meant for whoever had the new alias then.
-    pub fn rename(
-        &mut self,
-        from: Alias,
-        to: Alias,
-        frame: &PlacementContext,
-    ) -> Result<(), WireError> {
-        if self.motion(to).is_some() {
-            return Err(WireError::Invalid("alias"));
-        }
-        let Some(entity) = self.at(from) else { return Ok(()) };
-        let (old, new) = (usize::from(from.0), self.make_room(to));
-        self.motions.swap(old, new);
-        self.identities.swap(old, new);
-        self.fields.swap(old, new);
-        self.aliases.insert(entity.id, to);
-        self.motions[new].updated = self.since_first(frame.tick);
-        self.motions[new].age = frame.tick.saturating_sub(entity.tick).min(u8::MAX.into()) as u8;
-        Ok(())
-    }
-
     fn make_room(&mut self, alias: Alias) -> usize {
         let index = usize::from(alias.0);
         if self.motions.len() <= index {
@@ -123,6 +102,21 @@ impl Bodies {
         {
             self.place(update.alias.0.into(), update.placement, frame);
         }
+    }
+
+    /// Returns how many entries it has.
+    pub fn apply_block(&mut self, block: &Block<'_>, frame: &PlacementContext) -> usize {
+        let mut count = 0;
+        for mut update in block.updates() {
+            if block.is_short()
+                && let Some(before) = self.motion(update.alias)
+            {
+                update.placement = update.placement.continuing_from(before.position, frame.quantum);
+            }
+            self.update(update, frame);
+            count += 1;
+        }
+        count
     }
 
     /// With where it was last, if the gateway says.

@@ -57,7 +57,7 @@ pub use event::Event;
 pub use glam::Vec2;
 pub use interpolation::Interpolator;
 pub use login::{Account, Character, Login, LoginError, QueuePlace};
-pub use quic::{Client, Connector, report_quic_error};
+pub use quic::{Client, Connector};
 pub use session::{ProtocolError, SendError, Session};
 pub use worldmesh_base::geometry::{Point, Rect};
 pub use worldmesh_base::id::{EntityId, KindId, RequestId, SpaceId};

@@ -86,7 +86,7 @@ async fn dial(
 }
 
 /// Tells `connection` how its QUIC connection has ended.
-pub fn report_quic_error(connection: &mut Connection, now: Duration, error: &ConnectionError) {
+fn report_quic_error(connection: &mut Connection, now: Duration, error: &ConnectionError) {
     match error {
         ConnectionError::ApplicationClosed(close) => {
             let detail = String::from_utf8_lossy(&close.reason);

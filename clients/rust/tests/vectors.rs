@@ -299,7 +299,8 @@ fn a_gateway_writes_each_message_just_as_the_vectors_have_it() -> Checked {
     for datagram in steps().map(|step| bytes(&step["datagram"])).filter(|it| !it.is_empty()) {
         let Datagram { snapshot, mut updates, blocks, .. } = Datagram::decode(&datagram)?;
         let snapshot = snapshot.ok_or("it is no snapshot")?;
-        let mut writer = SnapshotWriter::new(snapshot.tick, snapshot.own.as_ref(), false);
+        let mut writer = SnapshotWriter::default();
+        writer.begin(snapshot.tick, snapshot.own.as_ref(), false);
         while !updates.is_empty() {
             writer.add(Update::get(&mut updates)?);
         }

@@ -1,45 +1,32 @@
 //! Runs a gateway on real links, and takes clients by three transports on one port number. The core cannot
 //! tell them apart.
 
-mod channel;
-mod direct;
-mod quic;
-mod websocket;
-#[cfg(feature = "webtransport")]
-mod webtransport;
+mod clients;
 
 use std::cell::RefCell;
+use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use quinn::Endpoint;
 use rayon::prelude::*;
 use tokio::net::TcpListener;
-use tokio_rustls::TlsAcceptor;
 use worldmesh_cluster::member::Member;
 use worldmesh_cluster::process::{Core, Ending};
 use worldmesh_config::Config;
-use worldmesh_net::port::{Port, READ_INTERVAL};
+use worldmesh_net::port::{LINKS_FOR_A_THREAD, Port};
+use worldmesh_net::websockets::WebSockets;
 use worldmesh_net::{
-    BrowserCertificate, Driver, Exits, Keys, Listener, NetError, Origins, StrangerLimit, Wake,
-    server_config,
+    BrowserCertificate, Caller, Driver, Exits, Keys, Listener, NetError, Origins, READ_INTERVAL,
+    Wake, server_config,
 };
 use worldmesh_protocol::CloseReason;
 
-use crate::Gateway;
-use channel::{ChannelOpener, ClientChannels};
-use direct::DirectClients;
+use crate::{Gateway, VIEWS_FOR_A_JOB};
+use clients::{Clients, Socket};
 
-/// Connections that have yet to be welcomed, in all and from one address. More are refused.
-const MAX_STRANGERS: usize = 4096;
-const MAX_STRANGERS_OF_ONE_ADDRESS: usize = 256;
-/// With this many strangers, a client must first prove its address, so that forged ones hold no place.
-const RETRY_ABOVE: usize = 32;
-/// For TLS and HTTP together.
-const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long a stopping gateway waits for its clients to be told.
 const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
 /// A free UDP port may be taken for TCP.
@@ -69,101 +56,110 @@ impl Sockets {
 
 /// Sockets that are ready for clients.
 pub struct ReadySockets {
-    sockets: Sockets,
-    /// For the QUIC clients that are not the port's own.
-    others: Endpoint,
-    /// Absent in development, and behind a proxy that ends TLS.
-    tls: Option<TlsAcceptor>,
+    clients: Clients,
     origins: Origins,
-    is_behind_proxy: bool,
 }
 
 impl ReadySockets {
     pub fn new(
-        mut sockets: Sockets,
+        Sockets { mut udp, tcp, .. }: Sockets,
         config: &Config,
         keys: &Keys,
         certificates: Arc<BrowserCertificate>,
     ) -> io::Result<Self> {
-        let quic = server_config(keys, certificates.clone(), cfg!(feature = "webtransport"))?;
-        sockets.udp.packet_interval = Duration::from_secs(1) / u32::from(config.world.tick_hz);
-        Ok(Self {
-            others: sockets.udp.listen(quic)?,
-            sockets,
-            tls: (config.tls.is_set() && !config.gateway.behind_tls_proxy)
-                .then(|| certificates.acceptor()),
-            origins: Origins::new(&config.login.origins),
-            is_behind_proxy: config.login.proxies > 0 || config.gateway.behind_tls_proxy,
-        })
+        let origins = Origins::new(&config.login.origins);
+        udp.packet_interval = Duration::from_secs(1) / u32::from(config.world.tick_hz);
+        udp.listen(
+            server_config(keys, certificates.clone(), cfg!(feature = "webtransport"))?,
+            origins.clone(),
+        );
+        let has_tls = config.tls.is_set() && !config.gateway.behind_tls_proxy;
+        let mut websockets = WebSockets::new()?;
+        websockets.listen(
+            tcp.into_std()?,
+            has_tls.then(|| certificates.server_tls()),
+            origins.clone(),
+        )?;
+        let is_behind_proxy = config.login.proxies > 0 || config.gateway.behind_tls_proxy;
+        Ok(Self { clients: Clients::new(udp, websockets, is_behind_proxy), origins })
     }
 }
 
 pub async fn serve(
     mut driver: Driver<Member<Gateway>>,
     mut core: Member<Gateway>,
-    ReadySockets { sockets: Sockets { udp, tcp, .. }, others, tls, origins, is_behind_proxy }: ReadySockets,
+    ReadySockets { clients, origins }: ReadySockets,
     exits: Exits,
 ) -> Ending {
-    let lobby = StrangerLimit::new(MAX_STRANGERS, MAX_STRANGERS_OF_ONE_ADDRESS);
-    let (opener, mut lines) = ChannelOpener::new(driver.caller(), origins.clone(), is_behind_proxy);
-    let direct = Rc::new(RefCell::new(DirectClients::new(udp, lobby.clone(), opener.clone())));
+    let clients = Rc::new(RefCell::new(clients));
     let caller = driver.caller();
-    // A proxy's address is everyone's.
-    let tcp_lobby = if is_behind_proxy {
-        StrangerLimit::new(MAX_STRANGERS, MAX_STRANGERS)
-    } else {
-        lobby.clone()
-    };
-    let acceptors = [
-        tokio::spawn(quic::accept(others.clone(), lobby.clone(), opener.clone())),
-        tokio::spawn(websocket::accept(tcp, tls, tcp_lobby, opener)),
-    ];
-    core.role_logic().job_runner = |jobs| jobs.par_iter_mut().for_each(|job| job());
+    core.role_logic().job_runner = run_jobs;
     driver.on_wake({
-        let direct = direct.clone();
+        let clients = clients.clone();
         move |core, now, wake| {
-            let direct = &mut direct.borrow_mut();
+            let clients = &mut clients.borrow_mut();
             // Views then have the latest receipts, and nodes the latest inputs.
             if wake == Wake::Timeout {
-                direct.read();
+                for socket in Socket::BOTH {
+                    clients.read(socket);
+                }
             }
-            if direct.has_news() {
-                core.with(now, |gateway, cx| direct.tell(gateway, cx));
+            if clients.has_news() {
+                core.with(now, |gateway, cx| clients.tell(gateway, cx));
             }
         }
     });
     let perform = |core: &mut Member<Gateway>| {
         origins.follow(core.directory());
-        lines.perform(direct.borrow_mut().perform(core.role_logic().poll_effects()));
+        clients.borrow_mut().perform(core.role_logic().poll_effects());
     };
-    let mut pump = std::pin::pin!(async {
-        loop {
-            let wait = direct.borrow().port.wait();
-            wait.await;
-            if !direct.borrow().port.can_wait(Instant::now()) {
-                direct.borrow_mut().read();
-            }
-            if direct.borrow().has_news() {
-                caller.tell(|_, _| {}).await;
-            }
-            // A socket that is always readable must not keep the core from its tick.
-            tokio::task::yield_now().await;
-        }
+    let mut reading = std::pin::pin!(async {
+        let [udp, tcp] = Socket::BOTH.map(|socket| keep_reading(&clients, socket, &caller));
+        tokio::select! { never = udp => never, never = tcp => never }
     });
-    let ending = tokio::select! { ending = driver.run(core, exits, perform) => ending, ending = &mut pump => ending };
-    for acceptor in &acceptors {
-        acceptor.abort();
-    }
-    others.set_server_config(None);
+    let ending = tokio::select! {
+        ending = driver.run(core, exits, perform) => ending,
+        never = &mut reading => match never {},
+    };
+
     let reason =
         if ending == Ending::Stopped { CloseReason::Stopping } else { CloseReason::Failed };
-    direct.borrow_mut().close_all(reason);
+    clients.borrow_mut().close_all(reason);
     let farewell = async {
-        ClientChannels::close_all(lines, reason).await;
-        others.wait_idle().await;
-        while !direct.borrow().port.is_idle() {
+        while !clients.borrow().is_idle() {
             tokio::time::sleep(READ_INTERVAL).await;
         }
     };
-    tokio::select! { _ = tokio::time::timeout(CLOSE_TIMEOUT, farewell) => ending, _ = pump => ending }
+    tokio::select! {
+        _ = tokio::time::timeout(CLOSE_TIMEOUT, farewell) => ending,
+        never = reading => match never {},
+    }
+}
+
+/// Reads between the core's own timeouts, and wakes the core if that has brought anything.
+async fn keep_reading(
+    clients: &RefCell<Clients>,
+    socket: Socket,
+    caller: &Caller<Member<Gateway>>,
+) -> Infallible {
+    loop {
+        let wait = clients.borrow_mut().links_of(socket).wait();
+        wait.await;
+        if !clients.borrow_mut().links_of(socket).can_wait(Instant::now()) {
+            clients.borrow_mut().read(socket);
+        }
+        if clients.borrow().has_news() {
+            caller.tell(|_, _| {}).await;
+        }
+        // A socket that is always readable must not keep the core from its tick.
+        tokio::task::yield_now().await;
+    }
+}
+
+fn run_jobs(jobs: &mut [Box<dyn FnMut() + Send + '_>]) {
+    if jobs.len() > LINKS_FOR_A_THREAD.div_ceil(VIEWS_FOR_A_JOB) {
+        jobs.par_iter_mut().for_each(|job| job());
+    } else {
+        jobs.iter_mut().for_each(|job| job());
+    }
 }

@@ -3,7 +3,7 @@
 use worldmesh_aoi::Slot;
 use worldmesh_base::geometry::units;
 use worldmesh_map::movement::Pose;
-use worldmesh_protocol::{Alias, Change, Departure, Placement, Update};
+use worldmesh_protocol::{Alias, Change, Departure, Update};
 
 use super::{Outcome, View, ViewFill};
 use crate::known::{KnownBody, SendState};
@@ -33,47 +33,48 @@ impl View {
         if fill.builder.add_change(Change::Enter { id, kind, update, fields }).is_err() {
             return Outcome::NoRoom;
         }
-        let revision = body.revision;
-        let fields_revision = body.fields_revision;
-        let teleports = pose.teleports;
+        let reach = fill.reach_of(slot, framing);
         self.known.insert(KnownBody {
             slot,
-            revision,
-            fields_revision,
+            fields_revision: body.fields_revision,
+            revision: body.revision as u16,
+            reach,
             framing,
-            teleports,
+            teleports: pose.teleports,
             delivery: SendState::Entering,
+            short_steps: 0,
         });
         fill.pinned.push(slot);
         self.believed.make_room(alias);
-        self.believed.note(alias, pose.point, fill.visibility.rules.quantum);
+        self.believed.set(alias.0.into(), fill.encoded.at(slot).spot);
         Outcome::Sent
     }
 
     /// Nearly every body is in plain sight and has at most moved, which is kept short.
-    #[inline(always)]
     pub(super) fn refresh(&mut self, fill: &mut ViewFill<'_>, alias: Alias) -> Outcome {
         let Some(known) = self.known.get_mut(alias) else { return Outcome::Idle };
-        let body = fill.mirror.at(known.slot);
-        let quantum = fill.visibility.rules.quantum;
-        let is_usual = body.is_published()
-            & (known.delivery == SendState::Sent)
-            & (known.fields_revision == body.fields_revision)
-            & (known.teleports == body.sighting.pose.teleports)
-            & fill.visibility.sees_plainly(&body.sighting);
-        if !is_usual {
+        let body = fill.encoded.at(known.slot);
+        if !fill.routine.covers(known, body) {
             return self.reconsider(fill, alias);
-        } else if known.revision == body.revision {
+        } else if !known.is_due(body) {
             return Outcome::Idle;
         }
-        let pose = &body.sighting.pose;
-        let placement = Placement::new(pose, body.age_at(fill.tick), quantum);
-        if !fill.builder.add_update(Update { alias, placement }) {
+        let has_room = if fill.routine.has_entry(body) {
+            fill.builder.add_entry(alias, body.entry, fill.routine.age)
+        } else {
+            let whole = fill.mirror.at(known.slot);
+            let placement = fill.visibility.placement(
+                &whole.sighting.pose,
+                whole.age_at(fill.tick),
+                known.framing,
+            );
+            fill.builder.add_update(Update { alias, placement })
+        };
+        if !has_room {
             return Outcome::NoRoom;
         }
-        known.revision = body.revision;
-        known.framing = ViewReason::Near;
-        self.believed.note(alias, pose.point, quantum);
+        known.note_sent(body, self.believed.get(alias.0.into()).step_to(body.spot));
+        self.believed.set(alias.0.into(), body.spot);
         Outcome::Sent
     }
 
@@ -107,28 +108,29 @@ impl View {
         let pose = &body.sighting.pose;
         let placement = fill.visibility.placement(pose, body.age_at(fill.tick), framing);
         let update = Update { alias, placement };
-        let is_due = match known.delivery {
-            SendState::Entering => false,
-            SendState::Sent => known.revision != body.revision,
-            SendState::Lost => true,
-        };
+        let encoded = fill.encoded.at(known.slot);
+        known.reach = if known.framing == framing { fill.reach_of(known.slot, framing) } else { 0 };
         // A jump goes on the stream, where it cannot be lost, and no update may overtake it.
-        let delivery = if known.teleports != pose.teleports {
+        if known.teleports != pose.teleports {
             if fill.builder.add_change(Change::Jump(update)).is_err() {
                 return if fill.builder.takes_changes() { Outcome::NoRoom } else { Outcome::Idle };
             }
             self.sent_log.forget_enter(alias);
-            SendState::Entering
-        } else if !is_due {
+            known.teleports = pose.teleports;
+            known.revision = encoded.revision;
+            known.delivery = SendState::Entering;
+        } else if known.delivery == SendState::Entering || !known.is_due(encoded) {
             return Outcome::Idle;
         } else if fill.builder.add_update(update) {
-            SendState::Sent
+            // Beyond the player's surroundings, spots may be too far apart to compare.
+            let is_near = framing == ViewReason::Near && known.framing == framing;
+            let step = self.believed.get(alias.0.into()).step_to(encoded.spot);
+            known.note_sent(encoded, if is_near { step } else { u16::MAX });
         } else {
             return Outcome::NoRoom;
-        };
-        let teleports = pose.teleports;
-        *known = KnownBody { revision: body.revision, teleports, framing, delivery, ..*known };
-        self.believed.note(alias, body.sighting.pose.point, fill.visibility.rules.quantum);
+        }
+        known.framing = framing;
+        self.believed.set(alias.0.into(), encoded.spot);
         Outcome::Sent
     }
 
@@ -173,12 +175,20 @@ impl View {
             self.sent_log.forget_enter(alias);
         }
         self.known.remove(alias);
+        self.near.retain(|near| near.alias != alias);
         fill.unpinned.push(known.slot);
         Outcome::Sent
     }
 }
 
 impl ViewFill<'_> {
+    fn reach_of(&self, slot: Slot, framing: ViewReason) -> u16 {
+        match framing {
+            ViewReason::Near => self.visibility.rules.reach_of_kind(&self.mirror.at(slot).sighting),
+            ViewReason::InRectangle => 0,
+        }
+    }
+
     /// Whether a body that is in view stays. One that is hidden gives away nothing of why it left.
     #[inline(always)]
     pub(super) fn frame(&self, slot: Slot) -> Result<ViewReason, Departure> {

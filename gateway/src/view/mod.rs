@@ -7,7 +7,10 @@
 //! An update counts as received until the client's receipts, or their absence, say otherwise.
 
 mod bodies;
+mod lap;
+mod nearest;
 mod search;
+mod surroundings;
 
 use std::collections::VecDeque;
 
@@ -16,13 +19,11 @@ use worldmesh_base::cache::prefetch;
 use worldmesh_base::id::ClientId;
 use worldmesh_base::time::Tick;
 use worldmesh_cluster::message::OwnBody;
-use worldmesh_net::port::LINKS_FOR_A_THREAD;
-use worldmesh_protocol::{
-    Alias, Change, Changes, Fragment, OwnState, Receipts, SnapshotWriter, Update,
-};
+use worldmesh_protocol::{Alias, BlockEntry, Change, Changes, Fragment, OwnState, Receipts};
 
 use crate::believed_positions::BelievedPositions;
-use crate::builder::{Datagram, OutputBuilder};
+use crate::builder::OutputBuilder;
+use crate::encoded::EncodedBodies;
 use crate::gateway::{Effect, JobRunner};
 use crate::known::KnownBodies;
 use crate::pending_notes::PendingNotes;
@@ -33,13 +34,12 @@ use crate::subscriptions::Subscriptions;
 use crate::tick_events::TickEvents;
 use crate::tick_lag::TickLag;
 use crate::visibility::{VisibilityFilter, VisibilityRules};
+use lap::{LAP_STEPS, Routine};
+use nearest::{Coverage, FEW_BODIES, NearBody, NearScratch};
 use search::Cursor;
+pub use surroundings::neighbour_order;
 
-const VIEWS_FOR_A_JOB: usize = 128;
-/// How many bodies the lap may pass over in a tick without finding anything to send.
-const LAP_STEPS: usize = 512;
-/// How far ahead of itself it has reflections loaded.
-const LAP_LEAD: usize = 12;
+pub const VIEWS_FOR_A_JOB: usize = 128;
 /// Bodies that enter leave enough of the budget for a lap to take about this long.
 const LAP_TICKS: usize = 30;
 
@@ -54,8 +54,7 @@ pub struct View {
     believed: BelievedPositions,
     sent_log: SentLog,
     sent_chunks: SentChunks,
-    /// Last tick's nearest. The aliases only say what to prefetch.
-    near: Vec<(Slot, Alias)>,
+    near: Vec<NearBody>,
     near_radius: i32,
     /// Those whose leave or whose fields wait for the next stream message.
     gathered: Vec<Alias>,
@@ -74,16 +73,11 @@ pub struct View {
     overflows: u8,
 }
 
-/// One tick's bytes for one client.
-pub struct ClientOutput {
-    pub stream: Option<Vec<u8>>,
-    pub datagrams: Vec<Vec<u8>>,
-}
-
 /// What the views of one tick are filled from.
 pub struct ViewSources<'a> {
     pub visibility_rules: &'a VisibilityRules,
     pub mirror: &'a Mirror,
+    pub encoded: &'a EncodedBodies,
     pub sounds: TickEvents,
     pub tick_lag: TickLag,
     pub tick: Tick,
@@ -95,14 +89,21 @@ pub struct JobOutput {
     pub effects: Vec<(ClientId, Effect)>,
     pub pinned: Vec<Slot>,
     pub unpinned: Vec<Slot>,
-    /// Room for a scan's results.
-    found: Vec<(i64, Slot)>,
+}
+
+/// The buffers that one job's views use in turn.
+#[derive(Default)]
+struct Scratch {
+    builder: OutputBuilder,
+    near: NearScratch,
 }
 
 /// One view being filled in one tick.
 struct ViewFill<'a> {
     visibility: VisibilityFilter<'a>,
+    routine: Routine,
     mirror: &'a Mirror,
+    encoded: &'a EncodedBodies,
     pinned: &'a mut Vec<Slot>,
     unpinned: &'a mut Vec<Slot>,
     /// The mirror may hold what a subscription that was given up has yet to remove, and lack what a
@@ -110,7 +111,7 @@ struct ViewFill<'a> {
     is_cold: bool,
     is_gathering: bool,
     tick: Tick,
-    builder: OutputBuilder,
+    builder: &'a mut OutputBuilder,
 }
 
 /// What came of considering one body.
@@ -122,73 +123,68 @@ enum Outcome {
 }
 
 impl ViewSources<'_> {
+    /// `viewers` have bodies, and are in [`neighbour_order`].
     pub fn fill_all(
         &self,
-        mut viewers: Vec<(ClientId, &mut Player)>,
+        viewers: &mut [(ClientId, &mut Player)],
         subscriptions: &Subscriptions,
         job_runner: JobRunner,
     ) -> Vec<JobOutput> {
-        let fill = |viewers: &mut [(ClientId, &mut Player)], share: &mut JobOutput| {
-            for place in 0..viewers.len() {
-                if let Some((_, later)) = viewers.get(place + 2) {
-                    prefetch::<Player>(later);
-                }
-                if let Some((_, next)) = viewers.get(place + 1) {
-                    next.view.prefetch(self.visibility_rules);
-                }
-                let (client, player) = &mut viewers[place];
-                let is_cold = player.is_cold(subscriptions);
-                let Some(ClientOutput { stream, datagrams }) = self.fill(player, is_cold, share)
-                else {
-                    continue;
-                };
-                let effects = stream
-                    .into_iter()
-                    .map(Effect::Stream)
-                    .chain(datagrams.into_iter().map(Effect::Datagram));
-                share.effects.extend(effects.map(|effect| (*client, effect)));
-            }
-        };
-        let mut shares =
+        let mut outputs =
             Vec::from_iter(viewers.chunks(VIEWS_FOR_A_JOB).map(|_| JobOutput::default()));
-        if viewers.len() <= LINKS_FOR_A_THREAD {
-            for (some, share) in viewers.chunks_mut(VIEWS_FOR_A_JOB).zip(&mut shares) {
-                fill(some, share);
-            }
-        } else {
-            let jobs = viewers.chunks_mut(VIEWS_FOR_A_JOB).zip(&mut shares);
-            job_runner(&mut Vec::from_iter(
-                jobs.map(|(some, share)| Box::new(|| fill(some, share)) as _),
-            ));
-        }
-        shares
+        let jobs = viewers.chunks_mut(VIEWS_FOR_A_JOB).zip(&mut outputs);
+        let jobs = jobs
+            .map(|(some, output)| Box::new(|| self.fill_some(some, subscriptions, output)) as _);
+        job_runner(&mut Vec::from_iter(jobs));
+        outputs
     }
 
-    /// `None` until the player has a body.
+    fn fill_some(
+        &self,
+        viewers: &mut [(ClientId, &mut Player)],
+        subscriptions: &Subscriptions,
+        output: &mut JobOutput,
+    ) {
+        let mut scratch = Scratch::default();
+        output.effects.reserve(2 * viewers.len());
+        for place in 0..viewers.len() {
+            if let Some((_, later)) = viewers.get(place + 2) {
+                prefetch::<Player>(later);
+            }
+            if let Some((_, next)) = viewers.get(place + 1) {
+                next.view.prefetch(self.visibility_rules);
+            }
+            let (client, player) = &mut viewers[place];
+            let is_cold = player.is_cold(subscriptions);
+            self.fill((*client, player), is_cold, &mut scratch, output);
+        }
+    }
+
     fn fill(
         &self,
-        player: &mut Player,
+        (client, player): (ClientId, &mut Player),
         is_cold: bool,
-        share: &mut JobOutput,
-    ) -> Option<ClientOutput> {
-        let Self { visibility_rules, mirror, sounds, tick_lag, tick } = self;
-        let JobOutput { pinned, unpinned, found, .. } = share;
-        let own = player.body.as_ref()?;
+        Scratch { builder, near }: &mut Scratch,
+        JobOutput { effects, pinned, unpinned }: &mut JobOutput,
+    ) {
+        let Self { visibility_rules, mirror, encoded, sounds, tick_lag, tick } = self;
+        let own = player.body.as_ref().expect("a viewer has a body");
         let view = &mut player.view;
         let news = &mut player.news;
         view.sent_log.write_off_overdue(*tick, &mut view.known);
         if std::mem::replace(&mut view.own_teleports, own.pose.teleports) != own.pose.teleports {
             view.spiral_cursors = <_>::default();
+            view.known.forget_reaches();
+            view.near.iter_mut().for_each(NearBody::forget_reach);
         }
-        let snapshot = SnapshotWriter::new(*tick, Some(&own_state(own)), player.has_input_log);
+        builder.snapshot.begin(*tick, Some(&own_state(own)), player.has_input_log);
         let fragment = view.next_fragment(
             *tick,
-            visibility_rules.bytes_per_tick.saturating_sub(snapshot.header_bytes()) / 2,
+            visibility_rules.bytes_per_tick.saturating_sub(builder.snapshot.header_bytes()) / 2,
         );
-        let budget = visibility_rules.bytes_per_tick - fragment.as_ref().map_or(0, Vec::len);
-        let mut builder = OutputBuilder::new(
-            snapshot,
-            budget,
+        builder.restart(
+            view.sent_log.next_number(),
+            visibility_rules.bytes_per_tick - fragment.as_ref().map_or(0, Vec::len),
             view.sent_log.takes_changes() && fragment.is_none(),
         );
         if view.radius != own.view_radius && builder.open_changes() {
@@ -208,8 +204,10 @@ impl ViewSources<'_> {
         };
         sounds.play_to(&visibility, news);
         let mut fill = ViewFill {
+            routine: Routine::new(&visibility, own, *tick),
             visibility,
             mirror,
+            encoded,
             pinned,
             unpinned,
             is_cold,
@@ -222,26 +220,31 @@ impl ViewSources<'_> {
         let turn = view.overflows % 4;
         fill.builder.may_overflow = turn == 0;
         fill.builder.reserve(fill.builder.bytes_left() / 2);
-        news.send_personal(&mut fill.builder);
+        news.send_personal(fill.builder);
         fill.builder.reserve(fill.builder.bytes_left() * 2 / 3);
-        view.sent_chunks.send(&own.pose, &visibility_rules.world, &mut fill.builder);
+        view.sent_chunks.send(&own.pose, &visibility_rules.world, fill.builder);
         fill.builder.may_overflow = turn <= 1;
         fill.builder.reserve(fill.builder.bytes_left() / 3);
-        let has_seen_all = view.send_nearest(&mut fill, found, tick.0 + player.entity.0);
+        let coverage = view.send_nearest(&mut fill, near, tick.0 + player.entity.0);
         fill.builder.may_overflow = false;
         fill.builder.reserve(fill.builder.bytes_left() * 2 / 3);
-        news.send_lines(&mut fill.builder);
+        news.send_lines(fill.builder);
         fill.builder.reserve(fill.builder.bytes_left() * 2 / 3);
-        news.send_nearby_events(&mut fill.builder);
+        news.send_nearby_events(fill.builder);
 
-        if has_seen_all && view.known.count() <= search::FEW_BODIES
+        if coverage != Coverage::Part && view.known.count() <= FEW_BODIES
             || !tick_lag.thins(*tick, player.entity)
         {
             fill.builder.may_overflow = turn <= 2;
-            view.send_distant(&mut fill, news, has_seen_all, tick.0 + player.entity.0);
+            view.send_distant(&mut fill, news, coverage, tick.0 + player.entity.0);
         }
-        let output = view.seal(fill.builder, own, *tick);
-        Some(ClientOutput { stream: fragment.or(output.stream), ..output })
+        if let Some(bytes) = fragment.or(view.seal_changes(builder, own, *tick)) {
+            effects.push((client, Effect::Stream(bytes)));
+        }
+        builder.finish_datagrams(|bytes, updated| {
+            view.sent_log.note_datagram(*tick, updated);
+            effects.push((client, Effect::Datagram(bytes)));
+        });
     }
 }
 
@@ -254,11 +257,19 @@ impl View {
     fn prefetch(&self, visibility_rules: &VisibilityRules) {
         let lap = self.lap_cursor
             ..self.lap_cursor
-                + (visibility_rules.bytes_per_tick / Update::USUAL_BYTES).min(LAP_STEPS);
+                + (visibility_rules.bytes_per_tick / BlockEntry::LONG_BYTES).min(LAP_STEPS);
+        if self.near.is_empty() {
+            self.known.prefetch_presence();
+        }
         prefetch(&self.near[..]);
+        self.sent_log.prefetch();
         self.known.prefetch_run(lap.clone());
         self.believed.prefetch(lap);
         self.believed.prefetch_close();
+    }
+
+    pub fn prefetch_receipts(&self) {
+        self.sent_log.prefetch();
     }
 
     pub fn note_receipts(&mut self, receipts: &Receipts) {
@@ -276,10 +287,11 @@ impl View {
         &mut self,
         fill: &mut ViewFill<'_>,
         news: &mut PendingNotes,
-        has_seen_all: bool,
+        coverage: Coverage,
         beat: u64,
     ) {
-        let bytes_for_all = self.known.count() * Update::USUAL_BYTES;
+        let has_seen_all = coverage != Coverage::Part;
+        let bytes_for_all = self.known.count() * BlockEntry::LONG_BYTES;
         let is_crowded =
             bytes_for_all > 2 * fill.visibility.rules.bytes_per_tick && !self.has_more_to_enter;
         fill.is_gathering = is_crowded && beat < self.gathers_until;
@@ -290,10 +302,12 @@ impl View {
                 || self.search(fill, has_seen_all) == Outcome::NoRoom;
         }
         fill.builder.reserve(0);
-        self.lap(fill);
+        if coverage != Coverage::Whole {
+            self.lap::<false>(fill);
+        }
         fill.builder.may_overflow = true;
-        news.send_lines(&mut fill.builder);
-        news.send_nearby_events(&mut fill.builder);
+        news.send_lines(fill.builder);
+        news.send_nearby_events(fill.builder);
         if self.has_more_to_enter {
             self.search(fill, has_seen_all);
         }
@@ -309,28 +323,10 @@ impl View {
         Outcome::Idle
     }
 
-    fn lap(&mut self, fill: &mut ViewFill<'_>) {
-        let bound = self.known.alias_bound();
-        let mut idle_steps = 0;
-        for _ in 0..bound {
-            if self.lap_cursor >= bound {
-                self.lap_cursor = 0;
-            }
-            let alias = Alias(self.lap_cursor as u16);
-            self.known.prefetch_body(self.lap_cursor + LAP_LEAD, fill.mirror);
-            if self.known.get_mut(alias).is_some() {
-                match self.refresh(fill, alias) {
-                    Outcome::NoRoom => return,
-                    Outcome::Idle if idle_steps == LAP_STEPS => return,
-                    Outcome::Idle => idle_steps += 1,
-                    Outcome::Sent => {}
-                }
-            }
-            self.lap_cursor += 1;
-        }
-    }
-
     fn next_fragment(&mut self, tick: Tick, bytes: usize) -> Option<Vec<u8>> {
+        if self.unsent.is_empty() {
+            return None;
+        }
         let length = self
             .unsent
             .len()
@@ -341,27 +337,24 @@ impl View {
         Some(Fragment { tick, is_last: self.unsent.is_empty(), bytes }.encode())
     }
 
-    fn seal(&mut self, builder: OutputBuilder, own: &OwnBody, tick: Tick) -> ClientOutput {
-        if builder.changes.is_some() {
-            self.overflows = if builder.overflows { self.overflows.wrapping_add(1) } else { 0 };
+    /// The stream's message for this tick's changes, if there are any.
+    fn seal_changes(
+        &mut self,
+        builder: &mut OutputBuilder,
+        own: &OwnBody,
+        tick: Tick,
+    ) -> Option<Vec<u8>> {
+        let changes = builder.changes.take()?;
+        self.overflows = if builder.overflows { self.overflows.wrapping_add(1) } else { 0 };
+        self.sent_log
+            .note_changes(tick, changes.iter().filter_map(Change::awaits_receipt).collect());
+        let changes = Changes { tick, anchor: own.pose.point, radius: self.radius, changes };
+        if !builder.overflows {
+            return Some(changes.encode());
         }
-        let stream = builder.changes.and_then(|changes| {
-            self.sent_log
-                .note_changes(tick, changes.iter().filter_map(Change::awaits_receipt).collect());
-            let changes = Changes { tick, anchor: own.pose.point, radius: self.radius, changes };
-            if !builder.overflows {
-                return Some(changes.encode());
-            }
-            let mut bytes = Vec::new();
-            changes.put(&mut bytes);
-            self.unsent = bytes.into();
-            self.next_fragment(tick, builder.changes_bytes)
-        });
-        let datagrams = builder.full_datagrams.into_iter().chain([builder.datagram]).map(
-            |Datagram { snapshot, aliases }| {
-                snapshot.finish(self.sent_log.note_datagram(tick, aliases))
-            },
-        );
-        ClientOutput { stream, datagrams: datagrams.collect() }
+        let mut bytes = Vec::new();
+        changes.put(&mut bytes);
+        self.unsent = bytes.into();
+        self.next_fragment(tick, builder.changes_bytes)
     }
 }

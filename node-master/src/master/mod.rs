@@ -37,6 +37,7 @@ use crate::announcer::Announcer;
 use crate::balancer::{Balancer, Cause};
 use crate::editions::Editions;
 use crate::events::Events;
+use crate::gateway_ground::GatewayGround;
 use crate::history::History;
 use crate::lease::MasterLease;
 use crate::liveness::Liveness;
@@ -70,6 +71,7 @@ pub struct Master {
     announcer: Announcer,
     members: Members,
     admissions: Admissions,
+    gateway_ground: GatewayGround,
     balancer: Balancer,
     spaces: Spaces,
     shards: ShardMap,
@@ -127,6 +129,7 @@ impl Master {
             announcer: Announcer::new(lease_won.reign, 0),
             members: Members::default(),
             admissions: Admissions::default(),
+            gateway_ground: GatewayGround::default(),
             balancer: Balancer::new(world.clone(), config.balance.clone()),
             spaces: Spaces::new(&world, lease_won.saved.last_space),
             shards: ShardMap::default(),
@@ -296,6 +299,7 @@ impl Master {
         let Some(role) = self.members.living_mut(id).map(|member| member.role()) else { return };
         let reason = format!("{role} {id} {what_happened}");
         self.members.handle_death(id);
+        self.gateway_ground.forget(id);
         if kind == EventKind::Death {
             self.members.note_death_among(role);
         }
@@ -366,6 +370,7 @@ impl Master {
             Report::Gateway(gateway) => {
                 self.is_open |= !gateway.admitted.is_empty();
                 self.admissions.note_used(&gateway.admitted);
+                self.gateway_ground.note_report(from);
             }
             Report::Node(node) => self.note_set_aside(now, &node.set_aside),
             Report::ObjectServer(server) => {
@@ -426,6 +431,9 @@ impl Core for Master {
             ToMaster::EntryRequest(query, entry_request) => {
                 let verdict = self.answer_entry_request(now, entry_request);
                 self.outbox.push((from, ToLogin::Verdict(query, verdict).into()));
+            }
+            ToMaster::Arrived { client, space, point } => {
+                self.place_client(from, client, space, point)
             }
             ToMaster::Deleted(player) => {
                 let _ = self.expel(

@@ -1,7 +1,8 @@
 //! What the master does for single players: lets them in, finds them room in a space, and puts them out.
 
 use worldmesh_admin_api::EventKind;
-use worldmesh_base::id::{EntityId, ProcessId, SpaceId};
+use worldmesh_base::geometry::Point;
+use worldmesh_base::id::{ClientId, EntityId, ProcessId, SpaceId};
 use worldmesh_base::role::Role;
 use worldmesh_base::time::Time;
 use worldmesh_cluster::admission::{EntryAnswer, EntryRequest};
@@ -36,6 +37,25 @@ impl Master {
             }
         }
         verdict
+    }
+
+    pub(super) fn place_client(
+        &mut self,
+        gateway: ProcessId,
+        client: ClientId,
+        space: SpaceId,
+        point: Point,
+    ) {
+        let max_clients = self.config.gateway.max_clients;
+        // A move would wait on whatever is in trouble, while a client that stays plays on.
+        let is_calm = self.readiness().is_ok() && self.admissions.closed().is_none();
+        if is_calm
+            && let Some(node) = self.announcer.layout().node_at(space, point)
+            && let Some(address) =
+                self.gateway_ground.place(gateway, node, &self.members, max_clients)
+        {
+            self.outbox.push((gateway, ToGateway::MoveTo { client, address }.into()));
+        }
     }
 
     pub(crate) fn has_ticket(&self, player: EntityId) -> bool {

@@ -3,7 +3,7 @@
 //! Each cell keeps its kinds apart, so that looking for players costs nothing for the NPCs among them.
 
 use worldmesh_base::cache::prefetch;
-use worldmesh_base::geometry::{Point, squared};
+use worldmesh_base::geometry::{Point, Rect, squared};
 use worldmesh_base::id::{KindId, SpaceId};
 use worldmesh_map::movement::Pose;
 
@@ -17,7 +17,7 @@ const MARKER_WORK: usize = 1;
 const SPARE_MARKERS: usize = 8;
 
 /// A small, reusable number for a body in one mirror.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Slot(pub(super) u32);
 
 impl Slot {
@@ -157,9 +157,10 @@ impl Grid {
         is_touched
     }
 
+    /// Kind by kind.
     #[inline]
-    pub fn markers_in(&self, cell: Cell) -> impl Iterator<Item = &Marker> {
-        self.lists_from(self.cells.get(cell)).flat_map(|(_, list)| &list.markers)
+    pub fn markers_in(&self, cell: Cell) -> impl Iterator<Item = (KindId, &[Marker])> {
+        self.lists_from(self.cells.get(cell)).map(|(_, list)| (list.kind, &list.markers[..]))
     }
 
     #[inline]
@@ -168,6 +169,28 @@ impl Grid {
             let list = self.lists.get(next as usize)?;
             Some((std::mem::replace(&mut next, list.next), list))
         })
+    }
+
+    /// Replaces `found` with the markers in `rect`, in no stated order.
+    pub fn gather(&self, space: SpaceId, rect: Rect, found: &mut Vec<Marker>) {
+        let width = rect.max.x.abs_diff(rect.min.x);
+        let height = rect.max.y.abs_diff(rect.min.y);
+        let mut count = 0;
+        self.cells.for_each_in(self.size.cells_in(space, rect), |first| {
+            for (_, List { markers, .. }) in self.lists_from(first) {
+                if found.len() < count + markers.len() {
+                    found.resize(count + markers.len(), markers[0]);
+                }
+                // As in a scan, every marker is written and only some are kept.
+                for &marker in markers {
+                    let x = marker.point.x.wrapping_sub(rect.min.x).cast_unsigned();
+                    let y = marker.point.y.wrapping_sub(rect.min.y).cast_unsigned();
+                    found[count] = marker;
+                    count += usize::from((x < width) & (y < height));
+                }
+            }
+        });
+        found.truncate(count);
     }
 
     /// Replaces `found` with the markers of the wanted kinds within `radius`, each behind its squared

@@ -106,6 +106,12 @@ pub enum ToMaster {
         wish: SpaceRequest,
         players_in: Vec<SpaceId>,
     },
+    /// A client of the sender has settled there, and another gateway may follow that ground.
+    Arrived {
+        client: ClientId,
+        space: SpaceId,
+        point: Point,
+    },
     /// `EntryRequest` and `Deleted` come from a login server.
     EntryRequest(QueryId, EntryRequest),
     Deleted(EntityId),
@@ -424,6 +430,11 @@ pub enum ToGateway {
         epoch: Epoch,
         incarnation: Incarnation,
         node: ProcessId,
+    },
+    /// The gateway at that address follows the ground where the client is, and has room.
+    MoveTo {
+        client: ClientId,
+        address: String,
     },
     Close {
         client: ClientId,

@@ -67,6 +67,7 @@ pub struct BalanceConfig {
 pub struct GatewayConfig {
     pub bytes_per_second: u32,
     pub max_clients: u32,
+    pub follow_ground: bool,
     pub ticket_seconds: u32,
     pub linger_seconds: u32,
     pub chat_lines_per_minute: u32,
@@ -137,6 +138,7 @@ impl Config {
             gateway: GatewayConfig {
                 bytes_per_second: 22_000,
                 max_clients: 10_000,
+                follow_ground: true,
                 ticket_seconds: 30,
                 linger_seconds: 15,
                 chat_lines_per_minute: 60,

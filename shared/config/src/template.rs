@@ -40,6 +40,10 @@ const HELP: &[(&str, &str)] = &[
     ),
     ("gateway.bytes_per_second", "The budget for each client's view; 0 for none."),
     ("gateway.max_clients", "Connections on one gateway. More are refused."),
+    (
+        "gateway.follow_ground",
+        "With four gateways or more, a player who logs in or jumps out of sight moves to the gateway of their neighbours.",
+    ),
     ("gateway.ticket_seconds", "How long a ticket is good for."),
     (
         "gateway.linger_seconds",

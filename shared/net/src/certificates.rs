@@ -7,7 +7,6 @@
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, SystemTime};
 
-use aws_lc_rs::digest::{SHA256, digest};
 use aws_lc_rs::signature::{ECDSA_P256_SHA256_ASN1_SIGNING, EcdsaKeyPair, Ed25519KeyPair};
 use rcgen::{CertificateParams, Issuer, KeyPair};
 use rustls::pki_types::pem::PemObject;
@@ -71,9 +70,13 @@ impl BrowserCertificate {
 
     /// For HTTPS and for WebSocket.
     pub fn acceptor(self: Arc<Self>) -> TlsAcceptor {
+        self.server_tls().into()
+    }
+
+    pub fn server_tls(self: Arc<Self>) -> Arc<rustls::ServerConfig> {
         let tls = rustls::ServerConfig::builder_with_provider(provider());
         let tls = tls.with_safe_default_protocol_versions().expect("the provider has them");
-        Arc::new(tls.with_no_client_auth().with_cert_resolver(self)).into()
+        Arc::new(tls.with_no_client_auth().with_cert_resolver(self))
     }
 }
 
@@ -121,9 +124,9 @@ fn of_week(secret: &PassKey, week: u32) -> Result<CertifiedKey, Cause> {
 /// week. There are none for a real certificate.
 pub fn pins(config: &TlsConfig, secret: &PassKey) -> Vec<String> {
     let weeks = (this_week().saturating_sub(1)..=this_week() + 1).filter(|_| !config.is_set());
-    let hashes =
-        weeks.filter_map(|week| Some(digest(&SHA256, &of_week(secret, week).ok()?.cert[0])));
-    hashes.map(|hash| hash.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()).collect()
+    weeks
+        .filter_map(|week| Some(worldmesh_transport::pin_of(&of_week(secret, week).ok()?.cert[0])))
+        .collect()
 }
 
 /// Adds what a browser needs to reach the gateways of a cluster with that configuration.

@@ -3,6 +3,7 @@
 
 mod authority;
 mod certificates;
+mod client_links;
 mod driver;
 mod frame;
 mod handshake;
@@ -14,12 +15,14 @@ mod origins;
 pub mod port;
 mod quic;
 mod stranger_limit;
+pub mod websockets;
 
 use std::io;
 use std::net::SocketAddr;
 
 pub use authority::{create_keys, issue_keys};
 pub use certificates::{BrowserCertificate, for_browsers, pins};
+pub use client_links::{ClientLinks, LinkEnd, LinkEvent, LinkId, READ_INTERVAL};
 pub use driver::{Caller, Clock, Driver, Exits, SYSTEM_CLOCKS, Wake};
 pub use frame::{append_frame, decode_frame};
 pub use handshake::{JoinRefusal, JoinRequest, Joined, Welcome, join};

@@ -7,7 +7,7 @@ use quinn::crypto::rustls::QuicServerConfig;
 use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
 use worldmesh_protocol::ALPN;
-use worldmesh_transport::{server_tls, transport_config};
+use worldmesh_transport::{HTTP3_ALPN, server_tls, transport_config};
 
 use crate::{BrowserCertificate, Keys};
 
@@ -26,7 +26,7 @@ pub fn server_config(
     let tls = server_tls().map_err(io::Error::other)?;
     let mut tls = tls.with_no_client_auth().with_cert_resolver(Arc::new(faces));
     tls.alpn_protocols = vec![ALPN.into()];
-    tls.alpn_protocols.extend(takes_browsers.then(|| b"h3".into()));
+    tls.alpn_protocols.extend(takes_browsers.then(|| HTTP3_ALPN.into()));
     let tls = QuicServerConfig::try_from(tls).map_err(io::Error::other)?;
     let mut config = quinn::ServerConfig::with_crypto(Arc::new(tls));
     config

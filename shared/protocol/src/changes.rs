@@ -21,7 +21,6 @@ const FIELDS: u8 = 1;
 const WALK_OUT: u8 = 2;
 const LEAVE: u8 = 3;
 const JUMP: u8 = 4;
-const RENAME: u8 = 5;
 /// By their numbers.
 const DEPARTURES: [Departure; 4] =
     [Departure::OutOfRange, Departure::Teleported, Departure::Despawned, Departure::Hidden];
@@ -78,11 +77,6 @@ pub enum Change {
     Leave(Alias, Departure),
     /// It stands there now, and has not walked there.
     Jump(Update),
-    /// It goes by another alias from now on, which lets a gateway keep a [`crate::Block`]'s aliases in a row.
-    Rename {
-        from: Alias,
-        to: Alias,
-    },
     Note(Note),
 }
 
@@ -95,7 +89,6 @@ impl Change {
             Self::Fields(_, packed) => 2 + bytes_size(packed.len()),
             Self::WalkOut(update) | Self::Jump(update) => update.size(),
             Self::Leave(..) => 3,
-            Self::Rename { .. } => 4,
             Self::Note(note) => return note.size(),
         };
         1 + bytes_size(content)
@@ -105,7 +98,6 @@ impl Change {
     pub fn awaits_receipt(&self) -> Option<Alias> {
         match self {
             Self::Enter { update, .. } | Self::Jump(update) => Some(update.alias),
-            Self::Rename { to, .. } => Some(*to),
             _ => None,
         }
     }
@@ -128,10 +120,6 @@ impl Change {
                 out.put_u8(DEPARTURES.iter().position(|known| known == why).unwrap_or(0) as u8);
             }),
             Self::Jump(update) => put_part(out, JUMP, |out| update.put(out)),
-            Self::Rename { from, to } => put_part(out, RENAME, |out| {
-                out.put_u16_le(from.0);
-                out.put_u16_le(to.0);
-            }),
             Self::Note(note) => note.put(out),
         }
     }
@@ -153,7 +141,6 @@ impl Change {
                 Self::Leave(alias, why.copied().unwrap_or(Departure::OutOfRange))
             }
             JUMP => Self::Jump(Update::get(bytes)?),
-            RENAME => Self::Rename { from: Alias::get(bytes)?, to: Alias::get(bytes)? },
             _ => return Ok(Note::get(tag, bytes)?.map(Self::Note)),
         }))
     }

@@ -8,6 +8,7 @@
 //! knows in a part. So the protocol grows by new tags and by longer tails.
 
 mod answer;
+mod block;
 mod changes;
 pub mod chat;
 mod client_message;
@@ -29,6 +30,7 @@ mod welcome;
 pub mod wire;
 
 pub use answer::{Answer, Refusal, RequestError};
+pub use block::{AliasSet, Block, BlockEntry, BlockWriter};
 pub use changes::{Change, Changes, Fragment, Notice};
 pub use client_message::{ClientMessage, MAX_COMMAND_BYTES, MAX_OPEN_REQUESTS, MAX_RECTANGLES};
 pub use close::{CloseReason, LOGOUT_CODE};
@@ -42,7 +44,7 @@ pub use range::Range;
 pub use schema::{FieldInfo, GameSchema, Ground, KindInfo, MessageTypes, SpaceInfo};
 pub use snapshot::{Datagram, Gait, OwnState, Pong, Snapshot, SnapshotWriter};
 pub use type_table::{Member, TypeForm, TypeInfo, Variant};
-pub use update::{Alias, Block, Placement, Quantum, Update};
+pub use update::{Alias, Placement, Quantum, Update};
 pub use welcome::Welcome;
 
 /// The versions that this release speaks.

@@ -1,16 +1,17 @@
 //! The datagram that a gateway sends.
 
 use bytes::{Buf, BufMut};
+use worldmesh_base::geometry::Point;
 use worldmesh_base::id::SpaceId;
 use worldmesh_base::time::{Tick, Time};
 use worldmesh_map::movement::{Pose, Push};
 
 use crate::input::{Backlog, InputLog};
 use crate::wire::{
-    get_part, get_point, get_sint, get_tick, get_uint, put_part, put_point, put_sint, put_tick,
-    put_uint,
+    get_part, get_sint, get_tick, get_uint, put_bytes, put_part, put_sint, put_tick, put_uint,
+    uint_size,
 };
-use crate::{Block, MAX_DATAGRAM_BYTES, Ping, Update, WireError};
+use crate::{Alias, Block, BlockEntry, BlockWriter, Ping, Update, WireError};
 
 const SNAPSHOT: u8 = 1;
 const OWN_BODY: u8 = 2;
@@ -77,60 +78,77 @@ impl Pong {
     }
 }
 
-/// Writes one snapshot: its header, and then updates.
-#[derive(Clone)]
+/// Writes one tick's snapshots for one client. It keeps its buffers from one client to the next.
+#[derive(Default)]
 pub struct SnapshotWriter {
-    bytes: Vec<u8>,
-    /// Where the updates begin.
-    header_bytes: usize,
+    tick: Tick,
+    own: Vec<u8>,
+    updates: Vec<u8>,
+    blocks: Vec<u8>,
 }
 
 impl SnapshotWriter {
-    /// The tag of the updates and their length, which always takes two bytes.
+    /// The tag and the length of the updates.
     const UPDATES_HEADER_BYTES: usize = 3;
+    /// The first part's tag and length, and the longest number.
+    const NUMBER_BYTES: usize = 7;
 
-    pub fn new(tick: Tick, own: Option<&OwnState>, has_input_log: bool) -> Self {
-        let mut bytes = Vec::with_capacity(MAX_DATAGRAM_BYTES);
-        put_part(&mut bytes, SNAPSHOT, |out| {
-            out.put_u32_le(0);
-            put_tick(out, tick);
-        });
+    /// Sets what each of the next snapshots begins with.
+    pub fn begin(&mut self, tick: Tick, own: Option<&OwnState>, has_input_log: bool) {
+        self.tick = tick;
+        self.own.clear();
         if let Some(own) = own {
-            own.put(&mut bytes, tick, has_input_log);
+            own.put(&mut self.own, tick, has_input_log);
         }
-        bytes.put_slice(&[UPDATES, 0, 0]);
-        Self { header_bytes: bytes.len(), bytes }
     }
 
-    /// Another with the same header.
-    pub fn successor(&self) -> Self {
-        let mut bytes = Vec::with_capacity(MAX_DATAGRAM_BYTES);
-        bytes.extend_from_slice(&self.bytes[..self.header_bytes]);
-        Self { bytes, header_bytes: self.header_bytes }
-    }
-
-    pub fn header_bytes(&self) -> usize {
-        self.header_bytes
-    }
-
+    /// The most that a snapshot takes besides its updates and its blocks.
     #[inline]
-    pub fn has_room_for(&self, bytes: usize) -> bool {
-        self.bytes.len() + bytes <= MAX_DATAGRAM_BYTES
+    pub fn header_bytes(&self) -> usize {
+        let first_part = Self::NUMBER_BYTES + uint_size(self.tick.0 as usize);
+        first_part + self.own.len() + Self::UPDATES_HEADER_BYTES
+    }
+
+    /// The bytes of the updates and the blocks so far.
+    #[inline]
+    pub fn content_bytes(&self) -> usize {
+        self.updates.len() + self.blocks.len()
     }
 
     #[inline(always)]
     pub fn add(&mut self, update: Update) {
-        update.put(&mut self.bytes);
+        update.put(&mut self.updates);
     }
 
-    pub fn finish(mut self, number: u32) -> Vec<u8> {
-        self.bytes[2..6].copy_from_slice(&number.to_le_bytes());
-        match self.bytes.len() - self.header_bytes {
-            0 => self.bytes.truncate(self.header_bytes - Self::UPDATES_HEADER_BYTES),
-            length => self.bytes[self.header_bytes - 2..self.header_bytes]
-                .copy_from_slice(&[length as u8 | 0x80, (length >> 7) as u8]),
+    /// An update of the usual size, for a body that has that entry at this very tick.
+    #[inline(always)]
+    pub fn add_entry(&mut self, alias: Alias, entry: BlockEntry) {
+        Update::put_entry(alias, entry, &mut self.updates);
+    }
+
+    /// It takes no more than the block's size.
+    pub fn add_block(&mut self, block: &BlockWriter) {
+        match block.cheaper_updates() {
+            Some(updates) => updates.for_each(|update| self.add(update)),
+            None => put_part(&mut self.blocks, BLOCK, |out| block.put(out)),
         }
-        self.bytes
+    }
+
+    /// Returns the datagram, and starts another with the same header.
+    pub fn finish(&mut self, number: u32) -> Vec<u8> {
+        let mut out = Vec::with_capacity(self.header_bytes() + self.content_bytes());
+        put_part(&mut out, SNAPSHOT, |out| {
+            put_uint(out, number.into());
+            put_tick(out, self.tick);
+        });
+        out.put_slice(&self.own);
+        if !self.updates.is_empty() {
+            out.push(UPDATES);
+            put_bytes(&mut out, &self.updates);
+            self.updates.clear();
+        }
+        out.append(&mut self.blocks);
+        out
     }
 }
 
@@ -139,18 +157,23 @@ impl OwnState {
         let Self { tick, pose, restores, gait, inputs, backlog } = *self;
         put_part(out, OWN_BODY, |out| {
             put_sint(out, now.0.cast_signed() - tick.0.cast_signed());
-            put_uint(out, pose.space.0.into());
-            put_point(out, pose.point);
-            put_sint(out, pose.z);
+            put_sint(out, pose.point.x);
+            put_sint(out, pose.point.y);
             put_sint(out, pose.velocity[0]);
             put_sint(out, pose.velocity[1]);
             out.put_u16_le(pose.yaw);
-            out.put_slice(&[pose.teleports, restores]);
             out.put_f32_le(gait.speed);
-            let flag = |bit, is_set| if is_set { bit } else { 0 };
-            out.put_u8(flag(CARRIED, gait.is_carried) | flag(CONCEALED, gait.is_concealed));
             put_uint(out, inputs.last.into());
-            out.put_slice(&[backlog.waiting, backlog.surplus]);
+            let required = out.len();
+            let flag = |bit, is_set| if is_set { bit } else { 0 };
+            let flags = flag(CARRIED, gait.is_carried) | flag(CONCEALED, gait.is_concealed);
+            out.put_slice(&[backlog.waiting, pose.teleports, backlog.surplus, restores, flags]);
+            put_uint(out, pose.space.0.into());
+            put_sint(out, pose.z);
+            // Only a value of 0 ends in a byte of 0.
+            while out.len() > required && out.last() == Some(&0) {
+                out.pop();
+            }
         });
         if gait.push.holds_steps() {
             put_part(out, PUSH, |out| {
@@ -170,29 +193,26 @@ impl OwnState {
 
     fn get(bytes: &mut &[u8], now: Tick) -> Result<Self, WireError> {
         let tick = now.0.checked_sub_signed(get_sint(bytes)?).ok_or(WireError::Invalid("tick"))?;
-        let pose = Pose {
-            space: SpaceId(get_uint(bytes)?),
-            point: get_point(bytes)?,
-            z: get_sint(bytes)?,
-            velocity: [get_sint(bytes)?, get_sint(bytes)?],
-            yaw: bytes.try_get_u16_le()?,
-            pitch: 0,
-            teleports: bytes.try_get_u8()?,
-        };
-        let restores = bytes.try_get_u8()?;
+        let point = Point { x: get_sint(bytes)?, y: get_sint(bytes)? };
+        let velocity = [get_sint(bytes)?, get_sint(bytes)?];
+        let yaw = bytes.try_get_u16_le()?;
         let speed = bytes.try_get_f32_le()?;
         if !(0.0..=f32::MAX).contains(&speed) {
             return Err(WireError::Invalid("speed"));
         }
-        let flags = bytes.try_get_u8()?;
+        let inputs = InputLog { last: get_uint(bytes)?, ..InputLog::default() };
+        let [waiting, teleports, surplus, restores, flags] =
+            [(); 5].map(|()| bytes.try_get_u8().unwrap_or(0));
+        let space = SpaceId(if bytes.is_empty() { 0 } else { get_uint(bytes)? });
+        let z = if bytes.is_empty() { 0 } else { get_sint(bytes)? };
+        let pose = Pose { space, point, z, velocity, yaw, pitch: 0, teleports };
         let gait = Gait {
             speed,
             is_carried: flags & CARRIED != 0,
             is_concealed: flags & CONCEALED != 0,
             push: Push::default(),
         };
-        let inputs = InputLog { last: get_uint(bytes)?, ..InputLog::default() };
-        let backlog = Backlog { waiting: bytes.try_get_u8()?, surplus: bytes.try_get_u8()? };
+        let backlog = Backlog { waiting, surplus };
         Ok(Self { tick: Tick(tick), pose, restores, gait, inputs, backlog })
     }
 }
@@ -215,7 +235,7 @@ impl<'a> Datagram<'a> {
             let part = &mut part;
             match (tag, &mut datagram.snapshot) {
                 (SNAPSHOT, snapshot) => {
-                    let number = part.try_get_u32_le()?;
+                    let number = get_uint(part)?;
                     *snapshot = Some(Snapshot { number, tick: get_tick(part)?, own: None });
                 }
                 (OWN_BODY, Some(Snapshot { tick, own, .. })) => {

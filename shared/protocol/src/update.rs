@@ -1,4 +1,4 @@
-//! One body's position in six bytes, or in four within a block.
+//! One body's position in six bytes.
 //!
 //! | bits | what |
 //! |---|---|
@@ -15,15 +15,12 @@
 
 use bytes::{Buf, BufMut};
 use worldmesh_base::geometry::Point;
-use worldmesh_base::time::Tick;
 use worldmesh_map::movement::Pose;
 
-use crate::WireError;
-use crate::wire::{
-    get_bytes, get_point, get_sint, get_tick, put_point, put_sint, uint_size, zigzag,
-};
+use crate::wire::{get_bytes, get_point, get_sint, put_point, put_sint, uint_size, zigzag};
+use crate::{BlockEntry, WireError};
 
-const COORDINATE_BITS: u32 = 12;
+pub(crate) const COORDINATE_BITS: u32 = 12;
 const COORDINATE_MASK: u32 = (1 << COORDINATE_BITS) - 1;
 const MOVING: u16 = 1 << 14;
 const HAS_EXTRAS: u16 = 1 << 15;
@@ -56,9 +53,9 @@ impl Quantum {
     }
 
     #[inline]
-    fn nearest(self, low_bits: u32, anchor: i32) -> i32 {
+    fn nearest(self, low_bits: u32, bits: u32, anchor: i32) -> i32 {
         let anchor = anchor >> self.shift;
-        let unused = 32 - COORDINATE_BITS;
+        let unused = 32 - bits;
         let offset = ((low_bits as i32).wrapping_sub(anchor) << unused) >> unused;
         (anchor.wrapping_add(offset) << self.shift) + self.grains() / 2
     }
@@ -92,6 +89,11 @@ impl Placement {
         }
     }
 
+    #[inline(always)]
+    pub fn of_entry(BlockEntry(packed): BlockEntry, age: u8) -> Self {
+        Self { packed, is_moving: true, age, ..Self::default() }
+    }
+
     /// For a body that may be beyond the viewer's radius.
     pub fn far(pose: &Pose, age: u8, quantum: Quantum) -> Self {
         Self { far: Some(pose.point), ..Self::new(pose, age, quantum) }
@@ -99,10 +101,28 @@ impl Placement {
 
     #[inline]
     pub fn point_near(&self, anchor: Point, quantum: Quantum) -> Point {
-        self.far.unwrap_or_else(|| Point {
-            x: quantum.nearest(self.packed & COORDINATE_MASK, anchor.x),
-            y: quantum.nearest(self.packed >> COORDINATE_BITS & COORDINATE_MASK, anchor.y),
-        })
+        self.far.unwrap_or_else(|| self.nearest(COORDINATE_BITS, anchor, quantum))
+    }
+
+    /// For a short entry of a block, which has only eight bits of each coordinate. `before` is where the body was.
+    #[inline]
+    pub fn continuing_from(self, before: Point, quantum: Quantum) -> Self {
+        Self { far: Some(self.nearest(u8::BITS, before, quantum)), ..self }
+    }
+
+    #[inline]
+    fn nearest(&self, bits: u32, anchor: Point, quantum: Quantum) -> Point {
+        Point {
+            x: quantum.nearest(self.packed, bits, anchor.x),
+            y: quantum.nearest(self.packed >> COORDINATE_BITS, bits, anchor.y),
+        }
+    }
+
+    /// What a block says of it, if that is all there is to say: it is moving, at no height and with no pitch.
+    #[inline]
+    pub fn entry(&self) -> Option<BlockEntry> {
+        let fits = self.is_moving & (self.pitch == 0) & (self.z == 0) & self.far.is_none();
+        fits.then_some(BlockEntry(self.packed))
     }
 
     #[inline]
@@ -206,6 +226,14 @@ impl Update {
         }
     }
 
+    /// The same bytes as for an update made of that entry with no age, in far fewer steps.
+    #[inline(always)]
+    pub(crate) fn put_entry(alias: Alias, BlockEntry(packed): BlockEntry, out: &mut Vec<u8>) {
+        let bits = u64::from(alias.0 | MOVING) | u64::from(packed) << 16;
+        out.extend_from_slice(&bits.to_le_bytes());
+        out.truncate(out.len() - (size_of::<u64>() - Self::USUAL_BYTES));
+    }
+
     #[inline(always)]
     pub fn get(bytes: &mut &[u8]) -> Result<Self, WireError> {
         let head = bytes.try_get_u16_le()?;
@@ -216,51 +244,5 @@ impl Update {
             placement.get_extras(get_bytes(bytes)?)?;
         }
         Ok(Self { alias: Alias(head % Alias::COUNT as u16), placement })
-    }
-}
-
-/// The positions of bodies whose aliases are in a row. Its entries name no alias and no viewer, so a gateway can
-/// encode a cell's once and copy them into every view.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Block<'a> {
-    /// It is for a client that has applied the changes of this tick.
-    pub needs_changes: Tick,
-    first: Alias,
-    age: u8,
-    entry_bytes: usize,
-    entries: &'a [u8],
-}
-
-impl<'a> Block<'a> {
-    /// The lowest bit of an entry's yaw says that the body is moving.
-    const MOVING: u32 = 1 << 24;
-
-    pub(crate) fn get(bytes: &mut &'a [u8]) -> Result<Self, WireError> {
-        let block = Self {
-            needs_changes: get_tick(bytes)?,
-            first: Alias::get(bytes)?,
-            age: bytes.try_get_u8()?,
-            entry_bytes: bytes.try_get_u8()?.into(),
-            entries: get_bytes(bytes)?,
-        };
-        if block.entry_bytes < 4 || !block.entries.len().is_multiple_of(block.entry_bytes) {
-            return Err(WireError::Invalid("block"));
-        }
-        Ok(block)
-    }
-
-    pub fn updates(&self, quantum: Quantum) -> impl Iterator<Item = Update> {
-        let aliases = (self.first.0..Alias::COUNT as u16).map(Alias);
-        aliases.zip(self.entries.chunks_exact(self.entry_bytes)).map(move |(alias, mut entry)| {
-            let packed = entry.get_u32_le();
-            let placement = Placement {
-                packed: packed & !Self::MOVING,
-                is_moving: packed & Self::MOVING != 0,
-                age: self.age,
-                z: i32::from(entry.try_get_i16_le().unwrap_or(0)) << quantum.shift,
-                ..Placement::default()
-            };
-            Update { alias, placement }
-        })
     }
 }

@@ -11,6 +11,7 @@ use crate::{MAX_REQUEST_BYTES, WireError};
 pub const MAX_UINT: u64 = (1 << 53) - 1;
 
 /// Seven bits a byte, the lowest first, with the top bit set if another byte follows.
+#[inline]
 pub fn put_uint(out: &mut Vec<u8>, mut number: u64) {
     while number >= 0x80 {
         out.push(number as u8 | 0x80);
@@ -34,6 +35,7 @@ pub fn get_uint<T: TryFrom<u64>>(bytes: &mut &[u8]) -> Result<T, WireError> {
     Err(WireError::Invalid("number"))
 }
 
+#[inline]
 pub fn uint_size(number: usize) -> usize {
     1 + number.max(1).ilog2() as usize / 7
 }
@@ -43,6 +45,7 @@ pub fn put_sint(out: &mut Vec<u8>, number: impl Into<i64>) {
     put_uint(out, zigzag(number.into()));
 }
 
+#[inline]
 pub fn zigzag(number: i64) -> u64 {
     (number << 1 ^ number >> 63).cast_unsigned()
 }
@@ -70,11 +73,17 @@ pub fn get_bytes<'a>(bytes: &mut &'a [u8]) -> Result<&'a [u8], WireError> {
 
 /// Puts a length in front of whatever `write` writes.
 pub fn put_sized(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
+    out.push(0);
     let start = out.len();
     write(out);
     let length = out.len() - start;
-    put_uint(out, length as u64);
-    out[start..].rotate_right(uint_size(length));
+    // The lowest seven bits have their place, and most lengths need no more.
+    out[start - 1] = length as u8;
+    if length >= 0x80 {
+        out[start - 1] |= 0x80;
+        put_uint(out, length as u64 >> 7);
+        out[start..].rotate_right(uint_size(length >> 7));
+    }
 }
 
 pub fn put_part(out: &mut Vec<u8>, tag: u8, write: impl FnOnce(&mut Vec<u8>)) {

@@ -2,12 +2,17 @@
 //!
 //! It knows nothing of the cluster, and makes no certificate.
 
-mod marks;
+mod patience;
+mod pins;
 mod quic;
 mod tls;
 mod web;
 
-pub use marks::{endpoint_config, is_marked, marked_id};
-pub use quic::{SERVER_NAME, client_config, quic_endpoint, transport_config, udp_socket};
+pub use patience::TIMER_PATIENCE;
+pub use pins::{browser_tls, pin_of};
+pub use quic::{
+    HTTP3_ALPN, SERVER_NAME, client_config, quic_endpoint, transport_config, udp_socket,
+    webtransport_config,
+};
 pub use tls::{client_tls, provider, random_bytes, server_tls, trust};
 pub use web::web_agent;

@@ -6,14 +6,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use quinn::crypto::rustls::QuicClientConfig;
-use quinn::{AckFrequencyConfig, Endpoint, EndpointConfig, TokioRuntime, TransportConfig, VarInt};
+use quinn::{AckFrequencyConfig, Endpoint, EndpointConfig, TransportConfig, VarInt};
 use socket2::{Domain, Socket, Type};
 use worldmesh_protocol::ALPN;
 
-use crate::{client_tls, marked_id, trust};
+use crate::patience::PatientRuntime;
+use crate::{browser_tls, client_tls, trust};
 
 /// The name in every certificate that a cluster's CA signs.
 pub const SERVER_NAME: &str = "worldmesh";
+pub const HTTP3_ALPN: &[u8] = b"h3";
 
 /// The kernel's default loses inputs at a thousand clients. It caps this at `net.core.rmem_max`.
 const SOCKET_BUFFER_BYTES: usize = 4 << 20;
@@ -23,8 +25,9 @@ const DATAGRAM_BUFFER_BYTES: usize = 64 << 10;
 /// What is kept of a stream until the peer acknowledges it.
 const SEND_WINDOW_BYTES: u64 = 256 << 10;
 const IDLE_TIMEOUT_MS: u32 = 10_000;
+
 pub fn quic_endpoint(address: SocketAddr) -> io::Result<Endpoint> {
-    Endpoint::new(EndpointConfig::default(), None, udp_socket(address)?, Arc::new(TokioRuntime))
+    Endpoint::new(EndpointConfig::default(), None, udp_socket(address)?, Arc::new(PatientRuntime))
 }
 
 pub fn udp_socket(address: SocketAddr) -> io::Result<std::net::UdpSocket> {
@@ -67,8 +70,18 @@ pub fn client_config(authority_pem: &str) -> io::Result<quinn::ClientConfig> {
     tls.alpn_protocols = vec![ALPN.into()];
     let tls = QuicClientConfig::try_from(tls).map_err(io::Error::other)?;
     let mut config = quinn::ClientConfig::new(Arc::new(tls));
-    config
-        .transport_config(transport_config([0, 0], 1 << 20).into())
-        .initial_dst_cid_provider(Arc::new(marked_id));
+    config.transport_config(transport_config([0, 0], 1 << 20).into());
+    Ok(config)
+}
+
+/// For a program that stands in for a browser, which asks for no fewer acknowledgements.
+pub fn webtransport_config(pins: &[String]) -> io::Result<quinn::ClientConfig> {
+    let mut tls = browser_tls(pins).map_err(io::Error::other)?;
+    tls.alpn_protocols = vec![HTTP3_ALPN.into()];
+    let tls = QuicClientConfig::try_from(tls).map_err(io::Error::other)?;
+    let mut transport = transport_config([0, 3], 1 << 20);
+    transport.ack_frequency_config(None);
+    let mut config = quinn::ClientConfig::new(Arc::new(tls));
+    config.transport_config(transport.into());
     Ok(config)
 }

@@ -7,11 +7,14 @@ use rustls::crypto::CryptoProvider;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::version::TLS13;
-use rustls::{ConfigBuilder, RootCertStore, WantsVerifier};
+use rustls::{CipherSuite, ConfigBuilder, RootCertStore, WantsVerifier};
 
 /// Named outright, so that a game which also links another provider does not make rustls panic.
 pub fn provider() -> Arc<CryptoProvider> {
-    rustls::crypto::aws_lc_rs::default_provider().into()
+    let mut provider = rustls::crypto::aws_lc_rs::default_provider();
+    // As browsers do, for its shorter key schedule.
+    provider.cipher_suites.sort_by_key(|it| it.suite() != CipherSuite::TLS13_AES_128_GCM_SHA256);
+    provider.into()
 }
 
 pub fn server_tls() -> Result<ConfigBuilder<rustls::ServerConfig, WantsVerifier>, rustls::Error> {

@@ -22,7 +22,7 @@ pub use books::{Audit, Books, BooksError, BooksInternals, LogEntry, LogParty, Va
 pub use director::Phase;
 pub use ground::Ground;
 pub use report::{Latency, Report};
-pub use swarm::{Progress, Swarm};
+pub use swarm::{Progress, Swarm, Transport};
 pub use trace::{Trace, TraceError};
 
 /// A page that needs no other file, and charts that run.

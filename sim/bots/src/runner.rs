@@ -104,7 +104,8 @@ impl Runner {
             }
             Phase::Comparing if !self.has_compared => {
                 let errors = view_errors(session, director.roster());
-                if errors == 0 || director.is_out_of_patience(now) {
+                // One that has just jumped may be on its way to another gateway.
+                if errors == 0 && session.takes_inputs() || director.is_out_of_patience(now) {
                     self.has_compared = true;
                     self.checker.note_end(now, session.me().id, &mut director.tally);
                     director.tally.stranded +=

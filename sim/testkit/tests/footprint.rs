@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 use worldmesh_base::role::Role;
 use worldmesh_config::SettingError;
 use worldmesh_game::{Body, BodyHooks, Game, Kind, NewPlayer, Outcome, Population, Rules, Spawn};
-use worldmesh_net::port::{Port, PortEvent};
+use worldmesh_net::port::Port;
 use worldmesh_net::{BrowserCertificate, Keys, Secrets, create_keys, server_config};
+use worldmesh_net::{ClientLinks, LinkEvent, Origins};
 use worldmesh_testkit::{Shape, Simulation};
 use worldmesh_transport::client_config;
 
@@ -76,10 +77,16 @@ async fn an_idle_connection_takes_under_32_kilobytes_of_a_gateway_s_port() {
     let bytes_with = |links| {
         let [mut server, mut clients] =
             [(); 2].map(|()| Port::bind((Ipv4Addr::LOCALHOST, 0).into()).unwrap());
-        let _browsers = server.listen(config.clone()).unwrap();
+        server.listen(config.clone(), Origins::new(&[]));
         let trust = client_config(&keys.authority_pem).unwrap();
         for _ in 0..links {
-            let link = clients.dial(trust.clone(), server.address(), Instant::now()).unwrap();
+            let link = clients
+                .dial(
+                    trust.clone(),
+                    (server.address(), worldmesh_transport::SERVER_NAME),
+                    Instant::now(),
+                )
+                .unwrap();
             clients.write(link, vec![7; 300].into());
             greet(&mut server, &mut clients);
         }
@@ -98,7 +105,7 @@ fn greet(server: &mut Port, clients: &mut Port) {
             server.accept(incoming, now);
         }
         for (link, heard) in server.turn(now) {
-            if let PortEvent::Stream(_) = heard {
+            if let LinkEvent::Stream(_) = heard {
                 server.write(link, vec![7; 1000].into());
                 server.send_datagram(link, vec![7; 1000].into());
             }
@@ -106,9 +113,9 @@ fn greet(server: &mut Port, clients: &mut Port) {
         drop(clients.read(now));
         for (_, heard) in clients.turn(now) {
             match heard {
-                PortEvent::Datagram(_) => return,
-                PortEvent::Closed(why) => panic!("{why}"),
-                PortEvent::Opened | PortEvent::Stream(_) => {}
+                LinkEvent::Datagram(_) => return,
+                LinkEvent::Closed(why) => panic!("{why:?}"),
+                LinkEvent::Opened | LinkEvent::Stream(_) => {}
             }
         }
     }

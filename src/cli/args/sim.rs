@@ -21,6 +21,9 @@ pub struct SimOptions {
     /// Decides where the bots go
     #[arg(long, global = true, value_name = "K", default_value_t = 1)]
     pub seed: u64,
+    /// How the bots reach their gateways
+    #[arg(long, global = true, value_name = "NAME", default_value = "quic")]
+    pub transport: Transport,
     /// Count it as a violation if a bot's body stalls for more than this many seconds
     #[arg(long, global = true, value_name = "S", default_value = "1", value_parser = seconds)]
     pub max_gap: Duration,
@@ -42,6 +45,23 @@ pub struct SimOptions {
     #[arg(long, global = true, value_name = "ID")]
     #[arg(value_parser = value_parser!(u64).range(1..=EntityId::MAX_PLAYER.0 - u64::from(MAX_BOTS)))]
     pub first_player: Option<u64>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Transport {
+    Quic,
+    Webtransport,
+    Websocket,
+}
+
+impl From<Transport> for worldmesh_bots::Transport {
+    fn from(transport: Transport) -> Self {
+        match transport {
+            Transport::Quic => Self::Quic,
+            Transport::Webtransport => Self::WebTransport,
+            Transport::Websocket => Self::WebSocket,
+        }
+    }
 }
 
 #[derive(Subcommand)]

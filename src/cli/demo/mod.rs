@@ -83,6 +83,7 @@ async fn play(admin: Admin, demo: &Demo) -> anyhow::Result<(Story, Report)> {
         max_gap: demo.max_gap,
         warm_up: <_>::default(),
         expects_faults: false,
+        transport: <_>::default(),
         first_player: sim::unused_players(),
     };
     let report = swarm.run(async |progress| {

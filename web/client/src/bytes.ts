@@ -55,7 +55,6 @@ export class Reader {
   u8(): number { return this.#view.getUint8(this.#skip(1)); }
   i8(): number { return this.#view.getInt8(this.#skip(1)); }
   u16(): number { return this.#view.getUint16(this.#skip(2), true); }
-  i16(): number { return this.#view.getInt16(this.#skip(2), true); }
   u32(): number { return this.#view.getUint32(this.#skip(4), true); }
   i32(): number { return this.#view.getInt32(this.#skip(4), true); }
   f32(): number { return this.#view.getFloat32(this.#skip(4), true); }

@@ -3,7 +3,7 @@
 import { GRAINS, ProtocolError, Reader } from "./bytes.js";
 import type { OwnBody } from "./model.js";
 import { MAX_STRIDE, NO_PUSH, type Push } from "./movement.js";
-import { type Block, type Frame, readBlock, readUpdate, type Update } from "./updates.js";
+import { type Entry, type Frame, readBlock, readUpdate } from "./updates.js";
 import type { Welcome } from "./welcome.js";
 
 enum Part { Snapshot = 1, OwnBody = 2, Push = 3, Updates = 5, Block = 6, Pong = 7 }
@@ -23,8 +23,8 @@ export interface Snapshot {
   tick: number;
   /** Absent in a session without a body. */
   own?: OwnState;
-  updates: Update[];
-  blocks: Block[];
+  /** The single ones, and then the entries of the blocks. */
+  updates: Entry[];
 }
 
 export interface Pong {
@@ -43,7 +43,7 @@ export function readDatagram(bytes: Uint8Array, welcome: Welcome): Datagram {
   const datagram: Datagram = {};
   while (!from.isAtEnd) {
     const [tag, part] = from.part();
-    if (tag === Part.Snapshot) datagram.snapshot = { number: part.u32(), tick: part.uint(), updates: [], blocks: [] };
+    if (tag === Part.Snapshot) datagram.snapshot = { number: part.uint(), tick: part.uint(), updates: [] };
     else if (tag === Part.Pong) datagram.pong = { token: part.u64(), clusterMicros: part.uint() };
     else if (datagram.snapshot) readSnapshotPart(tag, part, datagram.snapshot, welcome);
   }
@@ -63,20 +63,21 @@ function readSnapshotPart(tag: number, from: Reader, snapshot: Snapshot, welcome
       while (!from.isAtEnd) snapshot.updates.push(readUpdate(from, frame));
       break;
     case Part.Block:
-      snapshot.blocks.push(readBlock(from, frame));
+      snapshot.updates.push(...readBlock(from, frame));
       break;
   }
 }
 
 function readOwnBody(from: Reader, gatewayTick: number, { player, world }: Welcome): OwnState {
-  const place = { id: player, tick: gatewayTick - from.sint(), space: from.uint(), ...from.point(), z: from.sint() / GRAINS };
+  const place = { id: player, tick: gatewayTick - from.sint(), x: from.sint() / GRAINS, y: from.sint() / GRAINS };
   const velocity = { x: (from.sint() * world.tickHz) / GRAINS, y: (from.sint() * world.tickHz) / GRAINS };
-  const motion = { velocity, yaw: (from.u16() / 32768) * Math.PI, teleports: from.u8(), restores: from.u8(), speed: from.f32() };
+  const motion = { velocity, yaw: (from.u16() / 32768) * Math.PI, speed: from.f32(), lastInput: from.uint() };
   if (!Number.isFinite(motion.speed) || motion.speed < 0) throw new ProtocolError(`the player has the invalid speed ${motion.speed}`);
-  const flags = from.u8();
-  const inputs = { lastInput: from.uint(), waitingSteps: from.u8() };
-  const body = { ...place, ...motion, ...inputs, isCarried: (flags & IS_CARRIED) !== 0, isConcealed: (flags & IS_CONCEALED) !== 0 };
-  return { body, push: NO_PUSH, surplus: from.u8() };
+  const byte = (): number => (from.isAtEnd ? 0 : from.u8());
+  const [waitingSteps, teleports, surplus, restores, flags] = [byte(), byte(), byte(), byte(), byte()];
+  const rest = { waitingSteps, teleports, restores, space: from.isAtEnd ? 0 : from.uint(), z: from.isAtEnd ? 0 : from.sint() / GRAINS };
+  const body = { ...place, ...motion, ...rest, isCarried: (flags & IS_CARRIED) !== 0, isConcealed: (flags & IS_CONCEALED) !== 0 };
+  return { body, push: NO_PUSH, surplus };
 }
 
 function readPush(from: Reader): Push {

@@ -14,7 +14,7 @@ import { View } from "./view.js";
 import { readWelcome, type Welcome } from "./welcome.js";
 
 enum Message { Welcome = 1, Changes, Fragment, LastFragment }
-enum Change { Enter, Fields, WalkOut, Leave, Jump, Rename }
+enum Change { Enter, Fields, WalkOut, Leave, Jump }
 enum Note { OwnFields = 16, RecordFields, Answer, Told, Happened, Line, Membership, Refused, Missed, Gateways, Borders, Terrain, Move, Pace, Schema }
 enum Outcome { Committed, Refused, Unavailable }
 
@@ -146,11 +146,7 @@ export abstract class Receiver<G extends Game> {
     this.#tick = snapshot.tick;
     this.own = { ...this.own, ...snapshot.own?.body };
     this.noteSnapshot(snapshot.own, isNewTick);
-    for (const update of snapshot.updates) this.#view.update(update);
-    for (const { changesTick, updates } of snapshot.blocks) {
-      if (changesTick > receipts.changesTick) continue;
-      for (const update of updates) this.#view.update(update);
-    }
+    for (const update of snapshot.updates) this.#view.update(update, this.welcome.shift);
   }
 
   #readMessage(tag: number, from: Reader): void {
@@ -204,7 +200,6 @@ export abstract class Receiver<G extends Game> {
       }
       case Change.Leave: return this.#leave(readAlias(from), DEPARTURES[from.u8()] ?? "out_of_range");
       case Change.Jump: return this.#view.jump(readUpdate(from, frame));
-      case Change.Rename: return this.#view.rename(readAlias(from), readAlias(from), frame.tick);
     }
   }
 

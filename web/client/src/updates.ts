@@ -6,9 +6,7 @@ import type { Body, Point } from "./model.js";
 const ALIASES = 1 << 14;
 const IS_MOVING = 1 << 14;
 const HAS_EXTRAS = 1 << 15;
-/** The lowest bit of the yaw in a block's entry. */
-const ENTRY_IS_MOVING = 1 << 24;
-const MIN_ENTRY_BYTES = 4;
+const SHORT_ENTRY_BYTES = 3;
 const RADIANS_PER_STEP = Math.PI / 128;
 
 /** What is needed to read the updates in one message. */
@@ -23,10 +21,9 @@ export interface Update {
   place: { -readonly [K in Exclude<keyof Body, "id" | "hasTeleported" | "jumps">]: Body[K] };
 }
 
-export interface Block {
-  /** The block is for a client that has applied the Changes of this tick. */
-  changesTick: number;
-  updates: Update[];
+export interface Entry extends Update {
+  /** A short entry has only the low eight bits of each coordinate, and its `place` lacks the position. */
+  lowBits?: Point;
 }
 
 export function readAlias(from: Reader): number {
@@ -48,35 +45,36 @@ export function readUpdate(from: Reader, frame: Frame): Update {
   return { alias: head % ALIASES, place };
 }
 
-export function readBlock(from: Reader, frame: Frame): Block {
-  const changesTick = from.uint();
-  const first = readAlias(from);
-  const age = from.u8();
-  const entryBytes = from.u8();
-  const entries = from.sized();
-  if (entryBytes < MIN_ENTRY_BYTES || entries.bytesLeft % entryBytes !== 0) throw new ProtocolError("a block has entries of an invalid size");
-  const updates: Update[] = [];
-  while (!entries.isAtEnd) {
-    const packed = entries.u32();
-    const place = unpack(packed & ~ENTRY_IS_MOVING, (packed & ENTRY_IS_MOVING) !== 0, frame);
-    const hasHeight = entryBytes >= MIN_ENTRY_BYTES + 2;
+export function readBlock(from: Reader, frame: Frame): Entry[] {
+  const [first, age, entryBytes] = [from.uint(), from.u8(), from.u8()];
+  if (first >= ALIASES || entryBytes < SHORT_ENTRY_BYTES) throw new ProtocolError("a block has an invalid alias or size");
+  const mask = from.bytes();
+  const entries: Entry[] = [];
+  for (let bit = 0; bit < mask.length * 8; bit++) {
+    if (((mask[bit >> 3] ?? 0) >> (bit & 7)) % 2 === 0) continue;
+    const lowBits = entryBytes === SHORT_ENTRY_BYTES ? { x: from.u8(), y: from.u8() } : undefined;
+    const place = unpack(lowBits ? from.u8() << 24 : from.u32(), true, frame);
     place.tick -= age;
-    if (hasHeight) place.z = (entries.i16() * 2 ** frame.shift) / GRAINS;
-    entries.take(entryBytes - MIN_ENTRY_BYTES - (hasHeight ? 2 : 0));
-    updates.push({ alias: first + updates.length, place });
+    if (!lowBits) from.take(entryBytes - 4);
+    entries.push({ alias: first + bit, place, ...(lowBits && { lowBits }) });
   }
-  return { changesTick, updates };
+  return entries;
+}
+
+/** The position with those low bits that is nearest to where the body was. */
+export function continueFrom(before: Point, lowBits: Point, shift: number): Point {
+  return { x: nearest(lowBits.x, 8, before.x, shift), y: nearest(lowBits.y, 8, before.y, shift) };
 }
 
 function unpack(packed: number, isMoving: boolean, { tick, anchor, shift }: Frame): Update["place"] {
-  const x = nearest(packed, anchor.x, shift);
-  const y = nearest(packed >>> 12, anchor.y, shift);
+  const x = nearest(packed, 12, anchor.x, shift);
+  const y = nearest(packed >>> 12, 12, anchor.y, shift);
   return { x, y, z: 0, yaw: (packed >>> 24) * RADIANS_PER_STEP, pitch: 0, isMoving, updated: tick, tick };
 }
 
-/** Of all the coordinates with the low 12 of those bits, the one nearest to the anchor's. */
-function nearest(bits: number, anchor: number, shift: number): number {
+/** Of all the coordinates with the low `count` of those bits, the one nearest to the anchor's. */
+function nearest(bits: number, count: number, anchor: number, shift: number): number {
   const base = (anchor * GRAINS) >> shift;
-  const offset = ((bits - base + 2048) & 4095) - 2048;
+  const offset = ((bits - base) << (32 - count)) >> (32 - count);
   return (((base + offset) << shift) + ((1 << shift) >> 1)) / GRAINS;
 }

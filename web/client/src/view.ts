@@ -1,10 +1,10 @@
 // The bodies in view, by alias. A change or an update for an alias that is not in view does nothing.
 
-import { ProtocolError, type Reader } from "./bytes.js";
+import type { Reader } from "./bytes.js";
 import { type Fields, pruneFields, readFields } from "./fields.js";
 import type { Body, EntityId } from "./model.js";
 import { kindOf, type Schema } from "./schema.js";
-import type { Update } from "./updates.js";
+import { continueFrom, type Entry, type Update } from "./updates.js";
 
 export type Seen = { -readonly [K in keyof Body]: Body[K] } & { kind: string; fields: Fields };
 
@@ -43,10 +43,11 @@ export class View {
     return fields.length > 0 ? { id: slot.entity.id, fields } : undefined;
   }
 
-  /** A datagram that is no newer than the alias's Enter or Rename was meant for the body that had the alias before. */
-  update({ alias, place }: Update): void {
+  /** A datagram that is no newer than the alias's Enter was meant for the body that had the alias before. */
+  update({ alias, place, lowBits }: Entry, shift: number): void {
     const entity = this.#slots.get(alias)?.entity;
-    if (entity && place.updated > entity.updated) Object.assign(entity, place, { hasTeleported: false });
+    if (!entity || place.updated <= entity.updated) return;
+    Object.assign(entity, place, lowBits && continueFrom(entity, lowBits, shift), { hasTeleported: false });
   }
 
   /** For an update on the stream, which counts whatever its tick. */
@@ -58,16 +59,6 @@ export class View {
   jump({ alias, place }: Update): void {
     const entity = this.#slots.get(alias)?.entity;
     if (entity) Object.assign(entity, place, { hasTeleported: true, jumps: ++this.#jumps });
-  }
-
-  rename(from: number, to: number, tick: number): void {
-    if (this.#slots.has(to)) throw new ProtocolError(`a body is renamed to the alias ${to}, which is in use`);
-    const slot = this.#slots.get(from);
-    if (!slot) return;
-    this.#slots.delete(from);
-    this.#slots.set(to, slot);
-    this.#aliases.set(slot.entity.id, to);
-    slot.entity.updated = tick;
   }
 
   remove(alias: number): Seen | undefined {

@@ -103,9 +103,9 @@ export class Gateway {
 
   /** `tail` follows the Own body's values, and `parts` follow it, each as a tag and its content. */
   snapshot({ at: [x, y] = [0, 0], space = 0, speed = 8, lastInput = 0, surplus = 0, push, tail = 0, parts = [] } = {}) {
-    const place = write().uint(0).uint(space).int(4, x).int(4, y).int(7, 0);
-    const body = place.int(4, float(speed)).u8(0).uint(lastInput).u8(surplus).u8(surplus).int(tail, -1);
-    const datagram = write().part(1, write().int(4, ++this.#snapshots).uint(++this.tick)).part(2, body);
+    const place = write().uint(0).uint(zigzag(x)).uint(zigzag(y)).int(4, 0);
+    const body = place.int(4, float(speed)).uint(lastInput).u8(surplus).u8(0).u8(surplus).int(2, 0).uint(space).u8(0).int(tail, -1);
+    const datagram = write().part(1, write().uint(++this.#snapshots).uint(++this.tick)).part(2, body);
     if (push) datagram.part(3, write().uint(zigzag(push.stride[0])).uint(zigzag(push.stride[1])).uint(push.ticksLeft).uint(push.stepsOwed));
     for (const [tag, content] of parts) datagram.part(tag, content);
     this.deliver(DATAGRAM, datagram.finish());

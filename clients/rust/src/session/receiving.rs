@@ -93,7 +93,6 @@ impl Session {
                 }
                 Change::Leave(alias, why) => self.remove(alias, None, why, &frame),
                 Change::Jump(update) => self.bodies.jump(update, &frame),
-                Change::Rename { from, to } => self.bodies.rename(from, to, &frame)?,
                 Change::Note(note) => {
                     if let Some(event) = self.apply_note(note)? {
                         self.emit(event);
@@ -202,11 +201,8 @@ impl Session {
             self.bodies.update(Update::get(&mut updates)?, &frame);
             count += 1;
         }
-        for block in blocks.iter().filter(|block| block.needs_changes <= self.receipts.changes) {
-            for update in block.updates(self.quantum) {
-                self.bodies.update(update, &frame);
-                count += 1;
-            }
+        for block in &blocks {
+            count += self.bodies.apply_block(block, &frame);
         }
         self.emit(Event::Received { tick: tick.0, bytes: bytes.len(), updates: Some(count) });
         Ok(())

@@ -59,6 +59,7 @@ impl Mirror {
             body.source = source;
             body.presence = Presence::Published;
             self.grid.place(slot, sighting.kind, &sighting.pose);
+            self.note_change(slot);
             if was_gone { self.trails.clear(slot) } else { self.note_position(slot, tick, &before) }
         }
     }
@@ -124,6 +125,7 @@ impl Mirror {
         body.revision = body.revision.wrapping_add(1);
         body.posed_at = tick.0 as u16;
         self.grid.place(slot, body.sighting.kind, &pose);
+        self.note_change(slot);
         self.note_position(slot, tick, &before);
     }
 
@@ -142,6 +144,7 @@ impl Mirror {
         let Some(slot) = self.published_by(source, id) else { return };
         self.fields[slot.index()].merge(packed);
         self.reflections[slot.index()].fields_revision = self.fields[slot.index()].revision();
+        self.note_change(slot);
     }
 
     fn remove(&mut self, source: ProcessId, removal: Removal) {

@@ -48,7 +48,7 @@ pub struct MirroredBody {
     source: ProcessId,
     presence: Presence,
     /// The low bits of the tick at which it had its pose.
-    posed_at: u16,
+    pub posed_at: u16,
     pub sighting: Sighting,
     /// When it stops lingering, or is forgotten.
     until: Tick,
@@ -94,6 +94,8 @@ pub struct Mirror {
     slots: Table<EntityId, Slot>,
     free: Vec<Slot>,
     lingering: Vec<Slot>,
+    /// Kept only for views.
+    changed: Vec<Slot>,
     /// The departed, each with when it may be forgotten, the earliest first.
     tombstones: VecDeque<(Tick, Slot)>,
 }
@@ -119,6 +121,7 @@ impl Mirror {
             slots: Table::default(),
             free: Vec::new(),
             lingering: Vec::new(),
+            changed: Vec::new(),
             tombstones: VecDeque::new(),
         }
     }
@@ -130,6 +133,11 @@ impl Mirror {
     #[inline]
     pub fn at(&self, slot: Slot) -> &MirroredBody {
         &self.reflections[slot.index()]
+    }
+
+    /// In a gateway's mirror: the bodies of which anything has changed since it began to settle, some of them twice.
+    pub fn changed(&self) -> &[Slot] {
+        &self.changed
     }
 
     /// The body's slot, if it is shown.
@@ -223,6 +231,7 @@ impl Mirror {
     pub fn settle(&mut self, is_awaited: bool) {
         self.tick = self.tick + 1;
         self.grid.settle();
+        self.changed.clear();
         let mut lingering = std::mem::take(&mut self.lingering);
         lingering.retain(|&slot| {
             let body = self.at(slot);
@@ -257,7 +266,15 @@ impl Mirror {
         }
     }
 
+    #[inline]
+    fn note_change(&mut self, slot: Slot) {
+        if self.is_for_views {
+            self.changed.push(slot);
+        }
+    }
+
     fn withdraw(&mut self, slot: Slot, presence: Presence, ticks: u64) {
+        self.note_change(slot);
         let body = &mut self.reflections[slot.index()];
         body.presence = presence;
         body.until = self.tick + ticks;

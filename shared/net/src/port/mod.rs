@@ -1,14 +1,11 @@
-//! Many QUIC connections on one UDP socket, without a task for any of them.
-//!
-//! Most of what a connection costs under a general runtime is waking up: for each packet that comes, and to
-//! acknowledge it. A port that is busy reads its socket only a few times in a tick, and lets acknowledgements
-//! ride on what each side sends in its next tick.
+//! Many QUIC connections on one UDP socket: the protocol's own, and browsers' WebTransport.
 
-mod foreign;
 mod link;
 mod socket;
+mod stream;
 #[cfg(test)]
 mod tests;
+mod webtransport;
 
 use std::io;
 use std::net::SocketAddr;
@@ -22,31 +19,20 @@ use quinn_proto::{
 };
 use rayon::prelude::*;
 use worldmesh_base::cache::prefetch;
-use worldmesh_transport::{SERVER_NAME, endpoint_config, is_marked};
 
-use foreign::ForeignPackets;
+use crate::client_links::{MAX_READ_INTERVAL, Wait};
+use crate::{ClientLinks, LinkEvent, LinkId, Origins, READ_INTERVAL};
 use link::Link;
-pub use link::PortEvent;
 use socket::{Batch, Inbox, Socket};
 
-/// How often a busy port reads its socket, at the most and at the least, and how many links make it busy.
-pub const READ_INTERVAL: Duration = Duration::from_millis(4);
-const MAX_READ_INTERVAL: Duration = Duration::from_millis(30);
-const BUSY_LINKS: usize = 32;
-/// Reads are frequent for this long after a link has had to pace its datagrams, and after a packet has gone aside:
-/// that is handled only after the read, too late for a tick that follows it at once.
+/// Reads are frequent for this long after a link has had to pace its datagrams.
 const HURRY: Duration = Duration::from_secs(1);
-/// A quiet port looks at its links' timers this often.
-const TIMER_INTERVAL: Duration = Duration::from_millis(10);
 /// So that a flood cannot keep the thread from its tick. The rest wait in the socket.
 const MAX_PACKETS_IN_A_READ: usize = 8192;
 /// Further packets for that link are dropped before they are decrypted.
 const MAX_PACKETS_IN_A_TURN: usize = 256;
 /// Less work than this would not pay for waking another thread.
 pub const LINKS_FOR_A_THREAD: usize = 750;
-
-/// Names a link until [`PortEvent::Closed`], and no other before the turn after that.
-pub type LinkId = usize;
 
 /// Small, since every turn looks at them all.
 #[derive(Default)]
@@ -62,7 +48,7 @@ struct ConnectionSlot {
 /// What came of some links' turns.
 #[derive(Default)]
 struct Outcome {
-    heard: Vec<(LinkId, PortEvent)>,
+    heard: Vec<(LinkId, LinkEvent)>,
     for_endpoint: Vec<(LinkId, EndpointEvent)>,
     is_pacing: bool,
 }
@@ -72,7 +58,8 @@ pub struct Port {
     endpoint: Endpoint,
     slots: Vec<ConnectionSlot>,
     inbox: Inbox,
-    aside: Option<ForeignPackets>,
+    /// The pages that may connect.
+    origins: Origins,
     /// Links that have ended in the last turn, whose ids the endpoint has yet to get back.
     drained: Vec<(LinkId, EndpointEvent)>,
     last_read: Instant,
@@ -83,13 +70,13 @@ pub struct Port {
 
 impl Port {
     pub fn bind(address: SocketAddr) -> io::Result<Self> {
-        let endpoint = Endpoint::new(endpoint_config(true).into(), None, false, None);
+        let endpoint = Endpoint::new(Arc::default(), None, false, None);
         Ok(Self {
             socket: Socket::bind(address)?.into(),
             endpoint,
             slots: Vec::new(),
             inbox: Inbox::default(),
-            aside: None,
+            origins: Origins::new(&[]),
             drained: Vec::new(),
             last_read: Instant::now(),
             hurries_until: Instant::now(),
@@ -101,23 +88,14 @@ impl Port {
         self.socket.address
     }
 
-    /// Takes clients from now on. Those whose connection ids lack the mark, as a browser's do, go to the endpoint
-    /// that this returns.
-    pub fn listen(&mut self, config: ServerConfig) -> io::Result<quinn::Endpoint> {
-        self.endpoint.set_server_config(Some(config.clone().into()));
-        let (aside, endpoint) = ForeignPackets::new(self.socket.clone(), config)?;
-        self.aside = Some(aside);
-        Ok(endpoint)
+    /// Takes clients from now on.
+    pub fn listen(&mut self, config: ServerConfig, origins: Origins) {
+        self.endpoint.set_server_config(Some(config.into()));
+        self.origins = origins;
     }
 
-    /// Takes no more clients of its own.
     pub fn stop_listening(&mut self) {
         self.endpoint.set_server_config(None);
-    }
-
-    /// Whether each link has ended, and its peer has had time to learn of it.
-    pub fn is_idle(&self) -> bool {
-        self.endpoint.open_connections() == 0
     }
 
     /// How long the socket can be left alone, when that many links fill it.
@@ -126,57 +104,23 @@ impl Port {
             .clamp(READ_INTERVAL, MAX_READ_INTERVAL)
     }
 
-    /// `None` unless it is busy.
-    fn next_read(&self) -> Option<Instant> {
-        let links = self.endpoint.open_connections();
-        let is_hurried = self.last_read < self.hurries_until;
-        let interval = if is_hurried { READ_INTERVAL } else { self.read_interval(links) };
-        (links >= BUSY_LINKS).then(|| self.last_read + interval)
-    }
-
-    /// Ends when it may be time for [`Self::read`] and a turn.
-    pub fn wait(&self) -> impl Future<Output = ()> + use<> {
-        let socket = self.socket.clone();
-        let links = self.endpoint.open_connections();
-        let next = self.next_read();
-        async move {
-            match next {
-                Some(next) => tokio::time::sleep_until(next.into()).await,
-                None if links == 0 => socket.readable().await,
-                None => _ = tokio::time::timeout(TIMER_INTERVAL, socket.readable()).await,
-            }
-        }
-    }
-
-    /// Whether another read has made that wait needless.
-    pub fn can_wait(&self, now: Instant) -> bool {
-        self.next_read().is_some_and(|next| now < next)
-    }
-
     /// Sorts what has come among the links. Each newcomer must be given to `accept`, `retry` or `refuse`.
     pub fn read(&mut self, now: Instant) -> Vec<Incoming> {
-        let Self { socket, endpoint, slots, inbox, aside, last_read, hurries_until, .. } = self;
+        let Self { socket, endpoint, slots, inbox, last_read, .. } = self;
         *last_read = now;
         let mut newcomers = Vec::new();
         let mut answer = Vec::new();
-        inbox.drain(socket, MAX_PACKETS_IN_A_READ, |meta, packet| match aside {
-            Some(aside) if !is_marked(packet) => {
-                *hurries_until = now + HURRY;
-                aside.pass(meta, packet)
-            }
-            _ => {
-                match endpoint.handle(now, meta.addr, meta.dst_ip, None, packet.into(), &mut answer)
-                {
-                    Some(DatagramEvent::ConnectionEvent(ConnectionHandle(id), event)) => {
-                        let arrived = &mut slots[id].arrived;
-                        arrived.extend((arrived.len() < MAX_PACKETS_IN_A_TURN).then_some(event))
-                    }
-                    Some(DatagramEvent::NewConnection(incoming)) => newcomers.push(incoming),
-                    Some(DatagramEvent::Response(transmit)) => {
-                        socket.send(&transmit, &std::mem::take(&mut answer))
-                    }
-                    None => {}
+        inbox.drain(socket, MAX_PACKETS_IN_A_READ, |meta, packet| {
+            match endpoint.handle(now, meta.addr, meta.dst_ip, None, packet.into(), &mut answer) {
+                Some(DatagramEvent::ConnectionEvent(ConnectionHandle(id), event)) => {
+                    let arrived = &mut slots[id].arrived;
+                    arrived.extend((arrived.len() < MAX_PACKETS_IN_A_TURN).then_some(event))
                 }
+                Some(DatagramEvent::NewConnection(incoming)) => newcomers.push(incoming),
+                Some(DatagramEvent::Response(transmit)) => {
+                    socket.send(&transmit, &std::mem::take(&mut answer))
+                }
+                None => {}
             }
         });
         newcomers
@@ -186,7 +130,7 @@ impl Port {
         let mut answer = Vec::new();
         let accepted = self.endpoint.accept(incoming, now, &mut answer, None);
         accepted
-            .map(|accepted| self.moor(accepted, now))
+            .map(|accepted| self.add_link(accepted, now))
             .map_err(|error| self.answer(error.response, &answer))
             .ok()
     }
@@ -212,17 +156,18 @@ impl Port {
         }
     }
 
+    /// The config's ALPN decides between the protocol's own QUIC and WebTransport.
     pub fn dial(
         &mut self,
         config: ClientConfig,
-        to: SocketAddr,
+        (to, server_name): (SocketAddr, &str),
         now: Instant,
     ) -> Result<LinkId, ConnectError> {
-        let dialled = self.endpoint.connect(now, config, to, SERVER_NAME)?;
-        Ok(self.moor(dialled, now))
+        let dialled = self.endpoint.connect(now, config, to, server_name)?;
+        Ok(self.add_link(dialled, now))
     }
 
-    fn moor(
+    fn add_link(
         &mut self,
         (ConnectionHandle(id), connection): (ConnectionHandle, Connection),
         now: Instant,
@@ -236,49 +181,55 @@ impl Port {
         id
     }
 
-    /// What the link is given leaves in the next turn.
     fn mark_ready(&mut self, id: LinkId) -> Option<&mut ConnectionSlot> {
-        let connection_slot =
-            self.slots.get_mut(id).filter(|connection_slot| connection_slot.link.is_some())?;
-        connection_slot.due = Some(self.last_read);
-        Some(connection_slot)
+        let slot = self.slots.get_mut(id).filter(|slot| slot.link.is_some())?;
+        slot.due = Some(self.last_read);
+        Some(slot)
+    }
+}
+
+impl ClientLinks for Port {
+    fn link_count(&self) -> usize {
+        self.endpoint.open_connections()
     }
 
-    /// One that cannot leave is as good as lost.
-    pub fn send_datagram(&mut self, id: LinkId, bytes: Bytes) {
-        if let Some(connection_slot) = self.mark_ready(id) {
-            connection_slot.leaving.push(bytes);
+    fn busy_read(&self) -> Instant {
+        let is_hurried = self.last_read < self.hurries_until;
+        self.last_read
+            + if is_hurried { READ_INTERVAL } else { self.read_interval(self.link_count()) }
+    }
+
+    fn readable(&self) -> Wait {
+        let socket = self.socket.clone();
+        Box::pin(async move { socket.readable().await })
+    }
+
+    fn send_datagram(&mut self, id: LinkId, bytes: Bytes) {
+        if let Some(slot) = self.mark_ready(id) {
+            slot.leaving.push(bytes);
         }
     }
 
-    /// For the link's one stream. Returns how many writes now wait for the peer to read.
-    pub fn write(&mut self, id: LinkId, bytes: Bytes) -> usize {
-        self.mark_ready(id)
-            .and_then(|connection_slot| connection_slot.link.as_mut())
-            .map_or(0, |link| link.write(bytes))
+    fn write(&mut self, id: LinkId, bytes: Bytes) -> usize {
+        self.mark_ready(id).and_then(|slot| slot.link.as_mut()).map_or(0, |link| link.write(bytes))
     }
 
-    pub fn close(&mut self, id: LinkId, code: u32, reason: &str) {
+    fn close(&mut self, id: LinkId, code: u32, reason: &str) {
         if let Some(ConnectionSlot { link: Some(link), .. }) = self.mark_ready(id) {
             link.close(Instant::now(), code, reason);
         }
     }
 
-    /// Lets each link take in what has come, and send what it has.
-    pub fn turn(&mut self, now: Instant) -> Vec<(LinkId, PortEvent)> {
+    fn turn(&mut self, now: Instant) -> Vec<(LinkId, LinkEvent)> {
         for (id, event) in self.drained.drain(..) {
             self.slots[id] = ConnectionSlot::default();
             self.endpoint.handle_event(ConnectionHandle(id), event);
         }
-        let is_awake = |connection_slot: &ConnectionSlot| {
-            !connection_slot.arrived.is_empty() || connection_slot.due.is_some_and(|due| due <= now)
+        let is_awake = |slot: &ConnectionSlot| {
+            !slot.arrived.is_empty() || slot.due.is_some_and(|due| due <= now)
         };
-        let mut awake = Vec::from_iter(
-            self.slots
-                .iter_mut()
-                .enumerate()
-                .filter(|(_, connection_slot)| is_awake(connection_slot)),
-        );
+        let mut awake =
+            Vec::from_iter(self.slots.iter_mut().enumerate().filter(|(_, slot)| is_awake(slot)));
         let run = |slots: &mut [(LinkId, &mut ConnectionSlot)]| {
             let mut outcome = Outcome::default();
             let mut batch = Batch::new(&self.socket);
@@ -286,8 +237,8 @@ impl Port {
                 if let Some((_, next)) = slots.get(place + 1) {
                     next.prefetch();
                 }
-                let (id, connection_slot) = &mut slots[place];
-                connection_slot.turn(*id, now, &mut batch, &mut outcome);
+                let (id, slot) = &mut slots[place];
+                slot.turn((*id, now), &self.origins, &mut batch, &mut outcome);
             }
             batch.send();
             outcome
@@ -326,7 +277,13 @@ impl ConnectionSlot {
         }
     }
 
-    fn turn(&mut self, id: LinkId, now: Instant, batch: &mut Batch<'_>, outcome: &mut Outcome) {
+    fn turn(
+        &mut self,
+        (id, now): (LinkId, Instant),
+        origins: &Origins,
+        batch: &mut Batch<'_>,
+        outcome: &mut Outcome,
+    ) {
         let Some(link) = &mut self.link else { return self.arrived.clear() };
         for event in self.arrived.drain(..) {
             link.connection.handle_event(event);
@@ -334,7 +291,8 @@ impl ConnectionSlot {
         for bytes in self.leaving.drain(..) {
             link.send_datagram(bytes);
         }
-        self.due = link.turn(now, self.due, batch, |heard| outcome.heard.push((id, heard)));
+        self.due =
+            link.turn(now, self.due, origins, batch, |heard| outcome.heard.push((id, heard)));
         outcome.is_pacing |=
             self.due.is_some_and(|due| due < now + 2 * READ_INTERVAL) && link.has_unsent();
         while let Some(event) = link.connection.poll_endpoint_events() {

@@ -3,14 +3,14 @@
 
 use std::io;
 use std::io::IoSliceMut;
-use std::net::{SocketAddr, UdpSocket};
+use std::net::{IpAddr, SocketAddr, UdpSocket};
 
 use quinn::udp;
 use quinn::udp::{RecvMeta, UdpSocketState};
 use quinn_proto::Transmit;
 use worldmesh_transport::udp_socket;
 
-use super::READ_INTERVAL;
+use crate::READ_INTERVAL;
 
 const PACKETS_AT_ONCE: usize = 32;
 /// The system may join packets from one sender up to this.
@@ -35,7 +35,6 @@ impl Socket {
         Ok(Self { state: UdpSocketState::new((&io).into())?, address: io.local_addr()?, room, io })
     }
 
-    /// The runtime knows of the socket only meanwhile. Otherwise every packet would wake the thread.
     pub async fn readable(&self) {
         match self.io.try_clone().and_then(tokio::net::UdpSocket::from_std) {
             Ok(socket) => _ = socket.readable().await,
@@ -44,56 +43,62 @@ impl Socket {
     }
 
     pub fn send(&self, &Transmit { destination, size, src_ip, .. }: &Transmit, bytes: &[u8]) {
-        self.send_as_it_is(&udp::Transmit {
-            destination,
-            ecn: None,
-            contents: &bytes[..size],
-            segment_size: None,
-            src_ip,
-        });
+        let contents = &bytes[..size];
+        let transmit =
+            udp::Transmit { destination, ecn: None, contents, segment_size: None, src_ip };
+        let _ = self.state.try_send((&self.io).into(), &transmit);
     }
 
-    pub fn send_as_it_is(&self, transmit: &udp::Transmit<'_>) {
-        let _ = self.state.try_send((&self.io).into(), transmit);
-    }
-
-    /// False where the system has no such call, or each packet must name its source.
-    #[cfg(target_os = "linux")]
-    fn send_together(&self, packets: &[(Transmit, Vec<u8>)]) -> bool {
-        use rustix::net::{MMsgHdr, SendAncillaryBuffer, SendFlags, SocketAddrAny, sendmmsg};
-        if self.address.ip().is_unspecified() {
-            return false;
+    /// The address that the system gives a packet to that peer, unless it is told another.
+    fn usual_source(&self, peer: SocketAddr) -> io::Result<IpAddr> {
+        if !self.address.ip().is_unspecified() {
+            return Ok(self.address.ip());
         }
-        let part = |(transmit, bytes): &'_ (Transmit, Vec<u8>)| {
-            (
-                SocketAddrAny::from(transmit.destination),
-                SendAncillaryBuffer::default(),
-                transmit.size.min(bytes.len()),
-            )
-        };
-        let mut parts = Vec::from_iter(packets.iter().map(part));
-        let contents = Vec::from_iter(
-            packets
-                .iter()
-                .zip(&parts)
-                .map(|((_, bytes), &(.., size))| [io::IoSlice::new(&bytes[..size])]),
-        );
-        let headers = parts
-            .iter_mut()
-            .zip(&contents)
-            .map(|((to, none, _), bytes)| MMsgHdr::new_with_addr(to, bytes, none));
+        let probe = udp_socket(SocketAddr::new(self.address.ip(), 0))?;
+        probe.connect(peer)?;
+        Ok(probe.local_addr()?.ip())
+    }
+
+    /// None of them may name its source.
+    #[cfg(target_os = "linux")]
+    fn send_together(&self, packets: &[(Transmit, Vec<u8>)]) {
+        use rustix::net::{MMsgHdr, SendAncillaryBuffer, SendFlags, SocketAddrAny, sendmmsg};
+        let mut parts = Vec::from_iter(packets.iter().map(|(transmit, bytes)| {
+            let to = SocketAddrAny::from(transmit.destination);
+            (to, [io::IoSlice::new(&bytes[..transmit.size])], SendAncillaryBuffer::default())
+        }));
+        let headers =
+            parts.iter_mut().map(|(to, bytes, none)| MMsgHdr::new_with_addr(to, bytes, none));
         let mut headers = Vec::from_iter(headers);
         let mut sent = 0;
         while sent < headers.len() {
             sent +=
                 sendmmsg(&self.io, &mut headers[sent..], SendFlags::empty()).unwrap_or(1).max(1);
         }
-        true
     }
 
     #[cfg(not(target_os = "linux"))]
-    fn send_together(&self, _: &[(Transmit, Vec<u8>)]) -> bool {
-        false
+    fn send_together(&self, packets: &[(Transmit, Vec<u8>)]) {
+        for (transmit, bytes) in packets {
+            self.send(transmit, bytes);
+        }
+    }
+}
+
+/// A link's peer, and the source that the system chooses for it.
+///
+/// A packet must leave from the address that its peer has dialled. On a wildcard socket that is nearly always the
+/// system's own choice too. Any other packet names its source, and takes a system call of its own.
+#[derive(Default)]
+pub struct Route(Option<(IpAddr, Option<IpAddr>)>);
+
+impl Route {
+    fn must_name_source(&mut self, socket: &Socket, transmit: &Transmit) -> bool {
+        let Some(source) = transmit.src_ip else { return false };
+        let peer = transmit.destination;
+        self.0.take_if(|(known, _)| *known != peer.ip());
+        let (_, usual) = self.0.get_or_insert_with(|| (peer.ip(), socket.usual_source(peer).ok()));
+        usual.is_none_or(|usual| usual.to_canonical() != source.to_canonical())
     }
 }
 
@@ -110,13 +115,22 @@ impl<'a> Batch<'a> {
     }
 
     /// False if `write` had no packet.
-    pub fn add(&mut self, write: impl FnOnce(&mut Vec<u8>) -> Option<Transmit>) -> bool {
+    pub fn add(
+        &mut self,
+        route: &mut Route,
+        write: impl FnOnce(&mut Vec<u8>) -> Option<Transmit>,
+    ) -> bool {
         let mut bytes = self.spare.pop().unwrap_or_default();
         bytes.clear();
         let Some(transmit) = write(&mut bytes) else {
             self.spare.push(bytes);
             return false;
         };
+        if route.must_name_source(self.socket, &transmit) {
+            self.socket.send(&transmit, &bytes);
+            self.spare.push(bytes);
+            return true;
+        }
         self.packets.push((transmit, bytes));
         if self.packets.len() == PACKETS_AT_ONCE {
             self.send();
@@ -125,11 +139,7 @@ impl<'a> Batch<'a> {
     }
 
     pub fn send(&mut self) {
-        if !self.socket.send_together(&self.packets) {
-            for (transmit, bytes) in &self.packets {
-                self.socket.send(transmit, bytes);
-            }
-        }
+        self.socket.send_together(&self.packets);
         self.spare.extend(self.packets.drain(..).map(|(_, bytes)| bytes));
     }
 }

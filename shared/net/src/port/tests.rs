@@ -2,7 +2,7 @@
 
 use std::net::{Ipv4Addr, UdpSocket};
 
-use worldmesh_transport::client_config;
+use worldmesh_transport::{SERVER_NAME, client_config};
 
 use super::*;
 use crate::{Keys, create_keys};
@@ -33,12 +33,14 @@ impl Caller {
 
     fn dial(&mut self) -> LinkId {
         let to = self.silence.local_addr().expect("it is bound");
-        self.port.dial(self.config.clone(), to, self.start).expect("the address is valid")
+        self.port
+            .dial(self.config.clone(), (to, SERVER_NAME), self.start)
+            .expect("the address is valid")
     }
 
     fn closed_at(&mut self, millis: u64) -> Vec<LinkId> {
         let news = self.port.turn(self.start + Duration::from_millis(millis));
-        Vec::from_iter(news.iter().filter(|it| matches!(it.1, PortEvent::Closed(_))).map(|it| it.0))
+        Vec::from_iter(news.iter().filter(|it| matches!(it.1, LinkEvent::Closed(_))).map(|it| it.0))
     }
 }
 
@@ -48,8 +50,10 @@ fn a_handshake_is_given_up_after_five_seconds_and_the_port_is_then_idle() {
     caller.dial();
     let mut times = (0..60_000).step_by(100);
     assert_eq!(times.find(|&millis| !caller.closed_at(millis).is_empty()), Some(5000));
-    assert!(!caller.port.is_idle());
-    assert!(times.all(|millis| caller.closed_at(millis).is_empty()) && caller.port.is_idle());
+    assert_eq!(caller.port.link_count(), 1);
+    assert!(
+        times.all(|millis| caller.closed_at(millis).is_empty()) && caller.port.link_count() == 0
+    );
 }
 
 #[test]

@@ -95,7 +95,8 @@ fn frames() -> [Vec<u8>; 3] {
 }
 
 fn read_datagram(bytes: &[u8]) -> bool {
-    let Ok(Datagram { mut updates, .. }) = Datagram::decode(bytes) else { return false };
+    let Ok(Datagram { mut updates, blocks, .. }) = Datagram::decode(bytes) else { return false };
+    blocks.iter().flat_map(Block::updates).for_each(drop);
     while Update::get(&mut updates).is_ok() {}
     updates.is_empty()
 }

@@ -41,6 +41,28 @@ fn messages_survive_the_wire_at_the_sizes_that_the_budget_counts() {
 }
 
 #[test]
+fn a_block_places_its_bodies_near_the_viewer_or_if_it_is_short_near_where_they_were() {
+    let bytes = datagram();
+    let [short, long] = Datagram::decode(&bytes).unwrap().blocks[..] else { panic!("it has two") };
+    let quantum = Quantum { shift: 0 };
+    for block in [short, long] {
+        assert!(block.updates().map(|it| it.alias.0).eq(BLOCK_ALIASES));
+        for Update { alias, mut placement } in block.updates() {
+            let point = walker(alias.0).0;
+            if block.is_short() {
+                let before = Point { x: point.x - 127, y: point.y + 127 };
+                placement = placement.continuing_from(before, quantum);
+            }
+            assert_eq!(
+                (placement.point_near(Point::default(), quantum), placement.age()),
+                (point, 1)
+            );
+        }
+    }
+    assert!(short.is_short() && !long.is_short());
+}
+
+#[test]
 fn whatever_a_client_asks_survives_the_wire() {
     for ask in asks() {
         let bytes = ask.encode().split_off(2);

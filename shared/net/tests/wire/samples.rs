@@ -29,12 +29,33 @@ pub fn snapshot() -> Snapshot {
     Snapshot { number: 6, tick: Tick(1 << 39), own: Some(own) }
 }
 
-/// That snapshot, with three updates.
+pub const BLOCK_ALIASES: [u16; 9] = [300, 301, 302, 307, 308, 315, 316, 317, 340];
+
+/// Where the body with that alias is, and its entry in a block.
+pub fn walker(alias: u16) -> (Point, BlockEntry) {
+    let point = Point { x: i32::from(alias), y: -3 * i32::from(alias) };
+    let pose = Pose { velocity: [1, 0], ..Pose::at(point) };
+    (point, Placement::new(&pose, 0, Quantum { shift: 0 }).entry().expect("it is moving"))
+}
+
+/// That snapshot, with three updates, a short block and a long one.
 pub fn datagram() -> Vec<u8> {
     let Snapshot { number, tick, own } = snapshot();
-    let mut writer = SnapshotWriter::new(tick, own.as_ref(), true);
+    let mut writer = SnapshotWriter::default();
+    writer.begin(tick, own.as_ref(), true);
     for z in [0, 1, 0] {
         writer.add(update(z));
+    }
+    for entry_bytes in [BlockEntry::SHORT_BYTES, BlockEntry::LONG_BYTES] {
+        let mut block = BlockWriter::default();
+        block.restart(300, 1, entry_bytes);
+        for alias in BLOCK_ALIASES {
+            block.add_group(alias.into(), MAX_DATAGRAM_BYTES, |room| {
+                room[0] = walker(alias).1;
+                1 << (alias % 16)
+            });
+        }
+        writer.add_block(&block);
     }
     writer.finish(number)
 }
@@ -58,7 +79,6 @@ pub fn changes() -> Changes {
         Change::WalkOut(far),
         Change::Fields(Alias(4), vec![0; 20_000]),
         Change::Jump(far),
-        Change::Rename { from: Alias(3), to: Alias(9) },
         Change::Note(Note::Answer(RequestId(1), Answer::Committed(Some(event.clone())))),
         Change::Leave(Alias(1), Departure::OutOfRange),
         Change::Leave(Alias(2), Departure::Hidden),

@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use worldmesh_base::table::Table;
 use worldmesh_base::time::{TickRate, Time};
-use worldmesh_client::{Action, Connection, Invitation, report_quic_error};
-use worldmesh_net::Clock;
-use worldmesh_net::port::PortEvent;
+use worldmesh_client::{Action, Connection, Invitation};
+use worldmesh_net::{Clock, LinkEnd, LinkEvent};
 
-use super::connections::{BotConnections, ConnectionId};
+use super::connections::{BotConnections, ConnectionId, Transport};
 use crate::director::{Director, Disconnection};
 use crate::runner::Runner;
 
@@ -35,8 +34,9 @@ pub struct ActiveBots {
 }
 
 impl ActiveBots {
-    pub fn new(rate: TickRate) -> Self {
-        let (actors, next_ticks, links, entering, next_look) = Default::default();
+    pub fn new(rate: TickRate, transport: Transport) -> Self {
+        let (actors, next_ticks, entering, next_look) = Default::default();
+        let links = BotConnections::new(transport);
         Self { rate, actors, next_ticks, links, entering, next_look }
     }
 
@@ -56,7 +56,7 @@ impl ActiveBots {
         director: &mut Director,
     ) {
         let index = bot.index;
-        if let Err(error) = self.links.trust(&invitation.authority) {
+        if let Err(error) = self.links.trust(&invitation) {
             return director.note_gone(now, index, Some(Disconnection::failed(error)));
         }
         let connection =
@@ -95,11 +95,11 @@ impl ActiveBots {
     }
 
     fn hear(&mut self, clock: Clock, director: &mut Director, reads: bool) {
-        for port in 0..self.links.ports() {
-            let news = self.links.turn(port, reads);
+        for group in 0..self.links.groups() {
+            let news = self.links.turn(group, reads);
             let now = clock.now();
             for (link, event) in news {
-                if let Some(index) = self.links.owner(link, matches!(event, PortEvent::Closed(_))) {
+                if let Some(index) = self.links.owner(link, matches!(event, LinkEvent::Closed(_))) {
                     self.actors[&index].hear(now - Time(0), event);
                     self.settle(now, index, director);
                 }
@@ -134,12 +134,18 @@ impl ActiveBots {
 }
 
 impl Actor {
-    fn hear(&mut self, now: Duration, event: PortEvent) {
+    fn hear(&mut self, now: Duration, event: LinkEvent) {
         match event {
-            PortEvent::Opened => self.connection.handle_open(),
-            PortEvent::Stream(bytes) => self.connection.handle_stream(now, &bytes),
-            PortEvent::Datagram(bytes) => self.connection.handle_datagram(now, &bytes),
-            PortEvent::Closed(error) => report_quic_error(&mut self.connection, now, &error),
+            LinkEvent::Opened => self.connection.handle_open(),
+            LinkEvent::Stream(bytes) => self.connection.handle_stream(now, &bytes),
+            LinkEvent::Datagram(bytes) => self.connection.handle_datagram(now, &bytes),
+            LinkEvent::Closed(LinkEnd::Code { code, detail }) => {
+                self.connection.handle_close(now, code, &detail)
+            }
+            LinkEvent::Closed(LinkEnd::Lost(cause)) => self.connection.handle_loss(now, &cause),
+            LinkEvent::Closed(LinkEnd::Violation) => {
+                self.connection.handle_loss(now, "the gateway has broken the transport's rules")
+            }
         }
     }
 

@@ -1,4 +1,4 @@
-//! Runs bots as real QUIC clients against a running cluster, all on one thread.
+//! Runs bots as real clients against a running cluster, all on one thread.
 
 mod active_bots;
 mod connections;
@@ -12,8 +12,7 @@ use tokio::time::{Instant, MissedTickBehavior, interval_at};
 use worldmesh_admin_api::{Cluster, Node, Region};
 use worldmesh_base::time::{TickRate, Time};
 use worldmesh_client::{EntityId, Point, SpaceId};
-use worldmesh_net::Clock;
-use worldmesh_net::port::READ_INTERVAL;
+use worldmesh_net::{Clock, READ_INTERVAL};
 
 use crate::admin::{Admin, AdminError};
 use crate::director::{Director, Phase};
@@ -23,6 +22,7 @@ use crate::report::Report;
 use crate::scenario::Part;
 use crate::serving::ServingProcesses;
 use active_bots::ActiveBots;
+pub use connections::Transport;
 use fault_observer::FaultObserver;
 use queued_bots::QueuedBots;
 
@@ -41,6 +41,7 @@ pub struct Swarm {
     /// Rates are measured only after this.
     pub warm_up: Duration,
     pub expects_faults: bool,
+    pub transport: Transport,
     /// The bots are this player and those after it.
     pub first_player: EntityId,
 }
@@ -70,8 +71,17 @@ impl Swarm {
         self,
         mut on_progress: impl AsyncFnMut(Progress),
     ) -> Result<Report, AdminError> {
-        let Self { admin, ground, parts, duration, max_gap, warm_up, expects_faults, first_player } =
-            self;
+        let Self {
+            admin,
+            ground,
+            parts,
+            duration,
+            max_gap,
+            warm_up,
+            expects_faults,
+            transport,
+            first_player,
+        } = self;
         let mut director = Director::new(ground, Some(duration), max_gap);
         director.tally.excuses = expects_faults.then(Excuses::default);
         director.warm_up = Some(warm_up).filter(|span| !span.is_zero());
@@ -97,7 +107,7 @@ impl Swarm {
                 }
             }
         };
-        tokio::select! { () = run.lead(ActiveBots::new(rate)) => {}, () = watch => {} }
+        tokio::select! { () = run.lead(ActiveBots::new(rate, transport)) => {}, () = watch => {} }
         let _ = run.sample().await;
         Ok(run.director.borrow().report())
     }

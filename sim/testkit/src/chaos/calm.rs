@@ -54,7 +54,7 @@ impl Simulation {
             (after.flickers > before.flickers, "a body flickered"),
             (after.jumps > before.jumps, "a body jumped"),
             (after.inputs_lost > before.inputs_lost, "an input was lost"),
-            (after.resumes > before.resumes, "a client had to resume"),
+            (after.resumes - after.moves > before.resumes - before.moves, "a client had to resume"),
             (gap > MAX_GAP, "a body stalled"),
         ];
         let seams = seams.into_iter().filter(|&(has, _)| has).map(|(_, what)| what.to_owned());

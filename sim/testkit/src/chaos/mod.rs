@@ -114,7 +114,11 @@ impl Chaos {
 
 fn play(setup: Arc<Setup>, scenario: &mut dyn Scenario, seed: u64, trial: &mut SeedOutcome) {
     let mut random = ChaCha8Rng::seed_from_u64(scramble(seed));
-    let shape = draw_shape(&mut random).seed(seed);
+    let mut shape = draw_shape(&mut random).seed(seed);
+    // Only so many gateways follow ground.
+    if seed % 10 == 9 {
+        shape = shape.gateways(4);
+    }
     let masters = random.random_range(1..=2);
     let Shape { nodes, gateways, object_servers, .. } = shape;
     trial.story.push(format!(

@@ -1,0 +1,139 @@
+//! Goes round the bodies in a view, and copies the movement of each into blocks.
+
+use worldmesh_base::time::Tick;
+use worldmesh_cluster::message::OwnBody;
+use worldmesh_protocol::{Alias, BlockEntry, BlockWriter};
+
+use super::{Outcome, View, ViewFill};
+use crate::encoded::{EncodedBody, Spot};
+use crate::known::{KnownBody, SendState};
+use crate::visibility::VisibilityFilter;
+
+/// A lap ends for this tick once it has passed so many bodies with nothing to send.
+pub const LAP_STEPS: usize = 512;
+
+/// Tells from its encoding alone that a body stays in view and has at most moved, as nearly all have.
+#[derive(Clone, Copy)]
+pub struct Routine {
+    pub centre: Spot,
+    reach: u16,
+    /// The tick that the player's node has run, as its neighbours mostly have, and how long ago that is.
+    entry_tick: u8,
+    pub age: u8,
+}
+
+impl Routine {
+    pub fn new(visibility: &VisibilityFilter<'_>, own: &OwnBody, tick: Tick) -> Self {
+        Self {
+            centre: Spot::of(own.pose.point, visibility.rules.quantum),
+            reach: visibility.rules.reach_of(visibility.range.leave),
+            entry_tick: own.tick.0 as u8,
+            age: tick.0.saturating_sub(own.tick.0).min(u8::MAX.into()) as u8,
+        }
+    }
+
+    #[inline(always)]
+    pub fn covers(self, known: &KnownBody, body: &EncodedBody) -> bool {
+        body.is_plain
+            & (known.delivery != SendState::Entering)
+            & (known.fields_revision as u16 == body.fields_revision)
+            & (known.teleports == body.teleports)
+            & self.centre.is_within(known.reach.min(self.reach), body.spot)
+    }
+
+    /// Whether the body's entry, with this age, is all that there is to say of its movement.
+    #[inline(always)]
+    pub fn has_entry(self, body: &EncodedBody) -> bool {
+        body.entry_tick == Some(self.entry_tick)
+    }
+}
+
+impl View {
+    /// Goes on from where it stopped, for one round at most. `SHORT` entries suit a view that gets all its bodies
+    /// at every tick.
+    pub(super) fn lap<const SHORT: bool>(&mut self, fill: &mut ViewFill<'_>) -> Outcome {
+        let mut aliases_left = self.known.alias_bound();
+        let mut idle_steps = 0;
+        let mut outcome = Outcome::Idle;
+        while aliases_left > 0 && idle_steps < LAP_STEPS {
+            if self.lap_cursor >= self.known.alias_bound() {
+                self.lap_cursor = 0;
+            }
+            let start = self.lap_cursor;
+            let end = self.known.alias_bound().min(start + aliases_left);
+            if end == start {
+                break;
+            }
+            idle_steps += self.copy_entries::<SHORT>(fill, end);
+            if self.lap_cursor < end {
+                match self.refresh(fill, Alias(self.lap_cursor as u16)) {
+                    Outcome::NoRoom => {
+                        outcome = Outcome::NoRoom;
+                        break;
+                    }
+                    Outcome::Idle => idle_steps += 1,
+                    Outcome::Sent => {}
+                }
+                self.lap_cursor += 1;
+            }
+            aliases_left -= self.lap_cursor - start;
+        }
+        if aliases_left == 0 {
+            self.lap_cursor = 0;
+        }
+        fill.builder.close_block();
+        outcome
+    }
+
+    /// Moves the cursor up to the first body that needs more than an entry, or to `end`. Returns how many of those
+    /// that it has passed needed nothing.
+    #[inline]
+    fn copy_entries<const SHORT: bool>(&mut self, fill: &mut ViewFill<'_>, end: usize) -> usize {
+        let ViewFill { routine, encoded, .. } = *fill;
+        let entry_bytes = if SHORT { BlockEntry::SHORT_BYTES } else { BlockEntry::LONG_BYTES };
+        let mut alias = self.lap_cursor;
+        let mut idle_steps = 0;
+        fill.builder.extend_block(alias, (routine.age, entry_bytes), |block, max_bytes| {
+            let end = end.min(block.open_aliases().end);
+            while alias < end {
+                let group_end = end.min((alias + 1).next_multiple_of(BlockWriter::GROUP));
+                block.add_group(alias, max_bytes, |room| {
+                    let believed = self.believed.run_of(alias);
+                    let mut room = room.iter_mut();
+                    let mut bits = 0;
+                    for known in self.known.run_mut(alias..group_end) {
+                        let lane = alias % BlockWriter::GROUP;
+                        if let Some(known) = known {
+                            let body = encoded.at(known.slot);
+                            if !routine.covers(known, body) {
+                                break;
+                            } else if known.is_due(body) {
+                                let step = if SHORT {
+                                    believed.get(lane).step_to(body.spot)
+                                } else {
+                                    u16::MAX
+                                };
+                                let fits = routine.has_entry(body)
+                                    & (!SHORT || known.takes_short_entry(step));
+                                let Some(entry) = room.next().filter(|_| fits) else { break };
+                                *entry = body.entry;
+                                bits |= 1 << lane;
+                                known.note_sent(body, step);
+                                believed.set(lane, body.spot);
+                            } else {
+                                idle_steps += 1;
+                            }
+                        }
+                        alias += 1;
+                    }
+                    bits
+                });
+                if alias < group_end {
+                    return;
+                }
+            }
+        });
+        self.lap_cursor = alias;
+        idle_steps
+    }
+}
