@@ -1,6 +1,6 @@
 // What the room and its clients agree on. The bots of `worldmesh sim wander` and `sim crowd` walk the same way.
 
-export const WORLD_SIDE = 480;
+export const WORLD_SIDE = 450;
 export const SPEED = 8;
 export const TICK_HZ = 20;
 export const INPUT_HZ = 10;
