@@ -18,7 +18,7 @@ pub struct Patch {
 }
 
 impl Patch {
-    #[inline]
+    #[inline(always)]
     fn clipped(&self, rect: Rect) -> Option<Self> {
         self.rect.overlap(rect).map(|rect| Self { rect, load: self.load_in(rect), ..*self })
     }
@@ -72,7 +72,13 @@ impl LoadMap {
     }
 
     pub fn within(&self, rect: Rect) -> Self {
-        Self(self.0.iter().filter_map(|patch| patch.clipped(rect)).collect())
+        let mut patches = Vec::new();
+        for patch in &self.0 {
+            if let Some(clipped) = patch.clipped(rect) {
+                patches.push(clipped);
+            }
+        }
+        Self(patches)
     }
 
     pub fn below(&self, SplitLine { axis, at }: SplitLine) -> f64 {
