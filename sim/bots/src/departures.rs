@@ -78,7 +78,7 @@ impl DepartureChecker {
             self.bots
                 .get(&bot)
                 .and_then(|reason| reason.last[bot_action as usize])
-                .is_some_and(|tick| entity.updated <= tick + SLACK_TICKS)
+                .is_some_and(|tick| entity.tick <= tick + SLACK_TICKS)
         };
         if !bot_actions.iter().any(is_recent) {
             self.unexplained.push(UnexplainedDeparture { tick: viewer.tick, bot_actions, flicker });

@@ -63,6 +63,8 @@ struct Login {
     since: Time,
     /// The address that it has dialled last.
     gateway: String,
+    /// That of the gateway which has the login until the bot has resumed elsewhere.
+    holder: String,
 }
 
 /// Why a bot is out, though it has not left by itself.
@@ -238,7 +240,8 @@ impl Director {
     /// The bot asks for a ticket.
     pub fn note_asking(&mut self, now: Time, index: usize, player: EntityId) {
         self.actors[index].status = Status::Connecting;
-        self.actors[index].login = Some(Login { player, since: now, gateway: String::new() });
+        self.actors[index].login =
+            Some(Login { player, since: now, gateway: String::new(), holder: String::new() });
         self.note_relations(now, index);
     }
 
@@ -262,7 +265,15 @@ impl Director {
         self.note_relations(now, index);
     }
 
+    /// The gateway that the bot has dialled last has taken it.
+    pub fn note_welcomed(&mut self, index: usize) {
+        if let Some(login) = &mut self.actors[index].login {
+            login.holder = login.gateway.clone();
+        }
+    }
+
     pub fn note_connected(&mut self, now: Time, index: usize, player: EntityId) {
+        self.note_welcomed(index);
         self.actors[index].status = Status::Connected;
         self.tally.report.connected +=
             u64::from(self.actors[index].player.replace(player).is_none());
@@ -344,7 +355,9 @@ impl Director {
         let (Some(excuses), Some(login)) = (&mut self.tally.excuses, login) else { return };
         if *status != Status::Absent {
             let body = (*status != Status::Connecting).then_some(body);
-            for (process, tie) in self.serving.ties(login.player, &login.gateway, body) {
+            for (process, tie) in
+                self.serving.ties(login.player, [&login.gateway, &login.holder], body)
+            {
                 excuses.note_relation(now, login.player, process, tie);
             }
         }

@@ -219,9 +219,17 @@ impl Excuses {
                     || is_held_up(it, &[ProcessRelation::Gateway, ProcessRelation::Entry])
             }),
             BrokenPromise::Lapse => {
-                [ProcessRelation::Gateway, ProcessRelation::Owner, ProcessRelation::Node]
-                    .iter()
-                    .all(|&tie| has_lost(player, &[tie]))
+                // An owner that gives up on its drain logs its players out, which one who is resuming hears as a lapse.
+                let is_drain = |death: &Fault| {
+                    self.faults
+                        .iter()
+                        .any(|it| (it.scope, it.effect) == (death.scope, FaultEffect::Drain))
+                };
+                let is_logged_out = deaths()
+                    .any(|it| is_drain(it) && self.touches(it, player, &[ProcessRelation::Owner]));
+                let has_lost_both = has_lost(player, &[ProcessRelation::Owner])
+                    && has_lost(player, &[ProcessRelation::Node]);
+                has_lost(player, &[ProcessRelation::Gateway]) && (is_logged_out || has_lost_both)
             }
             BrokenPromise::Logout => {
                 has_lost(player, &[ProcessRelation::Gateway, ProcessRelation::Owner])

@@ -40,6 +40,9 @@ impl Runner {
         director: &mut Director,
     ) {
         self.checker.note_event(now, event, session, &mut director.departures, &mut director.tally);
+        if let Event::Resumed = event {
+            director.note_welcomed(self.index);
+        }
         self.part.bot.observe(event, session);
     }
 

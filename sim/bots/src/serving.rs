@@ -26,14 +26,16 @@ impl ServingProcesses {
         self.processes.iter().filter(|process| process.state != State::Dead)
     }
 
-    /// `body` is `None` for a player who is still entering.
+    /// `addresses` are those of its gateways. `body` is `None` for a player who is still entering.
     pub fn ties(
         &self,
         player: EntityId,
-        gateway: &str,
+        addresses: [&str; 2],
         body: Option<&Me>,
     ) -> Vec<(ProcessId, ProcessRelation)> {
-        let gateways = self.living().filter(|it| it.client_address.as_deref() == Some(gateway));
+        let gateways = self
+            .living()
+            .filter(|it| it.client_address.as_deref().is_some_and(|it| addresses.contains(&it)));
         let mut ties = Vec::from_iter(gateways.map(|it| (it.id, ProcessRelation::Gateway)));
         let owner = self.owners.get(usize::from(Shard::of(player).0)).copied().flatten();
         ties.extend(owner.map(|owner| (owner, ProcessRelation::Owner)));

@@ -14,6 +14,10 @@ const INTERVAL: Duration = Duration::from_millis(200);
 
 impl Simulation {
     pub(super) fn begin_fault(&mut self, scope: FaultScope, effect: FaultEffect) {
+        // A node may have taken a body since the last sample.
+        if effect == FaultEffect::Death {
+            self.note_holders();
+        }
         if let Some(excuses) = &mut self.director.tally.excuses {
             excuses.note_fault(scope, effect, Span::since(self.network.now));
         }
@@ -82,8 +86,12 @@ impl Simulation {
         let asked = asked.filter(|serving| serving.owners.iter().any(Option::is_some));
         let serving = asked.unwrap_or_else(|| std::mem::take(&mut self.director.serving));
         self.director.note_serving_processes(now, serving);
+        self.note_holders();
+    }
 
-        // A body that cannot be handed on stays with its node, however far it walks.
+    /// A body that cannot be handed on stays with its node, however far it walks.
+    fn note_holders(&mut self) {
+        let now = self.network.now;
         let (Some(referee), Some(excuses)) = (&self.referee, &mut self.director.tally.excuses)
         else {
             return;
