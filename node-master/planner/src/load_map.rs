@@ -62,19 +62,19 @@ impl LoadMap {
 
     /// The same as [`Self::in_space`] and then [`Self::within`].
     pub fn within_claim(&self, Claim { space, rect, .. }: Claim) -> Self {
-        Self(
-            self.0
-                .iter()
-                .filter(|patch| patch.space == space)
-                .filter_map(|patch| patch.clipped(rect))
-                .collect(),
-        )
+        self.clip(rect, |patch| patch.space == space)
     }
 
     pub fn within(&self, rect: Rect) -> Self {
+        self.clip(rect, |_| true)
+    }
+
+    fn clip(&self, rect: Rect, is_wanted: impl Fn(&Patch) -> bool) -> Self {
         let mut patches = Vec::new();
         for patch in &self.0 {
-            if let Some(clipped) = patch.clipped(rect) {
+            if is_wanted(patch)
+                && let Some(clipped) = patch.clipped(rect)
+            {
                 patches.push(clipped);
             }
         }
