@@ -3,6 +3,7 @@
 //! A crowd's mirror does not fit a core's cache, and these 16 bytes for each body do.
 
 use worldmesh_aoi::{Mirror, MirroredBody, Slot};
+use worldmesh_base::cache::prefetch;
 use worldmesh_base::geometry::Point;
 use worldmesh_base::id::KindId;
 use worldmesh_protocol::{BlockEntry, Placement, Quantum};
@@ -75,7 +76,12 @@ pub struct EncodedBodies {
 impl EncodedBodies {
     /// Call it before the mirror settles.
     pub fn follow(&mut self, mirror: &Mirror, quantum: Quantum) {
-        for &slot in mirror.changed() {
+        const LEAD: usize = 12;
+        let changed = mirror.changed();
+        for (place, &slot) in changed.iter().enumerate() {
+            if let Some(&later) = changed.get(place + LEAD) {
+                prefetch(&mirror.at(later).revision);
+            }
             if self.by_slot.len() <= slot.index() {
                 self.by_slot.resize(slot.index() + 1, EncodedBody::default());
             }

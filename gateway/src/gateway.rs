@@ -407,10 +407,8 @@ impl RoleLogic for Gateway {
         match message {
             ToGateway::OwnBodies(bodies) => {
                 for (place, &body) in bodies.iter().enumerate() {
-                    if let Some(later) =
-                        bodies.get(place + 2).and_then(|it| self.connections.get(&it.client))
-                    {
-                        prefetch(later);
+                    if let [_, next, _, later, ..] = &bodies[place..] {
+                        self.prefetch(next.client, later.client);
                     }
                     self.with_player(body.client, |player| player.note_body(cx, from, body));
                 }

@@ -36,9 +36,9 @@ impl Inputs {
     }
 
     pub fn prefetch(&self) {
-        if let Some(newest) = self.pending.back() {
-            prefetch(newest);
-        }
+        let (older, newer) = self.pending.as_slices();
+        prefetch(older);
+        prefetch(newer);
     }
 
     /// Takes those that are new, of the inputs from number `first` on.

@@ -7,11 +7,13 @@
 use std::sync::Arc;
 
 use worldmesh_aoi::Sighting;
+use worldmesh_base::id::Session;
 use worldmesh_base::id::{EntityId, Epoch, ProcessId};
 use worldmesh_base::table::Table;
 use worldmesh_base::time::Tick;
 use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::InputWindow;
 use worldmesh_cluster::message::{BodyLoss, Destination, Lease, ToObjectServer};
 use worldmesh_game::body_state::{BodyState, Checkpoint};
 use worldmesh_game::{Behaviour, Setup};
@@ -84,6 +86,25 @@ impl Bodies {
 
     pub fn held_under(&mut self, lease: Lease) -> Option<&mut LocalBody> {
         self.get_mut(lease.entity).filter(|held| held.epoch == lease.epoch)
+    }
+
+    /// Each pass loads what the next will read, so that the waits for memory overlap.
+    pub fn offer_inputs(&mut self, gateway: ProcessId, windows: Vec<InputWindow>) {
+        let places = Vec::from_iter(windows.iter().map(|it| self.running.get_index_of(&it.entity)));
+        for &place in places.iter().flatten() {
+            self.running[place].prefetch_parts();
+        }
+        for &place in places.iter().flatten() {
+            self.running[place].prefetch_inputs();
+        }
+        for (window, place) in windows.into_iter().zip(places) {
+            let session = Session { gateway, client: window.client };
+            let Some(place) = place else { continue };
+            let held = &mut self.running[place];
+            if held.state.steering.as_ref().is_some_and(|it| it.session == session) {
+                held.offer(window);
+            }
+        }
     }
 
     /// For whoever changes running bodies, and must publish that.

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use worldmesh_aoi::Sighting;
+use worldmesh_base::cache::prefetch;
 use worldmesh_base::id::Epoch;
 use worldmesh_base::sparse::Sparse;
 use worldmesh_cluster::message::Lease;
@@ -66,6 +67,27 @@ impl LocalBody {
             unpublished: u64::MAX,
             untold: u64::MAX,
             inputs: Sparse::default(),
+        }
+    }
+
+    /// Starts to load what a player's body keeps apart from itself.
+    #[inline]
+    pub fn prefetch_parts(&self) {
+        if let Some(steering) = &self.state.steering {
+            prefetch(&**steering);
+            prefetch(&*self.inputs);
+            prefetch(&*self.behaviour);
+        }
+    }
+
+    /// Starts to load what can only be found through those.
+    #[inline]
+    pub fn prefetch_inputs(&self) {
+        if self.state.steering.is_some() {
+            let (older, newer) = self.inputs.as_slices();
+            prefetch(older);
+            prefetch(newer);
+            prefetch(&self.state.timers[..]);
         }
     }
 

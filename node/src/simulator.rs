@@ -99,7 +99,15 @@ impl Simulator {
             skipped: 0,
             notes: Vec::new(),
         };
-        for (&id, held) in running {
+        for place in 0..running.len() {
+            if let Some((_, later)) = running.get_index(place + 3) {
+                later.prefetch_parts();
+            }
+            if let Some((_, next)) = running.get_index(place + 1) {
+                next.prefetch_inputs();
+            }
+            let held = &mut running[place];
+            let id = held.state.id;
             if held.sleeps_through(tick, round.due) {
                 held.state.tick = tick;
                 held.work = SLEEPER_WORK;

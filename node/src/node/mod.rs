@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use worldmesh_aoi::Feed;
 use worldmesh_base::geometry::Rect;
-use worldmesh_base::id::{EntityId, ProcessId, QueryId, Session, SpaceId};
+use worldmesh_base::id::{EntityId, ProcessId, QueryId, SpaceId};
 use worldmesh_base::role::Role;
 use worldmesh_base::time::Time;
 use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::layout::LayoutNews;
 use worldmesh_cluster::member::{Context, RoleLogic};
-use worldmesh_cluster::message::{InputWindow, Lease, ToGateway, ToMaster, ToNode};
+use worldmesh_cluster::message::{Lease, ToGateway, ToMaster, ToNode};
 use worldmesh_cluster::process::CpuUse;
 use worldmesh_cluster::report::{BodySample, Inspection, NodeReport, Report};
 use worldmesh_game::body_state::BodyState;
@@ -89,16 +89,6 @@ impl Node {
         Duration::from_nanos(self.work.total())
     }
 
-    fn receive_inputs(&mut self, gateway: ProcessId, window: InputWindow) {
-        let session = Session { gateway, client: window.client };
-        let held = self.bodies.get_mut(window.entity);
-        if let Some(held) =
-            held.filter(|held| held.state.steering.as_ref().is_some_and(|s| s.session == session))
-        {
-            held.offer(window);
-        }
-    }
-
     fn count(&self, own: ProcessId, (space, rect): (SpaceId, Rect), limit: u32) -> BodySample {
         let states = self.bodies.running().values().map(|held| &held.state);
         let inside =
@@ -152,11 +142,7 @@ impl RoleLogic for Node {
                 cx.send(from, ToGateway::Found(search, found));
             }
             ToNode::Warm(version) => self.borders.note_warm(from, version),
-            ToNode::Inputs(windows) => {
-                for w in windows {
-                    self.receive_inputs(from, w);
-                }
-            }
+            ToNode::Inputs(windows) => self.bodies.offer_inputs(from, windows),
             ToNode::Grant { epoch, body, from } => self.bodies.take(cx, epoch, body, from),
             ToNode::Taken(lease) => {
                 self.bodies.let_go(lease, Departure::OutOfRange);

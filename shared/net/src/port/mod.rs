@@ -234,8 +234,11 @@ impl ClientLinks for Port {
             let mut outcome = Outcome::default();
             let mut batch = Batch::new(&self.socket);
             for place in 0..slots.len() {
+                if let Some((_, later)) = slots.get(place + 2) {
+                    later.prefetch_link();
+                }
                 if let Some((_, next)) = slots.get(place + 1) {
-                    next.prefetch();
+                    next.prefetch_rest();
                 }
                 let (id, slot) = &mut slots[place];
                 slot.turn((*id, now), &self.origins, &mut batch, &mut outcome);
@@ -268,9 +271,18 @@ impl ClientLinks for Port {
 }
 
 impl ConnectionSlot {
-    fn prefetch(&self) {
-        if let Some(item) = self.link.as_deref() {
-            prefetch(item);
+    fn prefetch_link(&self) {
+        if let Some(link) = self.link.as_deref() {
+            prefetch(link);
+        }
+        prefetch(&self.arrived[..]);
+        prefetch(&self.leaving[..]);
+    }
+
+    /// What can only be found through those.
+    fn prefetch_rest(&self) {
+        if let Some(link) = &self.link {
+            prefetch(link.connection.congestion_state());
         }
         for bytes in &self.leaving {
             prefetch(&bytes[..]);
