@@ -13,7 +13,8 @@ from tempfile import TemporaryDirectory
 
 import atheris  # type: ignore[import-not-found, import-untyped, unused-ignore]
 
-with atheris.instrument_imports(include=["network", "protocol", "schema", "session", "walk", "wire"]):
+MODULES = ["network", "protocol", "schema", "session", "walk", "watched", "wire"]
+with atheris.instrument_imports(include=MODULES):
     import vectors
 
 

@@ -150,8 +150,9 @@ def resume(resume_pass: bytes, tries: int, last_input: int) -> bytes:
     return _greeting(16, blob(resume_pass) + uint(tries) + uint(last_input))
 
 
-def request(request_id: int, value: object) -> bytes:
-    return _framed(3, request_id.to_bytes(16, "little") + blob(msgpack.packb(value)))
+def request(request_id: int, value: object, to: int | None = None) -> bytes:
+    content = request_id.to_bytes(16, "little") + blob(msgpack.packb(value))
+    return _framed(3, content) if to is None else _framed(11, to.to_bytes(8, "little") + content)
 
 
 def show_borders() -> bytes:

@@ -1,5 +1,6 @@
-"""The schema, in which a gateway describes its game: the kinds of bodies, the spaces and the types."""
+"""The schema, in which a gateway describes its game: the bodies, the records, the spaces and the types."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ MAX_BYTES = 256 * 1024
 MAX_TYPES = 16384
 MAX_MEMBERS = 4096
 MAX_KINDS = 4096
+MAX_PUBLIC_RECORDS = 256
 FORMS = "opaque nil bool unsigned signed float text bytes option list map tuple struct enum"
 FORM_NAMES = dict(enumerate(FORMS.split()))
 
@@ -28,6 +30,17 @@ class Type:
 class Kind:
     name: str
     field_names: dict[int, str]
+
+
+@dataclass
+class RecordKind:
+    """A kind of record besides the players'. Its types are places in `Schema.types`."""
+
+    field_types: dict[str, int]
+    request: int
+    reply: int
+    public: dict[str, int]
+    """The ids of its named records that take requests."""
 
 
 @dataclass
@@ -56,6 +69,8 @@ class Schema:
         self.types: list[Type] = []
         self.kinds: dict[int, Kind] = {}
         self.record_field_names: dict[int, str] = {}
+        self.record_kinds: dict[str, RecordKind] = {}
+        self.tables: dict[str, dict[str, int]] = {}  # the types of each one's fields
         self.messages: Messages | None = None
         self._spaces: dict[int, Space] = {}  # by template
         # A type may name a later one, so count them first.
@@ -76,6 +91,12 @@ class Schema:
                     self._spaces[template] = _read_space(part)
                 case 5:  # Messages
                     self.messages = Messages(*(self._place(part.uint()) for _ in range(4)))
+                case 6:  # Record kind
+                    name = part.text()
+                    self.record_kinds[name] = self._read_record_kind(part)
+                case 7:  # Table
+                    name = part.text()
+                    self.tables[name] = self._read_field_types(part)
         require(OPEN_WORLD in self._spaces, "the schema lacks the open world")
 
     def space(self, number: int) -> Space:
@@ -111,13 +132,23 @@ class Schema:
                     result.members.append((name, self._place(data - 1) if data else None))
         return result
 
+    def _read_record_kind(self, part: Reader) -> RecordKind:
+        field_types = self._read_field_types(part)
+        request, reply = self._place(part.uint()), self._place(part.uint())
+        public = {item.text(): item.unsigned(64) for item in part.items(MAX_PUBLIC_RECORDS)}
+        return RecordKind(field_types, request, reply, public)
+
     def _read_field_names(self, part: Reader) -> dict[int, str]:
-        names = {}
+        return {number: name for number, name, _type in self._read_fields(part)}
+
+    def _read_field_types(self, part: Reader) -> dict[str, int]:
+        return {name: place for _number, name, place in self._read_fields(part)}
+
+    def _read_fields(self, part: Reader) -> Iterator[tuple[int, str, int]]:
+        """Each one's number, name and type."""
         for item in part.items(256):
             number, _flags = item.take(2)
-            names[number] = item.text()
-            self._place(item.uint())
-        return names
+            yield number, item.text(), self._place(item.uint())
 
 
 def _read_space(part: Reader) -> Space:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import protocol
+import watched
 from protocol import Committed, OwnBody, Refusal, Step, Welcome
 from schema import OPEN_WORLD, Schema
+from watched import Watched
 from wire import CutShort, Malformed, Point, Reader, Rect, require
 
 MAX_PENDING = 64
@@ -60,6 +62,7 @@ class Session:
         self.own: OwnBody | None = None
         self.own_fields: dict[str, Any] | None = None
         self.record: dict[str, Any] = {}
+        self.watched: dict[int, Watched] = {}  # by id
         self.bodies: dict[int, Body] = {}  # by alias
         self.borders: Borders | None = None
         self.answers: dict[int, Committed | Refusal | None] = {}  # by request, and None while it is open
@@ -105,12 +108,15 @@ class Session:
         if self._has_room() and self._pacing.admit(step, self.last_input, len(self._pending)):
             self._pending.append((self._tick - DRAW_DELAY_TICKS, step))
 
-    def request(self, value: object) -> tuple[int, bytes]:
-        """The request's key in `answers`, and what to send on the stream."""
+    def request(self, value: object, to: int | None = None) -> tuple[int, bytes]:
+        """Ask the player's record, or the one with the id `to`.
+
+        Returns the request's key in `answers`, and what to send on the stream.
+        """
         assert self.welcome
         request_id = (self.welcome.first_request + len(self.answers)) % 2**128
         self.answers[request_id] = None
-        return request_id, protocol.request(request_id, value)
+        return request_id, protocol.request(request_id, value, None if to == self.welcome.player else to)
 
     def datagram(self) -> bytes:
         """What to send in each tick. It repeats every pending input, so it may be lost."""
@@ -254,6 +260,8 @@ class Session:
                 require(1 <= self.pace <= 100, f"the pace is {self.pace}%")
             case 30:  # Schema
                 welcome.schema = Schema(note.blob())
+            case 31:  # Watched
+                watched.apply_note(self.watched, note)
 
     def _read_fields(self, reader: Reader, kind: int) -> dict[str, Any]:
         known = self.schema.kinds.get(kind)

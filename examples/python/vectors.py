@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import club_notes
 import network
 import walk
 from protocol import Step
@@ -42,6 +43,8 @@ def play(session: Session, step: dict[str, Any]) -> bytes | None:
             session.step(Step(round(127 * x / length), round(127 * y / length), buttons))
         case {"call": ["request", value]} if session.welcome:
             return session.request(value)[1]
+        case {"call": ["request to", record, value]} if session.welcome:
+            return session.request(value, to=int(record))[1]
     return None
 
 
@@ -67,6 +70,7 @@ def samples() -> list[bytes]:
         for source, key in ((STREAM, "stream"), (DATAGRAM, "datagram"))
         if key in step
     ]
+    messages += [bytes([3, STREAM]) + message for message in club_notes.MESSAGES]
     answers = [bytes([0, LOGIN]) + json.dumps(body).encode() for body in (ACCOUNT, QUEUE_PLACE, INVITATION)]
     return messages + answers
 
@@ -104,6 +108,9 @@ def _use(session: Session) -> None:
         session.schema.has_request(walk.REQUEST)
         for body in session.bodies.values():
             walk.is_bot(body, session.schema)
+    for record in session.watched.values():
+        for table in record.tables:
+            assert all(isinstance(row, dict) for row in record.rows(table))
     if session.own:
         here = session.own.position
         target = walk.across_the_border(here, session.borders) if session.borders else None

@@ -14,15 +14,30 @@ export interface Game {
   /** What a request resolves with. Include undefined if the game replies to only some. */
   reply?: unknown;
   event: unknown;
+  /** Each other kind of record's name, with its `fields`, its `request` and its `reply`. Each may be left out. */
+  recordKinds?: object;
+  /** Each table's name, with the fields of a row that a watcher sees. */
+  tables?: object;
 }
 
-// eslint-disable-next-line @typescript-eslint/no-invalid-void-type -- It is the argument of a `Promise`.
-export type Reply<G extends Game> = "reply" extends keyof G ? G["reply"] : void;
+/** The member `K` of `T`, or `Otherwise` if `T` declares none. */
+type Declared<T, K extends string, Otherwise> = K extends keyof T ? T[K] : Otherwise;
+
+export type Reply<G> = Declared<G, "reply", void>;
+
+export type RecordKinds<G extends Game> = Declared<G, "recordKinds", unknown>;
+
+/** What a record of the kind `K` takes. */
+export type RequestTo<G extends Game, K extends keyof RecordKinds<G>> = Declared<RecordKinds<G>[K], "request", never>;
+
+type Tables<G extends Game> = Declared<G, "tables", unknown>;
 
 /** For a client that knows no game in particular. */
 export interface AnyGame extends Game {
   kinds: Record<string, Record<string, unknown>>;
   record: Record<string, unknown>;
+  recordKinds: Record<string, { fields: Record<string, unknown>; request: unknown; reply: unknown }>;
+  tables: Record<string, Record<string, unknown>>;
 }
 
 export interface Point {
@@ -97,7 +112,33 @@ export interface OwnBody extends Pose {
   readonly waitingSteps: number;
 }
 
+/** Names a record. Its kind selects the types of its requests and replies, and is not sent. */
+export interface RecordRef<K = string> {
+  readonly kind: K;
+  readonly id: EntityId;
+}
+
+/** A record that the game lets the client watch. Test `kind` to narrow `fields`. The players' kind is "record". */
+export type Watched<G extends Game = AnyGame> =
+  | { [K in keyof RecordKinds<G>]: WatchedOf<G, K, Declared<RecordKinds<G>[K], "fields", object>> }[keyof RecordKinds<G>]
+  | WatchedOf<G, "record", Partial<G["record"]>>;
+
+/** It shows what was last committed. A new object replaces it whenever the gateway sends the record anew. */
+export interface WatchedOf<G extends Game, K, F> extends RecordRef<K> {
+  /** Whether all that it had when the watch began has come. Until then, fields and rows may be missing. */
+  readonly isReady: boolean;
+  readonly fields: Readonly<F>;
+  /** Its rows in that table, in the order of their keys. */
+  rows<T extends keyof Tables<G> & string>(table: T): readonly Readonly<Tables<G>[T]>[];
+}
+
+/** Test `table` to narrow the rows. `before` is undefined for a new row, and `after` for one that is gone. */
+export type RowChange<G extends Game = AnyGame> = {
+  [T in keyof Tables<G>]: { table: T; before: Readonly<Tables<G>[T]> | undefined; after: Readonly<Tables<G>[T]> | undefined };
+}[keyof Tables<G>];
+
 export interface FieldInfo {
+  /** It is 0 in a kind of record and in a table, whose fields come by name. */
   readonly number: number;
   readonly name: string;
   /** As the game writes it in Rust. */
@@ -111,6 +152,24 @@ export interface KindInfo {
   /** Empty for a number that the game does not use. */
   readonly name: string;
   readonly seenWithin: number | undefined;
+  readonly fields: readonly FieldInfo[];
+}
+
+/** A kind of record besides the players'. */
+export interface RecordKindInfo {
+  readonly name: string;
+  /** Those that a watcher sees. */
+  readonly fields: readonly FieldInfo[];
+  /** The places of its requests' and replies' types in `world.types`. */
+  readonly request: number;
+  readonly reply: number;
+  /** Its named records that take requests. */
+  readonly public: readonly { readonly name: string; readonly id: EntityId }[];
+}
+
+/** A table whose rows a watcher sees. */
+export interface TableInfo {
+  readonly name: string;
   readonly fields: readonly FieldInfo[];
 }
 
@@ -159,6 +218,8 @@ export interface World {
   /** By their numbers. */
   readonly kinds: readonly KindInfo[];
   readonly record: readonly FieldInfo[];
+  readonly recordKinds: readonly RecordKindInfo[];
+  readonly tables: readonly TableInfo[];
   /** The open world, and then the game's zones and templates, by their numbers. */
   readonly spaces: readonly SpaceInfo[];
   /** The side of a tile, if the open world has a map. Tiles lie on a grid from the origin. */
@@ -185,6 +246,14 @@ export interface Events<G extends Game = AnyGame> {
   /** Fields of a body in view, or of the player's own. */
   changed: { id: EntityId; fields: string[] };
   recordChanged: { fields: string[] };
+  /** All of a watched record has come. It comes again whenever the gateway has sent the record anew, as after a resume. */
+  watchReady: Watched<G>;
+  /** A field of a watched record has changed. */
+  watchedField: { record: Watched<G>; field: string };
+  /** A row of a watched record has been added, changed or removed. */
+  watchedRow: { record: Watched<G> } & RowChange<G>;
+  /** The record is no longer watched. That is also so after a resume, until it is ready again. */
+  watchEnded: Watched<G>;
   /** It has a position unless it is for this player alone. */
   game: { source: EntityId; position: Point | undefined; event: G["event"] };
   /** Show it as text, and never as markup. It is from 0 if an operator has said it. */

@@ -5,17 +5,18 @@ import { Receipts } from "./controls.js";
 import { type OwnState, type Pong, readDatagram } from "./datagram.js";
 import { Deframer } from "./deframer.js";
 import { type Fields, pruneFields, readFields } from "./fields.js";
-import type { Borders, Departure, Entity, EntityId, Events, Game, Me, OwnBody, Point, SpaceInfo, World } from "./model.js";
+import type { Borders, Departure, Entity, EntityId, Events, Game, Me, OwnBody, Point, RecordKinds, RecordRef, SpaceInfo, Watched, World } from "./model.js";
 import { kindOf, readSchema, spaceOf } from "./schema.js";
 import { Maps, type Terrain } from "./terrain.js";
 import { type Frame, readAlias, readUpdate } from "./updates.js";
 import { decodeValue } from "./values.js";
 import { View } from "./view.js";
+import { WatchedRecords } from "./watched.js";
 import { readWelcome, type Welcome } from "./welcome.js";
 
 enum Message { Welcome = 1, Changes, Fragment, LastFragment }
 enum Change { Enter, Fields, WalkOut, Leave, Jump }
-enum Note { OwnFields = 16, RecordFields, Answer, Told, Happened, Line, Membership, Refused, Missed, Gateways, Borders, Terrain, Move, Pace, Schema }
+enum Note { OwnFields = 16, RecordFields, Answer, Told, Happened, Line, Membership, Refused, Missed, Gateways, Borders, Terrain, Move, Pace, Schema, Watched }
 enum Outcome { Committed, Refused, Unavailable }
 
 const DEPARTURES: Departure[] = ["out_of_range", "teleported", "despawned", "hidden"];
@@ -51,6 +52,7 @@ export abstract class Receiver<G extends Game> {
   /** @internal */ protected knownBorders: Borders | undefined;
   readonly #view = new View();
   readonly #record: Fields = {};
+  readonly #watched = new WatchedRecords((name, event) => this.emit(name, event));
   readonly #listeners = new Map<keyof Events, Set<(event: never) => void>>();
   /** They wait until the whole message has been applied. */
   readonly #events: [keyof Events, unknown][] = [];
@@ -68,6 +70,8 @@ export abstract class Receiver<G extends Game> {
   /** What the player's space is a copy or an instance of. */
   get space(): SpaceInfo { return spaceOf(this.world, this.own.space); }
   get record(): Readonly<G["record"]> { return this.#record as G["record"]; }
+  /** The records that the game lets this client watch. */
+  get watched(): ReadonlyMap<EntityId, Watched<G>> { return this.#watched.records as unknown as ReadonlyMap<EntityId, Watched<G>>; }
   /** Every other body in view. */
   get entities(): ReadonlyMap<EntityId, Entity<G>> { return this.#view.entities as unknown as ReadonlyMap<EntityId, Entity<G>>; }
   /** The tick of the newest snapshot. */
@@ -93,7 +97,13 @@ export abstract class Receiver<G extends Game> {
     return ground === "open" ? true : this.terrain?.isFloor([x * GRAINS, y * GRAINS]);
   }
 
-  /** Returns a function that stops listening. What was in view from the start is in `entities`. */
+  /** The record of that kind which the game has made public under that name, for `requestTo`. */
+  publicRecord<K extends keyof RecordKinds<G>>(kind: K, name: string): RecordRef<K> | undefined {
+    const found = this.world.recordKinds.find((info) => info.name === kind)?.public.find((record) => record.name === name);
+    return found && { kind, id: found.id };
+  }
+
+  /** Returns a function that stops listening. What was there from the start is in `entities` and `watched`. */
   on<E extends keyof Events>(name: E, listener: (event: Events<G>[E]) => void): () => void {
     const listeners = this.#listeners.get(name) ?? new Set();
     this.#listeners.set(name, listeners.add(listener));
@@ -167,6 +177,7 @@ export abstract class Receiver<G extends Game> {
     this.connection.isWelcome = true;
     this.own = { ...this.own, id: this.welcome.player };
     for (const entity of this.#view.clear()) this.emit("left", { entity, why: "resumed" });
+    this.#watched.endAll();
     this.#adoptSchema();
     this.#setPace(1);
     this.noteWelcome();
@@ -269,6 +280,7 @@ export abstract class Receiver<G extends Game> {
         this.welcome.world = { ...this.world, ...readSchema(from.sized()) };
         this.#adoptSchema();
         return this.emit("schemaChanged", undefined);
+      case Note.Watched: return this.#watched.readNote(from);
     }
   }
 

@@ -1,11 +1,11 @@
-// Reads the game's schema: its types, kinds, record, spaces and messages.
+// Reads the game's schema: its types, kinds, records, tables, spaces and messages.
 
 import { GRAINS, ProtocolError, type Reader } from "./bytes.js";
-import type { FieldInfo, KindInfo, MessageTypes, SpaceInfo, TypeForm, TypeInfo, World } from "./model.js";
+import type { FieldInfo, KindInfo, MessageTypes, RecordKindInfo, SpaceInfo, TableInfo, TypeForm, TypeInfo, World } from "./model.js";
 
-export type Schema = Pick<World, "types" | "kinds" | "record" | "spaces" | "messages" | "tileSize">;
+export type Schema = Pick<World, "types" | "kinds" | "record" | "recordKinds" | "tables" | "spaces" | "messages" | "tileSize">;
 
-enum Part { Type = 1, Kind, Record, Space, Messages }
+enum Part { Type = 1, Kind, Record, Space, Messages, RecordKind, Table }
 enum Ground { Open, Tiles }
 
 const MAX_BYTES = 256 << 10;
@@ -13,6 +13,7 @@ const MAX_TYPES = 16_384;
 const MAX_ITEMS = 4096;
 const MAX_KINDS = 4096;
 const MAX_FIELDS = 256;
+const MAX_PUBLIC_RECORDS = 256;
 const MIN_TILE_GRAINS = 16;
 const MAX_TILE_GRAINS = 1 << 18;
 const EDGE = 2 ** 31 / GRAINS;
@@ -36,6 +37,8 @@ export function readSchema(from: Reader): Schema {
   const types: TypeInfo[] = [];
   const kinds: KindInfo[] = [];
   const spaces: SpaceInfo[] = [];
+  const recordKinds: RecordKindInfo[] = [];
+  const tables: TableInfo[] = [];
   let record: FieldInfo[] = [];
   let messages: MessageTypes = { command: 0, request: 0, reply: 0, event: 0, hasScripts: false };
   while (!from.isAtEnd) {
@@ -60,10 +63,16 @@ export function readSchema(from: Reader): Schema {
       case Part.Messages:
         messages = { command: part.uint(), request: part.uint(), reply: part.uint(), event: part.uint(), hasScripts: (part.u8() & 1) !== 0 };
         break;
+      case Part.RecordKind:
+        recordKinds.push(readRecordKind(part));
+        break;
+      case Part.Table:
+        tables.push({ name: part.text(), fields: part.list(MAX_FIELDS, readField) });
+        break;
     }
   }
   if (!spaces[0]?.name) throw new ProtocolError("the schema lacks the open world");
-  const schema = { types, kinds, record, spaces, messages, tileSize: spaces[0].tileSize };
+  const schema = { types, kinds, record, recordKinds, tables, spaces, messages, tileSize: spaces[0].tileSize };
   if (namedTypes(schema).some((index) => index >= types.length)) throw new ProtocolError("the schema names a type that it lacks");
   return schema;
 }
@@ -108,6 +117,16 @@ function readKind(from: Reader): KindInfo {
   return { name, seenWithin: radius < 0 ? undefined : radius, fields: from.list(MAX_FIELDS, readField) };
 }
 
+function readRecordKind(from: Reader): RecordKindInfo {
+  return {
+    name: from.text(),
+    fields: from.list(MAX_FIELDS, readField),
+    request: from.uint(),
+    reply: from.uint(),
+    public: from.list(MAX_PUBLIC_RECORDS, (item) => ({ name: item.text(), id: item.u64() })),
+  };
+}
+
 function readSpace(from: Reader): SpaceInfo {
   const name = from.text();
   const bounds = from.rect();
@@ -120,10 +139,11 @@ function readSpace(from: Reader): SpaceInfo {
 }
 
 /** Every place in `types` that the schema refers to. */
-function namedTypes({ types, kinds, record, messages }: Schema): number[] {
-  const fields = kinds.flatMap((kind) => kind.fields).concat(record);
+function namedTypes({ types, kinds, record, recordKinds, tables, messages }: Schema): number[] {
+  const fields = [...kinds, ...recordKinds, ...tables].flatMap((owner) => owner.fields).concat(record);
   const { command, request, reply, event } = messages;
-  return [command, request, reply, event].concat(fields.map((field) => field.typeIndex), types.flatMap(partsOf));
+  const requests = recordKinds.flatMap((kind) => [kind.request, kind.reply]);
+  return [command, request, reply, event].concat(requests, fields.map((field) => field.typeIndex), types.flatMap(partsOf));
 }
 
 function partsOf(type: TypeForm): readonly number[] {

@@ -4,16 +4,18 @@ import { Writer } from "./bytes.js";
 import { encodeControls, type Input, packAim, type Step } from "./controls.js";
 import type { OwnState } from "./datagram.js";
 import { DELAY_TICKS } from "./interpolation.js";
-import type { Aim, Channel, Game, OwnBody, Point, Rect, Reply } from "./model.js";
+import type { Aim, Channel, EntityId, Game, OwnBody, Point, RecordKinds, RecordRef, Rect, Reply, RequestTo } from "./model.js";
 import { advance, NO_PUSH, type Push, stickFor, stride, takeStep } from "./movement.js";
 import { Pacing } from "./pacing.js";
 import { type Answer, Receiver } from "./receiver.js";
 import { encodeValue } from "./values.js";
 
-enum Message { Command = 2, Request, RepeatedRequest, Say, Join, Leave, Watch, Unwatch, ShowBorders }
+enum Message { Command = 2, Request, RepeatedRequest, Say, Join, Leave, Watch, Unwatch, ShowBorders, RequestTo, RepeatedRequestTo }
 
 const MAX_PENDING = 64;
 const MAX_VALUE_BYTES = 1000;
+/** With the record's id, a larger value would take the message over its 1,024 bytes. */
+const MAX_ADDRESSED_VALUE_BYTES = 997;
 const MAX_LINE_BYTES = 512;
 const MAX_CHANNEL_BYTES = 64;
 const MAX_RECTANGLES = 8;
@@ -22,7 +24,7 @@ const IDLE_STEP: Step = { stick: [0, 0], buttons: 0, aim: undefined };
 /** Something was not sent: it is outside the protocol's limits, or too much is waiting for the server. */
 export class SendError extends Error {}
 
-/** A request to the record was not carried out. */
+/** A request to a record was not carried out. */
 export class RequestError extends Error {
   constructor(
     /** After `refused` and `unavailable` nothing has changed. After `unknown`, repeat it under its id. */
@@ -47,9 +49,9 @@ interface OpenRequest {
   reject(error: RequestError): void;
 }
 
-function encoded(value: unknown): Uint8Array {
+function encoded(value: unknown, maxBytes = MAX_VALUE_BYTES): Uint8Array {
   const bytes = encodeValue(value);
-  if (bytes.length > MAX_VALUE_BYTES) throw new SendError(`a command takes at most ${MAX_VALUE_BYTES} bytes`);
+  if (bytes.length > maxBytes) throw new SendError(`a command takes at most ${maxBytes} bytes`);
   return bytes;
 }
 
@@ -147,11 +149,15 @@ export abstract class Session<G extends Game> extends Receiver<G> {
    * nothing, and resolves with the same reply.
    */
   async request(request: G["request"], repeats?: bigint): Promise<Reply<G>> {
-    if (this.#requests.length === MAX_PENDING) throw new SendError("too much is waiting for the server");
-    const id = repeats ?? this.welcome.nextRequest;
-    this.#ask(repeats === undefined ? Message.Request : Message.RepeatedRequest, new Writer().int(16, id).bytes(encoded(request)));
-    if (repeats === undefined) this.welcome.nextRequest = BigInt.asUintN(128, id + 1n);
-    return new Promise((resolve, reject) => this.#requests.push({ id, resolve, reject }));
+    return new Promise((resolve, reject) => this.#request(this.own.id, request, repeats, { resolve, reject }));
+  }
+
+  /**
+   * The same for a record of another kind, such as a guild or a market. `record` is one of `watched`, the result of
+   * `publicRecord`, or a kind with an id that the game has told, as in `{ kind: "club", id }`.
+   */
+  async requestTo<K extends keyof RecordKinds<G>>(record: RecordRef<K>, request: RequestTo<G, K>, repeats?: bigint): Promise<Reply<RecordKinds<G>[K]>> {
+    return new Promise((resolve, reject) => this.#request(BigInt(record.id), request, repeats, { resolve, reject }));
   }
 
   say(channel: Channel, text: string): void {
@@ -193,6 +199,20 @@ export abstract class Session<G extends Game> extends Receiver<G> {
   #ask(tag: Message, content: Writer): void {
     if (!this.isInWorld) throw new SendError("the client is not in the world");
     this.write(content.framed(tag));
+  }
+
+  #request(record: EntityId, request: unknown, repeats: bigint | undefined, settle: Omit<OpenRequest, "id">): void {
+    if (this.#requests.length === MAX_PENDING) throw new SendError("too much is waiting for the server");
+    const isNew = repeats === undefined;
+    const id = repeats ?? this.welcome.nextRequest;
+    if (record === this.own.id) {
+      this.#ask(isNew ? Message.Request : Message.RepeatedRequest, new Writer().int(16, id).bytes(encoded(request)));
+    } else {
+      const value = encoded(request, MAX_ADDRESSED_VALUE_BYTES);
+      this.#ask(isNew ? Message.RequestTo : Message.RepeatedRequestTo, new Writer().int(8, record).int(16, id).bytes(value));
+    }
+    if (isNew) this.welcome.nextRequest = BigInt.asUintN(128, id + 1n);
+    this.#requests.push({ id, ...settle });
   }
 
   #addStep(step: Step): void {

@@ -1,9 +1,10 @@
-// Damages the vectors' session, and checks what the client makes of it. The property tests and the fuzzer share this.
+// Damages a session, and checks what the client makes of it. The property tests and the fuzzer share this.
 
 import assert from "node:assert/strict";
 
 import { ProtocolError } from "../dist/bytes.js";
 import { Interpolator, SendError } from "../dist/index.js";
+import { CLUB_STEPS } from "./clubs.js";
 import { bytes, hex, Probe, vectors } from "./probe.js";
 
 const EDGE_BYTES = [0x00, 0x01, 0x7f, 0x80, 0xff];
@@ -35,18 +36,20 @@ function mutate(message, below) {
   return mutations[below(mutations.length)]();
 }
 
-/** The places in the vectors' session of the steps that bring bytes. */
-export const MESSAGE_STEPS = vectors.session.flatMap((step, index) => (step.call ? [] : [index]));
+export const SESSION = [...vectors.session, ...CLUB_STEPS];
+
+/** The places in the session of the steps that bring bytes. */
+export const MESSAGE_STEPS = SESSION.flatMap((step, index) => (step.call ? [] : [index]));
 
 export const bytesOf = (step) => bytes(step.stream ?? step.datagram);
 
 /** The steps, with other bytes in one of them. */
 export const replaced = (steps, index, message) => steps.with(index, { [steps[index].stream === undefined ? "datagram" : "stream"]: hex(message) });
 
-/** The vectors' session, with from one to three mutations. */
+/** The session, with from one to three mutations. */
 export function damagedSession(seed) {
   const below = seeded(seed);
-  let steps = vectors.session;
+  let steps = SESSION;
   for (let left = 1 + below(3); left > 0; left--) {
     const index = MESSAGE_STEPS[below(MESSAGE_STEPS.length)];
     steps = replaced(steps, index, mutate([...bytesOf(steps[index])], below));
@@ -64,6 +67,10 @@ export function checkView(session, interpolator) {
   for (const [id, body] of entities) {
     const { x, y, z, yaw, pitch } = interpolator.pose(body);
     assert.ok(id === body.id && Number.isFinite(x + y + z + yaw + pitch), "a body is nowhere");
+  }
+  for (const [id, record] of session.watched) {
+    const rows = session.world.tables.flatMap(({ name }) => record.rows(name));
+    assert.ok(id === record.id && rows.every((row) => row instanceof Object), "a row has no fields");
   }
 }
 

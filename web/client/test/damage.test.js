@@ -4,9 +4,11 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { ConnectionError, Interpolator, SendError } from "../dist/index.js";
-import { bytesOf, checkView, damagedSession, MESSAGE_STEPS, playsOn, replaced } from "./damage.js";
+import { bytesOf, checkView, damagedSession, MESSAGE_STEPS, playsOn, replaced, SESSION } from "./damage.js";
 import { DATAGRAM, dial, enter, latest, STREAM, write } from "./gateway.js";
-import { call, vectors } from "./probe.js";
+import { call } from "./probe.js";
+
+test("the session plays to its end while it is whole", () => assert.ok(playsOn(SESSION)));
 
 test("a mutated session is played on or refused", () => {
   const outcomes = new Set();
@@ -16,7 +18,7 @@ test("a mutated session is played on or refused", () => {
 
 test("so is a message that is cut at any byte, with its length to match if it is on the stream", () => {
   for (const index of MESSAGE_STEPS) {
-    const steps = vectors.session.slice(0, index + 2);
+    const steps = SESSION.slice(0, index + 2);
     const message = bytesOf(steps[index]);
     const content = message.subarray(message[1] < 0x80 ? 2 : 3);
     const cut = (length) => (steps[index].stream ? write().u8(message[0]).bytes(content.subarray(0, length)).finish() : message.subarray(0, length));

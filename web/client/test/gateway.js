@@ -14,7 +14,7 @@ const SHIFT = 4;
 export const write = () => new Writer();
 const float = (number) => new Uint32Array(Float32Array.of(number).buffer)[0];
 const zigzag = (number) => (number < 0 ? -2 * number - 1 : 2 * number);
-const list = (...items) => items.reduce((all, item) => all.bytes(item.finish()), write()).finish();
+export const list = (...items) => items.reduce((all, item) => all.bytes(item.finish()), write()).finish();
 
 /** `values` are by the fields' numbers. */
 export const fields = (values) => Object.entries(values).reduce((all, [number, value]) => all.u8(number).bytes(encodeValue(value)), write()).finish();

@@ -14,6 +14,10 @@ const EVENTS = {
   left: ({ entity, why }) => ["left", entity.id, why, place(entity)],
   changed: ({ id, fields }) => ["changed", id, fields],
   recordChanged: ({ fields }) => ["record changed", fields],
+  watchReady: ({ id }) => ["watch ready", id],
+  watchedField: ({ record, field }) => ["watched field", record.id, field],
+  watchedRow: ({ record, table, before, after }) => ["watched row", record.id, table, before, after],
+  watchEnded: ({ id }) => ["watch ended", id],
   game: ({ source, position, event }) => ["game", source, position && place(position), event],
   chat: ({ from, channel, text }) => ["chat", from, channel, text],
   membership: ({ channel, isMember }) => ["membership", channel, isMember],
@@ -31,6 +35,8 @@ export function call(session, [name, first, second, third, fourth]) {
     case "command": return session.command(first);
     case "request": return session.request(first);
     case "repeat": return session.request(second, BigInt(first));
+    case "request to": return session.requestTo({ kind: "", id: BigInt(first) }, second);
+    case "repeat to": return session.requestTo({ kind: "", id: BigInt(first) }, third, BigInt(second));
     case "say": return session.say(first.whisper ? { whisper: BigInt(first.whisper) } : first, second);
     case "join": return session.joinChannel(first);
     case "leave": return session.leaveChannel(first);
