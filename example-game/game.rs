@@ -1,5 +1,5 @@
 //! The example game. Monsters gather around players and follow them, and fight back when struck.
-//! They drop loot, which players trade. A party can ride to the crypt, whose monsters strike first,
+//! They drop loot, which players trade, or give to their clubs. A party can ride to the crypt, whose monsters strike first,
 //! as do those of a map.
 
 use std::time::Duration;
@@ -10,13 +10,13 @@ use worldmesh::{
 };
 
 use crate::horse::{self, Horse};
-use crate::landmarks;
 use crate::loot::Loot;
 use crate::missile::Missile;
 use crate::monster::{self, Monster};
 use crate::player::Player;
 use crate::purse::{Balance, Purse};
 use crate::talk::{Command, Event, Message};
+use crate::{club, landmarks};
 
 /// Within this distance, a player and a monster count as near each other.
 pub const NEAR: f32 = 24.0;
@@ -93,6 +93,7 @@ impl Game for Example {
             .kind(Kind::of::<Missile>())
             .kind(Kind::of::<Horse>())
             .space(Space::instance(CRYPT, small).capacity(5));
+        let rules = club::declare(rules);
         Ok(match config.harbour_capacity {
             0 => rules,
             players => rules.space(Space::zone(HARBOUR, small).capacity(players)),

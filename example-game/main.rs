@@ -1,6 +1,8 @@
 //! The `worldmesh` command: the example game, handed to the engine. It uses nothing that another game
 //! could not.
 
+mod club;
+mod club_scenario;
 mod game;
 mod horse;
 mod landmarks;
@@ -16,5 +18,8 @@ mod tests;
 mod trade;
 
 fn main() {
-    worldmesh::run_with(game::Example, vec![Box::new(trade::Trade::default())])
+    worldmesh::run_with(
+        game::Example,
+        vec![Box::new(trade::Trade::default()), Box::new(club_scenario::Clubs::default())],
+    )
 }

@@ -12,6 +12,8 @@
 //! | declare kinds, their fields, and who sees them | [`Fields`], [`Kind`], [`Rules`] |
 //! | make bodies act | [`BodyHooks`], [`Body`] |
 //! | keep gold and items safe | [`RecordHooks`], [`Transaction`] |
+//! | share data: guilds, markets, leaderboards | [`RecordKind`], [`Table`], [`Query`] |
+//! | act at a real time, or call a web service | [`Transaction::set_timer`], [`Job`] |
 //! | add dungeons, zones and spawners | [`Space`], [`Journey`], [`Population`] |
 //! | walk around walls, and use a map's objects | [`Map`], [`Body::walk_to`] |
 //! | change what is saved | [`Game::migrate`], [`Save`] |
@@ -33,9 +35,11 @@ pub use worldmesh_client::{Aim, Channel, EntityId, Point, Rect, Step, Vec2};
 pub use worldmesh_config::SettingError;
 pub use worldmesh_game::Save;
 pub use worldmesh_game::space::Space;
+pub use worldmesh_game::tables::{Index, Page, Query, Table};
 pub use worldmesh_game::{
-    Abort, Any, Body, BodyHooks, Game, Journey, JourneyError, Kind, Neighbour, NewPlayer, Outcome,
-    Population, Random, RecordHooks, Refused, Rules, Select, Spawn, Spawner, Transaction,
+    Abort, Any, Body, BodyHooks, Due, Game, Job, Journey, JourneyError, Kind, Neighbour, NewPlayer,
+    Outcome, PlayerInfo, Population, Random, RecordHooks, RecordKind, Refused, Rules, Select,
+    Spawn, Spawner, Transaction,
 };
 pub use worldmesh_macros::Fields;
 pub use worldmesh_map::{Map, MapObject, Way};
@@ -44,7 +48,7 @@ pub use worldmesh_protocol::fields::{Fields, Payload};
 /// Runs a game on a whole cluster in one process, on a virtual clock, and gives it bots and
 /// scenarios of its own.
 pub mod testing {
-    pub use worldmesh_bots::scenario::{Action, Bot, Moment, Part, Scenario, Stage};
+    pub use worldmesh_bots::scenario::{Action, Bot, Moment, Part, Scenario, Stage, StandIn};
     pub use worldmesh_bots::{
         Audit, Books, BooksError, Latency, LogEntry, LogParty, Report, Values,
     };

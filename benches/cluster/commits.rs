@@ -8,23 +8,21 @@ use worldmesh::{
     Spawn, Transaction,
 };
 
-use crate::harness::{Cluster, game};
+use crate::own_game;
 
 const PLAYERS: u64 = 250;
 /// Each player keeps so many requests open. They wait for each other, since they share their records.
 const OPEN_REQUESTS: usize = 12;
 const WARM_UP: Duration = Duration::from_secs(2);
 const SPAN: Duration = Duration::from_secs(8);
-/// This program is also the cluster's, when this is set.
-const AS_GAME: &str = "BENCH_IS_THE_BANK";
 
-struct Bank;
+pub struct Bank;
 
 #[derive(Default, Fields)]
 struct Customer {}
 
 #[derive(Default, Fields)]
-struct Account {
+pub struct Account {
     #[field(server, durable)]
     balance: i64,
 }
@@ -59,29 +57,15 @@ impl Game for Bank {
     }
 }
 
-pub fn serve_if_asked() {
-    if std::env::var_os(AS_GAME).is_some() {
-        worldmesh::run(Bank)
-    }
+pub fn run() {
+    let [many, one] = [None, Some("the one shop")].map(measure);
+    println!("commits: into one record {:.2} times as fast as into many", one / many);
 }
 
-pub fn run() {
-    // On the disk that holds the build, since a temporary folder may be in memory.
-    let home =
-        tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).expect("there is room for a directory");
-    let program = std::env::current_exe().expect("this program has a file");
-    let mut up = game(&program, home.path(), "up --nodes 1 --gateways 1 --object-servers 1");
-    up.env(AS_GAME, "1");
-    let cluster = Cluster::run(up, home);
-    let invite = |player| {
-        serde_json::from_value(cluster.change(
-            "POST",
-            "tickets",
-            serde_json::json!({ "player": player }),
-        ))
-    };
-    let invitations: Vec<Invitation> =
-        (1..=PLAYERS).map(invite).collect::<Result<_, _>>().expect("they are invitations");
+/// Each player pays `shop`, or else a shop of their own. Returns the commits a second.
+fn measure(shop: Option<&'static str>) -> f64 {
+    let cluster = own_game::up("bank", own_game::home(), "");
+    let invitations = own_game::invite(&cluster, PLAYERS);
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
@@ -91,8 +75,9 @@ pub fn run() {
     let cpu = crate::crowd::process_cpu(&server["pid"]);
     let committed: u64 = runtime.block_on(async {
         let connector = Connector::new(&invitations[0]).expect("a socket opens");
-        let players =
-            invitations.into_iter().map(|invitation| pay(connector.clone(), invitation, start));
+        let players = invitations
+            .into_iter()
+            .map(|invitation| pay(connector.clone(), invitation, shop, start));
         tokio::task::JoinSet::from_iter(players)
             .join_all()
             .await
@@ -101,22 +86,25 @@ pub fn run() {
             .sum()
     });
     let cores = (crate::crowd::process_cpu(&server["pid"]) - cpu).div_duration_f64(WARM_UP + SPAN);
+    let rate = committed as f64 / SPAN.as_secs_f64();
     println!(
-        "commits: {:.0} transactions of two records a second, on {cores:.2} of a core",
-        committed as f64 / SPAN.as_secs_f64()
+        "commits: {rate:.0} payments a second into {}, on {cores:.2} of a core",
+        shop.unwrap_or("many shops")
     );
     assert!(cluster.get("cluster")["transactions"].as_u64() >= Some(committed));
+    rate
 }
 
 /// Returns how many of its requests were answered with success within the span.
 async fn pay(
     connector: Connector,
     invitation: Invitation,
+    shop: Option<&str>,
     start: Instant,
 ) -> Result<u64, worldmesh::client::Error> {
     let mut client = connector.connect(&invitation).await?;
     let mut committed = 0;
-    let payee = format!("shop {}", client.session().me().id);
+    let payee = shop.map_or_else(|| format!("shop {}", client.session().me().id), Into::into);
     while Instant::now() < start + SPAN {
         while client.session().pending_requests() < OPEN_REQUESTS
             && client.session_mut().request(&payee).is_ok()

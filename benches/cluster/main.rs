@@ -1,7 +1,7 @@
 //! Measures whole clusters of real processes: the figures in docs/performance.md and docs/reliability.md.
 //!
 //! `cargo bench --workspace --bench cluster -- [crowd] [border] [trade] [replay=TRACE] [faults] [memory]
-//! [peers] [transport] [commits]`.
+//! [peers] [transport] [commits] [tables]`.
 //! It reads /proc, so it needs Linux.
 
 mod commits;
@@ -11,17 +11,19 @@ mod faults;
 #[path = "../../tests/processes/harness.rs"]
 mod harness;
 mod memory;
+mod own_game;
 mod peers;
 #[cfg(feature = "postgres")]
 #[path = "../../shared/store/tests/stores/scratch.rs"]
 mod scratch;
+mod tables;
 mod transport;
 
 use harness::Cluster;
 use serde_json::Value;
 
 fn main() {
-    commits::serve_if_asked();
+    own_game::serve_if_asked();
     let mut chosen: Vec<String> =
         std::env::args().skip(1).filter(|word| word != "--bench").collect();
     if chosen.is_empty() {
@@ -43,6 +45,7 @@ fn main() {
             ("peers", workload) => peers::run(workload),
             ("transport", _) => transport::run(),
             ("commits", _) => commits::run(),
+            ("tables", _) => tables::run(),
             ("memory", _) => memory::run(),
             _ => panic!("there is no benchmark `{word}`"),
         }

@@ -3,6 +3,7 @@
 use worldmesh_config::Sources;
 use worldmesh_testkit::Chaos;
 
+use crate::club_scenario::Clubs;
 use crate::game::Example;
 use crate::trade::Trade;
 
@@ -10,7 +11,7 @@ fn chaos() -> Chaos {
     let sources = Sources { overrides: vec![Chaos::SETTING.into()], ..Sources::default() };
     Chaos::new(
         worldmesh_script::load(&Example.into(), &sources).expect("it is valid"),
-        vec![Box::new(Trade::default())],
+        vec![Box::new(Trade::default()), Box::new(Clubs::default())],
     )
 }
 
@@ -20,5 +21,6 @@ fn a_seed_keeps_every_promise_under_its_faults_and_replays_exactly_after_any_oth
     let [first, other, again] = [1, 2, 1].map(|seed| chaos.run(seed));
     assert_eq!(first.report.violations, [""; 0]);
     assert!(!first.exercise.faults.is_empty() && first.exercise.engine["handoffs"] > 50);
+    assert!(first.exercise.engine["timers fired"] > 0 && other.report.violations.is_empty());
     assert!(first == again && first != other);
 }

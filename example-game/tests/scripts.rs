@@ -1,5 +1,6 @@
 //! Luau scripts: the starter's monster and quest, the sandbox, and reloading.
 
+use serde_json::json;
 use tempfile::TempDir;
 use worldmesh::testing::Scenario;
 use worldmesh::{Fields, Game};
@@ -281,4 +282,50 @@ end
     let expected =
         [(Some(serde_json::json!({ "gold": 100 })), None), (None, Some("too_stingy".into()))];
     assert_eq!(Vec::from_iter(answers), expected);
+}
+
+#[test]
+fn a_script_has_kinds_of_record_with_rows_queries_and_watchers() {
+    const BOARD: &str = r#"
+local board = record_kind("board", { public = { "main" }, fields = { posts = field(0, "everyone", "durable") } })
+rows("post", {
+    fields = { title = field("", "everyone"), stars = field(0, "everyone") },
+    key = { "title" },
+    indexes = { best = { "stars descending" } },
+    unique = { title = { "title folded" } },
+})
+function board:command(transaction, post)
+    local id, best = transaction:id(), { index = "best" }
+    assert(id == world:record_id("board", "main"))
+    self.posts += 1
+    transaction:put("post", id, post)
+    transaction:add_watcher(id, transaction:caller())
+    transaction:reply({
+        transaction:query("post", { index = "best", limit = 1 }).rows[1].row.title,
+        transaction:count("post", best),
+        transaction:rank("post", best, id, post.title),
+        transaction:players({ transaction:find_player("ANN") })[1].name,
+    })
+end
+"#;
+    let Scripted { mut cluster, .. } = Scripted::start(&[("board.luau", BOARD)]);
+    let ann = cluster.join_named("Ann");
+    let board = worldmesh::EntityId::named_in("board", "main");
+    let mut post = |title: &str, stars: u32| {
+        cluster
+            .session_mut(ann)
+            .request_to(board, &json!({ "title": title, "stars": stars }))
+            .unwrap();
+        cluster.run_for(seconds(1.0));
+        cluster.take_events(ann).into_iter().find_map(|event| match event {
+            client::Event::Answered { reply: Some(reply), .. } => reply.decode().ok(),
+            client::Event::Answered { code, .. } => Some(json!(code)),
+            _ => None,
+        })
+    };
+    assert_eq!(post("Hello", 5), Some(json!(["Hello", 1, 0, "Ann"])));
+    assert_eq!(post("Again", 1), Some(json!(["Hello", 2, 1, "Ann"])));
+    assert_eq!(post("HELLO", 9), Some(json!("duplicate")));
+    let watched = cluster.session(ann).watched(board).unwrap();
+    assert_eq!((watched.field("posts"), watched.rows_in("post").count()), (Some(2), 2));
 }

@@ -90,17 +90,22 @@ fn the_audit_catches_a_store_that_commits_half_of_each_trade() {
     let faults: [fn(&mut Commit); 2] = [
         |trade| trade.parties.truncate(1),
         |trade| {
-            if let Some(record) = &mut trade.parties[1].write {
+            if let Some(record) = trade.parties.last_mut().and_then(|it| it.write.as_mut()) {
                 record.fields = FieldMap::default();
             }
         },
     ];
     for fault in faults {
         let mut cluster = start(Shape::default());
+        let mut has_traded = false;
         cluster.tamper_store(move |mut request, store| {
             if let Request::Commit(commits) = &mut request {
-                for item in commits.iter_mut().filter(|commit| commit.parties.len() == 2) {
-                    fault(item);
+                for commit in commits {
+                    // A pickup would write the whole purse again, and so mend it.
+                    has_traded |= commit.parties.len() == 2;
+                    if has_traded {
+                        fault(commit);
+                    }
                 }
             }
             request.perform(store)

@@ -21,6 +21,7 @@ use worldmesh_config::GatewayConfig;
 use worldmesh_game::world::World;
 use worldmesh_protocol::{CloseReason, Note, Pong, Welcome};
 
+use crate::channels::Channels;
 use crate::connection::{Closure, Connection, StreamMessage};
 use crate::encoded::EncodedBodies;
 use crate::lost_logins::LostLogins;
@@ -31,6 +32,7 @@ use crate::tick_events::{MAX_EVENTS, TickEvents};
 use crate::tick_lag::TickLag;
 use crate::view::{JobOutput, ViewSources, neighbour_order};
 use crate::visibility::VisibilityRules;
+use crate::watches::Watches;
 use crate::{evacuation, lost_logins};
 
 /// How far into a tick each of the two happens.
@@ -72,6 +74,8 @@ pub struct Gateway {
     /// Since the last views were sent.
     events: Vec<AudibleEvent>,
     subscriptions: Subscriptions,
+    watches: Watches,
+    channels: Channels,
     connections: Table<ClientId, Connection>,
     effects: Vec<(ClientId, Effect)>,
     next_views: Tick,
@@ -102,6 +106,8 @@ impl Gateway {
             missing: MissingBodies::default(),
             events: Vec::new(),
             subscriptions: Subscriptions::default(),
+            watches: Watches::default(),
+            channels: Channels::default(),
             connections: Table::default(),
             effects: Vec::new(),
             next_views: Tick(0),
@@ -197,6 +203,8 @@ impl Gateway {
             self.lost_logins.note(player.entity, absence);
         }
         self.players -= 1;
+        self.watches.forget_client(cx, client);
+        player.leave_channels(cx, &mut self.channels);
         player.stop_watching(&mut self.subscriptions);
         player.view.close(&mut self.mirror);
     }
@@ -271,7 +279,7 @@ impl Gateway {
     }
 
     fn with_player(&mut self, client: ClientId, call: impl FnOnce(&mut Player)) {
-        if let Some(Connection { player: Some(player), .. }) = self.connections.get_mut(&client) {
+        if let Some(player) = player_of(&mut self.connections, client) {
             call(player);
         }
     }
@@ -283,6 +291,11 @@ impl Gateway {
             self.players,
             players(&mut self.connections).map(|(_, player)| player),
         );
+        for client in self.watches.advance(cx) {
+            if let Some(player) = player_of(&mut self.connections, client) {
+                self.watches.tell(cx, &self.world.rules, (client, player.entity), &mut player.news);
+            }
+        }
         let quantum = self.visibility_rules.quantum;
         let follows_ground = self.config.follow_ground
             && cx.directory.working(Role::Gateway).count() >= MIN_GATEWAYS_TO_FOLLOW;
@@ -392,6 +405,13 @@ fn fallback_addresses(directory: &Directory, own: ProcessId, client: ClientId) -
     all.into_iter().map(|(_, address)| address.into()).take(MAX_REFUGES).collect()
 }
 
+fn player_of(
+    connections: &mut Table<ClientId, Connection>,
+    client: ClientId,
+) -> Option<&mut Player> {
+    connections.get_mut(&client)?.player.as_mut()
+}
+
 fn players(
     connections: &mut Table<ClientId, Connection>,
 ) -> impl Iterator<Item = (ClientId, &mut Player)> {
@@ -424,7 +444,26 @@ impl RoleLogic for Gateway {
             ToGateway::RecordFields { client, packed } => {
                 self.with_player(client, |player| player.news.note_record_fields(&packed))
             }
-            ToGateway::Note(client, note) => self.with_player(client, |player| player.tell(note)),
+            ToGateway::Note(client, note) => {
+                let Some(player) = player_of(&mut self.connections, client) else { return };
+                if let Note::Membership { channel, is_member } = &note {
+                    player.note_membership(cx, &mut self.channels, channel, *is_member);
+                }
+                player.tell(note);
+            }
+            ToGateway::Watchable(client, records) => {
+                for (record, revision) in records {
+                    if self.connections.contains_key(&client) && self.world.rules.is_record(record)
+                    {
+                        self.watches.note_watchable(cx, client, record, revision);
+                    }
+                }
+            }
+            ToGateway::Watched(record, news) => {
+                if cx.is_owner(from, record) {
+                    self.watches.note_news(cx, &self.world.rules, record, news);
+                }
+            }
             ToGateway::Found(search, found) => self.missing.note_found(from, search, found),
             ToGateway::Broadcast(line) => {
                 for (_, player) in players(&mut self.connections) {
@@ -469,6 +508,10 @@ impl RoleLogic for Gateway {
         self.mirror.forget_sources(|source| cx.directory.is_dead(source));
         self.subscriptions.forget_the_dead(&cx.directory);
         self.report_to_new_owner(cx, before);
+        self.watches.subscribe_again(cx, |cx, record| {
+            cx.directory.shards.has_moved(&before.shards, record)
+        });
+        self.channels.tell_new_servers(cx, before);
         if cx.directory.working(Role::Gateway).ne(before.working(Role::Gateway)) {
             for (client, player) in players(&mut self.connections) {
                 player.tell(Note::Gateways(fallback_addresses(&cx.directory, cx.id, client)));
@@ -483,6 +526,7 @@ impl RoleLogic for Gateway {
     fn check_invariants(&self) {
         let players = self.connections.values().filter(|connection| connection.player.is_some());
         assert_eq!(self.players, players.count(), "each player is counted once");
+        self.watches.check_invariants();
     }
 
     fn handle_timeout(&mut self, cx: &mut Context) {

@@ -5,6 +5,7 @@
 
 mod believed_positions;
 mod builder;
+mod channels;
 mod connection;
 mod driver;
 mod encoded;
@@ -25,6 +26,7 @@ mod tick_events;
 mod tick_lag;
 mod view;
 mod visibility;
+mod watches;
 
 pub use driver::{ReadySockets, Sockets, serve};
 pub use gateway::{Effect, Gateway, JobRunner};

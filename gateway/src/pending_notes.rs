@@ -1,6 +1,6 @@
 //! What waits to be told to one client, besides its view.
 //!
-//! Fields and answers are never lost: a field's newer value replaces the older, and a client may have
+//! Fields, answers and watched records are never lost: a field's newer value replaces the older, and a client may have
 //! only so many requests open. The rest is dropped when its queue is full, and the client is told how
 //! much it has missed.
 
@@ -20,6 +20,8 @@ const MAX_PERSONAL: usize = 256;
 const MAX_LINES: usize = 256;
 /// Few, since a hit that is told late is better not told.
 const MAX_NEARBY_EVENTS: usize = 64;
+/// With this much of watched records waiting, the rest stays in their logs.
+const WATCHED_BYTES: usize = 16 << 10;
 
 #[derive(Default)]
 pub struct PendingNotes {
@@ -32,6 +34,8 @@ pub struct PendingNotes {
     open_requests: usize,
     answers: VecDeque<Note>,
     personal: VecDeque<Note>,
+    watched: VecDeque<Note>,
+    watched_bytes: usize,
     lines: VecDeque<Note>,
     nearby_events: VecDeque<Note>,
     missed: u32,
@@ -75,6 +79,15 @@ impl PendingNotes {
         if queue.len() < limit { queue.push_back(note) } else { self.miss(1) }
     }
 
+    pub fn has_room_for_watched(&self) -> bool {
+        self.watched_bytes < WATCHED_BYTES
+    }
+
+    pub fn add_watched(&mut self, note: Note) {
+        self.watched_bytes += note.size();
+        self.watched.push_back(note);
+    }
+
     pub fn room_for_events(&self) -> usize {
         MAX_NEARBY_EVENTS - self.nearby_events.len()
     }
@@ -108,6 +121,14 @@ impl PendingNotes {
         send(&mut self.personal, builder);
         if self.missed > 0 && builder.add_change(Change::Note(Note::Missed(self.missed))).is_ok() {
             self.missed = 0;
+        }
+        while let Some(note) = self.watched.front() {
+            let size = note.size();
+            if builder.add_change(Change::Note(note.clone())).is_err() {
+                break;
+            }
+            self.watched_bytes -= size;
+            self.watched.pop_front();
         }
     }
 

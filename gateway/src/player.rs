@@ -20,6 +20,7 @@ use worldmesh_protocol::{
     Answer, Borders, BordersInternals, ClientMessage, CloseReason, Controls, Note, Refusal, Subject,
 };
 
+use crate::channels::Channels;
 use crate::connection::Closure;
 use crate::inputs::Inputs;
 use crate::pending_notes::PendingNotes;
@@ -136,11 +137,11 @@ impl Player {
             ClientMessage::ShowBorders(shows) => {
                 self.borders = shows.then(|| self.borders.unwrap_or_default())
             }
-            ClientMessage::Request { request, is_repeat, command } => {
+            ClientMessage::Request { to, request, is_repeat, command } => {
                 self.news.expect_answer()?;
                 if self.requests.open(request, cx.now) {
                     let request =
-                        ToObjectServer::Request { entity, client, request, is_repeat, command };
+                        ToObjectServer::Request { entity, client, to, request, is_repeat, command };
                     cx.send_to_owner(entity, request);
                 } else {
                     let answer = Answer::Unavailable("its object server is behind".into());
@@ -220,11 +221,27 @@ impl Player {
         if matches!(note, Note::Answer(request, _) if !self.requests.close(request)) {
             return;
         }
-        if let Note::Membership { channel, is_member } = &note {
-            self.channels.retain(|joined| joined != channel);
-            self.channels.extend(is_member.then(|| channel.clone()));
-        }
         self.news.add(note);
+    }
+
+    pub fn note_membership(
+        &mut self,
+        cx: &mut Context,
+        all: &mut Channels,
+        channel: &str,
+        is_member: bool,
+    ) {
+        match self.channels.iter().position(|joined| joined == channel) {
+            None if is_member => all.add_listener(cx, self.channels.push_mut(channel.into())),
+            Some(place) if !is_member => all.remove_listener(cx, &self.channels.remove(place)),
+            _ => {}
+        }
+    }
+
+    pub fn leave_channels(&self, cx: &mut Context, all: &mut Channels) {
+        for channel in &self.channels {
+            all.remove_listener(cx, channel);
+        }
     }
 
     pub fn show_borders(&mut self, layout: &Layout) {

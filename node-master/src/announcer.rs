@@ -6,13 +6,13 @@
 use std::collections::BTreeSet;
 
 use worldmesh_base::id::{ProcessId, Reign, SpaceId};
-use worldmesh_base::serial::Serial;
 use worldmesh_cluster::directory::{Directory, DirectoryChange};
 use worldmesh_cluster::layout::{Layout, LayoutChange};
 use worldmesh_cluster::message::{Message, ToMember};
 use worldmesh_cluster::process::Outbox;
 
 use crate::balancer::Balancer;
+use crate::spaces::Spaces;
 
 #[derive(Default)]
 pub struct Announcer {
@@ -61,7 +61,7 @@ impl Announcer {
         &mut self,
         next: &Directory,
         balancer: &mut Balancer,
-        last_space: Serial,
+        open: &Spaces,
     ) -> Option<&DirectoryChange> {
         self.mark_spaces(balancer.take_changed());
         let has_new_directory = *next != self.directory;
@@ -72,11 +72,13 @@ impl Announcer {
         }
         let version = self.directory.version + 1;
         let spaces = std::mem::take(&mut self.unstored_spaces).into_iter();
-        let spaces = spaces.map(|space| (space, balancer.layout_of(space))).collect();
+        let spaces = spaces
+            .map(|space| (space, balancer.layout_of(space, open.parameters_of(space))))
+            .collect();
         Some(self.storing.insert(DirectoryChange {
             version,
             directory: has_new_directory.then(|| Directory { version, ..next.clone() }.into()),
-            layout: LayoutChange { version: balancer.version(), last_space, spaces },
+            layout: LayoutChange { version: balancer.version(), last_space: open.last(), spaces },
         }))
     }
 

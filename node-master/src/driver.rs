@@ -8,6 +8,7 @@ use worldmesh_base::role::Role;
 use worldmesh_base::table::Table;
 use worldmesh_cluster::process::Ending;
 use worldmesh_game::AnyGame;
+use worldmesh_game::MessageReader;
 use worldmesh_game::schema::Schema;
 use worldmesh_http::Probes;
 use worldmesh_net::{
@@ -15,7 +16,7 @@ use worldmesh_net::{
 };
 use worldmesh_store::{Database, Worker};
 
-use crate::admin::http::{Admin, MessageReader};
+use crate::admin::http::Admin;
 use crate::{Master, housekeeping};
 
 /// All that a master's process has made ready.

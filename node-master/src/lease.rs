@@ -5,7 +5,7 @@ use std::time::Duration;
 use worldmesh_base::id::Reign;
 use worldmesh_base::time::Time;
 use worldmesh_config::Config;
-use worldmesh_store::{Renewal, Request, SavedCluster, Standby, StoreError};
+use worldmesh_store::{Renewal, Renewed, Request, SavedCluster, StoreError};
 
 /// How often the leader renews the lease, and a standby tries for it.
 pub const LEASE_INTERVAL: Duration = Duration::from_millis(500);
@@ -21,7 +21,9 @@ pub fn lease_time(config: &Config) -> Duration {
 /// What has come of a write.
 pub enum WriteOutcome {
     Stored {
-        standbys: Vec<Standby>,
+        renewed: Renewed,
+        /// When the write was asked for.
+        asked: Time,
         has_abdicated: bool,
     },
     /// It may have committed all the same.
@@ -34,8 +36,8 @@ pub enum WriteOutcome {
 #[derive(Default)]
 pub struct MasterLease {
     reign: Reign,
-    /// While a write is under way: whether it gives the lease up.
-    writing: Option<bool>,
+    /// While a write is under way: since when, and whether it gives the lease up.
+    writing: Option<(Time, bool)>,
     next_renewal: Time,
     not_before: Time,
     is_giving_up: bool,
@@ -88,7 +90,7 @@ impl MasterLease {
         if change.is_none() && !self.is_giving_up && local < self.next_renewal {
             return None;
         }
-        self.writing = Some(self.is_giving_up);
+        self.writing = Some((local, self.is_giving_up));
         self.next_renewal = local + LEASE_INTERVAL;
         let renewal = Renewal { time: now, change, revives_mail, abdicates: self.is_giving_up };
         Some(Request::Renew(self.reign, renewal))
@@ -97,15 +99,16 @@ impl MasterLease {
     pub fn finish_write(
         &mut self,
         local: Time,
-        reply: Result<Option<Vec<Standby>>, StoreError>,
+        reply: Result<Option<Renewed>, StoreError>,
     ) -> WriteOutcome {
-        let has_abdicated = self.writing.take().expect("the store answers only what it was asked");
+        let (asked, has_abdicated) =
+            self.writing.take().expect("the store answers only what it was asked");
         match reply {
             Ok(None) => WriteOutcome::Deposed,
-            Ok(Some(standbys)) => {
+            Ok(Some(renewed)) => {
                 self.renewed_at = local;
                 self.error = None;
-                WriteOutcome::Stored { standbys, has_abdicated }
+                WriteOutcome::Stored { renewed, asked, has_abdicated }
             }
             Err(error) => {
                 tracing::error!(%error, "cannot write to the store; will retry");

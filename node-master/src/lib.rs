@@ -20,6 +20,7 @@ mod members;
 mod overload;
 mod pacing;
 mod queue;
+mod real_clock;
 mod relief;
 mod saved;
 mod shards;

@@ -7,81 +7,124 @@ use worldmesh_admin_api::State;
 use worldmesh_base::id::{ProcessId, Term};
 use worldmesh_base::role::Role;
 use worldmesh_base::table::Table;
-use worldmesh_cluster::shard::{SHARD_COUNT, ShardMap, ShardOwnership};
+use worldmesh_cluster::shard::{ShardMap, ShardOwnership};
+use worldmesh_game::RuleData;
 
 use crate::members::Members;
 
 /// Returns how many shards each owner has been asked to cede. In a world that no one has entered there
 /// is nothing to finish, so none is asked.
-pub fn deal(shards: &mut ShardMap, members: &Members, is_open: bool) -> Table<ProcessId, usize> {
+pub fn deal(
+    shards: &mut ShardMap,
+    members: &Members,
+    rules: &RuleData,
+    is_open: bool,
+) -> Table<ProcessId, usize> {
     let term = Term(shards.term.0 + 1);
     let before = shards.clone();
-    let mut asked = Table::default();
     let is_at_rest =
-        members.serve_all(shards) && shards.ownerships.iter().all(|t| t.ceding.is_none());
-    if is_at_rest || !is_open {
-        asked = surplus(shards, &members.ids(Role::ObjectServer, State::Up));
-        let mut left = asked.clone();
-        for ownership in &mut shards.ownerships {
-            if let Some(left @ 1..) = ownership.owner.and_then(|owner| left.get_mut(&owner)) {
-                *left -= 1;
-                ownership.ceding = Some(term);
+        members.serve_all(shards) && shards.ownerships.iter().all(|it| it.ceding.is_none());
+    let mut asked = Table::<ProcessId, usize>::default();
+    // Each kind is spread by itself, or a busy one might all be on one server.
+    let mut kinds = Table::<_, Vec<&mut ShardOwnership>>::default();
+    for (shard, ownership) in before.shards().zip(&mut shards.ownerships) {
+        kinds.entry(shard.kind_tag()).or_default().push(ownership);
+    }
+    for (tag, mut ownerships) in kinds {
+        let kind = rules.record_kinds.iter().find(|kind| Some(kind.tag) == tag);
+        let pool = kind.and_then(|kind| kind.pool.as_deref());
+        if is_at_rest || !is_open {
+            let up = servers_for(pool, members, members.ids(Role::ObjectServer, State::Up));
+            for owner in ask_for_surplus(&mut ownerships, &up, term) {
+                *asked.entry(owner).or_default() += 1;
             }
         }
+        let working = servers_for(pool, members, members.working(Role::ObjectServer));
+        hand_on(&mut ownerships, members, &working, (term, is_open));
     }
+    if *shards != before {
+        shards.term = term;
+    }
+    asked.retain(|_, _| is_open);
+    asked
+}
 
+/// Takes every shard from whoever may think that it still has one. `newest` is the highest term that any has had.
+pub fn vacate(newest: Term, rules: &RuleData) -> ShardMap {
+    ShardMap::vacant(Term(newest.0 + 1), rules.record_kinds.iter().map(|kind| kind.tag).collect())
+}
+
+/// Those of that pool, or else those of none. Any server is better than none.
+fn servers_for(
+    pool: Option<&str>,
+    members: &Members,
+    candidates: Vec<ProcessId>,
+) -> Vec<ProcessId> {
+    let of_pool = |pool: Option<&str>| {
+        let servers = members
+            .living()
+            .filter(|it| candidates.contains(&it.id) && it.application.pool.as_deref() == pool);
+        Some(Vec::from_iter(servers.map(|member| member.id))).filter(|servers| !servers.is_empty())
+    };
+    of_pool(pool).or_else(|| of_pool(None)).unwrap_or(candidates)
+}
+
+/// Asks each owner for what it has beyond its share, which is none for one that is not among `servers`. Returns the
+/// owner of each such shard.
+fn ask_for_surplus(
+    ownerships: &mut [&mut ShardOwnership],
+    servers: &[ProcessId],
+    term: Term,
+) -> Vec<ProcessId> {
+    if servers.is_empty() {
+        return Vec::new();
+    }
+    let mut surplus: Table<_, usize> = servers.iter().map(|&server| (server, 0)).collect();
+    for owner in ownerships.iter().filter_map(|ownership| ownership.server()) {
+        *surplus.entry(owner).or_default() += 1;
+    }
+    surplus.sort_by(|a, x, b, y| (servers.contains(b), y).cmp(&(servers.contains(a), x)));
+    for (place, count) in surplus.values_mut().take(servers.len()).enumerate() {
+        let share = ownerships.len() / servers.len()
+            + usize::from(place < ownerships.len() % servers.len());
+        *count = count.saturating_sub(share);
+    }
+    let mut asked = Vec::new();
+    for ownership in ownerships {
+        if let Some(owner) = ownership.owner
+            && let Some(left @ 1..) = surplus.get_mut(&owner)
+        {
+            *left -= 1;
+            ownership.ceding = Some(term);
+            asked.push(owner);
+        }
+    }
+    asked
+}
+
+/// Gives each shard that has been ceded, or has no living owner, to whichever of `heirs` has the fewest.
+fn hand_on(
+    ownerships: &mut [&mut ShardOwnership],
+    members: &Members,
+    heirs: &[ProcessId],
+    (term, is_open): (Term, bool),
+) {
     let is_free = |ownership: &ShardOwnership| {
         let owner = members.living().find(|member| Some(member.id) == ownership.owner);
         let has_ceded = |since| {
-            !is_open || owner.and_then(|o| o.server_report()).is_some_and(|r| r.ceded >= since)
+            !is_open || owner.and_then(|it| it.server_report()).is_some_and(|it| it.ceded >= since)
         };
         owner.is_none() || ownership.ceding.is_some_and(has_ceded)
     };
-    let mut counts = counts(shards, &members.working(Role::ObjectServer));
-    for ownership in shards.ownerships.iter_mut().filter(|ownership| is_free(ownership)) {
+    let count = |server| ownerships.iter().filter(|it| it.server() == Some(server)).count();
+    let mut counts = Table::from_iter(heirs.iter().map(|&server| (server, count(server))));
+    for ownership in ownerships.iter_mut().filter(|ownership| is_free(ownership)) {
         let heir = counts.iter_mut().min_by_key(|(_, count)| **count).map(|(&heir, count)| {
             *count += 1;
             heir
         });
         if heir.or(ownership.owner).is_some() {
-            *ownership = ShardOwnership { owner: heir, term, ceding: None };
+            **ownership = ShardOwnership { owner: heir, term, ceding: None };
         }
     }
-    if *shards != before {
-        shards.term = term;
-    }
-    asked.retain(|_, count| is_open && *count > 0);
-    asked
-}
-
-/// Takes every shard from whoever may think that it still has one.
-pub fn vacate(terms: &[Term]) -> ShardMap {
-    let term = Term(terms.iter().max().map_or(0, |term| term.0) + 1);
-    ShardMap {
-        term,
-        ownerships: vec![ShardOwnership { owner: None, term, ceding: None }; SHARD_COUNT],
-    }
-}
-
-/// The shards that each of `servers` is to keep.
-fn counts(shards: &ShardMap, servers: &[ProcessId]) -> Table<ProcessId, usize> {
-    let count = |server| shards.ownerships.iter().filter(|t| t.server() == Some(server)).count();
-    servers.iter().map(|&server| (server, count(server))).collect()
-}
-
-/// What each owner has beyond its share, which is none for one that is not among `servers`.
-fn surplus(shards: &ShardMap, servers: &[ProcessId]) -> Table<ProcessId, usize> {
-    if servers.is_empty() {
-        return Table::default();
-    }
-    let mut counts: Table<_, usize> = servers.iter().map(|&server| (server, 0)).collect();
-    for owner in shards.ownerships.iter().filter_map(|ownership| ownership.server()) {
-        *counts.entry(owner).or_default() += 1;
-    }
-    counts.sort_by(|a, x, b, y| (servers.contains(b), y).cmp(&(servers.contains(a), x)));
-    for (place, count) in counts.values_mut().take(servers.len()).enumerate() {
-        let share = SHARD_COUNT / servers.len() + usize::from(place < SHARD_COUNT % servers.len());
-        *count = count.saturating_sub(share);
-    }
-    counts
 }

@@ -20,6 +20,7 @@ const SEAT_LIFETIME: Duration = Duration::from_secs(10);
 #[derive(Default)]
 struct OpenSpace {
     key: Option<u64>,
+    parameters: Vec<u8>,
     players: u32,
     seats: u32,
     seats_until: Time,
@@ -60,11 +61,20 @@ impl Spaces {
         self.open.get(&id)?.key
     }
 
+    pub fn parameters_of(&self, id: SpaceId) -> &[u8] {
+        self.open.get(&id).map_or(&[], |open| &open.parameters)
+    }
+
     /// Takes up one of another master's. That may have given out seats, so it stays open until those have run out.
-    pub fn inherit(&mut self, now: Time, id: SpaceId, key: Option<u64>) {
+    pub fn inherit(&mut self, now: Time, id: SpaceId, key: Option<u64>, parameters: Vec<u8>) {
         self.add(
             id,
-            OpenSpace { key, unseated_until: now + SEAT_LIFETIME, ..OpenSpace::default() },
+            OpenSpace {
+                key,
+                parameters,
+                unseated_until: now + SEAT_LIFETIME,
+                ..OpenSpace::default()
+            },
         );
     }
 
@@ -98,7 +108,7 @@ impl Spaces {
                 let may_enter = has_room(id, self.open.get(&id)?) || !world.space(id).is_instanced;
                 (may_enter.then_some(id)?, false)
             }
-            SpaceRequest::Template { template, key } => {
+            SpaceRequest::Template { template, key, parameters } => {
                 let main = SpaceId(template.into());
                 let is_instanced = world.space(main).is_instanced;
                 let key = key.filter(|_| is_instanced);
@@ -118,7 +128,14 @@ impl Spaces {
                         .capacity
                         .is_none_or(|room| players_in.len() as u32 <= room) =>
                     {
-                        (self.open_one(template, key)?, true)
+                        (
+                            self.open_one(
+                                template,
+                                key,
+                                if is_instanced { parameters } else { Vec::new() },
+                            )?,
+                            true,
+                        )
                     }
                     None => return None,
                 }
@@ -133,7 +150,7 @@ impl Spaces {
         Some((id, is_new))
     }
 
-    fn open_one(&mut self, template: u8, key: Option<u64>) -> Option<SpaceId> {
+    fn open_one(&mut self, template: u8, key: Option<u64>, parameters: Vec<u8>) -> Option<SpaceId> {
         if self.open.len() - self.lasting >= MAX_OPEN_SPACES {
             return None;
         }
@@ -141,7 +158,7 @@ impl Spaces {
             self.last = self.last.next();
             let id = SpaceId::new(template, self.last);
             if !self.open.contains_key(&id) {
-                self.add(id, OpenSpace { key, ..OpenSpace::default() });
+                self.add(id, OpenSpace { key, parameters, ..OpenSpace::default() });
                 return Some(id);
             }
         }

@@ -18,6 +18,7 @@ use worldmesh_cluster::message::{BodyLoss, Destination, Lease, ToObjectServer};
 use worldmesh_game::body_state::{BodyState, Checkpoint};
 use worldmesh_game::{Behaviour, Setup};
 use worldmesh_protocol::Departure;
+use worldmesh_protocol::fields::FieldMap;
 use worldmesh_protocol::fields::FieldsError;
 
 use crate::Publisher;
@@ -251,11 +252,15 @@ impl Bodies {
         epoch: Epoch,
         body: Checkpoint,
         from: Option<(ProcessId, Epoch)>,
+        record: Option<FieldMap>,
     ) {
         let entity = body.state.id;
         let world = &self.setup.world;
         let behaviour = self.setup.make(body.state.kind);
         let mut held = LocalBody::new(*body.state, behaviour, epoch, self.setup.random_key);
+        if record.is_some() {
+            held.player.record = record;
+        }
         let mut outcome = held.behaviour.load(&body.fields);
         if outcome.is_ok() && held.is_shown(world) {
             held.entry_index = self.publisher.adopt(held.sighting());

@@ -5,6 +5,7 @@ use worldmesh_aoi::{AudibleEvent, Mirror, Sound};
 use worldmesh_base::geometry::Point;
 use worldmesh_base::id::{EntityId, RequestId, Session, SpaceId};
 use worldmesh_base::time::DELIVERY_TICKS;
+use worldmesh_cluster::member::Context;
 use worldmesh_game::body_state::{LifeStage, Timer};
 use worldmesh_game::envelope::{
     Envelope, EnvelopeContent, Mail, MailState, Outgoing, ReceivedMail, Rejection,
@@ -26,6 +27,7 @@ pub const READ_WORK: u32 = 200;
 /// What all bodies share during a tick.
 pub struct TickContext<'a> {
     pub setup: &'a Setup,
+    pub cluster: &'a Context,
     pub mirror: &'a Mirror,
     pub look: &'a mut WatchResult,
     pub guard: &'a mut HookGuard,
@@ -121,7 +123,7 @@ impl LocalBody {
         call: BodyCall<'_>,
         mail: Option<RequestId>,
     ) -> Result<Vec2, HookFailure> {
-        let TickContext { setup, mirror, guard, scripts, effects, .. } = context;
+        let TickContext { setup, cluster, mirror, guard, scripts, effects, .. } = context;
         let state = &mut self.state;
         // Its rolls are not undone, or a hook that fails on one would roll the same for ever.
         let own = (state.pose, state.settings, state.mailbox.outbox.len());
@@ -130,7 +132,16 @@ impl LocalBody {
         let hook_call = HookCall { mail, ..HookCall::of_body(state, call.hook()) };
         let outcome = guard.run(&setup.monitor, hook_call, || {
             let vm = scripts.at(state.tick).map(|vm| vm as &mut dyn Interpreter);
-            let turn = BodyContext { setup, mirror, state, epoch: self.epoch, effects };
+            let record = self.player.record.as_ref();
+            let turn = BodyContext {
+                setup,
+                mirror,
+                state,
+                epoch: self.epoch,
+                effects,
+                record,
+                cluster: *cluster,
+            };
             self.behaviour.call(turn, call, vm)
         });
         let timers = effects.timers_before.take();

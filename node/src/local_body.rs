@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use worldmesh_aoi::Sighting;
 use worldmesh_base::cache::prefetch;
 use worldmesh_base::id::Epoch;
-use worldmesh_base::sparse::Sparse;
+use worldmesh_base::sparse::{Blank, Sparse};
 use worldmesh_cluster::message::Lease;
 use worldmesh_game::body_state::{BodyState, Checkpoint, LifeStage};
 use worldmesh_game::world::World;
@@ -37,8 +37,20 @@ pub struct LocalBody {
     /// own client.
     pub unpublished: u64,
     pub untold: u64,
+    pub player: Sparse<PlayerParts>,
+}
+
+/// What only a player's body has.
+#[derive(Default)]
+pub struct PlayerParts {
     /// The inputs that follow the last one applied.
-    pub inputs: Sparse<VecDeque<TimedInput>>,
+    pub inputs: VecDeque<TimedInput>,
+    /// The player's record, as its object server last sent it.
+    pub record: Option<FieldMap>,
+}
+
+impl Blank for PlayerParts {
+    const BLANK: &'static Self = &Self { inputs: VecDeque::new(), record: None };
 }
 
 impl LocalBody {
@@ -66,7 +78,7 @@ impl LocalBody {
             request: None,
             unpublished: u64::MAX,
             untold: u64::MAX,
-            inputs: Sparse::default(),
+            player: Sparse::default(),
         }
     }
 
@@ -75,7 +87,7 @@ impl LocalBody {
     pub fn prefetch_parts(&self) {
         if let Some(steering) = &self.state.steering {
             prefetch(&**steering);
-            prefetch(&*self.inputs);
+            prefetch(&*self.player);
             prefetch(&*self.behaviour);
         }
     }
@@ -84,7 +96,7 @@ impl LocalBody {
     #[inline]
     pub fn prefetch_inputs(&self) {
         if self.state.steering.is_some() {
-            let (older, newer) = self.inputs.as_slices();
+            let (older, newer) = self.player.inputs.as_slices();
             prefetch(older);
             prefetch(newer);
             prefetch(&self.state.timers[..]);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use worldmesh_aoi::Mirror;
 use worldmesh_base::id::ProcessId;
+use worldmesh_base::serial::SpaceIdInternals;
 use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::{Destination, ToGateway};
@@ -90,6 +91,7 @@ impl Simulator {
         let mut work = 0;
         let mut context = TickContext {
             setup,
+            cluster: cx,
             mirror,
             look: &mut self.look,
             guard: &mut self.guard,
@@ -119,6 +121,14 @@ impl Simulator {
                 continue;
             }
             if held.is_newcomer {
+                // Its hooks could not read the parameters of an instance that this node has yet to hear of.
+                let space = held.state.pose.space;
+                if !space.is_lasting()
+                    && cx.layout.space(space).is_none()
+                    && !cx.layout.is_closed(space)
+                {
+                    continue;
+                }
                 let is_ready =
                     borders.is_warm_at(&held.state.pose, world) && held.state.convoy.is_empty();
                 if !is_ready && tick - held.state.tick <= MAX_WAIT_TICKS {

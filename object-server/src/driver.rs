@@ -1,22 +1,48 @@
-//! Runs an object server on real links, with the store on a thread of its own.
+//! Runs an object server on real links, with the store and the game's jobs on threads of their own.
 
 use worldmesh_cluster::member::Member;
 use worldmesh_cluster::process::Ending;
 use worldmesh_net::{Driver, Exits};
-use worldmesh_store::{Database, Worker};
+use worldmesh_store::{Database, Request, Worker};
 
 use crate::ObjectServer;
+use crate::job_runner::JobRunner;
 
+/// The second connection to the store is for queries.
 pub async fn serve(
     driver: Driver<Member<ObjectServer>>,
     core: Member<ObjectServer>,
-    store: Box<dyn Database + Send>,
+    stores: [Box<dyn Database + Send>; 2],
     exits: Exits,
 ) -> Ending {
     let caller = driver.caller();
-    let worker = Worker::spawn(store, move |reply| {
-        caller
-            .tell_blocking(|core, now| core.with(now, |server, cx| server.handle_store(cx, reply)));
+    let [writer, reader] = stores.map(|store| {
+        let caller = caller.clone();
+        Worker::spawn(store, move |reply| {
+            caller.tell_blocking(|core, now| {
+                core.with(now, |server, cx| server.handle_store(cx, reply))
+            });
+        })
     });
-    driver.run(core, exits, |core| worker.submit(core.role_logic().poll_store())).await
+    let mut job_runner = JobRunner::default();
+    let perform = |core: &mut Member<ObjectServer>| {
+        let (queries, others): (Vec<_>, Vec<_>) =
+            core.role_logic().poll_store().into_iter().partition(Request::is_query);
+        writer.submit(others);
+        reader.submit(queries);
+        for run in core.role_logic().poll_jobs() {
+            let key = run.key;
+            let job = job_runner.start(run);
+            let caller = caller.clone();
+            tokio::spawn(async move {
+                let outcome = job.await;
+                caller
+                    .tell(move |core, now| {
+                        core.with(now, |server, cx| server.handle_job(cx, key, outcome))
+                    })
+                    .await;
+            });
+        }
+    };
+    driver.run(core, exits, perform).await
 }

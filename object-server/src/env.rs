@@ -15,8 +15,11 @@ use worldmesh_cluster::shard::{Shard, ShardOwnership};
 use worldmesh_game::envelope::{Envelope, Outgoing, Reader, ReceivedMail};
 use worldmesh_game::{HookGuard, Setup};
 use worldmesh_protocol::CloseReason;
+use worldmesh_protocol::fields::FieldMap;
 use worldmesh_script::Runtime;
 use worldmesh_store::Request;
+
+use crate::table_check::TableCheck;
 
 /// Work for another part.
 pub enum Effect {
@@ -36,6 +39,10 @@ pub enum Effect {
     MailSettled(EntityId, Vec<ReceivedMail>),
     /// The entity's mail could not be read just now.
     RetryMail(EntityId, Reader),
+    /// A player's record has these fields now.
+    RecordChanged(EntityId, FieldMap),
+    /// A client of that gateway has joined the channel.
+    Listens(ProcessId, String),
     /// The login hook has had its say.
     LoginAnswered(EntityId, Session, Result<(), (CloseReason, String)>),
     /// The player's body is gone, so its login ends.
@@ -50,6 +57,7 @@ pub struct EnvState {
     pub is_stopping: bool,
     /// The terms whose shards are still being taken over.
     pub taking_over: Vec<Term>,
+    pub table_check: TableCheck,
     pub requests: Vec<Request>,
     /// What this server has sent to itself. This and the effects are empty between calls.
     pub to_self: VecDeque<ToObjectServer>,
@@ -60,6 +68,7 @@ impl EnvState {
     pub fn new(setup: Arc<Setup>) -> Self {
         Self {
             scripts: Runtime::new(&setup),
+            table_check: TableCheck::new(&setup),
             setup,
             guard: HookGuard::default(),
             is_stopping: false,
@@ -77,6 +86,7 @@ impl EnvState {
             guard: &mut self.guard,
             scripts: &mut self.scripts,
             is_stopping: self.is_stopping,
+            unfit_tables: self.table_check.unfit_tables(),
             taking_over: &self.taking_over,
             requests: &mut self.requests,
             to_self: &mut self.to_self,
@@ -92,6 +102,8 @@ pub struct Env<'a> {
     pub guard: &'a mut HookGuard,
     pub scripts: &'a mut Runtime,
     pub is_stopping: bool,
+    /// Absent until the store's tables have been checked against the game's.
+    pub unfit_tables: Option<&'a [u64]>,
     taking_over: &'a [Term],
     requests: &'a mut Vec<Request>,
     to_self: &'a mut VecDeque<ToObjectServer>,
@@ -116,6 +128,14 @@ impl Env<'_> {
             self.to_self.push_back(message);
         } else {
             self.cx.send(server, message);
+        }
+    }
+
+    /// While the entity's shard is between owners, the message waits.
+    pub fn send_to_owner(&mut self, id: EntityId, message: ToObjectServer) {
+        match self.cx.directory.shards.ownership_of(id).server() {
+            Some(owner) => self.send_to_server(owner, message),
+            None => self.cx.send_to_owner(id, message),
         }
     }
 

@@ -2,16 +2,16 @@
 //! to whichever node holds the addressee.
 
 use worldmesh_base::id::{EntityId, EntityIdInternals, Epoch, ProcessId};
-use worldmesh_base::role::Role;
 use worldmesh_base::table::Table;
 use worldmesh_base::time::{DELIVERY_TICKS, Tick};
 use worldmesh_cluster::member::Context;
-use worldmesh_cluster::message::{ToGateway, ToNode, ToObjectServer};
+use worldmesh_cluster::message::{ToNode, ToObjectServer};
 use worldmesh_game::body_state::LifeStage;
 use worldmesh_game::envelope::{Delivery, Envelope, EnvelopeContent};
 use worldmesh_protocol::chat::{Channel, Line};
 
 use crate::env::{Effect, Env};
+use crate::listeners::Listeners;
 use crate::record::{BodyLocation, Records};
 
 /// Envelopes that wait for a body to be placed or announced. Further ones go back to their senders.
@@ -31,6 +31,7 @@ pub struct Router {
     parked_count: usize,
     for_servers: Table<ProcessId, Vec<Envelope>>,
     for_nodes: Table<ProcessId, Vec<Delivery>>,
+    pub listeners: Listeners,
 }
 
 impl Router {
@@ -65,7 +66,7 @@ impl Router {
             // By way of the speaker's node, whose feed reaches just the gateways that watch there.
             Channel::Nearby => (from, EnvelopeContent::Speak(line.text)),
             Channel::Whisper(to) => (to, EnvelopeContent::Whisper(line)),
-            _ => return env.cx.send_to_all(Role::Gateway, ToGateway::Broadcast(line)),
+            _ => return self.listeners.broadcast(env.cx, line),
         };
         self.send_envelope(env, records, Envelope { from, to, due, content });
     }
@@ -89,6 +90,8 @@ impl Router {
             EnvelopeContent::Event(_)
             | EnvelopeContent::Whisper(_)
             | EnvelopeContent::WhisperReturned
+            | EnvelopeContent::Watchable(_)
+            | EnvelopeContent::AddToChannel(_)
             | EnvelopeContent::RemoveFromChannel(_) => env.emit(Effect::ForClient(envelope)),
             _ => {
                 let patient_until = envelope.due.max(env.tick() + 1);

@@ -7,7 +7,7 @@
 use std::time::Duration;
 
 use worldmesh_base::geometry::Point;
-use worldmesh_base::id::{EntityId, JourneyId, ProcessId, SpaceId};
+use worldmesh_base::id::{EntityId, EntityIdInternals, JourneyId, ProcessId, SpaceId};
 use worldmesh_base::serial::SpaceIdInternals;
 use worldmesh_base::table::Table;
 use worldmesh_base::time::{DELIVERY_TICKS, Tick, Time};
@@ -74,7 +74,10 @@ impl Journeys {
             return self.fail_journey(env, journey, JourneyError::NoRoom);
         }
         for member in party {
-            self.tell_member(env, member, JourneyMessage::Reserve { journey, member });
+            env.send_to_owner(
+                member,
+                ToObjectServer::Travel(JourneyMessage::Reserve { journey, member }),
+            );
         }
     }
 
@@ -154,7 +157,7 @@ impl Journeys {
 
     fn find_the_way(&mut self, env: &mut Env<'_>, journey: JourneyId) {
         let plan = &self.led[&journey];
-        let wish = match plan.goal {
+        let wish = match plan.goal.clone() {
             JourneyGoal::Entity(to) => {
                 let from = plan.asker;
                 let due = plan.asked + DELIVERY_TICKS;
@@ -205,10 +208,14 @@ impl Journeys {
         {
             let due = self.outcome_tick(env, asked);
             for member in party {
-                self.tell_member(
-                    env,
+                env.send_to_owner(
                     member,
-                    JourneyMessage::Go { journey, member, due, to: (space, point) },
+                    ToObjectServer::Travel(JourneyMessage::Go {
+                        journey,
+                        member,
+                        due,
+                        to: (space, point),
+                    }),
                 );
             }
         }
@@ -218,13 +225,18 @@ impl Journeys {
         let Some(Plan { asker, asked, party, .. }) = self.led.swap_remove(&journey) else {
             return;
         };
+        // A record that is no player's has no body to tell.
+        let to = if asker.has_record_hooks() && !asker.is_player() { party[0] } else { asker };
         for member in party {
-            self.tell_member(env, member, JourneyMessage::Stay { journey, member });
+            env.send_to_owner(
+                member,
+                ToObjectServer::Travel(JourneyMessage::Stay { journey, member }),
+            );
         }
         let due = self.outcome_tick(env, asked);
         env.emit(Effect::Send(Envelope {
             from: asker,
-            to: asker,
+            to,
             due,
             content: EnvelopeContent::JourneyFailed(why),
         }));
@@ -232,13 +244,6 @@ impl Journeys {
 
     fn outcome_tick(&self, env: &mut Env<'_>, asked: Tick) -> Tick {
         (asked + JOURNEY_TICKS).max(env.tick() + DELIVERY_TICKS)
-    }
-
-    fn tell_member(&mut self, env: &mut Env<'_>, member: EntityId, message: JourneyMessage) {
-        match env.cx.directory.shards.ownership_of(member).server() {
-            Some(owner) => env.send_to_server(owner, ToObjectServer::Travel(message)),
-            None => env.cx.send_to_owner(member, ToObjectServer::Travel(message)),
-        }
     }
 
     /// Fails those whose askers are to get another owner.

@@ -3,7 +3,10 @@
 
 use std::collections::VecDeque;
 
-use worldmesh_base::id::{EntityId, Epoch, Incarnation, KindId, Login, ProcessId, Session};
+use worldmesh_base::geometry::Point;
+use worldmesh_base::id::{
+    EntityId, Epoch, Incarnation, KindId, Login, ProcessId, Session, SpaceId,
+};
 use worldmesh_base::table::Table;
 use worldmesh_cluster::message::Lease;
 use worldmesh_cluster::report::PastHandoff;
@@ -86,6 +89,8 @@ pub struct Record {
     pub checkpoint: Option<Checkpoint>,
     /// What its save had that the game no longer declares.
     pub leftovers: Option<FieldMap>,
+    /// For a player's body to read: the fields of its record, once those have been loaded.
+    pub record_fields: Option<FieldMap>,
     pub spawn_slot: Option<EntityId>,
     /// That of its session, while it has one.
     pub login: Option<Login>,
@@ -103,6 +108,7 @@ impl Record {
             location,
             checkpoint: None,
             leftovers: None,
+            record_fields: None,
             spawn_slot: None,
             login: None,
             delivery: DeliveryState::default(),
@@ -146,6 +152,12 @@ impl Record {
         } else {
             None
         }
+    }
+
+    /// Where its player last stood, if they are in the world.
+    pub fn whereabouts(&self) -> Option<(SpaceId, Point)> {
+        let pose = self.checkpoint.as_ref().filter(|_| self.player().is_some())?.state.pose;
+        Some((pose.space, pose.point))
     }
 
     pub fn note_handoff(&mut self, handoff: PastHandoff) {

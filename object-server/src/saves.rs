@@ -44,8 +44,11 @@ fn migrated(
     }
     if version < env.setup.game.save_version {
         let migrate = || env.setup.game.migrate(&mut save);
-        let outcome =
-            env.guard.run(&env.setup.monitor, HookCall::of_record(id, Hook::Migrate), migrate);
+        let outcome = env.guard.run(
+            &env.setup.monitor,
+            env.setup.world.rules.record_call(id, Hook::Migrate),
+            migrate,
+        );
         outcome.map_err(|failure| format!("its migration has failed: {failure}"))?;
     }
     Ok(save)
@@ -109,7 +112,7 @@ pub fn change_for(setup: &Setup, record: &Record) -> BodyChange {
     let kind = world.kind(record.kind);
     let leftovers = record.leftovers.clone().unwrap_or_default();
     let mut content = [FittedSave { fields: fields.clone(), leftovers }];
-    let fields = FittedSave::follow_changes(&mut content, kind.fields)
+    let fields = FittedSave::follow_changes(&mut content, |_| kind.fields)
         .and_then(|()| content[0].to_save(kind.fields));
     let Ok(fields) = fields
         .inspect_err(|error| tracing::error!(entity = %record.id, %error, "cannot save a body"))
@@ -148,10 +151,11 @@ pub fn snapshot_from(
     };
     let SavedRecord { revision, version, fields } = saved.unwrap_or_else(blank);
     let refuse = |why| format!("the saved record of {id} is refused, and left as it is: {why}");
-    let save = migrated(env, id, Save::RECORD, version, &fields).map_err(refuse)?;
+    let save = migrated(env, id, env.setup.world.rules.record_kind_name(id), version, &fields)
+        .map_err(refuse)?;
     let content = env
         .setup
-        .record(&FieldMap::default())
+        .record(id, &FieldMap::default())
         .and_then(|mut defaults| save.fit(&mut defaults))
         .map_err(|error| refuse(error.to_string()))?;
     Ok(RecordSnapshot { revision, content })

@@ -88,6 +88,8 @@ impl BoundProcess {
         let probes = Probes::new(role);
         let application = JoinRequest {
             metrics_address: Some((ip, metrics.address.port()).into()),
+            pool: Some(network.pool.clone())
+                .filter(|pool| role == Role::ObjectServer && !pool.is_empty()),
             schema: Schema::by_default(game),
             ..JoinRequest::new(role, std::process::id(), (ip, listener.address.port()).into())
         };

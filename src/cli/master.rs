@@ -6,10 +6,10 @@ use anyhow::Context;
 use worldmesh_base::role::Role;
 use worldmesh_cluster::process::{Core, Ending};
 use worldmesh_config::{Config, Sources};
+use worldmesh_game::MessageReader;
 use worldmesh_net::{
     BrowserCertificate, Clock, Exits, JoinRequest, Keys, Listener, Secrets, create_keys, join,
 };
-use worldmesh_node_master::admin::MessageReader;
 use worldmesh_node_master::{Master, MasterResources, inheritance, lease_time, stand_by};
 use worldmesh_protocol::fields::{Payload, PayloadInternals};
 use worldmesh_store::Candidate;

@@ -80,11 +80,12 @@ async fn object_server(
     exits: Exits,
 ) -> anyhow::Result<Ending> {
     let (setup, seat) = newcomer.join(None).await?;
-    let store = masters_store(dir, &setup.config).await?;
+    let stores =
+        [masters_store(dir, &setup.config).await?, masters_store(dir, &setup.config).await?];
     watchdog::start(&setup, seat.lifeline.clone())?;
     let location = Location::new(dir, &setup.config.store);
     let (driver, core) = seat.fill(ObjectServer::new(setup));
-    let ending = worldmesh_object_server::serve(driver, core, store, exits).await;
+    let ending = worldmesh_object_server::serve(driver, core, stores, exits).await;
     location.leave_whole(ending);
     Ok(ending)
 }

@@ -38,7 +38,7 @@ pub struct ChildSlot {
     pub last_port: Option<u16>,
     has_fixed_port: bool,
     /// Each `KEY=VALUE` that is its own.
-    settings: Vec<String>,
+    pub settings: Vec<String>,
     flags: Vec<OsString>,
     log: PathBuf,
     child: Option<(Child, ChildSocket)>,
@@ -78,7 +78,7 @@ impl ChildSlot {
             dir.0.clone().into(),
         ];
         // Lettered, so that no one takes a name for the number by which the master knows it.
-        let name = format!("{role}-{}", envelopes(index));
+        let name = format!("{role}-{}", letters(index));
         let log = dir.logs().join(format!("{name}.log"));
         let (last_port, child, silence, has_hung) = Default::default();
         Self {
@@ -172,7 +172,7 @@ impl ChildSlot {
 }
 
 /// a to z, then aa and so on.
-fn envelopes(index: u16) -> String {
-    let head = (index / 26).checked_sub(1).map(envelopes).unwrap_or_default();
+fn letters(index: u16) -> String {
+    let head = (index / 26).checked_sub(1).map(letters).unwrap_or_default();
     format!("{head}{}", char::from(b'a' + (index % 26) as u8))
 }

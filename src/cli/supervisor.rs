@@ -180,6 +180,12 @@ impl Supervisor {
         self.cluster_file.as_ref().map(|(file, _)| file)
     }
 
+    /// Before the start.
+    pub fn add_pool_server(&mut self, pool: &str) {
+        let slot = self.vacant_slot(Role::ObjectServer);
+        self.slots[slot].settings.push(format!("network.pool={}", serde_json::Value::from(pool)));
+    }
+
     /// One of that role that is not in use, or else a new one.
     pub fn vacant_slot(&mut self, role: Role) -> usize {
         let is_vacant =

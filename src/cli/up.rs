@@ -20,6 +20,10 @@ pub async fn run(game: &AnyGame, dir: &ClusterDir, mut up: Up) -> anyhow::Result
     let config = up.configuration.load(game)?.config;
     let mut signals = Signals::listen()?;
     let mut supervisor = Supervisor::new(game, dir, up.counts, &up.configuration, &config)?;
+    for pool in &up.pools {
+        supervisor.add_pool_server(pool);
+    }
+    up.counts.object_servers += up.pools.len() as u16;
     let outcome = tokio::select! {
         outcome = supervise(&mut supervisor, dir, &up, scaling) => outcome,
         _ = signals.next() => {

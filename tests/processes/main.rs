@@ -19,6 +19,8 @@ mod operations;
 mod scratch;
 #[cfg(feature = "luau")]
 mod scripts;
+#[cfg(feature = "luau")]
+mod shared_data;
 mod stores;
 mod strangers;
 mod tls;

@@ -20,6 +20,7 @@ fn controls(first: u32, inputs: Vec<Input>) -> Vec<u8> {
 #[test]
 fn a_bad_message_closes_that_connection_alone_and_says_why() {
     let request = ClientMessage::Request {
+        to: None,
         request: RequestId(1),
         is_repeat: false,
         command: Payload::from_bytes(vec![0]),

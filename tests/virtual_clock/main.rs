@@ -30,6 +30,7 @@ mod referee;
 mod refusals;
 mod replies;
 mod saves;
+mod shared_data;
 mod spaces;
 mod spawners;
 mod steering;

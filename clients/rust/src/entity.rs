@@ -9,7 +9,8 @@ use worldmesh_base::serial::SpaceIdInternals;
 use worldmesh_map::movement::Push;
 use worldmesh_protocol::input::InputLog;
 use worldmesh_protocol::{
-    FieldInfo, GameSchema, Ground, KindInfo, MessageTypes, SpaceInfo, TypeInfo, Welcome,
+    FieldInfo, GameSchema, Ground, KindInfo, MessageTypes, RecordKindInfo, SpaceInfo, TableInfo,
+    TypeInfo, Welcome,
 };
 
 static UNKNOWN_KIND: KindInfo = GameSchema::BLANK_KIND;
@@ -45,6 +46,10 @@ pub struct WorldInfo {
     pub types: Vec<TypeInfo>,
     /// The types of commands, requests, replies and events.
     pub messages: MessageTypes,
+    /// The kinds of record besides the players'.
+    pub record_kinds: Vec<RecordKindInfo>,
+    /// The tables whose rows a watcher sees.
+    pub tables: Vec<TableInfo>,
 }
 
 impl WorldInfo {
@@ -73,6 +78,8 @@ impl WorldInfo {
             spaces: Vec::new(),
             types: Vec::new(),
             messages: MessageTypes::default(),
+            record_kinds: Vec::new(),
+            tables: Vec::new(),
         };
         world.set_schema(schema);
         world
@@ -85,6 +92,8 @@ impl WorldInfo {
             record: self.record,
             spaces: self.spaces,
             messages: self.messages,
+            record_kinds: self.record_kinds,
+            tables: self.tables,
         } = schema;
         let SpaceInfo { bounds, ground, .. } = *self.space(SpaceId::WORLD);
         self.bounds = bounds;

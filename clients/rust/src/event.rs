@@ -47,6 +47,30 @@ pub enum Event {
         /// Their names.
         fields: Vec<String>,
     },
+    /// All of a record that the game lets this client watch has come. After a resume it comes again.
+    WatchReady(EntityId),
+    /// A field of a watched record has changed.
+    #[non_exhaustive]
+    WatchedField {
+        /// The record.
+        record: EntityId,
+        /// The field's name.
+        field: String,
+    },
+    /// A row of a watched record has been added, changed or removed.
+    #[non_exhaustive]
+    WatchedRow {
+        /// The record.
+        record: EntityId,
+        /// The table's name.
+        table: String,
+        /// Its fields by name, if it was there.
+        before: Option<Payload>,
+        /// The same, if it is there now.
+        after: Option<Payload>,
+    },
+    /// The record is no longer watched. That is also so after a resume, until it is ready again.
+    WatchEnded(EntityId),
     /// One of the game's own events.
     #[non_exhaustive]
     Game {

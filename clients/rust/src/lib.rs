@@ -49,6 +49,7 @@ mod interpolation;
 mod login;
 mod quic;
 mod session;
+mod watched;
 
 pub use connection::{Action, Connection};
 pub use entity::{Entity, Me, WorldInfo};
@@ -59,6 +60,7 @@ pub use interpolation::Interpolator;
 pub use login::{Account, Character, Login, LoginError, QueuePlace};
 pub use quic::{Client, Connector};
 pub use session::{ProtocolError, SendError, Session};
+pub use watched::Watched;
 pub use worldmesh_base::geometry::{Point, Rect};
 pub use worldmesh_base::id::{EntityId, KindId, RequestId, SpaceId};
 pub use worldmesh_map::movement::Push;
@@ -69,5 +71,6 @@ pub use worldmesh_protocol::fields::{DecodeError, Payload};
 pub use worldmesh_protocol::input::{Aim, Input, InputLog, Step};
 pub use worldmesh_protocol::{
     Borders, CloseReason, Credential, Deframer, FieldInfo, Ground, Hello, KindInfo, Member,
-    MessageTypes, RequestError, SpaceInfo, Subject, TypeForm, TypeInfo, Variant,
+    MessageTypes, RecordKindInfo, RequestError, SpaceInfo, Subject, TableInfo, TypeForm, TypeInfo,
+    Variant,
 };

@@ -61,6 +61,13 @@ fn perform(session: &mut Session, step: &Value) -> Checked {
         Some("repeat") => {
             session.repeat_request(RequestId(read::<String>(first)?.parse()?), second)?
         }
+        Some("request to") => {
+            session.request_to(EntityId(read::<String>(first)?.parse()?), second).map(drop)?
+        }
+        Some("repeat to") => {
+            let record = EntityId(read::<String>(first)?.parse()?);
+            session.repeat_request_to(record, RequestId(read::<String>(second)?.parse()?), third)?
+        }
         Some("say") => {
             let channel = match (first.as_str(), first["whisper"].as_str()) {
                 (Some("nearby"), _) => Channel::Nearby,
@@ -119,6 +126,13 @@ fn describe(event: Event) -> Option<Value> {
         Event::Refused { subject: Subject::Command(number), why, code, .. } => {
             json!(["refused", "command", number, code, why])
         }
+        Event::WatchReady(record) => json!(["watch ready", text(record)]),
+        Event::WatchedField { record, field, .. } => json!(["watched field", text(record), field]),
+        Event::WatchedRow { record, table, before, after, .. } => {
+            let [before, after] = [before, after].map(|row| row.map(|row| row.to_json()));
+            json!(["watched row", text(record), table, before, after])
+        }
+        Event::WatchEnded(record) => json!(["watch ended", text(record)]),
         Event::Missed(count) => json!(["missed", count]),
         Event::Corrected { by, is_teleport, .. } => {
             json!(["corrected", place(Point::default().shifted(by)), is_teleport])

@@ -2,6 +2,7 @@
 
 mod mail;
 mod operations;
+mod tables;
 
 use std::fmt;
 
@@ -16,10 +17,11 @@ use worldmesh_base::time::Tick;
 use worldmesh_cluster::report::PastHandoff;
 use worldmesh_map::Floor;
 use worldmesh_protocol::fields::PayloadInternals;
-use worldmesh_store::{Entry, EntryParty, SavedRecord};
+use worldmesh_store::{Entry, EntryParty, EntryRow, SavedRecord};
 
 pub use mail::*;
 pub use operations::*;
+pub use tables::{Row, RowName, RowQuery, Rows};
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Cluster {
@@ -82,6 +84,8 @@ pub struct Process {
     /// An object server's.
     pub records: Option<u32>,
     pub shards: Option<usize>,
+    /// The pool that an object server is in, if any.
+    pub pool: Option<String>,
     pub version: String,
     /// Where it serves /metrics, /healthz and /readyz. That of a standby is not known.
     pub metrics_address: Option<String>,
@@ -246,6 +250,16 @@ pub struct Transaction {
     pub input: Option<serde_json::Value>,
     pub sender: Option<String>,
     pub parties: Vec<Party>,
+    pub rows: Vec<RowChange>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct RowChange {
+    pub table: String,
+    pub owner: String,
+    /// Its fields, as far as it was there.
+    pub before: Option<serde_json::Value>,
+    pub after: Option<serde_json::Value>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -258,12 +272,18 @@ pub struct Party {
 }
 
 impl From<Entry> for Transaction {
-    fn from(Entry { sequence, cause, tick, input, sender, parties }: Entry) -> Self {
+    fn from(Entry { sequence, cause, tick, input, sender, parties, rows }: Entry) -> Self {
         let party = |EntryParty { id, object_server, before, after }| Party {
             id: id.to_string(),
             object_server,
             before: before.to_json(),
             after: after.to_json(),
+        };
+        let row = |EntryRow { owner, table, before, after }| RowChange {
+            table,
+            owner: owner.to_string(),
+            before: before.map(|fields| fields.to_json()),
+            after: after.map(|fields| fields.to_json()),
         };
         Self {
             sequence,
@@ -274,6 +294,7 @@ impl From<Entry> for Transaction {
             input: input.map(|input| input.to_json()),
             sender: sender.map(|sender| sender.to_string()),
             parties: parties.into_iter().map(party).collect(),
+            rows: rows.into_iter().map(row).collect(),
         }
     }
 }

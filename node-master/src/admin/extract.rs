@@ -11,7 +11,7 @@ pub struct Body<T, const MAX_BYTES: usize = { 16 << 10 }>(pub T);
 pub struct Params<T>(pub T);
 /// A number in the path.
 pub struct Id<T>(pub T);
-/// In the path: a number, or `@` and the name of a named record.
+/// In the path: what [`entity_in`] reads.
 pub struct Entity(pub EntityId);
 /// In the path: a message's key, in hexadecimal.
 pub struct MailKey(pub RequestId);
@@ -52,12 +52,12 @@ impl<S: Send + Sync> FromRequestParts<S> for Entity {
     type Rejection = Refused;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Refused> {
-        let parse = |Id(id): Id<String>| {
-            id.strip_prefix('@').map(EntityId::named).or(id.parse().ok().map(EntityId))
-        };
-        let id = Id::from_request_parts(parts, state).await.ok().and_then(parse);
+        let id = Id::<String>::from_request_parts(parts, state)
+            .await
+            .ok()
+            .and_then(|Id(id)| entity_in(&id));
         id.map(Self).ok_or_else(|| {
-            Refused::Invalid("`id` must be a whole number, or @ and a record's name".into())
+            Refused::Invalid("`id` must be a whole number, @NAME or KIND@NAME".into())
         })
     }
 }
@@ -70,6 +70,15 @@ impl<S: Send + Sync> FromRequestParts<S> for MailKey {
         let key = text.and_then(|Id(text)| u128::from_str_radix(&text, 16).ok());
         key.map(|key| Self(RequestId(key)))
             .ok_or_else(|| Refused::Invalid("`request` must be 32 hexadecimal digits".into()))
+    }
+}
+
+/// A number, or `@` and the name of a named record. One of another kind than the players' has that before the `@`.
+pub fn entity_in(text: &str) -> Option<EntityId> {
+    match text.split_once('@') {
+        Some(("", name)) => Some(EntityId::named(name)),
+        Some((kind, name)) => Some(EntityId::named_in(kind, name)),
+        None => text.parse().ok().map(EntityId),
     }
 }
 

@@ -8,7 +8,6 @@ use axum::http::{Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router, middleware};
-use serde_json::Value;
 use tokio::sync::oneshot;
 use utoipa_axum::router::OpenApiRouter;
 use worldmesh_admin_api::Failure;
@@ -17,13 +16,14 @@ use worldmesh_base::table::Table;
 use worldmesh_base::time::Time;
 use worldmesh_cluster::process::Core;
 use worldmesh_config::NetworkConfig;
+use worldmesh_game::MessageReader;
 use worldmesh_http::{Probes, describe};
 use worldmesh_net::{Caller, Secrets};
-use worldmesh_protocol::fields::Payload;
 use worldmesh_store::{Database, SharedStore, StoreError};
 
 use super::{
     Refused, accounts, content, controls, dashboard, guard, inspection, mail, players, records,
+    tables,
 };
 use crate::master::{Answer, Master};
 
@@ -31,11 +31,9 @@ use crate::master::{Answer, Master};
 const MAX_QUERIES: usize = 256;
 const QUERY_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// Turns JSON into a message for the game's records.
-pub type MessageReader = fn(Value) -> Result<Payload, String>;
-
 pub struct Admin {
     pub store: SharedStore,
+    /// For records of the players' kind.
     pub(super) read_message: MessageReader,
     caller: Caller<Master>,
     pub(super) secrets: Secrets,
@@ -87,6 +85,7 @@ impl Admin {
             controls::routes(),
             content::routes(),
             records::routes(),
+            tables::routes(),
             players::routes(),
             mail::routes(),
             accounts::routes(),

@@ -70,14 +70,22 @@ async fn deliver(
     check_text("key", &key, 1)?;
     let unfit =
         |why| Refused::Invalid(format!("`message` is not one that the game's records take: {why}"));
-    let message = (admin.read_message)(message).map_err(unfit)?;
+    let for_players = admin.read_message;
+    let reader = admin.call(move |master, _| match master.world().rules.record_kind(to) {
+        None if to.kind_tag().is_some() => {
+            Err(Refused::NotFound(format!("the game has no kind for the record {to}")))
+        }
+        // Scripts may take any message.
+        Some(kind) if master.config().scripts().is_none() => Ok(kind.read_message),
+        _ => Ok(for_players),
+    });
+    let message = reader.await?(message).map_err(unfit)?;
     let mail = operator_mail(to, &key, message);
     let key = mail.key;
 
     let posted = admin.store.call(move |store| {
-        let is_named = to.has_record_hooks() && !to.is_player();
         let exists =
-            is_named || store.load_record(to)?.is_some() || store.account_of(to)?.is_some();
+            to.is_named() || store.load_record(to)?.is_some() || store.account_of(to)?.is_some();
         exists.then(|| store.add_mail(&mail)).transpose()
     });
     let kept =

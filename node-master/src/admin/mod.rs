@@ -11,7 +11,7 @@ mod inspection;
 mod mail;
 mod players;
 mod records;
+mod tables;
 
 pub use crate::master::answers::{Refused, TicketOffer};
-pub use http::MessageReader;
 pub use mail::operator_mail;

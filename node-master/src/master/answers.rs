@@ -96,6 +96,7 @@ impl Master {
                 client_address: member.application.client_address.clone(),
                 records,
                 shards: (member.role() == Role::ObjectServer).then_some(shards.len()),
+                pool: member.application.pool.clone(),
                 version: member.application.version.clone(),
                 metrics_address: member
                     .application

@@ -43,6 +43,7 @@ use crate::lease::MasterLease;
 use crate::liveness::Liveness;
 use crate::members::{MAX_MEMBERS, Members};
 use crate::overload::{overload, store_trouble};
+use crate::real_clock::RealClock;
 use crate::shards;
 use crate::spaces::Spaces;
 use succession::Succession;
@@ -67,6 +68,7 @@ pub struct Master {
     config: Config,
 
     lease: MasterLease,
+    real_clock: RealClock,
     succession: Succession,
     announcer: Announcer,
     members: Members,
@@ -125,6 +127,7 @@ impl Master {
             id,
             application,
             lease: MasterLease::new(lease_won.reign),
+            real_clock: RealClock::new(lease_won.real_time),
             succession: Succession::default(),
             announcer: Announcer::new(lease_won.reign, 0),
             members: Members::default(),
@@ -214,6 +217,11 @@ impl Master {
         std::mem::take(&mut application.schema)
             .check_against(&self.application.schema)
             .map_err(JoinRefusal::Never)?;
+        if let Some(pool) = &application.pool
+            && self.world.rules.record_kinds.iter().all(|kind| kind.pool.as_ref() != Some(pool))
+        {
+            return Err(JoinRefusal::Never(format!("no kind of record is in the pool `{pool}`")));
+        }
         if application.role == Role::NodeMaster || self.members.living().count() >= MAX_MEMBERS {
             return Err(JoinRefusal::NotNow(format!(
                 "a cluster has one leader and at most {MAX_MEMBERS} processes"
@@ -261,7 +269,9 @@ impl Master {
     }
 
     fn deal_shards(&mut self, now: Time) {
-        for (server, count) in shards::deal(&mut self.shards, &self.members, self.is_open) {
+        for (server, count) in
+            shards::deal(&mut self.shards, &self.members, &self.world.rules, self.is_open)
+        {
             let reason = format!("object-server {server} has {count} shards beyond its share");
             self.record(now, EventKind::Cede, reason);
         }

@@ -11,7 +11,7 @@ use worldmesh_cluster::message::ToObjectServer;
 use worldmesh_cluster::process::{Core, Ending};
 use worldmesh_net::JoinRequest;
 use worldmesh_planner::Partition;
-use worldmesh_store::{Candidate, Reply, SavedCluster, Standby};
+use worldmesh_store::{Candidate, Renewed, Reply, SavedCluster, Standby};
 
 use super::Master;
 use crate::lease::{LEASE_INTERVAL, WriteOutcome};
@@ -43,8 +43,9 @@ impl Master {
             founding: self.founding,
             edition: self.editions.latest().number,
             set_aside: self.set_aside.clone(),
+            calendar: self.real_clock.calendar(self.clock_start),
         };
-        let change = self.announcer.prepare(&next, &mut self.balancer, self.spaces.last());
+        let change = self.announcer.prepare(&next, &mut self.balancer, &self.spaces);
         let spaces = change.map(|change| change.layout.spaces.clone());
         let saved = spaces.map(|spaces| self.saved_cluster(next, spaces));
         self.requests.extend(self.lease.write(local, now, saved, revives_mail));
@@ -60,7 +61,7 @@ impl Master {
             last_space: self.spaces.last(),
             founding: directory.founding,
             numbering: self.world.assets.numbering.clone(),
-            terms: directory.shards.ownerships.iter().map(|ownership| ownership.term).collect(),
+            terms: directory.shards.terms(),
             ..SavedCluster::default()
         };
         if std::mem::take(&mut self.has_unstored_map) {
@@ -105,7 +106,12 @@ impl Master {
                     self.editions.mark_unstored();
                 }
             }
-            WriteOutcome::Stored { standbys, has_abdicated } => {
+            WriteOutcome::Stored {
+                renewed: Renewed { standbys, real_time },
+                asked,
+                has_abdicated,
+            } => {
+                self.real_clock.note_reading([asked, local], real_time);
                 self.announce(now);
                 if has_abdicated {
                     self.ending = Some(Ending::Stopped);

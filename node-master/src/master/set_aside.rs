@@ -7,7 +7,7 @@ use worldmesh_admin_api::EventKind;
 use worldmesh_base::id::{ProcessId, RequestIdInternals};
 use worldmesh_base::time::Time;
 use worldmesh_cluster::process::Core;
-use worldmesh_game::{Edition, HookCall, Save, Scripts, SetAsideHook, SetAsideHooks};
+use worldmesh_game::{Edition, HookCall, Scripts, SetAsideHook, SetAsideHooks};
 
 use super::Master;
 use crate::admin::Refused;
@@ -49,8 +49,12 @@ impl Master {
 
     fn describe_hook(&self, entry: &SetAsideHook) -> api::SetAsideHook {
         let HookCall { hook, kind, entity, mail, .. } = entry.call;
-        let kind =
-            self.world.rules.kinds.get(usize::from(kind.0)).map_or(Save::RECORD, |it| it.name);
+        let kind = self
+            .world
+            .rules
+            .kinds
+            .get(usize::from(kind.0))
+            .map_or(self.world.rules.record_kind_name(entity), |it| it.name);
         api::SetAsideHook {
             hook: hook.name().into(),
             kind: kind.into(),

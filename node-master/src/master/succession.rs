@@ -66,7 +66,10 @@ impl Master {
         };
         let spaces: Option<Vec<_>> = ids.iter().map(read).collect();
         let (Some(running), Some(spaces)) = (RunningCluster::of(lease_won), spaces) else {
-            self.shards = shards::vacate(&lease_won.saved.terms);
+            self.shards = shards::vacate(
+                lease_won.saved.terms.values().copied().max().unwrap_or_default(),
+                &own.0.rules,
+            );
             self.announcer.mark_spaces(ids);
             return self.start_afresh(own);
         };
@@ -76,7 +79,7 @@ impl Master {
         let mut layouts = Vec::new();
         let mut lands = Vec::new();
         for (id, SavedSpace { layout, land, key }) in ids.into_iter().zip(spaces) {
-            self.spaces.inherit(now, id, key);
+            self.spaces.inherit(now, id, key, layout.parameters.clone());
             layouts.push((id, layout));
             lands.extend(land);
         }
@@ -110,7 +113,7 @@ impl Master {
     /// Starts afresh if it is still looking for the processes of the last reign. Returns whether it was.
     pub(super) fn give_up_on_survivors(&mut self) -> bool {
         let Some(own) = self.succession.fallback.take() else { return false };
-        self.shards = shards::vacate(&[self.shards.term]);
+        self.shards = shards::vacate(self.shards.term, &own.0.rules);
         self.announcer.mark_spaces(self.spaces.ids());
         self.start_afresh(*own);
         true

@@ -115,6 +115,7 @@ fn about(message: &ToNode) -> Option<EntityId> {
         | ToNode::Retired(lease)
         | ToNode::Recall(lease)
         | ToNode::Stored(lease, _)
+        | ToNode::RecordFields(lease, _)
         | ToNode::Resteer { lease, .. } => Some(lease.entity),
         _ => None,
     }
@@ -143,7 +144,14 @@ impl RoleLogic for Node {
             }
             ToNode::Warm(version) => self.borders.note_warm(from, version),
             ToNode::Inputs(windows) => self.bodies.offer_inputs(from, windows),
-            ToNode::Grant { epoch, body, from } => self.bodies.take(cx, epoch, body, from),
+            ToNode::Grant { epoch, body, from, record } => {
+                self.bodies.take(cx, epoch, body, from, record)
+            }
+            ToNode::RecordFields(lease, fields) => {
+                if let Some(held) = self.bodies.held_under(lease) {
+                    held.player.record = Some(fields);
+                }
+            }
             ToNode::Taken(lease) => {
                 self.bodies.let_go(lease, Departure::OutOfRange);
                 self.bodies.receipts().note_let_go(from, lease);
@@ -172,7 +180,7 @@ impl RoleLogic for Node {
             ToNode::Resteer { lease, session, login } => {
                 if let Some(held) = self.bodies.held_under(lease) {
                     held.state.steer_by(session, login);
-                    held.inputs.clear();
+                    held.player.inputs.clear();
                     held.untold = u64::MAX;
                 }
             }

@@ -14,6 +14,7 @@ use worldmesh_cluster::report::PastHandoff;
 use worldmesh_game::body_state::Checkpoint;
 use worldmesh_game::envelope::{Envelope, MailChanges};
 use worldmesh_protocol::CloseReason;
+use worldmesh_protocol::fields::FieldMap;
 
 use crate::delivery::DeliveryState;
 use crate::env::{Effect, Env};
@@ -248,8 +249,22 @@ impl Leases {
             BodyRole::Transient => record.checkpoint = None,
             _ => self.write_behind.mark(id, env.cx.now),
         }
-        env.cx.send(node, ToNode::Grant { epoch, body, from });
+        env.cx
+            .send(node, ToNode::Grant { epoch, body, from, record: record.record_fields.clone() });
         env.emit(Effect::Leased(id));
+    }
+
+    /// Passes the fields of a player's record on to the body. One that is between nodes gets them with its next grant.
+    pub fn note_record_fields(&mut self, env: &mut Env<'_>, id: EntityId, fields: FieldMap) {
+        let Some(record) = self.records.get_mut(&id) else { return };
+        if let Some(node) = record
+            .location
+            .lease_holder()
+            .filter(|_| record.record_fields.as_ref() != Some(&fields))
+        {
+            env.cx.send(node, ToNode::RecordFields(record.lease(), fields.clone()));
+        }
+        record.record_fields = Some(fields);
     }
 
     /// Tells the player's gateway where its leased body is, and the node who steers it, if that is news.

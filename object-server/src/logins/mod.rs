@@ -20,7 +20,7 @@ use crate::leases::Leases;
 use crate::player_counts::PlayerCounts;
 use crate::record::{BodyLocation, BodyRole, LoginStage, Record, Records};
 use crate::saves::{STORE_FAILED, new_player, record_from, without_values};
-use crate::transact::{Job, Transactions};
+use crate::transact::{Task, Transactions};
 
 /// Bodies that the store is being asked for. Logins and inspections beyond it are refused.
 const MAX_LOADING: usize = 10_000;
@@ -101,16 +101,19 @@ impl Logins<'_> {
         let is_loaded = record.location != BodyLocation::Loading;
         record.body_role = BodyRole::Player(LoginStage::AwaitingHook(session));
         record.login = Some(login);
+        if !ticket.name.is_empty() {
+            env.ask_store(Request::NamePlayer(id, ticket.name.clone()));
+        }
         if !is_loaded {
             self.state.names.insert(id, ticket.name);
         }
         self.state.lingering.swap_remove(&id);
         if let Some(older) = older {
             close(env.cx, older, CloseReason::Replaced, "");
-            self.transactions.submit(env, id, Job::Logout(older));
+            self.transactions.submit(env, id, Task::Logout(older));
         }
         if is_loaded {
-            self.transactions.submit(env, id, Job::Login(session));
+            self.transactions.submit(env, id, Task::Login(session));
         }
     }
 
@@ -206,7 +209,7 @@ impl Logins<'_> {
             Ok(record) => {
                 let login = Some(Login { first: session, resumes: 0 });
                 self.leases.records_mut().insert(id, Record { login, ..record });
-                self.transactions.submit(env, id, Job::Login(session));
+                self.transactions.submit(env, id, Task::Login(session));
             }
             Err((reason, problem)) => {
                 tracing::error!(entity = %id, problem, "refused a login");
@@ -244,7 +247,11 @@ impl Logins<'_> {
         {
             Some(zone) => {
                 record.body_role = BodyRole::Player(LoginStage::Seating(session));
-                let wish = SpaceRequest::Template { template: zone.template(), key: None };
+                let wish = SpaceRequest::Template {
+                    template: zone.template(),
+                    key: None,
+                    parameters: Vec::new(),
+                };
                 env.cx.send(
                     env.cx.master,
                     ToMaster::Seat {
@@ -303,7 +310,7 @@ impl Logins<'_> {
             if let Some((reason, detail)) = notice {
                 close(env.cx, session, reason, detail);
             }
-            self.transactions.submit(env, id, Job::Logout(session));
+            self.transactions.submit(env, id, Task::Logout(session));
         }
     }
 }

@@ -4,7 +4,7 @@ mod shard_moves;
 
 use std::sync::Arc;
 
-use worldmesh_base::id::{EntityId, ProcessId, Session};
+use worldmesh_base::id::{EntityId, ProcessId, RequestId, Session};
 use worldmesh_base::role::Role;
 use worldmesh_base::time::{Tick, Time};
 use worldmesh_cluster::directory::Directory;
@@ -13,10 +13,11 @@ use worldmesh_cluster::member::{Context, RoleLogic};
 use worldmesh_cluster::message::{SeatHolder, ToMaster, ToObjectServer};
 use worldmesh_cluster::report::{ObjectServerReport, Report};
 use worldmesh_game::envelope::{Outgoing, Reader};
-use worldmesh_game::{Edition, HookGuard, Setup};
+use worldmesh_game::{Edition, HookGuard, JobOutcome, Setup};
 use worldmesh_store::{Reply, Request};
 
 use crate::ceding::Ceding;
+use crate::due::{DueWork, JobRun};
 use crate::env::{Effect, Env, EnvState};
 use crate::envelopes::Router;
 use crate::journeys::Journeys;
@@ -24,10 +25,10 @@ use crate::leases::Leases;
 use crate::logins::{LoginState, Logins};
 use crate::mail_search::MailSearch;
 use crate::player_counts::PlayerCounts;
-use crate::record::{BodyLocation, BodyRole, LoginStage};
+use crate::record::{BodyLocation, BodyRole, LoginStage, Record};
 use crate::store_health::StoreHealth;
 use crate::takeover::Takeovers;
-use crate::transact::{Job, Transactions};
+use crate::transact::{Task, Transactions};
 use crate::write_behind::RETRY_DELAY;
 use crate::{delivery, inspect};
 
@@ -47,6 +48,7 @@ struct Parts {
     transactions: Transactions,
     router: Router,
     mail: MailSearch,
+    due: DueWork,
     journeys: Journeys,
     seats: PlayerCounts,
     takeovers: Takeovers,
@@ -82,14 +84,27 @@ impl Parts {
                 self.logins().seat_new_player(env, id, space)
             }
 
-            Request { entity, client, request, is_repeat, command } => {
-                let job = Job::Request { session: session(client), request, is_repeat, command };
-                self.transactions.submit(env, entity, job);
+            Request { entity, client, to, request, is_repeat, command } => {
+                let task =
+                    Task::Request { session: session(client), to, request, is_repeat, command };
+                self.transactions.submit(env, entity, task);
             }
             Chat { entity, client, ask } => {
-                self.transactions.submit(env, entity, Job::Chat(session(client), ask))
+                self.transactions.submit(env, entity, Task::Chat(session(client), ask))
             }
             Locking(message) => self.transactions.handle_locking(env, from, message),
+            Locate { attempt, player } => {
+                let place = self.leases.records().get(&player).and_then(Record::whereabouts);
+                env.send_to_server(from, Whereabouts { attempt, player, place });
+            }
+            Whereabouts { attempt, player, place } => {
+                self.transactions.note_whereabouts(env, attempt, player, place)
+            }
+            Watch { record, subscription } => {
+                self.transactions.subscribe(env, record, from, subscription)
+            }
+            Listen(changes) => self.router.listeners.note_changes(from, changes),
+            DueAt(due) => self.due.note_due(due),
 
             Spawned { entity, kind } => self.leases.note_spawned(env, from, entity, kind),
             Dropped { lease, tick, why } => self.leases.note_dropped(env, from, lease, tick, why),
@@ -166,6 +181,27 @@ impl Parts {
             Reply::FoundCommit(cause, outcome) => {
                 self.transactions.note_found_commit(env, cause, outcome)
             }
+            Reply::LookedUp(attempt, lookup, found) => {
+                self.transactions.note_looked_up(env, attempt, lookup, found)
+            }
+            Reply::LoadedWatched(id, asker, loaded) => {
+                self.transactions.note_watched_loaded(env, id, asker, loaded)
+            }
+            Reply::ListedWatches(player, listed) => {
+                self.transactions.note_watches_listed(env, player, listed)
+            }
+
+            Reply::Swept(swept) => {
+                if !self.due.finish_sweep(env, swept) {
+                    self.mail.search_at(env.cx.now + RETRY_DELAY);
+                }
+            }
+            Reply::EndedJob(end, _) => self.due.note_job_stored(env, end),
+            Reply::NamedPlayer(outcome) => {
+                if let Err(error) = outcome {
+                    tracing::error!(%error, "cannot store a player's name");
+                }
+            }
 
             Reply::LoadedMail(id, Reader::Record, loaded) => {
                 self.transactions.queue_record_mail(env, id, loaded)
@@ -179,7 +215,9 @@ impl Parts {
             }
             // If it has failed, the message comes again with the record's next mail.
             Reply::SetAside(_) => {}
-            Reply::TookOver(..) => unreachable!("the server itself ends a takeover"),
+            Reply::TookOver(..) | Reply::ConformedTables(_) => {
+                unreachable!("the server itself takes these")
+            }
             Reply::Renewed(_) => unreachable!("only the master has a lease"),
         }
     }
@@ -194,6 +232,10 @@ impl Parts {
             Effect::Receive(envelope) => self.router.receive_envelope(env, records, envelope),
             Effect::HoldForTakeover(envelope) => self.takeovers.keep_envelope(env.cx, envelope),
             Effect::ForClient(envelope) => self.transactions.pass_to_client(env, envelope),
+            Effect::Listens(gateway, channel) => {
+                self.router.listeners.note_joined(gateway, channel)
+            }
+            Effect::RecordChanged(id, fields) => self.leases.note_record_fields(env, id, fields),
 
             Effect::Outgoing(asker, Outgoing::Travel(asked, party, goal)) => {
                 self.journeys.start_journey(env, asker, asked, party, goal)
@@ -235,6 +277,16 @@ impl Parts {
         self.logins().linger_at_dead_gateways(env);
         self.leases.restore_from_dead_nodes(env);
         self.transactions.break_dead_locks(env);
+        self.transactions.forget_dead_subscribers(env);
+        self.router.listeners.forget_the_dead(&env.cx.directory);
+    }
+
+    /// Another object server has died, with whatever it had been asked, and had yet to tell.
+    fn make_up_for_dead_server(&mut self, env: &mut Env<'_>) {
+        self.mail.search_at(env.cx.now);
+        self.due.sweep_at(env.cx.now);
+        self.transactions.locate_again(env);
+        self.transactions.list_all_watches_again();
     }
 
     fn handle_tick(&mut self, env: &mut Env<'_>) {
@@ -247,11 +299,14 @@ impl Parts {
         self.transactions.check_attempts(env);
         if env.tick().0.is_multiple_of(env.setup.world.rate().ticks_in(RETRY_DELAY)) {
             self.transactions.reload_records(env);
+            self.transactions.list_unlisted_watches(env);
+            self.transactions.forget_unused_records(env.cx.now);
             self.logins.forget_expired_tickets(env.cx.now);
         }
         let due = self.mail.take_due(env.cx.now);
         self.note_mail_found(env, due);
         self.mail.search_if_due(env);
+        self.due.sweep_if_due(env);
     }
 }
 
@@ -267,14 +322,27 @@ impl ObjectServer {
     }
 
     pub fn poll_store(&mut self) -> Vec<Request> {
-        self.store_health.note_requests(self.now, self.env_state.requests.len());
-        std::mem::take(&mut self.env_state.requests)
+        let EnvState { requests, table_check, setup, .. } = &mut self.env_state;
+        requests.extend(table_check.poll_request(self.now, setup));
+        self.store_health.note_requests(self.now, requests);
+        std::mem::take(requests)
+    }
+
+    /// Each is to be run once, and its outcome given to [`Self::handle_job`].
+    pub fn poll_jobs(&mut self) -> Vec<JobRun> {
+        self.parts.due.poll_jobs()
+    }
+
+    pub fn handle_job(&mut self, cx: &mut Context, key: RequestId, outcome: JobOutcome) {
+        self.run(cx, |parts, env| parts.due.end_job(env, key, outcome));
+        self.settle(cx);
     }
 
     pub fn handle_store(&mut self, cx: &mut Context, reply: Reply) {
         self.store_health.note_reply(cx.now, &reply);
         match reply {
             Reply::TookOver(term, holdings) => self.finish_takeover(cx, term, holdings),
+            Reply::ConformedTables(outcome) => self.env_state.table_check.finish(cx.now, outcome),
             reply => self.run(cx, |parts, env| parts.handle_reply(env, reply)),
         }
         self.settle(cx);
@@ -360,9 +428,10 @@ impl RoleLogic for ObjectServer {
         if !dead.is_empty() {
             self.run(cx, Parts::handle_deaths);
         }
-        if dead.contains(&Role::ObjectServer)
-            || before.set_aside.retries != cx.directory.set_aside.retries
-        {
+        if dead.contains(&Role::ObjectServer) {
+            self.run(cx, Parts::make_up_for_dead_server);
+        }
+        if before.set_aside.retries != cx.directory.set_aside.retries {
             self.parts.mail.search_at(cx.now);
         }
         self.run(cx, |parts, env| {

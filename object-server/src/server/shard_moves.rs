@@ -75,6 +75,7 @@ impl ObjectServer {
             }
             parts.note_mail_found(env, backlog.addressees);
         });
+        self.parts.due.sweep_at(cx.now);
         cx.send_to_all(Role::Node, ToNode::Serving(term));
         self.parts.has_news_for_master = true;
     }

@@ -132,6 +132,7 @@ impl Takeovers {
             takeover.awaited.retain(|&peer| !env.cx.directory.is_dead(peer));
             if takeover.awaited.is_empty()
                 && env.cx.directory.is_open
+                && env.unfit_tables.is_some()
                 && takeover.read_at.take_if(|at| env.cx.now >= *at).is_some()
             {
                 let players = takeover.cases.keys().copied().filter(|id| id.is_player()).collect();

@@ -1,42 +1,60 @@
-//! The leader's side of a transaction: takes the locks, and tells whoever asked how it ended.
+//! The leader's side of a transaction: takes the locks, gives them back, and starts again.
 
 use std::time::Duration;
 
 use worldmesh_base::id::{AttemptId, EntityId, ProcessId, Term, mix};
-use worldmesh_base::time::Time;
+use worldmesh_base::time::{RealTime, Tick, Time};
 use worldmesh_cluster::message::{
-    LockError, LockMessage, RecordOutcome, RecordSnapshot, ToObjectServer,
+    LockError, LockGrant, LockMessage, RecordOutcome, RecordSnapshot, ToObjectServer,
 };
-use worldmesh_game::HookFailure;
-use worldmesh_protocol::fields::Payload;
-use worldmesh_protocol::{Answer, CloseReason, Note, Refusal, Subject};
+use worldmesh_game::{Found, Lookup, Violation};
 use worldmesh_store::{Cause, Committed, Request, StoreError};
 
+use super::answers::Ending;
 use super::hook::CommitEffects;
-use super::{Job, Transactions};
-use crate::clients::note;
-use crate::env::{Effect, Env};
-use crate::saves::{SAVE_UNFIT, without_values};
+use super::lookups::Fetch;
+use super::{Task, Transactions};
+use crate::env::Env;
 use crate::write_behind::RETRY_DELAY;
 
-/// A job that has not been given to the store by then fails, with nothing changed.
+/// A task that has not been given to the store by then fails, with nothing changed.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Attempt {
+    /// The record in whose queue its task has waited.
     pub entity: EntityId,
-    pub job: Job,
+    pub task: Task,
+    /// The id of the first attempt at its task. Each that starts again has a new one, so that late answers find no one.
+    first: AttemptId,
     /// Of its hook's random numbers. A hook that is run again gets the same ones.
     pub seed: u64,
     /// In order of id. The first of them are locked, as far as `locked` goes.
     pub parties: Vec<EntityId>,
     pub locked: Vec<LockedRecord>,
-    /// The owner that has been asked for the next.
-    asked: Option<ProcessId>,
+    /// The prepared attempts that must commit before it.
+    pub follows: Vec<AttemptId>,
+    /// What its hook has read since it last got a lock, and what the store has refused it.
+    pub found: Vec<(Lookup, Found)>,
+    pub violations: Vec<Violation>,
+    /// When its hook last ran. Once there is anything in those two, time stands still for it, so that it asks the same.
+    pub moment: (Tick, RealTime),
+    pub stage: Stage,
     deadline: Time,
-    /// It holds no lock, and starts again then.
-    deferred_until: Option<Time>,
-    /// Present once it is on its way to the store.
-    pub effects: Option<CommitEffects>,
+}
+
+pub enum Stage {
+    /// It holds no lock, and starts then.
+    Deferred(Time),
+    /// The store is being asked whether its request has committed before.
+    Checking,
+    /// That owner has been asked for the next record.
+    Locking(ProcessId),
+    Running,
+    /// Its hook is to run again once those that it follows have committed.
+    Waiting,
+    Fetching(Fetch),
+    /// It is on its way to the store.
+    Prepared(CommitEffects),
 }
 
 /// A record that is locked for an attempt.
@@ -47,49 +65,55 @@ pub struct LockedRecord {
     pub snapshot: RecordSnapshot,
 }
 
-/// How a job has ended.
-#[derive(Debug, Clone)]
-pub enum Ending {
-    /// With the reply to a request.
-    Done(Option<Payload>),
-    Failed(HookFailure),
-    LockError(LockError),
-    /// The store failed while it was committing.
-    Unknown,
+impl Attempt {
+    pub fn new(env: &Env<'_>, entity: EntityId, task: Task, first: AttemptId) -> Self {
+        let mut parties = vec![entity, task.subject(entity)];
+        parties.sort_unstable();
+        parties.dedup();
+        Self {
+            entity,
+            task,
+            first,
+            // It is not from the request's id, which a client could choose for its luck.
+            seed: mix([env.cx.id.0.into(), first.0]),
+            parties,
+            locked: Vec::new(),
+            follows: Vec::new(),
+            found: Vec::new(),
+            violations: Vec::new(),
+            moment: Default::default(),
+            stage: Stage::Running,
+            deadline: env.cx.now + LOCK_TIMEOUT,
+        }
+    }
 }
 
 impl Transactions {
-    pub(super) fn begin(&mut self, env: &mut Env<'_>, entity: EntityId, job: Job) {
-        let cause = matches!(job, Job::Request { is_repeat: true, .. }).then(|| job.cause(entity));
-        let parties = vec![entity];
-        let deadline = env.cx.now + LOCK_TIMEOUT;
-        let seed = self.next_seed(env);
-        let id = self.add_attempt(Attempt {
-            entity,
-            job,
-            seed,
-            parties,
-            locked: Vec::new(),
-            asked: None,
-            deadline,
-            deferred_until: None,
-            effects: None,
-        });
-        match cause {
+    pub(super) fn begin(&mut self, env: &mut Env<'_>, mut attempt: Attempt) {
+        let queue = &mut self.queues[&attempt.entity];
+        if attempt.task.needs().is_some_and(|session| queue.session != Some(session)) {
+            let ending = Ending::unavailable("the player is not logged in");
+            return self.report(env, attempt.entity, attempt.task, ending);
+        }
+        queue.running = Some(attempt.task.hook());
+        attempt.follows = queue.overlapped.back().copied().into_iter().collect();
+        if attempt.task.is_repeat() {
             // Its hook might refuse now what it has done before, so the store is asked first.
-            Some(cause) => env.ask_store(Request::FindCommit(cause)),
-            None => self.lock_next(env, id),
+            env.ask_store(Request::FindCommit(attempt.task.cause(attempt.entity)));
+            self.add_attempt(attempt, Stage::Checking);
+        } else {
+            let id = self.add_attempt(attempt, Stage::Running);
+            self.lock_next(env, id);
         }
     }
 
-    /// No two jobs have the same. It is not from the request's id, which a client could choose for its luck.
-    fn next_seed(&self, env: &mut Env<'_>) -> u64 {
-        mix([env.cx.id.0.into(), self.last_attempt.0])
-    }
-
-    fn add_attempt(&mut self, attempt: Attempt) -> AttemptId {
+    /// It holds no lock.
+    fn add_attempt(&mut self, attempt: Attempt, stage: Stage) -> AttemptId {
         self.last_attempt.0 += 1;
-        self.attempts.insert(self.last_attempt, attempt);
+        self.attempts.insert(
+            self.last_attempt,
+            Attempt { locked: Vec::new(), found: Vec::new(), stage, ..attempt },
+        );
         self.last_attempt
     }
 
@@ -100,11 +124,9 @@ impl Transactions {
         outcome: Result<Option<Committed>, StoreError>,
     ) {
         let is_waiting = |attempt: &Attempt| {
-            attempt.asked.is_none()
-                && attempt.deferred_until.is_none()
-                && attempt.locked.is_empty()
+            matches!(attempt.stage, Stage::Checking)
                 && attempt.entity == cause.entity
-                && attempt.job.cause(cause.entity) == cause
+                && attempt.task.cause(cause.entity) == cause
         };
         let Some((&id, _)) = self.attempts.iter().find(|(_, attempt)| is_waiting(attempt)) else {
             return;
@@ -124,7 +146,7 @@ impl Transactions {
         let Some(owner) = env.cx.directory.shards.owner_of(entity) else {
             return self.defer(env, id);
         };
-        attempt.asked = Some(owner);
+        attempt.stage = Stage::Locking(owner);
         let is_last_work = env.cx.directory.shards.ownership_of(attempt.entity).ceding.is_some();
         let lock = LockMessage::Lock { attempt: id, entity, is_last_work };
         env.send_to_server(owner, ToObjectServer::Locking(lock));
@@ -132,9 +154,8 @@ impl Transactions {
 
     /// Lets go of every lock, so that no shard's move waits for an attempt that waits for it.
     fn defer(&mut self, env: &mut Env<'_>, id: AttemptId) {
-        let attempt = self.unlock_all(env, id, |_| RecordOutcome::Unchanged);
-        let deferred_until = Some(env.cx.now);
-        self.add_attempt(Attempt { locked: Vec::new(), asked: None, deferred_until, ..attempt });
+        let attempt = self.unlock_all(env, id, RecordOutcome::Unchanged);
+        self.add_attempt(attempt, Stage::Deferred(env.cx.now));
     }
 
     /// An attempt that has ended since it asked has already sent the unlock.
@@ -143,178 +164,159 @@ impl Transactions {
         env: &mut Env<'_>,
         id: AttemptId,
         (owner, entity): (ProcessId, EntityId),
-        snapshot: Result<(Term, RecordSnapshot), LockError>,
+        grant: Result<LockGrant, LockError>,
     ) {
-        let Some(attempt) = self.attempts.get_mut(&id) else { return };
-        attempt.asked = None;
-        match snapshot {
-            Ok((term, snapshot)) => {
-                attempt.locked.push(LockedRecord { id: entity, owner, term, snapshot });
-                self.lock_next(env, id);
-            }
-            Err(LockError::Moving) => self.defer(env, id),
-            Err(lock_error) => self.end(env, id, Ending::LockError(lock_error)),
+        if !self.attempts.contains_key(&id) {
+            return;
         }
+        let LockGrant { term, snapshot, follows } = match grant {
+            Ok(grant) => grant,
+            Err(LockError::Moving) => return self.defer(env, id),
+            Err(lock_error) => return self.end(env, id, Ending::LockError(lock_error)),
+        };
+        if follows.is_some_and(|earlier| self.failed.contains_key(&earlier)) {
+            return self.retry(env, id);
+        }
+        let follows = follows.filter(|earlier| self.attempts.contains_key(earlier));
+        let attempt = &mut self.attempts[&id];
+        attempt.stage = Stage::Running;
+        attempt.follows.extend(follows);
+        attempt.locked.push(LockedRecord { id: entity, owner, term, snapshot });
+        self.lock_next(env, id);
     }
 
-    /// Runs the hook again, with `more` records locked.
+    /// Runs the hook again, with `more` records locked. What it has read of their rows may have changed by then.
     pub(super) fn widen(&mut self, env: &mut Env<'_>, id: AttemptId, more: Vec<EntityId>) {
-        let parties = &mut self.attempts[&id].parties;
+        let Attempt { parties, found, .. } = &mut self.attempts[&id];
         parties.extend(more);
+        found.clear();
         if parties.is_sorted() {
             return self.lock_next(env, id);
         }
         parties.sort_unstable();
-        let attempt = self.unlock_all(env, id, |_| RecordOutcome::Unchanged);
-        let id =
-            self.add_attempt(Attempt { locked: Vec::new(), asked: None, effects: None, ..attempt });
+        let attempt = self.unlock_all(env, id, RecordOutcome::Unchanged);
+        let id = self.add_attempt(attempt, Stage::Running);
         self.lock_next(env, id);
     }
 
-    /// `after` tells what has become of each locked record.
     pub(super) fn unlock_all(
         &mut self,
         env: &mut Env<'_>,
         id: AttemptId,
-        mut after: impl FnMut(usize) -> RecordOutcome,
+        after: RecordOutcome,
     ) -> Attempt {
         let attempt = self.attempts.swap_remove(&id).expect("the attempt is under way");
-        let locked_records =
-            attempt.locked.iter().enumerate().map(|(index, locked_record)| {
-                (locked_record.owner, locked_record.id, after(index))
-            });
-        let pending = attempt
-            .asked
-            .map(|owner| (owner, attempt.parties[attempt.locked.len()], RecordOutcome::Unchanged));
-        for (owner, entity, after) in locked_records.chain(pending) {
-            // At once, so that a client has its record's new fields before it has the answer.
-            if owner == env.cx.id && entity == attempt.entity && attempt.asked.is_none() {
-                self.unlock(env, entity, (owner, id), after)
-            } else {
-                env.send_to_server(
-                    owner,
-                    ToObjectServer::Locking(LockMessage::Unlock { attempt: id, entity, after }),
-                )
-            }
+        if matches!(attempt.stage, Stage::Prepared(_)) && after != RecordOutcome::AsPrepared {
+            self.failed.insert(id, env.cx.now + 2 * LOCK_TIMEOUT);
+        }
+        for &LockedRecord { id: entity, owner, .. } in &attempt.locked {
+            self.tell_owner(env, owner, LockMessage::Unlock { attempt: id, entity, after });
+        }
+        // This must not overtake the request for the lock.
+        if let Stage::Locking(owner) = attempt.stage {
+            let entity = attempt.parties[attempt.locked.len()];
+            let unlock =
+                LockMessage::Unlock { attempt: id, entity, after: RecordOutcome::Unchanged };
+            env.send_to_server(owner, ToObjectServer::Locking(unlock));
         }
         attempt
     }
 
+    /// This server hears at once, so that a client has its record's new fields before it has the answer.
+    pub(super) fn tell_owner(&mut self, env: &mut Env<'_>, owner: ProcessId, message: LockMessage) {
+        if owner == env.cx.id {
+            self.handle_locking(env, owner, message);
+        } else {
+            env.cx.send(owner, ToObjectServer::Locking(message));
+        }
+    }
+
+    /// Takes an attempt out of its queue's way.
+    fn leave_queue(&mut self, id: AttemptId, entity: EntityId) {
+        let queue = self.mark_ready(entity);
+        match queue.overlapped.iter().position(|&other| other == id) {
+            Some(place) => _ = queue.overlapped.remove(place),
+            None => queue.running = None,
+        }
+    }
+
     /// Ends an attempt that has changed nothing.
     pub(super) fn end(&mut self, env: &mut Env<'_>, id: AttemptId, ending: Ending) {
-        let Attempt { entity, job, .. } = self.unlock_all(env, id, |_| RecordOutcome::Unchanged);
-        self.finish(env, entity, job, ending);
+        self.finish(env, id, RecordOutcome::Unchanged, ending);
+    }
+
+    pub(super) fn finish(
+        &mut self,
+        env: &mut Env<'_>,
+        id: AttemptId,
+        after: RecordOutcome,
+        ending: Ending,
+    ) {
+        let Attempt { entity, task, .. } = self.unlock_all(env, id, after);
+        // No one else would ever ask for a logout again.
+        let has_failed =
+            matches!(ending, Ending::Unknown | Ending::LockError(LockError::Unavailable(_)));
+        if has_failed
+            && matches!(task, Task::Logout(session) if self.session(entity) == Some(session))
+        {
+            let mut again = Attempt::new(env, entity, task, id);
+            again.deadline = again.deadline + RETRY_DELAY;
+            self.add_attempt(again, Stage::Deferred(env.cx.now + RETRY_DELAY));
+            return;
+        }
+        self.leave_queue(id, entity);
+        self.report(env, entity, task, ending);
+    }
+
+    /// Puts an attempt that has changed nothing back at the head of its queue.
+    pub(super) fn retry(&mut self, env: &mut Env<'_>, id: AttemptId) {
+        let Attempt { entity, ref task, deadline, .. } = self.attempts[&id];
+        let is_dropped_mail =
+            task.mail().is_some() && self.queues[&entity].mail_cursor.has_given_up();
+        if env.cx.now >= deadline || !env.serves(entity) || is_dropped_mail {
+            return self.end(
+                env,
+                id,
+                Ending::unavailable("the transactions before it have failed"),
+            );
+        }
+        let attempt = self.unlock_all(env, id, RecordOutcome::Unchanged);
+        self.leave_queue(id, entity);
+        let retries = &mut self.queues[&entity].retries;
+        retries.insert(retries.partition_point(|other| other.first < attempt.first), attempt);
     }
 
     /// Once a tick: starts again what was deferred or has lost a lender, and ends what is overdue.
     pub fn check_attempts(&mut self, env: &mut Env<'_>) {
+        let mut has_expired = false;
         for id in Vec::from_iter(self.attempts.keys().copied()) {
-            let Some(attempt) = self.attempts.get_mut(&id) else { continue };
-            if env.cx.now >= attempt.deadline {
-                self.expire(env, id);
-            } else if attempt.deferred_until.take_if(|until| env.cx.now >= *until).is_some() {
-                self.lock_next(env, id);
-            } else if attempt.asked.is_some_and(|owner| env.cx.directory.is_dead(owner)) {
-                self.defer(env, id);
+            let Some(attempt) = self.attempts.get(&id) else { continue };
+            match attempt.stage {
+                // One that the store has been given can only be waited for.
+                _ if env.cx.now >= attempt.deadline && !self.committing.contains(&id) => {
+                    self.expire(env, id);
+                    has_expired = true;
+                }
+                Stage::Deferred(until) if env.cx.now >= until => self.lock_next(env, id),
+                Stage::Locking(owner) if env.cx.directory.is_dead(owner) => self.defer(env, id),
+                _ => {}
             }
         }
+        if has_expired {
+            self.settle_followers(env);
+        }
+        self.failed.retain(|_, until| env.cx.now < *until);
     }
 
-    /// One that the store has been given can only be waited for.
     fn expire(&mut self, env: &mut Env<'_>, id: AttemptId) {
-        if self.committing.contains(&id) {
-            return;
-        }
-        self.queued.retain(|&(queued, _)| queued != id);
-        let ending = match &self.attempts[&id] {
-            Attempt { job: Job::Request { is_repeat: true, .. }, .. } => Ending::Unknown,
-            Attempt { effects: Some(_), .. } => {
-                Ending::LockError(LockError::Unavailable("the store is behind".into()))
+        let Attempt { task, stage, .. } = &self.attempts[&id];
+        let ending = match stage {
+            _ if task.is_repeat() => Ending::Unknown,
+            Stage::Waiting | Stage::Fetching(_) | Stage::Prepared(_) => {
+                Ending::unavailable("the store is behind")
             }
-            _ => Ending::LockError(LockError::Unavailable(
-                "a record could not be locked in time".into(),
-            )),
+            _ => Ending::unavailable("a record could not be locked in time"),
         };
         self.end(env, id, ending);
-    }
-
-    pub(super) fn finish(&mut self, env: &mut Env<'_>, id: EntityId, job: Job, ending: Ending) {
-        // No one else would ever ask for a logout again.
-        let has_failed =
-            matches!(ending, Ending::Unknown | Ending::LockError(LockError::Unavailable(_)));
-        if has_failed && matches!(job, Job::Logout(session) if self.session(id) == Some(session)) {
-            let parties = vec![id];
-            let locked = Vec::new();
-            let deadline = env.cx.now + RETRY_DELAY + LOCK_TIMEOUT;
-            let deferred_until = Some(env.cx.now + RETRY_DELAY);
-            let seed = self.next_seed(env);
-            self.add_attempt(Attempt {
-                entity: id,
-                job,
-                seed,
-                parties,
-                locked,
-                asked: None,
-                deadline,
-                deferred_until,
-                effects: None,
-            });
-            return;
-        }
-        self.mark_ready(id).running = None;
-        self.report(env, id, job, ending);
-    }
-
-    pub(super) fn report(&mut self, env: &mut Env<'_>, id: EntityId, job: Job, ending: Ending) {
-        let unfit = |why| Answer::Refused(Refusal::new(Refusal::FAILED, why));
-        let answer = match &ending {
-            Ending::Done(reply) => Answer::Committed(reply.clone()),
-            Ending::Failed(failure) => Answer::Refused(failure.refusal()),
-            Ending::LockError(LockError::Incompatible(why)) if matches!(job, Job::Login(_)) => {
-                unfit(without_values(why))
-            }
-            Ending::LockError(LockError::Incompatible(_)) => unfit(SAVE_UNFIT),
-            Ending::LockError(lock_error) => Answer::Unavailable(lock_error.to_string()),
-            Ending::Unknown => Answer::Unknown,
-        };
-        let outcome = match answer.clone().into_result() {
-            Ok(_) => Ok(()),
-            Err((error, code)) => Err(Refusal { code, why: error.to_string() }),
-        };
-        let is_served = env.serves(id);
-        let queue = self.mark_ready(id);
-        match (job, outcome) {
-            (Job::Mail(_) | Job::Login(_), _) if !is_served => {}
-            (Job::Request { session, request, .. }, _) => {
-                note(env.cx, session, Note::Answer(request, answer))
-            }
-            (Job::Chat(session, _), Err(refusal)) => {
-                note(env.cx, session, Note::Refused(Subject::Chat, refusal))
-            }
-            (Job::Chat(..), Ok(())) => {}
-            (Job::Mail(mail), _) => self.finish_mail(env, mail, ending),
-            (Job::Login(session), Ok(())) => {
-                queue.session = Some(session);
-                queue.channels = Vec::new();
-                self.show_record(env, id);
-                self.note_record_mail(id);
-                env.emit(Effect::LoginAnswered(id, session, Ok(())));
-            }
-            (Job::Login(session), Err(Refusal { why, .. })) => {
-                let reason = match ending {
-                    Ending::Failed(HookFailure::Aborted(_)) => CloseReason::Denied,
-                    Ending::LockError(LockError::Incompatible(_)) => CloseReason::Incompatible,
-                    _ => CloseReason::Unavailable,
-                };
-                env.emit(Effect::LoginAnswered(id, session, Err((reason, why))));
-            }
-            (Job::Logout(session), outcome) => {
-                if let (Some(_), Err(Refusal { why, .. })) =
-                    (queue.session.take_if(|own| *own == session), outcome)
-                {
-                    tracing::warn!(entity = %id, %why, "the logout hook has not committed");
-                }
-            }
-        }
     }
 }

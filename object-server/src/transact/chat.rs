@@ -1,6 +1,7 @@
 //! A player's chat and channels, which its record's hooks screen, and whatever else is for its client.
 
 use worldmesh_base::id::{EntityId, Session};
+use worldmesh_cluster::message::ToGateway;
 use worldmesh_game::HookFailure;
 use worldmesh_game::envelope::{Envelope, EnvelopeContent, Outgoing};
 use worldmesh_game::{Hook, HookCall, RecordFields};
@@ -11,6 +12,10 @@ use worldmesh_protocol::{Note, Subject};
 use super::Transactions;
 use crate::clients::note;
 use crate::env::{Effect, Env};
+
+fn too_many_channels() -> String {
+    format!("you are in {MAX_CHANNELS} channels, which is the limit")
+}
 
 impl Transactions {
     /// Does what a client asks, if its record's hooks agree.
@@ -44,21 +49,33 @@ impl Transactions {
             ChatRequest::Join(channel) => {
                 channels.retain(|joined| *joined != channel);
                 let joined = match channels.len() {
-                    MAX_CHANNELS => Err(refuse(format!(
-                        "you are in {MAX_CHANNELS} channels, which is the limit"
-                    ))),
+                    MAX_CHANNELS => Err(refuse(too_many_channels())),
                     _ => env.guard.run(monitor, HookCall::of_record(id, Hook::JoinChannel), || {
                         vm.map_or(Ok(()), |(vm, tick)| vm.screen_channel(record, tick, &channel))?;
                         record.join_channel(&channel)
                     }),
                 };
-                channels.extend(joined.is_ok().then(|| channel.clone()));
-                note(env.cx, session, Note::Membership { channel, is_member: joined.is_ok() });
+                match joined {
+                    Ok(()) => self.join(env, id, session, channel),
+                    Err(_) => self.part(env, id, session, channel),
+                }
                 joined?;
             }
             ChatRequest::Leave(channel) => self.part(env, id, session, channel),
         }
         Ok(())
+    }
+
+    fn join(&mut self, env: &mut Env<'_>, id: EntityId, session: Session, channel: String) {
+        let channels = self.channels(id);
+        channels.retain(|joined| *joined != channel);
+        if channels.len() == MAX_CHANNELS {
+            let refusal = Refusal::new(Refusal::REFUSED, too_many_channels());
+            return note(env.cx, session, Note::Refused(Subject::Chat, refusal));
+        }
+        channels.push(channel.clone());
+        env.emit(Effect::Listens(session.gateway, channel.clone()));
+        note(env.cx, session, Note::Membership { channel, is_member: true });
     }
 
     fn part(&mut self, env: &mut Env<'_>, id: EntityId, session: Session, channel: String) {
@@ -78,6 +95,13 @@ impl Transactions {
                 Note::Event { source: envelope.from, position: None, event }
             }
             EnvelopeContent::Whisper(line) => Note::Line(line),
+            EnvelopeContent::AddToChannel(channel) => {
+                return self.join(env, envelope.to, session, channel);
+            }
+            EnvelopeContent::Watchable(revision) => {
+                let records = vec![(envelope.from, revision)];
+                return env.cx.send(session.gateway, ToGateway::Watchable(session.client, records));
+            }
             EnvelopeContent::RemoveFromChannel(channel) => {
                 return self.part(env, envelope.to, session, channel);
             }

@@ -1,154 +1,241 @@
 //! Runs a record's hook on copies of the locked records, and works out what that has changed.
 
-use worldmesh_base::id::{AttemptId, EntityId};
-use worldmesh_base::time::{DELIVERY_TICKS, Tick};
-use worldmesh_cluster::message::{LockError, RecordOutcome, RecordSnapshot};
+use worldmesh_base::id::{AttemptId, EntityId, EntityIdInternals};
+use worldmesh_base::time::DELIVERY_TICKS;
+use worldmesh_cluster::message::{LockError, RecordChange, RecordSnapshot};
 use worldmesh_game::envelope::{
     Envelope, EnvelopeContent, Mail, MailState, Outgoing, Rejection, Sender,
 };
 use worldmesh_game::{
-    Abort, AbortInternals, FittedSave, HookCall, HookFailure, Outcome, Random, RandomInternals,
-    RecordCall, RecordFields, Setup, TransactionState,
+    Abort, AbortInternals, FittedSave, HookCall, HookFailure, OpenRecord, Outcome, Random,
+    RandomInternals, RecordFields, Refused, Setup, TransactionState, Writes,
 };
-use worldmesh_protocol::fields::{Field, FieldMap, FieldsError, Payload};
+use worldmesh_protocol::fields::{FieldMap, FieldsError, Payload};
 use worldmesh_script::Vm;
 use worldmesh_store::{Commit, EntryParty, Party, SavedRecord};
 
-use super::attempt::{Attempt, Ending, LockedRecord};
-use super::{Job, Transactions};
+use super::answers::Ending;
+use super::attempt::{Attempt, LockedRecord, Stage};
+use super::showing::watched_changes;
+use super::{Task, Transactions};
 use crate::env::Env;
+
+/// A hook whose writes the store has refused so often fails with the last refusal, whatever it makes of that.
+const MAX_VIOLATIONS: usize = 16;
 
 /// What is to follow a commit.
 pub struct CommitEffects {
-    /// The outcome for each locked record.
-    pub outcomes: Vec<RecordOutcome>,
     pub outgoing: Vec<Outgoing>,
-    pub reply: Option<Payload>,
+    pub ending: Ending,
+}
+
+/// One run of a hook, and what it has left.
+struct HookRun {
+    own: RecordFields,
+    state: TransactionState,
+    input: Option<Payload>,
+    outcome: Result<(), HookFailure>,
 }
 
 impl Transactions {
     pub(super) fn run_hook(&mut self, env: &mut Env<'_>, id: AttemptId) {
-        let ending = match self.call_hook(env, id) {
-            Ok(()) => return,
-            Err(TransactionError::Failed(failure)) => Ending::Failed(failure),
-            Err(TransactionError::Unfit(why)) => {
-                tracing::error!(entity = %self.attempts[&id].entity, why, "a transaction cannot run");
-                Ending::LockError(LockError::Incompatible(why))
-            }
-        };
-        self.end(env, id, ending);
+        if let Err(error) = self.try_hook(env, id) {
+            let why = error.to_string();
+            tracing::error!(entity = %self.attempts[&id].entity, why, "a transaction cannot run");
+            self.end(env, id, Ending::LockError(LockError::Incompatible(why)));
+        }
     }
 
-    fn call_hook(&mut self, env: &mut Env<'_>, id: AttemptId) -> Result<(), TransactionError> {
-        let tick = env.tick();
-        let setup = env.setup;
-        let attempt = &self.attempts[&id];
-        let entity = attempt.entity;
-        let cause = attempt.job.cause(attempt.entity);
-        let mut own = setup.record(&FieldMap::default())?;
-        let mut others = Vec::new();
-        for LockedRecord { id, snapshot, .. } in &attempt.locked {
-            let record = setup.record(&snapshot.content.fields)?;
-            if *id == entity {
-                own = record
-            } else {
-                others.push((*id, (snapshot.revision > 0 || !id.is_player()).then_some(record)))
-            }
+    fn try_hook(&mut self, env: &mut Env<'_>, id: AttemptId) -> Result<(), FieldsError> {
+        let attempt = &mut self.attempts[&id];
+        attempt.stage = Stage::Running;
+        if attempt.found.is_empty() && attempt.violations.is_empty() {
+            attempt.moment = (env.tick(), env.cx.real_time());
         }
-        if let Job::Chat(session, ask) = attempt.job.clone() {
-            self.chat(env, entity, session, &mut own, ask).map_err(TransactionError::Failed)?;
-            self.end(env, id, Ending::Done(None));
+        if let Task::Chat(session, ask) = &attempt.task {
+            if !attempt.follows.is_empty() {
+                attempt.stage = Stage::Waiting;
+                return Ok(());
+            }
+            let entity = attempt.entity;
+            let mut own = env.setup.record(entity, &attempt.locked[0].snapshot.content.fields)?;
+            let (session, ask) = (*session, ask.clone());
+            let outcome = self.chat(env, entity, session, &mut own, ask);
+            self.end(env, id, outcome.map_or_else(Ending::Failed, |()| Ending::Done(None)));
             return Ok(());
         }
 
-        let mut call_state = TransactionState {
-            entity,
-            origin: [
-                entity.0,
-                (cause.request.0 >> 64) as u64,
-                cause.request.0 as u64,
-                attempt.job.hook() as u64,
-            ],
-            tick,
-            random: Random::seeded(attempt.seed).with_key(setup.random_key),
-            others,
-            wanted: Vec::new(),
-            mail: Vec::new(),
-            outgoing: Vec::new(),
-            reply: None,
-        };
-        let mut input = None;
-        let mail = if let Job::Mail(mail) = &attempt.job { Some(mail) } else { None };
-        let hook_call = HookCall {
-            mail: mail.map(|mail| mail.key),
-            ..HookCall::of_record(entity, attempt.job.hook())
-        };
-        let outcome = env.guard.run(&setup.monitor, hook_call, || {
-            let outcome = call(
-                (setup, env.scripts.at(tick)),
-                &attempt.job,
-                &mut own,
-                &mut call_state,
-                &mut input,
-            );
-            if call_state.wanted.is_empty() { outcome } else { Ok(()) }
-        });
-        if !call_state.wanted.is_empty() {
-            self.widen(env, id, call_state.wanted);
-            return Ok(());
+        let mut run = HookRun::new(env, attempt)?;
+        run.call(env, attempt);
+        attempt.found = std::mem::take(&mut run.state.found);
+        if !run.state.wanted.is_empty() {
+            self.widen(env, id, run.state.wanted);
+        } else if run.state.wanted_lookups.is_empty() {
+            let (commit, changes, effects) = run.conclude(env.setup, attempt)?;
+            self.prepare(env, id, commit, changes, effects);
+        } else if attempt.follows.is_empty() {
+            self.fetch(env, id, run.state.wanted_lookups);
+        } else {
+            // The store does not have their rows yet.
+            attempt.stage = Stage::Waiting;
         }
-
-        let reply = call_state.reply.take().filter(|_| matches!(attempt.job, Job::Request { .. }));
-        let mut commit = Commit {
-            cause,
-            tick,
-            input,
-            reply: reply.clone(),
-            sender: mail.map(|mail| mail.from),
-            consumes_mail: mail.is_some(),
-            rejection: None,
-            parties: Vec::new(),
-            sent: Vec::new(),
-        };
-        let mut effects = CommitEffects { outcomes: Vec::new(), outgoing: Vec::new(), reply };
-        match (&outcome, mail) {
-            (Ok(()), _) => (commit.sent, effects.outgoing) = (call_state.mail, call_state.outgoing),
-            (Err(failure), Some(mail)) if Rejection::from(failure).state == MailState::Refused => {
-                refuse(mail, Rejection::from(failure), tick, &mut commit, &mut effects);
-            }
-            (Err(failure), _) => return Err(TransactionError::Failed(failure.clone())),
-        }
-        let declared = setup.world.rules.record;
-        let mut contents = Vec::new();
-        for LockedRecord { id, snapshot, .. } in &attempt.locked {
-            let other = call_state.others.iter().find(|(other, _)| other == id);
-            let mut content = snapshot.content.clone();
-            if let Some(record) =
-                other.map_or(Some(&own), |(_, it)| it.as_ref()).filter(|_| outcome.is_ok())
-            {
-                content.fields = FieldMap::encode(record)?;
-            }
-            contents.push(content);
-        }
-        FittedSave::follow_changes(&mut contents, declared)?;
-        for (locked_record, content) in attempt.locked.iter().zip(contents) {
-            let (party, aftermath) = compare(setup, attempt, locked_record, content, declared)?;
-            commit.parties.push(party);
-            effects.outcomes.push(aftermath);
-        }
-        self.queue_commit(env, id, commit, effects);
         Ok(())
     }
 }
 
+impl HookRun {
+    fn new(env: &Env<'_>, attempt: &mut Attempt) -> Result<Self, FieldsError> {
+        let setup = env.setup;
+        let Attempt { entity, ref task, .. } = *attempt;
+        let subject = task.subject(entity);
+        let request = task.cause(entity).request.0;
+        let origin = [entity.0, (request >> 64) as u64, request as u64, task.hook() as u64];
+        let random = Random::seeded(attempt.seed).with_key(setup.random_key);
+        let mut state = TransactionState::new(subject, origin, attempt.moment, random);
+        state.caller = matches!(task, Task::Request { .. }).then_some(entity);
+        state.found = std::mem::take(&mut attempt.found);
+        state.violations.clone_from(&attempt.violations);
+        state.unfit_tables = env.unfit_tables.unwrap_or_default().into();
+
+        let mut own = None;
+        for LockedRecord { id, snapshot, .. } in &attempt.locked {
+            let fields = setup.record(*id, &snapshot.content.fields)?;
+            if *id == subject {
+                own = Some(fields);
+            } else {
+                state.others.push(OpenRecord {
+                    id: *id,
+                    fields,
+                    exists: snapshot.revision > 0 || id.is_named(),
+                });
+            }
+        }
+        Ok(Self {
+            own: own.expect("a hook's own record is locked"),
+            state,
+            input: None,
+            outcome: Ok(()),
+        })
+    }
+
+    fn call(&mut self, env: &mut Env<'_>, attempt: &Attempt) {
+        let Self { own, state, input, outcome } = self;
+        let setup = env.setup;
+        if let Err(refusal) = check_callable(setup, attempt) {
+            *outcome = Err(HookFailure::Aborted(refusal.into()));
+            return;
+        }
+        let hook_call = HookCall {
+            mail: attempt.task.mail().map(|mail| mail.key),
+            ..setup.world.rules.record_call(state.entity, attempt.task.hook())
+        };
+        *outcome = env.guard.run(&setup.monitor, hook_call, || {
+            let outcome =
+                call_hooks((setup, env.scripts.at(state.tick)), &attempt.task, own, state, input);
+            if state.wants_more() { Ok(()) } else { outcome }
+        });
+    }
+
+    fn conclude(
+        self,
+        setup: &Setup,
+        attempt: &Attempt,
+    ) -> Result<(Commit, Vec<Option<RecordChange>>, CommitEffects), FieldsError> {
+        let Self { own, state, input, outcome } = self;
+        let mail = attempt.task.mail();
+        let mut commit = Commit {
+            cause: attempt.task.cause(attempt.entity),
+            tick: state.tick,
+            input,
+            reply: None,
+            sender: mail.map(|mail| mail.from),
+            consumes_mail: false,
+            rejection: None,
+            parties: Vec::new(),
+            sent: Vec::new(),
+            writes: Writes::default(),
+            follows: Vec::new(),
+        };
+        let mut effects = CommitEffects { outgoing: Vec::new(), ending: Ending::Done(None) };
+        let mut contents =
+            Vec::from_iter(attempt.locked.iter().map(|record| record.snapshot.content.clone()));
+        let mut comes_to_be = vec![false; contents.len()];
+        match (outcome, mail) {
+            (Ok(()), _) => {
+                for (place, LockedRecord { id, snapshot, .. }) in attempt.locked.iter().enumerate()
+                {
+                    let other = state.others.iter().find(|other| other.id == *id);
+                    contents[place].fields =
+                        FieldMap::encode(other.map_or(&own, |other| &other.fields))?;
+                    let is_created = other.is_some_and(|other| other.exists && !id.is_named());
+                    let is_logging_in = other.is_none() && matches!(attempt.task, Task::Login(_));
+                    comes_to_be[place] = snapshot.revision == 0 && (is_created || is_logging_in);
+                }
+                follow_changes(setup, &attempt.locked, &mut contents)?;
+                commit.reply = state.reply.filter(|_| state.caller.is_some());
+                commit.consumes_mail = mail.is_some();
+                commit.sent = state.mail;
+                commit.writes = state.writes;
+                effects = CommitEffects {
+                    outgoing: state.outgoing,
+                    ending: Ending::Done(commit.reply.clone()),
+                };
+            }
+            (Err(failure), Some(mail)) if Rejection::from(&failure).state == MailState::Refused => {
+                refuse(mail, Rejection::from(&failure), &mut commit, &mut effects);
+            }
+            (Err(failure), _) => effects.ending = Ending::Failed(failure),
+        }
+
+        let mut changes = Vec::new();
+        for ((record, content), comes_to_be) in attempt.locked.iter().zip(contents).zip(comes_to_be)
+        {
+            let must_write = comes_to_be || commit.writes.changes(record.id);
+            let (party, snapshot) = compare(setup, record, content, must_write)?;
+            commit.parties.push(party);
+            let watched = || watched_changes(&setup.world.rules, record.id, &commit.writes);
+            changes.push(snapshot.map(|snapshot| RecordChange { snapshot, watched: watched() }));
+        }
+        Ok((commit, changes, effects))
+    }
+}
+
+/// Fails for a record that no one has created, so that neither a message nor a client can bring one into being.
+fn check_callable(setup: &Setup, attempt: &Attempt) -> Result<(), Refused> {
+    let rules = &setup.world.rules;
+    if let Some(violation) = attempt.violations.get(MAX_VIOLATIONS) {
+        return Err(rules.refusal_for(violation));
+    }
+    let subject = attempt.task.subject(attempt.entity);
+    let Some(kind) = rules.record_kind(subject) else { return Ok(()) };
+    let is_stored =
+        attempt.locked.iter().any(|record| record.id == subject && record.snapshot.revision > 0);
+    let exists = is_stored
+        || match attempt.task {
+            Task::Request { .. } => kind.public_records().any(|(_, id)| id == subject),
+            _ => subject.is_named(),
+        };
+    if exists { Ok(()) } else { Err(Refused::NoRecord(subject)) }
+}
+
+fn call_hooks(
+    (setup, vm): (&Setup, Option<&mut Vm>),
+    task: &Task,
+    record: &mut RecordFields,
+    state: &mut TransactionState,
+    input: &mut Option<Payload>,
+) -> Outcome {
+    let (call, payload) = task.call();
+    let is_handled = vm.map_or(Ok(false), |vm| vm.call_record(record, setup, state, call));
+    if is_handled != Ok(false) {
+        *input = payload.filter(|_| !is_handled.as_ref().is_err_and(Abort::is_unreadable)).cloned();
+        return is_handled.map(drop);
+    }
+    record.call(setup, state, call, input)
+}
+
 /// Keeps the mail with its reason, and tells its sender. An operator asks, and a refusal gets no answer.
-fn refuse(
-    mail: &Mail,
-    rejection: Rejection,
-    tick: Tick,
-    commit: &mut Commit,
-    effects: &mut CommitEffects,
-) {
+fn refuse(mail: &Mail, rejection: Rejection, commit: &mut Commit, effects: &mut CommitEffects) {
     let message = mail.message.clone();
     let why = rejection.why.clone();
     match mail.sender {
@@ -156,7 +243,7 @@ fn refuse(
             commit.sent.push(Mail::refusal(mail.key, [mail.to, mail.from], message, why));
         }
         Sender::Body => {
-            let due = tick + DELIVERY_TICKS;
+            let due = commit.tick + DELIVERY_TICKS;
             let content = EnvelopeContent::Refused(message, why);
             effects.outgoing.push(Outgoing::Send(Envelope {
                 from: mail.to,
@@ -167,73 +254,38 @@ fn refuse(
         }
         Sender::Record | Sender::Refusal(_) => {}
     }
+    commit.consumes_mail = true;
     commit.rejection = Some(rejection);
 }
 
-enum TransactionError {
-    Failed(HookFailure),
-    Unfit(String),
+fn follow_changes(
+    setup: &Setup,
+    locked: &[LockedRecord],
+    contents: &mut [FittedSave],
+) -> Result<(), FieldsError> {
+    FittedSave::follow_changes(contents, |place| setup.world.rules.record_fields(locked[place].id))
 }
 
-impl From<FieldsError> for TransactionError {
-    fn from(error: FieldsError) -> Self {
-        Self::Unfit(error.to_string())
-    }
-}
-
-fn call(
-    (setup, vm): (&Setup, Option<&mut Vm>),
-    job: &Job,
-    record: &mut RecordFields,
-    call_state: &mut TransactionState,
-    input: &mut Option<Payload>,
-) -> Outcome {
-    let (call, payload) = match job {
-        Job::Login(_) => (RecordCall::Login, None),
-        Job::Logout(_) => (RecordCall::Logout, None),
-        Job::Request { command, .. } => (RecordCall::Command(command), Some(command)),
-        Job::Mail(Mail { from, sender: Sender::Refusal(why), message, .. }) => {
-            (RecordCall::Refused(*from, message, why), Some(message))
-        }
-        Job::Mail(mail) => (RecordCall::Message(mail.from, &mail.message), Some(&mail.message)),
-        Job::Chat(..) => unreachable!("chat is no transaction"),
-    };
-    let is_handled = vm.map_or(Ok(false), |vm| vm.call_record(record, setup, call_state, call));
-    if is_handled != Ok(false) {
-        *input = payload.filter(|_| !is_handled.as_ref().is_err_and(Abort::is_unreadable)).cloned();
-        return is_handled.map(drop);
-    }
-    record.call(setup, call_state, call, input)
-}
-
-/// What the store and the owner are to do with a locked record that the hook has left as `content`.
+/// What the store is to do with a locked record that the hook has left as `content`, and its new snapshot, if it has one.
 fn compare(
     setup: &Setup,
-    attempt: &Attempt,
-    locked_record: &LockedRecord,
+    record: &LockedRecord,
     content: FittedSave,
-    declared: &[Field],
-) -> Result<(Party, RecordOutcome), FieldsError> {
-    let RecordSnapshot { revision, content: FittedSave { fields: old, .. } } =
-        &locked_record.snapshot;
+    must_write: bool,
+) -> Result<(Party, Option<RecordSnapshot>), FieldsError> {
+    let RecordSnapshot { revision, content: FittedSave { fields: old, .. } } = &record.snapshot;
+    let declared = setup.world.rules.record_fields(record.id);
     let new = &content.fields;
     let is_durable =
         |name: &str| declared.iter().any(|field| field.is_durable && field.name == name);
     let mut pairs: Vec<_> = old.entries()?.into_iter().zip(new.entries()?).collect();
     pairs.retain(|(old, _)| is_durable(old.0));
 
-    let is_first_login = *revision == 0
-        && locked_record.id == attempt.entity
-        && matches!(attempt.job, Job::Login(_));
-    let is_written = is_first_login || pairs.iter().any(|(old, new)| old != new);
+    let is_written = must_write || pairs.iter().any(|(old, new)| old != new);
     pairs.retain(|(old, new)| is_written && (old != new || *revision == 0));
     let before = pairs.iter().map(|&(old, _)| old).filter(|_| *revision > 0).collect();
-    let logged = EntryParty {
-        id: locked_record.id,
-        object_server: locked_record.owner,
-        before,
-        after: pairs.iter().map(|&(_, new)| new).collect(),
-    };
+    let after = pairs.iter().map(|&(_, new)| new).collect();
+    let logged = EntryParty { id: record.id, object_server: record.owner, before, after };
 
     let next = revision + u64::from(is_written);
     let write = is_written.then(|| content.to_save(declared)).transpose()?;
@@ -242,10 +294,6 @@ fn compare(
         version: setup.game.save_version,
         fields,
     });
-    let aftermath = if is_written || new != old {
-        RecordOutcome::Changed(RecordSnapshot { revision: next, content })
-    } else {
-        RecordOutcome::Unchanged
-    };
-    Ok((Party { term: locked_record.term, revision: *revision, write, logged }, aftermath))
+    let snapshot = (is_written || new != old).then_some(RecordSnapshot { revision: next, content });
+    Ok((Party { term: record.term, revision: *revision, write, logged }, snapshot))
 }

@@ -6,8 +6,8 @@ use worldmesh_cluster::message::LockError;
 use worldmesh_game::envelope::{Mail, MailState, Reader, Rejection};
 use worldmesh_store::{Request, StoreError};
 
-use super::attempt::Ending;
-use super::{Job, Transactions};
+use super::answers::Ending;
+use super::{Task, Transactions};
 use crate::delivery::MAIL_WINDOW;
 use crate::env::{Effect, Env};
 
@@ -16,13 +16,18 @@ pub struct MailCursor {
     /// Whether the store may have more.
     has_mail: bool,
     is_fetching: bool,
-    /// Messages among the queue's jobs. No more are fetched before these are gone from the store.
+    /// Messages among the queue's tasks. No more are fetched before these are gone from the store.
     unread: usize,
 }
 
 impl MailCursor {
     pub fn is_empty(&self) -> bool {
         !self.has_mail && !self.is_fetching
+    }
+
+    /// For a message that is under way: whether one before it has failed, so that all are to be fetched again.
+    pub fn has_given_up(&self) -> bool {
+        self.unread == 0
     }
 }
 
@@ -62,7 +67,7 @@ impl Transactions {
         let Ok(mail) = loaded else { return env.emit(Effect::RetryMail(id, Reader::Record)) };
         queue.mail_cursor.has_mail |= mail.len() == MAIL_WINDOW as usize;
         queue.mail_cursor.unread = mail.len();
-        queue.jobs.extend(mail.into_iter().map(Job::Mail));
+        queue.tasks.extend(mail.into_iter().map(Task::Mail));
     }
 
     pub(super) fn finish_mail(&mut self, env: &mut Env<'_>, mail: Mail, ending: Ending) {
@@ -76,7 +81,8 @@ impl Transactions {
             }
             // The rest must not overtake it.
             Ending::LockError(_) | Ending::Unknown => {
-                queue.jobs.retain(|job| !matches!(job, Job::Mail(_)));
+                queue.tasks.retain(|task| task.mail().is_none());
+                queue.retries.retain(|attempt| attempt.task.mail().is_none());
                 queue.mail_cursor = MailCursor::default();
                 env.emit(Effect::RetryMail(mail.to, Reader::Record));
             }

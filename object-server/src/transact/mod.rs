@@ -1,92 +1,89 @@
 //! Runs the game's record hooks, each call as a transaction.
 //!
-//! A record's jobs run one at a time, in order. An attempt at a job locks the records that it needs,
+//! A record's tasks run one at a time, in order. An attempt at a task locks the records that it needs,
 //! in order of id so that no two attempts can wait for each other, and runs the hook on copies. A hook
 //! that opens a record which is not locked makes it start again with that one too. The store then
 //! checks every record's revision and term in one transaction, and only after that does anyone hear.
+//!
+//! Once its hook has run, an attempt is prepared, and this server's next attempt can have its records as it has left
+//! them. That one follows it: it is committed after it, and starts again if it fails.
 
+mod answers;
 mod attempt;
 mod chat;
 mod commit;
 mod hook;
-mod locks;
+mod lock;
+mod lookups;
 mod mail;
+mod owner;
+mod showing;
+mod task;
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
-use worldmesh_base::id::{AttemptId, EntityId, RequestId, Session};
+use worldmesh_base::id::{AttemptId, EntityId, ProcessId, Session};
 use worldmesh_base::table::{Set, Table};
-use worldmesh_cluster::message::{LockError, RecordSnapshot};
+use worldmesh_base::time::Time;
+use worldmesh_cluster::message::RecordSnapshot;
 use worldmesh_cluster::takeover_report::TakeoverFact;
-use worldmesh_game::Hook;
-use worldmesh_game::envelope::{Mail, Sender};
-use worldmesh_protocol::chat::ChatRequest;
-use worldmesh_protocol::fields::Payload;
-use worldmesh_store::{Cause, Commit};
+use worldmesh_game::{Abort, Hook, HookFailure, Refused};
+use worldmesh_store::Commit;
 
 use crate::env::Env;
-use attempt::{Attempt, Ending};
-use locks::Lock;
+use answers::Ending;
+use attempt::Attempt;
+use lock::Lock;
 use mail::MailCursor;
+pub use task::Task;
 
-/// Jobs that wait for one record. Further requests, lines and logins are refused.
-const MAX_JOBS: usize = 256;
-
-/// One call of a record's hook.
-#[derive(Debug, Clone)]
-pub enum Job {
-    Login(Session),
-    Logout(Session),
-    Request { session: Session, request: RequestId, is_repeat: bool, command: Payload },
-    Mail(Mail),
-    Chat(Session, ChatRequest),
-}
-
-impl Job {
-    fn hook(&self) -> Hook {
-        match self {
-            Self::Login(_) => Hook::Login,
-            Self::Logout(_) => Hook::Logout,
-            Self::Request { .. } => Hook::Command,
-            Self::Mail(Mail { sender: Sender::Refusal(_), .. }) => Hook::Refused,
-            Self::Mail(_) => Hook::Message,
-            Self::Chat(..) => Hook::Chat,
-        }
-    }
-
-    fn cause(&self, entity: EntityId) -> Cause {
-        let request = match self {
-            Self::Login(session) | Self::Logout(session) | Self::Chat(session, _) => {
-                session.first_request()
-            }
-            Self::Request { request, .. } => *request,
-            Self::Mail(mail) => mail.key,
-        };
-        Cause { entity, hook: self.hook().name().into(), request }
-    }
-
-    /// The session that must have passed the login hook for this to run.
-    fn needs(&self) -> Option<Session> {
-        match *self {
-            Self::Logout(session) | Self::Request { session, .. } | Self::Chat(session, _) => {
-                Some(session)
-            }
-            Self::Login(_) | Self::Mail(_) => None,
-        }
-    }
-}
+/// Tasks that wait for one record. Further requests, lines and logins are refused.
+const MAX_TASKS: usize = 256;
+/// A record that is no player's stays in memory for this long after its last use, unless so many do.
+const CACHE_TIME: Duration = Duration::from_secs(10);
+const MAX_CACHED: usize = 4096;
 
 /// A record that is in use.
 #[derive(Default)]
 struct RecordQueue {
     lock: Lock,
-    jobs: VecDeque<Job>,
-    /// The hook of the job that is under way.
+    tasks: VecDeque<Task>,
+    /// Attempts that are to start again. They go before the tasks, in their first order.
+    retries: VecDeque<Attempt>,
+    /// The hook of the attempt for which the next must wait.
     running: Option<Hook>,
+    /// Its attempts that are prepared, and have let the next run. The oldest is the first.
+    overlapped: VecDeque<AttemptId>,
     mail_cursor: MailCursor,
     /// From the login hook's consent until the logout hook has run.
     session: Option<Session>,
     channels: Vec<String>,
+    /// The gateways with a client that watches it.
+    subscribers: Vec<ProcessId>,
+}
+
+impl RecordQueue {
+    fn is_idle(&self) -> bool {
+        self.running.is_none()
+            && self.overlapped.is_empty()
+            && self.retries.is_empty()
+            && self.tasks.is_empty()
+            && self.lock.is_free()
+    }
+
+    fn is_unused(&self) -> bool {
+        self.is_idle()
+            && self.session.is_none()
+            && self.mail_cursor.is_empty()
+            && self.subscribers.is_empty()
+    }
+
+    fn may_start_next(&self) -> bool {
+        let next = self.retries.front().map(|attempt| &attempt.task).or(self.tasks.front());
+        self.running.is_none()
+            && next.is_some_and(|task| self.overlapped.is_empty() || task.may_overlap())
+    }
 }
 
 #[derive(Default)]
@@ -97,9 +94,15 @@ pub struct Transactions {
     /// What waits for the store, and what is there.
     queued: Vec<(AttemptId, Commit)>,
     committing: Vec<AttemptId>,
+    /// The attempts that were prepared and have not committed, for as long as any can follow them.
+    failed: Table<AttemptId, Time>,
     /// The queues that may have something to do, or nothing left.
     ready: VecDeque<EntityId>,
+    /// The records that are kept although nothing uses them, each until then.
+    cached: Table<EntityId, Time>,
+    /// The records, and the players' lists of watches, that the store has failed to give.
     unloaded: Set<EntityId>,
+    unlisted: Set<EntityId>,
     committed: u64,
 }
 
@@ -114,20 +117,23 @@ impl Transactions {
             self.queued.is_empty() || !self.committing.is_empty(),
             "no commit waits for an idle store"
         );
-        for attempt in self.attempts.values() {
-            let is_running =
-                self.queues.get(&attempt.entity).is_some_and(|queue| queue.running.is_some());
+        for (id, attempt) in &self.attempts {
+            let queue = &self.queues[&attempt.entity];
             assert!(
-                is_running,
-                "the record {} has an attempt, and so runs no other job",
+                queue.running.is_some() || queue.overlapped.contains(id),
+                "the record {} knows of its attempt",
                 attempt.entity
             );
             assert!(attempt.parties.is_sorted(), "records are locked in order of id");
+            assert!(
+                attempt.follows.iter().all(|earlier| self.attempts.contains_key(earlier)),
+                "an attempt has learnt what has become of those that it follows"
+            );
         }
     }
 
     pub fn has_room(&self, id: EntityId) -> bool {
-        self.queues.get(&id).is_none_or(|queue| queue.jobs.len() < MAX_JOBS)
+        self.queues.get(&id).is_none_or(|queue| queue.tasks.len() < MAX_TASKS)
     }
 
     fn session(&self, id: EntityId) -> Option<Session> {
@@ -139,13 +145,13 @@ impl Transactions {
         &mut self.mark_ready(id).channels
     }
 
+    /// Those that are in use.
     pub fn entities(&self) -> impl Iterator<Item = EntityId> {
-        self.queues.keys().copied()
+        self.queues.keys().copied().filter(|id| !self.cached.contains_key(id))
     }
 
     pub fn is_idle(&self, among: impl Fn(EntityId) -> bool) -> bool {
-        let mut queues = self.queues.iter().filter(|&(&id, _)| among(id)).map(|(_, queue)| queue);
-        queues.all(|queue| queue.running.is_none() && queue.jobs.is_empty() && queue.lock.is_free())
+        self.queues.iter().filter(|&(&id, _)| among(id)).all(|(_, queue)| queue.is_idle())
     }
 
     fn mark_ready(&mut self, id: EntityId) -> &mut RecordQueue {
@@ -153,17 +159,20 @@ impl Transactions {
         self.queues.entry(id).or_default()
     }
 
-    pub fn submit(&mut self, env: &mut Env<'_>, id: EntityId, job: Job) {
-        let may_be_refused = matches!(job, Job::Request { .. } | Job::Chat(..));
-        if may_be_refused && !self.has_room(id) {
-            return self.report(
-                env,
-                id,
-                job,
-                Ending::LockError(LockError::Unavailable("the record is too busy".into())),
-            );
+    pub fn submit(&mut self, env: &mut Env<'_>, id: EntityId, task: Task) {
+        match task {
+            Task::Request { .. } | Task::Chat(..) if !self.has_room(id) => {
+                self.report(env, id, task, Ending::unavailable("the record is too busy"))
+            }
+            // No client may ask another player's record, or one of that kind.
+            Task::Request { to: Some(to), .. }
+                if to != id && env.setup.world.rules.record_kind(to).is_none() =>
+            {
+                let refusal = HookFailure::Aborted(Abort::from(Refused::NoRecord(to)));
+                self.report(env, id, task, Ending::Failed(refusal))
+            }
+            task => self.mark_ready(id).tasks.push_back(task),
         }
-        self.mark_ready(id).jobs.push_back(job);
     }
 
     /// Gives a record's queue to a session whose login hook has run elsewhere, or for an earlier connection.
@@ -179,7 +188,7 @@ impl Transactions {
         queue.session = Some(session);
         queue.channels = channels;
         queue.lock.inherit(snapshot);
-        self.show_record(env, id);
+        self.greet_session(env, id);
         self.pass_lock_on(env, id);
     }
 
@@ -190,10 +199,10 @@ impl Transactions {
         has_gone: impl Fn(EntityId) -> bool,
     ) -> Vec<TakeoverFact> {
         let mut statements = Vec::new();
-        for id in Vec::from_iter(self.entities().filter(|&id| has_gone(id))) {
+        for id in Vec::from_iter(self.queues.keys().copied().filter(|&id| has_gone(id))) {
             let queue = self.mark_ready(id);
             let had_session = queue.session.take().is_some();
-            (queue.mail_cursor, queue.jobs) = Default::default();
+            (queue.mail_cursor, queue.tasks, queue.retries, queue.subscribers) = Default::default();
             let snapshot = self.give_up_lock(env, id).filter(|_| had_session);
             statements.extend(snapshot.map(|snapshot| TakeoverFact::Snapshot(id, snapshot)));
         }
@@ -203,25 +212,35 @@ impl Transactions {
     /// Advances one queue that is marked ready. Returns false if there is none.
     pub fn run_next_queue(&mut self, env: &mut Env<'_>) -> bool {
         let Some(id) = self.ready.pop_front() else { return false };
-        let Some(queue) = self.queues.get_mut(&id).filter(|queue| queue.running.is_none()) else {
-            return true;
-        };
-        if let Some(job) = queue.jobs.pop_front() {
-            queue.running = Some(job.hook());
-            if job.needs().is_none_or(|session| queue.session == Some(session)) {
-                self.begin(env, id, job)
+        self.cached.swap_remove(&id);
+        let Some(queue) = self.queues.get_mut(&id) else { return true };
+        if queue.may_start_next() {
+            let attempt = match queue.retries.pop_front() {
+                Some(attempt) => attempt,
+                None => {
+                    let task = queue.tasks.pop_front().expect("there is a next one");
+                    self.last_attempt.0 += 1;
+                    Attempt::new(env, id, task, self.last_attempt)
+                }
+            };
+            self.begin(env, attempt);
+        } else if queue.is_unused() {
+            if !id.is_player() && queue.lock.snapshot().is_some() && self.cached.len() < MAX_CACHED
+            {
+                self.cached.insert(id, env.cx.now + CACHE_TIME);
             } else {
-                self.finish(
-                    env,
-                    id,
-                    job,
-                    Ending::LockError(LockError::Unavailable("the player is not logged in".into())),
-                )
+                self.queues.swap_remove(&id);
             }
-        } else if queue.session.is_none() && queue.lock.is_free() && queue.mail_cursor.is_empty() {
-            self.queues.swap_remove(&id);
         }
         self.fetch_record_mail(env, id);
         true
+    }
+
+    pub fn forget_unused_records(&mut self, now: Time) {
+        for (id, _) in self.cached.extract_if(.., |_, until| now >= *until) {
+            if self.queues[&id].is_unused() {
+                self.queues.swap_remove(&id);
+            }
+        }
     }
 }

@@ -88,6 +88,27 @@ number! {
     AccountId(u64)
 }
 
+number! {
+    /// Stands for a kind of record in the ids of its records.
+    KindTag(u16)
+}
+
+impl KindTag {
+    /// Stored ids depend on it, so it can never change.
+    pub fn of(kind: &str) -> Self {
+        Self(digest(kind.as_bytes()) as u16)
+    }
+}
+
+/// From the top, the id of a record of a declared kind has the bits 001, its tag, a bit that is set if it was
+/// created and not named, and so many bits of a hash.
+const RECORD_HASH_BITS: u32 = 44;
+
+fn record_id(KindTag(tag): KindTag, is_created: bool, hash: u64) -> EntityId {
+    let head = 1 << 17 | u64::from(tag) << 1 | u64::from(is_created);
+    EntityId(head << RECORD_HASH_BITS | hash >> (64 - RECORD_HASH_BITS))
+}
+
 impl EntityId {
     /// Players' ids run from 1 to this, which every JSON reader holds exactly.
     pub const MAX_PLAYER: Self = Self((1 << 53) - 1);
@@ -99,6 +120,12 @@ impl EntityId {
     /// its default fields when it is first used.
     pub fn named(name: &str) -> Self {
         Self(digest(name.as_bytes()) >> 2 | 1 << 62)
+    }
+
+    /// The same for a record of another kind than the players', such as `named_in(Market::NAME, "east")`. The id is a
+    /// hash, so it suits a few names that the game chooses. For many records, use `Transaction::create`.
+    pub fn named_in(kind: &str, name: &str) -> Self {
+        record_id(KindTag::of(kind), false, digest(name.as_bytes()))
     }
 
     /// Whether this is a player's id.
@@ -182,15 +209,34 @@ pub fn scramble(x: u64) -> u64 {
 
 /// What the engine does with an [`EntityId`], and games cannot.
 pub trait EntityIdInternals: Sized {
-    /// Whether the game's record hooks run for it: it is a player, or a named record.
+    /// Whether the game's record hooks run for it: it is a player, or a record without a body.
     fn has_record_hooks(self) -> bool;
+    /// Absent for a record of the players' kind, and for a body.
+    fn kind_tag(self) -> Option<KindTag>;
+    /// Whether it is a record that is there, with its defaults, before anything has written it.
+    fn is_named(&self) -> bool;
+    /// The id of a record that a transaction creates.
+    fn created(tag: KindTag, history: impl IntoIterator<Item = u64>) -> Self;
     /// The id of a body that the game makes. The top bit keeps it apart from all others.
     fn derived(history: impl IntoIterator<Item = u64>) -> Self;
 }
 
 impl EntityIdInternals for EntityId {
     fn has_record_hooks(self) -> bool {
-        self.is_player() || self.0 >> 62 == 1
+        self.is_player() || self.is_named() || self.kind_tag().is_some()
+    }
+
+    #[inline]
+    fn kind_tag(self) -> Option<KindTag> {
+        (self.0 >> 61 == 1).then_some(KindTag((self.0 >> (RECORD_HASH_BITS + 1)) as u16))
+    }
+
+    fn is_named(&self) -> bool {
+        self.0 >> 62 == 1 || self.kind_tag().is_some() && self.0 >> RECORD_HASH_BITS & 1 == 0
+    }
+
+    fn created(tag: KindTag, history: impl IntoIterator<Item = u64>) -> Self {
+        record_id(tag, true, mix(history))
     }
 
     fn derived(history: impl IntoIterator<Item = u64>) -> Self {
@@ -214,5 +260,21 @@ impl RequestIdInternals for RequestId {
     fn derived(origin: &[u64], index: usize) -> Self {
         let half = |salt| mix([salt, index as u64].into_iter().chain(origin.iter().copied()));
         Self(u128::from(half(1)) << 64 | u128::from(half(2)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_records_id_tells_its_kind_and_whether_it_was_created() {
+        let tag = KindTag::of("guild");
+        let [named, created] = [EntityId::named_in("guild", "north"), EntityId::created(tag, [1])];
+        assert_eq!([named, created].map(EntityId::kind_tag), [Some(tag); 2]);
+        assert_eq!([named, created].map(|id| id.is_named()), [true, false]);
+        for other in [EntityId::MAX_PLAYER, EntityId::named("guild"), EntityId::derived([1])] {
+            assert_eq!(other.kind_tag(), None);
+        }
     }
 }

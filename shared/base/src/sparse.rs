@@ -1,6 +1,5 @@
 //! A value that most of its owners never write to, and that takes one word until they do.
 
-use std::collections::VecDeque;
 use std::ops::{Deref, DerefMut};
 
 use rkyv::{Archive, Deserialize, Serialize};
@@ -8,10 +7,6 @@ use rkyv::{Archive, Deserialize, Serialize};
 pub trait Blank: Default + 'static {
     /// Equal to the default.
     const BLANK: &'static Self;
-}
-
-impl<T: 'static> Blank for VecDeque<T> {
-    const BLANK: &'static Self = &Self::new();
 }
 
 #[derive(Debug, Default, Clone, Archive, Serialize, Deserialize)]

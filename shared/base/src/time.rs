@@ -1,7 +1,7 @@
 //! Time as data. Cores are told what time it is; only drivers read a clock.
 
 use std::ops::{Add, Sub};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use crate::id::number;
 
@@ -15,6 +15,63 @@ number! {
 number! {
     /// One step of the simulation. Every node runs the same tick at the same cluster time.
     Tick(u64)
+}
+
+number! {
+    /// Milliseconds since 1970, by the store's clock.
+    RealTime(u64)
+}
+
+impl RealTime {
+    /// The last millisecond that a calendar has, late in the year 9999.
+    pub const MAX: Self = Self(253_402_000_000_000);
+}
+
+impl Add<Duration> for RealTime {
+    type Output = Self;
+
+    fn add(self, span: Duration) -> Self {
+        Self((u128::from(self.0) + span.as_millis()).min(Self::MAX.0.into()) as u64)
+    }
+}
+
+impl From<SystemTime> for RealTime {
+    fn from(time: SystemTime) -> Self {
+        Self(0) + time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
+    }
+}
+
+impl From<RealTime> for SystemTime {
+    fn from(RealTime(millis): RealTime) -> Self {
+        Self::UNIX_EPOCH + Duration::from_millis(millis)
+    }
+}
+
+/// Turns the cluster's clock into real time: it is the real time, in milliseconds, at which that clock read zero.
+#[derive(
+    Debug,
+    Default,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    rkyv::Archive,
+    rkyv::Serialize,
+    rkyv::Deserialize,
+    serde::Serialize,
+    serde::Deserialize,
+)]
+pub struct Calendar(i64);
+
+impl Calendar {
+    /// The one by which `time` is `real`.
+    pub fn matching(time: Time, real: RealTime) -> Self {
+        Self(real.0.cast_signed() - (time.0 / 1000).cast_signed())
+    }
+
+    pub fn at(self, time: Time) -> RealTime {
+        RealTime((time.0 / 1000).saturating_add_signed(self.0))
+    }
 }
 
 impl Time {

@@ -7,6 +7,7 @@ use std::net::SocketAddr;
 use rkyv::{Archive, Deserialize, Serialize};
 use worldmesh_base::id::{ProcessId, Term};
 use worldmesh_base::role::Role;
+use worldmesh_base::time::Calendar;
 use worldmesh_game::SetAsideHooks;
 
 use crate::layout::LayoutChange;
@@ -62,6 +63,7 @@ pub struct Directory {
     /// The latest edition of the scripts.
     pub edition: u32,
     pub set_aside: SetAsideHooks,
+    pub calendar: Calendar,
 }
 
 impl Directory {

@@ -89,6 +89,8 @@ pub struct SpaceLayout {
     /// It is empty while no node is up.
     pub regions: Vec<Region>,
     pub remnants: Vec<Remnant>,
+    /// What the journey that opened it has given it, as MessagePack.
+    pub parameters: Vec<u8>,
 }
 
 /// The open spaces, each cut into regions. It changes a space at a time, so no change costs more for others being open.

@@ -13,3 +13,4 @@ pub mod report;
 pub mod shard;
 pub mod takeover_report;
 pub mod ticket;
+pub mod watch;

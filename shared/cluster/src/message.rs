@@ -9,7 +9,7 @@ use worldmesh_base::id::{
     AttemptId, ClientId, EntityId, Epoch, Incarnation, JourneyId, KindId, LayoutVersion, Login,
     ProcessId, QueryId, RequestId, Session, SpaceId, Term,
 };
-use worldmesh_base::time::{Tick, Time};
+use worldmesh_base::time::{RealTime, Tick, Time};
 use worldmesh_game::body_state::{Checkpoint, RectangleLimit};
 use worldmesh_game::envelope::{Delivery, Envelope, Outgoing, Reader};
 use worldmesh_game::space::SpaceRequest;
@@ -17,7 +17,7 @@ use worldmesh_game::{Edition, FittedSave, JourneyError, SetAsideHook};
 use worldmesh_map::movement::Pose;
 use worldmesh_map::{NoPath, Path, PathRequest};
 use worldmesh_protocol::chat::{ChatRequest, Line};
-use worldmesh_protocol::fields::Payload;
+use worldmesh_protocol::fields::{FieldMap, Payload};
 use worldmesh_protocol::input::{Backlog, InputLog, TimedInput};
 use worldmesh_protocol::{CloseReason, Gait, Note};
 
@@ -27,6 +27,7 @@ use crate::layout::Layout;
 use crate::report::{BodySample, Inspection, Listing, Report};
 use crate::takeover_report::TakeoverReport;
 use crate::ticket::Ticket;
+use crate::watch::{WatchNews, WatchedChanges};
 
 /// One grant of one body.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
@@ -149,7 +150,11 @@ pub enum ToNode {
         epoch: Epoch,
         body: Checkpoint,
         from: Option<(ProcessId, Epoch)>,
+        /// A player's record.
+        record: Option<FieldMap>,
     },
+    /// The player's record has changed.
+    RecordFields(Lease, FieldMap),
     /// From a node: it runs the body that was frozen under this lease.
     Taken(Lease),
     /// Answers `Taken`: the sender has no frozen copy under these leases.
@@ -222,6 +227,8 @@ pub enum ToObjectServer {
     Request {
         entity: EntityId,
         client: ClientId,
+        /// The record whose hook is to run, if that is not the player's.
+        to: Option<EntityId>,
         request: RequestId,
         is_repeat: bool,
         command: Payload,
@@ -250,7 +257,27 @@ pub enum ToObjectServer {
     Forward(Vec<Envelope>),
     /// The store has new mail for these.
     MailFor(Vec<(EntityId, Reader)>),
+    /// The store has a timer or a job of the addressee's that is due then.
+    DueAt(RealTime),
     Locking(LockMessage),
+    /// A hook of that attempt asks where the player is.
+    Locate {
+        attempt: AttemptId,
+        player: EntityId,
+    },
+    Whereabouts {
+        attempt: AttemptId,
+        player: EntityId,
+        place: Option<(SpaceId, Point)>,
+    },
+    /// From a gateway. With a number it subscribes to the record, in place of any earlier subscription. Without, it ends that.
+    Watch {
+        record: EntityId,
+        subscription: Option<u64>,
+    },
+    /// From a gateway to every object server: the named channels that have gained their first listener there, or lost
+    /// their last.
+    Listen(Vec<(String, bool)>),
     Travel(JourneyMessage),
     /// What the sender knows of the shards that the addressee has got in this term.
     TakeoverReport(Term, TakeoverReport),
@@ -301,6 +328,8 @@ impl ToObjectServer {
             | Self::Chat { entity, .. }
             | Self::Spawned { entity, .. }
             | Self::Inspect { entity, .. }
+            | Self::Locate { player: entity, .. }
+            | Self::Watch { record: entity, .. }
             | Self::Dropped { lease: Lease { entity, .. }, .. }
             | Self::Seated { party: SeatHolder::NewPlayer(entity), .. }
             | Self::Travel(
@@ -338,10 +367,35 @@ pub enum LockMessage {
     Locked {
         attempt: AttemptId,
         entity: EntityId,
-        snapshot: Result<(Term, RecordSnapshot), LockError>,
+        grant: Result<LockGrant, LockError>,
+    },
+    /// The hook has run, and its commit is on its way. So the record can be lent to the leader's next attempt.
+    Prepared {
+        attempt: AttemptId,
+        entity: EntityId,
+        change: Option<RecordChange>,
     },
     /// Also takes back a `Lock` that has not been answered.
-    Unlock { attempt: AttemptId, entity: EntityId, after: RecordOutcome },
+    Unlock {
+        attempt: AttemptId,
+        entity: EntityId,
+        after: RecordOutcome,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub struct LockGrant {
+    pub term: Term,
+    pub snapshot: RecordSnapshot,
+    /// The leader's attempt that holds the record too, and without whose commit the snapshot is void.
+    pub follows: Option<AttemptId>,
+}
+
+/// What a transaction makes of a record, if it commits.
+#[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct RecordChange {
+    pub snapshot: RecordSnapshot,
+    pub watched: WatchedChanges,
 }
 
 /// Why a transaction cannot run.
@@ -366,10 +420,10 @@ pub struct RecordSnapshot {
 }
 
 /// What a transaction has left of a record.
-#[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub enum RecordOutcome {
     Unchanged,
-    Changed(RecordSnapshot),
+    AsPrepared,
     /// Only the store can tell.
     Unknown,
 }
@@ -421,6 +475,9 @@ pub enum ToGateway {
         packed: Vec<u8>,
     },
     Note(ClientId, Note),
+    /// The client's player may be a watcher of these records, as of these revisions. Their owners have the last word.
+    Watchable(ClientId, Vec<(EntityId, u64)>),
+    Watched(EntityId, WatchNews),
     /// Those of the bodies sought that the sender holds.
     Found(u64, Vec<Sighting>),
     /// For a named channel, or the whole world.

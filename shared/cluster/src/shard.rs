@@ -1,19 +1,38 @@
 //! Which object server owns which entities.
 
+use std::collections::BTreeMap;
+
 use rkyv::{Archive, Deserialize, Serialize};
-use worldmesh_base::id::{EntityId, ProcessId, Term, scramble};
+use worldmesh_base::id::{EntityId, EntityIdInternals, KindTag, ProcessId, Term, scramble};
 use worldmesh_base::table::Table;
 
-/// Stores hold a term for each shard, so this can never change.
-pub const SHARD_COUNT: usize = 256;
+/// Those of bodies and of records of the players' kind, and those of each other kind of record. Stores hold a term for
+/// each shard, so these can never change.
+pub const COMMON_SHARDS: usize = 256;
+const SHARDS_OF_A_KIND: usize = 16;
 
 /// A fixed slice of entity ids.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Shard(pub u8);
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Shard(pub u32);
 
 impl Shard {
+    #[inline]
     pub fn of(entity: EntityId) -> Self {
-        Self(scramble(entity.0) as u8)
+        let hash = scramble(entity.0) as usize;
+        match entity.kind_tag() {
+            Some(tag) => Self::of_kind(tag, hash % SHARDS_OF_A_KIND),
+            None => Self((hash % COMMON_SHARDS) as u32),
+        }
+    }
+
+    fn of_kind(KindTag(tag): KindTag, place: usize) -> Self {
+        Self((COMMON_SHARDS + usize::from(tag) * SHARDS_OF_A_KIND + place) as u32)
+    }
+
+    /// The kind of record that it is for, unless it is a common one.
+    #[inline]
+    pub fn kind_tag(self) -> Option<KindTag> {
+        Some(KindTag(((self.0 as usize).checked_sub(COMMON_SHARDS)? / SHARDS_OF_A_KIND) as u16))
     }
 }
 
@@ -58,11 +77,33 @@ impl ShardOwnership {
 pub struct ShardMap {
     /// That of the last change.
     pub term: Term,
-    /// By shard.
+    /// The game's kinds of record.
+    pub kinds: Vec<KindTag>,
+    /// The common shards, and then those of each kind.
     pub ownerships: Vec<ShardOwnership>,
 }
 
 impl ShardMap {
+    /// One in which no shard has an owner.
+    pub fn vacant(term: Term, kinds: Vec<KindTag>) -> Self {
+        let count = COMMON_SHARDS + kinds.len() * SHARDS_OF_A_KIND;
+        Self {
+            term,
+            kinds,
+            ownerships: vec![ShardOwnership { owner: None, term, ceding: None }; count],
+        }
+    }
+
+    /// In the order of `ownerships`.
+    pub fn shards(&self) -> impl Iterator<Item = Shard> {
+        let of_kind = |&tag| (0..SHARDS_OF_A_KIND).map(move |place| Shard::of_kind(tag, place));
+        (0..COMMON_SHARDS as u32).map(Shard).chain(self.kinds.iter().flat_map(of_kind))
+    }
+
+    pub fn terms(&self) -> BTreeMap<Shard, Term> {
+        self.shards().zip(self.ownerships.iter().map(|ownership| ownership.term)).collect()
+    }
+
     #[inline]
     pub fn ownership_of(&self, entity: EntityId) -> ShardOwnership {
         self.ownership(Shard::of(entity))
@@ -70,7 +111,13 @@ impl ShardMap {
 
     #[inline]
     pub fn ownership(&self, shard: Shard) -> ShardOwnership {
-        self.ownerships.get(usize::from(shard.0)).copied().unwrap_or_default()
+        let place = match shard.kind_tag() {
+            None => Some(shard.0 as usize),
+            Some(tag) => self.kinds.iter().position(|&kind| kind == tag).map(|kind| {
+                COMMON_SHARDS + kind * SHARDS_OF_A_KIND + shard.0 as usize % SHARDS_OF_A_KIND
+            }),
+        };
+        place.and_then(|place| self.ownerships.get(place)).copied().unwrap_or_default()
     }
 
     pub fn owner_of(&self, entity: EntityId) -> Option<ProcessId> {
@@ -78,7 +125,7 @@ impl ShardMap {
     }
 
     pub fn shards_where(&self, test: impl Fn(ShardOwnership) -> bool) -> Vec<Shard> {
-        (0..=u8::MAX).map(Shard).filter(|&shard| test(self.ownership(shard))).collect()
+        self.shards().filter(|&shard| test(self.ownership(shard))).collect()
     }
 
     /// Whether the entity's shard has changed hands since `before`.
@@ -88,8 +135,8 @@ impl ShardMap {
 
     /// Each owner that has got shards since `before`, with the term in which it did.
     pub fn successions<T: Default>(&self, before: &Self) -> Table<(ProcessId, Term), T> {
-        let pairs = self.ownerships.iter().zip(&before.ownerships);
-        let changed = pairs.filter(|(now, before)| now.term != before.term);
+        let pairs = self.ownerships.iter().zip(self.shards());
+        let changed = pairs.filter(|&(now, shard)| now.term != before.ownership(shard).term);
         changed.filter_map(|(now, _)| Some(((now.owner?, now.term), T::default()))).collect()
     }
 
@@ -106,6 +153,6 @@ impl ShardMap {
 
 impl Default for ShardMap {
     fn default() -> Self {
-        Self { term: Term(0), ownerships: vec![ShardOwnership::default(); SHARD_COUNT] }
+        Self::vacant(Term(0), Vec::new())
     }
 }

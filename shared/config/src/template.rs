@@ -111,6 +111,10 @@ const HELP: &[(&str, &str)] = &[
         "Any other role's TCP port for processes; 0 for a free one. `up` counts on from it.",
     ),
     (
+        "network.pool",
+        "An object server with this set owns only the kinds of record that the game puts in that pool.",
+    ),
+    (
         "network.metrics_port",
         "The TCP port for /metrics and the probes; 0 for a free one. `up` counts on from it.",
     ),

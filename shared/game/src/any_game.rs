@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use worldmesh_base::id::{EntityId, SpaceId};
 use worldmesh_config::{Config, GameKeys, SettingError};
-use worldmesh_protocol::fields::{Payload, PayloadInternals, TypeProbe};
+use worldmesh_protocol::fields::TypeProbe;
 
 use crate::kind::BodyFactory;
-use crate::record::{RecordBehaviour, default_record};
+use crate::record::{RecordFactory, typed_record};
+use crate::record_kind::{MessageReader, read_message};
 use crate::{
     Game, NewBody, NewPlayer, Outcome, Population, Random, RecordMessage, RuleData, Save, Setup,
     SpawnerRules,
@@ -28,11 +29,11 @@ pub struct AnyGame {
     pub page: &'static [(&'static str, &'static [u8])],
     pub starter_scripts: &'static [(&'static str, &'static str)],
     pub demo_map: Option<&'static str>,
-    /// Turns JSON into a message for the game's records, if it is one.
-    pub read_record_message: fn(serde_json::Value) -> Result<Payload, String>,
+    /// For records of the players' kind.
+    pub read_record_message: MessageReader,
     pub(crate) message_probe: TypeProbe,
     pub(crate) record_message_probe: TypeProbe,
-    pub(crate) default_record: fn() -> Box<dyn RecordBehaviour>,
+    pub(crate) default_record: RecordFactory,
     pub(crate) hooks: Arc<dyn GameHooks>,
 }
 
@@ -44,13 +45,10 @@ impl AnyGame {
             page: G::PAGE,
             starter_scripts: G::STARTER_SCRIPTS,
             demo_map: G::DEMO_MAP,
-            read_record_message: |json| {
-                let message = serde_json::from_value::<RecordMessage<G>>(json);
-                Payload::encode(&message.map_err(|error| error.to_string())?)
-            },
+            read_record_message: read_message::<RecordMessage<G>>,
             message_probe: TypeProbe::of::<G::Message>(),
             record_message_probe: TypeProbe::of::<RecordMessage<G>>(),
-            default_record: default_record::<G>,
+            default_record: typed_record::<G, G::Record>,
             hooks: Arc::new(game),
         }
     }

@@ -49,7 +49,10 @@ pub enum EnvelopeContent {
     Event(Payload),
     Whisper(Line),
     WhisperReturned,
+    AddToChannel(String),
     RemoveFromChannel(String),
+    /// The addressee has been made a watcher of the sender, at that revision.
+    Watchable(u64),
     /// And this is for the object server itself.
     Located(JourneyId, Option<(SpaceId, Point)>),
 }
@@ -84,7 +87,7 @@ pub enum Outgoing {
     Travel(Tick, Vec<EntityId>, JourneyGoal),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub enum JourneyGoal {
     Place(SpaceRequest, Point),
     Entity(EntityId),

@@ -100,7 +100,7 @@ pub trait BodyHooks<G: Game>: Fields {
 /// Each call that takes a [`Transaction`] is one: all that it changes, in every record that it opens,
 /// is committed together before anyone hears of it. A hook may be called more than once on the way,
 /// so it must touch nothing but its arguments. Fields that are not durable last only while the record's
-/// player is logged in.
+/// player is logged in. `login`, `logout`, `chat` and `join_channel` run only for players.
 #[allow(unused_variables)]
 pub trait RecordHooks<G: Game>: Fields {
     /// What a client can ask of its record.
@@ -118,7 +118,8 @@ pub trait RecordHooks<G: Game>: Fields {
         Ok(())
     }
 
-    /// The player's client asks for something, and is told the outcome, with any [`Transaction::reply`].
+    /// A client asks for something, and is told the outcome, with any [`Transaction::reply`]. A player's record is asked
+    /// only by its own client. A record of another kind can be asked by any, so check [`Transaction::caller`].
     fn command(&mut self, transaction: &mut Transaction<'_, G>, command: Self::Command) -> Outcome {
         Err("this record takes no commands".into())
     }
@@ -136,7 +137,8 @@ pub trait RecordHooks<G: Game>: Fields {
     }
 
     /// The `message` hook of `by` has refused a message that this record sent, to a record or to a body.
-    /// The store keeps it, and an operator may have it read again.
+    /// The store keeps it, and an operator may have it read again. If `by` is this record, `message` may instead be
+    /// the input of a job whose last try has failed.
     fn refused(
         &mut self,
         transaction: &mut Transaction<'_, G>,

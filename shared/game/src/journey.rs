@@ -1,13 +1,18 @@
 //! A move to another space, or to another body, for one or for a party.
 
+use serde::Serialize;
 use worldmesh_base::geometry::Point;
 use worldmesh_base::id::EntityId;
+use worldmesh_protocol::fields::Payload;
 
 use crate::Refused;
 use crate::envelope::JourneyGoal;
-use crate::outcome::MAX_TRAVELLERS;
+use crate::outcome::{MAX_TRAVELLERS, encode};
 use crate::space::SpaceRequest;
 use crate::world::World;
+
+/// Every process keeps them for each open instance.
+const MAX_PARAMETER_BYTES: usize = 1024;
 
 /// Where to go, and who goes. All of them arrive in the same tick, or none moves.
 #[derive(Debug, Clone)]
@@ -15,6 +20,7 @@ pub struct Journey {
     end: JourneyEnd,
     key: Option<u64>,
     party: Option<Vec<EntityId>>,
+    parameters: Option<Result<Payload, Refused>>,
 }
 
 #[derive(Debug, Clone)]
@@ -54,12 +60,17 @@ pub enum JourneyError {
 impl Journey {
     /// To a point in the open world, in a zone, or in a new instance of a template.
     pub fn to(space: &str, position: Point) -> Self {
-        Self { end: JourneyEnd::Place(space.into(), position), key: None, party: None }
+        Self {
+            end: JourneyEnd::Place(space.into(), position),
+            key: None,
+            party: None,
+            parameters: None,
+        }
     }
 
     /// To where that body stands two ticks from now, in whatever space.
     pub fn to_entity(entity: EntityId) -> Self {
-        Self { end: JourneyEnd::Entity(entity), key: None, party: None }
+        Self { end: JourneyEnd::Entity(entity), key: None, party: None, parameters: None }
     }
 
     /// Moves these bodies, wherever they are, instead of the one that asks. It may be among them.
@@ -70,6 +81,12 @@ impl Journey {
     /// Journeys to one template with the same key share an instance, for as long as it is open.
     pub fn instance_key(self, key: u64) -> Self {
         Self { key: Some(key), ..self }
+    }
+
+    /// Gives the instance that this opens a value of up to 1 KiB, such as a difficulty. Its bodies read that with
+    /// [`crate::Body::space_parameters`]. An instance that is open already keeps its own.
+    pub fn parameters(self, parameters: impl Serialize) -> Self {
+        Self { parameters: Some(encode(&parameters)), ..self }
     }
 
     pub(super) fn plan(
@@ -87,7 +104,16 @@ impl Journey {
             JourneyEnd::Entity(entity) => JourneyGoal::Entity(entity),
             JourneyEnd::Place(name, point) => {
                 let template = world.template_named(&name).ok_or(Refused::UnknownSpace(name))?;
-                JourneyGoal::Place(SpaceRequest::Template { template, key: self.key }, point)
+                let parameters =
+                    self.parameters.transpose()?.unwrap_or_default().as_bytes().to_vec();
+                if parameters.len() > MAX_PARAMETER_BYTES {
+                    let what = "bytes in an instance's parameters".into();
+                    return Err(Refused::TooMany { what, limit: MAX_PARAMETER_BYTES as u64 });
+                }
+                JourneyGoal::Place(
+                    SpaceRequest::Template { template, key: self.key, parameters },
+                    point,
+                )
             }
         };
         Ok((party, goal))

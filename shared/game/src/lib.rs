@@ -14,6 +14,7 @@ mod guard;
 mod hook_monitor;
 mod hooks;
 pub mod input_state;
+mod job;
 mod journey;
 mod kind;
 mod numbering;
@@ -21,13 +22,17 @@ mod outcome;
 mod population;
 mod random;
 mod record;
+mod record_kind;
+mod record_rules;
 mod rules;
 mod save;
+mod schedule;
 pub mod schema;
 mod script_files;
 mod set_aside;
 mod setup;
 pub mod space;
+pub mod tables;
 mod transaction;
 mod welcome;
 pub mod world;
@@ -39,13 +44,14 @@ use worldmesh_config::SettingError;
 pub use any_game::AnyGame;
 pub use behaviour::{Behaviour, BodyCall, Interpreter};
 pub use body::{
-    Body, BodyContext, BodyInternals, HookEffects, Neighbour, NeighbourInternals, SendingInternals,
-    SensesInternals,
+    Body, BodyContext, BodyInternals, ClusterFacts, HookEffects, Neighbour, NeighbourInternals,
+    SendingInternals, SensesInternals,
 };
 pub use extra::{ExtraFields, ScriptFields, Untyped};
 pub use guard::{HookFailure, HookGuard, quieten_hook_panics};
 pub use hook_monitor::{Hook, HookCall, HookMonitor};
 pub use hooks::{BodyHooks, RecordCommand, RecordHooks, RecordMessage};
+pub use job::{Job, JobFailure, JobOutcome, JobRules, JobWork, job_input, job_outcome};
 pub use journey::{Journey, JourneyError};
 pub use kind::{Kind, KindRules, Watch};
 pub use numbering::Numbering;
@@ -53,12 +59,17 @@ pub use outcome::{Abort, AbortInternals, Outcome, Refused, sendable};
 pub use population::{NewBody, NewPlayer, Population, Spawn, Spawner, SpawnerRules};
 pub use random::{Random, RandomInternals, RandomKey};
 pub use record::{RecordCall, RecordFields};
+pub use record_kind::{MessageReader, RecordKind, RecordKindRules};
 pub use rules::{RuleData, Rules};
 pub use save::{FittedSave, Save, SaveInternals};
+pub use schedule::{Due, Schedule};
 pub use script_files::{Edition, Scripts};
 pub use set_aside::{SetAsideHook, SetAsideHooks};
 pub use setup::Setup;
-pub use transaction::{Transaction, TransactionInternals, TransactionState};
+pub use transaction::{
+    Found, Holding, Lookup, NewJob, NewTimer, OpenRecord, PlayerInfo, Transaction,
+    TransactionInternals, TransactionState, Violation, Writes,
+};
 pub use worldmesh_protocol::fields::{Any, Select};
 
 /// A game: its types, its rules, and what its world starts with. Give `()` for any type that it has
@@ -75,7 +86,7 @@ pub trait Game: Send + Sync + Sized + 'static {
     type Message: Serialize + DeserializeOwned;
     /// What clients can be told.
     type Event: Serialize + DeserializeOwned;
-    /// What each player's record holds: whatever must never be lost or duplicated.
+    /// What each player's record holds: whatever must never be lost or duplicated. [`Rules::record_kind`] adds other kinds.
     type Record: RecordHooks<Self>;
 
     /// A line of help for each key of [`Self::Config`], for the file that `init` writes.

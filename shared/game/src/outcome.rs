@@ -63,7 +63,13 @@ impl From<String> for Abort {
 
 impl From<Refused> for Abort {
     fn from(refused: Refused) -> Self {
-        refused.to_string().into()
+        let code = match refused {
+            Refused::Duplicate { .. } => "duplicate",
+            Refused::BadQuery(_) => "bad_query",
+            Refused::TooMany { .. } => "too_many",
+            _ => Refusal::REFUSED,
+        };
+        Self::with_code(code, refused.to_string())
     }
 }
 
@@ -89,7 +95,7 @@ pub enum Refused {
     /// The value takes over 16 KiB, or serde refused it.
     #[error("the value cannot be sent: {0}")]
     Unsendable(String),
-    /// The entity is not a player who has logged in, nor a named record.
+    /// The entity is not a player who has logged in, nor a record that is named or has been created.
     #[error("entity {0} has no record")]
     NoRecord(EntityId),
     /// Only a player can be sent that.
@@ -109,6 +115,60 @@ pub enum Refused {
     /// The carrier is not another marker within the rules' `carry_radius`.
     #[error("entity {0} is not within the carry radius")]
     OutOfReach(EntityId),
+    /// The game's rules have no kind of record, table or job of that name.
+    #[error("the {what} `{name}` is not in the game's rules")]
+    Undeclared {
+        /// Which of the three.
+        what: &'static str,
+        /// Its name.
+        name: String,
+    },
+    /// The record is of another kind.
+    #[error("the record {id} is not of the kind `{kind}`")]
+    WrongKind {
+        /// The record.
+        id: EntityId,
+        /// The kind that it was taken for.
+        kind: &'static str,
+    },
+    /// The answer has yet to be fetched. The engine fetches it, and calls the hook again.
+    #[error("the answer has not come yet")]
+    NotRead,
+    /// Another row has the same values in a unique index. A client gets the code `duplicate`.
+    #[error("the table `{table}` has a row with the same `{index}` already")]
+    Duplicate {
+        /// The table's name.
+        table: &'static str,
+        /// The index's name.
+        index: String,
+    },
+    /// The row or its key is too large, or is not of the table's type.
+    #[error("that is no row of the table `{table}`: {why}")]
+    BadRow {
+        /// The table's name.
+        table: &'static str,
+        /// What is wrong with it.
+        why: String,
+    },
+    /// The query has no index, a bad cursor or too large a page. A client gets the code `bad_query`.
+    #[error("the query is refused: {0}")]
+    BadQuery(String),
+    /// The table's stored rows could not be brought up to this version of the game.
+    #[error(
+        "the stored rows of `{0}` do not fit this version of the game; the server's log says how"
+    )]
+    UnfitTable(&'static str),
+    /// A timer's pattern or its time zone is wrong.
+    #[error("the schedule is refused: {0}")]
+    BadSchedule(String),
+    /// There would be more than a limit allows. A client gets the code `too_many`.
+    #[error("there can be at most {limit} {what}")]
+    TooMany {
+        /// Of what.
+        what: String,
+        /// The limit.
+        limit: u64,
+    },
 }
 
 pub(super) fn encode(value: &impl serde::Serialize) -> Result<Payload, Refused> {

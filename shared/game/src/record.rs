@@ -1,11 +1,14 @@
 //! A record's fields and hooks, with their type hidden, and with the fields that scripts have added.
 
+use std::marker::PhantomData;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use worldmesh_base::id::EntityId;
 use worldmesh_protocol::chat::Channel;
-use worldmesh_protocol::fields::{AnyFields, Field, Payload, PayloadInternals, Value};
+use worldmesh_protocol::fields::{AnyFields, Field, Fields, Payload, PayloadInternals, Value};
 
+use crate::any_game::OfGame;
 use crate::outcome::AbortInternals;
 use crate::transaction::TransactionInternals;
 use crate::{
@@ -22,6 +25,7 @@ pub enum RecordCall<'a> {
     Refused(EntityId, &'a Payload, &'a str),
 }
 
+/// The fields of a record or of a row.
 pub struct RecordFields {
     pub(crate) own: Box<dyn RecordBehaviour>,
     pub(crate) extra: ScriptFields,
@@ -84,13 +88,53 @@ pub(crate) trait RecordBehaviour {
     fn join_channel(&self, name: &str) -> Outcome;
 }
 
-struct TypedRecord<G: Game>(G::Record);
+pub(crate) type RecordFactory = fn() -> Box<dyn RecordBehaviour>;
 
-pub(crate) fn default_record<G: Game>() -> Box<dyn RecordBehaviour> {
-    Box::new(TypedRecord::<G>(G::Record::default()))
+/// Fields without hooks in Rust: a row's, or those of a kind that a script has declared.
+struct Hookless<F>(F);
+
+pub(crate) fn hookless<F: Fields>() -> Box<dyn RecordBehaviour> {
+    Box::new(Hookless(F::default()))
 }
 
-impl<G: Game> RecordBehaviour for TypedRecord<G> {
+impl<F: Fields> RecordBehaviour for Hookless<F> {
+    fn fields(&self) -> &dyn AnyFields {
+        &self.0
+    }
+
+    fn fields_mut(&mut self) -> &mut dyn AnyFields {
+        &mut self.0
+    }
+
+    fn call(
+        &mut self,
+        _: &Setup,
+        _: &mut TransactionState,
+        call: RecordCall<'_>,
+        _: &mut Option<Payload>,
+    ) -> Outcome {
+        match call {
+            RecordCall::Command(_) => Err("this record takes no commands".into()),
+            _ => Ok(()),
+        }
+    }
+
+    fn chat(&self, _: &Channel, _: &mut String) -> Outcome {
+        Ok(())
+    }
+
+    fn join_channel(&self, _: &str) -> Outcome {
+        Ok(())
+    }
+}
+
+struct TypedRecord<G: Game, K>(K, OfGame<G>);
+
+pub(crate) fn typed_record<G: Game, K: RecordHooks<G>>() -> Box<dyn RecordBehaviour> {
+    Box::new(TypedRecord::<G, K>(K::default(), PhantomData))
+}
+
+impl<G: Game, K: RecordHooks<G>> RecordBehaviour for TypedRecord<G, K> {
     fn fields(&self) -> &dyn AnyFields {
         &self.0
     }

@@ -8,12 +8,15 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use worldmesh_base::geometry::grains;
 use worldmesh_base::id::KindId;
-use worldmesh_protocol::fields::{Audience, Field, Fields, TypeProbe};
+use worldmesh_protocol::fields::{Field, Fields, TypeProbe};
 
 use crate::any_game::OfGame;
 use crate::kind::BodyFactory;
 use crate::space::{MAX_TEMPLATES, Space, SpaceRules};
-use crate::{Game, Kind, KindRules, RecordCommand, Save};
+use crate::tables::{Table, TableRules};
+use crate::{
+    Game, Job, JobRules, Kind, KindRules, RecordCommand, RecordKind, RecordKindRules, Save,
+};
 
 const MAX_KINDS: usize = 1024;
 const MAX_NAME_BYTES: usize = 48;
@@ -38,6 +41,9 @@ pub struct RuleData {
     pub record: &'static [Field],
     /// What clients know each of the record's fields by.
     pub record_numbers: Vec<u8>,
+    pub record_kinds: Vec<RecordKindRules>,
+    pub tables: Vec<TableRules>,
+    pub jobs: Vec<JobRules>,
     pub spaces: Vec<SpaceRules>,
     pub messages: MessageProbes,
 }
@@ -64,6 +70,9 @@ impl<G: Game> Rules<G> {
             kinds: Vec::new(),
             record: G::Record::FIELDS,
             record_numbers: Vec::new(),
+            record_kinds: Vec::new(),
+            tables: Vec::new(),
+            jobs: Vec::new(),
             spaces: Vec::new(),
             messages: MessageProbes {
                 command: TypeProbe::of::<G::Command>(),
@@ -80,6 +89,24 @@ impl<G: Game> Rules<G> {
     pub fn kind(mut self, kind: Kind<G>) -> Self {
         self.rule_data.kinds.push(kind.rules);
         self.makers.push(kind.maker);
+        self
+    }
+
+    /// Adds a kind of record.
+    pub fn record_kind(mut self, kind: RecordKind<G>) -> Self {
+        self.rule_data.record_kinds.push(kind.0);
+        self
+    }
+
+    /// Adds a table.
+    pub fn table(mut self, table: Table) -> Self {
+        self.rule_data.tables.push(table.0);
+        self
+    }
+
+    /// Adds a job.
+    pub fn job(mut self, job: Job) -> Self {
+        self.rule_data.jobs.push(job.0);
         self
     }
 
@@ -108,7 +135,7 @@ impl<G: Game> Rules<G> {
         self
     }
 
-    /// Declares the one type that hooks give to [`crate::Transaction::reply`], so that clients are told its structure.
+    /// Declares the one type that the players' records give to [`crate::Transaction::reply`], so that clients are told its structure.
     pub fn replies<R: Serialize + DeserializeOwned + 'static>(mut self) -> Self {
         self.rule_data.messages.reply = TypeProbe::of::<R>();
         self.rule_data.messages.reply_type = Some((TypeId::of::<R>(), std::any::type_name::<R>()));
@@ -155,20 +182,15 @@ impl RuleData {
         if self.rewind > MAX_REWIND {
             return Err(format!("may rewind by at most {MAX_REWIND:?}"));
         }
-        if let Some(field) = self.record.iter().find(|field| field.audience == Audience::Everyone) {
-            return Err(format!(
-                "shows the record's field `{}` to everyone, but only its owner can see a record",
-                field.name
-            ));
-        }
         check_names("kind", self.kinds.iter().map(|kind| kind.name), Save::RECORD)?;
         check_names("space", self.spaces.iter().map(|space| space.name), Space::WORLD)?;
+        self.check_shared_data()?;
         self.kinds.iter().try_for_each(check_watch)?;
         self.spaces.iter().try_for_each(check_space)
     }
 }
 
-fn check_names<'a>(
+pub(crate) fn check_names<'a>(
     what: &str,
     names: impl Iterator<Item = &'a str>,
     reserved: &str,

@@ -53,6 +53,17 @@ impl Schema {
             lines.extend(describe(kind.name, kind.fields));
         }
         lines.extend(describe("record", rule_data.record));
+        for kind in &rule_data.record_kinds {
+            lines.push(format!("kind of record {}", kind.name));
+            lines.extend(describe(kind.name, kind.fields.declared));
+            lines.extend(parts(&format!("{}::Message", kind.name), kind.message, OPAQUE));
+        }
+        for table in &rule_data.tables {
+            lines.push(format!("table {} by {:?}", table.name, table.key));
+            lines.extend(describe(table.name, table.fields.declared));
+            lines.extend(table.indexes.iter().map(|index| format!("{}: {index:?}", table.name)));
+        }
+        lines.extend(rule_data.jobs.iter().map(|job| format!("job {}", job.name)));
         lines.extend(rule_data.spaces.iter().map(|space| format!("space {}", space.name)));
         lines.extend(parts("Message", game.message_probe, OPAQUE));
         lines.extend(parts("Record::Message", game.record_message_probe, OPAQUE));

@@ -1,5 +1,6 @@
 //! A game with its configuration checked and its scripts added, and the world that follows from them.
 
+use std::any::TypeId;
 use std::sync::Arc;
 
 use worldmesh_base::id::{EntityId, KindId, SpaceId};
@@ -13,7 +14,7 @@ use crate::kind::BodyFactory;
 use crate::world::World;
 use crate::{
     AnyGame, Behaviour, ExtraFields, Game, HookMonitor, NewBody, Random, RandomKey, RecordFields,
-    RuleData, SpawnerRules,
+    RecordHooks, Refused, RuleData, SpawnerRules,
 };
 
 pub struct Setup {
@@ -46,6 +47,9 @@ impl Setup {
         let (mut rule_data, makers) = game.hooks.rules(&*game_config)?;
         rule_data.check().map_err(of_game)?;
         let extra = add_scripts(&mut rule_data, &config, &assets)?;
+        for table in &mut rule_data.tables {
+            table.settle(game.save_version);
+        }
         let mut setup = Self {
             world: World::new(&config, rule_data, assets)?,
             game,
@@ -100,10 +104,29 @@ impl Setup {
         }
     }
 
-    /// A record with these fields, and the defaults of the rest.
-    pub fn record(&self, fields: &FieldMap) -> Result<RecordFields, FieldsError> {
-        let mut record =
-            RecordFields { own: (self.game.default_record)(), extra: self.extra.record.clone() };
+    /// Fails unless a record with that id would be a `K`.
+    pub(crate) fn check_kind<G: Game, K: RecordHooks<G>>(
+        &self,
+        id: EntityId,
+    ) -> Result<(), Refused> {
+        self.monitor.check();
+        let rules = &self.world.rules;
+        let is_of_kind = match rules.record_kind(id) {
+            Some(kind) => kind.name == K::NAME,
+            None if rules.is_record(id) => TypeId::of::<K>() == TypeId::of::<G::Record>(),
+            None => return Err(Refused::NoRecord(id)),
+        };
+        if is_of_kind { Ok(()) } else { Err(Refused::WrongKind { id, kind: K::NAME }) }
+    }
+
+    /// The record `id` with these fields, and the defaults of the rest.
+    pub fn record(&self, id: EntityId, fields: &FieldMap) -> Result<RecordFields, FieldsError> {
+        let mut record = match self.world.rules.record_kind(id) {
+            Some(kind) => kind.blank(),
+            None => {
+                RecordFields { own: (self.game.default_record)(), extra: self.extra.record.clone() }
+            }
+        };
         fields.decode_into(&mut record)?;
         Ok(record)
     }

@@ -69,12 +69,14 @@ impl Space {
 }
 
 /// Where some players would like to be let in.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub enum SpaceRequest {
     /// A copy with room, or an instance: the open one with that key, or else a new one.
     Template {
         template: u8,
         key: Option<u64>,
+        /// For an instance that this opens, as MessagePack. They are empty if there are none.
+        parameters: Vec<u8>,
     },
     Exactly(SpaceId),
 }

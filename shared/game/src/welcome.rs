@@ -2,8 +2,10 @@
 
 use worldmesh_base::id::{EntityId, RequestId, SpaceId};
 use worldmesh_map::Floor;
-use worldmesh_protocol::fields::TypeCollector;
-use worldmesh_protocol::{GameSchema, Ground, VERSIONS, Welcome};
+use worldmesh_protocol::fields::{Audience, Field, TypeCollector};
+use worldmesh_protocol::{
+    FieldInfo, GameSchema, Ground, RecordKindInfo, TableInfo, VERSIONS, Welcome,
+};
 
 use crate::world::World;
 
@@ -45,7 +47,26 @@ impl World {
         schema.messages.reply = types.add(rules.messages.reply);
         schema.messages.event = types.add(rules.messages.event);
         schema.messages.has_scripts = !self.assets.scripts.is_empty();
+        for kind in &rules.record_kinds {
+            let info = schema.record_kinds.push_mut(RecordKindInfo::default());
+            info.name = kind.name.into();
+            info.fields = watched(kind.fields.declared, &mut types);
+            info.fields.retain(|field| !field.is_private);
+            info.request = types.add(kind.request);
+            info.reply = types.add(kind.reply);
+            info.public = kind.public_records().map(|(name, id)| (name.into(), id)).collect();
+        }
+        for table in rules.tables.iter().filter(|table| table.audience() > Audience::Server) {
+            let info = schema.tables.push_mut(TableInfo::default());
+            info.name = table.name.into();
+            info.fields = watched(table.fields.declared, &mut types);
+        }
         schema.types = types.finish();
         schema
     }
+}
+
+/// A watcher gets fields by name, so they need no numbers.
+fn watched(fields: &[Field], types: &mut TypeCollector) -> Vec<FieldInfo> {
+    GameSchema::visible(fields, &vec![0; fields.len()], types)
 }

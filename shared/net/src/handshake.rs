@@ -57,6 +57,8 @@ pub struct JoinRequest {
     /// Where clients reach a gateway or a login server, as `HOST:PORT`.
     pub client_address: Option<String>,
     pub metrics_address: Option<SocketAddr>,
+    /// An object server's.
+    pub pool: Option<String>,
     /// The engine's.
     pub version: String,
     /// The game's, under its default configuration.
@@ -66,13 +68,14 @@ pub struct JoinRequest {
 
 impl JoinRequest {
     pub fn new(role: Role, pid: u32, address: SocketAddr) -> Self {
-        let (client_address, metrics_address, schema) = Default::default();
+        let (client_address, metrics_address, pool, schema) = Default::default();
         Self {
             role,
             pid,
             address,
             client_address,
             metrics_address,
+            pool,
             version: worldmesh_base::VERSION.into(),
             schema,
         }

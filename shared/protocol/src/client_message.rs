@@ -2,13 +2,13 @@
 
 use bytes::{Buf, BufMut};
 use worldmesh_base::geometry::Rect;
-use worldmesh_base::id::RequestId;
+use worldmesh_base::id::{EntityId, RequestId};
 
 use crate::WireError;
 use crate::chat::{ChatRequest, get_channel, put_channel};
 use crate::deframer::framed;
 use crate::fields::Payload;
-use crate::wire::{get_bytes, get_rect, get_text, put_bytes, put_rect, put_text};
+use crate::wire::{get_bytes, get_id, get_rect, get_text, put_bytes, put_rect, put_text};
 
 /// For a body or for a record.
 pub const MAX_COMMAND_BYTES: usize = 1000;
@@ -25,13 +25,16 @@ const LEAVE: u8 = 7;
 const WATCH: u8 = 8;
 const UNWATCH: u8 = 9;
 const SHOW_BORDERS: u8 = 10;
+const REQUEST_TO: u8 = 11;
+const REPEATED_REQUEST_TO: u8 = 12;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ClientMessage {
     /// For the body. The nth of these belongs to the nth command among the inputs.
     Command(Payload),
-    /// For the record.
+    /// For the player's record, or else for the record `to`.
     Request {
+        to: Option<EntityId>,
         request: RequestId,
         is_repeat: bool,
         command: Payload,
@@ -46,8 +49,17 @@ impl ClientMessage {
     pub fn encode(&self) -> Vec<u8> {
         match self {
             Self::Command(command) => framed(COMMAND, |out| put_bytes(out, &command.0)),
-            Self::Request { request, is_repeat, command } => {
-                framed(if *is_repeat { REPEATED_REQUEST } else { REQUEST }, |out| {
+            Self::Request { to, request, is_repeat, command } => {
+                let tag = match (to, is_repeat) {
+                    (None, false) => REQUEST,
+                    (None, true) => REPEATED_REQUEST,
+                    (Some(_), false) => REQUEST_TO,
+                    (Some(_), true) => REPEATED_REQUEST_TO,
+                };
+                framed(tag, |out| {
+                    if let Some(to) = to {
+                        out.put_u64_le(to.0);
+                    }
                     out.put_u128_le(request.0);
                     put_bytes(out, &command.0);
                 })
@@ -72,11 +84,14 @@ impl ClientMessage {
         let rest = &mut bytes;
         Ok(Some(match rest.try_get_u8()? {
             COMMAND => Self::Command(get_command(rest)?),
-            tag @ (REQUEST | REPEATED_REQUEST) => Self::Request {
-                request: RequestId(rest.try_get_u128_le()?),
-                is_repeat: tag == REPEATED_REQUEST,
-                command: get_command(rest)?,
-            },
+            tag @ (REQUEST | REPEATED_REQUEST | REQUEST_TO | REPEATED_REQUEST_TO) => {
+                Self::Request {
+                    to: if tag >= REQUEST_TO { Some(get_id(rest)?) } else { None },
+                    request: RequestId(rest.try_get_u128_le()?),
+                    is_repeat: matches!(tag, REPEATED_REQUEST | REPEATED_REQUEST_TO),
+                    command: get_command(rest)?,
+                }
+            }
             SAY => {
                 let Some(channel) = get_channel(rest)? else { return Ok(None) };
                 Self::Chat(ChatRequest::Say(channel, get_text(rest)?))

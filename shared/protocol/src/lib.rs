@@ -26,6 +26,7 @@ mod schema;
 mod snapshot;
 mod type_table;
 mod update;
+mod watch;
 mod welcome;
 pub mod wire;
 
@@ -41,10 +42,13 @@ pub use hello::{Credential, Hello};
 pub use invitation::Invitation;
 pub use note::{Borders, BordersInternals, Note, Subject};
 pub use range::Range;
-pub use schema::{FieldInfo, GameSchema, Ground, KindInfo, MessageTypes, SpaceInfo};
+pub use schema::{
+    FieldInfo, GameSchema, Ground, KindInfo, MessageTypes, RecordKindInfo, SpaceInfo, TableInfo,
+};
 pub use snapshot::{Datagram, Gait, OwnState, Pong, Snapshot, SnapshotWriter};
 pub use type_table::{Member, TypeForm, TypeInfo, Variant};
 pub use update::{Alias, Placement, Quantum, Update};
+pub use watch::{MAX_WATCHES, WatchNote};
 pub use welcome::Welcome;
 
 /// The versions that this release speaks.
@@ -55,7 +59,9 @@ pub const MAX_DATAGRAM_BYTES: usize = 1100;
 /// A smaller budget would leave a client little but the headers of its own body's snapshot and of the changes.
 pub const MIN_BYTES_PER_TICK: u32 = 150;
 /// The longest stream message that a client may send.
-pub const MAX_REQUEST_BYTES: usize = 1024;
+pub const MAX_REQUEST_BYTES: usize = 1032;
+/// Longer text is cut as it is written.
+pub const MAX_TEXT_BYTES: usize = 1024;
 /// The longest stream message that a gateway may send, and the most that fragments add up to.
 pub const MAX_NOTICE_BYTES: usize = 1 << 20;
 

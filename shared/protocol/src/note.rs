@@ -12,7 +12,7 @@ use crate::wire::{
     get_addresses, get_bytes, get_id, get_list, get_point, get_rect, get_text, get_uint,
     put_addresses, put_bytes, put_list, put_part, put_point, put_rect, put_text, put_uint,
 };
-use crate::{Answer, Refusal, WireError};
+use crate::{Answer, Refusal, WatchNote, WireError};
 
 /// These go on from the tags of a change.
 const OWN_FIELDS: u8 = 16;
@@ -30,6 +30,7 @@ const TERRAIN: u8 = 27;
 const MOVE: u8 = 28;
 const PACE: u8 = 29;
 const SCHEMA: u8 = 30;
+const WATCHED: u8 = 31;
 
 #[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub enum Note {
@@ -60,6 +61,7 @@ pub enum Note {
     Pace(u8),
     /// An encoded [`crate::GameSchema`], in place of the one before.
     Schema(Vec<u8>),
+    Watched(EntityId, WatchNote),
 }
 
 /// How the ground around a player is shared among nodes. It is for showing, and no game needs it.
@@ -149,6 +151,10 @@ impl Note {
             Self::Move => put_part(out, MOVE, |_| {}),
             Self::Pace(percent) => put_part(out, PACE, |out| out.put_u8(*percent)),
             Self::Schema(schema) => put_part(out, SCHEMA, |out| put_bytes(out, schema)),
+            Self::Watched(record, note) => put_part(out, WATCHED, |out| {
+                out.put_u64_le(record.0);
+                note.put(out);
+            }),
         }
     }
 
@@ -205,6 +211,10 @@ impl Note {
                 _ => return Err(WireError::Invalid("pace")),
             },
             SCHEMA => Self::Schema(get_bytes(bytes)?.into()),
+            WATCHED => {
+                let record = get_id(bytes)?;
+                return Ok(WatchNote::get(bytes)?.map(|note| Self::Watched(record, note)));
+            }
             _ => return Ok(None),
         }))
     }

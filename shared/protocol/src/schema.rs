@@ -2,11 +2,12 @@
 
 use bytes::{Buf, BufMut};
 use worldmesh_base::geometry::{Point, Rect, grains, units};
+use worldmesh_base::id::EntityId;
 
 use crate::fields::{Audience, Field, TypeCollector};
 use crate::wire::{
-    get_list, get_part, get_rect, get_text, get_uint, put_list, put_part, put_rect, put_text,
-    put_uint,
+    get_id, get_list, get_part, get_rect, get_text, get_uint, put_list, put_part, put_rect,
+    put_text, put_uint,
 };
 use crate::{TypeInfo, WireError};
 
@@ -15,6 +16,8 @@ const KIND: u8 = 2;
 const RECORD: u8 = 3;
 const SPACE: u8 = 4;
 const MESSAGES: u8 = 5;
+const RECORD_KIND: u8 = 6;
+const TABLE: u8 = 7;
 
 const OPEN_GROUND: u8 = 0;
 const TILES: u8 = 1;
@@ -31,6 +34,34 @@ pub struct GameSchema {
     /// The open world is the first.
     pub spaces: Vec<SpaceInfo>,
     pub messages: MessageTypes,
+    pub record_kinds: Vec<RecordKindInfo>,
+    pub tables: Vec<TableInfo>,
+}
+
+/// A kind of record besides the players', as far as a client may know it.
+#[derive(Debug, Default, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RecordKindInfo {
+    /// Its name.
+    pub name: String,
+    /// The fields that a watcher sees.
+    pub fields: Vec<FieldInfo>,
+    /// The place among the world's types of what a client can ask of it.
+    pub request: usize,
+    /// The same for what it answers with.
+    pub reply: usize,
+    /// Its named records that take requests, each with its id.
+    pub public: Vec<(String, EntityId)>,
+}
+
+/// A table whose rows a watcher sees.
+#[derive(Debug, Default, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TableInfo {
+    /// Its name.
+    pub name: String,
+    /// The fields that a watcher sees.
+    pub fields: Vec<FieldInfo>,
 }
 
 /// A kind of body, as far as a client may know it.
@@ -107,6 +138,7 @@ impl GameSchema {
     /// Each of these counts those that a world has ever had.
     pub const MAX_KINDS: usize = 4096;
     pub const MAX_FIELDS: usize = 256;
+    pub const MAX_PUBLIC_RECORDS: usize = 256;
 
     pub const BLANK_KIND: KindInfo =
         KindInfo { name: String::new(), seen_within: None, fields: Vec::new() };
@@ -145,6 +177,15 @@ impl GameSchema {
             }
             out.put_u8(if has_scripts { HAS_SCRIPTS } else { 0 });
         });
+        for kind in &self.record_kinds {
+            put_part(&mut out, RECORD_KIND, |out| put_record_kind(out, kind));
+        }
+        for table in &self.tables {
+            put_part(&mut out, TABLE, |out| {
+                put_text(out, &table.name);
+                put_list(out, &table.fields, put_field);
+            });
+        }
         out
     }
 
@@ -162,7 +203,10 @@ impl GameSchema {
         let MessageTypes { command, request, reply, event, .. } = schema.messages;
         let fields = schema.kinds.iter().flat_map(|kind| &kind.fields).chain(&schema.record);
         let is_complete = fields
+            .chain(schema.record_kinds.iter().flat_map(|kind| &kind.fields))
+            .chain(schema.tables.iter().flat_map(|table| &table.fields))
             .map(|field| field.type_index)
+            .chain(schema.record_kinds.iter().flat_map(|kind| [kind.request, kind.reply]))
             .chain(schema.types.iter().flat_map(TypeInfo::parts))
             .chain([command, request, reply, event])
             .all(|index| index < schema.types.len());
@@ -203,6 +247,11 @@ impl GameSchema {
                     has_scripts: bytes.try_get_u8()? & HAS_SCRIPTS != 0,
                 };
             }
+            RECORD_KIND => self.record_kinds.push(get_record_kind(bytes)?),
+            TABLE => self.tables.push(TableInfo {
+                name: get_text(bytes)?,
+                fields: get_list(bytes, Self::MAX_FIELDS, get_field)?,
+            }),
             _ => {}
         }
         Ok(())
@@ -244,6 +293,29 @@ impl GameSchema {
         }
         visible
     }
+}
+
+fn put_record_kind(out: &mut Vec<u8>, kind: &RecordKindInfo) {
+    put_text(out, &kind.name);
+    put_list(out, &kind.fields, put_field);
+    put_uint(out, kind.request as u64);
+    put_uint(out, kind.reply as u64);
+    put_list(out, &kind.public, |out, (name, id)| {
+        put_text(out, name);
+        out.put_u64_le(id.0);
+    });
+}
+
+fn get_record_kind(bytes: &mut &[u8]) -> Result<RecordKindInfo, WireError> {
+    Ok(RecordKindInfo {
+        name: get_text(bytes)?,
+        fields: get_list(bytes, GameSchema::MAX_FIELDS, get_field)?,
+        request: get_uint(bytes)?,
+        reply: get_uint(bytes)?,
+        public: get_list(bytes, GameSchema::MAX_PUBLIC_RECORDS, |bytes| {
+            Ok((get_text(bytes)?, get_id(bytes)?))
+        })?,
+    })
 }
 
 fn put_space(out: &mut Vec<u8>, number: u8, space: &SpaceInfo) {

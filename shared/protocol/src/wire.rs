@@ -5,7 +5,7 @@ use worldmesh_base::geometry::{Point, Rect};
 use worldmesh_base::id::EntityId;
 use worldmesh_base::time::Tick;
 
-use crate::{MAX_REQUEST_BYTES, WireError};
+use crate::{MAX_TEXT_BYTES, WireError};
 
 /// A JavaScript number holds every whole number up to this.
 pub const MAX_UINT: u64 = (1 << 53) - 1;
@@ -129,7 +129,7 @@ pub fn get_list<T>(
 }
 
 pub fn put_text(out: &mut Vec<u8>, text: &str) {
-    put_bytes(out, &text.as_bytes()[..text.floor_char_boundary(MAX_REQUEST_BYTES)]);
+    put_bytes(out, &text.as_bytes()[..text.floor_char_boundary(MAX_TEXT_BYTES)]);
 }
 
 pub fn get_text(bytes: &mut &[u8]) -> Result<String, WireError> {

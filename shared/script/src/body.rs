@@ -1,7 +1,5 @@
 //! A body, as its script has it. Each method is the one of [`Body`] with the same name.
 
-use std::collections::BTreeMap;
-
 use glam::Vec2;
 use serde::Deserialize;
 use worldmesh_base::geometry::Point;
@@ -18,15 +16,16 @@ use worldmesh_protocol::input::Aim;
 
 use crate::Vm;
 use crate::host::{
-    Arguments, Host, ScriptCall, ScriptValue, area, decode, done, fill, or_nil, position, table,
-    typed, vector,
+    Arguments, Host, ScriptCall, ScriptValue, area, decode, done, fill, or_nil, position,
+    real_time, table, typed, vector,
 };
 use crate::setup::Scripted;
 
 #[rustfmt::skip]
 pub const METHODS: &[&str] = &[
     "id", "is_new", "tick", "tick_length", "random", "random_direction", "space", "bounds", "despawn",
-    "sleep", "set_timer", "cancel_timer", "has_timer", "set_teams", "show_only_to", "set_stealth",
+    "sleep", "now", "record", "space_parameters", "time_left",
+    "set_timer", "cancel_timer", "has_timer", "set_teams", "show_only_to", "set_stealth",
     "set_detection", "set_watch_radius", "set_view_radius", "allow_rectangles",
     "position", "z", "set_z", "facing", "face", "speed", "set_speed", "velocity", "set_velocity",
     "aim", "push", "root", "is_pushed", "seen_tick",
@@ -126,19 +125,27 @@ struct JourneySpec {
     entity: Option<EntityId>,
     party: Option<Vec<EntityId>>,
     instance_key: Option<u64>,
+    parameters: Option<ScriptValue>,
 }
 
-fn journey(arguments: &mut Arguments) -> Result<Journey, Abort> {
-    let JourneySpec { space, position, entity, party, instance_key } =
+pub fn journey(arguments: &mut Arguments) -> Result<Journey, Abort> {
+    let JourneySpec { space, position, entity, party, instance_key, parameters } =
         typed(arguments.any()).map_err(Abort::fault)?;
-    let journey = match (space, position, entity) {
+    let mut journey = match (space, position, entity) {
         (Some(space), Some(position), None) => Journey::to(&space, position),
         (None, None, Some(entity)) => Journey::to_entity(entity),
         _ => return Err(Abort::fault("a journey has a `space` and a `position`, or an `entity`")),
     };
-    Ok(instance_key
-        .into_iter()
-        .fold(party.into_iter().fold(journey, Journey::party), Journey::instance_key))
+    if let Some(party) = party {
+        journey = journey.party(party);
+    }
+    if let Some(key) = instance_key {
+        journey = journey.instance_key(key);
+    }
+    if let Some(parameters) = parameters {
+        journey = journey.parameters(parameters);
+    }
+    Ok(journey)
 }
 
 struct BodyHost<'a, 'b> {
@@ -162,6 +169,10 @@ impl Host for BodyHost<'_, '_> {
             "random_direction" => vector(body.random().direction()),
             "space" => body.space().into(),
             "bounds" => area(body.bounds()),
+            "now" => real_time(body.now()),
+            "record" => or_nil(body.record_fields().map(|fields| decode(&fields.0)).transpose()?),
+            "space_parameters" => decode(body.parameter_bytes()).unwrap_or(ScriptValue::Nil),
+            "time_left" => or_nil(body.time_left(&with.text()?).map(|span| span.as_secs_f64())),
             "has_timer" => body.has_timer(&with.text()?).into(),
 
             "position" => position(body.position()),
@@ -275,11 +286,7 @@ fn selection(
 fn spawn(body: &mut Body<'_, Scripted>, with: &mut Arguments) -> Result<EntityId, Abort> {
     let name = with.text()?;
     let position = with.point()?;
-    let values: BTreeMap<String, ScriptValue> = match with.any() {
-        ScriptValue::Nil => BTreeMap::new(),
-        ScriptValue::Array(none) if none.is_empty() => BTreeMap::new(),
-        values => typed(values).map_err(Abort::fault)?,
-    };
+    let values = with.named_values()?;
     let kind = body.setup().world.rules.kind_named(&name).ok_or_else(|| no_such_kind(&name))?;
     let mut fields = body.setup().make(kind);
     fill(fields.blank(), values).map_err(Abort::fault)?;

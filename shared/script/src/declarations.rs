@@ -16,6 +16,7 @@ use worldmesh_protocol::fields::{Audience, Field, TypeProbe};
 
 use crate::Vm;
 use crate::host::{ScriptValue, encode, fill, typed};
+use crate::shared_declarations::{JobSpec, RecordKindSpec, TableSpec};
 use crate::world_info::WorldInfo;
 
 /// Changes are tracked as the bits of a `u64`.
@@ -35,6 +36,9 @@ pub enum Subject {
     Spawner(SpawnerSpec),
     Space { spec: SpaceSpec, is_instanced: bool },
     Rules(RulesSpec),
+    RecordKind(RecordKindSpec),
+    Table(TableSpec),
+    Job(JobSpec),
 }
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -111,6 +115,9 @@ impl Subject {
             "kind" => Self::Kind(typed(spec)?),
             "extend" => Self::Extension(typed(spec)?),
             "spawner" => Self::Spawner(typed(spec)?),
+            "record_kind" => Self::RecordKind(typed(spec)?),
+            "rows" => Self::Table(typed(spec)?),
+            "job" => Self::Job(typed(spec)?),
             "rules" => Self::Rules(typed(spec)?),
             _ => Self::Space { spec: typed(spec)?, is_instanced: function == "instance" },
         })
@@ -122,17 +129,20 @@ impl Subject {
             Self::Extension(spec) => format!("the list of fields added to `{}`", spec.name),
             Self::Spawner(spec) => format!("the spawner `{}`", spec.name),
             Self::Space { spec, .. } => format!("the space `{}`", spec.name),
+            Self::RecordKind(spec) => format!("the kind of record `{}`", spec.name),
+            Self::Table(spec) => format!("the table `{}`", spec.name),
+            Self::Job(spec) => format!("the job `{}`", spec.name),
             Self::Rules(_) => "`rules`".into(),
         }
     }
 }
 
 /// Names last as long as the process, like those that are written in Rust.
-fn lasting(name: &str) -> &'static str {
+pub fn lasting(name: &str) -> &'static str {
     name.to_owned().leak()
 }
 
-fn span(seconds: Option<f64>) -> Result<Option<Duration>, String> {
+pub fn span(seconds: Option<f64>) -> Result<Option<Duration>, String> {
     let read = |seconds| {
         let span = Duration::try_from_secs_f64(seconds).ok().filter(|it| it.as_secs() < 1 << 32);
         span.ok_or_else(|| format!("{seconds} is no number of seconds"))
@@ -169,7 +179,7 @@ impl FieldSpec {
     }
 }
 
-fn add_fields(extra: &mut ScriptFields, specs: &[FieldSpec]) -> Result<(), String> {
+pub fn add_fields(extra: &mut ScriptFields, specs: &[FieldSpec]) -> Result<(), String> {
     let mut declared = extra.declared.to_vec();
     for spec in specs {
         if declared.iter().any(|field| field.name == spec.name) {
@@ -208,7 +218,8 @@ impl Additions {
         let mut declarations =
             declared_by(&assets.scripts, &WorldInfo::new(config, assets.map.clone()))?;
         // Any file may name a kind that another declares.
-        declarations.sort_by_key(|it| !matches!(it.subject, Subject::Kind(_)));
+        declarations
+            .sort_by_key(|it| !matches!(it.subject, Subject::Kind(_) | Subject::RecordKind(_)));
         for step in [Self::declare, Self::watch] {
             for Declaration { origin, subject } in &declarations {
                 step(&mut all, subject, rule_data)
@@ -238,6 +249,15 @@ impl Additions {
                 add_fields(&mut self.fields.record, fields)?;
                 rule_data.record = self.fields.record.declared;
             }
+            Subject::Extension(Extension { name, fields })
+                if let Some(kind) =
+                    rule_data.record_kinds.iter_mut().find(|kind| kind.name == name) =>
+            {
+                add_fields(&mut kind.fields, fields)?
+            }
+            Subject::RecordKind(spec) => rule_data.record_kinds.push(spec.declare()?),
+            Subject::Table(spec) => rule_data.tables.push(spec.declare()?),
+            Subject::Job(spec) => rule_data.jobs.push(spec.declare()?),
             Subject::Extension(Extension { name, fields }) => {
                 let kind = usize::from(
                     rule_data.kind_named(name).ok_or_else(|| no_such_kind(name, rule_data))?.0,

@@ -1,13 +1,14 @@
 //! What passes between a script and the engine: plain values in, and plain values out.
 
-use std::time::Duration;
+use std::collections::BTreeMap;
+use std::time::{Duration, SystemTime};
 
 use glam::Vec2;
 use serde::de::DeserializeOwned;
 use worldmesh_base::geometry::{Point, Rect};
 use worldmesh_base::id::EntityId;
 use worldmesh_base::time::Tick;
-use worldmesh_game::{Abort, AbortInternals, Hook, Random, sendable};
+use worldmesh_game::{Abort, AbortInternals, Hook, Random, Save, sendable};
 use worldmesh_protocol::chat::Channel;
 use worldmesh_protocol::fields::{AnyFields, Payload, PayloadInternals};
 
@@ -28,6 +29,15 @@ pub struct ScriptCall {
 pub trait Host {
     /// The entity's own, or those of a record that the script opens.
     fn fields(&mut self, of: Option<EntityId>) -> Result<&mut dyn AnyFields, Abort>;
+
+    fn is_record(&self) -> bool {
+        false
+    }
+
+    /// That of a record that the script opens.
+    fn kind_of(&mut self, _record: EntityId) -> &'static str {
+        Save::RECORD
+    }
 
     fn invoke(&mut self, method: &str, arguments: &mut Arguments) -> Result<ScriptValue, Abort>;
 }
@@ -91,6 +101,15 @@ impl Arguments {
             .map_err(|_| self.unfit("0 or more seconds", &seconds.into()))
     }
 
+    /// A table by names, which may be empty or left out.
+    pub fn named_values(&mut self) -> Result<BTreeMap<String, ScriptValue>, Abort> {
+        match self.any() {
+            ScriptValue::Nil => Ok(BTreeMap::new()),
+            ScriptValue::Array(none) if none.is_empty() => Ok(BTreeMap::new()),
+            values => typed(values).map_err(Abort::fault),
+        }
+    }
+
     pub fn payload(&mut self) -> Result<Payload, Abort> {
         Ok(sendable(Payload::from_bytes(encode(&self.any())))?)
     }
@@ -148,6 +167,11 @@ pub fn vector(vector: Vec2) -> ScriptValue {
 
 pub fn position(point: Point) -> ScriptValue {
     vector(Point::default().offset_to(point))
+}
+
+/// In seconds since 1970.
+pub fn real_time(time: SystemTime) -> ScriptValue {
+    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs_f64().into()
 }
 
 pub fn area(rect: Rect) -> ScriptValue {

@@ -15,6 +15,8 @@ mod luau;
 mod record;
 mod runtime;
 mod setup;
+mod shared_data;
+mod shared_declarations;
 mod stopwatch;
 mod world_info;
 

@@ -11,13 +11,19 @@ use worldmesh_protocol::chat::Channel;
 use worldmesh_protocol::fields::AnyFields;
 
 use crate::Vm;
-use crate::host::{Arguments, Host, ScriptCall, ScriptValue, channel, decode, done};
+use crate::body::journey;
+use crate::host::{
+    Arguments, Host, ScriptCall, ScriptValue, channel, decode, done, or_nil, real_time,
+};
 use crate::setup::Scripted;
+use crate::shared_data;
 
 #[rustfmt::skip]
 pub const METHODS: &[&str] = &[
     "id", "tick", "random", "open", "send", "send_to_body", "tell", "say", "remove_from_channel",
-    "reply",
+    "reply", "caller", "now", "add_to_channel", "travel",
+    "create", "add_watcher", "remove_watcher", "find_player", "players", "set_timer", "cancel_timer", "start_job",
+    "put", "remove", "row", "query", "count", "rank",
 ];
 
 impl Vm {
@@ -36,7 +42,9 @@ impl Vm {
             RecordCall::Message(..) => Hook::Message,
             RecordCall::Refused(..) => Hook::Refused,
         };
-        if !self.has_hook(Save::RECORD, hook) {
+        let kind = setup.world.rules.record_kind(call_state.entity);
+        let target = kind.map_or(Save::RECORD, |kind| kind.name);
+        if !self.has_hook(target, hook) {
             return Ok(false);
         }
         let arguments = match call {
@@ -48,12 +56,10 @@ impl Vm {
             }
         };
         let transaction = &mut Transaction::new(setup, call_state);
-        let script_call =
-            ScriptCall { target: Save::RECORD, hook, tick: Tick(transaction.tick()), arguments };
-        Ok(!self
-            .call(script_call, &mut RecordHost { record, transaction: Some(transaction) })
-            .0?
-            .is_nil())
+        let script_call = ScriptCall { target, hook, tick: Tick(transaction.tick()), arguments };
+        let (verdict, _) =
+            self.call(script_call, &mut RecordHost { record, transaction: Some(transaction) });
+        Ok(!verdict?.is_nil() || kind.is_some_and(|kind| kind.is_scripted()))
     }
 
     /// Runs their `chat` hooks, which may return another text.
@@ -110,32 +116,46 @@ impl<'b> RecordHost<'_, 'b> {
 impl Host for RecordHost<'_, '_> {
     fn fields(&mut self, of: Option<EntityId>) -> Result<&mut dyn AnyFields, Abort> {
         match of {
-            Some(other) => Ok(self.transaction()?.open_all(other)?),
+            Some(other) => {
+                let (setup, state) = self.transaction()?.untyped();
+                Ok(state.open(setup, other)?)
+            }
             None => Ok(self.record),
         }
     }
 
+    fn is_record(&self) -> bool {
+        true
+    }
+
+    fn kind_of(&mut self, record: EntityId) -> &'static str {
+        self.transaction().map_or(Save::RECORD, |transaction| {
+            transaction.untyped().0.world.rules.record_kind_name(record)
+        })
+    }
+
     fn invoke(&mut self, method: &str, with: &mut Arguments) -> Result<ScriptValue, Abort> {
         let transaction = self.transaction()?;
+        let (setup, state) = transaction.untyped();
         Ok(match method {
+            "caller" => or_nil(transaction.caller().map(|player| player.0)),
+            "now" => real_time(transaction.now()),
             "id" => transaction.id().0.into(),
             "tick" => transaction.tick().into(),
             "random" => with.random(transaction.random())?,
-            "send" => transaction.send_payload_to_record(with.id()?, with.payload()?).map(done)?,
-            "send_to_body" => {
-                transaction.send_payload_to_body(with.id()?, with.payload()?).map(done)?
-            }
-            "tell" => {
-                transaction.write(with.id()?, EnvelopeContent::Event(with.payload()?)).map(done)?
-            }
-            "reply" => with.payload().map(|reply| transaction.set_reply(reply)).map(done)?,
+            "send" => state.send_to_record(setup, with.id()?, with.payload()?).map(done)?,
+            "send_to_body" => state.send_to_body(with.id()?, with.payload()?).map(done)?,
+            "tell" => state
+                .send_envelope(with.id()?, EnvelopeContent::Event(with.payload()?))
+                .map(done)?,
+            "reply" => with.payload().map(|reply| state.reply = Some(reply)).map(done)?,
             "say" => transaction.say(with.channel()?, &with.text()?).map(done)?,
             "remove_from_channel" => {
                 transaction.remove_from_channel(with.id()?, &with.text()?).map(done)?
             }
-            _ => unreachable!(
-                "scripts are given only the listed methods, and `open` is the interpreter's"
-            ),
+            "add_to_channel" => transaction.add_to_channel(with.id()?, &with.text()?).map(done)?,
+            "travel" => transaction.travel(journey(with)?).map(done)?,
+            _ => shared_data::invoke(transaction, method, with)?,
         })
     }
 }

@@ -73,6 +73,7 @@ pub fn check_reload(world: &World, config: &Config, next: &Arc<Scripts>) -> Resu
         if let Subject::Extension(extension) = subject
             && extension.name != Save::RECORD
             && world.rules.kind_named(&extension.name).is_none()
+            && world.rules.record_kind_named(&extension.name).is_err()
         {
             return Err(format!("{origin}: {}", no_such_kind(&extension.name, &world.rules)));
         }

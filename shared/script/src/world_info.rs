@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use worldmesh_base::geometry::Rect;
+use worldmesh_base::id::EntityId;
 use worldmesh_config::Config;
 use worldmesh_game::Abort;
+use worldmesh_game::Save;
 use worldmesh_game::world::World;
 use worldmesh_map::{Map, MapObject, properties_of};
 
@@ -12,6 +14,7 @@ use crate::host::{Arguments, ScriptValue, area, or_nil, position, table};
 
 pub const METHODS: &[&str] = &[
     "config",
+    "record_id",
     "bounds",
     "tile_size",
     "part",
@@ -54,6 +57,10 @@ impl WorldInfo {
         let map = self.map.as_deref();
         Ok(match method {
             "config" => self.config.clone(),
+            "record_id" => match (arguments.text()?, arguments.text()?) {
+                (kind, name) if kind == Save::RECORD => EntityId::named(&name).0.into(),
+                (kind, name) => EntityId::named_in(&kind, &name).0.into(),
+            },
             "bounds" => area(self.bounds),
             "tile_size" => or_nil(map.map(|map| f64::from(map.tile_size()))),
             "part" => {

@@ -243,7 +243,12 @@ pub trait Accounts: Database {
     /// Its record and its audit log stay.
     fn delete_character(&mut self, account: AccountId, player: EntityId) -> Result<()> {
         let delete = "DELETE FROM characters WHERE id = ?1 AND account = ?2";
-        self.within(Access::Plain, |db| db.run(delete, values![player, account]))
+        self.within(Access::Plain, |db| {
+            if db.account_of(player)? == Some(account) {
+                db.run("DELETE FROM player_names WHERE id = ?1", values![player])?;
+            }
+            db.run(delete, values![player, account])
+        })
     }
 }
 

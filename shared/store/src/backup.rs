@@ -9,7 +9,7 @@ use crate::sql::{Access, Database, Queries, Result, Row, values};
 use crate::tables::BODY_COLUMNS;
 
 /// The lease, the standbys, and the running processes with their assets are left out: a copy has none.
-const TABLES: [(&str, &str); 13] = [
+const TABLES: [(&str, &str); 24] = [
     ("accounts", ACCOUNT_COLUMNS),
     ("characters", "id, account, place, name, key, look"),
     ("namesakes", "key, account"),
@@ -22,11 +22,25 @@ const TABLES: [(&str, &str); 13] = [
     ("records", "id, revision, version, fields"),
     (
         "mail",
-        "sequence, key, sender, addressee, shard, is_for_body, state, message, why, is_from_body, refusal",
+        "sequence, key, sender, addressee, shard, is_for_body, state, message, why, is_from_body, refusal, timer",
     ),
-    ("transactions", "sequence, entity, hook, request, tick, input, sender, committed_at"),
+    ("transactions", "sequence, entity, hook, request, tick, input, sender, committed_at, reply"),
     ("parties", "sequence, entity, object_server, before, after, is_delta, undo, snapshot"),
+    ("row_changes", "sequence, place, owner, table_id, before, after"),
+    ("table_shapes", "id, name, shape"),
+    ("table_rows", "table_id, key, shape, version, fields, entries"),
+    ("index_entries", "index_id, key, row_key"),
+    ("index_counts", "index_id, level, key, count"),
+    ("holdings", "owner, table_id, count"),
+    ("secrets", "cursor_key"),
+    ("watches", "record, player"),
+    ("timers", "owner, name, shard, key, due, pattern, zone, message"),
+    ("jobs", "key, owner, shard, name, input, failures, due"),
+    ("player_names", "id, name, key"),
 ];
+
+/// Each statement is a round trip to PostgreSQL.
+const ROWS_AT_ONCE: usize = 64;
 
 /// How many rows were copied.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
@@ -43,8 +57,9 @@ pub fn copy(from: &mut dyn Database, to: &mut dyn Database) -> Result<Copied> {
         if to.one(&query, values![], Row::take)? != Some(Reign(0)) {
             return Err(StoreError::NotEmpty);
         }
-        to.run("DELETE FROM cluster", values![])?;
-        to.run("DELETE FROM pruning", values![])?;
+        for table in ["cluster", "pruning", "table_shapes", "secrets"] {
+            to.run(&format!("DELETE FROM {table}"), values![])?;
+        }
         let mut copied = Copied::default();
         from.within(Access::Snapshot, |from| {
             TABLES.into_iter().try_for_each(|(table, columns)| {
@@ -69,13 +84,25 @@ fn copy_table(
     table: &str,
     columns: &str,
 ) -> Result<u64> {
-    let places = (1..=columns.split(',').count()).map(|place| format!("?{place}"));
-    let insert =
-        format!("INSERT INTO {table} ({columns}) VALUES ({})", Vec::from_iter(places).join(", "));
+    let width = columns.split(',').count();
+    let insert = |rows: usize| {
+        let places = Vec::from_iter((1..=rows * width).map(|place| format!("?{place}")));
+        let rows = Vec::from_iter(places.chunks(width).map(|row| row.join(", ")));
+        format!("INSERT INTO {table} ({columns}) VALUES ({})", rows.join("), ("))
+    };
+    let full_insert = insert(ROWS_AT_ONCE);
+    let mut waiting = Vec::new();
     let mut rows = 0;
     from.each(&format!("SELECT {columns} FROM {table}"), values![], &mut |row| {
         rows += 1;
-        to.run(&insert, row.0.collect())
+        waiting.extend(row.0);
+        if waiting.len() < ROWS_AT_ONCE * width {
+            return Ok(());
+        }
+        to.run(&full_insert, std::mem::take(&mut waiting))
     })?;
+    if !waiting.is_empty() {
+        to.run(&insert(waiting.len() / width), waiting)?;
+    }
     Ok(rows)
 }

@@ -3,13 +3,15 @@
 //! A standby takes the lease once it has watched it go unrenewed for long enough, by a clock of its own that
 //! no one can set. What keeps two masters apart is the reign, which every write of a master checks.
 
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use worldmesh_base::id::{ProcessId, Reign, Term};
 use worldmesh_base::serial::Serial;
-use worldmesh_base::time::Time;
+use worldmesh_base::time::{RealTime, Time};
+use worldmesh_cluster::shard::Shard;
 use worldmesh_game::Numbering;
 
 use crate::{Store, StoreError};
@@ -86,6 +88,14 @@ pub struct LeaseWon {
     /// How much further it may be, by the wall clock. That can be set, so it must move no running world.
     pub unwatched: Duration,
     pub saved: SavedCluster,
+    pub real_time: RealTime,
+}
+
+/// What a master learns as it renews its lease.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Renewed {
+    pub standbys: Vec<Standby>,
+    pub real_time: RealTime,
 }
 
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
@@ -109,13 +119,13 @@ pub struct SavedCluster {
     pub numbering: Numbering,
     /// By shard. Empty in a new store. A stored term only ever rises.
     #[serde(skip)]
-    pub terms: Vec<Term>,
+    pub terms: BTreeMap<Shard, Term>,
     /// The processes and the layout, in the master's own JSON. It matters only while they run.
     #[serde(skip)]
     pub running: Option<String>,
     /// The same for their map, their scripts and each open space, by name. Those that a change leaves out stay as they are.
     #[serde(skip)]
-    pub assets: std::collections::BTreeMap<String, String>,
+    pub assets: BTreeMap<String, String>,
     /// The names of those that a change removes.
     #[serde(skip)]
     pub dropped_assets: Vec<String>,

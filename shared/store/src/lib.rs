@@ -3,10 +3,11 @@
 //! A core never waits for the store. It emits a [`Request`], its driver has a [`Worker`] carry that
 //! out against a [`Store`], and the [`Reply`] comes back as one more input.
 //!
-//! The queries are written once, in `tables`. SQLite and PostgreSQL each only run them.
+//! The queries are written once, in `tables` and `data`. SQLite and PostgreSQL each only run them.
 
 mod accounts;
 mod backup;
+mod data;
 mod lease;
 mod migration;
 #[cfg(feature = "postgres")]
@@ -27,15 +28,16 @@ use worldmesh_game::envelope::{Mail, MailState, Reader, Rejection};
 
 pub use accounts::{Account, Accounts, Character, Creation, Origin};
 pub use backup::{Copied, copy};
+pub use data::{ClaimedJob, JobEnd, SharedData, Sweep, Swept, UnfitTable, WatchedRecord};
 pub use lease::{
-    Candidate, Claim, LeaseContender, LeaseMark, LeaseWon, Renewal, SavedCluster, Standby,
+    Candidate, Claim, LeaseContender, LeaseMark, LeaseWon, Renewal, Renewed, SavedCluster, Standby,
 };
 #[cfg(feature = "postgres")]
 pub use postgres::PostgresStore;
-pub use request::{Reply, Request};
+pub use request::{Reply, Request, SharedSetup};
 pub use saved::{
-    BodyChange, BodyWrite, Cause, Commit, CommitOutcome, Committed, Entry, EntryParty, KeptMail,
-    Party, SavedBody, SavedRecord, ShardContents, StoreSummary,
+    BodyChange, BodyWrite, Cause, Commit, CommitOutcome, Committed, Entry, EntryParty, EntryRow,
+    KeptMail, Party, SavedBody, SavedRecord, ShardContents, StoreSummary,
 };
 pub use sharing::SharedStore;
 pub use sql::{Access, Database};
@@ -52,12 +54,8 @@ pub trait Store {
     ) -> Result<Claim, StoreError>;
     /// Takes a standby off the list, so that the leader knows that it has stopped and not died.
     fn withdraw(&mut self, candidate: &Candidate) -> Result<(), StoreError>;
-    /// Returns the standbys, or `None`, having written nothing, if a later reign has begun.
-    fn renew(
-        &mut self,
-        reign: Reign,
-        renewal: &Renewal,
-    ) -> Result<Option<Vec<Standby>>, StoreError>;
+    /// Returns `None`, having written nothing, if a later reign has begun.
+    fn renew(&mut self, reign: Reign, renewal: &Renewal) -> Result<Option<Renewed>, StoreError>;
     /// What the new owner of these shards must take up, with the bodies of those `players`. Mail that
     /// was set aside is tried again.
     fn take_over(
@@ -71,7 +69,7 @@ pub trait Store {
     fn write_bodies(&mut self, writes: &[BodyWrite]) -> Result<Vec<EntityId>, StoreError>;
 
     fn load_record(&mut self, id: EntityId) -> Result<Option<SavedRecord>, StoreError>;
-    /// Each stands or falls by itself, and all share one sync.
+    /// Each stands or falls by itself, unless it follows another, and all share one sync.
     fn commit(&mut self, commits: &[Commit]) -> Result<Vec<CommitOutcome>, StoreError>;
     fn find_commit(&mut self, cause: &Cause) -> Result<Option<Committed>, StoreError>;
     /// The audit log's entries that touch `id` and come after that sequence number, the oldest first.

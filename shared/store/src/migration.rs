@@ -1,8 +1,9 @@
-//! What the step to format 2 does beyond its SQL.
+//! What the steps between formats do beyond their SQL.
 
 use worldmesh_accounts::{fold, likenesses};
 use worldmesh_base::id::{AccountId, EntityId};
 use worldmesh_base::table::Table;
+use worldmesh_transport::random_bytes;
 
 use crate::Origin;
 use crate::sql::{Database, Queries, Result, values};
@@ -14,6 +15,8 @@ pub fn finish_step(db: &mut dyn Database, format: usize) -> Result<()> {
         db.run("UPDATE pruning SET undated_at = ?1", values![now])?;
         rekey_accounts(db)?;
         rekey_characters(db)?;
+    } else if format == 3 {
+        db.run("INSERT INTO secrets VALUES (?1)", values![random_bytes::<32>().to_vec()])?;
     }
     Ok(())
 }

@@ -1,15 +1,29 @@
 //! The store's methods as data, for cores.
 
-use worldmesh_base::id::{EntityId, Reign, RequestId, Term};
+use std::sync::Arc;
+
+use worldmesh_base::id::{AttemptId, EntityId, ProcessId, Reign, RequestId, Term};
 use worldmesh_cluster::shard::Shard;
 use worldmesh_game::envelope::{Mail, Reader, Rejection};
+use worldmesh_game::{Found, Lookup, Setup};
 
 use crate::{
-    BodyWrite, Cause, Commit, CommitOutcome, Committed, Renewal, SavedBody, SavedRecord,
-    ShardContents, Standby, Store, StoreError,
+    BodyWrite, Cause, Commit, CommitOutcome, Committed, Database, JobEnd, Renewal, Renewed,
+    SavedBody, SavedRecord, ShardContents, SharedData, Store, StoreError, Sweep, Swept, UnfitTable,
+    WatchedRecord,
 };
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+/// The game, for a request that runs its migrations.
+#[derive(Clone)]
+pub struct SharedSetup(pub Arc<Setup>);
+
+impl std::fmt::Debug for SharedSetup {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("the game")
+    }
+}
+
+#[derive(Debug, Clone)]
 pub enum Request {
     Renew(Reign, Renewal),
     /// The term only pairs it with its reply.
@@ -22,12 +36,22 @@ pub enum Request {
     LoadMail(EntityId, Reader, u32),
     FindMail(Vec<Shard>),
     SetAside(RequestId, Rejection),
+    ConformTables(SharedSetup),
+    Sweep(Sweep),
+    EndJob(JobEnd),
+    NamePlayer(EntityId, String),
+
+    /// These are [queries](Self::is_query).
+    LookUp(AttemptId, Lookup),
+    /// A record with its rows in those tables, for a gateway's subscription with that number.
+    LoadWatched(EntityId, Vec<u64>, (ProcessId, u64)),
+    ListWatches(EntityId),
 }
 
-/// Replies come in the order of their requests.
+/// Replies come in the order of their requests, except that queries and the rest can overtake each other.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Reply {
-    Renewed(Result<Option<Vec<Standby>>, StoreError>),
+    Renewed(Result<Option<Renewed>, StoreError>),
     TookOver(Term, Result<ShardContents, StoreError>),
     LoadedBody(EntityId, Result<Option<SavedBody>, StoreError>),
     WroteBodies(Vec<BodyWrite>, Result<Vec<EntityId>, StoreError>),
@@ -37,10 +61,22 @@ pub enum Reply {
     LoadedMail(EntityId, Reader, Result<Vec<Mail>, StoreError>),
     FoundMail(Result<Vec<(EntityId, Reader)>, StoreError>),
     SetAside(Result<(), StoreError>),
+    ConformedTables(Result<Vec<UnfitTable>, StoreError>),
+    Swept(Result<Swept, StoreError>),
+    EndedJob(JobEnd, Result<(), StoreError>),
+    NamedPlayer(Result<(), StoreError>),
+    LookedUp(AttemptId, Lookup, Result<Found, StoreError>),
+    LoadedWatched(EntityId, (ProcessId, u64), Result<WatchedRecord, StoreError>),
+    ListedWatches(EntityId, Result<Vec<(EntityId, u64)>, StoreError>),
 }
 
 impl Request {
-    pub fn perform(self, store: &mut (impl Store + ?Sized)) -> Reply {
+    /// Whether it goes by a connection of its own, where it holds up no write.
+    pub fn is_query(&self) -> bool {
+        matches!(self, Self::LookUp(..) | Self::LoadWatched(..) | Self::ListWatches(_))
+    }
+
+    pub fn perform(self, store: &mut (impl Database + ?Sized)) -> Reply {
         match self {
             Self::Renew(reign, renewal) => Reply::Renewed(store.renew(reign, &renewal)),
             Self::TakeOver(term, shards, players) => {
@@ -62,6 +98,21 @@ impl Request {
             }
             Self::FindMail(shards) => Reply::FoundMail(store.find_mail(&shards)),
             Self::SetAside(key, rejection) => Reply::SetAside(store.set_aside(key, &rejection)),
+            Self::ConformTables(setup) => Reply::ConformedTables(store.conform_tables(&setup.0)),
+            Self::Sweep(sweep) => Reply::Swept(store.sweep(&sweep)),
+            Self::EndJob(end) => {
+                let outcome = store.end_job(&end);
+                Reply::EndedJob(end, outcome)
+            }
+            Self::NamePlayer(id, name) => Reply::NamedPlayer(store.name_player(id, &name)),
+            Self::LookUp(attempt, lookup) => {
+                let found = store.look_up(&lookup);
+                Reply::LookedUp(attempt, lookup, found)
+            }
+            Self::LoadWatched(id, tables, asker) => {
+                Reply::LoadedWatched(id, asker, store.load_watched(id, &tables))
+            }
+            Self::ListWatches(player) => Reply::ListedWatches(player, store.list_watches(player)),
         }
     }
 
@@ -78,23 +129,26 @@ impl Request {
             Self::LoadMail(to, reader, _) => Reply::LoadedMail(to, reader, Err(error)),
             Self::FindMail(_) => Reply::FoundMail(Err(error)),
             Self::SetAside(..) => Reply::SetAside(Err(error)),
+            Self::ConformTables(_) => Reply::ConformedTables(Err(error)),
+            Self::Sweep(_) => Reply::Swept(Err(error)),
+            Self::EndJob(end) => Reply::EndedJob(end, Err(error)),
+            Self::NamePlayer(..) => Reply::NamedPlayer(Err(error)),
+            Self::LookUp(attempt, lookup) => Reply::LookedUp(attempt, lookup, Err(error)),
+            Self::LoadWatched(id, _, asker) => Reply::LoadedWatched(id, asker, Err(error)),
+            Self::ListWatches(player) => Reply::ListedWatches(player, Err(error)),
         }
     }
 }
 
 impl Reply {
-    pub fn error(&self) -> Option<&StoreError> {
+    pub fn is_for_query(&self) -> bool {
+        matches!(self, Self::LookedUp(..) | Self::LoadedWatched(..) | Self::ListedWatches(..))
+    }
+
+    /// Why bodies or transactions could not be written.
+    pub fn write_error(&self) -> Option<&StoreError> {
         match self {
-            Self::Renewed(Err(error))
-            | Self::TookOver(_, Err(error))
-            | Self::LoadedBody(_, Err(error))
-            | Self::WroteBodies(_, Err(error))
-            | Self::LoadedRecord(_, Err(error))
-            | Self::Committed(_, Err(error))
-            | Self::FoundCommit(_, Err(error))
-            | Self::LoadedMail(_, _, Err(error))
-            | Self::FoundMail(Err(error))
-            | Self::SetAside(Err(error)) => Some(error),
+            Self::WroteBodies(_, Err(error)) | Self::Committed(_, Err(error)) => Some(error),
             _ => None,
         }
     }

@@ -5,9 +5,9 @@
 use worldmesh_base::geometry::Point;
 use worldmesh_base::id::{EntityId, Epoch, Incarnation, ProcessId, RequestId, Term};
 use worldmesh_base::time::Tick;
-use worldmesh_game::Random;
 use worldmesh_game::body_state::{Radii, Timer};
 use worldmesh_game::envelope::{Mail, MailState, Reader, ReceivedMail, Rejection, Sender};
+use worldmesh_game::{Random, Violation, Writes};
 use worldmesh_protocol::fields::{FieldMap, Payload};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -92,13 +92,18 @@ pub struct Commit {
     /// Every record that the hook read.
     pub parties: Vec<Party>,
     pub sent: Vec<Mail>,
+    pub writes: Writes,
+    /// The places of the earlier commits in its group whose changes its hook has seen.
+    pub follows: Vec<usize>,
 }
 
 impl Commit {
     /// One that only uses up its mail leaves no entry in the audit log.
     pub fn has_effects(&self) -> bool {
         self.rejection.is_none()
-            && (!self.sent.is_empty() || self.parties.iter().any(|party| party.write.is_some()))
+            && (!self.sent.is_empty()
+                || self.writes.count() > 0
+                || self.parties.iter().any(|party| party.write.is_some()))
     }
 }
 
@@ -125,6 +130,10 @@ pub enum CommitOutcome {
     Duplicate(Option<Payload>),
     /// A record has changed since it was read, or its shard has a newer owner. Nothing was written.
     Conflict,
+    /// One of its writes breaks a unique index or a limit. Nothing was written.
+    Refused(Violation),
+    /// A commit that it follows has failed. Nothing was written.
+    Void,
 }
 
 /// One committed transaction in the audit log.
@@ -137,6 +146,16 @@ pub struct Entry {
     pub sender: Option<EntityId>,
     /// In order of id.
     pub parties: Vec<EntryParty>,
+    pub rows: Vec<EntryRow>,
+}
+
+/// A row as it was and as it became, as far as it was there.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct EntryRow {
+    pub owner: EntityId,
+    pub table: String,
+    pub before: Option<FieldMap>,
+    pub after: Option<FieldMap>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

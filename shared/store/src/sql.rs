@@ -3,7 +3,9 @@
 //! Parameters are written `?1`, `?2` and so on. Every number is a signed 64-bit integer.
 
 use worldmesh_base::id::{AccountId, EntityId, Incarnation, ProcessId, Reign, RequestId, Term};
-use worldmesh_base::time::{Tick, Time};
+use worldmesh_base::time::{RealTime, Tick, Time};
+use worldmesh_cluster::shard::Shard;
+use worldmesh_game::tables::RowKey;
 use worldmesh_protocol::fields::{FieldMap, Payload, PayloadInternals};
 
 use crate::StoreError;
@@ -125,6 +127,7 @@ macro_rules! columns {
 }
 columns! {
     u64: Integer, |n| n.cast_signed(), |n: i64| Some(n.cast_unsigned());
+    i64: Integer, |&n| n, Some;
     u32: Integer, |&n| n.into(), |n: i64| n.try_into().ok();
     u16: Integer, |&n| n.into(), |n: i64| n.try_into().ok();
     u8: Integer, |&n| n.into(), |n: i64| n.try_into().ok();
@@ -155,8 +158,11 @@ newtypes!(
     FieldMap,
     Incarnation,
     ProcessId,
+    RealTime,
     Reign,
     RequestId,
+    RowKey,
+    Shard,
     Term,
     Tick,
     Time

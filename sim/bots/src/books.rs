@@ -1,11 +1,12 @@
-//! What a scenario audits: records and the audit log, as the store has them.
+//! What a scenario audits: records, rows and the audit log, as the store has them.
 
 use std::collections::BTreeMap;
 
 use serde::de::DeserializeOwned;
 use worldmesh_admin_api as api;
 use worldmesh_client::{EntityId, RequestId};
-use worldmesh_store::{SqliteStore, Store};
+use worldmesh_game::RuleData;
+use worldmesh_store::{SharedData, SqliteStore, Store};
 
 use crate::admin::{Admin, AdminError};
 use crate::report::Report;
@@ -84,7 +85,7 @@ impl LogEntry {
 
 enum Source<'a> {
     Admin(&'a Admin),
-    Store(&'a mut SqliteStore),
+    Store(&'a mut SqliteStore, &'a RuleData),
 }
 
 /// Reads a cluster's store, past every cache.
@@ -98,7 +99,7 @@ impl<'a> Books<'a> {
     /// A record's durable fields, if it has ever been committed.
     pub fn record(&mut self, id: EntityId) -> Result<Option<Values>, BooksError> {
         let record: Option<api::Record> = match &mut self.0 {
-            Source::Store(store) => store.load_record(id).map_err(failed)?.map(Into::into),
+            Source::Store(store, _) => store.load_record(id).map_err(failed)?.map(Into::into),
             Source::Admin(admin) => match admin.get(&format!("records/{id}")) {
                 Err(AdminError::Refused { status: 404, .. }) => None,
                 outcome => Some(outcome.map_err(failed)?),
@@ -107,13 +108,38 @@ impl<'a> Books<'a> {
         Ok(record.map(|record| Values(record.fields)))
     }
 
+    /// A record's rows in that table, in the order of their keys.
+    pub fn rows(&mut self, table: &str, owner: EntityId) -> Result<Vec<Values>, BooksError> {
+        let admin = match &mut self.0 {
+            Source::Admin(admin) => admin,
+            Source::Store(store, rules) => {
+                let stored =
+                    store.load_watched(owner, &[rules.table_named(table).map_err(failed)?.id()]);
+                let rows = stored.map_err(failed)?.rows.into_iter().filter_map(|row| row.fields);
+                return Ok(rows.map(|fields| Values(fields.to_json())).collect());
+            }
+        };
+        let mut query =
+            api::RowQuery { owner: Some(owner.to_string()), ..api::RowQuery::default() };
+        let mut rows = Vec::new();
+        loop {
+            let page: api::Rows =
+                admin.post(&format!("tables/{table}/query"), &query).map_err(failed)?;
+            rows.extend(page.rows.into_iter().map(|row| Values(row.fields)));
+            query.after = page.next;
+            if query.after.is_none() {
+                return Ok(rows);
+            }
+        }
+    }
+
     /// Every transaction that has touched a record, the oldest first.
     pub fn transactions(&mut self, id: EntityId) -> Result<Vec<LogEntry>, BooksError> {
         let mut entries = Vec::<LogEntry>::new();
         loop {
             let after = entries.last().map_or(0, |entry| entry.sequence);
             let page: Vec<api::Transaction> = match &mut self.0 {
-                Source::Store(store) => store
+                Source::Store(store, _) => store
                     .entries(id, after, PAGE)
                     .map_err(failed)?
                     .into_iter()
@@ -171,7 +197,7 @@ pub fn audited(
 /// How the engine opens the [`Books`].
 pub trait BooksInternals<'a> {
     fn of_cluster(admin: &'a Admin) -> Self;
-    fn of_store(store: &'a mut SqliteStore) -> Self;
+    fn of_store(store: &'a mut SqliteStore, rules: &'a RuleData) -> Self;
 }
 
 impl<'a> BooksInternals<'a> for Books<'a> {
@@ -179,7 +205,7 @@ impl<'a> BooksInternals<'a> for Books<'a> {
         Self(Source::Admin(admin))
     }
 
-    fn of_store(store: &'a mut SqliteStore) -> Self {
-        Self(Source::Store(store))
+    fn of_store(store: &'a mut SqliteStore, rules: &'a RuleData) -> Self {
+        Self(Source::Store(store, rules))
     }
 }

@@ -37,7 +37,7 @@ impl ServingProcesses {
             .living()
             .filter(|it| it.client_address.as_deref().is_some_and(|it| addresses.contains(&it)));
         let mut ties = Vec::from_iter(gateways.map(|it| (it.id, ProcessRelation::Gateway)));
-        let owner = self.owners.get(usize::from(Shard::of(player).0)).copied().flatten();
+        let owner = self.owners.get(Shard::of(player).0 as usize).copied().flatten();
         ties.extend(owner.map(|owner| (owner, ProcessRelation::Owner)));
 
         let Some(body) = body else {

@@ -45,7 +45,11 @@ pub struct VirtualClient {
 impl Simulation {
     pub(super) fn log_in(&mut self, bot: Runner) {
         let id = BotId(bot.index);
-        let request = TicketRequest::for_bot(self.player(id));
+        let player = self.player(id);
+        let request = TicketRequest {
+            name: self.names.get(&player).cloned(),
+            ..TicketRequest::for_bot(player)
+        };
         let now = self.network.now;
         self.director.note_asking(now, id.0, request.player);
         let given = self.offers.swap_remove(&id).map(Ok);

@@ -83,10 +83,8 @@ impl Simulation {
             (Place::Client(line), _) | (_, Place::Client(line)) => {
                 FaultScope::Player(self.player(self.links[&line].bot))
             }
-            (Place::Process(id), Place::Store) | (Place::Store, Place::Process(id)) => {
-                FaultScope::Link(id, id)
-            }
-            (Place::Store, Place::Store) => FaultScope::Store,
+            (Place::Process(id), _) | (_, Place::Process(id)) => FaultScope::Link(id, id),
+            _ => FaultScope::Store,
         }
     }
 

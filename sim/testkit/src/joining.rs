@@ -38,7 +38,9 @@ impl Simulation {
         let pid = self.last_pid;
         let address = SocketAddr::from((Ipv4Addr::LOCALHOST, self.last_pid as u16));
         let client_address = (role == Role::Gateway).then(|| self.vacant_address()).flatten();
-        let application = JoinRequest { client_address, ..JoinRequest::new(role, pid, address) };
+        let pool = (role == Role::ObjectServer).then(|| self.vacant_pool()).flatten();
+        let application =
+            JoinRequest { client_address, pool, ..JoinRequest::new(role, pid, address) };
         let candidate = Candidate { pid, address, admin: address.to_string() };
         let contender = LeaseContender::new(candidate, lease_time(&self.setup.config));
         self.applicants.insert(pid, Applicant { application, promised: None, contender });
@@ -48,11 +50,25 @@ impl Simulation {
 
     /// As under `up`, a gateway takes the address of one that has ended, where its clients will look.
     fn vacant_address(&self) -> Option<String> {
-        let running = self.processes.values().map(|process| &process.application);
-        let all = running.chain(self.applicants.values().map(|applicant| &applicant.application));
-        let taken =
-            Vec::from_iter(all.filter_map(|application| application.client_address.as_ref()));
+        let taken = Vec::from_iter(
+            self.applications().filter_map(|application| application.client_address.as_ref()),
+        );
         (1..).map(|port| format!("gateway:{port}")).find(|address| !taken.contains(&address))
+    }
+
+    /// One of the shape's that has no object server, once there are enough outside all pools.
+    fn vacant_pool(&self) -> Option<String> {
+        let servers =
+            self.applications().filter(|application| application.role == Role::ObjectServer);
+        let taken = Vec::from_iter(servers.map(|application| application.pool.as_ref()));
+        let has_enough =
+            taken.iter().filter(|pool| pool.is_none()).count() >= self.shape.object_servers;
+        self.shape.pools.iter().find(|&pool| has_enough && !taken.contains(&Some(pool))).cloned()
+    }
+
+    fn applications(&self) -> impl Iterator<Item = &JoinRequest> {
+        let running = self.processes.values().map(|process| &process.application);
+        running.chain(self.applicants.values().map(|applicant| &applicant.application))
     }
 
     /// The same, and runs until it has an id.

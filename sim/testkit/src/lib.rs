@@ -15,6 +15,7 @@ mod network;
 mod processes;
 mod purchases;
 mod reading;
+mod real_time;
 mod referee;
 mod shape;
 mod simulation;

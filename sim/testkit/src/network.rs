@@ -8,10 +8,12 @@ use std::time::Duration;
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use worldmesh_base::id::RequestId;
 use worldmesh_base::id::{ClientId, ProcessId};
 use worldmesh_base::table::{Set, Table};
 use worldmesh_base::time::Time;
 use worldmesh_bots::excuses::Span;
+use worldmesh_game::JobOutcome;
 use worldmesh_gateway::Effect;
 use worldmesh_store::{Reply, Request};
 
@@ -69,6 +71,7 @@ pub enum Packet {
     Frame(Vec<u8>),
     Request(Request),
     Reply(Reply),
+    JobOutcome(RequestId, JobOutcome),
     Up(Upstream),
     Down(Effect),
 }
@@ -84,6 +87,9 @@ pub enum Upstream {
 pub enum Place {
     Process(ProcessId),
     Store,
+    /// The store's end of the connections for queries, which overtake other requests and are overtaken.
+    StoreReader,
+    Jobs,
     /// The client's end of one connection.
     Client(ClientId),
 }
@@ -134,7 +140,9 @@ impl Network {
         let at = self.now
             + match packet {
                 Packet::Frame(_) => self.draw(cluster_delay),
-                Packet::Request(_) | Packet::Reply(_) => self.draw(store_delay) / 2,
+                Packet::Request(_) | Packet::Reply(_) | Packet::JobOutcome(..) => {
+                    self.draw(store_delay) / 2
+                }
                 Packet::Up(_) | Packet::Down(_) => self.draw(client_delay),
             };
         if let Packet::Up(Upstream::Datagram(_)) | Packet::Down(Effect::Datagram(_)) = packet {

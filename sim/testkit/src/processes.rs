@@ -3,20 +3,21 @@
 use std::time::Duration;
 
 use rand::RngExt;
-use worldmesh_base::id::ProcessId;
+use worldmesh_base::id::{ProcessId, RequestId, RequestIdInternals};
 use worldmesh_base::role::Role;
 use worldmesh_base::time::Time;
+use worldmesh_bots::scenario::run_stand_in;
 use worldmesh_cluster::member::Member;
 use worldmesh_cluster::message::{Message, ToMember};
 use worldmesh_cluster::process::{Core, CpuUse, Ending};
-use worldmesh_game::{HookCall, HookGuard};
+use worldmesh_game::{HookCall, HookGuard, JobFailure, JobOutcome};
 use worldmesh_gateway::{Effect, Gateway};
 use worldmesh_login::LoginCore;
 use worldmesh_map_server::MapServer;
 use worldmesh_net::{JoinRequest, append_frame, decode_frame};
 use worldmesh_node::Node;
 use worldmesh_node_master::Master;
-use worldmesh_object_server::ObjectServer;
+use worldmesh_object_server::{JobRun, ObjectServer};
 use worldmesh_protocol::CloseReason;
 use worldmesh_store::{Reply, Request, StoreError};
 
@@ -60,6 +61,11 @@ impl AnyCore {
             }
             _ => unreachable!("only those two use the store"),
         }
+    }
+
+    pub fn handle_job(&mut self, now: Time, key: RequestId, outcome: JobOutcome) {
+        let Self::ObjectServer(member) = self else { unreachable!("only those run jobs") };
+        member.with(now, |server, cx| server.handle_job(cx, key, outcome));
     }
 
     /// On the virtual clock, a node's CPU time is its counted work and all else is free.
@@ -199,7 +205,7 @@ impl Simulation {
 
     /// Whether the store fails at its next request, and if so whether it has done it all the same.
     pub(super) fn draw_store_failure(&mut self, writes: bool) -> Option<bool> {
-        self.store.set_virtual_time(self.network.now - Time(0) + self.store_clock_lead);
+        self.store.set_virtual_time(self.store_time());
         let StoreTrouble { refuses, leaves_in_doubt, is_full } = self.store_trouble;
         if is_full && writes {
             return Some(false);
@@ -216,7 +222,14 @@ impl Simulation {
                 | Request::WriteBodies(_)
                 | Request::Commit(_)
                 | Request::SetAside(..)
+                | Request::Sweep(_)
+                | Request::EndJob(_)
+                | Request::NamePlayer(..)
         );
+        let place = if request.is_query() { Place::StoreReader } else { Place::Store };
+        if let (Some(referee), Request::Sweep(sweep)) = (&mut self.referee, &request) {
+            referee.timers.note_sweep_time(sweep.now);
+        }
         let failure = self.draw_store_failure(writes);
         let error =
             failure.map(|_| request.clone().fail(StoreError::Failed("a planted fault".into())));
@@ -228,7 +241,7 @@ impl Simulation {
             referee.note_reply(from, reply, failure.is_some());
         }
         let reply = error.or(reply).expect("it has failed, or been done");
-        self.network.send((Place::Store, Place::Process(from)), Packet::Reply(reply));
+        self.network.send((place, Place::Process(from)), Packet::Reply(reply));
     }
 
     /// Calls into a process, if it still runs, and carries out what comes of that.
@@ -252,17 +265,30 @@ impl Simulation {
                 bytes += send(network, id, to, &message);
             }
         }
-        let (mut requests, mut admitted, mut effects) = Default::default();
+        let (mut requests, mut admitted, mut effects, mut jobs) = Default::default();
         match &mut process.core {
             AnyCore::Master(master) => {
                 (requests, admitted) = (master.poll_store(), master.poll_admitted())
             }
-            AnyCore::ObjectServer(server) => requests = server.role_logic().poll_store(),
+            AnyCore::ObjectServer(server) => {
+                requests = server.role_logic().poll_store();
+                jobs = server.role_logic().poll_jobs();
+            }
             AnyCore::Gateway(gateway) => effects = gateway.role_logic().poll_effects(),
             AnyCore::Node(_) | AnyCore::Login(_) | AnyCore::MapServer(_) => {}
         }
         for request in requests {
-            network.send((here, Place::Store), Packet::Request(request));
+            let store = if request.is_query() { Place::StoreReader } else { Place::Store };
+            network.send((here, store), Packet::Request(request));
+        }
+        for JobRun { key, rules, input } in jobs {
+            let mut stand_ins = self.stand_ins.iter_mut().rev();
+            let outcome =
+                stand_ins.find_map(|it| run_stand_in(it, &rules.name, &input, &key.to_hex()));
+            let outcome = outcome.unwrap_or_else(|| {
+                Err(JobFailure::lasting("the virtual clock has no stand-in for it"))
+            });
+            network.send((Place::Jobs, here), Packet::JobOutcome(key, outcome));
         }
 
         if self.usage.is_none() {

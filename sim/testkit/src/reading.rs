@@ -68,7 +68,7 @@ impl Simulation {
 
     /// The records and the audit log in the store.
     pub fn books(&mut self) -> Books<'_> {
-        Books::of_store(&mut self.store)
+        Books::of_store(&mut self.store, &self.setup.world.rules)
     }
 
     /// How many calls of the game's hooks have panicked or given up, and what happened in one of them.

@@ -16,8 +16,10 @@ pub struct Shape {
     pub nodes: usize,
     /// How many gateways.
     pub gateways: usize,
-    /// How many object servers.
+    /// How many object servers, outside all pools.
     pub object_servers: usize,
+    /// The pool of each further object server.
+    pub pools: Vec<String>,
     /// Decides every delay and loss.
     pub seed: u64,
     /// How its network behaves.
@@ -32,6 +34,7 @@ impl Default for Shape {
             nodes: 4,
             gateways: 2,
             object_servers: 2,
+            pools: Vec::new(),
             seed: 0,
             links: Links::default(),
             settings: Vec::new(),
@@ -58,6 +61,12 @@ impl Shape {
     /// With so many object servers.
     pub fn object_servers(self, object_servers: usize) -> Self {
         Self { object_servers, ..self }
+    }
+
+    /// With one more object server, which is in that pool.
+    pub fn pool(mut self, name: &str) -> Self {
+        self.pools.push(name.into());
+        self
     }
 
     /// With that seed.

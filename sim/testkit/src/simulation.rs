@@ -9,8 +9,8 @@ use worldmesh_base::table::Table;
 use worldmesh_base::time::{Tick, Time};
 use worldmesh_bots::director::{Director, Phase};
 use worldmesh_bots::runner::Runner;
-use worldmesh_bots::scenario::{Part, Scenario, Stage, StageInternals};
-use worldmesh_bots::{Books, BooksInternals, Ground, Report, audited};
+use worldmesh_bots::scenario::{Part, Scenario, Stage, StageInternals, StandIn};
+use worldmesh_bots::{Ground, Report, audited};
 use worldmesh_client::{EntityId, SpaceId};
 use worldmesh_cluster::member::STOP_TIMEOUT;
 use worldmesh_cluster::message::Message;
@@ -36,6 +36,8 @@ use crate::usage::Usage;
 /// A body that stalls for longer is a violation.
 const MAX_GAP: Duration = Duration::from_secs(1);
 const DIRECT_INTERVAL: Duration = Duration::from_millis(50);
+/// The first of January 2030, in UTC.
+const FIRST_START: Duration = Duration::from_secs(1_893_456_000);
 /// `run_until` looks at its condition this often.
 pub(crate) const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
@@ -54,7 +56,11 @@ pub struct Simulation {
     pub(crate) shape: Shape,
     pub(crate) store: SqliteStore,
     pub(crate) store_trouble: StoreTrouble,
+    /// What the store's clock read as the virtual one began, since 1970, and how far a fault has set it ahead.
+    pub(crate) start_time: Duration,
     pub(crate) store_clock_lead: Duration,
+    /// A later one for a job replaces an earlier.
+    pub(crate) stand_ins: Vec<StandIn>,
     pub(crate) tickets: TicketSigner,
     /// The last to have won the lease.
     pub(crate) master: ProcessId,
@@ -72,6 +78,7 @@ pub struct Simulation {
     pub(crate) turned_away: Vec<Runner>,
     /// The bots that play another player than their own.
     pub(crate) players: Table<BotId, EntityId>,
+    pub(crate) names: Table<EntityId, String>,
     /// For the bots that are not to ask the master.
     pub(crate) offers: Table<BotId, TicketOffer>,
     /// What each bot that a test steers has yet to do.
@@ -94,12 +101,22 @@ impl Simulation {
     }
 
     pub(crate) fn of(setup: Arc<Setup>, shape: Shape) -> Self {
-        Self::on_store(setup, shape, SqliteStore::in_memory().expect("there is memory for a store"))
+        let store = SqliteStore::in_memory().expect("there is memory for a store");
+        Self::on_store(setup, shape, (store, FIRST_START), Vec::new())
     }
 
     /// Stops the cluster cleanly, and starts it again on the same store, with this version of the game
     /// or another. Bots join as the same players as before, in the same order.
-    pub fn restart(mut self, game: impl Into<AnyGame>) -> Result<Self, ConfigError> {
+    pub fn restart(self, game: impl Into<AnyGame>) -> Result<Self, ConfigError> {
+        self.restart_after(game, Duration::ZERO)
+    }
+
+    /// The same, with so much real time between the stop and the start.
+    pub fn restart_after(
+        mut self,
+        game: impl Into<AnyGame>,
+        pause: Duration,
+    ) -> Result<Self, ConfigError> {
         for role in
             [Role::Gateway, Role::ObjectServer, Role::Node, Role::MapServer, Role::NodeMaster]
         {
@@ -108,10 +125,21 @@ impl Simulation {
             }
             self.run_until(STOP_TIMEOUT, |cluster| cluster.running(role).is_empty());
         }
-        Ok(Simulation::on_store(self.shape.load(&game.into())?, self.shape, self.store))
+        let start_time = self.store_time() + pause;
+        Ok(Simulation::on_store(
+            self.shape.load(&game.into())?,
+            self.shape,
+            (self.store, start_time),
+            self.stand_ins,
+        ))
     }
 
-    pub(crate) fn on_store(setup: Arc<Setup>, shape: Shape, store: SqliteStore) -> Self {
+    pub(crate) fn on_store(
+        setup: Arc<Setup>,
+        shape: Shape,
+        (store, start_time): (SqliteStore, Duration),
+        stand_ins: Vec<StandIn>,
+    ) -> Self {
         let terrain = setup.world.terrain(SpaceId::WORLD).cloned();
         let has_map = terrain.is_some();
         let ground = Ground::new(setup.world.bounds(), terrain);
@@ -121,7 +149,9 @@ impl Simulation {
             shape: shape.clone(),
             store,
             store_trouble: StoreTrouble::default(),
+            start_time,
             store_clock_lead: Duration::ZERO,
+            stand_ins,
             tickets: TicketSigner::from_seed(&[0; 32]),
             master: ProcessId::default(),
             processes: Table::default(),
@@ -134,6 +164,7 @@ impl Simulation {
             queued: Table::default(),
             turned_away: Vec::new(),
             players: Table::default(),
+            names: Table::default(),
             offers: Table::default(),
             orders: Table::default(),
             director: Director::new(ground, None, MAX_GAP),
@@ -149,7 +180,7 @@ impl Simulation {
         for (role, count) in [
             (Role::NodeMaster, 1),
             (Role::Node, shape.nodes),
-            (Role::ObjectServer, shape.object_servers),
+            (Role::ObjectServer, shape.object_servers + shape.pools.len()),
             (Role::Gateway, shape.gateways),
             (Role::MapServer, has_map.into()),
         ] {
@@ -189,6 +220,7 @@ impl Simulation {
     /// Plays a scenario with so many bots for `duration`, and reports with its audit.
     pub fn play(&mut self, scenario: &mut dyn Scenario, bots: usize, duration: Duration) -> Report {
         let stage = self.stage(bots);
+        self.stand_ins.extend(scenario.stand_ins());
         self.cast(scenario.cast(&stage));
         self.run_for(duration);
         self.finish_with(scenario)
@@ -205,7 +237,7 @@ impl Simulation {
     pub fn finish_with(&mut self, scenario: &mut dyn Scenario) -> Report {
         let report = audited(self.finish(), scenario, |scenario, waits| {
             self.run_for(Duration::from_secs(waits.into()));
-            scenario.audit(&mut Books::of_store(&mut self.store))
+            scenario.audit(&mut self.books())
         });
         report.expect("a store in memory can be read")
     }
@@ -306,6 +338,9 @@ impl Simulation {
             ((Process(from), _), Packet::Request(request)) => self.reach_store(from, request),
             ((_, Process(to)), Packet::Reply(reply)) => {
                 self.with_process(to, |core, now| core.handle_store(now, reply));
+            }
+            ((_, Process(to)), Packet::JobOutcome(key, outcome)) => {
+                self.with_process(to, |core, now| core.handle_job(now, key, outcome));
             }
             ((Client(line), _), Packet::Up(upstream)) => self.reach_gateway(line, upstream),
             ((_, Client(line)), Packet::Down(effect)) => self.reach_bot(line, effect),

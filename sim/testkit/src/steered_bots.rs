@@ -55,6 +55,13 @@ impl Simulation {
         self.add_steered_bot(Some(position), None)
     }
 
+    /// Logs in a new player who has that name.
+    pub fn join_named(&mut self, name: &str) -> BotId {
+        let next = BotId(self.director.cast(Vec::new()).start);
+        self.names.insert(self.player(next), name.into());
+        self.join()
+    }
+
     /// Logs in again as the player of an earlier bot.
     pub fn rejoin(&mut self, earlier: BotId) -> BotId {
         self.add_steered_bot(None, Some(earlier))

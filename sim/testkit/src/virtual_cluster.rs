@@ -1,13 +1,13 @@
 //! The part of the harness that a game's tests get.
 
 use std::marker::PhantomData;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
-use worldmesh_bots::scenario::{Action, Part, Scenario};
+use worldmesh_bots::scenario::{Action, Part, Scenario, StandIn};
 use worldmesh_bots::{Books, Report};
 use worldmesh_client::{EntityId, Event, Point, Session};
 use worldmesh_config::ConfigError;
-use worldmesh_game::{Game, RecordMessage};
+use worldmesh_game::{Game, RecordHooks, RecordMessage};
 use worldmesh_protocol::fields::{Fields, Payload, PayloadInternals};
 
 use crate::simulation::POLL_INTERVAL;
@@ -30,6 +30,32 @@ impl<G: Game> VirtualCluster<G> {
     pub fn restart<H: Game>(self, game: H) -> Result<VirtualCluster<H>, ConfigError> {
         let simulation = self.simulation.restart(game)?;
         Ok(VirtualCluster { simulation, game: PhantomData })
+    }
+
+    /// The same, with so much real time between the stop and the start.
+    pub fn restart_after<H: Game>(
+        self,
+        game: H,
+        pause: Duration,
+    ) -> Result<VirtualCluster<H>, ConfigError> {
+        let simulation = self.simulation.restart_after(game, pause)?;
+        Ok(VirtualCluster { simulation, game: PhantomData })
+    }
+
+    /// The real time, as hooks read it. It starts on the first of January 2030, in UTC.
+    pub fn now(&self) -> SystemTime {
+        self.simulation.now()
+    }
+
+    /// Sets the real time that much later at once, and then runs for a second and a half, in which the timers that have
+    /// become due fire. Ticks, and so bodies' timers, do not leap.
+    pub fn advance_time(&mut self, leap: Duration) {
+        self.simulation.advance_time(leap);
+    }
+
+    /// Has that run in place of its job from now on.
+    pub fn stand_in(&mut self, stand_in: StandIn) {
+        self.simulation.stand_in(stand_in);
     }
 
     /// Runs until `condition` holds. False if it still does not after `patience`.
@@ -61,6 +87,16 @@ impl<G: Game> VirtualCluster<G> {
         to: EntityId,
         key: &str,
         message: &RecordMessage<G>,
+    ) -> MessageState {
+        self.send_to::<G::Record>(to, key, message)
+    }
+
+    /// The same for a record of the kind `K`.
+    pub fn send_to<K: RecordHooks<G>>(
+        &mut self,
+        to: EntityId,
+        key: &str,
+        message: &K::Message,
     ) -> MessageState {
         let message = Payload::encode(message).expect("serde can write the message");
         self.simulation.send_to_record(to, key, message)
@@ -111,6 +147,11 @@ impl<G: Game> VirtualCluster<G> {
     /// The same, teleported to a point in the open world.
     pub fn join_at(&mut self, position: Point) -> BotId {
         self.simulation.join_at(position)
+    }
+
+    /// Logs in a new player who has that name.
+    pub fn join_named(&mut self, name: &str) -> BotId {
+        self.simulation.join_named(name)
     }
 
     /// Logs in again as the player of an earlier bot.

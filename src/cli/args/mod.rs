@@ -307,6 +307,9 @@ pub struct Up {
     pub counts: Counts,
     #[command(flatten)]
     pub configuration: Configuration,
+    /// Start one more object server, for the kinds of record in this pool. Repeat it for more
+    #[arg(long = "pool", value_name = "NAME")]
+    pub pools: Vec<String>,
     /// Leave a process that dies dead
     #[arg(long)]
     pub no_restart: bool,

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use worldmesh::{Body, BodyHooks, EntityId, Fields, Game, Kind, NewPlayer, Outcome, Population};
-use worldmesh::{RecordHooks, Rules, SettingError, Spawn, Transaction};
+use worldmesh::{Index, Query, RecordHooks, Rules, SettingError, Spawn, Table, Transaction};
 
 struct Wisps;
 
@@ -81,13 +81,32 @@ struct Purse {
 #[derive(Serialize, Deserialize)]
 struct Bounty(u32);
 
+#[derive(Default, Fields)]
+struct Score {
+    coins: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Standings {
+    best: Vec<(EntityId, u32)>,
+    rank: Option<u64>,
+}
+
 impl RecordHooks<Wisps> for Purse {
     type Command = ();
     type Message = Bounty;
 
-    fn message(&mut self, _: &mut Transaction<'_, Wisps>, _: EntityId, bounty: Bounty) -> Outcome {
-        self.coins += bounty.0;
-        Ok(())
+    fn message(&mut self, txn: &mut Transaction<'_, Wisps>, _: EntityId, paid: Bounty) -> Outcome {
+        self.coins += paid.0;
+        Ok(txn.put(txn.id(), Score { coins: self.coins })?)
+    }
+
+    fn command(&mut self, txn: &mut Transaction<'_, Wisps>, (): ()) -> Outcome {
+        let richest = Query::index("richest").limit(10);
+        let page = txn.query::<Score>(&richest)?;
+        let best = page.rows.iter().map(|(player, score)| (*player, score.coins)).collect();
+        let rank = txn.rank::<Score>(&richest, txn.id(), ())?;
+        Ok(txn.reply(Standings { best, rank })?)
     }
 }
 
@@ -99,7 +118,8 @@ impl Game for Wisps {
     type Record = Purse;
 
     fn rules(&self, _: &()) -> Result<Rules<Self>, SettingError> {
-        let rules = Rules::new(8.0).query_radius(ZAP_RANGE);
+        let scores = Table::of::<Score>().index(Index::new("richest").descending("coins"));
+        let rules = Rules::new(8.0).query_radius(ZAP_RANGE).table(scores).replies::<Standings>();
         Ok(rules.kind(Kind::of::<Mage>()).kind(Kind::of::<Wisp>().speed(2.0)))
     }
 
@@ -124,5 +144,14 @@ fn a_zap_pops_a_wisp_and_pays() {
 
     assert_eq!(cluster.bodies::<Wisp>().len(), 99);
     assert_eq!(cluster.session(mage).record::<Purse>().unwrap().coins, 3);
+
+    cluster.session_mut(mage).request(&()).unwrap();
+    cluster.run_for(Duration::from_secs(1));
+    let standings = cluster.take_events(mage).into_iter().find_map(|event| match event {
+        worldmesh::client::Event::Answered { reply, .. } => reply?.decode().ok(),
+        _ => None,
+    });
+    let Standings { best, rank } = standings.unwrap();
+    assert_eq!((best, rank), (vec![(cluster.player(mage), 3)], Some(0)));
     assert!(cluster.finish().violations.is_empty());
 }

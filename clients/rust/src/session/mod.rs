@@ -31,7 +31,8 @@ pub use sending::SendError;
 use crate::bodies::Bodies;
 use crate::floors::Floors;
 use crate::interpolation::DELAY_TICKS;
-use crate::{Entity, Event, Me, WorldInfo};
+use crate::watched::WatchedRecords;
+use crate::{Entity, Event, Me, Watched, WorldInfo};
 
 /// One player's time in the world.
 #[derive(Debug)]
@@ -47,6 +48,7 @@ pub struct Session {
     /// Absent until the gateway has told the player's kind.
     own_fields: Option<FieldSet>,
     record: FieldSet,
+    watched: WatchedRecords,
     bodies: Bodies,
     events: VecDeque<Event>,
 
@@ -100,6 +102,7 @@ impl Session {
             has_body: welcome.has_body,
             own_fields: None,
             record: FieldSet::default(),
+            watched: WatchedRecords::default(),
             bodies: Bodies::default(),
             events: VecDeque::new(),
             stream,
@@ -188,6 +191,16 @@ impl Session {
     /// One of the record's fields by name.
     pub fn record_field<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
         named(&self.record, &self.world.record, name)
+    }
+
+    /// That record, if the game lets this client watch it.
+    pub fn watched(&self, record: EntityId) -> Option<&Watched> {
+        self.watched.0.get(&record)
+    }
+
+    /// All such records, in order of id.
+    pub fn all_watched(&self) -> impl Iterator<Item = (EntityId, &Watched)> {
+        self.watched.0.iter().map(|(&id, watched)| (id, watched))
     }
 
     fn field_set(&self, id: EntityId) -> Option<(KindId, &FieldSet)> {

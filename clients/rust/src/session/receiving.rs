@@ -137,6 +137,7 @@ impl Session {
                 self.pace = f32::from(percent) / 100.0;
                 Event::Pace(self.pace)
             }
+            Note::Watched(record, note) => return self.watched.apply(record, note),
             Note::Missed(count) => Event::Missed(count),
             Note::Schema(schema) => {
                 self.world.set_schema(GameSchema::decode(&schema)?);

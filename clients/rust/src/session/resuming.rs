@@ -86,6 +86,9 @@ impl Session {
             let distance = self.me.position.distance_to(entity.position);
             self.emit(Event::Left { entity, why: Departure::Resumed, distance });
         }
+        for record in std::mem::take(&mut self.watched.0).into_keys() {
+            self.emit(Event::WatchEnded(record));
+        }
         self.emit(Event::Resumed);
         self.events.append(&mut fresh.events);
         let old = std::mem::replace(self, fresh);

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use worldmesh_base::geometry::{Point, Rect};
-use worldmesh_base::id::RequestId;
+use worldmesh_base::id::{EntityId, RequestId};
 use worldmesh_protocol::chat::{Channel, ChatRequest};
 use worldmesh_protocol::fields::{Payload, PayloadInternals};
 use worldmesh_protocol::input::{Input, MAX_PENDING_INPUTS, SeenTick, Step, TimedInput};
@@ -67,8 +67,17 @@ impl Session {
 
     /// Sends a command to the player's record. It is always answered, under the id returned.
     pub fn request(&mut self, command: &impl Serialize) -> Result<RequestId, SendError> {
+        self.request_to(self.me.id, command)
+    }
+
+    /// The same for a record of another kind, such as a guild or a market.
+    pub fn request_to(
+        &mut self,
+        record: EntityId,
+        command: &impl Serialize,
+    ) -> Result<RequestId, SendError> {
         let request = self.next_request;
-        self.send_request(request, false, command)?;
+        self.send_request(record, request, false, command)?;
         self.next_request.0 = request.0.wrapping_add(1);
         Ok(request)
     }
@@ -80,7 +89,17 @@ impl Session {
         request: RequestId,
         command: &impl Serialize,
     ) -> Result<(), SendError> {
-        self.send_request(request, true, command)
+        self.repeat_request_to(self.me.id, request, command)
+    }
+
+    /// The same for a record of another kind.
+    pub fn repeat_request_to(
+        &mut self,
+        record: EntityId,
+        request: RequestId,
+        command: &impl Serialize,
+    ) -> Result<(), SendError> {
+        self.send_request(record, request, true, command)
     }
 
     /// Says a line of chat.
@@ -180,6 +199,7 @@ impl Session {
 
     fn send_request(
         &mut self,
+        record: EntityId,
         request: RequestId,
         is_repeat: bool,
         command: &impl Serialize,
@@ -187,7 +207,8 @@ impl Session {
         if self.open_requests.len() == MAX_OPEN_REQUESTS {
             return Err(SendError::Backlog);
         }
-        self.write(ClientMessage::Request { request, is_repeat, command: encode(command)? })?;
+        let to = Some(record).filter(|&record| record != self.me.id);
+        self.write(ClientMessage::Request { to, request, is_repeat, command: encode(command)? })?;
         self.open_requests.push(request);
         Ok(())
     }

@@ -3,10 +3,11 @@
 //! A process sends its directory ahead of anything else that it says under a new shard map. So whoever
 //! gets a message has a map at least as new as its sender's, and knows how new that one was.
 
-use worldmesh_base::id::{EntityId, ProcessId, Term};
+use worldmesh_base::id::{EntityId, ProcessId, SpaceId, Term};
 use worldmesh_base::role::Role;
 use worldmesh_base::table::{Set, Table};
-use worldmesh_base::time::Time;
+use worldmesh_base::time::{Calendar, RealTime, Time};
+use worldmesh_game::ClusterFacts;
 
 use crate::directory::Directory;
 use crate::layout::Layout;
@@ -34,7 +35,21 @@ pub struct Context {
     held: Vec<(EntityId, ToObjectServer)>,
 }
 
+impl ClusterFacts for Context {
+    fn calendar(&self) -> Calendar {
+        self.directory.calendar
+    }
+
+    fn space_parameters(&self, space: SpaceId) -> &[u8] {
+        self.layout.space(space).map_or(&[], |space| &space.parameters)
+    }
+}
+
 impl Context {
+    pub fn real_time(&self) -> RealTime {
+        self.directory.calendar.at(self.now)
+    }
+
     pub fn send(&mut self, to: ProcessId, message: impl Into<Message>) {
         if to != self.master && self.told.insert(to) {
             self.outbox.push((

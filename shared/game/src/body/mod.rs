@@ -8,7 +8,9 @@ mod sending;
 mod senses;
 
 use std::marker::PhantomData;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
+
+use serde::de::DeserializeOwned;
 
 use crate::any_game::OfGame;
 
@@ -18,8 +20,10 @@ pub use senses::{Neighbour, NeighbourInternals, SensesInternals};
 use worldmesh_aoi::{AudibleEvent, Mirror, Slot};
 use worldmesh_base::geometry::{Point, Rect, grains};
 use worldmesh_base::id::{EntityId, Epoch, KindId, SpaceId};
+use worldmesh_base::time::Calendar;
 use worldmesh_map::Map;
 use worldmesh_protocol::MAX_RECTANGLES;
+use worldmesh_protocol::fields::{FieldMap, Payload, PayloadInternals};
 
 use super::{Behaviour, Game, Random, Refused, Setup};
 use crate::body_state::{BodyState, LifeStage, MAX_TIMERS, RectangleLimit, Timer};
@@ -32,6 +36,16 @@ pub struct BodyContext<'a> {
     pub state: &'a mut BodyState,
     pub epoch: Epoch,
     pub effects: &'a mut HookEffects,
+    /// A player's, as it was last committed.
+    pub record: Option<&'a FieldMap>,
+    pub cluster: &'a dyn ClusterFacts,
+}
+
+/// What the master has told a node, as far as hooks may know it.
+pub trait ClusterFacts {
+    fn calendar(&self) -> Calendar;
+    /// They are empty if the space has none.
+    fn space_parameters(&self, space: SpaceId) -> &[u8];
 }
 
 impl BodyContext<'_> {
@@ -43,6 +57,8 @@ impl BodyContext<'_> {
             state: self.state,
             epoch: self.epoch,
             effects: self.effects,
+            record: self.record,
+            cluster: self.cluster,
         }
     }
 }
@@ -107,6 +123,23 @@ impl<'a, G: Game> Body<'a, G> {
     /// The tick being simulated. On a node that has slowed its time, it rises by more than one between calls.
     pub fn tick(&self) -> u64 {
         self.context().state.tick.0
+    }
+
+    /// The real time at the start of this tick, which all processes take from the store's clock.
+    pub fn now(&self) -> SystemTime {
+        let BodyContext { setup, state, cluster, .. } = self.context();
+        cluster.calendar().at(setup.world.rate().start_of(state.tick)).into()
+    }
+
+    /// A copy of this player's record, from a moment after each commit. Any other body has none, and nor has a player
+    /// for a moment after a crash. Only a transaction can be sure that the gold is still there.
+    pub fn record(&self) -> Option<G::Record> {
+        self.record_fields()?.decode().ok()
+    }
+
+    /// What [`crate::Journey::parameters`] gave this instance, if anything, and if that is a `T`.
+    pub fn space_parameters<T: DeserializeOwned>(&self) -> Option<T> {
+        Payload::from_bytes(self.parameter_bytes().into()).decode().ok()
     }
 
     /// How long a tick is.
@@ -187,6 +220,12 @@ impl<G: Game> Body<'_, G> {
     pub fn has_timer(&self, name: &str) -> bool {
         self.context().state.timers.iter().any(|timer| timer.name == name)
     }
+
+    /// How long the timer of that name has left, if it is running.
+    pub fn time_left(&self, name: &str) -> Option<Duration> {
+        let timer = self.context().state.timers.iter().find(|timer| timer.name == name)?;
+        Some(self.tick_length() * timer.ticks_left)
+    }
 }
 
 /// Who sees it, and what it sees. Masks are sets of bits, to which the game gives their meaning.
@@ -244,6 +283,8 @@ pub trait BodyInternals<'a> {
     fn setup(&self) -> &'a Setup;
     /// Counts work, in about nanoseconds.
     fn charge(&mut self, work: u32);
+    fn record_fields(&self) -> Option<&'a FieldMap>;
+    fn parameter_bytes(&self) -> &'a [u8];
 }
 
 impl<'a, G: Game> BodyInternals<'a> for Body<'a, G> {
@@ -254,6 +295,14 @@ impl<'a, G: Game> BodyInternals<'a> for Body<'a, G> {
 
     fn setup(&self) -> &'a Setup {
         self.context().setup
+    }
+
+    fn record_fields(&self) -> Option<&'a FieldMap> {
+        self.context().record
+    }
+
+    fn parameter_bytes(&self) -> &'a [u8] {
+        self.context().cluster.space_parameters(self.0.state.pose.space)
     }
 
     #[inline]

@@ -12,7 +12,7 @@ use crate::behaviour::boxed;
 use crate::body::BodyInternals;
 use crate::envelope::{Envelope, EnvelopeContent, Mail, Outgoing, Reader, Sender};
 use crate::outcome::{MAX_SENDS, MAX_SPAWNS_PER_TICK, encode};
-use crate::{Behaviour, BodyHooks, Game, RecordMessage, Refused};
+use crate::{Behaviour, BodyHooks, Game, RecordHooks, RecordMessage, Refused};
 
 /// What sending one thing costs, in about nanoseconds.
 const SEND_WORK: u32 = 200;
@@ -43,6 +43,16 @@ impl<G: Game> Body<'_, G> {
         to: EntityId,
         message: RecordMessage<G>,
     ) -> Result<(), Refused> {
+        self.send_to::<G::Record>(to, message)
+    }
+
+    /// The same for a record of the kind `K`.
+    pub fn send_to<K: RecordHooks<G>>(
+        &mut self,
+        to: EntityId,
+        message: K::Message,
+    ) -> Result<(), Refused> {
+        self.setup().check_kind::<G, K>(to)?;
         self.send_payload_as_mail(to, encode(&message)?)
     }
 
@@ -105,8 +115,8 @@ impl<G: Game> SendingInternals for Body<'_, G> {
 
     fn send_payload_as_mail(&mut self, to: EntityId, message: Payload) -> Result<(), Refused> {
         self.make_room()?;
-        let BodyContext { state, effects, .. } = &mut self.0;
-        if !to.has_record_hooks() {
+        let BodyContext { setup, state, effects, .. } = &mut self.0;
+        if !setup.world.rules.is_record(to) {
             return Err(Refused::NoRecord(to));
         }
         if effects.is_congested {

@@ -12,7 +12,7 @@ use worldmesh_protocol::fields::{
 use crate::{Abort, Outcome};
 use unknown::{StructTracer, UnknownField};
 
-/// The durable fields of one body or one record, as an older version of the game saved them.
+/// The durable fields of one body, record or row, as an older version of the game saved them.
 #[derive(Debug)]
 pub struct Save {
     kind: String,
@@ -34,7 +34,7 @@ pub struct FittedSave {
 }
 
 impl Save {
-    /// What [`Self::kind`] gives for a record.
+    /// What [`Self::kind`] gives for a record of the players' kind.
     pub const RECORD: &'static str = "record";
 
     /// The game's `SAVE_VERSION` when this was saved.
@@ -42,12 +42,12 @@ impl Save {
         self.version
     }
 
-    /// The name of the body's kind, or [`Self::RECORD`].
+    /// The name of its kind or its table, or [`Self::RECORD`].
     pub fn kind(&self) -> &str {
         &self.kind
     }
 
-    /// Makes it the save of another kind, as when a struct has been renamed.
+    /// Makes it the save of another kind of body, as when a struct has been renamed.
     pub fn set_kind(&mut self, kind: &str) {
         self.kind = kind.into();
     }
@@ -93,14 +93,19 @@ fn is_durable(declared: &[Field], name: &str) -> bool {
 }
 
 impl FittedSave {
-    /// Makes the leftovers fit the fields, after those have changed. `all` are saved together.
-    pub fn follow_changes(all: &mut [Self], declared: &[Field]) -> Result<(), FieldsError> {
+    /// Makes the leftovers fit the fields, after those have changed. `all` are saved together, and `declared`
+    /// gives the fields of each by its place.
+    pub fn follow_changes<'a>(
+        all: &mut [Self],
+        declared: impl Fn(usize) -> &'a [Field],
+    ) -> Result<(), FieldsError> {
         let mut tracer = StructTracer::default();
         let mut remembered = Table::default();
         for (index, Self { leftovers, .. }) in all.iter().enumerate() {
             for (name, bytes) in leftovers.entries()? {
-                if let Some(field) =
-                    is_durable(declared, name).then(|| UnknownField::from_bytes(bytes)).flatten()
+                if let Some(field) = is_durable(declared(index), name)
+                    .then(|| UnknownField::from_bytes(bytes))
+                    .flatten()
                 {
                     remembered.insert((index, name.to_owned()), field);
                 }
@@ -112,7 +117,7 @@ impl FittedSave {
         let mut values = Vec::new();
         for (index, Self { fields, .. }) in all.iter().enumerate() {
             for (name, bytes) in
-                fields.entries()?.into_iter().filter(|it| is_durable(declared, it.0))
+                fields.entries()?.into_iter().filter(|it| is_durable(declared(index), it.0))
             {
                 let value = unknown::decode(bytes);
                 tracer.field = (index, name.to_owned());
@@ -132,9 +137,9 @@ impl FittedSave {
                 nested[key.0].push((key.1, UnknownField { known, full }.to_bytes()));
             }
         }
-        for (Self { leftovers, .. }, nested) in all.iter_mut().zip(nested) {
+        for (index, (Self { leftovers, .. }, nested)) in all.iter_mut().zip(nested).enumerate() {
             let undeclared =
-                leftovers.entries()?.into_iter().filter(|it| !is_durable(declared, it.0));
+                leftovers.entries()?.into_iter().filter(|it| !is_durable(declared(index), it.0));
             let nested = nested.iter().map(|(name, bytes)| (&name[..], &bytes[..]));
             *leftovers = undeclared.chain(nested).collect();
         }

@@ -9,7 +9,7 @@ use web_transport_proto::http::{StatusCode, header};
 use web_transport_proto::{
     Capsule, CapsuleError, ConnectError, ConnectRequest, ConnectResponse, Frame, Settings, VarInt,
 };
-use worldmesh_protocol::MAX_REQUEST_BYTES;
+use worldmesh_protocol::MAX_TEXT_BYTES;
 
 use super::stream::{self, Stream};
 use crate::{LinkEnd, Origins};
@@ -161,7 +161,7 @@ impl WebSession {
         if !self.is_open {
             return;
         }
-        let reason = detail[..detail.floor_char_boundary(MAX_REQUEST_BYTES)].into();
+        let reason = detail[..detail.floor_char_boundary(MAX_TEXT_BYTES)].into();
         let capsule = encoded(|out| Capsule::CloseWebTransportSession { code, reason }.encode(out));
         self.request.unwritten.push_back(encoded(|out| {
             Frame::DATA.encode(out);

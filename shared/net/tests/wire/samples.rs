@@ -103,6 +103,25 @@ pub fn changes() -> Changes {
             Box::new(Chunk { place: [-1, 2], rows: [0x8000_0005; 32] }),
         )),
         Change::Note(Note::Move),
+        Change::Note(Note::Watched(source, WatchNote::Begun("club".into()))),
+        Change::Note(Note::Watched(
+            source,
+            WatchNote::Field("gold".into(), Payload::from_bytes(vec![3])),
+        )),
+        Change::Note(Note::Watched(
+            source,
+            WatchNote::Row {
+                table: "member".into(),
+                key: vec![0, 255],
+                fields: Some(Payload::from_bytes(vec![0xa0])),
+            },
+        )),
+        Change::Note(Note::Watched(
+            source,
+            WatchNote::Row { table: "member".into(), key: Vec::new(), fields: None },
+        )),
+        Change::Note(Note::Watched(source, WatchNote::Ready)),
+        Change::Note(Note::Watched(source, WatchNote::Ended)),
         Change::Note(Note::Gateways(vec!["a.example:1".into()])),
         Change::Note(Note::Borders(Borders::new(3, vec![(Rect::of(Point::default()), 4)]))),
     ];
@@ -129,10 +148,17 @@ pub fn controls(inputs: usize) -> Controls {
     }
 }
 
-pub fn asks() -> [ClientMessage; 8] {
+pub fn asks() -> [ClientMessage; 9] {
     [
         ClientMessage::Command(Payload::from_bytes(vec![1; MAX_COMMAND_BYTES])),
         ClientMessage::Request {
+            to: Some(EntityId(u64::MAX)),
+            request: RequestId(4),
+            is_repeat: false,
+            command: Payload::from_bytes(vec![3; MAX_COMMAND_BYTES]),
+        },
+        ClientMessage::Request {
+            to: None,
             request: RequestId(5),
             is_repeat: true,
             command: Payload::from_bytes(vec![2; MAX_COMMAND_BYTES]),

@@ -2,7 +2,7 @@
 
 use serde::de::IgnoredAny;
 
-use super::{AnyFields, DecodeError};
+use super::{AnyFields, Audience, DecodeError, Field};
 
 #[derive(Debug, Clone, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct FieldMap(pub Vec<u8>);
@@ -70,6 +70,13 @@ impl FieldMap {
             Some((name, &value[..value.len() - rest.len()]))
         };
         (0..count).map(entry).collect::<Option<_>>().ok_or(FieldsError::Damaged)
+    }
+
+    /// Only those that are declared, and reach that far.
+    pub fn seen_by(&self, audience: Audience, declared: &[Field]) -> Self {
+        let is_seen =
+            |name| declared.iter().any(|field| field.name == name && field.audience >= audience);
+        self.entries().unwrap_or_default().into_iter().filter(|&(name, _)| is_seen(name)).collect()
     }
 
     pub fn to_json(&self) -> serde_json::Value {

@@ -20,12 +20,12 @@ pub use select::{Any, Select};
 pub use set::{FieldSet, pack};
 pub use structure::{OPAQUE, Structure, TypeCollector, structure_of};
 
-/// The state of a kind of body, or of a record. Derive it, and say for each field who sees it and
+/// The state of a kind of body, of a record, or of a table's row. Derive it, and say for each field who sees it and
 /// whether it is saved:
 ///
 /// | attribute | meaning |
 /// |---|---|
-/// | `#[field(everyone)]` | sent to every client that sees the body |
+/// | `#[field(everyone)]` | sent to every client that sees the body, or watches the record |
 /// | `#[field(owner)]` | sent to the player's own client alone |
 /// | `#[field(server)]`, or none | sent to no client |
 /// | `#[field(durable)]` | saved. It combines with the others, as in `#[field(owner, durable)]` |

@@ -85,10 +85,7 @@ impl Vm {
         for pair in loaded.pairs::<String, Table>() {
             let (name, hooks) = pair?;
             let by_hook = Hook::ALL.iter().map(|hook| hooks.get(hook.name()));
-            targets.insert(
-                name,
-                Hooks { by_hook: by_hook.collect::<mlua::Result<_>>()?, guard: None },
-            );
+            targets.insert(name, Hooks { by_hook: by_hook.collect::<mlua::Result<_>>()? });
         }
         Ok(Self {
             run: prelude.get("run")?,
@@ -96,6 +93,7 @@ impl Vm {
             body: prelude.get("body")?,
             transaction: prelude.get("transaction")?,
             source: (scripts.clone(), world_info.clone()),
+            guards: <_>::default(),
             overruns: <_>::default(),
             lua,
             meter,

@@ -5,6 +5,7 @@ mod loading;
 mod meter;
 mod values;
 
+use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,7 +13,7 @@ use std::time::Duration;
 use mlua::{Function, Lua, LuaString, MultiValue, Table, Value};
 use worldmesh_base::id::EntityId;
 use worldmesh_base::time::Tick;
-use worldmesh_game::{Abort, AbortInternals, Hook, Save, Scripts};
+use worldmesh_game::{Abort, AbortInternals, Hook, Scripts};
 use worldmesh_protocol::fields::Field;
 
 use super::host::{Arguments, Host, ScriptCall, ScriptValue};
@@ -44,6 +45,8 @@ pub struct Vm {
     body: Table,
     transaction: Table,
     targets: worldmesh_base::table::Table<String, Hooks>,
+    /// The metatable for the fields of each kind.
+    guards: RefCell<worldmesh_base::table::Table<&'static str, Table>>,
     /// Those of the latest tick.
     overruns: (Tick, worldmesh_base::table::Table<(&'static str, Hook), u32>),
     source: (Arc<Scripts>, WorldInfo),
@@ -53,7 +56,6 @@ pub struct Vm {
 struct Hooks {
     /// Each a list of functions.
     by_hook: Vec<Option<Table>>,
-    guard: Option<Table>,
 }
 
 impl Vm {
@@ -83,7 +85,7 @@ impl Vm {
             });
         }
         // Mail that overruns is set aside, and must not take the next message with it.
-        if overrun.is_some() && key != (Save::RECORD, Hook::Message) {
+        if overrun.is_some() && !(host.is_record() && key.1 == Hook::Message) {
             *self.overruns.1.entry(key).or_default() += 1;
         }
         let outcome = match (overrun, outcome) {
@@ -116,7 +118,7 @@ impl Vm {
 
         let subject = match hook {
             Hook::Chat | Hook::JoinChannel => None,
-            _ if target == Save::RECORD => Some(&self.transaction),
+            _ if host.is_record() => Some(&self.transaction),
             _ => Some(&self.body),
         };
         let leading = [&field_tables[0].1.table]
@@ -134,7 +136,7 @@ impl Vm {
                     "open" => with.id().map(|id| opened = Some(id)).map(super::host::done),
                     method => host.invoke(method, with),
                 })?;
-            opened.map_or(Ok(answer), |id| self.open(id, host, &guard, &mut field_tables))
+            opened.map_or(Ok(answer), |id| self.open(id, host, &mut field_tables))
         };
         let functions = &self.targets[target].by_hook[hook as usize];
         let verdict = lua.scope(|scope| {
@@ -157,7 +159,6 @@ impl Vm {
         &self,
         id: EntityId,
         host: &mut dyn Host,
-        guard: &Table,
         field_tables: &mut Vec<(Option<EntityId>, FieldTable)>,
     ) -> mlua::Result<Value> {
         let place = field_tables
@@ -165,21 +166,23 @@ impl Vm {
             .position(|(known, _)| *known == Some(id))
             .unwrap_or(field_tables.len());
         if place == field_tables.len() {
+            let kind = host.kind_of(id);
             let fields = host.fields(Some(id)).map_err(mlua::Error::external)?;
+            let guard = self.guard(kind, fields.declared())?;
             field_tables
-                .push((Some(id), FieldTable::open(&self.lua, &self.values, fields, guard)?));
+                .push((Some(id), FieldTable::open(&self.lua, &self.values, fields, &guard)?));
         }
         Ok(Value::Table(field_tables[place].1.table.clone()))
     }
 
-    fn guard(&mut self, target: &str, fields: &[Field]) -> mlua::Result<Table> {
-        Ok(match &mut self.targets[target].guard {
-            Some(guard) => guard.clone(),
-            vacant => {
-                let names = Vec::from_iter(fields.iter().map(|field| field.name));
-                vacant.insert(self.guard_for.call((target, names))?).clone()
-            }
-        })
+    fn guard(&self, kind: &'static str, fields: &[Field]) -> mlua::Result<Table> {
+        if let Some(guard) = self.guards.borrow().get(kind) {
+            return Ok(guard.clone());
+        }
+        let names = Vec::from_iter(fields.iter().map(|field| field.name));
+        let guard: Table = self.guard_for.call((kind, names))?;
+        self.guards.borrow_mut().insert(kind, guard.clone());
+        Ok(guard)
     }
 
     /// Where that hook is written, for a fault that has no line of its own.

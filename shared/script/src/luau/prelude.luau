@@ -14,6 +14,7 @@ end
 
 local BODY_HOOKS = "spawn tick step command message undelivered refused enter leave timer journey_failed despawn"
 local RECORD_HOOKS = "login logout command message refused chat join_channel"
+local RECORD_KIND_HOOKS = "command message refused"
 
 -- A table that names what is missing from it, and cannot be changed.
 local function sealed(members, complaint)
@@ -107,8 +108,7 @@ local function declare(what: string, name, options, has_fields: boolean?)
 	natives.declare(what, spec)
 end
 
-local function hook_table(target: string)
-	local allowed = if target == "record" then RECORD_HOOKS else BODY_HOOKS
+local function hook_table(target: string, allowed: string)
 	local hooks, written = hooks_of[target] or {}, {}
 	hooks_of[target] = hooks
 	local function add(_, name, hook)
@@ -262,11 +262,20 @@ end
 for _, what in { "kind", "extend" } do
 	globals[what] = function(name, options)
 		declare(what, name, options, true)
-		return hook_table(name)
+		return hook_table(name, if name == "record" then RECORD_HOOKS else BODY_HOOKS)
 	end
 end
 
-for _, what in { "spawner", "zone", "instance" } do
+function globals.record_kind(name, options)
+	declare("record_kind", name, options, true)
+	return hook_table(name, RECORD_KIND_HOOKS)
+end
+
+function globals.rows(name, options)
+	declare("rows", name, options, true)
+end
+
+for _, what in { "spawner", "zone", "instance", "job" } do
 	globals[what] = function(name, options)
 		declare(what, name, options)
 	end

@@ -22,7 +22,8 @@ use crate::migration::finish_step;
 use crate::sql::{Access, Database, Queries, Result, Row, Value, steps_from, values};
 
 /// A released step never changes.
-const MIGRATIONS: &[&str] = &[include_str!("format-1.sql"), include_str!("format-2.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("format-1.sql"), include_str!("format-2.sql"), include_str!("format-3.sql")];
 
 /// How long any one answer may take.
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -33,9 +34,10 @@ const MAX_PIPELINE: usize = 30;
 const TERMS_LOCK: i32 = 0x574d_5348;
 const WRITER_LOCK: i32 = TERMS_LOCK + 1;
 /// The server ends a transaction whose process has frozen, since it holds up a new term. A commit is
-/// on disk before it is acknowledged, whatever the server's default.
+/// on disk before it is acknowledged, whatever the server's default. A statement is planned once, perhaps while its table
+/// is empty, and each is written for an index.
 const SESSION: &str = "SET search_path = worldmesh; SET idle_in_transaction_session_timeout = '2s';
-    SET lock_timeout = '8s';
+    SET lock_timeout = '8s'; SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;
     SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'";
 

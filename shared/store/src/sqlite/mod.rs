@@ -18,8 +18,9 @@ const APPLICATION_ID: u32 = 0x574d_5348;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A released step never changes.
-const MIGRATIONS: &[&str] = &[include_str!("format-1.sql"), include_str!("format-2.sql")];
-const CACHED_STATEMENTS: usize = 64;
+const MIGRATIONS: &[&str] =
+    &[include_str!("format-1.sql"), include_str!("format-2.sql"), include_str!("format-3.sql")];
+const CACHED_STATEMENTS: usize = 128;
 
 impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
@@ -65,7 +66,10 @@ impl SqliteStore {
 
     /// A new store that is lost when it is dropped: that of a cluster on the virtual clock.
     pub fn in_memory() -> Result<Self> {
-        Self::prepare(Connection::open_in_memory()?)
+        let mut store = Self::prepare(Connection::open_in_memory()?)?;
+        // So that a seed gives the same cursors each time.
+        store.run("UPDATE secrets SET cursor_key = zeroblob(length(cursor_key))", Vec::new())?;
+        Ok(store)
     }
 
     /// Moves all that is in the write-ahead log into the store's own file, so that a copy of that is whole.

@@ -1,6 +1,6 @@
-//! The audit log's table `parties`: what each transaction did to each record.
+//! The audit log's tables `parties` and `row_changes`: what each transaction did to each record and each row.
 //!
-//! A row holds what changed, as deltas from the record that the transaction left. That record is found
+//! A party holds what changed, as deltas from the record that the transaction left. That record is found
 //! by undoing later transactions, from today's record or from a snapshot. So the oldest rows can be pruned
 //! without harm to any other.
 
@@ -8,13 +8,14 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use worldmesh_base::id::EntityId;
+use worldmesh_game::tables::RowWrite;
 use worldmesh_protocol::fields::FieldMap;
 use zstd::zstd_safe;
 use zstd::zstd_safe::{CCtx, DCtx};
 
 use super::transactions::load_record;
 use crate::sql::{Database, Queries, Result, Row, values};
-use crate::{Cause, Entry, EntryParty, Party, StoreError};
+use crate::{Cause, Entry, EntryParty, EntryRow, Party, StoreError};
 
 /// No row is further than this many revisions from a snapshot, or from today's record.
 const SNAPSHOT_REVISIONS: u64 = 128;
@@ -109,6 +110,7 @@ pub fn entries(
             input: row.take()?,
             sender: row.take()?,
             parties: Vec::new(),
+            rows: Vec::new(),
         };
         let party = EntryParty {
             id: row.take()?,
@@ -142,7 +144,38 @@ pub fn entries(
             None => entries.push(Entry { parties: vec![party], ..entry }),
         }
     }
+    for entry in &mut entries {
+        entry.rows = db.all(
+            "SELECT owner, name, before, after FROM row_changes JOIN table_shapes ON id = table_id
+             WHERE sequence = ?1 ORDER BY place",
+            values![entry.sequence],
+            |row| {
+                Ok(EntryRow {
+                    owner: row.take()?,
+                    table: row.take()?,
+                    before: row.take()?,
+                    after: row.take()?,
+                })
+            },
+        )?;
+    }
     Ok(entries)
+}
+
+/// `place` tells the rows of one transaction apart, whose own row must be there.
+pub fn add_row(
+    db: &mut (impl Database + ?Sized),
+    cause: &Cause,
+    place: usize,
+    write: &RowWrite,
+    before: Option<FieldMap>,
+) -> Result<()> {
+    let after = write.row.as_ref().map(|row| row.fields.clone());
+    db.run(
+        "INSERT INTO row_changes VALUES (
+             (SELECT sequence FROM transactions WHERE entity = ?1 AND hook = ?2 AND request = ?3), ?4, ?5, ?6, ?7, ?8)",
+        values![cause.entity, cause.hook, cause.request, place as u64, write.key.owner(), write.table, before, after],
+    )
 }
 
 /// Undoes a record's writes back to that one, and expands each of `deltas` that it passes.
@@ -190,10 +223,10 @@ pub fn prune(db: &mut (impl Database + ?Sized), age: Duration) -> Result<u32> {
     let old =
         Vec::from_iter(oldest.into_iter().take_while(|&(_, committed_at)| committed_at < cutoff));
     if let Some(&(last, _)) = old.last() {
-        db.run(
-            "DELETE FROM parties WHERE sequence > ?1 AND sequence <= ?2",
-            values![pruned, last],
-        )?;
+        for table in ["parties", "row_changes"] {
+            let statement = format!("DELETE FROM {table} WHERE sequence > ?1 AND sequence <= ?2");
+            db.run(&statement, values![pruned, last])?;
+        }
         db.run(
             "UPDATE transactions SET input = NULL, sender = NULL, reply = NULL
              WHERE sequence > ?1 AND sequence <= ?2",

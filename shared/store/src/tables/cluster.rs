@@ -1,30 +1,38 @@
 //! The tables `cluster`, `assets`, `standbys` and `shards`.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use worldmesh_base::id::{EntityId, Reign, Term};
-use worldmesh_base::time::Time;
+use worldmesh_base::time::{RealTime, Time};
 use worldmesh_cluster::shard::Shard;
 
 use super::mail;
 use crate::sql::{Database, Queries, Result, Row, values};
-use crate::{Candidate, Claim, LeaseMark, LeaseWon, Renewal, SavedCluster, Standby, StoreError};
+use crate::{
+    Candidate, Claim, LeaseMark, LeaseWon, Renewal, Renewed, SavedCluster, Standby, StoreError,
+};
 
 /// A standby that has not tried for the lease in this long is silent.
 const SILENT_MS: u64 = 3000;
 /// After this long it is no longer listed.
 const FORGOTTEN_MS: u64 = 60_000;
 
-pub struct Terms(pub Vec<Term>);
+pub struct Terms(pub BTreeMap<Shard, Term>);
 
 impl Terms {
     pub fn read(db: &mut (impl Database + ?Sized)) -> Result<Self> {
-        db.all("SELECT term FROM shards ORDER BY shard", values![], Row::take).map(Self)
+        let read = |row: &mut Row| Ok((row.take()?, row.take()?));
+        Ok(Self(db.all("SELECT shard, term FROM shards", values![], read)?.into_iter().collect()))
     }
 
     /// Whether `term` is that of the entity's shard.
     pub fn is_current(&self, id: EntityId, term: Term) -> bool {
-        self.0.get(usize::from(Shard::of(id).0)) == Some(&term)
+        self.holds(Shard::of(id), term)
+    }
+
+    pub fn holds(&self, shard: Shard, term: Term) -> bool {
+        self.0.get(&shard) == Some(&term)
     }
 }
 
@@ -89,7 +97,7 @@ pub fn claim(
         values![reign, name, now, time],
     )?;
     db.run("DELETE FROM standbys WHERE candidate = ?1", values![name])?;
-    Ok(Claim::Won(LeaseWon { reign, time, unwatched, saved }))
+    Ok(Claim::Won(LeaseWon { reign, time, unwatched, saved, real_time: RealTime(now) }))
 }
 
 pub fn withdraw(db: &mut (impl Database + ?Sized), candidate: &Candidate) -> Result<()> {
@@ -102,7 +110,7 @@ pub fn renew(
     db: &mut (impl Database + ?Sized),
     reign: Reign,
     Renewal { time, change, revives_mail, abdicates }: &Renewal,
-) -> Result<Option<Vec<Standby>>> {
+) -> Result<Option<Renewed>> {
     let lease = lock_lease(db)?;
     let now = db.now()?;
     if lease.reign != reign {
@@ -130,16 +138,16 @@ pub fn renew(
             db.run("DELETE FROM assets WHERE name = ?1", values![*name])?;
         }
         let stored = Terms::read(db)?.0;
-        for (shard, term) in (0..=u8::MAX).zip(&saved.terms) {
-            if stored.get(usize::from(shard)) < Some(term) {
+        for (shard, term) in &saved.terms {
+            if stored.get(shard) < Some(term) {
                 db.run(
                     "INSERT INTO shards VALUES (?1, ?2) ON CONFLICT (shard) DO UPDATE SET term = ?2",
-                    values![shard, *term],
+                    values![*shard, *term],
                 )?;
             }
         }
     }
-    list_standbys(db, now).map(Some)
+    Ok(Some(Renewed { standbys: list_standbys(db, now)?, real_time: RealTime(now) }))
 }
 
 fn list_standbys(db: &mut (impl Database + ?Sized), now: u64) -> Result<Vec<Standby>> {

@@ -155,3 +155,21 @@ pub fn revive(db: &mut (impl Database + ?Sized), shards: &[Shard]) -> Result<()>
 pub fn revive_all(db: &mut (impl Database + ?Sized)) -> Result<()> {
     db.run("UPDATE mail SET state = 0, why = '' WHERE state IN (1, 3)", values![])
 }
+
+pub fn add_from_timer(db: &mut (impl Database + ?Sized), mail: &Mail, timer: &[u8]) -> Result<()> {
+    add(db, mail)?;
+    db.run("UPDATE mail SET timer = ?2 WHERE key = ?1", values![mail.key, timer.to_vec()])
+}
+
+/// Drops what that timer has sent, and a hook may yet read. It may have been loaded, so it must stay to stop its commit.
+pub fn drop_from_timer(
+    db: &mut (impl Database + ?Sized),
+    owner: EntityId,
+    timer: &[u8],
+) -> Result<()> {
+    db.run(
+        "UPDATE mail SET state = 4, why = 'its timer was cancelled or set anew', timer = NULL
+         WHERE addressee = ?1 AND timer = ?2 AND state IN (0, 1, 3)",
+        values![owner, timer.to_vec()],
+    )
+}

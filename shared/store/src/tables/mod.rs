@@ -1,26 +1,26 @@
 //! The store's queries, in the SQL that both databases speak.
 
-mod audit;
+pub mod audit;
 mod bodies;
 mod cluster;
-mod mail;
+pub mod mail;
 mod transactions;
 
 use std::time::Duration;
 
 use worldmesh_base::id::{EntityId, Reign, RequestId};
-use worldmesh_cluster::shard::Shard;
+use worldmesh_cluster::shard::{COMMON_SHARDS, Shard};
 use worldmesh_game::Hook;
 use worldmesh_game::envelope::{Mail, MailState, Reader, Rejection};
 
-use crate::Committed;
 use crate::sql::{Access, Database, Queries, Result};
 use crate::{
     BodyWrite, Candidate, Cause, Claim, Commit, CommitOutcome, Entry, KeptMail, LeaseMark, Renewal,
-    SavedBody, SavedRecord, ShardContents, Standby, Store, StoreSummary,
+    Renewed, SavedBody, SavedRecord, ShardContents, Store, StoreSummary,
 };
+use crate::{Committed, data};
 pub use bodies::COLUMNS as BODY_COLUMNS;
-use cluster::Terms;
+pub use cluster::Terms;
 
 impl<D: Database + ?Sized> Store for D {
     fn claim(
@@ -35,9 +35,12 @@ impl<D: Database + ?Sized> Store for D {
         self.within(Access::Plain, |db| cluster::withdraw(db, candidate))
     }
 
-    fn renew(&mut self, reign: Reign, renewal: &Renewal) -> Result<Option<Vec<Standby>>> {
+    fn renew(&mut self, reign: Reign, renewal: &Renewal) -> Result<Option<Renewed>> {
         let raises = match &renewal.change {
-            Some(change) => Terms::read(self)?.0 != change.terms,
+            Some(change) => {
+                let stored = Terms::read(self)?;
+                change.terms.iter().any(|(&shard, &term)| !stored.holds(shard, term))
+            }
             None => false,
         };
         let access = if raises { Access::Raise } else { Access::Plain };
@@ -83,7 +86,18 @@ impl<D: Database + ?Sized> Store for D {
         self.within(Access::Write, |db| {
             let terms = Terms::read(db)?;
             let now = db.now()?;
-            commits.iter().map(|commit| transactions::commit(db, &terms, now, commit)).collect()
+            data::lock_tables(db, commits.iter().map(|commit| &commit.writes))?;
+            let mut outcomes = Vec::new();
+            for commit in commits {
+                let is_sound =
+                    commit.follows.iter().all(|&place| outcomes[place] == CommitOutcome::Committed);
+                outcomes.push(if is_sound {
+                    transactions::commit(db, &terms, now, commit)?
+                } else {
+                    CommitOutcome::Void
+                });
+            }
+            Ok(outcomes)
         })
     }
 
@@ -157,11 +171,22 @@ impl<D: Database + ?Sized> Store for D {
 }
 
 /// A test that `column` is one of some shards, which are given as parameter 1 by [`shard_marks`].
-fn is_among_shards(column: &str) -> String {
-    format!("substr(?1, CAST({column} AS INTEGER) + 1, 1) = 'x'")
+pub fn is_among_shards(column: &str) -> String {
+    format!(
+        "CASE WHEN {column} < {COMMON_SHARDS} THEN substr(?1, CAST({column} AS INTEGER) + 1, 1) = 'x'
+         ELSE ?1 LIKE '% ' || CAST({column} AS TEXT) || ' %' END"
+    )
 }
 
-/// A character for each shard. The two databases share no way to pass a list.
-fn shard_marks(shards: &[Shard]) -> String {
-    (0..=u8::MAX).map(|shard| if shards.contains(&Shard(shard)) { 'x' } else { '-' }).collect()
+/// A character for each common shard, and then the numbers of the others. The two databases share no way to pass a list.
+pub fn shard_marks(shards: &[Shard]) -> String {
+    let mut marks = [b'-'; COMMON_SHARDS];
+    let mut others = String::from(" ");
+    for &Shard(shard) in shards {
+        match marks.get_mut(shard as usize) {
+            Some(mark) => *mark = b'x',
+            None => others += &format!("{shard} "),
+        }
+    }
+    String::from_iter(marks.map(char::from)) + &others
 }

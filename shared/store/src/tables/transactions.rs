@@ -4,6 +4,7 @@ use worldmesh_base::id::EntityId;
 use worldmesh_game::envelope::MailState;
 
 use super::{Terms, audit, mail};
+use crate::data::CheckedWrites;
 use crate::sql::{Database, Queries, Result, values};
 use crate::{Cause, Commit, CommitOutcome, Committed, Party, SavedRecord};
 
@@ -51,15 +52,21 @@ pub fn commit(
         }
         stored.push(fields);
     }
-    match &commit.rejection {
-        Some(rejection) => mail::reject(db, key, rejection)?,
-        None => write(db, now, commit, &stored)?,
+    let writes = match CheckedWrites::check(db, &commit.writes)? {
+        Ok(writes) => writes,
+        Err(violation) => return Ok(CommitOutcome::Refused(violation)),
+    };
+    if let Some(rejection) = &commit.rejection {
+        mail::reject(db, key, rejection)?;
+    } else if commit.has_effects() || commit.consumes_mail {
+        write(db, now, commit, &stored)?;
+        writes.apply(db, &commit.cause)?;
     }
     commit.sent.iter().try_for_each(|sent| mail::add(db, sent))?;
     Ok(CommitOutcome::Committed)
 }
 
-/// One without effects gets no parties, which keeps it out of the audit log. Its cause is stored all the
+/// One that only uses up its mail gets no parties, which keeps it out of the audit log. Its cause is stored all the
 /// same, since a crash can have the same mail stored again.
 fn write(
     db: &mut (impl Database + ?Sized),

@@ -6,5 +6,6 @@ mod postgres;
 mod samples;
 #[cfg(feature = "postgres")]
 mod scratch;
+mod shared_data;
 mod sqlite;
 mod suite;

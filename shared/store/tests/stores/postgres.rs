@@ -5,6 +5,7 @@ use worldmesh_store::*;
 
 use crate::samples::*;
 use crate::scratch::Scratch;
+use crate::shared_data::{self, assert_all_filled};
 use crate::sqlite::format_1;
 use crate::suite::suite;
 
@@ -38,6 +39,47 @@ fn a_store_of_format_2_opens_whole() -> Checked {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
+fn a_store_of_format_3_opens_whole() -> Checked {
+    let (scratch, mut loader) = open();
+    loader.batch("DROP SCHEMA worldmesh CASCADE")?;
+    loader.batch(include_str!("format-3.postgres.sql"))?;
+    assert_all_filled(&mut PostgresStore::open(&scratch.url)?)
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_backup_with_shared_data_moves_in_whole() -> Checked {
+    let (_scratch, mut store) = open();
+    copy(
+        &mut SqliteStore::open_backup(&format_1().with_file_name("format-3.sqlite"))?,
+        &mut store,
+    )?;
+    assert_all_filled(&mut store)
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn of_rival_commits_of_one_unique_value_exactly_one_stands() -> Checked {
+    let (scratch, mut store) = open();
+    found(&mut store)?;
+    let setup = shared_data::start(&mut store)?;
+    let mut rivals: Vec<_> = (0..4).map(|_| PostgresStore::open(&scratch.url).unwrap()).collect();
+    for round in 0..10 {
+        let verdicts: Vec<_> = std::thread::scope(|scope| {
+            let tries = (round * 4 + 1..).zip(&mut rivals).map(|(owner, rival)| {
+                let claim = shared_data::putting(&setup, owner, &[(&format!("name {round}"), 0)]);
+                scope.spawn(move || rival.commit(&[claim]).unwrap().remove(0))
+            });
+            Vec::from_iter(tries).into_iter().map(|thread| thread.join().unwrap()).collect()
+        });
+        let losers = verdicts.iter().filter(|verdict| matches!(verdict, CommitOutcome::Refused(_)));
+        assert_eq!(losers.count(), 3, "{verdicts:?}");
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
 fn a_sqlite_store_moves_in_whole_and_its_sequences_go_on() -> Checked {
     let (_scratch, mut store) = open();
     copy(&mut SqliteStore::open_backup(&format_1())?, &mut store)?;
@@ -55,7 +97,7 @@ fn a_newer_and_a_foreign_schema_are_refused_untouched() -> Checked {
     store.batch("UPDATE format SET version = 99")?;
     for _ in 0..2 {
         let refusal = PostgresStore::open(&scratch.url).err();
-        assert_eq!(refusal, Some(StoreError::Newer { found: 99, known: 2 }));
+        assert_eq!(refusal, Some(StoreError::Newer { found: 99, known: 3 }));
     }
     store.batch("DROP TABLE format")?;
     assert_eq!(PostgresStore::open(&scratch.url).err(), Some(StoreError::Foreign));

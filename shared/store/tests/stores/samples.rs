@@ -8,7 +8,7 @@ use worldmesh_base::id::{
 };
 use worldmesh_base::serial::Serial;
 use worldmesh_base::time::{Tick, Time};
-use worldmesh_cluster::shard::{SHARD_COUNT, Shard};
+use worldmesh_cluster::shard::{COMMON_SHARDS, Shard};
 use worldmesh_game::body_state::{Radii, Timer};
 use worldmesh_game::envelope::{Mail, MailState, Reader, Rejection, Sender};
 use worldmesh_game::{Random, RandomInternals};
@@ -31,7 +31,7 @@ pub fn cluster(term: u32) -> SavedCluster {
         last_space: Serial::default().next(),
         founding: Some(Term(1)),
         numbering: <_>::default(),
-        terms: vec![Term(term); SHARD_COUNT],
+        terms: (0..COMMON_SHARDS as u32).map(|shard| (Shard(shard), Term(term))).collect(),
         running: None,
         assets: <_>::default(),
         dropped_assets: Vec::new(),
@@ -128,6 +128,8 @@ pub fn commit(request: u128, parties: &[(EntityId, u64)], amount: u8) -> Commit 
         rejection: None,
         parties: parties.iter().map(party).collect(),
         sent: Vec::new(),
+        writes: <_>::default(),
+        follows: Vec::new(),
     }
 }
 
@@ -191,7 +193,7 @@ pub fn assert_filled(store: &mut dyn Database) -> Checked {
     let parties = parties.into_iter().map(|party| party.logged).collect();
     assert_eq!(
         store.entries(BOB, 0, 9)?,
-        [Entry { sequence: 1, cause, tick, input, sender, parties }]
+        [Entry { sequence: 1, cause, tick, input, sender, parties, rows: Vec::new() }]
     );
     Ok(())
 }

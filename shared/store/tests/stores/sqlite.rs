@@ -58,6 +58,14 @@ fn a_store_of_format_2_opens_whole() -> Checked {
 }
 
 #[test]
+fn a_store_of_format_3_opens_whole() -> Checked {
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("store.sqlite");
+    std::fs::copy(format_1().with_file_name("format-3.sqlite"), &path).unwrap();
+    crate::shared_data::assert_all_filled(&mut SqliteStore::open(&path)?)
+}
+
+#[test]
 fn accounts_of_format_1_whose_names_are_now_one_are_both_found() -> Checked {
     let dir = tempfile::tempdir().unwrap();
     let path = dir.path().join("store.sqlite");
@@ -89,6 +97,8 @@ fn only_its_owner_can_read_a_new_store() {
 fn the_hashes_that_stored_ids_come_from_never_change() {
     assert_eq!(Shard::of(ANN), Shard(229));
     assert_eq!(EntityId::named("bank"), EntityId(5_038_493_130_073_350_087));
+    assert_eq!(EntityId::named_in("guild", "reds"), EntityId(3_962_191_718_466_086_997));
+    assert_eq!(Shard::of(EntityId::named_in("guild", "reds")), Shard(753_485));
     assert_eq!(EntityId::derived([1, 2, 3]), EntityId(13_184_518_089_951_682_873));
 }
 

@@ -7,6 +7,11 @@ use worldmesh_game::envelope::{MailState, Reader, Rejection};
 use worldmesh_store::*;
 
 use crate::samples::*;
+pub use crate::shared_data::{
+    a_refused_commit_writes_nothing_and_voids_those_that_follow_it,
+    pages_and_ranks_follow_rows_that_come_and_go,
+};
+use crate::shared_data::{assert_all_filled, fill_all};
 
 /// Makes a test of each check, on the store that `$open` gives beside whatever must outlive it.
 macro_rules! suite {
@@ -25,6 +30,8 @@ macro_rules! suite {
             a_master_whose_lease_has_run_out_and_been_taken_can_write_nothing
             a_copy_is_whole_and_goes_only_into_an_empty_store
             names_are_unique_and_an_account_has_only_so_many_characters
+            pages_and_ranks_follow_rows_that_come_and_go
+            a_refused_commit_writes_nothing_and_voids_those_that_follow_it
         );
     };
     (@each $open:expr, $attributes:tt: $($check:ident)*) => {
@@ -43,17 +50,15 @@ macro_rules! suite {
 pub(crate) use suite;
 
 pub fn what_is_saved_loads_whole(store: &mut dyn Database) -> Checked {
-    fill(store)?;
-    assert_filled(store)?;
-    fill_further(store)?;
-    assert_filled_further(store)
+    fill_all(store)?;
+    assert_all_filled(store)
 }
 
 pub fn a_write_under_an_older_term_is_refused_with_its_mail_and_a_term_never_falls(
     store: &mut dyn Database,
 ) -> Checked {
     let mut raised = cluster(2);
-    raised.terms[usize::from(Shard::of(ANN).0)] = Term(3);
+    raised.terms.insert(Shard::of(ANN), Term(3));
     let reign = win(store, 2)?.reign;
     store.renew(reign, &renewal(raised))?;
     store.renew(reign, &renewal(cluster(2)))?;
@@ -205,11 +210,14 @@ pub fn a_lease_has_one_holder_who_is_told_of_the_standbys(store: &mut dyn Databa
     store.claim(&candidate(4), None)?;
     store.withdraw(&candidate(4))?;
     let standby = Standby { candidate: candidate(3), is_silent: false };
-    assert_eq!(store.renew(reign, &renewal(running.clone()))?, Some(vec![standby]));
+    assert_eq!(
+        store.renew(reign, &renewal(running.clone()))?.map(|it| it.standbys),
+        Some(vec![standby])
+    );
 
     let heir = win(store, 3)?;
     assert_eq!((heir.reign, heir.saved), (Reign(3), running));
-    assert_eq!(store.renew(heir.reign, &Renewal::default())?, Some(vec![]));
+    assert_eq!(store.renew(heir.reign, &Renewal::default())?.map(|it| it.standbys), Some(vec![]));
     Ok(())
 }
 
@@ -235,12 +243,12 @@ pub fn a_master_whose_lease_has_run_out_and_been_taken_can_write_nothing(
 }
 
 pub fn a_copy_is_whole_and_goes_only_into_an_empty_store(store: &mut dyn Database) -> Checked {
-    fill(store)?;
+    fill_all(store)?;
     let mut backup = SqliteStore::in_memory()?;
-    assert_eq!(copy(store, &mut backup)?, Copied { records: 2, bodies: 2, transactions: 1 });
+    assert_eq!(copy(store, &mut backup)?, Copied { records: 4, bodies: 2, transactions: 4 });
     assert_eq!(copy(&mut backup, store), Err(StoreError::NotEmpty));
-    assert_filled(&mut backup)?;
-    assert_filled(store)
+    assert_all_filled(&mut backup)?;
+    assert_all_filled(store)
 }
 
 pub fn names_are_unique_and_an_account_has_only_so_many_characters(

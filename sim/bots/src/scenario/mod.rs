@@ -3,6 +3,7 @@
 mod border;
 mod crowd;
 mod replay;
+mod stand_in;
 mod wander;
 
 use std::cell::RefCell;
@@ -16,6 +17,7 @@ use worldmesh_game::Random;
 pub use border::border;
 pub use crowd::{Crowd, crowd};
 pub use replay::replay;
+pub use stand_in::{StandIn, run_stand_in};
 pub use wander::wander;
 
 use crate::books::{Audit, Books, BooksError};
@@ -29,6 +31,11 @@ pub trait Scenario {
     fn about(&self) -> &'static str;
     /// One part for each of the stage's bots.
     fn cast(&mut self, stage: &Stage) -> Vec<Part>;
+
+    /// What the virtual clock is to run in place of the game's jobs.
+    fn stand_ins(&mut self) -> Vec<StandIn> {
+        Vec::new()
+    }
 
     /// Checks the store once the bots have left. It may be called again if it finds errors.
     fn audit(&mut self, _books: &mut Books<'_>) -> Result<Audit, BooksError> {

@@ -230,7 +230,8 @@ fn draw_cuts(cluster: &Simulation, victim: ProcessId, random: &mut ChaCha8Rng) -
     let share = if random.random_bool(0.4) { 1.0 } else { 0.3 };
     let is_outgoing = random.random_bool(0.5);
     let others = cluster.processes.keys().filter(|&&id| id != victim).map(|&id| Place::Process(id));
-    let others = others.chain([Place::Store]).filter(|_| random.random_bool(share));
+    let others =
+        others.chain([Place::Store, Place::StoreReader]).filter(|_| random.random_bool(share));
     let victim = Place::Process(victim);
     others.map(|other| if is_outgoing { (victim, other) } else { (other, victim) }).collect()
 }

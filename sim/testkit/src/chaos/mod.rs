@@ -119,13 +119,19 @@ fn play(setup: Arc<Setup>, scenario: &mut dyn Scenario, seed: u64, trial: &mut S
     if seed % 10 == 9 {
         shape = shape.gateways(4);
     }
+    let pool = setup.world.rules.record_kinds.iter().find_map(|kind| kind.pool.as_deref());
+    if let Some(pool) = pool.filter(|_| seed.is_multiple_of(3)) {
+        shape = shape.pool(pool);
+    }
     let masters = random.random_range(1..=2);
-    let Shape { nodes, gateways, object_servers, .. } = shape;
+    let Shape { nodes, gateways, .. } = shape;
+    let object_servers = shape.object_servers + shape.pools.len();
     trial.story.push(format!(
         "nodes {nodes}, gateways {gateways}, object servers {object_servers}, masters {masters}"
     ));
     let mut cluster = Simulation::of(setup, shape);
     cluster.expect_faults();
+    cluster.stand_ins.extend(scenario.stand_ins());
     for _ in 1..masters {
         cluster.launch(Role::NodeMaster);
     }
@@ -150,8 +156,13 @@ fn play(setup: Arc<Setup>, scenario: &mut dyn Scenario, seed: u64, trial: &mut S
         scheduler.tidy_up(cluster);
     });
     violations.extend(scheduler.violations());
+    violations.extend(cluster.check_watchers());
     let mut report = cluster.finish_with(scenario);
     violations.extend(cluster.check_leftovers());
+    violations.extend(cluster.check_timers_and_jobs());
+    violations.extend(cluster.check_indexes());
+    let late = cluster.referee.iter().flat_map(|referee| referee.violations());
+    violations.extend(late.filter(|violation| !report.violations.contains(violation)));
     report.violations.extend(violations);
 
     let seen = cluster.referee.as_ref().map(|referee| referee.seen).unwrap_or_default();
@@ -166,6 +177,11 @@ fn play(setup: Arc<Setup>, scenario: &mut dyn Scenario, seed: u64, trial: &mut S
         ),
         ("writes fenced", seen.fenced_writes),
         ("commits in doubt", seen.commits_in_doubt),
+        ("commits that followed another", seen.overlapping_commits),
+        ("rows written", seen.rows_written),
+        ("watches begun or ended", seen.watches_changed),
+        ("timers fired", seen.timers_fired),
+        ("jobs started", seen.jobs),
         ("clients resumed", report.resumes),
         ("logins lapsed", report.disconnects),
         ("logins queued", report.queued),

@@ -1,6 +1,10 @@
 //! Checks the promises at every step, from outside the cores: it reads each message as it is sent, each
 //! answer of the store, and each node's bodies after each of its ticks.
 
+mod stored;
+mod timers;
+mod watchers;
+
 use worldmesh_base::id::{ClientId, EntityId, Epoch, Incarnation, ProcessId, Term};
 use worldmesh_base::table::{Set, Table};
 use worldmesh_base::time::Tick;
@@ -12,6 +16,7 @@ use worldmesh_store::{BodyChange, BodyWrite, Commit, CommitOutcome, Reply};
 
 use crate::Simulation;
 use crate::processes::AnyCore;
+use timers::TimerModel;
 
 /// One broken promise often breaks many times. No more are kept.
 const MAX_VIOLATIONS: usize = 5;
@@ -31,6 +36,7 @@ pub struct Referee {
     revisions: Table<EntityId, u64>,
     /// The incarnation that each command was first sent to.
     commands: Table<(ClientId, u32), Incarnation>,
+    pub timers: TimerModel,
     lives: Table<EntityId, (ProcessId, Incarnation, Tick)>,
     /// The processes between which a handoff, a commit or a takeover has just taken a step.
     pub delicate: Option<[ProcessId; 2]>,
@@ -50,6 +56,11 @@ pub struct Seen {
     pub successions: u64,
     pub fenced_writes: u64,
     pub commits_in_doubt: u64,
+    pub overlapping_commits: u64,
+    pub rows_written: u64,
+    pub watches_changed: u64,
+    pub timers_fired: u64,
+    pub jobs: u64,
 }
 
 impl Referee {
@@ -80,7 +91,7 @@ impl Referee {
                     self.note_directory(directory);
                 }
             }
-            Message::Node(ToNode::Grant { epoch, body, from: giver }) => {
+            Message::Node(ToNode::Grant { epoch, body, from: giver, .. }) => {
                 self.note_grant(from, Lease { entity: body.state.id, epoch: *epoch });
                 self.grantees.insert(body.state.id, to);
                 self.seen.handoffs += u64::from(giver.is_some_and(|(giver, _)| giver != to));
@@ -153,16 +164,23 @@ impl Referee {
                     self.note_write(it);
                 }
             }
-            Reply::Committed(commits, Ok(declared_deaths)) => {
-                let committed = commits
-                    .iter()
-                    .zip(declared_deaths)
-                    .filter(|(_, it)| **it == CommitOutcome::Committed);
+            Reply::Committed(commits, Ok(outcomes)) => {
+                let committed =
+                    commits.iter().zip(outcomes).filter(|(_, it)| **it == CommitOutcome::Committed);
                 for (commit, _) in committed {
                     self.note_commit(commit);
                     self.seen.commits_in_doubt += u64::from(is_in_doubt);
                 }
                 self.delicate = Some([from; 2]);
+            }
+            Reply::Swept(Ok(swept)) => {
+                for mail in &swept.fired {
+                    if let Err(why) = self.timers.note_fired(mail) {
+                        self.require(false, || format!("a timer of {} {why}", mail.to));
+                    }
+                    self.seen.timers_fired += 1;
+                    self.delicate = Some([from; 2]);
+                }
             }
             _ => {}
         }
@@ -186,6 +204,13 @@ impl Referee {
     }
 
     fn note_commit(&mut self, commit: &Commit) {
+        if let Err(why) = self.timers.note_commit(commit) {
+            self.require(false, || format!("{} has read {why}", commit.cause.entity));
+        }
+        self.seen.rows_written += commit.writes.rows.len() as u64;
+        self.seen.watches_changed += commit.writes.watches.len() as u64;
+        self.seen.jobs += commit.writes.jobs.len() as u64;
+        self.seen.overlapping_commits += u64::from(!commit.follows.is_empty());
         for party in &commit.parties {
             let id = party.logged.id;
             let written = party.write.as_ref().map(|record| record.revision);

@@ -1,0 +1,96 @@
+//! The route that queries the game's tables.
+
+use axum::Json;
+use serde_json::Value;
+use worldmesh_admin_api as api;
+use worldmesh_base::id::EntityId;
+use worldmesh_game::tables::{QuerySpec, RowPage, RowRead, TableRules, Wanted, value_of};
+use worldmesh_game::{Found, Lookup};
+use worldmesh_http::documented;
+use worldmesh_store::{Database, SharedData};
+
+use super::Refused;
+use super::extract::{Body, Id, entity_in};
+use super::http::{Answered, Routes, Shared};
+
+pub fn routes() -> Routes {
+    documented![query]
+}
+
+/// A page of a table's rows, with how many there are, and one row's rank.
+#[utoipa::path(
+    post, path = "/api/v1/tables/{name}/query",
+    params(("name" = String, Path)),
+    request_body = api::RowQuery,
+    responses((status = OK, body = api::Rows)),
+)]
+async fn query(
+    admin: Shared,
+    Id(name): Id<String>,
+    Body(query): Body<api::RowQuery>,
+) -> Answered<api::Rows> {
+    let table = admin.call(move |master, _| {
+        master
+            .world()
+            .rules
+            .table_named(&name)
+            .cloned()
+            .map_err(|unknown| Refused::NotFound(unknown.to_string()))
+    });
+    let table = table.await?;
+    Ok(Json(admin.store.call(move |store| Ok(query_table(store, &table, query))).await??))
+}
+
+fn query_table(
+    store: &mut dyn Database,
+    table: &TableRules,
+    query: api::RowQuery,
+) -> Result<api::Rows, Refused> {
+    let value = |json: Value| value_of(&json).map_err(Refused::Invalid);
+    let spec = QuerySpec {
+        index: query.index,
+        owner: query.owner.as_deref().map(owner_in).transpose()?,
+        equal: query.equal.into_iter().map(value).collect::<Result<_, _>>()?,
+        at_least: query.at_least.map(value).transpose()?,
+        at_most: query.at_most.map(value).transpose()?,
+        prefix: query.prefix,
+        reversed: query.reversed,
+        after: query.after,
+        after_row: None,
+        limit: query.limit,
+    };
+    let RowPage { rows, next, .. } = read(store, table, &spec, spec.page().map_err(invalid)?)?;
+    let count =
+        read(store, table, &QuerySpec { after: None, ..spec.clone() }, Wanted::Count)?.count;
+    let mut rank = None;
+    if let Some(api::RowName { owner, key }) = query.rank_of {
+        rank = read(store, table, &spec.before_row(owner_in(&owner)?, value(key)?), Wanted::Count)?
+            .count;
+    }
+    let rows = rows
+        .into_iter()
+        .map(|(owner, fields)| api::Row { owner: owner.to_string(), fields: fields.to_json() });
+    Ok(api::Rows { rows: rows.collect(), next, count: count.unwrap_or(0), rank })
+}
+
+fn read(
+    store: &mut dyn Database,
+    table: &TableRules,
+    spec: &QuerySpec,
+    wanted: Wanted,
+) -> Result<RowPage, Refused> {
+    let selection = spec.select(table).map_err(invalid)?;
+    match store.look_up(&Lookup::Rows(RowRead { selection, wanted, unstored: Vec::new() }))? {
+        Found::Rows(page) => Ok(page),
+        Found::Refusal(refusal) => Err(invalid(refusal)),
+        _ => unreachable!("each lookup has its kind of answer"),
+    }
+}
+
+fn owner_in(text: &str) -> Result<EntityId, Refused> {
+    entity_in(text).ok_or_else(|| Refused::Invalid("`owner` must be a record's id".into()))
+}
+
+fn invalid(refusal: worldmesh_game::Refused) -> Refused {
+    Refused::Invalid(refusal.to_string())
+}

@@ -1,0 +1,109 @@
+//! What a hook reads without a lock. At first each such call is refused. The engine then fetches the answer, and runs
+//! the hook again.
+
+use worldmesh_base::geometry::Point;
+use worldmesh_base::id::{EntityId, SpaceId};
+use worldmesh_base::serial::SpaceIdInternals;
+
+use super::Transaction;
+use crate::tables::{RowPage, RowRead};
+use crate::{Game, Refused, Setup, TransactionState};
+
+/// For one transaction.
+const MAX_LOOKUPS: usize = 64;
+const MAX_PLAYERS: usize = 256;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Lookup {
+    Rows(RowRead),
+    PlayerNamed(String),
+    Names(Vec<EntityId>),
+    /// The players' object servers answer this, and the store all others.
+    Places(Vec<EntityId>),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Found {
+    Rows(RowPage),
+    Player(Option<EntityId>),
+    Names(Vec<Option<String>>),
+    Places(Vec<Option<(SpaceId, Point)>>),
+    Refusal(Refused),
+}
+
+/// What any hook can know of a player.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct PlayerInfo {
+    /// The player.
+    pub id: EntityId,
+    /// Their character's name, if they have one.
+    pub name: Option<String>,
+    /// While they are in the world: the name of their space, and where they stood up to a second ago.
+    pub place: Option<(&'static str, Point)>,
+}
+
+impl TransactionState {
+    pub(super) fn look_up(&mut self, lookup: Lookup) -> Result<&Found, Refused> {
+        match self.found.iter().find(|(known, _)| *known == lookup) {
+            Some((_, Found::Refusal(refusal))) => Err(refusal.clone()),
+            Some((_, found)) => Ok(found),
+            None if self.wanted_lookups.contains(&lookup) => Err(Refused::NotRead),
+            None if self.found.len() + self.wanted_lookups.len() == MAX_LOOKUPS => {
+                Err(Refused::TooMany {
+                    what: "queries in one transaction".into(),
+                    limit: MAX_LOOKUPS as u64,
+                })
+            }
+            None => {
+                self.wanted_lookups.push(lookup);
+                Err(Refused::NotRead)
+            }
+        }
+    }
+
+    fn find_player(&mut self, name: &str) -> Result<Option<EntityId>, Refused> {
+        match self.look_up(Lookup::PlayerNamed(name.into()))? {
+            Found::Player(player) => Ok(*player),
+            _ => unreachable!("each lookup has its kind of answer"),
+        }
+    }
+
+    fn players(&mut self, setup: &Setup, ids: &[EntityId]) -> Result<Vec<PlayerInfo>, Refused> {
+        if ids.len() > MAX_PLAYERS {
+            return Err(Refused::TooMany {
+                what: "players in one call".into(),
+                limit: MAX_PLAYERS as u64,
+            });
+        } else if let Some(&other) = ids.iter().find(|id| !id.is_player()) {
+            return Err(Refused::NotAPlayer(other));
+        }
+        // Both are asked for before either error is passed on, so that they are fetched together.
+        let names = self.look_up(Lookup::Names(ids.into())).cloned();
+        let places = self.look_up(Lookup::Places(ids.into())).cloned();
+        let (Found::Names(names), Found::Places(places)) = (names?, places?) else {
+            unreachable!("each lookup has its kind of answer")
+        };
+        let named =
+            |(space, point): (SpaceId, Point)| (setup.world.space(space.main()).name, point);
+        let all = ids.iter().zip(names).zip(places);
+        Ok(all
+            .map(|((&id, name), place)| PlayerInfo { id, name, place: place.map(named) })
+            .collect())
+    }
+}
+
+/// Players. Pass each error on with `?`, as for [`Self::open`].
+impl<G: Game> Transaction<'_, G> {
+    /// The player with that name, in any letter case. An account's character comes first. A guest, or a player with a
+    /// backend's ticket, is found only while no other has had the same name.
+    pub fn find_player(&mut self, name: &str) -> Result<Option<EntityId>, Refused> {
+        self.state_mut().find_player(name)
+    }
+
+    /// The names of up to 256 players, and whether and where they are playing.
+    pub fn players(&mut self, ids: &[EntityId]) -> Result<Vec<PlayerInfo>, Refused> {
+        let setup = self.setup;
+        self.state_mut().players(setup, ids)
+    }
+}

@@ -1,0 +1,70 @@
+//! What records share: tables with their indexes, watches, timers, jobs and players' names.
+
+mod conform;
+mod cursors;
+mod holdings;
+mod jobs;
+mod names;
+mod ranks;
+mod reading;
+mod rows;
+mod sweep;
+mod timers;
+mod watches;
+mod writes;
+
+use worldmesh_base::id::EntityId;
+use worldmesh_game::{Found, Lookup, Setup};
+
+use crate::sql::{Access, Database, Queries, Result};
+pub use conform::UnfitTable;
+pub use jobs::{ClaimedJob, JobEnd};
+pub use sweep::{Sweep, Swept};
+pub use watches::WatchedRecord;
+pub use writes::{CheckedWrites, lock_tables};
+
+pub trait SharedData: Database {
+    /// Brings each table's rows and indexes up to this build. Returns the tables whose rows do not fit it.
+    fn conform_tables(&mut self, setup: &Setup) -> Result<Vec<UnfitTable>> {
+        let mut unfit = Vec::new();
+        for table in &setup.world.rules.tables {
+            unfit.extend(conform::conform(self, &setup.game, table)?.err());
+        }
+        Ok(unfit)
+    }
+
+    fn look_up(&mut self, lookup: &Lookup) -> Result<Found> {
+        self.within(Access::Snapshot, |db| match lookup {
+            Lookup::Rows(read) => reading::read(db, read),
+            Lookup::PlayerNamed(name) => names::find(db, name).map(Found::Player),
+            Lookup::Names(ids) => {
+                ids.iter().map(|&id| names::of(db, id)).collect::<Result<_>>().map(Found::Names)
+            }
+            Lookup::Places(_) => unreachable!("object servers know where players are"),
+        })
+    }
+
+    fn name_player(&mut self, id: EntityId, name: &str) -> Result<()> {
+        names::set(self, id, name)
+    }
+
+    fn load_watched(&mut self, id: EntityId, tables: &[u64]) -> Result<WatchedRecord> {
+        self.within(Access::Snapshot, |db| watches::load(db, id, tables))
+    }
+
+    /// The records that a player watches, each with its revision.
+    fn list_watches(&mut self, player: EntityId) -> Result<Vec<(EntityId, u64)>> {
+        watches::list(self, player)
+    }
+
+    /// Turns the timers that are due into mail, and claims the jobs that are.
+    fn sweep(&mut self, sweep: &Sweep) -> Result<Swept> {
+        sweep::sweep(self, sweep)
+    }
+
+    fn end_job(&mut self, end: &JobEnd) -> Result<()> {
+        self.within(Access::Write, |db| jobs::end(db, end))
+    }
+}
+
+impl<D: Database + ?Sized> SharedData for D {}

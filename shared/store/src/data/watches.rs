@@ -1,0 +1,71 @@
+//! The table `watches`: who may watch which record.
+
+use worldmesh_base::id::EntityId;
+use worldmesh_cluster::watch::WatchedRow;
+use worldmesh_game::tables::{RowKey, beyond};
+
+use crate::sql::{Database, Queries, Result, Row, values};
+
+/// What a record had at one revision.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct WatchedRecord {
+    pub revision: u64,
+    pub watchers: Vec<EntityId>,
+    pub rows: Vec<WatchedRow>,
+}
+
+pub fn exists(
+    db: &mut (impl Database + ?Sized),
+    record: EntityId,
+    player: EntityId,
+) -> Result<bool> {
+    let query = "SELECT player FROM watches WHERE record = ?1 AND player = ?2";
+    Ok(db.one(query, values![record, player], Row::take::<EntityId>)?.is_some())
+}
+
+pub fn set(
+    db: &mut (impl Database + ?Sized),
+    record: EntityId,
+    player: EntityId,
+    watches: bool,
+) -> Result<()> {
+    let statement = if watches {
+        "INSERT INTO watches VALUES (?1, ?2) ON CONFLICT DO NOTHING"
+    } else {
+        "DELETE FROM watches WHERE record = ?1 AND player = ?2"
+    };
+    db.run(statement, values![record, player])
+}
+
+pub fn list(db: &mut (impl Database + ?Sized), player: EntityId) -> Result<Vec<(EntityId, u64)>> {
+    db.all(
+        "SELECT record, (SELECT revision FROM records WHERE id = record) FROM watches WHERE player = ?1 ORDER BY record",
+        values![player],
+        |row| Ok((row.take()?, row.take()?)),
+    )
+}
+
+/// It must run in a snapshot.
+pub fn load(
+    db: &mut (impl Database + ?Sized),
+    id: EntityId,
+    tables: &[u64],
+) -> Result<WatchedRecord> {
+    let revision =
+        db.one("SELECT revision FROM records WHERE id = ?1", values![id], Row::take)?.unwrap_or(0);
+    let watchers = db.all(
+        "SELECT player FROM watches WHERE record = ?1 ORDER BY player",
+        values![id],
+        Row::take,
+    )?;
+    let first = RowKey::of_owner(id).0;
+    let mut rows = Vec::new();
+    for &table in tables {
+        rows.extend(db.all(
+            "SELECT key, fields FROM table_rows WHERE table_id = ?1 AND key >= ?2 AND key < ?3 ORDER BY key",
+            values![table, first, beyond(&first)],
+            |row| Ok(WatchedRow { table, key: row.take::<RowKey>()?.without_owner().into(), fields: row.take()? }),
+        )?);
+    }
+    Ok(WatchedRecord { revision, watchers, rows })
+}
