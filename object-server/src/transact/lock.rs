@@ -8,11 +8,14 @@ use std::collections::VecDeque;
 use worldmesh_base::id::{AttemptId, ProcessId};
 use worldmesh_cluster::message::{RecordChange, RecordOutcome, RecordSnapshot};
 use worldmesh_cluster::watch::WatchedChanges;
+use worldmesh_game::FittedSave;
 
 /// Attempts that wait for one record. Further ones fail.
 const MAX_WAITING: usize = 4096;
-/// Each has a copy of the record.
-const MAX_HOLDERS: usize = 256;
+/// Enough for a whole group at the store, and the next.
+const MAX_HOLDERS: usize = 2048;
+/// Each holder has a copy of the record.
+const MAX_COPIED_BYTES: usize = 32 << 20;
 
 /// An attempt, and the object server that leads it.
 pub type Claim = (ProcessId, AttemptId);
@@ -91,13 +94,18 @@ impl Lock {
     pub fn pass_on(&mut self) -> Option<(Claim, RecordSnapshot, Option<AttemptId>)> {
         let stored = self.snapshot.as_ref().filter(|_| !self.is_loading)?;
         let follows = self.holders.back().map(|last| last.claim.1);
+        let prepared = self.holders.iter().rev().find_map(|holder| holder.change.as_ref());
+        let latest = prepared.map_or(stored, |change| &change.snapshot);
+        let FittedSave { fields, leftovers } = &latest.content;
+        let copied_bytes = self.holders.len() * (fields.0.len() + leftovers.0.len());
+        let has_room = self.holders.len() < MAX_HOLDERS && copied_bytes < MAX_COPIED_BYTES;
         let place = match self.holders.back() {
             None => {
                 self.is_void = false;
                 self.early_comers = self.waiting.len();
                 0
             }
-            Some(last) if last.is_prepared && !self.is_void && self.holders.len() < MAX_HOLDERS => {
+            Some(last) if last.is_prepared && !self.is_void && has_room => {
                 let mut eligible = self.waiting.iter().take(self.early_comers.max(1));
                 eligible.position(|&(leader, _)| leader == last.claim.0)?
             }
@@ -105,8 +113,7 @@ impl Lock {
         };
         let claim = self.waiting.remove(place)?;
         self.early_comers = self.early_comers.saturating_sub(1);
-        let prepared = self.holders.iter().rev().find_map(|holder| holder.change.as_ref());
-        let snapshot = prepared.map_or(stored, |change| &change.snapshot).clone();
+        let snapshot = latest.clone();
         self.holders.push_back(Holder { claim, is_prepared: false, change: None });
         Some((claim, snapshot, follows))
     }

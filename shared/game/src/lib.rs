@@ -61,7 +61,7 @@ pub use random::{Random, RandomInternals, RandomKey};
 pub use record::{RecordCall, RecordFields};
 pub use record_kind::{MessageReader, RecordKind, RecordKindRules};
 pub use rules::{RuleData, Rules};
-pub use save::{FittedSave, Save, SaveInternals};
+pub use save::{Save, SaveInternals};
 pub use schedule::{Due, Schedule};
 pub use script_files::{Edition, Scripts};
 pub use set_aside::{SetAsideHook, SetAsideHooks};
@@ -71,6 +71,7 @@ pub use transaction::{
     TransactionInternals, TransactionState, Violation, Writes,
 };
 pub use worldmesh_protocol::fields::{Any, Select};
+pub use worldmesh_save::FittedSave;
 
 /// A game: its types, its rules, and what its world starts with. Give `()` for any type that it has
 /// no use for.

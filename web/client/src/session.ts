@@ -14,8 +14,6 @@ enum Message { Command = 2, Request, RepeatedRequest, Say, Join, Leave, Watch, U
 
 const MAX_PENDING = 64;
 const MAX_VALUE_BYTES = 1000;
-/** With the record's id, a larger value would take the message over its 1,024 bytes. */
-const MAX_ADDRESSED_VALUE_BYTES = 997;
 const MAX_LINE_BYTES = 512;
 const MAX_CHANNEL_BYTES = 64;
 const MAX_RECTANGLES = 8;
@@ -49,9 +47,9 @@ interface OpenRequest {
   reject(error: RequestError): void;
 }
 
-function encoded(value: unknown, maxBytes = MAX_VALUE_BYTES): Uint8Array {
+function encoded(value: unknown): Uint8Array {
   const bytes = encodeValue(value);
-  if (bytes.length > maxBytes) throw new SendError(`a command takes at most ${maxBytes} bytes`);
+  if (bytes.length > MAX_VALUE_BYTES) throw new SendError(`a command takes at most ${MAX_VALUE_BYTES} bytes`);
   return bytes;
 }
 
@@ -208,7 +206,7 @@ export abstract class Session<G extends Game> extends Receiver<G> {
     if (record === this.own.id) {
       this.#ask(isNew ? Message.Request : Message.RepeatedRequest, new Writer().int(16, id).bytes(encoded(request)));
     } else {
-      const value = encoded(request, MAX_ADDRESSED_VALUE_BYTES);
+      const value = encoded(request);
       this.#ask(isNew ? Message.RequestTo : Message.RepeatedRequestTo, new Writer().int(8, record).int(16, id).bytes(value));
     }
     if (isNew) this.welcome.nextRequest = BigInt.asUintN(128, id + 1n);

@@ -131,10 +131,10 @@ test("a request to a record and its repeat carry its id, and are numbered with t
   assert.deepEqual(await Promise.all(replies), [0, 1, 2]);
 });
 
-test("a request to a record is sent only if its message is within 1,024 bytes", async (t) => {
+test("a request to a record takes a value of up to 1,000 bytes", async (t) => {
   const [client, gateway] = await enter(t);
   const club = { kind: "club", id: CLUB };
-  await assert.rejects(client.requestTo(club, "a".repeat(995)), SendError);
-  client.requestTo(club, "a".repeat(994)).catch(() => undefined);
-  assert.deepEqual(gateway.messages.slice(1).map((message) => message.bytesLeft), [1024]);
+  await assert.rejects(client.requestTo(club, "a".repeat(998)), SendError);
+  client.requestTo(club, "a".repeat(997)).catch(() => undefined);
+  assert.deepEqual(gateway.messages.slice(1).map((message) => message.bytesLeft), [1027]);
 });
