@@ -2,9 +2,10 @@
 
 use serde_json::json;
 use tempfile::TempDir;
-use worldmesh::testing::Scenario;
+use worldmesh::testing::{MessageState, Scenario};
 use worldmesh::{Fields, Game};
 use worldmesh_base::role::Role;
+use worldmesh_protocol::fields::{Payload, PayloadInternals};
 
 use super::*;
 use crate::purse::Goods;
@@ -328,4 +329,44 @@ end
     assert_eq!(post("HELLO", 9), Some(json!("duplicate")));
     let watched = cluster.session(ann).watched(board).unwrap();
     assert_eq!((watched.field("posts"), watched.rows_in("post").count()), (Some(2), 2));
+}
+
+#[test]
+fn a_scripts_table_can_change_its_key_and_drop_a_field() {
+    const BAG: &str = r#"
+local chest = record_kind("chest", { fields = { items = field(0, "durable") } })
+rows("bag", { fields = { slot = 0, item = 0, secret = 7 }, key = { "slot" } })
+function chest:message(transaction, from, order)
+    local id = transaction:id()
+    if order == "fill" then
+        for slot = 1, 600 do
+            transaction:put("bag", id, { slot = slot, item = 601 - slot })
+        end
+    else
+        transaction:put("bag", id, transaction:row("bag", id, 1))
+        self.items = transaction:count("bag", { owner = id })
+    end
+end
+"#;
+    let Scripted { mut cluster, folder } = Scripted::start(&[("bag.luau", BAG)]);
+    let chest = worldmesh::EntityId::named_in("chest", "one");
+    let order = |cluster: &mut Cluster, word| {
+        cluster.send_to_record(chest, word, Payload::encode(&word).unwrap())
+    };
+    assert_eq!(order(&mut cluster, "fill"), MessageState::Read);
+
+    let next = BAG.replace(", secret = 7", "").replace(r#"{ "slot" }"#, r#"{ "item" }"#);
+    std::fs::write(folder.path().join("bag.luau"), &next).unwrap();
+    let mut cluster = cluster.restart(Example).unwrap();
+    assert_eq!(order(&mut cluster, "count"), MessageState::Read);
+    assert_eq!(cluster.books().record(chest).unwrap().unwrap().get("items"), Some(600));
+    let first = cluster.books().rows("bag", chest).unwrap().remove(0);
+    assert_eq!(
+        ["item", "slot", "secret"].map(|field| first.get(field)),
+        [Some(1), Some(600), Some(7)]
+    );
+
+    std::fs::write(folder.path().join("bag.luau"), next.replace("durable", "server")).unwrap();
+    let refusal = cluster.restart(Example).err().unwrap().to_string();
+    assert!(refusal.contains("`items`, which must be durable"), "{refusal}");
 }

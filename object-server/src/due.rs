@@ -83,10 +83,8 @@ impl DueWork {
             return false;
         };
         announce_mail(env, fired.iter());
-        self.next_job = next_job;
-        if let Some(due) = next_timer {
-            self.note_due(due);
-        }
+        self.next_job = Some(next_job);
+        self.note_due(next_timer);
         for claimed in claimed {
             let NewJob { key, name, input, .. } = claimed.job.clone();
             if self.running.insert(key, claimed).is_some() {

@@ -46,6 +46,9 @@ fn query_table(
     table: &TableRules,
     query: api::RowQuery,
 ) -> Result<api::Rows, Refused> {
+    if !store.has_conformed(table)? {
+        return Err(Refused::Conflict(worldmesh_game::Refused::UnfitTable(table.name).to_string()));
+    }
     let value = |json: Value| value_of(&json).map_err(Refused::Invalid);
     let spec = QuerySpec {
         index: query.index,
@@ -60,8 +63,7 @@ fn query_table(
         limit: query.limit,
     };
     let RowPage { rows, next, .. } = read(store, table, &spec, spec.page().map_err(invalid)?)?;
-    let count =
-        read(store, table, &QuerySpec { after: None, ..spec.clone() }, Wanted::Count)?.count;
+    let count = read(store, table, &spec.all_pages(), Wanted::Count)?.count;
     let mut rank = None;
     if let Some(api::RowName { owner, key }) = query.rank_of {
         rank = read(store, table, &spec.before_row(owner_in(&owner)?, value(key)?), Wanted::Count)?

@@ -64,6 +64,8 @@ impl From<String> for Abort {
 impl From<Refused> for Abort {
     fn from(refused: Refused) -> Self {
         let code = match refused {
+            // The build is at fault, so a message is set aside for the next, and not refused for good.
+            Refused::UnfitTable(_) => return Self::fault(refused.to_string()),
             Refused::Duplicate { .. } => "duplicate",
             Refused::BadQuery(_) => "bad_query",
             Refused::TooMany { .. } => "too_many",

@@ -111,6 +111,12 @@ impl RuleData {
                     "declares the kinds of record `{}` and `{name}`, whose ids would be alike: rename the newer one",
                     other.name
                 ));
+            } else if let Some(field) = kind.fields.declared.iter().find(|field| !field.is_durable)
+            {
+                return Err(format!(
+                    "declares the kind of record `{name}` with the field `{}`, which must be durable",
+                    field.name
+                ));
             } else if kind.public.len() > GameSchema::MAX_PUBLIC_RECORDS {
                 return Err(format!(
                     "declares over {} public records of the kind `{name}`",

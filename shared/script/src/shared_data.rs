@@ -60,7 +60,9 @@ fn use_table(
             let rows = page.rows.into_iter().map(owned).collect::<Result<_, Abort>>()?;
             table([("rows", ScriptValue::Array(rows)), ("next", or_nil(page.next))])
         }
-        "count" => state.query(rules, &query(with)?, Wanted::Count)?.count.unwrap_or(0).into(),
+        "count" => {
+            state.query(rules, &query(with)?.all_pages(), Wanted::Count)?.count.unwrap_or(0).into()
+        }
         "rank" => {
             let before = query(with)?.before_row(with.id()?, with.any());
             or_nil(state.query(rules, &before, Wanted::Count)?.count)

@@ -75,7 +75,11 @@ impl RecordHooks<Next> for Guild {
     }
 }
 
-fn upgrade(index: Index) -> (Simulation, String) {
+fn ask(cluster: &mut Simulation) -> MessageState {
+    cluster.send_to_record(reds(), "1", Payload::encode(&()).expect("it is a value"))
+}
+
+fn upgrade(index: Index) -> Simulation {
     let mut stage = Stage::new();
     stage.run(|guild, transaction| {
         guild.gold = 7;
@@ -83,23 +87,30 @@ fn upgrade(index: Index) -> (Simulation, String) {
             .into_iter()
             .try_for_each(|row| transaction.put(reds(), row))
     });
-    let mut cluster = stage.cluster.restart(Next { index }).expect("it starts");
-    match cluster.send_to_record(reds(), "1", Payload::encode(&()).expect("it is a value")) {
-        MessageState::Refused(told) => (cluster, told),
-        other => panic!("{other:?}"),
-    }
+    stage.cluster.restart(Next { index }).expect("it starts")
+}
+
+fn migrated() -> MessageState {
+    MessageState::Refused(r#"7 [("b", 1), ("a", 3), ("c", 3)]"#.into())
 }
 
 #[test]
 fn records_and_rows_are_migrated_and_a_new_index_has_the_old_rows() {
-    let (mut cluster, told) = upgrade(Index::new("level").ascending("level"));
-    assert_eq!(told, r#"7 [("b", 1), ("a", 3), ("c", 3)]"#);
-    assert_eq!(cluster.check_indexes(), None);
+    let mut cluster = upgrade(Index::new("level").ascending("level"));
+    assert_eq!((ask(&mut cluster), cluster.check_indexes()), (migrated(), None));
 }
 
 #[test]
-fn a_table_whose_rows_do_not_fit_is_refused_and_loses_none() {
-    let (mut cluster, told) = upgrade(Index::new("level").ascending("level").unique());
-    assert!(told.contains("do not fit this version"), "{told}");
-    assert_eq!(cluster.books().rows(hall::Score::NAME, reds()).unwrap().len(), 3);
+fn a_table_whose_rows_do_not_fit_loses_neither_a_row_nor_a_message() {
+    let index = Index::new("level").ascending("level");
+    let mut cluster = upgrade(index.clone().unique());
+    let state = ask(&mut cluster);
+    assert!(
+        matches!(&state, MessageState::SetAside(why) if why.contains("do not fit this version")),
+        "{state:?}"
+    );
+
+    let mut cluster = cluster.restart(Next { index }).unwrap();
+    cluster.run_for(hall::seconds(2.0));
+    assert_eq!(ask(&mut cluster), migrated());
 }

@@ -86,6 +86,8 @@ fn a_cursor_goes_on_where_it_was_whatever_has_become_of_its_row() {
         names(&mut stage, Query::index("best").reversed().after_row(reds(), "c")),
         ["a", "z"]
     );
+    let second_page = Query::index("best").after(cursor.as_deref());
+    assert_eq!(stage.run(move |_, transaction| transaction.count::<Score>(&second_page)), 4);
     assert_eq!(names(&mut stage, Query::owner(reds())), ["a", "c", "d", "z"]);
 }
 

@@ -69,7 +69,7 @@ impl Query {
         self.with(&value, |spec, value| spec.at_most = Some(value))
     }
 
-    /// Only rows whose text in that field starts with this. No character in it is special.
+    /// Only rows whose text in that field starts with this. No character in it is a wildcard.
     pub fn prefix(self, text: &str) -> Self {
         self.change(|spec| spec.prefix = Some(text.into()))
     }
@@ -160,6 +160,10 @@ impl QuerySpec {
                 "a page has from 1 to {MAX_PAGE_ROWS} rows, not {rows}"
             ))),
         }
+    }
+
+    pub fn all_pages(&self) -> Self {
+        Self { after: None, after_row: None, ..self.clone() }
     }
 
     /// The query for the rows that come before that one.

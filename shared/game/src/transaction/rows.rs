@@ -3,7 +3,7 @@
 use rmpv::Value;
 use serde::Serialize;
 use worldmesh_base::id::EntityId;
-use worldmesh_protocol::fields::{FieldMap, Fields};
+use worldmesh_protocol::fields::{Audience, FieldMap, Fields};
 
 use super::{Found, Holding, Lookup, Transaction, Violation};
 use crate::tables::{
@@ -82,7 +82,7 @@ impl TransactionState {
             start: Start::Nothing,
         };
         let page =
-            self.read(RowRead { selection, wanted: Wanted::Rows(1), unstored: Vec::new() })?;
+            self.read(table, RowRead { selection, wanted: Wanted::Rows(1), unstored: Vec::new() })?;
         Ok(page.rows.into_iter().next().map(|(_, fields)| fields))
     }
 
@@ -94,12 +94,22 @@ impl TransactionState {
     ) -> Result<RowPage, Refused> {
         let selection = query.select(table)?;
         let unstored = self.writes.rows.values().filter(|write| write.table == selection.table);
-        self.read(RowRead { unstored: unstored.cloned().collect(), selection, wanted })
+        self.read(table, RowRead { unstored: unstored.cloned().collect(), selection, wanted })
     }
 
-    fn read(&mut self, read: RowRead) -> Result<RowPage, Refused> {
+    /// A stored row may have fields that the table no longer declares. No hook is given those.
+    fn read(&mut self, table: &TableRules, read: RowRead) -> Result<RowPage, Refused> {
         match self.look_up(Lookup::Rows(read))? {
-            Found::Rows(page) => Ok(page.clone()),
+            Found::Rows(RowPage { rows, next, count }) => {
+                let declared = |(owner, fields): &(EntityId, FieldMap)| {
+                    (*owner, fields.seen_by(Audience::Server, table.fields.declared))
+                };
+                Ok(RowPage {
+                    rows: rows.iter().map(declared).collect(),
+                    next: next.clone(),
+                    count: *count,
+                })
+            }
             _ => unreachable!("each lookup has its kind of answer"),
         }
     }
@@ -160,7 +170,7 @@ impl<G: Game> Transaction<'_, G> {
     /// How many rows it selects, on all pages. Many take no longer to count than a few.
     pub fn count<R: Fields>(&mut self, query: &Query) -> Result<u64, Refused> {
         let table = self.state.table(self.setup, R::NAME)?;
-        Ok(self.state.query(table, spec_of(query)?, Wanted::Count)?.count.unwrap_or(0))
+        Ok(self.state.query(table, &spec_of(query)?.all_pages(), Wanted::Count)?.count.unwrap_or(0))
     }
 
     /// How many of those come before that row, so 0 for the first. `None` if the query does not select it.

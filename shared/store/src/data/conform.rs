@@ -11,9 +11,11 @@ use worldmesh_game::{AnyGame, Holding};
 use worldmesh_protocol::fields::FieldMap;
 
 use super::{holdings, ranks, rows};
+use crate::StoreError;
 use crate::sql::{Access, Database, Queries, Result, Row, values};
 
 const ROWS_AT_ONCE: u32 = 500;
+const SELECT_ROWS: &str = "SELECT key, version, fields, shape FROM table_rows WHERE table_id = ?1";
 const SAME_KEY: &str = "another of the record's rows has the same key";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -31,14 +33,19 @@ struct StaleRow {
     fields: FieldMap,
 }
 
+pub fn has_conformed(db: &mut (impl Database + ?Sized), table: &TableRules) -> Result<bool> {
+    let stored =
+        db.one("SELECT shape FROM table_shapes WHERE id = ?1", values![table.id()], Row::take)?;
+    Ok(stored == Some(Some(table.shape)))
+}
+
 pub fn conform(
     db: &mut (impl Database + ?Sized),
     game: &AnyGame,
     table: &TableRules,
 ) -> Result<Fitting<()>> {
     let id = table.id();
-    let stored = db.one("SELECT shape FROM table_shapes WHERE id = ?1", values![id], Row::take)?;
-    if stored == Some(Some(table.shape)) {
+    if has_conformed(db, table)? {
         return Ok(Ok(()));
     }
     if let Err(unfit) = try_all(db, game, table)? {
@@ -51,11 +58,16 @@ pub fn conform(
     })?;
     let mut after = Some(RowKey(Vec::new()));
     while after.is_some() {
-        if let Err(unfit) =
-            db.within(Access::Plain, |db| rewrite_some(db, game, table, &mut after))?
-        {
+        let mut unfit = None;
+        let outcome = db.within(Access::Plain, |db| {
+            unfit = rewrite_some(db, game, table, &mut after)?.err();
+            // Only an error puts back the rows that it has taken out.
+            unfit.as_ref().map_or(Ok(()), |unfit| Err(StoreError::Failed(unfit.why.clone())))
+        });
+        if let Some(unfit) = unfit {
             return Ok(Err(unfit));
         }
+        outcome?;
     }
     let statement = "UPDATE table_shapes SET shape = ?2 WHERE id = ?1";
     db.within(Access::Plain, |db| db.run(statement, values![id, table.shape])).map(Ok)
@@ -97,26 +109,43 @@ fn rewrite_some(
 ) -> Result<Fitting<()>> {
     let id = table.id();
     holdings::lock(db, Holding::Rows(id))?;
-    for stale in next_stale(db, table, after)? {
+    let mut taken_out = next_stale(db, table, after)?;
+    for stale in &taken_out {
+        remove(db, id, &stale.key)?;
+    }
+    while let Some(stale) = taken_out.pop() {
         let write = match rewritten(game, table, &stale) {
             Ok(write) => write,
             Err(unfit) => return Ok(Err(unfit)),
         };
-        if write.key != stale.key && rows::load(db, id, &write.key)?.is_some() {
-            return Ok(Err(unfit(table, &stale, SAME_KEY)));
+        // Its new key may be the old key of a row that has yet to be rewritten.
+        let query = format!("{SELECT_ROWS} AND key = ?2");
+        match db.one(&query, values![id, write.key], row_and_shape)? {
+            Some((_, shape)) if shape == table.shape => {
+                return Ok(Err(unfit(table, &stale, SAME_KEY)));
+            }
+            Some((other, _)) => remove(db, id, &taken_out.push_mut(other).key)?,
+            None => {}
         }
         for entry in write.entries().iter().filter(|entry| entry.is_unique) {
             if rows::holder_of(db, entry)?.is_some() {
                 return Ok(Err(unfit(table, &stale, table.duplicate(entry))));
             }
         }
-        if let Some(old) = rows::load(db, id, &stale.key)? {
-            rows::remove_entries(db, &old, &[])?;
-        }
-        rows::write(db, &RowWrite { table: id, key: stale.key, row: None }, None)?;
         rows::write(db, &write, None)?;
     }
     Ok(Ok(()))
+}
+
+fn remove(db: &mut (impl Database + ?Sized), table: u64, key: &RowKey) -> Result<()> {
+    if let Some(old) = rows::load(db, table, key)? {
+        rows::remove_entries(db, &old, &[])?;
+    }
+    rows::write(db, &RowWrite { table, key: key.clone(), row: None }, None)
+}
+
+fn row_and_shape(row: &mut Row) -> Result<(StaleRow, u64)> {
+    Ok((StaleRow { key: row.take()?, version: row.take()?, fields: row.take()? }, row.take()?))
 }
 
 /// Those of another shape among the next rows. It moves `after` on, to `None` at the table's end.
@@ -125,11 +154,8 @@ fn next_stale(
     table: &TableRules,
     after: &mut Option<RowKey>,
 ) -> Result<Vec<StaleRow>> {
-    let all = db.all(
-        "SELECT key, version, fields, shape FROM table_rows WHERE table_id = ?1 AND key > ?2 ORDER BY key LIMIT ?3",
-        values![table.id(), *after, ROWS_AT_ONCE],
-        |row| Ok((StaleRow { key: row.take()?, version: row.take()?, fields: row.take()? }, row.take::<u64>()?)),
-    )?;
+    let query = format!("{SELECT_ROWS} AND key > ?2 ORDER BY key LIMIT ?3");
+    let all = db.all(&query, values![table.id(), *after, ROWS_AT_ONCE], row_and_shape)?;
     *after = all.last().map(|(row, _)| row.key.clone());
     Ok(all.into_iter().filter(|&(_, shape)| shape != table.shape).map(|(row, _)| row).collect())
 }

@@ -14,6 +14,7 @@ mod watches;
 mod writes;
 
 use worldmesh_base::id::EntityId;
+use worldmesh_game::tables::TableRules;
 use worldmesh_game::{Found, Lookup, Setup};
 
 use crate::sql::{Access, Database, Queries, Result};
@@ -31,6 +32,11 @@ pub trait SharedData: Database {
             unfit.extend(conform::conform(self, &setup.game, table)?.err());
         }
         Ok(unfit)
+    }
+
+    /// Whether all the table's rows are as this build declares them.
+    fn has_conformed(&mut self, table: &TableRules) -> Result<bool> {
+        conform::has_conformed(self, table)
     }
 
     fn look_up(&mut self, lookup: &Lookup) -> Result<Found> {

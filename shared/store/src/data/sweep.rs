@@ -11,6 +11,9 @@ use super::{ClaimedJob, jobs, timers};
 use crate::sql::{Access, Database, Queries, Result, Row, values};
 use crate::tables::{Terms, is_among_shards, shard_marks};
 
+/// A sweep looks no further ahead, since it passes over other shards' timers and jobs on its way.
+const HORIZON: Duration = Duration::from_secs(30);
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Sweep {
     /// Those whose term has risen are left out.
@@ -25,17 +28,17 @@ pub struct Sweep {
 pub struct Swept {
     pub fired: Vec<Mail>,
     pub claimed: Vec<ClaimedJob>,
-    /// When the next of each is due.
-    pub next_timer: Option<RealTime>,
-    pub next_job: Option<RealTime>,
+    /// When the next of each is due, or else when to look again.
+    pub next_timer: RealTime,
+    pub next_job: RealTime,
 }
 
 pub fn sweep(db: &mut (impl Database + ?Sized), sweep: &Sweep) -> Result<Swept> {
     let all = shard_marks(&Vec::from_iter(sweep.shards.iter().map(|&(shard, _)| shard)));
     let mut swept = Swept::default();
-    find_next(db, &all, &mut swept)?;
-    let has_timers = swept.next_timer.is_some_and(|due| due <= sweep.now);
-    let has_jobs = swept.next_job.is_some_and(|due| due <= sweep.now) && sweep.room_for_jobs > 0;
+    find_next(db, &all, sweep.now, &mut swept)?;
+    let has_timers = swept.next_timer <= sweep.now;
+    let has_jobs = swept.next_job <= sweep.now && sweep.room_for_jobs > 0;
     if !has_timers && !has_jobs {
         return Ok(swept);
     }
@@ -49,18 +52,25 @@ pub fn sweep(db: &mut (impl Database + ?Sized), sweep: &Sweep) -> Result<Swept> 
         if has_jobs {
             swept.claimed = jobs::claim(db, &marks, sweep)?;
         }
-        find_next(db, &marks, &mut swept)
+        find_next(db, &marks, sweep.now, &mut swept)
     })?;
     Ok(swept)
 }
 
-fn find_next(db: &mut (impl Database + ?Sized), marks: &str, swept: &mut Swept) -> Result<()> {
+fn find_next(
+    db: &mut (impl Database + ?Sized),
+    marks: &str,
+    now: RealTime,
+    swept: &mut Swept,
+) -> Result<()> {
     for (table, next) in [("timers", &mut swept.next_timer), ("jobs", &mut swept.next_job)] {
         let query = format!(
-            "SELECT due FROM {table} WHERE {} ORDER BY due LIMIT 1",
+            "SELECT due FROM {table} WHERE due < ?2 AND {} ORDER BY due LIMIT 1",
             is_among_shards("shard")
         );
-        *next = db.one(&query, values![marks.to_owned()], Row::take)?;
+        *next = db
+            .one(&query, values![marks.to_owned(), now + HORIZON], Row::take)?
+            .unwrap_or(now + HORIZON);
     }
     Ok(())
 }

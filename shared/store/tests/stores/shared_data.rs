@@ -201,7 +201,6 @@ pub fn assert_all_filled(store: &mut dyn Database) -> Checked {
         timeouts: Vec::new(),
     };
     let swept = store.sweep(&sweep)?;
-    assert_eq!(swept.next_timer, Some(RealTime(3 * NOON.0)));
     assert_eq!(swept.claimed, [ClaimedJob { job: job(), failures: 0 }]);
     assert_eq!(store.sweep(&sweep)?.fired, []);
     assert_eq!((swept.fired.len(), store.load_mail(CLUB, Reader::Record, 9)?), (1, swept.fired));
@@ -210,9 +209,9 @@ pub fn assert_all_filled(store: &mut dyn Database) -> Checked {
     for outcome in [Err(NOON), Ok(result.clone()), Ok(result)] {
         store.end_job(&JobEnd { key: job().key, owner: CLUB, term: Term(2), outcome })?;
     }
-    assert_eq!(
-        (store.load_mail(CLUB, Reader::Record, 9)?.len(), store.sweep(&sweep)?.next_job),
-        (2, None)
-    );
+    assert_eq!(store.load_mail(CLUB, Reader::Record, 9)?.len(), 2);
+    let next_noon = RealTime(3 * NOON.0);
+    let later = store.sweep(&Sweep { now: RealTime(next_noon.0 - 1000), ..sweep })?;
+    assert_eq!((later.next_timer, later.claimed), (next_noon, Vec::new()));
     Ok(())
 }
