@@ -122,6 +122,10 @@ impl PendingNotes {
         if self.missed > 0 && builder.add_change(Change::Note(Note::Missed(self.missed))).is_ok() {
             self.missed = 0;
         }
+        self.send_watched(builder);
+    }
+
+    pub fn send_watched(&mut self, builder: &mut OutputBuilder) {
         while let Some(note) = self.watched.front() {
             let size = note.size();
             if builder.add_change(Change::Note(note.clone())).is_err() {

@@ -238,6 +238,10 @@ impl ViewSources<'_> {
             fill.builder.may_overflow = turn <= 2;
             view.send_distant(&mut fill, news, coverage, tick.0 + player.entity.0);
         }
+        // A large record comes sooner with what the view has left of the budget.
+        builder.may_overflow = false;
+        builder.reserve(0);
+        news.send_watched(builder);
         if let Some(bytes) = fragment.or(view.seal_changes(builder, own, *tick)) {
             effects.push((client, Effect::Stream(bytes)));
         }

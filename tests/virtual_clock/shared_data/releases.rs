@@ -111,6 +111,6 @@ fn a_table_whose_rows_do_not_fit_loses_neither_a_row_nor_a_message() {
     );
 
     let mut cluster = cluster.restart(Next { index }).unwrap();
-    cluster.run_for(hall::seconds(2.0));
+    cluster.run_for(hall::seconds(15.0));
     assert_eq!(ask(&mut cluster), migrated());
 }

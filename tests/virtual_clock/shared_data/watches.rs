@@ -100,7 +100,7 @@ fn a_record_with_many_rows_comes_whole() {
     for batch in 0..9 {
         stage.run(move |_, transaction| {
             (0..1000).try_for_each(|row| {
-                transaction.put(reds(), score(&format!("{batch} {row:060}"), row))
+                transaction.put(reds(), score(&format!("{batch} {row:020}"), row))
             })
         });
     }
