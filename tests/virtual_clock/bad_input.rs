@@ -39,7 +39,7 @@ fn a_bad_message_closes_that_connection_alone_and_says_why() {
             vec![255, 255],
             false,
             1,
-            "oversized message: a message of 65535 bytes is over the limit of 1024",
+            "oversized message: a message of 65535 bytes is over the limit of 1032",
         ),
         (vec![2, 0, 8, 0], false, 1, "malformed message: a message is cut short"),
         (controls(2, vec![]), true, 2000, "too many messages"),
