@@ -85,8 +85,7 @@ fn assert_caught(report: &Report, count: u64, name: &str) {
 fn with_no_fault_nothing_is_caught() {
     let report = run_with(|_| {});
     assert!(report.violations.is_empty() && report.handoffs > 30, "{report:?}");
-    // At worst 60 ms each way, 50 for the gateway's turn, 40 in the cluster, 50 for the node's tick, and two steps
-    // in hand against this jitter.
+    // At worst 60 ms each way, 50 for the gateway's turn, 40 in the cluster, and three steps in hand against this jitter.
     let latency = &report.input_latency_ms;
     assert!(
         report.longest_gap_ms < 200.0 && latency.p99 <= 280.0 && latency.max <= 360.0,
