@@ -450,6 +450,9 @@ impl RoleLogic for Gateway {
                     player.note_membership(cx, &mut self.channels, channel, *is_member);
                 }
                 player.tell(note);
+                if let Some(bytes) = player.poll_reply(&self.visibility_rules) {
+                    self.effects.push((client, Effect::Stream(bytes)));
+                }
             }
             ToGateway::Watchable(client, records) => {
                 for (record, revision) in records {

@@ -10,7 +10,7 @@ use std::mem::discriminant;
 use worldmesh_base::id::{Epoch, KindId};
 use worldmesh_cluster::message::OwnFields;
 use worldmesh_protocol::fields::FieldSet;
-use worldmesh_protocol::{Change, CloseReason, MAX_OPEN_REQUESTS, Note};
+use worldmesh_protocol::{Answer, Change, CloseReason, MAX_OPEN_REQUESTS, Note};
 
 use crate::builder::OutputBuilder;
 use crate::connection::Closure;
@@ -94,6 +94,29 @@ impl PendingNotes {
 
     pub fn miss(&mut self, count: usize) {
         self.missed = self.missed.saturating_add(count as u32);
+    }
+
+    /// Offers `seal` the one answer that waits, if it has a reply, after the record's new fields. They are told if it
+    /// makes a message of them.
+    pub fn send_reply(
+        &mut self,
+        seal: impl FnOnce(Vec<Note>) -> Option<Vec<u8>>,
+    ) -> Option<Vec<u8>> {
+        let (1, Some(answer @ Note::Answer(_, Answer::Committed(Some(_))))) =
+            (self.answers.len(), self.answers.front())
+        else {
+            return None;
+        };
+        let mut notes = Vec::new();
+        if self.record_told != self.record_fields.revision() {
+            notes.push(Note::RecordFields(self.record_fields.since(self.record_told)));
+        }
+        notes.push(answer.clone());
+        let message = seal(notes)?;
+        self.record_told = self.record_fields.revision();
+        self.answers.clear();
+        self.open_requests = self.open_requests.saturating_sub(1);
+        Some(message)
     }
 
     /// The fields go before the answers, so that a client sees what its request has done.

@@ -28,6 +28,7 @@ use crate::rectangles::WatchedRectangles;
 use crate::requests::OpenRequests;
 use crate::subscriptions::Subscriptions;
 use crate::view::View;
+use crate::visibility::VisibilityRules;
 
 /// The lines that a player may save up.
 const CHAT_BURST_LINES: f32 = 10.0;
@@ -222,6 +223,12 @@ impl Player {
             return;
         }
         self.news.add(note);
+    }
+
+    /// A player waits for a reply, so that does not wait for the next tick.
+    pub fn poll_reply(&mut self, rules: &VisibilityRules) -> Option<Vec<u8>> {
+        let own = self.body.as_ref()?;
+        self.news.send_reply(|notes| self.view.seal_between_ticks(notes, own, rules))
     }
 
     pub fn note_membership(

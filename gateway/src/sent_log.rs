@@ -35,6 +35,11 @@ impl SentLog {
         self.unconfirmed.len() < MAX_UNCONFIRMED_CHANGES
     }
 
+    /// Half is kept for the ticks' own.
+    pub fn has_room_between_ticks(&self) -> bool {
+        self.unconfirmed.len() < MAX_UNCONFIRMED_CHANGES / 2
+    }
+
     pub fn note_changes(&mut self, tick: Tick, entered: Vec<Alias>) {
         self.unconfirmed.push_back((tick, entered));
     }

@@ -75,3 +75,34 @@ fn every_refusal_has_a_code() {
     send(&mut cluster, ann, &"nonsense");
     assert_eq!(answer(&mut cluster, ann), Err("unreadable".into()));
 }
+
+fn page_of(bytes: usize) -> Deal {
+    deal(move |_, transaction| Ok(transaction.reply("x".repeat(bytes))?))
+}
+
+#[test]
+fn a_reply_does_not_wait_for_the_next_tick() {
+    let mut cluster = start(fixed().steady(seconds(0.001)));
+    let ann = cluster.join();
+    for _ in 0..40 {
+        cluster.run_for(seconds(0.507));
+        send(&mut cluster, ann, &page_of(4000));
+        cluster.run_for(seconds(0.01));
+        assert_eq!(cluster.session(ann).pending_requests(), 0);
+    }
+}
+
+#[test]
+fn more_replies_than_the_budget_holds_all_come_and_stay_within_it() {
+    for bytes in [200, 3000, 16_000] {
+        let mut cluster = start(fixed());
+        let ann = cluster.join();
+        for _ in 0..30 {
+            send(&mut cluster, ann, &page_of(bytes));
+            cluster.run_for(seconds(0.03));
+        }
+        assert!(cluster.run_until(seconds(60.0), |it| it.session(ann).pending_requests() == 0));
+        assert_eq!(answers(cluster.take_events(ann)), vec![Ok(()); 30]);
+        assert_eq!(cluster.finish().violations, [""; 0]);
+    }
+}

@@ -19,9 +19,10 @@ use worldmesh_base::cache::prefetch;
 use worldmesh_base::id::ClientId;
 use worldmesh_base::time::Tick;
 use worldmesh_cluster::message::OwnBody;
-use worldmesh_protocol::{Alias, BlockEntry, Change, Changes, Fragment, OwnState, Receipts};
+use worldmesh_protocol::{Alias, BlockEntry, Change, Changes, Fragment, Note, OwnState, Receipts};
 
 use crate::believed_positions::BelievedPositions;
+use crate::budget::Budget;
 use crate::builder::OutputBuilder;
 use crate::encoded::EncodedBodies;
 use crate::gateway::{Effect, JobRunner};
@@ -53,6 +54,7 @@ pub struct View {
     known: KnownBodies,
     believed: BelievedPositions,
     sent_log: SentLog,
+    budget: Budget,
     sent_chunks: SentChunks,
     near: Vec<NearBody>,
     near_radius: i32,
@@ -178,13 +180,12 @@ impl ViewSources<'_> {
             view.near.iter_mut().for_each(NearBody::forget_reach);
         }
         builder.snapshot.begin(*tick, Some(&own_state(own)), player.has_input_log);
-        let fragment = view.next_fragment(
-            *tick,
-            visibility_rules.bytes_per_tick.saturating_sub(builder.snapshot.header_bytes()) / 2,
-        );
+        let budget = view.budget.begin_tick(*tick, visibility_rules);
+        let fragment =
+            view.next_fragment(*tick, budget.saturating_sub(builder.snapshot.header_bytes()) / 2);
         builder.restart(
             view.sent_log.next_number(),
-            visibility_rules.bytes_per_tick - fragment.as_ref().map_or(0, Vec::len),
+            budget - fragment.as_ref().map_or(0, Vec::len),
             view.sent_log.takes_changes() && fragment.is_none(),
         );
         if view.radius != own.view_radius && builder.open_changes() {
@@ -243,10 +244,12 @@ impl ViewSources<'_> {
         builder.reserve(0);
         news.send_watched(builder);
         if let Some(bytes) = fragment.or(view.seal_changes(builder, own, *tick)) {
+            view.budget.spend(bytes.len());
             effects.push((client, Effect::Stream(bytes)));
         }
         builder.finish_datagrams(|bytes, updated| {
             view.sent_log.note_datagram(*tick, updated);
+            view.budget.spend(bytes.len());
             effects.push((client, Effect::Datagram(bytes)));
         });
     }
@@ -278,6 +281,27 @@ impl View {
 
     pub fn note_receipts(&mut self, receipts: &Receipts) {
         self.sent_log.note_receipts(receipts, &mut self.known);
+    }
+
+    /// A stream message with these notes, if they can go before the next tick.
+    pub fn seal_between_ticks(
+        &mut self,
+        notes: Vec<Note>,
+        own: &OwnBody,
+        rules: &VisibilityRules,
+    ) -> Option<Vec<u8>> {
+        let bytes = Changes::HEADER_BYTES + notes.iter().map(Note::size).sum::<usize>();
+        if !self.unsent.is_empty()
+            || !self.sent_log.has_room_between_ticks()
+            || bytes > Changes::MAX_BYTES
+        {
+            return None;
+        }
+        let tick = self.budget.tick_for_extra(bytes, rules)?;
+        self.budget.spend(bytes);
+        self.sent_log.note_changes(tick, Vec::new());
+        let changes = notes.into_iter().map(Change::Note).collect();
+        Some(Changes { tick, anchor: own.pose.point, radius: self.radius, changes }.encode())
     }
 
     pub fn close(self, mirror: &mut Mirror) {
@@ -348,8 +372,13 @@ impl View {
         own: &OwnBody,
         tick: Tick,
     ) -> Option<Vec<u8>> {
+        // A tick in which nothing was taken ends a run of overflows too, or a large change would never get its turn.
+        if builder.overflows {
+            self.overflows = self.overflows.wrapping_add(1);
+        } else if builder.takes_changes() {
+            self.overflows = 0;
+        }
         let changes = builder.changes.take()?;
-        self.overflows = if builder.overflows { self.overflows.wrapping_add(1) } else { 0 };
         self.sent_log
             .note_changes(tick, changes.iter().filter_map(Change::awaits_receipt).collect());
         let changes = Changes { tick, anchor: own.pose.point, radius: self.radius, changes };
