@@ -37,13 +37,18 @@ pub use worldmesh_game::Save;
 pub use worldmesh_game::space::Space;
 pub use worldmesh_game::tables::{Index, Page, Query, Table};
 pub use worldmesh_game::{
-    Abort, Any, Body, BodyHooks, Due, Game, Job, Journey, JourneyError, Kind, Neighbour, NewPlayer,
-    Outcome, PlayerInfo, Population, Random, RecordHooks, RecordKind, Refused, Rules, Select,
-    Spawn, Spawner, Transaction,
+    Abort, Any, Body, BodyHooks, Due, Game, Job, Journey, JourneyError, Kind, LineFate, Neighbour,
+    NewPlayer, Outcome, PlayerInfo, Population, Random, RecordHooks, RecordKind, Refused, Rules,
+    Select, Service, Spawn, Spawner, Transaction,
 };
 pub use worldmesh_macros::Fields;
 pub use worldmesh_map::{Map, MapObject, Way};
 pub use worldmesh_protocol::fields::{Fields, Payload};
+
+/// The rules for characters' names, for whatever else players name.
+pub mod names {
+    pub use worldmesh_accounts::{check_name as check, fold, likenesses};
+}
 
 /// Runs a game on a whole cluster in one process, on a virtual clock, and gives it bots and
 /// scenarios of its own.

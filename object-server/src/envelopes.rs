@@ -89,6 +89,7 @@ impl Router {
             }
             EnvelopeContent::Event(_)
             | EnvelopeContent::Whisper(_)
+            | EnvelopeContent::WhisperTaken
             | EnvelopeContent::WhisperReturned
             | EnvelopeContent::Watchable(_)
             | EnvelopeContent::AddToChannel(_)

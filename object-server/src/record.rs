@@ -3,13 +3,11 @@
 
 use std::collections::VecDeque;
 
-use worldmesh_base::geometry::Point;
-use worldmesh_base::id::{
-    EntityId, Epoch, Incarnation, KindId, Login, ProcessId, Session, SpaceId,
-};
+use worldmesh_base::id::{EntityId, Epoch, Incarnation, KindId, Login, ProcessId, Session};
 use worldmesh_base::table::Table;
 use worldmesh_cluster::message::Lease;
 use worldmesh_cluster::report::PastHandoff;
+use worldmesh_game::Whereabouts;
 use worldmesh_game::body_state::Checkpoint;
 use worldmesh_game::world::World;
 use worldmesh_protocol::fields::FieldMap;
@@ -155,9 +153,16 @@ impl Record {
     }
 
     /// Where its player last stood, if they are in the world.
-    pub fn whereabouts(&self) -> Option<(SpaceId, Point)> {
-        let pose = self.checkpoint.as_ref().filter(|_| self.player().is_some())?.state.pose;
-        Some((pose.space, pose.point))
+    pub fn whereabouts(&self, wanted: &[String]) -> Option<Whereabouts> {
+        let Checkpoint { state, fields } =
+            self.checkpoint.as_ref().filter(|_| self.player().is_some())?;
+        let mut fields = fields.entries().unwrap_or_default();
+        fields.retain(|(name, _)| wanted.iter().any(|wanted| wanted == name));
+        Some(Whereabouts {
+            space: state.pose.space,
+            point: state.pose.point,
+            fields: fields.into_iter().collect(),
+        })
     }
 
     pub fn note_handoff(&mut self, handoff: PastHandoff) {

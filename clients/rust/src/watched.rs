@@ -43,7 +43,7 @@ impl Watched {
 
     /// Its rows in the table `R`, in the order of their keys.
     pub fn rows<R: Fields>(&self) -> impl Iterator<Item = R> {
-        self.rows_in(R::NAME).filter_map(|row| FieldMap(row.as_bytes().into()).decode().ok())
+        self.rows_in(R::NAME).filter_map(Payload::fields)
     }
 
     /// The same by the table's name. Each is a map of its fields by name.

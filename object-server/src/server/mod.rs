@@ -25,7 +25,7 @@ use crate::leases::Leases;
 use crate::logins::{LoginState, Logins};
 use crate::mail_search::MailSearch;
 use crate::player_counts::PlayerCounts;
-use crate::record::{BodyLocation, BodyRole, LoginStage, Record};
+use crate::record::{BodyLocation, BodyRole, LoginStage};
 use crate::store_health::StoreHealth;
 use crate::takeover::Takeovers;
 use crate::transact::{Task, Transactions};
@@ -90,11 +90,12 @@ impl Parts {
                 self.transactions.submit(env, entity, task);
             }
             Chat { entity, client, ask } => {
-                self.transactions.submit(env, entity, Task::Chat(session(client), ask))
+                self.transactions.submit_chat(env, entity, session(client), ask)
             }
             Locking(message) => self.transactions.handle_locking(env, from, message),
-            Locate { attempt, player } => {
-                let place = self.leases.records().get(&player).and_then(Record::whereabouts);
+            Locate { attempt, player, fields } => {
+                let place =
+                    self.leases.records().get(&player).and_then(|it| it.whereabouts(&fields));
                 env.send_to_server(from, Whereabouts { attempt, player, place });
             }
             Whereabouts { attempt, player, place } => {

@@ -55,7 +55,7 @@ impl Transactions {
             (Task::Request { session, request, .. }, _) => {
                 note(env.cx, session, Note::Answer(request, answer))
             }
-            (Task::Chat(session, _), Err(refusal)) => {
+            (Task::Chat(session, ..), Err(refusal)) => {
                 note(env.cx, session, Note::Refused(Subject::Chat, refusal))
             }
             (Task::Chat(..), Ok(())) => {}

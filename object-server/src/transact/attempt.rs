@@ -67,7 +67,17 @@ pub struct LockedRecord {
 
 impl Attempt {
     pub fn new(env: &Env<'_>, entity: EntityId, task: Task, first: AttemptId) -> Self {
-        let mut parties = vec![entity, task.subject(entity)];
+        let subject = task.subject(entity);
+        let mut parties = vec![entity];
+        if !env
+            .setup
+            .world
+            .rules
+            .record_kind(subject)
+            .is_some_and(|kind| kind.needs_no_lock(subject))
+        {
+            parties.push(subject);
+        }
         parties.sort_unstable();
         parties.dedup();
         Self {

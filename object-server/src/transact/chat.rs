@@ -1,15 +1,18 @@
 //! A player's chat and channels, which its record's hooks screen, and whatever else is for its client.
 
-use worldmesh_base::id::{EntityId, Session};
+use worldmesh_base::id::{EntityId, RequestId, RequestIdInternals, Session};
 use worldmesh_cluster::message::ToGateway;
-use worldmesh_game::HookFailure;
 use worldmesh_game::envelope::{Envelope, EnvelopeContent, Outgoing};
-use worldmesh_game::{Hook, HookCall, RecordFields};
+use worldmesh_game::{
+    Hook, HookCall, HookFailure, LineFate, PlayerCall, RecordFields, TransactionState,
+};
 use worldmesh_protocol::Refusal;
-use worldmesh_protocol::chat::{Channel, ChatRequest, Line, LineInternals, MAX_CHANNELS};
+use worldmesh_protocol::chat::{
+    Channel, ChatRequest, Line, LineInternals, MAX_CHANNELS, MAX_TEXT_BYTES,
+};
 use worldmesh_protocol::{Note, Subject};
 
-use super::Transactions;
+use super::{Task, Transactions};
 use crate::clients::note;
 use crate::env::{Effect, Env};
 
@@ -18,33 +21,57 @@ fn too_many_channels() -> String {
 }
 
 impl Transactions {
-    /// Does what a client asks, if its record's hooks agree.
-    pub fn chat(
+    pub fn submit_chat(
         &mut self,
         env: &mut Env<'_>,
         id: EntityId,
         session: Session,
+        ask: ChatRequest,
+    ) {
+        self.last_attempt.0 += 1;
+        let request = RequestId::derived(&[env.cx.id.0.into(), self.last_attempt.0], 0);
+        self.submit(env, id, Task::Chat(session, request, ask));
+    }
+
+    /// Does what a client asks, if its record's hooks agree. A line is left in `state`, to be said after the commit.
+    pub(super) fn chat(
+        &mut self,
+        env: &mut Env<'_>,
+        session: Session,
         record: &mut RecordFields,
+        state: &mut TransactionState,
         ask: ChatRequest,
     ) -> Result<(), HookFailure> {
-        let tick = env.tick();
+        let id = state.entity;
+        let tick = state.tick;
         let vm = env.scripts.at(tick).map(|vm| (vm, tick));
         let channels = self.channels(id);
-        let monitor = &env.setup.monitor;
+        let setup = env.setup;
+        let monitor = &setup.monitor;
         let refuse = |why: String| HookFailure::Aborted(why.into());
         match ask {
-            ChatRequest::Say(Channel::Named(name), _) if !channels.contains(&name) => {
-                return Err(refuse(format!("you are not in the channel `{name}`")));
-            }
             ChatRequest::Say(channel, mut text) => {
-                let said = env.guard.run(monitor, HookCall::of_record(id, Hook::Chat), || {
+                let fate = env.guard.run(monitor, HookCall::of_record(id, Hook::Chat), || {
                     vm.map_or(Ok(()), |(vm, tick)| {
                         vm.screen_chat(record, tick, &channel, &mut text)
                     })?;
-                    record.chat(&channel, &mut text)
-                });
-                said?;
-                env.emit(Effect::Outgoing(id, Outgoing::Say(Line::new(id, channel, &text))));
+                    record.chat(&channel, &mut text)?;
+                    text.truncate(text.floor_char_boundary(MAX_TEXT_BYTES));
+                    state.call_services(setup, PlayerCall::Says(&channel, &text))
+                })?;
+                match (fate, channel) {
+                    (LineFate::Taken, Channel::Whisper(to)) => {
+                        let sent = state.send_envelope(to, EnvelopeContent::WhisperTaken);
+                        sent.map_err(|refusal| refuse(refusal.to_string()))?;
+                    }
+                    (LineFate::Taken, _) => {}
+                    (LineFate::Passed, Channel::Named(name)) if !channels.contains(&name) => {
+                        return Err(refuse(format!("you are not in the channel `{name}`")));
+                    }
+                    (LineFate::Passed, channel) => {
+                        state.outgoing.push(Outgoing::Say(Line::new(id, channel, &text)))
+                    }
+                }
             }
             ChatRequest::Join(channel) => {
                 channels.retain(|joined| *joined != channel);
@@ -95,6 +122,7 @@ impl Transactions {
                 Note::Event { source: envelope.from, position: None, event }
             }
             EnvelopeContent::Whisper(line) => Note::Line(line),
+            EnvelopeContent::WhisperTaken => return,
             EnvelopeContent::AddToChannel(channel) => {
                 return self.join(env, envelope.to, session, channel);
             }

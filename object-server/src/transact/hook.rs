@@ -7,8 +7,8 @@ use worldmesh_game::envelope::{
     Envelope, EnvelopeContent, Mail, MailState, Outgoing, Rejection, Sender,
 };
 use worldmesh_game::{
-    Abort, AbortInternals, FittedSave, HookCall, HookFailure, OpenRecord, Outcome, Random,
-    RandomInternals, RecordFields, Refused, Setup, TransactionState, Writes,
+    Abort, AbortInternals, FittedSave, HookCall, HookFailure, OpenRecord, Outcome, PlayerCall,
+    Random, RandomInternals, RecordFields, Refused, Setup, TransactionState, Writes,
 };
 use worldmesh_protocol::fields::{FieldMap, FieldsError, Payload};
 use worldmesh_script::Vm;
@@ -52,21 +52,24 @@ impl Transactions {
         if attempt.found.is_empty() && attempt.violations.is_empty() {
             attempt.moment = (env.tick(), env.cx.real_time());
         }
-        if let Task::Chat(session, ask) = &attempt.task {
-            if !attempt.follows.is_empty() {
-                attempt.stage = Stage::Waiting;
-                return Ok(());
-            }
-            let entity = attempt.entity;
-            let mut own = env.setup.record(entity, &attempt.locked[0].snapshot.content.fields)?;
-            let (session, ask) = (*session, ask.clone());
-            let outcome = self.chat(env, entity, session, &mut own, ask);
-            self.end(env, id, outcome.map_or_else(Ending::Failed, |()| Ending::Done(None)));
+        if matches!(attempt.task, Task::Chat(..)) && !attempt.follows.is_empty() {
+            attempt.stage = Stage::Waiting;
             return Ok(());
         }
 
         let mut run = HookRun::new(env, attempt)?;
-        run.call(env, attempt);
+        if let Task::Chat(session, _, ask) = &attempt.task {
+            // Whatever a script changes in this copy is dropped.
+            let mut own = env.setup.record(
+                attempt.entity,
+                &attempt.locked[own_place(attempt)].snapshot.content.fields,
+            )?;
+            let (session, ask) = (*session, ask.clone());
+            run.outcome = self.chat(env, session, &mut own, &mut run.state, ask);
+        } else {
+            run.call(env, attempt);
+        }
+        let attempt = &mut self.attempts[&id];
         attempt.found = std::mem::take(&mut run.state.found);
         if !run.state.wanted.is_empty() {
             self.widen(env, id, run.state.wanted);
@@ -110,8 +113,9 @@ impl HookRun {
                 });
             }
         }
+        state.has_own_lock = own.is_some();
         Ok(Self {
-            own: own.expect("a hook's own record is locked"),
+            own: own.map_or_else(|| setup.record(subject, &FieldMap::default()), Ok)?,
             state,
             input: None,
             outcome: Ok(()),
@@ -200,6 +204,10 @@ impl HookRun {
     }
 }
 
+fn own_place(attempt: &Attempt) -> usize {
+    attempt.parties.binary_search(&attempt.entity).expect("a task's own record is locked")
+}
+
 /// Fails for a record that no one has created, so that neither a message nor a client can bring one into being.
 fn check_callable(setup: &Setup, attempt: &Attempt) -> Result<(), Refused> {
     let rules = &setup.world.rules;
@@ -229,9 +237,15 @@ fn call_hooks(
     let is_handled = vm.map_or(Ok(false), |vm| vm.call_record(record, setup, state, call));
     if is_handled != Ok(false) {
         *input = payload.filter(|_| !is_handled.as_ref().is_err_and(Abort::is_unreadable)).cloned();
-        return is_handled.map(drop);
+        is_handled?;
+    } else {
+        record.call(setup, state, call, input)?;
     }
-    record.call(setup, state, call, input)
+    match task {
+        Task::Login(_) => state.call_services(setup, PlayerCall::Enters).map(drop),
+        Task::Logout(_) => state.call_services(setup, PlayerCall::Leaves).map(drop),
+        _ => Ok(()),
+    }
 }
 
 /// Keeps the mail with its reason, and tells its sender. An operator asks, and a refusal gets no answer.

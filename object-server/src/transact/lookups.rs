@@ -1,10 +1,9 @@
 //! Fetches what a hook has asked to read, and runs it again.
 
-use worldmesh_base::geometry::Point;
-use worldmesh_base::id::{AttemptId, EntityId, SpaceId};
+use worldmesh_base::id::{AttemptId, EntityId};
 use worldmesh_base::table::{Set, Table};
 use worldmesh_cluster::message::ToObjectServer;
-use worldmesh_game::{Found, Lookup};
+use worldmesh_game::{Found, Lookup, Whereabouts};
 use worldmesh_store::{Request, StoreError};
 
 use super::Transactions;
@@ -13,22 +12,27 @@ use super::attempt::{Attempt, Stage};
 use crate::env::Env;
 use crate::saves::STORE_FAILED;
 
-type Place = Option<(SpaceId, Point)>;
+type Place = Option<Whereabouts>;
 
 #[derive(Default)]
 pub struct Fetch {
     /// How many answers the store has yet to give.
     unread: usize,
-    /// The players of each lookup of places, those whose owners have yet to answer, and the answers.
-    parties: Vec<Vec<EntityId>>,
+    /// The lookups of places, the players whose owners have yet to answer, and the answers.
+    parties: Vec<(Vec<EntityId>, Vec<&'static str>)>,
     unlocated: Set<EntityId>,
     places: Table<EntityId, Place>,
 }
 
 impl Fetch {
     fn locate(&self, env: &mut Env<'_>, attempt: AttemptId) {
+        let names = self.parties.iter().flat_map(|(_, names)| names);
+        let fields = Vec::from_iter(names.map(|&name| name.to_owned()));
         for &player in &self.unlocated {
-            env.send_to_owner(player, ToObjectServer::Locate { attempt, player });
+            env.send_to_owner(
+                player,
+                ToObjectServer::Locate { attempt, player, fields: fields.clone() },
+            );
         }
     }
 }
@@ -37,9 +41,9 @@ impl Transactions {
     pub(super) fn fetch(&mut self, env: &mut Env<'_>, id: AttemptId, lookups: Vec<Lookup>) {
         let mut fetch = Fetch::default();
         for lookup in lookups {
-            if let Lookup::Places(players) = lookup {
+            if let Lookup::Places(players, fields) = lookup {
                 fetch.unlocated.extend(&players);
-                fetch.parties.push(players);
+                fetch.parties.push((players, fields));
             } else {
                 fetch.unread += 1;
                 env.ask_store(Request::LookUp(id, lookup));
@@ -105,9 +109,9 @@ impl Transactions {
         if fetch.unread > 0 || !fetch.unlocated.is_empty() {
             return;
         }
-        for players in fetch.parties.drain(..) {
-            let places = players.iter().map(|player| fetch.places[player]).collect();
-            found.push((Lookup::Places(players), Found::Places(places)));
+        for (players, fields) in fetch.parties.drain(..) {
+            let places = players.iter().map(|player| fetch.places[player].clone()).collect();
+            found.push((Lookup::Places(players, fields), Found::Places(places)));
         }
         self.run_hook(env, id);
     }

@@ -17,6 +17,7 @@ mod lock;
 mod lookups;
 mod mail;
 mod owner;
+mod rates;
 mod showing;
 mod task;
 
@@ -29,6 +30,7 @@ use worldmesh_base::time::Time;
 use worldmesh_cluster::message::RecordSnapshot;
 use worldmesh_cluster::takeover_report::TakeoverFact;
 use worldmesh_game::{Abort, Hook, HookFailure, Refused};
+use worldmesh_protocol::Refusal;
 use worldmesh_store::Commit;
 
 use crate::env::Env;
@@ -36,6 +38,7 @@ use answers::Ending;
 use attempt::Attempt;
 use lock::Lock;
 use mail::MailCursor;
+use rates::RequestRates;
 pub use task::Task;
 
 /// Tasks that wait for one record. Further requests, lines and logins are refused.
@@ -59,6 +62,7 @@ struct RecordQueue {
     /// From the login hook's consent until the logout hook has run.
     session: Option<Session>,
     channels: Vec<String>,
+    rates: RequestRates,
     /// The gateways with a client that watches it.
     subscribers: Vec<ProcessId>,
 }
@@ -170,6 +174,20 @@ impl Transactions {
             {
                 let refusal = HookFailure::Aborted(Abort::from(Refused::NoRecord(to)));
                 self.report(env, id, task, Ending::Failed(refusal))
+            }
+            Task::Request { to: Some(to), is_repeat, .. }
+                if let Some(kind) = env.setup.world.rules.record_kind(to)
+                    && !self.mark_ready(id).rates.admit(kind, env.cx.now) =>
+            {
+                let refusal =
+                    Abort::with_code(Refusal::TOO_FREQUENT, "slow down: that is too many requests");
+                // A refusal would say that the first try has not committed either.
+                let ending = if is_repeat {
+                    Ending::Unknown
+                } else {
+                    Ending::Failed(HookFailure::Aborted(refusal))
+                };
+                self.report(env, id, task, ending)
             }
             task => self.mark_ready(id).tasks.push_back(task),
         }

@@ -20,7 +20,8 @@ pub enum Task {
         command: Payload,
     },
     Mail(Mail),
-    Chat(Session, ChatRequest),
+    /// With the id under which a service may commit for it.
+    Chat(Session, RequestId, ChatRequest),
 }
 
 impl Task {
@@ -47,7 +48,7 @@ impl Task {
             Self::Mail(mail) => {
                 (RecordCall::Message(mail.from, &mail.message), Some(&mail.message))
             }
-            Self::Chat(..) => unreachable!("chat is no transaction"),
+            Self::Chat(..) => unreachable!("chat has hooks of its own"),
         }
     }
 
@@ -62,10 +63,8 @@ impl Task {
 
     pub(super) fn cause(&self, entity: EntityId) -> Cause {
         let request = match self {
-            Self::Login(session) | Self::Logout(session) | Self::Chat(session, _) => {
-                session.first_request()
-            }
-            Self::Request { request, .. } => *request,
+            Self::Login(session) | Self::Logout(session) => session.first_request(),
+            Self::Request { request, .. } | Self::Chat(_, request, _) => *request,
             Self::Mail(mail) => mail.key,
         };
         Cause { entity, hook: self.hook().name().into(), request }
@@ -74,7 +73,7 @@ impl Task {
     /// The session that must have passed the login hook for this to run.
     pub(super) fn needs(&self) -> Option<Session> {
         match *self {
-            Self::Logout(session) | Self::Request { session, .. } | Self::Chat(session, _) => {
+            Self::Logout(session) | Self::Request { session, .. } | Self::Chat(session, ..) => {
                 Some(session)
             }
             Self::Login(_) | Self::Mail(_) => None,

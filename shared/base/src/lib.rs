@@ -1,10 +1,11 @@
-//! Ids, time, geometry and the containers that every other crate uses.
+//! Ids, time, geometry, seeded random numbers and the containers that every other crate uses.
 //!
 //! It knows nothing of games, messages or I/O, but for reading a text file.
 
 pub mod cache;
 pub mod geometry;
 pub mod id;
+pub mod random;
 pub mod role;
 pub mod serial;
 pub mod sparse;

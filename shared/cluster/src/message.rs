@@ -13,7 +13,7 @@ use worldmesh_base::time::{RealTime, Tick, Time};
 use worldmesh_game::body_state::{Checkpoint, RectangleLimit};
 use worldmesh_game::envelope::{Delivery, Envelope, Outgoing, Reader};
 use worldmesh_game::space::SpaceRequest;
-use worldmesh_game::{Edition, FittedSave, JourneyError, SetAsideHook};
+use worldmesh_game::{Edition, FittedSave, JourneyError, SetAsideHook, Whereabouts};
 use worldmesh_map::movement::Pose;
 use worldmesh_map::{NoPath, Path, PathRequest};
 use worldmesh_protocol::chat::{ChatRequest, Line};
@@ -260,15 +260,16 @@ pub enum ToObjectServer {
     /// The store has a timer or a job of the addressee's that is due then.
     DueAt(RealTime),
     Locking(LockMessage),
-    /// A hook of that attempt asks where the player is.
+    /// A hook of that attempt asks where the player is, and for these fields of their body.
     Locate {
         attempt: AttemptId,
         player: EntityId,
+        fields: Vec<String>,
     },
     Whereabouts {
         attempt: AttemptId,
         player: EntityId,
-        place: Option<(SpaceId, Point)>,
+        place: Option<Whereabouts>,
     },
     /// From a gateway. With a number it subscribes to the record, in place of any earlier subscription. Without, it ends that.
     Watch {

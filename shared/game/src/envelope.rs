@@ -48,6 +48,8 @@ pub enum EnvelopeContent {
     /// These stop at the addressee's object server, which passes them to its client.
     Event(Payload),
     Whisper(Line),
+    /// No one hears it, but it comes back as a whisper does.
+    WhisperTaken,
     WhisperReturned,
     AddToChannel(String),
     RemoveFromChannel(String),
@@ -63,7 +65,9 @@ impl Envelope {
         let content = match self.content {
             EnvelopeContent::Message(message) => EnvelopeContent::Returned(message),
             EnvelopeContent::Locate(journey) => EnvelopeContent::Located(journey, None),
-            EnvelopeContent::Whisper(_) => EnvelopeContent::WhisperReturned,
+            EnvelopeContent::Whisper(_) | EnvelopeContent::WhisperTaken => {
+                EnvelopeContent::WhisperReturned
+            }
             _ => return None,
         };
         Some(Self { from: self.to, to: self.from, due: self.due + RETURN_TICKS, content })

@@ -20,7 +20,6 @@ mod kind;
 mod numbering;
 mod outcome;
 mod population;
-mod random;
 mod record;
 mod record_kind;
 mod record_rules;
@@ -29,6 +28,7 @@ mod save;
 mod schedule;
 pub mod schema;
 mod script_files;
+mod service;
 mod set_aside;
 mod setup;
 pub mod space;
@@ -57,19 +57,20 @@ pub use kind::{Kind, KindRules, Watch};
 pub use numbering::Numbering;
 pub use outcome::{Abort, AbortInternals, Outcome, Refused, sendable};
 pub use population::{NewBody, NewPlayer, Population, Spawn, Spawner, SpawnerRules};
-pub use random::{Random, RandomInternals, RandomKey};
 pub use record::{RecordCall, RecordFields};
-pub use record_kind::{MessageReader, RecordKind, RecordKindRules};
+pub use record_kind::{MessageReader, RecordKind, RecordKindRules, RequestRate};
 pub use rules::{RuleData, Rules};
 pub use save::{Save, SaveInternals};
 pub use schedule::{Due, Schedule};
 pub use script_files::{Edition, Scripts};
+pub use service::{LineFate, PlayerCall, Service};
 pub use set_aside::{SetAsideHook, SetAsideHooks};
 pub use setup::Setup;
 pub use transaction::{
     Found, Holding, Lookup, NewJob, NewTimer, OpenRecord, PlayerInfo, Transaction,
-    TransactionInternals, TransactionState, Violation, Writes,
+    TransactionInternals, TransactionState, Violation, Whereabouts, Writes,
 };
+pub use worldmesh_base::random::{Random, RandomInternals, RandomKey};
 pub use worldmesh_protocol::fields::{Any, Select};
 pub use worldmesh_save::FittedSave;
 

@@ -2,6 +2,7 @@
 
 use std::any::TypeId;
 use std::marker::PhantomData;
+use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -10,7 +11,8 @@ use worldmesh_protocol::fields::{Payload, PayloadInternals, TypeProbe};
 
 use crate::any_game::OfGame;
 use crate::record::{RecordFactory, hookless, typed_record};
-use crate::{Game, RecordFields, RecordHooks, ScriptFields};
+use crate::service::{ServiceHooks, call_service};
+use crate::{Game, RecordFields, RecordHooks, ScriptFields, Service};
 
 /// Turns JSON into a message for a record, if it is one.
 pub type MessageReader = fn(serde_json::Value) -> Result<Payload, String>;
@@ -27,6 +29,8 @@ pub struct RecordKindRules {
     /// The named records that take requests before anything has written them.
     pub public: Vec<String>,
     pub pool: Option<String>,
+    pub rate: Option<RequestRate>,
+    pub(crate) service: Option<ServiceHooks>,
     pub request: TypeProbe,
     pub reply: TypeProbe,
     /// Present if the game has declared it.
@@ -35,6 +39,13 @@ pub struct RecordKindRules {
     pub read_message: MessageReader,
     /// Absent for a kind that a script has declared.
     make: Option<RecordFactory>,
+}
+
+/// How often one player may ask the records of one kind.
+#[derive(Debug, Clone, Copy)]
+pub struct RequestRate {
+    pub interval: Duration,
+    pub burst: u32,
 }
 
 impl<G: Game> RecordKind<G> {
@@ -49,6 +60,21 @@ impl<G: Game> RecordKind<G> {
             ..RecordKindRules::scripted(K::NAME)
         };
         Self(rules, PhantomData)
+    }
+
+    /// The same for a [`Service`]. If it has no fields, requests to its [public](Self::public) records do not wait for
+    /// each other: each locks that record only if it changes the record's own rows, timers, jobs or watchers.
+    pub fn service<K: Service<G>>() -> Self {
+        let mut kind = Self::of::<K>();
+        kind.0.service = Some(call_service::<G, K>);
+        kind
+    }
+
+    /// Lets each player ask its records `burst` times at once, and then once in each `interval`. Further requests are
+    /// refused with the code `too_frequent`.
+    pub fn rate(mut self, interval: Duration, burst: u32) -> Self {
+        self.0.rate = Some(RequestRate { interval, burst });
+        self
     }
 
     /// Tells clients of its record with that name, and lets them send it requests from the start. Any other record
@@ -87,6 +113,8 @@ impl RecordKindRules {
             fields: ScriptFields::default(),
             public: Vec::new(),
             pool: None,
+            rate: None,
+            service: None,
             request: TypeProbe::ANY,
             reply: TypeProbe::ANY,
             reply_type: None,
@@ -98,6 +126,13 @@ impl RecordKindRules {
 
     pub fn is_scripted(&self) -> bool {
         self.make.is_none()
+    }
+
+    /// Whether a request to that record of this kind can do without its lock.
+    pub fn needs_no_lock(&self, record: EntityId) -> bool {
+        self.service.is_some()
+            && self.fields.declared.is_empty()
+            && self.public_records().any(|(_, id)| id == record)
     }
 
     /// Each with its id.

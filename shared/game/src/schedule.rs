@@ -40,6 +40,11 @@ impl Due {
         Self(When::Repeating(Schedule { pattern: pattern.into(), zone: zone.into() }))
     }
 
+    /// Fails for a schedule that `set_timer` would refuse, so that a game can check its settings as it starts.
+    pub fn check(&self) -> Result<(), Refused> {
+        self.clone().first(RealTime(0)).map(drop)
+    }
+
     pub(crate) fn first(self, now: RealTime) -> Result<(RealTime, Option<Schedule>), Refused> {
         match self.0 {
             When::Once(time) => Ok((time, None)),

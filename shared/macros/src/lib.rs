@@ -17,6 +17,7 @@ pub fn derive_fields(input: proc_macro::TokenStream) -> proc_macro::TokenStream 
 
 fn expand(input: DeriveInput) -> syn::Result<TokenStream> {
     let target = &input.ident;
+    let (parameters, arguments, bounds) = input.generics.split_for_impl();
     let name = name_of(&input)?;
     let fields = fields_of(&input)?;
     let declarations =
@@ -28,7 +29,7 @@ fn expand(input: DeriveInput) -> syn::Result<TokenStream> {
         quote_spanned!(ty.span()=> ::worldmesh::derived::copy_change(&self.#ident, &mut to.#ident, #index))
     });
     Ok(quote! {
-        impl ::worldmesh::Fields for #target {
+        impl #parameters ::worldmesh::Fields for #target #arguments #bounds {
             const NAME: &'static str = #name;
             const FIELDS: &'static [::worldmesh::derived::Field] = &[#(#declarations),*];
 
@@ -57,7 +58,6 @@ fn expand(input: DeriveInput) -> syn::Result<TokenStream> {
 
 fn fields_of(input: &DeriveInput) -> syn::Result<Vec<&Field>> {
     let problem = match &input.data {
-        _ if !input.generics.params.is_empty() => "cannot be generic".into(),
         Data::Struct(data) if data.fields.len() > MAX_FIELDS => {
             format!("has at most {MAX_FIELDS} fields: group some in a struct of their own")
         }
@@ -148,7 +148,6 @@ mod tests {
         for (input, expected) in [
             (quote! { struct A(u8); }, "named fields"),
             (quote! { enum A {} }, "named fields"),
-            (quote! { struct A<T> { a: T } }, "generic"),
             (quote! { struct A { #[field(public)] a: u8 } }, "expected `everyone`"),
             (quote! { struct A { #[field(owner, everyone)] a: u8 } }, "only one"),
         ] {

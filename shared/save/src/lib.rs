@@ -1,5 +1,7 @@
-//! Keeps what a save has that this build of the game does not know, so that it is saved again.
+//! The stored form of a game's values. This file keeps what a save has that this build of the game does not know, so
+//! that it is saved again. [`key`] has the keys by which rows are sorted.
 
+pub mod key;
 mod unknown;
 
 use worldmesh_base::table::Table;

@@ -1,11 +1,12 @@
 //! Tables of rows that records own, and their indexes.
 
-mod key;
 mod query;
 mod rows;
 
 use worldmesh_base::id::digest;
 use worldmesh_protocol::fields::{Audience, Field, Fields, structure_of};
+
+use worldmesh_save::key;
 
 use crate::record::{RecordFactory, hookless};
 use crate::{RecordFields, ScriptFields};

@@ -45,6 +45,7 @@ impl TransactionState {
 
     pub fn start_job(&mut self, setup: &Setup, name: &str, input: Payload) -> Result<(), Refused> {
         let name = setup.world.rules.job_named(name)?.name.clone();
+        self.hold(setup, self.entity)?;
         self.check_room_to_write()?;
         let key = self.next_key();
         self.check_holding(setup, self.entity, Holding::Jobs, &key.0.to_be_bytes())?;

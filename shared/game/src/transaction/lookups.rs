@@ -5,8 +5,10 @@ use worldmesh_base::geometry::Point;
 use worldmesh_base::id::{EntityId, SpaceId};
 use worldmesh_base::serial::SpaceIdInternals;
 
+use worldmesh_protocol::fields::{FieldMap, Fields};
+
 use super::Transaction;
-use crate::tables::{RowPage, RowRead};
+use crate::tables::{RowKey, RowPage, RowRead};
 use crate::{Game, Refused, Setup, TransactionState};
 
 /// For one transaction.
@@ -16,19 +18,31 @@ const MAX_PLAYERS: usize = 256;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Lookup {
     Rows(RowRead),
+    /// In that table.
+    RowsByKey(u64, Vec<RowKey>),
     PlayerNamed(String),
     Names(Vec<EntityId>),
-    /// The players' object servers answer this, and the store all others.
-    Places(Vec<EntityId>),
+    /// With the fields of their bodies that are wanted. The players' object servers answer this, and the store all others.
+    Places(Vec<EntityId>, Vec<&'static str>),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Found {
     Rows(RowPage),
+    RowsByKey(Vec<Option<FieldMap>>),
     Player(Option<EntityId>),
     Names(Vec<Option<String>>),
-    Places(Vec<Option<(SpaceId, Point)>>),
+    Places(Vec<Option<Whereabouts>>),
     Refusal(Refused),
+}
+
+/// A player's body, at its last checkpoint.
+#[derive(Debug, Clone, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub struct Whereabouts {
+    pub space: SpaceId,
+    pub point: Point,
+    /// Those that were asked for.
+    pub fields: FieldMap,
 }
 
 /// What any hook can know of a player.
@@ -69,7 +83,12 @@ impl TransactionState {
         }
     }
 
-    fn players(&mut self, setup: &Setup, ids: &[EntityId]) -> Result<Vec<PlayerInfo>, Refused> {
+    fn players(
+        &mut self,
+        setup: &Setup,
+        ids: &[EntityId],
+        fields: Vec<&'static str>,
+    ) -> Result<Vec<(PlayerInfo, Option<FieldMap>)>, Refused> {
         if ids.len() > MAX_PLAYERS {
             return Err(Refused::TooMany {
                 what: "players in one call".into(),
@@ -80,16 +99,17 @@ impl TransactionState {
         }
         // Both are asked for before either error is passed on, so that they are fetched together.
         let names = self.look_up(Lookup::Names(ids.into())).cloned();
-        let places = self.look_up(Lookup::Places(ids.into())).cloned();
+        let places = self.look_up(Lookup::Places(ids.into(), fields)).cloned();
         let (Found::Names(names), Found::Places(places)) = (names?, places?) else {
             unreachable!("each lookup has its kind of answer")
         };
-        let named =
-            |(space, point): (SpaceId, Point)| (setup.world.space(space.main()).name, point);
-        let all = ids.iter().zip(names).zip(places);
-        Ok(all
-            .map(|((&id, name), place)| PlayerInfo { id, name, place: place.map(named) })
-            .collect())
+        let mut players = Vec::new();
+        for ((&id, name), body) in ids.iter().zip(names).zip(places) {
+            let place =
+                body.as_ref().map(|body| (setup.world.space(body.space.main()).name, body.point));
+            players.push((PlayerInfo { id, name, place }, body.map(|body| body.fields)));
+        }
+        Ok(players)
     }
 }
 
@@ -103,7 +123,20 @@ impl<G: Game> Transaction<'_, G> {
 
     /// The names of up to 256 players, and whether and where they are playing.
     pub fn players(&mut self, ids: &[EntityId]) -> Result<Vec<PlayerInfo>, Refused> {
+        Ok(self.players_with::<()>(ids)?.into_iter().map(|(player, _)| player).collect())
+    }
+
+    /// The same, each with its body's fields as they were up to a second ago. `F` is any struct with some of those
+    /// fields. It is absent for a player who is away, or whose body has such a field of another type.
+    pub fn players_with<F: Fields>(
+        &mut self,
+        ids: &[EntityId],
+    ) -> Result<Vec<(PlayerInfo, Option<F>)>, Refused> {
         let setup = self.setup;
-        self.state_mut().players(setup, ids)
+        let names = F::FIELDS.iter().map(|field| field.name).collect();
+        let players = self.state_mut().players(setup, ids, names)?.into_iter();
+        Ok(players
+            .map(|(player, fields)| (player, fields.and_then(|it| it.decode().ok())))
+            .collect())
     }
 }

@@ -24,7 +24,7 @@ use crate::envelope::{Envelope, EnvelopeContent, Mail, Outgoing, Reader, Sender}
 use crate::outcome::{MAX_SENDS, encode};
 use crate::{Game, Journey, Random, RecordHooks, RecordMessage, Refused, Setup};
 
-pub use lookups::{Found, Lookup, PlayerInfo};
+pub use lookups::{Found, Lookup, PlayerInfo, Whereabouts};
 pub use records::OpenRecord;
 pub use writes::{Holding, NewJob, NewTimer, Violation, Writes};
 
@@ -42,6 +42,8 @@ pub struct TransactionState {
     pub now: RealTime,
     pub random: Random,
     pub others: Vec<OpenRecord>,
+    /// False while a service's record has had no need of its lock.
+    pub has_own_lock: bool,
     /// What earlier runs of the hook have asked for, and what the store has refused them.
     pub found: Vec<(Lookup, Found)>,
     pub violations: Vec<Violation>,
@@ -72,6 +74,7 @@ impl TransactionState {
             now,
             random,
             others: Vec::new(),
+            has_own_lock: true,
             found: Vec::new(),
             violations: Vec::new(),
             unfit_tables: Vec::new(),

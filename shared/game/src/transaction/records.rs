@@ -25,7 +25,7 @@ impl TransactionState {
             None if id == self.entity => Err(Refused::OwnRecord),
             None if !setup.world.rules.is_record(id) => Err(Refused::NoRecord(id)),
             None if self.wanted.contains(&id) => Err(Refused::NotLocked(id)),
-            None if parties == MAX_PARTIES => Err(Refused::PartySize),
+            None if parties >= MAX_PARTIES => Err(Refused::PartySize),
             None => {
                 self.wanted.push(id);
                 Err(Refused::NotLocked(id))
@@ -42,7 +42,14 @@ impl TransactionState {
 
     /// Sees to it that the transaction has that record, which may be the hook's own.
     pub(super) fn hold(&mut self, setup: &Setup, id: EntityId) -> Result<(), Refused> {
-        if id == self.entity { Ok(()) } else { self.open(setup, id).map(drop) }
+        if id != self.entity {
+            return self.open(setup, id).map(drop);
+        } else if self.has_own_lock {
+            return Ok(());
+        } else if !self.wanted.contains(&id) {
+            self.wanted.push(id);
+        }
+        Err(Refused::NotLocked(id))
     }
 
     /// The ids are the same each time that the hook runs. One that is taken is passed over.

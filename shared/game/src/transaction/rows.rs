@@ -7,10 +7,12 @@ use worldmesh_protocol::fields::{Audience, FieldMap, Fields};
 
 use super::{Found, Holding, Lookup, Transaction, Violation};
 use crate::tables::{
-    Page, Query, QuerySpec, RowPage, RowRead, RowSelection, RowWrite, Start, TableRules, Wanted,
-    value_of,
+    Page, Query, QuerySpec, RowKey, RowPage, RowRead, RowWrite, TableRules, Wanted, value_of,
 };
 use crate::{Game, Refused, Setup, TransactionState};
+
+/// For one call of `rows`.
+const MAX_KEYS: usize = 1024;
 
 impl TransactionState {
     /// The table of that name, unless its stored rows do not fit this build.
@@ -69,21 +71,34 @@ impl TransactionState {
         owner: EntityId,
         key: &Value,
     ) -> Result<Option<FieldMap>, Refused> {
-        let key = table.key_of(owner, key)?;
-        if let Some(write) = self.writes.rows.get(&(table.id(), key.clone())) {
-            return Ok(write.row.as_ref().map(|row| row.fields.clone()));
+        Ok(self.rows(table, vec![table.key_of(owner, key)?])?.pop().flatten())
+    }
+
+    fn rows(
+        &mut self,
+        table: &TableRules,
+        keys: Vec<RowKey>,
+    ) -> Result<Vec<Option<FieldMap>>, Refused> {
+        if keys.len() > MAX_KEYS {
+            return Err(Refused::TooMany {
+                what: "rows in one call".into(),
+                limit: MAX_KEYS as u64,
+            });
         }
-        let range = [key.0.clone(), crate::tables::beyond(&key.0)];
-        let selection = RowSelection {
-            table: table.id(),
-            index: None,
-            range,
-            is_reversed: false,
-            start: Start::Nothing,
+        let written = |key: &RowKey| {
+            let write = self.writes.rows.get(&(table.id(), key.clone()))?;
+            Some(write.row.as_ref().map(|row| row.fields.clone()))
         };
-        let page =
-            self.read(table, RowRead { selection, wanted: Wanted::Rows(1), unstored: Vec::new() })?;
-        Ok(page.rows.into_iter().next().map(|(_, fields)| fields))
+        let own = Vec::from_iter(keys.iter().map(written));
+        if own.iter().all(Option::is_some) {
+            return Ok(own.into_iter().flatten().collect());
+        }
+        let Found::RowsByKey(stored) = self.look_up(Lookup::RowsByKey(table.id(), keys))? else {
+            unreachable!("each lookup has its kind of answer")
+        };
+        let declared = |fields: &FieldMap| fields.seen_by(Audience::Server, table.fields.declared);
+        let both = own.into_iter().zip(stored);
+        Ok(both.map(|(own, stored)| own.unwrap_or_else(|| stored.as_ref().map(declared))).collect())
     }
 
     pub fn query(
@@ -154,6 +169,22 @@ impl<G: Game> Transaction<'_, G> {
         let table = self.state.table(self.setup, R::NAME)?;
         let fields = self.state.row(table, owner, &value_of(&key).map_err(bad_row::<R>)?)?;
         fields.map(|fields| fields.decode().map_err(bad_row::<R>)).transpose()
+    }
+
+    /// The same for up to 1,024 rows, each named by its owner and its key. It counts as one query.
+    pub fn rows<R: Fields>(
+        &mut self,
+        keys: impl IntoIterator<Item = (EntityId, impl Serialize)>,
+    ) -> Result<Vec<Option<R>>, Refused> {
+        let table = self.state.table(self.setup, R::NAME)?;
+        let mut row_keys = Vec::new();
+        for (owner, key) in keys {
+            row_keys.push(table.key_of(owner, &value_of(&key).map_err(bad_row::<R>)?)?);
+        }
+        let decode = |fields: Option<FieldMap>| {
+            fields.map(|it| it.decode().map_err(bad_row::<R>)).transpose()
+        };
+        self.state.rows(table, row_keys)?.into_iter().map(decode).collect()
     }
 
     /// One page of the rows that the query selects.

@@ -37,6 +37,11 @@ impl Payload {
         decode(&self.0)
     }
 
+    /// The value as a row of the table `R`. The fields that it lacks have their defaults.
+    pub fn fields<R: super::Fields>(&self) -> Option<R> {
+        super::FieldMap(self.0.clone()).decode().ok()
+    }
+
     /// Its bytes.
     pub fn as_bytes(&self) -> &[u8] {
         &self.0

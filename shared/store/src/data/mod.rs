@@ -42,11 +42,14 @@ pub trait SharedData: Database {
     fn look_up(&mut self, lookup: &Lookup) -> Result<Found> {
         self.within(Access::Snapshot, |db| match lookup {
             Lookup::Rows(read) => reading::read(db, read),
+            Lookup::RowsByKey(table, keys) => {
+                rows::fields_of(db, *table, keys).map(Found::RowsByKey)
+            }
             Lookup::PlayerNamed(name) => names::find(db, name).map(Found::Player),
             Lookup::Names(ids) => {
                 ids.iter().map(|&id| names::of(db, id)).collect::<Result<_>>().map(Found::Names)
             }
-            Lookup::Places(_) => unreachable!("object servers know where players are"),
+            Lookup::Places(..) => unreachable!("object servers know where players are"),
         })
     }
 

@@ -1,12 +1,15 @@
 //! The tables `table_rows` and `index_entries`. A row lists its own entries, so it can be removed whatever the game declares.
 
+use worldmesh_base::table::Table;
 use worldmesh_game::tables::{IndexEntry, RowKey, RowWrite, StoredRow};
 use worldmesh_protocol::fields::FieldMap;
 use worldmesh_protocol::wire::{get_bytes, put_bytes};
 
 use super::ranks;
 use crate::StoreError;
-use crate::sql::{Database, Queries, Result, Row, values};
+use crate::sql::{Column, Database, Queries, Result, Row, values};
+
+const KEYS_IN_A_QUERY: usize = 64;
 
 /// A row that is in the store.
 pub struct OldRow {
@@ -28,6 +31,26 @@ pub fn load(db: &mut (impl Database + ?Sized), table: u64, key: &RowKey) -> Resu
         let entries = unpack(&row.take::<Vec<u8>>()?);
         Ok(OldRow { fields, entries: entries.ok_or_else(damaged)? })
     })
+}
+
+/// The fields of each of those rows that is there.
+pub fn fields_of(
+    db: &mut (impl Database + ?Sized),
+    table: u64,
+    keys: &[RowKey],
+) -> Result<Vec<Option<FieldMap>>> {
+    let mut found = Table::<RowKey, FieldMap>::default();
+    for batch in keys.chunks(KEYS_IN_A_QUERY) {
+        // A batch is filled up with repeats, so that few statements have to be prepared.
+        let width = batch.len().next_power_of_two();
+        let mut values = values![table];
+        values.extend(batch.iter().cycle().take(width).map(Column::value));
+        let places = Vec::from_iter((2..width + 2).map(|place| format!("?{place}"))).join(", ");
+        let query =
+            format!("SELECT key, fields FROM table_rows WHERE table_id = ?1 AND key IN ({places})");
+        found.extend(db.all(&query, values, |row| Ok((row.take::<RowKey>()?, row.take()?)))?);
+    }
+    Ok(keys.iter().map(|key| found.get(key).cloned()).collect())
 }
 
 fn damaged() -> StoreError {

@@ -1,9 +1,9 @@
 //! Random numbers that belong to an entity and travel with it, so no outcome depends on the layout.
 
+use crate::geometry::{Point, Rect};
+use crate::id::scramble;
 use glam::Vec2;
 use siphasher::sip::SipHasher13;
-use worldmesh_base::geometry::{Point, Rect};
-use worldmesh_base::id::scramble;
 
 /// A secret that makes a generator's numbers unguessable. The default is none, so that tests replay.
 #[derive(Default, Clone, Copy, PartialEq, Eq)]
