@@ -56,8 +56,18 @@ impl Simulation {
                 self.trouble_store(0.0, 0.0);
             }
         }
-        assert!(self.run_until(MAX_RECOVERY, Self::is_whole), "no recovery from {fault:?}");
+        self.recover();
+    }
+
+    /// Runs until the cluster has got over the faults so far.
+    pub fn recover(&mut self) {
+        assert!(self.run_until(MAX_RECOVERY, Self::is_whole), "the cluster does not recover");
         self.run_for(SETTLING);
+    }
+
+    /// The pool of an object server that runs.
+    pub fn pool_of(&self, id: ProcessId) -> Option<&str> {
+        self.processes[&id].application.pool.as_deref()
     }
 
     /// It panics if the body is not in the world.

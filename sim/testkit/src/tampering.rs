@@ -18,6 +18,7 @@ use worldmesh_store::{Reply, Request, SqliteStore};
 
 use crate::network::{Place, Upstream};
 use crate::processes::AnyCore;
+use crate::referee::{Referee, TimerModel};
 use crate::steered_bots::{Orders, SteeredBot};
 use crate::{BotId, Links, Simulation};
 
@@ -113,7 +114,11 @@ impl Simulation {
     /// From now on each fault excuses the bots that it touches, and a referee watches every step.
     pub fn expect_faults(&mut self) {
         self.director.tally.excuses.get_or_insert_default();
-        self.referee.get_or_insert_default();
+        if self.referee.is_none() {
+            let timers =
+                TimerModel::of_store(&mut self.store).expect("a store in memory can be read");
+            self.referee.insert(Referee::default()).timers = timers;
+        }
     }
 
     pub fn store(&mut self) -> &mut SqliteStore {

@@ -5,7 +5,7 @@ mod calm;
 mod faults;
 mod scheduler;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
@@ -119,9 +119,12 @@ fn play(setup: Arc<Setup>, scenario: &mut dyn Scenario, seed: u64, trial: &mut S
     if seed % 10 == 9 {
         shape = shape.gateways(4);
     }
-    let pool = setup.world.rules.record_kinds.iter().find_map(|kind| kind.pool.as_deref());
-    if let Some(pool) = pool.filter(|_| seed.is_multiple_of(3)) {
-        shape = shape.pool(pool);
+    // Seven, so that every scenario meets the pools.
+    if seed % 7 < 2 {
+        let pools = setup.world.rules.record_kinds.iter().filter_map(|kind| kind.pool.as_deref());
+        for pool in BTreeSet::from_iter(pools) {
+            shape = shape.pool(pool);
+        }
     }
     let masters = random.random_range(1..=2);
     let Shape { nodes, gateways, .. } = shape;

@@ -16,7 +16,7 @@ use worldmesh_store::{BodyChange, BodyWrite, Commit, CommitOutcome, Reply};
 
 use crate::Simulation;
 use crate::processes::AnyCore;
-use timers::TimerModel;
+pub use timers::TimerModel;
 
 /// One broken promise often breaks many times. No more are kept.
 const MAX_VIOLATIONS: usize = 5;

@@ -5,9 +5,9 @@ use std::time::Duration;
 use worldmesh_base::id::{EntityId, RequestId, RequestIdInternals};
 use worldmesh_base::table::{Set, Table};
 use worldmesh_base::time::RealTime;
-use worldmesh_game::NewTimer;
 use worldmesh_game::envelope::Mail;
-use worldmesh_store::Commit;
+use worldmesh_game::{NewTimer, Schedule};
+use worldmesh_store::{Commit, Database, SqliteStore, StoreError};
 
 use crate::Simulation;
 
@@ -31,6 +31,29 @@ fn mail_key(timer: &NewTimer) -> RequestId {
 }
 
 impl TimerModel {
+    /// Starts from the timers that were set before the referee came.
+    pub fn of_store(store: &mut SqliteStore) -> Result<Self, StoreError> {
+        let mut model = Self::default();
+        store.each(
+            "SELECT owner, name, key, due, pattern, zone, message FROM timers",
+            Vec::new(),
+            &mut |mut row| {
+                let owner = row.take()?;
+                let name = String::from_utf8_lossy(&row.take::<Vec<u8>>()?).into_owned();
+                let key = row.take()?;
+                let due = row.take()?;
+                let pattern: Option<String> = row.take()?;
+                let schedule =
+                    pattern.zip(row.take()?).map(|(pattern, zone)| Schedule { pattern, zone });
+                model
+                    .timers
+                    .insert((owner, name), NewTimer { key, due, schedule, message: row.take()? });
+                Ok(())
+            },
+        )?;
+        Ok(model)
+    }
+
     pub fn note_sweep_time(&mut self, now: RealTime) {
         self.sweep_time = now;
     }
