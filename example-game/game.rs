@@ -1,5 +1,5 @@
 //! The example game. Monsters gather around players and follow them, and fight back when struck.
-//! They drop loot, which players trade, or give to their clubs. A party can ride to the crypt, whose monsters strike first,
+//! They drop loot, which players trade, sell, mail, or give to their clubs and guilds. A party can ride to the crypt, whose monsters strike first,
 //! as do those of a map.
 
 use std::time::Duration;
@@ -16,7 +16,7 @@ use crate::monster::{self, Monster};
 use crate::player::Player;
 use crate::purse::{Balance, Purse};
 use crate::talk::{Command, Event, Message};
-use crate::{club, landmarks};
+use crate::{club, landmarks, services};
 
 /// Within this distance, a player and a monster count as near each other.
 pub const NEAR: f32 = 24.0;
@@ -93,7 +93,7 @@ impl Game for Example {
             .kind(Kind::of::<Missile>())
             .kind(Kind::of::<Horse>())
             .space(Space::instance(CRYPT, small).capacity(5));
-        let rules = club::declare(rules);
+        let rules = services::declare(club::declare(rules), config)?;
         Ok(match config.harbour_capacity {
             0 => rules,
             players => rules.space(Space::zone(HARBOUR, small).capacity(players)),

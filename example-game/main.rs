@@ -7,10 +7,16 @@ mod game;
 mod horse;
 mod landmarks;
 mod loot;
+mod market;
 mod missile;
 mod monster;
 mod player;
 mod purse;
+mod services;
+// This is the crate `worldmesh-social`, by a link to its source. That crate depends on this package, which therefore
+// cannot depend on it.
+#[allow(dead_code, unused_imports)]
+mod social;
 mod steering;
 mod talk;
 #[cfg(test)]
@@ -20,6 +26,10 @@ mod trade;
 fn main() {
     worldmesh::run_with(
         game::Example,
-        vec![Box::new(trade::Trade::default()), Box::new(club_scenario::Clubs::default())],
+        vec![
+            Box::new(trade::Trade::default()),
+            Box::new(club_scenario::Clubs::default()),
+            Box::new(market::MarketDay::default()),
+        ],
     )
 }

@@ -12,6 +12,8 @@ use crate::game::{CRYPT, DOOR, Example, HARBOUR, NEAR};
 use crate::horse::{self, Horse};
 use crate::missile::Missile;
 use crate::monster::{Monster, is_foe};
+use crate::services::HUNTERS;
+use crate::social::leaderboards;
 use crate::steering::{avoidance, set_uneven_timer};
 use crate::talk::{Command, Event, Message};
 use crate::{landmarks, loot};
@@ -166,7 +168,10 @@ impl BodyHooks<Example> for Player {
             }
             Message::Heal(amount) => self.health = HEALTH.min(self.health + amount),
             Message::Dismiss if self.horse == Some(from) => self.dismount(body)?,
-            Message::Slain => self.kills += 1,
+            Message::Slain => {
+                self.kills += 1;
+                leaderboards::submit_from_body(body, HUNTERS, body.id(), 1)?;
+            }
             _ => {}
         }
         Ok(())

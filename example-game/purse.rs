@@ -1,13 +1,16 @@
 //! A player's record: gold and items, which must never be lost or doubled.
 
 use serde::{Deserialize, Serialize};
-use worldmesh::{Abort, EntityId, Fields, Outcome, RecordHooks, Transaction};
+use worldmesh::{Abort, EntityId, Fields, Outcome, Random, RecordHooks, Transaction};
 
 use crate::game::Example;
+use crate::services::{SHOPPERS, SHOPPING_GUILDS};
+use crate::social::leaderboards;
 use crate::talk::{Event, Message};
 
 /// No trade may leave a bag with more.
 const BAG_SIZE: usize = 200;
+pub const POTION_PRICE: u64 = 3;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Ware {
@@ -19,6 +22,14 @@ pub enum Ware {
 pub struct Item {
     pub serial: u64,
     pub ware: Ware,
+}
+
+impl Item {
+    /// The one that a player buys after `earlier` others.
+    pub fn bought_potion(player: EntityId, earlier: u64) -> Self {
+        let own = Random::seeded(player.0).bits();
+        Self { serial: Random::seeded(own ^ earlier).bits(), ware: Ware::Potion }
+    }
 }
 
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
@@ -48,6 +59,8 @@ pub enum PurseCommand {
         terms: Terms,
     },
     Drink(u64),
+    /// From the apothecary, who is everywhere.
+    BuyPotion,
     /// Changes nothing, and only asks for the reply.
     Count,
 }
@@ -65,13 +78,18 @@ pub struct Purse {
     pub gold: u64,
     #[field(owner, durable)]
     pub items: Vec<Item>,
+    /// These two tell an audit what has entered the game.
+    #[field(durable)]
+    pub potions_bought: u64,
+    #[field(durable)]
+    pub prizes_won: u64,
     /// Not durable, so making an offer costs no write.
     offer: Option<(EntityId, Terms)>,
 }
 
 impl Default for Purse {
     fn default() -> Self {
-        Self { gold: 100, items: Vec::new(), offer: None }
+        Self { gold: 100, items: Vec::new(), potions_bought: 0, prizes_won: 0, offer: None }
     }
 }
 
@@ -82,7 +100,7 @@ impl Purse {
         Ok(())
     }
 
-    fn swap(&mut self, give: &Goods, take: &Goods) -> Outcome {
+    pub fn swap(&mut self, give: &Goods, take: &Goods) -> Outcome {
         let too_poor = || Abort::with_code("not_enough_gold", "not enough gold");
         self.gold = self.gold.checked_sub(give.gold).ok_or_else(too_poor)?;
         for item in &give.items {
@@ -134,6 +152,15 @@ impl RecordHooks<Example> for Purse {
                 let potion = Goods { gold: 0, items: vec![Item { serial, ware: Ware::Potion }] };
                 self.swap(&potion, &Goods::default())?;
                 transaction.send_to_body(me, Message::Heal(50))?;
+            }
+            PurseCommand::BuyPotion => {
+                let potion =
+                    Goods { gold: 0, items: vec![Item::bought_potion(me, self.potions_bought)] };
+                self.swap(&Goods { gold: POTION_PRICE, items: Vec::new() }, &potion)?;
+                self.potions_bought += 1;
+                for board in [SHOPPERS, SHOPPING_GUILDS] {
+                    leaderboards::submit(transaction, board, me, 1)?;
+                }
             }
             PurseCommand::Count => {}
         }

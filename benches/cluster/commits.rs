@@ -65,7 +65,7 @@ pub fn run() {
 /// Each player pays `shop`, or else a shop of their own. Returns the commits a second.
 fn measure(shop: Option<&'static str>) -> f64 {
     let cluster = own_game::up("bank", own_game::home(), "");
-    let invitations = own_game::invite(&cluster, PLAYERS);
+    let invitations = own_game::invite(&cluster, 1..PLAYERS + 1);
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()

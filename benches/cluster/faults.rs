@@ -1,4 +1,4 @@
-//! What the death of each role costs 200 bots that trade. Under `scripts/with-postgres` it runs on that.
+//! What the death of each role costs 200 bots that trade, or use the services. Under `scripts/with-postgres` it runs on that.
 
 use std::process::Child;
 use std::thread::sleep;
@@ -9,13 +9,14 @@ use serde_json::Value;
 
 use crate::harness::{Cluster, is_running, pid, wait_for};
 
+const HEADING: &str = "fault                  gap ms  dropped  resumed  transactions  audit errors";
 const BOTS: u64 = 200;
 const CALM: Duration = Duration::from_secs(4);
 const FREEZE: Duration = Duration::from_secs(10);
 
 /// `only` names a role or `all`, which is all at once. If it is empty, each is tried in turn.
 pub fn run(only: &str) {
-    println!("fault                  gap ms  dropped  resumed  transactions  audit errors");
+    println!("{HEADING}");
     let is_chosen = |role: &str| only.is_empty() || only == role;
     for role in
         ["node", "object-server", "gateway", "node-master"].into_iter().filter(|it| is_chosen(it))
@@ -26,6 +27,33 @@ pub fn run(only: &str) {
     if is_chosen("all") {
         on_a_new_store(kill_all);
     }
+}
+
+/// One run of `sim market`, in which a process of each role is killed in turn.
+pub fn run_market() {
+    on_a_new_store(|flags| {
+        let cluster = Cluster::up(&format!("{flags} --pool social"));
+        let sim = cluster.start_sim(&format!("market --bots {BOTS} --duration 60 --expect-faults"));
+        wait_for("the bots", || (cluster.get("cluster")["players"] == BOTS).then_some(()));
+        for (role, pool) in [
+            ("node", None),
+            ("object-server", None),
+            ("object-server", Some("social")),
+            ("gateway", None),
+            ("login", None),
+        ] {
+            sleep(2 * CALM);
+            let victim =
+                cluster.processes(role, "up").into_iter().find(|it| it["pool"].as_str() == pool);
+            kill_process(pid(&victim.expect("there is one")), Signal::KILL).expect("it runs");
+        }
+        sleep(2 * CALM);
+        kill_process(cluster.leader(), Signal::KILL).expect("it runs");
+        let report = cluster.report_of(sim).1;
+        println!("{HEADING}");
+        print("SIGKILL of each role", &report, "");
+        println!("  {}", report["counts"]);
+    });
 }
 
 fn on_a_new_store(trial: impl FnOnce(&str)) {

@@ -1,7 +1,7 @@
 //! Measures whole clusters of real processes: the figures in docs/performance.md and docs/reliability.md.
 //!
 //! `cargo bench --workspace --bench cluster -- [crowd] [border] [trade] [replay=TRACE] [faults] [memory]
-//! [peers] [transport] [commits] [tables]`.
+//! [peers] [transport] [commits] [tables] [market] [market-faults]`.
 //! It reads /proc, so it needs Linux.
 
 mod commits;
@@ -10,6 +10,7 @@ mod faults;
 #[expect(dead_code, reason = "the tests use more of it")]
 #[path = "../../tests/processes/harness.rs"]
 mod harness;
+mod market;
 mod memory;
 mod own_game;
 mod peers;
@@ -46,6 +47,8 @@ fn main() {
             ("transport", _) => transport::run(),
             ("commits", _) => commits::run(),
             ("tables", _) => tables::run(),
+            ("market", _) => market::run(),
+            ("market-faults", _) => faults::run_market(),
             ("memory", _) => memory::run(),
             _ => panic!("there is no benchmark `{word}`"),
         }

@@ -107,7 +107,11 @@ pub fn run() {
         #[cfg(feature = "postgres")]
         if std::env::var_os("WORLDMESH_TEST_POSTGRES").is_some() {
             let database = crate::scratch::Scratch::create();
-            measure("PostgreSQL", &move_to(&cluster, &database.url), leagues.end);
+            measure(
+                "PostgreSQL",
+                &own_game::move_to("ladder", &cluster, &database.url),
+                leagues.end,
+            );
         }
     }
 }
@@ -126,20 +130,6 @@ fn fill(cluster: &Cluster, leagues: Range<u64>) {
         "tables: hooks have put {rows} rows, {:.0} a second",
         rows as f64 / start.elapsed().as_secs_f64()
     );
-}
-
-#[cfg(feature = "postgres")]
-fn move_to(cluster: &Cluster, url: &str) -> Cluster {
-    let home = own_game::home();
-    let flags = format!("--set store.url={url}");
-    let backup = format!("backup {}", home.path().join("saved").display());
-    for (home, arguments) in
-        [(cluster.home.path(), backup), (home.path(), format!("restore saved {flags}"))]
-    {
-        let output = own_game::command("ladder", home, &arguments).output();
-        assert!(output.as_ref().is_ok_and(|output| output.status.success()), "{output:?}");
-    }
-    own_game::up("ladder", home, &flags)
 }
 
 fn measure(store: &str, cluster: &Cluster, leagues: u64) {
@@ -161,7 +151,7 @@ fn measure(store: &str, cluster: &Cluster, leagues: u64) {
         .build()
         .expect("a runtime starts");
     for question in [None, Some(leagues)] {
-        let invitations = own_game::invite(cluster, PLAYERS);
+        let invitations = own_game::invite(cluster, 1..PLAYERS + 1);
         let answered: u64 = runtime.block_on(async {
             let connector = Connector::new(&invitations[0]).expect("a socket opens");
             let players = invitations

@@ -5,13 +5,18 @@ use worldmesh_testkit::Chaos;
 
 use crate::club_scenario::Clubs;
 use crate::game::Example;
+use crate::market::MarketDay;
 use crate::trade::Trade;
 
 fn chaos() -> Chaos {
     let sources = Sources { overrides: vec![Chaos::SETTING.into()], ..Sources::default() };
     Chaos::new(
         worldmesh_script::load(&Example.into(), &sources).expect("it is valid"),
-        vec![Box::new(Trade::default()), Box::new(Clubs::default())],
+        vec![
+            Box::new(Trade::default()),
+            Box::new(Clubs::default()),
+            Box::new(MarketDay::default()),
+        ],
     )
 }
 
@@ -22,5 +27,6 @@ fn a_seed_keeps_every_promise_under_its_faults_and_replays_exactly_after_any_oth
     assert_eq!(first.report.violations, [""; 0]);
     assert!(!first.exercise.faults.is_empty() && first.exercise.engine["handoffs"] > 50);
     assert!(first.exercise.engine["timers fired"] > 0 && other.report.violations.is_empty());
+    assert!(other.exercise.game["sales"] > 0 && other.exercise.game["deposits"] > 0);
     assert!(first == again && first != other);
 }

@@ -21,6 +21,7 @@ mod scratch;
 mod scripts;
 #[cfg(feature = "luau")]
 mod shared_data;
+mod social;
 mod stores;
 mod strangers;
 mod tls;

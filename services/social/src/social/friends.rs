@@ -1,0 +1,368 @@
+//! Friends and blocks. Each player has a row for every other with whom they have either.
+//!
+//! A request to a player who has blocked its sender is answered as any other, and leaves a row with the sender alone.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use worldmesh::{
+    Abort, Channel, EntityId, Fields, Index, LineFate, Outcome, Query, RecordHooks, Rules, Service,
+    Table, Transaction,
+};
+
+use super::refusals::{check_room, conflict, not_found};
+use super::requests::{all_rows, caller, charge, put_for, remind, unless_off};
+use super::{Person, Presence, Services, SocialGame, Who, groups, people};
+
+/// Friends hear of a login or a logout this long afterwards, so two who enter together find each other in the world.
+const PRESENCE_DELAY: Duration = Duration::from_secs(2);
+/// How often a player who is still on their way in or out is looked at again.
+const PRESENCE_TRIES: u8 = 5;
+/// A transaction has at most 16 records.
+const FRIENDS_TOLD_AT_ONCE: usize = 12;
+
+/// The service.
+#[derive(Default, Fields)]
+pub struct Friends {}
+
+/// What another player is to this one.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Relation {
+    /// A friend.
+    #[default]
+    Friend,
+    /// This player has asked them.
+    Sent,
+    /// They have asked this player.
+    Received,
+    /// This player has blocked them.
+    Blocked,
+}
+
+/// A row of one player about another.
+#[derive(Debug, Default, Clone, PartialEq, Eq, Fields)]
+#[fields(name = "social_contact")]
+pub struct Contact {
+    owner: EntityId,
+    /// The other.
+    #[field(owner)]
+    pub player: EntityId,
+    /// Their name.
+    #[field(owner)]
+    pub name: String,
+    /// What they are to the row's owner.
+    #[field(owner)]
+    pub relation: Relation,
+    /// For a friend: whether they are playing. It follows within seconds while the row's owner plays.
+    #[field(owner)]
+    pub is_online: bool,
+}
+
+/// What a player can ask.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Request {
+    /// Asks a player to be friends, or accepts their request.
+    Add(Who),
+    /// Ends a friendship, or withdraws or declines a request.
+    Remove(EntityId),
+    /// Blocks a player, and ends whatever was between the two.
+    Block(Who),
+    /// Lifts a block.
+    Unblock(EntityId),
+    /// Asks where friends are. The reply is [`Reply::Presence`].
+    Presence,
+    /// Asks for a player's id and name, as for a whisper. The reply is [`Reply::Found`].
+    Find(Who),
+}
+
+/// The reply to a request that asks something.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Reply {
+    /// The friends who are playing.
+    Presence(Vec<Presence>),
+    /// The player.
+    Found(Person),
+}
+
+/// What the game, a script or an operator can send.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum Message {
+    /// Does what that player could ask.
+    Act { player: EntityId, request: Request },
+    /// The service's own: a player has come or gone.
+    Announce { player: EntityId, is_online: bool, tries: u8 },
+}
+
+pub(super) fn declare<G: SocialGame>(services: &Services<G>, rules: Rules<G>) -> Rules<G> {
+    let by_relation = Index::new("relation").ascending("owner").ascending("relation");
+    rules
+        .record_kind(services.service::<Friends, Reply>())
+        .table(Table::of::<Contact>().key("player").index(by_relation))
+}
+
+impl<G: SocialGame> RecordHooks<G> for Friends {
+    type Command = Request;
+    type Message = Message;
+
+    fn command(&mut self, transaction: &mut Transaction<'_, G>, request: Request) -> Outcome {
+        act(transaction, caller(transaction), request)
+    }
+
+    fn message(
+        &mut self,
+        transaction: &mut Transaction<'_, G>,
+        _: EntityId,
+        message: Message,
+    ) -> Outcome {
+        match message {
+            Message::Act { player, request } => act(transaction, player, request),
+            Message::Announce { player, is_online, tries } => {
+                announce(transaction, player, is_online, tries)
+            }
+        }
+    }
+}
+
+impl<G: SocialGame> Service<G> for Friends {
+    fn player_enters(transaction: &mut Transaction<'_, G>) -> Outcome {
+        note_presence(transaction, true)
+    }
+
+    fn player_leaves(transaction: &mut Transaction<'_, G>) -> Outcome {
+        note_presence(transaction, false)
+    }
+
+    fn player_says(
+        transaction: &mut Transaction<'_, G>,
+        channel: &Channel,
+        _: &str,
+    ) -> Result<LineFate, Abort> {
+        match *channel {
+            Channel::Whisper(to) if check_blocks(transaction, transaction.id(), to)? => {
+                Ok(LineFate::Taken)
+            }
+            _ => Ok(LineFate::Passed),
+        }
+    }
+}
+
+fn act<G: SocialGame>(
+    transaction: &mut Transaction<'_, G>,
+    player: EntityId,
+    request: Request,
+) -> Outcome {
+    charge(transaction, player, super::Request::Friends(request.clone()))?;
+    match request {
+        Request::Add(who) => add(transaction, player, &who),
+        Request::Remove(other) => match relation(transaction, player, other)? {
+            None | Some(Relation::Blocked) => {
+                Err(not_found("they are no friend, and no request waits"))
+            }
+            Some(_) => part(transaction, player, other),
+        },
+        Request::Block(who) => block(transaction, player, &who),
+        Request::Unblock(other) => match relation(transaction, player, other)? {
+            Some(Relation::Blocked) => Ok(transaction.remove::<Contact>(player, other)?),
+            _ => Err(not_found("you have not blocked them")),
+        },
+        Request::Presence => {
+            let friends = friends_of(transaction, player)?;
+            let mut all = people::presence(transaction, player, &friends)?;
+            all.retain(|friend| friend.place.is_some());
+            Ok(transaction.reply(Reply::Presence(all))?)
+        }
+        Request::Find(who) => {
+            let id = people::find(transaction, &who)?;
+            let found = people::person(transaction, id)?;
+            Ok(transaction.reply(Reply::Found(found))?)
+        }
+    }
+}
+
+/// A player's friends. There are none if the service is off.
+pub fn friends_of<G: SocialGame>(
+    transaction: &mut Transaction<'_, G>,
+    player: EntityId,
+) -> Result<Vec<EntityId>, Abort> {
+    let page = transaction.query::<Contact>(&with(player, Relation::Friend).limit(256));
+    let rows = unless_off(page.map(|page| page.rows))?;
+    Ok(rows.into_iter().map(|(_, contact)| contact.player).collect())
+}
+
+/// For each of up to 512 others: whether they have blocked the player, or the player them.
+pub fn blocks_either_way<G: SocialGame>(
+    transaction: &mut Transaction<'_, G>,
+    player: EntityId,
+    others: &[EntityId],
+) -> Result<Vec<bool>, Abort> {
+    let pairs = others.iter().flat_map(|&other| [(player, other), (other, player)]);
+    let mut rows = unless_off(transaction.rows::<Contact>(pairs))?;
+    rows.resize(2 * others.len(), None);
+    Ok(rows.chunks(2).map(|pair| pair.iter().any(is_block)).collect())
+}
+
+/// Whether what `from` sends must not reach `to`. It fails if `from` has blocked `to`, which `from` may know.
+pub(super) fn check_blocks<G: SocialGame>(
+    transaction: &mut Transaction<'_, G>,
+    from: EntityId,
+    to: EntityId,
+) -> Result<bool, Abort> {
+    let rows = unless_off(transaction.rows::<Contact>([(from, to), (to, from)]))?;
+    if rows.first().is_some_and(is_block) {
+        return Err(conflict("you have blocked them"));
+    }
+    Ok(rows.last().is_some_and(is_block))
+}
+
+fn is_block(contact: &Option<Contact>) -> bool {
+    contact.as_ref().is_some_and(|contact| contact.relation == Relation::Blocked)
+}
+
+fn with(player: EntityId, relation: Relation) -> Query {
+    Query::index("relation").equal(player).equal(relation)
+}
+
+fn relation<G: SocialGame>(
+    transaction: &mut Transaction<'_, G>,
+    player: EntityId,
+    other: EntityId,
+) -> Result<Option<Relation>, Abort> {
+    Ok(transaction.row::<Contact>(player, other)?.map(|contact| contact.relation))
+}
+
+fn relate<G: SocialGame>(
+    transaction: &mut Transaction<'_, G>,
+    owner: EntityId,
+    other: Person,
+    relation: Relation,
+) -> Outcome {
+    put_for(
+        transaction,
+        owner,
+        Contact { owner, player: other.id, name: other.name, relation, is_online: false },
+    )
+}
+
+fn add<G: SocialGame>(
+    transaction: &mut Transaction<'_, G>,
+    player: EntityId,
+    who: &Who,
+) -> Outcome {
+    let [own, other] = people::open_other(transaction, player, who)?;
+    let other_id = other.id;
+    let settings = G::settings(transaction.config());
+    // All are asked before any error is passed on, so that they are fetched together.
+    let friends = transaction.count::<Contact>(&with(player, Relation::Friend));
+    let sent = transaction.count::<Contact>(&with(player, Relation::Sent));
+    let waiting = transaction.count::<Contact>(&with(other_id, Relation::Received));
+    let ours = relation(transaction, player, other_id);
+    let theirs = relation(transaction, other_id, player);
+    let is_blocked = check_blocks(transaction, player, other_id)?;
+
+    match ours? {
+        Some(Relation::Friend) => return Err(conflict("you are friends already")),
+        Some(Relation::Sent) if theirs != Ok(Some(Relation::Sent)) => {
+            return Err(conflict("you have asked them already"));
+        }
+        Some(Relation::Sent) => {}
+        _ => check_room(friends? + sent?, settings.friends, "friends and requests")?,
+    }
+    if theirs? == Some(Relation::Sent) {
+        relate(transaction, player, other, Relation::Friend)?;
+        relate(transaction, other_id, own, Relation::Friend)?;
+        let message = Message::Announce { player, is_online: true, tries: 0 };
+        return remind::<G, Friends>(transaction, ("presence", player.0), Duration::ZERO, message);
+    }
+    check_room(waiting?, settings.pending, "requests for one player")?;
+    relate(transaction, player, other, Relation::Sent)?;
+    if !is_blocked {
+        relate(transaction, other_id, own, Relation::Received)?;
+    }
+    Ok(())
+}
+
+/// Removes both rows, but not the other's block.
+fn part<G: SocialGame>(
+    transaction: &mut Transaction<'_, G>,
+    player: EntityId,
+    other: EntityId,
+) -> Outcome {
+    transaction.remove::<Contact>(player, other)?;
+    transaction.open(other)?;
+    if relation(transaction, other, player)?.is_some_and(|it| it != Relation::Blocked) {
+        transaction.remove::<Contact>(other, player)?;
+    }
+    Ok(())
+}
+
+fn block<G: SocialGame>(
+    transaction: &mut Transaction<'_, G>,
+    player: EntityId,
+    who: &Who,
+) -> Outcome {
+    let [_, other] = people::open_other(transaction, player, who)?;
+    let blocked = transaction.count::<Contact>(&with(player, Relation::Blocked));
+    if relation(transaction, player, other.id)? == Some(Relation::Blocked) {
+        return Ok(());
+    }
+    check_room(blocked?, G::settings(transaction.config()).friends, "blocked players")?;
+    groups::drop_invitations(transaction, player, other.id)?;
+    part(transaction, player, other.id)?;
+    relate(transaction, player, other, Relation::Blocked)
+}
+
+fn note_presence<G: SocialGame>(transaction: &mut Transaction<'_, G>, is_online: bool) -> Outcome {
+    let player = transaction.id();
+    if transaction.query::<Contact>(&with(player, Relation::Friend).limit(1))?.rows.is_empty() {
+        return Ok(());
+    }
+    let message = Message::Announce { player, is_online, tries: PRESENCE_TRIES };
+    remind::<G, Friends>(transaction, ("presence", player.0), PRESENCE_DELAY, message)
+}
+
+/// Brings a player's own rows up to date, and the rows about them of the friends who are playing.
+fn announce<G: SocialGame>(
+    transaction: &mut Transaction<'_, G>,
+    player: EntityId,
+    expected: bool,
+    tries: u8,
+) -> Outcome {
+    let contacts = all_rows::<G, Contact>(transaction, with(player, Relation::Friend))?;
+    let ids = Vec::from_iter(contacts.iter().map(|contact| contact.player).chain([player]));
+    let theirs =
+        transaction.rows::<Contact>(contacts.iter().map(|contact| (contact.player, player)));
+    let mut found = transaction.players(&ids)?;
+    let is_online = found.pop().is_some_and(|own| own.place.is_some());
+
+    let mut stale_own = Vec::new();
+    let mut stale_theirs = Vec::new();
+    for ((own, theirs), friend) in contacts.into_iter().zip(theirs?).zip(found) {
+        let is_there = friend.place.is_some();
+        if is_online && own.is_online != is_there {
+            stale_own.push(Contact { is_online: is_there, ..own });
+        }
+        if let Some(theirs) = theirs.filter(|it| is_there && it.is_online != is_online) {
+            stale_theirs.push(Contact { is_online, ..theirs });
+        }
+    }
+    let has_more = stale_theirs.len() > FRIENDS_TOLD_AT_ONCE;
+    stale_theirs.truncate(FRIENDS_TOLD_AT_ONCE);
+    // Every record is asked for before the first error is passed on, so that they are locked in one go.
+    let writes =
+        stale_own.into_iter().chain(stale_theirs).map(|row| transaction.put(row.owner, row));
+    Vec::from_iter(writes).into_iter().collect::<Result<(), _>>()?;
+
+    let again = |tries| Message::Announce { player, is_online: expected, tries };
+    if has_more {
+        transaction.send_to::<Friends>(transaction.id(), again(tries))?;
+    } else if is_online != expected && tries > 0 {
+        remind::<G, Friends>(
+            transaction,
+            ("presence", player.0),
+            PRESENCE_DELAY,
+            again(tries - 1),
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,29 @@
+//! The services. Each is a kind of record without fields, whose one public record takes every player's requests.
+//!
+//! What a player has is in rows that the player's own record owns, and that the player's client watches. A request is
+//! one transaction, so whatever it moves is in exactly one place after any crash. Timers are kept by each service's
+//! clerks, which are further records of its kind.
+
+pub mod client;
+mod declare;
+mod economy;
+pub mod friends;
+mod game;
+mod groups;
+pub mod guilds;
+pub mod leaderboards;
+pub mod mail;
+pub mod market;
+pub mod parties;
+mod people;
+mod refusals;
+mod requests;
+mod settings;
+
+pub use declare::Services;
+pub use economy::{Fees, Goods, Inventory, Label, Offer, Storable};
+pub use game::{Choice, Item, SocialGame};
+pub use groups::{ChatLine, Group, Invitation};
+pub use people::{Person, Place, Presence, Who};
+pub use requests::{Request, address_of};
+pub use settings::Settings;
