@@ -15,7 +15,7 @@ const siblings = {
   name: "siblings",
   setup: (builder) => {
     builder.onResolve({ filter: /^worldmesh$/ }, () => ({ path: "./worldmesh.js", external: true }));
-    builder.onResolve({ filter: /^\.\/game\.js$/ }, ({ path }) => ({ path, external: true }));
+    builder.onResolve({ filter: /^\.\.?\/game\.js$/ }, () => ({ path: "./game.js", external: true }));
   },
 };
 

@@ -37,9 +37,21 @@ export async function up(t, ...settings) {
     for (const [child, exit] of children) await (child.kill(), exit);
     rmSync(dir, { recursive: true });
   });
-  const [supervisor] = run("up", ...settings.flatMap((setting) => ["--set", setting]));
-  await waitFor("cluster.json", () => existsSync(join(dir, "cluster.json")));
-  const file = JSON.parse(readFileSync(join(dir, "cluster.json")));
+  const path = join(dir, "cluster.json");
+  let supervisor, supervisorExit, file;
+  const start = async () => {
+    [supervisor, supervisorExit] = run("up", ...settings.flatMap((setting) => ["--set", setting]));
+    await waitFor("cluster.json", () => existsSync(path));
+    file = JSON.parse(readFileSync(path));
+  };
+  await start();
+  /** Stops the whole cluster, and starts it again on the same directory. Only `admin` and `open` follow it there. */
+  const restart = async () => {
+    supervisor.kill();
+    await supervisorExit;
+    rmSync(path, { force: true });
+    await start();
+  };
 
   /** With a body it posts. It keeps its place in a queue, as `POST tickets` has while there is no room. */
   const admin = async (route, body) => {
@@ -59,7 +71,7 @@ export async function up(t, ...settings) {
     return page;
   };
   const open = (query = {}, options = {}) => visit(`${file.play}?${new URLSearchParams(query)}`, options);
-  return { ...file, dashboard: `${file.admin}/`, dir, supervisor, run, admin, visit, open, errors };
+  return { ...file, dashboard: `${file.admin}/`, dir, supervisor, run, restart, admin, visit, open, errors };
 }
 
 /** The page forbids `eval`, which Playwright's own waiting needs. */

@@ -1,33 +1,47 @@
 // The chat panel.
 
-import type { Channel, Client, Entity, EntityId, Me } from "worldmesh";
+import { type ChatLine, type Client, type Entity, type EntityId, type Events, type Me, RequestError, type Social } from "worldmesh";
 
-import { byId, make } from "./dom.js";
+import { byId, isForControl, make } from "./dom.js";
 import { lookOf } from "./looks.js";
-import { folded, hasNamesake, type Player, readWhisper } from "./whisper.js";
+import { commandFor, folded, hasNamesake, type Player, readWhisper, readWhisperToStranger, USAGE } from "./whisper.js";
 
 const [MAX_LINES, MAX_NAMES] = [100, 2000];
-const HELP = "Say something to those nearby, or use /all TEXT or /w NAME TEXT.";
 /** Any other entity's id is above this. */
 const MAX_PLAYER_ID = 2n ** 53n - 1n;
 
+/** It is also the class of the line's element. */
+type LineKind = "nearby" | "world" | "whisper" | "party" | "guild";
+
+/** Stands in for a name that is not known. */
+export const unnamed = (id: EntityId): string => `Player ${id % 10_000n}`;
+
+function drawLine(kind: LineKind, speaker: string, mark: string, text: string): HTMLElement {
+  const marks = mark ? [make("small", "", mark)] : [];
+  return make("li", kind, make("bdi", "", speaker), ...marks, " ", text);
+}
+
 export class Chat {
   readonly #client: Client;
+  readonly #social: Social;
+  readonly #signal: AbortSignal;
   /** A line carries only its speaker's id, so the players who have been seen or heard are kept, the latest last. */
   readonly #players = new Map<EntityId, Omit<Player, "distance">>();
   #lastNumber = 0;
 
-  constructor(client: Client, signal: AbortSignal) {
+  constructor(client: Client, social: Social, signal: AbortSignal) {
     this.#client = client;
+    this.#social = social;
+    this.#signal = signal;
     const input = byId<HTMLInputElement>("say");
     client.on("left", ({ entity }) => this.#remember(entity.id, this.#labelOf(entity)));
-    client.on("chat", ({ from, channel, text }) => {
-      this.#remember(from);
-      this.#show(channel, from === 0n ? "Server" : this.nameOf(from), this.#markOf(from), text);
-    });
+    client.on("chat", (line) => this.#hear(line));
+    social.on("partyLine", (line) => this.#hearGroup("party", line));
+    social.on("guildLine", (line) => this.#hearGroup("guild", line));
     const onKey = (event: KeyboardEvent): void => {
       if (event.key === "Escape") input.blur();
       if (event.key !== "Enter" || event.isComposing) return;
+      if (event.target !== input && isForControl(event)) return;
       event.preventDefault();
       if (document.activeElement !== input) return input.focus();
       // What was not sent stays, to be corrected.
@@ -40,11 +54,47 @@ export class Chat {
 
   nameOf(id: EntityId): string {
     const body = id === this.#client.me.id ? this.#client.me : this.#client.entities.get(id);
-    return (body && this.#labelOf(body)) || this.#players.get(id)?.name || `Player ${id % 10_000n}`;
+    return (body && this.#labelOf(body)) || this.#players.get(id)?.name || unnamed(id);
   }
 
   note(text: string): void {
     this.#add(make("li", "note", text));
+  }
+
+  /** Puts the start of a whisper into the input. It is for that very player, even if another has their name. */
+  startWhisper(id: EntityId, name: string): void {
+    this.#remember(id, name || this.nameOf(id));
+    const known = this.#known();
+    const player = known.find((it) => it.id === id);
+    if (!player) return;
+    const input = byId<HTMLInputElement>("say");
+    input.value = `${commandFor(player, known)} `;
+    input.focus();
+  }
+
+  #hear({ from, channel, text }: Events["chat"]): void {
+    const kind = typeof channel === "string" ? channel : "whisper";
+    if (from === 0n) return void this.#show(kind, "Server", "", text);
+    if (from === this.#social.mail.announcer) return void this.#show(kind, "Mail", "", text);
+    if (this.#social.friends.hasBlocked(from)) return;
+    this.#remember(from);
+    const line = this.#show(kind, this.nameOf(from), this.#markOf(from), text);
+    const isWhisper = typeof channel === "object" && "whisper" in channel;
+    if (!isWhisper || this.nameOf(from) !== unnamed(from) || !this.#social.has("friends")) return;
+    const rename = ({ name }: { name: string }): void => {
+      if (!name) return;
+      this.#remember(from, name);
+      line.replaceWith(drawLine(kind, name, this.#markOf(from), text));
+    };
+    // If the name cannot be had, the line keeps its stand-in.
+    this.#social.friends.find(from).then(rename, () => undefined);
+  }
+
+  #hearGroup(kind: LineKind, { from, text }: ChatLine): void {
+    if (this.#social.friends.hasBlocked(from.id)) return;
+    const name = from.name || this.nameOf(from.id);
+    this.#remember(from.id, name);
+    this.#show(kind, name, this.#markOf(from.id), text);
   }
 
   /** Players who are labelled only with their kind could not be told apart. */
@@ -87,7 +137,9 @@ export class Chat {
       if (command === undefined) this.#client.say("nearby", line);
       else if (command.toLowerCase() === "all" && rest) this.#client.say("world", rest);
       else if (command.toLowerCase() === "w" && rest) this.#whisper(rest);
-      else throw new Error(HELP);
+      else if (command.toLowerCase() === "p" && rest && this.#social.has("parties")) this.#social.parties.say(rest);
+      else if (command.toLowerCase() === "g" && rest && this.#social.has("guilds")) this.#social.guilds.say(rest);
+      else throw new Error(this.#help());
       return true;
     } catch (error) {
       this.note((error as Error).message);
@@ -95,18 +147,45 @@ export class Chat {
     }
   }
 
-  #whisper(typed: string): void {
-    const { to, text } = readWhisper(typed, this.#known());
-    this.#client.say({ whisper: to.id }, text);
-    this.#show({ whisper: to.id }, `To ${to.name}`, this.#markOf(to.id), text);
+  #help(): string {
+    const lines = ["Say something to those nearby, or use /all TEXT or /w NAME TEXT."];
+    if (this.#social.has("parties")) lines.push("/p TEXT goes to your party.");
+    if (this.#social.has("guilds")) lines.push("/g TEXT goes to your guild.");
+    return lines.join("\n");
   }
 
-  #show(channel: Channel, speaker: string, mark: string, text: string): void {
-    const marks = mark ? [make("small", "", mark)] : [];
-    this.#add(make("li", typeof channel === "string" ? channel : "whisper", make("bdi", "", speaker), ...marks, " ", text));
+  #whisper(typed: string): void {
+    const known = this.#known();
+    const stranger = this.#social.has("friends") ? readWhisperToStranger(typed, known) : undefined;
+    if (stranger) return void this.#whisperToStranger(stranger.name, stranger.text, typed);
+    const { to, text } = readWhisper(typed, known);
+    this.#client.say({ whisper: to.id }, text);
+    this.#show("whisper", `To ${to.name}`, this.#markOf(to.id), text);
+  }
+
+  async #whisperToStranger(name: string, text: string, typed: string): Promise<void> {
+    try {
+      const to = await this.#social.whisper(name, text);
+      this.#remember(to.id, to.name || name);
+      this.#show("whisper", `To ${to.name || name}`, this.#markOf(to.id), text);
+    } catch (error) {
+      if (this.#signal.aborted) return;
+      const isUnknown = error instanceof RequestError && error.code === "unknown_player";
+      this.note(isUnknown ? `Not sent: there is no player called ${name}.\n${USAGE}` : `Not sent: ${(error as Error).message}.`);
+      // It comes back to be corrected, unless the player has begun another line.
+      byId<HTMLInputElement>("say").value ||= `/w ${typed}`;
+    }
+  }
+
+  #show(kind: LineKind, speaker: string, mark: string, text: string): HTMLElement {
+    const line = drawLine(kind, speaker, mark, text);
+    this.#add(line);
+    return line;
   }
 
   #add(line: HTMLElement): void {
+    // An answer may come after the stay has ended.
+    if (this.#signal.aborted) return;
     const lines = byId("lines");
     lines.append(line);
     if (lines.children.length > MAX_LINES) lines.firstChild?.remove();

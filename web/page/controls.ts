@@ -2,7 +2,7 @@
 
 import type { Aim, Point } from "worldmesh";
 
-import { byId } from "./dom.js";
+import { byId, isForControl } from "./dom.js";
 import type { Painter } from "./painter.js";
 
 const WAYS: Record<string, [number, number]> = {
@@ -62,7 +62,7 @@ export class Controls {
   }
 
   #press(event: KeyboardEvent): void {
-    if (event.target === byId("say") || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (isForControl(event) || event.ctrlKey || event.metaKey || event.altKey) return;
     const binding = this.#bindings.find(({ code }) => code === event.code);
     if (binding || event.code in WAYS) event.preventDefault();
     this.#held.add(event.code);

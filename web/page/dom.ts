@@ -13,3 +13,10 @@ export function make<K extends keyof HTMLElementTagNameMap>(
   element.append(...children);
   return element;
 }
+
+/** Whether a key belongs to the control that has the focus, and so not to the game. */
+export function isForControl({ target, code }: KeyboardEvent): boolean {
+  if (!(target instanceof Element)) return false;
+  if (target.matches("input:not([type=checkbox]), textarea, select")) return true;
+  return target.closest("#social") !== null && ["Space", "Enter", "NumpadEnter", "ShiftLeft", "ShiftRight"].includes(code);
+}

@@ -4,9 +4,16 @@ import type { Entity, Point } from "worldmesh";
 
 import type { Look, Scene, Skin } from "./skin.js";
 
+type Serial = number | bigint;
+
+interface Item {
+  serial: Serial;
+  ware: "Pelt" | "Potion";
+}
+
 interface Goods {
   gold: number | bigint;
-  items: { serial: number | bigint; ware: "Pelt" | "Potion" }[];
+  items: Item[];
 }
 
 interface Example {
@@ -23,13 +30,15 @@ interface Example {
     | { Strike: { target: bigint; seen: number } }
     | { Shoot: { direction: [number, number] } }
     | { Grab: bigint };
-  request: "Count" | { Drink: number | bigint };
+  request: "Count" | "BuyPotion" | { Drink: Serial };
   reply: { gold: number | bigint; items: number };
   event: "Fell" | "Nova" | "Traded" | { Hit: { damage: number } } | { Looted: Goods } | { Stranded: string } | { Offered: object };
 }
 
 const [MELEE_REACH, LOOT_REACH, NOVA_RADIUS] = [4, 5, 6];
 const [HEALTH, MANA, STRAY_HEALTH] = [100, 100, 30];
+const WARES = { Pelt: "Rough Pelt", Potion: "Healing Potion" };
+const HOUR_SECONDS = 3600;
 /** By client, so that the next player on this page starts on foot. */
 const mounted = new WeakSet<object>();
 
@@ -42,7 +51,7 @@ function nearest({ client }: Scene<Example>, isWanted: (kind: string) => boolean
   return inReach.sort((a, b) => distance(a) - distance(b))[0];
 }
 
-export const skin: Skin<Example> = {
+export const skin: Skin<Example, Item, Serial, { health: number }> = {
   look(body): Look | undefined {
     switch (body.kind) {
       case "player": {
@@ -110,6 +119,14 @@ export const skin: Skin<Example> = {
       },
     },
     {
+      code: "KeyP",
+      label: "Buy potion",
+      run({ client, log, float }) {
+        const announce = (): void => float(client.predicted, "a potion for 3 gold", "#ffd166");
+        client.request("BuyPotion").then(announce, (error: Error) => log(error.message));
+      },
+    },
+    {
       code: "KeyM",
       label: "Ride",
       run({ client }) {
@@ -119,6 +136,17 @@ export const skin: Skin<Example> = {
     },
     { code: "KeyC", label: "Crypt", run: ({ client }) => client.command(client.me.space === 0 ? "EnterCrypt" : "Leave") },
   ],
+
+  social: {
+    money: "gold",
+    items: ({ record }) => (record.items ?? []).map(({ serial, ware }) => ({ choice: serial, label: WARES[ware] })),
+    labelOf: ({ ware }) => WARES[ware],
+    categories: ["hides", "potions"],
+    listingSeconds: [48 * HOUR_SECONDS, 12 * HOUR_SECONDS, HOUR_SECONDS, 60, 5],
+    prices: { guild: 20, letter: 1 },
+    destinations: [{ name: "crypt", label: "the crypt" }],
+    partyMeters: ({ health }) => [{ label: "Health", value: health, max: HEALTH, colour: "#f07178" }],
+  },
 
   hear({ client, float, ring, log }, { source, position = client.predicted, event }) {
     if (event === "Nova") ring(position, NOVA_RADIUS, "#82aaff");

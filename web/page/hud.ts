@@ -4,7 +4,7 @@ import type { Client } from "worldmesh";
 
 import { byId, make } from "./dom.js";
 import { nodeColour } from "./painter.js";
-import type { Skin } from "./skin.js";
+import type { Meter } from "./skin.js";
 
 const TRANSPORTS = { webtransport: "WebTransport", websocket: "WebSocket" };
 
@@ -20,14 +20,15 @@ export function showActions(actions: { code: string; label: string; run(): void 
   byId("actions").replaceChildren(...buttons);
 }
 
-export function showMeters(meters: ReturnType<NonNullable<Skin["meters"]>>): void {
-  const rows = meters.map(({ label, value, max, colour = "" }) => {
-    const row = make("div", max ? "meter" : "count", make("span", "", label), make("b", "", String(value)));
-    if (max) row.style.setProperty("--fill", `linear-gradient(90deg, ${colour} ${(100 * value) / max}%, #ffffff14 0)`);
-    return row;
-  });
-  byId("meters").replaceChildren(...rows);
-  byId("meters").hidden = rows.length === 0;
+export function drawMeter({ label, value, max, colour = "" }: Meter): HTMLElement {
+  const row = make("div", max ? "meter" : "count", make("span", "", label), make("b", "", String(value)));
+  if (max) row.style.setProperty("--fill", `linear-gradient(90deg, ${colour} ${(100 * value) / max}%, #ffffff14 0)`);
+  return row;
+}
+
+export function showMeters(meters: Meter[]): void {
+  byId("meters").replaceChildren(...meters.map(drawMeter));
+  byId("meters").hidden = meters.length === 0;
 }
 
 function showPace(pace: number): void {
@@ -38,7 +39,7 @@ function showPace(pace: number): void {
 
 /** Leaves nothing of a stay in the world for the next person at this browser. */
 export function clearHud(): void {
-  for (const id of ["meters", "actions", "holder", "position", "crowd", "link", "pace", "lines"]) byId(id).replaceChildren();
+  for (const id of ["meters", "actions", "holder", "position", "crowd", "link", "pace", "lines", "social"]) byId(id).replaceChildren();
   for (const id of ["world", "map"]) byId<HTMLCanvasElement>(id).width = 0;
   byId<HTMLInputElement>("say").value = "";
   byId("borders").onchange = null;

@@ -1,6 +1,6 @@
 // One stay in the world: the frame loop, and what joins the keys, the canvas and the panels to the client.
 
-import { type AnyGame, type Client, type EntityId, Interpolator, SendError } from "worldmesh";
+import { type AnyGame, type Client, type EntityId, Interpolator, SendError, Social } from "worldmesh";
 
 import { Chat } from "./chat.js";
 import { Controls } from "./controls.js";
@@ -10,6 +10,7 @@ import { clearHud, showActions, showMeters, showStatus } from "./hud.js";
 import { OwnPosition } from "./own-position.js";
 import { Painter } from "./painter.js";
 import type { Scene } from "./skin.js";
+import { SocialWindow } from "./social/window.js";
 import { StepTimer } from "./steps.js";
 
 /** How often the panels are filled. */
@@ -18,7 +19,10 @@ const HUD_MS = 200;
 export function play(client: Client): void {
   const over = new AbortController();
   const [interpolator, painter, signal] = [new Interpolator(), new Painter(client), over.signal];
-  const [controls, chat] = [new Controls(painter, signal), new Chat(client, signal)];
+  const controls = new Controls(painter, signal);
+  const social = new Social(client);
+  const chat = new Chat(client, social, signal);
+  new SocialWindow(client, social, chat, signal).draw();
   const scene: Scene<AnyGame> = {
     client,
     get pointer() { return controls.pointer; },

@@ -35,11 +35,37 @@ export interface Action<G extends Game> {
   run(scene: Scene<G>): void;
 }
 
-export interface Skin<G extends Game = AnyGame> {
+/** It is a bar if it has a `max`. */
+export interface Meter {
+  label: string;
+  value: number;
+  max?: number;
+  colour?: string;
+}
+
+/** What the panels of the social services cannot know. The last three types are those that `Social` takes. */
+export interface SocialSkin<G extends Game = AnyGame, Item = unknown, Choice = unknown, PartyFields = unknown> {
+  /** What follows an amount, as in "20 gold". */
+  money?: string;
+  /** The items that the player could send, deposit or sell. Without this, only money can be moved. */
+  items?(client: Client<G>): { choice: Choice; label: string }[];
+  labelOf?(item: Item): string;
+  /** The market's. Without them, the player types one. */
+  categories?: string[];
+  /** How long a seller may choose to list an item, the usual time first. */
+  listingSeconds?: number[];
+  /** What the game charges, so that the player knows beforehand. */
+  prices?: { guild?: number; letter?: number };
+  /** Where a party's leader can take it. The game is sent the `name`. */
+  destinations?: { name: string; label: string }[];
+  partyMeters?(fields: PartyFields): Meter[];
+}
+
+export interface Skin<G extends Game = AnyGame, Item = unknown, Choice = unknown, PartyFields = unknown> {
   /** A body for which it gives nothing is drawn in its kind's colour, with its `name` or else its kind's. */
   look?(body: Entity<G> | Me<G>): Look | undefined;
   actions?: Action<G>[];
-  /** Each is a bar if it has a `max`. */
-  meters?(client: Client<G>): { label: string; value: number; max?: number; colour?: string }[];
+  meters?(client: Client<G>): Meter[];
   hear?(scene: Scene<G>, news: Events<G>["game"]): void;
+  social?: SocialSkin<G, Item, Choice, PartyFields>;
 }

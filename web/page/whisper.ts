@@ -3,6 +3,8 @@
 //     /w Ann Lee hi        if exactly one known player's name fits the first words
 //     /w "Ann Lee" hi      in quotes, a backslash keeps the next character as it is
 //     /w "Ann"#2 hi        one of several players of that name
+//
+// Only if no known player fits may the server be asked, for the name in quotes or else for the first word.
 
 import type { EntityId } from "worldmesh";
 
@@ -25,8 +27,9 @@ export interface Whisper {
 /** Phones type curly quotes. */
 const OPENING_QUOTE = /^["“”„]/;
 const QUOTED = /^["“”„]((?:\\.|[^\\"“”])*)["“”](?:#(\d+))?(?:\s+(.*))?$/s;
+const FIRST_WORD = /^(\S+)\s*(.*)$/s;
 const MAX_SUGGESTIONS = 5;
-const USAGE = 'Whisper like this: /w "Ann Lee" hello';
+export const USAGE = 'Whisper like this: /w "Ann Lee" hello';
 
 /** Names that differ only in case, width, spacing or invisible characters count as the same. */
 export function folded(name: string): string {
@@ -48,10 +51,26 @@ export function readWhisper(typed: string, known: readonly Player[]): Whisper {
   return first;
 }
 
+/** The name to ask the server for, unless a known player fits or a number says that one is meant. */
+export function readWhisperToStranger(typed: string, known: readonly Player[]): { name: string; text: string } | undefined {
+  const isQuoted = OPENING_QUOTE.test(typed);
+  if ((isQuoted ? quotedReadings(typed, known) : bareReadings(typed, known)).length > 0) return undefined;
+  const parts = (isQuoted ? QUOTED : FIRST_WORD).exec(typed) ?? [];
+  if (isQuoted && parts[2] !== undefined) return undefined;
+  const written = parts[1] ?? "";
+  const text = parts.at(-1);
+  if (!text) throw new Error(`Not sent: add your message after the name.\n${USAGE}`);
+  return { name: isQuoted ? unescaped(written) : written, text };
+}
+
+function unescaped(name: string): string {
+  return name.replace(/\\(.)/gs, "$1");
+}
+
 function quotedReadings(typed: string, known: readonly Player[]): Whisper[] {
   const [, escaped, number, text = ""] = QUOTED.exec(typed) ?? [];
   if (escaped === undefined) throw new Error(`Not sent: end the name with a quote and a space.\n${USAGE}`);
-  const name = folded(escaped.replace(/\\(.)/gs, "$1"));
+  const name = folded(unescaped(escaped));
   const isMeant = (player: Player): boolean => player.foldedName === name && (number === undefined || player.number === Number(number));
   return known.filter(isMeant).map((to) => ({ to, text }));
 }
@@ -69,7 +88,7 @@ function bareReadings(typed: string, known: readonly Player[]): Whisper[] {
   });
 }
 
-function commandFor(player: Player, known: readonly Player[]): string {
+export function commandFor(player: Player, known: readonly Player[]): string {
   const quoted = `"${player.name.replace(/[\\"“”]/g, "\\$&")}"`;
   return hasNamesake(player, known) ? `/w ${quoted}#${player.number}` : `/w ${quoted}`;
 }

@@ -4,4 +4,5 @@ export { Account, Login, LoginError } from "./login.js";
 export type { Character, EnterOptions, Invitation, LoginOptions, QueuePlace } from "./login.js";
 export type * from "./model.js";
 export { RequestError, SendError, type Session } from "./session.js";
+export * from "./social/index.js";
 export type { Transport } from "./transport.js";

@@ -5,12 +5,13 @@ import { test } from "node:test";
 
 import { load } from "./load.js";
 
-const { folded, readWhisper } = await load("whisper.ts");
+const { folded, readWhisper, readWhisperToStranger } = await load("whisper.ts");
+
+const playersCalled = (...names) => names.map((name, index) => ({ id: BigInt(100 + index), name, foldedName: folded(name), number: index + 1, distance: index }));
 
 /** Gives the number of the player that it goes to, counting `names` from 1, and its text. */
 function whisper(typed, ...names) {
-  const known = names.map((name, index) => ({ id: BigInt(100 + index), name, foldedName: folded(name), number: index + 1, distance: index }));
-  const { to, text } = readWhisper(typed, known);
+  const { to, text } = readWhisper(typed, playersCalled(...names));
   return [to.number, text];
 }
 
@@ -56,4 +57,12 @@ test("an unknown name, an open quote and a missing text are each explained", () 
   assert.throws(() => whisper('"Ann Lee" hi', "Ann"), /no player of that name/);
   assert.throws(() => whisper('"Ann hi', "Ann"), /end the name with a quote/);
   assert.throws(() => whisper("ann", "Ann"), /add your message after \/w "Ann"/);
+});
+
+test("the server is asked for the name in quotes or the first word, but only if no known player is meant", () => {
+  const known = playersCalled("Ann", "Ann Lee");
+  assert.deepEqual(readWhisperToStranger("Bob Ray hi", known), { name: "Bob", text: "Ray hi" });
+  assert.deepEqual(readWhisperToStranger('"Bob \\"Ace\\" Ray" hi', known), { name: 'Bob "Ace" Ray', text: "hi" });
+  for (const typed of ["ann hi", "Ann Lee hi", '"Ann" hi', '"Bob"#2 hi']) assert.equal(readWhisperToStranger(typed, known), undefined);
+  for (const typed of ["Bob", '"Bob Ray"']) assert.throws(() => readWhisperToStranger(typed, known), /add your message/);
 });

@@ -1,0 +1,11 @@
+export type { Contact, Friends, Relation } from "./friends.js";
+export type { ChatLine, GroupInvitation } from "./groups.js";
+export type { BankItem, BankMovement, Guild, GuildApplication, GuildMember, GuildSummary, Rank, Right } from "./guild-model.js";
+export type { Guilds } from "./guilds.js";
+export type { Board, Leaderboards, Scope, Standing, Standings, StandingsOptions } from "./leaderboards.js";
+export type { Draft, Letter, LetterOrigin, Mail } from "./mail.js";
+export type { Listing, Lot, Market, MarketSearch, Sale } from "./market.js";
+export type { Parties, Party } from "./parties.js";
+export type { Service } from "./requests.js";
+export { type Change, Social, type SocialEvents } from "./social.js";
+export type { Goods, Offer, Page, Person, Place, Presence, Who } from "./wire.js";

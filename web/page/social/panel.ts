@@ -1,0 +1,32 @@
+// What a service's panel is, and what it is given.
+
+import type { Client, EntityId, Service, Social } from "worldmesh";
+
+import type { Feedback } from "./feedback.js";
+import type { Part } from "./widgets.js";
+
+export interface Context {
+  readonly client: Client;
+  readonly social: Social;
+  readonly feedback: Feedback;
+  /** Has the panel drawn again before the next frame. */
+  redraw(): void;
+  /** For a panel that has turned to another view: it is refreshed and drawn, without the last feedback. */
+  showView(): void;
+  /** Says a line to the party or the guild, so that a refusal is shown in the panel. */
+  say(group: "parties" | "guilds", text: string): void;
+  startWhisper(player: EntityId, name: string): void;
+}
+
+export interface Panel {
+  readonly service: Service;
+  readonly title: string;
+  /** How many things wait for the player. */
+  waiting?(): number;
+  /** Makes all of it anew. It is called at each change, and once a second. */
+  draw(): Part[];
+  /** Asks for what the server does not send by itself. It is called when the panel opens. */
+  refresh?(): Promise<unknown> | undefined;
+  /** If present, `refresh` is also called so often while the panel is open. */
+  readonly refreshSeconds?: number;
+}
