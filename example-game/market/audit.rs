@@ -9,7 +9,7 @@ use super::Observations;
 use crate::purse::{Item, POTION_PRICE, Purse};
 use crate::social::friends::{Contact, Relation};
 use crate::social::guilds::{BankEntry, BankItem, Member, Movement};
-use crate::social::mail::{HeldLetter, Letter};
+use crate::social::mail::{Letter, holder_for};
 use crate::social::market::{Listing, Lot};
 use crate::social::{Fees, Goods, Person, Settings};
 
@@ -124,12 +124,10 @@ impl Holdings {
         for letter in books.rows(Letter::<Item>::NAME, player)? {
             self.add("letters", player, letter.get("goods").unwrap_or_default());
         }
-        for held in books.rows(HeldLetter::<Item>::NAME, player)? {
-            self.add(
-                "held_letters",
-                player,
-                held.get::<Letter<Item>>("letter").unwrap_or_default().goods,
-            );
+        for held in books.rows(Letter::<Item>::NAME, holder_for(player))? {
+            if held.get("addressee") == Some(player) {
+                self.add("held_letters", player, held.get("goods").unwrap_or_default());
+            }
         }
         for listing in books.rows(Listing::<Item>::NAME, player)? {
             let Some(lot) = listing.get::<Lot<Item>>("lot") else { continue };

@@ -142,7 +142,7 @@ impl Citizen {
             0 | 1 => friends::Request::Block(other.into()),
             2 => friends::Request::Unblock(other),
             3 => friends::Request::Remove(other),
-            4 => friends::Request::Presence,
+            4 => friends::Request::Presence { after: None },
             _ => friends::Request::Add(other.into()),
         }
     }

@@ -145,7 +145,8 @@ test("replies have ids as bigints, amounts as numbers, and undefined for what is
   const page = { rows: [{ id: LARGE, seller: ann, item: 1n << 63n, category: "a", name: "b", price: undefined, bid: 4, nextBid: 5, expiresMs: 2 ** 40 }], next: "n" };
   const cases = [
     [() => social.friends.find("ann"), { Find: { Name: "ann" } }, { Found: ANN }, ann],
-    [() => social.friends.presence(), "Presence", { Presence: [here] }, [present]],
+    [() => social.friends.presence(), { Presence: { after: null } }, { Presence: { playing: [here], next: null } }, [present]],
+    [() => social.guilds.appliedTo(), "Applications", { Applications: [5] }, [5n]],
     [() => social.parties.status(), "Status", { Status: [{ ...here, fields: { health: 3 } }] }, [{ ...present, fields: { health: 3 } }]],
     [() => social.guilds.roster("a"), { Roster: { after: "a" } }, { Roster: { playing: [here], next: null } }, { rows: [present], next: undefined }],
     [

@@ -14,8 +14,7 @@ const MAX_APPLICATION_BYTES = 300;
 export class GuildSearch {
   readonly #context: Context;
   readonly #found: Pager<GuildSummary>;
-  /** The server does not tell a player of their own applications, so only those of this stay are known. */
-  readonly #applied = new Set<EntityId>();
+  #applied = new Set<EntityId>();
   /** The guild to which an application is being written. */
   #chosen: EntityId | undefined;
 
@@ -26,8 +25,9 @@ export class GuildSearch {
     social.on("guild", (guild) => guild && this.#applied.delete(guild.id));
   }
 
-  refresh(): Promise<void> {
-    return this.#found.reload();
+  async refresh(): Promise<void> {
+    this.#applied = new Set(await this.#context.social.guilds.appliedTo());
+    await this.#found.reload();
   }
 
   draw(): Part[] {

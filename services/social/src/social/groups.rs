@@ -7,8 +7,8 @@ use worldmesh::{Abort, EntityId, Fields, Outcome, Query, Rules, Table, Transacti
 
 use super::people::person;
 use super::refusals::{check_room, not_found};
-use super::requests::{all_rows, now_ms, put_for, time_ms, unless_off};
-use super::{Person, Services, SocialGame, friends};
+use super::requests::{all_rows, cancel_reminder, now_ms, put_for, remind, time_ms, unless_off};
+use super::{Person, Services, SocialGame, friends, guilds, pace, parties};
 
 /// What an invitation is to.
 #[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,11 +57,13 @@ pub struct ChatLine {
 }
 
 pub(super) fn declare<G: SocialGame>(_: &Services<G>, rules: Rules<G>) -> Rules<G> {
-    rules.table(Table::of::<Invitation>().key("group")).table(Table::of::<ChatLine>().key("number"))
+    pace::declare(rules)
+        .table(Table::of::<Invitation>().key("group"))
+        .table(Table::of::<ChatLine>().key("number"))
 }
 
-/// One timer for each player and group.
-pub(super) fn timer_topic(group: EntityId) -> String {
+/// Each invitation has a timer, with a clerk of its own service.
+fn timer_topic(group: EntityId) -> String {
     format!("invitation to {group} for")
 }
 
@@ -86,6 +88,14 @@ pub(super) fn invite<G: SocialGame>(
         return Ok(());
     }
     let expires_ms = time_ms(transaction, lifetime);
+    let timer = (&timer_topic(group)[..], player.0);
+    if to == Group::Party {
+        let expiry = parties::Message::Expire { player, party: group, expires_ms };
+        remind::<G, parties::Parties>(transaction, timer, lifetime, expiry)?;
+    } else {
+        let expiry = guilds::Message::Expire { player, guild: group, expires_ms };
+        remind::<G, guilds::Guilds>(transaction, timer, lifetime, expiry)?;
+    }
     put_for(transaction, player, Invitation { group, to, from, expires_ms })
 }
 
@@ -97,8 +107,36 @@ pub(super) fn take_invitation<G: SocialGame>(
 ) -> Outcome {
     let now = now_ms(transaction);
     let invitation = transaction.row::<Invitation>(player, group)?.filter(|it| now < it.expires_ms);
-    invitation.ok_or_else(|| not_found("there is no such invitation"))?;
-    Ok(transaction.remove::<Invitation>(player, group)?)
+    remove(
+        transaction,
+        player,
+        &invitation.ok_or_else(|| not_found("there is no such invitation"))?,
+    )
+}
+
+/// Removes an invitation, if it is there.
+pub(super) fn drop_invitation<G: SocialGame>(
+    transaction: &mut Transaction<'_, G>,
+    player: EntityId,
+    group: EntityId,
+) -> Outcome {
+    match transaction.row(player, group)? {
+        Some(invitation) => remove(transaction, player, &invitation),
+        None => Ok(()),
+    }
+}
+
+fn remove<G: SocialGame>(
+    transaction: &mut Transaction<'_, G>,
+    player: EntityId,
+    invitation: &Invitation,
+) -> Outcome {
+    let timer = (&timer_topic(invitation.group)[..], player.0);
+    match invitation.to {
+        Group::Party => cancel_reminder::<G, parties::Parties>(transaction, timer)?,
+        Group::Guild(_) => cancel_reminder::<G, guilds::Guilds>(transaction, timer)?,
+    }
+    Ok(transaction.remove::<Invitation>(player, invitation.group)?)
 }
 
 /// One that has been renewed since its timer fired ends later than `expires_ms`, and stays.
@@ -114,7 +152,7 @@ pub(super) fn expire_invitation<G: SocialGame>(
     Ok(())
 }
 
-pub(super) fn drop_invitations<G: SocialGame>(
+pub(super) fn drop_invitations_from<G: SocialGame>(
     transaction: &mut Transaction<'_, G>,
     player: EntityId,
     from: EntityId,
@@ -123,7 +161,7 @@ pub(super) fn drop_invitations<G: SocialGame>(
     if waiting > 0 {
         for invitation in all_rows::<G, Invitation>(transaction, Query::owner(player))? {
             if invitation.from.id == from {
-                transaction.remove::<Invitation>(player, invitation.group)?;
+                remove(transaction, player, &invitation)?;
             }
         }
     }

@@ -14,6 +14,7 @@ pub mod guilds;
 pub mod leaderboards;
 pub mod mail;
 pub mod market;
+mod pace;
 pub mod parties;
 mod people;
 mod refusals;

@@ -7,10 +7,8 @@ use worldmesh::{
 };
 
 use super::refusals::{check_room, conflict, forbidden, not_found};
-use super::requests::{
-    caller, cancel_reminder, charge, now_ms, remind, retry_own_message, time_ms,
-};
-use super::{Group, Invitation, Person, Presence, Services, SocialGame, Who, groups, people};
+use super::requests::{caller, cancel_reminder, charge, now_ms, remind, retry_own_message};
+use super::{Group, Person, Presence, Services, SocialGame, Who, groups, pace, people};
 
 /// What a player says in the named channel of this name goes to their party.
 pub const CHANNEL: &str = "party";
@@ -156,7 +154,7 @@ fn act<G: SocialGame>(
     match request {
         Request::Invite(who) => invite(transaction, player, &who),
         Request::Accept(id) => accept(transaction, player, id),
-        Request::Decline(id) => Ok(transaction.remove::<Invitation>(player, id)?),
+        Request::Decline(id) => groups::drop_invitation(transaction, player, id),
         Request::Leave => {
             let id = own_party(transaction, player)?;
             remove(transaction, id, player)
@@ -243,6 +241,7 @@ fn invite<G: SocialGame>(
     let id = match party_of(transaction, player)? {
         Some(_) => led_party(transaction, player)?,
         None => {
+            pace::NEW_PARTIES.keep(transaction, player)?;
             let (id, party) = transaction.create::<Party>()?;
             party.leader = player;
             admit(transaction, id, leader.clone())?;
@@ -256,9 +255,6 @@ fn invite<G: SocialGame>(
     }
     check_room(party.members.len() as u64, settings.party_size, "players in a party")?;
     let lifetime = settings.party_invitation_lifetime;
-    let expiry =
-        Message::Expire { player: guest.id, party: id, expires_ms: time_ms(transaction, lifetime) };
-    remind::<G, Parties>(transaction, (&groups::timer_topic(id), guest.id.0), lifetime, expiry)?;
     groups::invite(transaction, guest.id, (id, Group::Party), leader, lifetime)
 }
 

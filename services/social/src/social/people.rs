@@ -56,7 +56,7 @@ pub struct Presence<F = ()> {
     pub fields: Option<F>,
 }
 
-fn unknown_player() -> Abort {
+pub(super) fn unknown_player() -> Abort {
     Abort::with_code("unknown_player", "there is no such player")
 }
 

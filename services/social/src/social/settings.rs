@@ -37,8 +37,10 @@ pub struct Settings {
     pub chat_history: u64,
     /// The items in one letter, or in one deposit.
     pub items_at_once: u64,
-    /// With so many letters, a player gets no more from players, and can neither send goods nor use the market.
+    /// The letters from players in a mailbox. With as many others, its player can neither send goods nor use the market.
     pub mailbox_size: u64,
+    /// The letters from one player in another's mailbox.
+    pub letters_from_one: u64,
     /// How long a letter waits before it is returned, or thrown away if it holds nothing.
     pub letter_lifetime: Duration,
     /// A player's listings. They may have the highest bid on as many.
@@ -70,6 +72,7 @@ impl Default for Settings {
             chat_history: 50,
             items_at_once: 8,
             mailbox_size: 100,
+            letters_from_one: 20,
             letter_lifetime: 30 * DAY,
             listings: 100,
             listing_lifetime: HOUR..=7 * DAY,
@@ -98,6 +101,7 @@ impl Settings {
             ("chat_history", self.chat_history, 1..=250),
             ("items_at_once", self.items_at_once, 1..=12),
             ("mailbox_size", self.mailbox_size, 1..=1000),
+            ("letters_from_one", self.letters_from_one, 1..=1000),
             ("letter_lifetime", self.letter_lifetime.as_secs(), 1..=year),
             ("listings", self.listings, 1..=2000),
             ("listing_lifetime", longest.as_secs(), shortest.as_secs().max(1)..=year),

@@ -47,7 +47,7 @@ fn friends_see_each_other_come_and_go_and_where_they_are() {
         [[contact("Bob", Relation::Sent, false)], [contact("Ann", Relation::Received, false)]]
     );
     assert!(
-        matches!(town.must(ANN, Presence), Reply::Friends(friends::Reply::Presence(all)) if all.is_empty())
+        matches!(town.must(ANN, Presence { after: None }), Reply::Friends(friends::Reply::Presence { playing: all, .. }) if all.is_empty())
     );
     town.refused(ANN, Add("Bob".into()), "conflict");
     town.must(BOB, Add("Ann".into()));
@@ -57,7 +57,11 @@ fn friends_see_each_other_come_and_go_and_where_they_are() {
         [[contact("Bob", Relation::Friend, true)], [contact("Ann", Relation::Friend, true)]]
     );
 
-    let Reply::Friends(friends::Reply::Presence(all)) = town.must(ANN, Presence) else { panic!() };
+    let Reply::Friends(friends::Reply::Presence { playing: all, .. }) =
+        town.must(ANN, Presence { after: None })
+    else {
+        panic!()
+    };
     assert_eq!(
         all[0].place.as_ref().unwrap().position,
         town.cluster.session(town.players[BOB].bot).me().position
@@ -194,4 +198,16 @@ fn a_block_outlasts_whatever_the_other_does_until_it_is_lifted() {
     town.must(ANN, Unblock(town.id(BOB)));
     town.must(ANN, Add("Bob".into()));
     assert_eq!([ANN, BOB].map(|it| contacts(&town, it)[0].1), [Relation::Friend; 2]);
+}
+
+#[test]
+fn a_blocked_sender_meets_the_same_limit_as_any_other_and_fills_no_mailbox() {
+    let mut town = Town::of(shape().set("game.letters_from_one=2").set("game.mailbox_size=3"), 4);
+    town.must(ANN, Block("Bob".into()));
+    for addressee in [ANN, CY] {
+        let letters = vec![(BOB, letter_to(addressee, Goods::default())); 3];
+        assert_eq!(town.at_once(letters), ["ok", "ok", "too_many"]);
+    }
+    assert_eq!(oks(&town.at_once(vec![(DI, letter_to(ANN, Goods::default())); 2])), 2);
+    town.refused(BOB, Find(worldmesh::EntityId(999).into()), "unknown_player");
 }

@@ -20,6 +20,7 @@ pub struct Config {
     party_size: u64,
     guild_size: u64,
     mailbox_size: u64,
+    letters_from_one: u64,
     fee_per_mille: u16,
     requests_per_minute: u32,
     postage: u64,
@@ -33,6 +34,7 @@ impl Default for Config {
             party_size: 5,
             guild_size: 1000,
             mailbox_size: 100,
+            letters_from_one: 100,
             fee_per_mille: 50,
             requests_per_minute: 60_000,
             postage: 0,
@@ -205,6 +207,7 @@ impl SocialGame for Realm {
             party_size: config.party_size,
             guild_size: config.guild_size,
             mailbox_size: config.mailbox_size,
+            letters_from_one: config.letters_from_one,
             fee_per_mille: config.fee_per_mille,
             requests_per_minute: config.requests_per_minute,
             listing_lifetime: Duration::from_secs(1)..=Duration::from_secs(48 * 3600),
@@ -241,7 +244,14 @@ impl SocialGame for Realm {
         Ok(Journey::to(destination, Point::at(50.0, 50.0)))
     }
 
-    fn reward(_: &mut Transaction<'_, Self>, placing: &Placing) -> Result<Goods<Thing>, Abort> {
+    fn reward(
+        transaction: &mut Transaction<'_, Self>,
+        placing: &Placing,
+    ) -> Result<Goods<Thing>, Abort> {
+        if transaction.open(placing.player)?.gold == 0 {
+            return Err("no prize for a beggar".into());
+        }
+
         Ok(Goods::of_money(100 * placing.season + placing.standing.rank))
     }
 }

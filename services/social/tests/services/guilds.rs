@@ -10,7 +10,7 @@ use worldmesh_social::guilds::{
     self, Application, BankItem, Guilds, Member, Rank, Request::*, Right,
 };
 use worldmesh_social::{ChatLine, Goods};
-use worldmesh_store::{Commit, Request as StoreRequest};
+use worldmesh_store::{Commit, Database, Request as StoreRequest};
 
 use crate::town::*;
 
@@ -108,10 +108,45 @@ fn each_action_needs_its_right_and_a_higher_rank() {
     assert_eq!((town.guild(CY), town.guild(BOB).unwrap().leader), (None, di));
 
     town.refused(BOB, TakeOver, "conflict");
+    town.must(DI, SetRank { player: bob, rank: 2 });
     crate::mail::delete_character(&mut town, DI);
+    town.refused(BOB, TakeOver, "conflict");
+    crate::mail::delete_character(&mut town, ANN);
     town.must(BOB, TakeOver);
-    assert_eq!(ranks(&town, ANN), [("Ann".into(), 1), ("Bob".into(), 0)]);
+    assert_eq!(ranks(&town, BOB), [("Bob".into(), 0)]);
     town.finish();
+}
+
+#[test]
+fn no_one_pesters_a_guild_or_walks_back_in_and_nothing_is_left_behind() {
+    let mut town = Town::new(3);
+    let guild = town.found(ANN, "Owls", &[]);
+    let application = Apply { guild, text: String::new() };
+    town.must(BOB, application.clone());
+    town.refused(BOB, application.clone(), "conflict");
+    assert!(
+        matches!(town.must(BOB, Applications), Reply::Guilds(guilds::Reply::Applications(ids)) if ids == [guild])
+    );
+    town.must(ANN, Invite("Bob".into()));
+    town.must(ANN, Review { player: town.id(BOB), accept: true });
+    town.must(ANN, Kick(town.id(BOB)));
+    town.refused(BOB, Accept(guild), "not_found");
+
+    for _ in 0..10 {
+        town.must(CY, application.clone());
+        town.must(ANN, Invite("Cy".into()));
+        town.must(CY, Decline(guild));
+    }
+    town.refused(CY, application, "too_frequent");
+    for _ in 0..5 {
+        town.must(CY, Found("Bats".into()));
+        town.must(CY, Disband);
+    }
+    town.refused(CY, Found("Bats".into()), "too_frequent");
+    town.cluster
+        .store()
+        .each("SELECT owner FROM timers", Vec::new(), &mut |_| panic!("a timer is left"))
+        .unwrap();
 }
 
 #[test]

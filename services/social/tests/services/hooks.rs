@@ -75,7 +75,7 @@ fn each_player_has_a_rate_for_each_service() {
     let codes = town.at_once(vec![(ANN, search.clone()); 40]);
     assert_eq!((oks(&codes), codes[39].as_str()), (30, "too_frequent"));
     town.must(BOB, search.clone());
-    town.must(ANN, friends::Request::Presence);
+    town.must(ANN, friends::Request::Presence { after: None });
     town.run(10.0);
     assert_eq!(oks(&town.at_once(vec![(ANN, search); 5])), 1);
 }
@@ -83,7 +83,7 @@ fn each_player_has_a_rate_for_each_service() {
 #[test]
 fn the_other_services_work_without_friends() {
     let mut town = Town::of(shape().set("game.has_friends=false"), 2);
-    town.refused(ANN, friends::Request::Presence, "refused");
+    town.refused(ANN, friends::Request::Presence { after: None }, "refused");
     town.must(ANN, letter_to(BOB, Goods::of_money(1)));
     crate::parties::form(&mut town, ANN, &[BOB]);
     assert!(

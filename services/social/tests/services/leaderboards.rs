@@ -151,7 +151,7 @@ fn ranks_equal_a_sort_of_all_scores_and_each_reward_is_paid_once_across_takeover
         if season == 4 {
             town = town.restart_after(7 * DAY);
         } else {
-            town.cluster.links().store_delay = seconds(0.03)..=seconds(0.04);
+            town.cluster.links().store_delay = seconds(0.08)..=seconds(0.1);
             town.cluster.advance_time(7 * DAY);
             town.run(0.4 * season as f64);
             assert_eq!(
@@ -162,6 +162,7 @@ fn ranks_equal_a_sort_of_all_scores_and_each_reward_is_paid_once_across_takeover
             let victim = town.cluster.owner_of(address_of::<Leaderboards>());
             town.cluster.kill(victim);
             town.cluster.launch(Role::ObjectServer);
+            town.cluster.links().store_delay = shape().links.store_delay;
         }
         town.run(20.0);
         assert_eq!(plain(standings(&mut town, ANN, "best", Scope::Top, true)), expected);
@@ -177,4 +178,22 @@ fn ranks_equal_a_sort_of_all_scores_and_each_reward_is_paid_once_across_takeover
         }
     }
     town.finish();
+}
+
+#[test]
+fn a_reward_that_fails_holds_up_no_other_and_is_paid_once_it_can_be() {
+    let mut town = Town::new(2);
+    let [ann, bob] = [ANN, BOB].map(|it| town.id(it));
+    town.must(ANN, letter_to(BOB, Goods::of_money(GOLD)));
+    for _ in 0..2 {
+        submit(&mut town, "best", ann, 2);
+        submit(&mut town, "best", bob, 1);
+        town.advance_time(7 * DAY);
+    }
+    assert_eq!([ann, bob].map(|it| rewards(&mut town, it).len()), [0, 3]);
+    town.grant(ANN, 1, Vec::new());
+    for _ in 0..2 {
+        town.advance_time(DAY);
+        assert_eq!(rewards(&mut town, ann).len(), 2);
+    }
 }

@@ -104,12 +104,18 @@ fn nothing_vanishes_into_a_full_bag_or_a_full_mailbox() {
 
     town.must(ANN, letter_to(BOB, Goods::default()));
     town.refused(CY, letter_to(BOB, Goods::of_money(5)), "mailbox_full");
-    town.refused(BOB, sale(2, Some(1), None), "mailbox_full");
     town.must(CY, market::Request::Buy(listing));
     assert_eq!(town.letters(BOB).last().unwrap().origin, Origin::Sold);
 
+    let second = town.list(BOB, 2, Some(100), None);
+    town.must(BOB, market::Request::Cancel(second));
+    town.refused(BOB, sale(3, Some(1), None), "mailbox_full");
+
     town.advance_time(400 * DAY);
-    assert_eq!(Vec::from_iter(town.letters(BOB).into_iter().map(|it| it.origin)), [Origin::Sold]);
+    assert_eq!(
+        Vec::from_iter(town.letters(BOB).into_iter().map(|it| it.origin)),
+        [Origin::Sold, Origin::Unsold]
+    );
     assert_eq!(town.letters(ANN)[0].goods, Goods { money: 5, items: vec![thing(100, "Sword")] });
     assert_eq!(town.totals(), before);
     town.finish();

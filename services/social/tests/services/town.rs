@@ -9,7 +9,7 @@ use worldmesh::{EntityId, Fields, Payload};
 use worldmesh_protocol::fields::PayloadInternals;
 use worldmesh_social::client::{Event, Reply, Social};
 use worldmesh_social::guilds::{self, BankItem, Guild};
-use worldmesh_social::mail::{self, Draft, HeldLetter, Letter};
+use worldmesh_social::mail::{self, Draft, Letter};
 use worldmesh_social::market::{self, Listing, Lot, Sale};
 use worldmesh_social::{Fees, Goods, Request, address_of};
 use worldmesh_testkit::Simulation;
@@ -305,9 +305,9 @@ impl Town {
                 self.stored(Letter::<Thing>::NAME, id).iter().map(|row| row.get("goods").unwrap()),
             );
             all.extend(
-                self.stored(HeldLetter::<Thing>::NAME, id)
+                self.stored(Letter::<Thing>::NAME, mail::holder_for(id))
                     .iter()
-                    .map(|row| row.get::<Letter<Thing>>("letter").unwrap().goods),
+                    .map(|row| row.get("goods").unwrap()),
             );
             all.extend(
                 self.stored(Fees::NAME, id)

@@ -66,8 +66,15 @@ export class Friends {
 
   /** Where the friends are who are playing. */
   async presence(): Promise<Presence[]> {
-    const reply = await this.#ask<{ Presence: WirePresence[] }>("Presence");
-    return reply.Presence.map(readPresence);
+    type Reply = { Presence: { playing: WirePresence[]; next: string | null } };
+    const all: Presence[] = [];
+    let after: string | null = null;
+    do {
+      const reply: Reply = await this.#ask({ Presence: { after } });
+      all.push(...reply.Presence.playing.map(readPresence));
+      after = reply.Presence.next;
+    } while (after !== null);
+    return all;
   }
 
   /** Gives any player's id for their name, or their name for their id. */

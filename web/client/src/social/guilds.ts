@@ -80,6 +80,11 @@ export class Guilds<Item = unknown, Choice = unknown> {
     await this.#ask({ Apply: { guild, text } });
   }
 
+  /** The guilds that the player has applied to. */
+  async appliedTo(): Promise<EntityId[]> {
+    return (await this.#ask<{ Applications: Integer[] }>("Applications")).Applications.map(BigInt);
+  }
+
   /** Accepts or rejects an application, with the right `Invite`. */
   async review(player: EntityId, accept: boolean): Promise<void> {
     await this.#ask({ Review: { player, accept } });
@@ -135,7 +140,7 @@ export class Guilds<Item = unknown, Choice = unknown> {
     await this.#ask({ HandOver: member });
   }
 
-  /** Makes the player the leader, if the leader's character has been deleted and no member is of a higher rank. */
+  /** Makes the player the leader, if the leader's character has been deleted and so has any of a higher rank. */
   async takeOver(): Promise<void> {
     await this.#ask("TakeOver");
   }

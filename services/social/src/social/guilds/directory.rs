@@ -6,10 +6,10 @@ use worldmesh::{
 };
 
 use super::ranks::{Membership, Rank};
-use super::{Application, BankItem, Guild, Guilds, Member, Message, Reply, bank, members};
+use super::{BankItem, Guild, Guilds, Member, Message, Reply, bank, members};
 use crate::social::refusals::{conflict, invalid};
-use crate::social::requests::{PAGE_ROWS, all_rows, clerk_of};
-use crate::social::{Item, SocialGame, groups};
+use crate::social::requests::{PAGE_ROWS, clerk_of};
+use crate::social::{Item, SocialGame, groups, pace};
 
 const MAX_NAME_CHARS: usize = 32;
 
@@ -56,7 +56,9 @@ pub(super) fn found<G: SocialGame>(
         ranks: Rank::first_three(),
         ..Guild::default()
     };
+    let paced = pace::NEW_GUILDS.keep(transaction, player);
     members::admit(transaction, id, player)?;
+    paced?;
     let [likeness, cased_likeness] = names::likenesses(&name);
     match transaction.put(id, GuildName { name, likeness, cased_likeness }) {
         Err(Refused::Duplicate { .. }) => {
@@ -107,13 +109,7 @@ pub(super) fn dissolve<G: SocialGame>(
         return Err(conflict("that guild has not been disbanded"));
     }
     let page = transaction.query::<Member>(&Query::owner(id).limit(200))?;
-    let mut has_more = page.next.is_some();
-    if !has_more {
-        for application in all_rows::<G, Application>(transaction, Query::owner(id))? {
-            transaction.remove::<Application>(id, application.player)?;
-        }
-        has_more = bank::forget_log(transaction, id)?;
-    }
+    let has_more = page.next.is_some() || bank::forget_log(transaction, id)?;
     for (_, member) in page.rows {
         members::remove(transaction, id, member.player)?;
     }

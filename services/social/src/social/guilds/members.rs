@@ -1,18 +1,15 @@
-//! How players come into a guild, and leave it.
+//! A guild's members: how they come, and leave.
 
 use worldmesh::{
     Abort, EntityId, Fields, Index, Outcome, Query, Refused, Rules, Table, Transaction,
 };
 
 use super::ranks::{Membership, Right};
-use super::{Guild, Guilds, Message, Reply};
-use crate::social::refusals::{check_room, check_text, conflict, not_found};
-use crate::social::requests::{
-    cancel_reminder, now_ms, remind, reply_with_page, time_ms, unless_off,
-};
+use super::{Guild, Reply, applications};
+use crate::social::refusals::{check_room, conflict, not_found};
+use crate::social::requests::{now_ms, reply_with_page, unless_off};
 use crate::social::{Group, Item, SocialGame, Who, groups, people};
 
-const MAX_APPLICATION_BYTES: usize = 300;
 const ROSTER_ROWS: u32 = 200;
 
 /// A row of a guild.
@@ -34,30 +31,12 @@ pub struct Member {
     pub joined_ms: u64,
 }
 
-/// A row of a guild, for a player who wants to join.
-#[derive(Debug, Default, Clone, PartialEq, Eq, Fields)]
-#[fields(name = "social_guild_application")]
-pub struct Application {
-    /// Who.
-    #[field(everyone)]
-    pub player: EntityId,
-    /// Their name.
-    #[field(everyone)]
-    pub name: String,
-    /// What they have written.
-    #[field(everyone)]
-    pub text: String,
-    /// When it ends, in milliseconds since 1970.
-    #[field(everyone)]
-    pub expires_ms: u64,
-}
-
 pub(super) fn declare<G: SocialGame>(rules: Rules<G>) -> Rules<G> {
     let members = Table::of::<Member>()
         .key("player")
         .index(Index::new("player").ascending("player").unique())
         .index(Index::new("rank").ascending("guild").ascending("rank"));
-    rules.table(members).table(Table::of::<Application>().key("player"))
+    rules.table(members)
 }
 
 /// The guild that a player is in, with their row there. It locks nothing.
@@ -98,7 +77,7 @@ pub(super) fn count<G: SocialGame>(
     transaction.count::<Member>(&by_rank(guild))
 }
 
-fn open_standing<'a, G: SocialGame>(
+pub(super) fn open_standing<'a, G: SocialGame>(
     transaction: &'a mut Transaction<'_, G>,
     id: EntityId,
 ) -> Result<&'a mut Guild, Abort> {
@@ -123,14 +102,15 @@ pub(super) fn admit<G: SocialGame>(
     // All are asked before any error is passed on, so that they are fetched together.
     let size = count(transaction, id);
     let person = people::person(transaction, player);
-    let application = transaction.row::<Application>(id, player);
+    let invitation = groups::drop_invitation(transaction, player, id);
+    let application = applications::withdraw(transaction, player, id);
     if guild_of(transaction, player)?.is_some() {
         return Err(conflict("a player can be in only one guild"));
     }
     check_room(size?, G::settings(transaction.config()).guild_size, "players in a guild")?;
-    if application?.is_some() {
-        transaction.remove::<Application>(id, player)?;
-    }
+    // Either would let them back in after a kick.
+    invitation?;
+    application?;
     let joined_ms = now_ms(transaction);
     transaction.put(id, Member { guild: id, player, name: person?.name, rank, joined_ms })?;
     Ok(transaction.add_watcher(id, player)?)
@@ -153,73 +133,11 @@ pub(super) fn invite<G: SocialGame>(
     let id = Membership::holding(transaction, player, Right::Invite)?.guild;
     let [host, guest] = people::open_other(transaction, player, who)?;
     let lifetime = G::settings(transaction.config()).guild_invitation_lifetime;
-    let expiry =
-        Message::Expire { player: guest.id, guild: id, expires_ms: time_ms(transaction, lifetime) };
-    remind::<G, Guilds>(transaction, (&groups::timer_topic(id), guest.id.0), lifetime, expiry)?;
     if transaction.row::<Member>(id, guest.id)?.is_some() {
         return Err(conflict("they are in the guild already"));
     }
     let name = transaction.open_as::<Guild>(id)?.name.clone();
     groups::invite(transaction, guest.id, (id, Group::Guild(name)), host, lifetime)
-}
-
-fn application_topic(guild: EntityId) -> String {
-    format!("application to {guild} by")
-}
-
-pub(super) fn apply<G: SocialGame>(
-    transaction: &mut Transaction<'_, G>,
-    player: EntityId,
-    id: EntityId,
-    text: String,
-) -> Outcome {
-    check_text(&text, MAX_APPLICATION_BYTES, "an application")?;
-    open_standing(transaction, id)?;
-    let settings = G::settings(transaction.config());
-    let lifetime = settings.guild_invitation_lifetime;
-    let expires_ms = time_ms(transaction, lifetime);
-    let expiry = Message::Expire { player, guild: id, expires_ms };
-    remind::<G, Guilds>(transaction, (&application_topic(id), player.0), lifetime, expiry)?;
-    let person = people::person(transaction, player);
-    let waiting = transaction.count::<Application>(&Query::owner(id));
-    let earlier = transaction.row::<Application>(id, player);
-    if guild_of(transaction, player)?.is_some() {
-        return Err(conflict("a player can be in only one guild"));
-    }
-    if earlier?.is_none() {
-        check_room(waiting?, settings.pending, "applications to one guild")?;
-    }
-    Ok(transaction.put(id, Application { player, name: person?.name, text, expires_ms })?)
-}
-
-pub(super) fn review<G: SocialGame>(
-    transaction: &mut Transaction<'_, G>,
-    player: EntityId,
-    applicant: EntityId,
-    accept: bool,
-) -> Outcome {
-    let id = Membership::holding(transaction, player, Right::Invite)?.guild;
-    transaction
-        .row::<Application>(id, applicant)?
-        .ok_or_else(|| not_found("there is no such application"))?;
-    cancel_reminder::<G, Guilds>(transaction, (&application_topic(id), applicant.0))?;
-    if accept {
-        admit(transaction, id, applicant)
-    } else {
-        Ok(transaction.remove::<Application>(id, applicant)?)
-    }
-}
-
-pub(super) fn expire<G: SocialGame>(
-    transaction: &mut Transaction<'_, G>,
-    player: EntityId,
-    id: EntityId,
-    expires_ms: u64,
-) -> Outcome {
-    if transaction.row::<Application>(id, player)?.is_some_and(|it| it.expires_ms <= expires_ms) {
-        transaction.remove::<Application>(id, player)?;
-    }
-    groups::expire_invitation(transaction, player, id, expires_ms)
 }
 
 pub(super) fn leave<G: SocialGame>(

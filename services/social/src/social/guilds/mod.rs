@@ -1,6 +1,7 @@
 //! Guilds. Each is a small record that its members watch. Members, the bank and the chat are its rows, so a change
 //! costs the same in a guild of any size.
 
+mod applications;
 mod bank;
 mod directory;
 mod members;
@@ -14,10 +15,11 @@ use worldmesh::{
 
 use super::refusals::check_text;
 use super::requests::{caller, charge, retry_own_message};
-use super::{Choice, Invitation, Item, Offer, Presence, Services, SocialGame, Who, groups};
+use super::{Choice, Item, Offer, Presence, Services, SocialGame, Who, groups};
+pub use applications::Application;
 pub use bank::{BankEntry, BankItem, Movement};
 pub use directory::Summary;
-pub use members::{Application, Member, guild_of, members_of};
+pub use members::{Member, guild_of, members_of};
 use ranks::Membership;
 pub use ranks::{Rank, Right};
 
@@ -63,6 +65,8 @@ pub enum Request<C> {
     Search { name: String, after: Option<String> },
     /// Applies to a guild.
     Apply { guild: EntityId, text: String },
+    /// Asks where the player has applied. The reply is [`Reply::Applications`].
+    Applications,
     /// Accepts or rejects an application, with [`Right::Invite`].
     Review { player: EntityId, accept: bool },
     /// With [`Right::Invite`].
@@ -85,7 +89,7 @@ pub enum Request<C> {
     SetNotice(String),
     /// For the leader, who then has the second rank.
     HandOver(EntityId),
-    /// Makes the asker the leader, if the leader's character has been deleted and no member is of a higher rank.
+    /// Makes the asker the leader, if the leader's character has been deleted and so has any of a higher rank.
     TakeOver,
     /// For the leader, once the bank is empty.
     Disband,
@@ -105,6 +109,8 @@ pub enum Request<C> {
 pub enum Reply<I> {
     /// In order of name.
     Guilds { guilds: Vec<Summary>, next: Option<String> },
+    /// The guilds' ids.
+    Applications(Vec<EntityId>),
     /// Those who are playing, among up to 200 members.
     Roster { playing: Vec<Presence>, next: Option<String> },
     /// The newest first.
@@ -127,7 +133,7 @@ pub(super) fn declare<G: SocialGame>(services: &Services<G>, rules: Rules<G>) ->
     let rules = rules
         .record_kind(services.service::<Guilds, Reply<Item<G>>>())
         .record_kind(services.pooled(RecordKind::of::<Guild>()));
-    bank::declare(members::declare(directory::declare(rules)))
+    bank::declare(applications::declare(members::declare(directory::declare(rules))))
 }
 
 impl<G: SocialGame> RecordHooks<G> for Guild {
@@ -152,7 +158,8 @@ impl<G: SocialGame> RecordHooks<G> for Guilds {
         match message {
             Message::Act { player, request } => act(transaction, player, request),
             Message::Expire { player, guild, expires_ms } => {
-                members::expire(transaction, player, guild, expires_ms)
+                applications::expire(transaction, player, guild, expires_ms)?;
+                groups::expire_invitation(transaction, player, guild, expires_ms)
             }
             Message::Dissolve(guild) => directory::dissolve(transaction, guild),
         }
@@ -196,9 +203,9 @@ fn act<G: SocialGame>(
         Request::Search { name, after } => directory::search(transaction, &name, after.as_deref()),
         Request::Disband => directory::disband(transaction, player),
 
-        Request::Apply { guild, text } => members::apply(transaction, player, guild, text),
+        Request::Apply { guild, text } => applications::apply(transaction, player, guild, text),
         Request::Review { player: applicant, accept } => {
-            members::review(transaction, player, applicant, accept)
+            applications::review(transaction, player, applicant, accept)
         }
         Request::Invite(who) => members::invite(transaction, player, &who),
         Request::Accept(guild) => {
@@ -206,11 +213,10 @@ fn act<G: SocialGame>(
             members::admit(transaction, guild, player)
         }
         Request::Decline(guild) => {
-            if transaction.row::<Application>(guild, player)?.is_some() {
-                transaction.remove::<Application>(guild, player)?;
-            }
-            Ok(transaction.remove::<Invitation>(player, guild)?)
+            applications::withdraw(transaction, player, guild)?;
+            groups::drop_invitation(transaction, player, guild)
         }
+        Request::Applications => applications::list(transaction, player),
         Request::Leave => members::leave(transaction, player),
         Request::Kick(member) => members::kick(transaction, player, member),
         Request::Roster { after } => members::roster(transaction, player, after.as_deref()),

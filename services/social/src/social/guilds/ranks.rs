@@ -204,18 +204,16 @@ pub(super) fn take_over<G: SocialGame>(
 ) -> Outcome {
     let own = Membership::of(transaction, player)?;
     let id = own.guild;
-    let highest = transaction.query::<Member>(&members::by_rank(id).limit(2))?.rows;
-    let [(_, leader), (_, second)] = &highest[..] else {
-        return Err(conflict("you lead the guild already"));
-    };
-    // A deleted character has lost its name.
-    let has_name = transaction.players(&[leader.player])?.iter().any(|it| it.name.is_some());
-    if has_name || leader.name.is_empty() {
-        return Err(conflict("the leader's character has not been deleted"));
-    } else if second.rank < own.member.rank {
-        return Err(forbidden("a member of a higher rank comes first"));
+    let superiors = members::by_rank(id).at_most(i16::from(own.member.rank) - 1).limit(256);
+    let superiors = transaction.query::<Member>(&superiors)?;
+    let ids = Vec::from_iter(superiors.rows.iter().map(|(_, member)| member.player));
+    for ((_, member), found) in superiors.rows.iter().zip(transaction.players(&ids)?) {
+        // A deleted character has lost its name.
+        if found.name.is_some() || member.name.is_empty() || superiors.next.is_some() {
+            return Err(conflict("a member of a higher rank still has their character"));
+        }
+        members::remove(transaction, id, member.player)?;
     }
-    members::remove(transaction, id, leader.player)?;
     crown(transaction, id, own.member)
 }
 

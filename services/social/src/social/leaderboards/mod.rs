@@ -143,7 +143,7 @@ pub enum Reply {
 }
 
 /// A place at the end of a season, for [`SocialGame::reward`].
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Placing {
     /// The board's name.
@@ -164,8 +164,10 @@ pub enum Message {
     Submit { board: String, player: EntityId, score: i64 },
     /// Ends that board's season now, as its timer does.
     EndSeason(String),
-    /// The service's own: pays the reward for the next place in that board's last season.
-    Reward(String),
+    /// The service's own: goes on through the places of that board's last season.
+    ListWinners(String),
+    /// The service's own: pays for that place.
+    Reward(Placing),
 }
 
 pub(super) fn declare<G: SocialGame>(services: &Services<G>, rules: Rules<G>) -> Rules<G> {
@@ -198,7 +200,8 @@ impl<G: SocialGame> RecordHooks<G> for Leaderboards {
         match message {
             Message::Submit { board, player, score } => submit(transaction, &board, player, score),
             Message::EndSeason(board) => seasons::end(transaction, &board),
-            Message::Reward(board) => seasons::reward(transaction, board),
+            Message::ListWinners(board) => seasons::list_winners(transaction, board),
+            Message::Reward(placing) => seasons::reward(transaction, &placing),
         }
     }
 

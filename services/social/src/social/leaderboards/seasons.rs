@@ -15,6 +15,8 @@ use crate::social::mail::{self, Letter, Origin};
 use crate::social::{Services, SocialGame};
 
 const LANES: u64 = 8;
+/// Each may be a guild, which is locked to find its leader.
+const WINNERS_AT_ONCE: u64 = 10;
 
 #[derive(Default, Fields)]
 #[fields(name = "social_board_lane")]
@@ -31,12 +33,12 @@ struct Lane {
 #[fields(name = "social_board")]
 struct Progress {
     ended_seasons: u64,
-    /// While a season's rewards are being paid, its scores must stay. So the next season's end waits.
+    /// While a season's winners are being listed, its scores must stay. So the next season's end waits.
     payout: Option<Payout>,
     is_overdue: bool,
 }
 
-/// The place that is paid next.
+/// The place that is listed next.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Payout {
     rank: u64,
@@ -124,42 +126,53 @@ pub(super) fn end<G: SocialGame>(transaction: &mut Transaction<'_, G>, name: &st
     Vec::from_iter(ends).into_iter().collect::<Result<(), _>>()?;
     let payout = (board.rewarded > 0).then_some(Payout { rank: 1, after: None });
     if payout.is_some() {
-        transaction.send_to::<Leaderboards>(keeper, Message::Reward(board.name))?;
+        transaction.send_to::<Leaderboards>(keeper, Message::ListWinners(board.name))?;
     }
     Ok(transaction.put(keeper, Progress { ended_seasons: season, payout, is_overdue: false })?)
 }
 
-/// Each place has a transaction of its own, which also notes the next. So none is paid twice or left out.
-pub(super) fn reward<G: SocialGame>(transaction: &mut Transaction<'_, G>, name: String) -> Outcome {
+/// Sends a message for each of the next places, and notes how far it has come. So none is paid twice or left out, and
+/// a reward that fails holds up no other.
+pub(super) fn list_winners<G: SocialGame>(
+    transaction: &mut Transaction<'_, G>,
+    name: String,
+) -> Outcome {
     let keeper = keeper(&name);
     let mut progress = progress(transaction, &name)?;
-    let Some(Payout { rank, after }) = progress.payout.take() else { return Ok(()) };
+    let Some(Payout { mut rank, after }) = progress.payout.take() else { return Ok(()) };
     let season = progress.ended_seasons;
-    let mut page =
-        transaction.query::<Score>(&ranking(&name, season).after(after.as_deref()).limit(1))?;
-    if let (Ok(board), Some((id, score))) =
-        (board_named::<G>(transaction.config(), &name), page.rows.pop())
+    if let Ok(board) = board_named::<G>(transaction.config(), &name)
+        && rank <= board.rewarded
     {
-        let player =
-            if board.is_for_guilds { transaction.open_as::<Guild>(id)?.leader } else { id };
-        let placing =
-            Placing { board: name.clone(), season, standing: score.standing(rank), player };
-        let goods = G::reward(transaction, &placing)?;
-        if !goods.is_empty() {
-            mail::deliver(
-                transaction,
-                player,
-                Letter::new(Origin::Reward(rank), name.clone(), goods),
-            )?;
+        let places = (board.rewarded - rank + 1).min(WINNERS_AT_ONCE) as u32;
+        let page = transaction
+            .query::<Score>(&ranking(&name, season).after(after.as_deref()).limit(places))?;
+        for (id, score) in page.rows {
+            let player =
+                if board.is_for_guilds { transaction.open_as::<Guild>(id)?.leader } else { id };
+            let placing =
+                Placing { board: name.clone(), season, standing: score.standing(rank), player };
+            transaction.send_to::<Leaderboards>(keeper, Message::Reward(placing))?;
+            rank += 1;
         }
-        if rank < board.rewarded && page.next.is_some() {
-            progress.payout = Some(Payout { rank: rank + 1, after: page.next });
-        }
+        progress.payout = page.next.map(|cursor| Payout { rank, after: Some(cursor) });
     }
     if progress.payout.is_some() {
-        transaction.send_to::<Leaderboards>(keeper, Message::Reward(name))?;
+        transaction.send_to::<Leaderboards>(keeper, Message::ListWinners(name))?;
     } else if std::mem::take(&mut progress.is_overdue) {
         transaction.send_to::<Leaderboards>(keeper, Message::EndSeason(name))?;
     }
     Ok(transaction.put(keeper, progress)?)
+}
+
+pub(super) fn reward<G: SocialGame>(
+    transaction: &mut Transaction<'_, G>,
+    placing: &Placing,
+) -> Outcome {
+    let goods = G::reward(transaction, placing)?;
+    if goods.is_empty() {
+        return Ok(());
+    }
+    let letter = Letter::new(Origin::Reward(placing.standing.rank), placing.board.clone(), goods);
+    mail::deliver(transaction, placing.player, letter)
 }

@@ -3,9 +3,9 @@
 use worldmesh::{Abort, Channel, EntityId, Fields, Outcome, Query, Rules, Table, Transaction};
 
 use super::sending::check_game_letter;
-use super::{GameLetter, Letter, Mail, Message, Origin, letters};
+use super::{GameLetter, Letter, Mail, Message, Origin, mailbox};
 use crate::social::refusals::check_room;
-use crate::social::requests::{all_rows, remind};
+use crate::social::requests::{all_rows, put_for, remind};
 use crate::social::{Item, SocialGame, Storable, address_of};
 
 const MAX_BROADCASTS: u64 = 100;
@@ -70,6 +70,7 @@ pub(super) fn end<G: SocialGame>(transaction: &mut Transaction<'_, G>, number: u
     Ok(transaction.remove::<Broadcast<Item<G>>>(address_of::<Mail>(), number)?)
 }
 
+/// A login must not wait for a clerk, or fail with one. So these copies get no timer, and do not expire.
 pub(super) fn fetch<G: SocialGame>(
     transaction: &mut Transaction<'_, G>,
     player: EntityId,
@@ -80,7 +81,7 @@ pub(super) fn fetch<G: SocialGame>(
     if got == sent {
         return Ok(());
     }
-    let waiting = letters::count(transaction, player);
+    let waiting = transaction.count::<Letter<Item<G>>>(&Query::owner(player));
     let new = all_rows::<G, Broadcast<Item<G>>>(
         transaction,
         Query::owner(service).at_least(got + 1).at_most(sent),
@@ -89,11 +90,9 @@ pub(super) fn fetch<G: SocialGame>(
         return Ok(());
     }
     for GameLetter { subject, text, goods } in new.into_iter().filter_map(|row| row.letter) {
-        letters::deliver(
-            transaction,
-            player,
-            Letter::new(Origin::Game, subject, goods).with_text(text),
-        )?;
+        let letter = Letter::new(Origin::Game, subject, goods).with_text(text);
+        let letter = mailbox::stamped(transaction, player, letter);
+        put_for(transaction, player, letter)?;
     }
     Ok(transaction.put(player, LastBroadcast { number: sent })?)
 }

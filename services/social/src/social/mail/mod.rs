@@ -1,9 +1,10 @@
 //! Mail. A letter is a row of the player who has got it, and holds its goods until they collect them.
 //!
-//! A letter to a player who has blocked its sender stays with the sender, unseen, and comes back when it expires.
+//! A letter to a player who has blocked its sender stays with a clerk, unseen, and comes back when it expires.
 
 mod broadcasts;
 mod letters;
+mod mailbox;
 mod sending;
 
 use serde::{Deserialize, Serialize};
@@ -12,8 +13,9 @@ use worldmesh::{EntityId, Fields, Outcome, Payload, RecordHooks, Rules, Service,
 use super::requests::{caller, charge, retry_own_message};
 use super::{Choice, Goods, Item, Offer, Services, SocialGame, Who, people};
 pub use broadcasts::send_to_all;
-pub use letters::{HeldLetter, Letter, Origin};
-pub(super) use letters::{check_own_mailbox, deliver};
+pub use letters::{Letter, Origin};
+pub use mailbox::holder_for;
+pub(super) use mailbox::{check_own_mailbox, deliver};
 pub use sending::send;
 
 /// The service.
@@ -83,14 +85,14 @@ pub enum Message<C, I> {
     Send { to: Who, letter: GameLetter<I> },
     /// See [`send_to_all`].
     SendToAll(GameLetter<I>),
-    /// The service's own: the time of that player's letter is up.
-    Expire { player: EntityId, letter: u64 },
+    /// The service's own: the time of a letter to that player is up.
+    Expire { player: EntityId, due_ms: u64 },
     /// The service's own: the time of a letter to all is up.
     EndBroadcast(u64),
 }
 
 pub(super) fn declare<G: SocialGame>(services: &Services<G>, rules: Rules<G>) -> Rules<G> {
-    broadcasts::declare(letters::declare(rules.record_kind(services.service::<Mail, ()>())))
+    broadcasts::declare(mailbox::declare(rules.record_kind(services.service::<Mail, ()>())))
 }
 
 impl<G: SocialGame> RecordHooks<G> for Mail {
@@ -114,7 +116,7 @@ impl<G: SocialGame> RecordHooks<G> for Mail {
                 send(transaction, player, letter)
             }
             Message::SendToAll(letter) => send_to_all(transaction, letter),
-            Message::Expire { player, letter } => letters::expire(transaction, player, letter),
+            Message::Expire { player, due_ms } => mailbox::expire(transaction, player, due_ms),
             Message::EndBroadcast(number) => broadcasts::end(transaction, number),
         }
     }

@@ -2,13 +2,11 @@
 
 use std::time::Duration;
 
-use worldmesh::{Abort, EntityId, Outcome, Query, Transaction};
+use worldmesh::{Abort, EntityId, Outcome, Transaction};
 
-use super::letters::{self, HeldLetter, Letter, Origin};
-use super::{Draft, GameLetter};
+use super::{Draft, GameLetter, Letter, Origin, mailbox};
 use crate::social::economy::{self, check_amount};
-use crate::social::refusals::{check_room, check_text, invalid, limit};
-use crate::social::requests::put_for;
+use crate::social::refusals::{check_text, invalid, limit};
 use crate::social::{Choice, Item, SocialGame, friends, people};
 
 const MAX_SUBJECT_BYTES: usize = 100;
@@ -40,7 +38,7 @@ pub fn send<G: SocialGame>(
 ) -> Outcome {
     check_game_letter(transaction, &letter)?;
     let GameLetter { subject, text, goods } = letter;
-    letters::deliver(transaction, player, Letter::new(Origin::Game, subject, goods).with_text(text))
+    mailbox::deliver(transaction, player, Letter::new(Origin::Game, subject, goods).with_text(text))
 }
 
 pub(super) fn send_draft<G: SocialGame>(
@@ -53,29 +51,21 @@ pub(super) fn send_draft<G: SocialGame>(
     let goods = economy::take(transaction, player, &draft.goods)?;
     let [sender, addressee] = people::open_other(transaction, player, &draft.to)?;
 
-    // All are asked before any error is passed on, so that they are fetched together.
-    let waiting = letters::count(transaction, addressee.id);
-    let room_for_returns =
-        if goods.is_empty() { Ok(()) } else { check_room_for_returns(transaction, player) };
+    let has_goods = !goods.is_empty();
+    let room = mailbox::check_room_for_letter(transaction, player, addressee.id, has_goods);
     let is_blocked = friends::check_blocks(transaction, player, addressee.id)?;
-    room_for_returns?;
-    if waiting? >= settings.mailbox_size {
-        return Err(Abort::with_code("mailbox_full", "their mailbox is full"));
-    }
+    room?;
 
-    let mut letter =
-        Letter::new(Origin::Player(sender), draft.subject, goods).with_text(draft.text);
-    letter.cash_on_delivery = draft.cash_on_delivery;
-    letter.returns_to = Some(player).filter(|_| !letter.goods.is_empty());
-    letters::stamp(transaction, &mut letter);
-    if !is_blocked {
-        letters::set_expiry(transaction, addressee.id, &mut letter, lifetime)?;
-        put_for(transaction, addressee.id, letter)?;
-    } else if !letter.goods.is_empty() {
-        letters::set_expiry(transaction, player, &mut letter, lifetime)?;
-        transaction.put(player, HeldLetter { id: letter.id, to: addressee, letter })?;
-    }
-    Ok(())
+    let letter = Letter {
+        text: draft.text,
+        cash_on_delivery: draft.cash_on_delivery,
+        sender: Some(player),
+        returns_to: has_goods.then_some(player),
+        ..Letter::new(Origin::Player(sender), draft.subject, goods)
+    };
+    let letter = mailbox::stamped(transaction, addressee.id, letter);
+    let owner = if is_blocked { mailbox::holder_for(addressee.id) } else { addressee.id };
+    mailbox::keep_for(transaction, owner, letter, lifetime)
 }
 
 /// Returns the letter's lifetime.
@@ -93,16 +83,4 @@ fn check_draft<C>(draft: &Draft<C>, longest: Duration) -> Result<Duration, Abort
         }
         lifetime => Ok(lifetime.unwrap_or(longest)),
     }
-}
-
-/// Each letter with goods may bring one back, so those that are under way have a limit too.
-fn check_room_for_returns<G: SocialGame>(
-    transaction: &mut Transaction<'_, G>,
-    player: EntityId,
-) -> Outcome {
-    let delivered = transaction.count::<Letter<Item<G>>>(&Query::index("returns_to").equal(player));
-    let held = transaction.count::<HeldLetter<Item<G>>>(&Query::owner(player));
-    letters::check_own_mailbox(transaction, player)?;
-    let most = G::settings(transaction.config()).mailbox_size;
-    check_room(delivered? + held?, most, "letters with goods that wait to be collected")
 }

@@ -2,6 +2,8 @@
 //!
 //! A request to a player who has blocked its sender is answered as any other, and leaves a row with the sender alone.
 
+mod presence;
+
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -11,15 +13,10 @@ use worldmesh::{
 };
 
 use super::refusals::{check_room, conflict, not_found};
-use super::requests::{all_rows, caller, charge, put_for, remind, unless_off};
+use super::requests::{caller, charge, put_for, remind, unless_off};
 use super::{Person, Presence, Services, SocialGame, Who, groups, people};
 
-/// Friends hear of a login or a logout this long afterwards, so two who enter together find each other in the world.
-const PRESENCE_DELAY: Duration = Duration::from_secs(2);
-/// How often a player who is still on their way in or out is looked at again.
-const PRESENCE_TRIES: u8 = 5;
-/// A transaction has at most 16 records.
-const FRIENDS_TOLD_AT_ONCE: usize = 12;
+const PRESENCE_ROWS: u32 = 100;
 
 /// The service.
 #[derive(Default, Fields)]
@@ -70,16 +67,20 @@ pub enum Request {
     /// Lifts a block.
     Unblock(EntityId),
     /// Asks where friends are. The reply is [`Reply::Presence`].
-    Presence,
-    /// Asks for a player's id and name, as for a whisper. The reply is [`Reply::Found`].
+    Presence {
+        /// The `next` of the page before.
+        after: Option<String>,
+    },
+    /// Asks for the id and the name of a player who has one, as for a whisper. The reply is [`Reply::Found`].
     Find(Who),
 }
 
 /// The reply to a request that asks something.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Reply {
-    /// The friends who are playing.
-    Presence(Vec<Presence>),
+    /// Those who are playing, among up to 100 friends.
+    #[allow(missing_docs)]
+    Presence { playing: Vec<Presence>, next: Option<String> },
     /// The player.
     Found(Person),
 }
@@ -92,6 +93,8 @@ pub enum Message {
     Act { player: EntityId, request: Request },
     /// The service's own: a player has come or gone.
     Announce { player: EntityId, is_online: bool, tries: u8 },
+    /// The service's own: these friends are to hear of that.
+    Tell { player: EntityId, is_online: bool, friends: Vec<EntityId> },
 }
 
 pub(super) fn declare<G: SocialGame>(services: &Services<G>, rules: Rules<G>) -> Rules<G> {
@@ -117,8 +120,11 @@ impl<G: SocialGame> RecordHooks<G> for Friends {
     ) -> Outcome {
         match message {
             Message::Act { player, request } => act(transaction, player, request),
+            Message::Tell { player, is_online, friends } => {
+                presence::tell(transaction, player, is_online, &friends)
+            }
             Message::Announce { player, is_online, tries } => {
-                announce(transaction, player, is_online, tries)
+                presence::announce(transaction, player, is_online, tries)
             }
         }
     }
@@ -126,11 +132,11 @@ impl<G: SocialGame> RecordHooks<G> for Friends {
 
 impl<G: SocialGame> Service<G> for Friends {
     fn player_enters(transaction: &mut Transaction<'_, G>) -> Outcome {
-        note_presence(transaction, true)
+        presence::note_change(transaction, true)
     }
 
     fn player_leaves(transaction: &mut Transaction<'_, G>) -> Outcome {
-        note_presence(transaction, false)
+        presence::note_change(transaction, false)
     }
 
     fn player_says(
@@ -166,15 +172,20 @@ fn act<G: SocialGame>(
             Some(Relation::Blocked) => Ok(transaction.remove::<Contact>(player, other)?),
             _ => Err(not_found("you have not blocked them")),
         },
-        Request::Presence => {
-            let friends = friends_of(transaction, player)?;
-            let mut all = people::presence(transaction, player, &friends)?;
-            all.retain(|friend| friend.place.is_some());
-            Ok(transaction.reply(Reply::Presence(all))?)
+        Request::Presence { after } => {
+            let query = with(player, Relation::Friend).after(after.as_deref()).limit(PRESENCE_ROWS);
+            let page = transaction.query::<Contact>(&query)?;
+            let friends = Vec::from_iter(page.rows.iter().map(|(_, contact)| contact.player));
+            let mut playing = people::presence(transaction, player, &friends)?;
+            playing.retain(|friend| friend.place.is_some());
+            Ok(transaction.reply(Reply::Presence { playing, next: page.next })?)
         }
         Request::Find(who) => {
             let id = people::find(transaction, &who)?;
             let found = people::person(transaction, id)?;
+            if found.name.is_empty() {
+                return Err(people::unknown_player());
+            }
             Ok(transaction.reply(Reply::Found(found))?)
         }
     }
@@ -307,62 +318,7 @@ fn block<G: SocialGame>(
         return Ok(());
     }
     check_room(blocked?, G::settings(transaction.config()).friends, "blocked players")?;
-    groups::drop_invitations(transaction, player, other.id)?;
+    groups::drop_invitations_from(transaction, player, other.id)?;
     part(transaction, player, other.id)?;
     relate(transaction, player, other, Relation::Blocked)
-}
-
-fn note_presence<G: SocialGame>(transaction: &mut Transaction<'_, G>, is_online: bool) -> Outcome {
-    let player = transaction.id();
-    if transaction.query::<Contact>(&with(player, Relation::Friend).limit(1))?.rows.is_empty() {
-        return Ok(());
-    }
-    let message = Message::Announce { player, is_online, tries: PRESENCE_TRIES };
-    remind::<G, Friends>(transaction, ("presence", player.0), PRESENCE_DELAY, message)
-}
-
-/// Brings a player's own rows up to date, and the rows about them of the friends who are playing.
-fn announce<G: SocialGame>(
-    transaction: &mut Transaction<'_, G>,
-    player: EntityId,
-    expected: bool,
-    tries: u8,
-) -> Outcome {
-    let contacts = all_rows::<G, Contact>(transaction, with(player, Relation::Friend))?;
-    let ids = Vec::from_iter(contacts.iter().map(|contact| contact.player).chain([player]));
-    let theirs =
-        transaction.rows::<Contact>(contacts.iter().map(|contact| (contact.player, player)));
-    let mut found = transaction.players(&ids)?;
-    let is_online = found.pop().is_some_and(|own| own.place.is_some());
-
-    let mut stale_own = Vec::new();
-    let mut stale_theirs = Vec::new();
-    for ((own, theirs), friend) in contacts.into_iter().zip(theirs?).zip(found) {
-        let is_there = friend.place.is_some();
-        if is_online && own.is_online != is_there {
-            stale_own.push(Contact { is_online: is_there, ..own });
-        }
-        if let Some(theirs) = theirs.filter(|it| is_there && it.is_online != is_online) {
-            stale_theirs.push(Contact { is_online, ..theirs });
-        }
-    }
-    let has_more = stale_theirs.len() > FRIENDS_TOLD_AT_ONCE;
-    stale_theirs.truncate(FRIENDS_TOLD_AT_ONCE);
-    // Every record is asked for before the first error is passed on, so that they are locked in one go.
-    let writes =
-        stale_own.into_iter().chain(stale_theirs).map(|row| transaction.put(row.owner, row));
-    Vec::from_iter(writes).into_iter().collect::<Result<(), _>>()?;
-
-    let again = |tries| Message::Announce { player, is_online: expected, tries };
-    if has_more {
-        transaction.send_to::<Friends>(transaction.id(), again(tries))?;
-    } else if is_online != expected && tries > 0 {
-        remind::<G, Friends>(
-            transaction,
-            ("presence", player.0),
-            PRESENCE_DELAY,
-            again(tries - 1),
-        )?;
-    }
-    Ok(())
 }
