@@ -301,3 +301,24 @@ fn no_outage_of_datagrams_makes_a_short_entry_misplace_a_body() {
     }
     assert!(checked > 1000, "{checked}");
 }
+
+#[test]
+fn what_a_player_has_teleported_away_from_leaves_their_view_soon_however_crowded_the_new_place() {
+    let mut cluster = start(shape(&["balance.enabled=false", "game.flock_radius=30"]));
+    let [home, square] = [at(300.0, 300.0), at(1500.0, 1500.0)];
+    let viewer = cluster.puppet(home);
+    let herder = cluster.puppet(square);
+    for (bot, flocks) in [(viewer, 4), (herder, 25)] {
+        cluster.perform(bot, vec![press(button::FLOCK, Vec2::X * 0.05); flocks]);
+    }
+    for _ in 0..3 {
+        cluster.run_for(seconds(4.03));
+        cluster.perform(viewer, [teleport(square)]);
+        cluster.run_for(seconds(1.0));
+        let left_behind =
+            cluster.session(viewer).entities().filter(|it| it.position.distance_to(square) > 200.0);
+        assert_eq!(left_behind.count(), 0);
+        cluster.perform(viewer, [teleport(home)]);
+    }
+    cluster.finish_clean();
+}

@@ -13,6 +13,7 @@ mod search;
 mod surroundings;
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use worldmesh_aoi::{Mirror, Slot};
 use worldmesh_base::cache::prefetch;
@@ -67,6 +68,8 @@ pub struct View {
     rectangle_cursor: Cursor,
     lap_cursor: usize,
     own_teleports: u8,
+    /// The aliases from before the player's last jump that have yet to be looked at.
+    unswept: Range<usize>,
     /// The radius that the client was last told of.
     radius: Option<i32>,
     /// What is left of changes that were too large for one tick.
@@ -176,6 +179,7 @@ impl ViewSources<'_> {
         view.sent_log.write_off_overdue(*tick, &mut view.known);
         if std::mem::replace(&mut view.own_teleports, own.pose.teleports) != own.pose.teleports {
             view.spiral_cursors = <_>::default();
+            view.unswept = 0..view.known.alias_bound();
             view.known.forget_reaches();
             view.near.iter_mut().for_each(NearBody::forget_reach);
         }
@@ -228,6 +232,7 @@ impl ViewSources<'_> {
         fill.builder.reserve(fill.builder.bytes_left() / 3);
         let coverage = view.send_nearest(&mut fill, near, tick.0 + player.entity.0);
         fill.builder.may_overflow = false;
+        view.sweep_after_jump(&mut fill);
         fill.builder.reserve(fill.builder.bytes_left() * 2 / 3);
         news.send_lines(fill.builder);
         fill.builder.reserve(fill.builder.bytes_left() * 2 / 3);
@@ -338,6 +343,21 @@ impl View {
         news.send_nearby_events(fill.builder);
         if self.has_more_to_enter {
             self.search(fill, has_seen_all);
+        }
+    }
+
+    /// Takes the bodies that the player has jumped away from out of the view. A lap through a new crowd could take seconds to
+    /// reach them, and a player who came back by then would find them where they no longer are.
+    fn sweep_after_jump(&mut self, fill: &mut ViewFill<'_>) {
+        fill.builder.reserve(fill.builder.bytes_left() / 2);
+        while !self.unswept.is_empty() && fill.builder.takes_changes() {
+            let alias = Alias(self.unswept.start as u16);
+            let is_gone =
+                self.known.get_mut(alias).is_some_and(|known| fill.frame(known.slot).is_err());
+            if is_gone && self.refresh(fill, alias) == Outcome::NoRoom {
+                return;
+            }
+            self.unswept.start += 1;
         }
     }
 
