@@ -11,7 +11,7 @@ use crate::social::{Item, SocialGame};
 
 const MAX_TEXT_BYTES: usize = 200;
 /// A search by name and price reads each name's range of prices in turn, and so many for one page.
-const TERMS_FOR_A_PAGE: usize = 6;
+const TERMS_FOR_A_PAGE: usize = 4;
 
 /// What to look for. Whatever is left out does not narrow the search.
 ///
@@ -103,27 +103,26 @@ fn terms_within_prices<G: SocialGame>(
     let (within, least) =
         after.split_once(' ').ok_or_else(|| invalid("that cursor is from another search"))?;
     let mut within = Some(within).filter(|cursor| !cursor.is_empty());
-    let mut least = least.to_owned();
+    let first_from = |transaction: &mut Transaction<'_, G>, least: &str| {
+        let page = transaction
+            .query::<Term>(&search.start("term").prefix(prefix).at_least(least).limit(1));
+        page.map(|mut page| page.rows.pop().map(|(_, row)| row.term))
+    };
+    let mut next_term = first_from(transaction, least)?;
     let mut found = Vec::new();
     for _ in 0..TERMS_FOR_A_PAGE {
-        let first = transaction
-            .query::<Term>(&search.start("term").prefix(prefix).at_least(&least).limit(1))?
-            .rows
-            .pop();
-        let Some((_, Term { term, .. })) = first else { return Ok((found, None)) };
+        let Some(term) = next_term.take_if(|_| (found.len() as u32) < rows) else { break };
+        // No text comes between a term and this. It is asked first, so that both answers are fetched together.
+        let following = first_from(transaction, &format!("{term}\0"));
         let query = search.priced(search.start("term").equal(&term)).after(within.take());
         let page = transaction.query::<Term>(&query.limit(rows - found.len() as u32))?;
         found.extend(page.rows);
         if let Some(cursor) = page.next {
             return Ok((found, Some(format!("{cursor} {term}"))));
         }
-        // No text comes between a term and this.
-        least = format!("{term}\0");
-        if found.len() as u32 == rows {
-            break;
-        }
+        next_term = following?;
     }
-    Ok((found, Some(format!(" {least}"))))
+    Ok((found, next_term.map(|term| format!(" {term}"))))
 }
 
 /// A name of which several words match is given for the first of those terms alone.
