@@ -286,7 +286,6 @@ impl Parts {
     fn make_up_for_dead_server(&mut self, env: &mut Env<'_>) {
         self.mail.search_at(env.cx.now);
         self.due.sweep_at(env.cx.now);
-        self.transactions.locate_again(env);
         self.transactions.list_all_watches_again();
     }
 
@@ -298,6 +297,7 @@ impl Parts {
         self.router.unpark_all(env, self.leases.records_mut());
         self.journeys.expire_journeys(env);
         self.transactions.check_attempts(env);
+        self.transactions.wind_up(env);
         if env.tick().0.is_multiple_of(env.setup.world.rate().ticks_in(RETRY_DELAY)) {
             self.transactions.reload_records(env);
             self.transactions.list_unlisted_watches(env);

@@ -37,6 +37,7 @@ impl Parts {
         for message in env.cx.take_own_messages() {
             env.send_to_server(env.cx.id, message);
         }
+        self.transactions.locate_again(env);
     }
 }
 

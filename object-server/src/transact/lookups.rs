@@ -29,10 +29,13 @@ impl Fetch {
         let names = self.parties.iter().flat_map(|(_, names)| names);
         let fields = Vec::from_iter(names.map(|&name| name.to_owned()));
         for &player in &self.unlocated {
-            env.send_to_owner(
-                player,
-                ToObjectServer::Locate { attempt, player, fields: fields.clone() },
-            );
+            // An owner that is ceding is asked too, since the move may be waiting for this attempt's locks.
+            if let Some(owner) = env.cx.directory.shards.ownership_of(player).owner {
+                env.send_to_server(
+                    owner,
+                    ToObjectServer::Locate { attempt, player, fields: fields.clone() },
+                );
+            }
         }
     }
 }
@@ -93,7 +96,7 @@ impl Transactions {
         }
     }
 
-    /// An object server has died, perhaps with some of the questions.
+    /// Shards have changed hands, and their old owners may never answer.
     pub fn locate_again(&mut self, env: &mut Env<'_>) {
         for (&id, attempt) in &self.attempts {
             if let Stage::Fetching(fetch) = &attempt.stage {

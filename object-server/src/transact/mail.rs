@@ -70,6 +70,16 @@ impl Transactions {
         queue.tasks.extend(mail.into_iter().map(Task::Mail));
     }
 
+    /// Forgets the messages that have yet to be begun, for the record's next owner to read.
+    pub(super) fn leave_mail_in_store(&mut self, id: EntityId) {
+        let queue = self.mark_ready(id);
+        let before = queue.tasks.len();
+        queue.tasks.retain(|task| task.mail().is_none());
+        let forgotten = before - queue.tasks.len();
+        queue.mail_cursor.unread = queue.mail_cursor.unread.saturating_sub(forgotten);
+        queue.mail_cursor.has_mail |= forgotten > 0;
+    }
+
     pub(super) fn finish_mail(&mut self, env: &mut Env<'_>, mail: Mail, ending: Ending) {
         let queue = self.mark_ready(mail.to);
         queue.mail_cursor.unread = queue.mail_cursor.unread.saturating_sub(1);

@@ -13,6 +13,7 @@ mod attempt;
 mod chat;
 mod commit;
 mod hook;
+mod leaving;
 mod lock;
 mod lookups;
 mod mail;
@@ -107,6 +108,8 @@ pub struct Transactions {
     /// The records, and the players' lists of watches, that the store has failed to give.
     unloaded: Set<EntityId>,
     unlisted: Set<EntityId>,
+    /// While it cedes shards or stops.
+    leaving_since: Option<Time>,
     committed: u64,
 }
 

@@ -76,11 +76,15 @@ impl Transactions {
         env: &mut Env<'_>,
         id: EntityId,
     ) -> Option<RecordSnapshot> {
-        let lock = &mut self.mark_ready(id).lock;
-        for claim in lock.take_waiting() {
+        self.turn_waiters_away(env, id);
+        self.queues[&id].lock.give_up()
+    }
+
+    /// They ask again, of whoever then has the record.
+    pub(super) fn turn_waiters_away(&mut self, env: &mut Env<'_>, id: EntityId) {
+        for claim in self.mark_ready(id).lock.take_waiting() {
             answer(env, id, claim, Err(LockError::Moving));
         }
-        lock.give_up()
     }
 
     fn lock(&mut self, env: &mut Env<'_>, id: EntityId, claim: Claim, is_last_work: bool) {

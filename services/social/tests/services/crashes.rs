@@ -218,3 +218,27 @@ fn the_same_request_twenty_times_in_one_tick_takes_effect_once() {
     assert_eq!(town.totals(), before);
     town.finish();
 }
+
+#[test]
+fn a_backlog_does_not_hold_up_a_drain_and_each_request_in_it_commits_or_is_refused() {
+    let mut town = Town::new(2);
+    town.cluster.expect_faults();
+    let server = town.cluster.owner_of(town.id(BOB));
+    let sent = [(); 30].map(|()| town.send(BOB, letter_to(ANN, Goods::of_money(1))));
+    town.run(0.5);
+    town.cluster.retire(server);
+    assert!(town.cluster.run_until(seconds(1.5), |cluster| cluster.ending(server).is_some()));
+
+    let answers = sent.map(|id| town.answer(BOB, id).map(drop));
+    let committed = answers.iter().filter(|answer| answer.is_ok()).count();
+    assert!(
+        answers.iter().all(|answer| answer.is_ok() || *answer == Err("unavailable".into())),
+        "{answers:?}"
+    );
+    town.run(2.0);
+    assert_eq!(
+        (town.letters(ANN).len(), town.bag(BOB).money),
+        (committed, GOLD - committed as u64)
+    );
+    town.finish();
+}

@@ -91,7 +91,9 @@ pub enum Reply {
 pub enum Message {
     /// Does what that player could ask.
     Act { player: EntityId, request: Request },
-    /// The service's own: a player has come or gone.
+    /// The service's own: a player is coming or going.
+    Note { player: EntityId, is_online: bool },
+    /// The service's own: they should have by now.
     Announce { player: EntityId, is_online: bool, tries: u8 },
     /// The service's own: these friends are to hear of that.
     Tell { player: EntityId, is_online: bool, friends: Vec<EntityId> },
@@ -120,6 +122,9 @@ impl<G: SocialGame> RecordHooks<G> for Friends {
     ) -> Outcome {
         match message {
             Message::Act { player, request } => act(transaction, player, request),
+            Message::Note { player, is_online } => {
+                presence::schedule(transaction, player, is_online)
+            }
             Message::Tell { player, is_online, friends } => {
                 presence::tell(transaction, player, is_online, &friends)
             }

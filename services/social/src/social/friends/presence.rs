@@ -6,7 +6,7 @@ use worldmesh::{EntityId, Fields, Outcome, Transaction};
 
 use super::{Contact, Friends, Message, Relation, with};
 use crate::social::SocialGame;
-use crate::social::requests::{all_rows, remind};
+use crate::social::requests::{all_rows, clerk_of, remind};
 
 /// Friends hear of a login or a logout this long afterwards, so two who enter together find each other in the world.
 const PRESENCE_DELAY: Duration = Duration::from_secs(2);
@@ -23,6 +23,16 @@ pub(super) fn note_change<G: SocialGame>(
     if transaction.query::<Contact>(&with(player, Relation::Friend).limit(1))?.rows.is_empty() {
         return Ok(());
     }
+    // A message takes no lock, so no login or logout waits for a clerk.
+    let message = Message::Note { player, is_online };
+    Ok(transaction.send_to::<Friends>(clerk_of::<Friends>(player.0), message)?)
+}
+
+pub(super) fn schedule<G: SocialGame>(
+    transaction: &mut Transaction<'_, G>,
+    player: EntityId,
+    is_online: bool,
+) -> Outcome {
     let message = Message::Announce { player, is_online, tries: PRESENCE_TRIES };
     remind::<G, Friends>(transaction, ("presence", player.0), PRESENCE_DELAY, message)
 }
@@ -50,7 +60,7 @@ pub(super) fn announce<G: SocialGame>(
             transaction.put(player, Contact { is_online: is_there, ..contact })?;
         }
     }
-    // Logins wait for the clerk, so another record does the telling. It keeps one player's news in order.
+    // The clerk has others' news to read, so another record does the telling. It keeps one player's news in order.
     let herald = EntityId::named_in(Friends::NAME, &format!("herald of {}", transaction.id()));
     for friends in playing.chunks(FRIENDS_TOLD_AT_ONCE) {
         transaction.send_to::<Friends>(
