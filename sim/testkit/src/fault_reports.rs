@@ -89,8 +89,7 @@ impl Simulation {
         self.note_holders();
     }
 
-    /// A body that cannot be handed on stays with its node, however far it walks. And a record stays with its owner for as
-    /// long as the master cannot store what it has decided.
+    /// A body that cannot be handed on stays with its node, however far it walks.
     fn note_holders(&mut self) {
         let now = self.network.now;
         let (Some(referee), Some(excuses)) = (&self.referee, &mut self.director.tally.excuses)
@@ -104,9 +103,6 @@ impl Simulation {
             .filter_map(|it| it.connection.session())
         {
             let player = session.me().id;
-            if let Some(owner) = referee.announced_owner(player) {
-                excuses.note_relation(now, player, owner, ProcessRelation::Owner);
-            }
             let others = session.entities().map(|entity| (entity.id, ProcessRelation::Neighbour));
             for (body, tie) in others.chain([(player, ProcessRelation::Node)]) {
                 for node in referee.holders(body) {

@@ -56,11 +56,19 @@ impl Simulation {
     }
 
     pub fn thaw(&mut self, id: ProcessId) {
-        self.end_fault(FaultScope::Process(id), FaultEffect::Delay);
         self.network.end_silence([Place::Process(id); 2]);
         self.network.frozen.swap_remove(&Place::Process(id));
+        self.end_delay(id);
         self.network.release();
         self.with_process(id, |_, _| {});
+    }
+
+    /// A process can be both frozen and slow, and is late until both are over.
+    pub(super) fn end_delay(&mut self, id: ProcessId) {
+        let is_slow = self.processes.get(&id).is_some_and(|process| !process.tick_time.is_zero());
+        if !is_slow && !self.network.frozen.contains(&Place::Process(id)) {
+            self.end_fault(FaultScope::Process(id), FaultEffect::Delay);
+        }
     }
 
     /// Holds up all that the one sends to the other.

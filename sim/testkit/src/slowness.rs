@@ -32,7 +32,7 @@ impl Simulation {
         let Some(process) = self.processes.get_mut(&id) else { return };
         process.tick_time = tick;
         if tick.is_zero() {
-            self.end_fault(FaultScope::Process(id), FaultEffect::Delay);
+            self.end_delay(id);
         } else {
             self.begin_fault(FaultScope::Process(id), FaultEffect::Delay);
             self.network.schedule(self.network.now, ScheduledEvent::Lifeline(id));

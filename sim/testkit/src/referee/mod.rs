@@ -68,10 +68,6 @@ impl Referee {
         self.violations.clone()
     }
 
-    pub fn announced_owner(&self, entity: EntityId) -> Option<ProcessId> {
-        self.directory.shards.owner_of(entity)
-    }
-
     pub fn require(&mut self, holds: bool, violation: impl FnOnce() -> String) {
         if !holds && self.violations.len() < MAX_VIOLATIONS {
             self.violations.push(violation());
