@@ -1,6 +1,6 @@
 //! The example game. Monsters gather around players and follow them, and fight back when struck.
 //! They drop loot, which players trade, sell, mail, or give to their clubs and guilds. A party can ride to the crypt, whose monsters strike first,
-//! as do those of a map.
+//! as do those of a map. Players fight each other only in the arena.
 
 use std::time::Duration;
 
@@ -16,7 +16,7 @@ use crate::monster::{self, Monster};
 use crate::player::Player;
 use crate::purse::{Balance, Purse};
 use crate::talk::{Command, Event, Message};
-use crate::{club, landmarks, services};
+use crate::{arena, club, landmarks, services};
 
 /// Within this distance, a player and a monster count as near each other.
 pub const NEAR: f32 = 24.0;
@@ -37,11 +37,20 @@ pub struct Config {
     pub max_speed: f32,
     pub avoidance: bool,
     pub harbour_capacity: u32,
+    pub turn_url: String,
+    pub turn_secret: String,
 }
 
 impl Default for Config {
     fn default() -> Self {
-        Self { npcs_per_player: 4, max_speed: 8.0, avoidance: true, harbour_capacity: 0 }
+        Self {
+            npcs_per_player: 4,
+            max_speed: 8.0,
+            avoidance: true,
+            harbour_capacity: 0,
+            turn_url: String::new(),
+            turn_secret: String::new(),
+        }
     }
 }
 
@@ -60,6 +69,11 @@ impl Game for Example {
             "harbour_capacity",
             "New players start in a harbour, with so many to each copy; 0 for no harbour.",
         ),
+        (
+            "turn_url",
+            "A TURN server for hosted matches, as in \"turn:turn.example.com\". Empty: none.",
+        ),
+        ("turn_secret", "That server's `static-auth-secret`."),
     ];
 
     const PAGE: &'static [(&'static str, &'static [u8])] =
@@ -93,7 +107,7 @@ impl Game for Example {
             .kind(Kind::of::<Missile>())
             .kind(Kind::of::<Horse>())
             .space(Space::instance(CRYPT, small).capacity(5));
-        let rules = services::declare(club::declare(rules), config)?;
+        let rules = arena::declare(services::declare(club::declare(rules), config)?, config)?;
         Ok(match config.harbour_capacity {
             0 => rules,
             players => rules.space(Space::zone(HARBOUR, small).capacity(players)),

@@ -1,11 +1,15 @@
 //! The `worldmesh` command: the example game, handed to the engine. It uses nothing that another game
 //! could not.
 
+mod arena;
 mod club;
 mod club_scenario;
 mod game;
 mod horse;
 mod landmarks;
+// This is the crate `worldmesh-lobby`, in the same way as `social` below.
+#[allow(dead_code, unused_imports)]
+mod lobby;
 mod loot;
 mod market;
 mod missile;
@@ -21,6 +25,7 @@ mod steering;
 mod talk;
 #[cfg(test)]
 mod tests;
+mod tournament;
 mod trade;
 
 fn main() {
@@ -30,6 +35,7 @@ fn main() {
             Box::new(trade::Trade::default()),
             Box::new(club_scenario::Clubs::default()),
             Box::new(market::MarketDay::default()),
+            Box::new(tournament::Tournament::default()),
         ],
     )
 }

@@ -8,6 +8,7 @@ use worldmesh::{
     Step, Vec2,
 };
 
+use crate::arena::{ARENA, Side};
 use crate::game::{CRYPT, DOOR, Example, HARBOUR, NEAR};
 use crate::horse::{self, Horse};
 use crate::missile::Missile;
@@ -48,6 +49,9 @@ pub struct Player {
     #[field(server, durable)]
     pub steps: u64,
     pub horse: Option<EntityId>,
+    /// In the player's latest match.
+    #[field(everyone, durable)]
+    pub side: Option<Side>,
 }
 
 impl Default for Player {
@@ -60,6 +64,7 @@ impl Default for Player {
             kills: 0,
             steps: 0,
             horse: None,
+            side: None,
         }
     }
 }
@@ -87,12 +92,13 @@ impl BodyHooks<Example> for Player {
         match command {
             Command::Strike { target, seen } => {
                 self.exert(body)?;
-                let stood = body.position_at(seen, target).filter(|_| !target.is_player());
+                let is_fair = !target.is_player() || self.opposes(body, target);
+                let stood = body.position_at(seen, target).filter(|_| is_fair);
                 stood
                     .filter(|&stood| {
                         body.position().distance_to(stood) <= MELEE_REACH && body.can_see(stood)
                     })
-                    .ok_or("no monster is in reach")?;
+                    .ok_or("no foe is in reach")?;
                 body.send(target, Message::Hit { by: body.id(), damage: 15 })?;
             }
             Command::Nova => {
@@ -157,14 +163,25 @@ impl BodyHooks<Example> for Player {
         message: Message,
     ) -> Outcome {
         match message {
+            // A blow may land after the match is over.
+            Message::Hit { by, .. } if by.is_player() && body.space() != ARENA => {}
             Message::Hit { by, damage } if self.health > 0 => {
+                let side = self.side.filter(|side| side.holds(body));
+                let damage =
+                    if side.is_some_and(|side| side.is_guard) { damage * 2 / 3 } else { damage };
                 self.health = self.health.saturating_sub(damage);
                 body.emit(Event::Hit { by, damage })?;
                 if self.health == 0 {
                     self.dismount(body)?;
                     body.set_timer(FALLEN, Duration::from_secs(3))?;
                     body.emit(Event::Fell)?;
+                    side.map_or(Ok(()), |side| side.lose(body))?;
                 }
+            }
+            Message::Enlist(side) if self.side != Some(side) => {
+                self.side = Some(side);
+                self.health = HEALTH;
+                body.cancel_timer(FALLEN);
             }
             Message::Heal(amount) => self.health = HEALTH.min(self.health + amount),
             Message::Dismiss if self.horse == Some(from) => self.dismount(body)?,
@@ -196,6 +213,11 @@ impl BodyHooks<Example> for Player {
 }
 
 impl Player {
+    fn opposes(&self, body: &Body<'_, Example>, other: EntityId) -> bool {
+        let other = body.fields_of::<Player>(other).and_then(|other| other.side);
+        self.side.zip(other).is_some_and(|(own, other)| own.holds(body) && own.opposes(other))
+    }
+
     /// Every attack shares one cooldown, and ends a sneak. If the attack is refused, this is undone.
     fn exert(&self, body: &mut Body<'_, Example>) -> Outcome {
         if body.has_timer(COOLDOWN) || body.has_timer(FALLEN) {

@@ -83,13 +83,22 @@ pub struct Purse {
     pub potions_bought: u64,
     #[field(durable)]
     pub prizes_won: u64,
+    #[field(durable)]
+    pub matches_played: u64,
     /// Not durable, so making an offer costs no write.
     offer: Option<(EntityId, Terms)>,
 }
 
 impl Default for Purse {
     fn default() -> Self {
-        Self { gold: 100, items: Vec::new(), potions_bought: 0, prizes_won: 0, offer: None }
+        Self {
+            gold: 100,
+            items: Vec::new(),
+            potions_bought: 0,
+            prizes_won: 0,
+            matches_played: 0,
+            offer: None,
+        }
     }
 }
 

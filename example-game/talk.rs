@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use worldmesh::{EntityId, Vec2};
 
+use crate::arena::Side;
 use crate::purse::{Goods, Terms};
 
 /// From a client to its body.
@@ -47,6 +48,8 @@ pub enum Message {
     Heal(u32),
     /// Throws a monster that way.
     Knock(Vec2),
+    /// From the lobby, to a player who is on the way to an arena.
+    Enlist(Side),
 }
 
 /// To clients.

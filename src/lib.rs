@@ -44,6 +44,7 @@ pub use worldmesh_game::{
 pub use worldmesh_macros::Fields;
 pub use worldmesh_map::{Map, MapObject, Way};
 pub use worldmesh_protocol::fields::{Fields, Payload};
+pub use worldmesh_protocol::relay::Relay;
 
 /// The rules for characters' names, for whatever else players name.
 pub mod names {

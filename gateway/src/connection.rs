@@ -176,7 +176,9 @@ impl Connection {
             None if now - self.opened > HELLO_TIMEOUT => {
                 Err(Closure::new(CloseReason::TooSlow, "no hello came"))
             }
-            Some(Player { body: None, .. }) if now - self.opened > LOGIN_TIMEOUT => {
+            Some(player @ Player { body: None, .. })
+                if !player.plays_without_body() && now - self.opened > LOGIN_TIMEOUT =>
+            {
                 Err(Closure::new(CloseReason::Unavailable, "no node took the body"))
             }
             Some(Player { asked_to_move: Some(asked), .. })

@@ -27,6 +27,7 @@ use crate::encoded::EncodedBodies;
 use crate::lost_logins::LostLogins;
 use crate::missing::MissingBodies;
 use crate::player::Player;
+use crate::relays::Relays;
 use crate::subscriptions::Subscriptions;
 use crate::tick_events::{MAX_EVENTS, TickEvents};
 use crate::tick_lag::TickLag;
@@ -75,6 +76,7 @@ pub struct Gateway {
     events: Vec<AudibleEvent>,
     subscriptions: Subscriptions,
     watches: Watches,
+    relays: Relays,
     channels: Channels,
     connections: Table<ClientId, Connection>,
     effects: Vec<(ClientId, Effect)>,
@@ -107,6 +109,7 @@ impl Gateway {
             events: Vec::new(),
             subscriptions: Subscriptions::default(),
             watches: Watches::default(),
+            relays: Relays::default(),
             channels: Channels::default(),
             connections: Table::default(),
             effects: Vec::new(),
@@ -155,9 +158,13 @@ impl Gateway {
                 (StreamMessage::Pass { pass, resumes, last_input }, _) => {
                     self.admit(cx, client, Player::resuming(pass, resumes, last_input))?
                 }
-                (StreamMessage::Request(request), Some(player)) => {
-                    player.handle_client_message(cx, client, request, &self.config)?
-                }
+                (StreamMessage::Request(request), Some(player)) => player.handle_client_message(
+                    cx,
+                    client,
+                    request,
+                    &mut self.relays,
+                    &self.config,
+                )?,
                 (StreamMessage::Unknown, _) => {}
                 (StreamMessage::Request(_), None) => {
                     unreachable!("a connection's first message is its ticket")
@@ -204,6 +211,7 @@ impl Gateway {
         }
         self.players -= 1;
         self.watches.forget_client(cx, client);
+        self.relays.forget_client(cx, client);
         player.leave_channels(cx, &mut self.channels);
         player.stop_watching(&mut self.subscriptions);
         player.view.close(&mut self.mirror);
@@ -243,6 +251,7 @@ impl Gateway {
         cx.send_to_owner(player.entity, player.login_message(client));
         self.players += 1;
         (self.welcome.player, self.welcome.pass) = (player.entity, self.passes.sign(player.pass()));
+        self.welcome.has_body = player.pass().has_body;
         let connection = &mut self.connections[&client];
         self.welcome.version = connection.terms.version;
         player.has_input_log = connection.terms.has_input_log;
@@ -284,6 +293,19 @@ impl Gateway {
         }
     }
 
+    fn tell_of_records(&mut self, cx: &mut Context) {
+        for client in self.watches.advance(cx) {
+            if let Some(player) = player_of(&mut self.connections, client) {
+                self.watches.tell(cx, &self.world.rules, (client, player.entity), &mut player.news);
+            }
+        }
+        for client in self.relays.clients() {
+            let player = player_of(&mut self.connections, client).expect("a follower is connected");
+            let is_watcher = |record| self.watches.is_watcher(client, record);
+            self.relays.tell(cx, (client, player.entity), is_watcher, &mut player.news);
+        }
+    }
+
     fn send_views(&mut self, cx: &mut Context, tick: Tick) {
         self.close_where(cx, |cx, connection| connection.check_deadline(cx.now));
         evacuation::ask_some_to_move(
@@ -291,21 +313,21 @@ impl Gateway {
             self.players,
             players(&mut self.connections).map(|(_, player)| player),
         );
-        for client in self.watches.advance(cx) {
-            if let Some(player) = player_of(&mut self.connections, client) {
-                self.watches.tell(cx, &self.world.rules, (client, player.entity), &mut player.news);
-            }
-        }
+        self.tell_of_records(cx);
         let quantum = self.visibility_rules.quantum;
         let follows_ground = self.config.follow_ground
             && cx.directory.working(Role::Gateway).count() >= MIN_GATEWAYS_TO_FOLLOW;
         let mut viewers = Vec::with_capacity(self.players);
+        let mut without_body = Vec::new();
         for (client, player) in players(&mut self.connections) {
             player.expire_requests(cx.now);
             player.show_borders(&cx.layout);
             player.show_pace();
             player.watch(tick, &mut self.subscriptions, &self.world);
-            let Some(OwnBody { pose, .. }) = player.body else { continue };
+            let Some(OwnBody { pose, .. }) = player.body else {
+                without_body.extend(player.plays_without_body().then_some((client, player)));
+                continue;
+            };
             if player.poll_placing(tick) && follows_ground {
                 cx.send(
                     cx.master,
@@ -333,6 +355,7 @@ impl Gateway {
             tick_lag: self.tick_lag,
             tick,
         };
+        self.effects.extend(scene.send_news_alone(without_body));
         for JobOutput { effects, pinned, unpinned } in
             scene.fill_all(&mut viewers, &self.subscriptions, self.job_runner)
         {
@@ -467,6 +490,14 @@ impl RoleLogic for Gateway {
                     self.watches.note_news(cx, &self.world.rules, record, news);
                 }
             }
+            ToGateway::Relay(record, news) => {
+                if cx.is_owner(from, record) {
+                    self.relays.note_news(record, news);
+                }
+            }
+            ToGateway::Admitted(client) => self.with_player(client, |player| {
+                player.is_admitted |= cx.is_owner(from, player.entity)
+            }),
             ToGateway::Found(search, found) => self.missing.note_found(from, search, found),
             ToGateway::Broadcast(line) => {
                 for (_, player) in players(&mut self.connections) {
@@ -511,9 +542,10 @@ impl RoleLogic for Gateway {
         self.mirror.forget_sources(|source| cx.directory.is_dead(source));
         self.subscriptions.forget_the_dead(&cx.directory);
         self.report_to_new_owner(cx, before);
-        self.watches.subscribe_again(cx, |cx, record| {
-            cx.directory.shards.has_moved(&before.shards, record)
-        });
+        let has_moved =
+            |cx: &Context, record| cx.directory.shards.has_moved(&before.shards, record);
+        self.watches.subscribe_again(cx, has_moved);
+        self.relays.subscribe_again(cx, has_moved);
         self.channels.tell_new_servers(cx, before);
         if cx.directory.working(Role::Gateway).ne(before.working(Role::Gateway)) {
             for (client, player) in players(&mut self.connections) {
@@ -530,6 +562,7 @@ impl RoleLogic for Gateway {
         let players = self.connections.values().filter(|connection| connection.player.is_some());
         assert_eq!(self.players, players.count(), "each player is counted once");
         self.watches.check_invariants();
+        self.relays.check_invariants();
     }
 
     fn handle_timeout(&mut self, cx: &mut Context) {

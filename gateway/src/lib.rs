@@ -19,6 +19,7 @@ mod missing;
 mod pending_notes;
 mod player;
 mod rectangles;
+mod relays;
 mod requests;
 mod sent_chunks;
 mod sent_log;

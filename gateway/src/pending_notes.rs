@@ -1,15 +1,16 @@
 //! What waits to be told to one client, besides its view.
 //!
-//! Fields, answers and watched records are never lost: a field's newer value replaces the older, and a client may have
+//! Fields, answers, frames and watched records are never lost: a field's newer value replaces the older, and a client may have
 //! only so many requests open. The rest is dropped when its queue is full, and the client is told how
 //! much it has missed.
 
 use std::collections::VecDeque;
 use std::mem::discriminant;
 
-use worldmesh_base::id::{Epoch, KindId};
+use worldmesh_base::id::{EntityId, Epoch, KindId};
 use worldmesh_cluster::message::OwnFields;
 use worldmesh_protocol::fields::FieldSet;
+use worldmesh_protocol::relay::RelayNote;
 use worldmesh_protocol::{Answer, Change, CloseReason, MAX_OPEN_REQUESTS, Note};
 
 use crate::builder::OutputBuilder;
@@ -20,8 +21,36 @@ const MAX_PERSONAL: usize = 256;
 const MAX_LINES: usize = 256;
 /// Few, since a hit that is told late is better not told.
 const MAX_NEARBY_EVENTS: usize = 64;
-/// With this much of watched records waiting, the rest stays in their logs.
+/// With this much of watched records waiting, the rest stays in their logs. The same goes for frames.
 const WATCHED_BYTES: usize = 16 << 10;
+const FRAME_BYTES: usize = 4 << 10;
+/// More than frames alone can make.
+const MAX_FRAME_NOTES: usize = 512;
+
+/// Notes whose source waits while there are enough.
+#[derive(Default)]
+struct PacedNotes {
+    notes: VecDeque<Note>,
+    bytes: usize,
+}
+
+impl PacedNotes {
+    fn add(&mut self, note: Note) {
+        self.bytes += note.size();
+        self.notes.push_back(note);
+    }
+
+    fn send(&mut self, builder: &mut OutputBuilder) {
+        while let Some(note) = self.notes.front() {
+            let size = note.size();
+            if builder.add_change(Change::Note(note.clone())).is_err() {
+                break;
+            }
+            self.bytes -= size;
+            self.notes.pop_front();
+        }
+    }
+}
 
 #[derive(Default)]
 pub struct PendingNotes {
@@ -34,8 +63,8 @@ pub struct PendingNotes {
     open_requests: usize,
     answers: VecDeque<Note>,
     personal: VecDeque<Note>,
-    watched: VecDeque<Note>,
-    watched_bytes: usize,
+    frames: PacedNotes,
+    watched: PacedNotes,
     lines: VecDeque<Note>,
     nearby_events: VecDeque<Note>,
     missed: u32,
@@ -80,12 +109,28 @@ impl PendingNotes {
     }
 
     pub fn has_room_for_watched(&self) -> bool {
-        self.watched_bytes < WATCHED_BYTES
+        self.watched.bytes < WATCHED_BYTES
     }
 
     pub fn add_watched(&mut self, note: Note) {
-        self.watched_bytes += note.size();
-        self.watched.push_back(note);
+        self.watched.add(note);
+    }
+
+    /// Answers a Follow, behind the frames that were meant for the one before.
+    pub fn note_following(&mut self, record: EntityId) -> Result<(), Closure> {
+        if self.frames.notes.len() > MAX_FRAME_NOTES {
+            return Err(Closure::new(CloseReason::TooFrequent, "too many follows are unanswered"));
+        }
+        self.frames.add(Note::Relay(record, RelayNote::Following));
+        Ok(())
+    }
+
+    pub fn has_room_for_frames(&self) -> bool {
+        self.frames.bytes < FRAME_BYTES
+    }
+
+    pub fn add_frames(&mut self, note: Note) {
+        self.frames.add(note);
     }
 
     pub fn room_for_events(&self) -> usize {
@@ -145,18 +190,14 @@ impl PendingNotes {
         if self.missed > 0 && builder.add_change(Change::Note(Note::Missed(self.missed))).is_ok() {
             self.missed = 0;
         }
-        self.send_watched(builder);
+        self.frames.send(builder);
+        self.watched.send(builder);
     }
 
-    pub fn send_watched(&mut self, builder: &mut OutputBuilder) {
-        while let Some(note) = self.watched.front() {
-            let size = note.size();
-            if builder.add_change(Change::Note(note.clone())).is_err() {
-                break;
-            }
-            self.watched_bytes -= size;
-            self.watched.pop_front();
-        }
+    /// For what a view has left of the budget. Frames have had the first turn, so now watched records do.
+    pub fn send_paced(&mut self, builder: &mut OutputBuilder) {
+        self.watched.send(builder);
+        self.frames.send(builder);
     }
 
     pub fn send_lines(&mut self, builder: &mut OutputBuilder) {

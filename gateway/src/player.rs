@@ -16,6 +16,7 @@ use worldmesh_config::GatewayConfig;
 use worldmesh_game::world::World;
 use worldmesh_protocol::chat::{Channel, ChatRequest, Line};
 use worldmesh_protocol::input::{Input, InputLog};
+use worldmesh_protocol::relay::RelayRequest;
 use worldmesh_protocol::{
     Answer, Borders, BordersInternals, ClientMessage, CloseReason, Controls, Note, Refusal, Subject,
 };
@@ -25,6 +26,7 @@ use crate::connection::Closure;
 use crate::inputs::Inputs;
 use crate::pending_notes::PendingNotes;
 use crate::rectangles::WatchedRectangles;
+use crate::relays::Relays;
 use crate::requests::OpenRequests;
 use crate::subscriptions::Subscriptions;
 use crate::view::View;
@@ -46,6 +48,8 @@ pub struct Player {
     pub asked_to_move: Option<Time>,
     /// Whether its snapshots have the count and the hash of its inputs.
     pub has_input_log: bool,
+    /// Whether its object server has let it in.
+    pub is_admitted: bool,
     /// The cells around the body, and the body's count of teleports when they were chosen.
     around: Option<(CellRange, u8)>,
     /// The subscription that must be answered before the mirror can be trusted where it now looks.
@@ -69,7 +73,8 @@ pub struct Player {
 
 impl Player {
     pub fn arriving(ticket: Ticket, first: Session) -> Self {
-        let pass = Pass { player: ticket.player, first, may_teleport: ticket.may_teleport };
+        let Ticket { player, may_teleport, has_body, .. } = ticket;
+        let pass = Pass { player, first, may_teleport, has_body };
         Self { ticket: Some(ticket), ..Self::resuming(pass, 0, 0) }
     }
 
@@ -79,8 +84,9 @@ impl Player {
             borders: None,
             pace: 100,
             has_input_log: false,
+            is_admitted: false,
             entity: pass.player,
-            login: Login { first: pass.first, resumes },
+            login: Login { first: pass.first, resumes, has_body: pass.has_body },
             requests: OpenRequests::default(),
             view: View::default(),
             news: PendingNotes::default(),
@@ -99,7 +105,13 @@ impl Player {
     }
 
     pub fn pass(&self) -> Pass {
-        Pass { player: self.entity, first: self.login.first, may_teleport: self.may_teleport }
+        let Login { first, has_body, .. } = self.login;
+        Pass { player: self.entity, first, may_teleport: self.may_teleport, has_body }
+    }
+
+    /// Whether it has been let in without a body.
+    pub fn plays_without_body(&self) -> bool {
+        self.is_admitted && !self.login.has_body
     }
 
     pub fn login_message(&self, client: ClientId) -> ToObjectServer {
@@ -129,6 +141,7 @@ impl Player {
         cx: &mut Context,
         client: ClientId,
         ask: ClientMessage,
+        relays: &mut Relays,
         config: &GatewayConfig,
     ) -> Result<(), Closure> {
         let entity = self.entity;
@@ -147,6 +160,14 @@ impl Player {
                 } else {
                     let answer = Answer::Unavailable("its object server is behind".into());
                     self.news.add(Note::Answer(request, answer));
+                }
+            }
+            ClientMessage::Relay(record, request) => {
+                if let RelayRequest::Follow(_) = request {
+                    self.news.note_following(record)?;
+                }
+                if let Err(refusal) = relays.handle_request(cx, (client, entity), record, request) {
+                    self.news.add(Note::Refused(Subject::Relay, refusal));
                 }
             }
             ClientMessage::Chat(ask) => match ask
@@ -202,14 +223,23 @@ impl Player {
         let login = self.login;
         let channels = self.channels.clone();
         let ticket = self.ticket.clone();
-        TakeoverFact::Steers(PlayingClient { entity, client, login, ticket, route, channels })
+        let is_admitted = self.is_admitted;
+        TakeoverFact::Steers(PlayingClient {
+            entity,
+            client,
+            login,
+            ticket,
+            is_admitted,
+            route,
+            channels,
+        })
     }
 
     /// What to remember of its login once its connection is lost, if that has been admitted.
     pub fn absence(&self, session: Session, until: Time) -> Option<LostConnection> {
         let login = self.login;
         let channels = self.channels.clone();
-        self.route.map(|_| LostConnection { session, login, until, channels })
+        self.is_admitted.then_some(LostConnection { session, login, until, channels })
     }
 
     fn leave_in_doubt(&mut self, requests: Vec<RequestId>) {
@@ -227,8 +257,8 @@ impl Player {
 
     /// A player waits for a reply, so that does not wait for the next tick.
     pub fn poll_reply(&mut self, rules: &VisibilityRules) -> Option<Vec<u8>> {
-        let own = self.body.as_ref()?;
-        self.news.send_reply(|notes| self.view.seal_between_ticks(notes, own, rules))
+        let anchor = self.body.map(|own| own.pose.point).unwrap_or_default();
+        self.news.send_reply(|notes| self.view.seal_between_ticks(notes, anchor, rules))
     }
 
     pub fn note_membership(
@@ -293,6 +323,7 @@ impl Player {
                 ));
             }
         }
+        self.is_admitted = true;
         self.route = self.route.max(Some((epoch, incarnation, node)));
     }
 

@@ -14,10 +14,11 @@ use worldmesh_cluster::admission::{EntryAnswer, EntryRequest, retry_ms};
 use worldmesh_cluster::ticket::Ticket;
 use worldmesh_config::Version;
 use worldmesh_net::for_browsers;
-use worldmesh_protocol::Invitation;
+use worldmesh_protocol::{CloseReason, Invitation};
 use worldmesh_store::{Account, Accounts, Character, Creation};
 
 use crate::guard::Body;
+use crate::realms::InRealm;
 use crate::refusal::Refusal;
 use crate::server::{Server, Shared};
 use crate::sign_in::{SignedIn, check_standing, name_in};
@@ -25,7 +26,11 @@ use crate::sign_in::{SignedIn, check_standing, name_in};
 type Id = Result<Path<EntityId>, PathRejection>;
 
 /// The account's characters.
-#[utoipa::path(get, path = "/api/v1/characters", responses((status = OK, body = Vec<Character>)))]
+#[utoipa::path(
+    get, path = "/api/v1/characters",
+    params(InRealm),
+    responses((status = OK, body = Vec<Character>)),
+)]
 pub async fn list(
     server: Shared,
     SignedIn(account): SignedIn,
@@ -41,6 +46,7 @@ pub struct New {
 /// Makes a character.
 #[utoipa::path(
     post, path = "/api/v1/characters",
+    params(InRealm),
     request_body = New,
     responses((status = CREATED, body = Character)),
 )]
@@ -76,7 +82,7 @@ async fn choose(
 /// Deletes a character.
 #[utoipa::path(
     delete, path = "/api/v1/characters/{id}",
-    params(("id" = u64, Path)),
+    params(("id" = u64, Path), InRealm),
     responses((status = NO_CONTENT)),
 )]
 pub async fn delete(
@@ -86,7 +92,7 @@ pub async fn delete(
 ) -> Result<StatusCode, Refusal> {
     let player = choose(&server, &account, &id).await?.0.id;
     server.store.call(move |store| store.delete_character(account.id, player)).await?;
-    server.note_deleted(player).await;
+    server.expel(player, CloseReason::Despawned, "the character has been deleted").await;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -94,6 +100,9 @@ pub async fn delete(
 pub struct Entry {
     #[serde(default)]
     client_version: String,
+    /// For a lobby or a companion app: the player has only their record.
+    #[serde(default)]
+    without_body: bool,
 }
 
 /// In the queue.
@@ -107,7 +116,7 @@ struct Place {
 /// Gives a ticket for a character, or its place in the queue.
 #[utoipa::path(
     post, path = "/api/v1/characters/{id}/enter",
-    params(("id" = u64, Path)),
+    params(("id" = u64, Path), InRealm),
     request_body = Entry,
     responses((status = OK, body = Invitation), (status = ACCEPTED, body = Place)),
 )]
@@ -115,7 +124,7 @@ pub async fn enter(
     server: Shared,
     SignedIn(account): SignedIn,
     id: Id,
-    Body(Entry { client_version }): Body<Entry>,
+    Body(Entry { client_version, without_body }): Body<Entry>,
 ) -> Result<Response, Refusal> {
     let login = &server.config.login;
     let version = Version::parse(&client_version);
@@ -149,7 +158,9 @@ pub async fn enter(
             choose(&server, &account, &id).await?;
             let account = server.store.call(move |store| store.account(account.id)).await?;
             check_standing(&account.ok_or(Refusal::SignedOut)?)?;
-            let ticket = server.tickets.sign(Ticket { player, expires, may_teleport: false, name });
+            let ticket =
+                Ticket { player, expires, may_teleport: false, has_body: !without_body, name };
+            let ticket = server.tickets.sign(ticket);
             let invitation = Invitation::new(ticket, gateways, server.authority.clone());
             let invitation = for_browsers(invitation, &server.config, &server.tickets.pass_key());
             Ok(Json(invitation).into_response())

@@ -11,7 +11,7 @@ use worldmesh_net::{BrowserCertificate, Driver, Exits};
 use worldmesh_store::Database;
 
 use crate::server::Server;
-use crate::{Issuer, LoginCore};
+use crate::{Issuer, LoginCore, realms};
 
 /// All that the HTTP server needs.
 pub struct LoginResources {
@@ -47,6 +47,9 @@ pub async fn serve(
         server.origins.follow(core.directory());
         for (query, verdict) in core.role_logic().poll_entry_answers() {
             server.deliver(query, verdict);
+        }
+        for (account, reason) in core.role_logic().poll_bans() {
+            tokio::spawn(realms::pass_on_ban(server.clone(), account, reason));
         }
     };
     driver.run(core, exits, perform).await

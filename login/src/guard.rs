@@ -15,6 +15,7 @@ use worldmesh_config::is_loopback_host;
 use worldmesh_http::{BodyError, Peer, read_json};
 use worldmesh_net::{Origins, network_of};
 
+use crate::realms::visitors;
 use crate::refusal::Refusal;
 use crate::server::{Server, Shared};
 
@@ -92,7 +93,12 @@ pub fn cors(origins: Origins) -> CorsLayer {
 pub async fn guard(server: Shared, source: Source, request: Request, next: Next) -> Response {
     check_proxies(&server, source, request.headers());
     let origin = request.headers().get(header::ORIGIN).map(HeaderValue::as_bytes);
-    let mut response = match server.requests_by_address.charge(&source.network) {
+    let mut charged = server.requests_by_address.charge(&source.network);
+    // A home asks for all its players, and has limited each of them itself.
+    if charged.is_err() && visitors::claims_in(&server, request.headers()).await.is_ok() {
+        charged = Ok(());
+    }
+    let mut response = match charged {
         Err(refusal) => refusal.into_response(),
         Ok(()) if !server.origins.allow(origin) => {
             Refusal::Forbidden("that page is not among `login.origins`").into_response()

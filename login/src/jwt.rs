@@ -1,4 +1,4 @@
-//! A studio's own accounts, which come with a token that its key set has signed.
+//! Accounts that are held elsewhere, by a studio or by the realms' home. They come with a token that its key set has signed.
 //!
 //! The set is read again every few minutes, so a key that is withdrawn stops working, and at once for a key
 //! that is not in it, so a new one works without a restart.
@@ -10,11 +10,13 @@ use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::Mutex;
 use worldmesh_config::LoginConfig;
 use worldmesh_transport::web_agent;
 
+use crate::realms;
 use crate::refusal::Refusal;
 
 const MAX_AGE: Duration = Duration::from_secs(300);
@@ -27,53 +29,70 @@ const LEEWAY_SECONDS: u64 = 30;
 type KeySet = Vec<(Option<String>, DecodingKey)>;
 
 pub struct Issuer {
-    config: LoginConfig,
+    /// The key of the configuration that has named it.
+    setting: &'static str,
+    name: String,
+    audiences: Vec<String>,
+    /// A file or a URL.
+    source: String,
     keys: RwLock<Arc<KeySet>>,
     /// When the set was last asked for. It is locked while it is being read.
     read_at: Mutex<Option<Instant>>,
 }
 
-#[derive(Deserialize)]
-struct Claims {
-    sub: String,
-}
-
 impl Issuer {
     /// A file that cannot be used is an error now. A URL may merely be away, which must keep out no one else.
     pub fn new(config: &LoginConfig) -> Result<Option<Self>, String> {
+        if !config.home.is_empty() {
+            return Ok(Some(Self {
+                setting: "login.home",
+                name: realms::ISSUER.into(),
+                audiences: vec![config.realm.clone()],
+                source: format!("{}/api/v1/keys", config.home.trim_end_matches('/')),
+                keys: RwLock::default(),
+                read_at: None.into(),
+            }));
+        }
         let keys = match config.jwt_keys.as_str() {
             "" => return Ok(None),
             url if is_url(url) => KeySet::new(),
             path => read(path).map_err(|why| format!("cannot use `login.jwt_keys`: {why}"))?,
         };
-        Ok(Some(Self { config: config.clone(), keys: Arc::new(keys).into(), read_at: None.into() }))
+        Ok(Some(Self {
+            setting: "login.jwt_keys",
+            name: config.jwt_issuer.clone(),
+            audiences: config.jwt_audience.all().into(),
+            source: config.jwt_keys.clone(),
+            keys: Arc::new(keys).into(),
+            read_at: None.into(),
+        }))
     }
 
     /// Reads the set, so that the log says at the start what is wrong with it, and not at the first sign-in.
     pub(crate) async fn prepare(&self) {
         if let Ok(keys) = self.keys_no_older_than(MAX_AGE).await {
-            tracing::info!(keys = keys.len(), "has read `login.jwt_keys`");
+            tracing::info!(keys = keys.len(), "has read `{}`", self.setting);
         }
     }
 
-    /// Returns the token's subject.
-    pub(crate) async fn verify(&self, token: &str) -> Result<String, Refusal> {
+    /// Returns the token's claims.
+    pub(crate) async fn verify<C: DeserializeOwned>(&self, token: &str) -> Result<C, Refusal> {
         let refuse = |error: jsonwebtoken::errors::Error| Refusal::BadJwt(error.to_string());
         let header = jsonwebtoken::decode_header(token).map_err(refuse)?;
         let mut validation = Validation::new(header.alg);
         validation.leeway = LEEWAY_SECONDS;
         validation.validate_nbf = true;
         validation.set_required_spec_claims(&["exp", "iss", "aud", "sub"]);
-        validation.set_issuer(&[&self.config.jwt_issuer]);
-        validation.set_audience(self.config.jwt_audience.all());
+        validation.set_issuer(&[&self.name]);
+        validation.set_audience(&self.audiences);
 
         let mut outcome = Err(Refusal::BadJwt("its key is not in the set".into()));
         for age in [MAX_AGE, MIN_AGE] {
             let keys = self.keys_no_older_than(age).await?;
             let named = keys.iter().filter(|(id, _)| header.kid.is_none() || *id == header.kid);
             for (_, key) in named.filter(|(_, key)| key.family() == header.alg.family()) {
-                match jsonwebtoken::decode::<Claims>(token, key, &validation) {
-                    Ok(data) => return Ok(data.claims.sub),
+                match jsonwebtoken::decode::<C>(token, key, &validation) {
+                    Ok(data) => return Ok(data.claims),
                     Err(error) if is_about_claims(error.kind()) => return Err(refuse(error)),
                     Err(error) => outcome = Err(refuse(error)),
                 }
@@ -93,14 +112,14 @@ impl Issuer {
         };
         let age = if known().is_empty() { MIN_AGE } else { age };
         if read_at.is_none_or(|at| at.elapsed() >= age) {
-            let source = self.config.jwt_keys.clone();
+            let source = self.source.clone();
             *read_at = Some(Instant::now());
             match tokio::task::spawn_blocking(move || read(&source)).await {
                 Ok(Ok(keys)) => {
                     *self.keys.write().unwrap_or_else(PoisonError::into_inner) = keys.into()
                 }
-                Ok(Err(error)) => tracing::error!(error, "cannot read `login.jwt_keys`"),
-                Err(error) => tracing::error!(%error, "cannot read `login.jwt_keys`"),
+                Ok(Err(error)) => tracing::error!(error, "cannot read `{}`", self.setting),
+                Err(error) => tracing::error!(%error, "cannot read `{}`", self.setting),
             }
             *read_at = Some(Instant::now());
         }

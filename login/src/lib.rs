@@ -13,6 +13,7 @@ mod jwt;
 mod limits;
 mod login_core;
 mod page;
+mod realms;
 mod refusal;
 mod server;
 mod sign_in;

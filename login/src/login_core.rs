@@ -1,13 +1,18 @@
 //! A login server's core: it takes requests to enter to the master, and brings back the verdicts.
 
+use std::time::Duration;
+
 use worldmesh_base::id::{AccountId, EntityId, ProcessId, QueryId};
 use worldmesh_base::table::Table;
 use worldmesh_base::time::Time;
-use worldmesh_cluster::admission::{EntryAnswer, EntryRequest, MAX_QUEUE, QUEUE_PATIENCE};
+use worldmesh_cluster::admission::{Census, EntryAnswer, EntryRequest, MAX_QUEUE, QUEUE_PATIENCE};
 use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::member::{Context, RoleLogic};
 use worldmesh_cluster::message::{ToLogin, ToMaster};
 use worldmesh_cluster::report::{LoginReport, Report};
+use worldmesh_protocol::CloseReason;
+
+const CENSUS_LIFETIME: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub struct LoginCore {
@@ -18,6 +23,8 @@ pub struct LoginCore {
     last_query: QueryId,
     answers: Vec<(QueryId, EntryAnswer)>,
     report: LoginReport,
+    census: Option<(Census, Time)>,
+    bans: Vec<(AccountId, String)>,
 }
 
 impl LoginCore {
@@ -38,8 +45,24 @@ impl LoginCore {
         self.last_query
     }
 
-    pub fn note_deleted(&mut self, cx: &mut Context, player: EntityId) {
-        cx.send(cx.master, ToMaster::Deleted(player));
+    pub fn expel(
+        &mut self,
+        cx: &mut Context,
+        player: EntityId,
+        reason: CloseReason,
+        detail: String,
+    ) {
+        cx.send(cx.master, ToMaster::Expel { player, reason, detail });
+    }
+
+    /// `None` while the master does not answer.
+    pub fn census(&self, now: Time) -> Option<Census> {
+        self.census.filter(|&(_, heard)| now - heard < CENSUS_LIFETIME).map(|(census, _)| census)
+    }
+
+    /// Each account with the reason.
+    pub fn poll_bans(&mut self) -> Vec<(AccountId, String)> {
+        std::mem::take(&mut self.bans)
     }
 
     pub fn poll_entry_answers(&mut self) -> Vec<(QueryId, EntryAnswer)> {
@@ -58,15 +81,20 @@ impl RoleLogic for LoginCore {
         );
     }
 
-    fn handle_message(&mut self, _: &mut Context, _: ProcessId, message: ToLogin) {
-        let ToLogin::Verdict(query, verdict) = message;
-        if let (Some((account, _)), EntryAnswer::Seated { .. }) =
-            (self.asked.swap_remove(&query), &verdict)
-        {
-            self.waiting.swap_remove(&account);
-            self.report.tickets += 1;
+    fn handle_message(&mut self, cx: &mut Context, _: ProcessId, message: ToLogin) {
+        match message {
+            ToLogin::Verdict(query, verdict) => {
+                if let (Some((account, _)), EntryAnswer::Seated { .. }) =
+                    (self.asked.swap_remove(&query), &verdict)
+                {
+                    self.waiting.swap_remove(&account);
+                    self.report.tickets += 1;
+                }
+                self.answers.push((query, verdict));
+            }
+            ToLogin::Census(census) => self.census = Some((census, cx.now)),
+            ToLogin::Banned(account, reason) => self.bans.push((account, reason)),
         }
-        self.answers.push((query, verdict));
     }
 
     fn handle_directory(&mut self, _: &mut Context, _: &Directory) {}

@@ -1,7 +1,7 @@
 //! The playable page. Its scripts are built from `web/`, and are kept here so that no build needs Node.js.
 
 use axum::http::{Method, Uri, header};
-use axum::response::{IntoResponse, Response};
+use axum::response::{IntoResponse, Redirect, Response};
 
 use crate::refusal::Refusal;
 use crate::server::Shared;
@@ -28,6 +28,9 @@ impl Page {
 }
 
 pub async fn serve(server: Shared, method: Method, uri: Uri) -> Result<Response, Refusal> {
+    if uri.path() == "/" && !server.config.login.home.is_empty() {
+        return Ok(Redirect::temporary(&server.config.login.home).into_response());
+    }
     let path = Some(uri.path().trim_start_matches('/')).filter(|path| !path.is_empty());
     let file = server.page.0.iter().find(|(name, _)| *name == path.unwrap_or("index.html"));
     let &(name, bytes) =

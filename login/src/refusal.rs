@@ -15,6 +15,8 @@ pub enum Refusal {
     BadJwt(String),
     SignedOut,
     Forbidden(&'static str),
+    /// With the URL of the realms' home.
+    SignInElsewhere(String),
     Banned(String),
     NotOnAllowList,
     NotFound(String),
@@ -53,6 +55,7 @@ impl IntoResponse for Refusal {
             }
             Self::SignedOut => (401, "signed_out", "the session has ended: sign in again".into()),
             Self::Forbidden(why) => (403, "forbidden", why.into()),
+            Self::SignInElsewhere(home) => (403, "forbidden", format!("sign in at {home}")),
             Self::Banned(why) => (403, "banned", why),
             Self::NotOnAllowList => (
                 403,

@@ -10,20 +10,22 @@ use axum::{Json, Router, middleware};
 use tokio::sync::{Semaphore, oneshot};
 use worldmesh_base::id::{AccountId, EntityId, QueryId};
 use worldmesh_base::table::Table;
-use worldmesh_cluster::admission::{EntryAnswer, EntryRequest};
+use worldmesh_cluster::admission::{Census, EntryAnswer, EntryRequest};
 use worldmesh_cluster::member::Member;
 use worldmesh_cluster::ticket::TicketSigner;
 use worldmesh_config::Config;
 use worldmesh_http::{describe, documented};
 use worldmesh_net::{Caller, Origins};
+use worldmesh_protocol::CloseReason;
 use worldmesh_store::SharedStore;
 
 use crate::guesses::PasswordGuesses;
 use crate::limits::Limit;
 use crate::page::Page;
+use crate::realms::Realms;
 use crate::refusal::{Failure, Refusal};
 use crate::token::TokenKey;
-use crate::{Issuer, LoginCore, LoginResources, characters, guard, page, sign_in};
+use crate::{Issuer, LoginCore, LoginResources, characters, guard, page, realms, sign_in};
 
 /// An address may make this many requests of any kind for each sign-in that it may try.
 const REQUESTS_PER_ATTEMPT: u32 = 50;
@@ -43,6 +45,7 @@ pub struct Server {
     pub tokens: TokenKey,
     pub authority: String,
     pub issuer: Option<Issuer>,
+    pub realms: Realms,
     pub page: Page,
     pub origins: Origins,
     pub requests_by_address: Limit<IpAddr>,
@@ -64,6 +67,7 @@ impl Server {
         Self {
             store: SharedStore::new(store),
             tokens: TokenKey(tickets.session_key()),
+            realms: Realms::new(login, &tickets),
             page: Page::new(page, login.page),
             origins: Origins::new(&login.origins),
             requests_by_address: Limit::per_minute(
@@ -95,6 +99,9 @@ impl Server {
             characters::create,
             characters::delete,
             characters::enter,
+            realms::list,
+            realms::keys,
+            realms::visitors::expel,
         ];
         let (router, routes): (Router<Arc<Self>>, _) = routes.split_for_parts();
         let document =
@@ -105,6 +112,7 @@ impl Server {
                 Refusal::NotFound("such route for that method".into())
             })
             .fallback(page::serve)
+            .layer(middleware::from_fn_with_state(self.clone(), realms::forward))
             .layer(middleware::from_fn_with_state(self.clone(), guard::guard))
             .layer(guard::cors(self.origins.clone()))
             .route("/healthz", get(async || "ok\n"))
@@ -147,12 +155,23 @@ impl Server {
         }
     }
 
-    pub async fn note_deleted(&self, player: EntityId) {
+    pub async fn expel(&self, player: EntityId, reason: CloseReason, detail: &str) {
+        let detail = detail.to_owned();
         self.caller
             .tell(move |core, now| {
-                core.with(now, |login_core, cx| login_core.note_deleted(cx, player))
+                core.with(now, |login_core, cx| login_core.expel(cx, player, reason, detail))
             })
             .await;
+    }
+
+    /// `None` while the master does not answer.
+    pub async fn census(&self) -> Option<Census> {
+        let (answer, census) = oneshot::channel();
+        let ask = move |core: &mut Member<LoginCore>, now| {
+            let _ = answer.send(core.with(now, |login_core, cx| login_core.census(cx.now)));
+        };
+        self.caller.tell(ask).await;
+        census.await.ok().flatten()
     }
 
     fn entry_requests(&self) -> MutexGuard<'_, Table<QueryId, oneshot::Sender<EntryAnswer>>> {

@@ -21,6 +21,7 @@ use worldmesh_store::{Account, Accounts, Character, Creation, Origin};
 use worldmesh_transport::random_bytes;
 
 use crate::guard::{Body, Source};
+use crate::realms::visitors;
 use crate::refusal::Refusal;
 use crate::server::{Server, Shared};
 use crate::token::Token;
@@ -44,12 +45,21 @@ pub fn check_standing(account: &Account) -> Result<(), Refusal> {
     Err(Refusal::Banned(format!("the account is banned{span}{colon}{}", account.ban_reason)))
 }
 
+pub fn bearer_in(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
+}
+
 fn token_in(headers: &HeaderMap, server: &Server) -> Result<Token, Refusal> {
-    let header = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
-    let offered =
-        header.and_then(|it| it.split_once(' ')).filter(|it| it.0.eq_ignore_ascii_case("bearer"));
-    let token = offered.and_then(|(_, token)| server.tokens.verify(token.trim(), unix_time()));
+    let token = bearer_in(headers).and_then(|token| server.tokens.verify(token, unix_time()));
     token.ok_or(Refusal::SignedOut)
+}
+
+fn check_holds_accounts(server: &Server) -> Result<(), Refusal> {
+    match server.config.login.home.as_str() {
+        "" => Ok(()),
+        home => Err(Refusal::SignInElsewhere(home.into())),
+    }
 }
 
 /// The account whose token a request bears, as the store has it now.
@@ -59,6 +69,10 @@ impl FromRequestParts<Arc<Server>> for SignedIn {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Refusal> {
+        if !server.config.login.home.is_empty() {
+            let account = visitors::account_of(server, &parts.headers).await?;
+            return check_standing(&account).map(|()| Self(account));
+        }
         let Token { account, generation, session, .. } = token_in(&parts.headers, server)?;
         server.requests_by_account.charge(&account)?;
         let account =
@@ -79,6 +93,9 @@ pub struct Options {
     guests: bool,
     registration: bool,
     jwt: bool,
+    /// Where to sign in, if that is not here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    home: Option<String>,
     min_client_version: String,
 }
 
@@ -86,10 +103,12 @@ pub struct Options {
 #[utoipa::path(get, path = "/api/v1/options", responses((status = OK, body = Options)))]
 pub async fn options(server: Shared, source: Source) -> Json<Options> {
     let login = &server.config.login;
+    let home = Some(login.home.clone()).filter(|home| !home.is_empty());
     Json(Options {
-        guests: login.guests.holds(source.is_on_loopback),
-        registration: login.registration,
-        jwt: server.issuer.is_some(),
+        guests: home.is_none() && login.guests.holds(source.is_on_loopback),
+        registration: home.is_none() && login.registration,
+        jwt: home.is_none() && server.issuer.is_some(),
+        home,
         min_client_version: login.min_client_version.clone(),
     })
 }
@@ -113,6 +132,7 @@ pub async fn register(
     source: Source,
     Body(Registration { name, password }): Body<Registration>,
 ) -> Result<(StatusCode, Json<Value>), Refusal> {
+    check_holds_accounts(&server)?;
     if !server.config.login.registration {
         return Err(Refusal::Forbidden("accounts cannot be made here"));
     }
@@ -147,6 +167,7 @@ pub async fn sign_in(
     source: Source,
     Body(given): Body<Credentials>,
 ) -> Result<Json<Session>, Refusal> {
+    check_holds_accounts(&server)?;
     server.attempts_by_address.charge(&source.network)?;
     let account = match (given.name.zip(given.password), given.guest, given.jwt) {
         (Some((name, password)), None, None) => {
@@ -252,10 +273,15 @@ async fn as_guest(server: &Server, name: &str, secret: &str) -> Result<Account, 
     }
 }
 
+#[derive(Deserialize)]
+struct Claims {
+    sub: String,
+}
+
 async fn by_jwt(server: &Server, token: &str) -> Result<Account, Refusal> {
     let issuer =
         server.issuer.as_ref().ok_or(Refusal::Forbidden("no such tokens are taken here"))?;
-    let subject = issuer.verify(token).await?;
+    let Claims { sub: subject } = issuer.verify(token).await?;
     if check_name(&subject, MAX_ACCOUNT_NAME_CHARS).as_ref() != Ok(&subject) {
         return Err(Refusal::BadJwt(format!(
             "`sub` must be plain text of up to {MAX_ACCOUNT_NAME_CHARS} characters"

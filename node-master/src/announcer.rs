@@ -73,7 +73,9 @@ impl Announcer {
         let version = self.directory.version + 1;
         let spaces = std::mem::take(&mut self.unstored_spaces).into_iter();
         let spaces = spaces
-            .map(|space| (space, balancer.layout_of(space, open.parameters_of(space))))
+            .map(|space| {
+                (space, balancer.layout_of(space, open.key_of(space), open.parameters_of(space)))
+            })
             .collect();
         Some(self.storing.insert(DirectoryChange {
             version,

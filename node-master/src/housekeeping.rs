@@ -1,9 +1,9 @@
-//! Measures the store, and prunes its audit log.
+//! Measures the store, and prunes its audit log and the frames of expired relays.
 
 use std::time::Duration;
 
 use worldmesh_net::Caller;
-use worldmesh_store::{SharedStore, Store};
+use worldmesh_store::{Frames, SharedStore, Store};
 
 use crate::Master;
 
@@ -19,12 +19,16 @@ pub async fn run(store: SharedStore, master: Caller<Master>, audit_days: u32) {
         if let Ok(survey) = store.call(|store| store.survey()).await {
             master.tell(move |master, _| master.note_survey(survey)).await;
         }
-        for _ in (0..PRUNINGS_PER_SURVEY).filter(|_| audit_days > 0) {
-            match store.call(move |store| store.prune(DAY * audit_days)).await {
-                Ok(0) => break,
-                Ok(_) => tokio::time::sleep(PRUNING_PAUSE).await,
+        for _ in 0..PRUNINGS_PER_SURVEY {
+            let pruning = store.call(move |store| {
+                let has_pruned_log = audit_days > 0 && store.prune(DAY * audit_days)? > 0;
+                Ok(store.prune_frames()? || has_pruned_log)
+            });
+            match pruning.await {
+                Ok(false) => break,
+                Ok(true) => tokio::time::sleep(PRUNING_PAUSE).await,
                 Err(error) => {
-                    tracing::warn!(%error, "cannot prune the audit log; will retry");
+                    tracing::warn!(%error, "cannot prune the store; will retry");
                     break;
                 }
             }

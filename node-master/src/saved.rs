@@ -46,7 +46,6 @@ impl RunningCluster {
 pub struct SavedSpace {
     pub layout: SpaceLayout,
     pub land: Option<Land>,
-    pub key: Option<u64>,
 }
 
 pub fn name_of(space: SpaceId) -> String {

@@ -11,8 +11,8 @@ use worldmesh_game::envelope::{
     Envelope, EnvelopeContent, Mail, MailState, Outgoing, ReceivedMail, Rejection,
 };
 use worldmesh_game::{
-    BodyCall, BodyContext, HookCall, HookEffects, HookFailure, HookGuard, Interpreter, Neighbour,
-    NeighbourInternals, Setup,
+    BodyCall, BodyContext, ClusterFacts, HookCall, HookEffects, HookFailure, HookGuard,
+    Interpreter, Neighbour, NeighbourInternals, Setup,
 };
 use worldmesh_protocol::Note;
 use worldmesh_protocol::fields::Payload;
@@ -207,6 +207,11 @@ impl LocalBody {
                 self.offer_call(context, BodyCall::JourneyFailed(why))
             }
             EnvelopeContent::Relocate(space, point) => context.relocation = Some((space, point)),
+            EnvelopeContent::LeaveInstance(key) => {
+                if context.cluster.instance_key(self.state.pose.space) == Some(key) {
+                    context.relocation = self.state.exit.as_deref().copied();
+                }
+            }
             EnvelopeContent::Speak(text) => context
                 .effects
                 .events

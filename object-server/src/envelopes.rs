@@ -88,6 +88,7 @@ impl Router {
                 env.emit(Effect::Located(journey, envelope.from, place))
             }
             EnvelopeContent::Event(_)
+            | EnvelopeContent::Notification(_)
             | EnvelopeContent::Whisper(_)
             | EnvelopeContent::WhisperTaken
             | EnvelopeContent::WhisperReturned

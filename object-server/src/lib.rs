@@ -19,6 +19,7 @@ mod logins;
 mod mail_search;
 mod player_counts;
 mod record;
+mod relays;
 mod saves;
 mod server;
 mod spawners;

@@ -31,7 +31,7 @@ impl PlayerCounts {
         now: Time,
     ) -> Vec<PlayerCount> {
         let space_of = |record: &Record| {
-            let is_there = record.player().is_some() || record.location.lease_holder().is_some();
+            let is_there = record.steerer().is_some() || record.location.lease_holder().is_some();
             Some(record.checkpoint.as_ref().filter(|_| is_there)?.state.pose.space)
         };
         self.bound_for.retain(|player, &mut (_, due, until)| {

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 
 use worldmesh_base::id::{EntityId, Epoch, Incarnation, KindId, Login, ProcessId, Session};
 use worldmesh_base::table::Table;
+use worldmesh_cluster::layout::Layout;
 use worldmesh_cluster::message::Lease;
 use worldmesh_cluster::report::PastHandoff;
 use worldmesh_game::Whereabouts;
@@ -117,7 +118,7 @@ impl Record {
     /// Whether the body belongs in the world.
     pub fn is_wanted(&self, is_stopping: bool) -> bool {
         match self.body_role {
-            BodyRole::Player(presence) => presence != LoginStage::Away,
+            BodyRole::Player(presence) => presence != LoginStage::Away && self.has_body(),
             BodyRole::Durable => !is_stopping,
             BodyRole::Gone { .. } => false,
             BodyRole::Transient => true,
@@ -143,7 +144,7 @@ impl Record {
         }
     }
 
-    /// The session that steers the body.
+    /// The session that has been let in.
     pub fn player(&self) -> Option<Session> {
         if let BodyRole::Player(LoginStage::Playing(session)) = self.body_role {
             Some(session)
@@ -152,15 +153,26 @@ impl Record {
         }
     }
 
-    /// Where its player last stood, if they are in the world.
-    pub fn whereabouts(&self, wanted: &[String]) -> Option<Whereabouts> {
-        let Checkpoint { state, fields } =
-            self.checkpoint.as_ref().filter(|_| self.player().is_some())?;
-        let mut fields = fields.entries().unwrap_or_default();
+    /// False during a login without one.
+    pub fn has_body(&self) -> bool {
+        self.login.is_none_or(|login| login.has_body)
+    }
+
+    /// The session that steers the body.
+    pub fn steerer(&self) -> Option<Session> {
+        self.player().filter(|_| self.has_body())
+    }
+
+    /// Where its player last stood, if they are logged in.
+    pub fn whereabouts(&self, layout: &Layout, wanted: &[String]) -> Option<Whereabouts> {
+        self.player()?;
+        let body = self.checkpoint.as_ref().filter(|_| self.has_body());
+        let place = body.map(|body| (body.state.pose.space, body.state.pose.point));
+        let mut fields = body.and_then(|body| body.fields.entries().ok()).unwrap_or_default();
         fields.retain(|(name, _)| wanted.iter().any(|wanted| wanted == name));
         Some(Whereabouts {
-            space: state.pose.space,
-            point: state.pose.point,
+            place,
+            instance_key: place.and_then(|(space, _)| layout.space(space)?.key),
             fields: fields.into_iter().collect(),
         })
     }

@@ -33,6 +33,9 @@ pub struct ClusterFile {
     pub login: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub play: Option<String>,
+    /// The first gateway, which answers STUN as any does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stun: Option<String>,
 }
 
 /// `master.json`, which a master writes when it wins the lease.

@@ -87,6 +87,7 @@ pub async fn run(
         admin_token: secrets.admin_token.clone(),
         login: None,
         play: None,
+        stun: None,
     };
     let _published =
         dir.publish_master(&MasterFile { address, pid, store: location.to_url(), cluster: file })?;

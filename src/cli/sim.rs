@@ -252,6 +252,13 @@ fn print(report: &Report) {
         "Traffic  {:.0} bytes a second for each client, {} at most",
         report.bytes_per_client_second, report.bytes_per_client_second_max
     ));
+    if report.matches > 0 {
+        let Latency { p50, p99, .. } = report.match_wait_ms;
+        say(format!(
+            "Matches  {} played, after waits of {p50:.0} ms (p99 {p99:.0})",
+            report.matches
+        ));
+    }
     if report.transactions + report.audit_errors > 0 {
         let counts =
             report.counts.iter().map(|(name, count)| format!("{} {count}", name.replace('_', " ")));

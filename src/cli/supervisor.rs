@@ -130,6 +130,9 @@ impl Supervisor {
             let slot = self.slots.iter_mut().find(|slot| slot.pid() == Some(process.pid));
             let Some((slot, address)) = slot.zip(process.client_address) else { continue };
             slot.note_address(&address);
+            if slot.role == Role::Gateway && cluster.stun.is_none() {
+                cluster.stun = Some(address.clone());
+            }
             if Some(process.pid) == first_login {
                 let is_by_proxy =
                     self.config.login.proxies > 0 && !self.config.network.login_address.is_empty();

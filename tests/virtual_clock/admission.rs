@@ -46,7 +46,13 @@ fn ticket(cluster: &mut Cluster, login: ProcessId, player: u64) -> (Ticket, Vec<
     };
     gateways.sort();
     (
-        Ticket { player: EntityId(player), expires, may_teleport: false, name: String::new() },
+        Ticket {
+            player: EntityId(player),
+            expires,
+            may_teleport: false,
+            has_body: true,
+            name: String::new(),
+        },
         gateways,
     )
 }

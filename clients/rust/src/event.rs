@@ -4,6 +4,7 @@ use worldmesh_base::geometry::Point;
 use worldmesh_base::id::{EntityId, RequestId};
 use worldmesh_protocol::chat::Line;
 use worldmesh_protocol::fields::Payload;
+use worldmesh_protocol::relay::Frame;
 use worldmesh_protocol::{Answer, Departure, RequestError, Subject};
 
 use crate::{Entity, Vec2};
@@ -71,6 +72,30 @@ pub enum Event {
     },
     /// The record is no longer watched. That is also so after a resume, until it is ready again.
     WatchEnded(EntityId),
+    /// The next frame of a relay that is followed.
+    #[non_exhaustive]
+    Frame {
+        /// The relay's record.
+        record: EntityId,
+        /// The frame.
+        frame: Frame,
+    },
+    /// No more frames come of that relay, and it is no longer followed.
+    #[non_exhaustive]
+    RelayEnded {
+        /// The relay's record.
+        record: EntityId,
+        /// How many it has had. Absent if they have been deleted, or if the record has no relay.
+        frames: Option<u32>,
+    },
+    /// A hook of a record has sent this player a value.
+    #[non_exhaustive]
+    Notification {
+        /// The record.
+        record: EntityId,
+        /// The value, to be decoded.
+        value: Payload,
+    },
     /// One of the game's own events.
     #[non_exhaustive]
     Game {
@@ -103,7 +128,7 @@ pub enum Event {
         /// Whether they are in it.
         is_member: bool,
     },
-    /// A command, a line of chat or a rectangle was refused.
+    /// A command, a line of chat, a rectangle or an input for a relay was refused.
     #[non_exhaustive]
     Refused {
         /// What.

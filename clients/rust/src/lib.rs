@@ -57,7 +57,7 @@ pub use error::Error;
 pub use event::Event;
 pub use glam::Vec2;
 pub use interpolation::Interpolator;
-pub use login::{Account, Character, Login, LoginError, QueuePlace};
+pub use login::{Account, Character, Login, LoginError, QueuePlace, Realm};
 pub use quic::{Client, Connector};
 pub use session::{ProtocolError, SendError, Session};
 pub use watched::Watched;
@@ -69,6 +69,7 @@ pub use worldmesh_protocol::Invitation;
 pub use worldmesh_protocol::chat::{Channel, Line};
 pub use worldmesh_protocol::fields::{DecodeError, Payload};
 pub use worldmesh_protocol::input::{Aim, Input, InputLog, Step};
+pub use worldmesh_protocol::relay::{Frame, Mismatch};
 pub use worldmesh_protocol::{
     Borders, CloseReason, Credential, Deframer, FieldInfo, Ground, Hello, KindInfo, Member,
     MessageTypes, RecordKindInfo, RequestError, SpaceInfo, Subject, TableInfo, TypeForm, TypeInfo,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -42,6 +43,22 @@ pub struct Character {
     pub name: String,
 }
 
+/// A cluster that an account can enter.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[non_exhaustive]
+pub struct Realm {
+    /// For [`Account::in_realm`].
+    pub name: String,
+    /// Whether it takes players just now.
+    pub is_up: bool,
+    /// How many play there.
+    pub players: u32,
+    /// How many wait to enter.
+    pub queued: u32,
+    /// The account's own. They are not known while the realm does not answer.
+    pub characters: Vec<Character>,
+}
+
 /// Where an account stands while the world is full.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[non_exhaustive]
@@ -66,6 +83,9 @@ pub struct Login {
 pub struct Account {
     login: Login,
     token: String,
+    /// The query that names a realm, or nothing.
+    realm: String,
+    has_body: bool,
 }
 
 /// It leaves out the token.
@@ -127,6 +147,8 @@ impl Login {
         let mut answer = self.call(Method::POST, "sessions", "", credentials).await?;
         Ok(Account {
             login: self.clone(),
+            realm: String::new(),
+            has_body: true,
             token: read(answer.get_mut("token").map(Value::take).into())?,
         })
     }
@@ -167,6 +189,22 @@ impl Login {
 }
 
 impl Account {
+    /// Every realm, with the login server's own first. A game with one cluster has one.
+    pub async fn realms(&self) -> Result<Vec<Realm>, LoginError> {
+        read(self.call(Method::GET, "realms", Value::Null).await?)
+    }
+
+    /// The same sign-in, for the characters of that realm.
+    pub fn in_realm(&self, name: &str) -> Self {
+        let name = utf8_percent_encode(name, NON_ALPHANUMERIC);
+        Self { realm: format!("?realm={name}"), ..self.clone() }
+    }
+
+    /// The same, but it enters without a body, as for a lobby or a companion app.
+    pub fn without_body(&self) -> Self {
+        Self { has_body: false, ..self.clone() }
+    }
+
     /// The oldest first.
     pub async fn characters(&self) -> Result<Vec<Character>, LoginError> {
         read(self.call(Method::GET, "characters", Value::Null).await?)
@@ -208,7 +246,7 @@ impl Account {
         let route = format!("characters/{id}/enter");
         let mut failures_left = 0;
         loop {
-            let body = json!({ "client_version": self.login.client_version });
+            let body = json!({ "client_version": self.login.client_version, "without_body": !self.has_body });
             let delay = match self.call(Method::POST, &route, body).await {
                 Ok(answer) if answer.get("ticket").is_some() => return read(answer),
                 Ok(answer) => {
@@ -228,7 +266,7 @@ impl Account {
     }
 
     async fn call(&self, method: Method, route: &str, body: Value) -> Result<Value, LoginError> {
-        self.login.call(method, route, &self.token, body).await
+        self.login.call(method, &format!("{route}{}", self.realm), &self.token, body).await
     }
 }
 

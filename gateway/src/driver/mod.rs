@@ -67,7 +67,7 @@ impl ReadySockets {
         keys: &Keys,
         certificates: Arc<BrowserCertificate>,
     ) -> io::Result<Self> {
-        let origins = Origins::new(&config.login.origins);
+        let origins = Origins::new(&config.login.allowed_origins());
         udp.packet_interval = Duration::from_secs(1) / u32::from(config.world.tick_hz);
         udp.listen(
             server_config(keys, certificates.clone(), cfg!(feature = "webtransport"))?,

@@ -10,6 +10,7 @@ mod bodies;
 mod lap;
 mod nearest;
 mod search;
+mod sending;
 mod surroundings;
 
 use std::collections::VecDeque;
@@ -17,10 +18,11 @@ use std::ops::Range;
 
 use worldmesh_aoi::{Mirror, Slot};
 use worldmesh_base::cache::prefetch;
+use worldmesh_base::geometry::Point;
 use worldmesh_base::id::ClientId;
 use worldmesh_base::time::Tick;
 use worldmesh_cluster::message::OwnBody;
-use worldmesh_protocol::{Alias, BlockEntry, Change, Changes, Fragment, Note, OwnState, Receipts};
+use worldmesh_protocol::{Alias, BlockEntry, OwnState, Receipts};
 
 use crate::believed_positions::BelievedPositions;
 use crate::budget::Budget;
@@ -184,14 +186,7 @@ impl ViewSources<'_> {
             view.near.iter_mut().for_each(NearBody::forget_reach);
         }
         builder.snapshot.begin(*tick, Some(&own_state(own)), player.has_input_log);
-        let budget = view.budget.begin_tick(*tick, visibility_rules);
-        let fragment =
-            view.next_fragment(*tick, budget.saturating_sub(builder.snapshot.header_bytes()) / 2);
-        builder.restart(
-            view.sent_log.next_number(),
-            budget - fragment.as_ref().map_or(0, Vec::len),
-            view.sent_log.takes_changes() && fragment.is_none(),
-        );
+        let fragment = view.begin_tick(builder, *tick, visibility_rules);
         if view.radius != own.view_radius && builder.open_changes() {
             view.radius = own.view_radius;
         }
@@ -247,16 +242,32 @@ impl ViewSources<'_> {
         // A large record comes sooner with what the view has left of the budget.
         builder.may_overflow = false;
         builder.reserve(0);
-        news.send_watched(builder);
-        if let Some(bytes) = fragment.or(view.seal_changes(builder, own, *tick)) {
-            view.budget.spend(bytes.len());
-            effects.push((client, Effect::Stream(bytes)));
-        }
-        builder.finish_datagrams(|bytes, updated| {
-            view.sent_log.note_datagram(*tick, updated);
-            view.budget.spend(bytes.len());
-            effects.push((client, Effect::Datagram(bytes)));
+        news.send_paced(builder);
+        view.finish_tick(builder, (*tick, own.pose.point), fragment, |it| {
+            effects.push((client, it))
         });
+    }
+
+    /// For the sessions that have no body, and so no view.
+    pub fn send_news_alone(
+        &self,
+        sessions: Vec<(ClientId, &mut Player)>,
+    ) -> Vec<(ClientId, Effect)> {
+        let builder = &mut OutputBuilder::default();
+        let mut effects = Vec::new();
+        for (client, Player { view, news, .. }) in sessions {
+            view.sent_log.write_off_overdue(self.tick, &mut view.known);
+            builder.snapshot.begin(self.tick, None, false);
+            let fragment = view.begin_tick(builder, self.tick, self.visibility_rules);
+            builder.reserve(builder.bytes_left() / 3);
+            news.send_personal(builder);
+            builder.reserve(0);
+            news.send_lines(builder);
+            news.send_paced(builder);
+            let place = (self.tick, Point::default());
+            view.finish_tick(builder, place, fragment, |it| effects.push((client, it)));
+        }
+        effects
     }
 }
 
@@ -286,27 +297,6 @@ impl View {
 
     pub fn note_receipts(&mut self, receipts: &Receipts) {
         self.sent_log.note_receipts(receipts, &mut self.known);
-    }
-
-    /// A stream message with these notes, if they can go before the next tick.
-    pub fn seal_between_ticks(
-        &mut self,
-        notes: Vec<Note>,
-        own: &OwnBody,
-        rules: &VisibilityRules,
-    ) -> Option<Vec<u8>> {
-        let bytes = Changes::HEADER_BYTES + notes.iter().map(Note::size).sum::<usize>();
-        if !self.unsent.is_empty()
-            || !self.sent_log.has_room_between_ticks()
-            || bytes > Changes::MAX_BYTES
-        {
-            return None;
-        }
-        let tick = self.budget.tick_for_extra(bytes, rules)?;
-        self.budget.spend(bytes);
-        self.sent_log.note_changes(tick, Vec::new());
-        let changes = notes.into_iter().map(Change::Note).collect();
-        Some(Changes { tick, anchor: own.pose.point, radius: self.radius, changes }.encode())
     }
 
     pub fn close(self, mirror: &mut Mirror) {
@@ -369,45 +359,5 @@ impl View {
             }
         }
         Outcome::Idle
-    }
-
-    fn next_fragment(&mut self, tick: Tick, bytes: usize) -> Option<Vec<u8>> {
-        if self.unsent.is_empty() {
-            return None;
-        }
-        let length = self
-            .unsent
-            .len()
-            .min(bytes.min(Changes::MAX_BYTES).saturating_sub(Fragment::HEADER_BYTES));
-        let bytes =
-            Some(Vec::from_iter(self.unsent.drain(..length))).filter(|bytes| !bytes.is_empty())?;
-        self.unsent.shrink_to(2 * self.unsent.len());
-        Some(Fragment { tick, is_last: self.unsent.is_empty(), bytes }.encode())
-    }
-
-    /// The stream's message for this tick's changes, if there are any.
-    fn seal_changes(
-        &mut self,
-        builder: &mut OutputBuilder,
-        own: &OwnBody,
-        tick: Tick,
-    ) -> Option<Vec<u8>> {
-        // A tick in which nothing was taken ends a run of overflows too, or a large change would never get its turn.
-        if builder.overflows {
-            self.overflows = self.overflows.wrapping_add(1);
-        } else if builder.takes_changes() {
-            self.overflows = 0;
-        }
-        let changes = builder.changes.take()?;
-        self.sent_log
-            .note_changes(tick, changes.iter().filter_map(Change::awaits_receipt).collect());
-        let changes = Changes { tick, anchor: own.pose.point, radius: self.radius, changes };
-        if !builder.overflows {
-            return Some(changes.encode());
-        }
-        let mut bytes = Vec::new();
-        changes.put(&mut bytes);
-        self.unsent = bytes.into();
-        self.next_fragment(tick, builder.changes_bytes)
     }
 }

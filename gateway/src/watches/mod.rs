@@ -126,6 +126,12 @@ impl Watches {
         }
     }
 
+    /// Whether the client has been told that it watches that record.
+    pub fn is_watcher(&self, client: ClientId, record: EntityId) -> bool {
+        let watch = self.by_client.get(&client).and_then(|watches| watches.get(&record));
+        watch.is_some_and(|watch| watch.place.is_some())
+    }
+
     /// Once a tick. Returns the clients for which [`Self::tell`] is to be called.
     pub fn advance(&mut self, cx: &mut Context) -> Set<ClientId> {
         for (record, _) in Vec::from_iter(self.retries.extract_if(.., |_, due| cx.now >= *due)) {

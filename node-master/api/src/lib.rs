@@ -310,6 +310,9 @@ pub struct TicketRequest {
     /// As a game master does.
     #[serde(default)]
     pub skips_queue: bool,
+    /// For a lobby or a companion app: the player has only their record.
+    #[serde(default)]
+    pub without_body: bool,
 }
 
 /// The answer to a player who must wait. Asking again within 20 s keeps the place.
@@ -324,7 +327,7 @@ pub struct Queued {
 impl TicketRequest {
     /// A bot may teleport.
     pub fn for_bot(player: EntityId) -> Self {
-        Self { player, may_teleport: true, name: None, skips_queue: false }
+        Self { player, may_teleport: true, name: None, skips_queue: false, without_body: false }
     }
 }
 

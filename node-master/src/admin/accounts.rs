@@ -233,6 +233,7 @@ async fn ban(
     let players = Vec::from_iter(shown.characters.iter().map(|character| character.id));
     let expel = move |master: &mut crate::Master, now| {
         let now = master.cluster_time(now);
+        master.announce_ban(id, &reason);
         players
             .into_iter()
             .try_for_each(|player| master.expel(now, player, CloseReason::Banned, &reason))

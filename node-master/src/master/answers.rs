@@ -173,7 +173,7 @@ impl Master {
     }
 
     pub fn offer(&mut self, now: Time, request: TicketRequest) -> Result<TicketOffer, Refused> {
-        let TicketRequest { player, may_teleport, name, skips_queue } = request;
+        let TicketRequest { player, may_teleport, name, skips_queue, without_body } = request;
         if !(EntityId(1)..=EntityId::MAX_PLAYER).contains(&player) {
             return Err(Refused::Invalid(format!(
                 "`player` must be from 1 to {}",
@@ -194,7 +194,9 @@ impl Master {
         };
         match self.answer_entry_request(since, entry_request) {
             EntryAnswer::Seated { expires, gateways } => {
-                Ok(TicketOffer { ticket: Ticket { player, expires, may_teleport, name }, gateways })
+                let ticket =
+                    Ticket { player, expires, may_teleport, has_body: !without_body, name };
+                Ok(TicketOffer { ticket, gateways })
             }
             EntryAnswer::Queued { position, wait_seconds } => {
                 let why = self.admissions.closed().unwrap_or("there is no room just now");

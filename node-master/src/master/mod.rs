@@ -29,7 +29,6 @@ use worldmesh_game::SetAsideHooks;
 use worldmesh_game::assets::Assets;
 use worldmesh_game::world::World;
 use worldmesh_net::{JoinRefusal, JoinRequest};
-use worldmesh_protocol::CloseReason;
 use worldmesh_store::{LeaseWon, Request, StoreSummary};
 
 use crate::admission::Admissions;
@@ -387,7 +386,8 @@ impl Master {
                 self.note_set_aside(now, &server.set_aside);
                 attendance = Some(server.spaces.clone());
             }
-            Report::Login(_) | Report::MapServer(_) => {}
+            Report::Login(_) => self.outbox.push((from, ToLogin::Census(self.census()).into())),
+            Report::MapServer(_) => {}
         }
         self.members.note_report(from, report);
         if let Some(newest) = attendance {
@@ -445,13 +445,8 @@ impl Core for Master {
             ToMaster::Arrived { client, space, point } => {
                 self.place_client(from, client, space, point)
             }
-            ToMaster::Deleted(player) => {
-                let _ = self.expel(
-                    now,
-                    player,
-                    CloseReason::Despawned,
-                    "the character has been deleted",
-                );
+            ToMaster::Expel { player, reason, detail } => {
+                let _ = self.expel(now, player, reason, &detail);
             }
             ToMaster::Goodbye => {
                 self.handle_death(now, from, EventKind::Stop, "has stopped");

@@ -2,17 +2,18 @@
 
 use worldmesh_admin_api::EventKind;
 use worldmesh_base::geometry::Point;
-use worldmesh_base::id::{ClientId, EntityId, ProcessId, SpaceId};
+use worldmesh_base::id::{AccountId, ClientId, EntityId, ProcessId, SpaceId};
 use worldmesh_base::role::Role;
 use worldmesh_base::time::Time;
-use worldmesh_cluster::admission::{EntryAnswer, EntryRequest};
-use worldmesh_cluster::message::{SeatHolder, ToGateway, ToObjectServer};
+use worldmesh_cluster::admission::{Census, EntryAnswer, EntryRequest};
+use worldmesh_cluster::message::{SeatHolder, ToGateway, ToLogin, ToObjectServer};
 use worldmesh_game::space::SpaceRequest;
 use worldmesh_protocol::CloseReason;
 use worldmesh_protocol::chat::{Channel, Line, LineInternals};
 
 use super::Master;
 use crate::admin::Refused;
+use crate::members::Member;
 
 /// Answers that wait for their space to be stored. Further parties find no room.
 const MAX_SEATED: usize = 10_000;
@@ -37,6 +38,21 @@ impl Master {
             }
         }
         verdict
+    }
+
+    pub(super) fn census(&self) -> Census {
+        Census {
+            takes_players: self.readiness().is_ok(),
+            players: self.members.living().filter_map(Member::clients).sum(),
+            queued: self.admissions.queued() as u32,
+        }
+    }
+
+    /// Has the login servers pass a ban on to the other realms.
+    pub(crate) fn announce_ban(&mut self, account: AccountId, reason: &str) {
+        for (login, _) in self.announcer.directory().client_addresses(Role::Login) {
+            self.outbox.push((login, ToLogin::Banned(account, reason.into()).into()));
+        }
     }
 
     pub(super) fn place_client(

@@ -77,7 +77,7 @@ impl Master {
                 continue;
             };
             let land = partition.and_then(|partition| partition.land(id)).cloned();
-            let space = SavedSpace { layout, land, key: self.spaces.key_of(id) };
+            let space = SavedSpace { layout, land };
             saved.assets.insert(saved::name_of(id), json(&space));
         }
         let members = self.members.living().filter(|member| member.state != State::Standby);

@@ -78,8 +78,8 @@ impl Master {
         self.spaces = Spaces::new(&world, self.spaces.last());
         let mut layouts = Vec::new();
         let mut lands = Vec::new();
-        for (id, SavedSpace { layout, land, key }) in ids.into_iter().zip(spaces) {
-            self.spaces.inherit(now, id, key, layout.parameters.clone());
+        for (id, SavedSpace { layout, land }) in ids.into_iter().zip(spaces) {
+            self.spaces.inherit(now, id, layout.key, layout.parameters.clone());
             layouts.push((id, layout));
             lands.extend(land);
         }

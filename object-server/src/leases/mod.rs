@@ -170,7 +170,7 @@ impl Leases {
             Destination::Node(node) if env.cx.directory.is_dead(node) => from,
             Destination::Node(node) => node,
             // The player has logged in again.
-            Destination::Record if record.player().is_some() => from,
+            Destination::Record if record.steerer().is_some() => from,
             Destination::AnyOtherNode if is_wanted => {
                 record.location = BodyLocation::Unplaced { not: Some(from) };
                 env.cx.send(from, ToNode::Superseded(lease));
@@ -239,7 +239,7 @@ impl Leases {
         record.delivery.resume(epoch, &mut body.state.mailbox);
         body.state.mailbox.unstored = self.write_behind.unstored(id);
         body.state.mailbox.shrink();
-        if let Some((session, login)) = record.player().zip(record.login) {
+        if let Some((session, login)) = record.steerer().zip(record.login) {
             body.state.steer_by(session, login);
             let client = session.client;
             let incarnation = body.state.incarnation;
@@ -271,7 +271,7 @@ impl Leases {
     pub fn show_the_way(&mut self, env: &mut Env<'_>, id: EntityId, is_new_session: bool) {
         let record = &self.records[&id];
         let (Some(node), Some(session), Some(login)) =
-            (record.location.lease_holder(), record.player(), record.login)
+            (record.location.lease_holder(), record.steerer(), record.login)
         else {
             return;
         };
@@ -298,6 +298,8 @@ impl Leases {
             BodyLocation::Unplaced { .. } if self.write_behind.holds(id) => {
                 self.write_behind.mark_urgent(id, env.cx.now)
             }
+            // A login without a body is kept in the record all the same.
+            BodyLocation::Unplaced { .. } if record.session().is_some() => {}
             BodyLocation::Unplaced { .. } => _ = self.records.swap_remove(&id),
             BodyLocation::Loading | BodyLocation::Recalled(_) | BodyLocation::Retiring(_) => {}
         }
@@ -318,7 +320,9 @@ impl Leases {
         let spends_slot = self.records[&id]
             .spawn_slot
             .is_some_and(|spawn_slot| self.spawners.vacate(env.setup, spawn_slot, id, tick));
+        let has_body = self.records[&id].has_body();
         match &mut self.records[&id].body_role {
+            BodyRole::Player(_) if !has_body => {}
             BodyRole::Player(_) => {
                 env.emit(Effect::EndLogin(id, CloseReason::Despawned, String::new()))
             }

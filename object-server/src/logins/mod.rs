@@ -7,7 +7,7 @@ use worldmesh_base::id::{EntityId, KindId, Login, QueryId, Session, SpaceId};
 use worldmesh_base::serial::SpaceIdInternals;
 use worldmesh_base::table::Table;
 use worldmesh_base::time::{Tick, Time};
-use worldmesh_cluster::message::{SeatHolder, ToMaster};
+use worldmesh_cluster::message::{SeatHolder, ToGateway, ToMaster};
 use worldmesh_cluster::ticket::Ticket;
 use worldmesh_game::body_state::LifeStage;
 use worldmesh_game::space::SpaceRequest;
@@ -188,11 +188,8 @@ impl Logins<'_> {
         {
             return;
         }
-        let Some(session) =
-            self.leases.records_mut().swap_remove(&id).and_then(|record| record.session())
-        else {
-            return;
-        };
+        let loading = self.leases.records_mut().swap_remove(&id).expect("it is being loaded");
+        let Some(session) = loading.session() else { return };
         let body_role = BodyRole::Player(LoginStage::AwaitingHook(session));
         let record =
             match loaded {
@@ -207,8 +204,7 @@ impl Logins<'_> {
             };
         match record {
             Ok(record) => {
-                let login = Some(Login { first: session, resumes: 0 });
-                self.leases.records_mut().insert(id, Record { login, ..record });
+                self.leases.records_mut().insert(id, Record { login: loading.login, ..record });
                 self.transactions.submit(env, id, Task::Login(session));
             }
             Err((reason, problem)) => {
@@ -239,7 +235,9 @@ impl Logins<'_> {
             return self.end_session(env, id, Some((reason, &why)));
         }
         let new_in = record.checkpoint.as_ref().filter(|body| {
-            body.state.life == LifeStage::Unborn && record.location.lease_holder().is_none()
+            body.state.life == LifeStage::Unborn
+                && record.location.lease_holder().is_none()
+                && record.has_body()
         });
         match new_in
             .map(|body| body.state.pose.space)
@@ -285,6 +283,11 @@ impl Logins<'_> {
     pub fn admit(&mut self, env: &mut Env<'_>, id: EntityId, session: Session) {
         let record = &mut self.leases.records_mut()[&id];
         record.body_role = BodyRole::Player(LoginStage::Playing(session));
+        if !record.has_body() {
+            env.cx.send(session.gateway, ToGateway::Admitted(session.client));
+            // An earlier login may have left its body in the world.
+            return self.leases.recall(env, id);
+        }
         match record.location {
             BodyLocation::Leased(_) => self.leases.show_the_way(env, id, true),
             BodyLocation::Unplaced { .. } => self.leases.place(env, id),

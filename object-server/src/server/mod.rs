@@ -26,11 +26,12 @@ use crate::logins::{LoginState, Logins};
 use crate::mail_search::MailSearch;
 use crate::player_counts::PlayerCounts;
 use crate::record::{BodyLocation, BodyRole, LoginStage};
+use crate::relays::Relays;
 use crate::store_health::StoreHealth;
 use crate::takeover::Takeovers;
 use crate::transact::{Task, Transactions};
 use crate::write_behind::RETRY_DELAY;
-use crate::{delivery, inspect};
+use crate::{delivery, inspect, relays};
 
 pub struct ObjectServer {
     env_state: EnvState,
@@ -47,6 +48,7 @@ struct Parts {
     logins: LoginState,
     transactions: Transactions,
     router: Router,
+    relays: Relays,
     mail: MailSearch,
     due: DueWork,
     journeys: Journeys,
@@ -94,8 +96,11 @@ impl Parts {
             }
             Locking(message) => self.transactions.handle_locking(env, from, message),
             Locate { attempt, player, fields } => {
-                let place =
-                    self.leases.records().get(&player).and_then(|it| it.whereabouts(&fields));
+                let place = self
+                    .leases
+                    .records()
+                    .get(&player)
+                    .and_then(|it| it.whereabouts(&env.cx.layout, &fields));
                 env.send_to_server(from, Whereabouts { attempt, player, place });
             }
             Whereabouts { attempt, player, place } => {
@@ -104,6 +109,7 @@ impl Parts {
             Watch { record, subscription } => {
                 self.transactions.subscribe(env, record, from, subscription)
             }
+            Relay(record, message) => self.relays.handle_message(env, from, record, message),
             Listen(changes) => self.router.listeners.note_changes(from, changes),
             DueAt(due) => self.due.note_due(due),
 
@@ -190,6 +196,14 @@ impl Parts {
             }
             Reply::ListedWatches(player, listed) => {
                 self.transactions.note_watches_listed(env, player, listed)
+            }
+
+            Reply::CountedFrames(id, term, count) => {
+                self.relays.note_counted(env, (id, term), count)
+            }
+            Reply::WroteFrames(writes, outcome) => self.relays.finish_write(env, writes, outcome),
+            Reply::ReadFrames(id, first, asker, frames) => {
+                relays::pass_on_stored(env, (id, first), asker, frames)
             }
 
             Reply::Swept(swept) => {
@@ -279,6 +293,7 @@ impl Parts {
         self.leases.restore_from_dead_nodes(env);
         self.transactions.break_dead_locks(env);
         self.transactions.forget_dead_subscribers(env);
+        self.relays.forget_dead_gateways(env);
         self.router.listeners.forget_the_dead(&env.cx.directory);
     }
 
@@ -290,6 +305,7 @@ impl Parts {
     }
 
     fn handle_tick(&mut self, env: &mut Env<'_>) {
+        self.relays.advance(env, &self.transactions);
         self.takeovers.advance(env);
         self.advance_ceding(env);
         self.logins().expire_lingering(env);
@@ -503,7 +519,9 @@ impl RoleLogic for ObjectServer {
     }
 
     fn has_saved(&self) -> bool {
-        self.parts.leases.has_saved() && self.parts.transactions.is_idle(|_| true)
+        self.parts.leases.has_saved()
+            && self.parts.transactions.is_idle(|_| true)
+            && self.parts.relays.is_idle(|_| true)
     }
 
     fn check_invariants(&self) {
@@ -516,5 +534,6 @@ impl RoleLogic for ObjectServer {
         parts.logins.check_invariants(parts.leases.records());
         parts.transactions.check_invariants();
         parts.router.check_invariants();
+        parts.relays.check_invariants();
     }
 }

@@ -13,13 +13,15 @@ use crate::env::{Effect, Env};
 
 impl Parts {
     pub(super) fn advance_ceding(&mut self, env: &mut Env<'_>) {
-        let Self { ceding, journeys, transactions, leases, .. } = self;
+        let Self { ceding, journeys, transactions, leases, relays, .. } = self;
         self.has_news_for_master |= ceding.advance(env, |env| {
             let shards = env.cx.directory.shards.clone();
             let is_ceding = |id| shards.ownership_of(id).ceding.is_some();
             journeys.abandon_journeys(env, is_ceding);
             // What a node holds need not be stored first, since the node will tell the next owner.
-            transactions.is_idle(is_ceding) && !leases.has_only_copy(is_ceding)
+            transactions.is_idle(is_ceding)
+                && relays.is_idle(is_ceding)
+                && !leases.has_only_copy(is_ceding)
         });
     }
 
@@ -33,6 +35,7 @@ impl Parts {
             statements.extend(self.logins().give_up(&record));
         }
         statements.extend(self.transactions.drop_queues(env, has_gone));
+        self.relays.give_up(has_gone);
         env.cx.report_to_new_owner(&before.shards, statements);
         for message in env.cx.take_own_messages() {
             env.send_to_server(env.cx.id, message);

@@ -179,14 +179,13 @@ pub fn judge(
             Some((node, holding)) if is_certain => adopt(logins.leases, env, node, holding),
             doubted => revive(logins.leases, env, id, doubted, is_stored, known),
         }
-        match player {
-            Some(Player { is_connected: false, .. }) => {
-                logins.linger(env, id, case.absence.map(|absence| absence.until))
-            }
-            None if id.is_player() && logins.leases.records_mut().contains_key(&id) => {
-                logins.leases.recall(env, id)
-            }
-            _ => {}
+        if let Some(Player { is_connected: false, .. }) = player {
+            logins.linger(env, id, case.absence.map(|absence| absence.until));
+        }
+        if id.is_player()
+            && logins.leases.records().get(&id).is_some_and(|it| it.steerer().is_none())
+        {
+            logins.leases.recall(env, id);
         }
     } else if let Some(Player { session, .. }) = player {
         close(env.cx, session, CloseReason::Unavailable, "its body cannot be restored");
@@ -211,7 +210,7 @@ fn adopt(leases: &mut Leases, env: &mut Env<'_>, node: ProcessId, holding: HeldB
             if let Some(mut body) = body {
                 leases.note_checkpoint(env, node, lease.epoch, &mut body);
             }
-            let player = leases.records_mut()[&lease.entity].player();
+            let player = leases.records_mut()[&lease.entity].steerer();
             leases.show_the_way(env, lease.entity, player != steered_by);
         }
     }
@@ -253,7 +252,7 @@ fn find_player(
 ) -> Option<Player> {
     let is_steering = |session| steering.is_some_and(|(steering, _)| steering.session == session);
     let is_in = |(session, driver): &mut (Session, PlayingClient)| {
-        driver.route.is_some() || is_steering(*session)
+        driver.is_admitted || is_steering(*session)
     };
     let mut admitted = Vec::from_iter(case.drivers.extract_if(.., is_in));
     admitted.sort_by_key(|(session, driver)| (is_steering(*session), driver.route));

@@ -121,6 +121,7 @@ impl Transactions {
             EnvelopeContent::Event(event) => {
                 Note::Event { source: envelope.from, position: None, event }
             }
+            EnvelopeContent::Notification(value) => Note::Notification(envelope.from, value),
             EnvelopeContent::Whisper(line) => Note::Line(line),
             EnvelopeContent::WhisperTaken => return,
             EnvelopeContent::AddToChannel(channel) => {

@@ -63,7 +63,6 @@ struct RecordQueue {
     /// From the login hook's consent until the logout hook has run.
     session: Option<Session>,
     channels: Vec<String>,
-    rates: RequestRates,
     /// The gateways with a client that watches it.
     subscribers: Vec<ProcessId>,
 }
@@ -110,6 +109,7 @@ pub struct Transactions {
     unlisted: Set<EntityId>,
     /// While it cedes shards or stops.
     leaving_since: Option<Time>,
+    rates: RequestRates,
     committed: u64,
 }
 
@@ -147,6 +147,11 @@ impl Transactions {
         self.queues.get(&id)?.session
     }
 
+    /// That record's fields, while it is in memory.
+    pub fn last_committed(&self, id: EntityId) -> Option<&RecordSnapshot> {
+        self.queues.get(&id)?.lock.snapshot()
+    }
+
     /// Of a record that has a session.
     pub fn channels(&mut self, id: EntityId) -> &mut Vec<String> {
         &mut self.mark_ready(id).channels
@@ -180,7 +185,7 @@ impl Transactions {
             }
             Task::Request { to: Some(to), is_repeat, .. }
                 if let Some(kind) = env.setup.world.rules.record_kind(to)
-                    && !self.mark_ready(id).rates.admit(kind, env.cx.now) =>
+                    && !self.rates.admit(id, kind, env.cx.now) =>
             {
                 let refusal =
                     Abort::with_code(Refusal::TOO_FREQUENT, "slow down: that is too many requests");
@@ -258,6 +263,7 @@ impl Transactions {
     }
 
     pub fn forget_unused_records(&mut self, now: Time) {
+        self.rates.forget_the_rested(now);
         for (id, _) in self.cached.extract_if(.., |_, until| now >= *until) {
             if self.queues[&id].is_unused() {
                 self.queues.swap_remove(&id);

@@ -188,6 +188,8 @@ pub struct Login {
     pub first: Session,
     /// The client counts its tries to resume, so that a late one cannot displace a newer.
     pub resumes: u32,
+    /// Without one, the player has only their record.
+    pub has_body: bool,
 }
 
 /// A hash of `parts`. Stored ids depend on it, so it can never change.

@@ -41,3 +41,11 @@ pub enum EntryAnswer {
     },
     Refused(String),
 }
+
+/// How full the cluster is, for the list of realms.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Census {
+    pub takes_players: bool,
+    pub players: u32,
+    pub queued: u32,
+}

@@ -91,6 +91,8 @@ pub struct SpaceLayout {
     pub remnants: Vec<Remnant>,
     /// What the journey that opened it has given it, as MessagePack.
     pub parameters: Vec<u8>,
+    /// Journeys with this key share it.
+    pub key: Option<u64>,
 }
 
 /// The open spaces, each cut into regions. It changes a space at a time, so no change costs more for others being open.

@@ -9,6 +9,7 @@ pub mod member;
 pub mod message;
 pub mod pass;
 pub mod process;
+pub mod relay;
 pub mod report;
 pub mod shard;
 pub mod takeover_report;

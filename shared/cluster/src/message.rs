@@ -6,8 +6,8 @@ use rkyv::{Archive, Deserialize, Serialize};
 use worldmesh_aoi::{Feed, Masks, Sighting, Subscription};
 use worldmesh_base::geometry::{Point, Rect};
 use worldmesh_base::id::{
-    AttemptId, ClientId, EntityId, Epoch, Incarnation, JourneyId, KindId, LayoutVersion, Login,
-    ProcessId, QueryId, RequestId, Session, SpaceId, Term,
+    AccountId, AttemptId, ClientId, EntityId, Epoch, Incarnation, JourneyId, KindId, LayoutVersion,
+    Login, ProcessId, QueryId, RequestId, Session, SpaceId, Term,
 };
 use worldmesh_base::time::{RealTime, Tick, Time};
 use worldmesh_game::body_state::{Checkpoint, RectangleLimit};
@@ -21,9 +21,10 @@ use worldmesh_protocol::fields::{FieldMap, Payload};
 use worldmesh_protocol::input::{Backlog, InputLog, TimedInput};
 use worldmesh_protocol::{CloseReason, Gait, Note};
 
-use crate::admission::{EntryAnswer, EntryRequest};
+use crate::admission::{Census, EntryAnswer, EntryRequest};
 use crate::directory::{Directory, DirectoryChange};
 use crate::layout::Layout;
+use crate::relay::{RelayNews, ToRelay};
 use crate::report::{BodySample, Inspection, Listing, Report};
 use crate::takeover_report::TakeoverReport;
 use crate::ticket::Ticket;
@@ -113,14 +114,23 @@ pub enum ToMaster {
         space: SpaceId,
         point: Point,
     },
-    /// `EntryRequest` and `Deleted` come from a login server.
+    /// `EntryRequest` and `Expel` come from a login server.
     EntryRequest(QueryId, EntryRequest),
-    Deleted(EntityId),
+    /// The character has been deleted, or the realms' home has banned its account.
+    Expel {
+        player: EntityId,
+        reason: CloseReason,
+        detail: String,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
 pub enum ToLogin {
     Verdict(QueryId, EntryAnswer),
+    /// Answers each report.
+    Census(Census),
+    /// The account has been banned, and must leave the other realms too.
+    Banned(AccountId, String),
 }
 
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
@@ -279,6 +289,8 @@ pub enum ToObjectServer {
     /// From a gateway to every object server: the named channels that have gained their first listener there, or lost
     /// their last.
     Listen(Vec<(String, bool)>),
+    /// From a gateway, for the relay of that record.
+    Relay(EntityId, ToRelay),
     Travel(JourneyMessage),
     /// What the sender knows of the shards that the addressee has got in this term.
     TakeoverReport(Term, TakeoverReport),
@@ -331,6 +343,7 @@ impl ToObjectServer {
             | Self::Inspect { entity, .. }
             | Self::Locate { player: entity, .. }
             | Self::Watch { record: entity, .. }
+            | Self::Relay(entity, _)
             | Self::Dropped { lease: Lease { entity, .. }, .. }
             | Self::Seated { party: SeatHolder::NewPlayer(entity), .. }
             | Self::Travel(
@@ -479,6 +492,9 @@ pub enum ToGateway {
     /// The client's player may be a watcher of these records, as of these revisions. Their owners have the last word.
     Watchable(ClientId, Vec<(EntityId, u64)>),
     Watched(EntityId, WatchNews),
+    Relay(EntityId, RelayNews),
+    /// A login without a body has been let in. Any other learns that from its route.
+    Admitted(ClientId),
     /// Those of the bodies sought that the sender holds.
     Found(u64, Vec<Sighting>),
     /// For a named channel, or the whole world.

@@ -6,14 +6,15 @@ use aws_lc_rs::hmac::{HMAC_SHA256, Key};
 use bytes::{Buf, BufMut};
 use worldmesh_base::id::{ClientId, EntityId, ProcessId, Session};
 
-/// The player, the login's first session and the rights. An HMAC follows.
-const CLAIM_BYTES: usize = 8 + 4 + 8 + 1;
+/// The player, the login's first session and two flags. An HMAC follows.
+const CLAIM_BYTES: usize = 8 + 4 + 8 + 2;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Pass {
     pub player: EntityId,
     pub first: Session,
     pub may_teleport: bool,
+    pub has_body: bool,
 }
 
 #[derive(Clone, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
@@ -32,12 +33,13 @@ impl PassKey {
         tag.as_ref().try_into().expect("SHA-256 has 32 bytes")
     }
 
-    pub fn sign(&self, Pass { player, first, may_teleport }: Pass) -> Vec<u8> {
+    pub fn sign(&self, Pass { player, first, may_teleport, has_body }: Pass) -> Vec<u8> {
         let mut bytes = Vec::new();
         bytes.put_u64_le(player.0);
         bytes.put_u32_le(first.gateway.0);
         bytes.put_u64_le(first.client.0);
         bytes.put_u8(may_teleport.into());
+        bytes.put_u8(has_body.into());
         let tag = hmac::sign(&Key::new(HMAC_SHA256, &self.0), &bytes);
         bytes.put_slice(tag.as_ref());
         bytes
@@ -49,7 +51,12 @@ impl PassKey {
         let player = EntityId(claim.get_u64_le());
         let gateway = ProcessId(claim.get_u32_le());
         let first = Session { gateway, client: ClientId(claim.get_u64_le()) };
-        Some(Pass { player, first, may_teleport: claim.get_u8() == 1 })
+        Some(Pass {
+            player,
+            first,
+            may_teleport: claim.get_u8() == 1,
+            has_body: claim.get_u8() == 1,
+        })
     }
 }
 
@@ -61,7 +68,7 @@ mod tests {
     fn a_changed_cut_or_foreign_pass_is_refused() {
         let first = Session { gateway: ProcessId(3), client: ClientId(9) };
         let key = PassKey::derived(&[1]);
-        let pass = Pass { player: EntityId(7), first, may_teleport: false };
+        let pass = Pass { player: EntityId(7), first, may_teleport: false, has_body: true };
         let genuine = key.sign(pass);
         assert_eq!(key.verify(&genuine), Some(pass));
         assert_eq!(PassKey::derived(&[2]).verify(&genuine), None);

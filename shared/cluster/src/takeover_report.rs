@@ -63,7 +63,8 @@ pub struct PlayingClient {
     pub client: ClientId,
     pub login: Login,
     pub ticket: Option<Ticket>,
-    /// The newest that the gateway has been told. Absent until the login has been admitted.
+    pub is_admitted: bool,
+    /// The newest that the gateway has been told.
     pub route: Option<(Epoch, Incarnation)>,
     pub channels: Vec<String>,
 }

@@ -10,9 +10,9 @@ use worldmesh_base::time::Time;
 
 use crate::pass::PassKey;
 
-const FORMAT: u8 = 1;
-/// The format, the player, the expiry and the rights. The name follows, and then the signature.
-const CLAIM_BYTES: usize = 1 + 8 + 8 + 1;
+const FORMAT: u8 = 2;
+/// The format, the player, the expiry and two flags. The name follows, and then the signature.
+const CLAIM_BYTES: usize = 1 + 8 + 8 + 2;
 const SIGNATURE_BYTES: usize = 64;
 
 #[derive(Debug, Clone, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
@@ -22,6 +22,7 @@ pub struct Ticket {
     /// so this also tells one from another.
     pub expires: Time,
     pub may_teleport: bool,
+    pub has_body: bool,
     /// The character's. It may be empty.
     pub name: String,
 }
@@ -57,8 +58,18 @@ impl TicketSigner {
 
     /// Unlike the pass key, it is given to no gateway.
     pub fn session_key(&self) -> hmac::Key {
-        let secret = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &self.2), b"worldmesh sessions");
-        hmac::Key::new(hmac::HMAC_SHA256, secret.as_ref())
+        hmac::Key::new(hmac::HMAC_SHA256, self.secret_for(b"worldmesh sessions").as_ref())
+    }
+
+    /// It signs what a home asks of its realms.
+    pub fn realm_key(&self) -> Ed25519KeyPair {
+        let pair =
+            Ed25519KeyPair::from_seed_unchecked(self.secret_for(b"worldmesh realms").as_ref());
+        pair.expect("any 32 bytes are an Ed25519 seed")
+    }
+
+    fn secret_for(&self, purpose: &[u8]) -> hmac::Tag {
+        hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &self.2), purpose)
     }
 
     pub fn sign(&self, ticket: Ticket) -> String {
@@ -66,6 +77,7 @@ impl TicketSigner {
         bytes.put_u64_le(ticket.player.0);
         bytes.put_u64_le(ticket.expires.0);
         bytes.put_u8(ticket.may_teleport.into());
+        bytes.put_u8(ticket.has_body.into());
         bytes.put_slice(ticket.name.as_bytes());
         let signature = self.0.sign(&bytes);
         bytes.put_slice(signature.as_ref());
@@ -91,6 +103,7 @@ impl TicketVerifier {
             player: EntityId(claim.get_u64_le()),
             expires: Time(claim.get_u64_le()),
             may_teleport: claim.get_u8() == 1,
+            has_body: claim.get_u8() == 1,
             name: String::from_utf8_lossy(claim).into(),
         };
         if now < ticket.expires { Ok(ticket) } else { Err(TicketError::Expired) }
@@ -102,7 +115,13 @@ mod tests {
     use super::*;
 
     fn ticket() -> Ticket {
-        Ticket { player: EntityId(7), expires: Time(100), may_teleport: false, name: "Zoë".into() }
+        Ticket {
+            player: EntityId(7),
+            expires: Time(100),
+            may_teleport: false,
+            has_body: true,
+            name: "Zoë".into(),
+        }
     }
 
     #[test]

@@ -4,6 +4,7 @@ mod game_keys;
 mod hosts;
 mod local;
 mod login;
+mod script_files;
 mod sources;
 mod template;
 
@@ -18,6 +19,7 @@ pub use game_keys::GameKeys;
 pub use hosts::{address_in, host_of, is_loopback_host, normal_origin};
 pub use local::{LogConfig, LogFormat, LogLevel, NetworkConfig};
 pub use login::{Allowed, Audiences, LoginConfig, TlsConfig, Version};
+pub use script_files::{Edition, Scripts};
 pub use sources::{ConfigError, ConfigFile, Sources};
 pub use template::{reference, template};
 

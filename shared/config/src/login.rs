@@ -1,8 +1,12 @@
 //! The keys that decide who gets in.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::SettingError;
+
+const MAX_REALMS: usize = 256;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -36,6 +40,9 @@ pub struct LoginConfig {
     pub jwt_issuer: String,
     pub jwt_audience: Audiences,
     pub jwt_keys: String,
+    pub realm: String,
+    pub realms: BTreeMap<String, String>,
+    pub home: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -73,11 +80,20 @@ impl Default for LoginConfig {
             jwt_issuer: String::new(),
             jwt_audience: Audiences::One(String::new()),
             jwt_keys: String::new(),
+            realm: "main".into(),
+            realms: BTreeMap::new(),
+            home: String::new(),
         }
     }
 }
 
 impl LoginConfig {
+    /// Players come to a realm from the page of its home.
+    pub fn allowed_origins(&self) -> Vec<String> {
+        let home = Some(&self.home).filter(|home| !home.is_empty());
+        self.origins.iter().chain(home).cloned().collect()
+    }
+
     pub(super) fn check(&self) -> Result<(), SettingError> {
         SettingError::check_range("login.max_load", self.max_load, 0.0..=100.0)?;
         SettingError::check_range("login.max_characters", self.max_characters, 1..=256)?;
@@ -106,13 +122,62 @@ impl LoginConfig {
             ("login.jwt_audience", &self.jwt_audience.all().concat()),
             ("login.jwt_keys", &self.jwt_keys),
         ])?;
-        let is_on_loopback = crate::address_in(&self.jwt_keys)
-            .is_some_and(|address| crate::is_loopback_host(&address));
-        if self.jwt_keys.starts_with("http://") && !is_on_loopback {
+        if self.jwt_keys.starts_with("http://") && !is_on_loopback(&self.jwt_keys) {
             return Err(SettingError::new("login.jwt_keys", "must be a file or an `https://` URL"));
         }
-        Ok(())
+        self.check_realms()
     }
+
+    fn check_realms(&self) -> Result<(), SettingError> {
+        check_realm_name("login.realm", &self.realm)?;
+        if self.realms.len() > MAX_REALMS {
+            let problem = format!("may name at most {MAX_REALMS} realms");
+            return Err(SettingError::new("login.realms", problem));
+        }
+        for (name, url) in &self.realms {
+            let key = format!("login.realms.{name}");
+            check_realm_name(&key, name)?;
+            check_login_url(&key, url)?;
+            if *name == self.realm {
+                return Err(SettingError::new(key, "has this cluster's own name, `login.realm`"));
+            }
+        }
+        if self.home.is_empty() {
+            return Ok(());
+        }
+        if !self.realms.is_empty() || !self.jwt_keys.is_empty() {
+            let problem =
+                "leaves signing in to the home, so set `login.realms` and `login.jwt_keys` there";
+            return Err(SettingError::new("login.home", problem));
+        }
+        check_login_url("login.home", &self.home)
+    }
+}
+
+fn is_on_loopback(url: &str) -> bool {
+    crate::address_in(url).is_some_and(|address| crate::is_loopback_host(&address))
+}
+
+fn check_realm_name(key: &str, name: &str) -> Result<(), SettingError> {
+    let is_plain = |it: char| !it.is_control() && it != '.';
+    if (1..=64).contains(&name.chars().count()) && name.chars().all(is_plain) && name.trim() == name
+    {
+        return Ok(());
+    }
+    let problem = "must be a name of 1 to 64 characters, without dots or spaces around it";
+    Err(SettingError::new(key, problem))
+}
+
+/// Tokens and tickets travel between realms.
+fn check_login_url(key: &str, url: &str) -> Result<(), SettingError> {
+    let is_private =
+        url.starts_with("https://") || url.starts_with("http://") && is_on_loopback(url);
+    if is_private && crate::normal_origin(url).is_some() {
+        return Ok(());
+    }
+    let problem =
+        "must be a login server, like `https://eu.example.com`, with `http://` only on loopback";
+    Err(SettingError::new(key, problem))
 }
 
 /// PEM files.

@@ -88,6 +88,12 @@ const HELP: &[(&str, &str)] = &[
     ("login.jwt_issuer", "The `iss` of your own accounts' tokens."),
     ("login.jwt_audience", "Their `aud`, or a list of which any will do."),
     ("login.jwt_keys", "The JWK set that signs them: a file, or an https:// URL."),
+    ("login.realm", "This cluster's name in the list of realms."),
+    (
+        "login.realms",
+        "The other realms that this cluster's accounts can enter: each name with the URL of its login server.",
+    ),
+    ("login.home", "The URL of the login server that holds this realm's accounts. Empty: its own."),
     (
         "tls.certificate",
         "The PEM chain for browsers and logins, reloaded when it changes. Empty: development mode.",

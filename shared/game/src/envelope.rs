@@ -44,9 +44,12 @@ pub enum EnvelopeContent {
     Locate(JourneyId),
     Relocate(SpaceId, Point),
     JourneyFailed(JourneyError),
+    /// If the body is in an instance with that key.
+    LeaveInstance(u64),
 
     /// These stop at the addressee's object server, which passes them to its client.
     Event(Payload),
+    Notification(Payload),
     Whisper(Line),
     /// No one hears it, but it comes back as a whisper does.
     WhisperTaken,

@@ -27,7 +27,6 @@ mod rules;
 mod save;
 mod schedule;
 pub mod schema;
-mod script_files;
 mod service;
 mod set_aside;
 mod setup;
@@ -62,7 +61,6 @@ pub use record_kind::{MessageReader, RecordKind, RecordKindRules, RequestRate};
 pub use rules::{RuleData, Rules};
 pub use save::{Save, SaveInternals};
 pub use schedule::{Due, Schedule};
-pub use script_files::{Edition, Scripts};
 pub use service::{LineFate, PlayerCall, Service};
 pub use set_aside::{SetAsideHook, SetAsideHooks};
 pub use setup::Setup;
@@ -71,6 +69,7 @@ pub use transaction::{
     TransactionInternals, TransactionState, Violation, Whereabouts, Writes,
 };
 pub use worldmesh_base::random::{Random, RandomInternals, RandomKey};
+pub use worldmesh_config::{Edition, Scripts};
 pub use worldmesh_protocol::fields::{Any, Select};
 pub use worldmesh_save::FittedSave;
 

@@ -30,6 +30,8 @@ pub struct RecordKindRules {
     pub public: Vec<String>,
     pub pool: Option<String>,
     pub rate: Option<RequestRate>,
+    /// The name of its field that is a relay.
+    pub relay: Option<&'static str>,
     pub(crate) service: Option<ServiceHooks>,
     pub request: TypeProbe,
     pub reply: TypeProbe,
@@ -77,6 +79,12 @@ impl<G: Game> RecordKind<G> {
         self
     }
 
+    /// Gives each of its records a relay, which the field of that name describes. The field's type is `Relay`.
+    pub fn relay(mut self, field: &'static str) -> Self {
+        self.0.relay = Some(field);
+        self
+    }
+
     /// Tells clients of its record with that name, and lets them send it requests from the start. Any other record
     /// takes requests only once a transaction has written it, so no client can bring one into being.
     pub fn public(mut self, name: &str) -> Self {
@@ -114,6 +122,7 @@ impl RecordKindRules {
             public: Vec::new(),
             pool: None,
             rate: None,
+            relay: None,
             service: None,
             request: TypeProbe::ANY,
             reply: TypeProbe::ANY,

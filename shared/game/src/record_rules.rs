@@ -117,6 +117,10 @@ impl RuleData {
                     "declares the kind of record `{name}` with the field `{}`, which must be durable",
                     field.name
                 ));
+            } else if let Some(field) =
+                kind.relay.filter(|&relay| kind.fields.declared.iter().all(|it| it.name != relay))
+            {
+                return Err(format!("declares a relay in `{name}`, which has no field `{field}`"));
             } else if kind.public.len() > GameSchema::MAX_PUBLIC_RECORDS {
                 return Err(format!(
                     "declares over {} public records of the kind `{name}`",

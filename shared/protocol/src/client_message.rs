@@ -8,6 +8,7 @@ use crate::WireError;
 use crate::chat::{ChatRequest, get_channel, put_channel};
 use crate::deframer::framed;
 use crate::fields::Payload;
+use crate::relay::RelayRequest;
 use crate::wire::{get_bytes, get_id, get_rect, get_text, put_bytes, put_rect, put_text};
 
 /// For a body or for a record.
@@ -27,6 +28,7 @@ const UNWATCH: u8 = 9;
 const SHOW_BORDERS: u8 = 10;
 const REQUEST_TO: u8 = 11;
 const REPEATED_REQUEST_TO: u8 = 12;
+const RELAY: u8 = 13;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ClientMessage {
@@ -43,6 +45,8 @@ pub enum ClientMessage {
     /// Sets or clears one of the client's rectangles, by its number.
     Watch(u8, Option<Rect>),
     ShowBorders(bool),
+    /// For the relay of that record.
+    Relay(EntityId, RelayRequest),
 }
 
 impl ClientMessage {
@@ -76,6 +80,10 @@ impl ClientMessage {
             }),
             Self::Watch(number, None) => framed(UNWATCH, |out| out.put_u8(*number)),
             Self::ShowBorders(shows) => framed(SHOW_BORDERS, |out| out.put_u8((*shows).into())),
+            Self::Relay(record, request) => framed(RELAY, |out| {
+                out.put_u64_le(record.0);
+                request.put(out);
+            }),
         }
     }
 
@@ -101,6 +109,10 @@ impl ClientMessage {
             WATCH => Self::Watch(rest.try_get_u8()?, Some(get_rect(rest)?)),
             UNWATCH => Self::Watch(rest.try_get_u8()?, None),
             SHOW_BORDERS => Self::ShowBorders(rest.try_get_u8()? != 0),
+            RELAY => {
+                let record = get_id(rest)?;
+                return Ok(RelayRequest::get(rest)?.map(|request| Self::Relay(record, request)));
+            }
             _ => return Ok(None),
         }))
     }

@@ -22,6 +22,7 @@ pub mod input;
 mod invitation;
 mod note;
 mod range;
+pub mod relay;
 mod schema;
 mod snapshot;
 mod type_table;

@@ -8,6 +8,7 @@ use worldmesh_map::Chunk;
 
 use crate::chat::{Line, get_channel, put_channel};
 use crate::fields::Payload;
+use crate::relay::RelayNote;
 use crate::wire::{
     get_addresses, get_bytes, get_id, get_list, get_point, get_rect, get_text, get_uint,
     put_addresses, put_bytes, put_list, put_part, put_point, put_rect, put_text, put_uint,
@@ -31,6 +32,8 @@ const MOVE: u8 = 28;
 const PACE: u8 = 29;
 const SCHEMA: u8 = 30;
 const WATCHED: u8 = 31;
+const RELAY: u8 = 32;
+const NOTIFICATION: u8 = 33;
 
 #[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub enum Note {
@@ -62,6 +65,9 @@ pub enum Note {
     /// An encoded [`crate::GameSchema`], in place of the one before.
     Schema(Vec<u8>),
     Watched(EntityId, WatchNote),
+    Relay(EntityId, RelayNote),
+    /// From a hook of that record.
+    Notification(EntityId, Payload),
 }
 
 /// How the ground around a player is shared among nodes. It is for showing, and no game needs it.
@@ -84,6 +90,8 @@ pub enum Subject {
     Chat,
     /// The rectangle with that number, which is no longer watched.
     Rectangle(u8),
+    /// An input for a relay, or a relay to follow.
+    Relay,
 }
 
 impl Note {
@@ -123,6 +131,7 @@ impl Note {
                     Subject::Command(number) => (0, number),
                     Subject::Chat => (1, 0),
                     Subject::Rectangle(number) => (2, number.into()),
+                    Subject::Relay => (3, 0),
                 };
                 out.put_u8(what);
                 put_uint(out, number.into());
@@ -155,6 +164,14 @@ impl Note {
                 out.put_u64_le(record.0);
                 note.put(out);
             }),
+            Self::Relay(record, note) => put_part(out, RELAY, |out| {
+                out.put_u64_le(record.0);
+                note.put(out);
+            }),
+            Self::Notification(record, value) => put_part(out, NOTIFICATION, |out| {
+                out.put_u64_le(record.0);
+                put_bytes(out, &value.0);
+            }),
         }
     }
 
@@ -184,6 +201,7 @@ impl Note {
                     0 => Subject::Command(number),
                     1 => Subject::Chat,
                     2 => Subject::Rectangle(number as u8),
+                    3 => Subject::Relay,
                     _ => return Ok(None),
                 };
                 Self::Refused(subject, Refusal::get(bytes)?)
@@ -215,6 +233,11 @@ impl Note {
                 let record = get_id(bytes)?;
                 return Ok(WatchNote::get(bytes)?.map(|note| Self::Watched(record, note)));
             }
+            RELAY => {
+                let record = get_id(bytes)?;
+                return Ok(RelayNote::get(bytes)?.map(|note| Self::Relay(record, note)));
+            }
+            NOTIFICATION => Self::Notification(get_id(bytes)?, Payload(get_bytes(bytes)?.into())),
             _ => return Ok(None),
         }))
     }

@@ -24,7 +24,7 @@ use crate::setup::Scripted;
 #[rustfmt::skip]
 pub const METHODS: &[&str] = &[
     "id", "is_new", "tick", "tick_length", "random", "random_direction", "space", "bounds", "despawn",
-    "sleep", "now", "record", "space_parameters", "time_left",
+    "sleep", "now", "record", "space_parameters", "instance_key", "time_left",
     "set_timer", "cancel_timer", "has_timer", "set_teams", "show_only_to", "set_stealth",
     "set_detection", "set_watch_radius", "set_view_radius", "allow_rectangles",
     "position", "z", "set_z", "facing", "face", "speed", "set_speed", "velocity", "set_velocity",
@@ -172,6 +172,7 @@ impl Host for BodyHost<'_, '_> {
             "now" => real_time(body.now()),
             "record" => or_nil(body.record_fields().map(|fields| decode(&fields.0)).transpose()?),
             "space_parameters" => decode(body.parameter_bytes()).unwrap_or(ScriptValue::Nil),
+            "instance_key" => or_nil(body.instance_key()),
             "time_left" => or_nil(body.time_left(&with.text()?).map(|span| span.as_secs_f64())),
             "has_timer" => body.has_timer(&with.text()?).into(),
 

@@ -86,11 +86,12 @@ fn query(with: &mut Arguments) -> Result<QuerySpec, Abort> {
     typed(ScriptValue::Map(values.collect())).map_err(Abort::fault)
 }
 
-fn player(PlayerInfo { id, name, place, .. }: PlayerInfo) -> ScriptValue {
+fn player(PlayerInfo { id, name, is_online, place, .. }: PlayerInfo) -> ScriptValue {
     let (space, point) = place.unzip();
     table([
         ("id", id.0.into()),
         ("name", or_nil(name)),
+        ("is_online", is_online.into()),
         ("space", or_nil(space)),
         ("position", or_nil(point.map(position))),
     ])

@@ -9,7 +9,7 @@ use crate::sql::{Access, Database, Queries, Result, Row, values};
 use crate::tables::BODY_COLUMNS;
 
 /// The lease, the standbys, and the running processes with their assets are left out: a copy has none.
-const TABLES: [(&str, &str); 24] = [
+const TABLES: [(&str, &str); 26] = [
     ("accounts", ACCOUNT_COLUMNS),
     ("characters", "id, account, place, name, key, look"),
     ("namesakes", "key, account"),
@@ -37,6 +37,8 @@ const TABLES: [(&str, &str); 24] = [
     ("timers", "owner, name, shard, key, due, pattern, zone, message"),
     ("jobs", "key, owner, shard, name, input, failures, due"),
     ("player_names", "id, name, key"),
+    ("relays", "record, expires"),
+    ("frames", "record, number, content"),
 ];
 
 /// Each statement is a round trip to PostgreSQL.

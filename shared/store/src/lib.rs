@@ -8,6 +8,7 @@
 mod accounts;
 mod backup;
 mod data;
+mod frames;
 mod lease;
 mod migration;
 #[cfg(feature = "postgres")]
@@ -29,6 +30,7 @@ use worldmesh_game::envelope::{Mail, MailState, Reader, Rejection};
 pub use accounts::{Account, Accounts, Character, Creation, Origin};
 pub use backup::{Copied, copy};
 pub use data::{ClaimedJob, JobEnd, SharedData, Sweep, Swept, UnfitTable, WatchedRecord};
+pub use frames::{FrameWrite, Frames};
 pub use lease::{
     Candidate, Claim, LeaseContender, LeaseMark, LeaseWon, Renewal, Renewed, SavedCluster, Standby,
 };

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use worldmesh_base::id::{AttemptId, EntityId, ProcessId, Reign, RequestId, Term};
+use worldmesh_base::id::{AttemptId, EntityId, ProcessId, Reign, RequestId, Session, Term};
 use worldmesh_cluster::shard::Shard;
 use worldmesh_game::envelope::{Mail, Reader, Rejection};
 use worldmesh_game::{Found, Lookup, Setup};
+use worldmesh_protocol::relay::EncodedFrame;
 
 use crate::{
-    BodyWrite, Cause, Commit, CommitOutcome, Committed, Database, JobEnd, Renewal, Renewed,
-    SavedBody, SavedRecord, ShardContents, SharedData, Store, StoreError, Sweep, Swept, UnfitTable,
-    WatchedRecord,
+    BodyWrite, Cause, Commit, CommitOutcome, Committed, Database, FrameWrite, Frames, JobEnd,
+    Renewal, Renewed, SavedBody, SavedRecord, ShardContents, SharedData, Store, StoreError, Sweep,
+    Swept, UnfitTable, WatchedRecord,
 };
 
 /// The game, for a request that runs its migrations.
@@ -40,12 +41,17 @@ pub enum Request {
     Sweep(Sweep),
     EndJob(JobEnd),
     NamePlayer(EntityId, String),
+    /// The term only pairs it with its reply.
+    CountFrames(EntityId, Term),
+    WriteFrames(Vec<FrameWrite>),
 
     /// These are [queries](Self::is_query).
     LookUp(AttemptId, Lookup),
     /// A record with its rows in those tables, for a gateway's subscription with that number.
     LoadWatched(EntityId, Vec<u64>, (ProcessId, u64)),
     ListWatches(EntityId),
+    /// From that number on, for that client.
+    ReadFrames(EntityId, u32, Session),
 }
 
 /// Replies come in the order of their requests, except that queries and the rest can overtake each other.
@@ -65,6 +71,9 @@ pub enum Reply {
     Swept(Result<Swept, StoreError>),
     EndedJob(JobEnd, Result<(), StoreError>),
     NamedPlayer(Result<(), StoreError>),
+    CountedFrames(EntityId, Term, Result<u32, StoreError>),
+    WroteFrames(Vec<FrameWrite>, Result<Vec<EntityId>, StoreError>),
+    ReadFrames(EntityId, u32, Session, Result<Vec<EncodedFrame>, StoreError>),
     LookedUp(AttemptId, Lookup, Result<Found, StoreError>),
     LoadedWatched(EntityId, (ProcessId, u64), Result<WatchedRecord, StoreError>),
     ListedWatches(EntityId, Result<Vec<(EntityId, u64)>, StoreError>),
@@ -73,7 +82,10 @@ pub enum Reply {
 impl Request {
     /// Whether it goes by a connection of its own, where it holds up no write.
     pub fn is_query(&self) -> bool {
-        matches!(self, Self::LookUp(..) | Self::LoadWatched(..) | Self::ListWatches(_))
+        matches!(
+            self,
+            Self::LookUp(..) | Self::LoadWatched(..) | Self::ListWatches(_) | Self::ReadFrames(..)
+        )
     }
 
     pub fn perform(self, store: &mut (impl Database + ?Sized)) -> Reply {
@@ -113,6 +125,14 @@ impl Request {
                 Reply::LoadedWatched(id, asker, store.load_watched(id, &tables))
             }
             Self::ListWatches(player) => Reply::ListedWatches(player, store.list_watches(player)),
+            Self::CountFrames(id, term) => Reply::CountedFrames(id, term, store.count_frames(id)),
+            Self::WriteFrames(writes) => {
+                let outcome = store.write_frames(&writes);
+                Reply::WroteFrames(writes, outcome)
+            }
+            Self::ReadFrames(id, first, asker) => {
+                Reply::ReadFrames(id, first, asker, store.read_frames(id, first))
+            }
         }
     }
 
@@ -136,13 +156,22 @@ impl Request {
             Self::LookUp(attempt, lookup) => Reply::LookedUp(attempt, lookup, Err(error)),
             Self::LoadWatched(id, _, asker) => Reply::LoadedWatched(id, asker, Err(error)),
             Self::ListWatches(player) => Reply::ListedWatches(player, Err(error)),
+            Self::CountFrames(id, term) => Reply::CountedFrames(id, term, Err(error)),
+            Self::WriteFrames(writes) => Reply::WroteFrames(writes, Err(error)),
+            Self::ReadFrames(id, first, asker) => Reply::ReadFrames(id, first, asker, Err(error)),
         }
     }
 }
 
 impl Reply {
     pub fn is_for_query(&self) -> bool {
-        matches!(self, Self::LookedUp(..) | Self::LoadedWatched(..) | Self::ListedWatches(..))
+        matches!(
+            self,
+            Self::LookedUp(..)
+                | Self::LoadedWatched(..)
+                | Self::ListedWatches(..)
+                | Self::ReadFrames(..)
+        )
     }
 
     /// Why bodies or transactions could not be written.

@@ -1,6 +1,7 @@
 //! What a scenario audits: records, rows and the audit log, as the store has them.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use worldmesh_admin_api as api;
@@ -9,7 +10,7 @@ use worldmesh_game::RuleData;
 use worldmesh_store::{SharedData, SqliteStore, Store};
 
 use crate::admin::{Admin, AdminError};
-use crate::report::Report;
+use crate::report::{Latency, Report};
 use crate::scenario::Scenario;
 
 const PAGE: u32 = 1000;
@@ -166,6 +167,10 @@ impl<'a> Books<'a> {
 pub struct Audit {
     /// The report's `transactions`.
     pub transactions: u64,
+    /// The report's `matches`.
+    pub matches: u64,
+    /// Each wait that the report's `match_wait_ms` sums up.
+    pub match_waits: Vec<Duration>,
     /// The report's `counts`.
     pub counts: BTreeMap<String, u64>,
     /// Each is a violation.
@@ -184,7 +189,9 @@ pub fn audited(
             audit = attempt(scenario, true)?;
         }
     }
-    let Audit { transactions, counts, errors } = audit;
+    let Audit { transactions, matches, match_waits, counts, errors } = audit;
+    report.matches = matches;
+    report.match_wait_ms = Latency::of(match_waits);
     report.transactions = transactions;
     report.counts = counts;
     report.audit_errors = errors.len() as u64;

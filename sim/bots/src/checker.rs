@@ -152,7 +152,11 @@ impl Checker {
     }
 
     fn check_own_body(&mut self, now: Time, session: &Session, tally: &mut Tally) {
-        let me = *session.me();
+        let mut me = *session.me();
+        if !session.has_body() {
+            // Such a session stalls when its snapshots do.
+            me.tick = session.tick();
+        }
         let world = session.world();
         let (before, advanced) = self.last.unwrap_or((me, now));
         self.last = Some((me, if me.tick > before.tick { now } else { advanced }));
@@ -283,7 +287,7 @@ fn survey(tick: u64, session: &Session, tally: &mut Tally) {
 
 /// How many bodies that the bot knows of stand in a wall, with its own.
 pub fn in_walls(session: &Session, ground: &Ground) -> u64 {
-    if !ground.has_walls() || session.me().space != SpaceId::WORLD {
+    if !ground.has_walls() || !session.has_body() || session.me().space != SpaceId::WORLD {
         return 0;
     }
     let slack = session.world().precision / 2.0;

@@ -13,7 +13,7 @@ use crate::ground::Ground;
 use crate::report::Report;
 use crate::runner::Runner;
 use crate::scenario::Part;
-use crate::serving::ServingProcesses;
+use crate::serving::{ServingProcesses, Stay};
 use crate::tally::Tally;
 
 /// How long the cluster is given to let a bot start, to apply the last inputs, and to bring views
@@ -52,6 +52,7 @@ struct Actor {
     status: Status,
     /// Once it has got in.
     player: Option<EntityId>,
+    has_body: bool,
     body: Me,
     has_queued: bool,
     login: Option<Login>,
@@ -140,6 +141,7 @@ impl Director {
             self.actors.push(Actor {
                 status: Status::Absent,
                 player: None,
+                has_body: part.has_body,
                 body: Me::default(),
                 has_queued: false,
                 login: None,
@@ -169,10 +171,9 @@ impl Director {
 
     /// Where the bots that are in the world stand.
     pub fn positions(&self) -> Vec<Point> {
-        let present = self
-            .actors
-            .iter()
-            .filter(|actor| actor.status > Status::Connected && actor.status != Status::Absent);
+        let present = self.actors.iter().filter(|actor| {
+            actor.has_body && actor.status > Status::Connected && actor.status != Status::Absent
+        });
         present.map(|actor| actor.body.position).collect()
     }
 
@@ -225,7 +226,10 @@ impl Director {
         if next == Phase::Comparing {
             // A player who left and came back is listed twice, and the later stay counts.
             let stand = |actor: &Actor| {
-                Some((actor.player?, (actor.status != Status::Absent).then_some(actor.body)))
+                Some((
+                    actor.player?,
+                    (actor.has_body && actor.status != Status::Absent).then_some(actor.body),
+                ))
             };
             self.roster = self.actors.iter().filter_map(stand).collect();
         }
@@ -284,6 +288,10 @@ impl Director {
     pub fn note_body(&mut self, index: usize, body: &Me, has_started: bool, is_idle: bool) {
         let actor = &mut self.actors[index];
         actor.body = *body;
+        // The game may still move a player who has come to rest, as when their match ends.
+        if let Some(Some(stand)) = self.roster.get_mut(&body.id) {
+            *stand = *body;
+        }
         actor.status = actor.status.max(match self.phase {
             Phase::Resting if is_idle => Status::Resting,
             _ if has_started => Status::Started,
@@ -351,12 +359,16 @@ impl Director {
     }
 
     fn note_relations(&mut self, now: Time, index: usize) {
-        let Actor { status, body, login, .. } = &self.actors[index];
+        let Actor { status, has_body, body, login, .. } = &self.actors[index];
         let (Some(excuses), Some(login)) = (&mut self.tally.excuses, login) else { return };
         if *status != Status::Absent {
-            let body = (*status != Status::Connecting).then_some(body);
+            let stay = match status {
+                Status::Connecting => Stay::Entering,
+                _ if *has_body => Stay::InBody(body),
+                _ => Stay::WithoutBody,
+            };
             for (process, tie) in
-                self.serving.ties(login.player, [&login.gateway, &login.holder], body)
+                self.serving.ties(login.player, [&login.gateway, &login.holder], stay)
             {
                 excuses.note_relation(now, login.player, process, tie);
             }

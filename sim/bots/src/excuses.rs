@@ -33,6 +33,8 @@ pub enum ProcessRelation {
     Gateway,
     /// The object server that has its record.
     Owner,
+    /// The same in a session without a body, of which no node knows.
+    OwnerWithoutNode,
     Node,
     /// A node that runs bodies in its view, or that it may be handed to.
     Neighbour,
@@ -228,7 +230,10 @@ impl Excuses {
                 let is_logged_out = deaths()
                     .any(|it| is_drain(it) && self.touches(it, player, &[ProcessRelation::Owner]));
                 let has_lost_both = has_lost(player, &[ProcessRelation::Owner])
-                    && has_lost(player, &[ProcessRelation::Node]);
+                    && has_lost(
+                        player,
+                        &[ProcessRelation::Node, ProcessRelation::OwnerWithoutNode],
+                    );
                 has_lost(player, &[ProcessRelation::Gateway]) && (is_logged_out || has_lost_both)
             }
             BrokenPromise::Logout => {

@@ -1,6 +1,7 @@
 //! What a run has measured. Scripts rely on these names: add to them, and rename none.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -76,6 +77,10 @@ pub struct Report {
     pub transactions: u64,
     /// What that audit has found wrong.
     pub audit_errors: u64,
+    /// The matches that it has found played to their end.
+    pub matches: u64,
+    /// From a ticket to the start of its match.
+    pub match_wait_ms: Latency,
     /// What else it has counted, by name.
     pub counts: BTreeMap<String, u64>,
     /// The promises that were broken. Empty on success.
@@ -92,4 +97,15 @@ pub struct Latency {
     pub p99: f64,
     /// The longest.
     pub max: f64,
+}
+
+impl Latency {
+    pub(crate) fn of(mut delays: Vec<Duration>) -> Self {
+        delays.sort_unstable();
+        let at = |percent: usize| {
+            let place = delays.len().saturating_sub(1) * percent / 100;
+            delays.get(place).map_or(0.0, |delay| delay.as_secs_f64() * 1000.0)
+        };
+        Self { p50: at(50), p99: at(99), max: at(100) }
+    }
 }

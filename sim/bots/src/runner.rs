@@ -1,7 +1,8 @@
 //! Runs one bot: asks it what to do, and has a checker watch what comes of it.
 
+use worldmesh_admin_api::TicketRequest;
 use worldmesh_base::time::Time;
-use worldmesh_client::{Event, Session, Step};
+use worldmesh_client::{EntityId, Event, Session, Step};
 
 use crate::checker::{Checker, in_walls, view_errors};
 use crate::director::{Director, Phase};
@@ -10,7 +11,7 @@ use crate::scenario::{Action, Moment, Part};
 
 pub struct Runner {
     pub index: usize,
-    part: Part,
+    pub(crate) part: Part,
     checker: Checker,
     course: std::cell::RefCell<Course>,
     has_started: bool,
@@ -30,6 +31,10 @@ impl Runner {
             has_compared: false,
             turns: 0.0,
         }
+    }
+
+    pub fn ticket_request(&self, player: EntityId) -> TicketRequest {
+        TicketRequest { without_body: !self.part.has_body, ..TicketRequest::for_bot(player) }
     }
 
     pub fn observe(
@@ -72,7 +77,7 @@ impl Runner {
         director.note_body(
             self.index,
             session.me(),
-            self.has_started && session.me().last_input() > 0,
+            self.has_started && (session.me().last_input() > 0 || !session.has_body()),
             is_idle,
         );
 
@@ -106,7 +111,8 @@ impl Runner {
                 };
             }
             Phase::Comparing if !self.has_compared => {
-                let errors = view_errors(session, director.roster());
+                let errors =
+                    if session.has_body() { view_errors(session, director.roster()) } else { 0 };
                 // One that has just jumped may be on its way to another gateway.
                 if errors == 0 && session.takes_inputs() || director.is_out_of_patience(now) {
                     self.has_compared = true;

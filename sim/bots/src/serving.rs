@@ -12,6 +12,13 @@ use crate::excuses::ProcessRelation;
 /// A node keeps a body that has walked up to this share of the border zone beyond its region.
 const OVERSHOOT: f64 = 0.25;
 
+/// How far a player's login has come.
+pub enum Stay<'a> {
+    Entering,
+    InBody(&'a Me),
+    WithoutBody,
+}
+
 #[derive(Default)]
 pub struct ServingProcesses {
     pub processes: Vec<Process>,
@@ -26,12 +33,12 @@ impl ServingProcesses {
         self.processes.iter().filter(|process| process.state != State::Dead)
     }
 
-    /// `addresses` are those of its gateways. `body` is `None` for a player who is still entering.
+    /// `addresses` are those of its gateways.
     pub fn ties(
         &self,
         player: EntityId,
         addresses: [&str; 2],
-        body: Option<&Me>,
+        stay: Stay<'_>,
     ) -> Vec<(ProcessId, ProcessRelation)> {
         let gateways = self
             .living()
@@ -40,7 +47,11 @@ impl ServingProcesses {
         let owner = self.owners.get(Shard::of(player).0 as usize).copied().flatten();
         ties.extend(owner.map(|owner| (owner, ProcessRelation::Owner)));
 
-        let Some(body) = body else {
+        if let Stay::WithoutBody = stay {
+            ties.extend(owner.map(|owner| (owner, ProcessRelation::OwnerWithoutNode)));
+            return ties;
+        }
+        let Stay::InBody(body) = stay else {
             let others = self
                 .processes
                 .iter()

@@ -46,10 +46,8 @@ impl Simulation {
     pub(super) fn log_in(&mut self, bot: Runner) {
         let id = BotId(bot.index);
         let player = self.player(id);
-        let request = TicketRequest {
-            name: self.names.get(&player).cloned(),
-            ..TicketRequest::for_bot(player)
-        };
+        let request =
+            TicketRequest { name: self.names.get(&player).cloned(), ..bot.ticket_request(player) };
         let now = self.network.now;
         self.director.note_asking(now, id.0, request.player);
         let given = self.offers.swap_remove(&id).map(Ok);
@@ -191,6 +189,9 @@ impl Simulation {
         while let Some(session) = client.connection.session_mut()
             && let Some(event) = session.poll_event()
         {
+            if let Some(referee) = &mut self.referee {
+                referee.note_client_event(&event);
+            }
             client.bot.observe(now, &event, session, &mut self.director);
             if let Some(history) = &mut client.history
                 && !matches!(event, Event::Received { .. })

@@ -225,6 +225,7 @@ impl Simulation {
                 | Request::Sweep(_)
                 | Request::EndJob(_)
                 | Request::NamePlayer(..)
+                | Request::WriteFrames(_)
         );
         let place = if request.is_query() { Place::StoreReader } else { Place::Store };
         if let (Some(referee), Request::Sweep(sweep)) = (&mut self.referee, &request) {

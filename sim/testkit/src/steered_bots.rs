@@ -47,12 +47,12 @@ impl Bot for SteeredBot {
 impl Simulation {
     /// Logs in a new player, who stands where the game puts them until told otherwise.
     pub fn join(&mut self) -> BotId {
-        self.add_steered_bot(None, None)
+        self.add_steered_bot(|part| part, None)
     }
 
     /// The same, teleported to a point in the open world.
     pub fn join_at(&mut self, position: Point) -> BotId {
-        self.add_steered_bot(Some(position), None)
+        self.add_steered_bot(|part| part.starting_at(position), None)
     }
 
     /// Logs in a new player who has that name.
@@ -64,16 +64,21 @@ impl Simulation {
 
     /// Logs in again as the player of an earlier bot.
     pub fn rejoin(&mut self, earlier: BotId) -> BotId {
-        self.add_steered_bot(None, Some(earlier))
+        self.add_steered_bot(|part| part, Some(earlier))
     }
 
-    fn add_steered_bot(&mut self, start: Option<Point>, earlier: Option<BotId>) -> BotId {
+    /// Logs in without a body, as a new player or as that of an earlier bot.
+    pub fn join_without_body(&mut self, earlier: Option<BotId>) -> BotId {
+        self.add_steered_bot(Part::without_body, earlier)
+    }
+
+    fn add_steered_bot(
+        &mut self,
+        adapt: impl FnOnce(Part) -> Part,
+        earlier: Option<BotId>,
+    ) -> BotId {
         let orders = Orders::default();
-        let part = Part::of(SteeredBot(orders.clone()));
-        let part = match start {
-            Some(start) => part.starting_at(start),
-            None => part,
-        };
+        let part = adapt(Part::of(SteeredBot(orders.clone())));
         let bot = BotId(self.director.cast(vec![part]).start);
         self.players.extend(earlier.map(|earlier| (bot, self.player(earlier))));
         self.orders.insert(bot, orders);

@@ -159,6 +159,11 @@ impl<G: Game> VirtualCluster<G> {
         self.simulation.rejoin(earlier)
     }
 
+    /// Logs in without a body, as a new player or as that of an earlier bot.
+    pub fn join_without_body(&mut self, earlier: Option<BotId>) -> BotId {
+        self.simulation.join_without_body(earlier)
+    }
+
     /// Sets a player who has joined walking, and returns at once.
     pub fn head_for(&mut self, bot: BotId, goal: Point) {
         self.simulation.head_for(bot, goal)

@@ -4,10 +4,11 @@
 mod pacing;
 mod prediction;
 mod receiving;
+mod relays;
 mod resuming;
 mod sending;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use serde::de::DeserializeOwned;
 use worldmesh_base::geometry::{Point, Rect};
@@ -49,6 +50,9 @@ pub struct Session {
     own_fields: Option<FieldSet>,
     record: FieldSet,
     watched: WatchedRecords,
+    /// The relays, each with the number of its next frame.
+    followed: BTreeMap<EntityId, u32>,
+    unanswered_follows: u32,
     bodies: Bodies,
     events: VecDeque<Event>,
 
@@ -103,6 +107,8 @@ impl Session {
             own_fields: None,
             record: FieldSet::default(),
             watched: WatchedRecords::default(),
+            followed: BTreeMap::new(),
+            unanswered_follows: 0,
             bodies: Bodies::default(),
             events: VecDeque::new(),
             stream,

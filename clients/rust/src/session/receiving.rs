@@ -138,6 +138,8 @@ impl Session {
                 Event::Pace(self.pace)
             }
             Note::Watched(record, note) => return self.watched.apply(record, note),
+            Note::Relay(record, note) => return self.apply_relay_note(record, note).map(|()| None),
+            Note::Notification(record, value) => Event::Notification { record, value },
             Note::Missed(count) => Event::Missed(count),
             Note::Schema(schema) => {
                 self.world.set_schema(GameSchema::decode(&schema)?);
@@ -148,7 +150,10 @@ impl Session {
                 return Ok(None);
             }
             Note::Move => {
-                self.connection = self.connection.max(ConnectionState::Moving);
+                if self.connection == ConnectionState::Connected {
+                    self.connection = ConnectionState::Moving;
+                    self.follow_again();
+                }
                 return Ok(None);
             }
             Note::Borders(borders) => {

@@ -46,6 +46,7 @@ impl Session {
         self.connection == ConnectionState::Moving
             && self.pending.is_empty()
             && self.open_requests.is_empty()
+            && self.unanswered_follows == 0
             && self.unwritten.is_empty()
     }
 
@@ -100,6 +101,8 @@ impl Session {
         self.predicted = old.predicted;
         self.reconcile(Some(old.me));
         self.has_new_input = !self.pending.is_empty();
+        self.followed = old.followed;
+        self.follow_again();
         self.rectangles = old.rectangles;
         self.shows_borders = old.shows_borders;
         for (number, rect) in (0..).zip(old.rectangles).filter(|(_, rect)| rect.is_some()) {

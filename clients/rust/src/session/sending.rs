@@ -218,7 +218,7 @@ impl Session {
         self.write(ClientMessage::Chat(ask))
     }
 
-    fn write(&mut self, ask: ClientMessage) -> Result<(), SendError> {
+    pub(super) fn write(&mut self, ask: ClientMessage) -> Result<(), SendError> {
         if self.connection != ConnectionState::Connected
             || self.unwritten.len() > MAX_UNWRITTEN_BYTES
         {

@@ -28,3 +28,12 @@ pub use groups::{ChatLine, Group, Invitation};
 pub use people::{Person, Place, Presence, Who};
 pub use requests::{Request, address_of};
 pub use settings::Settings;
+
+/// What the services do alike, for others that are built as they are.
+pub mod support {
+    pub use super::people::{open_other, person};
+    pub use super::refusals::{check_room, check_text, conflict, forbidden, invalid, not_found};
+    pub use super::requests::{
+        MAIN, all_rows, caller, cancel_reminder, clerk_of, now_ms, put_for, remind, time_ms,
+    };
+}

@@ -2,12 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 use worldmesh::{
-    Abort, Channel, EntityId, Fields, Index, LineFate, Outcome, Payload, Query, RecordHooks,
+    Abort, Channel, EntityId, Fields, Game, Index, LineFate, Outcome, Payload, Query, RecordHooks,
     RecordKind, Rules, Service, Table, Transaction,
 };
 
 use super::refusals::{check_room, conflict, forbidden, not_found};
-use super::requests::{caller, cancel_reminder, charge, now_ms, remind, retry_own_message};
+use super::requests::{
+    caller, cancel_reminder, charge, now_ms, remind, retry_own_message, unless_off,
+};
 use super::{Group, Person, Presence, Services, SocialGame, Who, groups, pace, people};
 
 /// What a player says in the named channel of this name goes to their party.
@@ -32,6 +34,9 @@ pub struct Party {
     /// The members who were away at the last roll call, and since when.
     #[field(durable)]
     away: Vec<(EntityId, u64)>,
+    /// The record that is told when the members change.
+    #[field(durable)]
+    listener: Option<EntityId>,
 }
 
 /// A row of a party.
@@ -81,6 +86,12 @@ pub enum Message {
     RollCall(EntityId),
 }
 
+/// What a party sends to its [listener](Party::set_listener), whose own type of message must have the same variant.
+#[derive(Serialize)]
+enum News {
+    PartyChanged(EntityId),
+}
+
 pub(super) fn declare<G: SocialGame>(services: &Services<G>, rules: Rules<G>) -> Rules<G> {
     let by_player = Index::new("player").ascending("player").unique();
     rules
@@ -89,7 +100,7 @@ pub(super) fn declare<G: SocialGame>(services: &Services<G>, rules: Rules<G>) ->
         .table(Table::of::<Seat>().key("player").index(by_player))
 }
 
-impl<G: SocialGame> RecordHooks<G> for Party {
+impl<G: Game> RecordHooks<G> for Party {
     type Command = ();
     type Message = ();
 }
@@ -188,16 +199,16 @@ fn act<G: SocialGame>(
 }
 
 /// The party that a player is in. It locks nothing.
-pub fn party_of<G: SocialGame>(
+pub fn party_of<G: Game>(
     transaction: &mut Transaction<'_, G>,
     player: EntityId,
 ) -> Result<Option<EntityId>, Abort> {
-    let seat = transaction.query::<Seat>(&Query::index("player").equal(player))?.rows.pop();
-    Ok(seat.map(|(party, _)| party))
+    let seats = transaction.query::<Seat>(&Query::index("player").equal(player));
+    Ok(unless_off(seats.map(|page| page.rows))?.pop().map(|(party, _)| party))
 }
 
 /// A party's members. It locks nothing.
-pub fn members_of<G: SocialGame>(
+pub fn members_of<G: Game>(
     transaction: &mut Transaction<'_, G>,
     party: EntityId,
 ) -> Result<Vec<EntityId>, Abort> {
@@ -206,20 +217,26 @@ pub fn members_of<G: SocialGame>(
 }
 
 impl Party {
+    /// Has that record sent `PartyChanged`, with the party's id, whenever a member comes or goes.
+    pub fn set_listener(&mut self, record: EntityId) {
+        self.listener = Some(record);
+    }
+
     fn place_of(&self, player: EntityId) -> Result<usize, Abort> {
         let place = self.members.iter().position(|member| member.id == player);
         place.ok_or_else(|| not_found("they are not in the party"))
     }
 }
 
-fn own_party<G: SocialGame>(
+fn own_party<G: Game>(
     transaction: &mut Transaction<'_, G>,
     player: EntityId,
 ) -> Result<EntityId, Abort> {
     party_of(transaction, player)?.ok_or_else(|| not_found("you are in no party"))
 }
 
-fn led_party<G: SocialGame>(
+/// Opens the party that a player leads, and fails if there is none.
+pub fn led_party<G: Game>(
     transaction: &mut Transaction<'_, G>,
     player: EntityId,
 ) -> Result<EntityId, Abort> {
@@ -289,6 +306,13 @@ fn admit<G: SocialGame>(
     transaction.put(id, Seat { player: person.id })?;
     transaction.add_watcher(id, person.id)?;
     transaction.open_as::<Party>(id)?.members.push(person);
+    tell_listener(transaction, id)
+}
+
+fn tell_listener<G: Game>(transaction: &mut Transaction<'_, G>, id: EntityId) -> Outcome {
+    if let Some(listener) = transaction.open_as::<Party>(id)?.listener {
+        transaction.send_to_any(listener, News::PartyChanged(id))?;
+    }
     Ok(())
 }
 
@@ -308,7 +332,8 @@ fn remove<G: SocialGame>(
         groups::forget_lines(transaction, id, u64::MAX)?;
     }
     transaction.remove::<Seat>(id, player)?;
-    Ok(transaction.remove_watcher(id, player)?)
+    transaction.remove_watcher(id, player)?;
+    tell_listener(transaction, id)
 }
 
 /// The member who has been there longest, of those who are playing if any are.
@@ -340,7 +365,7 @@ fn call_roll<G: SocialGame>(transaction: &mut Transaction<'_, G>, id: EntityId) 
     let party = transaction.open_as::<Party>(id)?;
     let before = std::mem::take(&mut party.away);
     let away_since = |id| before.iter().find(|&&(member, _)| member == id).map(|&(_, since)| since);
-    for member in found.iter().filter(|member| member.place.is_none()) {
+    for member in found.iter().filter(|member| !member.is_online) {
         party.away.push((member.id, away_since(member.id).unwrap_or(now)));
     }
     // A leader who has missed only this roll call may be between two logins.

@@ -1,7 +1,7 @@
 //! Players, as requests name them and as replies show them.
 
 use serde::{Deserialize, Serialize};
-use worldmesh::{Abort, EntityId, Fields, PlayerInfo, Refused, Transaction};
+use worldmesh::{Abort, EntityId, Fields, Game, PlayerInfo, Refused, Transaction};
 
 use super::refusals::invalid;
 use super::{SocialGame, friends};
@@ -50,7 +50,9 @@ pub struct Place {
 pub struct Presence<F = ()> {
     /// Who.
     pub player: EntityId,
-    /// Absent while they are away, and if either of the two has blocked the other.
+    /// Whether they are logged in, perhaps without a body. False if either of the two has blocked the other.
+    pub is_online: bool,
+    /// Absent unless they are that, and in the world.
     pub place: Option<Place>,
     /// The chosen fields of their body, whenever there is a place.
     pub fields: Option<F>,
@@ -60,7 +62,8 @@ pub(super) fn unknown_player() -> Abort {
     Abort::with_code("unknown_player", "there is no such player")
 }
 
-pub(super) fn person<G: SocialGame>(
+/// That player, with their name.
+pub fn person<G: Game>(
     transaction: &mut Transaction<'_, G>,
     id: EntityId,
 ) -> Result<Person, Abort> {
@@ -68,7 +71,7 @@ pub(super) fn person<G: SocialGame>(
     Ok(Person { id, name: name.unwrap_or_default() })
 }
 
-pub(super) fn find<G: SocialGame>(
+pub(super) fn find<G: Game>(
     transaction: &mut Transaction<'_, G>,
     who: &Who,
 ) -> Result<EntityId, Abort> {
@@ -80,7 +83,7 @@ pub(super) fn find<G: SocialGame>(
 }
 
 /// Finds a player who has played, and opens their record.
-pub(super) fn open<G: SocialGame>(
+pub(super) fn open<G: Game>(
     transaction: &mut Transaction<'_, G>,
     who: &Who,
 ) -> Result<EntityId, Abort> {
@@ -93,7 +96,7 @@ pub(super) fn open<G: SocialGame>(
 }
 
 /// The same for anyone but `player`. It gives both, with their names.
-pub(super) fn open_other<G: SocialGame>(
+pub fn open_other<G: Game>(
     transaction: &mut Transaction<'_, G>,
     player: EntityId,
     who: &Who,
@@ -115,10 +118,13 @@ pub(super) fn presence<G: SocialGame, F: Fields>(
     let are_hidden = friends::blocks_either_way(transaction, asker, players);
     let found = transaction.players_with::<F>(players)?;
     let mut all = Vec::new();
-    for ((PlayerInfo { id, place, .. }, fields), is_hidden) in found.into_iter().zip(are_hidden?) {
+    for ((PlayerInfo { id, is_online, place, .. }, fields), is_hidden) in
+        found.into_iter().zip(are_hidden?)
+    {
         let place = place.filter(|_| !is_hidden);
         all.push(Presence {
             player: id,
+            is_online: is_online && !is_hidden,
             fields: fields.filter(|_| place.is_some()),
             place: place.map(|(space, position)| Place { space: space.into(), position }),
         });

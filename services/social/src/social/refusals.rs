@@ -22,6 +22,7 @@ pub fn conflict(why: impl Into<String>) -> Abort {
     Abort::with_code("conflict", why)
 }
 
+/// There would be more than `most` of `what`.
 pub fn limit(most: u64, what: &str) -> Abort {
     Abort::with_code("too_many", format!("the limit is {most} {what}"))
 }

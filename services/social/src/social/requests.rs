@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 use worldmesh::{
-    Abort, Due, EntityId, Fields, Outcome, Payload, Query, RecordHooks, Refused, Transaction,
+    Abort, Due, EntityId, Fields, Game, Outcome, Payload, Query, RecordHooks, Refused, Transaction,
 };
 
 use super::economy::{self, MAX_MONEY};
@@ -12,7 +12,7 @@ use super::refusals::invalid;
 use super::{Choice, Goods, SocialGame, friends, guilds, leaderboards, mail, market, parties};
 
 /// The name of each service's public record.
-pub(super) const MAIN: &str = "main";
+pub const MAIN: &str = "main";
 /// A record has room for 10,000 timers, and runs one transaction at a time.
 const CLERKS: u64 = 256;
 const RETRY_DELAY: Duration = Duration::from_secs(3600);
@@ -37,11 +37,12 @@ pub fn address_of<K: Fields>() -> EntityId {
 }
 
 /// The record of the service `K` that keeps the timer for that player, letter or listing.
-pub(super) fn clerk_of<K: Fields>(subject: u64) -> EntityId {
+pub fn clerk_of<K: Fields>(subject: u64) -> EntityId {
     EntityId::named_in(K::NAME, &format!("clerk {}", subject % CLERKS))
 }
 
-pub(super) fn caller<G: SocialGame>(transaction: &Transaction<'_, G>) -> EntityId {
+/// The player whose request the `command` hook has.
+pub fn caller<G: Game>(transaction: &Transaction<'_, G>) -> EntityId {
     transaction.caller().expect("a command comes from a client")
 }
 
@@ -60,7 +61,7 @@ pub(super) fn charge<G: SocialGame>(
 }
 
 /// Has a clerk get `message` after `delay`. It replaces the service's timer for that topic and subject.
-pub(super) fn remind<G: SocialGame, K: RecordHooks<G>>(
+pub fn remind<G: Game, K: RecordHooks<G>>(
     transaction: &mut Transaction<'_, G>,
     (topic, subject): (&str, u64),
     delay: Duration,
@@ -75,7 +76,8 @@ pub(super) fn remind<G: SocialGame, K: RecordHooks<G>>(
     )?)
 }
 
-pub(super) fn cancel_reminder<G: SocialGame, K: Fields>(
+/// Ends that timer.
+pub fn cancel_reminder<G: Game, K: Fields>(
     transaction: &mut Transaction<'_, G>,
     (topic, subject): (&str, u64),
 ) -> Outcome {
@@ -107,17 +109,18 @@ pub(super) fn new_id<G: SocialGame>(transaction: &mut Transaction<'_, G>) -> u64
 }
 
 /// The time `delay` from now, in milliseconds since 1970.
-pub(super) fn time_ms<G: SocialGame>(transaction: &Transaction<'_, G>, delay: Duration) -> u64 {
+pub fn time_ms<G: Game>(transaction: &Transaction<'_, G>, delay: Duration) -> u64 {
     let since_1970 = (transaction.now() + delay).duration_since(SystemTime::UNIX_EPOCH);
     since_1970.unwrap_or_default().as_millis() as u64
 }
 
-pub(super) fn now_ms<G: SocialGame>(transaction: &Transaction<'_, G>) -> u64 {
+/// The real time, in milliseconds since 1970.
+pub fn now_ms<G: Game>(transaction: &Transaction<'_, G>) -> u64 {
     time_ms(transaction, Duration::ZERO)
 }
 
 /// Gives a player a row, which their client is then sent.
-pub(super) fn put_for<G: SocialGame>(
+pub fn put_for<G: Game>(
     transaction: &mut Transaction<'_, G>,
     player: EntityId,
     row: impl Fields,
@@ -127,7 +130,7 @@ pub(super) fn put_for<G: SocialGame>(
 }
 
 /// The first 256 rows of a query that selects no more.
-pub(super) fn all_rows<G: SocialGame, R: Fields>(
+pub fn all_rows<G: Game, R: Fields>(
     transaction: &mut Transaction<'_, G>,
     query: Query,
 ) -> Result<Vec<R>, Abort> {

@@ -43,6 +43,10 @@ impl ClusterFacts for Context {
     fn space_parameters(&self, space: SpaceId) -> &[u8] {
         self.layout.space(space).map_or(&[], |space| &space.parameters)
     }
+
+    fn instance_key(&self, space: SpaceId) -> Option<u64> {
+        self.layout.space(space)?.key
+    }
 }
 
 impl Context {

@@ -46,6 +46,7 @@ pub trait ClusterFacts {
     fn calendar(&self) -> Calendar;
     /// They are empty if the space has none.
     fn space_parameters(&self, space: SpaceId) -> &[u8];
+    fn instance_key(&self, space: SpaceId) -> Option<u64>;
 }
 
 impl BodyContext<'_> {
@@ -140,6 +141,11 @@ impl<'a, G: Game> Body<'a, G> {
     /// What [`crate::Journey::parameters`] gave this instance, if anything, and if that is a `T`.
     pub fn space_parameters<T: DeserializeOwned>(&self) -> Option<T> {
         Payload::from_bytes(self.parameter_bytes().into()).decode().ok()
+    }
+
+    /// The [`crate::Journey::instance_key`] of the instance that it stands in, if that has one.
+    pub fn instance_key(&self) -> Option<u64> {
+        self.context().cluster.instance_key(self.0.state.pose.space)
     }
 
     /// How long a tick is.

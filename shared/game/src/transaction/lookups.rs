@@ -36,11 +36,12 @@ pub enum Found {
     Refusal(Refused),
 }
 
-/// A player's body, at its last checkpoint.
+/// A player who is logged in, with their body as of its last checkpoint.
 #[derive(Debug, Clone, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct Whereabouts {
-    pub space: SpaceId,
-    pub point: Point,
+    /// Absent in a session without a body.
+    pub place: Option<(SpaceId, Point)>,
+    pub instance_key: Option<u64>,
     /// Those that were asked for.
     pub fields: FieldMap,
 }
@@ -53,8 +54,12 @@ pub struct PlayerInfo {
     pub id: EntityId,
     /// Their character's name, if they have one.
     pub name: Option<String>,
+    /// Whether they are logged in, with a body or without one.
+    pub is_online: bool,
     /// While they are in the world: the name of their space, and where they stood up to a second ago.
     pub place: Option<(&'static str, Point)>,
+    /// If that is in an instance: its [`crate::Journey::instance_key`].
+    pub instance_key: Option<u64>,
 }
 
 impl TransactionState {
@@ -104,10 +109,16 @@ impl TransactionState {
             unreachable!("each lookup has its kind of answer")
         };
         let mut players = Vec::new();
-        for ((&id, name), body) in ids.iter().zip(names).zip(places) {
-            let place =
-                body.as_ref().map(|body| (setup.world.space(body.space.main()).name, body.point));
-            players.push((PlayerInfo { id, name, place }, body.map(|body| body.fields)));
+        for ((&id, name), found) in ids.iter().zip(names).zip(places) {
+            let place = found.as_ref().and_then(|found| found.place);
+            let player = PlayerInfo {
+                id,
+                name,
+                is_online: found.is_some(),
+                place: place.map(|(space, point)| (setup.world.space(space.main()).name, point)),
+                instance_key: found.as_ref().and_then(|found| found.instance_key),
+            };
+            players.push((player, place.and(found).map(|found| found.fields)));
         }
         Ok(players)
     }

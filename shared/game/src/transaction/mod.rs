@@ -237,6 +237,11 @@ impl<'a, G: Game> Transaction<'a, G> {
         self.state.send_to_record(self.setup, to, encode(&message)?)
     }
 
+    /// The same for a record whose type is not known here. It sets the message aside if that is not of its own type.
+    pub fn send_to_any(&mut self, to: EntityId, message: impl Serialize) -> Result<(), Refused> {
+        self.state.send_to_record(self.setup, to, encode(&message)?)
+    }
+
     /// Sends a message to a player's body. It is committed with this transaction, and waits for a
     /// player who is away. If the body's hook fails, the store keeps it.
     pub fn send_to_body(&mut self, player: EntityId, message: G::Message) -> Result<(), Refused> {
@@ -261,6 +266,11 @@ impl<'a, G: Game> Transaction<'a, G> {
     /// Sends an event to one player's client, if it is connected.
     pub fn tell(&mut self, player: EntityId, event: G::Event) -> Result<(), Refused> {
         self.state_mut().send_envelope(player, EnvelopeContent::Event(encode(&event)?))
+    }
+
+    /// The same with a value of any type. The client gets it apart from the game's events, with this record's id.
+    pub fn notify(&mut self, player: EntityId, value: impl Serialize) -> Result<(), Refused> {
+        self.state_mut().send_envelope(player, EnvelopeContent::Notification(encode(&value)?))
     }
 
     /// Says a line of chat as this entity, past the rate limit and the `chat` hook.
@@ -291,6 +301,11 @@ impl<'a, G: Game> Transaction<'a, G> {
             return Err(Refused::NotAPlayer(traveller));
         }
         self.state.add_outgoing(Outgoing::Travel(self.state.tick, party, goal))
+    }
+
+    /// After the commit, a player who is in an instance with that key goes back to where they entered it from.
+    pub fn leave_instance(&mut self, player: EntityId, key: u64) -> Result<(), Refused> {
+        self.state_mut().send_envelope(player, EnvelopeContent::LeaveInstance(key))
     }
 }
 

@@ -1,8 +1,9 @@
-//! Many QUIC connections on one UDP socket: the protocol's own, and browsers' WebTransport.
+//! Many QUIC connections on one UDP socket: the protocol's own, and browsers' WebTransport. It answers STUN too.
 
 mod link;
 mod socket;
 mod stream;
+mod stun;
 #[cfg(test)]
 mod tests;
 mod webtransport;
@@ -24,6 +25,7 @@ use crate::client_links::{MAX_READ_INTERVAL, Wait};
 use crate::{ClientLinks, LinkEvent, LinkId, Origins, READ_INTERVAL};
 use link::Link;
 use socket::{Batch, Inbox, Socket};
+use stun::{StunServer, is_stun};
 
 /// Reads are frequent for this long after a link has had to pace its datagrams.
 const HURRY: Duration = Duration::from_secs(1);
@@ -60,6 +62,8 @@ pub struct Port {
     inbox: Inbox,
     /// The pages that may connect.
     origins: Origins,
+    /// Present while it takes clients.
+    stun: Option<StunServer>,
     /// Links that have ended in the last turn, whose ids the endpoint has yet to get back.
     drained: Vec<(LinkId, EndpointEvent)>,
     last_read: Instant,
@@ -77,6 +81,7 @@ impl Port {
             slots: Vec::new(),
             inbox: Inbox::default(),
             origins: Origins::new(&[]),
+            stun: None,
             drained: Vec::new(),
             last_read: Instant::now(),
             hurries_until: Instant::now(),
@@ -92,6 +97,7 @@ impl Port {
     pub fn listen(&mut self, config: ServerConfig, origins: Origins) {
         self.endpoint.set_server_config(Some(config.into()));
         self.origins = origins;
+        self.stun = Some(StunServer::new(Instant::now()));
     }
 
     pub fn stop_listening(&mut self) {
@@ -106,11 +112,18 @@ impl Port {
 
     /// Sorts what has come among the links. Each newcomer must be given to `accept`, `retry` or `refuse`.
     pub fn read(&mut self, now: Instant) -> Vec<Incoming> {
-        let Self { socket, endpoint, slots, inbox, last_read, .. } = self;
+        let Self { socket, endpoint, slots, inbox, stun, last_read, .. } = self;
         *last_read = now;
         let mut newcomers = Vec::new();
         let mut answer = Vec::new();
         inbox.drain(socket, MAX_PACKETS_IN_A_READ, |meta, packet| {
+            if is_stun(packet) {
+                if let Some(answer) = stun.as_mut().and_then(|it| it.answer(now, meta.addr, packet))
+                {
+                    socket.reply(meta, &answer);
+                }
+                return;
+            }
             match endpoint.handle(now, meta.addr, meta.dst_ip, None, packet.into(), &mut answer) {
                 Some(DatagramEvent::ConnectionEvent(ConnectionHandle(id), event)) => {
                     let arrived = &mut slots[id].arrived;

@@ -43,7 +43,14 @@ impl Socket {
     }
 
     pub fn send(&self, &Transmit { destination, size, src_ip, .. }: &Transmit, bytes: &[u8]) {
-        let contents = &bytes[..size];
+        self.send_from(src_ip, destination, &bytes[..size]);
+    }
+
+    pub fn reply(&self, to: &RecvMeta, bytes: &[u8]) {
+        self.send_from(to.dst_ip, to.addr, bytes);
+    }
+
+    fn send_from(&self, src_ip: Option<IpAddr>, destination: SocketAddr, contents: &[u8]) {
         let transmit =
             udp::Transmit { destination, ecn: None, contents, segment_size: None, src_ip };
         let _ = self.state.try_send((&self.io).into(), &transmit);

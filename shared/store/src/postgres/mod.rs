@@ -22,8 +22,12 @@ use crate::migration::finish_step;
 use crate::sql::{Access, Database, Queries, Result, Row, Value, steps_from, values};
 
 /// A released step never changes.
-const MIGRATIONS: &[&str] =
-    &[include_str!("format-1.sql"), include_str!("format-2.sql"), include_str!("format-3.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("format-1.sql"),
+    include_str!("format-2.sql"),
+    include_str!("format-3.sql"),
+    include_str!("format-4.sql"),
+];
 
 /// How long any one answer may take.
 const TIMEOUT: Duration = Duration::from_secs(10);

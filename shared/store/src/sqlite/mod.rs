@@ -18,8 +18,12 @@ const APPLICATION_ID: u32 = 0x574d_5348;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A released step never changes.
-const MIGRATIONS: &[&str] =
-    &[include_str!("format-1.sql"), include_str!("format-2.sql"), include_str!("format-3.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("format-1.sql"),
+    include_str!("format-2.sql"),
+    include_str!("format-3.sql"),
+    include_str!("format-4.sql"),
+];
 const CACHED_STATEMENTS: usize = 128;
 
 impl From<rusqlite::Error> for StoreError {

@@ -96,6 +96,7 @@ impl<F: FnMut(&mut Moment<'_>) -> Action> Bot for Scripted<F> {
 pub struct Part {
     /// Without one, it starts where the game puts it.
     pub(crate) start: Option<Point>,
+    pub(crate) has_body: bool,
     pub(crate) joins: Duration,
     pub(crate) leaves: Option<Duration>,
     pub(crate) bot: Box<dyn Bot>,
@@ -109,12 +110,23 @@ impl Part {
 
     /// A bot that starts where the game puts it.
     pub fn of(bot: impl Bot + 'static) -> Self {
-        Self { start: None, joins: Duration::ZERO, leaves: None, bot: Box::new(bot) }
+        Self {
+            start: None,
+            has_body: true,
+            joins: Duration::ZERO,
+            leaves: None,
+            bot: Box::new(bot),
+        }
     }
 
     /// It first teleports to that point in the open world.
     pub fn starting_at(self, start: Point) -> Self {
         Self { start: Some(start), ..self }
+    }
+
+    /// It logs in without a body, as a lobby's client may. Its steps are then refused.
+    pub fn without_body(self) -> Self {
+        Self { has_body: false, ..self }
     }
 }
 

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use tokio::task::JoinSet;
-use worldmesh_admin_api::TicketRequest;
 use worldmesh_base::table::Table;
 use worldmesh_base::time::Time;
 use worldmesh_client::EntityId;
@@ -62,8 +61,8 @@ impl QueuedBots {
             let index = bot.index;
             let player = EntityId(self.first_player.0 + bot.index as u64);
             director.note_asking(now, index, player);
-            self.answers
-                .spawn_blocking(move || (index, admin.invite(TicketRequest::for_bot(player))));
+            let request = bot.ticket_request(player);
+            self.answers.spawn_blocking(move || (index, admin.invite(request)));
             self.asking.insert(index, bot);
         }
     }

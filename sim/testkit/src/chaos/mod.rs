@@ -185,6 +185,7 @@ fn play(setup: Arc<Setup>, scenario: &mut dyn Scenario, seed: u64, trial: &mut S
         ("watches begun or ended", seen.watches_changed),
         ("timers fired", seen.timers_fired),
         ("jobs started", seen.jobs),
+        ("frames stored", cluster.referee.as_ref().map_or(0, |it| it.frames.count() as u64)),
         ("clients resumed", report.resumes),
         ("logins lapsed", report.disconnects),
         ("logins queued", report.queued),

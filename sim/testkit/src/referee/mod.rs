@@ -1,6 +1,7 @@
 //! Checks the promises at every step, from outside the cores: it reads each message as it is sent, each
 //! answer of the store, and each node's bodies after each of its ticks.
 
+mod frames;
 mod stored;
 mod timers;
 mod watchers;
@@ -8,14 +9,18 @@ mod watchers;
 use worldmesh_base::id::{ClientId, EntityId, Epoch, Incarnation, ProcessId, Term};
 use worldmesh_base::table::{Set, Table};
 use worldmesh_base::time::Tick;
+use worldmesh_client::Event;
 use worldmesh_cluster::directory::Directory;
-use worldmesh_cluster::message::{InputWindow, Lease, Message, ToMember, ToNode, ToObjectServer};
+use worldmesh_cluster::message::{
+    InputWindow, Lease, Message, ToGateway, ToMember, ToNode, ToObjectServer,
+};
 use worldmesh_game::body_state::BodyState;
 use worldmesh_protocol::input::Input;
 use worldmesh_store::{BodyChange, BodyWrite, Commit, CommitOutcome, Reply};
 
 use crate::Simulation;
 use crate::processes::AnyCore;
+use frames::FrameModel;
 pub use timers::TimerModel;
 
 /// One broken promise often breaks many times. No more are kept.
@@ -37,6 +42,7 @@ pub struct Referee {
     /// The incarnation that each command was first sent to.
     commands: Table<(ClientId, u32), Incarnation>,
     pub timers: TimerModel,
+    pub frames: FrameModel,
     lives: Table<EntityId, (ProcessId, Incarnation, Tick)>,
     /// The processes between which a handoff, a commit or a takeover has just taken a step.
     pub delicate: Option<[ProcessId; 2]>,
@@ -102,12 +108,30 @@ impl Referee {
                     self.note_inputs(it);
                 }
             }
+            Message::Gateway(ToGateway::Relay(record, news)) => {
+                // A gateway heeds no other.
+                if self.directory.shards.ownership_of(*record).owner == Some(from) {
+                    self.note_relay(*record, self.frames.check_news(*record, news));
+                }
+            }
             Message::ObjectServer(
                 ToObjectServer::Release { .. }
                 | ToObjectServer::TakeoverReport(..)
                 | ToObjectServer::Login { .. },
             ) => self.delicate = Some([from, to]),
             _ => {}
+        }
+    }
+
+    pub fn note_client_event(&mut self, event: &Event) {
+        if let Event::Frame { record, frame, .. } = event {
+            self.note_relay(*record, self.frames.check_received(*record, frame));
+        }
+    }
+
+    fn note_relay(&mut self, record: EntityId, outcome: Result<(), &str>) {
+        if let Err(why) = outcome {
+            self.require(false, || format!("the relay of {record} {why}"));
         }
     }
 
@@ -172,6 +196,13 @@ impl Referee {
                     self.seen.commits_in_doubt += u64::from(is_in_doubt);
                 }
                 self.delicate = Some([from; 2]);
+            }
+            Reply::WroteFrames(writes, Ok(fenced)) => {
+                self.seen.fenced_writes += fenced.len() as u64;
+                for write in writes.iter().filter(|it| !fenced.contains(&it.record)) {
+                    let outcome = self.frames.note_write(write);
+                    self.note_relay(write.record, outcome);
+                }
             }
             Reply::Swept(Ok(swept)) => {
                 for mail in &swept.fired {

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use worldmesh::{
-    Abort, Channel, EntityId, Fields, Index, LineFate, Outcome, Query, RecordHooks, Rules, Service,
-    Table, Transaction,
+    Abort, Channel, EntityId, Fields, Game, Index, LineFate, Outcome, Query, RecordHooks, Rules,
+    Service, Table, Transaction,
 };
 
 use super::refusals::{check_room, conflict, not_found};
@@ -207,19 +207,31 @@ pub fn friends_of<G: SocialGame>(
 }
 
 /// For each of up to 512 others: whether they have blocked the player, or the player them.
-pub fn blocks_either_way<G: SocialGame>(
+pub fn blocks_either_way<G: Game>(
     transaction: &mut Transaction<'_, G>,
     player: EntityId,
     others: &[EntityId],
 ) -> Result<Vec<bool>, Abort> {
-    let pairs = others.iter().flat_map(|&other| [(player, other), (other, player)]);
-    let mut rows = unless_off(transaction.rows::<Contact>(pairs))?;
-    rows.resize(2 * others.len(), None);
+    blocks_between(transaction, &Vec::from_iter(others.iter().map(|&other| [player, other])))
+}
+
+/// For each pair: whether either has blocked the other. Each 512 pairs count as one query.
+pub fn blocks_between<G: Game>(
+    transaction: &mut Transaction<'_, G>,
+    pairs: &[[EntityId; 2]],
+) -> Result<Vec<bool>, Abort> {
+    // All are asked for before any error is passed on, so that they are fetched together.
+    let answers = Vec::from_iter(pairs.chunks(512).map(|some| {
+        let keys = some.iter().flat_map(|&[one, other]| [(one, other), (other, one)]);
+        unless_off(transaction.rows::<Contact>(keys))
+    }));
+    let mut rows = answers.into_iter().collect::<Result<Vec<_>, _>>()?.concat();
+    rows.resize(2 * pairs.len(), None);
     Ok(rows.chunks(2).map(|pair| pair.iter().any(is_block)).collect())
 }
 
 /// Whether what `from` sends must not reach `to`. It fails if `from` has blocked `to`, which `from` may know.
-pub(super) fn check_blocks<G: SocialGame>(
+pub fn check_blocks<G: Game>(
     transaction: &mut Transaction<'_, G>,
     from: EntityId,
     to: EntityId,

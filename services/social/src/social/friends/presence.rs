@@ -48,11 +48,11 @@ pub(super) fn announce<G: SocialGame>(
     let contacts = all_rows::<G, Contact>(transaction, with(player, Relation::Friend))?;
     let ids = Vec::from_iter(contacts.iter().map(|contact| contact.player).chain([player]));
     let mut found = transaction.players(&ids)?;
-    let is_online = found.pop().is_some_and(|own| own.place.is_some());
+    let is_online = found.pop().is_some_and(|own| own.is_online);
 
     let mut playing = Vec::new();
     for (contact, friend) in contacts.into_iter().zip(found) {
-        let is_there = friend.place.is_some();
+        let is_there = friend.is_online;
         if is_there {
             playing.push(friend.id);
         }

@@ -5,7 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use worldmesh_base::time::Tick;
-use worldmesh_config::Config;
+
+use crate::Config;
 
 const EXTENSIONS: [&str; 2] = ["luau", "lua"];
 const MAX_FILES: usize = 1024;
