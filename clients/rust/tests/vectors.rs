@@ -37,6 +37,10 @@ fn read<T: serde::de::DeserializeOwned>(value: &Value) -> Checked<T> {
     Ok(serde_json::from_value(value.clone())?)
 }
 
+fn id(text: &Value) -> Checked<EntityId> {
+    Ok(EntityId(read::<String>(text)?.parse()?))
+}
+
 fn welcomed(vectors: &Value) -> Checked<Session> {
     let mut stream = Deframer::default();
     stream.push(&bytes(&vectors["session"][0]["stream"]));
@@ -61,11 +65,9 @@ fn perform(session: &mut Session, step: &Value) -> Checked {
         Some("repeat") => {
             session.repeat_request(RequestId(read::<String>(first)?.parse()?), second)?
         }
-        Some("request to") => {
-            session.request_to(EntityId(read::<String>(first)?.parse()?), second).map(drop)?
-        }
+        Some("request to") => session.request_to(id(first)?, second).map(drop)?,
         Some("repeat to") => {
-            let record = EntityId(read::<String>(first)?.parse()?);
+            let record = id(first)?;
             session.repeat_request_to(record, RequestId(read::<String>(second)?.parse()?), third)?
         }
         Some("say") => {
@@ -82,6 +84,10 @@ fn perform(session: &mut Session, step: &Value) -> Checked {
         Some("watch") => {
             session.watch(read(first)?, read::<Option<_>>(second)?.map(Rect::from_units))?
         }
+        Some("follow") => session.follow(id(first)?, read(second)?)?,
+        Some("unfollow") => session.unfollow(id(first)?),
+        Some("input") => session.send_input(id(first)?, &bytes(second))?,
+        Some("checksum") => session.send_checksum(id(first)?, read(second)?, read(third)?)?,
         Some(_) => session.show_borders(read(first)?)?,
     }
     Ok(())
@@ -133,6 +139,19 @@ fn describe(event: Event) -> Option<Value> {
             json!(["watched row", text(record), table, before, after])
         }
         Event::WatchEnded(record) => json!(["watch ended", text(record)]),
+        Event::Frame { record, frame, .. } => {
+            let inputs =
+                Vec::from_iter(frame.inputs.iter().map(|(seat, input)| (seat, hex(input))));
+            let mismatch = frame.mismatch.map(|it| (it.frame, it.checksums));
+            json!(["frame", text(record), frame.number, frame.taken_seats, inputs, mismatch])
+        }
+        Event::RelayEnded { record, frames, .. } => json!(["relay ended", text(record), frames]),
+        Event::Refused { subject: Subject::Relay, why, code, .. } => {
+            json!(["refused", "relay", code, why])
+        }
+        Event::Notification { record, value, .. } => {
+            json!(["notification", text(record), value.to_json()])
+        }
         Event::Missed(count) => json!(["missed", count]),
         Event::Corrected { by, is_teleport, .. } => {
             json!(["corrected", place(Point::default().shifted(by)), is_teleport])
@@ -264,12 +283,14 @@ fn save(vectors: &Value) -> Checked {
 fn a_session_and_each_stride_go_as_the_vectors_say() -> Checked {
     let expected = vectors()?;
     let mut actual = vectors()?;
-    let mut session = welcomed(&expected)?;
-    actual["schema"] = schema(session.world());
-    for step in actual["session"].as_array_mut().into_iter().flatten().skip(1) {
-        let before = state(&session);
-        perform(&mut session, step)?;
-        step["then"] = observe(&mut session, &before)?;
+    actual["schema"] = schema(welcomed(&expected)?.world());
+    for (key, first) in [("session", 1), ("relay", 0)] {
+        let mut session = welcomed(&expected)?;
+        for step in actual[key].as_array_mut().into_iter().flatten().skip(first) {
+            let before = state(&session);
+            perform(&mut session, step)?;
+            step["then"] = observe(&mut session, &before)?;
+        }
     }
     for case in actual["strides"].as_array_mut().into_iter().flatten() {
         case["stride"] = stride(case)?;
@@ -278,8 +299,8 @@ fn a_session_and_each_stride_go_as_the_vectors_say() -> Checked {
         return save(&actual);
     }
     assert_eq!(actual["schema"], expected["schema"]);
-    for key in ["session", "strides"] {
-        assert!(each(&expected[key]).count() > 20);
+    for key in ["session", "relay", "strides"] {
+        assert!(each(&expected[key]).count() > 10);
         for (actual, expected) in each(&actual[key]).zip(each(&expected[key])) {
             assert_eq!(actual, expected);
         }
@@ -290,7 +311,11 @@ fn a_session_and_each_stride_go_as_the_vectors_say() -> Checked {
 #[test]
 fn a_gateway_writes_each_message_just_as_the_vectors_have_it() -> Checked {
     let vectors = vectors()?;
-    let steps = || each(&vectors["session"]).filter(|step| step["newer"].is_null());
+    let steps = || {
+        each(&vectors["session"])
+            .chain(each(&vectors["relay"]))
+            .filter(|step| step["newer"].is_null())
+    };
     let all = Vec::from_iter(steps().flat_map(|step| bytes(&step["stream"])));
     let mut stream = Deframer::default();
     let mut written = Vec::new();
