@@ -31,9 +31,11 @@ export async function up(t, ...settings) {
     return children[0];
   };
   const executablePath = process.env.CHROMIUM ?? execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
-  const browser = await chromium.launch({ executablePath });
+  // It starts with the first page. WebRTC is kept from announcing names to the local network.
+  let browser;
+  const launch = () => (browser ??= chromium.launch({ executablePath, args: ["--disable-features=WebRtcHideLocalIpsWithMdns"] }));
   t.after(async () => {
-    await browser.close();
+    await (await browser)?.close();
     for (const [child, exit] of children) await (child.kill(), exit);
     rmSync(dir, { recursive: true });
   });
@@ -64,7 +66,7 @@ export async function up(t, ...settings) {
   };
   const errors = [];
   const visit = async (address, options = {}) => {
-    const page = await (await browser.newContext({ viewport: { width: 1200, height: 700 }, ...options })).newPage();
+    const page = await (await (await launch()).newContext({ viewport: { width: 1200, height: 700 }, ...options })).newPage();
     page.setDefaultTimeout(PATIENCE_MS);
     page.on("pageerror", (error) => errors.push(error.stack));
     await page.goto(address);

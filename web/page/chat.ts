@@ -1,6 +1,6 @@
 // The chat panel.
 
-import { type ChatLine, type Client, type Entity, type EntityId, type Events, type Me, RequestError, type Social } from "worldmesh";
+import { type ChatLine, type Client, type Entity, type EntityId, type Events, type Lobby, type Me, type RemovalReason, RequestError, type Social } from "worldmesh";
 
 import { byId, isForControl, make } from "./dom.js";
 import { lookOf } from "./looks.js";
@@ -11,7 +11,18 @@ const [MAX_LINES, MAX_NAMES] = [100, 2000];
 const MAX_PLAYER_ID = 2n ** 53n - 1n;
 
 /** It is also the class of the line's element. */
-type LineKind = "nearby" | "world" | "whisper" | "party" | "guild";
+type LineKind = "nearby" | "world" | "whisper" | "party" | "guild" | "room";
+
+const REMOVALS: Record<RemovalReason, string> = {
+  kicked: "The owner has removed you from the room.",
+  declined: "You are out of the queue, since you or your party did not accept the match.",
+  cancelled: "One of your party has taken it out of the queue.",
+  party_changed: "You are out of the queue, since your party has changed.",
+  away: "You are out of your room or queue, since you or one of your party had left the game.",
+  expired: "You are out of the queue, since no match was found in time.",
+  queue_full: "You are out of the queue, since it is full.",
+  closed: "Your room has closed, since its match could not be played.",
+};
 
 /** Stands in for a name that is not known. */
 export const unnamed = (id: EntityId): string => `Player ${id % 10_000n}`;
@@ -24,20 +35,24 @@ function drawLine(kind: LineKind, speaker: string, mark: string, text: string): 
 export class Chat {
   readonly #client: Client;
   readonly #social: Social;
+  readonly #lobby: Lobby;
   readonly #signal: AbortSignal;
   /** A line carries only its speaker's id, so the players who have been seen or heard are kept, the latest last. */
   readonly #players = new Map<EntityId, Omit<Player, "distance">>();
   #lastNumber = 0;
 
-  constructor(client: Client, social: Social, signal: AbortSignal) {
+  constructor(client: Client, social: Social, lobby: Lobby, signal: AbortSignal) {
     this.#client = client;
     this.#social = social;
+    this.#lobby = lobby;
     this.#signal = signal;
     const input = byId<HTMLInputElement>("say");
     client.on("left", ({ entity }) => this.#remember(entity.id, this.#labelOf(entity)));
     client.on("chat", (line) => this.#hear(line));
     social.on("partyLine", (line) => this.#hearGroup("party", line));
     social.on("guildLine", (line) => this.#hearGroup("guild", line));
+    lobby.on("line", (line) => this.#hearGroup("room", line));
+    lobby.on("removed", (reason) => this.note(REMOVALS[reason] ?? "You are out of your room or queue."));
     const onKey = (event: KeyboardEvent): void => {
       if (event.key === "Escape") input.blur();
       if (event.key !== "Enter" || event.isComposing) return;
@@ -90,7 +105,7 @@ export class Chat {
     this.#social.friends.find(from).then(rename, () => undefined);
   }
 
-  #hearGroup(kind: LineKind, { from, text }: ChatLine): void {
+  #hearGroup(kind: LineKind, { from, text }: Pick<ChatLine, "from" | "text">): void {
     if (this.#social.friends.hasBlocked(from.id)) return;
     const name = from.name || this.nameOf(from.id);
     this.#remember(from.id, name);
@@ -134,11 +149,13 @@ export class Chat {
   #send(line: string): boolean {
     const [, command, rest = ""] = /^\/(\S*)\s*(.*)$/s.exec(line) ?? [];
     try {
+      if (command === undefined && !this.#client.hasBody) throw new Error(this.#help());
       if (command === undefined) this.#client.say("nearby", line);
       else if (command.toLowerCase() === "all" && rest) this.#client.say("world", rest);
       else if (command.toLowerCase() === "w" && rest) this.#whisper(rest);
       else if (command.toLowerCase() === "p" && rest && this.#social.has("parties")) this.#social.parties.say(rest);
       else if (command.toLowerCase() === "g" && rest && this.#social.has("guilds")) this.#social.guilds.say(rest);
+      else if (command.toLowerCase() === "r" && rest && this.#lobby.isOn) this.#lobby.say(rest);
       else throw new Error(this.#help());
       return true;
     } catch (error) {
@@ -148,9 +165,10 @@ export class Chat {
   }
 
   #help(): string {
-    const lines = ["Say something to those nearby, or use /all TEXT or /w NAME TEXT."];
+    const lines = [`${this.#client.hasBody ? "Say something to those nearby, or" : "Without a body no one is nearby, so"} use /all TEXT or /w NAME TEXT.`];
     if (this.#social.has("parties")) lines.push("/p TEXT goes to your party.");
     if (this.#social.has("guilds")) lines.push("/g TEXT goes to your guild.");
+    if (this.#lobby.isOn) lines.push("/r TEXT goes to your room.");
     return lines.join("\n");
   }
 

@@ -14,9 +14,14 @@ export function make<K extends keyof HTMLElementTagNameMap>(
   return element;
 }
 
+/** A button that has been clicked must not keep the focus, or the game's Space would press it again. */
+export function blurClickedButton({ target, detail }: MouseEvent): void {
+  if (detail > 0) (target as Element).closest<HTMLElement>("button, [type=checkbox]")?.blur();
+}
+
 /** Whether a key belongs to the control that has the focus, and so not to the game. */
 export function isForControl({ target, code }: KeyboardEvent): boolean {
   if (!(target instanceof Element)) return false;
   if (target.matches("input:not([type=checkbox]), textarea, select")) return true;
-  return target.closest("#social") !== null && ["Space", "Enter", "NumpadEnter", "ShiftLeft", "ShiftRight"].includes(code);
+  return target.closest("#social, #match") !== null && ["Space", "Enter", "NumpadEnter", "ShiftLeft", "ShiftRight"].includes(code);
 }

@@ -1,7 +1,9 @@
 // The example game's `game.js`.
 
-import type { Entity, Point } from "worldmesh";
+import type { Client, Entity, Me, Point } from "worldmesh";
 
+import { playHostedTug } from "./lobby/hosted-tug.js";
+import { playRelayedTug } from "./lobby/relayed-tug.js";
 import type { Look, Scene, Skin } from "./skin.js";
 
 type Serial = number | bigint;
@@ -16,9 +18,15 @@ interface Goods {
   items: Item[];
 }
 
+/** What a player is in their latest match. */
+interface Side {
+  in_match: Serial;
+  team: number;
+}
+
 interface Example {
   kinds: {
-    player: { name: string; health: number; mana?: number; kills?: number };
+    player: { name: string; health: number; mana?: number; kills?: number; side?: Side | null };
     monster: { name: string; health: number };
     loot: { goods: Goods };
     missile: object;
@@ -42,21 +50,35 @@ const HOUR_SECONDS = 3600;
 /** By client, so that the next player on this page starts on foot. */
 const mounted = new WeakSet<object>();
 
-/** A monster, or any kind that a script has added. */
-const isFoe = (kind: string): boolean => !["player", "loot", "missile", "horse"].includes(kind);
+function sideOf(body: Entity<Example> | Me<Example>): Side | undefined {
+  return body.kind === "player" ? (body.fields.side ?? undefined) : undefined;
+}
 
-function nearest({ client }: Scene<Example>, isWanted: (kind: string) => boolean, reach: number): Entity<Example> | undefined {
+/** A player keeps their side after the match, so it counts only in the arena. */
+function isOpponent({ me, space }: Client<Example>, body: Entity<Example> | Me<Example>): boolean {
+  const own = sideOf(me);
+  const other = sideOf(body);
+  return space.name === "arena" && own !== undefined && own.in_match === other?.in_match && own.team !== other.team;
+}
+
+/** An opponent, a monster, or any kind that a script has added. */
+function isFoe(client: Client<Example>, body: Entity<Example>): boolean {
+  return isOpponent(client, body) || !["player", "loot", "missile", "horse"].includes(body.kind);
+}
+
+function nearest({ client }: Scene<Example>, isWanted: (body: Entity<Example>) => boolean, reach: number): Entity<Example> | undefined {
   const distance = ({ x, y }: Point): number => Math.hypot(x - client.predicted.x, y - client.predicted.y);
-  const inReach = [...client.entities.values()].filter((body) => isWanted(body.kind) && distance(body) <= reach);
+  const inReach = [...client.entities.values()].filter((body) => isWanted(body) && distance(body) <= reach);
   return inReach.sort((a, b) => distance(a) - distance(b))[0];
 }
 
 export const skin: Skin<Example, Item, Serial, { health: number }> = {
-  look(body): Look | undefined {
+  look(body, client): Look | undefined {
     switch (body.kind) {
       case "player": {
         const { name, health } = body.fields;
-        return { shape: "drop", colour: name ? "#5eead4" : "#7c93b8", radius: name ? 0.7 : 0.55, label: name, health: health / HEALTH };
+        const friendly = name ? "#5eead4" : "#7c93b8";
+        return { shape: "drop", colour: isOpponent(client, body) ? "#f07178" : friendly, radius: name ? 0.7 : 0.55, label: name, health: health / HEALTH };
       }
       case "monster": {
         const { name, health } = body.fields;
@@ -87,9 +109,9 @@ export const skin: Skin<Example, Item, Serial, { health: number }> = {
       code: "Space",
       label: "Strike",
       run(scene) {
-        const monster = nearest(scene, isFoe, MELEE_REACH);
-        if (monster) scene.client.command({ Strike: { target: monster.id, seen: Math.round(scene.tick) } });
-        else scene.float(scene.client.predicted, "no monster is in reach", "#94a3b8");
+        const foe = nearest(scene, (body) => isFoe(scene.client, body), MELEE_REACH);
+        if (foe) scene.client.command({ Strike: { target: foe.id, seen: Math.round(scene.tick) } });
+        else scene.float(scene.client.predicted, "no foe is in reach", "#94a3b8");
       },
     },
     {
@@ -104,7 +126,7 @@ export const skin: Skin<Example, Item, Serial, { health: number }> = {
       code: "KeyE",
       label: "Loot",
       run(scene) {
-        const loot = nearest(scene, (kind) => kind === "loot", LOOT_REACH);
+        const loot = nearest(scene, ({ kind }) => kind === "loot", LOOT_REACH);
         if (loot) scene.client.command({ Grab: loot.id });
         else scene.float(scene.client.predicted, "no loot is in reach", "#94a3b8");
       },
@@ -146,6 +168,13 @@ export const skin: Skin<Example, Item, Serial, { health: number }> = {
     prices: { guild: 20, letter: 1 },
     destinations: [{ name: "crypt", label: "the crypt" }],
     partyMeters: ({ health }) => [{ label: "Health", value: health, max: HEALTH, colour: "#f07178" }],
+  },
+
+  modes: {
+    duel: { about: "Fight in the arena, striking with Space. The first to fall loses." },
+    brawl: { about: "Fight in the arena until anyone falls. A guard takes less from each blow." },
+    tug: { about: "Pull faster than the other side. It can be watched and replayed.", play: playRelayedTug },
+    "hosted tug": { about: "The tug in teams. One player's browser hosts it, and the others connect to that.", play: playHostedTug },
   },
 
   hear({ client, float, ring, log }, { source, position = client.predicted, event }) {

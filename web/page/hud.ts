@@ -39,10 +39,11 @@ function showPace(pace: number): void {
 
 /** Leaves nothing of a stay in the world for the next person at this browser. */
 export function clearHud(): void {
-  for (const id of ["meters", "actions", "holder", "position", "crowd", "link", "pace", "lines", "social"]) byId(id).replaceChildren();
+  for (const id of ["meters", "actions", "holder", "position", "crowd", "link", "pace", "lines", "social", "match"]) byId(id).replaceChildren();
   for (const id of ["world", "map"]) byId<HTMLCanvasElement>(id).width = 0;
   byId<HTMLInputElement>("say").value = "";
   byId("borders").onchange = null;
+  byId("match").hidden = true;
 }
 
 export function showStatus(client: Client, wantsBorders: boolean): void {

@@ -12,7 +12,7 @@ const GOLDEN_ANGLE = 137.5;
 const fullHealth = new WeakMap<Entity | Me, number>();
 
 export function lookOf(client: Client, body: Entity | Me): Look {
-  return skin.look?.(body) ?? plainLook(client, body);
+  return skin.look?.(body, client) ?? plainLook(client, body);
 }
 
 function plainLook({ world }: Client, body: Entity | Me): Look {

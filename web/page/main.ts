@@ -2,6 +2,7 @@
 
 import { Client, Login, type Transport } from "worldmesh";
 
+import { byId } from "./dom.js";
 import { Gate } from "./gate.js";
 import { play } from "./play.js";
 
@@ -26,6 +27,7 @@ const gate = new Gate(new Login(url, { clientVersion }), async (invitation) => {
   play(client);
 });
 
+byId<HTMLInputElement>("without-body").checked = query.get("body") === "none";
 const guest = query.get("guest");
 if (guest === null) gate.open();
-else gate.enterAsGuest(guest);
+else gate.enterAsGuest(guest, query.get("realm") ?? undefined);

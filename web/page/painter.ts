@@ -64,7 +64,7 @@ export class Painter {
 
     const figures: { pose: Pose; look: Look }[] = [...client.entities.values()].map((body) => ({ pose: interpolator.pose(body), look: lookOf(client, body) }));
     figures.sort((a, b) => (b.look.radius ?? 1) - (a.look.radius ?? 1));
-    figures.push({ pose: own, look: { shape: "drop", label: "You", ...skin.look?.(client.me), colour: "#ffffff" } });
+    figures.push({ pose: own, look: { shape: "drop", label: "You", ...skin.look?.(client.me, client), colour: "#ffffff" } });
     for (const { pose, look } of figures) this.#body(pen, pose, look);
     const labelled: Rect[] = [];
     figures.sort((a, b) => Number(a.look.isLabelFaint ?? false) - Number(b.look.isLabelFaint ?? false));

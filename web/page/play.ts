@@ -1,6 +1,6 @@
 // One stay in the world: the frame loop, and what joins the keys, the canvas and the panels to the client.
 
-import { type AnyGame, type Client, type EntityId, Interpolator, SendError, Social } from "worldmesh";
+import { type AnyGame, type Client, type EntityId, Interpolator, Lobby, SendError, Social } from "worldmesh";
 
 import { Chat } from "./chat.js";
 import { Controls } from "./controls.js";
@@ -21,8 +21,10 @@ export function play(client: Client): void {
   const [interpolator, painter, signal] = [new Interpolator(), new Painter(client), over.signal];
   const controls = new Controls(painter, signal);
   const social = new Social(client);
-  const chat = new Chat(client, social, signal);
-  new SocialWindow(client, social, chat, signal).draw();
+  const lobby = new Lobby(client);
+  const chat = new Chat(client, social, lobby, signal);
+  byId("hud").classList.toggle("bodiless", !client.hasBody);
+  new SocialWindow(client, social, lobby, chat, signal).draw();
   const scene: Scene<AnyGame> = {
     client,
     get pointer() { return controls.pointer; },
@@ -40,12 +42,12 @@ export function play(client: Client): void {
       chat.note(error.message);
     }
   };
-  const actions = (skin.actions ?? []).map((action) => ({ ...action, run: () => attempt(() => action.run(scene)) }));
+  const actions = ((client.hasBody && skin.actions) || []).map((action) => ({ ...action, run: () => attempt(() => action.run(scene)) }));
   const borders = byId<HTMLInputElement>("borders");
   controls.bind([...actions, { code: "KeyB", run: () => borders.click() }]);
   showActions(actions);
   borders.onchange = () => attempt(() => client.showBorders(borders.checked));
-  client.showBorders(borders.checked);
+  if (client.hasBody) client.showBorders(borders.checked);
 
   client.on("game", (news) => skin.hear?.(scene, news));
   client.on("refused", ({ subject, why }) => (subject === "command" ? scene.float(client.predicted, why, "#94a3b8") : chat.note(why)));
@@ -71,9 +73,7 @@ export function play(client: Client): void {
     if (isSent && !isPushed && !hasMoved) controls.forgetGoal();
   };
   let [last, hudAt] = [performance.now(), 0];
-  const frame = (now: number): void => {
-    byId("hud").hidden = signal.aborted;
-    if (signal.aborted) return;
+  const advanceWorld = (now: number): void => {
     const elapsed = Math.max(0, now - last);
     last = now;
     interpolator.advance(client, elapsed);
@@ -81,6 +81,11 @@ export function play(client: Client): void {
     if (hasJumped) controls.forgetGoal();
     for (let due = steps.advance(elapsed); due > 0; due--) step();
     painter.paint({ ...position.at(steps.progress), z: client.me.z, yaw: controls.aim?.yaw ?? client.me.yaw }, interpolator, now);
+  };
+  const frame = (now: number): void => {
+    byId("hud").hidden = signal.aborted;
+    if (signal.aborted) return;
+    if (client.hasBody) advanceWorld(now);
     if (now >= hudAt) {
       hudAt = now + HUD_MS;
       showMeters(skin.meters?.(client) ?? []);

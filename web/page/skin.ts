@@ -1,6 +1,6 @@
 // What a game's `game.js` tells the page. It exports one of these as `skin`.
 
-import type { AnyGame, Client, Entity, EntityId, Events, Game, Me, Point } from "worldmesh";
+import type { AnyGame, Client, Entity, EntityId, Events, Game, Lobby, Match, Me, Point } from "worldmesh";
 
 export interface Look {
   /** The last two point where the body faces. */
@@ -61,11 +61,34 @@ export interface SocialSkin<G extends Game = AnyGame, Item = unknown, Choice = u
   partyMeters?(fields: PartyFields): Meter[];
 }
 
+/** A match on the screen. The page shows its teams and its result. */
+export interface Stage {
+  readonly client: Client;
+  readonly lobby: Lobby;
+  /** As it is now. */
+  readonly match: Match;
+  readonly as: "player" | "spectator" | "replay";
+  /** For the game to draw in. */
+  readonly element: HTMLElement;
+  /** It is aborted when the match is taken off the screen. */
+  readonly signal: AbortSignal;
+}
+
+/** What the lobby's panel cannot know of a mode. */
+export interface ModeSkin {
+  /** A sentence that says how it is played. */
+  about?: string;
+  /** Runs a relayed or hosted match. It is also called for one that is watched or replayed, and after each login. */
+  play?(stage: Stage): void;
+}
+
 export interface Skin<G extends Game = AnyGame, Item = unknown, Choice = unknown, PartyFields = unknown> {
   /** A body for which it gives nothing is drawn in its kind's colour, with its `name` or else its kind's. */
-  look?(body: Entity<G> | Me<G>): Look | undefined;
+  look?(body: Entity<G> | Me<G>, client: Client<G>): Look | undefined;
   actions?: Action<G>[];
   meters?(client: Client<G>): Meter[];
   hear?(scene: Scene<G>, news: Events<G>["game"]): void;
   social?: SocialSkin<G, Item, Choice, PartyFields>;
+  /** By the names of the lobby's modes. */
+  modes?: Record<string, ModeSkin>;
 }

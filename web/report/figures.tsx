@@ -28,6 +28,11 @@ export function Latency({ run: { latency } }: { run: Run }) {
 export function Figures({ report }: { report: Report }) {
   const fault = (count: number) => <span class={count > 0 ? "warn" : ""}>{whole(count)}</span>;
   const kilobytes = (bytes: number) => `${figure(bytes / 1000)} kB/s`;
+  const matches: [string, string][] = [
+    ["Matches", whole(report.matches)],
+    ["Wait for a match, p50", millis(report.match_wait_ms.p50)],
+    ["Wait for a match, p99", millis(report.match_wait_ms.p99)],
+  ];
   const groups: Record<string, Parameters<typeof Facts>[0]["of"]> = {
     "Bodies and inputs": [
       ["Inputs lost", fault(report.inputs_lost)],
@@ -57,6 +62,7 @@ export function Figures({ report }: { report: Report }) {
       ["Failed hooks", fault(report.hook_failures)],
       ["Transactions audited", whole(report.transactions)],
       ["Audit errors", fault(report.audit_errors)],
+      ...(report.matches > 0 ? matches : []),
       ...Object.entries(report.counts).map(([name, count]): [string, string] => [capitalized(name.replaceAll("_", " ")), whole(count)]),
     ],
   };

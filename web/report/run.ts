@@ -42,6 +42,9 @@ export interface Report {
   hook_failures: number;
   transactions: number;
   audit_errors: number;
+  matches: number;
+  /** From a ticket to the start of its match. */
+  match_wait_ms: { p50: number; p99: number; max: number };
   counts: Record<string, number>;
   violations: string[];
 }

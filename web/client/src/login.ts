@@ -24,6 +24,18 @@ export interface Invitation {
   readonly websocket_scheme?: "ws" | "wss";
 }
 
+/** One cluster of a game that has several. */
+export interface Realm {
+  readonly name: string;
+  /** Whether it takes players just now. */
+  readonly isUp: boolean;
+  readonly players: number;
+  /** The accounts that wait to enter. */
+  readonly queued: number;
+  /** The account's own. They are not known while the realm does not answer. */
+  readonly characters: readonly Character[];
+}
+
 export interface QueuePlace {
   /** 1 is next. */
   readonly position: number;
@@ -39,6 +51,8 @@ export interface LoginOptions {
 export interface EnterOptions {
   /** Called each time that the server has been asked, while the world is full. */
   onQueue?: (place: QueuePlace) => void;
+  /** Enters with only the record, the chat and the services, as for a lobby or a companion app. */
+  withoutBody?: boolean;
   /** Leaves the queue. */
   signal?: AbortSignal;
 }
@@ -75,11 +89,11 @@ export class Login {
   /** `url` is the login server's, such as `https://login.example.com`. */
   constructor(readonly url: string, readonly options: LoginOptions = {}) {}
 
-  /** Which ways in are open to this client. */
-  async ways(): Promise<{ guests: boolean; registration: boolean; jwt: boolean; minClientVersion: string }> {
-    type Options = { guests: boolean; registration: boolean; jwt: boolean; min_client_version: string };
-    const { guests, registration, jwt, min_client_version } = await call<Options>(this.url, "GET", "options");
-    return { guests, registration, jwt, minClientVersion: min_client_version };
+  /** Which ways in are open to this client. A realm whose accounts are held elsewhere has none, and gives that URL as `home`. */
+  async ways(): Promise<{ guests: boolean; registration: boolean; jwt: boolean; minClientVersion: string; home: string | undefined }> {
+    type Options = { guests: boolean; registration: boolean; jwt: boolean; min_client_version: string; home?: string | null };
+    const { guests, registration, jwt, min_client_version, home } = await call<Options>(this.url, "GET", "options");
+    return { guests, registration, jwt, minClientVersion: min_client_version, home: home ?? undefined };
   }
 
   /** Makes an account and signs in. A name that is taken fails as a wrong password does. */
@@ -110,14 +124,32 @@ export class Login {
 /** An account that has signed in. Keep `token` to make it again later. */
 export class Account {
   readonly #login: Login;
-  #token: string;
+  /** It is shared with those that `inRealm` makes, since a new password replaces the token for all. */
+  #session: { token: string };
+  #realm: string | undefined;
 
   constructor(login: Login, token: string) {
-    [this.#login, this.#token] = [login, token];
+    this.#login = login;
+    this.#session = { token };
   }
 
   get token(): string {
-    return this.#token;
+    return this.#session.token;
+  }
+
+  /** The login server's own realm comes first. A game with one cluster has only that. */
+  async realms(): Promise<Realm[]> {
+    type Described = { name: string; is_up: boolean; players: number; queued: number; characters: Listed[] };
+    const realms = await this.#call<Described[]>("GET", "realms");
+    return realms.map(({ name, is_up, players, queued, characters }) => ({ name, isUp: is_up, players, queued, characters: characters.map(character) }));
+  }
+
+  /** The same account, whose calls about characters, and whose `enter`, are for that realm. */
+  inRealm(name: string): Account {
+    const account = new Account(this.#login, this.token);
+    account.#session = this.#session;
+    account.#realm = name;
+    return account;
   }
 
   /** The oldest first. */
@@ -136,7 +168,7 @@ export class Account {
 
   /** It signs the account out everywhere else. */
   async changePassword(password: string, newPassword: string): Promise<void> {
-    this.#token = (await this.#call<{ token: string }>("PUT", "password", { password, new_password: newPassword })).token;
+    this.#session.token = (await this.#call<{ token: string }>("PUT", "password", { password, new_password: newPassword })).token;
   }
 
   /** Ends this session on the server, and no other of the account's. It also resolves if the session was over already. */
@@ -147,8 +179,8 @@ export class Account {
   }
 
   /** Asks for a ticket for that character, and waits while the world is full. */
-  async enter(id: EntityId, { onQueue, signal }: EnterOptions = {}): Promise<Invitation> {
-    const body = { client_version: this.#login.options.clientVersion };
+  async enter(id: EntityId, { onQueue, withoutBody, signal }: EnterOptions = {}): Promise<Invitation> {
+    const body = { client_version: this.#login.options.clientVersion, without_body: withoutBody };
     for (let failuresLeft = 0; ; ) {
       signal?.throwIfAborted();
       const answer = await this.#call<Invitation | Queued>("POST", `characters/${id}/enter`, body).catch((error: LoginError) => {
@@ -164,6 +196,7 @@ export class Account {
   }
 
   #call<T>(method: string, route: string, body?: object): Promise<T> {
-    return call(this.#login.url, method, route, body, this.#token);
+    const query = this.#realm !== undefined && route.startsWith("characters") ? `?realm=${encodeURIComponent(this.#realm)}` : "";
+    return call(this.#login.url, method, route + query, body, this.token);
   }
 }

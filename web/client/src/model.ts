@@ -237,6 +237,24 @@ export interface Borders {
 
 export type Channel = "nearby" | "world" | { readonly whisper: EntityId } | { readonly named: string };
 
+/** One tick of a relay. All who follow it get the same frames. */
+export interface RelayFrame {
+  /** The first is 0. */
+  readonly number: number;
+  /** A bit for each seat that is taken, with the first seat as the lowest. */
+  readonly takenSeats: number;
+  /** In the order in which all are to apply them. */
+  readonly inputs: readonly { readonly seat: number; readonly data: Uint8Array }[];
+  readonly mismatch: Mismatch | undefined;
+}
+
+/** The members' checksums for an earlier frame differ. */
+export interface Mismatch {
+  readonly frame: number;
+  /** Those that had come. */
+  readonly checksums: readonly { readonly seat: number; readonly checksum: number }[];
+}
+
 export type Departure = "out_of_range" | "teleported" | "despawned" | "hidden" | "resumed";
 
 /** What `on` can listen for. The client already shows each one's effect. */
@@ -254,13 +272,19 @@ export interface Events<G extends Game = AnyGame> {
   watchedRow: { record: Watched<G> } & RowChange<G>;
   /** The record is no longer watched. That is also so after a resume, until it is ready again. */
   watchEnded: Watched<G>;
+  /** The next frame of a relay that the client follows. */
+  frame: { record: EntityId; frame: RelayFrame };
+  /** The last of so many frames has come, and the relay is no longer followed. Without `frames`, they are deleted or never were. */
+  relayEnded: { record: EntityId; frames: number | undefined };
+  /** From one of that record's hooks, for this player alone. The schema does not give its type. */
+  notification: { record: EntityId; value: unknown };
   /** It has a position unless it is for this player alone. */
   game: { source: EntityId; position: Point | undefined; event: G["event"] };
   /** Show it as text, and never as markup. It is from 0 if an operator has said it. */
   chat: { from: EntityId; channel: Channel; text: string };
   membership: { channel: string; isMember: boolean };
   /** `number` is that of a command's input, or of a rectangle. `code` is for programs, and `why` for people. */
-  refused: { subject: "command" | "chat" | "rectangle"; number: number; code: string; why: string };
+  refused: { subject: "command" | "chat" | "rectangle" | "relay"; number: number; code: string; why: string };
   /** So many events, lines and refusals did not fit this client's budget. */
   missed: number;
   /** The server has moved the prediction by so much. Ease what is drawn towards it, unless it is a teleport. */

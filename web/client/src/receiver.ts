@@ -5,6 +5,7 @@ import { Receipts } from "./controls.js";
 import { type OwnState, type Pong, readDatagram } from "./datagram.js";
 import { Deframer } from "./deframer.js";
 import { type Fields, pruneFields, readFields } from "./fields.js";
+import { Listeners } from "./listeners.js";
 import type { Borders, Departure, Entity, EntityId, Events, Game, Me, OwnBody, Point, RecordKinds, RecordRef, SpaceInfo, Watched, World } from "./model.js";
 import { kindOf, readSchema, spaceOf } from "./schema.js";
 import { Maps, type Terrain } from "./terrain.js";
@@ -16,11 +17,11 @@ import { readWelcome, type Welcome } from "./welcome.js";
 
 enum Message { Welcome = 1, Changes, Fragment, LastFragment }
 enum Change { Enter, Fields, WalkOut, Leave, Jump }
-enum Note { OwnFields = 16, RecordFields, Answer, Told, Happened, Line, Membership, Refused, Missed, Gateways, Borders, Terrain, Move, Pace, Schema, Watched }
+enum Note { OwnFields = 16, RecordFields, Answer, Told, Happened, Line, Membership, Refused, Missed, Gateways, Borders, Terrain, Move, Pace, Schema, Watched, Relay, Notification }
 enum Outcome { Committed, Refused, Unavailable }
 
 const DEPARTURES: Departure[] = ["out_of_range", "teleported", "despawned", "hidden"];
-const SUBJECTS = ["command", "chat", "rectangle"] as const;
+const SUBJECTS = ["command", "chat", "rectangle", "relay"] as const;
 const MAX_REGIONS = 256;
 
 /** The player's body before the first Snapshot, and in a session without one. */
@@ -43,6 +44,8 @@ class Connection {
   hasOwnFields = false;
   /** Whether the gateway has asked the client to move to another. */
   isDraining = false;
+  /** The Follows that the gateway has yet to answer. */
+  openFollows = 0;
 }
 
 export abstract class Receiver<G extends Game> {
@@ -53,7 +56,7 @@ export abstract class Receiver<G extends Game> {
   readonly #view = new View();
   readonly #record: Fields = {};
   readonly #watched = new WatchedRecords((name, event) => this.emit(name, event));
-  readonly #listeners = new Map<keyof Events, Set<(event: never) => void>>();
+  readonly #listeners = new Listeners<Events>();
   /** They wait until the whole message has been applied. */
   readonly #events: [keyof Events, unknown][] = [];
   /** They outlast a connection, so that no wall vanishes while the next gateway sends it again. */
@@ -80,6 +83,8 @@ export abstract class Receiver<G extends Game> {
   get pace(): number { return this.#pace; }
   /** Present once they have been asked for, where the gateway allows it. */
   get borders(): Borders | undefined { return this.knownBorders; }
+  /** The gateways at which the client could resume, as `HOST:PORT`. Each also answers STUN there. */
+  get gateways(): readonly string[] { return this.welcome.gateways; }
   /** False while the client is leaving a gateway or resuming, and once it is closed. Nothing can be sent then. */
   get isInWorld(): boolean { return this.hasEntered && !this.connection.isDraining; }
   /** @internal Whether this connection has put the player in the world. */
@@ -105,32 +110,24 @@ export abstract class Receiver<G extends Game> {
 
   /** Returns a function that stops listening. What was there from the start is in `entities` and `watched`. */
   on<E extends keyof Events>(name: E, listener: (event: Events<G>[E]) => void): () => void {
-    const listeners = this.#listeners.get(name) ?? new Set();
-    this.#listeners.set(name, listeners.add(listener));
-    return () => listeners.delete(listener);
+    return this.#listeners.add(name, listener);
   }
 
   /** @internal */ protected abstract noteWelcome(): void;
   /** @internal */ protected abstract noteSnapshot(own: OwnState | undefined, isNewTick: boolean): void;
   /** @internal */ protected abstract noteAnswer(request: bigint, answer: Answer): void;
   /** @internal */ protected abstract notePong(pong: Pong): void;
+  /** @internal */ protected abstract noteMove(): void;
+  /** @internal */ protected abstract readRelayNote(record: EntityId, from: Reader): void;
 
   /** @internal */
   protected emit<E extends keyof Events>(name: E, event: Events[E]): void {
     this.#events.push([name, event]);
   }
 
-  /** @internal A listener that throws is reported, and costs no other its event. */
+  /** @internal */
   dispatch(): void {
-    for (const [name, event] of this.#events.splice(0)) {
-      for (const listener of this.#listeners.get(name) ?? []) {
-        try {
-          listener(event as never);
-        } catch (error) {
-          queueMicrotask(() => { throw error; });
-        }
-      }
-    }
+    for (const [name, event] of this.#events.splice(0)) this.#listeners.call(name, event as never);
   }
 
   /** @internal What follows comes from another connection. */
@@ -269,6 +266,7 @@ export abstract class Receiver<G extends Game> {
         return;
       }
       case Note.Move:
+        this.noteMove();
         this.connection.isDraining = true;
         return;
       case Note.Pace: {
@@ -281,6 +279,8 @@ export abstract class Receiver<G extends Game> {
         this.#adoptSchema();
         return this.emit("schemaChanged", undefined);
       case Note.Watched: return this.#watched.readNote(from);
+      case Note.Relay: return this.readRelayNote(from.u64(), from);
+      case Note.Notification: return this.emit("notification", { record: from.u64(), value: decodeValue(from.bytes()) });
     }
   }
 

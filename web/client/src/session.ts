@@ -1,6 +1,6 @@
 // What a client asks for, and the prediction of its own steps. It does no I/O.
 
-import { Writer } from "./bytes.js";
+import { type Reader, Writer } from "./bytes.js";
 import { encodeControls, type Input, packAim, type Step } from "./controls.js";
 import type { OwnState } from "./datagram.js";
 import { DELAY_TICKS } from "./interpolation.js";
@@ -8,9 +8,10 @@ import type { Aim, Channel, EntityId, Game, OwnBody, Point, RecordKinds, RecordR
 import { advance, NO_PUSH, type Push, stickFor, stride, takeStep } from "./movement.js";
 import { Pacing } from "./pacing.js";
 import { type Answer, Receiver } from "./receiver.js";
+import { MAX_FOLLOWED, MAX_INPUT_BYTES, MAX_U32, readCount, readFrames, RelayNote, RelayRequest, relayRequest } from "./relays.js";
 import { encodeValue } from "./values.js";
 
-enum Message { Command = 2, Request, RepeatedRequest, Say, Join, Leave, Watch, Unwatch, ShowBorders, RequestTo, RepeatedRequestTo }
+enum Message { Command = 2, Request, RepeatedRequest, Say, Join, Leave, Watch, Unwatch, ShowBorders, RequestTo, RepeatedRequestTo, Relay }
 
 const MAX_PENDING = 64;
 const MAX_VALUE_BYTES = 1000;
@@ -59,6 +60,11 @@ function checked(what: string, text: string, max: number): string {
   return text;
 }
 
+function checkedFrame(frame: number): number {
+  if (!Number.isInteger(frame) || frame < 0 || frame > MAX_U32) throw new SendError(`a frame's number must be whole, and from 0 to ${MAX_U32}`);
+  return frame;
+}
+
 /** One player's time in the world. */
 export abstract class Session<G extends Game> extends Receiver<G> {
   /** The inputs after `me.lastInput`. */
@@ -75,6 +81,8 @@ export abstract class Session<G extends Game> extends Receiver<G> {
   #requests: OpenRequest[] = [];
   readonly #rectangles = new Map<number, Rect>();
   #showsBorders = false;
+  /** Each relay that is followed, with the number of its next frame. */
+  readonly #followed = new Map<EntityId, number>();
 
   /** @internal */ protected abstract write(bytes: Uint8Array): void;
   /** @internal */ protected abstract sendControls(bytes: Uint8Array): void;
@@ -99,7 +107,8 @@ export abstract class Session<G extends Game> extends Receiver<G> {
 
   /** @internal Whether the gateway is draining, and nothing would be lost by leaving it. */
   get isReadyToMove(): boolean {
-    return this.connection.isDraining && this.#pending.length === 0 && this.#requests.length === 0;
+    const { isDraining, openFollows } = this.connection;
+    return isDraining && openFollows === 0 && this.#pending.length === 0 && this.#requests.length === 0;
   }
 
   /**
@@ -190,6 +199,61 @@ export abstract class Session<G extends Game> extends Receiver<G> {
     if (!shows) this.knownBorders = undefined;
   }
 
+  /**
+   * Asks for the frames of that record's relay, from the one with the number `first` on. They come as the event `frame`,
+   * in order and each once, for as long as the client watches the record, and also across a resume.
+   */
+  follow(record: EntityId, first = 0): void {
+    if (this.#followed.size === MAX_FOLLOWED && !this.#followed.has(record)) throw new SendError(`a client follows at most ${MAX_FOLLOWED} relays`);
+    this.#followed.set(record, checkedFrame(first));
+    // A resume asks again for all that are followed.
+    if (this.isInWorld) this.#sendFollow(record, first);
+  }
+
+  /** Ends that. A relay's end does so too. */
+  unfollow(record: EntityId): void {
+    if (this.#followed.delete(record) && this.hasEntered) this.write(relayRequest(record, RelayRequest.Unfollow).framed(Message.Relay));
+  }
+
+  /** The number of the next frame to arrive, if that relay is followed. */
+  nextFrame(record: EntityId): number | undefined {
+    return this.#followed.get(record);
+  }
+
+  /**
+   * Sends up to 1,000 bytes to a relay, for its next frame. Only a refusal is answered. Returns false if the relay is not
+   * followed, as after its end, or the client is not in the world.
+   */
+  sendInput(record: EntityId, input: Uint8Array): boolean {
+    if (input.length > MAX_INPUT_BYTES) throw new SendError(`an input takes at most ${MAX_INPUT_BYTES} bytes`);
+    return this.#contribute(record, relayRequest(record, RelayRequest.Input).bytes(input));
+  }
+
+  /** The same for a 32-bit checksum of the game's state after that frame. If the members' differ, a later frame says so. */
+  sendChecksum(record: EntityId, frame: number, checksum: number): boolean {
+    return this.#contribute(record, relayRequest(record, RelayRequest.Checksum).uint(checkedFrame(frame)).int(4, checksum >>> 0));
+  }
+
+  #contribute(record: EntityId, message: Writer): boolean {
+    if (!this.isInWorld || !this.#followed.has(record)) return false;
+    this.#ask(Message.Relay, message);
+    return true;
+  }
+
+  #sendFollow(record: EntityId, first: number): void {
+    this.#ask(Message.Relay, relayRequest(record, RelayRequest.Follow).uint(first));
+    this.connection.openFollows++;
+  }
+
+  #followAgain(): void {
+    for (const [record, next] of this.#followed) this.#sendFollow(record, next);
+  }
+
+  #endRelay(record: EntityId, frames: number | undefined): void {
+    this.unfollow(record);
+    this.emit("relayEnded", { record, frames });
+  }
+
   get #seenTick(): number {
     return this.tick - this.#drawnLagTicks;
   }
@@ -236,6 +300,33 @@ export abstract class Session<G extends Game> extends Receiver<G> {
   /** @internal */
   protected override noteWelcome(): void {
     this.#pacing = new Pacing();
+  }
+
+  /** @internal The answers to these Follows show that the gateway has had every input. */
+  protected override noteMove(): void {
+    if (this.isInWorld) this.#followAgain();
+  }
+
+  /** @internal */
+  protected override readRelayNote(record: EntityId, from: Reader): void {
+    const tag = from.u8();
+    const next = this.#followed.get(record);
+    if (tag === RelayNote.Following) this.connection.openFollows = Math.max(0, this.connection.openFollows - 1);
+    if (next === undefined) return;
+    switch (tag) {
+      case RelayNote.Frames:
+        for (const frame of readFrames(from, next)) {
+          this.#followed.set(record, frame.number + 1);
+          this.emit("frame", { record, frame });
+        }
+        return;
+      case RelayNote.Ended: {
+        const frames = readCount(from);
+        if (next >= frames) this.#endRelay(record, frames);
+        return;
+      }
+      case RelayNote.Expired: return this.#endRelay(record, undefined);
+    }
   }
 
   /** @internal */
@@ -297,10 +388,11 @@ export abstract class Session<G extends Game> extends Receiver<G> {
     this.startAfresh();
   }
 
-  /** @internal Tells a new gateway what the last one knew: the pending inputs, the rectangles and the borders. */
+  /** @internal Tells a new gateway what the last one knew: the pending inputs, the relays, the rectangles and the borders. */
   protected sendAgain(): void {
     if (!this.isInWorld) return;
     if (this.#pending.length > 0) this.#sendDatagram();
+    this.#followAgain();
     for (const [number, rect] of this.#rectangles) this.watch(number, rect);
     if (this.#showsBorders) this.showBorders(true);
   }

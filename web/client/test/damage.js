@@ -36,7 +36,7 @@ function mutate(message, below) {
   return mutations[below(mutations.length)]();
 }
 
-export const SESSION = [...vectors.session, ...CLUB_STEPS];
+export const SESSION = [...vectors.session, ...CLUB_STEPS, ...vectors.relay];
 
 /** The places in the session of the steps that bring bytes. */
 export const MESSAGE_STEPS = SESSION.flatMap((step, index) => (step.call ? [] : [index]));

@@ -1,4 +1,4 @@
-// Signing out, against a stand-in for `fetch`.
+// Signing out and realms, against a stand-in for `fetch`.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
@@ -24,4 +24,20 @@ test("a session that may still be open is a failure", async (t) => {
   await assert.rejects(account.signOut(), { code: "unavailable" });
   mock.mockImplementation(() => Promise.reject(new TypeError("offline")));
   await assert.rejects(account.signOut(), { code: "network" });
+});
+
+test("realms are listed with the account's characters", async (t) => {
+  t.mock.method(globalThis, "fetch", async () => Response.json([{ name: "Asia", is_up: true, players: 3, queued: 1, characters: [{ id: 2, name: "Ann" }] }]));
+  assert.deepEqual(await account.realms(), [{ name: "Asia", isUp: true, players: 3, queued: 1, characters: [{ id: 2n, name: "Ann" }] }]);
+});
+
+test("only the calls about characters go to a realm, and a new password's token serves every realm", async (t) => {
+  const { mock } = t.mock.method(globalThis, "fetch", async () => Response.json({ token: "new", ticket: "ticket" }));
+  const home = new Account(new Login("https://login.example"), "old");
+  const away = home.inRealm("A & B");
+  await away.changePassword("before", "after");
+  await away.enter(2n, { withoutBody: true });
+  await home.enter(2n);
+  const calls = mock.calls.map(({ arguments: [url, { headers, body }] }) => [url.split("/v1/")[1], headers.authorization, JSON.parse(body).without_body]);
+  assert.deepEqual(calls, [["password", "Bearer old", undefined], ["characters/2/enter?realm=A%20%26%20B", "Bearer new", true], ["characters/2/enter", "Bearer new", undefined]]);
 });

@@ -21,7 +21,13 @@ const EVENTS = {
   game: ({ source, position, event }) => ["game", source, position && place(position), event],
   chat: ({ from, channel, text }) => ["chat", from, channel, text],
   membership: ({ channel, isMember }) => ["membership", channel, isMember],
-  refused: ({ subject, number, code, why }) => ["refused", subject, number, code, why],
+  refused: ({ subject, number, code, why }) => ["refused", subject, ...(subject === "relay" ? [] : [number]), code, why],
+  frame: ({ record, frame: { number, takenSeats, inputs, mismatch } }) => [
+    "frame", record, number, takenSeats, inputs.map(({ seat, data }) => [seat, hex(data)]),
+    mismatch && [mismatch.frame, mismatch.checksums.map(({ seat, checksum }) => [seat, checksum])],
+  ],
+  relayEnded: ({ record, frames }) => ["relay ended", record, frames],
+  notification: ({ record, value }) => ["notification", record, value],
   missed: (count) => ["missed", count],
   pace: (pace) => ["pace", Math.round(pace * 100)],
   corrected: ({ by, isTeleport }) => ["corrected", place(by), isTeleport],
@@ -42,6 +48,10 @@ export function call(session, [name, first, second, third, fourth]) {
     case "leave": return session.leaveChannel(first);
     case "watch": return session.watch(first, second && { min: { x: second[0], y: second[1] }, max: { x: second[2], y: second[3] } });
     case "borders": return session.showBorders(first);
+    case "follow": return session.follow(BigInt(first), second);
+    case "unfollow": return session.unfollow(BigInt(first));
+    case "input": return session.sendInput(BigInt(first), bytes(second));
+    case "checksum": return session.sendChecksum(BigInt(first), second, third);
     default: throw new Error(`the vectors have an unknown call ${name}`);
   }
 }

@@ -4,55 +4,24 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setImmediate } from "node:timers/promises";
 
-import { joined } from "../dist/bytes.js";
 import { SendError, Social } from "../dist/index.js";
-import { decodeValue, encodeValue } from "../dist/values.js";
-import { about, SCHEMA, WATCHED } from "./clubs.js";
-import { enter, latest, list, schema, write } from "./gateway.js";
+import { about } from "./clubs.js";
+import { latest, write } from "./gateway.js";
+import { addressOf, announce, ANSWER, commit, enterWith, lastRequest, SERVICES } from "./services.js";
 
-const SERVICES = ["friends", "parties", "guilds", "mail", "market", "leaderboards"];
 const ME = 7n;
 const PARTY = (1n << 62n) + 1n;
 const GUILD = (1n << 62n) + 2n;
 /** A letter's or a listing's id, which needs more than 32 bits. */
 const LARGE = 2 ** 53 - 2;
 const ANN = { id: 9, name: "Ann" };
-const ANSWER = 18;
 const LINE = 21;
 const REQUEST_TO = 11;
 const REPEATED_REQUEST_TO = 12;
 
-const addressOf = (service) => (1n << 61n) + BigInt(SERVICES.indexOf(service));
-
-function announce(gateway, services) {
-  const parts = write();
-  for (const service of services) {
-    parts.part(6, write().text(service).bytes(list()).uint(0).uint(0).bytes(list(write().text("main").int(8, addressOf(service)))));
-  }
-  gateway.change(SCHEMA, write().bytes(joined(schema(), parts.finish())));
-}
-
-function lastRequest(gateway) {
-  const from = gateway.messages.pop();
-  return { tag: from.u8(), to: from.u64(), id: from.u128(), value: decodeValue(from.bytes()) };
-}
-
-function commit(gateway, id, reply) {
-  gateway.change(ANSWER, write().int(16, id).u8(0).bytes(reply === undefined ? [] : encodeValue(reply)));
-}
-
 async function start(t, services = SERVICES) {
-  const [client, gateway] = await enter(t);
-  announce(gateway, services);
-  gateway.messages.length = 0;
-  const tell = (note) => gateway.change(WATCHED, note);
-  const watch = (record, kind, fields = {}) => {
-    tell(about(record, 0).text(kind));
-    for (const [name, value] of Object.entries(fields)) tell(about(record, 1).text(name).bytes(encodeValue(value)));
-    tell(about(record, 3));
-  };
-  const putRow = (record, table, fields) => tell(about(record, 2).text(table).bytes([1]).bytes(fields ? encodeValue(fields) : []));
-  return { client, gateway, social: new Social(client), tell, watch, putRow };
+  const game = await enterWith(t, services);
+  return { ...game, social: new Social(game.client) };
 }
 
 test("only the services that the game has on take requests", async (t) => {
@@ -139,8 +108,8 @@ test("each request without a reply is sent to its service as serde reads it", as
 test("replies have ids as bigints, amounts as numbers, and undefined for what is absent", async (t) => {
   const { gateway, social } = await start(t);
   const ann = { id: 9n, name: "Ann" };
-  const here = { player: 9, place: { space: "world", position: [1.5, 2] }, fields: null };
-  const present = { player: 9n, place: { space: "world", x: 1.5, y: 2 }, fields: undefined };
+  const here = { player: 9, is_online: true, place: { space: "world", position: [1.5, 2] }, fields: null };
+  const present = { player: 9n, isOnline: true, place: { space: "world", x: 1.5, y: 2 }, fields: undefined };
   const lots = { Lots: { lots: [{ id: BigInt(LARGE), seller: ANN, item: 1n << 63n, category: "a", name: "b", price: null, bid: 4, next_bid: 5, expires_ms: 1n << 40n }], next: "n" } };
   const page = { rows: [{ id: LARGE, seller: ann, item: 1n << 63n, category: "a", name: "b", price: undefined, bid: 4, nextBid: 5, expiresMs: 2 ** 40 }], next: "n" };
   const cases = [

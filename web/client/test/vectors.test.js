@@ -48,6 +48,17 @@ test("a session goes as the vectors say", async () => {
   }
 });
 
+test("a relay goes as the vectors say", () => {
+  const probe = welcomed();
+  for (const step of vectors.session.slice(1)) {
+    if (!probe.isInWorld) probe.perform(step);
+  }
+  for (const step of vectors.relay) {
+    probe.outcome = {};
+    assert.deepEqual(plain(probe.perform(step).outcome), step.then, step.about);
+  }
+});
+
 test("the session ends the same if its stream comes a byte at a time", () => {
   const [whole, piecemeal] = [new Probe(), new Probe()];
   for (const step of vectors.session) {

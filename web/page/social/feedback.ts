@@ -22,14 +22,14 @@ type Notice =
 const contentOf = (form: HTMLFormElement): string => JSON.stringify([...new FormData(form)]);
 
 export class Feedback {
-  readonly #social: Social;
+  readonly #services: Pick<Social, "repeat">;
   readonly #redraw: () => void;
   /** The controls whose requests are under way. A second press must not pay twice. */
   readonly #busy = new WeakSet<HTMLElement>();
   #notice: Notice | undefined;
 
-  constructor(social: Social, redraw: () => void) {
-    this.#social = social;
+  constructor(services: Pick<Social, "repeat">, redraw: () => void) {
+    this.#services = services;
     this.#redraw = redraw;
   }
 
@@ -107,7 +107,7 @@ export class Feedback {
         return;
       } catch (error) {
         if (!(error instanceof RequestError) || error.outcome !== "unknown" || repeats === MAX_REPEATS) throw error;
-        attempt = () => this.#social.repeat(error);
+        attempt = () => this.#services.repeat(error);
       }
     }
   }

@@ -7,7 +7,7 @@ import { drawInviteForm } from "./groups.js";
 import type { Context } from "./panel.js";
 import { keyed } from "./patch.js";
 import { button, detail, entry, list, listSection, nameOf, type Part, presenceDot, prose, section, select, tag } from "./widgets.js";
-import { placeText } from "./words.js";
+import { whereaboutsText } from "./words.js";
 
 /** A guild may have thousands, so they are drawn so many at a time. */
 const MEMBERS_AT_ONCE = 50;
@@ -73,12 +73,13 @@ export class GuildMembers {
     const { social: { guilds }, feedback } = this.#context;
     const { player, name, rank } = member;
     const place = this.#places?.get(player);
-    const whereabouts = place ? `At ${placeText(place)}` : "Offline";
+    const isOnline = this.#places?.has(player) ?? false;
+    const whereabouts = whereaboutsText(isOnline, place);
     const isJunior = rank > own.rank;
     const handOver = ["Make ", nameOf(player, name), " the leader of ", make("bdi", "", guild.name), "? Only they can undo that."];
     return entry(
       player,
-      [presenceDot(place !== undefined), nameOf(player, name), tag(guild.ranks[rank]?.name ?? ""), detail(this.#places ? whereabouts : "…")],
+      [presenceDot(isOnline), nameOf(player, name), tag(guild.ranks[rank]?.name ?? ""), detail(this.#places ? whereabouts : "…")],
       isJunior && own.canPromote && this.#drawRankChoice(guild, member, own.rank),
       isJunior && own.rank === 0 && feedback.carefulButton("Make leader", handOver, () => guilds.handOver(player)),
       isJunior && own.canKick && feedback.carefulButton("Kick", ["Kick ", nameOf(player, name), " out of the guild?"], () => guilds.kick(player)),

@@ -1,6 +1,6 @@
 // What a service's panel is, and what it is given.
 
-import type { Client, EntityId, Service, Social } from "worldmesh";
+import type { Client, EntityId, Lobby, Service, Social } from "worldmesh";
 
 import type { Feedback } from "./feedback.js";
 import type { Part } from "./widgets.js";
@@ -8,18 +8,21 @@ import type { Part } from "./widgets.js";
 export interface Context {
   readonly client: Client;
   readonly social: Social;
+  readonly lobby: Lobby;
   readonly feedback: Feedback;
   /** Has the panel drawn again before the next frame. */
   redraw(): void;
   /** For a panel that has turned to another view: it is refreshed and drawn, without the last feedback. */
   showView(): void;
-  /** Says a line to the party or the guild, so that a refusal is shown in the panel. */
-  say(group: "parties" | "guilds", text: string): void;
+  /** Says a line to the party, the guild or the room, so that a refusal is shown in the panel. */
+  say(group: "parties" | "guilds" | "room", text: string): void;
   startWhisper(player: EntityId, name: string): void;
+  /** Puts a relayed match on the screen, as it runs or as a replay. */
+  watch(match: EntityId): Promise<void>;
 }
 
 export interface Panel {
-  readonly service: Service;
+  readonly service: Service | "lobby";
   readonly title: string;
   /** How many things wait for the player. */
   waiting?(): number;

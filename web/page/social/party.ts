@@ -7,7 +7,7 @@ import { drawMeter } from "../hud.js";
 import { drawHistory, drawInvitations, drawInviteForm } from "./groups.js";
 import type { Context, Panel } from "./panel.js";
 import { box, detail, entry, hint, list, nameOf, type Part, presenceDot, section, tag } from "./widgets.js";
-import { placeText } from "./words.js";
+import { whereaboutsText } from "./words.js";
 
 export class PartyPanel implements Panel {
   readonly service = "parties";
@@ -57,12 +57,12 @@ export class PartyPanel implements Panel {
   #drawMember(party: Party, { id, name }: Person): HTMLElement {
     const { client, social: { parties }, feedback } = this.#context;
     const status = this.#status.get(id);
-    const whereabouts = status?.place ? `At ${placeText(status.place)}` : "Offline";
+    const whereabouts = whereaboutsText(status?.isOnline ?? false, status?.place);
     const meters = status?.fields === undefined ? [] : (skin.social?.partyMeters?.(status.fields) ?? []);
     const canManage = party.leader === client.me.id && id !== client.me.id;
     return entry(
       id,
-      [presenceDot(status?.place !== undefined), nameOf(id, name), id === party.leader && tag("Leader"), detail(status ? whereabouts : "…"), ...meters.map(drawMeter)],
+      [presenceDot(status?.isOnline ?? false), nameOf(id, name), id === party.leader && tag("Leader"), detail(status ? whereabouts : "…"), ...meters.map(drawMeter)],
       canManage && feedback.button("Make leader", () => parties.handOver(id)),
       canManage && feedback.button("Kick", () => parties.kick(id)),
     );

@@ -1,9 +1,11 @@
-// The tab bar of the social services, and the one panel that is open.
+// The tab bar of the social services and the lobby, and the one panel that is open.
 
-import type { Client, EntityId, Social } from "worldmesh";
+import type { Client, EntityId, Lobby, Social } from "worldmesh";
 
 import type { Chat } from "../chat.js";
-import { byId, make } from "../dom.js";
+import { blurClickedButton, byId, make } from "../dom.js";
+import { LobbyPanel } from "../lobby/panel.js";
+import { MatchScreen } from "../lobby/screen.js";
 import { Feedback } from "./feedback.js";
 import { FriendsPanel } from "./friends.js";
 import { GuildPanel } from "./guild.js";
@@ -24,6 +26,7 @@ const SAY_PATIENCE_MS = 3000;
 export class SocialWindow {
   readonly #client: Client;
   readonly #social: Social;
+  readonly #lobby: Lobby;
   readonly #signal: AbortSignal;
   readonly #feedback: Feedback;
   readonly #panels: Panel[];
@@ -39,19 +42,22 @@ export class SocialWindow {
   #saidAt = -Infinity;
   #resume: { watched: EntityId[]; deadline: number } | undefined;
 
-  constructor(client: Client, social: Social, chat: Chat, signal: AbortSignal) {
+  constructor(client: Client, social: Social, lobby: Lobby, chat: Chat, signal: AbortSignal) {
     this.#client = client;
     this.#social = social;
+    this.#lobby = lobby;
     this.#signal = signal;
     this.#feedback = new Feedback(social, () => this.#redraw());
+    const screen = new MatchScreen(client, lobby, (isShown) => this.#show(isShown ? lobbyPanel : undefined), signal);
     const context: Context = {
       client,
       social,
+      lobby,
       feedback: this.#feedback,
       redraw: () => this.#redraw(),
       showView: () => this.#show(this.#open),
       say: (group, text) => {
-        social[group].say(text);
+        (group === "room" ? lobby : social[group]).say(text);
         this.#saidAt = performance.now();
       },
       startWhisper: (player, name) => {
@@ -59,17 +65,21 @@ export class SocialWindow {
         this.#show(undefined);
         chat.startWhisper(player, name);
       },
+      watch: (match) => screen.watch(match),
     };
-    this.#panels = [FriendsPanel, PartyPanel, GuildPanel, MailPanel, MarketPanel, LeaderboardsPanel].map((Kind) => new Kind(context));
+    const lobbyPanel = new LobbyPanel(context);
+    this.#panels = [lobbyPanel, ...[FriendsPanel, PartyPanel, GuildPanel, MailPanel, MarketPanel, LeaderboardsPanel].map((Kind) => new Kind(context))];
     this.#listenToClient();
     this.#listenToPlayer();
     const timer = setInterval(() => this.#tick(), TICK_MS);
     signal.addEventListener("abort", () => clearInterval(timer));
+    if (!client.hasBody && lobby.isOn) this.#show(lobbyPanel);
+    screen.update();
   }
 
   draw(): void {
     if (this.#signal.aborted || this.#isIncomplete()) return;
-    const panels = this.#panels.filter(({ service }) => this.#social.has(service));
+    const panels = this.#panels.filter(({ service }) => (service === "lobby" ? this.#lobby.isOn : this.#social.has(service)));
     if (this.#open && !panels.includes(this.#open)) this.#open = undefined;
     if (panels.length === 0) return byId("social").replaceChildren();
     if (!this.#tabs.isConnected) byId("social").append(this.#tabs, this.#frame);
@@ -106,14 +116,10 @@ export class SocialWindow {
 
   #listenToPlayer(): void {
     const signal = this.#signal;
-    const onClick = ({ target, detail }: MouseEvent): void => {
-      // A button that has been clicked must not keep the focus, or the game's Space would press it again.
-      if (detail > 0) (target as Element).closest<HTMLElement>("button, [type=checkbox]")?.blur();
-    };
     const onKey = ({ key, target, isComposing }: KeyboardEvent): void => {
       if (key === "Escape" && !isComposing && target !== byId("say")) this.#show(undefined);
     };
-    byId("social").addEventListener("click", onClick, { signal });
+    byId("social").addEventListener("click", blurClickedButton, { signal });
     addEventListener("keydown", onKey, { signal });
   }
 

@@ -38,6 +38,11 @@ export function placeText({ space, x, y }: Place): string {
   return `${x.toFixed(0)}, ${y.toFixed(0)} in the ${space}`;
 }
 
+export function whereaboutsText(isOnline: boolean, place: Place | undefined): string {
+  if (place) return `At ${placeText(place)}`;
+  return isOnline ? "Online, without a body" : "Offline";
+}
+
 export function durationText(seconds: number): string {
   const [unit, size] = UNITS.find(([, size]) => seconds >= size) ?? ["second", 1];
   return counted(Math.max(0, Math.round(seconds / size)), unit);

@@ -8,23 +8,38 @@ export const SERVICES = ["friends", "parties", "guilds", "mail", "market", "lead
 
 export type Service = (typeof SERVICES)[number];
 
+/** The kinds whose record `main` takes requests. */
+type Kind = Service | "lobby" | "lobby_door";
+
+/** No `Client` of one game is a `Client` of another, so this names only what all have alike. */
+export type ClientOfAnyGame = Pick<Client, "transport" | "isInWorld" | "say">;
+
+const byClient = new WeakMap<Client, Requests>();
+
 export class Requests {
   readonly #client: Client;
   /** What each request asked whose outcome is unknown. */
-  readonly #inDoubt = new WeakMap<RequestError, { service: Service; request: unknown }>();
+  readonly #inDoubt = new WeakMap<RequestError, { service: Kind; request: unknown }>();
   #isClosed = false;
 
-  constructor(client: Client) {
+  /** `Social` and `Lobby` share one, so that either can repeat any request. */
+  static of(client: Client): Requests {
+    const requests = byClient.get(client) ?? new Requests(client);
+    byClient.set(client, requests);
+    return requests;
+  }
+
+  private constructor(client: Client) {
     this.#client = client;
     client.on("closed", () => (this.#isClosed = true));
   }
 
   /** Undefined if the game has that service off. */
-  recordOf(service: Service): RecordRef | undefined {
+  recordOf(service: Kind): RecordRef | undefined {
     return this.#client.publicRecord(service, "main");
   }
 
-  async ask<Reply = undefined>(service: Service, request: unknown, repeats?: bigint): Promise<Reply> {
+  async ask<Reply = undefined>(service: Kind, request: unknown, repeats?: bigint): Promise<Reply> {
     const record = this.recordOf(service);
     if (!record) throw new SendError(`the game has the service "${service}" off`);
     try {

@@ -1,6 +1,7 @@
 // One player's side of the social services: it joins the six, and turns the client's events into theirs.
 
 import type { Client } from "../client.js";
+import { Listeners } from "../listeners.js";
 import type { Events, Watched } from "../model.js";
 import type { RequestError } from "../session.js";
 import { type Contact, CONTACTS, Friends } from "./friends.js";
@@ -11,8 +12,8 @@ import { Leaderboards } from "./leaderboards.js";
 import { type Letter, LETTERS, Mail } from "./mail.js";
 import { type Listing, LISTINGS, Market } from "./market.js";
 import { Parties, type Party } from "./parties.js";
-import { Requests, type Service, SERVICES } from "./requests.js";
-import { GUILD_KIND, PARTY_KIND, type Table } from "./tables.js";
+import { type ClientOfAnyGame, Requests, type Service, SERVICES } from "./requests.js";
+import { GUILD_KIND, PARTY_KIND, readChange, type Table } from "./tables.js";
 import type { Person, Who } from "./wire.js";
 
 /** `before` is undefined for a new row, and `after` for one that is gone. */
@@ -44,9 +45,6 @@ export interface SocialEvents<Item = unknown> {
   bankItem: Change<BankItem<Item>>;
 }
 
-/** No `Client` of one game is a `Client` of another, so this names only what all have alike. */
-type ClientOfAnyGame = Pick<Client, "transport" | "isInWorld" | "say">;
-
 const ROW_EVENTS: [keyof SocialEvents, Table<unknown>][] = [
   ["contact", CONTACTS],
   ["invitation", INVITATIONS],
@@ -70,20 +68,20 @@ export class Social<Item = unknown, Choice = unknown, PartyFields = unknown> {
   readonly leaderboards: Leaderboards;
   readonly #client: Client;
   readonly #requests: Requests;
-  readonly #listeners = new Map<keyof SocialEvents, Set<(event: never) => void>>();
+  readonly #listeners = new Listeners<SocialEvents>();
 
   /** Make one for each client. It lasts as long as the client does. */
   constructor(gameClient: ClientOfAnyGame) {
     const client = gameClient as unknown as Client;
     this.#client = client;
-    this.#requests = new Requests(client);
+    this.#requests = Requests.of(client);
     this.friends = new Friends(client, this.#requests);
     this.parties = new Parties(client, this.#requests);
     this.guilds = new Guilds(client, this.#requests);
     this.mail = new Mail(client, this.#requests);
     this.market = new Market(client, this.#requests);
     this.leaderboards = new Leaderboards(this.#requests);
-    client.on("watchReady", (record) => (record.id === client.me.id ? this.#emit("ready", undefined) : this.#noteGroup(record)));
+    client.on("watchReady", (record) => (record.id === client.me.id ? this.#listeners.call("ready", undefined) : this.#noteGroup(record)));
     client.on("watchedField", ({ record }) => this.#noteGroup(record));
     client.on("watchEnded", (record) => this.#noteGroup(record));
     client.on("watchedRow", (change) => this.#noteRow(change));
@@ -100,9 +98,7 @@ export class Social<Item = unknown, Choice = unknown, PartyFields = unknown> {
 
   /** Returns a function that stops listening. */
   on<E extends keyof SocialEvents>(name: E, listener: (event: SocialEvents<Item>[E]) => void): () => void {
-    const listeners = this.#listeners.get(name) ?? new Set();
-    this.#listeners.set(name, listeners.add(listener));
-    return () => listeners.delete(listener);
+    return this.#listeners.add(name, listener);
   }
 
   /** Whispers to any player, and resolves with who that is. A refusal of the line comes as the client's event `refused`. */
@@ -121,25 +117,15 @@ export class Social<Item = unknown, Choice = unknown, PartyFields = unknown> {
   }
 
   #noteGroup({ kind }: Watched): void {
-    if (kind === PARTY_KIND) this.#emit("party", this.parties.current);
-    if (kind === GUILD_KIND) this.#emit("guild", this.guilds.current);
+    if (kind === PARTY_KIND) this.#listeners.call("party", this.parties.current);
+    if (kind === GUILD_KIND) this.#listeners.call("guild", this.guilds.current);
   }
 
-  #noteRow({ record, table, before, after }: Events["watchedRow"]): void {
-    if (table === LINES.name && after) this.#emit(record.kind === PARTY_KIND ? "partyLine" : "guildLine", LINES.read(after as never));
-    for (const [event, { name, read }] of ROW_EVENTS) {
-      if (name === table) this.#emit(event, { before: before && read(before as never), after: after && read(after as never) });
-    }
-  }
-
-  /** A listener that throws is reported, and costs no other its event. */
-  #emit(name: keyof SocialEvents, event: unknown): void {
-    for (const listener of this.#listeners.get(name) ?? []) {
-      try {
-        listener(event as never);
-      } catch (error) {
-        queueMicrotask(() => { throw error; });
-      }
+  #noteRow(change: Events["watchedRow"]): void {
+    const { record, table, after } = change;
+    if (table === LINES.name && after) this.#listeners.call(record.kind === PARTY_KIND ? "partyLine" : "guildLine", LINES.read(after as never));
+    for (const [event, rows] of ROW_EVENTS) {
+      if (rows.name === table) this.#listeners.call(event, readChange(rows, change) as never);
     }
   }
 }

@@ -1,7 +1,7 @@
 // Finds the services' rows among the records that the client watches.
 
 import type { Client } from "../client.js";
-import type { Watched } from "../model.js";
+import type { RowChange, Watched } from "../model.js";
 
 export const PARTY_KIND = "social_party";
 export const GUILD_KIND = "social_guild";
@@ -14,6 +14,10 @@ export interface Table<Row> {
 
 export function rowsOf<Row>(record: Watched | undefined, table: Table<Row>): Row[] {
   return record?.isReady ? record.rows(table.name).map((row) => table.read(row as never)) : [];
+}
+
+export function readChange<Row>({ read }: Table<Row>, { before, after }: RowChange): { before: Row | undefined; after: Row | undefined } {
+  return { before: before && read(before as never), after: after && read(after as never) };
 }
 
 /** The client watches the player's own record only once that has had a row. */

@@ -24,7 +24,9 @@ export interface Place extends Point {
 
 export interface Presence<Fields = unknown> {
   readonly player: EntityId;
-  /** Undefined while they are away, and if either of the two has blocked the other. */
+  /** Whether they are logged in, perhaps without a body. False if either of the two has blocked the other. */
+  readonly isOnline: boolean;
+  /** Undefined unless they are online, and in the world. */
   readonly place: Place | undefined;
   /** The fields of their body that the game has chosen, whenever there is a place. */
   readonly fields: Fields | undefined;
@@ -56,6 +58,7 @@ export interface WirePerson {
 
 export interface WirePresence<Fields = unknown> {
   player: Integer;
+  is_online: boolean;
   place: { space: string; position: [number, number] } | null;
   fields: Fields | null;
 }
@@ -73,9 +76,10 @@ export function readPerson({ id, name }: WirePerson): Person {
   return { id: BigInt(id), name };
 }
 
-export function readPresence<Fields>({ player, place, fields }: WirePresence<Fields>): Presence<Fields> {
+export function readPresence<Fields>({ player, is_online, place, fields }: WirePresence<Fields>): Presence<Fields> {
   return {
     player: BigInt(player),
+    isOnline: is_online,
     place: place ? { space: place.space, x: place.position[0], y: place.position[1] } : undefined,
     fields: fields ?? undefined,
   };
