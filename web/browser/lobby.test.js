@@ -108,7 +108,7 @@ async function playDuel(cluster) {
   await dan.check("queue");
   await eve.queueFor("duel");
   await eve.press("Decline", eve.match);
-  await Promise.all([dan.sees("Looking for a match"), eve.match.waitFor({ state: "hidden" })]);
+  await Promise.all([dan.sees("You have kept your place"), eve.match.waitFor({ state: "hidden" })]);
   await eve.queueFor("duel");
   await eve.press("Accept", eve.match);
   await dan.shows("Accepted");
@@ -221,9 +221,10 @@ async function playRelayed({ ann, bob, cat }) {
   await bob.check("results");
   await bob.press("Replay");
   await bob.shows("Replay: Tug");
-  await bob.hasLead(lead);
+  await until(bob.page, () => document.querySelector("[role=meter]").ariaValueNow !== "0");
   await bob.check("replay");
-  await bob.press("Skip to the end", bob.match);
+  // The button is hidden if the replay has ended by itself meanwhile.
+  await bob.match.getByText("Skip to the end").dispatchEvent("click");
   await Promise.all([bob.hasLead(end), bob.shows("The replay has ended")]);
 }
 

@@ -173,8 +173,8 @@ export const skin: Skin<Example, Item, Serial, { health: number }> = {
   modes: {
     duel: { about: "Fight in the arena, striking with Space. The first to fall loses." },
     brawl: { about: "Fight in the arena until anyone falls. A guard takes less from each blow." },
-    tug: { about: "Pull faster than the other side. It can be watched and replayed.", play: playRelayedTug },
-    "hosted tug": { about: "The tug in teams. One player's browser hosts it, and the others connect to that.", play: playHostedTug },
+    tug: { about: "A tug of war: press Space faster than the other side.", play: playRelayedTug },
+    "hosted tug": { about: "The tug of war in teams, run by one player's browser.", play: playHostedTug },
   },
 
   hear({ client, float, ring, log }, { source, position = client.predicted, event }) {

@@ -29,6 +29,7 @@ export class LobbyPanel implements Panel {
   #offer: { modes: Mode[]; regions: string[] } | undefined;
   #view = PLAY;
   #queuedMs: number | undefined;
+  #checkedMs = 0;
 
   constructor(context: Context) {
     const { lobby } = context;
@@ -45,6 +46,7 @@ export class LobbyPanel implements Panel {
     };
     lobby.on("queue", noteSeat);
     lobby.on("room", noteSeat);
+    lobby.on("readyCheck", () => (this.#checkedMs = Date.now()));
   }
 
   get #isSeated(): boolean {
@@ -90,7 +92,7 @@ export class LobbyPanel implements Panel {
   #drawSeat(modes: Mode[], regions: string[]): Part[] {
     const { room, queue } = this.#context.lobby;
     if (room) return this.#room.draw(room, modes.find(({ name }) => name === room.mode));
-    return queue ? drawWait(this.#context, queue, this.#queuedMs) : drawModes(this.#context, modes, regions);
+    return queue ? drawWait(this.#context, queue, this.#queuedMs, this.#checkedMs) : drawModes(this.#context, modes, regions);
   }
 
   #drawInvitation({ room, name, mode, from, expiresMs }: RoomInvitation): HTMLElement {

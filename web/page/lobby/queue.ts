@@ -35,12 +35,13 @@ function drawMode({ client, lobby, feedback }: Context, mode: Mode, regions: str
   return keyed(mode.name, make("li", "", feedback.form("queue", enqueue, parts, { className: "row spread" })));
 }
 
-/** `sinceMs` is when the ticket was taken, once that is known. */
-export function drawWait({ lobby, feedback }: Context, { mode, waiting, waitMs, roleWaitMs }: Queue, sinceMs: number | undefined): Part[] {
+/** `sinceMs` is when the ticket was taken, once that is known, and `checkedMs` when the player last had a ready check. */
+export function drawWait({ lobby, feedback }: Context, { mode, waiting, waitMs, roleWaitMs }: Queue, sinceMs: number | undefined, checkedMs: number): Part[] {
   const waitText = (ms: number): string => `about ${durationText(Math.max(1, ms / 1000))}`;
   const byRole = Array.from(roleWaitMs, ([role, ms]) => `${role}: ${waitText(ms)}`).join(", ");
   return [
     box("row spread", make("h2", "", `Looking for a match: ${capitalized(mode)}`), sinceMs !== undefined && make("b", "", clockText(Date.now() - sinceMs))),
+    sinceMs !== undefined && sinceMs < checkedMs && make("p", "card", "Not everyone has accepted the last match. You have kept your place in the queue."),
     hint(waiting > 1 ? `${counted(waiting, "player")} are in the queue.` : "You are the only one in the queue so far."),
     waitMs !== undefined && hint(`The latest have waited ${waitText(waitMs)}${byRole && ` (${byRole})`}.`),
     hint("You can close this panel meanwhile. You will be told when a match is found."),

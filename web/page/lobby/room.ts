@@ -31,7 +31,7 @@ export class RoomView {
 
   draw(room: Room, mode: Mode | undefined): Part[] {
     const { lobby, feedback } = this.#context;
-    const facts = [capitalized(room.mode), sizeText(room), room.region, room.hasPassword && "with a password", !room.isListed && "unlisted"];
+    const facts = [room.name && capitalized(room.mode), sizeText(room), room.region, room.hasPassword && "with a password", room.name && !room.isListed && "unlisted"];
     const inviteParts = [textInput("name", "Player to invite", { required: true }), submit("Invite", "")];
     const isOpen = room.phase === "Open";
     return [
