@@ -4,6 +4,7 @@
 use serde::{Deserialize, Serialize};
 use worldmesh::{
     Abort, Body, EntityId, Journey, Outcome, Point, Rect, Rules, SettingError, Space, Transaction,
+    Vec2,
 };
 
 use crate::game::{Config, Example};
@@ -19,6 +20,7 @@ pub const HOSTED_TUG: &str = "hosted tug";
 /// A brawl's roles. A guard takes less from each blow.
 pub const FIGHTER: &str = "fighter";
 pub const GUARD: &str = "guard";
+const ENTRANCE: Point = Point { x: 15 << 8, y: 15 << 8 };
 
 /// What a player is in one match.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +34,14 @@ impl Side {
     /// Whether the body stands in the arena of that match.
     pub fn holds(&self, body: &Body<'_, Example>) -> bool {
         body.instance_key() == Some(self.in_match.0)
+    }
+
+    /// All enter on one spot, and each team then takes its side of that.
+    pub fn line_up(&self, body: &mut Body<'_, Example>) {
+        if self.holds(body) && body.position() == ENTRANCE {
+            let across = if self.team == 0 { -1.5 } else { 1.5 };
+            body.teleport(ENTRANCE.shifted(Vec2::new(across, f32::from(self.is_guard))));
+        }
     }
 
     pub fn opposes(&self, other: Self) -> bool {
@@ -82,7 +92,7 @@ impl LobbyGame for Example {
             let side = Side { in_match: id, team: participant.team, is_guard };
             transaction.send_to_body(participant.player, Message::Enlist(side))?;
         }
-        Ok(Journey::to(ARENA, Point::at(15.0, 15.0)))
+        Ok(Journey::to(ARENA, ENTRANCE))
     }
 
     fn match_ended(

@@ -200,6 +200,9 @@ impl BodyHooks<Example> for Player {
             BREATH => {
                 self.mana = MANA.min(self.mana + 5);
                 call_monsters(body);
+                if let Some(side) = self.side {
+                    side.line_up(body);
+                }
                 set_uneven_timer(body, BREATH, BREATH_TIME)?;
             }
             _ => {}

@@ -1,4 +1,4 @@
-//! What the death of each role costs 200 bots that trade, or use the services. Under `scripts/with-postgres` it runs on that.
+//! What the death of each role costs 200 bots that trade, or use the services or the lobby. Under `scripts/with-postgres` it runs on that.
 
 use std::process::Child;
 use std::thread::sleep;
@@ -10,6 +10,8 @@ use serde_json::Value;
 use crate::harness::{Cluster, is_running, pid, wait_for};
 
 const HEADING: &str = "fault                  gap ms  dropped  resumed  transactions  audit errors";
+/// A cluster without a map has no map server.
+const MAP: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/example-game/demo.tmx");
 const BOTS: u64 = 200;
 const CALM: Duration = Duration::from_secs(4);
 const FREEZE: Duration = Duration::from_secs(10);
@@ -29,18 +31,20 @@ pub fn run(only: &str) {
     }
 }
 
-/// One run of `sim market`, in which a process of each role is killed in turn.
-pub fn run_market() {
+/// One run of that scenario, in which a process of each role is killed in turn. Its service has that pool.
+pub fn run_service(scenario: &str, pool: &str) {
     on_a_new_store(|flags| {
-        let cluster = Cluster::up(&format!("{flags} --pool social"));
-        let sim = cluster.start_sim(&format!("market --bots {BOTS} --duration 60 --expect-faults"));
+        let cluster = Cluster::up(&format!("{flags} --pool {pool} --set world.map={MAP}"));
+        let sim =
+            cluster.start_sim(&format!("{scenario} --bots {BOTS} --duration 75 --expect-faults"));
         wait_for("the bots", || (cluster.get("cluster")["players"] == BOTS).then_some(()));
         for (role, pool) in [
             ("node", None),
             ("object-server", None),
-            ("object-server", Some("social")),
+            ("object-server", Some(pool)),
             ("gateway", None),
             ("login", None),
+            ("map-server", None),
         ] {
             sleep(2 * CALM);
             let victim =
@@ -53,6 +57,9 @@ pub fn run_market() {
         println!("{HEADING}");
         print("SIGKILL of each role", &report, "");
         println!("  {}", report["counts"]);
+        if report["matches"] != 0 {
+            println!("  matches {}, match_wait_ms {}", report["matches"], report["match_wait_ms"]);
+        }
     });
 }
 

@@ -1,7 +1,7 @@
 //! Measures whole clusters of real processes: the figures in docs/performance.md and docs/reliability.md.
 //!
 //! `cargo bench --workspace --bench cluster -- [crowd] [border] [trade] [replay=TRACE] [faults] [memory]
-//! [peers] [transport] [commits] [tables] [market] [market-faults]`.
+//! [peers] [transport] [commits] [tables] [market] [market-faults] [lobby-faults]`.
 //! It reads /proc, so it needs Linux.
 
 mod commits;
@@ -48,7 +48,8 @@ fn main() {
             ("commits", _) => commits::run(),
             ("tables", _) => tables::run(),
             ("market", _) => market::run(),
-            ("market-faults", _) => faults::run_market(),
+            ("market-faults", _) => faults::run_service("market", "social"),
+            ("lobby-faults", _) => faults::run_service("lobby", "lobby"),
             ("memory", _) => memory::run(),
             _ => panic!("there is no benchmark `{word}`"),
         }

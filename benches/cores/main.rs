@@ -1,10 +1,11 @@
 //! Measures the real cores on one thread and without sockets: figures in docs/performance.md.
 //!
-//! `cargo bench --workspace --bench cores -- [aoi] [instances] [node] [planner] [views[=BOTS]] [scale[=BOTS]]`.
+//! `cargo bench --workspace --bench cores -- [aoi] [instances] [matcher] [node] [planner] [views[=BOTS]] [scale[=BOTS]]`.
 
 mod aoi;
 mod drift;
 mod instances;
+mod matcher;
 mod node;
 mod planner;
 mod scale;
@@ -16,12 +17,15 @@ fn main() {
     let mut chosen: Vec<String> =
         std::env::args().skip(1).filter(|word| word != "--bench").collect();
     if chosen.is_empty() {
-        chosen.extend(["aoi", "instances", "node", "planner", "views", "scale"].map(Into::into));
+        chosen.extend(
+            ["aoi", "instances", "matcher", "node", "planner", "views", "scale"].map(Into::into),
+        );
     }
     for word in chosen {
         match word.split_once('=').unwrap_or((&word, "")) {
             ("aoi", _) => aoi::run(),
             ("instances", _) => instances::run(),
+            ("matcher", _) => matcher::run(),
             ("node", _) => node::run(),
             ("planner", _) => planner::run(),
             ("views", bots) => views::run(bots.parse().unwrap_or(10_000)),

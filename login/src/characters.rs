@@ -91,6 +91,7 @@ pub async fn delete(
     id: Id,
 ) -> Result<StatusCode, Refusal> {
     let player = choose(&server, &account, &id).await?.0.id;
+    server.deletions_by_account.charge(&account.id)?;
     server.store.call(move |store| store.delete_character(account.id, player)).await?;
     server.expel(player, CloseReason::Despawned, "the character has been deleted").await;
     Ok(StatusCode::NO_CONTENT)

@@ -21,7 +21,15 @@ pub struct Limit<K: Hash + Eq + Clone> {
 impl<K: Hash + Eq + Clone> Limit<K> {
     /// A minute's worth may come at once.
     pub fn per_minute(count: u32) -> Self {
-        let quota = Quota::per_minute(NonZeroU32::new(count).unwrap_or(NonZeroU32::MIN));
+        Self::new(Quota::per_minute(NonZeroU32::new(count).unwrap_or(NonZeroU32::MIN)))
+    }
+
+    /// An hour's worth may come at once.
+    pub fn per_hour(count: u32) -> Self {
+        Self::new(Quota::per_hour(NonZeroU32::new(count).unwrap_or(NonZeroU32::MIN)))
+    }
+
+    fn new(quota: Quota) -> Self {
         Self { limiter: DefaultKeyedRateLimiter::keyed(quota), checks: AtomicUsize::new(0) }
     }
 

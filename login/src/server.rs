@@ -31,6 +31,7 @@ use crate::{Issuer, LoginCore, LoginResources, characters, guard, page, realms, 
 const REQUESTS_PER_ATTEMPT: u32 = 50;
 /// Enough to ask for one's place in the queue twice a second.
 const REQUESTS_OF_AN_ACCOUNT: u32 = 240;
+const DELETIONS_OF_AN_ACCOUNT: u32 = 30;
 /// Each hash takes 19 MiB, and a core while it lasts. Beyond those that wait, more are refused.
 const HASHES_AT_ONCE: usize = 2;
 const MAX_WAITING_HASHES: usize = 256;
@@ -51,6 +52,8 @@ pub struct Server {
     pub requests_by_address: Limit<IpAddr>,
     pub attempts_by_address: Limit<IpAddr>,
     pub requests_by_account: Limit<AccountId>,
+    /// Otherwise a player could start a game's limits afresh at will, with a new character.
+    pub deletions_by_account: Limit<AccountId>,
     pub guesses: PasswordGuesses,
     /// How often the log may say that `login.proxies` does not fit.
     pub proxy_warnings: Limit<()>,
@@ -75,6 +78,7 @@ impl Server {
             ),
             attempts_by_address: Limit::per_minute(login.attempts_per_address),
             requests_by_account: Limit::per_minute(REQUESTS_OF_AN_ACCOUNT),
+            deletions_by_account: Limit::per_hour(DELETIONS_OF_AN_ACCOUNT),
             guesses: PasswordGuesses::per_minute(login.attempts_per_account),
             proxy_warnings: Limit::per_minute(1),
             hashing: Semaphore::new(HASHES_AT_ONCE).into(),

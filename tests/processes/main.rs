@@ -12,8 +12,10 @@ mod hooks;
 mod jwt;
 mod leaks;
 mod lifecycle;
+mod lobby;
 mod machines;
 mod operations;
+mod realms;
 #[cfg(feature = "postgres")]
 #[path = "../../shared/store/tests/stores/scratch.rs"]
 mod scratch;

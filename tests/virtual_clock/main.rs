@@ -36,3 +36,4 @@ mod spawners;
 mod steering;
 mod transactions;
 mod views;
+mod without_body;

@@ -36,8 +36,10 @@ use remote::RemoteRealm;
 
 pub const ISSUER: &str = "worldmesh";
 const TOKEN_SECONDS: u64 = 60;
-/// A realm that has not heard of a ban is tried again after each of these pauses, in seconds.
-const BAN_RETRIES: [u64; 10] = [1, 1, 2, 4, 8, 15, 30, 60, 120, 360];
+/// A realm is told of a ban at pauses that double from a second up to this.
+const LONGEST_BAN_PAUSE: Duration = Duration::from_secs(60);
+/// A process that dies just as the realm answers may lose the news, so the realm must take it this often.
+const BAN_TELLINGS: u32 = 5;
 
 /// What a home says of an account.
 #[derive(Serialize, Deserialize)]
@@ -137,9 +139,19 @@ pub struct InRealm {
     realm: Option<String>,
 }
 
+fn is_about_characters(path: &str) -> bool {
+    match Vec::from_iter(path.split('/'))[..] {
+        ["", "api", "v1", "characters"] => true,
+        ["", "api", "v1", "characters", id] | ["", "api", "v1", "characters", id, "enter"] => {
+            id.parse::<u64>().is_ok()
+        }
+        _ => false,
+    }
+}
+
 /// Passes a request about characters on to the realm that it names.
 pub async fn forward(server: Shared, request: Request, next: Next) -> Result<Response, Refusal> {
-    if !request.uri().path().starts_with("/api/v1/characters") {
+    if !is_about_characters(request.uri().path()) {
         return Ok(next.run(request).await);
     }
     let Query(InRealm { realm }) =
@@ -167,21 +179,21 @@ pub async fn forward(server: Shared, request: Request, next: Next) -> Result<Res
 /// Has each realm put the account's player out, for as long as the ban stands.
 pub async fn pass_on_ban(server: Arc<Server>, id: AccountId, reason: String) {
     let tell = async |realm: &RemoteRealm| {
-        for pause in BAN_RETRIES {
-            if let Ok(Some(account)) = server.store.call(move |store| store.account(id)).await {
-                if check_standing(&account).is_ok() {
+        let mut pause = Duration::from_secs(1);
+        let mut tellings = 0;
+        while tellings < BAN_TELLINGS {
+            if let Ok(account) = server.store.call(move |store| store.account(id)).await {
+                let Some(account) = account.filter(|it| check_standing(it).is_err()) else {
                     return;
-                }
+                };
                 let token = server.realms.token_for(realm, &account);
                 let body = json!({ "reason": reason });
                 let answer = realm.call(Method::POST, "/api/v1/expulsions", token, body).await;
-                if answer.is_ok_and(|(status, _)| status.is_success()) {
-                    return;
-                }
+                tellings += u32::from(answer.is_ok_and(|(status, _)| status.is_success()));
             }
-            tokio::time::sleep(Duration::from_secs(pause)).await;
+            tokio::time::sleep(pause).await;
+            pause = (pause * 2).min(LONGEST_BAN_PAUSE);
         }
-        tracing::error!(account = %id, realm = realm.name, "a realm has not heard of a ban");
     };
     join_all(server.realms.others.iter().map(tell)).await;
 }

@@ -10,10 +10,11 @@ mod set_aside;
 pub(crate) mod steering;
 mod succession;
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use worldmesh_admin_api::{EventKind, State};
-use worldmesh_base::id::{ProcessId, QueryId, SpaceId, Term};
+use worldmesh_base::id::{AccountId, ProcessId, QueryId, SpaceId, Term};
 use worldmesh_base::role::Role;
 use worldmesh_base::serial::SpaceIdInternals;
 use worldmesh_base::time::{TickRate, Time};
@@ -92,6 +93,8 @@ pub struct Master {
     was_store_away: bool,
     /// The answers to object servers that wait for their space to be stored.
     seated: Vec<(ProcessId, SeatHolder, SpaceId)>,
+    /// Each with its reason.
+    recent_bans: VecDeque<(AccountId, String)>,
 
     /// The cluster's clock when this process's own read zero.
     clock_start: Time,
@@ -149,6 +152,7 @@ impl Master {
             survey: StoreSummary::default(),
             was_store_away: false,
             seated: Vec::new(),
+            recent_bans: VecDeque::new(),
             clock_start: lease_won.time,
             lateness: Lateness::default(),
             last_join: Time(0),

@@ -17,6 +17,7 @@ use crate::members::Member;
 
 /// Answers that wait for their space to be stored. Further parties find no room.
 const MAX_SEATED: usize = 10_000;
+const MAX_RECENT_BANS: usize = 256;
 
 /// All times here are the cluster's.
 impl Master {
@@ -50,8 +51,19 @@ impl Master {
 
     /// Has the login servers pass a ban on to the other realms.
     pub(crate) fn announce_ban(&mut self, account: AccountId, reason: &str) {
+        if self.recent_bans.len() == MAX_RECENT_BANS {
+            self.recent_bans.pop_front();
+        }
+        self.recent_bans.push_back((account, reason.into()));
         for (login, _) in self.announcer.directory().client_addresses(Role::Login) {
             self.outbox.push((login, ToLogin::Banned(account, reason.into()).into()));
+        }
+    }
+
+    /// For a login server that has just joined, since the one before may have died with bans still to pass on.
+    pub(super) fn repeat_bans(&mut self, login: ProcessId) {
+        for (account, reason) in &self.recent_bans {
+            self.outbox.push((login, ToLogin::Banned(*account, reason.clone()).into()));
         }
     }
 

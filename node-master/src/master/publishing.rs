@@ -125,6 +125,7 @@ impl Master {
 
     fn announce(&mut self, now: Time) {
         let mut announcements = Vec::new();
+        let mut new_logins = Vec::new();
         if let Some(before) = self.announcer.announce(self.id, &mut announcements) {
             let directory = self.announcer.directory();
             // Ahead of the directory, so that a newcomer has them before it has any work.
@@ -135,6 +136,7 @@ impl Master {
                     member.last_heard = now;
                     member.last_heartbeat = now;
                 }
+                new_logins.extend((peer.role == Role::Login).then_some(peer.id));
                 if peer.id > self.id {
                     self.admitted.push(JoinAnswer {
                         id: peer.id,
@@ -145,6 +147,9 @@ impl Master {
             }
         }
         self.outbox.extend(announcements);
+        for login in new_logins {
+            self.repeat_bans(login);
+        }
         let layout = self.announcer.layout();
         let is_known = |space| layout.space(space).is_some() || layout.is_closed(space);
         for (server, party, space) in self.seated.extract_if(.., |&mut (.., space)| is_known(space))

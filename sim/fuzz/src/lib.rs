@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::Value;
-use worldmesh_client::{Connection, Event, Interpolator, Payload, Session, Step, Vec2};
+use worldmesh_client::{Connection, EntityId, Event, Interpolator, Payload, Session, Step, Vec2};
 use worldmesh_protocol::fields::{FieldMap, FieldSet, PayloadInternals};
 use worldmesh_protocol::wire::{get_part, put_part};
 use worldmesh_protocol::{ClientMessage, Controls, Deframer, DeframerInternals, Hello, WireError};
@@ -15,6 +15,7 @@ use worldmesh_protocol::{ClientMessage, Controls, Deframer, DeframerInternals, H
 const STREAM: u8 = 0;
 const DATAGRAM: u8 = 1;
 const STEP: u8 = 2;
+const FOLLOW: u8 = 3;
 
 const TICK: Duration = Duration::from_millis(50);
 
@@ -54,6 +55,10 @@ pub fn from_gateway(mut input: &[u8]) -> bool {
         match (tag, connection.session_mut()) {
             (STREAM, _) => connection.handle_stream(now, bytes),
             (DATAGRAM, _) => connection.handle_datagram(now, bytes),
+            (FOLLOW, Some(session)) => {
+                let record = bytes.first_chunk().copied().unwrap_or_default();
+                let _ = session.follow(EntityId(u64::from_le_bytes(record)), 0);
+            }
             (_, Some(session)) => _ = session.step(Step::towards(Vec2::ONE).unwrap_or_default()),
             (_, None) => {}
         }
@@ -111,13 +116,18 @@ pub fn samples() -> [Sample; 3] {
     let [mut up, mut down] = [Vec::new(), Vec::new()];
     add(&mut up, STREAM, &vectors["greetings"][1]["bytes"]);
     add(&mut up, DATAGRAM, &vectors["pings"]["ping"]);
-    for step in vectors["session"].as_array().into_iter().flatten() {
+    for step in ["session", "relay"].iter().filter_map(|&key| vectors[key].as_array()).flatten() {
         add(&mut up, STREAM, &step["then"]["send_stream"]);
         add(&mut up, DATAGRAM, &step["then"]["send_datagram"]);
         add(&mut down, STREAM, &step["stream"]);
         add(&mut down, DATAGRAM, &step["datagram"]);
         if step["call"][0] == "step" {
             put_part(&mut down, STEP, |_| {});
+        } else if let Some(record) =
+            step["call"][1].as_str().filter(|_| step["call"][0] == "follow")
+        {
+            let record: u64 = record.parse().expect("it is an id");
+            put_part(&mut down, FOLLOW, |out| out.extend(record.to_le_bytes()));
         }
     }
     add(&mut down, DATAGRAM, &vectors["pings"]["pong"]);

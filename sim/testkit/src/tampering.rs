@@ -18,7 +18,7 @@ use worldmesh_store::{Reply, Request, SqliteStore};
 
 use crate::network::{Place, Upstream};
 use crate::processes::AnyCore;
-use crate::referee::{Referee, TimerModel};
+use crate::referee::{FrameModel, Referee, TimerModel};
 use crate::steered_bots::{Orders, SteeredBot};
 use crate::{BotId, Links, Simulation};
 
@@ -115,9 +115,10 @@ impl Simulation {
     pub fn expect_faults(&mut self) {
         self.director.tally.excuses.get_or_insert_default();
         if self.referee.is_none() {
-            let timers =
-                TimerModel::of_store(&mut self.store).expect("a store in memory can be read");
-            self.referee.insert(Referee::default()).timers = timers;
+            const READABLE: &str = "a store in memory can be read";
+            let referee = self.referee.insert(Referee::default());
+            referee.timers = TimerModel::of_store(&mut self.store).expect(READABLE);
+            referee.frames = FrameModel::of_store(&mut self.store).expect(READABLE);
         }
     }
 

@@ -36,6 +36,23 @@ struct Member {
     renown: u32,
 }
 
+#[derive(Default, Fields)]
+struct Board {
+    #[field(everyone, durable)]
+    relay: Relay,
+}
+
+impl RecordHooks<Rpg> for Board {
+    type Command = ();
+    type Message = ();
+}
+
+fn open_board(transaction: &mut Txn<'_>, [ann, bob]: [EntityId; 2], expires_ms: u64) -> Outcome {
+    let (id, board) = transaction.create::<Board>()?;
+    board.relay = Relay { seats: vec![Some(ann), Some(bob)], is_open: true, expires_ms };
+    Ok(transaction.add_watcher(id, ann)?)
+}
+
 #[derive(Serialize, Deserialize)]
 enum GuildCommand {
     Invite(String),
@@ -68,6 +85,7 @@ impl Game for Rpg {
             .index(Index::new("player").ascending("player").unique())
             .index(Index::new("renown").descending("renown"));
         let rules = rules.table(members);
+        let rules = rules.record_kind(RecordKind::of::<Board>().relay("relay"));
         let rules = rules.job(Job::post("moderate", "https://studio.example/moderate", &[]));
         Ok(rules)
     }
@@ -100,7 +118,7 @@ impl RecordHooks<Rpg> for Purse {
         transaction.add_watcher(id, founder)?;
         let mondays = Due::every("0 4 * * MON", "Europe/Berlin");
         transaction.set_timer::<Guild>(id, "week", mondays, GuildMessage::NewWeek)?;
-        Ok(())
+        open_board(transaction, [founder, id], u64::MAX)
     }
 }
 
@@ -163,7 +181,8 @@ fn the_examples_work_together() -> Result<(), Box<dyn std::error::Error>> {
     cluster.stand_in(StandIn::new("moderate", |motto, _key| Ok(GuildMessage::Approved(motto))));
     cluster.session_mut(ann).request(&())?;
     cluster.run_for(Duration::from_secs(1));
-    let (guild, _) = cluster.session(ann).all_watched().next().ok_or("no guild")?;
+    let guild = cluster.session(ann).all_watched().find(|(_, it)| it.kind() == Guild::NAME);
+    let (guild, _) = guild.ok_or("no guild")?;
     let session = cluster.session_mut(ann);
     session.request_to(guild, &GuildCommand::SetMotto("Onward".into()))?;
     for command in

@@ -1,7 +1,7 @@
 //! Kinds of record, tables, watches, real time and jobs.
 
 mod bodies;
-mod hall;
+pub mod hall;
 mod hot_record;
 mod jobs;
 mod kinds;

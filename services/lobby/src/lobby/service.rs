@@ -35,9 +35,10 @@ pub fn add_to<G: LobbyGame>(rules: Rules<G>, config: &G::Config) -> Result<Rules
     for kind in [
         lobby.public(MAIN).replies::<Reply>(),
         door.public(MAIN).replies::<Reply>(),
-        RecordKind::of::<Queue>(),
-        RecordKind::of::<Room>(),
-        RecordKind::of::<Match>().relay("relay"),
+        // These take no requests, but refusing one locks the record.
+        RecordKind::of::<Queue>().rate(interval(1), 1),
+        RecordKind::of::<Room>().rate(interval(1), 1),
+        RecordKind::of::<Match>().rate(interval(1), 1).relay("relay"),
     ] {
         rules = rules.record_kind(match &settings.pool {
             Some(pool) => kind.pool(pool),
@@ -75,7 +76,7 @@ impl<G: LobbyGame> RecordHooks<G> for Lobby {
                 act(transaction, player, request)
             }
             Message::Act { player, .. } => Err(invalid(format!("entity {player} is not a player"))),
-            Message::Finish { id, ranks } => matches::finish(transaction, id, ranks),
+            Message::Finish { id, ranks } => matches::end_with_ranks(transaction, id, ranks),
             Message::Round(mode) => queues::run_round(transaction, &mode),
             Message::PartyChanged(party) => queues::check_party(transaction, party),
             Message::RollCall(room) => rooms::call_roll(transaction, room),

@@ -9,6 +9,7 @@ use worldmesh_protocol::Departure;
 use worldmesh_protocol::chat::{Channel, ChatRequest, Line, LineInternals};
 use worldmesh_protocol::fields::{Payload, PayloadInternals};
 use worldmesh_protocol::input::{Aim, Backlog, Input, InputLog, SeenTick, Step, TimedInput};
+use worldmesh_protocol::relay::{Contribution, EncodedFrame, RelayNote, RelayRequest};
 use worldmesh_protocol::*;
 
 pub fn update(z: i32) -> Update {
@@ -103,6 +104,12 @@ pub fn changes() -> Changes {
             Box::new(Chunk { place: [-1, 2], rows: [0x8000_0005; 32] }),
         )),
         Change::Note(Note::Move),
+        Change::Note(Note::Relay(
+            source,
+            RelayNote::Frames(9, vec![EncodedFrame::new(3, &[(1, vec![7])], None)]),
+        )),
+        Change::Note(Note::Relay(source, RelayNote::Ended(10))),
+        Change::Note(Note::Notification(source, Payload::from_bytes(vec![1]))),
         Change::Note(Note::Watched(source, WatchNote::Begun("club".into()))),
         Change::Note(Note::Watched(
             source,
@@ -148,7 +155,7 @@ pub fn controls(inputs: usize) -> Controls {
     }
 }
 
-pub fn asks() -> [ClientMessage; 9] {
+pub fn asks() -> [ClientMessage; 11] {
     [
         ClientMessage::Command(Payload::from_bytes(vec![1; MAX_COMMAND_BYTES])),
         ClientMessage::Request {
@@ -169,5 +176,7 @@ pub fn asks() -> [ClientMessage; 9] {
         ClientMessage::Watch(7, Some(Rect::from_units([-1.0, 0.0, 1.0, 2.0]))),
         ClientMessage::Watch(0, None),
         ClientMessage::ShowBorders(true),
+        ClientMessage::Relay(EntityId(u64::MAX), RelayRequest::Follow(u32::MAX)),
+        ClientMessage::Relay(EntityId(3), RelayRequest::Send(Contribution::Input(vec![4; 1000]))),
     ]
 }

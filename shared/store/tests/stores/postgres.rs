@@ -3,6 +3,7 @@
 use worldmesh_game::envelope::Reader;
 use worldmesh_store::*;
 
+use crate::frames::assert_frames_filled;
 use crate::samples::*;
 use crate::scratch::Scratch;
 use crate::shared_data::{self, assert_all_filled};
@@ -48,12 +49,24 @@ fn a_store_of_format_3_opens_whole() -> Checked {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
+fn a_store_of_format_4_opens_whole() -> Checked {
+    let (scratch, mut loader) = open();
+    loader.batch("DROP SCHEMA worldmesh CASCADE")?;
+    loader.batch(include_str!("format-4.postgres.sql"))?;
+    let mut store = PostgresStore::open(&scratch.url)?;
+    assert_frames_filled(&mut store)?;
+    assert_all_filled(&mut store)
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
 fn a_backup_with_shared_data_moves_in_whole() -> Checked {
     let (_scratch, mut store) = open();
     copy(
-        &mut SqliteStore::open_backup(&format_1().with_file_name("format-3.sqlite"))?,
+        &mut SqliteStore::open_backup(&format_1().with_file_name("format-4.sqlite"))?,
         &mut store,
     )?;
+    assert_frames_filled(&mut store)?;
     assert_all_filled(&mut store)
 }
 

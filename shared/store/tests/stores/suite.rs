@@ -6,6 +6,8 @@ use worldmesh_cluster::shard::Shard;
 use worldmesh_game::envelope::{MailState, Reader, Rejection};
 use worldmesh_store::*;
 
+pub use crate::frames::frames_are_written_once_under_their_term_and_deleted_when_they_expire;
+use crate::frames::{assert_frames_filled, fill_frames};
 use crate::samples::*;
 pub use crate::shared_data::{
     a_refused_commit_writes_nothing_and_voids_those_that_follow_it,
@@ -31,6 +33,7 @@ macro_rules! suite {
             a_copy_is_whole_and_goes_only_into_an_empty_store
             names_are_unique_and_an_account_has_only_so_many_characters
             pages_and_ranks_follow_rows_that_come_and_go
+            frames_are_written_once_under_their_term_and_deleted_when_they_expire
             a_refused_commit_writes_nothing_and_voids_those_that_follow_it
         );
     };
@@ -244,9 +247,11 @@ pub fn a_master_whose_lease_has_run_out_and_been_taken_can_write_nothing(
 
 pub fn a_copy_is_whole_and_goes_only_into_an_empty_store(store: &mut dyn Database) -> Checked {
     fill_all(store)?;
+    fill_frames(store)?;
     let mut backup = SqliteStore::in_memory()?;
     assert_eq!(copy(store, &mut backup)?, Copied { records: 4, bodies: 2, transactions: 4 });
     assert_eq!(copy(&mut backup, store), Err(StoreError::NotEmpty));
+    assert_frames_filled(&mut backup)?;
     assert_all_filled(&mut backup)?;
     assert_all_filled(store)
 }

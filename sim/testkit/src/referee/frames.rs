@@ -4,13 +4,23 @@ use worldmesh_base::id::EntityId;
 use worldmesh_base::table::Table;
 use worldmesh_cluster::relay::RelayNews;
 use worldmesh_protocol::relay::{EncodedFrame, Frame};
-use worldmesh_store::FrameWrite;
+use worldmesh_store::{Database, FrameWrite, SqliteStore, StoreError};
 
 /// What the store has been given.
 #[derive(Default)]
 pub struct FrameModel(Table<EntityId, Vec<EncodedFrame>>);
 
 impl FrameModel {
+    pub fn of_store(store: &mut SqliteStore) -> Result<Self, StoreError> {
+        let mut model = Self::default();
+        let query = "SELECT record, content FROM frames ORDER BY record, number";
+        store.each(query, Vec::new(), &mut |mut row| {
+            model.0.entry(row.take()?).or_default().push(EncodedFrame(row.take()?));
+            Ok(())
+        })?;
+        Ok(model)
+    }
+
     pub fn count(&self) -> usize {
         self.0.values().map(Vec::len).sum()
     }

@@ -20,7 +20,7 @@ use worldmesh_store::{BodyChange, BodyWrite, Commit, CommitOutcome, Reply};
 
 use crate::Simulation;
 use crate::processes::AnyCore;
-use frames::FrameModel;
+pub use frames::FrameModel;
 pub use timers::TimerModel;
 
 /// One broken promise often breaks many times. No more are kept.

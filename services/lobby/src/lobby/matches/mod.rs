@@ -17,7 +17,7 @@ use super::{Lobby, LobbyGame, MatchKind, Member, Message, Phase, Room, rooms};
 use crate::social::support::{not_found, now_ms, remind};
 pub use hosting::{IceServer, fall_back, give_ice_servers, pass_host, signal};
 pub use ratings::{MatchResult, Rating, mean_rating, record};
-pub use results::{Verdict, finish, finish_from_body, report};
+pub use results::{Verdict, end_with_ranks, finish, finish_from_body, report};
 pub use spectators::{stop_watching, watch};
 
 /// By then a journey has ended, and a checkpoint shows where.
@@ -226,7 +226,11 @@ pub fn look_after<G: LobbyGame>(
         return Ok(Duration::MAX);
     } else if now >= played.ends_ms {
         return results::end(transaction, id, Verdict::TimedOut).map(|()| Duration::MAX);
+    } else if played.players.iter().any(|it| it.has_left) {
+        // A slow journey, or a restore, may have brought one of those in since.
+        clear_up(transaction, id)?;
     }
+    let played = transaction.open_as::<Match>(id)?;
     let time_left = Duration::from_millis(played.ends_ms - now);
     played.choose_host(|player| found.iter().any(|it| it.id == player && it.is_online));
     let is_outside = |it: &&PlayerInfo| {

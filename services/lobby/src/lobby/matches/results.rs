@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use worldmesh::{Body, EntityId, Outcome, Transaction};
 
 use super::{AFTERMATH, Match, match_of, ratings, schedule_clearing, send_back};
+use crate::lobby::service::tell_clerk;
 use crate::lobby::{Lobby, LobbyGame, MatchKind, Message, rooms};
 use crate::social::support::{clerk_of, conflict, forbidden, invalid, now_ms};
 
@@ -22,8 +23,18 @@ pub enum Verdict {
     TimedOut,
 }
 
-/// Ends a match with each team's rank, where 0 is the best. It does nothing to one that has ended.
+/// Ends a match with each team's rank, where 0 is the best, just after this transaction. It does nothing to one that has ended.
 pub fn finish<G: LobbyGame>(
+    transaction: &mut Transaction<'_, G>,
+    id: EntityId,
+    ranks: Vec<u8>,
+) -> Outcome {
+    check_ranks(transaction.open_as::<Match>(id)?, &ranks)?;
+    // The results must come from a clerk, which sends again any that the game's hook refuses.
+    tell_clerk(transaction, id, Message::Finish { id, ranks })
+}
+
+pub fn end_with_ranks<G: LobbyGame>(
     transaction: &mut Transaction<'_, G>,
     id: EntityId,
     ranks: Vec<u8>,
@@ -32,7 +43,7 @@ pub fn finish<G: LobbyGame>(
     end(transaction, id, Verdict::Ranks(ranks))
 }
 
-/// The same for the match in whose instance the body stands. It fails anywhere else.
+/// As [`finish`], for the match in whose instance the body stands. It fails anywhere else.
 pub fn finish_from_body<G: LobbyGame>(body: &mut Body<'_, G>, ranks: Vec<u8>) -> Outcome {
     let id = EntityId(body.instance_key().ok_or("this is no match")?);
     Ok(body.send_to::<Lobby>(clerk_of::<Lobby>(id.0), Message::Finish { id, ranks })?)
@@ -74,10 +85,11 @@ impl Match {
         let votes_for =
             |ranks: &Vec<u8>| self.reports.iter().filter(|(_, other)| other == ranks).count();
         let majority = self.reports.iter().find(|(_, ranks)| 2 * votes_for(ranks) > voters.len());
-        if let Some((_, ranks)) = majority {
-            Some(Verdict::Ranks(ranks.clone()))
-        } else if voters.is_empty() {
+        // Otherwise one could claim a win, leave, and have it when the others see no one left to play.
+        if self.remaining().next().is_none() {
             Some(Verdict::Abandoned)
+        } else if let Some((_, ranks)) = majority {
+            Some(Verdict::Ranks(ranks.clone()))
         } else if self.teams > 1 && teams_left.len() == 1 {
             Some(Verdict::Ranks(
                 (0..self.teams).map(|team| u8::from(!teams_left.contains(&team))).collect(),

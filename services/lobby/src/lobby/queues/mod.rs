@@ -51,6 +51,9 @@ pub struct Queue {
     /// Where in the order of ratings its next round looks.
     #[field(durable)]
     cursor: Option<String>,
+    /// The same among the openings.
+    #[field(durable)]
+    opening_cursor: Option<String>,
 }
 
 impl<G: Game> RecordHooks<G> for Queue {
@@ -246,11 +249,10 @@ pub fn check_party<G: LobbyGame>(transaction: &mut Transaction<'_, G>, party: En
         if players.len() == members.len() && players.iter().all(|player| members.contains(player)) {
             continue;
         }
-        match seats::of(transaction, ticket.leader)? {
-            Some(Holder::Room(_)) => {
-                cancel_ready_check(transaction, owner, &players, "party_changed")?
-            }
-            _ => dequeue(transaction, owner, &ticket, Some("party_changed"))?,
+        if ticket.queue == owner {
+            dequeue(transaction, owner, &ticket, Some("party_changed"))?;
+        } else {
+            cancel_ready_check(transaction, owner, &players, "party_changed")?;
         }
     }
     Ok(())

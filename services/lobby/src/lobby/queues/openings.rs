@@ -2,11 +2,12 @@
 
 use worldmesh::{Abort, EntityId, Index, Outcome, Query, Relay, Rules, Table, Transaction};
 
+use super::{Queue, queue_of};
 use crate::lobby::matcher::Opening;
 use crate::lobby::{LobbyGame, Match, MatchKind, Phase, Room};
 use crate::social::support::{all_rows, now_ms};
 
-/// A round looks at the oldest.
+/// A round looks at so many, with the oldest first, and the next round goes on from there.
 const IN_A_ROUND: u32 = 64;
 /// All who have ever played in one match.
 const MAX_PARTICIPANTS: usize = 256;
@@ -17,11 +18,16 @@ pub fn declare<G: LobbyGame>(rules: Rules<G>) -> Rules<G> {
 }
 
 /// Each with its room.
-pub fn oldest<G: LobbyGame>(
+pub fn next_page<G: LobbyGame>(
     transaction: &mut Transaction<'_, G>,
     mode: &str,
 ) -> Result<Vec<(EntityId, Opening)>, Abort> {
-    Ok(transaction.query(&Query::index("age").equal(mode).limit(IN_A_ROUND))?.rows)
+    let queue = queue_of(mode);
+    let cursor = transaction.open_as::<Queue>(queue)?.opening_cursor.clone();
+    let by_age = Query::index("age").equal(mode).after(cursor.as_deref());
+    let page = transaction.query(&by_age.limit(IN_A_ROUND))?;
+    transaction.open_as::<Queue>(queue)?.opening_cursor = page.next;
+    Ok(page.rows)
 }
 
 pub fn update_openings<G: LobbyGame>(

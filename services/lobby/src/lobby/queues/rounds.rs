@@ -39,7 +39,7 @@ pub fn run_round<G: LobbyGame>(transaction: &mut Transaction<'_, G>, name: &str)
     let id = queue_of(name);
     let settings = G::lobby_settings(transaction.config());
     transaction.open_as::<Queue>(id)?;
-    let openings = openings::oldest(transaction, name);
+    let openings = openings::next_page(transaction, name);
     let tickets = look_at_tickets(transaction, id)?;
 
     let now = now_ms(transaction);
@@ -218,8 +218,7 @@ fn keep_playable<'a, G: LobbyGame>(
         Vec::from_iter(plans.iter().flat_map(|plan| &plan.members).map(|member| member.player));
     let found = if players.is_empty() { Vec::new() } else { transaction.players(&players)? };
     let mut blocks = blocks?.into_iter();
-    let needs_body = mode.kind == MatchKind::Authoritative;
-    let absent = found.iter().filter(|it| !it.is_online || needs_body && it.place.is_none());
+    let absent = found.iter().filter(|player| !mode.kind.admits(player));
     let absent = Vec::from_iter(absent.map(|player| player.id));
 
     let queue = queue_of(&mode.name);

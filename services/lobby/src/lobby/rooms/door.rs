@@ -1,8 +1,9 @@
 //! Joining a room. It has a kind of record to itself, for the sake of a low limit on guesses at codes and passwords.
 
-use aws_lc_rs::constant_time::verify_slices_are_equal;
 use aws_lc_rs::digest::{SHA256, digest};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde::{Deserialize, Serialize};
 use worldmesh::{
     Abort, EntityId, Fields, Index, Outcome, Query, RecordHooks, Refused, Rules, Service, Table,
     Transaction,
@@ -17,6 +18,7 @@ use crate::social::support::{caller, conflict, forbidden, not_found, person};
 const CODE_LETTERS: &[u8; 32] = b"23456789ABCDEFGHJKLMNPQRSTUVWXYZ";
 const CODE_LENGTH: usize = 6;
 const CODE_TRIES: usize = 8;
+const HASH_PREFIX: &str = "sha256:";
 
 /// The service whose record `main` takes each [`Join`].
 #[derive(Default, Fields)]
@@ -43,45 +45,35 @@ pub struct Join {
 }
 
 /// A room's password, which travels as text. The server hashes it as it reads it, so the audit log never has it.
-#[derive(Clone, PartialEq, Eq)]
-pub struct Password {
-    shown: String,
-    digest: Vec<u8>,
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "String")]
+pub struct Password(String);
+
+impl From<String> for Password {
+    /// It takes a hash as it is, since a message may be read more than once on its way.
+    fn from(text: String) -> Self {
+        if text.is_empty() || text.starts_with(HASH_PREFIX) {
+            return Self(text);
+        }
+        Self(format!("{HASH_PREFIX}{}", STANDARD.encode(digest(&SHA256, text.as_bytes()))))
+    }
 }
 
 impl From<&str> for Password {
     fn from(text: &str) -> Self {
-        Self { shown: text.into(), digest: digest(&SHA256, text.as_bytes()).as_ref().into() }
+        text.to_owned().into()
     }
 }
 
 impl Password {
     pub(super) fn is_empty(&self) -> bool {
-        self.shown.is_empty()
-    }
-
-    pub(super) fn salted(&self, room: EntityId) -> Vec<u8> {
-        digest(&SHA256, &[&room.0.to_le_bytes(), &self.digest[..]].concat()).as_ref().into()
+        self.0.is_empty()
     }
 }
 
 impl std::fmt::Debug for Password {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("Password")
-    }
-}
-
-impl Serialize for Password {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&self.shown)
-    }
-}
-
-impl<'de> Deserialize<'de> for Password {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let text = String::deserialize(deserializer)?;
-        let shown = if text.is_empty() { "" } else { "(hidden)" };
-        Ok(Self { shown: shown.into(), ..Self::from(text.as_str()) })
     }
 }
 
@@ -175,15 +167,13 @@ fn check_welcome<G: LobbyGame>(
 ) -> Outcome {
     let blocks = friends::blocks_either_way(transaction, player, &room.players());
     let invitation = invitations::take(transaction, player, id)?;
-    let is_right =
-        |given: Password| verify_slices_are_equal(&given.salted(id), &room.password).is_ok();
     if blocks?.contains(&true) || room.owner.is_none() {
         Err(no_such_room())
     } else if room.kicked.contains(&player)
         && invitation.as_ref().map(|it| it.from.id) != room.owner
     {
         Err(forbidden("you have been kicked from that room"))
-    } else if room.has_password && invitation.is_none() && !password.is_some_and(is_right) {
+    } else if room.has_password && invitation.is_none() && password != room.password {
         Err(Abort::with_code("wrong_password", "that is not the room's password"))
     } else if room.phase != Phase::Open {
         Err(conflict("the room's match has begun"))

@@ -7,7 +7,7 @@ use worldmesh::{Abort, EntityId, Fields, Outcome, Query, Rules, Table, Transacti
 use super::Room;
 use crate::lobby::{Lobby, LobbyGame, Message, seats};
 use crate::social::support::{
-    check_room, conflict, forbidden, now_ms, open_other, put_for, remind, time_ms,
+    all_rows, check_room, conflict, forbidden, now_ms, open_other, put_for, remind, time_ms,
 };
 use crate::social::{Person, Who, friends};
 
@@ -58,12 +58,16 @@ pub fn invite<G: LobbyGame>(
         return Err(conflict("they are in the room already"));
     }
     let is_blocked = friends::check_blocks(transaction, player, guest.id);
-    let waiting = transaction.count::<Invitation>(&Query::owner(guest.id));
-    if transaction.row::<Invitation>(guest.id, id)?.is_none() {
-        check_room(waiting?, MAX_WAITING, "invitations for one player")?;
-    }
+    // An inviter has one place, so no one can fill a player's invitations, or learn of a block by trying to.
+    let waiting = all_rows::<G, Invitation>(transaction, Query::owner(guest.id))?;
+    let (replaced, others): (Vec<_>, Vec<_>) =
+        waiting.iter().partition(|it| it.from.id == player || it.room == id);
+    check_room(others.len() as u64, MAX_WAITING, "invitations for one player")?;
     if is_blocked? {
         return Ok(());
+    }
+    for invitation in replaced {
+        transaction.remove::<Invitation>(guest.id, invitation.room)?;
     }
     let expiry = Message::ExpireInvitation { player: guest.id, room: id };
     remind::<G, Lobby>(

@@ -99,7 +99,7 @@ pub struct Room {
     #[field(everyone, durable)]
     pub has_password: bool,
     #[field(durable)]
-    password: Vec<u8>,
+    password: Option<Password>,
     #[field(durable)]
     kicked: Vec<EntityId>,
     /// Its place in the list.

@@ -67,7 +67,7 @@ pub fn make<G: LobbyGame>(
     room.owner = Some(player);
     room.is_listed = !new.is_unlisted;
     room.has_password = password.is_some();
-    room.password = password.map(|password| password.salted(id)).unwrap_or_default();
+    room.password = password;
     super::admit(transaction, id, owner)?;
     publish(transaction, id)?;
     Ok(transaction.reply(Reply::Room(id))?)

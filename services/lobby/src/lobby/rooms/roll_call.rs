@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use worldmesh::{EntityId, Outcome, Transaction};
+use worldmesh::{EntityId, Outcome, PlayerInfo, Transaction};
 
 use super::{Phase, Room, publish};
 use crate::lobby::{Lobby, LobbyGame, MatchKind, Message, matches, queues};
@@ -21,23 +21,41 @@ pub fn schedule_roll_call<G: LobbyGame>(
 }
 
 pub fn call_roll<G: LobbyGame>(transaction: &mut Transaction<'_, G>, id: EntityId) -> Outcome {
-    let now = now_ms(transaction);
     let room = transaction.open_as::<Room>(id)?.clone();
-    let unready = room.members.iter().filter(|member| !member.is_ready);
-    let unready = Vec::from_iter(unready.map(|member| member.player));
     match room.phase {
         Phase::Closed => Ok(()),
-        Phase::ReadyCheck if unready.is_empty() => {
-            queues::drop_tickets(transaction, id)?;
-            matches::start(transaction, id)
-        }
-        Phase::ReadyCheck if now >= room.deadline_ms => {
-            queues::cancel_ready_check(transaction, id, &unready, "declined")
-        }
-        Phase::ReadyCheck => {
-            schedule_roll_call(transaction, id, Duration::from_millis(room.deadline_ms - now))
-        }
+        Phase::ReadyCheck => check_readiness(transaction, id, &room),
         Phase::Open | Phase::Playing => look_for_members(transaction, id, &room),
+    }
+}
+
+fn check_readiness<G: LobbyGame>(
+    transaction: &mut Transaction<'_, G>,
+    id: EntityId,
+    room: &Room,
+) -> Outcome {
+    let now = now_ms(transaction);
+    let unready = room.members.iter().filter(|member| !member.is_ready);
+    let unready = Vec::from_iter(unready.map(|member| member.player));
+    if !unready.is_empty() && now < room.deadline_ms {
+        return schedule_roll_call(transaction, id, Duration::from_millis(room.deadline_ms - now));
+    } else if !unready.is_empty() {
+        return queues::cancel_ready_check(transaction, id, &unready, "declined");
+    }
+    let found = transaction.players(&room.players())?;
+    let absent = found.iter().filter(|player| !room.kind.admits(player));
+    let absent = Vec::from_iter(absent.map(|player| player.id));
+    if !absent.is_empty() {
+        return queues::cancel_ready_check(transaction, id, &absent, "away");
+    }
+    queues::drop_tickets(transaction, id)?;
+    matches::start(transaction, id)
+}
+
+impl MatchKind {
+    /// Whether the player could play such a match just now.
+    pub(in crate::lobby) fn admits(self, player: &PlayerInfo) -> bool {
+        player.is_online && (player.place.is_some() || self != Self::Authoritative)
     }
 }
 
@@ -52,14 +70,13 @@ fn look_for_members<G: LobbyGame>(
     if let Some(playing) = playing {
         matches::seat_newcomers(transaction, playing, before)?;
     }
-    let needs_body = playing.is_some() && before.kind == MatchKind::Authoritative;
     let found = transaction.players(&before.players())?;
 
     let room = transaction.open_as::<Room>(id)?;
     let mut gone = Vec::new();
     let mut next = INTERVAL;
     for (member, player) in room.members.iter_mut().zip(&found) {
-        if player.is_online && (player.place.is_some() || !needs_body) {
+        if player.is_online && (playing.is_none() || before.kind.admits(player)) {
             member.away_since_ms = None;
             continue;
         }
