@@ -151,10 +151,10 @@ impl Contender {
     fn replay(&mut self, session: &mut Session) -> Option<Request> {
         let last = self.lobby.own::<MatchResult>(session).pop()?.id;
         if self.tugs.is_empty()
-            && self.lobby.watched_match(session, last).is_some()
+            && let Some(played) = self.lobby.watched_match(session, last)
             && session.follow(last, 0).is_ok()
         {
-            self.tugs.insert(last, Tug::default());
+            self.tugs.insert(last, Tug::new(&played));
             self.observations.borrow_mut().count("replays");
         }
         Some(Request::Watch(last))
@@ -185,9 +185,9 @@ impl Contender {
         }
     }
 
-    fn pull(&mut self, session: &mut Session, id: EntityId) {
+    fn pull(&mut self, session: &mut Session, id: EntityId, played: &Match) {
         if session.next_frame(id).is_none() && session.follow(id, 0).is_ok() {
-            self.tugs.insert(id, Tug::default());
+            self.tugs.insert(id, Tug::new(played));
         }
         if self.random.chance(0.05) {
             self.strength = self.random.between(0.0, 1.0);
@@ -218,13 +218,9 @@ impl Contender {
         None
     }
 
-    fn note_frame(&mut self, session: &Session, id: EntityId, frame: &Frame) {
-        let (Some(tug), Some(played)) =
-            (self.tugs.get_mut(&id), self.lobby.watched_match(session, id))
-        else {
-            return;
-        };
-        tug.apply(frame, &played);
+    fn note_frame(&mut self, id: EntityId, frame: &Frame) {
+        let Some(tug) = self.tugs.get_mut(&id) else { return };
+        tug.apply(frame);
         let seen = &mut *self.observations.borrow_mut();
         seen.count("frames");
         let states = seen.states.entry(id).or_default();
@@ -294,7 +290,9 @@ impl Bot for Contender {
             }
         }
         match playing {
-            Some((id, played)) if played.kind == MatchKind::Relayed => self.pull(session, id),
+            Some((id, played)) if played.kind == MatchKind::Relayed => {
+                self.pull(session, id, &played)
+            }
             Some(_) => return self.fight(moment).unwrap_or(Action::Rest),
             None => {}
         }
@@ -304,9 +302,7 @@ impl Bot for Contender {
     fn observe(&mut self, event: &client::Event, session: &Session) {
         self.social.read(session, event);
         match (event, self.lobby.read(session, event)) {
-            (client::Event::Frame { record, frame, .. }, _) => {
-                self.note_frame(session, *record, frame)
-            }
+            (client::Event::Frame { record, frame, .. }, _) => self.note_frame(*record, frame),
             (&client::Event::Received { tick, updates: Some(_), .. }, _)
                 if tick.is_multiple_of(10) =>
             {

@@ -23,7 +23,8 @@ pub fn ask_some_to_move<'a>(
     if cx.directory.working(Role::Gateway).any(|peer| peer.id == cx.id) {
         return;
     }
-    let staying = players.filter(|player| player.body.is_some() && player.asked_to_move.is_none());
+    let playing = players.filter(|player| player.body.is_some() || player.plays_without_body());
+    let staying = playing.filter(|player| player.asked_to_move.is_none());
     for player in staying.take(LEAST_AT_ONCE.max(all / TURNS)) {
         player.asked_to_move = Some(cx.now);
         player.tell(Note::Move);

@@ -70,3 +70,16 @@ fn it_outlasts_the_death_of_its_gateway_and_of_its_object_server() {
         assert_eq!(presence(&mut stage), (true, false));
     }
 }
+
+#[test]
+fn a_draining_gateway_asks_it_to_move() {
+    let mut stage = Stage::new();
+    stage.ann = stage.cluster.join_without_body(None);
+    let gateway = stage.cluster.gateway_of(stage.ann).unwrap();
+    stage.cluster.launch(worldmesh_base::role::Role::Gateway);
+    stage.cluster.run_for(seconds(1.0));
+    stage.cluster.retire(gateway);
+    stage.cluster.run_for(seconds(3.0));
+    assert!(stage.cluster.session(stage.ann).has_moved());
+    assert_eq!(presence(&mut stage), (true, false));
+}

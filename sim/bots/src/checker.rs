@@ -35,6 +35,8 @@ pub struct Checker {
     /// The hash cannot be foreseen until this input is applied, since a lost connection has left commands in doubt.
     doubt_until: Option<u32>,
     last: Option<(Me, Time)>,
+    /// When the body was restored, if it has had no input since. What that has lost shows only with the next.
+    restored: Option<Span>,
     snapshot_tick: u64,
     bytes_by_second: Table<u64, u64>,
     clocked: Option<Time>,
@@ -180,7 +182,13 @@ impl Checker {
         let surplus = i64::from(me.inputs.count) - i64::from(me.inputs.last);
         let change = surplus - std::mem::replace(&mut self.surplus, surplus);
         tally.report.inputs_repeated += change.max(0).unsigned_abs();
-        tally.note(incident(BrokenPromise::LostInput, change.min(0).unsigned_abs()));
+        let lost = Incident::new(BrokenPromise::LostInput, me.id, self.restored.unwrap_or(gap));
+        tally.note(Incident { count: change.min(0).unsigned_abs(), ..lost });
+        if me.restores != before.restores && change == 0 {
+            self.restored = Some(gap);
+        } else if me.inputs.last > before.inputs.last {
+            self.restored = None;
+        }
         self.has_diverged |= change != 0;
         while let Some((expected, sent)) =
             self.unapplied.pop_front_if(|(log, _)| log.last <= me.inputs.last)

@@ -98,12 +98,12 @@ impl LobbyClient {
 
     /// The queue in which the player waits.
     pub fn queue(&self, session: &Session) -> Option<Queue> {
-        session.watched(self.queue?)?.fields()
+        whole(session, self.queue?)
     }
 
     /// The player's room, with its id.
     pub fn room(&self, session: &Session) -> Option<(EntityId, Room)> {
-        Some((self.room?, session.watched(self.room?)?.fields()?))
+        Some((self.room?, whole(session, self.room?)?))
     }
 
     /// The match that the player plays now, with its id.
@@ -116,7 +116,7 @@ impl LobbyClient {
 
     /// That match, if the player plays it, has just played it, or watches it.
     pub fn watched_match(&self, session: &Session, id: EntityId) -> Option<Match> {
-        session.watched(id).filter(|_| self.matches.contains(&id))?.fields()
+        whole(session, id).filter(|_| self.matches.contains(&id))
     }
 
     /// The player's own rows: their [`Invitation`]s, [`Rating`]s or [`MatchResult`]s.
@@ -175,4 +175,9 @@ impl LobbyClient {
                 .then(|| Event::Match(record, self.watched_match(session, record)))
         }
     }
+}
+
+/// A watch begins again after a takeover, and its fields then come one by one.
+fn whole<K: Fields>(session: &Session, record: EntityId) -> Option<K> {
+    session.watched(record).filter(|watched| watched.is_ready())?.fields()
 }

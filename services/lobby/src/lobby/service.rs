@@ -106,11 +106,12 @@ impl<G: LobbyGame> RecordHooks<G> for Lobby {
     fn refused(
         &mut self,
         transaction: &mut Transaction<'_, G>,
-        _: EntityId,
+        refuser: EntityId,
         message: &Payload,
         _: &str,
     ) -> Outcome {
-        let message = message.decode().map_err(|error| error.to_string())?;
+        // What a game's hook has sent from here is the game's to mend.
+        let (false, Ok(message)) = (refuser.is_player(), message.decode()) else { return Ok(()) };
         let delay = match message {
             Message::RollCall(room) => {
                 return tell_clerk(transaction, room, Message::Abandon(room));

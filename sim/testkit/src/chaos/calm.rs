@@ -6,7 +6,7 @@ use worldmesh_admin_api::State;
 use worldmesh_base::id::EntityIdInternals;
 use worldmesh_base::role::Role;
 use worldmesh_base::table::Set;
-use worldmesh_client::EntityId;
+use worldmesh_client::{EntityId, Session};
 use worldmesh_cluster::process::Ending;
 
 use super::super::Simulation;
@@ -77,6 +77,8 @@ impl Simulation {
             .values()
             .filter(|client| client.is_connected)
             .map(|client| client.connection.session());
+        // A player who goes on a journey may be moved to another gateway at any time.
+        let is_cut_off = |session: &Session| session.is_resuming() && !session.has_moved();
         let ailments = [
             (!is_ready, "the cluster takes no players"),
             (!self.queued.is_empty() || !self.turned_away.is_empty(), "a player cannot get in"),
@@ -91,7 +93,7 @@ impl Simulation {
             ),
             (
                 self.clients.values().any(|it| it.farewell.is_some())
-                    || sessions.into_iter().any(|it| it.as_ref().is_none_or(|it| it.is_resuming())),
+                    || sessions.into_iter().any(|it| it.is_none_or(is_cut_off)),
                 "a client is not in",
             ),
         ];
