@@ -22,6 +22,8 @@ pub use spectators::{stop_watching, watch};
 
 /// By then a journey has ended, and a checkpoint shows where.
 const JOURNEY_TIME: Duration = Duration::from_secs(2);
+/// A crash may put a player back where they entered from, and tells no one.
+const LOOK_INTERVAL: Duration = Duration::from_secs(5);
 /// Its players watch a match for this long after its end, so that they get its result and its last frames.
 const AFTERMATH: Duration = Duration::from_secs(60);
 
@@ -237,8 +239,10 @@ pub fn look_after<G: LobbyGame>(
         it.place.is_some() && it.instance_key != Some(id.0) && played.has_playing(it.id)
     };
     let outside = Vec::from_iter(found.iter().filter(is_outside).map(|player| player.id));
-    if played.kind != MatchKind::Authoritative || outside.is_empty() {
+    if played.kind != MatchKind::Authoritative {
         return Ok(time_left);
+    } else if outside.is_empty() {
+        return Ok(time_left.min(LOOK_INTERVAL));
     }
     let played = played.clone();
     let journey = G::match_journey(transaction, (id, &played), &outside)?;
