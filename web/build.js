@@ -10,6 +10,8 @@ const UPLOT = "/* Includes uPlot: Copyright 2022 Leon Sorokin, MIT licence. */\n
 const SIGNALS = "/* Includes Preact Signals: Copyright 2022-present Preact Team, MIT licence. */\n";
 const D3 = "/* Includes parts of D3: Copyright 2010-2026 Mike Bostock, ISC licence; d3-ease also 2001 Robert Penner, BSD 3-clause licence. */\n";
 
+const MAP_LOADERS = { ".tmx": "text", ".gltf": "text" };
+
 // Each is served beside the others, and loads them by name.
 const siblings = {
   name: "siblings",
@@ -22,7 +24,7 @@ const siblings = {
 async function bundle(source, notice = "") {
   const origin = `Built from web/${source} by \`npm run build\`. Do not edit.`;
   const banner = { js: `${notice}// ${origin}`, css: `${notice}/* ${origin} */` };
-  const options = { bundle: true, format: "esm", minify: true, target: "es2022", plugins: [siblings], write: false };
+  const options = { bundle: true, format: "esm", minify: true, target: "es2022", plugins: [siblings], loader: MAP_LOADERS, write: false };
   return (await build({ ...options, entryPoints: [source], banner })).outputFiles[0].text;
 }
 

@@ -5,7 +5,7 @@ import { batch, effect } from "@preact/signals";
 import { get, hasStatus, messageOf } from "./api.js";
 import { gatewayColours, nodeColours } from "./palette.js";
 import { Poller } from "./poller.js";
-import type { Bodies, Cluster, ClusterEvent, Entity, HeatBox, NodeReport, Plan, Process, Region, Sample, Space, Terrain } from "./schema.js";
+import type { Bodies, Cluster, ClusterEvent, Entity, HeatBox, Navmesh, NodeReport, Plan, Process, Region, Sample, Space, Terrain } from "./schema.js";
 import * as state from "./state.js";
 import { tell } from "./toasts.js";
 import { askForToken, token } from "./token.js";
@@ -24,13 +24,12 @@ async function readCluster(): Promise<void> {
   // After a gap this may be another master, or another world.
   const isAfresh = !state.isLive.value || cluster.tick < (state.cluster.value?.tick ?? 0);
   const known = isAfresh ? [] : state.samples.value;
-  const [processes, nodes, regions, spaces, samples, terrain] = await Promise.all([
+  const [processes, nodes, regions, spaces, samples] = await Promise.all([
     get<Process[]>("processes").then(living),
     get<NodeReport[]>("nodes").then(living),
     get<Region[]>("regions"),
     get<Space[]>("spaces"),
     get<Sample[]>(`history?after=${known.at(-1)?.tick ?? 0}`),
-    isAfresh ? get<Terrain>("terrain").catch(nullIfAbsent) : state.terrain.value,
   ]);
   const sign = JSON.stringify([cluster.layout_version, cluster.balancer_paused, processes.map(({ id, state }) => [id, state])]);
   const isDue = isAfresh || sign !== eventsRead.sign || Date.now() - eventsRead.at > EVENTS_INTERVAL_MS;
@@ -49,7 +48,7 @@ async function readCluster(): Promise<void> {
     state.spaces.value = spaces;
     state.events.value = events;
     state.samples.value = [...known, ...samples].slice(-MAX_SAMPLES);
-    state.terrain.value = terrain;
+    if (isAfresh) state.maps.value = new Map();
   });
 }
 
@@ -80,6 +79,15 @@ async function readHeat(): Promise<void> {
   const space = state.spaceId.value;
   const heat = await get<HeatBox[]>(`heat?space=${space}`);
   if (space === state.spaceId.value) state.heat.value = heat;
+}
+
+/** A map does not change while its cluster runs, so each is read once. */
+async function readMap(): Promise<void> {
+  const [name, known] = [state.spaceName.value, state.maps.value];
+  if (name === undefined || known.has(name)) return;
+  const query = `space=${encodeURIComponent(name)}`;
+  const map = (await get<Terrain>(`terrain?${query}`).catch(nullIfAbsent)) ?? (await get<Navmesh>(`navmesh?${query}`).catch(nullIfAbsent));
+  if (known === state.maps.value) state.maps.value = new Map(known).set(name, map);
 }
 
 async function readPlan(): Promise<void> {
@@ -126,6 +134,7 @@ export function startPolling(): void {
   for (const [poller, causes] of [
     [whileLive("the bodies", readBodies), [state.spaceId, state.inView, state.layers]],
     [whileLive("the heat map", readHeat), [state.spaceId]],
+    [whileLive("the map", readMap), [state.spaceName]],
     [whileLive("the plan", readPlan), [state.isPreviewing]],
     [whileLive("the entity", readEntity), [state.selection, token]],
   ] as const) {

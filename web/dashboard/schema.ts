@@ -140,3 +140,13 @@ export interface Terrain {
   /** Rows of bits in base64, each filled up to a multiple of 8 bytes, and the lowest bit first. */
   floor: { size: [number, number]; rows: string };
 }
+
+export interface Navmesh {
+  polygons: {
+    /** x, y and height in 256ths of a unit. The first are the corners, one for each of the `neighbours`. */
+    vertices: [number, number, number][];
+    neighbours: (number | null)[];
+    triangles: [number, number, number][];
+    door: number | null;
+  }[];
+}

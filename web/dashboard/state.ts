@@ -2,7 +2,7 @@
 
 import { computed, signal } from "@preact/signals";
 
-import type { Bodies, Cluster, ClusterEvent, Entity, HeatBox, NodeReport, Plan, Process, Rect, Region, Sample, Space, Terrain } from "./schema.js";
+import type { Bodies, Cluster, ClusterEvent, Entity, HeatBox, Navmesh, NodeReport, Plan, Process, Rect, Region, Sample, Space, Terrain } from "./schema.js";
 
 export const OPEN_WORLD = 0;
 
@@ -23,7 +23,8 @@ export const regions = signal<Region[]>([]);
 export const spaces = signal<Space[]>([]);
 export const events = signal<ClusterEvent[]>([]);
 export const samples = signal<Sample[]>([]);
-export const terrain = signal<Terrain | null>(null);
+/** The maps that have been read, by their spaces' names. A space without one has null. */
+export const maps = signal<ReadonlyMap<string, Terrain | Navmesh | null>>(new Map());
 export const heat = signal<HeatBox[]>([]);
 export const bodies = signal<Bodies>({ total: 0, bodies: [] });
 export const plan = signal<Plan | null>(null);
@@ -43,6 +44,8 @@ export const destination = signal<{ rect: Rect } | null>(null);
 /** The open world again, once the chosen space has closed. */
 export const space = computed(() => spaces.value.find(({ id }) => id === chosenSpace.value) ?? spaces.value[0]);
 export const spaceId = computed(() => space.value?.id);
+export const spaceName = computed(() => space.value?.name);
+export const mapHere = computed(() => maps.value.get(spaceName.value ?? "") ?? null);
 export const regionsHere = computed(() => regions.value.filter((region) => region.space === spaceId.value));
 export const isLive = computed(() => link.value.state === "live");
 

@@ -2,6 +2,7 @@
 
 import type { Client, Entity, Me, Point } from "worldmesh";
 
+import { hasMarks, marksOf } from "./example-marks.js";
 import { playHostedTug } from "./lobby/hosted-tug.js";
 import { playRelayedTug } from "./lobby/relayed-tug.js";
 import type { Look, Scene, Skin } from "./skin.js";
@@ -34,7 +35,7 @@ interface Example {
   };
   record: Partial<Goods>;
   command:
-    | "Nova" | "Dash" | "Mount" | "Dismount" | "EnterCrypt" | "Leave"
+    | "Nova" | "Dash" | "Mount" | "Dismount" | "EnterCrypt" | "EnterVault" | "EnterTower" | "Use" | "Leave"
     | { Strike: { target: bigint; seen: number } }
     | { Shoot: { direction: [number, number] } }
     | { Grab: bigint };
@@ -47,8 +48,17 @@ const [MELEE_REACH, LOOT_REACH, NOVA_RADIUS] = [4, 5, 6];
 const [HEALTH, MANA, STRAY_HEALTH] = [100, 100, 30];
 const WARES = { Pelt: "Rough Pelt", Potion: "Healing Potion" };
 const HOUR_SECONDS = 3600;
+/** No one strikes a body that is so far above or below. */
+const FLOOR_HEIGHT = 3;
+/** By the space's name. */
+const HELP = new Map([
+  ["vault", "The vault. Stand by a lever and press U to open the gate. The stairs in the east lead to the tower. X leaves."],
+  ["tower", "The tower. Lighter floors are higher, and dashed ones are over your head. The ramp in the north-west rises to the east. Climb it, and press U at a lever or the ladder. X leaves."],
+]);
 /** By client, so that the next player on this page starts on foot. */
 const mounted = new WeakSet<object>();
+
+const isInOpenWorld = ({ me }: Client<Example>): boolean => me.space === 0;
 
 function sideOf(body: Entity<Example> | Me<Example>): Side | undefined {
   return body.kind === "player" ? (body.fields.side ?? undefined) : undefined;
@@ -68,7 +78,8 @@ function isFoe(client: Client<Example>, body: Entity<Example>): boolean {
 
 function nearest({ client }: Scene<Example>, isWanted: (body: Entity<Example>) => boolean, reach: number): Entity<Example> | undefined {
   const distance = ({ x, y }: Point): number => Math.hypot(x - client.predicted.x, y - client.predicted.y);
-  const inReach = [...client.entities.values()].filter((body) => isWanted(body) && distance(body) <= reach);
+  const isLevelWith = ({ z }: Entity<Example>): boolean => Math.abs(z - client.predictedZ) <= FLOOR_HEIGHT;
+  const inReach = [...client.entities.values()].filter((body) => isWanted(body) && isLevelWith(body) && distance(body) <= reach);
   return inReach.sort((a, b) => distance(a) - distance(b))[0];
 }
 
@@ -90,6 +101,13 @@ export const skin: Skin<Example, Item, Serial, { health: number }> = {
       case "horse": return { colour: "#a9805b", radius: 1.1 };
       default: return undefined;
     }
+  },
+
+  marks: marksOf,
+
+  arrive({ client, log }) {
+    const help = HELP.get(client.space.name);
+    if (help) log(help);
   },
 
   meters: ({ me, record }) => [
@@ -156,7 +174,11 @@ export const skin: Skin<Example, Item, Serial, { health: number }> = {
         if (!mounted.delete(client)) mounted.add(client);
       },
     },
-    { code: "KeyC", label: "Crypt", run: ({ client }) => client.command(client.me.space === 0 ? "EnterCrypt" : "Leave") },
+    { code: "KeyC", label: "Crypt", isShown: isInOpenWorld, run: ({ client }) => client.command(isInOpenWorld(client) ? "EnterCrypt" : "Leave") },
+    { code: "KeyV", label: "Vault", isShown: isInOpenWorld, run: ({ client }) => client.command("EnterVault") },
+    { code: "KeyT", label: "Tower", isShown: isInOpenWorld, run: ({ client }) => client.command("EnterTower") },
+    { code: "KeyU", label: "Use", isShown: ({ space }) => hasMarks(space.name), run: ({ client }) => client.command("Use") },
+    { code: "KeyX", label: "Leave", isShown: (client) => !isInOpenWorld(client), run: ({ client }) => client.command("Leave") },
   ],
 
   social: {

@@ -50,7 +50,8 @@ export function showStatus(client: Client, wantsBorders: boolean): void {
   const { predicted, roundTrip, borders } = client;
   const link = `${TRANSPORTS[client.transport]}${roundTrip === undefined ? "" : `, ${Math.round(roundTrip)} ms`}`;
   byId("link").textContent = client.isInWorld ? link : "Reconnecting…";
-  byId("position").textContent = `${predicted.x.toFixed(0)}, ${predicted.y.toFixed(0)} in the ${client.space.name}`;
+  const height = client.space.ground === "polygons" ? ` at\u00a0height\u00a0${Math.round(client.predictedZ)}` : "";
+  byId("position").textContent = `${predicted.x.toFixed(0)}, ${predicted.y.toFixed(0)} in the ${client.space.name}${height}`;
   byId("crowd").textContent = `${client.entities.size} in view`;
   showPace(client.pace);
   const holder = byId("holder");

@@ -3,15 +3,19 @@
 import type { Borders, Client, Interpolator, Point, Pose, Rect } from "worldmesh";
 
 import { byId } from "./dom.js";
+import { FLOOR_GAP, Floors } from "./floors.js";
 import { skin } from "./game.js";
 import { lookOf } from "./looks.js";
-import type { Look } from "./skin.js";
+import type { Look, Mark } from "./skin.js";
 import { Walls } from "./walls.js";
 
 /** The share of the view's radius that the shorter side of the window shows. */
 const ZOOM = 0.8;
 const GRID_UNITS = 8;
 const [EFFECT_MS, MAX_EFFECTS] = [900, 200];
+/** Of a body or a mark on another floor. */
+const FAINT_ALPHA = 0.4;
+const MARK_RADIUS = 0.45;
 const FONT = "system-ui, sans-serif";
 const [MAP_PIXELS, MAX_LABEL_PIXELS] = [176, 220];
 
@@ -37,13 +41,16 @@ function prepare(canvas: HTMLCanvasElement, width: number, height: number): Canv
 export class Painter {
   readonly #client: Client;
   readonly #walls: Walls;
+  readonly #floors: Floors;
   #effects: (Effect & { since: number })[] = [];
   #centre: Point = { x: 0, y: 0 };
   /** Pixels to a unit. */
   #scale = 1;
 
   constructor(client: Client) {
-    [this.#client, this.#walls] = [client, new Walls(client)];
+    this.#client = client;
+    this.#walls = new Walls(client);
+    this.#floors = new Floors(client);
   }
 
   toWorld({ x, y }: Point): Point {
@@ -59,16 +66,32 @@ export class Painter {
     [this.#centre, this.#scale] = [own, Math.min(innerWidth, innerHeight) / (client.world.viewRadius * ZOOM)];
     pen.textAlign = "center";
     this.#ground(pen);
-    this.#walls.draw(pen, { min: this.toWorld({ x: 0, y: 0 }), max: this.toWorld({ x: innerWidth, y: innerHeight }) }, this.#scale);
+    const screen = { min: this.toWorld({ x: 0, y: 0 }), max: this.toWorld({ x: innerWidth, y: innerHeight }) };
+    this.#walls.draw(pen, screen, this.#scale);
+    this.#floors.draw(pen, screen, this.#scale, own);
     if (client.borders) this.#borders(pen, client.borders);
+
+    const isLevel = client.space.ground === "polygons";
+    const alphaAt = (z = own.z): number => (isLevel && Math.abs(z - own.z) > FLOOR_GAP ? FAINT_ALPHA : 1);
+    for (const mark of skin.marks?.(client) ?? []) {
+      pen.globalAlpha = alphaAt(mark.z);
+      this.#mark(pen, mark);
+    }
 
     const figures: { pose: Pose; look: Look }[] = [...client.entities.values()].map((body) => ({ pose: interpolator.pose(body), look: lookOf(client, body) }));
     figures.sort((a, b) => (b.look.radius ?? 1) - (a.look.radius ?? 1));
     figures.push({ pose: own, look: { shape: "drop", label: "You", ...skin.look?.(client.me, client), colour: "#ffffff" } });
-    for (const { pose, look } of figures) this.#body(pen, pose, look);
+    for (const { pose, look } of figures) {
+      pen.globalAlpha = alphaAt(pose.z);
+      this.#body(pen, pose, look);
+    }
     const labelled: Rect[] = [];
     figures.sort((a, b) => Number(a.look.isLabelFaint ?? false) - Number(b.look.isLabelFaint ?? false));
-    for (const { pose, look } of figures) this.#caption(pen, pose, look, labelled);
+    for (const { pose, look } of figures) {
+      pen.globalAlpha = alphaAt(pose.z);
+      this.#caption(pen, pose, look, labelled);
+    }
+    pen.globalAlpha = 1;
 
     this.#effects = this.#effects.filter(({ since }) => now - since < EFFECT_MS);
     for (const effect of this.#effects) this.#effect(pen, effect, Math.max(0, now - effect.since) / EFFECT_MS);
@@ -109,6 +132,27 @@ export class Painter {
     }
   }
 
+  #mark(pen: CanvasRenderingContext2D, mark: Mark): void {
+    const [x, y] = this.#toScreen(mark);
+    pen.save();
+    pen.beginPath();
+    if (mark.size) {
+      const [width, height] = [mark.size.x * this.#scale, mark.size.y * this.#scale];
+      pen.rect(x - width / 2, y - height / 2, width, height);
+    } else {
+      pen.arc(x, y, MARK_RADIUS * this.#scale, 0, 2 * Math.PI);
+    }
+    pen.strokeStyle = mark.colour;
+    pen.fillStyle = mark.colour;
+    pen.lineWidth = 2;
+    pen.stroke();
+    pen.globalAlpha *= mark.size ? 0.15 : 0.5;
+    pen.fill();
+    pen.restore();
+    const { size, colour, label } = mark;
+    this.#caption(pen, mark, { radius: size ? size.y / 2 : MARK_RADIUS, colour, label, isLabelFaint: true }, []);
+  }
+
   #body(pen: CanvasRenderingContext2D, pose: Pose, { shape = "circle", colour = "#94a3b8", radius = 0.8 }: Look): void {
     const [[x, y], size] = [this.#toScreen(pose), radius * this.#scale];
     const corners = { circle: [], drop: [0], diamond: [0, 0.5, 1, 1.5], arrow: [0, 0.78, 1.22] }[shape];
@@ -126,7 +170,7 @@ export class Painter {
   }
 
   /** `labelled` holds the parts of the screen that have a label so far. */
-  #caption(pen: CanvasRenderingContext2D, pose: Pose, look: Look, labelled: Rect[]): void {
+  #caption(pen: CanvasRenderingContext2D, pose: Point, look: Look, labelled: Rect[]): void {
     const { radius = 0.8, colour = "#94a3b8", label, isLabelFaint, health = 1 } = look;
     const [x, y] = this.#toScreen({ x: pose.x, y: pose.y - radius });
     if (x < -MAX_LABEL_PIXELS || x > innerWidth + MAX_LABEL_PIXELS || y < 0 || y > innerHeight + 32) return;
@@ -172,6 +216,7 @@ export class Painter {
       pen.fillRect((rect.min.x - min.x) * scale, (rect.min.y - min.y) * scale, width - 1, height - 1);
     }
     this.#walls.drawOverview(pen, scale);
+    this.#floors.drawOverview(pen, scale);
     pen.fillStyle = "#ffffff";
     pen.beginPath();
     pen.arc((this.#centre.x - min.x) * scale, (this.#centre.y - min.y) * scale, 3, 0, 2 * Math.PI);

@@ -45,7 +45,6 @@ export function play(client: Client): void {
   const actions = ((client.hasBody && skin.actions) || []).map((action) => ({ ...action, run: () => attempt(() => action.run(scene)) }));
   const borders = byId<HTMLInputElement>("borders");
   controls.bind([...actions, { code: "KeyB", run: () => borders.click() }]);
-  showActions(actions);
   borders.onchange = () => attempt(() => client.showBorders(borders.checked));
   if (client.hasBody) client.showBorders(borders.checked);
 
@@ -80,7 +79,18 @@ export function play(client: Client): void {
     const hasJumped = position.advance(elapsed);
     if (hasJumped) controls.forgetGoal();
     for (let due = steps.advance(elapsed); due > 0; due--) step();
-    painter.paint({ ...position.at(steps.progress), z: client.me.z, yaw: controls.aim?.yaw ?? client.me.yaw }, interpolator, now);
+    painter.paint({ ...position.at(steps.progress), z: client.predictedZ, yaw: controls.aim?.yaw ?? client.me.yaw }, interpolator, now);
+  };
+  let space: number | undefined;
+  let shownCodes: string | undefined;
+  const followPlayer = (): void => {
+    if (space !== client.me.space) skin.arrive?.(scene);
+    space = client.me.space;
+    const shown = actions.filter((action) => action.isShown?.(client) ?? true);
+    // A button that is replaced while it is pressed would lose the click.
+    const codes = shown.map(({ code }) => code).join();
+    if (codes !== shownCodes) showActions(shown);
+    shownCodes = codes;
   };
   const frame = (now: number): void => {
     byId("hud").hidden = signal.aborted;
@@ -88,6 +98,7 @@ export function play(client: Client): void {
     if (client.hasBody) advanceWorld(now);
     if (now >= hudAt) {
       hudAt = now + HUD_MS;
+      if (client.hasBody) followPlayer();
       showMeters(skin.meters?.(client) ?? []);
       showStatus(client, borders.checked);
     }

@@ -15,6 +15,16 @@ export interface Look {
   health?: number;
 }
 
+/** A place on the map that the player should find, such as a lever. */
+export interface Mark extends Point {
+  /** In a level, it is faint while the player is on another floor. */
+  z?: number;
+  /** With this it is drawn as an area around the point. */
+  size?: Point;
+  colour: string;
+  label: string;
+}
+
 export interface Scene<G extends Game> {
   client: Client<G>;
   /** Where the pointer is in the world. */
@@ -32,6 +42,8 @@ export interface Action<G extends Game> {
   /** As in `KeyboardEvent.code`. */
   code: string;
   label: string;
+  /** While this is false its button is hidden. Its key works all the same. */
+  isShown?(client: Client<G>): boolean;
   run(scene: Scene<G>): void;
 }
 
@@ -85,6 +97,10 @@ export interface ModeSkin {
 export interface Skin<G extends Game = AnyGame, Item = unknown, Choice = unknown, PartyFields = unknown> {
   /** A body for which it gives nothing is drawn in its kind's colour, with its `name` or else its kind's. */
   look?(body: Entity<G> | Me<G>, client: Client<G>): Look | undefined;
+  /** Those of the player's space. It is called in each frame. */
+  marks?(client: Client<G>): readonly Mark[];
+  /** The player has entered the world, or another space. */
+  arrive?(scene: Scene<G>): void;
   actions?: Action<G>[];
   meters?(client: Client<G>): Meter[];
   hear?(scene: Scene<G>, news: Events<G>["game"]): void;

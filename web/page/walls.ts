@@ -5,6 +5,8 @@ import type { Client, Rect } from "worldmesh";
 /** Tiles to a square's side. The map comes in squares that are no smaller. */
 const SQUARE = 32;
 const MAX_SQUARES = 4096;
+/** A space's low 8 bits are its template. */
+const TEMPLATES = 256;
 /** In tiles: how far a wall's corners are rounded, and how deep its front is drawn. */
 const [ROUNDING, FRONT] = [0.35, 0.3];
 const [TOP, SIDE, RIM, UNKNOWN] = ["#33435c", "#1f2b3e", "#5b7194", "#0a0f17"];
@@ -45,6 +47,13 @@ function trace(isWall: (x: number, y: number) => boolean): Shapes {
   return { whole, fronts, rim };
 }
 
+function* squaresIn({ min, max }: Rect, tileSize: number): Generator<[number, number]> {
+  const side = SQUARE * tileSize;
+  for (let row = Math.floor(min.y / side); row * side <= max.y; row++) {
+    for (let column = Math.floor(min.x / side); column * side <= max.x; column++) yield [column, row];
+  }
+}
+
 export class Walls {
   readonly #client: Client;
   readonly #squares = new Map<string, Shapes>();
@@ -57,10 +66,12 @@ export class Walls {
     this.#client = client;
     client.on("schemaChanged", () => this.#forget());
     // A square's rim depends on its neighbours.
-    client.on("terrain", ({ min, max }) => {
-      const tile = client.space.tileSize ?? 0;
+    client.on("terrain", ({ min, max, space }) => {
+      if (space !== this.#space) return;
+      const tile = client.world.spaces[space % TEMPLATES]?.tileSize;
+      if (tile === undefined) return;
       const around = { min: { x: min.x - tile, y: min.y - tile }, max };
-      for (const place of this.#squaresIn(around)) this.#squares.delete(String(place));
+      for (const place of squaresIn(around, tile)) this.#squares.delete(String(place));
     });
   }
 
@@ -76,13 +87,13 @@ export class Walls {
 
   /** `screen` is the ground that the canvas shows, at `scale` pixels to a unit. */
   draw(pen: CanvasRenderingContext2D, screen: Rect, scale: number): void {
-    if (!this.#hasMap) return;
     if (this.#space !== this.#client.me.space) this.#forget();
+    if (!this.#hasMap) return;
     const pixels = (this.#client.space.tileSize ?? 0) * scale;
     // Each square starts on a whole pixel of the device, or a seam would show between two.
     const edge = (squares: number, from: number): number => Math.round((squares * SQUARE * pixels - from * scale) * devicePixelRatio);
     pen.save();
-    for (const [column, row] of this.#squaresIn(screen)) {
+    for (const [column, row] of squaresIn(screen, this.#client.space.tileSize ?? 1)) {
       const [left, top] = [edge(column, screen.min.x), edge(row, screen.min.y)];
       pen.setTransform((edge(column + 1, screen.min.x) - left) / SQUARE, 0, 0, (edge(row + 1, screen.min.y) - top) / SQUARE, left, top);
       const shapes = this.#shapesOf(column, row);
@@ -103,13 +114,6 @@ export class Walls {
   drawOverview(pen: CanvasRenderingContext2D, scale: number): void {
     const side = longerSide(this.#client.space.bounds) * scale;
     if (this.#hasMap) pen.drawImage(this.#overview, 0, 0, side, side);
-  }
-
-  *#squaresIn({ min, max }: Rect): Generator<[number, number]> {
-    const side = SQUARE * (this.#client.space.tileSize ?? 1);
-    for (let row = Math.floor(min.y / side); row * side <= max.y; row++) {
-      for (let column = Math.floor(min.x / side); column * side <= max.x; column++) yield [column, row];
-    }
   }
 
   /** Nothing, while that part of the map has not come. */

@@ -41,6 +41,7 @@ export function Figures({ report }: { report: Report }) {
       ["Jumps", fault(report.jumps)],
       ["View errors", fault(report.view_errors)],
       ["Bodies seen in walls", fault(report.in_walls)],
+      ["Corrected predictions", whole(report.corrections)],
       ["Slowest pace", <span class={report.slowest_pace < 1 ? "warn" : ""}>{percent(report.slowest_pace)}</span>],
       ["Longest stall", `${millis(report.longest_gap_ms)}, at ${figure(report.longest_gap_at_s)} s`],
     ],

@@ -25,6 +25,8 @@ export interface Report {
   jumps: number;
   view_errors: number;
   in_walls: number;
+  /** Times that a bot's prediction was wrong. It is no violation. */
+  corrections: number;
   inputs_lost: number;
   inputs_repeated: number;
   input_latency_ms: { p50: number; p99: number; max: number };

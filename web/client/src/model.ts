@@ -50,8 +50,24 @@ export interface Rect {
   readonly max: Point;
 }
 
-export interface Pose extends Point {
+/** A point with its height. */
+export interface Spot extends Point {
   readonly z: number;
+}
+
+/** A convex piece of a level's floor. */
+export interface FloorPolygon {
+  readonly number: number;
+  readonly corners: readonly Spot[];
+  /** For each corner: the number of the polygon beyond the edge to the next, or undefined if that edge is a wall. */
+  readonly neighbours: readonly (number | undefined)[];
+  /** They cover it, and give the heights between its corners. */
+  readonly triangles: readonly (readonly [Spot, Spot, Spot])[];
+  /** Whether it lies in a door that is closed. */
+  readonly isClosed: boolean;
+}
+
+export interface Pose extends Spot {
   readonly yaw: number;
 }
 
@@ -177,8 +193,8 @@ export interface SpaceInfo {
   /** Empty for a number that the game does not use. */
   readonly name: string;
   readonly bounds: Rect;
-  /** On a ground that this client does not know, it predicts no steps. */
-  readonly ground: "open" | "tiles" | "unknown";
+  /** A level has polygons. On a ground that this client does not know, it predicts no steps. */
+  readonly ground: "open" | "tiles" | "polygons" | "unknown";
   /** The side of a tile, if the ground is tiles. */
   readonly tileSize: number | undefined;
 }
@@ -289,7 +305,7 @@ export interface Events<G extends Game = AnyGame> {
   missed: number;
   /** The server has moved the prediction by so much. Ease what is drawn towards it, unless it is a teleport. */
   corrected: { by: Point; isTeleport: boolean };
-  /** The map has come for this square of that space, so `isFloor` knows it there. The open world is space 0. */
+  /** Tiles or polygons have come for this area of that space, or have changed there, as for a door. The open world is space 0. */
   terrain: Rect & { space: number };
   /** The game has changed during play, and `world` has its new kinds, fields, spaces and types. */
   schemaChanged: undefined;

@@ -1,10 +1,17 @@
 // One step, rounded at every operation as the server rounds it, so that a prediction is exact.
 
 import { GRAINS } from "./bytes.js";
-import type { Point, Rect } from "./model.js";
-import type { Terrain } from "./terrain.js";
+import type { Point, Rect, Spot } from "./model.js";
 
 export type Pair = readonly [number, number];
+/** x, y and the height. */
+export type Footing = readonly [number, number, number];
+
+/** A map as far as it has come. */
+interface Surface {
+  /** Where a step towards `to` ends, in grains. */
+  step(from: Footing, to: Pair): Footing;
+}
 
 /** Movement that the game has imposed on the player. Each of its ticks takes the place of one step. */
 export interface Push {
@@ -51,13 +58,14 @@ export function takeStep(push: Push): Push {
 }
 
 /** A wall, or the edge of the space, stops whatever part of the stride meets it. */
-export function advance(from: Point, [x, y]: Pair, { min, max }: Rect, terrain: Terrain | undefined): Point {
+export function advance(from: Spot, [x, y]: Pair, { min, max }: Rect, surface: Surface | undefined): Spot {
   // No gateway puts a body outside its space, or that far out, but the way back could take millions of parts.
   const isInside = (part: number, low: number, high: number): boolean => part >= Math.max(low, -FARTHEST) && part < Math.min(high, FARTHEST);
   if (!isInside(from.x, min.x, max.x) || !isInside(from.y, min.y, max.y)) return from;
   const within = (part: number, low: number, high: number): number => Math.max(low * GRAINS, Math.min(part, high * GRAINS - 1));
-  const start: Pair = [from.x * GRAINS, from.y * GRAINS];
+  const start: Footing = [from.x * GRAINS, from.y * GRAINS, from.z * GRAINS];
   const to: Pair = [within(start[0] + x, min.x, max.x), within(start[1] + y, min.y, max.y)];
-  const end = terrain?.slide(start, to) ?? to;
-  return { x: end[0] / GRAINS, y: end[1] / GRAINS };
+  if (to[0] === start[0] && to[1] === start[1]) return from;
+  const end = surface?.step(start, to) ?? [...to, start[2]];
+  return { x: end[0] / GRAINS, y: end[1] / GRAINS, z: end[2] / GRAINS };
 }

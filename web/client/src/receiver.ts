@@ -5,10 +5,13 @@ import { Receipts } from "./controls.js";
 import { type OwnState, type Pong, readDatagram } from "./datagram.js";
 import { Deframer } from "./deframer.js";
 import { type Fields, pruneFields, readFields } from "./fields.js";
+import { Level, readPolygons } from "./level.js";
 import { Listeners } from "./listeners.js";
-import type { Borders, Departure, Entity, EntityId, Events, Game, Me, OwnBody, Point, RecordKinds, RecordRef, SpaceInfo, Watched, World } from "./model.js";
+import { Maps } from "./maps.js";
+import type { Borders, Departure, Entity, EntityId, Events, FloorPolygon, Game, Me, OwnBody, Point, RecordKinds, RecordRef, SpaceInfo, Watched, World } from "./model.js";
+import { areaOf } from "./polygon.js";
 import { kindOf, readSchema, spaceOf } from "./schema.js";
-import { Maps, type Terrain } from "./terrain.js";
+import type { Terrain } from "./terrain.js";
 import { type Frame, readAlias, readUpdate } from "./updates.js";
 import { decodeValue } from "./values.js";
 import { View } from "./view.js";
@@ -17,12 +20,13 @@ import { readWelcome, type Welcome } from "./welcome.js";
 
 enum Message { Welcome = 1, Changes, Fragment, LastFragment }
 enum Change { Enter, Fields, WalkOut, Leave, Jump }
-enum Note { OwnFields = 16, RecordFields, Answer, Told, Happened, Line, Membership, Refused, Missed, Gateways, Borders, Terrain, Move, Pace, Schema, Watched, Relay, Notification }
+enum Note { OwnFields = 16, RecordFields, Answer, Told, Happened, Line, Membership, Refused, Missed, Gateways, Borders, Terrain, Move, Pace, Schema, Watched, Relay, Notification, Polygons }
 enum Outcome { Committed, Refused, Unavailable }
 
 const DEPARTURES: Departure[] = ["out_of_range", "teleported", "despawned", "hidden"];
 const SUBJECTS = ["command", "chat", "rectangle", "relay"] as const;
 const MAX_REGIONS = 256;
+const NO_POLYGONS: readonly FloorPolygon[] = [];
 
 /** The player's body before the first Snapshot, and in a session without one. */
 const NO_BODY: OwnBody = {
@@ -90,16 +94,23 @@ export abstract class Receiver<G extends Game> {
   /** @internal Whether this connection has put the player in the world. */
   protected get hasEntered(): boolean { return this.connection.receipts.newest > 0 && (this.connection.hasOwnFields || !this.hasBody); }
   /** @internal That of the player's space. */
-  protected get terrain(): Terrain | undefined { return this.#maps.of(this.own.space, this.space.tileSize); }
+  protected get knownMap(): Terrain | Level | undefined { return this.#maps.of(this.own.space, this.space); }
+
+  /** If the player is in a level: as much of its floor as has come. A new array replaces it whenever that changes. */
+  get floorPolygons(): readonly FloorPolygon[] {
+    const map = this.knownMap;
+    return map instanceof Level ? map.drawn : NO_POLYGONS;
+  }
 
   /**
    * Whether a body can stand at that point of the player's space. It is undefined where the map has not come,
    * which is sent for as far as the player sees, and on a ground that this client does not know.
+   * In a level it is true for a floor at any height, false in a closed door, and undefined wherever no polygon is.
    */
   isFloor({ x, y }: Point): boolean | undefined {
     const { bounds: { min, max }, ground } = this.space;
     if (!(x >= min.x && x < max.x && y >= min.y && y < max.y)) return false;
-    return ground === "open" ? true : this.terrain?.isFloor([x * GRAINS, y * GRAINS]);
+    return ground === "open" ? true : this.knownMap?.isFloor([x * GRAINS, y * GRAINS]);
   }
 
   /** The record of that kind which the game has made public under that name, for `requestTo`. */
@@ -262,9 +273,10 @@ export abstract class Receiver<G extends Game> {
       case Note.Terrain: {
         const space = from.uint();
         const { tileSize } = spaceOf(this.world, space);
-        if (tileSize) this.emit("terrain", { ...this.#maps.open(space, tileSize).readChunk(from), space });
+        if (tileSize) this.emit("terrain", { ...this.#maps.openTerrain(space, tileSize).readChunk(from), space });
         return;
       }
+      case Note.Polygons: return this.#readPolygons(from);
       case Note.Move:
         this.noteMove();
         this.connection.isDraining = true;
@@ -282,6 +294,14 @@ export abstract class Receiver<G extends Game> {
       case Note.Relay: return this.readRelayNote(from.u64(), from);
       case Note.Notification: return this.emit("notification", { record: from.u64(), value: decodeValue(from.bytes()) });
     }
+  }
+
+  #readPolygons(from: Reader): void {
+    const space = from.uint();
+    const polygons = readPolygons(from);
+    if (spaceOf(this.world, space).ground !== "polygons") return;
+    this.#maps.openLevel(space).add(polygons);
+    if (polygons.length > 0) this.emit("terrain", { ...areaOf(polygons), space });
   }
 
   #adoptSchema(): void {

@@ -6,7 +6,7 @@ import type { FieldInfo, KindInfo, MessageTypes, RecordKindInfo, SpaceInfo, Tabl
 export type Schema = Pick<World, "types" | "kinds" | "record" | "recordKinds" | "tables" | "spaces" | "messages" | "tileSize">;
 
 enum Part { Type = 1, Kind, Record, Space, Messages, RecordKind, Table }
-enum Ground { Open, Tiles }
+enum Ground { Open, Tiles, Polygons }
 
 const MAX_BYTES = 256 << 10;
 const MAX_TYPES = 16_384;
@@ -132,6 +132,7 @@ function readSpace(from: Reader): SpaceInfo {
   const bounds = from.rect();
   if (bounds.min.x >= bounds.max.x || bounds.min.y >= bounds.max.y) throw new ProtocolError("a space has empty bounds");
   const [ground, content] = from.part();
+  if (ground === Ground.Polygons) return { name, bounds, ground: "polygons", tileSize: undefined };
   if (ground !== Ground.Tiles) return { name, bounds, ground: ground === Ground.Open ? "open" : "unknown", tileSize: undefined };
   const side = content.i32();
   if (side < MIN_TILE_GRAINS || side > MAX_TILE_GRAINS) throw new ProtocolError(`a space has tiles with a side of ${side} grains`);

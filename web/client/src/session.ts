@@ -39,6 +39,7 @@ export class RequestError extends Error {
 
 interface Prediction {
   readonly point: Point;
+  readonly z: number;
   readonly push: Push;
 }
 
@@ -69,7 +70,7 @@ function checkedFrame(frame: number): number {
 export abstract class Session<G extends Game> extends Receiver<G> {
   /** The inputs after `me.lastInput`. */
   #pending: Input[] = [];
-  #predicted: Prediction = { point: { x: 0, y: 0 }, push: NO_PUSH };
+  #predicted: Prediction = { point: { x: 0, y: 0 }, z: 0, push: NO_PUSH };
   /** The body that the prediction starts from. */
   #confirmed: OwnBody | undefined;
   /** The last of the player's own that was sent. */
@@ -90,6 +91,11 @@ export abstract class Session<G extends Game> extends Receiver<G> {
   /** Where the body will stand after the pending inputs. Draw the player here. */
   get predicted(): Point {
     return this.#predicted.point;
+  }
+
+  /** The body's height at `predicted`. Only in a level does a step change it. */
+  get predictedZ(): number {
+    return this.#predicted.z;
   }
 
   /**
@@ -282,13 +288,14 @@ export abstract class Session<G extends Game> extends Receiver<G> {
     this.#pending.push({ type: "step", seen: this.#seenTick, step });
   }
 
-  #predict({ point, push }: Prediction, { stick }: Step): Prediction {
+  #predict({ point, z, push }: Prediction, { stick }: Step): Prediction {
     const { bounds, ground } = this.space;
     const isHeld = push.stepsOwed > 0 || this.own.isCarried || ground === "unknown";
-    if (isHeld) return { point, push: takeStep(push) };
+    if (isHeld) return { point, z, push: takeStep(push) };
     const speed = Math.min(this.own.speed, this.world.topSpeed);
     const moved = push.ticksLeft > 0 ? push.stride : stride(stick, speed, this.world.tickHz);
-    return { point: advance(point, moved, bounds, this.terrain), push: takeStep(push) };
+    const end = advance({ ...point, z }, moved, bounds, this.knownMap);
+    return { point: { x: end.x, y: end.y }, z: end.z, push: takeStep(push) };
   }
 
   /** Sends the receipts, and once in the world every input that has not been seen applied. */
@@ -342,7 +349,7 @@ export abstract class Session<G extends Game> extends Receiver<G> {
     this.#confirmed = body;
     this.#pacing.noteSurplus(surplus, body.lastInput);
     this.#pending.splice(0, Math.max(0, body.lastInput - (before?.lastInput ?? 0)));
-    let now: Prediction = { point: { x: body.x, y: body.y }, push };
+    let now: Prediction = { point: { x: body.x, y: body.y }, z: body.z, push };
     for (const input of this.#pending) {
       if (input.type === "step") now = this.#predict(now, input.step);
     }

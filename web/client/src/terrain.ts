@@ -1,13 +1,12 @@
-// The chunks of maps that have come, and how their walls stop a step. Lengths are in grains.
+// The chunks of a map of tiles that have come, and how their walls stop a step. Lengths are in grains.
 
 import { GRAINS, type Reader } from "./bytes.js";
 import type { Rect } from "./model.js";
-import type { Pair } from "./movement.js";
+import type { Footing, Pair } from "./movement.js";
 
 /** A chunk has 2^5 tiles to a side. */
 const CHUNK_BITS = 5;
 const CHUNK_TILES = 1 << CHUNK_BITS;
-const OPEN_WORLD = 0;
 
 export class Terrain {
   /** A bit for each tile that is floor, by the chunk's row and then its column. */
@@ -31,8 +30,8 @@ export class Terrain {
   }
 
   /** Where a step ends. What has not come counts as floor. */
-  slide(from: Pair, to: Pair): Pair {
-    const [at, step]: [[number, number], Pair] = [[...from], [to[0] - from[0], to[1] - from[1]]];
+  step(from: Footing, to: Pair): Footing {
+    const [at, step]: [[number, number], Pair] = [[from[0], from[1]], [to[0] - from[0], to[1] - from[1]]];
     const parts = 1 + Math.floor(Math.max(...step.map(Math.abs)) / this.side);
     for (let part = 0; part < parts; part++) {
       for (const axis of [0, 1] as const) {
@@ -41,27 +40,6 @@ export class Terrain {
         if (this.isFloor(at) === false) at[axis] = Math.max(low, Math.min(at[axis], low + this.side - 1));
       }
     }
-    return at;
-  }
-}
-
-/** The open world's terrain, and that of the latest other space of which a chunk has come. */
-export class Maps {
-  readonly #bySpace = new Map<number, Terrain>();
-
-  /** `tileSize` is the space's, in units. Chunks that came for another size count for nothing. */
-  of(space: number, tileSize: number | undefined): Terrain | undefined {
-    const terrain = this.#bySpace.get(space);
-    return tileSize !== undefined && terrain?.side === tileSize * GRAINS ? terrain : undefined;
-  }
-
-  /** The terrain to which a chunk of that space is added. */
-  open(space: number, tileSize: number): Terrain {
-    const terrain = this.of(space, tileSize) ?? new Terrain(tileSize * GRAINS);
-    for (const known of this.#bySpace.keys()) {
-      if (space !== OPEN_WORLD && known !== OPEN_WORLD) this.#bySpace.delete(known);
-    }
-    this.#bySpace.set(space, terrain);
-    return terrain;
+    return [...at, from[2]];
   }
 }

@@ -5,6 +5,7 @@ import assert from "node:assert/strict";
 import { ProtocolError } from "../dist/bytes.js";
 import { Interpolator, SendError } from "../dist/index.js";
 import { CLUB_STEPS } from "./clubs.js";
+import { enterLevel, LEVEL_CASES, stepsOf } from "./levels.js";
 import { bytes, hex, Probe, vectors } from "./probe.js";
 
 const EDGE_BYTES = [0x00, 0x01, 0x7f, 0x80, 0xff];
@@ -38,20 +39,27 @@ function mutate(message, below) {
 
 export const SESSION = [...vectors.session, ...CLUB_STEPS, ...vectors.relay];
 
-/** The places in the session of the steps that bring bytes. */
-export const MESSAGE_STEPS = SESSION.flatMap((step, index) => (step.call ? [] : [index]));
+const LEVEL_ENTRY = enterLevel();
+export const LEVEL_SESSION = [...LEVEL_ENTRY, ...LEVEL_CASES.filter((_, index) => index % 8 === 0).flatMap(stepsOf)];
+/** The place in that session of the step that brings the polygons. */
+export const POLYGONS_STEP = LEVEL_ENTRY.length - 1;
+
+/** The places of the steps that bring bytes. */
+export const messageSteps = (steps) => steps.flatMap((step, index) => (step.call ? [] : [index]));
 
 export const bytesOf = (step) => bytes(step.stream ?? step.datagram);
 
 /** The steps, with other bytes in one of them. */
 export const replaced = (steps, index, message) => steps.with(index, { [steps[index].stream === undefined ? "datagram" : "stream"]: hex(message) });
 
-/** The session, with from one to three mutations. */
+/** One of the sessions, with from one to three mutations. A quarter are in the level, and half of their mutations in its polygons. */
 export function damagedSession(seed) {
   const below = seeded(seed);
-  let steps = SESSION;
+  const isLevel = below(4) === 0;
+  let steps = isLevel ? LEVEL_SESSION : SESSION;
+  const places = messageSteps(steps);
   for (let left = 1 + below(3); left > 0; left--) {
-    const index = MESSAGE_STEPS[below(MESSAGE_STEPS.length)];
+    const index = isLevel && below(2) === 0 ? POLYGONS_STEP : places[below(places.length)];
     steps = replaced(steps, index, mutate([...bytesOf(steps[index])], below));
   }
   return steps;
@@ -60,10 +68,11 @@ export function damagedSession(seed) {
 /** What a game relies on in each frame, whatever the gateway has sent. */
 export function checkView(session, interpolator) {
   interpolator.advance(session, 50);
-  const { predicted, me, entities, pendingInputs } = session;
+  const { predicted, predictedZ, floorPolygons, me, entities, pendingInputs } = session;
   session.isFloor(predicted);
   assert.ok(pendingInputs <= 64, "too many inputs are pending");
-  assert.ok(Number.isFinite(predicted.x + predicted.y + me.x + me.y + me.z + me.yaw + me.speed), "the player is nowhere");
+  assert.ok(Number.isFinite(predicted.x + predicted.y + predictedZ + me.x + me.y + me.z + me.yaw + me.speed), "the player is nowhere");
+  assert.ok(floorPolygons.every(({ corners }) => corners.every(({ x, y, z }) => Number.isFinite(x + y + z))), "a polygon is nowhere");
   for (const [id, body] of entities) {
     const { x, y, z, yaw, pitch } = interpolator.pose(body);
     assert.ok(id === body.id && Number.isFinite(x + y + z + yaw + pitch), "a body is nowhere");

@@ -4,11 +4,11 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { ConnectionError, Interpolator, SendError } from "../dist/index.js";
-import { bytesOf, checkView, damagedSession, MESSAGE_STEPS, playsOn, replaced, SESSION } from "./damage.js";
+import { bytesOf, checkView, damagedSession, LEVEL_SESSION, messageSteps, playsOn, POLYGONS_STEP, replaced, SESSION } from "./damage.js";
 import { DATAGRAM, dial, enter, latest, STREAM, write } from "./gateway.js";
 import { call } from "./probe.js";
 
-test("the session plays to its end while it is whole", () => assert.ok(playsOn(SESSION)));
+test("each session plays to its end while it is whole", () => assert.ok(playsOn(SESSION) && playsOn(LEVEL_SESSION)));
 
 test("a mutated session is played on or refused", () => {
   const outcomes = new Set();
@@ -17,12 +17,14 @@ test("a mutated session is played on or refused", () => {
 });
 
 test("so is a message that is cut at any byte, with its length to match if it is on the stream", () => {
-  for (const index of MESSAGE_STEPS) {
-    const steps = SESSION.slice(0, index + 2);
+  for (const [session, index] of [...messageSteps(SESSION).map((index) => [SESSION, index]), [LEVEL_SESSION, POLYGONS_STEP]]) {
+    const steps = session.slice(0, index + 2);
     const message = bytesOf(steps[index]);
     const content = message.subarray(message[1] < 0x80 ? 2 : 3);
     const cut = (length) => (steps[index].stream ? write().u8(message[0]).bytes(content.subarray(0, length)).finish() : message.subarray(0, length));
-    for (let length = 0; length < message.length; length++) {
+    // The level's message is long, and much alike throughout.
+    const gap = session === LEVEL_SESSION ? 17 : 1;
+    for (let length = 0; length < message.length; length += gap) {
       assert.doesNotThrow(() => playsOn(replaced(steps, index, cut(length))), `step ${index}, cut to ${length} bytes`);
     }
   }

@@ -13,7 +13,7 @@ const SHIFT = 4;
 
 export const write = () => new Writer();
 const float = (number) => new Uint32Array(Float32Array.of(number).buffer)[0];
-const zigzag = (number) => (number < 0 ? -2 * number - 1 : 2 * number);
+export const zigzag = (number) => (number < 0 ? -2 * number - 1 : 2 * number);
 export const list = (...items) => items.reduce((all, item) => all.bytes(item.finish()), write()).finish();
 
 /** `values` are by the fields' numbers. */
@@ -25,8 +25,8 @@ export const packed = ([x, y]) => ((x >> SHIFT) & 4095) | (((y >> SHIFT) & 4095)
 /** The content of an Enter. */
 export const entering = (id, kind, alias, at, values = {}) => write().int(8, id).uint(kind).int(2, alias).int(4, packed(at)).bytes(fields(values));
 
-/** `kinds` has each kind's field names. The open world has tiles of that side, unless it is 0, and the crypt has none. */
-export function schema({ tileSide = 256, kinds = { player: ["name"] } } = {}) {
+/** `kinds` has each kind's field names. The open world has tiles of that side, unless it is 0, and `ground` is the crypt's part. */
+export function schema({ tileSide = 256, kinds = { player: ["name"] }, ground = [0] } = {}) {
   const parts = write().part(1, write().text("").u8(0));
   Object.entries(kinds).forEach(([name, names], number) => {
     const infos = names.map((field, index) => write().u8(index).u8(0).text(field).uint(0).text("String"));
@@ -34,7 +34,7 @@ export function schema({ tileSide = 256, kinds = { player: ["name"] } } = {}) {
   });
   const space = (template, name) => write().u8(template).text(name).int(4, -EDGE).int(4, -EDGE).int(4, EDGE).int(4, EDGE);
   parts.part(4, tileSide ? space(0, "world").part(1, write().int(4, tileSide)) : space(0, "world").part(0));
-  return parts.part(4, space(1, "crypt").part(0)).part(5, write().int(5, 0)).finish();
+  return parts.part(4, space(1, "crypt").part(...ground)).part(5, write().int(5, 0)).finish();
 }
 
 export class Gateway {
@@ -93,8 +93,8 @@ export class Gateway {
     this.message(2, write().bytes(write().uint(this.tick).int(8, 0).uint(0).finish()).part(tag, content));
   }
 
-  chunk(column, row, isWall) {
-    const content = write().uint(0).int(4, column).int(4, row);
+  chunk(column, row, isWall, space = 0) {
+    const content = write().uint(space).int(4, column).int(4, row);
     for (let y = 0; y < 32; y++) {
       content.int(4, Array.from({ length: 32 }, (_, x) => (isWall(32 * column + x, 32 * row + y) ? 0 : 2 ** x)).reduce((a, b) => a + b));
     }

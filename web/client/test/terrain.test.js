@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { dial, enter, latest } from "./gateway.js";
+import { dial, enter, latest, schema, write } from "./gateway.js";
 
 const grains = ({ x, y }) => [x * 256, y * 256];
 
@@ -45,6 +45,19 @@ test("the open world's walls do not stand in another space", async (t) => {
   const [client, gateway] = await enter(t, { at: [128, 128], space: 1 });
   gateway.chunk(0, 0, (x) => x === 1);
   assert.deepEqual([client.isFloor({ x: 1.5, y: 0.5 }), walk(client, 1, 0, 4)], [true, [128 + 4 * 102, 128]]);
+});
+
+test("an instance has tiles of its own size, and a chunk that comes again opens its door", async (t) => {
+  const crypt = 1 + 256;
+  const [client, gateway] = await enter(t, { at: [128, 128], space: crypt });
+  const areas = [];
+  client.on("terrain", (area) => areas.push(area));
+  gateway.change(30, write().bytes(schema({ ground: [1, write().int(4, 512)] })));
+  gateway.chunk(0, 0, (x) => x === 1, crypt);
+  assert.deepEqual([client.space.tileSize, walk(client, 1, 0, 5)], [2, [511, 128]]);
+  gateway.chunk(0, 0, () => false, crypt);
+  assert.deepEqual(walk(client, 1, 0, 1), [511 + 102, 128]);
+  assert.deepEqual(areas, Array(2).fill({ min: { x: 0, y: 0 }, max: { x: 64, y: 64 }, space: crypt }));
 });
 
 test("a world without a map is all floor, and terrain for it is ignored", async (t) => {

@@ -10,6 +10,7 @@ import { Clock } from "../dist/clock.js";
 import { encodeControls, Receipts } from "../dist/controls.js";
 import { stride } from "../dist/movement.js";
 import { hello, resume } from "../dist/welcome.js";
+import { enterLevel, LEVEL, LEVEL_CASES, stepsOf } from "./levels.js";
 import { bytes, hex, place, Probe, vectors } from "./probe.js";
 
 const turns = (radians) => Math.round((radians / Math.PI) * 32768);
@@ -80,6 +81,17 @@ test("the schema has the vectors' types and messages", () => {
 
 test("each stride is the server's, to the grain", () => {
   for (const it of vectors.strides) assert.deepEqual(stride(it.stick, it.speed, it.tick_hz), it.stride);
+});
+
+test("each step in a level ends where the vectors say", () => {
+  const probe = new Probe();
+  for (const step of enterLevel()) probe.perform(step);
+  assert.equal(probe.floorPolygons.length, LEVEL.polygons);
+  assert.ok(LEVEL_CASES.length > 100);
+  for (const [index, it] of LEVEL_CASES.entries()) {
+    for (const step of stepsOf(it, index)) probe.perform(step);
+    assert.deepEqual([...place(probe.predicted), probe.predictedZ * 256], it.to, JSON.stringify(it));
+  }
 });
 
 test("greetings are as the vectors have them", () => {

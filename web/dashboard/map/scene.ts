@@ -9,10 +9,16 @@ import * as state from "../state.js";
 import type { Dots } from "./bodies.js";
 import { type Camera, grown, type Pen } from "./camera.js";
 import { drawHeat } from "./heat.js";
+import { Level } from "./level.js";
 import { borderZones, dashedOutline, hatch, label, outline, outlineRegions, tintRegions } from "./regions.js";
 import { Walls } from "./terrain.js";
 
-const walls = computed(() => state.terrain.value && new Walls(state.terrain.value));
+export const mapPicture = computed(() => {
+  const map = state.mapHere.value;
+  if (!map) return null;
+  return "polygons" in map ? new Level(map) : new Walls(map);
+});
+
 const zoneWidth = computed(() => state.cluster.value?.border_zone ?? 0);
 const zones = computed(() => borderZones(state.regionsHere.value, zoneWidth.value));
 
@@ -28,7 +34,7 @@ const highlighted = computed(() => {
   return state.regionsHere.value.filter(({ id, node }) => chosen?.id === (chosen?.kind === "process" ? node : id));
 });
 
-export const GROUND_CAUSES = [state.space, state.regionsHere, state.layers, state.heat, walls, planned, highlighted];
+export const GROUND_CAUSES = [state.space, state.regionsHere, state.layers, state.heat, mapPicture, planned, highlighted];
 export const FIGURE_CAUSES = [state.bodies, state.inspected, state.cut];
 
 export function drawGround(pen: Pen, camera: Camera, bounds: Rect): void {
@@ -38,7 +44,7 @@ export function drawGround(pen: Pen, camera: Camera, bounds: Rect): void {
   pen.clip();
   pen.fillStyle = INK.ground;
   pen.fill();
-  if (layers.terrain && state.spaceId.value === state.OPEN_WORLD) walls.value?.draw(pen, camera);
+  if (layers.terrain) mapPicture.value?.draw(pen, camera);
   tintRegions(pen, camera, regions, 0.11);
   tintRegions(pen, camera, highlighted.value, 0.1);
   if (layers.zones) hatch(pen, camera, zones.value);

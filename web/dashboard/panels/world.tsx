@@ -5,6 +5,9 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
 import { capitalized, counted, whole } from "../format.js";
 import { HEAT_COLOURS, hotSpot } from "../map/heat.js";
+import { DOOR_COLOUR, HEIGHT_COLOURS } from "../map/heights.js";
+import { Level } from "../map/level.js";
+import { mapPicture } from "../map/scene.js";
 import { Stage } from "../map/stage.js";
 import * as state from "../state.js";
 import { tell } from "../toasts.js";
@@ -30,7 +33,7 @@ function showHotSpot(): void {
 
 function Toolbar() {
   const [layers, spaces] = [state.layers.value, state.spaces.value];
-  const hasTerrain = state.terrain.value !== null && state.spaceId.value === state.OPEN_WORLD;
+  const hasTerrain = state.mapHere.value !== null;
   const isRepeated = (name: string) => spaces.filter((space) => space.name === name).length > 1;
   return (
     <header>
@@ -51,6 +54,17 @@ function Toolbar() {
   );
 }
 
+function LevelKey() {
+  const level = mapPicture.value;
+  if (!(level instanceof Level) || !state.layers.value.terrain) return null;
+  return (
+    <>
+      <span>height {level.range.low} <i class="key-heat" style={{ background: `linear-gradient(90deg, ${HEIGHT_COLOURS.join()})` }} /> {level.range.high}</span>
+      {level.hasDoors && <span title="Whether it is open or closed"><i class="key-door" style={{ background: DOOR_COLOUR }} /> door</span>}
+    </>
+  );
+}
+
 function Key() {
   const [{ total, bodies }, layers] = [state.bodies.value, state.layers.value];
   return (
@@ -59,6 +73,7 @@ function Key() {
       <span><i class="key-body" /> other body, in its node's colour</span>
       <span title="Where the nodes on both sides know every body"><i class="key-zone" /> border zone</span>
       <span><i class="key-heat" style={{ background: `linear-gradient(90deg, ${HEAT_COLOURS.join()})` }} /> load above the mean</span>
+      <LevelKey />
       {layers.bodies && (
         <span class="end">{bodies.length < total ? `Showing ${whole(bodies.length)} of ${whole(total)} bodies: zoom in for more` : `${counted(total, "body", "bodies")} in view`}</span>
       )}
