@@ -16,7 +16,7 @@ use crate::monster::{self, Monster};
 use crate::player::Player;
 use crate::purse::{Balance, Purse};
 use crate::talk::{Command, Event, Message};
-use crate::{arena, club, landmarks, services};
+use crate::{arena, club, delving, landmarks, services};
 
 /// Within this distance, a player and a monster count as near each other.
 pub const NEAR: f32 = 24.0;
@@ -108,6 +108,7 @@ impl Game for Example {
             .kind(Kind::of::<Horse>())
             .space(Space::instance(CRYPT, small).capacity(5));
         let rules = arena::declare(services::declare(club::declare(rules), config)?, config)?;
+        let rules = delving::declare(rules);
         Ok(match config.harbour_capacity {
             0 => rules,
             players => rules.space(Space::zone(HARBOUR, small).capacity(players)),

@@ -3,14 +3,15 @@
 
 use std::time::Duration;
 
-use worldmesh::{Map, MapObject, Point, Population};
+use worldmesh::{Body, Map, MapObject, Outcome, Population};
 
+use crate::delving;
 use crate::game::Example;
 use crate::monster::Monster;
 
 const USUAL_RESPAWN_SECONDS: f64 = 30.0;
 
-fn is_a(object: &MapObject, class: &str) -> bool {
+pub fn is_a(object: &MapObject, class: &str) -> bool {
     object.class.eq_ignore_ascii_case(class)
 }
 
@@ -26,17 +27,27 @@ pub fn stock(space: &mut Population<'_, Example>) {
             .spawner(
                 &format!("spawn {place}"),
                 Monster::dweller(&spawn.name, spawn.area),
-                spawn.area.centre(),
+                spawn.spot(),
             )
             .fill(count as u16, spawn.area)
             .respawn_after(Duration::from_secs_f64(respawn));
     }
 }
 
-/// Where a `warp` at that point leads: to a tile of its own map, or of the one that it names.
-pub fn warp_at(map: &Map, point: Point) -> Option<Point> {
-    map.objects_at(point).filter(|object| is_a(object, "warp")).find_map(|warp| {
-        let part = warp.text("dest_map").unwrap_or(&warp.part);
-        map.tile(part, warp.number("dest_x")?, warp.number("dest_y")?)
-    })
+/// The `warp` in which the body stands.
+pub fn warp_at<'a>(body: &Body<'a, Example>) -> Option<&'a MapObject> {
+    body.map()?.objects_at(body.spot()).find(|object| is_a(object, "warp"))
+}
+
+/// A warp leads to an object in another space, or to a tile of its own map or of the one that it names.
+pub fn take_warp(body: &mut Body<'_, Example>, warp: &MapObject) -> Outcome {
+    if let Some(space) = warp.text("dest_space") {
+        let journey =
+            delving::journey_to(body, space, warp.text("dest_object").unwrap_or("start"))?;
+        return Ok(body.travel(journey)?);
+    }
+    let part = warp.text("dest_map").unwrap_or(&warp.part);
+    let tile = || body.map()?.tile(part, warp.number("dest_x")?, warp.number("dest_y")?);
+    body.teleport(tile().ok_or("the warp leads nowhere")?);
+    Ok(())
 }

@@ -4,6 +4,8 @@
 mod arena;
 mod club;
 mod club_scenario;
+mod delving;
+mod expedition;
 mod game;
 mod horse;
 mod landmarks;
@@ -36,6 +38,7 @@ fn main() {
             Box::new(club_scenario::Clubs::default()),
             Box::new(market::MarketDay::default()),
             Box::new(tournament::Tournament::default()),
+            Box::new(expedition::Expedition),
         ],
     )
 }

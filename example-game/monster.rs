@@ -106,8 +106,8 @@ impl Monster {
     /// `None` if it gives up.
     fn hunt(&self, body: &mut Body<'_, Example>, prey: EntityId) -> Option<State> {
         let is_too_far = self.is_angry && body.position().distance_to(self.home) > LEASH;
-        let seen = body.find(prey).filter(|seen| seen.is_visible && !is_too_far)?.position;
-        let distance = body.position().distance_to(seen);
+        let seen = body.find(prey).filter(|seen| seen.is_visible && !is_too_far)?.spot();
+        let distance = body.position().distance_to(seen.point());
         let is_close = distance <= HEEL + 1.0 && body.can_see(seen);
         let pace = CHASE_PACE * if is_close { (distance - HEEL).max(0.0) } else { 1.0 };
         match body.walk_to(seen, pace * body.speed()) {
@@ -123,7 +123,7 @@ impl Monster {
             State::Return => !self.is_angry,
             State::Chase(_) | State::Attack(_) => false,
         };
-        if is_free && other.is_visible && body.can_see(other.position) {
+        if is_free && other.is_visible && body.can_see(other.spot()) {
             // It goes back to where it has left its patrol.
             self.home = self.haunt.map_or(self.home, |_| body.position());
             self.state = State::Chase(other.id);

@@ -9,6 +9,7 @@ use worldmesh::{
 };
 
 use crate::arena::{ARENA, Side};
+use crate::delving::{self, TOWER, VAULT};
 use crate::game::{CRYPT, DOOR, Example, HARBOUR, NEAR};
 use crate::horse::{self, Horse};
 use crate::missile::Missile;
@@ -20,6 +21,8 @@ use crate::talk::{Command, Event, Message};
 use crate::{landmarks, loot};
 
 pub const HEALTH: u32 = 100;
+/// No one strikes, or steers around, a body that is so far above or below.
+pub const FLOOR_HEIGHT: f32 = 3.0;
 pub const MELEE_REACH: f32 = 4.0;
 pub const NOVA_RADIUS: f32 = 6.0;
 pub const NOVA_MANA: u32 = 30;
@@ -72,18 +75,20 @@ impl Default for Player {
 impl BodyHooks<Example> for Player {
     fn spawn(&mut self, body: &mut Body<'_, Example>) -> Outcome {
         body.allow_rectangles(1, 400.0);
+        body.sense_within_height(FLOOR_HEIGHT);
         set_uneven_timer(body, BREATH, BREATH_TIME)
     }
 
     fn step(&mut self, body: &mut Body<'_, Example>, step: Step) -> Vec2 {
         self.steps += 1;
         // Only one who walks is warped, and not straight back.
-        if let Some(end) = body.map().and_then(|map| landmarks::warp_at(map, body.position()))
+        if let Some(warp) = landmarks::warp_at(body)
             && step.direction() != Vec2::ZERO
             && !body.has_timer(WARPED)
             && body.set_timer(WARPED, Duration::from_secs(2)).is_ok()
         {
-            body.teleport(end);
+            // One that leads nowhere is only floor.
+            let _ = landmarks::take_warp(body, warp);
         }
         (step.direction() + avoidance(body)) * body.speed()
     }
@@ -146,7 +151,16 @@ impl BodyHooks<Example> for Player {
                 });
                 self.party = party;
             }
-            Command::EnterCrypt => self.lead_into_crypt(body)?,
+            Command::EnterCrypt => {
+                self.lead_party(body, Journey::to(CRYPT, Point::at(DOOR[0], DOOR[1])))?
+            }
+            Command::EnterVault => {
+                self.lead_party(body, delving::journey_to(body, VAULT, "start")?)?
+            }
+            Command::EnterTower => {
+                self.lead_party(body, delving::journey_to(body, TOWER, "start")?)?
+            }
+            Command::Use => delving::use_what_is_near(body)?,
             Command::Leave if body.space() == HARBOUR => {
                 body.travel(Journey::to(Space::WORLD, Point::at(DOOR[0], DOOR[1])))?
             }
@@ -249,9 +263,9 @@ impl Player {
     }
 
     /// Takes along those of its party who are near.
-    fn lead_into_crypt(&self, body: &mut Body<'_, Example>) -> Outcome {
+    fn lead_party(&self, body: &mut Body<'_, Example>, journey: Journey) -> Outcome {
         if body.space() != Space::WORLD {
-            return Err("the crypt's door is in the open world".into());
+            return Err("the way there is in the open world".into());
         }
         let others = body.nearby::<Player>(NEAR).into_iter().map(|other| other.id);
         let is_mate = |&id: &EntityId| {
@@ -259,7 +273,7 @@ impl Player {
                 && body.fields_of::<Player>(id).is_some_and(|other| other.party == self.party)
         };
         let party: Vec<_> = others.filter(is_mate).chain([body.id()]).collect();
-        Ok(body.travel(Journey::to(CRYPT, Point::at(DOOR[0], DOOR[1])).party(party))?)
+        Ok(body.travel(journey.party(party))?)
     }
 }
 

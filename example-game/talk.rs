@@ -28,9 +28,13 @@ pub enum Command {
     /// From 1 to 32, or 0 for none. A party sees its own sneaks, and enters the crypt together.
     JoinParty(u8),
     EnterCrypt,
-    /// Out of the crypt, or out of the harbour.
+    /// Out of an instance, or out of the harbour.
     Leave,
     Visit(EntityId),
+    EnterVault,
+    EnterTower,
+    /// Pulls a lever, or climbs a ladder.
+    Use,
 }
 
 /// To a body.

@@ -42,7 +42,7 @@ pub use worldmesh_game::{
     Select, Service, Spawn, Spawner, Transaction,
 };
 pub use worldmesh_macros::Fields;
-pub use worldmesh_map::{Map, MapObject, Way};
+pub use worldmesh_map::{Map, MapObject, Spot, Way};
 pub use worldmesh_protocol::fields::{Fields, Payload};
 pub use worldmesh_protocol::relay::Relay;
 

@@ -1,10 +1,11 @@
 //! Measures the real cores on one thread and without sockets: figures in docs/performance.md.
 //!
-//! `cargo bench --workspace --bench cores -- [aoi] [instances] [matcher] [node] [planner] [views[=BOTS]] [scale[=BOTS]]`.
+//! `cargo bench --workspace --bench cores -- [aoi] [instances] [levels=FILE] [matcher] [node] [planner] [views[=BOTS]] [scale[=BOTS]]`.
 
 mod aoi;
 mod drift;
 mod instances;
+mod levels;
 mod matcher;
 mod node;
 mod planner;
@@ -25,6 +26,7 @@ fn main() {
         match word.split_once('=').unwrap_or((&word, "")) {
             ("aoi", _) => aoi::run(),
             ("instances", _) => instances::run(),
+            ("levels", file) => levels::run(file),
             ("matcher", _) => matcher::run(),
             ("node", _) => node::run(),
             ("planner", _) => planner::run(),

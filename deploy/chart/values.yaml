@@ -119,7 +119,7 @@ login:
     nodePort: 0
     annotations: {}
 
-# Only with a map.
+# A game in which no space has a map needs none.
 mapServer:
   replicas: 2
   resources:

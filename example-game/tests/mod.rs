@@ -3,6 +3,7 @@
 mod chaos;
 mod company;
 mod configuration;
+mod delving;
 mod fight;
 mod prediction;
 mod restarting;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use worldmesh::testing::{Audit, Books, BooksError, Values};
+use worldmesh::testing::{Audit, Books, BooksError, LogEntry, Values};
 use worldmesh::{EntityId, Fields};
 
 use super::Observations;
@@ -14,9 +14,8 @@ const SEATS: &str = "lobby_seat";
 /// What one player's matches add up to.
 #[derive(Default)]
 struct Career {
-    /// From its start to its end, for each that they have played all through.
+    /// For each: the places in the audit log at which it began and ended for them.
     spans: Vec<(u64, u64)>,
-    running: usize,
     ended: u64,
     rated: u64,
 }
@@ -39,7 +38,11 @@ pub(super) fn audit(seen: &Observations, books: &mut Books<'_>) -> Result<Audit,
     }
     let mut careers = BTreeMap::new();
     for id in matches {
-        audit.transactions += books.transactions(id)?.len() as u64;
+        let log = books.transactions(id)?;
+        audit.transactions += log.len() as u64;
+        for (player, span) in spans_in(id, &log) {
+            careers.entry(player).or_insert_with(Career::default).spans.push(span);
+        }
         add_match(&books.record(id)?.unwrap_or_default(), &mut careers, &mut audit);
     }
     for &player in &seen.players {
@@ -54,6 +57,26 @@ pub(super) fn audit(seen: &Observations, books: &mut Books<'_>) -> Result<Audit,
     Ok(audit)
 }
 
+/// The log's order is exact, while two processes may read the time apart.
+fn spans_in(id: EntityId, log: &[LogEntry]) -> BTreeMap<EntityId, (u64, u64)> {
+    let mut spans = BTreeMap::new();
+    for entry in log {
+        let Some(party) = entry.parties.iter().find(|party| party.id == id) else { continue };
+        for participant in party.after.get::<Vec<Participant>>("players").unwrap_or_default() {
+            let (_, end) = spans.entry(participant.player).or_insert((entry.sequence, u64::MAX));
+            if participant.has_left {
+                *end = entry.sequence.min(*end);
+            }
+        }
+        if party.after.get::<Option<Verdict>>("verdict").flatten().is_some() {
+            for (_, end) in spans.values_mut() {
+                *end = entry.sequence.min(*end);
+            }
+        }
+    }
+    spans
+}
+
 fn add_match(played: &Values, careers: &mut BTreeMap<EntityId, Career>, audit: &mut Audit) {
     let verdict = played.get::<Option<Verdict>>("verdict").flatten();
     let has_ranks = matches!(verdict, Some(Verdict::Ranks(_)));
@@ -65,15 +88,12 @@ fn add_match(played: &Values, careers: &mut BTreeMap<EntityId, Career>, audit: &
     }
     for participant in played.get::<Vec<Participant>>("players").unwrap_or_default() {
         let career = careers.entry(participant.player).or_default();
-        career.running += usize::from(verdict.is_none() && !participant.has_left);
         career.ended += u64::from(verdict.is_some());
         career.rated += u64::from(
             has_ranks && played.get("is_rated") == Some(true) && !participant.is_backfill,
         );
         if participant.is_backfill {
             count("backfills");
-        } else if !participant.has_left {
-            career.spans.extend(played.get("started_ms").zip(played.get("ends_ms")));
         }
     }
     audit.matches += u64::from(has_ranks);
@@ -85,10 +105,8 @@ fn check_career(
     mut career: Career,
     errors: &mut Vec<String>,
 ) -> Result<(), BooksError> {
-    // Two object servers' readings of the real time may differ by this much.
-    const SLACK_MS: u64 = 200;
     career.spans.sort_unstable();
-    if career.running > 1 || career.spans.windows(2).any(|pair| pair[1].0 + SLACK_MS < pair[0].1) {
+    if career.spans.windows(2).any(|pair| pair[1].0 < pair[0].1) {
         errors.push(format!("{player} has been in two matches at once"));
     }
     let recorded: u64 =

@@ -556,6 +556,12 @@ impl RoleLogic for Gateway {
 
     fn handle_layout(&mut self, cx: &mut Context, news: &LayoutNews) {
         self.subscriptions.follow(cx, &self.world, &news.changed);
+        for &space in &news.changed {
+            match cx.layout.space(space).filter(|layout| !layout.doors.is_empty()) {
+                Some(layout) => self.visibility_rules.doors.insert(space, layout.doors.clone()),
+                None => self.visibility_rules.doors.swap_remove(&space),
+            };
+        }
     }
 
     fn check_invariants(&self) {

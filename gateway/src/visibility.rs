@@ -3,7 +3,10 @@
 use worldmesh_aoi::{CellRange, Masks, Sighting};
 use worldmesh_base::geometry::{Rect, squared};
 use worldmesh_base::id::EntityId;
+use worldmesh_base::id::SpaceId;
+use worldmesh_base::table::Table;
 use worldmesh_game::world::World;
+use worldmesh_map::DoorSetting;
 use worldmesh_map::movement::Pose;
 use worldmesh_protocol::{Departure, Placement, Quantum, Range};
 
@@ -11,6 +14,8 @@ use worldmesh_protocol::{Departure, Placement, Quantum, Range};
 pub struct VisibilityRules {
     pub quantum: Quantum,
     pub world: World,
+    /// For each space in which hooks have set any.
+    pub doors: Table<SpaceId, Vec<DoorSetting>>,
     pub bytes_per_tick: usize,
     /// Offsets to every cell that a view can touch, the nearest first.
     pub spiral: Vec<[i32; 2]>,
@@ -36,6 +41,7 @@ impl VisibilityRules {
         Self {
             quantum: world.cell_size.quantum(),
             world: world.clone(),
+            doors: Table::default(),
             bytes_per_tick,
             spiral,
             ranges,

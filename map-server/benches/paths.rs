@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
-use worldmesh_map::{MapInternals, MapOptions, read_map};
-use worldmesh_map_server::{GridPaths, Pathfinder, Problem, length_of};
+use worldmesh_map::{MapInternals, MapOptions, Walker, read_map};
+use worldmesh_map_server::{GridPaths, Problem, length_of};
 
 const LEAST_RATIO: f64 = 5.0;
 
@@ -27,8 +27,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         println!("paths: skipped, since no Moving AI .map file was named");
         return Ok(());
     };
-    let terrain =
-        read_map(&file, MapOptions { collision_layer: "", tile_size: 1.0 })?.terrain().clone();
+    let walker = Walker { radius: 0.6, height: 2.0, climb: 0.8, slope: 45.0 };
+    let map = read_map(
+        &file,
+        MapOptions { collision_layer: "", tile_size: 1.0, walker, bake_cache: None },
+    )?;
+    let terrain = map.terrain().ok_or("it has no tiles")?.clone();
     let problems = Problem::read_all(&file.with_added_extension("scen"), &terrain)?;
 
     let mut ours = Duration::ZERO;

@@ -5,9 +5,8 @@ use std::collections::BinaryHeap;
 
 use worldmesh_base::geometry::Point;
 use worldmesh_base::table::Table;
-use worldmesh_map::{Floor, NoPath, Path, Terrain};
+use worldmesh_map::{Floor, NoPath, Terrain};
 
-use crate::Pathfinder;
 use crate::areas::Areas;
 use crate::jumps::{Jumps, Place};
 
@@ -68,8 +67,8 @@ impl GridPaths {
     }
 
     /// Only the start, which is first, has no place before it.
-    fn path_to(&self, mut index: usize) -> Path {
-        let mut path = Path::new();
+    fn path_to(&self, mut index: usize) -> Vec<Point> {
+        let mut path = Vec::new();
         while index != 0 || path.is_empty() {
             let (place, _, before) = self.visited(index);
             path.push(self.terrain.centre_of(place));
@@ -78,10 +77,9 @@ impl GridPaths {
         path.reverse();
         path
     }
-}
 
-impl Pathfinder for GridPaths {
-    fn find(&mut self, from: Point, to: Point, budget: &mut u32) -> Result<Path, NoPath> {
+    /// The turning points after the start, with no wall between one and the next.
+    pub fn find(&mut self, from: Point, to: Point, budget: &mut u32) -> Result<Vec<Point>, NoPath> {
         let start = self.place_of(from);
         let goal = self.place_of(to);
         if self.areas.at(start).is_none_or(|area| Some(area) != self.areas.at(goal)) {

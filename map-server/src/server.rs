@@ -1,16 +1,18 @@
 //! A map server's core: a queue of questions, answered a slice at a time.
 
 use worldmesh_base::id::{EntityId, ProcessId};
+use worldmesh_base::serial::SpaceIdInternals;
 use worldmesh_base::table::Table;
 use worldmesh_base::time::Time;
 use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::member::{Context, RoleLogic};
 use worldmesh_cluster::message::{ToMapServer, ToNode};
 use worldmesh_cluster::report::{MapServerReport, Report};
+use worldmesh_game::ClusterFacts;
 use worldmesh_game::world::World;
-use worldmesh_map::{MAX_WAYPOINTS, MapInternals, NoPath, PathRequest};
+use worldmesh_map::{MapInternals, NoPath, PathRequest};
 
-use crate::{GridPaths, Pathfinder};
+use crate::Pathfinder;
 
 /// Further questions are dropped, and their nodes ask again.
 const MAX_WAITING: usize = 50_000;
@@ -20,8 +22,8 @@ const SLICE_WORK: u32 = 200_000;
 const QUESTION_WORK: u32 = 50;
 
 pub struct MapServer {
-    /// Without a map, nothing is in the way.
-    pathfinder: Option<Box<dyn Pathfinder>>,
+    /// By template.
+    pathfinders: Vec<Option<Pathfinder>>,
     budget: u32,
     /// In order of arrival. A walker's newer question takes the place of its older.
     waiting: Table<EntityId, (ProcessId, PathRequest)>,
@@ -32,10 +34,8 @@ pub struct MapServer {
 
 impl MapServer {
     pub fn new(world: &World, budget: u32) -> Self {
-        let grid = world.assets.map.as_ref().map(|map| GridPaths::new(map.terrain().clone()));
-        let pathfinder = grid.map(|grid| Box::new(grid) as _);
         Self {
-            pathfinder,
+            pathfinders: world.maps.iter().map(|map| map.clone().map(Pathfinder::new)).collect(),
             budget,
             waiting: Table::default(),
             next_slice: Time::NEVER,
@@ -74,17 +74,20 @@ impl RoleLogic for MapServer {
         let mut work = 0;
         let mut answered = 0;
         for (&walker, &(node, question)) in &self.waiting {
+            answered += 1;
+            let doors = cx.doors(question.space);
+            let pathfinder = self.pathfinders.get_mut(usize::from(question.space.template()));
+            // If the node has heard of a door that this server has not, or the other way round, it asks again.
+            let is_alike =
+                |it: &&mut Pathfinder| it.map().view(doors).fingerprint() == question.doors;
+            let Some(pathfinder) = pathfinder.and_then(Option::as_mut).filter(is_alike) else {
+                continue;
+            };
             let mut left = self.budget;
-            let mut found = self.pathfinder.as_mut().map_or(Ok(vec![question.to]), |pathfinder| {
-                pathfinder.find(question.from, question.to, &mut left)
-            });
-            if let Ok(path) = &mut found {
-                path.truncate(MAX_WAYPOINTS);
-            }
+            let found = pathfinder.find(question, doors, &mut left);
             self.report.over_budget += u64::from(found == Err(NoPath::OverBudget));
             answers.entry(node).or_default().push((walker, question, found));
             work = work + QUESTION_WORK + self.budget - left;
-            answered += 1;
             if work >= SLICE_WORK {
                 break;
             }
@@ -116,8 +119,6 @@ impl RoleLogic for MapServer {
 mod tests {
     use std::time::Duration;
 
-    use worldmesh_base::geometry::Point;
-    use worldmesh_base::time::Tick;
     use worldmesh_cluster::member::{JoinAnswer, Lateness, Member};
     use worldmesh_cluster::process::Core;
 
@@ -126,7 +127,7 @@ mod tests {
     /// How late a server counts as, that is asked for paths again and again, and runs `delay` after each time.
     fn lateness_with(delay: Duration) -> Duration {
         let server = MapServer {
-            pathfinder: None,
+            pathfinders: Vec::new(),
             budget: 100,
             waiting: Table::default(),
             next_slice: Time::NEVER,
@@ -136,8 +137,7 @@ mod tests {
         let admission = JoinAnswer { id: ProcessId(2), master: ProcessId(1), cluster_time: now };
         let mut member = Member::new(now, admission, server);
         for _ in 0..50 {
-            let question =
-                PathRequest { asked: Tick(0), from: Point::default(), to: Point::default() };
+            let question = PathRequest::default();
             let find = ToMapServer::Find(vec![(EntityId(1), question)]);
             member.handle_message(now, ProcessId(3), find.into());
             now = now + delay;

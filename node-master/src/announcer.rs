@@ -74,7 +74,7 @@ impl Announcer {
         let spaces = std::mem::take(&mut self.unstored_spaces).into_iter();
         let spaces = spaces
             .map(|space| {
-                (space, balancer.layout_of(space, open.key_of(space), open.parameters_of(space)))
+                (space, balancer.layout_of(space).map(|layout| open.complete(space, layout)))
             })
             .collect();
         Some(self.storing.insert(DirectoryChange {

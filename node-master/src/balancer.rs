@@ -79,19 +79,13 @@ impl Balancer {
     }
 
     /// `None` for a space that is not open.
-    pub fn layout_of(
-        &self,
-        space: SpaceId,
-        key: Option<u64>,
-        parameters: &[u8],
-    ) -> Option<SpaceLayout> {
+    pub fn layout_of(&self, space: SpaceId) -> Option<SpaceLayout> {
         let remnants = self.remnants.iter().map(|&(remnant, _)| remnant);
         Some(SpaceLayout {
             version: self.version,
             regions: self.spaces.get(&space)?.clone(),
             remnants: remnants.filter(|remnant| remnant.claim.space == space).collect(),
-            parameters: parameters.into(),
-            key,
+            ..SpaceLayout::default()
         })
     }
 

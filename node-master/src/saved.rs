@@ -17,7 +17,7 @@ use worldmesh_planner::{Land, Partition};
 use worldmesh_store::LeaseWon;
 
 /// The names of the assets in the store. A space's is followed by its id.
-pub const MAP: &str = "map";
+pub const MAPS: &str = "map";
 pub const SCRIPTS: &str = "scripts";
 const SPACE: &str = "space/";
 
@@ -74,5 +74,5 @@ pub fn inheritance(lease_won: &LeaseWon, own: &Config) -> Option<(Config, Assets
     let network = own.network.clone();
     let config = Config { store, network, log: own.log, ..RunningCluster::of(lease_won)?.config };
     let scripts = asset::<Vec<Edition>>(lease_won, SCRIPTS)?.pop()?.scripts;
-    Some((config, Assets { map: asset(lease_won, MAP)?, scripts, ..Assets::default() }))
+    Some((config, Assets { maps: asset(lease_won, MAPS)?, scripts, ..Assets::default() }))
 }

@@ -10,9 +10,11 @@ use std::time::Duration;
 use worldmesh_base::id::SpaceId;
 use worldmesh_base::serial::{Serial, SpaceIdInternals};
 use worldmesh_base::time::Time;
+use worldmesh_cluster::layout::SpaceLayout;
 use worldmesh_cluster::report::PlayerCount;
 use worldmesh_game::space::{MAX_OPEN_SPACES, SpaceRequest};
 use worldmesh_game::world::World;
+use worldmesh_map::DoorSetting;
 
 /// Seats that have not been taken by then are free again.
 const SEAT_LIFETIME: Duration = Duration::from_secs(10);
@@ -21,6 +23,7 @@ const SEAT_LIFETIME: Duration = Duration::from_secs(10);
 struct OpenSpace {
     key: Option<u64>,
     parameters: Vec<u8>,
+    doors: Vec<DoorSetting>,
     players: u32,
     seats: u32,
     seats_until: Time,
@@ -57,21 +60,28 @@ impl Spaces {
         self.last
     }
 
-    pub fn key_of(&self, id: SpaceId) -> Option<u64> {
-        self.open.get(&id)?.key
+    /// Adds what the space has besides its regions.
+    pub fn complete(&self, id: SpaceId, layout: SpaceLayout) -> SpaceLayout {
+        let Some(OpenSpace { key, parameters, doors, .. }) = self.open.get(&id) else {
+            return layout;
+        };
+        SpaceLayout { key: *key, parameters: parameters.clone(), doors: doors.clone(), ..layout }
     }
 
-    pub fn parameters_of(&self, id: SpaceId) -> &[u8] {
-        self.open.get(&id).map_or(&[], |open| &open.parameters)
+    /// Returns whether that is news.
+    pub fn set_door(&mut self, id: SpaceId, setting: DoorSetting) -> bool {
+        self.open.get_mut(&id).is_some_and(|open| setting.add_to(&mut open.doors))
     }
 
     /// Takes up one of another master's. That may have given out seats, so it stays open until those have run out.
-    pub fn inherit(&mut self, now: Time, id: SpaceId, key: Option<u64>, parameters: Vec<u8>) {
+    pub fn inherit(&mut self, now: Time, id: SpaceId, layout: &SpaceLayout) {
+        let SpaceLayout { key, parameters, doors, .. } = layout.clone();
         self.add(
             id,
             OpenSpace {
                 key,
                 parameters,
+                doors,
                 unseated_until: now + SEAT_LIFETIME,
                 ..OpenSpace::default()
             },

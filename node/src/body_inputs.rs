@@ -49,7 +49,7 @@ impl LocalBody {
             self.steering().buffer.take_step();
             if !self.state.is_carried() {
                 self.state.pose.velocity = self.state.settings.push.stride;
-                context.setup.world.advance(&mut self.state.pose);
+                context.setup.world.advance(&mut self.state.pose, context.cluster);
             }
         }
     }
@@ -112,7 +112,7 @@ impl LocalBody {
     fn apply(&mut self, context: &mut TickContext<'_>, input: Input) -> Result<bool, HookFailure> {
         match input {
             Input::Step(step) => return Ok(self.take_step(context, step)),
-            Input::Teleport(to) => context.effects.teleport = Some((SpaceId::WORLD, to)),
+            Input::Teleport(to) => context.effects.teleport = Some((SpaceId::WORLD, to.into())),
             Input::Command(command) => {
                 context.effects.work = context.effects.work.saturating_add(READ_WORK);
                 self.call(context, BodyCall::Command(&command))?;
@@ -147,7 +147,7 @@ impl LocalBody {
             }
             StepUse::Walks => world.movement_of(state).steer(&mut state.pose, velocity),
         }
-        world.advance(&mut state.pose);
+        world.advance(&mut state.pose, context.cluster);
         true
     }
 }

@@ -2,7 +2,6 @@
 
 use glam::Vec2;
 use worldmesh_aoi::{AudibleEvent, Mirror, Sound};
-use worldmesh_base::geometry::Point;
 use worldmesh_base::id::{EntityId, RequestId, Session, SpaceId};
 use worldmesh_base::time::DELIVERY_TICKS;
 use worldmesh_cluster::member::Context;
@@ -14,6 +13,7 @@ use worldmesh_game::{
     BodyCall, BodyContext, ClusterFacts, HookCall, HookEffects, HookFailure, HookGuard,
     Interpreter, Neighbour, NeighbourInternals, Setup,
 };
+use worldmesh_map::Spot;
 use worldmesh_protocol::Note;
 use worldmesh_protocol::fields::Payload;
 use worldmesh_script::Runtime;
@@ -34,7 +34,7 @@ pub struct TickContext<'a> {
     pub scripts: &'a mut Runtime,
     pub effects: HookEffects,
     /// Where a journey takes the running body. It outranks the body's own teleport.
-    pub relocation: Option<(SpaceId, Point)>,
+    pub relocation: Option<(SpaceId, Spot)>,
     /// The ticks that the running body has skipped just before this one.
     pub skipped: u64,
     pub notes: Vec<(Session, Note)>,
@@ -51,7 +51,7 @@ impl LocalBody {
         for timer in &mut self.state.timers {
             timer.ticks_left = timer.ticks_left.saturating_sub(1);
         }
-        let point = self.state.pose.point;
+        let footing = self.state.pose.footing();
         let settings = self.state.settings;
         if self.state.life != LifeStage::Alive {
             self.offer_call(context, BodyCall::Spawn);
@@ -78,7 +78,7 @@ impl LocalBody {
                 state.pose.velocity = state.settings.push.stride;
             }
             if !state.is_carried() {
-                world.advance(&mut state.pose);
+                world.advance(&mut state.pose, context.cluster);
             }
         }
         if let Some((space, to)) = context.relocation.take().or(context.effects.teleport.take()) {
@@ -87,7 +87,7 @@ impl LocalBody {
             self.has_teleported = true;
         }
         self.changed_since_look =
-            state.pose.point != point || self.has_teleported || state.settings != settings;
+            state.pose.footing() != footing || self.has_teleported || state.settings != settings;
     }
 
     /// Runs the despawn hook, which cannot keep the body in the world.
@@ -219,7 +219,7 @@ impl LocalBody {
             EnvelopeContent::Locate(journey) => {
                 let content = EnvelopeContent::Located(
                     journey,
-                    Some((self.state.pose.space, self.state.pose.point)),
+                    Some((self.state.pose.space, context.setup.world.spot_of(&self.state.pose))),
                 );
                 context.effects.outgoing.push(Outgoing::Send(Envelope {
                     from: to,

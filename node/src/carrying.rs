@@ -12,6 +12,7 @@ use worldmesh_cluster::message::Destination;
 use worldmesh_game::body_state::{Attachment, CarrierSearch};
 use worldmesh_game::world::World;
 use worldmesh_map::movement::Pose;
+use worldmesh_map::{Spot, SpotInternals};
 
 use crate::bodies::Bodies;
 use crate::borders::{BorderPosition, Borders};
@@ -86,7 +87,7 @@ fn carry(
                 let pose = carrier.state.pose;
                 let has_teleported = carrier.has_teleported;
                 follow(
-                    world,
+                    (world, cx),
                     bodies.get_mut(id).expect(RUNS_HERE),
                     attachment,
                     pose,
@@ -121,7 +122,7 @@ fn whereabouts(bodies: &Bodies, mirror: &Mirror, carrier: EntityId) -> Option<Pr
 }
 
 fn follow(
-    world: &World,
+    (world, cx): (&World, &Context),
     held: &mut LocalBody,
     attachment: Attachment,
     carrier: Pose,
@@ -133,15 +134,20 @@ fn follow(
     let is_far = pose.space != carrier.space
         || pose.point.distance_squared(seat) > squared(world.reach.saturating_mul(2));
     if has_teleported || is_far {
-        world.relocate(&mut held.state, carrier.space, seat);
+        world.relocate(&mut held.state, carrier.space, Spot::from(seat).seen_from(carrier.z));
         held.has_teleported = true;
     }
     // A wall between the two draws the passenger in.
     let seat = world.space(carrier.space).bounds.clamp(seat);
-    let is_seated = world.terrain(carrier.space).is_none_or(|it| it.is_clear(carrier.point, seat));
-    let point = if is_seated { seat } else { carrier.point };
+    let view = world.map_view(carrier.space, cx);
+    let reached =
+        view.map(|view| view.walk_line(carrier.footing(), seat).unwrap_or(carrier.footing()));
+    let point = reached.map_or(seat, |it| it.point);
+    let z = reached
+        .filter(|_| view.is_some_and(|view| view.map.is_level()))
+        .map_or(held.state.pose.z, |it| it.z);
     let is_aiming = held.state.steering.as_ref().is_some_and(|steering| steering.aim.is_some());
     let yaw = if is_aiming { pose.yaw } else { carrier.yaw };
-    held.state.pose = Pose { point, velocity: carrier.velocity, yaw, ..held.state.pose };
+    held.state.pose = Pose { point, z, velocity: carrier.velocity, yaw, ..held.state.pose };
     held.changed_since_look |= held.state.pose != pose;
 }

@@ -101,8 +101,8 @@ fn evict(cx: &mut Context, world: &World, bodies: &mut Bodies, id: EntityId) {
     if state.steering.is_none() {
         return bodies.release(cx, id, Destination::Nowhere);
     }
-    let (space, point) = state.lasting_place();
-    world.relocate(state, space, point);
+    let (space, spot) = state.lasting_place();
+    world.relocate(state, space, spot);
     let node = cx.layout.node_at(space, state.pose.point).unwrap_or(cx.id);
     bodies.release(cx, id, Destination::Node(node));
 }

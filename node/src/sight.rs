@@ -49,7 +49,8 @@ impl WatchResult {
         for &(distance, slot) in &self.found {
             let other = &mirror.at(slot).sighting;
             match watcher.sight.binary_search(&other.id) {
-                _ if !watcher.settings.masks.sees(&other.masks) => {}
+                _ if !watcher.settings.masks.sees(&other.masks)
+                    || !watcher.senses_height(other.pose.z) => {}
                 Ok(index) => self.still_seen[index] = true,
                 Err(_) if distance <= enter_limit && other.id != watcher.id => {
                     self.entered.push(*other)

@@ -9,6 +9,7 @@ use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::{Destination, ToGateway};
 use worldmesh_game::{HookEffects, HookGuard, Setup};
+use worldmesh_map::MapInternals;
 use worldmesh_script::Runtime;
 
 use crate::bodies::Bodies;
@@ -39,6 +40,9 @@ pub struct Simulator {
 
 impl Simulator {
     pub fn new(setup: Arc<Setup>) -> Self {
+        for map in setup.world.maps.iter().flatten() {
+            map.prepare_sight();
+        }
         Self {
             scripts: Runtime::new(&setup),
             setup,

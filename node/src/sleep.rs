@@ -29,7 +29,7 @@ impl LocalBody {
     /// Wakes it if there is cause, and says whether it is awake.
     #[inline]
     pub fn wake_if_due(&mut self, context: &mut TickContext<'_>) -> bool {
-        let Some(radius) = self.state.settings.sleep else { return true };
+        let Some(radius) = self.state.settings.sleep.map(i32::from) else { return true };
         let TickContext { mirror, effects, skipped, .. } = context;
         let state = &self.state;
         let mut wakes = state.mailbox.inbox.iter().any(|envelope| envelope.due <= state.tick);

@@ -66,11 +66,8 @@ impl TickOutput {
             return;
         }
         effects.room -= effects.spawns.len();
-        for (id, kind, behaviour, point) in effects.spawns.drain(..) {
-            let pose = Pose {
-                space: pose.space,
-                ..Pose::at(world.nearest_standing_point(pose.space, point))
-            };
+        for (id, kind, behaviour, spot) in effects.spawns.drain(..) {
+            let pose = world.first_pose(pose.space, spot);
             self.spawns.push((BodyState::new(id, kind, pose, held.state.tick), behaviour));
         }
         self.outgoing.extend(effects.outgoing.drain(..).map(|item| (held.state.id, item)));

@@ -6,7 +6,6 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use worldmesh_base::geometry::Point;
 use worldmesh_base::id::{EntityId, JourneyId, ProcessId, Session, SpaceId, Term};
 use worldmesh_base::time::Tick;
 use worldmesh_cluster::member::Context;
@@ -14,6 +13,7 @@ use worldmesh_cluster::message::ToObjectServer;
 use worldmesh_cluster::shard::{Shard, ShardOwnership};
 use worldmesh_game::envelope::{Envelope, Outgoing, Reader, ReceivedMail};
 use worldmesh_game::{HookGuard, Setup};
+use worldmesh_map::Spot;
 use worldmesh_protocol::CloseReason;
 use worldmesh_protocol::fields::FieldMap;
 use worldmesh_script::Runtime;
@@ -32,7 +32,7 @@ pub enum Effect {
     HoldForTakeover(Envelope),
     ForClient(Envelope),
     /// A journey has found where this entity stands, or that it is not in the world.
-    Located(JourneyId, EntityId, Option<(SpaceId, Point)>),
+    Located(JourneyId, EntityId, Option<(SpaceId, Spot)>),
     /// The entity's body has a node, to which what waits for it can go.
     Leased(EntityId),
     /// The store has these as read by the entity's body, or as rejected.

@@ -6,7 +6,6 @@
 
 use std::time::Duration;
 
-use worldmesh_base::geometry::Point;
 use worldmesh_base::id::{EntityId, EntityIdInternals, JourneyId, ProcessId, SpaceId};
 use worldmesh_base::serial::SpaceIdInternals;
 use worldmesh_base::table::Table;
@@ -15,6 +14,7 @@ use worldmesh_cluster::message::{JourneyMessage, SeatHolder, ToMaster, ToObjectS
 use worldmesh_game::JourneyError;
 use worldmesh_game::envelope::{Envelope, EnvelopeContent, JourneyGoal};
 use worldmesh_game::space::SpaceRequest;
+use worldmesh_map::Spot;
 
 use crate::env::{Effect, Env};
 use crate::player_counts::PlayerCounts;
@@ -188,7 +188,7 @@ impl Journeys {
         env: &mut Env<'_>,
         journey: JourneyId,
         target: EntityId,
-        place: Option<(SpaceId, Point)>,
+        place: Option<(SpaceId, Spot)>,
     ) {
         match (self.led.get_mut(&journey), place) {
             (Some(plan), Some((space, point))) => {

@@ -6,6 +6,7 @@
 mod ceding;
 mod clients;
 mod delivery;
+mod doors;
 mod driver;
 mod due;
 mod env;

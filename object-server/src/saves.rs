@@ -12,6 +12,7 @@ use worldmesh_game::{
     SaveInternals, Setup,
 };
 use worldmesh_map::movement::Pose;
+use worldmesh_map::{Footing, SpotInternals};
 use worldmesh_protocol::fields::FieldMap;
 use worldmesh_store::{BodyChange, SavedBody, SavedRecord};
 
@@ -75,7 +76,7 @@ pub fn record_from(
         .filter(|&space| !world.space(space).is_instanced)
         .or(id.is_player().then_some(SpaceId::WORLD));
     let space = space.ok_or_else(|| refuse(format!("the game has no zone `{}`", saved.space)))?;
-    let pose = Pose { space, z, yaw, ..Pose::at(world.nearest_standing_point(space, saved.point)) };
+    let pose = Pose { yaw, ..world.first_pose(space, Footing { point: saved.point, z }.spot()) };
     let state = BodyState {
         incarnation,
         life: if saved.is_born { LifeStage::Returning } else { LifeStage::Unborn },
@@ -108,7 +109,7 @@ pub fn change_for(setup: &Setup, record: &Record) -> BodyChange {
         (_, Some(body)) => body,
     };
     let world = &setup.world;
-    let (space, point) = state.lasting_place();
+    let (space, spot) = state.lasting_place();
     let kind = world.kind(record.kind);
     let leftovers = record.leftovers.clone().unwrap_or_default();
     let mut content = [FittedSave { fields: fields.clone(), leftovers }];
@@ -127,8 +128,8 @@ pub fn change_for(setup: &Setup, record: &Record) -> BodyChange {
         incarnation: state.incarnation,
         is_born: state.life != LifeStage::Unborn,
         spawn_slot: record.spawn_slot,
-        point,
-        z: state.pose.z,
+        point: spot.point(),
+        z: spot.z_or(world.own_height(&state.pose)),
         yaw: state.pose.yaw,
         random: state.random.clone(),
         timers: state.timers.to_vec(),
@@ -178,7 +179,7 @@ pub fn new_player(
         let zone = world.template_named(space).map(|template| SpaceId(template.into()));
         let zone = zone.filter(|&zone| !world.space(zone).is_instanced);
         let space = zone.ok_or_else(|| format!("`{space}` is no zone in the game's rules"))?;
-        let pose = Pose { space, ..Pose::at(world.nearest_standing_point(space, position)) };
+        let pose = world.first_pose(space, position);
         let fields =
             FieldMap::encode(fields.fields()).map_err(|error| Abort::from(error.to_string()))?;
         Ok(Checkpoint {

@@ -14,7 +14,6 @@ use worldmesh_cluster::shard::Shard;
 use worldmesh_cluster::takeover_report::TakeoverFact;
 use worldmesh_game::body_state::{BodyState, Checkpoint};
 use worldmesh_game::{Random, RandomInternals, Setup};
-use worldmesh_map::movement::Pose;
 use worldmesh_protocol::fields::FieldMap;
 
 use crate::env::Env;
@@ -161,12 +160,9 @@ impl Spawners {
         };
 
         let mut random = Random::seeded(id.0).with_key(setup.random_key);
-        let point = spawner.spawn_point(world, slot.space, &mut random);
-        let state = BodyState {
-            random,
-            spawn_slot: Some(slot_id),
-            ..BodyState::new(id, kind, Pose { space: slot.space, ..Pose::at(point) }, now)
-        };
+        let pose = spawner.first_pose(world, slot.space, &mut random);
+        let state =
+            BodyState { random, spawn_slot: Some(slot_id), ..BodyState::new(id, kind, pose, now) };
         let fields = FieldMap::encode(spawner.fields.fields());
         let fields = fields
             .inspect_err(|error| tracing::error!(spawner = spawner.name, %error, "cannot spawn"))

@@ -65,13 +65,13 @@ impl Supervisor {
         configuration: &Configuration,
         config: &Config,
     ) -> anyhow::Result<Self> {
-        for (role, _) in counts.by_role(config).into_iter().filter(|&(_, count)| count > 0) {
+        for (role, _) in counts.by_role().into_iter().filter(|&(_, count)| count > 0) {
             config.check_protection(role)?;
         }
         let _lock = dir.lock_for_up()?;
         fs::create_dir_all(dir.logs())
             .with_context(|| format!("cannot make {}", dir.logs().display()))?;
-        let roles = counts.by_role(config);
+        let roles = counts.by_role();
         let places =
             roles.into_iter().flat_map(|(role, count)| (0..count).map(move |index| (role, index)));
         let slots = places

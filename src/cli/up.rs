@@ -4,8 +4,8 @@ use anyhow::bail;
 use futures_util::FutureExt;
 use tokio::signal::unix::{SignalKind, signal};
 use worldmesh_base::role::Role;
-use worldmesh_config::Config;
 use worldmesh_game::AnyGame;
+use worldmesh_game::Setup;
 
 use super::args::{Counts, Up};
 use super::cluster_dir::{ClusterDir, ClusterFile};
@@ -17,7 +17,8 @@ use super::{counted, program, restart, say};
 
 pub async fn run(game: &AnyGame, dir: &ClusterDir, mut up: Up) -> anyhow::Result<()> {
     let scaling = Scaling::new(&mut up)?;
-    let config = up.configuration.load(game)?.config;
+    let Setup { config, world, .. } = up.configuration.load(game)?;
+    up.counts = up.counts.for_world(&world);
     let mut signals = Signals::listen()?;
     let mut supervisor = Supervisor::new(game, dir, up.counts, &up.configuration, &config)?;
     for pool in &up.pools {
@@ -44,7 +45,7 @@ async fn supervise(
 ) -> anyhow::Result<()> {
     let mut restart_signal = signal(SignalKind::user_defined1())?;
     let admin = supervisor.start().await?;
-    say(format!("Worldmesh is up, with {}.", describe(up.counts, &supervisor.config)));
+    say(format!("Worldmesh is up, with {}.", describe(up.counts)));
     if let Some(ClusterFile { login: Some(login), play, .. }) = supervisor.cluster_file() {
         if let Some(play) = play {
             say(format!("  Play       {play}"));
@@ -70,13 +71,13 @@ async fn supervise(
     bail!("every process has ended")
 }
 
-pub fn describe(counts: Counts, config: &Config) -> String {
+pub fn describe(counts: Counts) -> String {
     let noun = |role| match role {
         Role::NodeMaster => "master".into(),
         Role::Login => "login server".into(),
         role => role.to_string().replace('-', " "),
     };
-    let [masters, others @ ..] = counts.by_role(config);
+    let [masters, others @ ..] = counts.by_role();
     let others = others.into_iter().filter(|&(_, count)| count > 0);
     let others = Vec::from_iter(others.map(|(role, count)| counted(count, &noun(role))));
     format!("{} and {}", others.join(", "), counted(masters.1, &noun(masters.0)))

@@ -36,7 +36,7 @@ async fn every_route_has_the_keys_that_scripts_rely_on() {
     roles.sort();
     assert_eq!(
         roles.concat(),
-        r#""gateway""login""node""node""node-master""object-server""object-server""#
+        r#""gateway""login""map-server""node""node""node-master""object-server""object-server""#
     );
 
     let holder = cluster.get("regions")[1]["node"].clone();

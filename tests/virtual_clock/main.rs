@@ -18,6 +18,7 @@ mod guide;
 mod handoff;
 mod hooks;
 mod lab;
+mod levels;
 mod lifecycle;
 mod movement;
 mod nested_saves;

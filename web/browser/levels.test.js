@@ -47,7 +47,7 @@ test("a player walks up the tower's ramp with no correction, and opens the vault
   assert.notEqual(await page.evaluate(colourAt, [22, 17]), await page.evaluate(colourAt, [22, 23]), "the deck and the yard look alike");
   await screenshot(page, "tower-deck");
 
-  const dashboard = await cluster.visit(`${cluster.dashboard}#token=${cluster.admin_token}`);
+  const dashboard = await cluster.visit(cluster.dashboard);
   const tower = await waitFor("the tower", async () => (await cluster.admin("spaces")).find(({ name }) => name === "tower"));
   await dashboard.getByLabel("Space", { exact: true }).selectOption(String(tower.id));
   await dashboard.getByText(/^height 0\s+8$/).waitFor();

@@ -55,6 +55,7 @@ pub use connection::{Action, Connection};
 pub use entity::{Entity, Me, WorldInfo};
 pub use error::Error;
 pub use event::Event;
+pub use floors::FloorPolygon;
 pub use glam::Vec2;
 pub use interpolation::Interpolator;
 pub use login::{Account, Character, Login, LoginError, QueuePlace, Realm};

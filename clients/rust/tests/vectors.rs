@@ -5,11 +5,12 @@ use std::error::Error;
 use serde_json::{Map, Value, json};
 use worldmesh_base::time::{TickRate, Time};
 use worldmesh_client::*;
-use worldmesh_map::movement::{Movement, Pose};
+use worldmesh_map::movement::{Movement, Pose, Surface};
+use worldmesh_map::{Footing, Mesh};
 use worldmesh_protocol::fields::PayloadInternals;
 use worldmesh_protocol::{
-    ClientMessage, Controls, Datagram, DeframerInternals, Notice, Ping, Pong, SnapshotWriter,
-    Update,
+    Change, ClientMessage, Controls, Datagram, DeframerInternals, Note, Notice, Ping, Pong,
+    SnapshotWriter, Update,
 };
 
 const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/protocol-vectors.json");
@@ -314,6 +315,7 @@ fn a_gateway_writes_each_message_just_as_the_vectors_have_it() -> Checked {
     let steps = || {
         each(&vectors["session"])
             .chain(each(&vectors["relay"]))
+            .chain(each(&vectors["level"]).take(1))
             .filter(|step| step["newer"].is_null())
     };
     let all = Vec::from_iter(steps().flat_map(|step| bytes(&step["stream"])));
@@ -387,5 +389,43 @@ fn a_session_without_a_body_needs_only_a_snapshot() -> Checked {
     assert!(!session.has_body() && !session.is_in_world());
     session.handle_datagram(&bytes(&case["datagram"]))?;
     assert!(session.is_in_world() && session.step(Step::default()).is_err());
+    Ok(())
+}
+
+/// The polygons of the `level` vectors, as their `stream` has them.
+fn level_mesh(vectors: &Value) -> Checked<Mesh> {
+    let mut mesh = Mesh::default();
+    let mut stream = Deframer::default();
+    stream.push(&bytes(&vectors["level"][0]["stream"]));
+    while let Some(message) = stream.pop_notice()? {
+        let Some(Notice::Changes(changes)) = Notice::decode(&message)? else {
+            return Err("no changes".into());
+        };
+        for change in changes.changes {
+            if let Change::Note(Note::Polygons(_, chunk)) = change {
+                mesh.add(chunk);
+            }
+        }
+    }
+    Ok(mesh)
+}
+
+#[test]
+fn each_step_in_a_level_ends_where_the_vectors_say() -> Checked {
+    let vectors = vectors()?;
+    let mut session = welcomed(&vectors)?;
+    session.handle_stream(&bytes(&vectors["level"][0]["stream"]))?;
+    assert_eq!(json!(session.floor_polygons().len()), vectors["level"][0]["polygons"]);
+    let mesh = level_mesh(&vectors)?;
+    assert!(each(&vectors["level"]).count() > 100);
+    for case in each(&vectors["level"]).skip(1) {
+        let from: Footing = read(&case["from"])?;
+        let [x, y]: [i32; 2] = read(&case["stride"])?;
+        assert_eq!(
+            json!(mesh.step(from, Point { x: from.point.x + x, y: from.point.y + y })),
+            case["to"],
+            "{case}"
+        );
+    }
     Ok(())
 }

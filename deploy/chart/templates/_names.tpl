@@ -2,8 +2,7 @@
 {{- define "worldmesh.roles" -}}
 {{- $roles := dict "node-master" .Values.nodeMaster "node" .Values.node "object-server" .Values.objectServer "gateway" .Values.gateway -}}
 {{- if .Values.login.replicas }}{{ $_ := set $roles "login" .Values.login }}{{ end -}}
-{{- $hasMap := or .Values.map.volume (dig "world" "map" "" .Values.config) -}}
-{{- if and $hasMap .Values.mapServer.replicas }}{{ $_ := set $roles "map-server" .Values.mapServer }}{{ end -}}
+{{- if .Values.mapServer.replicas }}{{ $_ := set $roles "map-server" .Values.mapServer }}{{ end -}}
 {{ toYaml $roles }}
 {{- end }}
 

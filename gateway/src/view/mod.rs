@@ -222,7 +222,7 @@ impl ViewSources<'_> {
         fill.builder.reserve(fill.builder.bytes_left() / 2);
         news.send_personal(fill.builder);
         fill.builder.reserve(fill.builder.bytes_left() * 2 / 3);
-        view.sent_chunks.send(&own.pose, &visibility_rules.world, fill.builder);
+        view.sent_chunks.send(&own.pose, visibility_rules, fill.builder);
         fill.builder.may_overflow = turn <= 1;
         fill.builder.reserve(fill.builder.bytes_left() / 3);
         let coverage = view.send_nearest(&mut fill, near, tick.0 + player.entity.0);

@@ -1,14 +1,21 @@
 //! Searches, and walks along what they find, on random terrains.
 
+mod levels;
 mod plain;
+mod walker;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use worldmesh_base::geometry::Point;
-use worldmesh_base::time::Tick;
 use worldmesh_game::Random;
-use worldmesh_map::{Bits, Floor, NoPath, Route, Terrain, Way};
+use worldmesh_map::{Bits, Floor, Footing, Geometry, Map, MapInternals, NoPath, Terrain, Way};
 use worldmesh_map_server::{GridPaths, Pathfinder, length_of};
+
+use walker::Walker;
+
+fn pathfinder_on(terrain: &Terrain) -> Pathfinder {
+    Pathfinder::new(Map::bare(Geometry::Tiles(terrain.clone())).into())
+}
 
 /// Scattered walls and a few long ones, around the origin.
 fn terrain(random: &mut Random, size: [i32; 2], side: i32, density: f32) -> Terrain {
@@ -66,26 +73,16 @@ proptest! {
 
     #[test]
     fn a_walker_reaches_its_goal_at_any_speed((terrain, mut random) in worlds(), stride in 20.0..900.0f32) {
-        let mut paths = GridPaths::new(terrain.clone());
-        let mut route = Route::default();
-        let mut at = anywhere(&mut random, &terrain);
-        let goal = anywhere(&mut random, &terrain);
-        let best = plain::shortest(&terrain, at, goal);
+        let mut paths = pathfinder_on(&terrain);
+        let [at, goal] = [(); 2].map(|()| Footing { point: anywhere(&mut random, &terrain), z: 0 });
+        let mut walker = Walker::at(at, stride / 256.0);
+        let best = plain::shortest(&terrain, at.point, goal.point);
         let tiles = best.unwrap_or(0.0) + 2.0;
         let ticks = (1.5 * tiles * f64::from((terrain.side() as f32 / stride).max(1.0))) as u64 + 10;
-        let mut way = Ok(at);
-        for tick in (0..ticks).map(Tick) {
-            way = route.lead(&terrain, tick, at, goal);
-            if let Some(question) = route.question() {
-                route.hear(question, paths.find(question.from, question.to, &mut u32::MAX.clone()));
-            }
-            let step = at.offset_to(way.unwrap_or(at)).clamp_length_max(stride / 256.0);
-            at = terrain.slide(at, at.shifted(step));
-            prop_assert!(terrain.is_floor_at(at));
-        }
+        let way = walker.walk(&mut paths, &[], goal, ticks);
         match best {
-            Some(_) => prop_assert_eq!(at, goal),
-            None => prop_assert_eq!(way, Err(Way::Unreachable)),
+            Some(_) => prop_assert_eq!(walker.at, goal),
+            None => prop_assert_eq!(way, Way::Unreachable),
         }
     }
 
@@ -144,30 +141,18 @@ fn a_search_stops_at_its_budget() {
 
 #[test]
 fn a_walker_whose_strides_are_rounded_asks_for_its_path_only_once() {
-    use worldmesh_base::geometry::Point;
-    use worldmesh_base::time::Tick;
-    use worldmesh_map::{Bits, Floor, Route, Terrain};
-
     let mut floor = Bits::new([200, 200]);
     let tiles = (0..200).flat_map(|y| (0..200).map(move |x| [x, y]));
     for tile in tiles.filter(|[x, y]| !(90..110).contains(x) || !(40..160).contains(y)) {
         floor.set(tile);
     }
     let terrain = Terrain::new(256, [0, 0], floor);
-    let mut paths = GridPaths::new(terrain.clone());
+    let mut paths = pathfinder_on(&terrain);
     for row in (45..155).step_by(3) {
-        let (mut at, goal) = (Point::at(5.3, row.into()), Point::at(190.5, 100.5));
-        let mut route = Route::default();
-        let mut questions = 0;
-        for tick in 0..2000 {
-            if let Ok(next) = route.lead(&terrain, Tick(tick), at, goal) {
-                at = terrain.slide(at, at.shifted(at.offset_to(next).clamp_length_max(0.25)));
-            }
-            if let Some(question) = route.question() {
-                route.hear(question, paths.find(question.from, question.to, &mut { u32::MAX }));
-                questions += 1;
-            }
-        }
-        assert_eq!((at, questions), (goal, 1), "from row {row}");
+        let [at, goal] = [Point::at(5.3, row.into()), Point::at(190.5, 100.5)]
+            .map(|point| Footing { point, z: 0 });
+        let mut walker = Walker::at(at, 0.25);
+        walker.walk(&mut paths, &[], goal, 2000);
+        assert_eq!((walker.at, walker.questions), (goal, 1), "from row {row}");
     }
 }

@@ -331,7 +331,16 @@ impl TicketRequest {
     }
 }
 
-/// Which of the open world's tiles are floor.
+/// Where bodies can stand in a level.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Navmesh {
+    /// Each is convex. Its `vertices` are `[x, y, height]` in 256ths of a unit, and the first of them are its corners: one for
+    /// each of its `neighbours`. Its `triangles` give its heights, and `door` is null unless it lies in one.
+    #[schema(value_type = Vec<Object>)]
+    pub polygons: worldmesh_map::Mesh,
+}
+
+/// Which of a map's tiles are floor.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Terrain {
     /// In units.

@@ -1,17 +1,20 @@
-//! The routes for the map and the scripts.
+//! The routes for the maps and the scripts.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Json;
+use serde::Deserialize;
+use utoipa::IntoParams;
 use worldmesh_admin_api as api;
 use worldmesh_game::Scripts;
+use worldmesh_game::space::Space;
 use worldmesh_http::documented;
-use worldmesh_map::MapInternals;
+use worldmesh_map::{Geometry, Map, MapInternals};
 use worldmesh_script::check_reload;
 
 use super::Refused;
-use super::extract::Body;
+use super::extract::{Body, Params};
 use super::http::{Answered, Routes, Shared};
 
 /// JSON may take two bytes for one.
@@ -23,15 +26,42 @@ const LOOKS: usize = 50;
 static CHECKING: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(1);
 
 pub fn routes() -> Routes {
-    documented![terrain, scripts, reload]
+    documented![terrain, navmesh, scripts, reload]
 }
 
-/// The open world's walls.
-#[utoipa::path(get, path = "/api/v1/terrain", responses((status = OK, body = api::Terrain)))]
-async fn terrain(admin: Shared) -> Answered<api::Terrain> {
-    let map = admin.call(|master, _| Ok(master.world().assets.map.clone())).await?;
-    let map = map.ok_or_else(|| Refused::NotFound("the world has no map".into()))?;
-    Ok(Json((map.terrain()).into()))
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct OfSpace {
+    /// The name of a zone or a template. Without it, the open world is meant.
+    space: Option<String>,
+}
+
+async fn map_of(admin: &Shared, OfSpace { space }: OfSpace) -> Result<Arc<Map>, Refused> {
+    let name = space.unwrap_or_else(|| Space::WORLD.into());
+    let missing = || Refused::NotFound("that space has no map".into());
+    admin
+        .call(move |master, _| master.world().assets.maps.get(&name).cloned().ok_or_else(missing))
+        .await
+}
+
+/// The walls of a map of tiles, with every door open.
+#[utoipa::path(get, path = "/api/v1/terrain", params(OfSpace), responses((status = OK, body = api::Terrain)))]
+async fn terrain(admin: Shared, Params(space): Params<OfSpace>) -> Answered<api::Terrain> {
+    let map = map_of(&admin, space).await?;
+    Ok(Json(
+        map.terrain()
+            .ok_or_else(|| Refused::NotFound("that space has a level, and no tiles".into()))?
+            .into(),
+    ))
+}
+
+/// The navmesh of a level.
+#[utoipa::path(get, path = "/api/v1/navmesh", params(OfSpace), responses((status = OK, body = api::Navmesh)))]
+async fn navmesh(admin: Shared, Params(space): Params<OfSpace>) -> Answered<api::Navmesh> {
+    match map_of(&admin, space).await?.geometry() {
+        Geometry::Mesh(mesh) => Ok(Json(api::Navmesh { polygons: mesh.clone() })),
+        Geometry::Tiles(_) => Err(Refused::NotFound("that space has tiles, and no level".into())),
+    }
 }
 
 /// The latest edition of the scripts.

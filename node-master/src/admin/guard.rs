@@ -22,6 +22,7 @@ const OPEN_ROUTES: &[&str] = &[
     "heat",
     "history",
     "hooks",
+    "navmesh",
     "nodes",
     "plan",
     "processes",

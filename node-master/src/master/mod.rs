@@ -439,6 +439,12 @@ impl Core for Master {
 
             ToMaster::Report(report) => self.handle_report(now, from, report),
             ToMaster::WantsDirectory => self.outbox.push((from, self.announcer.whole())),
+            ToMaster::SetDoors(settings) => {
+                let changed =
+                    settings.into_iter().filter(|&(space, it)| self.spaces.set_door(space, it));
+                self.announcer.mark_spaces(changed.map(|(space, _)| space));
+                self.publish(now);
+            }
             ToMaster::Seat { party, wish, players_in } => {
                 self.seat(now, from, party, wish, &players_in)
             }

@@ -65,7 +65,7 @@ impl Master {
             ..SavedCluster::default()
         };
         if std::mem::take(&mut self.has_unstored_map) {
-            saved.assets.insert(saved::MAP.into(), json(&self.world.assets.map));
+            saved.assets.insert(saved::MAPS.into(), json(&self.world.assets.maps));
         }
         if let Some(editions) = self.editions.take_unstored() {
             saved.assets.insert(saved::SCRIPTS.into(), json(&editions));

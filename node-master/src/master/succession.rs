@@ -79,7 +79,7 @@ impl Master {
         let mut layouts = Vec::new();
         let mut lands = Vec::new();
         for (id, SavedSpace { layout, land }) in ids.into_iter().zip(spaces) {
-            self.spaces.inherit(now, id, layout.key, layout.parameters.clone());
+            self.spaces.inherit(now, id, &layout);
             layouts.push((id, layout));
             lands.extend(land);
         }

@@ -212,8 +212,8 @@ impl Leases {
             if !id.is_player() {
                 return self.note_despawned(env, id, body.state.tick);
             }
-            let (space, point) = body.state.lasting_place();
-            world.relocate(&mut body.state, space, point);
+            let (space, spot) = body.state.lasting_place();
+            world.relocate(&mut body.state, space, spot);
         }
         let node = env.cx.layout.node_at(body.state.pose.space, body.state.pose.point);
         if let Some(node) = node.filter(|&node| Some(node) != not) {

@@ -17,6 +17,7 @@ use worldmesh_game::{Edition, HookGuard, JobOutcome, Setup};
 use worldmesh_store::{Reply, Request};
 
 use crate::ceding::Ceding;
+use crate::doors::Doors;
 use crate::due::{DueWork, JobRun};
 use crate::env::{Effect, Env, EnvState};
 use crate::envelopes::Router;
@@ -52,6 +53,7 @@ struct Parts {
     mail: MailSearch,
     due: DueWork,
     journeys: Journeys,
+    doors: Doors,
     seats: PlayerCounts,
     takeovers: Takeovers,
     ceding: Ceding,
@@ -255,6 +257,9 @@ impl Parts {
             Effect::Outgoing(asker, Outgoing::Travel(asked, party, goal)) => {
                 self.journeys.start_journey(env, asker, asked, party, goal)
             }
+            Effect::Outgoing(_, Outgoing::SetDoor(space, setting)) => {
+                self.doors.set(env.cx, space, setting)
+            }
             Effect::Located(journey, target, place) => {
                 self.journeys.note_located(env, journey, target, place)
             }
@@ -312,6 +317,7 @@ impl Parts {
         self.leases.fill_vacancies(env);
         self.router.unpark_all(env, self.leases.records_mut());
         self.journeys.expire_journeys(env);
+        self.doors.repeat_unconfirmed(env.cx);
         self.transactions.check_attempts(env);
         self.transactions.wind_up(env);
         if env.tick().0.is_multiple_of(env.setup.world.rate().ticks_in(RETRY_DELAY)) {

@@ -5,6 +5,10 @@ use std::path::Path;
 
 /// The file's text, with every line ending in `\n`. It is UTF-8, or what a byte order mark says.
 pub fn read(path: &Path, max_bytes: u64) -> io::Result<String> {
+    decode(&read_bytes(path, max_bytes)?)
+}
+
+pub fn read_bytes(path: &Path, max_bytes: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     std::fs::File::open(path)?.take(max_bytes + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > max_bytes {
@@ -13,7 +17,11 @@ pub fn read(path: &Path, max_bytes: u64) -> io::Result<String> {
             max_bytes >> 20
         )));
     }
-    let (text, encoding, has_errors) = encoding_rs::UTF_8.decode(&bytes);
+    Ok(bytes)
+}
+
+pub fn decode(bytes: &[u8]) -> io::Result<String> {
+    let (text, encoding, has_errors) = encoding_rs::UTF_8.decode(bytes);
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     if has_errors {
         let line =
@@ -29,7 +37,7 @@ pub fn read(path: &Path, max_bytes: u64) -> io::Result<String> {
 mod tests {
     use super::*;
 
-    fn read_bytes(bytes: &[u8]) -> Result<String, String> {
+    fn read_saved(bytes: &[u8]) -> Result<String, String> {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, bytes).unwrap();
         read(file.path(), 100).map_err(|error| error.to_string())
@@ -38,13 +46,13 @@ mod tests {
     #[test]
     fn a_byte_order_mark_and_any_line_ending_give_the_same_text() {
         for bytes in [&b"\xc3\xab\n"[..], b"\xef\xbb\xbf\xc3\xab\r\n", b"\xff\xfe\xeb\0\r\0"] {
-            assert_eq!(read_bytes(bytes).as_deref(), Ok("ë\n"));
+            assert_eq!(read_saved(bytes).as_deref(), Ok("ë\n"));
         }
     }
 
     #[test]
     fn a_byte_that_is_not_text_is_named_by_its_line() {
-        let error = read_bytes(b"Zo\xc3\xab\r\n\r\ncaf\xe9\r\n").unwrap_err();
+        let error = read_saved(b"Zo\xc3\xab\r\n\r\ncaf\xe9\r\n").unwrap_err();
         assert_eq!(error, "line 3 is not UTF-8 text: save the file as UTF-8");
     }
 }

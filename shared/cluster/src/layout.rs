@@ -6,6 +6,7 @@ use rkyv::{Archive, Deserialize, Serialize};
 use worldmesh_base::geometry::{Point, Rect};
 use worldmesh_base::id::{LayoutVersion, ProcessId, RegionId, SpaceId};
 use worldmesh_base::serial::{Serial, SpaceIdInternals};
+use worldmesh_map::DoorSetting;
 
 /// A rectangle of a space, and a node that may hold bodies in it.
 #[derive(
@@ -93,6 +94,8 @@ pub struct SpaceLayout {
     pub parameters: Vec<u8>,
     /// Journeys with this key share it.
     pub key: Option<u64>,
+    /// Those that hooks have opened or closed.
+    pub doors: Vec<DoorSetting>,
 }
 
 /// The open spaces, each cut into regions. It changes a space at a time, so no change costs more for others being open.

@@ -15,7 +15,7 @@ use worldmesh_game::envelope::{Delivery, Envelope, Outgoing, Reader};
 use worldmesh_game::space::SpaceRequest;
 use worldmesh_game::{Edition, FittedSave, JourneyError, SetAsideHook, Whereabouts};
 use worldmesh_map::movement::Pose;
-use worldmesh_map::{NoPath, Path, PathRequest};
+use worldmesh_map::{DoorSetting, NoPath, Path, PathRequest, Spot};
 use worldmesh_protocol::chat::{ChatRequest, Line};
 use worldmesh_protocol::fields::{FieldMap, Payload};
 use worldmesh_protocol::input::{Backlog, InputLog, TimedInput};
@@ -102,6 +102,8 @@ pub enum ToMaster {
         entities: Vec<Listing>,
     },
     Counted(QueryId, BodySample),
+    /// An object server repeats them until the layout shows them.
+    SetDoors(Vec<(SpaceId, DoorSetting)>),
     /// Asks for a space with room for some players, who are in those spaces now.
     Seat {
         party: SeatHolder,
@@ -458,7 +460,7 @@ pub enum JourneyMessage {
         journey: JourneyId,
         member: EntityId,
         due: Tick,
-        to: (SpaceId, Point),
+        to: (SpaceId, Spot),
     },
     Stay {
         journey: JourneyId,

@@ -8,6 +8,7 @@ mod script_files;
 mod sources;
 mod template;
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use std::ops::RangeInclusive;
@@ -49,12 +50,24 @@ pub struct Config {
 pub struct WorldConfig {
     pub bounds: [f64; 4],
     pub map: String,
+    /// By the name of a zone or a template.
+    pub maps: BTreeMap<String, String>,
     pub collision_layer: String,
     pub tile_size: f64,
+    pub walker: WalkerConfig,
+    pub bake_cache: String,
     pub path_budget: u32,
     pub tick_hz: u16,
     pub view_radius: f64,
     pub handoff_margin: f64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct WalkerConfig {
+    pub radius: f64,
+    pub height: f64,
+    pub climb: f64,
+    pub slope: f64,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -123,8 +136,11 @@ impl Config {
             world: WorldConfig {
                 bounds: [0.0, 0.0, 2000.0, 2000.0],
                 map: String::new(),
+                maps: BTreeMap::new(),
                 collision_layer: "collision".into(),
                 tile_size: 1.0,
+                walker: WalkerConfig { radius: 0.6, height: 2.0, climb: 0.8, slope: 45.0 },
+                bake_cache: String::new(),
                 path_budget: 500_000,
                 tick_hz: 20,
                 view_radius: 75.0,
@@ -223,6 +239,11 @@ impl Config {
             let problem = "must be a whole number of 256ths of a unit, such as 0.5 or 0.75";
             return Err(SettingError::new("world.tile_size", problem));
         }
+        let WalkerConfig { radius, height, climb, slope } = world.walker;
+        SettingError::check_range("world.walker.radius", radius, 0.1..=2.0)?;
+        SettingError::check_range("world.walker.height", height, radius..=40.0 * radius)?;
+        SettingError::check_range("world.walker.climb", climb, 0.0..=height)?;
+        SettingError::check_range("world.walker.slope", slope, 0.0..=60.0)?;
         SettingError::check_range("world.path_budget", world.path_budget, 1..=10_000_000)?;
         SettingError::check_range("world.tick_hz", world.tick_hz, 5..=128)?;
         SettingError::check_range("world.view_radius", world.view_radius, 1.0..=100_000.0)?;
@@ -251,6 +272,22 @@ impl Config {
         self.tls.check()?;
         network.check()?;
         Ok(())
+    }
+}
+
+impl WorldConfig {
+    /// `None` for a user who has no home.
+    pub fn bake_folder(&self) -> Option<std::path::PathBuf> {
+        if !self.bake_cache.is_empty() {
+            return Some(self.bake_cache.clone().into());
+        }
+        let cache =
+            std::env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty()).map(Into::into);
+        Some(
+            cache
+                .or_else(|| Some(std::env::home_dir()?.join(".cache")))?
+                .join("worldmesh/navmeshes"),
+        )
     }
 }
 

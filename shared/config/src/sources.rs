@@ -12,7 +12,7 @@ use crate::{Config, GameKeys, SettingError};
 const ENVIRONMENT_PREFIX: &str = "WORLDMESH_";
 const MAX_FILE_BYTES: u64 = 1 << 20;
 /// In a file, these are paths from its own folder, so that a game's files can move together.
-const ASSET_KEYS: [&str; 2] = ["world.map", Config::SCRIPTS_KEY];
+const ASSET_KEYS: [&str; 3] = ["world.map", "world.bake_cache", Config::SCRIPTS_KEY];
 
 /// One line that says where the configuration is wrong, and how.
 #[derive(Debug, thiserror::Error)]
@@ -59,11 +59,13 @@ impl ConfigFile {
                 (_, value) => {
                     let origin = self.line_at(name.span().start);
                     let value = match value.as_str().filter(|path| !path.is_empty()) {
-                        Some(path) if ASSET_KEYS.contains(&&*key) => Path::new(&self.name)
-                            .with_file_name(path)
-                            .to_string_lossy()
-                            .as_ref()
-                            .into(),
+                        Some(path) if ASSET_KEYS.contains(&&*key) || prefix == "world.maps." => {
+                            Path::new(&self.name)
+                                .with_file_name(path)
+                                .to_string_lossy()
+                                .as_ref()
+                                .into()
+                        }
                         _ => value.clone(),
                     };
                     out.push(Setting { key, value, text: None, origin });

@@ -14,7 +14,22 @@ const HEADER: &str = "\
 
 const HELP: &[(&str, &str)] = &[
     ("world.bounds", "The world's min x, min y, max x and max y, in units. A map brings its own."),
-    ("world.map", "A Tiled .tmx or .world, or a Moving AI .map. Empty: open ground."),
+    (
+        "world.map",
+        "The open world's map: Tiled's, Moving AI's, or a level as .gltf, .glb or .obj. Empty: open ground.",
+    ),
+    (
+        "world.maps",
+        "The same for zones and instances, each by its name, as in `maps.crypt = \"crypt.glb\"`.",
+    ),
+    ("world.walker.radius", "How far from a level's walls a body keeps, in units."),
+    ("world.walker.height", "The headroom that a body needs in a level."),
+    ("world.walker.climb", "The highest step that a body takes in a level."),
+    ("world.walker.slope", "The steepest floor of a level, in degrees."),
+    (
+        "world.bake_cache",
+        "The folder in which baked levels are kept. Empty: ~/.cache/worldmesh/navmeshes.",
+    ),
     (
         "world.collision_layer",
         "The layer of a Tiled map whose tiles or shapes are walls, in any letter case.",

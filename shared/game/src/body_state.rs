@@ -1,15 +1,16 @@
 //! A body as it travels between a node and its object server: in a grant, a checkpoint or a handoff.
 
+use std::num::NonZeroI32;
+
 use rkyv::{Archive, Deserialize, Serialize};
 use thin_vec::ThinVec;
 use worldmesh_aoi::{Masks, Sighting};
-use worldmesh_base::geometry::Point;
 use worldmesh_base::id::{EntityId, Epoch, Incarnation, KindId, Login, Session, SpaceId};
 use worldmesh_base::serial::SpaceIdInternals;
 use worldmesh_base::sparse::Sparse;
 use worldmesh_base::time::Tick;
-use worldmesh_map::Route;
 use worldmesh_map::movement::{Pose, Push};
+use worldmesh_map::{Route, Spot};
 use worldmesh_protocol::fields::FieldMap;
 
 use crate::Random;
@@ -40,7 +41,7 @@ pub struct BodyState {
     /// Present while a wall stands between it and where it is walking to.
     pub route: Option<Box<Route>>,
     /// While it is in an instance: where it came from.
-    pub exit: Option<Box<(SpaceId, Point)>>,
+    pub exit: Option<Box<(SpaceId, Spot)>>,
     /// The bodies that were handed over with it, and that it waits for.
     pub convoy: ThinVec<EntityId>,
     /// The spawner's place that it fills.
@@ -100,9 +101,18 @@ impl BodyState {
         self.settings.attachment.is_some_and(|attachment| attachment.from <= self.tick)
     }
 
+    #[inline]
+    pub fn senses_height(&self, z: i32) -> bool {
+        self.settings.sensed_height == 0
+            || self.pose.z.abs_diff(z) < self.settings.sensed_height.into()
+    }
+
     /// Where it would stand if it left the world now and came back.
-    pub fn lasting_place(&self) -> (SpaceId, Point) {
-        self.exit.as_deref().copied().unwrap_or((self.pose.space.main(), self.pose.point))
+    pub fn lasting_place(&self) -> (SpaceId, Spot) {
+        self.exit
+            .as_deref()
+            .copied()
+            .unwrap_or((self.pose.space.main(), self.pose.footing().spot()))
     }
 
     /// For a body that goes on from a checkpoint or a save. Its count of jumps leaps, to pass any teleport that has
@@ -161,7 +171,9 @@ pub struct BodySettings {
     pub rectangles: RectangleLimit,
     pub attachment: Option<Attachment>,
     /// While it sleeps: how near a player must come to wake it, in grains.
-    pub sleep: Option<i32>,
+    pub sleep: Option<NonZeroI32>,
+    /// It senses only bodies that are less than so many grains above or below it. With 0 it senses all.
+    pub sensed_height: u16,
 }
 
 /// What a player's client may watch beyond its view.

@@ -6,11 +6,11 @@
 //! numbered, so an envelope that has to chase a body is still read in its turn.
 
 use rkyv::{Archive, Deserialize, Serialize};
-use worldmesh_base::geometry::Point;
 use worldmesh_base::id::{EntityId, Epoch, JourneyId, RequestId, RequestIdInternals, SpaceId};
 use worldmesh_base::sparse::Blank;
 use worldmesh_base::table::Set;
 use worldmesh_base::time::Tick;
+use worldmesh_map::{DoorSetting, Spot};
 use worldmesh_protocol::chat::Line;
 use worldmesh_protocol::fields::Payload;
 
@@ -42,7 +42,7 @@ pub enum EnvelopeContent {
     Speak(String),
     /// The sender's journey ends wherever the addressee stands.
     Locate(JourneyId),
-    Relocate(SpaceId, Point),
+    Relocate(SpaceId, Spot),
     JourneyFailed(JourneyError),
     /// If the body is in an instance with that key.
     LeaveInstance(u64),
@@ -59,7 +59,7 @@ pub enum EnvelopeContent {
     /// The addressee has been made a watcher of the sender, at that revision.
     Watchable(u64),
     /// And this is for the object server itself.
-    Located(JourneyId, Option<(SpaceId, Point)>),
+    Located(JourneyId, Option<(SpaceId, Spot)>),
 }
 
 impl Envelope {
@@ -92,11 +92,12 @@ pub enum Outgoing {
     Send(Envelope),
     Say(Line),
     Travel(Tick, Vec<EntityId>, JourneyGoal),
+    SetDoor(SpaceId, DoorSetting),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub enum JourneyGoal {
-    Place(SpaceRequest, Point),
+    Place(SpaceRequest, Spot),
     Entity(EntityId),
 }
 

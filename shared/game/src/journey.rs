@@ -1,8 +1,8 @@
 //! A move to another space, or to another body, for one or for a party.
 
 use serde::Serialize;
-use worldmesh_base::geometry::Point;
 use worldmesh_base::id::EntityId;
+use worldmesh_map::Spot;
 use worldmesh_protocol::fields::Payload;
 
 use crate::Refused;
@@ -25,7 +25,7 @@ pub struct Journey {
 
 #[derive(Debug, Clone)]
 enum JourneyEnd {
-    Place(String, Point),
+    Place(String, Spot),
     Entity(EntityId),
 }
 
@@ -59,9 +59,9 @@ pub enum JourneyError {
 
 impl Journey {
     /// To a point in the open world, in a zone, or in a new instance of a template.
-    pub fn to(space: &str, position: Point) -> Self {
+    pub fn to(space: &str, position: impl Into<Spot>) -> Self {
         Self {
-            end: JourneyEnd::Place(space.into(), position),
+            end: JourneyEnd::Place(space.into(), position.into()),
             key: None,
             party: None,
             parameters: None,

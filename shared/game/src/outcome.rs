@@ -85,6 +85,9 @@ pub enum Refused {
     /// The game's rules have no space of that name.
     #[error("the space `{0}` is not in the game's rules")]
     UnknownSpace(String),
+    /// The map of the body's space has no door of that name.
+    #[error("the map has no door `{0}`")]
+    UnknownDoor(String),
     /// The body has spawned 256 others in this tick, or its node is full.
     #[error("the body has spawned {MAX_SPAWNS_PER_TICK} others in this tick, or its node is full")]
     TooManySpawns,

@@ -3,10 +3,11 @@
 use std::marker::PhantomData;
 use std::time::Duration;
 
-use worldmesh_base::geometry::{Point, Rect};
+use worldmesh_base::geometry::Rect;
 use worldmesh_base::id::{EntityId, SpaceId};
 use worldmesh_base::table::Set;
-use worldmesh_map::Map;
+use worldmesh_map::movement::Pose;
+use worldmesh_map::{Map, Spot, SpotInternals};
 
 use crate::any_game::OfGame;
 use crate::behaviour::boxed;
@@ -72,14 +73,17 @@ pub struct Spawn<G: Game>(pub(crate) NewBody, OfGame<G>);
 /// What a [`Spawn`] has declared.
 pub struct NewBody {
     pub fields: Box<dyn Behaviour>,
-    pub position: Point,
+    pub position: Spot,
     pub space: &'static str,
 }
 
 impl<G: Game> Spawn<G> {
     /// A body with these fields, at the nearest floor to `position` in the open world.
-    pub fn new(fields: impl BodyHooks<G>, position: Point) -> Self {
-        Self(NewBody { fields: boxed(fields), position, space: Space::WORLD }, PhantomData)
+    pub fn new(fields: impl BodyHooks<G>, position: impl Into<Spot>) -> Self {
+        Self(
+            NewBody { fields: boxed(fields), position: position.into(), space: Space::WORLD },
+            PhantomData,
+        )
     }
 
     /// In that zone instead: in the first of its copies that has room.
@@ -137,14 +141,14 @@ impl<'a, G: Game> Population<'a, G> {
         &mut self,
         name: &str,
         fields: impl BodyHooks<G>,
-        position: Point,
+        position: impl Into<Spot>,
     ) -> &mut Spawner<G> {
         let name = name.into();
         let fields = boxed(fields);
         let rules = SpawnerRules {
             name,
             fields,
-            position,
+            position: position.into(),
             radius: 0.0,
             area: None,
             count: 1,
@@ -166,7 +170,7 @@ impl<G: Game> Spawner<G> {
         self
     }
 
-    /// Keeps this many bodies, each born somewhere in `area`.
+    /// Keeps this many bodies, each born somewhere in `area`. In a level, that is at about the position's height.
     pub fn fill(&mut self, count: u16, area: Rect) -> &mut Self {
         self.0.count = count;
         self.0.area = Some(area);
@@ -185,7 +189,7 @@ impl<G: Game> Spawner<G> {
 pub struct SpawnerRules {
     pub name: String,
     pub fields: Box<dyn Behaviour>,
-    pub position: Point,
+    pub position: Spot,
     pub radius: f32,
     pub area: Option<Rect>,
     pub count: u16,
@@ -214,13 +218,15 @@ impl SpawnerRules {
     }
 
     /// Where a body is born. A place in a wall is drawn again, up to a point.
-    pub fn spawn_point(&self, world: &World, space: SpaceId, random: &mut Random) -> Point {
-        let mut draw = || match self.area {
-            Some(area) => random.point_in(area),
-            None => self.position.shifted(random.in_disc() * self.radius),
+    pub fn first_pose(&self, world: &World, space: SpaceId, random: &mut Random) -> Pose {
+        let mut draw = || {
+            self.position.moved_to(match self.area {
+                Some(area) => random.point_in(area),
+                None => self.position.point().shifted(random.in_disc() * self.radius),
+            })
         };
-        let is_floor = |&point: &Point| world.map(space).is_none_or(|map| map.is_floor(point));
-        let point = std::iter::repeat_with(&mut draw).take(MAX_DRAWS).find(is_floor);
-        world.nearest_standing_point(space, point.unwrap_or_else(draw))
+        let is_floor = |&spot: &Spot| world.map(space).is_none_or(|map| map.is_floor(spot));
+        let spot = std::iter::repeat_with(&mut draw).take(MAX_DRAWS).find(is_floor);
+        world.first_pose(space, spot.unwrap_or_else(draw))
     }
 }

@@ -37,7 +37,7 @@ impl Setup {
     pub fn new(
         game: AnyGame,
         config: Config,
-        assets: Assets,
+        mut assets: Assets,
         add_scripts: impl FnOnce(&mut RuleData, &Config, &Assets) -> Result<ExtraFields, SettingError>,
     ) -> Result<Self, SettingError> {
         config.check()?;
@@ -46,6 +46,7 @@ impl Setup {
             game.hooks.read_config(&config).map_err(|error| of_game(error.to_string()))?;
         let (mut rule_data, makers) = game.hooks.rules(&*game_config)?;
         rule_data.check().map_err(of_game)?;
+        assets.add_embedded(&rule_data.spaces, &config.world)?;
         let extra = add_scripts(&mut rule_data, &config, &assets)?;
         for table in &mut rule_data.tables {
             table.settle(game.save_version);

@@ -23,6 +23,8 @@ pub struct SpaceRules {
     pub is_instanced: bool,
     pub capacity: Option<u32>,
     pub closes_after: Duration,
+    /// Its name and its content.
+    pub map_file: Option<(&'static str, &'static [u8])>,
 }
 
 impl SpaceRules {
@@ -36,7 +38,14 @@ impl SpaceRules {
     }
 
     pub fn zone(name: &'static str, bounds: Rect) -> Self {
-        Self { name, bounds, is_instanced: false, capacity: None, closes_after: Duration::ZERO }
+        Self {
+            name,
+            bounds,
+            is_instanced: false,
+            capacity: None,
+            closes_after: Duration::ZERO,
+            map_file: None,
+        }
     }
 }
 
@@ -53,6 +62,12 @@ impl Space {
     /// player who logs out there returns to where they entered it from.
     pub fn instance(name: &'static str, bounds: Rect) -> Self {
         Self(SpaceRules { is_instanced: true, ..SpaceRules::zone(name, bounds) })
+    }
+
+    /// Gives it a map that is compiled into the game, as in `.map("crypt.glb", include_bytes!("crypt.glb"))`. The name tells
+    /// the format, and the file must need no other. Its bounds replace the space's. `world.maps` overrides it.
+    pub fn map(self, name: &'static str, content: &'static [u8]) -> Self {
+        Self(SpaceRules { map_file: Some((name, content)), ..self.0 })
     }
 
     /// How many players it takes. A zone that is full opens a parallel copy for new players and

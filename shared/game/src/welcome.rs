@@ -1,7 +1,7 @@
 //! What a client is told of the world as it enters.
 
 use worldmesh_base::id::{EntityId, RequestId, SpaceId};
-use worldmesh_map::Floor;
+use worldmesh_map::{Floor, Geometry, Map, MapInternals};
 use worldmesh_protocol::fields::{Audience, Field, TypeCollector};
 use worldmesh_protocol::{
     FieldInfo, GameSchema, Ground, RecordKindInfo, TableInfo, VERSIONS, Welcome,
@@ -38,8 +38,11 @@ impl World {
         }
         schema.record = GameSchema::visible(rules.record, &rules.record_numbers, &mut types);
         for (template, space) in (0..=u8::MAX).zip(&self.spaces) {
-            let terrain = self.terrain(SpaceId(template.into()));
-            let ground = terrain.map_or(Ground::Open, |terrain| Ground::Tiles(terrain.side()));
+            let ground = match self.map(SpaceId(template.into())).map(Map::geometry) {
+                None => Ground::Open,
+                Some(Geometry::Tiles(terrain)) => Ground::Tiles(terrain.side()),
+                Some(Geometry::Mesh(_)) => Ground::Mesh,
+            };
             schema.add_space(template, space.name, space.bounds, ground);
         }
         schema.messages.command = types.add(rules.messages.command);

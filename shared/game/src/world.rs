@@ -1,20 +1,22 @@
 //! The measures of one world, derived once from the configuration and the game's rules.
 
+use std::sync::Arc;
+
 use worldmesh_aoi::CellSize;
-use worldmesh_base::geometry::{Point, Rect, grains, units};
+use worldmesh_base::geometry::{Rect, grains, units};
 use worldmesh_base::id::{KindId, SpaceId};
 use worldmesh_base::serial::SpaceIdInternals;
 use worldmesh_base::time::TickRate;
 use worldmesh_config::{Config, SettingError};
 use worldmesh_map::movement::{Movement, Pose};
-use worldmesh_map::{Map, MapInternals, Terrain};
+use worldmesh_map::{Footing, Map, MapInternals, MapView, Spot, SpotInternals};
 use worldmesh_protocol::input::MAX_INPUTS_PER_TICK;
 use worldmesh_protocol::{GameSchema, Range};
 
-use crate::assets::Assets;
+use crate::assets::{Assets, map_key};
 use crate::body_state::BodyState;
 use crate::space::{Space, SpaceRules};
-use crate::{KindRules, Numbering, RuleData};
+use crate::{ClusterFacts, KindRules, Numbering, RuleData};
 
 /// The ticks for which a body may walk on past the margin, waiting for its next node to be warm.
 const HANDOFF_TICKS: i32 = 3;
@@ -30,6 +32,8 @@ pub struct World {
     pub assets: Assets,
     /// By template, with the open world first.
     pub spaces: Vec<SpaceRules>,
+    /// The same.
+    pub maps: Vec<Option<Arc<Map>>>,
     pub cell_size: CellSize,
     /// The widest that a client sees.
     pub view: Range,
@@ -49,7 +53,10 @@ impl World {
     pub fn new(config: &Config, rules: RuleData, assets: Assets) -> Result<Self, SettingError> {
         let world = &config.world;
         let movement = Movement {
-            bounds: Self::bounds_for(config, assets.map.as_deref()),
+            bounds: assets
+                .maps
+                .get(Space::WORLD)
+                .map_or(Rect::from_units(world.bounds), |map| Self::bounds_of(map)),
             rate: TickRate { hz: world.tick_hz },
             top_speed: rules.top_speed,
         };
@@ -67,6 +74,7 @@ impl World {
         let mut world = Self {
             movement,
             spaces: Vec::new(),
+            maps: Vec::new(),
             cell_size: CellSize::for_view_radius(view_radius),
             view: Range { enter: view_radius, leave: view_radius + view_radius / 10 },
             margin,
@@ -78,6 +86,13 @@ impl World {
             assets,
         };
         world.renumber(world.assets.numbering.clone());
+        if let Some(name) =
+            world.assets.maps.keys().find(|name| world.template_named(name).is_none())
+        {
+            let known = Vec::from_iter(world.rules.spaces.iter().map(|space| space.name));
+            let problem = format!("names no zone or instance of the game, which has {known:?}");
+            return Err(SettingError::new(map_key(name), problem));
+        }
         if world.border_zone() / world.cell_size.side() > MAX_ZONE_CELLS {
             let is_widest = |kind: &&KindRules| {
                 kind.watch.as_ref().is_some_and(|watch| watch.range.leave == world.game_radius)
@@ -114,42 +129,77 @@ impl World {
             self.spaces.resize(self.spaces.len().max(template + 1), SpaceRules::vacant(bounds));
             self.spaces[template] = space.clone();
         }
+        self.maps =
+            self.spaces.iter().map(|space| self.assets.maps.get(space.name).cloned()).collect();
+        for (space, map) in self.spaces.iter_mut().zip(&self.maps) {
+            space.bounds = map.as_deref().map_or(space.bounds, Self::bounds_of);
+        }
         self.assets.numbering = numbering;
     }
 
-    /// The open world's. A small map is widened with wall, since regions have a least size.
-    pub fn bounds_for(config: &Config, map: Option<&Map>) -> Rect {
-        let widened =
-            |bounds: Rect| bounds.union(Rect::of(bounds.min.shifted(glam::Vec2::splat(16.0))));
-        let is_wide = |it: &Rect| (it.max.x - it.min.x).min(it.max.y - it.min.y) >= grains(16.0);
-        match map.map(|map| map.terrain().bounds()) {
-            Some(bounds) if is_wide(&bounds) => bounds,
-            Some(bounds) => widened(bounds),
-            None => Rect::from_units(config.world.bounds),
+    /// A small map is widened with wall, since regions have a least size.
+    pub fn bounds_of(map: &Map) -> Rect {
+        match map.bounds() {
+            bounds @ Rect { min, max } if (max.x - min.x).min(max.y - min.y) >= grains(16.0) => {
+                bounds
+            }
+            bounds => bounds.union(Rect::of(bounds.min.shifted(glam::Vec2::splat(16.0)))),
         }
     }
 
-    /// Only the open world has one.
     #[inline]
     pub fn map(&self, space: SpaceId) -> Option<&Map> {
-        self.assets.map.as_deref().filter(|_| space == SpaceId::WORLD)
+        self.maps[usize::from(space.template())].as_deref()
     }
 
+    pub fn has_maps(&self) -> bool {
+        !self.assets.maps.is_empty()
+    }
+
+    /// Its map, with its doors as they are now.
     #[inline]
-    pub fn terrain(&self, space: SpaceId) -> Option<&Terrain> {
-        self.map(space).map(|map| map.terrain())
+    pub fn map_view<'a>(
+        &'a self,
+        space: SpaceId,
+        cluster: &'a dyn ClusterFacts,
+    ) -> Option<MapView<'a>> {
+        let map = self.map(space)?;
+        Some(map.view(if map.doors().is_empty() { &[] } else { cluster.doors(space) }))
     }
 
-    /// The nearest place where a body can stand. Whatever puts one down comes by way of this.
-    pub fn nearest_standing_point(&self, space: SpaceId, point: Point) -> Point {
-        let point = self.space(space).bounds.clamp(point);
-        self.terrain(space).map_or(point, |terrain| terrain.nearest_floor(point))
+    /// The nearest place where a body can stand. Whatever puts one down comes by way of this. Outside a level, its
+    /// height is the spot's or else `z`.
+    pub fn nearest_footing(&self, space: SpaceId, spot: Spot, z: i32) -> Footing {
+        let point = self.space(space).bounds.clamp(spot.point());
+        match self.map(space) {
+            Some(map) => map.view(&[]).nearest(spot.moved_to(point), z),
+            None => Footing { point, z: spot.z_or(z) },
+        }
+    }
+
+    /// Where to send another body, or this one later. Outside a level that has no height, since a body keeps its own.
+    pub fn spot_of(&self, pose: &Pose) -> Spot {
+        if self.is_level(pose.space) { pose.footing().spot() } else { pose.point.into() }
+    }
+
+    /// The height that a body takes along. One that a level's floor has given it means nothing elsewhere.
+    pub fn own_height(&self, pose: &Pose) -> i32 {
+        if self.is_level(pose.space) { 0 } else { pose.z }
+    }
+
+    fn is_level(&self, space: SpaceId) -> bool {
+        self.map(space).is_some_and(Map::is_level)
+    }
+
+    /// For a body that is new to the world.
+    pub fn first_pose(&self, space: SpaceId, spot: Spot) -> Pose {
+        Pose::standing(space, self.nearest_footing(space, spot, 0))
     }
 
     /// Takes one step, within the bounds and the walls.
     #[inline]
-    pub fn advance(&self, pose: &mut Pose) {
-        self.movement_in(pose.space).advance(pose, self.terrain(pose.space));
+    pub fn advance(&self, pose: &mut Pose, cluster: &dyn ClusterFacts) {
+        self.movement_in(pose.space).advance(pose, self.map_view(pose.space, cluster).as_ref());
     }
 
     /// How far around its claims a node must know every body.
@@ -191,13 +241,15 @@ impl World {
     }
 
     /// Teleports a body to any space, and keeps the way out of an instance.
-    pub fn relocate(&self, body: &mut BodyState, space: SpaceId, to: Point) {
-        let came_from = (!self.space(body.pose.space).is_instanced).then(|| body.lasting_place());
+    pub fn relocate(&self, body: &mut BodyState, space: SpaceId, to: Spot) {
+        let came_from = (!self.space(body.pose.space).is_instanced)
+            .then(|| (body.pose.space.main(), self.spot_of(&body.pose)));
         body.exit =
             came_from.map(Box::new).or(body.exit.take()).filter(|_| self.space(space).is_instanced);
+        let z = self.own_height(&body.pose);
         body.pose.space = space;
         body.route = None;
-        body.pose.teleport(self.nearest_standing_point(space, to));
+        body.pose.teleport(self.nearest_footing(space, to, z));
     }
 
     pub fn rate(&self) -> TickRate {

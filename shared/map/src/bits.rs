@@ -28,6 +28,13 @@ impl Bits {
         self.words[y as usize * self.words_per_row + x as usize / 64] |= 1 << (x % 64);
     }
 
+    /// One that lies outside is clear already.
+    pub fn clear(&mut self, [x, y]: [i32; 2]) {
+        if self.get([x, y]) {
+            self.words[y as usize * self.words_per_row + x as usize / 64] ^= 1 << (x % 64);
+        }
+    }
+
     #[inline]
     pub fn get(&self, [x, y]: [i32; 2]) -> bool {
         self.word(x >> 6, y) >> (x & 63) & 1 == 1

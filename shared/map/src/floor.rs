@@ -4,6 +4,9 @@
 use worldmesh_base::geometry::Point;
 use worldmesh_base::table::Table;
 
+use crate::Footing;
+use crate::movement::Surface;
+
 /// A column and a row. Tile `[0, 0]` has its lowest corner at the origin.
 pub type Tile = [i32; 2];
 
@@ -39,6 +42,55 @@ pub trait Floor {
             }
         }
         Point { x: at[0], y: at[1] }
+    }
+
+    /// Whether every tile that the line touches is floor. One that passes exactly through a corner
+    /// touches all four tiles there, so the answer is the same from either end.
+    fn is_clear(&self, from: Point, to: Point) -> bool {
+        let mut tile = self.tile_at(from);
+        let end = self.tile_at(to);
+        if !self.is_floor(tile) || !self.is_floor(end) {
+            return false;
+        }
+        let side = self.side();
+        let start = [from.x, from.y];
+        let way = [to.x - from.x, to.y - from.y];
+        let [step_x, step_y] = way.map(i32::signum);
+        // How far along the line the next edge is on each axis, from the middle of a grain. Both are
+        // scaled by the two lengths, which keeps them whole.
+        let scale = |axis: usize| i64::from(way[1 - axis].abs());
+        let mut edges = [0, 1].map(|axis| {
+            let inside = 2 * start[axis].rem_euclid(side) + 1;
+            i64::from(if way[axis] < 0 { inside } else { 2 * side - inside }) * scale(axis)
+        });
+        while tile != end {
+            let crosses = [edges[0] <= edges[1], edges[1] <= edges[0]];
+            let beside = [[tile[0] + step_x, tile[1]], [tile[0], tile[1] + step_y]];
+            for axis in (0..2).filter(|&axis| crosses[axis]) {
+                if !self.is_floor(beside[axis]) {
+                    return false;
+                }
+                tile[axis] = beside[axis][axis];
+                edges[axis] += 2 * i64::from(side) * scale(axis);
+            }
+            if !self.is_floor(tile) {
+                return false;
+            }
+        }
+        true
+    }
+
+    fn chunk(&self, place: Tile) -> Chunk {
+        let [left, top] = place.map(|place| place * Chunk::SIDE);
+        let row = |y| (0..Chunk::SIDE).map(|x| u32::from(self.is_floor([left + x, y])) << x).sum();
+        Chunk { place, rows: std::array::from_fn(|y| row(top + y as i32)) }
+    }
+}
+
+impl<F: Floor> Surface for F {
+    #[inline]
+    fn step(&self, from: Footing, to: Point) -> Footing {
+        Footing { point: self.slide(from.point, to), ..from }
     }
 }
 

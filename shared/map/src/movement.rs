@@ -8,7 +8,13 @@ use worldmesh_base::geometry::{GRAINS_PER_UNIT, Point, Rect};
 use worldmesh_base::id::SpaceId;
 use worldmesh_base::time::TickRate;
 
-use crate::Floor;
+use crate::Footing;
+
+/// What bodies walk on: tiles, or a navmesh.
+pub trait Surface {
+    /// Where a step ends.
+    fn step(&self, from: Footing, to: Point) -> Footing;
+}
 
 #[derive(
     Debug, Default, Clone, Copy, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
@@ -36,8 +42,17 @@ impl Pose {
         self.velocity != [0, 0]
     }
 
-    pub fn teleport(&mut self, to: Point) {
-        self.point = to;
+    pub fn standing(space: SpaceId, Footing { point, z }: Footing) -> Self {
+        Self { space, point, z, ..Self::default() }
+    }
+
+    #[inline]
+    pub fn footing(&self) -> Footing {
+        Footing { point: self.point, z: self.z }
+    }
+
+    pub fn teleport(&mut self, to: Footing) {
+        Footing { point: self.point, z: self.z } = to;
         self.velocity = [0, 0];
         self.teleports = self.teleports.wrapping_add(1);
     }
@@ -175,11 +190,16 @@ impl Movement {
     }
 
     /// Takes one step. A wall, or the edge of the world, stops whatever part of the velocity meets it.
-    pub fn advance(&self, pose: &mut Pose, floor: Option<&impl Floor>) {
+    pub fn advance(&self, pose: &mut Pose, floor: Option<&impl Surface>) {
         let (from, [dx, dy]) = (pose.point, pose.velocity.map(i32::from));
         let to = Point { x: from.x.saturating_add(dx), y: from.y.saturating_add(dy) };
         let to = self.bounds.clamp(to);
-        pose.point = floor.filter(|_| to != from).map_or(to, |floor| floor.slide(from, to));
+        match floor.filter(|_| to != from) {
+            Some(floor) => {
+                Footing { point: pose.point, z: pose.z } = floor.step(pose.footing(), to)
+            }
+            None => pose.point = to,
+        }
         pose.velocity = [(pose.point.x - from.x) as i16, (pose.point.y - from.y) as i16];
     }
 

@@ -77,39 +77,11 @@ impl Terrain {
         best.1
     }
 
-    /// Whether every tile that the line touches is floor. One that passes exactly through a corner
-    /// touches all four tiles there, so the answer is the same from either end.
-    pub fn is_clear(&self, from: Point, to: Point) -> bool {
-        let mut tile = self.tile_at(from);
-        let end = self.tile_at(to);
-        if !self.is_floor(tile) || !self.is_floor(end) {
-            return false;
-        }
-        let start = [from.x, from.y];
-        let way = [to.x - from.x, to.y - from.y];
-        let [step_x, step_y] = way.map(i32::signum);
-        // How far along the line the next edge is on each axis, from the middle of a grain. Both are
-        // scaled by the two lengths, which keeps them whole.
-        let scale = |axis: usize| i64::from(way[1 - axis].abs());
-        let mut edges = [0, 1].map(|axis| {
-            let inside = 2 * start[axis].rem_euclid(self.side) + 1;
-            i64::from(if way[axis] < 0 { inside } else { 2 * self.side - inside }) * scale(axis)
-        });
-        while tile != end {
-            let crosses = [edges[0] <= edges[1], edges[1] <= edges[0]];
-            let beside = [[tile[0] + step_x, tile[1]], [tile[0], tile[1] + step_y]];
-            for axis in (0..2).filter(|&axis| crosses[axis]) {
-                if !self.is_floor(beside[axis]) {
-                    return false;
-                }
-                tile[axis] = beside[axis][axis];
-                edges[axis] += 2 * i64::from(self.side) * scale(axis);
-            }
-            if !self.is_floor(tile) {
-                return false;
-            }
-        }
-        true
+    /// Those that `area` touches.
+    pub fn tiles_in(&self, area: Rect) -> impl Iterator<Item = Tile> + use<> {
+        let [[left, top], [right, bottom]] =
+            [area.min, area.clamp(area.max)].map(|it| self.tile_at(it));
+        (top..=bottom).flat_map(move |y| (left..=right).map(move |x| [x, y]))
     }
 
     /// The places of the chunks that `area` touches.
@@ -117,13 +89,5 @@ impl Terrain {
         let corners = [area.min, area.clamp(area.max)];
         let [[left, top], [right, bottom]] = corners.map(|it| Chunk::around(self.tile_at(it)));
         (top..=bottom).flat_map(move |y| (left..=right).map(move |x| [x, y]))
-    }
-
-    pub fn chunk(&self, place: Tile) -> Chunk {
-        let [x, y] = self.place_of(place.map(|place| place * Chunk::SIDE));
-        Chunk {
-            place,
-            rows: std::array::from_fn(|row| self.floor.window([x, y + row as i32]) as u32),
-        }
     }
 }

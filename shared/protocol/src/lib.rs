@@ -20,6 +20,7 @@ pub mod fields;
 mod hello;
 pub mod input;
 mod invitation;
+mod mesh;
 mod note;
 mod range;
 pub mod relay;

@@ -4,7 +4,7 @@ use bytes::{Buf, BufMut};
 use rkyv::{Archive, Deserialize, Serialize};
 use worldmesh_base::geometry::{Point, Rect};
 use worldmesh_base::id::{EntityId, KindId, RequestId, SpaceId};
-use worldmesh_map::Chunk;
+use worldmesh_map::{Chunk, MeshChunk};
 
 use crate::chat::{Line, get_channel, put_channel};
 use crate::fields::Payload;
@@ -13,7 +13,7 @@ use crate::wire::{
     get_addresses, get_bytes, get_id, get_list, get_point, get_rect, get_text, get_uint,
     put_addresses, put_bytes, put_list, put_part, put_point, put_rect, put_text, put_uint,
 };
-use crate::{Answer, Refusal, WatchNote, WireError};
+use crate::{Answer, Refusal, WatchNote, WireError, mesh};
 
 /// These go on from the tags of a change.
 const OWN_FIELDS: u8 = 16;
@@ -34,6 +34,7 @@ const SCHEMA: u8 = 30;
 const WATCHED: u8 = 31;
 const RELAY: u8 = 32;
 const NOTIFICATION: u8 = 33;
+const POLYGONS: u8 = 34;
 
 #[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub enum Note {
@@ -58,6 +59,7 @@ pub enum Note {
     Gateways(Vec<String>),
     Borders(Borders),
     Terrain(SpaceId, Box<Chunk>),
+    Polygons(SpaceId, MeshChunk),
     /// The gateway is being drained: finish what is under way, and resume at another.
     Move,
     /// The percentage of ticks that the player's node is running, from 1 to 100.
@@ -157,6 +159,10 @@ impl Note {
                     out.put_u32_le(row);
                 }
             }),
+            Self::Polygons(space, chunk) => put_part(out, POLYGONS, |out| {
+                put_uint(out, space.0.into());
+                mesh::put_chunk(out, chunk);
+            }),
             Self::Move => put_part(out, MOVE, |_| {}),
             Self::Pace(percent) => put_part(out, PACE, |out| out.put_u8(*percent)),
             Self::Schema(schema) => put_part(out, SCHEMA, |out| put_bytes(out, schema)),
@@ -223,6 +229,7 @@ impl Note {
                 }
                 Self::Terrain(space, chunk)
             }
+            POLYGONS => Self::Polygons(SpaceId(get_uint(bytes)?), mesh::get_chunk(bytes)?),
             MOVE => Self::Move,
             PACE => match bytes.try_get_u8()? {
                 percent @ 1..=100 => Self::Pace(percent),

@@ -21,6 +21,7 @@ const TABLE: u8 = 7;
 
 const OPEN_GROUND: u8 = 0;
 const TILES: u8 = 1;
+const MESH: u8 = 2;
 const PRIVATE: u8 = 1;
 const HAS_SCRIPTS: u8 = 1;
 
@@ -112,6 +113,8 @@ pub enum Ground {
     Open,
     /// Floor and wall, in squares with a side of so many grains.
     Tiles(i32),
+    /// The polygons of a level's navmesh.
+    Mesh,
     /// Something that this client cannot predict steps on.
     Unknown,
 }
@@ -325,6 +328,7 @@ fn put_space(out: &mut Vec<u8>, number: u8, space: &SpaceInfo) {
     match space.ground {
         Ground::Open => put_part(out, OPEN_GROUND, |_| {}),
         Ground::Tiles(side) => put_part(out, TILES, |out| out.put_i32_le(side)),
+        Ground::Mesh => put_part(out, MESH, |_| {}),
         Ground::Unknown => put_part(out, u8::MAX, |_| {}),
     }
 }
@@ -336,6 +340,7 @@ fn get_ground(bytes: &mut &[u8]) -> Result<Ground, WireError> {
             side if (16..=1 << 18).contains(&side) => Ok(Ground::Tiles(side)),
             _ => Err(WireError::Invalid("size of tiles")),
         },
+        (MESH, _) => Ok(Ground::Mesh),
         _ => Ok(Ground::Unknown),
     }
 }

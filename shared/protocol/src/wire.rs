@@ -102,7 +102,7 @@ pub fn get_part<'a>(bytes: &mut &'a [u8]) -> Result<Option<(u8, &'a [u8])>, Wire
 pub fn put_list<T>(
     out: &mut Vec<u8>,
     items: impl IntoIterator<Item = T>,
-    put: impl Fn(&mut Vec<u8>, T),
+    mut put: impl FnMut(&mut Vec<u8>, T),
 ) {
     put_sized(out, |out| {
         for item in items {
@@ -115,7 +115,7 @@ pub fn put_list<T>(
 pub fn get_list<T>(
     bytes: &mut &[u8],
     limit: usize,
-    get: impl Fn(&mut &[u8]) -> Result<T, WireError>,
+    mut get: impl FnMut(&mut &[u8]) -> Result<T, WireError>,
 ) -> Result<Vec<T>, WireError> {
     let mut list = get_bytes(bytes)?;
     let mut items = Vec::new();

@@ -17,7 +17,7 @@ use worldmesh_protocol::input::Aim;
 use crate::Vm;
 use crate::host::{
     Arguments, Host, ScriptCall, ScriptValue, area, decode, done, fill, or_nil, position,
-    real_time, table, typed, vector,
+    real_time, spot, table, typed, vector,
 };
 use crate::setup::Scripted;
 
@@ -30,6 +30,7 @@ pub const METHODS: &[&str] = &[
     "position", "z", "set_z", "facing", "face", "speed", "set_speed", "velocity", "set_velocity",
     "aim", "push", "root", "is_pushed", "seen_tick",
     "walk_to", "can_see", "teleport", "leave_instance", "travel", "attach", "detach", "carrier",
+    "random_reachable", "take_link", "is_door_open", "set_door", "sense_within_height",
     "nearby", "nearest", "count_nearby", "find", "fields_of", "nearby_at", "position_at",
     "spawn", "send", "send_to_record", "emit", "tell", "say",
 ];
@@ -93,6 +94,7 @@ fn neighbour(other: Neighbour) -> ScriptValue {
         ("id", other.id.0.into()),
         ("kind", other.kind.into()),
         ("position", position(other.position)),
+        ("z", f64::from(other.z).into()),
         ("teams", other.teams.into()),
         ("is_visible", other.is_visible.into()),
     ])
@@ -122,6 +124,7 @@ fn way(way: Way) -> &'static str {
 struct JourneySpec {
     space: Option<String>,
     position: Option<Point>,
+    z: Option<f32>,
     entity: Option<EntityId>,
     party: Option<Vec<EntityId>>,
     instance_key: Option<u64>,
@@ -129,10 +132,10 @@ struct JourneySpec {
 }
 
 pub fn journey(arguments: &mut Arguments) -> Result<Journey, Abort> {
-    let JourneySpec { space, position, entity, party, instance_key, parameters } =
+    let JourneySpec { space, position, z, entity, party, instance_key, parameters } =
         typed(arguments.any()).map_err(Abort::fault)?;
     let mut journey = match (space, position, entity) {
-        (Some(space), Some(position), None) => Journey::to(&space, position),
+        (Some(space), Some(position), None) => Journey::to(&space, spot(position, z)),
         (None, None, Some(entity)) => Journey::to_entity(entity),
         _ => return Err(Abort::fault("a journey has a `space` and a `position`, or an `entity`")),
     };
@@ -187,9 +190,18 @@ impl Host for BodyHost<'_, '_> {
             "walk_to" => {
                 let goal = with.point()?;
                 let speed = with.take::<Option<f32>>("a speed or nil")?;
-                way(body.walk_to(goal, speed.unwrap_or(f32::MAX))).into()
+                way(body.walk_to(with.at_height(goal)?, speed.unwrap_or(f32::MAX))).into()
             }
-            "can_see" => body.can_see(with.point()?).into(),
+            "can_see" => {
+                let point = with.point()?;
+                body.can_see(with.at_height(point)?).into()
+            }
+            "random_reachable" => {
+                let found = body.random_reachable(with.number()?);
+                table([("position", position(found.point())), ("z", f64::from(found.z()).into())])
+            }
+            "take_link" => body.take_link().into(),
+            "is_door_open" => or_nil(body.is_door_open(&with.text()?)),
             "carrier" => or_nil(body.carrier().map(|carrier| carrier.0)),
 
             "nearby" => {
@@ -247,7 +259,12 @@ fn order(body: &mut Body<'_, Scripted>, method: &str, with: &mut Arguments) -> O
         "set_velocity" => body.set_velocity(with.vector()?),
         "push" => body.push(with.vector()?, with.seconds()?),
         "root" => body.root(with.seconds()?),
-        "teleport" => body.teleport(with.point()?),
+        "teleport" => {
+            let point = with.point()?;
+            body.teleport(with.at_height(point)?)
+        }
+        "set_door" => body.set_door(&with.text()?, with.take("true or false")?)?,
+        "sense_within_height" => body.sense_within_height(with.number()?),
         "leave_instance" => body.leave_instance(),
         "travel" => body.travel(journey(with)?)?,
         "attach" => body.attach(with.id()?, with.vector()?)?,
@@ -288,6 +305,7 @@ fn spawn(body: &mut Body<'_, Scripted>, with: &mut Arguments) -> Result<EntityId
     let name = with.text()?;
     let position = with.point()?;
     let values = with.named_values()?;
+    let position = with.at_height(position)?;
     let kind = body.setup().world.rules.kind_named(&name).ok_or_else(|| no_such_kind(&name))?;
     let mut fields = body.setup().make(kind);
     fill(fields.blank(), values).map_err(Abort::fault)?;

@@ -84,6 +84,7 @@ pub struct SpawnerSpec {
     kind: String,
     space: Option<String>,
     position: Option<Point>,
+    z: Option<f32>,
     radius: Option<f32>,
     area: Option<Rect>,
     count: Option<u16>,
@@ -216,7 +217,7 @@ impl Additions {
         }
         all.fields.kinds.extend(rule_data.kinds.iter().map(|kind| unchanged(kind.fields)));
         let mut declarations =
-            declared_by(&assets.scripts, &WorldInfo::new(config, assets.map.clone()))?;
+            declared_by(&assets.scripts, &WorldInfo::new(config, assets.maps.clone()))?;
         // Any file may name a kind that another declares.
         declarations
             .sort_by_key(|it| !matches!(it.subject, Subject::Kind(_) | Subject::RecordKind(_)));
@@ -331,7 +332,10 @@ impl SpawnerSpec {
         let spawner = SpawnerRules {
             name: self.name.clone(),
             fields,
-            position: position.ok_or("a spawner has a `position` or an `area`")?,
+            position: crate::host::spot(
+                position.ok_or("a spawner has a `position` or an `area`")?,
+                self.z,
+            ),
             radius: self.radius.unwrap_or(0.0),
             area: self.area,
             count: self.count.unwrap_or(1),

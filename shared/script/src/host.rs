@@ -9,6 +9,7 @@ use worldmesh_base::geometry::{Point, Rect};
 use worldmesh_base::id::EntityId;
 use worldmesh_base::time::Tick;
 use worldmesh_game::{Abort, AbortInternals, Hook, Random, Save, sendable};
+use worldmesh_map::Spot;
 use worldmesh_protocol::chat::Channel;
 use worldmesh_protocol::fields::{AnyFields, Payload, PayloadInternals};
 
@@ -91,6 +92,11 @@ impl Arguments {
         self.take("a position")
     }
 
+    /// The point with the height that the next argument gives, unless that is nil.
+    pub fn at_height(&mut self, point: Point) -> Result<Spot, Abort> {
+        Ok(spot(point, self.take("a height or nil")?))
+    }
+
     pub fn vector(&mut self) -> Result<Vec2, Abort> {
         self.take("a vector")
     }
@@ -163,6 +169,10 @@ pub fn table<const N: usize>(entries: [(&str, ScriptValue); N]) -> ScriptValue {
 
 pub fn vector(vector: Vec2) -> ScriptValue {
     ScriptValue::Array(vector.to_array().map(ScriptValue::F32).into())
+}
+
+pub fn spot(point: Point, z: Option<f32>) -> Spot {
+    z.map_or(point.into(), |z| Spot::new(point, z))
 }
 
 pub fn position(point: Point) -> ScriptValue {

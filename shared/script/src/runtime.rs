@@ -21,7 +21,7 @@ pub struct Runtime {
 impl Runtime {
     pub fn new(setup: &Setup) -> Self {
         let assets = &setup.world.assets;
-        let world_info = WorldInfo::new(&setup.config, assets.map.clone());
+        let world_info = WorldInfo::new(&setup.config, assets.maps.clone());
         let mut runtime = Self { world_info, editions: Vec::new() };
         if !assets.scripts.is_empty() {
             runtime.adopt(vec![Edition { scripts: assets.scripts.clone(), ..Edition::default() }]);
@@ -66,7 +66,7 @@ impl Runtime {
 
 /// Clients, saves and border zones all rest on what scripts declare, so a reload changes only code.
 pub fn check_reload(world: &World, config: &Config, next: &Arc<Scripts>) -> Result<(), String> {
-    let world_info = WorldInfo::new(config, world.assets.map.clone());
+    let world_info = WorldInfo::new(config, world.assets.maps.clone());
     let running = declared_by(&world.assets.scripts, &world_info)?;
     let next = declared_by(next, &world_info)?;
     for Declaration { origin, subject } in &next {

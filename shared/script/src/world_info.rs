@@ -1,14 +1,14 @@
-//! What scripts call `world`: the configuration and the open world's map, which never change.
-
-use std::sync::Arc;
+//! What scripts call `world`: the configuration and the maps, which never change.
 
 use worldmesh_base::geometry::Rect;
 use worldmesh_base::id::EntityId;
 use worldmesh_config::Config;
-use worldmesh_game::Abort;
 use worldmesh_game::Save;
+use worldmesh_game::assets::Maps;
+use worldmesh_game::space::Space;
 use worldmesh_game::world::World;
-use worldmesh_map::{Map, MapObject, properties_of};
+use worldmesh_game::{Abort, AbortInternals};
+use worldmesh_map::{Map, MapObject, Spot, properties_of};
 
 use crate::host::{Arguments, ScriptValue, area, or_nil, position, table};
 
@@ -23,13 +23,14 @@ pub const METHODS: &[&str] = &[
     "objects_at",
     "is_floor",
     "nearest_floor",
+    "height_at",
 ];
 
 #[derive(Clone)]
 pub struct WorldInfo {
     config: ScriptValue,
     bounds: Rect,
-    map: Option<Arc<Map>>,
+    maps: Maps,
 }
 
 fn data(value: &impl serde::Serialize) -> ScriptValue {
@@ -44,17 +45,35 @@ fn describe(object: &MapObject) -> ScriptValue {
         ("class", object.class.as_str().into()),
         ("area", area(object.area)),
         ("position", position(object.area.centre())),
+        ("z", f64::from(object.spot().z()).into()),
         ("properties", data(properties_of(object))),
     ])
 }
 
 impl WorldInfo {
-    pub fn new(config: &Config, map: Option<Arc<Map>>) -> Self {
-        Self { config: data(&config.game), bounds: World::bounds_for(config, map.as_deref()), map }
+    pub fn new(config: &Config, maps: Maps) -> Self {
+        let bounds = maps.get(Space::WORLD).map(|map| World::bounds_of(map));
+        Self {
+            config: data(&config.game),
+            bounds: bounds.unwrap_or(Rect::from_units(config.world.bounds)),
+            maps,
+        }
+    }
+
+    /// That of the space which the next argument names, or else the open world's. Only the open world may have none.
+    fn map_in(&self, arguments: &mut Arguments) -> Result<Option<&Map>, Abort> {
+        let name: Option<String> = arguments.take("the name of a space, or nil")?;
+        let name = name.as_deref().unwrap_or(Space::WORLD);
+        match self.maps.get(name) {
+            None if name != Space::WORLD => {
+                Err(Abort::fault(format!("there is no map for `{name:.60}`")))
+            }
+            map => Ok(map.map(AsRef::as_ref)),
+        }
     }
 
     pub fn invoke(&self, method: &str, arguments: &mut Arguments) -> Result<ScriptValue, Abort> {
-        let map = self.map.as_deref();
+        let map = self.maps.get(Space::WORLD).map(AsRef::as_ref);
         Ok(match method {
             "config" => self.config.clone(),
             "record_id" => match (arguments.text()?, arguments.text()?) {
@@ -76,21 +95,29 @@ impl WorldInfo {
                 let class: Option<String> = arguments.take("a class or nil")?;
                 let is_wanted =
                     |it: &&MapObject| class.as_ref().is_none_or(|class| it.class == *class);
+                let map = self.map_in(arguments)?;
                 map.into_iter().flat_map(Map::objects).filter(is_wanted).map(describe).collect()
             }
-            "objects_at" => {
+            _ => {
                 let point = arguments.point()?;
-                map.into_iter().flat_map(|map| map.objects_at(point)).map(describe).collect()
+                let map = self.map_in(arguments)?;
+                self.ask_about(method, map, arguments.at_height(point)?)
             }
-            "is_floor" => {
-                let point = arguments.point()?;
-                map.map_or(self.bounds.contains(point), |map| map.is_floor(point)).into()
-            }
-            "nearest_floor" => {
-                let point = self.bounds.clamp(arguments.point()?);
-                position(map.map_or(point, |map| map.nearest_floor(point)))
-            }
-            _ => unreachable!("scripts are given only the listed methods"),
         })
+    }
+
+    fn ask_about(&self, method: &str, map: Option<&Map>, spot: Spot) -> ScriptValue {
+        let point = spot.point();
+        match method {
+            "objects_at" => {
+                map.into_iter().flat_map(|map| map.objects_at(spot)).map(describe).collect()
+            }
+            "is_floor" => map.map_or(self.bounds.contains(point), |map| map.is_floor(spot)).into(),
+            "nearest_floor" => {
+                position(map.map_or(self.bounds.clamp(point), |map| map.nearest_spot(spot).point()))
+            }
+            "height_at" => or_nil(map.map_or(Some(0.0), |map| map.height_at(spot)).map(f64::from)),
+            _ => unreachable!("scripts are given only the listed methods"),
+        }
     }
 }

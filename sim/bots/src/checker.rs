@@ -111,6 +111,9 @@ impl Checker {
                 let pace = (f64::from(session.pace()) * 100.0).round() / 100.0;
                 tally.report.slowest_pace = tally.report.slowest_pace.min(pace);
             }
+            Event::Corrected { is_teleport: false, .. } if self.clocked.is_some() => {
+                tally.report.corrections += 1
+            }
             Event::Missed(count) => tally.report.events_missed += u64::from(count),
             Event::Received { tick, bytes, updates, .. } => {
                 self.check_budget(tick, bytes as u64, session, tally);
@@ -301,8 +304,13 @@ pub fn in_walls(session: &Session, ground: &Ground) -> u64 {
     let slack = session.world().precision / 2.0;
     // Those that have not moved were looked at when they last did.
     let others = session.entities().filter(|it| it.updated + 1 >= session.tick());
-    let others = others.filter(|other| ground.is_walled_in(other.position, slack));
-    others.count() as u64 + u64::from(ground.is_walled_in(session.me().position, 0.0))
+    let me = session.me();
+    // A look costs more in a level, so the bots there take turns at the others.
+    let is_due = !ground.is_level() || (session.tick() + me.id.0).is_multiple_of(SURVEY_TICKS);
+    let others = others
+        .take_while(|_| is_due)
+        .filter(|other| ground.is_walled_in(other.position, other.z, slack));
+    others.count() as u64 + u64::from(ground.is_walled_in(me.position, me.z, 0.0))
 }
 
 /// Compares a view with brute force over the positions that the bots know to be their own.

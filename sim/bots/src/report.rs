@@ -40,6 +40,8 @@ pub struct Report {
     pub view_errors: u64,
     /// Times that a bot saw a body in a wall, its own or another.
     pub in_walls: u64,
+    /// Times that a bot's prediction of its own position was wrong, not counting jumps.
+    pub corrections: u64,
     /// Inputs that a body did not apply, or applied changed or out of order.
     pub inputs_lost: u64,
     /// Inputs that a body applied more than once.

@@ -19,6 +19,7 @@ use worldmesh_cluster::ticket::TicketSigner;
 use worldmesh_config::ConfigError;
 use worldmesh_game::{AnyGame, Scripts, Setup};
 use worldmesh_gateway::Effect;
+use worldmesh_map::MapInternals;
 use worldmesh_node_master::admin::TicketOffer;
 use worldmesh_script::check_reload;
 use worldmesh_store::{Reply, Request, SqliteStore};
@@ -140,9 +141,9 @@ impl Simulation {
         (store, start_time): (SqliteStore, Duration),
         stand_ins: Vec<StandIn>,
     ) -> Self {
-        let terrain = setup.world.terrain(SpaceId::WORLD).cloned();
-        let has_map = terrain.is_some();
-        let ground = Ground::new(setup.world.bounds(), terrain);
+        let has_map = setup.world.has_maps();
+        let geometry = setup.world.map(SpaceId::WORLD).map(|map| map.geometry().clone());
+        let ground = Ground::new(setup.world.bounds(), geometry);
         let mut cluster = Self {
             setup,
             network: Network::new(shape.links.clone(), shape.seed),

@@ -12,7 +12,9 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, value_parse
 use worldmesh_base::role::Role;
 use worldmesh_bots::Admin;
 use worldmesh_config::{Config, ConfigFile, Sources};
+use worldmesh_game::world::World;
 use worldmesh_game::{AnyGame, Setup};
+use worldmesh_map::MapInternals;
 
 use super::cluster_dir::ClusterDir;
 use crate::testing;
@@ -168,18 +170,24 @@ pub enum Command {
 pub enum MapCommand {
     /// Read a map, and say what is in it
     Check {
-        /// A Tiled .tmx or .world, or a Moving AI .map
+        /// A Tiled .tmx or .world, a Moving AI .map, or a level as .gltf, .glb or .obj
         map: PathBuf,
+        /// Also draw its floor from above, as a PNG
+        #[arg(long, value_name = "FILE")]
+        picture: Option<PathBuf>,
         #[command(flatten)]
         configuration: Configuration,
     },
-    /// Print the length in tiles of the shortest path for each problem, one to a line
+    /// Print the length of the shortest path for each problem, one to a line: in tiles, or in a level's units
     Path {
-        /// A Tiled .tmx or .world, or a Moving AI .map
+        /// A Tiled .tmx or .world, a Moving AI .map, or a level as .gltf, .glb or .obj
         map: PathBuf,
-        /// The problems, as a Moving AI scenario
+        /// The problems: a Moving AI scenario, or for a level `x y z x y z` on each line
         #[arg(long, value_name = "FILE")]
         scen: PathBuf,
+        /// For a level, also print each path's points, as `x y z` in its own axes
+        #[arg(long)]
+        points: bool,
         #[command(flatten)]
         configuration: Configuration,
     },
@@ -218,7 +226,13 @@ pub struct Configuration {
 
 impl Configuration {
     pub fn load(&self, game: &AnyGame) -> anyhow::Result<Setup> {
-        Ok(worldmesh_script::load(game, &self.sources()?)?)
+        let setup = worldmesh_script::load(game, &self.sources()?)?;
+        for (space, map) in &setup.world.assets.maps {
+            for warning in map.warnings() {
+                eprintln!("warning: the map of `{space}`: {warning}");
+            }
+        }
+        Ok(setup)
     }
 
     /// Without reading the map or the scripts.
@@ -288,15 +302,20 @@ pub struct Counts {
 }
 
 impl Counts {
+    /// With a map server if the game has any map, unless a number has been given.
+    pub fn for_world(self, world: &World) -> Self {
+        Self { map_servers: self.map_servers.or(Some(world.has_maps().into())), ..self }
+    }
+
     /// Each role with its number, the masters first.
-    pub fn by_role(self, config: &Config) -> [(Role, u16); 6] {
+    pub fn by_role(self) -> [(Role, u16); 6] {
         [
             (Role::NodeMaster, self.masters),
             (Role::Node, self.nodes),
             (Role::ObjectServer, self.object_servers),
             (Role::Gateway, self.gateways),
             (Role::Login, self.logins),
-            (Role::MapServer, self.map_servers.unwrap_or((!config.world.map.is_empty()).into())),
+            (Role::MapServer, self.map_servers.unwrap_or(0)),
         ]
     }
 }

@@ -9,6 +9,7 @@ use worldmesh_bots::scenario::{Crowd, crowd};
 use worldmesh_bots::{Admin, Ground, Report, Swarm};
 use worldmesh_config::Config;
 use worldmesh_game::AnyGame;
+use worldmesh_game::Setup;
 
 use super::args::Demo;
 use super::cluster_dir::ClusterDir;
@@ -32,10 +33,11 @@ pub async fn run(game: &AnyGame, dir: &ClusterDir, mut demo: Demo) -> anyhow::Re
         demo.configuration =
             demo.configuration.with_default(&format!("world.map={}", file.display()));
     }
-    let config = demo.configuration.load(game)?.config;
+    let Setup { config, world, .. } = demo.configuration.load(game)?;
+    demo.counts = demo.counts.for_world(&world);
     let mut signals = Signals::listen()?;
     let mut supervisor = Supervisor::new(game, dir, demo.counts, &demo.configuration, &config)?;
-    say(format!("Starting {}.", up::describe(demo.counts, &config)));
+    say(format!("Starting {}.", up::describe(demo.counts)));
     let show = async {
         let admin = supervisor.start().await?;
         if let Some(page) = supervisor.cluster_file().and_then(|file| file.play.as_ref()) {

@@ -30,7 +30,7 @@ use resuming::{ConnectionState, Pass};
 pub use sending::SendError;
 
 use crate::bodies::Bodies;
-use crate::floors::Floors;
+use crate::floors::{FloorPolygon, Floors, KnownMap};
 use crate::interpolation::DELAY_TICKS;
 use crate::watched::WatchedRecords;
 use crate::{Entity, Event, Me, Watched, WorldInfo};
@@ -42,6 +42,8 @@ pub struct Session {
     /// In the open world, at the top speed.
     movement: Movement,
     floors: Floors,
+    /// The player's height in grains, which `me` has only rounded.
+    own_z: i32,
     quantum: Quantum,
     widest_view: Range,
     me: Me,
@@ -100,6 +102,7 @@ impl Session {
             },
             world,
             floors: Floors::default(),
+            own_z: 0,
             quantum: welcome.quantum,
             widest_view: welcome.view,
             me: Me { id: welcome.player, ..Me::default() },
@@ -223,14 +226,26 @@ impl Session {
     }
 
     /// Whether a body can stand at that point of the player's space. `None` where the map has not come:
-    /// it is sent for as far as the player sees, the nearest first.
+    /// it is sent for as far as the player sees, the nearest first. In a level it is true for a floor at any height,
+    /// false if that lies in a closed door, and `None` where no floor is known.
     pub fn is_floor(&self, point: Point) -> Option<bool> {
         let space = self.world.space(self.me.space);
         match space.ground {
             _ if !space.bounds.contains(point) => Some(false),
             Ground::Open => Some(true),
-            _ => self.floors.of(self.me.space).and_then(|floor| floor.get(floor.tile_at(point))),
+            _ => match self.floors.of(self.me.space)? {
+                KnownMap::Tiles(floor) => floor.get(floor.tile_at(point)),
+                KnownMap::Level(mesh) => {
+                    mesh.floors_at(point).map(|(number, _)| !mesh[number].is_closed).max()
+                }
+            },
         }
+    }
+
+    /// If the player is in a level: as much of its floor as has come.
+    pub fn floor_polygons(&self) -> Vec<FloorPolygon> {
+        let Some(KnownMap::Level(mesh)) = self.floors.of(self.me.space) else { return Vec::new() };
+        mesh.polygons().map(|(_, polygon)| FloorPolygon::of(polygon)).collect()
     }
 
     /// The tick of the newest snapshot.

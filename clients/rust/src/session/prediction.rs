@@ -1,7 +1,7 @@
 //! Shows the player's inputs at once. Each snapshot says where the body stood after some input, and the
 //! rest are played again from there. If that ends somewhere else, the prediction was wrong.
 
-use worldmesh_base::geometry::{Point, Rect};
+use worldmesh_base::geometry::{Point, Rect, units};
 use worldmesh_base::id::SpaceId;
 use worldmesh_map::movement::{Movement, Pose, Push, StepUse};
 use worldmesh_protocol::Ground;
@@ -17,6 +17,7 @@ const WIDEST_WORLD: Rect =
 pub(super) struct Prediction {
     space: SpaceId,
     point: Point,
+    z: i32,
     push: Push,
 }
 
@@ -25,6 +26,11 @@ impl Session {
     /// player here.
     pub fn predicted_position(&self) -> Point {
         self.predicted.point
+    }
+
+    /// Its height there, in units.
+    pub fn predicted_z(&self) -> f32 {
+        units(self.predicted.z) as f32
     }
 
     pub(super) fn predict(&self, mut from: Prediction, input: &Input) -> Prediction {
@@ -46,9 +52,9 @@ impl Session {
             StepUse::IsPushed => from.push.stride,
             StepUse::Walks => movement.stride(step.direction() * self.me.speed),
         };
-        let mut pose = Pose { velocity, ..Pose::at(from.point) };
+        let mut pose = Pose { velocity, z: from.z, ..Pose::at(from.point) };
         movement.advance(&mut pose, self.floors.of(from.space));
-        Prediction { point: pose.point, ..from }
+        Prediction { point: pose.point, z: pose.z, ..from }
     }
 
     /// Takes in a new [`Me`]. `before` is the one before it, if there was one.
@@ -56,7 +62,8 @@ impl Session {
         let me = self.me;
         let applied = me.inputs.last.saturating_sub(before.map_or(0, |before| before.inputs.last));
         self.pending.drain(..self.pending.len().min(applied as usize));
-        let mut now = Prediction { space: me.space, point: me.position, push: me.push };
+        let mut now =
+            Prediction { space: me.space, point: me.position, z: self.own_z, push: me.push };
         for pending in &self.pending {
             now = self.predict(now, &pending.input);
         }

@@ -162,7 +162,13 @@ impl Session {
             }
             Note::Terrain(space, chunk) => {
                 if let Ground::Tiles(side) = self.world.space(space).ground {
-                    self.floors.add(space, side, chunk);
+                    self.floors.add_tiles(space, side, chunk);
+                }
+                return Ok(None);
+            }
+            Note::Polygons(space, chunk) => {
+                if self.world.space(space).ground == Ground::Mesh {
+                    self.floors.add_polygons(space, chunk);
                 }
                 return Ok(None);
             }
@@ -217,6 +223,7 @@ impl Session {
     fn note_own_body(&mut self, own: OwnState) {
         let OwnState { tick, pose, restores, gait, inputs, backlog } = own;
         self.pacing.note_backlog(backlog, inputs.last);
+        self.own_z = pose.z;
         self.me = Me {
             space: pose.space,
             tick: tick.0,

@@ -47,6 +47,10 @@ impl ClusterFacts for Context {
     fn instance_key(&self, space: SpaceId) -> Option<u64> {
         self.layout.space(space)?.key
     }
+
+    fn doors(&self, space: SpaceId) -> &[worldmesh_map::DoorSetting] {
+        self.layout.space(space).map_or(&[], |space| &space.doors)
+    }
 }
 
 impl Context {

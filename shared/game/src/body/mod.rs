@@ -1,13 +1,15 @@
 //! What a hook can see and do. Nothing here tells it which node it runs on.
 //!
-//! This file has the body itself, `motion.rs` how it moves, `senses.rs` what it knows of others, and
-//! `sending.rs` how it affects them.
+//! This file has the body itself, `motion.rs` how it moves, `surroundings.rs` what it knows of its map, `senses.rs` what it
+//! knows of others, and `sending.rs` how it affects them.
 
 mod motion;
 mod sending;
 mod senses;
+mod surroundings;
 
 use std::marker::PhantomData;
+use std::num::NonZeroI32;
 use std::time::{Duration, SystemTime};
 
 use serde::de::DeserializeOwned;
@@ -18,10 +20,10 @@ pub use sending::SendingInternals;
 pub use senses::{Neighbour, NeighbourInternals, SensesInternals};
 
 use worldmesh_aoi::{AudibleEvent, Mirror, Slot};
-use worldmesh_base::geometry::{Point, Rect, grains};
+use worldmesh_base::geometry::{Rect, grains};
 use worldmesh_base::id::{EntityId, Epoch, KindId, SpaceId};
 use worldmesh_base::time::Calendar;
-use worldmesh_map::Map;
+use worldmesh_map::{DoorSetting, Spot};
 use worldmesh_protocol::MAX_RECTANGLES;
 use worldmesh_protocol::fields::{FieldMap, Payload, PayloadInternals};
 
@@ -47,6 +49,7 @@ pub trait ClusterFacts {
     /// They are empty if the space has none.
     fn space_parameters(&self, space: SpaceId) -> &[u8];
     fn instance_key(&self, space: SpaceId) -> Option<u64>;
+    fn doors(&self, space: SpaceId) -> &[DoorSetting];
 }
 
 impl BodyContext<'_> {
@@ -65,7 +68,7 @@ impl BodyContext<'_> {
 }
 
 /// A body to be made, and where.
-type SpawnRequest = (EntityId, KindId, Box<dyn Behaviour>, Point);
+type SpawnRequest = (EntityId, KindId, Box<dyn Behaviour>, Spot);
 
 /// What one body's hooks have asked for in one tick.
 #[derive(Default)]
@@ -74,7 +77,7 @@ pub struct HookEffects {
     pub outgoing: Vec<Outgoing>,
     pub events: Vec<AudibleEvent>,
     pub despawn: bool,
-    pub teleport: Option<(SpaceId, Point)>,
+    pub teleport: Option<(SpaceId, Spot)>,
     /// The timers as they were before the running call, if it has touched them.
     pub timers_before: Option<Vec<Timer>>,
     /// Counted work, in about nanoseconds.
@@ -178,18 +181,13 @@ impl<'a, G: Game> Body<'a, G> {
         self.context().setup.world.space(self.0.state.pose.space).bounds
     }
 
-    /// The map of that space, if it has one.
-    pub fn map(&self) -> Option<&'a Map> {
-        self.context().setup.world.map(self.0.state.pose.space)
-    }
-
     /// Stops the body when this tick ends. It then costs next to nothing, runs no hook, and its timers
     /// wait, until a message comes or a player is within `radius`. It looks for one every 10 ticks.
     /// A player never sleeps.
     pub fn sleep(&mut self, radius: f32) {
         let BodyContext { setup, state, .. } = self.context_mut();
         let radius = grains(radius.into()).clamp(0, setup.world.game_radius);
-        state.settings.sleep = state.steering.is_none().then_some(radius);
+        state.settings.sleep = NonZeroI32::new(radius.max(1)).filter(|_| state.steering.is_none());
     }
 
     /// Takes the body out of the world. It gets no further hook but `despawn`. A player is saved and

@@ -7,9 +7,10 @@ use worldmesh_base::geometry::{GRAINS_PER_UNIT, Point, grains, squared, units};
 use worldmesh_base::id::EntityId;
 use worldmesh_base::time::DELIVERY_TICKS;
 use worldmesh_map::movement::Push;
-use worldmesh_map::{Route, Way};
+use worldmesh_map::{Footing, Lead, MapView, Route, Spot, SpotInternals, Way};
 use worldmesh_protocol::input::Aim;
 
+use super::surroundings::LINE_WORK;
 use super::{Body, BodyContext};
 use crate::body::BodyInternals;
 use crate::body_state::{Attachment, CarrierSearch};
@@ -18,8 +19,6 @@ use crate::{Game, Journey, Refused};
 
 /// A step is cut to whole grains, so it may end this far short.
 const ARRIVAL_GRAINS: i32 = 2;
-/// What following a line across the tiles costs, in about nanoseconds.
-const SIGHT_WORK: u32 = 100;
 
 /// How it moves.
 impl<G: Game> Body<'_, G> {
@@ -28,14 +27,20 @@ impl<G: Game> Body<'_, G> {
         self.context().state.pose.point
     }
 
+    /// The same with its height.
+    pub fn spot(&self) -> Spot {
+        self.context().state.pose.footing().spot()
+    }
+
     /// Its height, in units.
     pub fn z(&self) -> f32 {
         units(self.context().state.pose.z) as f32
     }
 
-    /// Sets its height, which clients see and distances ignore. NaN and infinity are ignored.
+    /// Sets its height, which clients see and distances ignore. NaN and infinity are ignored. So is any height in a level,
+    /// where a body stands on its floor.
     pub fn set_z(&mut self, z: f32) {
-        if z.is_finite() {
+        if z.is_finite() && !self.map().is_some_and(worldmesh_map::Map::is_level) {
             self.context_mut().state.pose.z = grains(z.into());
         }
     }
@@ -112,43 +117,48 @@ impl<G: Game> Body<'_, G> {
 
     /// Sets its velocity for this tick, along a shortest way around the walls and at up to `speed`.
     /// Call it in every tick, with the same goal or one that moves: the path is kept meanwhile.
-    pub fn walk_to(&mut self, goal: Point, speed: f32) -> Way {
-        let BodyContext { setup, state, .. } = self.context_mut();
-        let world = &setup.world;
-        let from = state.pose.point;
-        let goal = world.space(state.pose.space).bounds.clamp(goal);
-        let next = match world.terrain(state.pose.space) {
-            _ if from.distance_squared(goal) <= squared(ARRIVAL_GRAINS) => Err(Way::Arrived),
-            Some(terrain) => {
-                let mut route = state.route.as_deref_mut().map(std::mem::take).unwrap_or_default();
-                let next = route.lead(terrain, state.tick, from, goal);
-                if route == Route::default() {
-                    state.route = None
-                } else {
-                    **state.route.get_or_insert_default() = route
-                }
-                self.charge(SIGHT_WORK);
-                next
+    pub fn walk_to(&mut self, goal: impl Into<Spot>, speed: f32) -> Way {
+        let from = self.context().state.pose.footing();
+        let goal = goal.into().seen_from(from.z);
+        let goal = goal.moved_to(self.bounds().clamp(goal.point()));
+        let is_there = from.point.distance_squared(goal.point()) <= squared(ARRIVAL_GRAINS);
+        let lead = match self.map_view().map(|view| (view, view.floor_at(goal, from.z))) {
+            Some((view, Some(goal))) if !is_there || !view.is_one_floor(from, goal) => {
+                self.follow_route(view, goal)
             }
-            None => Ok(goal),
+            _ if is_there => Err(Way::Arrived),
+            Some(_) => Err(Way::Unreachable),
+            None => Ok(Lead::WalkAt(goal.point())),
         };
-        let whole_way = from.offset_to(next.unwrap_or(from)) / self.tick_length().as_secs_f32();
+        let mut next = from.point;
+        match lead {
+            Ok(Lead::WalkAt(point)) => next = point,
+            Ok(Lead::JumpTo(end)) => self.teleport(end.spot()),
+            Err(_) => {}
+        }
+        let whole_way = from.point.offset_to(next) / self.tick_length().as_secs_f32();
         self.set_velocity(whole_way.clamp_length_max(speed.max(0.0)));
-        next.err().unwrap_or(Way::Walking)
+        lead.err().unwrap_or(Way::Walking)
     }
 
-    /// Whether no wall lies on the straight line to `point`.
-    pub fn can_see(&mut self, point: Point) -> bool {
-        let Some(map) = self.map() else { return true };
-        self.charge(SIGHT_WORK);
-        map.is_clear(self.position(), point)
+    fn follow_route(&mut self, view: MapView<'_>, goal: Footing) -> Result<Lead, Way> {
+        self.charge(if view.map.is_level() { 10 * LINE_WORK } else { LINE_WORK });
+        let state = &mut *self.0.state;
+        let mut route = state.route.as_deref_mut().map(std::mem::take).unwrap_or_default();
+        let lead = route.lead(view, (state.pose.space, state.tick), state.pose.footing(), goal);
+        if route == Route::default() {
+            state.route = None
+        } else {
+            **state.route.get_or_insert_default() = route
+        }
+        lead
     }
 
     /// Moves it to the nearest floor to anywhere in its space, when this tick ends. Until then, hooks
     /// see it where it is.
-    pub fn teleport(&mut self, to: Point) {
+    pub fn teleport(&mut self, to: impl Into<Spot>) {
         let BodyContext { state, effects, .. } = self.context_mut();
-        effects.teleport = Some((state.pose.space, to));
+        effects.teleport = Some((state.pose.space, to.into().seen_from(state.pose.z)));
     }
 
     /// If it has come into an instance from outside, teleports it to where it entered from.

@@ -1,9 +1,9 @@
 //! How a body affects others: by spawning them, and by what it sends.
 
 use worldmesh_aoi::{AudibleEvent, Sound};
-use worldmesh_base::geometry::Point;
 use worldmesh_base::id::{EntityId, EntityIdInternals, KindId, RequestId, RequestIdInternals};
 use worldmesh_base::time::DELIVERY_TICKS;
+use worldmesh_map::{Spot, SpotInternals};
 use worldmesh_protocol::chat::{Channel, Line, LineInternals};
 use worldmesh_protocol::fields::Payload;
 
@@ -23,11 +23,11 @@ impl<G: Game> Body<'_, G> {
     pub fn spawn<K: BodyHooks<G>>(
         &mut self,
         fields: K,
-        position: Point,
+        position: impl Into<Spot>,
     ) -> Result<EntityId, Refused> {
         let setup = self.setup();
         let kind = setup.world.rules.kind_named(K::NAME).ok_or(Refused::UnknownKind(K::NAME))?;
-        self.add_spawn(kind, setup.extend(kind, Some(boxed(fields))), position)
+        self.add_spawn(kind, setup.extend(kind, Some(boxed(fields))), position.into())
     }
 
     /// Sends a message to any body anywhere, this one too. It arrives in two ticks, once and in order,
@@ -89,7 +89,7 @@ pub trait SendingInternals {
         &mut self,
         kind: KindId,
         fields: Box<dyn Behaviour>,
-        position: Point,
+        position: Spot,
     ) -> Result<EntityId, Refused>;
     fn send_payload_as_mail(&mut self, to: EntityId, message: Payload) -> Result<(), Refused>;
     fn sound(&mut self, event: Payload) -> Result<(), Refused>;
@@ -101,7 +101,7 @@ impl<G: Game> SendingInternals for Body<'_, G> {
         &mut self,
         kind: KindId,
         fields: Box<dyn Behaviour>,
-        position: Point,
+        position: Spot,
     ) -> Result<EntityId, Refused> {
         let BodyContext { state, effects, .. } = self.context_mut();
         if effects.spawns.len() >= effects.room.min(MAX_SPAWNS_PER_TICK) {
@@ -109,7 +109,7 @@ impl<G: Game> SendingInternals for Body<'_, G> {
         }
         // Made from the parent's own history, so that it is the same on any node.
         let id = EntityId::derived(state.origin().into_iter().chain([effects.spawns.len() as u64]));
-        effects.spawns.push((id, kind, fields, position));
+        effects.spawns.push((id, kind, fields, position.seen_from(state.pose.z)));
         Ok(id)
     }
 

@@ -1,9 +1,10 @@
 //! What a body knows of others: the mirror, which holds its node's bodies and its ghosts alike.
 
 use worldmesh_aoi::{Sighting, Slot};
-use worldmesh_base::geometry::{Point, grains, squared};
+use worldmesh_base::geometry::{Point, grains, squared, units};
 use worldmesh_base::id::EntityId;
 use worldmesh_base::time::Tick;
+use worldmesh_map::Spot;
 use worldmesh_protocol::fields::{FieldMap, Fields};
 
 use super::{Body, BodyContext};
@@ -24,6 +25,8 @@ pub struct Neighbour {
     pub kind: &'static str,
     /// Where it stood.
     pub position: Point,
+    /// Its height, in units.
+    pub z: f32,
     /// The teams that it belongs to.
     pub teams: u32,
     /// Whether the masks let this body see it. Queries also find those that they do not.
@@ -31,6 +34,11 @@ pub struct Neighbour {
 }
 
 impl Neighbour {
+    /// Its position with its height.
+    pub fn spot(&self) -> Spot {
+        Spot::new(self.position, self.z)
+    }
+
     /// Whether it is of that kind, or one of those.
     pub fn is<S: Select>(&self) -> bool {
         S::includes(self.kind)
@@ -53,6 +61,13 @@ impl<G: Game> Body<'_, G> {
     /// Their number.
     pub fn count_nearby<S: Select>(&mut self, radius: f32) -> usize {
         self.count_of(S::includes, radius)
+    }
+
+    /// From now on its queries and its watching leave out bodies that are `height` or more above or below it, such as those
+    /// on other floors. With 0 they take in all again. It is not saved, and a client's view is not narrowed.
+    pub fn sense_within_height(&mut self, height: f32) {
+        self.context_mut().state.settings.sensed_height =
+            grains(height.into()).clamp(0, u16::MAX.into()) as u16;
     }
 
     /// That marker, if it is near enough.
@@ -112,6 +127,7 @@ impl<G: Game> Body<'_, G> {
             let own = &state.pose;
             let other = &self.sighting(slot).pose;
             own.space == other.space
+                && state.senses_height(other.z)
                 && own.point.distance_squared(other.point) <= squared(setup.world.game_radius)
         })
     }
@@ -125,6 +141,9 @@ impl<G: Game> Body<'_, G> {
             |kind| kinds(setup.world.kind(kind).name),
             &mut effects.found,
         );
+        if state.settings.sensed_height > 0 {
+            effects.found.retain(|&(_, slot)| state.senses_height(mirror.at(slot).sighting.pose.z));
+        }
         effects.work = effects.work.saturating_add(work);
     }
 
@@ -220,6 +239,7 @@ impl NeighbourInternals for Neighbour {
             id: other.id,
             kind: world.kind(other.kind).name,
             position: other.pose.point,
+            z: units(other.pose.z) as f32,
             teams: other.masks.teams,
             is_visible: viewer.settings.masks.sees(&other.masks),
         }

@@ -2,11 +2,10 @@
 
 use std::path::Path;
 
-use super::{Extent, MapError, Part, name_of, read_text};
+use super::{Extent, MapError, Part, name_of};
 use crate::Bits;
 
-pub fn read(file: &Path) -> Result<Part, MapError> {
-    let text = read_text(file)?;
+pub fn read(file: &Path, text: &str) -> Result<Part, MapError> {
     let mut lines = (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty());
 
     let mut size = [None; 2];

@@ -1,4 +1,4 @@
-//! Reads a map from its files: Tiled's maps and worlds, or a Moving AI `.map`.
+//! Reads a map from its files: Tiled's maps and worlds, a Moving AI `.map`, or a 3D level.
 //!
 //! The `tiled` crate is not used. It cannot read the XML encoding, inflates a layer without limit, and
 //! panics on a layer that is cut short.
@@ -7,6 +7,7 @@ mod element;
 mod grid;
 mod json;
 mod layer;
+mod level;
 mod objects;
 mod outline;
 mod project;
@@ -20,7 +21,9 @@ use std::path::Path;
 
 use worldmesh_base::geometry::{MAX_COORDINATE, Point, Rect, grains, units};
 
-use super::{Bits, Map, MapObject, PlacedPart, Terrain, Tile};
+use super::{Bits, Door, Geometry, Map, MapInternals, MapObject, Terrain, Tile};
+use crate::map::PlacedPart;
+pub use level::Walker;
 use project::Classes;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -28,6 +31,7 @@ const MAX_FILE_BYTES: u64 = 64 << 20;
 const MAX_TILES: i64 = 4096 * 4096;
 const MAX_SIDE_TILES: i64 = 16_384;
 const MAX_OBJECTS: usize = 50_000;
+const MAX_DOOR_TILES: i32 = 16;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{origin}: {problem}")]
@@ -51,6 +55,9 @@ pub struct MapOptions<'a> {
     pub collision_layer: &'a str,
     /// In units.
     pub tile_size: f64,
+    pub walker: Walker,
+    /// The folder in which baked levels are kept.
+    pub bake_cache: Option<&'a Path>,
 }
 
 /// One file's share of a map, in tiles.
@@ -123,20 +130,60 @@ fn beside(file: &Path, name: &str) -> std::path::PathBuf {
 }
 
 pub fn read_map(file: &Path, options: MapOptions<'_>) -> Result<Map, MapError> {
-    let parts = match &*extension_of(file) {
-        "tmx" | "tmj" | "json" => vec![tmx::read(file, options, &Classes::around(file)?)?.part],
-        "world" => world::read(file, options, &Classes::around(file)?)?,
-        "map" => vec![grid::read(file)?],
-        _ => {
-            let problem = "a map's name ends in .tmx, .tmj, .json, .world or .map";
-            return Err(MapError::new(file, problem));
+    let (max_bytes, classes) = match &*extension_of(file) {
+        "world" => {
+            return join(file, world::read(file, options, &Classes::around(file)?)?, options);
         }
+        "tmx" | "tmj" | "json" => (MAX_FILE_BYTES, Classes::around(file)?),
+        "map" => (MAX_FILE_BYTES, Classes::default()),
+        "gltf" | "glb" | "obj" => (level::MAX_FILE_BYTES, Classes::default()),
+        _ => return Err(unknown_format(file)),
     };
-    join(parts, grains(options.tile_size)).map_err(|problem| MapError::new(file, problem))
+    let bytes = worldmesh_base::text::read_bytes(file, max_bytes);
+    parse(file, &bytes.map_err(|error| MapError::new(file, error))?, options, &classes)
+}
+
+/// For a file that is compiled into a game.
+pub fn read_embedded_map(
+    name: &str,
+    bytes: &[u8],
+    options: MapOptions<'_>,
+) -> Result<Map, MapError> {
+    parse(Path::new(name), bytes, MapOptions { bake_cache: None, ..options }, &Classes::default())
+}
+
+fn parse(
+    file: &Path,
+    bytes: &[u8],
+    options: MapOptions<'_>,
+    classes: &Classes,
+) -> Result<Map, MapError> {
+    let text = || worldmesh_base::text::decode(bytes).map_err(|error| MapError::new(file, error));
+    let level = match &*extension_of(file) {
+        "tmx" | "tmj" | "json" => {
+            return join(file, vec![tmx::read((file, &text()?), options, classes)?.part], options);
+        }
+        "map" => return join(file, vec![grid::read(file, &text()?)?], options),
+        "gltf" => level::read_gltf(file, &text()?, None),
+        "glb" => level::read_glb(file, bytes),
+        "obj" => level::read_obj(&text()?),
+        _ => return Err(unknown_format(file)),
+    };
+    level
+        .and_then(|level| level.into_map(file, options))
+        .map_err(|problem| MapError::new(file, problem))
+}
+
+fn unknown_format(file: &Path) -> MapError {
+    MapError::new(file, "a map's name ends in .tmx, .tmj, .json, .world, .map, .gltf, .glb or .obj")
+}
+
+fn join(file: &Path, parts: Vec<Part>, options: MapOptions<'_>) -> Result<Map, MapError> {
+    join_parts(parts, grains(options.tile_size)).map_err(|problem| MapError::new(file, problem))
 }
 
 /// Floor in any part wins.
-fn join(parts: Vec<Part>, side: i32) -> Result<Map, String> {
+fn join_parts(parts: Vec<Part>, side: i32) -> Result<Map, String> {
     let whole = parts.iter().map(Part::extent).reduce(Extent::union).ok_or("it has no maps")?;
     let mut floor = Bits::new(whole.size()?);
     let mut areas = Vec::new();
@@ -173,5 +220,9 @@ fn join(parts: Vec<Part>, side: i32) -> Result<Map, String> {
         return Err("it has no floor: every tile is a wall".into());
     }
     let terrain = Terrain::new(side, whole.min.map(|corner| corner as i32), floor);
-    Ok(Map { terrain, parts: areas, objects, index: <_>::default() })
+    let mut map = Map::bare(Geometry::Tiles(terrain));
+    map.doors = Door::all_among(&objects, MAX_DOOR_TILES * side);
+    map.parts = areas;
+    map.objects = objects;
+    Ok(map)
 }

@@ -148,6 +148,7 @@ impl<'a> TilesetCache<'a> {
             _ => frame,
         };
         let object = MapObject {
+            heights: [0, 0],
             part: String::new(),
             id: element.optional("id")?.unwrap_or(index as u32 + 1),
             properties: self.classes.complete(&class, properties).into_iter().collect(),

@@ -10,9 +10,7 @@ use super::objects::{DrawnObject, TilesetCache};
 use super::outline::Outline;
 use super::project::Classes;
 use super::projection::Projection;
-use super::{
-    Extent, MAX_OBJECTS, MAX_TILES, MapError, MapOptions, Part, element, name_of, read_text,
-};
+use super::{Extent, MAX_OBJECTS, MAX_TILES, MapError, MapOptions, Part, element, name_of};
 use crate::Bits;
 
 pub struct TiledMap {
@@ -31,8 +29,13 @@ struct Layer<'a> {
     is_collision: bool,
 }
 
-pub fn read(file: &Path, options: MapOptions<'_>, classes: &Classes) -> Result<TiledMap, MapError> {
-    element::parse((file, &read_text(file)?), "map", |map| {
+pub fn read(
+    source: (&Path, &str),
+    options: MapOptions<'_>,
+    classes: &Classes,
+) -> Result<TiledMap, MapError> {
+    let (file, _) = source;
+    element::parse(source, "map", |map| {
         let pixels = [map.required::<u32>("tilewidth")?, map.required("tileheight")?];
         let is_isometric = match map.text("orientation").unwrap_or("orthogonal") {
             _ if pixels.contains(&0) => return Err(map.error("its tiles have no size")),

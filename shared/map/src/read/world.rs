@@ -92,8 +92,10 @@ pub fn read(
     let mut tiles = 0;
     let mut objects = 0;
     for Listed { file_name, x, y } in maps {
-        let TiledMap { mut part, projection, indent } =
-            tmx::read(&beside(file, &file_name), options, classes).map_err(|it| MapError {
+        let listed = beside(file, &file_name);
+        let TiledMap { mut part, projection, indent } = read_text(&listed)
+            .and_then(|text| tmx::read((&listed, &text), options, classes))
+            .map_err(|it| MapError {
                 problem: format!("{} (a map of {})", it.problem, file.display()),
                 ..it
             })?;

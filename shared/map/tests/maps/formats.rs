@@ -57,7 +57,7 @@ fn an_infinite_map_is_wall_where_nothing_is_drawn() {
     </map>"#;
     let map = read(&[("a.tmx", text)]).unwrap();
     assert_eq!(picture(&map), [".#####", "..##.."]);
-    assert_eq!(map.terrain().bounds().min, Point::at(-2.0, -1.0));
+    assert_eq!(map.bounds().min, Point::at(-2.0, -1.0));
 }
 
 #[test]

@@ -3,8 +3,8 @@
 use worldmesh_base::geometry::{Point, Rect};
 use worldmesh_base::id::{EntityId, KindId, RequestId, SpaceId};
 use worldmesh_base::time::Tick;
-use worldmesh_map::Chunk;
 use worldmesh_map::movement::{Pose, Push};
+use worldmesh_map::{Chunk, MeshChunk, Polygon};
 use worldmesh_protocol::Departure;
 use worldmesh_protocol::chat::{Channel, ChatRequest, Line, LineInternals};
 use worldmesh_protocol::fields::{Payload, PayloadInternals};
@@ -103,6 +103,7 @@ pub fn changes() -> Changes {
             SpaceId(3),
             Box::new(Chunk { place: [-1, 2], rows: [0x8000_0005; 32] }),
         )),
+        Change::Note(Note::Polygons(SpaceId(3), MeshChunk { first: 8, polygons: vec![polygon()] })),
         Change::Note(Note::Move),
         Change::Note(Note::Relay(
             source,
@@ -179,4 +180,14 @@ pub fn asks() -> [ClientMessage; 11] {
         ClientMessage::Relay(EntityId(u64::MAX), RelayRequest::Follow(u32::MAX)),
         ClientMessage::Relay(EntityId(3), RelayRequest::Send(Contribution::Input(vec![4; 1000]))),
     ]
+}
+
+fn polygon() -> Polygon {
+    Polygon {
+        vertices: vec![[-5, 0, 9].into(), [900, 0, 0].into(), [0, 700, -80].into()],
+        neighbours: vec![Some(0), None, Some(300)],
+        triangles: vec![[0, 1, 2]],
+        is_closed: true,
+        ..Polygon::default()
+    }
 }

@@ -10,9 +10,11 @@ use std::cell::RefCell;
 use std::time::Duration;
 
 use worldmesh_admin_api::Region;
+use worldmesh_base::geometry::grains;
 use worldmesh_base::id::scramble;
 use worldmesh_client::{EntityId, Event, Point, Rect, Session, SpaceId, Step, Vec2, WorldInfo};
 use worldmesh_game::Random;
+use worldmesh_map::Footing;
 
 pub use border::border;
 pub use crowd::{Crowd, crowd};
@@ -157,7 +159,9 @@ impl Moment<'_> {
         let next = match self.session.me().space {
             _ if self.distance_to(goal) <= 0.1 * self.stride() => return None,
             SpaceId::WORLD => {
-                self.ground.lead(&mut self.course.borrow_mut(), self.position, goal)?
+                let from =
+                    Footing { point: self.position, z: grains(self.session.predicted_z().into()) };
+                self.ground.lead(&mut self.course.borrow_mut(), from, goal)?
             }
             _ => goal,
         };

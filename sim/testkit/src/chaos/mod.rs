@@ -116,7 +116,7 @@ fn play(setup: Arc<Setup>, scenario: &mut dyn Scenario, seed: u64, trial: &mut S
     let mut random = ChaCha8Rng::seed_from_u64(scramble(seed));
     let mut shape = draw_shape(&mut random).seed(seed);
     // Only so many gateways follow ground.
-    if seed % 10 == 9 {
+    if seed % 11 == 10 {
         shape = shape.gateways(4);
     }
     // Seven, so that every scenario meets the pools.
@@ -151,7 +151,7 @@ fn play(setup: Arc<Setup>, scenario: &mut dyn Scenario, seed: u64, trial: &mut S
         (Role::ObjectServer, object_servers),
         (Role::Gateway, gateways),
     ];
-    wanted.extend(stage.ground().has_walls().then_some((Role::MapServer, 1)));
+    wanted.extend(cluster.setup.world.has_maps().then_some((Role::MapServer, 1)));
     let mut scheduler = FaultScheduler::new(random, wanted, trial);
     scheduler.cause_faults(&mut cluster, STORM);
     let mut violations = cluster.converge(|cluster| {
@@ -160,6 +160,7 @@ fn play(setup: Arc<Setup>, scenario: &mut dyn Scenario, seed: u64, trial: &mut S
     });
     violations.extend(scheduler.violations());
     violations.extend(cluster.check_watchers());
+    violations.extend(cluster.check_doors_settle());
     let mut report = cluster.finish_with(scenario);
     violations.extend(cluster.check_leftovers());
     violations.extend(cluster.check_timers_and_jobs());
@@ -186,6 +187,7 @@ fn play(setup: Arc<Setup>, scenario: &mut dyn Scenario, seed: u64, trial: &mut S
         ("timers fired", seen.timers_fired),
         ("jobs started", seen.jobs),
         ("frames stored", cluster.referee.as_ref().map_or(0, |it| it.frames.count() as u64)),
+        ("doors set", cluster.referee.as_ref().map_or(0, |it| it.doors.count() as u64)),
         ("clients resumed", report.resumes),
         ("logins lapsed", report.disconnects),
         ("logins queued", report.queued),

@@ -2,6 +2,7 @@
 //! answer of the store, and each node's bodies after each of its ticks.
 
 mod frames;
+mod ground;
 mod stored;
 mod timers;
 mod watchers;
@@ -12,7 +13,7 @@ use worldmesh_base::time::Tick;
 use worldmesh_client::Event;
 use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::message::{
-    InputWindow, Lease, Message, ToGateway, ToMember, ToNode, ToObjectServer,
+    InputWindow, Lease, Message, ToGateway, ToMaster, ToMember, ToNode, ToObjectServer,
 };
 use worldmesh_game::body_state::BodyState;
 use worldmesh_protocol::input::Input;
@@ -21,6 +22,7 @@ use worldmesh_store::{BodyChange, BodyWrite, Commit, CommitOutcome, Reply};
 use crate::Simulation;
 use crate::processes::AnyCore;
 pub use frames::FrameModel;
+use ground::{DoorModel, stands_on_floor};
 pub use timers::TimerModel;
 
 /// One broken promise often breaks many times. No more are kept.
@@ -43,6 +45,7 @@ pub struct Referee {
     commands: Table<(ClientId, u32), Incarnation>,
     pub timers: TimerModel,
     pub frames: FrameModel,
+    pub doors: DoorModel,
     lives: Table<EntityId, (ProcessId, Incarnation, Tick)>,
     /// The processes between which a handoff, a commit or a takeover has just taken a step.
     pub delicate: Option<[ProcessId; 2]>,
@@ -108,11 +111,12 @@ impl Referee {
                     self.note_inputs(it);
                 }
             }
-            Message::Gateway(ToGateway::Relay(record, news)) => {
-                // A gateway heeds no other.
-                if self.directory.shards.ownership_of(*record).owner == Some(from) {
-                    self.note_relay(*record, self.frames.check_news(*record, news));
-                }
+            Message::Master(ToMaster::SetDoors(settings)) => self.doors.note(from, settings),
+            // A gateway heeds no other.
+            Message::Gateway(ToGateway::Relay(record, news))
+                if self.directory.shards.ownership_of(*record).owner == Some(from) =>
+            {
+                self.note_relay(*record, self.frames.check_news(*record, news));
             }
             Message::ObjectServer(
                 ToObjectServer::Release { .. }
@@ -275,6 +279,11 @@ impl Simulation {
         let Some(AnyCore::Node(node)) = self.processes.get_mut(&id).map(|it| &mut it.core) else {
             return;
         };
+        for (body, _) in node.role_logic().bodies() {
+            referee.require(stands_on_floor(&self.setup.world, body), || {
+                format!("{} is off the floor", body.id)
+            });
+        }
         let arrivals = node
             .role_logic()
             .bodies()
