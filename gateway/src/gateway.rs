@@ -34,6 +34,7 @@ use crate::tick_lag::TickLag;
 use crate::view::{JobOutput, ViewSources, neighbour_order};
 use crate::visibility::VisibilityRules;
 use crate::watches::Watches;
+use crate::welcome::welcome_to;
 use crate::{evacuation, lost_logins};
 
 /// How far into a tick each of the two happens.
@@ -102,7 +103,7 @@ impl Gateway {
         Self {
             job_runner: |jobs| jobs.iter_mut().for_each(|job| job()),
             visibility_rules: VisibilityRules::new(&world, config.bytes_per_second),
-            welcome: world.welcome(config.bytes_per_second),
+            welcome: welcome_to(&world, config.bytes_per_second),
             mirror: Mirror::for_views(world.cell_size),
             encoded: EncodedBodies::default(),
             missing: MissingBodies::default(),

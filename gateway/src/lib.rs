@@ -29,6 +29,7 @@ mod tick_lag;
 mod view;
 mod visibility;
 mod watches;
+mod welcome;
 
 pub use driver::{ReadySockets, Sockets, serve};
 pub use gateway::{Effect, Gateway, JobRunner};

@@ -4,7 +4,6 @@
 use worldmesh_base::geometry::{Point, Rect};
 use worldmesh_base::id::SpaceId;
 use worldmesh_base::table::{Set, Table};
-use worldmesh_game::world::World;
 use worldmesh_map::movement::Pose;
 use worldmesh_map::{Chunk, Floor, Geometry, MapInternals, MapView, Mesh, MeshChunk, Tile};
 use worldmesh_protocol::{Change, Note};
@@ -108,7 +107,7 @@ fn chunks_in(view: MapView<'_>, area: Rect) -> Vec<(ChunkId, Rect)> {
                 min: Point { x: x * side, y: y * side },
                 max: Point { x: (x + 1) * side, y: (y + 1) * side },
             };
-            let area = area.overlap(World::bounds_of(view.map));
+            let area = area.overlap(view.map.space_bounds());
             area.into_iter()
                 .flat_map(|area| terrain.chunks_in(area))
                 .map(|it| (ChunkId::Tiles(it), square(it)))

@@ -3,12 +3,12 @@
 use worldmesh_base::id::SpaceId;
 use worldmesh_base::time::Tick;
 use worldmesh_cluster::message::InputWindow;
-use worldmesh_game::input_state::InputState;
 use worldmesh_game::{BodyCall, HookFailure};
 use worldmesh_map::movement::StepUse;
 use worldmesh_protocol::input::{
     Input, MAX_COMMANDS_PER_TICK, MAX_PENDING_INPUTS, Step, TimedInput, turn_to,
 };
+use worldmesh_protocol::input_state::InputState;
 use worldmesh_protocol::{Note, Subject};
 
 use crate::body_tick::{READ_WORK, TickContext};

@@ -2,11 +2,11 @@
 
 use worldmesh_cluster::member::Member;
 use worldmesh_cluster::process::Ending;
+use worldmesh_jobs::JobRunner;
 use worldmesh_net::{Driver, Exits};
 use worldmesh_store::{Database, Request, Worker};
 
 use crate::ObjectServer;
-use crate::job_runner::JobRunner;
 
 /// The second connection to the store is for queries.
 pub async fn serve(

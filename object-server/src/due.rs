@@ -7,8 +7,8 @@ use worldmesh_base::table::Table;
 use worldmesh_base::time::{RealTime, Time};
 use worldmesh_cluster::message::ToObjectServer;
 use worldmesh_game::envelope::{Mail, MailState, Reader, Rejection, Sender};
-use worldmesh_game::{JobFailure, JobOutcome, JobRules, NewJob};
-use worldmesh_protocol::fields::Payload;
+use worldmesh_game::{JobFailure, JobOutcome, NewJob};
+use worldmesh_jobs::JobRun;
 use worldmesh_store::{ClaimedJob, JobEnd, Request, StoreError, Sweep, Swept};
 
 use crate::env::Env;
@@ -19,14 +19,6 @@ use crate::write_behind::RETRY_DELAY;
 const SWEEP_INTERVAL: Duration = Duration::from_secs(30);
 /// For one object server. Further jobs wait in the store.
 const MAX_RUNNING_JOBS: usize = 64;
-
-/// One try of a job, for the driver to run.
-#[derive(Debug)]
-pub struct JobRun {
-    pub key: RequestId,
-    pub rules: JobRules,
-    pub input: Payload,
-}
 
 #[derive(Default)]
 pub struct DueWork {

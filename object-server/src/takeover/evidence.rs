@@ -10,8 +10,8 @@ use worldmesh_base::table::Set;
 use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::{Destination, RecordSnapshot, ToNode, ToObjectServer};
 use worldmesh_cluster::takeover_report::{HeldBody, LostConnection, PlayingClient, TakeoverFact};
-use worldmesh_game::input_state::InputState;
 use worldmesh_protocol::CloseReason;
+use worldmesh_protocol::input_state::InputState;
 use worldmesh_store::SavedBody;
 
 use crate::clients::close;

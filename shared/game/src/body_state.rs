@@ -12,10 +12,10 @@ use worldmesh_base::time::Tick;
 use worldmesh_map::movement::{Pose, Push};
 use worldmesh_map::{Route, Spot};
 use worldmesh_protocol::fields::FieldMap;
+use worldmesh_protocol::input_state::InputState;
 
 use crate::Random;
 use crate::envelope::Mailbox;
-use crate::input_state::InputState;
 
 /// A body may have this many timers running. Setting another fails.
 pub const MAX_TIMERS: usize = 64;

@@ -56,7 +56,7 @@ impl World {
             bounds: assets
                 .maps
                 .get(Space::WORLD)
-                .map_or(Rect::from_units(world.bounds), |map| Self::bounds_of(map)),
+                .map_or(Rect::from_units(world.bounds), |map| map.space_bounds()),
             rate: TickRate { hz: world.tick_hz },
             top_speed: rules.top_speed,
         };
@@ -132,19 +132,9 @@ impl World {
         self.maps =
             self.spaces.iter().map(|space| self.assets.maps.get(space.name).cloned()).collect();
         for (space, map) in self.spaces.iter_mut().zip(&self.maps) {
-            space.bounds = map.as_deref().map_or(space.bounds, Self::bounds_of);
+            space.bounds = map.as_deref().map_or(space.bounds, Map::space_bounds);
         }
         self.assets.numbering = numbering;
-    }
-
-    /// A small map is widened with wall, since regions have a least size.
-    pub fn bounds_of(map: &Map) -> Rect {
-        match map.bounds() {
-            bounds @ Rect { min, max } if (max.x - min.x).min(max.y - min.y) >= grains(16.0) => {
-                bounds
-            }
-            bounds => bounds.union(Rect::of(bounds.min.shifted(glam::Vec2::splat(16.0)))),
-        }
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
-use worldmesh_base::geometry::{GRAINS_PER_UNIT, Point, Rect, units};
+use worldmesh_base::geometry::{GRAINS_PER_UNIT, Point, Rect, grains, units};
 use worldmesh_base::table::Table;
 
 use crate::spot::Height;
@@ -192,6 +192,8 @@ pub trait MapInternals {
     fn geometry(&self) -> &Geometry;
     fn terrain(&self) -> Option<&Terrain>;
     fn bounds(&self) -> Rect;
+    /// A small map is widened with wall, since regions have a least size.
+    fn space_bounds(&self) -> Rect;
     fn view<'a>(&'a self, doors: &'a [DoorSetting]) -> MapView<'a>;
     /// In order of name.
     fn doors(&self) -> &[Door];
@@ -232,6 +234,15 @@ impl MapInternals for Map {
         match &self.geometry {
             Geometry::Tiles(terrain) => terrain.bounds(),
             Geometry::Mesh(mesh) => mesh.bounds(),
+        }
+    }
+
+    fn space_bounds(&self) -> Rect {
+        match self.bounds() {
+            bounds @ Rect { min, max } if (max.x - min.x).min(max.y - min.y) >= grains(16.0) => {
+                bounds
+            }
+            bounds => bounds.union(Rect::of(bounds.min.shifted(glam::Vec2::splat(16.0)))),
         }
     }
 

@@ -8,14 +8,16 @@ use crate::mesh::Closed;
 use crate::movement::Surface;
 use crate::spot::Height;
 use crate::{
-    DoorSetting, Floor, Footing, Geometry, Map, MeshChunk, Polygon, Spot, SpotInternals, Terrain,
-    Tile,
+    DoorSetting, Floor, Footing, Geometry, Link, Map, MeshChunk, Polygon, Spot, SpotInternals,
+    Terrain, Tile,
 };
 
 /// Two heights at one point that differ by no more than this are one floor, in grains.
 const SAME_FLOOR: u32 = 64;
 /// A search for what can be reached goes no further, in tiles or in units of a level.
 const MAX_REACH: i32 = 64;
+/// In grains.
+const LINK_REACH: i32 = 2 << 8;
 
 #[derive(Clone, Copy)]
 pub struct MapView<'a> {
@@ -71,6 +73,14 @@ impl<'a> MapView<'a> {
 
     pub fn closed(self) -> impl Closed + use<'a> {
         move |polygon: &Polygon| polygon.door.is_some_and(|door| self.is_closed(door))
+    }
+
+    /// The nearest that a body can take from there.
+    pub fn link_near(self, at: Footing) -> Option<Link> {
+        let away = |link: &Link| link.from.distance_squared(at);
+        let near = self.map.links.iter().copied().filter(|link| away(link) <= squared(LINK_REACH));
+        near.filter(|link| self.is_clear(at, link.from) && !self.is_in_closed_door(link.to))
+            .min_by_key(away)
     }
 
     /// Whether a body that stood there would be inside a closed door of a level.

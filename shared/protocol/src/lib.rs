@@ -19,6 +19,7 @@ mod departure;
 pub mod fields;
 mod hello;
 pub mod input;
+pub mod input_state;
 mod invitation;
 mod mesh;
 mod note;

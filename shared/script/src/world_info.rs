@@ -6,9 +6,8 @@ use worldmesh_config::Config;
 use worldmesh_game::Save;
 use worldmesh_game::assets::Maps;
 use worldmesh_game::space::Space;
-use worldmesh_game::world::World;
 use worldmesh_game::{Abort, AbortInternals};
-use worldmesh_map::{Map, MapObject, Spot, properties_of};
+use worldmesh_map::{Map, MapInternals, MapObject, Spot, properties_of};
 
 use crate::host::{Arguments, ScriptValue, area, or_nil, position, table};
 
@@ -52,7 +51,7 @@ fn describe(object: &MapObject) -> ScriptValue {
 
 impl WorldInfo {
     pub fn new(config: &Config, maps: Maps) -> Self {
-        let bounds = maps.get(Space::WORLD).map(|map| World::bounds_of(map));
+        let bounds = maps.get(Space::WORLD).map(|map| map.space_bounds());
         Self {
             config: data(&config.game),
             bounds: bounds.unwrap_or(Rect::from_units(config.world.bounds)),

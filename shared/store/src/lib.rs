@@ -9,6 +9,7 @@ mod accounts;
 mod backup;
 mod data;
 mod frames;
+mod health;
 mod lease;
 mod migration;
 #[cfg(feature = "postgres")]
@@ -31,6 +32,7 @@ pub use accounts::{Account, Accounts, Character, Creation, Origin};
 pub use backup::{Copied, copy};
 pub use data::{ClaimedJob, JobEnd, SharedData, Sweep, Swept, UnfitTable, WatchedRecord};
 pub use frames::{FrameWrite, Frames};
+pub use health::StoreHealth;
 pub use lease::{
     Candidate, Claim, LeaseContender, LeaseMark, LeaseWon, Renewal, Renewed, SavedCluster, Standby,
 };

@@ -1,6 +1,6 @@
 //! What a body knows of its map, and does to it.
 
-use worldmesh_base::geometry::{grains, squared, units};
+use worldmesh_base::geometry::{grains, units};
 use worldmesh_base::id::SpaceId;
 use worldmesh_map::{DoorSetting, Map, MapInternals, MapView, Spot, SpotInternals};
 
@@ -13,8 +13,6 @@ pub(super) const LINE_WORK: u32 = 100;
 const RAY_WORK: u32 = 1000;
 const FLOOD_WORK: u32 = 50;
 const MAX_DRAWS: usize = 64;
-/// In units.
-const LINK_REACH: f64 = 2.0;
 
 /// Its map. In a level, a [`crate::Spot`] says which floor is meant.
 impl<'a, G: Game> Body<'a, G> {
@@ -63,15 +61,8 @@ impl<'a, G: Game> Body<'a, G> {
     /// If a link begins within 2 units, teleports it along the nearest. [`Self::walk_to`] takes links by itself, and a player's
     /// steps never do.
     pub fn take_link(&mut self) -> bool {
-        let Some(view) = self.map_view() else { return false };
-        let own = self.0.state.pose.footing();
-        let near = view.map.links().iter().filter(|link| {
-            link.from.distance_squared(own) <= squared(grains(LINK_REACH))
-                && view.is_clear(own, link.from)
-                && !view.is_in_closed_door(link.to)
-        });
-        let nearest = near.min_by_key(|link| link.from.distance_squared(own));
-        nearest.inspect(|link| self.teleport(link.to.spot())).is_some()
+        let link = self.map_view().and_then(|view| view.link_near(self.0.state.pose.footing()));
+        link.inspect(|link| self.teleport(link.to.spot())).is_some()
     }
 
     /// Whether the door of that name is open in its space. `None` if its map has no such door.

@@ -1,33 +1,13 @@
-//! What a client is told of the world as it enters.
+//! What a client is told of the game's kinds, spaces and types.
 
-use worldmesh_base::id::{EntityId, RequestId, SpaceId};
+use worldmesh_base::id::SpaceId;
 use worldmesh_map::{Floor, Geometry, Map, MapInternals};
 use worldmesh_protocol::fields::{Audience, Field, TypeCollector};
-use worldmesh_protocol::{
-    FieldInfo, GameSchema, Ground, RecordKindInfo, TableInfo, VERSIONS, Welcome,
-};
+use worldmesh_protocol::{FieldInfo, GameSchema, Ground, RecordKindInfo, TableInfo};
 
 use crate::world::World;
 
 impl World {
-    /// For no player yet.
-    pub fn welcome(&self, bytes_per_second: u32) -> Welcome {
-        Welcome {
-            version: *VERSIONS.end(),
-            player: EntityId::default(),
-            has_body: true,
-            first_request: RequestId::default(),
-            pass: Vec::new(),
-            gateways: Vec::new(),
-            rate: self.rate(),
-            top_speed: self.movement.top_speed,
-            view: self.view,
-            quantum: self.cell_size.quantum(),
-            bytes_per_second,
-            schema: self.game_schema().encode(),
-        }
-    }
-
     pub fn game_schema(&self) -> GameSchema {
         let rules = &self.rules;
         let mut schema = GameSchema::default();

@@ -3,7 +3,8 @@
 use rkyv::{Archive, Deserialize, Serialize};
 use worldmesh_base::id::{Login, Session};
 use worldmesh_base::time::Tick;
-use worldmesh_protocol::input::{Aim, Backlog, InputLog, MAX_INPUTS_PER_TICK};
+
+use crate::input::{Aim, Backlog, InputLog, MAX_INPUTS_PER_TICK};
 
 /// A player whose inputs were held up may make good this many. No client gets further ahead of time.
 const MAX_CREDIT: u8 = 10;

@@ -6,14 +6,20 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::sync::oneshot;
 use worldmesh_base::id::{RequestId, RequestIdInternals};
 use worldmesh_base::table::Table;
-use worldmesh_game::{JobFailure, JobOutcome, JobWork, job_outcome};
+use worldmesh_game::{JobFailure, JobOutcome, JobRules, JobWork, job_outcome};
 use worldmesh_protocol::fields::{Payload, PayloadInternals};
 use worldmesh_transport::web_agent;
 
-use crate::due::JobRun;
-
 /// A longer answer could not be a message.
 const MAX_ANSWER_BYTES: u64 = 64 << 10;
+
+/// One try of a job, for the driver to run.
+#[derive(Debug)]
+pub struct JobRun {
+    pub key: RequestId,
+    pub rules: JobRules,
+    pub input: Payload,
+}
 
 #[derive(Default)]
 pub struct JobRunner {

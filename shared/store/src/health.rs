@@ -1,10 +1,11 @@
-//! How the store is treating this server's requests, for the master to know.
+//! How the store is treating one server's requests, for the master to know.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
 use worldmesh_base::time::Time;
-use worldmesh_store::{Reply, Request};
+
+use crate::{Reply, Request};
 
 /// A failure is reported for this long, which outlasts the wait before a retry.
 const MEMORY: Duration = Duration::from_millis(1500);
