@@ -1,12 +1,7 @@
-//! The time to bake a level and to find paths in it, and the same for ten copies of it that floors join in a row.
-
-use std::fmt::Write;
-use std::path::Path;
+//! The time to bake a level and to find paths in it, and the same for it stretched to ten times its area.
 
 use worldmesh_game::Random;
-use worldmesh_map::{
-    Geometry, Map, MapInternals, MapOptions, Mesh, Walker, read_embedded_map, read_map,
-};
+use worldmesh_map::{Geometry, Map, MapInternals, MapOptions, Mesh, Walker, read_embedded_map};
 use worldmesh_map_server::LevelPaths;
 
 use crate::{median, timed};
@@ -28,10 +23,9 @@ pub fn run(file: &str) {
     if file.is_empty() {
         return println!("levels: skipped, since no .obj file was named");
     }
-    let once = read_map(Path::new(file), OPTIONS).expect("it is a level");
     let text = std::fs::read_to_string(file).expect("it is text");
-    for copies in [1, 10] {
-        let text = in_a_row(&text, &once, copies);
+    for area in [1.0, 10.0] {
+        let text = widened(&text, f64::sqrt(area));
         let bake =
             || read_embedded_map("level.obj", text.as_bytes(), OPTIONS).expect("it is a level");
         let baking = median((0..5).map(|_| timed(bake)));
@@ -50,7 +44,7 @@ pub fn run(file: &str) {
         }));
         times.sort();
         println!(
-            "{copies:>2} times the level: a bake {baking:.0?}, for {} polygons of which {} are joined; a path {:.0?}, and {:.0?} at p99",
+            "{area:>2} times the area: a bake {baking:.0?}, for {} polygons of which {} are joined; a path {:.0?}, and {:.0?} at p99",
             mesh_of(&map).polygons().len(),
             floors.len(),
             times[PROBLEMS / 2],
@@ -59,31 +53,13 @@ pub fn run(file: &str) {
     }
 }
 
-/// The file's faces must count their vertices from its start.
-fn in_a_row(text: &str, map: &Map, copies: usize) -> String {
-    let vertices = Vec::from_iter(text.lines().filter_map(|line| line.strip_prefix("v ")));
-    let [left, _, right, _] = map.bounds().to_units();
-    let apart = (right - left + 10.0).round();
-    let mut all = String::new();
-    for copy in 0..copies {
-        for vertex in &vertices {
-            let (x, rest) = vertex.trim().split_once(' ').expect("it has three numbers");
-            let _ = writeln!(
-                all,
-                "v {} {rest}",
-                x.parse::<f64>().expect("it is a number") + apart * copy as f64
-            );
-        }
-        for face in text.lines().filter_map(|line| line.strip_prefix("f ")) {
-            let corners = face
-                .split_whitespace()
-                .filter_map(|it| it.split('/').next()?.parse::<usize>().ok());
-            let _ = writeln!(
-                all,
-                "f{}",
-                String::from_iter(corners.map(|it| format!(" {}", it + copy * vertices.len())))
-            );
-        }
-    }
-    all
+/// The same level, so many times as wide and as long.
+fn widened(text: &str, factor: f64) -> String {
+    let widen = |line: &str| {
+        let numbers =
+            line.strip_prefix("v ")?.split_whitespace().map(|word| word.parse::<f64>().ok());
+        let [x, y, z, ..] = numbers.collect::<Option<Vec<_>>>()?[..] else { return None };
+        Some(format!("v {} {y} {}", x * factor, z * factor))
+    };
+    text.lines().map(|line| widen(line).unwrap_or(line.into()) + "\n").collect()
 }

@@ -2,46 +2,69 @@
 
 use super::{Lineup, Round};
 
-/// One ticket's place: its team, and its place in that.
-type Place = (usize, usize);
+/// A ticket, with what a swap goes by.
+#[derive(Clone, Copy)]
+struct Entry {
+    ticket: usize,
+    size: usize,
+    /// Its rating for each of its players.
+    weight: i64,
+}
 
-/// Swaps tickets of one size between teams, the best swap first, for as long as that helps and the roles still fit.
+/// Each swap lowers the sum of the squares of the teams' totals, so this ends.
 pub fn even_out(round: &Round<'_>, teams: &mut [Vec<usize>]) {
-    while let Some([one, other]) = best_swap(round, teams) {
-        (teams[one.0][one.1], teams[other.0][other.1]) =
-            (teams[other.0][other.1], teams[one.0][one.1]);
+    let entry = |&ticket: &usize| {
+        let size = round.tickets[ticket].members.len();
+        Entry { ticket, size, weight: i64::from(round.tickets[ticket].rating) * size as i64 }
+    };
+    let mut entries =
+        Vec::from_iter(teams.iter().map(|team| Vec::from_iter(team.iter().map(entry))));
+    let mut totals =
+        Vec::from_iter(entries.iter().map(|team| team.iter().map(|it| it.weight).sum::<i64>()));
+    let mut has_swapped = true;
+    while std::mem::take(&mut has_swapped) {
+        for second in 1..entries.len() {
+            let (earlier, rest) = entries.split_at_mut(second);
+            for (first, one) in earlier.iter_mut().enumerate() {
+                let other = &mut rest[0];
+                let gap = totals[first] - totals[second];
+                let Some([place, other_place]) = best_swap(round, [one, other], gap) else {
+                    continue;
+                };
+                let shift = one[place].weight - other[other_place].weight;
+                totals[first] -= shift;
+                totals[second] += shift;
+                std::mem::swap(&mut one[place], &mut other[other_place]);
+                has_swapped = true;
+            }
+        }
+    }
+    for (ticket, entry) in teams.iter_mut().flatten().zip(entries.into_iter().flatten()) {
+        *ticket = entry.ticket;
     }
 }
 
-fn best_swap(round: &Round<'_>, teams: &[Vec<usize>]) -> Option<[Place; 2]> {
-    let size = |ticket: usize| round.tickets[ticket].members.len();
-    let weight = |ticket: usize| i128::from(round.tickets[ticket].rating) * size(ticket) as i128;
-    let total = |team: usize| teams[team].iter().map(|&ticket| weight(ticket)).sum::<i128>();
-    let fits_with = |(team, place): Place, newcomer: usize| {
+/// The places in those two teams whose swap leaves the least of the gap between their totals.
+fn best_swap(round: &Round<'_>, [first, second]: [&[Entry]; 2], gap: i64) -> Option<[usize; 2]> {
+    let fits_with = |team: &[Entry], place: usize, newcomer: &Entry| {
         let mut lineup = Lineup::new(round.mode.places());
-        let mut tickets =
-            teams[team].iter().enumerate().map(|(at, &it)| if at == place { newcomer } else { it });
-        round.mode.roles.is_empty()
-            || tickets.all(|ticket| lineup.add(&round.tickets[ticket].members))
+        let mut entries =
+            team.iter().enumerate().map(|(at, it)| if at == place { newcomer } else { it });
+        entries.all(|entry| lineup.add(&round.tickets[entry.ticket].members))
     };
-    let mut best = (0, None);
-    for team in 0..teams.len() {
-        for other_team in 0..team {
-            let gap = total(team) - total(other_team);
-            for (place, &one) in teams[team].iter().enumerate() {
-                for (other_place, &other) in teams[other_team].iter().enumerate() {
-                    // Half of what the swap takes off the sum of the squares of the teams' totals.
-                    let shift = weight(one) - weight(other);
-                    let gain = shift * (gap - shift);
-                    let places = [(team, place), (other_team, other_place)];
-                    if gain > best.0
-                        && size(one) == size(other)
-                        && fits_with(places[0], other)
-                        && fits_with(places[1], one)
-                    {
-                        best = (gain, Some(places));
-                    }
-                }
+    let mut best = (gap.abs(), None);
+    if gap.abs() <= 1 {
+        return None;
+    }
+    for (place, one) in first.iter().enumerate() {
+        for (other_place, other) in second.iter().enumerate() {
+            let left = (gap - 2 * (one.weight - other.weight)).abs();
+            if left < best.0
+                && one.size == other.size
+                && (round.mode.roles.is_empty()
+                    || fits_with(first, place, other) && fits_with(second, other_place, one))
+            {
+                best = (left, Some([place, other_place]));
             }
         }
     }

@@ -63,6 +63,9 @@ impl Lineup {
             self.free[role] -= 1;
             return Some(role as u8);
         }
+        if untried == 0 {
+            return None;
+        }
         *tried |= untried;
         for holder in 0..self.size {
             let role = self.given[holder];

@@ -3,6 +3,8 @@
 //! Each region has a lane for each role of lone players, and one for each size of party. So what a match lacks is never
 //! hidden behind many of what it has.
 
+use worldmesh::EntityId;
+
 use super::{Round, bits};
 use crate::lobby::settings::MAX_ROLES;
 
@@ -14,7 +16,9 @@ pub struct Candidate {
     pub size: u8,
     /// Those that any of its players will play.
     pub roles: u8,
-    pub has_avoids: bool,
+    /// A bit for each of its players, and for each that it avoids. Most clashes are ruled out by these alone.
+    pub players: u32,
+    pub avoids: u32,
     is_taken: bool,
 }
 
@@ -43,7 +47,8 @@ impl Pool {
                 rating: ticket.rating,
                 size: size as u8,
                 roles: ticket.members.iter().fold(0, |roles, member| roles | member.roles),
-                has_avoids: !ticket.avoids.is_empty(),
+                players: ticket.members.iter().fold(0, |bits, member| bits | bit_of(member.player)),
+                avoids: ticket.avoids.iter().fold(0, |bits, &player| bits | bit_of(player)),
                 is_taken: !(1..=round.mode.team_size.into()).contains(&size),
             };
             (candidate, ticket.regions)
@@ -95,21 +100,22 @@ impl Pool {
         let middle = lane.ranks.partition_point(|&other| other < rank);
         let mut up = lane.next_free::<true>(middle, by_rating);
         let mut down = lane.next_free::<false>(middle.wrapping_sub(1), by_rating);
-        loop {
-            let [above, below] =
-                [up, down].map(|place| lane.ranks.get(place).map(|&it| by_rating[it as usize]));
-            let distance = |it: Option<Candidate>| {
-                it.map_or(u64::MAX, |it| it.rating.abs_diff(centre.rating).into())
-            };
+        let distance_at = |lane: &Lane, place: usize| {
+            let rating = lane.ranks.get(place).map(|&rank| by_rating[rank as usize].rating);
+            rating.map_or(u64::MAX, |rating| rating.abs_diff(centre.rating).into())
+        };
+        let [mut above, mut below] = [up, down].map(|place| distance_at(lane, place));
+        while above.min(below) <= range.into() {
             // Of equal ratings, the older ticket is below.
-            let goes_up = distance(above) < distance(below);
-            let next = if goes_up { above } else { below };
-            if distance(next) > range.into() || !next.is_some_and(&mut visit) {
+            let goes_up = above < below;
+            if !visit(by_rating[lane.ranks[if goes_up { up } else { down }] as usize]) {
                 return;
             } else if goes_up {
                 up = lane.next_free::<true>(up + 1, by_rating);
+                above = distance_at(lane, up);
             } else {
                 down = lane.next_free::<false>(down.wrapping_sub(1), by_rating);
+                below = distance_at(lane, down);
             }
         }
     }
@@ -118,6 +124,10 @@ impl Pool {
 /// The lane of the parties of that size.
 pub fn lane_of_size(size: usize) -> usize {
     MAX_ROLES + size
+}
+
+fn bit_of(player: EntityId) -> u32 {
+    1 << (player.0.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 59)
 }
 
 impl Lane {

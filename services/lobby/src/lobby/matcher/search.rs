@@ -139,12 +139,17 @@ impl<'a> Search<'a> {
     fn place(&mut self, candidate: Candidate, team: usize) -> bool {
         let tickets = self.round.tickets;
         let lineup = &mut self.lineups[team];
-        let fits = lineup.size() + usize::from(candidate.size) <= self.round.mode.team_size.into()
-            && !self.chosen.iter().any(|&(other, _)| clash(tickets, candidate, other))
+        let before = lineup.size();
+        let has_place = before + usize::from(candidate.size) <= self.round.mode.team_size.into()
             && match candidate.size {
                 1 => lineup.add_roles([candidate.roles]),
                 _ => lineup.add(&tickets[candidate.ticket as usize].members),
             };
+        let fits =
+            has_place && !self.chosen.iter().any(|&(other, _)| clash(tickets, candidate, other));
+        if !fits {
+            lineup.truncate(before);
+        }
         self.chosen.extend(fits.then_some((candidate, team)));
         fits
     }
@@ -157,7 +162,8 @@ fn add_supply(supply: &mut [usize; MAX_ROLES], candidate: Candidate) {
     }
 }
 
+#[inline]
 fn clash(tickets: &[Ticket], one: Candidate, other: Candidate) -> bool {
-    (one.has_avoids || other.has_avoids)
+    (one.avoids & other.players | other.avoids & one.players) != 0
         && tickets[one.ticket as usize].clashes_with(&tickets[other.ticket as usize])
 }
