@@ -9,7 +9,7 @@ use crate::harness::{Cluster, wait_for};
 
 fn play(flags: &str) -> Cluster {
     let cluster = Cluster::up(&format!("--nodes 1 --gateways 2 --pool lobby {flags}"));
-    let (_, report) = cluster.sim("lobby --bots 20 --duration 12");
+    let (_, report) = cluster.sim("lobby --bots 20 --duration 20");
     assert_eq!(report["violations"], json!([]), "{report}");
     assert!(
         report["matches"].as_u64() > Some(0) && report["counts"]["frames"].is_u64(),

@@ -110,7 +110,7 @@ fn a_newer_and_a_foreign_schema_are_refused_untouched() -> Checked {
     store.batch("UPDATE format SET version = 99")?;
     for _ in 0..2 {
         let refusal = PostgresStore::open(&scratch.url).err();
-        assert_eq!(refusal, Some(StoreError::Newer { found: 99, known: 3 }));
+        assert_eq!(refusal, Some(StoreError::Newer { found: 99, known: 4 }));
     }
     store.batch("DROP TABLE format")?;
     assert_eq!(PostgresStore::open(&scratch.url).err(), Some(StoreError::Foreign));
