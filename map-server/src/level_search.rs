@@ -50,7 +50,7 @@ fn root(squared: i64) -> u64 {
     (squared as f64).sqrt().ceil() as u64
 }
 
-fn mesh_of(map: &Map) -> Option<&Mesh> {
+pub fn mesh_of(map: &Map) -> Option<&Mesh> {
     if let Geometry::Mesh(mesh) = map.geometry() { Some(mesh) } else { None }
 }
 

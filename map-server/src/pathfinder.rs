@@ -5,9 +5,10 @@ use std::sync::Arc;
 use worldmesh_base::geometry::Point;
 use worldmesh_base::table::Table;
 use worldmesh_map::{
-    DoorSetting, Footing, Geometry, MAX_WAYPOINTS, Map, MapInternals, NoPath, Path, PathRequest,
+    DoorSetting, Footing, MAX_WAYPOINTS, Map, MapInternals, NoPath, Path, PathRequest,
 };
 
+use crate::level_search::mesh_of;
 use crate::{GridPaths, LevelPaths};
 
 /// On tiles, each set of closed doors needs its own tables. They are kept for so many tiles together, and for two sets at least.
@@ -35,14 +36,15 @@ impl Pathfinder {
     fn grid(&mut self, doors: &[DoorSetting]) -> Option<&mut GridPaths> {
         let terrain = self.map.terrain()?;
         let view = self.map.view(doors);
-        let kept = self.grids.shift_remove(&view.fingerprint());
+        let fingerprint = view.fingerprint();
+        let kept = self.grids.shift_remove(&fingerprint);
         let grid = kept.unwrap_or_else(|| GridPaths::new(view.shut_terrain(terrain)));
         let [width, height] = terrain.floor.size();
         if self.grids.len() >= (MAX_KEPT_TILES / (width * height) as usize).clamp(2, MAX_KEPT_GRIDS)
         {
             self.grids.shift_remove_index(0);
         }
-        Some(self.grids.entry(view.fingerprint()).or_insert(grid))
+        Some(self.grids.entry(fingerprint).or_insert(grid))
     }
 
     /// A shortest path. The search takes what it spends from `budget`, in steps of about 10 ns, and gives up when none is left.
@@ -78,7 +80,7 @@ impl Pathfinder {
 
     /// Whether so many tiles can be reached from there. In a level, only its largest connected part counts.
     pub fn has_room(&mut self, point: Point, tiles: u32) -> bool {
-        if let Geometry::Mesh(mesh) = self.map.geometry() {
+        if let Some(mesh) = mesh_of(&self.map) {
             return mesh.floors_at(point).any(|(number, _)| mesh[number].island == 0);
         }
         self.grid(&[]).is_some_and(|grid| grid.room_around(point) >= tiles)
