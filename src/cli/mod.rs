@@ -1,6 +1,7 @@
 //! The command line. Every failure ends as one line on standard error and a non-zero exit.
 
 mod args;
+mod bindings;
 mod chaos;
 mod child_socket;
 mod cluster_dir;
@@ -105,6 +106,7 @@ async fn perform(
             sim::run(&dir, options, scenario, own_scenarios.pop()).await
         }
         Command::Reload { scripts, target } => reload::run(&target.admin(&dir)?, scripts),
+        Command::Bindings(options) => bindings::run(game, options),
         Command::Map(command) => map::run(game, command),
         Command::Backup(BackupOptions { file, configuration }) => {
             stores::backup(&dir, configuration.keys(game)?.store, file).await

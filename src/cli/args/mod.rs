@@ -135,6 +135,8 @@ pub enum Command {
         #[command(flatten)]
         target: Target,
     },
+    /// Write the game's types for a client. It needs no running cluster
+    Bindings(Bindings),
     /// Look into a map. It needs no running cluster
     #[command(subcommand)]
     Map(MapCommand),
@@ -164,6 +166,21 @@ pub enum Command {
     Login(RoleOptions),
     /// Run a map server, which finds paths for the nodes
     MapServer(RoleOptions),
+}
+
+#[derive(Args)]
+pub struct Bindings {
+    /// The client's language
+    #[arg(long, value_parser = worldmesh_bindings::Language::NAMES)]
+    pub lang: String,
+    /// The folder to write to. Files there that were not generated are left alone
+    #[arg(long, value_name = "DIR")]
+    pub out: PathBuf,
+    /// Write nothing, and fail if the files are out of date
+    #[arg(long)]
+    pub check: bool,
+    #[command(flatten)]
+    pub configuration: Configuration,
 }
 
 #[derive(Subcommand)]
