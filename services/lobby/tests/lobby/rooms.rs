@@ -26,14 +26,13 @@ fn a_room_is_joined_by_its_code_and_password_and_passes_to_the_next_member() {
     let request = hall.send::<Door>(BOB, PlainJoin { room: typed(), password: "hunter two" });
     assert_eq!(hall.answer(BOB, request), Ok(Some(Reply::Room(id))));
     let log = hall.cluster.store().entries(id, 0, 99).unwrap();
-    let inputs = Vec::from_iter(
-        log.into_iter()
-            .map(|it| String::from_utf8_lossy(it.input.unwrap().as_bytes()).into_owned()),
-    );
-    assert!(
-        inputs.len() == 2
-            && inputs.iter().all(|input| input.contains("password") && !input.contains("hunter"))
-    );
+    let inputs = Vec::from_iter(log.iter().map(|it| it.input.as_ref().unwrap().as_bytes()));
+    // In MessagePack, a0 is the empty string.
+    let is_blanked = |input: &&[u8]| input.windows(9).any(|bytes| bytes == b"password\xa0");
+    assert!(inputs.len() == 2 && inputs.iter().all(is_blanked));
+    let hash =
+        hall.cluster.books().record(id).unwrap().unwrap().get::<String>("password_hash").unwrap();
+    assert_eq!(hall.join(CY, typed(), Some(&hash)), refusal("wrong_password"));
 
     assert_eq!(hall.ask(BOB, Request::Invite("Cy".into())), refusal("forbidden"));
     hall.must(ANN, Request::Invite("cy".into()));

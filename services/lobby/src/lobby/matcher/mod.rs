@@ -6,6 +6,7 @@
 mod balance;
 mod lineup;
 mod pool;
+mod rank_set;
 mod search;
 
 use serde::{Deserialize, Serialize};
@@ -14,7 +15,7 @@ use worldmesh::{EntityId, Fields};
 use super::Mode;
 use super::settings::MAX_ROLES;
 pub use lineup::Lineup;
-use pool::Pool;
+use pool::{Candidate, Pool};
 use search::Search;
 
 /// A player on a ticket.
@@ -131,7 +132,7 @@ pub fn find_matches(round: &Round<'_>) -> Vec<Proposal> {
         let mut waiting = (0..round.tickets.len()).filter(|&ticket| !pool.is_taken(ticket));
         if let Some(ticket) = waiting.find(|&ticket| fills(round, &round.tickets[ticket], opening))
         {
-            pool.take(ticket);
+            pool.take(pool.get(ticket));
             proposals.push(Proposal::Backfill { opening: place, ticket });
         }
     }
@@ -139,12 +140,15 @@ pub fn find_matches(round: &Round<'_>) -> Vec<Proposal> {
     for (first, ticket) in round.tickets.iter().enumerate() {
         for region in bits(ticket.regions) {
             if !pool.is_taken(first)
-                && let Some(mut teams) = search.around(first, region, &mut pool)
+                && let Some(teams) = search.around(first, region, &pool)
             {
-                for &ticket in teams.iter().flatten() {
-                    pool.take(ticket);
+                balance::even_out(round.mode, &pool, teams);
+                for &candidate in teams.iter().flatten() {
+                    pool.take(candidate);
                 }
-                balance::even_out(round, &mut teams);
+                let tickets =
+                    |team: &Vec<Candidate>| team.iter().map(|it| it.ticket as usize).collect();
+                let teams = teams.iter().map(tickets).collect();
                 proposals.push(Proposal::Match { region: region as u8, teams });
             }
         }

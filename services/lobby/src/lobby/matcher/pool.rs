@@ -5,11 +5,12 @@
 
 use worldmesh::EntityId;
 
-use super::{Round, bits};
+use super::rank_set::RankSet;
+use super::{Round, Ticket, bits};
 use crate::lobby::settings::MAX_ROLES;
 
 /// What the search needs of a ticket, kept together for the cache's sake.
-#[derive(Clone, Copy)]
+#[derive(Default, Clone, Copy)]
 pub struct Candidate {
     pub ticket: u32,
     pub rating: i32,
@@ -19,103 +20,120 @@ pub struct Candidate {
     /// A bit for each of its players, and for each that it avoids. Most clashes are ruled out by these alone.
     pub players: u32,
     pub avoids: u32,
-    is_taken: bool,
-}
-
-#[derive(Default, Clone)]
-struct Lane {
-    /// Places in [`Pool::by_rating`], rising.
-    ranks: Vec<u32>,
-    /// For each: how far to skip up and down, once it is taken.
-    skips: Vec<[u32; 2]>,
+    regions: u32,
+    /// Where its players begin in [`Pool::member_roles`].
+    first_member: u32,
 }
 
 pub struct Pool {
     by_rating: Vec<Candidate>,
-    /// Each ticket's place in that.
+    /// Their ratings alone, which fit the cache.
+    ratings: Vec<i32>,
+    /// Each ticket's place among those.
     ranks: Vec<u32>,
-    /// By region, and then by role, or from [`MAX_ROLES`] on by size.
-    lanes: Vec<Vec<Lane>>,
+    is_taken: Vec<bool>,
+    /// The roles that each player will play.
+    member_roles: Vec<u8>,
+    /// The ranks of free tickets: by region, and then by role, or from [`MAX_ROLES`] on by size.
+    lanes: Vec<Vec<RankSet>>,
 }
 
 impl Pool {
     pub fn new(round: &Round<'_>) -> Self {
-        let mut all = Vec::from_iter((0..).zip(round.tickets).map(|(number, ticket)| {
-            let size = ticket.members.len();
+        let team_size = usize::from(round.mode.team_size);
+        let regions = round.tickets.iter().fold(0, |all, ticket| all | ticket.regions);
+        let lanes = vec![RankSet::default(); lane_of_size(team_size) + 1];
+        let (ratings, ranks) = sort_by_rating(round.tickets);
+        let mut pool = Self {
+            by_rating: vec![Candidate::default(); round.tickets.len()],
+            ratings,
+            ranks,
+            is_taken: Vec::new(),
+            member_roles: Vec::new(),
+            lanes: vec![lanes; (32 - regions.leading_zeros()) as usize],
+        };
+        for (number, ticket) in round.tickets.iter().enumerate() {
             let candidate = Candidate {
-                ticket: number,
+                ticket: number as u32,
                 rating: ticket.rating,
-                size: size as u8,
+                size: ticket.members.len() as u8,
                 roles: ticket.members.iter().fold(0, |roles, member| roles | member.roles),
                 players: ticket.members.iter().fold(0, |bits, member| bits | bit_of(member.player)),
                 avoids: ticket.avoids.iter().fold(0, |bits, &player| bits | bit_of(player)),
-                is_taken: !(1..=round.mode.team_size.into()).contains(&size),
+                regions: ticket.regions,
+                first_member: pool.member_roles.len() as u32,
             };
-            (candidate, ticket.regions)
-        }));
-        all.sort_unstable_by_key(|(it, _)| i64::from(it.rating) << 32 | i64::from(it.ticket));
-
-        let regions = all.iter().fold(0, |all, (_, regions)| all | regions);
-        let lanes = vec![Lane::default(); MAX_ROLES + usize::from(round.mode.team_size) + 1];
-        let mut lanes = vec![lanes; (32 - regions.leading_zeros()) as usize];
-        let mut ranks = vec![0; all.len()];
-        for (rank, (candidate, regions)) in (0..).zip(&all) {
-            ranks[candidate.ticket as usize] = rank;
-            for region in bits(*regions).filter(|_| !candidate.is_taken) {
-                if candidate.size > 1 {
-                    lanes[region][lane_of_size(candidate.size.into())].push(rank);
-                    continue;
-                }
-                for role in bits(candidate.roles.into()) {
-                    lanes[region][role].push(rank);
-                }
+            pool.by_rating[pool.ranks[number] as usize] = candidate;
+            pool.member_roles.extend(ticket.members.iter().map(|member| member.roles));
+            let fits = (1..=team_size).contains(&ticket.members.len());
+            pool.is_taken.push(!fits);
+            if fits {
+                pool.change_lanes(candidate, RankSet::insert);
             }
         }
-        Self { by_rating: all.into_iter().map(|(candidate, _)| candidate).collect(), ranks, lanes }
+        pool
     }
 
     pub fn get(&self, ticket: usize) -> Candidate {
         self.by_rating[self.ranks[ticket] as usize]
     }
 
+    /// Those that each of its players will play.
+    #[inline]
+    pub fn roles_of(&self, candidate: Candidate) -> impl Iterator<Item = u8> {
+        let members =
+            &self.member_roles[candidate.first_member as usize..][..candidate.size.into()];
+        members.iter().copied()
+    }
+
     pub fn is_taken(&self, ticket: usize) -> bool {
-        self.get(ticket).is_taken
+        self.is_taken[ticket]
     }
 
-    pub fn take(&mut self, ticket: usize) {
-        self.by_rating[self.ranks[ticket] as usize].is_taken = true;
+    pub fn take(&mut self, candidate: Candidate) {
+        self.is_taken[candidate.ticket as usize] = true;
+        self.change_lanes(candidate, RankSet::remove);
     }
 
-    /// Offers `visit` the free tickets of one lane that are within `range` of `centre`, the nearest first, until it
+    fn change_lanes(&mut self, candidate: Candidate, change: impl Fn(&mut RankSet, usize)) {
+        let rank = self.ranks[candidate.ticket as usize] as usize;
+        for region in bits(candidate.regions) {
+            let lanes = &mut self.lanes[region];
+            if candidate.size > 1 {
+                change(&mut lanes[lane_of_size(candidate.size.into())], rank);
+                continue;
+            }
+            for role in bits(candidate.roles.into()) {
+                change(&mut lanes[role], rank);
+            }
+        }
+    }
+
+    /// Offers `visit` the other free tickets of one lane that are within `range` of `centre`, the nearest first, until it
     /// returns false. The lane of the lone players of a role is that role's number.
     pub fn walk(
-        &mut self,
+        &self,
         (region, lane): (usize, usize),
         (centre, range): (Candidate, u32),
         mut visit: impl FnMut(Candidate) -> bool,
     ) {
-        let Self { by_rating, ranks, lanes } = self;
-        let lane = &mut lanes[region][lane];
-        let rank = ranks[centre.ticket as usize];
-        let middle = lane.ranks.partition_point(|&other| other < rank);
-        let mut up = lane.next_free::<true>(middle, by_rating);
-        let mut down = lane.next_free::<false>(middle.wrapping_sub(1), by_rating);
-        let distance_at = |lane: &Lane, place: usize| {
-            let rating = lane.ranks.get(place).map(|&rank| by_rating[rank as usize].rating);
-            rating.map_or(u64::MAX, |rating| rating.abs_diff(centre.rating).into())
+        let lane = &self.lanes[region][lane];
+        let distance_to = |rank: Option<usize>| {
+            rank.map_or(u64::MAX, |rank| self.ratings[rank].abs_diff(centre.rating).into())
         };
-        let [mut above, mut below] = [up, down].map(|place| distance_at(lane, place));
-        while above.min(below) <= range.into() {
+        let middle = self.ranks[centre.ticket as usize] as usize;
+        let mut above = lane.above(middle);
+        let mut below = lane.below(middle);
+        loop {
+            let [up, down] = [above, below].map(distance_to);
             // Of equal ratings, the older ticket is below.
-            let goes_up = above < below;
-            if !visit(by_rating[lane.ranks[if goes_up { up } else { down }] as usize]) {
+            let Some(rank) = (if up < down { above } else { below }) else { return };
+            if up.min(down) > range.into() || !visit(self.by_rating[rank]) {
                 return;
-            } else if goes_up {
-                up = lane.next_free::<true>(up + 1, by_rating);
-                above = distance_at(lane, up);
+            } else if up < down {
+                above = lane.above(rank);
             } else {
-                down = lane.next_free::<false>(down.wrapping_sub(1), by_rating);
-                below = distance_at(lane, down);
+                below = lane.below(rank);
             }
         }
     }
@@ -126,30 +144,17 @@ pub fn lane_of_size(size: usize) -> usize {
     MAX_ROLES + size
 }
 
-fn bit_of(player: EntityId) -> u32 {
-    1 << (player.0.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 59)
+/// The ratings in order, and each ticket's place among them.
+fn sort_by_rating(tickets: &[Ticket]) -> (Vec<i32>, Vec<u32>) {
+    let mut order = Vec::from_iter(tickets.iter().map(|ticket| ticket.rating).zip(0u32..));
+    order.sort_by_key(|&(rating, _)| rating);
+    let mut ranks = vec![0; tickets.len()];
+    for (rank, &(_, ticket)) in (0..).zip(&order) {
+        ranks[ticket as usize] = rank;
+    }
+    (order.into_iter().map(|(rating, _)| rating).collect(), ranks)
 }
 
-impl Lane {
-    fn push(&mut self, rank: u32) {
-        self.ranks.push(rank);
-        self.skips.push([1, 1]);
-    }
-
-    /// The first place from `start` on whose ticket is free, or one beyond the lane. It shortens the way for next time.
-    fn next_free<const IS_UP: bool>(&mut self, start: usize, by_rating: &[Candidate]) -> usize {
-        let way = usize::from(IS_UP);
-        let step = |place: usize, skip: u32| {
-            if IS_UP { place + skip as usize } else { place.wrapping_sub(skip as usize) }
-        };
-        let mut place = start;
-        while self.ranks.get(place).is_some_and(|&rank| by_rating[rank as usize].is_taken) {
-            let next = step(place, self.skips[place][way]);
-            if self.ranks.get(next).is_some_and(|&rank| by_rating[rank as usize].is_taken) {
-                self.skips[place][way] += self.skips[next][way];
-            }
-            place = step(place, self.skips[place][way]);
-        }
-        place
-    }
+fn bit_of(player: EntityId) -> u32 {
+    1 << (player.0.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 59)
 }

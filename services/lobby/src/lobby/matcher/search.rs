@@ -17,8 +17,7 @@ pub struct Search<'a> {
     places: [u8; MAX_ROLES],
     candidates: Vec<Candidate>,
     is_used: Vec<bool>,
-    /// Each with its team.
-    chosen: Vec<(Candidate, usize)>,
+    teams: Vec<Vec<Candidate>>,
     lineups: Vec<Lineup>,
     steps: usize,
     spare_steps: usize,
@@ -32,7 +31,7 @@ impl<'a> Search<'a> {
             places,
             candidates: Vec::new(),
             is_used: Vec::new(),
-            chosen: Vec::new(),
+            teams: vec![Vec::new(); round.mode.teams.into()],
             lineups: vec![Lineup::new(places); round.mode.teams.into()],
             steps: 0,
             spare_steps: ROUND_STEPS,
@@ -44,33 +43,31 @@ impl<'a> Search<'a> {
         &mut self,
         first: usize,
         region: usize,
-        pool: &mut Pool,
-    ) -> Option<Vec<Vec<usize>>> {
+        pool: &Pool,
+    ) -> Option<&mut [Vec<Candidate>]> {
         let first = pool.get(first);
         if !self.gather(first, region, pool) {
             return None;
         }
-        self.candidates.sort_unstable_by_key(|it| (it.rating.abs_diff(first.rating), it.ticket));
+        self.candidates.sort_unstable_by_key(|it| {
+            u64::from(it.rating.abs_diff(first.rating)) << 32 | u64::from(it.ticket)
+        });
         self.candidates.dedup_by_key(|it| it.ticket);
-        if !self.try_order(first, 0) {
+        if !self.try_order(pool, first, 0) {
             // Large parties and players of one role are the hardest to place, so now they go first.
             self.candidates.sort_by_key(|it| (Reverse(it.size), it.roles.count_ones()));
             let granted = self.spare_steps.min(TICKET_STEPS);
-            let has_found = self.try_order(first, granted);
+            let has_found = self.try_order(pool, first, granted);
             self.spare_steps -= granted.saturating_sub(self.steps);
             if !has_found {
                 return None;
             }
         }
-        let mut teams = vec![Vec::new(); self.lineups.len()];
-        for &(candidate, team) in &self.chosen {
-            teams[team].push(candidate.ticket as usize);
-        }
-        Some(teams)
+        Some(&mut self.teams)
     }
 
     /// False if too few of them play some role.
-    fn gather(&mut self, first: Candidate, region: usize, pool: &mut Pool) -> bool {
+    fn gather(&mut self, first: Candidate, region: usize, pool: &Pool) -> bool {
         let Round { mode, tickets, .. } = *self.round;
         let own = &tickets[first.ticket as usize];
         let reach = (first, self.round.range_since(own.since_ms));
@@ -79,7 +76,7 @@ impl<'a> Search<'a> {
         let mut take = |lane: usize, count: usize, supply: &mut [usize; MAX_ROLES]| {
             let end = candidates.len() + count + SPARE_CANDIDATES;
             pool.walk((region, lane), reach, |other| {
-                if other.ticket != first.ticket && !clash(tickets, first, other) {
+                if !clash(tickets, first, other) {
                     candidates.push(other);
                     add_supply(supply, other);
                 }
@@ -102,56 +99,57 @@ impl<'a> Search<'a> {
     }
 
     /// It may go through the candidates twice for each team, and then take `extra_steps`.
-    fn try_order(&mut self, first: Candidate, extra_steps: usize) -> bool {
+    fn try_order(&mut self, pool: &Pool, first: Candidate, extra_steps: usize) -> bool {
         self.steps = 2 * self.candidates.len() * self.lineups.len() + extra_steps;
         self.is_used.clear();
         self.is_used.resize(self.candidates.len(), false);
-        self.chosen.clear();
-        for lineup in &mut self.lineups {
+        for (team, lineup) in self.teams.iter_mut().zip(&mut self.lineups) {
+            team.clear();
             lineup.truncate(0);
         }
-        self.place(first, 0) && self.fill(0, 0)
+        self.place(pool, first, 0) && self.fill(pool, 0, 0)
     }
 
     /// Fills that team with candidates from `start` on, and then the teams after it.
-    fn fill(&mut self, team: usize, start: usize) -> bool {
+    fn fill(&mut self, pool: &Pool, team: usize, start: usize) -> bool {
         let Some(size) = self.lineups.get(team).map(Lineup::size) else { return true };
-        if size == usize::from(self.round.mode.team_size) {
-            return self.fill(team + 1, 0);
+        let room = usize::from(self.round.mode.team_size) - size;
+        if room == 0 {
+            return self.fill(pool, team + 1, 0);
         }
         for number in start..self.candidates.len() {
             let Some(steps) = self.steps.checked_sub(1) else { return false };
             self.steps = steps;
-            if self.is_used[number] || !self.place(self.candidates[number], team) {
+            let candidate = self.candidates[number];
+            let may_fit = !self.is_used[number] && usize::from(candidate.size) <= room;
+            if !may_fit || !self.place(pool, candidate, team) {
                 continue;
             }
             self.is_used[number] = true;
-            if self.fill(team, number + 1) {
+            if self.fill(pool, team, number + 1) {
                 return true;
             }
             self.is_used[number] = false;
-            self.chosen.pop();
+            self.teams[team].pop();
             self.lineups[team].truncate(size);
         }
         false
     }
 
-    fn place(&mut self, candidate: Candidate, team: usize) -> bool {
-        let tickets = self.round.tickets;
+    fn place(&mut self, pool: &Pool, candidate: Candidate, team: usize) -> bool {
         let lineup = &mut self.lineups[team];
         let before = lineup.size();
-        let has_place = before + usize::from(candidate.size) <= self.round.mode.team_size.into()
-            && match candidate.size {
-                1 => lineup.add_roles([candidate.roles]),
-                _ => lineup.add(&tickets[candidate.ticket as usize].members),
-            };
-        let fits =
-            has_place && !self.chosen.iter().any(|&(other, _)| clash(tickets, candidate, other));
-        if !fits {
-            lineup.truncate(before);
+        let has_place = match candidate.size {
+            1 => lineup.add_roles([candidate.roles]),
+            _ => lineup.add_roles(pool.roles_of(candidate)),
+        };
+        let mut chosen = self.teams[..=team].iter().flatten();
+        if has_place && !chosen.any(|&other| clash(self.round.tickets, candidate, other)) {
+            self.teams[team].push(candidate);
+            return true;
         }
-        self.chosen.extend(fits.then_some((candidate, team)));
-        fits
+        lineup.truncate(before);
+        false
     }
 }
 

@@ -1,15 +1,12 @@
 //! Joining a room. It has a kind of record to itself, for the sake of a low limit on guesses at codes and passwords.
 
-use aws_lc_rs::digest::{SHA256, digest};
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 use worldmesh::{
     Abort, EntityId, Fields, Index, Outcome, Query, RecordHooks, Refused, Rules, Service, Table,
     Transaction,
 };
 
-use super::{Member, Phase, Room, invitations, publish};
+use super::{Member, Password, Phase, Room, invitations, publish};
 use crate::lobby::{LobbyGame, Reply};
 use crate::social::friends;
 use crate::social::support::{caller, conflict, forbidden, not_found, person};
@@ -18,7 +15,6 @@ use crate::social::support::{caller, conflict, forbidden, not_found, person};
 const CODE_LETTERS: &[u8; 32] = b"23456789ABCDEFGHJKLMNPQRSTUVWXYZ";
 const CODE_LENGTH: usize = 6;
 const CODE_TRIES: usize = 8;
-const HASH_PREFIX: &str = "sha256:";
 
 /// The service whose record `main` takes each [`Join`].
 #[derive(Default, Fields)]
@@ -42,39 +38,6 @@ pub struct Join {
     /// One who is invited needs none.
     #[serde(default)]
     pub password: Option<Password>,
-}
-
-/// A room's password, which travels as text. The server hashes it as it reads it, so the audit log never has it.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "String")]
-pub struct Password(String);
-
-impl From<String> for Password {
-    /// It takes a hash as it is, since a message may be read more than once on its way.
-    fn from(text: String) -> Self {
-        if text.is_empty() || text.starts_with(HASH_PREFIX) {
-            return Self(text);
-        }
-        Self(format!("{HASH_PREFIX}{}", STANDARD.encode(digest(&SHA256, text.as_bytes()))))
-    }
-}
-
-impl From<&str> for Password {
-    fn from(text: &str) -> Self {
-        text.to_owned().into()
-    }
-}
-
-impl Password {
-    pub(super) fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-}
-
-impl std::fmt::Debug for Password {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("Password")
-    }
 }
 
 /// A row of a room.
@@ -173,7 +136,10 @@ fn check_welcome<G: LobbyGame>(
         && invitation.as_ref().map(|it| it.from.id) != room.owner
     {
         Err(forbidden("you have been kicked from that room"))
-    } else if room.has_password && invitation.is_none() && password != room.password {
+    } else if room.has_password
+        && invitation.is_none()
+        && password.map(|it| it.hash_for(id)) != room.password_hash
+    {
         Err(Abort::with_code("wrong_password", "that is not the room's password"))
     } else if room.phase != Phase::Open {
         Err(conflict("the room's match has begun"))

@@ -3,6 +3,7 @@
 mod door;
 mod invitations;
 mod listings;
+mod password;
 mod requests;
 mod roll_call;
 
@@ -12,9 +13,10 @@ use worldmesh::{Abort, EntityId, Fields, Game, Outcome, RecordHooks, Rules, Tran
 use super::seats::{self, Holder};
 use super::{Lobby, LobbyGame, MatchKind, Mode, matches, queues};
 use crate::social::support::{cancel_reminder, not_found};
-pub use door::{Door, Join, Password, Target};
+pub use door::{Door, Join, Target};
 pub use invitations::{Invitation, expire_invitation, invite};
 pub use listings::{Filter, Listing, list};
+pub use password::Password;
 pub use requests::{NewRoom, hand_over, kick, leave, make, say, set_ready, set_team, start};
 pub use roll_call::{abandon, call_roll, schedule_roll_call};
 
@@ -99,7 +101,7 @@ pub struct Room {
     #[field(everyone, durable)]
     pub has_password: bool,
     #[field(durable)]
-    password: Option<Password>,
+    password_hash: Option<String>,
     #[field(durable)]
     kicked: Vec<EntityId>,
     /// Its place in the list.

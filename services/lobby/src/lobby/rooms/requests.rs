@@ -67,7 +67,7 @@ pub fn make<G: LobbyGame>(
     room.owner = Some(player);
     room.is_listed = !new.is_unlisted;
     room.has_password = password.is_some();
-    room.password = password;
+    room.password_hash = password.map(|password| password.hash_for(id));
     super::admit(transaction, id, owner)?;
     publish(transaction, id)?;
     Ok(transaction.reply(Reply::Room(id))?)
