@@ -9,15 +9,11 @@ use crate::director::{Director, Phase};
 use crate::ground::Course;
 use crate::scenario::{Action, Moment, Part};
 
-const LOADED_TICKS: u32 = 20;
-
 pub struct Runner {
     pub index: usize,
     pub(crate) part: Part,
     checker: Checker,
     course: std::cell::RefCell<Course>,
-    /// In a level: the polygons that its client has, and for how many ticks no more have come.
-    loaded: (usize, u32),
     has_started: bool,
     has_compared: bool,
     /// It acts whenever this reaches 1, and so only as often as its node ticks.
@@ -31,7 +27,6 @@ impl Runner {
             part,
             checker: Checker::default(),
             course: <_>::default(),
-            loaded: (0, 0),
             has_started: false,
             has_compared: false,
             turns: 0.0,
@@ -70,16 +65,6 @@ impl Runner {
         self.checker.note_inputs(now, session, &mut director.departures);
     }
 
-    /// Like a game behind its loading screen, a bot takes its first step in a level once the floor around it has come.
-    fn is_loading(&mut self, session: &Session) -> bool {
-        let (known, quiet_ticks) = self.loaded;
-        if quiet_ticks < LOADED_TICKS {
-            let polygons = session.floor_polygons().len();
-            self.loaded = (polygons, if polygons == known { quiet_ticks + 1 } else { 0 });
-        }
-        quiet_ticks < LOADED_TICKS
-    }
-
     /// Acts once a tick. False when the bot is to log out.
     pub fn tick(&mut self, now: Time, session: &mut Session, director: &mut Director) -> bool {
         let elapsed = director.elapsed(now);
@@ -89,13 +74,10 @@ impl Runner {
         let is_running = director.phase() == Phase::Running;
         self.checker.note_time(now, &mut director.tally, is_running);
         director.tally.report.in_walls += in_walls(session, &director.ground);
-        let is_loading = director.ground.is_level() && self.is_loading(session);
         director.note_body(
             self.index,
             session.me(),
-            self.has_started
-                && !is_loading
-                && (session.me().last_input() > 0 || !session.has_body()),
+            self.has_started && (session.me().last_input() > 0 || !session.has_body()),
             is_idle,
         );
 
@@ -106,7 +88,6 @@ impl Runner {
             {
                 return !is_idle;
             }
-            Phase::Joining | Phase::Running if self.has_started && is_loading => {}
             Phase::Joining | Phase::Running if self.turns >= 1.0 && session.takes_inputs() => {
                 let position = session.predicted_position();
                 let regions = director.regions();

@@ -10,12 +10,20 @@ const MAX_POLYGONS_IN_NOTE = 64;
 const PART_GRAINS = 128;
 /** For each part. */
 const MAX_VISITED = 32;
+/** A polygon that is further above or below a body than this is another floor than the body's. */
+const SAME_FLOOR_GRAINS = 64;
 /** Polygons are listed by squares with a side of 32 units. */
 const SQUARE_BITS = 13;
 
 interface Standing {
   readonly polygon: Polygon;
   readonly point: Pair;
+}
+
+/** What a step has come across. */
+interface Findings {
+  /** An edge whose neighbour has yet to come. */
+  hasGap: boolean;
 }
 
 export function readPolygons(from: Reader): Polygon[] {
@@ -59,8 +67,17 @@ export class Level {
     return floors.length === 0 ? undefined : floors.some((polygon) => !polygon.isClosed);
   }
 
+  /** Whether every polygon that the step depends on has come. */
+  knowsStep(from: Footing, to: Pair): boolean {
+    const point: Pair = [from[0], from[1]];
+    const isOnFloor = this.#floorsAt(point).some((polygon) => Math.abs(polygon.heightAt(point) - from[2]) <= SAME_FLOOR_GRAINS);
+    const findings = { hasGap: !isOnFloor };
+    this.step(from, to, findings);
+    return !findings.hasGap;
+  }
+
   /** Where a step ends. Nothing stops one that begins on no polygon. */
-  step(from: Footing, to: Pair): Footing {
+  step(from: Footing, to: Pair, findings: Findings = { hasGap: false }): Footing {
     const polygon = this.#locate(from);
     if (!polygon) return [...to, from[2]];
     const stride: Pair = [to[0] - from[0], to[1] - from[1]];
@@ -68,7 +85,7 @@ export class Level {
     let at: Standing = { polygon, point: [from[0], from[1]] };
     for (let part = 0; part < parts; part++) {
       const share = (whole: number): number => Math.trunc((whole * (part + 1)) / parts) - Math.trunc((whole * part) / parts);
-      at = this.#slide(at, [at.point[0] + share(stride[0]), at.point[1] + share(stride[1])]);
+      at = this.#slide(at, [at.point[0] + share(stride[0]), at.point[1] + share(stride[1])], findings);
     }
     return [...at.point, at.polygon.heightAt(at.point)];
   }
@@ -85,7 +102,7 @@ export class Level {
   }
 
   /** Gives `to` if that can be reached, and otherwise the nearest point to it beside a wall that is no further away. */
-  #slide(start: Standing, to: Pair): Standing {
+  #slide(start: Standing, to: Pair, findings: Findings): Standing {
     const from = start.point;
     const reach = distanceSquared(from, to);
     const queue = [start.polygon];
@@ -96,6 +113,7 @@ export class Level {
         // The margin makes up for rounding.
         if (distanceSquared(nearestOn(edge, from), from) > 2 * reach + 8) continue;
         const next = edge.beyond === undefined ? undefined : this.#polygons.get(edge.beyond);
+        if (edge.beyond !== undefined && !next) findings.hasGap = true;
         // One on whom a door has closed may walk out.
         if (next && (!next.isClosed || start.polygon.isClosed)) {
           if (queue.length < MAX_VISITED && !queue.includes(next)) queue.push(next);

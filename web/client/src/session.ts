@@ -1,11 +1,12 @@
 // What a client asks for, and the prediction of its own steps. It does no I/O.
 
-import { type Reader, Writer } from "./bytes.js";
+import { GRAINS, type Reader, Writer } from "./bytes.js";
 import { encodeControls, type Input, packAim, type Step } from "./controls.js";
 import type { OwnState } from "./datagram.js";
 import { DELAY_TICKS } from "./interpolation.js";
+import { Level } from "./level.js";
 import type { Aim, Channel, EntityId, Game, OwnBody, Point, RecordKinds, RecordRef, Rect, Reply, RequestTo } from "./model.js";
-import { advance, NO_PUSH, type Push, stickFor, stride, takeStep } from "./movement.js";
+import { advance, type Footing, NO_PUSH, type Pair, type Push, stickFor, stride, takeStep } from "./movement.js";
 import { Pacing } from "./pacing.js";
 import { type Answer, Receiver } from "./receiver.js";
 import { MAX_FOLLOWED, MAX_INPUT_BYTES, MAX_U32, readCount, readFrames, RelayNote, RelayRequest, relayRequest } from "./relays.js";
@@ -124,12 +125,15 @@ export abstract class Session<G extends Game> extends Receiver<G> {
    *
    * While the body has more steps than it can make good, as after a stall, the session skips steps. That returns
    * true, and leaves `pendingInputs` as it was. A step that changes the buttons is never skipped.
+   *
+   * In a level, a step walks only where the floor has come. Until then it carries just its buttons and its aim.
    */
   step(direction: Point, buttons = 0, aim?: Aim): boolean {
     if (!Number.isFinite(direction.x + direction.y)) throw new SendError("a direction must be finite");
     if (aim && !Number.isFinite(aim.yaw + aim.pitch)) throw new SendError("an aim must have a finite yaw and pitch");
     if (!this.isInWorld || !this.hasBody) return false;
-    const step = { stick: stickFor(direction), buttons: buttons & 0xffff, aim: aim && packAim(aim) };
+    const stick = stickFor(direction);
+    const step = { stick: this.#lacksFloorFor(stick) ? IDLE_STEP.stick : stick, buttons: buttons & 0xffff, aim: aim && packAim(aim) };
     if (step.buttons === this.#lastStep.buttons && this.#pacing.skips(this.own.lastInput, this.#pending.length)) return true;
     if (this.#pending.length === MAX_PENDING) return false;
     this.#lastStep = step;
@@ -286,6 +290,14 @@ export abstract class Session<G extends Game> extends Receiver<G> {
   #addStep(step: Step): void {
     this.#predicted = this.#predict(this.#predicted, step);
     this.#pending.push({ type: "step", seen: this.#seenTick, step });
+  }
+
+  #lacksFloorFor(stick: Pair): boolean {
+    if (this.space.ground !== "polygons" || this.own.isCarried) return false;
+    const level = this.knownMap;
+    const from: Footing = [this.predicted.x * GRAINS, this.predicted.y * GRAINS, this.predictedZ * GRAINS];
+    const [x, y] = stride(stick, Math.min(this.own.speed, this.world.topSpeed), this.world.tickHz);
+    return !(level instanceof Level && level.knowsStep(from, [from[0] + x, from[1] + y]));
   }
 
   #predict({ point, z, push }: Prediction, { stick }: Step): Prediction {

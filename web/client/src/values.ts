@@ -9,10 +9,20 @@ import { Encoder, ExtData } from "@msgpack/msgpack";
 import { decodeText, ProtocolError, Reader } from "./bytes.js";
 
 const MAX_DEPTH = 1024;
+const MAX_SENT_DEPTH = 100;
 
-const encoder = new Encoder({ useBigInt64: true });
+const encoder = new Encoder({ useBigInt64: true, maxDepth: MAX_SENT_DEPTH });
 
-export const encodeValue = (value: unknown): Uint8Array => encoder.encode(value);
+export const encodeValue = (value: unknown): Uint8Array => encoder.encode(widened(value, 0));
+
+/** The encoder writes a whole number beyond 32 bits as a float, which the server does not take for an integer. */
+function widened(value: unknown, depth: number): unknown {
+  if (typeof value === "number") return Number.isSafeInteger(value) && (value >= 2 ** 32 || value < -(2 ** 31)) ? BigInt(value) : value;
+  if (typeof value !== "object" || value === null || depth > MAX_SENT_DEPTH) return value;
+  if (Array.isArray(value)) return value.map((item) => widened(item, depth + 1));
+  if (ArrayBuffer.isView(value) || value instanceof ExtData || value instanceof Date) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, widened(item, depth + 1)]));
+}
 
 /** A 64-bit integer becomes a `bigint`, and a map becomes an object. */
 export const decodeValue = (bytes: Uint8Array): unknown => readValue(new Reader(bytes), 0);

@@ -56,6 +56,17 @@ test("a closed door stops a step until its polygon is replaced, and a slope give
   assert.deepEqual([walk(client, 1, 2), client.floorPolygons.length], [[SIDE + 204, 102], 2]);
 });
 
+test("a player walks only on the floor that has come", async (t) => {
+  const [client, gateway] = await enterTower(t);
+  assert.deepEqual([walk(client, 1, 2), client.pendingInputs], [[256, 0], 2]);
+  send(gateway, 7, [square(0, { heights: [1024, 1024] })]);
+  assert.deepEqual(walk(client, 1, 2), [256, 0]);
+  send(gateway, 0, [square(0, { right: 2 })]);
+  assert.deepEqual(walk(client, 1, 4), [256 + 2 * 102, 0]);
+  send(gateway, 1, [square(1, { left: 1 })]);
+  assert.deepEqual(walk(client, 1, 2), [256 + 4 * 102, 0]);
+});
+
 test("polygons are ignored for another ground, and forgotten when another space's come", async (t) => {
   const [client, gateway] = await enterTower(t);
   send(gateway, 0, [square(0)]);

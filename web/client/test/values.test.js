@@ -21,6 +21,10 @@ test("every form that the library writes is read back", () => {
   assert.equal(decodeValue(encode(0.25, { forceFloat32: true })), 0.25);
 });
 
+test("a whole number beyond 32 bits is sent as an integer", () => {
+  assert.deepEqual(decodeValue(encodeValue({ at: [2 ** 32, -(2 ** 40), 2 ** 32 + 0.5] })), { at: [2n ** 32n, -(2n ** 40n), 2 ** 32 + 0.5] });
+});
+
 test("a map's keys may be ids, bools, tuples, or any text", () => {
   assert.deepEqual(decodeValue(bytes("83cfffffffffffffffff01c30292030403")), { "18446744073709551615": 1, true: 2, "3,4": 3 });
   const map = decodeValue(encodeValue(JSON.parse('{"__proto__": {"gold": 1}}')));

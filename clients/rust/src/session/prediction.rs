@@ -3,11 +3,13 @@
 
 use worldmesh_base::geometry::{Point, Rect, units};
 use worldmesh_base::id::SpaceId;
+use worldmesh_map::Footing;
 use worldmesh_map::movement::{Movement, Pose, Push, StepUse};
 use worldmesh_protocol::Ground;
 use worldmesh_protocol::input::{Input, Step};
 
 use super::Session;
+use crate::floors::KnownMap;
 use crate::{Event, Me};
 
 const WIDEST_WORLD: Rect =
@@ -55,6 +57,18 @@ impl Session {
         let mut pose = Pose { velocity, z: from.z, ..Pose::at(from.point) };
         movement.advance(&mut pose, self.floors.of(from.space));
         Prediction { point: pose.point, z: pose.z, ..from }
+    }
+
+    /// Whether the step would walk in a part of a level that has yet to come.
+    pub(super) fn lacks_floor_for(&self, step: Step) -> bool {
+        let Prediction { space, point, z, .. } = self.predicted;
+        if self.world.space(space).ground != Ground::Mesh || self.me.is_carried {
+            return false;
+        }
+        let Some(KnownMap::Level(mesh)) = self.floors.of(space) else { return true };
+        let [x, y] = self.movement.at_speed(self.me.speed).stride(step.direction() * self.me.speed);
+        let to = Point { x: point.x.saturating_add(x.into()), y: point.y.saturating_add(y.into()) };
+        !WIDEST_WORLD.contains(point) || !mesh.knows_step(Footing { point, z }, to)
     }
 
     /// Takes in a new [`Me`]. `before` is the one before it, if there was one.

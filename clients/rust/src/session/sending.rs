@@ -33,7 +33,13 @@ impl Session {
     ///
     /// While the body has more steps than it can make good, as after a stall, the session skips steps, and returns
     /// the number of the input before. It never skips one that changes the buttons.
-    pub fn step(&mut self, step: Step) -> Result<u32, SendError> {
+    ///
+    /// In a level, a step walks only where the floor has come. Until then it carries just its buttons and its aim.
+    pub fn step(&mut self, mut step: Step) -> Result<u32, SendError> {
+        if self.lacks_floor_for(step) {
+            let standing = Step::default().with_buttons(step.buttons());
+            step = step.aim().map_or(standing, |aim| standing.with_aim(aim));
+        }
         let (applied, pending) = (self.me.inputs.last, self.pending.len() as u32);
         let may_skip = self.takes_inputs() && step.buttons() == self.last_step.buttons();
         if may_skip && self.pacing.skips(applied, pending) {

@@ -12,6 +12,8 @@ use crate::movement::Surface;
 const PART_GRAINS: i32 = 128;
 /// For each part.
 const MAX_VISITED: usize = 32;
+/// A polygon that is further above or below a body than this is another floor than the body's.
+const SAME_FLOOR_GRAINS: u32 = 64;
 
 /// Tells whether a polygon lies in a door that is closed.
 pub trait Closed: Fn(&Polygon) -> bool + Copy {}
@@ -44,12 +46,32 @@ impl Mesh {
 
     /// Where a step ends, unless it begins on no polygon.
     pub fn slide(&self, from: Footing, to: Point, is_closed: impl Closed) -> Option<Footing> {
+        self.slide_noting_gaps(from, to, is_closed, &mut false)
+    }
+
+    /// Whether a client has every polygon that the step depends on, and so can tell where it ends.
+    pub fn knows_step(&self, from: Footing, to: Point) -> bool {
+        let mut floors = self.floors_at(from.point);
+        let mut has_gap = !floors.any(|(_, floor)| floor.z.abs_diff(from.z) <= SAME_FLOOR_GRAINS);
+        self.slide_noting_gaps(from, to, |polygon| polygon.is_closed, &mut has_gap);
+        !has_gap
+    }
+
+    /// Sets `has_gap` if the step comes near an edge whose neighbour is missing.
+    #[inline]
+    fn slide_noting_gaps(
+        &self,
+        from: Footing,
+        to: Point,
+        is_closed: impl Closed,
+        has_gap: &mut bool,
+    ) -> Option<Footing> {
         let mut at = (self.locate(from, is_closed)?, from.point);
         let stride = [to.x - from.point.x, to.y - from.point.y];
         let parts = 1 + stride[0].abs().max(stride[1].abs()) / PART_GRAINS;
         for part in 0..parts {
             let [x, y] = stride.map(|whole| whole * (part + 1) / parts - whole * part / parts);
-            at = self.slide_part(at, Point { x: at.1.x + x, y: at.1.y + y }, is_closed);
+            at = self.slide_part(at, Point { x: at.1.x + x, y: at.1.y + y }, is_closed, has_gap);
         }
         Some(self[at.0].footing_at(at.1))
     }
@@ -60,6 +82,7 @@ impl Mesh {
         (start, from): (u32, Point),
         to: Point,
         is_closed: impl Closed,
+        has_gap: &mut bool,
     ) -> (u32, Point) {
         let reach = from.distance_squared(to);
         let mut visited = [start; MAX_VISITED];
@@ -81,7 +104,10 @@ impl Mesh {
                         visited[count] = next;
                         count += 1;
                     }
-                } else if side(edge.from, edge.to, to) < 0 {
+                    continue;
+                }
+                *has_gap |= edge.neighbour.is_some_and(|next| self.get(next).is_none());
+                if side(edge.from, edge.to, to) < 0 {
                     for point in around(edge.nearest_to(to)) {
                         let is_better = point.distance_squared(to) < best.1.distance_squared(to);
                         if is_better
