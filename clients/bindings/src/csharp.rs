@@ -1,5 +1,0 @@
-use crate::{GameTypes, SourceFile};
-
-pub fn write(_: &GameTypes) -> Vec<SourceFile> {
-    Vec::new()
-}
