@@ -81,7 +81,9 @@ namespace Worldmesh
         public async Task<Invitation> EnterAsync(
             EntityId character, bool withoutBody = false, Action<QueuePlace>? onQueue = null, CancellationToken cancellation = default)
         {
-            var body = Value.Map(("client_version", _login.ClientVersion), ("without_body", withoutBody));
+            (Value, Value) manner = ("without_body", withoutBody);
+            // The server takes no null for a version.
+            var body = _login.ClientVersion is { } version ? Value.Map(("client_version", version), manner) : Value.Map(manner);
             int failuresLeft = 0;
             while (true)
             {

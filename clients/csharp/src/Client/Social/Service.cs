@@ -7,7 +7,8 @@ namespace Worldmesh.Social
     /// <summary>Sends requests to the record <c>main</c> of one service.</summary>
     internal sealed class Service
     {
-        private static readonly TimeSpan RetryPause = TimeSpan.FromMilliseconds(500);
+        private const int FirstPauseMs = 500;
+        private const int LongestPauseMs = 8000;
 
         private readonly Session _session;
         private readonly string _kind;
@@ -28,15 +29,16 @@ namespace Worldmesh.Social
         public Task<Value> AskAsync(string variant, Value data, CancellationToken cancellation) =>
             AskAsync(Value.Variant(variant, data), cancellation);
 
-        /// <summary>Asks again after each passing failure, until it is cancelled. It is for a request that does no harm twice.</summary>
-        public void AskPatiently(Value request, Timers timers, CancellationToken cancellation)
+        /// <summary>Asks again after each passing failure, with pauses that double. It is for a request that does no harm twice.</summary>
+        public void AskPatiently(Value request, Timers timers, CancellationToken cancellation, int pauseMs = FirstPauseMs)
         {
             if (Record is not { } record) return;
             _session.RequestToAsync(record, request, cancellation).ContinueWith(
                 asked =>
                 {
                     if (asked.Exception?.InnerException is not RequestException { IsPassing: true }) return;
-                    timers.After(RetryPause, () => AskPatiently(request, timers, cancellation), cancellation);
+                    int nextPauseMs = Math.Min(2 * pauseMs, LongestPauseMs);
+                    timers.After(TimeSpan.FromMilliseconds(pauseMs), () => AskPatiently(request, timers, cancellation, nextPauseMs), cancellation);
                 },
                 CancellationToken.None,
                 TaskContinuationOptions.ExecuteSynchronously,

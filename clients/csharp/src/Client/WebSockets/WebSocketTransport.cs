@@ -180,6 +180,6 @@ namespace Worldmesh
         }
 
         /// <summary>It also wakes a thread that waits on the socket.</summary>
-        private void TearDown() => _socket?.Dispose();
+        internal void TearDown() => _socket?.Dispose();
     }
 }

@@ -27,7 +27,7 @@ namespace Worldmesh.Tests.Cluster
             ann.Client.Follow(match.Id);
             bob.Client.Follow(match.Id);
             players.Until(() => frames.Count > 0 && bob.Client.NextFrame(match.Id) > 0, "frames come");
-            socket!.Close(1);
+            socket!.TearDown();
             bob.Client.SendInput(match.Id, new byte[] { 7 });
             players.Until(() => ann.Log.Contains("resumed"), "Ann is back");
             var (seat, data) = players.One(() => frames.SelectMany(frame => frame.Inputs));

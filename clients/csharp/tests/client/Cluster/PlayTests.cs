@@ -1,6 +1,9 @@
 using System;
+using System.Collections.Concurrent;
+using System.Collections.Generic;
 using System.Linq;
 using System.Threading;
+using System.Threading.Tasks;
 using UnityEngine;
 using Worldmesh.Game;
 using Worldmesh.Game.Records;
@@ -71,13 +74,32 @@ namespace Worldmesh.Tests.Cluster
             uint inputs = away.Client.Me.LastInput;
 
             // A phone takes the socket of an application in the background. This cluster's bodies wait for less than this frame takes.
-            socket!.Close(1);
+            socket!.TearDown();
             Thread.Sleep(5000);
             players.Until(() => away.Log.Contains("resumed"), "the one who was away is back");
             Check.That(away.Client.Me.LastInput < inputs, "that is a new login");
             players.Walk(slow);
             players.Walk(away);
             Check.Equal(ClientState.Connected, slow.Client.State);
+        }
+
+        public static void A_draining_gateway_is_left_with_nothing_in_doubt()
+        {
+            using var players = new Players();
+            var ann = players.Enter("Ann");
+            var gateway = players.Admin("GET", "processes").Items.Single(process => process["client_address"] == ann.Client.Gateway && process["state"] == "up");
+            var requests = new List<Task>();
+            players.Admin("POST", $"processes/{gateway["id"]}/drain", "{}");
+            players.Until(
+                () =>
+                {
+                    if (requests.TrueForAll(request => request.IsCompleted)) requests.Add(ann.Game.RequestAsync(new PurseCommand.Count()));
+                    return ann.Log.Contains("resumed");
+                },
+                "Ann has moved");
+            players.Await(Task.WhenAll(requests));
+            players.Walk(ann);
+            Check.That(gateway["client_address"] != ann.Client.Gateway, "she is at another gateway");
         }
 
         public static void Sending_and_polling_on_a_real_socket_allocate_nothing()
@@ -131,7 +153,7 @@ namespace Worldmesh.Tests.Cluster
         /// <summary>Runs what follows an <c>await</c> in the next frame, as Unity does.</summary>
         private sealed class FrameContext : SynchronizationContext, IDisposable
         {
-            private readonly System.Collections.Concurrent.ConcurrentQueue<Action> _posted = new();
+            private readonly ConcurrentQueue<Action> _posted = new();
 
             public FrameContext() => SetSynchronizationContext(this);
 

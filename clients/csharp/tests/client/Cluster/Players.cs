@@ -1,7 +1,6 @@
 using System;
 using System.Collections.Generic;
 using System.Diagnostics;
-using System.IO;
 using System.Linq;
 using System.Threading;
 using System.Threading.Tasks;
@@ -34,10 +33,10 @@ namespace Worldmesh.Tests.Cluster
         public EntityId Id => Client.Me.Id;
     }
 
-    /// <summary>One test's players in the example game's cluster, whose directory CLUSTER_DIR names. It polls them while the test waits.</summary>
+    /// <summary>One test's players in the example game's cluster, whose cluster.json is the text of CLUSTER_JSON. It polls them while the test waits.</summary>
     internal sealed class Players : IDisposable
     {
-        private static readonly Value Addresses = JsonReader.Read(File.ReadAllText($"{Environment.GetEnvironmentVariable("CLUSTER_DIR")}/cluster.json"));
+        private static readonly Value Addresses = JsonReader.Read(Environment.GetEnvironmentVariable("CLUSTER_JSON") ?? "");
 
         private readonly List<Player> _all = new();
 

@@ -7,14 +7,14 @@ namespace Worldmesh.Tests
 {
     /// <summary>
     /// Runs each public method of the classes whose names end in Tests. Run it in the repository's root. An argument keeps only
-    /// the tests whose names contain it, and <c>bench</c> runs the benchmark. Those in the namespace Cluster run only with CLUSTER_DIR.
+    /// the tests whose names contain it, and <c>bench</c> runs the benchmark. Those in the namespace Cluster run only with CLUSTER_JSON.
     /// </summary>
     internal static class Program
     {
         private static int Main(string[] args)
         {
             if (args.Contains("bench")) return Benchmark.Run();
-            bool hasCluster = Environment.GetEnvironmentVariable("CLUSTER_DIR") != null;
+            bool hasCluster = Environment.GetEnvironmentVariable("CLUSTER_JSON") != null;
             var tests = typeof(Program).Assembly.GetTypes()
                 .Where(type => type.Name.EndsWith("Tests", StringComparison.Ordinal) && (hasCluster || type.Namespace != "Worldmesh.Tests.Cluster"))
                 .OrderBy(type => type.FullName, StringComparer.Ordinal)
