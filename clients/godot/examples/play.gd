@@ -6,6 +6,11 @@ signal ended(why: String)
 
 const LOG_LINES := 6
 const MELEE_REACH := 4.0
+## A client is not sent a map's objects, such as levers.
+const HINTS := {
+	GameTypes.Spaces.VAULT: "The vault. Walk east until a little short of the wall, and press U to open its gate.",
+	GameTypes.Spaces.TOWER: "The tower. Lighter floors are higher, and the ramp in the north-west leads up.",
+}
 
 @export var client: WorldmeshClient
 
@@ -13,6 +18,7 @@ const MELEE_REACH := 4.0
 var steers := true
 
 var _lines := PackedStringArray()
+var _space := 0
 
 @onready var _status: Label = $Status
 @onready var _log: Label = $Log
@@ -35,6 +41,9 @@ func _process(_delta: float) -> void:
 	if not client.is_in_world:
 		_status.text = "Connecting…"
 		return
+	if client.player.space != _space and HINTS.has(client.space.name):
+		_note(HINTS[client.space.name])
+	_space = client.player.space
 	var me := GameTypes.PlayerBody.from_value(client.player.fields)
 	var gold := GameTypes.Record.from_value(client.record).gold
 	var figures := [client.space.name, me.health, me.mana, gold, client.bodies.size()]

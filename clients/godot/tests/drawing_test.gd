@@ -73,6 +73,11 @@ func test_a_correction_is_eased_and_a_jump_is_not() -> void:
 		check(is_equal_approx(moved, 1.0) if jumps else moved > 0.0 and moved < 0.3, str(moved))
 
 
+func test_the_player_enters_without_sliding_in_from_the_origin() -> void:
+	enter()
+	equal(client.player.position, Vector3(0, 0, 1000.0 / 256.0))
+
+
 func test_a_press_between_two_steps_is_sent_and_so_is_its_release() -> void:
 	_begin()
 	var stepper := WmStepper.new()

@@ -3,7 +3,9 @@ extends "cluster_suite.gd"
 
 
 func test_an_account_keeps_its_characters_until_it_signs_out() -> void:
-	var login: WorldmeshLogin = add(WorldmeshLogin.new(), {url = cluster.login + "/", client_version = "1.0.0"})
+	var login: WorldmeshLogin = add(
+		WorldmeshLogin.new(), {url = cluster.login + "/api/v1/options", client_version = "1.0.0"}
+	)
 	var account := new_name()
 	equal(reply_of(await login.get_options()).guests, true)
 	equal(reply_of(await login.register(account, "first password")), [])

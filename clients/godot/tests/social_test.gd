@@ -125,6 +125,15 @@ func test_market_and_leaderboards() -> void:
 	check(standings.any(func(it: WorldmeshStanding) -> bool: return it.entrant.id == _ann_id and it.score > 0))
 
 
+## Later characters get this letter too, so it comes last.
+func test_a_letter_to_all_is_fetched_at_its_announcement() -> void:
+	var social: WorldmeshSocial = add(WorldmeshSocial.new(), {client = await enter()})
+	var subject := new_name("News")
+	await admin("records/mail@main/messages", {key = subject, message = {SendToAll = {subject = subject}}})
+	var is_it := func(letter: WorldmeshLetter) -> bool: return letter.subject == subject
+	await until(func() -> bool: return social.mail.get_letters().any(is_it), "the letter has come")
+
+
 func _is_online(contact: WorldmeshContact) -> bool:
 	return contact.is_online
 

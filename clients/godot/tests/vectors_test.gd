@@ -54,6 +54,16 @@ func test_each_stride_is_the_servers() -> void:
 		equal([stride.x, stride.y], case.stride, str(case))
 
 
+## Few strides depend on the rounding, so this tries every stick. The arithmetic of a [Vector2] has 32 bits.
+func test_every_stick_is_rounded_as_32_bit_floats_round_it() -> void:
+	for case: Vector2i in [Vector2i(10, 20), Vector2i(127, 32), Vector2i(200, 10)]:
+		for x in range(-128, 128):
+			for y in 128:
+				var velocity := _cut(Vector2(x, y) / 127.0, 1.0) * case.x
+				var expected := Vector2i(_cut(velocity, case.x) * (256.0 / case.y))
+				equal(WmMovement.stride(Vector2i(x, y), case.x, case.y), expected)
+
+
 func test_each_step_in_a_level_ends_where_the_vectors_say() -> void:
 	var probe := _entered()
 	probe.perform(_vectors.level[0])
@@ -127,6 +137,12 @@ func test_each_malformed_message_is_refused() -> void:
 		probe.perform(_vectors.session[0])
 		probe.perform(step)
 		check(not probe.fault.is_empty(), step.about)
+
+
+func _cut(vector: Vector2, longest: float) -> Vector2:
+	var squares := vector * vector
+	var sum := squares + Vector2(squares.y, squares.x)
+	return vector / sqrt(sum.x) * longest if sum.x > longest * longest else vector
 
 
 func _entered() -> Probe:

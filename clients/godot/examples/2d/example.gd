@@ -55,6 +55,7 @@ func _draw_level() -> void:
 		var colour := DOOR if polygon.is_closed else GRID.lightened(clampf(height * 0.04, 0.0, 0.6))
 		for corner in range(2, outline.size()):
 			draw_primitive([outline[0], outline[corner - 1], outline[corner]], [colour], [])
+		draw_polyline(outline + outline.slice(0, 1), colour.lightened(0.08))
 
 
 func _on_ground_cleared() -> void:

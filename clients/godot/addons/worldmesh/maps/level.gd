@@ -11,7 +11,7 @@ const MAX_VISITED := 32
 ## A polygon that is further above or below a body than this is another floor than the body's.
 const SAME_FLOOR_GRAINS := 64
 ## Polygons are listed by the squares with this side that they touch.
-const SQUARE_GRAINS := 2048
+const SQUARE_GRAINS := 4096
 
 var polygons: Dictionary[int, WmPolygon] = {}
 

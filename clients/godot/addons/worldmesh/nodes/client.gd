@@ -67,7 +67,7 @@ const NO_AIM := Vector2.INF
 ## Whether a login that has ended while the game was in the background is replaced by a new one.
 @export var enters_again := true
 
-## For gateways whose certificate the system does not trust.
+## For servers whose certificate the system does not trust.
 var tls_options: TLSOptions
 ## Takes a URL, and returns a [WmLink] that is opening. Replace it for a transport of your own.
 var dial := func(url: String) -> WmLink: return WmWebSocketLink.new(url, tls_options)
@@ -215,6 +215,7 @@ func enter_as_guest(login_url: String, guest_name: String, secret := "") -> Worl
 		_guest_login = WorldmeshLogin.new()
 		add_child(_guest_login)
 	_guest_login.url = login_url
+	_guest_login.tls_options = tls_options
 	var answer := await _guest_login.sign_in_as_guest(guest_name, secret)
 	if not answer.ok:
 		return answer

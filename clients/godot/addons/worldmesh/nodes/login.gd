@@ -20,7 +20,7 @@ const PASSING: PackedStringArray = ["network", "unavailable", "too_frequent"]
 const RETRY_SECONDS := 1.0
 const MAX_RETRY_SECONDS := 15.0
 
-## The login server's, such as "https://login.example.com".
+## The login server's, such as "https://login.example.com". The URL of any of its routes will do too.
 @export var url := ""
 ## The game's version, which the server holds against its [code]login.min_client_version[/code].
 @export var client_version := ""
@@ -170,7 +170,12 @@ func _call(method: HTTPClient.Method, route: String, body := {}) -> WorldmeshAns
 	add_child(http)
 	var response := [HTTPRequest.RESULT_CANT_CONNECT, 0, [], PackedByteArray()]
 	if (
-		http.request("%s/api/v1/%s" % [url.rstrip("/"), route], headers, method, JSON.stringify(body) if body else "")
+		http.request(
+			"%s/api/v1/%s" % [url.get_slice("/api/v1/", 0).rstrip("/"), route],
+			headers,
+			method,
+			JSON.stringify(body) if body else ""
+		)
 		== OK
 	):
 		response = await http.request_completed

@@ -101,9 +101,9 @@ func _dial_next() -> void:
 	var gateways := _invited_to
 	if state == State.RESUMING and not session.welcome.gateways.is_empty():
 		gateways = session.welcome.gateways
-	# The gateway that has just been left is the least likely to answer.
-	if _tries == 0 and state == State.RESUMING:
-		_tries = gateways.find(gateway) + 1
+	# The best comes first, unless it is the one that has just been left.
+	if _tries == 0 and state == State.RESUMING and gateways[0] == gateway:
+		_tries = 1
 	gateway = gateways[_tries % gateways.size()]
 	_tries += 1
 	session.start_afresh()
@@ -173,6 +173,8 @@ func _fail(reason: String, detail: String) -> void:
 	elif state == State.ENTERING and reason in PASSING_AT_ENTRY and _tries < _invited_to.size():
 		_deadline = _awake_usec
 	elif state == State.RESUMING and reason in PASSING_AT_RESUME and _awake_usec < _gives_up_at:
+		# A gateway that sends the client on has given it a new list.
+		_tries = 0 if session.is_draining else _tries
 		session.start_afresh()
 		_deadline = _awake_usec + RETRY_USEC
 	elif state == State.RESUMING and reason == "lapsed" and _has_entered and is_back:

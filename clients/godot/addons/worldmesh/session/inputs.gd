@@ -29,6 +29,11 @@ func _init(events: WmEvents, outbox: WmOutbox, maps: WmMaps) -> void:
 	_maps = maps
 
 
+## Whether a Snapshot of this login has shown the body.
+func is_confirmed() -> bool:
+	return _confirmed != null
+
+
 func is_full() -> bool:
 	return pending.size() == MAX_PENDING
 

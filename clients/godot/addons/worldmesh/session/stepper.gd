@@ -29,8 +29,9 @@ var _space := -1
 func advance(session: WmSession, seconds: float) -> void:
 	var player := session.player
 	_error = _error * exp(-seconds / EASING_SECONDS) + (_stepped_to - player.predicted)
-	if player.jumps != _jumps or player.space != _space:
-		_jumps = player.jumps
+	var jumps := player.jumps if session.inputs.is_confirmed() else -1
+	if jumps != _jumps or player.space != _space:
+		_jumps = jumps
 		_space = player.space
 		_error = Vector3.ZERO
 		_stride = Vector3.ZERO
