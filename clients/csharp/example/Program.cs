@@ -30,14 +30,19 @@ static async Task<int> PlayAsync(Login login)
 {
     var account = await login.GuestAsync("Sharp", secret: Guid.NewGuid().ToString());
     var character = (await account.CharactersAsync())[0];
-    var invitation = await account.EnterAsync(character.Id, onQueue: place => Console.WriteLine($"number {place.Position} in the queue"));
+    var invitation = await account.EnterAsync(
+        character.Id, onQueue: place => Console.WriteLine($"number {place.Position} in the queue"));
 
     using var client = new Client();
     var game = new GameClient(client);
     int bodiesSeen = 0;
     client.Entered += body =>
     {
-        if (bodiesSeen++ == 0) Console.WriteLine($"saw {MonsterBody.Of(body)?.Name ?? PlayerBody.Of(body)?.Name ?? body.Kind} at {body.Position}");
+        if (bodiesSeen++ == 0)
+        {
+            Console.WriteLine(
+                $"saw {MonsterBody.Of(body)?.Name ?? PlayerBody.Of(body)?.Name ?? body.Kind} at {body.Position}");
+        }
     };
     client.Interrupted += cause => Console.WriteLine($"interrupted: {cause.Message}");
     client.Resumed += () => Console.WriteLine($"resumed at {client.Gateway}");

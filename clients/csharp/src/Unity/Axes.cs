@@ -35,7 +35,8 @@ namespace Worldmesh.Unity
         public static Vector3 ToDirection(this Axes axes, Aim aim)
         {
             double level = Math.Cos(aim.Pitch);
-            return axes.ToUnity(new Position(level * Math.Cos(aim.Yaw), level * Math.Sin(aim.Yaw), Math.Sin(aim.Pitch)));
+            return axes.ToUnity(
+                new Position(level * Math.Cos(aim.Yaw), level * Math.Sin(aim.Yaw), Math.Sin(aim.Pitch)));
         }
 
         public static Aim ToAim(this Axes axes, Vector3 direction)
@@ -44,7 +45,10 @@ namespace Worldmesh.Unity
             return new Aim(Math.Atan2(look.Y, look.X), Math.Atan2(look.Height, look.Ground.Length));
         }
 
-        /// <summary>Turns an upright body to that yaw. A model's front is its z axis, and in a flat world a sprite's front is its x axis.</summary>
+        /// <summary>
+        /// Turns an upright body to that yaw. A model's front is its z axis, and in a flat world a sprite's front is
+        /// its x axis.
+        /// </summary>
         public static Quaternion ToRotation(this Axes axes, double yaw)
         {
             if (axes == Axes.Flat) return Quaternion.Euler(0, 0, (float)-yaw * Mathf.Rad2Deg);

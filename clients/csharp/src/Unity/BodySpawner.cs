@@ -12,7 +12,10 @@ namespace Worldmesh.Unity
         public GameObject? prefab;
     }
 
-    /// <summary>Makes an instance of a prefab for each body in view, and destroys it when the body leaves. Each gets a <see cref="BodyView"/>.</summary>
+    /// <summary>
+    /// Makes an instance of a prefab for each body in view, and destroys it when the body leaves. Each gets a
+    /// <see cref="BodyView"/>.
+    /// </summary>
     [RequireComponent(typeof(WorldmeshConnection))]
     public sealed class BodySpawner : MonoBehaviour
     {
@@ -31,7 +34,8 @@ namespace Worldmesh.Unity
         public event Action<BodyView, LeaveReason>? Despawning;
 
         /// <summary>Null unless that body is shown.</summary>
-        public BodyView? Find(EntityId id) => _client?.FindBody(id) is { } body && _views.TryGetValue(body, out var view) ? view : null;
+        public BodyView? Find(EntityId id) =>
+            _client?.FindBody(id) is { } body && _views.TryGetValue(body, out var view) ? view : null;
 
         private void OnEnable()
         {

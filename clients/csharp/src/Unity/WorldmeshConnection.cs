@@ -5,7 +5,10 @@ using UnityEngine;
 
 namespace Worldmesh.Unity
 {
-    /// <summary>Holds a <see cref="Worldmesh.Client"/>, and polls it before other scripts update. Destroying it logs the player out.</summary>
+    /// <summary>
+    /// Holds a <see cref="Worldmesh.Client"/>, and polls it before other scripts update. Destroying it logs the player
+    /// out.
+    /// </summary>
     [DefaultExecutionOrder(-100)]
     public sealed class WorldmeshConnection : MonoBehaviour
     {
@@ -29,7 +32,9 @@ namespace Worldmesh.Unity
 
         private static bool IsInBrowser => Application.platform == RuntimePlatform.WebGLPlayer;
 
-        /// <summary>A client of the login server that works on this platform, and gives it the application's version.</summary>
+        /// <summary>
+        /// A client of the login server that works on this platform, and gives it the application's version.
+        /// </summary>
         public Login CreateLogin() => new(loginUrl, Application.version, IsInBrowser ? new UnityHttp() : null);
 
         /// <summary>Signs in as a guest, and enters with the guest's one character.</summary>
@@ -42,12 +47,17 @@ namespace Worldmesh.Unity
             {
                 var account = await CreateLogin().GuestAsync(guest, secret, cancellation);
                 var characters = await account.CharactersAsync(cancellation);
-                var character = characters.Count > 0 ? characters[0] : await account.CreateCharacterAsync(guest, cancellation);
+                var character = characters.Count > 0
+                    ? characters[0]
+                    : await account.CreateCharacterAsync(guest, cancellation);
                 return await EnterAsync(account, character.Id, false, cancellation);
             }
         }
 
-        /// <summary>Enters with that character, in place of any earlier login. If the application is away for too long, it logs in again by itself.</summary>
+        /// <summary>
+        /// Enters with that character, in place of any earlier login. If the application is away for too long, it logs
+        /// in again by itself.
+        /// </summary>
         public Task<Client> ConnectAsync(Account account, EntityId character, bool withoutBody = false) =>
             EnterAsync(account, character, withoutBody, BeginEntering());
 
@@ -85,7 +95,8 @@ namespace Worldmesh.Unity
             return _entering.Token;
         }
 
-        private async Task<Client> EnterAsync(Account account, EntityId character, bool withoutBody, CancellationToken cancellation)
+        private async Task<Client> EnterAsync(
+            Account account, EntityId character, bool withoutBody, CancellationToken cancellation)
         {
             var invitation = await InviteAsync(cancellation);
             cancellation.ThrowIfCancellationRequested();
@@ -99,7 +110,8 @@ namespace Worldmesh.Unity
             await client.ConnectAsync(invitation, cancellation);
             return client;
 
-            Task<Invitation> InviteAsync(CancellationToken inviting) => account.EnterAsync(character, withoutBody, place => Queued?.Invoke(place), inviting);
+            Task<Invitation> InviteAsync(CancellationToken inviting) =>
+                account.EnterAsync(character, withoutBody, place => Queued?.Invoke(place), inviting);
         }
     }
 }

@@ -30,7 +30,10 @@ namespace Worldmesh.Tests
             {
                 for (int place = 1; place < level.Items.Count; place++)
                 {
-                    var from = new Footing(level[place]["from"][0].AsInt32(), level[place]["from"][1].AsInt32(), level[place]["from"][2].AsInt32());
+                    var from = new Footing(
+                        level[place]["from"][0].AsInt32(),
+                        level[place]["from"][1].AsInt32(),
+                        level[place]["from"][2].AsInt32());
                     if (floor.KnowsStep(from, floor.Step(from, from.Point + new Grains(300, 200)).Point)) known++;
                 }
             }
@@ -39,7 +42,8 @@ namespace Worldmesh.Tests
             Check.That(known > 100, "the steps are on the floor");
         }
 
-        public static void The_measure_sees_an_allocation() => Check.That(BytesAllocatedBy(() => GC.KeepAlive(new byte[1])) > 0, "an array counts");
+        public static void The_measure_sees_an_allocation() =>
+            Check.That(BytesAllocatedBy(() => GC.KeepAlive(new byte[1])) > 0, "an array counts");
 
         internal static long BytesAllocatedBy(Action action)
         {

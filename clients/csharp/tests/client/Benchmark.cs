@@ -3,7 +3,9 @@ using System.Diagnostics;
 
 namespace Worldmesh.Tests
 {
-    /// <summary>The CPU time of a frame that takes in one tick of a <see cref="Crowd"/>, and interpolates all of it.</summary>
+    /// <summary>
+    /// The CPU time of a frame that takes in one tick of a <see cref="Crowd"/>, and interpolates all of it.
+    /// </summary>
     internal static class Benchmark
     {
         private const int WarmUpFrames = 3000;

@@ -66,7 +66,8 @@ namespace Worldmesh.Tests
             rig.Frame();
             rig.Gateway.Answer(5, 1);
             rig.Frame();
-            Check.That(entering.Entering.IsCanceled && request.IsCanceled && rig.Client.IsInWorld, "both are cancelled");
+            Check.That(
+                entering.Entering.IsCanceled && request.IsCanceled && rig.Client.IsInWorld, "both are cancelled");
             Check.Equal(0, entering.Gateway.ClosedWith);
         }
 
@@ -132,7 +133,9 @@ namespace Worldmesh.Tests
             first.Answer(5, 1);
             first.Change(32, FakeGateway.Write().U64(99).U8(0));
             rig.Frame();
-            Check.That(first.ClosedWith == null && !rig.Client.Step(East), "it waits for the second Following, and adds no input");
+            Check.That(
+                first.ClosedWith == null && !rig.Client.Step(East),
+                "it waits for the second Following, and adds no input");
             first.Change(32, FakeGateway.Write().U64(99).U8(0));
             rig.NextGateway().Admit(lastInput: 1);
             rig.Frame();
@@ -170,7 +173,8 @@ namespace Worldmesh.Tests
 
         public static void A_login_that_has_lapsed_begins_again_with_a_new_invitation()
         {
-            using var rig = Rig.InWorld(reinvite: _ => Task.FromResult(new Invitation("again", new[] { "d:1" }, isSecure: false)));
+            using var rig = Rig.InWorld(
+                reinvite: _ => Task.FromResult(new Invitation("again", new[] { "d:1" }, isSecure: false)));
             rig.Client.Corrected += correction => rig.Log.Add($"corrected:{correction.IsTeleport}");
             rig.Client.Step(East);
             rig.Gateway.End();
@@ -179,7 +183,9 @@ namespace Worldmesh.Tests
             rig.Frame();
             rig.Client.Step(East);
             Check.Items("interrupted:Network corrected:True resumed", rig.Log);
-            Check.Items("d:1 Hello 1:Step", rig.Gateway.Tags.Select(tag => $"{rig.Gateway.Address} {tag}").Concat(rig.Gateway.Inputs));
+            Check.Items(
+                "d:1 Hello 1:Step",
+                rig.Gateway.Tags.Select(tag => $"{rig.Gateway.Address} {tag}").Concat(rig.Gateway.Inputs));
         }
 
         public static void A_lapsed_login_that_cannot_begin_again_says_why()
@@ -192,7 +198,9 @@ namespace Worldmesh.Tests
                 rig.NextGateway().End(CloseReason.Lapsed);
                 rig.Run(100);
             }
-            Check.Equal((CloseReason.Lapsed, "the account is banned: for a week"), (plain.Failure?.Reason, banned.Failure?.Message));
+            Check.Equal(
+                (CloseReason.Lapsed, "the account is banned: for a week"),
+                (plain.Failure?.Reason, banned.Failure?.Message));
         }
 
         public static void A_handler_that_throws_loses_no_other_event()
@@ -214,11 +222,18 @@ namespace Worldmesh.Tests
         {
             using var rig = Rig.InWorld();
             var client = rig.Client;
-            Check.Contains("at most 1000 bytes", Check.Throws<ArgumentException>(() => client.Command(new string('x', 998))).Message);
-            Check.Contains("512 bytes", Check.Throws<ArgumentException>(() => client.Say(Channel.World, new string('é', 257))).Message);
+            Check.Contains(
+                "at most 1000 bytes",
+                Check.Throws<ArgumentException>(() => client.Command(new string('x', 998))).Message);
+            Check.Contains(
+                "512 bytes",
+                Check.Throws<ArgumentException>(() => client.Say(Channel.World, new string('é', 257))).Message);
             Check.Contains("64 bytes", Check.Throws<ArgumentException>(() => client.JoinChannel("")).Message);
-            Check.Contains("finite", Check.Throws<ArgumentException>(() => client.Step(new Point(double.NaN, 0))).Message);
-            Check.Contains("finite", Check.Throws<ArgumentException>(() => client.Step(East, aim: new Aim(0, double.PositiveInfinity))).Message);
+            Check.Contains(
+                "finite", Check.Throws<ArgumentException>(() => client.Step(new Point(double.NaN, 0))).Message);
+            Check.Contains(
+                "finite",
+                Check.Throws<ArgumentException>(() => client.Step(East, aim: new Aim(0, double.PositiveInfinity))).Message);
             Check.Equal(64, Enumerable.Range(0, 70).Count(_ => client.Step(East, aim: new Aim(1))));
             Check.That(rig.Gateway.Datagrams.Last().Length <= 1100, "all the pending inputs fit a datagram");
             var requests = Enumerable.Range(0, 65).Select(_ => client.RequestAsync("Count")).ToList();

@@ -26,16 +26,24 @@ namespace Worldmesh.Tests
                 bool isRefused = failure.Reason == CloseReason.Protocol && failure.InnerException is ProtocolException && failure.Detail.Length > 0;
                 Check.That(isRefused, $"the seed {seed} ends with a reason, and not with {failure}");
             }
-            Check.That(closed is > Seeds / 5 and < Seeds * 9 / 10, $"some sessions close and some play on, though {closed} closed");
+            Check.That(
+                closed is > Seeds / 5 and < Seeds * 9 / 10,
+                $"some sessions close and some play on, though {closed} closed");
         }
 
         public static void Oversized_messages_close_with_their_cause()
         {
             var fragment = FakeGateway.Write().Part(3, FakeGateway.Write().Uint(1).Bytes(new byte[600_000]).Written).Written.ToArray();
-            CheckCloses("a datagram of 1101 bytes", gateway => gateway.Deliver(TransportEvent.Datagram, new byte[1101]));
-            CheckCloses("over the limit of 1048576", gateway => gateway.Deliver(TransportEvent.Stream, FakeGateway.Write().U8(2).Uint(1L << 40).Written));
-            CheckCloses("1200000 bytes is over the limit", gateway => gateway.Deliver(TransportEvent.Stream, fragment.Concat(fragment).ToArray()));
-            CheckCloses("nested too deeply", gateway => Tell(gateway, Enumerable.Repeat((byte)0x91, 100_000).ToArray()));
+            CheckCloses(
+                "a datagram of 1101 bytes", gateway => gateway.Deliver(TransportEvent.Datagram, new byte[1101]));
+            CheckCloses(
+                "over the limit of 1048576",
+                gateway => gateway.Deliver(TransportEvent.Stream, FakeGateway.Write().U8(2).Uint(1L << 40).Written));
+            CheckCloses(
+                "1200000 bytes is over the limit",
+                gateway => gateway.Deliver(TransportEvent.Stream, fragment.Concat(fragment).ToArray()));
+            CheckCloses(
+                "nested too deeply", gateway => Tell(gateway, Enumerable.Repeat((byte)0x91, 100_000).ToArray()));
             CheckCloses("more items than bytes", gateway => Tell(gateway, new byte[] { 0xdd, 0xff, 0xff, 0xff, 0xff }));
             CheckCloses("more than 512 records", gateway =>
             {
@@ -43,7 +51,8 @@ namespace Worldmesh.Tests
             });
         }
 
-        private static void Tell(FakeGateway gateway, byte[] value) => gateway.Change(19, FakeGateway.Write().U64(1).Bytes(value));
+        private static void Tell(FakeGateway gateway, byte[] value) =>
+            gateway.Change(19, FakeGateway.Write().U64(1).Bytes(value));
 
         private static void CheckCloses(string cause, Action<FakeGateway> send)
         {
@@ -76,7 +85,10 @@ namespace Worldmesh.Tests
                 rig.Frame();
                 walker.Advance(0.01, new Point(0, 1));
                 rig.Client.IsFloor(rig.Client.Predicted.Ground);
-                foreach (var body in rig.Client.Bodies) Check.That(double.IsFinite(body.Drawn.Position.X + walker.Drawn.X), "all is drawn somewhere");
+                foreach (var body in rig.Client.Bodies)
+                {
+                    Check.That(double.IsFinite(body.Drawn.Position.X + walker.Drawn.X), "all is drawn somewhere");
+                }
             }
             return rig.Failure;
         }
@@ -94,7 +106,10 @@ namespace Worldmesh.Tests
                     case 2: bytes[place] = 0; break;
                     case 3: bytes[place] = (byte)random.Next(256); break;
                     case 4:
-                        for (int end = Math.Min(bytes.Count, place + random.Next(9)); place < end; place++) bytes[place] = 0xff;
+                        for (int end = Math.Min(bytes.Count, place + random.Next(9)); place < end; place++)
+                        {
+                            bytes[place] = 0xff;
+                        }
                         break;
                     default: bytes[place] ^= (byte)(1 << random.Next(8)); break;
                 }

@@ -41,7 +41,9 @@ namespace Worldmesh.Tests
                 return (rig.Client.Bodies[0].Drawn.Aim.Yaw, (int)rig.Client.Bodies[1].Drawn.Position.X);
             }).ToList();
             Check.Items("0 100", drawn.Select(frame => frame.Item2).Distinct());
-            Check.That(drawn.All(frame => Math.Cos(frame.Yaw) > 0.98) && drawn.Select(frame => frame.Yaw).Distinct().Count() > 5, "it turns by way of 0");
+            Check.That(
+                drawn.All(frame => Math.Cos(frame.Yaw) > 0.98) && drawn.Select(frame => frame.Yaw).Distinct().Count() > 5,
+                "it turns by way of 0");
         }
 
         public static void A_walker_steps_at_the_pace_and_is_drawn_evenly()

@@ -17,10 +17,15 @@ namespace Worldmesh.Tests
                 _ => "other",
             });
             rig.Gateway.Enter(8, fields: new Value[] { "Bob", 90 });
-            rig.Gateway.Change(30, FakeGateway.Write().Bytes(FakeGateway.Schema(0, "player name health level", "dragon wings", "loot goods")));
+            rig.Gateway.Change(
+                30,
+                FakeGateway.Write().Bytes(FakeGateway.Schema(0, "player name health level", "dragon wings", "loot goods")));
             rig.Gateway.Change(1, FakeGateway.Write().U16(8).Bytes(FakeGateway.Fields("Bob", 80, 3)));
             rig.Gateway.Enter(9, kind: 1, fields: 2);
-            rig.Gateway.Enter(10, kind: 2, fields: Vectors.Json("{'gems':1,'items':[{'serial':18446744073709551615,'ware':'Sword'}]}"));
+            rig.Gateway.Enter(
+                10,
+                kind: 2,
+                fields: Vectors.Json("{'gems':1,'items':[{'serial':18446744073709551615,'ware':'Sword'}]}"));
             foreach (string happened in new[] { "{'Hit':{'is_critical':true,'by':9007199254740993,'damage':5}}", "{'Roared':[1]}" })
             {
                 rig.Gateway.Change(19, FakeGateway.Write().U64(9).Bytes(FakeGateway.Packed(Vectors.Json(happened))));
@@ -29,8 +34,11 @@ namespace Worldmesh.Tests
 
             Check.Items("hit:9007199254740993:5 unknown:{\"Roared\":[1]}", rig.Log);
             var (bob, dragon, loot) = (rig.Client.Bodies[0], rig.Client.Bodies[1], rig.Client.Bodies[2]);
-            Check.Items("Bob 80 3", new object?[] { PlayerBody.Of(bob)?.Name, PlayerBody.Of(bob)?.Health, bob.Fields["level"] });
-            Check.That(dragon.Kind == "dragon" && PlayerBody.Of(dragon) == null, "the new kind is there, and is no player");
+            Check.Items(
+                "Bob 80 3",
+                new object?[] { PlayerBody.Of(bob)?.Name, PlayerBody.Of(bob)?.Health, bob.Fields["level"] });
+            Check.That(
+                dragon.Kind == "dragon" && PlayerBody.Of(dragon) == null, "the new kind is there, and is no player");
             var item = LootBody.Of(loot)!.Value.Goods.Items.Single();
             Check.Equal((ulong.MaxValue, Ware.Unknown), (item.Serial, item.Ware));
         }
@@ -49,8 +57,15 @@ namespace Worldmesh.Tests
             using var rig = Rig.InWorld(FakeGateway.Schema(256));
             bool? IsFloorAfter(int? tileSide, byte? tiles)
             {
-                if (tileSide != null) rig.Gateway.Change(30, FakeGateway.Write().Bytes(FakeGateway.Schema(tileSide.Value)));
-                if (tiles != null) rig.Gateway.Change(27, FakeGateway.Write().Uint(0).U64(0).Raw(Enumerable.Repeat(tiles.Value, 128).ToArray()));
+                if (tileSide != null)
+                {
+                    rig.Gateway.Change(30, FakeGateway.Write().Bytes(FakeGateway.Schema(tileSide.Value)));
+                }
+                if (tiles != null)
+                {
+                    rig.Gateway.Change(
+                        27, FakeGateway.Write().Uint(0).U64(0).Raw(Enumerable.Repeat(tiles.Value, 128).ToArray()));
+                }
                 rig.Frame();
                 return rig.Client.IsFloor(new Point(1.5, 1.5));
             }
@@ -79,7 +94,9 @@ namespace Worldmesh.Tests
             }
             var steps = Vectors.All["level"].Items.Skip(1).ToList();
             int walking = steps.Count(step => Walks(step, 0));
-            Check.That(walking > 100 && walking < steps.Count, $"all walk but those by the missing polygons, though {walking} did");
+            Check.That(
+                walking > 100 && walking < steps.Count,
+                $"all walk but those by the missing polygons, though {walking} did");
             Check.Equal(0, steps.Count(step => Walks(step, 5000)));
         }
     }

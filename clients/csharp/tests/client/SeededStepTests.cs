@@ -8,13 +8,16 @@ namespace Worldmesh.Tests
     {
         public static void Steps_on_tiles_and_in_a_level_agree_with_Rust_to_the_grain()
         {
-            string path = Environment.GetEnvironmentVariable("SEEDED_STEPS") ?? throw new InvalidOperationException("SEEDED_STEPS is not set");
+            string path = Environment.GetEnvironmentVariable("SEEDED_STEPS") ?? throw new InvalidOperationException(
+                "SEEDED_STEPS is not set");
             var all = JsonReader.Read(File.ReadAllText(path));
             CheckSteps(all["tiles"], Ground.Tiles);
             CheckSteps(all["level"], Ground.Polygons);
         }
 
-        /// <summary>Each goes the whole way: a Snapshot puts the body in its place, and the session predicts a step from there.</summary>
+        /// <summary>
+        /// Each goes the whole way: a Snapshot puts the body in its place, and the session predicts a step from there.
+        /// </summary>
         private static void CheckSteps(Value seeded, Ground ground)
         {
             var session = Probe.After(new[] { seeded }).Session;
@@ -30,10 +33,13 @@ namespace Worldmesh.Tests
                 int At(int place) => step[place].AsInt32();
                 float speed = step[5].AsSingle();
                 datagram.Clear().Part(1, part.Clear().Uint(taken + 1).Uint(taken).Written);
-                part.Clear().Uint(0).Uint(FakeGateway.Zigzag(At(0))).Uint(FakeGateway.Zigzag(At(1))).U32(0).I32(BitConverter.SingleToInt32Bits(speed));
-                decoder.Read(datagram.Part(2, part.Uint(taken++).U32(0).U16(0).Uint(FakeGateway.Zigzag(At(2))).Written).Written);
+                part.Clear().Uint(0).Uint(FakeGateway.Zigzag(At(0))).Uint(FakeGateway.Zigzag(At(1))).U32(0).I32(
+                    BitConverter.SingleToInt32Bits(speed));
+                decoder.Read(
+                    datagram.Part(2, part.Uint(taken++).U32(0).U16(0).Uint(FakeGateway.Zigzag(At(2))).Written).Written);
                 session.Replica.Events.Dispatch();
-                session.Replica.Predictor.AddStep(new Input { Kind = InputKind.Step, StickX = (sbyte)At(3), StickY = (sbyte)At(4) }, session.World);
+                session.Replica.Predictor.AddStep(
+                    new Input { Kind = InputKind.Step, StickX = (sbyte)At(3), StickY = (sbyte)At(4) }, session.World);
 
                 var stride = Movement.Stride(At(3), At(4), speed, session.World.TickHz);
                 var end = session.Replica.Predictor.Footing;

@@ -22,7 +22,9 @@ namespace Worldmesh.Tests
 
                 // From above, the world's y is a quarter turn clockwise from its x. In Unity's left-handed axes, their cross product is then up.
                 var (x, y, up) = (axes.ToUnity(new Position(1, 0, 0)), axes.ToUnity(new Position(0, 1, 0)), axes.ToUnity(new Position(0, 0, 1)));
-                Check.Near(1, (x.y * y.z - x.z * y.y) * up.x + (x.z * y.x - x.x * y.z) * up.y + (x.x * y.y - x.y * y.x) * up.z);
+                Check.Near(
+                    1,
+                    (x.y * y.z - x.z * y.y) * up.x + (x.z * y.x - x.x * y.z) * up.y + (x.x * y.y - x.y * y.x) * up.z);
             }
         }
 
@@ -43,14 +45,20 @@ namespace Worldmesh.Tests
             UnityEngine.Object.Destroy(sample.gameObject);
         }
 
-        /// <summary>Unity ignores a file without a .meta in a package that it cannot write to, such as one from git.</summary>
+        /// <summary>
+        /// Unity ignores a file without a .meta in a package that it cannot write to, such as one from git.
+        /// </summary>
         public static void Each_file_of_the_package_has_a_meta_file_with_a_guid_of_its_own()
         {
             var paths = Directory.GetFileSystemEntries(Package, "*", SearchOption.AllDirectories).Where(path => !path.Contains('~')).ToList();
             var metas = paths.FindAll(path => path.EndsWith(".meta", StringComparison.Ordinal));
             var wanted = paths.Except(metas).Select(path => path + ".meta").ToList();
-            Check.Items("", wanted.Except(metas).Select(path => $"{path} is missing").Concat(metas.Except(wanted).Select(path => $"{path} is left over")));
-            Check.Equal(metas.Count, metas.Select(path => File.ReadLines(path).ElementAt(1)).Where(line => line.Length == "guid: ".Length + 32).Distinct().Count());
+            Check.Items(
+                "",
+                wanted.Except(metas).Select(path => $"{path} is missing").Concat(metas.Except(wanted).Select(path => $"{path} is left over")));
+            Check.Equal(
+                metas.Count,
+                metas.Select(path => File.ReadLines(path).ElementAt(1)).Where(line => line.Length == "guid: ".Length + 32).Distinct().Count());
         }
 
         public static void The_package_has_its_sample_and_the_version_of_the_library_and_the_server()

@@ -25,13 +25,18 @@ namespace Worldmesh.Tests
         public static void A_value_of_another_kind_reads_as_nothing()
         {
             Value text = "12";
-            Check.Items("0 0 False  0 null", new object[] { text.AsInt32(), text.AsDouble(), text.AsBool(), text["a"][3].AsText(), text.Items.Count, text.VariantData });
-            Check.Equal((long.MaxValue, 0u, int.MinValue), (((Value)ulong.MaxValue).AsInt64(), ((Value)(-1)).AsUInt32(), ((Value)long.MinValue).AsInt32()));
+            Check.Items(
+                "0 0 False  0 null",
+                new object[] { text.AsInt32(), text.AsDouble(), text.AsBool(), text["a"][3].AsText(), text.Items.Count, text.VariantData });
+            Check.Equal(
+                (long.MaxValue, 0u, int.MinValue),
+                (((Value)ulong.MaxValue).AsInt64(), ((Value)(-1)).AsUInt32(), ((Value)long.MinValue).AsInt32()));
         }
 
         public static void Json_keeps_any_text_and_every_integer()
         {
-            var value = Value.Map(("\"\\\n\u0001<b>🐉", Value.List(ulong.MaxValue, long.MinValue, 0.25, false, Value.Nil)));
+            var value = Value.Map(
+                ("\"\\\n\u0001<b>🐉", Value.List(ulong.MaxValue, long.MinValue, 0.25, false, Value.Nil)));
             Check.Equal(value, JsonReader.Read(value.ToString()));
             Check.Equal("🐉/\t", JsonReader.Read(" \"\\ud83d\\udc09\\/\\t\" ").AsText());
             foreach (string broken in new[] { "", "[1,]", "[1 2]", "{\"a\"}", "\"\\u12", "\"\\x\"", "1 1", "-", "<html>", new string('[', 100_000) })

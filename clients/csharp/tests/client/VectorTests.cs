@@ -34,7 +34,10 @@ namespace Worldmesh.Tests
             {
                 whole.Perform(step);
                 if (step["stream"].IsNil) piecemeal.Perform(step);
-                foreach (byte piece in Vectors.Bytes(step["stream"])) piecemeal.Perform(Value.Map(("stream", Vectors.Hex(new[] { piece }))));
+                foreach (byte piece in Vectors.Bytes(step["stream"]))
+                {
+                    piecemeal.Perform(Value.Map(("stream", Vectors.Hex(new[] { piece }))));
+                }
                 Check.Items(string.Join(" ", whole.State()), piecemeal.State());
             }
         }
@@ -47,7 +50,10 @@ namespace Worldmesh.Tests
             {
                 var parts = new List<Value> { type.Name, type.Form.ToString().ToLowerInvariant() };
                 if (type.Bits > 0) parts.Add(type.Bits);
-                if (type.Members.Count > 0) parts.Add(Value.List(type.Members, member => Value.List(member.Name, Place(member.Type))));
+                if (type.Members.Count > 0)
+                {
+                    parts.Add(Value.List(type.Members, member => Value.List(member.Name, Place(member.Type))));
+                }
                 if (type.Form == TypeForm.Tuple) parts.Add(Value.List(type.Items, Place));
                 else parts.AddRange(type.Items.Select(Place));
                 return Value.List(parts.ToArray());
@@ -63,7 +69,11 @@ namespace Worldmesh.Tests
             Check.That(Vectors.All["strides"].Items.Count > 2, "there are strides");
             foreach (var it in Vectors.All["strides"].Items)
             {
-                var stride = Movement.Stride(it["stick"][0].AsInt32(), it["stick"][1].AsInt32(), it["speed"].AsSingle(), it["tick_hz"].AsInt32());
+                var stride = Movement.Stride(
+                    it["stick"][0].AsInt32(),
+                    it["stick"][1].AsInt32(),
+                    it["speed"].AsSingle(),
+                    it["tick_hz"].AsInt32());
                 Check.Equal(it["stride"], Value.List(stride.X, stride.Y));
             }
         }
@@ -78,7 +88,8 @@ namespace Worldmesh.Tests
             {
                 var from = new Footing(it["from"][0].AsInt32(), it["from"][1].AsInt32(), it["from"][2].AsInt32());
                 var stride = new Grains(it["stride"][0].AsInt32(), it["stride"][1].AsInt32());
-                var to = Movement.Advance(from, stride, session.Space.Bounds, session.Replica.Maps.Of(0, session.World.Schema));
+                var to = Movement.Advance(
+                    from, stride, session.Space.Bounds, session.Replica.Maps.Of(0, session.World.Schema));
                 Check.Equal(it["to"], Value.List(to.X, to.Y, to.Height), it.ToString());
             }
         }
@@ -89,8 +100,11 @@ namespace Worldmesh.Tests
             var gateway = new FakeGateway();
             var outbox = new Outbox { Transport = gateway };
             outbox.SendHello(hello["ticket"].AsText());
-            outbox.SendResume(Vectors.Bytes(resume["pass"]), resume["tries"].AsUInt32(), resume["last_input"].AsUInt32());
-            Check.Items($"{hello["bytes"].AsText().Substring(4)} {resume["bytes"].AsText().Substring(4)}", gateway.Messages.Select(sent => Vectors.Hex(sent)));
+            outbox.SendResume(
+                Vectors.Bytes(resume["pass"]), resume["tries"].AsUInt32(), resume["last_input"].AsUInt32());
+            Check.Items(
+                $"{hello["bytes"].AsText().Substring(4)} {resume["bytes"].AsText().Substring(4)}",
+                gateway.Messages.Select(sent => Vectors.Hex(sent)));
         }
 
         public static void The_clock_follows_the_quickest_ping()
@@ -107,17 +121,21 @@ namespace Worldmesh.Tests
                 probe.Perform(Value.Map(("datagram", pings["pong"])));
             }
             Check.Equal(TimeSpan.FromMilliseconds(40), probe.Session.RoundTrip);
-            Check.Near((pings["cluster_time"].AsDouble() + 180_000) / 1e6 * probe.Session.World.TickHz, probe.Session.ClusterTick ?? 0);
+            Check.Near(
+                (pings["cluster_time"].AsDouble() + 180_000) / 1e6 * probe.Session.World.TickHz,
+                probe.Session.ClusterTick ?? 0);
         }
 
         public static void A_session_without_a_body_needs_only_a_snapshot_and_takes_no_steps()
         {
             var probe = new Probe();
             probe.Perform(Value.Map(("stream", Vectors.All["bodiless"]["stream"])));
-            Check.That(!probe.Session.HasBody && !probe.Session.IsInWorld, "it has no body, and is not in the world yet");
+            Check.That(
+                !probe.Session.HasBody && !probe.Session.IsInWorld, "it has no body, and is not in the world yet");
             probe.Perform(Value.Map(("datagram", Vectors.All["bodiless"]["datagram"])));
             Check.That(probe.Session.IsInWorld && probe.Session.Me.Id.Number == 7, "it is in the world");
-            Check.That(!probe.Session.Step(new Point(1, 0)) && probe.Session.Command("Nova") == null, "it takes no input");
+            Check.That(
+                !probe.Session.Step(new Point(1, 0)) && probe.Session.Command("Nova") == null, "it takes no input");
         }
 
         public static void Each_malformed_message_is_refused()
@@ -131,12 +149,15 @@ namespace Worldmesh.Tests
         }
 
         private static void CheckOutcome(Value step, IEnumerable<KeyValuePair<string, Value>> outcome) =>
-            Check.Equal(Sorted(step["then"]), Sorted(Value.Map(outcome, key => key, value => value)), step["about"].AsText());
+            Check.Equal(
+                Sorted(step["then"]), Sorted(Value.Map(outcome, key => key, value => value)), step["about"].AsText());
 
         private static Value Sorted(Value value) => value.Kind switch
         {
             ValueKind.List => Value.List(value.Items, Sorted),
-            ValueKind.Map => Value.Map(value.Entries.OrderBy(entry => entry.Key.ToString(), StringComparer.Ordinal).Select(entry => (entry.Key, Sorted(entry.Value))).ToArray()),
+            ValueKind.Map => Value.Map(value.Entries
+                .OrderBy(entry => entry.Key.ToString(), StringComparer.Ordinal)
+                .Select(entry => (entry.Key, Sorted(entry.Value))).ToArray()),
             _ => value,
         };
     }

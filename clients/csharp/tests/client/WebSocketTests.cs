@@ -22,7 +22,8 @@ namespace Worldmesh.Tests
             // A message in two frames around a Ping, a text, an empty message, one of an unknown sort, a datagram, and a Close.
             server.Send("02020007", "890161", "800108", "810161", "8200", "820109", "827e0003010203", "88040fb16e6f");
             Check.Items("Opened: Stream:0708 Datagram:0203", server.ReceiveUntilClosed());
-            Check.Equal((CloseReason.Kicked, "no"), (server.Transport.Failure?.Reason, server.Transport.Failure?.Detail));
+            Check.Equal(
+                (CloseReason.Kicked, "no"), (server.Transport.Failure?.Reason, server.Transport.Failure?.Detail));
         }
 
         public static void A_ping_is_answered_without_a_poll_and_frames_are_masked()
@@ -33,12 +34,18 @@ namespace Worldmesh.Tests
             server.Transport.SendStream(new byte[200]);
             server.Transport.SendDatagram(new byte[] { 5 });
             server.Transport.Close(0);
-            Check.Items($"82:{new string('0', 402)} 82:0105 88:0fa0", new[] { server.ReadFrame(), server.ReadFrame(), server.ReadFrame() });
+            Check.Items(
+                $"82:{new string('0', 402)} 82:0105 88:0fa0",
+                new[] { server.ReadFrame(), server.ReadFrame(), server.ReadFrame() });
         }
 
         public static void Damaged_and_oversized_frames_close_with_their_cause()
         {
-            var cases = new[] { ("827fffffffffffffffff", "over the limit"), ("8281", "masked"), ("c200", "malformed"), ("8000", "malformed"), ("897e0100", "malformed") };
+            var cases = new[]
+            {
+                ("827fffffffffffffffff", "over the limit"), ("8281", "masked"),
+                ("c200", "malformed"), ("8000", "malformed"), ("897e0100", "malformed"),
+            };
             foreach (var (frame, cause) in cases)
             {
                 using var server = new Server();
@@ -51,7 +58,13 @@ namespace Worldmesh.Tests
 
         public static void A_server_that_is_no_gateway_is_named_as_such()
         {
-            foreach (var (answer, cause) in new[] { ("HTTP/1.1 403 Forbidden\r\n\r\n", "403 Forbidden"), ("HTTP/1.1 101 OK\r\n\r\n", "not a WebSocket's"), (new string('x', 9000), "more than 8192 bytes") })
+            var cases = new[]
+            {
+                ("HTTP/1.1 403 Forbidden\r\n\r\n", "403 Forbidden"),
+                ("HTTP/1.1 101 OK\r\n\r\n", "not a WebSocket's"),
+                (new string('x', 9000), "more than 8192 bytes"),
+            };
+            foreach (var (answer, cause) in cases)
             {
                 using var server = new Server(answer);
                 Check.Items("", server.ReceiveUntilClosed());

@@ -70,7 +70,8 @@ namespace UnityEngine
     {
         public Vector3 position { get; private set; }
         public Quaternion rotation { get; private set; }
-        public void SetPositionAndRotation(Vector3 position, Quaternion rotation) => (this.position, this.rotation) = (position, rotation);
+        public void SetPositionAndRotation(Vector3 position, Quaternion rotation) =>
+            (this.position, this.rotation) = (position, rotation);
     }
 
     public class Component : Object
@@ -155,7 +156,8 @@ namespace UnityEngine
         {
             foreach (var component in components.OrderBy(it => it.GetType().GetCustomAttribute<DefaultExecutionOrder>()?.order ?? 0).ToList())
             {
-                component.GetType().GetMethod(method, BindingFlags.Instance | BindingFlags.NonPublic)?.Invoke(component, null);
+                component.GetType().GetMethod(method, BindingFlags.Instance | BindingFlags.NonPublic)?.Invoke(
+                    component, null);
             }
         }
     }

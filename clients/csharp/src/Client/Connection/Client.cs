@@ -16,8 +16,9 @@ namespace Worldmesh
     }
 
     /// <summary>
-    /// A session over a connection, which it replaces by itself when a gateway is lost or drains. Call <see cref="Poll"/> in each
-    /// frame. Every event is raised, and every task ends, inside that call. One client serves one login.
+    /// A session over a connection, which it replaces by itself when a gateway is lost or drains. Call
+    /// <see cref="Poll"/> in each frame. Every event is raised, and every task ends, inside that call. One client
+    /// serves one login.
     /// </summary>
     public sealed class Client : Session, IDisposable
     {
@@ -56,13 +57,18 @@ namespace Worldmesh
             _datagrams = new DatagramDecoder(Replica);
         }
 
-        /// <summary>The connection is lost or its gateway is draining, and the client is on its way to another. Pending steps are kept.</summary>
+        /// <summary>
+        /// The connection is lost or its gateway is draining, and the client is on its way to another. Pending steps
+        /// are kept.
+        /// </summary>
         public event Action<ConnectionException>? Interrupted;
 
         /// <summary>The player is back. Every other body has left the view, and enters it anew.</summary>
         public event Action? Resumed;
 
-        /// <summary>The login is over: with a reason, unless the game has closed the client or cancelled its entry.</summary>
+        /// <summary>
+        /// The login is over: with a reason, unless the game has closed the client or cancelled its entry.
+        /// </summary>
         public event Action<ConnectionException?>? Closed;
 
         public ClientState State { get; private set; }
@@ -72,7 +78,10 @@ namespace Worldmesh
 
         internal Timers Timers { get; } = new();
 
-        /// <summary>Enters by the first gateway that answers and has room. The task ends once the body stands in the world, so keep polling.</summary>
+        /// <summary>
+        /// Enters by the first gateway that answers and has room. The task ends once the body stands in the world, so
+        /// keep polling.
+        /// </summary>
         /// <exception cref="ConnectionException">No gateway has let the player in.</exception>
         public Task ConnectAsync(Invitation invitation, CancellationToken cancellation = default)
         {
@@ -84,13 +93,16 @@ namespace Worldmesh
         }
 
         /// <summary>
-        /// Takes in what has come, raises its events, ends tasks, and moves on the time at which other bodies are drawn. Nothing
-        /// that a gateway sends makes it throw. An exception from one of the game's handlers does pass through it, and the
-        /// next call goes on from there.
+        /// Takes in what has come, raises its events, ends tasks, and moves on the time at which other bodies are
+        /// drawn. Nothing that a gateway sends makes it throw. An exception from one of the game's handlers does pass
+        /// through it, and the next call goes on from there.
         /// </summary>
         public void Poll()
         {
-            if (_isPolling) throw new InvalidOperationException("Poll was called from one of the client's own events or tasks");
+            if (_isPolling)
+            {
+                throw new InvalidOperationException("Poll was called from one of the client's own events or tasks");
+            }
             _isPolling = true;
             try
             {
@@ -100,7 +112,10 @@ namespace Worldmesh
                 if (_reinvitation is { IsCompleted: true } invitation) AcceptReinvitation(invitation);
                 if (_transport == null && _route != null && Timers.Now >= _route.NextTryAt) Dial(_route);
                 for (int count = 0; count < MaxMessagesInPoll && ReceiveOne(); count++) Replica.Events.Dispatch();
-                if (_transport != null && Timers.Now > _deadline) Fail(new ConnectionException(CloseReason.Network, $"{_gateway} is silent"));
+                if (_transport != null && Timers.Now > _deadline)
+                {
+                    Fail(new ConnectionException(CloseReason.Network, $"{_gateway} is silent"));
+                }
                 if (Replica.HasEntered) Replica.DrawClock.Advance(elapsed.TotalSeconds * World.TickHz, Tick);
                 Confirm();
                 Replica.Requests.EndCancelled();
@@ -113,7 +128,10 @@ namespace Worldmesh
             }
         }
 
-        /// <summary>For a program that has no frames: polls until the task has ended, and throws what it has thrown. It blocks the thread.</summary>
+        /// <summary>
+        /// For a program that has no frames: polls until the task has ended, and throws what it has thrown. It blocks
+        /// the thread.
+        /// </summary>
         public void PollUntil(Task task)
         {
             for (Poll(); !task.IsCompleted; Poll()) Thread.Sleep(1);
@@ -155,8 +173,13 @@ namespace Worldmesh
         {
             _gateway = route.Gateway ?? "";
             _deadline = Timers.Now + route.OpenTimeout;
-            if (Uri.TryCreate($"{_scheme}://{_gateway}/", UriKind.Absolute, out var url)) _transport = _options.Dial(url);
-            else Fail(new ConnectionException(CloseReason.Network, route.Gateway == null ? "none is named" : $"\"{_gateway}\" is not an address"));
+            if (Uri.TryCreate($"{_scheme}://{_gateway}/", UriKind.Absolute, out var url))
+            {
+                _transport = _options.Dial(url);
+                return;
+            }
+            string why = route.Gateway == null ? "none is named" : $"\"{_gateway}\" is not an address";
+            Fail(new ConnectionException(CloseReason.Network, why));
         }
 
         /// <summary>Returns whether anything had come.</summary>
@@ -229,13 +252,14 @@ namespace Worldmesh
                 || (isSentOn && Route.IsPassing(reason));
             // After a Welcome the ticket is spent, and only the pass lets the player in.
             bool needsPass = _route == null || (_route.Ticket != null && Replica.Connection.IsWelcome);
+            bool hasLapsed = reason is CloseReason.Lapsed or CloseReason.BadTicket && _route?.Ticket == null;
             HangUp(reason == CloseReason.Protocol ? LogoutCode : MovingCode);
             if (needsPass && isResumable)
             {
                 BeginResuming(error);
                 _route = Route.ByPass(Gateways, Timers.Now);
             }
-            else if (reason is CloseReason.Lapsed or CloseReason.BadTicket && _route?.Ticket == null && _options.Reinvite != null)
+            else if (hasLapsed && _options.Reinvite != null)
             {
                 BeginResuming(error);
                 _route = null;
@@ -259,7 +283,8 @@ namespace Worldmesh
         }
 
         /// <summary>Whatever the game's function throws ends up in the task.</summary>
-        private async Task<Invitation> ReinviteAsync(Func<CancellationToken, Task<Invitation>> reinvite) => await reinvite(_closed.Token);
+        private async Task<Invitation> ReinviteAsync(Func<CancellationToken, Task<Invitation>> reinvite) =>
+            await reinvite(_closed.Token);
 
         private void AcceptReinvitation(Task<Invitation> invitation)
         {
@@ -282,14 +307,17 @@ namespace Worldmesh
             Replica.Interrupt();
         }
 
+        private void FailToEnter(ConnectionException? error)
+        {
+            if (error == null) _entered.SetCanceled();
+            else _entered.SetException(error);
+        }
+
         private void End(ConnectionException? error)
         {
             if (State == ClientState.Closed) return;
             HangUp(LogoutCode);
-            if (State == ClientState.Entering)
-            {
-                Replica.Events.Post(() => _ = error == null ? _entered.TrySetCanceled(_enteringCancellation) : _entered.TrySetException(error));
-            }
+            if (State == ClientState.Entering) Replica.Events.Post(() => FailToEnter(error));
             State = ClientState.Closed;
             _route = null;
             _reinvitation = null;

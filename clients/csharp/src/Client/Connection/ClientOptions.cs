@@ -16,9 +16,9 @@ namespace Worldmesh
         public Func<TimeSpan> Clock { get; set; } = () => Uptime.Elapsed;
 
         /// <summary>
-        /// Gets a new invitation for the same character, as <see cref="Account.EnterAsync"/> does. A body waits for its client
-        /// for 15 s by default. With this, a client that was away for longer logs in again by itself. Without it, the client
-        /// closes with <see cref="CloseReason.Lapsed"/>.
+        /// Gets a new invitation for the same character, as <see cref="Account.EnterAsync"/> does. A body waits for its
+        /// client for 15 s by default. With this, a client that was away for longer logs in again by itself. Without
+        /// it, the client closes with <see cref="CloseReason.Lapsed"/>.
         /// </summary>
         public Func<CancellationToken, Task<Invitation>>? Reinvite { get; set; }
     }

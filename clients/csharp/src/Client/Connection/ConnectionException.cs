@@ -2,7 +2,9 @@ using System;
 
 namespace Worldmesh
 {
-    /// <summary>Why a client is not, or no longer, in the world. From 1 to 18, these are the gateway's close codes.</summary>
+    /// <summary>
+    /// Why a client is not, or no longer, in the world. From 1 to 18, these are the gateway's close codes.
+    /// </summary>
     public enum CloseReason
     {
         /// <summary>The connection was lost, or never made.</summary>
@@ -19,11 +21,14 @@ namespace Worldmesh
     public sealed class ConnectionException : Exception
     {
         public ConnectionException(CloseReason reason, string detail = "", Exception? cause = null)
-            : base(Describe(reason) + (detail.Length > 0 ? ": " + detail : ""), cause) => (Reason, Detail) = (reason, detail);
+            : base(Describe(reason) + (detail.Length > 0 ? ": " + detail : ""), cause) => (Reason, Detail) =
+                (reason, detail);
 
         public CloseReason Reason { get; }
 
-        /// <summary>Text for people, from the gateway if it has closed the connection. The message includes it.</summary>
+        /// <summary>
+        /// Text for people, from the gateway if it has closed the connection. The message includes it.
+        /// </summary>
         public string Detail { get; }
 
         /// <summary>For a transport. A connection that has ended with no code, or with 0, is lost.</summary>

@@ -17,12 +17,14 @@ namespace Worldmesh
     }
 
     /// <summary>
-    /// One connection to a gateway: a reliable stream, and datagrams. It starts to connect when it is made. The client calls it
-    /// only from the polling thread, and no call may block or throw.
+    /// One connection to a gateway: a reliable stream, and datagrams. It starts to connect when it is made. The client
+    /// calls it only from the polling thread, and no call may block or throw.
     /// </summary>
     public interface ITransport
     {
-        /// <summary>Why it has closed. <see cref="ConnectionException.FromCloseCode"/> reads a gateway's code.</summary>
+        /// <summary>
+        /// Why it has closed. <see cref="ConnectionException.FromCloseCode"/> reads a gateway's code.
+        /// </summary>
         ConnectionException? Failure { get; }
 
         /// <summary>Takes the next thing that has happened. The bytes are valid until the next call.</summary>
@@ -33,7 +35,10 @@ namespace Worldmesh
         /// <summary>It may drop the datagram, as a congested network would.</summary>
         void SendDatagram(ReadOnlySpan<byte> bytes);
 
-        /// <summary>Closes with that code of the protocol's, and frees all that it holds. It is the last call, and comes also after a failure.</summary>
+        /// <summary>
+        /// Closes with that code of the protocol's, and frees all that it holds. It is the last call, and comes also
+        /// after a failure.
+        /// </summary>
         void Close(int code);
     }
 }

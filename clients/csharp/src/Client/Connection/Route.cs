@@ -3,7 +3,9 @@ using System.Collections.Generic;
 
 namespace Worldmesh
 {
-    /// <summary>One way into the world, by a ticket or by the pass: which gateway to try next, and when to give up.</summary>
+    /// <summary>
+    /// One way into the world, by a ticket or by the pass: which gateway to try next, and when to give up.
+    /// </summary>
     internal sealed class Route
     {
         private static readonly TimeSpan ResumePatience = TimeSpan.FromSeconds(30);
@@ -29,15 +31,19 @@ namespace Worldmesh
         /// <summary>For the body to be shown on an open connection.</summary>
         public TimeSpan EnterTimeout => TimeSpan.FromSeconds(Ticket != null ? 25 : 4);
 
-        public static Route ByTicket(Invitation invitation) => new(invitation.Gateways, invitation.Ticket, TimeSpan.MaxValue);
+        public static Route ByTicket(Invitation invitation) =>
+            new(invitation.Gateways, invitation.Ticket, TimeSpan.MaxValue);
 
-        public static Route ByPass(IReadOnlyList<string> gateways, TimeSpan now) => new(gateways, null, now + ResumePatience);
+        public static Route ByPass(IReadOnlyList<string> gateways, TimeSpan now) =>
+            new(gateways, null, now + ResumePatience);
 
         /// <summary>Whether another gateway may take a resume that has failed so.</summary>
         public static bool IsPassing(CloseReason reason) =>
             IsPassingAtEntry(reason) || reason is CloseReason.Unavailable or CloseReason.Failed or CloseReason.TooSlow;
 
-        /// <summary>Starts again on the list of a gateway that has sent the client on, with no more time than was left.</summary>
+        /// <summary>
+        /// Starts again on the list of a gateway that has sent the client on, with no more time than was left.
+        /// </summary>
         public void Redirect(IReadOnlyList<string> gateways) => (_gateways, _failures) = (gateways, 0);
 
         /// <summary>Notes a failure. Returns whether to try again.</summary>
@@ -49,6 +55,7 @@ namespace Worldmesh
             return IsPassing(reason) && now < _giveUpAt && _gateways.Count > 0;
         }
 
-        private static bool IsPassingAtEntry(CloseReason reason) => reason is CloseReason.Network or CloseReason.Full or CloseReason.Stopping;
+        private static bool IsPassingAtEntry(CloseReason reason) =>
+            reason is CloseReason.Network or CloseReason.Full or CloseReason.Stopping;
     }
 }

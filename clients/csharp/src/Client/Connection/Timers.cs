@@ -5,8 +5,8 @@ using System.Threading;
 namespace Worldmesh
 {
     /// <summary>
-    /// The time during which the game has been polling, and calls that wait for it. A long frame counts as a short one, so that
-    /// a game which was paused does not blame its gateway.
+    /// The time during which the game has been polling, and calls that wait for it. A long frame counts as a short one,
+    /// so that a game which was paused does not blame its gateway.
     /// </summary>
     internal sealed class Timers
     {
@@ -16,7 +16,8 @@ namespace Worldmesh
 
         public TimeSpan Now { get; private set; }
 
-        public void After(TimeSpan delay, Action call, CancellationToken cancellation = default) => _waiting.Add((Now + delay, call, cancellation));
+        public void After(TimeSpan delay, Action call, CancellationToken cancellation = default) =>
+            _waiting.Add((Now + delay, call, cancellation));
 
         public void Advance(TimeSpan elapsed) => Now += elapsed < LongestFrame ? elapsed : LongestFrame;
 

@@ -4,8 +4,8 @@ using System.Threading;
 namespace Worldmesh.Lobby
 {
     /// <summary>
-    /// Agrees with one peer of a hosted match on the number that marks their messages in the relay. The signals are those of the
-    /// TypeScript client, each a JSON list of <c>[type, number, content]</c>:
+    /// Agrees with one peer of a hosted match on the number that marks their messages in the relay. The
+    /// signals are those of the TypeScript client, each a JSON list of <c>[type, number, content]</c>:
     /// <code>
     /// host                  guest
     /// call   ----------->            the host has no number for this guest
@@ -15,10 +15,15 @@ namespace Worldmesh.Lobby
     /// </summary>
     internal sealed class HostedLink : IDisposable
     {
-        /// <summary>A call or a hello is lost if its receiver is not listening yet. It is repeated after pauses that double up to the longest.</summary>
+        /// <summary>
+        /// A call or a hello is lost if its receiver is not listening yet. It is repeated after pauses that double up
+        /// to the longest.
+        /// </summary>
         private const int FirstPauseSeconds = 1;
         private const int LongestPauseSeconds = 8;
-        /// <summary>A peer's signals are answered at most so often, so that it cannot use up this player's requests.</summary>
+        /// <summary>
+        /// A peer's signals are answered at most so often, so that it cannot use up this player's requests.
+        /// </summary>
         private static readonly TimeSpan AnswerPause = TimeSpan.FromMilliseconds(500);
 
         private readonly LobbyClient _lobby;
@@ -107,6 +112,7 @@ namespace Worldmesh.Lobby
         private void After(TimeSpan delay, Action call) => Timers.After(delay, call, _dropped.Token);
 
         private void Send(string type) =>
-            _lobby.AskPatiently(LobbyClient.Signal(Peer, Value.List(Value.List(type, Number, "")).ToString()), _dropped.Token);
+            _lobby.AskPatiently(
+                LobbyClient.Signal(Peer, Value.List(Value.List(type, Number, "")).ToString()), _dropped.Token);
     }
 }

@@ -8,14 +8,17 @@ using Worldmesh.Social;
 namespace Worldmesh.Lobby
 {
     /// <summary>
-    /// Carries messages between the host of a hosted match and its other players, who are its guests, through the match's relay. A
-    /// guest's one peer is the host, and the host's peers are all the guests. A peer may be a TypeScript client, which then does
-    /// without WebRTC.
+    /// Carries messages between the host of a hosted match and its other players, who are its guests, through the
+    /// match's relay. A guest's one peer is the host, and the host's peers are all the guests. A peer may be a
+    /// TypeScript client, which then does without WebRTC.
     /// </summary>
     public sealed class HostedMatch : IDisposable
     {
         public const int MaxMessageBytes = Relays.MaxInputBytes - NumberBytes;
-        /// <summary>In the relay, a message follows its link's number. That says whom it is for, and that it is not from an earlier login.</summary>
+        /// <summary>
+        /// In the relay, a message follows its link's number. That says whom it is for, and that it is not from an
+        /// earlier login.
+        /// </summary>
         private const int NumberBytes = 4;
 
         private readonly LobbyClient _lobby;
@@ -26,10 +29,16 @@ namespace Worldmesh.Lobby
         private Match _match;
         private bool _isFollowing;
 
-        /// <summary>Make one for the match that <see cref="LobbyClient.Playing"/> gives. It closes by itself when that is over for the player.</summary>
+        /// <summary>
+        /// Make one for the match that <see cref="LobbyClient.Playing"/> gives. It closes by itself when that is over
+        /// for the player.
+        /// </summary>
         public HostedMatch(LobbyClient lobby, Match match)
         {
-            if (match.Kind != MatchKind.Hosted || match.Verdict != null) throw new ArgumentException("that is not a running hosted match", nameof(match));
+            if (match.Kind != MatchKind.Hosted || match.Verdict != null)
+            {
+                throw new ArgumentException("that is not a running hosted match", nameof(match));
+            }
             (_lobby, _client, _match) = (lobby, lobby.Client, match);
             lobby.MatchChanged += NoteChange;
             lobby.SignalReceived += NoteSignals;
@@ -41,7 +50,9 @@ namespace Worldmesh.Lobby
 
         /// <summary>From a peer, whose client may send anything.</summary>
         public event Action<EntityId, byte[]>? MessageReceived;
-        /// <summary>Messages can now pass to and from that peer. Earlier ones may have been lost, so send it the game's state.</summary>
+        /// <summary>
+        /// Messages can now pass to and from that peer. Earlier ones may have been lost, so send it the game's state.
+        /// </summary>
         public event Action<EntityId>? PeerConnected;
         /// <summary>That player is now the host, and all connect anew.</summary>
         public event Action<EntityId>? HostChanged;
@@ -53,13 +64,16 @@ namespace Worldmesh.Lobby
         public IReadOnlyList<EntityId> ConnectedPeers => _links.FindAll(IsConnected).ConvertAll(link => link.Peer);
 
         /// <summary>
-        /// Sends up to 996 bytes to that peer, or else to every peer. Every player's client gets what passes through the relay. That
-        /// limits each player's bytes, and a refusal comes as <see cref="Session.Refused"/>.
+        /// Sends up to 996 bytes to that peer, or else to every peer. Every player's client gets what passes through
+        /// the relay. That limits each player's bytes, and a refusal comes as <see cref="Session.Refused"/>.
         /// </summary>
         /// <returns>False if it could not be sent to one of them, as while that is connecting.</returns>
         public bool Send(ReadOnlySpan<byte> data, EntityId? to = null)
         {
-            if (data.Length > MaxMessageBytes) throw new ArgumentException($"a message takes at most {MaxMessageBytes} bytes", nameof(data));
+            if (data.Length > MaxMessageBytes)
+            {
+                throw new ArgumentException($"a message takes at most {MaxMessageBytes} bytes", nameof(data));
+            }
             int sent = 0;
             foreach (var link in _links)
             {
@@ -97,12 +111,16 @@ namespace Worldmesh.Lobby
 
         private void NoteChange(Change<Match> change)
         {
-            if ((change.After ?? change.Before)?.Id == _match.Id && !_closed.IsCancellationRequested) NoteMatch(change.After);
+            if ((change.After ?? change.Before)?.Id == _match.Id && !_closed.IsCancellationRequested)
+            {
+                NoteMatch(change.After);
+            }
         }
 
         private void NoteMatch(Match? match)
         {
-            var remaining = match?.Players.Where(player => !player.HasLeft).Select(player => player.Player).ToList() ?? new List<EntityId>();
+            var remaining = match?.Players.Where(player => !player.HasLeft).Select(player => player.Player).ToList()
+                ?? new List<EntityId>();
             if (match == null || match.Verdict != null || !remaining.Remove(_client.Me.Id))
             {
                 Dispose();
@@ -112,7 +130,10 @@ namespace Worldmesh.Lobby
             _match = match;
             var peers = remaining.FindAll(player => IsHost || player == Host);
             Drop(link => hasNewHost || !peers.Contains(link.Peer));
-            foreach (var peer in peers.FindAll(peer => LinkTo(peer) == null)) _links.Add(new HostedLink(_lobby, peer, IsHost));
+            foreach (var peer in peers.FindAll(peer => LinkTo(peer) == null))
+            {
+                _links.Add(new HostedLink(_lobby, peer, IsHost));
+            }
             if (match.IsRelayOpen && !_isFollowing)
             {
                 _client.Follow(match.Id);
@@ -135,7 +156,10 @@ namespace Worldmesh.Lobby
             foreach (var (seat, data) in frame.Inputs)
             {
                 var link = LinkTo(_match.Players.ElementAtOrDefault(seat)?.Player);
-                if (link == null || data.Length < NumberBytes || BinaryPrimitives.ReadUInt32LittleEndian(data) != link.Number) continue;
+                if (link == null || data.Length < NumberBytes || BinaryPrimitives.ReadUInt32LittleEndian(data) != link.Number)
+                {
+                    continue;
+                }
                 // A message can overtake the host's signal.
                 link.IsAgreed |= !IsHost;
                 Announce(link);

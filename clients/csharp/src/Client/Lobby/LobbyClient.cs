@@ -7,7 +7,8 @@ namespace Worldmesh.Lobby
 {
     /// <summary>
     /// One player's side of the lobby: rooms, queues and matches. Make one for each client. A call fails with a
-    /// <see cref="RequestException"/>. The queue, the room and the matches outlast a resume, and each change makes a new object.
+    /// <see cref="RequestException"/>. The queue, the room and the matches outlast a resume, and each change makes a
+    /// new object.
     /// </summary>
     public sealed partial class LobbyClient
     {
@@ -15,7 +16,9 @@ namespace Worldmesh.Lobby
         private const string RatingTable = "lobby_rating";
         private const string ResultTable = "lobby_result";
 
-        /// <summary>How long a queue, a room or a match is kept after a resume, if the new gateway does not send it.</summary>
+        /// <summary>
+        /// How long a queue, a room or a match is kept after a resume, if the new gateway does not send it.
+        /// </summary>
         private static readonly TimeSpan ResumePatience = TimeSpan.FromSeconds(5);
 
         private readonly Service _service;
@@ -39,7 +42,10 @@ namespace Worldmesh.Lobby
             client.Resumed += StopAwaitingSoon;
         }
 
-        /// <summary>The player's invitations, ratings and results have come. The very first of any of them may come only this way.</summary>
+        /// <summary>
+        /// The player's invitations, ratings and results have come. The very first of any of them may come only this
+        /// way.
+        /// </summary>
         public event Action? Ready;
         public event Action<Change<RoomInvitation>>? InvitationChanged;
         public event Action<Change<Rating>>? RatingChanged;
@@ -48,16 +54,20 @@ namespace Worldmesh.Lobby
         public event Action<MatchQueue?>? QueueChanged;
         /// <summary>The same for their room.</summary>
         public event Action<Room?>? RoomChanged;
-        /// <summary>A queue has found a match. Answer with <see cref="SetReadyAsync"/> before the room's deadline.</summary>
+        /// <summary>
+        /// A queue has found a match. Answer with <see cref="SetReadyAsync"/> before the room's deadline.
+        /// </summary>
         public event Action<Room>? ReadyCheckBegan;
         /// <summary>A match has come into <see cref="Matches"/>, has changed, or has gone from there.</summary>
         public event Action<Change<Match>>? MatchChanged;
         /// <summary>
-        /// The player is out of their queue or room, though they have not asked to be: <c>kicked</c>, <c>declined</c>, <c>cancelled</c>,
-        /// <c>party_changed</c>, <c>away</c>, <c>expired</c>, <c>queue_full</c> or <c>closed</c>.
+        /// The player is out of their queue or room, though they have not asked to be: <c>kicked</c>, <c>declined</c>,
+        /// <c>cancelled</c>, <c>party_changed</c>, <c>away</c>, <c>expired</c>, <c>queue_full</c> or <c>closed</c>.
         /// </summary>
         public event Action<string>? Removed;
-        /// <summary>A line of the room's chat, and who has said it. Show it as text, and never as markup or rich text.</summary>
+        /// <summary>
+        /// A line of the room's chat, and who has said it. Show it as text, and never as markup or rich text.
+        /// </summary>
         public event Action<Person, string>? LineReceived;
         /// <summary>From another player of a hosted match. <see cref="HostedMatch"/> listens for these.</summary>
         public event Action<EntityId, string>? SignalReceived;
@@ -70,13 +80,16 @@ namespace Worldmesh.Lobby
         /// <summary>Those that the player plays, has played within the last minute, or watches.</summary>
         public IReadOnlyDictionary<EntityId, Match> Matches => _state.Matches;
         /// <summary>The match that the player plays now.</summary>
-        public Match? Playing => Room?.LastMatch is { } id && Matches.TryGetValue(id, out var match) && match.Verdict == null ? match : null;
+        public Match? Playing =>
+            Room?.LastMatch is { } id && Matches.TryGetValue(id, out var match) && match.Verdict == null ? match : null;
         /// <summary>Those that wait for the player.</summary>
-        public IReadOnlyList<RoomInvitation> Invitations => Rows.Own(Client, InvitationTable, row => new RoomInvitation(row));
+        public IReadOnlyList<RoomInvitation> Invitations =>
+            Rows.Own(Client, InvitationTable, row => new RoomInvitation(row));
         /// <summary>One for each mode in which the player has played a rated match.</summary>
         public IReadOnlyList<Rating> Ratings => Rows.Own(Client, RatingTable, row => new Rating(row));
         /// <summary>The player's last 20, the newest first.</summary>
-        public IReadOnlyList<MatchResult> Results => Enumerable.Reverse(Rows.Own(Client, ResultTable, row => new MatchResult(row))).ToList();
+        public IReadOnlyList<MatchResult> Results =>
+            Enumerable.Reverse(Rows.Own(Client, ResultTable, row => new MatchResult(row))).ToList();
 
         internal Client Client { get; }
 
@@ -130,7 +143,9 @@ namespace Worldmesh.Lobby
             if (change.Table == ResultTable) Rows.Raise(ResultChanged, change, row => new MatchResult(row));
         }
 
-        /// <summary>Any of the lobby's records may be the sender, so its notices are told from the game's own by their form.</summary>
+        /// <summary>
+        /// Any of the lobby's records may be the sender, so its notices are told from the game's own by their form.
+        /// </summary>
         private void NoteNotice(Value notice)
         {
             var data = notice.VariantData;

@@ -4,8 +4,9 @@ using System.Linq;
 namespace Worldmesh.Lobby
 {
     /// <summary>
-    /// The player's queue, room and matches, as they last made sense. A watched record's fields come one at a time, and a resume
-    /// ends every watch for a moment. So a game is shown copies, which are replaced only by others whose fields agree.
+    /// The player's queue, room and matches, as they last made sense. A watched record's fields come one at a time, and
+    /// a resume ends every watch for a moment. So a game is shown copies, which are replaced only by others whose
+    /// fields agree.
     /// </summary>
     internal sealed class LobbyState
     {
@@ -35,8 +36,9 @@ namespace Worldmesh.Lobby
         public void Update()
         {
             _copies.RemoveAll(held => _session.FindWatched(held.Id) == null && !_awaited.Contains(held.Id));
+            var ready = _session.Watched.Where(record => record.IsReady && IsAbout(record));
             // Whether a room makes sense depends on its match, so the rooms come last.
-            foreach (var record in _session.Watched.Where(record => record.IsReady && IsAbout(record)).OrderBy(record => record.Kind == RoomKind))
+            foreach (var record in ready.OrderBy(record => record.Kind == RoomKind))
             {
                 _awaited.Remove(record.Id);
                 var fields = record.Fields.ToValue();
@@ -63,7 +65,8 @@ namespace Worldmesh.Lobby
 
         private void UpdateMatch(Match match)
         {
-            bool hasHost = match.Players.Any(player => player.Player == match.Host && !player.HasLeft) && match.Host != match.Successor;
+            bool hasHost = match.Players.Any(player => player.Player == match.Host && !player.HasLeft)
+                && match.Host != match.Successor;
             if (match.Host == null || hasHost || match.Verdict != null) Keep(match.Id, match);
         }
 
@@ -76,7 +79,8 @@ namespace Worldmesh.Lobby
                 return;
             }
             bool hasOwner = room.Owner is not { } owner || members.Contains(owner);
-            bool isPhaseRight = (room.Phase == RoomPhase.Playing) == (CopyOf(room.LastMatch) is Match { Verdict: null });
+            bool isPhaseRight =
+                (room.Phase == RoomPhase.Playing) == (CopyOf(room.LastMatch) is Match { Verdict: null });
             // A queue's room opens for an instant as its match ends, and then closes.
             bool isClosing = room.Owner == null && room.Phase == RoomPhase.Open;
             // One that is seen for the first time has come whole, though perhaps before its match.

@@ -2,7 +2,9 @@ using System.Collections.Generic;
 
 namespace Worldmesh.Lobby
 {
-    /// <summary>A match runs in an instance on the server, on every client in lockstep, or on one player's client.</summary>
+    /// <summary>
+    /// A match runs in an instance on the server, on every client in lockstep, or on one player's client.
+    /// </summary>
     public enum MatchKind { Unknown, Authoritative, Relayed, Hosted }
 
     /// <summary>One way to play.</summary>
@@ -17,7 +19,8 @@ namespace Worldmesh.Lobby
         /// <summary>With how few a room's owner can start.</summary>
         public int MinPlayers => Raw["min_players"].AsInt32();
         /// <summary>Those that a queue fills each team with.</summary>
-        public IReadOnlyList<(string Name, int Count)> Roles => Raw["roles"].AsList(role => (role["name"].AsText(), role["count"].AsInt32()));
+        public IReadOnlyList<(string Name, int Count)> Roles =>
+            Raw["roles"].AsList(role => (role["name"].AsText(), role["count"].AsInt32()));
         /// <summary>How far from a new ticket's rating the others' may be.</summary>
         public double SkillRange => Raw["skill_range"].AsDouble();
         /// <summary>How much that grows in each second.</summary>

@@ -13,7 +13,8 @@ namespace Worldmesh.Lobby
         /// <summary>An estimate: how long the latest have waited for their matches, once any has had one.</summary>
         public long? WaitMs => Raw["wait_ms"].OrNull()?.AsInt64();
         /// <summary>The same by the role that they were given.</summary>
-        public IReadOnlyDictionary<string, long> RoleWaitMs => Raw["role_wait_ms"].AsDictionary(role => role.AsText(), wait => wait.AsInt64());
+        public IReadOnlyDictionary<string, long> RoleWaitMs =>
+            Raw["role_wait_ms"].AsDictionary(role => role.AsText(), wait => wait.AsInt64());
     }
 
     public sealed class Ticket : ValueView

@@ -24,7 +24,10 @@ namespace Worldmesh.Lobby
         internal RoomMember(Value raw) : base(raw) { }
 
         public bool IsReady => Raw["is_ready"].AsBool();
-        /// <summary>Present while they are known to have left the game. Like every time in the lobby, it is in milliseconds since 1970.</summary>
+        /// <summary>
+        /// Present while they are known to have left the game. Like every time in the lobby, it is in milliseconds
+        /// since 1970.
+        /// </summary>
         public long? AwaySinceMs => Raw["away_since_ms"].OrNull()?.AsInt64();
     }
 

@@ -14,7 +14,10 @@ namespace Worldmesh
         /// <param name="isSecure">Whether they take <c>wss://</c>, and not <c>ws://</c>.</param>
         public Invitation(string ticket, IReadOnlyList<string> gateways, bool isSecure)
         {
-            if (!Fits(ticket)) throw new ArgumentException($"a ticket has from 1 to {MaxTicketBytes} bytes", nameof(ticket));
+            if (!Fits(ticket))
+            {
+                throw new ArgumentException($"a ticket has from 1 to {MaxTicketBytes} bytes", nameof(ticket));
+            }
             (Ticket, Gateways, IsSecure) = (ticket, gateways, isSecure);
         }
 

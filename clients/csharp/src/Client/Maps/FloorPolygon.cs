@@ -12,7 +12,9 @@ namespace Worldmesh
         private const int MaxEdges = 16;
         private const int MaxTriangles = 512;
         private const int MaxCoordinate = 1 << 30;
-        /// <summary>From the first vertex to any other, along each axis. It keeps every product within a long.</summary>
+        /// <summary>
+        /// From the first vertex to any other, along each axis. It keeps every product within a long.
+        /// </summary>
         private const int MaxSpan = 1 << 16;
 
         private readonly Footing[] _vertices;
@@ -35,7 +37,8 @@ namespace Worldmesh
             for (int place = 0; place < Edges.Length; place++)
             {
                 var corner = _vertices[place].Point;
-                Edges[place] = new Edge(corner, _vertices[(place + 1) % Edges.Length].Point, beyond[place] == 0 ? null : beyond[place] - 1);
+                Edges[place] = new Edge(
+                    corner, _vertices[(place + 1) % Edges.Length].Point, beyond[place] == 0 ? null : beyond[place] - 1);
                 Min = new Grains(Math.Min(Min.X, corner.X), Math.Min(Min.Y, corner.Y));
                 Max = new Grains(Math.Max(Max.X, corner.X), Math.Max(Max.Y, corner.Y));
             }
@@ -45,10 +48,15 @@ namespace Worldmesh
         /// <summary>Whether it lies in a door that is closed.</summary>
         public bool IsClosed { get; }
         public IEnumerable<Position> Corners => _vertices.Take(Edges.Length).Select(vertex => vertex.InUnits);
-        /// <summary>For each corner: the number of the polygon beyond the edge to the next, or null if that edge is a wall.</summary>
+        /// <summary>
+        /// For each corner: the number of the polygon beyond the edge to the next, or null if that edge is a wall.
+        /// </summary>
         public IEnumerable<uint?> Neighbours => Edges.Select(edge => edge.Beyond);
-        /// <summary>Three positions for each of the triangles that cover it, and that give the heights between its corners.</summary>
-        public IEnumerable<Position> Triangles => _triangles.SelectMany(triangle => triangle).Select(place => _vertices[place].InUnits);
+        /// <summary>
+        /// Three positions for each of the triangles that cover it, and that give the heights between its corners.
+        /// </summary>
+        public IEnumerable<Position> Triangles =>
+            _triangles.SelectMany(triangle => triangle).Select(place => _vertices[place].InUnits);
 
         internal Edge[] Edges { get; }
         /// <summary>The corners' least coordinates.</summary>
@@ -66,7 +74,10 @@ namespace Worldmesh
             return true;
         }
 
-        /// <summary>Rounding leaves slivers between the triangles and the edges. A point there goes by the triangle that it is least outside.</summary>
+        /// <summary>
+        /// Rounding leaves slivers between the triangles and the edges. A point there goes by the triangle that it is
+        /// least outside.
+        /// </summary>
         internal long HeightAt(Grains point)
         {
             long height = _vertices[0].Height;
@@ -81,7 +92,8 @@ namespace Worldmesh
                 if (least <= best) continue;
                 best = least;
                 (ofA, ofB, ofC) = (Math.Max(ofA, 0), Math.Max(ofB, 0), Math.Max(ofC, 0));
-                height = a.Height + Grains.DivideDown(ofB * (b.Height - a.Height) + ofC * (c.Height - a.Height), Math.Max(ofA + ofB + ofC, 1));
+                height = a.Height + Grains.DivideDown(
+                    ofB * (b.Height - a.Height) + ofC * (c.Height - a.Height), Math.Max(ofA + ofB + ofC, 1));
             }
             return height;
         }
@@ -97,8 +109,14 @@ namespace Worldmesh
                 y += offsets[place].Y;
                 height += offsets[place].Height;
                 var first = offsets[0];
-                if (place == 0 && Greatest(x, y, height) > MaxCoordinate) throw new ProtocolException("a polygon is too far out");
-                if (Greatest(x - first.X, y - first.Y, height - first.Height) > MaxSpan) throw new ProtocolException("a polygon is too large");
+                if (place == 0 && Greatest(x, y, height) > MaxCoordinate)
+                {
+                    throw new ProtocolException("a polygon is too far out");
+                }
+                if (Greatest(x - first.X, y - first.Y, height - first.Height) > MaxSpan)
+                {
+                    throw new ProtocolException("a polygon is too large");
+                }
                 vertices[place] = new Footing(new Grains(x, y), height);
             }
             return vertices;
@@ -117,7 +135,8 @@ namespace Worldmesh
         public uint? Beyond { get; }
 
         /// <summary>It is positive if the point is on the inner side of an edge from a to b.</summary>
-        public static long Side(Grains a, Grains b, Grains point) => (b.X - a.X) * (point.Y - a.Y) - (b.Y - a.Y) * (point.X - a.X);
+        public static long Side(Grains a, Grains b, Grains point) =>
+            (b.X - a.X) * (point.Y - a.Y) - (b.Y - a.Y) * (point.X - a.X);
 
         /// <summary>It is rounded down, and so may lie just beside the edge.</summary>
         public Grains NearestTo(Grains point)

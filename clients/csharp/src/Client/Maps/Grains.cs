@@ -27,12 +27,14 @@ namespace Worldmesh
 
         public static double ToUnits(long grains) => grains * (1.0 / PerUnit);
 
-        public static int FromUnits(double units) => (int)Math.Clamp(Math.Floor(units * PerUnit), int.MinValue, int.MaxValue);
+        public static int FromUnits(double units) =>
+            (int)Math.Clamp(Math.Floor(units * PerUnit), int.MinValue, int.MaxValue);
 
         public static Grains FromUnits(Point point) => new(FromUnits(point.X), FromUnits(point.Y));
 
         /// <summary>The divisor must be above 0.</summary>
-        public static long DivideDown(long number, long divisor) => (number < 0 ? number - divisor + 1 : number) / divisor;
+        public static long DivideDown(long number, long divisor) =>
+            (number < 0 ? number - divisor + 1 : number) / divisor;
 
         /// <summary>One of so many parts, which add up to the whole.</summary>
         public Grains Part(long part, long parts) =>

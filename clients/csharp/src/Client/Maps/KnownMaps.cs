@@ -3,8 +3,8 @@ using System.Linq;
 namespace Worldmesh
 {
     /// <summary>
-    /// What has come of the open world's map, and of that of the latest other space. They outlast a connection, so that no
-    /// wall vanishes while the next gateway sends it again.
+    /// What has come of the open world's map, and of that of the latest other space. They outlast a connection, so that
+    /// no wall vanishes while the next gateway sends it again.
     /// </summary>
     internal sealed class KnownMaps
     {
@@ -17,7 +17,9 @@ namespace Worldmesh
 
         public KnownMaps(EventQueue events) => _events = events;
 
-        /// <summary>What came while the schema gave the space another ground, or another size of tile, counts for nothing.</summary>
+        /// <summary>
+        /// What came while the schema gave the space another ground, or another size of tile, counts for nothing.
+        /// </summary>
         public IMap? Of(uint space, Schema schema)
         {
             var map = space == OpenWorld ? _world : space == _otherSpace ? _other : null;
@@ -43,7 +45,8 @@ namespace Worldmesh
             var level = Of(space, schema) as Level ?? Keep(space, new Level());
             foreach (var polygon in polygons) level.Add(polygon);
             var min = new Grains(polygons.Min(polygon => polygon.Min.X), polygons.Min(polygon => polygon.Min.Y));
-            var max = new Grains(polygons.Max(polygon => polygon.Max.X) + 1, polygons.Max(polygon => polygon.Max.Y) + 1);
+            var max = new Grains(
+                polygons.Max(polygon => polygon.Max.X) + 1, polygons.Max(polygon => polygon.Max.Y) + 1);
             _events.MapChanged.Post(new MapChange(space, new Area(min.InUnits, max.InUnits)));
         }
 

@@ -12,7 +12,9 @@ namespace Worldmesh
         private const int PartGrains = 128;
         /// <summary>For each part.</summary>
         private const int MaxVisited = 32;
-        /// <summary>A polygon that is further above or below a body than this is another floor than the body's.</summary>
+        /// <summary>
+        /// A polygon that is further above or below a body than this is another floor than the body's.
+        /// </summary>
         private const int SameFloorGrains = 64;
         /// <summary>Polygons are listed by squares with a side of 32 units.</summary>
         private const int SquareBits = 13;
@@ -30,7 +32,9 @@ namespace Worldmesh
         {
             long next = from.Uint32();
             var polygons = from.List(MaxPolygonsInNote, item => new FloorPolygon((uint)next++, item.Sized()));
-            return next - 1 <= uint.MaxValue ? polygons : throw new ProtocolException("a polygon has too large a number");
+            return next - 1 <= uint.MaxValue
+                ? polygons
+                : throw new ProtocolException("a polygon has too large a number");
         }
 
         /// <summary>It replaces an earlier one with its number.</summary>
@@ -41,7 +45,10 @@ namespace Worldmesh
                 foreach (long square in SquaresOf(earlier)) _squares[square].Remove(earlier);
             }
             _polygons[polygon.Number] = polygon;
-            if (_polygons.Count > MaxPolygons) throw new ProtocolException($"a level has more than {MaxPolygons} polygons");
+            if (_polygons.Count > MaxPolygons)
+            {
+                throw new ProtocolException($"a level has more than {MaxPolygons} polygons");
+            }
             foreach (long square in SquaresOf(polygon))
             {
                 if (!_squares.TryGetValue(square, out var listed)) _squares[square] = listed = new List<FloorPolygon>();
@@ -67,7 +74,10 @@ namespace Worldmesh
         /// <summary>Whether every polygon that the step depends on has come.</summary>
         public bool KnowsStep(Footing from, Grains to)
         {
-            if (Locate(from) is not { } polygon || Math.Abs(polygon.HeightAt(from.Point) - from.Height) > SameFloorGrains) return false;
+            if (Locate(from) is not { } polygon || Math.Abs(polygon.HeightAt(from.Point) - from.Height) > SameFloorGrains)
+            {
+                return false;
+            }
             Walk(polygon, from.Point, to, out bool hasGap);
             return !hasGap;
         }
@@ -78,14 +88,22 @@ namespace Worldmesh
         {
             for (long row = polygon.Min.Y >> SquareBits; row <= polygon.Max.Y >> SquareBits; row++)
             {
-                for (long column = polygon.Min.X >> SquareBits; column <= polygon.Max.X >> SquareBits; column++) yield return SquareKey(column, row);
+                for (long column = polygon.Min.X >> SquareBits; column <= polygon.Max.X >> SquareBits; column++)
+                {
+                    yield return SquareKey(column, row);
+                }
             }
         }
 
         private List<FloorPolygon> Near(Grains point) =>
-            _squares.TryGetValue(SquareKey(point.X >> SquareBits, point.Y >> SquareBits), out var listed) ? listed : NoPolygons;
+            _squares.TryGetValue(SquareKey(point.X >> SquareBits, point.Y >> SquareBits), out var listed)
+                ? listed
+                : NoPolygons;
 
-        /// <summary>The polygon that a body stands on: the nearest in height, then one that is not closed, then the lowest number.</summary>
+        /// <summary>
+        /// The polygon that a body stands on: the nearest in height, then one that is not closed, then the lowest
+        /// number.
+        /// </summary>
         private FloorPolygon? Locate(Footing at)
         {
             FloorPolygon? best = null;
@@ -106,11 +124,17 @@ namespace Worldmesh
             hasGap = false;
             var stride = to - from;
             long parts = 1 + stride.Reach / PartGrains;
-            for (long part = 0; part < parts; part++) from = Slide(ref polygon, from, from + stride.Part(part, parts), ref hasGap);
+            for (long part = 0; part < parts; part++)
+            {
+                from = Slide(ref polygon, from, from + stride.Part(part, parts), ref hasGap);
+            }
             return new Footing(from, polygon.HeightAt(from));
         }
 
-        /// <summary>Gives <c>to</c> if that can be reached, and otherwise the nearest point to it beside a wall that is no further away.</summary>
+        /// <summary>
+        /// Gives <c>to</c> if that can be reached, and otherwise the nearest point to it beside a wall that is no
+        /// further away.
+        /// </summary>
         private Grains Slide(ref FloorPolygon standingOn, Grains from, Grains to, ref bool hasGap)
         {
             long reach = (to - from).LengthSquared;
@@ -137,7 +161,8 @@ namespace Worldmesh
                     {
                         if (_queue.Count < MaxVisited && !_queue.Contains(next)) _queue.Add(next);
                     }
-                    else if (Edge.Side(edge.From, edge.To, to) < 0 && ImproveBeside(edge.NearestTo(to), polygon, from, to, ref best))
+                    else if (Edge.Side(edge.From, edge.To, to) < 0
+                        && ImproveBeside(edge.NearestTo(to), polygon, from, to, ref best))
                     {
                         standingOn = polygon;
                     }
@@ -146,7 +171,9 @@ namespace Worldmesh
             return best;
         }
 
-        /// <summary>Tries a point on a wall and the eight around it, row by row. Returns whether one was better.</summary>
+        /// <summary>
+        /// Tries a point on a wall and the eight around it, row by row. Returns whether one was better.
+        /// </summary>
         private static bool ImproveBeside(Grains wall, FloorPolygon polygon, Grains from, Grains to, ref Grains best)
         {
             bool isImproved = false;
@@ -154,7 +181,10 @@ namespace Worldmesh
             {
                 var point = wall + new Grains(place % 3 - 1, place / 3 - 1);
                 bool isBetter = (point - to).LengthSquared < (best - to).LengthSquared;
-                if (!isBetter || (point - from).LengthSquared > (to - from).LengthSquared || !polygon.Holds(point)) continue;
+                if (!isBetter || (point - from).LengthSquared > (to - from).LengthSquared || !polygon.Holds(point))
+                {
+                    continue;
+                }
                 best = point;
                 isImproved = true;
             }

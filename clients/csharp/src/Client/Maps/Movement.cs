@@ -12,17 +12,21 @@ namespace Worldmesh
         Footing Step(Footing from, Grains to);
     }
 
-    /// <summary>Movement that the game has imposed on the player. Each of its ticks takes the place of one step.</summary>
+    /// <summary>
+    /// Movement that the game has imposed on the player. Each of its ticks takes the place of one step.
+    /// </summary>
     internal readonly struct Push
     {
-        public Push(Grains stride, int ticksLeft, int stepsOwed) => (Stride, TicksLeft, StepsOwed) = (stride, ticksLeft, stepsOwed);
+        public Push(Grains stride, int ticksLeft, int stepsOwed) =>
+            (Stride, TicksLeft, StepsOwed) = (stride, ticksLeft, stepsOwed);
 
         public Grains Stride { get; }
         public int TicksLeft { get; }
         /// <summary>Its ticks that have passed without a step. So many of the next steps move nothing.</summary>
         public int StepsOwed { get; }
 
-        public Push AfterStep => StepsOwed > 0 ? new(Stride, TicksLeft, StepsOwed - 1) : new(Stride, Math.Max(0, TicksLeft - 1), 0);
+        public Push AfterStep =>
+            StepsOwed > 0 ? new(Stride, TicksLeft, StepsOwed - 1) : new(Stride, Math.Max(0, TicksLeft - 1), 0);
     }
 
     /// <summary>One step, rounded at every operation as the server rounds it, so that a prediction is exact.</summary>
@@ -46,12 +50,17 @@ namespace Worldmesh
             var stride = Times(Cut(velocity, speed), F32((double)Grains.PerUnit / tickHz));
             return new Grains(Whole(stride.X), Whole(stride.Y));
 
-            static long Whole(double part) => double.IsNaN(part) ? 0 : (long)Math.Clamp(part, short.MinValue, short.MaxValue);
+            static long Whole(double part) =>
+                double.IsNaN(part) ? 0 : (long)Math.Clamp(part, short.MinValue, short.MaxValue);
         }
 
-        /// <summary>No gateway puts a body outside its space, or further out than this, but the way back could take millions of parts.</summary>
+        /// <summary>
+        /// No gateway puts a body outside its space, or further out than this, but the way back could take millions of
+        /// parts.
+        /// </summary>
         public static bool CanStepFrom(Footing from, Area bounds) =>
-            bounds.Contains(from.Point.InUnits) && from.X is >= -Farthest and < Farthest && from.Y is >= -Farthest and < Farthest;
+            bounds.Contains(from.Point.InUnits)
+            && from.X is >= -Farthest and < Farthest && from.Y is >= -Farthest and < Farthest;
 
         /// <summary>A wall, or the edge of the space, stops whatever part of the stride meets it.</summary>
         public static Footing Advance(Footing from, Grains stride, Area bounds, IMap? map)
@@ -59,7 +68,8 @@ namespace Worldmesh
             if (!CanStepFrom(from, bounds)) return from;
             var min = Grains.FromUnits(bounds.Min);
             var max = Grains.FromUnits(bounds.Max);
-            var to = new Grains(Math.Clamp(from.X + stride.X, min.X, max.X - 1), Math.Clamp(from.Y + stride.Y, min.Y, max.Y - 1));
+            var to = new Grains(
+                Math.Clamp(from.X + stride.X, min.X, max.X - 1), Math.Clamp(from.Y + stride.Y, min.Y, max.Y - 1));
             if ((to - from.Point).IsZero) return from;
             return map?.Step(from, to) ?? new Footing(to, from.Height);
         }
@@ -72,7 +82,8 @@ namespace Worldmesh
 
         private static Point Times(Point vector, double factor) => new(F32(vector.X * factor), F32(vector.Y * factor));
 
-        private static Point Over(Point vector, double divisor) => new(F32(vector.X / divisor), F32(vector.Y / divisor));
+        private static Point Over(Point vector, double divisor) =>
+            new(F32(vector.X / divisor), F32(vector.Y / divisor));
 
         private static Point Cut(Point vector, double max)
         {

@@ -29,7 +29,9 @@ namespace Worldmesh
             _chunks[Key(column, row)] = rows;
             if (_chunks.Count > MaxChunks) throw new ProtocolException($"a map has more than {MaxChunks} chunks");
             long side = ChunkTiles * Side;
-            return new Area(new Grains(column * side, row * side).InUnits, new Grains((column + 1) * side, (row + 1) * side).InUnits);
+            return new Area(
+                new Grains(column * side, row * side).InUnits,
+                new Grains((column + 1) * side, (row + 1) * side).InUnits);
         }
 
         public bool? IsFloor(Grains point)
@@ -56,7 +58,9 @@ namespace Worldmesh
             return new Footing(new Grains(x, y), from.Height);
         }
 
-        /// <summary>A long's hash is the XOR of its halves, so the multiplier keeps a grid's keys from colliding.</summary>
+        /// <summary>
+        /// A long's hash is the XOR of its halves, so the multiplier keeps a grid's keys from colliding.
+        /// </summary>
         private static long Key(long column, long row) => row << 32 | (uint)(column + row * 40_503);
 
         private long WithinTile(long start, long move)

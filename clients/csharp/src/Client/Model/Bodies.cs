@@ -44,7 +44,9 @@ namespace Worldmesh
             Place(update, isJump: false);
         }
 
-        /// <summary>Where to draw it in this frame: a little in the past, between two places that it is known to have been.</summary>
+        /// <summary>
+        /// Where to draw it in this frame: a little in the past, between two places that it is known to have been.
+        /// </summary>
         public Placement Drawn => _track.Sample();
         /// <summary>As the server last had it. The pitch is 0 unless the body is a player who aims.</summary>
         public Aim Aim => new(_last.Yaw * Update.RadiansPerStep, _last.Pitch * Update.RadiansPerStep);
@@ -52,7 +54,9 @@ namespace Worldmesh
         public bool IsMoving => _last.IsMoving;
         /// <summary>Whether its last update was a jump: a teleport, a journey, or a restore after a crash.</summary>
         public bool HasTeleported { get; private set; }
-        /// <summary>Counts its jumps. Unlike <see cref="HasTeleported"/>, that cannot be missed between two frames.</summary>
+        /// <summary>
+        /// Counts its jumps. Unlike <see cref="HasTeleported"/>, that cannot be missed between two frames.
+        /// </summary>
         public int Jumps { get; private set; }
         /// <summary>The tick of its last update. In a crowd, distant bodies are updated less often.</summary>
         public long UpdatedTick => _last.MessageTick;
@@ -72,7 +76,9 @@ namespace Worldmesh
         }
     }
 
-    /// <summary>The player's own body, exactly as its node last had it. Draw it at <see cref="Session.Predicted"/>.</summary>
+    /// <summary>
+    /// The player's own body, exactly as its node last had it. Draw it at <see cref="Session.Predicted"/>.
+    /// </summary>
     public sealed class OwnBody : Entity
     {
         internal OwnBody() { }

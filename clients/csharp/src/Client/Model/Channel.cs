@@ -9,7 +9,8 @@ namespace Worldmesh
     {
         public const int MaxNameBytes = 64;
 
-        private Channel(ChannelKind kind, EntityId to = default, string? name = null) => (Kind, To, Name) = (kind, to, name);
+        private Channel(ChannelKind kind, EntityId to = default, string? name = null) =>
+            (Kind, To, Name) = (kind, to, name);
 
         public static Channel Nearby => new(ChannelKind.Nearby);
         public static Channel World => new(ChannelKind.World);

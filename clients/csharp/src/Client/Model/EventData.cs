@@ -49,7 +49,8 @@ namespace Worldmesh
     /// <summary>One of the game's own events.</summary>
     public readonly struct GameEvent
     {
-        internal GameEvent(EntityId source, Point? point, Value value) => (Source, Point, Value) = (source, point, value);
+        internal GameEvent(EntityId source, Point? point, Value value) =>
+            (Source, Point, Value) = (source, point, value);
 
         public EntityId Source { get; }
         /// <summary>Where it happened. It is null for an event that is for this player alone.</summary>

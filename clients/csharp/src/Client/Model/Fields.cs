@@ -25,7 +25,9 @@ namespace Worldmesh
 
         public override string ToString() => ToValue().ToString();
 
-        /// <summary>Reads one field, and returns its name. It skips one that the schema lacks, and returns null.</summary>
+        /// <summary>
+        /// Reads one field, and returns its name. It skips one that the schema lacks, and returns null.
+        /// </summary>
         internal string? ReadOne(ref ByteReader from, IReadOnlyList<FieldSchema> schema)
         {
             int number = from.U8();
@@ -42,7 +44,10 @@ namespace Worldmesh
         /// <summary>Removes the fields that a new schema no longer has.</summary>
         internal void Prune(IReadOnlyList<FieldSchema> schema)
         {
-            foreach (string name in _values.Keys.Except(schema.Select(field => field.Name)).ToList()) _values.Remove(name);
+            foreach (string name in _values.Keys.Except(schema.Select(field => field.Name)).ToList())
+            {
+                _values.Remove(name);
+            }
         }
     }
 }

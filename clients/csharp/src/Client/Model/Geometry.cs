@@ -2,7 +2,9 @@ using System;
 
 namespace Worldmesh
 {
-    /// <summary>A point or a direction on the ground plane, in units. Doubles hold each of the server's positions exactly.</summary>
+    /// <summary>
+    /// A point or a direction on the ground plane, in units. Doubles hold each of the server's positions exactly.
+    /// </summary>
     public readonly struct Point
     {
         public Point(double x, double y) => (X, Y) = (x, y);
@@ -31,7 +33,8 @@ namespace Worldmesh
 
         public static Position operator +(Position a, Position b) => new(a.X + b.X, a.Y + b.Y, a.Height + b.Height);
         public static Position operator -(Position a, Position b) => new(a.X - b.X, a.Y - b.Y, a.Height - b.Height);
-        public static Position operator *(Position a, double factor) => new(a.X * factor, a.Y * factor, a.Height * factor);
+        public static Position operator *(Position a, double factor) =>
+            new(a.X * factor, a.Y * factor, a.Height * factor);
 
         public override string ToString() => FormattableString.Invariant($"({X}, {Y}, {Height})");
     }

@@ -18,7 +18,10 @@ namespace Worldmesh
                 var tag = (Part)from.U8();
                 var part = from.Sized();
                 if (tag == Part.Input) inputs.Add((part.U8(), part.Bytes().ToArray()));
-                if (tag == Part.Mismatch) Mismatch = new Mismatch(part.Uint32(), part.List(MaxSeats, item => ((int)item.U8(), item.U32())));
+                if (tag == Part.Mismatch)
+                {
+                    Mismatch = new Mismatch(part.Uint32(), part.List(MaxSeats, item => ((int)item.U8(), item.U32())));
+                }
             }
             Inputs = inputs;
         }

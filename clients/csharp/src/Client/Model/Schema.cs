@@ -3,7 +3,9 @@ using System.Collections.Generic;
 
 namespace Worldmesh
 {
-    /// <summary>What a space's bodies walk on. The client predicts no steps on a ground that it does not know.</summary>
+    /// <summary>
+    /// What a space's bodies walk on. The client predicts no steps on a ground that it does not know.
+    /// </summary>
     public enum Ground { Open, Tiles, Polygons, Unknown }
 
     public enum TypeForm { Opaque, Nil, Bool, Unsigned, Signed, Float, Text, Bytes, Option, List, Map, Tuple, Struct, Enum }
@@ -38,9 +40,11 @@ namespace Worldmesh
         internal List<TypeSchema> TypesInOrder { get; } = new();
 
         /// <summary>What the space with that number is a copy or an instance of.</summary>
-        public SpaceSchema SpaceOf(uint space) => SpacesByTemplate.TryGetValue((byte)space, out var found) ? found : SpaceSchema.Unknown;
+        public SpaceSchema SpaceOf(uint space) =>
+            SpacesByTemplate.TryGetValue((byte)space, out var found) ? found : SpaceSchema.Unknown;
 
-        internal KindSchema KindOf(int number) => KindsByNumber.TryGetValue(number, out var found) ? found : KindSchema.Unknown;
+        internal KindSchema KindOf(int number) =>
+            KindsByNumber.TryGetValue(number, out var found) ? found : KindSchema.Unknown;
     }
 
     public sealed class KindSchema
@@ -58,7 +62,8 @@ namespace Worldmesh
 
     public sealed class RecordKindSchema
     {
-        internal RecordKindSchema(string name, IReadOnlyList<FieldSchema> fields, TypeSchema request, TypeSchema reply) =>
+        internal RecordKindSchema(
+            string name, IReadOnlyList<FieldSchema> fields, TypeSchema request, TypeSchema reply) =>
             (Name, Fields, Request, Reply) = (name, fields, request, reply);
 
         public string Name { get; }
@@ -88,7 +93,8 @@ namespace Worldmesh
 
     public sealed class SpaceSchema
     {
-        internal static readonly SpaceSchema Unknown = new("", new Area(new Point(-Edge, -Edge), new Point(Edge, Edge)), Ground.Unknown, 0);
+        internal static readonly SpaceSchema Unknown = new(
+            "", new Area(new Point(-Edge, -Edge), new Point(Edge, Edge)), Ground.Unknown, 0);
 
         private const double Edge = (1L << 31) / Grains.PerUnit;
 

@@ -13,7 +13,8 @@ namespace Worldmesh
         private const int MaxFields = 256;
         private const int MaxRows = 1 << 20;
 
-        private static readonly Comparer<byte[]> ByBytes = Comparer<byte[]>.Create((a, b) => a.AsSpan().SequenceCompareTo(b));
+        private static readonly Comparer<byte[]> ByBytes = Comparer<byte[]>.Create(
+            (a, b) => a.AsSpan().SequenceCompareTo(b));
 
         private readonly Dictionary<string, Table> _tables = new();
         private int _rows;
@@ -23,18 +24,25 @@ namespace Worldmesh
         public EntityId Id { get; }
         /// <summary>The players' kind is <c>record</c>.</summary>
         public string Kind { get; }
-        /// <summary>Whether all that it had when the watch began has come. Until then, fields and rows may be missing.</summary>
+        /// <summary>
+        /// Whether all that it had when the watch began has come. Until then, fields and rows may be missing.
+        /// </summary>
         public bool IsReady { get; internal set; }
         public Fields Fields { get; } = new();
 
         /// <summary>Its rows in that table, in the order of their keys. A change makes a new list.</summary>
         public IReadOnlyList<Value> Rows(string table) =>
-            _tables.TryGetValue(table, out var found) ? found.Sorted ??= found.Rows.Values.ToArray() : Array.Empty<Value>();
+            _tables.TryGetValue(table, out var found)
+                ? found.Sorted ??= found.Rows.Values.ToArray()
+                : Array.Empty<Value>();
 
         internal void SetField(string name, Value value)
         {
             Fields[name] = value;
-            if (Fields.Names.Count > MaxFields) throw new ProtocolException($"a watched record has more than {MaxFields} fields");
+            if (Fields.Names.Count > MaxFields)
+            {
+                throw new ProtocolException($"a watched record has more than {MaxFields} fields");
+            }
         }
 
         /// <summary>Nil removes the row. Returns the row that was there.</summary>

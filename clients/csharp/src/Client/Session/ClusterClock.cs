@@ -2,7 +2,10 @@ using System;
 
 namespace Worldmesh
 {
-    /// <summary>The cluster's time. It follows the quickest of the recent pings, whose two legs differ least. Times are in microseconds.</summary>
+    /// <summary>
+    /// The cluster's time. It follows the quickest of the recent pings, whose two legs differ least. Times are in
+    /// microseconds.
+    /// </summary>
     internal sealed class ClusterClock
     {
         private const int PingPart = 3;

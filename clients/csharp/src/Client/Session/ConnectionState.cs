@@ -31,6 +31,7 @@ namespace Worldmesh
         }
 
         public void WriteReceipts(ByteWriter datagram, ByteWriter scratch) =>
-            datagram.Part(ReceiptsPart, scratch.Clear().Uint(NewestSnapshot).U64(_recentSnapshots).Uint(ChangesTick).Written);
+            datagram.Part(
+                ReceiptsPart, scratch.Clear().Uint(NewestSnapshot).U64(_recentSnapshots).Uint(ChangesTick).Written);
     }
 }

@@ -18,7 +18,10 @@ namespace Worldmesh
         /// <exception cref="ProtocolException">It is malformed.</exception>
         public void Read(ReadOnlySpan<byte> bytes)
         {
-            if (bytes.Length > MaxBytes) throw new ProtocolException($"a datagram of {bytes.Length} bytes is over the limit of {MaxBytes}");
+            if (bytes.Length > MaxBytes)
+            {
+                throw new ProtocolException($"a datagram of {bytes.Length} bytes is over the limit of {MaxBytes}");
+            }
             var connection = _replica.Connection;
             if (!connection.IsWelcome) return;
             bool isNewest = false;
@@ -27,7 +30,8 @@ namespace Worldmesh
             {
                 var tag = (Part)from.U8();
                 var part = from.Sized();
-                var head = new MessageHead(_replica.Tick, hasOwnBody ? _replica.Me.Footing.Point : default, _replica.World.Shift);
+                var head = new MessageHead(
+                    _replica.Tick, hasOwnBody ? _replica.Me.Footing.Point : default, _replica.World.Shift);
                 switch (tag)
                 {
                     case Part.Snapshot:
@@ -38,7 +42,10 @@ namespace Worldmesh
                         hasOwnBody = true;
                         break;
                     case Part.Push when isNewest && hasOwnBody:
-                        _replica.Me.Push = new Push(new Grains(part.Sint16(), part.Sint16()), part.Uint(ushort.MaxValue), part.Uint(byte.MaxValue));
+                        _replica.Me.Push = new Push(
+                            new Grains(part.Sint16(), part.Sint16()),
+                            part.Uint(ushort.MaxValue),
+                            part.Uint(byte.MaxValue));
                         break;
                     case Part.Updates when isNewest:
                         _replica.View.ReadUpdates(part, head);
@@ -51,7 +58,11 @@ namespace Worldmesh
                         break;
                 }
             }
-            if (hasOwnBody) connection.HasUnsentInputs |= _replica.Predictor.Reconcile(_replica.World, !connection.IsDraining, _replica.SeenTick);
+            if (hasOwnBody)
+            {
+                connection.HasUnsentInputs |= _replica.Predictor.Reconcile(
+                    _replica.World, !connection.IsDraining, _replica.SeenTick);
+            }
         }
 
         private bool ReadSnapshot(ByteReader from)
@@ -71,7 +82,9 @@ namespace Worldmesh
             me.Velocity = new Grains(from.Sint16(), from.Sint16()).InUnits * _replica.World.TickHz;
             me.Yaw = from.U16() * Math.PI / 32_768;
             float speed = from.F32();
-            me.Speed = float.IsFinite(speed) && speed >= 0 ? speed : throw new ProtocolException($"the player has the invalid speed {speed}");
+            me.Speed = float.IsFinite(speed) && speed >= 0
+                ? speed
+                : throw new ProtocolException($"the player has the invalid speed {speed}");
             me.LastInput = from.Uint32();
             me.WaitingSteps = from.U8OrZero();
             me.Jumps = from.U8OrZero();

@@ -4,8 +4,8 @@ using System.Collections.Generic;
 namespace Worldmesh
 {
     /// <summary>
-    /// Holds events until a whole message has been applied, so that a game's handler never sees half of one, and never runs
-    /// inside the decoder. It is emptied after each message, which bounds it.
+    /// Holds events until a whole message has been applied, so that a game's handler never sees half of one, and never
+    /// runs inside the decoder. It is emptied after each message, which bounds it.
     /// </summary>
     internal sealed class EventQueue
     {

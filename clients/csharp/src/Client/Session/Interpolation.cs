@@ -8,7 +8,9 @@ namespace Worldmesh
         public const int LeapTicks = 10;
         /// <summary>Two ticks ride out one lost Snapshot.</summary>
         private const int DelayTicks = 2;
-        /// <summary>It runs up to this much faster or slower to keep its distance, and leaps if it is far off.</summary>
+        /// <summary>
+        /// It runs up to this much faster or slower to keep its distance, and leaps if it is far off.
+        /// </summary>
         private const double MaxSkew = 0.1;
 
         public double Tick { get; private set; }
@@ -24,7 +26,9 @@ namespace Worldmesh
         }
     }
 
-    /// <summary>The places that one body is yet to be drawn at, in a ring. A body that no one draws costs no work in a frame.</summary>
+    /// <summary>
+    /// The places that one body is yet to be drawn at, in a ring. A body that no one draws costs no work in a frame.
+    /// </summary>
     internal sealed class Track
     {
         private const int MaxKeys = 16;
@@ -75,14 +79,17 @@ namespace Worldmesh
                 Between(from.Footing.Height, to.Footing.Height, share) / Grains.PerUnit);
             // The difference wraps, so that the body turns the shorter way.
             double yaw = from.Yaw + (sbyte)(to.Yaw - from.Yaw) * share;
-            return new Placement(position, new Aim(yaw * Update.RadiansPerStep, Between(from.Pitch, to.Pitch, share) * Update.RadiansPerStep));
+            return new Placement(
+                position,
+                new Aim(yaw * Update.RadiansPerStep, Between(from.Pitch, to.Pitch, share) * Update.RadiansPerStep));
         }
 
         private static double Between(double from, double to, double share) => from + (to - from) * share;
 
         private void Append(in Update update, double at, bool isJump)
         {
-            Append(new Key { At = at, Footing = update.Footing, Yaw = update.Yaw, Pitch = update.Pitch, IsJump = isJump });
+            Append(
+                new Key { At = at, Footing = update.Footing, Yaw = update.Yaw, Pitch = update.Pitch, IsJump = isJump });
             _lastTick = update.Tick;
             _wasMoving = update.IsMoving;
         }

@@ -3,8 +3,8 @@ using System;
 namespace Worldmesh
 {
     /// <summary>
-    /// Keeps steps from piling up at the body, where they would be a lag that lasts for as long as the player walks. After a
-    /// stall, the body says how many more steps it has than it can make good. So many are then skipped.
+    /// Keeps steps from piling up at the body, where they would be a lag that lasts for as long as the player walks.
+    /// After a stall, the body says how many more steps it has than it can make good. So many are then skipped.
     /// </summary>
     internal struct Pacing
     {

@@ -3,8 +3,8 @@ using System;
 namespace Worldmesh
 {
     /// <summary>
-    /// The inputs that the body has yet to apply, and where they will take it. Each Snapshot says where the body stood after
-    /// some input, and the rest are played again from there.
+    /// The inputs that the body has yet to apply, and where they will take it. Each Snapshot says where the body stood
+    /// after some input, and the rest are played again from there.
     /// </summary>
     internal sealed class Predictor
     {
@@ -28,7 +28,8 @@ namespace Worldmesh
 
         public bool IsPushed => _predicted.Push.TicksLeft > 0 || _predicted.Push.StepsOwed > 0;
 
-        public bool Skips(in Input step) => step.Buttons == _lastStep.Buttons && _pacing.Skips(_me.LastInput, PendingCount);
+        public bool Skips(in Input step) =>
+            step.Buttons == _lastStep.Buttons && _pacing.Skips(_me.LastInput, PendingCount);
 
         /// <summary>There must be room for it.</summary>
         public void AddStep(Input step, World world)
@@ -77,12 +78,18 @@ namespace Worldmesh
             if (before is { } was && (!by.IsZero || was.Space != _me.Space))
             {
                 bool isTeleport = was.Jumps != _me.Jumps;
-                if (isTeleport || SpaceIn(world).Ground != Ground.Unknown) _events.Corrected.Post(new Correction(by.InUnits, isTeleport));
+                if (isTeleport || SpaceIn(world).Ground != Ground.Unknown)
+                {
+                    _events.Corrected.Post(new Correction(by.InUnits, isTeleport));
+                }
             }
             return owed > 0;
         }
 
-        /// <summary>No one can tell how far the commands got on a lost connection. The steps stay, and the body skips those that it has had.</summary>
+        /// <summary>
+        /// No one can tell how far the commands got on a lost connection. The steps stay, and the body skips those that
+        /// it has had.
+        /// </summary>
         public void Interrupt()
         {
             _pacing = default;
@@ -111,7 +118,8 @@ namespace Worldmesh
         private bool LacksFloorFor(in Input step, World world)
         {
             if (SpaceIn(world).Ground != Ground.Polygons || _me.IsCarried) return false;
-            return _maps.Of(_me.Space, world.Schema) is not Level level || !level.KnowsStep(Footing, Footing.Point + StrideOf(step, world));
+            return _maps.Of(_me.Space, world.Schema) is not Level level || !level.KnowsStep(
+                Footing, Footing.Point + StrideOf(step, world));
         }
 
         private Prediction Predict(in Prediction from, in Input input, World world)

@@ -87,7 +87,10 @@ namespace Worldmesh
             var frames = from.Sized();
             for (long number = first; !frames.IsAtEnd; number++)
             {
-                if (number - first == MaxFramesInNote) throw new ProtocolException($"a note has more than {MaxFramesInNote} frames");
+                if (number - first == MaxFramesInNote)
+                {
+                    throw new ProtocolException($"a note has more than {MaxFramesInNote} frames");
+                }
                 var frame = frames.Sized();
                 if (number != next || next == uint.MaxValue) continue;
                 _events.Frame.Post(new RelayFrame(record, next, frame));
@@ -107,6 +110,7 @@ namespace Worldmesh
             OpenFollows++;
         }
 
-        private ByteWriter Begin(EntityId record, Call call) => _outbox.Begin(ClientMessage.Relay).Id(record).U8((int)call);
+        private ByteWriter Begin(EntityId record, Call call) =>
+            _outbox.Begin(ClientMessage.Relay).Id(record).U8((int)call);
     }
 }

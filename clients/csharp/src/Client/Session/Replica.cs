@@ -3,7 +3,10 @@ using System.Collections.Generic;
 
 namespace Worldmesh
 {
-    /// <summary>All that a client knows. <see cref="StreamDecoder"/> and <see cref="DatagramDecoder"/> change it, and <see cref="Session"/> shows it.</summary>
+    /// <summary>
+    /// All that a client knows. <see cref="StreamDecoder"/> and <see cref="DatagramDecoder"/> change it, and
+    /// <see cref="Session"/> shows it.
+    /// </summary>
     internal sealed class Replica
     {
         public Replica()

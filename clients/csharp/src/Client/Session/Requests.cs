@@ -41,7 +41,10 @@ namespace Worldmesh
         {
             if (request.Cancellation.IsCancellationRequested) request.Reply.SetCanceled();
             else if (_isClosed) request.Reply.SetException(Closed(request));
-            else if (_open.Count == MaxOpen) request.Reply.SetException(Unavailable(request, $"{MaxOpen} requests are open already"));
+            else if (_open.Count == MaxOpen)
+            {
+                request.Reply.SetException(Unavailable(request, $"{MaxOpen} requests are open already"));
+            }
             else _open.Add(request);
             return request.Reply.Task;
         }
@@ -80,8 +83,8 @@ namespace Worldmesh
         }
 
         /// <summary>
-        /// Tokens are looked at here, and not called back, so that every task ends on the polling thread. A request that has
-        /// been sent keeps its place until its answer, since the gateway still counts it.
+        /// Tokens are looked at here, and not called back, so that every task ends on the polling thread. A request
+        /// that has been sent keeps its place until its answer, since the gateway still counts it.
         /// </summary>
         public void EndCancelled()
         {
@@ -110,9 +113,14 @@ namespace Worldmesh
         }
 
         private static RequestException Unknown(Request request) =>
-            new(RequestOutcome.Unknown, "unknown", "the server or the connection has failed, and the request may or may not have committed", request);
+            new(
+                RequestOutcome.Unknown,
+                "unknown",
+                "the server or the connection has failed, and the request may or may not have committed",
+                request);
 
-        private static RequestException Unavailable(Request request, string why) => new(RequestOutcome.Unavailable, "unavailable", why, request);
+        private static RequestException Unavailable(Request request, string why) =>
+            new(RequestOutcome.Unavailable, "unavailable", why, request);
 
         private static RequestException Closed(Request request) => Unavailable(request, "the client is closed");
 
@@ -128,7 +136,8 @@ namespace Worldmesh
             request.IsSent = true;
         }
 
-        private void Fail(Request request, RequestException error) => _events.Post(() => request.Reply.TrySetException(error));
+        private void Fail(Request request, RequestException error) =>
+            _events.Post(() => request.Reply.TrySetException(error));
 
         private void Cancel(Request request) => _events.Post(() => request.Reply.TrySetCanceled(request.Cancellation));
     }

@@ -75,7 +75,9 @@ namespace Worldmesh
             remove => Replica.Events.Missed.Handlers -= value;
         }
 
-        /// <summary>All of a watched record has come. It comes again whenever the gateway has sent the record anew.</summary>
+        /// <summary>
+        /// All of a watched record has come. It comes again whenever the gateway has sent the record anew.
+        /// </summary>
         public event Action<WatchedRecord>? WatchReady
         {
             add => Replica.Events.WatchReady.Handlers += value;

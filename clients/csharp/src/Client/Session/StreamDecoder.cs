@@ -80,7 +80,7 @@ namespace Worldmesh
                 case Note.Refused: ReadRefusal(from); break;
                 case Note.Missed: _events.Missed.Post(from.Uint()); break;
                 case Note.Gateways: _replica.Gateways = from.Addresses(); break;
-                case Note.Borders: _replica.Borders = new Borders(from.Uint32(), from.List(MaxRegions, item => (item.Area(), item.Uint32()))); break;
+                case Note.Borders: ReadBorders(from); break;
                 case Note.Terrain: _replica.Maps.ReadTerrain(from, Schema); break;
                 case Note.Move: BeginMove(); break;
                 case Note.Pace: ReadPace(from.U8()); break;
@@ -110,14 +110,23 @@ namespace Worldmesh
         private void ReadLine(ByteReader from)
         {
             var speaker = from.Id();
-            if (Channel.Read((ChannelKind)from.U8(), from.Sized()) is { } channel) _events.Chat.Post(new ChatLine(speaker, channel, from.Text()));
+            if (Channel.Read((ChannelKind)from.U8(), from.Sized()) is { } channel)
+            {
+                _events.Chat.Post(new ChatLine(speaker, channel, from.Text()));
+            }
         }
 
         private void ReadRefusal(ByteReader from)
         {
             var subject = (RefusalSubject)from.U8();
-            if (subject <= RefusalSubject.Relay) _events.Refused.Post(new Refusal(subject, from.Uint(), from.Text(), from.Text()));
+            if (subject <= RefusalSubject.Relay)
+            {
+                _events.Refused.Post(new Refusal(subject, from.Uint(), from.Text(), from.Text()));
+            }
         }
+
+        private void ReadBorders(ByteReader from) =>
+            _replica.Borders = new Borders(from.Uint32(), from.List(MaxRegions, item => (item.Area(), item.Uint32())));
 
         private void BeginMove()
         {

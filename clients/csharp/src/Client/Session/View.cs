@@ -97,7 +97,9 @@ namespace Worldmesh
 
         private Body? At(int alias) => alias < _byAlias.Length ? _byAlias[alias] : null;
 
-        /// <summary>A datagram that is no newer than the alias's Enter was meant for the body that had the alias before.</summary>
+        /// <summary>
+        /// A datagram that is no newer than the alias's Enter was meant for the body that had the alias before.
+        /// </summary>
         private Body? Updatable(int alias, long tick) => At(alias) is { } body && tick > body.UpdatedTick ? body : null;
 
         private void ReadEnter(ByteReader from, in MessageHead head, Schema schema)
@@ -113,7 +115,10 @@ namespace Worldmesh
             // A gateway sends a Leave before it uses an alias or an id again, but the view must hold even if one does not.
             Remove(At(body.Alias), LeaveReason.OutOfRange);
             Remove(Find(id), LeaveReason.OutOfRange);
-            if (body.Alias >= _byAlias.Length) Array.Resize(ref _byAlias, Math.Min(2 * body.Alias + 64, Update.Aliases));
+            if (body.Alias >= _byAlias.Length)
+            {
+                Array.Resize(ref _byAlias, Math.Min(2 * body.Alias + 64, Update.Aliases));
+            }
             _byAlias[body.Alias] = body;
             _byId[id.Number] = body;
             body.Index = _bodies.Count;

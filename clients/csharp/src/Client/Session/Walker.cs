@@ -3,8 +3,8 @@ using System;
 namespace Worldmesh
 {
     /// <summary>
-    /// Turns a game's frames into steps at the rate that the body takes them, and gives a smooth position at which to draw the
-    /// player. Call <see cref="Advance"/> in each frame, after <see cref="Client.Poll"/>.
+    /// Turns a game's frames into steps at the rate that the body takes them, and gives a smooth position at which to
+    /// draw the player. Call <see cref="Advance"/> in each frame, after <see cref="Client.Poll"/>.
     /// </summary>
     public sealed class Walker
     {
@@ -40,18 +40,26 @@ namespace Worldmesh
         /// <summary>Which way the player faces: as they aim, or else as they last walked.</summary>
         public Aim Facing { get; private set; }
 
-        /// <summary>Sends the steps that are due. A player who stands still sends none. A button that is held for just one frame is not missed.</summary>
+        /// <summary>
+        /// Sends the steps that are due. A player who stands still sends none. A button that is held for just one frame
+        /// is not missed.
+        /// </summary>
         /// <param name="seconds">Since the last frame.</param>
         /// <param name="direction">As for <see cref="Session.Step"/>.</param>
         /// <param name="buttons">Those that are held.</param>
         /// <param name="aim">Without one, the body faces where it walks.</param>
         public void Advance(double seconds, Point direction, ushort buttons = 0, Aim? aim = null)
         {
-            if (!(seconds >= 0) || double.IsInfinity(seconds)) throw new ArgumentOutOfRangeException(nameof(seconds), "a frame's time must be finite, and not negative");
+            if (!(seconds >= 0) || double.IsInfinity(seconds))
+            {
+                throw new ArgumentOutOfRangeException(
+                    nameof(seconds), "a frame's time must be finite, and not negative");
+            }
             FollowPrediction(seconds);
             _pressed |= buttons;
             if (aim != null || direction.Length > 0) Facing = aim ?? new Aim(Math.Atan2(direction.Y, direction.X));
-            for (_beat = Math.Min(_beat + seconds * _session.World.TickHz * _session.Pace, MaxStepsInFrame); _beat >= 1; _beat--)
+            _beat = Math.Min(_beat + seconds * _session.World.TickHz * _session.Pace, MaxStepsInFrame);
+            for (; _beat >= 1; _beat--)
             {
                 Step(direction, _pressed, aim);
                 _pressed = buttons;
@@ -74,7 +82,8 @@ namespace Worldmesh
         private void Step(Point direction, ushort buttons, Aim? aim)
         {
             bool hasTurned = aim?.Yaw != _sentAim?.Yaw || aim?.Pitch != _sentAim?.Pitch;
-            bool isIdle = direction.Length == 0 && buttons == 0 && _sentButtons == 0 && !hasTurned && !_session.IsPushed;
+            bool isIdle =
+                direction.Length == 0 && buttons == 0 && _sentButtons == 0 && !hasTurned && !_session.IsPushed;
             int pending = _session.PendingInputs;
             if (isIdle || !_session.Step(direction, buttons, aim) || _session.PendingInputs == pending) return;
             _sentButtons = buttons;

@@ -2,10 +2,14 @@ using System.Collections.Generic;
 
 namespace Worldmesh
 {
-    /// <summary>The records that the game lets the client watch. What comes before a record is ready makes no events of its own.</summary>
+    /// <summary>
+    /// The records that the game lets the client watch. What comes before a record is ready makes no events of its own.
+    /// </summary>
     internal sealed class Watches
     {
-        /// <summary>Twice what a player may watch, since the end of one watch may come after the beginning of the next.</summary>
+        /// <summary>
+        /// Twice what a player may watch, since the end of one watch may come after the beginning of the next.
+        /// </summary>
         private const int MaxRecords = 512;
 
         private readonly EventQueue _events;
@@ -76,7 +80,10 @@ namespace Worldmesh
             var after = bytes.IsEmpty ? Value.Nil : MessagePackReader.Read(bytes);
             if (!bytes.IsEmpty && after.Kind != ValueKind.Map) throw new ProtocolException("a row is not a map");
             var before = record.SetRow(table, key, after);
-            if (record.IsReady && before != after) _events.WatchedRowChanged.Post(new RowChange(record, table, before, after));
+            if (record.IsReady && before != after)
+            {
+                _events.WatchedRowChanged.Post(new RowChange(record, table, before, after));
+            }
         }
     }
 }

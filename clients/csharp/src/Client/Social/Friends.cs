@@ -59,21 +59,27 @@ namespace Worldmesh.Social
         /// <summary>Friends, requests in both directions, and blocked players.</summary>
         public IReadOnlyList<Contact> Contacts => Rows.Own(_session, Tables.Contact, row => new Contact(row));
 
-        public bool HasBlocked(EntityId player) => Contacts.Any(contact => contact.Player == player && contact.Relation == Relation.Blocked);
+        public bool HasBlocked(EntityId player) =>
+            Contacts.Any(contact => contact.Player == player && contact.Relation == Relation.Blocked);
 
         /// <summary>Asks a player to be friends, or accepts their request.</summary>
-        public Task AddAsync(Who who, CancellationToken cancellation = default) => _service.AskAsync("Add", who.Value, cancellation);
+        public Task AddAsync(Who who, CancellationToken cancellation = default) =>
+            _service.AskAsync("Add", who.Value, cancellation);
 
         /// <summary>Ends a friendship, or withdraws or declines a request.</summary>
-        public Task RemoveAsync(EntityId player, CancellationToken cancellation = default) => _service.AskAsync("Remove", player, cancellation);
+        public Task RemoveAsync(EntityId player, CancellationToken cancellation = default) =>
+            _service.AskAsync("Remove", player, cancellation);
 
         /// <summary>Also ends whatever was between the two.</summary>
-        public Task BlockAsync(Who who, CancellationToken cancellation = default) => _service.AskAsync("Block", who.Value, cancellation);
+        public Task BlockAsync(Who who, CancellationToken cancellation = default) =>
+            _service.AskAsync("Block", who.Value, cancellation);
 
-        public Task UnblockAsync(EntityId player, CancellationToken cancellation = default) => _service.AskAsync("Unblock", player, cancellation);
+        public Task UnblockAsync(EntityId player, CancellationToken cancellation = default) =>
+            _service.AskAsync("Unblock", player, cancellation);
 
         /// <summary>Gives any player's id for their name, or their name for their id.</summary>
-        public async Task<Person> FindAsync(Who who, CancellationToken cancellation = default) => new(await _service.AskAsync("Find", who.Value, cancellation));
+        public async Task<Person> FindAsync(Who who, CancellationToken cancellation = default) =>
+            new(await _service.AskAsync("Find", who.Value, cancellation));
 
         /// <summary>Where the friends are who are playing.</summary>
         public async Task<IReadOnlyList<Presence>> PresenceAsync(CancellationToken cancellation = default)

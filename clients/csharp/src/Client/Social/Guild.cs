@@ -33,7 +33,13 @@ namespace Worldmesh.Social
     public sealed class Rank : ValueView
     {
         public Rank(string name, IEnumerable<string> rights, ulong dailyMoney = 0, uint dailyItems = 0)
-            : base(Value.Map(("name", name), ("rights", Value.List(rights, right => right)), ("daily_money", dailyMoney), ("daily_items", dailyItems))) { }
+            : base(Value.Map(
+                ("name", name),
+                ("rights", Value.List(rights, right => right)),
+                ("daily_money", dailyMoney),
+                ("daily_items", dailyItems)))
+        {
+        }
 
         internal Rank(Value raw) : base(raw) { }
 

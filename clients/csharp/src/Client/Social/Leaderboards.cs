@@ -4,7 +4,9 @@ using System.Threading.Tasks;
 
 namespace Worldmesh.Social
 {
-    /// <summary>Everyone's scores, the player's with five on either side, their friends', or their guild's members'.</summary>
+    /// <summary>
+    /// Everyone's scores, the player's with five on either side, their friends', or their guild's members'.
+    /// </summary>
     public enum Scope { Top, AroundMe, Friends, Guild }
 
     public sealed class Board : ValueView
@@ -18,7 +20,8 @@ namespace Worldmesh.Social
         /// <summary>Such a board has only the scopes Top and AroundMe.</summary>
         public bool IsForGuilds => Raw["is_for_guilds"].AsBool();
         /// <summary>When its seasons end, if they do.</summary>
-        public (string Cron, string TimeZone)? Seasons => Raw["seasons"].OrNull() is { } seasons ? (seasons[0].AsText(), seasons[1].AsText()) : null;
+        public (string Cron, string TimeZone)? Seasons =>
+            Raw["seasons"].OrNull() is { } seasons ? (seasons[0].AsText(), seasons[1].AsText()) : null;
         /// <summary>How many of the first places get a reward.</summary>
         public int Rewarded => Raw["rewarded"].AsInt32();
     }
@@ -61,9 +64,11 @@ namespace Worldmesh.Social
             (await _service.AskAsync("Boards", cancellation)).AsList(board => new Board(board));
 
         public async Task<Standings> StandingsAsync(
-            string board, Scope scope = Scope.Top, bool lastSeason = false, string? after = null, CancellationToken cancellation = default)
+            string board, Scope scope = Scope.Top, bool lastSeason = false, string? after = null,
+            CancellationToken cancellation = default)
         {
-            var request = Value.Map(("board", board), ("scope", ScopeNames[(int)scope]), ("last_season", lastSeason), ("after", after));
+            var request = Value.Map(
+                ("board", board), ("scope", ScopeNames[(int)scope]), ("last_season", lastSeason), ("after", after));
             return new Standings(await _service.AskAsync("Standings", request, cancellation));
         }
     }

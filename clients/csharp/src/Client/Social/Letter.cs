@@ -39,7 +39,10 @@ namespace Worldmesh.Social
             _ => LetterOrigin.Game,
         };
         /// <summary>The player who has written it, returned it or paid.</summary>
-        public Person? Player => Origin is LetterOrigin.Player or LetterOrigin.Returned or LetterOrigin.Payment ? new(Raw["origin"].VariantData) : null;
+        public Person? Player =>
+            Origin is LetterOrigin.Player or LetterOrigin.Returned or LetterOrigin.Payment
+                ? new(Raw["origin"].VariantData)
+                : null;
         /// <summary>The rank that a reward is for.</summary>
         public int? Rank => Raw["origin"]["Reward"].OrNull()?.AsInt32();
         /// <summary>Show it and the text as text, and never as markup or rich text.</summary>

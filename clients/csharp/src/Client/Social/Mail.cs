@@ -8,7 +8,9 @@ namespace Worldmesh.Social
 {
     public sealed class Mail
     {
-        /// <summary>A letter to all is fetched at a random time within this, so that a whole world does not ask at once.</summary>
+        /// <summary>
+        /// A letter to all is fetched at a random time within this, so that a whole world does not ask at once.
+        /// </summary>
         private const int CheckSpreadMs = 5000;
 
         private readonly Client _client;
@@ -35,7 +37,8 @@ namespace Worldmesh.Social
         /// <summary>Whether the game has this service on.</summary>
         public bool IsOn => _service.Record != null;
         /// <summary>The newest first.</summary>
-        public IReadOnlyList<Letter> Letters => Rows.Own(_client, Tables.Letter, row => new Letter(row)).OrderByDescending(letter => letter.SentMs).ToList();
+        public IReadOnlyList<Letter> Letters =>
+            Rows.Own(_client, Tables.Letter, row => new Letter(row)).OrderByDescending(letter => letter.SentMs).ToList();
         /// <summary>A chat line from this id is the subject of a letter to all, which arrives within seconds.</summary>
         public EntityId? Announcer => _service.Record;
 
@@ -52,18 +55,26 @@ namespace Worldmesh.Social
             return _service.AskAsync("Send", letter, cancellation);
         }
 
-        public Task MarkReadAsync(ulong letter, CancellationToken cancellation = default) => _service.AskAsync("Read", letter, cancellation);
+        public Task MarkReadAsync(ulong letter, CancellationToken cancellation = default) =>
+            _service.AskAsync("Read", letter, cancellation);
 
-        /// <summary>Pays what a letter asks, and takes all that it holds, or else nothing. A letter without text is then gone.</summary>
-        public Task CollectAsync(ulong letter, CancellationToken cancellation = default) => _service.AskAsync("Collect", letter, cancellation);
+        /// <summary>
+        /// Pays what a letter asks, and takes all that it holds, or else nothing. A letter without text is then gone.
+        /// </summary>
+        public Task CollectAsync(ulong letter, CancellationToken cancellation = default) =>
+            _service.AskAsync("Collect", letter, cancellation);
 
         /// <summary>Sends a player's letter back with what it holds.</summary>
-        public Task ReturnAsync(ulong letter, CancellationToken cancellation = default) => _service.AskAsync("Return", letter, cancellation);
+        public Task ReturnAsync(ulong letter, CancellationToken cancellation = default) =>
+            _service.AskAsync("Return", letter, cancellation);
 
         /// <summary>Throws away a letter that holds nothing.</summary>
-        public Task DeleteAsync(ulong letter, CancellationToken cancellation = default) => _service.AskAsync("Delete", letter, cancellation);
+        public Task DeleteAsync(ulong letter, CancellationToken cancellation = default) =>
+            _service.AskAsync("Delete", letter, cancellation);
 
-        /// <summary>Fetches the game's letters to all. Each login does that, and so does this class at each announcement.</summary>
+        /// <summary>
+        /// Fetches the game's letters to all. Each login does that, and so does this class at each announcement.
+        /// </summary>
         public Task CheckAsync(CancellationToken cancellation = default) => _service.AskAsync("Check", cancellation);
 
         private void CheckSoon()

@@ -68,31 +68,41 @@ namespace Worldmesh.Social
         /// <summary>Whether the game has this service on.</summary>
         public bool IsOn => _service.Record != null;
         /// <summary>The player's own. The one that ends soonest is first.</summary>
-        public IReadOnlyList<Listing> Listings => Rows.Own(_session, Tables.Listing, row => new Listing(row)).OrderBy(listing => listing.ExpiresMs).ToList();
+        public IReadOnlyList<Listing> Listings =>
+            Rows.Own(_session, Tables.Listing, row => new Listing(row)).OrderBy(listing => listing.ExpiresMs).ToList();
 
         /// <summary>
-        /// Lists the item that the game's <c>Inventory::Choice</c> points at, and pays the deposit. It needs a price, a starting bid,
-        /// or both. Without a lifetime, it is listed for as long as the game allows.
+        /// Lists the item that the game's <c>Inventory::Choice</c> points at, and pays the deposit. It needs a price, a
+        /// starting bid, or both. Without a lifetime, it is listed for as long as the game allows.
         /// </summary>
         public Task SellAsync(
-            Value item, ulong? price = null, ulong? startingBid = null, uint? lifetimeSeconds = null, CancellationToken cancellation = default)
+            Value item, ulong? price = null, ulong? startingBid = null, uint? lifetimeSeconds = null,
+            CancellationToken cancellation = default)
         {
             var sale = Value.Map(
-                ("item", item), ("price", price ?? Value.Nil), ("starting_bid", startingBid ?? Value.Nil), ("lifetime_s", lifetimeSeconds ?? Value.Nil));
+                ("item", item),
+                ("price", price ?? Value.Nil),
+                ("starting_bid", startingBid ?? Value.Nil),
+                ("lifetime_s", lifetimeSeconds ?? Value.Nil));
             return _service.AskAsync("Sell", sale, cancellation);
         }
 
-        public Task BuyAsync(ulong listing, CancellationToken cancellation = default) => _service.AskAsync("Buy", listing, cancellation);
+        public Task BuyAsync(ulong listing, CancellationToken cancellation = default) =>
+            _service.AskAsync("Buy", listing, cancellation);
 
         /// <summary>Pays at once. If the bid loses, it comes back by mail.</summary>
         public Task BidAsync(ulong listing, ulong amount, CancellationToken cancellation = default) =>
             _service.AskAsync("Bid", Value.Map(("listing", listing), ("amount", amount)), cancellation);
 
         /// <summary>For the seller, who loses the deposit.</summary>
-        public Task CancelAsync(ulong listing, CancellationToken cancellation = default) => _service.AskAsync("Cancel", listing, cancellation);
+        public Task CancelAsync(ulong listing, CancellationToken cancellation = default) =>
+            _service.AskAsync("Cancel", listing, cancellation);
 
-        /// <summary>The cheapest come first. With a name, they come by the words that matched, and then the cheapest first.</summary>
-        public Task<Page<Lot>> SearchAsync(MarketSearch? search = null, string? after = null, CancellationToken cancellation = default)
+        /// <summary>
+        /// The cheapest come first. With a name, they come by the words that matched, and then the cheapest first.
+        /// </summary>
+        public Task<Page<Lot>> SearchAsync(
+            MarketSearch? search = null, string? after = null, CancellationToken cancellation = default)
         {
             var terms = Value.Map(
                 ("category", search?.Category),

@@ -30,7 +30,10 @@ namespace Worldmesh.Social
             session.WatchedRowChanged += NoteRow;
         }
 
-        /// <summary>The player's party has begun, changed or ended. A resume ends it, and then brings it again. Its rows come with it, without events.</summary>
+        /// <summary>
+        /// The player's party has begun, changed or ended. A resume ends it, and then brings it again. Its rows come
+        /// with it, without events.
+        /// </summary>
         public event Action<Party?>? Changed;
 
         /// <summary>A new line. It may be the player's own, or that of a player whom they have blocked.</summary>
@@ -43,7 +46,8 @@ namespace Worldmesh.Social
         /// <summary>What the party has said lately, the oldest first.</summary>
         public IReadOnlyList<GroupLine> Lines => Rows.Of(Record, Tables.Line, row => new GroupLine(row));
         /// <summary>Those that wait for the player.</summary>
-        public IReadOnlyList<GroupInvitation> Invitations => GroupInvitation.Own(_session).FindAll(invitation => invitation.GuildName == null);
+        public IReadOnlyList<GroupInvitation> Invitations =>
+            GroupInvitation.Own(_session).FindAll(invitation => invitation.GuildName == null);
 
         private WatchedRecord? Record => Rows.Group(_session, Tables.PartyKind);
 
@@ -51,16 +55,20 @@ namespace Worldmesh.Social
         public bool Say(string text) => _session.Say(Channel.Named("party"), text);
 
         /// <summary>For the leader, or for a player without a party, who then leads a new one.</summary>
-        public Task InviteAsync(Who who, CancellationToken cancellation = default) => _service.AskAsync("Invite", who.Value, cancellation);
+        public Task InviteAsync(Who who, CancellationToken cancellation = default) =>
+            _service.AskAsync("Invite", who.Value, cancellation);
 
-        public Task AcceptAsync(EntityId party, CancellationToken cancellation = default) => _service.AskAsync("Accept", party, cancellation);
+        public Task AcceptAsync(EntityId party, CancellationToken cancellation = default) =>
+            _service.AskAsync("Accept", party, cancellation);
 
-        public Task DeclineAsync(EntityId party, CancellationToken cancellation = default) => _service.AskAsync("Decline", party, cancellation);
+        public Task DeclineAsync(EntityId party, CancellationToken cancellation = default) =>
+            _service.AskAsync("Decline", party, cancellation);
 
         public Task LeaveAsync(CancellationToken cancellation = default) => _service.AskAsync("Leave", cancellation);
 
         /// <summary>For the leader.</summary>
-        public Task KickAsync(EntityId member, CancellationToken cancellation = default) => _service.AskAsync("Kick", member, cancellation);
+        public Task KickAsync(EntityId member, CancellationToken cancellation = default) =>
+            _service.AskAsync("Kick", member, cancellation);
 
         /// <summary>For the leader: makes that member the leader.</summary>
         public Task HandOverAsync(EntityId member, CancellationToken cancellation = default) =>
@@ -81,7 +89,10 @@ namespace Worldmesh.Social
 
         private void NoteRow(RowChange change)
         {
-            if (change.Record.Kind == Tables.PartyKind && change.Table == Tables.Line && !change.After.IsNil) LineReceived?.Invoke(new GroupLine(change.After));
+            if (change.Record.Kind == Tables.PartyKind && change.Table == Tables.Line && !change.After.IsNil)
+            {
+                LineReceived?.Invoke(new GroupLine(change.After));
+            }
         }
     }
 }

@@ -28,17 +28,22 @@ namespace Worldmesh.Social
         internal Presence(Value raw) : base(raw) { }
 
         public EntityId Player => Raw["player"].AsId();
-        /// <summary>Whether they are logged in, perhaps without a body. It is false if either of the two has blocked the other.</summary>
+        /// <summary>
+        /// Whether they are logged in, perhaps without a body. It is false if either of the two has blocked the other.
+        /// </summary>
         public bool IsOnline => Raw["is_online"].AsBool();
         /// <summary>The name of their space, if they are online and in the world.</summary>
         public string? Space => Raw["place"]["space"].OrNull()?.AsText();
         /// <summary>Where they stood there up to a second ago.</summary>
-        public Point? Point => Raw["place"]["position"].OrNull() is { } at ? new Point(at[0].AsDouble(), at[1].AsDouble()) : null;
+        public Point? Point =>
+            Raw["place"]["position"].OrNull() is { } at ? new Point(at[0].AsDouble(), at[1].AsDouble()) : null;
         /// <summary>The game's <c>PartyFields</c> of their body.</summary>
         public Value Fields => Raw["fields"];
     }
 
-    /// <summary>An invitation to a party or a guild. Like every time in the services, its end is in milliseconds since 1970.</summary>
+    /// <summary>
+    /// An invitation to a party or a guild. Like every time in the services, its end is in milliseconds since 1970.
+    /// </summary>
     public sealed class GroupInvitation : ValueView
     {
         internal GroupInvitation(Value raw) : base(raw) { }
@@ -50,7 +55,8 @@ namespace Worldmesh.Social
         public Person From => new(Raw["from"]);
         public long ExpiresMs => Raw["expires_ms"].AsInt64();
 
-        internal static List<GroupInvitation> Own(Session session) => Rows.Own(session, Tables.Invitation, row => new GroupInvitation(row));
+        internal static List<GroupInvitation> Own(Session session) =>
+            Rows.Own(session, Tables.Invitation, row => new GroupInvitation(row));
     }
 
     /// <summary>A line in the history of a party's or a guild's chat.</summary>

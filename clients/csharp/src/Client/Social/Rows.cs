@@ -32,14 +32,21 @@ namespace Worldmesh.Social
             record is { IsReady: true } ? record.Rows(table).Select(read).ToList() : new List<T>();
 
         /// <summary>The client watches the player's own record only once that has had a row.</summary>
-        public static List<T> Own<T>(Session session, string table, Func<Value, T> read) => Of(session.FindWatched(session.Me.Id), table, read);
+        public static List<T> Own<T>(Session session, string table, Func<Value, T> read) =>
+            Of(session.FindWatched(session.Me.Id), table, read);
 
-        /// <summary>The player's party or guild. The watch of a new one may begin before that of the last has ended.</summary>
-        public static WatchedRecord? Group(Session session, string kind) => session.Watched.LastOrDefault(record => record.Kind == kind && record.IsReady);
+        /// <summary>
+        /// The player's party or guild. The watch of a new one may begin before that of the last has ended.
+        /// </summary>
+        public static WatchedRecord? Group(Session session, string kind) =>
+            session.Watched.LastOrDefault(record => record.Kind == kind && record.IsReady);
 
-        public static Page<T> Page<T>(Value reply, string member, Func<Value, T> read) => new(reply[member].AsList(read), reply["next"].OrNull()?.AsText());
+        public static Page<T> Page<T>(Value reply, string member, Func<Value, T> read) =>
+            new(reply[member].AsList(read), reply["next"].OrNull()?.AsText());
 
         public static void Raise<T>(Action<Change<T>>? handlers, RowChange change, Func<Value, T> read) where T : class =>
-            handlers?.Invoke(new Change<T>(change.Before.IsNil ? null : read(change.Before), change.After.IsNil ? null : read(change.After)));
+            handlers?.Invoke(new Change<T>(
+                change.Before.IsNil ? null : read(change.Before),
+                change.After.IsNil ? null : read(change.After)));
     }
 }

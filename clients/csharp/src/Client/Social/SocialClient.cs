@@ -5,8 +5,9 @@ using System.Threading.Tasks;
 namespace Worldmesh.Social
 {
     /// <summary>
-    /// One player's side of the social services. Make one for each client. A call fails with a <see cref="RequestException"/>, and
-    /// <see cref="Session.RepeatAsync"/> repeats one whose outcome is unknown. Each service's properties make a new list.
+    /// One player's side of the social services. Make one for each client. A call fails with a
+    /// <see cref="RequestException"/>, and <see cref="Session.RepeatAsync"/> repeats one whose outcome is unknown. Each
+    /// service's properties make a new list.
     /// </summary>
     public sealed class SocialClient
     {
@@ -27,13 +28,17 @@ namespace Worldmesh.Social
             };
             client.WatchedRowChanged += change =>
             {
-                if (change.Table == Tables.Invitation) Rows.Raise(InvitationChanged, change, row => new GroupInvitation(row));
+                if (change.Table == Tables.Invitation)
+                {
+                    Rows.Raise(InvitationChanged, change, row => new GroupInvitation(row));
+                }
             };
         }
 
         /// <summary>
-        /// All the player's contacts, invitations, letters and listings have come, and none of those has an event of its own. That
-        /// is so after each login and resume, but not until the player has had one of them. The very first comes this way too.
+        /// All the player's contacts, invitations, letters and listings have come, and none of those has an event of
+        /// its own. That is so after each login and resume, but not until the player has had one of them. The very
+        /// first comes this way too.
         /// </summary>
         public event Action? Ready;
 
@@ -46,7 +51,9 @@ namespace Worldmesh.Social
         public Market Market { get; }
         public Leaderboards Leaderboards { get; }
 
-        /// <summary>Whispers to any player, and gives who that is. A refusal of the line comes as <see cref="Session.Refused"/>.</summary>
+        /// <summary>
+        /// Whispers to any player, and gives who that is. A refusal of the line comes as <see cref="Session.Refused"/>.
+        /// </summary>
         public async Task<Person> WhisperAsync(Who who, string text, CancellationToken cancellation = default)
         {
             var person = await Friends.FindAsync(who, cancellation);

@@ -70,7 +70,10 @@ namespace Worldmesh
         private string ReadText()
         {
             var text = new StringBuilder();
-            for (char letter = Next(); letter != '"'; letter = Next()) text.Append(letter == '\\' ? ReadEscape() : letter);
+            for (char letter = Next(); letter != '"'; letter = Next())
+            {
+                text.Append(letter == '\\' ? ReadEscape() : letter);
+            }
             return text.ToString();
         }
 
@@ -81,7 +84,8 @@ namespace Worldmesh
             'n' => '\n',
             'r' => '\r',
             't' => '\t',
-            'u' => (char)ushort.Parse(new[] { Next(), Next(), Next(), Next() }, NumberStyles.AllowHexSpecifier, CultureInfo.InvariantCulture),
+            'u' => (char)ushort.Parse(
+                new[] { Next(), Next(), Next(), Next() }, NumberStyles.AllowHexSpecifier, CultureInfo.InvariantCulture),
             var letter when letter is '"' or '\\' or '/' => letter,
             _ => throw new FormatException(),
         };
@@ -94,7 +98,9 @@ namespace Worldmesh
             var culture = CultureInfo.InvariantCulture;
             if (long.TryParse(digits, NumberStyles.AllowLeadingSign, culture, out long signed)) return signed;
             if (ulong.TryParse(digits, NumberStyles.None, culture, out ulong unsigned)) return unsigned;
-            return double.TryParse(digits, NumberStyles.Float, culture, out double number) ? number : throw new FormatException();
+            return double.TryParse(digits, NumberStyles.Float, culture, out double number)
+                ? number
+                : throw new FormatException();
         }
 
         private char Next() => _at < _text.Length ? _text[_at++] : throw new FormatException();

@@ -14,8 +14,10 @@ namespace Worldmesh
             return value.Kind switch
             {
                 ValueKind.Bool => to.Append(value.AsBool() ? "true" : "false"),
-                ValueKind.Integer => to.Append(value.IsNegative ? value.AsInt64().ToString(culture) : value.AsUInt64().ToString(culture)),
-                ValueKind.Float when double.IsFinite(value.AsDouble()) => to.Append(value.AsDouble().ToString("R", culture)),
+                ValueKind.Integer => to.Append(
+                    value.IsNegative ? value.AsInt64().ToString(culture) : value.AsUInt64().ToString(culture)),
+                ValueKind.Float when double.IsFinite(value.AsDouble()) => to.Append(
+                    value.AsDouble().ToString("R", culture)),
                 ValueKind.Text => AppendText(to, value.AsText()),
                 ValueKind.Bytes => AppendText(to, Convert.ToBase64String(value.AsBytes())),
                 ValueKind.List => AppendList(to, value),
@@ -31,7 +33,9 @@ namespace Worldmesh
             return to.Append(']');
         }
 
-        /// <summary>A key that is not text stays unquoted, since quoting keys within keys would double them at each depth.</summary>
+        /// <summary>
+        /// A key that is not text stays unquoted, since quoting keys within keys would double them at each depth.
+        /// </summary>
         private static StringBuilder AppendMap(StringBuilder to, Value map)
         {
             to.Append('{');
@@ -49,7 +53,10 @@ namespace Worldmesh
             foreach (char letter in text)
             {
                 if (letter is '"' or '\\') to.Append('\\').Append(letter);
-                else if (letter < ' ') to.Append("\\u").Append(((int)letter).ToString("x4", CultureInfo.InvariantCulture));
+                else if (letter < ' ')
+                {
+                    to.Append("\\u").Append(((int)letter).ToString("x4", CultureInfo.InvariantCulture));
+                }
                 else to.Append(letter);
             }
             return to.Append('"');

@@ -8,7 +8,9 @@ namespace Worldmesh
         public const int MaxDepth = 1024;
 
         private ByteReader _from;
-        /// <summary>Each item takes a byte, so this bounds what nested lists allocate by their declared lengths.</summary>
+        /// <summary>
+        /// Each item takes a byte, so this bounds what nested lists allocate by their declared lengths.
+        /// </summary>
         private long _itemsLeft;
 
         /// <exception cref="ProtocolException">The bytes are not MessagePack.</exception>
@@ -66,7 +68,10 @@ namespace Worldmesh
         {
             Reserve(2 * count);
             var entries = new (Value, Value)[count];
-            for (int place = 0; place < entries.Length; place++) entries[place] = (ReadValue(depth + 1), ReadValue(depth + 1));
+            for (int place = 0; place < entries.Length; place++)
+            {
+                entries[place] = (ReadValue(depth + 1), ReadValue(depth + 1));
+            }
             return Value.Map(entries);
         }
 

@@ -11,8 +11,8 @@ namespace Worldmesh
     /// writes are read from these and written to them.
     /// </summary>
     /// <remarks>
-    /// Reading never throws. A member that is missing is nil, and a value of another kind reads as 0, false or empty, so
-    /// that a client outlasts a change to the game. A number, a bool and nil allocate nothing.
+    /// Reading never throws. A member that is missing is nil, and a value of another kind reads as 0, false or empty,
+    /// so that a client outlasts a change to the game. A number, a bool and nil allocate nothing.
     /// </remarks>
     public readonly struct Value : IEquatable<Value>
     {
@@ -37,7 +37,8 @@ namespace Worldmesh
         public IReadOnlyList<Value> Items => _content as Value[] ?? Array.Empty<Value>();
 
         /// <summary>A map's entries, or a struct's members by their names.</summary>
-        public IReadOnlyList<(Value Key, Value Value)> Entries => _content as (Value, Value)[] ?? Array.Empty<(Value, Value)>();
+        public IReadOnlyList<(Value Key, Value Value)> Entries =>
+            _content as (Value, Value)[] ?? Array.Empty<(Value, Value)>();
 
         /// <summary>The name of an enum's variant. It is empty if this is no enum.</summary>
         public string VariantName => Entries.Count == 1 ? Entries[0].Key.AsText() : AsText();
@@ -62,14 +63,16 @@ namespace Worldmesh
         }
 
         /// <summary>An item of a list or a tuple, or nil.</summary>
-        public Value this[int index] => _content is Value[] items && index >= 0 && index < items.Length ? items[index] : Nil;
+        public Value this[int index] =>
+            _content is Value[] items && index >= 0 && index < items.Length ? items[index] : Nil;
 
         public static implicit operator Value(bool value) => new(ValueKind.Bool, null, value ? 1UL : 0UL);
         public static implicit operator Value(int value) => (long)value;
         public static implicit operator Value(uint value) => (ulong)value;
         public static implicit operator Value(long value) => new(ValueKind.Integer, null, (ulong)value, value < 0);
         public static implicit operator Value(ulong value) => new(ValueKind.Integer, null, value);
-        public static implicit operator Value(double value) => new(ValueKind.Float, null, (ulong)BitConverter.DoubleToInt64Bits(value));
+        public static implicit operator Value(double value) =>
+            new(ValueKind.Float, null, (ulong)BitConverter.DoubleToInt64Bits(value));
         public static implicit operator Value(EntityId id) => id.Number;
         public static implicit operator Value(string? text) => text == null ? Nil : new(ValueKind.Text, text);
         public static implicit operator Value(byte[]? bytes) => bytes == null ? Nil : new(ValueKind.Bytes, bytes);
@@ -93,10 +96,12 @@ namespace Worldmesh
         public static Value Variant(string name, Value data) => Map((name, data));
 
         /// <summary>Nil for null.</summary>
-        public static Value Optional<T>(T? value, Func<T, Value> write) where T : struct => value is { } some ? write(some) : Nil;
+        public static Value Optional<T>(T? value, Func<T, Value> write) where T : struct =>
+            value is { } some ? write(some) : Nil;
 
         /// <summary>Nil for null.</summary>
-        public static Value Optional<T>(T? value, Func<T, Value> write) where T : class => value == null ? Nil : write(value);
+        public static Value Optional<T>(T? value, Func<T, Value> write) where T : class =>
+            value == null ? Nil : write(value);
 
         public bool AsBool() => Kind == ValueKind.Bool && _bits != 0;
 
@@ -131,7 +136,8 @@ namespace Worldmesh
 
         public List<T> AsList<T>(Func<Value, T> read) => Items.Select(read).ToList();
 
-        public Dictionary<TKey, TValue> AsDictionary<TKey, TValue>(Func<Value, TKey> readKey, Func<Value, TValue> readValue)
+        public Dictionary<TKey, TValue> AsDictionary<TKey, TValue>(
+            Func<Value, TKey> readKey, Func<Value, TValue> readValue)
             where TKey : notnull
         {
             var map = new Dictionary<TKey, TValue>();
@@ -169,7 +175,10 @@ namespace Worldmesh
         {
             for (int place = 0; place < Entries.Count; place++)
             {
-                if (Entries[place].Key != other.Entries[place].Key || Entries[place].Value != other.Entries[place].Value) return false;
+                if (Entries[place].Key != other.Entries[place].Key || Entries[place].Value != other.Entries[place].Value)
+                {
+                    return false;
+                }
             }
             return true;
         }

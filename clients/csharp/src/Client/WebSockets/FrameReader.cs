@@ -21,7 +21,9 @@ namespace Worldmesh
 
         public FrameReader(Stream stream) => _stream = stream;
 
-        /// <summary>Waits for the next whole message or control frame, whose content is valid until the next call.</summary>
+        /// <summary>
+        /// Waits for the next whole message or control frame, whose content is valid until the next call.
+        /// </summary>
         /// <exception cref="ProtocolException">A frame is malformed, or a message is too long.</exception>
         public Opcode Read(out ReadOnlySpan<byte> content)
         {
@@ -39,12 +41,15 @@ namespace Worldmesh
                     return opcode;
                 }
 
-                bool isExpected = _unfinished == null ? opcode is Opcode.Text or Opcode.Binary : opcode == Opcode.Continuation;
+                bool isExpected = _unfinished == null
+                    ? opcode is Opcode.Text or Opcode.Binary
+                    : opcode == Opcode.Continuation;
                 if (!isExpected) throw new ProtocolException("a WebSocket frame is malformed");
                 if (_unfinished == null) _message.Clear();
                 if (length > (ulong)(WebSocketMessages.MaxBytes - _message.Length))
                 {
-                    throw new ProtocolException($"a WebSocket message is over the limit of {WebSocketMessages.MaxBytes} bytes");
+                    throw new ProtocolException(
+                        $"a WebSocket message is over the limit of {WebSocketMessages.MaxBytes} bytes");
                 }
                 ReadInto(_message, (int)length);
                 opcode = _unfinished ?? opcode;

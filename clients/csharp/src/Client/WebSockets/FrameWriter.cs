@@ -26,7 +26,9 @@ namespace Worldmesh
             }
         }
 
-        /// <summary>Queues a frame of under 64 KiB, whose content is the two spans in a row. Nothing follows a Close.</summary>
+        /// <summary>
+        /// Queues a frame of under 64 KiB, whose content is the two spans in a row. Nothing follows a Close.
+        /// </summary>
         public void Enqueue(Opcode opcode, ReadOnlySpan<byte> head, ReadOnlySpan<byte> rest = default)
         {
             lock (_gate)

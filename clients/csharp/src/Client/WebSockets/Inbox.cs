@@ -3,7 +3,9 @@ using System.Threading;
 
 namespace Worldmesh
 {
-    /// <summary>Passes messages from the thread that reads them to the one that polls, in two buffers that change places.</summary>
+    /// <summary>
+    /// Passes messages from the thread that reads them to the one that polls, in two buffers that change places.
+    /// </summary>
     internal sealed class Inbox
     {
         private readonly object _gate = new();
@@ -17,7 +19,10 @@ namespace Worldmesh
         {
             lock (_gate)
             {
-                if (message[0] == WebSocketMessages.Datagram && _filling.Length > WebSocketMessages.BackloggedBytes) return;
+                if (message[0] == WebSocketMessages.Datagram && _filling.Length > WebSocketMessages.BackloggedBytes)
+                {
+                    return;
+                }
                 while (_filling.Length > WebSocketMessages.MaxQueuedBytes && !_isAbandoned) Monitor.Wait(_gate);
                 if (!_isAbandoned) _filling.Bytes(message);
             }

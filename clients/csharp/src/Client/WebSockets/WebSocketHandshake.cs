@@ -25,9 +25,16 @@ namespace Worldmesh
             stream.Write(request, 0, request.Length);
 
             string[] lines = ReadHead(stream).Split("\r\n");
-            if (!lines[0].StartsWith("HTTP/1.1 101", StringComparison.Ordinal)) throw new IOException($"it has answered \"{lines[0]}\"");
-            string? accept = lines.FirstOrDefault(line => line.StartsWith(AcceptHeader, StringComparison.OrdinalIgnoreCase));
-            if (accept?.Substring(AcceptHeader.Length).Trim() != AcceptFor(key)) throw new IOException("its answer is not a WebSocket's");
+            if (!lines[0].StartsWith("HTTP/1.1 101", StringComparison.Ordinal))
+            {
+                throw new IOException($"it has answered \"{lines[0]}\"");
+            }
+            string? accept = lines.FirstOrDefault(
+                line => line.StartsWith(AcceptHeader, StringComparison.OrdinalIgnoreCase));
+            if (accept?.Substring(AcceptHeader.Length).Trim() != AcceptFor(key))
+            {
+                throw new IOException("its answer is not a WebSocket's");
+            }
         }
 
         public static string AcceptFor(string key)
@@ -35,7 +42,8 @@ namespace Worldmesh
 #pragma warning disable CA5350 // The RFC prescribes SHA-1, which guards no secret here.
             using var hash = SHA1.Create();
 #pragma warning restore CA5350
-            return Convert.ToBase64String(hash.ComputeHash(Encoding.ASCII.GetBytes(key + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11")));
+            return Convert.ToBase64String(
+                hash.ComputeHash(Encoding.ASCII.GetBytes(key + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11")));
         }
 
         /// <summary>Reads byte by byte, so that it takes nothing of the first frame.</summary>
@@ -46,7 +54,10 @@ namespace Worldmesh
             {
                 int next = stream.ReadByte();
                 if (next < 0) throw new IOException("it has closed the connection");
-                if (head.Length == MaxAnswerBytes) throw new IOException($"its answer has more than {MaxAnswerBytes} bytes");
+                if (head.Length == MaxAnswerBytes)
+                {
+                    throw new IOException($"its answer has more than {MaxAnswerBytes} bytes");
+                }
                 head.Append((char)next);
                 lastFour = lastFour << 8 | (uint)next;
             }

@@ -13,7 +13,9 @@ namespace Worldmesh
         public const int CloseBase = 4000;
         /// <summary>A gateway's longest message, with room for what frames it.</summary>
         public const int MaxBytes = Deframer.MaxMessageBytes + 1024;
-        /// <summary>With more waiting to leave, datagrams are dropped, as a congested network would drop them.</summary>
+        /// <summary>
+        /// With more waiting to leave, datagrams are dropped, as a congested network would drop them.
+        /// </summary>
         public const int CongestedBytes = 8 << 10;
         /// <summary>With more waiting for the game to poll, datagrams that arrive are dropped.</summary>
         public const int BackloggedBytes = 256 << 10;
@@ -21,7 +23,8 @@ namespace Worldmesh
         public const int MaxQueuedBytes = 4 << 20;
 
         /// <summary>What a WebSocket's close code and reason mean.</summary>
-        public static ConnectionException Failure(int code, string reason) => ConnectionException.FromCloseCode(code - CloseBase, reason);
+        public static ConnectionException Failure(int code, string reason) =>
+            ConnectionException.FromCloseCode(code - CloseBase, reason);
 
         /// <summary>Whether a binary message is one of the protocol's. Any other is skipped.</summary>
         public static bool IsKnown(ReadOnlySpan<byte> message) => !message.IsEmpty && message[0] <= Datagram;

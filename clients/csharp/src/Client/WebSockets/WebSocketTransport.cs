@@ -11,8 +11,8 @@ using System.Threading.Tasks;
 namespace Worldmesh
 {
     /// <summary>
-    /// A WebSocket on TCP, with one thread that reads and one that writes. So it answers the gateway's pings during a long frame.
-    /// Unlike <c>ClientWebSocket</c>, it allocates nothing for a message. It uses no HTTP proxy.
+    /// A WebSocket on TCP, with one thread that reads and one that writes. So it answers the gateway's pings during a
+    /// long frame. Unlike <c>ClientWebSocket</c>, it allocates nothing for a message. It uses no HTTP proxy.
     /// </summary>
     public sealed class WebSocketTransport : ITransport
     {
@@ -36,7 +36,10 @@ namespace Worldmesh
         /// <param name="trusts">Decides on the gateway's certificate, in place of the system's authorities.</param>
         public WebSocketTransport(Uri url, RemoteCertificateValidationCallback? trusts = null)
         {
-            if (url.Scheme is not ("ws" or "wss")) throw new ArgumentException($"{url} is not a WebSocket's address", nameof(url));
+            if (url.Scheme is not ("ws" or "wss"))
+            {
+                throw new ArgumentException($"{url} is not a WebSocket's address", nameof(url));
+            }
             _url = url;
             _trusts = trusts;
             new Thread(Read) { IsBackground = true, Name = "Worldmesh reader" }.Start();
@@ -81,14 +84,15 @@ namespace Worldmesh
             Task.Delay(_writer == null ? 0 : LingerMs).ContinueWith(_ => TearDown(), TaskScheduler.Default);
         }
 
-        private void Send(byte way, ReadOnlySpan<byte> bytes) => _frames.Enqueue(Opcode.Binary, stackalloc byte[] { way }, bytes);
+        private void Send(byte way, ReadOnlySpan<byte> bytes) =>
+            _frames.Enqueue(Opcode.Binary, stackalloc byte[] { way }, bytes);
 
         private void Fail(ConnectionException failure) => Interlocked.CompareExchange(ref _failure, failure, null);
 
         private void Fail(Exception cause)
         {
-            if (cause is ProtocolException) Fail(new ConnectionException(CloseReason.Protocol, cause.Message, cause));
-            else Fail(new ConnectionException(CloseReason.Network, $"{_url.Authority}: {cause.GetBaseException().Message}", cause));
+            var reason = cause is ProtocolException ? CloseReason.Protocol : CloseReason.Network;
+            Fail(new ConnectionException(reason, $"{_url.Authority}: {cause.GetBaseException().Message}", cause));
         }
 
         private void Read()
@@ -142,7 +146,8 @@ namespace Worldmesh
             {
                 try
                 {
-                    var socket = new Socket(address.AddressFamily, SocketType.Stream, ProtocolType.Tcp) { NoDelay = true };
+                    var socket =
+                        new Socket(address.AddressFamily, SocketType.Stream, ProtocolType.Tcp) { NoDelay = true };
                     _socket = socket;
                     if (_isClosed) break;
                     socket.Connect(address, _url.Port);
@@ -173,7 +178,8 @@ namespace Worldmesh
                         Fail(new ConnectionException(CloseReason.Network));
                         return;
                     case Opcode.Close:
-                        Fail(WebSocketMessages.Failure(BinaryPrimitives.ReadUInt16BigEndian(content), Encoding.UTF8.GetString(content.Slice(2))));
+                        int code = BinaryPrimitives.ReadUInt16BigEndian(content);
+                        Fail(WebSocketMessages.Failure(code, Encoding.UTF8.GetString(content.Slice(2))));
                         return;
                 }
             }

@@ -7,13 +7,16 @@ namespace Worldmesh
 {
     internal delegate T ItemReader<T>(ByteReader item);
 
-    /// <summary>Reads the protocol's types. Each method throws a <see cref="ProtocolException"/> if its value is malformed.</summary>
+    /// <summary>
+    /// Reads the protocol's types. Each method throws a <see cref="ProtocolException"/> if its value is malformed.
+    /// </summary>
     internal ref struct ByteReader
     {
         public const int MaxUintBytes = 8;
         private const int MaxAddresses = 256;
 
-        private static readonly UTF8Encoding StrictUtf8 = new(encoderShouldEmitUTF8Identifier: false, throwOnInvalidBytes: true);
+        private static readonly UTF8Encoding StrictUtf8 = new(
+            encoderShouldEmitUTF8Identifier: false, throwOnInvalidBytes: true);
 
         private readonly ReadOnlySpan<byte> _bytes;
         private int _at;

@@ -36,7 +36,10 @@ namespace Worldmesh
         /// <summary>Adds so many bytes, for the caller to fill.</summary>
         public Span<byte> Extend(int count)
         {
-            if (Length + count > _buffer.Length) Array.Resize(ref _buffer, Math.Max(Length + count, 2 * _buffer.Length));
+            if (Length + count > _buffer.Length)
+            {
+                Array.Resize(ref _buffer, Math.Max(Length + count, 2 * _buffer.Length));
+            }
             Length += count;
             return _buffer.AsSpan(Length - count, count);
         }

@@ -2,7 +2,9 @@ using System;
 
 namespace Worldmesh
 {
-    /// <summary>Gathers the stream's bytes into messages, and Fragments into Changes. Memory grows only as bytes arrive.</summary>
+    /// <summary>
+    /// Gathers the stream's bytes into messages, and Fragments into Changes. Memory grows only as bytes arrive.
+    /// </summary>
     internal sealed class Deframer
     {
         public const int MaxMessageBytes = 1 << 20;
@@ -18,7 +20,10 @@ namespace Worldmesh
             _buffer.Raw(bytes);
         }
 
-        /// <summary>Gives the next whole message, which is valid until the next push. One that is too long is refused by its length alone.</summary>
+        /// <summary>
+        /// Gives the next whole message, which is valid until the next push. One that is too long is refused by its
+        /// length alone.
+        /// </summary>
         public bool TryPop(out byte tag, out ByteReader content)
         {
             tag = 0;
@@ -60,7 +65,10 @@ namespace Worldmesh
 
         private static void CheckSize(long bytes)
         {
-            if (bytes > MaxMessageBytes) throw new ProtocolException($"a message of {bytes} bytes is over the limit of {MaxMessageBytes}");
+            if (bytes > MaxMessageBytes)
+            {
+                throw new ProtocolException($"a message of {bytes} bytes is over the limit of {MaxMessageBytes}");
+            }
         }
     }
 }

@@ -29,12 +29,14 @@ namespace Worldmesh
             step.Pitch = (short)Math.Clamp(Scaled(aimed.Pitch), -Turn / 4, Turn / 4);
             return step;
 
-            static double Scaled(double radians) => Math.Round(radians / (2 * Math.PI) * Turn, MidpointRounding.AwayFromZero);
+            static double Scaled(double radians) =>
+                Math.Round(radians / (2 * Math.PI) * Turn, MidpointRounding.AwayFromZero);
         }
 
         public readonly void WriteTo(ByteWriter to)
         {
-            to.U8((int)Kind).Uint(Kind switch { InputKind.Command => 2, InputKind.Step => 6, InputKind.AimedStep => 10, _ => 0 });
+            to.U8((int)Kind).Uint(
+                Kind switch { InputKind.Command => 2, InputKind.Step => 6, InputKind.AimedStep => 10, _ => 0 });
             if (Kind != InputKind.Nothing) to.U16(Seen);
             if (IsStep) to.U8(StickX).U8(StickY).U16(Buttons);
             if (Kind == InputKind.AimedStep) to.U16(Yaw).U16(Pitch);

@@ -6,7 +6,8 @@ namespace Worldmesh
     /// <summary>What a client sends on the stream.</summary>
     internal enum ClientMessage
     {
-        Hello = 1, Command, Request, RepeatedRequest, Say, Join, Leave, Watch, Unwatch, ShowBorders, RequestTo, RepeatedRequestTo, Relay,
+        Hello = 1, Command, Request, RepeatedRequest, Say, Join, Leave, Watch, Unwatch, ShowBorders,
+        RequestTo, RepeatedRequestTo, Relay,
         Resume = 16,
     }
 
@@ -34,7 +35,8 @@ namespace Worldmesh
         {
             MessagePackWriter.Write(_value.Clear(), value);
             if (_value.Length <= MaxValueBytes) return _value.Written;
-            throw new ArgumentException($"a command or a request takes at most {MaxValueBytes} bytes, and this takes {_value.Length}");
+            throw new ArgumentException(
+                $"a command or a request takes at most {MaxValueBytes} bytes, and this takes {_value.Length}");
         }
 
         public void SendHello(string ticket) => Send(BeginGreeting(ClientMessage.Hello).Text(ticket));
@@ -42,6 +44,7 @@ namespace Worldmesh
         public void SendResume(ReadOnlySpan<byte> pass, uint tries, uint lastInput) =>
             Send(BeginGreeting(ClientMessage.Resume).Bytes(pass).Uint(tries).Uint(lastInput));
 
-        private ByteWriter BeginGreeting(ClientMessage tag) => Begin(tag).U16(Welcome.Version).U16(Welcome.Version).Uint(0);
+        private ByteWriter BeginGreeting(ClientMessage tag) =>
+            Begin(tag).U16(Welcome.Version).U16(Welcome.Version).Uint(0);
     }
 }

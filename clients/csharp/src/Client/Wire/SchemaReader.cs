@@ -27,7 +27,10 @@ namespace Worldmesh
             while (!from.IsAtEnd) reader.ReadPart((Part)from.U8(), from.Sized());
             var schema = reader._schema;
             if (!schema.Spaces.ContainsKey(0)) throw new ProtocolException("the schema lacks the open world");
-            if (reader._named.Count > schema.Types.Count) throw new ProtocolException("the schema names a type that it lacks");
+            if (reader._named.Count > schema.Types.Count)
+            {
+                throw new ProtocolException("the schema names a type that it lacks");
+            }
             return schema;
         }
 
@@ -35,12 +38,18 @@ namespace Worldmesh
         {
             string name = from.Text();
             var bounds = from.Area();
-            if (bounds.Min.X >= bounds.Max.X || bounds.Min.Y >= bounds.Max.Y) throw new ProtocolException("a space has empty bounds");
+            if (bounds.Min.X >= bounds.Max.X || bounds.Min.Y >= bounds.Max.Y)
+            {
+                throw new ProtocolException("a space has empty bounds");
+            }
             var ground = (Ground)Math.Min((int)from.U8(), (int)Ground.Unknown);
             var content = from.Sized();
             if (ground != Ground.Tiles) return new SpaceSchema(name, bounds, ground, 0);
             int side = content.I32();
-            if (side is < MinTileGrains or > MaxTileGrains) throw new ProtocolException($"a space has tiles with a side of {side} grains");
+            if (side is < MinTileGrains or > MaxTileGrains)
+            {
+                throw new ProtocolException($"a space has tiles with a side of {side} grains");
+            }
             return new SpaceSchema(name, bounds, ground, side);
         }
 
@@ -53,7 +62,10 @@ namespace Worldmesh
                     break;
                 case Part.Kind:
                     long number = from.Uint();
-                    if (number >= MaxKinds) throw new ProtocolException($"the schema has a kind with the number {number}");
+                    if (number >= MaxKinds)
+                    {
+                        throw new ProtocolException($"the schema has a kind with the number {number}");
+                    }
                     _schema.KindsByNumber[(int)number] = ReadKind(from);
                     break;
                 case Part.Record:
@@ -103,7 +115,10 @@ namespace Worldmesh
                 TypeForm.Tuple => from.List(MaxItems, item => TypeAt(item.Uint())),
                 _ => type.Items,
             };
-            if (form == TypeForm.Struct) type.Members = from.List(MaxItems, item => new MemberSchema(item.Text(), TypeAt(item.Uint())));
+            if (form == TypeForm.Struct)
+            {
+                type.Members = from.List(MaxItems, item => new MemberSchema(item.Text(), TypeAt(item.Uint())));
+            }
             if (form == TypeForm.Enum) type.Members = from.List(MaxItems, ReadVariant);
         }
 
@@ -115,7 +130,12 @@ namespace Worldmesh
         }
 
         private FieldSchema ReadField(ByteReader from) =>
-            new(number: from.U8(), isPrivate: (from.U8() & 1) != 0, name: from.Text(), type: TypeAt(from.Uint()), rustType: from.Text());
+            new(
+                number: from.U8(),
+                isPrivate: (from.U8() & 1) != 0,
+                name: from.Text(),
+                type: TypeAt(from.Uint()),
+                rustType: from.Text());
 
         private KindSchema ReadKind(ByteReader from)
         {
@@ -126,8 +146,12 @@ namespace Worldmesh
 
         private RecordKindSchema ReadRecordKind(ByteReader from)
         {
-            var kind = new RecordKindSchema(from.Text(), from.List(MaxFields, ReadField), TypeAt(from.Uint()), TypeAt(from.Uint()));
-            foreach (var (name, id) in from.List(MaxPublicRecords, item => (item.Text(), item.Id()))) kind.PublicByName[name] = id;
+            var kind = new RecordKindSchema(
+                from.Text(), from.List(MaxFields, ReadField), TypeAt(from.Uint()), TypeAt(from.Uint()));
+            foreach (var (name, id) in from.List(MaxPublicRecords, item => (item.Text(), item.Id())))
+            {
+                kind.PublicByName[name] = id;
+            }
             return kind;
         }
     }

@@ -52,7 +52,8 @@ namespace Worldmesh
             update.Age = extras.U8OrZero();
             update.Pitch = (sbyte)extras.U8OrZero();
             int height = extras.IsAtEnd ? 0 : extras.Sint32();
-            update.Footing = new Footing(extras.IsAtEnd ? update.Footing.Point : new Grains(extras.I32(), extras.I32()), height);
+            update.Footing = new Footing(
+                extras.IsAtEnd ? update.Footing.Point : new Grains(extras.I32(), extras.I32()), height);
             return update;
         }
 
@@ -60,16 +61,20 @@ namespace Worldmesh
         public static Update ReadEntry(ReadOnlySpan<byte> entry, int alias, Footing before, in MessageHead head)
         {
             if (entry.Length > 3) return Unpack(alias, new ByteReader(entry).U32(), head);
-            var footing = new Footing(Nearest(entry[0], 8, before.X, head.Shift), Nearest(entry[1], 8, before.Y, head.Shift), 0);
-            return new Update { Alias = alias, Footing = footing, Yaw = entry[2], IsMoving = true, MessageTick = head.Tick };
+            var footing = new Footing(
+                Nearest(entry[0], 8, before.X, head.Shift), Nearest(entry[1], 8, before.Y, head.Shift), 0);
+            return Moving(alias, footing, entry[2], head);
         }
 
         private static Update Unpack(int alias, uint packed, in MessageHead head)
         {
             int x = Nearest((int)packed, 12, (int)head.Anchor.X, head.Shift);
             int y = Nearest((int)(packed >> 12), 12, (int)head.Anchor.Y, head.Shift);
-            return new Update { Alias = alias, Footing = new Footing(x, y, 0), Yaw = (byte)(packed >> 24), IsMoving = true, MessageTick = head.Tick };
+            return Moving(alias, new Footing(x, y, 0), (byte)(packed >> 24), head);
         }
+
+        private static Update Moving(int alias, Footing footing, byte yaw, in MessageHead head) =>
+            new() { Alias = alias, Footing = footing, Yaw = yaw, IsMoving = true, MessageTick = head.Tick };
 
         /// <summary>Of all the coordinates with so many of those low bits, the one nearest to the anchor's.</summary>
         private static int Nearest(int bits, int count, int anchor, int shift)

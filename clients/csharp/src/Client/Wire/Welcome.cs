@@ -11,7 +11,10 @@ namespace Worldmesh
         public Welcome(ByteReader from)
         {
             int version = from.U16();
-            if (version != Version) throw new ProtocolException($"the Welcome is of version {version}, and this client speaks {Version}");
+            if (version != Version)
+            {
+                throw new ProtocolException($"the Welcome is of version {version}, and this client speaks {Version}");
+            }
             Player = from.Id();
             HasBody = (from.U8() & 1) != 0;
             FirstRequest = from.RequestId();
@@ -27,7 +30,8 @@ namespace Worldmesh
                 BytesPerSecond = from.U32(),
                 Schema = SchemaReader.Read(from.Sized()),
             };
-            bool isValid = World.TickHz > 0 && World.TopSpeed > 0 && float.IsFinite(World.TopSpeed) && World.Shift <= MaxShift;
+            bool isValid =
+                World.TickHz > 0 && World.TopSpeed > 0 && float.IsFinite(World.TopSpeed) && World.Shift <= MaxShift;
             if (!isValid) throw new ProtocolException("the Welcome has an invalid tick rate, top speed or shift");
         }
 

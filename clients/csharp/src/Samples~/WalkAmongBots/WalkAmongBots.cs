@@ -9,8 +9,9 @@ using UnityEngine.InputSystem;
 namespace WorldmeshSamples
 {
     /// <summary>
-    /// Put this on an empty object, and give it the login server's URL. It enters as a guest, shows players as capsules and all
-    /// else as cubes, and walks with WASD. A game would set up the same three components in its scene, with prefabs of its own.
+    /// Put this on an empty object, and give it the login server's URL. It enters as a guest, shows players as capsules
+    /// and all else as cubes, and walks with WASD. A game would set up the same three components in its scene, with
+    /// prefabs of its own.
     /// </summary>
     public sealed class WalkAmongBots : MonoBehaviour
     {
@@ -45,7 +46,8 @@ namespace WorldmeshSamples
         private void LateUpdate()
         {
             if (Camera.main == null) return;
-            Camera.main.transform.SetPositionAndRotation(_player.transform.position + new Vector3(0, 25, -15), Quaternion.Euler(60, 0, 0));
+            Camera.main.transform.SetPositionAndRotation(
+                _player.transform.position + new Vector3(0, 25, -15), Quaternion.Euler(60, 0, 0));
         }
 
         /// <summary>An inactive object serves as a prefab.</summary>
@@ -61,7 +63,8 @@ namespace WorldmeshSamples
 #if ENABLE_INPUT_SYSTEM
             if (Keyboard.current is { } keys)
             {
-                return new Vector3(keys.dKey.ReadValue() - keys.aKey.ReadValue(), 0, keys.wKey.ReadValue() - keys.sKey.ReadValue());
+                return new Vector3(
+                    keys.dKey.ReadValue() - keys.aKey.ReadValue(), 0, keys.wKey.ReadValue() - keys.sKey.ReadValue());
             }
 #endif
             var move = new Vector3(0, 0, 0);

@@ -5,7 +5,10 @@ using System.Text;
 
 namespace Worldmesh.Unity
 {
-    /// <summary>The browser's WebSocket, for WebGL builds. Worldmesh.jslib is its other half, and holds what has come until it is polled.</summary>
+    /// <summary>
+    /// The browser's WebSocket, for WebGL builds. Worldmesh.jslib is its other half, and holds what has come until it
+    /// is polled.
+    /// </summary>
     public sealed class BrowserTransport : ITransport
     {
         private const int Opening = 0;
@@ -18,7 +21,11 @@ namespace Worldmesh.Unity
         private bool _hasToldOpened;
 
         public BrowserTransport(Uri url) =>
-            _socket = WorldmeshDial(url.AbsoluteUri, WebSocketMessages.MaxBytes, WebSocketMessages.BackloggedBytes, WebSocketMessages.MaxQueuedBytes);
+            _socket = WorldmeshDial(
+                url.AbsoluteUri,
+                WebSocketMessages.MaxBytes,
+                WebSocketMessages.BackloggedBytes,
+                WebSocketMessages.MaxQueuedBytes);
 
         public ConnectionException? Failure { get; private set; }
 
@@ -40,13 +47,17 @@ namespace Worldmesh.Unity
 
             string reason = Encoding.UTF8.GetString(_buffer, 0, WorldmeshReason(_socket, _buffer, _buffer.Length));
             int code = WorldmeshCloseCode(_socket);
-            Failure = code == Oversized ? new ConnectionException(CloseReason.Protocol, reason) : WebSocketMessages.Failure(code, reason);
+            Failure = code == Oversized
+                ? new ConnectionException(CloseReason.Protocol, reason)
+                : WebSocketMessages.Failure(code, reason);
             return TransportEvent.Closed;
         }
 
-        public void SendStream(ReadOnlySpan<byte> bytes) => Send(WebSocketMessages.Stream, bytes, WebSocketMessages.MaxQueuedBytes);
+        public void SendStream(ReadOnlySpan<byte> bytes) =>
+            Send(WebSocketMessages.Stream, bytes, WebSocketMessages.MaxQueuedBytes);
 
-        public void SendDatagram(ReadOnlySpan<byte> bytes) => Send(WebSocketMessages.Datagram, bytes, WebSocketMessages.CongestedBytes);
+        public void SendDatagram(ReadOnlySpan<byte> bytes) =>
+            Send(WebSocketMessages.Datagram, bytes, WebSocketMessages.CongestedBytes);
 
         public void Close(int code) => WorldmeshClose(_socket, WebSocketMessages.CloseBase + code);
 

@@ -12,7 +12,9 @@ namespace Worldmesh.Tests.Cluster
             WebSocketTransport? socket = null;
             var ann = players.Enter("Ann", withoutBody: true, dial: url => socket = new WebSocketTransport(url));
             var bob = players.Enter("Bob", withoutBody: true);
-            Check.Equal(MatchKind.Relayed, players.Await(ann.Lobby.SettingsAsync()).Modes.Single(mode => mode.Name == "tug").Kind);
+            Check.Equal(
+                MatchKind.Relayed,
+                players.Await(ann.Lobby.SettingsAsync()).Modes.Single(mode => mode.Name == "tug").Kind);
             ann.Lobby.ReadyCheckBegan += _ => ann.Lobby.SetReadyAsync(true);
             bob.Lobby.ReadyCheckBegan += _ => bob.Lobby.SetReadyAsync(true);
             players.Await(ann.Lobby.EnqueueAsync("tug"));
@@ -31,13 +33,20 @@ namespace Worldmesh.Tests.Cluster
             bob.Client.SendInput(match.Id, new byte[] { 7 });
             players.Until(() => ann.Log.Contains("resumed"), "Ann is back");
             var (seat, data) = players.One(() => frames.SelectMany(frame => frame.Inputs));
-            Check.Equal((bob.Id, "07", match.Id), (match.Players[seat].Player, Vectors.Hex(data), ann.Lobby.Playing?.Id));
+            Check.Equal(
+                (bob.Id, "07", match.Id), (match.Players[seat].Player, Vectors.Hex(data), ann.Lobby.Playing?.Id));
 
             players.Await(ann.Lobby.ReportAsync(new[] { 0, 1 }));
             players.Await(bob.Lobby.ReportAsync(new[] { 0, 1 }));
-            players.Until(() => ann.Client.NextFrame(match.Id) == null && ann.Lobby.Matches[match.Id].Verdict == Verdict.Ranked, "the match has ended");
-            Check.That(frames.Select(frame => (int)frame.Number).SequenceEqual(Enumerable.Range(0, frames.Count)), "each frame has come once");
-            Check.Equal(match.Players.Single(player => player.Player == ann.Id).Team == 0, players.One(() => ann.Lobby.Results).HasWon);
+            players.Until(
+                () => ann.Client.NextFrame(match.Id) == null && ann.Lobby.Matches[match.Id].Verdict == Verdict.Ranked,
+                "the match has ended");
+            Check.That(
+                frames.Select(frame => (int)frame.Number).SequenceEqual(Enumerable.Range(0, frames.Count)),
+                "each frame has come once");
+            Check.Equal(
+                match.Players.Single(player => player.Player == ann.Id).Team == 0,
+                players.One(() => ann.Lobby.Results).HasWon);
             Check.Equal(1, players.One(() => ann.Lobby.Ratings).Matches);
         }
 
@@ -48,7 +57,8 @@ namespace Worldmesh.Tests.Cluster
             bob.Lobby.Removed += bob.Log.Add;
             bob.Lobby.LineReceived += (from, text) => bob.Log.Add($"{from.Name}: {text}");
             var room = players.Await(ann.Lobby.MakeAsync("hosted tug", ann.Name, new RoomOptions { Password = "sesame", Tags = { "calm" } }));
-            var listing = players.Await(bob.Lobby.ListAsync(new RoomFilter { Name = ann.Name, Tags = { "calm" } })).Rows.Single();
+            var listing =
+                players.Await(bob.Lobby.ListAsync(new RoomFilter { Name = ann.Name, Tags = { "calm" } })).Rows.Single();
             Check.Equal((room, true), (listing.Room, listing.HasPassword));
             Check.Equal("wrong_password", players.Refusal(bob.Lobby.JoinAsync(room)));
             players.Until(() => ann.Lobby.Room != null, "Ann sees her room");
@@ -66,7 +76,9 @@ namespace Worldmesh.Tests.Cluster
 
             using var host = Greeting(ann, 1);
             using var guest = Greeting(bob, 2);
-            players.Until(() => ann.Log.Contains($"{bob.Id}:02") && bob.Log.Contains($"{ann.Id}:01"), "each has the other's message");
+            players.Until(
+                () => ann.Log.Contains($"{bob.Id}:02") && bob.Log.Contains($"{ann.Id}:01"),
+                "each has the other's message");
             ann.Log.Clear();
             players.Await(ann.Lobby.PassHostAsync(bob.Id));
             players.Until(() => guest.IsHost && ann.Log.Contains($"{bob.Id}:02"), "they have connected anew");

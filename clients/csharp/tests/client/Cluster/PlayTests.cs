@@ -17,7 +17,9 @@ namespace Worldmesh.Tests.Cluster
         {
             using var players = new Players();
             string name = Players.Unique("\"Zoë\\");
-            Check.That(players.Await(Players.Login.WaysInAsync()) is { Guests: true, Registration: true, Home: null }, "guests may enter");
+            Check.That(
+                players.Await(Players.Login.WaysInAsync()) is { Guests: true, Registration: true, Home: null },
+                "guests may enter");
             var account = players.Await(Players.Login.RegisterAsync(name, "correct horse"));
             var realm = account.InRealm(players.Await(account.RealmsAsync()).Single(listed => listed.IsUp).Name);
             var character = players.Await(realm.CreateCharacterAsync(name));
@@ -27,8 +29,11 @@ namespace Worldmesh.Tests.Cluster
             Check.Equal(0, players.Await(realm.CharactersAsync()).Count);
             players.Await(account.SignOutAsync());
             players.Await(account.SignOutAsync());
-            Check.Equal("signed_out", Check.Throws<LoginException>(() => players.Await(account.CharactersAsync())).Code);
-            Check.Equal("wrong_credentials", Check.Throws<LoginException>(() => players.Await(Players.Login.PasswordAsync(name, "correct horse"))).Code);
+            Check.Equal(
+                "signed_out", Check.Throws<LoginException>(() => players.Await(account.CharactersAsync())).Code);
+            Check.Equal(
+                "wrong_credentials",
+                Check.Throws<LoginException>(() => players.Await(Players.Login.PasswordAsync(name, "correct horse"))).Code);
         }
 
         public static void Generated_types_carry_commands_requests_events_and_watched_records()
@@ -39,7 +44,9 @@ namespace Worldmesh.Tests.Cluster
             ann.Client.Refused += refusal => ann.Log.Add($"refused:{refusal.Number}");
             ann.Game.Command(new Command.Nova());
             long? grab = ann.Game.Command(new Command.Grab(new EntityId(ulong.MaxValue)));
-            players.Until(() => ann.Log.Contains($"Nova:{ann.Id}") && ann.Log.Contains($"refused:{grab}"), "one is carried out, and one refused");
+            players.Until(
+                () => ann.Log.Contains($"Nova:{ann.Id}") && ann.Log.Contains($"refused:{grab}"),
+                "one is carried out, and one refused");
             Check.Equal(ann.Name, PlayerBody.Of(ann.Client.Me)?.Name);
 
             players.Await(ann.Game.RequestAsync(new PurseCommand.BuyPotion()));
@@ -48,9 +55,12 @@ namespace Worldmesh.Tests.Cluster
             Check.Equal("unreadable", players.Refusal(ann.Client.RequestAsync(Value.List(1, 2))));
 
             players.Await(ann.Game.RequestRegistryAsync(new RegistryCommand.Found(Players.Unique("Owls"))));
-            var club = players.One(() => ann.Client.Watched.Where(record => record.IsReady && record.Kind == ClubRecord.KindName));
+            var club = players.One(
+                () => ann.Client.Watched.Where(record => record.IsReady && record.Kind == ClubRecord.KindName));
             players.Await(ann.Game.RequestClubAsync(club.Id, new ClubCommand.Give(3)));
-            players.Until(() => MemberRow.Of(club).Single().Given == 3 && ClubRecord.Of(club)?.Gold >= 3, "the club has the gold");
+            players.Until(
+                () => MemberRow.Of(club).Single().Given == 3 && ClubRecord.Of(club)?.Gold >= 3,
+                "the club has the gold");
             Check.That(ann.Client.RoundTrip != null && Math.Abs(ann.Client.Tick - ann.Client.ClusterTick ?? 99) < 60, "the cluster's time is known");
         }
 
@@ -87,13 +97,17 @@ namespace Worldmesh.Tests.Cluster
         {
             using var players = new Players();
             var ann = players.Enter("Ann");
-            var gateway = players.Admin("GET", "processes").Items.Single(process => process["client_address"] == ann.Client.Gateway && process["state"] == "up");
+            var gateway = players.Admin("GET", "processes").Items.Single(
+                process => process["client_address"] == ann.Client.Gateway && process["state"] == "up");
             var requests = new List<Task>();
             players.Admin("POST", $"processes/{gateway["id"]}/drain", "{}");
             players.Until(
                 () =>
                 {
-                    if (requests.TrueForAll(request => request.IsCompleted)) requests.Add(ann.Game.RequestAsync(new PurseCommand.Count()));
+                    if (requests.TrueForAll(request => request.IsCompleted))
+                    {
+                        requests.Add(ann.Game.RequestAsync(new PurseCommand.Count()));
+                    }
                     return ann.Log.Contains("resumed");
                 },
                 "Ann has moved");
@@ -128,11 +142,14 @@ namespace Worldmesh.Tests.Cluster
         {
             using var players = new Players();
             using var frames = new FrameContext();
-            var sample = new WorldmeshSamples.WalkAmongBots { loginUrl = Players.LoginUrl, guestName = Players.Unique("Unity") };
+            var sample =
+                new WorldmeshSamples.WalkAmongBots { loginUrl = Players.LoginUrl, guestName = Players.Unique("Unity") };
             Scene.Load(sample);
             var connection = sample.GetComponent<WorldmeshConnection>();
             var player = Scene.Components.OfType<PredictedPlayer>().Single(found => found.connection == connection);
-            players.Until(() => frames.Run() && connection.Client?.IsInWorld == true && Scene.Components.OfType<BodyView>().Any(), "a body is shown");
+            players.Until(
+                () => frames.Run() && connection.Client?.IsInWorld == true && Scene.Components.OfType<BodyView>().Any(),
+                "a body is shown");
             var client = connection.Client!;
             foreach (var view in Scene.Components.OfType<BodyView>())
             {
@@ -144,10 +161,14 @@ namespace Worldmesh.Tests.Cluster
             double from = client.Me.Position.Y;
             int north = from > (client.Space.Bounds.Min.Y + client.Space.Bounds.Max.Y) / 2 ? 1 : -1;
             Scene.Axes["Vertical"] = north;
-            players.Until(() => frames.Run() && (from - client.Me.Position.Y) * north > 2, "the server has moved the player along Unity's z");
+            players.Until(
+                () => frames.Run() && (from - client.Me.Position.Y) * north > 2,
+                "the server has moved the player along Unity's z");
             Check.Near(-client.Predicted.Y, player.transform.position.z, 2);
             UnityEngine.Object.Destroy(sample.gameObject);
-            Check.That(client.State == ClientState.Closed && !Scene.Components.OfType<BodyView>().Any(), "it logs out, and leaves no body behind");
+            Check.That(
+                client.State == ClientState.Closed && !Scene.Components.OfType<BodyView>().Any(),
+                "it logs out, and leaves no body behind");
         }
 
         /// <summary>Runs what follows an <c>await</c> in the next frame, as Unity does.</summary>

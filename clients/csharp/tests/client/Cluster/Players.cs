@@ -33,10 +33,14 @@ namespace Worldmesh.Tests.Cluster
         public EntityId Id => Client.Me.Id;
     }
 
-    /// <summary>One test's players in the example game's cluster, whose cluster.json is the text of CLUSTER_JSON. It polls them while the test waits.</summary>
+    /// <summary>
+    /// One test's players in the example game's cluster, whose cluster.json is the text of CLUSTER_JSON. It polls them
+    /// while the test waits.
+    /// </summary>
     internal sealed class Players : IDisposable
     {
-        private static readonly Value Addresses = JsonReader.Read(Environment.GetEnvironmentVariable("CLUSTER_JSON") ?? "");
+        private static readonly Value Addresses = JsonReader.Read(
+            Environment.GetEnvironmentVariable("CLUSTER_JSON") ?? "");
 
         private readonly List<Player> _all = new();
 
@@ -62,7 +66,8 @@ namespace Worldmesh.Tests.Cluster
         public Value Admin(string method, string route, string? json = null)
         {
             var url = new Uri($"{Addresses["admin"].AsText()}/api/v1/{route}");
-            var (status, body) = Await(new SystemHttp().SendAsync(method, url, json, Addresses["admin_token"].AsText(), default));
+            var (status, body) = Await(
+                new SystemHttp().SendAsync(method, url, json, Addresses["admin_token"].AsText(), default));
             Check.That(status is >= 200 and < 300, $"{route} succeeds, though it gave {status} {body}");
             return JsonReader.Read(body);
         }
@@ -98,7 +103,9 @@ namespace Worldmesh.Tests.Cluster
         /// <summary>Gives the code with which the game refuses that.</summary>
         public string Refusal(Task request) => Check.Throws<RequestException>(() => Await(request)).Code;
 
-        /// <summary>Walks in a circle until the body has applied so many more steps, and checks that it has moved.</summary>
+        /// <summary>
+        /// Walks in a circle until the body has applied so many more steps, and checks that it has moved.
+        /// </summary>
         public void Walk(Player player, int steps = 10)
         {
             var (walker, clock, from) = (new Walker(player.Client), Stopwatch.StartNew(), player.Client.Me.Position);

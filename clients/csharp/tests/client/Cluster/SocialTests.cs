@@ -11,14 +11,17 @@ namespace Worldmesh.Tests.Cluster
             using var players = new Players();
             var (ann, bob) = (players.Enter("Ann"), players.Enter("Bob", withoutBody: true));
             bob.Client.LineReceived += line => bob.Log.Add($"{line.From} {line.Channel.Kind} {line.Text}");
-            ann.Social.Friends.ContactChanged += change => ann.Log.Add($"{change.Before?.Relation}>{change.After?.Relation}");
+            ann.Social.Friends.ContactChanged += change => ann.Log.Add(
+                $"{change.Before?.Relation}>{change.After?.Relation}");
             players.Await(ann.Social.Friends.AddAsync(bob.Name));
             Check.Equal(Relation.Received, players.One(() => bob.Social.Friends.Contacts).Relation);
             players.One(() => ann.Social.Friends.Contacts);
             players.Await(bob.Social.Friends.AddAsync(ann.Id));
             players.Until(() => ann.Log.Contains("Sent>Friend"), "they are friends");
             var presence = players.One(() => players.Await(bob.Social.Friends.PresenceAsync()));
-            Check.That(presence is { IsOnline: true, Space: SpaceNames.World, Point: not null } && presence.Player == ann.Id, $"{presence} is Ann's");
+            Check.That(
+                presence is { IsOnline: true, Space: SpaceNames.World, Point: not null } && presence.Player == ann.Id,
+                $"{presence} is Ann's");
             Check.Equal(bob.Id, players.Await(ann.Social.WhisperAsync(bob.Name.ToUpperInvariant(), "<b>hi</b>")).Id);
             Check.Equal($"{ann.Id} Whisper <b>hi</b>", players.One(() => bob.Log));
             players.Await(ann.Social.Friends.RemoveAsync(bob.Id));
@@ -64,14 +67,18 @@ namespace Worldmesh.Tests.Cluster
             players.Await(leader.SetRankAsync(bob.Id, 1));
             players.Await(leader.SetNoticeAsync("hoot"));
             players.Until(() => member.OwnRank == 1 && member.Current?.Notice == "hoot", "Bob is a keeper");
-            Check.That(member.HasRight(Rights.Deposit) && !member.HasRight(Rights.Kick) && leader.HasRight(Rights.Kick), "rights follow the ranks");
+            Check.That(
+                member.HasRight(Rights.Deposit) && !member.HasRight(Rights.Kick) && leader.HasRight(Rights.Kick),
+                "rights follow the ranks");
 
             players.Await(member.DepositAsync(5, new Value[] { BuyPotion(players, bob) }));
             var stored = players.One(() => leader.BankItems);
             Check.Equal(Ware.Potion, stored.Item.AsItem().Ware);
             Check.Equal("daily_limit", players.Refusal(member.WithdrawAsync(3)));
             players.Await(leader.WithdrawAsync(5, new[] { stored.Id }));
-            Check.Items("False:5:1 True:5:1", players.Await(member.LogAsync()).Rows.Select(entry => $"{entry.IsDeposit}:{entry.Goods.Money}:{entry.Goods.Items.Count}"));
+            Check.Items(
+                "False:5:1 True:5:1",
+                players.Await(member.LogAsync()).Rows.Select(entry => $"{entry.IsDeposit}:{entry.Goods.Money}:{entry.Goods.Items.Count}"));
             Check.Equal(2, players.Await(member.RosterAsync()).Rows.Count);
             players.Await(member.LeaveAsync());
             players.Await(leader.DisbandAsync());
@@ -84,14 +91,17 @@ namespace Worldmesh.Tests.Cluster
             var (ann, bob) = (players.Enter("Ann"), players.Enter("Bob"));
             players.Await(ann.Social.Mail.SendAsync(bob.Name, new Draft { Subject = "For you", Money = 7, LifetimeSeconds = 3600 }));
             var letter = players.One(() => bob.Social.Mail.Letters);
-            Check.Equal((LetterOrigin.Player, ann.Name, "For you", 7UL), (letter.Origin, letter.Player?.Name, letter.Subject, letter.Goods.Money));
+            Check.Equal(
+                (LetterOrigin.Player, ann.Name, "For you", 7UL),
+                (letter.Origin, letter.Player?.Name, letter.Subject, letter.Goods.Money));
             players.Await(bob.Social.Mail.MarkReadAsync(letter.Id));
             players.Await(bob.Social.Mail.CollectAsync(letter.Id));
             players.Until(() => bob.Social.Mail.Letters.Count == 0, "the letter is gone");
 
             players.Await(ann.Social.Market.SellAsync(BuyPotion(players, ann), price: 23, startingBid: 2));
             var listing = players.One(() => ann.Social.Market.Listings);
-            var lots = players.Await(bob.Social.Market.SearchAsync(new MarketSearch { Name = "potion", MinPrice = 23, MaxPrice = 23 }));
+            var lots = players.Await(
+                bob.Social.Market.SearchAsync(new MarketSearch { Name = "potion", MinPrice = 23, MaxPrice = 23 }));
             Check.Equal(2UL, lots.Rows.Single(lot => lot.Id == listing.Id).NextBid);
             players.Await(bob.Social.Market.BidAsync(listing.Id, 3));
             Check.Equal(3UL, players.Await(bob.Social.Market.BidsAsync()).Rows.Single().Bid);
@@ -99,10 +109,13 @@ namespace Worldmesh.Tests.Cluster
             players.One(() => bob.Social.Mail.Letters.Where(bought => bought.Origin == LetterOrigin.Bought));
 
             var boards = players.Await(ann.Social.Leaderboards.BoardsAsync());
-            Check.That(boards.Any(board => board is { Keep: "Sum", Seasons: { TimeZone: "UTC" } }), "a board has seasons");
-            string submit = Value.Map(("key", ann.Name), ("message", Value.Variant("Submit", Value.Map(("board", boards[0].Name), ("player", ann.Id), ("score", (1L << 53) + 1))))).ToString();
+            Check.That(
+                boards.Any(board => board is { Keep: "Sum", Seasons: { TimeZone: "UTC" } }), "a board has seasons");
+            var score = Value.Map(("board", boards[0].Name), ("player", ann.Id), ("score", (1L << 53) + 1));
+            string submit = Value.Map(("key", ann.Name), ("message", Value.Variant("Submit", score))).ToString();
             players.Admin("POST", "records/leaderboards@main/messages", submit);
-            var standing = players.One(() => players.Await(ann.Social.Leaderboards.StandingsAsync(boards[0].Name, Scope.Friends)).Rows);
+            var standing = players.One(
+                () => players.Await(ann.Social.Leaderboards.StandingsAsync(boards[0].Name, Scope.Friends)).Rows);
             Check.Equal((1, ann.Id, (1L << 53) + 1), (standing.Rank, standing.Entrant.Id, standing.Score));
         }
 

@@ -13,16 +13,21 @@ namespace Worldmesh.Tests
 
         public static void Equal<T>(T expected, T actual, string about = "")
         {
-            if (!EqualityComparer<T>.Default.Equals(expected, actual)) throw new InvalidOperationException($"{about}\nexpected {expected}\n but got {actual}");
+            if (!EqualityComparer<T>.Default.Equals(expected, actual))
+            {
+                throw new InvalidOperationException($"{about}\nexpected {expected}\n but got {actual}");
+            }
         }
 
         /// <summary>Compares the items as text, with a space between two.</summary>
-        public static void Items<T>(string expected, IEnumerable<T> actual) => Equal(expected, string.Join(" ", actual));
+        public static void Items<T>(string expected, IEnumerable<T> actual) =>
+            Equal(expected, string.Join(" ", actual));
 
         public static void Near(double expected, double actual, double tolerance = 1e-3) =>
             That(Math.Abs(expected - actual) <= tolerance, $"{actual} is within {tolerance} of {expected}");
 
-        public static void Contains(string part, string? text) => That(text?.Contains(part, StringComparison.Ordinal) == true, $"\"{text}\" has \"{part}\"");
+        public static void Contains(string part, string? text) =>
+            That(text?.Contains(part, StringComparison.Ordinal) == true, $"\"{text}\" has \"{part}\"");
 
         public static T Throws<T>(Action action, string about = "") where T : Exception
         {

@@ -4,8 +4,8 @@ using System.Collections.Generic;
 namespace Worldmesh.Tests
 {
     /// <summary>
-    /// A client with 1,000 bodies in view, all of which move in every tick, and ten of which have a field change. All that the
-    /// gateway sends is written beforehand, so that a frame does only the client's work.
+    /// A client with 1,000 bodies in view, all of which move in every tick, and ten of which have a field change. All
+    /// that the gateway sends is written beforehand, so that a frame does only the client's work.
     /// </summary>
     internal sealed class Crowd : ITransport, IDisposable
     {
@@ -30,8 +30,16 @@ namespace Worldmesh.Tests
             {
                 // The player's last three steps are still under way.
                 gateway.Snapshot(lastInput: (uint)Math.Max(0, tick - 4));
-                for (int first = 0; first < Bodies; first += BodiesInDatagram) SendMovement(gateway, first, tick, usesBlocks);
-                for (int id = 0; id < 10; id++) gateway.Change(1, FakeGateway.Write().U16((tick + id) % Bodies).Bytes(FakeGateway.Write().U8(1).Bytes(FakeGateway.Packed(tick)).Written));
+                for (int first = 0; first < Bodies; first += BodiesInDatagram)
+                {
+                    SendMovement(gateway, first, tick, usesBlocks);
+                }
+                for (int id = 0; id < 10; id++)
+                {
+                    gateway.Change(
+                        1,
+                        FakeGateway.Write().U16((tick + id) % Bodies).Bytes(FakeGateway.Write().U8(1).Bytes(FakeGateway.Packed(tick)).Written));
+                }
                 Record(gateway);
             }
 
@@ -46,7 +54,9 @@ namespace Worldmesh.Tests
         public int FieldChanges { get; private set; }
         public int DatagramsSent { get; private set; }
 
-        /// <summary>Takes in one tick, steps the player, and interpolates every body. Returns the mean of their x.</summary>
+        /// <summary>
+        /// Takes in one tick, steps the player, and interpolates every body. Returns the mean of their x.
+        /// </summary>
         public double RunFrame()
         {
             _tick++;
@@ -60,7 +70,9 @@ namespace Worldmesh.Tests
 
         public TransportEvent Receive(out ReadOnlySpan<byte> bytes)
         {
-            var (happened, content) = _taken < _ticks[_tick].Length ? _ticks[_tick][_taken++] : (TransportEvent.None, Array.Empty<byte>());
+            var (happened, content) = _taken < _ticks[_tick].Length
+                ? _ticks[_tick][_taken++]
+                : (TransportEvent.None, Array.Empty<byte>());
             bytes = content;
             return happened;
         }
@@ -86,13 +98,17 @@ namespace Worldmesh.Tests
                 if (usesBlocks) part.U8(X(id, tick) >> FakeGateway.Shift).U8(id).U8(tick);
                 else part.U16(id | 1 << 14).U32(FakeGateway.Place(X(id, tick), 16 * id, tick & 255));
             }
-            gateway.Deliver(TransportEvent.Datagram, gateway.BeginDatagram().Part(usesBlocks ? 6 : 5, part.Written).Written);
+            gateway.Deliver(
+                TransportEvent.Datagram, gateway.BeginDatagram().Part(usesBlocks ? 6 : 5, part.Written).Written);
         }
 
         private void Record(FakeGateway gateway)
         {
             var messages = new List<(TransportEvent, byte[])>();
-            for (var way = gateway.Receive(out var bytes); way != TransportEvent.None; way = gateway.Receive(out bytes)) messages.Add((way, bytes.ToArray()));
+            for (var way = gateway.Receive(out var bytes); way != TransportEvent.None; way = gateway.Receive(out bytes))
+            {
+                messages.Add((way, bytes.ToArray()));
+            }
             _ticks.Add(messages.ToArray());
         }
     }

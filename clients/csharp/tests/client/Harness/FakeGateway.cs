@@ -38,7 +38,10 @@ namespace Worldmesh.Tests
                     bool isInputs = from.U8() == 2;
                     var part = from.Sized();
                     if (!isInputs) continue;
-                    for (long number = part.Uint(); !part.IsAtEnd; part.Bytes()) inputs.Add($"{number++}:{(InputKind)part.U8()}");
+                    for (long number = part.Uint(); !part.IsAtEnd; part.Bytes())
+                    {
+                        inputs.Add($"{number++}:{(InputKind)part.U8()}");
+                    }
                 }
                 return inputs;
             }
@@ -60,16 +63,23 @@ namespace Worldmesh.Tests
             values.SelectMany((value, number) => Write().U8(number).Bytes(Packed(value)).Written.ToArray()).ToArray();
 
         /// <summary>The <c>u32</c> of an update. A client places it half a step of 16 grains further.</summary>
-        public static uint Place(int x, int y, int yaw = 0) => (uint)((x >> Shift & 4095) | (y >> Shift & 4095) << 12 | yaw << 24);
+        public static uint Place(int x, int y, int yaw = 0) =>
+            (uint)((x >> Shift & 4095) | (y >> Shift & 4095) << 12 | yaw << 24);
 
-        /// <summary>Each kind is its name and its fields' names, between spaces. The open world has tiles of that side, unless it is 0.</summary>
+        /// <summary>
+        /// Each kind is its name and its fields' names, between spaces. The open world has tiles of that side, unless
+        /// it is 0.
+        /// </summary>
         public static byte[] Schema(int tileSide = 0, params string[] kinds)
         {
             var schema = Write().Part(1, Write().Text("").U8(0).Written);
             foreach (var (words, number) in kinds.DefaultIfEmpty("player name health").Select((kind, number) => (kind.Split(' '), number)))
             {
                 var fields = Write();
-                for (int place = 1; place < words.Length; place++) fields.Bytes(Write().U8(place - 1).U8(0).Text(words[place]).Uint(0).Text("").Written);
+                for (int place = 1; place < words.Length; place++)
+                {
+                    fields.Bytes(Write().U8(place - 1).U8(0).Text(words[place]).Uint(0).Text("").Written);
+                }
                 schema.Part(2, Write().Uint(number).Text(words[0]).I32(-1).Bytes(fields.Written).Written);
             }
             var space = Write().U8(0).Text("world").I32(-Edge).I32(-Edge).I32(Edge).I32(Edge);
@@ -84,7 +94,9 @@ namespace Worldmesh.Tests
 
         public TransportEvent Receive(out ReadOnlySpan<byte> bytes)
         {
-            var (happened, content) = _waiting.Count > 0 ? _waiting.Dequeue() : (TransportEvent.None, Array.Empty<byte>());
+            var (happened, content) = _waiting.Count > 0
+                ? _waiting.Dequeue()
+                : (TransportEvent.None, Array.Empty<byte>());
             bytes = content;
             return happened;
         }
@@ -99,7 +111,8 @@ namespace Worldmesh.Tests
 
         public void Close(int code) => ClosedWith = code;
 
-        public void Deliver(TransportEvent way, ReadOnlySpan<byte> bytes = default) => _waiting.Enqueue((way, bytes.ToArray()));
+        public void Deliver(TransportEvent way, ReadOnlySpan<byte> bytes = default) =>
+            _waiting.Enqueue((way, bytes.ToArray()));
 
         public void End(CloseReason reason = CloseReason.Network, string detail = "")
         {
@@ -111,8 +124,10 @@ namespace Worldmesh.Tests
         public void Welcome(byte[]? schema = null)
         {
             Deliver(TransportEvent.Opened);
-            var welcome = Write().U16(2).U64(7).U8(1).RequestId(new RequestId(5, 0)).Text("pass").Bytes(Addresses("a:1", "b:1"))
-                .U16(TickHz).I32(BitConverter.SingleToInt32Bits(8)).I32(Edge).I32(Edge).U8(Shift).U32(0).Bytes(schema ?? Schema());
+            var welcome = Write().U16(2).U64(7).U8(1).RequestId(new RequestId(5, 0)).Text("pass").Bytes(
+                Addresses("a:1", "b:1"))
+                .U16(TickHz).I32(BitConverter.SingleToInt32Bits(8)).I32(Edge).I32(Edge).U8(Shift).U32(0).Bytes(
+                    schema ?? Schema());
             Deliver(TransportEvent.Stream, Write().Part(1, welcome.Written).Written);
         }
 
@@ -126,7 +141,8 @@ namespace Worldmesh.Tests
 
         public void Change(int tag, ByteWriter? content = null)
         {
-            var changes = Write().Bytes(Write().Uint(Tick).U64(0).Uint(0).Written).Part(tag, (content ?? Write()).Written);
+            var changes = Write().Bytes(Write().Uint(Tick).U64(0).Uint(0).Written).Part(
+                tag, (content ?? Write()).Written);
             Deliver(TransportEvent.Stream, Write().Part(2, changes.Written).Written);
         }
 
@@ -134,18 +150,22 @@ namespace Worldmesh.Tests
         public void Enter(int id, int x = 0, int y = 0, int kind = 0, params Value[] fields) =>
             Change(0, Write().U64((ulong)id).Uint(kind).Raw(Update(id, x, y).Written).Bytes(Fields(fields)));
 
-        public static ByteWriter Update(int alias, int x, int y = 0, int yaw = 0) => Write().U16(alias | 1 << 14).U32(Place(x, y, yaw));
+        public static ByteWriter Update(int alias, int x, int y = 0, int yaw = 0) =>
+            Write().U16(alias | 1 << 14).U32(Place(x, y, yaw));
 
         public void Snapshot(uint lastInput = 0, int x = 0, int jumps = 0, ByteWriter? updates = null)
         {
             Tick++;
             var body = Write().Uint(0).Uint(Zigzag(x)).Uint(0).U32(0).I32(BitConverter.SingleToInt32Bits(5)).Uint(lastInput).U8(0).U8(jumps);
-            Deliver(TransportEvent.Datagram, BeginDatagram().Part(2, body.Written).Part(5, (updates ?? Write()).Written).Written);
+            Deliver(
+                TransportEvent.Datagram,
+                BeginDatagram().Part(2, body.Written).Part(5, (updates ?? Write()).Written).Written);
         }
 
         public ByteWriter BeginDatagram() => Write().Part(1, Write().Uint(++_snapshots).Uint(Tick).Written);
 
-        public void Answer(ulong request, Value reply) => Change(18, Write().RequestId(new RequestId(request, 0)).U8(0).Bytes(Packed(reply)));
+        public void Answer(ulong request, Value reply) =>
+            Change(18, Write().RequestId(new RequestId(request, 0)).U8(0).Bytes(Packed(reply)));
 
         /// <summary>Sends all of a watched record.</summary>
         public void Watch(ulong id, string kind, Value fields)
@@ -155,7 +175,8 @@ namespace Worldmesh.Tests
             Change(31, Write().U64(id).U8(3));
         }
 
-        public void SetField(ulong id, string name, Value value) => Change(31, Write().U64(id).U8(1).Text(name).Bytes(Packed(value)));
+        public void SetField(ulong id, string name, Value value) =>
+            Change(31, Write().U64(id).U8(1).Text(name).Bytes(Packed(value)));
 
         public void AskToMove(string to)
         {
@@ -163,6 +184,7 @@ namespace Worldmesh.Tests
             Change(28);
         }
 
-        private static byte[] Addresses(params string[] all) => all.SelectMany(address => Write().Bytes(Write().Text(address).Written).Written.ToArray()).ToArray();
+        private static byte[] Addresses(params string[] all) =>
+            all.SelectMany(address => Write().Bytes(Write().Text(address).Written).Written.ToArray()).ToArray();
     }
 }

@@ -6,7 +6,9 @@ using System.Threading.Tasks;
 
 namespace Worldmesh.Tests
 {
-    /// <summary>A session without a connection, which plays the steps of the vectors, and notes what it does in their form.</summary>
+    /// <summary>
+    /// A session without a connection, which plays the steps of the vectors, and notes what it does in their form.
+    /// </summary>
     internal sealed class Probe
     {
         private readonly List<Value> _events = new();
@@ -15,14 +17,17 @@ namespace Worldmesh.Tests
         {
             Session.Replica.Outbox.Transport = Sent;
             Session.Entered += body => Note("entered", Id(body.Id));
-            Session.Left += left => Note("left", Id(left.Body.Id), SnakeCase(left.Reason), At(left.Body.Position.Ground));
+            Session.Left += left => Note(
+                "left", Id(left.Body.Id), SnakeCase(left.Reason), At(left.Body.Position.Ground));
             Session.FieldChanged += change => NoteField(change.Name, "changed", Id(change.Owner.Id));
             Session.RecordChanged += name => NoteField(name, "record changed");
             Session.WatchReady += record => Note("watch ready", Id(record.Id));
             Session.WatchedFieldChanged += change => Note("watched field", Id(change.Owner.Id), change.Name);
-            Session.WatchedRowChanged += change => Note("watched row", Id(change.Record.Id), change.Table, change.Before, change.After);
+            Session.WatchedRowChanged += change => Note(
+                "watched row", Id(change.Record.Id), change.Table, change.Before, change.After);
             Session.WatchEnded += record => Note("watch ended", Id(record.Id));
-            Session.Happened += happened => Note("game", Id(happened.Source), Value.Optional(happened.Point, At), happened.Value);
+            Session.Happened += happened => Note(
+                "game", Id(happened.Source), Value.Optional(happened.Point, At), happened.Value);
             Session.LineReceived += line => Note("chat", Id(line.From), Describe(line.Channel), line.Text);
             Session.MembershipChanged += membership => Note("membership", membership.Channel, membership.IsMember);
             Session.Refused += NoteRefusal;
@@ -57,7 +62,7 @@ namespace Worldmesh.Tests
                 case "repeat": return session.RepeatToAsync(session.Me.Id, second, new RequestId(Number(first), 0));
                 case "request to": return session.RequestToAsync(IdIn(first), second);
                 case "repeat to": return session.RepeatToAsync(IdIn(first), third, new RequestId(Number(second), 0));
-                case "step": session.Step(PointIn(call, 1), (ushort)third.AsUInt32(), call[4].IsNil ? null : new Aim(call[4][0].AsDouble(), call[4][1].AsDouble())); break;
+                case "step": session.Step(PointIn(call, 1), (ushort)third.AsUInt32(), AimIn(call[4])); break;
                 case "command": session.Command(first); break;
                 case "say": session.Say(ChannelIn(first), second.AsText()); break;
                 case "join": session.JoinChannel(first.AsText()); break;
@@ -87,7 +92,11 @@ namespace Worldmesh.Tests
 
             var outcome = new Dictionary<string, Value>();
             if (_events.Count > 0) outcome["events"] = Value.List(_events.ToArray());
-            if (Sent.Messages.Count > 0) outcome["send_stream"] = Vectors.Hex(new ByteWriter().U16(Sent.Messages[0].Length).Raw(Sent.Messages.Single()).Written);
+            if (Sent.Messages.Count > 0)
+            {
+                outcome["send_stream"] = Vectors.Hex(
+                    new ByteWriter().U16(Sent.Messages[0].Length).Raw(Sent.Messages.Single()).Written);
+            }
             if (Sent.Datagrams.Count > 0) outcome["send_datagram"] = Vectors.Hex(Sent.Datagrams.Single());
             return outcome;
         }
@@ -99,7 +108,8 @@ namespace Worldmesh.Tests
             ["gold"] = Session.Record["gold"],
             ["entities"] = Value.List(Session.Bodies.OrderBy(body => body.Id.Number), Describe),
             ["borders"] = Value.Optional(Session.Borders, borders => Value.Map(
-                ("node", borders.Node), ("regions", Value.List(borders.Regions, region => Value.List(At(region.Area.Min), At(region.Area.Max), region.Node))))),
+                ("node", borders.Node),
+                ("regions", Value.List(borders.Regions, region => Value.List(At(region.Area.Min), At(region.Area.Max), region.Node))))),
         };
 
         private static Value Id(EntityId id) => id.ToString();
@@ -108,6 +118,8 @@ namespace Worldmesh.Tests
         private static ulong Number(Value text) => ulong.Parse(text.AsText(), CultureInfo.InvariantCulture);
         private static EntityId IdIn(Value text) => new(Number(text));
         private static Point PointIn(Value list, int place) => new(list[place].AsDouble(), list[place + 1].AsDouble());
+
+        private static Aim? AimIn(Value aim) => aim.IsNil ? null : new Aim(aim[0].AsDouble(), aim[1].AsDouble());
 
         private static string SnakeCase(Enum name) =>
             string.Concat(name.ToString().Select(letter => char.IsUpper(letter) ? $"_{char.ToLowerInvariant(letter)}" : $"{letter}")).Substring(1);
@@ -158,7 +170,8 @@ namespace Worldmesh.Tests
         private void NoteFrame(RelayFrame frame) => Note(
             "frame", Id(frame.Record), frame.Number, frame.TakenSeats,
             Value.List(frame.Inputs, input => Value.List(input.Seat, Vectors.Hex(input.Data))),
-            Value.Optional(frame.Mismatch, mismatch => Value.List(mismatch.Frame, Value.List(mismatch.Checksums, sum => Value.List(sum.Seat, sum.Checksum)))));
+            Value.Optional(frame.Mismatch, mismatch => Value.List(mismatch.Frame,
+                Value.List(mismatch.Checksums, sum => Value.List(sum.Seat, sum.Checksum)))));
 
         private async Task NoteAnswerAsync(Task<Value> request)
         {

@@ -15,7 +15,8 @@ namespace Worldmesh.Tests
             Client.Interrupted += cause => Log.Add($"interrupted:{cause.Reason}");
             Client.Resumed += () => Log.Add("resumed");
             Client.Closed += reason => Log.Add($"closed:{(Failure = reason)?.Reason}");
-            Entering = Client.ConnectAsync(new Invitation("ticket", new[] { "a:1", "b:1" }, isSecure: false), cancellation);
+            Entering = Client.ConnectAsync(
+                new Invitation("ticket", new[] { "a:1", "b:1" }, isSecure: false), cancellation);
             Client.Poll();
         }
 
