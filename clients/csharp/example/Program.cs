@@ -38,11 +38,8 @@ static async Task<int> PlayAsync(Login login)
     int bodiesSeen = 0;
     client.Entered += body =>
     {
-        if (bodiesSeen++ == 0)
-        {
-            Console.WriteLine(
-                $"saw {MonsterBody.Of(body)?.Name ?? PlayerBody.Of(body)?.Name ?? body.Kind} at {body.Position}");
-        }
+        var health = MonsterBody.Of(body)?.Health ?? PlayerBody.Of(body)?.Health;
+        if (bodiesSeen++ == 0) Console.WriteLine($"saw a {body.Kind} at {body.Position}, with {health ?? 0} health");
     };
     client.Interrupted += cause => Console.WriteLine($"interrupted: {cause.Message}");
     client.Resumed += () => Console.WriteLine($"resumed at {client.Gateway}");
