@@ -61,10 +61,16 @@ export class Walls {
   readonly #overview = new OffscreenCanvas(OVERVIEW_PIXELS, OVERVIEW_PIXELS);
   /** The space that the shapes are of. */
   #space = 0;
+  /** Its bounds and its size of tile, as text. */
+  #grid: string;
 
   constructor(client: Client) {
     this.#client = client;
+    this.#grid = this.#presentGrid;
     client.on("schemaChanged", () => this.#forget());
+    client.on("mapsChanged", () => this.#forget());
+    // A client that was away during a patch learns of it only by its new Welcome.
+    client.on("resumed", () => this.#grid !== this.#presentGrid && this.#forget());
     // A square's rim depends on its neighbours.
     client.on("terrain", ({ min, max, space }) => {
       if (space !== this.#space) return;
@@ -79,7 +85,12 @@ export class Walls {
     return this.#client.space.tileSize !== undefined;
   }
 
+  get #presentGrid(): string {
+    return JSON.stringify([this.#client.space.bounds, this.#client.space.tileSize]);
+  }
+
   #forget(): void {
+    this.#grid = this.#presentGrid;
     this.#space = this.#client.me.space;
     this.#squares.clear();
     this.#overview.getContext("2d")?.reset();

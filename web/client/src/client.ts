@@ -40,7 +40,8 @@ const LAST_CODE = 18;
 const [LOGOUT, MOVING] = [0, 1];
 const LOST: CloseReason[] = ["network", "failed"];
 const PASSING_AT_ENTRY: CloseReason[] = ["network", "full", "stopping"];
-const PASSING_AT_RESUME: CloseReason[] = [...PASSING_AT_ENTRY, "unavailable", "failed", "too_slow"];
+const PASSING_AFTER_WELCOME: CloseReason[] = [...PASSING_AT_ENTRY, "failed"];
+const PASSING_AT_RESUME: CloseReason[] = [...PASSING_AFTER_WELCOME, "unavailable", "too_slow"];
 /** In milliseconds: for a connection to open, and for the body to be shown on it. */
 const ENTRY_TIMEOUTS = [3000, 25_000] as const;
 const RESUME_TIMEOUTS = [1000, 4000] as const;
@@ -69,6 +70,8 @@ export class Client<G extends Game = AnyGame> extends Session<G> {
   #line: Line | undefined;
   #hangUp: ((code: number) => void) | undefined;
   #clock = new Clock();
+  /** When the last datagram was sent, by `performance.now`. */
+  #sentAt = -Infinity;
   #resumes = 0;
   #isClosed = false;
 
@@ -82,15 +85,15 @@ export class Client<G extends Game = AnyGame> extends Session<G> {
   static async connect<G extends Game = AnyGame>(invitation: Invitation, options: ConnectOptions = {}): Promise<Client<G>> {
     const client = new Client<G>(invitation, options.transports ?? ["webtransport", "websocket"]);
     let failure: ConnectionError | undefined = new ConnectionError("network", "the invitation names none");
+    // After a Welcome the ticket is spent, and only the pass lets the player in.
+    const greeting = (): Uint8Array => (client.#hasPass ? client.#nextResume() : hello(invitation.ticket));
     for (const gateway of invitation.gateways) {
-      failure = await client.#enter(gateway, () => hello(invitation.ticket), ENTRY_TIMEOUTS);
-      // The ticket is spent by then, and only the pass lets the player in.
-      if (failure && client.connection.isDraining) {
+      failure = await client.#enter(gateway, greeting, ENTRY_TIMEOUTS);
+      if (failure && client.#hasPass && (client.connection.isDraining || PASSING_AFTER_WELCOME.includes(failure.reason))) {
         failure = await client.#rejoin(failure);
-        if (failure) break;
       }
       if (!failure) return client;
-      if (!PASSING_AT_ENTRY.includes(failure.reason)) break;
+      if (client.#hasPass || !PASSING_AT_ENTRY.includes(failure.reason)) break;
     }
     throw failure;
   }
@@ -123,13 +126,30 @@ export class Client<G extends Game = AnyGame> extends Session<G> {
 
   /** @internal */
   protected override sendControls(bytes: Uint8Array): void {
-    const ping = this.#clock.pollPing(performance.now());
+    this.#sentAt = performance.now();
+    const ping = this.#clock.pollPing(this.#sentAt);
     this.#line?.sendDatagram(ping ? joined(bytes, ping) : bytes);
+  }
+
+  /**
+   * @internal After a pause, Snapshots come in a burst, and receipts for every two could exceed the gateway's limit on messages.
+   * This goes by the clock, since each Snapshot comes in a task of its own, and a hidden page's timers are slow.
+   */
+  protected override get hasJustSent(): boolean {
+    return performance.now() - this.#sentAt < 1000 / this.world.tickHz;
   }
 
   /** @internal */
   protected override notePong(pong: Pong): void {
     this.#clock.handlePong(performance.now(), pong);
+  }
+
+  get #hasPass(): boolean {
+    return this.welcome !== undefined;
+  }
+
+  #nextResume(): Uint8Array {
+    return resume(this.welcome.pass, ++this.#resumes, this.me.lastInput);
   }
 
   async #enter(gateway: string, greeting: () => Uint8Array, timeouts: readonly number[]): Promise<ConnectionError | undefined> {
@@ -216,11 +236,10 @@ export class Client<G extends Game = AnyGame> extends Session<G> {
   async #rejoin(cause: ConnectionError): Promise<ConnectionError | undefined> {
     this.interrupt();
     const deadline = performance.now() + RESUME_PATIENCE_MS;
-    const greeting = (): Uint8Array => resume(this.welcome.pass, ++this.#resumes, this.me.lastInput);
     this.dispatch();
     for (let tries = 0; performance.now() < deadline && PASSING_AT_RESUME.includes(cause.reason); tries++) {
       const gateway = this.welcome.gateways[tries % this.welcome.gateways.length];
-      const failure = gateway === undefined ? cause : await this.#enter(gateway, greeting, RESUME_TIMEOUTS);
+      const failure = gateway === undefined ? cause : await this.#enter(gateway, () => this.#nextResume(), RESUME_TIMEOUTS);
       if (!failure || this.#isClosed) return failure;
       cause = failure;
       await new Promise((wake) => setTimeout(wake, PAUSE_MS));

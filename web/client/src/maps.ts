@@ -9,6 +9,8 @@ const OPEN_WORLD = 0;
 
 export class Maps {
   readonly #bySpace = new Map<number, Terrain | Level>();
+  /** Those that came on an earlier connection. */
+  #earlier = new WeakSet<Terrain | Level>();
 
   /** What came while the schema gave the space another ground, or another size of tile, counts for nothing. */
   of(space: number, { ground, tileSize }: SpaceInfo): Terrain | Level | undefined {
@@ -26,7 +28,16 @@ export class Maps {
   /** The level to which polygons of that space are added. */
   openLevel(space: number): Level {
     const map = this.#bySpace.get(space);
-    return map instanceof Level ? map : this.#keep(space, new Level());
+    return map instanceof Level && !this.#earlier.has(map) ? map : this.#keep(space, new Level());
+  }
+
+  /** A level is kept only until its polygons come again. A patch may have replaced it meanwhile, by one with fewer. */
+  noteWelcome(): void {
+    this.#earlier = new WeakSet(this.#bySpace.values());
+  }
+
+  clear(): void {
+    this.#bySpace.clear();
   }
 
   #keep<M extends Terrain | Level>(space: number, map: M): M {

@@ -307,6 +307,8 @@ export interface Events<G extends Game = AnyGame> {
   corrected: { by: Point; isTeleport: boolean };
   /** Tiles or polygons have come for this area of that space, or have changed there, as for a door. The open world is space 0. */
   terrain: Rect & { space: number };
+  /** A patch has changed a map. The client has forgotten every space's tiles and polygons, and they come afresh as `terrain`. */
+  mapsChanged: undefined;
   /** The game has changed during play, and `world` has its new kinds, fields, spaces and types. */
   schemaChanged: undefined;
   /** The client's `pace` has changed to this: the player's node has slowed its time, or sped it up again. */

@@ -20,12 +20,13 @@ import { readWelcome, type Welcome } from "./welcome.js";
 
 enum Message { Welcome = 1, Changes, Fragment, LastFragment }
 enum Change { Enter, Fields, WalkOut, Leave, Jump }
-enum Note { OwnFields = 16, RecordFields, Answer, Told, Happened, Line, Membership, Refused, Missed, Gateways, Borders, Terrain, Move, Pace, Schema, Watched, Relay, Notification, Polygons }
+enum Note { OwnFields = 16, RecordFields, Answer, Told, Happened, Line, Membership, Refused, Missed, Gateways, Borders, Terrain, Move, Pace, Schema, Watched, Relay, Notification, Polygons, Patched }
 enum Outcome { Committed, Refused, Unavailable }
 
 const DEPARTURES: Departure[] = ["out_of_range", "teleported", "despawned", "hidden"];
 const SUBJECTS = ["command", "chat", "rectangle", "relay"] as const;
 const MAX_REGIONS = 256;
+const HAS_NEW_MAPS = 1;
 const NO_POLYGONS: readonly FloorPolygon[] = [];
 
 /** The player's body before the first Snapshot, and in a session without one. */
@@ -69,7 +70,7 @@ export abstract class Receiver<G extends Game> {
   #tick = 0;
   #pace = 1;
 
-  /** A new object replaces it at each `schemaChanged` and `resumed`. */
+  /** A new object replaces it at each `schemaChanged` and `resumed`, and when a patch changes the top speed. */
   get world(): World { return this.welcome.world; }
   get me(): Me<G> { return this.own as unknown as Me<G>; }
   /** A session without a body has only its record and the chat, and its `me` holds only the id. */
@@ -186,6 +187,7 @@ export abstract class Receiver<G extends Game> {
     this.own = { ...this.own, id: this.welcome.player };
     for (const entity of this.#view.clear()) this.emit("left", { entity, why: "resumed" });
     this.#watched.endAll();
+    this.#maps.noteWelcome();
     this.#adoptSchema();
     this.#setPace(1);
     this.noteWelcome();
@@ -277,6 +279,7 @@ export abstract class Receiver<G extends Game> {
         return;
       }
       case Note.Polygons: return this.#readPolygons(from);
+      case Note.Patched: return this.#readPatched(from);
       case Note.Move:
         this.noteMove();
         this.connection.isDraining = true;
@@ -302,6 +305,16 @@ export abstract class Receiver<G extends Game> {
     if (spaceOf(this.world, space).ground !== "polygons") return;
     this.#maps.openLevel(space).add(polygons);
     if (polygons.length > 0) this.emit("terrain", { ...areaOf(polygons), space });
+  }
+
+  #readPatched(from: Reader): void {
+    const topSpeed = from.f32();
+    const flags = from.u8();
+    if (!(topSpeed > 0 && Number.isFinite(topSpeed))) throw new ProtocolError(`a message has an invalid top speed of ${topSpeed}`);
+    if (topSpeed !== this.world.topSpeed) this.welcome.world = { ...this.world, topSpeed };
+    if ((flags & HAS_NEW_MAPS) === 0) return;
+    this.#maps.clear();
+    this.emit("mapsChanged", undefined);
   }
 
   #adoptSchema(): void {

@@ -88,6 +88,8 @@ export abstract class Session<G extends Game> extends Receiver<G> {
 
   /** @internal */ protected abstract write(bytes: Uint8Array): void;
   /** @internal */ protected abstract sendControls(bytes: Uint8Array): void;
+  /** @internal While this holds, receipts wait for a later Snapshot. */
+  protected get hasJustSent(): boolean { return false; }
 
   /** Where the body will stand after the pending inputs. Draw the player here. */
   get predicted(): Point {
@@ -352,7 +354,7 @@ export abstract class Session<G extends Game> extends Receiver<G> {
   protected override noteSnapshot(own: OwnState | undefined, isNewTick: boolean): void {
     if (isNewTick) this.#silentTicks++;
     const hasAddedSteps = own !== undefined && this.#reconcile(own);
-    if (hasAddedSteps || this.#silentTicks >= 2) this.#sendDatagram();
+    if (hasAddedSteps || (this.#silentTicks >= 2 && !this.hasJustSent)) this.#sendDatagram();
   }
 
   /** Plays the pending steps again from where the body stands. Returns whether it has added steps. */

@@ -25,15 +25,15 @@ export const packed = ([x, y]) => ((x >> SHIFT) & 4095) | (((y >> SHIFT) & 4095)
 /** The content of an Enter. */
 export const entering = (id, kind, alias, at, values = {}) => write().int(8, id).uint(kind).int(2, alias).int(4, packed(at)).bytes(fields(values));
 
-/** `kinds` has each kind's field names. The open world has tiles of that side, unless it is 0, and `ground` is the crypt's part. */
-export function schema({ tileSide = 256, kinds = { player: ["name"] }, ground = [0] } = {}) {
+/** `kinds` has each kind's field names. The open world has tiles of that side, unless it is 0, and `ground` is the crypt's part. `worldGround` replaces the open world's. */
+export function schema({ tileSide = 256, kinds = { player: ["name"] }, ground = [0], worldGround } = {}) {
   const parts = write().part(1, write().text("").u8(0));
   Object.entries(kinds).forEach(([name, names], number) => {
     const infos = names.map((field, index) => write().u8(index).u8(0).text(field).uint(0).text("String"));
     parts.part(2, write().uint(number).text(name).int(4, -1).bytes(list(...infos)));
   });
   const space = (template, name) => write().u8(template).text(name).int(4, -EDGE).int(4, -EDGE).int(4, EDGE).int(4, EDGE);
-  parts.part(4, tileSide ? space(0, "world").part(1, write().int(4, tileSide)) : space(0, "world").part(0));
+  parts.part(4, space(0, "world").part(...(worldGround ?? (tileSide ? [1, write().int(4, tileSide)] : [0]))));
   return parts.part(4, space(1, "crypt").part(...ground)).part(5, write().int(5, 0)).finish();
 }
 
@@ -46,6 +46,8 @@ export class Gateway {
   inputs = [];
   /** Each Snapshot moves it on. */
   tick = 100;
+  /** How many datagrams the client has sent. */
+  datagrams = 0;
   bufferedAmount = 0;
   #snapshots = 0;
 
@@ -58,6 +60,7 @@ export class Gateway {
 
   send(bytes) {
     if (bytes[0] === STREAM) return void this.messages.push(new Reader(bytes.subarray(3)));
+    this.datagrams++;
     this.inputs = [];
     for (const from = new Reader(bytes.subarray(1)); !from.isAtEnd; ) {
       const [part, inputs] = from.part();
@@ -115,6 +118,10 @@ export class Gateway {
     this.change(29, write().u8(percent));
   }
 
+  patched(topSpeed, flags) {
+    this.change(35, write().int(4, float(topSpeed)).u8(flags));
+  }
+
   drainTo(host) {
     this.change(25, write().bytes(list(write().text(host))));
     this.change(28);
@@ -128,9 +135,9 @@ export async function latest() {
 }
 
 /** The client is closed after the test `t`. */
-export function dial(t, invitation = {}) {
+export function dial(t, invitation = {}, transports = ["websocket"]) {
   [globalThis.WebSocket, Gateway.dialled] = [Gateway, []];
-  const connecting = Client.connect({ ticket: "ticket", gateways: ["first:1"], pins: ["00"], ...invitation }, { transports: ["websocket"] });
+  const connecting = Client.connect({ ticket: "ticket", gateways: ["first:1"], pins: ["00"], ...invitation }, { transports });
   t.after(async () => (await connecting.catch(() => undefined))?.close());
   return connecting;
 }

@@ -67,3 +67,18 @@ test("after a resume, the steps that the body lacks are sent again, and a comman
   assert.deepEqual(second.inputs, [{ number: 2, tag: NOTHING, content: [] }, { number: 3, tag: STEP, content: first.inputs[2].content }]);
   assert.deepEqual([heard, client.predicted.x * 256], [[[2, "unknown"]], 204]);
 });
+
+test("a backlog of snapshots gets one datagram of receipts, and later snapshots get one for every two", async (t) => {
+  let now = 0;
+  t.mock.method(performance, "now", () => now);
+  const [, gateway] = await enter(t);
+  now += 60_000;
+  for (let count = 0; count < 1200; count++) gateway.snapshot();
+  assert.equal(gateway.datagrams, 1);
+  const counts = Array.from({ length: 5 }, () => {
+    now += 50;
+    gateway.snapshot();
+    return gateway.datagrams;
+  });
+  assert.deepEqual(counts, [2, 2, 3, 3, 4]);
+});

@@ -1,12 +1,12 @@
-// A gateway that drains.
+// A gateway that drains, or is lost while the client enters.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { SendError } from "../dist/index.js";
-import { dial, enter, FIRST_REQUEST, latest, write } from "./gateway.js";
+import { dial, enter, FIRST_REQUEST, Gateway, latest, write } from "./gateway.js";
 
-const [RESUME, FAILED, KICKED] = [16, 16, 17];
+const [RESUME, STOPPING, FAILED, KICKED] = [16, 10, 16, 17];
 
 function listen(client) {
   const heard = [];
@@ -71,4 +71,29 @@ test("a client that is still entering goes on with its pass", async (t) => {
   gateway.drainTo("second:1");
   await takeOver();
   assert.ok((await connecting).isInWorld);
+});
+
+for (const [how, code, transports] of [
+  ["is lost", 1006, ["websocket"]],
+  ["is lost, and another transport is left", 1006, ["websocket", "websocket"]],
+  ["fails", 4000 + FAILED, ["websocket"]],
+  ["is closed by a gateway that stops", 4000 + STOPPING, ["websocket"]],
+]) {
+  test(`a client that has its Welcome resumes with its pass if the connection ${how}`, async (t) => {
+    const [connecting, first] = [dial(t, { gateways: ["first:1", "second:1"] }, transports), await latest()];
+    first.welcome();
+    first.onclose({ code, reason: "" });
+    const second = await latest();
+    second.welcome();
+    second.snapshot();
+    assert.deepEqual([(await connecting).isInWorld, Gateway.dialled.length, second.messages[0].u8()], [true, 2, RESUME]);
+  });
+}
+
+test("a kick after the Welcome is final", async (t) => {
+  const [connecting, gateway] = [dial(t, { gateways: ["first:1", "second:1"] }), await latest()];
+  gateway.welcome();
+  gateway.onclose({ code: 4000 + KICKED, reason: "" });
+  await assert.rejects(connecting, { reason: "kicked" });
+  assert.equal(Gateway.dialled.length, 1);
 });

@@ -32,6 +32,7 @@ const EVENTS = {
   pace: (pace) => ["pace", Math.round(pace * 100)],
   corrected: ({ by, isTeleport }) => ["corrected", place(by), isTeleport],
   schemaChanged: () => ["schema changed"],
+  mapsChanged: () => ["maps changed"],
 };
 
 /** Makes one of the vectors' calls. For a request, it returns the promise. */
