@@ -21,7 +21,7 @@ export async function waitFor(what, attempt) {
   throw new Error(`gave up waiting for ${what}`);
 }
 
-/** All that it starts is stopped after the test `t`. */
+/** A setting is `KEY=VALUE`, or a whole option of `up`. All that it starts is stopped after the test `t`. */
 export async function up(t, ...settings) {
   const [dir, children] = [mkdtempSync(join(tmpdir(), "worldmesh-")), []];
   /** Gives the process, and the promise of its exit. */
@@ -42,7 +42,7 @@ export async function up(t, ...settings) {
   const path = join(dir, "cluster.json");
   let supervisor, supervisorExit, file;
   const start = async () => {
-    [supervisor, supervisorExit] = run("up", ...settings.flatMap((setting) => ["--set", setting]));
+    [supervisor, supervisorExit] = run("up", ...settings.flatMap((setting) => (setting.startsWith("--") ? [setting] : ["--set", setting])));
     await waitFor("cluster.json", () => existsSync(path));
     file = JSON.parse(readFileSync(path));
   };

@@ -2,6 +2,7 @@
 
 import { render } from "preact";
 
+import { Editions } from "./panels/editions.js";
 import { Events } from "./panels/events.js";
 import { Header } from "./panels/header.js";
 import { ClusterNotices, LinkNotice, Toasts, TokenDialog } from "./panels/notices.js";
@@ -23,6 +24,7 @@ function Dashboard() {
         <Trends />
         <aside>
           <Processes />
+          <Editions />
           <Events />
         </aside>
       </main>

@@ -5,7 +5,7 @@ import { batch, effect } from "@preact/signals";
 import { get, hasStatus, messageOf } from "./api.js";
 import { gatewayColours, nodeColours } from "./palette.js";
 import { Poller } from "./poller.js";
-import type { Bodies, Cluster, ClusterEvent, Entity, HeatBox, Navmesh, NodeReport, Plan, Process, Region, Sample, Space, Terrain } from "./schema.js";
+import type { Bodies, Cluster, ClusterEvent, Editions, Entity, HeatBox, Navmesh, NodeReport, Plan, Process, Region, Sample, Scripts, Space, Terrain } from "./schema.js";
 import * as state from "./state.js";
 import { tell } from "./toasts.js";
 import { askForToken, token } from "./token.js";
@@ -13,27 +13,33 @@ import { askForToken, token } from "./token.js";
 export const INTERVAL_MS = 1000;
 const MAX_BODIES = 4000;
 const MAX_SAMPLES = 600;
-/** The list of events is long, so it is read only this often unless something has changed. */
+/** The lists of events and editions are long, so they are read only this often unless something has changed. */
 const EVENTS_INTERVAL_MS = 5000;
 
 let answeredAt = Date.now();
 let eventsRead = { at: 0, sign: "" };
+/** The edition that the maps are of. */
+let mapsEdition: number | undefined;
 
 async function readCluster(): Promise<void> {
   const cluster = await get<Cluster>("cluster");
   // After a gap this may be another master, or another world.
   const isAfresh = !state.isLive.value || cluster.tick < (state.cluster.value?.tick ?? 0);
   const known = isAfresh ? [] : state.samples.value;
-  const [processes, nodes, regions, spaces, samples] = await Promise.all([
+  const [processes, nodes, regions, spaces, samples, scripts] = await Promise.all([
     get<Process[]>("processes").then(living),
     get<NodeReport[]>("nodes").then(living),
     get<Region[]>("regions"),
     get<Space[]>("spaces"),
     get<Sample[]>(`history?after=${known.at(-1)?.tick ?? 0}`),
+    get<Scripts>("scripts"),
   ]);
-  const sign = JSON.stringify([cluster.layout_version, cluster.balancer_paused, processes.map(({ id, state }) => [id, state])]);
+  const states = processes.map(({ id, state }) => [id, state]);
+  const sign = JSON.stringify([cluster.layout_version, cluster.balancer_paused, states, scripts.edition, scripts.running]);
   const isDue = isAfresh || sign !== eventsRead.sign || Date.now() - eventsRead.at > EVENTS_INTERVAL_MS;
-  const events = isDue ? await get<ClusterEvent[]>("events") : state.events.value;
+  const [events, editions] = isDue
+    ? await Promise.all([get<ClusterEvent[]>("events"), get<Editions>("editions")])
+    : [state.events.value, state.editions.value];
   if (isDue) eventsRead = { at: Date.now(), sign };
 
   answeredAt = Date.now();
@@ -47,9 +53,11 @@ async function readCluster(): Promise<void> {
     state.regions.value = regions;
     state.spaces.value = spaces;
     state.events.value = events;
+    state.editions.value = editions;
     state.samples.value = [...known, ...samples].slice(-MAX_SAMPLES);
-    if (isAfresh) state.maps.value = new Map();
+    if (isAfresh || scripts.edition !== mapsEdition) state.maps.value = new Map();
   });
+  mapsEdition = scripts.edition;
 }
 
 const living = <T extends { state: string }>(all: T[]): T[] => all.filter(({ state }) => state !== "dead");
@@ -81,7 +89,7 @@ async function readHeat(): Promise<void> {
   if (space === state.spaceId.value) state.heat.value = heat;
 }
 
-/** A map does not change while its cluster runs, so each is read once. */
+/** Only a patch changes a map, so each is read once in an edition. */
 async function readMap(): Promise<void> {
   const [name, known] = [state.spaceName.value, state.maps.value];
   if (name === undefined || known.has(name)) return;
@@ -134,7 +142,7 @@ export function startPolling(): void {
   for (const [poller, causes] of [
     [whileLive("the bodies", readBodies), [state.spaceId, state.inView, state.layers]],
     [whileLive("the heat map", readHeat), [state.spaceId]],
-    [whileLive("the map", readMap), [state.spaceName]],
+    [whileLive("the map", readMap), [state.spaceName, state.maps]],
     [whileLive("the plan", readPlan), [state.isPreviewing]],
     [whileLive("the entity", readEntity), [state.selection, token]],
   ] as const) {

@@ -150,3 +150,29 @@ export interface Navmesh {
     door: number | null;
   }[];
 }
+
+export interface Scripts {
+  edition: number;
+  /** Every process runs it, and no other patch is under way. */
+  running: boolean;
+}
+
+export interface Edition {
+  number: number;
+  from_tick: number;
+  /** In milliseconds since 1970. */
+  began_ms: number;
+  cause: string;
+  changes: string[];
+}
+
+export interface Editions {
+  /** The oldest first. */
+  editions: Edition[];
+  /** What the patch that is under way changes, if one is. */
+  coming: string[] | null;
+  /** What only some builds have. */
+  dormant: string[];
+  /** Why the last patch was refused, unless another has begun since. */
+  refusal: string | null;
+}

@@ -2,7 +2,7 @@
 
 import { computed, signal } from "@preact/signals";
 
-import type { Bodies, Cluster, ClusterEvent, Entity, HeatBox, Navmesh, NodeReport, Plan, Process, Rect, Region, Sample, Space, Terrain } from "./schema.js";
+import type { Bodies, Cluster, ClusterEvent, Editions, Entity, HeatBox, Navmesh, NodeReport, Plan, Process, Rect, Region, Sample, Space, Terrain } from "./schema.js";
 
 export const OPEN_WORLD = 0;
 
@@ -22,6 +22,7 @@ export const nodes = signal<NodeReport[]>([]);
 export const regions = signal<Region[]>([]);
 export const spaces = signal<Space[]>([]);
 export const events = signal<ClusterEvent[]>([]);
+export const editions = signal<Editions | null>(null);
 export const samples = signal<Sample[]>([]);
 /** The maps that have been read, by their spaces' names. A space without one has null. */
 export const maps = signal<ReadonlyMap<string, Terrain | Navmesh | null>>(new Map());
@@ -45,6 +46,8 @@ export const destination = signal<{ rect: Rect } | null>(null);
 export const space = computed(() => spaces.value.find(({ id }) => id === chosenSpace.value) ?? spaces.value[0]);
 export const spaceId = computed(() => space.value?.id);
 export const spaceName = computed(() => space.value?.name);
+/** As text, so that it changes only when the bounds do. */
+export const spaceBounds = computed(() => space.value?.bounds.join());
 export const mapHere = computed(() => maps.value.get(spaceName.value ?? "") ?? null);
 export const regionsHere = computed(() => regions.value.filter((region) => region.space === spaceId.value));
 export const isLive = computed(() => link.value.state === "live");

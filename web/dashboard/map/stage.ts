@@ -41,7 +41,7 @@ export class Stage {
     new ResizeObserver(() => this.#resize()).observe(element);
 
     state.bodies.subscribe(({ bodies }) => this.#dots.update(bodies));
-    state.spaceId.subscribe(() => this.#show(state.space.value?.bounds, 0));
+    for (const cause of [state.spaceId, state.spaceBounds]) cause.subscribe(() => this.#show(state.space.value?.bounds, 0));
     state.destination.subscribe((destination) => this.#show(destination?.rect, FLIGHT_MS));
     for (const cause of FIGURE_CAUSES) cause.subscribe(() => this.#redraw());
     for (const cause of [this.camera, ...GROUND_CAUSES]) {
