@@ -1,3 +1,4 @@
+using System;
 using System.Linq;
 
 namespace Worldmesh
@@ -14,8 +15,12 @@ namespace Worldmesh
         private IMap? _world;
         private IMap? _other;
         private uint _otherSpace;
+        /// <summary>Those that came on an earlier connection.</summary>
+        private (IMap? World, IMap? Other) _earlier;
 
         public KnownMaps(EventQueue events) => _events = events;
+
+        public event Action? Cleared;
 
         /// <summary>
         /// What came while the schema gave the space another ground, or another size of tile, counts for nothing.
@@ -42,12 +47,27 @@ namespace Worldmesh
             uint space = from.Uint32();
             var polygons = Level.ReadPolygons(from);
             if (schema.SpaceOf(space).Ground != Ground.Polygons || polygons.Count == 0) return;
-            var level = Of(space, schema) as Level ?? Keep(space, new Level());
+            if (Of(space, schema) is not Level level || level == _earlier.World || level == _earlier.Other)
+            {
+                level = Keep(space, new Level());
+            }
             foreach (var polygon in polygons) level.Add(polygon);
             var min = new Grains(polygons.Min(polygon => polygon.Min.X), polygons.Min(polygon => polygon.Min.Y));
             var max = new Grains(
                 polygons.Max(polygon => polygon.Max.X) + 1, polygons.Max(polygon => polygon.Max.Y) + 1);
             _events.MapChanged.Post(new MapChange(space, new Area(min.InUnits, max.InUnits)));
+        }
+
+        /// <summary>
+        /// A level is kept only until its polygons come again. A patch may have replaced it meanwhile, by one with fewer.
+        /// </summary>
+        public void NoteWelcome() => _earlier = (_world, _other);
+
+        public void Clear()
+        {
+            _world = null;
+            _other = null;
+            _events.Post(() => Cleared?.Invoke());
         }
 
         private T Keep<T>(uint space, T map) where T : IMap

@@ -7,7 +7,7 @@ namespace Worldmesh
 
         /// <summary>Ticks in a second. A body takes one step in each.</summary>
         public int TickHz { get; internal set; }
-        /// <summary>Of any body, in units a second.</summary>
+        /// <summary>Of any body, in units a second. A patch may change it.</summary>
         public float TopSpeed { get; internal set; }
         /// <summary>At which a body enters the view. The game may narrow it.</summary>
         public double ViewRadius { get; internal set; }

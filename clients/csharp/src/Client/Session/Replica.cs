@@ -61,6 +61,7 @@ namespace Worldmesh
             Requests.NextId = welcome.FirstRequest;
             View.Clear();
             Watches.EndAll();
+            Maps.NoteWelcome();
             Adopt(World.Schema);
             SetPace(1);
         }

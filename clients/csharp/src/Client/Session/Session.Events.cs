@@ -133,6 +133,16 @@ namespace Worldmesh
             remove => Replica.Events.MapChanged.Handlers -= value;
         }
 
+        /// <summary>
+        /// A patch has changed a map. The session has forgotten every space's tiles and polygons, and they come afresh
+        /// as <see cref="MapChanged"/>.
+        /// </summary>
+        public event Action? MapsReplaced
+        {
+            add => Replica.Maps.Cleared += value;
+            remove => Replica.Maps.Cleared -= value;
+        }
+
         /// <summary>The game has changed during play, and may have new kinds, fields, spaces and types.</summary>
         public event Action<Schema>? SchemaChanged
         {

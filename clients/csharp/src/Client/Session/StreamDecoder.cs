@@ -6,6 +6,7 @@ namespace Worldmesh
     internal sealed class StreamDecoder
     {
         private const int MaxRegions = 256;
+        private const int HasNewMaps = 1;
 
         private readonly Replica _replica;
         private readonly EventQueue _events;
@@ -17,7 +18,7 @@ namespace Worldmesh
         private enum Note
         {
             OwnFields = 16, RecordFields, Answer, Told, Happened, Line, Membership, Refused, Missed, Gateways, Borders, Terrain,
-            Move, Pace, Schema, Watched, Relay, Notification, Polygons,
+            Move, Pace, Schema, Watched, Relay, Notification, Polygons, Patched,
         }
 
         private Schema Schema => _replica.World.Schema;
@@ -89,6 +90,7 @@ namespace Worldmesh
                 case Note.Relay: _replica.Relays.ReadNote(from); break;
                 case Note.Notification: _events.Notified.Post(new Notification(from.Id(), from.Value())); break;
                 case Note.Polygons: _replica.Maps.ReadPolygons(from, Schema); break;
+                case Note.Patched: ReadPatched(from); break;
             }
         }
 
@@ -139,6 +141,15 @@ namespace Worldmesh
         {
             if (percent is < 1 or > 100) throw new ProtocolException($"a message has an invalid pace of {percent}%");
             _replica.SetPace(percent / 100.0);
+        }
+
+        private void ReadPatched(ByteReader from)
+        {
+            float topSpeed = from.F32();
+            int flags = from.U8();
+            if (topSpeed <= 0 || !float.IsFinite(topSpeed)) throw new ProtocolException("a message has an invalid top speed");
+            _replica.World.TopSpeed = topSpeed;
+            if ((flags & HasNewMaps) != 0) _replica.Maps.Clear();
         }
 
         private void ReadSchema(ByteReader from)

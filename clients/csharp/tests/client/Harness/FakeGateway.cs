@@ -178,6 +178,9 @@ namespace Worldmesh.Tests
         public void SetField(ulong id, string name, Value value) =>
             Change(31, Write().U64(id).U8(1).Text(name).Bytes(Packed(value)));
 
+        public void Patch(float topSpeed, int flags) =>
+            Change(35, Write().I32(BitConverter.SingleToInt32Bits(topSpeed)).U8(flags));
+
         public void AskToMove(string to)
         {
             Change(25, Write().Bytes(Addresses(to)));

@@ -38,6 +38,7 @@ namespace Worldmesh.Tests
             Session.PaceChanged += pace => Note("pace", (int)Math.Round(pace * 100));
             Session.Corrected += correction => Note("corrected", At(correction.By), correction.IsTeleport);
             Session.SchemaChanged += _ => Note("schema changed");
+            Session.MapsReplaced += () => Note("maps changed");
         }
 
         public Session Session { get; } = new();
