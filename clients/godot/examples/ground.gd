@@ -1,7 +1,7 @@
 extends Node
 ## Follows the map of the player's space, and says what there is to draw. Each example draws that in its own way.
 
-## The player is in another space, or in their first.
+## The player is in another space or in their first, or a patch has changed the maps.
 signal cleared
 ## The walls in that part of a map of tiles, in place of any that were there.
 signal walls_found(area: Rect2, walls: Array[Rect2])
@@ -11,6 +11,7 @@ signal level_found(polygons: Array[WorldmeshPolygon])
 @export var client: WorldmeshClient
 
 var _space := -1
+var _bounds := Rect2()
 ## The parts of the open world and of the latest other space that have come, by space.
 var _areas: Dictionary[int, Dictionary] = {}
 var _undrawn: Dictionary[Rect2, bool] = {}
@@ -18,13 +19,15 @@ var _undrawn: Dictionary[Rect2, bool] = {}
 
 func _ready() -> void:
 	client.terrain_changed.connect(_note_terrain)
+	client.maps_changed.connect(_forget_maps)
 
 
 func _process(_delta: float) -> void:
 	if not client.is_in_world:
 		return
-	if client.player.space != _space:
+	if client.player.space != _space or client.space.bounds != _bounds:
 		_space = client.player.space
+		_bounds = client.space.bounds
 		_undrawn.assign(_areas.get(_space, {}))
 		cleared.emit()
 	if _undrawn.is_empty():
@@ -37,6 +40,11 @@ func _process(_delta: float) -> void:
 		var area: Rect2 = _undrawn.keys()[0]
 		_undrawn.erase(area)
 		walls_found.emit(area, _walls_in(area.intersection(client.space.bounds)))
+
+
+func _forget_maps() -> void:
+	_areas.clear()
+	_space = -1
 
 
 func _note_terrain(space: int, area: Rect2) -> void:

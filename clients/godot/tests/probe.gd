@@ -129,7 +129,7 @@ func _describe(event: Array) -> Array:
 			described = ["membership"] + event.slice(1)
 		[&"refused", "relay", ..]:
 			described = ["refused", "relay"] + event.slice(3)
-		[&"refused", ..], [&"missed", ..], [&"schema_changed"]:
+		[&"refused", ..], [&"missed", ..], [&"schema_changed"], [&"maps_changed"]:
 			described = [event[0].replace("_", " ")] + event.slice(1)
 		[&"frame_received", var relay, var frame]:
 			described = ["frame", _text(relay)] + _frame(frame)

@@ -7,6 +7,8 @@ extends RefCounted
 const OPEN_WORLD := 0
 
 var _by_space: Dictionary[int, WmMap] = {}
+## Those that came on an earlier connection.
+var _earlier: Array[WmMap] = []
 var _events: WmEvents
 
 
@@ -39,7 +41,7 @@ func read_polygons(from: WmReader, schema: WorldmeshSchema) -> void:
 	var space := schema.space_of(number)
 	if not from.is_ok() or polygons.is_empty() or space.ground != WorldmeshSpace.Ground.POLYGONS:
 		return
-	if not of(number, space):
+	if not of(number, space) or _by_space[number] in _earlier:
 		_keep(number, WmLevel.new())
 	var level: WmLevel = _by_space[number]
 	var area := Rect2(polygons[0].least / WorldmeshAxes.GRAINS, Vector2.ZERO)
@@ -50,6 +52,16 @@ func read_polygons(from: WmReader, schema: WorldmeshSchema) -> void:
 	if level.polygons.size() > WmLevel.MAX_POLYGONS:
 		from.fail("a level has more than %d polygons" % WmLevel.MAX_POLYGONS)
 	_events.add([&"terrain_changed", number, area])
+
+
+## A level is kept only until its polygons come again. A patch may have replaced it meanwhile, by one with fewer.
+func note_welcome() -> void:
+	_earlier.assign(_by_space.values())
+
+
+func clear() -> void:
+	_by_space.clear()
+	_events.add([&"maps_changed"])
 
 
 func _keep(number: int, map: WmMap) -> void:

@@ -3,7 +3,7 @@ extends RefCounted
 ## The measures of the game's world, and its schema. Lengths are in units.
 
 var tick_hz := 20
-## That of any body, in units a second.
+## That of any body, in units a second. A patch may change it.
 var top_speed := 0.0
 ## How far a player sees. The game may narrow it.
 var view_radius := 0.0

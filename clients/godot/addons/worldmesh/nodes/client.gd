@@ -45,6 +45,9 @@ signal missed(count: int)
 signal corrected(by: Vector3, is_jump: bool)
 ## Tiles or polygons have come for that area of that space, or have changed there, as for a door.
 signal terrain_changed(space: int, area: Rect2)
+## A patch has changed a map. The client has forgotten every space's tiles and polygons, and they come afresh as
+## [signal terrain_changed].
+signal maps_changed
 ## The game has changed during play, and the [member world] has a new schema.
 signal schema_changed
 signal pace_changed(pace: float)

@@ -24,10 +24,12 @@ enum Note {
 	RELAY,
 	NOTIFICATION,
 	POLYGONS,
+	PATCHED,
 }
 
 const MAX_DATAGRAM_BYTES := 1100
 const MAX_REGIONS := 256
+const HAS_NEW_MAPS := 1
 ## Those of a refusal, by their numbers.
 const SUBJECTS: PackedStringArray = ["command", "chat", "rectangle", "relay"]
 
@@ -191,6 +193,7 @@ func _read_welcome(from: WmReader) -> void:
 	requests.begin(welcome)
 	view.reset(welcome.shift, "resumed")
 	watches.end_all()
+	maps.note_welcome()
 	_adopt_schema(welcome.world.schema)
 	_set_pace(1.0)
 
@@ -261,6 +264,8 @@ func _read_note(tag: int, from: WmReader) -> void:
 			maps.read_terrain(from, schema)
 		Note.POLYGONS:
 			maps.read_polygons(from, schema)
+		Note.PATCHED:
+			_read_patched(from)
 		Note.MOVE:
 			# The answers to these Follows show that the gateway has had every input.
 			if is_in_world():
@@ -295,6 +300,18 @@ func _read_borders(from: WmReader) -> void:
 		var start := item.point() / WorldmeshAxes.GRAINS
 		borders.regions.append(Rect2(start, item.point() / WorldmeshAxes.GRAINS - start))
 		borders.region_nodes.append(item.uint(WmReader.MAX_U32))
+
+
+func _read_patched(from: WmReader) -> void:
+	var top_speed := from.f32()
+	var flags := from.u8()
+	if not is_finite(top_speed) or top_speed <= 0.0:
+		from.fail("a message has an invalid top speed")
+	if not from.is_ok():
+		return
+	welcome.world.top_speed = top_speed
+	if flags & HAS_NEW_MAPS != 0:
+		maps.clear()
 
 
 func _read_pace(from: WmReader) -> void:
