@@ -16,6 +16,7 @@
 //! | act at a real time, or call a web service | [`Transaction::set_timer`], [`Job`] |
 //! | add dungeons, zones and spawners | [`Space`], [`Journey`], [`Population`] |
 //! | walk around walls, and use a map's objects | [`Map`], [`Body::walk_to`] |
+//! | read designers' tables | [`Rules::data`], [`Data`] |
 //! | change what is saved | [`Game::migrate`], [`Save`] |
 //! | write a client | [`client`] |
 //! | test the game, and put it under load | [`testing`], [`run_with`] |
@@ -37,9 +38,9 @@ pub use worldmesh_game::Save;
 pub use worldmesh_game::space::Space;
 pub use worldmesh_game::tables::{Index, Page, Query, Table};
 pub use worldmesh_game::{
-    Abort, Any, Body, BodyHooks, Due, Game, Job, Journey, JourneyError, Kind, LineFate, Neighbour,
-    NewPlayer, Outcome, PlayerInfo, Population, Random, RecordHooks, RecordKind, Refused, Rules,
-    Select, Service, Spawn, Spawner, Transaction,
+    Abort, Any, Body, BodyHooks, Data, Due, Game, Job, Journey, JourneyError, Kind, LineFate,
+    Neighbour, NewPlayer, Outcome, PlayerInfo, Population, Random, RecordHooks, RecordKind,
+    Refused, Rules, Select, Service, Spawn, Spawner, Transaction,
 };
 pub use worldmesh_macros::Fields;
 pub use worldmesh_map::{Map, MapObject, Spot, Way};

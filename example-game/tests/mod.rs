@@ -5,6 +5,8 @@ mod company;
 mod configuration;
 mod delving;
 mod fight;
+#[cfg(feature = "luau")]
+mod patches;
 mod prediction;
 mod restarting;
 #[cfg(feature = "luau")]

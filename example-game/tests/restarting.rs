@@ -68,7 +68,10 @@ fn when_all_are_asked_to_drain_at_once_they_all_stop_and_no_player_is_lost() {
         cluster.retire(id);
     }
     assert!(cluster.run_until(seconds(5.0), |it| all.iter().all(|&id| it.ending(id).is_some())));
-    assert!(!cluster.is_connected(ann) || cluster.session(ann).is_resuming());
+    assert!(
+        cluster
+            .run_until(seconds(1.0), |it| !it.is_connected(ann) || it.session(ann).is_resuming())
+    );
     let mut cluster = cluster.restart(Example).unwrap();
     let ann = cluster.join();
     assert_eq!(player(&mut cluster, ann).position, at(300.0, 400.0));

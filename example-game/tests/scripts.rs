@@ -36,13 +36,13 @@ end
 "#;
 const SWITCH: &str = "if self.switched == 0 then self.switched = body:tick() end";
 
-struct Scripted {
-    cluster: Cluster,
-    folder: TempDir,
+pub struct Scripted {
+    pub cluster: Cluster,
+    pub folder: TempDir,
 }
 
 impl Scripted {
-    fn start(files: &[(&str, &str)]) -> Self {
+    pub fn start(files: &[(&str, &str)]) -> Self {
         let folder = TempDir::new().expect("there is room for a directory");
         for (name, text) in files {
             std::fs::write(folder.path().join(name), text).expect("it can be written");

@@ -214,3 +214,27 @@ fn a_warp_takes_a_player_to_its_destination() {
                 < 2.0)
     );
 }
+
+#[test]
+fn a_new_map_moves_those_in_its_walls_and_reaches_the_clients() {
+    let folder = TempDir::new().unwrap();
+    let mut cluster = start(draw(&folder, is_wall, &rats(1, [150, 150, 1])));
+    cluster.expect_faults();
+    let ann = cluster.join_at(at(120.5, 120.5));
+    let is_new_wall = |x: i32, y: i32| {
+        (118..122).contains(&x) && y > 100 || (x - 150).abs().max((y - 150).abs()) < 6
+    };
+    draw(&folder, is_new_wall, &rats(1, [150, 150, 1]));
+    cluster.reload().unwrap();
+    cluster.run_for(seconds(0.5));
+    let position = player(&mut cluster, ann).position;
+    assert_eq!(position, at(122.5, 120.5));
+    let [x, y] = cluster.bodies::<Monster>()[0].position.to_units();
+    assert!(!is_new_wall(x as i32, y as i32));
+    let session = cluster.session(ann);
+    assert_eq!(
+        [at(120.5, 120.5), at(96.5, 100.5)].map(|it| session.is_floor(it)),
+        [Some(false), Some(true)]
+    );
+    assert_eq!(session.predicted_position(), position);
+}

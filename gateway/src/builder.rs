@@ -66,6 +66,17 @@ impl OutputBuilder {
         self.takes_changes
     }
 
+    /// For a change that must come before any other. It may be larger than the budget. If it is given back, the stream takes no
+    /// more in this tick.
+    pub fn add_leading_change(&mut self, change: Change) -> Result<(), Change> {
+        let usual = (self.reserved, self.bulk, self.may_overflow);
+        (self.reserved, self.bulk, self.may_overflow) = (0, 0, true);
+        let outcome = self.add_change(change);
+        (self.reserved, self.bulk, self.may_overflow) = usual;
+        self.takes_changes &= outcome.is_ok();
+        outcome
+    }
+
     /// Has a stream message sent even if no one enters or leaves. False if it does not fit.
     pub fn open_changes(&mut self) -> bool {
         if self.changes.is_none() && self.takes_changes && self.spend(Changes::HEADER_BYTES) {

@@ -1,6 +1,8 @@
 //! A gateway's core. Twice a tick it acts: it sends views after the nodes have published, and
 //! forwards inputs just before they run again.
 
+use std::sync::Arc;
+
 use worldmesh_aoi::{AudibleEvent, Feed, Mirror, Sighting};
 use worldmesh_base::cache::prefetch;
 use worldmesh_base::id::{ClientId, EntityId, ProcessId, Session, mix};
@@ -18,6 +20,7 @@ use worldmesh_cluster::report::{GatewayReport, Report};
 use worldmesh_cluster::takeover_report::TakeoverFact;
 use worldmesh_cluster::ticket::{Ticket, TicketError, TicketVerifier};
 use worldmesh_config::GatewayConfig;
+use worldmesh_game::Setup;
 use worldmesh_game::world::World;
 use worldmesh_protocol::{CloseReason, Note, Pong, Welcome};
 
@@ -537,6 +540,21 @@ impl RoleLogic for Gateway {
         if self.events.len() < MAX_EVENTS {
             self.events.extend(feed.diff.events);
         }
+    }
+
+    fn begin_edition(&mut self, cx: &mut Context, next: Arc<Setup>) {
+        let before = std::mem::replace(&mut self.world, next.world.clone());
+        self.config = next.config.gateway.clone();
+        let bytes_per_second = self.config.bytes_per_second;
+        let doors = std::mem::take(&mut self.visibility_rules.doors);
+        self.visibility_rules = VisibilityRules::new(&self.world, bytes_per_second);
+        self.visibility_rules.doors = doors;
+        let told = std::mem::replace(&mut self.welcome, welcome_to(&self.world, bytes_per_second));
+        for (_, player) in players(&mut self.connections) {
+            let has_new_maps = player.view.begin_edition(&before, &self.world);
+            player.news.note_edition([&told, &self.welcome], has_new_maps);
+        }
+        self.subscriptions.follow(cx, &self.world, &Vec::from_iter(cx.layout.spaces()));
     }
 
     fn handle_directory(&mut self, cx: &mut Context, before: &Directory) {

@@ -11,7 +11,7 @@ use worldmesh_base::id::{EntityId, Epoch, KindId};
 use worldmesh_cluster::message::OwnFields;
 use worldmesh_protocol::fields::FieldSet;
 use worldmesh_protocol::relay::RelayNote;
-use worldmesh_protocol::{Answer, Change, CloseReason, MAX_OPEN_REQUESTS, Note};
+use worldmesh_protocol::{Answer, Change, CloseReason, MAX_OPEN_REQUESTS, Note, Welcome};
 
 use crate::builder::OutputBuilder;
 use crate::connection::Closure;
@@ -54,6 +54,8 @@ impl PacedNotes {
 
 #[derive(Default)]
 pub struct PendingNotes {
+    /// What a new edition has changed. All else waits for these, since it may rest on them.
+    edition: VecDeque<Note>,
     own: Option<(Epoch, KindId)>,
     own_fields: FieldSet,
     /// The revisions that the client has been sent.
@@ -71,6 +73,22 @@ pub struct PendingNotes {
 }
 
 impl PendingNotes {
+    pub fn note_edition(&mut self, [before, next]: [&Welcome; 2], mut has_new_maps: bool) {
+        if before.schema != next.schema {
+            self.edition.retain(|note| !matches!(note, Note::Schema(_)));
+            self.edition.push_back(Note::Schema(next.schema.clone()));
+        }
+        if has_new_maps || before.top_speed != next.top_speed {
+            has_new_maps |= self
+                .edition
+                .iter()
+                .any(|it| matches!(it, Note::Patched { has_new_maps: true, .. }));
+            self.edition.retain(|note| !matches!(note, Note::Patched { .. }));
+            self.edition
+                .push_back(Note::Patched { top_speed: next.top_speed.to_bits(), has_new_maps });
+        }
+    }
+
     pub fn note_own_fields(&mut self, OwnFields { epoch, kind, packed, .. }: OwnFields) {
         if self.own.is_none_or(|(known, _)| known <= epoch) {
             self.own = Some((epoch, kind));
@@ -148,7 +166,7 @@ impl PendingNotes {
         seal: impl FnOnce(Vec<Note>) -> Option<Vec<u8>>,
     ) -> Option<Vec<u8>> {
         let (1, Some(answer @ Note::Answer(_, Answer::Committed(Some(_))))) =
-            (self.answers.len(), self.answers.front())
+            (self.answers.len(), self.answers.front().filter(|_| self.edition.is_empty()))
         else {
             return None;
         };
@@ -166,6 +184,11 @@ impl PendingNotes {
 
     /// The fields go before the answers, so that a client sees what its request has done.
     pub fn send_personal(&mut self, builder: &mut OutputBuilder) {
+        while let Some(note) = self.edition.pop_front() {
+            if let Err(Change::Note(note)) = builder.add_leading_change(Change::Note(note)) {
+                return self.edition.push_front(note);
+            }
+        }
         if let Some((_, kind)) =
             self.own.filter(|_| self.own_told != Some(self.own_fields.revision()))
         {

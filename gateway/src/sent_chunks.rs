@@ -40,6 +40,16 @@ struct SentOfSpace {
 }
 
 impl SentChunks {
+    /// Forgets all, as the client then must, if any is of a map that `has_changed`. Returns whether it has.
+    pub fn forget_if(&mut self, has_changed: impl Fn(SpaceId) -> bool) -> bool {
+        let is_stale =
+            self.open_world.iter().chain(&self.other).any(|kept| has_changed(kept.space));
+        if is_stale {
+            *self = Self::default();
+        }
+        is_stale
+    }
+
     pub fn send(&mut self, own: &Pose, rules: &VisibilityRules, builder: &mut OutputBuilder) {
         let Some(map) = rules.world.map(own.space) else { return };
         let kept = if own.space == SpaceId::WORLD { &mut self.open_world } else { &mut self.other };

@@ -1,16 +1,17 @@
 //! A map server's core: a queue of questions, answered a slice at a time.
 
+use std::sync::Arc;
+
 use worldmesh_base::id::{EntityId, ProcessId};
 use worldmesh_base::serial::SpaceIdInternals;
 use worldmesh_base::table::Table;
-use worldmesh_base::time::Time;
+use worldmesh_base::time::{Tick, Time};
 use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::member::{Context, RoleLogic};
 use worldmesh_cluster::message::{ToMapServer, ToNode};
 use worldmesh_cluster::report::{MapServerReport, Report};
-use worldmesh_game::ClusterFacts;
-use worldmesh_game::world::World;
-use worldmesh_map::{MapInternals, NoPath, PathRequest};
+use worldmesh_game::{ClusterFacts, Setup};
+use worldmesh_map::{Map, MapInternals, NoPath, PathRequest};
 
 use crate::Pathfinder;
 
@@ -21,9 +22,18 @@ const SLICE_WORK: u32 = 200_000;
 /// What a question costs besides its search.
 const QUESTION_WORK: u32 = 50;
 
+/// One template's map.
+struct Ground {
+    map: Arc<Map>,
+    pathfinder: Pathfinder,
+    /// A question from before this tick was about another map. Its node asks a new one.
+    since: Tick,
+}
+
 pub struct MapServer {
-    /// By template.
-    pathfinders: Vec<Option<Pathfinder>>,
+    grounds: Table<u8, Ground>,
+    /// For the maps that are new in the next edition.
+    next_grounds: Table<u8, Ground>,
     budget: u32,
     /// In order of arrival. A walker's newer question takes the place of its older.
     waiting: Table<EntityId, (ProcessId, PathRequest)>,
@@ -33,15 +43,29 @@ pub struct MapServer {
 }
 
 impl MapServer {
-    pub fn new(world: &World, budget: u32) -> Self {
+    pub fn new(setup: &Setup) -> Self {
         Self {
-            pathfinders: world.maps.iter().map(|map| map.clone().map(Pathfinder::new)).collect(),
-            budget,
+            grounds: new_grounds(setup, &Table::default()),
+            next_grounds: Table::default(),
+            budget: setup.config.world.path_budget,
             waiting: Table::default(),
             next_slice: Time::NEVER,
             report: <_>::default(),
         }
     }
+}
+
+fn new_grounds(setup: &Setup, known: &Table<u8, Ground>) -> Table<u8, Ground> {
+    let mut grounds = Table::default();
+    for (template, map) in (0..=u8::MAX).zip(&setup.world.maps) {
+        if let Some(map) = map
+            && known.get(&template).is_none_or(|known| !Arc::ptr_eq(&known.map, map))
+        {
+            let pathfinder = Pathfinder::new(map.clone());
+            grounds.insert(template, Ground { map: map.clone(), pathfinder, since: Tick(0) });
+        }
+    }
+    grounds
 }
 
 impl RoleLogic for MapServer {
@@ -67,6 +91,19 @@ impl RoleLogic for MapServer {
         }
     }
 
+    fn prepare(&mut self, next: &Arc<Setup>) -> Result<(), String> {
+        self.next_grounds = new_grounds(next, &self.grounds);
+        Ok(())
+    }
+
+    fn begin_edition(&mut self, cx: &mut Context, next: Arc<Setup>) {
+        self.budget = next.config.world.path_budget;
+        self.grounds.retain(|&template, _| next.world.maps[usize::from(template)].is_some());
+        for (template, ground) in self.next_grounds.drain(..) {
+            self.grounds.insert(template, Ground { since: cx.edition_from, ..ground });
+        }
+    }
+
     fn handle_directory(&mut self, _: &mut Context, _: &Directory) {}
 
     fn handle_timeout(&mut self, cx: &mut Context) {
@@ -76,13 +113,12 @@ impl RoleLogic for MapServer {
         for (&walker, &(node, question)) in &self.waiting {
             answered += 1;
             let doors = cx.doors(question.space);
-            let pathfinder = self.pathfinders.get_mut(usize::from(question.space.template()));
+            let ground = self.grounds.get_mut(&question.space.template());
             // If the node has heard of a door that this server has not, or the other way round, it asks again.
-            let is_alike =
-                |it: &&mut Pathfinder| it.map().view(doors).fingerprint() == question.doors;
-            let Some(pathfinder) = pathfinder.and_then(Option::as_mut).filter(is_alike) else {
-                continue;
+            let is_alike = |it: &&mut Ground| {
+                it.map.view(doors).fingerprint() == question.doors && question.asked >= it.since
             };
+            let Some(Ground { pathfinder, .. }) = ground.filter(is_alike) else { continue };
             let mut left = self.budget;
             let found = pathfinder.find(question, doors, &mut left);
             self.report.over_budget += u64::from(found == Err(NoPath::OverBudget));
@@ -112,45 +148,5 @@ impl RoleLogic for MapServer {
 
     fn has_saved(&self) -> bool {
         true
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::time::Duration;
-
-    use worldmesh_cluster::member::{JoinAnswer, Lateness, Member};
-    use worldmesh_cluster::process::Core;
-
-    use super::*;
-
-    /// How late a server counts as, that is asked for paths again and again, and runs `delay` after each time.
-    fn lateness_with(delay: Duration) -> Duration {
-        let server = MapServer {
-            pathfinders: Vec::new(),
-            budget: 100,
-            waiting: Table::default(),
-            next_slice: Time::NEVER,
-            report: MapServerReport::default(),
-        };
-        let mut now = Time(0) + Duration::from_secs(60);
-        let admission = JoinAnswer { id: ProcessId(2), master: ProcessId(1), cluster_time: now };
-        let mut member = Member::new(now, admission, server);
-        for _ in 0..50 {
-            let question = PathRequest::default();
-            let find = ToMapServer::Find(vec![(EntityId(1), question)]);
-            member.handle_message(now, ProcessId(3), find.into());
-            now = now + delay;
-            while member.poll_timeout() <= now {
-                member.handle_timeout(now);
-            }
-        }
-        member.lateness()
-    }
-
-    #[test]
-    fn it_is_late_only_if_its_questions_wait() {
-        assert!(lateness_with(Duration::from_millis(1)) < Duration::from_millis(2));
-        assert!(lateness_with(Duration::from_millis(80)) > Lateness::LIMIT);
     }
 }

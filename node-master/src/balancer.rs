@@ -12,6 +12,7 @@ use worldmesh_base::time::Time;
 use worldmesh_cluster::layout::{Region, Remnant, SpaceLayout};
 use worldmesh_cluster::report::Bucket;
 use worldmesh_config::BalanceConfig;
+use worldmesh_game::Setup;
 use worldmesh_game::world::World;
 use worldmesh_planner::{Land, LoadMap, Partition, Patch, Plan, Terms};
 
@@ -55,10 +56,10 @@ pub struct Balancer {
 }
 
 impl Balancer {
-    pub fn new(world: World, config: BalanceConfig) -> Self {
+    pub fn new(setup: &Setup) -> Self {
         Self {
-            world,
-            config,
+            world: setup.world.clone(),
+            config: setup.config.balance.clone(),
             is_paused: false,
             partition: None,
             spaces: BTreeMap::new(),
@@ -67,6 +68,16 @@ impl Balancer {
             region_counts: Table::default(),
             changed: BTreeSet::new(),
             pacing: RebalanceTiming::default(),
+        }
+    }
+
+    /// Regions grow with their space. They do not shrink with it, since bodies may still be outside its new bounds.
+    pub fn follow_edition(&mut self, now: Time, setup: &Setup, members: &Members) {
+        self.world = setup.world.clone();
+        self.config = setup.config.balance.clone();
+        let bounds = |space| setup.world.space(space).bounds;
+        if self.partition.as_mut().is_some_and(|partition| partition.cover(bounds)) {
+            self.lay_out(now, members);
         }
     }
 

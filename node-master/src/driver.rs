@@ -7,9 +7,7 @@ use std::sync::Arc;
 use worldmesh_base::role::Role;
 use worldmesh_base::table::Table;
 use worldmesh_cluster::process::Ending;
-use worldmesh_game::AnyGame;
-use worldmesh_game::MessageReader;
-use worldmesh_game::schema::Schema;
+use worldmesh_config::Sources;
 use worldmesh_http::Probes;
 use worldmesh_net::{
     BrowserCertificate, Caller, Clock, Driver, Exits, Keys, Listener, PendingJoin, Secrets, Welcome,
@@ -29,8 +27,8 @@ pub struct MasterResources {
     pub secrets: Secrets,
     /// The second connection is for the admin endpoint.
     pub stores: [Box<dyn Database + Send>; 2],
-    pub read_message: MessageReader,
-    pub game: AnyGame,
+    /// What a reload reads again.
+    pub sources: Sources,
     pub probes: Probes,
 }
 
@@ -49,8 +47,7 @@ pub async fn serve(
         keys,
         secrets,
         stores: [store, reader],
-        read_message,
-        game,
+        sources,
         probes,
     } = resources;
     let itself = (master.id(), cluster.address);
@@ -82,7 +79,7 @@ pub async fn serve(
         secrets,
         authority,
         &master.config().network,
-        (reader, read_message),
+        (reader, sources),
     ));
     let router = admin.clone().router(probes);
     let (certificates, local) = admin_tls.unzip();
@@ -97,23 +94,28 @@ pub async fn serve(
         master.config().store.audit_days,
     ));
 
+    let caller = driver.caller();
     let perform = |master: &mut Master| {
+        if let Some(draft) = master.poll_draft() {
+            let caller = caller.clone();
+            tokio::task::spawn_blocking(move || {
+                let patch = draft.make();
+                caller.tell_blocking(|master, now| master.handle_draft(now, patch));
+            });
+        }
         worker.submit(master.poll_store());
         for admission in master.poll_admitted() {
             let Some((role, answer)) = waiting.borrow_mut().swap_remove(&admission.id) else {
                 continue;
             };
-            let mut config = master.config().clone();
-            // It may hold a password.
-            if !matches!(role, Role::ObjectServer | Role::Login) {
-                config.store.url.clear();
-            }
-            let config = serde_json::to_string(&config).expect("it is plain data");
+            let uses_store = matches!(role, Role::ObjectServer | Role::Login);
             let _ = answer.send(Ok(Welcome {
                 admission,
-                config,
-                assets: serde_json::to_string(&master.assets()).expect("it is plain data"),
-                schema: Schema::new(&game, &master.world().rules),
+                store_url: if uses_store {
+                    master.config().store.url.clone()
+                } else {
+                    String::new()
+                },
                 tickets: tickets.clone(),
                 passes: (role == Role::Gateway).then(|| passes.clone()),
                 ticket_seed: (role == Role::Login).then_some(ticket_seed),

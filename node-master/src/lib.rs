@@ -13,6 +13,7 @@ mod events;
 mod gateway_ground;
 mod history;
 mod housekeeping;
+mod inheritance;
 mod lease;
 mod liveness;
 mod master;
@@ -28,8 +29,8 @@ mod spaces;
 mod standby;
 
 pub use driver::{MasterResources, serve};
+pub use inheritance::Inheritance;
 pub use lease::{LEASE_INTERVAL, lease_time};
-pub use master::Master;
 pub use master::steering::RegionOrder;
-pub use saved::inheritance;
+pub use master::{Master, incompatible};
 pub use standby::stand_by;

@@ -8,6 +8,7 @@ use worldmesh_base::role::Role;
 use worldmesh_base::table::Table;
 use worldmesh_base::time::Time;
 use worldmesh_cluster::directory::Peer;
+use worldmesh_cluster::edition::EditionReport;
 use worldmesh_cluster::member::Lateness;
 use worldmesh_cluster::report::{NodeReport, ObjectServerReport, PlayerCount, Report};
 use worldmesh_cluster::shard::ShardMap;
@@ -36,6 +37,7 @@ pub struct Member {
     /// The newest directory that it has.
     pub directory: u64,
     pub cpu: f32,
+    pub edition: Option<EditionReport>,
     pub report: Option<Report>,
 }
 
@@ -87,6 +89,7 @@ impl Members {
                 slowed_at: None,
                 directory: 0,
                 cpu: 0.0,
+                edition: None,
                 report: None,
             },
         );

@@ -8,17 +8,11 @@ use worldmesh_base::id::{LayoutVersion, ProcessId, SpaceId};
 use worldmesh_base::role::Role;
 use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::layout::SpaceLayout;
-use worldmesh_config::Config;
-use worldmesh_game::Edition;
-use worldmesh_game::assets::Assets;
-use worldmesh_game::schema::Schema;
 use worldmesh_net::JoinRequest;
 use worldmesh_planner::{Land, Partition};
 use worldmesh_store::LeaseWon;
 
-/// The names of the assets in the store. A space's is followed by its id.
-pub const MAPS: &str = "map";
-pub const SCRIPTS: &str = "scripts";
+/// The name of a space's asset in the store is this and its id.
 const SPACE: &str = "space/";
 
 #[derive(Serialize, Deserialize)]
@@ -28,9 +22,6 @@ pub struct RunningCluster {
     pub layout_version: LayoutVersion,
     /// Without its lands.
     pub partition: Option<Partition>,
-    /// Without the store's URL, which may hold a password.
-    pub config: Config,
-    pub schema: Schema,
     pub is_paused: bool,
 }
 
@@ -66,13 +57,4 @@ pub fn json(value: &impl Serialize) -> String {
 
 pub fn asset<T: DeserializeOwned>(lease_won: &LeaseWon, name: &str) -> Option<T> {
     serde_json::from_str(lease_won.saved.assets.get(name)?).ok()
-}
-
-/// What the cluster may still be running with, whatever this master's own files say.
-pub fn inheritance(lease_won: &LeaseWon, own: &Config) -> Option<(Config, Assets)> {
-    let store = own.store.clone();
-    let network = own.network.clone();
-    let config = Config { store, network, log: own.log, ..RunningCluster::of(lease_won)?.config };
-    let scripts = asset::<Vec<Edition>>(lease_won, SCRIPTS)?.pop()?.scripts;
-    Some((config, Assets { maps: asset(lease_won, MAPS)?, scripts, ..Assets::default() }))
 }

@@ -4,11 +4,13 @@
 //! reports that it has finished all their work. Each change to the map has a term of its own.
 
 use worldmesh_admin_api::State;
-use worldmesh_base::id::{ProcessId, Term};
+use worldmesh_base::id::{KindTag, ProcessId, Term};
 use worldmesh_base::role::Role;
 use worldmesh_base::table::Table;
+use worldmesh_catalog::Subject;
+use worldmesh_cluster::edition::EditionStage;
 use worldmesh_cluster::shard::{ShardMap, ShardOwnership};
-use worldmesh_game::RuleData;
+use worldmesh_game::world::World;
 
 use crate::members::Members;
 
@@ -17,31 +19,43 @@ use crate::members::Members;
 pub fn deal(
     shards: &mut ShardMap,
     members: &Members,
-    rules: &RuleData,
-    is_open: bool,
+    world: &World,
+    (is_open, stage): (bool, EditionStage),
 ) -> Table<ProcessId, usize> {
     let term = Term(shards.term.0 + 1);
     let before = shards.clone();
     let is_at_rest =
         members.serve_all(shards) && shards.ownerships.iter().all(|it| it.ceding.is_none());
+    // Until an edition begins, the kinds of record are those of the one before.
+    let stale = if let EditionStage::Begun { stale } = stage { stale } else { None };
+    let tags = if stale.is_some() { record_tags(world) } else { shards.kinds.clone() };
+    shards.add_kinds(&tags, term);
     let mut asked = Table::<ProcessId, usize>::default();
     // Each kind is spread by itself, or a busy one might all be on one server.
     let mut kinds = Table::<_, Vec<&mut ShardOwnership>>::default();
-    for (shard, ownership) in before.shards().zip(&mut shards.ownerships) {
+    for (shard, ownership) in
+        Vec::from_iter(shards.shards()).into_iter().zip(&mut shards.ownerships)
+    {
         kinds.entry(shard.kind_tag()).or_default().push(ownership);
     }
     for (tag, mut ownerships) in kinds {
-        let kind = rules.record_kinds.iter().find(|kind| Some(kind.tag) == tag);
+        let kind = world.rules.record_kinds.iter().find(|kind| Some(kind.tag) == tag);
         let pool = kind.and_then(|kind| kind.pool.as_deref());
         if is_at_rest || !is_open {
             let up = servers_for(pool, members, members.ids(Role::ObjectServer, State::Up));
-            for owner in ask_for_surplus(&mut ownerships, &up, term) {
+            let owners = match stale {
+                Some(stale) => ask_for_stale(&mut ownerships, stale, term),
+                None => ask_for_surplus(&mut ownerships, &up, term),
+            };
+            for owner in owners {
                 *asked.entry(owner).or_default() += 1;
             }
         }
-        let working = servers_for(pool, members, members.working(Role::ObjectServer));
-        hand_on(&mut ownerships, members, &working, (term, is_open));
+        let mut heirs = servers_for(pool, members, members.working(Role::ObjectServer));
+        heirs.retain(|_| tag.is_none_or(|tag| tags.contains(&tag)));
+        hand_on(&mut ownerships, members, &heirs, (term, is_open));
     }
+    shards.drop_vacant_kinds(&tags);
     if *shards != before {
         shards.term = term;
     }
@@ -50,8 +64,31 @@ pub fn deal(
 }
 
 /// Takes every shard from whoever may think that it still has one. `newest` is the highest term that any has had.
-pub fn vacate(newest: Term, rules: &RuleData) -> ShardMap {
-    ShardMap::vacant(Term(newest.0 + 1), rules.record_kinds.iter().map(|kind| kind.tag).collect())
+pub fn vacate(newest: Term, world: &World) -> ShardMap {
+    ShardMap::vacant(Term(newest.0 + 1), record_tags(world))
+}
+
+/// By the catalog, since the master's own build may lack a kind.
+fn record_tags(world: &World) -> Vec<KindTag> {
+    let tag = |subject: &Subject| match subject {
+        Subject::RecordKind(name) => Some(KindTag::of(name)),
+        _ => None,
+    };
+    world.catalog.schema.0.keys().filter_map(tag).collect()
+}
+
+/// Asks for each shard that was taken over under the edition before. Returns the owner of each.
+fn ask_for_stale(
+    ownerships: &mut [&mut ShardOwnership],
+    stale: Term,
+    term: Term,
+) -> Vec<ProcessId> {
+    let mut asked = Vec::new();
+    for ownership in ownerships.iter_mut().filter(|it| it.term <= stale && it.owner.is_some()) {
+        ownership.ceding = Some(term);
+        asked.extend(ownership.owner);
+    }
+    asked
 }
 
 /// Those of that pool, or else those of none. Any server is better than none.

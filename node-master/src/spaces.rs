@@ -43,11 +43,19 @@ pub struct Spaces {
 impl Spaces {
     pub fn new(world: &World, last: Serial) -> Self {
         let mut spaces = Self { open: BTreeMap::new(), by_key: BTreeSet::new(), lasting: 0, last };
-        for (template, _) in (0..).zip(&world.spaces).filter(|(_, space)| !space.is_instanced) {
-            spaces.add(SpaceId(template), OpenSpace::default());
-            spaces.lasting += 1;
-        }
+        spaces.open_zones(world);
         spaces
+    }
+
+    /// Those that are not open yet.
+    pub fn open_zones(&mut self, world: &World) {
+        for (&template, space) in &world.catalog.spaces {
+            let id = SpaceId(template.into());
+            if !space.is_instanced && !self.open.contains_key(&id) {
+                self.add(id, OpenSpace::default());
+                self.lasting += 1;
+            }
+        }
     }
 
     fn add(&mut self, id: SpaceId, open: OpenSpace) {
@@ -95,6 +103,31 @@ impl Spaces {
 
     pub fn players(&self) -> impl Iterator<Item = (SpaceId, u32)> {
         self.open.iter().map(|(&id, open)| (id, open.players))
+    }
+
+    /// An instance that is open under that key goes on with the template that it began with. Any other gets the latest, once that
+    /// edition `has_begun`. `None` if a patch has removed the space.
+    pub fn follow_editions(
+        &self,
+        mut wish: SpaceRequest,
+        world: &World,
+        has_begun: bool,
+    ) -> Option<SpaceRequest> {
+        let SpaceRequest::Template { template, key, .. } = &mut wish else { return Some(wish) };
+        let name = &world.catalog.spaces.get(template)?.name;
+        let is_open = |template: u8| {
+            let mut alike = self
+                .by_key
+                .range((template, *key, SpaceId(0))..=(template, *key, SpaceId(u32::MAX)));
+            key.is_some() && alike.next().is_some()
+        };
+        let mut alike = world.catalog.spaces.iter().filter(|(_, space)| space.name == *name);
+        match alike.find(|&(&template, _)| is_open(template)) {
+            Some((&open, _)) => *template = open,
+            None if has_begun => *template = world.template_named(name)?,
+            None => {}
+        }
+        Some(wish)
     }
 
     /// Returns the space, and whether it has just opened.

@@ -141,6 +141,20 @@ impl Bodies {
         });
     }
 
+    pub fn begin_edition(&mut self, cx: &mut Context, next: Arc<Setup>) {
+        let before = std::mem::replace(&mut self.setup, next);
+        let mut faults = Vec::new();
+        for (&id, held) in &mut self.running {
+            faults.extend(held.switch_edition(&before, &self.setup).err().map(|error| (id, error)));
+            if !self.setup.world.kind(held.state.kind).is_marker {
+                self.publisher.remove(id, Departure::Despawned, false);
+            }
+        }
+        for (id, error) in faults {
+            self.give_up(cx, id, &error);
+        }
+    }
+
     pub fn add_spawned(
         &mut self,
         cx: &mut Context,
@@ -158,7 +172,7 @@ impl Bodies {
 
     pub fn checkpoint(&mut self, cx: &mut Context, id: EntityId) {
         let Some(held) = self.running.get_mut(&id) else { return };
-        match held.checkpoint() {
+        match held.checkpoint(&self.setup) {
             Ok(body) => {
                 cx.send_to_owner(id, ToObjectServer::Checkpoint { epoch: held.epoch, body })
             }
@@ -196,7 +210,7 @@ impl Bodies {
             return_envelopes(cx, id, held.state.mailbox.take_all());
         }
         let is_for_the_store = is_durable || held.state.mailbox.has_unstored();
-        match (lives_on || is_for_the_store).then(|| held.checkpoint()) {
+        match (lives_on || is_for_the_store).then(|| held.checkpoint(&self.setup)) {
             Some(Err(error)) => return self.give_up(cx, id, &error),
             Some(Ok(body)) => {
                 let epoch = lease.epoch;
@@ -259,9 +273,10 @@ impl Bodies {
         let behaviour = self.setup.make(body.state.kind);
         let mut held = LocalBody::new(*body.state, behaviour, epoch, self.setup.random_key);
         if record.is_some() {
-            held.player.record = record;
+            held.rare.record = record;
         }
-        let mut outcome = held.behaviour.load(&body.fields);
+        held.has_new_ground = body.content.stamp != self.setup.stamp;
+        let mut outcome = held.load(&self.setup, body.content);
         if outcome.is_ok() && held.is_shown(world) {
             held.entry_index = self.publisher.adopt(held.sighting());
             outcome = held.publish_fields(&mut self.publisher, world);

@@ -23,19 +23,19 @@ impl LocalBody {
         let is_current = window.incarnation >= self.state.incarnation;
         let Some(steering) = self.state.steering.as_mut().filter(|_| is_current) else { return };
         // A restored body has lost what it applied after its checkpoint, and goes on from here.
-        if self.player.inputs.is_empty() {
+        if self.rare.inputs.is_empty() {
             steering.inputs.last = steering.inputs.last.max(window.first.saturating_sub(1));
         }
-        let next = steering.inputs.last.wrapping_add(self.player.inputs.len() as u32 + 1);
+        let next = steering.inputs.last.wrapping_add(self.rare.inputs.len() as u32 + 1);
         if let Some(known) = next.checked_sub(window.first) {
-            let room = MAX_PENDING_INPUTS - self.player.inputs.len();
-            self.player.inputs.extend(window.inputs.into_iter().skip(known as usize).take(room));
+            let room = MAX_PENDING_INPUTS - self.rare.inputs.len();
+            self.rare.inputs.extend(window.inputs.into_iter().skip(known as usize).take(room));
         }
     }
 
     /// Those that will each take a tick.
     pub fn waiting_steps(&self) -> usize {
-        let moves = self.player.inputs.iter().filter(|timed| timed.input.is_move()).count();
+        let moves = self.rare.inputs.iter().filter(|timed| timed.input.is_move()).count();
         moves.saturating_sub(self.state.settings.push.steps_owed.into())
     }
 
@@ -68,7 +68,7 @@ impl LocalBody {
         self.state.pose.velocity = [0, 0];
         while context.effects.teleport.or(context.relocation).is_none() && !context.effects.despawn
         {
-            let Some(next) = self.player.inputs.front() else { break };
+            let Some(next) = self.rare.inputs.front() else { break };
             let push = self.state.settings.push;
             let is_owed = matches!(next.input, Input::Step(_)) && push.steps_owed > 0;
             let takes_tick = next.input.is_move() && !is_owed;
@@ -81,7 +81,7 @@ impl LocalBody {
                 (_, true) => &mut steps,
                 _ => &mut commands,
             };
-            let Some(TimedInput { input, seen }) = self.player.inputs.pop_front_if(|_| *turns > 0)
+            let Some(TimedInput { input, seen }) = self.rare.inputs.pop_front_if(|_| *turns > 0)
             else {
                 break;
             };

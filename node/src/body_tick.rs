@@ -16,7 +16,7 @@ use worldmesh_game::{
 use worldmesh_map::Spot;
 use worldmesh_protocol::Note;
 use worldmesh_protocol::fields::Payload;
-use worldmesh_script::Runtime;
+use worldmesh_script::Interpreters;
 
 use crate::local_body::LocalBody;
 use crate::sight::WatchResult;
@@ -31,7 +31,7 @@ pub struct TickContext<'a> {
     pub mirror: &'a Mirror,
     pub look: &'a mut WatchResult,
     pub guard: &'a mut HookGuard,
-    pub scripts: &'a mut Runtime,
+    pub scripts: &'a mut Interpreters,
     pub effects: HookEffects,
     /// Where a journey takes the running body. It outranks the body's own teleport.
     pub relocation: Option<(SpaceId, Spot)>,
@@ -44,6 +44,9 @@ impl LocalBody {
     /// Simulates the tick after its last. Once a hook has despawned the body, no other runs.
     pub fn simulate(&mut self, context: &mut TickContext<'_>) {
         self.state.tick = self.state.tick + 1;
+        if self.has_new_ground {
+            self.find_floor(&context.setup.world);
+        }
         if !self.wake_if_due(context) {
             return;
         }
@@ -131,8 +134,8 @@ impl LocalBody {
         let sent = [effects.spawns.len(), effects.outgoing.len(), effects.events.len()];
         let hook_call = HookCall { mail, ..HookCall::of_body(state, call.hook()) };
         let outcome = guard.run(&setup.monitor, hook_call, || {
-            let vm = scripts.at(state.tick).map(|vm| vm as &mut dyn Interpreter);
-            let record = self.player.record.as_ref();
+            let vm = scripts.running().map(|vm| vm as &mut dyn Interpreter);
+            let record = self.rare.record.as_ref();
             let turn = BodyContext {
                 setup,
                 mirror,

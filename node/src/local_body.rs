@@ -9,7 +9,7 @@ use worldmesh_base::sparse::{Blank, Sparse};
 use worldmesh_cluster::message::Lease;
 use worldmesh_game::body_state::{BodyState, Checkpoint, LifeStage};
 use worldmesh_game::world::World;
-use worldmesh_game::{Behaviour, RandomInternals, RandomKey};
+use worldmesh_game::{Behaviour, FittedSave, Leftovers, RandomInternals, RandomKey, Setup};
 use worldmesh_protocol::fields::{FieldMap, FieldsError, pack};
 use worldmesh_protocol::input::TimedInput;
 
@@ -25,6 +25,8 @@ pub struct LocalBody {
     pub work: u32,
     /// It has yet to run on this node.
     pub is_newcomer: bool,
+    /// It may have stood on another map, and has yet to run on this one.
+    pub has_new_ground: bool,
     /// It leaves the world at the end of its next tick.
     pub is_recalled: bool,
     /// It has teleported in the node's last tick.
@@ -37,20 +39,22 @@ pub struct LocalBody {
     /// own client.
     pub unpublished: u64,
     pub untold: u64,
-    pub player: Sparse<PlayerParts>,
+    pub rare: Sparse<RareParts>,
 }
 
-/// What only a player's body has.
+/// What few bodies but players have.
 #[derive(Default)]
-pub struct PlayerParts {
+pub struct RareParts {
     /// The inputs that follow the last one applied.
     pub inputs: VecDeque<TimedInput>,
     /// The player's record, as its object server last sent it.
     pub record: Option<FieldMap>,
+    /// What it has of fields that this process does not know.
+    pub leftovers: Option<Box<Leftovers>>,
 }
 
-impl Blank for PlayerParts {
-    const BLANK: &'static Self = &Self { inputs: VecDeque::new(), record: None };
+impl Blank for RareParts {
+    const BLANK: &'static Self = &Self { inputs: VecDeque::new(), record: None, leftovers: None };
 }
 
 impl LocalBody {
@@ -71,6 +75,7 @@ impl LocalBody {
             entry_index: EntryIndex::default(),
             work: 0,
             is_newcomer: true,
+            has_new_ground: false,
             is_recalled: false,
             has_teleported: false,
             changed_since_look: true,
@@ -78,7 +83,7 @@ impl LocalBody {
             request: None,
             unpublished: u64::MAX,
             untold: u64::MAX,
-            player: Sparse::default(),
+            rare: Sparse::default(),
         }
     }
 
@@ -87,7 +92,7 @@ impl LocalBody {
     pub fn prefetch_parts(&self) {
         if let Some(steering) = &self.state.steering {
             prefetch(&**steering);
-            prefetch(&*self.player);
+            prefetch(&*self.rare);
             prefetch(&*self.behaviour);
         }
     }
@@ -96,7 +101,7 @@ impl LocalBody {
     #[inline]
     pub fn prefetch_inputs(&self) {
         if self.state.steering.is_some() {
-            let (older, newer) = self.player.inputs.as_slices();
+            let (older, newer) = self.rare.inputs.as_slices();
             prefetch(older);
             prefetch(newer);
             prefetch(&self.state.timers[..]);
@@ -124,16 +129,17 @@ impl LocalBody {
         self.state.steering.is_some() || world.kind(self.state.kind).is_durable
     }
 
-    pub fn peek(&self) -> Result<Checkpoint, FieldsError> {
-        Ok(Checkpoint {
-            state: self.state.clone().into(),
-            fields: FieldMap::encode(self.behaviour.fields())?,
-        })
+    pub fn peek(&self, setup: &Setup) -> Result<Checkpoint, FieldsError> {
+        // No setup has the stamp 0, so the next node looks at its footing too.
+        let stamp = if self.has_new_ground { 0 } else { setup.stamp };
+        let mut content = FittedSave::encode(self.behaviour.fields(), stamp)?;
+        content.leftovers.clone_from(&self.rare.leftovers);
+        Ok(Checkpoint { state: self.state.clone().into(), content })
     }
 
     /// A checkpoint for its object server, which takes the outbox with it.
-    pub fn checkpoint(&mut self) -> Result<Checkpoint, FieldsError> {
-        let checkpoint = self.peek()?;
+    pub fn checkpoint(&mut self, setup: &Setup) -> Result<Checkpoint, FieldsError> {
+        let checkpoint = self.peek(setup)?;
         if self.state.mailbox.needs_checkpoint() {
             let mail_changes = self.state.mailbox.take_mail_changes();
             self.state.mailbox.unstored.append(mail_changes);

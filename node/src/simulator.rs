@@ -9,8 +9,7 @@ use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::{Destination, ToGateway};
 use worldmesh_game::{HookEffects, HookGuard, Setup};
-use worldmesh_map::MapInternals;
-use worldmesh_script::Runtime;
+use worldmesh_script::Interpreters;
 
 use crate::bodies::Bodies;
 use crate::body_tick::TickContext;
@@ -31,7 +30,7 @@ const MAX_UNSTORED_MAIL: usize = 4096;
 pub struct Simulator {
     setup: Arc<Setup>,
     guard: HookGuard,
-    scripts: Runtime,
+    scripts: Interpreters,
     look: WatchResult,
     /// The object servers that take no mail for now.
     congested: Vec<ProcessId>,
@@ -40,11 +39,8 @@ pub struct Simulator {
 
 impl Simulator {
     pub fn new(setup: Arc<Setup>) -> Self {
-        for map in setup.world.maps.iter().flatten() {
-            map.prepare_sight();
-        }
         Self {
-            scripts: Runtime::new(&setup),
+            scripts: Interpreters::new(&setup),
             setup,
             guard: HookGuard::default(),
             look: WatchResult::default(),
@@ -57,8 +53,13 @@ impl Simulator {
         &mut self.guard
     }
 
-    pub fn scripts(&mut self) -> &mut Runtime {
-        &mut self.scripts
+    pub fn prepare(&mut self, next: &Setup) -> Result<(), String> {
+        self.scripts.prepare(next)
+    }
+
+    pub fn begin_edition(&mut self, next: Arc<Setup>) {
+        self.scripts.switch();
+        self.setup = next;
     }
 
     pub fn skipped_ticks(&self) -> u64 {
@@ -141,7 +142,9 @@ impl Simulator {
                 held.is_newcomer = false;
                 held.state.convoy = <_>::default();
             }
-            let skipped = (tick - held.state.tick).saturating_sub(round.max_ticks());
+            // A body that was between nodes at a switch does not run the ticks of the edition before.
+            let max_ticks = round.max_ticks().min(tick + 1 - cx.edition_from);
+            let skipped = (tick - held.state.tick).saturating_sub(max_ticks);
             context.skipped = skipped;
             self.skipped_ticks += skipped;
             held.state.tick = held.state.tick + skipped;

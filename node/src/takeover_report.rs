@@ -6,13 +6,13 @@ use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::Lease;
 use worldmesh_cluster::takeover_report::{HeldBody, TakeoverFact};
-use worldmesh_game::world::World;
+use worldmesh_game::Setup;
 
 use crate::bodies::{Bodies, FrozenBody};
 use crate::local_body::LocalBody;
 
 pub fn report_to_new_owner(
-    world: &World,
+    setup: &Setup,
     bodies: &mut Bodies,
     cx: &mut Context,
     before: &Directory,
@@ -23,8 +23,7 @@ pub fn report_to_new_owner(
     let mut statements = Vec::new();
     let (running, _) = bodies.running_and_publisher();
     for held in running.values_mut().filter(|held| is_asked(held.state.id)) {
-        let is_durable = held.is_durable(world);
-        statements.push(TakeoverFact::Holds(running_holding(held, is_durable)));
+        statements.push(TakeoverFact::Holds(running_holding(held, setup)));
     }
     for (&id, frozen) in bodies.frozen().iter().filter(|&(&id, _)| is_asked(id)) {
         statements.push(TakeoverFact::Holds(frozen_holding(id, frozen)));
@@ -34,9 +33,10 @@ pub fn report_to_new_owner(
 }
 
 /// One whose fields cannot travel goes without them, and is given up at its next checkpoint.
-fn running_holding(held: &mut LocalBody, is_durable: bool) -> HeldBody {
+fn running_holding(held: &mut LocalBody, setup: &Setup) -> HeldBody {
     held.state.mailbox.start_over();
-    let body = (is_durable || held.state.mailbox.has_unstored()).then(|| held.checkpoint().ok());
+    let is_for_the_store = held.is_durable(&setup.world) || held.state.mailbox.has_unstored();
+    let body = is_for_the_store.then(|| held.checkpoint(setup).ok());
     HeldBody {
         lease: held.lease(),
         kind: held.state.kind,

@@ -17,7 +17,7 @@ const REPEAT_INTERVAL: Duration = Duration::from_secs(1);
 #[derive(Default)]
 pub struct Doors {
     /// Each with when it is to be sent.
-    unconfirmed: Table<(SpaceId, u16), (DoorSetting, Time)>,
+    unconfirmed: Table<(SpaceId, u64), (DoorSetting, Time)>,
 }
 
 impl Doors {

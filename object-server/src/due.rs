@@ -5,6 +5,7 @@ use std::time::Duration;
 use worldmesh_base::id::{EntityId, ProcessId, RequestId};
 use worldmesh_base::table::Table;
 use worldmesh_base::time::{RealTime, Time};
+use worldmesh_catalog::Subject;
 use worldmesh_cluster::message::ToObjectServer;
 use worldmesh_game::envelope::{Mail, MailState, Reader, Rejection, Sender};
 use worldmesh_game::{JobFailure, JobOutcome, NewJob};
@@ -79,7 +80,9 @@ impl DueWork {
         self.note_due(next_timer);
         for claimed in claimed {
             let NewJob { key, name, input, .. } = claimed.job.clone();
-            if self.running.insert(key, claimed).is_some() {
+            // Such a job stays in the store, in case a later patch brings it back.
+            let is_retired = env.setup.world.catalog.is_retired(&Subject::Job(name.clone()));
+            if is_retired || self.running.insert(key, claimed).is_some() {
                 continue;
             }
             match env.setup.world.rules.job_named(&name) {

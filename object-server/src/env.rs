@@ -16,7 +16,7 @@ use worldmesh_game::{HookGuard, Setup};
 use worldmesh_map::Spot;
 use worldmesh_protocol::CloseReason;
 use worldmesh_protocol::fields::FieldMap;
-use worldmesh_script::Runtime;
+use worldmesh_script::Interpreters;
 use worldmesh_store::Request;
 
 use crate::table_check::TableCheck;
@@ -53,7 +53,7 @@ pub enum Effect {
 pub struct EnvState {
     pub setup: Arc<Setup>,
     pub guard: HookGuard,
-    pub scripts: Runtime,
+    pub scripts: Interpreters,
     pub is_stopping: bool,
     /// The terms whose shards are still being taken over.
     pub taking_over: Vec<Term>,
@@ -67,8 +67,8 @@ pub struct EnvState {
 impl EnvState {
     pub fn new(setup: Arc<Setup>) -> Self {
         Self {
-            scripts: Runtime::new(&setup),
-            table_check: TableCheck::new(&setup),
+            scripts: Interpreters::new(&setup),
+            table_check: TableCheck::new(setup.clone()),
             setup,
             guard: HookGuard::default(),
             is_stopping: false,
@@ -86,7 +86,7 @@ impl EnvState {
             guard: &mut self.guard,
             scripts: &mut self.scripts,
             is_stopping: self.is_stopping,
-            unfit_tables: self.table_check.unfit_tables(),
+            unusable: self.table_check.unusable(),
             taking_over: &self.taking_over,
             requests: &mut self.requests,
             to_self: &mut self.to_self,
@@ -100,10 +100,10 @@ pub struct Env<'a> {
     pub cx: &'a mut Context,
     pub setup: &'a Setup,
     pub guard: &'a mut HookGuard,
-    pub scripts: &'a mut Runtime,
+    pub scripts: &'a mut Interpreters,
     pub is_stopping: bool,
-    /// Absent until the store's tables have been checked against the game's.
-    pub unfit_tables: Option<&'a [u64]>,
+    /// The tables and the indexes that hooks are refused. It is absent until the store's tables have been checked.
+    pub unusable: Option<&'a [u64]>,
     taking_over: &'a [Term],
     requests: &'a mut Vec<Request>,
     to_self: &'a mut VecDeque<ToObjectServer>,

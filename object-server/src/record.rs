@@ -86,8 +86,8 @@ pub struct Record {
     pub location: BodyLocation,
     /// The newest. A transient body has one only until it is first placed.
     pub checkpoint: Option<Checkpoint>,
-    /// What its save had that the game no longer declares.
-    pub leftovers: Option<FieldMap>,
+    /// A patch has taken away its kind, or the spawner of a transient body.
+    pub is_dropped: bool,
     /// For a player's body to read: the fields of its record, once those have been loaded.
     pub record_fields: Option<FieldMap>,
     pub spawn_slot: Option<EntityId>,
@@ -106,7 +106,7 @@ impl Record {
             epoch: Epoch::default(),
             location,
             checkpoint: None,
-            leftovers: None,
+            is_dropped: false,
             record_fields: None,
             spawn_slot: None,
             login: None,
@@ -119,9 +119,9 @@ impl Record {
     pub fn is_wanted(&self, is_stopping: bool) -> bool {
         match self.body_role {
             BodyRole::Player(presence) => presence != LoginStage::Away && self.has_body(),
-            BodyRole::Durable => !is_stopping,
+            BodyRole::Durable => !is_stopping && !self.is_dropped,
             BodyRole::Gone { .. } => false,
-            BodyRole::Transient => true,
+            BodyRole::Transient => !self.is_dropped,
         }
     }
 
@@ -168,7 +168,8 @@ impl Record {
         self.player()?;
         let body = self.checkpoint.as_ref().filter(|_| self.has_body());
         let place = body.map(|body| (body.state.pose.space, body.state.pose.point));
-        let mut fields = body.and_then(|body| body.fields.entries().ok()).unwrap_or_default();
+        let mut fields =
+            body.and_then(|body| body.content.fields.entries().ok()).unwrap_or_default();
         fields.retain(|(name, _)| wanted.iter().any(|wanted| wanted == name));
         Some(Whereabouts {
             place,

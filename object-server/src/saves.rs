@@ -2,18 +2,17 @@
 //!
 //! A save that does not fit is refused here, before anything could overwrite it.
 
-use worldmesh_base::id::{EntityId, SpaceId};
+use worldmesh_base::id::{EntityId, EntityIdInternals, SpaceId};
 use worldmesh_base::serial::SpaceIdInternals;
 use worldmesh_base::time::Tick;
 use worldmesh_cluster::message::RecordSnapshot;
 use worldmesh_game::body_state::{BodySettings, BodyState, Checkpoint, LifeStage};
 use worldmesh_game::{
-    Abort, FittedSave, Hook, HookCall, NewBody, Random, RandomInternals, Refused, Save,
-    SaveInternals, Setup,
+    Abort, FittedSave, Hook, HookCall, NewBody, Random, RandomInternals, Save, SaveInternals, Setup,
 };
 use worldmesh_map::movement::Pose;
 use worldmesh_map::{Footing, SpotInternals};
-use worldmesh_protocol::fields::FieldMap;
+use worldmesh_protocol::fields::{FieldMap, FieldsError};
 use worldmesh_store::{BodyChange, SavedBody, SavedRecord};
 
 use crate::env::Env;
@@ -23,6 +22,13 @@ use crate::record::{BodyLocation, BodyRole, Record};
 pub const STORE_FAILED: &str = "the store has failed";
 pub const SAVE_UNFIT: &str =
     "a save does not fit this version of the game; the server's log says how";
+
+pub const RETIRED: &str = "a patch has taken that kind of record out of the game";
+
+/// For a moment after such a patch, work for its records is still under way.
+pub fn is_retired(setup: &Setup, record: EntityId) -> bool {
+    record.kind_tag().is_some() && setup.world.rules.record_kind(record).is_none()
+}
 
 /// What a player is told of their own save: as far as the field's name. What follows may quote its value.
 pub fn without_values(why: &str) -> &str {
@@ -68,8 +74,8 @@ pub fn record_from(
     let world = &env.setup.world;
     let kind = world.rules.kind_named(save.kind());
     let kind = kind.ok_or_else(|| refuse(format!("the game has no kind `{}`", save.kind())))?;
-    let FittedSave { fields, leftovers } =
-        save.fit(env.setup.make(kind).blank()).map_err(|error| refuse(error.to_string()))?;
+    let content = save.fit(env.setup.make(kind).blank(), env.setup.stamp);
+    let content = content.map_err(|error| refuse(error.to_string()))?;
 
     let space = world.template_named(&saved.space).map(|template| SpaceId(template.into()));
     let space = space
@@ -88,8 +94,7 @@ pub fn record_from(
     };
     Ok(Record {
         epoch,
-        checkpoint: Some(Checkpoint { state: state.into(), fields }),
-        leftovers: Some(leftovers),
+        checkpoint: Some(Checkpoint { state: state.into(), content }),
         spawn_slot,
         ..Record::new(id, kind, body_role, BodyLocation::Unplaced { not: None })
     })
@@ -97,7 +102,7 @@ pub fn record_from(
 
 /// What the store must do to match the record.
 pub fn change_for(setup: &Setup, record: &Record) -> BodyChange {
-    let Checkpoint { state, fields } = match (record.body_role, &record.checkpoint) {
+    let Checkpoint { state, content } = match (record.body_role, &record.checkpoint) {
         (BodyRole::Gone { spends_slot }, _) => {
             return BodyChange::Remove(record.spawn_slot.filter(|_| spends_slot));
         }
@@ -111,10 +116,8 @@ pub fn change_for(setup: &Setup, record: &Record) -> BodyChange {
     let world = &setup.world;
     let (space, spot) = state.lasting_place();
     let kind = world.kind(record.kind);
-    let leftovers = record.leftovers.clone().unwrap_or_default();
-    let mut content = [FittedSave { fields: fields.clone(), leftovers }];
-    let fields = FittedSave::follow_changes(&mut content, |_| kind.fields)
-        .and_then(|()| content[0].to_save(kind.fields));
+    let mut content = [content.clone()];
+    let fields = FittedSave::follow_changes(&mut content).and_then(|()| content[0].to_save());
     let Ok(fields) = fields
         .inspect_err(|error| tracing::error!(entity = %record.id, %error, "cannot save a body"))
     else {
@@ -157,9 +160,18 @@ pub fn snapshot_from(
     let content = env
         .setup
         .record(id, &FieldMap::default())
-        .and_then(|mut defaults| save.fit(&mut defaults))
+        .and_then(|mut defaults| save.fit(&mut defaults, env.setup.stamp))
         .map_err(|error| refuse(error.to_string()))?;
     Ok(RecordSnapshot { revision, content })
+}
+
+/// Brings a record's fields from another build or edition to this one's.
+pub fn refit(setup: &Setup, id: EntityId, content: &mut FittedSave) -> Result<(), FieldsError> {
+    if content.stamp != setup.stamp {
+        *content =
+            content.clone().refit(&mut setup.record(id, &FieldMap::default())?, setup.stamp)?;
+    }
+    Ok(())
 }
 
 /// The record of a player who has no save.
@@ -174,17 +186,16 @@ pub fn new_player(
     let mut random = Random::seeded(id.0).with_key(env.setup.random_key);
     let make = || {
         let NewBody { fields, position, space } = setup.new_player(id, name, &mut random);
-        let kind =
-            world.rules.kind_named(fields.name()).ok_or(Refused::UnknownKind(fields.name()))?;
+        let kind = world.rules.kind_for_hook(fields.name())?;
         let zone = world.template_named(space).map(|template| SpaceId(template.into()));
         let zone = zone.filter(|&zone| !world.space(zone).is_instanced);
         let space = zone.ok_or_else(|| format!("`{space}` is no zone in the game's rules"))?;
         let pose = world.first_pose(space, position);
-        let fields =
-            FieldMap::encode(fields.fields()).map_err(|error| Abort::from(error.to_string()))?;
+        let content = FittedSave::encode(fields.fields(), setup.stamp);
+        let content = content.map_err(|error| Abort::from(error.to_string()))?;
         Ok(Checkpoint {
             state: BodyState { random, ..BodyState::new(id, kind, pose, Tick(0)) }.into(),
-            fields,
+            content,
         })
     };
     let body = env

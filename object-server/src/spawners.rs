@@ -13,8 +13,7 @@ use worldmesh_cluster::layout::LayoutNews;
 use worldmesh_cluster::shard::Shard;
 use worldmesh_cluster::takeover_report::TakeoverFact;
 use worldmesh_game::body_state::{BodyState, Checkpoint};
-use worldmesh_game::{Random, RandomInternals, Setup};
-use worldmesh_protocol::fields::FieldMap;
+use worldmesh_game::{FittedSave, Random, RandomInternals, Setup};
 
 use crate::env::Env;
 use crate::record::{BodyLocation, BodyRole, Record};
@@ -47,6 +46,22 @@ impl Spawners {
             slot.filling = SlotState::Vacant(due);
             self.vacancies.extend(due.map(|due| (due, id)));
         }
+    }
+
+    pub fn has(&self, slot: EntityId) -> bool {
+        self.slots.contains_key(&slot)
+    }
+
+    /// Keeps the slots of the spawners that the next edition has too. New ones come with the next takeover.
+    pub fn begin_edition(&mut self, before: &Setup, next: &Setup) {
+        let places = Vec::from_iter(next.spawners.iter().map(|spawners| {
+            Table::from_iter(spawners.iter().map(|spawner| &spawner.name).zip(0..))
+        }));
+        self.slots.retain(|_, slot| {
+            let template = usize::from(slot.space.template());
+            let place = places[template].get(&before.spawners[template][slot.spawner].name);
+            place.inspect(|&&place| slot.spawner = place).is_some()
+        });
     }
 
     /// `body` has left the slot, if it was the one to fill it.
@@ -163,8 +178,7 @@ impl Spawners {
         let pose = spawner.first_pose(world, slot.space, &mut random);
         let state =
             BodyState { random, spawn_slot: Some(slot_id), ..BodyState::new(id, kind, pose, now) };
-        let fields = FieldMap::encode(spawner.fields.fields());
-        let fields = fields
+        let content = FittedSave::encode(spawner.fields.fields(), setup.stamp)
             .inspect_err(|error| tracing::error!(spawner = spawner.name, %error, "cannot spawn"))
             .ok()?;
         let record = Record::new(
@@ -174,7 +188,7 @@ impl Spawners {
             BodyLocation::Unplaced { not: None },
         );
         Some(Record {
-            checkpoint: Some(Checkpoint { state: state.into(), fields }),
+            checkpoint: Some(Checkpoint { state: state.into(), content }),
             spawn_slot: Some(slot_id),
             ..record
         })

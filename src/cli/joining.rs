@@ -8,15 +8,14 @@ use std::time::Duration;
 use anyhow::{Context, anyhow};
 use tokio::net::lookup_host;
 use worldmesh_base::role::Role;
-use worldmesh_base::time::TickRate;
 use worldmesh_cluster::member::{Member, RoleLogic};
 use worldmesh_config::{Config, NetworkConfig};
-use worldmesh_game::schema::Schema;
 use worldmesh_game::{AnyGame, RandomKey, Setup};
 use worldmesh_http::Probes;
 use worldmesh_net::{Clock, Driver, JoinRequest, Joined, Keys, Lifeline, Listener};
 use worldmesh_transport::random_bytes;
 
+use super::applicant::Applicant;
 use super::cluster_dir::{ClusterDir, eventually};
 use super::{role_log, role_metrics};
 
@@ -24,6 +23,8 @@ use super::{role_log, role_metrics};
 const MASTER_PATIENCE: Duration = Duration::from_secs(2);
 /// Long enough for the lease to change hands.
 const JOIN_PATIENCE: Duration = Duration::from_secs(10);
+/// Longer than a master tries to switch to another edition.
+const SWITCH_PATIENCE: Duration = Duration::from_secs(90);
 const JOIN_INTERVAL: Duration = Duration::from_millis(200);
 /// A machine that is gone may never refuse a connection.
 const TURN: Duration = Duration::from_secs(5);
@@ -48,7 +49,7 @@ pub struct JoinedProcess {
     master: SocketAddr,
     listener: Listener,
     clock: Clock,
-    rate: TickRate,
+    setup: Arc<Setup>,
     probes: Probes,
 }
 
@@ -90,7 +91,6 @@ impl BoundProcess {
             metrics_address: Some((ip, metrics.address.port()).into()),
             pool: Some(network.pool.clone())
                 .filter(|pool| role == Role::ObjectServer && !pool.is_empty()),
-            schema: Schema::by_default(game),
             ..JoinRequest::new(role, std::process::id(), (ip, listener.address.port()).into())
         };
         tokio::spawn(probes.clone().serve(metrics));
@@ -116,26 +116,10 @@ impl BoundProcess {
         let clock = Clock::start();
         self.application.client_address =
             client_port.map(|port| self.config.network.public_address(self.application.role, port));
-        let (master, joined) = self.apply(&keys, clock).await?;
-        let Self {
-            game,
-            config: Config { network, log, .. },
-            application,
-            listener,
-            probes,
-            lifeline,
-            ..
-        } = self;
+        let (master, mut setup, joined) = self.apply(&keys, clock).await?;
+        let Self { application, listener, probes, lifeline, .. } = self;
         let welcome = &joined.welcome;
-        let config = serde_json::from_str(&welcome.config)
-            .context("cannot read the master's configuration")?;
-        let assets = serde_json::from_str(&welcome.assets)
-            .context("cannot read the master's map and scripts")?;
-        let mut setup = worldmesh_script::set_up(&game, Config { network, log, ..config }, assets)
-            .context("the master's configuration does not fit this game")?;
-        Schema::new(&game, &setup.world.rules)
-            .check_against(&welcome.schema)
-            .map_err(|why| anyhow!(why))?;
+        setup.config.store.url.clone_from(&welcome.store_url);
         setup.config.check_protection(application.role)?;
         setup.random_key = RandomKey::new(random_bytes());
         lifeline
@@ -145,9 +129,10 @@ impl BoundProcess {
         let rate = setup.world.rate();
         role_log::stamp(welcome.admission.id, rate, welcome.admission.cluster_time);
         tracing::info!(address = %application.address, version = application.version, "has joined");
+        let setup = Arc::new(setup);
         Ok((
-            setup.into(),
-            JoinedProcess { joined, keys, lifeline, master, listener, clock, rate, probes },
+            setup.clone(),
+            JoinedProcess { joined, keys, lifeline, master, listener, clock, setup, probes },
         ))
     }
 
@@ -171,8 +156,14 @@ impl BoundProcess {
     }
 
     /// Tries each master in turn until one leads, and returns its address too.
-    async fn apply(&self, keys: &Keys, clock: Clock) -> anyhow::Result<(SocketAddr, Joined)> {
-        let deadline = clock.now() + JOIN_PATIENCE;
+    async fn apply(
+        &self,
+        keys: &Keys,
+        clock: Clock,
+    ) -> anyhow::Result<(SocketAddr, Setup, Joined)> {
+        let mut applicant = Applicant::new(&self.game, &self.config, self.application.clone());
+        let last_deadline = clock.now() + SWITCH_PATIENCE;
+        let mut deadline = clock.now() + JOIN_PATIENCE;
         loop {
             let (masters, mut failure) = match self.masters().await {
                 Ok(masters) => (masters, anyhow!("no master answers")),
@@ -180,13 +171,12 @@ impl BoundProcess {
             };
             let patience = if masters.len() > 1 { TURN } else { JOIN_PATIENCE };
             for master in masters {
-                match tokio::time::timeout(
-                    patience,
-                    worldmesh_net::join(keys, clock, master, self.application.clone()),
-                )
-                .await
-                {
-                    Ok(Ok(joined)) => return Ok((master, joined)),
+                match tokio::time::timeout(patience, applicant.ask(keys, clock, master)).await {
+                    Ok(Ok(Some((setup, joined)))) => return Ok((master, setup, joined)),
+                    Ok(Ok(None)) => {
+                        deadline = last_deadline.min(clock.now() + JOIN_PATIENCE);
+                        failure = anyhow!("the cluster is still switching to another edition");
+                    }
                     Ok(Err(error)) if error.is_final() => return Err(error.into()),
                     Ok(Err(error)) => failure = error.into(),
                     Err(_) => {
@@ -214,7 +204,7 @@ impl JoinedProcess {
         );
         driver.report_to(self.lifeline);
         self.probes.watch(driver.caller(), role_metrics::examine);
-        role_log::follow(admission.id, self.rate, driver.caller());
-        (driver, Member::new(self.joined.at, admission, role_logic))
+        role_log::follow(admission.id, self.setup.world.rate(), driver.caller());
+        (driver, Member::new(self.joined.at, admission, self.setup, role_logic))
     }
 }

@@ -1,23 +1,28 @@
 //! `worldmesh node-master`: stands by until it wins the lease, and then leads.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 use worldmesh_base::role::Role;
 use worldmesh_cluster::process::{Core, Ending};
 use worldmesh_config::{Config, Sources};
-use worldmesh_game::MessageReader;
+use worldmesh_game::{AnyGame, Setup};
 use worldmesh_net::{
-    BrowserCertificate, Clock, Exits, JoinRequest, Keys, Listener, Secrets, create_keys, join,
+    BrowserCertificate, Clock, Exits, JoinRequest, Keys, Listener, Secrets, create_keys,
 };
-use worldmesh_node_master::{Master, MasterResources, inheritance, lease_time, stand_by};
-use worldmesh_protocol::fields::{Payload, PayloadInternals};
+use worldmesh_node_master::{Inheritance, Master, MasterResources, lease_time, stand_by};
 use worldmesh_store::Candidate;
 
+use super::applicant::Applicant;
 use super::cluster_dir::{ClusterFile, MasterFile};
 use super::joining::BoundProcess;
 use super::role_log;
 use super::stores::Location;
+
+/// The lease is running out while a master that has won it reads its files.
+const READ_PATIENCE: Duration = Duration::from_secs(1);
 
 pub async fn run(
     newcomer: BoundProcess,
@@ -30,7 +35,7 @@ pub async fn run(
     // A half-edited map or script must not keep a master from a cluster that is running.
     let own = match worldmesh_script::load(&game, sources) {
         Err(error) if !keys.exists() => return Err(error.into()),
-        own => own.map(|setup| (setup.world, setup.config)),
+        own => own.map(Arc::new).map_err(|error| error.to_string()),
     };
     if let Some(error) = own.as_ref().err() {
         tracing::error!("{error}");
@@ -58,7 +63,9 @@ pub async fn run(
         Candidate { pid, address, admin: public_url(&config, admin.address, address) },
         lease_time(&config),
     );
-    let apply = async |leader| match join(&keys, Clock::start(), leader, application.clone()).await
+    let apply = async |leader| match Applicant::new(&game, &config, application.clone())
+        .ask(&keys, Clock::start(), leader)
+        .await
     {
         Err(refusal) if refusal.is_final() => Err(refusal),
         _ => {
@@ -66,17 +73,22 @@ pub async fn run(
             Ok(())
         }
     };
+    let started = Instant::now();
     let sockets = (&cluster, admin.duplicate()?, certificates);
     let Some((store, lease_won)) = stand_by(store, candidacy, sockets, apply, &mut exits).await?
     else {
         return Ok(Ending::Stopped);
     };
     let clock = Clock::start();
-    let inherited = inheritance(&lease_won, &config)
-        .and_then(|(config, assets)| worldmesh_script::set_up(&game, config, assets).ok());
-    let inherited = inherited.map(|setup| (setup.world, setup.config));
-    let own = own.or_else(|error| inherited.clone().ok_or(error))?;
-    let master = Master::new(own, inherited, lease_won, application);
+    let inherit = |own| Inheritance::new(&game, &config, own, &lease_won);
+    let latest = if started.elapsed() > READ_PATIENCE {
+        read_again(&game, sources, &config).await
+    } else {
+        None
+    };
+    let inheritance = latest.and_then(|own| inherit(own).ok()).map_or_else(|| inherit(own), Ok);
+    let inheritance = inheritance.map_err(|why| anyhow!(why))?;
+    let master = Master::new(inheritance, lease_won, application);
 
     let url = format!(
         "http://{}",
@@ -95,11 +107,6 @@ pub async fn run(
     let rate = master.rate();
     role_log::stamp(id, rate, master.cluster_time(clock.now()));
     tracing::info!(%address, admin = url, "leads");
-    // Scripts may take any message.
-    let read_message: MessageReader = match master.config().scripts() {
-        Some(_) => |json| Payload::encode(&json),
-        None => game.read_record_message,
-    };
     let stores = [store, reader];
     let resources = MasterResources {
         cluster,
@@ -108,14 +115,30 @@ pub async fn run(
         keys,
         secrets,
         stores,
-        read_message,
-        game,
+        sources: sources.clone(),
         probes,
     };
     let on_start = |core| role_log::follow(id, rate, core);
     let ending = worldmesh_node_master::serve(master, clock, resources, on_start, exits).await;
     location.leave_whole(ending);
     Ok(ending)
+}
+
+/// The files may have been patched while it stood by, and it may have to start the cluster afresh. `None` if that takes too long.
+async fn read_again(
+    game: &AnyGame,
+    sources: &Sources,
+    own: &Config,
+) -> Option<Result<Arc<Setup>, String>> {
+    let (game, sources, own) = (game.clone(), sources.clone(), own.clone());
+    let load = move || {
+        let setup =
+            sources.read_again().and_then(|sources| worldmesh_script::load(&game, &sources));
+        let mut setup = setup.map_err(|error| error.to_string())?;
+        setup.config = setup.config.for_process(&own);
+        Ok(Arc::new(setup))
+    };
+    tokio::time::timeout(READ_PATIENCE, tokio::task::spawn_blocking(load)).await.ok()?.ok()
 }
 
 /// Where a standby sends those who ask it. A certificate is for a name, so a name in `advertise` stays one.

@@ -1,5 +1,6 @@
 //! The command line. Every failure ends as one line on standard error and a non-zero exit.
 
+mod applicant;
 mod args;
 mod bindings;
 mod chaos;
@@ -19,6 +20,7 @@ mod role_log;
 mod role_metrics;
 mod roles;
 mod run_page;
+mod saves;
 mod scaling;
 mod signals;
 mod sim;
@@ -27,6 +29,7 @@ mod status;
 mod stores;
 mod supervisor;
 mod up;
+mod watch;
 mod watchdog;
 
 use std::fmt::Display;
@@ -41,7 +44,7 @@ use worldmesh_script::limit_time;
 
 use crate::Game;
 use crate::testing::Scenario;
-use args::{Arguments, BackupOptions, Command};
+use args::{Arguments, BackupOptions, Command, SavesCommand};
 use cluster_dir::ClusterDir;
 
 /// Runs the command that the program's arguments name, with `game` as the game, and exits.
@@ -105,7 +108,12 @@ async fn perform(
         Command::Sim { options, scenario } => {
             sim::run(&dir, options, scenario, own_scenarios.pop()).await
         }
-        Command::Reload { scripts, target } => reload::run(&target.admin(&dir)?, scripts),
+        Command::Reload { scripts, dry_run, target } => {
+            reload::run(&target.admin(&dir)?, scripts.as_deref(), dry_run)
+        }
+        Command::Saves(SavesCommand::Check(configuration)) => {
+            saves::check(game, &dir, configuration).await
+        }
         Command::Bindings(options) => bindings::run(game, options),
         Command::Map(command) => map::run(game, command),
         Command::Backup(BackupOptions { file, configuration }) => {

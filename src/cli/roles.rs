@@ -70,7 +70,7 @@ async fn node(newcomer: BoundProcess, exits: Exits) -> anyhow::Result<Ending> {
 
 async fn map_server(newcomer: BoundProcess, exits: Exits) -> anyhow::Result<Ending> {
     let (setup, seat) = newcomer.join(None).await?;
-    let (driver, core) = seat.fill(MapServer::new(&setup.world, setup.config.world.path_budget));
+    let (driver, core) = seat.fill(MapServer::new(&setup));
     Ok(driver.run(core, exits, |_| {}).await)
 }
 

@@ -62,6 +62,29 @@ impl Location {
         matches!(self, Self::Sqlite(path) if !path.exists())
     }
 
+    /// Without a `store.url`, it is that of the cluster that runs in `dir`, if one does.
+    pub fn of_running(dir: &ClusterDir, config: StoreConfig) -> anyhow::Result<Self> {
+        let running = dir.master().ok().filter(|_| config.url.is_empty());
+        let url = running.map_or(config.url, |master| master.store);
+        let store = Self::new(dir, &StoreConfig { url, ..config });
+        ensure!(!store.is_missing(), "there is no store at {store}");
+        Ok(store)
+    }
+
+    /// It blocks, and leaves the store as it is.
+    pub fn open_to_read(&self) -> anyhow::Result<Connection> {
+        let store: Result<Connection, StoreError> = match self {
+            Self::Sqlite(path) => SqliteStore::open_backup(path).map(|store| Box::new(store) as _),
+            #[cfg(feature = "postgres")]
+            Self::Postgres(url) => {
+                worldmesh_store::PostgresStore::open_as_it_is(url).map(|store| Box::new(store) as _)
+            }
+            #[cfg(not(feature = "postgres"))]
+            Self::Postgres(_) => return self.open(),
+        };
+        store.with_context(|| format!("cannot open the store {self}"))
+    }
+
     /// It blocks.
     fn open(&self) -> anyhow::Result<Connection> {
         let store: Result<Connection, StoreError> = match self {
@@ -93,14 +116,8 @@ impl Location {
     }
 }
 
-/// Without a `store.url`, it takes the store of the cluster that runs in `dir`.
 pub async fn backup(dir: &ClusterDir, config: StoreConfig, file: PathBuf) -> anyhow::Result<()> {
-    let running = dir.master().ok().filter(|_| config.url.is_empty());
-    let store = Location::new(
-        dir,
-        &StoreConfig { url: running.map_or(config.url, |master| master.store), ..config },
-    );
-    ensure!(!store.is_missing(), "there is no store at {store}");
+    let store = Location::of_running(dir, config)?;
     ensure!(!file.exists(), "{} exists already, and a backup overwrites nothing", file.display());
     let work = move || {
         let draft = file.with_added_extension("partial");

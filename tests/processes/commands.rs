@@ -103,3 +103,19 @@ fn the_demo_prints_plain_lines_and_a_verdict() {
         "{text}"
     );
 }
+
+#[test]
+fn bindings_are_out_of_date_until_they_are_written_and_again_when_a_script_adds_a_kind() {
+    let home = tempfile::tempdir().unwrap();
+    std::fs::write(home.path().join("slug.luau"), r#"kind("slug", {})"#).unwrap();
+    for language in ["typescript", "csharp", "gdscript"] {
+        let run = |more: &str| {
+            worldmesh(home.path(), &format!("bindings --lang {language} --out {language} {more}"))
+        };
+        failure(run("--check"));
+        assert!(run("").output().unwrap().status.success());
+        assert!(run("--check").output().unwrap().status.success());
+        let error = failure(run("--check --set game.scripts=slug.luau"));
+        assert!(error.contains("out of date"), "{error}");
+    }
+}

@@ -1,9 +1,11 @@
 //! `reload`, while a crowd plays.
 
-use serde_json::Value;
+use rustix::process::{Signal, kill_process};
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::harness::{Cluster, wait_for};
+use crate::harness::{Cluster, pid, wait_for};
+use crate::operations::{SMALL, printed};
 
 const SNAIL: &str = r#"
 local snail = kind("snail", { speed = 4, fields = { ticks = 0, mood = "" } })
@@ -98,4 +100,58 @@ fn a_loop_around_a_costly_builtin_is_set_aside_kills_nothing_and_returns_with_a_
         (cluster.get(&snail)["fields"]["mood"] == "calm").then_some(())
     });
     assert!(cluster.list("processes").iter().all(|process| process["state"] != "dead"));
+}
+
+#[test]
+fn a_dry_run_says_what_would_change_and_watch_reloads_each_save_and_outlasts_an_error() {
+    let home = TempDir::new().unwrap();
+    let file = home.path().join("scripts/snail.luau");
+    let config = home.path().join("game.toml");
+    let snail = SNAIL.replace("BEHAVIOUR", "");
+    std::fs::create_dir_all(home.path().join("scripts")).unwrap();
+    std::fs::create_dir_all(home.path().join("draft")).unwrap();
+    std::fs::write(&file, &snail).unwrap();
+    std::fs::write(&config, "[game]\nscripts = 'scripts'\n").unwrap();
+    std::fs::write(home.path().join("draft/snail.luau"), format!("{snail} kind('slug', {{}})"))
+        .unwrap();
+    let cluster = Cluster::up_in(home, &format!("{SMALL} --config game.toml --watch"));
+    let plan = printed(&cluster, "reload draft --dry-run");
+    assert!(plan.contains("adds the kind `slug`") && plan.contains("edition 0 keeps"), "{plan}");
+
+    let changes = |number: usize| {
+        let editions = || cluster.get("editions")["editions"].get(number).cloned();
+        wait_for("the edition", editions)["changes"].clone()
+    };
+    std::fs::write(&file, "local = 3").unwrap();
+    let refusal =
+        wait_for("the refusal", || cluster.get("editions")["refusal"].as_str().map(String::from));
+    let (_, without_token) = cluster.request("editions", None, None);
+    assert!(refusal.contains("snail.luau:1") && without_token["refusal"] != refusal, "{refusal}");
+    std::fs::write(&file, snail.replace("ticks = 0", "ticks = 0, slime = 1")).unwrap();
+    assert_eq!(
+        changes(1),
+        json!(["adds the field `snail.slime`", "changes the script `snail.luau`"])
+    );
+    std::fs::write(&config, "[game]\nscripts = 'scripts'\nmax_speed = 9\n").unwrap();
+    assert_eq!(changes(2), json!(["changes the setting `game.max_speed`"]));
+}
+
+#[test]
+fn a_standby_that_starts_the_cluster_afresh_has_what_was_reloaded_while_it_stood_by() {
+    let home = TempDir::new().unwrap();
+    let folder = home.path().join("scripts");
+    std::fs::create_dir(&folder).unwrap();
+    std::fs::write(folder.join("slug.luau"), "kind('slug', {})").unwrap();
+    let cluster = Cluster::up_in(home, &format!("{SMALL} --masters 2 --set game.scripts=scripts"));
+    wait_for("the standby", || cluster.processes("node-master", "standby").pop());
+    std::fs::write(folder.join("snail.luau"), SNAIL.replace("BEHAVIOUR", "")).unwrap();
+    printed(&cluster, "reload");
+    let leader = cluster.leader();
+    for process in cluster.list("processes").iter().filter(|it| it["state"] == "up") {
+        kill_process(pid(process), Signal::KILL).unwrap();
+    }
+    wait_for("the next master", || (cluster.leader() != leader).then_some(()));
+    let latest =
+        wait_for("a new start", || Some(cluster.get("scripts")).filter(|it| it["edition"] == 0));
+    assert_eq!(latest["files"], json!(["slug.luau", "snail.luau"]));
 }

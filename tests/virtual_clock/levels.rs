@@ -308,3 +308,19 @@ fn the_referee_catches_a_body_off_the_floor_and_a_door_that_has_not_reached_a_cl
     assert!(cluster.check_doors_settle().is_some_and(|it| it.contains("wrong about a door")));
     assert!(cluster.finish().violations.iter().any(|it| it.contains("off the floor")));
 }
+
+#[test]
+fn an_open_instance_keeps_its_map_and_the_next_has_the_new_one() {
+    let mut cluster = start();
+    let [ann, bob] = [(); 2].map(|()| cluster.join());
+    order(&mut cluster, ann, Order::Travel("annex".into(), [30.0, 13.0, 4.0]));
+    let vault = concat!(env!("CARGO_MANIFEST_DIR"), "/example-game/vault.tmx");
+    cluster.reload_with(&format!("world.maps.annex={vault}")).unwrap();
+    order(&mut cluster, bob, Order::Travel("annex".into(), [5.0, 12.0, 0.0]));
+    assert_eq!(cluster.session(bob).is_floor(Point::at(5.0, 12.0)), Some(true));
+    assert!(
+        cluster.session(bob).floor_polygons().len() < cluster.session(ann).floor_polygons().len()
+    );
+    assert_eq!((push_east(&mut cluster, ann), cluster.session(ann).me().z), (33, 4.0));
+    assert_eq!(cluster.finish().violations, [""; 0]);
+}

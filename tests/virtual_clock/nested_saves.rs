@@ -1,8 +1,9 @@
 //! Two builds whose types have the same names, and differ only in a member of a nested struct.
 
+use std::time::Duration;
+
 use worldmesh::testing::{Shape, VirtualCluster};
 use worldmesh::*;
-use worldmesh_game::schema::Schema;
 
 const PLAYER: EntityId = EntityId(1);
 
@@ -75,12 +76,25 @@ build!(older {});
 build!(newer { charm = 100 });
 
 #[test]
-fn neither_may_join_a_cluster_of_the_other() {
-    let [older, newer] =
-        [Schema::by_default(&older::Build.into()), Schema::by_default(&newer::Build.into())];
-    for refusal in [older.check_against(&newer), newer.check_against(&older)] {
-        assert!(refusal.as_ref().is_err_and(|why| why.contains("items[].charm")), "{refusal:?}");
-    }
+fn a_member_stays_with_its_item_while_the_builds_are_rolled_in_and_back() {
+    let cluster = VirtualCluster::new(older::Build, Shape::default().nodes(2)).unwrap();
+    let mut cluster = cluster.roll(newer::Build).unwrap();
+    let ann = cluster.join();
+    let mut cluster = cluster.roll(older::Build).unwrap();
+    cluster.disconnect(ann);
+    cluster.run_for(Duration::from_secs(1));
+    let ann = cluster.rejoin(ann);
+    let mut cluster = cluster.roll(newer::Build).unwrap();
+
+    let item = |(serial, wear, charm)| newer::Item { serial, wear, charm };
+    let expected = [(1, 1, 101), (2, 1, 102), (3, 1, 103), (4, 0, 0)].map(item);
+    assert!(cluster.is_connected(ann));
+    assert_eq!(cluster.body::<newer::Bag>(PLAYER).unwrap().fields.items, expected);
+    assert_eq!(
+        cluster.books().record(PLAYER).unwrap().unwrap().get::<Vec<newer::Item>>("items").unwrap()
+            [..3],
+        expected[..3]
+    );
 }
 
 #[test]

@@ -91,11 +91,11 @@ async function readHeat(): Promise<void> {
 
 /** Only a patch changes a map, so each is read once in an edition. */
 async function readMap(): Promise<void> {
-  const [name, known] = [state.spaceName.value, state.maps.value];
-  if (name === undefined || known.has(name)) return;
-  const query = `space=${encodeURIComponent(name)}`;
+  const [template, known] = [state.template.value, state.maps.value];
+  if (template === undefined || known.has(template)) return;
+  const query = `space=${template}`;
   const map = (await get<Terrain>(`terrain?${query}`).catch(nullIfAbsent)) ?? (await get<Navmesh>(`navmesh?${query}`).catch(nullIfAbsent));
-  if (known === state.maps.value) state.maps.value = new Map(known).set(name, map);
+  if (known === state.maps.value) state.maps.value = new Map(known).set(template, map);
 }
 
 async function readPlan(): Promise<void> {
@@ -142,7 +142,7 @@ export function startPolling(): void {
   for (const [poller, causes] of [
     [whileLive("the bodies", readBodies), [state.spaceId, state.inView, state.layers]],
     [whileLive("the heat map", readHeat), [state.spaceId]],
-    [whileLive("the map", readMap), [state.spaceName, state.maps]],
+    [whileLive("the map", readMap), [state.template, state.maps]],
     [whileLive("the plan", readPlan), [state.isPreviewing]],
     [whileLive("the entity", readEntity), [state.selection, token]],
   ] as const) {

@@ -45,10 +45,11 @@ export const destination = signal<{ rect: Rect } | null>(null);
 /** The open world again, once the chosen space has closed. */
 export const space = computed(() => spaces.value.find(({ id }) => id === chosenSpace.value) ?? spaces.value[0]);
 export const spaceId = computed(() => space.value?.id);
-export const spaceName = computed(() => space.value?.name);
+/** After a patch, two open spaces of one name may have different templates, and so different maps. */
+export const template = computed(() => space.value && String(space.value.id % 256));
 /** As text, so that it changes only when the bounds do. */
 export const spaceBounds = computed(() => space.value?.bounds.join());
-export const mapHere = computed(() => maps.value.get(spaceName.value ?? "") ?? null);
+export const mapHere = computed(() => maps.value.get(template.value ?? "") ?? null);
 export const regionsHere = computed(() => regions.value.filter((region) => region.space === spaceId.value));
 export const isLive = computed(() => link.value.state === "live");
 

@@ -144,6 +144,8 @@ pub enum Event {
     Pace(f32),
     /// The game has changed during play, and [`crate::Session::world`] has its new kinds, fields and spaces.
     SchemaChanged,
+    /// A map has changed. The session has forgotten all floors, and is sent them afresh.
+    MapsChanged,
     /// The connection is lost, and the client is trying other gateways. Each command and request that was
     /// under way is then reported as of unknown outcome. Steps are sent again.
     Interrupted,

@@ -22,6 +22,7 @@ use worldmesh_base::geometry::Point;
 use worldmesh_base::id::ClientId;
 use worldmesh_base::time::Tick;
 use worldmesh_cluster::message::OwnBody;
+use worldmesh_game::world::World;
 use worldmesh_protocol::{Alias, BlockEntry, OwnState, Receipts};
 
 use crate::believed_positions::BelievedPositions;
@@ -289,6 +290,13 @@ impl View {
         self.known.prefetch_run(lap.clone());
         self.believed.prefetch(lap);
         self.believed.prefetch_close();
+    }
+
+    /// Returns whether the client must forget its maps.
+    pub fn begin_edition(&mut self, before: &World, next: &World) -> bool {
+        self.known.forget_reaches();
+        self.near.iter_mut().for_each(NearBody::forget_reach);
+        self.sent_chunks.forget_if(|space| next.has_other_ground(before, space))
     }
 
     pub fn prefetch_receipts(&self) {

@@ -6,13 +6,15 @@ use worldmesh_base::geometry::Point;
 use worldmesh_game::Random;
 use worldmesh_map::movement::Surface;
 use worldmesh_map::{
-    DoorSetting, Footing, Map, MapInternals, MapOptions, NoPath, Spot, Way, read_embedded_map,
+    Door, DoorSetting, Footing, Map, MapInternals, MapOptions, NoPath, Spot, Way, read_embedded_map,
 };
 use worldmesh_map_server::{LevelPaths, Pathfinder};
 
 use crate::walker::Walker;
 
-const OPEN: [DoorSetting; 1] = [DoorSetting { door: 0, order: 1, is_open: true }];
+fn open() -> [DoorSetting; 1] {
+    [DoorSetting { door: Door::key_of("portcullis"), order: 1, is_open: true }]
+}
 
 fn bake(name: &str, bytes: &[u8]) -> Map {
     let walker = worldmesh_map::Walker { radius: 0.6, height: 2.0, climb: 0.8, slope: 45.0 };
@@ -71,8 +73,9 @@ fn no_pillar_is_paved_over_and_every_path_stays_on_the_mesh_and_can_be_walked() 
         let mut found = 0;
         for _ in 0..150 {
             let ends @ [from, to] = [(); 2].map(|()| anywhere(&map, random));
-            let Ok(legs) = legs(&map, &OPEN[..map.doors().len()], ends) else { continue };
-            let view = map.view(&OPEN[..map.doors().len()]);
+            let doors = open();
+            let Ok(legs) = legs(&map, &doors, ends) else { continue };
+            let view = map.view(&doors);
             assert!(
                 legs.iter().all(|leg| leg.array_windows().all(|&[a, b]| view.is_clear(a, b))),
                 "{seed}: {legs:?}"
@@ -136,9 +139,10 @@ fn a_path_keeps_to_its_floor_and_heeds_doors_links_and_its_budget() {
         [[22.0, 13.0, 4.0], [46.0, 16.0, 4.0], [22.0, 13.0, 0.0], [50.0, 8.0, 8.0]]
             .map(|it| floor(&map, it));
     assert_eq!([west.z, below.z, roof.z], [4 * 256, 0, 8 * 256]);
+    let open = open();
     let length_of = |doors, ends| length(&legs(&map, doors, ends).unwrap());
-    assert!((24.0..24.5).contains(&length_of(&OPEN, [west, east])));
-    assert!(length_of(&[], [west, east]) > 60.0 && length_of(&OPEN, [west, below]) > 20.0);
+    assert!((24.0..24.5).contains(&length_of(&open, [west, east])));
+    assert!(length_of(&[], [west, east]) > 60.0 && length_of(&open, [west, below]) > 20.0);
     assert_eq!(
         LevelPaths::new(&map).unwrap().find(map.view(&[]), [west, east], &mut 100),
         Err(NoPath::OverBudget)

@@ -1,5 +1,6 @@
 //! The admin API's JSON. Operators' scripts rely on these names: add to them, and rename none.
 
+mod editions;
 mod mail;
 mod operations;
 mod tables;
@@ -22,6 +23,8 @@ use worldmesh_store::{Entry, EntryParty, EntryRow, SavedRecord};
 pub use mail::*;
 pub use operations::*;
 pub use tables::{Row, RowName, RowQuery, Rows};
+
+pub use editions::{Edition, EditionCause, Editions, Reload, Reloaded, Scripts};
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Cluster {
@@ -167,7 +170,7 @@ pub enum EventKind {
     /// An instance or a copy of a zone.
     Open,
     Close,
-    /// The scripts have a new edition.
+    /// The game has a new edition, or a patch has been refused.
     Reload,
     /// This figure and the next are of the balancer.
     Pause,
@@ -368,26 +371,6 @@ impl From<Terrain> for worldmesh_map::Terrain {
     }
 }
 
-/// The latest edition of the scripts.
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-pub struct Scripts {
-    /// Rises by one with each reload.
-    pub edition: u32,
-    pub from_tick: Tick,
-    pub files: Vec<String>,
-    /// Its tick has come, and no process is behind.
-    pub running: bool,
-    /// The processes that have yet to say that they have it.
-    pub behind: Vec<ProcessId>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Reload {
-    /// Each script's text by its path. Without them, the master reads `game.scripts` again.
-    pub files: Option<std::collections::BTreeMap<String, String>>,
-}
-
 /// The body of every answer that is not a success.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Failure {
@@ -403,4 +386,4 @@ macro_rules! displayed_as_in_json {
         }
     )*};
 }
-displayed_as_in_json!(State, EventKind);
+displayed_as_in_json!(State, EventKind, EditionCause);

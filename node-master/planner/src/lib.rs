@@ -127,6 +127,16 @@ impl Partition {
         self.lands.insert(self.lands.partition_point(|land| land.space < space), land);
     }
 
+    /// Widens each space's outer regions until they cover those bounds. Returns whether any had to be.
+    pub fn cover(&mut self, bounds: impl Fn(SpaceId) -> Rect) -> bool {
+        let mut has_grown = false;
+        for land in &mut self.lands {
+            let covered = land.bounds.union(bounds(land.space));
+            has_grown |= std::mem::replace(&mut land.bounds, covered) != covered;
+        }
+        has_grown
+    }
+
     pub fn remove_space(&mut self, space: SpaceId) {
         if let Some(index) = self.index_of(space) {
             self.lands.remove(index);

@@ -5,18 +5,19 @@ use std::net::IpAddr;
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use axum::extract::Request;
-use axum::http::{HeaderName, StatusCode, header};
+use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use worldmesh_config::address_in;
 use worldmesh_config::{host_of, is_loopback_host};
 
-use super::http::{Shared, failure};
+use super::http::{Admin, Shared, failure};
 
 /// Under `/api/v1/`.
 const OPEN_ROUTES: &[&str] = &[
     "bodies",
     "cluster",
+    "editions",
     "entities",
     "events",
     "heat",
@@ -70,15 +71,18 @@ pub async fn check_origin(admin: Shared, request: Request, next: Next) -> Respon
     }
 }
 
+pub fn has_token(admin: &Admin, headers: &HeaderMap) -> bool {
+    let offered =
+        headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    offered.is_some_and(|(scheme, offered)| {
+        let token = admin.secrets.admin_token.as_bytes();
+        scheme.eq_ignore_ascii_case("bearer")
+            && verify_slices_are_equal(offered.trim().as_bytes(), token).is_ok()
+    })
+}
+
 pub async fn check_token(admin: Shared, request: Request, next: Next) -> Response {
-    let offered = header_of(&request, header::AUTHORIZATION)
-        .and_then(|value| value.split_once(' '))
-        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    let token = admin.secrets.admin_token.as_bytes();
-    let has_token = offered.is_some_and(|(_, offered)| {
-        verify_slices_are_equal(offered.trim().as_bytes(), token).is_ok()
-    });
-    if has_token || (admin.is_on_loopback && is_open(&request)) {
+    if has_token(&admin, request.headers()) || (admin.is_on_loopback && is_open(&request)) {
         return next.run(request).await;
     }
     let error = "this needs the admin token, as `Authorization: Bearer TOKEN`".into();

@@ -15,15 +15,14 @@ use worldmesh_base::id::QueryId;
 use worldmesh_base::table::Table;
 use worldmesh_base::time::Time;
 use worldmesh_cluster::process::Core;
-use worldmesh_config::NetworkConfig;
-use worldmesh_game::MessageReader;
+use worldmesh_config::{NetworkConfig, Sources};
 use worldmesh_http::{Probes, describe};
 use worldmesh_net::{Caller, Secrets};
 use worldmesh_store::{Database, SharedStore, StoreError};
 
 use super::{
-    Refused, accounts, content, controls, dashboard, guard, inspection, mail, players, records,
-    tables,
+    Refused, accounts, content, controls, dashboard, guard, inspection, mail, patches, players,
+    records, tables,
 };
 use crate::master::{Answer, Master};
 
@@ -33,8 +32,7 @@ const QUERY_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct Admin {
     pub store: SharedStore,
-    /// For records of the players' kind.
-    pub(super) read_message: MessageReader,
+    pub(super) sources: Sources,
     caller: Caller<Master>,
     pub(super) secrets: Secrets,
     pub(super) authority: String,
@@ -60,11 +58,11 @@ impl Admin {
         secrets: Secrets,
         authority: String,
         network: &NetworkConfig,
-        (store, read_message): (Box<dyn Database + Send>, MessageReader),
+        (store, sources): (Box<dyn Database + Send>, Sources),
     ) -> Self {
         Self {
             store: SharedStore::new(store),
-            read_message,
+            sources,
             caller,
             secrets,
             authority,
@@ -84,6 +82,7 @@ impl Admin {
             inspection::routes(),
             controls::routes(),
             content::routes(),
+            patches::routes(),
             records::routes(),
             tables::routes(),
             players::routes(),

@@ -8,9 +8,10 @@ use utoipa::{IntoParams, ToSchema};
 use worldmesh_admin_api as api;
 use worldmesh_base::id::{EntityId, EntityIdInternals, RequestId, RequestIdInternals};
 use worldmesh_cluster::message::ToObjectServer;
+use worldmesh_game::MessageReader;
 use worldmesh_game::envelope::{Mail, MailState, Reader, Sender};
 use worldmesh_http::documented;
-use worldmesh_protocol::fields::Payload;
+use worldmesh_protocol::fields::{Payload, PayloadInternals};
 use worldmesh_store::{Accounts, KeptMail, Store};
 
 use super::Refused;
@@ -70,14 +71,15 @@ async fn deliver(
     check_text("key", &key, 1)?;
     let unfit =
         |why| Refused::Invalid(format!("`message` is not one that the game's records take: {why}"));
-    let for_players = admin.read_message;
+    let read_any: MessageReader = |json| Payload::encode(&json);
     let reader = admin.call(move |master, _| match master.world().rules.record_kind(to) {
         None if to.kind_tag().is_some() => {
             Err(Refused::NotFound(format!("the game has no kind for the record {to}")))
         }
         // Scripts may take any message.
-        Some(kind) if master.config().scripts().is_none() => Ok(kind.read_message),
-        _ => Ok(for_players),
+        _ if !master.world().assets.scripts.is_empty() => Ok(read_any),
+        Some(kind) => Ok(kind.read_message),
+        None => Ok(master.setup().game.read_record_message),
     });
     let message = reader.await?(message).map_err(unfit)?;
     let mail = operator_mail(to, &key, message);

@@ -9,6 +9,7 @@ mod guard;
 pub(crate) mod http;
 mod inspection;
 mod mail;
+mod patches;
 mod players;
 mod records;
 mod tables;

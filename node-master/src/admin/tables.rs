@@ -4,7 +4,9 @@ use axum::Json;
 use serde_json::Value;
 use worldmesh_admin_api as api;
 use worldmesh_base::id::EntityId;
-use worldmesh_game::tables::{QuerySpec, RowPage, RowRead, TableRules, Wanted, value_of};
+use worldmesh_game::tables::{
+    IndexRules, QuerySpec, RowPage, RowRead, TableRules, Wanted, value_of,
+};
 use worldmesh_game::{Found, Lookup};
 use worldmesh_http::documented;
 use worldmesh_store::{Database, SharedData};
@@ -30,24 +32,31 @@ async fn query(
     Body(query): Body<api::RowQuery>,
 ) -> Answered<api::Rows> {
     let table = admin.call(move |master, _| {
-        master
-            .world()
-            .rules
-            .table_named(&name)
-            .cloned()
-            .map_err(|unknown| Refused::NotFound(unknown.to_string()))
+        let world = master.world();
+        let table =
+            world.rules.table_named(&name).map_err(|why| Refused::NotFound(why.to_string()))?;
+        Ok((table.clone(), table.late_indexes(&world.catalog)))
     });
-    let table = table.await?;
-    Ok(Json(admin.store.call(move |store| Ok(query_table(store, &table, query))).await??))
+    let (table, late) = table.await?;
+    Ok(Json(admin.store.call(move |store| Ok(query_table(store, &table, &late, query))).await??))
 }
 
 fn query_table(
     store: &mut dyn Database,
     table: &TableRules,
+    late_indexes: &[u64],
     query: api::RowQuery,
 ) -> Result<api::Rows, Refused> {
-    if !store.has_conformed(table)? {
+    let has_conformed = store.has_conformed(table)?;
+    let is_late = |index: &IndexRules| {
+        query.index.as_ref() == Some(&index.name) && late_indexes.contains(&table.index_id(index))
+    };
+    if !has_conformed && !table.is_patched() {
         return Err(Refused::Conflict(worldmesh_game::Refused::UnfitTable(table.name).to_string()));
+    } else if !has_conformed && table.indexes.iter().any(is_late) {
+        return Err(Refused::Conflict(
+            "a patch has added that index, and it is still being built".into(),
+        ));
     }
     let value = |json: Value| value_of(&json).map_err(Refused::Invalid);
     let spec = QuerySpec {

@@ -52,7 +52,7 @@ impl Master {
         let total = loads.iter().sum::<f64>();
         let store_available = self.store_trouble(self.cluster_time(now)).is_none();
         api::Cluster {
-            tick: self.world.rate().tick_at(self.cluster_time(now)),
+            tick: self.setup.world.rate().tick_at(self.cluster_time(now)),
             layout_version: self.layout().version,
             players: self
                 .members
@@ -65,7 +65,7 @@ impl Master {
             transactions: self.members.transactions,
             hook_failures: self.members.hook_failures,
             imbalance: if total > 0.0 { peak * loads.len() as f64 / total } else { 1.0 },
-            bounds: self.world.bounds().to_units(),
+            bounds: self.setup.world.bounds().to_units(),
             ready: self.readiness().is_ok() && store_available,
             closed: self.admissions.closed().map(String::from),
             store_available,
@@ -73,10 +73,10 @@ impl Master {
             set_aside_hooks: self.set_aside.list.len() as u64,
             set_aside_mail: self.survey.set_aside_mail,
             refused_mail: self.survey.refused_mail,
-            tick_hz: self.world.rate().hz,
-            border_zone: units(self.world.border_zone()),
+            tick_hz: self.setup.world.rate().hz,
+            border_zone: units(self.setup.world.border_zone()),
             balancer_paused: !self.balancer.is_active(),
-            nodes_wanted: ((total / self.config.balance.target_load).ceil() as u32).max(1),
+            nodes_wanted: ((total / self.setup.config.balance.target_load).ceil() as u32).max(1),
         }
     }
 
@@ -156,7 +156,7 @@ impl Master {
 
     pub fn spaces(&self) -> Vec<api::Space> {
         let describe = |(id, players)| {
-            let template = self.world.space(id);
+            let template = self.setup.world.space(id);
             api::Space {
                 id,
                 name: template.name.into(),
@@ -295,11 +295,11 @@ impl Master {
         limit: u32,
     ) -> Result<Vec<QueryId>, Refused> {
         self.check_open(space)?;
-        let rect = rect.unwrap_or(self.world.space(space).bounds);
+        let rect = rect.unwrap_or(self.setup.world.space(space).bounds);
         let near = self
             .layout()
             .claims_in(space)
-            .filter(|claim| claim.rect.grown(self.world.reach).overlap(rect).is_some());
+            .filter(|claim| claim.rect.grown(self.setup.world.reach).overlap(rect).is_some());
         let nodes = Set::from_iter(near.map(|claim| claim.node));
         Ok(nodes
             .into_iter()
@@ -310,7 +310,13 @@ impl Master {
     pub(crate) fn name_kinds(&self, BodySample { total, sample }: BodySample) -> api::Bodies {
         let bodies = sample.into_iter().map(|(id, kind, node, point)| {
             let [x, y] = point.to_units();
-            api::Body { id: id.to_string(), kind: self.world.kind(kind).name.into(), node, x, y }
+            api::Body {
+                id: id.to_string(),
+                kind: self.setup.world.kind(kind).name.into(),
+                node,
+                x,
+                y,
+            }
         });
         api::Bodies { total, bodies: bodies.collect() }
     }
@@ -329,7 +335,7 @@ impl Master {
         &self,
         Listing { id, kind, object_server, node }: Listing,
     ) -> api::EntitySummary {
-        let kind = self.world.kind(kind).name.into();
+        let kind = self.setup.world.kind(kind).name.into();
         api::EntitySummary { id: id.to_string(), kind, object_server, node }
     }
 
@@ -347,7 +353,7 @@ impl Master {
             epoch: api::Epoch { term: epoch.term, counter: epoch.counter },
             incarnation: body.as_ref().map(|body| body.state.incarnation),
             position,
-            fields: body.map(|body| body.fields.to_json()),
+            fields: body.map(|body| body.content.fields.to_json()),
             handoffs,
         }
     }

@@ -4,6 +4,7 @@
 pub(crate) mod answers;
 mod draining;
 mod metrics;
+mod patching;
 mod players;
 mod publishing;
 mod set_aside;
@@ -11,6 +12,7 @@ pub(crate) mod steering;
 mod succession;
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::Duration;
 
 use worldmesh_admin_api::{EventKind, State};
@@ -19,6 +21,7 @@ use worldmesh_base::role::Role;
 use worldmesh_base::serial::SpaceIdInternals;
 use worldmesh_base::time::{TickRate, Time};
 use worldmesh_cluster::directory::Directory;
+use worldmesh_cluster::edition::EditionStage;
 use worldmesh_cluster::layout::Layout;
 use worldmesh_cluster::member::{HEARTBEAT_INTERVAL, JoinAnswer, Lateness};
 use worldmesh_cluster::message::{Message, SeatHolder, ToLogin, ToMaster, ToMember};
@@ -26,9 +29,8 @@ use worldmesh_cluster::process::{Core, CpuUse, Ending, Outbox};
 use worldmesh_cluster::report::{BodySample, Inspection, Listing, REPORT_INTERVAL, Report};
 use worldmesh_cluster::shard::ShardMap;
 use worldmesh_config::Config;
-use worldmesh_game::SetAsideHooks;
-use worldmesh_game::assets::Assets;
 use worldmesh_game::world::World;
+use worldmesh_game::{SetAsideHooks, Setup};
 use worldmesh_net::{JoinRefusal, JoinRequest};
 use worldmesh_store::{LeaseWon, Request, StoreSummary};
 
@@ -39,6 +41,7 @@ use crate::editions::Editions;
 use crate::events::Events;
 use crate::gateway_ground::GatewayGround;
 use crate::history::History;
+use crate::inheritance::Inheritance;
 use crate::lease::MasterLease;
 use crate::liveness::Liveness;
 use crate::members::{MAX_MEMBERS, Members};
@@ -46,6 +49,8 @@ use crate::overload::{overload, store_trouble};
 use crate::real_clock::RealClock;
 use crate::shards;
 use crate::spaces::Spaces;
+use patching::Patching;
+pub use patching::incompatible;
 use succession::Succession;
 
 /// A master that cannot give up its lease in this time leaves it to run out.
@@ -64,8 +69,8 @@ pub enum Answer {
 pub struct Master {
     id: ProcessId,
     application: JoinRequest,
-    world: World,
-    config: Config,
+    /// Its build, under the latest edition that is certain.
+    setup: Arc<Setup>,
 
     lease: MasterLease,
     real_clock: RealClock,
@@ -78,6 +83,7 @@ pub struct Master {
     spaces: Spaces,
     shards: ShardMap,
     editions: Editions,
+    patching: Patching,
     set_aside: SetAsideHooks,
     events: Events,
     history: History,
@@ -87,7 +93,6 @@ pub struct Master {
     /// Until the world opens, shards and regions are dealt afresh at every join.
     is_open: bool,
     founding: Option<Term>,
-    has_unstored_map: bool,
     /// The store's latest figures, and whether it was away in the last round.
     survey: StoreSummary,
     was_store_away: bool,
@@ -114,16 +119,8 @@ pub struct Master {
 
 impl Master {
     /// The process's own clock must read zero as it wins the lease. `application` describes it.
-    pub fn new(
-        (mut world, config): (World, Config),
-        mut inherited: Option<(World, Config)>,
-        lease_won: LeaseWon,
-        application: JoinRequest,
-    ) -> Self {
-        world.renumber(lease_won.saved.numbering.clone());
-        if let Some((world, _)) = &mut inherited {
-            world.renumber(lease_won.saved.numbering.clone());
-        }
+    pub fn new(inheritance: Inheritance, lease_won: LeaseWon, application: JoinRequest) -> Self {
+        let setup = inheritance.own.clone();
         let id = ProcessId(lease_won.saved.last_id.0 + 1);
         let mut master = Self {
             id,
@@ -135,20 +132,19 @@ impl Master {
             members: Members::default(),
             admissions: Admissions::default(),
             gateway_ground: GatewayGround::default(),
-            balancer: Balancer::new(world.clone(), config.balance.clone()),
-            spaces: Spaces::new(&world, lease_won.saved.last_space),
+            balancer: Balancer::new(&setup),
+            spaces: Spaces::new(&setup.world, lease_won.saved.last_space),
             shards: ShardMap::default(),
-            editions: Editions::default(),
+            editions: Editions::stored(&lease_won),
+            patching: Patching::default(),
             set_aside: SetAsideHooks::default(),
             events: Events::default(),
             history: History::default(),
-            world,
-            config,
+            setup,
             last_id: id,
             last_query: QueryId(u64::from(id.0) << 32),
             is_open: false,
             founding: lease_won.saved.founding,
-            has_unstored_map: false,
             survey: StoreSummary::default(),
             was_store_away: false,
             seated: Vec::new(),
@@ -165,12 +161,16 @@ impl Master {
             answers: Vec::new(),
             ending: None,
         };
-        master.succeed(&lease_won, inherited);
+        master.succeed(&lease_won, inheritance.running);
         master
     }
 
+    pub fn setup(&self) -> &Arc<Setup> {
+        &self.setup
+    }
+
     pub fn world(&self) -> &World {
-        &self.world
+        &self.setup.world
     }
 
     /// The layout that the cluster has been told.
@@ -186,22 +186,17 @@ impl Master {
         self.survey = survey;
     }
 
-    /// What a process that joins is to start with.
-    pub(crate) fn assets(&self) -> Assets {
-        Assets { scripts: self.editions.latest().scripts.clone(), ..self.world.assets.clone() }
-    }
-
     pub fn id(&self) -> ProcessId {
         self.id
     }
 
     pub fn rate(&self) -> TickRate {
-        self.world.rate()
+        self.setup.world.rate()
     }
 
     /// What every process is to run with.
     pub fn config(&self) -> &Config {
-        &self.config
+        &self.setup.config
     }
 
     fn local_time(&self, now: Time) -> Time {
@@ -217,11 +212,16 @@ impl Master {
         if self.succession.is_looking_for_survivors() || self.lease.is_giving_up() {
             return Err(JoinRefusal::NotNow("the lease is changing hands".into()));
         }
-        std::mem::take(&mut application.schema)
-            .check_against(&self.application.schema)
-            .map_err(JoinRefusal::Never)?;
+        let now = self.cluster_time(now);
+        let declared = self.check_applicant(now, &mut application)?;
         if let Some(pool) = &application.pool
-            && self.world.rules.record_kinds.iter().all(|kind| kind.pool.as_ref() != Some(pool))
+            && self
+                .setup
+                .world
+                .rules
+                .record_kinds
+                .iter()
+                .all(|kind| kind.pool.as_ref() != Some(pool))
         {
             return Err(JoinRefusal::Never(format!("no kind of record is in the pool `{pool}`")));
         }
@@ -230,9 +230,9 @@ impl Master {
                 "a cluster has one leader and at most {MAX_MEMBERS} processes"
             )));
         }
-        let now = self.cluster_time(now);
         let role = application.role;
         let id = self.add_member(now, application, State::Up);
+        self.patching.builds.note_joined(id, declared, &self.setup);
         self.last_join = now;
         if role == Role::Node {
             self.reconsider(now, if self.is_open { Cause::Joined(id) } else { Cause::Start });
@@ -264,7 +264,7 @@ impl Master {
     }
 
     fn record(&mut self, now: Time, kind: EventKind, reason: String) {
-        self.events.record(self.world.rate().tick_at(now), kind, reason);
+        self.events.record(self.setup.world.rate().tick_at(now), kind, reason);
     }
 
     fn reconsider(&mut self, now: Time, cause: Cause) {
@@ -272,10 +272,16 @@ impl Master {
     }
 
     fn deal_shards(&mut self, now: Time) {
+        let stage = self.editions.mark.stage;
         for (server, count) in
-            shards::deal(&mut self.shards, &self.members, &self.world.rules, self.is_open)
+            shards::deal(&mut self.shards, &self.members, &self.setup.world, (self.is_open, stage))
         {
-            let reason = format!("object-server {server} has {count} shards beyond its share");
+            let reason = match stage {
+                EditionStage::Begun { stale: Some(_) } => {
+                    format!("object-server {server} has {count} shards of the last edition")
+                }
+                _ => format!("object-server {server} has {count} shards beyond its share"),
+            };
             self.record(now, EventKind::Cede, reason);
         }
         if self.is_open {
@@ -297,9 +303,9 @@ impl Master {
     }
 
     fn close_empty_spaces(&mut self, now: Time) {
-        for space in self.spaces.close_empty(now, &self.world) {
+        for space in self.spaces.close_empty(now, &self.setup.world) {
             self.balancer.close_space(space);
-            let name = self.world.space(space).name;
+            let name = self.setup.world.space(space).name;
             self.record(
                 now,
                 EventKind::Close,
@@ -313,6 +319,7 @@ impl Master {
         let reason = format!("{role} {id} {what_happened}");
         self.members.handle_death(id);
         self.gateway_ground.forget(id);
+        self.patching.builds.forget(id);
         if kind == EventKind::Death {
             self.members.note_death_among(role);
         }
@@ -325,7 +332,7 @@ impl Master {
 
     fn liveness(&self) -> Liveness {
         Liveness {
-            timeout: self.config.network.death_timeout(),
+            timeout: self.setup.config.network.death_timeout(),
             master: self.id,
             last_announced: self.announcer.directory().last_id,
             is_looking_for_survivors: self.succession.is_looking_for_survivors(),
@@ -339,7 +346,7 @@ impl Master {
         if silent.is_empty() || self.give_up_on_survivors() {
             return;
         }
-        let timeout = self.config.network.death_timeout_ms;
+        let timeout = self.setup.config.network.death_timeout_ms;
         for id in silent {
             let Some(member) = self.members.living_mut(id) else { continue };
             // Its goodbye went to the master before this one.
@@ -360,7 +367,7 @@ impl Master {
         let trouble = self.store_trouble(now);
         let why = match trouble {
             Some(_) => Some("the store is away".into()),
-            None => overload(now, &self.members, self.lateness, self.config.login.max_load),
+            None => overload(now, &self.members, self.lateness, self.setup.config.login.max_load),
         };
         self.admissions.note_overload(now, why);
         if self.was_store_away != trouble.is_some() {
@@ -407,6 +414,12 @@ impl Core for Master {
             self.ending.get_or_insert(Ending::Fenced);
         }
         let now = self.cluster_time(local);
+        if message == ToMember::Switched(self.editions.mark.number).into()
+            && self.members.living_mut(from).is_some()
+        {
+            self.begin_edition();
+            self.publish(now);
+        }
         let Ok(message) = ToMaster::try_from(message) else { return };
         match message {
             // Its sender may have been declared dead already, and the hook is no less to blame.
@@ -420,17 +433,27 @@ impl Core for Master {
                 cpu,
                 is_leaving,
                 lateness_us,
+                edition,
             } => {
                 let member = self.members.living_mut(from).expect("it lives");
                 member.lateness = Lateness(Duration::from_micros(lateness_us.into()));
                 member.last_heartbeat = now;
                 member.cpu = cpu;
+                let has_news = member.edition.replace(edition) != member.edition;
                 if std::mem::replace(&mut member.directory, directory) == 0 && from < self.id {
                     self.note_survivor(now, cluster);
+                    // It has yet to be answered, but it has heard of this master.
+                    let now = self.cluster_time(local);
+                    self.liveness().note_heard(&mut self.members, now, from, now);
                 }
                 let now = self.cluster_time(local);
                 self.liveness().note_heartbeat(&mut self.members, now, from, answered);
                 self.outbox.push((from, ToMember::Clock { sent, cluster: now }.into()));
+                self.instruct(now, from);
+                if has_news {
+                    self.advance_patch(now);
+                    self.publish(now);
+                }
                 if is_leaving {
                     self.handle_stopping_member(now, from);
                 }
@@ -485,9 +508,8 @@ impl Core for Master {
         self.admissions.expire(now);
         self.lateness.note(local - self.next_round);
         self.watch_for_overload(now);
-        if self.editions.poll_retry(self.rate().tick_at(now), &self.members) {
-            self.retry_set_aside(local);
-        }
+        self.advance_patch(now);
+        self.follow_builds(now);
         if self.history.is_due(local) {
             self.history.add(local, self.cluster(local), self.nodes(), &self.members);
         }
@@ -509,6 +531,7 @@ impl Core for Master {
     fn handle_stop(&mut self, local: Time) {
         self.lease.give_up();
         self.stop_deadline = local + ABDICATION_TIMEOUT;
+        self.advance_patch(self.cluster_time(local));
         self.publish(self.cluster_time(local));
     }
 
@@ -540,12 +563,9 @@ impl Core for Master {
         for owner in directory.shards.ownerships.iter().filter_map(|ownership| ownership.owner) {
             assert!(!directory.is_dead(owner), "the dead process {owner} owns a shard");
         }
-        for (space, _) in self.spaces.players() {
-            let template = usize::from(space.template());
-            assert!(
-                template < self.world.spaces.len(),
-                "{space:?} is open, and the world lacks it"
-            );
+        for (space, _) in self.spaces.players().filter(|_| !self.succession.has_misfit()) {
+            let is_known = self.setup.world.catalog.spaces.contains_key(&space.template());
+            assert!(is_known, "{space:?} is open, and the catalog lacks it");
         }
         for claim in self.layout().claims_in(SpaceId::WORLD) {
             assert!(!directory.is_dead(claim.node), "a dead node has ground: {claim:?}");

@@ -27,8 +27,13 @@ impl Master {
         entry_request: EntryRequest,
     ) -> EntryAnswer {
         let readiness = self.readiness();
-        let verdict =
-            self.admissions.answer(now, &entry_request, &self.members, &self.config, readiness);
+        let verdict = self.admissions.answer(
+            now,
+            &entry_request,
+            &self.members,
+            &self.setup.config,
+            readiness,
+        );
         if let EntryAnswer::Seated { .. } = verdict {
             if !self.is_open {
                 self.is_open = true;
@@ -74,7 +79,7 @@ impl Master {
         space: SpaceId,
         point: Point,
     ) {
-        let max_clients = self.config.gateway.max_clients;
+        let max_clients = self.setup.config.gateway.max_clients;
         // A move would wait on whatever is in trouble, while a client that stays plays on.
         let is_calm = self.readiness().is_ok() && self.admissions.closed().is_none();
         if is_calm
@@ -99,10 +104,14 @@ impl Master {
         players_in: &[SpaceId],
     ) {
         let has_room = self.seated.len() < MAX_SEATED;
-        let seated =
-            has_room.then(|| self.spaces.seat(now, wish, players_in, &self.world)).flatten();
+        let world = &self.setup.world;
+        let wish = self
+            .spaces
+            .follow_editions(wish, world, self.editions.mark.has_begun())
+            .filter(|_| has_room);
+        let seated = wish.and_then(|wish| self.spaces.seat(now, wish, players_in, world));
         if let Some((space, true)) = seated {
-            let template = self.world.space(space);
+            let template = self.setup.world.space(space);
             let why =
                 if template.is_instanced { "a party is on its way" } else { "the others are full" };
             self.record(
@@ -129,7 +138,7 @@ impl Master {
         reason: CloseReason,
         detail: &str,
     ) -> Result<(), Refused> {
-        let before = self.admissions.void_tickets(now, &self.config, entity);
+        let before = self.admissions.void_tickets(now, &self.setup.config, entity);
         let detail = detail.into();
         self.tell_owner(entity, ToObjectServer::Kick { entity, before, reason, detail })
     }

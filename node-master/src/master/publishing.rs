@@ -41,7 +41,7 @@ impl Master {
             shards: self.shards.clone(),
             is_open: self.is_open,
             founding: self.founding,
-            edition: self.editions.latest().number,
+            edition: self.editions.mark,
             set_aside: self.set_aside.clone(),
             calendar: self.real_clock.calendar(self.clock_start),
         };
@@ -60,16 +60,11 @@ impl Master {
             last_id: directory.last_id,
             last_space: self.spaces.last(),
             founding: directory.founding,
-            numbering: self.world.assets.numbering.clone(),
+            numbering: self.setup.world.assets.numbering.clone(),
             terms: directory.shards.terms(),
             ..SavedCluster::default()
         };
-        if std::mem::take(&mut self.has_unstored_map) {
-            saved.assets.insert(saved::MAPS.into(), json(&self.world.assets.maps));
-        }
-        if let Some(editions) = self.editions.take_unstored() {
-            saved.assets.insert(saved::SCRIPTS.into(), json(&editions));
-        }
+        self.editions.write(&mut saved);
         let partition = self.balancer.partition();
         for (id, layout) in spaces {
             let Some(layout) = layout else {
@@ -81,16 +76,13 @@ impl Master {
             saved.assets.insert(saved::name_of(id), json(&space));
         }
         let members = self.members.living().filter(|member| member.state != State::Standby);
-        let mut running = RunningCluster {
+        let running = RunningCluster {
             directory,
             members: members.map(|it| (it.id, it.application.clone(), it.state)).collect(),
             layout_version: self.balancer.version(),
             partition: partition.map(Partition::without_lands),
-            config: self.config.clone(),
-            schema: self.succession.foreign_schema().unwrap_or(&self.application.schema).clone(),
             is_paused: self.balancer.is_paused(),
         };
-        running.config.store.url.clear();
         saved.running = Some(json(&running));
         saved
     }
@@ -102,8 +94,7 @@ impl Master {
             WriteOutcome::Deposed => self.ending = Some(Ending::Fenced),
             WriteOutcome::Failed => {
                 if self.announcer.note_failure() {
-                    self.has_unstored_map = true;
-                    self.editions.mark_unstored();
+                    self.editions.note_failure();
                 }
             }
             WriteOutcome::Stored {
@@ -128,8 +119,6 @@ impl Master {
         let mut new_logins = Vec::new();
         if let Some(before) = self.announcer.announce(self.id, &mut announcements) {
             let directory = self.announcer.directory();
-            // Ahead of the directory, so that a newcomer has them before it has any work.
-            self.editions.send(&before, directory, &mut self.outbox);
             // No one could send a heartbeat before hearing of this master, or of their own id.
             for peer in directory.peers.iter().filter(|peer| peer.id > before.last_id) {
                 if let Some(member) = self.members.living_mut(peer.id) {

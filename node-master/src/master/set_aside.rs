@@ -1,16 +1,13 @@
-//! The hooks that are set aside, and the reloads and retries that take them up again.
-
-use std::sync::Arc;
+//! The hooks that are set aside, and the retries that take them up again.
 
 use worldmesh_admin_api as api;
 use worldmesh_admin_api::EventKind;
 use worldmesh_base::id::{ProcessId, RequestIdInternals};
 use worldmesh_base::time::Time;
 use worldmesh_cluster::process::Core;
-use worldmesh_game::{Edition, HookCall, Scripts, SetAsideHook, SetAsideHooks};
+use worldmesh_game::{HookCall, SetAsideHook, SetAsideHooks};
 
 use super::Master;
-use crate::admin::Refused;
 
 impl Master {
     /// What a process reports from before the last retry is no news.
@@ -50,11 +47,12 @@ impl Master {
     fn describe_hook(&self, entry: &SetAsideHook) -> api::SetAsideHook {
         let HookCall { hook, kind, entity, mail, .. } = entry.call;
         let kind = self
+            .setup
             .world
             .rules
             .kinds
             .get(usize::from(kind.0))
-            .map_or(self.world.rules.record_kind_name(entity), |it| it.name);
+            .map_or(self.setup.world.rules.record_kind_name(entity), |it| it.name);
         api::SetAsideHook {
             hook: hook.name().into(),
             kind: kind.into(),
@@ -77,26 +75,5 @@ impl Master {
         }
         self.set_aside.retry_all();
         self.publish(now);
-    }
-
-    /// The caller has checked the scripts. Whether or not they are new, what is set aside is taken up again.
-    pub fn reload(&mut self, local: Time, scripts: Arc<Scripts>) -> Result<u32, Refused> {
-        let now = self.cluster_time(local);
-        let announced = self.announcer.directory().edition;
-        if let Some(&Edition { number, from, .. }) =
-            self.editions.reload(now, self.world.rate(), announced, scripts)?
-        {
-            self.record(
-                now,
-                EventKind::Reload,
-                format!("edition {number} of the scripts runs from tick {from}"),
-            );
-            self.publish(now);
-        }
-        Ok(self.editions.latest().number)
-    }
-
-    pub fn scripts(&self, local: Time) -> api::Scripts {
-        self.editions.describe(self.rate().tick_at(self.cluster_time(local)), &self.members)
     }
 }

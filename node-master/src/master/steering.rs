@@ -27,7 +27,7 @@ pub enum RegionOrder {
 
 impl Master {
     pub fn pause_balancer(&mut self, now: Time, pauses: bool) -> Result<(), Refused> {
-        if !pauses && !self.config.balance.enabled {
+        if !pauses && !self.setup.config.balance.enabled {
             return Err(Refused::Conflict(
                 "the cluster was started with `balance.enabled` false".into(),
             ));
@@ -79,7 +79,7 @@ impl Master {
         let now = self.cluster_time(now);
         let changes = Vec::from_iter(change.iter().map(describe));
         if let Some(change) = change {
-            self.events.record_change(self.world.rate().tick_at(now), &change, BY_HAND);
+            self.events.record_change(self.setup.world.rate().tick_at(now), &change, BY_HAND);
             self.balancer.adopt(now, Some(partition), &self.members);
             // Otherwise the next node to join would redraw it all.
             self.is_open = true;

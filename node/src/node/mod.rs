@@ -9,7 +9,7 @@ use worldmesh_aoi::Feed;
 use worldmesh_base::geometry::Rect;
 use worldmesh_base::id::{EntityId, ProcessId, QueryId, SpaceId};
 use worldmesh_base::role::Role;
-use worldmesh_base::time::Time;
+use worldmesh_base::time::{Tick, Time};
 use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::layout::LayoutNews;
 use worldmesh_cluster::member::{Context, RoleLogic};
@@ -17,7 +17,8 @@ use worldmesh_cluster::message::{Lease, ToGateway, ToMaster, ToNode};
 use worldmesh_cluster::process::CpuUse;
 use worldmesh_cluster::report::{BodySample, Inspection, NodeReport, Report};
 use worldmesh_game::body_state::BodyState;
-use worldmesh_game::{Edition, HookGuard, Setup};
+use worldmesh_game::{HookGuard, Setup};
+use worldmesh_map::MapInternals;
 use worldmesh_protocol::Departure;
 use worldmesh_protocol::fields::AnyFields;
 
@@ -49,6 +50,7 @@ pub struct Node {
 
 impl Node {
     pub fn new(setup: Arc<Setup>, now: Time) -> Self {
+        Self::warm_up(&setup);
         let world = &setup.world;
         Self {
             bodies: Bodies::new(setup.clone(), world.rate().tick_at(now)),
@@ -68,6 +70,15 @@ impl Node {
     /// The bodies being simulated here, for checkers.
     pub fn bodies(&self) -> impl Iterator<Item = (&BodyState, &dyn AnyFields)> {
         self.bodies.running().values().map(|held| (&held.state, held.behaviour.fields()))
+    }
+
+    /// Those that are new to their map, and have yet to be put on its floor. It is for checkers too.
+    pub fn unplaced(&self) -> impl Iterator<Item = EntityId> {
+        self.bodies.running().values().filter(|held| held.has_new_ground).map(|held| held.state.id)
+    }
+
+    pub fn last_tick(&self) -> Tick {
+        self.bodies.tick()
     }
 
     pub fn guard(&mut self) -> &mut HookGuard {
@@ -102,7 +113,7 @@ impl Node {
 
     fn inspect(&mut self, cx: &mut Context, query: QueryId, mut inspection: Inspection) {
         let held = self.bodies.running().get(&inspection.entity.id);
-        inspection.body = held.and_then(|held| held.peek().ok()).or(inspection.body);
+        inspection.body = held.and_then(|held| held.peek(&self.setup).ok()).or(inspection.body);
         cx.send(cx.master, ToMaster::Inspected { query, found: Ok(Some(inspection)) });
     }
 }
@@ -123,6 +134,7 @@ fn about(message: &ToNode) -> Option<EntityId> {
 
 impl RoleLogic for Node {
     type Message = ToNode;
+    const RUNS_HOOKS: bool = true;
 
     fn handle_message(&mut self, cx: &mut Context, from: ProcessId, message: ToNode) {
         match message {
@@ -149,7 +161,7 @@ impl RoleLogic for Node {
             }
             ToNode::RecordFields(lease, fields) => {
                 if let Some(held) = self.bodies.held_under(lease) {
-                    held.player.record = Some(fields);
+                    held.rare.record = Some(fields);
                 }
             }
             ToNode::Taken(lease) => {
@@ -180,7 +192,7 @@ impl RoleLogic for Node {
             ToNode::Resteer { lease, session, login } => {
                 if let Some(held) = self.bodies.held_under(lease) {
                     held.state.steer_by(session, login);
-                    held.player.inputs.clear();
+                    held.rare.inputs.clear();
                     held.untold = u64::MAX;
                 }
             }
@@ -199,8 +211,27 @@ impl RoleLogic for Node {
         self.ghosts.add_feed(from, feed, self.bodies.tick());
     }
 
-    fn handle_scripts(&mut self, editions: Vec<Edition>) {
-        self.simulator.scripts().adopt(editions);
+    fn warm_up(next: &Setup) {
+        for map in next.world.maps.iter().flatten() {
+            map.prepare_sight();
+        }
+    }
+
+    fn prepare(&mut self, next: &Arc<Setup>) -> Result<(), String> {
+        self.simulator.prepare(next)
+    }
+
+    fn finish_edition(&mut self, cx: &mut Context) {
+        if cx.now >= self.poll_timeout() {
+            self.run_tick(cx);
+        }
+    }
+
+    fn begin_edition(&mut self, cx: &mut Context, next: Arc<Setup>) {
+        self.simulator.begin_edition(next.clone());
+        self.bodies.begin_edition(cx, next.clone());
+        self.setup = next;
+        self.borders.follow(cx, &self.setup.world, &Vec::from_iter(cx.layout.spaces()));
     }
 
     fn handle_directory(&mut self, cx: &mut Context, before: &Directory) {
@@ -214,7 +245,7 @@ impl RoleLogic for Node {
         self.simulator.guard().follow(&directory.set_aside);
         if directory.shards.term != before.shards.term {
             self.handoffs.follow_shards(&directory.shards, &before.shards);
-            takeover_report::report_to_new_owner(&self.setup.world, &mut self.bodies, cx, before);
+            takeover_report::report_to_new_owner(&self.setup, &mut self.bodies, cx, before);
         }
         self.bodies.release_stranded(cx, before);
     }
@@ -275,7 +306,6 @@ impl RoleLogic for Node {
             slowdown: 100 - self.pace.percent(),
             set_aside: self.simulator.guard().unlisted(&cx.directory.set_aside),
             hook_failures: self.simulator.guard().poll_failures(),
-            edition: self.simulator.scripts().newest(),
             sleepers,
         })
     }

@@ -6,7 +6,7 @@
 mod saving;
 
 use worldmesh_base::id::{EntityId, Epoch, Incarnation, KindId, ProcessId};
-use worldmesh_base::table::Set;
+use worldmesh_base::table::{Set, Table};
 use worldmesh_base::time::Tick;
 use worldmesh_cluster::layout::LayoutNews;
 use worldmesh_cluster::message::{BodyLoss, Destination, Lease, ToGateway, ToNode};
@@ -77,6 +77,33 @@ impl Leases {
             self.restore(env, id);
             self.place(env, id);
         }
+    }
+
+    /// Takes out of the world what a patch has dropped. A durable body stays in the store, in case its kind returns.
+    pub fn recall_dropped(&mut self, env: &mut Env<'_>) {
+        let has_lost_spawner = |record: &Record| {
+            record.body_role == BodyRole::Transient
+                && record.spawn_slot.is_some_and(|slot| !self.spawners.has(slot))
+        };
+        let is_dropped =
+            |it: &Record| env.setup.world.kind(it.kind).is_retired || has_lost_spawner(it);
+        for id in self
+            .ids_where(|record| !record.id.is_player() && !record.is_dropped && is_dropped(record))
+        {
+            self.records[&id].is_dropped = true;
+            self.recall(env, id);
+        }
+    }
+
+    /// Each with whether a player has it.
+    pub fn kinds_in_use(&self) -> Vec<(KindId, bool)> {
+        let mut kinds = Table::<KindId, bool>::default();
+        for record in
+            self.records.values().filter(|record| record.location != BodyLocation::Loading)
+        {
+            *kinds.entry(record.kind).or_default() |= record.id.is_player();
+        }
+        kinds.into_iter().collect()
     }
 
     /// Takes out the records whose shards have gone to another owner.
@@ -215,7 +242,10 @@ impl Leases {
             let (space, spot) = body.state.lasting_place();
             world.relocate(&mut body.state, space, spot);
         }
-        let node = env.cx.layout.node_at(body.state.pose.space, body.state.pose.point);
+        // A patch may have moved the bounds. The node then brings the body within them.
+        let space = body.state.pose.space;
+        let node =
+            env.cx.layout.node_at(space, world.space(space).bounds.clamp(body.state.pose.point));
         if let Some(node) = node.filter(|&node| Some(node) != not) {
             body.state.tick = body.state.tick.max(world.rate().tick_at(env.cx.now));
             self.grant(env, node, body, None);

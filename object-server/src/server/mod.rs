@@ -13,7 +13,7 @@ use worldmesh_cluster::member::{Context, RoleLogic};
 use worldmesh_cluster::message::{SeatHolder, ToMaster, ToObjectServer};
 use worldmesh_cluster::report::{ObjectServerReport, Report};
 use worldmesh_game::envelope::{Outgoing, Reader};
-use worldmesh_game::{Edition, HookGuard, JobOutcome, Setup};
+use worldmesh_game::{HookGuard, JobOutcome, Setup};
 use worldmesh_jobs::JobRun;
 use worldmesh_store::{Reply, Request, StoreHealth};
 
@@ -232,7 +232,7 @@ impl Parts {
             }
             // If it has failed, the message comes again with the record's next mail.
             Reply::SetAside(_) => {}
-            Reply::TookOver(..) | Reply::ConformedTables(_) => {
+            Reply::TookOver(..) | Reply::ConformedTables(_) | Reply::RewroteRows(_) => {
                 unreachable!("the server itself takes these")
             }
             Reply::Renewed(_) => unreachable!("only the master has a lease"),
@@ -345,8 +345,7 @@ impl ObjectServer {
     }
 
     pub fn poll_store(&mut self) -> Vec<Request> {
-        let EnvState { requests, table_check, setup, .. } = &mut self.env_state;
-        requests.extend(table_check.poll_request(self.now, setup));
+        let requests = &mut self.env_state.requests;
         self.store_health.note_requests(self.now, requests);
         std::mem::take(requests)
     }
@@ -365,7 +364,12 @@ impl ObjectServer {
         self.store_health.note_reply(cx.now, &reply);
         match reply {
             Reply::TookOver(term, holdings) => self.finish_takeover(cx, term, holdings),
-            Reply::ConformedTables(outcome) => self.env_state.table_check.finish(cx.now, outcome),
+            Reply::ConformedTables(outcome) => {
+                self.env_state.table_check.note_conformed(cx.now, outcome)
+            }
+            Reply::RewroteRows(outcome) => {
+                self.env_state.table_check.note_rewritten(cx.now, outcome)
+            }
             reply => self.run(cx, |parts, env| parts.handle_reply(env, reply)),
         }
         self.settle(cx);
@@ -422,6 +426,7 @@ impl ObjectServer {
             }
         }
         self.parts.transactions.start_group(&mut self.env_state.lend(cx));
+        self.env_state.requests.extend(self.env_state.table_check.poll_request(cx));
         self.parts.router.flush(cx);
         self.parts.leases.signal_congestion(cx, false);
         if std::mem::take(&mut self.parts.has_news_for_master) {
@@ -433,14 +438,29 @@ impl ObjectServer {
 
 impl RoleLogic for ObjectServer {
     type Message = ToObjectServer;
+    const RUNS_HOOKS: bool = true;
 
     fn handle_message(&mut self, cx: &mut Context, from: ProcessId, message: ToObjectServer) {
         self.receive(cx, from, message);
         self.settle(cx);
     }
 
-    fn handle_scripts(&mut self, editions: Vec<Edition>) {
-        self.env_state.scripts.adopt(editions);
+    fn prepare(&mut self, next: &Arc<Setup>) -> Result<(), String> {
+        self.env_state.table_check.prepare(next.clone());
+        self.env_state.scripts.prepare(next)
+    }
+
+    fn poll_prepared(&self) -> Option<Result<(), String>> {
+        self.env_state.table_check.poll_prepared()
+    }
+
+    /// If the schema has changed, the master deals every shard again, and the takeovers do the rest.
+    fn begin_edition(&mut self, _: &mut Context, next: Arc<Setup>) {
+        let env_state = &mut self.env_state;
+        self.parts.leases.spawners().begin_edition(&env_state.setup, &next);
+        env_state.scripts.switch();
+        env_state.table_check.switch();
+        env_state.setup = next;
     }
 
     fn handle_directory(&mut self, cx: &mut Context, before: &Directory) {
@@ -517,7 +537,8 @@ impl RoleLogic for ObjectServer {
             handoffs: parts.leases.handoffs(),
             transactions: parts.transactions.committed(),
             hook_failures: env_state.guard.poll_failures(),
-            edition: env_state.scripts.newest(),
+            kinds: parts.leases.kinds_in_use(),
+            is_indexing: env_state.table_check.is_indexing(),
             spaces: parts.seats.poll_attendance(records, cx.now),
             serving: env_state.taking_over.is_empty().then_some(cx.directory.shards.term),
             ceded: parts.ceding.done(),

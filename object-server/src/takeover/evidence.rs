@@ -7,6 +7,7 @@
 
 use worldmesh_base::id::{EntityId, Epoch, Incarnation, Login, ProcessId, Session};
 use worldmesh_base::table::Set;
+use worldmesh_catalog::Subject;
 use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::{Destination, RecordSnapshot, ToNode, ToObjectServer};
 use worldmesh_cluster::takeover_report::{HeldBody, LostConnection, PlayingClient, TakeoverFact};
@@ -139,7 +140,9 @@ pub fn judge(
     };
     // A player whose save does not fit must not start as a new one, which would overwrite it.
     let is_new = case.saved.is_none();
-    let stored = case.saved.take().and_then(|saved| {
+    let is_retired =
+        |it: &SavedBody| env.setup.world.catalog.is_retired(&Subject::Kind(it.kind.clone()));
+    let stored = case.saved.take().filter(|saved| !is_retired(saved)).and_then(|saved| {
         record_from(env, saved, body_role)
             .inspect_err(|why| tracing::error!(entity = %id, "{why}"))
             .ok()

@@ -132,7 +132,7 @@ impl Takeovers {
             takeover.awaited.retain(|&peer| !env.cx.directory.is_dead(peer));
             if takeover.awaited.is_empty()
                 && env.cx.directory.is_open
-                && env.unfit_tables.is_some()
+                && env.unusable.is_some()
                 && takeover.read_at.take_if(|at| env.cx.now >= *at).is_some()
             {
                 let players = takeover.cases.keys().copied().filter(|id| id.is_player()).collect();
@@ -187,6 +187,7 @@ impl Takeover {
                 unfinished.extend(evidence::judge(logins, env, id, case, &witnesses));
             }
         }
+        logins.leases.recall_dropped(env);
         unfinished.extend(messages);
         // They have come by several ways, and one sender's are in order of when they are due.
         envelopes.sort_by_key(|envelope| envelope.due);

@@ -44,7 +44,7 @@ impl Transactions {
     ) -> Result<(), HookFailure> {
         let id = state.entity;
         let tick = state.tick;
-        let vm = env.scripts.at(tick).map(|vm| (vm, tick));
+        let vm = env.scripts.running().map(|vm| (vm, tick));
         let channels = self.channels(id);
         let setup = env.setup;
         let monitor = &setup.monitor;

@@ -19,6 +19,7 @@ use super::attempt::{Attempt, LockedRecord, Stage};
 use super::showing::watched_changes;
 use super::{Task, Transactions};
 use crate::env::Env;
+use crate::saves::{RETIRED, is_retired, refit};
 
 /// A hook whose writes the store has refused so often fails with the last refusal, whatever it makes of that.
 const MAX_VIOLATIONS: usize = 16;
@@ -49,12 +50,21 @@ impl Transactions {
     fn try_hook(&mut self, env: &mut Env<'_>, id: AttemptId) -> Result<(), FieldsError> {
         let attempt = &mut self.attempts[&id];
         attempt.stage = Stage::Running;
-        if attempt.found.is_empty() && attempt.violations.is_empty() {
+        let is_first_run = attempt.found.is_empty() && attempt.violations.is_empty();
+        if is_first_run || attempt.moment.0 < env.cx.edition_from {
             attempt.moment = (env.tick(), env.cx.real_time());
         }
         if matches!(attempt.task, Task::Chat(..)) && !attempt.follows.is_empty() {
             attempt.stage = Stage::Waiting;
             return Ok(());
+        }
+
+        if attempt.parties.iter().any(|&party| is_retired(env.setup, party)) {
+            self.end(env, id, Ending::unavailable(RETIRED));
+            return Ok(());
+        }
+        for record in &mut attempt.locked {
+            refit(env.setup, record.id, &mut record.snapshot.content)?;
         }
 
         let mut run = HookRun::new(env, attempt)?;
@@ -98,7 +108,7 @@ impl HookRun {
         state.caller = matches!(task, Task::Request { .. }).then_some(entity);
         state.found = std::mem::take(&mut attempt.found);
         state.violations.clone_from(&attempt.violations);
-        state.unfit_tables = env.unfit_tables.unwrap_or_default().into();
+        state.unusable = env.unusable.unwrap_or_default().into();
 
         let mut own = None;
         for LockedRecord { id, snapshot, .. } in &attempt.locked {
@@ -135,7 +145,7 @@ impl HookRun {
         };
         *outcome = env.guard.run(&setup.monitor, hook_call, || {
             let outcome =
-                call_hooks((setup, env.scripts.at(state.tick)), &attempt.task, own, state, input);
+                call_hooks((setup, env.scripts.running()), &attempt.task, own, state, input);
             if state.wants_more() { Ok(()) } else { outcome }
         });
     }
@@ -175,7 +185,7 @@ impl HookRun {
                     let is_logging_in = other.is_none() && matches!(attempt.task, Task::Login(_));
                     comes_to_be[place] = snapshot.revision == 0 && (is_created || is_logging_in);
                 }
-                follow_changes(setup, &attempt.locked, &mut contents)?;
+                FittedSave::follow_changes(&mut contents)?;
                 commit.reply = state.reply.filter(|_| state.caller.is_some());
                 commit.consumes_mail = mail.is_some();
                 commit.sent = state.mail;
@@ -272,14 +282,6 @@ fn refuse(mail: &Mail, rejection: Rejection, commit: &mut Commit, effects: &mut 
     commit.rejection = Some(rejection);
 }
 
-fn follow_changes(
-    setup: &Setup,
-    locked: &[LockedRecord],
-    contents: &mut [FittedSave],
-) -> Result<(), FieldsError> {
-    FittedSave::follow_changes(contents, |place| setup.world.rules.record_fields(locked[place].id))
-}
-
 /// What the store is to do with a locked record that the hook has left as `content`, and its new snapshot, if it has one.
 fn compare(
     setup: &Setup,
@@ -302,7 +304,7 @@ fn compare(
     let logged = EntryParty { id: record.id, object_server: record.owner, before, after };
 
     let next = revision + u64::from(is_written);
-    let write = is_written.then(|| content.to_save(declared)).transpose()?;
+    let write = is_written.then(|| content.to_save()).transpose()?;
     let write = write.map(|fields| SavedRecord {
         revision: next,
         version: setup.game.save_version,

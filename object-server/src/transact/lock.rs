@@ -8,7 +8,6 @@ use std::collections::VecDeque;
 use worldmesh_base::id::{AttemptId, ProcessId};
 use worldmesh_cluster::message::{RecordChange, RecordOutcome, RecordSnapshot};
 use worldmesh_cluster::watch::WatchedChanges;
-use worldmesh_game::FittedSave;
 
 /// Attempts that wait for one record. Further ones fail.
 const MAX_WAITING: usize = 4096;
@@ -96,8 +95,7 @@ impl Lock {
         let follows = self.holders.back().map(|last| last.claim.1);
         let prepared = self.holders.iter().rev().find_map(|holder| holder.change.as_ref());
         let latest = prepared.map_or(stored, |change| &change.snapshot);
-        let FittedSave { fields, leftovers } = &latest.content;
-        let copied_bytes = self.holders.len() * (fields.0.len() + leftovers.0.len());
+        let copied_bytes = self.holders.len() * latest.content.size();
         let has_room = self.holders.len() < MAX_HOLDERS && copied_bytes < MAX_COPIED_BYTES;
         let place = match self.holders.back() {
             None => {

@@ -5,14 +5,14 @@ use worldmesh_cluster::message::{
     LockError, LockGrant, LockMessage, RecordOutcome, RecordSnapshot, ToObjectServer,
 };
 use worldmesh_cluster::watch::WatchedChanges;
-use worldmesh_game::{FittedSave, Hook, Setup};
+use worldmesh_game::{Hook, Setup};
 use worldmesh_protocol::fields::FieldMap;
 use worldmesh_store::{Request, SavedRecord, StoreError};
 
 use super::lock::Claim;
 use super::{RecordQueue, Transactions};
 use crate::env::Env;
-use crate::saves::{STORE_FAILED, snapshot_from};
+use crate::saves::{RETIRED, STORE_FAILED, is_retired, snapshot_from};
 
 impl RecordQueue {
     /// Without a session a record is soon forgotten, and how soon must make no difference.
@@ -25,14 +25,12 @@ impl RecordQueue {
 }
 
 fn forget_transient_fields(setup: &Setup, id: EntityId, snapshot: &mut RecordSnapshot) {
-    let declared = setup.world.rules.record_fields(id);
-    if declared.iter().all(|field| field.is_durable) {
-        return;
-    }
-    let durable = FittedSave { fields: snapshot.content.fields.clone(), ..FittedSave::default() }
-        .to_save(declared);
-    if let Ok(fields) = durable.and_then(|durable| FieldMap::encode(&setup.record(id, &durable)?)) {
-        snapshot.content.fields = fields;
+    let content = &mut snapshot.content;
+    if content.has_transient_fields()
+        && let Ok(mut defaults) = setup.record(id, &FieldMap::default())
+        && let Ok(saved) = content.refit_saved(&mut defaults, setup.stamp)
+    {
+        *content = saved;
     }
 }
 
@@ -147,6 +145,7 @@ impl Transactions {
             return;
         }
         let lock_error = match loaded.map(|saved| snapshot_from(env, id, saved)) {
+            _ if is_retired(env.setup, id) => LockError::Unavailable(RETIRED.into()),
             Ok(Ok(snapshot)) => {
                 *self.queues[&id].lock.snapshot_mut() = Some(snapshot);
                 self.show_record(env, id);

@@ -10,6 +10,7 @@ use worldmesh_base::role::Role;
 use worldmesh_base::time::Calendar;
 use worldmesh_game::SetAsideHooks;
 
+use crate::edition::EditionMark;
 use crate::layout::LayoutChange;
 use crate::shard::ShardMap;
 
@@ -60,8 +61,7 @@ pub struct Directory {
     pub is_open: bool,
     /// The shard map's term when this world first opened. Shards of a later term may have had bodies.
     pub founding: Option<Term>,
-    /// The latest edition of the scripts.
-    pub edition: u32,
+    pub edition: EditionMark,
     pub set_aside: SetAsideHooks,
     pub calendar: Calendar,
 }

@@ -4,6 +4,7 @@
 
 pub mod admission;
 pub mod directory;
+pub mod edition;
 pub mod layout;
 pub mod member;
 pub mod message;

@@ -13,7 +13,7 @@ use worldmesh_base::time::{RealTime, Tick, Time};
 use worldmesh_game::body_state::{Checkpoint, RectangleLimit};
 use worldmesh_game::envelope::{Delivery, Envelope, Outgoing, Reader};
 use worldmesh_game::space::SpaceRequest;
-use worldmesh_game::{Edition, FittedSave, JourneyError, SetAsideHook, Whereabouts};
+use worldmesh_game::{FittedSave, JourneyError, SetAsideHook, Whereabouts};
 use worldmesh_map::movement::Pose;
 use worldmesh_map::{DoorSetting, NoPath, Path, PathRequest, Spot};
 use worldmesh_protocol::chat::{ChatRequest, Line};
@@ -23,6 +23,7 @@ use worldmesh_protocol::{CloseReason, Gait, Note};
 
 use crate::admission::{Census, EntryAnswer, EntryRequest};
 use crate::directory::{Directory, DirectoryChange};
+use crate::edition::{EditionReport, PackedEdition, PatchId, SwitchPlan};
 use crate::layout::Layout;
 use crate::relay::{RelayNews, ToRelay};
 use crate::report::{BodySample, Inspection, Listing, Report};
@@ -58,15 +59,21 @@ pub enum ToMember {
     /// From the master, to a process that has had every version before.
     DirectoryChange(DirectoryChange),
     /// Answers the heartbeat that left at `sent` on the member's own clock.
-    Clock { sent: Time, cluster: Time },
+    Clock {
+        sent: Time,
+        cluster: Time,
+    },
     /// From any process: its directory says that the addressee is dead.
     Dismissal,
     /// From an object server that is ceding shards. The answer follows all that was sent to it before.
     Probe(u64),
     /// Answers one that is leaving: it holds nothing that another could take.
     Drained,
-    /// The latest edition, after the one before it.
-    Scripts(Vec<Edition>),
+    /// The next edition, to be made ready in place of any other.
+    Prepare(PatchId, PackedEdition),
+    Plan(SwitchPlan),
+    /// From any process: all that it says from now on is under that edition.
+    Switched(u32),
 }
 
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
@@ -83,6 +90,7 @@ pub enum ToMaster {
         is_leaving: bool,
         /// How late its timers have lately fired.
         lateness_us: u32,
+        edition: EditionReport,
     },
     /// `Alive` and `Dying` come by the lifeline. `Alive` says that the core is making progress.
     Alive,

@@ -3,12 +3,15 @@
 //! Messages and the time go in through `handle_*`. Effects come out as data through `poll_*`, and
 //! the driver polls after every batch of calls.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use worldmesh_base::id::ProcessId;
 use worldmesh_base::time::Time;
+use worldmesh_game::Setup;
 
 use crate::directory::Directory;
+use crate::edition::{PatchId, Preparation};
 use crate::message::Message;
 
 /// Messages in the order in which they must be sent.
@@ -26,6 +29,12 @@ pub trait Core {
     /// Save what needs saving, then end.
     fn handle_stop(&mut self, now: Time);
 
+    /// Answers [`Self::poll_preparation`].
+    fn handle_prepared(&mut self, _now: Time, _patch: PatchId, _next: Result<Arc<Setup>, String>) {}
+
+    fn poll_preparation(&mut self) -> Option<Preparation> {
+        None
+    }
     fn poll_timeout(&self) -> Time;
     fn poll_messages(&mut self) -> Outbox;
     fn poll_ending(&self) -> Option<Ending>;

@@ -63,8 +63,6 @@ pub struct NodeReport {
     pub set_aside: SetAsideHooks,
     /// Calls of hooks that panicked, hung or gave up, in all.
     pub hook_failures: u64,
-    /// The newest scripts that it has.
-    pub edition: u32,
 }
 
 impl NodeReport {
@@ -106,8 +104,10 @@ pub struct ObjectServerReport {
     pub handoffs: u64,
     pub transactions: u64,
     pub hook_failures: u64,
-    /// The newest scripts that it has.
-    pub edition: u32,
+    /// The kinds of which it has bodies in the world, each with whether a player has one.
+    pub kinds: Vec<(KindId, bool)>,
+    /// Whether some rows may still lack their entries in an index that a patch has added.
+    pub is_indexing: bool,
     pub spaces: Vec<PlayerCount>,
     /// The term of its shard map, once it has taken over all that the map gives it.
     pub serving: Option<Term>,

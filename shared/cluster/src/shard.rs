@@ -94,6 +94,31 @@ impl ShardMap {
         }
     }
 
+    /// Gives those of `tags` that it lacks their shards, without an owner.
+    pub fn add_kinds(&mut self, tags: &[KindTag], term: Term) {
+        for &tag in tags {
+            if !self.kinds.contains(&tag) {
+                self.kinds.push(tag);
+                self.ownerships
+                    .extend([ShardOwnership { owner: None, term, ceding: None }; SHARDS_OF_A_KIND]);
+            }
+        }
+    }
+
+    /// Drops each kind that is not among `kept`, once none of its shards has an owner.
+    pub fn drop_vacant_kinds(&mut self, kept: &[KindTag]) {
+        for place in (0..self.kinds.len()).rev() {
+            let first = COMMON_SHARDS + place * SHARDS_OF_A_KIND;
+            let range = first..first + SHARDS_OF_A_KIND;
+            if !kept.contains(&self.kinds[place])
+                && self.ownerships[range.clone()].iter().all(|it| it.owner.is_none())
+            {
+                self.kinds.remove(place);
+                self.ownerships.drain(range);
+            }
+        }
+    }
+
     /// In the order of `ownerships`.
     pub fn shards(&self) -> impl Iterator<Item = Shard> {
         let of_kind = |&tag| (0..SHARDS_OF_A_KIND).map(move |place| Shard::of_kind(tag, place));

@@ -1,5 +1,6 @@
 //! The configuration: its keys, their defaults and their ranges.
 
+mod changes;
 mod game_keys;
 mod hosts;
 mod local;
@@ -16,11 +17,12 @@ use std::ops::RangeInclusive;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use changes::ChangedKeys;
 pub use game_keys::GameKeys;
 pub use hosts::{address_in, host_of, is_loopback_host, normal_origin};
 pub use local::{LogConfig, LogFormat, LogLevel, NetworkConfig};
 pub use login::{Allowed, Audiences, LoginConfig, TlsConfig, Version};
-pub use script_files::{Edition, Scripts};
+pub use script_files::Scripts;
 pub use sources::{ConfigError, ConfigFile, Sources};
 pub use template::{reference, template};
 
@@ -52,6 +54,8 @@ pub struct WorldConfig {
     pub map: String,
     /// By the name of a zone or a template.
     pub maps: BTreeMap<String, String>,
+    /// The folder of data files.
+    pub data: String,
     pub collision_layer: String,
     pub tile_size: f64,
     pub walker: WalkerConfig,
@@ -137,6 +141,7 @@ impl Config {
                 bounds: [0.0, 0.0, 2000.0, 2000.0],
                 map: String::new(),
                 maps: BTreeMap::new(),
+                data: String::new(),
                 collision_layer: "collision".into(),
                 tile_size: 1.0,
                 walker: WalkerConfig { radius: 0.6, height: 2.0, climb: 0.8, slope: 45.0 },

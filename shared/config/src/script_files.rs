@@ -2,9 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Arc;
-
-use worldmesh_base::time::Tick;
 
 use crate::Config;
 
@@ -13,38 +10,8 @@ const MAX_FILES: usize = 1024;
 const MAX_DEPTH: usize = 8;
 
 /// Each file's text, by its path within the scripts' folder.
-#[derive(
-    Debug,
-    Default,
-    Clone,
-    PartialEq,
-    Eq,
-    rkyv::Archive,
-    rkyv::Serialize,
-    rkyv::Deserialize,
-    serde::Serialize,
-    serde::Deserialize,
-)]
+#[derive(Debug, Default, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Scripts(pub BTreeMap<String, String>);
-
-/// The scripts that run from one tick on. Those that a cluster starts with are edition 0.
-#[derive(
-    Debug,
-    Default,
-    Clone,
-    PartialEq,
-    Eq,
-    rkyv::Archive,
-    rkyv::Serialize,
-    rkyv::Deserialize,
-    serde::Serialize,
-    serde::Deserialize,
-)]
-pub struct Edition {
-    pub number: u32,
-    pub from: Tick,
-    pub scripts: Arc<Scripts>,
-}
 
 impl Scripts {
     pub const KEY: &str = Config::SCRIPTS_KEY;

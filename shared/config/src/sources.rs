@@ -12,7 +12,7 @@ use crate::{Config, GameKeys, SettingError};
 const ENVIRONMENT_PREFIX: &str = "WORLDMESH_";
 const MAX_FILE_BYTES: u64 = 1 << 20;
 /// In a file, these are paths from its own folder, so that a game's files can move together.
-const ASSET_KEYS: [&str; 3] = ["world.map", "world.bake_cache", Config::SCRIPTS_KEY];
+const ASSET_KEYS: [&str; 4] = ["world.map", "world.data", "world.bake_cache", Config::SCRIPTS_KEY];
 
 /// One line that says where the configuration is wrong, and how.
 #[derive(Debug, thiserror::Error)]
@@ -111,6 +111,12 @@ impl Setting {
 }
 
 impl Sources {
+    /// With the file as it is now.
+    pub fn read_again(&self) -> Result<Self, ConfigError> {
+        let file = self.file.as_ref().map(|file| ConfigFile::read(file.name.as_ref()));
+        Ok(Self { file: file.transpose()?, ..self.clone() })
+    }
+
     pub fn config(&self, keys: &GameKeys) -> Result<Config, ConfigError> {
         let mut config = Config::defaults(keys);
         let defaults = serde_json::to_value(&config).unwrap_or_default();

@@ -22,6 +22,7 @@ const HELP: &[(&str, &str)] = &[
         "world.maps",
         "The same for zones and instances, each by its name, as in `maps.crypt = \"crypt.glb\"`.",
     ),
+    ("world.data", "A folder of data files, as .csv, .tsv, .json or .toml. Empty: none."),
     ("world.walker.radius", "How far from a level's walls a body keeps, in units."),
     ("world.walker.height", "The headroom that a body needs in a level."),
     ("world.walker.climb", "The highest step that a body takes in a level."),

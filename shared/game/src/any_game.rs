@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use worldmesh_base::id::{EntityId, SpaceId};
 use worldmesh_config::{Config, GameKeys, SettingError};
-use worldmesh_protocol::fields::TypeProbe;
+use worldmesh_protocol::fields::{FieldMap, TypeProbe};
 
 use crate::kind::BodyFactory;
 use crate::record::{RecordFactory, typed_record};
 use crate::record_kind::{MessageReader, read_message};
 use crate::{
-    Game, NewBody, NewPlayer, Outcome, Population, Random, RecordMessage, RuleData, Save, Setup,
-    SpawnerRules,
+    Abort, Game, NewBody, NewPlayer, Outcome, Population, Random, RecordMessage, RuleData, Save,
+    SaveInternals, Setup, SpawnerRules,
 };
 
 /// A game's own configuration, as its `Game::Config`.
@@ -53,6 +53,21 @@ impl AnyGame {
         }
     }
 
+    /// A stored value, brought up to this game's version.
+    pub fn open_save(&self, kind: &str, version: u32, fields: &FieldMap) -> Result<Save, Abort> {
+        let mut save = Save::open(kind, version, fields).map_err(|error| error.to_string())?;
+        if version > self.save_version {
+            return Err(format!(
+                "it is of version {version}, and this game reads up to {}",
+                self.save_version
+            )
+            .into());
+        } else if version < self.save_version {
+            self.migrate(&mut save)?;
+        }
+        Ok(save)
+    }
+
     pub fn migrate(&self, save: &mut Save) -> Outcome {
         self.hooks.migrate(save)
     }
@@ -66,7 +81,6 @@ impl<G: Game> From<G> for AnyGame {
 
 /// The methods of [`Game`], with none of its types in their signatures.
 pub(crate) trait GameHooks: Any + Send + Sync {
-    fn default_config(&self) -> Box<AnyConfig>;
     fn read_config(&self, config: &Config) -> serde_json::Result<Box<AnyConfig>>;
     fn rules(&self, config: &AnyConfig) -> Result<(RuleData, Vec<BodyFactory>), SettingError>;
     fn new_player(&self, setup: &Setup, id: EntityId, name: &str, random: &mut Random) -> NewBody;
@@ -75,10 +89,6 @@ pub(crate) trait GameHooks: Any + Send + Sync {
 }
 
 impl<G: Game> GameHooks for G {
-    fn default_config(&self) -> Box<AnyConfig> {
-        Box::new(G::Config::default())
-    }
-
     fn read_config(&self, config: &Config) -> serde_json::Result<Box<AnyConfig>> {
         Ok(Box::new(config.of_game::<G::Config>()?))
     }

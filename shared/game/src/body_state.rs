@@ -11,11 +11,10 @@ use worldmesh_base::sparse::Sparse;
 use worldmesh_base::time::Tick;
 use worldmesh_map::movement::{Pose, Push};
 use worldmesh_map::{Route, Spot};
-use worldmesh_protocol::fields::FieldMap;
 use worldmesh_protocol::input_state::InputState;
 
-use crate::Random;
 use crate::envelope::Mailbox;
+use crate::{FittedSave, Random};
 
 /// A body may have this many timers running. Setting another fails.
 pub const MAX_TIMERS: usize = 64;
@@ -212,5 +211,5 @@ pub struct Radii {
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
 pub struct Checkpoint {
     pub state: Box<BodyState>,
-    pub fields: FieldMap,
+    pub content: FittedSave,
 }

@@ -17,7 +17,8 @@ impl World {
             schema.add_kind(kind.number.0, kind.name, kind.view_radius, fields);
         }
         schema.record = GameSchema::visible(rules.record, &rules.record_numbers, &mut types);
-        for (template, space) in (0..=u8::MAX).zip(&self.spaces) {
+        for &template in self.catalog.spaces.keys() {
+            let space = self.space(SpaceId(template.into()));
             let ground = match self.map(SpaceId(template.into())).map(Map::geometry) {
                 None => Ground::Open,
                 Some(Geometry::Tiles(terrain)) => Ground::Tiles(terrain.side()),

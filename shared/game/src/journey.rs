@@ -103,7 +103,10 @@ impl Journey {
         let goal = match self.end {
             JourneyEnd::Entity(entity) => JourneyGoal::Entity(entity),
             JourneyEnd::Place(name, point) => {
-                let template = world.template_named(&name).ok_or(Refused::UnknownSpace(name))?;
+                let template = world.template_named(&name);
+                let unknown =
+                    || world.rules.dormant.refusal(&name, Refused::UnknownSpace(name.clone()));
+                let template = template.ok_or_else(unknown)?;
                 let parameters =
                     self.parameters.transpose()?.unwrap_or_default().as_bytes().to_vec();
                 if parameters.len() > MAX_PARAMETER_BYTES {

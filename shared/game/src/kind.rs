@@ -37,6 +37,8 @@ pub struct KindRules {
     pub watch: Option<Watch>,
     pub view_radius: Option<i32>,
     pub speed: Option<f32>,
+    /// A patch has taken it out of force, and its last bodies may still be on their way out.
+    pub is_retired: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -61,9 +63,14 @@ impl KindRules {
             watch: None,
             view_radius: None,
             speed: None,
+            is_retired: false,
         };
         rules.set_fields(fields);
         rules
+    }
+
+    pub(crate) fn retired(name: &'static str) -> Self {
+        Self { is_retired: true, ..Self::new(name, &[]) }
     }
 
     /// The name of the field that subscribers know by that number.

@@ -9,11 +9,13 @@ mod behaviour;
 mod body;
 pub mod body_state;
 mod client_schema;
+mod data;
 pub mod envelope;
 mod extra;
 mod guard;
 mod hook_monitor;
 mod hooks;
+mod in_force;
 mod job;
 mod journey;
 mod kind;
@@ -26,7 +28,7 @@ mod record_rules;
 mod rules;
 mod save;
 mod schedule;
-pub mod schema;
+mod schema;
 mod service;
 mod set_aside;
 mod setup;
@@ -45,6 +47,7 @@ pub use body::{
     Body, BodyContext, BodyInternals, ClusterFacts, HookEffects, Neighbour, NeighbourInternals,
     SendingInternals, SensesInternals,
 };
+pub use data::Data;
 pub use extra::{ExtraFields, ScriptFields, Untyped};
 pub use guard::{HookFailure, HookGuard, quieten_hook_panics};
 pub use hook_monitor::{Hook, HookCall, HookMonitor};
@@ -62,15 +65,15 @@ pub use save::{Save, SaveInternals};
 pub use schedule::{Due, Schedule};
 pub use service::{LineFate, PlayerCall, Service};
 pub use set_aside::{SetAsideHook, SetAsideHooks};
-pub use setup::Setup;
+pub use setup::{Basis, Extension, Setup};
 pub use transaction::{
     Found, Holding, Lookup, NewJob, NewTimer, OpenRecord, PlayerInfo, Transaction,
     TransactionInternals, TransactionState, Violation, Whereabouts, Writes,
 };
 pub use worldmesh_base::random::{Random, RandomInternals, RandomKey};
-pub use worldmesh_config::{Edition, Scripts};
+pub use worldmesh_config::Scripts;
 pub use worldmesh_protocol::fields::{Any, Select};
-pub use worldmesh_save::FittedSave;
+pub use worldmesh_save::{FittedSave, Leftovers};
 
 /// A game: its types, its rules, and what its world starts with. Give `()` for any type that it has
 /// no use for.
@@ -106,13 +109,13 @@ pub trait Game: Send + Sync + Sized + 'static {
     const DEMO_MAP: Option<&'static str> = None;
 
     /// Checks the configuration, and declares kinds, spaces and limits. Runs in every process at
-    /// start-up.
+    /// start-up, and again for each patch.
     fn rules(&self, config: &Self::Config) -> Result<Rules<Self>, SettingError>;
 
     /// Makes the body of a player who logs in for the first time.
     fn new_player(&self, player: &mut NewPlayer<'_, Self>) -> Spawn<Self>;
 
-    /// Declares a space's spawners. It runs at start-up for the open world and for each zone and
+    /// Declares a space's spawners. It runs with the rules, for the open world and for each zone and
     /// template, and must give the same answer in every process.
     fn populate(&self, _space: &mut Population<'_, Self>) {}
 

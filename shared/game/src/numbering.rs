@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use worldmesh_protocol::GameSchema;
 use worldmesh_protocol::fields::{Audience, Field};
 
-use crate::space::{MAX_TEMPLATES, Space};
+use crate::space::MAX_TEMPLATES;
 use crate::{RuleData, Save};
 
 /// Every name that a world has ever had, each at its number.
@@ -31,10 +31,9 @@ impl Numbering {
         rules.record_numbers = self.number_fields(Save::RECORD, rules.record);
     }
 
-    /// The template of each of the game's spaces. The open world has 0.
-    pub(crate) fn number_spaces(&mut self, rules: &RuleData) -> Vec<usize> {
-        let names = [Space::WORLD].into_iter().chain(rules.spaces.iter().map(|space| space.name));
-        number(&mut self.spaces, &Vec::from_iter(names), MAX_TEMPLATES).split_off(1)
+    /// The template of each of those spaces. The open world must be the first, and has 0.
+    pub(crate) fn number_spaces(&mut self, names: &[&str]) -> Vec<u8> {
+        number(&mut self.spaces, names, MAX_TEMPLATES).into_iter().map(|it| it as u8).collect()
     }
 
     /// A field that no client sees uses up no number, and is given 0.

@@ -65,7 +65,9 @@ impl From<Refused> for Abort {
     fn from(refused: Refused) -> Self {
         let code = match refused {
             // The build is at fault, so a message is set aside for the next, and not refused for good.
-            Refused::UnfitTable(_) => return Self::fault(refused.to_string()),
+            Refused::UnfitTable(_) | Refused::NotInForce(_) => {
+                return Self::fault(refused.to_string());
+            }
             Refused::Duplicate { .. } => "duplicate",
             Refused::BadQuery(_) => "bad_query",
             Refused::TooMany { .. } => "too_many",
@@ -85,6 +87,9 @@ pub enum Refused {
     /// The game's rules have no space of that name.
     #[error("the space `{0}` is not in the game's rules")]
     UnknownSpace(String),
+    /// It is new, and not every process has it yet. For an index: it is still being built.
+    #[error("{0} is new, and cannot be used yet")]
+    NotInForce(String),
     /// The map of the body's space has no door of that name.
     #[error("the map has no door `{0}`")]
     UnknownDoor(String),

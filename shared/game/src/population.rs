@@ -13,7 +13,7 @@ use crate::any_game::OfGame;
 use crate::behaviour::boxed;
 use crate::space::{Space, SpaceRules};
 use crate::world::World;
-use crate::{Behaviour, BodyHooks, Game, Random, Setup};
+use crate::{Behaviour, BodyHooks, Data, Game, Random, Setup};
 
 const MAX_DRAWS: usize = 64;
 
@@ -22,6 +22,7 @@ pub struct NewPlayer<'a, G: Game> {
     id: EntityId,
     name: &'a str,
     config: &'a G::Config,
+    data: &'a Data,
     world: &'a World,
     random: &'a mut Random,
 }
@@ -33,7 +34,14 @@ impl<'a, G: Game> NewPlayer<'a, G> {
         name: &'a str,
         random: &'a mut Random,
     ) -> Self {
-        Self { id, name, config: setup.typed_config::<G>(), world: &setup.world, random }
+        Self {
+            id,
+            name,
+            config: setup.typed_config::<G>(),
+            data: &setup.data,
+            world: &setup.world,
+            random,
+        }
     }
 
     /// The player.
@@ -49,6 +57,11 @@ impl<'a, G: Game> NewPlayer<'a, G> {
     /// The game's configuration.
     pub fn config(&self) -> &'a G::Config {
         self.config
+    }
+
+    /// The game's data files.
+    pub fn data(&self) -> &'a Data {
+        self.data
     }
 
     /// The open world's bounds.
@@ -97,6 +110,7 @@ pub struct Population<'a, G: Game> {
     space: &'a SpaceRules,
     map: Option<&'a Map>,
     config: &'a G::Config,
+    data: &'a Data,
     spawners: Vec<Spawner<G>>,
 }
 
@@ -107,6 +121,7 @@ impl<'a, G: Game> Population<'a, G> {
             space: world.space(space),
             map: world.map(space),
             config: setup.typed_config::<G>(),
+            data: &setup.data,
             spawners: Vec::new(),
         }
     }
@@ -133,6 +148,11 @@ impl<'a, G: Game> Population<'a, G> {
     /// The game's configuration.
     pub fn config(&self) -> &'a G::Config {
         self.config
+    }
+
+    /// The game's data files.
+    pub fn data(&self) -> &'a Data {
+        self.data
     }
 
     /// Keeps one body with these fields at `position`. Saves go by `name`, which must be the only one

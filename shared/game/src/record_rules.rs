@@ -42,7 +42,7 @@ impl RuleData {
 
     pub fn record_kind_named(&self, name: &str) -> Result<&RecordKindRules, Refused> {
         let found = self.record_kinds.iter().find(|kind| kind.name == name);
-        found.ok_or_else(|| undeclared("kind of record", name))
+        found.ok_or_else(|| self.dormant.refusal(name, undeclared("kind of record", name)))
     }
 
     pub fn table_named(&self, name: &str) -> Result<&TableRules, Refused> {
@@ -54,7 +54,10 @@ impl RuleData {
     }
 
     pub fn job_named(&self, name: &str) -> Result<&JobRules, Refused> {
-        self.jobs.iter().find(|job| job.name == name).ok_or_else(|| undeclared("job", name))
+        self.jobs
+            .iter()
+            .find(|job| job.name == name)
+            .ok_or_else(|| self.dormant.refusal(name, undeclared("job", name)))
     }
 
     /// What a hook is told of a write that the store has refused.

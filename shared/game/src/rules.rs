@@ -11,11 +11,13 @@ use worldmesh_base::id::KindId;
 use worldmesh_protocol::fields::{Field, Fields, TypeProbe};
 
 use crate::any_game::OfGame;
+use crate::data::DataRules;
+use crate::in_force::Dormant;
 use crate::kind::BodyFactory;
 use crate::space::{MAX_TEMPLATES, Space, SpaceRules};
 use crate::tables::{Table, TableRules};
 use crate::{
-    Game, Job, JobRules, Kind, KindRules, RecordCommand, RecordKind, RecordKindRules, Save,
+    Game, Job, JobRules, Kind, KindRules, RecordCommand, RecordKind, RecordKindRules, Refused, Save,
 };
 
 const MAX_KINDS: usize = 1024;
@@ -46,6 +48,8 @@ pub struct RuleData {
     pub jobs: Vec<JobRules>,
     pub spaces: Vec<SpaceRules>,
     pub messages: MessageProbes,
+    pub(crate) data: Vec<DataRules>,
+    pub dormant: Dormant,
 }
 
 /// The types that pass between a game and its clients.
@@ -74,6 +78,8 @@ impl<G: Game> Rules<G> {
             tables: Vec::new(),
             jobs: Vec::new(),
             spaces: Vec::new(),
+            data: Vec::new(),
+            dormant: Dormant::default(),
             messages: MessageProbes {
                 command: TypeProbe::of::<G::Command>(),
                 request: TypeProbe::of::<RecordCommand<G>>(),
@@ -113,6 +119,13 @@ impl<G: Game> Rules<G> {
     /// Adds a zone, or a template for instances.
     pub fn space(mut self, space: Space) -> Self {
         self.rule_data.spaces.push(space.0);
+        self
+    }
+
+    /// Reads the file of that name in `world.data` as a `T`, for [`crate::Data::get`]. The name has no extension. A CSV table is a
+    /// `Vec` of rows. If the file does not fit, the cluster does not start, or the reload is refused.
+    pub fn data<T: DeserializeOwned + Send + Sync + 'static>(mut self, name: &str) -> Self {
+        self.rule_data.data.push(DataRules::of::<T>(name));
         self
     }
 
@@ -159,7 +172,13 @@ impl RuleData {
     }
 
     pub fn kind_named(&self, name: &str) -> Option<KindId> {
-        self.kinds.iter().position(|kind| kind.name == name).map(|index| KindId(index as u16))
+        let place = self.kinds.iter().position(|kind| kind.name == name && !kind.is_retired);
+        place.map(|place| KindId(place as u16))
+    }
+
+    /// The same for a hook, whose kind is written in Rust.
+    pub fn kind_for_hook(&self, name: &'static str) -> Result<KindId, Refused> {
+        self.kind_named(name).ok_or_else(|| self.dormant.refusal(name, Refused::UnknownKind(name)))
     }
 
     pub(crate) fn widest_radius(&self) -> i32 {

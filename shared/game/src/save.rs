@@ -75,7 +75,7 @@ impl Save {
 pub trait SaveInternals: Sized {
     fn open(kind: &str, version: u32, saved: &FieldMap) -> Result<Self, FieldsError>;
     /// Lays the saved values over `defaults`.
-    fn fit(&self, defaults: &mut dyn AnyFields) -> Result<FittedSave, FieldsError>;
+    fn fit(&self, defaults: &mut dyn AnyFields, stamp: u64) -> Result<FittedSave, FieldsError>;
 }
 
 impl SaveInternals for Save {
@@ -86,7 +86,8 @@ impl SaveInternals for Save {
         Ok(Self { kind: kind.into(), version, values })
     }
 
-    fn fit(&self, defaults: &mut dyn AnyFields) -> Result<FittedSave, FieldsError> {
-        FittedSave::of(&self.values, defaults)
+    fn fit(&self, defaults: &mut dyn AnyFields, stamp: u64) -> Result<FittedSave, FieldsError> {
+        let values = self.values.iter().map(|(name, value)| (name.as_str(), value.as_bytes()));
+        FittedSave::of(values.collect(), defaults, stamp)
     }
 }

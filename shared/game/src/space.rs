@@ -5,6 +5,10 @@ use std::time::Duration;
 use rkyv::{Archive, Deserialize, Serialize};
 use worldmesh_base::geometry::Rect;
 use worldmesh_base::id::SpaceId;
+use worldmesh_catalog::{SpaceEntry, Standing};
+use worldmesh_map::MapInternals;
+
+use crate::assets::HashedMap;
 
 /// The open world's template is the first.
 pub const MAX_TEMPLATES: usize = 256;
@@ -25,16 +29,32 @@ pub struct SpaceRules {
     pub closes_after: Duration,
     /// Its name and its content.
     pub map_file: Option<(&'static str, &'static [u8])>,
+    pub standing: Standing,
 }
 
 impl SpaceRules {
-    /// Fills the place of a template that an earlier build had. Without a name, no journey can open it.
+    /// Fills the place of a template that is not in use.
     pub fn vacant(bounds: Rect) -> Self {
-        Self { is_instanced: true, ..Self::zone("", bounds) }
+        Self { is_instanced: true, standing: Standing::Removed, ..Self::zone("", bounds) }
     }
 
-    pub fn is_vacant(&self) -> bool {
-        self.name.is_empty()
+    pub(crate) fn of_entry(entry: &SpaceEntry, name: &'static str) -> Self {
+        let SpaceEntry { bounds, is_instanced, capacity, closes_after, standing, .. } = *entry;
+        Self { name, bounds, is_instanced, capacity, closes_after, map_file: None, standing }
+    }
+
+    /// A map brings its own bounds.
+    pub(crate) fn to_entry(&self, map: Option<&HashedMap>) -> SpaceEntry {
+        let Self { name, bounds, is_instanced, capacity, closes_after, standing, .. } = *self;
+        SpaceEntry {
+            name: name.into(),
+            bounds: map.map_or(bounds, |map| map.map.space_bounds()),
+            map: map.map(|map| map.hash),
+            is_instanced,
+            capacity,
+            closes_after,
+            standing,
+        }
     }
 
     pub fn zone(name: &'static str, bounds: Rect) -> Self {
@@ -45,6 +65,7 @@ impl SpaceRules {
             capacity: None,
             closes_after: Duration::ZERO,
             map_file: None,
+            standing: Standing::Current,
         }
     }
 }

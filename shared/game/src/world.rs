@@ -7,6 +7,7 @@ use worldmesh_base::geometry::{Rect, grains, units};
 use worldmesh_base::id::{KindId, SpaceId};
 use worldmesh_base::serial::SpaceIdInternals;
 use worldmesh_base::time::TickRate;
+use worldmesh_catalog::{Catalog, Standing};
 use worldmesh_config::{Config, SettingError};
 use worldmesh_map::movement::{Movement, Pose};
 use worldmesh_map::{Footing, Map, MapInternals, MapView, Spot, SpotInternals};
@@ -15,8 +16,8 @@ use worldmesh_protocol::{GameSchema, Range};
 
 use crate::assets::{Assets, map_key};
 use crate::body_state::BodyState;
-use crate::space::{Space, SpaceRules};
-use crate::{ClusterFacts, KindRules, Numbering, RuleData};
+use crate::space::{MAX_TEMPLATES, Space, SpaceRules};
+use crate::{ClusterFacts, KindRules, RuleData};
 
 /// The ticks for which a body may walk on past the margin, waiting for its next node to be warm.
 const HANDOFF_TICKS: i32 = 3;
@@ -30,6 +31,7 @@ pub struct World {
     pub movement: Movement,
     pub rules: RuleData,
     pub assets: Assets,
+    pub catalog: Arc<Catalog>,
     /// By template, with the open world first.
     pub spaces: Vec<SpaceRules>,
     /// The same.
@@ -50,16 +52,30 @@ pub struct World {
 }
 
 impl World {
-    pub fn new(config: &Config, rules: RuleData, assets: Assets) -> Result<Self, SettingError> {
+    /// `rules` are those in force.
+    pub(crate) fn new(
+        config: &Config,
+        mut rules: RuleData,
+        mut assets: Assets,
+        catalog: Catalog,
+    ) -> Result<Self, SettingError> {
+        assets.numbering.number_kinds(&mut rules);
+        assets.keep_maps(&Vec::from_iter(catalog.spaces.values().filter_map(|space| space.map)))?;
         let world = &config.world;
         let movement = Movement {
-            bounds: assets
-                .maps
-                .get(Space::WORLD)
-                .map_or(Rect::from_units(world.bounds), |map| map.space_bounds()),
+            bounds: catalog.spaces[&0].bounds,
             rate: TickRate { hz: world.tick_hz },
             top_speed: rules.top_speed,
         };
+        let mut spaces = vec![SpaceRules::vacant(movement.bounds); MAX_TEMPLATES];
+        let mut maps = vec![None; MAX_TEMPLATES];
+        for (&template, entry) in &catalog.spaces {
+            let mut names = rules.spaces.iter().map(|space| space.name).chain([Space::WORLD]);
+            let name = names.find(|&name| name == entry.name);
+            let name = name.unwrap_or_else(|| entry.name.clone().leak());
+            spaces[usize::from(template)] = SpaceRules::of_entry(entry, name);
+            maps[usize::from(template)] = entry.map.map(|hash| assets.kept_maps[&hash].map.clone());
+        }
         let stride = movement.top_stride();
         if !(1..=i16::MAX.into()).contains(&stride) {
             let problem = format!(
@@ -71,10 +87,11 @@ impl World {
         let view_radius = grains(world.view_radius);
         let margin = grains(world.handoff_margin);
         let leash = margin + stride * MAX_INPUTS_PER_TICK as i32 * HANDOFF_TICKS;
-        let mut world = Self {
+        let world = Self {
             movement,
-            spaces: Vec::new(),
-            maps: Vec::new(),
+            spaces,
+            maps,
+            catalog: catalog.into(),
             cell_size: CellSize::for_view_radius(view_radius),
             view: Range { enter: view_radius, leave: view_radius + view_radius / 10 },
             margin,
@@ -85,7 +102,6 @@ impl World {
             rules,
             assets,
         };
-        world.renumber(world.assets.numbering.clone());
         if let Some(name) =
             world.assets.maps.keys().find(|name| world.template_named(name).is_none())
         {
@@ -119,27 +135,25 @@ impl World {
         Ok(world)
     }
 
-    /// Gives kinds, fields and spaces the numbers that they have had before, and new numbers to the rest.
-    pub fn renumber(&mut self, mut numbering: Numbering) {
-        numbering.number_kinds(&mut self.rules);
-        let bounds = self.movement.bounds;
-        self.spaces = vec![SpaceRules::zone(Space::WORLD, bounds)];
-        for (space, template) in self.rules.spaces.iter().zip(numbering.number_spaces(&self.rules))
-        {
-            self.spaces.resize(self.spaces.len().max(template + 1), SpaceRules::vacant(bounds));
-            self.spaces[template] = space.clone();
-        }
-        self.maps =
-            self.spaces.iter().map(|space| self.assets.maps.get(space.name).cloned()).collect();
-        for (space, map) in self.spaces.iter_mut().zip(&self.maps) {
-            space.bounds = map.as_deref().map_or(space.bounds, Map::space_bounds);
-        }
-        self.assets.numbering = numbering;
-    }
-
     #[inline]
     pub fn map(&self, space: SpaceId) -> Option<&Map> {
         self.maps[usize::from(space.template())].as_deref()
+    }
+
+    /// Whether that space has another map or other bounds in `other`.
+    pub fn has_other_ground(&self, other: &Self, space: SpaceId) -> bool {
+        let ground = |world: &Self| {
+            world.catalog.spaces.get(&space.template()).map(|space| (space.map, space.bounds))
+        };
+        ground(self) != ground(other)
+    }
+
+    /// Whether a body could have come to stand there.
+    pub fn is_on_floor(&self, pose: &Pose) -> bool {
+        let footing = pose.footing();
+        let is_floor = |map: &Map| map.view(&[]).floor_at(footing.spot(), 0) == Some(footing);
+        self.space(pose.space).bounds.clamp(pose.point) == pose.point
+            && self.map(pose.space).is_none_or(is_floor)
     }
 
     pub fn has_maps(&self) -> bool {
@@ -214,7 +228,7 @@ impl World {
     }
 
     pub fn template_named(&self, name: &str) -> Option<u8> {
-        let is_it = |space: &SpaceRules| space.name == name && !space.is_vacant();
+        let is_it = |space: &SpaceRules| space.name == name && space.standing == Standing::Current;
         self.spaces.iter().position(is_it).map(|template| template as u8)
     }
 

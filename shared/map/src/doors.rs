@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use worldmesh_base::geometry::Rect;
+use worldmesh_base::id::digest;
 use worldmesh_base::table::Table;
 
 use crate::MapObject;
@@ -10,6 +11,8 @@ use crate::MapObject;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Door {
     pub name: String,
+    /// See [`Self::key_of`].
+    pub key: u64,
     pub starts_closed: bool,
     /// Each object's area, with its lowest and its highest point.
     pub leaves: Vec<(Rect, [i32; 2])>,
@@ -29,8 +32,8 @@ pub struct Door {
     Deserialize,
 )]
 pub struct DoorSetting {
-    /// Its place among the map's doors.
-    pub door: u16,
+    /// The door's key.
+    pub door: u64,
     /// Of two settings, the higher holds, in whichever order they arrive.
     pub order: u64,
     pub is_open: bool,
@@ -38,7 +41,7 @@ pub struct DoorSetting {
 
 impl DoorSetting {
     /// `settings` are in order of door.
-    pub fn of(door: u16, settings: &[Self]) -> Option<Self> {
+    pub fn of(door: u64, settings: &[Self]) -> Option<Self> {
         settings.binary_search_by_key(&door, |it| it.door).ok().map(|place| settings[place])
     }
 
@@ -62,7 +65,12 @@ impl DoorSetting {
 }
 
 impl Door {
-    /// In order of name. An object that has no name, or a side of over `max_side` grains, is left out.
+    /// What settings know a door by. It stems from the name, so a door stays as it is when its map changes.
+    pub fn key_of(name: &str) -> u64 {
+        digest(name.as_bytes())
+    }
+
+    /// In order of key. An object that has no name, or a side of over `max_side` grains, is left out.
     pub fn all_among(objects: &[MapObject], max_side: i32) -> Vec<Self> {
         let mut doors = Table::default();
         for object in
@@ -72,9 +80,14 @@ impl Door {
             if (max.x - min.x).max(max.y - min.y) > max_side {
                 continue;
             }
-            let blank =
-                || Self { name: object.name.clone(), starts_closed: false, leaves: Vec::new() };
-            let door = doors.entry(&object.name).or_insert_with(blank);
+            let key = Self::key_of(&object.name);
+            let blank = || Self {
+                name: object.name.clone(),
+                key,
+                starts_closed: false,
+                leaves: Vec::new(),
+            };
+            let door = doors.entry(key).or_insert_with(blank);
             door.starts_closed |= object.is_set("starts_closed");
             door.leaves.push((object.area, object.heights));
         }

@@ -195,7 +195,7 @@ pub trait MapInternals {
     /// A small map is widened with wall, since regions have a least size.
     fn space_bounds(&self) -> Rect;
     fn view<'a>(&'a self, doors: &'a [DoorSetting]) -> MapView<'a>;
-    /// In order of name.
+    /// In order of key.
     fn doors(&self) -> &[Door];
     fn door_named(&self, name: &str) -> Option<u16>;
     fn links(&self) -> &[Link];
@@ -257,10 +257,8 @@ impl MapInternals for Map {
     }
 
     fn door_named(&self, name: &str) -> Option<u16> {
-        self.doors
-            .binary_search_by(|door| door.name.as_str().cmp(name))
-            .ok()
-            .map(|place| place as u16)
+        let place = self.doors.binary_search_by_key(&Door::key_of(name), |door| door.key);
+        place.ok().map(|place| place as u16)
     }
 
     fn links(&self) -> &[Link] {

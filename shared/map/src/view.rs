@@ -66,9 +66,9 @@ impl Surface for MapView<'_> {
 impl<'a> MapView<'a> {
     /// A bare map has no doors, whatever its polygons say.
     pub fn is_closed(&self, door: u16) -> bool {
-        let starts_closed =
-            self.map.doors.get(usize::from(door)).is_some_and(|it| it.starts_closed);
-        DoorSetting::of(door, self.doors).map_or(starts_closed, |it| !it.is_open)
+        self.map.doors.get(usize::from(door)).is_some_and(|door| {
+            DoorSetting::of(door.key, self.doors).map_or(door.starts_closed, |it| !it.is_open)
+        })
     }
 
     pub fn closed(self) -> impl Closed + use<'a> {
@@ -91,11 +91,12 @@ impl<'a> MapView<'a> {
 
     /// It is the same wherever the same doors are closed.
     pub fn fingerprint(&self) -> u64 {
-        let changed = self
-            .doors
-            .iter()
-            .filter(|it| it.is_open == self.map.doors[usize::from(it.door)].starts_closed);
-        changed.fold(0, |sum, setting| mix([sum, u64::from(setting.door) + 1]))
+        let doors = &self.map.doors;
+        let changed = self.doors.iter().filter(|setting| {
+            let place = doors.binary_search_by_key(&setting.door, |door| door.key);
+            place.is_ok_and(|place| setting.is_open == doors[place].starts_closed)
+        });
+        changed.fold(0, |sum, setting| mix([sum, setting.door]))
     }
 
     pub fn tiles(&self, terrain: &'a Terrain) -> ShutTiles<'a> {

@@ -10,6 +10,7 @@ use tokio::time::Instant;
 use worldmesh_base::id::ProcessId;
 use worldmesh_base::role::Role;
 use worldmesh_base::time::Time;
+use worldmesh_cluster::edition::Preparation;
 use worldmesh_cluster::process::{Core, CpuUse, Ending, Exit};
 use worldmesh_script::Clocks;
 
@@ -157,6 +158,9 @@ impl<C: Core + 'static> Driver<C> {
         loop {
             self.lifeline.note_step();
             perform(&mut core);
+            if let Some(preparation) = core.poll_preparation() {
+                self.prepare(preparation);
+            }
             let outbox = core.poll_messages();
             let directory = core.directory();
             if let Err(Overflow(peer)) = self.links.send(outbox, directory) {
@@ -200,6 +204,15 @@ impl<C: Core + 'static> Driver<C> {
             }
             self.catch_up(&mut core);
         }
+    }
+
+    fn prepare(&self, preparation: Preparation) {
+        let caller = self.caller();
+        tokio::task::spawn_blocking(move || {
+            let patch = preparation.patch;
+            let next = worldmesh_edition::prepare(preparation);
+            caller.tell_blocking(move |core, now| core.handle_prepared(now, patch, next));
+        });
     }
 
     fn deliver_waiting(&mut self, core: &mut C) {

@@ -14,13 +14,15 @@ use rustls::server::ParsedCertificate;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio_rustls::{TlsAcceptor, TlsConnector, TlsStream};
-use worldmesh_base::id::ProcessId;
+use worldmesh_base::id::{ProcessId, digest};
 use worldmesh_base::role::Role;
 use worldmesh_base::time::Time;
+use worldmesh_catalog::{Item, Subject};
+use worldmesh_cluster::edition::PackedEdition;
 use worldmesh_cluster::member::JoinAnswer;
 use worldmesh_cluster::pass::PassKey;
 use worldmesh_cluster::ticket::TicketVerifier;
-use worldmesh_game::schema::Schema;
+use worldmesh_game::Setup;
 use worldmesh_transport::SERVER_NAME;
 
 use crate::authority::name_of;
@@ -61,14 +63,32 @@ pub struct JoinRequest {
     pub pool: Option<String>,
     /// The engine's.
     pub version: String,
-    /// The game's, under its default configuration.
+    /// Absent until the master has given it an edition.
     #[serde(skip)]
-    pub schema: Schema,
+    pub build: Option<Build>,
+}
+
+/// What a build declares under one edition.
+#[derive(Debug, Clone, Archive, Serialize, Deserialize)]
+pub struct Build {
+    edition: u64,
+    pub declared: Vec<(Subject, Item)>,
+}
+
+impl Build {
+    /// `setup` is made from `packed`.
+    pub fn new(packed: &PackedEdition, setup: &Setup) -> Self {
+        Self { edition: digest(packed.text.as_bytes()), declared: setup.declared.clone().into() }
+    }
+
+    pub fn is_under(&self, packed: &PackedEdition) -> bool {
+        self.edition == digest(packed.text.as_bytes())
+    }
 }
 
 impl JoinRequest {
     pub fn new(role: Role, pid: u32, address: SocketAddr) -> Self {
-        let (client_address, metrics_address, pool, schema) = Default::default();
+        let (client_address, metrics_address, pool, build) = Default::default();
         Self {
             role,
             pid,
@@ -77,7 +97,7 @@ impl JoinRequest {
             metrics_address,
             pool,
             version: worldmesh_base::VERSION.into(),
-            schema,
+            build,
         }
     }
 }
@@ -87,12 +107,19 @@ impl JoinRequest {
 pub enum JoinRefusal {
     NotNow(String),
     Never(String),
+    /// It is to apply again, with what its build declares under this edition.
+    NeedsEdition(PackedEdition),
+    /// It is to apply again in a moment, for as long as the master says so.
+    Switching,
 }
 
 impl From<JoinRefusal> for io::Error {
     fn from(join_refusal: JoinRefusal) -> Self {
         match join_refusal {
             JoinRefusal::NotNow(why) => Self::other(why),
+            JoinRefusal::NeedsEdition(_) | JoinRefusal::Switching => {
+                Self::other("it is switching to another edition")
+            }
             JoinRefusal::Never(why) => Self::new(io::ErrorKind::Unsupported, why),
         }
     }
@@ -101,12 +128,8 @@ impl From<JoinRefusal> for io::Error {
 #[derive(Archive, Serialize, Deserialize)]
 pub struct Welcome {
     pub admission: JoinAnswer,
-    /// The master's configuration as JSON, so that all processes run the same world.
-    pub config: String,
-    /// The same for its map, and for the latest scripts.
-    pub assets: String,
-    /// The game's, under that configuration.
-    pub schema: Schema,
+    /// The master's `store.url`, for the roles that use the store. It may hold a password.
+    pub store_url: String,
     pub tickets: TicketVerifier,
     /// Only for a gateway.
     pub passes: Option<PassKey>,
@@ -120,22 +143,26 @@ pub struct Joined {
     pub at: Time,
 }
 
+/// The inner error is a refusal after which the process is to apply again.
 pub async fn join(
     keys: &Keys,
     clock: Clock,
     master: SocketAddr,
     application: JoinRequest,
-) -> Result<Joined, NetError> {
+) -> Result<Result<Joined, JoinRefusal>, NetError> {
     let exchange = async {
         let mut stream = dial(keys, master, Purpose::Join(application)).await?;
         let mut frame = Vec::new();
         if !read_frame(&mut stream, &mut frame).await? {
             return Err(io::Error::other("it hung up without an answer"));
         }
-        Ok(decode_frame::<Result<Welcome, JoinRefusal>>(&frame)??)
+        match decode_frame::<Result<Welcome, JoinRefusal>>(&frame)? {
+            Err(refusal @ (JoinRefusal::NotNow(_) | JoinRefusal::Never(_))) => Err(refusal.into()),
+            answer => Ok(answer),
+        }
     };
     match in_time(exchange).await {
-        Ok(welcome) => Ok(Joined { welcome, at: clock.now() }),
+        Ok(answer) => Ok(answer.map(|welcome| Joined { welcome, at: clock.now() })),
         Err(error) => Err(NetError::Join { address: master, error }),
     }
 }

@@ -25,7 +25,7 @@ pub use certificates::{BrowserCertificate, for_browsers, pins};
 pub use client_links::{ClientLinks, LinkEnd, LinkEvent, LinkId, READ_INTERVAL};
 pub use driver::{Caller, Clock, Driver, Exits, SYSTEM_CLOCKS, Wake};
 pub use frame::{append_frame, decode_frame};
-pub use handshake::{JoinRefusal, JoinRequest, Joined, Welcome, join};
+pub use handshake::{Build, JoinRefusal, JoinRequest, Joined, Welcome, join};
 pub use keys::{Keys, KeysError, Secrets, write_private};
 pub use lifeline::{FatalHook, Lifeline};
 pub use listener::{Listener, PendingJoin};

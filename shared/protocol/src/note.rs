@@ -35,6 +35,9 @@ const WATCHED: u8 = 31;
 const RELAY: u8 = 32;
 const NOTIFICATION: u8 = 33;
 const POLYGONS: u8 = 34;
+const PATCHED: u8 = 35;
+
+const HAS_NEW_MAPS: u8 = 1;
 
 #[derive(Debug, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub enum Note {
@@ -58,6 +61,11 @@ pub enum Note {
     /// Where to resume, in place of those in the welcome.
     Gateways(Vec<String>),
     Borders(Borders),
+    /// The game has changed. The top speed is an `f32`'s bits. With new maps, all chunks and polygons are void.
+    Patched {
+        top_speed: u32,
+        has_new_maps: bool,
+    },
     Terrain(SpaceId, Box<Chunk>),
     Polygons(SpaceId, MeshChunk),
     /// The gateway is being drained: finish what is under way, and resume at another.
@@ -165,6 +173,10 @@ impl Note {
             }),
             Self::Move => put_part(out, MOVE, |_| {}),
             Self::Pace(percent) => put_part(out, PACE, |out| out.put_u8(*percent)),
+            Self::Patched { top_speed, has_new_maps } => put_part(out, PATCHED, |out| {
+                out.put_u32_le(*top_speed);
+                out.put_u8(if *has_new_maps { HAS_NEW_MAPS } else { 0 });
+            }),
             Self::Schema(schema) => put_part(out, SCHEMA, |out| put_bytes(out, schema)),
             Self::Watched(record, note) => put_part(out, WATCHED, |out| {
                 out.put_u64_le(record.0);
@@ -234,6 +246,13 @@ impl Note {
             PACE => match bytes.try_get_u8()? {
                 percent @ 1..=100 => Self::Pace(percent),
                 _ => return Err(WireError::Invalid("pace")),
+            },
+            PATCHED => match bytes.try_get_f32_le()? {
+                speed if speed > 0.0 && speed.is_finite() => Self::Patched {
+                    top_speed: speed.to_bits(),
+                    has_new_maps: bytes.try_get_u8()? & HAS_NEW_MAPS != 0,
+                },
+                _ => return Err(WireError::Invalid("top speed")),
             },
             SCHEMA => Self::Schema(get_bytes(bytes)?.into()),
             WATCHED => {

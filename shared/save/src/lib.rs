@@ -4,83 +4,146 @@
 pub mod key;
 mod unknown;
 
+use rkyv::{Archive, Deserialize, Serialize};
 use worldmesh_base::table::Table;
-use worldmesh_protocol::fields::{AnyFields, Field, FieldMap, FieldsError, Payload};
+use worldmesh_protocol::fields::{AnyFields, FieldMap, FieldsError};
 
 use unknown::{StructTracer, UnknownField};
 
-/// Fields that fit the game.
-#[derive(
-    Debug, Default, Clone, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
-)]
+/// A body's or a record's fields, as one build under one edition has them, with all that it does not know.
+#[derive(Debug, Default, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct FittedSave {
-    /// Every field that the game declares.
+    /// Every field that it declares.
     pub fields: FieldMap,
-    /// What the save had besides. It is saved again, so a field that a game drops by mistake is
-    /// still there when the game wants it back. Under the name of a durable field, it has that field with
-    /// its unknown members.
-    pub leftovers: FieldMap,
+    /// A bit for each of those that is saved.
+    durable: u64,
+    /// Tells that build and edition from others. A process with another must [`Self::refit`] it.
+    pub stamp: u64,
+    pub leftovers: Option<Box<Leftovers>>,
 }
 
-fn is_durable(declared: &[Field], name: &str) -> bool {
-    declared.iter().any(|field| field.is_durable && field.name == name)
+/// What a save or another build had besides the declared fields, for each [`Part`]. So a field that a game drops is
+/// still there when the game wants it back. Under the name of a declared field, it has that field with its unknown members.
+#[derive(Debug, Default, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Leftovers([FieldMap; 2]);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Part {
+    Durable,
+    Transient,
 }
+
+const PARTS: [Part; 2] = [Part::Durable, Part::Transient];
+
+type Entries<'a> = Vec<(&'a str, &'a [u8])>;
 
 impl FittedSave {
-    /// Lays the saved values over `defaults`.
-    pub fn of(
-        saved_values: &Table<String, Payload>,
-        defaults: &mut dyn AnyFields,
-    ) -> Result<Self, FieldsError> {
-        let declared = defaults.declared();
-        let part = |is_wanted: bool| {
-            let values = saved_values.iter().map(|(name, value)| (name.as_str(), value.as_bytes()));
-            FieldMap::from_iter(values.filter(|(name, _)| is_durable(declared, name) == is_wanted))
-        };
-        part(true).decode_into(defaults)?;
-        let fields = FieldMap::encode(defaults)?;
-        let undeclared = part(false);
-        let mut nested = Vec::new();
-        for (index, (name, known)) in fields.entries()?.into_iter().enumerate() {
-            let saved = saved_values.get(name).filter(|_| declared[index].is_durable);
-            let reads = |bytes: &[u8]| defaults.get_mut(index).decode_from(bytes).is_ok();
-            if let Some(field) =
-                saved.and_then(|saved| UnknownField::of(known, saved.as_bytes(), reads))
-            {
-                nested.push((name, field.to_bytes()));
-            }
-        }
-        let nested = nested.iter().map(|(name, bytes)| (*name, &bytes[..]));
-        let leftovers = undeclared.entries()?.into_iter().chain(nested).collect();
-        Ok(Self { fields, leftovers })
+    /// Without leftovers.
+    pub fn encode(fields: &dyn AnyFields, stamp: u64) -> Result<Self, FieldsError> {
+        let durable = fields.declared().iter().enumerate().filter(|(_, field)| field.is_durable);
+        let durable = durable.fold(0, |bits, (index, _)| bits | 1 << index);
+        Ok(Self { fields: FieldMap::encode(fields)?, durable, stamp, leftovers: None })
     }
 
-    /// Makes the leftovers fit the fields, after those have changed. `all` are saved together, and `declared`
-    /// gives the fields of each by its place.
-    pub fn follow_changes<'a>(
-        all: &mut [Self],
-        declared: impl Fn(usize) -> &'a [Field],
-    ) -> Result<(), FieldsError> {
+    /// Lays the saved values over `defaults`.
+    pub fn of(
+        saved: Entries<'_>,
+        defaults: &mut dyn AnyFields,
+        stamp: u64,
+    ) -> Result<Self, FieldsError> {
+        Self::of_parts([saved, Vec::new()], defaults, stamp)
+    }
+
+    /// Lays all that this has over `defaults`, which another build or edition declares.
+    pub fn refit(mut self, defaults: &mut dyn AnyFields, stamp: u64) -> Result<Self, FieldsError> {
+        Self::follow_changes(std::slice::from_mut(&mut self))?;
+        let [durable, transient] = PARTS.map(|part| self.in_full(part));
+        Self::of_parts([durable?.entries()?, transient?.entries()?], defaults, stamp)
+    }
+
+    /// The same with only what is saved. The leftovers must have followed any change to the fields.
+    pub fn refit_saved(
+        &self,
+        defaults: &mut dyn AnyFields,
+        stamp: u64,
+    ) -> Result<Self, FieldsError> {
+        Self::of(self.to_save()?.entries()?, defaults, stamp)
+    }
+
+    fn of_parts(
+        values: [Entries<'_>; 2],
+        defaults: &mut dyn AnyFields,
+        stamp: u64,
+    ) -> Result<Self, FieldsError> {
+        let declared = defaults.declared();
+        let place_of = |part: Part, name: &str| {
+            let is_durable = part == Part::Durable;
+            declared.iter().position(|field| field.is_durable == is_durable && field.name == name)
+        };
+        for (part, values) in PARTS.into_iter().zip(&values) {
+            let known = values.iter().copied().filter(|(name, _)| place_of(part, name).is_some());
+            FieldMap::from_iter(known).decode_into(defaults)?;
+        }
+        let mut fitted = Self::encode(defaults, stamp)?;
+        for (part, values) in PARTS.into_iter().zip(values) {
+            let known = fitted.fields.entries()?;
+            let mut left = Vec::new();
+            for (name, value) in values {
+                let Some(index) = place_of(part, name) else {
+                    left.push((name, value.to_vec()));
+                    continue;
+                };
+                let reads = |bytes: &[u8]| defaults.get_mut(index).decode_from(bytes).is_ok();
+                let nested = UnknownField::of(known[index].1, value, reads);
+                left.extend(nested.map(|field| (name, field.to_bytes())));
+            }
+            if !left.is_empty() {
+                *fitted.left_mut(part) = left.iter().map(|(name, it)| (*name, &it[..])).collect();
+            }
+        }
+        Ok(fitted)
+    }
+
+    fn left_mut(&mut self, part: Part) -> &mut FieldMap {
+        &mut self.leftovers.get_or_insert_default().0[part as usize]
+    }
+
+    fn declared(&self, part: Part) -> Result<Entries<'_>, FieldsError> {
+        let all = self.fields.entries()?.into_iter().enumerate();
+        let own =
+            all.filter(|(index, _)| (self.durable >> index & 1 == 1) == (part == Part::Durable));
+        Ok(own.map(|(_, entry)| entry).collect())
+    }
+
+    /// The declared fields that have unknown members, and the fields that are not declared.
+    fn left(&self, part: Part) -> Result<(Entries<'_>, Entries<'_>), FieldsError> {
+        let Some(leftovers) = &self.leftovers else { return Ok(Default::default()) };
+        let declared = self.declared(part)?;
+        let left = leftovers.0[part as usize].entries()?.into_iter();
+        Ok(left.partition(|(name, _)| declared.iter().any(|(known, _)| known == name)))
+    }
+
+    /// Makes the leftovers fit the fields, after those have changed. `all` are saved together.
+    pub fn follow_changes(all: &mut [Self]) -> Result<(), FieldsError> {
+        PARTS.into_iter().try_for_each(|part| Self::follow_changes_in(all, part))
+    }
+
+    fn follow_changes_in(all: &mut [Self], part: Part) -> Result<(), FieldsError> {
         let mut tracer = StructTracer::default();
         let mut remembered = Table::default();
-        for (index, Self { leftovers, .. }) in all.iter().enumerate() {
-            for (name, bytes) in leftovers.entries()? {
-                if let Some(field) = is_durable(declared(index), name)
-                    .then(|| UnknownField::from_bytes(bytes))
-                    .flatten()
-                {
-                    remembered.insert((index, name.to_owned()), field);
-                }
+        for (index, save) in all.iter().enumerate() {
+            for (name, bytes) in save.left(part)?.0 {
+                remembered.extend(
+                    UnknownField::from_bytes(bytes).map(|it| ((index, name.to_owned()), it)),
+                );
             }
         }
         if remembered.is_empty() {
             return Ok(());
         }
         let mut values = Vec::new();
-        for (index, Self { fields, .. }) in all.iter().enumerate() {
-            for (name, bytes) in
-                fields.entries()?.into_iter().filter(|it| is_durable(declared(index), it.0))
-            {
+        for (index, save) in all.iter().enumerate() {
+            for (name, bytes) in save.declared(part)? {
                 let value = unknown::decode(bytes);
                 tracer.field = (index, name.to_owned());
                 tracer.note_new(&value);
@@ -99,34 +162,45 @@ impl FittedSave {
                 nested[key.0].push((key.1, UnknownField { known, full }.to_bytes()));
             }
         }
-        for (index, (Self { leftovers, .. }, nested)) in all.iter_mut().zip(nested).enumerate() {
-            let undeclared =
-                leftovers.entries()?.into_iter().filter(|it| !is_durable(declared(index), it.0));
+        for (save, nested) in all.iter_mut().zip(nested) {
             let nested = nested.iter().map(|(name, bytes)| (&name[..], &bytes[..]));
-            *leftovers = undeclared.chain(nested).collect();
+            *save.left_mut(part) = save.left(part)?.1.into_iter().chain(nested).collect();
         }
         Ok(())
     }
 
     /// What is to be saved. The leftovers must have followed any change to the fields.
-    pub fn to_save(&self, declared: &[Field]) -> Result<FieldMap, FieldsError> {
-        let (nested, undeclared): (Vec<_>, Vec<_>) =
-            self.leftovers.entries()?.into_iter().partition(|(name, _)| is_durable(declared, name));
+    pub fn to_save(&self) -> Result<FieldMap, FieldsError> {
+        self.in_full(Part::Durable)
+    }
+
+    fn in_full(&self, part: Part) -> Result<FieldMap, FieldsError> {
+        let (nested, undeclared) = self.left(part)?;
         let in_full =
             |(name, bytes)| Some((name, unknown::encode(&UnknownField::from_bytes(bytes)?.full)));
         let nested = Table::from_iter(nested.into_iter().filter_map(in_full));
-        let durable =
-            self.fields.entries()?.into_iter().filter(|(name, _)| is_durable(declared, name));
-        let durable =
-            durable.map(|(name, known)| (name, nested.get(name).map_or(known, Vec::as_slice)));
-        Ok(durable.chain(undeclared).collect())
+        let declared = self.declared(part)?.into_iter();
+        let declared =
+            declared.map(|(name, known)| (name, nested.get(name).map_or(known, Vec::as_slice)));
+        Ok(declared.chain(undeclared).collect())
+    }
+
+    pub fn has_transient_fields(&self) -> bool {
+        let has_any = |entries: Result<Entries<'_>, _>| entries.is_ok_and(|it| !it.is_empty());
+        let left = self.leftovers.as_ref().map(|it| &it.0[Part::Transient as usize]);
+        has_any(self.declared(Part::Transient)) || left.is_some_and(|left| has_any(left.entries()))
+    }
+
+    pub fn size(&self) -> usize {
+        let leftovers = self.leftovers.iter().flat_map(|leftovers| &leftovers.0);
+        leftovers.chain([&self.fields]).map(|map| map.0.len()).sum()
     }
 }
 
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, json};
-    use worldmesh_protocol::fields::PayloadInternals;
+    use worldmesh_protocol::fields::{Payload, PayloadInternals};
 
     use super::*;
 

@@ -6,6 +6,9 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use worldmesh_base::geometry::{Point, Rect, grains};
+use worldmesh_catalog::{Standing, Subject as Entry};
+use worldmesh_config::{Config, SettingError, SettingErrorInternals};
+use worldmesh_game::assets::Assets;
 use worldmesh_game::space::{Space, SpaceRules};
 use worldmesh_game::{
     ExtraFields, KindRules, RuleData, Save, ScriptFields, Scripts, Setup, SpawnerRules, Untyped,
@@ -66,8 +69,8 @@ struct WatchSpec {
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Extension {
-    pub name: String,
-    pub fields: Vec<FieldSpec>,
+    name: String,
+    fields: Vec<FieldSpec>,
 }
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -124,17 +127,20 @@ impl Subject {
         })
     }
 
-    pub fn describe(&self) -> String {
-        match self {
-            Self::Kind(spec) => format!("the kind `{}`", spec.name),
-            Self::Extension(spec) => format!("the list of fields added to `{}`", spec.name),
-            Self::Spawner(spec) => format!("the spawner `{}`", spec.name),
-            Self::Space { spec, .. } => format!("the space `{}`", spec.name),
-            Self::RecordKind(spec) => format!("the kind of record `{}`", spec.name),
-            Self::Table(spec) => format!("the table `{}`", spec.name),
-            Self::Job(spec) => format!("the job `{}`", spec.name),
-            Self::Rules(_) => "`rules`".into(),
-        }
+    /// What the catalog knows it by, and its fields.
+    fn entries(&self) -> Vec<Entry> {
+        let (whole, owner, fields) = match self {
+            Self::Kind(it) => (Some(Entry::Kind(it.name.clone())), &it.name, &it.fields),
+            Self::Extension(it) => (None, &it.name, &it.fields),
+            Self::RecordKind(it) => {
+                (Some(Entry::RecordKind(it.name.clone())), &it.name, &it.fields)
+            }
+            Self::Table(it) => (Some(Entry::Table(it.name.clone())), &it.name, &it.fields),
+            Self::Space { spec, .. } => return vec![Entry::Space(spec.name.clone())],
+            Self::Job(it) => return vec![Entry::Job(it.name.clone())],
+            Self::Spawner(_) | Self::Rules(_) => return Vec::new(),
+        };
+        whole.into_iter().chain(fields.iter().map(|it| Entry::field(owner, &it.name))).collect()
     }
 }
 
@@ -151,7 +157,7 @@ pub fn span(seconds: Option<f64>) -> Result<Option<Duration>, String> {
     seconds.map(read).transpose()
 }
 
-pub fn no_such_kind(name: &str, rule_data: &RuleData) -> String {
+fn no_such_kind(name: &str, rule_data: &RuleData) -> String {
     let known = Vec::from_iter(rule_data.kinds.iter().map(|kind| kind.name).take(30));
     format!("the game has no kind `{name}`; it has {}", known.join(", "))
 }
@@ -161,7 +167,13 @@ impl FieldSpec {
         let mut field = Field {
             probe: TypeProbe::ANY,
             name: lasting(&self.name),
-            type_name: "any",
+            type_name: match self.default {
+                None | Some(ScriptValue::Nil) => "any",
+                Some(ScriptValue::Boolean(_)) => "boolean",
+                Some(ScriptValue::String(_)) => "string",
+                Some(ScriptValue::Array(_) | ScriptValue::Map(_)) => "table",
+                Some(_) => "number",
+            },
             audience: Audience::Server,
             is_durable: false,
         };
@@ -198,38 +210,54 @@ pub fn add_fields(extra: &mut ScriptFields, specs: &[FieldSpec]) -> Result<(), S
 /// All that a game's scripts add to it.
 #[derive(Default)]
 pub struct Additions {
-    pub fields: ExtraFields,
+    fields: ExtraFields,
     declarations: Vec<Declaration>,
 }
 
-impl Additions {
-    /// Loads the scripts, and adds what they declare to `rule_data`.
-    pub fn to(
+fn unusable(problem: String) -> SettingError {
+    SettingError::unusable(Config::SCRIPTS_KEY, problem)
+}
+
+impl worldmesh_game::Extension for Additions {
+    fn add_rules(
+        &mut self,
         rule_data: &mut RuleData,
-        config: &worldmesh_config::Config,
-        assets: &worldmesh_game::assets::Assets,
-    ) -> Result<Self, String> {
+        config: &Config,
+        assets: &Assets,
+    ) -> Result<ExtraFields, SettingError> {
         let unchanged = |declared| ScriptFields { declared, values: Vec::new() };
-        let mut all = Self::default();
-        all.fields.record = unchanged(rule_data.record);
+        self.fields.record = unchanged(rule_data.record);
         if assets.scripts.is_empty() {
-            return Ok(all);
+            return Ok(self.fields.clone());
         }
-        all.fields.kinds.extend(rule_data.kinds.iter().map(|kind| unchanged(kind.fields)));
+        self.fields.kinds.extend(rule_data.kinds.iter().map(|kind| unchanged(kind.fields)));
         let mut declarations =
-            declared_by(&assets.scripts, &WorldInfo::new(config, assets.maps.clone()))?;
+            declared_by(&assets.scripts, &WorldInfo::new(config, assets)).map_err(unusable)?;
         // Any file may name a kind that another declares.
         declarations
             .sort_by_key(|it| !matches!(it.subject, Subject::Kind(_) | Subject::RecordKind(_)));
         for step in [Self::declare, Self::watch] {
             for Declaration { origin, subject } in &declarations {
-                step(&mut all, subject, rule_data)
-                    .map_err(|problem| format!("{origin}: {problem}"))?;
+                step(self, subject, rule_data)
+                    .map_err(|why| unusable(format!("{origin}: {why}")))?;
             }
         }
-        Ok(Self { declarations, ..all })
+        self.declarations = declarations;
+        Ok(self.fields.clone())
     }
 
+    fn add_spawners(&self, setup: &mut Setup) -> Result<(), SettingError> {
+        for Declaration { origin, subject } in &self.declarations {
+            setup.origins.extend(subject.entries().into_iter().map(|it| (it, origin.clone())));
+            if let Subject::Spawner(spec) = subject {
+                spec.add_to(setup).map_err(|problem| unusable(format!("{origin}: {problem}")))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Additions {
     fn declare(&mut self, subject: &Subject, rule_data: &mut RuleData) -> Result<(), String> {
         match subject {
             Subject::Kind(KindSpec { name, .. }) if rule_data.kind_named(name).is_some() => {
@@ -300,36 +328,38 @@ impl Additions {
         kind.watch = Some(Watch { range, includes: |_| true, is_watched });
         rule_data.check().map_err(|problem| format!("the game {problem}"))
     }
-
-    /// Each with its space's template.
-    pub fn spawners(&self, setup: &Setup) -> Result<Vec<(usize, SpawnerRules)>, String> {
-        let mut spawners = Vec::<(usize, SpawnerRules)>::new();
-        for Declaration { origin, subject } in &self.declarations {
-            let Subject::Spawner(spec) = subject else { continue };
-            let (template, spawner) =
-                spec.make(setup).map_err(|problem| format!("{origin}: {problem}"))?;
-            let earlier = spawners.iter().filter(|it| it.0 == template).map(|it| &it.1);
-            if setup.spawners[template].iter().chain(earlier).any(|other| other.name == spec.name) {
-                return Err(format!("{origin}: there is a spawner `{}` already", spec.name));
-            }
-            spawners.push((template, spawner));
-        }
-        Ok(spawners)
-    }
 }
 
 impl SpawnerSpec {
-    fn make(&self, setup: &Setup) -> Result<(usize, SpawnerRules), String> {
-        let rule_data = &setup.world.rules;
+    /// Instances that have kept an earlier map get it too.
+    fn add_to(&self, setup: &mut Setup) -> Result<(), String> {
         let space = self.space.as_deref().unwrap_or(Space::WORLD);
-        let template = setup.world.template_named(space);
-        let template = template.ok_or_else(|| format!("the game has no space `{space}`"))?;
+        let dormant = &setup.world.rules.dormant;
+        if dormant.has(space) || dormant.has(&self.kind) {
+            return Ok(());
+        } else if setup.world.template_named(space).is_none() {
+            return Err(format!("the game has no space `{space}`"));
+        }
+        for (template, rules) in setup.world.spaces.iter().enumerate() {
+            if rules.name != space || rules.standing == Standing::Removed {
+                continue;
+            } else if setup.spawners[template].iter().any(|other| other.name == self.name) {
+                return Err(format!("there is a spawner `{}` already", self.name));
+            }
+            let spawner = self.make(setup)?;
+            setup.spawners[template].push(spawner);
+        }
+        Ok(())
+    }
+
+    fn make(&self, setup: &Setup) -> Result<SpawnerRules, String> {
+        let rule_data = &setup.world.rules;
         let kind =
             rule_data.kind_named(&self.kind).ok_or_else(|| no_such_kind(&self.kind, rule_data))?;
         let mut fields = setup.make(kind);
         fill(fields.blank(), self.fields.clone().unwrap_or_default())?;
         let position = self.position.or(self.area.map(Rect::centre));
-        let spawner = SpawnerRules {
+        Ok(SpawnerRules {
             name: self.name.clone(),
             fields,
             position: crate::host::spot(
@@ -340,18 +370,14 @@ impl SpawnerSpec {
             area: self.area,
             count: self.count.unwrap_or(1),
             respawn: span(self.respawn_after)?,
-        };
-        Ok((template.into(), spawner))
+        })
     }
 }
 
 /// The CPU time for the top levels of all files together.
 const LOAD_TIME: Duration = Duration::from_secs(2);
 
-pub fn declared_by(
-    scripts: &Arc<Scripts>,
-    world_info: &WorldInfo,
-) -> Result<Vec<Declaration>, String> {
+fn declared_by(scripts: &Arc<Scripts>, world_info: &WorldInfo) -> Result<Vec<Declaration>, String> {
     scripts.check_size()?;
     Ok(Vm::load(scripts, world_info, LOAD_TIME)?.1)
 }

@@ -12,7 +12,7 @@ use crate::declarations::{FieldSpec, add_fields, lasting, span};
 #[serde(deny_unknown_fields)]
 pub struct RecordKindSpec {
     pub name: String,
-    fields: Vec<FieldSpec>,
+    pub fields: Vec<FieldSpec>,
     #[serde(default)]
     public: Vec<String>,
     pool: Option<String>,
@@ -32,7 +32,7 @@ impl RecordKindSpec {
 #[serde(deny_unknown_fields)]
 pub struct TableSpec {
     pub name: String,
-    fields: Vec<FieldSpec>,
+    pub fields: Vec<FieldSpec>,
     #[serde(default)]
     key: Vec<String>,
     /// Each by its name, with its fields.

@@ -1,10 +1,13 @@
-//! What scripts call `world`: the configuration and the maps, which never change.
+//! What scripts call `world`: the configuration, the maps and the data files of one edition.
+
+use std::sync::Arc;
 
 use worldmesh_base::geometry::Rect;
 use worldmesh_base::id::EntityId;
 use worldmesh_config::Config;
+use worldmesh_data::{DataFile, DataFiles};
 use worldmesh_game::Save;
-use worldmesh_game::assets::Maps;
+use worldmesh_game::assets::{Assets, Maps};
 use worldmesh_game::space::Space;
 use worldmesh_game::{Abort, AbortInternals};
 use worldmesh_map::{Map, MapInternals, MapObject, Spot, properties_of};
@@ -13,6 +16,7 @@ use crate::host::{Arguments, ScriptValue, area, or_nil, position, table};
 
 pub const METHODS: &[&str] = &[
     "config",
+    "data",
     "record_id",
     "bounds",
     "tile_size",
@@ -30,6 +34,7 @@ pub struct WorldInfo {
     config: ScriptValue,
     bounds: Rect,
     maps: Maps,
+    data: Arc<DataFiles>,
 }
 
 fn data(value: &impl serde::Serialize) -> ScriptValue {
@@ -50,12 +55,13 @@ fn describe(object: &MapObject) -> ScriptValue {
 }
 
 impl WorldInfo {
-    pub fn new(config: &Config, maps: Maps) -> Self {
-        let bounds = maps.get(Space::WORLD).map(|map| map.space_bounds());
+    pub fn new(config: &Config, assets: &Assets) -> Self {
+        let bounds = assets.maps.get(Space::WORLD).map(|it| it.map.space_bounds());
         Self {
             config: data(&config.game),
             bounds: bounds.unwrap_or(Rect::from_units(config.world.bounds)),
-            maps,
+            maps: assets.maps.clone(),
+            data: assets.data.clone(),
         }
     }
 
@@ -67,14 +73,17 @@ impl WorldInfo {
             None if name != Space::WORLD => {
                 Err(Abort::fault(format!("there is no map for `{name:.60}`")))
             }
-            map => Ok(map.map(AsRef::as_ref)),
+            map => Ok(map.map(|it| &*it.map)),
         }
     }
 
     pub fn invoke(&self, method: &str, arguments: &mut Arguments) -> Result<ScriptValue, Abort> {
-        let map = self.maps.get(Space::WORLD).map(AsRef::as_ref);
+        let map = self.maps.get(Space::WORLD).map(|it| &*it.map);
         Ok(match method {
             "config" => self.config.clone(),
+            "data" => {
+                self.data.get(&arguments.text()?).and_then(DataFile::typed).map_err(Abort::fault)?
+            }
             "record_id" => match (arguments.text()?, arguments.text()?) {
                 (kind, name) if kind == Save::RECORD => EntityId::named(&name).0.into(),
                 (kind, name) => EntityId::named_in(&kind, &name).0.into(),

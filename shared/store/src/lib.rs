@@ -20,6 +20,7 @@ mod sharing;
 mod sql;
 mod sqlite;
 mod tables;
+mod trial;
 mod worker;
 
 use std::time::Duration;
@@ -30,7 +31,9 @@ use worldmesh_game::envelope::{Mail, MailState, Reader, Rejection};
 
 pub use accounts::{Account, Accounts, Character, Creation, Origin};
 pub use backup::{Copied, copy};
-pub use data::{ClaimedJob, JobEnd, SharedData, Sweep, Swept, UnfitTable, WatchedRecord};
+pub use data::{
+    ClaimedJob, JobEnd, Rewritten, SharedData, Sweep, Swept, UnfitTable, WatchedRecord,
+};
 pub use frames::{FrameWrite, Frames};
 pub use health::StoreHealth;
 pub use lease::{
@@ -46,6 +49,7 @@ pub use saved::{
 pub use sharing::SharedStore;
 pub use sql::{Access, Database};
 pub use sqlite::SqliteStore;
+pub use trial::{Trial, try_saves};
 pub use worker::Worker;
 
 /// Each write is one transaction, and is durable when it returns. One that fails may have committed.

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use worldmesh_base::id::{AttemptId, EntityId, ProcessId, Reign, RequestId, Session, Term};
 use worldmesh_cluster::shard::Shard;
 use worldmesh_game::envelope::{Mail, Reader, Rejection};
+use worldmesh_game::tables::RowKey;
 use worldmesh_game::{Found, Lookup, Setup};
 use worldmesh_protocol::relay::EncodedFrame;
 
 use crate::{
     BodyWrite, Cause, Commit, CommitOutcome, Committed, Database, FrameWrite, Frames, JobEnd,
-    Renewal, Renewed, SavedBody, SavedRecord, ShardContents, SharedData, Store, StoreError, Sweep,
-    Swept, UnfitTable, WatchedRecord,
+    Renewal, Renewed, Rewritten, SavedBody, SavedRecord, ShardContents, SharedData, Store,
+    StoreError, Sweep, Swept, UnfitTable, WatchedRecord,
 };
 
 /// The game, for a request that runs its migrations.
@@ -38,6 +39,7 @@ pub enum Request {
     FindMail(Vec<Shard>),
     SetAside(RequestId, Rejection),
     ConformTables(SharedSetup),
+    RewriteRows(SharedSetup, u64, RowKey, Option<(Shard, Term)>),
     Sweep(Sweep),
     EndJob(JobEnd),
     NamePlayer(EntityId, String),
@@ -68,6 +70,7 @@ pub enum Reply {
     FoundMail(Result<Vec<(EntityId, Reader)>, StoreError>),
     SetAside(Result<(), StoreError>),
     ConformedTables(Result<Vec<UnfitTable>, StoreError>),
+    RewroteRows(Result<Rewritten, StoreError>),
     Swept(Result<Swept, StoreError>),
     EndedJob(JobEnd, Result<(), StoreError>),
     NamedPlayer(Result<(), StoreError>),
@@ -111,6 +114,9 @@ impl Request {
             Self::FindMail(shards) => Reply::FoundMail(store.find_mail(&shards)),
             Self::SetAside(key, rejection) => Reply::SetAside(store.set_aside(key, &rejection)),
             Self::ConformTables(setup) => Reply::ConformedTables(store.conform_tables(&setup.0)),
+            Self::RewriteRows(setup, table, after, fence) => {
+                Reply::RewroteRows(store.rewrite_rows(&setup.0, table, after, fence))
+            }
             Self::Sweep(sweep) => Reply::Swept(store.sweep(&sweep)),
             Self::EndJob(end) => {
                 let outcome = store.end_job(&end);
@@ -150,6 +156,7 @@ impl Request {
             Self::FindMail(_) => Reply::FoundMail(Err(error)),
             Self::SetAside(..) => Reply::SetAside(Err(error)),
             Self::ConformTables(_) => Reply::ConformedTables(Err(error)),
+            Self::RewriteRows(..) => Reply::RewroteRows(Err(error)),
             Self::Sweep(_) => Reply::Swept(Err(error)),
             Self::EndJob(end) => Reply::EndedJob(end, Err(error)),
             Self::NamePlayer(..) => Reply::NamedPlayer(Err(error)),

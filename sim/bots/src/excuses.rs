@@ -162,6 +162,13 @@ impl Excuses {
         }
     }
 
+    /// Whether a fault that no one has planned can still be felt.
+    pub fn is_any_felt(&self, now: Time) -> bool {
+        self.faults
+            .iter()
+            .any(|it| !it.effect.is_planned() && it.span.longer(AFTERMATH).meets(Span::at(now)))
+    }
+
     /// The incidents that no fault accounts for.
     pub fn unexcused(&self, incidents: impl Iterator<Item = Incident>) -> Vec<Incident> {
         let faults = self.effects();

@@ -1,29 +1,35 @@
 //! How a process comes to run: a master by winning the lease, and any other by being admitted.
 
 use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
 use std::time::Duration;
 
 use worldmesh_base::id::ProcessId;
 use worldmesh_base::role::Role;
 use worldmesh_base::time::Time;
 use worldmesh_cluster::member::{JoinAnswer, Member};
+use worldmesh_edition::unpack;
+use worldmesh_game::Setup;
 use worldmesh_gateway::Gateway;
 use worldmesh_login::LoginCore;
 use worldmesh_map_server::MapServer;
-use worldmesh_net::JoinRequest;
+use worldmesh_net::{Build, JoinRefusal, JoinRequest};
 use worldmesh_node::Node;
-use worldmesh_node_master::{LEASE_INTERVAL, Master, lease_time};
+use worldmesh_node_master::{Inheritance, LEASE_INTERVAL, Master, incompatible, lease_time};
 use worldmesh_object_server::ObjectServer;
-use worldmesh_script::set_up;
 use worldmesh_store::{Candidate, Claim, LeaseContender};
 
 use crate::Simulation;
 use crate::network::{Place, ScheduledEvent};
+use crate::patches::BuildId;
 use crate::processes::AnyCore;
 
 #[derive(Clone)]
 pub struct Applicant {
     pub application: JoinRequest,
+    build: BuildId,
+    /// Its build under the edition that it has last been given, or else as the files have it.
+    setup: Arc<Setup>,
     /// The master that has taken its application, and the id that it will get.
     promised: Option<(ProcessId, ProcessId)>,
     /// Used by a master alone.
@@ -43,7 +49,9 @@ impl Simulation {
             JoinRequest { client_address, pool, ..JoinRequest::new(role, pid, address) };
         let candidate = Candidate { pid, address, admin: address.to_string() };
         let contender = LeaseContender::new(candidate, lease_time(&self.setup.config));
-        self.applicants.insert(pid, Applicant { application, promised: None, contender });
+        let (build, setup) = self.builds.installed.clone();
+        self.applicants
+            .insert(pid, Applicant { application, build, setup, promised: None, contender });
         self.apply(pid);
         pid
     }
@@ -92,9 +100,37 @@ impl Simulation {
         if application.role == Role::NodeMaster {
             self.claim(application);
         } else if promised.is_none_or(|(master, _)| master != self.master) {
-            let id = self.ask_master(|master, now| master.handle_join(now, application).ok());
-            self.applicants[&pid].promised = id.flatten().map(|id| (self.master, id));
+            self.ask_to_join(pid);
         }
+    }
+
+    fn ask_to_join(&mut self, pid: u32) {
+        let application = self.applicants[&pid].application.clone();
+        let answer = self.ask_master(|master, now| master.handle_join(now, application));
+        let Some(applicant) = self.applicants.get_mut(&pid) else { return };
+        applicant.promised = None;
+        let refusal = match answer {
+            Some(Ok(id)) => return applicant.promised = Some((self.master, id)),
+            Some(Err(JoinRefusal::NeedsEdition(packed))) => {
+                let own = &applicant.setup;
+                let setup = match self.processes.get(&self.master) {
+                    Some(master) if master.build == applicant.build => Ok(self.setup.clone()),
+                    _ => unpack(&own.game, &own.config, &packed).map(Arc::new),
+                };
+                match setup {
+                    Ok(setup) => {
+                        applicant.application.build = Some(Build::new(&packed, &setup));
+                        applicant.setup = setup;
+                        return self.ask_to_join(pid);
+                    }
+                    Err(why) => incompatible(&why),
+                }
+            }
+            Some(Err(JoinRefusal::Never(why))) => why,
+            _ => return,
+        };
+        self.applicants.shift_remove(&pid);
+        self.builds.refusal = Some(refusal);
     }
 
     pub(super) fn forget_applications_to(&mut self, master: ProcessId) {
@@ -118,15 +154,14 @@ impl Simulation {
             return;
         }
 
-        let own = (self.setup.world.clone(), self.setup.config.clone());
-        let master = Master::new(own, None, lease_won, application.clone());
-        self.applicants.shift_remove(&pid);
-        // As real processes do, those that join take the numbers that the master has from the store.
-        let assets = &master.world().assets;
-        if assets.numbering != self.setup.world.assets.numbering {
-            let setup = set_up(&self.setup.game, self.setup.config.clone(), assets.clone());
-            self.setup = setup.expect("other numbers break no game").into();
-        }
+        let Applicant { build, setup: own, .. } =
+            self.applicants.shift_remove(&pid).expect("it applies");
+        let inheritance = Inheritance::new(&own.game, &own.config, Ok(own.clone()), &lease_won);
+        let master = Master::new(
+            inheritance.expect("other numbers break no game"),
+            lease_won,
+            application.clone(),
+        );
         // One that never stored its id has told no one of it, and its successor may have the same.
         self.master = master.id();
         self.remove(self.master);
@@ -135,42 +170,47 @@ impl Simulation {
         if let Some(referee) = &mut self.referee {
             referee.condemned.swap_remove(&self.master);
         }
-        self.install(self.master, application, AnyCore::Master(master.into()));
+        self.install(self.master, (application, build), AnyCore::Master(master.into()));
         self.note_inherited_deaths();
     }
 
     pub(super) fn admit(&mut self, master: ProcessId, admission: JoinAnswer) {
         let is_promised =
             |_: &_, applicant: &mut Applicant| applicant.promised == Some((master, admission.id));
-        let Some((_, Applicant { application, .. })) =
+        let Some((_, Applicant { application, build, setup, .. })) =
             self.applicants.extract_if(.., is_promised).next()
         else {
             return;
         };
-        let setup = self.setup.clone();
         let core = match application.role {
             Role::Node => AnyCore::Node(
-                Member::new(Time(0), admission, Node::new(setup, admission.cluster_time)).into(),
+                Member::new(
+                    Time(0),
+                    admission,
+                    setup.clone(),
+                    Node::new(setup, admission.cluster_time),
+                )
+                .into(),
             ),
             Role::ObjectServer => AnyCore::ObjectServer(
-                Member::new(Time(0), admission, ObjectServer::new(setup)).into(),
+                Member::new(Time(0), admission, setup.clone(), ObjectServer::new(setup)).into(),
             ),
             Role::Gateway => {
                 let world = setup.world.clone();
                 let config = setup.config.gateway.clone();
                 let gateway =
                     Gateway::new(world, config, self.tickets.verifier(), self.tickets.pass_key());
-                AnyCore::Gateway(Member::new(Time(0), admission, gateway).into())
+                AnyCore::Gateway(Member::new(Time(0), admission, setup.clone(), gateway).into())
             }
-            Role::Login => {
-                AnyCore::Login(Member::new(Time(0), admission, LoginCore::default()).into())
-            }
+            Role::Login => AnyCore::Login(
+                Member::new(Time(0), admission, setup.clone(), LoginCore::default()).into(),
+            ),
             Role::MapServer => {
-                let server = MapServer::new(&setup.world, setup.config.world.path_budget);
-                AnyCore::MapServer(Member::new(Time(0), admission, server).into())
+                let server = MapServer::new(&setup);
+                AnyCore::MapServer(Member::new(Time(0), admission, setup.clone(), server).into())
             }
             Role::NodeMaster => unreachable!("a master does not join"),
         };
-        self.install(admission.id, application, core);
+        self.install(admission.id, (application, build), core);
     }
 }

@@ -12,6 +12,7 @@ mod faults;
 mod game_faults;
 mod joining;
 mod network;
+mod patches;
 mod processes;
 mod purchases;
 mod reading;

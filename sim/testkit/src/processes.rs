@@ -23,6 +23,7 @@ use worldmesh_store::{Reply, Request, StoreError};
 
 use crate::Simulation;
 use crate::network::{Network, Packet, Place, ScheduledEvent};
+use crate::patches::BuildId;
 
 pub enum AnyCore {
     Master(Box<Master>),
@@ -110,6 +111,7 @@ impl Clock {
 pub struct Process {
     pub core: AnyCore,
     pub application: JoinRequest,
+    pub build: BuildId,
     pub clock: Clock,
     pub alarm: Time,
     /// How long each of its ticks takes, if it has been slowed.
@@ -135,13 +137,19 @@ fn send(network: &mut Network, from: ProcessId, to: ProcessId, message: &Message
 }
 
 impl Simulation {
-    pub(super) fn install(&mut self, id: ProcessId, application: JoinRequest, core: AnyCore) {
+    pub(super) fn install(
+        &mut self,
+        id: ProcessId,
+        (application, build): (JoinRequest, BuildId),
+        core: AnyCore,
+    ) {
         let clock = Clock { set: (self.network.now, Time(0)), rate: 1.0 };
         self.processes.insert(
             id,
             Process {
                 core,
                 application,
+                build,
                 clock,
                 alarm: Time::NEVER,
                 tick_time: Duration::ZERO,
@@ -222,6 +230,7 @@ impl Simulation {
                 | Request::WriteBodies(_)
                 | Request::Commit(_)
                 | Request::SetAside(..)
+                | Request::RewriteRows(..)
                 | Request::Sweep(_)
                 | Request::EndJob(_)
                 | Request::NamePlayer(..)
@@ -256,7 +265,24 @@ impl Simulation {
         let process = self.processes.get_mut(&id)?;
         let network = &mut self.network;
         let here = Place::Process(id);
-        let result = call(&mut process.core, process.clock.read(network.now));
+        let now = process.clock.read(network.now);
+        let result = call(&mut process.core, now);
+        if let Some(preparation) = process.core.core().poll_preparation() {
+            let patch = preparation.patch;
+            process.core.core().handle_prepared(
+                now,
+                patch,
+                self.builds.prepare(process.build, preparation),
+            );
+        }
+        if let AnyCore::Master(master) = &mut process.core {
+            if let Some(draft) = master.poll_draft() {
+                master.handle_draft(now, draft.make());
+            }
+            if id == self.master {
+                self.setup.clone_from(master.setup());
+            }
+        }
 
         for (to, mut message) in process.core.core().poll_messages() {
             if self.tamper.as_mut().is_none_or(|tamper| tamper(to, &mut message)) {
@@ -304,6 +330,7 @@ impl Simulation {
         self.charge(id, meter, |usage, spent| {
             (usage.busy, usage.bytes) = (usage.busy + spent, usage.bytes + bytes)
         });
+        self.note_edition_of(id);
         if let Some(ending) = ending {
             let clients = self
                 .links

@@ -44,8 +44,11 @@ impl Default for Shape {
 
 impl Shape {
     pub(super) fn load(&self, game: &AnyGame) -> Result<Arc<Setup>, ConfigError> {
-        let sources = Sources { overrides: self.settings.clone(), ..Sources::default() };
-        worldmesh_script::load(game, &sources).map(Arc::new)
+        worldmesh_script::load(game, &self.sources()).map(Arc::new)
+    }
+
+    pub(super) fn sources(&self) -> Sources {
+        Sources { overrides: self.settings.clone(), ..Sources::default() }
     }
 
     /// With so many nodes.

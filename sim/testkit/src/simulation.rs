@@ -17,16 +17,16 @@ use worldmesh_cluster::message::Message;
 use worldmesh_cluster::process::{Core, Ending};
 use worldmesh_cluster::ticket::TicketSigner;
 use worldmesh_config::ConfigError;
-use worldmesh_game::{AnyGame, Scripts, Setup};
+use worldmesh_game::{AnyGame, Setup};
 use worldmesh_gateway::Effect;
 use worldmesh_map::MapInternals;
 use worldmesh_node_master::admin::TicketOffer;
-use worldmesh_script::check_reload;
 use worldmesh_store::{Reply, Request, SqliteStore};
 
 use crate::clients::{VirtualClient, VirtualConnection};
 use crate::joining::Applicant;
 use crate::network::{Lane, Network, Packet, Place, ScheduledEvent};
+use crate::patches::Builds;
 use crate::processes::{Process, StoreTrouble};
 use crate::referee::Referee;
 use crate::shape::Shape;
@@ -52,7 +52,9 @@ type TamperStore = Box<dyn FnMut(Request, &mut SqliteStore) -> Reply>;
 
 /// A cluster that runs only when it is told to, and as fast as it can be computed.
 pub struct Simulation {
+    /// That of the last master, under its latest edition.
     pub(crate) setup: Arc<Setup>,
+    pub(crate) builds: Builds,
     pub(crate) network: Network,
     pub(crate) shape: Shape,
     pub(crate) store: SqliteStore,
@@ -145,6 +147,7 @@ impl Simulation {
         let geometry = setup.world.map(SpaceId::WORLD).map(|map| map.geometry().clone());
         let ground = Ground::new(setup.world.bounds(), geometry);
         let mut cluster = Self {
+            builds: Builds::new(setup.clone()),
             setup,
             network: Network::new(shape.links.clone(), shape.seed),
             shape: shape.clone(),
@@ -241,20 +244,6 @@ impl Simulation {
             scenario.audit(&mut self.books())
         });
         report.expect("a store in memory can be read")
-    }
-
-    /// Reads `game.scripts` again as `reload` does, and runs until every process has switched. Returns
-    /// the first tick of the new scripts, or why they are refused.
-    pub fn reload(&mut self) -> Result<u64, String> {
-        let Setup { world, config, .. } = &*self.setup;
-        let scripts =
-            Arc::new(Scripts::read(config.scripts().ok_or("`game.scripts` is not set")?)?);
-        check_reload(world, config, &scripts)?;
-        self.with_master(|master, now| master.reload(now, scripts))
-            .map_err(|why| why.to_string())?;
-        let look = |cluster: &mut Self| cluster.with_master(|master, now| master.scripts(now));
-        self.run_until(STOP_TIMEOUT, |cluster| look(cluster).running);
-        Ok(look(self).from_tick.0)
     }
 
     /// Runs for `span` of virtual time.

@@ -117,10 +117,22 @@ impl<G: Game> VirtualCluster<G> {
         self.simulation.play(scenario, bots, duration)
     }
 
-    /// Reads `game.scripts` again as `reload` does, and runs until every process has switched. Returns
-    /// the first tick of the new scripts, or why they are refused.
+    /// Reads the scripts, the data files and the maps again as `reload` does, and runs until every process has switched. Returns
+    /// the first tick of the new edition, or why it is refused.
     pub fn reload(&mut self) -> Result<u64, String> {
         self.simulation.reload()
+    }
+
+    /// The same, with one more `KEY=VALUE`.
+    pub fn reload_with(&mut self, setting: &str) -> Result<u64, String> {
+        self.simulation.reload_with(setting)
+    }
+
+    /// Replaces each process in turn with one of that build, as `restart` does, while the bots play on. It runs until all that the
+    /// build adds has started, or fails with the reason why the build is refused.
+    pub fn roll<H: Game>(mut self, game: H) -> Result<VirtualCluster<H>, String> {
+        self.simulation.roll(game)?;
+        Ok(VirtualCluster { simulation: self.simulation, game: PhantomData })
     }
 
     /// Runs for `span` of virtual time.

@@ -128,13 +128,19 @@ pub enum Command {
         #[command(subcommand)]
         scenario: Option<Scenario>,
     },
-    /// Check the scripts, and switch the running cluster to them at one tick
+    /// Switch the running cluster to changed scripts, settings, data files and maps, at one tick
     Reload {
-        /// Send the scripts in this folder [default: the master reads game.scripts again]
+        /// Send only the scripts in this folder [default: the master reads all its files again]
         scripts: Option<PathBuf>,
+        /// Say what would change, and stop there
+        #[arg(long)]
+        dry_run: bool,
         #[command(flatten)]
         target: Target,
     },
+    /// Look into the saves in the store, also while the cluster runs
+    #[command(subcommand)]
+    Saves(SavesCommand),
     /// Write the game's types for a client. It needs no running cluster
     Bindings(Bindings),
     /// Look into a map. It needs no running cluster
@@ -245,7 +251,7 @@ impl Configuration {
     pub fn load(&self, game: &AnyGame) -> anyhow::Result<Setup> {
         let setup = worldmesh_script::load(game, &self.sources()?)?;
         for (space, map) in &setup.world.assets.maps {
-            for warning in map.warnings() {
+            for warning in map.map.warnings() {
                 eprintln!("warning: the map of `{space}`: {warning}");
             }
         }
@@ -277,6 +283,12 @@ impl Configuration {
         self.set.insert(0, setting.into());
         self
     }
+}
+
+#[derive(Subcommand)]
+pub enum SavesCommand {
+    /// Try every save against this build, and change nothing. It fails if one does not fit
+    Check(Configuration),
 }
 
 #[derive(Args)]
@@ -346,6 +358,9 @@ pub struct Up {
     /// Start one more object server, for the kinds of record in this pool. Repeat it for more
     #[arg(long = "pool", value_name = "NAME")]
     pub pools: Vec<String>,
+    /// Reload whenever the configuration, a script, a data file or a map is saved
+    #[arg(long)]
+    pub watch: bool,
     /// Leave a process that dies dead
     #[arg(long)]
     pub no_restart: bool,

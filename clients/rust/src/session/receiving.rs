@@ -145,6 +145,15 @@ impl Session {
                 self.world.set_schema(GameSchema::decode(&schema)?);
                 Event::SchemaChanged
             }
+            Note::Patched { top_speed, has_new_maps } => {
+                self.world.top_speed = f32::from_bits(top_speed);
+                self.movement.top_speed = self.world.top_speed;
+                if !has_new_maps {
+                    return Ok(None);
+                }
+                self.floors = <_>::default();
+                Event::MapsChanged
+            }
             Note::Gateways(gateways) => {
                 self.gateways = gateways;
                 return Ok(None);

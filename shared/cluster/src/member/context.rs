@@ -1,12 +1,13 @@
 //! What a role knows of the cluster, and its way to speak to it.
 //!
 //! A process sends its directory ahead of anything else that it says under a new shard map. So whoever
-//! gets a message has a map at least as new as its sender's, and knows how new that one was.
+//! gets a message has a map at least as new as its sender's, and knows how new that one was. It tells of a new edition in the
+//! same way.
 
 use worldmesh_base::id::{EntityId, ProcessId, SpaceId, Term};
 use worldmesh_base::role::Role;
 use worldmesh_base::table::{Set, Table};
-use worldmesh_base::time::{Calendar, RealTime, Time};
+use worldmesh_base::time::{Calendar, RealTime, Tick, Time};
 use worldmesh_game::ClusterFacts;
 
 use crate::directory::Directory;
@@ -26,6 +27,8 @@ pub struct Context {
     pub now: Time,
     pub directory: Directory,
     pub layout: Layout,
+    /// The first tick of the edition that this process runs.
+    pub edition_from: Tick,
     /// Set by a role that cannot go on without losing something. The process then ends.
     pub is_swamped: bool,
     pub(super) outbox: Outbox,
@@ -33,6 +36,8 @@ pub struct Context {
     told: Set<ProcessId>,
     heard: Table<ProcessId, Term>,
     held: Vec<(EntityId, ToObjectServer)>,
+    /// The edition that it has last switched to, and those who have been told of that.
+    switch: Option<(u32, Set<ProcessId>)>,
 }
 
 impl ClusterFacts for Context {
@@ -59,6 +64,12 @@ impl Context {
     }
 
     pub fn send(&mut self, to: ProcessId, message: impl Into<Message>) {
+        if let Some((edition, told)) = &mut self.switch
+            && to != self.id
+            && told.insert(to)
+        {
+            self.outbox.push((to, ToMember::Switched(*edition).into()));
+        }
         if to != self.master && self.told.insert(to) {
             self.outbox.push((
                 to,
@@ -161,6 +172,11 @@ impl Context {
         }
     }
 
+    pub(super) fn begin_edition(&mut self, number: u32, from: Tick) {
+        self.switch = Some((number, Set::default()));
+        self.edition_from = from;
+    }
+
     pub(super) fn note_map(&mut self, peer: ProcessId, term: Term) {
         self.heard.insert(peer, term);
     }
@@ -171,6 +187,7 @@ impl Context {
         let is_same_map = before.shards.term == self.directory.shards.term;
         self.told.retain(|&peer| is_same_map && !self.directory.is_dead(peer));
         self.heard.retain(|&peer, _| !self.directory.is_dead(peer));
+        self.switch.take_if(|(number, _)| self.directory.edition.is_settled_at(*number));
         self.master = self.directory.master().unwrap_or(self.master);
         before
     }

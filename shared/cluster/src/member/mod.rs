@@ -3,22 +3,26 @@
 
 mod context;
 mod lateness;
+mod switching;
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::Duration;
 
 use worldmesh_aoi::Feed;
 use worldmesh_base::id::ProcessId;
 use worldmesh_base::time::Time;
-use worldmesh_game::Edition;
+use worldmesh_game::Setup;
 
 use crate::directory::{Directory, DirectoryChange};
+use crate::edition::{PatchId, Preparation};
 use crate::layout::{Layout, LayoutNews};
 use crate::message::{Message, ToMaster, ToMember, ToObjectServer};
 use crate::process::{Core, CpuUse, Ending, Outbox};
 use crate::report::{REPORT_INTERVAL, Report};
 pub use context::Context;
 pub use lateness::Lateness;
+use switching::Editions;
 
 pub const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(250);
 /// A role that has not saved everything after this long ends as [`Ending::Unsaved`].
@@ -34,12 +38,27 @@ const MASTER_SILENCE: Duration = Duration::from_secs(5);
 /// A role's own logic. All times are on the cluster's clock.
 pub trait RoleLogic {
     type Message: TryFrom<Message>;
+    /// Such a role's time stands still, rather than pass a tick whose edition is in doubt.
+    const RUNS_HOOKS: bool = false;
 
     fn handle_message(&mut self, cx: &mut Context, from: ProcessId, message: Self::Message);
     /// For the roles that subscribe.
     fn handle_feed(&mut self, _cx: &mut Context, _from: ProcessId, _feed: Feed) {}
-    /// For the roles that run hooks.
-    fn handle_scripts(&mut self, _editions: Vec<Edition>) {}
+
+    /// See [`Preparation::warm_up`].
+    fn warm_up(_next: &Setup) {}
+    /// Gets ready for an edition, which may never come. It replaces any other that has been prepared.
+    fn prepare(&mut self, _next: &Arc<Setup>) -> Result<(), String> {
+        Ok(())
+    }
+    /// `None` while that goes on.
+    fn poll_prepared(&self) -> Option<Result<(), String>> {
+        Some(Ok(()))
+    }
+    /// `cx.now` is the edition's last moment.
+    fn finish_edition(&mut self, _cx: &mut Context) {}
+    /// `next` has been prepared.
+    fn begin_edition(&mut self, _cx: &mut Context, _next: Arc<Setup>) {}
 
     /// `cx.directory` has just replaced `before`. If the shard map has changed, the role must send takeover reports.
     fn handle_directory(&mut self, cx: &mut Context, before: &Directory);
@@ -70,6 +89,7 @@ pub struct JoinAnswer {
 pub struct Member<D> {
     role_logic: D,
     cx: Context,
+    editions: Editions,
     /// Round trips, each with how far it put the cluster's clock ahead of ours, in microseconds.
     clock_samples: VecDeque<(Duration, i64)>,
     clock_offset: i64,
@@ -90,7 +110,7 @@ pub struct Member<D> {
 }
 
 impl<D: RoleLogic> Member<D> {
-    pub fn new(now: Time, admission: JoinAnswer, role_logic: D) -> Self {
+    pub fn new(now: Time, admission: JoinAnswer, setup: Arc<Setup>, role_logic: D) -> Self {
         let JoinAnswer { id, master, cluster_time } = admission;
         let mut cx = Context::default();
         cx.id = id;
@@ -99,6 +119,7 @@ impl<D: RoleLogic> Member<D> {
         Self {
             role_logic,
             cx,
+            editions: Editions::new(setup),
             answered: cluster_time,
             clock_samples: VecDeque::new(),
             clock_offset: cluster_time.0 as i64 - now.0 as i64,
@@ -118,6 +139,11 @@ impl<D: RoleLogic> Member<D> {
 
     pub fn role_logic(&mut self) -> &mut D {
         &mut self.role_logic
+    }
+
+    /// Its build, under the edition that it runs.
+    pub fn setup(&self) -> &Arc<Setup> {
+        self.editions.running()
     }
 
     pub fn report(&self) -> Option<&Report> {
@@ -147,8 +173,9 @@ impl<D: RoleLogic> Member<D> {
 
     /// Calls into the role, with the cluster's clock brought up to `now`.
     pub fn with<T>(&mut self, now: Time, call: impl FnOnce(&mut D, &mut Context) -> T) -> T {
-        self.cx.now = self.cx.now.max(self.cluster_time(now));
+        self.advance_time(now);
         let result = call(&mut self.role_logic, &mut self.cx);
+        self.check_prepared(now);
         if self.cx.is_swamped {
             self.ending.get_or_insert(Ending::Swamped);
         }
@@ -204,6 +231,12 @@ impl<D: RoleLogic> Member<D> {
     }
 
     fn adopt(&mut self, now: Time, change: DirectoryChange) {
+        if let Some(directory) = &change.directory {
+            self.follow_edition(now, directory);
+        }
+        if self.ending.is_some() {
+            return;
+        }
         let news = self.cx.layout.apply(change.layout);
         if let Some(directory) = change.directory {
             let master = self.cx.master;
@@ -238,13 +271,21 @@ impl<D: RoleLogic> Member<D> {
             cpu,
             is_leaving,
             lateness_us,
+            edition: self.editions.report(),
         };
         self.cx.send(self.cx.master, heartbeat);
         self.next_heartbeat = now + HEARTBEAT_INTERVAL;
     }
 
     fn role_logic_timeout(&self) -> Time {
-        Time(self.role_logic.poll_timeout().0.saturating_add_signed(-self.clock_offset))
+        let due = self.role_logic.poll_timeout();
+        let is_in_doubt =
+            D::RUNS_HOOKS && self.editions.promised_end().is_some_and(|end| due >= end);
+        if is_in_doubt { Time::NEVER } else { self.local_time(due) }
+    }
+
+    fn local_time(&self, cluster_time: Time) -> Time {
+        Time(cluster_time.0.saturating_add_signed(-self.clock_offset))
     }
 }
 
@@ -259,9 +300,9 @@ impl<D: RoleLogic> Core for Member<D> {
             Message::Member(ToMember::DirectoryChange(change)) => {
                 self.take_change(now, from, change)
             }
-            Message::Member(ToMember::Scripts(editions)) => {
-                self.role_logic.handle_scripts(editions)
-            }
+            Message::Member(ToMember::Prepare(patch, packed)) => self.prepare(patch, packed),
+            Message::Member(ToMember::Plan(plan)) => self.follow_plan(now, plan),
+            Message::Member(ToMember::Switched(number)) => self.note_certain(now, number, true),
             Message::Member(ToMember::Drained) => self.handle_stop(now),
             Message::Member(ToMember::Probe(round)) => {
                 self.cx.send(from, ToObjectServer::Probed(round))
@@ -286,6 +327,7 @@ impl<D: RoleLogic> Core for Member<D> {
     /// Does one thing a call, so that the CPU time which follows is that of the role alone.
     fn handle_timeout(&mut self, now: Time) {
         self.lateness.note(now - self.poll_timeout());
+        self.advance_time(now);
         self.role_logic_just_ran = now >= self.role_logic_timeout();
         // A heartbeat that is long overdue goes first, or an overloaded role would starve it.
         if self.role_logic_just_ran && now < self.next_heartbeat + HEARTBEAT_INTERVAL {
@@ -329,8 +371,17 @@ impl<D: RoleLogic> Core for Member<D> {
         }
     }
 
+    fn handle_prepared(&mut self, now: Time, patch: PatchId, next: Result<Arc<Setup>, String>) {
+        self.note_unpacked(now, patch, next);
+    }
+
+    fn poll_preparation(&mut self) -> Option<Preparation> {
+        self.editions.poll_preparation()
+    }
+
     fn poll_timeout(&self) -> Time {
-        self.role_logic_timeout().min(self.next_heartbeat)
+        let switch = self.editions.certain_end().map_or(Time::NEVER, |end| self.local_time(end));
+        self.role_logic_timeout().min(self.next_heartbeat).min(switch)
     }
 
     fn poll_messages(&mut self) -> Outbox {

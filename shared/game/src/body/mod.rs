@@ -161,6 +161,11 @@ impl<'a, G: Game> Body<'a, G> {
         self.context().setup.typed_game()
     }
 
+    /// The game's data files.
+    pub fn data(&self) -> &'a crate::Data {
+        &self.context().setup.data
+    }
+
     /// The game's configuration.
     pub fn config(&self) -> &'a G::Config {
         self.context().setup.typed_config::<G>()

@@ -26,14 +26,14 @@ impl<G: Game> Body<'_, G> {
         position: impl Into<Spot>,
     ) -> Result<EntityId, Refused> {
         let setup = self.setup();
-        let kind = setup.world.rules.kind_named(K::NAME).ok_or(Refused::UnknownKind(K::NAME))?;
+        let kind = setup.world.rules.kind_for_hook(K::NAME)?;
         self.add_spawn(kind, setup.extend(kind, Some(boxed(fields))), position.into())
     }
 
     /// Sends a message to any body anywhere, this one too. It arrives in two ticks, once and in order,
     /// or else comes back to the `undelivered` hook.
     pub fn send(&mut self, to: EntityId, message: G::Message) -> Result<(), Refused> {
-        self.write(to, EnvelopeContent::Message(encode(&message)?))
+        self.write(to, EnvelopeContent::Message(self.setup().message(None, &message)?))
     }
 
     /// Sends a message to a player's record or a named one. It is stored together with this body's
@@ -53,7 +53,7 @@ impl<G: Game> Body<'_, G> {
         message: K::Message,
     ) -> Result<(), Refused> {
         self.setup().check_kind::<G, K>(to)?;
-        self.send_payload_as_mail(to, encode(&message)?)
+        self.send_payload_as_mail(to, self.setup().message(Some(to), &message)?)
     }
 
     /// Sends an event to every client that is near enough to see this body, and may.

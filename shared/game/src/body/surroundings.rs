@@ -73,8 +73,10 @@ impl<'a, G: Game> Body<'a, G> {
 
     /// Opens or closes the door of that name in its own space. That takes effect a few ticks later, once it is in the store.
     pub fn set_door(&mut self, name: &str, is_open: bool) -> Result<(), Refused> {
-        let door = self.map().and_then(|map| map.door_named(name));
-        let door = door.ok_or_else(|| Refused::UnknownDoor(name.into()))?;
+        if self.is_door_open(name).is_none() {
+            return Err(Refused::UnknownDoor(name.into()));
+        }
+        let door = worldmesh_map::Door::key_of(name);
         let BodyContext { state, effects, .. } = self.context();
         let order = state.tick.0 << 16 | effects.outgoing.len() as u64;
         self.add_outgoing(Outgoing::SetDoor(state.pose.space, DoorSetting { door, order, is_open }))

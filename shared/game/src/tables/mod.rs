@@ -4,7 +4,8 @@ mod query;
 mod rows;
 
 use worldmesh_base::id::digest;
-use worldmesh_protocol::fields::{Audience, Field, Fields, structure_of};
+use worldmesh_catalog::Catalog;
+use worldmesh_protocol::fields::{Audience, Field, Fields, parts_of};
 
 use worldmesh_save::key;
 
@@ -35,6 +36,8 @@ pub struct TableRules {
     pub indexes: Vec<IndexRules>,
     /// A hash of all that its stored rows and index entries depend on. See [`Self::settle`].
     pub shape: u64,
+    /// What that was before any patch changed the table.
+    pub first_shape: u64,
     make: RecordFactory,
 }
 
@@ -120,16 +123,36 @@ impl TableRules {
     pub fn scripted(name: &'static str, mut fields: ScriptFields) -> Self {
         let durable = fields.declared.iter().map(|&field| Field { is_durable: true, ..field });
         fields.declared = Vec::from_iter(durable).leak();
-        Self { name, fields, key: Vec::new(), indexes: Vec::new(), shape: 0, make: hookless::<()> }
+        Self {
+            name,
+            fields,
+            key: Vec::new(),
+            indexes: Vec::new(),
+            shape: 0,
+            first_shape: 0,
+            make: hookless::<()>,
+        }
     }
 
     pub fn id(&self) -> u64 {
         stored_id(self.name)
     }
 
-    /// A table of a new shape has new indexes, so that their entries never meet the old ones.
+    /// A table that a cluster starts with in a new shape has new indexes, so that their entries never meet the old ones.
     pub fn index_id(&self, index: &IndexRules) -> u64 {
-        stored_id(&format!("{} {}", self.shape, index.name))
+        stored_id(&format!("{} {}", self.first_shape, index.name))
+    }
+
+    /// Whether its fields or its indexes have changed while the cluster has been running.
+    pub fn is_patched(&self) -> bool {
+        self.shape != self.first_shape
+    }
+
+    /// The ids of the indexes that are of no use until all rows have its present shape.
+    pub fn late_indexes(&self, catalog: &Catalog) -> Vec<u64> {
+        let Some(entry) = catalog.tables.get(self.name) else { return Vec::new() };
+        let late = self.indexes.iter().filter(|index| entry.late_indexes.contains(&index.name));
+        late.map(|index| self.index_id(index)).collect()
     }
 
     /// Works out its shape, once all of it is declared.
@@ -137,13 +160,16 @@ impl TableRules {
         let mut words = vec![self.name.into(), save_version.to_string(), self.key.join(" ")];
         for field in self.fields.declared {
             words.push(field.name.into());
-            words.extend(structure_of(field.probe).into_iter().flat_map(<[String; 2]>::from));
+            words.extend(
+                parts_of(field.probe).into_iter().flat_map(|part| [part.path(), part.what]),
+            );
         }
         for IndexRules { name, parts, is_unique } in &self.indexes {
             words.push(format!("{name} {is_unique}"));
             words.extend(parts.iter().map(|part| format!("{} {}", part.field, part.order as u8)));
         }
         self.shape = stored_id(&words.join("\n"));
+        self.first_shape = self.shape;
     }
 
     /// A row with its default fields.

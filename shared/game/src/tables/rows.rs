@@ -6,7 +6,7 @@ use worldmesh_base::id::EntityId;
 use worldmesh_protocol::fields::{FieldMap, Payload, PayloadInternals};
 
 use super::{IndexPart, Order, TableRules, key};
-use crate::{Abort, AnyGame, FittedSave, Refused, Save, SaveInternals};
+use crate::{Abort, AnyGame, FittedSave, Refused, SaveInternals};
 
 /// For one record in one table.
 pub const MAX_ROWS: u64 = 10_000;
@@ -165,19 +165,9 @@ impl TableRules {
         fields: &FieldMap,
     ) -> Result<RowWrite, Abort> {
         let unfit = |error| self.bad_row(error);
-        if version > game.save_version {
-            return Err(format!(
-                "it is of version {version}, and this game reads up to {}",
-                game.save_version
-            )
-            .into());
-        }
-        let mut save = Save::open(self.name, version, fields).map_err(unfit)?;
-        if version < game.save_version {
-            game.migrate(&mut save)?;
-        }
-        let fitted: FittedSave = save.fit(&mut self.blank()).map_err(unfit)?;
-        let fields = fitted.to_save(self.fields.declared).map_err(unfit)?;
+        let save = game.open_save(self.name, version, fields)?;
+        let fitted: FittedSave = save.fit(&mut self.blank(), 0).map_err(unfit)?;
+        let fields = fitted.to_save().map_err(unfit)?;
         Ok(self.write_of(owner, fields, game.save_version)?)
     }
 

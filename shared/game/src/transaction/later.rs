@@ -68,7 +68,12 @@ impl<G: Game> Transaction<'_, G> {
         message: K::Message,
     ) -> Result<(), Refused> {
         self.setup.check_kind::<G, K>(record)?;
-        self.state.set_timer(self.setup, record, name, Some((due, encode(&message)?)))
+        self.state.set_timer(
+            self.setup,
+            record,
+            name,
+            Some((due, self.setup.message(Some(record), &message)?)),
+        )
     }
 
     /// Sees to it that the record's timer of that name does not fire, even if it is overdue. It opens the record.

@@ -47,7 +47,8 @@ pub struct TransactionState {
     /// What earlier runs of the hook have asked for, and what the store has refused them.
     pub found: Vec<(Lookup, Found)>,
     pub violations: Vec<Violation>,
-    pub unfit_tables: Vec<u64>,
+    /// The ids of the tables and indexes that cannot be used.
+    pub unusable: Vec<u64>,
 
     /// The records and the answers that the hook has asked for, and has not got.
     pub wanted: Vec<EntityId>,
@@ -77,7 +78,7 @@ impl TransactionState {
             has_own_lock: true,
             found: Vec::new(),
             violations: Vec::new(),
-            unfit_tables: Vec::new(),
+            unusable: Vec::new(),
             wanted: Vec::new(),
             wanted_lookups: Vec::new(),
             writes: Writes::default(),
@@ -217,6 +218,11 @@ impl<'a, G: Game> Transaction<'a, G> {
         self.setup.typed_config::<G>()
     }
 
+    /// The game's data files.
+    pub fn data(&self) -> &'a crate::Data {
+        &self.setup.data
+    }
+
     /// Random numbers for this call.
     pub fn random(&mut self) -> &mut Random {
         &mut self.state_mut().random
@@ -234,18 +240,19 @@ impl<'a, G: Game> Transaction<'a, G> {
         message: K::Message,
     ) -> Result<(), Refused> {
         self.setup.check_kind::<G, K>(to)?;
-        self.state.send_to_record(self.setup, to, encode(&message)?)
+        self.state.send_to_record(self.setup, to, self.setup.message(Some(to), &message)?)
     }
 
     /// The same for a record whose type is not known here. It sets the message aside if that is not of its own type.
     pub fn send_to_any(&mut self, to: EntityId, message: impl Serialize) -> Result<(), Refused> {
-        self.state.send_to_record(self.setup, to, encode(&message)?)
+        self.state.send_to_record(self.setup, to, self.setup.message(Some(to), &message)?)
     }
 
     /// Sends a message to a player's body. It is committed with this transaction, and waits for a
     /// player who is away. If the body's hook fails, the store keeps it.
     pub fn send_to_body(&mut self, player: EntityId, message: G::Message) -> Result<(), Refused> {
-        self.state_mut().send_to_body(player, encode(&message)?)
+        let message = self.setup.message(None, &message)?;
+        self.state_mut().send_to_body(player, message)
     }
 
     /// In the `command` hook: gives the client this value with its answer, in place of any given before. It is stored

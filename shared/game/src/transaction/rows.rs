@@ -19,7 +19,7 @@ impl TransactionState {
     pub fn table<'a>(&self, setup: &'a Setup, name: &str) -> Result<&'a TableRules, Refused> {
         setup.monitor.check();
         let table = setup.world.rules.table_named(name)?;
-        if self.unfit_tables.contains(&table.id()) {
+        if self.unusable.contains(&table.id()) {
             Err(Refused::UnfitTable(table.name))
         } else {
             Ok(table)
@@ -108,6 +108,9 @@ impl TransactionState {
         wanted: Wanted,
     ) -> Result<RowPage, Refused> {
         let selection = query.select(table)?;
+        if selection.index.is_some_and(|index| self.unusable.contains(&index)) {
+            return Err(Refused::NotInForce(format!("that index of `{}`", table.name)));
+        }
         let unstored = self.writes.rows.values().filter(|write| write.table == selection.table);
         self.read(table, RowRead { unstored: unstored.cloned().collect(), selection, wanted })
     }

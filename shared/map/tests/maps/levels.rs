@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
-use worldmesh_map::{DoorSetting, Geometry, Mesh, Spot, read_embedded_map};
+use worldmesh_map::{Door, DoorSetting, Geometry, Mesh, Spot, read_embedded_map};
 
 use super::*;
 
@@ -111,7 +111,7 @@ fn named_nodes_are_objects_and_one_that_is_left_out_is_no_obstacle() {
 fn walls_floors_and_closed_doors_block_sight_and_a_drop_does_not() {
     let map = read(&[("a.gltf", TOWER)]).unwrap();
     let sees = |doors, from, to| map.view(doors).can_see(map.view(doors).nearest(from, 0), to);
-    let open = [DoorSetting { door: 0, order: 1, is_open: true }];
+    let open = [DoorSetting { door: Door::key_of("portcullis"), order: 1, is_open: true }];
     let [west, east] = [spot(30.0, 13.0, 4.0), spot(38.0, 13.0, 4.0)];
     assert_eq!([sees(&[], west, east), sees(&open, west, east)], [false, true]);
     assert!(sees(&[], west, spot(30.0, 40.0, 0.0)) && !sees(&[], west, spot(30.0, 13.0, 0.0)));
@@ -167,7 +167,6 @@ fn corridor(doors: &[[f64; 4]]) -> Result<Map, String> {
 
 #[test]
 fn a_door_closes_the_floor_on_which_a_walker_would_touch_it() {
-    let shut = [DoorSetting { door: 0, order: 1, is_open: false }];
     for (heights, bars) in [
         ([0.0, 3.0], true),
         ([0.0, 0.0], true),
@@ -177,6 +176,8 @@ fn a_door_closes_the_floor_on_which_a_walker_would_touch_it() {
         ([-3.0, 0.0], false),
     ] {
         let map = corridor(&[[14.0, 15.0, heights[0], heights[1]]]).unwrap();
+        let shut =
+            [DoorSetting { door: Door::key_of(&map.doors()[0].name), order: 1, is_open: false }];
         let view = map.view(&shut);
         let is_barred =
             view.walk_line(view.nearest(spot(2.0, 4.0, 0.0), 0), Point::at(28.0, 4.0)).is_none();

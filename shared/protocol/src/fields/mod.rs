@@ -4,6 +4,7 @@
 //! in a [`FieldMap`]. To subscribers and clients they go by number, in a [`FieldSet`].
 
 mod map;
+mod parts;
 mod payload;
 mod probe;
 mod select;
@@ -14,11 +15,12 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use map::{FieldMap, FieldsError};
+pub use parts::{OPAQUE, TypePart, parts_of};
 pub use payload::{DecodeError, Payload, PayloadInternals};
 pub use probe::TypeProbe;
 pub use select::{Any, Select};
 pub use set::{FieldSet, pack};
-pub use structure::{OPAQUE, Structure, TypeCollector, structure_of};
+pub use structure::TypeCollector;
 
 /// The state of a kind of body, of a record, or of a table's row. Derive it, and say for each field who sees it and
 /// whether it is saved:

@@ -5,7 +5,7 @@
 
 use std::any::type_name;
 
-use serde::de::value::StrDeserializer;
+use serde::de::value::{MapDeserializer, StrDeserializer};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, Visitor};
 
 const MAX_FILLER_DEPTH: u8 = 32;
@@ -26,8 +26,37 @@ impl TypeProbe {
     pub(super) fn follow(self, route: &[Step]) -> Option<Finding> {
         match self.0(route) {
             Stop::Found(finding) => Some(finding),
-            Stop::Opaque => None,
+            _ => None,
         }
+    }
+
+    /// Those members of the struct at the end of that route that a value may leave out, as far as that can be told.
+    pub(super) fn optional_members(self, route: &[Step], members: &[Step]) -> Vec<&'static str> {
+        let names = Vec::from_iter(members.iter().map(Step::name));
+        // A struct complains of its first missing member, so it is given one more each time.
+        let mut given = 0;
+        let mut known_up_to = 0;
+        loop {
+            match self.0(&[route, &[Step::Given(given)]].concat()) {
+                Stop::Missing(name)
+                    if let Some(place @ ..128) = names.iter().position(|&it| it == name)
+                        && given >> place & 1 == 0 =>
+                {
+                    given |= 1 << place;
+                    known_up_to = place;
+                    continue;
+                }
+                Stop::Complete => known_up_to = names.len().min(128),
+                _ => {}
+            }
+            let optional = (0..known_up_to).filter(|place| given >> place & 1 == 0);
+            return optional.map(|place| names[place]).collect();
+        }
+    }
+
+    /// Whether the struct at the end of that route refuses a member that it does not know.
+    pub(super) fn is_strict(self, route: &[Step]) -> bool {
+        matches!(self.0(&[route, &[Step::Member("\0")]].concat()), Stop::Unknown)
     }
 }
 
@@ -56,6 +85,8 @@ pub(super) enum Step {
     Key,
     Value,
     Present,
+    /// Ends a route at a struct, which is given the members whose bits are set.
+    Given(u128),
 }
 
 impl Step {
@@ -76,6 +107,7 @@ impl Step {
             Self::Key => "{key}".into(),
             Self::Value => "{value}".into(),
             Self::Present => "?".into(),
+            Self::Given(_) => String::new(),
         }
     }
 }
@@ -85,11 +117,23 @@ impl Step {
 enum Stop {
     Found(Finding),
     Opaque,
+    /// What a struct has made of the members that it was given.
+    Missing(&'static str),
+    Unknown,
+    Complete,
 }
 
 impl de::Error for Stop {
     fn custom<T: std::fmt::Display>(_: T) -> Self {
         Self::Opaque
+    }
+
+    fn missing_field(name: &'static str) -> Self {
+        Self::Missing(name)
+    }
+
+    fn unknown_field(_: &str, _: &'static [&'static str]) -> Self {
+        Self::Unknown
     }
 }
 
@@ -253,6 +297,11 @@ impl<'de> Deserializer<'de> for Probe<'_> {
             Self::Follow([Step::Member(member), rest @ ..]) => {
                 visitor.visit_map(Named(member, Self::Follow(rest)))
             }
+            Self::Follow([Step::Given(bits)]) => {
+                let given = (0..128).zip(members).filter(|(place, _)| bits >> place & 1 == 1);
+                let given = MapDeserializer::new(given.map(|(_, &member)| (member, FILLER)));
+                visitor.visit_map(given).and(Err(Stop::Complete))
+            }
             Self::Follow(_) => {
                 self.named(name, found("struct", members.iter().copied().map(Step::Member)))
             }
@@ -278,6 +327,14 @@ impl<'de> Deserializer<'de> for Probe<'_> {
             }
             (Self::Fill { .. }, _) => Err(Stop::Opaque),
         }
+    }
+}
+
+impl de::IntoDeserializer<'_, Stop> for Probe<'_> {
+    type Deserializer = Self;
+
+    fn into_deserializer(self) -> Self {
+        self
     }
 }
 

@@ -1,52 +1,9 @@
-//! What is made of a type's structure: lines by which two builds are compared, and a table for clients.
+//! The table of types that clients are given.
 
 use worldmesh_base::table::Table;
 
 use super::probe::{Finding, Step, TypeProbe};
 use crate::{GameSchema, Member, TypeForm, TypeInfo, Variant};
-
-/// A type with more parts is compared by so many.
-const MAX_PARTS: usize = 10_000;
-
-/// Each part of a type by its path from the whole, such as `[].serial`, with what it is. The whole comes first.
-pub type Structure = Vec<(String, String)>;
-
-/// What is said of a type that takes whatever it finds, as an untagged enum does.
-pub const OPAQUE: &str = "opaque";
-
-pub fn structure_of(probe: TypeProbe) -> Structure {
-    let mut parts = Vec::new();
-    explore(probe, &mut Vec::new(), &mut Vec::new(), &mut parts);
-    parts
-}
-
-/// `outer` has the Rust type of each part that the route leads through.
-fn explore(
-    probe: TypeProbe,
-    route: &mut Vec<Step>,
-    outer: &mut Vec<&'static str>,
-    parts: &mut Structure,
-) {
-    let path = route.iter().map(Step::text).collect();
-    let Some(Finding { what, rust_type, mut steps, .. }) = probe.follow(route) else {
-        return parts.push((path, OPAQUE.into()));
-    };
-    if let Some(level) = outer.iter().position(|it| !it.is_empty() && *it == rust_type) {
-        return parts.push((path, format!("the same as {} levels up", outer.len() - level)));
-    }
-    parts.push((path, what.into()));
-    // Members and variants travel by name, so their order does not matter.
-    steps.sort();
-    outer.push(rust_type);
-    for step in steps {
-        if parts.len() < MAX_PARTS {
-            route.push(step);
-            explore(probe, route, outer, parts);
-            route.pop();
-        }
-    }
-    outer.pop();
-}
 
 /// Gathers types into one table, each once. The first is the opaque type.
 pub struct TypeCollector {

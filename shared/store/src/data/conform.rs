@@ -1,11 +1,13 @@
 //! Rewrites a table's rows when a build has changed its fields, its key, its indexes or the game's save version.
 //!
 //! Each object server does this before it serves anything. It works in short transactions, and passes over rows that
-//! another has done, so several may be at it, and any may die.
+//! another has done, so several may be at it, and any may die. After a patch, one object server does it while play goes on.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use worldmesh_base::id::Term;
 use worldmesh_base::table::Set;
+use worldmesh_cluster::shard::Shard;
 use worldmesh_game::tables::{RowKey, RowWrite, TableRules};
 use worldmesh_game::{AnyGame, Holding};
 use worldmesh_protocol::fields::FieldMap;
@@ -13,6 +15,7 @@ use worldmesh_protocol::fields::FieldMap;
 use super::{holdings, ranks, rows};
 use crate::StoreError;
 use crate::sql::{Access, Database, Queries, Result, Row, values};
+use crate::tables::Terms;
 
 const ROWS_AT_ONCE: u32 = 500;
 const SELECT_ROWS: &str = "SELECT key, version, fields, shape FROM table_rows WHERE table_id = ?1";
@@ -23,6 +26,16 @@ pub struct UnfitTable {
     pub id: u64,
     /// It may quote stored values, so it is for the log alone.
     pub why: String,
+}
+
+/// How far the rows of a patched table have been rewritten.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Rewritten {
+    All,
+    UpTo(RowKey),
+    /// Another object server is at it, or is to be.
+    ByAnother,
+    Unfit(UnfitTable),
 }
 
 type Fitting<T> = std::result::Result<T, UnfitTable>;
@@ -47,6 +60,8 @@ pub fn conform(
     let id = table.id();
     if has_conformed(db, table)? {
         return Ok(Ok(()));
+    } else if table.is_patched() {
+        return db.within(Access::Plain, |db| start_indexes(db, table)).map(Ok);
     }
     if let Err(unfit) = try_all(db, game, table)? {
         return Ok(Err(unfit));
@@ -54,27 +69,54 @@ pub fn conform(
     db.within(Access::Plain, |db| {
         let statement = "INSERT INTO table_shapes VALUES (?1, ?2, NULL) ON CONFLICT (id) DO UPDATE SET shape = NULL";
         db.run(statement, values![id, table.name.to_owned()])?;
-        table.indexes.iter().try_for_each(|index| ranks::start_index(db, table.index_id(index)))
+        start_indexes(db, table)
     })?;
-    let mut after = Some(RowKey(Vec::new()));
-    while after.is_some() {
-        let mut unfit = None;
-        let outcome = db.within(Access::Plain, |db| {
-            unfit = rewrite_some(db, game, table, &mut after)?.err();
-            // Only an error puts back the rows that it has taken out.
-            unfit.as_ref().map_or(Ok(()), |unfit| Err(StoreError::Failed(unfit.why.clone())))
-        });
-        if let Some(unfit) = unfit {
-            return Ok(Err(unfit));
+    let mut after = RowKey(Vec::new());
+    loop {
+        match rewrite_next(db, game, table, after, None)? {
+            Rewritten::UpTo(key) => after = key,
+            Rewritten::Unfit(unfit) => return Ok(Err(unfit)),
+            Rewritten::All | Rewritten::ByAnother => return Ok(Ok(())),
         }
-        outcome?;
     }
-    let statement = "UPDATE table_shapes SET shape = ?2 WHERE id = ?1";
-    db.within(Access::Plain, |db| db.run(statement, values![id, table.shape])).map(Ok)
+}
+
+fn start_indexes(db: &mut (impl Database + ?Sized), table: &TableRules) -> Result<()> {
+    table.indexes.iter().try_for_each(|index| ranks::start_index(db, table.index_id(index)))
+}
+
+/// Rewrites some rows, in one transaction. With a `fence`, that shard must still be in that term.
+pub fn rewrite_next(
+    db: &mut (impl Database + ?Sized),
+    game: &AnyGame,
+    table: &TableRules,
+    after: RowKey,
+    fence: Option<(Shard, Term)>,
+) -> Result<Rewritten> {
+    let mut unfit = None;
+    let outcome = db.within(if fence.is_some() { Access::Write } else { Access::Plain }, |db| {
+        if let Some((shard, term)) = fence
+            && !Terms::read(db)?.holds(shard, term)
+        {
+            return Ok(Rewritten::ByAnother);
+        }
+        let mut after = Some(after.clone());
+        unfit = rewrite_some(db, game, table, &mut after)?.err();
+        match (&unfit, after) {
+            // Only an error puts back the rows that it has taken out.
+            (Some(unfit), _) => Err(StoreError::Failed(unfit.why.clone())),
+            (None, Some(key)) => Ok(Rewritten::UpTo(key)),
+            (None, None) => {
+                let statement = "UPDATE table_shapes SET shape = ?2 WHERE id = ?1";
+                db.run(statement, values![table.id(), table.shape]).map(|()| Rewritten::All)
+            }
+        }
+    });
+    unfit.map_or(outcome, |unfit| Ok(Rewritten::Unfit(unfit)))
 }
 
 /// Finds what does not fit before anything is written, so that the build before can still run.
-fn try_all(
+pub fn try_all(
     db: &mut (impl Database + ?Sized),
     game: &AnyGame,
     table: &TableRules,

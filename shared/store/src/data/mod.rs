@@ -13,25 +13,43 @@ mod timers;
 mod watches;
 mod writes;
 
-use worldmesh_base::id::EntityId;
-use worldmesh_game::tables::TableRules;
+use worldmesh_base::id::{EntityId, Term};
+use worldmesh_cluster::shard::Shard;
+use worldmesh_game::tables::{RowKey, TableRules};
 use worldmesh_game::{Found, Lookup, Setup};
 
 use crate::sql::{Access, Database, Queries, Result};
-pub use conform::UnfitTable;
+pub use conform::{Rewritten, UnfitTable, try_all};
 pub use jobs::{ClaimedJob, JobEnd};
 pub use sweep::{Sweep, Swept};
 pub use watches::WatchedRecord;
 pub use writes::{CheckedWrites, lock_tables};
 
 pub trait SharedData: Database {
-    /// Brings each table's rows and indexes up to this build. Returns the tables whose rows do not fit it.
+    /// Brings each table's rows and indexes up to this build. Returns the tables whose rows do not fit it. The rows of a patched table are
+    /// left to [`Self::rewrite_rows`].
     fn conform_tables(&mut self, setup: &Setup) -> Result<Vec<UnfitTable>> {
         let mut unfit = Vec::new();
         for table in &setup.world.rules.tables {
             unfit.extend(conform::conform(self, &setup.game, table)?.err());
         }
         Ok(unfit)
+    }
+
+    /// Goes on with the table that has that id. Without a shard to hold meanwhile, it only looks whether another has finished.
+    fn rewrite_rows(
+        &mut self,
+        setup: &Setup,
+        table: u64,
+        after: RowKey,
+        fence: Option<(Shard, Term)>,
+    ) -> Result<Rewritten> {
+        let table = setup.world.rules.table(table).expect("the setup has that table");
+        match fence {
+            _ if self.has_conformed(table)? => Ok(Rewritten::All),
+            Some(_) => conform::rewrite_next(self, &setup.game, table, after, fence),
+            None => Ok(Rewritten::ByAnother),
+        }
     }
 
     /// Whether all the table's rows are as this build declares them.

@@ -102,9 +102,7 @@ fn wait<T>(
 impl PostgresStore {
     /// Opens the store, making or migrating it if need be. One that it refuses is left untouched.
     pub fn open(url: &str) -> Result<Self> {
-        let (config, tls) = url::parse(url)?;
-        let writer = i32::from_le_bytes(random_bytes());
-        let mut store = Self { config, tls, writer, session: None, is_in_transaction: false };
+        let mut store = Self::at(url)?;
         if !store.missing_steps()?.is_empty() {
             store.within(Access::Raise, |store| {
                 let steps = store.missing_steps()?;
@@ -121,6 +119,25 @@ impl PostgresStore {
             })?;
         }
         Ok(store)
+    }
+
+    /// Opens it without making or migrating anything.
+    pub fn open_as_it_is(url: &str) -> Result<Self> {
+        let mut store = Self::at(url)?;
+        match store.missing_steps()?.len() {
+            0 => Ok(store),
+            steps if steps == MIGRATIONS.len() => Err(StoreError::Foreign),
+            _ => Err(StoreError::Failed(
+                "it has an older format: make a backup with the release that runs, and check that"
+                    .into(),
+            )),
+        }
+    }
+
+    fn at(url: &str) -> Result<Self> {
+        let (config, tls) = url::parse(url)?;
+        let writer = i32::from_le_bytes(random_bytes());
+        Ok(Self { config, tls, writer, session: None, is_in_transaction: false })
     }
 
     fn count(&mut self, rows: &str) -> Result<u32> {

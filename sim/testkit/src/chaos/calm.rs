@@ -71,6 +71,7 @@ impl Simulation {
         let is_slowed = self.with_master(|master, _| {
             master.nodes().iter().any(|node| node.state != State::Dead && node.pace < 1.0)
         });
+        let is_patching = !self.with_master(|master, _| master.is_between_patches());
         let up = members.iter().filter(|member| member.state == State::Up).map(|member| member.id);
         let sessions = self
             .clients
@@ -83,6 +84,7 @@ impl Simulation {
             (!is_ready, "the cluster takes no players"),
             (!self.queued.is_empty() || !self.turned_away.is_empty(), "a player cannot get in"),
             (is_slowed, "a node is slowed"),
+            (is_patching, "a patch is under way"),
             (
                 Set::from_iter(up) != Set::from_iter(self.processes.keys().copied()),
                 "the master is wrong about who runs",

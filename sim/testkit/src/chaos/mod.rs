@@ -3,6 +3,7 @@
 
 mod calm;
 mod faults;
+mod patches;
 mod scheduler;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -161,10 +162,13 @@ fn play(setup: Arc<Setup>, scenario: &mut dyn Scenario, seed: u64, trial: &mut S
     violations.extend(scheduler.violations());
     violations.extend(cluster.check_watchers());
     violations.extend(cluster.check_doors_settle());
+    cluster.run_until(Duration::from_secs(2), |cluster| cluster.miscounted_spawns().is_none());
+    violations.extend(cluster.miscounted_spawns());
     let mut report = cluster.finish_with(scenario);
     violations.extend(cluster.check_leftovers());
     violations.extend(cluster.check_timers_and_jobs());
     violations.extend(cluster.check_indexes());
+    violations.extend(cluster.check_ledger());
     let late = cluster.referee.iter().flat_map(|referee| referee.violations());
     violations.extend(late.filter(|violation| !report.violations.contains(violation)));
     report.violations.extend(violations);
@@ -188,6 +192,11 @@ fn play(setup: Arc<Setup>, scenario: &mut dyn Scenario, seed: u64, trial: &mut S
         ("jobs started", seen.jobs),
         ("frames stored", cluster.referee.as_ref().map_or(0, |it| it.frames.count() as u64)),
         ("doors set", cluster.referee.as_ref().map_or(0, |it| it.doors.count() as u64)),
+        ("editions begun", cluster.referee.as_ref().map_or(0, |it| it.editions.switches)),
+        (
+            "processes that waited at a switch",
+            cluster.referee.as_ref().map_or(0, |it| it.editions.waiting_processes()),
+        ),
         ("clients resumed", report.resumes),
         ("logins lapsed", report.disconnects),
         ("logins queued", report.queued),

@@ -16,12 +16,16 @@ use worldmesh_store::{KeptMail, Store};
 use super::super::Simulation;
 use super::SeedOutcome;
 use super::faults::{FAULTS, MAX_FAULT, Repair, heal, inflict};
+use super::patches::LEVELS;
 
 const STEP: Duration = Duration::from_millis(100);
 /// How long it waits for a delicate moment.
 const AMBUSH: Duration = Duration::from_secs(1);
 /// A hook that hangs may end this many processes.
 const MAX_VICTIMS: usize = 2;
+const PATCHES_PER_STEP: f64 = 0.012;
+/// A switch without faults is over by then.
+const SWITCH: Duration = Duration::from_millis(1500);
 
 pub struct FaultScheduler<'a> {
     random: ChaCha8Rng,
@@ -49,6 +53,9 @@ impl<'a> FaultScheduler<'a> {
                 self.strike(cluster);
                 self.keep_gateways(cluster);
                 follow_up = 0.04;
+            }
+            if self.random.random_bool(PATCHES_PER_STEP) {
+                self.patch(cluster);
             }
             self.cure(cluster, cluster.network.now);
             if self.random.random_bool(0.1) {
@@ -135,12 +142,38 @@ impl<'a> FaultScheduler<'a> {
         let victim = self.choose_victim(cluster)?;
         let span = self.random.random_range(STEP..MAX_FAULT);
         let (what, cure) = inflict(fault, victim, cluster, &mut self.random)?;
-        let at = (cluster.network.now - Time(0)).as_secs_f32();
         let lasting = cure.as_ref().map(|_| format!(", for {:.1} s", span.as_secs_f32()));
-        self.trial.story.push(format!("{at:6.2} s  {what}{}", lasting.unwrap_or_default()));
-        *self.trial.exercise.faults.entry(name).or_default() += 1;
+        self.tell(cluster, name, &(what + &lasting.unwrap_or_default()));
         self.cures.extend(cure.map(|cure| (cluster.network.now + span, cure)));
         Some(())
+    }
+
+    /// In one patch out of four the master is killed in the middle of the switch: mostly as the promises are made and stored.
+    fn patch(&mut self, cluster: &mut Simulation) {
+        let level = self.random.random_range(0..LEVELS);
+        if !cluster.patch_to(level).is_ok_and(|changes| !changes.is_empty()) {
+            return;
+        }
+        self.tell(cluster, "patches", &format!("a reload brings level {level} of the patches"));
+        if self.random.random_bool(0.25) {
+            let links = &cluster.shape.links;
+            let promising = 4 * *links.cluster_delay.end() + 2 * *links.store_delay.end();
+            let span = if self.random.random_bool(0.7) { promising } else { SWITCH };
+            cluster.run_for(self.random.random_range(Duration::ZERO..=span));
+            let master = cluster.master;
+            cluster.kill(master);
+            self.tell(
+                cluster,
+                "masters killed in a switch",
+                &format!("node-master {master} crashes"),
+            );
+        }
+    }
+
+    fn tell(&mut self, cluster: &Simulation, name: &'static str, what: &str) {
+        let at = (cluster.network.now - Time(0)).as_secs_f32();
+        self.trial.story.push(format!("{at:6.2} s  {what}"));
+        *self.trial.exercise.faults.entry(name).or_default() += 1;
     }
 
     fn cure(&mut self, cluster: &mut Simulation, due_by: Time) {

@@ -1,11 +1,9 @@
-//! Bodies stand on their maps, and doors stay as hooks have set them.
+//! Doors stay as hooks have set them.
 
 use std::time::Duration;
 
 use worldmesh_base::id::{ProcessId, SpaceId};
 use worldmesh_base::table::Table;
-use worldmesh_game::body_state::BodyState;
-use worldmesh_game::world::World;
 use worldmesh_map::{DoorSetting, Floor, Geometry, MapInternals, MapView};
 
 use crate::Simulation;
@@ -14,7 +12,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 /// What each object server has told a master of each door, last.
 #[derive(Default)]
-pub struct DoorModel(Table<(ProcessId, SpaceId, u16), DoorSetting>);
+pub struct DoorModel(Table<(ProcessId, SpaceId, u64), DoorSetting>);
 
 impl DoorModel {
     pub fn note(&mut self, server: ProcessId, settings: &[(SpaceId, DoorSetting)]) {
@@ -26,14 +24,6 @@ impl DoorModel {
     pub fn count(&self) -> usize {
         self.0.len()
     }
-}
-
-/// In a level, that takes just the floor's height.
-pub fn stands_on_floor(world: &World, body: &BodyState) -> bool {
-    let footing = body.pose.footing();
-    world
-        .map(body.pose.space)
-        .is_none_or(|map| map.view(&[]).floor_at(footing.spot(), 0) == Some(footing))
 }
 
 impl Simulation {

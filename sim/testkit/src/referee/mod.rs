@@ -1,6 +1,7 @@
 //! Checks the promises at every step, from outside the cores: it reads each message as it is sent, each
 //! answer of the store, and each node's bodies after each of its ticks.
 
+mod editions;
 mod frames;
 mod ground;
 mod stored;
@@ -21,8 +22,9 @@ use worldmesh_store::{BodyChange, BodyWrite, Commit, CommitOutcome, Reply};
 
 use crate::Simulation;
 use crate::processes::AnyCore;
+use editions::EditionModel;
 pub use frames::FrameModel;
-use ground::{DoorModel, stands_on_floor};
+use ground::DoorModel;
 pub use timers::TimerModel;
 
 /// One broken promise often breaks many times. No more are kept.
@@ -46,6 +48,7 @@ pub struct Referee {
     pub timers: TimerModel,
     pub frames: FrameModel,
     pub doors: DoorModel,
+    pub editions: EditionModel,
     lives: Table<EntityId, (ProcessId, Incarnation, Tick)>,
     /// The processes between which a handoff, a commit or a takeover has just taken a step.
     pub delicate: Option<[ProcessId; 2]>,
@@ -147,6 +150,9 @@ impl Referee {
             let before = std::mem::replace(&mut self.directory, directory.clone());
             let risen = directory.peers.iter().find(|peer| before.is_dead(peer.id));
             self.require(risen.is_none(), || format!("a dead process has returned: {risen:?}"));
+            if directory.edition.number < before.edition.number {
+                self.editions.starts.clear();
+            }
             if before.is_open {
                 self.seen.takeovers +=
                     directory.shards.successions::<()>(&before.shards).len() as u64;
@@ -279,15 +285,15 @@ impl Simulation {
         let Some(AnyCore::Node(node)) = self.processes.get_mut(&id).map(|it| &mut it.core) else {
             return;
         };
-        for (body, _) in node.role_logic().bodies() {
-            referee.require(stands_on_floor(&self.setup.world, body), || {
-                format!("{} is off the floor", body.id)
-            });
+        let setup = node.setup().clone();
+        let node = node.role_logic();
+        for (body, _) in node.bodies() {
+            let stands =
+                setup.world.is_on_floor(&body.pose) || node.unplaced().any(|id| id == body.id);
+            referee.require(stands, || format!("{} is off the floor", body.id));
         }
-        let arrivals = node
-            .role_logic()
-            .bodies()
-            .filter_map(|(body, _)| Some((body.id, referee.note_body(id, body)?)));
+        let arrivals =
+            node.bodies().filter_map(|(body, _)| Some((body.id, referee.note_body(id, body)?)));
         for (entity, last) in Vec::from_iter(arrivals) {
             if let Some(AnyCore::Node(other)) = self.processes.get_mut(&last).map(|it| &mut it.core)
             {

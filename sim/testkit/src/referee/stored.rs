@@ -17,13 +17,16 @@ impl Simulation {
     /// The first way in which they differ.
     pub fn check_indexes(&mut self) -> Option<String> {
         let tables = &self.setup.world.rules.tables;
-        find_difference(&mut self.store, tables).unwrap_or_else(|error| Some(error.to_string()))
+        find_difference(&mut self.store, tables, self.builds.has_patched)
+            .unwrap_or_else(|error| Some(error.to_string()))
     }
 }
 
+/// After a patch, the store may keep tables that are out of force.
 fn find_difference(
     store: &mut SqliteStore,
     tables: &[TableRules],
+    has_patched: bool,
 ) -> Result<Option<String>, StoreError> {
     let mut expected = BTreeSet::<Entry>::new();
     let mut holdings = BTreeMap::<(EntityId, u64), u64>::new();
@@ -51,6 +54,9 @@ fn find_difference(
             Ok(())
         },
     )?;
+    let is_known =
+        |id| tables.iter().any(|it| it.indexes.iter().any(|index| it.index_id(index) == id));
+    stored.retain(|&(index, ..)| !has_patched || is_known(index));
     if let Some((_, _, row)) = expected.symmetric_difference(&stored).next() {
         return Ok(Some(format!("an index is wrong about a row of {}", row.owner())));
     }
@@ -80,6 +86,9 @@ fn find_difference(
             Ok(())
         })?;
     }
+    counted.retain(|&(_, id), _| {
+        !has_patched || id <= 3 || tables.iter().any(|table| table.id() == id)
+    });
     Ok((holdings != counted).then(|| "the store has miscounted what a record holds".into()))
 }
 
