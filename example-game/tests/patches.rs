@@ -176,8 +176,9 @@ end
         .patch(&BAG.replace("key =", r#"indexes = { best = { "worth descending" } }, key ="#))
         .unwrap();
     let cluster = &mut world.cluster;
-    cluster.run_for(seconds(2.0));
-    assert_eq!(order(cluster, "rank"), MessageState::Read);
+    // It may come too soon for the index, and must then be read once that is built.
+    order(cluster, "rank");
+    cluster.run_for(seconds(3.0));
     assert_eq!(cluster.books().record(chest).unwrap().unwrap().get("best"), Some(100));
     assert_eq!(cluster.check_indexes(), None);
 }

@@ -132,7 +132,7 @@ impl LocalBody {
         let own = (state.pose, state.settings, state.mailbox.outbox.len());
         let asked = (effects.despawn, effects.teleport);
         let sent = [effects.spawns.len(), effects.outgoing.len(), effects.events.len()];
-        let hook_call = HookCall { mail, ..HookCall::of_body(state, call.hook()) };
+        let hook_call = HookCall { mail, ..state.call_of(call.hook()) };
         let outcome = guard.run(&setup.monitor, hook_call, || {
             let vm = scripts.running().map(|vm| vm as &mut dyn Interpreter);
             let record = self.rare.record.as_ref();

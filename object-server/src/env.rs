@@ -17,9 +17,7 @@ use worldmesh_map::Spot;
 use worldmesh_protocol::CloseReason;
 use worldmesh_protocol::fields::FieldMap;
 use worldmesh_script::Interpreters;
-use worldmesh_store::Request;
-
-use crate::table_check::TableCheck;
+use worldmesh_store::{Request, TableCheck};
 
 /// Work for another part.
 pub enum Effect {

@@ -23,7 +23,6 @@ mod relays;
 mod saves;
 mod server;
 mod spawners;
-mod table_check;
 mod takeover;
 mod transact;
 mod write_behind;

@@ -30,6 +30,8 @@ pub struct Patching {
     refusal: Option<String>,
     /// Whether what is set aside is to be taken up again. The old code would only fail again, so that waits for the new.
     wants_retry: bool,
+    /// A message that has needed an index which was being built is set aside until that is done.
+    was_indexing: bool,
 }
 
 pub fn incompatible(why: &str) -> String {
@@ -209,7 +211,11 @@ impl Master {
         if !self.is_between_patches() {
             return;
         }
-        if std::mem::take(&mut self.patching.wants_retry) {
+        let is_indexing =
+            self.members.living().filter_map(Member::server_report).any(|it| it.is_indexing);
+        let has_indexed =
+            std::mem::replace(&mut self.patching.was_indexing, is_indexing) && !is_indexing;
+        if std::mem::take(&mut self.patching.wants_retry) || has_indexed {
             self.retry_set_aside(self.local_time(now));
         }
         if let Some(source) = self.patching.builds.poll_source(now, &self.members, &self.setup) {

@@ -14,10 +14,8 @@ use worldmesh_map::{Route, Spot};
 use worldmesh_protocol::input_state::InputState;
 
 use crate::envelope::Mailbox;
-use crate::{FittedSave, Random};
-
-/// A body may have this many timers running. Setting another fails.
-pub const MAX_TIMERS: usize = 64;
+pub use crate::outcome::MAX_TIMERS;
+use crate::{FittedSave, Hook, HookCall, Random};
 
 /// Everything in a body but the game's own fields. What most bodies lack takes one word.
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
@@ -57,6 +55,12 @@ pub enum LifeStage {
 }
 
 impl BodyState {
+    #[inline]
+    pub fn call_of(&self, hook: Hook) -> HookCall {
+        let spawn_slot = self.spawn_slot.unwrap_or(self.id);
+        HookCall { hook, kind: self.kind, entity: self.id, spawn_slot, mail: None }
+    }
+
     pub fn new(id: EntityId, kind: KindId, pose: Pose, tick: Tick) -> Self {
         Self {
             id,

@@ -12,15 +12,12 @@ mod client_schema;
 mod data;
 pub mod envelope;
 mod extra;
-mod guard;
-mod hook_monitor;
 mod hooks;
 mod in_force;
 mod job;
 mod journey;
 mod kind;
 mod numbering;
-mod outcome;
 mod population;
 mod record;
 mod record_kind;
@@ -30,7 +27,6 @@ mod save;
 mod schedule;
 mod schema;
 mod service;
-mod set_aside;
 mod setup;
 pub mod space;
 pub mod tables;
@@ -40,6 +36,7 @@ pub mod world;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use worldmesh_config::SettingError;
+use worldmesh_guard::outcome;
 
 pub use any_game::AnyGame;
 pub use behaviour::{Behaviour, BodyCall, Interpreter};
@@ -49,8 +46,6 @@ pub use body::{
 };
 pub use data::Data;
 pub use extra::{ExtraFields, ScriptFields, Untyped};
-pub use guard::{HookFailure, HookGuard, quieten_hook_panics};
-pub use hook_monitor::{Hook, HookCall, HookMonitor};
 pub use hooks::{BodyHooks, RecordCommand, RecordHooks, RecordMessage};
 pub use job::{Job, JobFailure, JobOutcome, JobRules, JobWork, job_input, job_outcome};
 pub use journey::{Journey, JourneyError};
@@ -64,7 +59,6 @@ pub use rules::{RuleData, Rules};
 pub use save::{Save, SaveInternals};
 pub use schedule::{Due, Schedule};
 pub use service::{LineFate, PlayerCall, Service};
-pub use set_aside::{SetAsideHook, SetAsideHooks};
 pub use setup::{Basis, Extension, Setup};
 pub use transaction::{
     Found, Holding, Lookup, NewJob, NewTimer, OpenRecord, PlayerInfo, Transaction,
@@ -72,6 +66,10 @@ pub use transaction::{
 };
 pub use worldmesh_base::random::{Random, RandomInternals, RandomKey};
 pub use worldmesh_config::Scripts;
+pub use worldmesh_guard::{
+    Hook, HookCall, HookFailure, HookGuard, HookMonitor, SetAsideHook, SetAsideHooks,
+    quieten_hook_panics,
+};
 pub use worldmesh_protocol::fields::{Any, Select};
 pub use worldmesh_save::{FittedSave, Leftovers};
 

@@ -19,6 +19,7 @@ mod saved;
 mod sharing;
 mod sql;
 mod sqlite;
+mod table_check;
 mod tables;
 mod trial;
 mod worker;
@@ -49,6 +50,7 @@ pub use saved::{
 pub use sharing::SharedStore;
 pub use sql::{Access, Database};
 pub use sqlite::SqliteStore;
+pub use table_check::TableCheck;
 pub use trial::{Trial, try_saves};
 pub use worker::Worker;
 

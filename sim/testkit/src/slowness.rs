@@ -48,7 +48,7 @@ impl Simulation {
             && node
                 .role_logic()
                 .bodies()
-                .any(|(body, _)| HookCall::of_body(body, call.hook).spawn_slot == call.spawn_slot)
+                .any(|(body, _)| body.call_of(call.hook).spawn_slot == call.spawn_slot)
             && node.role_logic().guard().set_aside(call).is_none()
         {
             span = HANG;

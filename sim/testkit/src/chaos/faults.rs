@@ -9,7 +9,7 @@ use rand_chacha::ChaCha8Rng;
 use worldmesh_base::id::ProcessId;
 use worldmesh_base::role::Role;
 use worldmesh_bots::excuses::{FaultEffect, FaultScope};
-use worldmesh_game::{Hook, HookCall};
+use worldmesh_game::Hook;
 
 use super::super::network::Lane;
 use super::super::processes::AnyCore;
@@ -165,10 +165,10 @@ pub fn inflict(
                 .bodies()
                 .map(|(body, _)| body)
                 .filter(|body| !body.id.is_player());
-            let call = HookCall::of_body(
-                Vec::from_iter(bodies).choose(random).filter(|_| cluster.hanging_hook.is_none())?,
-                Hook::Tick,
-            );
+            let call = Vec::from_iter(bodies)
+                .choose(random)
+                .filter(|_| cluster.hanging_hook.is_none())?
+                .call_of(Hook::Tick);
             cluster.hanging_hook = Some(HangingHook { call, victims: Vec::new() });
             (format!("the `tick` hook of body {} hangs, first on {who}", call.entity), None)
         }

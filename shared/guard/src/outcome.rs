@@ -4,8 +4,8 @@ use worldmesh_base::id::EntityId;
 use worldmesh_protocol::Refusal;
 use worldmesh_protocol::fields::{Payload, PayloadInternals};
 
-use crate::body_state::MAX_TIMERS;
-
+/// A body may have this many timers running. Setting another fails.
+pub const MAX_TIMERS: usize = 64;
 /// One body may spawn this many others in one tick.
 pub const MAX_SPAWNS_PER_TICK: usize = 256;
 /// Messages, events, lines and journeys, from one body in one tick or from one transaction.
@@ -181,7 +181,7 @@ pub enum Refused {
     },
 }
 
-pub(super) fn encode(value: &impl serde::Serialize) -> Result<Payload, Refused> {
+pub fn encode(value: &impl serde::Serialize) -> Result<Payload, Refused> {
     sendable(Payload::encode(value).map_err(Refused::Unsendable)?)
 }
 

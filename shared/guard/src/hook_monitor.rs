@@ -7,8 +7,6 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
 use worldmesh_base::id::{EntityId, KindId, RequestId};
 
-use crate::body_state::BodyState;
-
 macro_rules! hooks {
     ($($name:ident $text:literal,)*) => {
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -77,12 +75,6 @@ impl HookCall {
     pub fn of_record(entity: EntityId, hook: Hook) -> Self {
         Self { hook, kind: Self::RECORD, entity, spawn_slot: entity, mail: None }
     }
-
-    #[inline]
-    pub fn of_body(body: &BodyState, hook: Hook) -> Self {
-        let spawn_slot = body.spawn_slot.unwrap_or(body.id);
-        Self { hook, kind: body.kind, entity: body.id, spawn_slot, mail: None }
-    }
 }
 
 /// One thread writes it, and any may read it.
@@ -125,7 +117,7 @@ impl HookMonitor {
     }
 
     #[inline]
-    pub(super) fn check(&self) {
+    pub fn check(&self) {
         if self.is_interrupted.load(Relaxed) {
             panic::resume_unwind(Box::new("it was stuck, and the watchdog has stopped it"));
         }

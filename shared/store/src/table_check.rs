@@ -1,20 +1,21 @@
 //! Has the store bring the game's tables up to this build and this edition.
 //!
-//! It does that before this server takes over any shard, and before it agrees to a patch. The rows of a table that a patch has
+//! It does that before an object server takes over any shard, and before that agrees to a patch. The rows of a table that a patch has
 //! changed are rewritten later, a few at a time, by whoever owns the first shard.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Duration;
 
 use worldmesh_base::time::Time;
 use worldmesh_cluster::member::Context;
 use worldmesh_cluster::shard::Shard;
 use worldmesh_game::Setup;
 use worldmesh_game::tables::RowKey;
-use worldmesh_store::{Request, Rewritten, SharedSetup, StoreError, UnfitTable};
 
-use crate::write_behind::RETRY_DELAY;
+use crate::{Request, Rewritten, SharedSetup, StoreError, UnfitTable};
 
+const RETRY_DELAY: Duration = Duration::from_millis(500);
 const REWRITING_SHARD: Shard = Shard(0);
 
 pub struct TableCheck {
