@@ -6,7 +6,9 @@ extends SceneTree
 
 const GlobalClasses := preload("res://examples/global_classes.gd")
 const ErrorLog := preload("error_log.gd")
-const SELF_CONTAINED := ["vectors", "values", "connection", "websocket", "drawing", "lobby", "patches", "damage"]
+const SELF_CONTAINED := [
+	"vectors", "values", "connection", "entering", "websocket", "drawing", "lobby", "patches", "damage"
+]
 
 var _errors := ErrorLog.new()
 var _passed := 0

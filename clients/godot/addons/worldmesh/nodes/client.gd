@@ -180,6 +180,10 @@ var _entry: WorldmeshAnswer
 ## Asks for another invitation for the same character.
 var _invite: Callable
 var _guest_login: WorldmeshLogin
+## Rises whenever the client gives up entering, so that a call which has waited can tell that it is no longer wanted.
+var _attempt := 0
+## The login at which the client waits for a ticket just now.
+var _waits_at: WorldmeshLogin
 ## This frame's events, and how many of them have been emitted.
 var _waiting: Array[Array] = []
 var _emitted := 0
@@ -209,17 +213,22 @@ func _process(_delta: float) -> void:
 
 func _notification(what: int) -> void:
 	if what == NOTIFICATION_PREDELETE:
+		_give_up_entering()
 		_connection.end("logged_out", "")
 
 
 ## Signs in as a guest, and enters with that guest's character. For other ways in, see [WorldmeshLogin].
 func enter_as_guest(login_url: String, guest_name: String, secret := "") -> WorldmeshAnswer:
+	_give_up_entering()
+	var attempt := _attempt
 	if not _guest_login:
 		_guest_login = WorldmeshLogin.new()
 		add_child(_guest_login)
 	_guest_login.url = login_url
 	_guest_login.tls_options = tls_options
 	var answer := await _guest_login.sign_in_as_guest(guest_name, secret)
+	if attempt != _attempt:
+		return WorldmeshAnswer.failure("cancelled", "the player has given up entering")
 	if not answer.ok:
 		return answer
 	if answer.reply.is_empty():
@@ -229,11 +238,12 @@ func enter_as_guest(login_url: String, guest_name: String, secret := "") -> Worl
 
 ## Waits in the queue while the world is full, and returns once that character stands in the world.
 func enter(login: WorldmeshLogin, character: int, without_body := false) -> WorldmeshAnswer:
-	var answer := await login.invite(character, without_body)
+	_give_up_entering()
+	var answer := await _wait_for_ticket(login, character, without_body)
 	if answer.ok:
 		answer = await enter_with(answer.reply)
 	if answer.ok:
-		_invite = login.invite.bind(character, without_body)
+		_invite = _wait_for_ticket.bind(login, character, without_body)
 	return answer
 
 
@@ -252,8 +262,9 @@ func enter_with(invitation: Dictionary) -> WorldmeshAnswer:
 	return answer
 
 
-## Logs out.
+## Logs out. A call to enter that is still signing in, or waits in the queue, fails as "cancelled".
 func close() -> void:
+	_give_up_entering()
 	_connection.end("logged_out", WmCloseReasons.describe("logged_out", ""))
 	_emit_events()
 
@@ -386,6 +397,25 @@ func _notice_sleep() -> void:
 func _flushed(result: bool) -> bool:
 	_connection.flush(_now_usec())
 	return result
+
+
+## The game may have freed [param login] by the time that the client must enter again.
+func _wait_for_ticket(login: Variant, character: int, without_body: bool) -> WorldmeshAnswer:
+	if not is_instance_valid(login):
+		return WorldmeshAnswer.failure("lapsed", WmCloseReasons.describe("lapsed", ""))
+	var attempt := _attempt
+	_waits_at = login
+	var answer := await _waits_at.invite(character, without_body)
+	if attempt == _attempt:
+		_waits_at = null
+	return answer
+
+
+func _give_up_entering() -> void:
+	_attempt += 1
+	if is_instance_valid(_waits_at):
+		_waits_at.leave_queue()
+	_waits_at = null
 
 
 ## Returns false if that is no invitation.
