@@ -99,8 +99,7 @@ pub async fn delete(
 
 #[derive(Deserialize, ToSchema)]
 pub struct Entry {
-    #[serde(default)]
-    client_version: String,
+    client_version: Option<String>,
     /// For a lobby or a companion app: the player has only their record.
     #[serde(default)]
     without_body: bool,
@@ -128,6 +127,7 @@ pub async fn enter(
     Body(Entry { client_version, without_body }): Body<Entry>,
 ) -> Result<Response, Refusal> {
     let login = &server.config.login;
+    let client_version = client_version.unwrap_or_default();
     let version = Version::parse(&client_version);
     if version < Version::parse(&login.min_client_version) {
         return Err(match version {
