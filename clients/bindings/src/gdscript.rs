@@ -201,11 +201,10 @@ static func from_value(value: Variant) -> _{class}:
 \tvar copy := _{class}.new()
 \tcopy.variant = WorldmeshValues.variant_of(value)
 \tcopy._value = value
-\treturn copy
-
-func to_value() -> Variant:
-\treturn _value"
+\treturn copy"
         ));
+        // What was received does not say which of its numbers are unsigned, so those are written anew.
+        let mut writing = vec!["var value: Variant = _value".to_owned()];
         for variant in variants {
             let name = Case::Snake.apply(&variant.name);
             blocks.push(self.constructor(class, &scope.claim(name.clone()), variant));
@@ -218,8 +217,16 @@ func to_value() -> Variant:
                     &head,
                     [format!("return {}", self.values.read(data, &value, 0))],
                 ));
+                if !self.values.is_plain(data) {
+                    let tag = quoted(&variant.name);
+                    let written = self.values.write(data, &format!("{getter}()"), 0);
+                    writing.push(format!("if variant == {tag}:"));
+                    writing.push(format!("\tvalue = {{{tag}: {written}}}"));
+                }
             }
         }
+        writing.push("return value".into());
+        blocks.push(function("func to_value() -> Variant", writing));
         blocks
     }
 

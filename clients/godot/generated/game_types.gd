@@ -853,9 +853,6 @@ class _Command:
 		copy._value = value
 		return copy
 
-	func to_value() -> Variant:
-		return _value
-
 	static func strike(target: int, seen: int) -> _Command:
 		return from_value({"Strike": {
 			"target": WorldmeshUnsigned.of(target),
@@ -924,6 +921,18 @@ class _Command:
 	static func use() -> _Command:
 		return from_value("Use")
 
+	func to_value() -> Variant:
+		var value: Variant = _value
+		if variant == "Strike":
+			value = {"Strike": as_strike().to_value()}
+		if variant == "Shoot":
+			value = {"Shoot": as_shoot().to_value()}
+		if variant == "Grab":
+			value = {"Grab": WorldmeshUnsigned.of(as_grab())}
+		if variant == "Visit":
+			value = {"Visit": WorldmeshUnsigned.of(as_visit())}
+		return value
+
 
 class _CommandStrike:
 	var target: int
@@ -976,9 +985,6 @@ class _PurseCommand:
 		copy._value = value
 		return copy
 
-	func to_value() -> Variant:
-		return _value
-
 	static func offer(to: int, terms: _Terms) -> _PurseCommand:
 		return from_value({"Offer": {
 			"to": WorldmeshUnsigned.of(to),
@@ -1008,6 +1014,16 @@ class _PurseCommand:
 
 	static func count() -> _PurseCommand:
 		return from_value("Count")
+
+	func to_value() -> Variant:
+		var value: Variant = _value
+		if variant == "Offer":
+			value = {"Offer": as_offer().to_value()}
+		if variant == "Accept":
+			value = {"Accept": as_accept().to_value()}
+		if variant == "Drink":
+			value = {"Drink": WorldmeshUnsigned.of(as_drink())}
+		return value
 
 
 class _PurseCommandOffer:
@@ -1144,9 +1160,6 @@ class _Event:
 		copy._value = value
 		return copy
 
-	func to_value() -> Variant:
-		return _value
-
 	static func hit(by: int, damage: int) -> _Event:
 		return from_value({"Hit": {
 			"by": WorldmeshUnsigned.of(by),
@@ -1188,6 +1201,16 @@ class _Event:
 
 	func as_stranded() -> String:
 		return WorldmeshValues.to_text(WorldmeshValues.to_dictionary(_value).get("Stranded"))
+
+	func to_value() -> Variant:
+		var value: Variant = _value
+		if variant == "Hit":
+			value = {"Hit": as_hit().to_value()}
+		if variant == "Looted":
+			value = {"Looted": as_looted().to_value()}
+		if variant == "Offered":
+			value = {"Offered": as_offered().to_value()}
+		return value
 
 
 class _EventHit:
@@ -1245,9 +1268,6 @@ class _ClubCommand:
 		copy._value = value
 		return copy
 
-	func to_value() -> Variant:
-		return _value
-
 	static func join() -> _ClubCommand:
 		return from_value("Join")
 
@@ -1259,6 +1279,12 @@ class _ClubCommand:
 
 	func as_give() -> int:
 		return WorldmeshValues.to_int(WorldmeshValues.to_dictionary(_value).get("Give"))
+
+	func to_value() -> Variant:
+		var value: Variant = _value
+		if variant == "Give":
+			value = {"Give": WorldmeshUnsigned.of(as_give())}
+		return value
 
 
 class _Request:
@@ -1279,9 +1305,6 @@ class _Request:
 		copy.variant = WorldmeshValues.variant_of(value)
 		copy._value = value
 		return copy
-
-	func to_value() -> Variant:
-		return _value
 
 	static func add(data: _Who) -> _Request:
 		return from_value({"Add": data.to_value()})
@@ -1321,6 +1344,22 @@ class _Request:
 	func as_find() -> _Who:
 		return _Who.from_value(WorldmeshValues.to_dictionary(_value).get("Find"))
 
+	func to_value() -> Variant:
+		var value: Variant = _value
+		if variant == "Add":
+			value = {"Add": as_add().to_value()}
+		if variant == "Remove":
+			value = {"Remove": WorldmeshUnsigned.of(as_remove())}
+		if variant == "Block":
+			value = {"Block": as_block().to_value()}
+		if variant == "Unblock":
+			value = {"Unblock": WorldmeshUnsigned.of(as_unblock())}
+		if variant == "Presence":
+			value = {"Presence": as_presence().to_value()}
+		if variant == "Find":
+			value = {"Find": as_find().to_value()}
+		return value
+
 
 class _Who:
 	const NAME := "Name"
@@ -1337,9 +1376,6 @@ class _Who:
 		copy._value = value
 		return copy
 
-	func to_value() -> Variant:
-		return _value
-
 	static func name(data: String) -> _Who:
 		return from_value({"Name": data})
 
@@ -1351,6 +1387,12 @@ class _Who:
 
 	func as_id() -> int:
 		return WorldmeshValues.to_int(WorldmeshValues.to_dictionary(_value).get("Id"))
+
+	func to_value() -> Variant:
+		var value: Variant = _value
+		if variant == "Id":
+			value = {"Id": WorldmeshUnsigned.of(as_id())}
+		return value
 
 
 class _RequestPresence:
@@ -1384,9 +1426,6 @@ class _Reply:
 		copy._value = value
 		return copy
 
-	func to_value() -> Variant:
-		return _value
-
 	static func presence(playing: Array[_Presence], next: Variant = null) -> _Reply:
 		return from_value({"Presence": {
 			"playing": WorldmeshValues.map_list(playing, [], (func(item_0: Variant) -> Variant: return item_0.to_value())),
@@ -1404,6 +1443,14 @@ class _Reply:
 
 	func as_found() -> _Person:
 		return _Person.from_value(WorldmeshValues.to_dictionary(_value).get("Found"))
+
+	func to_value() -> Variant:
+		var value: Variant = _value
+		if variant == "Presence":
+			value = {"Presence": as_presence().to_value()}
+		if variant == "Found":
+			value = {"Found": as_found().to_value()}
+		return value
 
 
 class _ReplyPresence:
@@ -1518,9 +1565,6 @@ class _GuildsRequest:
 		copy.variant = WorldmeshValues.variant_of(value)
 		copy._value = value
 		return copy
-
-	func to_value() -> Variant:
-		return _value
 
 	static func found(data: String) -> _GuildsRequest:
 		return from_value({"Found": data})
@@ -1657,6 +1701,38 @@ class _GuildsRequest:
 
 	func as_log() -> _GuildsRequestLog:
 		return _GuildsRequestLog.from_value(WorldmeshValues.to_dictionary(_value).get("Log"))
+
+	func to_value() -> Variant:
+		var value: Variant = _value
+		if variant == "Search":
+			value = {"Search": as_search().to_value()}
+		if variant == "Apply":
+			value = {"Apply": as_apply().to_value()}
+		if variant == "Review":
+			value = {"Review": as_review().to_value()}
+		if variant == "Invite":
+			value = {"Invite": as_invite().to_value()}
+		if variant == "Accept":
+			value = {"Accept": WorldmeshUnsigned.of(as_accept())}
+		if variant == "Decline":
+			value = {"Decline": WorldmeshUnsigned.of(as_decline())}
+		if variant == "Kick":
+			value = {"Kick": WorldmeshUnsigned.of(as_kick())}
+		if variant == "SetRank":
+			value = {"SetRank": as_set_rank().to_value()}
+		if variant == "EditRank":
+			value = {"EditRank": as_edit_rank().to_value()}
+		if variant == "HandOver":
+			value = {"HandOver": WorldmeshUnsigned.of(as_hand_over())}
+		if variant == "Roster":
+			value = {"Roster": as_roster().to_value()}
+		if variant == "Deposit":
+			value = {"Deposit": as_deposit().to_value()}
+		if variant == "Withdraw":
+			value = {"Withdraw": as_withdraw().to_value()}
+		if variant == "Log":
+			value = {"Log": as_log().to_value()}
+		return value
 
 
 class _GuildsRequestSearch:
@@ -1851,9 +1927,6 @@ class _GuildsReply:
 		copy._value = value
 		return copy
 
-	func to_value() -> Variant:
-		return _value
-
 	static func guilds(guilds: Array[_Summary], next: Variant = null) -> _GuildsReply:
 		return from_value({"Guilds": {
 			"guilds": WorldmeshValues.map_list(guilds, [], (func(item_0: Variant) -> Variant: return item_0.to_value())),
@@ -1886,6 +1959,18 @@ class _GuildsReply:
 
 	func as_log() -> _GuildsReplyLog:
 		return _GuildsReplyLog.from_value(WorldmeshValues.to_dictionary(_value).get("Log"))
+
+	func to_value() -> Variant:
+		var value: Variant = _value
+		if variant == "Guilds":
+			value = {"Guilds": as_guilds().to_value()}
+		if variant == "Applications":
+			value = {"Applications": WorldmeshValues.map_list(as_applications(), [], WorldmeshUnsigned.of)}
+		if variant == "Roster":
+			value = {"Roster": as_roster().to_value()}
+		if variant == "Log":
+			value = {"Log": as_log().to_value()}
+		return value
 
 
 class _GuildsReplyGuilds:
@@ -2023,9 +2108,6 @@ class _LeaderboardsRequest:
 		copy._value = value
 		return copy
 
-	func to_value() -> Variant:
-		return _value
-
 	static func boards() -> _LeaderboardsRequest:
 		return from_value("Boards")
 
@@ -2039,6 +2121,12 @@ class _LeaderboardsRequest:
 
 	func as_standings() -> _LeaderboardsRequestStandings:
 		return _LeaderboardsRequestStandings.from_value(WorldmeshValues.to_dictionary(_value).get("Standings"))
+
+	func to_value() -> Variant:
+		var value: Variant = _value
+		if variant == "Standings":
+			value = {"Standings": as_standings().to_value()}
+		return value
 
 
 class _LeaderboardsRequestStandings:
@@ -2089,9 +2177,6 @@ class _LeaderboardsReply:
 		copy._value = value
 		return copy
 
-	func to_value() -> Variant:
-		return _value
-
 	static func boards(data: Array[_Board]) -> _LeaderboardsReply:
 		return from_value({"Boards": WorldmeshValues.map_list(data, [], (func(item_0: Variant) -> Variant: return item_0.to_value()))})
 
@@ -2107,6 +2192,14 @@ class _LeaderboardsReply:
 
 	func as_standings() -> _LeaderboardsReplyStandings:
 		return _LeaderboardsReplyStandings.from_value(WorldmeshValues.to_dictionary(_value).get("Standings"))
+
+	func to_value() -> Variant:
+		var value: Variant = _value
+		if variant == "Boards":
+			value = {"Boards": WorldmeshValues.map_list(as_boards(), [], (func(item_0: Variant) -> Variant: return item_0.to_value()))}
+		if variant == "Standings":
+			value = {"Standings": as_standings().to_value()}
+		return value
 
 
 class _Board:
@@ -2222,9 +2315,6 @@ class _LobbyRequest:
 		copy.variant = WorldmeshValues.variant_of(value)
 		copy._value = value
 		return copy
-
-	func to_value() -> Variant:
-		return _value
 
 	static func modes() -> _LobbyRequest:
 		return from_value("Modes")
@@ -2350,6 +2440,32 @@ class _LobbyRequest:
 
 	func as_pass_host() -> int:
 		return WorldmeshValues.to_int(WorldmeshValues.to_dictionary(_value).get("PassHost"))
+
+	func to_value() -> Variant:
+		var value: Variant = _value
+		if variant == "Make":
+			value = {"Make": as_make().to_value()}
+		if variant == "List":
+			value = {"List": as_list().to_value()}
+		if variant == "Invite":
+			value = {"Invite": as_invite().to_value()}
+		if variant == "Decline":
+			value = {"Decline": WorldmeshUnsigned.of(as_decline())}
+		if variant == "Kick":
+			value = {"Kick": WorldmeshUnsigned.of(as_kick())}
+		if variant == "HandOver":
+			value = {"HandOver": WorldmeshUnsigned.of(as_hand_over())}
+		if variant == "SetTeam":
+			value = {"SetTeam": as_set_team().to_value()}
+		if variant == "Queue":
+			value = {"Queue": as_queue().to_value()}
+		if variant == "Watch":
+			value = {"Watch": WorldmeshUnsigned.of(as_watch())}
+		if variant == "Signal":
+			value = {"Signal": as_signal().to_value()}
+		if variant == "PassHost":
+			value = {"PassHost": WorldmeshUnsigned.of(as_pass_host())}
+		return value
 
 
 class _NewRoom:
@@ -2499,9 +2615,6 @@ class _LobbyReply:
 		copy._value = value
 		return copy
 
-	func to_value() -> Variant:
-		return _value
-
 	static func modes(modes: Array[_Mode], regions: Array[String]) -> _LobbyReply:
 		return from_value({"Modes": {
 			"modes": WorldmeshValues.map_list(modes, [], (func(item_0: Variant) -> Variant: return item_0.to_value())),
@@ -2543,6 +2656,20 @@ class _LobbyReply:
 
 	func as_ice_servers() -> Array[_IceServer]:
 		return WorldmeshValues.map_list(WorldmeshValues.to_dictionary(_value).get("IceServers"), [] as Array[_IceServer], _IceServer.from_value)
+
+	func to_value() -> Variant:
+		var value: Variant = _value
+		if variant == "Modes":
+			value = {"Modes": as_modes().to_value()}
+		if variant == "Room":
+			value = {"Room": WorldmeshUnsigned.of(as_room())}
+		if variant == "Rooms":
+			value = {"Rooms": as_rooms().to_value()}
+		if variant == "Ticket":
+			value = {"Ticket": as_ticket().to_value()}
+		if variant == "IceServers":
+			value = {"IceServers": WorldmeshValues.map_list(as_ice_servers(), [], (func(item_0: Variant) -> Variant: return item_0.to_value()))}
+		return value
 
 
 class _LobbyReplyModes:
@@ -2784,9 +2911,6 @@ class _Target:
 		copy._value = value
 		return copy
 
-	func to_value() -> Variant:
-		return _value
-
 	static func id(data: int) -> _Target:
 		return from_value({"Id": WorldmeshUnsigned.of(data)})
 
@@ -2798,6 +2922,12 @@ class _Target:
 
 	func as_code() -> String:
 		return WorldmeshValues.to_text(WorldmeshValues.to_dictionary(_value).get("Code"))
+
+	func to_value() -> Variant:
+		var value: Variant = _value
+		if variant == "Id":
+			value = {"Id": WorldmeshUnsigned.of(as_id())}
+		return value
 
 
 class _Participant:
@@ -2848,9 +2978,6 @@ class _Verdict:
 		copy._value = value
 		return copy
 
-	func to_value() -> Variant:
-		return _value
-
 	static func ranks(data: Array[int]) -> _Verdict:
 		return from_value({"Ranks": data})
 
@@ -2865,6 +2992,10 @@ class _Verdict:
 
 	static func timed_out() -> _Verdict:
 		return from_value("TimedOut")
+
+	func to_value() -> Variant:
+		var value: Variant = _value
+		return value
 
 
 class _Relay:
@@ -2946,9 +3077,6 @@ class _MailRequest:
 		copy._value = value
 		return copy
 
-	func to_value() -> Variant:
-		return _value
-
 	static func send(to: _Who, subject: String, text: String, goods: _DepositGoods, cash_on_delivery: int, lifetime_s: Variant = null) -> _MailRequest:
 		return from_value({"Send": {
 			"to": to.to_value(),
@@ -2988,6 +3116,20 @@ class _MailRequest:
 
 	static func check() -> _MailRequest:
 		return from_value("Check")
+
+	func to_value() -> Variant:
+		var value: Variant = _value
+		if variant == "Send":
+			value = {"Send": as_send().to_value()}
+		if variant == "Read":
+			value = {"Read": WorldmeshUnsigned.of(as_read())}
+		if variant == "Collect":
+			value = {"Collect": WorldmeshUnsigned.of(as_collect())}
+		if variant == "Return":
+			value = {"Return": WorldmeshUnsigned.of(as_return())}
+		if variant == "Delete":
+			value = {"Delete": WorldmeshUnsigned.of(as_delete())}
+		return value
 
 
 class _Draft:
@@ -3040,9 +3182,6 @@ class _MarketRequest:
 		copy._value = value
 		return copy
 
-	func to_value() -> Variant:
-		return _value
-
 	static func sell(item: int, price: Variant = null, starting_bid: Variant = null, lifetime_s: Variant = null) -> _MarketRequest:
 		return from_value({"Sell": {
 			"item": WorldmeshUnsigned.of(item),
@@ -3094,6 +3233,22 @@ class _MarketRequest:
 
 	func as_bids() -> _MarketRequestBids:
 		return _MarketRequestBids.from_value(WorldmeshValues.to_dictionary(_value).get("Bids"))
+
+	func to_value() -> Variant:
+		var value: Variant = _value
+		if variant == "Sell":
+			value = {"Sell": as_sell().to_value()}
+		if variant == "Buy":
+			value = {"Buy": WorldmeshUnsigned.of(as_buy())}
+		if variant == "Bid":
+			value = {"Bid": as_bid().to_value()}
+		if variant == "Cancel":
+			value = {"Cancel": WorldmeshUnsigned.of(as_cancel())}
+		if variant == "Search":
+			value = {"Search": as_search().to_value()}
+		if variant == "Bids":
+			value = {"Bids": as_bids().to_value()}
+		return value
 
 
 class _Sale:
@@ -3203,9 +3358,6 @@ class _MarketReply:
 		copy._value = value
 		return copy
 
-	func to_value() -> Variant:
-		return _value
-
 	static func lots(lots: Array[_Lot], next: Variant = null) -> _MarketReply:
 		return from_value({"Lots": {
 			"lots": WorldmeshValues.map_list(lots, [], (func(item_0: Variant) -> Variant: return item_0.to_value())),
@@ -3214,6 +3366,12 @@ class _MarketReply:
 
 	func as_lots() -> _MarketReplyLots:
 		return _MarketReplyLots.from_value(WorldmeshValues.to_dictionary(_value).get("Lots"))
+
+	func to_value() -> Variant:
+		var value: Variant = _value
+		if variant == "Lots":
+			value = {"Lots": as_lots().to_value()}
+		return value
 
 
 class _MarketReplyLots:
@@ -3298,9 +3456,6 @@ class _PartiesRequest:
 		copy._value = value
 		return copy
 
-	func to_value() -> Variant:
-		return _value
-
 	static func invite(data: _Who) -> _PartiesRequest:
 		return from_value({"Invite": data.to_value()})
 
@@ -3343,6 +3498,20 @@ class _PartiesRequest:
 	static func status() -> _PartiesRequest:
 		return from_value("Status")
 
+	func to_value() -> Variant:
+		var value: Variant = _value
+		if variant == "Invite":
+			value = {"Invite": as_invite().to_value()}
+		if variant == "Accept":
+			value = {"Accept": WorldmeshUnsigned.of(as_accept())}
+		if variant == "Decline":
+			value = {"Decline": WorldmeshUnsigned.of(as_decline())}
+		if variant == "Kick":
+			value = {"Kick": WorldmeshUnsigned.of(as_kick())}
+		if variant == "HandOver":
+			value = {"HandOver": WorldmeshUnsigned.of(as_hand_over())}
+		return value
+
 
 class _PartiesReply:
 	const STATUS := "Status"
@@ -3358,14 +3527,17 @@ class _PartiesReply:
 		copy._value = value
 		return copy
 
-	func to_value() -> Variant:
-		return _value
-
 	static func status(data: Array[_StatusPresence]) -> _PartiesReply:
 		return from_value({"Status": WorldmeshValues.map_list(data, [], (func(item_0: Variant) -> Variant: return item_0.to_value()))})
 
 	func as_status() -> Array[_StatusPresence]:
 		return WorldmeshValues.map_list(WorldmeshValues.to_dictionary(_value).get("Status"), [] as Array[_StatusPresence], _StatusPresence.from_value)
+
+	func to_value() -> Variant:
+		var value: Variant = _value
+		if variant == "Status":
+			value = {"Status": WorldmeshValues.map_list(as_status(), [], (func(item_0: Variant) -> Variant: return item_0.to_value()))}
+		return value
 
 
 class _StatusPresence:
@@ -3422,9 +3594,6 @@ class _RegistryCommand:
 		copy._value = value
 		return copy
 
-	func to_value() -> Variant:
-		return _value
-
 	static func found(data: String) -> _RegistryCommand:
 		return from_value({"Found": data})
 
@@ -3433,6 +3602,10 @@ class _RegistryCommand:
 
 	static func browse() -> _RegistryCommand:
 		return from_value("Browse")
+
+	func to_value() -> Variant:
+		var value: Variant = _value
+		return value
 
 
 class _RegistryListing:
@@ -3478,9 +3651,6 @@ class _Group:
 		copy._value = value
 		return copy
 
-	func to_value() -> Variant:
-		return _value
-
 	static func party() -> _Group:
 		return from_value("Party")
 
@@ -3489,6 +3659,10 @@ class _Group:
 
 	func as_guild() -> String:
 		return WorldmeshValues.to_text(WorldmeshValues.to_dictionary(_value).get("Guild"))
+
+	func to_value() -> Variant:
+		var value: Variant = _value
+		return value
 
 
 class _Origin:
@@ -3512,9 +3686,6 @@ class _Origin:
 		copy.variant = WorldmeshValues.variant_of(value)
 		copy._value = value
 		return copy
-
-	func to_value() -> Variant:
-		return _value
 
 	static func game() -> _Origin:
 		return from_value("Game")
@@ -3563,3 +3734,15 @@ class _Origin:
 
 	func as_reward() -> int:
 		return WorldmeshValues.to_int(WorldmeshValues.to_dictionary(_value).get("Reward"))
+
+	func to_value() -> Variant:
+		var value: Variant = _value
+		if variant == "Player":
+			value = {"Player": as_player().to_value()}
+		if variant == "Returned":
+			value = {"Returned": as_returned().to_value()}
+		if variant == "Payment":
+			value = {"Payment": as_payment().to_value()}
+		if variant == "Reward":
+			value = {"Reward": WorldmeshUnsigned.of(as_reward())}
+		return value

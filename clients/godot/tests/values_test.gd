@@ -74,6 +74,11 @@ func test_generated_commands_are_written_as_serde_reads_them() -> void:
 	equal(GameTypes.Command.strike(HIGH_ID, 5).as_strike().target, HIGH_ID)
 
 
+func test_a_variant_that_was_received_is_sent_on_with_its_ids_unsigned() -> void:
+	var received := GameTypes.Command.from_value({"Grab": HIGH_ID})
+	equal(WmPacker.new(received).data.hex_encode(), "81a447726162cffffffffffffffffe")
+
+
 func test_generated_types_skip_what_a_newer_server_adds() -> void:
 	var items := [{"serial": HIGH_ID, "ware": {"Sword": 3}, "weight": 2}]
 	var purse := GameTypes.Record.from_value({"gold": 5, "gems": 1, "items": items})

@@ -138,7 +138,7 @@ impl Values<'_> {
         }
     }
 
-    fn is_plain(&self, value: &Type) -> bool {
+    pub fn is_plain(&self, value: &Type) -> bool {
         match value {
             Type::Id | Type::Unsigned(64) => false,
             Type::Option(inner) | Type::List(inner) => self.is_plain(inner),
