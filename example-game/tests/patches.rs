@@ -21,6 +21,11 @@ struct Slime {
     age: u64,
 }
 
+#[derive(Debug, Default, Fields)]
+struct Moth {
+    age: u64,
+}
+
 const FIRST: &str = r#"kind("moth", { fields = { wings = field(2, "everyone") } })"#;
 const SLIMES: &str = r#"
 local slime = kind("slime", { speed = 4, fields = { age = field(0, "everyone") } })
@@ -263,4 +268,78 @@ fn the_referee_catches_a_node_that_switches_at_another_tick() {
     cluster.run_for(seconds(3.0));
     let violations = cluster.finish().violations;
     assert!(violations.iter().any(|it| it.contains("edition")), "{violations:?}");
+}
+
+#[test]
+fn a_process_that_joins_after_a_fast_clock_has_switched_runs_no_earlier_tick_under_the_patch() {
+    let mut cluster = with_moths().cluster;
+    cluster.expect_faults();
+    cluster.join();
+    begin_slimes(&mut cluster);
+    cluster.run_for(seconds(0.5));
+    let node = cluster.running(Role::Node)[0];
+    cluster.skew(node, seconds(0.4), 1.0);
+    cluster.run_for(seconds(0.3));
+    cluster.launch(Role::ObjectServer);
+    cluster.run_for(seconds(5.0));
+    assert_eq!(cluster.bodies::<Slime>().len(), 25);
+    assert_eq!(cluster.finish().violations, [""; 0]);
+}
+
+#[test]
+fn a_kind_of_record_is_taken_back_though_an_owner_dies_before_it_is_asked_to_cede() {
+    let mut world = with_moths();
+    world.cluster.expect_faults();
+    world.cluster.launch(Role::ObjectServer);
+    world.cluster.join();
+    world.patch(r#"record_kind("chest", { fields = { best = field(0, "durable") } })"#).unwrap();
+    let mut cluster = world.cluster;
+    cluster.run_for(seconds(3.0));
+
+    let scripts = Scripts([("first.luau".into(), FIRST.into())].into());
+    cluster.begin_reload(Source::Scripts(scripts)).expect("it fits");
+    cluster.run_for(seconds(0.8));
+    // Its other shards are on the move as the edition begins.
+    let server = cluster.running(Role::ObjectServer)[0];
+    cluster.retire(server);
+    cluster.run_for(seconds(0.002));
+    cluster.kill(server);
+    cluster.run_for(seconds(8.0));
+    assert!(
+        cluster.with_master(|master, now| master.is_between_patches() && master.cluster(now).ready)
+    );
+}
+
+#[test]
+fn a_body_that_goes_while_its_viewer_is_away_and_the_schema_is_sent_does_not_walk_out_from_close_by()
+ {
+    const HOPS: &str = r#"
+local player = extend("player", { fields = { age = field(0, "everyone") } })
+function player:tick(body)
+    self.age += 1
+    if self.age == 2 then body:teleport(vector.create(300, 300)) end
+    if self.age == 8 then body:teleport(vector.create(1100, 1100)) end
+end
+"#;
+    const MOTH: &str = r#"
+local moth = kind("moth", { fields = { age = 0 } })
+spawner("moths", { kind = "moth", position = vector.create(1102, 1100) })
+function moth:tick(body)
+    self.age += STEP
+    if self.age == 6 then body:teleport(vector.create(1700, 1700)) end
+end
+"#;
+    let mut world = Scripted::start(&[("moth.luau", &MOTH.replace("STEP", "0"))]);
+    let ann = world.cluster.join_at(at(1100.0, 1100.0));
+    world.cluster.run_for(seconds(1.0));
+    let moth = world.cluster.bodies::<Moth>()[0].id;
+    world.cluster.take_events(ann);
+    std::fs::write(world.folder.path().join("moth.luau"), MOTH.replace("STEP", "1")).unwrap();
+    world.patch(HOPS).unwrap();
+    world.cluster.run_for(seconds(2.0));
+    let departures = world.cluster.take_events(ann).into_iter().filter_map(|event| match event {
+        client::Event::Left { entity, why, .. } if entity.id == moth => Some(why),
+        _ => None,
+    });
+    assert_eq!(Vec::from_iter(departures), [client::Departure::Teleported]);
 }

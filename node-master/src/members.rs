@@ -11,7 +11,7 @@ use worldmesh_cluster::directory::Peer;
 use worldmesh_cluster::edition::EditionReport;
 use worldmesh_cluster::member::Lateness;
 use worldmesh_cluster::report::{NodeReport, ObjectServerReport, PlayerCount, Report};
-use worldmesh_cluster::shard::ShardMap;
+use worldmesh_cluster::shard::{ShardMap, ShardOwnership};
 use worldmesh_net::JoinRequest;
 
 /// A process that would be one more is refused.
@@ -194,10 +194,12 @@ impl Members {
 
     /// Whether every shard has an owner that has taken it over.
     pub fn serve_all(&self, shards: &ShardMap) -> bool {
-        shards.ownerships.iter().all(|ownership| {
-            let report = ownership.owner.and_then(|owner| self.all.get(&owner)?.server_report());
-            report.is_some_and(|report| report.serving == Some(shards.term))
-        })
+        shards.ownerships.iter().all(|ownership| self.serve(ownership, shards))
+    }
+
+    pub fn serve(&self, ownership: &ShardOwnership, shards: &ShardMap) -> bool {
+        let report = ownership.owner.and_then(|owner| self.all.get(&owner)?.server_report());
+        report.is_some_and(|report| report.serving == Some(shards.term))
     }
 
     pub fn node_reports(&self) -> impl Iterator<Item = (ProcessId, &NodeReport)> {

@@ -25,7 +25,7 @@ pub fn deal(
     let term = Term(shards.term.0 + 1);
     let before = shards.clone();
     let is_at_rest =
-        members.serve_all(shards) && shards.ownerships.iter().all(|it| it.ceding.is_none());
+        in_use(shards, world).all(|it| members.serve(it, shards) && it.ceding.is_none());
     // Until an edition begins, the kinds of record are those of the one before.
     let stale = if let EditionStage::Begun { stale } = stage { stale } else { None };
     let tags = if stale.is_some() { record_tags(world) } else { shards.kinds.clone() };
@@ -61,6 +61,18 @@ pub fn deal(
     }
     asked.retain(|_, _| is_open);
     asked
+}
+
+/// Without the vacant shards of a kind that a patch has dropped, which will have no owner again.
+pub fn in_use<'a>(
+    shards: &'a ShardMap,
+    world: &World,
+) -> impl Iterator<Item = &'a ShardOwnership> + use<'a> {
+    let tags = record_tags(world);
+    shards.shards().zip(&shards.ownerships).filter_map(move |(shard, ownership)| {
+        let is_kept = shard.kind_tag().is_none_or(|tag| tags.contains(&tag));
+        (is_kept || ownership.owner.is_some()).then_some(ownership)
+    })
 }
 
 /// Takes every shard from whoever may think that it still has one. `newest` is the highest term that any has had.

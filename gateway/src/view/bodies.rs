@@ -150,6 +150,12 @@ impl View {
             Departure::OutOfRange if fill.is_cold && visibility.frame(body).is_ok() => {
                 return Outcome::Idle;
             }
+            // The player has jumped away and back before this could be sent, and meanwhile no one has followed the body.
+            Departure::OutOfRange
+                if self.unswept.contains(&alias.0.into()) && visibility.frame(body).is_ok() =>
+            {
+                Change::Leave(alias, Departure::Teleported)
+            }
             Departure::OutOfRange if known.framing == ViewReason::Near => {
                 // No further than the edge of the view: the client is not to know what lies beyond.
                 let way = visibility.own.point.offset_to(body.pose.point);

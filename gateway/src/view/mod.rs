@@ -352,7 +352,7 @@ impl View {
             let alias = Alias(self.unswept.start as u16);
             let is_gone =
                 self.known.get_mut(alias).is_some_and(|known| fill.frame(known.slot).is_err());
-            if is_gone && self.refresh(fill, alias) == Outcome::NoRoom {
+            if is_gone && self.refresh(fill, alias) != Outcome::Sent {
                 return;
             }
             self.unswept.start += 1;

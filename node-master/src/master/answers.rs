@@ -239,12 +239,7 @@ impl Master {
             "the master is looking for the processes of the one before it"
         } else if self.layout().regions_in(SpaceId::WORLD).is_empty() {
             "no node is up"
-        } else if self
-            .announcer
-            .directory()
-            .shards
-            .ownerships
-            .iter()
+        } else if crate::shards::in_use(&self.announcer.directory().shards, &self.setup.world)
             .any(|ownership| ownership.owner.is_none())
         {
             "not every shard has an object server"

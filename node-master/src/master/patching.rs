@@ -116,7 +116,9 @@ impl Master {
         now: Time,
         application: &mut JoinRequest,
     ) -> Result<Schema, JoinRefusal> {
-        if !self.editions.mark.has_begun() {
+        // An edition begins by the fastest clock, and one who joins starts from this one.
+        let mark = self.editions.mark;
+        if !mark.has_begun() || now < self.rate().start_of(mark.from) {
             return Err(JoinRefusal::Switching);
         }
         let packed = self.editions.packed();
