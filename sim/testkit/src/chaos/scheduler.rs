@@ -82,8 +82,11 @@ impl<'a> FaultScheduler<'a> {
         }
     }
 
-    /// As an operator would, it has what was refused or set aside taken up again.
+    /// As an operator would, it has what was refused or set aside taken up again. That takes a master that can tell the owners.
     pub fn tidy_up(&mut self, cluster: &mut Simulation) {
+        if cluster.ask_master(|master, now| master.cluster(now).ready) != Some(true) {
+            return;
+        }
         cluster.ask_master(|master, now| {
             if !master.set_aside_hooks().is_empty() {
                 master.retry_set_aside(now)
