@@ -137,6 +137,13 @@ impl Cluster {
         pid(&posted(self.home.path(), "master.json").expect("a master has led"))
     }
 
+    /// A GET of the leader. The master in `cluster.json` only redirects, once another has succeeded it.
+    pub fn ask_leader(&self, route: &str) -> Value {
+        let file = posted(self.home.path(), "master.json").expect("a master has led");
+        let admin = file["admin"].as_str().expect("it has a URL");
+        http("GET", &format!("{admin}/api/v1/{route}"), &[], "").1
+    }
+
     /// The first login server's URL.
     pub fn login(&self) -> String {
         let file = cluster_file(self.home.path()).expect("the cluster is up");

@@ -151,7 +151,8 @@ fn a_standby_that_starts_the_cluster_afresh_has_what_was_reloaded_while_it_stood
         kill_process(pid(process), Signal::KILL).unwrap();
     }
     wait_for("the next master", || (cluster.leader() != leader).then_some(()));
-    let latest =
-        wait_for("a new start", || Some(cluster.get("scripts")).filter(|it| it["edition"] == 0));
+    let latest = wait_for("a new start", || {
+        Some(cluster.ask_leader("scripts")).filter(|it| it["edition"] == 0)
+    });
     assert_eq!(latest["files"], json!(["slug.luau", "snail.luau"]));
 }
