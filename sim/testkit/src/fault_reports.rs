@@ -38,9 +38,12 @@ impl Simulation {
 
     /// Both the owner that gives up a shard and the one that takes it wait for every other process.
     fn note_handovers(&mut self) {
-        let Some(is_moving) = self.ask_master(|master, _| master.is_moving_shards()) else {
-            return;
-        };
+        // A master may have asked for shards and died since the last look.
+        let is_ceding = self.processes.values_mut().any(|process| {
+            process.core.core().directory().shards.ownerships.iter().any(|it| it.ceding.is_some())
+        });
+        let is_moving = self.ask_master(|master, _| master.is_moving_shards());
+        let Some(is_moving) = is_moving.or(is_ceding.then_some(true)) else { return };
         for id in self.running(Role::ObjectServer) {
             self.end_fault(FaultScope::Process(id), FaultEffect::Handover);
             if is_moving {
