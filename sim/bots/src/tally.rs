@@ -116,6 +116,13 @@ impl Tally {
         }
     }
 
+    /// A bot that rests finds out only at its next input what a restore has lost, so this goes by when the loss was.
+    pub fn has_lost_input_since(&self, start: Time) -> bool {
+        self.incidents
+            .values()
+            .any(|it| it.broken_promise == BrokenPromise::LostInput && it.span.until >= start)
+    }
+
     /// If the longest gap has grown since the last call, notes that it did so by `elapsed`.
     pub fn date_longest_gap(&mut self, elapsed: Duration) {
         let gap_ms = self.longest_gap.as_secs_f64() * 1000.0;

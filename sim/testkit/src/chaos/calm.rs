@@ -39,7 +39,7 @@ impl Simulation {
             }
         }
 
-        let before = self.director.report();
+        let (start, before) = (self.network.now, self.director.report());
         let mut strays = self.strays();
         let longest_gap = std::mem::take(&mut self.director.tally.longest_gap);
         for _ in 0..PROBATION.div_duration_f32(STEP) as u32 {
@@ -53,7 +53,7 @@ impl Simulation {
         let seams = [
             (after.flickers > before.flickers, "a body flickered"),
             (after.jumps > before.jumps, "a body jumped"),
-            (after.inputs_lost > before.inputs_lost, "an input was lost"),
+            (self.director.tally.has_lost_input_since(start), "an input was lost"),
             (after.resumes - after.moves > before.resumes - before.moves, "a client had to resume"),
             (gap > MAX_GAP, "a body stalled"),
         ];
