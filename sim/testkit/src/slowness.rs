@@ -22,8 +22,8 @@ const HANG: Duration = Duration::from_millis(2500);
 /// A hook that hangs wherever it is called.
 pub struct HangingHook {
     pub call: HookCall,
-    /// The processes that it has ended, each with the master that was told so.
-    pub victims: Vec<(ProcessId, Option<ProcessId>)>,
+    /// For each process that it has ended: the master that was told so, and how often what was set aside had been taken up again.
+    pub victims: Vec<(Option<ProcessId>, u32)>,
 }
 
 impl Simulation {
@@ -66,10 +66,11 @@ impl Simulation {
         self.network.busy.swap_remove(&Place::Process(id));
         let Some(process) = self.processes.get_mut(&id) else { return };
         if let Some(call) = process.hung_in {
+            let retries = process.core.core().directory().set_aside.retries;
             let master =
                 self.tell_master(id, ToMaster::Dying(SetAsideHook::fatal(call, "it hung".into())));
             if let Some(hanging_hook) = &mut self.hanging_hook {
-                hanging_hook.victims.push((id, master));
+                hanging_hook.victims.push((master, retries));
             }
             return self.kill(id);
         }

@@ -21,7 +21,7 @@ use super::patches::LEVELS;
 const STEP: Duration = Duration::from_millis(100);
 /// How long it waits for a delicate moment.
 const AMBUSH: Duration = Duration::from_secs(1);
-/// A hook that hangs may end this many processes.
+/// A hook that hangs may end this many processes, and as many again after each reload, which takes it up anew.
 const MAX_VICTIMS: usize = 2;
 const PATCHES_PER_STEP: f64 = 0.012;
 /// A switch without faults is over by then.
@@ -112,9 +112,10 @@ impl<'a> FaultScheduler<'a> {
     /// A death counts if the master that was told of its cause has lived to store it.
     fn end_hanging_hook(&mut self, cluster: &mut Simulation) {
         let Some(hanging_hook) = cluster.hanging_hook.take() else { return };
+        let victims = || hanging_hook.victims.iter();
         let known =
-            hanging_hook.victims.iter().filter(|(_, master)| *master == Some(cluster.master));
-        if known.count() > MAX_VICTIMS {
+            |retries| victims().filter(|&&it| it == (Some(cluster.master), retries)).count();
+        if victims().any(|&(_, retries)| known(retries) > MAX_VICTIMS) {
             self.violations
                 .push(format!("one hook has ended {} processes", hanging_hook.victims.len()));
         }
