@@ -66,12 +66,11 @@ pub fn deal(
 /// Without the vacant shards of a kind that a patch has dropped, which will have no owner again.
 pub fn in_use<'a>(
     shards: &'a ShardMap,
-    world: &World,
-) -> impl Iterator<Item = &'a ShardOwnership> + use<'a> {
-    let tags = record_tags(world);
+    world: &'a World,
+) -> impl Iterator<Item = &'a ShardOwnership> {
+    let is_kept = |tag| record_tags(world).contains(&tag);
     shards.shards().zip(&shards.ownerships).filter_map(move |(shard, ownership)| {
-        let is_kept = shard.kind_tag().is_none_or(|tag| tags.contains(&tag));
-        (is_kept || ownership.owner.is_some()).then_some(ownership)
+        (ownership.owner.is_some() || shard.kind_tag().is_none_or(is_kept)).then_some(ownership)
     })
 }
 

@@ -183,8 +183,7 @@ impl ViewSources<'_> {
         if std::mem::replace(&mut view.own_teleports, own.pose.teleports) != own.pose.teleports {
             view.spiral_cursors = <_>::default();
             view.unswept = 0..view.known.alias_bound();
-            view.known.forget_reaches();
-            view.near.iter_mut().for_each(NearBody::forget_reach);
+            view.forget_reaches();
         }
         builder.snapshot.begin(*tick, Some(&own_state(own)), player.has_input_log);
         let fragment = view.begin_tick(builder, *tick, visibility_rules);
@@ -294,9 +293,13 @@ impl View {
 
     /// Returns whether the client must forget its maps.
     pub fn begin_edition(&mut self, before: &World, next: &World) -> bool {
+        self.forget_reaches();
+        self.sent_chunks.forget_if(|space| next.has_other_ground(before, space))
+    }
+
+    fn forget_reaches(&mut self) {
         self.known.forget_reaches();
         self.near.iter_mut().for_each(NearBody::forget_reach);
-        self.sent_chunks.forget_if(|space| next.has_other_ground(before, space))
     }
 
     pub fn prefetch_receipts(&self) {
