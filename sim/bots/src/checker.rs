@@ -180,7 +180,9 @@ impl Checker {
             && !me.is_carried
             && !before.is_carried
             && before.position.offset_to(me.position).length() > furthest;
-        tally.note(incident(BrokenPromise::Jump, u64::from(has_leapt || me.tick < before.tick)));
+        // Without a body the tick is the gateway's, and the next gateway's clock may be behind.
+        let has_gone_back = session.has_body() && me.tick < before.tick;
+        tally.note(incident(BrokenPromise::Jump, u64::from(has_leapt || has_gone_back)));
 
         let surplus = i64::from(me.inputs.count) - i64::from(me.inputs.last);
         let change = surplus - std::mem::replace(&mut self.surplus, surplus);
