@@ -1,7 +1,8 @@
 """Runs a Kubernetes namespace's pods as local processes, for .ci/chart. It needs no container engine.
 
-    kubelet.py API_URL NAMESPACE DIR PROGRAM NETWORK    (DIR has the API's `token` and `api/apiserver.crt`)
+    kubelet.py API_URL NAMESPACE DIR NETWORK REPOSITORY=PROGRAM...
 
+DIR has the API's `token` and `api/apiserver.crt`. Each PROGRAM stands in for every image of its REPOSITORY.
 NETWORK is the first three numbers of a /24 whose addresses are all this machine's. Each pod gets one of them,
 and a bubblewrap sandbox in which PROGRAM is process 1 under a read-only root, with the pod's user, arguments,
 environment and volumes. A hosts file stands in for the DNS of headless services. Probes decide what is ready,
@@ -56,11 +57,14 @@ def expand(text: str, environment: dict[str, str]) -> str:
 
 
 class Pod:
-    def __init__(self, api: Api, manifest: Json, address: str, folder: Path, program: str) -> None:
-        self.api, self.address, self.folder, self.program = api, address, folder, program
+    def __init__(
+        self, api: Api, manifest: Json, address: str, folder: Path, programs: dict[str, str]
+    ) -> None:
+        self.api, self.address, self.folder = api, address, folder
         self.name, self.spec = manifest["metadata"]["name"], manifest["spec"]
         self.labels = manifest["metadata"].get("labels", {})
         (self.container,) = self.spec["containers"]
+        self.program = programs[self.container["image"].partition(":")[0]]
         self.is_deleted, self.is_ready = threading.Event(), False
 
     def environment(self) -> dict[str, str]:
@@ -166,7 +170,9 @@ class Pod:
                 print(self.name, sandbox.wait(), file=exits)
             if self.spec["restartPolicy"] == "Never":
                 self.report("Failed" if sandbox.returncode else "Succeeded", False)
-            self.is_deleted.wait(None if self.spec["restartPolicy"] == "Never" else 1)
+                # The API server deletes a pod that has ended without waiting for its kubelet.
+                return
+            self.is_deleted.wait(1)
         self.labels = {}
         self.api.call(f"pods/{self.name}", "DELETE", {"gracePeriodSeconds": 0})
 
@@ -189,7 +195,8 @@ def fail(failure: threading.ExceptHookArgs) -> None:
     os._exit(1)
 
 
-def main(url: str, namespace: str, directory: str, program: str, network: str) -> None:
+def main(url: str, namespace: str, directory: str, network: str, *images: str) -> None:
+    programs = dict(image.split("=", 1) for image in images)
     folder, threading.excepthook = Path(directory), fail
     api, etc = Api(url, namespace, folder), folder / "etc"
     (etc / "worldmesh").mkdir(parents=True)
@@ -203,7 +210,7 @@ def main(url: str, namespace: str, directory: str, program: str, network: str) -
         for manifest in api.call("pods")["items"]:
             uid = manifest["metadata"]["uid"]
             if uid not in pods:
-                pods[uid] = Pod(api, manifest, f"{network}.{len(pods) + 1}", folder, program)
+                pods[uid] = Pod(api, manifest, f"{network}.{len(pods) + 1}", folder, programs)
                 new.append(pods[uid])
             if "deletionTimestamp" in manifest["metadata"]:
                 pods[uid].is_deleted.set()

@@ -125,6 +125,14 @@ mapServer:
   resources:
     requests: {cpu: 500m, memory: 256Mi}
 
+# Before an upgrade replaces anything, a job asks the leading master whether the new image's build fits the running
+# cluster. It has the masters' keys, nodeSelector, tolerations, node affinity and priorityClassName.
+buildCheck:
+  enabled: true
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+  podAnnotations: {}
+
 # For the Prometheus Operator.
 podMonitor:
   enabled: false

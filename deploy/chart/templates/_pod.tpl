@@ -1,3 +1,34 @@
+{{/* What every pod's spec has, the build check's too. These three take the root context. */}}
+{{- define "worldmesh.podSettings" -}}
+automountServiceAccountToken: false
+# A service named worldmesh-login would set WORLDMESH_LOGIN_PORT and others, which a server may take for its keys.
+enableServiceLinks: false
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 10001
+  runAsGroup: 10001
+  fsGroup: 10001
+  seccompProfile: {type: RuntimeDefault}
+{{- with .Values.image.pullSecrets }}
+imagePullSecrets: {{ toJson . }}
+{{- end }}
+{{- end }}
+
+{{- define "worldmesh.containerSettings" -}}
+{{- $repository := required "image.repository must name your image" .Values.image.repository -}}
+image: {{ print $repository ":" (.Values.image.tag | default .Chart.AppVersion) | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+workingDir: /var/lib/worldmesh
+securityContext:
+  readOnlyRootFilesystem: true
+  allowPrivilegeEscalation: false
+  capabilities: {drop: [ALL]}
+{{- end }}
+
+{{- define "worldmesh.keysPrefix" -}}
+{{ .Values.keys.secretPrefix | default (print .Release.Name "-keys") }}
+{{- end }}
+
 {{/* A role's pod. It takes a list of the root context, the role and its values. */}}
 {{- define "worldmesh.pod" -}}
 {{- $root := index . 0 }}{{ $role := index . 1 }}{{ $own := index . 2 }}{{ $values := $root.Values -}}
@@ -6,7 +37,7 @@
 {{- $gatewayPort := include "worldmesh.gatewayPort" $root | int }}
 {{- $usesStore := has $role (list "node-master" "object-server" "login") }}
 {{- $database := required "postgres.secret must name a secret with the database's URL" $values.postgres.secret }}
-{{- $keys := $values.keys.secretPrefix | default (print $root.Release.Name "-keys") }}
+{{- $keys := include "worldmesh.keysPrefix" $root }}
 
 {{- /* Each is mounted at /etc/worldmesh/NAME. Secrets are 0440, and belong to the fsGroup. */}}
 {{- $volumes := dict
@@ -33,15 +64,7 @@ metadata:
     {{- with $own.podAnnotations }}{{ toYaml . | nindent 4 }}{{ end }}
 spec:
   terminationGracePeriodSeconds: {{ $values.terminationGracePeriodSeconds }}
-  automountServiceAccountToken: false
-  # A service named worldmesh-login would set WORLDMESH_LOGIN_PORT and others, which a server may take for its keys.
-  enableServiceLinks: false
-  securityContext:
-    runAsNonRoot: true
-    runAsUser: 10001
-    runAsGroup: 10001
-    fsGroup: 10001
-    seccompProfile: {type: RuntimeDefault}
+  {{- include "worldmesh.podSettings" $root | nindent 2 }}
   topologySpreadConstraints:
     - topologyKey: kubernetes.io/hostname
       maxSkew: 1
@@ -49,16 +72,10 @@ spec:
       labelSelector:
         matchLabels: {{- include "worldmesh.selector" (list $root $role) | nindent 10 }}
   {{- with pick $own "nodeSelector" "tolerations" "affinity" "priorityClassName" }}{{ toYaml . | nindent 2 }}{{ end }}
-  {{- with $values.image.pullSecrets }}
-  imagePullSecrets: {{ toJson . }}
-  {{- end }}
   containers:
     - name: {{ $role }}
-      {{- $repository := required "image.repository must name your image" $values.image.repository }}
-      image: {{ print $repository ":" ($values.image.tag | default $root.Chart.AppVersion) | quote }}
-      imagePullPolicy: {{ $values.image.pullPolicy }}
+      {{- include "worldmesh.containerSettings" $root | nindent 6 }}
       args: [{{ $role }}, --config, /etc/worldmesh/config/worldmesh.toml]
-      workingDir: /var/lib/worldmesh
       env:
         {{- range $name, $path := dict "POD_IP" "status.podIP" "HOST_IP" "status.hostIP" "POD_NAME" "metadata.name" "NODE_NAME" "spec.nodeName" }}
         - name: {{ $name }}
@@ -147,10 +164,6 @@ spec:
         preStop: {sleep: {seconds: 3}}
       {{- end }}
       resources: {{ toJson $own.resources }}
-      securityContext:
-        readOnlyRootFilesystem: true
-        allowPrivilegeEscalation: false
-        capabilities: {drop: [ALL]}
       volumeMounts:
         - {name: work, mountPath: /var/lib/worldmesh}
         {{- range $name, $_ := $volumes }}
