@@ -39,6 +39,53 @@ func test_a_jump_is_not_drawn_as_a_walk_and_a_turn_goes_the_short_way() -> void:
 	equal(places.keys(), [0.0, 100.0])
 
 
+func test_extras_of_each_length_are_read() -> void:
+	_begin()
+	var body := _session.view.bodies[9]
+	for height: int in [0, -64, 64, -8192, 8192, 1 << 20, -(1 << 27), 1 << 27]:
+		var extras := Gateway.sint(WmWriter.new().u8(3).u8(-64), height).data
+		for size: int in [0, 1, 2, extras.size()]:
+			var update := WmWriter.new().fixed(2, 9 | WmPlaces.HAS_EXTRAS).fixed(4, 0).bytes(extras.slice(0, size))
+			_link.snapshot(WmWriter.new().part(5, update))
+			_draw()
+			equal(_link.tick - body.tick, 3 if size > 0 else 0)
+			check(is_equal_approx(body.last_aim.y, -PI / 2.0 if size > 1 else 0.0), str(body.last_aim))
+			equal(body.grains.z, height if size > 2 else 0)
+
+
+func test_a_body_catches_up_after_more_ticks_than_its_track_holds() -> void:
+	_begin()
+	for tick in 3 * WmTracks.MAX_KEYS:
+		_link.snapshot(WmWriter.new().part(5, Gateway.update(9, Vector3i(256 * (tick + 1), 0, 0))))
+	_draw()
+	equal(_session.view.bodies[9].position.x, float(3 * WmTracks.MAX_KEYS - WmView.DELAY_TICKS))
+
+
+func test_a_body_that_has_left_keeps_its_place_when_another_gets_its_alias() -> void:
+	_begin()
+	var gone := _session.view.bodies[9]
+	_link.snapshot(WmWriter.new().part(5, Gateway.update(9, Vector3i(1, 2, 3), true, 64)))
+	_link.change(WmView.Change.LEAVE, WmWriter.new().fixed(2, 9).u8(0))
+	_link.snapshot()
+	_link.show_body(9, Vector3i(512, 0, 0))
+	_draw()
+	equal([gone.grains, gone.last_aim, gone.tick], [Vector3i(1, 2, 3), Vector2(PI / 2.0, 0.0), _link.tick - 1])
+	equal(_session.view.bodies[9].position, Vector3(2, 0, 0))
+
+
+func test_a_later_snapshot_of_one_tick_may_still_change_the_player() -> void:
+	_begin()
+	var push := WmWriter.new().part(3, WmWriter.new().uint(2).uint(0).uint(5).uint(0))
+	for is_pushed: bool in [false, true, false]:
+		_link.snapshot(push if is_pushed else WmWriter.new(), false)
+		_draw()
+		equal(_session.inputs.is_pushed(), is_pushed)
+	_link.place.x = 256
+	_link.snapshot(WmWriter.new(), false)
+	_draw()
+	equal(_session.player.predicted.x, 1.0)
+
+
 func test_the_player_steps_at_the_pace_and_is_drawn_evenly() -> void:
 	_begin()
 	_link.change(WmReceiver.Note.PACE, WmWriter.new().u8(40))

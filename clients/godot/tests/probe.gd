@@ -50,9 +50,8 @@ func state() -> Dictionary:
 		now.predicted = _grains(WorldmeshAxes.to_ground(player.predicted))
 	for body: WmSeenBody in session.view.bodies.values():
 		var more := {id = _text(body.id), kind = body.kind, pitch = _turns(body.last_aim.y), moving = body.is_moving}
-		now.entities.append(
-			_body(body).merged(more).merged({teleported = _has_just_jumped(body), updated = body.updated})
-		)
+		more.merge({teleported = _has_just_jumped(body), updated = session.view.placed_at(body)})
+		now.entities.append(_body(body).merged(more))
 	now.entities.sort_custom(func(a: Dictionary, b: Dictionary) -> bool: return a.id.lpad(20) < b.id.lpad(20))
 	if session.borders:
 		now.borders = {node = session.borders.node, regions = []}
@@ -146,8 +145,8 @@ func _describe(event: Array) -> Array:
 
 func _has_just_jumped(body: WmSeenBody) -> bool:
 	if _jumps.get_or_add(body, [0, -1])[0] != body.jumps:
-		_jumps[body] = [body.jumps, body.updated]
-	return _jumps[body][1] == body.updated
+		_jumps[body] = [body.jumps, session.view.placed_at(body)]
+	return _jumps[body][1] == session.view.placed_at(body)
 
 
 func _frame(frame: WorldmeshFrame) -> Array:

@@ -64,6 +64,9 @@ var _is_welcome := false
 var _has_own_fields := false
 var _stream := WmDeframer.new()
 var _fragments := PackedByteArray()
+## The own state that was adopted in this tick, or null if the stream may have changed what follows from it. A crowd
+## takes many Snapshots in a tick, which all repeat that state. This saves reading it and playing the steps again.
+var _adopted: WmOwnState
 
 var _own_kind := -1
 
@@ -78,6 +81,7 @@ func start_afresh() -> void:
 	_has_own_fields = false
 	_stream = WmDeframer.new()
 	_fragments = PackedByteArray()
+	_adopted = null
 	relays.open_follows = 0
 	outbox.messages.clear()
 	outbox.needs_datagram = false
@@ -94,6 +98,7 @@ func is_in_world() -> bool:
 
 ## Returns what is malformed, or nothing. After that, the connection must be closed.
 func handle_stream(bytes: PackedByteArray) -> String:
+	_adopted = null
 	var from := WmReader.new(_stream.push(bytes))
 	while from.has_more():
 		_read_message(from.u8(), from.sized())
@@ -116,7 +121,7 @@ func handle_datagram(bytes: PackedByteArray, now_usec: int) -> String:
 			clock.read_pong(part, now_usec)
 		elif is_new_snapshot:
 			own = _read_snapshot_part(tag, part, own)
-	if own and from.is_ok():
+	if own and own != _adopted and from.is_ok():
 		_adopt_own_state(own)
 	return from.error
 
@@ -129,6 +134,7 @@ func _read_snapshot(from: WmReader) -> bool:
 		return false
 	if its_tick != tick:
 		silent_ticks += 1
+		_adopted = null
 	tick = its_tick
 	inputs.seen_tick = tick - drawn_lag_ticks
 	view.begin_message(tick, Vector2i.ZERO)
@@ -139,9 +145,10 @@ func _read_snapshot(from: WmReader) -> bool:
 func _read_snapshot_part(tag: int, from: WmReader, own: WmOwnState) -> WmOwnState:
 	match tag:
 		Part.OWN_BODY:
-			own = WmOwnState.read(from, tick)
+			own = _adopted if _adopted and _adopted.is_repeated_by(from) else WmOwnState.read(from, tick)
 			view.begin_message(tick, Vector2i(own.grains.x, own.grains.y))
 		Part.PUSH when own != null:
+			_adopted = null
 			own.read_push(from)
 		Part.UPDATES:
 			view.read_updates(from)
@@ -151,6 +158,7 @@ func _read_snapshot_part(tag: int, from: WmReader, own: WmOwnState) -> WmOwnStat
 
 
 func _adopt_own_state(own: WmOwnState) -> void:
+	_adopted = own
 	player.tick = own.tick
 	player.grains = own.grains
 	player.last_aim = Vector2(own.yaw * TAU / WmInput.TURN, 0.0)

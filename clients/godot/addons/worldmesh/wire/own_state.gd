@@ -23,9 +23,14 @@ var push_stride := Vector2i.ZERO
 var push_ticks := 0
 var steps_owed := 0
 
+## The part that it was read from.
+var _bytes := PackedByteArray()
+var _has_push := false
+
 
 static func read(from: WmReader, gateway_tick: int) -> WmOwnState:
 	var own := WmOwnState.new()
+	own._bytes = from.rest()
 	own.tick = gateway_tick - from.sint(53)
 	own.grains = Vector3i(from.sint(), from.sint(), 0)
 	own.velocity = Vector2i(from.sint(16), from.sint(16))
@@ -34,11 +39,11 @@ static func read(from: WmReader, gateway_tick: int) -> WmOwnState:
 	if not is_finite(own.speed) or own.speed < 0.0:
 		from.fail("the player has the invalid speed %s" % own.speed)
 	own.last_input = from.uint(WmReader.MAX_U32)
-	own.waiting_steps = _optional_byte(from)
-	own.jumps = _optional_byte(from)
-	own.surplus = _optional_byte(from)
-	own.restores = _optional_byte(from)
-	var flags := _optional_byte(from)
+	own.waiting_steps = from.optional_u8()
+	own.jumps = from.optional_u8()
+	own.surplus = from.optional_u8()
+	own.restores = from.optional_u8()
+	var flags := from.optional_u8()
 	own.is_carried = flags & IS_CARRIED != 0
 	own.is_concealed = flags & IS_CONCEALED != 0
 	own.space = from.uint(WmReader.MAX_U32) if from.has_more() else 0
@@ -46,11 +51,13 @@ static func read(from: WmReader, gateway_tick: int) -> WmOwnState:
 	return own
 
 
+## Whether that part, in the same tick and without a Push, says just what this does.
+func is_repeated_by(part: WmReader) -> bool:
+	return not _has_push and part.rest() == _bytes
+
+
 func read_push(from: WmReader) -> void:
+	_has_push = true
 	push_stride = Vector2i(from.sint(16), from.sint(16))
 	push_ticks = from.uint(WmReader.MAX_U32)
 	steps_owed = from.uint(0xff)
-
-
-static func _optional_byte(from: WmReader) -> int:
-	return from.u8() if from.has_more() else 0

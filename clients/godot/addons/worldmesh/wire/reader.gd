@@ -51,7 +51,19 @@ func skip(count: int) -> bool:
 
 
 func u8() -> int:
-	return data[at - 1] if skip(1) else 0
+	if at >= end:
+		fail(CUT_SHORT)
+		return 0
+	at += 1
+	return data[at - 1]
+
+
+## Reads a byte that a message may leave out at its end, and which is 0 then.
+func optional_u8() -> int:
+	if at >= end:
+		return 0
+	at += 1
+	return data[at - 1]
 
 
 func i8() -> int:
@@ -82,7 +94,11 @@ func u64() -> int:
 func uint(most := MAX_UINT) -> int:
 	var number := 0
 	for place in MAX_UINT_BYTES:
-		var byte := u8()
+		if at >= end:
+			fail(CUT_SHORT)
+			return number
+		var byte := data[at]
+		at += 1
 		number |= (byte & 0x7f) << (7 * place)
 		if number > most:
 			break
@@ -104,6 +120,11 @@ func point() -> Vector2i:
 
 func take(count: int) -> PackedByteArray:
 	return data.slice(at - count, at) if skip(count) else PackedByteArray()
+
+
+## Returns the bytes that are left, without reading them.
+func rest() -> PackedByteArray:
+	return data.slice(at, end)
 
 
 func bytes() -> PackedByteArray:
