@@ -135,6 +135,13 @@ impl RecordHooks<Example> for Purse {
         Ok(())
     }
 
+    fn command_opens(&self, deal: &PurseCommand) -> Vec<EntityId> {
+        match *deal {
+            PurseCommand::Accept { from, .. } => vec![from],
+            _ => Vec::new(),
+        }
+    }
+
     fn command(
         &mut self,
         transaction: &mut Transaction<'_, Example>,

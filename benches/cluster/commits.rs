@@ -1,4 +1,4 @@
-//! Transactions of two records each, through one object server into SQLite with full syncing.
+//! Transactions of two records each, through one object server into SQLite with full syncing, or into PostgreSQL.
 
 use std::time::{Duration, Instant};
 
@@ -33,6 +33,10 @@ impl RecordHooks<Bank> for Account {
     type Command = String;
     type Message = ();
 
+    fn command_opens(&self, payee: &String) -> Vec<EntityId> {
+        vec![EntityId::named(payee)]
+    }
+
     fn command(&mut self, transaction: &mut Transaction<'_, Bank>, payee: String) -> Outcome {
         transaction.open(EntityId::named(&payee))?.balance += 1;
         self.balance -= 1;
@@ -58,13 +62,29 @@ impl Game for Bank {
 }
 
 pub fn run() {
-    let [many, one] = [None, Some("the one shop")].map(measure);
+    let [many, one] = [None, Some("the one shop")].map(|shop| measure(shop, ""));
     println!("commits: into one record {:.2} times as fast as into many", one / many);
 }
 
+/// It needs `scripts/with-postgres`. Each round measures on loopback, and then through a relay that stands for a hosted server.
+#[cfg(feature = "postgres")]
+pub fn run_hosted() {
+    let mut ratios = Vec::new();
+    for _ in 0..3 {
+        let [near, far] = [false, true].map(|is_far| {
+            let database = crate::scratch::Scratch::create();
+            let url =
+                if is_far { crate::distance::add_to(&database.url) } else { database.url.clone() };
+            measure(None, &format!("--set store.url={url}"))
+        });
+        ratios.push(far / near);
+    }
+    println!("hosted: through the relay {ratios:.2?} times as fast as on loopback");
+}
+
 /// Each player pays `shop`, or else a shop of their own. Returns the commits a second.
-fn measure(shop: Option<&'static str>) -> f64 {
-    let cluster = own_game::up("bank", own_game::home(), "");
+fn measure(shop: Option<&'static str>, flags: &str) -> f64 {
+    let cluster = own_game::up("bank", own_game::home(), flags);
     let invitations = own_game::invite(&cluster, 1..PLAYERS + 1);
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()

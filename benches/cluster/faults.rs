@@ -12,6 +12,7 @@ use crate::harness::{Cluster, is_running, pid, wait_for};
 const HEADING: &str = "fault                  gap ms  dropped  resumed  transactions  audit errors";
 /// A cluster without a map has no map server.
 const MAP: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/example-game/demo.tmx");
+const ROLES: [&str; 4] = ["node", "object-server", "gateway", "node-master"];
 const BOTS: u64 = 200;
 const CALM: Duration = Duration::from_secs(4);
 const FREEZE: Duration = Duration::from_secs(10);
@@ -20,14 +21,22 @@ const FREEZE: Duration = Duration::from_secs(10);
 pub fn run(only: &str) {
     println!("{HEADING}");
     let is_chosen = |role: &str| only.is_empty() || only == role;
-    for role in
-        ["node", "object-server", "gateway", "node-master"].into_iter().filter(|it| is_chosen(it))
-    {
+    for role in ROLES.into_iter().filter(|it| is_chosen(it)) {
         on_a_new_store(|flags| kill(role, flags));
         on_a_new_store(|flags| freeze(role, flags));
     }
     if is_chosen("all") {
         on_a_new_store(kill_all);
+    }
+}
+
+/// Only the kills, five times each.
+pub fn run_crashes(only: &str) {
+    println!("{HEADING}");
+    for role in ROLES.into_iter().filter(|&role| only.is_empty() || only == role) {
+        for _ in 0..5 {
+            on_a_new_store(|flags| kill(role, flags));
+        }
     }
 }
 
@@ -83,7 +92,7 @@ fn start_trading(flags: &str, span: Duration) -> (Cluster, Child) {
 }
 
 fn kill(role: &str, flags: &str) {
-    let (cluster, sim) = start_trading(flags, 2 * CALM);
+    let (cluster, sim) = start_trading(flags, CALM);
     kill_process(pid(&cluster.processes(role, "up")[0]), Signal::KILL).expect("it runs");
     print(&format!("SIGKILL {role}"), &cluster.report_of(sim).1, "");
 }

@@ -1,11 +1,13 @@
 //! Measures whole clusters of real processes: the figures in docs/performance.md and docs/reliability.md.
 //!
 //! `cargo bench --workspace --bench cluster -- [crowd] [border] [trade] [replay=TRACE] [faults] [memory]
-//! [peers] [transport] [commits] [tables] [market] [market-faults] [lobby-faults]`.
+//! [peers] [transport] [commits] [hosted] [crashes] [tables] [market] [market-faults] [lobby-faults]`.
 //! It reads /proc, so it needs Linux.
 
 mod commits;
 mod crowd;
+#[cfg(feature = "postgres")]
+mod distance;
 mod faults;
 #[expect(dead_code, reason = "the tests use more of it")]
 #[path = "../../tests/processes/harness.rs"]
@@ -46,6 +48,9 @@ fn main() {
             ("peers", workload) => peers::run(workload),
             ("transport", _) => transport::run(),
             ("commits", _) => commits::run(),
+            #[cfg(feature = "postgres")]
+            ("hosted", _) => commits::run_hosted(),
+            ("crashes", role) => faults::run_crashes(role),
             ("tables", _) => tables::run(),
             ("market", _) => market::run(),
             ("market-faults", _) => faults::run_service("market", "social"),

@@ -142,6 +142,7 @@ fn over_quic(bind: Ipv4Addr) -> Checked<f64> {
     server.listen(
         server_config(&keys, BrowserCertificate::watch(&TlsConfig::default(), &passes)?, false)?,
         Origins::new(&[]),
+        [0; 32],
     );
     let config = client_config(&keys.authority_pem)?;
     let address = SocketAddr::from((Ipv4Addr::LOCALHOST, server.address().port()));

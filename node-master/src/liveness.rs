@@ -3,18 +3,40 @@
 //! A heartbeat counts only if its sender has lately had an answer, so a process that can speak but not
 //! hear is found too. A process whose core is too busy for heartbeats is vouched for by its lifeline.
 //! The master doubts itself first: when it has overslept, and when it hears no one.
+//!
+//! A process whose link has broken and is refused has exited, and is dead without any wait. But a firewall in front of the
+//! master would look the same. So the master first calls the roll of some others, and needs one prompt answer.
 
+use std::cmp::Reverse;
 use std::time::Duration;
 
 use worldmesh_base::id::ProcessId;
 use worldmesh_base::time::Time;
 use worldmesh_cluster::member::HEARTBEAT_INTERVAL;
 
-use crate::members::Members;
+use crate::members::{Member, Members};
 
 /// A master that hears no one waits for this many timeouts, since it is likelier that it is cut off
 /// than that all have died.
 const ISOLATION_TIMEOUTS: u32 = 10;
+/// A later answer to a roll call proves nothing. A process that has been unreachable within this time is not called.
+const ROLL_CALL_TIME: Duration = Duration::from_millis(250);
+const MAX_WITNESSES: usize = 8;
+
+/// Notes that the member is unreachable. Returns those who are to be called, the latest heard first.
+pub fn note_unreachable(members: &mut Members, now: Time, id: ProcessId) -> Vec<ProcessId> {
+    let Some(member) = members.living_mut(id) else { return Vec::new() };
+    member.last_refusal = Some(now);
+    let is_reachable =
+        |member: &&Member| member.last_refusal.is_none_or(|last| now - last > ROLL_CALL_TIME);
+    let mut witnesses = Vec::from_iter(members.followers().filter(is_reachable));
+    witnesses.sort_by_key(|member| Reverse(member.last_heard));
+    witnesses.into_iter().take(MAX_WITNESSES).map(|member| member.id).collect()
+}
+
+pub fn is_prompt(asked: Time, answered: Time) -> bool {
+    answered - asked <= ROLL_CALL_TIME
+}
 
 /// The terms on which the master judges its members just now.
 #[derive(Clone, Copy)]

@@ -31,6 +31,8 @@ pub struct Member {
     /// By a heartbeat or by its lifeline, and by a heartbeat alone.
     pub last_heard: Time,
     pub last_heartbeat: Time,
+    /// When a dial of its broken link was last refused.
+    pub last_refusal: Option<Time>,
     pub lateness: Lateness,
     /// For a node that has slowed its time: when that was last seen.
     slowed_at: Option<Time>,
@@ -85,6 +87,7 @@ impl Members {
                 has_lost_an_heir: false,
                 last_heard: now,
                 last_heartbeat: now,
+                last_refusal: None,
                 lateness: Lateness::default(),
                 slowed_at: None,
                 directory: 0,

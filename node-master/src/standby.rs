@@ -10,11 +10,11 @@ use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Redirect};
 use axum::routing::get;
 use tokio::net::TcpListener;
-use tokio::sync::watch;
-use tokio::time::timeout;
+use tokio::sync::{mpsc, watch};
+use tokio::time::{sleep, timeout};
 use worldmesh_config::address_in;
 use worldmesh_config::is_loopback_host;
-use worldmesh_net::{BrowserCertificate, Clock, Exits, Listener, NetError};
+use worldmesh_net::{BrowserCertificate, Clock, Exits, Keys, Listener, NetError, wait_for_exit};
 use worldmesh_store::{Candidate, Claim, Database, LeaseContender, LeaseWon, Store};
 
 use crate::admin::http::failure;
@@ -31,11 +31,13 @@ const WITHDRAWAL_TIMEOUT: Duration = Duration::from_secs(1);
 pub async fn stand_by(
     mut store: Connection,
     (candidate, patience): (Candidate, Duration),
+    keys: &Keys,
     (cluster, admin, certificates): (&Listener, TcpListener, Option<Arc<BrowserCertificate>>),
     apply: impl AsyncFn(SocketAddr) -> Result<(), NetError>,
     exits: &mut Exits,
 ) -> Result<Option<(Connection, LeaseWon)>, NetError> {
     let (leader, known_leader) = watch::channel(None);
+    let (exited, mut exited_leaders) = mpsc::channel(1);
     let own_address = candidate.address;
     let clock = Clock::start();
     let mut contender = LeaseContender::new(candidate.clone(), patience);
@@ -56,9 +58,13 @@ pub async fn stand_by(
                 Err(error) => tracing::error!(%error, "cannot try for the lease; will retry"),
             }
             // Only between tries, so that none takes the lease or lists the standby again behind its back.
-            if timeout(LEASE_INTERVAL / 2, exits.recv()).await.is_ok() {
-                withdraw(store, candidate).await;
-                return None;
+            tokio::select! {
+                _ = exits.recv() => {
+                    withdraw(store, candidate).await;
+                    return None;
+                }
+                Some(leader) = exited_leaders.recv() => contender.note_exit(leader),
+                () = sleep(LEASE_INTERVAL / 2) => {}
             }
         }
     };
@@ -75,8 +81,31 @@ pub async fn stand_by(
     tokio::select! {
         won = contend => Ok(won),
         refusal = vet => Err(refusal),
+        never = watch_leaders(keys, known_leader.clone(), exited) => match never {},
         never = cluster.turn_away() => match never {},
         never = redirect((admin, certificates), own_address, known_leader) => match never {},
+    }
+}
+
+/// Tells of each leader that it sees exit.
+async fn watch_leaders(
+    keys: &Keys,
+    mut leaders: watch::Receiver<Option<Candidate>>,
+    exited: mpsc::Sender<Candidate>,
+) -> Infallible {
+    loop {
+        let leader = leaders.borrow_and_update().clone();
+        let watch = async {
+            if let Some(leader) = leader {
+                wait_for_exit(keys, leader.address).await;
+                let _ = exited.send(leader).await;
+            }
+            std::future::pending().await
+        };
+        tokio::select! {
+            changed = leaders.changed() => changed.expect("the sender outlives this"),
+            never = watch => return never,
+        }
     }
 }
 

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use worldmesh_aoi::Sighting;
+use worldmesh_aoi::{Mirror, Sighting};
 use worldmesh_base::id::Session;
 use worldmesh_base::id::{EntityId, Epoch, ProcessId};
 use worldmesh_base::table::Table;
@@ -16,6 +16,7 @@ use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::InputWindow;
 use worldmesh_cluster::message::{BodyLoss, Destination, Lease, ToObjectServer};
 use worldmesh_game::body_state::{BodyState, Checkpoint};
+use worldmesh_game::envelope::Envelope;
 use worldmesh_game::{Behaviour, Setup};
 use worldmesh_protocol::Departure;
 use worldmesh_protocol::fields::FieldMap;
@@ -25,6 +26,10 @@ use crate::Publisher;
 use crate::envelopes::return_envelopes;
 use crate::local_body::LocalBody;
 use crate::receipts::HandoffReceipts;
+use crate::sent_messages::SentMessages;
+
+/// A node that stops waits this long for its bodies' last messages to arrive.
+const LAST_MESSAGE_TICKS: u64 = 20;
 
 pub struct FrozenBody {
     pub epoch: Epoch,
@@ -51,8 +56,9 @@ pub struct Bodies {
     /// Bodies that wait for others that were handed over with them.
     in_convoy: Vec<EntityId>,
     receipts: HandoffReceipts,
+    messages: SentMessages,
     publisher: Publisher,
-    is_stopping: bool,
+    stopping_since: Option<Tick>,
 }
 
 impl Bodies {
@@ -65,7 +71,8 @@ impl Bodies {
             frozen: Table::default(),
             in_convoy: Vec::new(),
             receipts: HandoffReceipts::default(),
-            is_stopping: false,
+            messages: SentMessages::default(),
+            stopping_since: None,
         }
     }
 
@@ -119,6 +126,26 @@ impl Bodies {
 
     pub fn receipts(&mut self) -> &mut HandoffReceipts {
         &mut self.receipts
+    }
+
+    pub fn messages(&mut self) -> &mut SentMessages {
+        &mut self.messages
+    }
+
+    pub fn has_messages_under_way(&self) -> bool {
+        !self.messages.is_idle()
+    }
+
+    /// Takes one tick's, each with its sender's epoch.
+    pub fn add_messages(&mut self, cx: &mut Context, messages: Vec<(Epoch, Envelope)>) {
+        self.messages.begin_tick();
+        for (epoch, envelope) in messages {
+            self.messages.add(cx, &mut self.running, epoch, envelope);
+        }
+    }
+
+    pub fn send_messages(&mut self, cx: &mut Context, mirror: &Mirror) {
+        self.messages.send(cx, self.tick, &mut self.running, mirror);
     }
 
     pub fn sighting_of(&self, id: EntityId) -> Option<Sighting> {
@@ -182,18 +209,26 @@ impl Bodies {
 
     /// Gives every body away, and any that comes later.
     pub fn stop(&mut self, cx: &mut Context) {
-        self.is_stopping = true;
+        self.stopping_since = Some(self.tick);
         for id in Vec::from_iter(self.running.keys().copied()) {
             self.release(cx, id, Destination::AnyOtherNode);
         }
     }
 
     pub fn has_saved(&self) -> bool {
-        self.receipts.are_sent() && self.frozen.values().all(|frozen| !frozen.is_for_the_store)
+        let has_waited =
+            self.stopping_since.is_some_and(|since| self.tick - since >= LAST_MESSAGE_TICKS);
+        (has_waited || self.messages.is_idle())
+            && self.receipts.are_sent()
+            && self.frozen.values().all(|frozen| !frozen.is_for_the_store)
     }
 
     pub fn check_invariants(&self) {
-        assert!(!self.is_stopping || self.running.is_empty(), "a node that stops runs no body");
+        self.messages.check_invariants();
+        assert!(
+            self.stopping_since.is_none() || self.running.is_empty(),
+            "a node that stops runs no body"
+        );
         for (id, frozen) in &self.frozen {
             assert_eq!(*id, frozen.body.state.id);
             assert!(!self.running.contains_key(id), "the body {id} both runs and is frozen");
@@ -208,6 +243,9 @@ impl Bodies {
         let lives_on = is_durable || matches!(to, Destination::Node(_));
         if !lives_on || matches!(to, Destination::Record | Destination::Nowhere) {
             return_envelopes(cx, id, held.state.mailbox.take_all());
+        }
+        if self.messages.has_any_from(lease) {
+            held.state.mailbox.earlier_stay = Some((cx.id, lease.epoch));
         }
         let is_for_the_store = is_durable || held.state.mailbox.has_unstored();
         match (lives_on || is_for_the_store).then(|| held.checkpoint(&self.setup)) {
@@ -275,6 +313,10 @@ impl Bodies {
         if record.is_some() {
             held.rare.record = record;
         }
+        if let Some(earlier) = held.state.mailbox.earlier_stay {
+            held.state.mailbox.earlier_stay = None;
+            self.messages.wait_for(cx, held.lease(), earlier);
+        }
         held.has_new_ground = body.content.stamp != self.setup.stamp;
         let mut outcome = held.load(&self.setup, body.content);
         if outcome.is_ok() && held.is_shown(world) {
@@ -290,7 +332,7 @@ impl Bodies {
         if let Err(error) = outcome {
             return self.give_up(cx, entity, &error);
         }
-        if self.is_stopping {
+        if self.stopping_since.is_some() {
             self.release(cx, entity, Destination::AnyOtherNode);
         }
     }

@@ -21,6 +21,7 @@ mod pace;
 mod paths;
 mod publisher;
 mod receipts;
+mod sent_messages;
 mod sight;
 mod simulator;
 mod sleep;

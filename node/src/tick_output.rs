@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use worldmesh_aoi::Sighting;
-use worldmesh_base::id::{EntityId, ProcessId, scramble};
+use worldmesh_base::id::{EntityId, Epoch, ProcessId, scramble};
 use worldmesh_base::table::Table;
 use worldmesh_base::time::Tick;
 use worldmesh_cluster::member::Context;
-use worldmesh_cluster::message::{Destination, OwnBody, OwnFields, ToGateway, ToObjectServer};
+use worldmesh_cluster::message::{Destination, OwnBody, OwnFields, ToGateway};
 use worldmesh_game::body_state::BodyState;
-use worldmesh_game::envelope::Outgoing;
+use worldmesh_game::envelope::{Envelope, EnvelopeContent, Outgoing};
 use worldmesh_game::world::World;
 use worldmesh_game::{Behaviour, HookEffects};
 use worldmesh_map::PathRequest;
@@ -42,7 +42,9 @@ pub struct TickOutput {
     /// Those that wait for a path.
     pub questions: Vec<(EntityId, PathRequest)>,
     pub faults: Vec<(EntityId, FieldsError)>,
-    outgoing: Vec<(EntityId, Outgoing)>,
+    /// Messages for bodies, each with its sender's epoch, and all else that bodies ask for.
+    pub messages: Vec<(Epoch, Envelope)>,
+    pub outgoing: Vec<(EntityId, Outgoing)>,
     own_bodies: Table<ProcessId, (Vec<OwnFields>, Vec<OwnBody>)>,
 }
 
@@ -70,7 +72,17 @@ impl TickOutput {
             let pose = world.first_pose(pose.space, spot);
             self.spawns.push((BodyState::new(id, kind, pose, held.state.tick), behaviour));
         }
-        self.outgoing.extend(effects.outgoing.drain(..).map(|item| (held.state.id, item)));
+        for item in effects.outgoing.drain(..) {
+            match item {
+                Outgoing::Send(
+                    envelope @ Envelope {
+                        content: EnvelopeContent::Message(_) | EnvelopeContent::Refused(..),
+                        ..
+                    },
+                ) => self.messages.push((held.epoch, envelope)),
+                item => self.outgoing.push((held.state.id, item)),
+            }
+        }
         publisher.announce(effects.events.drain(..));
     }
 
@@ -170,20 +182,6 @@ impl TickOutput {
             pace: self.pace,
         });
         Ok(())
-    }
-
-    /// Before any release, so that they come before what the body asks for on its next node.
-    pub fn send_outgoing(&mut self, cx: &mut Context) {
-        let mut by_owner = Table::<ProcessId, Vec<_>>::default();
-        for (id, item) in self.outgoing.drain(..) {
-            match cx.directory.shards.ownership_of(id).server() {
-                Some(owner) => by_owner.entry(owner).or_default().push((id, item)),
-                None => cx.send_to_owner(id, ToObjectServer::Outgoing(vec![(id, item)])),
-            }
-        }
-        for (owner, outgoing) in by_owner {
-            cx.send(owner, ToObjectServer::Outgoing(outgoing));
-        }
     }
 
     pub fn send_own_bodies(&mut self, cx: &mut Context) {

@@ -67,7 +67,8 @@ impl DeliveryState {
         if self.since.is_none() {
             self.since = Some(epoch);
             self.has_mail = true;
-            *mailbox = Mailbox { next: self.next, ..Mailbox::default() };
+            let earlier_stay = mailbox.earlier_stay;
+            *mailbox = Mailbox { next: self.next, earlier_stay, ..Mailbox::default() };
         }
     }
 

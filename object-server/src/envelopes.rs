@@ -148,7 +148,12 @@ impl Router {
         if may_wait && (self.parked_count < MAX_PARKED || routed.sent.is_some()) {
             self.parked_count += 1;
             self.parked.entry(to).or_default().push(routed);
-        } else if let Some(returned) = routed.envelope.returned() {
+            return;
+        }
+        // A marker that finds no room must not be answered, since earlier messages wait here.
+        let envelope =
+            if may_wait { Some(routed.envelope) } else { env.cx.answer_marker(routed.envelope) };
+        if let Some(returned) = envelope.and_then(Envelope::returned) {
             self.send_envelope(env, records, returned);
         }
     }

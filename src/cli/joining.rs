@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, bail};
 use tokio::net::lookup_host;
 use worldmesh_base::role::Role;
 use worldmesh_cluster::member::{Member, RoleLogic};
@@ -15,19 +15,12 @@ use worldmesh_http::Probes;
 use worldmesh_net::{Clock, Driver, JoinRequest, Joined, Keys, Lifeline, Listener};
 use worldmesh_transport::random_bytes;
 
-use super::applicant::Applicant;
+use super::applicant::{Answer, Applicant};
 use super::cluster_dir::{ClusterDir, eventually};
 use super::{role_log, role_metrics};
 
 /// A script may start the master and the other roles in one breath.
 const MASTER_PATIENCE: Duration = Duration::from_secs(2);
-/// Long enough for the lease to change hands.
-const JOIN_PATIENCE: Duration = Duration::from_secs(10);
-/// Longer than a master tries to switch to another edition.
-const SWITCH_PATIENCE: Duration = Duration::from_secs(90);
-const JOIN_INTERVAL: Duration = Duration::from_millis(200);
-/// A machine that is gone may never refuse a connection.
-const TURN: Duration = Duration::from_secs(5);
 
 /// A process that has opened its ports, and has yet to join or to lead.
 pub struct BoundProcess {
@@ -51,6 +44,12 @@ pub struct JoinedProcess {
     clock: Clock,
     setup: Arc<Setup>,
     probes: Probes,
+}
+
+pub fn keys_folder(config: &Config, dir: &ClusterDir) -> PathBuf {
+    Some(&config.network.keys)
+        .filter(|keys| !keys.is_empty())
+        .map_or_else(|| dir.keys(), PathBuf::from)
 }
 
 async fn advertised(network: &NetworkConfig) -> anyhow::Result<IpAddr> {
@@ -98,9 +97,7 @@ impl BoundProcess {
     }
 
     pub fn keys(&self) -> PathBuf {
-        Some(&self.config.network.keys)
-            .filter(|keys| !keys.is_empty())
-            .map_or_else(|| self.dir.keys(), PathBuf::from)
+        keys_folder(&self.config, &self.dir)
     }
 
     /// Returns the game as the master has it configured.
@@ -116,7 +113,13 @@ impl BoundProcess {
         let clock = Clock::start();
         self.application.client_address =
             client_port.map(|port| self.config.network.public_address(self.application.role, port));
-        let (master, mut setup, joined) = self.apply(&keys, clock).await?;
+        let applicant = Applicant::new(&self.game, &self.config, self.application.clone());
+        let (master, Answer::Admitted(admitted)) =
+            applicant.ask_the_leader(&keys, clock, &self.dir).await?
+        else {
+            bail!("the master has taken this process for another master");
+        };
+        let (mut setup, joined) = *admitted;
         let Self { application, listener, probes, lifeline, .. } = self;
         let welcome = &joined.welcome;
         setup.config.store.url.clone_from(&welcome.store_url);
@@ -134,61 +137,6 @@ impl BoundProcess {
             setup.clone(),
             JoinedProcess { joined, keys, lifeline, master, listener, clock, setup, probes },
         ))
-    }
-
-    /// Every address of every name, looked up afresh.
-    async fn masters(&self) -> anyhow::Result<Vec<SocketAddr>> {
-        let mut found = Vec::new();
-        let mut failure = None;
-        for name in self.config.network.masters() {
-            match lookup_host(name).await {
-                Ok(addresses) => found.extend(addresses),
-                Err(error) => {
-                    failure = Some(anyhow!("`network.master`: cannot look up {name}: {error}"))
-                }
-            }
-        }
-        match failure {
-            _ if !found.is_empty() => Ok(found),
-            Some(failure) => Err(failure),
-            None => Ok(vec![self.dir.master()?.address]),
-        }
-    }
-
-    /// Tries each master in turn until one leads, and returns its address too.
-    async fn apply(
-        &self,
-        keys: &Keys,
-        clock: Clock,
-    ) -> anyhow::Result<(SocketAddr, Setup, Joined)> {
-        let mut applicant = Applicant::new(&self.game, &self.config, self.application.clone());
-        let last_deadline = clock.now() + SWITCH_PATIENCE;
-        let mut deadline = clock.now() + JOIN_PATIENCE;
-        loop {
-            let (masters, mut failure) = match self.masters().await {
-                Ok(masters) => (masters, anyhow!("no master answers")),
-                Err(failure) => (Vec::new(), failure),
-            };
-            let patience = if masters.len() > 1 { TURN } else { JOIN_PATIENCE };
-            for master in masters {
-                match tokio::time::timeout(patience, applicant.ask(keys, clock, master)).await {
-                    Ok(Ok(Some((setup, joined)))) => return Ok((master, setup, joined)),
-                    Ok(Ok(None)) => {
-                        deadline = last_deadline.min(clock.now() + JOIN_PATIENCE);
-                        failure = anyhow!("the cluster is still switching to another edition");
-                    }
-                    Ok(Err(error)) if error.is_final() => return Err(error.into()),
-                    Ok(Err(error)) => failure = error.into(),
-                    Err(_) => {
-                        failure = anyhow!("cannot join the master at {master}: it does not answer")
-                    }
-                }
-            }
-            if clock.now() >= deadline {
-                return Err(failure);
-            }
-            tokio::time::sleep(JOIN_INTERVAL).await;
-        }
     }
 }
 

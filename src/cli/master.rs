@@ -75,7 +75,8 @@ pub async fn run(
     };
     let started = Instant::now();
     let sockets = (&cluster, admin.duplicate()?, certificates);
-    let Some((store, lease_won)) = stand_by(store, candidacy, sockets, apply, &mut exits).await?
+    let Some((store, lease_won)) =
+        stand_by(store, candidacy, &keys, sockets, apply, &mut exits).await?
     else {
         return Ok(Ending::Stopped);
     };

@@ -3,6 +3,7 @@
 mod applicant;
 mod args;
 mod bindings;
+mod build_check;
 mod chaos;
 mod child_socket;
 mod cluster_dir;
@@ -44,7 +45,7 @@ use worldmesh_script::limit_time;
 
 use crate::Game;
 use crate::testing::Scenario;
-use args::{Arguments, BackupOptions, Command, SavesCommand};
+use args::{Arguments, BackupOptions, BuildCommand, Command, SavesCommand};
 use cluster_dir::ClusterDir;
 
 /// Runs the command that the program's arguments name, with `game` as the game, and exits.
@@ -113,6 +114,9 @@ async fn perform(
         }
         Command::Saves(SavesCommand::Check(configuration)) => {
             saves::check(game, &dir, configuration).await
+        }
+        Command::Build(BuildCommand::Check(configuration)) => {
+            build_check::run(game, &dir, configuration).await
         }
         Command::Bindings(options) => bindings::run(game, options),
         Command::Map(command) => map::run(game, command),

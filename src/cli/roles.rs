@@ -105,12 +105,14 @@ async fn gateway(newcomer: BoundProcess, exits: Exits) -> anyhow::Result<Ending>
         SocketAddr::new(newcomer.config.network.bind, newcomer.config.network.gateway_port);
     let sockets =
         worldmesh_gateway::Sockets::bind(address).await.context("`network.gateway_port`")?;
+    let public = newcomer.config.network.public_address(Role::Gateway, sockets.port);
     let (setup, seat) = newcomer.join(Some(sockets.port)).await?;
     let config = &setup.config;
     let welcome = &seat.joined.welcome;
     let passes = welcome.passes.clone().context("the master gave no key for passes")?;
     let certificates = BrowserCertificate::watch(&config.tls, &passes)?;
-    let ready_sockets = ReadySockets::new(sockets, config, &seat.keys, certificates)?;
+    let secret = passes.secret_for(&format!("resets at {public}"));
+    let ready_sockets = ReadySockets::new(sockets, config, &seat.keys, certificates, secret)?;
     let tickets = welcome.tickets.clone();
     let (driver, core) =
         seat.fill(Gateway::new(setup.world.clone(), config.gateway.clone(), tickets, passes));

@@ -60,6 +60,11 @@ async fn a_client_resumes_by_itself_when_its_only_gateway_has_been_restarted() {
     kill_process(pid(&cluster.processes("gateway", "up")[0]), Signal::KILL).unwrap();
     until(&mut client, |session| session.is_resuming()).await;
     until(&mut client, |session| !session.is_resuming()).await;
+    let events = cluster.list("events");
+    assert!(
+        events.iter().any(|it| it["reason"].as_str().unwrap().contains("its port is closed")),
+        "{events:?}"
+    );
     take_a_step(&mut client).await;
     assert_eq!(cluster.get("entities/7")["fields"]["steps"], 2);
     assert_eq!(cluster.list("entities/7/transactions").len(), 1, "it has logged in only once");

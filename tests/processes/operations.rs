@@ -240,6 +240,13 @@ fn a_second_program_is_rolled_in_back_and_in_again_while_100_pay_each_other() {
     assert_eq!([&report["inputs_lost"], &report["disconnects"]], [0, 0], "{report}");
     let check = |build| game(&program_of(build), &folder, "saves check").output().unwrap();
     assert!(check("second_build").status.success());
+    let fit = |program: &std::path::Path| game(program, &folder, "build check").output().unwrap();
+    assert!(fit(&program_of("second_build")).status.success());
+    let stranger = fit(&program_of("minimal"));
+    assert_eq!(stranger.status.code(), Some(1));
+    assert!(
+        String::from_utf8_lossy(&stranger.stderr).contains("incompatible with the running cluster")
+    );
     let older = check("first_build");
     assert_eq!(older.status.code(), Some(1));
     assert!(String::from_utf8_lossy(&older.stdout).contains("the game has no kind `stall`"));

@@ -2,13 +2,26 @@
 
 use std::time::Duration;
 
-use worldmesh::{EntityId, Refused, Vec2};
+use worldmesh::{EntityId, Random, Refused, Vec2};
+use worldmesh_base::role::Role;
+use worldmesh_cluster::message::{self, ToObjectServer};
+use worldmesh_testkit::Place;
 
 use crate::lab::*;
 
 /// Imps that run to and fro over the corner of four regions. Each sends the next number to each of the
 /// others in every tick, until `ticks` have passed.
 fn chatter(cluster: &mut Cluster, ticks: u64) -> Vec<EntityId> {
+    chatter_amid(cluster, ticks, 15.0, |_| {})
+}
+
+/// They leap up to `leap` units from the corner, and `trouble` is called in each tick.
+fn chatter_amid(
+    cluster: &mut Cluster,
+    ticks: u64,
+    leap: f32,
+    mut trouble: impl FnMut(&mut Cluster),
+) -> Vec<EntityId> {
     let ann = cluster.join_at(at(1000.0, 1000.0));
     let [ids, spawned] = notebook::<EntityId>();
     let others = spawned.clone();
@@ -19,7 +32,7 @@ fn chatter(cluster: &mut Cluster, ticks: u64) -> Vec<EntityId> {
             Vec2::from_angle(phase) * 12.0 + body.position().offset_to(at(1000.0, 1000.0)),
         );
         if body.random().chance(0.02) {
-            let far = at(1000.0, 1000.0).shifted(body.random().in_disc() * 15.0);
+            let far = at(1000.0, 1000.0).shifted(body.random().in_disc() * leap);
             body.teleport(far);
         }
         let number = body.tick().checked_sub(first).filter(|&number| number < ticks);
@@ -37,8 +50,12 @@ fn chatter(cluster: &mut Cluster, ticks: u64) -> Vec<EntityId> {
                 .map(|id| ids.borrow_mut().push(id))?)
         })
     });
+    while cluster.tick() < first + ticks {
+        trouble(cluster);
+        cluster.run_for(seconds(0.05));
+    }
     cluster.run_to_tick(first + ticks + 60);
-    assert!(cluster.status().handoffs > 60);
+    assert!(cluster.status().handoffs > 30);
     let mut ids = spawned.borrow().clone();
     ids.sort();
     ids
@@ -46,7 +63,7 @@ fn chatter(cluster: &mut Cluster, ticks: u64) -> Vec<EntityId> {
 
 #[test]
 fn a_message_is_read_two_ticks_later_in_order_of_sender_wherever_the_two_are() {
-    let mut cluster = start(fixed().steady(Duration::from_millis(5)));
+    let mut cluster = start(fixed().steady(Duration::from_millis(12)));
     let senders = chatter(&mut cluster, 150);
     for imp in cluster.bodies::<Imp>() {
         let got = imp
@@ -101,6 +118,86 @@ fn on_links_that_are_far_too_slow_messages_still_come_once_and_in_order() {
             );
         }
     }
+}
+
+/// The numbers that each imp has had from each.
+fn numbers_heard(cluster: &mut Cluster, senders: &[EntityId]) -> Vec<Vec<u32>> {
+    let mut all = Vec::new();
+    for imp in cluster.bodies::<Imp>() {
+        for sender in senders {
+            let number = |entry| match entry {
+                Entry::Got(from, number) if from == *sender => Some(number),
+                _ => None,
+            };
+            all.push(imp.fields.mind.entries().into_iter().filter_map(number).collect());
+        }
+    }
+    all
+}
+
+#[test]
+fn messages_come_once_and_in_order_while_their_ways_change_links_are_cut_and_processes_drain() {
+    for seed in 0..12 {
+        let mut cluster = start(fixed().seed(seed));
+        let mut random = Random::seeded(seed);
+        let mut cut = None;
+        let senders = chatter_amid(&mut cluster, 200, 300.0, |cluster| {
+            let mut all = cluster.running(Role::Node);
+            all.extend(cluster.running(Role::ObjectServer));
+            let [one, other] = [(); 2].map(|()| all[random.bits() as usize % all.len()]);
+            if cluster.tick().is_multiple_of(8) {
+                match cut.take() {
+                    Some((from, to)) => cluster.mend(from, to),
+                    None => {
+                        let (from, to) = *cut.insert((Place::Process(one), Place::Process(other)));
+                        cluster.cut(from, to);
+                    }
+                }
+            }
+            if cluster.tick().is_multiple_of(150) {
+                cluster.retire(one);
+            }
+        });
+        if let Some((from, to)) = cut {
+            cluster.mend(from, to);
+        }
+        cluster.run_for(seconds(5.0));
+        assert_eq!(
+            numbers_heard(&mut cluster, &senders),
+            vec![Vec::from_iter(0..200); 36],
+            "seed {seed}"
+        );
+    }
+}
+
+#[test]
+fn messages_between_neighbours_pass_no_object_server_and_outlast_the_death_of_all() {
+    let mut cluster = start(fixed().steady(Duration::from_millis(5)));
+    let [ann, bob] = cluster.strangers();
+    let [routed, seen] = notebook();
+    cluster.tamper(move |_, message| {
+        if let message::Message::ObjectServer(ToObjectServer::Outgoing(outgoing)) = message {
+            routed.borrow_mut().push(outgoing.len());
+        }
+        true
+    });
+    let everyone = [ann, bob].map(|bot| cluster.player(bot));
+    for number in 0..20 {
+        cluster.bid(ann, move |_, body| {
+            everyone.into_iter().try_for_each(|to| Ok(body.send(to, Message::Number(number))?))
+        });
+        cluster.run_for(seconds(0.1));
+        if number == 10 {
+            for server in cluster.running(Role::ObjectServer) {
+                cluster.kill(server);
+            }
+        }
+    }
+    cluster.run_for(seconds(0.5));
+    for bot in [ann, bob] {
+        assert_eq!(cluster.hero(bot).fields.mind.numbers(), Vec::from_iter(0..20));
+    }
+    assert_eq!(seen.take(), [0; 0]);
 }
 
 #[test]

@@ -9,9 +9,13 @@ use crate::clock::Clock;
 use crate::{Error, ProtocolError, Session};
 
 /// Waits are counted in looks, so that a program which was paused does not blame its gateway.
-const LOOK_INTERVAL: Duration = Duration::from_millis(200);
+const LOOK_INTERVAL: Duration = Duration::from_millis(100);
 /// A gateway sends a snapshot in every tick, so one that is silent for this long is taken for lost.
 const SILENCE: Duration = Duration::from_secs(2);
+/// After this long, or after three ticks if that is longer, the client looks whether its gateway has exited.
+const SHORT_SILENCE: Duration = Duration::from_millis(200);
+/// Between two tries to resume.
+const RETRY_DELAY: Duration = Duration::from_millis(200);
 /// How long one gateway is given to answer at all, and then to show the body.
 const ENTRY_TIMEOUTS: [Duration; 2] = [Duration::from_secs(5), Duration::from_secs(25)];
 const RESUME_TIMEOUTS: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(4)];
@@ -27,6 +31,9 @@ pub enum Action {
     Dial(String),
     /// Close the connection with that code, and pass on nothing more from it.
     Close(u32),
+    /// The gateway at that `HOST:PORT` has been silent for a moment. Open a TCP connection to it and close that again, and call
+    /// [`Connection::handle_refusal`] if it is refused. A transport that runs on TCP needs to do nothing.
+    Probe(String),
 }
 
 /// One login, over as many gateways as it takes. It has no socket and no clock: each `now` is the time since any
@@ -42,6 +49,8 @@ pub struct Connection {
     wants_input_log: bool,
     /// The try that is under way, until it has shown the body.
     attempt: Option<Attempt>,
+    /// That of the last try that has.
+    gateway: String,
     actions: VecDeque<Action>,
     clock: Clock,
     next_look: Duration,
@@ -100,6 +109,7 @@ impl Connection {
             stage: Stage::Entering { ticket: ticket.into(), gateways: gateways.to_vec().into() },
             wants_input_log,
             attempt: None,
+            gateway: String::new(),
             actions: VecDeque::new(),
             clock: Clock::default(),
             next_look: now + LOOK_INTERVAL,
@@ -209,6 +219,13 @@ impl Connection {
         self.give_up_on_gateway(now, Error::Network(cause.into()));
     }
 
+    /// The probe of that gateway has been refused.
+    pub fn handle_refusal(&mut self, now: Duration, gateway: &str) {
+        if matches!(self.stage, Stage::Playing) && gateway == self.gateway && self.quiet_looks > 1 {
+            self.give_up_on_gateway(now, Error::Network("the gateway has exited".into()));
+        }
+    }
+
     /// Looks whether the gateway is overdue.
     pub fn handle_timeout(&mut self, now: Duration) {
         if now < self.next_look {
@@ -216,15 +233,24 @@ impl Connection {
         }
         self.next_look = now + LOOK_INTERVAL;
         self.quiet_looks += 1;
+        let waited = LOOK_INTERVAL * (self.quiet_looks - 1);
+        if let (Stage::Playing, Some(session)) = (&self.stage, &self.session) {
+            let patience = SHORT_SILENCE.max(3 * session.world().tick);
+            if (patience..patience + LOOK_INTERVAL).contains(&waited) {
+                self.actions.push_back(Action::Probe(self.gateway.clone()));
+            }
+        }
         let timeouts = match &self.stage {
             Stage::Ended(_) => return,
             Stage::Resuming { last_error, .. } if self.attempt.is_none() => {
-                return self.try_next(now, last_error.clone());
+                if waited + LOOK_INTERVAL >= RETRY_DELAY {
+                    self.try_next(now, last_error.clone());
+                }
+                return;
             }
             Stage::Entering { .. } => ENTRY_TIMEOUTS,
             Stage::Resuming { .. } | Stage::Playing => RESUME_TIMEOUTS,
         };
-        let waited = LOOK_INTERVAL * (self.quiet_looks - 1);
         let cause = match &self.attempt {
             None if waited >= SILENCE => "the gateway has fallen silent".into(),
             Some(Attempt { is_open: false, gateway, .. }) if waited >= timeouts[0] => {
@@ -270,7 +296,8 @@ impl Connection {
             return;
         }
         self.quiet_looks = 0;
-        if let Some(fresh) = self.attempt.take().and_then(|attempt| attempt.session) {
+        if let Some(Attempt { session: Some(fresh), gateway, .. }) = self.attempt.take() {
+            self.gateway = gateway;
             self.stage = Stage::Playing;
             match &mut self.session {
                 Some(session) => session.resume(fresh),
@@ -304,7 +331,7 @@ impl Connection {
                 self.stage = Stage::Resuming { tries: 0, deadline, last_error: error.clone() };
                 self.try_next(now, error);
             }
-            // The next try waits for the next look.
+            // The next try waits for a later look.
             (Stage::Resuming { last_error, .. }, _)
                 if is_among(&[Full, Stopping, Unavailable, Failed, TooSlow]) =>
             {

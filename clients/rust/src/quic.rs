@@ -5,9 +5,10 @@ use std::pin::Pin;
 use std::time::Duration;
 
 use quinn::{ClientConfig, ConnectionError, Endpoint, RecvStream, SendStream};
+use tokio::task::JoinSet;
 use tokio::time::{Instant, Sleep, sleep, timeout};
 use worldmesh_protocol::Invitation;
-use worldmesh_transport::{SERVER_NAME, client_config, quic_endpoint};
+use worldmesh_transport::{SERVER_NAME, client_config, is_refused, quic_endpoint};
 
 use crate::{Action, Connection, Error, Session};
 
@@ -43,6 +44,7 @@ impl Connector {
             config: client_config(&invitation.authority).map_err(network)?,
             connection: Connection::new(Duration::ZERO, &invitation.ticket, &invitation.gateways),
             transport: Transport::None,
+            probes: JoinSet::new(),
             started: Instant::now(),
             timer: Box::pin(sleep(Duration::ZERO)),
         };
@@ -168,6 +170,8 @@ pub struct Client {
     config: ClientConfig,
     connection: Connection,
     transport: Transport,
+    /// Each gives its gateway if it is refused.
+    probes: JoinSet<Option<String>>,
     started: Instant,
     timer: Pin<Box<Sleep>>,
 }
@@ -216,6 +220,9 @@ impl Client {
         tokio::select! {
             biased;
             () = self.transport.exchange(&mut self.connection, self.started) => {}
+            Some(Ok(Some(gateway))) = self.probes.join_next() => {
+                self.connection.handle_refusal(self.started.elapsed(), &gateway);
+            }
             () = self.timer.as_mut() => {
                 self.connection.handle_timeout(self.started.elapsed());
                 self.timer.as_mut().reset(self.started + self.connection.poll_timeout());
@@ -241,6 +248,10 @@ impl Client {
                 }
                 (Action::Close(code), Transport::Open(link)) => link.quic.close(code.into(), b""),
                 (Action::Close(_), _) => {}
+                (Action::Probe(gateway), transport) => {
+                    self.transport = transport;
+                    self.probes.spawn(async move { is_refused(&gateway).await.then_some(gateway) });
+                }
             }
         }
         self.connection.error().cloned().map_or(Ok(()), Err)

@@ -61,17 +61,20 @@ pub struct ReadySockets {
 }
 
 impl ReadySockets {
+    /// `secret` is the same for each gateway that has these sockets' public address in turn, and for no other.
     pub fn new(
         Sockets { mut udp, tcp, .. }: Sockets,
         config: &Config,
         keys: &Keys,
         certificates: Arc<BrowserCertificate>,
+        secret: [u8; 32],
     ) -> io::Result<Self> {
         let origins = Origins::new(&config.login.allowed_origins());
         udp.packet_interval = Duration::from_secs(1) / u32::from(config.world.tick_hz);
         udp.listen(
             server_config(keys, certificates.clone(), cfg!(feature = "webtransport"))?,
             origins.clone(),
+            secret,
         );
         let has_tls = config.tls.is_set() && !config.gateway.behind_tls_proxy;
         let mut websockets = WebSockets::new()?;

@@ -43,7 +43,7 @@ use crate::gateway_ground::GatewayGround;
 use crate::history::History;
 use crate::inheritance::Inheritance;
 use crate::lease::MasterLease;
-use crate::liveness::Liveness;
+use crate::liveness::{Liveness, is_prompt, note_unreachable};
 use crate::members::{MAX_MEMBERS, Members};
 use crate::overload::{overload, store_trouble};
 use crate::real_clock::RealClock;
@@ -225,9 +225,12 @@ impl Master {
         {
             return Err(JoinRefusal::Never(format!("no kind of record is in the pool `{pool}`")));
         }
-        if application.role == Role::NodeMaster || self.members.living().count() >= MAX_MEMBERS {
+        if application.role == Role::NodeMaster {
+            return Err(JoinRefusal::HasLeader);
+        }
+        if self.members.living().count() >= MAX_MEMBERS {
             return Err(JoinRefusal::NotNow(format!(
-                "a cluster has one leader and at most {MAX_MEMBERS} processes"
+                "a cluster has at most {MAX_MEMBERS} processes"
             )));
         }
         let role = application.role;
@@ -420,6 +423,11 @@ impl Core for Master {
             self.begin_edition();
             self.publish(now);
         }
+        if message == ToMember::Unreachable.into() && !self.succession.is_looking_for_survivors() {
+            for witness in note_unreachable(&mut self.members, now, from) {
+                self.outbox.push((witness, ToMember::RollCall { about: from, asked: now }.into()));
+            }
+        }
         let Ok(message) = ToMaster::try_from(message) else { return };
         match message {
             // Its sender may have been declared dead already, and the hook is no less to blame.
@@ -459,6 +467,17 @@ impl Core for Master {
                 }
             }
             ToMaster::Alive => self.liveness().note_heard(&mut self.members, now, from, now),
+            ToMaster::Present { about, asked } => {
+                if is_prompt(asked, now) && self.members.living_mut(about).is_some() {
+                    self.handle_death(
+                        now,
+                        about,
+                        EventKind::Death,
+                        "has exited: its port is closed",
+                    );
+                    self.publish(now);
+                }
+            }
 
             ToMaster::Report(report) => self.handle_report(now, from, report),
             ToMaster::WantsDirectory => self.outbox.push((from, self.announcer.whole())),

@@ -95,6 +95,11 @@ impl Node {
         self.bodies.frozen().keys().copied()
     }
 
+    /// For checkers.
+    pub fn has_messages_under_way(&self) -> bool {
+        self.bodies.has_messages_under_way()
+    }
+
     /// The work counted in the last tick. The virtual clock charges it as CPU time.
     pub fn counted_work(&self) -> Duration {
         Duration::from_nanos(self.work.total())
@@ -185,6 +190,17 @@ impl RoleLogic for Node {
             ToNode::Deliver(deliveries) => {
                 envelopes::deliver(&mut self.bodies, cx, from, deliveries)
             }
+            ToNode::Bundles(bundles) => {
+                envelopes::receive_bundles(&mut self.bodies, cx, from, bundles)
+            }
+            ToNode::Received(bundles) => self.bodies.messages().note_received(bundles),
+            ToNode::Passed { sender, to, number } => {
+                self.bodies.messages().note_passed(sender, to, number)
+            }
+            ToNode::AwaitsMessages { earlier, later } => {
+                self.bodies.messages().note_awaited(earlier, (from, later))
+            }
+            ToNode::MessagesArrived(sender) => self.bodies.messages().note_earlier_arrived(sender),
             ToNode::Paths(answers) => paths::note_paths(&mut self.bodies, answers),
             ToNode::Congested(is_congested) => {
                 self.simulator.note_congestion(&cx.directory, from, is_congested)
@@ -202,6 +218,7 @@ impl RoleLogic for Node {
             }
             ToNode::Inspect { query, inspection } => self.inspect(cx, query, inspection),
         }
+        self.bodies.send_messages(cx, self.ghosts.mirror());
     }
 
     fn handle_feed(&mut self, cx: &mut Context, from: ProcessId, feed: Feed) {
@@ -236,7 +253,12 @@ impl RoleLogic for Node {
 
     fn handle_directory(&mut self, cx: &mut Context, before: &Directory) {
         let directory = &cx.directory;
-        if before.peers.iter().any(|peer| directory.is_dead(peer.id)) {
+        let has_death = before.peers.iter().any(|peer| directory.is_dead(peer.id));
+        if has_death || directory.shards.term != before.shards.term {
+            let tick = self.bodies.tick();
+            self.bodies.messages().note_upheaval(directory, tick);
+        }
+        if has_death {
             self.ghosts.forget_the_dead(directory);
             self.borders.forget_the_dead(directory);
             self.subscribers.retain(|subscriber| !directory.is_dead(subscriber));
@@ -248,6 +270,7 @@ impl RoleLogic for Node {
             takeover_report::report_to_new_owner(&self.setup, &mut self.bodies, cx, before);
         }
         self.bodies.release_stranded(cx, before);
+        self.bodies.send_messages(cx, self.ghosts.mirror());
     }
 
     fn handle_layout(&mut self, cx: &mut Context, news: &LayoutNews) {

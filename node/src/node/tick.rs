@@ -8,6 +8,7 @@ use worldmesh_cluster::member::Context;
 use super::Node;
 use crate::borders::BorderPosition;
 use crate::carrying::carry_passengers;
+use crate::envelopes::send_outgoing;
 use crate::load::{TICK_WORK, Work};
 use crate::paths::ask_for_paths;
 use crate::publisher::EntryIndex;
@@ -40,7 +41,10 @@ impl Node {
             bodies.add_spawned(cx, state, behaviour);
         }
 
-        after.send_outgoing(cx);
+        // Before any release, so that these come before what a body asks for on its next node.
+        send_outgoing(cx, std::mem::take(&mut after.outgoing));
+        bodies.add_messages(cx, std::mem::take(&mut after.messages));
+        bodies.send_messages(cx, ghosts.mirror());
         for (id, error) in after.faults.drain(..) {
             bodies.give_up(cx, id, &error);
         }

@@ -237,13 +237,23 @@ fn check_callable(setup: &Setup, attempt: &Attempt) -> Result<(), Refused> {
 }
 
 fn call_hooks(
-    (setup, vm): (&Setup, Option<&mut Vm>),
+    (setup, mut vm): (&Setup, Option<&mut Vm>),
     task: &Task,
     record: &mut RecordFields,
     state: &mut TransactionState,
     input: &mut Option<Payload>,
 ) -> Outcome {
     let (call, payload) = task.call();
+    if state.others.is_empty() {
+        state.want(setup, record.opens(call));
+        if let Some(vm) = &mut vm {
+            let named = vm.opens(record, setup, state, call)?;
+            state.want(setup, named);
+        }
+        if state.wants_more() {
+            return Ok(());
+        }
+    }
     let is_handled = vm.map_or(Ok(false), |vm| vm.call_record(record, setup, state, call));
     if is_handled != Ok(false) {
         *input = payload.filter(|_| !is_handled.as_ref().is_err_and(Abort::is_unreadable)).cloned();

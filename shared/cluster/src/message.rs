@@ -65,6 +65,13 @@ pub enum ToMember {
     },
     /// From any process: its directory says that the addressee is dead.
     Dismissal,
+    /// Not from that process, but from the link to it, which has broken and is refused since.
+    Unreachable,
+    /// The master has found that process unreachable, and asks whether it is cut off itself.
+    RollCall {
+        about: ProcessId,
+        asked: Time,
+    },
     /// From an object server that is ceding shards. The answer follows all that was sent to it before.
     Probe(u64),
     /// Answers one that is leaving: it holds nothing that another could take.
@@ -96,6 +103,11 @@ pub enum ToMaster {
     Alive,
     /// That hook is ending the sender.
     Dying(SetAsideHook),
+    /// Answers a roll call.
+    Present {
+        about: ProcessId,
+        asked: Time,
+    },
     Report(Report),
     /// The sender has missed a change to the directory, and needs all of it.
     WantsDirectory,
@@ -196,6 +208,23 @@ pub enum ToNode {
     /// The sender has taken over the shards that it got in this term.
     Serving(Term),
     Deliver(Vec<Delivery>),
+    /// From a neighbouring node, for bodies that it believes to be here.
+    Bundles(Vec<Bundle>),
+    /// Answers `Bundles`. One whose addressee was not there has its envelopes again, and any other is empty.
+    Received(Vec<Bundle>),
+    /// That marker has come to the end of its way, and so has all that went before it.
+    Passed {
+        sender: Lease,
+        to: EntityId,
+        number: u64,
+    },
+    /// The body now runs on the asking node under `later`, and sends nothing until what it sent under `earlier` has arrived.
+    AwaitsMessages {
+        earlier: Lease,
+        later: Epoch,
+    },
+    /// Answers `AwaitsMessages`, with the later lease.
+    MessagesArrived(Lease),
     Paths(Vec<(EntityId, PathRequest, Result<Path, NoPath>)>),
     /// Whether the sender has too much waiting for the store to take more mail from its bodies.
     Congested(bool),
@@ -210,6 +239,14 @@ pub enum ToNode {
         query: QueryId,
         inspection: Inspection,
     },
+}
+
+/// Envelopes from one body to another, in their order.
+#[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Bundle {
+    pub sender: Lease,
+    pub to: EntityId,
+    pub envelopes: Vec<Envelope>,
 }
 
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]

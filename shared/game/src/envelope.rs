@@ -1,12 +1,14 @@
 //! What one entity sends to another.
 //!
-//! An envelope goes from its sender's node to the sender's object server, on to the addressee's, and
-//! from there to the addressee's node. It takes that way even between two bodies on one node. The
-//! first leg shares a link with the sender's handoffs, which keeps the sender's order. The last leg is
-//! numbered, so an envelope that has to chase a body is still read in its turn.
+//! A message to a body that is near goes straight to that body's node. Any other envelope goes from its sender's node to
+//! the sender's object server, on to the addressee's, and from there to the addressee's node. The first leg of that way
+//! shares a link with the sender's handoffs, which keeps the sender's order. The last leg is numbered, so an envelope that
+//! has to chase a body is still read in its turn.
 
 use rkyv::{Archive, Deserialize, Serialize};
-use worldmesh_base::id::{EntityId, Epoch, JourneyId, RequestId, RequestIdInternals, SpaceId};
+use worldmesh_base::id::{
+    EntityId, Epoch, JourneyId, ProcessId, RequestId, RequestIdInternals, SpaceId,
+};
 use worldmesh_base::sparse::Blank;
 use worldmesh_base::table::Set;
 use worldmesh_base::time::Tick;
@@ -46,6 +48,13 @@ pub enum EnvelopeContent {
     JourneyFailed(JourneyError),
     /// If the body is in an instance with that key.
     LeaveInstance(u64),
+    /// No one reads it. It follows messages by the object servers, and tells that node when they have arrived.
+    Marker {
+        node: ProcessId,
+        /// Of the sender's lease.
+        epoch: Epoch,
+        number: u64,
+    },
 
     /// These stop at the addressee's object server, which passes them to its client.
     Event(Payload),
@@ -208,6 +217,8 @@ pub struct Mailbox {
     /// Deliveries that have overtaken an earlier one.
     pub early: Vec<Delivery>,
     pub inbox: Vec<Envelope>,
+    /// While it is between nodes: its last node and its epoch there, if messages of its own were still under way.
+    pub earlier_stay: Option<(ProcessId, Epoch)>,
     /// `outbox` and `read` leave inside the next checkpoint, and are committed with it.
     pub outbox: Vec<Mail>,
     pub read: Vec<ReceivedMail>,
@@ -249,6 +260,7 @@ impl Blank for Mailbox {
         next: 0,
         early: Vec::new(),
         inbox: Vec::new(),
+        earlier_stay: None,
         outbox: Vec::new(),
         read: Vec::new(),
         unstored: MailChanges { sent: Vec::new(), read: Vec::new() },
@@ -259,19 +271,26 @@ impl Mailbox {
     /// Envelopes that wait for their tick. Further messages are returned to their senders.
     const MAX_INBOX: usize = 16_384;
 
-    /// Returns the envelopes for which there is no room.
+    /// Gives back an envelope that does not stay: a marker, or a message for which there is no room.
+    pub fn add(&mut self, envelope: Envelope) -> Option<Envelope> {
+        match envelope.content {
+            EnvelopeContent::Marker { .. } => return Some(envelope),
+            EnvelopeContent::Message(_) if self.inbox.len() >= Self::MAX_INBOX => {
+                return Some(envelope);
+            }
+            _ => self.inbox.push(envelope),
+        }
+        None
+    }
+
+    /// The same for a numbered one, which may have to wait for others, or bring others in.
     pub fn accept(&mut self, delivery: Delivery) -> Vec<Envelope> {
         let mut refused = Vec::new();
         self.early.extend((delivery.number >= self.next).then_some(delivery));
         while let Some(index) = self.early.iter().position(|early| early.number == self.next) {
             let envelope = self.early.swap_remove(index).envelope;
             self.next += 1;
-            match envelope.content {
-                EnvelopeContent::Message(_) if self.inbox.len() >= Self::MAX_INBOX => {
-                    refused.push(envelope)
-                }
-                _ => self.inbox.push(envelope),
-            }
+            refused.extend(self.add(envelope));
         }
         refused
     }
@@ -307,7 +326,12 @@ impl Mailbox {
     /// sends the stored mail again, and must store all that the last one may not have.
     pub fn start_over(&mut self) {
         self.inbox = self.take_all();
-        self.inbox.retain(|envelope| !matches!(envelope.content, EnvelopeContent::Stored(..)));
+        self.inbox.retain(|envelope| {
+            !matches!(
+                envelope.content,
+                EnvelopeContent::Stored(..) | EnvelopeContent::Marker { .. }
+            )
+        });
         let MailChanges { sent, read } = std::mem::take(&mut self.unstored);
         self.outbox.splice(..0, sent);
         self.read.splice(..0, read);

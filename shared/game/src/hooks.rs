@@ -124,6 +124,17 @@ pub trait RecordHooks<G: Game>: Fields {
         Err("this record takes no commands".into())
     }
 
+    /// Names the records that `command` will open for this command. They are locked first, so that `command` runs once. It is
+    /// only for speed: `command` may open others too.
+    fn command_opens(&self, command: &Self::Command) -> Vec<EntityId> {
+        Vec::new()
+    }
+
+    /// The same for `message`.
+    fn message_opens(&self, from: EntityId, message: &Self::Message) -> Vec<EntityId> {
+        Vec::new()
+    }
+
     /// A body or a record has sent a message, which comes exactly once, also while the player is
     /// away. An error refuses it: the store keeps it with the reason, and its sender is told. After a
     /// panic it is set aside, and comes again after a reload or a restart.

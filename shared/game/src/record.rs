@@ -44,6 +44,11 @@ impl RecordFields {
         self.own.call(setup, call_state, call, input)
     }
 
+    /// The records that the hook says that it will open.
+    pub fn opens(&self, call: RecordCall<'_>) -> Vec<EntityId> {
+        self.own.opens(call)
+    }
+
     pub fn chat(&self, channel: &Channel, text: &mut String) -> Outcome {
         self.own.chat(channel, text)
     }
@@ -84,6 +89,7 @@ pub(crate) trait RecordBehaviour {
         call: RecordCall<'_>,
         input: &mut Option<Payload>,
     ) -> Outcome;
+    fn opens(&self, call: RecordCall<'_>) -> Vec<EntityId>;
     fn chat(&self, channel: &Channel, text: &mut String) -> Outcome;
     fn join_channel(&self, name: &str) -> Outcome;
 }
@@ -117,6 +123,10 @@ impl<F: Fields> RecordBehaviour for Hookless<F> {
             RecordCall::Command(_) => Err("this record takes no commands".into()),
             _ => Ok(()),
         }
+    }
+
+    fn opens(&self, _: RecordCall<'_>) -> Vec<EntityId> {
+        Vec::new()
     }
 
     fn chat(&self, _: &Channel, _: &mut String) -> Outcome {
@@ -163,6 +173,17 @@ impl<G: Game, K: RecordHooks<G>> RecordBehaviour for TypedRecord<G, K> {
                 self.0.refused(transaction, by, message, why)
             }
         }
+    }
+
+    fn opens(&self, call: RecordCall<'_>) -> Vec<EntityId> {
+        let named = match call {
+            RecordCall::Command(command) => command.decode().map(|it| self.0.command_opens(&it)),
+            RecordCall::Message(from, message) => {
+                message.decode().map(|it| self.0.message_opens(from, &it))
+            }
+            _ => return Vec::new(),
+        };
+        named.unwrap_or_default()
     }
 
     fn chat(&self, channel: &Channel, text: &mut String) -> Outcome {

@@ -43,6 +43,8 @@ hooks! {
     JoinChannel "join_channel",
     NewPlayer "new_player",
     Migrate "migrate",
+    CommandOpens "command_opens",
+    MessageOpens "message_opens",
 }
 
 /// One call of a hook.

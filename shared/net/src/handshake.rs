@@ -48,6 +48,8 @@ pub(super) enum Purpose {
         from: ProcessId,
         to: ProcessId,
     },
+    /// Nothing is said. The dialler only wants to see the connection end.
+    Watch,
 }
 
 /// A process that asks to join.
@@ -111,6 +113,8 @@ pub enum JoinRefusal {
     NeedsEdition(PackedEdition),
     /// It is to apply again in a moment, for as long as the master says so.
     Switching,
+    /// It is a master, whose build fits the cluster.
+    HasLeader,
 }
 
 impl From<JoinRefusal> for io::Error {
@@ -120,6 +124,7 @@ impl From<JoinRefusal> for io::Error {
             JoinRefusal::NeedsEdition(_) | JoinRefusal::Switching => {
                 Self::other("it is switching to another edition")
             }
+            JoinRefusal::HasLeader => Self::other("another master leads"),
             JoinRefusal::Never(why) => Self::new(io::ErrorKind::Unsupported, why),
         }
     }
@@ -143,7 +148,7 @@ pub struct Joined {
     pub at: Time,
 }
 
-/// The inner error is a refusal after which the process is to apply again.
+/// The inner error is a refusal that is no failure.
 pub async fn join(
     keys: &Keys,
     clock: Clock,
@@ -172,7 +177,7 @@ pub(super) async fn dial(keys: &Keys, address: SocketAddr, purpose: Purpose) -> 
         let socket = TcpStream::connect(address).await?;
         socket.set_nodelay(true)?;
         let name = match purpose {
-            Purpose::Join(_) => name_of(Role::NodeMaster),
+            Purpose::Join(_) | Purpose::Watch => name_of(Role::NodeMaster),
             Purpose::Send { .. } | Purpose::Lifeline { .. } => SERVER_NAME.into(),
         };
         let name = ServerName::try_from(name).map_err(io::Error::other)?;

@@ -28,6 +28,7 @@ pub use frame::{append_frame, decode_frame};
 pub use handshake::{Build, JoinRefusal, JoinRequest, Joined, Welcome, join};
 pub use keys::{Keys, KeysError, Secrets, write_private};
 pub use lifeline::{FatalHook, Lifeline};
+pub use links::wait_for_exit;
 pub use listener::{Listener, PendingJoin};
 pub use origins::Origins;
 pub use quic::server_config;

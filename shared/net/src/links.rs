@@ -3,13 +3,15 @@
 //!
 //! Between two living processes a link loses and repeats nothing. The peer answers with how many bytes
 //! it has taken, and what it has not is sent again on the next connection.
+//!
+//! A link that has stood, has broken, and is then refused shows that its peer has exited. The core is told of each such refusal.
 
 use std::collections::VecDeque;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
@@ -21,17 +23,21 @@ use worldmesh_cluster::message::ToMember;
 use worldmesh_cluster::process::Outbox;
 
 use crate::frame::{MAX_FRAME_BYTES, append_frame};
-use crate::handshake;
 use crate::handshake::{Purpose, Stream};
 use crate::listener::{AcceptContext, Arrival};
+use crate::{Keys, handshake};
 
 /// What may wait for one peer that the master still counts among the living.
 const MAX_QUEUED_BYTES: usize = 256 << 20;
 pub(super) const REDIAL_DELAY: Duration = Duration::from_millis(100);
+/// A link that has just broken is dialled again this soon, and then ever later, up to that.
+const FIRST_REDIAL_DELAY: Duration = Duration::from_millis(2);
 /// How long a process that is ending waits for its last messages to leave.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
 /// In place of a count of bytes: the peer's directory says that the dialler is dead.
 pub(super) const DISMISSAL: u64 = u64::MAX;
+/// The same: another process has the peer's port now.
+pub(super) const NOT_HERE: u64 = u64::MAX - 1;
 
 type Batch = (Vec<u8>, OwnedSemaphorePermit);
 
@@ -114,6 +120,50 @@ impl Links {
     }
 }
 
+/// What the dials of one address have shown so far.
+#[derive(Default)]
+struct Redials {
+    has_stood: bool,
+    connected_at: Option<Instant>,
+    delay: Duration,
+}
+
+impl Redials {
+    fn note_connected(&mut self) {
+        self.has_stood = true;
+        self.connected_at = Some(Instant::now());
+    }
+
+    /// A peer that has never answered may only be listening elsewhere than it says.
+    fn shows_exit(&self, error: &io::Error) -> bool {
+        self.has_stood && error.kind() == io::ErrorKind::ConnectionRefused
+    }
+
+    async fn wait(&mut self) {
+        if self.connected_at.take().is_some_and(|since| since.elapsed() >= REDIAL_DELAY) {
+            self.delay = Duration::ZERO;
+        }
+        self.delay = (2 * self.delay).clamp(FIRST_REDIAL_DELAY, REDIAL_DELAY);
+        tokio::time::sleep(self.delay).await;
+    }
+}
+
+/// Keeps a connection to the process at that address, and returns once that shows it to have exited.
+pub async fn wait_for_exit(keys: &Keys, address: SocketAddr) {
+    let mut redials = Redials::default();
+    loop {
+        match handshake::dial(keys, address, Purpose::Watch).await {
+            Ok(mut stream) => {
+                redials.note_connected();
+                let _ = stream.read_u8().await;
+            }
+            Err(error) if redials.shows_exit(&error) => return,
+            Err(_) => {}
+        }
+        redials.wait().await;
+    }
+}
+
 struct Writer {
     queue: mpsc::UnboundedReceiver<Batch>,
     /// What has been written and not acknowledged, and how many bytes went before it.
@@ -124,22 +174,26 @@ struct Writer {
 impl Writer {
     async fn run(mut self, reception: AcceptContext, to: ProcessId, address: SocketAddr) {
         let AcceptContext { own, keys, inbox, .. } = reception;
+        let mut redials = Redials::default();
         loop {
             let purpose = Purpose::Send { from: own, to };
-            match async { self.write_queued(handshake::dial(&keys, address, purpose).await?).await }
-                .await
-            {
-                Ok(()) => {
-                    let _ = inbox.send(Arrival::Message(to, ToMember::Dismissal.into())).await;
-                    return;
-                }
-                // A link also breaks when its peer exits, which is the master's to report.
-                Err(error) => tracing::debug!(peer = %to, %error, "a link is down"),
-            }
+            let connection = async {
+                let stream = handshake::dial(&keys, address, purpose).await?;
+                redials.note_connected();
+                self.write_queued(stream).await
+            };
+            let Err(error) = connection.await else {
+                let _ = inbox.send(Arrival::Message(to, ToMember::Dismissal.into())).await;
+                return;
+            };
+            tracing::debug!(peer = %to, %error, "a link is down");
             if self.queue.is_closed() {
                 return;
             }
-            tokio::time::sleep(REDIAL_DELAY).await;
+            if redials.shows_exit(&error) {
+                let _ = inbox.send(Arrival::Message(to, ToMember::Unreachable.into())).await;
+            }
+            redials.wait().await;
         }
     }
 
@@ -147,6 +201,9 @@ impl Writer {
     async fn write_queued(&mut self, stream: Stream) -> io::Result<()> {
         let (mut answers, mut stream) = tokio::io::split(stream);
         let taken = AtomicU64::new(answers.read_u64_le().await?);
+        if taken.load(Ordering::Relaxed) == NOT_HERE {
+            return Err(io::ErrorKind::ConnectionRefused.into());
+        }
         let listen = async {
             while taken.load(Ordering::Relaxed) != DISMISSAL {
                 taken.store(answers.read_u64_le().await?, Ordering::Relaxed);

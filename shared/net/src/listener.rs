@@ -6,7 +6,7 @@ use std::net::SocketAddr;
 use std::os::fd::AsFd;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use tokio::io::{AsyncWriteExt, BufReader};
+use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 use worldmesh_base::id::ProcessId;
@@ -16,7 +16,7 @@ use worldmesh_cluster::message::Message;
 
 use crate::frame::{append_frame, decode_frame, read_frame};
 use crate::handshake::{JoinRefusal, JoinRequest, Purpose, Stream, Welcome};
-use crate::links::{DISMISSAL, REDIAL_DELAY};
+use crate::links::{DISMISSAL, NOT_HERE, REDIAL_DELAY};
 use crate::{Keys, NetError, handshake};
 
 /// Connections that have not yet shown a certificate. More wait in the kernel's backlog.
@@ -162,7 +162,14 @@ impl AcceptContext {
                 stream.shutdown().await
             }
             // A port outlives its process, and mail for the last tenant is not ours.
-            Purpose::Send { to, .. } | Purpose::Lifeline { to, .. } if to != self.own => Ok(()),
+            Purpose::Send { to, .. } if to != self.own => {
+                handshake::send(&mut stream, &NOT_HERE.to_le_bytes()).await
+            }
+            Purpose::Lifeline { to, .. } if to != self.own => Ok(()),
+            Purpose::Watch => {
+                let _ = stream.read_u8().await;
+                Ok(())
+            }
             Purpose::Send { from, .. } => self.read_messages(from, stream).await,
             Purpose::Lifeline { from, .. } => {
                 // It ends abruptly whenever its process does.

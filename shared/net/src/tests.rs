@@ -38,6 +38,7 @@ async fn relay(socket: TcpListener, to: SocketAddr, bytes: u64) -> io::Result<()
 struct Pair {
     links: Links,
     receiver: AcceptContext,
+    relay: tokio::task::JoinHandle<io::Result<()>>,
     /// The sender's, and the receiver's.
     inboxes: [mpsc::Receiver<Arrival>; 2],
 }
@@ -53,9 +54,9 @@ async fn pair(bytes_per_connection: u64) -> Result<Pair, Box<dyn std::error::Err
     let listener = Listener::bind(loopback()).await?;
     let socket = TcpListener::bind(loopback()).await?;
     let links = Links::new(sender, (RECEIVER, socket.local_addr()?));
-    tokio::spawn(relay(socket, listener.address, bytes_per_connection));
+    let relay = tokio::spawn(relay(socket, listener.address, bytes_per_connection));
     tokio::spawn(listener.serve(receiver.clone()));
-    Ok(Pair { links, receiver, inboxes: [answers, arrivals] })
+    Ok(Pair { links, receiver, relay, inboxes: [answers, arrivals] })
 }
 
 async fn next(inbox: &mut mpsc::Receiver<Arrival>) -> Option<Message> {
@@ -65,7 +66,7 @@ async fn next(inbox: &mut mpsc::Receiver<Arrival>) -> Option<Message> {
 
 #[tokio::test]
 async fn a_link_that_keeps_breaking_loses_and_repeats_nothing() {
-    let Pair { mut links, inboxes: [_, mut arrivals], .. } = pair(100_000).await.unwrap();
+    let Pair { mut links, inboxes: [answers, mut arrivals], .. } = pair(100_000).await.unwrap();
     let probe = |number| Message::from(ToMember::Probe(number));
     for batch in 0..100 {
         let outbox = (0..50).map(|index| (RECEIVER, probe(batch * 50 + index))).collect();
@@ -74,11 +75,32 @@ async fn a_link_that_keeps_breaking_loses_and_repeats_nothing() {
     for number in 0..5000 {
         assert_eq!(next(&mut arrivals).await, Some(probe(number)));
     }
+    assert!(answers.is_empty(), "a reset alone is no sign of a death");
+}
+
+#[tokio::test]
+async fn a_link_that_breaks_and_is_then_refused_is_reported() {
+    let Pair { mut links, relay, inboxes: [mut answers, mut arrivals], .. } =
+        pair(u64::MAX).await.unwrap();
+    assert!(links.send(vec![(RECEIVER, ToMember::Probe(1).into())], &Directory::default()).is_ok());
+    assert!(next(&mut arrivals).await.is_some() && answers.is_empty());
+    relay.abort();
+    assert_eq!(next(&mut answers).await, Some(ToMember::Unreachable.into()));
+}
+
+#[tokio::test]
+async fn a_port_that_another_process_has_taken_counts_as_refused() {
+    let Pair { receiver, inboxes: [_, mut arrivals], .. } = pair(u64::MAX).await.unwrap();
+    let successor = Listener::bind(loopback()).await.unwrap();
+    let mut links = Links::new(receiver.clone(), (SENDER, successor.address));
+    tokio::spawn(successor.serve(AcceptContext { own: ProcessId(3), ..receiver }));
+    assert!(links.send(vec![(SENDER, ToMember::Probe(1).into())], &Directory::default()).is_ok());
+    assert_eq!(next(&mut arrivals).await, Some(ToMember::Unreachable.into()));
 }
 
 #[tokio::test]
 async fn the_dead_are_not_heard_and_are_told_so() {
-    let Pair { mut links, receiver, inboxes: [mut answers, arrivals] } =
+    let Pair { mut links, receiver, inboxes: [mut answers, arrivals], .. } =
         pair(u64::MAX).await.unwrap();
     receiver.register.follow(&Directory { last_id: SENDER, ..Directory::default() });
     assert!(links.send(vec![(RECEIVER, ToMember::Probe(1).into())], &Directory::default()).is_ok());

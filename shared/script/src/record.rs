@@ -8,12 +8,12 @@ use worldmesh_game::{
     TransactionInternals, TransactionState,
 };
 use worldmesh_protocol::chat::Channel;
-use worldmesh_protocol::fields::AnyFields;
+use worldmesh_protocol::fields::{AnyFields, FieldMap};
 
 use crate::Vm;
 use crate::body::journey;
 use crate::host::{
-    Arguments, Host, ScriptCall, ScriptValue, channel, decode, done, or_nil, real_time,
+    Arguments, Host, ScriptCall, ScriptValue, channel, decode, done, or_nil, real_time, typed,
 };
 use crate::setup::Scripted;
 use crate::shared_data;
@@ -60,6 +60,38 @@ impl Vm {
         let (verdict, _) =
             self.call(script_call, &mut RecordHost { record, transaction: Some(transaction) });
         Ok(!verdict?.is_nil() || kind.is_some_and(|kind| kind.is_scripted()))
+    }
+
+    /// The records that the scripts say that their hook will open.
+    pub fn opens(
+        &mut self,
+        record: &RecordFields,
+        setup: &Setup,
+        call_state: &TransactionState,
+        call: RecordCall<'_>,
+    ) -> Result<Vec<EntityId>, Abort> {
+        let (hook, from, payload) = match call {
+            RecordCall::Command(command) => (Hook::CommandOpens, None, command),
+            RecordCall::Message(from, message) => {
+                (Hook::MessageOpens, Some(from.0.into()), message)
+            }
+            _ => return Ok(Vec::new()),
+        };
+        let target = setup.world.rules.record_kind_name(call_state.entity);
+        if !self.has_hook(target, hook) {
+            return Ok(Vec::new());
+        }
+        let arguments = from.into_iter().chain([decode(payload.as_bytes())?]).collect();
+        // It may run more than once, so whatever it changes is dropped.
+        let copy =
+            FieldMap::encode(record).and_then(|fields| setup.record(call_state.entity, &fields));
+        let record = &mut copy.map_err(|error| Abort::fault(error.to_string()))?;
+        let script_call = ScriptCall { target, hook, tick: call_state.tick, arguments };
+        match self.call(script_call, &mut RecordHost { record, transaction: None }).0? {
+            ScriptValue::Nil => Ok(Vec::new()),
+            named => typed(named)
+                .map_err(|_| Abort::fault(format!("`{}` must return a list of ids", hook.name()))),
+        }
     }
 
     /// Runs their `chat` hooks, which may return another text.

@@ -1,7 +1,7 @@
 //! The master's lease, and what one master leaves for the next.
 //!
 //! A standby takes the lease once it has watched it go unrenewed for long enough, by a clock of its own that
-//! no one can set. What keeps two masters apart is the reign, which every write of a master checks.
+//! no one can set, or at once if it has seen its holder exit. What keeps two masters apart is the reign, which every write of a master checks.
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
@@ -50,11 +50,17 @@ pub struct LeaseContender {
     patience: Duration,
     /// The lease's mark, and when a try first found it so.
     seen: Option<(LeaseMark, Time)>,
+    /// The last leader that it has seen exit.
+    exited: Option<Candidate>,
 }
 
 impl LeaseContender {
     pub fn new(candidate: Candidate, patience: Duration) -> Self {
-        Self { candidate, patience, seen: None }
+        Self { candidate, patience, seen: None, exited: None }
+    }
+
+    pub fn note_exit(&mut self, leader: Candidate) {
+        self.exited = Some(leader);
     }
 
     /// A store that has failed may have failed the leader too, so the wait then starts again.
@@ -69,8 +75,13 @@ impl LeaseContender {
         now: impl Fn() -> Time,
     ) -> Result<Claim, StoreError> {
         let watched = self.seen.map(|(mark, since)| (mark, now() - since));
-        let claim =
+        let mut claim =
             store.claim(&self.candidate, watched.filter(|&(_, span)| span >= self.patience));
+        if let Ok(Claim::HeldBy(holder, mark)) = &claim
+            && self.exited.as_ref() == Some(holder)
+        {
+            claim = store.claim(&self.candidate, Some((*mark, Duration::ZERO)));
+        }
         match claim {
             Ok(Claim::HeldBy(_, mark)) if self.seen.is_some_and(|(seen, _)| seen == mark) => {}
             Ok(Claim::HeldBy(_, mark)) => self.seen = Some((mark, now())),

@@ -69,7 +69,7 @@ pub struct SavedRecord {
 }
 
 /// What a transaction was run for. Each commits at most once.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Cause {
     pub entity: EntityId,
     pub hook: String,

@@ -33,6 +33,46 @@ pub enum Access {
     Raise,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ColumnType {
+    Integer,
+    Text,
+    Bytes,
+}
+
+/// One statement for many rows of parameters, which it reads as the table `given`.
+///
+/// PostgreSQL runs it once for all the rows, and SQLite once for each. So no two rows may change the same thing.
+pub struct Batch {
+    pub statement: String,
+    pub columns: &'static [(&'static str, ColumnType)],
+    pub rows: Vec<Vec<Value>>,
+}
+
+impl Batch {
+    pub fn new(
+        statement: impl Into<String>,
+        columns: &'static [(&'static str, ColumnType)],
+        rows: impl IntoIterator<Item = Vec<Value>>,
+    ) -> Self {
+        Self { statement: statement.into(), columns, rows: Vec::from_iter(rows) }
+    }
+
+    /// A statement without parameters, to be run once.
+    pub fn plain(statement: &str) -> Self {
+        Self::new(statement, &[], [Vec::new()])
+    }
+
+    /// The statement, after a clause that makes `given` from that query.
+    pub fn text_with(&self, source: &str) -> String {
+        if self.columns.is_empty() {
+            return self.statement.clone();
+        }
+        let names = Vec::from_iter(self.columns.iter().map(|&(name, _)| name)).join(", ");
+        format!("WITH given ({names}) AS ({source}) {}", self.statement)
+    }
+}
+
 /// A connection to SQLite or PostgreSQL. Each is a [`crate::Store`].
 pub trait Database {
     fn begin(&mut self, access: Access) -> Result<()>;
@@ -40,16 +80,24 @@ pub trait Database {
     fn abandon(&mut self);
     /// Inside a transaction. It may be sent later, with others, and so fail a later call.
     fn run(&mut self, statement: &str, values: Vec<Value>) -> Result<()>;
+    /// As `run`.
+    fn run_batch(&mut self, batch: Batch) -> Result<()>;
     fn each(
         &mut self,
         query: &str,
         values: Vec<Value>,
         visit: &mut dyn FnMut(Row) -> Result<()>,
     ) -> Result<()>;
+    /// Runs the queries in order, in one round trip. Each row comes with the place of its query.
+    fn each_of_all(
+        &mut self,
+        queries: Vec<Batch>,
+        visit: &mut dyn FnMut(usize, Row) -> Result<()>,
+    ) -> Result<()>;
     /// What ends a query whose rows no one else may write until the transaction ends.
     fn for_update(&self) -> &'static str;
-    /// Milliseconds, by the database's own clock.
-    fn now(&mut self) -> Result<u64>;
+    /// The query for [`Queries::now`].
+    fn clock(&self) -> Batch;
     /// What its tables take, in bytes.
     fn size(&mut self) -> Result<u64>;
     /// Makes the next `sequence` in that table follow those that were copied in.
@@ -87,9 +135,38 @@ pub trait Queries: Database {
     ) -> Result<Option<T>> {
         Ok(self.all(query, values, read)?.pop())
     }
+
+    /// Milliseconds, by the database's own clock.
+    fn now(&mut self) -> Result<u64> {
+        let mut now = 0;
+        self.each_of_all(vec![self.clock()], &mut |_, mut row| row.take().map(|it| now = it))?;
+        Ok(now)
+    }
 }
 
 impl<D: Database + ?Sized> Queries for D {}
+
+type RowReader<'a> = Box<dyn FnMut(&mut Row) -> Result<()> + 'a>;
+
+/// Queries that share one round trip, each with what reads its rows.
+#[derive(Default)]
+pub struct Questions<'a> {
+    queries: Vec<Batch>,
+    readers: Vec<RowReader<'a>>,
+}
+
+impl<'a> Questions<'a> {
+    pub fn add(&mut self, query: Batch, read: impl FnMut(&mut Row) -> Result<()> + 'a) {
+        if !query.rows.is_empty() {
+            self.queries.push(query);
+            self.readers.push(Box::new(read));
+        }
+    }
+
+    pub fn ask(mut self, db: &mut (impl Database + ?Sized)) -> Result<()> {
+        db.each_of_all(self.queries, &mut |place, mut row| self.readers[place](&mut row))
+    }
+}
 
 /// The columns of one row that have yet to be read.
 pub struct Row(pub std::vec::IntoIter<Value>);

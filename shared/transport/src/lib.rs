@@ -4,12 +4,14 @@
 
 mod patience;
 mod pins;
+mod probe;
 mod quic;
 mod tls;
 mod web;
 
 pub use patience::TIMER_PATIENCE;
 pub use pins::{browser_tls, pin_of};
+pub use probe::is_refused;
 pub use quic::{
     HTTP3_ALPN, SERVER_NAME, client_config, quic_endpoint, transport_config, udp_socket,
     webtransport_config,

@@ -127,6 +127,26 @@ impl Simulation {
         self.send_up(bot, Upstream::Connect);
     }
 
+    /// It is refused if that gateway has exited. Its successor at the same address would reset the connection instead.
+    fn probe(&mut self, bot: BotId, gateway: String) {
+        let Some(link) = self.clients[&bot].link else { return };
+        if self.exited.contains(&self.links[&link].gateway) {
+            let round_trip = 2 * self.network.draw(self.network.links.client_delay.clone());
+            self.network.schedule(
+                self.network.now + round_trip,
+                ScheduledEvent::ProbeRefused(link, gateway),
+            );
+        }
+    }
+
+    pub(super) fn refuse_probe(&mut self, link: ClientId, gateway: &str) {
+        let id = self.links[&link].bot;
+        if let Some(client) = self.clients.get_mut(&id).filter(|it| it.link == Some(link)) {
+            client.connection.handle_refusal(self.network.now - Time(0), gateway);
+            self.settle(id);
+        }
+    }
+
     fn send_up(&mut self, bot: BotId, upstream: Upstream) {
         if let Some(link) = self.clients[&bot].link {
             let lane = (Place::Client(link), Place::Process(self.links[&link].gateway));
@@ -177,6 +197,7 @@ impl Simulation {
                     self.send_up(id, Upstream::Disconnect { may_resume: code != LOGOUT_CODE });
                     self.clients[&id].link = None;
                 }
+                Action::Probe(gateway) => self.probe(id, gateway),
             }
         }
         let client = &mut self.clients[&id];

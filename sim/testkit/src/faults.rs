@@ -5,10 +5,12 @@ use std::time::Duration;
 use worldmesh_base::id::ProcessId;
 use worldmesh_base::role::Role;
 use worldmesh_bots::excuses::{FaultEffect, FaultScope};
+use worldmesh_cluster::message::ToMember;
 use worldmesh_cluster::process::Ending;
+use worldmesh_net::JoinRequest;
 
 use crate::network::Place;
-use crate::processes::{Clock, StoreTrouble};
+use crate::processes::{Clock, StoreTrouble, send};
 use crate::{BotId, Simulation};
 
 impl Simulation {
@@ -41,6 +43,41 @@ impl Simulation {
 
     /// Ends a process at once, as SIGKILL does.
     pub fn kill(&mut self, id: ProcessId) {
+        let application = self.processes.get(&id).map(|process| process.application.clone());
+        self.lose_machine(id);
+        if let Some(application) = application {
+            self.close_ports(id, &application);
+        }
+    }
+
+    /// Its machine resets the process's links, and refuses their next dials.
+    pub(super) fn close_ports(&mut self, id: ProcessId, application: &JoinRequest) {
+        self.exited.insert(id);
+        if application.role == Role::NodeMaster {
+            self.show_exit_to_standbys(application);
+        } else {
+            let delay = self.network.draw_redial() / 3;
+            self.network.stall((Place::Process(id), Place::Process(self.master)), delay);
+            self.refuse_link(self.master, id);
+        }
+    }
+
+    /// The one process's link to the other has broken, and its dial is refused.
+    pub fn refuse_link(&mut self, from: ProcessId, to: ProcessId) {
+        send(&mut self.network, to, from, &ToMember::Unreachable.into());
+    }
+
+    /// Breaks the links between two processes that both live on. They dial again, and lose nothing.
+    pub fn reset_links(&mut self, one: ProcessId, other: ProcessId) {
+        self.note_instant_fault(FaultScope::Link(one, other), FaultEffect::Delay);
+        for (from, to) in [(one, other), (other, one)] {
+            let redial = self.network.draw_redial();
+            self.network.stall((Place::Process(from), Place::Process(to)), redial);
+        }
+    }
+
+    /// Ends a process at once, and leaves no sign of that but its silence.
+    pub fn lose_machine(&mut self, id: ProcessId) {
         self.begin_fault(FaultScope::Process(id), FaultEffect::Death);
         self.end_fault(FaultScope::Process(id), FaultEffect::Drain);
         self.remove(id);

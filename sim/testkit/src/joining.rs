@@ -36,6 +36,10 @@ pub struct Applicant {
     contender: LeaseContender,
 }
 
+fn candidate(&JoinRequest { pid, address, .. }: &JoinRequest) -> Candidate {
+    Candidate { pid, address, admin: address.to_string() }
+}
+
 impl Simulation {
     /// Starts one more process, and returns its pid at once. A master stands by if another leads.
     pub fn launch(&mut self, role: Role) -> u32 {
@@ -47,8 +51,8 @@ impl Simulation {
         let pool = (role == Role::ObjectServer).then(|| self.vacant_pool()).flatten();
         let application =
             JoinRequest { client_address, pool, ..JoinRequest::new(role, pid, address) };
-        let candidate = Candidate { pid, address, admin: address.to_string() };
-        let contender = LeaseContender::new(candidate, lease_time(&self.setup.config));
+        let contender =
+            LeaseContender::new(candidate(&application), lease_time(&self.setup.config));
         let (build, setup) = self.builds.installed.clone();
         self.applicants
             .insert(pid, Applicant { application, build, setup, promised: None, contender });
@@ -137,6 +141,22 @@ impl Simulation {
         for applicant in self.applicants.values_mut() {
             applicant.promised.take_if(|(by, _)| *by == master);
         }
+    }
+
+    pub(super) fn show_exit_to_standbys(&mut self, leader: &JoinRequest) {
+        let standbys =
+            self.applicants.iter().filter(|(_, it)| it.application.role == Role::NodeMaster);
+        for pid in Vec::from_iter(standbys.map(|(&pid, _)| pid)) {
+            let at = self.network.now + self.network.draw_redial() / 2;
+            self.network.schedule(at, ScheduledEvent::LeaderExit(pid, candidate(leader).into()));
+        }
+    }
+
+    pub(super) fn note_leader_exit(&mut self, pid: u32, leader: Candidate) {
+        let Some(applicant) = self.applicants.get_mut(&pid) else { return };
+        applicant.contender.note_exit(leader);
+        let application = applicant.application.clone();
+        self.claim(application);
     }
 
     fn claim(&mut self, application: JoinRequest) {

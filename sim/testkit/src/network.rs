@@ -15,7 +15,7 @@ use worldmesh_base::time::Time;
 use worldmesh_bots::excuses::Span;
 use worldmesh_game::JobOutcome;
 use worldmesh_gateway::Effect;
-use worldmesh_store::{Reply, Request};
+use worldmesh_store::{Candidate, Reply, Request};
 
 use crate::BotId;
 
@@ -55,6 +55,10 @@ pub enum ScheduledEvent {
     Datagram(Lane, Box<Packet>),
     /// The process with that pid, which has no id yet, tries for the lease or asks to join.
     Application(u32),
+    /// The standby with that pid sees that leader exit.
+    LeaderExit(u32, Box<Candidate>),
+    /// A bot's probe of the gateway of that connection is refused.
+    ProbeRefused(ClientId, String),
     /// A slow tick is over.
     Rested(ProcessId),
     Lifeline(ProcessId),
@@ -156,6 +160,17 @@ impl Network {
         traffic.last_arrival = traffic.last_arrival.max(at);
         let at = traffic.last_arrival;
         self.schedule(at, ScheduledEvent::Arrival(lane));
+    }
+
+    /// Nothing that is sent on the lane from now on arrives before that much time has passed.
+    pub fn stall(&mut self, lane: Lane, span: Duration) {
+        let traffic = self.lanes.entry(lane).or_default();
+        traffic.last_arrival = traffic.last_arrival.max(self.now + span);
+    }
+
+    /// What a broken link's next dial takes, with its handshakes.
+    pub fn draw_redial(&mut self) -> Duration {
+        (0..6).map(|_| self.draw(self.links.cluster_delay.clone())).sum()
     }
 
     pub fn begin_silence(&mut self, places: [Place; 2]) {

@@ -128,7 +128,7 @@ pub struct StoreTrouble {
     pub is_full: bool,
 }
 
-fn send(network: &mut Network, from: ProcessId, to: ProcessId, message: &Message) -> u64 {
+pub fn send(network: &mut Network, from: ProcessId, to: ProcessId, message: &Message) -> u64 {
     let mut frame = Vec::new();
     append_frame(message, &mut frame);
     let bytes = frame.len() as u64;
@@ -341,9 +341,11 @@ impl Simulation {
                     (client, Effect::Close(CloseReason::Failed, String::new()))
                 }),
             );
-            self.endings.push((id, self.processes[&id].application.role, ending));
+            let application = self.processes[&id].application.clone();
+            self.endings.push((id, application.role, ending));
             self.note_ending(id, ending);
             self.remove(id);
+            self.close_ports(id, &application);
         }
         for (client, effect) in effects {
             let mut effects = vec![effect];

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use worldmesh_base::id::{ClientId, ProcessId};
 use worldmesh_base::role::Role;
-use worldmesh_base::table::Table;
+use worldmesh_base::table::{Set, Table};
 use worldmesh_base::time::{Tick, Time};
 use worldmesh_bots::director::{Director, Phase};
 use worldmesh_bots::runner::Runner;
@@ -72,6 +72,8 @@ pub struct Simulation {
     pub(crate) applicants: Table<u32, Applicant>,
     pub(crate) last_pid: u32,
     pub(crate) endings: Vec<(ProcessId, Role, Ending)>,
+    /// The processes that have ended on a machine that still answers for them.
+    pub(crate) exited: Set<ProcessId>,
     /// The hook failures of processes that run no more.
     pub(crate) past_failures: (u64, Option<String>),
     pub(crate) links: Table<ClientId, VirtualConnection>,
@@ -162,6 +164,7 @@ impl Simulation {
             applicants: Table::default(),
             last_pid: 0,
             endings: Vec::new(),
+            exited: Set::default(),
             past_failures: (0, None),
             links: Table::default(),
             clients: Table::default(),
@@ -211,7 +214,7 @@ impl Simulation {
         }
         self.direct();
         let has_started = |client: &VirtualClient| {
-            client.connection.session().is_some_and(|s| s.me().last_input() > 0)
+            client.connection.session().is_some_and(|it| !it.has_body() || it.me().last_input() > 0)
         };
         self.run_until(Duration::from_secs(30), |cluster| {
             let mut clients = bots.iter().filter_map(|bot| cluster.clients.get(bot));
@@ -307,6 +310,8 @@ impl Simulation {
             ScheduledEvent::Datagram(lane, _) if self.network.is_blocked(lane) => {}
             ScheduledEvent::Datagram(lane, packet) => self.deliver(lane, *packet),
             ScheduledEvent::Application(pid) => self.apply(pid),
+            ScheduledEvent::LeaderExit(pid, leader) => self.note_leader_exit(pid, *leader),
+            ScheduledEvent::ProbeRefused(link, gateway) => self.refuse_probe(link, &gateway),
             ScheduledEvent::Rested(id) => self.finish_slow_tick(id),
             ScheduledEvent::Lifeline(id) => self.vouch_for(id),
             ScheduledEvent::BotAsks(bot) => self.ask_again(bot),

@@ -77,7 +77,7 @@ async fn an_idle_connection_takes_under_32_kilobytes_of_a_gateway_s_port() {
     let bytes_with = |links| {
         let [mut server, mut clients] =
             [(); 2].map(|()| Port::bind((Ipv4Addr::LOCALHOST, 0).into()).unwrap());
-        server.listen(config.clone(), Origins::new(&[]));
+        server.listen(config.clone(), Origins::new(&[]), [0; 32]);
         let trust = client_config(&keys.authority_pem).unwrap();
         for _ in 0..links {
             let link = clients

@@ -141,6 +141,9 @@ pub enum Command {
     /// Look into the saves in the store, also while the cluster runs
     #[command(subcommand)]
     Saves(SavesCommand),
+    /// Look into this build, before it is rolled in
+    #[command(subcommand)]
+    Build(BuildCommand),
     /// Write the game's types for a client. It needs no running cluster
     Bindings(Bindings),
     /// Look into a map. It needs no running cluster
@@ -283,6 +286,12 @@ impl Configuration {
         self.set.insert(0, setting.into());
         self
     }
+}
+
+#[derive(Subcommand)]
+pub enum BuildCommand {
+    /// Ask the running cluster's master whether this build fits, and change nothing. It fails if not
+    Check(Configuration),
 }
 
 #[derive(Subcommand)]

@@ -9,10 +9,11 @@ use worldmesh_base::role::Role;
 use worldmesh_base::table::{Set, Table};
 use worldmesh_base::time::{Calendar, RealTime, Tick, Time};
 use worldmesh_game::ClusterFacts;
+use worldmesh_game::envelope::{Envelope, EnvelopeContent};
 
 use crate::directory::Directory;
 use crate::layout::Layout;
-use crate::message::{Message, ToMember, ToObjectServer};
+use crate::message::{Lease, Message, ToMember, ToNode, ToObjectServer};
 use crate::process::Outbox;
 use crate::shard::ShardMap;
 use crate::takeover_report::{MAX_STATEMENTS, TakeoverFact, TakeoverReport};
@@ -99,6 +100,16 @@ impl Context {
             None if self.held.len() < MAX_HELD => self.held.push((entity, message)),
             None => tracing::debug!(%entity, "dropped a message, since too many wait for an owner"),
         }
+    }
+
+    /// Tells a marker's node that it has come to the end of its way. Any other envelope is given back.
+    pub fn answer_marker(&mut self, envelope: Envelope) -> Option<Envelope> {
+        let EnvelopeContent::Marker { node, epoch, number } = envelope.content else {
+            return Some(envelope);
+        };
+        let sender = Lease { entity: envelope.from, epoch };
+        self.send(node, ToNode::Passed { sender, to: envelope.to, number });
+        None
     }
 
     /// What waits for a shard to have an owner.

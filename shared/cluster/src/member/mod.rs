@@ -304,6 +304,11 @@ impl<D: RoleLogic> Core for Member<D> {
             Message::Member(ToMember::Plan(plan)) => self.follow_plan(now, plan),
             Message::Member(ToMember::Switched(number)) => self.note_certain(now, number, true),
             Message::Member(ToMember::Drained) => self.handle_stop(now),
+            // Only the master judges who lives.
+            Message::Member(ToMember::Unreachable) => {}
+            Message::Member(ToMember::RollCall { about, asked }) => {
+                self.cx.send(from, ToMaster::Present { about, asked })
+            }
             Message::Member(ToMember::Probe(round)) => {
                 self.cx.send(from, ToObjectServer::Probed(round))
             }

@@ -33,6 +33,13 @@ impl TransactionState {
         }
     }
 
+    /// Asks for those of the records that it lacks. What `open` would refuse is left for `open` to refuse.
+    pub fn want(&mut self, setup: &Setup, records: Vec<EntityId>) {
+        for id in records.into_iter().take(MAX_PARTIES) {
+            let _ = self.lock(setup, id);
+        }
+    }
+
     pub fn open(&mut self, setup: &Setup, id: EntityId) -> Result<&mut RecordFields, Refused> {
         setup.monitor.check();
         let place = self.lock(setup, id)?;

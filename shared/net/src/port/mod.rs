@@ -13,13 +13,16 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use aws_lc_rs::hmac;
 use bytes::Bytes;
 use quinn_proto::{
     ClientConfig, ConnectError, Connection, ConnectionEvent, ConnectionHandle, DatagramEvent,
-    Endpoint, EndpointEvent, Incoming, ServerConfig, Transmit,
+    Endpoint, EndpointConfig, EndpointEvent, HashedConnectionIdGenerator, Incoming, ServerConfig,
+    Transmit,
 };
 use rayon::prelude::*;
 use worldmesh_base::cache::prefetch;
+use worldmesh_base::id::digest;
 
 use crate::client_links::{MAX_READ_INTERVAL, Wait};
 use crate::{ClientLinks, LinkEvent, LinkId, Origins, READ_INTERVAL};
@@ -93,9 +96,18 @@ impl Port {
         self.socket.address
     }
 
-    /// Takes clients from now on.
-    pub fn listen(&mut self, config: ServerConfig, origins: Origins) {
-        self.endpoint.set_server_config(Some(config.into()));
+    /// Takes clients from now on. It must have no link yet.
+    ///
+    /// A client of an earlier process with the same `secret` is told at its next packet that its connection is gone. No
+    /// two ports that run at once may have the same, or one could be made to end the other's connections.
+    pub fn listen(&mut self, config: ServerConfig, origins: Origins, secret: [u8; 32]) {
+        let key = hmac::Key::new(hmac::HMAC_SHA256, &secret);
+        let id_key = digest(hmac::sign(&key, b"the key of connection ids").as_ref());
+        let mut endpoint = EndpointConfig::new(Arc::new(key));
+        endpoint
+            .cid_generator(move || Box::new(HashedConnectionIdGenerator::from_key(id_key)))
+            .min_reset_interval(Duration::ZERO);
+        self.endpoint = Endpoint::new(endpoint.into(), Some(config.into()), false, None);
         self.origins = origins;
         self.stun = Some(StunServer::new(Instant::now()));
     }

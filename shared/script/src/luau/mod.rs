@@ -117,7 +117,7 @@ impl Vm {
         let mut field_tables = vec![(None, FieldTable::open(lua, values, own, &guard)?)];
 
         let subject = match hook {
-            Hook::Chat | Hook::JoinChannel => None,
+            Hook::Chat | Hook::JoinChannel | Hook::CommandOpens | Hook::MessageOpens => None,
             _ if host.is_record() => Some(&self.transaction),
             _ => Some(&self.body),
         };

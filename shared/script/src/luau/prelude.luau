@@ -13,8 +13,8 @@ local function set(names: string)
 end
 
 local BODY_HOOKS = "spawn tick step command message undelivered refused enter leave timer journey_failed despawn"
-local RECORD_HOOKS = "login logout command message refused chat join_channel"
-local RECORD_KIND_HOOKS = "command message refused"
+local RECORD_HOOKS = "login logout command message refused chat join_channel command_opens message_opens"
+local RECORD_KIND_HOOKS = "command message refused command_opens message_opens"
 
 -- A table that names what is missing from it, and cannot be changed.
 local function sealed(members, complaint)

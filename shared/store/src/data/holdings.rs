@@ -1,9 +1,11 @@
 //! How many rows, timers, jobs and watches each record has, and the locks under which those change.
 
 use worldmesh_base::id::EntityId;
+use worldmesh_base::table::{Set, Table};
 use worldmesh_game::Holding;
 
-use crate::sql::{Column, Database, Queries, Result, Row, Value, values};
+use crate::sql::ColumnType::Integer;
+use crate::sql::{Batch, Column, Database, Questions, Result, Value, values};
 
 impl Column for Holding {
     fn value(&self) -> Value {
@@ -24,13 +26,35 @@ impl Column for Holding {
 
 /// No one else may change any of that kind until the transaction ends. Several must be locked in their order.
 pub fn lock(db: &mut (impl Database + ?Sized), holding: Holding) -> Result<()> {
-    let query = format!("SELECT id FROM table_shapes WHERE id = ?1{}", db.for_update());
-    db.one(&query, values![holding], Row::take::<u64>).map(drop)
+    db.each_of_all(vec![locking(holding, db.for_update())], &mut |_, _| Ok(()))
 }
 
-pub fn count(db: &mut (impl Database + ?Sized), owner: EntityId, holding: Holding) -> Result<i64> {
-    let query = "SELECT count FROM holdings WHERE owner = ?1 AND table_id = ?2";
-    Ok(db.one(query, values![owner, holding], Row::take)?.unwrap_or(0))
+/// The query for [`lock`].
+pub fn locking(holding: Holding, for_update: &str) -> Batch {
+    Batch::new(
+        format!(
+            "SELECT s.id FROM given CROSS JOIN table_shapes s WHERE s.id = given.id{for_update}"
+        ),
+        &[("id", Integer)],
+        [values![holding]],
+    )
+}
+
+pub fn ask<'a>(
+    questions: &mut Questions<'a>,
+    wanted: Set<(EntityId, Holding)>,
+    counts: &'a mut Table<(EntityId, Holding), i64>,
+) {
+    let query = Batch::new(
+        "SELECT h.owner, h.table_id, count FROM given CROSS JOIN holdings h
+         WHERE h.owner = given.owner AND h.table_id = given.table_id",
+        &[("owner", Integer), ("table_id", Integer)],
+        wanted.into_iter().map(|(owner, holding)| values![owner, holding]),
+    );
+    questions.add(query, |row| {
+        counts.insert((row.take()?, row.take()?), row.take()?);
+        Ok(())
+    });
 }
 
 pub fn add(

@@ -23,7 +23,7 @@ pub use conform::{Rewritten, UnfitTable, try_all};
 pub use jobs::{ClaimedJob, JobEnd};
 pub use sweep::{Sweep, Swept};
 pub use watches::WatchedRecord;
-pub use writes::{CheckedWrites, lock_tables};
+pub use writes::{CheckedWrites, StoredData};
 
 pub trait SharedData: Database {
     /// Brings each table's rows and indexes up to this build. Returns the tables whose rows do not fit it. The rows of a patched table are

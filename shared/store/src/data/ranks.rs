@@ -12,6 +12,12 @@ use crate::sql::{Database, Queries, Result, Row, values};
 const LEVELS: u32 = 3;
 const BITS_FOR_A_LEVEL: u32 = 6;
 
+/// Parts of statements whose parameters are an index, a level and a key: the last count below that key, and the key's own.
+const BEFORE: &str =
+    "FROM index_counts WHERE index_id = ?1 AND level = ?2 AND key < ?3 ORDER BY key DESC LIMIT 1";
+const OWN_COUNT: &str =
+    "(SELECT count FROM index_counts WHERE index_id = ?1 AND level = ?2 AND key = ?3)";
+
 fn height(key: &[u8]) -> u32 {
     (digest(key).trailing_zeros() / BITS_FOR_A_LEVEL).min(LEVELS)
 }
@@ -28,74 +34,55 @@ pub fn start_index(db: &mut (impl Database + ?Sized), index: u64) -> Result<()> 
     Ok(())
 }
 
-/// Adds to the last count of that level whose key is below `key`.
+/// Adds to the last count of that level whose key is below `key`. `more` is SQL, which may read [`OWN_COUNT`].
 fn add_before(
     db: &mut (impl Database + ?Sized),
     index: u64,
     level: u32,
     key: &[u8],
-    more: i64,
+    more: &str,
 ) -> Result<()> {
-    db.run(
-        "UPDATE index_counts SET count = count + ?4 WHERE index_id = ?1 AND level = ?2 AND key = (
-             SELECT key FROM index_counts WHERE index_id = ?1 AND level = ?2 AND key < ?3 ORDER BY key DESC LIMIT 1)",
-        values![index, level, key.to_vec(), more],
-    )
+    let statement = format!(
+        "UPDATE index_counts SET count = count {more} WHERE index_id = ?1 AND level = ?2 AND key = (SELECT key {BEFORE})"
+    );
+    db.run(&statement, values![index, level, key.to_vec()])
 }
 
-/// How many entries there are from `low` up to `high`, which must both have a count on that level, unless it is 0.
-fn sum(
-    db: &mut (impl Database + ?Sized),
-    index: u64,
-    level: u32,
-    low: &[u8],
-    high: &[u8],
-) -> Result<i64> {
-    let mut values = values![index, low.to_vec(), high.to_vec()];
-    let query = if level == 0 {
-        "SELECT count(*) FROM index_entries WHERE index_id = ?1 AND key >= ?2 AND key < ?3"
-    } else {
-        values.extend(values![level]);
-        "SELECT CAST(sum(count) AS BIGINT) FROM index_counts
-         WHERE index_id = ?1 AND key >= ?2 AND key < ?3 AND level = ?4"
-    };
-    db.one(query, values, Row::take)?.ok_or_else(damaged)
-}
-
-/// The entry has just been added.
+/// The entry has just been added. This and the next read nothing, so that they cost no round trip.
 pub fn note_added(db: &mut (impl Database + ?Sized), index: u64, key: &[u8]) -> Result<()> {
     for level in 1..=LEVELS {
         if level > height(key) {
-            add_before(db, index, level, key, 1)?;
+            add_before(db, index, level, key, "+ 1")?;
             continue;
         }
-        let before = db.one(
-            "SELECT key, count FROM index_counts WHERE index_id = ?1 AND level = ?2 AND key < ?3
-             ORDER BY key DESC LIMIT 1",
-            values![index, level, key.to_vec()],
-            |row| Ok((row.take::<Vec<u8>>()?, row.take::<i64>()?)),
-        )?;
-        let (start, count) = before.ok_or_else(damaged)?;
-        let above = count - sum(db, index, level - 1, &start, key)?;
-        add_before(db, index, level, key, -above)?;
-        db.run(
-            "INSERT INTO index_counts VALUES (?1, ?2, ?3, ?4)",
-            values![index, level, key.to_vec(), above + 1],
-        )?;
+        // The count before it splits in two. What lies between the two keys stays there.
+        let staying = if level == 1 {
+            "count(*) FROM index_entries below WHERE"
+        } else {
+            "sum(below.count) FROM index_counts below WHERE below.level = ?2 - 1 AND"
+        };
+        let statement = format!(
+            "INSERT INTO index_counts SELECT ?1, ?2, ?3,
+                 split.count + 1 - (SELECT {staying} below.index_id = ?1 AND below.key >= split.key AND below.key < ?3)
+             FROM (SELECT key, count {BEFORE}) split"
+        );
+        db.run(&statement, values![index, level, key.to_vec()])?;
+        add_before(db, index, level, key, &format!("+ 1 - {OWN_COUNT}"))?;
     }
     Ok(())
 }
 
 pub fn note_removed(db: &mut (impl Database + ?Sized), index: u64, key: &[u8]) -> Result<()> {
     for level in 1..=LEVELS {
-        let mut own = 0;
-        if level <= height(key) {
-            let statement = "DELETE FROM index_counts WHERE index_id = ?1 AND level = ?2 AND key = ?3 RETURNING count";
-            own = db
-                .one(statement, values![index, level, key.to_vec()], Row::take)?
-                .ok_or_else(damaged)?;
+        if level > height(key) {
+            add_before(db, index, level, key, "- 1")?;
+            continue;
         }
-        add_before(db, index, level, key, own - 1)?;
+        add_before(db, index, level, key, &format!("- 1 + {OWN_COUNT}"))?;
+        db.run(
+            "DELETE FROM index_counts WHERE index_id = ?1 AND level = ?2 AND key = ?3",
+            values![index, level, key.to_vec()],
+        )?;
     }
     Ok(())
 }
@@ -117,5 +104,10 @@ pub fn rank(db: &mut (impl Database + ?Sized), index: u64, key: &[u8]) -> Result
         (start, _) = counts.pop().ok_or_else(damaged)?;
         below += counts.iter().map(|(_, count)| count).sum::<i64>();
     }
-    Ok((below + sum(db, index, 0, &start, key)?).cast_unsigned())
+    let rest: Option<i64> = db.one(
+        "SELECT count(*) FROM index_entries WHERE index_id = ?1 AND key >= ?2 AND key < ?3",
+        values![index, start, key.to_vec()],
+        Row::take,
+    )?;
+    Ok((below + rest.ok_or_else(damaged)?).cast_unsigned())
 }

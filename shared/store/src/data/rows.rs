@@ -7,11 +7,13 @@ use worldmesh_protocol::wire::{get_bytes, put_bytes};
 
 use super::ranks;
 use crate::StoreError;
-use crate::sql::{Column, Database, Queries, Result, Row, values};
+use crate::sql::ColumnType::{Bytes, Integer};
+use crate::sql::{Batch, Column, Database, Queries, Questions, Result, Row, values};
 
 const KEYS_IN_A_QUERY: usize = 64;
 
 /// A row that is in the store.
+#[derive(Clone)]
 pub struct OldRow {
     pub fields: FieldMap,
     /// Each index with the row's key in it.
@@ -19,6 +21,20 @@ pub struct OldRow {
 }
 
 impl OldRow {
+    fn read(row: &mut Row) -> Result<Self> {
+        let fields = row.take()?;
+        let entries = unpack(&row.take::<Vec<u8>>()?);
+        Ok(Self { fields, entries: entries.ok_or_else(damaged)? })
+    }
+
+    /// What the store has once `row` is written over `old`.
+    pub fn written(row: &StoredRow, old: Option<&Self>) -> Result<Self> {
+        Ok(Self {
+            fields: with_leftovers(&row.fields, old).ok_or_else(damaged)?,
+            entries: row.entries.iter().map(|entry| (entry.index, entry.key.clone())).collect(),
+        })
+    }
+
     pub fn key_in(&self, index: u64) -> Option<&[u8]> {
         self.entries.iter().find(|(own, _)| *own == index).map(|(_, key)| &key[..])
     }
@@ -26,11 +42,44 @@ impl OldRow {
 
 pub fn load(db: &mut (impl Database + ?Sized), table: u64, key: &RowKey) -> Result<Option<OldRow>> {
     let query = "SELECT fields, entries FROM table_rows WHERE table_id = ?1 AND key = ?2";
-    db.one(query, values![table, *key], |row| {
-        let fields = row.take()?;
-        let entries = unpack(&row.take::<Vec<u8>>()?);
-        Ok(OldRow { fields, entries: entries.ok_or_else(damaged)? })
-    })
+    db.one(query, values![table, *key], OldRow::read)
+}
+
+/// Asks for the rows that the writes replace.
+pub fn ask<'a, 'b>(
+    questions: &mut Questions<'a>,
+    writes: impl Iterator<Item = &'b RowWrite>,
+    found: &'a mut Table<(u64, RowKey), OldRow>,
+) {
+    let query = Batch::new(
+        "SELECT r.table_id, r.key, fields, entries FROM given CROSS JOIN table_rows r
+         WHERE r.table_id = given.table_id AND r.key = given.key",
+        &[("table_id", Integer), ("key", Bytes)],
+        writes.map(|write| values![write.table, write.key]),
+    );
+    questions.add(query, |row| {
+        found.insert((row.take()?, row.take()?), OldRow::read(row)?);
+        Ok(())
+    });
+}
+
+/// Asks which rows have the writes' entries in unique indexes.
+pub fn ask_for_holders<'a, 'b>(
+    questions: &mut Questions<'a>,
+    writes: impl Iterator<Item = &'b RowWrite>,
+    found: &'a mut Table<(u64, Vec<u8>), RowKey>,
+) {
+    let entries = writes.flat_map(RowWrite::entries).filter(|entry| entry.is_unique);
+    let query = Batch::new(
+        "SELECT e.index_id, e.key, row_key FROM given CROSS JOIN index_entries e
+         WHERE e.index_id = given.index_id AND e.key = given.key",
+        &[("index_id", Integer), ("key", Bytes)],
+        entries.map(|entry| values![entry.index, entry.key]),
+    );
+    questions.add(query, |row| {
+        found.insert((row.take()?, row.take()?), row.take()?);
+        Ok(())
+    });
 }
 
 /// The fields of each of those rows that is there.

@@ -1,13 +1,15 @@
 //! The table `timers`. A timer fires by becoming mail, in the write that removes it or moves it on. So it fires once.
 
 use worldmesh_base::id::{EntityId, RequestId, RequestIdInternals};
+use worldmesh_base::table::Table;
 use worldmesh_base::time::RealTime;
 use worldmesh_cluster::shard::Shard;
 use worldmesh_game::envelope::{Mail, Reader, Sender};
 use worldmesh_game::{Holding, NewTimer, Schedule};
 
 use super::holdings;
-use crate::sql::{Database, Queries, Result, Row, values};
+use crate::sql::ColumnType::{Bytes, Integer};
+use crate::sql::{Batch, Database, Queries, Questions, Result, Row, values};
 use crate::tables::{is_among_shards, mail};
 
 /// Keeps one sweep from holding the store's write lock for long.
@@ -18,18 +20,34 @@ fn schedule_in(row: &mut Row) -> Result<Option<Schedule>> {
     Ok(pattern.zip(row.take()?).map(|(pattern, zone)| Schedule { pattern, zone }))
 }
 
-/// Absent if there is no such timer.
-fn schedule_of(
+/// Asks which of these are there, and for their schedules. Each is a record and a name.
+pub fn ask<'a, 'b>(
+    questions: &mut Questions<'a>,
+    timers: impl Iterator<Item = &'b (EntityId, String)>,
+    found: &'a mut Table<(EntityId, Vec<u8>), Option<Schedule>>,
+) {
+    let query = Batch::new(
+        "SELECT t.owner, t.name, pattern, zone FROM given CROSS JOIN timers t WHERE t.owner = given.owner AND t.name = given.name",
+        &[("owner", Integer), ("name", Bytes)],
+        timers.map(|(owner, name)| values![*owner, Vec::from(&**name)]),
+    );
+    questions.add(query, |row| {
+        found.insert((row.take()?, row.take()?), schedule_in(row)?);
+        Ok(())
+    });
+}
+
+/// The timer stays due when it was.
+pub fn set_message(
     db: &mut (impl Database + ?Sized),
     owner: EntityId,
     name: &str,
-) -> Result<Option<Option<Schedule>>> {
-    let query = "SELECT pattern, zone FROM timers WHERE owner = ?1 AND name = ?2";
-    db.one(query, values![owner, Vec::from(name)], schedule_in)
-}
-
-pub fn exists(db: &mut (impl Database + ?Sized), owner: EntityId, name: &str) -> Result<bool> {
-    Ok(schedule_of(db, owner, name)?.is_some())
+    timer: &NewTimer,
+) -> Result<()> {
+    db.run(
+        "UPDATE timers SET message = ?3 WHERE owner = ?1 AND name = ?2",
+        values![owner, Vec::from(name), timer.message],
+    )
 }
 
 /// Without a timer, it cancels the one of that name.
@@ -40,14 +58,6 @@ pub fn set(
     timer: Option<&NewTimer>,
 ) -> Result<()> {
     let bytes = Vec::from(name);
-    if let Some(NewTimer { schedule: schedule @ Some(_), message, .. }) = timer
-        && schedule_of(db, owner, name)?.as_ref() == Some(schedule)
-    {
-        return db.run(
-            "UPDATE timers SET message = ?3 WHERE owner = ?1 AND name = ?2",
-            values![owner, bytes, *message],
-        );
-    }
     mail::drop_from_timer(db, owner, &bytes)?;
     remove(db, owner, &bytes)?;
     let Some(NewTimer { key, due, schedule, message }) = timer else { return Ok(()) };

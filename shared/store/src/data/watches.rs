@@ -1,10 +1,12 @@
 //! The table `watches`: who may watch which record.
 
 use worldmesh_base::id::EntityId;
+use worldmesh_base::table::Set;
 use worldmesh_cluster::watch::WatchedRow;
 use worldmesh_game::tables::{RowKey, beyond};
 
-use crate::sql::{Database, Queries, Result, Row, values};
+use crate::sql::ColumnType::Integer;
+use crate::sql::{Batch, Database, Queries, Questions, Result, Row, values};
 
 /// What a record had at one revision.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -14,13 +16,21 @@ pub struct WatchedRecord {
     pub rows: Vec<WatchedRow>,
 }
 
-pub fn exists(
-    db: &mut (impl Database + ?Sized),
-    record: EntityId,
-    player: EntityId,
-) -> Result<bool> {
-    let query = "SELECT player FROM watches WHERE record = ?1 AND player = ?2";
-    Ok(db.one(query, values![record, player], Row::take::<EntityId>)?.is_some())
+/// Asks which of these are there. Each is a record and a player.
+pub fn ask<'a, 'b>(
+    questions: &mut Questions<'a>,
+    watches: impl Iterator<Item = &'b (EntityId, EntityId)>,
+    found: &'a mut Set<(EntityId, EntityId)>,
+) {
+    let query = Batch::new(
+        "SELECT w.record, w.player FROM given CROSS JOIN watches w WHERE w.record = given.record AND w.player = given.player",
+        &[("record", Integer), ("player", Integer)],
+        watches.map(|&(record, player)| values![record, player]),
+    );
+    questions.add(query, |row| {
+        found.insert((row.take()?, row.take()?));
+        Ok(())
+    });
 }
 
 pub fn set(

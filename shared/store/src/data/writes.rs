@@ -1,30 +1,27 @@
-//! Checks all of a commit's rows, timers, jobs and watches, and only then writes any.
+//! Checks a commit's rows, timers, jobs and watches against a copy of what the store holds, and writes them.
 
 use std::collections::BTreeSet;
 
 use worldmesh_base::id::EntityId;
-use worldmesh_base::table::Table;
-use worldmesh_game::{Holding, Violation, Writes};
+use worldmesh_base::table::{Set, Table};
+use worldmesh_game::tables::RowKey;
+use worldmesh_game::{Holding, Schedule, Violation, Writes};
 
 use super::rows::OldRow;
 use super::{holdings, jobs, rows, timers, watches};
-use crate::Cause;
-use crate::sql::{Database, Result};
+use crate::sql::{Database, Questions, Result};
 use crate::tables::audit;
+use crate::{Cause, Commit};
 
-/// Locks all that a group of commits changes, before the first. So two groups never wait for each other.
-pub fn lock_tables<'a>(
-    db: &mut (impl Database + ?Sized),
-    group: impl Iterator<Item = &'a Writes>,
-) -> Result<()> {
-    let mut changed = BTreeSet::new();
-    for writes in group {
-        changed.extend(writes.rows.keys().map(|&(table, _)| Holding::Rows(table)));
-        changed.extend((!writes.timers.is_empty()).then_some(Holding::Timers));
-        changed.extend((!writes.jobs.is_empty()).then_some(Holding::Jobs));
-        changed.extend((!writes.watches.is_empty()).then_some(Holding::Watches));
-    }
-    changed.into_iter().try_for_each(|holding| holdings::lock(db, holding))
+/// What the store holds of all that a group of commits writes, as its commits so far leave it.
+#[derive(Default)]
+pub struct StoredData {
+    rows: Table<(u64, RowKey), OldRow>,
+    /// The row that has each entry of a unique index.
+    holders: Table<(u64, Vec<u8>), RowKey>,
+    timers: Table<(EntityId, Vec<u8>), Option<Schedule>>,
+    watches: Set<(EntityId, EntityId)>,
+    counts: Table<(EntityId, Holding), i64>,
 }
 
 /// What a commit adds to one holding, and takes from it.
@@ -35,11 +32,143 @@ struct Turnover {
     removed: i64,
 }
 
-#[derive(Default)]
-struct Turnovers(Table<(EntityId, Holding), Turnover>);
+impl Turnover {
+    fn growth(&self) -> i64 {
+        self.added.len() as i64 - self.removed
+    }
+}
 
-impl Turnovers {
-    fn note(
+pub struct CheckedWrites<'a> {
+    writes: &'a Writes,
+    /// These two are in the order of the writes. A timer that is set to the schedule that it has only gets the new message.
+    old_rows: Vec<Option<OldRow>>,
+    keeps_schedule: Vec<bool>,
+    turnovers: Table<(EntityId, Holding), Turnover>,
+}
+
+/// Each holding whose count the writes may change, with its owner.
+fn holdings_of(writes: &Writes) -> impl Iterator<Item = (EntityId, Holding)> {
+    let rows = writes.rows.keys().map(|(table, key)| (key.owner(), Holding::Rows(*table)));
+    rows.chain(writes.timers.keys().map(|&(owner, _)| (owner, Holding::Timers)))
+        .chain(writes.jobs.iter().map(|job| (job.owner, Holding::Jobs)))
+        .chain(writes.watches.keys().map(|&(_, player)| (player, Holding::Watches)))
+}
+
+impl StoredData {
+    /// First locks all that the group changes, in one order. So two groups never wait for each other.
+    pub fn ask<'a>(
+        &'a mut self,
+        questions: &mut Questions<'a>,
+        for_update: &str,
+        commits: &[Commit],
+    ) {
+        let all = || commits.iter().map(|commit| &commit.writes);
+        let changed = Set::from_iter(all().flat_map(holdings_of));
+        for holding in BTreeSet::from_iter(changed.iter().map(|&(_, holding)| holding)) {
+            questions.add(holdings::locking(holding, for_update), |_| Ok(()));
+        }
+        holdings::ask(questions, changed, &mut self.counts);
+        let row_writes = || all().flat_map(|writes| writes.rows.values());
+        rows::ask(questions, row_writes(), &mut self.rows);
+        rows::ask_for_holders(questions, row_writes(), &mut self.holders);
+        timers::ask(questions, all().flat_map(|writes| writes.timers.keys()), &mut self.timers);
+        watches::ask(questions, all().flat_map(|writes| writes.watches.keys()), &mut self.watches);
+    }
+
+    pub fn check<'a>(
+        &self,
+        writes: &'a Writes,
+    ) -> std::result::Result<CheckedWrites<'a>, Violation> {
+        let mut checked = CheckedWrites {
+            writes,
+            old_rows: Vec::new(),
+            keeps_schedule: Vec::new(),
+            turnovers: Table::default(),
+        };
+        for (place, write) in &writes.rows {
+            let old = self.rows.get(place);
+            for entry in write.entries().iter().filter(|entry| entry.is_unique) {
+                // A holder that this commit writes gives the entry up: the hook has compared those.
+                if let Some(holder) = self.holders.get(&(entry.index, entry.key.clone()))
+                    && !writes.rows.contains_key(&(write.table, holder.clone()))
+                {
+                    return Err(Violation::Duplicate(write.key.clone(), entry.clone()));
+                }
+            }
+            let is_there = [old.is_some(), write.row.is_some()];
+            checked.count(write.key.owner(), Holding::Rows(write.table), &write.key.0, is_there);
+            checked.old_rows.push(old.cloned());
+        }
+        for ((owner, name), timer) in &writes.timers {
+            let old = self.timers.get(&(*owner, Vec::from(&**name)));
+            let schedule = timer.as_ref().and_then(|timer| timer.schedule.as_ref());
+            checked
+                .keeps_schedule
+                .push(schedule.is_some() && schedule == old.and_then(Option::as_ref));
+            checked.count(
+                *owner,
+                Holding::Timers,
+                name.as_bytes(),
+                [old.is_some(), timer.is_some()],
+            );
+        }
+        for job in &writes.jobs {
+            checked.count(job.owner, Holding::Jobs, &job.key.0.to_be_bytes(), [false, true]);
+        }
+        for (watch @ &(record, player), &watches) in &writes.watches {
+            let is_there = [self.watches.contains(watch), watches];
+            checked.count(player, Holding::Watches, &record.0.to_be_bytes(), is_there);
+        }
+
+        for (place @ &(owner, holding), turnover) in &checked.turnovers {
+            let count = self.counts.get(place).copied().unwrap_or(0);
+            let room = holding.limit().cast_signed() - count + turnover.removed;
+            if turnover.growth() > 0
+                && let Some(excess) = turnover.added.get(room.max(0) as usize)
+            {
+                return Err(Violation::TooMany(owner, holding, excess.clone()));
+            }
+        }
+        Ok(checked)
+    }
+
+    pub fn note_written(&mut self, checked: &CheckedWrites<'_>) -> Result<()> {
+        let CheckedWrites { writes, old_rows, turnovers, .. } = checked;
+        for entry in old_rows.iter().flatten().flat_map(|old| &old.entries) {
+            self.holders.swap_remove(entry);
+        }
+        for ((place, write), old) in writes.rows.iter().zip(old_rows) {
+            match &write.row {
+                Some(row) => self.rows.insert(place.clone(), OldRow::written(row, old.as_ref())?),
+                None => self.rows.swap_remove(place),
+            };
+            for entry in write.entries().iter().filter(|entry| entry.is_unique) {
+                self.holders.insert((entry.index, entry.key.clone()), write.key.clone());
+            }
+        }
+        for ((owner, name), timer) in &writes.timers {
+            let place = (*owner, Vec::from(&**name));
+            match timer {
+                Some(timer) => self.timers.insert(place, timer.schedule.clone()),
+                None => self.timers.swap_remove(&place),
+            };
+        }
+        for (&watch, &watches) in &writes.watches {
+            if watches {
+                self.watches.insert(watch);
+            } else {
+                self.watches.swap_remove(&watch);
+            }
+        }
+        for (&place, turnover) in turnovers {
+            *self.counts.entry(place).or_default() += turnover.growth();
+        }
+        Ok(())
+    }
+}
+
+impl CheckedWrites<'_> {
+    fn count(
         &mut self,
         owner: EntityId,
         holding: Holding,
@@ -47,72 +176,20 @@ impl Turnovers {
         [was_there, is_there]: [bool; 2],
     ) {
         if was_there != is_there {
-            let turnover = self.0.entry((owner, holding)).or_default();
+            let turnover = self.turnovers.entry((owner, holding)).or_default();
             if is_there { turnover.added.push(which.into()) } else { turnover.removed += 1 }
         }
     }
 
-    fn find_excess(&self, db: &mut (impl Database + ?Sized)) -> Result<Option<Violation>> {
-        for (&(owner, holding), Turnover { added, removed }) in &self.0 {
-            if added.len() as i64 > *removed {
-                let room =
-                    holding.limit().cast_signed() - holdings::count(db, owner, holding)? + removed;
-                if let Some(excess) = added.get(room.max(0) as usize) {
-                    return Ok(Some(Violation::TooMany(owner, holding, excess.clone())));
-                }
-            }
-        }
-        Ok(None)
-    }
-}
-
-pub struct CheckedWrites<'a> {
-    writes: &'a Writes,
-    /// In the order of the writes.
-    old_rows: Vec<Option<OldRow>>,
-    turnovers: Turnovers,
-}
-
-impl<'a> CheckedWrites<'a> {
-    pub fn check(
-        db: &mut (impl Database + ?Sized),
-        writes: &'a Writes,
-    ) -> Result<std::result::Result<Self, Violation>> {
-        let mut old_rows = Vec::new();
-        let mut turnovers = Turnovers::default();
-        for write in writes.rows.values() {
-            let old = old_rows.push_mut(rows::load(db, write.table, &write.key)?);
-            for entry in write.entries().iter().filter(|entry| entry.is_unique) {
-                let is_new =
-                    old.as_ref().and_then(|old| old.key_in(entry.index)) != Some(&entry.key);
-                // A holder that this commit writes gives the entry up: the hook has compared those.
-                if is_new
-                    && let Some(holder) = rows::holder_of(db, entry)?
-                    && !writes.rows.contains_key(&(write.table, holder))
-                {
-                    return Ok(Err(Violation::Duplicate(write.key.clone(), entry.clone())));
-                }
-            }
-            let is_there = [old.is_some(), write.row.is_some()];
-            turnovers.note(write.key.owner(), Holding::Rows(write.table), &write.key.0, is_there);
-        }
-        for ((owner, name), timer) in &writes.timers {
-            let is_there = [timers::exists(db, *owner, name)?, timer.is_some()];
-            turnovers.note(*owner, Holding::Timers, name.as_bytes(), is_there);
-        }
-        for job in &writes.jobs {
-            turnovers.note(job.owner, Holding::Jobs, &job.key.0.to_be_bytes(), [false, true]);
-        }
-        for (&(record, player), &watches) in &writes.watches {
-            let is_there = [watches::exists(db, record, player)?, watches];
-            turnovers.note(player, Holding::Watches, &record.0.to_be_bytes(), is_there);
-        }
-        Ok(turnovers.find_excess(db)?.map_or(Ok(Self { writes, old_rows, turnovers }), Err))
+    /// The timers that it cancels or sets anew, whose unread messages go.
+    pub fn replaced_timers(&self) -> impl Iterator<Item = (EntityId, &str)> {
+        let all = self.writes.timers.keys().zip(&self.keeps_schedule);
+        all.filter(|&(_, &keeps)| !keeps).map(|((owner, name), _)| (*owner, &**name))
     }
 
-    /// The transaction's own row must be there.
+    /// The transaction's own row must be there. It reads nothing.
     pub fn apply(self, db: &mut (impl Database + ?Sized), cause: &Cause) -> Result<()> {
-        let Self { writes, old_rows, turnovers } = self;
+        let Self { writes, old_rows, keeps_schedule, turnovers } = self;
         for (write, old) in writes.rows.values().zip(&old_rows) {
             if let Some(old) = old {
                 rows::remove_entries(db, old, write.entries())?;
@@ -124,8 +201,11 @@ impl<'a> CheckedWrites<'a> {
                 audit::add_row(db, cause, place, write, old.map(|old| old.fields))?;
             }
         }
-        for ((owner, name), timer) in &writes.timers {
-            timers::set(db, *owner, name, timer.as_ref())?;
+        for (((owner, name), timer), keeps_schedule) in writes.timers.iter().zip(keeps_schedule) {
+            match timer {
+                Some(timer) if keeps_schedule => timers::set_message(db, *owner, name, timer)?,
+                timer => timers::set(db, *owner, name, timer.as_ref())?,
+            }
         }
         for job in &writes.jobs {
             jobs::add(db, job)?;
@@ -133,8 +213,8 @@ impl<'a> CheckedWrites<'a> {
         for (&(record, player), &watches) in &writes.watches {
             watches::set(db, record, player, watches)?;
         }
-        for ((owner, holding), Turnover { added, removed }) in turnovers.0 {
-            holdings::add(db, owner, holding, added.len() as i64 - removed)?;
+        for ((owner, holding), turnover) in turnovers {
+            holdings::add(db, owner, holding, turnover.growth())?;
         }
         Ok(())
     }

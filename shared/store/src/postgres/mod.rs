@@ -2,24 +2,24 @@
 //!
 //! Each store is one connection, which is dropped at any failure and made again by the next call. It
 //! blocks, so it must be used outside async code.
+//!
+//! Nothing on the server outlasts a transaction: no setting, no lock and no prepared statement. So a pooler may give
+//! each transaction to another of its connections.
 
+mod servers;
+mod session;
+mod tls;
 mod url;
 
-use std::collections::BTreeMap;
 use std::error::Error;
-use std::time::Duration;
 
-use futures_util::TryStreamExt;
-use futures_util::future::try_join_all;
-use tokio::runtime::Runtime;
-use tokio_postgres::types::{ToSql, Type};
-use tokio_postgres::{Client, Config, Statement};
-use tokio_postgres_rustls::MakeRustlsConnect;
 use worldmesh_transport::random_bytes;
 
 use crate::StoreError;
 use crate::migration::finish_step;
-use crate::sql::{Access, Database, Queries, Result, Row, Value, steps_from, values};
+use crate::sql::{Access, Batch, Database, Queries, Result, Row, Value, steps_from, values};
+use servers::Servers;
+use session::{Session, Statement, has_repeats};
 
 /// A released step never changes.
 const MIGRATIONS: &[&str] = &[
@@ -29,56 +29,38 @@ const MIGRATIONS: &[&str] = &[
     include_str!("format-4.sql"),
 ];
 
-/// How long any one answer may take.
-const TIMEOUT: Duration = Duration::from_secs(10);
-/// Statements that are sent together, without waiting for each other. `try_join_all` promises no order
-/// for more than 30.
-const MAX_PIPELINE: usize = 30;
+/// Statements are sent together, without waiting for each other, until they are about this large.
+const MAX_UNSENT_BYTES: usize = 16 << 20;
 /// The first halves of advisory locks' keys: one lock on all terms, and one for each store's writes.
 const TERMS_LOCK: i32 = 0x574d_5348;
 const WRITER_LOCK: i32 = TERMS_LOCK + 1;
-/// The server ends a transaction whose process has frozen, since it holds up a new term. A commit is
-/// on disk before it is acknowledged, whatever the server's default. A statement is planned once, perhaps while its table
-/// is empty, and each is written for an index.
-const SESSION: &str = "SET search_path = worldmesh; SET idle_in_transaction_session_timeout = '2s';
-    SET lock_timeout = '8s'; SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;
-    SELECT set_config('synchronous_commit', 'on', false)
-    WHERE current_setting('synchronous_commit') = 'off'";
+/// The server ends a transaction whose process has frozen, since it holds up a new term. A commit is on disk before it is
+/// acknowledged, whatever the server's default. Each statement is written for an index, also while its table is nearly empty.
+const SETTINGS: &str = "SET LOCAL search_path = worldmesh; SET LOCAL idle_in_transaction_session_timeout = '2s';
+    SET LOCAL lock_timeout = '8s'; SET LOCAL jit = off; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;
+    SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;
+    SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'";
 
 pub struct PostgresStore {
-    config: Config,
-    tls: MakeRustlsConnect,
+    servers: Servers,
     /// Tells this store's writes from all others', across its connections.
     writer: i32,
     session: Option<Session>,
-    is_in_transaction: bool,
+    transaction: Transaction,
+    unsent: Vec<Statement>,
+    unsent_bytes: usize,
+    round_trips: u64,
 }
 
-struct Session {
-    client: Client,
-    statements: BTreeMap<String, Statement>,
-    unsent: Vec<(Statement, Vec<Value>)>,
-    runtime: Waiter,
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Transaction {
+    None,
+    /// Its `BEGIN` has yet to be sent.
+    Unsent,
+    Open,
 }
 
-/// A runtime that may be dropped inside another.
-struct Waiter(Option<Runtime>);
-
-impl std::ops::Deref for Waiter {
-    type Target = Runtime;
-
-    fn deref(&self) -> &Runtime {
-        self.0.as_ref().expect("it is there until it is dropped")
-    }
-}
-
-impl Drop for Waiter {
-    fn drop(&mut self) {
-        if let Some(item) = self.0.take() {
-            Runtime::shutdown_background(item);
-        }
-    }
-}
+type Visit<'a> = &'a mut dyn FnMut(usize, Row) -> Result<()>;
 
 /// The library's own message names only the kind of error.
 fn explain(error: &tokio_postgres::Error) -> String {
@@ -86,16 +68,6 @@ fn explain(error: &tokio_postgres::Error) -> String {
         (Some(refusal), _) => refusal.message().into(),
         (None, Some(cause)) => format!("{error}: {cause}"),
         (None, None) => error.to_string(),
-    }
-}
-
-fn wait<T>(
-    runtime: &Runtime,
-    answer: impl Future<Output = std::result::Result<T, tokio_postgres::Error>>,
-) -> Result<T> {
-    match runtime.block_on(async { tokio::time::timeout(TIMEOUT, answer).await }) {
-        Ok(outcome) => outcome.map_err(|error| StoreError::Failed(explain(&error))),
-        Err(_) => Err(StoreError::Failed(format!("PostgreSQL did not answer in {TIMEOUT:?}"))),
     }
 }
 
@@ -135,9 +107,15 @@ impl PostgresStore {
     }
 
     fn at(url: &str) -> Result<Self> {
-        let (config, tls) = url::parse(url)?;
-        let writer = i32::from_le_bytes(random_bytes());
-        Ok(Self { config, tls, writer, session: None, is_in_transaction: false })
+        Ok(Self {
+            servers: url::parse(url)?,
+            writer: i32::from_le_bytes(random_bytes()),
+            session: None,
+            transaction: Transaction::None,
+            unsent: Vec::new(),
+            unsent_bytes: 0,
+            round_trips: 0,
+        })
     }
 
     fn count(&mut self, rows: &str) -> Result<u32> {
@@ -156,129 +134,119 @@ impl PostgresStore {
         steps_from(found.ok_or(StoreError::Foreign)?, MIGRATIONS)
     }
 
-    /// Runs statements that take no parameters.
+    /// Runs statements that take no parameters. Outside a transaction, they must name the schema.
     pub fn batch(&mut self, statements: &str) -> Result<()> {
-        self.with_session(|session| {
-            session.flush()?;
-            wait(&session.runtime, session.client.batch_execute(statements))
+        self.unsent.push(Statement::Script(statements.into()));
+        self.flush()
+    }
+
+    /// How often it has waited for the server, apart from connecting.
+    pub fn round_trips(&self) -> u64 {
+        self.round_trips
+    }
+
+    fn queue(&mut self, statement: Statement) -> Result<()> {
+        self.unsent_bytes += statement.bytes();
+        self.unsent.push(statement);
+        if self.unsent_bytes < MAX_UNSENT_BYTES { Ok(()) } else { self.flush() }
+    }
+
+    /// Outside a transaction, the queries get one of their own.
+    fn ask(&mut self, queries: Vec<Statement>, visit: Visit<'_>) -> Result<()> {
+        let is_alone = self.transaction == Transaction::None;
+        self.unsent
+            .extend(is_alone.then(|| Statement::Script(format!("BEGIN READ ONLY; {SETTINGS}"))));
+        let first = self.unsent.len();
+        self.unsent.extend(queries);
+        self.unsent.extend(is_alone.then(|| Statement::Script("COMMIT".into())));
+        self.send(&mut |place, row| {
+            place.checked_sub(first).map_or(Ok(()), |place| visit(place, row))
         })
     }
 
-    fn connect(&self) -> Result<Session> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = Waiter(Some(runtime.map_err(|error| StoreError::Failed(error.to_string()))?));
-        let (client, connection) = wait(&runtime, self.config.connect(self.tls.clone()))?;
-        runtime.spawn(connection);
-        // A commit on the last connection may still be under way, and no read may overtake it.
-        let start =
-            format!("{SESSION}; SELECT pg_advisory_xact_lock({WRITER_LOCK}, {})", self.writer);
-        wait(&runtime, client.batch_execute(&start))?;
-        Ok(Session { client, statements: BTreeMap::new(), unsent: Vec::new(), runtime })
-    }
-
-    fn with_session<T>(&mut self, work: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
-        // The server may have ended it while it was idle, which shows only when its task runs.
-        let is_alive = |session: &Session| {
-            self.is_in_transaction || {
-                session.runtime.block_on(tokio::task::yield_now());
-                session.runtime.block_on(tokio::task::yield_now());
-                !session.client.is_closed()
-            }
-        };
-        let mut session = match self.session.take().filter(is_alive) {
-            Some(session) => session,
-            None if self.is_in_transaction => {
-                return Err(StoreError::Failed("the connection was lost".into()));
-            }
-            None => self.connect()?,
-        };
-        let outcome = work(&mut session)?;
-        self.session = Some(session);
-        Ok(outcome)
-    }
-}
-
-impl Session {
-    fn prepared(&mut self, text: &str) -> Result<Statement> {
-        if !self.statements.contains_key(text) {
-            let statement = wait(&self.runtime, self.client.prepare(&text.replace('?', "$")))?;
-            self.statements.insert(text.into(), statement);
-        }
-        Ok(self.statements[text].clone())
-    }
-
     fn flush(&mut self) -> Result<()> {
-        // A request is sent when its future is first polled, and these are polled in order.
-        let client = &self.client;
-        let requests = self.unsent.drain(..).map(|(statement, values)| async move {
-            client.execute_raw(&statement, parameters(&statement, values)).await
-        });
-        wait(&self.runtime, try_join_all(requests)).map(drop)
+        self.send(&mut |_, _| Ok(()))
     }
-}
 
-fn parameters(statement: &Statement, values: Vec<Value>) -> Vec<Box<dyn ToSql + Sync>> {
-    let parameter = |(value, kind): (Value, &Type)| -> Box<dyn ToSql + Sync> {
-        match value {
-            Value::Integer(number) => Box::new(number),
-            Value::Text(text) => Box::new(text),
-            Value::Bytes(bytes) => Box::new(bytes),
-            Value::Null if *kind == Type::INT8 => Box::new(None::<i64>),
-            Value::Null if *kind == Type::BYTEA => Box::new(None::<Vec<u8>>),
-            Value::Null => Box::new(None::<String>),
+    /// A connection may have been lost while it was idle. What has begun no transaction yet then goes on a new one.
+    fn send(&mut self, visit: Visit<'_>) -> Result<()> {
+        let statements = std::mem::take(&mut self.unsent);
+        self.unsent_bytes = 0;
+        let is_open = self.transaction == Transaction::Open;
+        let mut may_repeat = !is_open && self.session.is_some();
+        loop {
+            let session = match self.session.take() {
+                Some(session) => session,
+                None if is_open => {
+                    return Err(StoreError::Failed("the connection was lost".into()));
+                }
+                // A commit on the last connection may still be under way, and no read may overtake it.
+                None => Session::open(&self.own_lock(), &mut self.servers)?,
+            };
+            let prepares = is_open && has_repeats(&statements);
+            self.round_trips += 1 + u64::from(prepares);
+            let outcome = session.send(&statements, prepares, &mut |place, row| {
+                may_repeat = false;
+                visit(place, row)
+            });
+            match outcome {
+                Ok(()) => self.session = Some(session),
+                Err(failure) if failure.has_lost_connection && std::mem::take(&mut may_repeat) => {
+                    continue;
+                }
+                Err(failure) => return Err(failure.error),
+            }
+            if self.transaction == Transaction::Unsent {
+                self.transaction = Transaction::Open;
+            }
+            return Ok(());
         }
-    };
-    values.into_iter().zip(statement.params()).map(parameter).collect()
-}
+    }
 
-fn row_from(row: &tokio_postgres::Row) -> Result<Row> {
-    let values = row.columns().iter().enumerate().map(|(index, column)| {
-        let value = match *column.type_() {
-            Type::INT8 => row.try_get::<_, Option<_>>(index)?.map(Value::Integer),
-            Type::BYTEA => row.try_get::<_, Option<_>>(index)?.map(Value::Bytes),
-            _ => row.try_get::<_, Option<_>>(index)?.map(Value::Text),
-        };
-        Ok(value.unwrap_or(Value::Null))
-    });
-    let values: std::result::Result<Vec<_>, _> = values.collect();
-    Ok(Row(values.map_err(|error| StoreError::Failed(explain(&error)))?.into_iter()))
+    fn own_lock(&self) -> String {
+        format!("SELECT pg_advisory_xact_lock({WRITER_LOCK}, {})", self.writer)
+    }
 }
 
 impl Database for PostgresStore {
     fn begin(&mut self, access: Access) -> Result<()> {
-        let own = format!("SELECT pg_advisory_xact_lock({WRITER_LOCK}, {})", self.writer);
-        let patient = "SET LOCAL idle_in_transaction_session_timeout = '60s'";
-        self.batch(&match access {
-            Access::Snapshot => format!("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {patient}"),
-            Access::Plain => format!("BEGIN ISOLATION LEVEL READ COMMITTED; {own}"),
-            Access::Write => format!(
-                "BEGIN ISOLATION LEVEL READ COMMITTED; {own}, pg_advisory_xact_lock_shared({TERMS_LOCK}, 0)"
+        let write =
+            format!("BEGIN ISOLATION LEVEL READ COMMITTED; {SETTINGS}; {}", self.own_lock());
+        self.transaction = Transaction::Unsent;
+        self.queue(Statement::Script(match access {
+            Access::Snapshot => format!(
+                "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {SETTINGS};
+                 SET LOCAL idle_in_transaction_session_timeout = '60s'"
             ),
-            Access::Raise => format!(
-                "BEGIN ISOLATION LEVEL READ COMMITTED; {own}, pg_advisory_xact_lock({TERMS_LOCK}, 0)"
-            ),
-        })?;
-        self.is_in_transaction = true;
-        Ok(())
+            Access::Plain => write,
+            Access::Write => format!("{write}, pg_advisory_xact_lock_shared({TERMS_LOCK}, 0)"),
+            Access::Raise => format!("{write}, pg_advisory_xact_lock({TERMS_LOCK}, 0)"),
+        }))
     }
 
     fn finish(&mut self) -> Result<()> {
+        // No `COMMIT` leaves before this store holds its lock, or before what it has prepared is closed again.
+        if self.transaction == Transaction::Unsent || has_repeats(&self.unsent) {
+            self.flush()?;
+        }
         self.batch("COMMIT")?;
-        self.is_in_transaction = false;
+        self.transaction = Transaction::None;
         Ok(())
     }
 
     fn abandon(&mut self) {
         self.session = None;
-        self.is_in_transaction = false;
+        self.transaction = Transaction::None;
+        self.unsent.clear();
+        self.unsent_bytes = 0;
     }
 
     fn run(&mut self, statement: &str, values: Vec<Value>) -> Result<()> {
-        self.with_session(|session| {
-            let statement = session.prepared(statement)?;
-            session.unsent.push((statement, values));
-            if session.unsent.len() < MAX_PIPELINE { Ok(()) } else { session.flush() }
-        })
+        self.queue(Statement::single(statement, values))
+    }
+
+    fn run_batch(&mut self, batch: Batch) -> Result<()> {
+        if batch.rows.is_empty() { Ok(()) } else { self.queue(batch.into()) }
     }
 
     fn each(
@@ -287,25 +255,19 @@ impl Database for PostgresStore {
         values: Vec<Value>,
         visit: &mut dyn FnMut(Row) -> Result<()>,
     ) -> Result<()> {
-        self.with_session(|session| {
-            session.flush()?;
-            let query = session.prepared(query)?;
-            let rows = session.client.query_raw(&query, parameters(&query, values));
-            let mut rows = std::pin::pin!(wait(&session.runtime, rows)?);
-            while let Some(row) = wait(&session.runtime, rows.try_next())? {
-                visit(row_from(&row)?)?;
-            }
-            Ok(())
-        })
+        self.ask(vec![Statement::single(query, values)], &mut |_, row| visit(row))
+    }
+
+    fn each_of_all(&mut self, queries: Vec<Batch>, visit: Visit<'_>) -> Result<()> {
+        self.ask(queries.into_iter().map(Into::into).collect(), visit)
     }
 
     fn for_update(&self) -> &'static str {
         " FOR UPDATE"
     }
 
-    fn now(&mut self) -> Result<u64> {
-        let query = "SELECT CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)";
-        Ok(self.one(query, values![], Row::take)?.unwrap_or(0))
+    fn clock(&self) -> Batch {
+        Batch::plain("SELECT CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)")
     }
 
     fn size(&mut self) -> Result<u64> {

@@ -10,7 +10,9 @@ use rusqlite::{Connection, OpenFlags, params_from_iter};
 
 use crate::StoreError;
 use crate::migration::finish_step;
-use crate::sql::{Access, Database, Queries, Result, Row, Value, steps_from};
+use crate::sql::{
+    Access, Batch, ColumnType, Database, Queries, Result, Row, Value, steps_from, values,
+};
 
 /// "WMSH", in the file's header.
 const APPLICATION_ID: u32 = 0x574d_5348;
@@ -24,7 +26,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("format-3.sql"),
     include_str!("format-4.sql"),
 ];
-const CACHED_STATEMENTS: usize = 128;
+const CACHED_STATEMENTS: usize = 160;
 
 impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
@@ -154,6 +156,11 @@ fn value_from(stored: ValueRef<'_>) -> Value {
     }
 }
 
+fn text_of(batch: &Batch) -> String {
+    let places = Vec::from_iter((1..=batch.columns.len()).map(|place| format!("?{place}")));
+    batch.text_with(&format!("SELECT {}", places.join(", ")))
+}
+
 impl Database for SqliteStore {
     /// There is one writer at a time, which keeps every kind of access apart.
     fn begin(&mut self, access: Access) -> Result<()> {
@@ -174,6 +181,14 @@ impl Database for SqliteStore {
         Ok(())
     }
 
+    fn run_batch(&mut self, batch: Batch) -> Result<()> {
+        let mut statement = self.connection.prepare_cached(&text_of(&batch))?;
+        for values in batch.rows {
+            statement.execute(params_from_iter(values))?;
+        }
+        Ok(())
+    }
+
     fn each(
         &mut self,
         query: &str,
@@ -190,13 +205,28 @@ impl Database for SqliteStore {
         Ok(())
     }
 
+    fn each_of_all(
+        &mut self,
+        queries: Vec<Batch>,
+        visit: &mut dyn FnMut(usize, Row) -> Result<()>,
+    ) -> Result<()> {
+        for (place, query) in queries.into_iter().enumerate() {
+            let text = text_of(&query);
+            for values in query.rows {
+                self.each(&text, values, &mut |row| visit(place, row))?;
+            }
+        }
+        Ok(())
+    }
+
     fn for_update(&self) -> &'static str {
         ""
     }
 
-    fn now(&mut self) -> Result<u64> {
+    fn clock(&self) -> Batch {
         let system_time = || SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        Ok(self.virtual_time.unwrap_or_else(system_time).as_millis() as u64)
+        let now = self.virtual_time.unwrap_or_else(system_time).as_millis() as u64;
+        Batch::new("SELECT now FROM given", &[("now", ColumnType::Integer)], [values![now]])
     }
 
     fn size(&mut self) -> Result<u64> {

@@ -14,7 +14,8 @@ use zstd::zstd_safe;
 use zstd::zstd_safe::{CCtx, DCtx};
 
 use super::transactions::load_record;
-use crate::sql::{Database, Queries, Result, Row, values};
+use crate::sql::ColumnType::{Bytes, Integer, Text};
+use crate::sql::{Batch, Database, Queries, Result, Row, Value, values};
 use crate::{Cause, Entry, EntryParty, EntryRow, Party, StoreError};
 
 /// No row is further than this many revisions from a snapshot, or from today's record.
@@ -54,13 +55,32 @@ fn apply(frame: &[u8], base: &[u8]) -> Result<Vec<u8>> {
     Ok(target)
 }
 
-/// `stored` is the record as it was. The transaction's own row must be there.
-pub fn add(
-    db: &mut (impl Database + ?Sized),
-    cause: &Cause,
-    party: &Party,
-    stored: &[u8],
-) -> Result<()> {
+/// Each party comes with its record as it was. The transactions' own rows must be there.
+pub fn add(db: &mut (impl Database + ?Sized), parties: &[(&Cause, &Party, &[u8])]) -> Result<()> {
+    let rows = parties.iter().map(|&(cause, party, stored)| row_of(cause, party, stored));
+    db.run_batch(Batch::new(
+        "INSERT INTO parties SELECT
+             (SELECT sequence FROM transactions t
+              WHERE t.entity = given.entity AND t.hook = given.hook AND t.request = given.request),
+             party, object_server, was, became, is_delta, undo, snapshot
+         FROM given",
+        &[
+            ("entity", Integer),
+            ("hook", Text),
+            ("request", Bytes),
+            ("party", Integer),
+            ("object_server", Integer),
+            ("was", Bytes),
+            ("became", Bytes),
+            ("is_delta", Integer),
+            ("undo", Bytes),
+            ("snapshot", Bytes),
+        ],
+        rows.collect::<Result<Vec<_>>>()?,
+    ))
+}
+
+fn row_of(cause: &Cause, party: &Party, stored: &[u8]) -> Result<Vec<Value>> {
     let EntryParty { id, object_server, before, after } = &party.logged;
     let mut fields = [before.0.clone(), after.0.clone()];
     let mut undo = None;
@@ -76,23 +96,18 @@ pub fn add(
         snapshot = record.revision.is_multiple_of(SNAPSHOT_REVISIONS).then(|| base.clone());
     }
     let [before, after] = fields;
-    db.run(
-        "INSERT INTO parties VALUES (
-             (SELECT sequence FROM transactions WHERE entity = ?1 AND hook = ?2 AND request = ?3),
-             ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
-        values![
-            cause.entity,
-            cause.hook,
-            cause.request,
-            *id,
-            *object_server,
-            before,
-            after,
-            is_delta,
-            undo,
-            snapshot
-        ],
-    )
+    Ok(values![
+        cause.entity,
+        cause.hook,
+        cause.request,
+        *id,
+        *object_server,
+        before,
+        after,
+        is_delta,
+        undo,
+        snapshot
+    ])
 }
 
 /// It must run in a snapshot.

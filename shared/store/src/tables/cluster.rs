@@ -8,7 +8,7 @@ use worldmesh_base::time::{RealTime, Time};
 use worldmesh_cluster::shard::Shard;
 
 use super::mail;
-use crate::sql::{Database, Queries, Result, Row, values};
+use crate::sql::{Batch, Database, Queries, Questions, Result, Row, values};
 use crate::{
     Candidate, Claim, LeaseMark, LeaseWon, Renewal, Renewed, SavedCluster, Standby, StoreError,
 };
@@ -18,12 +18,23 @@ const SILENT_MS: u64 = 3000;
 /// After this long it is no longer listed.
 const FORGOTTEN_MS: u64 = 60_000;
 
+#[derive(Default)]
 pub struct Terms(pub BTreeMap<Shard, Term>);
 
 impl Terms {
     pub fn read(db: &mut (impl Database + ?Sized)) -> Result<Self> {
-        let read = |row: &mut Row| Ok((row.take()?, row.take()?));
-        Ok(Self(db.all("SELECT shard, term FROM shards", values![], read)?.into_iter().collect()))
+        let mut terms = Self::default();
+        let mut questions = Questions::default();
+        terms.ask(&mut questions);
+        questions.ask(db)?;
+        Ok(terms)
+    }
+
+    pub fn ask<'a>(&'a mut self, questions: &mut Questions<'a>) {
+        questions.add(Batch::plain("SELECT shard, term FROM shards"), |row| {
+            self.0.insert(row.take()?, row.take()?);
+            Ok(())
+        });
     }
 
     /// Whether `term` is that of the entity's shard.

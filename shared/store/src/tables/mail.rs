@@ -1,12 +1,15 @@
 //! The table `mail`: messages that have been committed, and not yet read.
 
 use worldmesh_base::id::{EntityId, RequestId};
+use worldmesh_base::table::{Set, Table};
 use worldmesh_cluster::shard::Shard;
 use worldmesh_game::envelope::{Mail, MailState, Reader, Rejection, Sender};
 
 use super::{is_among_shards, shard_marks};
-use crate::KeptMail;
-use crate::sql::{Column, Database, Queries, Result, Row, Value, values};
+use crate::sql::{
+    Batch, Column, ColumnType, Database, Queries, Questions, Result, Row, Value, values,
+};
+use crate::{Commit, KeptMail};
 
 /// In the order of their stored numbers.
 const STATES: [MailState; 5] = [
@@ -172,4 +175,60 @@ pub fn drop_from_timer(
          WHERE addressee = ?1 AND timer = ?2 AND state IN (0, 1, 3)",
         values![owner, timer.to_vec()],
     )
+}
+
+/// The mail that a group of commits reads, as its commits so far leave it.
+#[derive(Default)]
+pub struct ConsumedMail {
+    /// What is there, and does not wait to be read.
+    held_back: Set<RequestId>,
+    /// What waits, by the record and the name of the timer that has sent it.
+    from_timers: Table<(EntityId, Vec<u8>), Set<RequestId>>,
+    removed: Set<RequestId>,
+}
+
+impl ConsumedMail {
+    /// No one else may change that mail until the transaction ends.
+    pub fn ask<'a>(
+        &'a mut self,
+        questions: &mut Questions<'a>,
+        for_update: &str,
+        commits: &[Commit],
+    ) {
+        let readers = commits.iter().filter(|commit| commit.consumes_mail);
+        let query = Batch::new(
+            format!(
+                "SELECT m.key, state, addressee, timer FROM given CROSS JOIN mail m WHERE m.key = given.key{for_update}"
+            ),
+            &[("key", ColumnType::Bytes)],
+            readers.map(|commit| values![commit.cause.request]),
+        );
+        questions.add(query, |row| {
+            let key = row.take()?;
+            if row.take::<MailState>()? != MailState::Waiting {
+                self.held_back.insert(key);
+            } else if let (owner, Some(timer)) = (row.take()?, row.take()?) {
+                self.from_timers.entry((owner, timer)).or_default().insert(key);
+            }
+            Ok(())
+        });
+    }
+
+    pub fn is_held_back(&self, key: RequestId) -> bool {
+        self.held_back.contains(&key) && !self.removed.contains(&key)
+    }
+
+    pub fn note_rejected(&mut self, key: RequestId) {
+        self.held_back.insert(key);
+    }
+
+    pub fn note_removed(&mut self, key: RequestId) {
+        self.removed.insert(key);
+    }
+
+    /// As [`drop_from_timer`] does.
+    pub fn note_timer_replaced(&mut self, owner: EntityId, timer: &str) {
+        let sent = self.from_timers.swap_remove(&(owner, Vec::from(timer)));
+        self.held_back.extend(sent.unwrap_or_default());
+    }
 }

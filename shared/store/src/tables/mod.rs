@@ -3,6 +3,7 @@
 pub mod audit;
 mod bodies;
 mod cluster;
+mod group;
 pub mod mail;
 mod transactions;
 
@@ -15,10 +16,9 @@ use worldmesh_game::envelope::{Mail, MailState, Reader, Rejection};
 
 use crate::sql::{Access, Database, Queries, Result};
 use crate::{
-    BodyWrite, Candidate, Cause, Claim, Commit, CommitOutcome, Entry, KeptMail, LeaseMark, Renewal,
-    Renewed, SavedBody, SavedRecord, ShardContents, Store, StoreSummary,
+    BodyWrite, Candidate, Cause, Claim, Commit, CommitOutcome, Committed, Entry, KeptMail,
+    LeaseMark, Renewal, Renewed, SavedBody, SavedRecord, ShardContents, Store, StoreSummary,
 };
-use crate::{Committed, data};
 pub use bodies::COLUMNS as BODY_COLUMNS;
 pub use cluster::Terms;
 
@@ -83,22 +83,7 @@ impl<D: Database + ?Sized> Store for D {
     }
 
     fn commit(&mut self, commits: &[Commit]) -> Result<Vec<CommitOutcome>> {
-        self.within(Access::Write, |db| {
-            let terms = Terms::read(db)?;
-            let now = db.now()?;
-            data::lock_tables(db, commits.iter().map(|commit| &commit.writes))?;
-            let mut outcomes = Vec::new();
-            for commit in commits {
-                let is_sound =
-                    commit.follows.iter().all(|&place| outcomes[place] == CommitOutcome::Committed);
-                outcomes.push(if is_sound {
-                    transactions::commit(db, &terms, now, commit)?
-                } else {
-                    CommitOutcome::Void
-                });
-            }
-            Ok(outcomes)
-        })
+        self.within(Access::Write, |db| group::commit(db, commits))
     }
 
     fn find_commit(&mut self, cause: &Cause) -> Result<Option<Committed>> {

@@ -1,17 +1,18 @@
 //! The tables `records` and `transactions`.
 
 use worldmesh_base::id::EntityId;
-use worldmesh_game::envelope::MailState;
+use worldmesh_base::table::{Set, Table};
 
-use super::{Terms, audit, mail};
-use crate::data::CheckedWrites;
-use crate::sql::{Database, Queries, Result, values};
-use crate::{Cause, Commit, CommitOutcome, Committed, Party, SavedRecord};
+use crate::sql::ColumnType::{Bytes, Integer, Text};
+use crate::sql::{Batch, Database, Queries, Questions, Result, Row, values};
+use crate::{Cause, Commit, Committed, SavedRecord};
+
+fn record_from(row: &mut Row) -> Result<SavedRecord> {
+    Ok(SavedRecord { revision: row.take()?, version: row.take()?, fields: row.take()? })
+}
 
 pub fn load_record(db: &mut (impl Database + ?Sized), id: EntityId) -> Result<Option<SavedRecord>> {
-    db.one("SELECT revision, version, fields FROM records WHERE id = ?1", values![id], |row| {
-        Ok(SavedRecord { revision: row.take()?, version: row.take()?, fields: row.take()? })
-    })
+    db.one("SELECT revision, version, fields FROM records WHERE id = ?1", values![id], record_from)
 }
 
 pub fn find_commit(db: &mut (impl Database + ?Sized), cause: &Cause) -> Result<Option<Committed>> {
@@ -22,77 +23,86 @@ pub fn find_commit(db: &mut (impl Database + ?Sized), cause: &Cause) -> Result<O
     )
 }
 
-/// Every check comes before the first write, so one that fails needs no rollback.
-pub fn commit(
-    db: &mut (impl Database + ?Sized),
-    terms: &Terms,
-    now: u64,
-    commit: &Commit,
-) -> Result<CommitOutcome> {
-    let key = commit.cause.request;
-    // An operator may have dropped it since it was loaded.
-    if commit.consumes_mail && mail::lock(db, key)?.is_some_and(|it| it.state != MailState::Waiting)
-    {
-        return Ok(CommitOutcome::Duplicate(None));
-    }
-    if let Some(Committed { reply }) = find_commit(db, &commit.cause)? {
-        if commit.consumes_mail {
-            mail::remove(db, key)?;
-        }
-        return Ok(CommitOutcome::Duplicate(reply));
-    }
-    let query = format!("SELECT revision, fields FROM records WHERE id = ?1{}", db.for_update());
-    let mut stored = Vec::new();
-    for Party { term, revision, logged, .. } in &commit.parties {
-        let found =
-            db.one(&query, values![logged.id], |row| Ok((row.take::<u64>()?, row.take()?)))?;
-        let (stored_revision, fields) = found.unwrap_or_default();
-        if !terms.is_current(logged.id, *term) || stored_revision != *revision {
-            return Ok(CommitOutcome::Conflict);
-        }
-        stored.push(fields);
-    }
-    let writes = match CheckedWrites::check(db, &commit.writes)? {
-        Ok(writes) => writes,
-        Err(violation) => return Ok(CommitOutcome::Refused(violation)),
-    };
-    if let Some(rejection) = &commit.rejection {
-        mail::reject(db, key, rejection)?;
-    } else if commit.has_effects() || commit.consumes_mail {
-        write(db, now, commit, &stored)?;
-        writes.apply(db, &commit.cause)?;
-    }
-    commit.sent.iter().try_for_each(|sent| mail::add(db, sent))?;
-    Ok(CommitOutcome::Committed)
+/// Asks for every record that the commits have read, and locks those.
+pub fn ask_for_records<'a>(
+    questions: &mut Questions<'a>,
+    for_update: &str,
+    commits: &[Commit],
+    found: &'a mut Table<EntityId, SavedRecord>,
+) {
+    let parties = commits.iter().flat_map(|commit| &commit.parties);
+    let ids = Set::from_iter(parties.map(|party| party.logged.id));
+    let query = Batch::new(
+        format!(
+            "SELECT r.id, revision, version, fields FROM given CROSS JOIN records r WHERE r.id = given.id{for_update}"
+        ),
+        &[("id", Integer)],
+        ids.into_iter().map(|id| values![id]),
+    );
+    questions.add(query, |row| {
+        found.insert(row.take()?, record_from(row)?);
+        Ok(())
+    });
 }
 
-/// One that only uses up its mail gets no parties, which keeps it out of the audit log. Its cause is stored all the
-/// same, since a crash can have the same mail stored again.
-fn write(
+/// Asks which of the commits' causes have committed before.
+pub fn ask_for_causes<'a>(
+    questions: &mut Questions<'a>,
+    commits: &[Commit],
+    found: &'a mut Table<Cause, Committed>,
+) {
+    let query = Batch::new(
+        "SELECT t.entity, t.hook, t.request, reply FROM given CROSS JOIN transactions t
+         WHERE t.entity = given.entity AND t.hook = given.hook AND t.request = given.request",
+        &[("entity", Integer), ("hook", Text), ("request", Bytes)],
+        commits.iter().map(|Commit { cause, .. }| values![cause.entity, cause.hook, cause.request]),
+    );
+    questions.add(query, |row| {
+        let cause = Cause { entity: row.take()?, hook: row.take()?, request: row.take()? };
+        found.insert(cause, Committed { reply: row.take()? });
+        Ok(())
+    });
+}
+
+/// They get their sequence numbers in this order.
+pub fn add<'a>(
     db: &mut (impl Database + ?Sized),
     now: u64,
-    commit: &Commit,
-    stored: &[Vec<u8>],
+    commits: impl Iterator<Item = &'a Commit>,
 ) -> Result<()> {
-    let Commit { cause, tick, input, sender, reply, .. } = commit;
-    if commit.consumes_mail {
-        mail::remove(db, cause.request)?;
-    }
-    db.run(
-        "INSERT INTO transactions (entity, hook, request, tick, input, sender, committed_at, reply)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
-        values![cause.entity, cause.hook, cause.request, *tick, *input, *sender, now, *reply],
-    )?;
-    for (party, stored) in commit.parties.iter().zip(stored).filter(|_| commit.has_effects()) {
-        audit::add(db, cause, party, stored)?;
-        if let Some(SavedRecord { revision, version, fields }) = &party.write {
-            // A row that is not there yet cannot be locked, so its key must stop a second writer.
-            let statement = match revision {
-                1 => "INSERT INTO records VALUES (?1, ?2, ?3, ?4)",
-                _ => "UPDATE records SET revision = ?2, version = ?3, fields = ?4 WHERE id = ?1",
-            };
-            db.run(statement, values![party.logged.id, *revision, *version, *fields])?;
-        }
-    }
-    Ok(())
+    db.run_batch(Batch::new(
+        "INSERT INTO transactions (entity, hook, request, tick, input, sender, committed_at, reply) SELECT * FROM given",
+        &[
+            ("entity", Integer),
+            ("hook", Text),
+            ("request", Bytes),
+            ("tick", Integer),
+            ("input", Bytes),
+            ("sender", Integer),
+            ("committed_at", Integer),
+            ("reply", Bytes),
+        ],
+        commits.map(|Commit { cause, tick, input, sender, reply, .. }| {
+            values![cause.entity, cause.hook, cause.request, *tick, *input, *sender, now, *reply]
+        }),
+    ))
+}
+
+/// A row that was not there could not be locked, so for `are_new` records the key must stop a second writer.
+pub fn put_records<'a>(
+    db: &mut (impl Database + ?Sized),
+    records: impl Iterator<Item = (EntityId, &'a SavedRecord)>,
+    are_new: bool,
+) -> Result<()> {
+    let statement = if are_new {
+        "INSERT INTO records SELECT * FROM given"
+    } else {
+        "INSERT INTO records SELECT * FROM given WHERE true ON CONFLICT (id) DO UPDATE
+         SET revision = excluded.revision, version = excluded.version, fields = excluded.fields"
+    };
+    db.run_batch(Batch::new(
+        statement,
+        &[("id", Integer), ("revision", Integer), ("version", Integer), ("fields", Bytes)],
+        records.map(|(id, record)| values![id, record.revision, record.version, record.fields]),
+    ))
 }

@@ -2,8 +2,11 @@
 //! the half that needs a PostgreSQL server.
 
 mod frames;
+mod groups;
 #[cfg(feature = "postgres")]
 mod postgres;
+#[cfg(feature = "postgres")]
+mod postgres_urls;
 mod samples;
 #[cfg(feature = "postgres")]
 mod scratch;

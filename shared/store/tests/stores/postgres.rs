@@ -1,5 +1,6 @@
 //! The suite on PostgreSQL, and what is special to it.
 
+use worldmesh_base::id::EntityId;
 use worldmesh_game::envelope::Reader;
 use worldmesh_store::*;
 
@@ -93,6 +94,27 @@ fn of_rival_commits_of_one_unique_value_exactly_one_stands() -> Checked {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
+fn a_group_takes_two_round_trips_or_four_however_large_it_is() -> Checked {
+    let (_scratch, mut store) = open();
+    found(&mut store)?;
+    let setup = shared_data::start(&mut store)?;
+    let payment = |id| commit(u128::from(id), &[(EntityId(id), 0), (EntityId(id + 1000), 0)], 1);
+    let scoring = |id| shared_data::putting(&setup, id, &[(&format!("name {id}"), 0)]);
+    for (group, round_trips) in [
+        (vec![payment(1)], 2),
+        ((2..500).map(payment).collect(), 2),
+        (vec![scoring(2000)], 2),
+        ((2001..2500).map(scoring).collect(), 4),
+    ] {
+        let before = store.round_trips();
+        assert_eq!(store.commit(&group)?, vec![CommitOutcome::Committed; group.len()]);
+        assert_eq!(store.round_trips() - before, round_trips);
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
 fn a_sqlite_store_moves_in_whole_and_its_sequences_go_on() -> Checked {
     let (_scratch, mut store) = open();
     copy(&mut SqliteStore::open_backup(&format_1())?, &mut store)?;
@@ -107,12 +129,12 @@ fn a_sqlite_store_moves_in_whole_and_its_sequences_go_on() -> Checked {
 #[ignore = "needs PostgreSQL"]
 fn a_newer_and_a_foreign_schema_are_refused_untouched() -> Checked {
     let (scratch, mut store) = open();
-    store.batch("UPDATE format SET version = 99")?;
+    store.batch("UPDATE worldmesh.format SET version = 99")?;
     for _ in 0..2 {
         let refusal = PostgresStore::open(&scratch.url).err();
         assert_eq!(refusal, Some(StoreError::Newer { found: 99, known: 4 }));
     }
-    store.batch("DROP TABLE format")?;
+    store.batch("DROP TABLE worldmesh.format")?;
     assert_eq!(PostgresStore::open(&scratch.url).err(), Some(StoreError::Foreign));
     Ok(())
 }
@@ -168,16 +190,4 @@ fn a_connection_that_the_server_has_ended_is_made_again() -> Checked {
     )?;
     fill(&mut store)?;
     assert_filled(&mut store)
-}
-
-#[test]
-#[ignore = "needs PostgreSQL"]
-fn a_server_whose_certificate_is_not_trusted_is_refused() {
-    let scratch = Scratch::create();
-    for more in ["", "&hostaddr=127.0.0.1"] {
-        let error = PostgresStore::open(&format!("{}&sslrootcert=system{more}", scratch.url))
-            .err()
-            .unwrap();
-        assert!(error.to_string().contains("certificate"), "{error}");
-    }
 }

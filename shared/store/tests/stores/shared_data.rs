@@ -64,7 +64,7 @@ pub fn start(store: &mut dyn Database) -> Result<Setup, StoreError> {
     Ok(setup)
 }
 
-fn row(setup: &Setup, owner: EntityId, name: &str, points: i64) -> RowWrite {
+pub fn row(setup: &Setup, owner: EntityId, name: &str, points: i64) -> RowWrite {
     let fields = FieldMap::encode(&Score { name: name.into(), points }).expect("it has values");
     setup.world.rules.tables[0].write_of(owner, fields, 1).expect("it is a row")
 }
@@ -95,7 +95,7 @@ fn read(
 }
 
 /// All of them, a page at a time, the best first.
-fn names(store: &mut dyn Database, setup: &Setup) -> Result<Vec<String>, StoreError> {
+pub fn names(store: &mut dyn Database, setup: &Setup) -> Result<Vec<String>, StoreError> {
     let mut names = Vec::new();
     let mut query = best();
     loop {

@@ -8,6 +8,7 @@ use worldmesh_store::*;
 
 pub use crate::frames::frames_are_written_once_under_their_term_and_deleted_when_they_expire;
 use crate::frames::{assert_frames_filled, fill_frames};
+pub use crate::groups::a_group_ends_as_its_commits_would_one_by_one;
 use crate::samples::*;
 pub use crate::shared_data::{
     a_refused_commit_writes_nothing_and_voids_those_that_follow_it,
@@ -35,6 +36,7 @@ macro_rules! suite {
             pages_and_ranks_follow_rows_that_come_and_go
             frames_are_written_once_under_their_term_and_deleted_when_they_expire
             a_refused_commit_writes_nothing_and_voids_those_that_follow_it
+            a_group_ends_as_its_commits_would_one_by_one
         );
     };
     (@each $open:expr, $attributes:tt: $($check:ident)*) => {

@@ -81,6 +81,12 @@ impl ActiveBots {
             self.actors[&index].tick(now, &mut self.links, director);
             self.settle(now, index, director);
         }
+        for (index, gateway) in self.links.poll_refusals() {
+            if let Some(actor) = self.actors.get_mut(&index) {
+                actor.connection.handle_refusal(now - Time(0), &gateway);
+                self.settle(now, index, director);
+            }
+        }
         if now >= self.next_look {
             self.next_look = now + LOOK_INTERVAL;
             self.links.forget_addresses();
@@ -159,6 +165,10 @@ impl Actor {
             match (action, self.link.take()) {
                 (Action::Close(code), Some(link)) => links.close(link, code),
                 (Action::Close(_), None) => {}
+                (Action::Probe(gateway), link) => {
+                    self.link = link;
+                    links.probe(self.bot.index, gateway);
+                }
                 (Action::Dial(gateway), _) => {
                     director.note_dialled(now, self.bot.index, &gateway);
                     match links.dial(self.bot.index, &gateway) {

@@ -5,13 +5,16 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
 use std::time::Instant;
 
+use tokio::task::JoinSet;
 use worldmesh_base::table::Table;
 use worldmesh_config::host_of;
 use worldmesh_net::port::Port;
 use worldmesh_net::websockets::WebSockets;
 use worldmesh_net::{ClientLinks, LinkEvent, LinkId};
 use worldmesh_protocol::Invitation;
-use worldmesh_transport::{SERVER_NAME, browser_tls, client_config, webtransport_config};
+use worldmesh_transport::{
+    SERVER_NAME, browser_tls, client_config, is_refused, webtransport_config,
+};
 
 /// One tick's packets for so many fit the smallest buffer that a system gives a socket.
 const BOTS_PER_SOCKET: usize = 64;
@@ -56,6 +59,8 @@ pub struct BotConnections {
     bots: Table<ConnectionId, usize>,
     gateways: Table<String, SocketAddr>,
     security: Option<Security>,
+    /// Each gives its bot and its gateway if it is refused.
+    probes: JoinSet<Option<(usize, String)>>,
 }
 
 impl BotConnections {
@@ -125,6 +130,17 @@ impl BotConnections {
             }
         };
         Ok(self.groups.insert_full(key, group).0)
+    }
+
+    pub fn probe(&mut self, bot: usize, gateway: String) {
+        if self.transport != Transport::WebSocket {
+            self.probes.spawn(async move { is_refused(&gateway).await.then_some((bot, gateway)) });
+        }
+    }
+
+    /// The bots whose probes have been refused, each with that gateway.
+    pub fn poll_refusals(&mut self) -> Vec<(usize, String)> {
+        std::iter::from_fn(|| self.probes.try_join_next()).flatten().flatten().collect()
     }
 
     /// A gateway may come back at another address.

@@ -136,6 +136,14 @@ impl Simulation {
         self.run_until(PATIENCE, |cluster| leftover(cluster).is_none());
         let player =
             leftover(self).map(|id| format!("player {id} has left, and is still in memory"));
+        let has_no_messages = |cluster: &mut Self| {
+            cluster.processes.values_mut().all(|process| match &mut process.core {
+                AnyCore::Node(node) => !node.role_logic().has_messages_under_way(),
+                _ => true,
+            })
+        };
+        let messages = (!self.run_until(PATIENCE, has_no_messages))
+            .then(|| "a node waits for ever for a message to arrive".into());
         let endings = self
             .endings
             .iter()
@@ -143,6 +151,7 @@ impl Simulation {
         endings
             .map(|(id, _, ending)| format!("process {id} ended as {ending:?}"))
             .chain(player)
+            .chain(messages)
             .collect()
     }
 }

@@ -23,6 +23,8 @@ const RELIEF: Duration = Duration::from_secs(1);
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fault {
     Crash,
+    LostMachine,
+    Reset,
     Freeze,
     Partition,
     Delay,
@@ -41,8 +43,10 @@ pub enum Fault {
 }
 
 /// Each with its name in the summary, and how often it is drawn.
-pub const FAULTS: [(Fault, &str, u32); 16] = [
-    (Fault::Crash, "crashes", 18),
+pub const FAULTS: [(Fault, &str, u32); 18] = [
+    (Fault::Crash, "crashes", 12),
+    (Fault::LostMachine, "lost machines", 6),
+    (Fault::Reset, "link resets", 6),
     (Fault::Freeze, "freezes", 12),
     (Fault::Partition, "one-way partitions", 12),
     (Fault::Delay, "delays", 3),
@@ -83,8 +87,20 @@ pub fn inflict(
     Some(match fault {
         Fault::Crash => {
             cluster.kill(victim);
-
             (format!("{who} crashes"), None)
+        }
+        Fault::LostMachine => {
+            cluster.lose_machine(victim);
+            (format!("{who} is lost with its machine"), None)
+        }
+        Fault::Reset => {
+            let others =
+                cluster.processes.keys().filter(|&&id| id != victim && random.random_bool(0.7));
+            let others = Vec::from_iter(others.copied());
+            for &other in &others {
+                cluster.reset_links(victim, other);
+            }
+            (format!("the links of {who} to {} others are reset", others.len()), None)
         }
         Fault::Freeze => {
             cluster.freeze(victim);

@@ -176,6 +176,8 @@ fn play(setup: Arc<Setup>, scenario: &mut dyn Scenario, seed: u64, trial: &mut S
     let seen = cluster.referee.as_ref().map(|referee| referee.seen).unwrap_or_default();
     trial.exercise.engine.extend([
         ("handoffs", seen.handoffs),
+        ("bundles between nodes", seen.bundles),
+        ("markers answered", seen.markers),
         ("bodies restored", seen.restores),
         ("shard takeovers", seen.takeovers),
         ("master successions", seen.successions),

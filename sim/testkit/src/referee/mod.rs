@@ -14,7 +14,7 @@ use worldmesh_base::time::Tick;
 use worldmesh_client::Event;
 use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::message::{
-    InputWindow, Lease, Message, ToGateway, ToMaster, ToMember, ToNode, ToObjectServer,
+    Bundle, InputWindow, Lease, Message, ToGateway, ToMaster, ToMember, ToNode, ToObjectServer,
 };
 use worldmesh_game::body_state::BodyState;
 use worldmesh_protocol::input::Input;
@@ -45,6 +45,8 @@ pub struct Referee {
     revisions: Table<EntityId, u64>,
     /// The incarnation that each command was first sent to.
     commands: Table<(ClientId, u32), Incarnation>,
+    /// The node that has yet to answer each bundle, by its node, its sender and its addressee.
+    bundles: Table<(ProcessId, Lease, EntityId), ProcessId>,
     pub timers: TimerModel,
     pub frames: FrameModel,
     pub doors: DoorModel,
@@ -73,6 +75,8 @@ pub struct Seen {
     pub watches_changed: u64,
     pub timers_fired: u64,
     pub jobs: u64,
+    pub bundles: u64,
+    pub markers: u64,
 }
 
 impl Referee {
@@ -109,6 +113,27 @@ impl Referee {
                 self.seen.handoffs += u64::from(giver.is_some_and(|(giver, _)| giver != to));
                 self.delicate = Some([from, to]);
             }
+            Message::Node(ToNode::Bundles(bundles)) => {
+                self.seen.bundles += bundles.len() as u64;
+                for &Bundle { sender, to: addressee, .. } in bundles {
+                    let is_alone = self
+                        .bundles
+                        .insert((from, sender, addressee), to)
+                        .is_none_or(|node| self.directory.is_dead(node));
+                    self.require(is_alone, || {
+                        format!(
+                            "two bundles from {} to {addressee} could overtake each other",
+                            sender.entity
+                        )
+                    });
+                }
+            }
+            Message::Node(ToNode::Received(bundles)) => {
+                for bundle in bundles {
+                    self.bundles.swap_remove(&(to, bundle.sender, bundle.to));
+                }
+            }
+            Message::Node(ToNode::Passed { .. }) => self.seen.markers += 1,
             Message::Node(ToNode::Inputs(windows)) => {
                 for it in windows.iter() {
                     self.note_inputs(it);

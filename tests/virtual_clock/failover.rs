@@ -1,0 +1,109 @@
+//! Evidence of a death: how soon the cluster acts on it, and what is no such evidence.
+
+use std::time::Duration;
+
+use worldmesh::client::Event;
+use worldmesh_admin_api::EventKind;
+use worldmesh_base::role::Role;
+use worldmesh_bots::scenario;
+use worldmesh_testkit::Place;
+
+use crate::lab::*;
+
+fn busy_cluster() -> Cluster {
+    let mut cluster = start(fixed().steady(Duration::from_millis(2)));
+    cluster.expect_faults();
+    cluster.launch(Role::NodeMaster);
+    let bounds = cluster.stage(20).bounds;
+    cluster.cast(scenario::border(bounds, 20, 1));
+    cluster.run_for(seconds(2.0));
+    cluster
+}
+
+fn deaths(cluster: &mut Cluster) -> usize {
+    let events = cluster.with_master(|master, _| master.events());
+    events.iter().filter(|event| event.kind == EventKind::Death).count()
+}
+
+#[test]
+fn a_crash_stalls_no_one_for_long_and_a_lost_machine_waits_for_the_timeout() {
+    for (role, limit_ms) in
+        [(Role::Node, 250.0), (Role::ObjectServer, 250.0), (Role::Gateway, 500.0)]
+    {
+        let gaps = [Cluster::kill, Cluster::lose_machine].map(|end| {
+            let mut cluster = busy_cluster();
+            let victim = cluster.running(role)[0];
+            end(&mut cluster, victim);
+            cluster.run_for(seconds(6.0));
+            let report = cluster.finish();
+            assert_eq!(report.violations, [""; 0]);
+            report.longest_gap_ms
+        });
+        assert!(gaps[0] <= limit_ms && gaps[1] > 500.0, "{role}: {gaps:?}");
+    }
+}
+
+#[test]
+fn a_standby_leads_at_once_when_it_sees_the_master_exit() {
+    let mut cluster = busy_cluster();
+    let first = cluster.running(Role::NodeMaster)[0];
+    cluster.kill(first);
+    cluster.run_for(seconds(0.1));
+    assert!(cluster.ask_master(|master, _| master.id()).is_some_and(|next| next != first));
+    cluster.run_for(seconds(5.0));
+    assert_eq!(deaths(&mut cluster), 0);
+    cluster.assert_clean();
+}
+
+#[test]
+fn links_that_are_reset_cost_no_process_and_no_client() {
+    let mut cluster = busy_cluster();
+    let roles = [Role::NodeMaster, Role::Node, Role::ObjectServer, Role::Gateway];
+    let all = Vec::from_iter(roles.into_iter().flat_map(|role| cluster.running(role)));
+    for _ in 0..20 {
+        for (place, &one) in all.iter().enumerate() {
+            for &other in &all[..place] {
+                cluster.reset_links(one, other);
+            }
+        }
+        cluster.run_for(seconds(0.2));
+    }
+    assert_eq!(deaths(&mut cluster), 0);
+    let report = cluster.finish();
+    assert!(report.violations.is_empty() && report.resumes == 0, "{report:?}");
+}
+
+#[test]
+fn a_master_whose_every_dial_a_firewall_refuses_declares_no_one_dead() {
+    let mut cluster = busy_cluster();
+    let master = cluster.running(Role::NodeMaster)[0];
+    let roles = [Role::Node, Role::ObjectServer, Role::Gateway];
+    let members = Vec::from_iter(roles.into_iter().flat_map(|role| cluster.running(role)));
+    for &member in &members {
+        cluster.cut(Place::Process(master), Place::Process(member));
+    }
+    for _ in 0..30 {
+        for &member in &members {
+            cluster.refuse_link(master, member);
+        }
+        cluster.run_for(seconds(0.1));
+    }
+    for &member in &members {
+        cluster.mend(Place::Process(master), Place::Process(member));
+    }
+    cluster.run_for(seconds(5.0));
+    assert_eq!(deaths(&mut cluster), 0);
+    cluster.assert_clean();
+}
+
+#[test]
+fn a_client_stays_with_a_gateway_that_is_only_silent_for_a_second() {
+    let mut cluster = start(fixed());
+    let ann = cluster.join();
+    let gateway = cluster.gateway_of(ann).unwrap();
+    cluster.freeze(gateway);
+    cluster.run_for(seconds(1.0));
+    cluster.thaw(gateway);
+    cluster.run_for(seconds(2.0));
+    assert!(!cluster.take_events(ann).contains(&Event::Interrupted));
+}
