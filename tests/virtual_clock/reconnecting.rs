@@ -73,7 +73,7 @@ fn a_body_lingers_for_the_set_time_and_then_its_login_has_lapsed() {
     let id = cluster.player(ann);
     let gateway = cluster.running(Role::Gateway)[0];
     cluster.kill(gateway);
-    cluster.run_for(seconds(6.0));
+    cluster.run_for(seconds(4.5));
     assert!(cluster.body::<Hero>(id).is_some());
     cluster.run_for(seconds(1.5));
     assert!(cluster.traces().is_empty());

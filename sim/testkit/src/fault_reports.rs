@@ -92,10 +92,11 @@ impl Simulation {
         self.note_holders();
     }
 
-    /// A body that cannot be handed on stays with its node, however far it walks.
+    /// A body that cannot be handed on stays with its node, however far it walks. One that is granted to a dead node is there
+    /// only until the death is announced, which may be between two samples.
     fn note_holders(&mut self) {
         let now = self.network.now;
-        let (Some(referee), Some(excuses)) = (&self.referee, &mut self.director.tally.excuses)
+        let (Some(referee), Some(excuses)) = (&mut self.referee, &mut self.director.tally.excuses)
         else {
             return;
         };
@@ -113,5 +114,6 @@ impl Simulation {
                 }
             }
         }
+        referee.forget_earlier_grantees();
     }
 }

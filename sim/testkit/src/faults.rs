@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use worldmesh_base::id::ProcessId;
 use worldmesh_base::role::Role;
-use worldmesh_bots::excuses::{FaultEffect, FaultScope};
+use worldmesh_bots::excuses::{FaultEffect, FaultScope, Span};
 use worldmesh_cluster::message::ToMember;
 use worldmesh_cluster::process::Ending;
 use worldmesh_net::JoinRequest;
@@ -72,7 +72,10 @@ impl Simulation {
         self.note_instant_fault(FaultScope::Link(one, other), FaultEffect::Delay);
         for (from, to) in [(one, other), (other, one)] {
             let redial = self.network.draw_redial();
-            self.network.stall((Place::Process(from), Place::Process(to)), redial);
+            let ends = [from, to].map(Place::Process);
+            self.network.stall(ends.into(), redial);
+            // That is too short to account for a death, unless the links are very slow too.
+            self.network.silences.push((ends, Span::at(self.network.now).longer(redial)));
         }
     }
 

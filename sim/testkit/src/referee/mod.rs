@@ -36,8 +36,8 @@ pub struct Referee {
     /// The newest that a master has announced.
     directory: Directory,
     grants: Set<Lease>,
-    /// The node to which each entity was last granted.
-    grantees: Table<EntityId, ProcessId>,
+    /// The node to which each entity was last granted, after any others since [`Self::forget_earlier_grantees`].
+    grantees: Table<EntityId, Vec<ProcessId>>,
     /// The newest term under which each entity has been granted.
     granted: Table<EntityId, Term>,
     stored: Table<EntityId, Epoch>,
@@ -90,13 +90,19 @@ impl Referee {
         }
     }
 
-    /// The node that ran the body last, and the one that is to.
+    /// The node that ran the body last, and those that were or are to.
     pub fn holders(&self, body: EntityId) -> impl Iterator<Item = ProcessId> {
         self.lives
             .get(&body)
             .map(|&(node, ..)| node)
             .into_iter()
-            .chain(self.grantees.get(&body).copied())
+            .chain(self.grantees.get(&body).into_iter().flatten().copied())
+    }
+
+    pub fn forget_earlier_grantees(&mut self) {
+        for nodes in self.grantees.values_mut() {
+            nodes.drain(..nodes.len() - 1);
+        }
     }
 
     pub fn note_message(&mut self, from: ProcessId, to: ProcessId, message: &Message) {
@@ -109,7 +115,7 @@ impl Referee {
             }
             Message::Node(ToNode::Grant { epoch, body, from: giver, .. }) => {
                 self.note_grant(from, Lease { entity: body.state.id, epoch: *epoch });
-                self.grantees.insert(body.state.id, to);
+                self.grantees.entry(body.state.id).or_default().push(to);
                 self.seen.handoffs += u64::from(giver.is_some_and(|(giver, _)| giver != to));
                 self.delicate = Some([from, to]);
             }
