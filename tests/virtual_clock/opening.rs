@@ -65,6 +65,23 @@ impl RecordHooks<Bank> for Account {
     }
 }
 
+/// Any client may ask it to pay.
+#[derive(Default, Fields)]
+struct Clerk {}
+
+impl RecordHooks<Bank> for Clerk {
+    type Command = Payment;
+    type Message = ();
+
+    fn command_opens(&self, (named, _): &Payment) -> Vec<EntityId> {
+        named.clone()
+    }
+
+    fn command(&mut self, transaction: &mut Transaction<'_, Bank>, payment: Payment) -> Outcome {
+        Account::default().command(transaction, payment)
+    }
+}
+
 impl Game for Bank {
     type Config = ();
     type Command = ();
@@ -73,7 +90,9 @@ impl Game for Bank {
     type Record = Account;
 
     fn rules(&self, _: &()) -> Result<Rules<Self>, SettingError> {
-        Ok(Rules::new(1.0).kind(Kind::of::<Customer>()))
+        Ok(Rules::new(1.0)
+            .kind(Kind::of::<Customer>())
+            .record_kind(RecordKind::of::<Clerk>().public("main")))
     }
 
     fn new_player(&self, _: &mut NewPlayer<'_, Self>) -> Spawn<Self> {
@@ -105,11 +124,19 @@ fn a_hook_that_names_its_records_runs_once_and_a_wrong_list_only_costs_runs() {
     }
 
     RUNS.set(0);
+    cluster
+        .session_mut(ann)
+        .request_to(EntityId::named_in("clerk", "main"), &(shops(), shops()))
+        .unwrap();
+    cluster.run_for(Duration::from_secs(1));
+    assert_eq!(RUNS.get(), 1);
+
+    RUNS.set(0);
     cluster.disconnect(ann);
     cluster.run_for(Duration::from_secs(2));
     assert_eq!(
         [stored(&mut cluster, id, "runs"), stored(&mut cluster, shops()[2], "coins")],
-        [1, 4]
+        [1, 5]
     );
 }
 

@@ -244,15 +244,13 @@ fn call_hooks(
     input: &mut Option<Payload>,
 ) -> Outcome {
     let (call, payload) = task.call();
-    if state.others.is_empty() {
-        state.want(setup, record.opens(call));
-        if let Some(vm) = &mut vm {
-            let named = vm.opens(record, setup, state, call)?;
-            state.want(setup, named);
-        }
-        if state.wants_more() {
-            return Ok(());
-        }
+    state.want(setup, record.opens(call));
+    if let Some(vm) = &mut vm {
+        let named = vm.opens(record, setup, state, call)?;
+        state.want(setup, named);
+    }
+    if state.wants_more() {
+        return Ok(());
     }
     let is_handled = vm.map_or(Ok(false), |vm| vm.call_record(record, setup, state, call));
     if is_handled != Ok(false) {
