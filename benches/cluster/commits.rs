@@ -8,6 +8,7 @@ use worldmesh::{
     Spawn, Transaction,
 };
 
+use crate::harness::wait_for;
 use crate::own_game;
 
 const PLAYERS: u64 = 250;
@@ -111,7 +112,8 @@ fn measure(shop: Option<&'static str>, flags: &str) -> f64 {
         "commits: {rate:.0} payments a second into {}, on {cores:.2} of a core",
         shop.unwrap_or("many shops")
     );
-    assert!(cluster.get("cluster")["transactions"].as_u64() >= Some(committed));
+    let is_counted = || cluster.get("cluster")["transactions"].as_u64() >= Some(committed);
+    wait_for("the master to hear of them all", || is_counted().then_some(()));
     rate
 }
 

@@ -1,11 +1,12 @@
 //! Measures whole clusters of real processes: the figures in docs/performance.md and docs/reliability.md.
 //!
 //! `cargo bench --workspace --bench cluster -- [crowd] [border] [trade] [replay=TRACE] [faults] [memory]
-//! [peers] [transport] [commits] [hosted] [crashes] [tables] [market] [market-faults] [lobby-faults]`.
+//! [peers] [transport] [commits] [hosted] [crashes] [desk] [tables] [market] [market-faults] [lobby-faults]`.
 //! It reads /proc, so it needs Linux.
 
 mod commits;
 mod crowd;
+mod desk;
 #[cfg(feature = "postgres")]
 mod distance;
 mod faults;
@@ -16,6 +17,9 @@ mod market;
 mod memory;
 mod own_game;
 mod peers;
+#[expect(dead_code, reason = "the tests use more of it")]
+#[path = "../../shared/store/tests/stores/samples.rs"]
+mod samples;
 #[cfg(feature = "postgres")]
 #[path = "../../shared/store/tests/stores/scratch.rs"]
 mod scratch;
@@ -51,6 +55,7 @@ fn main() {
             #[cfg(feature = "postgres")]
             ("hosted", _) => commits::run_hosted(),
             ("crashes", role) => faults::run_crashes(role),
+            ("desk", _) => desk::run(),
             ("tables", _) => tables::run(),
             ("market", _) => market::run(),
             ("market-faults", _) => faults::run_service("market", "social"),

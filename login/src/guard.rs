@@ -99,7 +99,7 @@ pub async fn guard(server: Shared, source: Source, request: Request, next: Next)
         charged = Ok(());
     }
     let mut response = match charged {
-        Err(refusal) => refusal.into_response(),
+        Err(limited) => Refusal::from(limited).into_response(),
         Ok(()) if !server.origins.allow(origin) => {
             Refusal::Forbidden("that page is not among `login.origins`").into_response()
         }

@@ -8,9 +8,7 @@ mod characters;
 
 mod driver;
 mod guard;
-mod guesses;
 mod jwt;
-mod limits;
 mod login_core;
 mod page;
 mod realms;

@@ -5,6 +5,7 @@ use std::time::Duration;
 use axum::Json;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use worldmesh_http::Limited;
 use worldmesh_store::StoreError;
 
 #[derive(Debug)]
@@ -82,5 +83,14 @@ impl IntoResponse for Refusal {
         let status = StatusCode::from_u16(status).unwrap_or_default();
         let retry = (wait > 0).then_some([(header::RETRY_AFTER, wait)]);
         (status, retry, Json(Failure { code, error })).into_response()
+    }
+}
+
+impl From<Limited> for Refusal {
+    fn from(limited: Limited) -> Self {
+        match limited {
+            Limited::TooFrequent(wait) => Self::TooFrequent(wait),
+            Limited::TooManyKeys => Self::Unavailable("too many are asking just now".into()),
+        }
     }
 }

@@ -14,13 +14,11 @@ use worldmesh_cluster::admission::{Census, EntryAnswer, EntryRequest};
 use worldmesh_cluster::member::Member;
 use worldmesh_cluster::ticket::TicketSigner;
 use worldmesh_config::Config;
-use worldmesh_http::{describe, documented};
+use worldmesh_http::{Limit, PasswordGuesses, describe, documented};
 use worldmesh_net::{Caller, Origins};
 use worldmesh_protocol::CloseReason;
 use worldmesh_store::SharedStore;
 
-use crate::guesses::PasswordGuesses;
-use crate::limits::Limit;
 use crate::page::Page;
 use crate::realms::Realms;
 use crate::refusal::{Failure, Refusal};

@@ -78,7 +78,7 @@ pub async fn serve(
         driver.caller(),
         secrets,
         authority,
-        &master.config().network,
+        master.config(),
         (reader, sources),
     ));
     let router = admin.clone().router(probes);

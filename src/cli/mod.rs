@@ -14,6 +14,7 @@ mod joining;
 mod logs;
 mod map;
 mod master;
+mod players;
 mod reload;
 mod restart;
 mod restarter;
@@ -26,9 +27,11 @@ mod scaling;
 mod signals;
 mod sim;
 mod slot;
+mod staff;
 mod status;
 mod stores;
 mod supervisor;
+mod terminal;
 mod up;
 mod watch;
 mod watchdog;
@@ -93,6 +96,8 @@ async fn perform(
         Command::Drain { id, target } => controls::drain(&target.admin(&dir)?, ProcessId(id)).await,
         Command::Balancer { command, target } => controls::balancer(&target.admin(&dir)?, command),
         Command::Region { command, target } => controls::region(&target.admin(&dir)?, command),
+        Command::Player { command, target } => players::run(&target.admin(&dir)?, command),
+        Command::Staff { command, target } => staff::run(&target.admin(&dir)?, command),
         Command::Restart => restart::ask(&dir).await,
         Command::Certs { out } => init::certs(&out),
         Command::Completions { .. } => Ok(()),

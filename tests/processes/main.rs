@@ -5,6 +5,7 @@ mod admin;
 mod admission;
 mod clients;
 mod commands;
+mod desk;
 mod faults;
 mod games;
 mod harness;

@@ -3,6 +3,7 @@
 mod editions;
 mod mail;
 mod operations;
+mod people;
 mod tables;
 
 use std::fmt;
@@ -22,6 +23,7 @@ use worldmesh_store::{Entry, EntryParty, EntryRow, SavedRecord};
 
 pub use mail::*;
 pub use operations::*;
+pub use people::*;
 pub use tables::{Row, RowName, RowQuery, Rows};
 
 pub use editions::{Edition, EditionCause, Editions, Reload, Reloaded, Scripts};
@@ -245,6 +247,8 @@ impl From<SavedRecord> for Record {
 pub struct Transaction {
     pub sequence: u64,
     pub tick: Tick,
+    /// In milliseconds since 1970. It is absent for the oldest entries of a store that has been migrated.
+    pub committed_ms: Option<u64>,
     /// The record whose hook ran, and the hook.
     pub entity: String,
     pub hook: String,
@@ -275,7 +279,9 @@ pub struct Party {
 }
 
 impl From<Entry> for Transaction {
-    fn from(Entry { sequence, cause, tick, input, sender, parties, rows }: Entry) -> Self {
+    fn from(
+        Entry { sequence, cause, tick, input, sender, committed_at, parties, rows }: Entry,
+    ) -> Self {
         let party = |EntryParty { id, object_server, before, after }| Party {
             id: id.to_string(),
             object_server,
@@ -291,6 +297,7 @@ impl From<Entry> for Transaction {
         Self {
             sequence,
             tick,
+            committed_ms: committed_at.map(|at| at.0),
             entity: cause.entity.to_string(),
             hook: cause.hook,
             request: cause.request.to_hex(),

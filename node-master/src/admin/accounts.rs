@@ -1,15 +1,16 @@
 //! The routes for accounts and bans.
 
 use axum::Json;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use tokio::sync::Semaphore;
 use utoipa::{IntoParams, ToSchema};
 use worldmesh_accounts::{MAX_ACCOUNT_NAME_CHARS, Password, check_name, fresh_id};
+use worldmesh_admin_api as api;
 use worldmesh_base::id::AccountId;
 use worldmesh_cluster::process::Core;
 use worldmesh_http::{documented, unix_time};
 use worldmesh_protocol::CloseReason;
-use worldmesh_store::{Account, Accounts, Character, Database, Origin, StoreError};
+use worldmesh_store::{Account, Accounts, Database, Origin, StoreError};
 
 use super::Refused;
 use super::extract::{Body, Id, Params, check_limit};
@@ -24,35 +25,16 @@ pub fn routes() -> Routes {
     documented![list, create, show, change, ban, lift_ban]
 }
 
-#[derive(Serialize, ToSchema)]
-#[schema(as = Account)]
-struct Shown {
-    id: AccountId,
-    name: String,
-    origin: Origin,
-    game_master: bool,
-    allowed: bool,
-    ban: Option<ShownBan>,
-    characters: Vec<Character>,
-}
-
-#[derive(Serialize, ToSchema)]
-struct ShownBan {
-    reason: String,
-    /// In seconds since 1970, unless it is for good.
-    until: Option<u64>,
-}
-
-fn describe(store: &mut dyn Database, account: Account) -> Result<Shown, StoreError> {
+pub fn describe(store: &mut dyn Database, account: Account) -> Result<api::Account, StoreError> {
     let Account { id, name, origin, is_game_master, is_allowed, banned_until, ban_reason, .. } =
         account;
     let ban = banned_until.filter(|&until| until > unix_time());
-    let ban = ban.map(|until| ShownBan {
+    let ban = ban.map(|until| api::ShownBan {
         reason: ban_reason,
         until: (until != Account::FOR_GOOD).then_some(until),
     });
     let characters = store.characters(id)?;
-    Ok(Shown {
+    Ok(api::Account {
         id,
         name,
         origin,
@@ -63,7 +45,14 @@ fn describe(store: &mut dyn Database, account: Account) -> Result<Shown, StoreEr
     })
 }
 
-async fn hash(password: Option<Password>) -> Result<Option<String>, Refused> {
+/// Whether the password has that hash. Without a hash it takes as long.
+pub async fn is_right(password: Password, hash: Option<String>) -> Result<bool, Refused> {
+    let _turn = HASHING.acquire().await;
+    let is_right = tokio::task::spawn_blocking(move || password.matches(hash.as_deref())).await;
+    is_right.map_err(|error| Refused::Unavailable(error.to_string()))
+}
+
+pub async fn hash(password: Option<Password>) -> Result<Option<String>, Refused> {
     let Some(password) = password else { return Ok(None) };
     password.check().map_err(|why| Refused::Invalid(format!("`password` {why}")))?;
     let _turn = HASHING.acquire().await;
@@ -77,7 +66,7 @@ async fn with_account(
     find: impl FnOnce(&mut dyn Database, AccountId) -> Result<Option<Account>, StoreError>
     + Send
     + 'static,
-) -> Answered<Shown> {
+) -> Answered<api::Account> {
     let shown =
         admin.store.call(move |store| find(store, id)?.map(|it| describe(store, it)).transpose());
     shown.await?.map(Json).ok_or_else(|| Refused::NotFound(format!("there is no account {id}")))
@@ -97,12 +86,12 @@ struct Search {
 #[utoipa::path(
     get, path = "/api/v1/accounts",
     params(Search),
-    responses((status = OK, body = Vec<Shown>)),
+    responses((status = OK, body = Vec<api::Account>)),
 )]
 async fn list(
     admin: Shared,
     Params(Search { name, after, limit }): Params<Search>,
-) -> Answered<Vec<Shown>> {
+) -> Answered<Vec<api::Account>> {
     let limit = check_limit(limit.unwrap_or(100), MAX_LISTED)?;
     let name = name.map(|name| check_name(&name, MAX_ACCOUNT_NAME_CHARS)).transpose();
     let name = name.map_err(|why| Refused::Invalid(format!("`name` {why}")))?;
@@ -117,9 +106,9 @@ async fn list(
 #[utoipa::path(
     get, path = "/api/v1/accounts/{id}",
     params(("id" = u64, Path)),
-    responses((status = OK, body = Shown)),
+    responses((status = OK, body = api::Account)),
 )]
-async fn show(admin: Shared, Id(id): Id<AccountId>) -> Answered<Shown> {
+async fn show(admin: Shared, Id(id): Id<AccountId>) -> Answered<api::Account> {
     with_account(&admin, id, |store, id| store.account(id)).await
 }
 
@@ -140,9 +129,9 @@ struct NewAccount {
 #[utoipa::path(
     post, path = "/api/v1/accounts",
     request_body = NewAccount,
-    responses((status = OK, body = Shown)),
+    responses((status = OK, body = api::Account)),
 )]
-async fn create(admin: Shared, Body(new): Body<NewAccount>) -> Answered<Shown> {
+async fn create(admin: Shared, Body(new): Body<NewAccount>) -> Answered<api::Account> {
     let (origin, field, name) = match (new.name, &new.password, new.jwt_subject) {
         (Some(name), Some(_), None) => (Origin::Password, "name", name),
         (None, None, Some(subject)) => (Origin::Jwt, "jwt_subject", subject),
@@ -182,13 +171,13 @@ struct Amendment {
     patch, path = "/api/v1/accounts/{id}",
     params(("id" = u64, Path)),
     request_body = Amendment,
-    responses((status = OK, body = Shown)),
+    responses((status = OK, body = api::Account)),
 )]
 async fn change(
     admin: Shared,
     Id(id): Id<AccountId>,
     Body(Amendment { password, game_master, allowed }): Body<Amendment>,
-) -> Answered<Shown> {
+) -> Answered<api::Account> {
     let found = with_account(&admin, id, |store, id| store.account(id)).await?;
     if password.is_some() && found.origin != Origin::Password {
         return Err(Refused::Conflict("that account does not sign in with a password".into()));
@@ -218,13 +207,13 @@ struct Ban {
     post, path = "/api/v1/accounts/{id}/ban",
     params(("id" = u64, Path)),
     request_body = Ban,
-    responses((status = OK, body = Shown)),
+    responses((status = OK, body = api::Account)),
 )]
 async fn ban(
     admin: Shared,
     Id(id): Id<AccountId>,
     Body(Ban { reason, seconds }): Body<Ban>,
-) -> Answered<Shown> {
+) -> Answered<api::Account> {
     check_text("reason", &reason, 0)?;
     let ban =
         (Some(seconds.map_or(Account::FOR_GOOD, |it| unix_time() + u64::from(it))), reason.clone());
@@ -245,9 +234,9 @@ async fn ban(
 #[utoipa::path(
     delete, path = "/api/v1/accounts/{id}/ban",
     params(("id" = u64, Path)),
-    responses((status = OK, body = Shown)),
+    responses((status = OK, body = api::Account)),
 )]
-async fn lift_ban(admin: Shared, Id(id): Id<AccountId>) -> Answered<Shown> {
+async fn lift_ban(admin: Shared, Id(id): Id<AccountId>) -> Answered<api::Account> {
     with_account(&admin, id, |store, id| store.amend(id, |account| account.banned_until = None))
         .await
 }

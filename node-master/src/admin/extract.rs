@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use worldmesh_base::id::{EntityId, RequestId};
 
 use super::Refused;
+use super::actions::LoggedJson;
 
 pub struct Body<T, const MAX_BYTES: usize = { 16 << 10 }>(pub T);
 pub struct Params<T>(pub T);
@@ -20,7 +21,13 @@ impl<T: DeserializeOwned, S: Sync, const MAX_BYTES: usize> FromRequest<S> for Bo
     type Rejection = Refused;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Refused> {
-        let body = worldmesh_http::read_json(request, MAX_BYTES).await;
+        let log = request.extensions().get::<LoggedJson>().cloned();
+        let body = worldmesh_http::read_json(request, MAX_BYTES).await.and_then(|json| {
+            if let Some(log) = log {
+                log.note(&json);
+            }
+            worldmesh_http::from_json(json)
+        });
         body.map(Self).map_err(|error| Refused::Invalid(error.to_string()))
     }
 }

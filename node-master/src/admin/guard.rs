@@ -4,14 +4,18 @@
 use std::net::IpAddr;
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
+use axum::Extension;
 use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
-use worldmesh_config::address_in;
-use worldmesh_config::{host_of, is_loopback_host};
+use axum::response::Response;
+use worldmesh_admin_api::{Author, StaffRole};
+use worldmesh_config::{address_in, host_of, is_loopback_host};
+use worldmesh_http::Peer;
 
+use super::Refused;
 use super::http::{Admin, Shared, failure};
+use super::rights::{is_logged, needed_role};
 
 /// Under `/api/v1/`.
 const OPEN_ROUTES: &[&str] = &[
@@ -71,21 +75,56 @@ pub async fn check_origin(admin: Shared, request: Request, next: Next) -> Respon
     }
 }
 
-pub fn has_token(admin: &Admin, headers: &HeaderMap) -> bool {
-    let offered =
-        headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    offered.is_some_and(|(scheme, offered)| {
-        let token = admin.secrets.admin_token.as_bytes();
-        scheme.eq_ignore_ascii_case("bearer")
-            && verify_slices_are_equal(offered.trim().as_bytes(), token).is_ok()
-    })
+pub fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
-pub async fn check_token(admin: Shared, request: Request, next: Next) -> Response {
-    if has_token(&admin, request.headers()) || (admin.is_on_loopback && is_open(&request)) {
-        return next.run(request).await;
+async fn author_of(
+    admin: &Admin,
+    headers: &HeaderMap,
+    peer: Peer,
+) -> Result<Option<Author>, Refused> {
+    let Some(token) = bearer(headers) else { return Ok(None) };
+    if verify_slices_are_equal(token.as_bytes(), admin.secrets.admin_token.as_bytes()).is_ok() {
+        return Ok(Some(Author { name: None, role: StaffRole::Operator }));
     }
-    let error = "this needs the admin token, as `Authorization: Bearer TOKEN`".into();
-    ([(header::WWW_AUTHENTICATE, "Bearer")], failure(StatusCode::UNAUTHORIZED, error))
-        .into_response()
+    let member = admin.sessions.member(token, peer).await?;
+    Ok(member.map(|member| Author { name: Some(member.name), role: member.role }))
+}
+
+/// A request that gets past it has its [`Author`] among its extensions, if it has one.
+pub async fn check_rights(
+    admin: Shared,
+    Extension(peer): Extension<Peer>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, Refused> {
+    let Some(needed) = needed_role(request.method(), request.uri().path()) else {
+        return Ok(next.run(request).await);
+    };
+    let author = match author_of(&admin, request.headers(), peer).await {
+        Ok(Some(author)) => author,
+        _ if admin.is_on_loopback && is_open(&request) => return Ok(next.run(request).await),
+        Ok(None) => {
+            let why =
+                "this needs the admin token or a staff session, as `Authorization: Bearer TOKEN`";
+            return Err(Refused::Unauthorized(why.into()));
+        }
+        Err(refusal) => return Err(refusal),
+    };
+    if author.role < needed {
+        let why = format!(
+            "this needs the role `{}`, and yours is `{}`",
+            needed.name(),
+            author.role.name()
+        );
+        return Err(Refused::Forbidden(why));
+    }
+    request.extensions_mut().insert(author.clone());
+    if is_logged(request.method(), request.uri().path(), &author) {
+        admin.actions.clone().perform(author, request, next).await
+    } else {
+        Ok(next.run(request).await)
+    }
 }

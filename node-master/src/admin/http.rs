@@ -15,14 +15,16 @@ use worldmesh_base::id::QueryId;
 use worldmesh_base::table::Table;
 use worldmesh_base::time::Time;
 use worldmesh_cluster::process::Core;
-use worldmesh_config::{NetworkConfig, Sources};
-use worldmesh_http::{Probes, describe};
+use worldmesh_config::{Config, Sources};
+use worldmesh_http::{Limited, Probes, describe};
 use worldmesh_net::{Caller, Secrets};
 use worldmesh_store::{Database, SharedStore, StoreError};
 
+use super::actions::ActionLog;
+use super::sessions::Sessions;
 use super::{
     Refused, accounts, content, controls, dashboard, guard, inspection, mail, patches, players,
-    records, tables,
+    records, search, staff, tables,
 };
 use crate::master::{Answer, Master};
 
@@ -32,6 +34,8 @@ const QUERY_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct Admin {
     pub store: SharedStore,
+    pub(super) sessions: Sessions,
+    pub(super) actions: ActionLog,
     pub(super) sources: Sources,
     caller: Caller<Master>,
     pub(super) secrets: Secrets,
@@ -52,16 +56,28 @@ impl From<StoreError> for Refused {
     }
 }
 
+impl From<Limited> for Refused {
+    fn from(limited: Limited) -> Self {
+        match limited {
+            Limited::TooFrequent(wait) => Self::TooFrequent(wait.as_secs() + 1),
+            Limited::TooManyKeys => Self::Unavailable("too many are asking just now".into()),
+        }
+    }
+}
+
 impl Admin {
     pub fn new(
         caller: Caller<Master>,
         secrets: Secrets,
         authority: String,
-        network: &NetworkConfig,
+        Config { network, login, .. }: &Config,
         (store, sources): (Box<dyn Database + Send>, Sources),
     ) -> Self {
+        let store = SharedStore::new(store);
         Self {
-            store: SharedStore::new(store),
+            sessions: Sessions::new(store.clone(), login),
+            actions: ActionLog::start(store.clone()),
+            store,
             sources,
             caller,
             secrets,
@@ -88,9 +104,11 @@ impl Admin {
             players::routes(),
             mail::routes(),
             accounts::routes(),
+            search::routes(),
+            staff::routes(),
         ];
         let (router, routes) = all.into_iter().fold(Routes::new(), Routes::merge).split_for_parts();
-        let about = "Every route needs the admin token, but for reads of the cluster's own state on loopback.";
+        let about = "Every route needs the admin token or a staff session, but for reads of the cluster's own state on loopback.";
         let document = describe::<Failure>(&routes, "Worldmesh admin API", about);
         router
             .route("/metrics", get(async || probes.metrics().await))
@@ -103,7 +121,7 @@ impl Admin {
             .fallback(async |uri: Uri| {
                 Refused::NotFound(format!("there is no route {}; try /api/v1/cluster", uri.path()))
             })
-            .layer(middleware::from_fn_with_state(self.clone(), guard::check_token))
+            .layer(middleware::from_fn_with_state(self.clone(), guard::check_rights))
             .merge(dashboard::routes())
             .route("/openapi.json", get(async || Json(document)))
             .layer(middleware::from_fn_with_state(self.clone(), guard::check_origin))
@@ -190,6 +208,15 @@ impl IntoResponse for Refused {
             Self::NotFound(_) => StatusCode::NOT_FOUND,
             Self::Conflict(_) => StatusCode::CONFLICT,
             Self::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
+            Self::Forbidden(_) => StatusCode::FORBIDDEN,
+            Self::Unauthorized(why) => {
+                let scheme = [(header::WWW_AUTHENTICATE, "Bearer")];
+                return (scheme, failure(StatusCode::UNAUTHORIZED, why)).into_response();
+            }
+            Self::TooFrequent(seconds) => {
+                let refusal = failure(StatusCode::TOO_MANY_REQUESTS, self.to_string());
+                return ([(header::RETRY_AFTER, seconds)], refusal).into_response();
+            }
             Self::Queued(place) => {
                 let retry = [(header::RETRY_AFTER, place.retry_ms.div_ceil(1000))];
                 return (StatusCode::SERVICE_UNAVAILABLE, retry, Json(place)).into_response();

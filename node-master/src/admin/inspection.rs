@@ -177,6 +177,10 @@ async fn entities(
     responses((status = OK, body = api::Entity)),
 )]
 async fn entity(admin: Shared, Id(id): Id<EntityId>) -> Answered<api::Entity> {
+    inspect(&admin, id).await
+}
+
+pub async fn inspect(admin: &Shared, id: EntityId) -> Answered<api::Entity> {
     match admin.query(move |master| master.ask_about(id)).await?.pop() {
         Some(Answer::Inspected(Ok(Some(found)))) => {
             admin.read(|master, _| master.describe(*found)).await

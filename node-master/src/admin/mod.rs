@@ -1,6 +1,7 @@
 //! The admin API: its types, the master's answers, and the HTTP around them.
 
 mod accounts;
+mod actions;
 mod content;
 mod controls;
 mod dashboard;
@@ -12,6 +13,10 @@ mod mail;
 mod patches;
 mod players;
 mod records;
+mod rights;
+mod search;
+mod sessions;
+mod staff;
 mod tables;
 
 pub use crate::master::answers::{Refused, TicketOffer};

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use axum::Json;
-use axum::http::HeaderMap;
+use axum::{Extension, Json};
 use worldmesh_admin_api as api;
 use worldmesh_edition::Source;
 use worldmesh_game::Scripts;
@@ -11,7 +10,6 @@ use worldmesh_http::documented;
 
 use super::Refused;
 use super::extract::Body;
-use super::guard::has_token;
 use super::http::{Answered, Routes, Shared};
 
 /// JSON may take two bytes for one.
@@ -34,11 +32,15 @@ async fn scripts(admin: Shared) -> Answered<api::Scripts> {
 
 /// Each edition, when it began and what it changed.
 #[utoipa::path(get, path = "/api/v1/editions", responses((status = OK, body = api::Editions)))]
-async fn editions(admin: Shared, headers: HeaderMap) -> Answered<api::Editions> {
+async fn editions(
+    admin: Shared,
+    author: Option<Extension<api::Author>>,
+) -> Answered<api::Editions> {
     let mut editions = admin.read(|master, _| master.editions()).await?;
     // The reason may quote a setting's value.
-    if let Some(why) = editions.refusal.as_mut().filter(|_| !has_token(&admin, &headers)) {
-        *why = "the reason is shown only with the admin token".into();
+    let is_operator = author.is_some_and(|author| author.role == api::StaffRole::Operator);
+    if let Some(why) = editions.refusal.as_mut().filter(|_| !is_operator) {
+        *why = "the reason is shown only with the admin token, or to an operator".into();
     }
     Ok(editions)
 }

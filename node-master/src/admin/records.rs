@@ -13,7 +13,7 @@ use super::http::{Answered, Routes, Shared};
 const MAX_ENTRIES: u32 = 1000;
 
 pub fn routes() -> Routes {
-    documented![record, transactions]
+    documented![record, transactions, history_of]
 }
 
 /// A record's durable fields.
@@ -50,5 +50,31 @@ async fn transactions(
 ) -> Answered<Vec<api::Transaction>> {
     let limit = check_limit(limit.unwrap_or(100), MAX_ENTRIES)?;
     let entries = admin.store.call(move |store| store.entries(id, after, limit)).await?;
+    Ok(Json(entries.into_iter().map(Into::into).collect()))
+}
+
+#[derive(serde::Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+struct EarlierPage {
+    before: Option<u64>,
+    limit: Option<u32>,
+}
+
+/// The same log from its newest entry back, or from before that sequence number.
+#[utoipa::path(
+    get, path = "/api/v1/entities/{id}/history",
+    params(("id" = String, Path), EarlierPage),
+    responses((status = OK, body = Vec<api::Transaction>)),
+)]
+async fn history_of(
+    admin: Shared,
+    Entity(id): Entity,
+    Params(EarlierPage { before, limit }): Params<EarlierPage>,
+) -> Answered<Vec<api::Transaction>> {
+    let limit = check_limit(limit.unwrap_or(50), MAX_ENTRIES)?;
+    let entries = admin
+        .store
+        .call(move |store| store.entries_before(id, before.unwrap_or(u64::MAX), limit))
+        .await?;
     Ok(Json(entries.into_iter().map(Into::into).collect()))
 }

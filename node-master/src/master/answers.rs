@@ -28,6 +28,13 @@ pub enum Refused {
     Conflict(String),
     #[error("{0}")]
     Unavailable(String),
+    #[error("{0}")]
+    Unauthorized(String),
+    #[error("{0}")]
+    Forbidden(String),
+    /// With the seconds to wait.
+    #[error("too many tries: wait {0} s")]
+    TooFrequent(u64),
     #[error("{}", .0.error)]
     Queued(api::Queued),
 }

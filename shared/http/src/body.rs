@@ -3,6 +3,7 @@
 use axum::extract::Request;
 use axum::http::header;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use crate::connections::READ_TIMEOUT;
 
@@ -30,13 +31,18 @@ pub async fn read_json<T: DeserializeOwned>(
     let bytes = tokio::time::timeout(READ_TIMEOUT, bytes).await.map_err(|_| BodyError::TooSlow)?;
     let bytes = bytes.map_err(|_| BodyError::TooLarge(max_bytes))?;
     match serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes }) {
-        Ok(object @ serde_json::Value::Object(_)) => serde_path_to_error::deserialize(object)
-            .map_err(|error| match error.path().iter().len() {
-                0 => error.inner().to_string(),
-                _ => format!("`{}`: {}", error.path(), error.inner()),
-            }),
-        Ok(_) => Err("expected a JSON object".into()),
-        Err(error) => Err(error.to_string()),
+        Ok(object @ Value::Object(_)) => from_json(object),
+        Ok(_) => Err(BodyError::Invalid("expected a JSON object".into())),
+        Err(error) => Err(BodyError::Invalid(error.to_string())),
     }
-    .map_err(BodyError::Invalid)
+}
+
+/// Its error names the field.
+pub fn from_json<T: DeserializeOwned>(object: Value) -> Result<T, BodyError> {
+    serde_path_to_error::deserialize(object).map_err(|error| {
+        BodyError::Invalid(match error.path().iter().len() {
+            0 => error.inner().to_string(),
+            _ => format!("`{}`: {}", error.path(), error.inner()),
+        })
+    })
 }

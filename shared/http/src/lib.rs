@@ -1,4 +1,4 @@
-//! What the cluster's HTTP endpoints have in common: limits on connections and bodies, probes, metrics, and
+//! What the cluster's HTTP endpoints have in common: limits on connections, bodies and rates, probes, metrics, and
 //! the OpenAPI document.
 //!
 //! It knows no role's routes.
@@ -6,12 +6,16 @@
 mod activity;
 mod body;
 mod connections;
+mod guesses;
+mod limits;
 mod metrics;
 mod openapi;
 mod probes;
 
-pub use body::{BodyError, read_json};
+pub use body::{BodyError, from_json, read_json};
 pub use connections::{Peer, serve};
+pub use guesses::PasswordGuesses;
+pub use limits::{Limit, Limited};
 pub use metrics::Metrics;
 pub use openapi::describe;
 pub use probes::Probes;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use worldmesh_accounts::{fold, likenesses};
 use worldmesh_base::id::{AccountId, EntityId};
 
+use crate::search;
 use crate::sql::{Access, Column, Database, Queries, Result, Row, Value, values};
 
 pub const COLUMNS: &str = "id, origin, key, name, password, is_game_master, is_allowed, \
@@ -234,6 +235,7 @@ pub trait Accounts: Database {
                     "INSERT INTO characters VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO NOTHING",
                     values![character.id, owner.id, place, character.name, key, look],
                 )?;
+                search::index(db, character.id)?;
             }
             let is_made = db.account_of(character.id)? == Some(owner.id);
             Ok(if is_made { Creation::Made } else { Creation::NameTaken })
@@ -247,7 +249,8 @@ pub trait Accounts: Database {
             if db.account_of(player)? == Some(account) {
                 db.run("DELETE FROM player_names WHERE id = ?1", values![player])?;
             }
-            db.run(delete, values![player, account])
+            db.run(delete, values![player, account])?;
+            search::index(db, player)
         })
     }
 }

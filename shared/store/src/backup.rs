@@ -9,7 +9,7 @@ use crate::sql::{Access, Database, Queries, Result, Row, values};
 use crate::tables::BODY_COLUMNS;
 
 /// The lease, the standbys, and the running processes with their assets are left out: a copy has none.
-const TABLES: [(&str, &str); 26] = [
+const TABLES: [(&str, &str); 29] = [
     ("accounts", ACCOUNT_COLUMNS),
     ("characters", "id, account, place, name, key, look"),
     ("namesakes", "key, account"),
@@ -39,6 +39,9 @@ const TABLES: [(&str, &str); 26] = [
     ("player_names", "id, name, key"),
     ("relays", "record, expires"),
     ("frames", "record, number, content"),
+    ("name_buckets", "bucket, names, players"),
+    ("staff", "key, name, password, role"),
+    ("staff_actions", "sequence, key, at, author, method, path, request"),
 ];
 
 /// Each statement is a round trip to PostgreSQL.
@@ -75,7 +78,9 @@ pub fn copy(from: &mut dyn Database, to: &mut dyn Database) -> Result<Copied> {
                 Ok(())
             })
         })?;
-        ["mail", "transactions"].into_iter().try_for_each(|table| to.resume_sequence(table))?;
+        ["mail", "transactions", "staff_actions"]
+            .into_iter()
+            .try_for_each(|table| to.resume_sequence(table))?;
         Ok(copied)
     })
 }

@@ -16,9 +16,11 @@ mod migration;
 mod postgres;
 mod request;
 mod saved;
+mod search;
 mod sharing;
 mod sql;
 mod sqlite;
+mod staff;
 mod table_check;
 mod tables;
 mod trial;
@@ -47,9 +49,11 @@ pub use saved::{
     BodyChange, BodyWrite, Cause, Commit, CommitOutcome, Committed, Entry, EntryParty, EntryRow,
     KeptMail, Party, SavedBody, SavedRecord, ShardContents, StoreSummary,
 };
+pub use search::{FoundPlayer, Search};
 pub use sharing::SharedStore;
 pub use sql::{Access, Database};
 pub use sqlite::SqliteStore;
+pub use staff::{Staff, StaffAction, StaffMember, StaffRole};
 pub use table_check::TableCheck;
 pub use trial::{Trial, try_saves};
 pub use worker::Worker;
@@ -84,6 +88,13 @@ pub trait Store {
     fn find_commit(&mut self, cause: &Cause) -> Result<Option<Committed>, StoreError>;
     /// The audit log's entries that touch `id` and come after that sequence number, the oldest first.
     fn entries(&mut self, id: EntityId, after: u64, limit: u32) -> Result<Vec<Entry>, StoreError>;
+    /// Those that come before that sequence number, the newest first.
+    fn entries_before(
+        &mut self,
+        id: EntityId,
+        before: u64,
+        limit: u32,
+    ) -> Result<Vec<Entry>, StoreError>;
 
     /// The oldest first.
     fn load_mail(

@@ -5,8 +5,8 @@ use worldmesh_base::id::{AccountId, EntityId};
 use worldmesh_base::table::Table;
 use worldmesh_transport::random_bytes;
 
-use crate::Origin;
 use crate::sql::{Database, Queries, Result, values};
+use crate::{Origin, Search};
 
 /// Follows the SQL of the step to that format.
 pub fn finish_step(db: &mut dyn Database, format: usize) -> Result<()> {
@@ -17,6 +17,8 @@ pub fn finish_step(db: &mut dyn Database, format: usize) -> Result<()> {
         rekey_characters(db)?;
     } else if format == 3 {
         db.run("INSERT INTO secrets VALUES (?1)", values![random_bytes::<32>().to_vec()])?;
+    } else if format == 5 {
+        db.index_all_names()?;
     }
     Ok(())
 }

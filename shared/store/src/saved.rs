@@ -4,7 +4,7 @@
 
 use worldmesh_base::geometry::Point;
 use worldmesh_base::id::{EntityId, Epoch, Incarnation, ProcessId, RequestId, Term};
-use worldmesh_base::time::Tick;
+use worldmesh_base::time::{RealTime, Tick};
 use worldmesh_game::body_state::{Radii, Timer};
 use worldmesh_game::envelope::{Mail, MailState, Reader, ReceivedMail, Rejection, Sender};
 use worldmesh_game::{Random, Violation, Writes};
@@ -144,6 +144,8 @@ pub struct Entry {
     pub tick: Tick,
     pub input: Option<Payload>,
     pub sender: Option<EntityId>,
+    /// Absent for one from a store of format 1.
+    pub committed_at: Option<RealTime>,
     /// In order of id.
     pub parties: Vec<EntryParty>,
     pub rows: Vec<EntryRow>,

@@ -96,6 +96,8 @@ pub trait Database {
     ) -> Result<()>;
     /// What ends a query whose rows no one else may write until the transaction ends.
     fn for_update(&self) -> &'static str;
+    /// The function that gives where in its first text its second begins, counted from 1, or else 0.
+    fn position(&self) -> &'static str;
     /// The query for [`Queries::now`].
     fn clock(&self) -> Batch;
     /// What its tables take, in bytes.

@@ -87,6 +87,12 @@ impl Admin {
         })
     }
 
+    pub fn delete<T: DeserializeOwned>(&self, route: &str) -> Result<T, AdminError> {
+        self.ask(route, |url| {
+            self.agent.delete(url).header("Authorization", &self.authorization).call()
+        })
+    }
+
     /// The library would follow a standby's redirect without the token.
     fn ask<T: DeserializeOwned>(
         &self,

@@ -1,6 +1,7 @@
 //! The commands and their flags. Scripts rely on these names: add to them, and rename none.
 
 mod operations;
+mod people;
 mod sim;
 
 use std::ffi::OsString;
@@ -19,6 +20,7 @@ use worldmesh_map::MapInternals;
 use super::cluster_dir::ClusterDir;
 use crate::testing;
 pub use operations::{BalancerCommand, Logs, RegionCommand};
+pub use people::{PlayerCommand, StaffCommand};
 pub use sim::{Scenario, SimOptions};
 use sim::{bots, seconds};
 
@@ -102,6 +104,20 @@ pub enum Command {
     Drain {
         /// The process, as `status` shows it
         id: u32,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Find, look at, kick or ban a player
+    Player {
+        #[command(subcommand)]
+        command: PlayerCommand,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Say who may use the admin API under their own name, and see what they have done
+    Staff {
+        #[command(subcommand)]
+        command: StaffCommand,
         #[command(flatten)]
         target: Target,
     },

@@ -4,7 +4,7 @@ mod conform;
 mod cursors;
 mod holdings;
 mod jobs;
-mod names;
+pub mod names;
 mod ranks;
 mod reading;
 mod rows;

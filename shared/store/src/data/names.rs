@@ -3,6 +3,7 @@
 use worldmesh_accounts::{fold, likenesses};
 use worldmesh_base::id::EntityId;
 
+use crate::search;
 use crate::sql::{Access, Database, Queries, Result, Row, values};
 
 pub fn of(db: &mut (impl Database + ?Sized), id: EntityId) -> Result<Option<String>> {
@@ -42,5 +43,8 @@ pub fn set(db: &mut (impl Database + ?Sized), id: EntityId, name: &str) -> Resul
         return Ok(());
     }
     let statement = "INSERT INTO player_names VALUES (?1, ?2, ?3) ON CONFLICT (id) DO UPDATE SET name = ?2, key = ?3";
-    db.within(Access::Plain, |db| db.run(statement, values![id, name, fold(&name)]))
+    db.within(Access::Plain, |db| {
+        db.run(statement, values![id, name, fold(&name)])?;
+        search::index(db, id)
+    })
 }

@@ -27,6 +27,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("format-2.sql"),
     include_str!("format-3.sql"),
     include_str!("format-4.sql"),
+    include_str!("format-5.sql"),
 ];
 
 /// Statements are sent together, without waiting for each other, until they are about this large.
@@ -264,6 +265,10 @@ impl Database for PostgresStore {
 
     fn for_update(&self) -> &'static str {
         " FOR UPDATE"
+    }
+
+    fn position(&self) -> &'static str {
+        "strpos"
     }
 
     fn clock(&self) -> Batch {

@@ -25,6 +25,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("format-2.sql"),
     include_str!("format-3.sql"),
     include_str!("format-4.sql"),
+    include_str!("format-5.sql"),
 ];
 const CACHED_STATEMENTS: usize = 160;
 
@@ -221,6 +222,10 @@ impl Database for SqliteStore {
 
     fn for_update(&self) -> &'static str {
         ""
+    }
+
+    fn position(&self) -> &'static str {
+        "instr"
     }
 
     fn clock(&self) -> Batch {

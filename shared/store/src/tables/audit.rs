@@ -110,11 +110,16 @@ fn row_of(cause: &Cause, party: &Party, stored: &[u8]) -> Result<Vec<Value>> {
     ])
 }
 
-/// It must run in a snapshot.
+/// The two ways in which a page lies from a sequence number.
+pub const AFTER: &str = "sequence > ?2 ORDER BY sequence";
+pub const BEFORE: &str = "sequence < ?2 ORDER BY sequence DESC";
+
+/// The oldest first. It must run in a snapshot.
 pub fn entries(
     db: &mut (impl Database + ?Sized),
     id: EntityId,
-    after: u64,
+    way: &str,
+    start: u64,
     limit: u32,
 ) -> Result<Vec<Entry>> {
     let read = |row: &mut Row| {
@@ -124,6 +129,7 @@ pub fn entries(
             tick: row.take()?,
             input: row.take()?,
             sender: row.take()?,
+            committed_at: row.take()?,
             parties: Vec::new(),
             rows: Vec::new(),
         };
@@ -136,13 +142,15 @@ pub fn entries(
         Ok((entry, party, row.take::<bool>()?))
     };
     let mut rows = db.all(
-        "SELECT t.sequence, t.entity, hook, request, tick, input, sender,
+        &format!(
+            "SELECT t.sequence, t.entity, hook, request, tick, input, sender, committed_at,
                 p.entity, object_server, before, after, is_delta
          FROM transactions t JOIN parties p ON p.sequence = t.sequence
          WHERE t.sequence IN (
-             SELECT sequence FROM parties WHERE entity = ?1 AND sequence > ?2 ORDER BY sequence LIMIT ?3)
-         ORDER BY t.sequence, p.entity",
-        values![id, after.min(i64::MAX.cast_unsigned()), limit],
+             SELECT sequence FROM parties WHERE entity = ?1 AND {way} LIMIT ?3)
+         ORDER BY t.sequence, p.entity"
+        ),
+        values![id, start.min(i64::MAX.cast_unsigned()), limit],
         read,
     )?;
     let deltas = rows.iter_mut().filter(|(.., is_delta)| *is_delta);

@@ -91,7 +91,13 @@ impl<D: Database + ?Sized> Store for D {
     }
 
     fn entries(&mut self, id: EntityId, after: u64, limit: u32) -> Result<Vec<Entry>> {
-        self.within(Access::Snapshot, |db| audit::entries(db, id, after, limit))
+        self.within(Access::Snapshot, |db| audit::entries(db, id, audit::AFTER, after, limit))
+    }
+
+    fn entries_before(&mut self, id: EntityId, before: u64, limit: u32) -> Result<Vec<Entry>> {
+        let entries = self
+            .within(Access::Snapshot, |db| audit::entries(db, id, audit::BEFORE, before, limit))?;
+        Ok(entries.into_iter().rev().collect())
     }
 
     fn load_mail(&mut self, to: EntityId, reader: Reader, limit: u32) -> Result<Vec<Mail>> {

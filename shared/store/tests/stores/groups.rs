@@ -63,12 +63,11 @@ fn contents(store: &mut dyn Database, setup: &Setup) -> Result<String, StoreErro
     mail.sort_by_key(|&(key, ..)| key);
     let mut text = format!("{mail:?} {:?}", names(store, setup)?);
     for id in RECORDS {
-        text += &format!(
-            "{:?} {:?} {:?}",
-            store.load_record(id)?,
-            store.list_watches(id)?,
-            store.entries(id, 0, 999)?
-        );
+        let entries = store.entries(id, 0, 999)?;
+        let entries =
+            Vec::from_iter(entries.into_iter().map(|entry| Entry { committed_at: None, ..entry }));
+        text +=
+            &format!("{:?} {:?} {:?}", store.load_record(id)?, store.list_watches(id)?, entries);
     }
     let counts = "SELECT owner, table_id, count FROM holdings ORDER BY 1, 2";
     store.each(counts, Vec::new(), &mut |row| {

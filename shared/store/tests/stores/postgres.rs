@@ -61,6 +61,20 @@ fn a_store_of_format_4_opens_whole() -> Checked {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
+fn a_store_of_format_5_opens_whole() -> Checked {
+    let (scratch, mut loader) = open();
+    loader.batch("DROP SCHEMA worldmesh CASCADE")?;
+    loader.batch(
+        &std::fs::read_to_string(format_1().with_file_name("format-5.postgres.sql")).unwrap(),
+    )?;
+    let mut store = PostgresStore::open(&scratch.url)?;
+    crate::people::assert_staff_filled(&mut store)?;
+    assert_frames_filled(&mut store)?;
+    assert_all_filled(&mut store)
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
 fn a_backup_with_shared_data_moves_in_whole() -> Checked {
     let (_scratch, mut store) = open();
     copy(
@@ -132,7 +146,7 @@ fn a_newer_and_a_foreign_schema_are_refused_untouched() -> Checked {
     store.batch("UPDATE worldmesh.format SET version = 99")?;
     for _ in 0..2 {
         let refusal = PostgresStore::open(&scratch.url).err();
-        assert_eq!(refusal, Some(StoreError::Newer { found: 99, known: 4 }));
+        assert_eq!(refusal, Some(StoreError::Newer { found: 99, known: 5 }));
     }
     store.batch("DROP TABLE worldmesh.format")?;
     assert_eq!(PostgresStore::open(&scratch.url).err(), Some(StoreError::Foreign));

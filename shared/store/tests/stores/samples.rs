@@ -191,9 +191,20 @@ pub fn assert_filled(store: &mut dyn Database) -> Checked {
     let Commit { cause, tick, input, sender, parties, .. } =
         commit(u128::MAX, &[(ANN, 0), (BOB, 0)], 9);
     let parties = parties.into_iter().map(|party| party.logged).collect();
+    let entries = store.entries(BOB, 0, 9)?;
+    let committed_at = entries.first().and_then(|entry| entry.committed_at);
     assert_eq!(
-        store.entries(BOB, 0, 9)?,
-        [Entry { sequence: 1, cause, tick, input, sender, parties, rows: Vec::new() }]
+        entries,
+        [Entry {
+            sequence: 1,
+            cause,
+            tick,
+            input,
+            sender,
+            committed_at,
+            parties,
+            rows: Vec::new()
+        }]
     );
     Ok(())
 }

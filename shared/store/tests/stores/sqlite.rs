@@ -66,6 +66,17 @@ fn a_store_of_format_3_opens_whole() -> Checked {
 }
 
 #[test]
+fn a_store_of_format_5_opens_whole() -> Checked {
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("store.sqlite");
+    std::fs::copy(format_1().with_file_name("format-5.sqlite"), &path).unwrap();
+    let mut store = SqliteStore::open(&path)?;
+    crate::people::assert_staff_filled(&mut store)?;
+    crate::frames::assert_frames_filled(&mut store)?;
+    crate::shared_data::assert_all_filled(&mut store)
+}
+
+#[test]
 fn a_store_of_format_4_opens_whole() -> Checked {
     let dir = tempfile::tempdir().unwrap();
     let path = dir.path().join("store.sqlite");

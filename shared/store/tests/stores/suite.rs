@@ -9,6 +9,11 @@ use worldmesh_store::*;
 pub use crate::frames::frames_are_written_once_under_their_term_and_deleted_when_they_expire;
 use crate::frames::{assert_frames_filled, fill_frames};
 pub use crate::groups::a_group_ends_as_its_commits_would_one_by_one;
+pub use crate::people::{
+    a_history_reads_from_its_newest_entry_back, a_session_ends_with_its_member_or_their_password,
+    players_are_found_by_any_part_of_their_names,
+};
+use crate::people::{assert_staff_filled, fill_staff};
 use crate::samples::*;
 pub use crate::shared_data::{
     a_refused_commit_writes_nothing_and_voids_those_that_follow_it,
@@ -36,6 +41,9 @@ macro_rules! suite {
             pages_and_ranks_follow_rows_that_come_and_go
             frames_are_written_once_under_their_term_and_deleted_when_they_expire
             a_refused_commit_writes_nothing_and_voids_those_that_follow_it
+            players_are_found_by_any_part_of_their_names
+            a_history_reads_from_its_newest_entry_back
+            a_session_ends_with_its_member_or_their_password
             a_group_ends_as_its_commits_would_one_by_one
         );
     };
@@ -183,11 +191,9 @@ pub fn what_has_been_pruned_cannot_apply_again(store: &mut dyn Database) -> Chec
     let purchase =
         Commit { cause: Cause { hook: "message".into(), ..purchase.cause.clone() }, ..purchase };
     store.commit(&[purchase, deposit(0), deposit(1)])?;
-    store.each(
-        "UPDATE transactions SET committed_at = 0 WHERE sequence < 3",
-        Vec::new(),
-        &mut |_| Ok(()),
-    )?;
+    store.begin(Access::Plain)?;
+    store.run("UPDATE transactions SET committed_at = 0 WHERE sequence < 3", Vec::new())?;
+    store.finish()?;
     assert_eq!(store.prune(LONG)?, 2);
     assert_eq!(store.entries(ANN, 0, 9)?, []);
     assert_eq!(store.entries(BANK, 0, 9)?[0].parties[0].before, vault(1));
@@ -250,10 +256,12 @@ pub fn a_master_whose_lease_has_run_out_and_been_taken_can_write_nothing(
 pub fn a_copy_is_whole_and_goes_only_into_an_empty_store(store: &mut dyn Database) -> Checked {
     fill_all(store)?;
     fill_frames(store)?;
+    fill_staff(store)?;
     let mut backup = SqliteStore::in_memory()?;
     assert_eq!(copy(store, &mut backup)?, Copied { records: 4, bodies: 2, transactions: 4 });
     assert_eq!(copy(&mut backup, store), Err(StoreError::NotEmpty));
     assert_frames_filled(&mut backup)?;
+    assert_staff_filled(&mut backup)?;
     assert_all_filled(&mut backup)?;
     assert_all_filled(store)
 }

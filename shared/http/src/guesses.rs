@@ -5,8 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use worldmesh_base::table::Set;
 
-use crate::limits::Limit;
-use crate::refusal::Refusal;
+use crate::limits::{Limit, Limited};
 
 /// All strange addresses together may try as many passwords as this many could alone.
 const STRANGERS: u32 = 10;
@@ -34,7 +33,7 @@ impl PasswordGuesses {
         self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn charge(&self, account: &str, address: IpAddr) -> Result<(), Refusal> {
+    pub fn charge(&self, account: &str, address: IpAddr) -> Result<(), Limited> {
         let key = (account.into(), address);
         self.by_address.charge(&key)?;
         if self.known().contains(&key) { Ok(()) } else { self.by_strangers.charge(&key.0) }
