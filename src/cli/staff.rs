@@ -41,9 +41,14 @@ pub fn run(admin: &Admin, command: StaffCommand) -> anyhow::Result<()> {
             if actions.is_empty() {
                 say("Nothing has been changed through the admin API yet.");
             }
-            for Action { at_ms, author, method, path, request, .. } in actions.into_iter().rev() {
+            for Action { at_ms, author, method, path, request, status, .. } in
+                actions.into_iter().rev()
+            {
                 let author = author.map_or("(the admin token)".into(), |name| format!("{name:?}"));
-                say(plain(format!("{}  {author}  {method} {path}  {request}", utc(at_ms))));
+                let at = utc(at_ms);
+                say(plain(format!(
+                    "{at}  {author}  {method} {path}  {request}  answered {status}"
+                )));
             }
         }
     }

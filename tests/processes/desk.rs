@@ -158,6 +158,7 @@ fn guesses_are_limited_and_the_log_has_each_change_with_its_author_and_no_passwo
             json!([null, "/api/v1/staff", { "name": "Grace", "role": "game_master", "password": "(left out)" }]),
         ]
     );
+    assert!(actions.iter().all(|it| it["status"] == 200), "{actions:?}");
     let shown = printed(&cluster, "staff log") + &cluster.logs();
     assert!(
         !shown.contains(['\u{1b}', '\u{9b}'])

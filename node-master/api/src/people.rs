@@ -83,4 +83,6 @@ pub struct Action {
     pub path: String,
     /// Its JSON, without any password or script.
     pub request: serde_json::Value,
+    /// The answer's HTTP status. After one of 500 or more, the change may or may not have been made.
+    pub status: u16,
 }

@@ -66,12 +66,15 @@ impl ActionLog {
         request.extensions_mut().insert(json.clone());
         let method = request.method().to_string();
         let path = request.uri().path_and_query().map(ToString::to_string).unwrap_or_default();
+        let is_kick = request.uri().path().ends_with("/kick");
         let work = tokio::spawn(async move {
             let response = next.run(request).await;
-            if !response.status().is_client_error() {
+            let status = response.status().as_u16();
+            // A kick is made before the store is asked whether there is such a player.
+            if !response.status().is_client_error() || status == 404 && is_kick {
                 let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
                 let request = json.0.get().unwrap_or(&json!({})).to_string();
-                tracing::info!(author = ?author.name, method, ?path, ?request, "an action by the admin API");
+                tracing::info!(author = ?author.name, method, ?path, ?request, status, "an action by the admin API");
                 let action = StaffAction {
                     key: u128::from_le_bytes(random_bytes()),
                     at: RealTime(now.as_millis() as u64),
@@ -79,6 +82,7 @@ impl ActionLog {
                     method,
                     path,
                     request,
+                    status,
                 };
                 let (stored, is_stored) = oneshot::channel();
                 room.send((action, stored));

@@ -7,6 +7,7 @@ use worldmesh_base::id::{EntityId, RequestId};
 
 use super::Refused;
 use super::actions::LoggedJson;
+use super::guard::RightsCheck;
 
 pub struct Body<T, const MAX_BYTES: usize = { 16 << 10 }>(pub T);
 pub struct Params<T>(pub T);
@@ -22,12 +23,16 @@ impl<T: DeserializeOwned, S: Sync, const MAX_BYTES: usize> FromRequest<S> for Bo
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Refused> {
         let log = request.extensions().get::<LoggedJson>().cloned();
+        let rights = request.extensions().get::<RightsCheck>().cloned();
         let body = worldmesh_http::read_json(request, MAX_BYTES).await.and_then(|json| {
             if let Some(log) = log {
                 log.note(&json);
             }
             worldmesh_http::from_json(json)
         });
+        if let Some(rights) = rights {
+            rights.run().await?;
+        }
         body.map(Self).map_err(|error| Refused::Invalid(error.to_string()))
     }
 }

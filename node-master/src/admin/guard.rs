@@ -93,6 +93,38 @@ async fn author_of(
     Ok(member.map(|member| Author { name: Some(member.name), role: member.role }))
 }
 
+/// Among the extensions of a request that changes something. A slow body may outlast its sender's rights, so they are
+/// checked again when it has come.
+#[derive(Clone)]
+pub struct RightsCheck {
+    admin: Shared,
+    headers: HeaderMap,
+    peer: Peer,
+    needed: StaffRole,
+}
+
+impl RightsCheck {
+    pub async fn run(&self) -> Result<Author, Refused> {
+        self.allow(self.author().await?)
+    }
+
+    async fn author(&self) -> Result<Author, Refused> {
+        let why = "this needs the admin token or a staff session, as `Authorization: Bearer TOKEN`. \
+            If your session has ended, sign in again";
+        let author = author_of(&self.admin, &self.headers, self.peer).await?;
+        author.ok_or_else(|| Refused::Unauthorized(why.into()))
+    }
+
+    fn allow(&self, author: Author) -> Result<Author, Refused> {
+        if author.role < self.needed {
+            let (needed, yours) = (self.needed.name(), author.role.name());
+            let why = format!("this needs the role `{needed}`, and yours is `{yours}`");
+            return Err(Refused::Forbidden(why));
+        }
+        Ok(author)
+    }
+}
+
 /// A request that gets past it has its [`Author`] among its extensions, if it has one.
 pub async fn check_rights(
     admin: Shared,
@@ -103,26 +135,15 @@ pub async fn check_rights(
     let Some(needed) = needed_role(request.method(), request.uri().path()) else {
         return Ok(next.run(request).await);
     };
-    let author = match author_of(&admin, request.headers(), peer).await {
-        Ok(Some(author)) => author,
-        _ if admin.is_on_loopback && is_open(&request) => return Ok(next.run(request).await),
-        Ok(None) => {
-            let why =
-                "this needs the admin token or a staff session, as `Authorization: Bearer TOKEN`";
-            return Err(Refused::Unauthorized(why.into()));
-        }
-        Err(refusal) => return Err(refusal),
+    let check =
+        RightsCheck { admin: admin.clone(), headers: request.headers().clone(), peer, needed };
+    let author = match check.author().await {
+        Err(_) if admin.is_on_loopback && is_open(&request) => return Ok(next.run(request).await),
+        author => check.allow(author?)?,
     };
-    if author.role < needed {
-        let why = format!(
-            "this needs the role `{}`, and yours is `{}`",
-            needed.name(),
-            author.role.name()
-        );
-        return Err(Refused::Forbidden(why));
-    }
     request.extensions_mut().insert(author.clone());
     if is_logged(request.method(), request.uri().path(), &author) {
+        request.extensions_mut().insert(check);
         admin.actions.clone().perform(author, request, next).await
     } else {
         Ok(next.run(request).await)

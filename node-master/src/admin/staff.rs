@@ -177,13 +177,15 @@ async fn actions(
         .store
         .call(move |store| store.actions_before(before.unwrap_or(u64::MAX), limit))
         .await?;
-    let shown = |(sequence, StaffAction { at, author, method, path, request, .. })| api::Action {
-        sequence,
-        at_ms: at.0,
-        author,
-        method,
-        path,
-        request: serde_json::from_str(&request).unwrap_or_default(),
-    };
+    let shown =
+        |(sequence, StaffAction { at, author, method, path, request, status, .. })| api::Action {
+            sequence,
+            at_ms: at.0,
+            author,
+            method,
+            path,
+            request: serde_json::from_str(&request).unwrap_or_default(),
+            status,
+        };
     Ok(Json(all.into_iter().map(shown).collect()))
 }

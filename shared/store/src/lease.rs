@@ -50,7 +50,7 @@ pub struct LeaseContender {
     patience: Duration,
     /// The lease's mark, and when a try first found it so.
     seen: Option<(LeaseMark, Time)>,
-    /// The last leader that it has seen exit.
+    /// A leader that it has seen exit. That counts for one try, since a restarted leader may look the same.
     exited: Option<Candidate>,
 }
 
@@ -75,10 +75,11 @@ impl LeaseContender {
         now: impl Fn() -> Time,
     ) -> Result<Claim, StoreError> {
         let watched = self.seen.map(|(mark, since)| (mark, now() - since));
+        let exited = self.exited.take();
         let mut claim =
             store.claim(&self.candidate, watched.filter(|&(_, span)| span >= self.patience));
         if let Ok(Claim::HeldBy(holder, mark)) = &claim
-            && self.exited.as_ref() == Some(holder)
+            && exited.as_ref() == Some(holder)
         {
             claim = store.claim(&self.candidate, Some((*mark, Duration::ZERO)));
         }

@@ -63,6 +63,8 @@ pub struct StaffAction {
     pub path: String,
     /// JSON.
     pub request: String,
+    /// The answer's HTTP status.
+    pub status: u16,
 }
 
 /// Names are compared folded.
@@ -152,11 +154,12 @@ pub trait Staff: Database {
 
     fn log_actions(&mut self, actions: &[StaffAction]) -> Result<()> {
         self.within(Access::Plain, |db| {
-            actions.iter().try_for_each(|StaffAction { key, at, author, method, path, request }| {
+            actions.iter().try_for_each(|action| {
+                let StaffAction { key, at, author, method, path, request, status } = action;
                 db.run(
-                    "INSERT INTO staff_actions (key, at, author, method, path, request)
-                     VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO NOTHING",
-                    values![*key, *at, *author, *method, *path, *request],
+                    "INSERT INTO staff_actions (key, at, author, method, path, request, status)
+                     VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO NOTHING",
+                    values![*key, *at, *author, *method, *path, *request, *status],
                 )
             })
         })
@@ -165,7 +168,7 @@ pub trait Staff: Database {
     /// The newest first, each with its sequence number.
     fn actions_before(&mut self, before: u64, limit: u32) -> Result<Vec<(u64, StaffAction)>> {
         self.all(
-            "SELECT sequence, key, at, author, method, path, request FROM staff_actions
+            "SELECT sequence, key, at, author, method, path, request, status FROM staff_actions
              WHERE sequence < ?1 ORDER BY sequence DESC LIMIT ?2",
             values![before.min(i64::MAX.cast_unsigned()), limit],
             |row| {
@@ -177,6 +180,7 @@ pub trait Staff: Database {
                     method: row.take()?,
                     path: row.take()?,
                     request: row.take()?,
+                    status: row.take()?,
                 };
                 Ok((sequence, action))
             },

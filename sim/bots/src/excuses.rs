@@ -241,7 +241,7 @@ impl Excuses {
                         player,
                         &[ProcessRelation::Node, ProcessRelation::OwnerWithoutNode],
                     );
-                has_lost(player, &[ProcessRelation::Gateway]) && (is_logged_out || has_lost_both)
+                is_logged_out || has_lost_both && has_lost(player, &[ProcessRelation::Gateway])
             }
             BrokenPromise::Logout => {
                 has_lost(player, &[ProcessRelation::Gateway, ProcessRelation::Owner])

@@ -182,7 +182,11 @@ impl PostgresStore {
                     return Err(StoreError::Failed("the connection was lost".into()));
                 }
                 // A commit on the last connection may still be under way, and no read may overtake it.
-                None => Session::open(&self.own_lock(), &mut self.servers)?,
+                // The wait has a timeout, or each try would leave a connection on the server.
+                None => {
+                    let first = format!("BEGIN; {SETTINGS}; {}; COMMIT", self.own_lock());
+                    Session::open(&first, &mut self.servers)?
+                }
             };
             let prepares = is_open && has_repeats(&statements);
             self.round_trips += 1 + u64::from(prepares);

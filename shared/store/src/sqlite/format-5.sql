@@ -23,5 +23,6 @@ CREATE TABLE staff_actions (
     author TEXT, -- null for the admin token
     method TEXT NOT NULL,
     path TEXT NOT NULL,
-    request TEXT NOT NULL -- JSON
+    request TEXT NOT NULL, -- JSON
+    status INTEGER NOT NULL -- of the answer
 );

@@ -70,6 +70,7 @@ fn kick() -> StaffAction {
         method: "POST".into(),
         path: "/api/v1/players/1/kick".into(),
         request: "{}".into(),
+        status: 200,
     }
 }
 

@@ -64,9 +64,7 @@ fn a_store_of_format_4_opens_whole() -> Checked {
 fn a_store_of_format_5_opens_whole() -> Checked {
     let (scratch, mut loader) = open();
     loader.batch("DROP SCHEMA worldmesh CASCADE")?;
-    loader.batch(
-        &std::fs::read_to_string(format_1().with_file_name("format-5.postgres.sql")).unwrap(),
-    )?;
+    loader.batch(include_str!("format-5.postgres.sql"))?;
     let mut store = PostgresStore::open(&scratch.url)?;
     crate::people::assert_staff_filled(&mut store)?;
     assert_frames_filled(&mut store)?;
