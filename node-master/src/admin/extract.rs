@@ -24,16 +24,15 @@ impl<T: DeserializeOwned, S: Sync, const MAX_BYTES: usize> FromRequest<S> for Bo
     async fn from_request(request: Request, _: &S) -> Result<Self, Refused> {
         let log = request.extensions().get::<LoggedJson>().cloned();
         let rights = request.extensions().get::<RightsCheck>().cloned();
-        let body = worldmesh_http::read_json(request, MAX_BYTES).await.and_then(|json| {
-            if let Some(log) = log {
-                log.note(&json);
-            }
-            worldmesh_http::from_json(json)
-        });
+        let invalid = |error: worldmesh_http::BodyError| Refused::Invalid(error.to_string());
+        let json = worldmesh_http::read_json(request, MAX_BYTES).await.map_err(invalid)?;
         if let Some(rights) = rights {
             rights.run().await?;
         }
-        body.map(Self).map_err(|error| Refused::Invalid(error.to_string()))
+        if let Some(log) = log {
+            log.note(&json);
+        }
+        worldmesh_http::from_json(json).map(Self).map_err(invalid)
     }
 }
 
