@@ -9,6 +9,7 @@ use worldmesh_base::id::{EntityId, EntityIdInternals, SpaceId, digest};
 use worldmesh_base::serial::SpaceIdInternals;
 use worldmesh_base::table::{Set, Table};
 use worldmesh_base::time::Tick;
+use worldmesh_cluster::edition::EditionStage;
 use worldmesh_cluster::layout::LayoutNews;
 use worldmesh_cluster::shard::Shard;
 use worldmesh_cluster::takeover_report::TakeoverFact;
@@ -112,8 +113,15 @@ impl Spawners {
         }
         if !news.opened.is_empty() {
             let shards = Set::from_iter(env.served_shards());
+            // The store may have bodies of a zone that a patch brings back, and only a takeover finds those.
+            let directory = &env.cx.directory;
+            let mut settled = shards.clone();
+            if let EditionStage::Begun { stale: Some(stale) } = directory.edition.stage {
+                settled.retain(|&shard| directory.shards.ownership(shard).term > stale);
+            }
             for &space in &news.opened {
-                self.stock(env.setup, space, &shards, false);
+                let shards = if space.is_lasting() { &settled } else { &shards };
+                self.stock(env.setup, space, shards, false);
             }
         }
     }
