@@ -99,6 +99,33 @@ fn a_patch_that_is_taken_back_leaves_its_values_for_its_return() {
 }
 
 #[test]
+fn a_zone_that_returns_after_a_restart_has_its_stored_bodies_and_no_more() {
+    let annex = r#"
+kind("slime", { fields = { age = field(0, "durable") } })
+zone("annex", { bounds = { 0, 0, 50, 50 } })
+spawner("slimes", { kind = "slime", space = "annex", position = vector.create(9, 9), count = 4 })
+"#;
+    let slimes_after = |world: &mut Scripted, patch| {
+        world.patch(patch).unwrap();
+        world.cluster.run_for(seconds(3.0));
+        let mut ids = Vec::from_iter(world.cluster.bodies::<Slime>().iter().map(|it| it.id));
+        ids.sort();
+        ids
+    };
+    let mut world = with_moths();
+    world.cluster.join();
+    let before = slimes_after(&mut world, annex);
+    assert_eq!(before.len(), 4);
+    world.patch("").unwrap();
+    world.cluster.run_for(seconds(3.0));
+
+    world.cluster = world.cluster.restart(Example).unwrap();
+    world.cluster.join();
+    world.cluster.run_for(seconds(3.0));
+    assert_eq!(slimes_after(&mut world, annex), before);
+}
+
+#[test]
 fn a_spawner_follows_its_count_and_a_kind_that_becomes_durable_outlasts_its_node() {
     let mut world = with_moths();
     world.cluster.join();

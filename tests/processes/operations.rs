@@ -132,10 +132,12 @@ fn every_change_in_the_document_needs_the_token_and_a_wrong_request_names_its_fi
         paths.len() > 30
             && document["components"]["schemas"]["Cluster"]["properties"]["imbalance"].is_object()
     );
+    // A sign-in reads its body before it refuses.
+    let stranger = r#"{"name": "nobody", "password": "long enough"}"#;
     for (path, operations) in paths {
         for method in operations.as_object().unwrap().keys().filter(|method| *method != "get") {
             let url = format!("{}{}", cluster.admin(), path.replace("{id}", "1"));
-            assert_eq!(http(&method.to_uppercase(), &url, &[], "{}").0, 401, "{path}");
+            assert_eq!(http(&method.to_uppercase(), &url, &[], stranger).0, 401, "{path}");
         }
     }
     for (route, body, field) in [
