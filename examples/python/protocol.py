@@ -14,6 +14,7 @@ from wire import Point, Reader, blob, part, require, uint, unpack
 VERSION = 2
 MAX_ALIASES = 16384
 MAX_SENT_BYTES = 1024
+MAX_REASON_BYTES = 512
 
 
 class Step(NamedTuple):
@@ -153,6 +154,13 @@ def resume(resume_pass: bytes, tries: int, last_input: int) -> bytes:
 def request(request_id: int, value: object, to: int | None = None) -> bytes:
     content = request_id.to_bytes(16, "little") + blob(msgpack.packb(value))
     return _framed(3, content) if to is None else _framed(11, to.to_bytes(8, "little") + content)
+
+
+def report(request_id: int, player: int, reason: str) -> bytes:
+    text = reason.encode()
+    if not 1 <= len(text) <= MAX_REASON_BYTES:
+        raise ValueError(f"a report's reason has from 1 to {MAX_REASON_BYTES} bytes")
+    return _framed(14, request_id.to_bytes(16, "little") + player.to_bytes(8, "little") + blob(text))
 
 
 def show_borders() -> bytes:

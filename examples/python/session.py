@@ -114,9 +114,16 @@ class Session:
         Returns the request's key in `answers`, and what to send on the stream.
         """
         assert self.welcome
-        request_id = (self.welcome.first_request + len(self.answers)) % 2**128
+        request_id = self._next_request_id()
         self.answers[request_id] = None
         return request_id, protocol.request(request_id, value, None if to == self.welcome.player else to)
+
+    def report(self, player: int, reason: str) -> tuple[int, bytes]:
+        """Ask the staff to look at another player. Returns the same as `request`."""
+        request_id = self._next_request_id()
+        message = protocol.report(request_id, player, reason)
+        self.answers[request_id] = None
+        return request_id, message
 
     def datagram(self) -> bytes:
         """What to send in each tick. It repeats every pending input, so it may be lost."""
@@ -158,6 +165,10 @@ class Session:
                 return  # The rest has yet to arrive.
             del self._stream[: reader.offset]
             self._apply_message(tag, Reader(content))
+
+    def _next_request_id(self) -> int:
+        assert self.welcome
+        return (self.welcome.first_request + len(self.answers)) % 2**128
 
     def _has_room(self) -> bool:
         return len(self._pending) < MAX_PENDING and not self.is_draining

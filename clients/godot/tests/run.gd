@@ -7,7 +7,7 @@ extends SceneTree
 const GlobalClasses := preload("res://examples/global_classes.gd")
 const ErrorLog := preload("error_log.gd")
 const SELF_CONTAINED := [
-	"vectors", "values", "connection", "entering", "websocket", "drawing", "lobby", "patches", "damage"
+	"vectors", "values", "connection", "entering", "websocket", "drawing", "lobby", "patches", "reports", "damage"
 ]
 
 var _errors := ErrorLog.new()

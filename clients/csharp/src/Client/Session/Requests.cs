@@ -11,7 +11,10 @@ namespace Worldmesh
 
         /// <summary>Null for the player's own.</summary>
         public EntityId? Record { get; }
+        /// <summary>In a report, this is the reason's UTF-8.</summary>
         public byte[] Value { get; }
+        /// <summary>The player whom it reports, if it is a report.</summary>
+        public EntityId? Reported { get; set; }
         /// <summary>One that is no repeat gets it when it is sent.</summary>
         public RequestId? Id { get; set; }
         public bool IsSent { get; set; }
@@ -129,12 +132,17 @@ namespace Worldmesh
             bool isRepeat = request.Id != null;
             var id = request.Id ??= NextId;
             if (!isRepeat) NextId = id.Next;
-            var message = request.Record is { } record && record != player
-                ? _outbox.Begin(isRepeat ? ClientMessage.RepeatedRequestTo : ClientMessage.RequestTo).Id(record)
-                : _outbox.Begin(isRepeat ? ClientMessage.RepeatedRequest : ClientMessage.Request);
-            _outbox.Send(message.RequestId(id).Bytes(request.Value));
+            var message = request.Reported is { } reported
+                ? _outbox.Begin(ClientMessage.Report).RequestId(id).Id(reported)
+                : BeginRequest(request.Record, player, isRepeat).RequestId(id);
+            _outbox.Send(message.Bytes(request.Value));
             request.IsSent = true;
         }
+
+        private ByteWriter BeginRequest(EntityId? record, EntityId player, bool isRepeat) =>
+            record is { } other && other != player
+                ? _outbox.Begin(isRepeat ? ClientMessage.RepeatedRequestTo : ClientMessage.RequestTo).Id(other)
+                : _outbox.Begin(isRepeat ? ClientMessage.RepeatedRequest : ClientMessage.Request);
 
         private void Fail(Request request, RequestException error) =>
             _events.Post(() => request.Reply.TrySetException(error));

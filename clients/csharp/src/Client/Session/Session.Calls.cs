@@ -1,4 +1,5 @@
 using System;
+using System.Text;
 using System.Threading;
 using System.Threading.Tasks;
 
@@ -8,6 +9,7 @@ namespace Worldmesh
     public partial class Session
     {
         public const int MaxLineBytes = 512;
+        public const int MaxReasonBytes = 512;
         public const int MaxRectangles = 8;
         private const int InputsPart = 2;
 
@@ -93,7 +95,7 @@ namespace Worldmesh
         {
             var first = failure.Request ?? throw new ArgumentException(
                 "that error is not about a request to a record", nameof(failure));
-            return Ask(new Request(first.Record, first.Value, first.Id, cancellation));
+            return Ask(new Request(first.Record, first.Value, first.Id, cancellation) { Reported = first.Reported });
         }
 
         /// <summary>
@@ -103,6 +105,22 @@ namespace Worldmesh
         public Task<Value> RepeatToAsync(
             EntityId record, Value request, RequestId id, CancellationToken cancellation = default) =>
             Ask(record, request, id, cancellation);
+
+        /// <summary>
+        /// Asks the staff to look at another player, for a reason of 1 to <see cref="MaxReasonBytes"/> bytes of UTF-8.
+        /// The gateway attaches the chat that it has lately sent to this client. The task ends once the report is filed.
+        /// </summary>
+        /// <exception cref="RequestException">
+        /// It was not filed, or may not have been. <see cref="RepeatAsync"/> then files it once.
+        /// </exception>
+        public Task ReportAsync(EntityId player, string reason, CancellationToken cancellation = default)
+        {
+            if (ByteWriter.SizeOf(reason) is < 1 or > MaxReasonBytes)
+            {
+                throw new ArgumentException($"a reason has from 1 to {MaxReasonBytes} bytes", nameof(reason));
+            }
+            return Ask(new Request(null, Encoding.UTF8.GetBytes(reason), null, cancellation) { Reported = player });
+        }
 
         /// <summary>
         /// Says a line of 1 to <see cref="MaxLineBytes"/> bytes of UTF-8. Returns false if the client is not in the

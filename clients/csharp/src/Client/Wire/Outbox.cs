@@ -7,7 +7,7 @@ namespace Worldmesh
     internal enum ClientMessage
     {
         Hello = 1, Command, Request, RepeatedRequest, Say, Join, Leave, Watch, Unwatch, ShowBorders,
-        RequestTo, RepeatedRequestTo, Relay,
+        RequestTo, RepeatedRequestTo, Relay, Report,
         Resume = 16,
     }
 

@@ -26,6 +26,8 @@ var code := ""
 var why := ""
 ## If the reply is a page of a long list: what to give as [code]after[/code] for the next page. Null after the last.
 var next: Variant
+## Whether it answers a report. The next two are then the player who was reported, and the reason.
+var is_report := false
 ## The record that was asked.
 var record := 0
 ## What it was asked.

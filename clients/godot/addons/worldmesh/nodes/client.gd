@@ -284,12 +284,13 @@ func request(value: Variant) -> WorldmeshAnswer:
 ## The same for another record, such as a watched one or a [method public_record]. If [param repeats] is the id of
 ## a request that has committed, this does nothing, and gets the same reply.
 func request_to(record_id: int, value: Variant, repeats := PackedByteArray()) -> WorldmeshAnswer:
-	var answer := _session.request(record_id, value, repeats)
-	if _flushed(not answer.request_id.is_empty()):
-		await answer.finished
-	else:
-		answer.request_id = repeats
-	return answer
+	return await _answered(_session.request(record_id, value, repeats), repeats)
+
+
+## Asks the staff to look at another player, for a reason of up to 512 bytes, and returns once that is answered. The
+## gateway attaches the chat that it has lately sent to this client. [method repeat] takes this answer too.
+func report(player_id: int, reason: String) -> WorldmeshAnswer:
+	return await _answered(_session.report(player_id, reason, []), [])
 
 
 ## Sends a request again whose outcome is unknown, so that it happens at most once. It first waits for a resume that is
@@ -297,6 +298,9 @@ func request_to(record_id: int, value: Variant, repeats := PackedByteArray()) ->
 func repeat(answer: WorldmeshAnswer) -> WorldmeshAnswer:
 	while not is_in_world and not is_closed:
 		await get_tree().process_frame
+	if answer.is_report:
+		var reason: String = answer.request
+		return await _answered(_session.report(answer.record, reason, answer.request_id), answer.request_id)
 	return await request_to(answer.record, answer.request, answer.request_id)
 
 
@@ -394,6 +398,15 @@ func _notice_sleep() -> void:
 
 
 ## Sends at once what a call has asked for, and passes on its result.
+## Waits for the answer to what has been sent. One that was not sent keeps the id that it was to repeat.
+func _answered(answer: WorldmeshAnswer, repeats: PackedByteArray) -> WorldmeshAnswer:
+	if _flushed(not answer.request_id.is_empty()):
+		await answer.finished
+	else:
+		answer.request_id = repeats
+	return answer
+
+
 func _flushed(result: bool) -> bool:
 	_connection.flush(_now_usec())
 	return result

@@ -3,6 +3,7 @@ class_name WmChat
 
 const MAX_LINE_BYTES := 512
 const MAX_CHANNEL_BYTES := 64
+const MAX_REASON_BYTES := 512
 
 
 ## Returns what is wrong with a line, or nothing.
@@ -13,6 +14,10 @@ static func check_line(text: String, channel: WorldmeshChannel) -> String:
 
 static func check_name(name: String) -> String:
 	return _check("a channel's name", name, MAX_CHANNEL_BYTES)
+
+
+static func check_reason(reason: String) -> String:
+	return _check("a report's reason", reason, MAX_REASON_BYTES)
 
 
 static func write_line(text: String, channel: WorldmeshChannel) -> WmWriter:

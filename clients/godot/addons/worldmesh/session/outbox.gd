@@ -15,6 +15,7 @@ enum Message {
 	REQUEST_TO,
 	REPEATED_REQUEST_TO,
 	RELAY,
+	REPORT,
 }
 
 var messages: Array[PackedByteArray] = []

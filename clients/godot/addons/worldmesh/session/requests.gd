@@ -31,21 +31,27 @@ func send(record: int, request: Variant, repeats: PackedByteArray) -> WorldmeshA
 	var packed := WmPacker.new(request)
 	if not packed.error.is_empty():
 		return WorldmeshAnswer.failure("invalid", packed.error)
+	var answer := _open_answer(repeats)
+	if answer.request_id.is_empty():
+		return answer
 	var is_new := repeats.is_empty()
-	if not is_new and repeats.size() != WmWelcome.REQUEST_ID_BYTES:
-		return WorldmeshAnswer.failure("invalid", "a request's id has %d bytes" % WmWelcome.REQUEST_ID_BYTES)
-	if _open.size() == MAX_OPEN:
-		var why := "%d requests are waiting for the server" % MAX_OPEN
-		return WorldmeshAnswer.failure("too_many", why, WorldmeshAnswer.Outcome.UNAVAILABLE)
-	var answer := WorldmeshAnswer.new()
-	answer.request_id = _take_id() if is_new else repeats
 	var content := WmWriter.new()
 	var tag := WmOutbox.Message.REQUEST if is_new else WmOutbox.Message.REPEATED_REQUEST
 	if record != _player:
 		content.fixed(8, record)
 		tag = WmOutbox.Message.REQUEST_TO if is_new else WmOutbox.Message.REPEATED_REQUEST_TO
 	_outbox.write(tag, content.raw(answer.request_id).bytes(packed.data))
-	_open.append(answer)
+	return answer
+
+
+## The same for a report about that player.
+func report(player: int, reason: String, repeats: PackedByteArray) -> WorldmeshAnswer:
+	var fault := WmChat.check_reason(reason)
+	if fault:
+		return WorldmeshAnswer.failure("invalid", fault)
+	var answer := _open_answer(repeats)
+	if not answer.request_id.is_empty():
+		_outbox.write(WmOutbox.Message.REPORT, WmWriter.new().raw(answer.request_id).fixed(8, player).text(reason))
 	return answer
 
 
@@ -69,6 +75,19 @@ func give_up() -> void:
 	for answer in _open:
 		_finish(answer, WorldmeshAnswer.failure("unknown", why, WorldmeshAnswer.Outcome.UNKNOWN))
 	_open.clear()
+
+
+## Returns an answer that waits under the next id or the repeated one, or else a failure without an id.
+func _open_answer(repeats: PackedByteArray) -> WorldmeshAnswer:
+	if not repeats.is_empty() and repeats.size() != WmWelcome.REQUEST_ID_BYTES:
+		return WorldmeshAnswer.failure("invalid", "a request's id has %d bytes" % WmWelcome.REQUEST_ID_BYTES)
+	if _open.size() == MAX_OPEN:
+		var why := "%d requests are waiting for the server" % MAX_OPEN
+		return WorldmeshAnswer.failure("too_many", why, WorldmeshAnswer.Outcome.UNAVAILABLE)
+	var answer := WorldmeshAnswer.new()
+	answer.request_id = _take_id() if repeats.is_empty() else repeats
+	_open.append(answer)
+	return answer
 
 
 func _finish(answer: WorldmeshAnswer, result: WorldmeshAnswer) -> void:

@@ -68,6 +68,16 @@ func request(to: int, value: Variant, repeats: PackedByteArray) -> WorldmeshAnsw
 	return answer
 
 
+func report(player_id: int, reason: String, repeats: PackedByteArray) -> WorldmeshAnswer:
+	var answer := WorldmeshAnswer.failure("unavailable", NOT_IN_WORLD, WorldmeshAnswer.Outcome.UNAVAILABLE)
+	if is_in_world():
+		answer = requests.report(player_id, reason, repeats)
+	answer.is_report = true
+	answer.record = player_id
+	answer.request = reason
+	return answer
+
+
 func say(text: String, channel: WorldmeshChannel) -> bool:
 	if not _may_send("chat", 0, WmChat.check_line(text, channel)):
 		return false
