@@ -224,6 +224,11 @@ impl BodyHooks<Example> for Player {
         Ok(())
     }
 
+    fn renamed(&mut self, _: &mut Body<'_, Example>, name: &str) -> Outcome {
+        self.name = name.into();
+        Ok(())
+    }
+
     fn journey_failed(&mut self, body: &mut Body<'_, Example>, why: JourneyError) -> Outcome {
         Ok(body.tell(body.id(), Event::Stranded(why.to_string()))?)
     }

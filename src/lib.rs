@@ -57,7 +57,7 @@ pub mod names {
 pub mod testing {
     pub use worldmesh_bots::scenario::{Action, Bot, Moment, Part, Scenario, Stage, StandIn};
     pub use worldmesh_bots::{
-        Audit, Books, BooksError, Latency, LogEntry, LogParty, Report, Values,
+        Audit, Books, BooksError, FirstIncident, Latency, LogEntry, LogParty, Report, Values,
     };
     pub use worldmesh_testkit::{BotId, Fault, Links, MessageState, Seen, Shape, VirtualCluster};
 }

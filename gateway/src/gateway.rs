@@ -391,7 +391,8 @@ impl Gateway {
             return;
         }
         let unsent = cx.held().filter_map(|message| match *message {
-            ToObjectServer::Request { client, request, .. } => Some((client, request)),
+            ToObjectServer::Request { client, request, .. }
+            | ToObjectServer::Report { client, request, .. } => Some((client, request)),
             _ => None,
         });
         let unsent = Set::from_iter(unsent);

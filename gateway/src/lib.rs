@@ -7,6 +7,7 @@ mod believed_positions;
 mod budget;
 mod builder;
 mod channels;
+mod chat_credit;
 mod connection;
 mod driver;
 mod encoded;

@@ -8,7 +8,9 @@ use std::collections::VecDeque;
 use std::mem::discriminant;
 
 use worldmesh_base::id::{EntityId, Epoch, KindId};
+use worldmesh_base::time::Tick;
 use worldmesh_cluster::message::OwnFields;
+use worldmesh_protocol::chat::Line;
 use worldmesh_protocol::fields::FieldSet;
 use worldmesh_protocol::relay::RelayNote;
 use worldmesh_protocol::{Answer, Change, CloseReason, MAX_OPEN_REQUESTS, Note, Welcome};
@@ -19,6 +21,8 @@ use crate::connection::Closure;
 /// Each has a queue of its own, so that no stranger's chatter can displace what is for this client.
 const MAX_PERSONAL: usize = 256;
 const MAX_LINES: usize = 256;
+/// What a report has of the chat.
+const REMEMBERED_LINES: usize = 32;
 /// Few, since a hit that is told late is better not told.
 const MAX_NEARBY_EVENTS: usize = 64;
 /// With this much of watched records waiting, the rest stays in their logs. The same goes for frames.
@@ -67,7 +71,9 @@ pub struct PendingNotes {
     personal: VecDeque<Note>,
     frames: PacedNotes,
     watched: PacedNotes,
-    lines: VecDeque<Note>,
+    lines: VecDeque<Line>,
+    /// The last that have been sent, each with when.
+    sent_lines: VecDeque<(Tick, Line)>,
     nearby_events: VecDeque<Note>,
     missed: u32,
 }
@@ -119,7 +125,8 @@ impl PendingNotes {
         }
         let (queue, limit) = match note {
             Note::Answer(..) => (&mut self.answers, MAX_OPEN_REQUESTS),
-            Note::Line(_) => (&mut self.lines, MAX_LINES),
+            Note::Line(line) if self.lines.len() < MAX_LINES => return self.lines.push_back(line),
+            Note::Line(_) => return self.miss(1),
             Note::Event { position: Some(_), .. } => (&mut self.nearby_events, MAX_NEARBY_EVENTS),
             _ => (&mut self.personal, MAX_PERSONAL),
         };
@@ -223,8 +230,20 @@ impl PendingNotes {
         self.frames.send(builder);
     }
 
-    pub fn send_lines(&mut self, builder: &mut OutputBuilder) {
-        send(&mut self.lines, builder);
+    pub fn send_lines(&mut self, builder: &mut OutputBuilder, tick: Tick) {
+        while let Some(line) = self
+            .lines
+            .pop_front_if(|line| builder.add_change(Change::Note(Note::Line(line.clone()))).is_ok())
+        {
+            if self.sent_lines.len() == REMEMBERED_LINES {
+                self.sent_lines.pop_front();
+            }
+            self.sent_lines.push_back((tick, line));
+        }
+    }
+
+    pub fn sent_lines(&self) -> Vec<(Tick, Line)> {
+        self.sent_lines.iter().cloned().collect()
     }
 
     pub fn send_nearby_events(&mut self, builder: &mut OutputBuilder) {

@@ -14,7 +14,7 @@ use worldmesh_cluster::takeover_report::{LostConnection, PlayingClient, Takeover
 use worldmesh_cluster::ticket::Ticket;
 use worldmesh_config::GatewayConfig;
 use worldmesh_game::world::World;
-use worldmesh_protocol::chat::{Channel, ChatRequest, Line};
+use worldmesh_protocol::chat::{Channel, Line, check_report};
 use worldmesh_protocol::input::{Input, InputLog};
 use worldmesh_protocol::relay::RelayRequest;
 use worldmesh_protocol::{
@@ -22,6 +22,7 @@ use worldmesh_protocol::{
 };
 
 use crate::channels::Channels;
+use crate::chat_credit::{ChatCredit, REPORT_LINES, lines_for};
 use crate::connection::Closure;
 use crate::inputs::Inputs;
 use crate::pending_notes::PendingNotes;
@@ -31,9 +32,6 @@ use crate::requests::OpenRequests;
 use crate::subscriptions::Subscriptions;
 use crate::view::View;
 use crate::visibility::VisibilityRules;
-
-/// The lines that a player may save up.
-const CHAT_BURST_LINES: f32 = 10.0;
 
 /// So many ticks after a login or a far jump, the master is asked whether another gateway follows that ground. It is
 /// asked again since, in a rush, that gateway is often full of players who are themselves about to move.
@@ -68,7 +66,7 @@ pub struct Player {
     route: Option<(Epoch, Incarnation, ProcessId)>,
     inputs: Inputs,
     channels: Vec<String>,
-    chat_credit: (f32, Time),
+    chat_credit: ChatCredit,
 }
 
 impl Player {
@@ -100,7 +98,7 @@ impl Player {
             route: None,
             inputs: Inputs::after(last_input),
             channels: Vec::new(),
-            chat_credit: (CHAT_BURST_LINES, Time(0)),
+            chat_credit: ChatCredit::default(),
         }
     }
 
@@ -153,14 +151,9 @@ impl Player {
             }
             ClientMessage::Request { to, request, is_repeat, command } => {
                 self.news.expect_answer()?;
-                if self.requests.open(request, cx.now) {
-                    let request =
-                        ToObjectServer::Request { entity, client, to, request, is_repeat, command };
-                    cx.send_to_owner(entity, request);
-                } else {
-                    let answer = Answer::Unavailable("its object server is behind".into());
-                    self.news.add(Note::Answer(request, answer));
-                }
+                let message =
+                    ToObjectServer::Request { entity, client, to, request, is_repeat, command };
+                self.forward_request(cx, request, message);
             }
             ClientMessage::Relay(record, request) => {
                 if let RelayRequest::Follow(_) = request {
@@ -170,39 +163,49 @@ impl Player {
                     self.news.add(Note::Refused(Subject::Relay, refusal));
                 }
             }
-            ClientMessage::Chat(ask) => match ask
-                .check()
-                .map_err(|why| Refusal::new(Refusal::INVALID, why))
-                .and_then(|()| self.pay_for(&ask, cx.now, config))
-            {
-                Ok(()) => cx.send_to_owner(entity, ToObjectServer::Chat { entity, client, ask }),
-                Err(why) => self.news.add(Note::Refused(Subject::Chat, why)),
-            },
+            ClientMessage::Chat(ask) => {
+                match self.pay_for(ask.check(), lines_for(&ask), cx.now, config) {
+                    Ok(()) => {
+                        cx.send_to_owner(entity, ToObjectServer::Chat { entity, client, ask })
+                    }
+                    Err(why) => self.news.add(Note::Refused(Subject::Chat, why)),
+                }
+            }
+            ClientMessage::Report { request, player: reported, reason } => {
+                self.news.expect_answer()?;
+                let check = check_report(entity, reported, &reason);
+                if let Err(refusal) = self.pay_for(check, REPORT_LINES, cx.now, config) {
+                    self.news.add(Note::Answer(request, Answer::Refused(refusal)));
+                } else {
+                    let chat = self.news.sent_lines();
+                    let report =
+                        ToObjectServer::Report { entity, client, request, reported, reason, chat };
+                    self.forward_request(cx, request, report);
+                }
+            }
         }
         Ok(())
     }
 
+    fn forward_request(&mut self, cx: &mut Context, request: RequestId, message: ToObjectServer) {
+        if self.requests.open(request, cx.now) {
+            cx.send_to_owner(self.entity, message);
+        } else {
+            let answer = Answer::Unavailable("its object server is behind".into());
+            self.news.add(Note::Answer(request, answer));
+        }
+    }
+
+    /// What has failed its `check` costs nothing.
     fn pay_for(
         &mut self,
-        ask: &ChatRequest,
+        check: Result<(), String>,
+        lines: f32,
         now: Time,
         config: &GatewayConfig,
     ) -> Result<(), Refusal> {
-        let lines = match ask {
-            ChatRequest::Say(Channel::World, _) => 5.0,
-            ChatRequest::Say(..) => 1.0,
-            ChatRequest::Join(_) | ChatRequest::Leave(_) => 0.25,
-        };
-        let (credit, since) = self.chat_credit;
-        let per_minute = config.chat_lines_per_minute;
-        let credit =
-            (credit + (now - since).as_secs_f32() * per_minute as f32 / 60.0).min(CHAT_BURST_LINES);
-        if credit < lines {
-            let why = format!("slow down: the limit is {per_minute} lines a minute");
-            return Err(Refusal::new(Refusal::TOO_FREQUENT, why));
-        }
-        self.chat_credit = (credit - lines, now);
-        Ok(())
+        check.map_err(|why| Refusal::new(Refusal::INVALID, why))?;
+        self.chat_credit.pay(lines, now, config.chat_lines_per_minute)
     }
 
     pub fn expire_requests(&mut self, now: Time) {

@@ -98,7 +98,7 @@ impl Relays {
             }
             (RelayRequest::Follow(_), None) if is_full => {
                 let why = format!("a client follows at most {MAX_FOLLOWED} relays");
-                return Err(Refusal::new("too_many", why));
+                return Err(Refusal::new(Refusal::TOO_MANY, why));
             }
             (RelayRequest::Follow(next), None) => {
                 cursors.insert(record, Cursor { next, ..Cursor::default() });

@@ -14,6 +14,7 @@ use worldmesh_net::{
 };
 use worldmesh_store::{Database, Worker};
 
+use crate::admin::broadcasts::keep_saying_timed;
 use crate::admin::http::Admin;
 use crate::{Master, housekeeping};
 
@@ -88,6 +89,7 @@ pub async fn serve(
     if let Some(local) = local {
         tokio::spawn(worldmesh_http::serve(local.into_socket(), None, false, router));
     }
+    tokio::spawn(keep_saying_timed(admin.clone()));
     tokio::spawn(housekeeping::run(
         admin.store.clone(),
         driver.caller(),

@@ -30,6 +30,8 @@ use crate::sent_messages::SentMessages;
 
 /// A node that stops waits this long for its bodies' last messages to arrive.
 const LAST_MESSAGE_TICKS: u64 = 20;
+/// Its neighbours send it messages until they have seen its last body go, which takes them so long.
+const FAREWELL_TICKS: u64 = 4;
 
 pub struct FrozenBody {
     pub epoch: Epoch,
@@ -59,6 +61,8 @@ pub struct Bodies {
     messages: SentMessages,
     publisher: Publisher,
     stopping_since: Option<Tick>,
+    /// The last tick that began with a body here.
+    last_occupied: Tick,
 }
 
 impl Bodies {
@@ -73,6 +77,7 @@ impl Bodies {
             receipts: HandoffReceipts::default(),
             messages: SentMessages::default(),
             stopping_since: None,
+            last_occupied: Tick(0),
         }
     }
 
@@ -156,6 +161,9 @@ impl Bodies {
     /// Moves on to that tick, and lets the bodies run whose whole convoy has come.
     pub fn begin_tick(&mut self, tick: Tick) {
         self.tick = tick;
+        if !self.running.is_empty() || !self.frozen.is_empty() {
+            self.last_occupied = tick;
+        }
         self.in_convoy.retain(|id| {
             let Some(convoy) = self.running.get(id).map(|held| &held.state.convoy) else {
                 return false;
@@ -218,7 +226,8 @@ impl Bodies {
     pub fn has_saved(&self) -> bool {
         let has_waited =
             self.stopping_since.is_some_and(|since| self.tick - since >= LAST_MESSAGE_TICKS);
-        (has_waited || self.messages.is_idle())
+        let is_forgotten = self.tick - self.last_occupied >= FAREWELL_TICKS;
+        (has_waited || is_forgotten && self.messages.is_idle())
             && self.receipts.are_sent()
             && self.frozen.values().all(|frozen| !frozen.is_for_the_store)
     }

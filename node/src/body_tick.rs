@@ -209,6 +209,7 @@ impl LocalBody {
             EnvelopeContent::JourneyFailed(why) => {
                 self.offer_call(context, BodyCall::JourneyFailed(why))
             }
+            EnvelopeContent::Renamed(name) => self.offer_call(context, BodyCall::Renamed(&name)),
             EnvelopeContent::Relocate(space, point) => context.relocation = Some((space, point)),
             EnvelopeContent::LeaveInstance(key) => {
                 if context.cluster.instance_key(self.state.pose.space) == Some(key) {

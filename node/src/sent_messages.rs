@@ -42,6 +42,8 @@ pub struct SentMessages {
 struct Stay {
     /// By addressee.
     pairs: Table<EntityId, Pair>,
+    /// The pairs that may have something to send, or nothing left.
+    changed: Set<EntityId>,
     /// The body's node before this one, until all from there has arrived.
     waits_for: Option<ProcessId>,
     /// Its later nodes that wait for this one, each with its epoch there.
@@ -107,14 +109,9 @@ impl SentMessages {
             _ => {
                 self.open += 1;
                 self.changed.insert(sender);
-                self.stays
-                    .entry(sender)
-                    .or_default()
-                    .pairs
-                    .entry(to)
-                    .or_default()
-                    .waiting
-                    .push(envelope);
+                let stay = self.stays.entry(sender).or_default();
+                stay.changed.insert(to);
+                stay.pairs.entry(to).or_default().waiting.push(envelope);
             }
         }
     }
@@ -159,7 +156,9 @@ impl SentMessages {
     }
 
     fn pair(&mut self, sender: Lease, to: EntityId) -> Option<&mut Pair> {
-        let pair = self.stays.get_mut(&sender)?.pairs.get_mut(&to)?;
+        let stay = self.stays.get_mut(&sender)?;
+        let pair = stay.pairs.get_mut(&to)?;
+        stay.changed.insert(to);
         self.changed.insert(sender);
         Some(pair)
     }
@@ -168,6 +167,7 @@ impl SentMessages {
     pub fn note_upheaval(&mut self, directory: &Directory, tick: Tick) {
         for (&sender, stay) in &mut self.stays {
             self.changed.insert(sender);
+            stay.changed.extend(stay.pairs.keys());
             stay.waits_for.take_if(|&mut node| directory.is_dead(node));
             for Pair { way, .. } in stay.pairs.values_mut() {
                 match way {
@@ -184,7 +184,10 @@ impl SentMessages {
 
     /// Has the next [`Self::send`] look at every stay, for markers that are overdue.
     pub fn begin_tick(&mut self) {
-        self.changed.extend(self.stays.keys());
+        for (&sender, stay) in &mut self.stays {
+            self.changed.insert(sender);
+            stay.changed.extend(stay.pairs.keys());
+        }
         let pairs = self.stays.values().flat_map(|stay| stay.pairs.values());
         self.open = pairs.map(|pair| 1 + pair.waiting.len()).sum();
     }
@@ -203,7 +206,8 @@ impl SentMessages {
             else {
                 continue;
             };
-            for (&to, pair) in &mut stay.pairs {
+            for to in std::mem::take(&mut stay.changed) {
+                let pair = &mut stay.pairs[&to];
                 if pair.way == Way::Clear && !pair.waiting.is_empty() {
                     if let Some(held) = running.get_mut(&to) {
                         put_in_mailbox(cx, held, pair.waiting.drain(..));
@@ -248,8 +252,10 @@ impl SentMessages {
                         content,
                     });
                 }
+                if pair.way == Way::Clear {
+                    stay.pairs.swap_remove(&to);
+                }
             }
-            stay.pairs.retain(|_, pair| pair.way != Way::Clear);
             if stay.pairs.is_empty() {
                 for (node, epoch) in stay.awaited_by.drain(..) {
                     cx.send(node, ToNode::MessagesArrived(Lease { epoch, ..sender }));

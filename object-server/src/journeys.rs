@@ -6,11 +6,13 @@
 
 use std::time::Duration;
 
-use worldmesh_base::id::{EntityId, EntityIdInternals, JourneyId, ProcessId, SpaceId};
+use worldmesh_base::id::{EntityId, EntityIdInternals, JourneyId, ProcessId, QueryId, SpaceId};
 use worldmesh_base::serial::SpaceIdInternals;
 use worldmesh_base::table::Table;
 use worldmesh_base::time::{DELIVERY_TICKS, Tick, Time};
-use worldmesh_cluster::message::{JourneyMessage, SeatHolder, ToMaster, ToObjectServer};
+use worldmesh_cluster::message::{
+    ActionFailure, JourneyMessage, SeatHolder, ToMaster, ToObjectServer,
+};
 use worldmesh_game::JourneyError;
 use worldmesh_game::envelope::{Envelope, EnvelopeContent, JourneyGoal};
 use worldmesh_game::space::SpaceRequest;
@@ -18,7 +20,8 @@ use worldmesh_map::Spot;
 
 use crate::env::{Effect, Env};
 use crate::player_counts::PlayerCounts;
-use crate::record::Records;
+use crate::record::{BodyRole, Records};
+use crate::saves::new_player;
 
 /// From asking to the outcome. It is fixed, and long enough for every step, so that the outcome does
 /// not depend on where the members are.
@@ -38,6 +41,43 @@ struct Plan {
     /// The space of each player among those who are reserved.
     players_in: Vec<SpaceId>,
     deadline: Time,
+    /// If an operator has asked for it, and not the game.
+    query: Option<QueryId>,
+}
+
+impl Plan {
+    fn new(
+        env: &Env<'_>,
+        asker: EntityId,
+        asked: Tick,
+        party: Vec<EntityId>,
+        goal: JourneyGoal,
+    ) -> Self {
+        Self {
+            asker,
+            asked,
+            unreserved: party.len(),
+            party,
+            goal,
+            players_in: Vec::new(),
+            deadline: env.cx.now + TIMEOUT,
+            query: None,
+        }
+    }
+}
+
+fn starting_place(
+    env: &mut Env<'_>,
+    player: EntityId,
+    name: &str,
+) -> Result<(SpaceId, Spot), String> {
+    let record = new_player(env, player, name, BodyRole::Transient)?;
+    let pose = record.checkpoint.expect("a new player has a body").state.pose;
+    Ok((pose.space, env.setup.world.spot_of(&pose)))
+}
+
+fn tell_operator(env: &mut Env<'_>, query: QueryId, outcome: Result<(), ActionFailure>) {
+    env.cx.send(env.cx.master, ToMaster::Acted(query, outcome));
 }
 
 #[derive(Default)]
@@ -56,19 +96,43 @@ impl Journeys {
         party: Vec<EntityId>,
         goal: JourneyGoal,
     ) {
+        let plan = Plan::new(env, asker, asked, party, goal);
+        self.lead(env, plan);
+    }
+
+    /// For an operator. Without a place, the player goes to where the game would start them.
+    pub fn move_player(
+        &mut self,
+        env: &mut Env<'_>,
+        query: QueryId,
+        (player, name): (EntityId, &str),
+        to: Option<(SpaceId, Spot)>,
+    ) {
+        match to.map_or_else(|| starting_place(env, player, name), Ok) {
+            Ok((zone, spot)) => {
+                let wish = SpaceRequest::Template {
+                    template: zone.template(),
+                    key: None,
+                    parameters: Vec::new(),
+                };
+                let plan = Plan::new(
+                    env,
+                    player,
+                    env.tick(),
+                    vec![player],
+                    JourneyGoal::Place(wish, spot),
+                );
+                self.lead(env, Plan { query: Some(query), ..plan });
+            }
+            Err(why) => tell_operator(env, query, Err(ActionFailure::Failed(why))),
+        }
+    }
+
+    fn lead(&mut self, env: &mut Env<'_>, plan: Plan) {
         // Unlike any other server's, since an answer goes to whoever owns the asker by then.
         self.last.0 = self.last.0.max(u64::from(env.cx.id.0) << 32) + 1;
         let journey = self.last;
-        let deadline = env.cx.now + TIMEOUT;
-        let plan = Plan {
-            asker,
-            asked,
-            party: party.clone(),
-            goal,
-            unreserved: party.len(),
-            players_in: Vec::new(),
-            deadline,
-        };
+        let party = plan.party.clone();
         self.led.insert(journey, plan);
         if self.led.len() > MAX_JOURNEYS {
             return self.fail_journey(env, journey, JourneyError::NoRoom);
@@ -203,9 +267,12 @@ impl Journeys {
         let Some(space) = space else {
             return self.fail_journey(env, journey, JourneyError::NoRoom);
         };
-        if let Some(Plan { asked, party, goal: JourneyGoal::Place(_, point), .. }) =
+        if let Some(Plan { asked, party, goal: JourneyGoal::Place(_, point), query, .. }) =
             self.led.swap_remove(&journey)
         {
+            if let Some(query) = query {
+                tell_operator(env, query, Ok(()));
+            }
             let due = self.outcome_tick(env, asked);
             for member in party {
                 env.send_to_owner(
@@ -222,7 +289,7 @@ impl Journeys {
     }
 
     fn fail_journey(&mut self, env: &mut Env<'_>, journey: JourneyId, why: JourneyError) {
-        let Some(Plan { asker, asked, party, .. }) = self.led.swap_remove(&journey) else {
+        let Some(Plan { asker, asked, party, query, .. }) = self.led.swap_remove(&journey) else {
             return;
         };
         // A record that is no player's has no body to tell.
@@ -232,6 +299,13 @@ impl Journeys {
                 member,
                 ToObjectServer::Travel(JourneyMessage::Stay { journey, member }),
             );
+        }
+        if let Some(query) = query {
+            let failure = match why {
+                JourneyError::Absent(_) => ActionFailure::Absent,
+                why => ActionFailure::Failed(why.to_string()),
+            };
+            return tell_operator(env, query, Err(failure));
         }
         let due = self.outcome_tick(env, asked);
         env.emit(Effect::Send(Envelope {

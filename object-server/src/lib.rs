@@ -20,6 +20,7 @@ mod mail_search;
 mod player_counts;
 mod record;
 mod relays;
+mod reports;
 mod saves;
 mod server;
 mod spawners;

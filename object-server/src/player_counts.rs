@@ -6,8 +6,9 @@ use worldmesh_base::id::{EntityId, SpaceId};
 use worldmesh_base::table::Table;
 use worldmesh_base::time::{Tick, Time};
 use worldmesh_cluster::report::PlayerCount;
+use worldmesh_cluster::shard::Shard;
 
-use crate::record::Record;
+use crate::record::{Record, Records};
 
 /// A player who has not arrived by then no longer holds the space open.
 const ARRIVAL_TIMEOUT: Duration = Duration::from_secs(5);
@@ -57,4 +58,12 @@ impl PlayerCounts {
         }
         attendance.into_iter().map(|(space, counts)| PlayerCount { space, ..counts }).collect()
     }
+}
+
+pub fn players_by_shard(records: &Records) -> Vec<(Shard, u32)> {
+    let mut counts = Table::<Shard, u32>::default();
+    for record in records.values().filter(|record| record.player().is_some()) {
+        *counts.entry(Shard::of(record.id)).or_default() += 1;
+    }
+    counts.into_iter().collect()
 }

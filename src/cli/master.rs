@@ -58,9 +58,14 @@ pub async fn run(
     let store = location.connect().await?;
     let reader = location.connect().await?;
 
-    let JoinRequest { address, pid, .. } = application;
+    let JoinRequest { address, pid, metrics_address, .. } = application;
     let candidacy = (
-        Candidate { pid, address, admin: public_url(&config, admin.address, address) },
+        Candidate {
+            pid,
+            address,
+            admin: public_url(&config, admin.address, address),
+            metrics_address,
+        },
         lease_time(&config),
     );
     let apply = async |leader| match Applicant::new(&game, &config, application.clone())

@@ -3,7 +3,10 @@
 use anyhow::{Context, bail};
 use serde_json::{Value, json};
 use worldmesh_accounts::fold;
-use worldmesh_admin_api::{Account, Entity, Player, PlayerSummary, Position, Space, Transaction};
+use worldmesh_admin_api::{
+    Account, Entity, Kicked, Muted, Named, Player, PlayerSummary, Position, ShownBan, Space,
+    Transaction,
+};
 use worldmesh_bots::{Admin, AdminError};
 
 use super::args::PlayerCommand;
@@ -27,15 +30,13 @@ pub fn run(admin: &Admin, command: PlayerCommand) -> anyhow::Result<()> {
         PlayerCommand::Show { player } => show(admin, &find(admin, &player)?)?,
         PlayerCommand::Kick { player, reason } => {
             let player = find(admin, &player)?;
-            let _: Value =
-                admin.post(&format!("players/{}/kick", player.id), &json!({ "reason": reason }))?;
-            say(if player.body.as_ref().is_some_and(|body| body.summary.node.is_some()) {
-                format!("Kicked {}.", title(&player))
-            } else {
-                format!(
-                    "{} was not in the world. Any login or ticket of theirs has ended.",
-                    title(&player)
-                )
+            let kicked: Kicked =
+                admin.post(&route(&player, "kick"), &json!({ "reason": reason }))?;
+            let who = title(&player);
+            say(match kicked.was_in_world {
+                Some(true) => format!("Kicked {who}."),
+                Some(false) => format!("{who} was not in the world. Any ticket of theirs is void."),
+                None => bail!("the object server of {who} has not answered: try again"),
             });
         }
         PlayerCommand::Ban { player, reason, hours } => {
@@ -47,8 +48,34 @@ pub fn run(admin: &Admin, command: PlayerCommand) -> anyhow::Result<()> {
             let account: Account = admin.delete(&ban_route(&find(admin, &player)?)?)?;
             say(format!("The account {} is {}.", plain(&account.name), standing(&account)));
         }
+        PlayerCommand::Mute { player, reason, hours } => {
+            let player = find(admin, &player)?;
+            let mute = json!({ "reason": reason, "seconds": hours.map(|hours| hours * 3600) });
+            let Muted { mute, .. } = admin.post(&route(&player, "mute"), &mute)?;
+            say(format!("{} is {}.", title(&player), sanction("muted", mute.as_ref())));
+        }
+        PlayerCommand::Unmute { player } => {
+            let player = find(admin, &player)?;
+            let Muted { mute, .. } = admin.delete(&route(&player, "mute"))?;
+            say(format!("{} is {}.", title(&player), sanction("muted", mute.as_ref())));
+        }
+        PlayerCommand::Rename { player, name } => {
+            let player = find(admin, &player)?;
+            let renamed: PlayerSummary =
+                admin.post(&route(&player, "rename"), &json!({ "name": name }))?;
+            say(format!("{} is now {}.", title(&player), plain(renamed.name)));
+        }
+        PlayerCommand::Unstick { player } => {
+            let player = find(admin, &player)?;
+            let _: Value = admin.post(&route(&player, "move"), &json!({}))?;
+            say(format!("Moved {} to where new players start.", title(&player)));
+        }
     }
     Ok(())
+}
+
+fn route(player: &Player, action: &str) -> String {
+    format!("players/{}/{action}", player.id)
 }
 
 fn search(admin: &Admin, part: &str) -> Result<Vec<PlayerSummary>, AdminError> {
@@ -103,12 +130,16 @@ fn ban_route(player: &Player) -> anyhow::Result<String> {
 }
 
 fn standing(account: &Account) -> String {
-    let Some(ban) = &account.ban else { return "not banned".into() };
-    let end = ban.until.map_or("for good".into(), |until| format!("until {}", utc(until * 1000)));
-    if ban.reason.is_empty() {
-        format!("banned {end}")
+    sanction("banned", account.ban.as_ref())
+}
+
+fn sanction(word: &str, shown: Option<&ShownBan>) -> String {
+    let Some(ShownBan { reason, until }) = shown else { return format!("not {word}") };
+    let end = until.map_or("for good".into(), |until| format!("until {}", utc(until * 1000)));
+    if reason.is_empty() {
+        format!("{word} {end}")
     } else {
-        format!("banned {end} ({})", plain(&ban.reason))
+        format!("{word} {end} ({})", plain(reason))
     }
 }
 
@@ -140,6 +171,12 @@ fn whereabouts(admin: &Admin, player: &Player) -> anyhow::Result<String> {
 fn show(admin: &Admin, player: &Player) -> anyhow::Result<()> {
     say(title(player));
     say(format!("  Where       {}", whereabouts(admin, player)?));
+    if player.mute.is_some() {
+        say(format!("  Chat        {}", sanction("muted", player.mute.as_ref())));
+    }
+    if !player.former_names.is_empty() {
+        say(format!("  Formerly    {}", plain(player.former_names.join(", "))));
+    }
     if let Some(account) = &player.account {
         say(format!(
             "  Account     {} (account {}), {}",
@@ -154,7 +191,7 @@ fn show(admin: &Admin, player: &Player) -> anyhow::Result<()> {
     if let Some(Value::Object(fields)) = player.record.as_ref().map(|record| &record.fields) {
         say("\nDurable fields");
         for (name, value) in fields {
-            say(format!("  {}: {}", plain(name), short(value)));
+            say(format!("  {}: {}", plain(name), plain(value)));
         }
     }
     let id = player.id.to_string();
@@ -164,15 +201,22 @@ fn show(admin: &Admin, player: &Player) -> anyhow::Result<()> {
         say("\nLatest changes");
     }
     for entry in &history {
-        show_change(&id, entry);
+        show_change(admin, &id, entry)?;
     }
     Ok(())
 }
 
-fn show_change(player: &str, entry: &Transaction) {
+/// With its name, if it has one.
+fn party_title(admin: &Admin, id: &str) -> Result<String, AdminError> {
+    let named = admin.get::<Vec<Named>>(&format!("names?ids={id}"))?.pop();
+    Ok(named.map_or(id.into(), |Named { kind, name, .. }| format!("{} ({kind} {id})", plain(name))))
+}
+
+fn show_change(admin: &Admin, player: &str, entry: &Transaction) -> Result<(), AdminError> {
     let when = entry.committed_ms.map_or_else(|| format!("tick {}", entry.tick.0), utc);
-    let others =
-        Vec::from_iter(entry.parties.iter().map(|party| &*party.id).filter(|&id| id != player));
+    let others = entry.parties.iter().filter(|party| party.id != player);
+    let others: Vec<_> =
+        others.map(|party| party_title(admin, &party.id)).collect::<Result<_, _>>()?;
     let with =
         if others.is_empty() { String::new() } else { format!(", with {}", others.join(", ")) };
     say(format!("  {when}  {}{with}", entry.hook));
@@ -181,6 +225,7 @@ fn show_change(player: &str, entry: &Transaction) {
             say(format!("      {}: {}", plain(name), difference(party.before.get(name), after)));
         }
     }
+    Ok(())
 }
 
 /// Of a list, only what has come and what has gone.

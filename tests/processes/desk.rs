@@ -18,6 +18,12 @@ const RIGHTS: [&[&str]; 3] = [
     &["delete session", "post tables/{name}/query"],
     &[
         "post players/{id}/kick",
+        "post players/{id}/move",
+        "post players/{id}/rename",
+        "post players/{id}/mute",
+        "delete players/{id}/mute",
+        "post reports/{id}/close",
+        "delete broadcasts/{id}",
         "post accounts/{id}/ban",
         "delete accounts/{id}/ban",
         "post broadcasts",

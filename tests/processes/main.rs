@@ -15,6 +15,7 @@ mod leaks;
 mod lifecycle;
 mod lobby;
 mod machines;
+mod moderation;
 mod operations;
 mod realms;
 #[cfg(feature = "postgres")]

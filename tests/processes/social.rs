@@ -30,6 +30,20 @@ fn play_and_send_a_letter(flags: &str) {
     let mailbox = rows("social_letter", json!({ "owner": player }));
     let letters = mailbox["rows"].as_array().expect("a page has rows");
     assert_eq!(letters.iter().filter(|row| row["fields"]["subject"] == "<b>Sorry</b>").count(), 1);
+    let owned = cluster.list(&format!("records/{player}/rows"));
+    assert!(owned.iter().any(|it| it["table"] == "social_letter" && it["rows"][0] == letters[0]));
+
+    let name =
+        rows("social_guild_name", json!({ "index": "name" }))["rows"][0]["fields"]["name"].clone();
+    let part: String =
+        name.as_str().expect("a name is text").matches(char::is_alphabetic).take(3).collect();
+    let found = cluster.list(&format!("records?name={}", part.to_uppercase()));
+    let guild =
+        found.iter().find(|it| it["kind"] == "social_guild").expect("a guild has that name");
+    assert_eq!(
+        cluster.list(&format!("names?ids=999999,{}", guild["id"].as_str().expect("an id is text"))),
+        std::slice::from_ref(guild)
+    );
 }
 
 #[test]

@@ -201,6 +201,27 @@ fn messages_between_neighbours_pass_no_object_server_and_outlast_the_death_of_al
 }
 
 #[test]
+fn no_message_is_lost_as_its_addressees_node_stops_at_once() {
+    for phase in 0..5 {
+        let mut cluster = start(fixed().steady(Duration::from_millis(5)));
+        cluster.expect_faults();
+        let [ann, bob] = cluster.strangers();
+        let to = cluster.player(bob);
+        for number in 0..30 {
+            cluster.bid(ann, move |_, body| Ok(body.send(to, Message::Number(number))?));
+            cluster.run_for(seconds(0.01) * phase);
+            if number == 10 {
+                let node = cluster.node_of(bob);
+                cluster.stop(node);
+            }
+            cluster.run_for(seconds(0.01) * (5 - phase));
+        }
+        cluster.run_for(seconds(3.0));
+        assert_eq!(cluster.hero(bob).fields.mind.numbers(), Vec::from_iter(0..30), "phase {phase}");
+    }
+}
+
+#[test]
 fn a_message_for_no_one_comes_back_after_six_ticks() {
     let mut cluster = start(fixed().steady(Duration::from_millis(5)));
     let [ann, bob] = [500.0, 1500.0].map(|x| cluster.join_at(at(x, 500.0)));

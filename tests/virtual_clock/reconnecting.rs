@@ -212,6 +212,21 @@ fn a_draining_object_server_whose_heir_dies_keeps_its_players_for_the_next() {
 }
 
 #[test]
+fn the_world_takes_players_all_the_while_that_its_only_gateway_is_replaced() {
+    let mut cluster = start(fixed().gateways(1));
+    cluster.links().cluster_delay = seconds(0.04)..=seconds(0.04);
+    for _ in 0..4 {
+        let leaving = cluster.running(Role::Gateway)[0];
+        cluster.start(Role::Gateway);
+        cluster.retire(leaving);
+        while cluster.ending(leaving).is_none() {
+            assert!(cluster.status().ready);
+            cluster.run_for(seconds(0.005));
+        }
+    }
+}
+
+#[test]
 fn a_login_outlasts_its_gateway_and_its_node_dying_as_its_shard_is_ceded() {
     for wait in [0.0, 0.3, 0.6, 0.9] {
         let mut cluster = start(fixed().gateways(1));

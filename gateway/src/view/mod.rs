@@ -229,7 +229,7 @@ impl ViewSources<'_> {
         fill.builder.may_overflow = false;
         view.sweep_after_jump(&mut fill);
         fill.builder.reserve(fill.builder.bytes_left() * 2 / 3);
-        news.send_lines(fill.builder);
+        news.send_lines(fill.builder, fill.tick);
         fill.builder.reserve(fill.builder.bytes_left() * 2 / 3);
         news.send_nearby_events(fill.builder);
 
@@ -262,7 +262,7 @@ impl ViewSources<'_> {
             builder.reserve(builder.bytes_left() / 3);
             news.send_personal(builder);
             builder.reserve(0);
-            news.send_lines(builder);
+            news.send_lines(builder, self.tick);
             news.send_paced(builder);
             let place = (self.tick, Point::default());
             view.finish_tick(builder, place, fragment, |it| effects.push((client, it)));
@@ -340,7 +340,7 @@ impl View {
             self.lap::<false>(fill);
         }
         fill.builder.may_overflow = true;
-        news.send_lines(fill.builder);
+        news.send_lines(fill.builder, fill.tick);
         news.send_nearby_events(fill.builder);
         if self.has_more_to_enter {
             self.search(fill, has_seen_all);

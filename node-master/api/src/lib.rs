@@ -24,7 +24,7 @@ use worldmesh_store::{Entry, EntryParty, EntryRow, SavedRecord};
 pub use mail::*;
 pub use operations::*;
 pub use people::*;
-pub use tables::{Row, RowName, RowQuery, Rows};
+pub use tables::{OwnedRows, Row, RowName, RowQuery, Rows};
 
 pub use editions::{Edition, EditionCause, Editions, Reload, Reloaded, Scripts};
 

@@ -48,3 +48,11 @@ pub struct Row {
     pub owner: String,
     pub fields: Value,
 }
+
+/// The first of a record's rows in one table, by their keys.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct OwnedRows {
+    pub table: String,
+    pub rows: Vec<Row>,
+    pub more: bool,
+}

@@ -23,8 +23,8 @@ use worldmesh_store::{Database, SharedStore, StoreError};
 use super::actions::ActionLog;
 use super::sessions::Sessions;
 use super::{
-    Refused, accounts, content, controls, dashboard, guard, inspection, mail, patches, players,
-    records, search, staff, tables,
+    Refused, accounts, broadcasts, content, controls, dashboard, guard, inspection, mail, patches,
+    players, records, reports, sanctions, search, staff, tables,
 };
 use crate::master::{Answer, Master};
 
@@ -102,6 +102,9 @@ impl Admin {
             records::routes(),
             tables::routes(),
             players::routes(),
+            sanctions::routes(),
+            reports::routes(),
+            broadcasts::routes(),
             mail::routes(),
             accounts::routes(),
             search::routes(),
@@ -162,30 +165,43 @@ impl Admin {
         self: &Arc<Self>,
         ask: impl FnOnce(&mut Master) -> Result<Vec<QueryId>, Refused> + Send + 'static,
     ) -> Result<Vec<Answer>, Refused> {
+        let answers = self.ask(|master, _| ask(master)).await?.answers().await;
+        answers.ok_or_else(|| Refused::Unavailable("a process did not answer in time".into()))
+    }
+
+    /// The same without waiting.
+    pub(super) async fn ask(
+        self: &Arc<Self>,
+        ask: impl FnOnce(&mut Master, Time) -> Result<Vec<QueryId>, Refused> + Send + 'static,
+    ) -> Result<Asked, Refused> {
         let admin = self.clone();
-        let register = move |master: &mut Master, _| {
+        let register = move |master: &mut Master, now| {
             let mut queries = admin.queries();
             queries.retain(|_, waiting| !waiting.is_closed());
             if queries.len() >= MAX_QUERIES {
                 return Err(Refused::Unavailable("too many queries are waiting".into()));
             }
-            let channels = ask(master)?.into_iter().map(|query| (query, oneshot::channel()));
+            let channels = ask(master, now)?.into_iter().map(|query| (query, oneshot::channel()));
             let (senders, receivers): (Vec<_>, Vec<_>) =
                 channels.map(|(query, (tx, rx))| ((query, tx), rx)).unzip();
             queries.extend(senders);
             Ok(receivers)
         };
+        self.call(register).await.map(Asked)
+    }
+}
+
+/// Questions that other processes have been sent.
+pub(super) struct Asked(Vec<oneshot::Receiver<Answer>>);
+
+impl Asked {
+    /// `None` if any has not come in time.
+    pub async fn answers(self) -> Option<Vec<Answer>> {
         let mut answers = Vec::new();
-        for receiver in self.call(register).await? {
-            let answer =
-                tokio::time::timeout(QUERY_TIMEOUT, receiver).await.ok().and_then(Result::ok);
-            answers.push(
-                answer.ok_or_else(|| {
-                    Refused::Unavailable("a process did not answer in time".into())
-                })?,
-            );
+        for receiver in self.0 {
+            answers.push(tokio::time::timeout(QUERY_TIMEOUT, receiver).await.ok()?.ok()?);
         }
-        Ok(answers)
+        Some(answers)
     }
 }
 

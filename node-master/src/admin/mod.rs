@@ -2,6 +2,7 @@
 
 mod accounts;
 mod actions;
+pub(crate) mod broadcasts;
 mod content;
 mod controls;
 mod dashboard;
@@ -13,7 +14,9 @@ mod mail;
 mod patches;
 mod players;
 mod records;
+mod reports;
 mod rights;
+mod sanctions;
 mod search;
 mod sessions;
 mod staff;

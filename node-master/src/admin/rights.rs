@@ -16,13 +16,14 @@ pub fn needed_role(method: &Method, path: &str) -> Option<StaffRole> {
         ("GET" | "HEAD", _) | ("POST", ["tables", _, "query"]) => StaffRole::Viewer,
         (
             "POST",
-            ["players", _, "kick"]
+            ["players", _, "kick" | "move" | "rename"]
+            | ["reports", _, "close"]
             | ["broadcasts"]
             | ["records", _, "messages"]
             | ["mail", _, "retry"],
         )
-        | ("POST" | "DELETE", ["accounts", _, "ban"])
-        | ("DELETE", ["mail", _]) => StaffRole::GameMaster,
+        | ("POST" | "DELETE", ["accounts", _, "ban"] | ["players", _, "mute"])
+        | ("DELETE", ["mail" | "broadcasts", _]) => StaffRole::GameMaster,
         _ => StaffRole::Operator,
     })
 }

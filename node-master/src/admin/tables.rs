@@ -1,7 +1,9 @@
-//! The route that queries the game's tables.
+//! The routes that query the game's tables.
 
 use axum::Json;
+use serde::Deserialize;
 use serde_json::Value;
+use utoipa::IntoParams;
 use worldmesh_admin_api as api;
 use worldmesh_base::id::EntityId;
 use worldmesh_game::tables::{
@@ -12,11 +14,11 @@ use worldmesh_http::documented;
 use worldmesh_store::{Database, SharedData};
 
 use super::Refused;
-use super::extract::{Body, Id, entity_in};
+use super::extract::{Body, Entity, Id, Params, entity_in};
 use super::http::{Answered, Routes, Shared};
 
 pub fn routes() -> Routes {
-    documented![query]
+    documented![query, owned_rows]
 }
 
 /// A page of a table's rows, with how many there are, and one row's rank.
@@ -39,6 +41,38 @@ async fn query(
     });
     let (table, late) = table.await?;
     Ok(Json(admin.store.call(move |store| Ok(query_table(store, &table, &late, query))).await??))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+struct PerTable {
+    limit: Option<u32>,
+}
+
+/// The rows that a record owns, in each table where it has any.
+#[utoipa::path(
+    get, path = "/api/v1/records/{id}/rows",
+    params(("id" = String, Path), PerTable),
+    responses((status = OK, body = Vec<api::OwnedRows>)),
+)]
+async fn owned_rows(
+    admin: Shared,
+    Entity(id): Entity,
+    Params(PerTable { limit }): Params<PerTable>,
+) -> Answered<Vec<api::OwnedRows>> {
+    let tables = admin.call(|master, _| Ok(master.world().rules.tables.clone())).await?;
+    let mut owned = Vec::new();
+    for table in tables {
+        let name = table.name.into();
+        let query = api::RowQuery { owner: Some(id.to_string()), limit, ..<_>::default() };
+        let page = admin.store.call(move |store| Ok(query_table(store, &table, &[], query)));
+        let api::Rows { rows, next, .. } = page.await??;
+        if !rows.is_empty() {
+            owned.push(api::OwnedRows { table: name, rows, more: next.is_some() });
+        }
+    }
+    Ok(Json(owned))
 }
 
 fn query_table(

@@ -61,11 +61,7 @@ impl Master {
         api::Cluster {
             tick: self.setup.world.rate().tick_at(self.cluster_time(now)),
             layout_version: self.layout().version,
-            players: self
-                .members
-                .living()
-                .filter_map(|it| Some(u64::from(it.server_report()?.players)))
-                .sum(),
+            players: self.players_in_world(),
             queued: self.admissions.queued() as u64,
             bodies: sum(|report| report.bodies),
             handoffs: self.members.handoffs,
@@ -261,8 +257,7 @@ impl Master {
     }
 
     pub(crate) fn ask_about(&mut self, entity: EntityId) -> Result<Vec<QueryId>, Refused> {
-        let owner = self.announcer.directory().shards.owner_of(entity);
-        let owner = owner.ok_or_else(|| Refused::Unavailable("no object server is up".into()))?;
+        let owner = self.owner_of(entity)?;
         Ok(vec![self.ask(owner, |query| ToObjectServer::Inspect { query, entity })])
     }
 
@@ -323,7 +318,7 @@ impl Master {
         api::Bodies { total, bodies: bodies.collect() }
     }
 
-    fn ask<M: Into<Message>>(
+    pub(super) fn ask<M: Into<Message>>(
         &mut self,
         process: ProcessId,
         question: impl FnOnce(QueryId) -> M,

@@ -42,6 +42,11 @@ impl Master {
                     "{role} {id} is the last one up, so what it holds has nowhere to go"
                 )));
             }
+            _ if self.is_heir_joining(role, id) => {
+                return Err(Refused::Conflict(format!(
+                    "the only other {role} is still joining: try again in a moment"
+                )));
+            }
             _ if role == Role::NodeMaster => self.handle_stop(local),
             _ => self.begin_drain(now, id, format!("an operator has asked to drain {role} {id}")),
         }
@@ -51,6 +56,13 @@ impl Master {
     fn has_heir(&self, role: Role, id: ProcessId) -> bool {
         let heirs = if role == Role::NodeMaster { State::Standby } else { State::Up };
         self.members.with(role, heirs).any(|member| member.id != id)
+    }
+
+    /// A gateway that has just joined cannot be offered to players yet, and one that drains no longer is.
+    fn is_heir_joining(&self, role: Role, id: ProcessId) -> bool {
+        role == Role::Gateway
+            && self.has_heir(role, id)
+            && self.members.gateways().all(|gateway| gateway.id == id)
     }
 
     fn begin_drain(&mut self, now: Time, id: ProcessId, reason: String) {
@@ -93,7 +105,7 @@ impl Master {
         let is_drained = is_empty && is_announced && now - since >= MIN_DRAIN;
         if is_drained || may_stop_without_heir && !self.has_heir(role, id) {
             self.outbox.push((id, ToMember::Drained.into()));
-        } else if state == State::Up {
+        } else if state == State::Up && !self.is_heir_joining(role, id) {
             self.begin_drain(now, id, format!("{role} {id} has been asked to stop"));
         }
     }

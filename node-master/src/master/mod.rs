@@ -24,7 +24,7 @@ use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::edition::EditionStage;
 use worldmesh_cluster::layout::Layout;
 use worldmesh_cluster::member::{HEARTBEAT_INTERVAL, JoinAnswer, Lateness};
-use worldmesh_cluster::message::{Message, SeatHolder, ToLogin, ToMaster, ToMember};
+use worldmesh_cluster::message::{ActionFailure, Message, SeatHolder, ToLogin, ToMaster, ToMember};
 use worldmesh_cluster::process::{Core, CpuUse, Ending, Outbox};
 use worldmesh_cluster::report::{BodySample, Inspection, Listing, REPORT_INTERVAL, Report};
 use worldmesh_cluster::shard::ShardMap;
@@ -64,6 +64,7 @@ pub enum Answer {
     Inspected(Result<Option<Box<Inspection>>, String>),
     Listed(Vec<Listing>),
     Counted(BodySample),
+    Acted(Result<(), ActionFailure>),
 }
 
 pub struct Master {
@@ -507,6 +508,7 @@ impl Core for Master {
             ToMaster::Inspected { query, found } => self
                 .answers
                 .push((query, Answer::Inspected(found.map(|found| found.map(Box::new))))),
+            ToMaster::Acted(query, outcome) => self.answers.push((query, Answer::Acted(outcome))),
             ToMaster::Counted(query, census) => self.answers.push((query, Answer::Counted(census))),
             ToMaster::Listed { query, entities } => {
                 self.answers.push((query, Answer::Listed(entities)))

@@ -2,12 +2,14 @@
 
 use worldmesh_admin_api::EventKind;
 use worldmesh_base::geometry::Point;
-use worldmesh_base::id::{AccountId, ClientId, EntityId, ProcessId, SpaceId};
+use worldmesh_base::id::{AccountId, ClientId, EntityId, ProcessId, QueryId, SpaceId};
 use worldmesh_base::role::Role;
 use worldmesh_base::time::Time;
 use worldmesh_cluster::admission::{Census, EntryAnswer, EntryRequest};
 use worldmesh_cluster::message::{SeatHolder, ToGateway, ToLogin, ToObjectServer};
+use worldmesh_cluster::shard::Shard;
 use worldmesh_game::space::SpaceRequest;
+use worldmesh_map::Spot;
 use worldmesh_protocol::CloseReason;
 use worldmesh_protocol::chat::{Channel, Line, LineInternals};
 
@@ -140,12 +142,98 @@ impl Master {
     ) -> Result<(), Refused> {
         let before = self.admissions.void_tickets(now, &self.setup.config, entity);
         let detail = detail.into();
-        self.tell_owner(entity, ToObjectServer::Kick { entity, before, reason, detail })
+        self.tell_owner(
+            entity,
+            ToObjectServer::Kick { entity, before, reason, detail, query: None },
+        )
+    }
+
+    /// The same for an operator, who is told whether there was a login.
+    pub fn kick(
+        &mut self,
+        now: Time,
+        entity: EntityId,
+        detail: String,
+    ) -> Result<QueryId, Refused> {
+        let before = self.admissions.void_tickets(now, &self.setup.config, entity);
+        let reason = CloseReason::Kicked;
+        let kick =
+            |query| ToObjectServer::Kick { entity, before, reason, detail, query: Some(query) };
+        Ok(self.ask(self.owner_of(entity)?, kick))
+    }
+
+    /// Has the player's object server read their mute and their name from the store.
+    pub fn announce_sanction(&mut self, player: EntityId) -> Result<QueryId, Refused> {
+        Ok(self.ask(self.owner_of(player)?, |query| ToObjectServer::Sanctioned(query, player)))
+    }
+
+    /// Without a zone or a point, they go to where the game starts new players.
+    pub fn move_player(
+        &mut self,
+        entity: EntityId,
+        name: String,
+        zone: Option<&str>,
+        point: Option<Point>,
+    ) -> Result<QueryId, Refused> {
+        let to =
+            (zone.is_some() || point.is_some()).then(|| self.place_in(zone, point)).transpose()?;
+        Ok(self.ask(self.owner_of(entity)?, |query| ToObjectServer::Move {
+            query,
+            entity,
+            name,
+            to,
+        }))
+    }
+
+    /// The defaults are the open world, and the centre.
+    fn place_in(
+        &self,
+        zone: Option<&str>,
+        point: Option<Point>,
+    ) -> Result<(SpaceId, Spot), Refused> {
+        let world = &self.setup.world;
+        let named = |name| {
+            let space = world.template_named(name).map(|template| SpaceId(template.into()));
+            space.filter(|&space| !world.space(space).is_instanced).ok_or_else(|| {
+                Refused::Invalid(format!(
+                    "`space` must be the open world or a zone, and `{name}` is neither"
+                ))
+            })
+        };
+        let space = zone.map_or(Ok(SpaceId::WORLD), named)?;
+        let bounds = world.space(space).bounds;
+        match point.unwrap_or(bounds.centre()) {
+            point if bounds.contains(point) => Ok((space, point.into())),
+            _ => Err(Refused::Invalid(format!(
+                "`x` and `y` must be within the bounds {:?}",
+                bounds.to_units()
+            ))),
+        }
+    }
+
+    /// Each shard's players count only by its present owner's report.
+    pub(super) fn players_in_world(&self) -> u64 {
+        let ownerships = &self.announcer.directory().shards.ownerships;
+        let mut players = 0;
+        for member in self.members.living() {
+            for &(Shard(shard), count) in
+                member.server_report().into_iter().flat_map(|it| &it.players)
+            {
+                if ownerships.get(shard as usize).is_some_and(|it| it.owner == Some(member.id)) {
+                    players += u64::from(count);
+                }
+            }
+        }
+        players
+    }
+
+    pub(super) fn owner_of(&self, entity: EntityId) -> Result<ProcessId, Refused> {
+        let owner = self.announcer.directory().shards.owner_of(entity);
+        owner.ok_or_else(|| Refused::Unavailable("no object server is up".into()))
     }
 
     pub fn tell_owner(&mut self, entity: EntityId, message: ToObjectServer) -> Result<(), Refused> {
-        let owner = self.announcer.directory().shards.owner_of(entity);
-        let owner = owner.ok_or_else(|| Refused::Unavailable("no object server is up".into()))?;
+        let owner = self.owner_of(entity)?;
         self.outbox.push((owner, message.into()));
         Ok(())
     }

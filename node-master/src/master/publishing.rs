@@ -167,9 +167,10 @@ impl Master {
             if standby.is_silent || known.iter().any(|(_, known)| is_same(known, standby)) {
                 continue;
             }
-            let Candidate { pid, address, .. } = standby.candidate;
+            let Candidate { pid, address, metrics_address, .. } = standby.candidate;
             let application = JoinRequest {
                 version: String::new(),
+                metrics_address,
                 ..JoinRequest::new(Role::NodeMaster, pid, address)
             };
             self.add_member(now, application, State::Standby);

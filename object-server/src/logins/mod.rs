@@ -7,7 +7,7 @@ use worldmesh_base::id::{EntityId, KindId, Login, QueryId, Session, SpaceId};
 use worldmesh_base::serial::SpaceIdInternals;
 use worldmesh_base::table::Table;
 use worldmesh_base::time::{Tick, Time};
-use worldmesh_cluster::message::{SeatHolder, ToGateway, ToMaster};
+use worldmesh_cluster::message::{ActionFailure, SeatHolder, ToGateway, ToMaster};
 use worldmesh_cluster::ticket::Ticket;
 use worldmesh_game::body_state::LifeStage;
 use worldmesh_game::space::SpaceRequest;
@@ -135,14 +135,14 @@ impl Logins<'_> {
         id: EntityId,
         before: Time,
         notice: (CloseReason, &str),
-    ) {
+    ) -> Result<(), ActionFailure> {
         self.state.tickets.void(id, before);
-        let Some(login) = self.leases.records().get(&id).and_then(|record| record.login) else {
-            return;
-        };
-        if !self.state.tickets.has_shown_since(id, login.first, before) {
-            self.end_session(env, id, Some(notice));
+        let login = self.leases.records().get(&id).and_then(|record| record.login);
+        if login.is_none_or(|login| self.state.tickets.has_shown_since(id, login.first, before)) {
+            return Err(ActionFailure::Absent);
         }
+        self.end_session(env, id, Some(notice));
+        Ok(())
     }
 
     /// Takes out of the world all that the store is to keep.

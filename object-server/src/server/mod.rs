@@ -26,13 +26,13 @@ use crate::journeys::Journeys;
 use crate::leases::Leases;
 use crate::logins::{LoginState, Logins};
 use crate::mail_search::MailSearch;
-use crate::player_counts::PlayerCounts;
+use crate::player_counts::{PlayerCounts, players_by_shard};
 use crate::record::{BodyLocation, BodyRole, LoginStage};
 use crate::relays::Relays;
 use crate::takeover::Takeovers;
 use crate::transact::{Task, Transactions};
 use crate::write_behind::RETRY_DELAY;
-use crate::{delivery, inspect, relays};
+use crate::{delivery, inspect, relays, reports};
 
 pub struct ObjectServer {
     env_state: EnvState,
@@ -81,8 +81,22 @@ impl Parts {
             Logout { entity, client, may_resume } => {
                 self.logins().logout(env, entity, session(client), may_resume)
             }
-            Kick { entity, before, reason, detail } => {
-                self.logins().kick(env, entity, before, (reason, &detail))
+            Kick { entity, before, reason, detail, query } => {
+                let outcome = self.logins().kick(env, entity, before, (reason, &detail));
+                if let Some(query) = query {
+                    env.cx.send(env.cx.master, ToMaster::Acted(query, outcome));
+                }
+            }
+            Sanctioned(query, player) => {
+                self.transactions.note_sanctioned(env, player);
+                env.cx.send(env.cx.master, ToMaster::Acted(query, Ok(())));
+            }
+            Report { entity: reporter, client, request, reported, reason, chat } => {
+                let at = env.cx.real_time();
+                let chat = reports::date_lines(env, chat);
+                let report =
+                    worldmesh_store::Report { reporter, request, reported, at, reason, chat };
+                reports::file(env, &self.transactions, session(client), report);
             }
             Seated { party: SeatHolder::NewPlayer(id), space } => {
                 self.logins().seat_new_player(env, id, space)
@@ -139,6 +153,9 @@ impl Parts {
             }
             MailFor(addressees) => self.note_mail_found(env, addressees),
 
+            Move { query, entity, name, to } => {
+                self.journeys.move_player(env, query, (entity, &name), to)
+            }
             Travel(message) => self.journeys.handle_travel(
                 env,
                 self.leases.records(),
@@ -196,8 +213,11 @@ impl Parts {
             Reply::LoadedWatched(id, asker, loaded) => {
                 self.transactions.note_watched_loaded(env, id, asker, loaded)
             }
-            Reply::ListedWatches(player, listed) => {
-                self.transactions.note_watches_listed(env, player, listed)
+            Reply::LoadedSessionFacts(player, loaded) => {
+                self.transactions.note_session_facts(env, player, loaded)
+            }
+            Reply::FiledReport(session, request, filing) => {
+                reports::answer(env, session, request, filing)
             }
 
             Reply::CountedFrames(id, term, count) => {
@@ -306,7 +326,7 @@ impl Parts {
     fn make_up_for_dead_server(&mut self, env: &mut Env<'_>) {
         self.mail.search_at(env.cx.now);
         self.due.sweep_at(env.cx.now);
-        self.transactions.list_all_watches_again();
+        self.transactions.load_all_facts_again();
     }
 
     fn handle_tick(&mut self, env: &mut Env<'_>) {
@@ -322,7 +342,7 @@ impl Parts {
         self.transactions.wind_up(env);
         if env.tick().0.is_multiple_of(env.setup.world.rate().ticks_in(RETRY_DELAY)) {
             self.transactions.reload_records(env);
-            self.transactions.list_unlisted_watches(env);
+            self.transactions.load_lacking_facts(env);
             self.transactions.forget_unused_records(env.cx.now);
             self.logins.forget_expired_tickets(env.cx.now);
         }
@@ -530,7 +550,7 @@ impl RoleLogic for ObjectServer {
         let records = parts.leases.records();
         Report::ObjectServer(ObjectServerReport {
             records: records.len() as u32,
-            players: records.values().filter(|record| record.player().is_some()).count() as u32,
+            players: players_by_shard(records),
             store_wait_ms: store_health.wait(cx.now).as_millis() as u32,
             store_error: store_health.error(cx.now),
             set_aside: env_state.guard.unlisted(&cx.directory.set_aside),

@@ -6,7 +6,7 @@ use worldmesh_game::HookFailure;
 use worldmesh_protocol::fields::Payload;
 use worldmesh_protocol::{Answer, CloseReason, Note, Refusal, Subject};
 
-use super::{Task, Transactions};
+use super::{Task, Transactions, Voice};
 use crate::clients::note;
 use crate::env::{Effect, Env};
 use crate::saves::{SAVE_UNFIT, without_values};
@@ -63,6 +63,7 @@ impl Transactions {
             (Task::Login(session), Ok(())) => {
                 queue.session = Some(session);
                 queue.channels = Vec::new();
+                queue.voice = Voice::Awaited;
                 self.greet_session(env, id);
                 self.note_record_mail(id);
                 env.emit(Effect::LoginAnswered(id, session, Ok(())));

@@ -4,7 +4,7 @@ use worldmesh_base::id::{EntityId, RequestId, RequestIdInternals, Session};
 use worldmesh_cluster::message::ToGateway;
 use worldmesh_game::envelope::{Envelope, EnvelopeContent, Outgoing};
 use worldmesh_game::{
-    Hook, HookCall, HookFailure, LineFate, PlayerCall, RecordFields, TransactionState,
+    Abort, Hook, HookCall, HookFailure, LineFate, PlayerCall, RecordFields, TransactionState,
 };
 use worldmesh_protocol::Refusal;
 use worldmesh_protocol::chat::{
@@ -45,6 +45,11 @@ impl Transactions {
         let id = state.entity;
         let tick = state.tick;
         let vm = env.scripts.running().map(|vm| (vm, tick));
+        if matches!(ask, ChatRequest::Say(..))
+            && let Err(Refusal { code, why }) = self.queues[&id].voice.check(env.cx.real_time())
+        {
+            return Err(HookFailure::Aborted(Abort::with_code(&code, why)));
+        }
         let channels = self.channels(id);
         let setup = env.setup;
         let monitor = &setup.monitor;

@@ -19,6 +19,7 @@ mod lookups;
 mod mail;
 mod owner;
 mod rates;
+mod session_facts;
 mod showing;
 mod task;
 
@@ -40,6 +41,7 @@ use attempt::Attempt;
 use lock::Lock;
 use mail::MailCursor;
 use rates::RequestRates;
+use session_facts::Voice;
 pub use task::Task;
 
 /// Tasks that wait for one record. Further requests, lines and logins are refused.
@@ -62,6 +64,7 @@ struct RecordQueue {
     mail_cursor: MailCursor,
     /// From the login hook's consent until the logout hook has run.
     session: Option<Session>,
+    voice: Voice,
     channels: Vec<String>,
     /// The gateways with a client that watches it.
     subscribers: Vec<ProcessId>,
@@ -85,7 +88,9 @@ impl RecordQueue {
 
     fn may_start_next(&self) -> bool {
         let next = self.retries.front().map(|attempt| &attempt.task).or(self.tasks.front());
+        let awaits_voice = self.session.is_some() && self.voice == Voice::Awaited;
         self.running.is_none()
+            && !(awaits_voice && matches!(next, Some(Task::Chat(..))))
             && next.is_some_and(|task| self.overlapped.is_empty() || task.may_overlap())
     }
 }
@@ -104,9 +109,9 @@ pub struct Transactions {
     ready: VecDeque<EntityId>,
     /// The records that are kept although nothing uses them, each until then.
     cached: Table<EntityId, Time>,
-    /// The records, and the players' lists of watches, that the store has failed to give.
+    /// The records, and the facts of players' sessions, that the store has failed to give.
     unloaded: Set<EntityId>,
-    unlisted: Set<EntityId>,
+    lacking_facts: Set<EntityId>,
     /// While it cedes shards or stops.
     leaving_since: Option<Time>,
     rates: RequestRates,
@@ -143,7 +148,7 @@ impl Transactions {
         self.queues.get(&id).is_none_or(|queue| queue.tasks.len() < MAX_TASKS)
     }
 
-    fn session(&self, id: EntityId) -> Option<Session> {
+    pub fn session(&self, id: EntityId) -> Option<Session> {
         self.queues.get(&id)?.session
     }
 
@@ -228,6 +233,7 @@ impl Transactions {
         for id in Vec::from_iter(self.queues.keys().copied().filter(|&id| has_gone(id))) {
             let queue = self.mark_ready(id);
             let had_session = queue.session.take().is_some();
+            queue.voice = Voice::Awaited;
             (queue.mail_cursor, queue.tasks, queue.retries, queue.subscribers) = Default::default();
             let snapshot = self.give_up_lock(env, id).filter(|_| had_session);
             statements.extend(snapshot.map(|snapshot| TakeoverFact::Snapshot(id, snapshot)));

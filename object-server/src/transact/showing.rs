@@ -38,12 +38,6 @@ pub fn watched_changes(rules: &RuleData, record: EntityId, writes: &Writes) -> W
 }
 
 impl Transactions {
-    /// The record has a new session, or one that this server did not know.
-    pub(super) fn greet_session(&mut self, env: &mut Env<'_>, id: EntityId) {
-        self.show_record(env, id);
-        env.ask_store(Request::ListWatches(id));
-    }
-
     /// The gateway passes on the fields that have changed.
     pub(super) fn show_record(&self, env: &mut Env<'_>, id: EntityId) {
         let queue = &self.queues[&id];
@@ -153,34 +147,6 @@ impl Transactions {
                 return;
             }
         }
-    }
-
-    pub fn note_watches_listed(
-        &mut self,
-        env: &mut Env<'_>,
-        player: EntityId,
-        listed: Result<Vec<(EntityId, u64)>, StoreError>,
-    ) {
-        match (self.session(player), listed) {
-            (Some(session), Ok(records)) if !records.is_empty() => {
-                env.cx.send(session.gateway, ToGateway::Watchable(session.client, records))
-            }
-            (Some(_), Err(_)) => _ = self.unlisted.insert(player),
-            _ => {}
-        }
-    }
-
-    pub fn list_unlisted_watches(&mut self, env: &mut Env<'_>) {
-        for player in std::mem::take(&mut self.unlisted) {
-            env.ask_store(Request::ListWatches(player));
-        }
-    }
-
-    /// An object server has died, perhaps before it had told of some new watchers.
-    pub fn list_all_watches_again(&mut self) {
-        self.unlisted.extend(
-            self.queues.iter().filter(|(_, queue)| queue.session.is_some()).map(|(&id, _)| id),
-        );
     }
 
     pub fn forget_dead_subscribers(&mut self, env: &Env<'_>) {

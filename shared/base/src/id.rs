@@ -98,6 +98,11 @@ impl KindTag {
     pub fn of(kind: &str) -> Self {
         Self(digest(kind.as_bytes()) as u16)
     }
+
+    /// Those of all the records of the kind.
+    pub fn ids(self) -> std::ops::RangeInclusive<EntityId> {
+        record_id(self, false, 0)..=record_id(self, true, u64::MAX)
+    }
 }
 
 /// From the top, the id of a record of a declared kind has the bits 001, its tag, a bit that is set if it was

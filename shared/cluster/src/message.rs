@@ -122,6 +122,8 @@ pub enum ToMaster {
         entities: Vec<Listing>,
     },
     Counted(QueryId, BodySample),
+    /// How an operator's kick, move or sanction has ended.
+    Acted(QueryId, Result<(), ActionFailure>),
     /// An object server repeats them until the layout shows them.
     SetDoors(Vec<(SpaceId, DoorSetting)>),
     /// Asks for a space with room for some players, who are in those spaces now.
@@ -144,6 +146,15 @@ pub enum ToMaster {
         reason: CloseReason,
         detail: String,
     },
+}
+
+/// Why an operator's action on a player has done nothing.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error, Archive, Serialize, Deserialize)]
+pub enum ActionFailure {
+    #[error("the player is not in the world")]
+    Absent,
+    #[error("{0}")]
+    Failed(String),
 }
 
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
@@ -274,6 +285,26 @@ pub enum ToObjectServer {
         before: Time,
         reason: CloseReason,
         detail: String,
+        /// If an operator waits for the outcome.
+        query: Option<QueryId>,
+    },
+    /// An operator moves the player to that spot of a zone, or else to where the game starts a new player of that name.
+    Move {
+        query: QueryId,
+        entity: EntityId,
+        name: String,
+        to: Option<(SpaceId, Spot)>,
+    },
+    /// The staff have changed the player's mute or name in the store.
+    Sanctioned(QueryId, EntityId),
+    Report {
+        entity: EntityId,
+        client: ClientId,
+        request: RequestId,
+        reported: EntityId,
+        reason: String,
+        /// The lines that the client was last sent, each with when.
+        chat: Vec<(Tick, Line)>,
     },
     Logout {
         entity: EntityId,
@@ -383,6 +414,9 @@ impl ToObjectServer {
         match self {
             Self::Login { entity, .. }
             | Self::Kick { entity, .. }
+            | Self::Move { entity, .. }
+            | Self::Sanctioned(_, entity)
+            | Self::Report { entity, .. }
             | Self::Logout { entity, .. }
             | Self::Request { entity, .. }
             | Self::Chat { entity, .. }

@@ -11,6 +11,8 @@ use worldmesh_base::time::{Tick, Time};
 use worldmesh_game::SetAsideHooks;
 use worldmesh_game::body_state::Checkpoint;
 
+use crate::shard::Shard;
+
 pub const REPORT_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]
@@ -92,8 +94,8 @@ pub struct Bucket {
 #[derive(Debug, Default, Clone, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct ObjectServerReport {
     pub records: u32,
-    /// Those who are in the world, also between two nodes.
-    pub players: u32,
+    /// Those who are in the world, also between two nodes. They are counted by shard, since a report may be older than a shard's move.
+    pub players: Vec<(Shard, u32)>,
     /// How long its oldest request to the store has waited.
     pub store_wait_ms: u32,
     /// How the store has just failed, if it has.

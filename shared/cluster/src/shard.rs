@@ -12,7 +12,19 @@ pub const COMMON_SHARDS: usize = 256;
 const SHARDS_OF_A_KIND: usize = 16;
 
 /// A fixed slice of entity ids.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    rkyv::Archive,
+    rkyv::Serialize,
+    rkyv::Deserialize,
+)]
 pub struct Shard(pub u32);
 
 impl Shard {

@@ -29,6 +29,7 @@ pub enum BodyCall<'a> {
     Leave(EntityId),
     Timer(&'a str),
     JourneyFailed(JourneyError),
+    Renamed(&'a str),
     Despawn,
 }
 
@@ -47,6 +48,7 @@ impl BodyCall<'_> {
             Self::Leave(_) => Hook::Leave,
             Self::Timer(_) => Hook::Timer,
             Self::JourneyFailed(_) => Hook::JourneyFailed,
+            Self::Renamed(_) => Hook::Renamed,
             Self::Despawn => Hook::Despawn,
         }
     }
@@ -137,6 +139,7 @@ impl<G: Game, K: BodyHooks<G>> Behaviour for TypedBody<G, K> {
             BodyCall::Leave(other) => fields.leave(body, other)?,
             BodyCall::Timer(name) => fields.timer(body, name)?,
             BodyCall::JourneyFailed(why) => fields.journey_failed(body, why)?,
+            BodyCall::Renamed(name) => fields.renamed(body, name)?,
             BodyCall::Despawn => fields.despawn(body)?,
         }
         Ok((self.settle(), velocity))

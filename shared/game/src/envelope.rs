@@ -46,6 +46,8 @@ pub enum EnvelopeContent {
     Locate(JourneyId),
     Relocate(SpaceId, Spot),
     JourneyFailed(JourneyError),
+    /// The staff have given the player this name.
+    Renamed(String),
     /// If the body is in an instance with that key.
     LeaveInstance(u64),
     /// No one reads it. It follows messages by the object servers, and tells that node when they have arrived.

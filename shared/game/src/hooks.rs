@@ -88,6 +88,12 @@ pub trait BodyHooks<G: Game>: Fields {
         Ok(())
     }
 
+    /// The staff have renamed the player. Copy `name` to any field that [`Game::new_player`] has given their name. So that no
+    /// crash can lose it, this runs again at each of their later logins, and after a resume or a takeover.
+    fn renamed(&mut self, body: &mut Body<'_, G>, name: &str) -> Outcome {
+        Ok(())
+    }
+
     /// The body has called [`Body::despawn`], or its player is logging out. It can still send and
     /// spawn. This does not run when its space closes, or when the cluster puts it away to stop.
     fn despawn(&mut self, body: &mut Body<'_, G>) -> Outcome {

@@ -36,6 +36,7 @@ hooks! {
     Leave "leave",
     Timer "timer",
     JourneyFailed "journey_failed",
+    Renamed "renamed",
     Despawn "despawn",
     Login "login",
     Logout "logout",

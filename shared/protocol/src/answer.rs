@@ -28,6 +28,9 @@ impl Refusal {
     /// The game's hook has failed, or a save does not fit the game.
     pub const FAILED: &str = "failed";
     pub const TOO_FREQUENT: &str = "too_frequent";
+    pub const TOO_MANY: &str = "too_many";
+    /// The staff have muted the player.
+    pub const MUTED: &str = "muted";
     /// It is outside the protocol's limits.
     pub const INVALID: &str = "invalid";
     pub const UNAVAILABLE: &str = "unavailable";

@@ -82,6 +82,17 @@ impl ChatRequest {
     }
 }
 
+/// Why `reporter` cannot report `player` for that reason, if so.
+pub fn check_report(reporter: EntityId, player: EntityId, reason: &str) -> Result<(), String> {
+    if player == reporter || !player.is_player() {
+        Err("only another player can be reported".into())
+    } else if !(1..=MAX_TEXT_BYTES).contains(&reason.len()) {
+        Err(format!("a report's reason has from 1 to {MAX_TEXT_BYTES} bytes"))
+    } else {
+        Ok(())
+    }
+}
+
 /// What the engine does with a [`Line`], and games cannot.
 pub trait LineInternals {
     /// Text beyond the limit is cut off.

@@ -29,6 +29,7 @@ const SHOW_BORDERS: u8 = 10;
 const REQUEST_TO: u8 = 11;
 const REPEATED_REQUEST_TO: u8 = 12;
 const RELAY: u8 = 13;
+const REPORT: u8 = 14;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ClientMessage {
@@ -47,6 +48,12 @@ pub enum ClientMessage {
     ShowBorders(bool),
     /// For the relay of that record.
     Relay(EntityId, RelayRequest),
+    /// A complaint about another player, for the staff. It is answered as a request is.
+    Report {
+        request: RequestId,
+        player: EntityId,
+        reason: String,
+    },
 }
 
 impl ClientMessage {
@@ -84,6 +91,11 @@ impl ClientMessage {
                 out.put_u64_le(record.0);
                 request.put(out);
             }),
+            Self::Report { request, player, reason } => framed(REPORT, |out| {
+                out.put_u128_le(request.0);
+                out.put_u64_le(player.0);
+                put_text(out, reason);
+            }),
         }
     }
 
@@ -113,6 +125,11 @@ impl ClientMessage {
                 let record = get_id(rest)?;
                 return Ok(RelayRequest::get(rest)?.map(|request| Self::Relay(record, request)));
             }
+            REPORT => Self::Report {
+                request: RequestId(rest.try_get_u128_le()?),
+                player: get_id(rest)?,
+                reason: get_text(rest)?,
+            },
             _ => return Ok(None),
         }))
     }

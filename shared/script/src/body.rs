@@ -86,6 +86,7 @@ fn arguments_of(call: BodyCall<'_>) -> Result<Vec<ScriptValue>, Abort> {
         BodyCall::Leave(other) => vec![other.0.into()],
         BodyCall::Timer(name) => vec![name.into()],
         BodyCall::JourneyFailed(why) => vec![why.to_string().into()],
+        BodyCall::Renamed(name) => vec![name.into()],
     })
 }
 

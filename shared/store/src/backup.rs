@@ -9,7 +9,7 @@ use crate::sql::{Access, Database, Queries, Result, Row, values};
 use crate::tables::BODY_COLUMNS;
 
 /// The lease, the standbys, and the running processes with their assets are left out: a copy has none.
-const TABLES: [(&str, &str); 29] = [
+const TABLES: [(&str, &str); 33] = [
     ("accounts", ACCOUNT_COLUMNS),
     ("characters", "id, account, place, name, key, look"),
     ("namesakes", "key, account"),
@@ -41,7 +41,11 @@ const TABLES: [(&str, &str); 29] = [
     ("frames", "record, number, content"),
     ("name_buckets", "bucket, names, players"),
     ("staff", "key, name, password, role"),
-    ("staff_actions", "sequence, key, at, author, method, path, request"),
+    ("staff_actions", "sequence, key, at, author, method, path, request, status"),
+    ("mutes", "player, account, until, reason"),
+    ("former_names", "sequence, player, name"),
+    ("reports", "sequence, reporter, request, reported, at, reason, chat, verdict"),
+    ("broadcasts", "id, at, text"),
 ];
 
 /// Each statement is a round trip to PostgreSQL.
@@ -78,7 +82,7 @@ pub fn copy(from: &mut dyn Database, to: &mut dyn Database) -> Result<Copied> {
                 Ok(())
             })
         })?;
-        ["mail", "transactions", "staff_actions"]
+        ["mail", "transactions", "staff_actions", "former_names", "reports"]
             .into_iter()
             .try_for_each(|table| to.resume_sequence(table))?;
         Ok(copied)

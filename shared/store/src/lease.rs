@@ -23,6 +23,7 @@ pub struct Candidate {
     pub address: SocketAddr,
     /// The URL by which others reach its admin endpoint.
     pub admin: String,
+    pub metrics_address: Option<SocketAddr>,
 }
 
 /// A master that has tried for the lease, and has neither won it nor withdrawn.

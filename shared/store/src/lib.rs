@@ -7,6 +7,7 @@
 
 mod accounts;
 mod backup;
+mod broadcasts;
 mod data;
 mod frames;
 mod health;
@@ -14,7 +15,9 @@ mod lease;
 mod migration;
 #[cfg(feature = "postgres")]
 mod postgres;
+mod reports;
 mod request;
+mod sanctions;
 mod saved;
 mod search;
 mod sharing;
@@ -34,8 +37,10 @@ use worldmesh_game::envelope::{Mail, MailState, Reader, Rejection};
 
 pub use accounts::{Account, Accounts, Character, Creation, Origin};
 pub use backup::{Copied, copy};
+pub use broadcasts::{Broadcasts, MAX_TIMED_BROADCASTS, TimedBroadcast};
 pub use data::{
-    ClaimedJob, JobEnd, Rewritten, SharedData, Sweep, Swept, UnfitTable, WatchedRecord,
+    ClaimedJob, JobEnd, Rewritten, SessionFacts, SharedData, Sweep, Swept, UnfitTable,
+    WatchedRecord,
 };
 pub use frames::{FrameWrite, Frames};
 pub use health::StoreHealth;
@@ -44,7 +49,11 @@ pub use lease::{
 };
 #[cfg(feature = "postgres")]
 pub use postgres::PostgresStore;
+pub use reports::{
+    FiledReport, Filing, MAX_OPEN_REPORTS, Report, ReportFilter, ReportedLine, Reports, Verdict,
+};
 pub use request::{Reply, Request, SharedSetup};
+pub use sanctions::{Mute, Renaming, Sanctions};
 pub use saved::{
     BodyChange, BodyWrite, Cause, Commit, CommitOutcome, Committed, Entry, EntryParty, EntryRow,
     KeptMail, Party, SavedBody, SavedRecord, ShardContents, StoreSummary,

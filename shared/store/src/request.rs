@@ -10,9 +10,9 @@ use worldmesh_game::{Found, Lookup, Setup};
 use worldmesh_protocol::relay::EncodedFrame;
 
 use crate::{
-    BodyWrite, Cause, Commit, CommitOutcome, Committed, Database, FrameWrite, Frames, JobEnd,
-    Renewal, Renewed, Rewritten, SavedBody, SavedRecord, ShardContents, SharedData, Store,
-    StoreError, Sweep, Swept, UnfitTable, WatchedRecord,
+    BodyWrite, Cause, Commit, CommitOutcome, Committed, Database, Filing, FrameWrite, Frames,
+    JobEnd, Renewal, Renewed, Report, Reports, Rewritten, SavedBody, SavedRecord, SessionFacts,
+    ShardContents, SharedData, Store, StoreError, Sweep, Swept, UnfitTable, WatchedRecord,
 };
 
 /// The game, for a request that runs its migrations.
@@ -43,6 +43,8 @@ pub enum Request {
     Sweep(Sweep),
     EndJob(JobEnd),
     NamePlayer(EntityId, String),
+    /// The session is told of the outcome.
+    FileReport(Session, Report),
     /// The term only pairs it with its reply.
     CountFrames(EntityId, Term),
     WriteFrames(Vec<FrameWrite>),
@@ -51,7 +53,7 @@ pub enum Request {
     LookUp(AttemptId, Lookup),
     /// A record with its rows in those tables, for a gateway's subscription with that number.
     LoadWatched(EntityId, Vec<u64>, (ProcessId, u64)),
-    ListWatches(EntityId),
+    LoadSessionFacts(EntityId),
     /// From that number on, for that client.
     ReadFrames(EntityId, u32, Session),
 }
@@ -74,12 +76,13 @@ pub enum Reply {
     Swept(Result<Swept, StoreError>),
     EndedJob(JobEnd, Result<(), StoreError>),
     NamedPlayer(Result<(), StoreError>),
+    FiledReport(Session, RequestId, Result<Filing, StoreError>),
     CountedFrames(EntityId, Term, Result<u32, StoreError>),
     WroteFrames(Vec<FrameWrite>, Result<Vec<EntityId>, StoreError>),
     ReadFrames(EntityId, u32, Session, Result<Vec<EncodedFrame>, StoreError>),
     LookedUp(AttemptId, Lookup, Result<Found, StoreError>),
     LoadedWatched(EntityId, (ProcessId, u64), Result<WatchedRecord, StoreError>),
-    ListedWatches(EntityId, Result<Vec<(EntityId, u64)>, StoreError>),
+    LoadedSessionFacts(EntityId, Result<SessionFacts, StoreError>),
 }
 
 impl Request {
@@ -87,7 +90,10 @@ impl Request {
     pub fn is_query(&self) -> bool {
         matches!(
             self,
-            Self::LookUp(..) | Self::LoadWatched(..) | Self::ListWatches(_) | Self::ReadFrames(..)
+            Self::LookUp(..)
+                | Self::LoadWatched(..)
+                | Self::LoadSessionFacts(_)
+                | Self::ReadFrames(..)
         )
     }
 
@@ -123,6 +129,9 @@ impl Request {
                 Reply::EndedJob(end, outcome)
             }
             Self::NamePlayer(id, name) => Reply::NamedPlayer(store.name_player(id, &name)),
+            Self::FileReport(session, report) => {
+                Reply::FiledReport(session, report.request, store.file_report(&report))
+            }
             Self::LookUp(attempt, lookup) => {
                 let found = store.look_up(&lookup);
                 Reply::LookedUp(attempt, lookup, found)
@@ -130,7 +139,9 @@ impl Request {
             Self::LoadWatched(id, tables, asker) => {
                 Reply::LoadedWatched(id, asker, store.load_watched(id, &tables))
             }
-            Self::ListWatches(player) => Reply::ListedWatches(player, store.list_watches(player)),
+            Self::LoadSessionFacts(player) => {
+                Reply::LoadedSessionFacts(player, store.load_session_facts(player))
+            }
             Self::CountFrames(id, term) => Reply::CountedFrames(id, term, store.count_frames(id)),
             Self::WriteFrames(writes) => {
                 let outcome = store.write_frames(&writes);
@@ -160,9 +171,12 @@ impl Request {
             Self::Sweep(_) => Reply::Swept(Err(error)),
             Self::EndJob(end) => Reply::EndedJob(end, Err(error)),
             Self::NamePlayer(..) => Reply::NamedPlayer(Err(error)),
+            Self::FileReport(session, report) => {
+                Reply::FiledReport(session, report.request, Err(error))
+            }
             Self::LookUp(attempt, lookup) => Reply::LookedUp(attempt, lookup, Err(error)),
             Self::LoadWatched(id, _, asker) => Reply::LoadedWatched(id, asker, Err(error)),
-            Self::ListWatches(player) => Reply::ListedWatches(player, Err(error)),
+            Self::LoadSessionFacts(player) => Reply::LoadedSessionFacts(player, Err(error)),
             Self::CountFrames(id, term) => Reply::CountedFrames(id, term, Err(error)),
             Self::WriteFrames(writes) => Reply::WroteFrames(writes, Err(error)),
             Self::ReadFrames(id, first, asker) => Reply::ReadFrames(id, first, asker, Err(error)),
@@ -176,7 +190,7 @@ impl Reply {
             self,
             Self::LookedUp(..)
                 | Self::LoadedWatched(..)
-                | Self::ListedWatches(..)
+                | Self::LoadedSessionFacts(..)
                 | Self::ReadFrames(..)
         )
     }

@@ -6,8 +6,10 @@
 use std::collections::BTreeMap;
 
 use worldmesh_accounts::fold;
-use worldmesh_base::id::{AccountId, EntityId, scramble};
+use worldmesh_base::id::{AccountId, EntityId, KindTag, scramble};
+use worldmesh_protocol::fields::FieldMap;
 
+use crate::Store;
 use crate::data::names;
 use crate::sql::{Access, Batch, ColumnType, Database, Queries, Questions, Result, Row, values};
 
@@ -67,6 +69,29 @@ pub fn index(db: &mut (impl Database + ?Sized), player: EntityId) -> Result<()> 
     bucket.write(db, number)
 }
 
+/// Up to `limit` buckets for which that SQL expression gives a text that has `part`.
+fn buckets_with(
+    db: &mut (impl Database + ?Sized),
+    expression: &str,
+    part: &str,
+    limit: u32,
+) -> Result<Vec<Bucket>> {
+    let position = db.position();
+    let query = format!(
+        "SELECT names, players FROM name_buckets WHERE {position}({expression}, ?1) > 0 LIMIT ?2"
+    );
+    db.all(&query, values![part.to_owned(), limit], Bucket::read)
+}
+
+/// Sorts whole names first, and then those that begin with the part. Both are folded.
+fn closeness(name: &str, part: &str) -> (bool, bool, String) {
+    (name != part, !name.starts_with(part), name.into())
+}
+
+fn name_in(fields: &FieldMap) -> Option<String> {
+    Some(fields.to_json().get("name")?.as_str()?.into())
+}
+
 pub trait Search: Database {
     /// Fills the table, inside a transaction. A character's name outranks the one that its player has last logged in with.
     fn index_all_names(&mut self) -> Result<()> {
@@ -86,18 +111,18 @@ pub trait Search: Database {
     }
 
     /// Up to `limit` of the players whose names have that part, in any letter case. Whole names come first,
-    /// however many others match, and then those that begin with it.
+    /// and then those that begin with it, however many others match.
     fn find_players(&mut self, part: &str, limit: u32) -> Result<Vec<FoundPlayer>> {
         let folded = fold(part);
         if folded.is_empty() || folded.contains(char::is_control) {
             return Ok(Vec::new());
         }
         self.within(Access::Snapshot, |db| {
-            let query = format!(
-                "SELECT names, players FROM name_buckets WHERE {}(names, ?1) > 0 LIMIT ?2",
-                db.position()
-            );
-            let buckets = db.all(&query, values![folded, limit], Bucket::read)?;
+            let mut buckets = buckets_with(db, "names", &folded, limit)?;
+            if buckets.len() == limit as usize {
+                let beginning = format!("\n{folded}");
+                buckets.extend(buckets_with(db, "'\n' || names", &beginning, limit)?);
+            }
             let mut found = BTreeMap::from_iter(buckets.into_iter().flat_map(|bucket| bucket.0));
             let namesakes = "SELECT id FROM player_names WHERE key = ?1 LIMIT ?2";
             let mut exact = db.all(namesakes, values![folded, limit], Row::take)?;
@@ -105,13 +130,48 @@ pub trait Search: Database {
             found.extend(exact.into_iter().map(|player| (player, folded.clone())));
             let mut found =
                 Vec::from_iter(found.into_iter().filter(|(_, name)| name.contains(&folded)));
-            found.sort_by_cached_key(|(_, name)| {
-                (*name != folded, !name.starts_with(&folded), name.clone())
-            });
+            found.sort_by_cached_key(|(_, name)| closeness(name, &folded));
             db.players(&Vec::from_iter(
                 found.into_iter().take(limit as usize).map(|(player, _)| player),
             ))
         })
+    }
+
+    /// The same for the records of those kinds, by their durable field `name`. It reads every one of them.
+    fn find_records(
+        &mut self,
+        kinds: &[KindTag],
+        part: &str,
+        limit: u32,
+    ) -> Result<Vec<(EntityId, String)>> {
+        let part = fold(part);
+        let mut best = BTreeMap::new();
+        for kind in kinds {
+            let (first, last) = kind.ids().into_inner();
+            let query = "SELECT id, fields FROM records WHERE id BETWEEN ?1 AND ?2";
+            self.each(query, values![first, last], &mut |mut row| {
+                let id: EntityId = row.take()?;
+                let name = name_in(&row.take()?).unwrap_or_default();
+                let folded = fold(&name);
+                if folded.contains(&part) {
+                    best.insert((closeness(&folded, &part), id), name);
+                }
+                if best.len() > limit as usize {
+                    best.pop_last();
+                }
+                Ok(())
+            })?;
+        }
+        Ok(best.into_iter().map(|((_, id), name)| (id, name)).collect())
+    }
+
+    /// A player's name, or the durable field `name` of another record.
+    fn name_of(&mut self, id: EntityId) -> Result<Option<String>> {
+        if id.is_player() {
+            names::of(self, id)
+        } else {
+            Ok(self.load_record(id)?.and_then(|record| name_in(&record.fields)))
+        }
     }
 
     /// Those of them that have a name, in the same order.

@@ -376,6 +376,10 @@ impl Director {
     }
 
     pub fn report(&self) -> Report {
-        self.tally.report(&self.departures.unexplained())
+        let unexplained = self.departures.unexplained();
+        let mut report = self.tally.report(&unexplained);
+        report.first_incidents =
+            self.tally.first_incidents(&unexplained, |time| self.elapsed(time));
+        report
     }
 }

@@ -27,6 +27,21 @@ pub enum BrokenPromise {
     Stall,
 }
 
+impl BrokenPromise {
+    /// What a report counts it among.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Refusal => "bots that could not get in",
+            Self::Lapse | Self::Logout => "disconnects",
+            Self::Resume => "resumes",
+            Self::Flicker => "flickers",
+            Self::Jump => "jumps",
+            Self::LostInput => "inputs lost",
+            Self::Stall => "stalls",
+        }
+    }
+}
+
 /// What a process is to a player.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum ProcessRelation {
@@ -92,6 +107,10 @@ impl Span {
 
     pub fn earlier(self, by: Duration) -> Self {
         Self { from: Time(self.from.0.saturating_sub(by.as_micros() as u64)), ..self }
+    }
+
+    pub fn length(self) -> Duration {
+        self.until - self.from
     }
 
     pub fn meets(self, other: Self) -> bool {

@@ -21,7 +21,7 @@ pub use admin::{Admin, AdminError};
 pub use books::{Audit, Books, BooksError, BooksInternals, LogEntry, LogParty, Values, audited};
 pub use director::Phase;
 pub use ground::Ground;
-pub use report::{Latency, Report};
+pub use report::{FirstIncident, Latency, Report};
 pub use swarm::{Progress, Swarm, Transport};
 pub use trace::{Trace, TraceError};
 

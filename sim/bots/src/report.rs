@@ -87,6 +87,21 @@ pub struct Report {
     pub counts: BTreeMap<String, u64>,
     /// The promises that were broken. Empty on success.
     pub violations: Vec<String>,
+    /// By a violation's first words, such as `flickers`: for whom and when it first happened. It lacks those that are
+    /// only counted, such as view errors. Unless faults are expected, `stalls` has the longest.
+    pub first_incidents: BTreeMap<String, FirstIncident>,
+}
+
+/// One time that a promise was broken. Its ids are text, since JSON's numbers cannot hold them all.
+#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FirstIncident {
+    /// For whom.
+    pub player: String,
+    /// The other body that they saw, if there was one.
+    pub subject: Option<String>,
+    /// The second of the scenario.
+    pub at_s: f64,
 }
 
 /// Percentiles of a delay, in milliseconds.

@@ -1,5 +1,6 @@
 //! Adds up what the bots find, and says which promises that breaks.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use hdrhistogram::Histogram;
@@ -8,7 +9,7 @@ use worldmesh_base::time::Time;
 use worldmesh_client::EntityId;
 
 use crate::excuses::{BrokenPromise, Excuses, Incident};
-use crate::report::{Latency, Report};
+use crate::report::{FirstIncident, Latency, Report};
 
 const PERCENTILES: [f64; 11] = [0.0, 10.0, 25.0, 50.0, 75.0, 90.0, 95.0, 99.0, 99.9, 99.99, 100.0];
 
@@ -37,7 +38,7 @@ pub struct Tally {
     pub max_gap: Duration,
     /// If faults are expected. What they account for is then no violation.
     pub excuses: Option<Excuses>,
-    /// Kept only with `excuses`, by when each began.
+    /// By when each began. Without `excuses`, only the first of each kind is kept, and the longest stall.
     incidents: Table<(BrokenPromise, EntityId, EntityId, Time), Incident>,
     pub oldest_update: Duration,
     /// Time in the world while measuring, summed over bots, and what came in that time.
@@ -113,6 +114,12 @@ impl Tally {
             known.span = span;
             known.count =
                 if broken_promise == BrokenPromise::Stall { 1 } else { known.count + count };
+        } else {
+            let key = (broken_promise, EntityId::default(), EntityId::default(), Time(0));
+            let known = self.incidents.entry(key).or_insert(incident);
+            if broken_promise == BrokenPromise::Stall && span.length() > known.span.length() {
+                *known = incident;
+            }
         }
     }
 
@@ -159,6 +166,29 @@ impl Tally {
         }
     }
 
+    /// `elapsed` gives the scenario's time.
+    pub fn first_incidents(
+        &self,
+        unexplained: &[Incident],
+        elapsed: impl Fn(Time) -> Duration,
+    ) -> BTreeMap<String, FirstIncident> {
+        let all = self.incidents.values().chain(unexplained).copied();
+        let mut counted = match &self.excuses {
+            Some(excuses) => excuses.unexcused(all),
+            None => all.collect(),
+        };
+        counted.sort_by_key(|incident| incident.span.from);
+        let mut firsts = BTreeMap::new();
+        for Incident { broken_promise, player, subject, span, .. } in counted {
+            firsts.entry(broken_promise.label().into()).or_insert(FirstIncident {
+                player: player.to_string(),
+                subject: (subject != player).then(|| subject.to_string()),
+                at_s: (elapsed(span.from).as_secs_f64() * 10.0).round() / 10.0,
+            });
+        }
+        firsts
+    }
+
     fn violations(&self, unexplained: &[Incident]) -> Vec<String> {
         let report = &self.report;
         let incidents = self.incidents.values().chain(unexplained).copied();
@@ -179,23 +209,32 @@ impl Tally {
         let logouts = judge(BrokenPromise::Logout, self.logouts);
         let disconnects = report.disconnects - self.lapses - self.logouts + lapses.0 + logouts.0;
         let counts = [
-            ("bots that could not get in", (refusals.0, refusals.1.or(self.first_refusal.clone()))),
             (
-                "disconnects",
+                BrokenPromise::Refusal.label(),
+                (refusals.0, refusals.1.or(self.first_refusal.clone())),
+            ),
+            (
+                BrokenPromise::Lapse.label(),
                 (disconnects, lapses.1.or(logouts.1).or(self.first_disconnect.clone())),
             ),
             ("deaths", plain(if self.excuses.is_some() { 0 } else { report.deaths })),
             ("bots that were not playing at the end", plain(self.stranded)),
-            ("resumes", judge(BrokenPromise::Resume, report.resumes - report.moves)),
-            ("flickers", judge(BrokenPromise::Flicker, report.flickers + unexplained.len() as u64)),
-            ("jumps", judge(BrokenPromise::Jump, report.jumps)),
+            (
+                BrokenPromise::Resume.label(),
+                judge(BrokenPromise::Resume, report.resumes - report.moves),
+            ),
+            (
+                BrokenPromise::Flicker.label(),
+                judge(BrokenPromise::Flicker, report.flickers + unexplained.len() as u64),
+            ),
+            (BrokenPromise::Jump.label(), judge(BrokenPromise::Jump, report.jumps)),
             ("view errors", plain(report.view_errors)),
             ("bodies seen in walls", plain(report.in_walls)),
-            ("inputs lost", judge(BrokenPromise::LostInput, report.inputs_lost)),
+            (BrokenPromise::LostInput.label(), judge(BrokenPromise::LostInput, report.inputs_lost)),
             ("inputs repeated", plain(report.inputs_repeated)),
             ("seconds over a client's budget", plain(self.seconds_over_budget)),
             ("failed hooks", (report.hook_failures, self.first_hook_failure.clone())),
-            ("stalls", judge(BrokenPromise::Stall, 0)),
+            (BrokenPromise::Stall.label(), judge(BrokenPromise::Stall, 0)),
         ];
         let mut violations = Vec::new();
         for (what, (count, first)) in counts {

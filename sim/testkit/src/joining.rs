@@ -37,7 +37,7 @@ pub struct Applicant {
 }
 
 fn candidate(&JoinRequest { pid, address, .. }: &JoinRequest) -> Candidate {
-    Candidate { pid, address, admin: address.to_string() }
+    Candidate { pid, address, admin: address.to_string(), metrics_address: None }
 }
 
 impl Simulation {

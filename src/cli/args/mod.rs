@@ -107,7 +107,7 @@ pub enum Command {
         #[command(flatten)]
         target: Target,
     },
-    /// Find, look at, kick or ban a player
+    /// Find a player, look at them, or act on them
     Player {
         #[command(subcommand)]
         command: PlayerCommand,

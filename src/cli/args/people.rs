@@ -42,6 +42,38 @@ pub enum PlayerCommand {
         #[arg(value_name = "NAME-OR-ID")]
         player: String,
     },
+    /// Keep a player out of the chat, with all the characters of their account
+    Mute {
+        /// A whole name, or an id
+        #[arg(value_name = "NAME-OR-ID")]
+        player: String,
+        /// What the player is told
+        #[arg(long, default_value = "", hide_default_value = true)]
+        reason: String,
+        /// How long it lasts [default: for good]
+        #[arg(long, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+        hours: Option<u32>,
+    },
+    /// Lift a player's mute
+    Unmute {
+        /// A whole name, or an id
+        #[arg(value_name = "NAME-OR-ID")]
+        player: String,
+    },
+    /// Give a character another name
+    Rename {
+        /// A whole name, or an id
+        #[arg(value_name = "NAME-OR-ID")]
+        player: String,
+        /// The new name
+        name: String,
+    },
+    /// Move a player who is stuck to where the game starts new players
+    Unstick {
+        /// A whole name, or an id
+        #[arg(value_name = "NAME-OR-ID")]
+        player: String,
+    },
 }
 
 #[derive(Subcommand)]

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use worldmesh_base::geometry::{Point, Rect};
 use worldmesh_base::id::{EntityId, RequestId};
-use worldmesh_protocol::chat::{Channel, ChatRequest};
+use worldmesh_protocol::chat::{Channel, ChatRequest, check_report};
 use worldmesh_protocol::fields::{Payload, PayloadInternals};
 use worldmesh_protocol::input::{Input, MAX_PENDING_INPUTS, SeenTick, Step, TimedInput};
 use worldmesh_protocol::{
@@ -113,6 +113,19 @@ impl Session {
         self.chat(ChatRequest::Say(channel, text.into()))
     }
 
+    /// Reports another player to the staff, for a reason of up to 512 bytes. The server attaches the chat that this
+    /// client has lately been sent. It is answered as a request is, under the id returned.
+    pub fn report(&mut self, player: EntityId, reason: &str) -> Result<RequestId, SendError> {
+        check_report(self.me.id, player, reason).map_err(SendError::Invalid)?;
+        let request = self.next_request;
+        self.open_request(
+            request,
+            ClientMessage::Report { request, player, reason: reason.into() },
+        )?;
+        self.next_request.0 = request.0.wrapping_add(1);
+        Ok(request)
+    }
+
     /// Asks to join a named channel, for the rest of this session.
     pub fn join_channel(&mut self, name: &str) -> Result<(), SendError> {
         self.chat(ChatRequest::Join(name.into()))
@@ -210,11 +223,20 @@ impl Session {
         is_repeat: bool,
         command: &impl Serialize,
     ) -> Result<(), SendError> {
+        let to = Some(record).filter(|&record| record != self.me.id);
+        let command = encode(command)?;
+        self.open_request(request, ClientMessage::Request { to, request, is_repeat, command })
+    }
+
+    fn open_request(
+        &mut self,
+        request: RequestId,
+        message: ClientMessage,
+    ) -> Result<(), SendError> {
         if self.open_requests.len() == MAX_OPEN_REQUESTS {
             return Err(SendError::Backlog);
         }
-        let to = Some(record).filter(|&record| record != self.me.id);
-        self.write(ClientMessage::Request { to, request, is_repeat, command: encode(command)? })?;
+        self.write(message)?;
         self.open_requests.push(request);
         Ok(())
     }

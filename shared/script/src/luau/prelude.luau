@@ -12,7 +12,7 @@ local function set(names: string)
 	return members
 end
 
-local BODY_HOOKS = "spawn tick step command message undelivered refused enter leave timer journey_failed despawn"
+local BODY_HOOKS = "spawn tick step command message undelivered refused enter leave timer journey_failed renamed despawn"
 local RECORD_HOOKS = "login logout command message refused chat join_channel command_opens message_opens"
 local RECORD_KIND_HOOKS = "command message refused command_opens message_opens"
 

@@ -8,6 +8,7 @@ pub mod names;
 mod ranks;
 mod reading;
 mod rows;
+mod session_facts;
 mod sweep;
 mod timers;
 mod watches;
@@ -21,6 +22,7 @@ use worldmesh_game::{Found, Lookup, Setup};
 use crate::sql::{Access, Database, Queries, Result};
 pub use conform::{Rewritten, UnfitTable, try_all};
 pub use jobs::{ClaimedJob, JobEnd};
+pub use session_facts::SessionFacts;
 pub use sweep::{Sweep, Swept};
 pub use watches::WatchedRecord;
 pub use writes::{CheckedWrites, StoredData};
@@ -79,9 +81,8 @@ pub trait SharedData: Database {
         self.within(Access::Snapshot, |db| watches::load(db, id, tables))
     }
 
-    /// The records that a player watches, each with its revision.
-    fn list_watches(&mut self, player: EntityId) -> Result<Vec<(EntityId, u64)>> {
-        watches::list(self, player)
+    fn load_session_facts(&mut self, player: EntityId) -> Result<SessionFacts> {
+        session_facts::load(self, player)
     }
 
     /// Turns the timers that are due into mail, and claims the jobs that are.

@@ -47,14 +47,6 @@ pub fn set(
     db.run(statement, values![record, player])
 }
 
-pub fn list(db: &mut (impl Database + ?Sized), player: EntityId) -> Result<Vec<(EntityId, u64)>> {
-    db.all(
-        "SELECT record, (SELECT revision FROM records WHERE id = record) FROM watches WHERE player = ?1 ORDER BY record",
-        values![player],
-        |row| Ok((row.take()?, row.take()?)),
-    )
-}
-
 /// It must run in a snapshot.
 pub fn load(
     db: &mut (impl Database + ?Sized),

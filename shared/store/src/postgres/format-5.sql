@@ -26,3 +26,36 @@ CREATE TABLE staff_actions (
     request TEXT NOT NULL, -- JSON
     status BIGINT NOT NULL -- of the answer
 );
+
+-- A mute covers every character of the account, if the player has one.
+CREATE TABLE mutes (
+    player BIGINT PRIMARY KEY,
+    account BIGINT,
+    until BIGINT, -- milliseconds since 1970, or null for good
+    reason TEXT NOT NULL
+);
+CREATE INDEX mutes_by_account ON mutes (account);
+CREATE TABLE former_names (
+    sequence BIGSERIAL PRIMARY KEY,
+    player BIGINT NOT NULL,
+    name TEXT NOT NULL
+);
+CREATE INDEX former_names_by_player ON former_names (player);
+CREATE TABLE reports (
+    sequence BIGSERIAL PRIMARY KEY,
+    reporter BIGINT NOT NULL,
+    request BYTEA NOT NULL,
+    reported BIGINT NOT NULL,
+    at BIGINT NOT NULL, -- milliseconds since 1970
+    reason TEXT NOT NULL,
+    chat TEXT NOT NULL, -- JSON
+    verdict TEXT, -- JSON, or null while it is open
+    UNIQUE (reporter, request)
+);
+CREATE INDEX reports_by_reported ON reports (reported, sequence);
+CREATE INDEX open_reports ON reports (sequence) WHERE verdict IS NULL;
+CREATE TABLE broadcasts (
+    id BIGINT PRIMARY KEY,
+    at BIGINT NOT NULL, -- seconds since 1970
+    text TEXT NOT NULL
+);

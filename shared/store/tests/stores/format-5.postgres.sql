@@ -929,3 +929,37 @@ CREATE INDEX relays_by_expiry ON worldmesh.relays USING btree (expires);
 CREATE INDEX standing_bodies ON worldmesh.bodies USING btree (standing_in) WHERE (standing_in IS NOT NULL);
 CREATE INDEX timers_by_due ON worldmesh.timers USING btree (due);
 CREATE INDEX watches_by_player ON worldmesh.watches USING btree (player);
+CREATE TABLE worldmesh.mutes (
+    player BIGINT PRIMARY KEY,
+    account BIGINT,
+    until BIGINT,
+    reason TEXT NOT NULL
+);
+CREATE INDEX mutes_by_account ON worldmesh.mutes (account);
+CREATE TABLE worldmesh.former_names (
+    sequence BIGSERIAL PRIMARY KEY,
+    player BIGINT NOT NULL,
+    name TEXT NOT NULL
+);
+CREATE INDEX former_names_by_player ON worldmesh.former_names (player);
+CREATE TABLE worldmesh.reports (
+    sequence BIGSERIAL PRIMARY KEY,
+    reporter BIGINT NOT NULL,
+    request BYTEA NOT NULL,
+    reported BIGINT NOT NULL,
+    at BIGINT NOT NULL,
+    reason TEXT NOT NULL,
+    chat TEXT NOT NULL,
+    verdict TEXT,
+    UNIQUE (reporter, request)
+);
+CREATE INDEX reports_by_reported ON worldmesh.reports (reported, sequence);
+CREATE INDEX open_reports ON worldmesh.reports (sequence) WHERE verdict IS NULL;
+CREATE TABLE worldmesh.broadcasts (
+    id BIGINT PRIMARY KEY,
+    at BIGINT NOT NULL,
+    text TEXT NOT NULL
+);
+INSERT INTO worldmesh.mutes VALUES (2, NULL, 7, 'spam');
+INSERT INTO worldmesh.reports VALUES (DEFAULT, 2, '\x00000000000000000000000000000001', 1, 5, 'rude', '[{"at_ms":4,"from":1,"channel":"whisper","text":"a\u0000b"}]', NULL);
+INSERT INTO worldmesh.broadcasts VALUES (3, 100, 'We stop at noon');

@@ -66,8 +66,12 @@ fn contents(store: &mut dyn Database, setup: &Setup) -> Result<String, StoreErro
         let entries = store.entries(id, 0, 999)?;
         let entries =
             Vec::from_iter(entries.into_iter().map(|entry| Entry { committed_at: None, ..entry }));
-        text +=
-            &format!("{:?} {:?} {:?}", store.load_record(id)?, store.list_watches(id)?, entries);
+        text += &format!(
+            "{:?} {:?} {:?}",
+            store.load_record(id)?,
+            store.load_session_facts(id)?.watches,
+            entries
+        );
     }
     let counts = "SELECT owner, table_id, count FROM holdings ORDER BY 1, 2";
     store.each(counts, Vec::new(), &mut |row| {

@@ -3,6 +3,7 @@
 
 mod frames;
 mod groups;
+mod moderation;
 mod people;
 #[cfg(feature = "postgres")]
 mod postgres;

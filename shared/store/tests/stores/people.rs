@@ -43,6 +43,11 @@ pub fn players_are_found_by_any_part_of_their_names(store: &mut dyn Database) ->
     store.name_player(BOB, "Bob")?;
     store.delete_character(account.id, EntityId(11))?;
     assert_eq!(found_names(store, "ann", 9)?, ["Ann", "Johanna"]);
+
+    for id in 100..200 {
+        store.name_player(EntityId(id), &format!("Big Jo {id}"))?;
+    }
+    assert_eq!(found_names(store, "jo", 1)?, ["Johanna"]);
     Ok(())
 }
 

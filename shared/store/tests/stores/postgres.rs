@@ -67,6 +67,7 @@ fn a_store_of_format_5_opens_whole() -> Checked {
     loader.batch(include_str!("format-5.postgres.sql"))?;
     let mut store = PostgresStore::open(&scratch.url)?;
     crate::people::assert_staff_filled(&mut store)?;
+    crate::moderation::assert_moderation_filled(&mut store)?;
     assert_frames_filled(&mut store)?;
     assert_all_filled(&mut store)
 }

@@ -39,7 +39,12 @@ pub fn cluster(term: u32) -> SavedCluster {
 }
 
 pub fn candidate(pid: u32) -> Candidate {
-    Candidate { pid, address: ([127, 0, 0, 1], 1).into(), admin: "http://127.0.0.1:2".into() }
+    Candidate {
+        pid,
+        address: ([127, 0, 0, 1], 1).into(),
+        admin: "http://127.0.0.1:2".into(),
+        metrics_address: None,
+    }
 }
 
 pub fn win(store: &mut dyn Database, pid: u32) -> Result<LeaseWon, StoreError> {

@@ -191,7 +191,7 @@ pub fn assert_all_filled(store: &mut dyn Database) -> Checked {
     assert_eq!(names(store, &setup)?, Vec::from_iter((0..70).map(|place| format!("é{place}"))));
     assert_eq!(rank(store, &setup, "é66")?, Some(66));
     assert_eq!(store.entries(CLUB, 0, 9)?[0].rows.len(), 70);
-    assert_eq!(store.list_watches(ANN)?, [(CLUB, 1)]);
+    assert_eq!(store.load_session_facts(ANN)?.watches, [(CLUB, 1)]);
     assert_eq!(store.look_up(&Lookup::PlayerNamed("BOB".into()))?, Found::Player(Some(BOB)));
     assert_eq!(store.find_players("OB", 9)?[0].id, BOB);
 

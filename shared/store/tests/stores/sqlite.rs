@@ -72,6 +72,7 @@ fn a_store_of_format_5_opens_whole() -> Checked {
     std::fs::copy(format_1().with_file_name("format-5.sqlite"), &path).unwrap();
     let mut store = SqliteStore::open(&path)?;
     crate::people::assert_staff_filled(&mut store)?;
+    crate::moderation::assert_moderation_filled(&mut store)?;
     crate::frames::assert_frames_filled(&mut store)?;
     crate::shared_data::assert_all_filled(&mut store)
 }

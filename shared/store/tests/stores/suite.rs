@@ -9,6 +9,12 @@ use worldmesh_store::*;
 pub use crate::frames::frames_are_written_once_under_their_term_and_deleted_when_they_expire;
 use crate::frames::{assert_frames_filled, fill_frames};
 pub use crate::groups::a_group_ends_as_its_commits_would_one_by_one;
+pub use crate::moderation::{
+    a_mute_covers_a_whole_account_and_no_other, a_new_name_must_be_free_and_frees_the_old_one,
+    a_report_is_filed_once_and_a_player_has_only_so_many_open,
+    a_timed_broadcast_is_kept_once_and_taken_once,
+};
+use crate::moderation::{assert_moderation_filled, fill_moderation};
 pub use crate::people::{
     a_history_reads_from_its_newest_entry_back, a_session_ends_with_its_member_or_their_password,
     players_are_found_by_any_part_of_their_names,
@@ -44,6 +50,10 @@ macro_rules! suite {
             players_are_found_by_any_part_of_their_names
             a_history_reads_from_its_newest_entry_back
             a_session_ends_with_its_member_or_their_password
+            a_mute_covers_a_whole_account_and_no_other
+            a_new_name_must_be_free_and_frees_the_old_one
+            a_report_is_filed_once_and_a_player_has_only_so_many_open
+            a_timed_broadcast_is_kept_once_and_taken_once
             a_group_ends_as_its_commits_would_one_by_one
         );
     };
@@ -257,11 +267,13 @@ pub fn a_copy_is_whole_and_goes_only_into_an_empty_store(store: &mut dyn Databas
     fill_all(store)?;
     fill_frames(store)?;
     fill_staff(store)?;
+    fill_moderation(store)?;
     let mut backup = SqliteStore::in_memory()?;
     assert_eq!(copy(store, &mut backup)?, Copied { records: 4, bodies: 2, transactions: 4 });
     assert_eq!(copy(&mut backup, store), Err(StoreError::NotEmpty));
     assert_frames_filled(&mut backup)?;
     assert_staff_filled(&mut backup)?;
+    assert_moderation_filled(&mut backup)?;
     assert_all_filled(&mut backup)?;
     assert_all_filled(store)
 }

@@ -3,6 +3,7 @@
 
 mod calm;
 mod faults;
+mod moderation;
 mod patches;
 mod scheduler;
 
@@ -22,6 +23,7 @@ use worldmesh_cluster::process::Ending;
 use worldmesh_game::{Random, Setup};
 
 use super::{Links, Shape, Simulation};
+use moderation::Moderation;
 use scheduler::FaultScheduler;
 
 /// How long faults go on.
@@ -142,7 +144,9 @@ fn play(setup: Arc<Setup>, scenario: &mut dyn Scenario, seed: u64, trial: &mut S
 
     let stage = cluster.stage(random.random_range(8..=12));
     let mut parts = scenario.cast(&stage);
+    let first_extra = parts.len();
     parts.extend(extras(&stage, &mut random));
+    let mut moderation = Moderation::new(seed, first_extra..parts.len());
     cluster.cast(parts);
     cluster.run_for(Duration::from_secs(1));
 
@@ -154,12 +158,13 @@ fn play(setup: Arc<Setup>, scenario: &mut dyn Scenario, seed: u64, trial: &mut S
     ];
     wanted.extend(cluster.setup.world.has_maps().then_some((Role::MapServer, 1)));
     let mut scheduler = FaultScheduler::new(random, wanted, trial);
-    scheduler.cause_faults(&mut cluster, STORM);
+    scheduler.cause_faults(&mut cluster, STORM, |cluster| moderation.step(cluster));
     let mut violations = cluster.converge(|cluster| {
         scheduler.restart_the_missing(cluster);
         scheduler.tidy_up(cluster);
     });
     violations.extend(scheduler.violations());
+    violations.extend(moderation.check(&mut cluster, &mut trial.exercise));
     violations.extend(cluster.check_watchers());
     violations.extend(cluster.check_doors_settle());
     cluster.run_until(Duration::from_secs(2), |cluster| cluster.miscounted_spawns().is_none());

@@ -41,12 +41,18 @@ impl<'a> FaultScheduler<'a> {
     }
 
     /// Every fault has been cured when it returns.
-    pub fn cause_faults(&mut self, cluster: &mut Simulation, span: Duration) {
+    pub fn cause_faults(
+        &mut self,
+        cluster: &mut Simulation,
+        span: Duration,
+        mut each_step: impl FnMut(&mut Simulation),
+    ) {
         let end = cluster.network.now + span;
         let faults_per_step = self.random.random_range(0.01..0.05);
         let mut follow_up = 0.0;
         while cluster.network.now < end {
             cluster.run_for(STEP);
+            each_step(cluster);
             // A second fault during a recovery is the likeliest to find something.
             follow_up *= 0.9;
             if self.random.random_bool(faults_per_step + follow_up) {

@@ -54,7 +54,7 @@ impl Simulation {
 
 fn stored_facts(store: &mut SqliteStore, rules: &RuleData, player: EntityId) -> Facts {
     let mut facts = Facts::new();
-    for (record, _) in store.list_watches(player).expect(READABLE) {
+    for (record, _) in store.load_session_facts(player).expect(READABLE).watches {
         let audience = if record == player { Audience::Owner } else { Audience::Everyone };
         facts.insert((record, "the watch".into()));
         let fields =
