@@ -9,7 +9,7 @@ use worldmesh::client::{Client, Event};
 
 use crate::clients::{enter, invitation, until};
 use crate::harness::{Cluster, is_running, pid, wait_for};
-use crate::operations::SMALL;
+use crate::operations::{SMALL, text_at};
 
 /// The byte of a `-shm` file that SQLite locks while it writes.
 const WAL_WRITE_LOCK: u64 = 120;
@@ -116,6 +116,8 @@ fn a_standby_that_is_asked_to_stop_is_not_taken_for_dead_as_one_that_is_killed_i
     for (standby, (signal, kind)) in
         standbys.iter().zip([(Signal::TERM, "stop"), (Signal::KILL, "death")])
     {
+        let metrics = standby["metrics_address"].as_str().unwrap();
+        assert_eq!(text_at(&format!("http://{metrics}/healthz")).0, 200);
         kill_process(pid(standby), signal).unwrap();
         let subject = format!("node-master {} ", standby["id"]);
         let is_its_end = |event: &Value| {

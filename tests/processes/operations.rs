@@ -16,7 +16,7 @@ pub fn printed(cluster: &Cluster, arguments: &str) -> String {
     String::from_utf8_lossy(&output.stdout).into()
 }
 
-fn text_at(url: &str) -> (u16, String) {
+pub fn text_at(url: &str) -> (u16, String) {
     let mut response =
         worldmesh_transport::web_agent(url, None).get(url).call().expect("it answers");
     (response.status().as_u16(), response.body_mut().read_to_string().expect("it is text"))

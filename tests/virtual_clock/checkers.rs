@@ -124,6 +124,9 @@ fn a_bot_that_is_said_to_have_despawned_teleported_or_hidden_but_has_not_is_a_fl
 fn entering_twice_is_a_flicker() {
     let report = run_with(in_changes(|changes| changes.changes.extend_from_within(..)));
     assert_caught(&report, report.flickers, "flickers");
+    let first = &report.first_incidents["flickers"];
+    assert!(first.subject.as_ref().is_some_and(|it| *it != first.player), "{first:?}");
+    assert!((0.0..6.0).contains(&first.at_s), "{first:?}");
 }
 
 #[test]

@@ -24,6 +24,7 @@ mod lab;
 mod levels;
 mod lifecycle;
 mod map_server;
+mod moderation;
 mod movement;
 mod nested_saves;
 mod opening;

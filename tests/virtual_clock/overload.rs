@@ -118,3 +118,18 @@ fn setting_the_stores_clock_moves_neither_the_lease_nor_the_worlds_time() {
     assert!((290..310).contains(&(cluster.tick() - tick)));
     cluster.assert_clean();
 }
+
+#[test]
+fn no_player_is_counted_twice_while_shards_change_hands() {
+    let mut cluster = border_walkers();
+    for _ in 0..3 {
+        let leaving = cluster.running(Role::ObjectServer)[0];
+        cluster.start(Role::ObjectServer);
+        cluster.retire(leaving);
+        while cluster.ending(leaving).is_none() {
+            assert!(cluster.status().players <= 20);
+            cluster.run_for(seconds(0.02));
+        }
+    }
+    assert!(cluster.run_until(seconds(3.0), |cluster| cluster.status().players == 20));
+}

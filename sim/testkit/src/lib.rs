@@ -26,7 +26,7 @@ mod tampering;
 mod usage;
 mod virtual_cluster;
 
-pub use chaos::{Chaos, Coverage, SeedOutcome};
+pub use chaos::{Chaos, Coverage, Moderation, SeedOutcome};
 pub use game_faults::Fault;
 pub use network::{Links, Place};
 pub use purchases::MessageState;

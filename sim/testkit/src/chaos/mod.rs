@@ -23,7 +23,7 @@ use worldmesh_cluster::process::Ending;
 use worldmesh_game::{Random, Setup};
 
 use super::{Links, Shape, Simulation};
-use moderation::Moderation;
+pub use moderation::Moderation;
 use scheduler::FaultScheduler;
 
 /// How long faults go on.
