@@ -397,7 +397,6 @@ func _notice_sleep() -> void:
 	_system_usec = system_usec
 
 
-## Sends at once what a call has asked for, and passes on its result.
 ## Waits for the answer to what has been sent. One that was not sent keeps the id that it was to repeat.
 func _answered(answer: WorldmeshAnswer, repeats: PackedByteArray) -> WorldmeshAnswer:
 	if _flushed(not answer.request_id.is_empty()):
@@ -407,6 +406,7 @@ func _answered(answer: WorldmeshAnswer, repeats: PackedByteArray) -> WorldmeshAn
 	return answer
 
 
+## Sends at once what a call has asked for, and passes on its result.
 func _flushed(result: bool) -> bool:
 	_connection.flush(_now_usec())
 	return result
