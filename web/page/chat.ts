@@ -1,12 +1,15 @@
 // The chat panel.
 
-import { type ChatLine, type Client, type Entity, type EntityId, type Events, type Lobby, type Me, type RemovalReason, RequestError, type Social } from "worldmesh";
+import { type ChatLine, type Client, type Entity, type EntityId, type Events, type Lobby, type Me, type Point, type RemovalReason, RequestError, type Social } from "worldmesh";
 
 import { byId, isForControl, make } from "./dom.js";
 import { lookOf } from "./looks.js";
-import { commandFor, folded, hasNamesake, type Player, readWhisper, readWhisperToStranger, USAGE } from "./whisper.js";
+import { commandFor, folded, hasNamesake, type Player, readWhisper, readWhisperToStranger, USAGE, whereIs } from "./whisper.js";
 
 const [MAX_LINES, MAX_NAMES] = [100, 2000];
+const MAX_OFFERED_PLAYERS = 100;
+/** How near to a body a click must be, in units. */
+const CLICK_REACH = 2;
 /** Any other entity's id is above this. */
 const MAX_PLAYER_ID = 2n ** 53n - 1n;
 
@@ -27,9 +30,15 @@ const REMOVALS: Record<RemovalReason, string> = {
 /** Stands in for a name that is not known. */
 export const unnamed = (id: EntityId): string => `Player ${id % 10_000n}`;
 
-function drawLine(kind: LineKind, speaker: string, mark: string, text: string): HTMLElement {
+/** The name of an `author` can be clicked to report them. The keyboard has the Report button for that, and not a stop at each line. */
+function drawLine(kind: LineKind, speaker: string, mark: string, text: string, author?: EntityId): HTMLElement {
+  const name = make("bdi", "", speaker);
+  if (author !== undefined) {
+    name.dataset.player = String(author);
+    name.title = "Report this player";
+  }
   const marks = mark ? [make("small", "", mark)] : [];
-  return make("li", kind, make("bdi", "", speaker), ...marks, " ", text);
+  return make("li", kind, name, ...marks, " ", Object.assign(make("span", "", text), { dir: "auto" }));
 }
 
 export class Chat {
@@ -55,16 +64,19 @@ export class Chat {
     lobby.on("removed", (reason) => this.note(REMOVALS[reason] ?? "You are out of your room or queue."));
     const onKey = (event: KeyboardEvent): void => {
       if (event.key === "Escape") input.blur();
-      if (event.key !== "Enter" || event.isComposing) return;
-      if (event.target !== input && isForControl(event)) return;
+      if (event.key !== "Enter" || isForControl(event)) return;
       event.preventDefault();
-      if (document.activeElement !== input) return input.focus();
+      input.focus();
+    };
+    const onSubmit = (event: Event): void => {
+      event.preventDefault();
       // What was not sent stays, to be corrected.
       if (input.value.trim() && !this.#send(input.value.trim())) return;
       input.value = "";
       input.blur();
     };
     addEventListener("keydown", onKey, { signal });
+    byId("say-form").addEventListener("submit", onSubmit, { signal });
   }
 
   nameOf(id: EntityId): string {
@@ -74,6 +86,34 @@ export class Chat {
 
   note(text: string): void {
     this.#add(make("li", "note", text));
+  }
+
+  warn(text: string): void {
+    this.#add(make("li", "note warning", text));
+  }
+
+  /** Makes sure that a player is known, whose line may be older than this stay. */
+  meet(id: EntityId, name: string): EntityId {
+    if (!this.#players.has(id)) this.#remember(id, name);
+    return id;
+  }
+
+  /** The other player whose body is at that place, if any is. */
+  playerAt({ x, y }: Point): EntityId | undefined {
+    const distance = (body: Entity): number => Math.hypot(body.x - x, body.y - y);
+    const near = [...this.#client.entities.values()].filter((body) => this.#isOtherPlayer(body.id) && distance(body) <= CLICK_REACH);
+    return near.sort((a, b) => distance(a) - distance(b))[0]?.id;
+  }
+
+  /** The known players, for choosing one: `first`, then those whose lines are shown, the latest first, and then the nearest. */
+  describePlayers(first?: EntityId): { id: EntityId; text: string }[] {
+    const known = this.#known();
+    const speakers = Array.from(byId("lines").querySelectorAll<HTMLElement>("[data-player]"), ({ dataset }) => BigInt(dataset.player ?? 0));
+    const urgency = ({ id }: Player): number => (id === first ? MAX_LINES : speakers.lastIndexOf(id));
+    const distance = (player: Player): number => player.distance ?? Number.MAX_VALUE;
+    const offered = known.toSorted((a, b) => urgency(b) - urgency(a) || distance(a) - distance(b)).slice(0, MAX_OFFERED_PLAYERS);
+    // An option holds no markup, so two characters isolate the name's direction.
+    return offered.map((player) => ({ id: player.id, text: `\u2068${player.name}\u2069${hasNamesake(player, known) ? ` #${player.number}` : ""} (${whereIs(player)})` }));
   }
 
   /** Puts the start of a whisper into the input. It is for that very player, even if another has their name. */
@@ -93,13 +133,13 @@ export class Chat {
     if (from === this.#social.mail.announcer) return void this.#show(kind, "Mail", "", text);
     if (this.#social.friends.hasBlocked(from)) return;
     this.#remember(from);
-    const line = this.#show(kind, this.nameOf(from), this.#markOf(from), text);
+    const line = this.#show(kind, this.nameOf(from), this.#markOf(from), text, from);
     const isWhisper = typeof channel === "object" && "whisper" in channel;
     if (!isWhisper || this.nameOf(from) !== unnamed(from) || !this.#social.has("friends")) return;
     const rename = ({ name }: { name: string }): void => {
       if (!name) return;
       this.#remember(from, name);
-      line.replaceWith(drawLine(kind, name, this.#markOf(from), text));
+      line.replaceWith(drawLine(kind, name, this.#markOf(from), text, from));
     };
     // If the name cannot be had, the line keeps its stand-in.
     this.#social.friends.find(from).then(rename, () => undefined);
@@ -109,7 +149,7 @@ export class Chat {
     if (this.#social.friends.hasBlocked(from.id)) return;
     const name = from.name || this.nameOf(from.id);
     this.#remember(from.id, name);
-    this.#show(kind, name, this.#markOf(from.id), text);
+    this.#show(kind, name, this.#markOf(from.id), text, from.id);
   }
 
   /** Players who are labelled only with their kind could not be told apart. */
@@ -118,9 +158,13 @@ export class Chat {
     return body.kind === this.#client.me.kind ? (label === body.kind ? undefined : label) : label || body.kind;
   }
 
+  #isOtherPlayer(id: EntityId): boolean {
+    return id !== 0n && id <= MAX_PLAYER_ID && id !== this.#client.me.id;
+  }
+
   /** Does nothing unless it is another player. */
   #remember(id: EntityId, name = this.nameOf(id)): void {
-    if (id === 0n || id > MAX_PLAYER_ID || id === this.#client.me.id) return;
+    if (!this.#isOtherPlayer(id)) return;
     const before = this.#players.get(id);
     this.#players.delete(id);
     this.#players.set(id, before?.name === name ? before : { id, name, foldedName: folded(name), number: before?.number ?? ++this.#lastNumber });
@@ -149,6 +193,7 @@ export class Chat {
   #send(line: string): boolean {
     const [, command, rest = ""] = /^\/(\S*)\s*(.*)$/s.exec(line) ?? [];
     try {
+      if (!this.#client.isInWorld) throw new Error("Not sent: the connection is lost. Send it again in a moment.");
       if (command === undefined && !this.#client.hasBody) throw new Error(this.#help());
       if (command === undefined) this.#client.say("nearby", line);
       else if (command.toLowerCase() === "all" && rest) this.#client.say("world", rest);
@@ -195,8 +240,8 @@ export class Chat {
     }
   }
 
-  #show(kind: LineKind, speaker: string, mark: string, text: string): HTMLElement {
-    const line = drawLine(kind, speaker, mark, text);
+  #show(kind: LineKind, speaker: string, mark: string, text: string, from = 0n): HTMLElement {
+    const line = drawLine(kind, speaker, mark, text, this.#isOtherPlayer(from) ? from : undefined);
     this.#add(line);
     return line;
   }

@@ -14,14 +14,27 @@ export function make<K extends keyof HTMLElementTagNameMap>(
   return element;
 }
 
-/** A button that has been clicked must not keep the focus, or the game's Space would press it again. */
-export function blurClickedButton({ target, detail }: MouseEvent): void {
-  if (detail > 0) (target as Element).closest<HTMLElement>("button, [type=checkbox]")?.blur();
+/** A screen reader announces each write to a live region, so this writes only a change. */
+export function write(element: HTMLElement, text: string): void {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+/** Lets the keyboard reach an element that scrolls. */
+export function scrollable<T extends HTMLElement>(element: T): T {
+  element.tabIndex = 0;
+  return element;
+}
+
+/** What has been clicked must not keep the focus, unless it is typed into, or the game's Space would go to it. */
+export function blurClicked({ detail }: MouseEvent): void {
+  const focused = document.activeElement;
+  if (detail > 0 && focused instanceof HTMLElement && focused.matches("button, [type=checkbox], [tabindex]")) focused.blur();
 }
 
 /** Whether a key belongs to the control that has the focus, and so not to the game. */
 export function isForControl({ target, code }: KeyboardEvent): boolean {
   if (!(target instanceof Element)) return false;
-  if (target.matches("input:not([type=checkbox]), textarea, select")) return true;
-  return target.closest("#social, #match") !== null && ["Space", "Enter", "NumpadEnter", "ShiftLeft", "ShiftRight"].includes(code);
+  if (target.matches("input:not([type=checkbox]), textarea, select, dialog, dialog *")) return true;
+  // Shift goes with Tab, and the arrows scroll.
+  return target.closest("#hud") !== null && /^(Space|Enter|NumpadEnter|Shift|Arrow)/.test(code);
 }

@@ -1,13 +1,28 @@
 // Signing in, choosing a realm and a character, and the queue.
 
-import { type Account, type Character, type Invitation, type Login, LoginError, type Realm } from "worldmesh";
+import { type Account, type Character, type Client, ConnectionError, type Invitation, type Login, LoginError, type QueuePlace, type Realm } from "worldmesh";
 
-import { byId, make } from "./dom.js";
-import { counted } from "./social/words.js";
+import { byId, make, write } from "./dom.js";
+import { clearChat } from "./hud.js";
+import { isPassing, retry } from "./retry.js";
+import { counted, sentence } from "./social/words.js";
 
 const PANELS = ["sign-in", "realms", "characters", "waiting"] as const;
 
+const REPLACED = "you have entered the world in another tab, or on another device. Press Play to go on here instead";
+
 type Panel = (typeof PANELS)[number];
+
+interface Entrant {
+  readonly account: Account;
+  readonly character: Character;
+}
+
+/** What lies beyond the gate. */
+export interface World {
+  connect(invitation: Invitation): Promise<Client>;
+  play(client: Client, isClusterUp: () => Promise<boolean>): void;
+}
 
 /** Keeps strangers out of a guest on this browser. On one's own machine the name is enough. */
 function guestSecret(): string {
@@ -17,23 +32,32 @@ function guestSecret(): string {
   return secret;
 }
 
+/** A guest has a character from the start only in the realm that holds the accounts. */
+async function firstCharacter(account: Account, name: string): Promise<Entrant> {
+  const [character] = await account.characters();
+  return { account, character: character ?? (await account.createCharacter(name)) };
+}
+
 const valueOf = (id: string): string => byId<HTMLInputElement>(id).value;
 const resetForm = (id: string): void => byId<HTMLFormElement>(id).reset();
 
 export class Gate {
   readonly #login: Login;
-  readonly #play: (invitation: Invitation) => Promise<void>;
+  readonly #world: World;
+  /** The one that has been chosen, if there are several. */
+  #realm: string | undefined;
   /** In the realm that has been chosen, if there are several. */
   #account: Account | undefined;
   /** The panel that the player comes back to, after a failure or a stay in the world. */
   #resting: Panel = "sign-in";
 
-  constructor(login: Login, play: (invitation: Invitation) => Promise<void>) {
-    [this.#login, this.#play] = [login, play];
+  constructor(login: Login, world: World) {
+    this.#login = login;
+    this.#world = world;
     this.#onSubmit("guest-form", async () => {
       const account = await login.guest(valueOf("guest-name"), guestSecret());
       const realms = await account.realms();
-      if (realms.length === 1) return this.#enterAtOnce(account, valueOf("guest-name"));
+      if (realms.length === 1) return this.#enter(() => firstCharacter(account, valueOf("guest-name")));
       this.#forgetAccount();
       this.#account = account;
       this.#listRealms(account, realms);
@@ -52,22 +76,22 @@ export class Gate {
     });
     for (const id of ["refresh-realms", "change-realm"]) byId(id).onclick = () => this.#try(() => this.#choose(this.#account));
     byId("sign-out").onclick = () => this.#signOut();
-    login.ways().then(({ guests, registration }) => {
-      [byId("guest-form").hidden, byId("register").hidden] = [!guests, !registration];
-    }, (error: Error) => this.open(error));
   }
 
   open(error?: Error): void {
     this.#show(this.#resting);
-    byId("problem").textContent = error ? `${error.message.charAt(0).toUpperCase()}${error.message.slice(1)}.` : "";
+    clearChat();
+    if (error) byId("problem").textContent = sentence(error.message) + (isPassing(error) ? " Try again in a moment." : "");
   }
 
   enterAsGuest(name: string, realm?: string): void {
     byId<HTMLInputElement>("guest-name").value = name;
-    this.#try(async () => {
+    this.#realm = realm;
+    const signIn = async (): Promise<Entrant> => {
       const account = await this.#login.guest(name, guestSecret());
-      await this.#enterAtOnce(realm === undefined ? account : account.inRealm(realm), name);
-    });
+      return firstCharacter(realm === undefined ? account : account.inRealm(realm), name);
+    };
+    this.#try(() => this.#enter(signIn));
   }
 
   /** The page forgets the account at once, whatever the server answers. */
@@ -84,6 +108,7 @@ export class Gate {
   /** Leaves nothing for the next person at this browser. The list's buttons hold the account's token too. */
   #forgetAccount(): void {
     this.#account = undefined;
+    this.#realm = undefined;
     this.#resting = "sign-in";
     byId("chosen-realm").hidden = true;
     for (const id of ["realm-list", "character-list", "place"]) byId(id).replaceChildren();
@@ -98,6 +123,9 @@ export class Gate {
     for (const id of PANELS) byId(id).hidden = id !== panel;
     byId("body-choice").hidden = panel !== "sign-in" && panel !== "characters";
     byId("sign-out").hidden = panel !== "realms" && panel !== "characters";
+    // The control that had the focus may be gone, and Tab then goes on from the top of the gate.
+    const focused = document.activeElement;
+    if (panel && (!byId("gate").contains(focused) || focused?.closest("[hidden]"))) byId("gate").focus();
   }
 
   #try(work: () => Promise<void>): void {
@@ -106,7 +134,8 @@ export class Gate {
       const hasSignedOutSince = account !== undefined && account !== this.#account;
       if (hasSignedOutSince) return;
       if (error instanceof LoginError && error.code === "signed_out") this.#forgetAccount();
-      this.open(error.name === "AbortError" ? undefined : error);
+      // The player has cancelled, and may be entering anew by now.
+      if (error.name !== "AbortError") this.open(error);
     });
   }
 
@@ -115,12 +144,6 @@ export class Gate {
       event.preventDefault();
       this.#try(() => work(event.submitter));
     };
-  }
-
-  /** A guest has a character from the start only in the realm that holds the accounts. */
-  async #enterAtOnce(account: Account, name: string): Promise<void> {
-    const [character] = await account.characters();
-    await this.#enter(account, character ?? (await account.createCharacter(name)));
   }
 
   /** Offers the realms, or the characters if there is only one realm. */
@@ -136,6 +159,7 @@ export class Gate {
       const choose = Object.assign(make("button", "primary", "Choose"), { disabled: !isUp });
       choose.onclick = () => {
         this.#account = account.inRealm(name);
+        this.#realm = name;
         byId("realm-name").textContent = name;
         byId("chosen-realm").hidden = false;
         this.#try(() => this.#list(this.#account));
@@ -156,7 +180,7 @@ export class Gate {
     if (!account) return;
     const row = (character: Character): HTMLElement => {
       const [enter, remove] = [make("button", "primary", "Play"), make("button", "", "Delete")];
-      enter.onclick = () => this.#try(() => this.#enter(account, character));
+      enter.onclick = () => this.#try(() => this.#enter(async () => ({ account, character })));
       remove.onclick = () => {
         if (!confirm(`Delete ${character.name} for good?`)) return;
         this.#try(() => account.deleteCharacter(character.id).then(() => this.#list(account)));
@@ -170,24 +194,49 @@ export class Gate {
     this.open();
   }
 
-  async #enter(account: Account, character: Character): Promise<void> {
-    const [leaving, status] = [new AbortController(), byId("place")];
-    status.textContent = "Entering the world…";
+  /** `find` gives whom to enter as. `lost` is why the player's last stay has ended, if they are being brought back. */
+  async #enter(find: () => Promise<Entrant>, lost?: Error): Promise<void> {
+    const leaving = new AbortController();
+    const { signal } = leaving;
+    const withoutBody = byId<HTMLInputElement>("without-body").checked;
+    const tell = (text: string): void => {
+      if (!signal.aborted) write(byId("place"), text);
+    };
+    const onQueue = ({ position, waitSeconds }: QueuePlace): void => {
+      const wait = waitSeconds === undefined ? "" : `, with about ${Math.ceil(waitSeconds / 60)} min to wait`;
+      tell(`The world is full, or cannot take players just now. You are number ${position} in the queue${wait}.`);
+    };
     byId("leave-queue").onclick = () => {
       leaving.abort();
       this.open();
     };
     this.#show("waiting");
-    const invitation = await account.enter(character.id, {
-      withoutBody: byId<HTMLInputElement>("without-body").checked,
-      signal: leaving.signal,
-      onQueue: ({ position, waitSeconds }) => {
-        const wait = waitSeconds === undefined ? "" : `, with about ${Math.ceil(waitSeconds / 60)} min to wait`;
-        status.textContent = `The world is full. You are number ${position} in the queue${wait}.`;
-      },
+    tell(lost ? `${sentence(lost.message)} Bringing you back…` : "Entering the world…");
+
+    let found: Entrant | undefined;
+    const connect = async (): Promise<[Entrant, Client]> => {
+      found ??= await find();
+      const invitation = await found.account.enter(found.character.id, { withoutBody, signal, onQueue });
+      signal.throwIfAborted();
+      return [found, await this.#world.connect(invitation)];
+    };
+    const [entrant, client] = await retry(connect, ({ message }) => tell(`Cannot enter yet: ${message}. Trying again…`), signal);
+    if (signal.aborted) return client.close();
+    this.#world.play(client, () => this.#isUp(entrant.account));
+    client.on("closed", (error) => {
+      if (isPassing(error)) this.#try(() => this.#enter(async () => entrant, error));
+      else this.open(error instanceof ConnectionError && error.reason === "replaced" ? new Error(REPLACED) : error);
     });
-    leaving.signal.throwIfAborted();
-    await this.#play(invitation);
     this.#show(undefined);
+  }
+
+  async #isUp(account: Account): Promise<boolean> {
+    try {
+      const realms = await account.realms();
+      return (realms.find(({ name }) => name === this.#realm) ?? realms[0])?.isUp ?? false;
+    } catch (error) {
+      // A session that has ended cannot ask, and the store has answered to say so.
+      return !isPassing(error);
+    }
   }
 }

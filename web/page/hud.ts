@@ -11,9 +11,10 @@ const TRANSPORTS = { webtransport: "WebTransport", websocket: "WebSocket" };
 export function showActions(actions: { code: string; label: string; run(): void }[]): void {
   const buttons = actions.map(({ code, label, run }) => {
     const button = make("button", "", make("kbd", "", code.replace(/^(Key|Digit)|(?<=Shift)Left$/, "")), label);
-    button.onclick = () => {
-      run();
-      button.blur();
+    button.onclick = run;
+    // A finger that lands while another is steering makes no click.
+    button.onpointerdown = ({ pointerType, isPrimary }) => {
+      if (pointerType === "touch" && !isPrimary) run();
     };
     return button;
   });
@@ -31,29 +32,29 @@ export function showMeters(meters: Meter[]): void {
   byId("meters").hidden = meters.length === 0;
 }
 
-function showPace(pace: number): void {
-  const text = pace < 1 ? `The world is slowed to ${Math.round(pace * 100)}% here` : "";
-  // A screen reader announces each write.
-  if (byId("pace").textContent !== text) byId("pace").textContent = text;
+/** The chat outlasts a stay that is cut off, for as long as the page is bringing the same player back. */
+export function clearChat(): void {
+  byId("lines").replaceChildren();
+  byId<HTMLInputElement>("say").value = "";
 }
 
-/** Leaves nothing of a stay in the world for the next person at this browser. */
+/** With `clearChat`, this leaves nothing of a stay in the world for the next person at this browser. */
 export function clearHud(): void {
-  for (const id of ["meters", "actions", "holder", "position", "crowd", "link", "pace", "lines", "social", "match"]) byId(id).replaceChildren();
+  for (const id of ["meters", "actions", "holder", "position", "crowd", "link", "trouble", "social", "match"]) byId(id).replaceChildren();
   for (const id of ["world", "map"]) byId<HTMLCanvasElement>(id).width = 0;
-  byId<HTMLInputElement>("say").value = "";
+  delete document.body.dataset.trouble;
+  byId("hud").hidden = true;
   byId("borders").onchange = null;
   byId("match").hidden = true;
 }
 
-export function showStatus(client: Client, wantsBorders: boolean): void {
+export function showStatus(client: Client, wantsBorders: boolean, isConnected: boolean): void {
   const { predicted, roundTrip, borders } = client;
   const link = `${TRANSPORTS[client.transport]}${roundTrip === undefined ? "" : `, ${Math.round(roundTrip)} ms`}`;
-  byId("link").textContent = client.isInWorld ? link : "Reconnecting…";
+  byId("link").textContent = isConnected ? link : "Reconnecting…";
   const height = client.space.ground === "polygons" ? ` at\u00a0height\u00a0${Math.round(client.predictedZ)}` : "";
   byId("position").textContent = `${predicted.x.toFixed(0)}, ${predicted.y.toFixed(0)} in the ${client.space.name}${height}`;
   byId("crowd").textContent = `${client.entities.size} in view`;
-  showPace(client.pace);
   const holder = byId("holder");
   holder.hidden = !wantsBorders;
   holder.textContent = borders ? `Node ${borders.node} holds you` : "The server has not shown them";

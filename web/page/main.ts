@@ -5,26 +5,35 @@ import { Client, Login, type Transport } from "worldmesh";
 import { byId } from "./dom.js";
 import { Gate } from "./gate.js";
 import { play } from "./play.js";
+import { retry } from "./retry.js";
+import { sentence } from "./social/words.js";
 
 const query = new URLSearchParams(location.search);
 const transport = query.get("transport");
 
-// The page comes from the cluster, so it is never too old for it. If this fails, the gate says why.
 const url = new URL(".", location.href).href;
-const clientVersion = await new Login(url).ways().then((ways) => ways.minClientVersion, () => "");
+const showProblem = ({ message }: Error): void => void (byId("problem").textContent = `${sentence(message)} Trying again…`);
+const ways = await retry(() => new Login(url).ways(), showProblem).catch((error: Error) => {
+  byId("problem").textContent = sentence(error.message);
+  throw error;
+});
+byId("guest-form").hidden = !ways.guests;
+byId("register").hidden = !ways.registration;
 
-const gate = new Gate(new Login(url, { clientVersion }), async (invitation) => {
-  if (transport !== null && transport !== "webtransport" && transport !== "websocket") {
-    throw new Error("`transport` must be webtransport or websocket");
-  }
-  const client = await Client.connect(invitation, transport ? { transports: [transport as Transport] } : {});
-  // For trying the client library in the console.
-  Object.assign(window, { client });
-  client.on("closed", (error) => {
-    Object.assign(window, { client: undefined });
-    gate.open(error);
-  });
-  play(client);
+// The page comes from the cluster, so it is never too old for it.
+const gate = new Gate(new Login(url, { clientVersion: ways.minClientVersion }), {
+  async connect(invitation) {
+    if (transport !== null && transport !== "webtransport" && transport !== "websocket") {
+      throw new Error("`transport` must be webtransport or websocket");
+    }
+    return Client.connect(invitation, transport ? { transports: [transport as Transport] } : {});
+  },
+  play(client, isClusterUp) {
+    // For trying the client library in the console.
+    Object.assign(window, { client });
+    client.on("closed", () => Object.assign(window, { client: undefined }));
+    play(client, isClusterUp);
+  },
 });
 
 byId<HTMLInputElement>("without-body").checked = query.get("body") === "none";

@@ -18,6 +18,10 @@ const FAINT_ALPHA = 0.4;
 const MARK_RADIUS = 0.45;
 const FONT = "system-ui, sans-serif";
 const [MAP_PIXELS, MAX_LABEL_PIXELS] = [176, 220];
+const MAX_SHORT_LABELS = 1000;
+
+/** By the font and the whole label, since shortening one in every frame would be slow. */
+const shortLabels = new Map<string, string>();
 
 type Effect = { at: Point; colour: string } & ({ text: string } | { radius: number });
 
@@ -36,6 +40,19 @@ function prepare(canvas: HTMLCanvasElement, width: number, height: number): Canv
   pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
   pen.clearRect(0, 0, width, height);
   return pen;
+}
+
+/** The label, or as much of its start as fits with an ellipsis. */
+function shortened(pen: CanvasRenderingContext2D, label: string): string {
+  if (pen.measureText(label).width <= MAX_LABEL_PIXELS) return label;
+  const known = shortLabels.get(pen.font + label);
+  if (known) return known;
+  const letters = Array.from(new Intl.Segmenter().segment(label), ({ segment }) => segment);
+  while (letters.length > 1 && pen.measureText(`${letters.join("")}…`).width > MAX_LABEL_PIXELS) letters.pop();
+  const short = `${letters.join("")}…`;
+  if (shortLabels.size === MAX_SHORT_LABELS) shortLabels.clear();
+  shortLabels.set(pen.font + label, short);
+  return short;
 }
 
 export class Painter {
@@ -182,13 +199,14 @@ export class Painter {
     }
     if (!label) return;
     [pen.font, pen.fillStyle] = isLabelFaint ? [`11px ${FONT}`, colour] : [`600 13px ${FONT}`, "#f1f5f9"];
-    const [half, base] = [Math.min(pen.measureText(label).width, MAX_LABEL_PIXELS) / 2, y - (health < 1 ? 13 : 7)];
+    const text = shortened(pen, label);
+    const [half, base] = [Math.min(pen.measureText(text).width, MAX_LABEL_PIXELS) / 2, y - (health < 1 ? 13 : 7)];
     const [min, max] = [{ x: x - half, y: base - 11 }, { x: x + half, y: base + 2 }];
     if (isLabelFaint && labelled.some((it) => it.min.x < max.x && min.x < it.max.x && it.min.y < max.y && min.y < it.max.y)) return;
     labelled.push({ min, max });
     [pen.strokeStyle, pen.lineWidth, pen.lineJoin] = ["#0a0f17", 3, "round"];
-    pen.strokeText(label, x, base, MAX_LABEL_PIXELS);
-    pen.fillText(label, x, base, MAX_LABEL_PIXELS);
+    pen.strokeText(text, x, base, MAX_LABEL_PIXELS);
+    pen.fillText(text, x, base, MAX_LABEL_PIXELS);
   }
 
   #effect(pen: CanvasRenderingContext2D, effect: Effect, age: number): void {

@@ -4,25 +4,35 @@ import { type AnyGame, type Client, type EntityId, Interpolator, Lobby, SendErro
 
 import { Chat } from "./chat.js";
 import { Controls } from "./controls.js";
-import { byId } from "./dom.js";
+import { blurClicked, byId } from "./dom.js";
 import { skin } from "./game.js";
 import { clearHud, showActions, showMeters, showStatus } from "./hud.js";
+import { Notice } from "./notice.js";
 import { OwnPosition } from "./own-position.js";
 import { Painter } from "./painter.js";
+import { ReportDialog } from "./report.js";
 import type { Scene } from "./skin.js";
 import { SocialWindow } from "./social/window.js";
+import { sentence } from "./social/words.js";
 import { StepTimer } from "./steps.js";
 
 /** How often the panels are filled. */
 const HUD_MS = 200;
 
-export function play(client: Client): void {
+export function play(client: Client, isClusterUp: () => Promise<boolean>): void {
   const over = new AbortController();
   const [interpolator, painter, signal] = [new Interpolator(), new Painter(client), over.signal];
-  const controls = new Controls(painter, signal);
+  const controls = new Controls(painter, () => client.me.yaw, signal);
   const social = new Social(client);
   const lobby = new Lobby(client);
   const chat = new Chat(client, social, lobby, signal);
+  const notice = new Notice(client, isClusterUp, signal);
+  const report = new ReportDialog(client, chat, signal);
+  controls.onSecondaryClick = (at) => {
+    const player = chat.playerAt(at);
+    if (player !== undefined) report.open(player);
+  };
+  byId("hud").addEventListener("click", blurClicked, { signal });
   byId("hud").classList.toggle("bodiless", !client.hasBody);
   new SocialWindow(client, social, lobby, chat, signal).draw();
   const scene: Scene<AnyGame> = {
@@ -49,7 +59,11 @@ export function play(client: Client): void {
   if (client.hasBody) client.showBorders(borders.checked);
 
   client.on("game", (news) => skin.hear?.(scene, news));
-  client.on("refused", ({ subject, why }) => (subject === "command" ? scene.float(client.predicted, why, "#94a3b8") : chat.note(why)));
+  client.on("refused", ({ subject, code, why }) => {
+    if (subject === "command") scene.float(client.predicted, why, "#94a3b8");
+    else if (code === "muted") chat.warn(sentence(`no one has heard that, since ${why}`));
+    else chat.note(why);
+  });
   client.on("closed", () => {
     over.abort();
     clearHud();
@@ -71,7 +85,7 @@ export function play(client: Client): void {
     if (isSent) sentYaw = aim?.yaw;
     if (isSent && !isPushed && !hasMoved) controls.forgetGoal();
   };
-  let [last, hudAt] = [performance.now(), 0];
+  let [last, hudAt] = [performance.now(), -Infinity];
   const advanceWorld = (now: number): void => {
     const elapsed = Math.max(0, now - last);
     last = now;
@@ -93,14 +107,15 @@ export function play(client: Client): void {
     shownCodes = codes;
   };
   const frame = (now: number): void => {
-    byId("hud").hidden = signal.aborted;
     if (signal.aborted) return;
+    byId("hud").hidden = false;
     if (client.hasBody) advanceWorld(now);
-    if (now >= hudAt) {
-      hudAt = now + HUD_MS;
+    if (now >= hudAt + HUD_MS) {
+      const trouble = notice.update(now - hudAt);
+      hudAt = now;
       if (client.hasBody) followPlayer();
       showMeters(skin.meters?.(client) ?? []);
-      showStatus(client, borders.checked);
+      showStatus(client, borders.checked, trouble !== "connection");
     }
     requestAnimationFrame(frame);
   };

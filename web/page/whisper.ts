@@ -93,13 +93,14 @@ export function commandFor(player: Player, known: readonly Player[]): string {
   return hasNamesake(player, known) ? `/w ${quoted}#${player.number}` : `/w ${quoted}`;
 }
 
+export function whereIs({ distance }: Player): string {
+  return distance === undefined ? "out of view" : `${Math.round(distance)} units away`;
+}
+
 /** One a line, the nearest first. */
 function suggestions(readings: Whisper[], known: readonly Player[]): string {
   const players = readings.map(({ to }) => to).sort((a, b) => (a.distance ?? Number.MAX_VALUE) - (b.distance ?? Number.MAX_VALUE));
-  const lines = players.slice(0, MAX_SUGGESTIONS).map((player) => {
-    const where = player.distance === undefined ? "out of view" : `${Math.round(player.distance)} units away`;
-    return `${commandFor(player, known)} (${where})`;
-  });
+  const lines = players.slice(0, MAX_SUGGESTIONS).map((player) => `${commandFor(player, known)} (${whereIs(player)})`);
   if (players.length > MAX_SUGGESTIONS) lines.push(`and ${players.length - MAX_SUGGESTIONS} more`);
   return lines.join("\n");
 }

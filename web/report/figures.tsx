@@ -16,7 +16,7 @@ export function Latency({ run: { latency } }: { run: Run }) {
         {latency.map(({ percentile, ms }) => (
           <li key={percentile}>
             <span>{millis(ms)}</span>
-            <i style={{ height: `${(ms / longest) * 130}px` }} />
+            <i style={{ "--share": ms / longest }} />
             <span class="faint">{{ 0: "min", 100: "max" }[percentile] ?? `p${percentile}`}</span>
           </li>
         ))}

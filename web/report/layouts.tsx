@@ -78,7 +78,7 @@ export function Layouts({ run: { layouts, bounds } }: { run: Run }) {
       <div class="columns">
         <figure><Picture layout={layout} rect={bounds} name="The whole world" /><figcaption>The whole world. Each dot is a bot.</figcaption></figure>
         <figure><Picture layout={layout} rect={closeUp(layout, bounds)} name="Close-up" /><figcaption>Close up, in the middle of the bots</figcaption></figure>
-        <div class="scroll"><Regions layout={layout} /></div>
+        <div class="scroll" role="group" aria-label="Regions" tabIndex={0}><Regions layout={layout} /></div>
       </div>
       <div class="strip">
         {layouts.map((layout, at) => thumbnails.has(at) && (

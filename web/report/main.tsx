@@ -2,23 +2,14 @@
 
 import { render } from "preact";
 
-import { capitalized, counted, millis, whole } from "../dashboard/format.js";
+import { counted, millis, whole } from "../dashboard/format.js";
 import { nodeColours } from "../dashboard/palette.js";
 import { Brand, Stat } from "../dashboard/widgets.js";
 import { Figures, Latency } from "./figures.js";
 import { Layouts } from "./layouts.js";
 import type { Run } from "./run.js";
 import { Timelines } from "./timelines.js";
-
-function Verdict({ violations }: { violations: string[] }) {
-  if (violations.length === 0) return <p class="verdict good"><b>Passed.</b> The bots saw no promise broken.</p>;
-  return (
-    <div class="verdict bad">
-      <b>Failed, with {counted(violations.length, "violation")}.</b>
-      <ul>{violations.map((violation) => <li key={violation}>{capitalized(violation)}</li>)}</ul>
-    </div>
-  );
-}
+import { Verdict } from "./verdict.js";
 
 function Page({ run, nodes }: { run: Run; nodes: number[] }) {
   const { report } = run;
@@ -29,7 +20,7 @@ function Page({ run, nodes }: { run: Run; nodes: number[] }) {
         <h1>Simulation: {run.scenario}</h1>
         <p class="faint">{counted(report.bots, "bot")} on {counted(nodes.length, "node")}, for {whole(run.seconds.at(-1)?.at ?? 0)} s</p>
       </header>
-      <Verdict violations={report.violations} />
+      <Verdict report={report} />
       <dl class="card headline">
         <Stat name="Bots that got in">{whole(report.connected)}</Stat>
         <Stat name="Handoffs">{whole(report.handoffs)}</Stat>

@@ -9,6 +9,13 @@ export interface Layout {
   bots: [number, number][];
 }
 
+export interface Incident {
+  player: string;
+  /** The other body that they saw. */
+  subject: string | null;
+  at_s: number;
+}
+
 export interface Report {
   bots: number;
   connected: number;
@@ -49,6 +56,8 @@ export interface Report {
   match_wait_ms: { p50: number; p99: number; max: number };
   counts: Record<string, number>;
   violations: string[];
+  /** By a violation's first words. It lacks those that are only counted. */
+  first_incidents: Record<string, Incident | undefined>;
 }
 
 export interface Run {

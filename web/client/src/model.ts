@@ -301,6 +301,8 @@ export interface Events<G extends Game = AnyGame> {
   membership: { channel: string; isMember: boolean };
   /** `number` is that of a command's input, or of a rectangle. `code` is for programs, and `why` for people. */
   refused: { subject: "command" | "chat" | "rectangle" | "relay"; number: number; code: string; why: string };
+  /** The server has answered that request or report, whose promise tells the rest. A lost connection causes none. */
+  answered: { id: bigint; outcome: "committed" | "refused" | "unavailable" | "unknown" };
   /** So many events, lines and refusals did not fit this client's budget. */
   missed: number;
   /** The server has moved the prediction by so much. Ease what is drawn towards it, unless it is a teleport. */

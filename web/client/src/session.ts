@@ -12,11 +12,12 @@ import { type Answer, Receiver } from "./receiver.js";
 import { MAX_FOLLOWED, MAX_INPUT_BYTES, MAX_U32, readCount, readFrames, RelayNote, RelayRequest, relayRequest } from "./relays.js";
 import { encodeValue } from "./values.js";
 
-enum Message { Command = 2, Request, RepeatedRequest, Say, Join, Leave, Watch, Unwatch, ShowBorders, RequestTo, RepeatedRequestTo, Relay }
+enum Message { Command = 2, Request, RepeatedRequest, Say, Join, Leave, Watch, Unwatch, ShowBorders, RequestTo, RepeatedRequestTo, Relay, Report }
 
 const MAX_PENDING = 64;
 const MAX_VALUE_BYTES = 1000;
 const MAX_LINE_BYTES = 512;
+const MAX_REASON_BYTES = 512;
 const MAX_CHANNEL_BYTES = 64;
 const MAX_RECTANGLES = 8;
 const IDLE_STEP: Step = { stick: [0, 0], buttons: 0, aim: undefined };
@@ -24,7 +25,7 @@ const IDLE_STEP: Step = { stick: [0, 0], buttons: 0, aim: undefined };
 /** Something was not sent: it is outside the protocol's limits, or too much is waiting for the server. */
 export class SendError extends Error {}
 
-/** A request to a record was not carried out. */
+/** A request to a record, or a report, was not carried out. */
 export class RequestError extends Error {
   constructor(
     /** After `refused` and `unavailable` nothing has changed. After `unknown`, repeat it under its id. */
@@ -114,6 +115,11 @@ export abstract class Session<G extends Game> extends Receiver<G> {
     return this.#pending.length;
   }
 
+  /** The ids of the requests and reports that wait for their answers, the oldest first. */
+  get openRequests(): bigint[] {
+    return this.#requests.map(({ id }) => id);
+  }
+
   /** @internal Whether the gateway is draining, and nothing would be lost by leaving it. */
   get isReadyToMove(): boolean {
     const { isDraining, openFollows } = this.connection;
@@ -177,6 +183,17 @@ export abstract class Session<G extends Game> extends Receiver<G> {
    */
   async requestTo<K extends keyof RecordKinds<G>>(record: RecordRef<K>, request: RequestTo<G, K>, repeats?: bigint): Promise<Reply<RecordKinds<G>[K]>> {
     return new Promise((resolve, reject) => this.#request(BigInt(record.id), request, repeats, { resolve, reject }));
+  }
+
+  /**
+   * Asks the staff to look at another player, for a reason of 1 to 512 bytes. The gateway attaches the chat that it has
+   * lately sent to this client. It resolves once the report is filed, and rejects with a `RequestError`. If that has the
+   * outcome `unknown`, give its id as `repeats`, and the report is filed once.
+   */
+  async report(player: EntityId, reason: string, repeats?: bigint): Promise<void> {
+    checked("a report's reason", reason, MAX_REASON_BYTES);
+    const send = (id: bigint): void => this.#ask(Message.Report, new Writer().int(16, id).int(8, player).text(reason));
+    await new Promise((resolve, reject) => this.#open(send, repeats, { resolve, reject }));
   }
 
   say(channel: Channel, text: string): void {
@@ -276,16 +293,21 @@ export abstract class Session<G extends Game> extends Receiver<G> {
   }
 
   #request(record: EntityId, request: unknown, repeats: bigint | undefined, settle: Omit<OpenRequest, "id">): void {
-    if (this.#requests.length === MAX_PENDING) throw new SendError("too much is waiting for the server");
     const isNew = repeats === undefined;
+    const value = encoded(request);
+    const send = (id: bigint): void => {
+      if (record === this.own.id) this.#ask(isNew ? Message.Request : Message.RepeatedRequest, new Writer().int(16, id).bytes(value));
+      else this.#ask(isNew ? Message.RequestTo : Message.RepeatedRequestTo, new Writer().int(8, record).int(16, id).bytes(value));
+    };
+    this.#open(send, repeats, settle);
+  }
+
+  /** Sends a request or a report under the next id, or the one that it repeats, and keeps it until its Answer. */
+  #open(send: (id: bigint) => void, repeats: bigint | undefined, settle: Omit<OpenRequest, "id">): void {
+    if (this.#requests.length === MAX_PENDING) throw new SendError("too much is waiting for the server");
     const id = repeats ?? this.welcome.nextRequest;
-    if (record === this.own.id) {
-      this.#ask(isNew ? Message.Request : Message.RepeatedRequest, new Writer().int(16, id).bytes(encoded(request)));
-    } else {
-      const value = encoded(request);
-      this.#ask(isNew ? Message.RequestTo : Message.RepeatedRequestTo, new Writer().int(8, record).int(16, id).bytes(value));
-    }
-    if (isNew) this.welcome.nextRequest = BigInt.asUintN(128, id + 1n);
+    send(id);
+    if (repeats === undefined) this.welcome.nextRequest = BigInt.asUintN(128, id + 1n);
     this.#requests.push({ id, ...settle });
   }
 
@@ -389,6 +411,7 @@ export abstract class Session<G extends Game> extends Receiver<G> {
   protected override noteAnswer(id: bigint, answer: Answer): void {
     const place = this.#requests.findIndex((request) => request.id === id);
     const [request] = place < 0 ? [] : this.#requests.splice(place, 1);
+    if (request) this.emit("answered", { id, outcome: answer.outcome });
     if (answer.outcome === "committed") request?.resolve(answer.reply);
     else if (answer.outcome === "unknown") request?.reject(new RequestError("unknown", id, ""));
     else request?.reject(new RequestError(answer.outcome, id, answer.why, answer.code));

@@ -2,6 +2,7 @@
 
 import type { MatchResult, Mode, Rating, RoomInvitation, RoomListing } from "worldmesh";
 
+import { slugOf, titleFor } from "../address.js";
 import { make } from "../dom.js";
 import { skin } from "../game.js";
 import { Pager } from "../social/pager.js";
@@ -9,7 +10,7 @@ import type { Context, Panel } from "../social/panel.js";
 import { detail, entry, hint, list, listSection, nameOf, type Part, section, tag, views } from "../social/widgets.js";
 import { agoText, capitalized, timeLeftText } from "../social/words.js";
 import { drawModes, drawWait } from "./queue.js";
-import { RoomView } from "./room.js";
+import { ROOM, RoomView } from "./room.js";
 import { drawMakeForm, RoomFinder } from "./rooms.js";
 import { changeText, resultText } from "./words.js";
 
@@ -40,7 +41,10 @@ export class LobbyPanel implements Panel {
     let wasSeated = false;
     const noteSeat = (): void => {
       if (!lobby.queue) this.#queuedMs = undefined;
-      if (this.#isSeated && !wasSeated) this.#view = PLAY;
+      if (this.#isSeated && !wasSeated) {
+        this.#view = PLAY;
+        this.#finder.code = "";
+      }
       wasSeated = this.#isSeated;
       context.redraw();
     };
@@ -51,6 +55,17 @@ export class LobbyPanel implements Panel {
 
   get #isSeated(): boolean {
     return (this.#context.lobby.room ?? this.#context.lobby.queue) !== undefined;
+  }
+
+  get path(): string[] {
+    const code = { [PLAY]: this.#context.lobby.room?.code, [ROOMS]: this.#finder.code }[this.#view];
+    return code ? [ROOM, code] : [slugOf(this.#view)];
+  }
+
+  set path([view, code = ""]: string[]) {
+    const isOtherRoom = view === ROOM && code !== this.#context.lobby.room?.code;
+    this.#finder.code = isOtherRoom ? code : "";
+    this.#view = isOtherRoom ? ROOMS : (titleFor(view, [ROOMS, NEW_ROOM, WATCH, RESULTS]) ?? PLAY);
   }
 
   waiting(): number {
@@ -82,7 +97,9 @@ export class LobbyPanel implements Panel {
       ...(canWatch ? [{ title: WATCH, parts: this.#running.draw((listing) => this.#drawRunning(listing, modes), "No match is being played just now.") }] : []),
       { title: RESULTS, parts: this.#drawResults() },
     ];
+    if (this.#view === WATCH && !canWatch) this.#view = PLAY;
     const choose = (title: string): void => {
+      this.#finder.code = "";
       this.#view = title;
       showView();
     };

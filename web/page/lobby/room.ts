@@ -2,14 +2,17 @@
 
 import type { LobbyEvents, Mode, Room, RoomMember } from "worldmesh";
 
-import { make } from "../dom.js";
+import { linkTo } from "../address.js";
+import { make, scrollable } from "../dom.js";
 import type { Context } from "../social/panel.js";
 import { keyed } from "../social/patch.js";
-import { box, detail, entry, hint, list, nameOf, type Part, presenceDot, section, submit, tag, textIn, textInput } from "../social/widgets.js";
+import { box, detail, entry, hint, list, nameOf, type Part, presenceDot, section, speech, submit, tag, textIn, textInput } from "../social/widgets.js";
 import { capitalized, counted } from "../social/words.js";
 import { sizeText, teamName } from "./words.js";
 
 const MAX_LINES = 50;
+/** In an address, a room's code follows this. */
+export const ROOM = "room";
 
 export class RoomView {
   readonly #context: Context;
@@ -36,7 +39,7 @@ export class RoomView {
     const isOpen = room.phase === "Open";
     return [
       box("about", make("h2", "", make("bdi", "", room.name || capitalized(room.mode))), detail(facts.filter(Boolean).join(", "))),
-      room.code !== "" && make("p", "card", "Others can join with the code ", make("b", "code", room.code)),
+      room.code !== "" && make("p", "card", "Others can join with the code ", make("b", "code", room.code), " or the link ", make("span", "link", linkTo(["lobby", ROOM, room.code]))),
       ...Array.from({ length: room.teams }, (_, team) => this.#drawTeam(room, team)),
       ...(isOpen ? this.#drawControls(room, mode) : [hint(room.phase === "Playing" ? "The match is being played." : "Everyone must accept the match.")]),
       isOpen && feedback.form("invite", (data) => lobby.invite(textIn(data, "name")), inviteParts, { className: "row", done: "Invitation sent." }),
@@ -90,11 +93,11 @@ export class RoomView {
 
   #drawChat(): HTMLElement {
     const { feedback, say } = this.#context;
-    const lines = this.#lines.map(({ number, from, text }) => keyed(number, make("li", "", nameOf(from.id, from.name), " ", text)));
+    const lines = this.#lines.map(({ number, from, text }) => keyed(number, make("li", "", nameOf(from.id, from.name), " ", speech(text))));
     const parts = [textInput("line", "Say to the room", { required: true, maxLength: 512 }), submit("Say", "")];
     return section(
       "Room chat",
-      lines.length > 0 && box("history", make("ul", "", ...lines)),
+      lines.length > 0 && scrollable(box("history", make("ul", "", ...lines))),
       feedback.form("say", (data) => say("room", textIn(data, "line")), parts, { className: "row" }),
     );
   }

@@ -5,7 +5,7 @@ import type { EntityId, Mode, RoomListing } from "worldmesh";
 import { make } from "../dom.js";
 import { Pager } from "../social/pager.js";
 import type { Context } from "../social/panel.js";
-import { box, button, checkbox, detail, entry, labelled, nameOf, type Part, searchForm, section, select, submit, tag, textIn, textInput } from "../social/widgets.js";
+import { box, button, checkbox, detail, entry, hint, labelled, nameOf, type Part, searchForm, section, select, submit, tag, textIn, textInput } from "../social/widgets.js";
 import { capitalized } from "../social/words.js";
 import { modeOption } from "./words.js";
 
@@ -36,6 +36,8 @@ export function drawMakeForm({ lobby, feedback }: Context, modes: Mode[], region
 }
 
 export class RoomFinder {
+  /** That of the room which the page's address names. It is offered for joining. */
+  code = "";
   readonly #context: Context;
   readonly #found: Pager<RoomListing>;
   /** The room whose password is being asked for. */
@@ -57,10 +59,11 @@ export class RoomFinder {
       feedback.clear();
       void this.#found.start((after) => lobby.list({ ...filter, after }));
     };
-    const codeParts = [textInput("code", "Room's code", { required: true }), passwordInput("Password, if any"), submit("Join by code")];
+    const codeParts = [textInput("code", "Room's code", { required: true, defaultValue: this.code }), passwordInput("Password, if any"), submit("Join by code")];
     const modeChoice = Object.assign(select("mode", [{ value: "", label: "Any mode" }, ...modes.map(modeOption)]), { ariaLabel: "Mode to find" });
     return [
-      feedback.form("code", (data) => lobby.join(textIn(data, "code"), passwordIn(data)), codeParts, { className: "row" }),
+      this.code !== "" && hint("The link has filled in a room's code. Press Join by code to enter that room."),
+      feedback.form(`code ${this.code}`, (data) => lobby.join(textIn(data, "code"), passwordIn(data)), codeParts, { className: "row wrapping" }),
       section(
         "Open rooms",
         searchForm("row", search, textInput("name", "Part of a name"), modeChoice, submit("Search", "")),

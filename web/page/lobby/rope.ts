@@ -1,6 +1,6 @@
 // What the two kinds of tug share: the rope on the screen, the key that pulls it, and the report.
 
-import { isForControl, make } from "../dom.js";
+import { isForControl, make, write } from "../dom.js";
 import type { Stage } from "../skin.js";
 import { type Tug, WINNING_LEAD } from "./tug.js";
 
@@ -10,10 +10,6 @@ function styled<T extends HTMLElement>(element: T, style: string): T {
   // The page's security policy allows a skin no style sheet.
   element.style.cssText = style;
   return element;
-}
-
-function write(element: HTMLElement, text: string): void {
-  if (element.textContent !== text) element.textContent = text;
 }
 
 export class Rope {

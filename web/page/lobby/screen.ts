@@ -2,7 +2,7 @@
 
 import type { Client, EntityId, Lobby, Match, Room, TeamPlayer } from "worldmesh";
 
-import { blurClickedButton, byId, make } from "../dom.js";
+import { byId, make, scrollable } from "../dom.js";
 import { skin } from "../game.js";
 import { Feedback } from "../social/feedback.js";
 import { keyed, patch } from "../social/patch.js";
@@ -41,7 +41,6 @@ export class MatchScreen {
     this.#showLobby = showLobby;
     this.#feedback = new Feedback(lobby, () => this.#draw());
     byId("match").append(box("body", this.#head, this.#stage, this.#foot), this.#notice);
-    byId("match").addEventListener("click", blurClickedButton, { signal });
     for (const name of ["room", "match", "result", "ready"] as const) lobby.on(name, () => this.update());
     const timer = setInterval(() => this.#draw(), TICK_MS);
     signal.addEventListener("abort", () => {
@@ -114,7 +113,7 @@ export class MatchScreen {
     };
     const drawTeam = (_: unknown, team: number): HTMLElement =>
       keyed(team, box("team", teams > 1 && make("h3", "", teamName(team)), make("ul", "", ...players.filter((it) => it.team === team).map(drawPlayer))));
-    return box("teams", ...Array.from({ length: teams }, drawTeam));
+    return scrollable(box("teams", ...Array.from({ length: teams }, drawTeam)));
   }
 
   #drawCheck({ mode, teams, members, deadlineMs }: Room): Part[] {

@@ -5,7 +5,7 @@ import { RequestError, type Social } from "worldmesh";
 import { make } from "../dom.js";
 import { keyed } from "./patch.js";
 import { box, button, type Part, present } from "./widgets.js";
-import { capitalized } from "./words.js";
+import { sentence } from "./words.js";
 
 const MAX_REPEATS = 3;
 
@@ -38,7 +38,7 @@ export class Feedback {
   }
 
   showProblem(text: string): void {
-    this.#show({ kind: "problem", text: `${capitalized(text)}.` });
+    this.#show({ kind: "problem", text: sentence(text) });
   }
 
   button(label: string, work: () => Promise<unknown>, { done, className }: Options = {}): HTMLButtonElement {

@@ -2,10 +2,10 @@
 
 import type { GroupInvitation } from "worldmesh";
 
-import { make } from "../dom.js";
+import { make, scrollable } from "../dom.js";
 import type { Context } from "./panel.js";
 import { keyed } from "./patch.js";
-import { box, detail, entry, hint, listSection, nameOf, type Part, submit, textIn, textInput } from "./widgets.js";
+import { box, detail, entry, hint, listSection, nameOf, type Part, speech, submit, textIn, textInput } from "./widgets.js";
 import { timeLeftText } from "./words.js";
 
 type Group = "parties" | "guilds";
@@ -29,13 +29,13 @@ export function drawInviteForm({ social, feedback }: Context, service: Group): H
 export function drawHistory({ social, feedback, say }: Context, service: Group): Part[] {
   const blocked = new Set(social.friends.contacts.filter(({ relation }) => relation === "Blocked").map(({ player }) => player));
   const lines = social[service].lines.filter(({ from }) => !blocked.has(from.id)).map(({ number, from, text, timeMs }) => {
-    const line = keyed(number, make("li", "", nameOf(from.id, from.name), " ", text));
+    const line = keyed(number, make("li", "", nameOf(from.id, from.name), " ", speech(text)));
     return Object.assign(line, { title: new Date(timeMs).toLocaleString() });
   });
   const label = service === "parties" ? "Say to the party" : "Say to the guild";
   const parts = [textInput("line", label, { required: true, maxLength: 512 }), submit("Say", "")];
   return [
-    lines.length > 0 ? box("history", make("ul", "", ...lines)) : hint(`Nothing has been said yet. In the chat, ${service === "parties" ? "/p" : "/g"} also writes here.`),
+    lines.length > 0 ? scrollable(box("history", make("ul", "", ...lines))) : hint(`Nothing has been said yet. In the chat, ${service === "parties" ? "/p" : "/g"} also writes here.`),
     feedback.form("say", (data) => say(service, textIn(data, "line")), parts, { className: "row" }),
   ];
 }

@@ -2,6 +2,7 @@
 
 import type { Guild } from "worldmesh";
 
+import { slugOf, titleFor } from "../address.js";
 import { make } from "../dom.js";
 import { drawHistory, drawInvitations } from "./groups.js";
 import { GuildBank } from "./guild-bank.js";
@@ -12,6 +13,7 @@ import type { Context, Panel } from "./panel.js";
 import { keyed } from "./patch.js";
 import { box, hint, labelled, type Part, prose, section, submit, textArea, textIn, views } from "./widgets.js";
 
+const VIEWS = ["Members", "Chat", "Bank", "Log", "Ranks", "Manage"] as const;
 const MAX_NOTICE_BYTES = 500;
 
 export class GuildPanel implements Panel {
@@ -22,13 +24,21 @@ export class GuildPanel implements Panel {
   readonly #search: GuildSearch;
   readonly #members: GuildMembers;
   readonly #bank: GuildBank;
-  #view = "Members";
+  #view: string = VIEWS[0];
 
   constructor(context: Context) {
     this.#context = context;
     this.#search = new GuildSearch(context);
     this.#members = new GuildMembers(context);
     this.#bank = new GuildBank(context);
+  }
+
+  get path(): string[] {
+    return this.#context.social.guilds.current ? [slugOf(this.#view)] : [];
+  }
+
+  set path([view]: string[]) {
+    this.#view = titleFor(view, VIEWS) ?? VIEWS[0];
   }
 
   waiting(): number {

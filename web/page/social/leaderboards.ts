@@ -2,9 +2,11 @@
 
 import type { Board, Scope, Standing, Standings } from "worldmesh";
 
+import { slugOf } from "../address.js";
 import { make } from "../dom.js";
 import { Pager } from "./pager.js";
 import type { Context, Panel } from "./panel.js";
+import { keyed } from "./patch.js";
 import { box, checkbox, detail, entry, hint, labelled, nameOf, type Part, searchForm, select, tag, textIn } from "./widgets.js";
 import { capitalized } from "./words.js";
 
@@ -15,9 +17,12 @@ export class LeaderboardsPanel implements Panel {
   readonly #context: Context;
   readonly #standings: Pager<Standing, Standings>;
   #boards: Board[] | undefined;
-  #board: Board | undefined;
+  /** The board's name as an address has it. It may be known before the boards are. */
+  #slug: string | undefined;
   #scope: Scope = "Top";
   #isLastSeason = false;
+  /** The form is made anew when the address changes the board, since it would keep what the player had chosen. */
+  #visits = 0;
 
   constructor(context: Context) {
     this.#context = context;
@@ -27,9 +32,25 @@ export class LeaderboardsPanel implements Panel {
     });
   }
 
+  get #board(): Board | undefined {
+    return this.#boards?.find(({ name }) => slugOf(name) === this.#slug) ?? this.#boards?.[0];
+  }
+
+  get path(): string[] {
+    return this.#slug === undefined ? [] : [this.#slug];
+  }
+
+  set path([slug]: string[]) {
+    if (slug === this.#slug) return;
+    this.#slug = slug;
+    this.#scope = "Top";
+    this.#isLastSeason = false;
+    this.#visits++;
+    this.#standings.forget();
+  }
+
   async refresh(): Promise<void> {
     this.#boards ??= await this.#context.social.leaderboards.boards();
-    this.#board ??= this.#boards[0];
     if (this.#board) await this.#standings.reload();
   }
 
@@ -51,7 +72,7 @@ export class LeaderboardsPanel implements Panel {
       const about = [make("span", "place", String(rank)), nameOf(entrant.id, entrant.name), entrant.id === ownId && tag(board.isForGuilds ? "Yours" : "You")];
       return entry(entrant.id, about, make("b", "", score.toLocaleString("en")));
     };
-    return [choices, ...this.#standings.draw(drawOne, ifEmpty)];
+    return [keyed(this.#visits, choices), ...this.#standings.draw(drawOne, ifEmpty)];
   }
 
   #scopesOf(board: Board): { value: Scope; label: string }[] {
@@ -67,10 +88,10 @@ export class LeaderboardsPanel implements Panel {
   #choose(data: FormData): void {
     const board = this.#boards?.find(({ name }) => name === data.get("board"));
     if (!board) return;
-    this.#board = board;
+    this.#slug = slugOf(board.name);
     this.#scope = this.#scopesOf(board).find(({ value }) => value === textIn(data, "scope"))?.value ?? "Top";
     this.#isLastSeason = board.seasons !== undefined && data.has("last");
-    this.#context.feedback.clear();
-    void this.#standings.start();
+    this.#standings.forget();
+    this.#context.showView();
   }
 }

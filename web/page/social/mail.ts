@@ -2,6 +2,7 @@
 
 import type { Letter, LetterOrigin } from "worldmesh";
 
+import { slugOf, titleFor } from "../address.js";
 import { make } from "../dom.js";
 import { skin } from "../game.js";
 import { bagOf, choicesIn, itemPicker } from "./bag.js";
@@ -10,6 +11,7 @@ import { keyed } from "./patch.js";
 import { amountIn, amountInput, box, detail, hint, labelled, list, nameOf, type Part, present, prose, submit, tag, textArea, textIn, textInput, views } from "./widgets.js";
 import { agoText, capitalized, goodsText, moneyName, moneyText, timeLeftText } from "./words.js";
 
+const VIEWS = ["Inbox", "Write"] as const;
 const MAX_SUBJECT_BYTES = 100;
 /** About what a request has room for. */
 const MAX_TEXT_BYTES = 700;
@@ -32,11 +34,19 @@ export class MailPanel implements Panel {
   readonly service = "mail";
   readonly title = "Mail";
   readonly #context: Context;
-  #view = "Inbox";
+  #view: string = VIEWS[0];
   #openLetter: number | undefined;
 
   constructor(context: Context) {
     this.#context = context;
+  }
+
+  get path(): string[] {
+    return [slugOf(this.#view)];
+  }
+
+  set path([view]: string[]) {
+    this.#view = titleFor(view, VIEWS) ?? VIEWS[0];
   }
 
   waiting(): number {

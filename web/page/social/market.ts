@@ -2,6 +2,7 @@
 
 import type { Listing, Lot } from "worldmesh";
 
+import { slugOf, titleFor } from "../address.js";
 import { make } from "../dom.js";
 import { skin } from "../game.js";
 import { bagOf, choicesIn } from "./bag.js";
@@ -9,6 +10,8 @@ import { Pager } from "./pager.js";
 import type { Context, Panel } from "./panel.js";
 import { amountIn, amountInput, box, detail, entry, hint, labelled, list, nameOf, type Part, searchForm, select, submit, textIn, textInput, views } from "./widgets.js";
 import { capitalized, durationText, moneyText, timeLeftText } from "./words.js";
+
+const VIEWS = ["Browse", "Sell", "My listings", "My bids"] as const;
 
 function bidText({ bid, nextBid }: Lot): string {
   if (bid !== undefined) return `Highest bid ${moneyText(bid)}`;
@@ -21,13 +24,21 @@ export class MarketPanel implements Panel {
   readonly #context: Context;
   readonly #found: Pager<Lot>;
   readonly #bids: Pager<Lot>;
-  #view = "Browse";
+  #view: string = VIEWS[0];
 
   constructor(context: Context) {
     const { market } = context.social;
     this.#context = context;
     this.#found = new Pager(context, (after) => market.search({ after }));
     this.#bids = new Pager(context, (after) => market.bids(after));
+  }
+
+  get path(): string[] {
+    return [slugOf(this.#view)];
+  }
+
+  set path([view]: string[]) {
+    this.#view = titleFor(view, VIEWS) ?? VIEWS[0];
   }
 
   /** It is not repeated by itself, so no row moves under a pointer that is about to buy. */

@@ -29,9 +29,15 @@ export class Pager<Row, P extends Page<Row> = Page<Row>> {
   /** Shows the first page, and of another list if `load` is given. */
   start(load: Load<P> = this.#load): Promise<void> {
     this.#load = load;
+    this.forget();
+    return this.reload();
+  }
+
+  /** The next `reload` then shows the first page. */
+  forget(): void {
     this.#page = undefined;
     this.#cursors = [];
-    return this.reload();
+    this.#lastRequest++;
   }
 
   reload(): Promise<void> {
@@ -62,7 +68,7 @@ export class Pager<Row, P extends Page<Row> = Page<Row>> {
     } catch (error) {
       if (request !== this.#lastRequest) return;
       this.#hasFailed = true;
-      this.#context.feedback.showProblem((error as Error).message);
+      this.#context.noteFailedLoad(error as Error);
     }
     this.#context.redraw();
   }

@@ -12,8 +12,10 @@ export interface Context {
   readonly feedback: Feedback;
   /** Has the panel drawn again before the next frame. */
   redraw(): void;
-  /** For a panel that has turned to another view: it is refreshed and drawn, without the last feedback. */
+  /** For a panel that has turned to another view: it gets an address, and is refreshed and drawn, without the last feedback. */
   showView(): void;
+  /** For what a panel could not load. Unless that was refused, the panel is marked as out of date, and refreshed until it loads. */
+  noteFailedLoad(error: Error): void;
   /** Says a line to the party, the guild or the room, so that a refusal is shown in the panel. */
   say(group: "parties" | "guilds" | "room", text: string): void;
   startWhisper(player: EntityId, name: string): void;
@@ -24,6 +26,8 @@ export interface Context {
 export interface Panel {
   readonly service: Service | "lobby";
   readonly title: string;
+  /** What follows the panel's title in the page's address, if it has views. It may be set to anything that someone has typed there. */
+  path?: string[];
   /** How many things wait for the player. */
   waiting?(): number;
   /** Makes all of it anew. It is called at each change, and once a second. */

@@ -34,6 +34,11 @@ export function prose(text: string): HTMLElement {
   return Object.assign(make("p", "prose", text), { dir: "auto" });
 }
 
+/** A line of chat. Its direction is its own, and does not reach what stands beside it. */
+export function speech(text: string): HTMLElement {
+  return Object.assign(make("span", "", text), { dir: "auto" });
+}
+
 /** The text beside it says the same, so it is only for the eye. */
 export function presenceDot(isOnline: boolean): HTMLElement {
   return make("span", isOnline ? "dot online" : "dot");
@@ -130,7 +135,7 @@ export function views(all: View[], chosen: string, choose: (title: string) => vo
     return tab;
   });
   const bodies = all.map(({ title, parts }) => Object.assign(keyed(title, box("view", ...parts)), { hidden: title !== chosen }));
-  return [make("nav", "views", ...tabs), ...bodies];
+  return [Object.assign(make("nav", "views", ...tabs), { ariaLabel: "Views" }), ...bodies];
 }
 
 /** Unlike `Feedback.form`, it keeps what has been typed. A checkbox or a list in it searches as soon as it changes. */

@@ -1,9 +1,10 @@
 // The tab bar of the social services and the lobby, and the one panel that is open.
 
-import type { Client, EntityId, Lobby, Social } from "worldmesh";
+import { type Client, type EntityId, type Lobby, RequestError, type Social } from "worldmesh";
 
+import { readPath, slugOf, writePath } from "../address.js";
 import type { Chat } from "../chat.js";
-import { blurClickedButton, byId, make } from "../dom.js";
+import { byId, make, scrollable } from "../dom.js";
 import { LobbyPanel } from "../lobby/panel.js";
 import { MatchScreen } from "../lobby/screen.js";
 import { Feedback } from "./feedback.js";
@@ -18,6 +19,7 @@ import { keyed, patch } from "./patch.js";
 import { badge, box, button, present } from "./widgets.js";
 
 const TICK_MS = 1000;
+const RETRY_SECONDS = 2;
 /** How long the panels wait, after a resume, for the records that were watched before it. */
 const RESUME_PATIENCE_MS = 5000;
 /** A refusal of a line that comes so soon after one was said in a panel is taken to be about that one. */
@@ -33,12 +35,15 @@ export class SocialWindow {
   /** A panel that has been open keeps its element, and so what has been typed into it. */
   readonly #bodies = new Map<Panel, HTMLElement>();
   readonly #refreshing = new Set<Panel>();
-  readonly #tabs = make("nav", "tabs");
+  readonly #tabs = Object.assign(make("nav", "tabs"), { ariaLabel: "Panels" });
   readonly #notice = box("notice");
-  readonly #frame = box("panel", this.#notice);
+  readonly #frame = box("panel", make("p", "outdated", "This may be out of date. It will catch up by itself."), this.#notice);
   #open: Panel | undefined;
   #secondsOpen = 0;
+  /** The open panel's last failure to load, until it has loaded since. */
+  #failure: Error | undefined;
   #isDrawDue = false;
+  #isTabbing = false;
   #saidAt = -Infinity;
   #resume: { watched: EntityId[]; deadline: number } | undefined;
 
@@ -56,6 +61,7 @@ export class SocialWindow {
       feedback: this.#feedback,
       redraw: () => this.#redraw(),
       showView: () => this.#show(this.#open),
+      noteFailedLoad: (error) => this.#noteFailedLoad(error, true),
       say: (group, text) => {
         (group === "room" ? lobby : social[group]).say(text);
         this.#saidAt = performance.now();
@@ -73,7 +79,8 @@ export class SocialWindow {
     this.#listenToPlayer();
     const timer = setInterval(() => this.#tick(), TICK_MS);
     signal.addEventListener("abort", () => clearInterval(timer));
-    if (!client.hasBody && lobby.isOn) this.#show(lobbyPanel);
+    this.#followAddress();
+    if (!this.#open && !client.hasBody && lobby.isOn) this.#show(lobbyPanel, "replaceState");
     screen.update();
   }
 
@@ -84,11 +91,25 @@ export class SocialWindow {
     if (panels.length === 0) return byId("social").replaceChildren();
     if (!this.#tabs.isConnected) byId("social").append(this.#tabs, this.#frame);
     patch(this.#tabs, panels.map((panel) => this.#drawTab(panel)));
+    // A view may change without the player, as when they are put out of a room.
+    writePath(this.#path, "replaceState");
     this.#frame.hidden = !this.#open;
+    this.#frame.classList.toggle("stale", this.#failure !== undefined);
     for (const [panel, body] of this.#bodies) body.hidden = panel !== this.#open;
     if (!this.#open) return;
     patch(this.#bodyOf(this.#open), [keyed("all", box("view", ...this.#open.draw()))]);
     patch(this.#notice, [this.#feedback.draw()]);
+  }
+
+  get #path(): string[] {
+    return this.#open ? [slugOf(this.#open.title), ...(this.#open.path ?? [])] : [];
+  }
+
+  #followAddress(): void {
+    const [slug, ...path] = readPath();
+    const panel = this.#panels.find(({ title }) => slugOf(title) === slug);
+    if (panel?.path) panel.path = path;
+    this.#show(panel, "replaceState");
   }
 
   #listenToClient(): void {
@@ -117,9 +138,17 @@ export class SocialWindow {
   #listenToPlayer(): void {
     const signal = this.#signal;
     const onKey = ({ key, target, isComposing }: KeyboardEvent): void => {
-      if (key === "Escape" && !isComposing && target !== byId("say")) this.#show(undefined);
+      if (key !== "Escape" || isComposing || (target as Element).closest("#say, dialog")) return;
+      const tab = this.#tabs.querySelector<HTMLElement>("[aria-expanded=true]");
+      const hadFocus = this.#frame.contains(document.activeElement);
+      this.#show(undefined);
+      // Someone who came by Tab goes on from the panel's tab, and a second Escape gives the keys back to the game.
+      if (hadFocus && this.#isTabbing) tab?.focus();
+      else (document.activeElement as HTMLElement | null)?.blur();
     };
-    byId("social").addEventListener("click", blurClickedButton, { signal });
+    addEventListener("keydown", ({ key }) => (this.#isTabbing ||= key === "Tab"), { signal });
+    addEventListener("pointerdown", () => (this.#isTabbing = false), { signal });
+    addEventListener("popstate", () => this.#followAddress(), { signal });
     addEventListener("keydown", onKey, { signal });
   }
 
@@ -145,15 +174,17 @@ export class SocialWindow {
   #bodyOf(panel: Panel): HTMLElement {
     let body = this.#bodies.get(panel);
     if (!body) {
-      body = Object.assign(make("section", "body"), { ariaLabel: panel.title });
+      body = Object.assign(scrollable(make("section", "body")), { ariaLabel: panel.title });
       this.#bodies.set(panel, body);
       this.#notice.before(body);
     }
     return body;
   }
 
-  #show(panel: Panel | undefined): void {
+  #show(panel: Panel | undefined, how: "pushState" | "replaceState" = "pushState"): void {
     this.#open = panel;
+    this.#failure = undefined;
+    writePath(this.#path, how);
     this.#secondsOpen = 0;
     // The player can close the panel even while it cannot be drawn.
     if (!panel) this.#frame.hidden = true;
@@ -162,7 +193,7 @@ export class SocialWindow {
   }
 
   #tick(): void {
-    const period = this.#open?.refreshSeconds;
+    const period = this.#failure ? RETRY_SECONDS : this.#open?.refreshSeconds;
     this.#secondsOpen++;
     if (period && this.#secondsOpen % period === 0 && !document.hidden) this.#refresh();
     this.#redraw();
@@ -171,15 +202,20 @@ export class SocialWindow {
   /** One that the player has caused does not wait for the last, which may be for another view. */
   #refresh(isForPlayer = false): void {
     const panel = this.#open;
-    if (!panel || !this.#client.isInWorld || (this.#refreshing.has(panel) && !isForPlayer)) return;
-    const report = (error: Error): void => {
-      if (isForPlayer) this.#feedback.showProblem(error.message);
-    };
+    if (!panel || (this.#refreshing.has(panel) && !isForPlayer)) return;
+    const failureBefore = this.#failure;
     this.#refreshing.add(panel);
-    void Promise.resolve(panel.refresh?.()).catch(report).finally(() => {
+    void Promise.resolve(panel.refresh?.()).catch((error: Error) => panel === this.#open && this.#noteFailedLoad(error, isForPlayer)).finally(() => {
+      if (this.#failure === failureBefore) this.#failure = undefined;
       this.#refreshing.delete(panel);
       this.#redraw();
     });
+  }
+
+  #noteFailedLoad(error: Error, showsRefusal: boolean): void {
+    const isRefused = error instanceof RequestError && error.outcome === "refused" && error.code !== "too_frequent";
+    if (!isRefused) this.#failure = error;
+    else if (showsRefusal) this.#feedback.showProblem(error.message);
   }
 
   #redraw(): void {

@@ -14,6 +14,11 @@ export function capitalized(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
+/** Makes a sentence of an error's message, which may end with a mark of its own. */
+export function sentence(text: string): string {
+  return capitalized(text) + (/\p{Sentence_Terminal}$/u.test(text) ? "" : ".");
+}
+
 export function moneyName(): string {
   return skin.social?.money ?? "coins";
 }
