@@ -55,9 +55,9 @@ export async function up(t, ...settings) {
     await start();
   };
 
-  /** With a body it posts. It keeps its place in a queue, as `POST tickets` has while there is no room. */
-  const admin = async (route, body) => {
-    const request = { method: body ? "POST" : "GET", body: JSON.stringify(body), headers: { authorization: `Bearer ${file.admin_token}` } };
+  /** With a body it posts, unless it is given another method. It keeps its place in a queue, as `POST tickets` has while there is no room. */
+  const admin = async (route, body, method = body ? "POST" : "GET") => {
+    const request = { method, body: JSON.stringify(body), headers: { authorization: `Bearer ${file.admin_token}` } };
     return waitFor(`room for ${route}`, async () => {
       const response = await fetch(`${file.admin}/api/v1/${route}`, request);
       const answer = await response.json();

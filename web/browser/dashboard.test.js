@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 
+import { assertAccessible } from "./axe.js";
 import { screenshot, until, up, waitFor } from "./cluster.js";
 
 const WINDOW = { viewport: { width: 1440, height: 860 }, reducedMotion: "reduce" };
@@ -33,6 +34,13 @@ async function clickAt(page, [x0, y0, x1, y1], x, y) {
   const { width, height } = await map.boundingBox();
   const scale = (height - 28) / (y1 - y0);
   await map.click({ position: { x: width / 2 + (x - (x0 + x1) / 2) * scale, y: height / 2 + (y - (y0 + y1) / 2) * scale } });
+}
+
+async function giveToken(page, token) {
+  const dialog = page.getByRole("dialog", { name: "Sign in" });
+  await press(dialog, "Admin token");
+  await dialog.getByLabel("Token", { exact: true }).fill(token);
+  await press(dialog, "Sign in");
 }
 
 test("an operator watches a crowd split its region, inspects a player, drains a node, and is told when the master is gone", async (t) => {
@@ -70,6 +78,7 @@ test("an operator watches a crowd split its region, inspects a player, drains a 
   const player = panel(page, /^Player/);
   await shows(fact(player, "Id"), id);
   await fact(player, "health").waitFor();
+  await assertAccessible(page);
   await screenshot(page, "dashboard-entity");
 
   const holder = (await fact(player, "Held by").innerText()).trim();
@@ -85,6 +94,7 @@ test("an operator watches a crowd split its region, inspects a player, drains a 
   cluster.supervisor.kill();
   await page.getByRole("alert").getByText("Lost the master").waitFor();
   assert.ok(await page.getByRole("button", { name: "Resume balancer" }).isDisabled());
+  await assertAccessible(page);
   await screenshot(page, "dashboard-lost");
   assert.deepEqual(cluster.errors, []);
 });
@@ -104,11 +114,9 @@ test("an operator gives the token when asked, changes the layout by hand, and re
 
   const [whole, sheet] = await inspect(100, 100);
   await press(sheet, "Pin");
-  for (const token of ["wrong", cluster.admin_token]) {
-    await page.getByLabel("Token", { exact: true }).fill(token);
-    await press(page, "Continue");
-    if (token === "wrong") await page.getByText("The master has refused that token.").waitFor();
-  }
+  await giveToken(page, "wrong");
+  await page.getByText("The master has refused that token.").waitFor();
+  await giveToken(page, cluster.admin_token);
   await shows(fact(sheet, "Pinned"), "yes");
   await press(sheet, "Unpin");
   await shows(fact(sheet, "Pinned"), "no");
@@ -116,6 +124,7 @@ test("an operator gives the token when asked, changes the layout by hand, and re
   await press(sheet, "Split");
   await press(sheet, "Top | bottom");
   await sheet.getByRole("slider").fill("0.25");
+  await assertAccessible(page);
   await screenshot(page, "dashboard-split");
   await press(sheet, "Split region");
   await page.getByText(`Split region ${whole.id}`).waitFor();
@@ -151,16 +160,15 @@ test("without the token the dashboard works, and an entity's sheet offers to tak
   await page.getByText("Live", { exact: true }).waitFor();
   await page.getByLabel("Find an entity").fill(id);
   await page.keyboard.press("Enter");
-  await page.getByText("Its fields and handoffs need the admin token.").waitFor();
+  await page.getByText("Sign in to see its fields and handoffs.").waitFor();
   assert.equal(await page.locator("dialog, .toasts p").count(), 0);
   await screenshot(page, "dashboard-no-token");
 
-  for (const token of ["wrong", cluster.admin_token]) {
-    await press(page, "Give the token");
-    await page.getByLabel("Token", { exact: true }).fill(token);
-    await press(page, "Continue");
-    if (token === "wrong") await page.getByText("The token that was given is wrong.").waitFor();
-  }
+  await press(panel(page, /^(Player|Entity)/), "Sign in");
+  await giveToken(page, "wrong");
+  await page.getByText("The master has refused that token.").waitFor();
+  await press(panel(page, /^(Player|Entity)/), "Sign in");
+  await giveToken(page, cluster.admin_token);
   await fact(panel(page, /^Player/), "health").waitFor();
   assert.deepEqual(cluster.errors, []);
 });
@@ -178,14 +186,16 @@ test("the dashboard tells of a lost store, closed admission, what is set aside, 
   await alter("cluster", (it) => ({ ...it, ...trouble }));
   await alter("nodes", (all) => all.map((it) => (it.id === slowed ? { ...it, pace: 0.4, load: 2.5 } : it)));
   await alter("processes", (all) => all.map((it) => ({ ...it, late: it.id === late })));
-  for (const text of ["Nothing can be saved", "New players must wait. The store is away.", "Set aside: 1 hook and 2 mail messages.", "Refused: 3 mail messages."]) {
+  for (const text of ["Nothing can be saved", "New players must wait. The store is away.", "Set aside: 1 hook and 2 mail messages.", "Refused: 3 mail messages.", `Node ${slowed} has slowed to 40%.`]) {
     await panel(page, "Notices").getByText(text).waitFor();
   }
   await shows(fact(page, "Store"), "12 MB away");
   await page.getByRole("row", { name: new RegExp(`^Node ${slowed} `) }).getByText("slowed to 40%").waitFor();
   await page.getByRole("row", { name: new RegExp(`^Node ${late} `) }).getByText("late").waitFor();
+  await assertAccessible(page);
   await screenshot(page, "dashboard-trouble");
   await page.unrouteAll({ behavior: "ignoreErrors" });
+  await shows(panel(page, "Notices"), "");
   assert.deepEqual(cluster.errors, []);
 });
 

@@ -1,8 +1,16 @@
 // Requests to the admin API. Every failure is an `ApiError` whose message is fit to show.
 
-import { dropRefusedToken, token } from "./token.js";
+import { type Json, parseExactly, stringifyExactly } from "./json.js";
+import { dropRefusedSession, token } from "./session.js";
 
-const TIMEOUT_MS = 4000;
+/** The master answers for the cluster's state from its memory. */
+const STATE_TIMEOUT_MS = 4000;
+/** Anything else may wait for the store, which gives up after 10 s. */
+const STORE_TIMEOUT_MS = 15_000;
+
+type Method = "GET" | "POST" | "PATCH" | "DELETE";
+/** A member that is undefined is left out. */
+export type Body = Record<string, Json | undefined>;
 
 export class ApiError extends Error {
   constructor(
@@ -15,30 +23,44 @@ export class ApiError extends Error {
 
 export const hasStatus = (error: unknown, status: ApiError["status"]): boolean => error instanceof ApiError && error.status === status;
 
+/** Whether a change that has failed so may have been made all the same. */
+export const leavesDoubt = (error: unknown): boolean => error instanceof ApiError && error.status !== "standby" && (error.status === "unreachable" || error.status >= 500);
+
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
-async function request<T>(route: string, options: RequestInit): Promise<T> {
-  const headers = new Headers(options.headers);
+export function nullIfAbsent(error: unknown): null {
+  if (hasStatus(error, 404)) return null;
+  throw error;
+}
+
+function unreachable(): never {
+  throw new ApiError("unreachable", "the master does not answer");
+}
+
+async function request<T>(method: Method, route: string, body: Body | undefined, timeoutMs: number): Promise<T> {
   const offered = token.value;
+  const headers = new Headers();
   if (offered) headers.set("authorization", `Bearer ${offered}`);
-  const unreachable = (): never => {
-    throw new ApiError("unreachable", "the master does not answer");
-  };
-  const signal = AbortSignal.timeout(TIMEOUT_MS);
-  const response = await fetch(`api/v1/${route}`, { ...options, headers, signal, redirect: "manual", cache: "no-store" }).catch(unreachable);
+  if (body) headers.set("content-type", "application/json");
+  const members = Object.entries(body ?? {}).filter((member): member is [string, Json] => member[1] !== undefined);
+  const options = { method, headers, body: body && stringifyExactly(Object.fromEntries(members)), signal: AbortSignal.timeout(timeoutMs) };
+  const response = await fetch(`api/v1/${route}`, { ...options, redirect: "manual", cache: "no-store" }).catch(unreachable);
   if (response.type === "opaqueredirect") throw new ApiError("standby", "this master is a standby, and another leads");
-  if (response.ok) return response.json().catch(unreachable);
+  if (response.ok) return (await response.text().then(parseExactly).catch(unreachable)) as T;
   if (response.status === 401) {
-    if (offered !== null && offered === token.value) dropRefusedToken();
+    if (offered !== null && offered === token.value) dropRefusedSession();
     // Much can be read without a token, and another may have been given meanwhile.
-    if (offered !== token.value) return request(route, options);
+    if (offered !== token.value && method === "GET") return request(method, route, body, timeoutMs);
   }
   // A proxy's failure need not be JSON.
   const failure: { error?: string } | null = await response.json().catch(() => null);
   throw new ApiError(response.status, failure?.error ?? `the answer was HTTP ${response.status}`);
 }
 
-export const get = <T>(route: string): Promise<T> => request(route, {});
+/** For the cluster's state. */
+export const get = <T>(route: string): Promise<T> => request("GET", route, undefined, STATE_TIMEOUT_MS);
 
-export const post = (route: string, body: object): Promise<unknown> =>
-  request(route, { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) });
+/** For what is in the store. */
+export const load = <T>(route: string): Promise<T> => request("GET", route, undefined, STORE_TIMEOUT_MS);
+
+export const send = <T>(method: Exclude<Method, "GET">, route: string, body?: Body): Promise<T> => request(method, route, body, STORE_TIMEOUT_MS);

@@ -1,19 +1,19 @@
-// The changes that an operator can ask for. Each says how it went, and asks for the token if the master does.
+// The changes that an operator can ask for. Each says how it went, and asks its user to sign in if the master does.
 
-import { hasStatus, messageOf, post } from "./api.js";
+import { type Body, hasStatus, messageOf, send } from "./api.js";
 import { roleName } from "./format.js";
 import { refresh } from "./polling.js";
 import type { Process, Region } from "./schema.js";
+import { askToSignIn } from "./session.js";
 import type { Cut } from "./state.js";
 import { tell } from "./toasts.js";
-import { askForToken } from "./token.js";
 
 /** Resolves to whether it was done. */
-async function change(route: string, body: object, attempt: string, outcome: string): Promise<boolean> {
+async function change(route: string, body: Body, attempt: string, outcome: string): Promise<boolean> {
   try {
-    await post(route, body);
+    await send("POST", route, body);
   } catch (error) {
-    if (hasStatus(error, 401)) return (await askForToken(true)) && change(route, body, attempt, outcome);
+    if (hasStatus(error, 401)) return (await askToSignIn(true)) && change(route, body, attempt, outcome);
     tell("error", `Could not ${attempt}: ${messageOf(error)}`);
     return false;
   }

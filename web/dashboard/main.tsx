@@ -1,44 +1,29 @@
-// The operators' dashboard.
+// The operators' dashboard, and the game masters' desk.
 
 import { render } from "preact";
 
-import { Editions } from "./panels/editions.js";
-import { Events } from "./panels/events.js";
+import { isAtDesk } from "./address.js";
+import { Desk } from "./desk/desk.js";
+import { followLeader } from "./leader.js";
+import { Dashboard } from "./panels/dashboard.js";
 import { Header } from "./panels/header.js";
-import { ClusterNotices, LinkNotice, Toasts, TokenDialog } from "./panels/notices.js";
-import { DrainDialog, Processes } from "./panels/processes.js";
-import { Trends } from "./panels/trends.js";
-import { World } from "./panels/world.js";
+import { ClusterNotices, LinkNotice, Toasts } from "./panels/notices.js";
 import { startPolling } from "./polling.js";
-import { isLive, selection } from "./state.js";
-import { takeTokenFromAddress } from "./token.js";
+import { findSession } from "./session.js";
 
-function Dashboard() {
+function Page() {
   return (
     <>
       <Header />
       <LinkNotice />
       <ClusterNotices />
-      <main class={isLive.value ? "" : "stale"}>
-        <World />
-        <Trends />
-        <aside>
-          <Processes />
-          <Editions />
-          <Events />
-        </aside>
-      </main>
+      {isAtDesk.value ? <Desk /> : <Dashboard />}
       <Toasts />
-      <DrainDialog />
-      <TokenDialog />
     </>
   );
 }
 
-takeTokenFromAddress();
-addEventListener("hashchange", takeTokenFromAddress);
-addEventListener("keydown", ({ key }) => {
-  if (key === "Escape" && !document.querySelector("dialog[open]")) selection.value = null;
-});
-render(<Dashboard />, document.body);
+findSession();
+render(<Page />, document.body);
 startPolling();
+followLeader();

@@ -2,12 +2,17 @@
 export class Poller {
   #timer: number | undefined;
   #state: "resting" | "running" | "wanted again" = "resting";
+  readonly #stopped = new AbortController();
 
   constructor(
     private readonly intervalMs: number,
     private readonly job: () => Promise<void>,
   ) {
-    document.addEventListener("visibilitychange", () => this.hurry());
+    document.addEventListener("visibilitychange", () => this.hurry(), { signal: this.#stopped.signal });
+  }
+
+  stop(): void {
+    this.#stopped.abort();
   }
 
   /** Runs it now, or as soon as it has ended. */
@@ -17,7 +22,7 @@ export class Poller {
       return;
     }
     clearTimeout(this.#timer);
-    if (document.hidden) return;
+    if (document.hidden || this.#stopped.signal.aborted) return;
     this.#state = "running";
     const due = performance.now() + this.intervalMs;
     // Later, so that an effect which calls this does not come to depend on all that the job reads.

@@ -2,78 +2,87 @@
 
 import { batch, effect } from "@preact/signals";
 
-import { get, hasStatus, messageOf } from "./api.js";
+import { address, isAtDesk } from "./address.js";
+import { get, hasStatus, load, messageOf, nullIfAbsent } from "./api.js";
 import { gatewayColours, nodeColours } from "./palette.js";
 import { Poller } from "./poller.js";
-import type { Bodies, Cluster, ClusterEvent, Editions, Entity, HeatBox, Navmesh, NodeReport, Plan, Process, Region, Sample, Scripts, Space, Terrain } from "./schema.js";
+import type { Author, Bodies, Cluster, ClusterEvent, Editions, Entity, HeatBox, Navmesh, NodeReport, Plan, Process, Region, Sample, Scripts, Space, Terrain } from "./schema.js";
+import { askToSignIn, author, token } from "./session.js";
 import * as state from "./state.js";
 import { tell } from "./toasts.js";
-import { askForToken, token } from "./token.js";
 
 export const INTERVAL_MS = 1000;
 const MAX_BODIES = 4000;
 const MAX_SAMPLES = 600;
 /** The lists of events and editions are long, so they are read only this often unless something has changed. */
 const EVENTS_INTERVAL_MS = 5000;
+const AUTHOR_INTERVAL_MS = 2000;
 
-let answeredAt = Date.now();
 let eventsRead = { at: 0, sign: "" };
 /** The edition that the maps are of. */
 let mapsEdition: number | undefined;
+/** Whether the samples, events and maps may be another master's or another world's, as after a gap. */
+let hasGap = true;
 
-async function readCluster(): Promise<void> {
-  const cluster = await get<Cluster>("cluster");
-  // After a gap this may be another master, or another world.
-  const isAfresh = !state.isLive.value || cluster.tick < (state.cluster.value?.tick ?? 0);
-  const known = isAfresh ? [] : state.samples.value;
-  const [processes, nodes, regions, spaces, samples, scripts] = await Promise.all([
-    get<Process[]>("processes").then(living),
-    get<NodeReport[]>("nodes").then(living),
+/** What only the dashboard shows. It returns a function that stores it, so that all figures change at once. */
+async function readDetails(cluster: Cluster, processes: Process[]): Promise<() => void> {
+  const known = hasGap ? [] : state.samples.value;
+  const [regions, samples, scripts] = await Promise.all([
     get<Region[]>("regions"),
-    get<Space[]>("spaces"),
     get<Sample[]>(`history?after=${known.at(-1)?.tick ?? 0}`),
     get<Scripts>("scripts"),
   ]);
   const states = processes.map(({ id, state }) => [id, state]);
   const sign = JSON.stringify([cluster.layout_version, cluster.balancer_paused, states, scripts.edition, scripts.running]);
-  const isDue = isAfresh || sign !== eventsRead.sign || Date.now() - eventsRead.at > EVENTS_INTERVAL_MS;
+  const isDue = hasGap || sign !== eventsRead.sign || Date.now() - eventsRead.at > EVENTS_INTERVAL_MS;
   const [events, editions] = isDue
     ? await Promise.all([get<ClusterEvent[]>("events"), get<Editions>("editions")])
     : [state.events.value, state.editions.value];
   if (isDue) eventsRead = { at: Date.now(), sign };
+  return () => {
+    state.regions.value = regions;
+    state.events.value = events;
+    state.editions.value = editions;
+    state.samples.value = [...known, ...samples].slice(-MAX_SAMPLES);
+    if (hasGap || scripts.edition !== mapsEdition) state.maps.value = new Map();
+    mapsEdition = scripts.edition;
+    hasGap = false;
+  };
+}
 
-  answeredAt = Date.now();
+async function readCluster(): Promise<void> {
+  const cluster = await get<Cluster>("cluster");
+  hasGap ||= !state.isLive.value || cluster.tick < (state.cluster.value?.tick ?? 0);
+  const [processes, nodes, spaces] = await Promise.all([get<Process[]>("processes").then(living), get<NodeReport[]>("nodes").then(living), get<Space[]>("spaces")]);
+  const storeDetails = isAtDesk.value ? undefined : await readDetails(cluster, processes);
+
   nodeColours.admit(nodes.map(({ id }) => id));
   gatewayColours.admit(processes.filter(({ role }) => role === "gateway").map(({ id }) => id));
   batch(() => {
     state.link.value = { state: "live" };
+    state.answeredAt.value = Date.now();
     state.cluster.value = cluster;
     state.processes.value = processes;
     state.nodes.value = nodes;
-    state.regions.value = regions;
     state.spaces.value = spaces;
-    state.events.value = events;
-    state.editions.value = editions;
-    state.samples.value = [...known, ...samples].slice(-MAX_SAMPLES);
-    if (isAfresh || scripts.edition !== mapsEdition) state.maps.value = new Map();
+    storeDetails?.();
   });
-  mapsEdition = scripts.edition;
 }
 
 const living = <T extends { state: string }>(all: T[]): T[] => all.filter(({ state }) => state !== "dead");
 
-function nullIfAbsent(error: unknown): null {
-  if (hasStatus(error, 404)) return null;
-  throw error;
+async function noteLoss(error: unknown): Promise<void> {
+  if (hasStatus(error, 401)) await askToSignIn(false);
+  else state.link.value = { state: hasStatus(error, "standby") ? "standby" : "lost", why: messageOf(error) };
 }
 
-async function noteLoss(error: unknown): Promise<void> {
-  if (hasStatus(error, 401)) {
-    await askForToken(false);
-    return;
-  }
-  const seconds = (Date.now() - answeredAt) / 1000;
-  state.link.value = { state: hasStatus(error, "standby") ? "standby" : "lost", why: messageOf(error), seconds };
+/** Asking again and again shows a new role, or a removal, even to one who only watches. */
+async function readAuthor(): Promise<void> {
+  const asked = token.value;
+  if (asked === null) return;
+  // A refused token is dropped, and any other failure shows in what else is read.
+  const answer = await load<Author>("session").catch(() => null);
+  if (answer && asked === token.value) author.value = answer;
 }
 
 async function readBodies(): Promise<void> {
@@ -112,12 +121,14 @@ async function readEntity(): Promise<void> {
     (entity) => ({ id, entity }),
     (error: unknown) => (hasStatus(error, 401) ? { id, needsToken: true } : { id, entity: before?.entity, problem: messageOf(error) }),
   );
+  const found = state.inspected.value?.entity;
+  if (found && !isAtDesk.value && address.value.params.space === undefined) state.showOnMap(found);
 }
 
 /** A lost master, a missing token and a space that has just closed are each told in their own way. */
 function whileLive(what: string, read: () => Promise<void>): Poller {
   return new Poller(INTERVAL_MS, async () => {
-    if (!state.isLive.value) return;
+    if (!state.isLive.value || isAtDesk.value) return;
     await read().catch((error: unknown) => {
       const isToldElsewhere = (["unreachable", "standby", 401, 404] as const).some((status) => hasStatus(error, status));
       if (!isToldElsewhere) tell("error", `Could not read ${what}: ${messageOf(error)}`);
@@ -146,7 +157,9 @@ export function startPolling(): void {
     [whileLive("the plan", readPlan), [state.isPreviewing]],
     [whileLive("the entity", readEntity), [state.selection, token]],
   ] as const) {
-    for (const cause of [state.isLive, ...causes]) cause.subscribe(() => poller.hurry());
+    for (const cause of [state.isLive, isAtDesk, ...causes]) cause.subscribe(() => poller.hurry());
   }
-  refresh();
+  const authorPoller = new Poller(AUTHOR_INTERVAL_MS, readAuthor);
+  token.subscribe(() => authorPoller.hurry());
+  isAtDesk.subscribe(refresh);
 }

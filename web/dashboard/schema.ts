@@ -1,10 +1,20 @@
 // The admin API's JSON, as far as the dashboard reads it. /openapi.json has the whole.
 
+import type { JsonObject } from "./json.js";
+
 /** Min x, min y, max x, max y, in units. */
 export type Rect = [number, number, number, number];
 
 export type Role = "node-master" | "node" | "object-server" | "gateway" | "login" | "map-server";
 export type State = "up" | "standby" | "draining" | "dead";
+
+export type StaffRole = "viewer" | "game_master" | "operator";
+
+export interface Author {
+  /** Null for the admin token. */
+  name: string | null;
+  role: StaffRole;
+}
 
 export interface Cluster {
   tick: number;
@@ -36,6 +46,7 @@ export interface Process {
   version: string;
   cpu: number | null;
   clients: number | null;
+  /** A master's is the URL of its admin endpoint. */
   client_address: string | null;
   metrics_address: string | null;
   records: number | null;
@@ -78,6 +89,8 @@ export interface Space {
   name: string;
   bounds: Rect;
   players: number;
+  /** False for an instance or a copy of a zone. */
+  lasting: boolean;
 }
 
 export interface ClusterEvent {
@@ -122,7 +135,7 @@ export interface Entity extends EntitySummary {
   epoch: { term: number; counter: number };
   incarnation: number | null;
   position: { space: number; x: number; y: number; z: number } | null;
-  fields: Record<string, unknown> | null;
+  fields: JsonObject | null;
   handoffs: { tick: number; from: number; to: number }[];
 }
 

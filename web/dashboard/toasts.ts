@@ -1,13 +1,14 @@
-// Short messages in a corner: what a control has done, and what the API has refused.
+// Short messages in a corner: what an action has done, and what the API has refused.
 
 import { signal } from "@preact/signals";
 
 export interface Toast {
-  tone: "done" | "error";
+  /** An error is in the master's words, and a warning tells of an action that has changed nothing. */
+  tone: "done" | "warning" | "error";
   text: string;
 }
 
-const LIFE_MS = { done: 4000, error: 12_000 };
+const LIFE_MS = { done: 5000, warning: 12_000, error: 12_000 };
 const MAX_TOASTS = 4;
 
 export const toasts = signal<Toast[]>([]);

@@ -2,7 +2,7 @@
 
 import "d3-transition";
 
-import { signal } from "@preact/signals";
+import { type ReadonlySignal, signal } from "@preact/signals";
 import { select, type Selection } from "d3-selection";
 import { type D3ZoomEvent, zoom, zoomIdentity } from "d3-zoom";
 
@@ -24,10 +24,10 @@ export class Stage {
   readonly #surface: Selection<HTMLElement, unknown, null, undefined>;
   readonly #zoom = zoom<HTMLElement, unknown>().clickDistance(4);
   readonly #dots = new Dots(INTERVAL_MS * 1.1);
+  readonly #cleanups: (() => void)[] = [];
   #isGroundStale = true;
   #hasFrameComing = false;
 
-  /** It lasts as long as the page. */
   constructor(
     private readonly element: HTMLElement,
     private readonly ground: HTMLCanvasElement,
@@ -38,18 +38,25 @@ export class Stage {
     });
     this.#zoom.on("end", () => this.#publishView());
     this.#surface = select(element).call(this.#zoom);
-    new ResizeObserver(() => this.#resize()).observe(element);
+    const observer = new ResizeObserver(() => this.#resize());
+    observer.observe(element);
+    this.#cleanups.push(() => observer.disconnect());
 
-    state.bodies.subscribe(({ bodies }) => this.#dots.update(bodies));
-    for (const cause of [state.spaceId, state.spaceBounds]) cause.subscribe(() => this.#show(state.space.value?.bounds, 0));
-    state.destination.subscribe((destination) => this.#show(destination?.rect, FLIGHT_MS));
-    for (const cause of FIGURE_CAUSES) cause.subscribe(() => this.#redraw());
-    for (const cause of [this.camera, ...GROUND_CAUSES]) {
-      cause.subscribe(() => {
-        this.#isGroundStale = true;
-        this.#redraw();
-      });
-    }
+    this.#follow([state.bodies], () => this.#dots.update(state.bodies.value.bodies));
+    this.#follow([state.spaceId, state.spaceBounds], () => this.#show(state.space.value?.bounds, 0));
+    this.#follow([state.destination], () => this.#show(state.destination.value?.rect, FLIGHT_MS));
+    this.#follow(FIGURE_CAUSES, () => this.#redraw());
+    this.#follow([this.camera, ...GROUND_CAUSES], () => {
+      this.#isGroundStale = true;
+      this.#redraw();
+    });
+  }
+
+  /** When its element leaves the page. */
+  close(): void {
+    for (const cleanup of this.#cleanups) cleanup();
+    this.#surface.interrupt();
+    state.destination.value = null;
   }
 
   zoomBy(factor: number): void {
@@ -66,6 +73,10 @@ export class Stage {
     const camera = this.camera.value;
     const body = state.layers.value.bodies ? this.#dots.pick(camera, x, y) : undefined;
     return { body, region: state.regionsHere.value.find(({ rect }) => contains(rect, ...camera.toWorld(x, y))) };
+  }
+
+  #follow(causes: ReadonlySignal<unknown>[], react: () => void): void {
+    for (const cause of causes) this.#cleanups.push(cause.subscribe(react));
   }
 
   #fitting(rect: Rect): Camera {
@@ -87,6 +98,7 @@ export class Stage {
   /** A map that showed its whole space goes on doing so. Any other keeps its middle and its scale. */
   #resize(): void {
     const [before, bounds] = [this.camera.value, state.space.value?.bounds];
+    if (before.width === this.element.clientWidth && before.height === this.element.clientHeight) return;
     if (Math.min(this.element.clientWidth, this.element.clientHeight) <= 2 * MARGIN_PIXELS) return;
     if (!bounds || String(overlap(before.view, bounds)) === String(bounds)) return this.#show(bounds, 0);
     this.panBy((before.width - this.element.clientWidth) / 2, (before.height - this.element.clientHeight) / 2);

@@ -1,23 +1,14 @@
 // One entity: where it is, who holds it, its fields and its latest handoffs.
 
+import { isPlayerId, linkToPage } from "../desk/names.js";
+import { Fields } from "../desk/value.js";
 import { capitalized, span } from "../format.js";
-import { around } from "../map/camera.js";
 import type { Entity } from "../schema.js";
+import { askToSignIn, refusal } from "../session.js";
 import * as state from "../state.js";
-import { askForToken, wasTokenRefused } from "../token.js";
 import { Facts, Icon } from "../widgets.js";
+import { Problem } from "./problem.js";
 import { LinkTo, NodeLink, Sheet } from "./sheet.js";
-
-const SURROUNDINGS_UNITS = 60;
-
-export function showOnMap({ position }: Entity): void {
-  if (position) state.goTo(position.space, around(position.x, position.y, SURROUNDINGS_UNITS));
-}
-
-function valueText(value: unknown): string {
-  if (typeof value === "string") return value || '""';
-  return JSON.stringify(value, (_, part: unknown) => (typeof part === "number" && !Number.isInteger(part) ? Number(part.toPrecision(6)) : part), 1);
-}
 
 function Details({ entity }: { entity: Entity }) {
   const { id, node, object_server, position, epoch, incarnation, fields, handoffs } = entity;
@@ -34,7 +25,10 @@ function Details({ entity }: { entity: Entity }) {
           ["Incarnation", incarnation],
         ]}
       />
-      {position && <p class="actions"><button onClick={() => showOnMap(entity)}><Icon name="target" /> Show on the map</button></p>}
+      <p class="actions">
+        {position && <button onClick={() => state.showOnMap(entity)}><Icon name="target" /> Show on the map</button>}
+        {isPlayerId(id) && <a class="button" href={linkToPage(id)}>Player's page</a>}
+      </p>
       <h3>Latest handoffs</h3>
       {handoffs.length === 0 && <p class="faint">None yet.</p>}
       {handoffs.toReversed().map(({ tick, from, to }) => (
@@ -43,20 +37,20 @@ function Details({ entity }: { entity: Entity }) {
         </p>
       ))}
       {fields && <h3>Fields</h3>}
-      {fields && <Facts of={Object.entries(fields).map(([name, value]) => [name, valueText(value)])} />}
+      {fields && <Fields of={fields} />}
     </>
   );
 }
 
-/** Without the token, only what the map shows of an entity is known. */
+/** Without a token, only what the map shows of an entity is known. */
 function SheetWithoutToken({ id }: { id: string }) {
   const body = state.bodies.value.bodies.find((body) => body.id === id);
   return (
     <Sheet title={capitalized(body?.kind ?? "entity")}>
       <Facts of={[["Id", id], ["Held by", body && <NodeLink id={body.node} />]]} />
-      <p class="faint">Its fields and handoffs need the admin token.</p>
-      {wasTokenRefused.value && <p class="note">The token that was given is wrong.</p>}
-      <p class="actions"><button onClick={() => askForToken(true)}>Give the token</button></p>
+      <p class="faint">Sign in to see its fields and handoffs.</p>
+      <Problem text={refusal.value?.why} />
+      <p class="actions"><button onClick={() => askToSignIn(true)}>Sign in</button></p>
     </Sheet>
   );
 }

@@ -1,49 +1,65 @@
-// The top bar: whether the page is live, the cluster's totals, the search and the balancer's controls.
+// The top bar: whether the page is live, the way to each view, and who is signed in.
 
-import { pauseBalancer } from "../controls.js";
-import { bytes, whole } from "../format.js";
+import { address, isAtDesk, linkTo } from "../address.js";
+import { hasStatus, messageOf, send } from "../api.js";
+import { SECTIONS } from "../desk/desk.js";
+import { span, whole } from "../format.js";
+import { askToSignIn, author, endSession, hasRole, roleTitle, token } from "../session.js";
 import * as state from "../state.js";
-import { Brand, Icon, Stat } from "../widgets.js";
-import { Search } from "./search.js";
+import { tell } from "../toasts.js";
+import { Brand } from "../widgets.js";
 
 function Status() {
-  const [link, cluster] = [state.link.value.state, state.cluster.value];
+  const link = state.link.value.state;
+  const cluster = state.cluster.value;
   if (link === "connecting") return <span class="status">Connecting</span>;
   if (link !== "live") return <span class="status bad">Offline</span>;
+  if (!state.isFresh.value) return <span class="status warn">{span(state.ageSeconds.value)} old</span>;
   if (!cluster?.ready) return <span class="status warn" title="The cluster takes no players yet">Not ready</span>;
   return <span class="status good" title={`Tick ${whole(cluster.tick)}, at ${cluster.tick_hz} a second`}>Live</span>;
 }
 
-function Totals() {
-  const cluster = state.cluster.value;
-  if (!cluster) return <dl class="stats" />;
-  const up = state.nodes.value.filter((node) => node.state === "up").length;
+function Views() {
+  const [here] = address.value.path;
+  const sections = SECTIONS.filter(({ role }) => role === "viewer" || hasRole(role));
   return (
-    <dl class="stats">
-      <Stat name="Players" note={cluster.queued > 0 && `${whole(cluster.queued)} queued`}>{whole(cluster.players)}</Stat>
-      <Stat name="Bodies" hint="All that the nodes simulate, players included">{whole(cluster.bodies)}</Stat>
-      <Stat name="Nodes" hint={`The load calls for ${cluster.nodes_wanted}`} note={cluster.nodes_wanted > up && `${cluster.nodes_wanted} wanted`}>{up}</Stat>
-      <Stat name="Regions" hint={`Layout version ${cluster.layout_version}`}>{whole(state.regions.value.length)}</Stat>
-      <Stat name="Imbalance" hint="The busiest node's load over the mean. 1 is even">{cluster.imbalance.toFixed(2)}</Stat>
-      <Stat name="Store" hint="The size of all that is saved" note={!cluster.store_available && "away"}>{bytes(cluster.store_bytes)}</Stat>
-    </dl>
+    <nav aria-label="Views">
+      <a href={linkTo([])} aria-current={here === undefined ? "page" : undefined}>Cluster</a>
+      {sections.map(({ path, title }) => (
+        <a key={path} href={linkTo([path])} aria-current={here === path ? "page" : undefined}>{title}</a>
+      ))}
+    </nav>
+  );
+}
+
+/** The browser forgets the token even if the master cannot be told. */
+async function signOut(): Promise<void> {
+  const ending = author.value?.name === null ? undefined : send("DELETE", "session");
+  endSession();
+  await ending?.catch((error: unknown) => {
+    if (!hasStatus(error, 401)) tell("error", `You are signed out here, but the master keeps your session until it expires: ${messageOf(error)}`);
+  });
+}
+
+function SignedIn() {
+  if (token.value === null) return isAtDesk.value ? null : <p class="who"><button onClick={() => askToSignIn(true)}>Sign in</button></p>;
+  const who = author.value;
+  return (
+    <p class="who">
+      {who && <bdi title={who.name ?? undefined}>{who.name ?? "Admin token"}</bdi>}
+      {who && <span class="badge">{roleTitle(who.role)}</span>}
+      <button onClick={signOut}>Sign out</button>
+    </p>
   );
 }
 
 export function Header() {
-  const [isPaused, isPreviewing] = [state.cluster.value?.balancer_paused ?? false, state.isPreviewing.value];
   return (
     <header class="top">
       <h1><Brand /></h1>
       <Status />
-      <Totals />
-      <Search />
-      <button aria-pressed={isPreviewing} title="What the planner would do now, and why" onClick={() => (state.isPreviewing.value = !isPreviewing)}>
-        Preview plan
-      </button>
-      <button class={isPaused ? "warn" : ""} disabled={!state.isLive.value} onClick={() => pauseBalancer(!isPaused)}>
-        <Icon name={isPaused ? "play" : "pause"} /> {isPaused ? "Resume balancer" : "Pause balancer"}
-      </button>
+      <Views />
+      <SignedIn />
     </header>
   );
 }

@@ -1,80 +1,77 @@
-// What interrupts: a lost master, trouble in the cluster, the outcomes of controls, and the request for the token.
+// What interrupts: a lost master, trouble in the cluster, and the outcomes of actions.
 
-import { capitalized, counted, span } from "../format.js";
-import { cluster, isLive, link } from "../state.js";
+import type { ComponentChildren } from "preact";
+
+import { linkTo } from "../address.js";
+import { counted, percent, span } from "../format.js";
+import { goToLeader, goToMaster } from "../leader.js";
+import * as state from "../state.js";
 import { dismiss, toasts } from "../toasts.js";
-import { keepToken, reloadWithToken, tokenRequest, wasTokenRefused } from "../token.js";
 import { IconButton, Prose } from "../widgets.js";
-import { Dialog } from "./dialog.js";
+import { sentence } from "./problem.js";
+
+function OtherMasters() {
+  const standbys = state.processes.value.filter((process) => process.state === "standby");
+  const buttons = standbys.flatMap(({ id, client_address: url }) => (url ? [<button key={id} onClick={() => goToMaster(url)}>Go to master {id}</button>] : []));
+  if (buttons.length > 0) return <><span>Still trying. A standby may have taken over:</span> {buttons}</>;
+  return <span>Still trying. If another master has taken over, <code>worldmesh dashboard</code> prints its address.</span>;
+}
 
 export function LinkNotice() {
-  const now = link.value;
-  if (!("why" in now)) return null;
+  const link = state.link.value;
+  if (!("why" in link)) return null;
   return (
-    <div class="lost">
+    <section class="lost" aria-label="Connection">
       <b role="alert">Lost the master.</b>
-      <Prose text={`${capitalized(now.why)}.`} />
-      {cluster.value && `What you see is ${span(now.seconds)} old.`}
-      {now.state === "standby" ? (
-        <button onClick={reloadWithToken}>Go to the leader</button>
-      ) : (
-        <span class="faint">Still trying. If another master has taken over, <code>worldmesh dashboard</code> prints its address.</span>
-      )}
-    </div>
-  );
-}
-
-function Notice({ tone, title, text }: { tone: "bad" | "warn"; title: string; text: string }) {
-  return (
-    <p class={`notice ${tone}`}>
-      <b>{title}</b> <Prose text={text} />
-    </p>
-  );
-}
-
-const sentence = (text: string): string => capitalized(text.endsWith(".") ? text : `${text}.`);
-
-export function ClusterNotices() {
-  const now = cluster.value;
-  if (!now || !isLive.value) return null;
-  const setAside = [
-    now.set_aside_hooks > 0 && counted(now.set_aside_hooks, "hook"),
-    now.set_aside_mail > 0 && counted(now.set_aside_mail, "mail message"),
-  ].filter(Boolean);
-  return (
-    <section class="notices" aria-label="Notices" aria-live="polite">
-      {!now.store_available && <Notice tone="bad" title="The store is away." text="Nothing can be saved until it is back." />}
-      {now.closed && <Notice tone="warn" title="New players must wait." text={sentence(now.closed)} />}
-      {setAside.length > 0 && <Notice tone="warn" title={`Set aside: ${setAside.join(" and ")}.`} text="The list of changes says why." />}
-      {now.refused_mail > 0 && <Notice tone="warn" title={`Refused: ${counted(now.refused_mail, "mail message")}.`} text="`GET /api/v1/mail?state=refused` says why." />}
+      <Prose text={sentence(link.why)} />
+      {state.cluster.value && <span>What you see is {span(state.ageSeconds.value)} old.</span>}
+      {link.state === "standby" ? <button onClick={goToLeader}>Go to the leader</button> : <OtherMasters />}
     </section>
   );
 }
+
+function Notice({ tone, title, children }: { tone: "bad" | "warn"; title: string; children: ComponentChildren }) {
+  return <p class={`notice ${tone}`}><b>{title}</b> <span>{children}</span></p>;
+}
+
+function SlowNodes() {
+  const slowed = state.nodes.value.filter(({ pace }) => pace < 1).sort((a, b) => a.pace - b.pace);
+  const [slowest] = slowed;
+  if (!slowest) return null;
+  const others = slowed.length > 1 ? `, and ${counted(slowed.length - 1, "other node")} too` : "";
+  return <Notice tone="warn" title={`Node ${slowest.id} has slowed to ${percent(slowest.pace)}${others}.`}>The game runs slowly for the players there.</Notice>;
+}
+
+function Troubles() {
+  const cluster = state.cluster.value;
+  if (!cluster || !state.isLive.value) return null;
+  const setAside = [
+    cluster.set_aside_hooks > 0 && counted(cluster.set_aside_hooks, "hook"),
+    cluster.set_aside_mail > 0 && counted(cluster.set_aside_mail, "mail message"),
+  ].filter(Boolean);
+  const why = <a href={linkTo(["mail"])}>See why</a>;
+  return (
+    <>
+      {!cluster.store_available && <Notice tone="bad" title="The store is away.">Nothing can be saved until it is back.</Notice>}
+      {cluster.closed && <Notice tone="warn" title="New players must wait."><Prose text={sentence(cluster.closed)} /></Notice>}
+      <SlowNodes />
+      {setAside.length > 0 && <Notice tone="warn" title={`Set aside: ${setAside.join(" and ")}.`}>{why}</Notice>}
+      {cluster.refused_mail > 0 && <Notice tone="warn" title={`Refused: ${counted(cluster.refused_mail, "mail message")}.`}>{why}</Notice>}
+    </>
+  );
+}
+
+export const ClusterNotices = () => <section class="notices" aria-label="Notices" aria-live="polite"><Troubles /></section>;
 
 export function Toasts() {
   return (
     <div class="toasts" role="status">
       {toasts.value.map((toast) => (
         <p key={toast.text} class={`card ${toast.tone}`}>
-          <Prose text={toast.text} />
+          {toast.tone === "error" ? <Prose text={toast.text} /> : <span>{toast.text}</span>}
           <IconButton icon="close" label="Dismiss" onClick={() => dismiss(toast)} />
         </p>
       ))}
     </div>
-  );
-}
-
-export function TokenDialog() {
-  const request = tokenRequest.value;
-  if (!request) return null;
-  const onCancel = request.isOptional ? () => request.answer(false) : undefined;
-  return (
-    <Dialog title="Admin token" action="Continue" onSubmit={(form) => keepToken(String(form.get("token")).trim())} onCancel={onCancel}>
-      {wasTokenRefused.value && <p class="note">The master has refused that token.</p>}
-      <p>
-        {request.isOptional ? "Changes and players' data need" : "This cluster needs"} the admin token. <code>worldmesh dashboard</code> prints an address that has it.
-      </p>
-      <input name="token" type="password" aria-label="Token" placeholder="Token" autocomplete="off" pattern="\s*[!-~]+\s*" required autofocus />
-    </Dialog>
   );
 }

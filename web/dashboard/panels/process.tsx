@@ -8,7 +8,7 @@ import { DrainButton } from "./processes.js";
 import { Sheet } from "./sheet.js";
 
 function visit({ id, space, rect }: Region): void {
-  state.selection.value = { kind: "region", id };
+  state.select({ kind: "region", id });
   state.goTo(space, rect);
 }
 

@@ -7,6 +7,7 @@ import { drain } from "../controls.js";
 import { capitalized, counted, millis, percent, roleName, whole } from "../format.js";
 import { gatewayColours, INK, nodeColours } from "../palette.js";
 import type { Process, Role } from "../schema.js";
+import { seesControls } from "../session.js";
 import * as state from "../state.js";
 import { Swatch } from "../widgets.js";
 import { Dialog } from "./dialog.js";
@@ -29,6 +30,7 @@ const OVERLOAD = 0.8;
 const toDrain = signal<Process | null>(null);
 
 export function DrainButton({ process }: { process: Process }) {
+  if (!seesControls.value) return null;
   const label = `Drain ${roleName(process.role)} ${process.id}`;
   return <button class="drain" aria-label={label} disabled={!state.isLive.value} onClick={() => (toDrain.value = process)}>Drain</button>;
 }
@@ -42,7 +44,7 @@ export function DrainDialog() {
     void drain(process);
   };
   return (
-    <Dialog title={`Drain ${roleName(process.role)} ${process.id}?`} action="Drain" onSubmit={confirm} onCancel={close}>
+    <Dialog title={`Drain ${roleName(process.role)} ${process.id}?`} action="Drain" isGrave onSubmit={confirm} onCancel={close}>
       <p>{DRAIN_EFFECTS[process.role]} This cannot be undone.</p>
     </Dialog>
   );

@@ -5,6 +5,7 @@ import { useEffect, useState } from "preact/hooks";
 import { merge, move, pin, split } from "../controls.js";
 import { percent, whole } from "../format.js";
 import type { Region } from "../schema.js";
+import { seesControls } from "../session.js";
 import * as state from "../state.js";
 import { Choice, Facts } from "../widgets.js";
 import { NodeLink, Sheet } from "./sheet.js";
@@ -106,7 +107,7 @@ export function RegionSheet({ id }: { id: number }) {
   const [x0, y0, x1, y1] = region.rect;
   return (
     <Sheet title={`Region ${id}`}>
-      <Controls region={region} />
+      {seesControls.value && <Controls region={region} />}
       <Facts
         of={[
           ["Held by", <NodeLink id={region.node} />],

@@ -7,7 +7,6 @@ import type { Entity, EntitySummary } from "../schema.js";
 import * as state from "../state.js";
 import { tell } from "../toasts.js";
 import { Icon } from "../widgets.js";
-import { showOnMap } from "./entity.js";
 
 const MAX_LISTED = 2000;
 const MAX_MATCHES = 8;
@@ -29,12 +28,12 @@ async function inspect(id: string): Promise<void> {
   try {
     const entity = await get<Entity>(`entities/${id}`);
     state.inspection.value = { id, entity };
-    state.selection.value = { kind: "entity", id };
-    showOnMap(entity);
+    state.select({ kind: "entity", id });
+    state.showOnMap(entity);
   } catch (error) {
     if (!hasStatus(error, 401)) return tell("error", `Could not inspect ${id}: ${messageOf(error)}`);
     state.inspection.value = { id, needsToken: true };
-    state.selection.value = { kind: "entity", id };
+    state.select({ kind: "entity", id });
   }
 }
 
@@ -77,7 +76,7 @@ export function Search() {
         aria-label="Find an entity"
         aria-controls="matches"
         aria-autocomplete="list"
-        aria-activedescendant={isOpen ? `match-${active}` : undefined}
+        aria-activedescendant={isOpen && matches.length > 0 ? `match-${active}` : undefined}
         placeholder="Find an entity by id or kind"
         autocomplete="off"
         value={text}
@@ -86,13 +85,13 @@ export function Search() {
         onFocus={open}
         onBlur={() => setKnown(null)}
       />
-      <ul id="matches" class="card" role="listbox" hidden={!isOpen} onMouseDown={(event) => event.preventDefault()}>
+      <ul id="matches" class="card" role="listbox" aria-label="Matches" hidden={!isOpen} onMouseDown={(event) => event.preventDefault()}>
         {matches.map((match, index) => (
           <li key={match.id} id={`match-${index}`} role="option" aria-selected={index === active} onClick={() => choose(match)}>
             <b>{match.kind ?? "entity"}</b> <span class="faint">{match.id}</span>
           </li>
         ))}
-        {matches.length === 0 && <li class="faint">Nothing of that kind. A whole id finds any entity.</li>}
+        {matches.length === 0 && <li class="faint" role="option" aria-disabled="true">Nothing of that kind. A whole id finds any entity.</li>}
       </ul>
     </div>
   );

@@ -3,10 +3,10 @@
 import type { ComponentChildren } from "preact";
 
 import { nodeColours } from "../palette.js";
-import { selection, type Selection } from "../state.js";
+import { select, type Selection } from "../state.js";
 import { IconButton, Swatch } from "../widgets.js";
 
-const deselect = () => (selection.value = null);
+const deselect = () => select(null);
 
 export function Sheet({ title, onClose = deselect, children }: { title: string; onClose?(): void; children: ComponentChildren }) {
   return (
@@ -15,13 +15,13 @@ export function Sheet({ title, onClose = deselect, children }: { title: string; 
         <h2>{title}</h2>
         <IconButton icon="close" label="Close" onClick={onClose} />
       </header>
-      <div class="scroll">{children}</div>
+      <div class="scroll" tabIndex={0}>{children}</div>
     </section>
   );
 }
 
 export function LinkTo({ target, children }: { target: Selection; children: ComponentChildren }) {
-  return <button class="link" onClick={() => (selection.value = target)}>{children}</button>;
+  return <button class="link" onClick={() => select(target)}>{children}</button>;
 }
 
 export function NodeLink({ id }: { id: number }) {

@@ -3,6 +3,7 @@
 import { type Signal, useSignal } from "@preact/signals";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
+import { linkWith, visit } from "../address.js";
 import { capitalized, counted, whole } from "../format.js";
 import { HEAT_COLOURS, hotSpot } from "../map/heat.js";
 import { DOOR_COLOUR, HEIGHT_COLOURS } from "../map/heights.js";
@@ -37,7 +38,7 @@ function Toolbar() {
   const isRepeated = (name: string) => spaces.filter((space) => space.name === name).length > 1;
   return (
     <header>
-      <select aria-label="Space" value={state.spaceId.value} onChange={(event) => (state.chosenSpace.value = Number(event.currentTarget.value))}>
+      <select aria-label="Space" value={state.spaceId.value} onChange={(event) => visit(linkWith({ space: event.currentTarget.value }))}>
         {spaces.map(({ id, name, players }) => (
           <option key={id} value={id}>{`${capitalized(name)}${isRepeated(name) ? ` ${id}` : ""} · ${counted(players, "player")}`}</option>
         ))}
@@ -110,20 +111,24 @@ function steer(stage: Stage, event: KeyboardEvent): void {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (pan) stage.panBy(pan[0] * PAN_PIXELS, pan[1] * PAN_PIXELS);
   if (factor) stage.zoomBy(factor);
+  if (event.key === "Enter") selectAt(stage, { offsetX: stage.camera.value.width / 2, offsetY: stage.camera.value.height / 2 });
   if (pan || factor) event.preventDefault();
 }
 
-function selectAt(stage: Stage, { offsetX, offsetY }: MouseEvent): void {
+function selectAt(stage: Stage, { offsetX, offsetY }: { offsetX: number; offsetY: number }): void {
   const { body, region } = stage.pick(offsetX, offsetY);
-  if (body) state.selection.value = { kind: "entity", id: body.id };
-  else state.selection.value = region ? { kind: "region", id: region.id } : null;
+  if (body) state.select({ kind: "entity", id: body.id });
+  else state.select(region ? { kind: "region", id: region.id } : null);
 }
 
 export function World() {
   const [surface, ground, figures] = [useRef<HTMLDivElement>(null), useRef<HTMLCanvasElement>(null), useRef<HTMLCanvasElement>(null)];
   const [[stage, setStage], pointer] = [useState<Stage>(), useSignal<Pointer>(null)];
   useLayoutEffect(() => {
-    if (surface.current && ground.current && figures.current) setStage(new Stage(surface.current, ground.current, figures.current));
+    if (!surface.current || !ground.current || !figures.current) return;
+    const stage = new Stage(surface.current, ground.current, figures.current);
+    setStage(stage);
+    return () => stage.close();
   }, []);
   return (
     <section class="card world" aria-label="World">
@@ -134,6 +139,7 @@ export function World() {
           ref={surface}
           role="application"
           aria-label="Map"
+          aria-description="The arrow keys move it, plus and minus zoom, and Enter inspects what is in the middle"
           tabIndex={0}
           onClick={(event) => stage && selectAt(stage, event)}
           onKeyDown={(event) => stage && steer(stage, event)}
