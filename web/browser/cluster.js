@@ -21,6 +21,8 @@ export async function waitFor(what, attempt) {
   throw new Error(`gave up waiting for ${what}`);
 }
 
+export const programPath = (name) => execFileSync("sh", ["-c", `command -v ${name}`], { encoding: "utf8" }).trim();
+
 /** A setting is `KEY=VALUE`, or a whole option of `up`. All that it starts is stopped after the test `t`. */
 export async function up(t, ...settings) {
   const [dir, children] = [mkdtempSync(join(tmpdir(), "worldmesh-")), []];
@@ -30,7 +32,7 @@ export async function up(t, ...settings) {
     children.unshift([child, once(child, "exit")]);
     return children[0];
   };
-  const executablePath = process.env.CHROMIUM ?? execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
+  const executablePath = process.env.CHROMIUM ?? programPath("chromium");
   // It starts with the first page. WebRTC is kept from announcing names to the local network.
   let browser;
   const launch = () => (browser ??= chromium.launch({ executablePath, args: ["--disable-features=WebRtcHideLocalIpsWithMdns"] }));
@@ -74,6 +76,18 @@ export async function up(t, ...settings) {
   };
   const open = (query = {}, options = {}) => visit(`${file.play}?${new URLSearchParams(query)}`, options);
   return { ...file, dashboard: `${file.admin}/`, dir, supervisor, run, restart, admin, visit, open, errors };
+}
+
+/** Another process holds the lock of the cluster's SQLite store meanwhile, so that nothing can be written. */
+export async function whileStoreIsLocked({ dir }, work) {
+  const script = "import sqlite3, sys; store = sqlite3.connect(sys.argv[1], timeout=60); store.execute('BEGIN EXCLUSIVE'); print(flush=True); sys.stdin.read()";
+  const holder = spawn("python3", ["-c", script, join(dir, "store.sqlite")], { stdio: ["pipe", "pipe", "inherit"] });
+  try {
+    await once(holder.stdout, "data");
+    await work();
+  } finally {
+    holder.stdin.end();
+  }
 }
 
 /** The page forbids `eval`, which Playwright's own waiting needs. */

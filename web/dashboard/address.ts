@@ -49,6 +49,8 @@ export function visit(link: string): void {
 
 /** It takes the present view's place in the browser's history. */
 export function amend(params: Params): void {
+  // The browser may have gone to another view, and not yet have said so.
+  if (linkTo(parse(location.hash).path) !== linkTo(address.value.path)) return;
   const link = linkWith(params);
   history.replaceState(null, "", link === "#/" ? location.pathname + location.search : link);
   address.value = parse(link);

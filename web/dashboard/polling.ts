@@ -65,6 +65,7 @@ async function readCluster(): Promise<void> {
     state.processes.value = processes;
     state.nodes.value = nodes;
     state.spaces.value = spaces;
+    state.hasDetails.value = storeDetails !== undefined;
     storeDetails?.();
   });
 }

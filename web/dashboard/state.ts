@@ -23,6 +23,8 @@ export interface Cut {
 export const link = signal<Link>({ state: "connecting" });
 /** When the master last answered, in milliseconds since 1970. */
 export const answeredAt = signal(Date.now());
+/** Whether the regions, events and samples are as new as that. They are not read while the desk is shown. */
+export const hasDetails = signal(false);
 export const cluster = signal<Cluster | null>(null);
 /** These two leave out the dead. */
 export const processes = signal<Process[]>([]);

@@ -1,7 +1,7 @@
 // Each action asks first, in a dialog that stays until the master has answered. The dialog does not belong to the list
 // that opened it, so what is typed there outlasts a change of that list.
 
-import { signal } from "@preact/signals";
+import { signal, useSignal } from "@preact/signals";
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 
@@ -44,10 +44,12 @@ interface DialogProps {
 
 export function ActionDialog({ run, doubt = "It may or may not have been done.", children, ...dialog }: DialogProps) {
   const [problem, setProblem] = useState<string>();
-  const [isBusy, setBusy] = useState(false);
+  // A signal changes at once, so a second press that comes before the next render finds it set.
+  const isBusy = useSignal(false);
   const submit = async (form: FormData) => {
+    if (isBusy.value) return;
+    isBusy.value = true;
     const own = openAction.value;
-    setBusy(true);
     setProblem(undefined);
     try {
       const outcome = await run(form);
@@ -59,14 +61,14 @@ export function ActionDialog({ run, doubt = "It may or may not have been done.",
       if (openAction.value === own) setProblem(why);
       else tell("error", `${dialog.action}: ${why}`);
     }
-    setBusy(false);
+    isBusy.value = false;
     refreshResources();
   };
   return (
-    <Dialog {...dialog} isBusy={isBusy} onSubmit={submit} onCancel={() => (openAction.value = null)}>
+    <Dialog {...dialog} isBusy={isBusy.value} onSubmit={submit} onCancel={() => (openAction.value = null)}>
       {children}
       <Problem text={problem} />
-      {isBusy && <p class="faint" role="status">Waiting for the master…</p>}
+      {isBusy.value && <p class="faint" role="status">Waiting for the master…</p>}
     </Dialog>
   );
 }

@@ -17,8 +17,8 @@ import { forgetNames } from "./names.js";
 import { PlayerPage } from "./player.js";
 import { RecordPage } from "./record.js";
 import { ReportQueue } from "./reports.js";
-import { TablePage } from "./rows.js";
 import { Staff } from "./staff.js";
+import { TablePage } from "./tables.js";
 
 interface Section {
   path: string;

@@ -1,6 +1,6 @@
 // Finds players, accounts and other records, by a part of a name or by an id.
 
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
 import { address, amend, queryOf } from "../address.js";
 import { load, nullIfAbsent } from "../api.js";
@@ -90,15 +90,14 @@ export function Find() {
   const asked = address.value.params.q ?? "";
   const [typed, setTyped] = useState(asked);
   const box = useRef<HTMLInputElement>(null);
-  const ask = () => {
-    if (address.value.path[0] === "find") amend({ q: typed || undefined });
-  };
+  const ask = () => amend({ q: typed || undefined });
   useLayoutEffect(() => box.current?.focus(), []);
   useLayoutEffect(() => setTyped(asked), [asked]);
-  useEffect(() => {
+  useLayoutEffect(() => {
+    if (typed === asked) return;
     const timer = setTimeout(ask, PAUSE_MS);
     return () => clearTimeout(timer);
-  }, [typed]);
+  }, [typed, asked]);
   return (
     <div class="narrow">
       <Title text="Find a player" />

@@ -7,12 +7,13 @@ import { type Change, changesBetween } from "./changes.js";
 import { Card, PAGE_LIMIT, Paged } from "./layout.js";
 import { plainName, RecordLink } from "./names.js";
 import { Loaded, useResource } from "./resource.js";
+import { RowText } from "./row.js";
 import type { RowChange, Transaction } from "./schema.js";
 import { Time } from "./time.js";
-import { isEmpty, Members, Value } from "./value.js";
+import { isEmpty, Value } from "./value.js";
 
 /** Rows that only serve a service's own searches and limits. */
-const BOOKKEEPING_TABLES = new Set(["social_listing_term", "social_pace", "social_last_broadcast"]);
+const BOOKKEEPING_TABLES = new Set(["social_listing_term", "social_guild_name", "social_pace", "social_last_broadcast"]);
 /** A difference as large as this is one between two ids or two dates, and means nothing. */
 const MAX_SHOWN_DIFFERENCE = 10n ** 12n;
 
@@ -37,6 +38,7 @@ function Difference({ change }: { change: Change }) {
       </ul>
     );
   }
+  if (change.before === undefined) return <div><Value of={change.after} field={field} /></div>;
   const step = <><Value of={change.before} field={field} /> → <Value of={change.after} field={field} /></>;
   if (change.kind === "value" || field.endsWith("_ms") || change.by >= MAX_SHOWN_DIFFERENCE || -change.by >= MAX_SHOWN_DIFFERENCE) return <div>{step}</div>;
   return <div><b class={change.by > 0 ? "good" : "bad"}>{change.by > 0 ? `+${change.by}` : `−${-change.by}`}</b> <span class="faint">({step})</span></div>;
@@ -47,10 +49,14 @@ function Changes({ before, after }: { before: JsonObject; after: JsonObject }) {
 }
 
 function RowChanges({ row: { table, before, after } }: { row: RowChange }) {
+  const verb = !before ? <b class="good">added</b> : !after ? <b class="bad">removed</b> : <b>changed</b>;
   return (
     <div class="change">
       <span class="faint">{plainName(table)}</span>
-      {before && after ? <div><Changes before={before} after={after} /></div> : <div><b class={after ? "good" : "bad"}>{after ? "added" : "removed"}</b> <Members of={after ?? before ?? {}} /></div>}
+      <div>
+        {verb} <RowText table={table} fields={after ?? before ?? {}} />
+        {before && after && <Changes before={before} after={after} />}
+      </div>
     </div>
   );
 }

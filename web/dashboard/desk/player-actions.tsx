@@ -23,8 +23,8 @@ const Reason = () => <Field label="Reason" hint="The player sees it."><input nam
 function Duration({ usual }: { usual: number }) {
   return (
     <Field label="For how long">
-      <select name="seconds" defaultValue={String(usual)}>
-        {DURATIONS.map(([text, seconds]) => <option key={text} value={seconds}>{text}</option>)}
+      <select name="seconds">
+        {DURATIONS.map(([text, seconds]) => <option key={text} value={seconds} selected={seconds === usual}>{text}</option>)}
         <option value="">For good</option>
       </select>
     </Field>

@@ -14,8 +14,8 @@ import { nameOf, PersonLink, RecordLink } from "./names.js";
 import { BanDialog, KickDialog, LiftBanDialog, LiftMuteDialog, MoveDialog, MuteDialog, RenameDialog } from "./player-actions.js";
 import { ReportsAbout } from "./reports.js";
 import { Loaded, useResource } from "./resource.js";
-import { OwnedTables } from "./rows.js";
 import type { Account, Player, RowPage, Sanction } from "./schema.js";
+import { OwnedTables } from "./tables.js";
 import { TimeAhead } from "./time.js";
 import { Fields } from "./value.js";
 

@@ -9,8 +9,8 @@ import { Card, Title } from "./layout.js";
 import { MailFor } from "./mail.js";
 import { isolated, plainName, useName } from "./names.js";
 import { Loaded, useResource } from "./resource.js";
-import { OwnedTables } from "./rows.js";
 import type { SavedRecord } from "./schema.js";
+import { OwnedTables } from "./tables.js";
 import { Fields } from "./value.js";
 
 export function RecordPage({ id }: { id: string }) {
@@ -31,7 +31,7 @@ export function RecordPage({ id }: { id: string }) {
             <UnansweredGift to={id} name={isolated(title)} />
             <div class="columns">
               <div>
-                <Card title="Durable fields">{record ? <Fields of={record.fields} /> : <p class="faint">The store has no record with this id.</p>}</Card>
+                <Card title="Durable fields">{record ? <Fields of={record.fields} /> : <p class="faint">The store has no fields for this id.</p>}</Card>
                 <OwnedTables owner={id} />
               </div>
               <div>

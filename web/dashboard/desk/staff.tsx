@@ -30,7 +30,9 @@ const isSelf = ({ name }: StaffMember): boolean => name === author.value?.name;
 function RoleField({ role }: { role: StaffRole }) {
   return (
     <Field label="Role">
-      <select name="role" defaultValue={role}>{ROLES.map((role) => <option key={role} value={role}>{capitalized(roleTitle(role))}</option>)}</select>
+      <select name="role">
+        {ROLES.map((option) => <option key={option} value={option} selected={option === role}>{capitalized(roleTitle(option))}</option>)}
+      </select>
     </Field>
   );
 }

@@ -41,9 +41,10 @@ export function Members({ of }: { of: JsonObject }) {
   if (members.length === 0) return <span class="faint">nothing</span>;
   return (
     <span class="members">
-      {members.map(([name, value]) => (
+      {members.map(([name, value], index) => (
         <Fragment key={name}>
-          <span class={isObject(value) ? "member nested" : "member"}><bdi class="faint">{name}</bdi> <Value of={value} field={name} /></span>{" "}
+          {index > 0 && " "}
+          <span class={isObject(value) ? "member nested" : "member"}><bdi class="faint">{name}</bdi> <Value of={value} field={name} /></span>
         </Fragment>
       ))}
     </span>

@@ -2,7 +2,7 @@
 
 import { useEffect } from "preact/hooks";
 
-import { isFresh, select, selection } from "../state.js";
+import { hasDetails, isFresh, select, selection } from "../state.js";
 import { Editions } from "./editions.js";
 import { Events } from "./events.js";
 import { DrainDialog, Processes } from "./processes.js";
@@ -23,7 +23,7 @@ export function Dashboard() {
   }, []);
   return (
     <>
-      <main class={isFresh.value ? "dashboard" : "dashboard stale"}>
+      <main class={isFresh.value && hasDetails.value ? "dashboard" : "dashboard stale"}>
         <Summary />
         <World />
         <Trends />

@@ -26,7 +26,7 @@ function Details({ entity }: { entity: Entity }) {
         ]}
       />
       <p class="actions">
-        {position && <button onClick={() => state.showOnMap(entity)}><Icon name="target" /> Show on the map</button>}
+        {position && <button onClick={() => state.showOnMap(entity)}><Icon name="target" /> Show on map</button>}
         {isPlayerId(id) && <a class="button" href={linkToPage(id)}>Player's page</a>}
       </p>
       <h3>Latest handoffs</h3>

@@ -20,7 +20,8 @@ function Status() {
 }
 
 function Views() {
-  const [here] = address.value.path;
+  const [first] = address.value.path;
+  const here = first === "players" || first === "records" ? "find" : first;
   const sections = SECTIONS.filter(({ role }) => role === "viewer" || hasRole(role));
   return (
     <nav aria-label="Views">

@@ -16,7 +16,7 @@ function Totals() {
       <Stat name="Players" note={cluster.queued > 0 && `${whole(cluster.queued)} queued`}>{whole(cluster.players)}</Stat>
       <Stat name="Bodies" hint="All that the nodes simulate, players included">{whole(cluster.bodies)}</Stat>
       <Stat name="Nodes" hint={`The load calls for ${cluster.nodes_wanted}`} note={cluster.nodes_wanted > up && `${cluster.nodes_wanted} wanted`}>{up}</Stat>
-      <Stat name="Regions" hint={`Layout version ${cluster.layout_version}`}>{whole(state.regions.value.length)}</Stat>
+      <Stat name="Regions" hint={`Layout version ${cluster.layout_version}`}>{state.hasDetails.value ? whole(state.regions.value.length) : "…"}</Stat>
       <Stat name="Imbalance" hint="The busiest node's load over the mean. 1 is even">{cluster.imbalance.toFixed(2)}</Stat>
       <Stat name="Store" hint="The size of all that is saved" note={!cluster.store_available && "away"}>{bytes(cluster.store_bytes)}</Stat>
     </dl>

@@ -130,6 +130,11 @@ export function World() {
     setStage(stage);
     return () => stage.close();
   }, []);
+  // In a narrow window, what selects something may be far from the map, over which its sheet opens.
+  const chosen = state.selection.value;
+  useLayoutEffect(() => {
+    if (chosen) surface.current?.scrollIntoView({ block: "nearest" });
+  }, [chosen?.kind, chosen?.id]);
   return (
     <section class="card world" aria-label="World">
       <Toolbar />

@@ -6,8 +6,8 @@ import { capitalized, counted } from "../format.js";
 import { Card, PAGE_SIZE, PageLinks, Title } from "./layout.js";
 import { plainName, RecordLink } from "./names.js";
 import { Loaded, useResource } from "./resource.js";
+import { RowText } from "./row.js";
 import type { OwnedRows, Row, RowPage } from "./schema.js";
-import { Members } from "./value.js";
 
 const ROWS_PER_TABLE = 5;
 /** What a game master looks for first, in this order. Any other table is folded. */
@@ -20,13 +20,15 @@ const MAIN_TABLES = new Map([
 
 const titleOf = (table: string): string => MAIN_TABLES.get(table) ?? capitalized(plainName(table));
 
-const Rows = ({ rows }: { rows: Row[] }) => <ul class="entries">{rows.map(({ fields }, index) => <li key={index}><Members of={fields} /></li>)}</ul>;
+function Rows({ table, rows }: { table: string; rows: Row[] }) {
+  return <ul class="entries">{rows.map(({ fields }, index) => <li key={index}><div><RowText table={table} fields={fields} /></div></li>)}</ul>;
+}
 
 function FirstRows({ owner, owned: { table, rows, more } }: { owner: string; owned: OwnedRows }) {
   return (
     <>
-      <Rows rows={rows} />
-      {more && <p><a href={linkTo(["records", owner, table])}>All rows of {table}</a></p>}
+      <Rows table={table} rows={rows} />
+      {more && <p><a href={linkTo(["records", owner, table])}>Show all</a></p>}
     </>
   );
 }
@@ -65,7 +67,7 @@ export function TablePage({ owner, table }: { owner: string; table: string }) {
     <div class="narrow">
       <Title text={titleOf(table)}><span>of <RecordLink id={owner} /></span></Title>
       <Loaded resource={resource}>
-        {({ rows, next, count }) => <Card title={counted(count, "row")}><Rows rows={rows} /><PageLinks param="after" next={next ?? undefined} /></Card>}
+        {({ rows, next, count }) => <Card title={counted(count, "row")}><Rows table={table} rows={rows} /><PageLinks param="after" next={next ?? undefined} /></Card>}
       </Loaded>
     </div>
   );
