@@ -140,6 +140,12 @@ test("an operator gives the token when asked, changes the layout by hand, and re
   await press(partSheet, "Merge region");
   await partSheet.getByText("It has been split or merged.").waitFor();
 
+  await page.getByRole("application", { name: "Map" }).press("Enter");
+  await partSheet.waitFor({ state: "detached" });
+  await panel(page, /^Region \d+$/).getByText("Held by").waitFor();
+  await page.goBack();
+  await partSheet.waitFor();
+
   await page.getByLabel("Find an entity").fill("987654");
   await page.keyboard.press("Enter");
   await page.getByText("Could not inspect 987654: there is no entity 987654").waitFor();

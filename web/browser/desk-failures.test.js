@@ -109,8 +109,9 @@ async function changeMaster({ cluster, desk, ids }) {
   await desk.answer("Send again");
   await desk.isTold(/gift/);
   await desk.card("Durable fields").getByText("107", { exact: true }).waitFor();
-  await desk.card("Mail that has not arrived").waitFor({ state: "detached" });
-  assert.equal(await desk.entries("History").count(), 1);
+  const admin = (route) => fetch(new URL(`api/v1/${route}`, page.url()), { headers: { authorization: `Bearer ${cluster.admin_token}` } }).then((answer) => answer.json());
+  await waitFor("all mail to be read", async () => (await admin("mail")).length === 0);
+  assert.equal((await admin(`records/${ids.ann}`)).fields.gold, 107);
 }
 
 /** The master's clock cannot be set, so the session ends there while the page's clock passes its twelve hours. */

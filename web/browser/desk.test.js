@@ -304,7 +304,8 @@ async function usePhone({ cluster, ids, play, hears }) {
   await hears("ann", line);
   await play((line) => players.ann.client.report(players.arabic.id, line), line);
   await hire(cluster, LONG_STAFF_NAME, "operator");
-  const desk = await Desk.signedIn(cluster, LONG_STAFF_NAME, "#/reports", PHONE);
+  // Through a proxy, as off loopback, nothing at all can be read without a token.
+  const desk = await Desk.signedIn(cluster, LONG_STAFF_NAME, "#/reports", { ...PHONE, extraHTTPHeaders: { via: "1.1 proxy" } });
   await desk.check("phone-reports");
   await desk.follow(NAMES.arabic);
   await desk.press("Mute");
@@ -321,8 +322,14 @@ async function usePhone({ cluster, ids, play, hears }) {
   await desk.go(`#/players/${ids.ann}`);
   await desk.card("Letters").waitFor();
   await desk.check("phone-history");
+  await desk.follow("Robert", desk.entries("History").filter({ hasText: "Accept" }));
+  await desk.isAt("Robert");
+  const isInSight = ({ y }) => y > 0 && y < PHONE.viewport.height;
+  await waitFor("the trade to be in sight", async () => isInSight(await desk.entries("History").first().boundingBox()));
+  await desk.page.goBack();
   await desk.follow("Show on the map");
   await desk.card(`Player ${NAMES.ann}`).waitFor();
+  await desk.card("Editions").waitFor();
   await desk.check("phone-map");
   await desk.page.close();
 }

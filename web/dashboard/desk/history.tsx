@@ -1,5 +1,7 @@
 // A record's audit log as a list of changes, the newest first. Each other party links to the same entry in its own history.
 
+import { useLayoutEffect, useRef } from "preact/hooks";
+
 import { address, queryOf } from "../address.js";
 import { capitalized, whole } from "../format.js";
 import { isObject, type Json, type JsonObject } from "../json.js";
@@ -82,7 +84,7 @@ function Entry({ transaction, id }: { transaction: Transaction; id: string }) {
       <p class="line">
         <span>
           <b>{titleOf(transaction)}</b>
-          {sender !== null && sender !== id && <> from <RecordLink id={sender} /></>}
+          {sender !== null && sender !== id && sender !== entity && <> from <RecordLink id={sender} /></>}
           {entity !== id && <> by <RecordLink id={entity} params={here} /></>}
         </span>
         <span class="faint end">{committed_ms === null ? `tick ${whole(tick)}` : <Time ms={committed_ms} />}</span>
@@ -102,8 +104,13 @@ function Entry({ transaction, id }: { transaction: Transaction; id: string }) {
 export function History({ id }: { id: string }) {
   const { before } = address.value.params;
   const resource = useResource<Transaction[]>(`entities/${encodeURIComponent(id)}/history${queryOf({ before, limit: PAGE_LIMIT })}`);
+  // A link from the other party leads to one change, and in a narrow window the history is far down the page.
+  const caption = useRef<HTMLSpanElement>(null);
+  useLayoutEffect(() => {
+    if (before !== undefined && resource.answer) caption.current?.closest("section")?.querySelector("li")?.scrollIntoView({ block: "nearest" });
+  }, [resource.answer === undefined]);
   return (
-    <Card title="History" aside={<span class="faint">{before === undefined ? "Newest first" : "From an earlier change back"}</span>}>
+    <Card title="History" aside={<span class="faint" ref={caption}>{before === undefined ? "Newest first" : "From an earlier change back"}</span>}>
       <Loaded resource={resource}>
         {(transactions) => (
           <Paged items={transactions} param="before" cursorOf={({ sequence }) => sequence} empty="No changes.">

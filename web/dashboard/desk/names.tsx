@@ -6,6 +6,7 @@ import { useEffect } from "preact/hooks";
 import { linkTo, type Params } from "../address.js";
 import { load } from "../api.js";
 import { Poller } from "../poller.js";
+import { token } from "../session.js";
 import { inTurn } from "./resource.js";
 import type { Named, Person } from "./schema.js";
 
@@ -20,7 +21,7 @@ const wanted = new Set<string>();
 
 const lookups = new Poller(RETRY_MS, async () => {
   const ids = [...wanted].slice(0, MAX_PER_LOOKUP);
-  if (ids.length === 0) return;
+  if (ids.length === 0 || token.value === null) return;
   const found = await inTurn(() => load<Named[]>(`names?ids=${ids.join()}`)).catch(() => null);
   if (!found) return;
   for (const id of ids) wanted.delete(id);

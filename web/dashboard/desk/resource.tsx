@@ -34,6 +34,7 @@ export function refreshResources(): void {
 let reads = 0;
 const waitingReads: (() => void)[] = [];
 
+/** Runs a read once fewer than `MAX_READS` others are under way. */
 export async function inTurn<T>(read: () => Promise<T>): Promise<T> {
   if (reads < MAX_READS) reads++;
   else await new Promise<void>((resolve) => waitingReads.push(resolve));

@@ -24,10 +24,10 @@ function Origin({ letter: { origin } }: { letter: JsonObject }) {
 
 function letterText(letter: JsonObject) {
   const { subject, text, goods, cash_on_delivery, sent_ms, is_read } = letter;
-  const held = isObject(goods) ? { money: goods.money || null, items: goods.items ?? null, "cash on delivery": cash_on_delivery || null } : {};
+  const held: JsonObject = isObject(goods) ? { money: goods.money || null, items: goods.items ?? null, "cash on delivery": cash_on_delivery || null } : {};
   return (
     <>
-      <b>{isEmpty(subject) ? "No subject" : <Value of={subject} />}</b> <Origin letter={letter} />{" "}
+      <b>{isEmpty(subject) ? "No subject" : <Value of={subject} />}</b> · <Origin letter={letter} />{" "}
       <span class="faint">· <Value of={sent_ms} field="sent_ms" />{!is_read && " · unread"}</span>
       {!isEmpty(text) && <p class="quote"><Value of={text} /></p>}
       {!Object.values(held).every(isEmpty) && <div><Members of={held} /></div>}

@@ -4,7 +4,7 @@ import { address, isAtDesk, linkTo } from "../address.js";
 import { hasStatus, messageOf, send } from "../api.js";
 import { SECTIONS } from "../desk/desk.js";
 import { span, whole } from "../format.js";
-import { askToSignIn, author, endSession, hasRole, roleTitle, token } from "../session.js";
+import { askToSignIn, author, endSession, hasRole, roleTitle, signInRequest, token } from "../session.js";
 import * as state from "../state.js";
 import { tell } from "../toasts.js";
 import { Brand } from "../widgets.js";
@@ -12,6 +12,7 @@ import { Brand } from "../widgets.js";
 function Status() {
   const link = state.link.value.state;
   const cluster = state.cluster.value;
+  if (signInRequest.value?.isOptional === false) return <span class="status">Signed out</span>;
   if (link === "connecting") return <span class="status">Connecting</span>;
   if (link !== "live") return <span class="status bad">Offline</span>;
   if (!state.isFresh.value) return <span class="status warn">{span(state.ageSeconds.value)} old</span>;

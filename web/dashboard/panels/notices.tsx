@@ -44,7 +44,7 @@ function SlowNodes() {
 
 function Troubles() {
   const cluster = state.cluster.value;
-  if (!cluster || !state.isLive.value) return null;
+  if (!cluster || !state.isFresh.value) return null;
   const setAside = [
     cluster.set_aside_hooks > 0 && counted(cluster.set_aside_hooks, "hook"),
     cluster.set_aside_mail > 0 && counted(cluster.set_aside_mail, "mail message"),
