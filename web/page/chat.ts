@@ -32,7 +32,7 @@ export const unnamed = (id: EntityId): string => `Player ${id % 10_000n}`;
 
 /** The name of an `author` can be clicked to report them. The keyboard has the Report button for that, and not a stop at each line. */
 function drawLine(kind: LineKind, speaker: string, mark: string, text: string, author?: EntityId): HTMLElement {
-  const name = make("bdi", "", speaker);
+  const name = make("bdi", "name", speaker);
   if (author !== undefined) {
     name.dataset.player = String(author);
     name.title = "Report this player";

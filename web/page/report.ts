@@ -6,6 +6,8 @@ import type { Chat } from "./chat.js";
 import { byId } from "./dom.js";
 import { sentence } from "./social/words.js";
 
+const MAX_REASON_BYTES = 512;
+
 export class ReportDialog {
   readonly #client: Client;
   readonly #chat: Chat;
@@ -34,9 +36,9 @@ export class ReportDialog {
     this.#form.addEventListener("submit", submit, { signal });
     byId("lines").addEventListener("click", reportSpeaker, { signal });
     byId("open-report").addEventListener("click", () => this.open(), { signal });
-    byId("cancel-report").addEventListener("click", () => this.#dialog.close(), { signal });
+    byId("cancel-report").addEventListener("click", () => this.#close(), { signal });
     signal.addEventListener("abort", () => {
-      this.#dialog.close();
+      this.#close();
       this.#reset();
     });
   }
@@ -51,6 +53,12 @@ export class ReportDialog {
     if (this.#player.value) this.#reason.focus();
   }
 
+  /** A closed dialog's button would keep the focus until the next frame, and a second Enter would send the report again. */
+  #close(): void {
+    this.#dialog.close();
+    this.#dialog.querySelector<HTMLElement>(":focus")?.blur();
+  }
+
   #reset(): void {
     this.#form.reset();
     this.#player.replaceChildren();
@@ -60,6 +68,10 @@ export class ReportDialog {
   async #send(): Promise<void> {
     const player = BigInt(this.#player.value);
     const reason = this.#reason.value.trim();
+    if (reason === "" || new TextEncoder().encode(reason).length > MAX_REASON_BYTES) {
+      this.#problem.textContent = reason ? "That is too long. Please shorten it." : "Please say what happened.";
+      return;
+    }
     const repeats = this.#inDoubt?.player === player && this.#inDoubt.reason === reason ? this.#inDoubt.id : undefined;
     const isStillShown = (): boolean => this.#dialog.open && this.#player.value === String(player);
     this.#isSending = true;
@@ -68,7 +80,7 @@ export class ReportDialog {
       await this.#client.report(player, reason, repeats);
       if (this.#signal.aborted) return;
       this.#inDoubt = undefined;
-      if (isStillShown()) this.#dialog.close();
+      if (isStillShown()) this.#close();
       this.#chat.note("Your report has been sent to the staff.");
     } catch (error) {
       if (this.#signal.aborted) return;

@@ -13,6 +13,7 @@ import type { Layout, Run } from "./run.js";
 
 const MAX_THUMBNAILS = 10;
 const MIN_LABELLED_PIXELS = 200;
+const ADDRESS = /^#layouts\/(\d+)$/;
 
 function draw(canvas: HTMLCanvasElement, { regions, bots }: Layout, rect: Rect): void {
   const camera = Camera.fitting(rect, canvas.clientWidth, canvas.clientHeight);
@@ -62,15 +63,33 @@ function Regions({ layout }: { layout: Layout }) {
   );
 }
 
+/** The place of the layout that the page's address names, as `#layouts/3` does. */
+function indexInAddress(count: number): number | undefined {
+  const index = Number(ADDRESS.exec(location.hash)?.[1]) - 1;
+  return index >= 0 && index < count ? index : undefined;
+}
+
 export function Layouts({ run: { layouts, bounds } }: { run: Run }) {
   const mostRegions = Math.max(...layouts.map(({ regions }) => regions.length));
-  const [index, choose] = useState(layouts.findLastIndex(({ regions }) => regions.length === mostRegions));
+  const [chosen, setChosen] = useState(indexInAddress(layouts.length));
+  const section = useRef<HTMLElement>(null);
+  useLayoutEffect(() => {
+    const follow = () => setChosen(indexInAddress(layouts.length));
+    if (indexInAddress(layouts.length) !== undefined) section.current?.scrollIntoView();
+    addEventListener("popstate", follow);
+    return () => removeEventListener("popstate", follow);
+  }, [layouts]);
+  const choose = (at: number, how: "pushState" | "replaceState") => {
+    if (at !== chosen) history[how](null, "", `#layouts/${at + 1}`);
+    setChosen(at);
+  };
+  const index = chosen ?? layouts.findLastIndex(({ regions }) => regions.length === mostRegions);
   const layout = layouts[index];
   if (!layout) return null;
   const count = Math.min(layouts.length, MAX_THUMBNAILS);
   const thumbnails = new Set(Array.from({ length: count }, (_, step) => Math.round((step * (layouts.length - 1)) / Math.max(1, count - 1))));
   return (
-    <section class="card layouts" aria-label="Layouts">
+    <section ref={section} class="card layouts" aria-label="Layouts">
       <header>
         <h2>Layouts</h2>
         <span class="faint">At {whole(layout.at)} s: version {layout.version}, with {counted(layout.regions.length, "region")}</span>
@@ -82,13 +101,13 @@ export function Layouts({ run: { layouts, bounds } }: { run: Run }) {
       </div>
       <div class="strip">
         {layouts.map((layout, at) => thumbnails.has(at) && (
-          <button key={at} aria-pressed={at === index} onClick={() => choose(at)}>
+          <button key={at} aria-pressed={at === index} onClick={() => choose(at, "pushState")}>
             <Picture layout={layout} rect={bounds} name={`Version ${layout.version}`} /> {whole(layout.at)} s
           </button>
         ))}
       </div>
       {layouts.length > count && (
-        <input type="range" aria-label="Layout" min={0} max={layouts.length - 1} value={index} onInput={(event) => choose(event.currentTarget.valueAsNumber)} />
+        <input type="range" aria-label="Layout" min={0} max={layouts.length - 1} value={index} onInput={(event) => choose(event.currentTarget.valueAsNumber, "replaceState")} />
       )}
     </section>
   );

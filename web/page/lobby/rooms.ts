@@ -66,7 +66,7 @@ export class RoomFinder {
       feedback.form(`code ${this.code}`, (data) => lobby.join(textIn(data, "code"), passwordIn(data)), codeParts, { className: "row wrapping" }),
       section(
         "Open rooms",
-        searchForm("row", search, textInput("name", "Part of a name"), modeChoice, submit("Search", "")),
+        searchForm("row wrapping", search, textInput("name", "Part of a name"), modeChoice, submit("Search", "")),
         ...this.#found.draw((listing) => this.#drawListing(listing), "No open room was found. You can make one under New room."),
       ),
     ];

@@ -26,7 +26,7 @@ export function detail(...parts: Part[]): HTMLElement {
 }
 
 export function nameOf(id: EntityId, name: string): HTMLElement {
-  return make("bdi", "", name || unnamed(id));
+  return Object.assign(make("bdi", "name", name || unnamed(id)), { title: name });
 }
 
 /** What a player has written, with its line breaks. */

@@ -16,7 +16,7 @@ import { MarketPanel } from "./market.js";
 import type { Context, Panel } from "./panel.js";
 import { PartyPanel } from "./party.js";
 import { keyed, patch } from "./patch.js";
-import { badge, box, button, present } from "./widgets.js";
+import { badge, box, button, hint, present } from "./widgets.js";
 
 const TICK_MS = 1000;
 const RETRY_SECONDS = 2;
@@ -85,19 +85,21 @@ export class SocialWindow {
   }
 
   draw(): void {
-    if (this.#signal.aborted || this.#isIncomplete()) return;
+    const isComplete = !this.#isIncomplete();
+    if (this.#signal.aborted || !(isComplete || this.#tabs.isConnected)) return;
     const panels = this.#panels.filter(({ service }) => (service === "lobby" ? this.#lobby.isOn : this.#social.has(service)));
     if (this.#open && !panels.includes(this.#open)) this.#open = undefined;
     if (panels.length === 0) return byId("social").replaceChildren();
     if (!this.#tabs.isConnected) byId("social").append(this.#tabs, this.#frame);
     patch(this.#tabs, panels.map((panel) => this.#drawTab(panel)));
     // A view may change without the player, as when they are put out of a room.
-    writePath(this.#path, "replaceState");
+    if (isComplete) writePath(this.#path, "replaceState");
     this.#frame.hidden = !this.#open;
     this.#frame.classList.toggle("stale", this.#failure !== undefined);
     for (const [panel, body] of this.#bodies) body.hidden = panel !== this.#open;
     if (!this.#open) return;
-    patch(this.#bodyOf(this.#open), [keyed("all", box("view", ...this.#open.draw()))]);
+    const body = this.#bodyOf(this.#open);
+    if (isComplete || !body.hasChildNodes()) patch(body, [keyed("all", box("view", ...(isComplete ? this.#open.draw() : [hint("Loading…")])))]);
     patch(this.#notice, [this.#feedback.draw()]);
   }
 
@@ -186,8 +188,6 @@ export class SocialWindow {
     this.#failure = undefined;
     writePath(this.#path, how);
     this.#secondsOpen = 0;
-    // The player can close the panel even while it cannot be drawn.
-    if (!panel) this.#frame.hidden = true;
     this.#feedback.clear();
     this.#refresh(true);
   }
