@@ -8,6 +8,8 @@ import { inWorld, screenshot, until } from "./cluster.js";
 /** Three pages that paint at full size take most of a small machine. */
 export const SCREEN = process.env.SCREENSHOTS ? {} : { deviceScaleFactor: 0.25 };
 
+export const PHONE = { ...SCREEN, viewport: { width: 360, height: 700 }, isMobile: true, hasTouch: true };
+
 /** One player's page. Whatever it looks for is in the open panel. */
 export class Player {
   static async enter(cluster, name, account, isNew) {
