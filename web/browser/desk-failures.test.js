@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { until, waitFor, whileStoreIsLocked } from "./cluster.js";
+import { waitFor, whileStoreIsLocked } from "./cluster.js";
 import { Desk, enterPlayers, hire, smallCluster } from "./desk.js";
 
 const status = (desk, text) => desk.page.getByRole("banner").getByText(text, { exact: true }).waitFor();
@@ -114,12 +114,26 @@ async function changeMaster({ cluster, desk, ids }) {
   assert.equal((await admin(`records/${ids.ann}`)).fields.gold, 107);
 }
 
+async function loseMaster({ cluster, desk }) {
+  const { page } = desk;
+  await desk.go("#/");
+  await page.getByRole("table", { name: "Services" }).getByText("standby").waitFor();
+  await page.route("**/api/v1/**", (route) => route.abort());
+  await desk.card("Connection").getByText("The master does not answer.").waitFor();
+  await desk.check("lost");
+  // The standby is at the address where the cluster began, and redirects to the leader.
+  await Promise.all([page.waitForRequest(cluster.dashboard), desk.press(/^Go to master/, desk.card("Connection"))]);
+  await page.unrouteAll({ behavior: "wait" });
+  await status(desk, "Live");
+  await status(desk, "Grace");
+}
+
 /** The master's clock cannot be set, so the session ends there while the page's clock passes its twelve hours. */
 async function expire({ desk }) {
   await desk.press("Sign out", desk.page);
+  await desk.press("Sign in", desk.page);
   await desk.signIn("Grace");
-  await desk.isAt("Annika");
-  await desk.go("#/");
+  await status(desk, "Grace");
   await comeBackAfter(desk.page, 13 * 60);
   await desk.page.evaluate(() => {
     const { token } = JSON.parse(sessionStorage.getItem("worldmesh.session"));
@@ -128,7 +142,7 @@ async function expire({ desk }) {
   await desk.dialog.getByText("Your session has expired. Sign in again.").waitFor();
   await desk.check("expired");
   await desk.signIn("Grace");
-  await until(desk.page, () => document.querySelector(".who bdi")?.textContent === "Grace");
+  await status(desk, "Grace");
 }
 
 test("the desk stays truthful", async (t) => {
@@ -141,6 +155,7 @@ test("the desk stays truthful", async (t) => {
   await t.test("when a node has slowed", () => slowNode(scene));
   await t.test("after ten minutes in the background", () => comeBack(scene));
   await t.test("when the master changes, the page follows with its view, its session and an unanswered gift", () => changeMaster(scene));
+  await t.test("when the master does not answer, the page offers the standby", () => loseMaster(scene));
   await t.test("when the session has expired", () => expire(scene));
   assert.deepEqual(cluster.errors, []);
 });

@@ -336,8 +336,10 @@ async function usePhone({ cluster, ids, play, hears }) {
 
 async function openSecondTab({ desk, ids }) {
   const second = new Desk(await desk.page.context().newPage());
-  await second.page.goto(new URL(`#/players/${ids.ann}`, desk.page.url()).href);
-  await second.isAt(NAMES.ann);
+  const gifts = JSON.stringify({ [ids.ann]: { key: "planted", reader: ids.bob, message: "{}" } });
+  await second.page.goto(new URL(`#/players/${ids.ann}?gifts=${encodeURIComponent(gifts)}`, desk.page.url()).href);
+  await second.main.getByRole("button", { name: "Kick" }).waitFor();
+  assert.equal(await second.main.getByText("A gift has had no answer").count(), 0, "a link has planted a gift");
   const token = await second.page.evaluate(() => JSON.parse(sessionStorage.getItem("worldmesh.session")).token);
   const ended = second.page.waitForResponse((response) => response.request().method() === "DELETE");
   await second.press("Sign out", second.page);

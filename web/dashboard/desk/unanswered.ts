@@ -3,7 +3,8 @@
 
 import { signal } from "@preact/signals";
 
-import { takeFromAddress } from "../address.js";
+import { address, takeFromAddress } from "../address.js";
+import { author, token } from "../session.js";
 
 const KEY = "worldmesh.gifts";
 
@@ -35,7 +36,15 @@ function read(json: string | null): Gifts {
 
 export const unanswered = signal(read(sessionStorage.getItem(KEY)));
 unanswered.subscribe((gifts) => sessionStorage.setItem(KEY, JSON.stringify(gifts)));
-takeFromAddress("gifts", (json) => (unanswered.value = { ...read(json), ...unanswered.value }));
+
+// Gifts in the address count only once the master has accepted the token that came with them, so that a stranger's link cannot plant one.
+let carried: { gifts: Gifts; token: string | undefined } | undefined;
+takeFromAddress("gifts", (json) => (carried = { gifts: read(json), token: address.value.params.token }));
+author.subscribe((who) => {
+  if (!who || !carried || carried.token !== token.value) return;
+  unanswered.value = { ...carried.gifts, ...unanswered.value };
+  carried = undefined;
+});
 
 export function keepGift(to: string, gift: Gift): void {
   unanswered.value = { ...unanswered.value, [to]: gift };
