@@ -21,7 +21,7 @@ export function isEmpty(value: Json | undefined): boolean {
 }
 
 function MaybeId({ id }: { id: string }) {
-  return useName(id) ? <RecordLink id={id} /> : <>{id}</>;
+  return useName(id)?.name ? <RecordLink id={id} /> : <>{id}</>;
 }
 
 function Numeral({ value, field }: { value: number | bigint; field: string }) {
