@@ -167,6 +167,7 @@ impl Gateway {
                     client,
                     request,
                     &mut self.relays,
+                    &self.world.rules,
                     &self.config,
                 )?,
                 (StreamMessage::Unknown, _) => {}

@@ -22,6 +22,7 @@ mod player;
 mod rectangles;
 mod relays;
 mod requests;
+mod sent_chat;
 mod sent_chunks;
 mod sent_log;
 mod subscriptions;

@@ -10,19 +10,17 @@ use std::mem::discriminant;
 use worldmesh_base::id::{EntityId, Epoch, KindId};
 use worldmesh_base::time::Tick;
 use worldmesh_cluster::message::OwnFields;
-use worldmesh_protocol::chat::Line;
 use worldmesh_protocol::fields::FieldSet;
 use worldmesh_protocol::relay::RelayNote;
 use worldmesh_protocol::{Answer, Change, CloseReason, MAX_OPEN_REQUESTS, Note, Welcome};
 
 use crate::builder::OutputBuilder;
 use crate::connection::Closure;
+use crate::sent_chat::SentChat;
 
 /// Each has a queue of its own, so that no stranger's chatter can displace what is for this client.
 const MAX_PERSONAL: usize = 256;
 const MAX_LINES: usize = 256;
-/// What a report has of the chat.
-const REMEMBERED_LINES: usize = 32;
 /// Few, since a hit that is told late is better not told.
 const MAX_NEARBY_EVENTS: usize = 64;
 /// With this much of watched records waiting, the rest stays in their logs. The same goes for frames.
@@ -44,14 +42,13 @@ impl PacedNotes {
         self.notes.push_back(note);
     }
 
-    fn send(&mut self, builder: &mut OutputBuilder) {
-        while let Some(note) = self.notes.front() {
+    fn send(&mut self, chat: &mut SentChat, builder: &mut OutputBuilder, tick: Tick) {
+        while let Some(note) = self.notes.pop_front() {
             let size = note.size();
-            if builder.add_change(Change::Note(note.clone())).is_err() {
-                break;
+            if let Some(note) = chat.send(note, builder, tick) {
+                return self.notes.push_front(note);
             }
             self.bytes -= size;
-            self.notes.pop_front();
         }
     }
 }
@@ -71,9 +68,8 @@ pub struct PendingNotes {
     personal: VecDeque<Note>,
     frames: PacedNotes,
     watched: PacedNotes,
-    lines: VecDeque<Line>,
-    /// The last that have been sent, each with when.
-    sent_lines: VecDeque<(Tick, Line)>,
+    lines: VecDeque<Note>,
+    pub chat: SentChat,
     nearby_events: VecDeque<Note>,
     missed: u32,
 }
@@ -125,8 +121,7 @@ impl PendingNotes {
         }
         let (queue, limit) = match note {
             Note::Answer(..) => (&mut self.answers, MAX_OPEN_REQUESTS),
-            Note::Line(line) if self.lines.len() < MAX_LINES => return self.lines.push_back(line),
-            Note::Line(_) => return self.miss(1),
+            Note::Line(_) => (&mut self.lines, MAX_LINES),
             Note::Event { position: Some(_), .. } => (&mut self.nearby_events, MAX_NEARBY_EVENTS),
             _ => (&mut self.personal, MAX_PERSONAL),
         };
@@ -190,7 +185,7 @@ impl PendingNotes {
     }
 
     /// The fields go before the answers, so that a client sees what its request has done.
-    pub fn send_personal(&mut self, builder: &mut OutputBuilder) {
+    pub fn send_personal(&mut self, builder: &mut OutputBuilder, tick: Tick) {
         while let Some(note) = self.edition.pop_front() {
             if let Err(Change::Note(note)) = builder.add_leading_change(Change::Note(note)) {
                 return self.edition.push_front(note);
@@ -215,50 +210,27 @@ impl PendingNotes {
             }
             self.record_told = self.record_fields.revision();
         }
-        self.open_requests = self.open_requests.saturating_sub(send(&mut self.answers, builder));
-        send(&mut self.personal, builder);
+        let answered = self.chat.send_all(&mut self.answers, builder, tick);
+        self.open_requests = self.open_requests.saturating_sub(answered);
+        self.chat.send_all(&mut self.personal, builder, tick);
         if self.missed > 0 && builder.add_change(Change::Note(Note::Missed(self.missed))).is_ok() {
             self.missed = 0;
         }
-        self.frames.send(builder);
-        self.watched.send(builder);
+        self.frames.send(&mut self.chat, builder, tick);
+        self.watched.send(&mut self.chat, builder, tick);
     }
 
     /// For what a view has left of the budget. Frames have had the first turn, so now watched records do.
-    pub fn send_paced(&mut self, builder: &mut OutputBuilder) {
-        self.watched.send(builder);
-        self.frames.send(builder);
+    pub fn send_paced(&mut self, builder: &mut OutputBuilder, tick: Tick) {
+        self.watched.send(&mut self.chat, builder, tick);
+        self.frames.send(&mut self.chat, builder, tick);
     }
 
     pub fn send_lines(&mut self, builder: &mut OutputBuilder, tick: Tick) {
-        while let Some(line) = self
-            .lines
-            .pop_front_if(|line| builder.add_change(Change::Note(Note::Line(line.clone()))).is_ok())
-        {
-            if self.sent_lines.len() == REMEMBERED_LINES {
-                self.sent_lines.pop_front();
-            }
-            self.sent_lines.push_back((tick, line));
-        }
+        self.chat.send_all(&mut self.lines, builder, tick);
     }
 
-    pub fn sent_lines(&self) -> Vec<(Tick, Line)> {
-        self.sent_lines.iter().cloned().collect()
+    pub fn send_nearby_events(&mut self, builder: &mut OutputBuilder, tick: Tick) {
+        self.chat.send_all(&mut self.nearby_events, builder, tick);
     }
-
-    pub fn send_nearby_events(&mut self, builder: &mut OutputBuilder) {
-        send(&mut self.nearby_events, builder);
-    }
-}
-
-/// Returns how many fitted.
-fn send(queue: &mut VecDeque<Note>, builder: &mut OutputBuilder) -> usize {
-    let before = queue.len();
-    while let Some(note) = queue.pop_front() {
-        if let Err(Change::Note(note)) = builder.add_change(Change::Note(note)) {
-            queue.push_front(note);
-            break;
-        }
-    }
-    before - queue.len()
 }

@@ -13,6 +13,7 @@ use worldmesh_cluster::pass::Pass;
 use worldmesh_cluster::takeover_report::{LostConnection, PlayingClient, TakeoverFact};
 use worldmesh_cluster::ticket::Ticket;
 use worldmesh_config::GatewayConfig;
+use worldmesh_game::RuleData;
 use worldmesh_game::world::World;
 use worldmesh_protocol::chat::{Channel, Line, check_report};
 use worldmesh_protocol::input::{Input, InputLog};
@@ -140,6 +141,7 @@ impl Player {
         client: ClientId,
         ask: ClientMessage,
         relays: &mut Relays,
+        rules: &RuleData,
         config: &GatewayConfig,
     ) -> Result<(), Closure> {
         let entity = self.entity;
@@ -177,7 +179,7 @@ impl Player {
                 if let Err(refusal) = self.pay_for(check, REPORT_LINES, cx.now, config) {
                     self.news.add(Note::Answer(request, Answer::Refused(refusal)));
                 } else {
-                    let chat = self.news.sent_lines();
+                    let chat = self.news.chat.lines(rules);
                     let report =
                         ToObjectServer::Report { entity, client, request, reported, reason, chat };
                     self.forward_request(cx, request, report);

@@ -220,7 +220,7 @@ impl ViewSources<'_> {
         let turn = view.overflows % 4;
         fill.builder.may_overflow = turn == 0;
         fill.builder.reserve(fill.builder.bytes_left() / 2);
-        news.send_personal(fill.builder);
+        news.send_personal(fill.builder, fill.tick);
         fill.builder.reserve(fill.builder.bytes_left() * 2 / 3);
         view.sent_chunks.send(&own.pose, visibility_rules, fill.builder);
         fill.builder.may_overflow = turn <= 1;
@@ -231,7 +231,7 @@ impl ViewSources<'_> {
         fill.builder.reserve(fill.builder.bytes_left() * 2 / 3);
         news.send_lines(fill.builder, fill.tick);
         fill.builder.reserve(fill.builder.bytes_left() * 2 / 3);
-        news.send_nearby_events(fill.builder);
+        news.send_nearby_events(fill.builder, fill.tick);
 
         if coverage != Coverage::Part && view.known.count() <= FEW_BODIES
             || !tick_lag.thins(*tick, player.entity)
@@ -242,7 +242,7 @@ impl ViewSources<'_> {
         // A large record comes sooner with what the view has left of the budget.
         builder.may_overflow = false;
         builder.reserve(0);
-        news.send_paced(builder);
+        news.send_paced(builder, *tick);
         view.finish_tick(builder, (*tick, own.pose.point), fragment, |it| {
             effects.push((client, it))
         });
@@ -260,10 +260,10 @@ impl ViewSources<'_> {
             builder.snapshot.begin(self.tick, None, false);
             let fragment = view.begin_tick(builder, self.tick, self.visibility_rules);
             builder.reserve(builder.bytes_left() / 3);
-            news.send_personal(builder);
+            news.send_personal(builder, self.tick);
             builder.reserve(0);
             news.send_lines(builder, self.tick);
-            news.send_paced(builder);
+            news.send_paced(builder, self.tick);
             let place = (self.tick, Point::default());
             view.finish_tick(builder, place, fragment, |it| effects.push((client, it)));
         }
@@ -341,7 +341,7 @@ impl View {
         }
         fill.builder.may_overflow = true;
         news.send_lines(fill.builder, fill.tick);
-        news.send_nearby_events(fill.builder);
+        news.send_nearby_events(fill.builder, fill.tick);
         if self.has_more_to_enter {
             self.search(fill, has_seen_all);
         }

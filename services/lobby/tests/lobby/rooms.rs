@@ -161,6 +161,9 @@ fn a_blocked_player_reaches_no_one_and_is_answered_as_anyone_is() {
         matches!(&hall.players[CY].notices[..], [Notice::Line { text, .. }] if text == "<i>hi</i>")
     );
     assert!(hall.players[ANN].notices.is_empty() && hall.players[CY].refusals.is_empty());
+    let (ann, cy) = (hall.id(ANN), hall.id(CY));
+    let reported = hall.cluster.report_player(hall.players[CY].bot, ann);
+    assert_eq!(reported, [(cy, "#notification".into(), "<i>hi</i>".into())]);
     hall.run(125.0);
     assert!(hall.own::<Invitation>(CY).is_empty());
     hall.finish();

@@ -87,6 +87,10 @@ fn a_partys_chat_reaches_its_members_alone() {
             .iter()
             .any(|event| matches!(event, worldmesh::client::Event::Chat(_)))
     );
+    let (ann, bob) = (town.id(ANN), town.id(BOB));
+    let line = |from, text: &str| (from, "#social_party".to_string(), text.to_string());
+    let reported = town.cluster.report_player(town.players[BOB].bot, ann);
+    assert_eq!(reported, [line(ann, "****"), line(bob, "hush")]);
 }
 
 #[test]

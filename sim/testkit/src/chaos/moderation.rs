@@ -20,6 +20,7 @@ const MUTES_PER_STEP: f64 = 0.03;
 /// Enough for a line to come back, on the slowest links.
 const ECHO: Duration = Duration::from_millis(700);
 const USABLE: &str = "a store in memory can be used";
+const ALL: ReportFilter = ReportFilter { is_open: None, reported: None, before: u64::MAX };
 
 pub struct Moderation {
     random: ChaCha8Rng,
@@ -39,6 +40,20 @@ fn session_of(cluster: &mut Simulation, bot: BotId) -> Option<&mut Session> {
     let client = cluster.clients.get_mut(&bot).filter(|client| client.is_connected)?;
     client.history.get_or_insert_default();
     client.connection.session_mut()
+}
+
+impl Simulation {
+    /// Has the bot report that player. Returns the speaker, the channel and the text of each line that the staff get.
+    pub fn report_player(
+        &mut self,
+        bot: BotId,
+        player: EntityId,
+    ) -> Vec<(EntityId, String, String)> {
+        self.session_mut(bot).report(player, "rude").expect("the report is valid");
+        self.run_for(ECHO);
+        let filed = self.store.reports(ALL, 1).expect(USABLE).pop().expect("the report is filed");
+        filed.report.chat.into_iter().map(|line| (line.from, line.channel, line.text)).collect()
+    }
 }
 
 impl Moderation {
@@ -113,8 +128,7 @@ impl Moderation {
         cluster.run_for(ECHO);
         self.take_events(cluster);
 
-        let all = ReportFilter { is_open: None, reported: None, before: u64::MAX };
-        let stored = cluster.store.reports(all, u32::MAX).expect(USABLE);
+        let stored = cluster.store.reports(ALL, u32::MAX).expect(USABLE);
         let stored =
             Set::from_iter(stored.iter().map(|it| (it.report.reporter, it.report.request)));
         let mut violations = Vec::new();
