@@ -59,15 +59,10 @@ pub async fn run(
     let reader = location.connect().await?;
 
     let JoinRequest { address, pid, metrics_address, .. } = application;
-    let candidacy = (
-        Candidate {
-            pid,
-            address,
-            admin: public_url(&config, admin.address, address),
-            metrics_address,
-        },
-        lease_time(&config),
-    );
+    let admin_url = public_url(&config, admin.address, address);
+    let application = JoinRequest { client_address: Some(admin_url.clone()), ..application };
+    let candidacy =
+        (Candidate { pid, address, admin: admin_url, metrics_address }, lease_time(&config));
     let apply = async |leader| match Applicant::new(&game, &config, application.clone())
         .ask(&keys, Clock::start(), leader)
         .await

@@ -209,7 +209,11 @@ fn show(admin: &Admin, player: &Player) -> anyhow::Result<()> {
 /// With its name, if it has one.
 fn party_title(admin: &Admin, id: &str) -> Result<String, AdminError> {
     let named = admin.get::<Vec<Named>>(&format!("names?ids={id}"))?.pop();
-    Ok(named.map_or(id.into(), |Named { kind, name, .. }| format!("{} ({kind} {id})", plain(name))))
+    Ok(match named {
+        None => id.into(),
+        Some(Named { kind, name, .. }) if name.is_empty() => format!("{kind} {id}"),
+        Some(Named { kind, name, .. }) => format!("{} ({kind} {id})", plain(name)),
+    })
 }
 
 fn show_change(admin: &Admin, player: &str, entry: &Transaction) -> Result<(), AdminError> {

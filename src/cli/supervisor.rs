@@ -121,9 +121,6 @@ impl Supervisor {
                 .then_some(processes)
         };
         let mut cluster = master.cluster;
-        if !self.config.has_admin_tls() {
-            self.slots[0].note_address(&cluster.admin);
-        }
         let first_login =
             self.slots.iter().find(|it| it.role == Role::Login).and_then(ChildSlot::pid);
         for process in self.wait_for(async || admin.call(is_ready.clone()).await).await? {

@@ -1,5 +1,6 @@
 //! Real processes that are killed or frozen.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 
 use rustix::process::{Flock, FlockOffsetType, FlockType, Pid, Signal, fcntl_getlk, kill_process};
@@ -98,11 +99,18 @@ async fn a_standby_takes_over_with_the_same_layout_when_the_leader_dies() {
     let standby = pid(&cluster.processes("node-master", "standby")[0]);
     // Or `up` would start the dead master again, and either of the two could win the lease.
     cluster.up.signal(Signal::STOP);
+    let urls = || {
+        let masters = ["up", "standby"].map(|state| cluster.processes("node-master", state));
+        BTreeSet::from_iter(masters.concat().iter().map(|it| it["client_address"].to_string()))
+    };
+    let first_urls = urls();
+    assert_eq!(first_urls.len(), 2);
     assert_eq!(kill_the_leader(&cluster).await, standby);
     cluster.up.signal(Signal::CONT);
 
     wait_for("the new admin address", || (cluster.admin() != admin).then_some(()));
     wait_for("a new standby", || cluster.processes("node-master", "standby").pop());
+    assert_eq!(urls(), first_urls);
     assert_taken_over(&cluster, &before).await;
     assert!(is_running(standby) && cluster.leader() == standby);
 }

@@ -37,7 +37,10 @@ fn a_mute_that_does_not_reach_its_player_is_caught() {
             !matches!(message, Message::ObjectServer(ToObjectServer::Sanctioned(..)))
         })
     });
-    assert!(violations.iter().any(|it| it.contains("does not follow their mute")), "{violations:?}");
+    assert!(
+        violations.iter().any(|it| it.contains("does not follow their mute")),
+        "{violations:?}"
+    );
 }
 
 #[test]

@@ -214,6 +214,7 @@ fn a_draining_object_server_whose_heir_dies_keeps_its_players_for_the_next() {
 #[test]
 fn the_world_takes_players_all_the_while_that_its_only_gateway_is_replaced() {
     let mut cluster = start(fixed().gateways(1));
+    cluster.join();
     cluster.links().cluster_delay = seconds(0.04)..=seconds(0.04);
     for _ in 0..4 {
         let leaving = cluster.running(Role::Gateway)[0];

@@ -84,7 +84,7 @@ pub struct Process {
     pub late: bool,
     /// A gateway's.
     pub clients: Option<u32>,
-    /// A gateway's or a login server's.
+    /// A gateway's or a login server's `HOST:PORT`, or the URL of a master's admin endpoint.
     pub client_address: Option<String>,
     /// An object server's.
     pub records: Option<u32>,

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use worldmesh_accounts::{MAX_ACCOUNT_NAME_CHARS, check_name};
 use worldmesh_admin_api as api;
-use worldmesh_base::id::{AccountId, EntityId};
+use worldmesh_base::id::{AccountId, EntityId, EntityIdInternals};
 use worldmesh_http::documented;
 use worldmesh_store::{
     Accounts, Character, Database, Sanctions, Search, SharedData, Store, StoreError,
@@ -110,7 +110,9 @@ struct Ids {
     ids: String,
 }
 
-/// The names of those players and records that have one.
+/// The names of those players and records.
+///
+/// A record of a declared kind is listed even if it has no name, and its `name` is then empty.
 #[utoipa::path(
     get, path = "/api/v1/names",
     params(Ids),
@@ -124,7 +126,8 @@ async fn names(admin: Shared, Params(Ids { ids }): Params<Ids>) -> Answered<Vec<
     let found = admin.store.call(move |store| {
         let mut found = Vec::new();
         for id in ids {
-            found.extend(store.name_of(id)?.map(|name| (id, name)));
+            let name = store.name_of(id)?.or_else(|| id.kind_tag().map(|_| String::new()));
+            found.extend(name.map(|name| (id, name)));
         }
         Ok(found)
     });

@@ -170,6 +170,7 @@ impl Master {
             let Candidate { pid, address, metrics_address, .. } = standby.candidate;
             let application = JoinRequest {
                 version: String::new(),
+                client_address: Some(standby.candidate.admin.clone()),
                 metrics_address,
                 ..JoinRequest::new(Role::NodeMaster, pid, address)
             };

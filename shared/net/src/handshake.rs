@@ -58,7 +58,7 @@ pub struct JoinRequest {
     pub role: Role,
     pub pid: u32,
     pub address: SocketAddr,
-    /// Where clients reach a gateway or a login server, as `HOST:PORT`.
+    /// Where clients reach a gateway or a login server, as `HOST:PORT`. For a master, the URL of its admin endpoint.
     pub client_address: Option<String>,
     pub metrics_address: Option<SocketAddr>,
     /// An object server's.
