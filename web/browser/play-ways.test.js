@@ -1,4 +1,4 @@
-// The playable page by touch, by keyboard alone, in two tabs, by its addresses, and with long names.
+// The playable page by touch, by keyboard alone, in two tabs, by its addresses, and with long names. Its players also report each other.
 /* global client */
 
 import assert from "node:assert/strict";
@@ -6,10 +6,11 @@ import { test } from "node:test";
 
 import { assertAccessible } from "./axe.js";
 import { inWorld, screenshot, until, up, waitFor } from "./cluster.js";
+import { beMuted, reportBody, reportByKeyboard, reportLine } from "./play-reports.js";
 import { PHONE, Player, SCREEN } from "./player.js";
 
-/** Each has the 32 characters that a name may have: the widest there is, one from right to left, and stacked accents. */
-const [WIDE, ARABIC, STACKED] = ["﷽".repeat(32), "عبدالرحمن".repeat(4).slice(0, 32), `Z${"\u0351".repeat(15)}${"龘".repeat(16)}`];
+/** Each has the 32 characters that a name may have: markup with the widest letters there are, one from right to left, and stacked accents. */
+const [WIDE, ARABIC, STACKED] = [`<u>${"﷽".repeat(29)}`, "عبدالرحمن".repeat(4).slice(0, 32), `Z${"\u0351".repeat(15)}${"龘".repeat(16)}`];
 const VIEWS = {
   Lobby: ["Play", "Rooms", "New room", "Watch", "Results"],
   Friends: [],
@@ -187,14 +188,18 @@ async function useSecondTab({ page }) {
 }
 
 test("the page works as people use it", async (t) => {
-  const cluster = await up(t, "--nodes=1", "game.npcs_per_player=0", "game.avoidance=false");
+  const cluster = await up(t, "--nodes=1", "game.npcs_per_player=0", "game.avoidance=false", "gateway.chat_lines_per_minute=1200");
   const desktop = new Player(await cluster.open({}, SCREEN));
   await t.test("by keyboard alone", () => playByKeyboard(desktop.page));
   await t.test("with Back and Forward", () => goBackAndForth(desktop));
   const phone = new Player(await cluster.open({ guest: ARABIC }, PHONE));
   await inWorld(phone.page);
+  await t.test("to report a line's author by touch, with the chat that was received", () => reportLine(cluster, phone, desktop));
+  await t.test("to report a body by the mouse's other button", () => reportBody(cluster, desktop, phone));
+  await t.test("to choose and report a player by keyboard alone", () => reportByKeyboard(cluster, desktop, phone));
   await t.test("by touch", () => playByTouch(phone, desktop));
   await t.test("with every view on a phone, and the longest names", () => tapThroughPanels(phone, desktop));
+  await t.test("for a muted player, who is told for how long and why", () => beMuted(cluster, phone, desktop));
   await t.test("in a second tab", () => useSecondTab(phone));
   await phone.page.close();
   await t.test("by a room's link", () => shareRoom(cluster, desktop));

@@ -1,23 +1,20 @@
-// Reporting a player from the playable page, and being muted.
+// Reporting a player from the playable page, and being muted. play-ways.test.js runs these with its two players.
 /* global client */
 
 import assert from "node:assert/strict";
-import { test } from "node:test";
 
 import { assertAccessible } from "./axe.js";
-import { inWorld, screenshot, until, up, waitFor } from "./cluster.js";
-import { PHONE, Player, SCREEN } from "./player.js";
+import { screenshot, until, waitFor } from "./cluster.js";
 
-const BOB = "<b>Bob</b> 🐉";
-
+const nameOf = ({ page }) => page.evaluate(() => client.me.fields.name);
 const dialogOf = (page) => page.getByRole("dialog", { name: "Report to the staff" });
 const filed = (cluster, reason) => waitFor(`the report "${reason}"`, async () => (await cluster.admin("reports")).find((it) => it.reason === reason));
 
-async function reportLine(cluster, ann, bob) {
+export async function reportLine(cluster, ann, bob) {
   const dialog = dialogOf(ann.page);
   const send = () => dialog.getByRole("button", { name: "Send report" }).tap();
   await bob.say("/all buy <i>gold</i>");
-  await ann.page.locator("#lines").getByText(BOB).tap();
+  await ann.page.locator("#lines li", { hasText: "buy <i>gold</i>" }).getByText(await nameOf(bob)).tap();
   await dialog.getByLabel("What happened").fill("é".repeat(300));
   await send();
   await dialog.getByText("That is too long").waitFor();
@@ -27,11 +24,11 @@ async function reportLine(cluster, ann, bob) {
   await send();
   await ann.hears("note", "Your report has been sent");
   const { reporter, reported, chat } = await filed(cluster, "sells <u>gold</u>");
-  assert.deepEqual([reporter.name, reported.name, chat.map(({ text }) => text)], ["Ann", BOB, ["buy <i>gold</i>"]]);
+  assert.deepEqual([reporter.name, reported.name, chat.map(({ text }) => text)], [await nameOf(ann), await nameOf(bob), ["buy <i>gold</i>"]]);
   assert.ok(await dialog.isHidden());
 }
 
-async function reportBody(cluster, { page }) {
+export async function reportBody(cluster, { page }, other) {
   const { x, y } = await until(page, () => {
     const body = [...client.entities.values()].find(({ kind }) => kind === "player");
     // The shorter side of the window shows 0.8 of the view's radius.
@@ -44,25 +41,25 @@ async function reportBody(cluster, { page }) {
   await page.keyboard.type("stands in my way");
   await page.keyboard.press("Tab");
   await page.keyboard.press("Enter");
-  assert.equal((await filed(cluster, "stands in my way")).reported.name, "Ann");
+  assert.equal((await filed(cluster, "stands in my way")).reported.name, await nameOf(other));
   await dialogOf(page).waitFor({ state: "hidden" });
 }
 
-async function reportByKeyboard(cluster, { page }) {
+export async function reportByKeyboard(cluster, { page }, other) {
   for (const key of ["Enter", "Tab", "Enter"]) await page.keyboard.press(key);
   await dialogOf(page).waitFor();
   for (const key of ["ArrowDown", "Tab"]) await page.keyboard.press(key);
   await page.keyboard.type("still there");
   for (const key of ["Tab", "Enter"]) await page.keyboard.press(key);
-  assert.equal((await filed(cluster, "still there")).reported.name, "Ann");
+  assert.equal((await filed(cluster, "still there")).reported.name, await nameOf(other));
   await dialogOf(page).waitFor({ state: "hidden" });
 }
 
-async function beMuted(cluster, ann, bob) {
+export async function beMuted(cluster, ann, bob) {
   await cluster.admin(`players/${await bob.page.evaluate(() => String(client.me.id))}/mute`, { reason: "<b>Selling gold</b>", seconds: 600 });
   // The mute reaches the player's login a moment after the answer.
   await waitFor("the mute", async () => {
-    await bob.say("/w Ann psst");
+    await bob.say("psst");
     await bob.page.evaluate(() => client.request("Count"));
     return (await bob.page.locator("#lines .warning").count()) > 0;
   });
@@ -70,14 +67,3 @@ async function beMuted(cluster, ann, bob) {
   await bob.check("muted");
   await ann.check("reported");
 }
-
-test("players report each other, and one is muted", async (t) => {
-  const cluster = await up(t, "--nodes=1", "game.npcs_per_player=0");
-  const [ann, bob] = [new Player(await cluster.open({ guest: "Ann" }, PHONE)), new Player(await cluster.open({ guest: BOB }, SCREEN))];
-  await Promise.all([inWorld(ann.page), inWorld(bob.page)]);
-  await t.test("a line's author is reported by touch, with the chat that was received", () => reportLine(cluster, ann, bob));
-  await t.test("a body is reported by the mouse's other button", () => reportBody(cluster, bob));
-  await t.test("a player is chosen and reported by keyboard alone", () => reportByKeyboard(cluster, bob));
-  await t.test("a muted player is told for how long, and why", () => beMuted(cluster, ann, bob));
-  assert.deepEqual(cluster.errors, []);
-});
