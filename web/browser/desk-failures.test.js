@@ -51,7 +51,7 @@ async function loseStore({ cluster, desk }) {
 /** A locked SQLite store can still be read, so this is what the master says of one that cannot. */
 async function failReads({ desk }) {
   await desk.page.route("**/api/v1/players/*", (route) => route.fulfill({ status: 503, json: { error: "the store failed: connection refused" } }));
-  await desk.main.getByText(/^This is \d+ s old\. The store failed: connection refused\.$/).waitFor();
+  await desk.soonShows(desk.main.getByText(/^This is \d+ s old\. The store failed: connection refused\.$/));
   assert.ok(await isStale(desk));
   await desk.card("Account").getByText("ann@example.com").waitFor();
   await desk.check("stale");
@@ -63,7 +63,7 @@ async function slowNode({ cluster, desk }) {
   const nodes = (await cluster.admin("nodes")).map((node) => ({ ...node, pace: 0.25 }));
   await desk.page.route("**/api/v1/nodes", (route) => route.fulfill({ json: nodes }));
   const notice = desk.card("Notices").getByText(`Node ${nodes[0].id} has slowed to 25%.`);
-  await notice.waitFor();
+  await desk.soonShows(notice);
   await desk.page.unrouteAll({ behavior: "wait" });
   await notice.waitFor({ state: "detached" });
 }
@@ -119,7 +119,7 @@ async function loseMaster({ cluster, desk }) {
   await desk.go("#/");
   await page.getByRole("table", { name: "Services" }).getByText("standby").waitFor();
   await page.route("**/api/v1/**", (route) => route.abort());
-  await desk.card("Connection").getByText("The master does not answer.").waitFor();
+  await desk.soonShows(desk.card("Connection").getByText("The master does not answer."));
   await desk.check("lost");
   // The standby is at the address where the cluster began, and redirects to the leader.
   await Promise.all([page.waitForRequest(cluster.dashboard), desk.press(/^Go to master/, desk.card("Connection"))]);
@@ -139,7 +139,7 @@ async function expire({ desk }) {
     const { token } = JSON.parse(sessionStorage.getItem("worldmesh.session"));
     return fetch("api/v1/session", { method: "DELETE", headers: { authorization: `Bearer ${token}` } });
   });
-  await desk.dialog.getByText("Your session has expired. Sign in again.").waitFor();
+  await desk.soonShows(desk.dialog.getByText("Your session has expired. Sign in again."));
   await desk.check("expired");
   await desk.signIn("Grace");
   await status(desk, "Grace");

@@ -10,7 +10,7 @@ export const PASSWORD = "correct horse";
 export const DESKTOP = { viewport: { width: 1280, height: 860 }, reducedMotion: "reduce" };
 export const PHONE = { viewport: { width: 360, height: 740 }, isMobile: true, hasTouch: true, reducedMotion: "reduce" };
 
-/** All that the tests sign in come from one address. */
+/** Its limit on sign-ins is raised, since the tests sign the same member in again and again. */
 export const smallCluster = (t, ...settings) =>
   up(t, "--nodes=1", "--gateways=1", "--object-servers=1", "game.npcs_per_player=0", "login.attempts_per_account=100", ...settings);
 
@@ -69,6 +69,16 @@ export class Desk {
 
   go(hash) {
     return this.page.evaluate((hash) => (location.hash = hash), hash);
+  }
+
+  /** The page reads again at once, as it does when its tab comes to the front, which spares a wait for its next turn. */
+  hurry() {
+    return this.page.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
+  }
+
+  /** Hurries the page until it shows that. */
+  async soonShows(locator) {
+    await waitFor(String(locator), async () => (await locator.isVisible()) || this.hurry().then(() => false));
   }
 
   card(name) {

@@ -45,6 +45,7 @@ async function signIn({ desk }) {
 async function find({ cluster, desk, ids }) {
   const finds = async (text, card, names) => {
     await desk.main.getByRole("searchbox").fill(text);
+    await desk.page.keyboard.press("Enter");
     await until(desk.page, (text) => location.hash === `#/find?q=${encodeURIComponent(text)}`, text);
     await waitFor(`${names} for ${text}`, async () => String(await desk.card(card).getByRole("link").allInnerTexts()) === String(names));
   };
@@ -138,7 +139,7 @@ async function giveOnce({ cluster, desk, ids }) {
   await desk.check("gift");
   await desk.dialog.getByRole("button", { name: "Send", exact: true }).evaluate((button) => [1, 2, 3].forEach(() => button.click()));
   await desk.isTold(/Sent the gift|The gift has reached/);
-  await desk.entries("Letters").filter({ hasText: "Sorry" }).getByText(MAX_U64).waitFor();
+  await desk.soonShows(desk.entries("Letters").filter({ hasText: "Sorry" }).getByText(MAX_U64));
   await waitFor("all mail to be read", async () => (await cluster.admin("mail?state=stored")).length === 0);
   const { rows } = await cluster.admin("tables/social_letter/query", { owner: ids.ann });
   assert.equal(rows.filter(({ fields }) => fields.subject === "Sorry").length, 1);
@@ -203,7 +204,7 @@ async function sanction({ cluster, desk, ids, closing }) {
   await desk.isTold("Banned");
   assert.equal((await closing("bob")).detail, "Selling gold");
   await desk.main.getByText("Banned for good: Selling gold").waitFor();
-  await desk.main.getByText("Not in the world").waitFor();
+  await desk.soonShows(desk.main.getByText("Not in the world"));
   await desk.check("banned");
 
   for (const action of ["Kick", "Move"]) {
@@ -250,7 +251,7 @@ async function mendMail({ cluster, desk, ids }) {
   await desk.press("Straight to the record", desk.dialog);
   await desk.answer("Send", { Message: `{"gold": ${MAX_U64}, "items": []}` });
   await desk.isTold(/gift/);
-  await desk.card("Mail that has not arrived").getByText("that is too much gold").waitFor();
+  await desk.soonShows(desk.card("Mail that has not arrived").getByText("that is too much gold"));
 
   const hook = { hook: "tick", kind: "monster", entity: "9223372036854775809", whole_kind: true, why: MARKUP };
   await desk.page.route("**/hooks", (route) => route.fulfill({ json: [hook] }));
@@ -368,10 +369,10 @@ async function manageStaff({ cluster, desk, ids }) {
   await desk.card("Account").waitFor();
   assert.equal(await desk.main.getByRole("button").count(), 0);
   await change("Change role", "Change role", { Role: "Game master" });
-  await desk.main.getByRole("button", { name: "Kick" }).waitFor();
+  await desk.soonShows(desk.main.getByRole("button", { name: "Kick" }));
 
   await change("New password", "Set password", { Password: "another password" });
-  await desk.main.getByText(/^Your session has ended/).waitFor();
+  await desk.soonShows(desk.main.getByText(/^Your session has ended/));
   await desk.signIn("Vic/<u>%</u>", "another password");
   await desk.isAt(NAMES.ann);
   await change("Remove", "Remove");

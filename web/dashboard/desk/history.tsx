@@ -51,13 +51,15 @@ function Changes({ before, after }: { before: JsonObject; after: JsonObject }) {
 }
 
 function RowChanges({ row: { table, before, after } }: { row: RowChange }) {
+  // A score's line says all that has changed in it.
+  const listsChanges = before && after && table !== "social_score";
   const verb = !before ? <b class="good">added</b> : !after ? <b class="bad">removed</b> : <b>changed</b>;
   return (
     <div class="change">
       <span class="faint">{plainName(table)}</span>
       <div>
         {verb} <RowText table={table} fields={after ?? before ?? {}} />
-        {before && after && <Changes before={before} after={after} />}
+        {listsChanges && <Changes before={before} after={after} />}
       </div>
     </div>
   );

@@ -1,4 +1,4 @@
-// One row of a table. The rows of the mail, the market and guilds read as sentences, and any other as its fields.
+// One row of a table. The rows of the mail, the market, guilds and leaderboards read as sentences, and any other as its fields.
 
 import type { VNode } from "preact";
 
@@ -51,10 +51,15 @@ function memberText({ player, rank, joined_ms }: JsonObject) {
   return <><Value of={player} field="player" /> <span class="faint">rank <Value of={rank} />, joined <Value of={joined_ms} field="joined_ms" /></span></>;
 }
 
+function scoreText({ board, season, score }: JsonObject) {
+  return <><Value of={score} /> <span class="faint">on <Value of={board} />, season <Value of={season} /></span></>;
+}
+
 const FORMS = new Map<string, (fields: JsonObject) => VNode>([
   ["social_letter", letterText],
   ["social_listing", listingText],
   ["social_guild_member", memberText],
+  ["social_score", scoreText],
 ]);
 
 export function RowText({ table, fields }: { table: string; fields: JsonObject }) {
