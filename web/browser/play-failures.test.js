@@ -10,7 +10,7 @@ import { test } from "node:test";
 
 import { assertAccessible } from "./axe.js";
 import { inWorld, screenshot, until, up, waitFor } from "./cluster.js";
-import { Player, SCREEN } from "./player.js";
+import { paintLess, Player, SCREEN } from "./player.js";
 
 /** No process is declared dead while a test holds it still, and a body does not wait long for its player. */
 const SETTINGS = ["--nodes=1", "--gateways=1", "--object-servers=1", "--masters=2", "game.npcs_per_player=0", "network.death_timeout_ms=20000", "gateway.linger_seconds=2"];
@@ -169,7 +169,7 @@ async function fallAsleep(cluster, ann) {
 }
 
 async function changeMaster(cluster, { page }) {
-  const newcomer = await cluster.open({}, SCREEN);
+  const newcomer = await paintLess(await cluster.open({}, SCREEN));
   await newcomer.getByLabel("Play as a guest").fill("Bob");
   const meanwhile = async () => {
     await newcomer.getByRole("button", { name: "Play" }).click();
@@ -185,7 +185,7 @@ async function changeMaster(cluster, { page }) {
 
 test("the page says what is wrong, and recovers without a reload", async (t) => {
   const cluster = await up(t, ...SETTINGS);
-  const page = await cluster.open({ guest: "Ann", transport: "websocket" }, SCREEN);
+  const page = await paintLess(await cluster.open({ guest: "Ann", transport: "websocket" }, SCREEN));
   await inWorld(page);
   await page.evaluate(() => (window.isSameDocument = true));
   const ann = new Player(page);

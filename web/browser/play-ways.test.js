@@ -7,7 +7,7 @@ import { test } from "node:test";
 import { assertAccessible } from "./axe.js";
 import { inWorld, screenshot, until, up, waitFor } from "./cluster.js";
 import { beMuted, reportBody, reportByKeyboard, reportLine } from "./play-reports.js";
-import { PHONE, Player, SCREEN } from "./player.js";
+import { paintLess, PHONE, Player, SCREEN } from "./player.js";
 
 /** Each has the 32 characters that a name may have: markup with the widest letters there are, one from right to left, and stacked accents. */
 const [WIDE, ARABIC, STACKED] = [`<u>${"﷽".repeat(29)}`, "عبدالرحمن".repeat(4).slice(0, 32), `Z${"\u0351".repeat(15)}${"龘".repeat(16)}`];
@@ -157,7 +157,7 @@ async function shareRoom(cluster, owner) {
   assert.equal(link, `${new URL(cluster.play).origin}/#lobby/room/${await owner.panel.locator(".code").innerText()}`);
   assert.equal(hashOf(owner.page), new URL(link).hash);
 
-  const page = await cluster.visit(link, PHONE);
+  const page = await paintLess(await cluster.visit(link, PHONE));
   await page.getByLabel("Play as a guest").fill(STACKED);
   await page.getByRole("button", { name: "Play" }).tap();
   await page.getByRole("button", { name: "Join by code" }).tap();
@@ -188,11 +188,11 @@ async function useSecondTab({ page }) {
 }
 
 test("the page works as people use it", async (t) => {
-  const cluster = await up(t, "--nodes=1", "game.npcs_per_player=0", "game.avoidance=false", "gateway.chat_lines_per_minute=1200");
-  const desktop = new Player(await cluster.open({}, SCREEN));
+  const cluster = await up(t, "--nodes=1", "--gateways=1", "--object-servers=1", "game.npcs_per_player=0", "game.avoidance=false", "gateway.chat_lines_per_minute=1200");
+  const desktop = new Player(await paintLess(await cluster.open({}, SCREEN)));
   await t.test("by keyboard alone", () => playByKeyboard(desktop.page));
   await t.test("with Back and Forward", () => goBackAndForth(desktop));
-  const phone = new Player(await cluster.open({ guest: ARABIC }, PHONE));
+  const phone = new Player(await paintLess(await cluster.open({ guest: ARABIC }, PHONE)));
   await inWorld(phone.page);
   await t.test("to report a line's author by touch, with the chat that was received", () => reportLine(cluster, phone, desktop));
   await t.test("to report a body by the mouse's other button", () => reportBody(cluster, desktop, phone));

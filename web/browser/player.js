@@ -10,6 +10,15 @@ export const SCREEN = process.env.SCREENSHOTS ? {} : { deviceScaleFactor: 0.25 }
 
 export const PHONE = { ...SCREEN, viewport: { width: 360, height: 700 }, isMobile: true, hasTouch: true };
 
+/** Has the page paint about 12 frames a second, since painting without a GPU takes most of a test's time. */
+export async function paintLess(page) {
+  await page.evaluate(() => {
+    const requestFrame = requestAnimationFrame.bind(window);
+    window.requestAnimationFrame = (draw) => setTimeout(() => requestFrame(draw), 70);
+  });
+  return page;
+}
+
 /** One player's page. Whatever it looks for is in the open panel. */
 export class Player {
   static async enter(cluster, name, account, isNew) {
