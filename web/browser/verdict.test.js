@@ -13,7 +13,7 @@ import { PHONE } from "./player.js";
 const RUN = /(?<=<script type="application\/json" id="run">).*?(?=<\/script>)/s;
 
 test("the simulator's page starts with its verdict, and fits a phone", async (t) => {
-  const cluster = await up(t, "--nodes=2");
+  const cluster = await up(t, "--nodes=2", "--gateways=1", "--object-servers=1", "game.npcs_per_player=0");
   const file = join(cluster.dir, "run.html");
   // No body's ticks come within a millisecond of each other, so this run fails.
   await cluster.run("sim", "wander", "--bots", 3, "--duration", 2, "--max-gap", 0.001, "--html", file)[1];
