@@ -5,7 +5,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use worldmesh_accounts::{MAX_ACCOUNT_NAME_CHARS, check_name};
 use worldmesh_admin_api as api;
-use worldmesh_base::id::{AccountId, EntityId, EntityIdInternals};
+use worldmesh_base::id::{AccountId, EntityId};
 use worldmesh_http::documented;
 use worldmesh_store::{
     Accounts, Character, Database, Sanctions, Search, SharedData, Store, StoreError,
@@ -123,10 +123,15 @@ async fn names(admin: Shared, Params(Ids { ids }): Params<Ids>) -> Answered<Vec<
     let ids = ids.filter(|ids| ids.len() <= MAX_NAMED).ok_or_else(|| {
         Refused::Invalid(format!("`ids` must be up to {MAX_NAMED} ids, with commas between them"))
     })?;
+    let with_kind = admin.call(move |master, _| {
+        let rules = &master.world().rules;
+        Ok(Vec::from_iter(ids.iter().map(|&id| (id, rules.record_kind(id).is_some()))))
+    });
+    let ids = with_kind.await?;
     let found = admin.store.call(move |store| {
         let mut found = Vec::new();
-        for id in ids {
-            let name = store.name_of(id)?.or_else(|| id.kind_tag().map(|_| String::new()));
+        for (id, has_kind) in ids {
+            let name = store.name_of(id)?.or_else(|| has_kind.then(String::new));
             found.extend(name.map(|name| (id, name)));
         }
         Ok(found)
