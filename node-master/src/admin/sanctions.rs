@@ -62,7 +62,7 @@ async fn set_mute(admin: Shared, id: EntityId, mute: Option<Mute>) -> Answered<a
     let shown = mute.clone().and_then(shown_mute);
     let covered = admin.store.call(move |store| {
         store.set_mute(id, mute)?;
-        let Some(account) = store.account_of(id)? else { return Ok(vec![id]) };
+        let Some(account) = store.account_behind(id)? else { return Ok(vec![id]) };
         Ok(store.characters(account)?.into_iter().map(|character| character.id).collect())
     });
     announce(&admin, covered.await?).await?;
@@ -101,7 +101,7 @@ async fn rename(
     check_player(&admin, id).await?;
     let stored = name.clone();
     let renaming =
-        admin.store.call(move |store| Ok((store.rename(id, &stored)?, store.account_of(id)?)));
+        admin.store.call(move |store| Ok((store.rename(id, &stored)?, store.account_behind(id)?)));
     match renaming.await? {
         (Renaming::Done, account) => {
             announce(&admin, vec![id]).await?;
@@ -110,7 +110,10 @@ async fn rename(
         (Renaming::NameTaken, _) => Err(Refused::Conflict(
             "another character has that name, or one that looks like it".into(),
         )),
-        (Renaming::NoCharacter, _) => Err(Refused::Conflict(
+        (Renaming::NoCharacter, Some(_)) => {
+            Err(Refused::Conflict("the character has been deleted".into()))
+        }
+        (Renaming::NoCharacter, None) => Err(Refused::Conflict(
             "the player has no account here: change their name where they get their tickets".into(),
         )),
     }

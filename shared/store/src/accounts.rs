@@ -211,6 +211,12 @@ pub trait Accounts: Database {
         self.one("SELECT account FROM characters WHERE id = ?1", values![player], Row::take)
     }
 
+    /// The same, also for a character that has been deleted.
+    fn account_behind(&mut self, player: EntityId) -> Result<Option<AccountId>> {
+        let query = "SELECT account FROM characters WHERE id = ?1 UNION ALL SELECT account FROM deleted_characters WHERE id = ?1";
+        self.one(query, values![player], Row::take)
+    }
+
     /// A guest may take no one's name, and reserves none.
     fn add_character(
         &mut self,
@@ -242,12 +248,16 @@ pub trait Accounts: Database {
         })
     }
 
-    /// Its record and its audit log stay.
+    /// Its record and its audit log stay. So do its name and its account for the staff, who may have a report about it.
     fn delete_character(&mut self, account: AccountId, player: EntityId) -> Result<()> {
         let delete = "DELETE FROM characters WHERE id = ?1 AND account = ?2";
         self.within(Access::Plain, |db| {
             if db.account_of(player)? == Some(account) {
                 db.run("DELETE FROM player_names WHERE id = ?1", values![player])?;
+                db.run(
+                    "INSERT INTO deleted_characters SELECT id, account, name FROM characters WHERE id = ?1 ON CONFLICT DO NOTHING",
+                    values![player],
+                )?;
             }
             db.run(delete, values![player, account])?;
             search::index(db, player)

@@ -9,7 +9,7 @@ use crate::sql::{Access, Database, Queries, Result, Row, values};
 use crate::tables::BODY_COLUMNS;
 
 /// The lease, the standbys, and the running processes with their assets are left out: a copy has none.
-const TABLES: [(&str, &str); 33] = [
+const TABLES: [(&str, &str); 34] = [
     ("accounts", ACCOUNT_COLUMNS),
     ("characters", "id, account, place, name, key, look"),
     ("namesakes", "key, account"),
@@ -44,6 +44,7 @@ const TABLES: [(&str, &str); 33] = [
     ("staff_actions", "sequence, key, at, author, method, path, request, status"),
     ("mutes", "player, account, until, reason"),
     ("former_names", "sequence, player, name"),
+    ("deleted_characters", "id, account, name"),
     ("reports", "sequence, reporter, request, reported, at, reason, chat, verdict"),
     ("broadcasts", "id, at, text"),
 ];

@@ -32,7 +32,7 @@ pub trait Sanctions: Database {
     /// In place of any earlier one, for all the characters of their account.
     fn set_mute(&mut self, player: EntityId, mute: Option<Mute>) -> Result<()> {
         self.within(Access::Plain, |db| {
-            let account = db.account_of(player)?;
+            let account = db.account_behind(player)?;
             db.run("DELETE FROM mutes WHERE player = ?1 OR account = ?2", values![player, account])?;
             let Some(Mute { until, reason }) = mute else { return Ok(()) };
             db.run(

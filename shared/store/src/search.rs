@@ -168,17 +168,18 @@ pub trait Search: Database {
     /// A player's name, or the durable field `name` of another record.
     fn name_of(&mut self, id: EntityId) -> Result<Option<String>> {
         if id.is_player() {
-            names::of(self, id)
+            Ok(self.players(&[id])?.pop().map(|player| player.name))
         } else {
             Ok(self.load_record(id)?.and_then(|record| name_in(&record.fields)))
         }
     }
 
-    /// Those of them that have a name, in the same order.
+    /// Those of them that have a name, or had one when they were deleted, in the same order.
     fn players(&mut self, ids: &[EntityId]) -> Result<Vec<FoundPlayer>> {
         let query = Batch::new(
-            "SELECT given.id, coalesce(c.name, p.name), c.account FROM given
-             LEFT JOIN characters c ON c.id = given.id LEFT JOIN player_names p ON p.id = given.id",
+            "SELECT given.id, coalesce(c.name, d.name, p.name), coalesce(c.account, d.account) FROM given
+             LEFT JOIN characters c ON c.id = given.id LEFT JOIN deleted_characters d ON d.id = given.id
+             LEFT JOIN player_names p ON p.id = given.id",
             &[("id", ColumnType::Integer)],
             ids.iter().map(|&id| values![id]),
         );

@@ -35,6 +35,8 @@ function Guild({ player }: { player: number }) {
   return guild.answer.value ? <RecordLink id={guild.answer.value} /> : <span class="faint">none</span>;
 }
 
+const isDeleted = ({ id, account }: Player): boolean => account !== null && !account.characters.some((character) => character.id === id);
+
 function Actions({ player }: { player: Player }) {
   const { account } = player;
   return (
@@ -42,7 +44,7 @@ function Actions({ player }: { player: Player }) {
       <ActionButton label="Kick"><KickDialog player={player} /></ActionButton>
       <ActionButton label="Mute"><MuteDialog player={player} /></ActionButton>
       {account && <ActionButton label="Ban"><BanDialog player={player} account={account} /></ActionButton>}
-      {account && <ActionButton label="Rename"><RenameDialog player={player} /></ActionButton>}
+      {account && !isDeleted(player) && <ActionButton label="Rename"><RenameDialog player={player} /></ActionButton>}
       <ActionButton label="Move"><MoveDialog player={player} /></ActionButton>
       <ActionButton label="Send a gift"><GiftDialog to={String(player.id)} name={nameOf(player)} /></ActionButton>
     </p>
@@ -117,6 +119,7 @@ function AccountCard({ player: { id, account } }: { player: Player }) {
 }
 
 function Presence({ player }: { player: Player }) {
+  if (isDeleted(player)) return <span class="status faint">Deleted by its player</span>;
   if (player.body_error) return null;
   return isInWorld(player) ? <span class="status good">In the world</span> : <span class="status faint">Not in the world</span>;
 }

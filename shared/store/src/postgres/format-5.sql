@@ -41,6 +41,11 @@ CREATE TABLE former_names (
     name TEXT NOT NULL
 );
 CREATE INDEX former_names_by_player ON former_names (player);
+CREATE TABLE deleted_characters (
+    id BIGINT PRIMARY KEY,
+    account BIGINT NOT NULL,
+    name TEXT NOT NULL
+);
 CREATE TABLE reports (
     sequence BIGSERIAL PRIMARY KEY,
     reporter BIGINT NOT NULL,

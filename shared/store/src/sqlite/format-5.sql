@@ -41,6 +41,11 @@ CREATE TABLE former_names (
     name TEXT NOT NULL
 );
 CREATE INDEX former_names_by_player ON former_names (player);
+CREATE TABLE deleted_characters (
+    id INTEGER PRIMARY KEY,
+    account INTEGER NOT NULL,
+    name TEXT NOT NULL
+);
 CREATE TABLE reports (
     sequence INTEGER PRIMARY KEY,
     reporter INTEGER NOT NULL,

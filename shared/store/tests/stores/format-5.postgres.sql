@@ -942,6 +942,11 @@ CREATE TABLE worldmesh.former_names (
     name TEXT NOT NULL
 );
 CREATE INDEX former_names_by_player ON worldmesh.former_names (player);
+CREATE TABLE worldmesh.deleted_characters (
+    id BIGINT PRIMARY KEY,
+    account BIGINT NOT NULL,
+    name TEXT NOT NULL
+);
 CREATE TABLE worldmesh.reports (
     sequence BIGSERIAL PRIMARY KEY,
     reporter BIGINT NOT NULL,

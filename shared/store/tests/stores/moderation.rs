@@ -69,6 +69,11 @@ pub fn a_mute_covers_a_whole_account_and_no_other(store: &mut dyn Database) -> C
     assert_eq!(muted(store), [true, true, false]);
     store.set_mute(EntityId(12), None)?;
     assert_eq!(muted(store), [false; 3]);
+
+    let deleted = FoundPlayer { id: EntityId(10), name: "Ann".into(), account: Some(AccountId(8)) };
+    assert_eq!(store.players(&[EntityId(10)])?, [deleted]);
+    store.set_mute(EntityId(10), Some(mute()))?;
+    assert_eq!(muted(store), [true, true, false]);
     Ok(())
 }
 
