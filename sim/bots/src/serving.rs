@@ -33,6 +33,14 @@ impl ServingProcesses {
         self.processes.iter().filter(|process| process.state != State::Dead)
     }
 
+    /// The last one there counts even if it is dead, since players are sent to it until its death has been announced.
+    fn gateways_at(&self, address: &str) -> impl Iterator<Item = &Process> {
+        let there =
+            self.processes.iter().filter(move |it| it.client_address.as_deref() == Some(address));
+        let last = there.clone().map(|it| it.id).max();
+        there.filter(move |it| it.state != State::Dead || Some(it.id) == last)
+    }
+
     /// `addresses` are those of its gateways.
     pub fn ties(
         &self,
@@ -40,9 +48,7 @@ impl ServingProcesses {
         addresses: [&str; 2],
         stay: Stay<'_>,
     ) -> Vec<(ProcessId, ProcessRelation)> {
-        let gateways = self
-            .living()
-            .filter(|it| it.client_address.as_deref().is_some_and(|it| addresses.contains(&it)));
+        let gateways = addresses.into_iter().flat_map(|address| self.gateways_at(address));
         let mut ties = Vec::from_iter(gateways.map(|it| (it.id, ProcessRelation::Gateway)));
         let owner = self.owners.get(Shard::of(player).0 as usize).copied().flatten();
         ties.extend(owner.map(|owner| (owner, ProcessRelation::Owner)));
