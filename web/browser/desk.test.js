@@ -138,7 +138,7 @@ async function giveOnce({ cluster, desk, ids }) {
   await desk.dialog.getByLabel("Items").fill(`[{"serial": ${MAX_U64}, "ware": "Pelt"}]`);
   await desk.check("gift");
   await desk.dialog.getByRole("button", { name: "Send", exact: true }).evaluate((button) => [1, 2, 3].forEach(() => button.click()));
-  await desk.isTold(/Sent the gift|The gift has reached/);
+  await desk.isTold(/The gift is on its way|The gift has reached/);
   await desk.soonShows(desk.entries("Letters").filter({ hasText: "Sorry" }).getByText(MAX_U64));
   await waitFor("all mail to be read", async () => (await cluster.admin("mail?state=stored")).length === 0);
   const { rows } = await cluster.admin("tables/social_letter/query", { owner: ids.ann });

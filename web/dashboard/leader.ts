@@ -20,6 +20,11 @@ export function goToLeader(): void {
   location.reload();
 }
 
+const isLoopback = (host: string): boolean => /^(localhost|127\.[\d.]+|\[::1\])$/.test(host);
+
+/** From another machine, a master's loopback address would lead the token to some program of the user's own. */
+export const isWithinReach = (url: string): boolean => !isLoopback(new URL(url).hostname) || isLoopback(location.hostname);
+
 export function goToMaster(url: string): void {
   location.replace(new URL(luggage(), url));
 }

@@ -2,7 +2,7 @@
 
 import { useState } from "preact/hooks";
 
-import { leavesDoubt, messageOf, nullIfAbsent, send } from "../api.js";
+import { leavesDoubt, load, messageOf, nullIfAbsent, send } from "../api.js";
 import { type Json, parseExactly, stringifyExactly } from "../json.js";
 import { Field, textOf } from "../panels/dialog.js";
 import { Choice } from "../widgets.js";
@@ -14,6 +14,7 @@ import { forgetGift, type Gift, keepGift, unanswered } from "./unanswered.js";
 import { Value } from "./value.js";
 
 const MAIL_SERVICE = "mail@main";
+const READING_MS = 700;
 
 interface Props {
   /** The receiver's id. */
@@ -39,18 +40,26 @@ function compose(form: FormData, to: string): Gift {
   return { key: freshKey(), reader: MAIL_SERVICE, message: stringifyExactly({ Send: { to: { Id: BigInt(to) }, letter } }) };
 }
 
+/** A message is only stored at first. One that is going to be refused mostly has been a moment later. */
+async function refusalOf({ request }: Receipt): Promise<Receipt | undefined> {
+  await new Promise((resolve) => setTimeout(resolve, READING_MS));
+  const refused = await load<Receipt[]>("mail?state=refused&limit=1000").catch(() => []);
+  return refused.find((mail) => mail.request === request);
+}
+
 async function deliver(form: FormData, { to, name }: Props): Promise<Outcome> {
   const earlier = unanswered.value[to];
   const gift = earlier ?? compose(form, to);
   const delivery = { key: gift.key, message: parse(gift.message, "the message") };
   keepGift(to, gift);
-  const { state, why } = await send<Receipt>("POST", `records/${encodeURIComponent(gift.reader)}/messages`, delivery).catch((error: unknown) => {
+  const receipt = await send<Receipt>("POST", `records/${encodeURIComponent(gift.reader)}/messages`, delivery).catch((error: unknown) => {
     // That a repeat is refused says nothing of the first try.
     if (!earlier && !leavesDoubt(error)) forgetGift(to);
     throw error;
   });
   forgetGift(to);
-  if (state === "stored") return `Sent the gift to ${name}`;
+  const { state, why } = receipt.state === "stored" ? ((await refusalOf(receipt)) ?? receipt) : receipt;
+  if (state === "stored") return `The gift is on its way to ${name}. If it is refused, it shows under Mail`;
   if (state === "read") return `The gift has reached ${name}, once`;
   return { warning: `The gift has not reached ${name}: ${why || "it was dropped"}` };
 }

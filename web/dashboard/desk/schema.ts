@@ -125,6 +125,7 @@ export interface Mail {
 }
 
 export interface Receipt {
+  request: string;
   state: MailState;
   why?: string;
 }

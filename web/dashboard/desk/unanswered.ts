@@ -4,7 +4,7 @@
 import { signal } from "@preact/signals";
 
 import { address, takeFromAddress } from "../address.js";
-import { author, token } from "../session.js";
+import { author, hasRole, token } from "../session.js";
 
 const KEY = "worldmesh.gifts";
 
@@ -37,12 +37,13 @@ function read(json: string | null): Gifts {
 export const unanswered = signal(read(sessionStorage.getItem(KEY)));
 unanswered.subscribe((gifts) => sessionStorage.setItem(KEY, JSON.stringify(gifts)));
 
-// Gifts in the address count only once the master has accepted the token that came with them, so that a stranger's link cannot plant one.
+// Gifts in the address count only once the master has accepted the token that came with them, and that token may
+// send gifts itself. So neither a stranger's link nor a viewer's can plant one.
 let carried: { gifts: Gifts; token: string | undefined } | undefined;
 takeFromAddress("gifts", (json) => (carried = { gifts: read(json), token: address.value.params.token }));
 author.subscribe((who) => {
   if (!who || !carried || carried.token !== token.value) return;
-  unanswered.value = { ...carried.gifts, ...unanswered.value };
+  if (hasRole("game_master")) unanswered.value = { ...carried.gifts, ...unanswered.value };
   carried = undefined;
 });
 

@@ -4,7 +4,7 @@ import type { ComponentChildren } from "preact";
 
 import { linkTo } from "../address.js";
 import { counted, percent, span } from "../format.js";
-import { goToLeader, goToMaster } from "../leader.js";
+import { goToLeader, goToMaster, isWithinReach } from "../leader.js";
 import * as state from "../state.js";
 import { dismiss, toasts } from "../toasts.js";
 import { IconButton, Prose } from "../widgets.js";
@@ -12,7 +12,7 @@ import { sentence } from "./problem.js";
 
 function OtherMasters() {
   const standbys = state.processes.value.filter((process) => process.state === "standby");
-  const buttons = standbys.flatMap(({ id, client_address: url }) => (url ? [<button key={id} onClick={() => goToMaster(url)}>Go to master {id}</button>] : []));
+  const buttons = standbys.flatMap(({ id, client_address: url }) => (url && isWithinReach(url) ? [<button key={id} onClick={() => goToMaster(url)}>Go to master {id}</button>] : []));
   if (buttons.length > 0) return <><span>Still trying. A standby may have taken over:</span> {buttons}</>;
   return <span>Still trying. If another master has taken over, <code>worldmesh dashboard</code> prints its address.</span>;
 }
