@@ -134,8 +134,13 @@ impl Router {
                     .checkpoint
                     .as_ref()
                     .is_some_and(|body| to.is_player() && body.state.life != LifeStage::Alive);
+                let is_name = matches!(routed.envelope.content, EnvelopeContent::Renamed(_));
                 match record.location {
                     _ if is_stale => false,
+                    // A player may log in while their body is still on its way out, and the name is for its next stay.
+                    location if is_name && !matches!(location, BodyLocation::Leased(_)) => {
+                        record.is_wanted(env.is_stopping)
+                    }
                     BodyLocation::Leased(node) | BodyLocation::Recalled(node) => {
                         return self.deliver(records, node, routed);
                     }

@@ -1,9 +1,9 @@
-//! The check that chaos makes of reports and mutes catches each planted fault.
+//! Reports, mutes and new names. The check that chaos makes of the first two catches each planted fault.
 
 use worldmesh_bots::scenario;
 use worldmesh_client::Rect;
 use worldmesh_cluster::message::{Message, ToObjectServer};
-use worldmesh_store::{Filing, Reply, Request};
+use worldmesh_store::{Filing, Reply, Request, SessionFacts};
 use worldmesh_testkit::{Coverage, Moderation};
 
 use crate::probe::*;
@@ -54,4 +54,26 @@ fn a_report_that_is_acknowledged_and_not_stored_is_caught() {
         })
     });
     assert!(violations.iter().any(|it| it.contains("was told wrongly")), "{violations:?}");
+}
+
+#[test]
+fn a_new_name_reaches_a_body_that_was_still_leaving_as_its_player_came_back() {
+    let mut cluster = start(shape(&["balance.enabled=false"]));
+    let ann = cluster.join();
+    let links = cluster.links();
+    links.cluster_delay = seconds(0.05)..=seconds(0.05);
+    links.client_delay = seconds(0.0)..=seconds(0.0);
+    links.store_delay = seconds(0.0)..=seconds(0.0);
+    cluster.tamper_store(|request, store| match request {
+        Request::LoadSessionFacts(player) => {
+            let facts = SessionFacts { given_name: Some("Yara".into()), ..SessionFacts::default() };
+            Reply::LoadedSessionFacts(player, Ok(facts))
+        }
+        request => request.perform(store),
+    });
+    cluster.disconnect(ann);
+    let ann = cluster.rejoin(ann);
+    cluster.run_for(seconds(2.0));
+    let body = cluster.body::<Player>(cluster.player(ann)).expect("she is in the world");
+    assert_eq!(body.fields.given_name, "Yara");
 }

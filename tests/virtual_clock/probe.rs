@@ -67,6 +67,7 @@ pub struct Player {
     pub sightings: Vec<(bool, EntityId)>,
     /// Where it last found no one near.
     pub alone_at: Option<[f64; 2]>,
+    pub given_name: String,
     ballast: String,
 }
 
@@ -105,6 +106,11 @@ impl BodyHooks<Probe> for Drifter {
 }
 
 impl BodyHooks<Probe> for Player {
+    fn renamed(&mut self, _: &mut Body<'_, Probe>, name: &str) -> Outcome {
+        self.given_name = name.into();
+        Ok(())
+    }
+
     fn step(&mut self, body: &mut Body<'_, Probe>, step: Step) -> Vec2 {
         let here = body.position();
         match step.buttons() {
