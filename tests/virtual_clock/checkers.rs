@@ -125,7 +125,7 @@ fn entering_twice_is_a_flicker() {
     let report = run_with(in_changes(|changes| changes.changes.extend_from_within(..)));
     assert_caught(&report, report.flickers, "flickers");
     let first = &report.first_incidents["flickers"];
-    assert!(first.subject.as_ref().is_some_and(|it| *it != first.player), "{first:?}");
+    assert!((1..=20).any(|bot| first.player == bot.to_string()), "{first:?}");
     assert!((0.0..6.0).contains(&first.at_s), "{first:?}");
 }
 
