@@ -59,6 +59,7 @@ pub fn run() {
             let making = timed(|| diff = publish(&mut publisher, &bodies, &mut seats));
             let applying = timed(|| {
                 mirror.settle(false);
+                mirror.forget_changed();
                 mirror.apply_diff(ProcessId(1), Tick(tick), &diff);
             });
             [making, applying]

@@ -74,8 +74,8 @@ pub struct EncodedBodies {
 }
 
 impl EncodedBodies {
-    /// Call it before the mirror settles.
-    pub fn follow(&mut self, mirror: &Mirror, quantum: Quantum) {
+    /// Call it before views are filled. It costs least right after a feed, whose bodies are then still in the cache.
+    pub fn follow(&mut self, mirror: &mut Mirror, quantum: Quantum) {
         const LEAD: usize = 12;
         let changed = mirror.changed();
         for (place, &slot) in changed.iter().enumerate() {
@@ -91,6 +91,7 @@ impl EncodedBodies {
                 self.player_kinds.push(body.sighting.kind);
             }
         }
+        mirror.forget_changed();
     }
 
     pub fn may_be_player(&self, kind: KindId) -> bool {

@@ -347,7 +347,7 @@ impl Gateway {
         };
         self.missing.advance(cx, tick, &mut self.mirror, is_watched);
 
-        self.encoded.follow(&self.mirror, quantum);
+        self.encoded.follow(&mut self.mirror, quantum);
         viewers.sort_unstable_by_key(|&(order, ..)| order);
         let mut viewers =
             Vec::from_iter(viewers.into_iter().map(|(_, client, player)| (client, player)));
@@ -539,6 +539,7 @@ impl RoleLogic for Gateway {
             removal.handed_off |= self.subscriptions.is_watched(removal.cell);
         }
         self.mirror.apply_feed(from, &feed);
+        self.encoded.follow(&mut self.mirror, self.visibility_rules.quantum);
         if self.events.len() < MAX_EVENTS {
             self.events.extend(feed.diff.events);
         }

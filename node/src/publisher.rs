@@ -13,7 +13,7 @@ use worldmesh_map::movement::Pose;
 use worldmesh_protocol::Departure;
 use worldmesh_protocol::fields::FieldSet;
 
-use crate::squares::{Item, Squares};
+use crate::squares::{Item, Squares, TouchedSquare};
 
 const MIN_ROOM: usize = 64;
 
@@ -232,11 +232,9 @@ impl Publisher {
         self.squares.touched().len()
     }
 
-    /// The last flush's diff, for the cells that pass a test.
-    pub fn diff_where(&self, is_taken: impl Fn(Cell) -> bool) -> Diff {
-        self.gather(
-            self.squares.touched().filter(|&(cell, _)| is_taken(cell)).map(|(_, square)| square),
-        )
+    /// The last flush's diff, for the squares that pass a test.
+    pub fn diff_where(&self, mut is_taken: impl FnMut(TouchedSquare) -> bool) -> Diff {
+        self.gather(self.squares.touched().filter(|&it| is_taken(it)).map(|square| square.number))
     }
 
     /// The same, for these cells.
@@ -250,6 +248,11 @@ impl Publisher {
             self.squares.copy(square, &self.diff, &mut diff);
         }
         diff
+    }
+
+    /// The number of the cell's square, if it has one.
+    pub fn square_of(&self, cell: Cell) -> Option<u32> {
+        self.squares.find(cell)
     }
 
     pub fn occupied_cells(&self) -> impl Iterator<Item = Cell> {

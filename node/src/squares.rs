@@ -17,8 +17,17 @@ pub enum Item {
     Happening(u32),
 }
 
+#[derive(Clone, Copy)]
+pub struct TouchedSquare {
+    pub(crate) cell: Cell,
+    pub(crate) number: u32,
+    /// Numbers are used again, and this is not.
+    pub(crate) serial: u64,
+}
+
 struct Square {
     cell: Cell,
+    serial: u64,
     first_body: u32,
     /// The first and the last of its items.
     items: [u32; 2],
@@ -35,12 +44,15 @@ pub struct Squares {
     /// Each with the next of its square.
     items: Vec<(Item, u32)>,
     touched: Vec<u32>,
+    last_serial: u64,
 }
 
 impl Squares {
     pub fn number_of(&mut self, cell: Cell) -> u32 {
         *self.numbers.entry(cell).or_insert_with(|| {
-            let square = Square { cell, first_body: END, items: [END; 2] };
+            self.last_serial += 1;
+            let square =
+                Square { cell, serial: self.last_serial, first_body: END, items: [END; 2] };
             let Some(number) = self.free.pop() else {
                 self.squares.push(square);
                 return self.squares.len() as u32 - 1;
@@ -114,8 +126,11 @@ impl Squares {
         self.numbers.get(&cell).copied()
     }
 
-    pub fn touched(&self) -> impl ExactSizeIterator<Item = (Cell, u32)> {
-        self.touched.iter().map(|&number| (self.squares[number as usize].cell, number))
+    pub fn touched(&self) -> impl ExactSizeIterator<Item = TouchedSquare> {
+        self.touched.iter().map(|&number| {
+            let Square { cell, serial, .. } = self.squares[number as usize];
+            TouchedSquare { cell, number, serial }
+        })
     }
 
     /// Copies that square's part of `all` to `to`.

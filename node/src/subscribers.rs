@@ -6,16 +6,37 @@ use worldmesh_base::table::{Set, Table};
 use worldmesh_base::time::Tick;
 
 use crate::publisher::Publisher;
+use crate::squares::TouchedSquare;
+
+/// Looking a cell up costs about as much as passing over so many touched squares.
+const SQUARES_FOR_A_LOOKUP: usize = 8;
 
 #[derive(Default)]
 struct Interest {
     ranges: Vec<CellRange>,
     cells: Set<Cell>,
+    /// By a square's number: the serial of the square that last had it, and whether that is taken.
+    answers: Vec<Option<(u64, bool)>>,
 }
 
 impl Interest {
     fn takes(&self, cell: Cell) -> bool {
         self.ranges.iter().any(|range| range.contains(cell)) || self.cells.contains(&cell)
+    }
+
+    /// The same. Most squares are touched at tick after tick, and this spares looking them up.
+    #[inline]
+    fn takes_square(&mut self, TouchedSquare { cell, number, serial }: TouchedSquare) -> bool {
+        let number = number as usize;
+        if let Some(&Some((known, is_taken))) = self.answers.get(number)
+            && known == serial
+        {
+            return is_taken;
+        }
+        let is_taken = self.takes(cell);
+        self.answers.resize(self.answers.len().max(number + 1), None);
+        self.answers[number] = Some((serial, is_taken));
+        is_taken
     }
 }
 
@@ -44,6 +65,11 @@ impl Subscribers {
         interest.cells.extend(add);
         for cell in remove.iter() {
             interest.cells.swap_remove(cell);
+        }
+        for number in affected.iter().filter_map(|&cell| publisher.square_of(cell)) {
+            if let Some(answer) = interest.answers.get_mut(number as usize) {
+                *answer = None;
+            }
         }
 
         let mut feed = Feed { tick, answers: Some(serial), ..Feed::default() };
@@ -83,19 +109,19 @@ impl Subscribers {
 
     /// Sends a feed to each subscriber that takes any of the touched cells.
     pub fn publish(
-        &self,
+        &mut self,
         publisher: &Publisher,
         tick: Tick,
         mut send: impl FnMut(ProcessId, Feed),
     ) {
-        for (&subscriber, interest) in &self.interests {
-            // Walks the watched cells or the touched ones, whichever are fewer.
-            let diff =
-                if interest.ranges.is_empty() && interest.cells.len() < publisher.touched_cells() {
-                    publisher.diff_in(interest.cells.iter().copied())
-                } else {
-                    publisher.diff_where(|cell| interest.takes(cell))
-                };
+        for (&subscriber, interest) in &mut self.interests {
+            let takes_few = interest.ranges.is_empty()
+                && interest.cells.len() * SQUARES_FOR_A_LOOKUP < publisher.touched_cells();
+            let diff = if takes_few {
+                publisher.diff_in(interest.cells.iter().copied())
+            } else {
+                publisher.diff_where(|square| interest.takes_square(square))
+            };
             if !diff.is_empty() {
                 send(subscriber, Feed { tick, diff, ..Feed::default() });
             }

@@ -28,6 +28,10 @@ impl Ceding {
         self.done
     }
 
+    pub fn is_under_way(&self) -> bool {
+        self.asked > self.done
+    }
+
     /// Returns whether that answers the latest probe.
     pub fn note_probed(&mut self, from: ProcessId, probe: u64) -> bool {
         if probe == self.probe {

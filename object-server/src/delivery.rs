@@ -8,7 +8,7 @@ use worldmesh_game::envelope::{Envelope, EnvelopeContent, Mail, Mailbox, Reader,
 use worldmesh_store::{Request, StoreError};
 
 use crate::env::{Effect, Env};
-use crate::record::Records;
+use crate::records::Records;
 
 /// The stored mail that a body or a record is given at once.
 pub const MAIL_WINDOW: u32 = 64;

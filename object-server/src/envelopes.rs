@@ -12,7 +12,8 @@ use worldmesh_protocol::chat::{Channel, Line};
 
 use crate::env::{Effect, Env};
 use crate::listeners::Listeners;
-use crate::record::{BodyLocation, Records};
+use crate::record::BodyLocation;
+use crate::records::Records;
 
 /// Envelopes that wait for a body to be placed or announced. Further ones go back to their senders.
 const MAX_PARKED: usize = 100_000;

@@ -7,7 +7,8 @@ use worldmesh_store::{SavedBody, StoreError};
 
 use crate::env::Env;
 use crate::logins::Logins;
-use crate::record::{BodyLocation, BodyRole, Record, Records};
+use crate::record::{BodyLocation, BodyRole, Record};
+use crate::records::Records;
 use crate::saves::record_from;
 
 /// A body in the world is looked up on its node, and a player who is away in the store.

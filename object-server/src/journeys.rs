@@ -20,7 +20,8 @@ use worldmesh_map::Spot;
 
 use crate::env::{Effect, Env};
 use crate::player_counts::PlayerCounts;
-use crate::record::{BodyRole, Records};
+use crate::record::BodyRole;
+use crate::records::Records;
 use crate::saves::new_player;
 
 /// From asking to the outcome. It is fixed, and long enough for every step, so that the outcome does

@@ -19,6 +19,7 @@ mod logins;
 mod mail_search;
 mod player_counts;
 mod record;
+mod records;
 mod relays;
 mod reports;
 mod saves;

@@ -8,7 +8,8 @@ use worldmesh_base::time::{Tick, Time};
 use worldmesh_cluster::report::PlayerCount;
 use worldmesh_cluster::shard::Shard;
 
-use crate::record::{Record, Records};
+use crate::record::Record;
+use crate::records::Records;
 
 /// A player who has not arrived by then no longer holds the space open.
 const ARRIVAL_TIMEOUT: Duration = Duration::from_secs(5);
@@ -26,11 +27,7 @@ impl PlayerCounts {
         *self.taken.entry(space).or_default() += 1;
     }
 
-    pub fn poll_attendance(
-        &mut self,
-        records: &Table<EntityId, Record>,
-        now: Time,
-    ) -> Vec<PlayerCount> {
+    pub fn poll_attendance(&mut self, records: &Records, now: Time) -> Vec<PlayerCount> {
         let space_of = |record: &Record| {
             let is_there = record.steerer().is_some() || record.location.lease_holder().is_some();
             Some(record.checkpoint.as_ref().filter(|_| is_there)?.state.pose.space)
@@ -45,10 +42,7 @@ impl PlayerCounts {
         let is_new_there = |player, space| records.get(player).and_then(space_of) != Some(space);
         let arriving =
             self.bound_for.iter().filter(|&(player, &(space, ..))| is_new_there(player, space));
-        let players = records
-            .iter()
-            .filter(|(id, _)| id.is_player())
-            .filter_map(|(_, record)| space_of(record));
+        let players = records.players().filter_map(space_of);
         let mut attendance = Table::<SpaceId, PlayerCount>::default();
         for space in players.chain(arriving.map(|(_, &(space, ..))| space)) {
             attendance.entry(space).or_default().players += 1;
@@ -62,7 +56,7 @@ impl PlayerCounts {
 
 pub fn players_by_shard(records: &Records) -> Vec<(Shard, u32)> {
     let mut counts = Table::<Shard, u32>::default();
-    for record in records.values().filter(|record| record.player().is_some()) {
+    for record in records.players().filter(|record| record.player().is_some()) {
         *counts.entry(Shard::of(record.id)).or_default() += 1;
     }
     counts.into_iter().collect()

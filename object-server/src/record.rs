@@ -4,7 +4,6 @@
 use std::collections::VecDeque;
 
 use worldmesh_base::id::{EntityId, Epoch, Incarnation, KindId, Login, ProcessId, Session};
-use worldmesh_base::table::Table;
 use worldmesh_cluster::layout::Layout;
 use worldmesh_cluster::message::Lease;
 use worldmesh_cluster::report::PastHandoff;
@@ -14,9 +13,6 @@ use worldmesh_game::world::World;
 use worldmesh_protocol::fields::FieldMap;
 
 use crate::delivery::DeliveryState;
-
-/// The entities that are in the world, or on their way in or out.
-pub type Records = Table<EntityId, Record>;
 
 /// The admin API shows this many of an entity's handoffs.
 const RECENT_HANDOFFS: usize = 8;

@@ -72,12 +72,11 @@ impl ActionLog {
             let status = response.status().as_u16();
             // A kick is made before the store is asked whether there is such a player.
             if !response.status().is_client_error() || status == 404 && is_kick {
-                let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
                 let request = json.0.get().unwrap_or(&json!({})).to_string();
                 tracing::info!(author = ?author.name, method, ?path, ?request, status, "an action by the admin API");
                 let action = StaffAction {
                     key: u128::from_le_bytes(random_bytes()),
-                    at: RealTime(now.as_millis() as u64),
+                    at: RealTime::from(SystemTime::now()),
                     author: author.name,
                     method,
                     path,

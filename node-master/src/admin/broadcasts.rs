@@ -85,9 +85,9 @@ async fn cancel_broadcast(admin: Shared, Id(id): Id<u64>) -> Answered<TimedBroad
 
 /// Returns how many players there are.
 async fn say(admin: &Admin, text: String) -> Result<u64, Refused> {
-    let announce = move |master: &mut crate::Master, now| {
+    let announce = move |master: &mut crate::Master, _| {
         master.broadcast(&text);
-        Ok(master.cluster(now).players)
+        Ok(master.players_in_world())
     };
     admin.call(announce).await
 }

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use worldmesh_admin_api as api;
 use worldmesh_base::id::EntityId;
+use worldmesh_base::time::RealTime;
 use worldmesh_http::documented;
 use worldmesh_store::{
     Database, FiledReport, ReportFilter, ReportedLine, Reports, Search, StoreError, Verdict,
@@ -89,7 +90,7 @@ async fn close_report(
     Body(Closing { note }): Body<Closing>,
 ) -> Answered<api::Report> {
     check_text("note", &note, 0)?;
-    let at_ms = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
+    let RealTime(at_ms) = SystemTime::now().into();
     let verdict = Verdict { at_ms, author: author.name, note };
     let own = Some(verdict.clone());
     let shown = admin.store.call(move |store| {

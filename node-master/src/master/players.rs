@@ -212,7 +212,7 @@ impl Master {
     }
 
     /// Each shard's players count only by its present owner's report.
-    pub(super) fn players_in_world(&self) -> u64 {
+    pub(crate) fn players_in_world(&self) -> u64 {
         let ownerships = &self.announcer.directory().shards.ownerships;
         let mut players = 0;
         for member in self.members.living() {

@@ -6,7 +6,7 @@
 mod saving;
 
 use worldmesh_base::id::{EntityId, Epoch, Incarnation, KindId, ProcessId};
-use worldmesh_base::table::{Set, Table};
+use worldmesh_base::table::Set;
 use worldmesh_base::time::Tick;
 use worldmesh_cluster::layout::LayoutNews;
 use worldmesh_cluster::message::{BodyLoss, Destination, Lease, ToGateway, ToNode};
@@ -18,7 +18,8 @@ use worldmesh_protocol::fields::FieldMap;
 
 use crate::delivery::DeliveryState;
 use crate::env::{Effect, Env};
-use crate::record::{BodyLocation, BodyRole, Record, Records};
+use crate::record::{BodyLocation, BodyRole, Record};
+use crate::records::Records;
 use crate::spawners::Spawners;
 use crate::write_behind::WriteBehind;
 
@@ -66,7 +67,7 @@ impl Leases {
             && let Some(record) = self.spawners.fill_next_vacancy(env.setup, env.tick())
         {
             let id = record.id;
-            self.records.entry(id).or_insert(record);
+            self.records.insert_if_absent(record);
             self.place(env, id);
         }
     }
@@ -95,28 +96,17 @@ impl Leases {
         }
     }
 
-    /// Each with whether a player has it.
-    pub fn kinds_in_use(&self) -> Vec<(KindId, bool)> {
-        let mut kinds = Table::<KindId, bool>::default();
-        for record in
-            self.records.values().filter(|record| record.location != BodyLocation::Loading)
-        {
-            *kinds.entry(record.kind).or_default() |= record.id.is_player();
-        }
-        kinds.into_iter().collect()
-    }
-
     /// Takes out the records whose shards have gone to another owner.
     pub fn give_up(&mut self, has_gone: impl Fn(EntityId) -> bool) -> Vec<Record> {
         self.write_behind.give_up(&has_gone);
-        self.records.extract_if(.., |&id, _| has_gone(id)).map(|(_, record)| record).collect()
+        self.records.remove_where(has_gone)
     }
 
     pub fn check_invariants(&self) {
-        for (&id, record) in &self.records {
-            assert_eq!(id, record.id, "a record is kept under its own id");
+        self.records.check_invariants();
+        for record in self.records.values() {
             let is_player = matches!(record.body_role, BodyRole::Player(_));
-            assert_eq!(is_player, id.is_player(), "only players have logins: {record:?}");
+            assert_eq!(is_player, record.id.is_player(), "only players have logins: {record:?}");
             assert!(
                 record.session().is_none() || record.login.is_some(),
                 "a session is of a login: {record:?}"
@@ -145,7 +135,7 @@ impl Leases {
                 BodyLocation::Leased(node),
             )
         };
-        self.records.entry(id).or_insert(record);
+        self.records.insert_if_absent(record);
         env.emit(Effect::Leased(id));
     }
 
@@ -330,7 +320,7 @@ impl Leases {
             }
             // A login without a body is kept in the record all the same.
             BodyLocation::Unplaced { .. } if record.session().is_some() => {}
-            BodyLocation::Unplaced { .. } => _ = self.records.swap_remove(&id),
+            BodyLocation::Unplaced { .. } => _ = self.records.remove(&id),
             BodyLocation::Loading | BodyLocation::Recalled(_) | BodyLocation::Retiring(_) => {}
         }
     }
@@ -358,7 +348,7 @@ impl Leases {
             }
             BodyRole::Transient if !self.write_behind.holds(id) => {
                 if let Some(record @ Record { location: BodyLocation::Retiring(node), .. }) =
-                    &self.records.swap_remove(&id)
+                    &self.records.remove(&id)
                 {
                     env.cx.send(*node, ToNode::Retired(record.lease()));
                 }
@@ -400,7 +390,7 @@ impl Leases {
         let now = env.tick();
         let record = &mut self.records[&id];
         let Some(body) = &mut record.checkpoint else {
-            let spawn_slot = self.records.swap_remove(&id).and_then(|record| record.spawn_slot);
+            let spawn_slot = self.records.remove(&id).and_then(|record| record.spawn_slot);
             if let Some(spawn_slot) = spawn_slot {
                 self.spawners.refill(spawn_slot, id, Some(now));
             }

@@ -18,7 +18,8 @@ use crate::clients::close;
 use crate::env::Env;
 use crate::leases::Leases;
 use crate::player_counts::PlayerCounts;
-use crate::record::{BodyLocation, BodyRole, LoginStage, Record, Records};
+use crate::record::{BodyLocation, BodyRole, LoginStage, Record};
+use crate::records::Records;
 use crate::saves::{STORE_FAILED, new_player, record_from, without_values};
 use crate::transact::{Task, Transactions};
 
@@ -84,7 +85,7 @@ impl Logins<'_> {
             return close(env.cx, session, CloseReason::BadTicket, &error.to_string());
         }
         if !self.transactions.has_room(id)
-            || !self.leases.records().contains_key(&id) && !self.load(env, id)
+            || !self.leases.records().contains(&id) && !self.load(env, id)
         {
             return close(env.cx, session, CloseReason::Unavailable, "the store is behind");
         }
@@ -96,7 +97,7 @@ impl Logins<'_> {
                 BodyLocation::Loading,
             )
         };
-        let record = self.leases.records_mut().entry(id).or_insert_with(away);
+        let record = self.leases.records_mut().insert_if_absent(away());
         let older = record.session();
         let is_loaded = record.location != BodyLocation::Loading;
         record.body_role = BodyRole::Player(LoginStage::AwaitingHook(session));
@@ -188,7 +189,7 @@ impl Logins<'_> {
         {
             return;
         }
-        let loading = self.leases.records_mut().swap_remove(&id).expect("it is being loaded");
+        let loading = self.leases.records_mut().remove(&id).expect("it is being loaded");
         let Some(session) = loading.session() else { return };
         let body_role = BodyRole::Player(LoginStage::AwaitingHook(session));
         let record =
@@ -204,7 +205,7 @@ impl Logins<'_> {
             };
         match record {
             Ok(record) => {
-                self.leases.records_mut().insert(id, Record { login: loading.login, ..record });
+                self.leases.records_mut().insert(Record { login: loading.login, ..record });
                 self.transactions.submit(env, id, Task::Login(session));
             }
             Err((reason, problem)) => {

@@ -332,7 +332,9 @@ impl Parts {
     fn handle_tick(&mut self, env: &mut Env<'_>) {
         self.relays.advance(env, &self.transactions);
         self.takeovers.advance(env);
-        self.advance_ceding(env);
+        if self.ceding.is_under_way() {
+            self.advance_ceding(env);
+        }
         self.logins().expire_lingering(env);
         self.leases.fill_vacancies(env);
         self.router.unpark_all(env, self.leases.records_mut());
@@ -397,7 +399,8 @@ impl ObjectServer {
 
     /// The entities of which anything is in memory, for checkers.
     pub fn entities(&self) -> impl Iterator<Item = EntityId> {
-        self.parts.leases.records().keys().copied().chain(self.parts.transactions.entities())
+        let bodies = self.parts.leases.records().values().map(|record| record.id);
+        bodies.chain(self.parts.transactions.entities())
     }
 
     pub fn guard(&mut self) -> &mut HookGuard {
@@ -549,7 +552,7 @@ impl RoleLogic for ObjectServer {
         let Self { env_state, parts, store_health, .. } = self;
         let records = parts.leases.records();
         Report::ObjectServer(ObjectServerReport {
-            records: records.len() as u32,
+            records: records.count() as u32,
             players: players_by_shard(records),
             store_wait_ms: store_health.wait(cx.now).as_millis() as u32,
             store_error: store_health.error(cx.now),
@@ -557,7 +560,7 @@ impl RoleLogic for ObjectServer {
             handoffs: parts.leases.handoffs(),
             transactions: parts.transactions.committed(),
             hook_failures: env_state.guard.poll_failures(),
-            kinds: parts.leases.kinds_in_use(),
+            kinds: records.kinds_in_use(),
             is_indexing: env_state.table_check.is_indexing(),
             spaces: parts.seats.poll_attendance(records, cx.now),
             serving: env_state.taking_over.is_empty().then_some(cx.directory.shards.term),

@@ -168,7 +168,7 @@ pub fn judge(
         let is_leaving = !is_certain && body_role == BodyRole::Transient
             || winner.as_ref().is_some_and(|(_, h)| h.released_to == Some(Destination::Nowhere));
         logins.leases.spawners().occupy(record.spawn_slot, id, is_leaving);
-        logins.leases.records_mut().insert(id, record);
+        logins.leases.records_mut().insert(record);
         if let Some(player) = &player {
             logins.transactions.attach_session(
                 env,

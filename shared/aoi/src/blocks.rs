@@ -1,7 +1,7 @@
 //! A number for some of the cells of a grid. Neighbours share a block, which fills one cache line, so going
 //! through an area takes few look-ups.
 
-use worldmesh_base::table::Table;
+use worldmesh_base::table::Lookup;
 
 use crate::{Cell, CellRange};
 
@@ -13,7 +13,7 @@ type Block = [u32; (SIDE * SIDE) as usize];
 const EMPTY: Block = [NONE; _];
 
 #[derive(Debug, Default)]
-pub struct Blocks(Table<Cell, Block>);
+pub struct Blocks(Lookup<Cell, Block>);
 
 #[inline]
 fn split(Cell { space, x, y }: Cell) -> (Cell, usize) {
@@ -41,10 +41,10 @@ impl Blocks {
     /// Returns what it had.
     pub fn set(&mut self, cell: Cell, number: u32) -> u32 {
         let (block, place) = split(cell);
-        let numbers = self.0.entry(block).or_insert(EMPTY);
+        let numbers = self.0.get_or_insert_with(block, || EMPTY);
         let before = std::mem::replace(&mut numbers[place], number);
         if *numbers == EMPTY {
-            self.0.swap_remove(&block);
+            self.0.remove(&block);
         }
         before
     }

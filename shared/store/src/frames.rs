@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use worldmesh_base::id::{EntityId, Term};
 use worldmesh_base::time::RealTime;
+use worldmesh_cluster::shard::Shard;
 use worldmesh_protocol::relay::EncodedFrame;
 
 use crate::sql::{Access, Database, Queries, Result, Row, values};
@@ -29,7 +30,7 @@ pub trait Frames: Database {
     /// Does each write whose term is still its shard's, and returns the records of the others. A write may be repeated.
     fn write_frames(&mut self, writes: &[FrameWrite]) -> Result<Vec<EntityId>> {
         self.within(Access::Write, |db| {
-            let terms = Terms::read(db)?;
+            let terms = Terms::read(db, writes.iter().map(|write| Shard::of(write.record)))?;
             let mut fenced = Vec::new();
             for FrameWrite { record, term, first, frames, expires } in writes {
                 if !terms.is_current(*record, *term) {

@@ -13,7 +13,7 @@ use std::collections::VecDeque;
 use worldmesh_base::geometry::Point;
 use worldmesh_base::id::{EntityId, ProcessId};
 use worldmesh_base::sparse::Sparse;
-use worldmesh_base::table::Table;
+use worldmesh_base::table::Lookup;
 use worldmesh_base::time::Tick;
 use worldmesh_protocol::Departure;
 use worldmesh_protocol::fields::FieldSet;
@@ -91,7 +91,7 @@ pub struct Mirror {
     /// By slot, and apart from the reflections, which views walk at every tick.
     fields: Vec<Sparse<FieldSet>>,
     trails: Trails,
-    slots: Table<EntityId, Slot>,
+    slots: Lookup<EntityId, Slot>,
     free: Vec<Slot>,
     lingering: Vec<Slot>,
     /// Kept only for views.
@@ -118,7 +118,7 @@ impl Mirror {
             reflections: Vec::new(),
             fields: Vec::new(),
             trails: Trails::new(rewind_ticks),
-            slots: Table::default(),
+            slots: Lookup::default(),
             free: Vec::new(),
             lingering: Vec::new(),
             changed: Vec::new(),
@@ -135,9 +135,13 @@ impl Mirror {
         &self.reflections[slot.index()]
     }
 
-    /// In a gateway's mirror: the bodies of which anything has changed since it began to settle, some of them twice.
+    /// In a gateway's mirror: the bodies of which anything has changed since [`Self::forget_changed`], some of them twice.
     pub fn changed(&self) -> &[Slot] {
         &self.changed
+    }
+
+    pub fn forget_changed(&mut self) {
+        self.changed.clear();
     }
 
     /// The body's slot, if it is shown.
@@ -231,7 +235,6 @@ impl Mirror {
     pub fn settle(&mut self, is_awaited: bool) {
         self.tick = self.tick + 1;
         self.grid.settle();
-        self.changed.clear();
         let mut lingering = std::mem::take(&mut self.lingering);
         lingering.retain(|&slot| {
             let body = self.at(slot);
@@ -258,9 +261,7 @@ impl Mirror {
                     self.withdraw(slot, body.presence, TOMBSTONE_TICKS);
                 }
                 // One that departed twice in a tick is here twice.
-                Presence::Departed(_) => {
-                    self.free.extend(self.slots.swap_remove(&body.sighting.id))
-                }
+                Presence::Departed(_) => self.free.extend(self.slots.remove(&body.sighting.id)),
                 Presence::Published | Presence::Lingering(_) => {}
             }
         }

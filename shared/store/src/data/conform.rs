@@ -96,7 +96,7 @@ pub fn rewrite_next(
     let mut unfit = None;
     let outcome = db.within(if fence.is_some() { Access::Write } else { Access::Plain }, |db| {
         if let Some((shard, term)) = fence
-            && !Terms::read(db)?.holds(shard, term)
+            && !Terms::read(db, [shard])?.holds(shard, term)
         {
             return Ok(Rewritten::ByAnother);
         }

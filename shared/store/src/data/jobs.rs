@@ -76,7 +76,7 @@ pub fn end(
     db: &mut (impl Database + ?Sized),
     JobEnd { key, owner, term, outcome }: &JobEnd,
 ) -> Result<()> {
-    if !Terms::read(db)?.is_current(*owner, *term) {
+    if !Terms::read(db, [Shard::of(*owner)])?.is_current(*owner, *term) {
         return Ok(());
     }
     holdings::lock(db, Holding::Jobs)?;

@@ -43,7 +43,7 @@ pub fn sweep(db: &mut (impl Database + ?Sized), sweep: &Sweep) -> Result<Swept> 
         return Ok(swept);
     }
     db.within(Access::Write, |db| {
-        let terms = Terms::read(db)?;
+        let terms = Terms::read_all(db)?;
         let current = sweep.shards.iter().filter(|&&(shard, term)| terms.holds(shard, term));
         let marks = shard_marks(&Vec::from_iter(current.map(|&(shard, _)| shard)));
         if has_timers {

@@ -5,6 +5,7 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
+use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, ToSql, ValueRef};
 use rusqlite::{Connection, OpenFlags, params_from_iter};
 
@@ -90,6 +91,8 @@ impl SqliteStore {
 
     fn prepare(connection: Connection) -> Result<Self> {
         connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
+        // Otherwise a statement with a range or a limit among its parameters is compiled anew at each call.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         connection.busy_timeout(BUSY_TIMEOUT)?;
         let mut store = Self { connection, virtual_time: None };
         // Asked twice, so that a store which is up to date opens while another process writes.

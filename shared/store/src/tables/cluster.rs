@@ -1,6 +1,6 @@
 //! The tables `cluster`, `assets`, `standbys` and `shards`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use worldmesh_base::id::{EntityId, Reign, Term};
@@ -8,6 +8,7 @@ use worldmesh_base::time::{RealTime, Time};
 use worldmesh_cluster::shard::Shard;
 
 use super::mail;
+use crate::sql::ColumnType::Integer;
 use crate::sql::{Batch, Database, Queries, Questions, Result, Row, values};
 use crate::{
     Candidate, Claim, LeaseMark, LeaseWon, Renewal, Renewed, SavedCluster, Standby, StoreError,
@@ -18,20 +19,38 @@ const SILENT_MS: u64 = 3000;
 /// After this long it is no longer listed.
 const FORGOTTEN_MS: u64 = 60_000;
 
+/// The stored terms of some shards. No term holds for a shard that was not asked for.
 #[derive(Default)]
 pub struct Terms(pub BTreeMap<Shard, Term>);
 
 impl Terms {
-    pub fn read(db: &mut (impl Database + ?Sized)) -> Result<Self> {
+    pub fn read_all(db: &mut (impl Database + ?Sized)) -> Result<Self> {
+        let read = |row: &mut Row| Ok((row.take()?, row.take()?));
+        Ok(Self(db.all("SELECT shard, term FROM shards", values![], read)?.into_iter().collect()))
+    }
+
+    pub fn read(
+        db: &mut (impl Database + ?Sized),
+        shards: impl IntoIterator<Item = Shard>,
+    ) -> Result<Self> {
         let mut terms = Self::default();
         let mut questions = Questions::default();
-        terms.ask(&mut questions);
+        terms.ask(&mut questions, shards);
         questions.ask(db)?;
         Ok(terms)
     }
 
-    pub fn ask<'a>(&'a mut self, questions: &mut Questions<'a>) {
-        questions.add(Batch::plain("SELECT shard, term FROM shards"), |row| {
+    pub fn ask<'a>(
+        &'a mut self,
+        questions: &mut Questions<'a>,
+        shards: impl IntoIterator<Item = Shard>,
+    ) {
+        let query = Batch::new(
+            "SELECT s.shard, term FROM given CROSS JOIN shards s WHERE s.shard = given.shard",
+            &[("shard", Integer)],
+            BTreeSet::from_iter(shards).into_iter().map(|shard| values![shard]),
+        );
+        questions.add(query, |row| {
             self.0.insert(row.take()?, row.take()?);
             Ok(())
         });
@@ -93,7 +112,7 @@ pub fn claim(
         .all("SELECT name, content FROM assets", values![], |row| Ok((row.take()?, row.take()?)))?;
     let assets = assets.into_iter().collect();
     let saved = SavedCluster {
-        terms: Terms::read(db)?.0,
+        terms: Terms::read_all(db)?.0,
         running,
         assets,
         ..serde_json::from_str(&state)?
@@ -148,7 +167,7 @@ pub fn renew(
         for name in &saved.dropped_assets {
             db.run("DELETE FROM assets WHERE name = ?1", values![*name])?;
         }
-        let stored = Terms::read(db)?.0;
+        let stored = Terms::read_all(db)?.0;
         for (shard, term) in &saved.terms {
             if stored.get(shard) < Some(term) {
                 db.run(

@@ -5,6 +5,7 @@
 
 use worldmesh_base::id::EntityId;
 use worldmesh_base::table::Table;
+use worldmesh_cluster::shard::Shard;
 
 use super::mail::{self, ConsumedMail};
 use super::{Terms, audit, transactions};
@@ -59,7 +60,8 @@ impl Stored {
         let mut stored = Self::default();
         let mut questions = Questions::default();
         let for_update = db.for_update();
-        stored.terms.ask(&mut questions);
+        let parties = commits.iter().flat_map(|commit| &commit.parties);
+        stored.terms.ask(&mut questions, parties.map(|party| Shard::of(party.logged.id)));
         questions.add(db.clock(), |row| row.take().map(|now| stored.now = now));
         stored.data.ask(&mut questions, for_update, commits);
         stored.mail.ask(&mut questions, for_update, commits);

@@ -38,7 +38,7 @@ impl<D: Database + ?Sized> Store for D {
     fn renew(&mut self, reign: Reign, renewal: &Renewal) -> Result<Option<Renewed>> {
         let raises = match &renewal.change {
             Some(change) => {
-                let stored = Terms::read(self)?;
+                let stored = Terms::read_all(self)?;
                 change.terms.iter().any(|(&shard, &term)| !stored.holds(shard, term))
             }
             None => false,
@@ -65,7 +65,7 @@ impl<D: Database + ?Sized> Store for D {
 
     fn write_bodies(&mut self, writes: &[BodyWrite]) -> Result<Vec<EntityId>> {
         self.within(Access::Write, |db| {
-            let terms = Terms::read(db)?;
+            let terms = Terms::read(db, writes.iter().map(|write| Shard::of(write.id)))?;
             let mut fenced = Vec::new();
             for write in writes {
                 if terms.is_current(write.id, write.term) {
