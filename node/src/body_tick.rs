@@ -133,6 +133,9 @@ impl LocalBody {
         let asked = (effects.despawn, effects.teleport);
         let sent = [effects.spawns.len(), effects.outgoing.len(), effects.events.len()];
         let hook_call = HookCall { mail, ..state.call_of(call.hook()) };
+        // Taken out of the hook's result at once, since each copy of that stalls the processor.
+        let mut changed = 0;
+        let mut velocity = Vec2::ZERO;
         let outcome = guard.run(&setup.monitor, hook_call, || {
             let vm = scripts.running().map(|vm| vm as &mut dyn Interpreter);
             let record = self.rare.record.as_ref();
@@ -145,10 +148,11 @@ impl LocalBody {
                 record,
                 cluster: *cluster,
             };
-            self.behaviour.call(turn, call, vm)
+            (changed, velocity) = self.behaviour.call(turn, call, vm)?;
+            Ok(())
         });
         let timers = effects.timers_before.take();
-        let Ok((changed, velocity)) = outcome else {
+        if let Err(failure) = outcome {
             self.behaviour.revert();
             state.mailbox.outbox.truncate(own.2);
             (state.pose, state.settings, _) = own;
@@ -159,8 +163,8 @@ impl LocalBody {
             effects.spawns.truncate(sent[0]);
             effects.outgoing.truncate(sent[1]);
             effects.events.truncate(sent[2]);
-            return outcome.map(|(_, velocity)| velocity);
-        };
+            return Err(failure);
+        }
         self.unpublished |= changed;
         self.untold |= changed;
         Ok(velocity)

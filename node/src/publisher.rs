@@ -6,14 +6,15 @@
 use worldmesh_aoi::{
     AudibleEvent, Cell, CellSize, Diff, FieldChange, Masks, Move, Removal, Sighting,
 };
+use worldmesh_base::cache::prefetch;
 use worldmesh_base::id::{EntityId, Epoch};
 use worldmesh_base::sparse::Sparse;
-use worldmesh_base::table::Table;
+use worldmesh_base::table::Lookup;
 use worldmesh_map::movement::Pose;
 use worldmesh_protocol::Departure;
 use worldmesh_protocol::fields::FieldSet;
 
-use crate::squares::{Item, Squares, TouchedSquare};
+use crate::squares::{Item, LEAD, Squares, TouchedSquare};
 
 const MIN_ROOM: usize = 64;
 
@@ -54,12 +55,14 @@ struct Entry {
 
 pub struct Publisher {
     size: CellSize,
-    seats: Table<EntityId, u32>,
+    seats: Lookup<EntityId, u32>,
     /// A body's entry index is its position in both `entries` and `fields`.
     entries: Vec<Option<Entry>>,
     fields: Vec<Sparse<FieldSet>>,
     free: Vec<u32>,
     marked: Vec<u32>,
+    /// How many entries are new since the last flush.
+    arrivals: usize,
     events: Vec<AudibleEvent>,
     squares: Squares,
     diff: Diff,
@@ -75,7 +78,7 @@ fn append<T>(list: &mut Vec<T>, item: T) -> u32 {
 impl Publisher {
     pub fn new(size: CellSize) -> Self {
         let (seats, entries, fields, free, marked, events, squares, diff) = Default::default();
-        Self { size, seats, entries, fields, free, marked, events, squares, diff }
+        Self { size, seats, entries, fields, free, marked, arrivals: 0, events, squares, diff }
     }
 
     /// Takes over a body where its last node showed it, so that it is removed from there even if it
@@ -108,8 +111,17 @@ impl Publisher {
         entry.handed_off = handed_off;
     }
 
+    /// Starts to load what placing that body will write.
+    #[inline]
+    pub fn prefetch(&self, EntryIndex(entry_index): EntryIndex) {
+        if let Some(entry) = self.entries.get(entry_index as usize) {
+            prefetch(entry);
+        }
+    }
+
     fn entry_index(&mut self, now: Sighting) -> u32 {
-        *self.seats.entry(now.id).or_insert_with(|| {
+        *self.seats.get_or_insert_with(now.id, || {
+            self.arrivals += 1;
             let entry_index = self.free.pop().unwrap_or_else(|| {
                 self.fields.push(Sparse::default());
                 append(&mut self.entries, None)
@@ -163,9 +175,19 @@ impl Publisher {
         self.diff.clear();
         self.squares.begin_tick();
         let mut marked = std::mem::take(&mut self.marked);
-        for entry_index in marked.drain(..) {
+        self.diff.added.reserve(std::mem::take(&mut self.arrivals));
+        for (place, &entry_index) in marked.iter().enumerate() {
+            if let Some(&later) = marked.get(place + 2 * LEAD) {
+                self.prefetch(EntryIndex(later));
+            }
+            if let Some(&next) = marked.get(place + LEAD)
+                && let Some(Entry { square: Some(square), .. }) = self.entries[next as usize]
+            {
+                self.squares.prefetch(square);
+            }
             self.settle(entry_index);
         }
+        marked.clear();
         self.marked = marked;
         for event in self.events.drain(..) {
             let square = self.squares.number_of(self.size.cell_of(&event.source.pose));
@@ -201,7 +223,7 @@ impl Publisher {
         let Some(cell) = to else {
             (self.entries[entry_index as usize], self.fields[entry_index as usize]) =
                 Default::default();
-            self.seats.swap_remove(&id);
+            self.seats.remove(&id);
             return self.free.push(entry_index);
         };
         let square = *entry.square.get_or_insert_with(|| {
@@ -234,17 +256,21 @@ impl Publisher {
 
     /// The last flush's diff, for the squares that pass a test.
     pub fn diff_where(&self, mut is_taken: impl FnMut(TouchedSquare) -> bool) -> Diff {
-        self.gather(self.squares.touched().filter(|&it| is_taken(it)).map(|square| square.number))
+        let mut diff = Diff {
+            added: Vec::with_capacity(self.diff.added.len()),
+            moved: Vec::with_capacity(self.diff.moved.len()),
+            ..Diff::default()
+        };
+        for square in self.squares.touched().filter(|&it| is_taken(it)) {
+            self.squares.copy(square.number, &self.diff, &mut diff);
+        }
+        diff
     }
 
-    /// The same, for these cells.
+    /// The same, for a few cells.
     pub fn diff_in(&self, cells: impl Iterator<Item = Cell>) -> Diff {
-        self.gather(cells.filter_map(|cell| self.squares.find(cell)))
-    }
-
-    fn gather(&self, squares: impl Iterator<Item = u32>) -> Diff {
         let mut diff = Diff::default();
-        for square in squares {
+        for square in cells.filter_map(|cell| self.squares.find(cell)) {
             self.squares.copy(square, &self.diff, &mut diff);
         }
         diff

@@ -109,6 +109,7 @@ impl Simulator {
         for place in 0..running.len() {
             if let Some((_, later)) = running.get_index(place + 3) {
                 later.prefetch_parts();
+                publisher.prefetch(later.entry_index);
             }
             if let Some((_, next)) = running.get_index(place + 1) {
                 next.prefetch_inputs();
@@ -158,8 +159,8 @@ impl Simulator {
                         .owner_of(id)
                         .is_some_and(|owner| self.congested.contains(&owner));
 
-            let before = held.is_shown(world).then(|| held.sighting());
-            let pose = held.state.pose;
+            let was_shown = held.is_shown(world);
+            let before = held.sighting();
             // Ticks that remain after a teleport are for the node that can see where it went.
             while held.state.tick < tick && !context.effects.despawn && !held.has_teleported {
                 context.effects.work = BODY_WORK;
@@ -170,7 +171,7 @@ impl Simulator {
                 // Spawns are numbered within their tick, of which the despawn hook is a part.
                 let is_last = held.state.tick == tick || held.has_teleported;
                 if !(context.effects.despawn || held.is_recalled && is_last) {
-                    after.collect(held, pose, &mut context.effects, publisher, world);
+                    after.collect(held, before.pose, &mut context.effects, publisher, world);
                 }
             }
 
@@ -184,14 +185,14 @@ impl Simulator {
                 if to == Destination::Nowhere || held.state.steering.is_some() {
                     held.depart(&mut context);
                 }
-                after.collect(held, pose, &mut context.effects, publisher, world);
+                after.collect(held, before.pose, &mut context.effects, publisher, world);
                 after.leaving.insert(id, to);
             } else if held.state.settings.attachment.is_some() {
-                after.passengers.insert(id, before);
+                after.passengers.insert(id, was_shown.then_some(before));
             } else {
                 let standing = borders.standing(&held.state.pose, world);
                 after.away.extend((standing != BorderPosition::Home).then_some((id, standing)));
-                after.report(held, before, standing, publisher, world);
+                after.report(held, was_shown.then_some(before), standing, publisher, world);
             }
         }
         for (session, note) in context.notes {

@@ -3,9 +3,12 @@
 //! Both are chains through flat lists, so a body that moves or changes cells allocates nothing.
 
 use worldmesh_aoi::{Cell, Diff};
+use worldmesh_base::cache::prefetch;
 use worldmesh_base::table::Table;
 
 const END: u32 = u32::MAX;
+/// A loop starts to load a square so many turns ahead.
+pub const LEAD: usize = 8;
 
 /// A place in one of the lists of a tick's [`Diff`].
 #[derive(Clone, Copy)]
@@ -48,22 +51,27 @@ pub struct Squares {
 }
 
 impl Squares {
+    #[inline(always)]
     pub fn number_of(&mut self, cell: Cell) -> u32 {
-        *self.numbers.entry(cell).or_insert_with(|| {
-            self.last_serial += 1;
-            let square =
-                Square { cell, serial: self.last_serial, first_body: END, items: [END; 2] };
-            let Some(number) = self.free.pop() else {
-                self.squares.push(square);
-                return self.squares.len() as u32 - 1;
-            };
-            self.squares[number as usize] = square;
-            number
-        })
+        self.find(cell).unwrap_or_else(|| self.add(cell))
+    }
+
+    fn add(&mut self, cell: Cell) -> u32 {
+        self.last_serial += 1;
+        let square = Square { cell, serial: self.last_serial, first_body: END, items: [END; 2] };
+        let number = self.free.pop().unwrap_or(self.squares.len() as u32);
+        match self.squares.get_mut(number as usize) {
+            Some(vacant) => *vacant = square,
+            None => self.squares.push(square),
+        }
+        self.numbers.insert(cell, number);
+        number
     }
 
     pub fn enter(&mut self, square: u32, entry_index: u32) {
-        self.neighbours.resize(self.neighbours.len().max(entry_index as usize + 1), [END; 2]);
+        if self.neighbours.len() <= entry_index as usize {
+            self.neighbours.resize(entry_index as usize + 1, [END; 2]);
+        }
         let next = std::mem::replace(&mut self.squares[square as usize].first_body, entry_index);
         self.neighbours[entry_index as usize] = [END, next];
         if let Some([before, _]) = self.neighbours.get_mut(next as usize) {
@@ -83,6 +91,11 @@ impl Squares {
     }
 
     #[inline]
+    pub fn prefetch(&self, square: u32) {
+        prefetch(&self.squares[square as usize]);
+    }
+
+    #[inline]
     pub fn note(&mut self, square: u32, item: Item) {
         let [first, last] = &mut self.squares[square as usize].items;
         let place = self.items.len() as u32;
@@ -99,7 +112,10 @@ impl Squares {
     /// Forgets the last tick's items.
     pub fn begin_tick(&mut self) {
         self.items.clear();
-        for number in self.touched.drain(..) {
+        for (place, &number) in self.touched.iter().enumerate() {
+            if let Some(&later) = self.touched.get(place + LEAD) {
+                self.prefetch(later);
+            }
             let square = &mut self.squares[number as usize];
             square.items = [END; 2];
             if square.first_body == END {
@@ -107,6 +123,7 @@ impl Squares {
                 self.free.push(number);
             }
         }
+        self.touched.clear();
     }
 
     pub fn occupied(&self) -> impl Iterator<Item = Cell> {
@@ -122,6 +139,7 @@ impl Squares {
         .map(|entry_index| entry_index as usize)
     }
 
+    #[inline(always)]
     pub fn find(&self, cell: Cell) -> Option<u32> {
         self.numbers.get(&cell).copied()
     }

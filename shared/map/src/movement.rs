@@ -121,7 +121,11 @@ impl Push {
     /// Forgets a push whose ticks are over. Returns whether there was one that moved the body.
     #[inline]
     pub fn finish(&mut self) -> bool {
-        self.ticks_left == 0 && std::mem::take(&mut self.stride) != [0, 0]
+        let has_ended = self.ticks_left == 0 && self.stride != [0, 0];
+        if has_ended {
+            self.stride = [0, 0];
+        }
+        has_ended
     }
 
     /// For a tick in which no step has moved the body. Returns whether the push does.
