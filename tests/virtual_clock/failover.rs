@@ -44,6 +44,19 @@ fn a_crash_stalls_no_one_for_long_and_a_lost_machine_waits_for_the_timeout() {
 }
 
 #[test]
+fn a_client_soon_leaves_a_gateway_that_has_crashed_between_its_welcome_and_the_body() {
+    let mut cluster = start(fixed().steady(Duration::from_millis(2)));
+    let ann = cluster.join();
+    cluster.interrupt(ann);
+    cluster.run_for(Duration::from_millis(5));
+    assert!(cluster.session(ann).is_resuming());
+    let tried = cluster.gateway_of(ann).unwrap();
+    cluster.kill(tried);
+    assert!(cluster.run_until(seconds(0.8), |it| !it.session(ann).is_resuming()));
+    assert_ne!(cluster.gateway_of(ann), Some(tried));
+}
+
+#[test]
 fn a_standby_leads_at_once_when_it_sees_the_master_exit() {
     let mut cluster = busy_cluster();
     let first = cluster.running(Role::NodeMaster)[0];

@@ -221,7 +221,7 @@ impl Connection {
 
     /// The probe of that gateway has been refused.
     pub fn handle_refusal(&mut self, now: Duration, gateway: &str) {
-        if matches!(self.stage, Stage::Playing) && gateway == self.gateway && self.quiet_looks > 1 {
+        if self.awaited_gateway() == Some(gateway) && self.quiet_looks > 1 {
             self.give_up_on_gateway(now, Error::Network("the gateway has exited".into()));
         }
     }
@@ -234,10 +234,10 @@ impl Connection {
         self.next_look = now + LOOK_INTERVAL;
         self.quiet_looks += 1;
         let waited = LOOK_INTERVAL * (self.quiet_looks - 1);
-        if let (Stage::Playing, Some(session)) = (&self.stage, &self.session) {
+        if let (Some(gateway), Some(session)) = (self.awaited_gateway(), &self.session) {
             let patience = SHORT_SILENCE.max(3 * session.world().tick);
             if (patience..patience + LOOK_INTERVAL).contains(&waited) {
-                self.actions.push_back(Action::Probe(self.gateway.clone()));
+                self.actions.push_back(Action::Probe(gateway.into()));
             }
         }
         let timeouts = match &self.stage {
@@ -268,6 +268,15 @@ impl Connection {
     pub fn log_out(&mut self) {
         self.close(LOGOUT_CODE);
         self.end(Error::LoggedOut);
+    }
+
+    /// The one that has answered, and now owes the player snapshots.
+    fn awaited_gateway(&self) -> Option<&str> {
+        match (&self.stage, &self.attempt) {
+            (Stage::Playing, _) => Some(&self.gateway),
+            (Stage::Resuming { .. }, Some(Attempt { is_open: true, gateway, .. })) => Some(gateway),
+            _ => None,
+        }
     }
 
     /// The session that the present connection speaks for: that of the try under way, or else the player's.
