@@ -194,6 +194,26 @@ fn a_login_outlasts_its_connection_its_object_server_and_its_node_at_once() {
 }
 
 #[test]
+fn a_login_that_has_resumed_while_no_node_is_up_outlasts_its_object_server() {
+    for end in [Cluster::retire, Cluster::kill] {
+        let mut cluster = start(fixed().nodes(1));
+        let ann = cluster.join();
+        cluster.run_for(seconds(1.0));
+        let node = cluster.node_of(ann);
+        cluster.kill(node);
+        cluster.run_for(seconds(0.5));
+        cluster.interrupt(ann);
+        cluster.run_for(seconds(0.5));
+        let owner = cluster.owner_of(cluster.player(ann));
+        end(&mut cluster, owner);
+        cluster.run_for(seconds(1.5));
+        cluster.start(Role::Node);
+        let has_resumed = |it: &mut Cluster| it.take_events(ann).contains(&Event::Resumed);
+        assert!(cluster.run_until(seconds(10.0), has_resumed), "{:?}", cluster.farewell(ann));
+    }
+}
+
+#[test]
 fn a_draining_object_server_whose_heir_dies_keeps_its_players_for_the_next() {
     let mut cluster = start(fixed());
     cluster.expect_faults();

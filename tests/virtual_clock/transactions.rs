@@ -7,7 +7,7 @@ use worldmesh::client::{RequestError, RequestId};
 use worldmesh::{EntityId, Random};
 use worldmesh_base::id::ProcessId;
 use worldmesh_base::role::Role;
-use worldmesh_store::{Reply, Request, StoreError};
+use worldmesh_store::{CommitOutcome, Reply, Request, StoreError};
 
 use crate::lab::*;
 
@@ -343,4 +343,25 @@ fn a_record_without_a_player_keeps_no_transient_field_however_busy_it_is() {
     }
     cluster.run_for(seconds(2.0));
     assert_eq!(cluster.stored::<Vec<String>>(EntityId::named("bank"), "notes").unwrap(), [""; 3]);
+}
+
+#[test]
+fn a_login_whose_commit_meets_a_conflict_is_tried_again() {
+    let mut cluster = start(fixed());
+    let conflicts_left = Rc::new(Cell::new(2));
+    cluster.tamper_store({
+        let conflicts_left = conflicts_left.clone();
+        move |request, store| match request {
+            Request::Commit(commits) if conflicts_left.get() > 0 => {
+                conflicts_left.set(conflicts_left.get() - 1);
+                let outcomes = vec![CommitOutcome::Conflict; commits.len()];
+                Reply::Committed(commits, Ok(outcomes))
+            }
+            request => request.perform(store),
+        }
+    });
+    let ann = cluster.join();
+    assert_eq!((cluster.farewell(ann), conflicts_left.get()), (None, 0));
+    let id = cluster.player(ann);
+    assert_eq!(cluster.stored::<Vec<String>>(id, "notes").unwrap(), ["login"]);
 }

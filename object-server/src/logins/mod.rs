@@ -295,6 +295,10 @@ impl Logins<'_> {
             // The body is on its way here, and is granted again when it comes.
             BodyLocation::Loading | BodyLocation::Recalled(_) | BodyLocation::Retiring(_) => {}
         }
+        // It has no route yet, and the gateway must be able to tell the shard's next owner that it is in.
+        if !matches!(self.leases.records()[&id].location, BodyLocation::Leased(_)) {
+            env.cx.send(session.gateway, ToGateway::Admitted(session.client));
+        }
     }
 
     /// Takes the player out of the world. `notice` is for a client that has not left by itself.

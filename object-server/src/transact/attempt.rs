@@ -280,17 +280,29 @@ impl Transactions {
 
     /// Puts an attempt that has changed nothing back at the head of its queue.
     pub(super) fn retry(&mut self, env: &mut Env<'_>, id: AttemptId) {
+        let why = "the transactions before it have failed";
+        self.retry_or_fail(env, id, RecordOutcome::Unchanged, why);
+    }
+
+    /// The store has refused it, since a shard has a new term or a record was out of date. A client can ask again after a
+    /// request, but not after a login.
+    pub(super) fn note_conflict(&mut self, env: &mut Env<'_>, id: AttemptId) {
+        let why = "a record has changed hands";
+        if let Task::Login(_) = self.attempts[&id].task {
+            self.retry_or_fail(env, id, RecordOutcome::Unknown, why);
+        } else {
+            self.finish(env, id, RecordOutcome::Unknown, Ending::unavailable(why));
+        }
+    }
+
+    fn retry_or_fail(&mut self, env: &mut Env<'_>, id: AttemptId, after: RecordOutcome, why: &str) {
         let Attempt { entity, ref task, deadline, .. } = self.attempts[&id];
         let is_dropped_mail =
             task.mail().is_some() && self.queues[&entity].mail_cursor.has_given_up();
         if env.cx.now >= deadline || !env.serves(entity) || is_dropped_mail {
-            return self.end(
-                env,
-                id,
-                Ending::unavailable("the transactions before it have failed"),
-            );
+            return self.finish(env, id, after, Ending::unavailable(why));
         }
-        let attempt = self.unlock_all(env, id, RecordOutcome::Unchanged);
+        let attempt = self.unlock_all(env, id, after);
         self.leave_queue(id, entity);
         let retries = &mut self.queues[&entity].retries;
         retries.insert(retries.partition_point(|other| other.first < attempt.first), attempt);

@@ -95,12 +95,7 @@ impl Transactions {
                     self.retry(env, id);
                 }
                 Some(CommitOutcome::Void) => self.retry(env, id),
-                Some(CommitOutcome::Conflict) => self.finish(
-                    env,
-                    id,
-                    RecordOutcome::Unknown,
-                    Ending::unavailable("a record has changed hands"),
-                ),
+                Some(CommitOutcome::Conflict) => self.note_conflict(env, id),
                 None => {
                     announce_watchers(env, &commit);
                     self.finish(env, id, RecordOutcome::Unknown, Ending::Unknown);
