@@ -98,7 +98,9 @@ fn a_body_that_no_node_takes_up_is_forgotten_in_time() {
             mirror.settle(false);
         }
         assert!(
-            mirror.slots.is_empty() && mirror.lingering.is_empty() && mirror.tombstones.is_empty()
+            mirror.free.len() == mirror.reflections.len()
+                && mirror.lingering.is_empty()
+                && mirror.tombstones.is_empty()
         );
     }
 }
