@@ -29,7 +29,7 @@ use clients::{Clients, Socket};
 
 /// How long a stopping gateway waits for its clients to be told.
 const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
-/// A free UDP port may be taken for TCP.
+/// A free TCP port may be taken for UDP.
 const BIND_TRIES: usize = 32;
 
 pub struct Sockets {
@@ -41,9 +41,11 @@ pub struct Sockets {
 impl Sockets {
     pub async fn bind(address: SocketAddr) -> Result<Self, NetError> {
         let bind = async || {
-            let udp = Port::bind(address).map_err(|error| NetError::Bind { address, error })?;
-            let bound = udp.address();
-            Ok(Self { udp, tcp: Listener::bind(bound).await?.into_socket(), port: bound.port() })
+            // TCP goes first. Linux then picks a port that outgoing connections avoid, so a successor finds it free.
+            let tcp = Listener::bind(address).await?.into_socket();
+            let failed = |error| NetError::Bind { address, error };
+            let bound = tcp.local_addr().map_err(failed)?;
+            Ok(Self { udp: Port::bind(bound).map_err(failed)?, tcp, port: bound.port() })
         };
         for _ in (1..BIND_TRIES).filter(|_| address.port() == 0) {
             if let Ok(sockets) = bind().await {
