@@ -8,7 +8,7 @@ use worldmesh_base::table::Table;
 use worldmesh_base::time::Time;
 use worldmesh_client::EntityId;
 
-use crate::excuses::{BrokenPromise, Excuses, Incident};
+use crate::excuses::{BrokenPromise, Excuses, Incident, Span};
 use crate::report::{FirstIncident, Latency, Report};
 
 const PERCENTILES: [f64; 11] = [0.0, 10.0, 25.0, 50.0, 75.0, 90.0, 95.0, 99.0, 99.9, 99.99, 100.0];
@@ -128,6 +128,12 @@ impl Tally {
         self.incidents
             .values()
             .any(|it| it.broken_promise == BrokenPromise::LostInput && it.span.until >= start)
+    }
+
+    /// `unexplained` are flickers too. A bot may still explain one that is recent, so ask when the run is over.
+    pub fn has_flicker_in(&self, span: Span, unexplained: &[Incident]) -> bool {
+        let mut all = self.incidents.values().chain(unexplained);
+        all.any(|it| it.broken_promise == BrokenPromise::Flicker && it.span.meets(span))
     }
 
     /// If the longest gap has grown since the last call, notes that it did so by `elapsed`.
@@ -255,4 +261,21 @@ fn describe(Incident { player, subject, span, .. }: &Incident) -> String {
     let [from, until] = [span.from, span.until].map(|time| (time - Time(0)).as_secs_f32());
     let seeing = if subject == player { String::new() } else { format!(" seeing {subject}") };
     format!("player {player}{seeing} from {from:.2} to {until:.2} s, which no fault accounts for")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flicker_counts_at_its_own_time_and_so_does_an_unexplained_departure() {
+        let second = |second| Span::at(Time(0) + Duration::from_secs(second));
+        let flicker = Incident::new(BrokenPromise::Flicker, EntityId(1), second(5));
+        let mut tally = Tally::new(Duration::from_secs(1));
+        assert!(tally.has_flicker_in(second(5), &[flicker]));
+        assert!(!tally.has_flicker_in(second(5), &[]));
+        tally.note(flicker);
+        assert!(tally.has_flicker_in(second(5), &[]));
+        assert!(!tally.has_flicker_in(second(6), &[]));
+    }
 }

@@ -6,6 +6,7 @@ use worldmesh_admin_api::State;
 use worldmesh_base::id::EntityIdInternals;
 use worldmesh_base::role::Role;
 use worldmesh_base::table::Set;
+use worldmesh_bots::excuses::Span;
 use worldmesh_client::{EntityId, Session};
 use worldmesh_cluster::process::Ending;
 
@@ -23,8 +24,11 @@ const MAX_GAP: Duration = Duration::from_millis(500);
 const STEP: Duration = Duration::from_millis(250);
 
 impl Simulation {
-    /// Returns the violations.
-    pub(super) fn converge(&mut self, mut supervise: impl FnMut(&mut Self)) -> Vec<String> {
+    /// Returns the violations, and when the cluster was on probation if it has healed.
+    pub(super) fn converge(
+        &mut self,
+        mut supervise: impl FnMut(&mut Self),
+    ) -> (Vec<String>, Option<Span>) {
         let deadline = self.network.now + PATIENCE;
         let mut ill_at = self.network.now;
         while self.network.now - ill_at < RESPITE {
@@ -32,7 +36,7 @@ impl Simulation {
             self.run_for(STEP);
             match self.remaining_problem() {
                 Some(remaining_problem) if self.network.now > deadline => {
-                    return vec![format!("it never healed: {remaining_problem}")];
+                    return (vec![format!("it never healed: {remaining_problem}")], None);
                 }
                 Some(_) => ill_at = self.network.now,
                 None => {}
@@ -51,7 +55,6 @@ impl Simulation {
         let gap = self.director.tally.longest_gap;
         self.director.tally.longest_gap = gap.max(longest_gap);
         let seams = [
-            (after.flickers > before.flickers, "a body flickered"),
             (after.jumps > before.jumps, "a body jumped"),
             (self.director.tally.has_lost_input_since(start), "an input was lost"),
             (after.resumes - after.moves > before.resumes - before.moves, "a client had to resume"),
@@ -59,7 +62,15 @@ impl Simulation {
         ];
         let seams = seams.into_iter().filter(|&(has, _)| has).map(|(_, what)| what.to_owned());
         let strays = strays.into_iter().take(1).map(|(id, what)| format!("{id} {what}"));
-        seams.chain(strays).map(|what| format!("after healing, {what}")).collect()
+        let violations = seams.chain(strays).map(|what| format!("after healing, {what}"));
+        (violations.collect(), Some(Span { from: start, until: self.network.now }))
+    }
+
+    /// For when the run is over, since a bot may learn of its own teleport after another has seen it go.
+    pub(super) fn check_flickers(&self, probation: Span) -> Option<String> {
+        let unexplained = self.director.departures.unexplained();
+        let has_flicker = self.director.tally.has_flicker_in(probation, &unexplained);
+        has_flicker.then(|| "after healing, a body flickered".into())
     }
 
     fn remaining_problem(&mut self) -> Option<String> {

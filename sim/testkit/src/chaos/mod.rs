@@ -159,7 +159,7 @@ fn play(setup: Arc<Setup>, scenario: &mut dyn Scenario, seed: u64, trial: &mut S
     wanted.extend(cluster.setup.world.has_maps().then_some((Role::MapServer, 1)));
     let mut scheduler = FaultScheduler::new(random, wanted, trial);
     scheduler.cause_faults(&mut cluster, STORM, |cluster| moderation.step(cluster));
-    let mut violations = cluster.converge(|cluster| {
+    let (mut violations, probation) = cluster.converge(|cluster| {
         scheduler.restart_the_missing(cluster);
         scheduler.tidy_up(cluster);
     });
@@ -170,6 +170,7 @@ fn play(setup: Arc<Setup>, scenario: &mut dyn Scenario, seed: u64, trial: &mut S
     cluster.run_until(Duration::from_secs(2), |cluster| cluster.miscounted_spawns().is_none());
     violations.extend(cluster.miscounted_spawns());
     let mut report = cluster.finish_with(scenario);
+    violations.extend(probation.and_then(|span| cluster.check_flickers(span)));
     violations.extend(cluster.check_leftovers());
     violations.extend(cluster.check_timers_and_jobs());
     violations.extend(cluster.check_indexes());
