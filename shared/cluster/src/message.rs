@@ -574,7 +574,7 @@ pub enum ToGateway {
     Watchable(ClientId, Vec<(EntityId, u64)>),
     Watched(EntityId, WatchNews),
     Relay(EntityId, RelayNews),
-    /// A login without a body has been let in. Any other learns that from its route.
+    /// A login has been let in without a route: it has no body, or no node holds that yet.
     Admitted(ClientId),
     /// Those of the bodies sought that the sender holds.
     Found(u64, Vec<Sighting>),
