@@ -323,10 +323,22 @@ async function usePhone({ cluster, ids, play, hears }) {
   await desk.go(`#/players/${ids.ann}`);
   await desk.card("Letters").waitFor();
   await desk.check("phone-history");
+  // A card above the history comes after it, and is made tall with Annika's letters. Not every browser then scrolls by itself.
+  let letRowsCome;
+  const rowsMayCome = new Promise((resolve) => (letRowsCome = resolve));
+  await desk.page.route(`**/records/${ids.bob}/rows?*`, async (route) => {
+    await rowsMayCome;
+    await route.fulfill({ json: await cluster.admin(`records/${ids.ann}/rows?limit=5`) });
+  });
+  await desk.page.evaluate(() => (document.documentElement.style.overflowAnchor = "none"));
   await desk.follow("Robert", desk.entries("History").filter({ hasText: "Accept" }));
   await desk.isAt("Robert");
   const isInSight = ({ y }) => y > 0 && y < PHONE.viewport.height;
-  await waitFor("the trade to be in sight", async () => isInSight(await desk.entries("History").first().boundingBox()));
+  const seeTrade = () => waitFor("the trade to be in sight", async () => isInSight(await desk.entries("History").first().boundingBox()));
+  await seeTrade();
+  letRowsCome();
+  await desk.card("Letters").waitFor();
+  await seeTrade();
   await desk.page.goBack();
   await desk.follow("Show on the map");
   await desk.card(`Player ${NAMES.ann}`).waitFor();

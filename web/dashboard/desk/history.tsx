@@ -6,7 +6,7 @@ import { address, queryOf } from "../address.js";
 import { capitalized, whole } from "../format.js";
 import { isObject, type Json, type JsonObject } from "../json.js";
 import { type Change, changesBetween } from "./changes.js";
-import { Card, PAGE_LIMIT, Paged } from "./layout.js";
+import { Card, keepInSight, PAGE_LIMIT, Paged } from "./layout.js";
 import { plainName, RecordLink } from "./names.js";
 import { Loaded, useResource } from "./resource.js";
 import { RowText } from "./row.js";
@@ -109,8 +109,9 @@ export function History({ id }: { id: string }) {
   // A link from the other party leads to one change, and in a narrow window the history is far down the page.
   const caption = useRef<HTMLSpanElement>(null);
   useLayoutEffect(() => {
-    if (before !== undefined && resource.answer) caption.current?.closest("section")?.querySelector("li")?.scrollIntoView({ block: "nearest" });
-  }, [resource.answer === undefined]);
+    const change = caption.current?.closest("section")?.querySelector("li");
+    return before !== undefined && change ? keepInSight(change) : undefined;
+  }, [before, resource.answer === undefined]);
   return (
     <Card title="History" aside={<span class="faint" ref={caption}>{before === undefined ? "Newest first" : "From an earlier change back"}</span>}>
       <Loaded resource={resource}>

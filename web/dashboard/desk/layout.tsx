@@ -31,6 +31,27 @@ export function Card({ title, aside, children }: { title: string; aside?: Compon
   );
 }
 
+/** A view's cards have mostly loaded by then. */
+const LOADING_MS = 10_000;
+
+/** Scrolls to it, and again whenever a card that loads later has moved it, unless the user has acted. Returns a way to stop. */
+export function keepInSight(element: Element): () => void {
+  const stopping = new AbortController();
+  const stop = () => stopping.abort();
+  const signal = AbortSignal.any([stopping.signal, AbortSignal.timeout(LOADING_MS)]);
+  for (const action of ["wheel", "pointerdown", "keydown"]) addEventListener(action, stop, { signal, passive: true });
+  let lastTop: number | undefined;
+  const follow = () => {
+    if (signal.aborted) return;
+    const top = Math.round(element.getBoundingClientRect().top + scrollY);
+    if (top !== lastTop) element.scrollIntoView({ block: "nearest" });
+    lastTop = top;
+    requestAnimationFrame(follow);
+  };
+  follow();
+  return stop;
+}
+
 /** Links that set one parameter of the address, and start at the first page. */
 export function Filter({ label, param, options, value }: { label: string; param: string; options: [string, string][]; value: string }) {
   return (
