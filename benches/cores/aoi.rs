@@ -33,7 +33,7 @@ fn sightings(area: Rect) -> Vec<Sighting> {
 /// As for a subscriber that takes every cell.
 fn publish(publisher: &mut Publisher, bodies: &[Sighting], seats: &mut [EntryIndex]) -> Diff {
     for (&body, entry_index) in bodies.iter().zip(seats) {
-        publisher.place(body, false, entry_index);
+        publisher.shift(body, entry_index);
     }
     publisher.flush();
     publisher.diff_where(|_| true)

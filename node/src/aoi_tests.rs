@@ -66,6 +66,8 @@ struct Bench {
     origin: Point,
     truth: Table<u64, (BodyState, bool)>,
     publisher: Publisher,
+    /// They outlast their bodies, and so come to point at others.
+    entry_indices: Table<u64, EntryIndex>,
     subscribers: Subscribers,
     mirrors: Table<ProcessId, Mirror>,
     taken: Subscription,
@@ -79,6 +81,7 @@ impl Bench {
             origin,
             truth: Table::default(),
             publisher: Publisher::new(SIZE),
+            entry_indices: Table::default(),
             subscribers: Subscribers::default(),
             mirrors: [ALL, SOME].into_iter().map(|id| (id, Mirror::for_hooks(SIZE, 0))).collect(),
             taken: Subscription::default(),
@@ -110,7 +113,7 @@ impl Bench {
             self.truth.entry(id).or_insert((BodyState::new(entity, kind, pose, Tick(0)), true));
         state.pose = pose;
         *has_changed = true;
-        self.publisher.place(sighting(id, point), false, &mut EntryIndex::default());
+        self.publisher.shift(sighting(id, point), self.entry_indices.entry(id).or_default());
     }
 
     fn perform(&mut self, act: Act) {

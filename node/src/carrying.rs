@@ -60,7 +60,7 @@ pub fn carry_passengers(
             Ride::Loose | Ride::Lost => {}
         }
         let (running, publisher) = bodies.running_and_publisher();
-        after.report(&mut running[&id], before, standing, publisher, world);
+        after.report(&mut running[&id], before.as_ref(), standing, publisher, world);
     }
     (convoys, chasing)
 }

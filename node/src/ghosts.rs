@@ -1,12 +1,13 @@
 //! The mirror that hooks read, and the neighbours' feeds that wait for their tick to enter it.
 
-use worldmesh_aoi::{Diff, Feed, Mirror};
+use worldmesh_aoi::{Feed, Mirror};
 use worldmesh_base::id::ProcessId;
 use worldmesh_base::time::Tick;
 use worldmesh_cluster::directory::Directory;
 use worldmesh_game::world::World;
 
 use crate::load::GHOST_WORK;
+use crate::publisher::Publisher;
 
 /// Feeds that wait for their tick. Beyond it they are applied early.
 const MAX_WAITING_FEEDS: usize = 4096;
@@ -55,9 +56,16 @@ impl Ghosts {
     }
 
     /// Ends a tick with what this node's own bodies have done in it.
-    pub fn apply_own(&mut self, own: ProcessId, tick: Tick, diff: &Diff, awaits_snapshot: bool) {
+    pub fn apply_own(
+        &mut self,
+        own: ProcessId,
+        tick: Tick,
+        publisher: &Publisher,
+        awaits_snapshot: bool,
+    ) {
         self.mirror.settle(awaits_snapshot);
-        self.mirror.apply_diff(own, tick, diff);
+        let (diff, movers) = publisher.flushed();
+        self.mirror.apply_own_diff(own, tick, diff, movers);
     }
 
     pub fn forget_the_dead(&mut self, directory: &Directory) {

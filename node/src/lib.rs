@@ -11,6 +11,7 @@ mod body_tick;
 mod borders;
 mod carrying;
 mod editions;
+mod entries;
 mod envelopes;
 mod ghosts;
 mod handoff;

@@ -3,61 +3,31 @@
 //! A change only marks its body. So whatever is undone within a tick is never published, and N
 //! bodies in one cell cost O(N) however many watch it.
 
-use worldmesh_aoi::{
-    AudibleEvent, Cell, CellSize, Diff, FieldChange, Masks, Move, Removal, Sighting,
-};
+use worldmesh_aoi::{AudibleEvent, Cell, CellSize, Diff, FieldChange, Move, Removal, Sighting};
 use worldmesh_base::cache::prefetch;
-use worldmesh_base::id::{EntityId, Epoch};
+use worldmesh_base::id::EntityId;
 use worldmesh_base::sparse::Sparse;
 use worldmesh_base::table::Lookup;
-use worldmesh_map::movement::Pose;
 use worldmesh_protocol::Departure;
 use worldmesh_protocol::fields::FieldSet;
 
-use crate::squares::{Item, LEAD, Squares, TouchedSquare};
+use crate::entries::{Details, Entry, Motion, Pending, Teller, told};
+use crate::squares::{Item, Squares, TouchedSquare};
 
 const MIN_ROOM: usize = 64;
+/// A flush starts to load a square so many bodies ahead.
+const LEAD: usize = 8;
 
 /// Where a body's entry was last found, which spares looking it up. Any other is only slower.
 #[derive(Debug, Default, Clone, Copy)]
 pub struct EntryIndex(u32);
 
-/// The part of a sighting that can change.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct PublishedState {
-    pose: Pose,
-    masks: Masks,
-    epoch: Epoch,
-    /// This node has added it, and not only the one before.
-    is_added: bool,
-}
-
-impl From<Sighting> for PublishedState {
-    fn from(Sighting { pose, masks, epoch, .. }: Sighting) -> Self {
-        Self { pose, masks, epoch, is_added: true }
-    }
-}
-
-struct Entry {
-    /// What subscribers have been told, by this node or by the one before it.
-    told: Option<PublishedState>,
-    now: Sighting,
-    /// The one that lists it.
-    square: Option<u32>,
-    /// The revision of the fields that subscribers have been told.
-    fields_told: u32,
-    has_new_fields: bool,
-
-    removal: Option<Departure>,
-    handed_off: bool,
-    marked: bool,
-}
-
 pub struct Publisher {
     size: CellSize,
     seats: Lookup<EntityId, u32>,
-    /// A body's entry index is its position in both `entries` and `fields`.
-    entries: Vec<Option<Entry>>,
+    /// A body's entry index is its position in each of these three.
+    motions: Vec<Motion>,
+    details: Vec<Details>,
     fields: Vec<Sparse<FieldSet>>,
     free: Vec<u32>,
     marked: Vec<u32>,
@@ -66,6 +36,8 @@ pub struct Publisher {
     events: Vec<AudibleEvent>,
     squares: Squares,
     diff: Diff,
+    /// The entry index of each move in `diff`.
+    movers: Vec<u32>,
 }
 
 /// Returns its place.
@@ -77,84 +49,95 @@ fn append<T>(list: &mut Vec<T>, item: T) -> u32 {
 
 impl Publisher {
     pub fn new(size: CellSize) -> Self {
-        let (seats, entries, fields, free, marked, events, squares, diff) = Default::default();
-        Self { size, seats, entries, fields, free, marked, arrivals: 0, events, squares, diff }
+        Self {
+            size,
+            seats: Lookup::default(),
+            motions: Vec::new(),
+            details: Vec::new(),
+            fields: Vec::new(),
+            free: Vec::new(),
+            marked: Vec::new(),
+            arrivals: 0,
+            events: Vec::new(),
+            squares: Squares::default(),
+            diff: Diff::default(),
+            movers: Vec::new(),
+        }
     }
 
     /// Takes over a body where its last node showed it, so that it is removed from there even if it
     /// moves on or despawns in its first tick.
     pub fn adopt(&mut self, sighting: Sighting) -> EntryIndex {
-        let entry_index = self.entry_index(sighting);
-        let entry = self.mark(entry_index);
-        entry.now = sighting;
-        entry.removal = None;
-        entry.handed_off = false;
-        entry.told.get_or_insert(sighting.into()).is_added = false;
+        let entry_index = self.entry_index(sighting.id);
+        let mut entry = self.mark(entry_index);
+        entry.set(sighting, false);
+        if entry.details.teller == Teller::NoOne {
+            entry.note_told(Teller::LastNode);
+        }
+        entry.details.teller = Teller::LastNode;
         EntryIndex(entry_index)
     }
 
     /// `handed_off` says that the body may now stand where no one subscribes at this node.
-    #[inline]
-    pub fn place(
-        &mut self,
-        now: Sighting,
-        handed_off: bool,
-        EntryIndex(entry_index): &mut EntryIndex,
-    ) {
-        if !matches!(self.entries.get(*entry_index as usize), Some(Some(entry)) if entry.now.id == now.id)
-        {
-            *entry_index = self.entry_index(now);
+    pub fn place(&mut self, now: Sighting, handed_off: bool, EntryIndex(index): &mut EntryIndex) {
+        let is_its = |motion: &Motion| motion.id == now.id && motion.pending != Pending::Vacant;
+        if !self.motions.get(*index as usize).is_some_and(is_its) {
+            *index = self.entry_index(now.id);
         }
-        let entry = self.mark(*entry_index);
-        entry.now = now;
-        entry.removal = None;
-        entry.handed_off = handed_off;
+        self.mark(*index).set(now, handed_off);
     }
 
-    /// Starts to load what placing that body will write.
+    /// The same but quicker, for a body that is not handed off, and has changed in its pose alone.
+    #[inline(always)]
+    pub fn shift(&mut self, now: Sighting, entry_index: &mut EntryIndex) {
+        let index = entry_index.0;
+        match self.motions.get_mut(index as usize) {
+            Some(motion) if motion.id == now.id && motion.pending == Pending::Nothing => {
+                motion.pose = now.pose;
+                motion.pending = Pending::Move;
+                self.marked.push(index);
+                debug_assert_eq!(self.entry(index).now(), now, "only its pose has changed");
+            }
+            _ => self.place(now, false, entry_index),
+        }
+    }
+
+    /// Starts to load what shifting that body will write.
     #[inline]
     pub fn prefetch(&self, EntryIndex(entry_index): EntryIndex) {
-        if let Some(entry) = self.entries.get(entry_index as usize) {
-            prefetch(entry);
+        if let Some(motion) = self.motions.get(entry_index as usize) {
+            prefetch(motion);
         }
     }
 
-    fn entry_index(&mut self, now: Sighting) -> u32 {
-        *self.seats.get_or_insert_with(now.id, || {
+    fn entry_index(&mut self, id: EntityId) -> u32 {
+        *self.seats.get_or_insert_with(id, || {
             self.arrivals += 1;
-            let entry_index = self.free.pop().unwrap_or_else(|| {
+            self.free.pop().unwrap_or_else(|| {
                 self.fields.push(Sparse::default());
-                append(&mut self.entries, None)
-            });
-            let (told, square, fields_told, has_new_fields, removal, handed_off, marked) =
-                Default::default();
-            self.entries[entry_index as usize] = Some(Entry {
-                told,
-                now,
-                square,
-                fields_told,
-                has_new_fields,
-                removal,
-                handed_off,
-                marked,
-            });
-            entry_index
+                self.details.push(Details::default());
+                append(&mut self.motions, Motion::default())
+            })
         })
     }
 
-    #[inline]
-    fn mark(&mut self, entry_index: u32) -> &mut Entry {
-        let entry = self.entries[entry_index as usize].as_mut().expect("the entry_index is taken");
-        if !std::mem::replace(&mut entry.marked, true) {
+    fn entry(&mut self, entry_index: u32) -> Entry<'_> {
+        let index = entry_index as usize;
+        Entry { motion: &mut self.motions[index], details: &mut self.details[index] }
+    }
+
+    fn mark(&mut self, entry_index: u32) -> Entry<'_> {
+        let pending = &mut self.motions[entry_index as usize].pending;
+        if let Pending::Vacant | Pending::Nothing = std::mem::replace(pending, Pending::AnyChange) {
             self.marked.push(entry_index);
         }
-        entry
+        self.entry(entry_index)
     }
 
     /// For a body that has just been placed.
     pub fn show_fields(&mut self, EntryIndex(entry_index): EntryIndex, packed: &[u8]) {
         self.fields[entry_index as usize].merge(packed);
-        self.mark(entry_index).has_new_fields = true;
+        self.mark(entry_index).details.has_new_fields = true;
     }
 
     pub fn announce(&mut self, events: impl Iterator<Item = AudibleEvent>) {
@@ -163,9 +146,9 @@ impl Publisher {
 
     pub fn remove(&mut self, id: EntityId, why: Departure, handed_off: bool) {
         let Some(&entry_index) = self.seats.get(&id) else { return };
-        let entry = self.mark(entry_index);
-        entry.removal = Some(why);
-        entry.handed_off = handed_off;
+        let Entry { details, .. } = self.mark(entry_index);
+        details.removal = Some(why);
+        details.handed_off = handed_off;
     }
 
     /// The net diff since the last flush.
@@ -173,6 +156,7 @@ impl Publisher {
         // A rush of arrivals is not kept room for.
         self.diff.added.shrink_to(4 * self.diff.added.len().max(MIN_ROOM));
         self.diff.clear();
+        self.movers.clear();
         self.squares.begin_tick();
         let mut marked = std::mem::take(&mut self.marked);
         self.diff.added.reserve(std::mem::take(&mut self.arrivals));
@@ -181,11 +165,21 @@ impl Publisher {
                 self.prefetch(EntryIndex(later));
             }
             if let Some(&next) = marked.get(place + LEAD)
-                && let Some(Entry { square: Some(square), .. }) = self.entries[next as usize]
+                && let Motion { square, is_listed: true, .. } = self.motions[next as usize]
             {
                 self.squares.prefetch(square);
             }
-            self.settle(entry_index);
+            let motion = &mut self.motions[entry_index as usize];
+            let Motion { id, pose, square, .. } = *motion;
+            if motion.pending == Pending::Move
+                && self.size.cell_of(&pose) == self.size.cell_of(&motion.told_pose)
+            {
+                motion.told_pose = pose;
+                motion.pending = Pending::Nothing;
+                self.note_move(entry_index, square, Move { id, pose });
+            } else {
+                self.settle(entry_index);
+            }
         }
         marked.clear();
         self.marked = marked;
@@ -196,57 +190,72 @@ impl Publisher {
         &self.diff
     }
 
-    #[inline]
+    #[inline(always)]
+    fn note_move(&mut self, entry_index: u32, square: u32, moved: Move) {
+        self.squares.note(square, Item::Moved(append(&mut self.diff.moved, moved)));
+        self.movers.push(entry_index);
+    }
+
+    /// Publishes whatever has changed of that body.
+    #[inline(never)]
     fn settle(&mut self, entry_index: u32) {
-        let Self { size, squares, diff, .. } = self;
-        let entry = self.entries[entry_index as usize].as_mut().expect("the entry_index is taken");
-        let Entry { told, now, removal, handed_off, .. } = *entry;
-        let id = now.id;
-        let from = told.map(|told| size.cell_of(&told.pose));
-        let to = removal.is_none().then(|| size.cell_of(&now.pose));
+        let Self { size, squares, diff, motions, details, fields, .. } = self;
+        let index = entry_index as usize;
+        let mut entry = Entry { motion: &mut motions[index], details: &mut details[index] };
+        let now @ Sighting { id, pose, epoch, masks, .. } = entry.now();
+        let before = told(entry.motion, entry.details);
+        let from = before.map(|before| size.cell_of(&before.pose));
+        let to = entry.details.removal.is_none().then(|| size.cell_of(&pose));
         let is_add = from != to
-            || told.is_none_or(|told| {
-                !told.is_added || (told.epoch, told.masks) != (now.epoch, now.masks)
-            });
-        entry.told = Some(now.into());
-        entry.marked = false;
+            || entry.details.teller != Teller::ThisNode
+            || before.is_none_or(|before| (before.epoch, before.masks) != (epoch, masks));
+        entry.note_told(Teller::ThisNode);
+        let Entry { motion, details } = entry;
+        motion.pending = Pending::Nothing;
+        let handed_off = std::mem::take(&mut details.handed_off);
 
         if let Some(cell) = from.filter(|_| from != to) {
-            let epoch = now.epoch;
-            let teleports = now.pose.teleports;
-            let despawned = removal == Some(Departure::Despawned);
-            let listed = entry.square.take().inspect(|&square| squares.leave(square, entry_index));
-            let square = listed.unwrap_or_else(|| squares.number_of(cell));
+            let square = if std::mem::take(&mut motion.is_listed) {
+                squares.leave(motion.square, entry_index);
+                motion.square
+            } else {
+                squares.number_of(cell)
+            };
+            let teleports = pose.teleports;
+            let despawned = details.removal == Some(Departure::Despawned);
             let removal = Removal { id, cell, epoch, teleports, despawned, handed_off };
             squares.note(square, Item::Removed(append(&mut diff.removed, removal)));
         }
         let Some(cell) = to else {
-            (self.entries[entry_index as usize], self.fields[entry_index as usize]) =
-                Default::default();
+            (*motion, *details, fields[index]) = Default::default();
             self.seats.remove(&id);
             return self.free.push(entry_index);
         };
-        let square = *entry.square.get_or_insert_with(|| {
-            let square = squares.number_of(cell);
-            squares.enter(square, entry_index);
-            square
-        });
+        if !std::mem::replace(&mut motion.is_listed, true) {
+            motion.square = squares.number_of(cell);
+            squares.enter(motion.square, entry_index);
+        }
+        let square = motion.square;
         if is_add {
             squares.note(square, Item::Added(append(&mut diff.added, now)));
-        } else if told != Some(now.into()) {
-            squares.note(square, Item::Moved(append(&mut diff.moved, Move { id, pose: now.pose })));
         }
-        if std::mem::take(&mut entry.has_new_fields) || is_add && entry.fields_told > 0 {
-            let fields = &self.fields[entry_index as usize];
-            let told = std::mem::replace(&mut entry.fields_told, fields.revision());
+        if std::mem::take(&mut details.has_new_fields) || is_add && details.told_fields > 0 {
+            let fields = &fields[index];
+            let told = std::mem::replace(&mut details.told_fields, fields.revision());
             let packed = if is_add { fields.packed().into() } else { fields.since(told) };
             if !packed.is_empty() {
-                squares.note(
-                    square,
-                    Item::Fields(append(&mut diff.fields, FieldChange { id, packed })),
-                );
+                let change = FieldChange { id, packed };
+                squares.note(square, Item::Fields(append(&mut diff.fields, change)));
             }
         }
+        if !is_add && before != Some(now) {
+            self.note_move(entry_index, square, Move { id, pose });
+        }
+    }
+
+    /// The last flush's diff, and a number for each of its moves that stays with that body.
+    pub fn flushed(&self) -> (&Diff, &[u32]) {
+        (&self.diff, &self.movers)
     }
 
     /// How many cells the last flush has touched.
@@ -256,21 +265,21 @@ impl Publisher {
 
     /// The last flush's diff, for the squares that pass a test.
     pub fn diff_where(&self, mut is_taken: impl FnMut(TouchedSquare) -> bool) -> Diff {
-        let mut diff = Diff {
+        let room = Diff {
             added: Vec::with_capacity(self.diff.added.len()),
             moved: Vec::with_capacity(self.diff.moved.len()),
             ..Diff::default()
         };
-        for square in self.squares.touched().filter(|&it| is_taken(it)) {
-            self.squares.copy(square.number, &self.diff, &mut diff);
-        }
-        diff
+        self.gather(self.squares.touched().filter(|&it| is_taken(it)).map(|it| it.number), room)
     }
 
     /// The same, for a few cells.
     pub fn diff_in(&self, cells: impl Iterator<Item = Cell>) -> Diff {
-        let mut diff = Diff::default();
-        for square in cells.filter_map(|cell| self.squares.find(cell)) {
+        self.gather(cells.filter_map(|cell| self.squares.find(cell)), Diff::default())
+    }
+
+    fn gather(&self, squares: impl Iterator<Item = u32>, mut diff: Diff) -> Diff {
+        for square in squares {
             self.squares.copy(square, &self.diff, &mut diff);
         }
         diff
@@ -287,10 +296,8 @@ impl Publisher {
 
     /// The bodies in `cell` as of the last flush, each with its fields.
     pub fn published_in(&self, cell: Cell) -> impl Iterator<Item = (Sighting, &[u8])> {
-        let body = |entry_index: usize| {
-            let Entry { told, now, .. } = self.entries[entry_index].as_ref()?;
-            let PublishedState { pose, masks, epoch, .. } = (*told)?;
-            Some((Sighting { pose, masks, epoch, ..*now }, self.fields[entry_index].packed()))
+        let body = |index: usize| {
+            Some((told(&self.motions[index], &self.details[index])?, self.fields[index].packed()))
         };
         self.squares.seats_in(cell).filter_map(body)
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use worldmesh_aoi::Mirror;
+use worldmesh_base::cache::prefetch;
 use worldmesh_base::id::ProcessId;
 use worldmesh_base::serial::SpaceIdInternals;
 use worldmesh_cluster::directory::Directory;
@@ -107,7 +108,10 @@ impl Simulator {
             notes: Vec::new(),
         };
         for place in 0..running.len() {
-            if let Some((_, later)) = running.get_index(place + 3) {
+            if let Some((_, far)) = running.get_index(place + 8) {
+                prefetch(far);
+            }
+            if let Some((_, later)) = running.get_index(place + 4) {
                 later.prefetch_parts();
                 publisher.prefetch(later.entry_index);
             }
@@ -159,6 +163,7 @@ impl Simulator {
                         .owner_of(id)
                         .is_some_and(|owner| self.congested.contains(&owner));
 
+            // These two are not one `Option`, since copying one that was just put together stalls the processor.
             let was_shown = held.is_shown(world);
             let before = held.sighting();
             // Ticks that remain after a teleport are for the node that can see where it went.
@@ -191,8 +196,10 @@ impl Simulator {
                 after.passengers.insert(id, was_shown.then_some(before));
             } else {
                 let standing = borders.standing(&held.state.pose, world);
-                after.away.extend((standing != BorderPosition::Home).then_some((id, standing)));
-                after.report(held, was_shown.then_some(before), standing, publisher, world);
+                if standing != BorderPosition::Home {
+                    after.away.push((id, standing));
+                }
+                after.report(held, was_shown.then_some(&before), standing, publisher, world);
             }
         }
         for (session, note) in context.notes {

@@ -7,8 +7,6 @@ use worldmesh_base::cache::prefetch;
 use worldmesh_base::table::Table;
 
 const END: u32 = u32::MAX;
-/// A loop starts to load a square so many turns ahead.
-pub const LEAD: usize = 8;
 
 /// A place in one of the lists of a tick's [`Diff`].
 #[derive(Clone, Copy)]
@@ -24,30 +22,36 @@ pub enum Item {
 pub struct TouchedSquare {
     pub(crate) cell: Cell,
     pub(crate) number: u32,
-    /// Numbers are used again, and this is not.
-    pub(crate) serial: u64,
+    /// How many squares have had that number before.
+    pub(crate) reuses: u32,
 }
 
+#[derive(Clone, Copy)]
+#[repr(align(16))]
 struct Square {
-    cell: Cell,
-    serial: u64,
     first_body: u32,
-    /// The first and the last of its items.
+    /// The first and the last of its items, which count only in that tick.
     items: [u32; 2],
+    tick: u32,
 }
 
 /// A square keeps its number until a tick finds it empty.
 #[derive(Default)]
 pub struct Squares {
     numbers: Table<Cell, u32>,
+    /// These two are by number. A move reads only the first.
     squares: Vec<Square>,
+    cells_and_reuses: Vec<(Cell, u32)>,
     free: Vec<u32>,
     /// For each entry index, the bodies before and after that body in its square.
     neighbours: Vec<[u32; 2]>,
     /// Each with the next of its square.
     items: Vec<(Item, u32)>,
     touched: Vec<u32>,
-    last_serial: u64,
+    /// Those that have had no body at some time in this tick, some of them twice.
+    emptied: Vec<u32>,
+    /// Counts the flushes.
+    tick: u32,
 }
 
 impl Squares {
@@ -57,12 +61,14 @@ impl Squares {
     }
 
     fn add(&mut self, cell: Cell) -> u32 {
-        self.last_serial += 1;
-        let square = Square { cell, serial: self.last_serial, first_body: END, items: [END; 2] };
+        let square = Square { first_body: END, items: [END; 2], tick: self.tick.wrapping_sub(1) };
         let number = self.free.pop().unwrap_or(self.squares.len() as u32);
-        match self.squares.get_mut(number as usize) {
-            Some(vacant) => *vacant = square,
-            None => self.squares.push(square),
+        if let Some((_, reuses)) = self.cells_and_reuses.get(number as usize) {
+            self.cells_and_reuses[number as usize] = (cell, reuses.wrapping_add(1));
+            self.squares[number as usize] = square;
+        } else {
+            self.cells_and_reuses.push((cell, 0));
+            self.squares.push(square);
         }
         self.numbers.insert(cell, number);
         number
@@ -88,6 +94,9 @@ impl Squares {
         if let Some([before, _]) = self.neighbours.get_mut(next as usize) {
             *before = previous;
         }
+        if [previous, next] == [END; 2] {
+            self.emptied.push(square);
+        }
     }
 
     #[inline]
@@ -97,33 +106,32 @@ impl Squares {
 
     #[inline]
     pub fn note(&mut self, square: u32, item: Item) {
-        let [first, last] = &mut self.squares[square as usize].items;
+        let Square { first_body, items: [first, last], tick } = &mut self.squares[square as usize];
         let place = self.items.len() as u32;
-        match self.items.get_mut(std::mem::replace(last, place) as usize) {
-            Some((_, next)) => *next = place,
-            None => {
-                *first = place;
-                self.touched.push(square);
+        if std::mem::replace(tick, self.tick) == self.tick {
+            self.items[*last as usize].1 = place;
+        } else {
+            *first = place;
+            self.touched.push(square);
+            if *first_body == END {
+                self.emptied.push(square);
             }
         }
+        *last = place;
         self.items.push((item, END));
     }
 
-    /// Forgets the last tick's items.
+    /// Forgets the last tick's items, and the squares that it has left empty.
     pub fn begin_tick(&mut self) {
+        self.tick = self.tick.wrapping_add(1);
         self.items.clear();
-        for (place, &number) in self.touched.iter().enumerate() {
-            if let Some(&later) = self.touched.get(place + LEAD) {
-                self.prefetch(later);
-            }
-            let square = &mut self.squares[number as usize];
-            square.items = [END; 2];
-            if square.first_body == END {
-                self.numbers.swap_remove(&square.cell);
-                self.free.push(number);
+        self.touched.clear();
+        for number in self.emptied.drain(..) {
+            if self.squares[number as usize].first_body == END {
+                let (cell, _) = self.cells_and_reuses[number as usize];
+                self.free.extend(self.numbers.swap_remove(&cell));
             }
         }
-        self.touched.clear();
     }
 
     pub fn occupied(&self) -> impl Iterator<Item = Cell> {
@@ -146,15 +154,16 @@ impl Squares {
 
     pub fn touched(&self) -> impl ExactSizeIterator<Item = TouchedSquare> {
         self.touched.iter().map(|&number| {
-            let Square { cell, serial, .. } = self.squares[number as usize];
-            TouchedSquare { cell, number, serial }
+            let (cell, reuses) = self.cells_and_reuses[number as usize];
+            TouchedSquare { cell, number, reuses }
         })
     }
 
     /// Copies that square's part of `all` to `to`.
     #[inline]
     pub fn copy(&self, square: u32, all: &Diff, to: &mut Diff) {
-        let mut place = self.squares[square as usize].items[0];
+        let Square { items: [first, _], tick, .. } = self.squares[square as usize];
+        let mut place = if tick == self.tick { first } else { END };
         while let Some(&(item, next)) = self.items.get(place as usize) {
             match item {
                 Item::Added(index) => to.added.push(all.added[index as usize]),

@@ -15,8 +15,8 @@ const SQUARES_FOR_A_LOOKUP: usize = 8;
 struct Interest {
     ranges: Vec<CellRange>,
     cells: Set<Cell>,
-    /// By a square's number: the serial of the square that last had it, and whether that is taken.
-    answers: Vec<Option<(u64, bool)>>,
+    /// By a square's number: the `reuses` of the square that last had it, and whether that is taken.
+    answers: Vec<Option<(u32, bool)>>,
 }
 
 impl Interest {
@@ -26,16 +26,16 @@ impl Interest {
 
     /// The same. Most squares are touched at tick after tick, and this spares looking them up.
     #[inline]
-    fn takes_square(&mut self, TouchedSquare { cell, number, serial }: TouchedSquare) -> bool {
+    fn takes_square(&mut self, TouchedSquare { cell, number, reuses }: TouchedSquare) -> bool {
         let number = number as usize;
         if let Some(&Some((known, is_taken))) = self.answers.get(number)
-            && known == serial
+            && known == reuses
         {
             return is_taken;
         }
         let is_taken = self.takes(cell);
         self.answers.resize(self.answers.len().max(number + 1), None);
-        self.answers[number] = Some((serial, is_taken));
+        self.answers[number] = Some((reuses, is_taken));
         is_taken
     }
 }

@@ -87,42 +87,39 @@ impl TickOutput {
     }
 
     /// Tells subscribers and its own client what has become of a body that was shown as `before`.
-    #[inline]
+    #[inline(always)]
     pub fn report(
         &mut self,
         held: &mut LocalBody,
-        before: Option<Sighting>,
+        before: Option<&Sighting>,
         standing: BorderPosition,
         publisher: &mut Publisher,
         world: &World,
     ) {
         let id = held.state.id;
-        let public_fields = world.kind(held.state.kind).public_fields;
-        let mut outcome = Ok(());
+        let handed_off = standing == BorderPosition::OutOfReach;
+        let has_new_fields = held.unpublished & world.kind(held.state.kind).public_fields != 0;
+        let has_at_most_moved = |before: &&Sighting| {
+            before.masks == held.state.settings.masks
+                && !(has_new_fields || handed_off || held.has_teleported)
+        };
         if held.is_shown(world) {
-            let now = held.sighting();
-            let handed_off = standing == BorderPosition::OutOfReach;
-            self.leaps.extend(held.has_teleported.then_some((now, handed_off, before.is_some())));
-            let shown = if held.has_teleported {
-                // What was hidden there stays so.
-                before.map(|before| {
-                    if before.masks.is_concealed() {
-                        before
-                    } else {
-                        Sighting { pose: before.pose, ..now }
-                    }
-                })
-            } else {
-                Some(now)
-            };
-            if let Some(shown) = shown
-                .filter(|&shown| before != Some(shown) || held.unpublished & public_fields != 0)
+            if let Some(before) = before.filter(has_at_most_moved) {
+                if before.pose != held.state.pose {
+                    publisher.shift(held.sighting(), &mut held.entry_index);
+                }
+            } else if let Some(shown) = self.show(held, before, handed_off)
+                && (before != Some(&shown) || has_new_fields)
             {
                 publisher.place(shown, handed_off && !held.has_teleported, &mut held.entry_index);
-                outcome = held.publish_fields(publisher, world);
+                if let Err(error) = held.publish_fields(publisher, world) {
+                    return self.faults.push((id, error));
+                }
             }
         }
-        if let Err(error) = outcome.and_then(|()| self.tell_client(held, world)) {
+        if held.state.steering.is_some()
+            && let Err(error) = self.tell_client(held, world)
+        {
             return self.faults.push((id, error));
         }
         // Each body has a phase of its own, so that checkpoints do not come in waves.
@@ -137,11 +134,32 @@ impl TickOutput {
         if held.is_durable(world) && is_due() || held.state.mailbox.needs_checkpoint() {
             self.checkpoints.push(id);
         }
-        self.questions
-            .extend(held.state.route.as_ref().and_then(|route| Some((id, route.question()?))));
+        if let Some(question) = held.state.route.as_ref().and_then(|route| route.question()) {
+            self.questions.push((id, question));
+        }
     }
 
-    #[inline]
+    /// How the body is shown in this tick. One that has teleported stays where it was until the next.
+    fn show(
+        &mut self,
+        held: &LocalBody,
+        before: Option<&Sighting>,
+        handed_off: bool,
+    ) -> Option<Sighting> {
+        let now = held.sighting();
+        if !held.has_teleported {
+            return Some(now);
+        }
+        self.leaps.push((now, handed_off, before.is_some()));
+        let before = *before?;
+        // What was hidden there stays so.
+        Some(if before.masks.is_concealed() {
+            before
+        } else {
+            Sighting { pose: before.pose, ..now }
+        })
+    }
+
     fn tell_client(&mut self, held: &mut LocalBody, world: &World) -> Result<(), FieldsError> {
         let BodyState {
             steering: Some(ref steering), kind, incarnation, tick, pose, settings, ..

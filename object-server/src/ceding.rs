@@ -15,6 +15,8 @@ const PROBES: u8 = 2;
 
 #[derive(Default)]
 pub struct Ceding {
+    /// The directory has shards of this server that are to go, whether or not it has ceded them yet.
+    has_leaving_shards: bool,
     /// The latest term in which it was asked, and in which it has done so.
     asked: Term,
     done: Term,
@@ -26,6 +28,10 @@ pub struct Ceding {
 impl Ceding {
     pub fn done(&self) -> Term {
         self.done
+    }
+
+    pub fn has_leaving_shards(&self) -> bool {
+        self.has_leaving_shards
     }
 
     pub fn is_under_way(&self) -> bool {
@@ -41,6 +47,7 @@ impl Ceding {
     }
 
     /// Returns true as it has ceded all that it was asked to. `finish_work` says whether the shards' work is done.
+    /// Each new directory must be followed by a call, since only this notes which shards are to go.
     pub fn advance(
         &mut self,
         env: &mut Env<'_>,
@@ -54,6 +61,7 @@ impl Ceding {
             .iter()
             .filter(|ownership| ownership.owner == Some(env.cx.id));
         let asked = own.filter_map(|ownership| ownership.ceding).max();
+        self.has_leaving_shards = asked.is_some();
         let Some(asked) = asked.filter(|&asked| asked > self.done) else { return false };
         if self.asked != asked {
             self.asked = asked;

@@ -65,13 +65,10 @@ impl Records {
         }
     }
 
-    /// Returns the record that its id now has.
-    pub fn insert_if_absent(&mut self, record: Record) -> &mut Record {
-        let id = record.id;
-        if !self.contains(&id) {
+    pub fn insert_if_absent(&mut self, record: Record) {
+        if !self.contains(&record.id) {
             self.insert(record);
         }
-        &mut self[&id]
     }
 
     pub fn remove(&mut self, id: &EntityId) -> Option<Record> {
@@ -99,11 +96,18 @@ impl Records {
     }
 
     pub fn check_invariants(&self) {
+        let mut players = 0;
+        let mut other_kinds = Table::<KindId, usize>::default();
         for (&id, record) in &self.by_id {
             assert_eq!(id, record.id, "a record is kept under its own id");
+            if id.is_player() {
+                players += 1;
+            } else {
+                *other_kinds.entry(record.kind).or_default() += 1;
+            }
         }
-        let listed = self.players.len() + self.other_kinds.values().sum::<usize>();
-        assert_eq!(listed, self.by_id.len(), "each record is listed once");
+        assert_eq!(self.players.len(), players, "the list has as many as there are players");
+        assert_eq!(self.other_kinds, other_kinds, "each other record is counted under its kind");
     }
 }
 

@@ -18,6 +18,8 @@ const SHED_ABOVE: f64 = 1.06;
 /// A slide corrects drift, so a line crosses at most this share of the side that shrinks. Reaching
 /// for a distant crowd would hand over all the ground between, where a split hands over none.
 const MAX_SLIDE: f64 = 0.2;
+/// The sizes of region that drafts try merging, in fair shares.
+const MERGE_SIZES: [f64; 4] = [f64::MAX, 0.6, 0.25, 0.05];
 
 #[derive(Clone)]
 pub struct CandidateLayout<'a> {
@@ -96,12 +98,20 @@ impl<'a> CandidateLayout<'a> {
         largest.values().map(|region| region.id).collect()
     }
 
+    /// Each different way to merge, the boldest first.
+    pub fn merges(&self) -> Vec<Self> {
+        let regions = self.weighed();
+        let mut drafts = Vec::from(MERGE_SIZES.map(|size| self.clone().merge(&regions, size)));
+        drafts.dedup_by(|a, b| a.changes == b.changes);
+        drafts.retain(|candidate| !candidate.changes.is_empty());
+        drafts
+    }
+
     /// Merges into its neighbours each region that has at most `shares` fair shares, aside from homes
     /// and the heaviest of each further space.
-    pub fn merge(mut self, shares: f64) -> Self {
-        let regions = self.weighed();
+    fn merge(mut self, regions: &[RegionLoad], shares: f64) -> Self {
         let limit = shares * self.fair_share();
-        let homes = Self::homes(&regions);
+        let homes = Self::homes(regions);
         let mut spaces = Set::from_iter([SpaceId::WORLD]);
         let cold = regions.iter().filter(|weighed| {
             !spaces.insert(weighed.region.claim.space)

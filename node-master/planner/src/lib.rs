@@ -28,8 +28,6 @@ const TIDY_IMBALANCE: f64 = 1.12;
 const TIDY_MOVED: f64 = 0.4;
 /// A merge may leave any imbalance if the busiest node stays under this share of `min_load`.
 const TIDY_QUIET: f64 = 0.8;
-/// The sizes of region that drafts try merging, in fair shares.
-const MERGE_SIZES: [f64; 4] = [f64::MAX, 0.6, 0.25, 0.05];
 const MAX_REGIONS_PER_NODE: usize = 8;
 
 /// What things cost, in imbalance: moving all the load; every body being a ghost once; one more
@@ -96,6 +94,11 @@ pub struct Plan {
 }
 
 impl Terms<'_> {
+    /// The busiest node's load over the mean.
+    fn imbalance(&self, peak: f64, load: &LoadMap) -> f64 {
+        peak / load.total().max(f64::MIN_POSITIVE) * self.nodes.len() as f64
+    }
+
     fn min_side(&self) -> i32 {
         (2 * self.margin).max(256)
     }
@@ -194,8 +197,14 @@ impl Partition {
 
     /// The busiest node's load under this layout, and that over the mean.
     pub fn strain(&self, load: &LoadMap, terms: &Terms<'_>) -> (f64, f64) {
-        let Score { peak, imbalance, .. } = Score::of(self, self, load, terms);
-        (peak, imbalance)
+        let mut loads = Table::<ProcessId, f64>::default();
+        for patch in &load.0 {
+            self.visit(patch.space, patch.rect, &mut |leaf, part| {
+                *loads.entry(leaf.node).or_default() += patch.load_in(part);
+            });
+        }
+        let peak = loads.into_values().fold(0.0, f64::max);
+        (peak, terms.imbalance(peak, load))
     }
 
     /// Splits, slides, moves or merges, if the imbalance is above `tolerated` and that pays.
@@ -205,7 +214,7 @@ impl Partition {
             return None;
         }
         let start = CandidateLayout::new(self, load, terms);
-        let bases: Vec<_> = merges(&start).into_iter().chain([start]).collect();
+        let bases: Vec<_> = start.merges().into_iter().chain([start]).collect();
         let slid: Vec<_> = bases.iter().cloned().map(CandidateLayout::slide).collect();
         // A slid candidate that has nothing to shed would be scored twice.
         let shed_more = slid.iter().filter_map(|candidate| {
@@ -228,7 +237,7 @@ impl Partition {
 
     /// Merges as many regions as the balance can do without.
     pub fn tidied(&self, load: &LoadMap, terms: &Terms<'_>) -> Option<Plan> {
-        let drafts = merges(&CandidateLayout::new(self, load, terms)).into_iter();
+        let drafts = CandidateLayout::new(self, load, terms).merges().into_iter();
         drafts.flat_map(|candidate| [candidate.clone(), candidate.slide()]).find_map(|candidate| {
             let Score { peak, imbalance, moved, .. } =
                 Score::of(&candidate.partition, self, load, terms);
@@ -269,14 +278,6 @@ impl Partition {
             LoadMap::even(self.lands[0].bounds)
         }
     }
-}
-
-/// Each different way to merge, the boldest first.
-fn merges<'a>(start: &CandidateLayout<'a>) -> Vec<CandidateLayout<'a>> {
-    let mut drafts: Vec<_> = MERGE_SIZES.iter().map(|&size| start.clone().merge(size)).collect();
-    drafts.dedup_by(|a, b| a.changes == b.changes);
-    drafts.retain(|candidate| !candidate.changes.is_empty());
-    drafts
 }
 
 #[derive(Debug)]
@@ -324,7 +325,7 @@ impl Score {
             loads.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
         let total = load.total().max(f64::MIN_POSITIVE);
         let nodes = terms.nodes.len() as f64;
-        let imbalance = peak / total * nodes;
+        let imbalance = terms.imbalance(peak, load);
         let moved = moved / total;
         let regions = partition.chosen_regions();
         let cost = imbalance

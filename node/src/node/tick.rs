@@ -58,7 +58,8 @@ impl Node {
         }
         ask_for_paths(world, bodies, cx, &after.questions);
 
-        ghosts.apply_own(cx.id, tick, bodies.publisher().flush(), borders.awaits_snapshot());
+        bodies.publisher().flush();
+        ghosts.apply_own(cx.id, tick, bodies.publisher(), borders.awaits_snapshot());
         subscribers.publish(bodies.publisher(), tick, |to, feed| cx.send(to, feed));
         for (sighting, handed_off, was_shown) in after.leaps.drain(..) {
             let is_handed_on =

@@ -89,15 +89,10 @@ impl Logins<'_> {
         {
             return close(env.cx, session, CloseReason::Unavailable, "the store is behind");
         }
-        let away = || {
-            Record::new(
-                id,
-                KindId::default(),
-                BodyRole::Player(LoginStage::Away),
-                BodyLocation::Loading,
-            )
-        };
-        let record = self.leases.records_mut().insert_if_absent(away());
+        let records = self.leases.records_mut();
+        let away = BodyRole::Player(LoginStage::Away);
+        records.insert_if_absent(Record::new(id, KindId::default(), away, BodyLocation::Loading));
+        let record = &mut records[&id];
         let older = record.session();
         let is_loaded = record.location != BodyLocation::Loading;
         record.body_role = BodyRole::Player(LoginStage::AwaitingHook(session));
@@ -284,19 +279,19 @@ impl Logins<'_> {
     pub fn admit(&mut self, env: &mut Env<'_>, id: EntityId, session: Session) {
         let record = &mut self.leases.records_mut()[&id];
         record.body_role = BodyRole::Player(LoginStage::Playing(session));
-        if !record.has_body() {
-            env.cx.send(session.gateway, ToGateway::Admitted(session.client));
-            // An earlier login may have left its body in the world.
-            return self.leases.recall(env, id);
-        }
+        let has_body = record.has_body();
         match record.location {
+            // An earlier login may have left its body in the world.
+            _ if !has_body => self.leases.recall(env, id),
             BodyLocation::Leased(_) => self.leases.show_the_way(env, id, true),
             BodyLocation::Unplaced { .. } => self.leases.place(env, id),
             // The body is on its way here, and is granted again when it comes.
             BodyLocation::Loading | BodyLocation::Recalled(_) | BodyLocation::Retiring(_) => {}
         }
-        // It has no route yet, and the gateway must be able to tell the shard's next owner that it is in.
-        if !matches!(self.leases.records()[&id].location, BodyLocation::Leased(_)) {
+        // Without a route, the gateway must still be able to tell the shard's next owner that it is in.
+        let has_route =
+            has_body && matches!(self.leases.records()[&id].location, BodyLocation::Leased(_));
+        if !has_route {
             env.cx.send(session.gateway, ToGateway::Admitted(session.client));
         }
     }

@@ -341,7 +341,7 @@ impl Parts {
         self.journeys.expire_journeys(env);
         self.doors.repeat_unconfirmed(env.cx);
         self.transactions.check_attempts(env);
-        self.transactions.wind_up(env);
+        self.transactions.wind_up(env, self.ceding.has_leaving_shards());
         if env.tick().0.is_multiple_of(env.setup.world.rate().ticks_in(RETRY_DELAY)) {
             self.transactions.reload_records(env);
             self.transactions.load_lacking_facts(env);

@@ -25,12 +25,8 @@ fn can_be_given_up(task: &Task) -> bool {
 
 impl Transactions {
     /// Once a tick.
-    pub fn wind_up(&mut self, env: &mut Env<'_>) {
-        let ownerships = &env.cx.directory.shards.ownerships;
-        let own_id = Some(env.cx.id);
-        if !env.is_stopping
-            && !ownerships.iter().any(|it| it.owner == own_id && it.ceding.is_some())
-        {
+    pub fn wind_up(&mut self, env: &mut Env<'_>, has_leaving_shards: bool) {
+        if !env.is_stopping && !has_leaving_shards {
             self.leaving_since = None;
             return;
         }

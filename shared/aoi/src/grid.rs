@@ -108,11 +108,18 @@ impl Grid {
         number
     }
 
-    /// What moving that marker will write.
     #[inline]
-    pub(super) fn prefetch(&self, slot: Slot) {
+    pub(super) fn prefetch_list(&self, slot: Slot) {
         if let Some(Some(place)) = self.places.get(slot.index()) {
-            prefetch(&self.lists[place.list as usize].markers[place.index as usize]);
+            prefetch(&self.lists[place.list as usize].touched);
+        }
+    }
+
+    /// A marker is found through its list, so that is loaded first.
+    #[inline]
+    pub(super) fn prefetch_marker(&self, slot: Slot) {
+        if let Some(Some(place)) = self.places.get(slot.index()) {
+            prefetch(&self.lists[place.list as usize].markers[place.index as usize].slot);
         }
     }
 

@@ -12,9 +12,15 @@ pub fn prefetch<T: ?Sized>(value: &T) {
     const LINE_BYTES: usize = 64;
 
     let start = std::ptr::from_ref(value).cast::<i8>();
-    for offset in (0..size_of_val(value)).step_by(LINE_BYTES) {
-        // SAFETY: every x86-64 processor has the instruction, which changes no memory and cannot fault.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(start.wrapping_add(offset)) }
+    // SAFETY: every x86-64 processor has the instruction, which changes no memory and cannot fault.
+    let load = |offset| unsafe { _mm_prefetch::<_MM_HINT_T0>(start.wrapping_add(offset)) };
+    let size = size_of_val(value);
+    for offset in (0..size).step_by(LINE_BYTES) {
+        load(offset);
+    }
+    // A value that starts within a line may end in one more.
+    if size > align_of_val(value) {
+        load(size - 1);
     }
 }
 

@@ -19,6 +19,10 @@ impl<K, V> Default for Lookup<K, V> {
 }
 
 impl<K: Hash + Eq, V> Lookup<K, V> {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     #[inline]
     pub fn get(&self, key: &K) -> Option<&V> {
         self.0.get(key)

@@ -122,6 +122,7 @@ impl Push {
     #[inline]
     pub fn finish(&mut self) -> bool {
         let has_ended = self.ticks_left == 0 && self.stride != [0, 0];
+        // Written only then, since a wider read of a value just written stalls the processor.
         if has_ended {
             self.stride = [0, 0];
         }

@@ -51,7 +51,7 @@ impl Refusal {
     }
 }
 
-/// Why a request to a record was not carried out.
+/// Why a request to a record has no reply. Only after `Unknown` may it have been carried out.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum RequestError {

@@ -31,6 +31,7 @@ const REPEATED_REQUEST_TO: u8 = 12;
 const RELAY: u8 = 13;
 const REPORT: u8 = 14;
 
+/// What a client says on its stream. Inputs go in datagrams.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ClientMessage {
     /// For the body. The nth of these belongs to the nth command among the inputs.

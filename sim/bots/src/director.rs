@@ -13,7 +13,7 @@ use crate::ground::Ground;
 use crate::report::Report;
 use crate::runner::Runner;
 use crate::scenario::Part;
-use crate::serving::{ServingProcesses, Stay};
+use crate::serving::{ProcessAssignments, Stay};
 use crate::tally::Tally;
 
 /// How long the cluster is given to let a bot start, to apply the last inputs, and to bring views
@@ -110,7 +110,7 @@ pub struct Director {
     roster: Roster,
     regions: Vec<Region>,
     last_sample: Option<Cluster>,
-    pub serving: ServingProcesses,
+    pub serving: ProcessAssignments,
 }
 
 impl Director {
@@ -130,7 +130,7 @@ impl Director {
             roster: Roster::default(),
             regions: Vec::new(),
             last_sample: None,
-            serving: ServingProcesses::default(),
+            serving: ProcessAssignments::default(),
         }
     }
 
@@ -351,7 +351,7 @@ impl Director {
         }
     }
 
-    pub fn note_serving_processes(&mut self, now: Time, serving: ServingProcesses) {
+    pub fn note_serving_processes(&mut self, now: Time, serving: ProcessAssignments) {
         self.serving = serving;
         for index in 0..self.actors.len() {
             self.note_relations(now, index);

@@ -19,8 +19,9 @@ pub enum Stay<'a> {
     WithoutBody,
 }
 
+/// The regions and the shards that each process has, from which follows whose players a fault may touch.
 #[derive(Default)]
-pub struct ServingProcesses {
+pub struct ProcessAssignments {
     pub processes: Vec<Process>,
     pub regions: Vec<Region>,
     /// By shard.
@@ -28,7 +29,7 @@ pub struct ServingProcesses {
     pub border_zone: f64,
 }
 
-impl ServingProcesses {
+impl ProcessAssignments {
     pub fn living(&self) -> impl Iterator<Item = &Process> {
         self.processes.iter().filter(|process| process.state != State::Dead)
     }

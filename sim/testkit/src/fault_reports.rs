@@ -5,7 +5,7 @@ use std::time::Duration;
 use worldmesh_admin_api::Process;
 use worldmesh_base::role::Role;
 use worldmesh_bots::excuses::{FaultEffect, FaultScope, ProcessRelation, Span};
-use worldmesh_bots::serving::ServingProcesses;
+use worldmesh_bots::serving::ProcessAssignments;
 use worldmesh_cluster::process::Core;
 
 use crate::Simulation;
@@ -53,11 +53,11 @@ impl Simulation {
     }
 
     /// A master knows who has died, and has what it needs to take players.
-    fn has_recovered(&mut self, serving: Option<&ServingProcesses>) -> bool {
+    fn has_recovered(&mut self, serving: Option<&ProcessAssignments>) -> bool {
         let is_known =
             |it: &Process| it.role == Role::NodeMaster || self.processes.contains_key(&it.id);
         // For a moment after a death, the announced shards and regions still name the dead.
-        let is_served = |serving: &ServingProcesses| {
+        let is_served = |serving: &ProcessAssignments| {
             let nodes = serving.regions.iter().map(|region| region.node);
             let owners = serving.owners.iter().flatten().copied();
             nodes.chain(owners).all(|id| self.processes.contains_key(&id))
@@ -73,7 +73,7 @@ impl Simulation {
             return;
         }
         self.next_staffing = now + INTERVAL;
-        let asked = self.ask_master(|master, now| ServingProcesses {
+        let asked = self.ask_master(|master, now| ProcessAssignments {
             processes: master.processes(now),
             regions: master.regions(),
             owners: master.shard_owners(),

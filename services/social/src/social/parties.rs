@@ -17,7 +17,7 @@ pub const CHANNEL: &str = "party";
 /// So many times within its patience, a party looks for members who have left the game.
 const ROLL_CALLS: u32 = 5;
 
-/// The service.
+/// The service itself: a record whose hooks take players' requests.
 #[derive(Default, Fields)]
 pub struct Parties {}
 

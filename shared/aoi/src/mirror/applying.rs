@@ -13,7 +13,7 @@ use crate::{Diff, Feed, Removal, Sighting, Slot};
 /// Most teleports end out of sight, and a body that has gone should not be seen for long.
 const TELEPORT_LINGER_TICKS: u64 = 3;
 /// Moves are applied so many at a time.
-const PRELOADED: usize = 16;
+const PRELOADED: usize = 32;
 
 impl Mirror {
     pub fn apply_feed(&mut self, source: ProcessId, feed: &Feed) {
@@ -28,11 +28,53 @@ impl Mirror {
     }
 
     pub fn apply_diff(&mut self, source: ProcessId, tick: Tick, diff: &Diff) {
+        self.apply(source, tick, diff, |mirror, _, id| mirror.slots.get(&id).copied());
+    }
+
+    /// The same, for the mirror's own node. `movers` has a small number for each move. A body that
+    /// comes with the number that it had before is not looked up.
+    pub fn apply_own_diff(&mut self, own: ProcessId, tick: Tick, diff: &Diff, movers: &[u32]) {
+        self.apply(own, tick, diff, |mirror, place, id| {
+            if let Some(&later) = movers.get(place + PRELOADED)
+                && let Some(&slot) = mirror.own_slots.get(later as usize)
+            {
+                prefetch(&mirror.at(slot).revision);
+            }
+            mirror.own_slot(movers[place] as usize, id)
+        });
+    }
+
+    #[inline]
+    fn own_slot(&mut self, number: usize, id: EntityId) -> Option<Slot> {
+        if let Some(&slot) = self.own_slots.get(number)
+            && self.at(slot).sighting.id == id
+            && self.at(slot).is_published()
+        {
+            return Some(slot);
+        }
+        let slot = *self.slots.get(&id)?;
+        self.own_slots.resize(self.own_slots.len().max(number + 1), slot);
+        self.own_slots[number] = slot;
+        Some(slot)
+    }
+
+    /// `find_slot` is given each move's place and its body.
+    fn apply(
+        &mut self,
+        source: ProcessId,
+        tick: Tick,
+        diff: &Diff,
+        find_slot: impl Fn(&mut Self, usize, EntityId) -> Option<Slot>,
+    ) {
         for &sighting in &diff.added {
             self.add(source, tick, sighting);
         }
-        for moves in diff.moved.chunks(PRELOADED) {
-            let slots = self.preload(moves.iter().map(|moved| moved.id));
+        for (chunk, moves) in diff.moved.chunks(PRELOADED).enumerate() {
+            let mut slots = [None; PRELOADED];
+            for (place, moved) in moves.iter().enumerate() {
+                slots[place] = find_slot(self, chunk * PRELOADED + place, moved.id);
+            }
+            self.preload(&slots[..moves.len()]);
             for (moved, slot) in moves.iter().zip(slots) {
                 self.shift(source, tick, slot, moved.pose);
             }
@@ -101,20 +143,18 @@ impl Mirror {
         self.at(slot).source == source && self.at(slot).is_published()
     }
 
-    /// Finds some bodies' slots, and brings what a move writes into the cache. Reads that depend on
-    /// nothing wait for memory side by side, where each move's own would wait one after another.
+    /// Brings what those bodies' moves write into the cache. Reads that depend on nothing wait for
+    /// memory side by side, where each move's own would wait one after another.
     #[inline]
-    fn preload(&self, ids: impl Iterator<Item = EntityId>) -> [Option<Slot>; PRELOADED] {
-        let mut slots = [None; PRELOADED];
-        for (slot, id) in slots.iter_mut().zip(ids) {
-            *slot = self.slots.get(&id).copied();
-        }
+    fn preload(&self, slots: &[Option<Slot>]) {
         for &slot in slots.iter().flatten() {
             prefetch(&self.at(slot).revision);
             prefetch(self.trails.of(slot));
-            self.grid.prefetch(slot);
+            self.grid.prefetch_list(slot);
         }
-        slots
+        for &slot in slots.iter().flatten() {
+            self.grid.prefetch_marker(slot);
+        }
     }
 
     #[inline]

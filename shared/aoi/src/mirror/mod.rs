@@ -92,6 +92,8 @@ pub struct Mirror {
     fields: Vec<Sparse<FieldSet>>,
     trails: Trails,
     slots: Lookup<EntityId, Slot>,
+    /// By a mover's number, the slot that it was last found in. Another body may have it since.
+    own_slots: Vec<Slot>,
     free: Vec<Slot>,
     lingering: Vec<Slot>,
     /// Kept only for views.
@@ -119,6 +121,7 @@ impl Mirror {
             fields: Vec::new(),
             trails: Trails::new(rewind_ticks),
             slots: Lookup::default(),
+            own_slots: Vec::new(),
             free: Vec::new(),
             lingering: Vec::new(),
             changed: Vec::new(),

@@ -2,7 +2,7 @@ use worldmesh_base::id::{Epoch, KindId, Term};
 use worldmesh_map::movement::Pose;
 
 use super::*;
-use crate::{Diff, Removal};
+use crate::{Diff, Move, Removal};
 
 const SIZE: CellSize = CellSize { shift: 8 };
 const BODY: EntityId = EntityId(7);
@@ -98,11 +98,42 @@ fn a_body_that_no_node_takes_up_is_forgotten_in_time() {
             mirror.settle(false);
         }
         assert!(
-            mirror.free.len() == mirror.reflections.len()
-                && mirror.lingering.is_empty()
-                && mirror.tombstones.is_empty()
+            mirror.slots.is_empty() && mirror.lingering.is_empty() && mirror.tombstones.is_empty()
         );
     }
+}
+
+#[test]
+fn an_own_move_finds_its_body_when_its_number_or_its_slot_was_anothers() {
+    const OTHER: EntityId = EntityId(8);
+    let mut mirror = Mirror::for_hooks(SIZE, 0);
+    let add = |mirror: &mut Mirror, id| {
+        let (node, mut diff) = added(OLD, 10);
+        diff.added[0].id = id;
+        mirror.apply_diff(node, mirror.tick, &diff);
+    };
+    let move_to = |mirror: &mut Mirror, id, x| {
+        let diff = Diff { moved: vec![Move { id, pose: pose(x) }], ..Diff::default() };
+        mirror.apply_own_diff(OLD, mirror.tick, &diff, &[3]);
+        [BODY, OTHER].map(|id| mirror.find(id).map(|body| body.pose.point.x))
+    };
+    add(&mut mirror, BODY);
+    add(&mut mirror, OTHER);
+    assert_eq!(move_to(&mut mirror, OTHER, 20), [Some(10), Some(20)]);
+    assert_eq!(move_to(&mut mirror, BODY, 30), [Some(30), Some(20)]);
+
+    // Both are forgotten. The first comes back in the other's slot, while its old one still has its id.
+    for id in [BODY, OTHER] {
+        let (node, mut diff) = removed(OLD, 10, Departure::OutOfRange, false);
+        diff.removed[0].id = id;
+        shown_after(&mut mirror, [(node, diff)]);
+    }
+    for _ in 0..TOMBSTONE_TICKS {
+        mirror.settle(false);
+    }
+    add(&mut mirror, BODY);
+    assert_eq!(mirror.slot_of(BODY), Some(Slot(1)));
+    assert_eq!(move_to(&mut mirror, BODY, 40), [Some(40), None]);
 }
 
 #[test]

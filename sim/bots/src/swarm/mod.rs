@@ -20,7 +20,7 @@ use crate::excuses::Excuses;
 use crate::ground::Ground;
 use crate::report::Report;
 use crate::scenario::Part;
-use crate::serving::ServingProcesses;
+use crate::serving::ProcessAssignments;
 use active_bots::ActiveBots;
 pub use connections::Transport;
 use fault_observer::FaultObserver;
@@ -127,7 +127,7 @@ impl Run {
         self.sightings.borrow_mut().note_faults(now, &cluster, &processes, &mut director);
         director.note_serving_processes(
             now,
-            ServingProcesses {
+            ProcessAssignments {
                 processes,
                 regions: regions.clone(),
                 owners,

@@ -18,7 +18,7 @@ use super::{Person, Presence, Services, SocialGame, Who, groups, people};
 
 const PRESENCE_ROWS: u32 = 100;
 
-/// The service.
+/// The service itself: a record whose hooks take players' requests.
 #[derive(Default, Fields)]
 pub struct Friends {}
 

@@ -27,7 +27,7 @@ pub use ranks::{Rank, Right};
 pub const CHANNEL: &str = "guild";
 const MAX_NOTICE_BYTES: usize = 500;
 
-/// The service.
+/// The service itself: a record whose hooks take players' requests.
 #[derive(Default, Fields)]
 pub struct Guilds {}
 

@@ -17,7 +17,7 @@ pub use scores::{Score, submit, submit_from_body};
 
 const MAX_NAME_BYTES: usize = 48;
 
-/// The service.
+/// The service itself: a record whose hooks take players' requests.
 #[derive(Default, Fields)]
 pub struct Leaderboards {}
 

@@ -18,7 +18,7 @@ pub use mailbox::holder_for;
 pub(super) use mailbox::{check_own_mailbox, deliver};
 pub use sending::send;
 
-/// The service.
+/// The service itself: a record whose hooks take players' requests.
 #[derive(Default, Fields)]
 pub struct Mail {}
 

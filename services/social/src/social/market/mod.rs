@@ -13,7 +13,7 @@ use super::{Choice, Item, Services, SocialGame};
 pub use listings::{Listing, Lot};
 pub use search::Search;
 
-/// The service.
+/// The service itself: a record whose hooks take players' requests.
 #[derive(Default, Fields)]
 pub struct Market {}
 
