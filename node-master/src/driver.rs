@@ -9,6 +9,7 @@ use worldmesh_base::table::Table;
 use worldmesh_cluster::process::Ending;
 use worldmesh_config::Sources;
 use worldmesh_http::Probes;
+use worldmesh_master_core::Master;
 use worldmesh_net::{
     BrowserCertificate, Caller, Clock, Driver, Exits, Keys, Listener, PendingJoin, Secrets, Welcome,
 };
@@ -16,7 +17,7 @@ use worldmesh_store::{Database, Worker};
 
 use crate::admin::broadcasts::keep_saying_timed;
 use crate::admin::http::Admin;
-use crate::{Master, housekeeping};
+use crate::housekeeping;
 
 /// All that a master's process has made ready.
 pub struct MasterResources {

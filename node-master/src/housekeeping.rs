@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
+use worldmesh_master_core::Master;
 use worldmesh_net::Caller;
 use worldmesh_store::{Frames, SharedStore, Store};
-
-use crate::Master;
 
 const SURVEY_INTERVAL: Duration = Duration::from_secs(2);
 /// Leaves the store to others between two rounds of pruning.

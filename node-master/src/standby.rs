@@ -14,11 +14,9 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::{sleep, timeout};
 use worldmesh_config::address_in;
 use worldmesh_config::is_loopback_host;
+use worldmesh_master_core::{LEASE_INTERVAL, failure};
 use worldmesh_net::{BrowserCertificate, Clock, Exits, Keys, Listener, NetError, wait_for_exit};
 use worldmesh_store::{Candidate, Claim, Database, LeaseContender, LeaseWon, Store};
-
-use crate::admin::http::failure;
-use crate::lease::LEASE_INTERVAL;
 
 type Connection = Box<dyn Database + Send>;
 

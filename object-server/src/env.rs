@@ -12,6 +12,7 @@ use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::ToObjectServer;
 use worldmesh_cluster::shard::{Shard, ShardOwnership};
 use worldmesh_game::envelope::{Envelope, Outgoing, Reader, ReceivedMail};
+use worldmesh_game::world::World;
 use worldmesh_game::{HookGuard, Setup};
 use worldmesh_map::Spot;
 use worldmesh_protocol::CloseReason;
@@ -162,5 +163,23 @@ impl Env<'_> {
 
     fn is_served(&self, ownership: ShardOwnership) -> bool {
         ownership.owner == Some(self.cx.id) && !self.taking_over.contains(&ownership.term)
+    }
+}
+
+impl worldmesh_relays::Host for Env<'_> {
+    fn cx(&mut self) -> &mut Context {
+        self.cx
+    }
+
+    fn world(&self) -> &World {
+        &self.setup.world
+    }
+
+    fn ask_store(&mut self, request: Request) {
+        self.requests.push(request);
+    }
+
+    fn keeps(&self, record: EntityId) -> bool {
+        self.takes_work(record) && !self.is_stopping
     }
 }

@@ -20,7 +20,6 @@ mod mail_search;
 mod player_counts;
 mod record;
 mod records;
-mod relays;
 mod reports;
 mod saves;
 mod server;

@@ -8,8 +8,8 @@ use tokio::net::lookup_host;
 use worldmesh_config::Config;
 use worldmesh_edition::unpack;
 use worldmesh_game::{AnyGame, Setup};
+use worldmesh_master_core::incompatible;
 use worldmesh_net::{Build, Clock, JoinRefusal, JoinRequest, Joined, Keys, NetError, join};
-use worldmesh_node_master::incompatible;
 
 use super::cluster_dir::ClusterDir;
 

@@ -9,10 +9,11 @@ use worldmesh_base::role::Role;
 use worldmesh_cluster::process::{Core, Ending};
 use worldmesh_config::{Config, Sources};
 use worldmesh_game::{AnyGame, Setup};
+use worldmesh_master_core::{Inheritance, Master, lease_time};
 use worldmesh_net::{
     BrowserCertificate, Clock, Exits, JoinRequest, Keys, Listener, Secrets, create_keys,
 };
-use worldmesh_node_master::{Inheritance, Master, MasterResources, lease_time, stand_by};
+use worldmesh_node_master::{MasterResources, stand_by};
 use worldmesh_store::Candidate;
 
 use super::applicant::Applicant;

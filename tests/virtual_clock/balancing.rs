@@ -5,7 +5,7 @@ use worldmesh_base::role::Role;
 use worldmesh_bots::scenario;
 use worldmesh_bots::scenario::Crowd;
 use worldmesh_client::{Point, Rect, Vec2};
-use worldmesh_node_master::admin::Refused;
+use worldmesh_master_core::Refused;
 use worldmesh_testkit::BotId;
 
 use crate::probe::*;

@@ -5,8 +5,7 @@ use worldmesh_admin_api::{Axis, EventKind, Region, Split};
 use worldmesh_base::id::{ProcessId, RegionId};
 use worldmesh_base::role::Role;
 use worldmesh_bots::scenario;
-use worldmesh_node_master::RegionOrder;
-use worldmesh_node_master::admin::Refused;
+use worldmesh_master_core::{Refused, RegionOrder};
 
 use crate::probe::{Cluster, Probing, seconds, shape, start};
 

@@ -9,10 +9,10 @@ use worldmesh_admin_api as api;
 use worldmesh_base::id::AccountId;
 use worldmesh_cluster::process::Core;
 use worldmesh_http::{documented, unix_time};
+use worldmesh_master_core::{Master, Refused};
 use worldmesh_protocol::CloseReason;
 use worldmesh_store::{Account, Accounts, Database, Origin, StoreError};
 
-use super::Refused;
 use super::extract::{Body, Id, Params, check_limit};
 use super::http::{Answered, Routes, Shared};
 use super::players::check_text;
@@ -220,7 +220,7 @@ async fn ban(
     let amend = move |account: &mut Account| (account.banned_until, account.ban_reason) = ban;
     let shown = with_account(&admin, id, |store, id| store.amend(id, amend)).await?;
     let players = Vec::from_iter(shown.characters.iter().map(|character| character.id));
-    let expel = move |master: &mut crate::Master, now| {
+    let expel = move |master: &mut Master, now| {
         let now = master.cluster_time(now);
         master.announce_ban(id, &reason);
         players

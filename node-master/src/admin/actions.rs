@@ -13,10 +13,9 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 use worldmesh_admin_api::Author;
 use worldmesh_base::time::RealTime;
+use worldmesh_master_core::Refused;
 use worldmesh_store::{SharedStore, Staff, StaffAction};
 use worldmesh_transport::random_bytes;
-
-use super::Refused;
 
 /// Actions that wait for the store. With so many, further ones are refused.
 const MAX_WAITING: usize = 4096;

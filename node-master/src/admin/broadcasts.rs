@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 use worldmesh_base::id::{EntityId, digest, mix};
 use worldmesh_http::{documented, unix_time};
+use worldmesh_master_core::{Master, Refused};
 use worldmesh_store::{Broadcasts, MAX_TIMED_BROADCASTS, TimedBroadcast};
 
-use super::Refused;
 use super::extract::{Body, Id};
 use super::http::{Admin, Answered, Routes, Shared};
 use super::players::check_text;
@@ -85,7 +85,7 @@ async fn cancel_broadcast(admin: Shared, Id(id): Id<u64>) -> Answered<TimedBroad
 
 /// Returns how many players there are.
 async fn say(admin: &Admin, text: String) -> Result<u64, Refused> {
-    let announce = move |master: &mut crate::Master, _| {
+    let announce = move |master: &mut Master, _| {
         master.broadcast(&text);
         Ok(master.players_in_world())
     };

@@ -11,11 +11,10 @@ use worldmesh_base::serial::SpaceIdInternals;
 use worldmesh_game::space::Space;
 use worldmesh_http::documented;
 use worldmesh_map::{Geometry, Map, MapInternals};
+use worldmesh_master_core::{Master, Refused};
 
-use super::Refused;
 use super::extract::Params;
 use super::http::{Answered, Routes, Shared};
-use crate::Master;
 
 pub fn routes() -> Routes {
     documented![terrain, navmesh]

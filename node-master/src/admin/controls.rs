@@ -5,10 +5,10 @@ use worldmesh_admin_api as api;
 use worldmesh_base::id::{ProcessId, RegionId};
 use worldmesh_base::role::Role;
 use worldmesh_http::documented;
+use worldmesh_master_core::RegionOrder;
 
 use super::extract::{Body, Id};
 use super::http::{Answered, Routes, Shared};
-use crate::master::steering::RegionOrder;
 
 pub fn routes() -> Routes {
     documented![drain, drain_node, drain_object_server, pause, plan, split, merge, hand_over, pin]

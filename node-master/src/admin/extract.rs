@@ -4,8 +4,8 @@ use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
 use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
 use worldmesh_base::id::{EntityId, RequestId};
+use worldmesh_master_core::Refused;
 
-use super::Refused;
 use super::actions::LoggedJson;
 use super::guard::RightsCheck;
 

@@ -12,9 +12,9 @@ use axum::response::Response;
 use worldmesh_admin_api::{Author, StaffRole};
 use worldmesh_config::{address_in, host_of, is_loopback_host};
 use worldmesh_http::Peer;
+use worldmesh_master_core::{Refused, failure};
 
-use super::Refused;
-use super::http::{Admin, Shared, failure};
+use super::http::{Admin, Shared};
 use super::rights::{is_logged, needed_role};
 
 /// Under `/api/v1/`.

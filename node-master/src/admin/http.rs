@@ -4,8 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use axum::extract::State;
-use axum::http::{Method, StatusCode, Uri, header};
-use axum::response::{IntoResponse, Response};
+use axum::http::{Method, StatusCode, Uri};
 use axum::routing::get;
 use axum::{Json, Router, middleware};
 use tokio::sync::oneshot;
@@ -16,17 +15,17 @@ use worldmesh_base::table::Table;
 use worldmesh_base::time::Time;
 use worldmesh_cluster::process::Core;
 use worldmesh_config::{Config, Sources};
-use worldmesh_http::{Limited, Probes, describe};
+use worldmesh_http::{Probes, describe};
+use worldmesh_master_core::{Answer, Master, Refused, failure};
 use worldmesh_net::{Caller, Secrets};
-use worldmesh_store::{Database, SharedStore, StoreError};
+use worldmesh_store::{Database, SharedStore};
 
 use super::actions::ActionLog;
 use super::sessions::Sessions;
 use super::{
-    Refused, accounts, broadcasts, content, controls, dashboard, guard, inspection, mail, patches,
-    players, records, reports, sanctions, search, staff, tables,
+    accounts, broadcasts, content, controls, dashboard, guard, inspection, mail, patches, players,
+    records, reports, sanctions, search, staff, tables,
 };
-use crate::master::{Answer, Master};
 
 /// Questions that wait for other processes. More are refused.
 const MAX_QUERIES: usize = 256;
@@ -49,21 +48,6 @@ pub struct Admin {
 pub(super) type Shared = State<Arc<Admin>>;
 pub(super) type Answered<T> = Result<Json<T>, Refused>;
 pub(super) type Routes = OpenApiRouter<Arc<Admin>>;
-
-impl From<StoreError> for Refused {
-    fn from(error: StoreError) -> Self {
-        Self::Unavailable(format!("the store failed: {error}"))
-    }
-}
-
-impl From<Limited> for Refused {
-    fn from(limited: Limited) -> Self {
-        match limited {
-            Limited::TooFrequent(wait) => Self::TooFrequent(wait.as_secs() + 1),
-            Limited::TooManyKeys => Self::Unavailable("too many are asking just now".into()),
-        }
-    }
-}
 
 impl Admin {
     pub fn new(
@@ -210,34 +194,5 @@ fn readiness(master: &mut Master, now: Time) -> Result<&'static str, Refused> {
     match master.store_trouble(master.cluster_time(now)) {
         Some(_) => Err(Refused::Unavailable("the store is away".into())),
         None => Ok("ok\n"),
-    }
-}
-
-pub(crate) fn failure(status: StatusCode, error: String) -> Response {
-    (status, Json(Failure { error })).into_response()
-}
-
-impl IntoResponse for Refused {
-    fn into_response(self) -> Response {
-        let status = match self {
-            Self::Invalid(_) => StatusCode::BAD_REQUEST,
-            Self::NotFound(_) => StatusCode::NOT_FOUND,
-            Self::Conflict(_) => StatusCode::CONFLICT,
-            Self::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
-            Self::Forbidden(_) => StatusCode::FORBIDDEN,
-            Self::Unauthorized(why) => {
-                let scheme = [(header::WWW_AUTHENTICATE, "Bearer")];
-                return (scheme, failure(StatusCode::UNAUTHORIZED, why)).into_response();
-            }
-            Self::TooFrequent(seconds) => {
-                let refusal = failure(StatusCode::TOO_MANY_REQUESTS, self.to_string());
-                return ([(header::RETRY_AFTER, seconds)], refusal).into_response();
-            }
-            Self::Queued(place) => {
-                let retry = [(header::RETRY_AFTER, place.retry_ms.div_ceil(1000))];
-                return (StatusCode::SERVICE_UNAVAILABLE, retry, Json(place)).into_response();
-            }
-        };
-        failure(status, self.to_string())
     }
 }

@@ -9,11 +9,10 @@ use worldmesh_base::id::{EntityId, ProcessId, SpaceId};
 use worldmesh_base::time::Tick;
 use worldmesh_cluster::report::BodySample;
 use worldmesh_http::documented;
+use worldmesh_master_core::{Answer, Master, Refused};
 
-use super::Refused;
 use super::extract::{Id, Params, check_limit};
 use super::http::{Answered, Routes, Shared};
-use crate::master::{Answer, Master};
 
 const MAX_LISTED: u32 = 10_000;
 

@@ -1,6 +1,5 @@
 //! The routes for stored mail, and for hooks that are set aside.
 
-use aws_lc_rs::digest::{SHA256, digest};
 use axum::Json;
 use serde::Deserialize;
 use serde_json::Value;
@@ -9,12 +8,12 @@ use worldmesh_admin_api as api;
 use worldmesh_base::id::{EntityId, EntityIdInternals, RequestId, RequestIdInternals};
 use worldmesh_cluster::message::ToObjectServer;
 use worldmesh_game::MessageReader;
-use worldmesh_game::envelope::{Mail, MailState, Reader, Sender};
+use worldmesh_game::envelope::{Mail, MailState};
 use worldmesh_http::documented;
+use worldmesh_master_core::{Master, Refused, operator_mail};
 use worldmesh_protocol::fields::{Payload, PayloadInternals};
 use worldmesh_store::{Accounts, KeptMail, Store};
 
-use super::Refused;
 use super::extract::{Body, Entity, MailKey, Params, check_limit};
 use super::http::{Answered, Routes, Shared};
 use super::players::check_text;
@@ -37,21 +36,6 @@ async fn announce(admin: &Shared, mail: &Mail) {
 struct Delivery {
     key: String,
     message: Value,
-}
-
-/// The same `key` for the same record always makes the same mail, which the store reads once.
-pub fn operator_mail(to: EntityId, key: &str, message: Payload) -> Mail {
-    let hash = digest(&SHA256, format!("{to} {key}").as_bytes());
-    let key =
-        RequestId(hash.as_ref()[..16].iter().fold(0, |key, &byte| key << 8 | u128::from(byte)));
-    Mail {
-        key,
-        from: EntityId::OPERATOR,
-        to,
-        reader: Reader::Record,
-        sender: Sender::Record,
-        message,
-    }
 }
 
 /// Sends a message to a record, at most once for each key.
@@ -190,7 +174,7 @@ async fn hooks(admin: Shared) -> Answered<Vec<api::SetAsideHook>> {
 /// Takes up every hook and message that is set aside, as a reload does. It gives the hooks.
 #[utoipa::path(post, path = "/api/v1/hooks/retry", responses((status = OK, body = Vec<api::SetAsideHook>)))]
 async fn retry_hooks(admin: Shared) -> Answered<Vec<api::SetAsideHook>> {
-    let retry = |master: &mut crate::Master, now| {
+    let retry = |master: &mut Master, now| {
         let hooks = master.set_aside_hooks();
         master.retry_set_aside(now);
         Ok(Json(hooks))

@@ -1,4 +1,4 @@
-//! The admin API: its types, the master's answers, and the HTTP around them.
+//! The admin API's routes, and the HTTP around them.
 
 mod accounts;
 mod actions;
@@ -21,6 +21,3 @@ mod search;
 mod sessions;
 mod staff;
 mod tables;
-
-pub use crate::master::answers::{Refused, TicketOffer};
-pub use mail::operator_mail;

@@ -7,8 +7,8 @@ use worldmesh_admin_api as api;
 use worldmesh_edition::Source;
 use worldmesh_game::Scripts;
 use worldmesh_http::documented;
+use worldmesh_master_core::Refused;
 
-use super::Refused;
 use super::extract::Body;
 use super::http::{Answered, Routes, Shared};
 

@@ -13,6 +13,7 @@ use worldmesh_base::time::Time;
 use worldmesh_cluster::message::ActionFailure;
 use worldmesh_cluster::process::Core;
 use worldmesh_http::documented;
+use worldmesh_master_core::{Answer, Master, Refused, TicketOffer};
 use worldmesh_net::for_browsers;
 use worldmesh_protocol::Invitation;
 use worldmesh_protocol::chat::MAX_TEXT_BYTES;
@@ -20,8 +21,6 @@ use worldmesh_store::{Accounts, Search, Store};
 
 use super::extract::{Body, Entity, Id};
 use super::http::{Answered, Routes, Shared};
-use super::{Refused, TicketOffer};
-use crate::master::{Answer, Master};
 
 /// A request at the front of the queue is held for a few seconds, so a moment's lateness costs no caller a retry.
 const HELD_POSITIONS: u32 = 4;

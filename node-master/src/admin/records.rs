@@ -4,9 +4,9 @@
 use axum::Json;
 use worldmesh_admin_api as api;
 use worldmesh_http::documented;
+use worldmesh_master_core::Refused;
 use worldmesh_store::Store;
 
-use super::Refused;
 use super::extract::{Entity, Params, check_limit};
 use super::http::{Answered, Routes, Shared};
 

@@ -10,11 +10,11 @@ use worldmesh_admin_api as api;
 use worldmesh_base::id::EntityId;
 use worldmesh_base::time::RealTime;
 use worldmesh_http::documented;
+use worldmesh_master_core::Refused;
 use worldmesh_store::{
     Database, FiledReport, ReportFilter, ReportedLine, Reports, Search, StoreError, Verdict,
 };
 
-use super::Refused;
 use super::extract::{Body, Id, Params, check_limit};
 use super::http::{Answered, Routes, Shared};
 use super::players::check_text;

@@ -10,9 +10,9 @@ use worldmesh_admin_api as api;
 use worldmesh_base::id::EntityId;
 use worldmesh_base::time::RealTime;
 use worldmesh_http::{documented, unix_time};
+use worldmesh_master_core::{Master, Refused};
 use worldmesh_store::{Accounts, Mute, Renaming, Sanctions};
 
-use super::Refused;
 use super::extract::{Body, Id};
 use super::http::{Answered, Routes, Shared};
 use super::players::{check_player, check_text};
@@ -120,7 +120,7 @@ async fn rename(
 }
 
 async fn announce(admin: &Shared, players: Vec<EntityId>) -> Result<(), Refused> {
-    let tell = |master: &mut crate::Master| {
+    let tell = |master: &mut Master| {
         players.into_iter().map(|player| master.announce_sanction(player)).collect()
     };
     admin.query(tell).await.map(drop).map_err(|why| {

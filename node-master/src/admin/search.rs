@@ -7,11 +7,11 @@ use worldmesh_accounts::{MAX_ACCOUNT_NAME_CHARS, check_name};
 use worldmesh_admin_api as api;
 use worldmesh_base::id::{AccountId, EntityId};
 use worldmesh_http::documented;
+use worldmesh_master_core::{Master, Refused};
 use worldmesh_store::{
     Accounts, Character, Database, Sanctions, Search, SharedData, Store, StoreError,
 };
 
-use super::Refused;
 use super::accounts::describe;
 use super::extract::{Id, Params, check_limit, entity_in};
 use super::http::{Answered, Routes, Shared};
@@ -140,7 +140,7 @@ async fn names(admin: Shared, Params(Ids { ids }): Params<Ids>) -> Answered<Vec<
 }
 
 async fn with_kinds(admin: &Shared, found: Vec<(EntityId, String)>) -> Answered<Vec<api::Named>> {
-    let describe = move |master: &crate::Master, _| {
+    let describe = move |master: &Master, _| {
         let named = |(id, name): (EntityId, _)| {
             let kind =
                 if id.is_player() { "player" } else { master.world().rules.record_kind_name(id) };

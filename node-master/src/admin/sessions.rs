@@ -12,11 +12,11 @@ use worldmesh_admin_api::{StaffMember, StaffSession};
 use worldmesh_base::table::Table;
 use worldmesh_config::LoginConfig;
 use worldmesh_http::{Limit, PasswordGuesses, Peer, unix_time};
+use worldmesh_master_core::Refused;
 use worldmesh_net::network_of;
 use worldmesh_store::{Database, SharedStore, Staff, StoreError};
 use worldmesh_transport::random_bytes;
 
-use super::Refused;
 use super::accounts::is_right;
 
 const SESSION_SECONDS: u64 = 12 * 3600;

@@ -8,9 +8,9 @@ use worldmesh_accounts::{MAX_ACCOUNT_NAME_CHARS, Password, check_name};
 use worldmesh_admin_api as api;
 use worldmesh_admin_api::{StaffMember, StaffRole};
 use worldmesh_http::{Peer, documented};
+use worldmesh_master_core::Refused;
 use worldmesh_store::{Staff, StaffAction};
 
-use super::Refused;
 use super::accounts::hash;
 use super::extract::{Body, Id, Params, check_limit};
 use super::guard::bearer;

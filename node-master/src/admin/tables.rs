@@ -11,9 +11,9 @@ use worldmesh_game::tables::{
 };
 use worldmesh_game::{Found, Lookup};
 use worldmesh_http::documented;
+use worldmesh_master_core::Refused;
 use worldmesh_store::{Database, SharedData};
 
-use super::Refused;
 use super::extract::{Body, Entity, Id, Params, entity_in};
 use super::http::{Answered, Routes, Shared};
 

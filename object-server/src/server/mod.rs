@@ -15,6 +15,7 @@ use worldmesh_cluster::report::{ObjectServerReport, Report};
 use worldmesh_game::envelope::{Outgoing, Reader};
 use worldmesh_game::{HookGuard, JobOutcome, Setup};
 use worldmesh_jobs::JobRun;
+use worldmesh_relays::Relays;
 use worldmesh_store::{Reply, Request, StoreHealth};
 
 use crate::ceding::Ceding;
@@ -28,11 +29,10 @@ use crate::logins::{LoginState, Logins};
 use crate::mail_search::MailSearch;
 use crate::player_counts::{PlayerCounts, players_by_shard};
 use crate::record::{BodyLocation, BodyRole, LoginStage};
-use crate::relays::Relays;
 use crate::takeover::Takeovers;
 use crate::transact::{Task, Transactions};
 use crate::write_behind::RETRY_DELAY;
-use crate::{delivery, inspect, relays, reports};
+use crate::{delivery, inspect, reports};
 
 pub struct ObjectServer {
     env_state: EnvState,
@@ -225,7 +225,7 @@ impl Parts {
             }
             Reply::WroteFrames(writes, outcome) => self.relays.finish_write(env, writes, outcome),
             Reply::ReadFrames(id, first, asker, frames) => {
-                relays::pass_on_stored(env, (id, first), asker, frames)
+                worldmesh_relays::pass_on_stored(env, (id, first), asker, frames)
             }
 
             Reply::Swept(swept) => {
@@ -318,7 +318,7 @@ impl Parts {
         self.leases.restore_from_dead_nodes(env);
         self.transactions.break_dead_locks(env);
         self.transactions.forget_dead_subscribers(env);
-        self.relays.forget_dead_gateways(env);
+        self.relays.forget_dead_gateways(env.cx);
         self.router.listeners.forget_the_dead(&env.cx.directory);
     }
 
@@ -330,7 +330,7 @@ impl Parts {
     }
 
     fn handle_tick(&mut self, env: &mut Env<'_>) {
-        self.relays.advance(env, &self.transactions);
+        self.relays.advance(env, |record| self.transactions.last_committed(record));
         self.takeovers.advance(env);
         if self.ceding.is_under_way() {
             self.advance_ceding(env);

@@ -9,7 +9,7 @@ use worldmesh_bots::director::Disconnection;
 use worldmesh_bots::runner::Runner;
 use worldmesh_client::{Action, Connection, EntityId, Error, Event};
 use worldmesh_gateway::Effect;
-use worldmesh_node_master::admin::Refused;
+use worldmesh_master_core::Refused;
 use worldmesh_protocol::LOGOUT_CODE;
 
 use crate::network::{Packet, Place, ScheduledEvent, Upstream};

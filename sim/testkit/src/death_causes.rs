@@ -7,7 +7,7 @@ use worldmesh_base::id::ProcessId;
 use worldmesh_base::role::Role;
 use worldmesh_bots::excuses::{FaultEffect, FaultScope, Span};
 use worldmesh_cluster::process::Ending;
-use worldmesh_node_master::lease_time;
+use worldmesh_master_core::lease_time;
 
 use crate::Simulation;
 use crate::network::Place;

@@ -13,9 +13,9 @@ use worldmesh_game::Setup;
 use worldmesh_gateway::Gateway;
 use worldmesh_login::LoginCore;
 use worldmesh_map_server::MapServer;
+use worldmesh_master_core::{Inheritance, LEASE_INTERVAL, Master, incompatible, lease_time};
 use worldmesh_net::{Build, JoinRefusal, JoinRequest};
 use worldmesh_node::Node;
-use worldmesh_node_master::{Inheritance, LEASE_INTERVAL, Master, incompatible, lease_time};
 use worldmesh_object_server::ObjectServer;
 use worldmesh_store::{Candidate, Claim, LeaseContender};
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use worldmesh_base::id::EntityId;
 use worldmesh_cluster::message::ToObjectServer;
 use worldmesh_game::envelope::MailState;
-use worldmesh_node_master::admin::operator_mail;
+use worldmesh_master_core::operator_mail;
 use worldmesh_protocol::fields::Payload;
 use worldmesh_store::Store;
 

@@ -20,7 +20,7 @@ use worldmesh_config::ConfigError;
 use worldmesh_game::{AnyGame, Setup};
 use worldmesh_gateway::Effect;
 use worldmesh_map::MapInternals;
-use worldmesh_node_master::admin::TicketOffer;
+use worldmesh_master_core::TicketOffer;
 use worldmesh_store::{Reply, Request, SqliteStore};
 
 use crate::clients::{VirtualClient, VirtualConnection};

@@ -11,8 +11,7 @@ use worldmesh_cluster::message::Message;
 use worldmesh_cluster::ticket::Ticket;
 use worldmesh_game::body_state::BodyState;
 use worldmesh_gateway::{Effect, JobRunner};
-use worldmesh_node_master::Master;
-use worldmesh_node_master::admin::TicketOffer;
+use worldmesh_master_core::{Master, TicketOffer};
 use worldmesh_protocol::fields::AnyFields;
 use worldmesh_store::{Reply, Request, SqliteStore};
 

@@ -14,7 +14,7 @@ use worldmesh_cluster::admission::{EntryAnswer, EntryRequest};
 use worldmesh_cluster::member::HEARTBEAT_INTERVAL;
 use worldmesh_config::Config;
 
-use crate::admin::Refused;
+use crate::Refused;
 use crate::members::{Member, Members};
 use crate::overload::AdmissionThrottle;
 use crate::queue::EntryQueue;

@@ -6,15 +6,14 @@ use worldmesh_base::id::{EntityId, ProcessId, Session, Term};
 use worldmesh_base::time::{RealTime, Tick, Time};
 use worldmesh_cluster::message::{RecordSnapshot, ToGateway};
 use worldmesh_cluster::relay::RelayNews;
+use worldmesh_game::world::World;
 use worldmesh_protocol::fields::{Payload, PayloadInternals};
 use worldmesh_protocol::relay::{Contribution, EncodedFrame, Relay};
 use worldmesh_protocol::{Note, Refusal, Subject};
 use worldmesh_store::{FrameWrite, Request};
 
-use super::checksums::Checksums;
-use crate::clients::note;
-use crate::env::Env;
-use crate::write_behind::RETRY_DELAY;
+use crate::Host;
+use crate::checksums::Checksums;
 
 /// The members share this evenly. It is under half of a client's default budget.
 const BYTES_PER_SECOND: u32 = 10_000;
@@ -30,6 +29,8 @@ const MAX_EARLY: usize = 1024;
 const MAX_FRAMES_AT_ONCE: u64 = 10;
 /// A relay that no gateway follows is forgotten after this long.
 const IDLE_TIME: Duration = Duration::from_secs(5);
+/// A relay that could not be loaded is asked for again after this long.
+const RETRY_DELAY: Duration = Duration::from_millis(500);
 
 pub struct Sequencer {
     record: EntityId,
@@ -88,12 +89,12 @@ impl Sequencer {
         self.gateways.is_empty() && self.is_idle() && now - self.used > IDLE_TIME
     }
 
-    pub fn subscribe(&mut self, env: &mut Env<'_>, gateway: ProcessId) {
+    pub fn subscribe(&mut self, host: &mut impl Host, gateway: ProcessId) {
         self.unsubscribe(|other| other == gateway);
         self.gateways.push(gateway);
         let start = self.stored.ok().map(|first| RelayNews::Frames { first, frames: Vec::new() });
         for news in start.into_iter().chain(self.end.clone()) {
-            env.cx.send(gateway, ToGateway::Relay(self.record, news));
+            host.cx().send(gateway, ToGateway::Relay(self.record, news));
         }
     }
 
@@ -101,21 +102,21 @@ impl Sequencer {
         self.gateways.retain(|&gateway| !has_gone(gateway));
     }
 
-    fn tell(&self, env: &mut Env<'_>, news: RelayNews) {
+    fn tell(&self, host: &mut impl Host, news: RelayNews) {
         for &gateway in &self.gateways {
-            env.cx.send(gateway, ToGateway::Relay(self.record, news.clone()));
+            host.cx().send(gateway, ToGateway::Relay(self.record, news.clone()));
         }
     }
 
     pub fn take(
         &mut self,
-        env: &mut Env<'_>,
+        host: &mut impl Host,
         session: Session,
         player: EntityId,
         contribution: Contribution,
     ) {
         let outcome = if self.settings.is_some() && self.stored.is_ok() && self.early.is_empty() {
-            self.add(env.cx.now, player, contribution)
+            self.add(host.cx().now, player, contribution)
         } else if self.early.len() < MAX_EARLY {
             self.early.push((session, player, contribution));
             Ok(())
@@ -123,7 +124,8 @@ impl Sequencer {
             Err(store_is_behind())
         };
         if let Err(refusal) = outcome {
-            note(env.cx, session, Note::Refused(Subject::Relay, refusal));
+            let note = Note::Refused(Subject::Relay, refusal);
+            host.cx().send(session.gateway, ToGateway::Note(session.client, note));
         }
     }
 
@@ -165,43 +167,41 @@ impl Sequencer {
     }
 
     /// `snapshot` is the record's, while a gateway watches it.
-    pub fn advance(&mut self, env: &mut Env<'_>, snapshot: Option<&RecordSnapshot>) {
+    pub fn advance(&mut self, host: &mut impl Host, snapshot: Option<&RecordSnapshot>) {
         if let Some(snapshot) = snapshot
             && self.settings.as_ref().is_none_or(|(revision, _)| *revision != snapshot.revision)
         {
-            self.settings = Some((snapshot.revision, relay_in(env, self.record, snapshot)));
+            self.settings =
+                Some((snapshot.revision, relay_in(host.world(), self.record, snapshot)));
         }
-        if self.stored.is_err_and(|due| env.cx.now >= due) {
+        if self.stored.is_err_and(|due| host.cx().now >= due) {
             self.stored = Err(Time::NEVER);
-            env.ask_store(Request::CountFrames(self.record, self.term));
+            host.ask_store(Request::CountFrames(self.record, self.term));
         }
         let (Some((_, relay)), Ok(stored)) = (&mut self.settings, self.stored) else { return };
-        let has_expired = env.cx.real_time() >= RealTime(relay.expires_ms);
+        let has_expired = host.cx().real_time() >= RealTime(relay.expires_ms);
         relay.is_open &= !has_expired;
         let is_open = relay.is_open;
         for (session, player, contribution) in std::mem::take(&mut self.early) {
-            self.take(env, session, player, contribution);
+            self.take(host, session, player, contribution);
         }
         if is_open {
             self.end = None;
-            return self.seal(env, snapshot.is_some());
+            return self.seal(host, snapshot.is_some());
         }
         self.inputs.clear();
         self.input_bytes = 0;
         let end = if has_expired { RelayNews::Expired } else { RelayNews::Ended(stored) };
         if self.unstored.is_empty() && self.end.as_ref() != Some(&end) {
             self.end = Some(end.clone());
-            self.tell(env, end);
+            self.tell(host, end);
         }
     }
 
     /// Time stands still for a relay that no one follows, and for one that is about to change hands.
-    fn seal(&mut self, env: &Env<'_>, is_watched: bool) {
-        let tick = env.tick();
-        let is_running = is_watched
-            && !self.gateways.is_empty()
-            && env.takes_work(self.record)
-            && !env.is_stopping;
+    fn seal(&mut self, host: &mut impl Host, is_watched: bool) {
+        let tick = host.world().rate().tick_at(host.cx().now);
+        let is_running = is_watched && !self.gateways.is_empty() && host.keeps(self.record);
         let passed = self.sealed_in.replace(tick).map_or(1, |last| tick - last);
         let due = if is_running { passed } else { u64::from(!self.inputs.is_empty()) };
         let seats = self.settings.iter().flat_map(|(_, relay)| &relay.seats);
@@ -228,22 +228,22 @@ impl Sequencer {
     }
 
     /// Without a count, the store has failed.
-    pub fn note_counted(&mut self, env: &mut Env<'_>, count: Option<u32>) {
+    pub fn note_counted(&mut self, host: &mut impl Host, count: Option<u32>) {
         if self.stored.is_ok() {
             return;
         }
-        self.stored = count.ok_or(env.cx.now + RETRY_DELAY);
+        self.stored = count.ok_or(host.cx().now + RETRY_DELAY);
         if let Some(first) = count {
-            self.tell(env, RelayNews::Frames { first, frames: Vec::new() });
+            self.tell(host, RelayNews::Frames { first, frames: Vec::new() });
         }
     }
 
     /// `frames` are the first of those that were unstored.
-    pub fn note_stored(&mut self, env: &mut Env<'_>, frames: Vec<EncodedFrame>) {
+    pub fn note_stored(&mut self, host: &mut impl Host, frames: Vec<EncodedFrame>) {
         let first = self.stored.expect("frames are sealed only once they have been counted");
         self.stored = Ok(first + frames.len() as u32);
         self.unstored.drain(..frames.len());
-        self.tell(env, RelayNews::Frames { first, frames });
+        self.tell(host, RelayNews::Frames { first, frames });
     }
 
     pub fn check_invariants(&self) {
@@ -260,8 +260,8 @@ fn store_is_behind() -> Refusal {
 }
 
 /// A record that has none gets one that has expired.
-fn relay_in(env: &Env<'_>, record: EntityId, snapshot: &RecordSnapshot) -> Relay {
-    let field = env.setup.world.rules.record_kind(record).and_then(|kind| kind.relay);
+fn relay_in(world: &World, record: EntityId, snapshot: &RecordSnapshot) -> Relay {
+    let field = world.rules.record_kind(record).and_then(|kind| kind.relay);
     let fields = snapshot.content.fields.entries().unwrap_or_default();
     let Some((_, value)) = fields.into_iter().find(|&(name, _)| Some(name) == field) else {
         return Relay::default();

@@ -1,4 +1,4 @@
-//! What the master answers, and does, for each admin route. This is still the core: no I/O.
+//! What the master answers, and does, for each admin route.
 
 use worldmesh_accounts::{MAX_NAME_CHARS, check_name};
 use worldmesh_admin_api as api;
@@ -16,28 +16,8 @@ use worldmesh_cluster::report::{BodySample, Inspection, Listing, NodeReport};
 use worldmesh_cluster::ticket::Ticket;
 
 use super::Master;
+use crate::Refused;
 use crate::members::Member;
-
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Refused {
-    #[error("{0}")]
-    Invalid(String),
-    #[error("{0}")]
-    NotFound(String),
-    #[error("{0}")]
-    Conflict(String),
-    #[error("{0}")]
-    Unavailable(String),
-    #[error("{0}")]
-    Unauthorized(String),
-    #[error("{0}")]
-    Forbidden(String),
-    /// With the seconds to wait.
-    #[error("too many tries: wait {0} s")]
-    TooFrequent(u64),
-    #[error("{}", .0.error)]
-    Queued(api::Queued),
-}
 
 /// A ticket to be signed, and the gateways to try it at, the least loaded first.
 #[derive(Debug)]
@@ -231,7 +211,7 @@ impl Master {
             .collect()
     }
 
-    pub(crate) fn readiness(&self) -> Result<(), Refused> {
+    pub fn readiness(&self) -> Result<(), Refused> {
         let is_settled = self.is_open
             || self
                 .members
@@ -256,12 +236,12 @@ impl Master {
         Err(Refused::Unavailable(format!("the cluster takes no players yet: {missing}")))
     }
 
-    pub(crate) fn ask_about(&mut self, entity: EntityId) -> Result<Vec<QueryId>, Refused> {
+    pub fn ask_about(&mut self, entity: EntityId) -> Result<Vec<QueryId>, Refused> {
         let owner = self.owner_of(entity)?;
         Ok(vec![self.ask(owner, |query| ToObjectServer::Inspect { query, entity })])
     }
 
-    pub(crate) fn ask_for_entities(&mut self, limit: u32) -> Vec<QueryId> {
+    pub fn ask_for_entities(&mut self, limit: u32) -> Vec<QueryId> {
         let servers = self.members.living().filter(|member| member.role() == Role::ObjectServer);
         Vec::from_iter(servers.map(|server| server.id))
             .into_iter()
@@ -276,7 +256,7 @@ impl Master {
             .ok_or_else(|| Refused::NotFound(format!("there is no `space` {space}")))
     }
 
-    pub(crate) fn heat(&self, space: SpaceId) -> Result<Vec<api::Heat>, Refused> {
+    pub fn heat(&self, space: SpaceId) -> Result<Vec<api::Heat>, Refused> {
         self.check_open(space)?;
         let buckets = self.members.node_reports().flat_map(|(_, report)| &report.histogram);
         let inside = buckets.filter(|bucket| bucket.space == space);
@@ -285,7 +265,7 @@ impl Master {
             .collect())
     }
 
-    pub(crate) fn ask_for_bodies(
+    pub fn ask_for_bodies(
         &mut self,
         space: SpaceId,
         rect: Option<Rect>,
@@ -304,7 +284,7 @@ impl Master {
             .collect())
     }
 
-    pub(crate) fn name_kinds(&self, BodySample { total, sample }: BodySample) -> api::Bodies {
+    pub fn name_kinds(&self, BodySample { total, sample }: BodySample) -> api::Bodies {
         let bodies = sample.into_iter().map(|(id, kind, node, point)| {
             let [x, y] = point.to_units();
             api::Body {
@@ -328,7 +308,7 @@ impl Master {
         self.last_query
     }
 
-    pub(crate) fn summarize(
+    pub fn summarize(
         &self,
         Listing { id, kind, object_server, node }: Listing,
     ) -> api::EntitySummary {
@@ -336,7 +316,7 @@ impl Master {
         api::EntitySummary { id: id.to_string(), kind, object_server, node }
     }
 
-    pub(crate) fn describe(
+    pub fn describe(
         &self,
         Inspection { entity, epoch, body, handoffs }: Inspection,
     ) -> api::Entity {

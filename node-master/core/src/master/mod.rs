@@ -179,11 +179,11 @@ impl Master {
         self.announcer.layout()
     }
 
-    pub(crate) fn history(&self) -> &History {
+    pub fn history(&self) -> &History {
         &self.history
     }
 
-    pub(crate) fn note_survey(&mut self, survey: StoreSummary) {
+    pub fn note_survey(&mut self, survey: StoreSummary) {
         self.survey = survey;
     }
 
@@ -263,7 +263,7 @@ impl Master {
         std::mem::take(&mut self.requests)
     }
 
-    pub(crate) fn poll_answers(&mut self) -> Vec<(QueryId, Answer)> {
+    pub fn poll_answers(&mut self) -> Vec<(QueryId, Answer)> {
         std::mem::take(&mut self.answers)
     }
 
@@ -363,7 +363,7 @@ impl Master {
         }
     }
 
-    pub(crate) fn store_trouble(&self, now: Time) -> Option<String> {
+    pub fn store_trouble(&self, now: Time) -> Option<String> {
         store_trouble(self.lease.store_trouble(self.local_time(now)), &self.members)
     }
 

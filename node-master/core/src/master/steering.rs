@@ -11,7 +11,7 @@ use worldmesh_cluster::process::Core;
 use worldmesh_planner::{Axis, Change, Partition, Plan, SplitLine};
 
 use super::Master;
-use crate::admin::Refused;
+use crate::Refused;
 use crate::events::describe;
 
 const BY_HAND: &str = "an operator has asked for it";

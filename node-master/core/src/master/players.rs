@@ -14,7 +14,7 @@ use worldmesh_protocol::CloseReason;
 use worldmesh_protocol::chat::{Channel, Line, LineInternals};
 
 use super::Master;
-use crate::admin::Refused;
+use crate::Refused;
 use crate::members::Member;
 
 /// Answers that wait for their space to be stored. Further parties find no room.
@@ -57,7 +57,7 @@ impl Master {
     }
 
     /// Has the login servers pass a ban on to the other realms.
-    pub(crate) fn announce_ban(&mut self, account: AccountId, reason: &str) {
+    pub fn announce_ban(&mut self, account: AccountId, reason: &str) {
         if self.recent_bans.len() == MAX_RECENT_BANS {
             self.recent_bans.pop_front();
         }
@@ -93,7 +93,7 @@ impl Master {
         }
     }
 
-    pub(crate) fn has_ticket(&self, player: EntityId) -> bool {
+    pub fn has_ticket(&self, player: EntityId) -> bool {
         self.admissions.has_ticket(player)
     }
 
@@ -133,7 +133,7 @@ impl Master {
     }
 
     /// Ends the player's login if there is one, and voids the tickets given so far.
-    pub(crate) fn expel(
+    pub fn expel(
         &mut self,
         now: Time,
         entity: EntityId,
@@ -212,7 +212,7 @@ impl Master {
     }
 
     /// Each shard's players count only by its present owner's report.
-    pub(crate) fn players_in_world(&self) -> u64 {
+    pub fn players_in_world(&self) -> u64 {
         let ownerships = &self.announcer.directory().shards.ownerships;
         let mut players = 0;
         for member in self.members.living() {
@@ -238,7 +238,7 @@ impl Master {
         Ok(())
     }
 
-    pub(crate) fn broadcast(&mut self, text: &str) {
+    pub fn broadcast(&mut self, text: &str) {
         let line = Line::new(EntityId::OPERATOR, Channel::World, text);
         for (gateway, _) in self.announcer.directory().client_addresses(Role::Gateway) {
             self.outbox.push((gateway, ToGateway::Broadcast(line.clone()).into()));

@@ -16,7 +16,7 @@ use worldmesh_edition::{Draft, Patch, Source, Usage, check_build};
 use worldmesh_net::{JoinRefusal, JoinRequest};
 
 use super::Master;
-use crate::admin::Refused;
+use crate::Refused;
 use crate::editions::{Builds, Switch, Verdict};
 use crate::members::Member;
 
@@ -89,7 +89,7 @@ impl Master {
     }
 
     /// A reload's draft has been made, or has been refused for that reason.
-    pub(crate) fn note_check(&mut self, refusal: Option<String>) {
+    pub fn note_check(&mut self, refusal: Option<String>) {
         self.patching.refusal = refusal;
     }
 

@@ -10,7 +10,7 @@ use worldmesh_cluster::message::ToMember;
 use worldmesh_cluster::process::Core;
 
 use super::Master;
-use crate::admin::Refused;
+use crate::Refused;
 use crate::balancer::Cause;
 
 /// Time for what was on its way to a process to arrive, and to show in its reports.

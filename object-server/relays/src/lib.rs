@@ -1,4 +1,4 @@
-//! The relays of this server's records. Each tick, a relay seals the inputs that have come into a frame.
+//! The relays of an object server's records. Each tick, a relay seals the inputs that have come into a frame.
 //!
 //! All relays' frames go to the store in one write, under their shards' terms, and only then to the gateways. So the next
 //! owner goes on from the last frame that anyone can have seen.
@@ -8,14 +8,23 @@ mod sequencer;
 
 use worldmesh_base::id::{EntityId, ProcessId, Session, Term};
 use worldmesh_base::table::Table;
-use worldmesh_cluster::message::ToGateway;
+use worldmesh_cluster::member::Context;
+use worldmesh_cluster::message::{RecordSnapshot, ToGateway};
 use worldmesh_cluster::relay::{RelayNews, ToRelay};
+use worldmesh_game::world::World;
 use worldmesh_protocol::relay::EncodedFrame;
 use worldmesh_store::{FrameWrite, Request, StoreError};
 
-use crate::env::Env;
-use crate::transact::Transactions;
 use sequencer::Sequencer;
+
+/// The object server, as its relays have it during one call.
+pub trait Host {
+    fn cx(&mut self) -> &mut Context;
+    fn world(&self) -> &World;
+    fn ask_store(&mut self, request: Request);
+    /// False while the server stops, or gives up the record's shard.
+    fn keeps(&self, record: EntityId) -> bool;
+}
 
 #[derive(Default)]
 pub struct Relays {
@@ -27,37 +36,41 @@ pub struct Relays {
 impl Relays {
     pub fn handle_message(
         &mut self,
-        env: &mut Env<'_>,
+        host: &mut impl Host,
         gateway: ProcessId,
         record: EntityId,
         message: ToRelay,
     ) {
-        let term = env.cx.directory.shards.ownership_of(record).term;
+        let term = host.cx().directory.shards.ownership_of(record).term;
         let relay = self.running.entry(record).or_insert_with(|| Sequencer::new(record, term));
-        relay.note_use(env.cx.now);
+        relay.note_use(host.cx().now);
         match message {
-            ToRelay::Subscribe => relay.subscribe(env, gateway),
+            ToRelay::Subscribe => relay.subscribe(host, gateway),
             ToRelay::Unsubscribe => relay.unsubscribe(|other| other == gateway),
             ToRelay::Send { client, player, contribution } => {
-                relay.take(env, Session { gateway, client }, player, contribution)
+                relay.take(host, Session { gateway, client }, player, contribution)
             }
             ToRelay::Read { client, first } => {
-                env.ask_store(Request::ReadFrames(record, first, Session { gateway, client }))
+                host.ask_store(Request::ReadFrames(record, first, Session { gateway, client }))
             }
         }
     }
 
     /// Once a tick.
-    pub fn advance(&mut self, env: &mut Env<'_>, transactions: &Transactions) {
-        self.running.retain(|_, relay| !relay.is_unused(env.cx.now));
+    pub fn advance<'a>(
+        &mut self,
+        host: &mut impl Host,
+        last_committed: impl Fn(EntityId) -> Option<&'a RecordSnapshot>,
+    ) {
+        self.running.retain(|_, relay| !relay.is_unused(host.cx().now));
         for (&record, relay) in &mut self.running {
-            relay.advance(env, transactions.last_committed(record));
+            relay.advance(host, last_committed(record));
         }
         if !self.is_writing {
             let writes = Vec::from_iter(self.running.values().filter_map(Sequencer::unstored));
             self.is_writing = !writes.is_empty();
             if self.is_writing {
-                env.ask_store(Request::WriteFrames(writes));
+                host.ask_store(Request::WriteFrames(writes));
             }
         }
     }
@@ -68,20 +81,20 @@ impl Relays {
 
     pub fn note_counted(
         &mut self,
-        env: &mut Env<'_>,
+        host: &mut impl Host,
         (record, term): (EntityId, Term),
         count: Result<u32, StoreError>,
     ) {
         let count = count.inspect_err(|error| tracing::error!(%error, "cannot load a relay"));
         if let Some(relay) = self.in_term(record, term) {
-            relay.note_counted(env, count.ok());
+            relay.note_counted(host, count.ok());
         }
     }
 
     /// What has failed is written again in the next tick, with the same content.
     pub fn finish_write(
         &mut self,
-        env: &mut Env<'_>,
+        host: &mut impl Host,
         writes: Vec<FrameWrite>,
         outcome: Result<Vec<EntityId>, StoreError>,
     ) {
@@ -93,7 +106,7 @@ impl Relays {
         };
         for write in writes.into_iter().filter(|write| !fenced.contains(&write.record)) {
             if let Some(relay) = self.in_term(write.record, write.term) {
-                relay.note_stored(env, write.frames);
+                relay.note_stored(host, write.frames);
             }
         }
     }
@@ -107,9 +120,9 @@ impl Relays {
         self.running.retain(|&record, _| !has_gone(record));
     }
 
-    pub fn forget_dead_gateways(&mut self, env: &Env<'_>) {
+    pub fn forget_dead_gateways(&mut self, cx: &Context) {
         for relay in self.running.values_mut() {
-            relay.unsubscribe(|gateway| env.cx.directory.is_dead(gateway));
+            relay.unsubscribe(|gateway| cx.directory.is_dead(gateway));
         }
     }
 
@@ -122,14 +135,14 @@ impl Relays {
 
 /// A gateway that gets no answer asks again.
 pub fn pass_on_stored(
-    env: &mut Env<'_>,
+    host: &mut impl Host,
     (record, first): (EntityId, u32),
     Session { gateway, client }: Session,
     frames: Result<Vec<EncodedFrame>, StoreError>,
 ) {
     match frames {
-        Ok(frames) => env
-            .cx
+        Ok(frames) => host
+            .cx()
             .send(gateway, ToGateway::Relay(record, RelayNews::Stored { client, first, frames })),
         Err(error) => tracing::error!(entity = %record, %error, "cannot read frames"),
     }

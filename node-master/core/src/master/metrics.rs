@@ -8,7 +8,7 @@ use worldmesh_http::Metrics;
 use super::Master;
 
 impl Master {
-    pub(crate) fn examine(&mut self, now: Time, metrics: &mut Metrics) -> Result<(), String> {
+    pub fn examine(&mut self, now: Time, metrics: &mut Metrics) -> Result<(), String> {
         let cluster = self.cluster(now);
         metrics.leader(true);
         for (name, help, value) in [
