@@ -12,8 +12,10 @@ const MAX_CREDIT: u8 = 10;
 const MAX_DEPTH: u8 = 3;
 /// A longer gap between two steps is a pause or a stall, and says nothing of jitter.
 const MAX_LATE_TICKS: u8 = 2;
-/// The buffer shrinks by a step after this many ticks of walking in which no step was late.
-const CALM_TICKS: u8 = 200;
+/// Jitter is taken to be over after this many ticks of walking in which no step was late. Jitter that has called for more
+/// than one step in hand is the link's own, and is given longer.
+const CALM_TICKS: u8 = 40;
+const CALM_TICKS_WHEN_DEEP: u8 = 200;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct InputState {
@@ -41,7 +43,8 @@ pub struct StepBuffer {
     /// Each tick earns one step, which holds a client to the pace of time.
     credit: u8,
     depth: u8,
-    calm_ticks: u8,
+    /// How many more must pass without a late step, before it shrinks or forgets the last.
+    ticks_to_calm: u8,
     flow: Flow,
 }
 
@@ -50,7 +53,8 @@ enum Flow {
     /// The steps are finding their way to a new node or from a new gateway, which is no jitter.
     #[default]
     Rerouted,
-    Steady,
+    /// So many steps have been left waiting.
+    Steady(u8),
     /// No step has waited, for so many ticks.
     Dry(u8),
     /// Steps have been gathering, for so many ticks.
@@ -66,9 +70,14 @@ impl StepBuffer {
     pub fn begin_tick(&mut self, waiting: usize) -> u32 {
         self.credit = (self.credit + 1).min(MAX_CREDIT);
         // Steps that were late come in a bunch, while a player who has paused sends one.
-        if matches!(self.flow, Flow::Dry(..=MAX_LATE_TICKS)) && waiting > 1 {
-            self.depth = (self.depth + 1).min(MAX_DEPTH);
-            self.calm_ticks = 0;
+        match self.flow {
+            Flow::Dry(..=MAX_LATE_TICKS) if waiting > usize::from(self.depth) + 1 => {
+                self.note_gap()
+            }
+            Flow::Dry(..=MAX_LATE_TICKS) | Flow::Steady(0) if waiting > 1 && self.depth > 0 => {
+                self.wait_for_calm()
+            }
+            _ => {}
         }
         let is_filled = waiting > self.depth.into();
         self.flow = match self.flow {
@@ -77,22 +86,37 @@ impl StepBuffer {
             _ if waiting == 0 => Flow::Dry(1),
             Flow::Dry(_) if !is_filled => Flow::Filling(1),
             Flow::Filling(ticks) if !is_filled && ticks < self.depth => Flow::Filling(ticks + 1),
-            _ => Flow::Steady,
+            _ => Flow::Steady(u8::try_from(waiting).unwrap_or(u8::MAX)),
         };
-        if self.flow != Flow::Steady {
+        if !matches!(self.flow, Flow::Steady(_)) {
             return 0;
         }
-        self.calm_ticks += 1;
-        if self.calm_ticks == CALM_TICKS {
-            self.calm_ticks = 0;
-            self.depth = self.depth.saturating_sub(1);
+        self.ticks_to_calm = self.ticks_to_calm.saturating_sub(1);
+        if self.ticks_to_calm == 0 && self.depth > 0 {
+            self.depth -= 1;
+            self.wait_for_calm();
         }
         let is_behind = waiting > usize::from(self.depth) + 1;
         u32::from(self.credit).min(if is_behind { MAX_INPUTS_PER_TICK } else { 1 })
     }
 
+    /// More steps were late than it keeps in hand. Once alone, that is a hiccup, and not worth a lasting delay.
+    fn note_gap(&mut self) {
+        if self.ticks_to_calm > 0 {
+            self.depth = (self.depth + 1).min(MAX_DEPTH);
+        }
+        self.wait_for_calm();
+    }
+
+    fn wait_for_calm(&mut self) {
+        self.ticks_to_calm = if self.depth > 1 { CALM_TICKS_WHEN_DEEP } else { CALM_TICKS };
+    }
+
     pub fn take_step(&mut self) {
         self.credit = self.credit.saturating_sub(1);
+        if let Flow::Steady(left) = &mut self.flow {
+            *left = left.saturating_sub(1);
+        }
     }
 
     /// What the client is told when so many steps still wait at the end of a tick.
@@ -129,10 +153,16 @@ mod tests {
     }
 
     #[test]
-    fn uneven_steps_are_taken_evenly_after_the_first_gap_until_the_link_calms_down() {
+    fn a_hiccup_now_and_then_delays_no_later_step() {
+        let arrivals = [&[1; 50][..], &[0, 2]].concat().repeat(5);
+        assert_eq!(taken(&mut StepBuffer::default(), arrivals.clone()), arrivals);
+    }
+
+    #[test]
+    fn uneven_steps_are_taken_evenly_after_the_second_gap_until_the_link_calms_down() {
         let mut buffer = StepBuffer::default();
-        let steps = taken(&mut buffer, [1, 0, 2].repeat(20));
-        assert_eq!((&steps[..2], &steps[2..]), (&[1, 0][..], &[1; 58][..]));
+        let steps = taken(&mut buffer, [1, 0, 2].repeat(200));
+        assert_eq!((&steps[..5], &steps[5..]), (&[1, 0, 2, 1, 0][..], &[1; 595][..]));
         assert_eq!(buffer.depth, 1);
         taken(&mut buffer, [1; CALM_TICKS as usize]);
         assert_eq!(buffer.depth, 0);
