@@ -244,7 +244,8 @@ fn what_is_undone_within_a_tick_is_never_published() {
     publisher.place(sighting(1, home), false, &mut EntryIndex::default());
     publisher.place(sighting(2, home), false, &mut EntryIndex::default());
     publisher.remove(EntityId(2), Departure::Despawned, false);
-    assert!(publisher.flush().is_empty());
+    publisher.flush();
+    assert!(publisher.flushed().0.is_empty());
 }
 
 #[test]
@@ -257,5 +258,6 @@ fn many_bodies_in_one_cell_make_one_diff() {
             &mut EntryIndex::default(),
         );
     }
-    assert_eq!((publisher.flush().added.len(), publisher.touched_cells()), (1000, 1));
+    publisher.flush();
+    assert_eq!((publisher.flushed().0.added.len(), publisher.touched_cells()), (1000, 1));
 }

@@ -151,8 +151,8 @@ impl Publisher {
         details.handed_off = handed_off;
     }
 
-    /// The net diff since the last flush.
-    pub fn flush(&mut self) -> &Diff {
+    /// Works out the net diff since the last flush.
+    pub fn flush(&mut self) {
         // A rush of arrivals is not kept room for.
         self.diff.added.shrink_to(4 * self.diff.added.len().max(MIN_ROOM));
         self.diff.clear();
@@ -187,7 +187,6 @@ impl Publisher {
             let square = self.squares.number_of(self.size.cell_of(&event.source.pose));
             self.squares.note(square, Item::Happening(append(&mut self.diff.events, event)));
         }
-        &self.diff
     }
 
     #[inline(always)]

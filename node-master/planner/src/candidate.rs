@@ -59,12 +59,7 @@ impl<'a> CandidateLayout<'a> {
 
     /// The heaviest first.
     fn weighed(&self) -> Vec<RegionLoad> {
-        let mut loads = Table::<RegionId, f64>::default();
-        for patch in &self.load.0 {
-            let mut add =
-                |leaf: Leaf, part| *loads.entry(leaf.id).or_default() += patch.load_in(part);
-            self.partition.visit(patch.space, patch.rect, &mut add);
-        }
+        let loads = self.partition.loads_by(self.load, |leaf| leaf.id);
         let weigh = |region: Region| RegionLoad {
             region,
             load: loads.get(&region.id).map_or(0.0, |&load| load),

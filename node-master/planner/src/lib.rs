@@ -12,6 +12,8 @@ mod load_map;
 mod tests;
 mod tree;
 
+use std::hash::Hash;
+
 use worldmesh_base::geometry::Rect;
 use worldmesh_base::id::{ProcessId, RegionId, SpaceId};
 use worldmesh_base::table::Table;
@@ -95,8 +97,8 @@ pub struct Plan {
 
 impl Terms<'_> {
     /// The busiest node's load over the mean.
-    fn imbalance(&self, peak: f64, load: &LoadMap) -> f64 {
-        peak / load.total().max(f64::MIN_POSITIVE) * self.nodes.len() as f64
+    fn imbalance(&self, peak: f64, total: f64) -> f64 {
+        peak / total.max(f64::MIN_POSITIVE) * self.nodes.len() as f64
     }
 
     fn min_side(&self) -> i32 {
@@ -195,16 +197,21 @@ impl Partition {
         self.regions().any(|region| region.claim.node == node)
     }
 
-    /// The busiest node's load under this layout, and that over the mean.
-    pub fn strain(&self, load: &LoadMap, terms: &Terms<'_>) -> (f64, f64) {
-        let mut loads = Table::<ProcessId, f64>::default();
+    /// Adds up the load of the leaves that have the same `key`.
+    fn loads_by<K: Hash + Eq>(&self, load: &LoadMap, key: impl Fn(Leaf) -> K) -> Table<K, f64> {
+        let mut loads = Table::<K, f64>::default();
         for patch in &load.0 {
             self.visit(patch.space, patch.rect, &mut |leaf, part| {
-                *loads.entry(leaf.node).or_default() += patch.load_in(part);
+                *loads.entry(key(leaf)).or_default() += patch.load_in(part);
             });
         }
-        let peak = loads.into_values().fold(0.0, f64::max);
-        (peak, terms.imbalance(peak, load))
+        loads
+    }
+
+    /// The busiest node's load under this layout, and that over the mean.
+    pub fn strain(&self, load: &LoadMap, terms: &Terms<'_>) -> (f64, f64) {
+        let peak = self.loads_by(load, |leaf| leaf.node).into_values().fold(0.0, f64::max);
+        (peak, terms.imbalance(peak, load.total()))
     }
 
     /// Splits, slides, moves or merges, if the imbalance is above `tolerated` and that pays.
@@ -325,7 +332,7 @@ impl Score {
             loads.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
         let total = load.total().max(f64::MIN_POSITIVE);
         let nodes = terms.nodes.len() as f64;
-        let imbalance = terms.imbalance(peak, load);
+        let imbalance = terms.imbalance(peak, total);
         let moved = moved / total;
         let regions = partition.chosen_regions();
         let cost = imbalance
