@@ -8,7 +8,7 @@ use worldmesh_base::id::ProcessId;
 use worldmesh_base::serial::SpaceIdInternals;
 use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::member::Context;
-use worldmesh_cluster::message::{Destination, ToGateway};
+use worldmesh_cluster::message::Destination;
 use worldmesh_game::{HookEffects, HookGuard, Setup};
 use worldmesh_script::Interpreters;
 
@@ -203,7 +203,7 @@ impl Simulator {
             }
         }
         for (session, note) in context.notes {
-            cx.send(session.gateway, ToGateway::Note(session.client, note));
+            cx.send_note(session, note);
         }
         work
     }

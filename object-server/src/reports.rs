@@ -6,7 +6,6 @@ use worldmesh_protocol::chat::{Channel, Line};
 use worldmesh_protocol::{Answer, Note, Refusal};
 use worldmesh_store::{Filing, MAX_OPEN_REPORTS, Report, ReportedLine, Request, StoreError};
 
-use crate::clients::note;
 use crate::env::Env;
 use crate::transact::Transactions;
 
@@ -32,7 +31,7 @@ pub fn file(env: &mut Env<'_>, transactions: &Transactions, session: Session, re
         env.ask_store(Request::FileReport(session, report));
     } else {
         let answer = Answer::Unavailable("the player is not logged in".into());
-        note(env.cx, session, Note::Answer(report.request, answer));
+        env.cx.send_note(session, Note::Answer(report.request, answer));
     }
 }
 
@@ -55,5 +54,5 @@ pub fn answer(
             Answer::Unknown
         }
     };
-    note(env.cx, session, Note::Answer(request, answer));
+    env.cx.send_note(session, Note::Answer(request, answer));
 }

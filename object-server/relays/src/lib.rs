@@ -135,15 +135,15 @@ impl Relays {
 
 /// A gateway that gets no answer asks again.
 pub fn pass_on_stored(
-    host: &mut impl Host,
+    cx: &mut Context,
     (record, first): (EntityId, u32),
     Session { gateway, client }: Session,
     frames: Result<Vec<EncodedFrame>, StoreError>,
 ) {
     match frames {
-        Ok(frames) => host
-            .cx()
-            .send(gateway, ToGateway::Relay(record, RelayNews::Stored { client, first, frames })),
+        Ok(frames) => {
+            cx.send(gateway, ToGateway::Relay(record, RelayNews::Stored { client, first, frames }))
+        }
         Err(error) => tracing::error!(entity = %record, %error, "cannot read frames"),
     }
 }

@@ -125,7 +125,7 @@ impl Sequencer {
         };
         if let Err(refusal) = outcome {
             let note = Note::Refused(Subject::Relay, refusal);
-            host.cx().send(session.gateway, ToGateway::Note(session.client, note));
+            host.cx().send_note(session, note);
         }
     }
 

@@ -9,7 +9,7 @@ use worldmesh_cluster::takeover_report::{LostConnection, TakeoverFact};
 use worldmesh_protocol::{CloseReason, Note};
 
 use super::Logins;
-use crate::clients::{close, note};
+use crate::clients::close;
 use crate::env::Env;
 use crate::record::{BodyRole, LoginStage, Record};
 
@@ -77,7 +77,7 @@ impl Logins<'_> {
         close(env.cx, older, CloseReason::Replaced, "");
         let channels = self.transactions.channels(id).clone();
         for channel in channels.clone() {
-            note(env.cx, session, Note::Membership { channel, is_member: true });
+            env.cx.send_note(session, Note::Membership { channel, is_member: true });
         }
         self.transactions.attach_session(env, id, session, channels, None);
         self.admit(env, id, session);

@@ -225,7 +225,7 @@ impl Parts {
             }
             Reply::WroteFrames(writes, outcome) => self.relays.finish_write(env, writes, outcome),
             Reply::ReadFrames(id, first, asker, frames) => {
-                worldmesh_relays::pass_on_stored(env, (id, first), asker, frames)
+                worldmesh_relays::pass_on_stored(env.cx, (id, first), asker, frames)
             }
 
             Reply::Swept(swept) => {

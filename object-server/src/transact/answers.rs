@@ -7,7 +7,6 @@ use worldmesh_protocol::fields::Payload;
 use worldmesh_protocol::{Answer, CloseReason, Note, Refusal, Subject};
 
 use super::{Task, Transactions, Voice};
-use crate::clients::note;
 use crate::env::{Effect, Env};
 use crate::saves::{SAVE_UNFIT, without_values};
 
@@ -53,10 +52,10 @@ impl Transactions {
         match (task, outcome) {
             (Task::Mail(_) | Task::Login(_), _) if !is_served => {}
             (Task::Request { session, request, .. }, _) => {
-                note(env.cx, session, Note::Answer(request, answer))
+                env.cx.send_note(session, Note::Answer(request, answer))
             }
             (Task::Chat(session, ..), Err(refusal)) => {
-                note(env.cx, session, Note::Refused(Subject::Chat, refusal))
+                env.cx.send_note(session, Note::Refused(Subject::Chat, refusal))
             }
             (Task::Chat(..), Ok(())) => {}
             (Task::Mail(mail), _) => self.finish_mail(env, mail, ending),

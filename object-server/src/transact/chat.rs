@@ -13,7 +13,6 @@ use worldmesh_protocol::chat::{
 use worldmesh_protocol::{Note, Subject};
 
 use super::{Task, Transactions};
-use crate::clients::note;
 use crate::env::{Effect, Env};
 
 fn too_many_channels() -> String {
@@ -103,16 +102,16 @@ impl Transactions {
         channels.retain(|joined| *joined != channel);
         if channels.len() == MAX_CHANNELS {
             let refusal = Refusal::new(Refusal::REFUSED, too_many_channels());
-            return note(env.cx, session, Note::Refused(Subject::Chat, refusal));
+            return env.cx.send_note(session, Note::Refused(Subject::Chat, refusal));
         }
         channels.push(channel.clone());
         env.emit(Effect::Listens(session.gateway, channel.clone()));
-        note(env.cx, session, Note::Membership { channel, is_member: true });
+        env.cx.send_note(session, Note::Membership { channel, is_member: true });
     }
 
     fn part(&mut self, env: &mut Env<'_>, id: EntityId, session: Session, channel: String) {
         self.channels(id).retain(|joined| *joined != channel);
-        note(env.cx, session, Note::Membership { channel, is_member: false });
+        env.cx.send_note(session, Note::Membership { channel, is_member: false });
     }
 
     pub fn pass_to_client(&mut self, env: &mut Env<'_>, envelope: Envelope) {
@@ -147,6 +146,6 @@ impl Transactions {
                 ),
             ),
         };
-        note(env.cx, session, news);
+        env.cx.send_note(session, news);
     }
 }

@@ -4,16 +4,17 @@
 //! gets a message has a map at least as new as its sender's, and knows how new that one was. It tells of a new edition in the
 //! same way.
 
-use worldmesh_base::id::{EntityId, ProcessId, SpaceId, Term};
+use worldmesh_base::id::{EntityId, ProcessId, Session, SpaceId, Term};
 use worldmesh_base::role::Role;
 use worldmesh_base::table::{Set, Table};
 use worldmesh_base::time::{Calendar, RealTime, Tick, Time};
 use worldmesh_game::ClusterFacts;
 use worldmesh_game::envelope::{Envelope, EnvelopeContent};
+use worldmesh_protocol::Note;
 
 use crate::directory::Directory;
 use crate::layout::Layout;
-use crate::message::{Lease, Message, ToMember, ToNode, ToObjectServer};
+use crate::message::{Lease, Message, ToGateway, ToMember, ToNode, ToObjectServer};
 use crate::process::Outbox;
 use crate::shard::ShardMap;
 use crate::takeover_report::{MAX_STATEMENTS, TakeoverFact, TakeoverReport};
@@ -87,6 +88,11 @@ impl Context {
         for peer in peers {
             self.send(peer, message.clone());
         }
+    }
+
+    /// Sends to a client, by way of its gateway.
+    pub fn send_note(&mut self, session: Session, note: Note) {
+        self.send(session.gateway, ToGateway::Note(session.client, note));
     }
 
     /// Sends to the object server that owns `entity`. While its shard is between owners, the message
