@@ -57,8 +57,9 @@ fn measure(bots: usize) -> f64 {
     let all_bots = cluster.cast(crowd(ground, bots, 1, gathering));
     let sighted =
         Vec::from_iter(all_bots.into_iter().filter(|bot| checking.borrow().contains(bot)));
-    let in_view = |cluster: &Simulation| cluster.session(sighted[0]).entities().count();
-    assert!(cluster.run_until(Duration::from_secs(120), |it| in_view(it) == bots - 1));
+    let sees_all = |cluster: &Simulation, bot| cluster.session(bot).entities().count() == bots - 1;
+    let have_gathered = |it: &mut Simulation| sighted.iter().all(|&bot| sees_all(it, bot));
+    assert!(cluster.run_until(Duration::from_secs(120), have_gathered));
     cluster.run_for(Duration::from_secs(3));
 
     cluster.forget_rates();
@@ -77,7 +78,7 @@ fn measure(bots: usize) -> f64 {
         "  {bots:>5} bots: {:.2} µs for each client and tick ({:.2} with inputs and feeds), {} in view, near_hz {}, oldest_update_ms {}",
         views * 1e6 / bots as f64,
         all * 1e6 / bots as f64,
-        in_view(&cluster),
+        cluster.session(sighted[0]).entities().count(),
         report.near_hz,
         report.oldest_update_ms
     );

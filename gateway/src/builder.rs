@@ -1,5 +1,7 @@
 //! What one client is sent in one tick, gathered within its byte budget.
 
+use std::ops::Range;
+
 use worldmesh_protocol::{
     Alias, AliasSet, BlockEntry, BlockWriter, Change, Changes, MAX_DATAGRAM_BYTES, Placement,
     SnapshotWriter, Update,
@@ -21,8 +23,9 @@ pub struct OutputBuilder {
     /// Its last block, which has been paid for up to `block_bytes`.
     block: BlockWriter,
     block_bytes: usize,
-    /// The finished datagrams, each with the end of its share of `updated`.
-    datagrams: Vec<(Vec<u8>, usize)>,
+    /// The finished datagrams, each as its share of `finished` and of `updated`.
+    datagrams: Vec<[Range<usize>; 2]>,
+    finished: Vec<u8>,
     updated: Vec<AliasSet>,
     bytes_left: usize,
     /// What the present phase must leave for those after it.
@@ -44,6 +47,7 @@ impl OutputBuilder {
         self.first_number = first_number;
         self.capacity = MAX_DATAGRAM_BYTES - self.snapshot.header_bytes();
         self.updated.clear();
+        self.finished.clear();
         self.bytes_left = budget.saturating_sub(self.snapshot.header_bytes());
         self.reserved = 0;
         self.takes_changes = takes_changes;
@@ -164,12 +168,10 @@ impl OutputBuilder {
     }
 
     /// Gives out each datagram, with the bodies that it updates.
-    pub fn finish_datagrams(&mut self, mut take: impl FnMut(Vec<u8>, &[AliasSet])) {
+    pub fn finish_datagrams(&mut self, mut take: impl FnMut(&[u8], &[AliasSet])) {
         self.finish_datagram();
-        let mut start = 0;
-        for (bytes, end) in self.datagrams.drain(..) {
-            take(bytes, &self.updated[start..end]);
-            start = end;
+        for [bytes, sets] in self.datagrams.drain(..) {
+            take(&self.finished[bytes], &self.updated[sets]);
         }
     }
 
@@ -191,7 +193,10 @@ impl OutputBuilder {
     fn finish_datagram(&mut self) {
         self.close_block();
         let number = self.first_number.saturating_add(self.datagrams.len() as u32);
-        self.datagrams.push((self.snapshot.finish(number), self.updated.len()));
+        let first_byte = self.finished.len();
+        let first_set = self.datagrams.last().map_or(0, |[_, sets]| sets.end);
+        self.snapshot.finish(number, &mut self.finished);
+        self.datagrams.push([first_byte..self.finished.len(), first_set..self.updated.len()]);
     }
 
     #[inline]

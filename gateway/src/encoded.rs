@@ -4,37 +4,10 @@
 
 use worldmesh_aoi::{Mirror, MirroredBody, Slot};
 use worldmesh_base::cache::prefetch;
-use worldmesh_base::geometry::Point;
-use worldmesh_base::id::KindId;
+use worldmesh_base::id::{EntityId, KindId};
 use worldmesh_protocol::{BlockEntry, Placement, Quantum};
 
-/// The low bits of a point in quanta, which span far more than a view.
-#[derive(Debug, Default, Clone, Copy)]
-pub struct Spot {
-    pub x: i16,
-    pub y: i16,
-}
-
-impl Spot {
-    #[inline(always)]
-    pub fn of(point: Point, Quantum { shift }: Quantum) -> Self {
-        Self { x: (point.x >> shift) as i16, y: (point.y >> shift) as i16 }
-    }
-
-    /// Whether `other` is less than `radius` quanta away.
-    #[inline(always)]
-    pub fn is_within(self, radius: u16, other: Self) -> bool {
-        let square = |offset: i16| i32::from(offset).pow(2).cast_unsigned();
-        square(other.x.wrapping_sub(self.x)) + square(other.y.wrapping_sub(self.y))
-            < u32::from(radius).pow(2)
-    }
-
-    /// The longer of the ways to `other` along each axis.
-    #[inline(always)]
-    pub fn step_to(self, other: Self) -> u16 {
-        other.x.wrapping_sub(self.x).unsigned_abs().max(other.y.wrapping_sub(self.y).unsigned_abs())
-    }
-}
+use crate::spots::Spot;
 
 #[derive(Default, Clone, Copy)]
 pub struct EncodedBody {
@@ -69,6 +42,8 @@ impl EncodedBody {
 #[derive(Default)]
 pub struct EncodedBodies {
     by_slot: Vec<EncodedBody>,
+    /// By slot too.
+    ids: Vec<EntityId>,
     /// Those that any player has had.
     player_kinds: Vec<KindId>,
 }
@@ -84,9 +59,11 @@ impl EncodedBodies {
             }
             if self.by_slot.len() <= slot.index() {
                 self.by_slot.resize(slot.index() + 1, EncodedBody::default());
+                self.ids.resize(slot.index() + 1, EntityId::default());
             }
             let body = mirror.at(slot);
             self.by_slot[slot.index()] = EncodedBody::of(body, quantum);
+            self.ids[slot.index()] = body.sighting.id;
             if body.sighting.id.is_player() && !self.may_be_player(body.sighting.kind) {
                 self.player_kinds.push(body.sighting.kind);
             }
@@ -101,6 +78,15 @@ impl EncodedBodies {
     /// One more than the highest slot.
     pub fn slot_bound(&self) -> usize {
         self.by_slot.len()
+    }
+
+    #[inline(always)]
+    pub fn id_at(&self, slot: Slot) -> EntityId {
+        self.ids[slot.index()]
+    }
+
+    pub fn by_slot(&self) -> &[EncodedBody] {
+        &self.by_slot
     }
 
     #[inline(always)]

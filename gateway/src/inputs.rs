@@ -5,10 +5,9 @@
 
 use std::collections::VecDeque;
 
-use worldmesh_base::cache::prefetch;
 use worldmesh_protocol::CloseReason;
 use worldmesh_protocol::fields::Payload;
-use worldmesh_protocol::input::{Backlog, Input, MAX_PENDING_INPUTS, TimedInput};
+use worldmesh_protocol::input::{Backlog, Input, InputList, MAX_PENDING_INPUTS, TimedInput};
 
 use crate::connection::Closure;
 
@@ -18,7 +17,7 @@ const WINDOW_INPUTS: usize = 16;
 #[derive(Default)]
 pub struct Inputs {
     /// Those after `applied`, without gaps.
-    pending: VecDeque<TimedInput>,
+    pending: InputList,
     applied: u32,
     /// The last that has ever been sent on.
     forwarded: u32,
@@ -35,14 +34,8 @@ impl Inputs {
         Self { applied, ..Self::default() }
     }
 
-    pub fn prefetch(&self) {
-        let (older, newer) = self.pending.as_slices();
-        prefetch(older);
-        prefetch(newer);
-    }
-
     /// Takes those that are new, of the inputs from number `first` on.
-    pub fn extend(&mut self, first: u32, inputs: Vec<TimedInput>) -> Result<(), Closure> {
+    pub fn extend(&mut self, first: u32, inputs: InputList) -> Result<(), Closure> {
         if inputs.is_empty() {
             return Ok(());
         }
@@ -78,6 +71,10 @@ impl Inputs {
     pub fn note_applied(&mut self, last: u32) -> u32 {
         let newly_applied = last.saturating_sub(self.applied) as usize;
         self.pending.drain(..self.pending.len().min(newly_applied));
+        // After a hitch they go back into the player's own memory.
+        if self.pending.len() < self.pending.inline_size() {
+            self.pending.shrink_to_fit();
+        }
         self.applied = self.applied.max(last);
         self.applied
     }
@@ -93,9 +90,10 @@ impl Inputs {
     }
 
     /// The number of the first, and the inputs.
-    pub fn window(&mut self) -> Option<(u32, Vec<TimedInput>)> {
+    pub fn window(&mut self) -> Option<(u32, InputList)> {
         let ready = self.pending.iter().take(WINDOW_INPUTS).take_while(|input| !is_blank(input));
-        let inputs = Some(Vec::from_iter(ready.cloned())).filter(|inputs| !inputs.is_empty())?;
+        let inputs =
+            Some(InputList::from_iter(ready.cloned())).filter(|inputs| !inputs.is_empty())?;
         self.forwarded = self.forwarded.max(self.applied.saturating_add(inputs.len() as u32));
         Some((self.applied.saturating_add(1), inputs))
     }

@@ -139,12 +139,27 @@ impl KnownBodies {
         self.pages.get(usize::from(*self.page_numbers.get(slot.index() / PAGE_SLOTS)?))
     }
 
+    /// A bit for each slot of that run which has an alias.
+    #[inline]
+    fn present_in(&self, run: usize) -> u64 {
+        let page = self.page_numbers.get(run);
+        page.and_then(|&page| self.present.get(usize::from(page))).copied().unwrap_or(0)
+    }
+
     /// It reads far less memory than [`Self::alias_of`].
     #[inline]
     pub fn contains(&self, slot: Slot) -> bool {
-        let page = self.page_numbers.get(slot.index() / PAGE_SLOTS);
-        let present = page.and_then(|&page| self.present.get(usize::from(page)));
-        present.is_some_and(|present| present >> (slot.index() % PAGE_SLOTS) & 1 == 1)
+        self.present_in(slot.index() / PAGE_SLOTS) >> (slot.index() % PAGE_SLOTS) & 1 == 1
+    }
+
+    /// The slots below `bound` that have no alias.
+    pub fn strangers(&self, bound: usize) -> impl Iterator<Item = Slot> {
+        let indices = (0..bound.div_ceil(PAGE_SLOTS)).flat_map(|run| {
+            let absent = Some(!self.present_in(run)).filter(|&bits| bits != 0);
+            std::iter::successors(absent, |bits| Some(bits & (bits - 1)).filter(|&bits| bits != 0))
+                .map(move |bits| run * PAGE_SLOTS + bits.trailing_zeros() as usize)
+        });
+        indices.take_while(move |&index| index < bound).map(Slot::of_index)
     }
 
     #[inline]
@@ -153,13 +168,17 @@ impl KnownBodies {
         Some(Alias(page[slot.index() % PAGE_SLOTS])).filter(|alias| alias.0 != NONE)
     }
 
-    /// What a lap over those aliases will read, and the first step of any look-up.
+    /// What a lap over those aliases will read.
     pub fn prefetch_run(&self, aliases: Range<usize>) {
         prefetch(
             self.by_alias
                 .get(aliases.start..aliases.end.min(self.by_alias.len()))
                 .unwrap_or_default(),
         );
+    }
+
+    /// The first step of any look-up.
+    pub fn prefetch_page_numbers(&self) {
         prefetch(&self.page_numbers[..self.page_numbers.len().min(PREFETCHED_RUNS)]);
     }
 

@@ -120,11 +120,6 @@ impl Player {
         ToObjectServer::Login { entity, client, login, ticket }
     }
 
-    pub fn prefetch_controls(&self) {
-        self.view.prefetch_receipts();
-        self.inputs.prefetch();
-    }
-
     pub fn note_controls(&mut self, controls: Controls) -> Result<(), Closure> {
         if !self.may_teleport
             && controls.inputs.iter().any(|timed| matches!(timed.input, Input::Teleport(_)))

@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use worldmesh_base::cache::prefetch;
+use smallvec::SmallVec;
+use worldmesh_base::cache::prefetch_behind;
 use worldmesh_base::time::Tick;
 use worldmesh_protocol::{Alias, AliasSet, Receipts};
 
@@ -12,6 +13,8 @@ use crate::known::{KnownBodies, SHORT_HISTORY, SendState};
 const RECEIPT_TICKS: u64 = 40;
 /// A client that has not confirmed this many ticks' changes gets no more until it does.
 const MAX_UNCONFIRMED_CHANGES: usize = 40;
+/// About how many sets of aliases a full datagram updates.
+const USUAL_SETS: usize = 64;
 
 struct InFlight {
     number: u32,
@@ -23,7 +26,7 @@ struct InFlight {
 #[derive(Default)]
 pub struct SentLog {
     datagrams_sent: u32,
-    in_flight: VecDeque<InFlight>,
+    in_flight: SmallVec<[InFlight; 3]>,
     /// The bodies that those datagrams have updated.
     updated: VecDeque<AliasSet>,
     /// Each stream message by its tick, with who entered in it.
@@ -61,20 +64,12 @@ impl SentLog {
 
     pub fn note_datagram(&mut self, tick: Tick, updated: &[AliasSet]) {
         self.datagrams_sent = self.next_number();
-        self.in_flight.push_back(InFlight {
-            number: self.datagrams_sent,
-            tick,
-            sets: updated.len(),
-        });
+        self.in_flight.push(InFlight { number: self.datagrams_sent, tick, sets: updated.len() });
         self.updated.extend(updated);
     }
 
     pub fn note_receipts(&mut self, receipts: &Receipts, known: &mut KnownBodies) {
-        while let Some(has_arrived) =
-            self.in_flight.front().and_then(|sent| receipts.fate_of(sent.number))
-        {
-            self.settle_oldest(has_arrived, known);
-        }
+        self.settle(known, |sent| receipts.fate_of(sent.number));
         while let Some((_, entered)) =
             self.unconfirmed.pop_front_if(|(tick, _)| *tick <= receipts.changes)
         {
@@ -90,32 +85,42 @@ impl SentLog {
     }
 
     pub fn write_off_overdue(&mut self, tick: Tick, known: &mut KnownBodies) {
-        while self.in_flight.front().is_some_and(|sent| tick - sent.tick > RECEIPT_TICKS) {
-            self.settle_oldest(false, known);
-        }
+        self.settle(known, |sent| (tick - sent.tick > RECEIPT_TICKS).then_some(false));
     }
 
-    fn settle_oldest(&mut self, has_arrived: bool, known: &mut KnownBodies) {
-        let sent = self.in_flight.pop_front().expect("its fate has just been read");
-        let updated = self.updated.drain(..sent.sets);
-        if has_arrived {
-            return;
-        }
-        for alias in updated.flatten() {
-            if let Some(body) = known.get_mut(alias).filter(|it| it.delivery == SendState::Sent) {
-                body.delivery = SendState::Lost;
-                body.short_steps = 0;
+    /// Settles the oldest datagrams, as far as it is known whether each `has_arrived`.
+    fn settle(&mut self, known: &mut KnownBodies, has_arrived: impl Fn(&InFlight) -> Option<bool>) {
+        let mut settled = 0;
+        for sent in &self.in_flight {
+            let Some(has_arrived) = has_arrived(sent) else { break };
+            settled += 1;
+            let updated = self.updated.drain(..sent.sets);
+            if !has_arrived {
+                note_lost(updated.flatten(), known);
             }
         }
+        self.in_flight.drain(..settled);
     }
 
-    /// What noting receipts, and the next datagram, will touch first.
+    /// What the next datagram and the next stream message will be noted in.
     pub fn prefetch(&self) {
-        for sent in [self.in_flight.front(), self.in_flight.back()].into_iter().flatten() {
-            prefetch(sent);
+        prefetch_behind(last_part(&self.updated), USUAL_SETS);
+        prefetch_behind(last_part(&self.unconfirmed), 1);
+    }
+}
+
+fn note_lost(aliases: impl Iterator<Item = Alias>, known: &mut KnownBodies) {
+    for alias in aliases {
+        if let Some(body) = known.get_mut(alias).filter(|it| it.delivery == SendState::Sent) {
+            body.delivery = SendState::Lost;
+            body.short_steps = 0;
         }
-        if let Some(newest) = self.updated.back() {
-            prefetch(newest);
-        }
+    }
+}
+
+fn last_part<T>(queue: &VecDeque<T>) -> &[T] {
+    match queue.as_slices() {
+        (all, []) => all,
+        (_, wrapped) => wrapped,
     }
 }

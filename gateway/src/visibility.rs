@@ -5,10 +5,13 @@ use worldmesh_base::geometry::{Rect, squared};
 use worldmesh_base::id::EntityId;
 use worldmesh_base::id::SpaceId;
 use worldmesh_base::table::Table;
+use worldmesh_cluster::message::OwnBody;
 use worldmesh_game::world::World;
 use worldmesh_map::DoorSetting;
 use worldmesh_map::movement::Pose;
 use worldmesh_protocol::{Departure, Placement, Quantum, Range};
+
+use crate::rectangles::WatchedRectangles;
 
 /// What all of a gateway's views share.
 pub struct VisibilityRules {
@@ -48,12 +51,39 @@ impl VisibilityRules {
         }
     }
 
+    /// `told_radius` is the last that the client has been told of. One that has yet to hear of a narrower view sees no further
+    /// all the same.
+    pub fn filter_for<'a>(
+        &'a self,
+        player: EntityId,
+        own: &OwnBody,
+        told_radius: Option<i32>,
+        rectangles: &'a WatchedRectangles,
+    ) -> VisibilityFilter<'a> {
+        VisibilityFilter {
+            rules: self,
+            player,
+            own: own.pose,
+            masks: own.masks,
+            range: self
+                .world
+                .view
+                .narrowed_to(told_radius.into_iter().chain(own.view_radius).min()),
+            rectangles: &rectangles.granted,
+        }
+    }
+
     /// A body whose spot is nearer than so many quanta is within `radius`, however both were rounded.
     pub fn reach_of(&self, radius: i32) -> u16 {
         ((radius >> self.quantum.shift) - 2).clamp(0, i16::MAX.into()) as u16
     }
 
-    /// The same for the radius at which a body of its kind leaves.
+    /// A body within `radius` has its spot nearer than so many quanta.
+    pub fn quanta_around(&self, radius: i32) -> u16 {
+        ((radius >> self.quantum.shift) + 3).min(i16::MAX.into()) as u16
+    }
+
+    /// The reach for the radius at which a body of its kind leaves.
     pub fn reach_of_kind(&self, body: &Sighting) -> u16 {
         self.reach_of(self.ranges[usize::from(body.kind.0)].leave)
     }
@@ -83,11 +113,11 @@ impl VisibilityFilter<'_> {
         self.judge(body, self.leave_radius(body), margin)
     }
 
-    /// For one that is not: whether it enters.
+    /// For one that is not, and is not the player's own: whether it enters.
     #[inline]
     pub fn admit(&self, body: &Sighting) -> Option<ViewReason> {
         let radius = self.rules.ranges[usize::from(body.kind.0)].enter.min(self.range.enter);
-        self.judge(body, radius, 0).ok().filter(|_| body.id != self.player)
+        self.judge(body, radius, 0).ok()
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use worldmesh_aoi::Sighting;
-use worldmesh_base::cache::prefetch;
+use worldmesh_base::cache::{prefetch, prefetch_behind};
 use worldmesh_base::id::Epoch;
 use worldmesh_base::sparse::{Blank, Sparse};
 use worldmesh_cluster::message::Lease;
@@ -104,7 +104,8 @@ impl LocalBody {
             let (older, newer) = self.rare.inputs.as_slices();
             prefetch(older);
             prefetch(newer);
-            prefetch(&self.state.timers[..]);
+            // Their number is kept with them, and asking for it would wait.
+            prefetch_behind(&self.state.timers[..0], 1);
         }
     }
 

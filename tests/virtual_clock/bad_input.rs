@@ -173,12 +173,19 @@ fn a_client_never_panics_at_damage_to_what_a_gateway_has_sent() {
     let survivors = (0..20_000).filter_map(|_| {
         let mut effects = recorded.clone();
         let index = (random.bits() % effects.len() as u64) >> (random.bits() % 6);
-        if let Effect::Stream(bytes) | Effect::Datagram(bytes) = &mut effects[index as usize] {
+        let mut damaged = |bytes: &[u8]| {
+            let mut bytes = bytes.to_vec();
             let at = (random.bits() % bytes.len() as u64) as usize;
             let byte = [0, 0x7f, 0x80, 0xff, random.bits() as u8][random.bits() as usize % 5];
             for it in bytes.iter_mut().skip(at).take(1 + random.bits() as usize % 4) {
                 *it = byte;
             }
+            bytes
+        };
+        match &mut effects[index as usize] {
+            Effect::Stream(bytes) => *bytes = damaged(bytes),
+            Effect::Datagram(bytes) => *bytes = damaged(bytes).into(),
+            Effect::Close(..) => {}
         }
         play(effects)
     });

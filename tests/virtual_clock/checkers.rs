@@ -67,7 +67,9 @@ fn in_snapshots(
                 for update in updates {
                     writer.add(update);
                 }
-                *bytes = writer.finish(snapshot.number);
+                let mut changed = Vec::new();
+                writer.finish(snapshot.number, &mut changed);
+                *bytes = changed.into();
             }
         });
     }

@@ -15,10 +15,10 @@ use crate::lab::*;
 /// Every byte that the gateways send to `bot` from now on.
 fn wiretap(cluster: &mut Cluster, bot: impl Fn(BotId) -> bool + 'static) -> Rc<RefCell<Vec<u8>>> {
     let [tap, tape] = notebook();
-    cluster.tamper_downstream(move |to, effects| {
-        if let ([Effect::Stream(bytes) | Effect::Datagram(bytes)], true) = (&effects[..], bot(to)) {
-            tap.borrow_mut().extend(bytes);
-        }
+    cluster.tamper_downstream(move |to, effects| match &effects[..] {
+        [Effect::Stream(bytes)] if bot(to) => tap.borrow_mut().extend(bytes),
+        [Effect::Datagram(bytes)] if bot(to) => tap.borrow_mut().extend(bytes),
+        _ => {}
     });
     tape
 }

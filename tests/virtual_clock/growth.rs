@@ -63,7 +63,7 @@ fn a_client_plays_on_with_right_views_under_a_gateway_that_sends_what_it_does_no
     cluster.tamper_downstream(|_, effects| match &mut effects[..] {
         [Effect::Stream(bytes)] => *bytes = from_the_future(bytes),
         // Updates run to the end of their part, and grow by their extras.
-        [Effect::Datagram(bytes)] => *bytes = grown(bytes, |tag| tag != 5),
+        [Effect::Datagram(bytes)] => *bytes = grown(bytes, |tag| tag != 5).into(),
         _ => {}
     });
     let [ann, bob] = [990.0, 995.0].map(|x| cluster.join_at(at(x, 500.0)));

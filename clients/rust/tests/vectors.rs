@@ -345,7 +345,8 @@ fn a_gateway_writes_each_message_just_as_the_vectors_have_it() -> Checked {
         while !updates.is_empty() {
             writer.add(Update::get(&mut updates)?);
         }
-        let written = writer.finish(snapshot.number);
+        let mut written = Vec::new();
+        writer.finish(snapshot.number, &mut written);
         assert!(written == datagram || !blocks.is_empty() && datagram.starts_with(&written));
     }
     Ok(())

@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 use std::time::Instant;
 
+use worldmesh_base::cache::BATCH;
 use worldmesh_base::id::ClientId;
 use worldmesh_base::table::Table;
 use worldmesh_cluster::member::Context;
@@ -138,20 +139,20 @@ impl Clients {
     }
 
     pub fn tell(&mut self, gateway: &mut Gateway, cx: &mut Context) {
-        let mut news = self.news.drain(..);
-        while let Some((LinkOwner { client, is_on_loopback }, event)) = news.next() {
-            if let [(next, _), _, (later, _), ..] = news.as_slice() {
-                gateway.prefetch(next.client, later.client);
-            }
-            match event {
-                LinkEvent::Opened => gateway.handle_connect(cx, client, is_on_loopback),
-                LinkEvent::Stream(bytes) => gateway.handle_stream(cx, client, &bytes),
-                LinkEvent::Datagram(bytes) => gateway.handle_datagram(cx, client, &bytes),
-                LinkEvent::Closed(end) => {
-                    gateway.handle_disconnect(cx, client, may_resume_after(&end))
+        for batch in self.news.chunks(BATCH) {
+            gateway.prefetch(batch.iter().map(|(owner, _)| owner.client));
+            for &(LinkOwner { client, is_on_loopback }, ref event) in batch {
+                match event {
+                    LinkEvent::Opened => gateway.handle_connect(cx, client, is_on_loopback),
+                    LinkEvent::Stream(bytes) => gateway.handle_stream(cx, client, bytes),
+                    LinkEvent::Datagram(bytes) => gateway.handle_datagram(cx, client, bytes),
+                    LinkEvent::Closed(end) => {
+                        gateway.handle_disconnect(cx, client, may_resume_after(end))
+                    }
                 }
             }
         }
+        self.news.clear();
     }
 
     pub fn perform(&mut self, effects: Vec<(ClientId, Effect)>) {
@@ -160,7 +161,7 @@ impl Clients {
             let Some(&(socket, link)) = self.links.get(&client) else { continue };
             has_work[socket as usize] = true;
             match effect {
-                Effect::Datagram(bytes) => self.links_of(socket).send_datagram(link, bytes.into()),
+                Effect::Datagram(bytes) => self.links_of(socket).send_datagram(link, bytes),
                 Effect::Close(reason, detail) => {
                     self.links_of(socket).close(link, reason.code(), &detail)
                 }

@@ -1,6 +1,7 @@
 //! Clients' connections: what comes on them, who is admitted, and how they end.
 
-use worldmesh_base::cache::prefetch;
+use smallvec::SmallVec;
+use worldmesh_base::cache::{BATCH, prefetch};
 use worldmesh_base::id::{ClientId, ProcessId, Session, mix};
 use worldmesh_base::role::Role;
 use worldmesh_cluster::directory::Directory;
@@ -69,13 +70,11 @@ impl Gateway {
         Ok(())
     }
 
-    /// Starts to load what [`Self::handle_datagram`] will read for those two clients, which are next.
-    pub fn prefetch(&self, next: ClientId, later: ClientId) {
-        if let Some(connection) = self.connections.get(&later) {
+    /// Starts to load what will be read for a batch of clients, when their datagrams or their bodies are handled.
+    pub fn prefetch(&self, clients: impl IntoIterator<Item = ClientId>) {
+        let connections = clients.into_iter().filter_map(|client| self.connections.get(&client));
+        for connection in SmallVec::<[_; BATCH]>::from_iter(connections) {
             prefetch(connection);
-        }
-        if let Some(Connection { player: Some(player), .. }) = self.connections.get(&next) {
-            player.prefetch_controls();
         }
     }
 
@@ -84,7 +83,7 @@ impl Gateway {
         match connection.read_datagram(cx.now, bytes, self.world.rate()) {
             Ok(None) => {}
             Ok(Some(ping)) => {
-                self.effects.push((client, Effect::Datagram(Pong(ping, cx.now).encode())))
+                self.effects.push((client, Effect::Datagram(Pong(ping, cx.now).encode().into())))
             }
             Err(closure) => self.close(cx, client, closure),
         }

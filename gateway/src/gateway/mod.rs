@@ -7,6 +7,7 @@ mod tick;
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use worldmesh_aoi::{AudibleEvent, Feed, Mirror};
 use worldmesh_base::id::{ClientId, EntityId, ProcessId};
 use worldmesh_base::role::Role;
@@ -49,7 +50,7 @@ const INPUT_PHASE: f32 = 0.85;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Effect {
     Stream(Vec<u8>),
-    Datagram(Vec<u8>),
+    Datagram(Bytes),
     Close(CloseReason, String),
 }
 

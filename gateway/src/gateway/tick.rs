@@ -81,6 +81,7 @@ impl Gateway {
             tick,
         };
         self.effects.extend(scene.send_news_alone(without_body));
+        self.effects.reserve(2 * viewers.len());
         for JobOutput { effects, pinned, unpinned } in
             scene.fill_all(&mut viewers, &self.subscriptions, self.job_runner)
         {
@@ -96,11 +97,12 @@ impl Gateway {
     }
 
     pub(super) fn forward_inputs(&mut self, cx: &mut Context) {
+        let room = self.players / cx.directory.working(Role::Node).count().max(1);
         let mut windows = Table::<ProcessId, Vec<InputWindow>>::default();
         for (node, window) in players(&mut self.connections)
             .filter_map(|(client, player)| player.input_window(client))
         {
-            windows.entry(node).or_default().push(window);
+            windows.entry(node).or_insert_with(|| Vec::with_capacity(room)).push(window);
         }
         for (node, windows) in windows {
             cx.send(node, ToNode::Inputs(windows));

@@ -11,6 +11,9 @@ use crate::visibility::ViewReason;
 
 impl View {
     pub(super) fn enter(&mut self, fill: &mut ViewFill<'_>, slot: Slot) -> Outcome {
+        if fill.encoded.id_at(slot) == fill.visibility.player {
+            return Outcome::Idle;
+        }
         let body = fill.mirror.at(slot);
         // One that lingers may have gone for good.
         let may_enter = !fill.is_cold && body.is_published() && fill.builder.takes_changes();
@@ -45,8 +48,8 @@ impl View {
             short_steps: 0,
         });
         fill.pinned.push(slot);
-        self.believed.make_room(alias);
-        self.believed.set(alias.0.into(), fill.encoded.at(slot).spot);
+        self.believed.by_alias.make_room(alias.0.into());
+        self.believed.by_alias.set(alias.0.into(), fill.encoded.at(slot).spot);
         Outcome::Sent
     }
 
@@ -73,8 +76,8 @@ impl View {
         if !has_room {
             return Outcome::NoRoom;
         }
-        known.note_sent(body, self.believed.get(alias.0.into()).step_to(body.spot));
-        self.believed.set(alias.0.into(), body.spot);
+        known.note_sent(body, self.believed.by_alias.get(alias.0.into()).step_to(body.spot));
+        self.believed.by_alias.set(alias.0.into(), body.spot);
         Outcome::Sent
     }
 
@@ -124,13 +127,13 @@ impl View {
         } else if fill.builder.add_update(update) {
             // Beyond the player's surroundings, spots may be too far apart to compare.
             let is_near = framing == ViewReason::Near && known.framing == framing;
-            let step = self.believed.get(alias.0.into()).step_to(encoded.spot);
+            let step = self.believed.by_alias.get(alias.0.into()).step_to(encoded.spot);
             known.note_sent(encoded, if is_near { step } else { u16::MAX });
         } else {
             return Outcome::NoRoom;
         }
         known.framing = framing;
-        self.believed.set(alias.0.into(), encoded.spot);
+        self.believed.by_alias.set(alias.0.into(), encoded.spot);
         Outcome::Sent
     }
 

@@ -5,8 +5,9 @@ use worldmesh_cluster::message::OwnBody;
 use worldmesh_protocol::{Alias, BlockEntry, BlockWriter};
 
 use super::{Outcome, View, ViewFill};
-use crate::encoded::{EncodedBody, Spot};
+use crate::encoded::EncodedBody;
 use crate::known::{KnownBody, SendState};
+use crate::spots::{Run, Spot};
 use crate::visibility::VisibilityFilter;
 
 /// A lap ends for this tick once it has passed so many bodies with nothing to send.
@@ -46,6 +47,50 @@ impl Routine {
     pub fn has_entry(self, body: &EncodedBody) -> bool {
         body.entry_tick == Some(self.entry_tick)
     }
+
+    /// Copies the entries of a group's bodies, from that lane on, until one needs more or `room` is full.
+    #[inline(never)]
+    fn copy_group<const SHORT: bool>(
+        self,
+        encoded: &[EncodedBody],
+        group: &mut [Option<KnownBody>],
+        (believed, first_lane): (&mut Run, usize),
+        room: &mut [BlockEntry],
+    ) -> Copied {
+        let mut room = room.iter_mut();
+        let mut lanes = 0u32;
+        let mut idle = 0;
+        let mut lane = first_lane;
+        for known in group {
+            if let Some(known) = known {
+                let body = &encoded[known.slot.index()];
+                if !self.covers(known, body) {
+                    break;
+                } else if known.is_due(body) {
+                    let lane = lane % BlockWriter::GROUP;
+                    let step = if SHORT { believed.get(lane).step_to(body.spot) } else { u16::MAX };
+                    let fits = self.has_entry(body) & (!SHORT || known.takes_short_entry(step));
+                    let Some(entry) = room.next().filter(|_| fits) else { break };
+                    *entry = body.entry;
+                    lanes |= 1 << lane;
+                    known.note_sent(body, step);
+                    believed.set(lane, body.spot);
+                } else {
+                    idle += 1;
+                }
+            }
+            lane += 1;
+        }
+        Copied { lanes: lanes as u16, passed: (lane - first_lane) as u8, idle }
+    }
+}
+
+struct Copied {
+    /// A bit for each that has got an entry.
+    lanes: u16,
+    /// How many aliases have been dealt with, and how many of their bodies needed nothing.
+    passed: u8,
+    idle: u8,
 }
 
 impl View {
@@ -98,35 +143,18 @@ impl View {
             while alias < end {
                 let group_end = end.min((alias + 1).next_multiple_of(BlockWriter::GROUP));
                 block.add_group(alias, max_bytes, |room| {
-                    let believed = self.believed.run_of(alias);
-                    let mut room = room.iter_mut();
-                    let mut bits = 0;
-                    for known in self.known.run_mut(alias..group_end) {
-                        let lane = alias % BlockWriter::GROUP;
-                        if let Some(known) = known {
-                            let body = encoded.at(known.slot);
-                            if !routine.covers(known, body) {
-                                break;
-                            } else if known.is_due(body) {
-                                let step = if SHORT {
-                                    believed.get(lane).step_to(body.spot)
-                                } else {
-                                    u16::MAX
-                                };
-                                let fits = routine.has_entry(body)
-                                    & (!SHORT || known.takes_short_entry(step));
-                                let Some(entry) = room.next().filter(|_| fits) else { break };
-                                *entry = body.entry;
-                                bits |= 1 << lane;
-                                known.note_sent(body, step);
-                                believed.set(lane, body.spot);
-                            } else {
-                                idle_steps += 1;
-                            }
-                        }
-                        alias += 1;
-                    }
-                    bits
+                    let first_lane = alias % BlockWriter::GROUP;
+                    let known = self.known.run_mut(alias..group_end);
+                    let believed = self.believed.by_alias.run_of(alias);
+                    let copied = routine.copy_group::<SHORT>(
+                        encoded.by_slot(),
+                        known,
+                        (believed, first_lane),
+                        room,
+                    );
+                    alias += usize::from(copied.passed);
+                    idle_steps += usize::from(copied.idle);
+                    copied.lanes
                 });
                 if alias < group_end {
                     return;

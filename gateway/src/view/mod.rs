@@ -8,6 +8,7 @@
 
 mod bodies;
 mod lap;
+mod looking;
 mod nearest;
 mod search;
 mod sending;
@@ -17,17 +18,18 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use worldmesh_aoi::{Mirror, Slot};
-use worldmesh_base::cache::prefetch;
+use worldmesh_base::cache::{BATCH, prefetch};
 use worldmesh_base::geometry::Point;
-use worldmesh_base::id::ClientId;
+use worldmesh_base::id::{ClientId, EntityId};
 use worldmesh_base::time::Tick;
 use worldmesh_cluster::message::OwnBody;
 use worldmesh_game::world::World;
 use worldmesh_protocol::{Alias, BlockEntry, OwnState, Receipts};
 
-use crate::believed_positions::BelievedPositions;
+use crate::believed_positions::{BelievedPositions, SURVEY_TICKS};
 use crate::budget::Budget;
 use crate::builder::OutputBuilder;
+use crate::datagram_buffer::DatagramBuffer;
 use crate::encoded::EncodedBodies;
 use crate::gateway::{Effect, JobRunner};
 use crate::known::KnownBodies;
@@ -40,7 +42,8 @@ use crate::tick_events::TickEvents;
 use crate::tick_lag::TickLag;
 use crate::visibility::{VisibilityFilter, VisibilityRules};
 use lap::{LAP_STEPS, Routine};
-use nearest::{Coverage, FEW_BODIES, NearBody, NearScratch};
+use looking::{FEW_BODIES, LookScratch, Nearest};
+use nearest::{Coverage, NearBody};
 use search::Cursor;
 pub use surroundings::neighbour_order;
 
@@ -58,6 +61,7 @@ pub struct View {
     known: KnownBodies,
     believed: BelievedPositions,
     sent_log: SentLog,
+    datagrams: DatagramBuffer,
     budget: Budget,
     sent_chunks: SentChunks,
     near: Vec<NearBody>,
@@ -70,6 +74,8 @@ pub struct View {
     spiral_cursors: [Cursor; 2],
     rectangle_cursor: Cursor,
     lap_cursor: usize,
+    /// That of the known bodies, when the lap last went on.
+    lapped_bound: usize,
     own_teleports: u8,
     /// The aliases from before the player's last jump that have yet to be looked at.
     unswept: Range<usize>,
@@ -97,13 +103,6 @@ pub struct JobOutput {
     pub effects: Vec<(ClientId, Effect)>,
     pub pinned: Vec<Slot>,
     pub unpinned: Vec<Slot>,
-}
-
-/// The buffers that one job's views use in turn.
-#[derive(Default)]
-struct Scratch {
-    builder: OutputBuilder,
-    near: NearScratch,
 }
 
 /// One view being filled in one tick.
@@ -153,55 +152,74 @@ impl ViewSources<'_> {
         subscriptions: &Subscriptions,
         output: &mut JobOutput,
     ) {
-        let mut scratch = Scratch::default();
+        let mut builder = OutputBuilder::default();
+        let mut scratch = LookScratch::default();
+        let mut nearest = <[Nearest; BATCH]>::default();
         output.effects.reserve(2 * viewers.len());
-        for place in 0..viewers.len() {
-            if let Some((_, later)) = viewers.get(place + 2) {
-                prefetch::<Player>(later);
+        for batch in viewers.chunks_mut(BATCH) {
+            for (_, player) in batch.iter() {
+                prefetch::<Player>(player);
             }
-            if let Some((_, next)) = viewers.get(place + 1) {
-                next.view.prefetch(self.visibility_rules);
+            for (_, player) in batch.iter_mut() {
+                player.view.prefetch_tick(self.beat(player.entity));
             }
-            let (client, player) = &mut viewers[place];
-            let is_cold = player.is_cold(subscriptions);
-            self.fill((*client, player), is_cold, &mut scratch, output);
+            for ((_, player), nearest) in batch.iter_mut().zip(&mut nearest) {
+                self.look(player, &mut scratch, nearest);
+            }
+            for ((_, player), nearest) in batch.iter().zip(&nearest) {
+                player.view.prefetch_nearest(nearest);
+                player.view.prefetch_lap(self.visibility_rules, 1);
+            }
+            for ((_, player), nearest) in batch.iter().zip(&nearest) {
+                player.view.prefetch_newcomers(nearest);
+            }
+            for ((client, player), nearest) in batch.iter_mut().zip(&mut nearest) {
+                let is_cold = player.is_cold(subscriptions);
+                self.fill((*client, player), is_cold, (&mut builder, nearest), output);
+            }
         }
+    }
+
+    /// It rises by one each tick and differs between players, so that they take turns at what is done only now and then.
+    fn beat(&self, player: EntityId) -> u64 {
+        self.tick.0 + player.0
+    }
+
+    fn look(&self, player: &mut Player, scratch: &mut LookScratch, nearest: &mut Nearest) {
+        let own = player.body.as_ref().expect("a viewer has a body");
+        let view = &mut player.view;
+        if std::mem::replace(&mut view.own_teleports, own.pose.teleports) != own.pose.teleports {
+            view.spiral_cursors = <_>::default();
+            view.unswept = 0..view.known.alias_bound();
+            view.forget_reaches();
+        }
+        let visibility =
+            self.visibility_rules.filter_for(player.entity, own, view.radius, &player.rectangles);
+        let routine = Routine::new(&visibility, own, self.tick);
+        view.look_around(self, (&visibility, routine), scratch, nearest);
     }
 
     fn fill(
         &self,
         (client, player): (ClientId, &mut Player),
         is_cold: bool,
-        Scratch { builder, near }: &mut Scratch,
+        (builder, nearest): (&mut OutputBuilder, &mut Nearest),
         JobOutput { effects, pinned, unpinned }: &mut JobOutput,
     ) {
         let Self { visibility_rules, mirror, encoded, sounds, tick_lag, tick } = self;
         let own = player.body.as_ref().expect("a viewer has a body");
         let view = &mut player.view;
         let news = &mut player.news;
+        let visibility =
+            visibility_rules.filter_for(player.entity, own, view.radius, &player.rectangles);
+        view.prefetch_lap(visibility_rules, LAP_STEPS);
+        view.datagrams.prefetch();
         view.sent_log.write_off_overdue(*tick, &mut view.known);
-        if std::mem::replace(&mut view.own_teleports, own.pose.teleports) != own.pose.teleports {
-            view.spiral_cursors = <_>::default();
-            view.unswept = 0..view.known.alias_bound();
-            view.forget_reaches();
-        }
         builder.snapshot.begin(*tick, Some(&own_state(own)), player.has_input_log);
         let fragment = view.begin_tick(builder, *tick, visibility_rules);
         if view.radius != own.view_radius && builder.open_changes() {
             view.radius = own.view_radius;
         }
-        let visibility = VisibilityFilter {
-            rules: visibility_rules,
-            player: player.entity,
-            own: own.pose,
-            masks: own.masks,
-            // A client that cannot be told of a narrower view yet sees no further all the same.
-            range: visibility_rules
-                .world
-                .view
-                .narrowed_to(view.radius.into_iter().chain(own.view_radius).min()),
-            rectangles: &player.rectangles.granted,
-        };
         sounds.play_to(&visibility, news);
         let mut fill = ViewFill {
             routine: Routine::new(&visibility, own, *tick),
@@ -225,7 +243,7 @@ impl ViewSources<'_> {
         view.sent_chunks.send(&own.pose, visibility_rules, fill.builder);
         fill.builder.may_overflow = turn <= 1;
         fill.builder.reserve(fill.builder.bytes_left() / 3);
-        let coverage = view.send_nearest(&mut fill, near, tick.0 + player.entity.0);
+        let coverage = view.send_nearest(&mut fill, nearest);
         fill.builder.may_overflow = false;
         view.sweep_after_jump(&mut fill);
         fill.builder.reserve(fill.builder.bytes_left() * 2 / 3);
@@ -237,7 +255,7 @@ impl ViewSources<'_> {
             || !tick_lag.thins(*tick, player.entity)
         {
             fill.builder.may_overflow = turn <= 2;
-            view.send_distant(&mut fill, news, coverage, tick.0 + player.entity.0);
+            view.send_distant(&mut fill, news, coverage, self.beat(player.entity));
         }
         // A large record comes sooner with what the view has left of the budget.
         builder.may_overflow = false;
@@ -257,6 +275,7 @@ impl ViewSources<'_> {
         let mut effects = Vec::new();
         for (client, Player { view, news, .. }) in sessions {
             view.sent_log.write_off_overdue(self.tick, &mut view.known);
+            view.datagrams.begin_tick();
             builder.snapshot.begin(self.tick, None, false);
             let fragment = view.begin_tick(builder, self.tick, self.visibility_rules);
             builder.reserve(builder.bytes_left() / 3);
@@ -277,18 +296,25 @@ fn own_state(body: &OwnBody) -> OwnState {
 }
 
 impl View {
-    fn prefetch(&self, visibility_rules: &VisibilityRules) {
-        let lap = self.lap_cursor
-            ..self.lap_cursor
-                + (visibility_rules.bytes_per_tick / BlockEntry::LONG_BYTES).min(LAP_STEPS);
+    fn prefetch_tick(&mut self, beat: u64) {
+        self.known.prefetch_page_numbers();
         if self.near.is_empty() {
             self.known.prefetch_presence();
         }
         prefetch(&self.near[..]);
-        self.sent_log.prefetch();
-        self.known.prefetch_run(lap.clone());
-        self.believed.prefetch(lap);
+        if beat.is_multiple_of(SURVEY_TICKS) {
+            self.believed.by_alias.prefetch_search();
+        }
         self.believed.prefetch_close();
+        self.sent_log.prefetch();
+        self.datagrams.begin_tick();
+    }
+
+    fn prefetch_lap(&self, visibility_rules: &VisibilityRules, max_steps: usize) {
+        let steps = (visibility_rules.bytes_per_tick / BlockEntry::LONG_BYTES).min(max_steps);
+        let aliases = self.lap_cursor..self.lap_cursor + steps;
+        self.known.prefetch_run(aliases.clone());
+        self.believed.by_alias.prefetch(aliases);
     }
 
     /// Returns whether the client must forget its maps.
@@ -302,10 +328,6 @@ impl View {
         self.near.iter_mut().for_each(NearBody::forget_reach);
     }
 
-    pub fn prefetch_receipts(&self) {
-        self.sent_log.prefetch();
-    }
-
     pub fn note_receipts(&mut self, receipts: &Receipts) {
         self.sent_log.note_receipts(receipts, &mut self.known);
     }
@@ -316,7 +338,6 @@ impl View {
         }
     }
 
-    /// `beat` rises by one each tick, and differs between clients.
     fn send_distant(
         &mut self,
         fill: &mut ViewFill<'_>,
@@ -329,7 +350,11 @@ impl View {
         let is_crowded =
             bytes_for_all > 2 * fill.visibility.rules.bytes_per_tick && !self.has_more_to_enter;
         fill.is_gathering = is_crowded && beat < self.gathers_until;
-        fill.builder.reserve((bytes_for_all / LAP_TICKS).min(fill.builder.bytes_left() * 3 / 4));
+        // Bodies that enter put off the lap's end, so it must gain on them too.
+        let bound = self.known.alias_bound();
+        let growth = bound.saturating_sub(std::mem::replace(&mut self.lapped_bound, bound));
+        let bytes_for_lap = bytes_for_all / LAP_TICKS + growth * BlockEntry::LONG_BYTES;
+        fill.builder.reserve(bytes_for_lap.min(fill.builder.bytes_left() * 3 / 4));
         if !fill.is_gathering {
             self.gathers_until = (beat + 1).next_multiple_of(GATHER_TICKS);
             self.has_more_to_enter = self.send_gathered(fill) == Outcome::NoRoom

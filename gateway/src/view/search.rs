@@ -34,21 +34,55 @@ impl View {
         if fill.is_cold {
             return Outcome::Idle;
         }
-        if !has_seen_all {
-            self.known.prefetch_presence();
-            // Where more is in sight than a view can take in or sweep at once, other players go before the rest.
-            if (self.has_more_to_enter || self.known.count() > SEARCH_STEPS)
-                && self.spiral(fill, SweepFilter::Players) == Outcome::NoRoom
-                || self.spiral(fill, SweepFilter::All) == Outcome::NoRoom
-            {
-                return Outcome::NoRoom;
-            }
+        if !has_seen_all && self.search_around(fill) == Outcome::NoRoom {
+            return Outcome::NoRoom;
         }
         let mut cursor = self.rectangle_cursor;
         let cells = rectangles.iter().flat_map(|(_, cells)| cells.cells()).skip(cursor.cell);
         let outcome = self.sweep(fill, cells, (i64::MAX, SweepFilter::All), &mut cursor);
         self.rectangle_cursor = cursor;
         outcome
+    }
+
+    fn search_around(&mut self, fill: &mut ViewFill<'_>) -> Outcome {
+        self.known.prefetch_presence();
+        let strangers = fill.encoded.slot_bound() - self.known.count();
+        if strangers < self.known.count().min(SEARCH_STEPS) && !self.has_more_to_enter {
+            return self.look_at_each_stranger(fill);
+        }
+        // Where more is in sight than a view can take in or sweep at once, other players go before the rest.
+        if (self.has_more_to_enter || self.known.count() > SEARCH_STEPS)
+            && self.spiral(fill, SweepFilter::Players) == Outcome::NoRoom
+        {
+            return Outcome::NoRoom;
+        }
+        self.spiral(fill, SweepFilter::All)
+    }
+
+    /// A view that has most of the mirror finds the rest sooner than a walk through its cells would.
+    fn look_at_each_stranger(&mut self, fill: &mut ViewFill<'_>) -> Outcome {
+        let ViewFill { mirror, encoded, routine, ref visibility, .. } = *fill;
+        let quanta = visibility.rules.quanta_around(visibility.range.enter);
+        let mut found = Vec::new();
+        for slot in self.known.strangers(encoded.slot_bound()) {
+            if !routine.centre.is_within(quanta, encoded.at(slot).spot)
+                || encoded.id_at(slot) == visibility.player
+            {
+                continue;
+            }
+            let body = &mirror.at(slot).sighting;
+            if visibility.admit(body).is_some() {
+                let distance = body.pose.point.distance_squared(visibility.own.point);
+                found.push((!body.id.is_player(), distance, slot));
+            }
+        }
+        found.sort_unstable();
+        for (is_npc, _, slot) in found {
+            if !(is_npc && self.is_nearly_full()) && self.enter(fill, slot) == Outcome::NoRoom {
+                return Outcome::NoRoom;
+            }
+        }
+        Outcome::Idle
     }
 
     fn spiral(&mut self, fill: &mut ViewFill<'_>, sought: SweepFilter) -> Outcome {
@@ -90,7 +124,7 @@ impl View {
                     let is_stranger = !self.known.contains(marker.slot)
                         && marker.point.distance_squared(centre) <= limit
                         && (sought == SweepFilter::All && !self.is_nearly_full()
-                            || mirror.at(marker.slot).sighting.id.is_player());
+                            || encoded.id_at(marker.slot).is_player());
                     match if is_stranger { self.enter(fill, marker.slot) } else { Outcome::Idle } {
                         Outcome::Sent => {}
                         Outcome::Idle => steps_left -= 1,

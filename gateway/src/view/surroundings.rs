@@ -6,16 +6,31 @@ use worldmesh_base::id::SpaceId;
 use worldmesh_map::movement::Pose;
 use worldmesh_protocol::Quantum;
 
+/// A body near a player. The nearer one is the lesser.
+#[derive(Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Neighbour {
+    /// Its squared distance, in quanta.
+    pub distance: u32,
+    pub slot: Slot,
+}
+
 /// Good for one tick.
 #[derive(Default)]
 pub struct Surroundings {
     area: Option<(SpaceId, Rect)>,
     markers: Vec<Marker>,
+    room: Vec<Neighbour>,
 }
 
 impl Surroundings {
-    /// Replaces `found` with the bodies within `radius`, each behind its squared distance, in no stated order.
-    pub fn scan(&mut self, grid: &Grid, own: &Pose, radius: i32, found: &mut Vec<(i64, Slot)>) {
+    /// Replaces `found` with the bodies within `radius`, in no stated order.
+    pub fn scan(
+        &mut self,
+        grid: &Grid,
+        own: &Pose,
+        (radius, quantum): (i32, Quantum),
+        found: &mut Vec<Neighbour>,
+    ) {
         let needed = Rect::of(own.point).grown(radius);
         let serves = |(space, area): (SpaceId, Rect)| {
             space == own.space
@@ -31,15 +46,17 @@ impl Surroundings {
             grid.gather(own.space, area, &mut self.markers);
             self.area = Some((own.space, area));
         }
-        found.resize(self.markers.len(), (0, Slot::default()));
+        // Every marker is written and only some are kept, since a branch could not be foreseen.
+        self.room.resize(self.room.len().max(self.markers.len()), Neighbour::default());
+        let room = &mut self.room[..];
         let mut count = 0;
         for &Marker { point, slot } in &self.markers {
             let distance = squared(point.x.wrapping_sub(own.point.x))
                 + squared(point.y.wrapping_sub(own.point.y));
-            found[count] = (distance, slot);
+            room[count] = Neighbour { distance: (distance >> (2 * quantum.shift)) as u32, slot };
             count += usize::from(distance <= squared(radius));
         }
-        found.truncate(count);
+        room[..count].clone_into(found);
     }
 }
 

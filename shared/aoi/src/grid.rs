@@ -22,6 +22,11 @@ pub struct Slot(pub(super) u32);
 
 impl Slot {
     #[inline]
+    pub fn of_index(index: usize) -> Self {
+        Self(index as u32)
+    }
+
+    #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
     }

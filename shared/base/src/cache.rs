@@ -1,28 +1,47 @@
 //! Hints to the processor's cache.
 //!
-//! A tick visits each client once, and by the next tick nothing of it is cached. So most of a gateway's time would
-//! go to waiting for memory, one line after another. Asking a client ahead lets those waits overlap.
+//! By a client's next tick, nothing of it is cached. So most of a gateway's time would go to waiting for memory, one line
+//! after another. It therefore takes clients in batches, and asks for what a whole batch needs before it uses any. What
+//! can only be found through that is asked for in a second pass.
 
-/// Starts to load all of `value`, and does not wait for it.
-#[cfg(target_arch = "x86_64")]
+/// So many clients' waits overlap, and their state still fits a core's own cache.
+pub const BATCH: usize = 8;
+
+/// Starts to load all of `value`, and does not wait for it. A processor drops part of a request for several kilobytes, so
+/// it pays to ask for those again in the next pass.
 #[inline(always)]
-#[expect(unsafe_code, reason = "docs/performance.md has what it gains")]
 pub fn prefetch<T: ?Sized>(value: &T) {
-    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-    const LINE_BYTES: usize = 64;
-
-    let start = std::ptr::from_ref(value).cast::<i8>();
-    // SAFETY: every x86-64 processor has the instruction, which changes no memory and cannot fault.
-    let load = |offset| unsafe { _mm_prefetch::<_MM_HINT_T0>(start.wrapping_add(offset)) };
+    let start = std::ptr::from_ref(value).cast::<u8>();
     let size = size_of_val(value);
-    for offset in (0..size).step_by(LINE_BYTES) {
-        load(offset);
-    }
+    prefetch_lines(start, size);
     // A value that starts within a line may end in one more.
     if size > align_of_val(value) {
-        load(size - 1);
+        prefetch_line(start.wrapping_add(size - 1));
     }
 }
 
+/// The same for the room behind a list's items, which so many more are about to take.
+#[inline(always)]
+pub fn prefetch_behind<T>(items: &[T], more: usize) {
+    prefetch_lines(items.as_ptr_range().end.cast(), more * size_of::<T>());
+}
+
+#[inline(always)]
+fn prefetch_lines(start: *const u8, bytes: usize) {
+    const LINE_BYTES: usize = 64;
+    for offset in (0..bytes).step_by(LINE_BYTES) {
+        prefetch_line(start.wrapping_add(offset));
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+#[expect(unsafe_code, reason = "docs/performance.md has what it gains")]
+fn prefetch_line(address: *const u8) {
+    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+    // SAFETY: every x86-64 processor has the instruction, which changes no memory and cannot fault.
+    unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
+}
+
 #[cfg(not(target_arch = "x86_64"))]
-pub fn prefetch<T: ?Sized>(_: &T) {}
+fn prefetch_line(_: *const u8) {}

@@ -18,7 +18,7 @@ use worldmesh_map::movement::Pose;
 use worldmesh_map::{DoorSetting, NoPath, Path, PathRequest, Spot};
 use worldmesh_protocol::chat::{ChatRequest, Line};
 use worldmesh_protocol::fields::{FieldMap, Payload};
-use worldmesh_protocol::input::{Backlog, InputLog, TimedInput};
+use worldmesh_protocol::input::{Backlog, InputList, InputLog};
 use worldmesh_protocol::{CloseReason, Gait, Note};
 
 use crate::admission::{Census, EntryAnswer, EntryRequest};
@@ -267,7 +267,7 @@ pub struct InputWindow {
     /// No later one may apply these, since it cannot know whether an earlier one has.
     pub incarnation: Incarnation,
     pub first: u32,
-    pub inputs: Vec<TimedInput>,
+    pub inputs: InputList,
 }
 
 #[derive(Debug, Clone, PartialEq, Archive, Serialize, Deserialize)]

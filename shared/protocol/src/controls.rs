@@ -5,7 +5,7 @@ use worldmesh_base::time::Tick;
 
 use crate::WireError;
 use crate::fields::Payload;
-use crate::input::{Aim, Input, MAX_PENDING_INPUTS, SeenTick, Step, TimedInput};
+use crate::input::{Aim, Input, InputList, MAX_PENDING_INPUTS, SeenTick, Step, TimedInput};
 use crate::wire::{
     get_part, get_point, get_tick, get_uint, put_part, put_point, put_tick, put_uint,
 };
@@ -58,7 +58,7 @@ pub struct Controls {
     pub receipts: Receipts,
     /// The number of the first of `inputs`, if there are any.
     pub first: u32,
-    pub inputs: Vec<TimedInput>,
+    pub inputs: InputList,
     pub ping: Option<Ping>,
 }
 
@@ -131,8 +131,8 @@ fn put_input(out: &mut Vec<u8>, TimedInput { input, seen }: &TimedInput) {
     }
 }
 
-fn get_inputs(bytes: &mut &[u8]) -> Result<Vec<TimedInput>, WireError> {
-    let mut inputs = Vec::new();
+fn get_inputs(bytes: &mut &[u8]) -> Result<InputList, WireError> {
+    let mut inputs = InputList::new();
     while let Some((tag, mut part)) = get_part(bytes)? {
         if inputs.len() == MAX_PENDING_INPUTS {
             return Err(WireError::Invalid("number of inputs"));

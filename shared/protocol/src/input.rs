@@ -3,6 +3,7 @@
 use std::f32::consts::TAU;
 
 use glam::Vec2;
+use smallvec::SmallVec;
 use worldmesh_base::geometry::Point;
 use worldmesh_base::id::{digest, scramble};
 use worldmesh_base::time::Tick;
@@ -67,6 +68,9 @@ pub struct Backlog {
     /// Those of them that it neither needs against jitter nor may catch up on. The client skips so many.
     pub surplus: u8,
 }
+
+/// Inputs in their order. As many as are usually under way take no allocation.
+pub type InputList = SmallVec<[TimedInput; 3]>;
 
 /// Where a player is looking.
 #[derive(

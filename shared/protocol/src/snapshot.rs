@@ -134,21 +134,19 @@ impl SnapshotWriter {
         }
     }
 
-    /// Returns the datagram, and starts another with the same header.
-    pub fn finish(&mut self, number: u32) -> Vec<u8> {
-        let mut out = Vec::with_capacity(self.header_bytes() + self.content_bytes());
-        put_part(&mut out, SNAPSHOT, |out| {
+    /// Adds the datagram to `out`, and starts another with the same header.
+    pub fn finish(&mut self, number: u32, out: &mut Vec<u8>) {
+        put_part(out, SNAPSHOT, |out| {
             put_uint(out, number.into());
             put_tick(out, self.tick);
         });
         out.put_slice(&self.own);
         if !self.updates.is_empty() {
             out.push(UPDATES);
-            put_bytes(&mut out, &self.updates);
+            put_bytes(out, &self.updates);
             self.updates.clear();
         }
         out.append(&mut self.blocks);
-        out
     }
 }
 

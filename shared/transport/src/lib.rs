@@ -2,6 +2,7 @@
 //!
 //! It knows nothing of the cluster, and makes no certificate.
 
+mod packet_keys;
 mod patience;
 mod pins;
 mod probe;

@@ -74,9 +74,17 @@ impl Link {
         self.connection.datagrams().send_buffer_space() < self.room_for_datagrams
     }
 
-    pub fn write(&mut self, bytes: Bytes) -> usize {
+    pub fn write(&mut self, bytes: Bytes) {
         self.stream.unwritten.push_back(bytes);
+    }
+
+    pub fn unwritten(&self) -> usize {
         self.stream.unwritten.len()
+    }
+
+    /// Brings them into the cache. Quinn does not show where they are, but looks at one to tell how much a packet holds.
+    pub fn load_keys(&mut self) {
+        std::hint::black_box(self.connection.datagrams().max_size());
     }
 
     pub fn close(&mut self, now: Instant, code: u32, detail: &str) {

@@ -1,11 +1,14 @@
 //! Many QUIC connections on one UDP socket: the protocol's own, and browsers' WebTransport. It answers STUN too.
 
 mod link;
+mod packet_buffers;
+mod queue;
 mod socket;
 mod stream;
 mod stun;
 #[cfg(test)]
 mod tests;
+mod visit;
 mod webtransport;
 
 use std::io;
@@ -21,48 +24,32 @@ use quinn_proto::{
     Transmit,
 };
 use rayon::prelude::*;
-use worldmesh_base::cache::prefetch;
 use worldmesh_base::id::digest;
 
 use crate::client_links::{MAX_READ_INTERVAL, Wait};
 use crate::{ClientLinks, LinkEvent, LinkId, Origins, READ_INTERVAL};
 use link::Link;
-use socket::{Batch, Inbox, Socket};
+use packet_buffers::PacketBuffers;
+use queue::Queue;
+use socket::{Inbox, Socket};
 use stun::{StunServer, is_stun};
+use visit::{ConnectionSlot, Outcome, Outgoing, Visit};
 
 /// Reads are frequent for this long after a link has had to pace its datagrams.
 const HURRY: Duration = Duration::from_secs(1);
 /// So that a flood cannot keep the thread from its tick. The rest wait in the socket.
 const MAX_PACKETS_IN_A_READ: usize = 8192;
-/// Further packets for that link are dropped before they are decrypted.
-const MAX_PACKETS_IN_A_TURN: usize = 256;
 /// Less work than this would not pay for waking another thread.
-pub const LINKS_FOR_A_THREAD: usize = 750;
-
-/// Small, since every turn looks at them all.
-#[derive(Default)]
-struct ConnectionSlot {
-    /// When the link next has something to send, or a timer.
-    due: Option<Instant>,
-    arrived: Vec<ConnectionEvent>,
-    /// Datagrams wait here, so that the link is visited once.
-    leaving: Vec<Bytes>,
-    link: Option<Box<Link>>,
-}
-
-/// What came of some links' turns.
-#[derive(Default)]
-struct Outcome {
-    heard: Vec<(LinkId, LinkEvent)>,
-    for_endpoint: Vec<(LinkId, EndpointEvent)>,
-    is_pacing: bool,
-}
+pub const LINKS_FOR_A_THREAD: usize = 1500;
 
 pub struct Port {
     socket: Arc<Socket>,
     endpoint: Endpoint,
     slots: Vec<ConnectionSlot>,
+    arrived: Queue<ConnectionEvent>,
+    leaving: Queue<Outgoing>,
     inbox: Inbox,
+    buffers: PacketBuffers,
     /// The pages that may connect.
     origins: Origins,
     /// Present while it takes clients.
@@ -82,7 +69,10 @@ impl Port {
             socket: Socket::bind(address)?.into(),
             endpoint,
             slots: Vec::new(),
+            arrived: Queue::default(),
+            leaving: Queue::default(),
             inbox: Inbox::default(),
+            buffers: PacketBuffers::default(),
             origins: Origins::new(&[]),
             stun: None,
             drained: Vec::new(),
@@ -124,8 +114,9 @@ impl Port {
 
     /// Sorts what has come among the links. Each newcomer must be given to `accept`, `retry` or `refuse`.
     pub fn read(&mut self, now: Instant) -> Vec<Incoming> {
-        let Self { socket, endpoint, slots, inbox, stun, last_read, .. } = self;
+        let Self { socket, endpoint, arrived, inbox, buffers, stun, last_read, .. } = self;
         *last_read = now;
+        buffers.restart();
         let mut newcomers = Vec::new();
         let mut answer = Vec::new();
         inbox.drain(socket, MAX_PACKETS_IN_A_READ, |meta, packet| {
@@ -136,10 +127,10 @@ impl Port {
                 }
                 return;
             }
-            match endpoint.handle(now, meta.addr, meta.dst_ip, None, packet.into(), &mut answer) {
+            let packet = buffers.copy(packet);
+            match endpoint.handle(now, meta.addr, meta.dst_ip, None, packet, &mut answer) {
                 Some(DatagramEvent::ConnectionEvent(ConnectionHandle(id), event)) => {
-                    let arrived = &mut slots[id].arrived;
-                    arrived.extend((arrived.len() < MAX_PACKETS_IN_A_TURN).then_some(event))
+                    arrived.push(id, event)
                 }
                 Some(DatagramEvent::NewConnection(incoming)) => newcomers.push(incoming),
                 Some(DatagramEvent::Response(transmit)) => {
@@ -206,10 +197,20 @@ impl Port {
         id
     }
 
-    fn mark_ready(&mut self, id: LinkId) -> Option<&mut ConnectionSlot> {
-        let slot = self.slots.get_mut(id).filter(|slot| slot.link.is_some())?;
-        slot.due = Some(self.last_read);
-        Some(slot)
+    /// The links that have something to read or to send, or whose time has come.
+    fn visit_links(&mut self, now: Instant) -> Vec<Outcome> {
+        let mut arrived = self.arrived.by_link();
+        let mut leaving = self.leaving.by_link();
+        let mut visits = Vec::with_capacity(self.slots.len());
+        for (id, slot) in self.slots.iter_mut().enumerate() {
+            visits.extend(Visit::if_needed((id, now), slot, arrived(id), leaving(id)));
+        }
+        let run = |visits: &mut [Visit<'_>]| visit::all(visits, now, &self.origins, &self.socket);
+        match visits.len() {
+            0 => Vec::new(),
+            1..=LINKS_FOR_A_THREAD => vec![run(&mut visits)],
+            _ => visits.par_chunks_mut(LINKS_FOR_A_THREAD / 8).map(run).collect(),
+        }
     }
 }
 
@@ -230,17 +231,19 @@ impl ClientLinks for Port {
     }
 
     fn send_datagram(&mut self, id: LinkId, bytes: Bytes) {
-        if let Some(slot) = self.mark_ready(id) {
-            slot.leaving.push(bytes);
-        }
+        self.leaving.push(id, Outgoing::Datagram(bytes));
     }
 
     fn write(&mut self, id: LinkId, bytes: Bytes) -> usize {
-        self.mark_ready(id).and_then(|slot| slot.link.as_mut()).map_or(0, |link| link.write(bytes))
+        let Some(slot) = self.slots.get_mut(id) else { return 0 };
+        self.leaving.push(id, Outgoing::Stream(bytes));
+        slot.unwritten += 1;
+        slot.unwritten
     }
 
     fn close(&mut self, id: LinkId, code: u32, reason: &str) {
-        if let Some(ConnectionSlot { link: Some(link), .. }) = self.mark_ready(id) {
+        if let Some(ConnectionSlot { link: Some(link), due, .. }) = self.slots.get_mut(id) {
+            *due = Some(self.last_read);
             link.close(Instant::now(), code, reason);
         }
     }
@@ -250,32 +253,9 @@ impl ClientLinks for Port {
             self.slots[id] = ConnectionSlot::default();
             self.endpoint.handle_event(ConnectionHandle(id), event);
         }
-        let is_awake = |slot: &ConnectionSlot| {
-            !slot.arrived.is_empty() || slot.due.is_some_and(|due| due <= now)
-        };
-        let mut awake =
-            Vec::from_iter(self.slots.iter_mut().enumerate().filter(|(_, slot)| is_awake(slot)));
-        let run = |slots: &mut [(LinkId, &mut ConnectionSlot)]| {
-            let mut outcome = Outcome::default();
-            let mut batch = Batch::new(&self.socket);
-            for place in 0..slots.len() {
-                if let Some((_, later)) = slots.get(place + 2) {
-                    later.prefetch_link();
-                }
-                if let Some((_, next)) = slots.get(place + 1) {
-                    next.prefetch_rest();
-                }
-                let (id, slot) = &mut slots[place];
-                slot.turn((*id, now), &self.origins, &mut batch, &mut outcome);
-            }
-            batch.send();
-            outcome
-        };
-        let outcomes = match awake.len() {
-            0 => Vec::new(),
-            1..=LINKS_FOR_A_THREAD => vec![run(&mut awake)],
-            _ => awake.par_chunks_mut(LINKS_FOR_A_THREAD / 4).map(run).collect(),
-        };
+        let outcomes = self.visit_links(now);
+        self.arrived.clear();
+        self.leaving.clear();
         let mut all_heard = Vec::new();
         for Outcome { mut heard, for_endpoint, is_pacing } in outcomes {
             all_heard.append(&mut heard);
@@ -285,55 +265,12 @@ impl ClientLinks for Port {
             for (id, event) in for_endpoint {
                 if event.is_drained() {
                     self.drained.push((id, event));
-                } else {
-                    let answer = self.endpoint.handle_event(ConnectionHandle(id), event);
-                    self.slots[id].arrived.extend(answer);
+                } else if let Some(answer) = self.endpoint.handle_event(ConnectionHandle(id), event)
+                {
+                    self.arrived.push(id, answer);
                 }
             }
         }
         all_heard
-    }
-}
-
-impl ConnectionSlot {
-    fn prefetch_link(&self) {
-        if let Some(link) = self.link.as_deref() {
-            prefetch(link);
-        }
-        prefetch(&self.arrived[..]);
-        prefetch(&self.leaving[..]);
-    }
-
-    /// What can only be found through those.
-    fn prefetch_rest(&self) {
-        if let Some(link) = &self.link {
-            prefetch(link.connection.congestion_state());
-        }
-        for bytes in &self.leaving {
-            prefetch(&bytes[..]);
-        }
-    }
-
-    fn turn(
-        &mut self,
-        (id, now): (LinkId, Instant),
-        origins: &Origins,
-        batch: &mut Batch<'_>,
-        outcome: &mut Outcome,
-    ) {
-        let Some(link) = &mut self.link else { return self.arrived.clear() };
-        for event in self.arrived.drain(..) {
-            link.connection.handle_event(event);
-        }
-        for bytes in self.leaving.drain(..) {
-            link.send_datagram(bytes);
-        }
-        self.due =
-            link.turn(now, self.due, origins, batch, |heard| outcome.heard.push((id, heard)));
-        outcome.is_pacing |=
-            self.due.is_some_and(|due| due < now + 2 * READ_INTERVAL) && link.has_unsent();
-        while let Some(event) = link.connection.poll_endpoint_events() {
-            outcome.for_endpoint.push((id, event));
-        }
     }
 }

@@ -13,8 +13,9 @@ use worldmesh_transport::udp_socket;
 use crate::READ_INTERVAL;
 
 const PACKETS_AT_ONCE: usize = 32;
-/// The system may join packets from one sender up to this.
-const MAX_READ_BYTES: usize = 64 << 10;
+/// The system may join packets from one sender up to 64 kB. With a little more, the buffers do not compete for the same
+/// few places in the cache.
+const MAX_READ_BYTES: usize = (64 << 10) + 128;
 
 /// What the system charges a buffer for a small packet, with as much again to spare.
 const PACKET_CHARGE_BYTES: usize = 2048;

@@ -4,6 +4,7 @@ use std::net::{Ipv4Addr, UdpSocket};
 
 use worldmesh_transport::{SERVER_NAME, client_config};
 
+use super::visit::MAX_PACKETS_IN_A_TURN;
 use super::*;
 use crate::{Keys, create_keys};
 
@@ -73,7 +74,7 @@ fn links_that_take_their_turns_on_several_threads_are_each_heard_once_and_in_ord
 }
 
 #[test]
-fn a_flood_for_one_link_does_not_pile_up() {
+fn a_link_takes_in_only_part_of_a_flood_and_the_rest_does_not_pile_up() {
     let mut caller = Caller::new().unwrap();
     let mut hello = [0; 1500];
     let link = caller.dial();
@@ -86,7 +87,10 @@ fn a_flood_for_one_link_does_not_pile_up() {
         caller.silence.send_to(&packet, caller.port.address()).unwrap();
         caller.port.read(caller.start);
     }
-    assert_eq!(caller.port.slots[link].arrived.len(), MAX_PACKETS_IN_A_TURN);
+    caller.closed_at(0);
+    caller.closed_at(1);
+    let taken = caller.port.slots[link].link.as_ref().unwrap().connection.stats().udp_rx.datagrams;
+    assert_eq!(taken, MAX_PACKETS_IN_A_TURN as u64);
 }
 
 #[test]

@@ -58,7 +58,9 @@ pub fn datagram() -> Vec<u8> {
         }
         writer.add_block(&block);
     }
-    writer.finish(number)
+    let mut datagram = Vec::new();
+    writer.finish(number, &mut datagram);
+    datagram
 }
 
 pub fn changes() -> Changes {

@@ -111,12 +111,18 @@ impl<T: Serialize + DeserializeOwned> Value for T {
 
 /// One step of [`Fields::copy_changes`].
 #[inline]
-pub fn copy_change<T: Clone + PartialEq>(from: &T, to: &mut T, index: usize) -> u64 {
-    let has_changed = from != to;
+pub fn copy_change<T: Clone + PartialEq + 'static>(from: &T, to: &mut T, index: usize) -> u64 {
+    let has_changed = !(is_empty_text(from) && is_empty_text(to)) && from != to;
     if has_changed {
         to.clone_from(from);
     }
     u64::from(has_changed) << index
+}
+
+/// An empty text points at no memory. With AVX-512, glibc takes longer to compare two of those than a node does to move a body.
+#[inline]
+fn is_empty_text(value: &dyn std::any::Any) -> bool {
+    value.downcast_ref().is_some_and(String::is_empty)
 }
 
 /// [`Fields`] of any type.

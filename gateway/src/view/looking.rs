@@ -1,0 +1,171 @@
+//! Works out who is nearest to a player, before the view is filled. A whole batch of views does so first, so that what
+//! is known of those bodies can be loaded for them all at once.
+
+use worldmesh_protocol::{Alias, BlockEntry, Update};
+
+use super::lap::Routine;
+use super::nearest::NearBody;
+use super::surroundings::{Neighbour, Surroundings};
+use super::{LAP_TICKS, View, ViewSources};
+use crate::believed_positions::{SURVEY_TICKS, Suspect};
+use crate::visibility::VisibilityFilter;
+
+pub const FEW_BODIES: usize = 96;
+const NEAR_BODIES: usize = 40;
+/// In a crowd so large that a lap would be slow, it needs the room more. The nearest then change little in a tick.
+const NEAR_BODIES_OF_A_THRONG: usize = 33;
+
+/// Who is nearest to one player in this tick.
+#[derive(Default)]
+pub struct Nearest {
+    /// The radius that holds them, unless they are all that there are.
+    pub crowd_radius: Option<i32>,
+    pub all: Vec<Neighbour>,
+    /// Those of them that cannot be sent from last tick's copies.
+    pub newcomers: Vec<Neighbour>,
+    /// The copies that are of no more use.
+    pub former: Vec<NearBody>,
+    /// The client believes these to be as near.
+    pub suspects: Vec<Suspect>,
+}
+
+/// What one job's views use in turn.
+#[derive(Default)]
+pub struct LookScratch {
+    surroundings: Surroundings,
+    /// By slot.
+    is_newcomer: Vec<bool>,
+    /// By alias.
+    is_near: Vec<bool>,
+}
+
+impl View {
+    pub(super) fn look_around(
+        &mut self,
+        sources: &ViewSources<'_>,
+        (visibility, routine): (&VisibilityFilter<'_>, Routine),
+        scratch: &mut LookScratch,
+        nearest: &mut Nearest,
+    ) {
+        nearest.newcomers.clear();
+        nearest.former.clear();
+        nearest.suspects.clear();
+        nearest.crowd_radius =
+            self.find_nearest(sources, visibility, &mut scratch.surroundings, &mut nearest.all);
+        let Some(radius) = nearest.crowd_radius else { return };
+        self.find_newcomers(sources, routine, &mut scratch.is_newcomer, nearest);
+        if self.known.count() * Update::USUAL_BYTES <= visibility.rules.bytes_per_tick {
+            return;
+        }
+        if sources.beat(visibility.player).is_multiple_of(SURVEY_TICKS) {
+            let [x, y] = visibility.own.velocity.map(i64::from);
+            let walk = (x * x + y * y).isqrt() as i32 * (SURVEY_TICKS as i32 - 1);
+            self.believed.survey(routine.centre, visibility.rules.quanta_around(radius + walk));
+        }
+        let quanta = visibility.rules.quanta_around(radius);
+        self.believed.find_suspects(routine.centre, quanta, &mut nearest.suspects);
+        self.clear_those_who_stay(&mut nearest.suspects, &mut scratch.is_near);
+    }
+
+    /// Returns the radius that holds them, unless they are all that there are. It starts from the radius that
+    /// held enough bodies last tick, so that it scans few in a crowd.
+    fn find_nearest(
+        &mut self,
+        sources: &ViewSources<'_>,
+        visibility: &VisibilityFilter<'_>,
+        surroundings: &mut Surroundings,
+        found: &mut Vec<Neighbour>,
+    ) -> Option<i32> {
+        let widest = visibility.range.enter;
+        let budget = visibility.rules.bytes_per_tick;
+        let quantum = visibility.rules.quantum;
+        let lap_entries =
+            budget.saturating_sub(NEAR_BODIES * Update::USUAL_BYTES) / BlockEntry::LONG_BYTES;
+        let is_throng = self.known.count() > LAP_TICKS * lap_entries.max(NEAR_BODIES);
+        let count = if is_throng { NEAR_BODIES_OF_A_THRONG } else { NEAR_BODIES };
+        let mut radius = self.near_radius.max(1 + widest / 64).min(widest);
+        loop {
+            surroundings.scan(sources.mirror.grid(), &visibility.own, (radius, quantum), found);
+            if found.len() > count || radius == widest {
+                break;
+            }
+            radius = (radius + radius / 2 + 1).min(widest);
+        }
+        let few = (budget / Update::USUAL_BYTES / 2).clamp(NEAR_BODIES, FEW_BODIES);
+        if radius == widest && found.len() <= few {
+            self.near_radius = widest;
+            return None;
+        }
+        let (_, &mut beyond, _) = found.select_nth_unstable_by_key(count, |it| it.distance);
+        found.truncate(count);
+        let radius = (beyond.distance.isqrt() as i32) << quantum.shift;
+        self.near_radius = if radius > widest / 4 * 3 { widest } else { radius + radius / 6 };
+        Some(radius)
+    }
+
+    /// Keeps the copies of those who are still among the nearest, and have only moved.
+    fn find_newcomers(
+        &mut self,
+        ViewSources { encoded, .. }: &ViewSources<'_>,
+        routine: Routine,
+        is_newcomer: &mut Vec<bool>,
+        Nearest { all, newcomers, former, .. }: &mut Nearest,
+    ) {
+        is_newcomer.resize(encoded.slot_bound(), false);
+        let is_newcomer = &mut is_newcomer[..];
+        for neighbour in all.iter() {
+            is_newcomer[neighbour.slot.index()] = true;
+        }
+        self.near.retain(|near| {
+            let body = encoded.at(near.known.slot);
+            let is_newcomer = &mut is_newcomer[near.known.slot.index()];
+            let stays =
+                *is_newcomer && routine.covers(&near.known, body) && routine.has_entry(body);
+            if stays {
+                *is_newcomer = false;
+            } else {
+                former.push(*near);
+            }
+            stays
+        });
+        newcomers.extend(all.iter().filter(|it| std::mem::take(&mut is_newcomer[it.slot.index()])));
+    }
+
+    /// They are about to be sent anyway.
+    fn clear_those_who_stay(&self, suspects: &mut Vec<Suspect>, is_near: &mut Vec<bool>) {
+        is_near.resize(Alias::COUNT, false);
+        let is_near = &mut is_near[..];
+        for near in &self.near {
+            is_near[usize::from(near.alias.0)] = true;
+        }
+        suspects.retain(|it| !is_near[usize::from(it.alias.0)]);
+        for near in &self.near {
+            is_near[usize::from(near.alias.0)] = false;
+        }
+    }
+
+    pub(super) fn prefetch_nearest(&self, Nearest { newcomers, former, suspects, .. }: &Nearest) {
+        for newcomer in newcomers {
+            self.known.prefetch_slot(newcomer.slot);
+        }
+        for near in former {
+            self.prefetch_alias(near.alias);
+        }
+        for suspect in suspects {
+            self.prefetch_alias(suspect.alias);
+        }
+    }
+
+    /// What can only be found through that.
+    pub(super) fn prefetch_newcomers(&self, Nearest { newcomers, .. }: &Nearest) {
+        for alias in newcomers.iter().filter_map(|it| self.known.alias_of(it.slot)) {
+            self.prefetch_alias(alias);
+        }
+    }
+
+    #[inline(always)]
+    fn prefetch_alias(&self, alias: Alias) {
+        self.known.prefetch_alias(alias);
+        self.believed.by_alias.prefetch_place(alias.0.into());
+    }
+}
