@@ -9,7 +9,7 @@ use worldmesh_protocol::Alias;
 use crate::spots::{Spot, Spots};
 
 /// All beliefs are gone through once in so many ticks. Between, only those that could have come near.
-pub const SURVEY_TICKS: u64 = 6;
+pub const SURVEY_TICKS: u64 = 8;
 
 /// A body that was believed near when it was last looked at.
 #[derive(Clone, Copy)]
@@ -38,6 +38,18 @@ impl BelievedPositions {
         self.close_aliases.clear();
         self.by_alias.find_within(centre, radius, |alias| self.close_aliases.push(alias as u16));
         self.close_spots.pick(&self.by_alias, &self.close_aliases);
+    }
+
+    /// For a body that has just ceased to be sent at every tick.
+    pub fn add_close(&mut self, alias: Alias, spot: Spot) {
+        self.close_spots.make_room(self.close_aliases.len());
+        self.close_spots.set(self.close_aliases.len(), spot);
+        self.close_aliases.push(alias.0);
+    }
+
+    /// For one that is sent at every tick. It is not found again before the next survey.
+    pub fn clear_suspect(&mut self, suspect: Suspect, centre: Spot) {
+        self.close_spots.set(suspect.place.into(), centre.opposite());
     }
 
     /// Adds those that were believed within `radius` to `found`.

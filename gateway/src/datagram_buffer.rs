@@ -27,7 +27,11 @@ impl DatagramBuffer {
 
     pub fn copy(&mut self, datagram: &[u8]) -> Bytes {
         self.taken += datagram.len();
-        self.room.extend_from_slice(datagram);
-        self.room.split().freeze()
+        self.room.reserve(datagram.len());
+        // Splitting waits for earlier writes to reach memory, so it comes first.
+        let rest = self.room.split_off(datagram.len());
+        let mut bytes = std::mem::replace(&mut self.room, rest);
+        bytes.extend_from_slice(datagram);
+        bytes.freeze()
     }
 }

@@ -85,6 +85,11 @@ impl EncodedBodies {
         self.ids[slot.index()]
     }
 
+    #[inline(always)]
+    pub fn prefetch_id(&self, slot: Slot) {
+        prefetch(&self.ids[slot.index()]);
+    }
+
     pub fn by_slot(&self) -> &[EncodedBody] {
         &self.by_slot
     }

@@ -8,6 +8,7 @@ use worldmesh_aoi::Slot;
 use worldmesh_base::cache::prefetch;
 use worldmesh_protocol::{Alias, BlockEntry};
 
+use crate::bits::ones;
 use crate::encoded::EncodedBody;
 use crate::visibility::ViewReason;
 
@@ -154,11 +155,8 @@ impl KnownBodies {
 
     /// The slots below `bound` that have no alias.
     pub fn strangers(&self, bound: usize) -> impl Iterator<Item = Slot> {
-        let indices = (0..bound.div_ceil(PAGE_SLOTS)).flat_map(|run| {
-            let absent = Some(!self.present_in(run)).filter(|&bits| bits != 0);
-            std::iter::successors(absent, |bits| Some(bits & (bits - 1)).filter(|&bits| bits != 0))
-                .map(move |bits| run * PAGE_SLOTS + bits.trailing_zeros() as usize)
-        });
+        let indices = (0..bound.div_ceil(PAGE_SLOTS))
+            .flat_map(|run| ones(!self.present_in(run)).map(move |bit| run * PAGE_SLOTS + bit));
         indices.take_while(move |&index| index < bound).map(Slot::of_index)
     }
 

@@ -4,6 +4,7 @@
 //! It knows no rule of any game, and holds no state that anything else depends on.
 
 mod believed_positions;
+mod bits;
 mod budget;
 mod builder;
 mod channels;

@@ -8,9 +8,10 @@ use worldmesh_base::cache::prefetch;
 use worldmesh_base::geometry::Point;
 use worldmesh_protocol::{BlockWriter, Quantum};
 
+use crate::bits::ones;
+
 const LANES: usize = BlockWriter::GROUP;
-/// A search has so many runs loaded ahead of itself.
-const LEAD: usize = 80;
+const RUNS_IN_A_PAGE: usize = 4096 / size_of::<Run>();
 
 /// The low 16 bits of each of a point's coordinates in quanta, which span far more than a view.
 #[derive(Debug, Default, Clone, Copy)]
@@ -28,6 +29,11 @@ impl Spot {
         let [from, to] = [self, other].map(|spot| cast::<_, i16x8>([spot.0, 0, 0, 0]));
         let offset = to - from;
         offset.dot(offset).to_array()[0].cast_unsigned() < u32::from(radius).pow(2)
+    }
+
+    /// A spot that is far from this one.
+    pub fn opposite(self) -> Self {
+        Self(self.0 ^ cast::<_, u32>([1i16 << 14, 0]))
     }
 
     /// The longer of the ways to `other` along each axis.
@@ -102,11 +108,10 @@ impl Spots {
 
     /// What a search would otherwise wait for: its first runs, and the way to each page of the rest.
     pub fn prefetch_search(&self) {
-        const RUNS_IN_A_PAGE: usize = 4096 / size_of::<Run>();
         for run in self.0.iter().step_by(RUNS_IN_A_PAGE) {
             prefetch(run);
         }
-        self.prefetch(0..LEAD * LANES);
+        self.prefetch(0..RUNS_IN_A_PAGE * LANES);
     }
 
     /// Gives out each place whose spot is less than `radius` quanta away. Up to 15 beyond the last may be among them.
@@ -114,15 +119,23 @@ impl Spots {
     pub fn find_within(&self, centre: Spot, radius: u16, mut take: impl FnMut(usize)) {
         let centres: i16x32 = cast([centre.0; LANES]);
         let limits = i32x16::splat(i32::from(radius).pow(2));
-        for (number, run) in self.0.iter().enumerate() {
-            if let Some(later) = self.0.get(number + LEAD) {
-                prefetch(later);
+        // Which runs have any is noted first, since a branch for each could not be foreseen.
+        for (page_number, page) in self.0.chunks(RUNS_IN_A_PAGE).enumerate() {
+            let next_page = self.0.get((page_number + 1) * RUNS_IN_A_PAGE..).unwrap_or_default();
+            let mut lanes = [0; RUNS_IN_A_PAGE];
+            let mut runs = 0;
+            for (number, (run, lanes)) in page.iter().zip(&mut lanes).enumerate() {
+                if let Some(later) = next_page.get(number) {
+                    prefetch(later);
+                }
+                let offsets = cast::<_, i16x32>(run.0) - centres;
+                *lanes = offsets.dot(offsets).simd_lt(limits).to_bitmask();
+                runs |= u64::from(*lanes != 0) << number;
             }
-            let offsets = cast::<_, i16x32>(run.0) - centres;
-            let mut lanes = offsets.dot(offsets).simd_lt(limits).to_bitmask();
-            while lanes != 0 {
-                take(number * LANES + lanes.trailing_zeros() as usize);
-                lanes &= lanes - 1;
+            for number in ones(runs) {
+                for lane in ones(lanes[number].into()) {
+                    take((page_number * RUNS_IN_A_PAGE + number) * LANES + lane);
+                }
             }
         }
     }

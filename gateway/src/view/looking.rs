@@ -8,6 +8,8 @@ use super::nearest::NearBody;
 use super::surroundings::{Neighbour, Surroundings};
 use super::{LAP_TICKS, View, ViewSources};
 use crate::believed_positions::{SURVEY_TICKS, Suspect};
+use crate::encoded::EncodedBodies;
+use crate::spots::Spot;
 use crate::visibility::VisibilityFilter;
 
 pub const FEW_BODIES: usize = 96;
@@ -62,9 +64,13 @@ impl View {
             let walk = (x * x + y * y).isqrt() as i32 * (SURVEY_TICKS as i32 - 1);
             self.believed.survey(routine.centre, visibility.rules.quanta_around(radius + walk));
         }
+        let is_moving = |near: &&NearBody| routine.has_entry(sources.encoded.at(near.known.slot));
+        for near in nearest.former.iter().filter(is_moving) {
+            self.believed.add_close(near.alias, near.believed);
+        }
         let quanta = visibility.rules.quanta_around(radius);
         self.believed.find_suspects(routine.centre, quanta, &mut nearest.suspects);
-        self.clear_those_who_stay(&mut nearest.suspects, &mut scratch.is_near);
+        self.clear_those_who_stay(routine.centre, &mut nearest.suspects, &mut scratch.is_near);
     }
 
     /// Returns the radius that holds them, unless they are all that there are. It starts from the radius that
@@ -132,13 +138,20 @@ impl View {
     }
 
     /// They are about to be sent anyway.
-    fn clear_those_who_stay(&self, suspects: &mut Vec<Suspect>, is_near: &mut Vec<bool>) {
+    fn clear_those_who_stay(
+        &mut self,
+        centre: Spot,
+        suspects: &mut Vec<Suspect>,
+        is_near: &mut Vec<bool>,
+    ) {
         is_near.resize(Alias::COUNT, false);
         let is_near = &mut is_near[..];
         for near in &self.near {
             is_near[usize::from(near.alias.0)] = true;
         }
-        suspects.retain(|it| !is_near[usize::from(it.alias.0)]);
+        for suspect in suspects.extract_if(.., |it| is_near[usize::from(it.alias.0)]) {
+            self.believed.clear_suspect(suspect, centre);
+        }
         for near in &self.near {
             is_near[usize::from(near.alias.0)] = false;
         }
@@ -157,9 +170,12 @@ impl View {
     }
 
     /// What can only be found through that.
-    pub(super) fn prefetch_newcomers(&self, Nearest { newcomers, .. }: &Nearest) {
-        for alias in newcomers.iter().filter_map(|it| self.known.alias_of(it.slot)) {
-            self.prefetch_alias(alias);
+    pub(super) fn prefetch_newcomers(&self, nearest: &Nearest, encoded: &EncodedBodies) {
+        for &Neighbour { slot, .. } in &nearest.newcomers {
+            match self.known.alias_of(slot) {
+                Some(alias) => self.prefetch_alias(alias),
+                None => encoded.prefetch_id(slot),
+            }
         }
     }
 

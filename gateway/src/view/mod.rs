@@ -168,10 +168,10 @@ impl ViewSources<'_> {
             }
             for ((_, player), nearest) in batch.iter().zip(&nearest) {
                 player.view.prefetch_nearest(nearest);
-                player.view.prefetch_lap(self.visibility_rules, 1);
+                player.view.prefetch_lap(self.visibility_rules);
             }
             for ((_, player), nearest) in batch.iter().zip(&nearest) {
-                player.view.prefetch_newcomers(nearest);
+                player.view.prefetch_newcomers(nearest, self.encoded);
             }
             for ((client, player), nearest) in batch.iter_mut().zip(&mut nearest) {
                 let is_cold = player.is_cold(subscriptions);
@@ -212,7 +212,8 @@ impl ViewSources<'_> {
         let news = &mut player.news;
         let visibility =
             visibility_rules.filter_for(player.entity, own, view.radius, &player.rectangles);
-        view.prefetch_lap(visibility_rules, LAP_STEPS);
+        prefetch(news);
+        view.prefetch_lap(visibility_rules);
         view.datagrams.prefetch();
         view.sent_log.write_off_overdue(*tick, &mut view.known);
         builder.snapshot.begin(*tick, Some(&own_state(own)), player.has_input_log);
@@ -298,7 +299,7 @@ fn own_state(body: &OwnBody) -> OwnState {
 impl View {
     fn prefetch_tick(&mut self, beat: u64) {
         self.known.prefetch_page_numbers();
-        if self.near.is_empty() {
+        if self.near.is_empty() || beat >= self.gathers_until {
             self.known.prefetch_presence();
         }
         prefetch(&self.near[..]);
@@ -310,8 +311,8 @@ impl View {
         self.datagrams.begin_tick();
     }
 
-    fn prefetch_lap(&self, visibility_rules: &VisibilityRules, max_steps: usize) {
-        let steps = (visibility_rules.bytes_per_tick / BlockEntry::LONG_BYTES).min(max_steps);
+    fn prefetch_lap(&self, visibility_rules: &VisibilityRules) {
+        let steps = (visibility_rules.bytes_per_tick / BlockEntry::LONG_BYTES).min(LAP_STEPS);
         let aliases = self.lap_cursor..self.lap_cursor + steps;
         self.known.prefetch_run(aliases.clone());
         self.believed.by_alias.prefetch(aliases);

@@ -27,8 +27,9 @@ pub enum Coverage {
 pub struct NearBody {
     pub alias: Alias,
     pub known: KnownBody,
-    /// Where the client believes it to be, if that has yet to be noted with the others.
-    unnoted: Option<Spot>,
+    /// Where the client believes it to be, and whether that has yet to be noted with the others.
+    pub believed: Spot,
+    is_unnoted: bool,
 }
 
 impl NearBody {
@@ -82,7 +83,8 @@ impl View {
         for near in &mut self.near {
             let body = fill.encoded.at(near.known.slot);
             if fill.builder.add_entry(near.alias, body.entry, fill.routine.age) {
-                near.unnoted = Some(body.spot);
+                near.believed = body.spot;
+                near.is_unnoted = true;
             }
         }
     }
@@ -107,10 +109,10 @@ impl View {
     }
 
     /// Brings the original up to date with what was sent from the copy, whose steps no one has measured.
-    fn note_belief(&mut self, NearBody { alias, unnoted, .. }: NearBody) {
-        if let (Some(spot), Some(known)) = (unnoted, self.known.get_mut(alias)) {
+    fn note_belief(&mut self, NearBody { alias, believed, is_unnoted, .. }: NearBody) {
+        if is_unnoted && let Some(known) = self.known.get_mut(alias) {
             known.short_steps = 0;
-            self.believed.by_alias.set(alias.0.into(), spot);
+            self.believed.by_alias.set(alias.0.into(), believed);
         }
     }
 
@@ -125,7 +127,8 @@ impl View {
             if let Some(alias) = self.known.alias_of(slot)
                 && let Some(known) = self.known.get_mut(alias)
             {
-                self.near.push(NearBody { alias, known: *known, unnoted: None });
+                let believed = self.believed.by_alias.get(alias.0.into());
+                self.near.push(NearBody { alias, known: *known, believed, is_unnoted: false });
             }
             if outcome == Outcome::NoRoom {
                 return false;

@@ -45,7 +45,6 @@ impl View {
     }
 
     fn search_around(&mut self, fill: &mut ViewFill<'_>) -> Outcome {
-        self.known.prefetch_presence();
         let strangers = fill.encoded.slot_bound() - self.known.count();
         if strangers < self.known.count().min(SEARCH_STEPS) && !self.has_more_to_enter {
             return self.look_at_each_stranger(fill);
