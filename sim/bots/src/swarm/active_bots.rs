@@ -67,20 +67,17 @@ impl ActiveBots {
         self.settle(now, index, director);
     }
 
+    pub fn next_tick(&self) -> Time {
+        self.next_ticks.iter().copied().min().unwrap_or(Time::NEVER)
+    }
+
     pub fn turn(&mut self, clock: Clock, director: &mut Director) {
-        self.hear(clock, director, true);
-        let now = clock.now();
-        let period = self.rate.period();
-        let due =
-            self.next_ticks.iter_mut().zip(self.actors.keys()).filter(|(next, _)| **next <= now);
-        let due = Vec::from_iter(due.map(|(next, &index)| {
-            *next = *next + period * (1 + (now - *next).div_duration_f32(period) as u32);
-            index
-        }));
-        for index in due {
-            self.actors[&index].tick(now, &mut self.links, director);
-            self.settle(now, index, director);
+        // A crowd's snapshots take a good part of a tick to read. A real client's step waits for no one else's.
+        for group in 0..self.links.groups() {
+            self.tick_due(clock, director);
+            self.hear(group, true, clock, director);
         }
+        let now = clock.now();
         for (index, gateway) in self.links.poll_refusals() {
             if let Some(actor) = self.actors.get_mut(&index) {
                 actor.connection.handle_refusal(now - Time(0), &gateway);
@@ -97,18 +94,40 @@ impl ActiveBots {
                 self.settle(now, index, director);
             }
         }
-        self.hear(clock, director, false);
+        self.flush(clock, director);
     }
 
-    fn hear(&mut self, clock: Clock, director: &mut Director, reads: bool) {
+    fn tick_due(&mut self, clock: Clock, director: &mut Director) {
+        let now = clock.now();
+        let period = self.rate.period();
+        let due =
+            self.next_ticks.iter_mut().zip(self.actors.keys()).filter(|(next, _)| **next <= now);
+        let due = Vec::from_iter(due.map(|(next, &index)| {
+            *next = *next + period * (1 + (now - *next).div_duration_f32(period) as u32);
+            index
+        }));
+        for &index in &due {
+            self.actors[&index].tick(now, &mut self.links, director);
+            self.settle(now, index, director);
+        }
+        if !due.is_empty() {
+            self.flush(clock, director);
+        }
+    }
+
+    fn flush(&mut self, clock: Clock, director: &mut Director) {
         for group in 0..self.links.groups() {
-            let news = self.links.turn(group, reads);
-            let now = clock.now();
-            for (link, event) in news {
-                if let Some(index) = self.links.owner(link, matches!(event, LinkEvent::Closed(_))) {
-                    self.actors[&index].hear(now - Time(0), event);
-                    self.settle(now, index, director);
-                }
+            self.hear(group, false, clock, director);
+        }
+    }
+
+    fn hear(&mut self, group: usize, reads: bool, clock: Clock, director: &mut Director) {
+        let news = self.links.turn(group, reads);
+        let now = clock.now();
+        for (link, event) in news {
+            if let Some(index) = self.links.owner(link, matches!(event, LinkEvent::Closed(_))) {
+                self.actors[&index].hear(now - Time(0), event);
+                self.settle(now, index, director);
             }
         }
     }

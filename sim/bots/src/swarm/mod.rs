@@ -147,7 +147,10 @@ impl Run {
         let mut next_advance = Time(0);
         let mut end = Time::NEVER;
         while self.clock.now() < end {
-            tokio::time::sleep(READ_INTERVAL).await;
+            let next_turn = active_bots.next_tick().min(self.clock.now() + READ_INTERVAL);
+            tokio::time::sleep_until(self.clock.instant_of(next_turn)).await;
+            // Bots that are behind must not keep the run's other tasks waiting.
+            tokio::task::yield_now().await;
             let director = &mut *self.director.borrow_mut();
             let now = self.clock.now();
             if now >= next_advance {
