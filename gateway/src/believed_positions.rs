@@ -25,6 +25,8 @@ pub struct BelievedPositions {
     /// Those that could have come near.
     close_aliases: Vec<u16>,
     close_spots: Spots,
+    /// The beat from which the next survey is due. A gateway that is behind skips beats.
+    next_survey: u64,
 }
 
 impl BelievedPositions {
@@ -33,8 +35,13 @@ impl BelievedPositions {
         self.close_spots.prefetch(0..self.close_aliases.len());
     }
 
+    pub fn is_survey_due(&self, beat: u64) -> bool {
+        beat >= self.next_survey
+    }
+
     /// `radius` is in quanta.
-    pub fn survey(&mut self, centre: Spot, radius: u16) {
+    pub fn survey(&mut self, beat: u64, centre: Spot, radius: u16) {
+        self.next_survey = (beat + 1).next_multiple_of(SURVEY_TICKS);
         self.close_aliases.clear();
         self.by_alias.find_within(centre, radius, |alias| self.close_aliases.push(alias as u16));
         self.close_spots.pick(&self.by_alias, &self.close_aliases);
@@ -66,5 +73,22 @@ impl BelievedPositions {
         let spot = self.by_alias.get(alias.0.into());
         self.close_spots.set(place.into(), spot);
         spot
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_gateway_that_runs_only_every_other_tick_still_surveys_and_so_forgets() {
+        let mut believed = BelievedPositions::default();
+        for beat in (1..1000).step_by(2) {
+            if believed.is_survey_due(beat) {
+                believed.survey(beat, Spot::default(), 10);
+            }
+            believed.add_close(Alias(3), Spot::default());
+            assert!(believed.close_aliases.len() <= SURVEY_TICKS as usize);
+        }
     }
 }

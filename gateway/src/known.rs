@@ -154,7 +154,7 @@ impl KnownBodies {
     }
 
     /// The slots below `bound` that have no alias.
-    pub fn strangers(&self, bound: usize) -> impl Iterator<Item = Slot> {
+    pub fn unknown_slots(&self, bound: usize) -> impl Iterator<Item = Slot> {
         let indices = (0..bound.div_ceil(PAGE_SLOTS))
             .flat_map(|run| ones(!self.present_in(run)).map(move |bit| run * PAGE_SLOTS + bit));
         indices.take_while(move |&index| index < bound).map(Slot::of_index)

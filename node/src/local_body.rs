@@ -104,7 +104,7 @@ impl LocalBody {
             let (older, newer) = self.rare.inputs.as_slices();
             prefetch(older);
             prefetch(newer);
-            // Their number is kept with them, and asking for it would wait.
+            // A `ThinVec` keeps its length on the heap, so reading that would stall.
             prefetch_behind(&self.state.timers[..0], 1);
         }
     }

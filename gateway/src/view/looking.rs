@@ -59,18 +59,29 @@ impl View {
         if self.known.count() * Update::USUAL_BYTES <= visibility.rules.bytes_per_tick {
             return;
         }
-        if sources.beat(visibility.player).is_multiple_of(SURVEY_TICKS) {
+        let beat = sources.beat(visibility.player);
+        if self.believed.is_survey_due(beat) {
             let [x, y] = visibility.own.velocity.map(i64::from);
             let walk = (x * x + y * y).isqrt() as i32 * (SURVEY_TICKS as i32 - 1);
-            self.believed.survey(routine.centre, visibility.rules.quanta_around(radius + walk));
+            self.believed.survey(
+                beat,
+                routine.centre,
+                visibility.rules.quanta_around(radius + walk),
+            );
         }
-        let is_moving = |near: &&NearBody| routine.has_entry(sources.encoded.at(near.known.slot));
-        for near in nearest.former.iter().filter(is_moving) {
-            self.believed.add_close(near.alias, near.believed);
+        for near in &nearest.former {
+            // One that has stood still all along is where the client believes it to be.
+            if near.is_unnoted || routine.has_entry(sources.encoded.at(near.known.slot)) {
+                self.believed.add_close(near.alias, near.believed);
+            }
         }
         let quanta = visibility.rules.quanta_around(radius);
         self.believed.find_suspects(routine.centre, quanta, &mut nearest.suspects);
-        self.clear_those_who_stay(routine.centre, &mut nearest.suspects, &mut scratch.is_near);
+        self.drop_suspects_that_stay_near(
+            routine.centre,
+            &mut nearest.suspects,
+            &mut scratch.is_near,
+        );
     }
 
     /// Returns the radius that holds them, unless they are all that there are. It starts from the radius that
@@ -138,7 +149,7 @@ impl View {
     }
 
     /// They are about to be sent anyway.
-    fn clear_those_who_stay(
+    fn drop_suspects_that_stay_near(
         &mut self,
         centre: Spot,
         suspects: &mut Vec<Suspect>,
@@ -169,7 +180,7 @@ impl View {
         }
     }
 
-    /// What can only be found through that.
+    /// What can only be found through the memory that [`Self::prefetch_nearest`] has loaded.
     pub(super) fn prefetch_newcomers(&self, nearest: &Nearest, encoded: &EncodedBodies) {
         for &Neighbour { slot, .. } in &nearest.newcomers {
             match self.known.alias_of(slot) {

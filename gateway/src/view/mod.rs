@@ -26,7 +26,7 @@ use worldmesh_cluster::message::OwnBody;
 use worldmesh_game::world::World;
 use worldmesh_protocol::{Alias, BlockEntry, OwnState, Receipts};
 
-use crate::believed_positions::{BelievedPositions, SURVEY_TICKS};
+use crate::believed_positions::BelievedPositions;
 use crate::budget::Budget;
 use crate::builder::OutputBuilder;
 use crate::datagram_buffer::DatagramBuffer;
@@ -74,7 +74,7 @@ pub struct View {
     spiral_cursors: [Cursor; 2],
     rectangle_cursor: Cursor,
     lap_cursor: usize,
-    /// That of the known bodies, when the lap last went on.
+    /// What [`KnownBodies::alias_bound`] was when the distant bodies last had their turn.
     lapped_bound: usize,
     own_teleports: u8,
     /// The aliases from before the player's last jump that have yet to be looked at.
@@ -162,6 +162,7 @@ impl ViewSources<'_> {
             }
             for (_, player) in batch.iter_mut() {
                 player.view.prefetch_tick(self.beat(player.entity));
+                player.view.datagrams.begin_tick();
             }
             for ((_, player), nearest) in batch.iter_mut().zip(&mut nearest) {
                 self.look(player, &mut scratch, nearest);
@@ -297,18 +298,17 @@ fn own_state(body: &OwnBody) -> OwnState {
 }
 
 impl View {
-    fn prefetch_tick(&mut self, beat: u64) {
+    fn prefetch_tick(&self, beat: u64) {
         self.known.prefetch_page_numbers();
         if self.near.is_empty() || beat >= self.gathers_until {
             self.known.prefetch_presence();
         }
         prefetch(&self.near[..]);
-        if beat.is_multiple_of(SURVEY_TICKS) {
+        if self.believed.is_survey_due(beat) {
             self.believed.by_alias.prefetch_search();
         }
         self.believed.prefetch_close();
         self.sent_log.prefetch();
-        self.datagrams.begin_tick();
     }
 
     fn prefetch_lap(&self, visibility_rules: &VisibilityRules) {

@@ -29,7 +29,7 @@ pub struct NearBody {
     pub known: KnownBody,
     /// Where the client believes it to be, and whether that has yet to be noted with the others.
     pub believed: Spot,
-    is_unnoted: bool,
+    pub is_unnoted: bool,
 }
 
 impl NearBody {
@@ -72,7 +72,7 @@ impl View {
         } else {
             self.lap::<false>(fill)
         };
-        // The player's own body is always among the strangers.
+        // The player's own body is always among the unknown.
         found.retain(|it| !self.known.contains(it.slot));
         found.sort_unstable();
         let all_fit = found.iter().all(|it| self.enter(fill, it.slot) != Outcome::NoRoom);

@@ -45,9 +45,9 @@ impl View {
     }
 
     fn search_around(&mut self, fill: &mut ViewFill<'_>) -> Outcome {
-        let strangers = fill.encoded.slot_bound() - self.known.count();
-        if strangers < self.known.count().min(SEARCH_STEPS) && !self.has_more_to_enter {
-            return self.look_at_each_stranger(fill);
+        let unknown = fill.encoded.slot_bound() - self.known.count();
+        if unknown < self.known.count().min(SEARCH_STEPS) && !self.has_more_to_enter {
+            return self.look_at_each_unknown(fill);
         }
         // Where more is in sight than a view can take in or sweep at once, other players go before the rest.
         if (self.has_more_to_enter || self.known.count() > SEARCH_STEPS)
@@ -59,11 +59,11 @@ impl View {
     }
 
     /// A view that has most of the mirror finds the rest sooner than a walk through its cells would.
-    fn look_at_each_stranger(&mut self, fill: &mut ViewFill<'_>) -> Outcome {
+    fn look_at_each_unknown(&mut self, fill: &mut ViewFill<'_>) -> Outcome {
         let ViewFill { mirror, encoded, routine, ref visibility, .. } = *fill;
         let quanta = visibility.rules.quanta_around(visibility.range.enter);
         let mut found = Vec::new();
-        for slot in self.known.strangers(encoded.slot_bound()) {
+        for slot in self.known.unknown_slots(encoded.slot_bound()) {
             if !routine.centre.is_within(quanta, encoded.at(slot).spot)
                 || encoded.id_at(slot) == visibility.player
             {
@@ -120,11 +120,11 @@ impl View {
                     if steps_left == 0 {
                         return Outcome::Idle;
                     }
-                    let is_stranger = !self.known.contains(marker.slot)
+                    let is_candidate = !self.known.contains(marker.slot)
                         && marker.point.distance_squared(centre) <= limit
                         && (sought == SweepFilter::All && !self.is_nearly_full()
                             || encoded.id_at(marker.slot).is_player());
-                    match if is_stranger { self.enter(fill, marker.slot) } else { Outcome::Idle } {
+                    match if is_candidate { self.enter(fill, marker.slot) } else { Outcome::Idle } {
                         Outcome::Sent => {}
                         Outcome::Idle => steps_left -= 1,
                         Outcome::NoRoom => return Outcome::NoRoom,

@@ -43,7 +43,7 @@ pub struct StepBuffer {
     /// Each tick earns one step, which holds a client to the pace of time.
     credit: u8,
     depth: u8,
-    /// How many more must pass without a late step, before it shrinks or forgets the last.
+    /// How many more ticks of walking must pass without a late step, before it shrinks or forgets the last gap.
     ticks_to_calm: u8,
     flow: Flow,
 }
@@ -100,7 +100,7 @@ impl StepBuffer {
         u32::from(self.credit).min(if is_behind { MAX_INPUTS_PER_TICK } else { 1 })
     }
 
-    /// More steps were late than it keeps in hand. Once alone, that is a hiccup, and not worth a lasting delay.
+    /// More steps were late than it keeps in hand. A single such gap adds no depth, and a second soon after does.
     fn note_gap(&mut self) {
         if self.ticks_to_calm > 0 {
             self.depth = (self.depth + 1).min(MAX_DEPTH);

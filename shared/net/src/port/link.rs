@@ -82,7 +82,8 @@ impl Link {
         self.stream.unwritten.len()
     }
 
-    /// Brings them into the cache. Quinn does not show where they are, but looks at one to tell how much a packet holds.
+    /// Starts to load the key for sending. Quinn does not show where that is, but asks it for the length of its tag to tell
+    /// how much a packet holds, and the key then prefetches itself.
     pub fn load_keys(&mut self) {
         std::hint::black_box(self.connection.datagrams().max_size());
     }

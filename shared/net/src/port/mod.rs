@@ -39,6 +39,8 @@ use visit::{ConnectionSlot, Outcome, Outgoing, Visit};
 const HURRY: Duration = Duration::from_secs(1);
 /// So that a flood cannot keep the thread from its tick. The rest wait in the socket.
 const MAX_PACKETS_IN_A_READ: usize = 8192;
+/// QUIC tells its peers to send less than this. Longer packets are dropped, so that a read takes little memory.
+const MAX_PACKET_BYTES: usize = 2048;
 /// Less work than this would not pay for waking another thread.
 pub const LINKS_FOR_A_THREAD: usize = 1500;
 
@@ -127,6 +129,9 @@ impl Port {
                 }
                 return;
             }
+            if packet.len() > MAX_PACKET_BYTES {
+                return;
+            }
             let packet = buffers.copy(packet);
             match endpoint.handle(now, meta.addr, meta.dst_ip, None, packet, &mut answer) {
                 Some(DatagramEvent::ConnectionEvent(ConnectionHandle(id), event)) => {
@@ -197,6 +202,10 @@ impl Port {
         id
     }
 
+    fn slot_of_link(&mut self, id: LinkId) -> Option<&mut ConnectionSlot> {
+        self.slots.get_mut(id).filter(|slot| slot.link.is_some())
+    }
+
     /// The links that have something to read or to send, or whose time has come.
     fn visit_links(&mut self, now: Instant) -> Vec<Outcome> {
         let mut arrived = self.arrived.by_link();
@@ -231,14 +240,17 @@ impl ClientLinks for Port {
     }
 
     fn send_datagram(&mut self, id: LinkId, bytes: Bytes) {
-        self.leaving.push(id, Outgoing::Datagram(bytes));
+        if self.slot_of_link(id).is_some() {
+            self.leaving.push(id, Outgoing::Datagram(bytes));
+        }
     }
 
     fn write(&mut self, id: LinkId, bytes: Bytes) -> usize {
-        let Some(slot) = self.slots.get_mut(id) else { return 0 };
-        self.leaving.push(id, Outgoing::Stream(bytes));
+        let Some(slot) = self.slot_of_link(id) else { return 0 };
         slot.unwritten += 1;
-        slot.unwritten
+        let unwritten = slot.unwritten;
+        self.leaving.push(id, Outgoing::Stream(bytes));
+        unwritten
     }
 
     fn close(&mut self, id: LinkId, code: u32, reason: &str) {

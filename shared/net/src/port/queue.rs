@@ -18,7 +18,7 @@ impl<T> Queue<T> {
         self.0.push((id, Some(item)));
     }
 
-    /// Gives out each link's items, if it is asked for every link in the order of their ids.
+    /// Gives out each link's items. It must be asked for every id in rising order, since it skips none.
     pub fn by_link<'a>(&'a mut self) -> impl FnMut(LinkId) -> Items<'a, T> {
         self.0.sort_by_cached_key(|&(id, _)| id);
         let mut links = self.0.chunk_by_mut(|a, b| a.0 == b.0).peekable();

@@ -67,6 +67,19 @@ fn the_ids_in_a_turn_s_news_name_no_link_that_is_dialled_while_it_is_read() {
 }
 
 #[test]
+fn what_is_written_to_a_link_that_has_gone_does_not_reach_the_next_with_its_id() {
+    let mut caller = Caller::new().unwrap();
+    let gone = caller.dial();
+    for millis in [0, 60_000, 61_000] {
+        caller.closed_at(millis);
+    }
+    assert_eq!(caller.port.write(gone, "late".into()), 0);
+    assert_eq!(caller.dial(), gone);
+    caller.closed_at(0);
+    assert_eq!(caller.port.slots[gone].unwritten, 0);
+}
+
+#[test]
 fn links_that_take_their_turns_on_several_threads_are_each_heard_once_and_in_order() {
     let mut caller = Caller::new().unwrap();
     let links = Vec::from_iter((0..=LINKS_FOR_A_THREAD).map(|_| caller.dial()));
@@ -74,7 +87,7 @@ fn links_that_take_their_turns_on_several_threads_are_each_heard_once_and_in_ord
 }
 
 #[test]
-fn a_link_takes_in_only_part_of_a_flood_and_the_rest_does_not_pile_up() {
+fn a_link_takes_in_no_oversized_packet_and_only_part_of_a_flood() {
     let mut caller = Caller::new().unwrap();
     let mut hello = [0; 1500];
     let link = caller.dial();
@@ -83,14 +96,16 @@ fn a_link_takes_in_only_part_of_a_flood_and_the_rest_does_not_pile_up() {
     // A long header has the id of its receiver, and then that of its sender, each after its length.
     let sender = &hello[7 + usize::from(hello[5])..];
     let packet = [&[0x40], &sender[..40]].concat();
+    let oversized = [&packet[..], &[0; MAX_PACKET_BYTES]].concat();
+    caller.silence.send_to(&oversized, caller.port.address()).unwrap();
     for _ in 0..2 * MAX_PACKETS_IN_A_TURN {
         caller.silence.send_to(&packet, caller.port.address()).unwrap();
         caller.port.read(caller.start);
     }
     caller.closed_at(0);
     caller.closed_at(1);
-    let taken = caller.port.slots[link].link.as_ref().unwrap().connection.stats().udp_rx.datagrams;
-    assert_eq!(taken, MAX_PACKETS_IN_A_TURN as u64);
+    let taken = caller.port.slots[link].link.as_ref().unwrap().connection.stats().udp_rx;
+    assert_eq!(taken.bytes, (MAX_PACKETS_IN_A_TURN * packet.len()) as u64);
 }
 
 #[test]
