@@ -70,9 +70,10 @@ fn the_ids_in_a_turn_s_news_name_no_link_that_is_dialled_while_it_is_read() {
 fn what_is_written_to_a_link_that_has_gone_does_not_reach_the_next_with_its_id() {
     let mut caller = Caller::new().unwrap();
     let gone = caller.dial();
-    for millis in [0, 60_000, 61_000] {
+    for millis in (0..60_000).step_by(1000) {
         caller.closed_at(millis);
     }
+    assert_eq!(caller.port.link_count(), 0);
     assert_eq!(caller.port.write(gone, "late".into()), 0);
     assert_eq!(caller.dial(), gone);
     caller.closed_at(0);
