@@ -58,9 +58,13 @@ fn measure(bots: usize) -> f64 {
     let sighted =
         Vec::from_iter(all_bots.into_iter().filter(|bot| checking.borrow().contains(bot)));
     let sees_all = |cluster: &Simulation, bot| cluster.session(bot).entities().count() == bots - 1;
-    let have_gathered = |it: &mut Simulation| sighted.iter().all(|&bot| sees_all(it, bot));
-    assert!(cluster.run_until(Duration::from_secs(120), have_gathered));
-    cluster.run_for(Duration::from_secs(3));
+    // Measuring skips the checks of invariants, which would take minutes here.
+    let have_gathered = |_| {
+        cluster.measure(Duration::from_secs(1));
+        sighted.iter().all(|&bot| sees_all(&cluster, bot))
+    };
+    assert!((0..120).any(have_gathered));
+    cluster.measure(Duration::from_secs(3));
 
     cluster.forget_rates();
     let of_gateway = |_| {

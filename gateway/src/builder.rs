@@ -2,10 +2,13 @@
 
 use std::ops::Range;
 
+use bytes::Bytes;
 use worldmesh_protocol::{
     Alias, AliasSet, BlockEntry, BlockWriter, Change, Changes, MAX_DATAGRAM_BYTES, Placement,
     SnapshotWriter, Update,
 };
+
+use crate::datagram_buffer::DatagramBuffer;
 
 /// Enough for a full view, and few enough that a client's receipts cover them all.
 const MAX_DATAGRAMS: usize = 48;
@@ -27,6 +30,7 @@ pub struct OutputBuilder {
     datagrams: Vec<[Range<usize>; 2]>,
     finished: Vec<u8>,
     updated: Vec<AliasSet>,
+    leaving: DatagramBuffer,
     bytes_left: usize,
     /// What the present phase must leave for those after it.
     reserved: usize,
@@ -168,10 +172,10 @@ impl OutputBuilder {
     }
 
     /// Gives out each datagram, with the bodies that it updates.
-    pub fn finish_datagrams(&mut self, mut take: impl FnMut(&[u8], &[AliasSet])) {
+    pub fn finish_datagrams(&mut self, mut take: impl FnMut(Bytes, &[AliasSet])) {
         self.finish_datagram();
         for [bytes, sets] in self.datagrams.drain(..) {
-            take(&self.finished[bytes], &self.updated[sets]);
+            take(self.leaving.copy(&self.finished[bytes]), &self.updated[sets]);
         }
     }
 

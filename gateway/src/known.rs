@@ -5,10 +5,10 @@
 use std::ops::Range;
 
 use worldmesh_aoi::Slot;
+use worldmesh_base::bits::ones;
 use worldmesh_base::cache::prefetch;
 use worldmesh_protocol::{Alias, BlockEntry};
 
-use crate::bits::ones;
 use crate::encoded::EncodedBody;
 use crate::visibility::ViewReason;
 
@@ -23,7 +23,9 @@ pub const SHORT_HISTORY: u8 = 8;
 /// So many steps of this length stay within a short entry's reach.
 const SHORT_STEP: u16 = BlockEntry::SHORT_REACH / SHORT_HISTORY as u16;
 
+/// None lies across two cache lines.
 #[derive(Clone, Copy)]
+#[repr(align(16))]
 pub struct KnownBody {
     pub slot: Slot,
     /// The mirror's revisions that were last sent, and of the pose's only the low bits.

@@ -4,7 +4,6 @@
 //! It knows no rule of any game, and holds no state that anything else depends on.
 
 mod believed_positions;
-mod bits;
 mod budget;
 mod builder;
 mod channels;
@@ -27,6 +26,7 @@ mod requests;
 mod sent_chat;
 mod sent_chunks;
 mod sent_log;
+mod sifting;
 mod spots;
 mod subscriptions;
 mod tick_events;

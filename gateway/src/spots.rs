@@ -4,11 +4,10 @@ use std::ops::Range;
 
 use wide::bytemuck::cast;
 use wide::{i16x8, i16x32, i32x16};
+use worldmesh_base::bits::ones;
 use worldmesh_base::cache::prefetch;
 use worldmesh_base::geometry::Point;
 use worldmesh_protocol::{BlockWriter, Quantum};
-
-use crate::bits::ones;
 
 const LANES: usize = BlockWriter::GROUP;
 const RUNS_IN_A_PAGE: usize = 4096 / size_of::<Run>();

@@ -10,6 +10,7 @@ mod body_inputs;
 mod body_tick;
 mod borders;
 mod carrying;
+mod checkpoints;
 mod editions;
 mod entries;
 mod envelopes;

@@ -1,11 +1,8 @@
 //! What the bodies' ticks leave for their node to do.
 
-use std::time::Duration;
-
 use worldmesh_aoi::Sighting;
-use worldmesh_base::id::{EntityId, Epoch, ProcessId, scramble};
+use worldmesh_base::id::{EntityId, Epoch, ProcessId};
 use worldmesh_base::table::Table;
-use worldmesh_base::time::Tick;
 use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::{Destination, OwnBody, OwnFields, ToGateway};
 use worldmesh_game::body_state::BodyState;
@@ -18,18 +15,14 @@ use worldmesh_protocol::Gait;
 use worldmesh_protocol::fields::{FieldsError, pack};
 
 use crate::borders::BorderPosition;
+use crate::checkpoints::CheckpointTurn;
 use crate::local_body::LocalBody;
 use crate::publisher::Publisher;
 
-/// Keeps what a node's crash loses under a second.
-const CHECKPOINT_INTERVAL: Duration = Duration::from_millis(800);
-
 #[derive(Default)]
 pub struct TickOutput {
-    /// The node's tick before this one, and this one.
-    ticks: [Tick; 2],
     pace: u8,
-    checkpoint_ticks: u64,
+    checkpoint_turn: CheckpointTurn,
     pub spawns: Vec<(BodyState, Box<dyn Behaviour>)>,
     pub leaving: Table<EntityId, Destination>,
     /// Each with how it was shown before the tick.
@@ -49,9 +42,8 @@ pub struct TickOutput {
 }
 
 impl TickOutput {
-    pub fn new(ticks: [Tick; 2], pace: u8, world: &World) -> Self {
-        let checkpoint_ticks = world.rate().ticks_in(CHECKPOINT_INTERVAL);
-        Self { ticks, pace, checkpoint_ticks, ..Self::default() }
+    pub fn new(pace: u8, checkpoint_turn: CheckpointTurn) -> Self {
+        Self { pace, checkpoint_turn, ..Self::default() }
     }
 
     /// Takes what the hooks of a body that stood at `pose` have asked for.
@@ -122,14 +114,10 @@ impl TickOutput {
         {
             return self.faults.push((id, error));
         }
-        // Each body has a phase of its own, so that checkpoints do not come in waves.
-        let round =
-            |tick: Tick| (tick.0 + scramble(id.0) % self.checkpoint_ticks) / self.checkpoint_ticks;
         let has_lain_down = std::mem::take(&mut held.has_lain_down);
         let is_due = || {
             has_lain_down
-                || held.state.settings.sleep.is_none()
-                    && round(self.ticks[0]) != round(self.ticks[1])
+                || held.state.settings.sleep.is_none() && self.checkpoint_turn.includes(id)
         };
         if held.is_durable(world) && is_due() || held.state.mailbox.needs_checkpoint() {
             self.checkpoints.push(id);

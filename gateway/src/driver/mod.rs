@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 use tokio::net::TcpListener;
+use tokio::sync::watch;
 use worldmesh_cluster::member::Member;
 use worldmesh_cluster::process::{Core, Ending};
 use worldmesh_config::Config;
@@ -20,7 +21,7 @@ use worldmesh_net::port::{LINKS_FOR_A_THREAD, Port};
 use worldmesh_net::websockets::WebSockets;
 use worldmesh_net::{
     BrowserCertificate, Caller, Driver, Exits, Keys, Listener, NetError, Origins, READ_INTERVAL,
-    Wake, server_config,
+    server_config,
 };
 use worldmesh_protocol::CloseReason;
 
@@ -101,10 +102,10 @@ pub async fn serve(
     core.role_logic().job_runner = run_jobs;
     driver.on_wake({
         let clients = clients.clone();
-        move |core, now, wake| {
+        move |core, now| {
             let clients = &mut clients.borrow_mut();
             // Views then have the latest receipts, and nodes the latest inputs.
-            if wake == Wake::Timeout {
+            if now >= core.role_logic_timeout() {
                 for socket in Socket::BOTH {
                     clients.read(socket);
                 }
@@ -114,12 +115,17 @@ pub async fn serve(
             }
         }
     });
+    let clock = driver.clock();
+    let next_read = watch::Sender::new(Instant::now());
     let perform = |core: &mut Member<Gateway>| {
+        let due = clock.instant_of(core.role_logic_timeout()).into();
+        next_read.send_if_modified(|known| std::mem::replace(known, due) != due);
         origins.follow(core.directory());
         clients.borrow_mut().perform(core.role_logic().poll_effects());
     };
     let mut reading = std::pin::pin!(async {
-        let [udp, tcp] = Socket::BOTH.map(|socket| keep_reading(&clients, socket, &caller));
+        let [udp, tcp] = Socket::BOTH
+            .map(|socket| keep_reading(&clients, socket, &caller, next_read.subscribe()));
         tokio::select! { never = udp => never, never = tcp => never }
     });
     let ending = tokio::select! {
@@ -130,6 +136,7 @@ pub async fn serve(
     let reason =
         if ending == Ending::Stopped { CloseReason::Stopping } else { CloseReason::Failed };
     clients.borrow_mut().close_all(reason);
+    next_read.send_replace(Instant::now() + CLOSE_TIMEOUT);
     let farewell = async {
         while !clients.borrow().is_idle() {
             tokio::time::sleep(READ_INTERVAL).await;
@@ -146,8 +153,11 @@ async fn keep_reading(
     clients: &RefCell<Clients>,
     socket: Socket,
     caller: &Caller<Member<Gateway>>,
+    mut cores_next_read: watch::Receiver<Instant>,
 ) -> Infallible {
     loop {
+        let is_too_late = |due: &Instant| !clients.borrow_mut().links_of(socket).can_wait(*due);
+        _ = cores_next_read.wait_for(is_too_late).await;
         let wait = clients.borrow_mut().links_of(socket).wait();
         wait.await;
         if !clients.borrow_mut().links_of(socket).can_wait(Instant::now()) {

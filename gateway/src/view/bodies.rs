@@ -11,7 +11,7 @@ use crate::visibility::ViewReason;
 
 impl View {
     pub(super) fn enter(&mut self, fill: &mut ViewFill<'_>, slot: Slot) -> Outcome {
-        if fill.encoded.id_at(slot) == fill.visibility.player {
+        if fill.is_own(slot) {
             return Outcome::Idle;
         }
         let body = fill.mirror.at(slot);
@@ -191,6 +191,11 @@ impl View {
 }
 
 impl ViewFill<'_> {
+    /// The player's own body is never in its view.
+    pub(super) fn is_own(&self, slot: Slot) -> bool {
+        self.encoded.id_at(slot) == self.visibility.player
+    }
+
     fn reach_of(&self, slot: Slot, framing: ViewReason) -> u16 {
         match framing {
             ViewReason::Near => self.visibility.rules.reach_of_kind(&self.mirror.at(slot).sighting),

@@ -14,7 +14,7 @@ use crate::visibility::VisibilityFilter;
 pub const LAP_STEPS: usize = 512;
 
 /// Tells from its encoding alone that a body stays in view and has at most moved, as nearly all have.
-#[derive(Clone, Copy)]
+#[derive(Default, Clone, Copy)]
 pub struct Routine {
     pub centre: Spot,
     reach: u16,

@@ -5,10 +5,11 @@ use worldmesh_protocol::{Alias, BlockEntry, Update};
 
 use super::lap::Routine;
 use super::nearest::NearBody;
-use super::surroundings::{Neighbour, Surroundings};
+use super::surroundings::{Neighbour, Surroundings, keep_nearest};
 use super::{LAP_TICKS, View, ViewSources};
 use crate::believed_positions::{SURVEY_TICKS, Suspect};
 use crate::encoded::EncodedBodies;
+use crate::sifting::{retain, sift};
 use crate::spots::Spot;
 use crate::visibility::VisibilityFilter;
 
@@ -20,6 +21,7 @@ const NEAR_BODIES_OF_A_THRONG: usize = 33;
 /// Who is nearest to one player in this tick.
 #[derive(Default)]
 pub struct Nearest {
+    pub routine: Routine,
     /// The radius that holds them, unless they are all that there are.
     pub crowd_radius: Option<i32>,
     pub all: Vec<Neighbour>,
@@ -35,6 +37,7 @@ pub struct Nearest {
 #[derive(Default)]
 pub struct LookScratch {
     surroundings: Surroundings,
+    distances: Vec<i32>,
     /// By slot.
     is_newcomer: Vec<bool>,
     /// By alias.
@@ -45,17 +48,17 @@ impl View {
     pub(super) fn look_around(
         &mut self,
         sources: &ViewSources<'_>,
-        (visibility, routine): (&VisibilityFilter<'_>, Routine),
+        visibility: &VisibilityFilter<'_>,
         scratch: &mut LookScratch,
         nearest: &mut Nearest,
     ) {
+        let routine = nearest.routine;
         nearest.newcomers.clear();
         nearest.former.clear();
         nearest.suspects.clear();
-        nearest.crowd_radius =
-            self.find_nearest(sources, visibility, &mut scratch.surroundings, &mut nearest.all);
+        nearest.crowd_radius = self.find_nearest(sources, visibility, scratch, &mut nearest.all);
         let Some(radius) = nearest.crowd_radius else { return };
-        self.find_newcomers(sources, routine, &mut scratch.is_newcomer, nearest);
+        self.find_newcomers(sources, &mut scratch.is_newcomer, nearest);
         if self.known.count() * Update::USUAL_BYTES <= visibility.rules.bytes_per_tick {
             return;
         }
@@ -90,7 +93,7 @@ impl View {
         &mut self,
         sources: &ViewSources<'_>,
         visibility: &VisibilityFilter<'_>,
-        surroundings: &mut Surroundings,
+        LookScratch { surroundings, distances, .. }: &mut LookScratch,
         found: &mut Vec<Neighbour>,
     ) -> Option<i32> {
         let widest = visibility.range.enter;
@@ -100,9 +103,10 @@ impl View {
             budget.saturating_sub(NEAR_BODIES * Update::USUAL_BYTES) / BlockEntry::LONG_BYTES;
         let is_throng = self.known.count() > LAP_TICKS * lap_entries.max(NEAR_BODIES);
         let count = if is_throng { NEAR_BODIES_OF_A_THRONG } else { NEAR_BODIES };
+        let grid = (sources.mirror.grid(), visibility.rules.world.cell_size);
         let mut radius = self.near_radius.max(1 + widest / 64).min(widest);
         loop {
-            surroundings.scan(sources.mirror.grid(), &visibility.own, (radius, quantum), found);
+            surroundings.scan(grid, &visibility.own, (radius, quantum), found);
             if found.len() > count || radius == widest {
                 break;
             }
@@ -113,9 +117,7 @@ impl View {
             self.near_radius = widest;
             return None;
         }
-        let (_, &mut beyond, _) = found.select_nth_unstable_by_key(count, |it| it.distance);
-        found.truncate(count);
-        let radius = (beyond.distance.isqrt() as i32) << quantum.shift;
+        let radius = (keep_nearest(found, count, distances).isqrt() as i32) << quantum.shift;
         self.near_radius = if radius > widest / 4 * 3 { widest } else { radius + radius / 6 };
         Some(radius)
     }
@@ -124,28 +126,23 @@ impl View {
     fn find_newcomers(
         &mut self,
         ViewSources { encoded, .. }: &ViewSources<'_>,
-        routine: Routine,
         is_newcomer: &mut Vec<bool>,
-        Nearest { all, newcomers, former, .. }: &mut Nearest,
+        Nearest { routine, all, newcomers, former, .. }: &mut Nearest,
     ) {
         is_newcomer.resize(encoded.slot_bound(), false);
         let is_newcomer = &mut is_newcomer[..];
         for neighbour in all.iter() {
             is_newcomer[neighbour.slot.index()] = true;
         }
-        self.near.retain(|near| {
+        sift(&mut self.near, former, |near| {
             let body = encoded.at(near.known.slot);
             let is_newcomer = &mut is_newcomer[near.known.slot.index()];
-            let stays =
-                *is_newcomer && routine.covers(&near.known, body) && routine.has_entry(body);
-            if stays {
-                *is_newcomer = false;
-            } else {
-                former.push(*near);
-            }
+            let stays = *is_newcomer & routine.covers(&near.known, body) & routine.has_entry(body);
+            *is_newcomer &= !stays;
             stays
         });
-        newcomers.extend(all.iter().filter(|it| std::mem::take(&mut is_newcomer[it.slot.index()])));
+        newcomers.clone_from(all);
+        retain(newcomers, |it| std::mem::take(&mut is_newcomer[it.slot.index()]));
     }
 
     /// They are about to be sent anyway.
@@ -173,7 +170,7 @@ impl View {
             self.known.prefetch_slot(newcomer.slot);
         }
         for near in former {
-            self.prefetch_alias(near.alias);
+            self.believed.by_alias.prefetch_place(near.alias.0.into());
         }
         for suspect in suspects {
             self.prefetch_alias(suspect.alias);

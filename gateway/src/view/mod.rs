@@ -29,7 +29,6 @@ use worldmesh_protocol::{Alias, BlockEntry, OwnState, Receipts};
 use crate::believed_positions::BelievedPositions;
 use crate::budget::Budget;
 use crate::builder::OutputBuilder;
-use crate::datagram_buffer::DatagramBuffer;
 use crate::encoded::EncodedBodies;
 use crate::gateway::{Effect, JobRunner};
 use crate::known::KnownBodies;
@@ -61,7 +60,6 @@ pub struct View {
     known: KnownBodies,
     believed: BelievedPositions,
     sent_log: SentLog,
-    datagrams: DatagramBuffer,
     budget: Budget,
     sent_chunks: SentChunks,
     near: Vec<NearBody>,
@@ -160,9 +158,8 @@ impl ViewSources<'_> {
             for (_, player) in batch.iter() {
                 prefetch::<Player>(player);
             }
-            for (_, player) in batch.iter_mut() {
+            for (_, player) in batch.iter() {
                 player.view.prefetch_tick(self.beat(player.entity));
-                player.view.datagrams.begin_tick();
             }
             for ((_, player), nearest) in batch.iter_mut().zip(&mut nearest) {
                 self.look(player, &mut scratch, nearest);
@@ -196,8 +193,8 @@ impl ViewSources<'_> {
         }
         let visibility =
             self.visibility_rules.filter_for(player.entity, own, view.radius, &player.rectangles);
-        let routine = Routine::new(&visibility, own, self.tick);
-        view.look_around(self, (&visibility, routine), scratch, nearest);
+        nearest.routine = Routine::new(&visibility, own, self.tick);
+        view.look_around(self, &visibility, scratch, nearest);
     }
 
     fn fill(
@@ -215,7 +212,6 @@ impl ViewSources<'_> {
             visibility_rules.filter_for(player.entity, own, view.radius, &player.rectangles);
         prefetch(news);
         view.prefetch_lap(visibility_rules);
-        view.datagrams.prefetch();
         view.sent_log.write_off_overdue(*tick, &mut view.known);
         builder.snapshot.begin(*tick, Some(&own_state(own)), player.has_input_log);
         let fragment = view.begin_tick(builder, *tick, visibility_rules);
@@ -224,7 +220,7 @@ impl ViewSources<'_> {
         }
         sounds.play_to(&visibility, news);
         let mut fill = ViewFill {
-            routine: Routine::new(&visibility, own, *tick),
+            routine: nearest.routine,
             visibility,
             mirror,
             encoded,
@@ -277,7 +273,6 @@ impl ViewSources<'_> {
         let mut effects = Vec::new();
         for (client, Player { view, news, .. }) in sessions {
             view.sent_log.write_off_overdue(self.tick, &mut view.known);
-            view.datagrams.begin_tick();
             builder.snapshot.begin(self.tick, None, false);
             let fragment = view.begin_tick(builder, self.tick, self.visibility_rules);
             builder.reserve(builder.bytes_left() / 3);

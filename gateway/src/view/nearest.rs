@@ -44,9 +44,9 @@ impl View {
         fill: &mut ViewFill<'_>,
         nearest: &mut Nearest,
     ) -> Coverage {
-        let Nearest { crowd_radius, all, newcomers, former, suspects } = nearest;
+        let Nearest { crowd_radius, all, newcomers, former, suspects, .. } = nearest;
         let has_room_for = |bodies| 2 * bodies * Update::USUAL_BYTES <= fill.builder.bytes_left();
-        let is_few = crowd_radius.is_none() && self.known.alias_bound() <= 2 * FEW_BODIES;
+        let is_few = crowd_radius.is_none() && self.may_send_all();
         if is_few && has_room_for(self.known.count()) {
             self.forget_nearest();
             return self.send_all(fill, all);
@@ -64,6 +64,11 @@ impl View {
         };
         self.correct_believed_positions(fill, radius, suspects);
         Coverage::Part
+    }
+
+    /// Once it is false, it stays so until the view is empty.
+    fn may_send_all(&self) -> bool {
+        self.known.alias_bound() <= 2 * FEW_BODIES
     }
 
     fn send_all(&mut self, fill: &mut ViewFill<'_>, found: &mut Vec<Neighbour>) -> Coverage {
@@ -110,9 +115,15 @@ impl View {
 
     /// Brings the original up to date with what was sent from the copy, whose steps no one has measured.
     fn note_belief(&mut self, NearBody { alias, believed, is_unnoted, .. }: NearBody) {
-        if is_unnoted && let Some(known) = self.known.get_mut(alias) {
+        if !is_unnoted {
+            return;
+        }
+        self.believed.by_alias.set(alias.0.into(), believed);
+        // No other view gets short entries, and a large one would wait for the original to load.
+        if self.may_send_all()
+            && let Some(known) = self.known.get_mut(alias)
+        {
             known.short_steps = 0;
-            self.believed.by_alias.set(alias.0.into(), believed);
         }
     }
 

@@ -1,6 +1,6 @@
 //! Finds the bodies that should enter a view.
 
-use worldmesh_aoi::Cell;
+use worldmesh_aoi::{Cell, Slot};
 use worldmesh_base::geometry::squared;
 use worldmesh_protocol::Alias;
 
@@ -64,9 +64,7 @@ impl View {
         let quanta = visibility.rules.quanta_around(visibility.range.enter);
         let mut found = Vec::new();
         for slot in self.known.unknown_slots(encoded.slot_bound()) {
-            if !routine.centre.is_within(quanta, encoded.at(slot).spot)
-                || encoded.id_at(slot) == visibility.player
-            {
+            if !routine.centre.is_within(quanta, encoded.at(slot).spot) || fill.is_own(slot) {
                 continue;
             }
             let body = &mirror.at(slot).sighting;
@@ -76,8 +74,8 @@ impl View {
             }
         }
         found.sort_unstable();
-        for (is_npc, _, slot) in found {
-            if !(is_npc && self.is_nearly_full()) && self.enter(fill, slot) == Outcome::NoRoom {
+        for (.., slot) in found {
+            if self.has_place_for(fill, slot) && self.enter(fill, slot) == Outcome::NoRoom {
                 return Outcome::NoRoom;
             }
         }
@@ -122,8 +120,8 @@ impl View {
                     }
                     let is_candidate = !self.known.contains(marker.slot)
                         && marker.point.distance_squared(centre) <= limit
-                        && (sought == SweepFilter::All && !self.is_nearly_full()
-                            || encoded.id_at(marker.slot).is_player());
+                        && (sought == SweepFilter::All || encoded.id_at(marker.slot).is_player())
+                        && self.has_place_for(fill, marker.slot);
                     match if is_candidate { self.enter(fill, marker.slot) } else { Outcome::Idle } {
                         Outcome::Sent => {}
                         Outcome::Idle => steps_left -= 1,
@@ -142,7 +140,7 @@ impl View {
         Outcome::Idle
     }
 
-    fn is_nearly_full(&self) -> bool {
-        self.known.count() >= Alias::COUNT - RESERVED_PLACES
+    fn has_place_for(&self, fill: &ViewFill<'_>, slot: Slot) -> bool {
+        self.known.count() < Alias::COUNT - RESERVED_PLACES || fill.encoded.id_at(slot).is_player()
     }
 }

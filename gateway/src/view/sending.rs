@@ -44,7 +44,7 @@ impl View {
         builder.finish_datagrams(|bytes, updated| {
             self.sent_log.note_datagram(tick, updated);
             self.budget.spend(bytes.len());
-            send(Effect::Datagram(self.datagrams.copy(bytes)));
+            send(Effect::Datagram(bytes));
         });
     }
 

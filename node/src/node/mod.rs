@@ -9,11 +9,12 @@ use worldmesh_aoi::Feed;
 use worldmesh_base::geometry::Rect;
 use worldmesh_base::id::{EntityId, ProcessId, QueryId, SpaceId};
 use worldmesh_base::role::Role;
+use worldmesh_base::table::Table;
 use worldmesh_base::time::{Tick, Time};
 use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::layout::LayoutNews;
 use worldmesh_cluster::member::{Context, RoleLogic};
-use worldmesh_cluster::message::{Lease, ToGateway, ToMaster, ToNode};
+use worldmesh_cluster::message::{InputWindow, Lease, ToGateway, ToMaster, ToNode};
 use worldmesh_cluster::process::CpuUse;
 use worldmesh_cluster::report::{BodySample, Inspection, NodeReport, Report};
 use worldmesh_game::body_state::BodyState;
@@ -24,6 +25,7 @@ use worldmesh_protocol::fields::AnyFields;
 
 use crate::bodies::Bodies;
 use crate::borders::Borders;
+use crate::checkpoints::CheckpointTurn;
 use crate::ghosts::Ghosts;
 use crate::handoff::Handoffs;
 use crate::load::{LoadMeter, Weight, Work, shares};
@@ -41,6 +43,9 @@ pub struct Node {
     simulator: Simulator,
     handoffs: Handoffs,
     subscribers: Subscribers,
+    /// Each gateway's latest, which repeat its earlier ones. They wait for the tick, which loads their bodies anyway.
+    inputs: Table<ProcessId, Vec<InputWindow>>,
+    checkpoint_turn: CheckpointTurn,
     pace: Pace,
     meter: LoadMeter,
     /// The last round, and the work that was counted in it.
@@ -59,6 +64,8 @@ impl Node {
             simulator: Simulator::new(setup.clone()),
             handoffs: Handoffs::default(),
             subscribers: Subscribers::default(),
+            inputs: Table::default(),
+            checkpoint_turn: CheckpointTurn::default(),
             pace: Pace::new(world.rate()),
             meter: LoadMeter::new(world.rate()),
             round: TickBatch::default(),
@@ -160,7 +167,7 @@ impl RoleLogic for Node {
                 cx.send(from, ToGateway::Found(search, found));
             }
             ToNode::Warm(version) => self.borders.note_warm(from, version),
-            ToNode::Inputs(windows) => self.bodies.offer_inputs(from, windows),
+            ToNode::Inputs(windows) => _ = self.inputs.insert(from, windows),
             ToNode::Grant { epoch, body, from, record } => {
                 self.bodies.take(cx, epoch, body, from, record)
             }

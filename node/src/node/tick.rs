@@ -25,7 +25,12 @@ impl Node {
         let overhead = TICK_WORK + ghosts.apply_feeds_before(tick);
         bodies.begin_tick(tick);
 
-        let mut after = TickOutput::new([previous, tick], pace.percent(), world);
+        for (gateway, windows) in self.inputs.drain(..) {
+            bodies.offer_inputs(gateway, windows);
+        }
+        self.checkpoint_turn =
+            self.checkpoint_turn.next(tick, world.rate(), bodies.running().len());
+        let mut after = TickOutput::new(pace.percent(), self.checkpoint_turn);
         let work = simulator.simulate(cx, bodies, ghosts.mirror(), borders, self.round, &mut after);
         self.work = Work { bodies: work, overhead };
         let (convoys, chasing) =

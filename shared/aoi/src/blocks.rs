@@ -1,6 +1,7 @@
 //! A number for some of the cells of a grid. Neighbours share a block, which fills one cache line, so going
 //! through an area takes few look-ups.
 
+use worldmesh_base::bits::ones;
 use worldmesh_base::table::Lookup;
 
 use crate::{Cell, CellRange};
@@ -63,10 +64,9 @@ impl Blocks {
                 let taken = (0..)
                     .zip(numbers)
                     .fold(0, |bits, (bit, &it)| bits | u32::from(it != NONE) << bit);
-                let mut places = taken & rows & (within(x, min[0], max[0], 1) * 0x1111);
-                while places != 0 {
-                    visit(numbers[places.trailing_zeros() as usize]);
-                    places &= places - 1;
+                let places = taken & rows & (within(x, min[0], max[0], 1) * 0x1111);
+                for place in ones(places.into()) {
+                    visit(numbers[place]);
                 }
             }
         }

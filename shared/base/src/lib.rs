@@ -2,6 +2,7 @@
 //!
 //! It knows nothing of games, messages or I/O, but for reading a text file.
 
+pub mod bits;
 pub mod cache;
 pub mod geometry;
 pub mod id;

@@ -56,7 +56,7 @@ pub type Wait = Pin<Box<dyn Future<Output = ()>>>;
 
 /// What a link is given leaves in the next turn.
 pub trait ClientLinks {
-    /// One that cannot leave is as good as lost.
+    /// One that cannot leave is as good as lost. One that must queue is copied, since it may be part of a large buffer.
     fn send_datagram(&mut self, id: LinkId, bytes: Bytes);
     /// For the link's one stream. Returns how many writes now wait for the peer to read.
     fn write(&mut self, id: LinkId, bytes: Bytes) -> usize;
@@ -83,8 +83,8 @@ pub trait ClientLinks {
         }
     }
 
-    /// Whether another read has made that wait needless.
-    fn can_wait(&self, now: Instant) -> bool {
-        self.link_count() >= BUSY_LINKS && now < self.busy_read()
+    /// Whether the links can do without a read until then.
+    fn can_wait(&self, until: Instant) -> bool {
+        self.link_count() >= BUSY_LINKS && until < self.busy_read()
     }
 }

@@ -11,9 +11,11 @@ use worldmesh_base::id::ProcessId;
 use worldmesh_base::role::Role;
 use worldmesh_base::time::Time;
 use worldmesh_cluster::edition::Preparation;
+use worldmesh_cluster::message::{Message, ToMember};
 use worldmesh_cluster::process::{Core, CpuUse, Ending, Exit};
 use worldmesh_script::Clocks;
 
+use crate::alarm::Alarm;
 use crate::links::{Links, Overflow};
 use crate::listener::{AcceptContext, Arrival, Listener, PendingJoin};
 use crate::{Keys, Lifeline};
@@ -76,14 +78,7 @@ impl<C> Caller<C> {
 
 type JoinHandler<C> = Box<dyn FnMut(&mut C, Time, PendingJoin)>;
 
-type WakeHandler<C> = Box<dyn FnMut(&mut C, Time, Wake)>;
-
-/// Why the core is about to run.
-#[derive(PartialEq, Eq)]
-pub enum Wake {
-    Timeout,
-    Other,
-}
+type WakeHandler<C> = Box<dyn FnMut(&mut C, Time)>;
 
 pub struct Driver<C> {
     clock: Clock,
@@ -120,10 +115,14 @@ impl<C: Core + 'static> Driver<C> {
             caller: Caller(caller),
             calls,
             admit,
-            gather: Box::new(|_, _, _| {}),
+            gather: Box::new(|_, _| {}),
             lifeline: Arc::default(),
             last_timeout: Duration::ZERO,
         }
+    }
+
+    pub fn clock(&self) -> Clock {
+        self.clock
     }
 
     pub fn caller(&self) -> Caller<C> {
@@ -141,7 +140,7 @@ impl<C: Core + 'static> Driver<C> {
     }
 
     /// `gather` hands the core what has come by the role's own sockets, each time that it wakes.
-    pub fn on_wake(&mut self, gather: impl FnMut(&mut C, Time, Wake) + 'static) {
+    pub fn on_wake(&mut self, gather: impl FnMut(&mut C, Time) + 'static) {
         self.gather = Box::new(gather);
     }
 
@@ -152,7 +151,7 @@ impl<C: Core + 'static> Driver<C> {
         mut exits: Exits,
         mut perform: impl FnMut(&mut C),
     ) -> Ending {
-        let mut timer = std::pin::pin!(tokio::time::sleep(Duration::ZERO));
+        let mut alarm = Alarm::new().expect("a process that is starting can open one more file");
         let mut directory_version = 0;
         let mut reading_until = None;
         loop {
@@ -190,9 +189,6 @@ impl<C: Core + 'static> Driver<C> {
                 }
             }
             reading_until = None;
-            if timer.deadline() != deadline {
-                timer.as_mut().reset(deadline);
-            }
             tokio::select! {
                 Some(arrival) = self.inbox.recv() => self.deliver(&mut core, arrival),
                 Some(call) = self.calls.recv() => call(&mut core, self.clock.now()),
@@ -200,7 +196,7 @@ impl<C: Core + 'static> Driver<C> {
                     Exit::Drain => core.handle_drain(self.clock.now()),
                     Exit::Stop => core.handle_stop(self.clock.now()),
                 },
-                () = &mut timer => tokio::task::yield_now().await,
+                () = alarm.ring_at(deadline) => tokio::task::yield_now().await,
             }
             self.catch_up(&mut core);
         }
@@ -230,9 +226,8 @@ impl<C: Core + 'static> Driver<C> {
     fn catch_up(&mut self, core: &mut C) {
         self.deliver_waiting(core);
         let now = self.clock.now();
-        let is_due = now >= core.poll_timeout();
-        (self.gather)(core, now, if is_due { Wake::Timeout } else { Wake::Other });
-        if is_due {
+        (self.gather)(core, now);
+        if now >= core.poll_timeout() {
             let before = read_clock(ClockId::ThreadCPUTime);
             core.handle_timeout(now);
             let timeout = read_clock(ClockId::ThreadCPUTime).saturating_sub(before);
@@ -244,7 +239,12 @@ impl<C: Core + 'static> Driver<C> {
 
     fn deliver(&mut self, core: &mut C, arrival: Arrival) {
         match arrival {
-            Arrival::Message(from, message) => core.handle_message(self.clock.now(), from, message),
+            Arrival::Message(from, message) => {
+                if let Message::Member(ToMember::Clock { sent, .. }) = message {
+                    self.lifeline.note_answered(self.clock.instant_of(sent).into());
+                }
+                core.handle_message(self.clock.now(), from, message);
+            }
             Arrival::Applicant(applicant) => (self.admit)(core, self.clock.now(), applicant),
         }
     }

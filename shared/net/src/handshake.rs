@@ -11,7 +11,7 @@ use rustls::Error::InvalidCertificate;
 use rustls::client::verify_server_name;
 use rustls::pki_types::ServerName;
 use rustls::server::ParsedCertificate;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 use tokio_rustls::{TlsAcceptor, TlsConnector, TlsStream};
 use worldmesh_base::id::{ProcessId, digest};
@@ -33,8 +33,10 @@ use crate::{Clock, Keys, NetError};
 /// as plain bytes, since rkyv cannot read another version's layout.
 const VERSIONS: [u8; 2] = [2, 2];
 const TIMEOUT: Duration = Duration::from_secs(10);
+/// TLS alone would read 4 kB with each system call.
+const READ_BYTES: usize = 32 << 10;
 
-pub(super) type Stream = TlsStream<TcpStream>;
+pub(super) type Stream = TlsStream<BufReader<TcpStream>>;
 
 #[derive(Archive, Serialize, Deserialize)]
 pub(super) enum Purpose {
@@ -181,6 +183,8 @@ pub(super) async fn dial(keys: &Keys, address: SocketAddr, purpose: Purpose) -> 
             Purpose::Send { .. } | Purpose::Lifeline { .. } => SERVER_NAME.into(),
         };
         let name = ServerName::try_from(name).map_err(io::Error::other)?;
+        // A dialler reads only short answers, which need no buffer.
+        let socket = BufReader::with_capacity(1, socket);
         let stream = TlsConnector::from(keys.dialling.clone()).connect(name, socket).await;
         let mut stream = stream.map_err(explain)?.into();
         agree_on_version(&mut stream).await?;
@@ -207,6 +211,7 @@ fn explain(error: io::Error) -> io::Error {
 pub(super) async fn accept(keys: &Keys, socket: TcpStream) -> io::Result<(Stream, Purpose)> {
     in_time(async {
         socket.set_nodelay(true)?;
+        let socket = BufReader::with_capacity(READ_BYTES, socket);
         let mut stream = TlsAcceptor::from(keys.accepting.clone()).accept(socket).await?.into();
         agree_on_version(&mut stream).await?;
         let mut frame = Vec::new();

@@ -1,6 +1,7 @@
 //! The part of a driver that every role shares: keys, links between processes, and the loop that
 //! feeds a core. Nothing outside this module and the drivers touches a socket or a clock.
 
+mod alarm;
 mod authority;
 mod certificates;
 mod client_links;
@@ -23,7 +24,7 @@ use std::net::SocketAddr;
 pub use authority::{create_keys, issue_keys};
 pub use certificates::{BrowserCertificate, for_browsers, pins};
 pub use client_links::{ClientLinks, LinkEnd, LinkEvent, LinkId, READ_INTERVAL};
-pub use driver::{Caller, Clock, Driver, Exits, SYSTEM_CLOCKS, Wake};
+pub use driver::{Caller, Clock, Driver, Exits, SYSTEM_CLOCKS};
 pub use frame::{append_frame, decode_frame};
 pub use handshake::{Build, JoinRefusal, JoinRequest, Joined, Welcome, join};
 pub use keys::{Keys, KeysError, Secrets, write_private};

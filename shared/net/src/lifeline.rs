@@ -7,10 +7,12 @@ use std::io;
 use std::net::SocketAddr;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::time::ClockId;
 use tokio::io::AsyncReadExt;
+use tokio::runtime::Runtime;
+use tokio::time::timeout;
 use worldmesh_base::id::ProcessId;
 use worldmesh_cluster::member::HEARTBEAT_INTERVAL;
 use worldmesh_cluster::message::{Message, ToMaster};
@@ -25,6 +27,10 @@ use crate::{Keys, handshake};
 const LEAST_CPU: Duration = Duration::from_millis(1);
 /// One that uses this much on a single step is in an endless loop.
 const MAX_STEP_CPU: Duration = Duration::from_secs(10);
+/// It stays silent for this long after the core has sent a heartbeat that was answered.
+const HEARTBEAT_COVER: Duration = HEARTBEAT_INTERVAL.saturating_add(Duration::from_millis(50));
+/// But it uses its connection this often, so that the connection is there when it is needed.
+const KEEP_ALIVE: Duration = Duration::from_secs(5);
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(1);
 /// A process that is ending waits this long for the master to hear why.
 const FAREWELL_TIMEOUT: Duration = Duration::from_millis(1500);
@@ -34,6 +40,8 @@ const FAREWELL_LOOK: Duration = Duration::from_millis(10);
 pub struct Lifeline {
     steps: AtomicU64,
     master: Mutex<Option<(ProcessId, SocketAddr)>>,
+    /// When the core sent the last heartbeat that has been answered.
+    answered: Mutex<Option<Instant>>,
     hooks: OnceLock<Arc<HookMonitor>>,
     is_making_progress: AtomicBool,
     is_stuck: AtomicBool,
@@ -82,41 +90,66 @@ impl Lifeline {
         *self.master.lock().unwrap_or_else(PoisonError::into_inner) = Some(master);
     }
 
+    pub(super) fn note_answered(&self, sent: Instant) {
+        *self.answered.lock().unwrap_or_else(PoisonError::into_inner) = Some(sent);
+    }
+
     /// The thread runs until the process ends.
     pub fn start(self: Arc<Self>, own: ProcessId, keys: Keys) -> io::Result<()> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        std::thread::Builder::new().spawn(move || runtime.block_on(self.run(own, keys))).map(drop)
+        std::thread::Builder::new().spawn(move || self.run(&runtime, own, &keys)).map(drop)
     }
 
-    async fn run(&self, own: ProcessId, keys: Keys) {
+    fn run(&self, runtime: &Runtime, own: ProcessId, keys: &Keys) {
         let mut progress = Progress::default();
         let mut connection = None;
         loop {
-            tokio::time::sleep(HEARTBEAT_INTERVAL).await;
-            let hooks = self.hooks.get();
-            let steps =
-                self.steps.load(Ordering::Relaxed) + hooks.map_or(0, |monitor| monitor.beats());
-            let cpu = read_clock(ClockId::ProcessCPUTime)
-                .saturating_sub(read_clock(ClockId::ThreadCPUTime));
-            let running = hooks.and_then(|monitor| monitor.running()).map(|(_, call)| call);
-            let is_making_progress = progress.look(steps, cpu) || running.is_some();
-            self.is_making_progress.store(is_making_progress, Ordering::Relaxed);
-
-            let message = match running {
-                Some(call) if self.is_aborting.load(Ordering::SeqCst) => {
-                    ToMaster::Dying(SetAsideHook::fatal(call, "it has aborted its process".into()))
-                }
-                Some(call) if self.is_stuck.load(Ordering::SeqCst) => ToMaster::Dying(
-                    SetAsideHook::fatal(call, "it hung, and has ended its process".into()),
-                ),
-                _ if is_making_progress => ToMaster::Alive,
-                _ => continue,
-            };
+            std::thread::sleep(HEARTBEAT_INTERVAL);
+            while let Some(wait) = self.time_to_spare(connection.as_ref()) {
+                self.is_making_progress.store(true, Ordering::Relaxed);
+                std::thread::sleep(wait);
+            }
+            let Some(message) = self.look(&mut progress) else { continue };
             let is_farewell = message != ToMaster::Alive;
-            let exchange = self.tell_master(own, &keys, &mut connection, message.into());
-            if let Ok(Ok(())) = tokio::time::timeout(ANSWER_TIMEOUT, exchange).await {
+            let exchange = self.tell_master(own, keys, &mut connection, message.into());
+            if let Ok(Ok(())) = runtime.block_on(async { timeout(ANSWER_TIMEOUT, exchange).await })
+            {
                 self.has_said_farewell.store(is_farewell, Ordering::SeqCst);
             }
+        }
+    }
+
+    fn master(&self) -> Option<(ProcessId, SocketAddr)> {
+        *self.master.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// For how much longer the core's own heartbeat is enough.
+    fn time_to_spare(&self, connection: Option<&Connection>) -> Option<Duration> {
+        let (master, _) = self.master()?;
+        connection.filter(|it| it.to == master && it.last_used.elapsed() < KEEP_ALIVE)?;
+        let sent = (*self.answered.lock().unwrap_or_else(PoisonError::into_inner))?;
+        HEARTBEAT_COVER.checked_sub(sent.elapsed())
+    }
+
+    /// What there is to tell the master.
+    fn look(&self, progress: &mut Progress) -> Option<ToMaster> {
+        let hooks = self.hooks.get();
+        let steps = self.steps.load(Ordering::Relaxed) + hooks.map_or(0, |monitor| monitor.beats());
+        let cpu =
+            read_clock(ClockId::ProcessCPUTime).saturating_sub(read_clock(ClockId::ThreadCPUTime));
+        let running = hooks.and_then(|monitor| monitor.running()).map(|(_, call)| call);
+        let is_making_progress = progress.look(steps, cpu) || running.is_some();
+        self.is_making_progress.store(is_making_progress, Ordering::Relaxed);
+
+        let dying = |call, why: &str| Some(ToMaster::Dying(SetAsideHook::fatal(call, why.into())));
+        match running {
+            Some(call) if self.is_aborting.load(Ordering::SeqCst) => {
+                dying(call, "it has aborted its process")
+            }
+            Some(call) if self.is_stuck.load(Ordering::SeqCst) => {
+                dying(call, "it hung, and has ended its process")
+            }
+            _ => is_making_progress.then_some(ToMaster::Alive),
         }
     }
 
@@ -125,22 +158,27 @@ impl Lifeline {
         &self,
         from: ProcessId,
         keys: &Keys,
-        connection: &mut Option<(ProcessId, Stream)>,
+        connection: &mut Option<Connection>,
         message: Message,
     ) -> io::Result<()> {
-        let master = *self.master.lock().unwrap_or_else(PoisonError::into_inner);
-        let (to, address) = master.ok_or(io::ErrorKind::NotConnected)?;
+        let (to, address) = self.master().ok_or(io::ErrorKind::NotConnected)?;
         let mut stream = match connection.take() {
-            Some((known, stream)) if known == to => stream,
+            Some(connection) if connection.to == to => connection.stream,
             _ => handshake::dial(keys, address, Purpose::Lifeline { from, to }).await?,
         };
         let mut frame = Vec::new();
         append_frame(&message, &mut frame);
         handshake::send(&mut stream, &frame).await?;
         stream.read_u8().await?;
-        *connection = Some((to, stream));
+        *connection = Some(Connection { to, stream, last_used: Instant::now() });
         Ok(())
     }
+}
+
+struct Connection {
+    to: ProcessId,
+    stream: Stream,
+    last_used: Instant,
 }
 
 #[derive(Default)]

@@ -5,8 +5,9 @@ use std::io;
 use std::net::SocketAddr;
 use std::os::fd::AsFd;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
-use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 use worldmesh_base::id::ProcessId;
@@ -21,8 +22,11 @@ use crate::{Keys, NetError, handshake};
 
 /// Connections that have not yet shown a certificate. More wait in the kernel's backlog.
 const MAX_HANDSHAKES: usize = 64;
-/// The sender keeps what has not been acknowledged, which is about this much.
+/// The sender keeps what has not been acknowledged, but each acknowledgement wakes it. So one goes for this many bytes once
+/// a second, and sooner only for a great many.
 const ACKNOWLEDGE_BYTES: u64 = 32 << 10;
+const ACKNOWLEDGE_INTERVAL: Duration = Duration::from_secs(1);
+const MAX_UNACKNOWLEDGED_BYTES: u64 = 512 << 10;
 
 /// A process that waits for the master's answer.
 pub struct PendingJoin {
@@ -199,9 +203,9 @@ impl AcceptContext {
             return handshake::send(&mut stream, &DISMISSAL.to_le_bytes()).await;
         };
         handshake::send(&mut stream, &tally.bytes.to_le_bytes()).await?;
-        let mut stream = BufReader::with_capacity(32 << 10, stream);
         let mut frame = Vec::new();
         let mut acknowledged = tally.bytes;
+        let mut acknowledged_at = Instant::now();
         while read_frame(&mut stream, &mut frame).await? {
             let Ok(room) = self.inbox.reserve().await else { break };
             tally.bytes += 4 + frame.len() as u64;
@@ -212,9 +216,14 @@ impl AcceptContext {
                 Ok(message) => room.send(Arrival::Message(from, message)),
                 Err(error) => tracing::error!(peer = %from, %error, "ignored a damaged message"),
             }
-            if tally.bytes - acknowledged >= ACKNOWLEDGE_BYTES {
+            let unacknowledged = tally.bytes - acknowledged;
+            if unacknowledged >= MAX_UNACKNOWLEDGED_BYTES
+                || unacknowledged >= ACKNOWLEDGE_BYTES
+                    && acknowledged_at.elapsed() >= ACKNOWLEDGE_INTERVAL
+            {
                 acknowledged = tally.bytes;
-                handshake::send(stream.get_mut(), &acknowledged.to_le_bytes()).await?;
+                acknowledged_at = Instant::now();
+                handshake::send(&mut stream, &acknowledged.to_le_bytes()).await?;
             }
         }
         Ok(())

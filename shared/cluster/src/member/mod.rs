@@ -2,6 +2,7 @@
 //! directory, ignore the dead, and say goodbye.
 
 mod context;
+mod heartbeats;
 mod lateness;
 mod switching;
 
@@ -21,10 +22,11 @@ use crate::message::{Message, ToMaster, ToMember, ToObjectServer};
 use crate::process::{Core, CpuUse, Ending, Outbox};
 use crate::report::{REPORT_INTERVAL, Report};
 pub use context::Context;
+pub use heartbeats::HEARTBEAT_INTERVAL;
+use heartbeats::heartbeat_after;
 pub use lateness::Lateness;
 use switching::Editions;
 
-pub const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(250);
 /// A role that has not saved everything after this long ends as [`Ending::Unsaved`].
 pub const STOP_TIMEOUT: Duration = Duration::from_secs(20);
 /// One that has not been drained after this long stops all the same.
@@ -274,10 +276,11 @@ impl<D: RoleLogic> Member<D> {
             edition: self.editions.report(),
         };
         self.cx.send(self.cx.master, heartbeat);
-        self.next_heartbeat = now + HEARTBEAT_INTERVAL;
+        self.next_heartbeat = self.local_time(heartbeat_after(cluster, self.cx.id));
     }
 
-    fn role_logic_timeout(&self) -> Time {
+    /// When the role itself is next due, on the process's clock.
+    pub fn role_logic_timeout(&self) -> Time {
         let due = self.role_logic.poll_timeout();
         let is_in_doubt =
             D::RUNS_HOOKS && self.editions.promised_end().is_some_and(|end| due >= end);
@@ -347,7 +350,7 @@ impl<D: RoleLogic> Core for Member<D> {
             self.handle_stop(now);
         }
         if now >= self.next_report {
-            self.next_report = now + REPORT_INTERVAL;
+            self.next_report = now + (REPORT_INTERVAL - HEARTBEAT_INTERVAL / 2);
             if self.master_silence(now) >= MASTER_SILENCE {
                 return self.with(now, |_, cx| cx.greet_a_peer());
             }

@@ -63,6 +63,8 @@ impl Link {
         if let Stage::Open = self.stage {
             let bytes = if self.web.is_some() {
                 [&[SESSION_ID], &bytes[..]].concat().into()
+            } else if self.has_unsent() {
+                Bytes::copy_from_slice(&bytes)
             } else {
                 bytes
             };

@@ -208,9 +208,10 @@ impl Port {
 
     /// The links that have something to read or to send, or whose time has come.
     fn visit_links(&mut self, now: Instant) -> Vec<Outcome> {
+        let room = self.slots.len().min(self.arrived.count() + self.leaving.count());
         let mut arrived = self.arrived.by_link();
         let mut leaving = self.leaving.by_link();
-        let mut visits = Vec::with_capacity(self.slots.len());
+        let mut visits = Vec::with_capacity(room);
         for (id, slot) in self.slots.iter_mut().enumerate() {
             visits.extend(Visit::if_needed((id, now), slot, arrived(id), leaving(id)));
         }

@@ -25,6 +25,10 @@ impl<T> Queue<T> {
         move |id| links.next_if(|items| items[0].0 == id).unwrap_or_default()
     }
 
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn clear(&mut self) {
         self.0.clear();
     }

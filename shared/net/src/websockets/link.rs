@@ -81,7 +81,8 @@ impl Link {
 
     pub fn send_datagram(&mut self, bytes: Bytes) {
         self.datagram_bytes += bytes.len();
-        self.datagrams.push_back(bytes);
+        let is_queued = !self.datagrams.is_empty();
+        self.datagrams.push_back(if is_queued { Bytes::copy_from_slice(&bytes) } else { bytes });
         while self.datagram_bytes > MAX_WAITING_DATAGRAM_BYTES {
             self.datagram_bytes -= self.datagrams.pop_front().map_or(0, |oldest| oldest.len());
         }
