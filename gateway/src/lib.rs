@@ -26,7 +26,6 @@ mod requests;
 mod sent_chat;
 mod sent_chunks;
 mod sent_log;
-mod sifting;
 mod spots;
 mod subscriptions;
 mod tick_events;

@@ -5,11 +5,10 @@ use worldmesh_protocol::{Alias, BlockEntry, Update};
 
 use super::lap::Routine;
 use super::nearest::NearBody;
-use super::surroundings::{Neighbour, Surroundings, keep_nearest};
+use super::surroundings::{Neighbour, Surroundings};
 use super::{LAP_TICKS, View, ViewSources};
 use crate::believed_positions::{SURVEY_TICKS, Suspect};
 use crate::encoded::EncodedBodies;
-use crate::sifting::{retain, sift};
 use crate::spots::Spot;
 use crate::visibility::VisibilityFilter;
 
@@ -37,7 +36,6 @@ pub struct Nearest {
 #[derive(Default)]
 pub struct LookScratch {
     surroundings: Surroundings,
-    distances: Vec<i32>,
     /// By slot.
     is_newcomer: Vec<bool>,
     /// By alias.
@@ -56,7 +54,8 @@ impl View {
         nearest.newcomers.clear();
         nearest.former.clear();
         nearest.suspects.clear();
-        nearest.crowd_radius = self.find_nearest(sources, visibility, scratch, &mut nearest.all);
+        nearest.crowd_radius =
+            self.find_nearest(sources, visibility, &mut scratch.surroundings, &mut nearest.all);
         let Some(radius) = nearest.crowd_radius else { return };
         self.find_newcomers(sources, &mut scratch.is_newcomer, nearest);
         if self.known.count() * Update::USUAL_BYTES <= visibility.rules.bytes_per_tick {
@@ -93,7 +92,7 @@ impl View {
         &mut self,
         sources: &ViewSources<'_>,
         visibility: &VisibilityFilter<'_>,
-        LookScratch { surroundings, distances, .. }: &mut LookScratch,
+        surroundings: &mut Surroundings,
         found: &mut Vec<Neighbour>,
     ) -> Option<i32> {
         let widest = visibility.range.enter;
@@ -103,10 +102,9 @@ impl View {
             budget.saturating_sub(NEAR_BODIES * Update::USUAL_BYTES) / BlockEntry::LONG_BYTES;
         let is_throng = self.known.count() > LAP_TICKS * lap_entries.max(NEAR_BODIES);
         let count = if is_throng { NEAR_BODIES_OF_A_THRONG } else { NEAR_BODIES };
-        let grid = (sources.mirror.grid(), visibility.rules.world.cell_size);
         let mut radius = self.near_radius.max(1 + widest / 64).min(widest);
         loop {
-            surroundings.scan(grid, &visibility.own, (radius, quantum), found);
+            surroundings.scan(sources.mirror.grid(), &visibility.own, (radius, quantum), found);
             if found.len() > count || radius == widest {
                 break;
             }
@@ -117,7 +115,9 @@ impl View {
             self.near_radius = widest;
             return None;
         }
-        let radius = (keep_nearest(found, count, distances).isqrt() as i32) << quantum.shift;
+        let (_, &mut beyond, _) = found.select_nth_unstable_by_key(count, |it| it.distance);
+        found.truncate(count);
+        let radius = (beyond.distance.isqrt() as i32) << quantum.shift;
         self.near_radius = if radius > widest / 4 * 3 { widest } else { radius + radius / 6 };
         Some(radius)
     }
@@ -134,15 +134,19 @@ impl View {
         for neighbour in all.iter() {
             is_newcomer[neighbour.slot.index()] = true;
         }
-        sift(&mut self.near, former, |near| {
+        self.near.retain(|near| {
             let body = encoded.at(near.known.slot);
             let is_newcomer = &mut is_newcomer[near.known.slot.index()];
-            let stays = *is_newcomer & routine.covers(&near.known, body) & routine.has_entry(body);
-            *is_newcomer &= !stays;
+            let stays =
+                *is_newcomer && routine.covers(&near.known, body) && routine.has_entry(body);
+            if stays {
+                *is_newcomer = false;
+            } else {
+                former.push(*near);
+            }
             stays
         });
-        newcomers.clone_from(all);
-        retain(newcomers, |it| std::mem::take(&mut is_newcomer[it.slot.index()]));
+        newcomers.extend(all.iter().filter(|it| std::mem::take(&mut is_newcomer[it.slot.index()])));
     }
 
     /// They are about to be sent anyway.

@@ -38,33 +38,6 @@ pub struct Marker {
     pub slot: Slot,
 }
 
-impl Marker {
-    /// Writes those of `markers` that are in `rect` to `found`, behind its first `count`. Returns the new count, beyond
-    /// which `found` means nothing.
-    #[inline]
-    pub fn copy_those_in(
-        rect: Rect,
-        markers: &[Self],
-        found: &mut Vec<Self>,
-        mut count: usize,
-    ) -> usize {
-        let width = rect.max.x.abs_diff(rect.min.x);
-        let height = rect.max.y.abs_diff(rect.min.y);
-        if found.len() < count + markers.len() {
-            found.resize(count + markers.len(), markers[0]);
-        }
-        let found = &mut found[..];
-        // As in a scan, every marker is written and only some are kept.
-        for &marker in markers {
-            let x = marker.point.x.wrapping_sub(rect.min.x).cast_unsigned();
-            let y = marker.point.y.wrapping_sub(rect.min.y).cast_unsigned();
-            found[count] = marker;
-            count += usize::from((x < width) & (y < height));
-        }
-        count
-    }
-}
-
 /// The markers of one kind in one cell.
 #[derive(Debug)]
 struct List {
@@ -212,10 +185,21 @@ impl Grid {
 
     /// Replaces `found` with the markers in `rect`, in no stated order.
     pub fn gather(&self, space: SpaceId, rect: Rect, found: &mut Vec<Marker>) {
+        let width = rect.max.x.abs_diff(rect.min.x);
+        let height = rect.max.y.abs_diff(rect.min.y);
         let mut count = 0;
         self.cells.for_each_in(self.size.cells_in(space, rect), |first| {
             for (_, List { markers, .. }) in self.lists_from(first) {
-                count = Marker::copy_those_in(rect, markers, found, count);
+                if found.len() < count + markers.len() {
+                    found.resize(count + markers.len(), markers[0]);
+                }
+                // As in a scan, every marker is written and only some are kept.
+                for &marker in markers {
+                    let x = marker.point.x.wrapping_sub(rect.min.x).cast_unsigned();
+                    let y = marker.point.y.wrapping_sub(rect.min.y).cast_unsigned();
+                    found[count] = marker;
+                    count += usize::from((x < width) & (y < height));
+                }
             }
         });
         found.truncate(count);

@@ -12,6 +12,7 @@ use rustls::crypto::cipher::{AeadKey, Iv, Nonce};
 use rustls::quic::{Algorithm, HeaderProtectionKey, PacketKey, Tag};
 use rustls::{Error, Tls13CipherSuite};
 use worldmesh_base::cache::prefetch;
+use zeroize::Zeroizing;
 
 /// How many packets one key may protect, and how many forged ones it may be shown: RFC 9001, section 6.6.
 const CONFIDENTIALITY_LIMIT: u64 = 1 << 23;
@@ -33,11 +34,11 @@ struct CompactKeys;
 
 impl Algorithm for CompactKeys {
     fn packet_key(&self, key: AeadKey, iv: Iv) -> Box<dyn PacketKey> {
-        Box::new(PayloadKey { key, iv })
+        Box::new(PayloadKey { key: bytes_of(&key), iv })
     }
 
     fn header_protection_key(&self, key: AeadKey) -> Box<dyn HeaderProtectionKey> {
-        Box::new(HeaderKey(key))
+        Box::new(HeaderKey(bytes_of(&key)))
     }
 
     fn aead_key_len(&self) -> usize {
@@ -45,8 +46,15 @@ impl Algorithm for CompactKeys {
     }
 }
 
+/// Less than half of what rustls keeps of a key, so that a connection's keys share cache lines.
+type KeyBytes = Zeroizing<[u8; 16]>;
+
+fn bytes_of(key: &AeadKey) -> KeyBytes {
+    Zeroizing::new(key.as_ref().try_into().expect("rustls makes keys of `aead_key_len`"))
+}
+
 struct PayloadKey {
-    key: AeadKey,
+    key: KeyBytes,
     iv: Iv,
 }
 
@@ -96,7 +104,7 @@ impl PacketKey for PayloadKey {
 }
 
 /// Hides a packet's number, and the low bits of its first byte, which give that number's length: RFC 9001, section 5.4.
-struct HeaderKey(AeadKey);
+struct HeaderKey(KeyBytes);
 
 impl HeaderKey {
     /// What is laid over the first byte, and over the number.
