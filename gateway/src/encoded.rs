@@ -2,6 +2,8 @@
 //!
 //! A crowd's mirror does not fit a core's cache, and these 16 bytes for each body do.
 
+use std::num::NonZeroU16;
+
 use worldmesh_aoi::{Mirror, MirroredBody, Slot};
 use worldmesh_base::cache::prefetch;
 use worldmesh_base::id::{EntityId, KindId};
@@ -10,31 +12,56 @@ use worldmesh_protocol::{BlockEntry, Placement, Quantum};
 use crate::spots::Spot;
 
 #[derive(Default, Clone, Copy)]
+#[repr(align(16))]
 pub struct EncodedBody {
     pub spot: Spot,
     pub entry: BlockEntry,
-    /// The low bits of the tick at which it had that entry. Absent if an entry cannot describe it.
-    pub entry_tick: Option<u8>,
-    /// The low bits of the mirror's revisions.
+    pub stamp: Stamp,
+    /// The low bits of the mirror's.
     pub revision: u16,
-    pub fields_revision: u16,
-    pub teleports: u8,
-    /// A node vouches for it, and it hides from no one.
-    pub is_plain: bool,
+    /// The tick at which it had that entry. Absent if an entry cannot describe it.
+    pub entry_tick: Option<ShortTick>,
+}
+
+/// All but movement that a view must know of a body, in one word. So one comparison shows that the body has at most moved.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+pub struct Stamp(u32);
+
+impl Stamp {
+    /// A body `is_plain` if a node vouches for it, and it hides from no one. No view has the stamp of any other.
+    fn of_body(is_plain: bool, teleports: u8, fields_revision: u32) -> Self {
+        let Self(word) = Self::of_known(true, teleports, fields_revision);
+        Self(if is_plain { word } else { u32::MAX })
+    }
+
+    /// What a view has sent. No body has the stamp of one that has yet to enter.
+    #[inline(always)]
+    pub fn of_known(has_entered: bool, teleports: u8, fields_revision: u32) -> Self {
+        Self(u32::from(has_entered) | u32::from(teleports) << 8 | fields_revision << 16)
+    }
+}
+
+/// A tick's low bits. With a bit that is always set, an absent one takes no more room.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct ShortTick(NonZeroU16);
+
+impl ShortTick {
+    pub fn of(low_bits: u8) -> Self {
+        Self(NonZeroU16::MIN | u16::from(low_bits) << 8)
+    }
 }
 
 impl EncodedBody {
     fn of(body: &MirroredBody, quantum: Quantum) -> Self {
         let pose = &body.sighting.pose;
         let entry = Placement::new(pose, 0, quantum).entry();
+        let is_plain = body.is_published() && !body.sighting.masks.is_concealed();
         Self {
             spot: Spot::of(pose.point, quantum),
             entry: entry.unwrap_or_default(),
-            entry_tick: entry.map(|_| body.posed_at as u8),
+            entry_tick: entry.map(|_| ShortTick::of(body.posed_at as u8)),
             revision: body.revision as u16,
-            fields_revision: body.fields_revision as u16,
-            teleports: pose.teleports,
-            is_plain: body.is_published() && !body.sighting.masks.is_concealed(),
+            stamp: Stamp::of_body(is_plain, pose.teleports, body.fields_revision),
         }
     }
 }
@@ -97,5 +124,28 @@ impl EncodedBodies {
     #[inline(always)]
     pub fn at(&self, slot: Slot) -> &EncodedBody {
         &self.by_slot[slot.index()]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stamps_match_only_for_a_plain_body_that_has_entered_with_no_new_jump_or_field() {
+        let flags = [false, true];
+        for (is_plain, has_entered) in
+            flags.into_iter().flat_map(|it| flags.map(|other| (it, other)))
+        {
+            for (teleports, revision) in [(0, 0), (2, 3), (u8::MAX, u32::MAX)] {
+                let body = Stamp::of_body(is_plain, teleports, revision);
+                assert_eq!(
+                    body == Stamp::of_known(has_entered, teleports, revision),
+                    is_plain && has_entered
+                );
+                assert_ne!(body, Stamp::of_known(has_entered, teleports ^ 1, revision));
+                assert_ne!(body, Stamp::of_known(has_entered, teleports, revision ^ 1));
+            }
+        }
     }
 }

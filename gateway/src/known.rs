@@ -9,7 +9,7 @@ use worldmesh_base::bits::ones;
 use worldmesh_base::cache::prefetch;
 use worldmesh_protocol::{Alias, BlockEntry};
 
-use crate::encoded::EncodedBody;
+use crate::encoded::{EncodedBody, Stamp};
 use crate::visibility::ViewReason;
 
 /// Slots are looked up a page at a time, so memory follows the view and hardly the mirror.
@@ -23,27 +23,34 @@ pub const SHORT_HISTORY: u8 = 8;
 /// So many steps of this length stay within a short entry's reach.
 const SHORT_STEP: u16 = BlockEntry::SHORT_REACH / SHORT_HISTORY as u16;
 
-/// None lies across two cache lines.
+/// None lies across two cache lines, and the fields of its [`Stamp`] lie in a row.
 #[derive(Clone, Copy)]
-#[repr(align(16))]
+#[repr(C, align(16))]
 pub struct KnownBody {
     pub slot: Slot,
-    /// The mirror's revisions that were last sent, and of the pose's only the low bits.
-    pub fields_revision: u32,
+    /// The low bits of the pose's revision that was last sent.
     pub revision: u16,
+    /// False while its enter or its jump is on the stream. A datagram could overtake that, so none is sent yet.
+    pub has_entered: bool,
+    pub teleports: u8,
+    pub fields_revision: u32,
     /// Within so many quanta of the player it surely stays in view. It is 0 if that takes a closer look.
     pub reach: u16,
     pub framing: ViewReason,
-    pub teleports: u8,
-    pub delivery: SendState,
     /// How many of the last positions that it was sent were each a short step from the one before.
     pub short_steps: u8,
 }
 
 impl KnownBody {
+    /// Whether the body is plain, has entered, and has at most moved since it was last sent.
+    #[inline(always)]
+    pub fn has_at_most_moved(&self, body: &EncodedBody) -> bool {
+        Stamp::of_known(self.has_entered, self.teleports, self.fields_revision) == body.stamp
+    }
+
     #[inline(always)]
     pub fn is_due(&self, body: &EncodedBody) -> bool {
-        (self.revision != body.revision) | (self.delivery == SendState::Lost)
+        self.revision != body.revision
     }
 
     #[inline(always)]
@@ -55,19 +62,14 @@ impl KnownBody {
     #[inline(always)]
     pub fn note_sent(&mut self, body: &EncodedBody, step: u16) {
         self.revision = body.revision;
-        self.delivery = SendState::Sent;
         self.short_steps = if step <= SHORT_STEP { self.short_steps.saturating_add(1) } else { 0 };
     }
-}
 
-/// What has become of the last thing sent about a body.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum SendState {
-    /// Its enter or its jump is on the stream. A datagram could overtake that, so none is sent yet.
-    Entering,
-    /// It is taken to have arrived, unless a receipt says otherwise.
-    Sent,
-    Lost,
+    /// It is then due, whether or not it moves again.
+    pub fn note_lost(&mut self) {
+        self.revision = self.revision.wrapping_sub(1);
+        self.short_steps = 0;
+    }
 }
 
 #[derive(Default)]

@@ -7,7 +7,7 @@ use worldmesh_base::cache::prefetch_behind;
 use worldmesh_base::time::Tick;
 use worldmesh_protocol::{Alias, AliasSet, Receipts};
 
-use crate::known::{KnownBodies, SHORT_HISTORY, SendState};
+use crate::known::{KnownBodies, SHORT_HISTORY};
 
 /// A datagram with no receipt after this many ticks is taken for lost.
 const RECEIPT_TICKS: u64 = 40;
@@ -74,10 +74,8 @@ impl SentLog {
             self.unconfirmed.pop_front_if(|(tick, _)| *tick <= receipts.changes)
         {
             for alias in entered {
-                if let Some(body) =
-                    known.get_mut(alias).filter(|it| it.delivery == SendState::Entering)
-                {
-                    body.delivery = SendState::Sent;
+                if let Some(body) = known.get_mut(alias).filter(|it| !it.has_entered) {
+                    body.has_entered = true;
                     body.short_steps = SHORT_HISTORY;
                 }
             }
@@ -111,9 +109,8 @@ impl SentLog {
 
 fn note_lost(aliases: impl Iterator<Item = Alias>, known: &mut KnownBodies) {
     for alias in aliases {
-        if let Some(body) = known.get_mut(alias).filter(|it| it.delivery == SendState::Sent) {
-            body.delivery = SendState::Lost;
-            body.short_steps = 0;
+        if let Some(body) = known.get_mut(alias).filter(|it| it.has_entered) {
+            body.note_lost();
         }
     }
 }

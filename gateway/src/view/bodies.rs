@@ -6,7 +6,7 @@ use worldmesh_map::movement::Pose;
 use worldmesh_protocol::{Alias, Change, Departure, Update};
 
 use super::{Outcome, View, ViewFill};
-use crate::known::{KnownBody, SendState};
+use crate::known::KnownBody;
 use crate::visibility::ViewReason;
 
 impl View {
@@ -44,7 +44,7 @@ impl View {
             reach,
             framing,
             teleports: pose.teleports,
-            delivery: SendState::Entering,
+            has_entered: false,
             short_steps: 0,
         });
         fill.pinned.push(slot);
@@ -121,8 +121,8 @@ impl View {
             self.sent_log.forget_enter(alias);
             known.teleports = pose.teleports;
             known.revision = encoded.revision;
-            known.delivery = SendState::Entering;
-        } else if known.delivery == SendState::Entering || !known.is_due(encoded) {
+            known.has_entered = false;
+        } else if !known.has_entered || !known.is_due(encoded) {
             return Outcome::Idle;
         } else if fill.builder.add_update(update) {
             // Beyond the player's surroundings, spots may be too far apart to compare.
@@ -180,7 +180,7 @@ impl View {
         if fill.builder.add_change(change).is_err() {
             return if fill.builder.takes_changes() { Outcome::NoRoom } else { Outcome::Idle };
         }
-        if known.delivery == SendState::Entering {
+        if !known.has_entered {
             self.sent_log.forget_enter(alias);
         }
         self.known.remove(alias);

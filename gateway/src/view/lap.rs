@@ -5,8 +5,8 @@ use worldmesh_cluster::message::OwnBody;
 use worldmesh_protocol::{Alias, BlockEntry, BlockWriter};
 
 use super::{Outcome, View, ViewFill};
-use crate::encoded::EncodedBody;
-use crate::known::{KnownBody, SendState};
+use crate::encoded::{EncodedBody, ShortTick};
+use crate::known::KnownBody;
 use crate::spots::{Run, Spot};
 use crate::visibility::VisibilityFilter;
 
@@ -19,7 +19,7 @@ pub struct Routine {
     pub centre: Spot,
     reach: u16,
     /// The tick that the player's node has run, as its neighbours mostly have, and how long ago that is.
-    entry_tick: u8,
+    entry_tick: Option<ShortTick>,
     pub age: u8,
 }
 
@@ -28,24 +28,21 @@ impl Routine {
         Self {
             centre: Spot::of(own.pose.point, visibility.rules.quantum),
             reach: visibility.rules.reach_of(visibility.range.leave),
-            entry_tick: own.tick.0 as u8,
+            entry_tick: Some(ShortTick::of(own.tick.0 as u8)),
             age: tick.0.saturating_sub(own.tick.0).min(u8::MAX.into()) as u8,
         }
     }
 
     #[inline(always)]
     pub fn covers(self, known: &KnownBody, body: &EncodedBody) -> bool {
-        body.is_plain
-            & (known.delivery != SendState::Entering)
-            & (known.fields_revision as u16 == body.fields_revision)
-            & (known.teleports == body.teleports)
+        known.has_at_most_moved(body)
             & self.centre.is_within(known.reach.min(self.reach), body.spot)
     }
 
     /// Whether the body's entry, with this age, is all that there is to say of its movement.
     #[inline(always)]
     pub fn has_entry(self, body: &EncodedBody) -> bool {
-        body.entry_tick == Some(self.entry_tick)
+        body.entry_tick == self.entry_tick
     }
 
     /// Copies the entries of a group's bodies, from that lane on, until one needs more or `room` is full.

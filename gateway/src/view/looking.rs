@@ -1,5 +1,5 @@
-//! Works out who is nearest to a player, before the view is filled. A whole batch of views does so first, so that what
-//! is known of those bodies can be loaded for them all at once.
+//! Works out who is nearest to a player, before the view is filled. What is known of those bodies is then loaded while
+//! another view is filled.
 
 use worldmesh_protocol::{Alias, BlockEntry, Update};
 

@@ -18,7 +18,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use worldmesh_aoi::{Mirror, Slot};
-use worldmesh_base::cache::{BATCH, prefetch};
+use worldmesh_base::cache::prefetch;
 use worldmesh_base::geometry::Point;
 use worldmesh_base::id::{ClientId, EntityId};
 use worldmesh_base::time::Tick;
@@ -152,29 +152,31 @@ impl ViewSources<'_> {
     ) {
         let mut builder = OutputBuilder::default();
         let mut scratch = LookScratch::default();
-        let mut nearest = <[Nearest; BATCH]>::default();
+        let [mut nearest, mut next_nearest] = <[Nearest; 2]>::default();
         output.effects.reserve(2 * viewers.len());
-        for batch in viewers.chunks_mut(BATCH) {
-            for (_, player) in batch.iter() {
+        // While one view is filled, the three behind it are each a step further from being ready, and wait for memory.
+        for newest in 0..viewers.len() + 3 {
+            let [loading, looking, filling] = [1, 2, 3].map(|lag| newest.wrapping_sub(lag));
+            if let Some((_, player)) = viewers.get(newest) {
                 prefetch::<Player>(player);
             }
-            for (_, player) in batch.iter() {
+            if let Some((_, player)) = viewers.get_mut(looking) {
+                self.look(player, &mut scratch, &mut next_nearest);
+                player.view.prefetch_nearest(&next_nearest);
+            }
+            if let Some((_, player)) = viewers.get(loading) {
+                prefetch::<Player>(player);
                 player.view.prefetch_tick(self.beat(player.entity));
             }
-            for ((_, player), nearest) in batch.iter_mut().zip(&mut nearest) {
-                self.look(player, &mut scratch, nearest);
+            if let Some((client, player)) = viewers.get_mut(filling) {
+                let is_cold = player.is_cold(subscriptions);
+                self.fill((*client, player), is_cold, (&mut builder, &mut nearest), output);
             }
-            for ((_, player), nearest) in batch.iter().zip(&nearest) {
-                player.view.prefetch_nearest(nearest);
+            if let Some((_, player)) = viewers.get(looking) {
+                player.view.prefetch_newcomers(&next_nearest, self.encoded);
                 player.view.prefetch_lap(self.visibility_rules);
             }
-            for ((_, player), nearest) in batch.iter().zip(&nearest) {
-                player.view.prefetch_newcomers(nearest, self.encoded);
-            }
-            for ((client, player), nearest) in batch.iter_mut().zip(&mut nearest) {
-                let is_cold = player.is_cold(subscriptions);
-                self.fill((*client, player), is_cold, (&mut builder, nearest), output);
-            }
+            std::mem::swap(&mut nearest, &mut next_nearest);
         }
     }
 
@@ -210,7 +212,6 @@ impl ViewSources<'_> {
         let news = &mut player.news;
         let visibility =
             visibility_rules.filter_for(player.entity, own, view.radius, &player.rectangles);
-        prefetch(news);
         view.prefetch_lap(visibility_rules);
         view.sent_log.write_off_overdue(*tick, &mut view.known);
         builder.snapshot.begin(*tick, Some(&own_state(own)), player.has_input_log);

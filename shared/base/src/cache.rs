@@ -1,13 +1,13 @@
 //! Hints to the processor's cache.
 //!
 //! By a client's next tick, nothing of it is cached. So most of a gateway's time would go to waiting for memory, one line
-//! after another. It therefore takes clients in batches, and asks for what a whole batch needs before it uses any. What
+//! after another. It therefore asks for what the next few clients need before it uses any of that. What
 //! can only be found through that is asked for in a second pass.
 
 /// So many clients' waits overlap, and their state still fits a core's own cache.
-pub const BATCH: usize = 8;
+pub const BATCH: usize = 4;
 
-/// Starts to load all of `value`, and does not wait for it. A processor drops part of a request for several kilobytes, so
+/// Starts to load all of `value`, and does not wait for it. A processor drops part of a request for many lines, so
 /// it pays to ask for those again in the next pass.
 #[inline(always)]
 pub fn prefetch<T: ?Sized>(value: &T) {
