@@ -24,14 +24,20 @@ pub struct EncodedBody {
 }
 
 /// All but movement that a view must know of a body, in one word. So one comparison shows that the body has at most moved.
-#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Stamp(u32);
 
+/// One that no view has.
+impl Default for Stamp {
+    fn default() -> Self {
+        Self(u32::MAX)
+    }
+}
+
 impl Stamp {
-    /// A body `is_plain` if a node vouches for it, and it hides from no one. No view has the stamp of any other.
+    /// A body `is_plain` if a node vouches for it, and it hides from no one.
     fn of_body(is_plain: bool, teleports: u8, fields_revision: u32) -> Self {
-        let Self(word) = Self::of_known(true, teleports, fields_revision);
-        Self(if is_plain { word } else { u32::MAX })
+        if is_plain { Self::of_known(true, teleports, fields_revision) } else { Self::default() }
     }
 
     /// What a view has sent. No body has the stamp of one that has yet to enter.

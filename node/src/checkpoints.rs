@@ -12,27 +12,39 @@ const CHECKPOINT_INTERVAL: Duration = Duration::from_millis(800);
 const FEW_BODIES: usize = 2000;
 const BATCH_INTERVAL: Duration = Duration::from_millis(200);
 
-/// The ticks whose checkpoints a node takes in its present one.
+/// A cursor goes round the interval, and takes each body as it passes that body's phase. This is its way in one tick.
 #[derive(Default, Clone, Copy)]
 pub struct CheckpointTurn {
-    after: Tick,
-    until: Tick,
+    from: u64,
+    to: u64,
     interval: u64,
+    /// The last tick whose checkpoints have been taken.
+    taken_until: u64,
+    is_batching: bool,
 }
 
 impl CheckpointTurn {
     /// The turn that follows this one, on a node with that many bodies.
-    pub fn next(self, tick: Tick, rate: TickRate, bodies: usize) -> Self {
-        let batch = if bodies <= FEW_BODIES { rate.ticks_in(BATCH_INTERVAL) } else { 1 };
-        let until = self.until.max(Tick(tick.0.next_multiple_of(batch)));
-        Self { after: self.until, until, interval: rate.ticks_in(CHECKPOINT_INTERVAL) }
+    pub fn next(self, Tick(tick): Tick, rate: TickRate, bodies: usize) -> Self {
+        let batch = rate.ticks_in(BATCH_INTERVAL);
+        let is_batching = bodies <= FEW_BODIES;
+        let taken_until = if is_batching { tick.next_multiple_of(batch) } else { tick };
+        // Bodies that were taken early must be taken as early the next time.
+        let lead = if self.is_batching && !is_batching { batch - 1 } else { 0 };
+        Self {
+            from: self.to,
+            to: self.to + (taken_until + lead).saturating_sub(self.taken_until),
+            interval: rate.ticks_in(CHECKPOINT_INTERVAL) / batch * batch,
+            taken_until,
+            is_batching,
+        }
     }
 
     /// Each body has a phase of its own, so that checkpoints do not come in waves.
     #[inline]
     pub fn includes(self, body: EntityId) -> bool {
-        let round = |tick: Tick| (tick.0 + scramble(body.0) % self.interval) / self.interval;
-        self.after != self.until && round(self.after) != round(self.until)
+        let round = |cursor: u64| (cursor + scramble(body.0) % self.interval) / self.interval;
+        self.from != self.to && round(self.from) != round(self.to)
     }
 }
 
@@ -51,12 +63,16 @@ mod tests {
     }
 
     #[test]
-    fn no_body_goes_a_second_without_one_however_the_number_of_bodies_swings() {
-        for (hz, swing) in [10, 15, 20, 30, 64].into_iter().zip([3, 7, 11, 23, 37]) {
+    fn no_body_waits_longer_than_the_interval_however_the_number_of_bodies_swings() {
+        for (hz, swing) in [1, 15, 20, 20, 20, 64, 128].into_iter().zip([3, 7, 1, 22, 40, 37, 333])
+        {
             for body in 0..100 {
                 let ticks = ticks_of(body, hz, |tick| (tick / swing % 2) as usize * 100_000);
                 let longest = ticks.windows(2).map(|pair| pair[1] - pair[0]).max().unwrap();
-                assert!(longest < hz.into(), "{longest} ticks at {hz} Hz");
+                assert!(
+                    longest <= TickRate { hz }.ticks_in(CHECKPOINT_INTERVAL),
+                    "{longest} ticks at {hz} Hz"
+                );
             }
         }
     }

@@ -36,13 +36,18 @@ impl ChildSocket {
         self.0.set_nonblocking(true)
     }
 
-    /// Whether the child has answered since the last tug.
-    pub fn ping(&mut self) -> bool {
-        self.0.read_exact(&mut [0]).and_then(|()| self.0.write_all(&[0])).is_ok()
+    /// Whether the child has answered since this was last asked.
+    pub fn take_answer(&mut self) -> bool {
+        self.0.read_exact(&mut [0]).is_ok()
+    }
+
+    /// One that cannot be sent is not answered.
+    pub fn ping(&mut self) {
+        let _ = self.0.write_all(&[0]);
     }
 }
 
-/// Reads the configuration, and then answers each tug while the process makes progress. The future ends when
+/// Reads the configuration, and then answers each ping while the process makes progress. The future ends when
 /// `up` does.
 pub fn hold(lifeline: Arc<Lifeline>) -> io::Result<(Sources, impl Future<Output = ()>)> {
     let socket = Arc::new(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?));

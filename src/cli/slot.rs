@@ -19,8 +19,8 @@ use super::cluster_dir::ClusterDir;
 
 /// A log that has outgrown this is set aside when its process starts.
 const MAX_LOG_BYTES: u64 = 16 << 20;
-/// Each ping wakes the child.
-const PING_INTERVAL: Duration = Duration::from_millis(500);
+/// From a child's answer to its next ping, which wakes it.
+const PING_DELAY: Duration = Duration::from_millis(400);
 
 /// The key for the port at which that role takes clients.
 fn port_key(role: Role) -> &'static str {
@@ -143,9 +143,10 @@ impl ChildSlot {
     /// Call it once in each `interval`. It kills a child that has not answered for `patience`.
     pub fn look(&mut self, interval: Duration, patience: Duration) {
         let Some((_, child_socket)) = &mut self.child else { return };
-        self.silence += interval;
-        if self.silence >= PING_INTERVAL && child_socket.ping() {
-            self.silence = Duration::ZERO;
+        self.silence =
+            if child_socket.take_answer() { Duration::ZERO } else { self.silence + interval };
+        if (PING_DELAY..PING_DELAY + interval).contains(&self.silence) {
+            child_socket.ping();
         }
         if self.silence >= patience {
             self.has_hung = true;

@@ -15,7 +15,7 @@ use worldmesh_net::{FatalHook, Lifeline};
 use super::print_error;
 
 /// Time is counted in looks, so that a process which was paused finds nothing stuck when it wakes.
-const LOOK_INTERVAL: Duration = Duration::from_millis(250);
+const LOOK_INTERVAL: Duration = Duration::from_millis(100);
 const STUCK_AFTER: Duration = Duration::from_secs(1);
 
 pub fn start(setup: &Setup, lifeline: Arc<Lifeline>) -> std::io::Result<()> {

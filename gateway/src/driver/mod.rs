@@ -156,8 +156,9 @@ async fn keep_reading(
     mut cores_next_read: watch::Receiver<Instant>,
 ) -> Infallible {
     loop {
-        let is_too_late = |due: &Instant| !clients.borrow_mut().links_of(socket).can_wait(*due);
-        _ = cores_next_read.wait_for(is_too_late).await;
+        let needs_earlier_read =
+            |due: &Instant| !clients.borrow_mut().links_of(socket).can_wait(*due);
+        _ = cores_next_read.wait_for(needs_earlier_read).await;
         let wait = clients.borrow_mut().links_of(socket).wait();
         wait.await;
         if !clients.borrow_mut().links_of(socket).can_wait(Instant::now()) {

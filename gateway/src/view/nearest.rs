@@ -119,7 +119,7 @@ impl View {
             return;
         }
         self.believed.by_alias.set(alias.0.into(), believed);
-        // No other view gets short entries, and a large one would wait for the original to load.
+        // Only a view that may send all gets short entries. A larger view is spared the wait for `known`.
         if self.may_send_all()
             && let Some(known) = self.known.get_mut(alias)
         {

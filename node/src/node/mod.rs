@@ -43,7 +43,7 @@ pub struct Node {
     simulator: Simulator,
     handoffs: Handoffs,
     subscribers: Subscribers,
-    /// Each gateway's latest, which repeat its earlier ones. They wait for the tick, which loads their bodies anyway.
+    /// Each gateway's last message of inputs waits for the tick, which loads those bodies anyway.
     inputs: Table<ProcessId, Vec<InputWindow>>,
     checkpoint_turn: CheckpointTurn,
     pace: Pace,
@@ -167,7 +167,11 @@ impl RoleLogic for Node {
                 cx.send(from, ToGateway::Found(search, found));
             }
             ToNode::Warm(version) => self.borders.note_warm(from, version),
-            ToNode::Inputs(windows) => _ = self.inputs.insert(from, windows),
+            ToNode::Inputs(windows) => {
+                if let Some(earlier) = self.inputs.insert(from, windows) {
+                    self.bodies.offer_inputs(from, earlier);
+                }
+            }
             ToNode::Grant { epoch, body, from, record } => {
                 self.bodies.take(cx, epoch, body, from, record)
             }

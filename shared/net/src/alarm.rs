@@ -32,7 +32,6 @@ mod linux {
             Ok(Self { timer: Receiver::from_owned_fd_unchecked(timer)?, set_for: None })
         }
 
-        /// Every socket has been polled by the time that this ends, also if the deadline had passed.
         pub async fn ring_at(&mut self, deadline: Instant) {
             loop {
                 if self.set_for.replace(deadline) != Some(deadline) {
@@ -69,7 +68,6 @@ mod portable {
 
         pub async fn ring_at(&mut self, deadline: tokio::time::Instant) {
             tokio::time::sleep_until(deadline).await;
-            tokio::task::yield_now().await;
         }
     }
 }

@@ -196,6 +196,7 @@ impl<C: Core + 'static> Driver<C> {
                     Exit::Drain => core.handle_drain(self.clock.now()),
                     Exit::Stop => core.handle_stop(self.clock.now()),
                 },
+                // The links are then read once more, so that the timeout sees all that has come.
                 () = alarm.ring_at(deadline) => tokio::task::yield_now().await,
             }
             self.catch_up(&mut core);

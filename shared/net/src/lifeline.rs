@@ -27,7 +27,7 @@ use crate::{Keys, handshake};
 const LEAST_CPU: Duration = Duration::from_millis(1);
 /// One that uses this much on a single step is in an endless loop.
 const MAX_STEP_CPU: Duration = Duration::from_secs(10);
-/// It stays silent for this long after the core has sent a heartbeat that was answered.
+/// It stays silent for this long after the core has sent a heartbeat that has counted.
 const HEARTBEAT_COVER: Duration = HEARTBEAT_INTERVAL.saturating_add(Duration::from_millis(50));
 /// But it uses its connection this often, so that the connection is there when it is needed.
 const KEEP_ALIVE: Duration = Duration::from_secs(5);
@@ -40,13 +40,29 @@ const FAREWELL_LOOK: Duration = Duration::from_millis(10);
 pub struct Lifeline {
     steps: AtomicU64,
     master: Mutex<Option<(ProcessId, SocketAddr)>>,
-    /// When the core sent the last heartbeat that has been answered.
-    answered: Mutex<Option<Instant>>,
+    last_answer: Mutex<Option<HeartbeatAnswer>>,
     hooks: OnceLock<Arc<HookMonitor>>,
     is_making_progress: AtomicBool,
     is_stuck: AtomicBool,
     is_aborting: AtomicBool,
     has_said_farewell: AtomicBool,
+}
+
+/// The master's answer to one of the core's own heartbeats.
+#[derive(Clone, Copy)]
+struct HeartbeatAnswer {
+    sent: Instant,
+    arrived: Instant,
+    /// The master counts a heartbeat in full only if its sender had lately had an answer.
+    has_counted: bool,
+}
+
+impl HeartbeatAnswer {
+    fn after(earlier: Option<Self>, sent: Instant, arrived: Instant) -> Self {
+        let has_counted = earlier
+            .is_some_and(|it| it.arrived <= sent && sent <= it.sent + 2 * HEARTBEAT_INTERVAL);
+        Self { sent, arrived, has_counted }
+    }
 }
 
 /// How the running hook is ending the process.
@@ -91,7 +107,8 @@ impl Lifeline {
     }
 
     pub(super) fn note_answered(&self, sent: Instant) {
-        *self.answered.lock().unwrap_or_else(PoisonError::into_inner) = Some(sent);
+        let mut last = self.last_answer.lock().unwrap_or_else(PoisonError::into_inner);
+        *last = Some(HeartbeatAnswer::after(*last, sent, Instant::now()));
     }
 
     /// The thread runs until the process ends.
@@ -127,8 +144,8 @@ impl Lifeline {
     fn time_to_spare(&self, connection: Option<&Connection>) -> Option<Duration> {
         let (master, _) = self.master()?;
         connection.filter(|it| it.to == master && it.last_used.elapsed() < KEEP_ALIVE)?;
-        let sent = (*self.answered.lock().unwrap_or_else(PoisonError::into_inner))?;
-        HEARTBEAT_COVER.checked_sub(sent.elapsed())
+        let answer = *self.last_answer.lock().unwrap_or_else(PoisonError::into_inner);
+        HEARTBEAT_COVER.checked_sub(answer.filter(|it| it.has_counted)?.sent.elapsed())
     }
 
     /// What there is to tell the master.
@@ -203,6 +220,19 @@ impl Progress {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_heartbeat_after_a_long_step_or_behind_an_unread_answer_does_not_count() {
+        let start = Instant::now();
+        let at = |millis| start + Duration::from_millis(millis);
+        let mut last = None;
+        let counted = [(0, 1), (250, 251), (1000, 1001), (1250, 1510), (1500, 1511), (1750, 1751)]
+            .map(|(sent, arrived)| {
+                last = Some(HeartbeatAnswer::after(last, at(sent), at(arrived)));
+                last.unwrap().has_counted
+            });
+        assert_eq!(counted, [false, true, false, true, false, true]);
+    }
 
     #[test]
     fn a_long_step_is_progress_and_a_blocked_or_endless_one_is_not() {

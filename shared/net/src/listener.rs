@@ -22,8 +22,8 @@ use crate::{Keys, NetError, handshake};
 
 /// Connections that have not yet shown a certificate. More wait in the kernel's backlog.
 const MAX_HANDSHAKES: usize = 64;
-/// The sender keeps what has not been acknowledged, but each acknowledgement wakes it. So one goes for this many bytes once
-/// a second, and sooner only for a great many.
+/// The sender keeps what has not been acknowledged, but each acknowledgement wakes it. So an acknowledgement waits for this
+/// many bytes and this interval, unless the most that may go without one have come.
 const ACKNOWLEDGE_BYTES: u64 = 32 << 10;
 const ACKNOWLEDGE_INTERVAL: Duration = Duration::from_secs(1);
 const MAX_UNACKNOWLEDGED_BYTES: u64 = 512 << 10;

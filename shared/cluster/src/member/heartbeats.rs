@@ -9,8 +9,9 @@ use worldmesh_base::id::ProcessId;
 use worldmesh_base::time::Time;
 
 pub const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(250);
-/// So many ids in a row beat together, and each such group this much before the last.
+/// So many processes with neighbouring ids beat together.
 const GROUP: u64 = 16;
+/// Each group beats this much earlier than the group before it.
 const GROUP_LEAD: Duration = Duration::from_millis(50);
 /// A clock that has just been set back by less than this does not repeat a beat.
 const LEAST_PAUSE: Duration = Duration::from_millis(25);
