@@ -250,7 +250,7 @@ fn begin_slimes(cluster: &mut Cluster) {
 #[test]
 fn whenever_the_master_dies_in_a_switch_it_happens_everywhere_or_nowhere() {
     let mut outcomes = [0; 2];
-    for millis in (0..60).step_by(5).chain([500, 1040, 1060]) {
+    for millis in (0..90).step_by(5).chain([500, 1040, 1060]) {
         let mut cluster = with_moths().cluster;
         cluster.expect_faults();
         cluster.launch(Role::NodeMaster);

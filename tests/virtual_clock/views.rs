@@ -254,7 +254,8 @@ fn views_converge_when_a_third_of_all_datagrams_are_lost() {
 
 #[test]
 fn a_spread_player_is_sent_under_3200_bytes_a_second() {
-    let mut cluster = start(shape(&["world.bounds=[0,0,210,210]"]).steady(seconds(0.02)));
+    // At 20 ms, each feed would arrive in the very instant at which views are filled.
+    let mut cluster = start(shape(&["world.bounds=[0,0,210,210]"]).steady(seconds(0.025)));
     cluster.cast(scenario::wander(Rect::from_units([0.0, 0.0, 210.0, 210.0]), 100, 1));
     cluster.run_for(seconds(2.0));
     cluster.forget_rates();
