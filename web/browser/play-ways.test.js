@@ -75,7 +75,8 @@ async function playByKeyboard(page) {
   assert.ok(await page.evaluate(() => document.activeElement === document.body), "the keys are the game's again");
 }
 
-async function playByTouch({ page }, other) {
+async function playByTouch(phone, other) {
+  const { page } = phone;
   const { width, height } = page.viewportSize();
   const start = await placeOf(page);
   await page.touchscreen.tap(width / 2 + 30, height / 2);
@@ -96,8 +97,9 @@ async function playByTouch({ page }, other) {
   await page.getByLabel("Chat").tap();
   await page.keyboard.type("/all مرحبا!\n");
   await other.hears("world", "مرحبا!");
-  await other.say(`/all ${"W".repeat(300)}`);
-  await page.locator("#lines .world", { hasText: WIDE }).waitFor();
+  const longLine = "W".repeat(300);
+  await other.say(`/all ${longLine}`);
+  await phone.hears("world", longLine);
   await assertFits(page);
   await assertAccessible(page);
   await screenshot(page, "phone-world");
