@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use worldmesh::client::Event;
 use worldmesh_admin_api::EventKind;
+use worldmesh_base::id::ProcessId;
 use worldmesh_base::role::Role;
 use worldmesh_bots::scenario;
-use worldmesh_testkit::Place;
+use worldmesh_testkit::{Place, Shape};
 
 use crate::lab::*;
 
@@ -66,6 +67,49 @@ fn a_standby_leads_at_once_when_it_sees_the_master_exit() {
     cluster.run_for(seconds(5.0));
     assert_eq!(deaths(&mut cluster), 0);
     cluster.assert_clean();
+}
+
+fn kill_master(cluster: &mut Cluster) {
+    let master = cluster.with_master(|master, _| master.id());
+    cluster.kill(master);
+    cluster.run_for(seconds(0.2));
+}
+
+fn has_ground(cluster: &mut Cluster, node: ProcessId) -> bool {
+    cluster.with_master(|master, _| master.regions()).iter().any(|region| region.node == node)
+}
+
+#[test]
+fn a_new_master_gives_no_ground_to_a_node_that_it_has_never_heard() {
+    let mut cluster = busy_cluster();
+    let lost = cluster.start(Role::Node);
+    cluster.run_for(seconds(1.0));
+    cluster.lose_machine(lost);
+    kill_master(&mut cluster);
+    let crashed = cluster.running(Role::Node)[0];
+    cluster.kill(crashed);
+    cluster.run_for(seconds(0.5));
+    assert_eq!(deaths(&mut cluster), 1);
+    assert!(!has_ground(&mut cluster, crashed) && !has_ground(&mut cluster, lost));
+}
+
+#[test]
+fn a_node_that_joins_gets_its_share_once_the_new_master_knows_who_lives() {
+    let mut cluster = start(Shape::default().steady(Duration::from_millis(2)));
+    cluster.expect_faults();
+    cluster.launch(Role::NodeMaster);
+    cluster.join();
+    cluster.run_for(seconds(1.0));
+    let late = cluster.running(Role::Node)[0];
+    cluster.freeze(late);
+    kill_master(&mut cluster);
+    let newcomer = cluster.start(Role::Node);
+    cluster.run_for(seconds(0.3));
+    assert!(!has_ground(&mut cluster, newcomer));
+    cluster.thaw(late);
+    cluster.run_for(seconds(2.0));
+    assert!(has_ground(&mut cluster, newcomer));
+    assert_eq!(deaths(&mut cluster), 0);
 }
 
 #[test]

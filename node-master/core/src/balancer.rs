@@ -52,6 +52,8 @@ pub struct Balancer {
     region_counts: Table<ProcessId, usize>,
     /// The spaces that have changed since [`Self::take_changed`].
     changed: BTreeSet<SpaceId>,
+    /// Nodes that wait for their share, since they joined while the master had yet to hear another.
+    newcomers: Vec<ProcessId>,
     pacing: RebalanceTiming,
 }
 
@@ -67,6 +69,7 @@ impl Balancer {
             remnants: Vec::new(),
             region_counts: Table::default(),
             changed: BTreeSet::new(),
+            newcomers: Vec::new(),
             pacing: RebalanceTiming::default(),
         }
     }
@@ -149,9 +152,17 @@ impl Balancer {
         }
     }
 
+    /// The heirs, and the other working nodes that have ground, since they keep it until they are found dead.
+    fn nodes_to_plan_for(&self, members: &Members) -> Vec<ProcessId> {
+        let heirs = members.heirs(Role::Node);
+        let has_ground = |node| self.region_counts.get(node).is_some_and(|&count| count > 0);
+        let working = members.working(Role::Node);
+        working.iter().filter(|&node| heirs.contains(node) || has_ground(node)).copied().collect()
+    }
+
     /// What the planner would do with no need to wait, and the imbalance before and after.
     pub fn preview(&self, members: &Members) -> Option<(Plan, [f64; 2])> {
-        let nodes = members.working(Role::Node);
+        let nodes = self.nodes_to_plan_for(members);
         let load = self.load_map(members);
         let partition = self.partition.as_ref()?;
         let terms = self.terms(&nodes);
@@ -178,7 +189,7 @@ impl Balancer {
     }
 
     pub fn reconsider(&mut self, now: Time, cause: Cause, members: &Members, events: &mut Events) {
-        let nodes = members.working(Role::Node);
+        let nodes = self.nodes_to_plan_for(members);
         let terms = self.terms(&nodes);
         let tick = self.world.rate().tick_at(now);
         let load = self.load_map(members);
@@ -211,10 +222,22 @@ impl Balancer {
                 Some(partition.evacuated(&load, &terms, "its node is being drained".into()))
             }
             _ if !self.is_active() || self.remnants.len() >= MAX_REMNANTS => None,
+            // Any plan might give more ground to a node that has died while no master led.
+            (_, cause) if members.heard_among(&nodes) != nodes => {
+                if let Cause::Joined(node) = cause {
+                    self.newcomers.push(node);
+                }
+                None
+            }
             (Some(partition), Cause::Joined(node)) => {
                 Some(partition.with_newcomer(node, &load, &terms))
             }
-            (Some(partition), Cause::Load) => self.pacing.consider(now, partition, load, &terms),
+            (Some(partition), Cause::Load) => match self.newcomers.pop() {
+                Some(node) => {
+                    nodes.contains(&node).then(|| partition.with_newcomer(node, &load, &terms))
+                }
+                None => self.pacing.consider(now, partition, load, &terms),
+            },
         };
         if let Some(Plan { partition, changes, reason }) =
             plan.filter(|plan| !plan.changes.is_empty())
@@ -314,7 +337,7 @@ impl Balancer {
             report.map_or(0.0, |(_, report)| report.load) + NEW_SPACE_LOAD * regions as f32
         };
         let emptiest =
-            members.working(Role::Node).into_iter().min_by(|a, b| load(a).total_cmp(&load(b)));
+            members.heirs(Role::Node).into_iter().min_by(|a, b| load(a).total_cmp(&load(b)));
         let (Some(partition), Some(node)) = (&mut self.partition, emptiest) else { return };
         partition.add_space(space, self.world.space(space).bounds, node);
         self.spaces

@@ -42,7 +42,8 @@ pub fn deal(
         let kind = world.rules.record_kinds.iter().find(|kind| Some(kind.tag) == tag);
         let pool = kind.and_then(|kind| kind.pool.as_deref());
         if is_at_rest || !is_open {
-            let up = servers_for(pool, members, members.ids(Role::ObjectServer, State::Up));
+            let up = members.heard_among(&members.ids(Role::ObjectServer, State::Up));
+            let up = servers_for(pool, members, up);
             let owners = match stale {
                 Some(stale) => ask_for_stale(&mut ownerships, stale, term),
                 None => ask_for_surplus(&mut ownerships, &up, term),
@@ -51,7 +52,7 @@ pub fn deal(
                 *asked.entry(owner).or_default() += 1;
             }
         }
-        let mut heirs = servers_for(pool, members, members.working(Role::ObjectServer));
+        let mut heirs = servers_for(pool, members, members.heirs(Role::ObjectServer));
         heirs.retain(|_| tag.is_none_or(|tag| tags.contains(&tag)));
         hand_on(&mut ownerships, members, &heirs, (term, is_open));
     }

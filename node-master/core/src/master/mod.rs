@@ -337,7 +337,6 @@ impl Master {
     fn liveness(&self) -> Liveness {
         Liveness {
             timeout: self.setup.config.network.death_timeout(),
-            master: self.id,
             last_announced: self.announcer.directory().last_id,
             is_looking_for_survivors: self.succession.is_looking_for_survivors(),
         }
@@ -354,7 +353,7 @@ impl Master {
         for id in silent {
             let Some(member) = self.members.living_mut(id) else { continue };
             // Its goodbye went to the master before this one.
-            if member.state == State::Draining && member.is_unheard_by(self.id) {
+            if member.state == State::Draining && member.is_unheard() {
                 self.handle_death(now, id, EventKind::Stop, "has left while no master led");
             } else {
                 let what_happened = format!("has not been heard for {timeout} ms");
