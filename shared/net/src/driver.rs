@@ -18,6 +18,7 @@ use worldmesh_script::Clocks;
 use crate::alarm::Alarm;
 use crate::links::{Links, Overflow};
 use crate::listener::{AcceptContext, Arrival, Listener, PendingJoin};
+use crate::quiet_sockets::QuietSockets;
 use crate::{Keys, Lifeline};
 
 /// Messages, or calls, that wait for the core. When they are full, their senders wait.
@@ -83,6 +84,7 @@ type WakeHandler<C> = Box<dyn FnMut(&mut C, Time)>;
 pub struct Driver<C> {
     clock: Clock,
     links: Links,
+    quiet_sockets: QuietSockets,
     inbox: mpsc::Receiver<Arrival>,
     caller: Caller<C>,
     calls: mpsc::Receiver<Call<C>>,
@@ -103,14 +105,21 @@ impl<C: Core + 'static> Driver<C> {
     ) -> Self {
         let (arrivals, inbox) = mpsc::channel(MAX_WAITING);
         let (caller, calls) = mpsc::channel(MAX_WAITING);
-        let reception =
-            AcceptContext { own, keys: keys.into(), register: <_>::default(), inbox: arrivals };
+        let quiet_sockets = QuietSockets::default();
+        let reception = AcceptContext {
+            own,
+            keys: keys.into(),
+            register: <_>::default(),
+            quiet_sockets: quiet_sockets.clone(),
+            inbox: arrivals,
+        };
         tokio::spawn(listener.serve(reception.clone()));
         let links = Links::new(reception, master);
         let admit = Box::new(|_: &mut C, _, _| {});
         Self {
             clock,
             links,
+            quiet_sockets,
             inbox,
             caller: Caller(caller),
             calls,
@@ -180,9 +189,7 @@ impl<C: Core + 'static> Driver<C> {
             // took, or what they bring would pile up without end.
             let now = Instant::now();
             if deadline <= now && now < *reading_until.get_or_insert(now + self.last_timeout) {
-                // The first turn polls the sockets, and the second runs the tasks that read them.
-                tokio::task::yield_now().await;
-                tokio::task::yield_now().await;
+                self.quiet_sockets.let_tasks_read().await;
                 if !self.inbox.is_empty() {
                     self.deliver_waiting(&mut core);
                     continue;
@@ -196,10 +203,9 @@ impl<C: Core + 'static> Driver<C> {
                     Exit::Drain => core.handle_drain(self.clock.now()),
                     Exit::Stop => core.handle_stop(self.clock.now()),
                 },
-                // The links are then read once more, so that the timeout sees all that has come.
-                () = alarm.ring_at(deadline) => tokio::task::yield_now().await,
+                () = alarm.ring_at(deadline) => {}
             }
-            self.catch_up(&mut core);
+            self.catch_up(&mut core).await;
         }
     }
 
@@ -224,11 +230,15 @@ impl<C: Core + 'static> Driver<C> {
     }
 
     /// Hands over all that is waiting, so that a tick sees it, and then the timeout if it is due.
-    fn catch_up(&mut self, core: &mut C) {
+    async fn catch_up(&mut self, core: &mut C) {
+        let is_due = self.clock.now() >= core.poll_timeout();
+        if is_due {
+            self.quiet_sockets.let_tasks_read().await;
+        }
         self.deliver_waiting(core);
         let now = self.clock.now();
         (self.gather)(core, now);
-        if now >= core.poll_timeout() {
+        if is_due && now >= core.poll_timeout() {
             let before = read_clock(ClockId::ThreadCPUTime);
             core.handle_timeout(now);
             let timeout = read_clock(ClockId::ThreadCPUTime).saturating_sub(before);

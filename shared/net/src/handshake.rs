@@ -44,6 +44,8 @@ pub(super) enum Purpose {
     Send {
         from: ProcessId,
         to: ProcessId,
+        /// Whether the messages can wait for the receiver's next timeout.
+        can_wait: bool,
     },
     /// Each message is answered with one byte.
     Lifeline {

@@ -15,6 +15,7 @@ mod listener;
 mod origins;
 pub mod port;
 mod quic;
+mod quiet_sockets;
 mod stranger_limit;
 pub mod websockets;
 

@@ -17,6 +17,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::task::JoinSet;
 use worldmesh_base::id::ProcessId;
+use worldmesh_base::role::Role;
 use worldmesh_base::table::Table;
 use worldmesh_cluster::directory::Directory;
 use worldmesh_cluster::message::ToMember;
@@ -108,7 +109,8 @@ impl Links {
         let peers = directory.peers.iter().map(|peer| (peer.id, peer.address));
         for (to, address) in [self.master].into_iter().chain(peers) {
             if let Some(queue) = self.links.get_mut(&to).and_then(|link| link.undialled.take()) {
-                let writer = Writer { queue, kept: VecDeque::new(), kept_from: 0 };
+                let can_wait = joins_node_and_gateway(directory, [self.reception.own, to]);
+                let writer = Writer { queue, can_wait, kept: VecDeque::new(), kept_from: 0 };
                 self.writers.spawn(writer.run(self.reception.clone(), to, address));
             }
         }
@@ -118,6 +120,11 @@ impl Links {
         self.links.clear();
         let _ = tokio::time::timeout(FLUSH_TIMEOUT, self.writers.join_all()).await;
     }
+}
+
+fn joins_node_and_gateway(directory: &Directory, ends: [ProcessId; 2]) -> bool {
+    let has = |role| directory.peers.iter().any(|it| it.role == role && ends.contains(&it.id));
+    has(Role::Node) && has(Role::Gateway)
 }
 
 /// What the dials of one address have shown so far.
@@ -166,6 +173,7 @@ pub async fn wait_for_exit(keys: &Keys, address: SocketAddr) {
 
 struct Writer {
     queue: mpsc::UnboundedReceiver<Batch>,
+    can_wait: bool,
     /// What has been written and not acknowledged, and how many bytes went before it.
     kept: VecDeque<Batch>,
     kept_from: u64,
@@ -176,7 +184,7 @@ impl Writer {
         let AcceptContext { own, keys, inbox, .. } = reception;
         let mut redials = Redials::default();
         loop {
-            let purpose = Purpose::Send { from: own, to };
+            let purpose = Purpose::Send { from: own, to, can_wait: self.can_wait };
             let connection = async {
                 let stream = handshake::dial(&keys, address, purpose).await?;
                 redials.note_connected();

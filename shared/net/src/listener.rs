@@ -18,6 +18,7 @@ use worldmesh_cluster::message::Message;
 use crate::frame::{append_frame, decode_frame, read_frame};
 use crate::handshake::{JoinRefusal, JoinRequest, Purpose, Stream, Welcome};
 use crate::links::{DISMISSAL, NOT_HERE, REDIAL_DELAY};
+use crate::quiet_sockets::QuietSockets;
 use crate::{Keys, NetError, handshake};
 
 /// Connections that have not yet shown a certificate. More wait in the kernel's backlog.
@@ -97,6 +98,7 @@ pub(super) struct AcceptContext {
     pub own: ProcessId,
     pub keys: Arc<Keys>,
     pub register: SharedPeerCounts,
+    pub quiet_sockets: QuietSockets,
     pub inbox: mpsc::Sender<Arrival>,
 }
 
@@ -174,7 +176,11 @@ impl AcceptContext {
                 let _ = stream.read_u8().await;
                 Ok(())
             }
-            Purpose::Send { from, .. } => self.read_messages(from, stream).await,
+            Purpose::Send { from, can_wait, .. } => {
+                let socket = stream.get_ref().0.get_ref();
+                let _quiet = can_wait.then(|| self.quiet_sockets.add(socket)).transpose()?;
+                self.read_messages(from, stream).await
+            }
             Purpose::Lifeline { from, .. } => {
                 // It ends abruptly whenever its process does.
                 let _ = self.read_lifeline(from, stream).await;

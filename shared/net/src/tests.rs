@@ -49,7 +49,8 @@ async fn pair(bytes_per_connection: u64) -> Result<Pair, Box<dyn std::error::Err
     let keys = std::sync::Arc::new(Keys::load(&home.path().join("keys"))?);
     let [(sender, answers), (receiver, arrivals)] = [SENDER, RECEIVER].map(|own| {
         let (inbox, arrivals) = mpsc::channel(16);
-        (AcceptContext { own, keys: keys.clone(), register: <_>::default(), inbox }, arrivals)
+        let (register, quiet_sockets) = Default::default();
+        (AcceptContext { own, keys: keys.clone(), register, quiet_sockets, inbox }, arrivals)
     });
     let listener = Listener::bind(loopback()).await?;
     let socket = TcpListener::bind(loopback()).await?;
