@@ -26,9 +26,11 @@ pub struct Nearest {
     pub all: Vec<Neighbour>,
     /// Those of them that cannot be sent from last tick's copies.
     pub newcomers: Vec<Neighbour>,
+    /// The copies of those who have only moved and are no longer among them, but are still believed to be as near.
+    pub receding: Vec<NearBody>,
     /// The copies that are of no more use.
     pub former: Vec<NearBody>,
-    /// The client believes these to be as near.
+    /// The client believes these others to be as near.
     pub suspects: Vec<Suspect>,
 }
 
@@ -52,13 +54,17 @@ impl View {
     ) {
         let routine = nearest.routine;
         nearest.newcomers.clear();
+        nearest.receding.clear();
         nearest.former.clear();
         nearest.suspects.clear();
         nearest.crowd_radius =
             self.find_nearest(sources, visibility, &mut scratch.surroundings, &mut nearest.all);
         let Some(radius) = nearest.crowd_radius else { return };
-        self.find_newcomers(sources, &mut scratch.is_newcomer, nearest);
-        if self.known.count() * Update::USUAL_BYTES <= visibility.rules.bytes_per_tick {
+        let all_fit = self.known.count() * Update::USUAL_BYTES <= visibility.rules.bytes_per_tick;
+        // Where the lap may reach every body in each tick, no belief needs correcting.
+        let quanta = if all_fit { 0 } else { visibility.rules.quanta_around(radius) };
+        self.find_newcomers(sources, quanta, &mut scratch.is_newcomer, nearest);
+        if all_fit {
             return;
         }
         let beat = sources.beat(visibility.player);
@@ -77,7 +83,6 @@ impl View {
                 self.believed.add_close(near.alias, near.believed);
             }
         }
-        let quanta = visibility.rules.quanta_around(radius);
         self.believed.find_suspects(routine.centre, quanta, &mut nearest.suspects);
         self.drop_suspects_that_stay_near(
             routine.centre,
@@ -122,12 +127,13 @@ impl View {
         Some(radius)
     }
 
-    /// Keeps the copies of those who are still among the nearest, and have only moved.
+    /// Keeps the copies of those who are still among the nearest, and have only moved. A belief within `quanta` is near.
     fn find_newcomers(
         &mut self,
         ViewSources { encoded, .. }: &ViewSources<'_>,
+        quanta: u16,
         is_newcomer: &mut Vec<bool>,
-        Nearest { routine, all, newcomers, former, .. }: &mut Nearest,
+        Nearest { routine, all, newcomers, receding, former, .. }: &mut Nearest,
     ) {
         is_newcomer.resize(encoded.slot_bound(), false);
         let is_newcomer = &mut is_newcomer[..];
@@ -137,14 +143,15 @@ impl View {
         self.near.retain(|near| {
             let body = encoded.at(near.known.slot);
             let is_newcomer = &mut is_newcomer[near.known.slot.index()];
-            let stays =
-                *is_newcomer && routine.covers(&near.known, body) && routine.has_entry(body);
-            if stays {
-                *is_newcomer = false;
+            let has_only_moved = routine.covers(&near.known, body) && routine.has_entry(body);
+            if has_only_moved && std::mem::take(is_newcomer) {
+                return true;
+            } else if has_only_moved && routine.centre.is_within(quanta, near.believed) {
+                receding.push(*near);
             } else {
                 former.push(*near);
             }
-            stays
+            false
         });
         newcomers.extend(all.iter().filter(|it| std::mem::take(&mut is_newcomer[it.slot.index()])));
     }
@@ -169,11 +176,12 @@ impl View {
         }
     }
 
-    pub(super) fn prefetch_nearest(&self, Nearest { newcomers, former, suspects, .. }: &Nearest) {
+    pub(super) fn prefetch_nearest(&self, nearest: &Nearest) {
+        let Nearest { newcomers, receding, former, suspects, .. } = nearest;
         for newcomer in newcomers {
             self.known.prefetch_slot(newcomer.slot);
         }
-        for near in former {
+        for near in former.iter().chain(receding) {
             self.believed.by_alias.prefetch_place(near.alias.0.into());
         }
         for suspect in suspects {

@@ -36,6 +36,18 @@ impl NearBody {
     pub fn forget_reach(&mut self) {
         self.known.reach = 0;
     }
+
+    /// For a body that has only moved. False if it does not fit.
+    #[inline(always)]
+    fn send(&mut self, fill: &mut ViewFill<'_>) -> bool {
+        let body = fill.encoded.at(self.known.slot);
+        let has_room = fill.builder.add_entry(self.alias, body.entry, fill.routine.age);
+        if has_room {
+            self.believed = body.spot;
+            self.is_unnoted = true;
+        }
+        has_room
+    }
 }
 
 impl View {
@@ -44,7 +56,7 @@ impl View {
         fill: &mut ViewFill<'_>,
         nearest: &mut Nearest,
     ) -> Coverage {
-        let Nearest { crowd_radius, all, newcomers, former, suspects, .. } = nearest;
+        let Nearest { crowd_radius, all, newcomers, receding, former, suspects, .. } = nearest;
         let has_room_for = |bodies| 2 * bodies * Update::USUAL_BYTES <= fill.builder.bytes_left();
         let is_few = crowd_radius.is_none() && self.may_send_all();
         if is_few && has_room_for(self.known.count()) {
@@ -56,13 +68,17 @@ impl View {
             former.append(&mut self.near);
             newcomers.clone_from(all);
         }
-        self.send_those_who_stay(fill);
+        for near in &mut self.near {
+            near.send(fill);
+        }
         self.send_departures(fill, former);
         let all_fit = self.send_newcomers(fill, newcomers);
         let Some(radius) = *crowd_radius else {
             return if all_fit { Coverage::Surroundings } else { Coverage::Part };
         };
-        self.correct_believed_positions(fill, radius, suspects);
+        let quanta = fill.visibility.rules.quanta_around(radius);
+        self.send_receding(fill, quanta, receding);
+        self.correct_believed_positions(fill, quanta, suspects);
         Coverage::Part
     }
 
@@ -82,16 +98,6 @@ impl View {
         found.sort_unstable();
         let all_fit = found.iter().all(|it| self.enter(fill, it.slot) != Outcome::NoRoom);
         if all_fit && outcome != Outcome::NoRoom { Coverage::Whole } else { Coverage::Part }
-    }
-
-    fn send_those_who_stay(&mut self, fill: &mut ViewFill<'_>) {
-        for near in &mut self.near {
-            let body = fill.encoded.at(near.known.slot);
-            if fill.builder.add_entry(near.alias, body.entry, fill.routine.age) {
-                near.believed = body.spot;
-                near.is_unnoted = true;
-            }
-        }
     }
 
     /// Those who were nearest are the ones whose going would be noticed at once.
@@ -148,13 +154,24 @@ impl View {
         true
     }
 
+    /// Each keeps its copy until the client knows it to be more than `quanta` away.
+    fn send_receding(&mut self, fill: &mut ViewFill<'_>, quanta: u16, receding: &mut [NearBody]) {
+        for near in receding {
+            if near.send(fill) && fill.routine.centre.is_within(quanta, near.believed) {
+                self.near.push(*near);
+            } else {
+                self.note_belief(*near);
+                self.believed.add_close(near.alias, near.believed);
+            }
+        }
+    }
+
     fn correct_believed_positions(
         &mut self,
         fill: &mut ViewFill<'_>,
-        radius: i32,
+        quanta: u16,
         suspects: &[Suspect],
     ) {
-        let quanta = fill.visibility.rules.quanta_around(radius);
         for &suspect in suspects {
             if fill.routine.centre.is_within(quanta, self.believed.look_again(suspect))
                 && self.refresh(fill, suspect.alias) == Outcome::NoRoom
