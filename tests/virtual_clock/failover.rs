@@ -7,6 +7,7 @@ use worldmesh_admin_api::EventKind;
 use worldmesh_base::id::ProcessId;
 use worldmesh_base::role::Role;
 use worldmesh_bots::scenario;
+use worldmesh_cluster::message::{Message, ToMaster};
 use worldmesh_testkit::{Place, Shape};
 
 use crate::lab::*;
@@ -91,6 +92,26 @@ fn a_new_master_gives_no_ground_to_a_node_that_it_has_never_heard() {
     cluster.run_for(seconds(0.5));
     assert_eq!(deaths(&mut cluster), 1);
     assert!(!has_ground(&mut cluster, crashed) && !has_ground(&mut cluster, lost));
+}
+
+#[test]
+fn a_process_that_is_lost_as_it_joins_gets_neither_ground_nor_shards() {
+    for role in [Role::Node, Role::ObjectServer] {
+        let mut cluster = start(Shape::default().steady(Duration::from_millis(2)));
+        cluster.expect_faults();
+        cluster.join();
+        cluster.tamper(|_, message| {
+            !matches!(message, Message::Master(ToMaster::Heartbeat { directory: 0, .. }))
+        });
+        let lost = cluster.start(role);
+        cluster.lose_machine(lost);
+        let has_work = |cluster: &mut Cluster| {
+            has_ground(cluster, lost)
+                || cluster.with_master(|master, _| master.shard_owners()).contains(&Some(lost))
+        };
+        assert!(!cluster.run_until(seconds(4.0), has_work), "{role}");
+        assert_eq!(deaths(&mut cluster), 1);
+    }
 }
 
 #[test]

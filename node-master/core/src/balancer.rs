@@ -30,10 +30,10 @@ const NEW_SPACE_LOAD: f32 = 0.001;
 
 /// Why the layout may need to change.
 pub enum Cause {
+    /// The load may have shifted, or a newcomer may be ready for its share.
     Load,
     /// A node has joined a world that no one has entered.
     Start,
-    Joined(ProcessId),
     /// A node has died or is being drained, for this reason.
     Leaving(String),
 }
@@ -52,7 +52,7 @@ pub struct Balancer {
     region_counts: Table<ProcessId, usize>,
     /// The spaces that have changed since [`Self::take_changed`].
     changed: BTreeSet<SpaceId>,
-    /// Nodes that wait for their share, since they joined while the master had yet to hear another.
+    /// Nodes that have joined the open world, and wait for their share.
     newcomers: Vec<ProcessId>,
     pacing: RebalanceTiming,
 }
@@ -188,8 +188,22 @@ impl Balancer {
         Some((plan, [imbalance.max(1.0), after.max(1.0)]))
     }
 
+    /// It gets its share at the first plan after it is known to run, which a pause puts off.
+    pub fn note_newcomer(&mut self, node: ProcessId) {
+        self.newcomers.push(node);
+    }
+
+    pub fn is_newcomer(&self, node: ProcessId) -> bool {
+        self.newcomers.contains(&node)
+    }
+
     pub fn reconsider(&mut self, now: Time, cause: Cause, members: &Members, events: &mut Events) {
-        let nodes = self.nodes_to_plan_for(members);
+        let working = members.working(Role::Node);
+        self.newcomers.retain(|node| working.contains(node));
+        let nodes = match cause {
+            Cause::Start => working,
+            Cause::Load | Cause::Leaving(_) => self.nodes_to_plan_for(members),
+        };
         let terms = self.terms(&nodes);
         let tick = self.world.rate().tick_at(now);
         let load = self.load_map(members);
@@ -223,21 +237,13 @@ impl Balancer {
             }
             _ if !self.is_active() || self.remnants.len() >= MAX_REMNANTS => None,
             // Any plan might give more ground to a node that has died while no master led.
-            (_, cause) if members.heard_among(&nodes) != nodes => {
-                if let Cause::Joined(node) = cause {
-                    self.newcomers.push(node);
+            _ if members.known_to_run(&nodes) != nodes => None,
+            (Some(partition), Cause::Load) => {
+                match self.newcomers.extract_if(.., |node| nodes.contains(node)).next() {
+                    Some(node) => Some(partition.with_newcomer(node, &load, &terms)),
+                    None => self.pacing.consider(now, partition, load, &terms),
                 }
-                None
             }
-            (Some(partition), Cause::Joined(node)) => {
-                Some(partition.with_newcomer(node, &load, &terms))
-            }
-            (Some(partition), Cause::Load) => match self.newcomers.pop() {
-                Some(node) => {
-                    nodes.contains(&node).then(|| partition.with_newcomer(node, &load, &terms))
-                }
-                None => self.pacing.consider(now, partition, load, &terms),
-            },
         };
         if let Some(Plan { partition, changes, reason }) =
             plan.filter(|plan| !plan.changes.is_empty())

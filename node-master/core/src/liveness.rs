@@ -42,6 +42,7 @@ pub fn is_prompt(asked: Time, answered: Time) -> bool {
 #[derive(Clone, Copy)]
 pub struct Liveness {
     pub timeout: Duration,
+    pub master: ProcessId,
     /// The highest id that the cluster has been told of.
     pub last_announced: ProcessId,
     /// Whether the master has yet to hear from any process of the reign before.
@@ -82,7 +83,7 @@ impl Liveness {
         let told = members.followers().filter(move |member| member.id <= self.last_announced);
         told.map(move |member| {
             // A lifeline learns of a new master from its core, which may be in the middle of a long tick.
-            let is_inherited = member.is_unheard() && !self.is_looking_for_survivors;
+            let is_inherited = member.is_unheard_by(self.master) && !self.is_looking_for_survivors;
             let grace = if is_inherited { self.timeout } else { Duration::ZERO };
             (member.id, member.last_heard + patience + grace)
         })

@@ -26,13 +26,13 @@ pub struct Member {
     pub application: JoinRequest,
     pub state: State,
     pub state_since: Time,
-    /// It joined before this master led.
-    is_inherited: bool,
     /// It is draining, and another of its role has died since that began.
     pub has_lost_an_heir: bool,
     /// By a heartbeat or by its lifeline, and by a heartbeat alone.
     pub last_heard: Time,
     pub last_heartbeat: Time,
+    /// To this master. Until then it may have died, or may never have had its admission.
+    pub has_sent_heartbeat: bool,
     /// When a dial of its broken link was last refused.
     pub last_refusal: Option<Time>,
     pub lateness: Lateness,
@@ -50,9 +50,9 @@ impl Member {
         self.application.role
     }
 
-    /// Whether it joined before this master led, and has sent it no heartbeat. It may have died, or never have had its admission.
-    pub fn is_unheard(&self) -> bool {
-        self.is_inherited && self.directory == 0
+    /// Whether it joined before this master led, and has sent it no heartbeat.
+    pub fn is_unheard_by(&self, master: ProcessId) -> bool {
+        self.id < master && self.directory == 0
     }
 
     pub fn node_report(&self) -> Option<&NodeReport> {
@@ -86,10 +86,10 @@ impl Members {
                 application,
                 state,
                 state_since: now,
-                is_inherited: false,
                 has_lost_an_heir: false,
                 last_heard: now,
                 last_heartbeat: now,
+                has_sent_heartbeat: false,
                 last_refusal: None,
                 lateness: Lateness::default(),
                 slowed_at: None,
@@ -99,11 +99,6 @@ impl Members {
                 report: None,
             },
         );
-    }
-
-    pub fn inherit(&mut self, id: ProcessId, application: JoinRequest, state: State, now: Time) {
-        self.add(id, application, state, now);
-        self.all[&id].is_inherited = true;
     }
 
     pub fn handle_death(&mut self, id: ProcessId) {
@@ -198,15 +193,15 @@ impl Members {
         if up.is_empty() { self.ids(role, State::Draining) } else { up }
     }
 
-    /// The working that may be given more: those that this master has heard, if it has heard any.
+    /// The working that may be given more: those that are known to run, if any is.
     pub fn heirs(&self, role: Role) -> Vec<ProcessId> {
         let working = self.working(role);
-        let heard = self.heard_among(&working);
-        if heard.is_empty() { working } else { heard }
+        let running = self.known_to_run(&working);
+        if running.is_empty() { working } else { running }
     }
 
-    pub fn heard_among(&self, ids: &[ProcessId]) -> Vec<ProcessId> {
-        ids.iter().copied().filter(|id| !self.all[id].is_unheard()).collect()
+    pub fn known_to_run(&self, among: &[ProcessId]) -> Vec<ProcessId> {
+        among.iter().copied().filter(|id| self.all[id].has_sent_heartbeat).collect()
     }
 
     /// The gateways that are up, and have a directory.

@@ -30,6 +30,13 @@ pub fn deal(
     let stale = if let EditionStage::Begun { stale } = stage { stale } else { None };
     let tags = if stale.is_some() { record_tags(world) } else { shards.kinds.clone() };
     shards.add_kinds(&tags, term);
+    let mut up = members.ids(Role::ObjectServer, State::Up);
+    let mut heirs = members.working(Role::ObjectServer);
+    // Before the world opens, no one would wait for a server that turns out not to run.
+    if is_open {
+        up = members.known_to_run(&up);
+        heirs = members.heirs(Role::ObjectServer);
+    }
     let mut asked = Table::<ProcessId, usize>::default();
     // Each kind is spread by itself, or a busy one might all be on one server.
     let mut kinds = Table::<_, Vec<&mut ShardOwnership>>::default();
@@ -42,8 +49,7 @@ pub fn deal(
         let kind = world.rules.record_kinds.iter().find(|kind| Some(kind.tag) == tag);
         let pool = kind.and_then(|kind| kind.pool.as_deref());
         if is_at_rest || !is_open {
-            let up = members.heard_among(&members.ids(Role::ObjectServer, State::Up));
-            let up = servers_for(pool, members, up);
+            let up = servers_for(pool, members, up.clone());
             let owners = match stale {
                 Some(stale) => ask_for_stale(&mut ownerships, stale, term),
                 None => ask_for_surplus(&mut ownerships, &up, term),
@@ -52,7 +58,7 @@ pub fn deal(
                 *asked.entry(owner).or_default() += 1;
             }
         }
-        let mut heirs = servers_for(pool, members, members.heirs(Role::ObjectServer));
+        let mut heirs = servers_for(pool, members, heirs.clone());
         heirs.retain(|_| tag.is_none_or(|tag| tags.contains(&tag)));
         hand_on(&mut ownerships, members, &heirs, (term, is_open));
     }

@@ -238,8 +238,10 @@ impl Master {
         let id = self.add_member(now, application, State::Up);
         self.patching.builds.note_joined(id, declared, &self.setup);
         self.last_join = now;
-        if role == Role::Node {
-            self.reconsider(now, if self.is_open { Cause::Joined(id) } else { Cause::Start });
+        if role == Role::Node && self.is_open {
+            self.balancer.note_newcomer(id);
+        } else if role == Role::Node {
+            self.reconsider(now, Cause::Start);
         }
         self.publish(now);
         Ok(id)
@@ -337,6 +339,7 @@ impl Master {
     fn liveness(&self) -> Liveness {
         Liveness {
             timeout: self.setup.config.network.death_timeout(),
+            master: self.id,
             last_announced: self.announcer.directory().last_id,
             is_looking_for_survivors: self.succession.is_looking_for_survivors(),
         }
@@ -353,7 +356,7 @@ impl Master {
         for id in silent {
             let Some(member) = self.members.living_mut(id) else { continue };
             // Its goodbye went to the master before this one.
-            if member.state == State::Draining && member.is_unheard() {
+            if member.state == State::Draining && member.is_unheard_by(self.id) {
                 self.handle_death(now, id, EventKind::Stop, "has left while no master led");
             } else {
                 let what_happened = format!("has not been heard for {timeout} ms");
@@ -446,6 +449,7 @@ impl Core for Master {
                 let member = self.members.living_mut(from).expect("it lives");
                 member.lateness = Lateness(Duration::from_micros(lateness_us.into()));
                 member.last_heartbeat = now;
+                let is_first = !std::mem::replace(&mut member.has_sent_heartbeat, true);
                 member.cpu = cpu;
                 let has_news = member.edition.replace(edition) != member.edition;
                 if std::mem::replace(&mut member.directory, directory) == 0 && from < self.id {
@@ -458,6 +462,10 @@ impl Core for Master {
                 self.liveness().note_heartbeat(&mut self.members, now, from, answered);
                 self.outbox.push((from, ToMember::Clock { sent, cluster: now }.into()));
                 self.instruct(now, from);
+                if is_first && self.balancer.is_newcomer(from) {
+                    self.reconsider(now, Cause::Load);
+                    self.publish(now);
+                }
                 if has_news {
                     self.advance_patch(now);
                     self.publish(now);

@@ -282,7 +282,7 @@ impl Master {
             Some(switch) => !switch.is_followed_by(member),
             None => {
                 member.edition.as_ref().is_some_and(|it| it.running < self.setup.edition())
-                    || member.is_unheard()
+                    || member.is_unheard_by(self.id)
             }
         };
         self.members.followers().filter(is_behind).map(|member| member.id).collect()

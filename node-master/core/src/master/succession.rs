@@ -104,7 +104,7 @@ impl Master {
         self.set_aside = directory.set_aside;
         for (id, application, state) in members {
             let state = if application.role == Role::NodeMaster { State::Dead } else { state };
-            self.members.inherit(id, application, state, now);
+            self.members.add(id, application, state, now);
         }
         self.members.add(self.id, self.application.clone(), State::Up, now);
     }
