@@ -67,12 +67,10 @@ impl BelievedPositions {
         });
     }
 
-    /// Where the suspect is believed to be by now.
+    /// Notes where the suspect is believed to be by now.
     #[inline]
-    pub fn look_again(&mut self, Suspect { alias, place }: Suspect) -> Spot {
-        let spot = self.by_alias.get(alias.0.into());
-        self.close_spots.set(place.into(), spot);
-        spot
+    pub fn look_again(&mut self, Suspect { alias, place }: Suspect) {
+        self.close_spots.set(place.into(), self.by_alias.get(alias.0.into()));
     }
 }
 

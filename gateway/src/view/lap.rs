@@ -45,6 +45,12 @@ impl Routine {
         body.entry_tick == self.entry_tick
     }
 
+    /// Whether the body stays in view, and its entry is all that there is to say of it.
+    #[inline(always)]
+    pub fn has_only_moved(self, known: &KnownBody, body: &EncodedBody) -> bool {
+        self.covers(known, body) && self.has_entry(body)
+    }
+
     /// Copies the entries of a group's bodies, from that lane on, until one needs more or `room` is full.
     #[inline(never)]
     fn copy_group<const SHORT: bool>(

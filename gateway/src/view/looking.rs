@@ -23,6 +23,8 @@ pub struct Nearest {
     pub routine: Routine,
     /// The radius that holds them, unless they are all that there are.
     pub crowd_radius: Option<i32>,
+    /// Whether the view is too large for a lap to reach every body in each tick. Only then do beliefs need correcting.
+    pub is_large: bool,
     pub all: Vec<Neighbour>,
     /// Those of them that cannot be sent from last tick's copies.
     pub newcomers: Vec<Neighbour>,
@@ -59,12 +61,12 @@ impl View {
         nearest.suspects.clear();
         nearest.crowd_radius =
             self.find_nearest(sources, visibility, &mut scratch.surroundings, &mut nearest.all);
+        nearest.is_large = nearest.crowd_radius.is_some()
+            && self.known.count() * Update::USUAL_BYTES > visibility.rules.bytes_per_tick;
         let Some(radius) = nearest.crowd_radius else { return };
-        let all_fit = self.known.count() * Update::USUAL_BYTES <= visibility.rules.bytes_per_tick;
-        // Where the lap may reach every body in each tick, no belief needs correcting.
-        let quanta = if all_fit { 0 } else { visibility.rules.quanta_around(radius) };
+        let quanta = if nearest.is_large { visibility.rules.quanta_around(radius) } else { 0 };
         self.find_newcomers(sources, quanta, &mut scratch.is_newcomer, nearest);
-        if all_fit {
+        if !nearest.is_large {
             return;
         }
         let beat = sources.beat(visibility.player);
@@ -143,7 +145,7 @@ impl View {
         self.near.retain(|near| {
             let body = encoded.at(near.known.slot);
             let is_newcomer = &mut is_newcomer[near.known.slot.index()];
-            let has_only_moved = routine.covers(&near.known, body) && routine.has_entry(body);
+            let has_only_moved = routine.has_only_moved(&near.known, body);
             if has_only_moved && std::mem::take(is_newcomer) {
                 return true;
             } else if has_only_moved && routine.centre.is_within(quanta, near.believed) {
@@ -185,7 +187,8 @@ impl View {
             self.believed.by_alias.prefetch_place(near.alias.0.into());
         }
         for suspect in suspects {
-            self.prefetch_alias(suspect.alias);
+            self.known.prefetch_alias(suspect.alias);
+            self.believed.by_alias.prefetch_place(suspect.alias.0.into());
         }
     }
 
@@ -193,15 +196,9 @@ impl View {
     pub(super) fn prefetch_newcomers(&self, nearest: &Nearest, encoded: &EncodedBodies) {
         for &Neighbour { slot, .. } in &nearest.newcomers {
             match self.known.alias_of(slot) {
-                Some(alias) => self.prefetch_alias(alias),
+                Some(alias) => self.known.prefetch_alias(alias),
                 None => encoded.prefetch_id(slot),
             }
         }
-    }
-
-    #[inline(always)]
-    fn prefetch_alias(&self, alias: Alias) {
-        self.known.prefetch_alias(alias);
-        self.believed.by_alias.prefetch_place(alias.0.into());
     }
 }

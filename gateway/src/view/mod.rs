@@ -24,7 +24,7 @@ use worldmesh_base::id::{ClientId, EntityId};
 use worldmesh_base::time::Tick;
 use worldmesh_cluster::message::OwnBody;
 use worldmesh_game::world::World;
-use worldmesh_protocol::{Alias, BlockEntry, OwnState, Receipts};
+use worldmesh_protocol::{Alias, BlockEntry, OwnState, Receipts, Update};
 
 use crate::believed_positions::BelievedPositions;
 use crate::budget::Budget;
@@ -308,7 +308,9 @@ impl View {
     }
 
     fn prefetch_lap(&self, visibility_rules: &VisibilityRules) {
-        let steps = (visibility_rules.bytes_per_tick / BlockEntry::LONG_BYTES).min(LAP_STEPS);
+        let near_bytes = self.near.len() * Update::USUAL_BYTES;
+        let lap_bytes = visibility_rules.bytes_per_tick.saturating_sub(near_bytes);
+        let steps = (lap_bytes / BlockEntry::LONG_BYTES).min(LAP_STEPS);
         let aliases = self.lap_cursor..self.lap_cursor + steps;
         self.known.prefetch_run(aliases.clone());
         self.believed.by_alias.prefetch(aliases);

@@ -1,5 +1,6 @@
 //! The bodies that are sent at every tick, budget allowing: all of a few, or the nearest of a crowd.
 
+use worldmesh_aoi::Slot;
 use worldmesh_protocol::{Alias, Update};
 
 use super::looking::{FEW_BODIES, Nearest};
@@ -56,7 +57,8 @@ impl View {
         fill: &mut ViewFill<'_>,
         nearest: &mut Nearest,
     ) -> Coverage {
-        let Nearest { crowd_radius, all, newcomers, receding, former, suspects, .. } = nearest;
+        let Nearest { crowd_radius, is_large, all, newcomers, receding, former, suspects, .. } =
+            nearest;
         let has_room_for = |bodies| 2 * bodies * Update::USUAL_BYTES <= fill.builder.bytes_left();
         let is_few = crowd_radius.is_none() && self.may_send_all();
         if is_few && has_room_for(self.known.count()) {
@@ -72,7 +74,7 @@ impl View {
             near.send(fill);
         }
         self.send_departures(fill, former);
-        let all_fit = self.send_newcomers(fill, newcomers);
+        let all_fit = self.send_newcomers(fill, newcomers, *is_large);
         let Some(radius) = *crowd_radius else {
             return if all_fit { Coverage::Surroundings } else { Coverage::Part };
         };
@@ -134,9 +136,21 @@ impl View {
     }
 
     /// False if some did not fit.
-    fn send_newcomers(&mut self, fill: &mut ViewFill<'_>, newcomers: &mut [Neighbour]) -> bool {
+    fn send_newcomers(
+        &mut self,
+        fill: &mut ViewFill<'_>,
+        newcomers: &mut [Neighbour],
+        is_large: bool,
+    ) -> bool {
         newcomers.sort_unstable();
         for &Neighbour { slot, .. } in newcomers.iter() {
+            if is_large && let Some(mut near) = self.copy_if_only_moved(fill, slot) {
+                if !near.send(fill) {
+                    return false;
+                }
+                self.near.push(near);
+                continue;
+            }
             let outcome = match self.known.alias_of(slot) {
                 Some(alias) => self.refresh(fill, alias),
                 None => self.enter(fill, slot),
@@ -152,6 +166,15 @@ impl View {
             }
         }
         true
+    }
+
+    /// The copy must be sent before its belief is of any use.
+    fn copy_if_only_moved(&mut self, fill: &ViewFill<'_>, slot: Slot) -> Option<NearBody> {
+        let alias = self.known.alias_of(slot)?;
+        let known = *self.known.get_mut(alias)?;
+        let body = fill.encoded.at(slot);
+        let near = NearBody { alias, known, believed: body.spot, is_unnoted: false };
+        fill.routine.has_only_moved(&known, body).then_some(near)
     }
 
     /// Each keeps its copy until the client knows it to be more than `quanta` away.
@@ -173,11 +196,13 @@ impl View {
         suspects: &[Suspect],
     ) {
         for &suspect in suspects {
-            if fill.routine.centre.is_within(quanta, self.believed.look_again(suspect))
+            let believed = self.believed.by_alias.get(suspect.alias.0.into());
+            if fill.routine.centre.is_within(quanta, believed)
                 && self.refresh(fill, suspect.alias) == Outcome::NoRoom
             {
                 return;
             }
+            self.believed.look_again(suspect);
         }
     }
 }
