@@ -70,7 +70,7 @@ impl Gateway {
         Ok(())
     }
 
-    /// Starts to load what will be read for a batch of clients, when their datagrams or their bodies are handled.
+    /// Starts to load what will be read for a batch of clients, when their datagrams are handled.
     pub fn prefetch(&self, clients: impl IntoIterator<Item = ClientId>) {
         let connections = clients.into_iter().filter_map(|client| self.connections.get(&client));
         for connection in SmallVec::<[_; BATCH]>::from_iter(connections) {

@@ -1,6 +1,5 @@
 //! Which player or part of a gateway gets each message from the cluster.
 
-use worldmesh_base::cache::BATCH;
 use worldmesh_base::id::{ClientId, ProcessId};
 use worldmesh_cluster::member::Context;
 use worldmesh_cluster::message::{OwnFields, ToGateway};
@@ -16,11 +15,8 @@ impl Gateway {
     pub(super) fn receive(&mut self, cx: &mut Context, from: ProcessId, message: ToGateway) {
         match message {
             ToGateway::OwnBodies(bodies) => {
-                for batch in bodies.chunks(BATCH) {
-                    self.prefetch(batch.iter().map(|body| body.client));
-                    for &body in batch {
-                        self.with_player(body.client, |player| player.note_body(cx, from, body));
-                    }
+                for body in bodies {
+                    self.with_player(body.client, |player| player.note_body(cx, from, body));
                 }
             }
             ToGateway::OwnFields(all) => {

@@ -6,6 +6,7 @@
 
 /// So many clients' waits overlap, and their state still fits a core's own cache.
 pub const BATCH: usize = 4;
+const LINE_BYTES: usize = 64;
 
 /// Starts to load all of `value`, and does not wait for it. A processor drops part of a request for many lines, so
 /// it pays to ask for those again in the next pass.
@@ -26,9 +27,27 @@ pub fn prefetch_behind<T>(items: &[T], more: usize) {
     prefetch_lines(items.as_ptr_range().end.cast(), more * size_of::<T>());
 }
 
+/// Where a value has been seen. It may be gone by now, and then prefetching it does nothing of use.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+pub struct MemorySpan {
+    start: usize,
+    bytes: usize,
+}
+
+impl MemorySpan {
+    pub fn of<T: ?Sized>(value: &T) -> Self {
+        Self { start: std::ptr::from_ref(value).addr(), bytes: size_of_val(value) }
+    }
+
+    #[inline]
+    pub fn prefetch(self) {
+        let lead = self.start % LINE_BYTES;
+        prefetch_lines(std::ptr::without_provenance(self.start - lead), lead + self.bytes);
+    }
+}
+
 #[inline(always)]
 fn prefetch_lines(start: *const u8, bytes: usize) {
-    const LINE_BYTES: usize = 64;
     for offset in (0..bytes).step_by(LINE_BYTES) {
         prefetch_line(start.wrapping_add(offset));
     }

@@ -13,6 +13,7 @@ mod lifeline;
 mod links;
 mod listener;
 mod origins;
+mod packet_keys;
 pub mod port;
 mod quic;
 mod quiet_sockets;

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use quinn::crypto::rustls::QuicServerConfig;
 use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
+use rustls::version::TLS13;
 use worldmesh_protocol::ALPN;
-use worldmesh_transport::{HTTP3_ALPN, server_tls, transport_config};
+use worldmesh_transport::{HTTP3_ALPN, transport_config};
 
-use crate::{BrowserCertificate, Keys};
+use crate::{BrowserCertificate, Keys, packet_keys};
 
 /// HTTP/3 needs one more than the protocol's own for its request, and some of its own. A browser wants to
 /// see them in the handshake.
@@ -23,7 +24,8 @@ pub fn server_config(
     takes_browsers: bool,
 ) -> io::Result<quinn::ServerConfig> {
     let faces = ServerCertificates { own: keys.identity.clone(), public };
-    let tls = server_tls().map_err(io::Error::other)?;
+    let tls = rustls::ServerConfig::builder_with_provider(packet_keys::provider());
+    let tls = tls.with_protocol_versions(&[&TLS13]).map_err(io::Error::other)?;
     let mut tls = tls.with_no_client_auth().with_cert_resolver(Arc::new(faces));
     tls.alpn_protocols = vec![ALPN.into()];
     tls.alpn_protocols.extend(takes_browsers.then(|| HTTP3_ALPN.into()));

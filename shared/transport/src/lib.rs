@@ -2,7 +2,6 @@
 //!
 //! It knows nothing of the cluster, and makes no certificate.
 
-mod packet_keys;
 mod patience;
 mod pins;
 mod probe;

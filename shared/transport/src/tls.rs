@@ -7,16 +7,13 @@ use rustls::crypto::CryptoProvider;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::version::TLS13;
-use rustls::{ConfigBuilder, RootCertStore, SupportedCipherSuite, WantsVerifier};
-
-use crate::packet_keys::SUITE;
+use rustls::{CipherSuite, ConfigBuilder, RootCertStore, WantsVerifier};
 
 /// Named outright, so that a game which also links another provider does not make rustls panic.
 pub fn provider() -> Arc<CryptoProvider> {
     let mut provider = rustls::crypto::aws_lc_rs::default_provider();
-    provider.cipher_suites.retain(|it| it.suite() != SUITE.common.suite);
     // It comes first, as in browsers, for its shorter key schedule.
-    provider.cipher_suites.insert(0, SupportedCipherSuite::Tls13(&SUITE));
+    provider.cipher_suites.sort_by_key(|it| it.suite() != CipherSuite::TLS13_AES_128_GCM_SHA256);
     provider.into()
 }
 

@@ -12,6 +12,7 @@ use super::socket::{Batch, Route};
 use super::stream::{self, Stream};
 use super::webtransport::{SESSION_ID, WebSession};
 use crate::client_links::{CLOSE_TIMEOUT, HANDSHAKE_TIMEOUT};
+use crate::packet_keys::KeyPlaces;
 use crate::{LinkEnd, LinkEvent, Origins};
 
 /// For this long, a link answers each packet at once. Its ticks have yet to begin.
@@ -33,6 +34,7 @@ enum Stage {
 
 pub struct Link {
     pub connection: Connection,
+    pub key_places: KeyPlaces,
     opened: Instant,
     stage: Stage,
     /// How it has ended, until that has been heard.
@@ -50,6 +52,7 @@ impl Link {
         Self {
             room_for_datagrams: connection.datagrams().send_buffer_space(),
             connection,
+            key_places: KeyPlaces::default(),
             opened: now,
             stage: Stage::Opening(now + HANDSHAKE_TIMEOUT),
             end: None,
@@ -82,12 +85,6 @@ impl Link {
 
     pub fn unwritten(&self) -> usize {
         self.stream.unwritten.len()
-    }
-
-    /// Starts to load the key for sending. Quinn does not show where that is, but asks it for the length of its tag to tell
-    /// how much a packet holds, and the key then prefetches itself.
-    pub fn load_keys(&mut self) {
-        std::hint::black_box(self.connection.datagrams().max_size());
     }
 
     pub fn close(&mut self, now: Instant, code: u32, detail: &str) {

@@ -54,17 +54,20 @@ pub fn all(visits: &mut [Visit<'_>], now: Instant, origins: &Origins, socket: &S
             prefetch(visit.link);
             prefetch(visit.arrived);
         }
-        for visit in visits.iter_mut() {
-            visit.link.load_keys();
+        for visit in visits.iter() {
+            visit.prefetch_keys(now);
         }
         for visit in visits.iter() {
             visit.prefetch_rest();
         }
         for visit in visits.iter_mut() {
             visit.hand_over_leaving();
+            prefetch(visit.link);
         }
         for visit in visits {
-            visit.turn(now, origins, &mut packets, &mut outcome);
+            let known = visit.link.key_places;
+            visit.link.key_places =
+                known.after(|| visit.turn(now, origins, &mut packets, &mut outcome));
         }
     }
     packets.send();
@@ -84,6 +87,15 @@ impl<'a> Visit<'a> {
         }
         let is_needed = !arrived.is_empty() || due.is_some_and(|due| due <= now);
         is_needed.then_some(Self { id, link, due, unwritten, arrived, leaving })
+    }
+
+    fn prefetch_keys(&self, now: Instant) {
+        if !self.arrived.is_empty() {
+            self.link.key_places.receiving.prefetch();
+        }
+        if self.due.is_some_and(|due| due <= now) {
+            self.link.key_places.sending.prefetch();
+        }
     }
 
     fn prefetch_rest(&self) {

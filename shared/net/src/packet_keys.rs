@@ -1,18 +1,18 @@
-//! QUIC's keys for AES-128-GCM, kept as their 16 bytes and expanded for each packet.
+//! QUIC's keys for AES-128-GCM, which a port can load before it uses them.
 //!
-//! A gateway uses each key once a tick, when it has long left the cache. Expanding one takes less time than loading its
-//! tables from memory would.
+//! A gateway uses each key once a tick, when it has long left the cache. Quinn does not show where it keeps a key, so each
+//! notes its own place when it is used. They are ring's keys, since aws-lc does not show where it keeps a key's tables either.
 
-use std::sync::LazyLock;
+use std::cell::Cell;
+use std::sync::{Arc, LazyLock};
 
-use aws_lc_rs::aead::{self, AES_128_GCM, Aad, LessSafeKey, UnboundKey};
-use rustls::crypto::CipherSuiteCommon;
+use ring::aead::{self, AES_128_GCM, Aad, LessSafeKey, UnboundKey};
 use rustls::crypto::aws_lc_rs::cipher_suite::TLS13_AES_128_GCM_SHA256;
 use rustls::crypto::cipher::{AeadKey, Iv, Nonce};
+use rustls::crypto::{CipherSuiteCommon, CryptoProvider};
 use rustls::quic::{Algorithm, HeaderProtectionKey, PacketKey, Tag};
-use rustls::{Error, Tls13CipherSuite};
-use worldmesh_base::cache::prefetch;
-use zeroize::Zeroizing;
+use rustls::{Error, SupportedCipherSuite, Tls13CipherSuite};
+use worldmesh_base::cache::MemorySpan;
 
 /// How many packets one key may protect, and how many forged ones it may be shown: RFC 9001, section 6.6.
 const CONFIDENTIALITY_LIMIT: u64 = 1 << 23;
@@ -21,24 +21,74 @@ const INTEGRITY_LIMIT: u64 = 1 << 52;
 const IS_LONG_HEADER: u8 = 0x80;
 
 /// rustls's own suite, with these keys for QUIC.
-pub static SUITE: LazyLock<Tls13CipherSuite> = LazyLock::new(|| {
+static SUITE: LazyLock<Tls13CipherSuite> = LazyLock::new(|| {
     let usual = TLS13_AES_128_GCM_SHA256.tls13().expect("it is a suite of TLS 1.3");
     Tls13CipherSuite {
         common: CipherSuiteCommon { ..usual.common },
-        quic: Some(&CompactKeys),
+        quic: Some(&FindableKeys),
         ..*usual
     }
 });
 
-struct CompactKeys;
+/// The usual provider, with these keys.
+pub fn provider() -> Arc<CryptoProvider> {
+    let mut provider = Arc::unwrap_or_clone(worldmesh_transport::provider());
+    for suite in provider.cipher_suites.iter_mut().filter(|it| it.suite() == SUITE.common.suite) {
+        *suite = SupportedCipherSuite::Tls13(&SUITE);
+    }
+    provider.into()
+}
 
-impl Algorithm for CompactKeys {
+thread_local! {
+    static LAST_USED: Cell<KeyPlaces> = Cell::default();
+}
+
+/// Where one connection's keys were when it last used them.
+#[derive(Default, Clone, Copy)]
+pub struct KeyPlaces {
+    pub sending: KeyPair,
+    pub receiving: KeyPair,
+}
+
+#[derive(Default, Clone, Copy)]
+pub struct KeyPair {
+    header: MemorySpan,
+    payload: MemorySpan,
+}
+
+impl KeyPlaces {
+    /// These places, with those of the keys that `call` uses brought up to date.
+    pub fn after(self, call: impl FnOnce()) -> Self {
+        LAST_USED.set(self);
+        call();
+        LAST_USED.get()
+    }
+}
+
+impl KeyPair {
+    pub fn prefetch(self) {
+        self.header.prefetch();
+        self.payload.prefetch();
+    }
+}
+
+fn note_use<K>(key: &K, place: impl FnOnce(&mut KeyPlaces) -> &mut MemorySpan) {
+    let mut places = LAST_USED.get();
+    *place(&mut places) = MemorySpan::of(key);
+    LAST_USED.set(places);
+}
+
+struct FindableKeys;
+
+impl Algorithm for FindableKeys {
     fn packet_key(&self, key: AeadKey, iv: Iv) -> Box<dyn PacketKey> {
-        Box::new(PayloadKey { key: bytes_of(&key), iv })
+        let key = UnboundKey::new(&AES_128_GCM, key.as_ref()).expect("it has `aead_key_len`");
+        Box::new(PayloadKey { key: LessSafeKey::new(key), iv })
     }
 
     fn header_protection_key(&self, key: AeadKey) -> Box<dyn HeaderProtectionKey> {
-        Box::new(HeaderKey(bytes_of(&key)))
+        let key = aead::quic::HeaderProtectionKey::new(&aead::quic::AES_128, key.as_ref());
+        Box::new(HeaderKey(key.expect("it has `aead_key_len`")))
     }
 
     fn aead_key_len(&self) -> usize {
@@ -46,23 +96,15 @@ impl Algorithm for CompactKeys {
     }
 }
 
-/// Less than half of what rustls keeps of a key, so that a connection's keys share cache lines.
-type KeyBytes = Zeroizing<[u8; 16]>;
-
-fn bytes_of(key: &AeadKey) -> KeyBytes {
-    Zeroizing::new(key.as_ref().try_into().expect("rustls makes keys of `aead_key_len`"))
-}
-
 struct PayloadKey {
-    key: KeyBytes,
+    key: LessSafeKey,
     iv: Iv,
 }
 
 impl PayloadKey {
-    fn expand(&self, packet_number: u64) -> (LessSafeKey, aead::Nonce) {
-        let key = UnboundKey::new(&AES_128_GCM, self.key.as_ref()).expect("it has 16 bytes");
+    fn nonce(&self, packet_number: u64) -> aead::Nonce {
         let Nonce(nonce) = Nonce::new(&self.iv, packet_number);
-        (LessSafeKey::new(key), aead::Nonce::assume_unique_for_key(nonce))
+        aead::Nonce::assume_unique_for_key(nonce)
     }
 }
 
@@ -73,8 +115,9 @@ impl PacketKey for PayloadKey {
         header: &[u8],
         payload: &mut [u8],
     ) -> Result<Tag, Error> {
-        let (key, nonce) = self.expand(number);
-        let tag = key.seal_in_place_separate_tag(nonce, Aad::from(header), payload);
+        note_use(self, |places| &mut places.sending.payload);
+        let tag =
+            self.key.seal_in_place_separate_tag(self.nonce(number), Aad::from(header), payload);
         Ok(tag.map_err(|_| Error::EncryptError)?.as_ref().into())
     }
 
@@ -84,13 +127,12 @@ impl PacketKey for PayloadKey {
         header: &[u8],
         payload: &'a mut [u8],
     ) -> Result<&'a [u8], Error> {
-        let (key, nonce) = self.expand(number);
-        Ok(key.open_in_place(nonce, Aad::from(header), payload).map_err(|_| Error::DecryptError)?)
+        note_use(self, |places| &mut places.receiving.payload);
+        let plain = self.key.open_in_place(self.nonce(number), Aad::from(header), payload);
+        Ok(plain.map_err(|_| Error::DecryptError)?)
     }
 
-    /// Quinn asks for this well before it uses the key.
     fn tag_len(&self) -> usize {
-        prefetch(self);
         AES_128_GCM.tag_len()
     }
 
@@ -104,13 +146,12 @@ impl PacketKey for PayloadKey {
 }
 
 /// Hides a packet's number, and the low bits of its first byte, which give that number's length: RFC 9001, section 5.4.
-struct HeaderKey(KeyBytes);
+struct HeaderKey(aead::quic::HeaderProtectionKey);
 
 impl HeaderKey {
     /// What is laid over the first byte, and over the number.
     fn masks(&self, sample: &[u8], first: u8) -> Result<(u8, [u8; 4]), Error> {
-        let key = aead::quic::HeaderProtectionKey::new(&aead::quic::AES_128, self.0.as_ref());
-        let mask = key.and_then(|key| key.new_mask(sample));
+        let mask = self.0.new_mask(sample);
         let [for_first, for_number @ ..] =
             mask.map_err(|_| Error::General("a packet's sample is not 16 bytes".into()))?;
         let hidden_bits = if first & IS_LONG_HEADER == 0 { 0x1f } else { 0x0f };
@@ -132,6 +173,7 @@ impl HeaderProtectionKey for HeaderKey {
         first: &mut u8,
         number: &mut [u8],
     ) -> Result<(), Error> {
+        note_use(self, |places| &mut places.sending.header);
         let (for_first, for_number) = self.masks(sample, *first)?;
         mask_number(number, *first, for_number);
         *first ^= for_first;
@@ -144,6 +186,7 @@ impl HeaderProtectionKey for HeaderKey {
         first: &mut u8,
         number: &mut [u8],
     ) -> Result<(), Error> {
+        note_use(self, |places| &mut places.receiving.header);
         let (for_first, for_number) = self.masks(sample, *first)?;
         *first ^= for_first;
         mask_number(number, *first, for_number);
@@ -181,6 +224,20 @@ mod tests {
                 assert_eq!(header, (first, [1, 2, 3, 4]));
             }
         }
+    }
+
+    #[test]
+    fn a_key_that_is_used_gives_its_place_and_the_others_keep_theirs() {
+        let [ours, _] = both_ends(7);
+        let sent = KeyPlaces::default().after(|| {
+            ours.local.packet.encrypt_in_place(0, b"header", &mut [0; 8]).unwrap();
+        });
+        let received = sent.after(|| {
+            ours.remote.header.decrypt_in_place(&[0; 16], &mut 0, &mut [0; 4]).unwrap();
+        });
+        assert_eq!(received.sending.payload, MemorySpan::of(&*ours.local.packet));
+        assert_eq!(received.receiving.header, MemorySpan::of(&*ours.remote.header));
+        assert_eq!(received.receiving.payload, MemorySpan::default());
     }
 
     #[test]
