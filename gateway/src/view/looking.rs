@@ -5,6 +5,7 @@ use worldmesh_protocol::{Alias, BlockEntry, Update};
 
 use super::lap::Routine;
 use super::nearest::NearBody;
+use super::ranking::keep_nearest;
 use super::surroundings::{Neighbour, Surroundings};
 use super::{LAP_TICKS, View, ViewSources};
 use crate::believed_positions::{SURVEY_TICKS, Suspect};
@@ -122,9 +123,7 @@ impl View {
             self.near_radius = widest;
             return None;
         }
-        let (_, &mut beyond, _) = found.select_nth_unstable_by_key(count, |it| it.distance);
-        found.truncate(count);
-        let radius = (beyond.distance.isqrt() as i32) << quantum.shift;
+        let radius = (keep_nearest(found, count).isqrt() as i32) << quantum.shift;
         self.near_radius = if radius > widest / 4 * 3 { widest } else { radius + radius / 6 };
         Some(radius)
     }
@@ -155,7 +154,14 @@ impl View {
             }
             false
         });
-        newcomers.extend(all.iter().filter(|it| std::mem::take(&mut is_newcomer[it.slot.index()])));
+        // As in a scan, each is written and only some are kept.
+        newcomers.clone_from(all);
+        let mut count = 0;
+        for &neighbour in all.iter() {
+            newcomers[count] = neighbour;
+            count += usize::from(std::mem::take(&mut is_newcomer[neighbour.slot.index()]));
+        }
+        newcomers.truncate(count);
     }
 
     /// They are about to be sent anyway.

@@ -10,6 +10,7 @@ mod bodies;
 mod lap;
 mod looking;
 mod nearest;
+mod ranking;
 mod search;
 mod sending;
 mod surroundings;
