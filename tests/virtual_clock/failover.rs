@@ -115,6 +115,21 @@ fn a_process_that_is_lost_as_it_joins_gets_neither_ground_nor_shards() {
 }
 
 #[test]
+fn a_node_that_replaces_the_only_one_does_not_share_the_world_with_itself() {
+    let mut cluster = start(Shape::default().nodes(1));
+    cluster.expect_faults();
+    cluster.join();
+    let only = cluster.running(Role::Node)[0];
+    cluster.kill(only);
+    cluster.run_for(seconds(1.0));
+    let heir = cluster.start(Role::Node);
+    let is_divided =
+        |cluster: &mut Cluster| cluster.with_master(|master, _| master.regions()).len() > 1;
+    assert!(!cluster.run_until(seconds(4.0), is_divided));
+    assert!(has_ground(&mut cluster, heir));
+}
+
+#[test]
 fn a_node_that_joins_gets_its_share_once_the_new_master_knows_who_lives() {
     let mut cluster = start(Shape::default().steady(Duration::from_millis(2)));
     cluster.expect_faults();

@@ -199,7 +199,9 @@ impl Balancer {
 
     pub fn reconsider(&mut self, now: Time, cause: Cause, members: &Members, events: &mut Events) {
         let working = members.working(Role::Node);
-        self.newcomers.retain(|node| working.contains(node));
+        let has_none =
+            |node: &ProcessId| self.region_counts.get(node).is_none_or(|&count| count == 0);
+        self.newcomers.retain(|node| working.contains(node) && has_none(node));
         let nodes = match cause {
             Cause::Start => working,
             Cause::Load | Cause::Leaving(_) => self.nodes_to_plan_for(members),
