@@ -10,7 +10,6 @@ use super::surroundings::{Neighbour, Surroundings};
 use super::{LAP_TICKS, View, ViewSources};
 use crate::believed_positions::{SURVEY_TICKS, Suspect};
 use crate::encoded::EncodedBodies;
-use crate::spots::Spot;
 use crate::visibility::VisibilityFilter;
 
 pub const FEW_BODIES: usize = 96;
@@ -87,11 +86,7 @@ impl View {
             }
         }
         self.believed.find_suspects(routine.centre, quanta, &mut nearest.suspects);
-        self.drop_suspects_that_stay_near(
-            routine.centre,
-            &mut nearest.suspects,
-            &mut scratch.is_near,
-        );
+        self.drop_suspects_with_copies(nearest, &mut scratch.is_near);
     }
 
     /// Returns the radius that holds them, unless they are all that there are. It starts from the radius that
@@ -165,21 +160,20 @@ impl View {
     }
 
     /// They are about to be sent anyway.
-    fn drop_suspects_that_stay_near(
+    fn drop_suspects_with_copies(
         &mut self,
-        centre: Spot,
-        suspects: &mut Vec<Suspect>,
+        Nearest { routine, receding, suspects, .. }: &mut Nearest,
         is_near: &mut Vec<bool>,
     ) {
         is_near.resize(Alias::COUNT, false);
         let is_near = &mut is_near[..];
-        for near in &self.near {
+        for near in self.near.iter().chain(&*receding) {
             is_near[usize::from(near.alias.0)] = true;
         }
         for suspect in suspects.extract_if(.., |it| is_near[usize::from(it.alias.0)]) {
-            self.believed.clear_suspect(suspect, centre);
+            self.believed.clear_suspect(suspect, routine.centre);
         }
-        for near in &self.near {
+        for near in self.near.iter().chain(&*receding) {
             is_near[usize::from(near.alias.0)] = false;
         }
     }
