@@ -1,6 +1,6 @@
 # One image runs every role. For a game of your own, copy this file and pass --build-arg PROGRAM=its-binary.
 
-# This image has the C and C++ compilers that SQLite, aws-lc, mimalloc and Luau need.
+# This image has the C and C++ compilers that SQLite, aws-lc, ring, mimalloc and Luau need.
 FROM rust:1.95-bookworm AS build
 ARG PROGRAM=worldmesh
 WORKDIR /source

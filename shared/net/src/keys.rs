@@ -52,7 +52,7 @@ impl Keys {
             let roots = trust(&authority_pem)?;
             let members_only =
                 WebPkiClientVerifier::builder_with_provider(roots.clone(), provider()).build()?;
-            let mut accepting = server_tls()?
+            let mut accepting = server_tls(provider())?
                 .with_client_cert_verifier(members_only)
                 .with_single_cert(chain.clone(), key.clone_key())?;
             // Closing a socket with unread data resets it, and no link resumes a TLS session.

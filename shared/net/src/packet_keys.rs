@@ -82,18 +82,30 @@ struct FindableKeys;
 
 impl Algorithm for FindableKeys {
     fn packet_key(&self, key: AeadKey, iv: Iv) -> Box<dyn PacketKey> {
-        let key = UnboundKey::new(&AES_128_GCM, key.as_ref()).expect("it has `aead_key_len`");
-        Box::new(PayloadKey { key: LessSafeKey::new(key), iv })
+        Box::new(PayloadKey { key: payload_cipher(key.as_ref()), iv })
     }
 
     fn header_protection_key(&self, key: AeadKey) -> Box<dyn HeaderProtectionKey> {
-        let key = aead::quic::HeaderProtectionKey::new(&aead::quic::AES_128, key.as_ref());
-        Box::new(HeaderKey(key.expect("it has `aead_key_len`")))
+        Box::new(HeaderKey(header_cipher(key.as_ref())))
     }
 
     fn aead_key_len(&self) -> usize {
         AES_128_GCM.key_len()
     }
+}
+
+fn payload_cipher(key: &[u8]) -> LessSafeKey {
+    LessSafeKey::new(UnboundKey::new(&AES_128_GCM, key).expect("it has 16 bytes"))
+}
+
+fn header_cipher(key: &[u8]) -> aead::quic::HeaderProtectionKey {
+    aead::quic::HeaderProtectionKey::new(&aead::quic::AES_128, key).expect("it has 16 bytes")
+}
+
+/// Ring would leave a key in freed memory, so this is written over it.
+fn wipe<K>(key: &mut K, cipher: fn(&[u8]) -> K) {
+    *key = cipher(&[0; 16]);
+    std::hint::black_box(key);
 }
 
 struct PayloadKey {
@@ -105,6 +117,12 @@ impl PayloadKey {
     fn nonce(&self, packet_number: u64) -> aead::Nonce {
         let Nonce(nonce) = Nonce::new(&self.iv, packet_number);
         aead::Nonce::assume_unique_for_key(nonce)
+    }
+}
+
+impl Drop for PayloadKey {
+    fn drop(&mut self) {
+        wipe(&mut self.key, payload_cipher);
     }
 }
 
@@ -156,6 +174,12 @@ impl HeaderKey {
             mask.map_err(|_| Error::General("a packet's sample is not 16 bytes".into()))?;
         let hidden_bits = if first & IS_LONG_HEADER == 0 { 0x1f } else { 0x0f };
         Ok((for_first & hidden_bits, for_number))
+    }
+}
+
+impl Drop for HeaderKey {
+    fn drop(&mut self) {
+        wipe(&mut self.0, header_cipher);
     }
 }
 

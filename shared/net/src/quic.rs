@@ -6,9 +6,8 @@ use std::sync::Arc;
 use quinn::crypto::rustls::QuicServerConfig;
 use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
-use rustls::version::TLS13;
 use worldmesh_protocol::ALPN;
-use worldmesh_transport::{HTTP3_ALPN, transport_config};
+use worldmesh_transport::{HTTP3_ALPN, server_tls, transport_config};
 
 use crate::{BrowserCertificate, Keys, packet_keys};
 
@@ -24,8 +23,7 @@ pub fn server_config(
     takes_browsers: bool,
 ) -> io::Result<quinn::ServerConfig> {
     let faces = ServerCertificates { own: keys.identity.clone(), public };
-    let tls = rustls::ServerConfig::builder_with_provider(packet_keys::provider());
-    let tls = tls.with_protocol_versions(&[&TLS13]).map_err(io::Error::other)?;
+    let tls = server_tls(packet_keys::provider()).map_err(io::Error::other)?;
     let mut tls = tls.with_no_client_auth().with_cert_resolver(Arc::new(faces));
     tls.alpn_protocols = vec![ALPN.into()];
     tls.alpn_protocols.extend(takes_browsers.then(|| HTTP3_ALPN.into()));

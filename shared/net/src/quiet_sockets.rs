@@ -1,6 +1,6 @@
 //! Sockets that do not wake their process for a small message.
 //!
-//! What a node and a gateway tell each other is not used before the receiver's next timeout, and waking a process costs more
+//! What a node and a gateway tell each other is not needed before the receiver's next timeout, and waking a process costs more
 //! than reading a tick's messages does. So those wait in their socket until that timeout. Only Linux is asked to do this.
 
 use std::io;

@@ -17,8 +17,10 @@ pub fn provider() -> Arc<CryptoProvider> {
     provider.into()
 }
 
-pub fn server_tls() -> Result<ConfigBuilder<rustls::ServerConfig, WantsVerifier>, rustls::Error> {
-    rustls::ServerConfig::builder_with_provider(provider()).with_protocol_versions(&[&TLS13])
+pub fn server_tls(
+    provider: Arc<CryptoProvider>,
+) -> Result<ConfigBuilder<rustls::ServerConfig, WantsVerifier>, rustls::Error> {
+    rustls::ServerConfig::builder_with_provider(provider).with_protocol_versions(&[&TLS13])
 }
 
 pub fn client_tls(
