@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use worldmesh::client::Event;
 use worldmesh_admin_api::EventKind;
-use worldmesh_base::id::ProcessId;
+use worldmesh_base::id::{ProcessId, SpaceId};
 use worldmesh_base::role::Role;
 use worldmesh_bots::scenario;
 use worldmesh_cluster::message::{Message, ToMaster};
@@ -123,8 +123,10 @@ fn a_node_that_replaces_the_only_one_does_not_share_the_world_with_itself() {
     cluster.kill(only);
     cluster.run_for(seconds(1.0));
     let heir = cluster.start(Role::Node);
-    let is_divided =
-        |cluster: &mut Cluster| cluster.with_master(|master, _| master.regions()).len() > 1;
+    let is_divided = |cluster: &mut Cluster| {
+        let regions = cluster.with_master(|master, _| master.regions());
+        regions.iter().filter(|region| region.space == SpaceId::WORLD).count() > 1
+    };
     assert!(!cluster.run_until(seconds(4.0), is_divided));
     assert!(has_ground(&mut cluster, heir));
 }

@@ -57,7 +57,8 @@ fn set_low_water_mark(socket: &OwnedFd, bytes: i32) {
 #[cfg(not(target_os = "linux"))]
 fn set_low_water_mark(_: &OwnedFd, _: i32) {}
 
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(test)]
+#[cfg(target_os = "linux")]
 mod tests {
     use std::time::Duration;
 
