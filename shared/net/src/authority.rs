@@ -14,7 +14,7 @@ use std::path::Path;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use rcgen::{BasicConstraints, CertificateParams, DnType, IsCa, Issuer, KeyPair};
+use rcgen::{BasicConstraints, CertificateParams, DnType, IsCa, Issuer, KeyPair, KeyUsagePurpose};
 use worldmesh_base::role::Role;
 use worldmesh_transport::{SERVER_NAME, random_bytes};
 
@@ -61,6 +61,7 @@ pub fn issue_keys(dir: &Path) -> Result<(), KeysError> {
 fn authority() -> CertificateParams {
     let mut authority = CertificateParams::default();
     authority.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
+    authority.key_usages = vec![KeyUsagePurpose::KeyCertSign];
     authority.distinguished_name.push(DnType::CommonName, "Worldmesh cluster CA");
     authority
 }
@@ -80,7 +81,10 @@ fn certify(authority_key: &str, roles: &[Role]) -> Result<Files, Cause> {
     let issuer = Issuer::new(authority(), KeyPair::from_pem(authority_key)?);
     let key = KeyPair::generate()?;
     let names = [SERVER_NAME.into()].into_iter().chain(roles.iter().copied().map(name_of));
-    let member = CertificateParams::new(Vec::from_iter(names))?.signed_by(&key, &issuer)?;
+    let mut member = CertificateParams::new(Vec::from_iter(names))?;
+    // RFC 5280 requires this and the authority's key usage, and strict clients check both.
+    member.use_authority_key_identifier_extension = true;
+    let member = member.signed_by(&key, &issuer)?;
     Ok(vec![("member.pem", member.pem()), ("member.key", key.serialize_pem())])
 }
 
