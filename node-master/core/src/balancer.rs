@@ -57,6 +57,10 @@ pub struct Balancer {
     pacing: RebalanceTiming,
 }
 
+fn has_ground(region_counts: &Table<ProcessId, usize>, node: &ProcessId) -> bool {
+    region_counts.get(node).is_some_and(|&count| count > 0)
+}
+
 impl Balancer {
     pub fn new(setup: &Setup) -> Self {
         Self {
@@ -155,9 +159,9 @@ impl Balancer {
     /// The heirs, and the other working nodes that have ground, since they keep it until they are found dead.
     fn nodes_to_plan_for(&self, members: &Members) -> Vec<ProcessId> {
         let heirs = members.heirs(Role::Node);
-        let has_ground = |node| self.region_counts.get(node).is_some_and(|&count| count > 0);
-        let working = members.working(Role::Node);
-        working.iter().filter(|&node| heirs.contains(node) || has_ground(node)).copied().collect()
+        let is_planned_for =
+            |node: &ProcessId| heirs.contains(node) || has_ground(&self.region_counts, node);
+        members.working(Role::Node).into_iter().filter(is_planned_for).collect()
     }
 
     /// What the planner would do with no need to wait, and the imbalance before and after.
@@ -199,9 +203,8 @@ impl Balancer {
 
     pub fn reconsider(&mut self, now: Time, cause: Cause, members: &Members, events: &mut Events) {
         let working = members.working(Role::Node);
-        let has_none =
-            |node: &ProcessId| self.region_counts.get(node).is_none_or(|&count| count == 0);
-        self.newcomers.retain(|node| working.contains(node) && has_none(node));
+        self.newcomers
+            .retain(|node| working.contains(node) && !has_ground(&self.region_counts, node));
         let nodes = match cause {
             Cause::Start => working,
             Cause::Load | Cause::Leaving(_) => self.nodes_to_plan_for(members),
