@@ -34,14 +34,15 @@ pub fn run() {
     println!("transport, for each of {CLIENTS} clients and each tick");
     for _ in 0..3 {
         let plain = floor();
-        let [quic, wildcard] = [Ipv4Addr::LOCALHOST, Ipv4Addr::UNSPECIFIED]
-            .map(|bind| over_quic(bind).expect("loopback works"));
+        let quic = over_quic(&[Ipv4Addr::LOCALHOST]).expect("loopback works")[0];
+        let pair =
+            over_quic(&[Ipv4Addr::LOCALHOST, Ipv4Addr::UNSPECIFIED]).expect("loopback works");
         println!(
-            "  plain UDP {:.1} µs, the gateway's QUIC {:.1} µs: {:.2} times; bound to a wildcard {:.1} µs",
+            "  plain UDP {:.1} µs, the gateway's QUIC {:.1} µs: {:.2} times; a wildcard bind costs {:.2} of one address",
             plain * 1e6,
             quic * 1e6,
             quic / plain,
-            wildcard * 1e6
+            pair[1] / pair[0]
         );
     }
     let cluster = Cluster::up(
@@ -65,9 +66,13 @@ pub fn run() {
     println!("  a gateway's memory for each player who sees no one: {:.1} kB", (many - few) / 1e6);
 }
 
+/// This thread's.
+fn cpu() -> Duration {
+    Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default()
+}
+
 /// Seconds of this thread's CPU for each client and tick. `turn` is told whether a tick is due, and returns the inputs read.
 fn serve(is_over: &AtomicBool, mut turn: impl FnMut(bool) -> usize) -> f64 {
-    let cpu = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default();
     let interval = Port::bind(LOOPBACK.into()).expect("loopback works").read_interval(CLIENTS);
     let start = Instant::now();
     let mut before = cpu();
@@ -128,7 +133,39 @@ fn floor() -> f64 {
     })
 }
 
-fn over_quic(bind: Ipv4Addr) -> Checked<f64> {
+/// A gateway's port, with the CPU that it has taken and the inputs that it has read since it was warm.
+struct Server {
+    port: Port,
+    accepted: Vec<LinkId>,
+    cpu: Duration,
+    inputs: usize,
+}
+
+impl Server {
+    /// Returns the inputs read.
+    fn turn(&mut self, is_tick: bool) -> usize {
+        let Self { port, accepted, .. } = self;
+        let before = cpu();
+        let now = Instant::now();
+        accepted
+            .extend(port.read(now).into_iter().filter_map(|incoming| port.accept(incoming, now)));
+        for &link in accepted.iter().filter(|_| is_tick) {
+            port.send_datagram(link, SNAPSHOT.to_vec().into());
+        }
+        let inputs = port
+            .turn(now)
+            .iter()
+            .filter(|(_, heard)| matches!(heard, LinkEvent::Datagram(_)))
+            .count();
+        self.cpu += cpu() - before;
+        self.inputs += inputs;
+        inputs
+    }
+}
+
+/// One thread serves a port on each of `binds` in turn, so the machine's noise is the same for all. They share the clients
+/// equally. Returns each one's seconds of CPU for each client and tick.
+fn over_quic(binds: &[Ipv4Addr]) -> Checked<Vec<f64>> {
     let home = tempfile::tempdir()?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let dir = home.path().join("keys");
@@ -137,24 +174,25 @@ fn over_quic(bind: Ipv4Addr) -> Checked<f64> {
     create_keys(&dir)?;
     let keys = Keys::load(&dir)?;
     let passes = Secrets::load(&dir)?.tickets.pass_key();
-    let mut server = Port::bind((bind, 0).into())?;
-    let mut clients = Port::bind(LOOPBACK.into())?;
-    server.listen(
-        server_config(&keys, BrowserCertificate::watch(&TlsConfig::default(), &passes)?, false)?,
-        Origins::new(&[]),
-        [0; 32],
-    );
     let config = client_config(&keys.authority_pem)?;
-    let address = SocketAddr::from((Ipv4Addr::LOCALHOST, server.address().port()));
-    let dialled = (0..CLIENTS)
-        .map(|_| clients.dial(config.clone(), (address, SERVER_NAME), Instant::now()))
-        .collect::<Result<Vec<_>, _>>()?;
-    // A link is eager until its stream is open.
-    for &link in dialled.iter() {
-        clients.write(link, Bytes::from_static(&INPUT));
+    let mut clients = Port::bind(LOOPBACK.into())?;
+    let mut servers = Vec::new();
+    let mut dialled = Vec::new();
+    for &bind in binds {
+        let mut port = Port::bind((bind, 0).into())?;
+        let certificate = BrowserCertificate::watch(&TlsConfig::default(), &passes)?;
+        port.listen(server_config(&keys, certificate, false)?, Origins::new(&[]), [0; 32]);
+        let address = SocketAddr::from((Ipv4Addr::LOCALHOST, port.address().port()));
+        for _ in 0..CLIENTS / binds.len() {
+            let link = clients.dial(config.clone(), (address, SERVER_NAME), Instant::now())?;
+            // A link is eager until its stream is open.
+            clients.write(link, Bytes::from_static(&INPUT));
+            dialled.push(link);
+        }
+        servers.push(Server { port, accepted: Vec::new(), cpu: Duration::ZERO, inputs: 0 });
     }
-    let mut accepted = Vec::<LinkId>::new();
-    Ok(std::thread::scope(|scope| {
+    let mut ticks = 0;
+    let mean = std::thread::scope(|scope| {
         scope.spawn(|| {
             play(&is_over, |due| {
                 drop(clients.read(Instant::now()));
@@ -165,18 +203,24 @@ fn over_quic(bind: Ipv4Addr) -> Checked<f64> {
             })
         });
         serve(&is_over, |is_tick| {
-            let now = Instant::now();
-            accepted.extend(
-                server.read(now).into_iter().filter_map(|incoming| server.accept(incoming, now)),
-            );
-            for &link in accepted.iter().filter(|_| is_tick) {
-                server.send_datagram(link, SNAPSHOT.to_vec().into());
+            ticks += u32::from(is_tick);
+            // The first after a sleep finds the caches cold, so they take turns at being first.
+            let first = ticks as usize % servers.len();
+            let mut inputs = 0;
+            for place in (first..servers.len()).chain(0..first) {
+                inputs += servers[place].turn(is_tick);
+                if ticks <= WARM_TICKS {
+                    servers[place].cpu = Duration::ZERO;
+                    servers[place].inputs = 0;
+                }
             }
-            server
-                .turn(now)
-                .iter()
-                .filter(|(_, heard)| matches!(heard, LinkEvent::Datagram(_)))
-                .count()
+            inputs
         })
-    }))
+    });
+    for Server { accepted, inputs, .. } in &servers {
+        assert_eq!(accepted.len(), CLIENTS / binds.len());
+        assert!(inputs * 10 > accepted.len() * TICKS as usize * 9, "only {inputs} inputs came");
+    }
+    let mean_cpu = servers.iter().map(|it| it.cpu).sum::<Duration>() / servers.len() as u32;
+    Ok(servers.iter().map(|it| mean * it.cpu.div_duration_f64(mean_cpu)).collect())
 }
