@@ -3,13 +3,15 @@
 //! In a crowd, most bodies are told seldom. The player then walks up to where one stood a second ago, and would
 //! see it there at their elbow. So those are found, and told ahead of their turn.
 
-use worldmesh_base::cache::prefetch;
 use worldmesh_protocol::Alias;
 
+use crate::prefetch_list::PrefetchList;
 use crate::spots::{Spot, Spots};
 
 /// All beliefs are gone through once in so many ticks. Between, only those that could have come near.
 pub const SURVEY_TICKS: u64 = 8;
+/// About so many bodies cease to be among a crowd's nearest in a tick.
+const USUAL_ADDITIONS: usize = 8;
 
 /// A body that was believed near when it was last looked at.
 #[derive(Clone, Copy)]
@@ -30,9 +32,9 @@ pub struct BelievedPositions {
 }
 
 impl BelievedPositions {
-    pub fn prefetch_close(&self) {
-        prefetch(&self.close_aliases[..]);
-        self.close_spots.prefetch(0..self.close_aliases.len());
+    pub fn prefetch_close(&self, list: &mut PrefetchList) {
+        list.add(&self.close_aliases[..]);
+        self.close_spots.prefetch(0..self.close_aliases.len() + USUAL_ADDITIONS, list);
     }
 
     pub fn is_survey_due(&self, beat: u64) -> bool {
@@ -44,7 +46,8 @@ impl BelievedPositions {
         self.next_survey = (beat + 1).next_multiple_of(SURVEY_TICKS);
         self.close_aliases.clear();
         self.by_alias.find_within(centre, radius, |alias| self.close_aliases.push(alias as u16));
-        self.close_spots.pick(&self.by_alias, &self.close_aliases);
+        self.close_spots
+            .replace_with(&self.close_aliases, |&alias| self.by_alias.get(alias.into()));
     }
 
     /// For a body that has just ceased to be sent at every tick.

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use bytes::Bytes;
+use worldmesh_base::id::ClientId;
 use worldmesh_protocol::{
     Alias, AliasSet, BlockEntry, BlockWriter, Change, Changes, MAX_DATAGRAM_BYTES, Placement,
     SnapshotWriter, Update,
 };
 
-use crate::datagram_buffer::DatagramBuffer;
+use crate::outbox::{Outbox, Outgoing};
 
 /// Enough for a full view, and few enough that a client's receipts cover them all.
 const MAX_DATAGRAMS: usize = 48;
@@ -26,11 +26,10 @@ pub struct OutputBuilder {
     /// Its last block, which has been paid for up to `block_bytes`.
     block: BlockWriter,
     block_bytes: usize,
-    /// The finished datagrams, each as its share of `finished` and of `updated`.
+    /// The finished datagrams, each as its share of the outbox's chunk and of `updated`.
     datagrams: Vec<[Range<usize>; 2]>,
-    finished: Vec<u8>,
     updated: Vec<AliasSet>,
-    leaving: DatagramBuffer,
+    pub outbox: Outbox,
     bytes_left: usize,
     /// What the present phase must leave for those after it.
     reserved: usize,
@@ -51,7 +50,7 @@ impl OutputBuilder {
         self.first_number = first_number;
         self.capacity = MAX_DATAGRAM_BYTES - self.snapshot.header_bytes();
         self.updated.clear();
-        self.finished.clear();
+        self.outbox.make_room();
         self.bytes_left = budget.saturating_sub(self.snapshot.header_bytes());
         self.reserved = 0;
         self.takes_changes = takes_changes;
@@ -127,6 +126,22 @@ impl OutputBuilder {
         has_room
     }
 
+    /// The same for many bodies that are due whether or not these arrive, so the datagram does not list them. It takes
+    /// all or none, and returns whether it has.
+    #[inline(always)]
+    pub fn add_entries(
+        &mut self,
+        entries: impl ExactSizeIterator<Item = (Alias, BlockEntry)>,
+        age: u8,
+    ) -> bool {
+        let bytes = entries.len() * Update::USUAL_BYTES;
+        let has_room = age == 0 && bytes <= self.datagram_room() && self.spend(bytes);
+        if has_room {
+            self.snapshot.add_entries(entries);
+        }
+        has_room
+    }
+
     /// False if it does not fit.
     #[inline(never)]
     pub fn add_update(&mut self, update: Update) -> bool {
@@ -171,11 +186,12 @@ impl OutputBuilder {
         self.block_bytes = 0;
     }
 
-    /// Gives out each datagram, with the bodies that it updates.
-    pub fn finish_datagrams(&mut self, mut take: impl FnMut(Bytes, &[AliasSet])) {
+    /// Adds each datagram to the outbox. `note` is given its length and the bodies that it lists.
+    pub fn finish_datagrams(&mut self, client: ClientId, mut note: impl FnMut(usize, &[AliasSet])) {
         self.finish_datagram();
         for [bytes, sets] in self.datagrams.drain(..) {
-            take(self.leaving.copy(&self.finished[bytes]), &self.updated[sets]);
+            note(bytes.len(), &self.updated[sets]);
+            self.outbox.add(client, Outgoing::Datagram(bytes));
         }
     }
 
@@ -197,10 +213,10 @@ impl OutputBuilder {
     fn finish_datagram(&mut self) {
         self.close_block();
         let number = self.first_number.saturating_add(self.datagrams.len() as u32);
-        let first_byte = self.finished.len();
+        let first_byte = self.outbox.chunk.len();
         let first_set = self.datagrams.last().map_or(0, |[_, sets]| sets.end);
-        self.snapshot.finish(number, &mut self.finished);
-        self.datagrams.push([first_byte..self.finished.len(), first_set..self.updated.len()]);
+        self.snapshot.finish(number, &mut self.outbox.chunk);
+        self.datagrams.push([first_byte..self.outbox.chunk.len(), first_set..self.updated.len()]);
     }
 
     #[inline]

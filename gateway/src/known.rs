@@ -6,10 +6,10 @@ use std::ops::Range;
 
 use worldmesh_aoi::Slot;
 use worldmesh_base::bits::ones;
-use worldmesh_base::cache::prefetch;
 use worldmesh_protocol::{Alias, BlockEntry};
 
-use crate::encoded::{EncodedBody, Stamp};
+use crate::encoded::{EncodedBody, ShortRevision, Stamp};
+use crate::prefetch_list::PrefetchList;
 use crate::visibility::ViewReason;
 
 /// Slots are looked up a page at a time, so memory follows the view and hardly the mirror.
@@ -28,8 +28,8 @@ const SHORT_STEP: u16 = BlockEntry::SHORT_REACH / SHORT_HISTORY as u16;
 #[repr(C, align(16))]
 pub struct KnownBody {
     pub slot: Slot,
-    /// The low bits of the pose's revision that was last sent.
-    pub revision: u16,
+    /// That of the pose that was last sent.
+    pub revision: ShortRevision,
     /// False while its enter or its jump is on the stream. A datagram could overtake that, so none is sent yet.
     pub has_entered: bool,
     pub teleports: u8,
@@ -41,11 +41,19 @@ pub struct KnownBody {
     pub short_steps: u8,
 }
 
+/// The part of a [`KnownBody`] that tells whether the body has at most moved.
+#[derive(Clone, Copy)]
+pub struct KnownSummary {
+    pub slot: Slot,
+    pub stamp: Stamp,
+    pub reach: u16,
+}
+
 impl KnownBody {
-    /// Whether the body is plain, has entered, and has at most moved since it was last sent.
     #[inline(always)]
-    pub fn has_at_most_moved(&self, body: &EncodedBody) -> bool {
-        Stamp::of_known(self.has_entered, self.teleports, self.fields_revision) == body.stamp
+    pub fn summary(&self) -> KnownSummary {
+        let stamp = Stamp::of_known(self.has_entered, self.teleports, self.fields_revision);
+        KnownSummary { slot: self.slot, stamp, reach: self.reach }
     }
 
     #[inline(always)]
@@ -65,9 +73,13 @@ impl KnownBody {
         self.short_steps = if step <= SHORT_STEP { self.short_steps.saturating_add(1) } else { 0 };
     }
 
-    /// It is then due, whether or not it moves again.
-    pub fn note_lost(&mut self) {
-        self.revision = self.revision.wrapping_sub(1);
+    pub fn is_always_due(&self) -> bool {
+        self.revision == ShortRevision::default()
+    }
+
+    /// It is then due until [`Self::note_sent`], whether or not it moves.
+    pub fn make_due(&mut self) {
+        self.revision = ShortRevision::default();
         self.short_steps = 0;
     }
 }
@@ -171,36 +183,33 @@ impl KnownBodies {
     }
 
     /// What a lap over those aliases will read.
-    pub fn prefetch_run(&self, aliases: Range<usize>) {
-        prefetch(
-            self.by_alias
-                .get(aliases.start..aliases.end.min(self.by_alias.len()))
-                .unwrap_or_default(),
-        );
+    pub fn prefetch_run(&self, aliases: Range<usize>, list: &mut PrefetchList) {
+        let end = aliases.end.min(self.by_alias.len());
+        list.add(self.by_alias.get(aliases.start..end).unwrap_or_default());
     }
 
     /// The first step of any look-up.
-    pub fn prefetch_page_numbers(&self) {
-        prefetch(&self.page_numbers[..self.page_numbers.len().min(PREFETCHED_RUNS)]);
+    pub fn prefetch_page_numbers(&self, list: &mut PrefetchList) {
+        list.add(&self.page_numbers[..self.page_numbers.len().min(PREFETCHED_RUNS)]);
     }
 
     #[inline]
-    pub fn prefetch_slot(&self, slot: Slot) {
+    pub fn prefetch_slot(&self, slot: Slot, list: &mut PrefetchList) {
         if let Some(page) = self.page_of(slot) {
-            prefetch(&page[slot.index() % PAGE_SLOTS]);
+            list.add_line(&page[slot.index() % PAGE_SLOTS]);
         }
     }
 
     #[inline]
-    pub fn prefetch_alias(&self, alias: Alias) {
+    pub fn prefetch_alias(&self, alias: Alias, list: &mut PrefetchList) {
         if let Some(item) = self.by_alias.get(usize::from(alias.0)) {
-            prefetch(item);
+            list.add_line(item);
         }
     }
 
     /// What [`Self::contains`] reads.
-    pub fn prefetch_presence(&self) {
-        prefetch(&self.present[..]);
+    pub fn prefetch_presence(&self, list: &mut PrefetchList) {
+        list.add(&self.present[..]);
     }
 
     #[inline]
@@ -213,6 +222,10 @@ impl KnownBodies {
         for known in self.by_alias.iter_mut().flatten() {
             known.reach = 0;
         }
+    }
+
+    pub fn get(&self, alias: Alias) -> Option<&KnownBody> {
+        self.by_alias.get(usize::from(alias.0))?.as_ref()
     }
 
     #[inline]

@@ -3,18 +3,19 @@
 use std::collections::VecDeque;
 
 use smallvec::SmallVec;
-use worldmesh_base::cache::prefetch_behind;
+use worldmesh_base::cache::MemorySpan;
 use worldmesh_base::time::Tick;
 use worldmesh_protocol::{Alias, AliasSet, Receipts};
 
 use crate::known::{KnownBodies, SHORT_HISTORY};
+use crate::prefetch_list::PrefetchList;
 
 /// A datagram with no receipt after this many ticks is taken for lost.
 const RECEIPT_TICKS: u64 = 40;
 /// A client that has not confirmed this many ticks' changes gets no more until it does.
 const MAX_UNCONFIRMED_CHANGES: usize = 40;
-/// About how many sets of aliases a full datagram updates.
-const USUAL_SETS: usize = 64;
+/// About how many sets of aliases a full datagram lists.
+const USUAL_SETS: usize = 32;
 
 struct InFlight {
     number: u32,
@@ -27,7 +28,7 @@ struct InFlight {
 pub struct SentLog {
     datagrams_sent: u32,
     in_flight: SmallVec<[InFlight; 3]>,
-    /// The bodies that those datagrams have updated.
+    /// The bodies that must be sent again if those datagrams are lost.
     updated: VecDeque<AliasSet>,
     /// Each stream message by its tick, with who entered in it.
     unconfirmed: VecDeque<(Tick, Vec<Alias>)>,
@@ -101,16 +102,18 @@ impl SentLog {
     }
 
     /// What the next datagram and the next stream message will be noted in.
-    pub fn prefetch(&self) {
-        prefetch_behind(last_part(&self.updated), USUAL_SETS);
-        prefetch_behind(last_part(&self.unconfirmed), 1);
+    pub fn prefetch(&self, may_get_changes: bool, list: &mut PrefetchList) {
+        list.add_span(MemorySpan::behind(last_part(&self.updated), USUAL_SETS));
+        if may_get_changes {
+            list.add_span(MemorySpan::behind(last_part(&self.unconfirmed), 1));
+        }
     }
 }
 
 fn note_lost(aliases: impl Iterator<Item = Alias>, known: &mut KnownBodies) {
     for alias in aliases {
         if let Some(body) = known.get_mut(alias).filter(|it| it.has_entered) {
-            body.note_lost();
+            body.make_due();
         }
     }
 }

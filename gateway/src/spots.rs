@@ -3,17 +3,19 @@
 use std::ops::Range;
 
 use wide::bytemuck::cast;
-use wide::{i16x8, i16x32, i32x16};
+use wide::{i16x8, i16x32, i32x16, u32x16};
 use worldmesh_base::bits::ones;
 use worldmesh_base::cache::prefetch;
 use worldmesh_base::geometry::Point;
 use worldmesh_protocol::{BlockWriter, Quantum};
 
+use crate::prefetch_list::PrefetchList;
+
 const LANES: usize = BlockWriter::GROUP;
 const RUNS_IN_A_PAGE: usize = 4096 / size_of::<Run>();
 
 /// The low 16 bits of each of a point's coordinates in quanta, which span far more than a view.
-#[derive(Debug, Default, Clone, Copy)]
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
 pub struct Spot(u32);
 
 impl Spot {
@@ -25,9 +27,19 @@ impl Spot {
     /// Whether `other` is less than `radius` quanta away.
     #[inline(always)]
     pub fn is_within(self, radius: u16, other: Self) -> bool {
+        self.distance_squared(other) < u32::from(radius).pow(2)
+    }
+
+    #[inline(always)]
+    pub fn distance_squared(self, other: Self) -> u32 {
         let [from, to] = [self, other].map(|spot| cast::<_, i16x8>([spot.0, 0, 0, 0]));
         let offset = to - from;
-        offset.dot(offset).to_array()[0].cast_unsigned() < u32::from(radius).pow(2)
+        offset.dot(offset).to_array()[0].cast_unsigned()
+    }
+
+    #[inline(always)]
+    pub fn to_bits(self) -> u32 {
+        self.0
     }
 
     /// A spot that is far from this one.
@@ -51,6 +63,11 @@ pub struct Run([u32; LANES]);
 
 impl Run {
     #[inline(always)]
+    pub fn from_bits(spots: u32x16) -> Self {
+        Self(spots.to_array())
+    }
+
+    #[inline(always)]
     pub fn get(&self, lane: usize) -> Spot {
         Spot(self.0[lane])
     }
@@ -59,20 +76,32 @@ impl Run {
     pub fn set(&mut self, lane: usize, spot: Spot) {
         self.0[lane] = spot.0;
     }
+
+    /// A bit for each spot that is less than `radius` quanta away.
+    #[inline(always)]
+    pub fn lanes_within(&self, centre: Spot, radius: u16) -> u16 {
+        let offsets = cast::<_, i16x32>(self.0) - cast::<_, i16x32>([centre.0; LANES]);
+        (offsets.dot(offsets) - i32x16::splat(i32::from(radius).pow(2))).to_bitmask() as u16
+    }
 }
 
 #[derive(Default)]
 pub struct Spots(Vec<Run>);
 
 impl Spots {
-    /// Becomes the spots that `all` has in those places.
-    pub fn pick(&mut self, all: &Self, places: &[u16]) {
-        self.0.resize(places.len().div_ceil(LANES), Run::default());
-        for (run, places) in self.0.iter_mut().zip(places.chunks(LANES)) {
-            for (lane, &place) in places.iter().enumerate() {
-                run.set(lane, all.get(place.into()));
+    /// Becomes the spots of those items.
+    #[inline(always)]
+    pub fn replace_with<T>(&mut self, items: &[T], spot_of: impl Fn(&T) -> Spot) {
+        self.0.resize(items.len().div_ceil(LANES), Run::default());
+        for (run, items) in self.0.iter_mut().zip(items.chunks(LANES)) {
+            for (lane, item) in items.iter().enumerate() {
+                run.set(lane, spot_of(item));
             }
         }
+    }
+
+    pub fn runs(&self) -> &[Run] {
+        &self.0
     }
 
     pub fn make_room(&mut self, place: usize) {
@@ -95,42 +124,38 @@ impl Spots {
     }
 
     #[inline]
-    pub fn prefetch(&self, places: Range<usize>) {
+    pub fn prefetch(&self, places: Range<usize>, list: &mut PrefetchList) {
         let runs = places.start / LANES..places.end.div_ceil(LANES).min(self.0.len());
-        prefetch(self.0.get(runs).unwrap_or_default());
+        list.add(self.0.get(runs).unwrap_or_default());
     }
 
     #[inline(always)]
-    pub fn prefetch_place(&self, place: usize) {
-        prefetch(&self.0[place / LANES]);
+    pub fn prefetch_place(&self, place: usize, list: &mut PrefetchList) {
+        list.add_line(&self.0[place / LANES]);
     }
 
     /// What a search would otherwise wait for: its first runs, and the way to each page of the rest.
-    pub fn prefetch_search(&self) {
+    pub fn prefetch_search(&self, list: &mut PrefetchList) {
         for run in self.0.iter().step_by(RUNS_IN_A_PAGE) {
-            prefetch(run);
+            list.add_line(run);
         }
-        self.prefetch(0..RUNS_IN_A_PAGE * LANES);
+        self.prefetch(0..RUNS_IN_A_PAGE * LANES, list);
     }
 
     /// Gives out each place whose spot is less than `radius` quanta away. Up to 15 beyond the last may be among them.
     #[inline(always)]
     pub fn find_within(&self, centre: Spot, radius: u16, mut take: impl FnMut(usize)) {
-        let centres: i16x32 = cast([centre.0; LANES]);
-        let limits = i32x16::splat(i32::from(radius).pow(2));
         // Which runs have any is noted first, since a branch for each could not be foreseen.
         for (page_number, page) in self.0.chunks(RUNS_IN_A_PAGE).enumerate() {
-            let next_page = self.0.get((page_number + 1) * RUNS_IN_A_PAGE..).unwrap_or_default();
+            let ahead = ((page_number + 1) * RUNS_IN_A_PAGE).min(self.0.len() - page.len());
             let mut lanes = [0; RUNS_IN_A_PAGE];
-            let mut runs = 0;
-            for (number, (run, lanes)) in page.iter().zip(&mut lanes).enumerate() {
-                if let Some(later) = next_page.get(number) {
-                    prefetch(later);
-                }
-                let offsets = cast::<_, i16x32>(run.0) - centres;
-                *lanes = offsets.dot(offsets).simd_lt(limits).to_bitmask();
-                runs |= u64::from(*lanes != 0) << number;
+            for ((run, later), lanes) in page.iter().zip(&self.0[ahead..]).zip(&mut lanes) {
+                prefetch(later);
+                *lanes = run.lanes_within(centre, radius);
             }
+            let halves: [i16x32; 2] = cast(lanes);
+            let [low, high] = halves.map(|half| u64::from(half.simd_eq(i16x32::ZERO).to_bitmask()));
+            let runs = !(high << 32 | low);
             for number in ones(runs) {
                 for lane in ones(lanes[number].into()) {
                     take((page_number * RUNS_IN_A_PAGE + number) * LANES + lane);

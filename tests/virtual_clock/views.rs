@@ -203,6 +203,54 @@ fn a_crowd_over_the_budget_keeps_the_nearest_fresh_and_starves_no_one() {
 }
 
 #[test]
+fn a_large_view_follows_bodies_that_have_long_only_moved_and_then_stop_or_leave() {
+    let mut cluster = start(shape(&[
+        "world.bounds=[0,0,400,400]",
+        "game.flock_radius=20",
+        "balance.enabled=false",
+    ]));
+    cluster.links().datagram_loss = 0.2;
+    let viewer = cluster.puppet(at(350.0, 200.0));
+    // One flock drifts to the world's edge and stops there. The other drifts out of view.
+    for way in [Vec2::X, Vec2::NEG_X] {
+        cluster.perform(viewer, [press(button::FLOCK, way); 4]);
+    }
+    cluster.run_for(seconds(2.0));
+    assert_eq!(cluster.session(viewer).entities().count(), 800);
+    cluster.run_for(seconds(20.0));
+    let seen = Vec::from_iter(cluster.session(viewer).entities().map(|it| it.position));
+    assert_eq!(seen.len(), 400);
+    assert!(seen.iter().all(|it| it.x > at(399.9, 0.0).x), "{seen:?}");
+    cluster.finish_clean();
+}
+
+#[test]
+fn a_view_that_slowly_empties_of_moving_bodies_ends_up_empty() {
+    let mut cluster = start(shape(&["game.flock_radius=60", "gateway.bytes_per_second=6000"]));
+    let viewer = cluster.puppet(at(500.0, 500.0));
+    cluster.perform(viewer, [press(button::FLOCK, Vec2::X / 2.0); 4]);
+    let seen = |cluster: &Cluster| cluster.session(viewer).entities().count();
+    assert!(cluster.run_until(seconds(10.0), |cluster| seen(cluster) > 300));
+    assert!(cluster.run_until(seconds(45.0), |cluster| seen(cluster) == 0));
+    cluster.finish_clean();
+}
+
+#[test]
+fn large_views_converge_when_their_crowd_teleports_away_amid_losses() {
+    let mut cluster =
+        start(shape(&["world.bounds=[0,0,500,500]", "gateway.bytes_per_second=12000"]));
+    cluster.links().datagram_loss = 0.1;
+    let crowd = Crowd { at: at(250.0, 250.0), radius: 40.0, disperse_after: Some(seconds(6.0)) };
+    let bots =
+        cluster.cast(scenario::crowd(Rect::from_units([0.0, 0.0, 500.0, 500.0]), 260, 1, crowd));
+    let sees_crowd =
+        |cluster: &Cluster| bots.iter().any(|&bot| cluster.session(bot).entities().count() > 240);
+    assert!(cluster.run_until(seconds(10.0), |cluster| sees_crowd(cluster)));
+    assert!(cluster.run_until(seconds(15.0), |cluster| !sees_crowd(cluster)));
+    cluster.finish_clean();
+}
+
+#[test]
 fn a_gateway_sends_the_same_bytes_on_many_threads_as_on_one() {
     static THREADS: AtomicUsize = AtomicUsize::new(0);
     let crews: [JobRunner; 2] = [

@@ -12,6 +12,7 @@ use crate::visibility::ViewReason;
 impl View {
     pub(super) fn enter(&mut self, fill: &mut ViewFill<'_>, slot: Slot) -> Outcome {
         if fill.is_own(slot) {
+            self.own_slot = Some(slot);
             return Outcome::Idle;
         }
         let body = fill.mirror.at(slot);
@@ -40,7 +41,7 @@ impl View {
         self.known.insert(KnownBody {
             slot,
             fields_revision: body.fields_revision,
-            revision: body.revision as u16,
+            revision: fill.encoded.at(slot).revision,
             reach,
             framing,
             teleports: pose.teleports,
@@ -55,9 +56,20 @@ impl View {
 
     /// Nearly every body is in plain sight and has at most moved, which is kept short.
     pub(super) fn refresh(&mut self, fill: &mut ViewFill<'_>, alias: Alias) -> Outcome {
+        if let Some(mover) = self.movers.get(alias) {
+            let body = fill.encoded.at(mover.slot);
+            if !fill.routine.has_only_moved(mover, body) {
+                self.movers.remove(alias);
+            } else if fill.builder.add_entry(alias, body.entry, fill.routine.age) {
+                self.believed.by_alias.set(alias.0.into(), body.spot);
+                return Outcome::Sent;
+            } else {
+                return Outcome::NoRoom;
+            }
+        }
         let Some(known) = self.known.get_mut(alias) else { return Outcome::Idle };
         let body = fill.encoded.at(known.slot);
-        if !fill.routine.covers(known, body) {
+        if !fill.routine.covers(known.summary(), body) {
             return self.reconsider(fill, alias);
         } else if !known.is_due(body) {
             return Outcome::Idle;

@@ -7,10 +7,15 @@
 //! An update counts as received until the client's receipts, or their absence, say otherwise.
 
 mod bodies;
+mod jobs;
 mod lap;
 mod looking;
+mod mover_lap;
 mod nearest;
+mod newcomers;
+mod prefetching;
 mod ranking;
+mod routine;
 mod search;
 mod sending;
 mod surroundings;
@@ -19,35 +24,34 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use worldmesh_aoi::{Mirror, Slot};
-use worldmesh_base::cache::prefetch;
 use worldmesh_base::geometry::Point;
 use worldmesh_base::id::{ClientId, EntityId};
 use worldmesh_base::time::Tick;
 use worldmesh_cluster::message::OwnBody;
 use worldmesh_game::world::World;
-use worldmesh_protocol::{Alias, BlockEntry, OwnState, Receipts, Update};
+use worldmesh_protocol::{Alias, BlockEntry, OwnState, Receipts};
 
 use crate::believed_positions::BelievedPositions;
 use crate::budget::Budget;
 use crate::builder::OutputBuilder;
 use crate::encoded::EncodedBodies;
-use crate::gateway::{Effect, JobRunner};
+use crate::gateway::Effect;
 use crate::known::KnownBodies;
+use crate::movers::Movers;
 use crate::pending_notes::PendingNotes;
 use crate::player::Player;
 use crate::sent_chunks::SentChunks;
 use crate::sent_log::SentLog;
-use crate::subscriptions::Subscriptions;
 use crate::tick_events::TickEvents;
 use crate::tick_lag::TickLag;
 use crate::visibility::{VisibilityFilter, VisibilityRules};
-use lap::{LAP_STEPS, Routine};
+pub use jobs::{JobOutput, VIEWS_FOR_A_JOB};
 use looking::{FEW_BODIES, LookScratch, Nearest};
 use nearest::{Coverage, NearBody};
+use routine::Routine;
 use search::Cursor;
 pub use surroundings::neighbour_order;
 
-pub const VIEWS_FOR_A_JOB: usize = 128;
 /// Bodies that enter leave enough of the budget for a lap to take about this long.
 const LAP_TICKS: usize = 30;
 
@@ -59,6 +63,9 @@ const GATHER_TICKS: u64 = 4;
 pub struct View {
     /// Each slot here is pinned in the mirror.
     known: KnownBodies,
+    movers: Movers,
+    /// Whether the lap has lately met hardly any others, so that `known` need not be prefetched.
+    has_mostly_movers: bool,
     believed: BelievedPositions,
     sent_log: SentLog,
     budget: Budget,
@@ -75,6 +82,8 @@ pub struct View {
     lap_cursor: usize,
     /// What [`KnownBodies::alias_bound`] was when the distant bodies last had their turn.
     lapped_bound: usize,
+    /// Where the mirror has the player's own body, once the view has come across it.
+    own_slot: Option<Slot>,
     own_teleports: u8,
     /// The aliases from before the player's last jump that have yet to be looked at.
     unswept: Range<usize>,
@@ -94,14 +103,6 @@ pub struct ViewSources<'a> {
     pub sounds: TickEvents,
     pub tick_lag: TickLag,
     pub tick: Tick,
-}
-
-/// What comes of the views that one job fills.
-#[derive(Default)]
-pub struct JobOutput {
-    pub effects: Vec<(ClientId, Effect)>,
-    pub pinned: Vec<Slot>,
-    pub unpinned: Vec<Slot>,
 }
 
 /// One view being filled in one tick.
@@ -129,58 +130,6 @@ enum Outcome {
 }
 
 impl ViewSources<'_> {
-    /// `viewers` have bodies, and are in [`neighbour_order`].
-    pub fn fill_all(
-        &self,
-        viewers: &mut [(ClientId, &mut Player)],
-        subscriptions: &Subscriptions,
-        job_runner: JobRunner,
-    ) -> Vec<JobOutput> {
-        let mut outputs =
-            Vec::from_iter(viewers.chunks(VIEWS_FOR_A_JOB).map(|_| JobOutput::default()));
-        let jobs = viewers.chunks_mut(VIEWS_FOR_A_JOB).zip(&mut outputs);
-        let jobs = jobs
-            .map(|(some, output)| Box::new(|| self.fill_some(some, subscriptions, output)) as _);
-        job_runner(&mut Vec::from_iter(jobs));
-        outputs
-    }
-
-    fn fill_some(
-        &self,
-        viewers: &mut [(ClientId, &mut Player)],
-        subscriptions: &Subscriptions,
-        output: &mut JobOutput,
-    ) {
-        let mut builder = OutputBuilder::default();
-        let mut scratch = LookScratch::default();
-        let [mut nearest, mut next_nearest] = <[Nearest; 2]>::default();
-        output.effects.reserve(2 * viewers.len());
-        // While one view is filled, the three behind it are each a step further from being ready, and wait for memory.
-        for newest in 0..viewers.len() + 3 {
-            let [loading, looking, filling] = [1, 2, 3].map(|lag| newest.wrapping_sub(lag));
-            if let Some((_, player)) = viewers.get(newest) {
-                prefetch::<Player>(player);
-            }
-            if let Some((_, player)) = viewers.get_mut(looking) {
-                self.look(player, &mut scratch, &mut next_nearest);
-                player.view.prefetch_nearest(&next_nearest);
-            }
-            if let Some((_, player)) = viewers.get(loading) {
-                prefetch::<Player>(player);
-                player.view.prefetch_tick(self.beat(player.entity));
-            }
-            if let Some((client, player)) = viewers.get_mut(filling) {
-                let is_cold = player.is_cold(subscriptions);
-                self.fill((*client, player), is_cold, (&mut builder, &mut nearest), output);
-            }
-            if let Some((_, player)) = viewers.get(looking) {
-                player.view.prefetch_newcomers(&next_nearest, self.encoded);
-                player.view.prefetch_lap(self.visibility_rules);
-            }
-            std::mem::swap(&mut nearest, &mut next_nearest);
-        }
-    }
-
     /// It rises by one each tick and differs between players, so that they take turns at what is done only now and then.
     fn beat(&self, player: EntityId) -> u64 {
         self.tick.0 + player.0
@@ -189,6 +138,7 @@ impl ViewSources<'_> {
     fn look(&self, player: &mut Player, scratch: &mut LookScratch, nearest: &mut Nearest) {
         let own = player.body.as_ref().expect("a viewer has a body");
         let view = &mut player.view;
+        view.own_slot.take_if(|&mut slot| self.encoded.id_at(slot) != player.entity);
         if std::mem::replace(&mut view.own_teleports, own.pose.teleports) != own.pose.teleports {
             view.spiral_cursors = <_>::default();
             view.unswept = 0..view.known.alias_bound();
@@ -196,8 +146,8 @@ impl ViewSources<'_> {
         }
         let visibility =
             self.visibility_rules.filter_for(player.entity, own, view.radius, &player.rectangles);
-        nearest.routine = Routine::new(&visibility, own, self.tick);
-        view.look_around(self, &visibility, scratch, nearest);
+        let routine = Routine::new(&visibility, own, self.tick);
+        view.look_around(self, (&visibility, routine), scratch, nearest);
     }
 
     fn fill(
@@ -205,7 +155,7 @@ impl ViewSources<'_> {
         (client, player): (ClientId, &mut Player),
         is_cold: bool,
         (builder, nearest): (&mut OutputBuilder, &mut Nearest),
-        JobOutput { effects, pinned, unpinned }: &mut JobOutput,
+        JobOutput { pinned, unpinned, .. }: &mut JobOutput,
     ) {
         let Self { visibility_rules, mirror, encoded, sounds, tick_lag, tick } = self;
         let own = player.body.as_ref().expect("a viewer has a body");
@@ -213,7 +163,6 @@ impl ViewSources<'_> {
         let news = &mut player.news;
         let visibility =
             visibility_rules.filter_for(player.entity, own, view.radius, &player.rectangles);
-        view.prefetch_lap(visibility_rules);
         view.sent_log.write_off_overdue(*tick, &mut view.known);
         builder.snapshot.begin(*tick, Some(&own_state(own)), player.has_input_log);
         let fragment = view.begin_tick(builder, *tick, visibility_rules);
@@ -261,9 +210,7 @@ impl ViewSources<'_> {
         builder.may_overflow = false;
         builder.reserve(0);
         news.send_paced(builder, *tick);
-        view.finish_tick(builder, (*tick, own.pose.point), fragment, |it| {
-            effects.push((client, it))
-        });
+        view.finish_tick(builder, (*tick, own.pose.point), fragment, client);
     }
 
     /// For the sessions that have no body, and so no view.
@@ -271,8 +218,8 @@ impl ViewSources<'_> {
         &self,
         sessions: Vec<(ClientId, &mut Player)>,
     ) -> Vec<(ClientId, Effect)> {
-        let builder = &mut OutputBuilder::default();
-        let mut effects = Vec::new();
+        let mut output = OutputBuilder::default();
+        let builder = &mut output;
         for (client, Player { view, news, .. }) in sessions {
             view.sent_log.write_off_overdue(self.tick, &mut view.known);
             builder.snapshot.begin(self.tick, None, false);
@@ -283,9 +230,9 @@ impl ViewSources<'_> {
             news.send_lines(builder, self.tick);
             news.send_paced(builder, self.tick);
             let place = (self.tick, Point::default());
-            view.finish_tick(builder, place, fragment, |it| effects.push((client, it)));
+            view.finish_tick(builder, place, fragment, client);
         }
-        effects
+        output.outbox.into_effects()
     }
 }
 
@@ -295,28 +242,6 @@ fn own_state(body: &OwnBody) -> OwnState {
 }
 
 impl View {
-    fn prefetch_tick(&self, beat: u64) {
-        self.known.prefetch_page_numbers();
-        if self.near.is_empty() || beat >= self.gathers_until {
-            self.known.prefetch_presence();
-        }
-        prefetch(&self.near[..]);
-        if self.believed.is_survey_due(beat) {
-            self.believed.by_alias.prefetch_search();
-        }
-        self.believed.prefetch_close();
-        self.sent_log.prefetch();
-    }
-
-    fn prefetch_lap(&self, visibility_rules: &VisibilityRules) {
-        let near_bytes = self.near.len() * Update::USUAL_BYTES;
-        let lap_bytes = visibility_rules.bytes_per_tick.saturating_sub(near_bytes);
-        let steps = (lap_bytes / BlockEntry::LONG_BYTES).min(LAP_STEPS);
-        let aliases = self.lap_cursor..self.lap_cursor + steps;
-        self.known.prefetch_run(aliases.clone());
-        self.believed.by_alias.prefetch(aliases);
-    }
-
     /// Returns whether the client must forget its maps.
     pub fn begin_edition(&mut self, before: &World, next: &World) -> bool {
         self.forget_reaches();
@@ -325,11 +250,26 @@ impl View {
 
     fn forget_reaches(&mut self) {
         self.known.forget_reaches();
+        self.forget_movers();
         self.near.iter_mut().for_each(NearBody::forget_reach);
+    }
+
+    fn forget_movers(&mut self) {
+        self.movers = Movers::default();
+        self.has_mostly_movers = false;
     }
 
     pub fn note_receipts(&mut self, receipts: &Receipts) {
         self.sent_log.note_receipts(receipts, &mut self.known);
+    }
+
+    fn check_movers(&self) {
+        for (alias, mover) in self.movers.all() {
+            assert!(!self.may_send_all(), "a mover has no history for short entries");
+            let known = self.known.get(alias).expect("a mover is in view");
+            assert_eq!((known.slot, known.summary().stamp), (mover.slot, mover.stamp));
+            assert!(known.is_always_due(), "a mover is due when it stops");
+        }
     }
 
     pub fn close(self, mirror: &mut Mirror) {
@@ -345,6 +285,9 @@ impl View {
         coverage: Coverage,
         beat: u64,
     ) {
+        if cfg!(debug_assertions) {
+            self.check_movers();
+        }
         let has_seen_all = coverage != Coverage::Part;
         let bytes_for_all = self.known.count() * BlockEntry::LONG_BYTES;
         let is_crowded =
@@ -362,7 +305,7 @@ impl View {
         }
         fill.builder.reserve(0);
         if coverage != Coverage::Whole {
-            self.lap::<false>(fill);
+            self.lap_distant(fill);
         }
         fill.builder.may_overflow = true;
         news.send_lines(fill.builder, fill.tick);

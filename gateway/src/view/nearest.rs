@@ -7,7 +7,8 @@ use super::looking::{FEW_BODIES, Nearest};
 use super::surroundings::Neighbour;
 use super::{Outcome, View, ViewFill};
 use crate::believed_positions::Suspect;
-use crate::known::{KnownBody, SHORT_HISTORY};
+use crate::encoded::EncodedBody;
+use crate::known::{KnownSummary, SHORT_HISTORY};
 use crate::spots::Spot;
 
 /// What the nearest bodies have covered.
@@ -27,7 +28,7 @@ pub enum Coverage {
 #[derive(Clone, Copy)]
 pub struct NearBody {
     pub alias: Alias,
-    pub known: KnownBody,
+    pub known: KnownSummary,
     /// Where the client believes it to be, and whether that has yet to be noted with the others.
     pub believed: Spot,
     pub is_unnoted: bool,
@@ -44,10 +45,15 @@ impl NearBody {
         let body = fill.encoded.at(self.known.slot);
         let has_room = fill.builder.add_entry(self.alias, body.entry, fill.routine.age);
         if has_room {
-            self.believed = body.spot;
-            self.is_unnoted = true;
+            self.note_sent(body);
         }
         has_room
+    }
+
+    #[inline(always)]
+    fn note_sent(&mut self, body: &EncodedBody) {
+        self.believed = body.spot;
+        self.is_unnoted = true;
     }
 }
 
@@ -57,24 +63,27 @@ impl View {
         fill: &mut ViewFill<'_>,
         nearest: &mut Nearest,
     ) -> Coverage {
-        let Nearest { crowd_radius, is_large, all, newcomers, receding, former, suspects, .. } =
-            nearest;
+        let Nearest {
+            crowd_radius, is_large, found, newcomers, receding, former, suspects, ..
+        } = nearest;
         let has_room_for = |bodies| 2 * bodies * Update::USUAL_BYTES <= fill.builder.bytes_left();
         let is_few = crowd_radius.is_none() && self.may_send_all();
         if is_few && has_room_for(self.known.count()) {
             self.forget_nearest();
-            return self.send_all(fill, all);
+            return self.send_all(fill, found.chosen_mut());
         }
         // If some might not fit, they must go in the order of their distance.
-        if crowd_radius.is_none() || !has_room_for(all.len()) {
+        let has_room = crowd_radius.is_some() && has_room_for(found.count());
+        if !has_room {
             former.append(&mut self.near);
-            newcomers.clone_from(all);
+            newcomers.clone_from(found.chosen_mut());
         }
-        for near in &mut self.near {
-            near.send(fill);
-        }
+        self.send_copies(fill);
         self.send_departures(fill, former);
-        let all_fit = self.send_newcomers(fill, newcomers, *is_large);
+        if has_room {
+            newcomers.retain(|it| !self.send_routine_newcomer(fill, it.slot, *is_large));
+        }
+        let all_fit = self.send_newcomers(fill, newcomers);
         let Some(radius) = *crowd_radius else {
             return if all_fit { Coverage::Surroundings } else { Coverage::Part };
         };
@@ -84,16 +93,30 @@ impl View {
         Coverage::Part
     }
 
+    fn send_copies(&mut self, fill: &mut ViewFill<'_>) {
+        let bodies = fill.encoded.by_slot();
+        let entries = self.near.iter_mut().map(|near| {
+            let body = &bodies[near.known.slot.index()];
+            near.note_sent(body);
+            (near.alias, body.entry)
+        });
+        if !fill.builder.add_entries(entries, fill.routine.age) {
+            for near in &mut self.near {
+                near.send(fill);
+            }
+        }
+    }
+
     /// Once it is false, it stays so until the view is empty.
-    fn may_send_all(&self) -> bool {
+    pub(super) fn may_send_all(&self) -> bool {
         self.known.alias_bound() <= 2 * FEW_BODIES
     }
 
     fn send_all(&mut self, fill: &mut ViewFill<'_>, found: &mut Vec<Neighbour>) -> Coverage {
         let outcome = if self.sent_log.datagrams_in_flight() < SHORT_HISTORY.into() {
-            self.lap::<true>(fill)
+            self.lap_each::<true>(fill)
         } else {
-            self.lap::<false>(fill)
+            self.lap_each::<false>(fill)
         };
         // The player's own body is always among the unknown.
         found.retain(|it| !self.known.contains(it.slot));
@@ -107,7 +130,7 @@ impl View {
         for &near in former {
             self.note_belief(near);
             let NearBody { alias, known, .. } = near;
-            if !fill.routine.covers(&known, fill.encoded.at(known.slot))
+            if !fill.routine.covers(known, fill.encoded.at(known.slot))
                 && fill.frame(known.slot).is_err()
             {
                 self.refresh(fill, alias);
@@ -136,21 +159,9 @@ impl View {
     }
 
     /// False if some did not fit.
-    fn send_newcomers(
-        &mut self,
-        fill: &mut ViewFill<'_>,
-        newcomers: &mut [Neighbour],
-        is_large: bool,
-    ) -> bool {
+    fn send_newcomers(&mut self, fill: &mut ViewFill<'_>, newcomers: &mut [Neighbour]) -> bool {
         newcomers.sort_unstable();
         for &Neighbour { slot, .. } in newcomers.iter() {
-            if is_large && let Some(mut near) = self.copy_if_only_moved(fill, slot) {
-                if !near.send(fill) {
-                    return false;
-                }
-                self.near.push(near);
-                continue;
-            }
             let outcome = match self.known.alias_of(slot) {
                 Some(alias) => self.refresh(fill, alias),
                 None => self.enter(fill, slot),
@@ -159,7 +170,12 @@ impl View {
                 && let Some(known) = self.known.get_mut(alias)
             {
                 let believed = self.believed.by_alias.get(alias.0.into());
-                self.near.push(NearBody { alias, known: *known, believed, is_unnoted: false });
+                self.near.push(NearBody {
+                    alias,
+                    known: known.summary(),
+                    believed,
+                    is_unnoted: false,
+                });
             }
             if outcome == Outcome::NoRoom {
                 return false;
@@ -168,13 +184,28 @@ impl View {
         true
     }
 
-    /// The copy must be sent before its belief is of any use.
-    fn copy_if_only_moved(&mut self, fill: &ViewFill<'_>, slot: Slot) -> Option<NearBody> {
-        let alias = self.known.alias_of(slot)?;
-        let known = *self.known.get_mut(alias)?;
+    /// For a body that needs an update at most, so that its turn does not matter. False if it needs more, or does not fit.
+    #[inline(always)]
+    fn send_routine_newcomer(
+        &mut self,
+        fill: &mut ViewFill<'_>,
+        slot: Slot,
+        is_large: bool,
+    ) -> bool {
+        let Some(alias) = self.known.alias_of(slot) else { return false };
+        let known = self.movers.get(alias).or_else(|| Some(self.known.get(alias)?.summary()));
         let body = fill.encoded.at(slot);
-        let near = NearBody { alias, known, believed: body.spot, is_unnoted: false };
-        fill.routine.has_only_moved(&known, body).then_some(near)
+        let Some(known) = known.filter(|&it| fill.routine.covers(it, body)) else { return false };
+        let mut near = NearBody { alias, known, believed: body.spot, is_unnoted: false };
+        let has_room = if is_large && fill.routine.has_entry(body) {
+            near.send(fill)
+        } else {
+            self.refresh(fill, alias) != Outcome::NoRoom
+        };
+        if has_room {
+            self.near.push(near);
+        }
+        has_room
     }
 
     /// Each keeps its copy until the client knows it to be more than `quanta` away.
@@ -197,7 +228,11 @@ impl View {
     ) {
         for &suspect in suspects {
             let believed = self.believed.by_alias.get(suspect.alias.0.into());
+            // A mover is always due, and may be suspected more than once.
+            let mover = self.movers.get(suspect.alias);
+            let is_told = mover.is_some_and(|it| fill.encoded.at(it.slot).spot == believed);
             if fill.routine.centre.is_within(quanta, believed)
+                && !is_told
                 && self.refresh(fill, suspect.alias) == Outcome::NoRoom
             {
                 return;

@@ -5,6 +5,7 @@ use worldmesh_base::geometry::squared;
 use worldmesh_protocol::Alias;
 
 use super::{Outcome, View, ViewFill};
+use crate::encoded::EncodedBodies;
 
 /// How many bodies a cursor may pass over in a tick, and how many cells.
 const SEARCH_STEPS: usize = 512;
@@ -45,8 +46,10 @@ impl View {
     }
 
     fn search_around(&mut self, fill: &mut ViewFill<'_>) -> Outcome {
-        let unknown = fill.encoded.slot_bound() - self.known.count();
-        if unknown < self.known.count().min(SEARCH_STEPS) && !self.has_more_to_enter {
+        let unknown = self.unknown_count(fill.encoded);
+        if unknown == 0 {
+            return Outcome::Idle;
+        } else if unknown < self.known.count().min(SEARCH_STEPS) && !self.has_more_to_enter {
             return self.look_at_each_unknown(fill);
         }
         // Where more is in sight than a view can take in or sweep at once, other players go before the rest.
@@ -56,6 +59,11 @@ impl View {
             return Outcome::NoRoom;
         }
         self.spiral(fill, SweepFilter::All)
+    }
+
+    /// How many of the mirror's slots might hold a body that could enter.
+    pub(super) fn unknown_count(&self, encoded: &EncodedBodies) -> usize {
+        encoded.slot_bound() - self.known.count() - usize::from(self.own_slot.is_some())
     }
 
     /// A view that has most of the mirror finds the rest sooner than a walk through its cells would.

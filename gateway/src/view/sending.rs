@@ -1,12 +1,13 @@
 //! Opens and closes a client's tick: what its budget allows, and the messages that leave.
 
 use worldmesh_base::geometry::Point;
+use worldmesh_base::id::ClientId;
 use worldmesh_base::time::Tick;
 use worldmesh_protocol::{Change, Changes, Fragment, Note};
 
 use super::View;
 use crate::builder::OutputBuilder;
-use crate::gateway::Effect;
+use crate::outbox::Outgoing;
 use crate::visibility::VisibilityRules;
 
 impl View {
@@ -35,16 +36,15 @@ impl View {
         builder: &mut OutputBuilder,
         (tick, anchor): (Tick, Point),
         fragment: Option<Vec<u8>>,
-        mut send: impl FnMut(Effect),
+        client: ClientId,
     ) {
         if let Some(bytes) = fragment.or(self.seal_changes(builder, anchor, tick)) {
             self.budget.spend(bytes.len());
-            send(Effect::Stream(bytes));
+            builder.outbox.add(client, Outgoing::Stream(bytes));
         }
-        builder.finish_datagrams(|bytes, updated| {
+        builder.finish_datagrams(client, |bytes, updated| {
             self.sent_log.note_datagram(tick, updated);
-            self.budget.spend(bytes.len());
-            send(Effect::Datagram(bytes));
+            self.budget.spend(bytes);
         });
     }
 

@@ -1,13 +1,16 @@
 //! The bodies around a player. Neighbours' views are filled one after another, and share one look at the grid.
 
 use worldmesh_aoi::{Grid, Marker, Slot};
-use worldmesh_base::geometry::{Point, Rect, squared};
+use worldmesh_base::geometry::{Point, Rect};
 use worldmesh_base::id::SpaceId;
 use worldmesh_map::movement::Pose;
 use worldmesh_protocol::Quantum;
 
+use crate::spots::{Run, Spot, Spots};
+use crate::visibility::VisibilityRules;
+
 /// A body near a player. The nearer one is the lesser.
-#[derive(Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Neighbour {
     /// Its squared distance, in quanta.
     pub distance: u32,
@@ -19,44 +22,55 @@ pub struct Neighbour {
 pub struct Surroundings {
     area: Option<(SpaceId, Rect)>,
     markers: Vec<Marker>,
-    room: Vec<Neighbour>,
+    /// Those of the markers.
+    spots: Spots,
 }
 
 impl Surroundings {
-    /// Replaces `found` with the bodies within `radius`, in no stated order.
+    /// Adds the bodies that are less than `quanta` away to `found`, in no stated order. `radius` is the same length in
+    /// grains.
     pub fn scan(
         &mut self,
         grid: &Grid,
         own: &Pose,
-        (radius, quantum): (i32, Quantum),
+        (radius, quanta): (i32, u16),
+        rules: &VisibilityRules,
         found: &mut Vec<Neighbour>,
     ) {
+        // The grid reads whole cells, so a much smaller tile would not save what it costs.
+        let side = (1 << radius.max(1).ilog2()).max(rules.world.cell_size.side() / 4);
         let needed = Rect::of(own.point).grown(radius);
         let serves = |(space, area): (SpaceId, Rect)| {
             space == own.space
                 && area.contains(needed.min)
                 && area.grown(1).contains(needed.max)
-                && area.max.x.abs_diff(area.min.x) / 6 <= radius.unsigned_abs()
+                && area.max.x.abs_diff(area.min.x) / 8 <= side.unsigned_abs()
         };
         if !self.area.is_some_and(serves) {
-            let side = 1 << radius.max(1).ilog2();
             let min = Point { x: own.point.x & -side, y: own.point.y & -side };
             let tile = Rect { min, max: Point { x: min.x + side, y: min.y + side } };
-            let area = tile.grown(radius + radius / 8);
-            grid.gather(own.space, area, &mut self.markers);
-            self.area = Some((own.space, area));
+            self.gather(grid, (own.space, tile.grown(radius + radius / 4)), rules.quantum);
         }
-        // Every marker is written and only some are kept, since a branch could not be foreseen.
-        self.room.resize(self.room.len().max(self.markers.len()), Neighbour::default());
-        let room = &mut self.room[..];
-        let mut count = 0;
-        for &Marker { point, slot } in &self.markers {
-            let distance = squared(point.x.wrapping_sub(own.point.x))
-                + squared(point.y.wrapping_sub(own.point.y));
-            room[count] = Neighbour { distance: (distance >> (2 * quantum.shift)) as u32, slot };
-            count += usize::from(distance <= squared(radius));
+        let centre = Spot::of(own.point, rules.quantum);
+        for (markers, runs) in self.markers.chunks(64).zip(self.spots.runs().chunks(4)) {
+            let within = |run: &Run| u64::from(run.lanes_within(centre, quanta));
+            let places = runs.iter().rfold(0, |places, run| places << 16 | within(run));
+            let places = places & u64::MAX >> (64 - markers.len());
+            let mut rest = places;
+            found.extend((0..places.count_ones()).map(|_| {
+                let place = rest.trailing_zeros() as usize;
+                rest &= rest - 1;
+                let distance = centre.distance_squared(runs[place / 16].get(place % 16));
+                Neighbour { distance, slot: markers[place].slot }
+            }));
         }
-        room[..count].clone_into(found);
+    }
+
+    #[inline(never)]
+    fn gather(&mut self, grid: &Grid, (space, area): (SpaceId, Rect), quantum: Quantum) {
+        grid.gather(space, area, &mut self.markers);
+        self.spots.replace_with(&self.markers, |marker| Spot::of(marker.point, quantum));
+        self.area = Some((space, area));
     }
 }
 

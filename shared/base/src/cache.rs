@@ -21,10 +21,10 @@ pub fn prefetch<T: ?Sized>(value: &T) {
     }
 }
 
-/// The same for the room behind a list's items, which so many more are about to take.
+/// The same for [the room behind](MemorySpan::behind) a list's items.
 #[inline(always)]
 pub fn prefetch_behind<T>(items: &[T], more: usize) {
-    prefetch_lines(items.as_ptr_range().end.cast(), more * size_of::<T>());
+    MemorySpan::behind(items, more).prefetch();
 }
 
 /// Where a value has been seen. It may be gone by now, and then prefetching it does nothing of use.
@@ -37,6 +37,21 @@ pub struct MemorySpan {
 impl MemorySpan {
     pub fn of<T: ?Sized>(value: &T) -> Self {
         Self { start: std::ptr::from_ref(value).addr(), bytes: size_of_val(value) }
+    }
+
+    /// The room behind a list's items, which so many more are about to take.
+    pub fn behind<T>(items: &[T], more: usize) -> Self {
+        Self { start: items.as_ptr_range().end.addr(), bytes: more * size_of::<T>() }
+    }
+
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.bytes == 0
+    }
+
+    #[inline]
+    pub fn prefetch_first_line(self) {
+        prefetch_line(std::ptr::without_provenance(self.start));
     }
 
     #[inline]

@@ -20,6 +20,16 @@ impl BlockEntry {
     pub const SHORT_BYTES: usize = 3;
     pub const SHORT_REACH: u16 = 127;
 
+    #[inline(always)]
+    pub fn to_bits(self) -> u32 {
+        self.0
+    }
+
+    #[inline(always)]
+    pub fn from_bits(bits: u32) -> Self {
+        Self(bits)
+    }
+
     fn shortened(self) -> [u8; Self::SHORT_BYTES] {
         [self.0 as u8, (self.0 >> COORDINATE_BITS) as u8, (self.0 >> 24) as u8]
     }
@@ -180,6 +190,24 @@ impl BlockWriter {
             self.count += bits.count_ones() as usize;
             self.end = first + bits.ilog2() as usize + 1;
         }
+    }
+
+    /// Gives an entry to each alias of the group that begins with `alias`. False if the block would then exceed `max_bytes`.
+    #[inline(always)]
+    pub fn add_whole_group(
+        &mut self,
+        alias: usize,
+        max_bytes: usize,
+        entries: [BlockEntry; Self::GROUP],
+    ) -> bool {
+        let fits = self.size_of(alias + Self::GROUP - 1, self.count + Self::GROUP) <= max_bytes;
+        if fits {
+            self.entries[self.count..][..Self::GROUP].copy_from_slice(&entries);
+            self.mask[(alias - self.first) / Self::GROUP] = u16::MAX;
+            self.count += Self::GROUP;
+            self.end = alias + Self::GROUP;
+        }
+        fits
     }
 
     pub fn aliases(&self) -> impl Iterator<Item = AliasSet> {

@@ -123,7 +123,19 @@ impl SnapshotWriter {
     /// An update of the usual size, for a body that has that entry at this very tick.
     #[inline(always)]
     pub fn add_entry(&mut self, alias: Alias, entry: BlockEntry) {
-        Update::put_entry(alias, entry, &mut self.updates);
+        self.updates.extend_from_slice(&Update::bytes_of_entry(alias, entry));
+    }
+
+    /// The same for many.
+    #[inline(always)]
+    pub fn add_entries(&mut self, entries: impl ExactSizeIterator<Item = (Alias, BlockEntry)>) {
+        let start = self.updates.len();
+        self.updates.resize(start + entries.len() * Update::USUAL_BYTES, 0);
+        for (bytes, (alias, entry)) in
+            self.updates[start..].as_chunks_mut().0.iter_mut().zip(entries)
+        {
+            *bytes = Update::bytes_of_entry(alias, entry);
+        }
     }
 
     /// It takes no more than the block's size.
@@ -259,5 +271,38 @@ impl<'a> Datagram<'a> {
             }
         }
         Ok(datagram)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{MAX_DATAGRAM_BYTES, Placement};
+
+    #[test]
+    fn entries_that_are_added_together_are_read_one_by_one() {
+        let entry = |alias: u16| BlockEntry::from_bits(u32::from(alias).wrapping_mul(0x9e37_79b9));
+        let group = |first: u16| std::array::from_fn(|lane| entry(first + lane as u16));
+        let singles = [16_383, 0, 700];
+        let mut block = BlockWriter::default();
+        block.restart(32, 0, BlockEntry::LONG_BYTES);
+        assert!(block.add_whole_group(32, MAX_DATAGRAM_BYTES, group(32)));
+        // It needs 64 bytes for its entries, and 4 for the mask up to its end.
+        assert!(!block.add_whole_group(64, block.size() + 67, group(64)));
+        assert!(block.add_whole_group(64, block.size() + 68, group(64)));
+
+        let mut writer = SnapshotWriter::default();
+        writer.add_entries(singles.iter().map(|&alias| (Alias(alias), entry(alias))));
+        writer.add_block(&block);
+        let mut bytes = Vec::new();
+        writer.finish(1, &mut bytes);
+        let Datagram { mut updates, blocks, .. } = Datagram::decode(&bytes).unwrap();
+        let read = std::iter::from_fn(|| Update::get(&mut updates).ok());
+        let update =
+            |alias| Update { alias: Alias(alias), placement: Placement::of_entry(entry(alias), 0) };
+        assert_eq!(
+            Vec::from_iter(read.chain(blocks[0].updates())),
+            Vec::from_iter(singles.into_iter().chain(32..48).chain(64..80).map(update))
+        );
     }
 }

@@ -228,10 +228,13 @@ impl Update {
 
     /// The same bytes as for an update made of that entry with no age, in far fewer steps.
     #[inline(always)]
-    pub(crate) fn put_entry(alias: Alias, BlockEntry(packed): BlockEntry, out: &mut Vec<u8>) {
-        let bits = u64::from(alias.0 | MOVING) | u64::from(packed) << 16;
-        out.extend_from_slice(&bits.to_le_bytes());
-        out.truncate(out.len() - (size_of::<u64>() - Self::USUAL_BYTES));
+    pub(crate) fn bytes_of_entry(
+        alias: Alias,
+        BlockEntry(packed): BlockEntry,
+    ) -> [u8; Self::USUAL_BYTES] {
+        let [bytes @ .., _, _] =
+            (u64::from(alias.0 | MOVING) | u64::from(packed) << 16).to_le_bytes();
+        bytes
     }
 
     #[inline(always)]
