@@ -211,16 +211,16 @@ fn a_large_view_follows_bodies_that_have_long_only_moved_and_then_stop_or_leave(
     ]));
     cluster.links().datagram_loss = 0.2;
     let viewer = cluster.puppet(at(350.0, 200.0));
-    // One flock drifts to the world's edge and stops there. The other drifts out of view.
-    for way in [Vec2::X, Vec2::NEG_X] {
-        cluster.perform(viewer, [press(button::FLOCK, way); 4]);
+    // Most keep drifting in view, so that it keeps its movers. One flock stops at the world's edge, and one drifts away.
+    for (way, flocks) in [(Vec2::Y / 20.0, 5), (Vec2::X, 1), (Vec2::NEG_X, 1)] {
+        cluster.perform(viewer, vec![press(button::FLOCK, way); flocks]);
     }
     cluster.run_for(seconds(2.0));
-    assert_eq!(cluster.session(viewer).entities().count(), 800);
+    assert_eq!(cluster.session(viewer).entities().count(), 700);
     cluster.run_for(seconds(20.0));
     let seen = Vec::from_iter(cluster.session(viewer).entities().map(|it| it.position));
-    assert_eq!(seen.len(), 400);
-    assert!(seen.iter().all(|it| it.x > at(399.9, 0.0).x), "{seen:?}");
+    let at_the_edge = seen.iter().filter(|it| it.x.abs_diff(at(400.0, 0.0).x) < 25);
+    assert_eq!((seen.len(), at_the_edge.count()), (600, 100));
     cluster.finish_clean();
 }
 
