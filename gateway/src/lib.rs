@@ -3,32 +3,25 @@
 //!
 //! It knows no rule of any game, and holds no state that anything else depends on.
 
-mod believed_positions;
 mod budget;
 mod builder;
 mod channels;
 mod chat_credit;
 mod connection;
 mod driver;
-mod encoded;
 mod evacuation;
 mod gateway;
 mod inputs;
-mod known;
 mod lost_logins;
 mod missing;
-mod movers;
 mod outbox;
 mod pending_notes;
 mod player;
-mod prefetch_list;
 mod rectangles;
 mod relays;
 mod requests;
 mod sent_chat;
 mod sent_chunks;
-mod sent_log;
-mod spots;
 mod subscriptions;
 mod tick_events;
 mod tick_lag;

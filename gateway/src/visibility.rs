@@ -10,6 +10,7 @@ use worldmesh_game::world::World;
 use worldmesh_map::DoorSetting;
 use worldmesh_map::movement::Pose;
 use worldmesh_protocol::{Departure, Placement, Quantum, Range};
+use worldmesh_view_state::known::ViewReason;
 
 use crate::rectangles::WatchedRectangles;
 
@@ -96,13 +97,6 @@ pub struct VisibilityFilter<'a> {
     pub masks: Masks,
     pub range: Range,
     pub rectangles: &'a [(Rect, CellRange)],
-}
-
-/// Why a body is in view.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ViewReason {
-    Near,
-    InRectangle,
 }
 
 impl VisibilityFilter<'_> {

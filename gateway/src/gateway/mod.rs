@@ -25,10 +25,10 @@ use worldmesh_config::GatewayConfig;
 use worldmesh_game::Setup;
 use worldmesh_game::world::World;
 use worldmesh_protocol::{CloseReason, Note, Welcome};
+use worldmesh_view_state::encoded::EncodedBodies;
 
 use crate::channels::Channels;
 use crate::connection::{Closure, Connection};
-use crate::encoded::EncodedBodies;
 use crate::lost_logins::LostLogins;
 use crate::missing::MissingBodies;
 use crate::player::Player;

@@ -4,10 +4,9 @@ use worldmesh_aoi::Slot;
 use worldmesh_base::geometry::units;
 use worldmesh_map::movement::Pose;
 use worldmesh_protocol::{Alias, Change, Departure, Update};
+use worldmesh_view_state::known::{KnownBody, ViewReason};
 
 use super::{Outcome, View, ViewFill};
-use crate::known::KnownBody;
-use crate::visibility::ViewReason;
 
 impl View {
     pub(super) fn enter(&mut self, fill: &mut ViewFill<'_>, slot: Slot) -> Outcome {

@@ -4,13 +4,13 @@
 
 use worldmesh_aoi::Slot;
 use worldmesh_base::id::ClientId;
+use worldmesh_view_state::prefetch_list::PrefetchList;
 
 use super::ViewSources;
 use super::looking::{LookScratch, Nearest};
 use crate::builder::OutputBuilder;
 use crate::gateway::{Effect, JobRunner};
 use crate::player::Player;
-use crate::prefetch_list::PrefetchList;
 use crate::subscriptions::Subscriptions;
 
 /// A job sets up buffers of its own, so it fills at least so many views. It fills more rather than exceed `USUAL_JOBS`.

@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use worldmesh_protocol::{Alias, BlockEntry, BlockWriter};
+use worldmesh_view_state::encoded::EncodedBody;
+use worldmesh_view_state::known::KnownBody;
+use worldmesh_view_state::spots::Run;
 
 use super::mover_lap::MoverLap;
 use super::routine::Routine;
 use super::{Outcome, View, ViewFill};
-use crate::encoded::EncodedBody;
-use crate::known::KnownBody;
-use crate::spots::Run;
 
 /// A lap ends for this tick once it has passed so many bodies with nothing to send.
 pub const LAP_STEPS: usize = 512;

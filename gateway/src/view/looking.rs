@@ -2,6 +2,7 @@
 //! another view is filled.
 
 use worldmesh_protocol::{BlockEntry, Update};
+use worldmesh_view_state::believed_positions::{SURVEY_TICKS, Suspect};
 
 use super::nearest::NearBody;
 use super::newcomers::Marks;
@@ -9,7 +10,6 @@ use super::ranking::Ranking;
 use super::routine::Routine;
 use super::surroundings::{Neighbour, Surroundings};
 use super::{LAP_TICKS, View, ViewSources};
-use crate::believed_positions::{SURVEY_TICKS, Suspect};
 use crate::visibility::VisibilityFilter;
 
 pub const FEW_BODIES: usize = 96;

@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use worldmesh_base::bits::ones;
 use worldmesh_protocol::{Alias, BlockEntry, BlockWriter};
+use worldmesh_view_state::encoded::{EncodedBodies, EncodedGroup};
+use worldmesh_view_state::movers::Mover;
 
 use super::View;
 use super::lap::{BlockRoom, Copied};
 use super::routine::Routine;
-use crate::encoded::{EncodedBodies, EncodedGroup};
-use crate::movers::Mover;
 
 const LANES: usize = BlockWriter::GROUP;
 

@@ -2,14 +2,14 @@
 
 use worldmesh_aoi::Slot;
 use worldmesh_protocol::{Alias, Update};
+use worldmesh_view_state::believed_positions::Suspect;
+use worldmesh_view_state::encoded::EncodedBody;
+use worldmesh_view_state::known::{KnownSummary, SHORT_HISTORY};
+use worldmesh_view_state::spots::Spot;
 
 use super::looking::{FEW_BODIES, Nearest};
 use super::surroundings::Neighbour;
 use super::{Outcome, View, ViewFill};
-use crate::believed_positions::Suspect;
-use crate::encoded::EncodedBody;
-use crate::known::{KnownSummary, SHORT_HISTORY};
-use crate::spots::Spot;
 
 /// What the nearest bodies have covered.
 #[derive(Clone, Copy, PartialEq, Eq)]

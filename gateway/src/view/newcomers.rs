@@ -4,11 +4,11 @@
 
 use worldmesh_base::bits::ones;
 use worldmesh_protocol::Alias;
+use worldmesh_view_state::encoded::EncodedBodies;
 
 use super::View;
 use super::looking::Nearest;
 use super::nearest::NearBody;
-use crate::encoded::EncodedBodies;
 
 /// What one job's views use in turn.
 #[derive(Default)]

@@ -1,13 +1,13 @@
 //! The memory that a view is about to read, in the order in which its addresses become known.
 
 use worldmesh_protocol::{Alias, BlockEntry, Update};
+use worldmesh_view_state::encoded::EncodedBodies;
+use worldmesh_view_state::prefetch_list::PrefetchList;
 
 use super::View;
 use super::lap::LAP_STEPS;
 use super::looking::Nearest;
 use super::surroundings::Neighbour;
-use crate::encoded::EncodedBodies;
-use crate::prefetch_list::PrefetchList;
 use crate::visibility::VisibilityRules;
 
 impl View {

@@ -2,10 +2,10 @@
 
 use worldmesh_base::time::Tick;
 use worldmesh_cluster::message::OwnBody;
+use worldmesh_view_state::encoded::{EncodedBody, ShortTick};
+use worldmesh_view_state::known::KnownSummary;
+use worldmesh_view_state::spots::Spot;
 
-use crate::encoded::{EncodedBody, ShortTick};
-use crate::known::KnownSummary;
-use crate::spots::Spot;
 use crate::visibility::VisibilityFilter;
 
 /// For one view in one tick.

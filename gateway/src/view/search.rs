@@ -3,9 +3,9 @@
 use worldmesh_aoi::{Cell, Slot};
 use worldmesh_base::geometry::squared;
 use worldmesh_protocol::Alias;
+use worldmesh_view_state::encoded::EncodedBodies;
 
 use super::{Outcome, View, ViewFill};
-use crate::encoded::EncodedBodies;
 
 /// How many bodies a cursor may pass over in a tick, and how many cells.
 const SEARCH_STEPS: usize = 512;

@@ -5,8 +5,8 @@ use worldmesh_base::geometry::{Point, Rect};
 use worldmesh_base::id::SpaceId;
 use worldmesh_map::movement::Pose;
 use worldmesh_protocol::Quantum;
+use worldmesh_view_state::spots::{Run, Spot, Spots};
 
-use crate::spots::{Run, Spot, Spots};
 use crate::visibility::VisibilityRules;
 
 /// A body near a player. The nearer one is the lesser.

@@ -10,7 +10,6 @@ use worldmesh_protocol::{Alias, BlockEntry};
 
 use crate::encoded::{EncodedBody, ShortRevision, Stamp};
 use crate::prefetch_list::PrefetchList;
-use crate::visibility::ViewReason;
 
 /// Slots are looked up a page at a time, so memory follows the view and hardly the mirror.
 const PAGE_SLOTS: usize = 64;
@@ -22,6 +21,13 @@ const PREFETCHED_RUNS: usize = 256;
 pub const SHORT_HISTORY: u8 = 8;
 /// So many steps of this length stay within a short entry's reach.
 const SHORT_STEP: u16 = BlockEntry::SHORT_REACH / SHORT_HISTORY as u16;
+
+/// Why a body is in view.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ViewReason {
+    Near,
+    InRectangle,
+}
 
 /// None lies across two cache lines, and the fields of its [`Stamp`] lie in a row.
 #[derive(Clone, Copy)]
