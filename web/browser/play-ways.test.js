@@ -120,8 +120,10 @@ async function tapThroughPanels(phone, other) {
     await panel.getByRole("region", { name: title }).waitFor();
     for (const view of views.length > 0 ? views : [undefined]) {
       if (view) {
-        await panel.getByRole("button", { name: view, exact: true }).tap();
-        await panel.getByRole("button", { name: view, exact: true, pressed: true }).waitFor();
+        // A badge joins the name if something waits there, such as a prize from a board that has just been reset.
+        const name = new RegExp(`^${view} ?\\d*$`);
+        await panel.getByRole("button", { name }).tap();
+        await panel.getByRole("button", { name, pressed: true }).waitFor();
       }
       await panel.getByText("Loading…").locator("visible=true").waitFor({ state: "hidden" });
       await assertFits(page);
