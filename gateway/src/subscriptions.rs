@@ -38,7 +38,7 @@ pub struct Subscriptions {
 }
 
 impl Subscriptions {
-    /// MoverLap one client's watch.
+    /// Moves one client's watch.
     pub fn shift(&mut self, from: Option<CellRange>, to: Option<CellRange>) {
         let only_in = |range: Option<CellRange>, other: Option<CellRange>| {
             let cells = range.into_iter().flat_map(CellRange::cells);

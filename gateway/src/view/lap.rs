@@ -110,7 +110,7 @@ impl View {
         outcome
     }
 
-    /// MoverLap the cursor up to the first body that needs more than an entry, or to `end`. Returns how many of those
+    /// Moves the cursor up to the first body that needs more than an entry, or to `end`. Returns how many of those
     /// that it has passed needed nothing.
     #[inline(always)]
     fn copy_entries(

@@ -97,7 +97,7 @@ mod tests {
     #[test]
     fn it_keeps_whom_sorting_would_however_many_are_as_near_or_far_away() {
         let mut random = Random::seeded(1);
-        let spans = [1, 3, 10_000, MAX_DISTANCE - 1, u32::MAX];
+        let spans = [1, 3, 10_000, MAX_DISTANCE - 1, MAX_DISTANCE, u32::MAX];
         for (length, span) in (1..80).flat_map(|length| spans.map(|span| (length, span))) {
             for count in 1..length.min(PLACES + 1) {
                 let neighbour = |index| Neighbour {
