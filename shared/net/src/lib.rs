@@ -8,6 +8,8 @@ mod client_links;
 mod driver;
 mod frame;
 mod handshake;
+mod key_handles;
+mod key_places;
 mod keys;
 mod lifeline;
 mod links;

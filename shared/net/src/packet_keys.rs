@@ -1,9 +1,7 @@
-//! QUIC's keys for AES-128-GCM, which a port can load before it uses them.
+//! QUIC's keys for AES-128-GCM, each of which notes [its place](KeyPlaces) when it is used.
 //!
-//! A gateway uses each key once a tick, when it has long left the cache. Quinn does not show where it keeps a key, so each
-//! notes its own place when it is used. They are ring's keys, since aws-lc does not show where it keeps a key's tables either.
+//! They are ring's keys, since aws-lc does not show where it keeps a key's tables.
 
-use std::cell::Cell;
 use std::sync::{Arc, LazyLock};
 
 use ring::aead::{self, AES_128_GCM, Aad, LessSafeKey, UnboundKey};
@@ -13,6 +11,8 @@ use rustls::crypto::{CipherSuiteCommon, CryptoProvider};
 use rustls::quic::{Algorithm, HeaderProtectionKey, PacketKey, Tag};
 use rustls::{Error, SupportedCipherSuite, Tls13CipherSuite};
 use worldmesh_base::cache::MemorySpan;
+
+use crate::key_places::KeyPlaces;
 
 /// How many packets one key may protect, and how many forged ones it may be shown: RFC 9001, section 6.6.
 const CONFIDENTIALITY_LIMIT: u64 = 1 << 23;
@@ -37,45 +37,6 @@ pub fn provider() -> Arc<CryptoProvider> {
         *suite = SupportedCipherSuite::Tls13(&SUITE);
     }
     provider.into()
-}
-
-thread_local! {
-    static LAST_USED: Cell<KeyPlaces> = Cell::default();
-}
-
-/// Where one connection's keys were when it last used them.
-#[derive(Default, Clone, Copy)]
-pub struct KeyPlaces {
-    pub sending: KeyPair,
-    pub receiving: KeyPair,
-}
-
-#[derive(Default, Clone, Copy)]
-pub struct KeyPair {
-    header: MemorySpan,
-    payload: MemorySpan,
-}
-
-impl KeyPlaces {
-    /// These places, with those of the keys that `call` uses brought up to date.
-    pub fn after(self, call: impl FnOnce()) -> Self {
-        LAST_USED.set(self);
-        call();
-        LAST_USED.get()
-    }
-}
-
-impl KeyPair {
-    pub fn prefetch(self) {
-        self.header.prefetch();
-        self.payload.prefetch();
-    }
-}
-
-fn note_use<K>(key: &K, place: impl FnOnce(&mut KeyPlaces) -> &mut MemorySpan) {
-    let mut places = LAST_USED.get();
-    *place(&mut places) = MemorySpan::of(key);
-    LAST_USED.set(places);
 }
 
 struct FindableKeys;
@@ -133,7 +94,7 @@ impl PacketKey for PayloadKey {
         header: &[u8],
         payload: &mut [u8],
     ) -> Result<Tag, Error> {
-        note_use(self, |places| &mut places.sending.payload);
+        KeyPlaces::note(|places| places.sending.payload_key = MemorySpan::of(self));
         let tag =
             self.key.seal_in_place_separate_tag(self.nonce(number), Aad::from(header), payload);
         Ok(tag.map_err(|_| Error::EncryptError)?.as_ref().into())
@@ -145,7 +106,7 @@ impl PacketKey for PayloadKey {
         header: &[u8],
         payload: &'a mut [u8],
     ) -> Result<&'a [u8], Error> {
-        note_use(self, |places| &mut places.receiving.payload);
+        KeyPlaces::note(|places| places.receiving.payload_key = MemorySpan::of(self));
         let plain = self.key.open_in_place(self.nonce(number), Aad::from(header), payload);
         Ok(plain.map_err(|_| Error::DecryptError)?)
     }
@@ -197,7 +158,7 @@ impl HeaderProtectionKey for HeaderKey {
         first: &mut u8,
         number: &mut [u8],
     ) -> Result<(), Error> {
-        note_use(self, |places| &mut places.sending.header);
+        KeyPlaces::note(|places| places.sending.header_key = MemorySpan::of(self));
         let (for_first, for_number) = self.masks(sample, *first)?;
         mask_number(number, *first, for_number);
         *first ^= for_first;
@@ -210,7 +171,7 @@ impl HeaderProtectionKey for HeaderKey {
         first: &mut u8,
         number: &mut [u8],
     ) -> Result<(), Error> {
-        note_use(self, |places| &mut places.receiving.header);
+        KeyPlaces::note(|places| places.receiving.header_key = MemorySpan::of(self));
         let (for_first, for_number) = self.masks(sample, *first)?;
         *first ^= for_first;
         mask_number(number, *first, for_number);
@@ -253,15 +214,14 @@ mod tests {
     #[test]
     fn a_key_that_is_used_gives_its_place_and_the_others_keep_theirs() {
         let [ours, _] = both_ends(7);
-        let sent = KeyPlaces::default().after(|| {
-            ours.local.packet.encrypt_in_place(0, b"header", &mut [0; 8]).unwrap();
-        });
-        let received = sent.after(|| {
-            ours.remote.header.decrypt_in_place(&[0; 16], &mut 0, &mut [0; 4]).unwrap();
-        });
-        assert_eq!(received.sending.payload, MemorySpan::of(&*ours.local.packet));
-        assert_eq!(received.receiving.header, MemorySpan::of(&*ours.remote.header));
-        assert_eq!(received.receiving.payload, MemorySpan::default());
+        let mut places = KeyPlaces::default();
+        places.follow(|| ours.local.packet.encrypt_in_place(0, b"header", &mut [0; 8])).unwrap();
+        places
+            .follow(|| ours.remote.header.decrypt_in_place(&[0; 16], &mut 0, &mut [0; 4]))
+            .unwrap();
+        assert_eq!(places.sending.payload_key, MemorySpan::of(&*ours.local.packet));
+        assert_eq!(places.receiving.header_key, MemorySpan::of(&*ours.remote.header));
+        assert_eq!(places.receiving.payload_key, MemorySpan::default());
     }
 
     #[test]

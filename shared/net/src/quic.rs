@@ -9,6 +9,7 @@ use rustls::sign::CertifiedKey;
 use worldmesh_protocol::ALPN;
 use worldmesh_transport::{HTTP3_ALPN, server_tls, transport_config};
 
+use crate::key_handles::NotingConfig;
 use crate::{BrowserCertificate, Keys, packet_keys};
 
 /// HTTP/3 needs one more than the protocol's own for its request, and some of its own. A browser wants to
@@ -28,7 +29,7 @@ pub fn server_config(
     tls.alpn_protocols = vec![ALPN.into()];
     tls.alpn_protocols.extend(takes_browsers.then(|| HTTP3_ALPN.into()));
     let tls = QuicServerConfig::try_from(tls).map_err(io::Error::other)?;
-    let mut config = quinn::ServerConfig::with_crypto(Arc::new(tls));
+    let mut config = quinn::ServerConfig::with_crypto(Arc::new(NotingConfig(Arc::new(tls))));
     config
         .transport_config(transport_config(SERVER_STREAMS, 8 << 10).into())
         .max_incoming(MAX_PENDING_HANDSHAKES)

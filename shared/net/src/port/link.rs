@@ -12,7 +12,7 @@ use super::socket::{Batch, Route};
 use super::stream::{self, Stream};
 use super::webtransport::{SESSION_ID, WebSession};
 use crate::client_links::{CLOSE_TIMEOUT, HANDSHAKE_TIMEOUT};
-use crate::packet_keys::KeyPlaces;
+use crate::key_places::KeyPlaces;
 use crate::{LinkEnd, LinkEvent, Origins};
 
 /// For this long, a link answers each packet at once. Its ticks have yet to begin.
@@ -48,11 +48,11 @@ pub struct Link {
 }
 
 impl Link {
-    pub fn new(mut connection: Connection, now: Instant) -> Self {
+    pub fn new(mut connection: Connection, key_places: KeyPlaces, now: Instant) -> Self {
         Self {
             room_for_datagrams: connection.datagrams().send_buffer_space(),
             connection,
-            key_places: KeyPlaces::default(),
+            key_places,
             opened: now,
             stage: Stage::Opening(now + HANDSHAKE_TIMEOUT),
             end: None,

@@ -27,6 +27,7 @@ use rayon::prelude::*;
 use worldmesh_base::id::digest;
 
 use crate::client_links::{MAX_READ_INTERVAL, Wait};
+use crate::key_places::KeyPlaces;
 use crate::{ClientLinks, LinkEvent, LinkId, Origins, READ_INTERVAL};
 use link::Link;
 use packet_buffers::PacketBuffers;
@@ -149,10 +150,13 @@ impl Port {
 
     pub fn accept(&mut self, incoming: Incoming, now: Instant) -> Option<LinkId> {
         let mut answer = Vec::new();
-        let accepted = self.endpoint.accept(incoming, now, &mut answer, None);
+        let mut key_places = KeyPlaces::default();
+        let accepted = key_places.follow(|| {
+            self.endpoint.accept(incoming, now, &mut answer, None).map_err(|error| error.response)
+        });
         accepted
-            .map(|accepted| self.add_link(accepted, now))
-            .map_err(|error| self.answer(error.response, &answer))
+            .map(|accepted| self.add_link(accepted, key_places, now))
+            .map_err(|response| self.answer(response, &answer))
             .ok()
     }
 
@@ -185,18 +189,19 @@ impl Port {
         now: Instant,
     ) -> Result<LinkId, ConnectError> {
         let dialled = self.endpoint.connect(now, config, to, server_name)?;
-        Ok(self.add_link(dialled, now))
+        Ok(self.add_link(dialled, KeyPlaces::default(), now))
     }
 
     fn add_link(
         &mut self,
         (ConnectionHandle(id), connection): (ConnectionHandle, Connection),
+        key_places: KeyPlaces,
         now: Instant,
     ) -> LinkId {
         self.slots.resize_with(self.slots.len().max(id + 1), ConnectionSlot::default);
         self.slots[id] = ConnectionSlot {
             due: Some(now),
-            link: Some(Link::new(connection, now).into()),
+            link: Some(Link::new(connection, key_places, now).into()),
             ..ConnectionSlot::default()
         };
         id

@@ -63,11 +63,12 @@ pub fn all(visits: &mut [Visit<'_>], now: Instant, origins: &Origins, socket: &S
         for visit in visits.iter_mut() {
             visit.hand_over_leaving();
             prefetch(visit.link);
+            visit.prefetch_keys(now);
         }
         for visit in visits {
-            let known = visit.link.key_places;
-            visit.link.key_places =
-                known.after(|| visit.turn(now, origins, &mut packets, &mut outcome));
+            let mut key_places = visit.link.key_places;
+            key_places.follow(|| visit.turn(now, origins, &mut packets, &mut outcome));
+            visit.link.key_places = key_places;
         }
     }
     packets.send();
