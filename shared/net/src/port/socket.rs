@@ -32,8 +32,12 @@ pub struct Socket {
 impl Socket {
     pub fn bind(address: SocketAddr) -> io::Result<Self> {
         let io = udp_socket(address)?;
-        let room = (socket2::SockRef::from(&io).recv_buffer_size()? / PACKET_CHARGE_BYTES) as u32;
-        Ok(Self { state: UdpSocketState::new((&io).into())?, address: io.local_addr()?, room, io })
+        let state = UdpSocketState::new((&io).into())?;
+        let options = socket2::SockRef::from(&io);
+        // Quinn's socket asks for each packet's mark of congestion, which a port does not read.
+        let _ = options.set_recv_tos_v4(false);
+        let room = (options.recv_buffer_size()? / PACKET_CHARGE_BYTES) as u32;
+        Ok(Self { state, address: io.local_addr()?, room, io })
     }
 
     pub async fn readable(&self) {
