@@ -46,6 +46,7 @@ struct Link {
     /// Bounded by `room`.
     queue: mpsc::UnboundedSender<Batch>,
     room: Arc<Semaphore>,
+    last_batch_bytes: usize,
     /// Held until the directory gives the peer's address.
     undialled: Option<mpsc::UnboundedReceiver<Batch>>,
 }
@@ -54,7 +55,7 @@ impl Link {
     fn new() -> Self {
         let (queue, waiting) = mpsc::unbounded_channel();
         let room = Semaphore::new(MAX_QUEUED_BYTES);
-        Self { queue, room: room.into(), undialled: Some(waiting) }
+        Self { queue, room: room.into(), last_batch_bytes: 0, undialled: Some(waiting) }
     }
 }
 
@@ -79,7 +80,7 @@ impl Links {
     pub fn send(&mut self, outbox: Outbox, directory: &Directory) -> Result<(), Overflow> {
         let mut batches = Table::<ProcessId, Vec<u8>>::default();
         for (to, message) in outbox {
-            let batch = batches.entry(to).or_default();
+            let batch = batches.entry(to).or_insert_with(|| self.empty_batch(to));
             let start = batch.len();
             append_frame(&message, batch);
             if batch.len() - start > MAX_FRAME_BYTES {
@@ -90,6 +91,7 @@ impl Links {
             std::mem::replace(&mut self.directory_version, directory.version) != directory.version;
         for (to, batch) in batches {
             let link = self.links.entry(to).or_insert_with(Link::new);
+            link.last_batch_bytes = batch.len();
             has_news |= link.undialled.is_some();
             let permit = link.room.clone().try_acquire_many_owned(batch.len() as u32);
             let _ = link.queue.send((batch, permit.map_err(|_| Overflow(to))?));
@@ -98,6 +100,12 @@ impl Links {
             self.follow(directory);
         }
         Ok(())
+    }
+
+    /// One tick's batch is about as long as the last, so it need not be moved as it grows.
+    fn empty_batch(&self, to: ProcessId) -> Vec<u8> {
+        let last_bytes = self.links.get(&to).map_or(0, |link| link.last_batch_bytes);
+        Vec::with_capacity(last_bytes + last_bytes / 8)
     }
 
     /// Dials the peers whose addresses are now known, and lets go of the dead. What is already
