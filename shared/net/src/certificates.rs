@@ -35,10 +35,12 @@ pub struct BrowserCertificate(RwLock<Arc<CertifiedKey>>);
 impl BrowserCertificate {
     /// Keeps itself up to date on a thread, for as long as it is in use.
     pub fn watch(config: &TlsConfig, secret: &PassKey) -> Result<Arc<Self>, NetError> {
+        let is_from_files = config.is_set();
+        let mut week = this_week();
         let config = config.clone();
         let secret = secret.clone();
         let load = move || {
-            if config.is_set() {
+            if is_from_files {
                 from_files(&config).map_err(|cause| cause.to_string())
             } else {
                 of_week(&secret, this_week()).map_err(|cause| cause.to_string())
@@ -49,11 +51,14 @@ impl BrowserCertificate {
         let mut trouble = None;
         std::thread::spawn(move || {
             while let Some(certificates) = watched.upgrade() {
-                let now = load().map(|loaded| certificates.replace(loaded)).err();
-                if let Some(error) = now.as_ref().filter(|_| now != trouble) {
-                    tracing::warn!(error, "cannot reload the certificate; the last one stays");
+                let earlier_week = std::mem::replace(&mut week, this_week());
+                if is_from_files || week != earlier_week {
+                    let now = load().map(|loaded| certificates.replace(loaded)).err();
+                    if let Some(error) = now.as_ref().filter(|_| now != trouble) {
+                        tracing::warn!(error, "cannot reload the certificate; the last one stays");
+                    }
+                    trouble = now;
                 }
-                trouble = now;
                 std::thread::sleep(RELOAD_INTERVAL);
             }
         });
