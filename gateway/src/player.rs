@@ -1,6 +1,7 @@
 //! A client that has been let in: the route to its body, what it asks for, and what it watches.
 
 use worldmesh_aoi::CellRange;
+use worldmesh_base::cache::prefetch;
 use worldmesh_base::id::{
     ClientId, EntityId, Epoch, Incarnation, LayoutVersion, Login, ProcessId, RequestId, Session,
     SpaceId,
@@ -325,6 +326,14 @@ impl Player {
         }
         self.is_admitted = true;
         self.route = self.route.max(Some((epoch, incarnation, node)));
+    }
+
+    /// Starts to load what [`Self::note_body`] uses.
+    pub fn prefetch_for_body(&self) {
+        prefetch(&self.body);
+        prefetch(&self.route);
+        prefetch(&self.inputs);
+        prefetch(&self.is_admitted);
     }
 
     pub fn note_body(&mut self, cx: &Context, node: ProcessId, mut body: OwnBody) {

@@ -1,8 +1,9 @@
 //! Which player or part of a gateway gets each message from the cluster.
 
+use smallvec::SmallVec;
 use worldmesh_base::id::{ClientId, ProcessId};
 use worldmesh_cluster::member::Context;
-use worldmesh_cluster::message::{OwnFields, ToGateway};
+use worldmesh_cluster::message::{OwnBody, OwnFields, ToGateway};
 use worldmesh_protocol::Note;
 
 use crate::connection::Closure;
@@ -11,12 +12,15 @@ use crate::player::Player;
 use super::connections::fallback_addresses;
 use super::{Effect, Gateway, player_of, players};
 
+/// What is loaded for so many players' bodies fits a core's own cache.
+const BODIES_AT_ONCE: usize = 256;
+
 impl Gateway {
     pub(super) fn receive(&mut self, cx: &mut Context, from: ProcessId, message: ToGateway) {
         match message {
             ToGateway::OwnBodies(bodies) => {
-                for body in bodies {
-                    self.with_player(body.client, |player| player.note_body(cx, from, body));
+                for some in bodies.chunks(BODIES_AT_ONCE) {
+                    self.note_bodies(cx, from, some);
                 }
             }
             ToGateway::OwnFields(all) => {
@@ -84,6 +88,18 @@ impl Gateway {
                 self.close(cx, client, Closure { reason, detail });
                 self.lost_logins.end(client);
             }
+        }
+    }
+
+    /// All their players are looked up first, so that the waits for memory overlap.
+    fn note_bodies(&mut self, cx: &Context, node: ProcessId, bodies: &[OwnBody]) {
+        let connections = bodies.iter().filter_map(|body| self.connections.get(&body.client));
+        let connections = SmallVec::<[_; BODIES_AT_ONCE]>::from_iter(connections);
+        for player in connections.into_iter().flat_map(|connection| &connection.player) {
+            player.prefetch_for_body();
+        }
+        for &body in bodies {
+            self.with_player(body.client, |player| player.note_body(cx, node, body));
         }
     }
 
