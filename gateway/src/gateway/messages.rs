@@ -12,15 +12,15 @@ use crate::player::Player;
 use super::connections::fallback_addresses;
 use super::{Effect, Gateway, player_of, players};
 
-/// What is loaded for so many players' bodies fits a core's own cache.
+/// The players of this many bodies are prefetched together, which still fits a core's own cache.
 const BODIES_AT_ONCE: usize = 256;
 
 impl Gateway {
     pub(super) fn receive(&mut self, cx: &mut Context, from: ProcessId, message: ToGateway) {
         match message {
             ToGateway::OwnBodies(bodies) => {
-                for some in bodies.chunks(BODIES_AT_ONCE) {
-                    self.note_bodies(cx, from, some);
+                for chunk in bodies.chunks(BODIES_AT_ONCE) {
+                    self.note_bodies(cx, from, chunk);
                 }
             }
             ToGateway::OwnFields(all) => {
@@ -91,7 +91,7 @@ impl Gateway {
         }
     }
 
-    /// All their players are looked up first, so that the waits for memory overlap.
+    /// Every body's player is looked up first, so that the waits for memory overlap.
     fn note_bodies(&mut self, cx: &Context, node: ProcessId, bodies: &[OwnBody]) {
         let connections = bodies.iter().filter_map(|body| self.connections.get(&body.client));
         let connections = SmallVec::<[_; BODIES_AT_ONCE]>::from_iter(connections);

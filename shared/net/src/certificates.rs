@@ -52,7 +52,7 @@ impl BrowserCertificate {
         std::thread::spawn(move || {
             while let Some(certificates) = watched.upgrade() {
                 let earlier_week = std::mem::replace(&mut week, this_week());
-                if is_from_files || week != earlier_week {
+                if is_from_files || week != earlier_week || trouble.is_some() {
                     let now = load().map(|loaded| certificates.replace(loaded)).err();
                     if let Some(error) = now.as_ref().filter(|_| now != trouble) {
                         tracing::warn!(error, "cannot reload the certificate; the last one stays");

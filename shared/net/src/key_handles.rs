@@ -40,7 +40,7 @@ struct NotingSession {
     latest_payload_handles: [MemorySpan; 2],
 }
 
-/// The one for sending, and the one for receiving.
+/// Returns the place of the sending handle, and then that of the receiving handle.
 fn places_of<K: ?Sized>(handles: &KeyPair<Box<K>>) -> [MemorySpan; 2] {
     [MemorySpan::of(&*handles.local), MemorySpan::of(&*handles.remote)]
 }

@@ -8,7 +8,7 @@ use std::cell::RefCell;
 use worldmesh_base::cache::MemorySpan;
 
 thread_local! {
-    /// Those of the connection that this thread is working on.
+    /// The key places of the connection that this thread is working on.
     static CURRENT: RefCell<KeyPlaces> = RefCell::default();
 }
 
@@ -28,7 +28,7 @@ pub struct OneWayPlaces {
 }
 
 impl KeyPlaces {
-    /// Brings them up to date with the keys that `call` makes or uses.
+    /// Runs `call`, and updates these places with the keys that it makes or uses.
     pub fn follow<T>(&mut self, call: impl FnOnce() -> T) -> T {
         CURRENT.set(*self);
         let result = call();
@@ -36,7 +36,7 @@ impl KeyPlaces {
         result
     }
 
-    /// For whatever runs within [`Self::follow`].
+    /// Changes the places on which this thread has called [`Self::follow`].
     pub fn note(change: impl FnOnce(&mut Self)) {
         CURRENT.with_borrow_mut(change);
     }

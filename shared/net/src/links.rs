@@ -30,6 +30,8 @@ use crate::{Keys, handshake};
 
 /// What may wait for one peer that the master still counts among the living.
 const MAX_QUEUED_BYTES: usize = 256 << 20;
+/// A short batch that follows a snapshot holds no more memory than this.
+const MAX_RESERVED_BYTES: usize = 256 << 10;
 pub(super) const REDIAL_DELAY: Duration = Duration::from_millis(100);
 /// A link that has just broken is dialled again this soon, and then ever later, up to that.
 const FIRST_REDIAL_DELAY: Duration = Duration::from_millis(2);
@@ -102,10 +104,10 @@ impl Links {
         Ok(())
     }
 
-    /// One tick's batch is about as long as the last, so it need not be moved as it grows.
+    /// A peer's batches are mostly those of ticks, which are alike. With room for the last one, a batch seldom has to grow.
     fn empty_batch(&self, to: ProcessId) -> Vec<u8> {
         let last_bytes = self.links.get(&to).map_or(0, |link| link.last_batch_bytes);
-        Vec::with_capacity(last_bytes + last_bytes / 8)
+        Vec::with_capacity(MAX_RESERVED_BYTES.min(last_bytes + last_bytes / 8))
     }
 
     /// Dials the peers whose addresses are now known, and lets go of the dead. What is already

@@ -34,8 +34,9 @@ impl Socket {
         let io = udp_socket(address)?;
         let state = UdpSocketState::new((&io).into())?;
         let options = socket2::SockRef::from(&io);
-        // Quinn's socket asks for each packet's mark of congestion, which a port does not read.
+        // Quinn's socket asks for each packet's ECN bits, which a port does not read. A socket may have only one of these options.
         let _ = options.set_recv_tos_v4(false);
+        let _ = options.set_recv_tclass_v6(false);
         let room = (options.recv_buffer_size()? / PACKET_CHARGE_BYTES) as u32;
         Ok(Self { state, address: io.local_addr()?, room, io })
     }
